@@ -1,0 +1,112 @@
+#!/bin/bash
+# One-node Son of Grid Engine, tuned for short jobs. See common.sh for the commands.
+set -euo pipefail
+# shellcheck source-path=SCRIPTDIR source=common.sh
+source "$(dirname "$0")/common.sh"
+
+# Unpacked, not installed: the packages would put their own qsub and qstat on everyone's
+# PATH, behind a slow shell wrapper, and pull in a mail server.
+prefix=${PEER_PREFIX:-/opt/peers}/gridengine
+bin=$prefix/usr/lib/gridengine
+share=$prefix/usr/share/gridengine
+
+client_env() {
+  echo 'export SGE_CELL=default SGE_QMASTER_PORT=6444 SGE_EXECD_PORT=6445'
+  printf 'export SGE_ROOT=%q PATH=%q\n' "$dir" "$bin:$PATH"
+  printf 'export DRMAA_PREFIX=%q\n' "$prefix/usr/lib/gridengine-drmaa"
+}
+node_up() { [[ $(enter qhost -h localhost | awk '$1 == "localhost" {print $7}') == [0-9]* ]]; }
+# Reads "key value" lines on stdin and overrides them in the configuration file $1.
+override() { awk 'NR == FNR {new[$1] = $0; next} {print ($1 in new) ? new[$1] : $0}' - "$1"; }
+
+make_cell() {
+  local -x LD_LIBRARY_PATH=$bin
+  mkdir -p "$dir"/{default/common,spooldb,qmaster/job_scripts,execd,lib,bin,tmp}
+  ln -s "$bin" "$dir/lib/lx-amd64"
+  ln -s "$bin" "$dir/bin/lx-amd64"
+  echo localhost >"$dir/default/common/act_qmaster"
+  override "$share/default-bootstrap" >"$dir/default/common/bootstrap" <<CONF
+admin_user none
+spooling_params $dir/spooldb
+binary_path $dir/bin
+qmaster_spool_dir $dir/qmaster
+CONF
+  # Accounting adds one unsynced line per job: the proof that it ran.
+  override "$share/default-configuration" >"$dir/global" <<CONF
+execd_spool_dir $dir/execd
+mailer /bin/true
+administrator_mail none
+login_shells none
+min_uid 0
+min_gid 0
+gid_range 60000-64000
+max_aj_tasks 0
+reporting_params accounting=true reporting=false accounting_flush_time=00:00:00
+CONF
+  enter spoolinit berkeleydb libspoolb "$dir/spooldb" init
+  enter spooldefaults.bin configuration "$dir/global"
+  enter spooldefaults.bin complexes "$share/util/resources/centry"
+  enter spooldefaults.bin usersets "$share/util/resources/usersets"
+  enter spooldefaults.bin managers root
+}
+
+make_queue() {
+  override "$share/util/install_modules/inst_schedd_max.conf" >"$dir/sched" <<CONF
+schedule_interval 0:0:15
+flush_submit_sec 1
+flush_finish_sec 1
+CONF
+  enter qconf -Msconf "$dir/sched"
+  enter qconf -as localhost
+  # A job can ask for several cores only through a parallel environment.
+  cat >"$dir/smp" <<CONF
+pe_name smp
+slots $1
+user_lists NONE
+xuser_lists NONE
+start_proc_args NONE
+stop_proc_args NONE
+allocation_rule \$pe_slots
+control_slaves FALSE
+job_is_first_task TRUE
+urgency_slots min
+accounting_summary FALSE
+qsort_args NONE
+CONF
+  enter qconf -Ap "$dir/smp"
+  # The default load threshold would close the queue once the slots outnumber the cores.
+  override <(enter qconf -sq) >"$dir/queue" <<CONF
+qname batch
+hostlist localhost
+slots $1
+load_thresholds NONE
+pe_list smp
+tmpdir $dir/tmp
+shell /bin/sh
+CONF
+  enter qconf -Aq "$dir/queue"
+}
+
+install_peer() {
+  apt_install libjemalloc2 libmunge2 libhwloc15 libdb5.3 libtirpc3 iproute2 g++
+  mkdir -p "$prefix/debs"
+  cd "$prefix/debs"
+  apt-get download gridengine-{common,client,master,exec,drmaa1.0,drmaa-dev}
+  for deb in *.deb; do dpkg -x "$deb" "$prefix"; done
+  # Debian's build looks for its spooling library at this fixed path.
+  [[ -e /usr/lib/gridengine ]] || ln -sfn "$bin" /usr/lib/gridengine
+}
+
+start_peer() {
+  # Grid Engine cannot bind to one address, and needs the host name to match its reverse lookup.
+  spawn ns unshare -n -u sh -ec 'hostname localhost; ip link set lo up; exec sleep infinity'
+  await in_own_ns
+  [[ -e $dir/global ]] || make_cell >>"$dir/setup.log"
+  SGE_ND=1 daemon sge_qmaster
+  await enter qconf -sh
+  [[ -e $dir/queue ]] || make_queue "$1" >>"$dir/setup.log"
+  SGE_ND=1 daemon sge_execd
+  await node_up
+}
+
+main "$@"
