@@ -1,0 +1,32 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "core/job_status.hpp"
+
+namespace drover {
+
+/// Read access to what has been committed. Safe to use from any thread.
+class Archive {
+ public:
+  enum class Members : uint8_t { live, ended };
+  /// Returns false to stop.
+  using MemberVisitor = std::function<bool(MemberIndex, JobStatus)>;
+
+  virtual ~Archive() = default;
+
+  [[nodiscard]] virtual std::optional<JobDefinition> definition(JobNumber job) const = 0;
+  /// Nothing for an untouched member, which has no record.
+  [[nodiscard]] virtual std::optional<JobStatus> record(const JobId& job) const = 0;
+  virtual void for_each_member(JobNumber array, Members which, MemberIndex from,
+                               const MemberVisitor& visit) const = 0;
+  [[nodiscard]] virtual std::optional<std::string> attachment(const std::string& owner,
+                                                              const Digest& digest) const = 0;
+
+  /// The status of any job, array or member, untouched ones included.
+  [[nodiscard]] std::optional<JobStatus> status(const JobId& job) const;
+};
+
+}  // namespace drover

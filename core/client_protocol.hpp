@@ -1,0 +1,208 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "core/cluster.hpp"
+#include "core/job_status.hpp"
+#include "core/wire.hpp"
+
+// What clients, doors and the server say to each other. Variants only ever grow at the end.
+namespace drover {
+
+inline constexpr uint32_t kProtocolVersion = 1;
+
+/// Accepts all of these jobs or none. Answered by Submitted.
+struct Submit {
+  std::vector<JobSpec> jobs;
+  std::vector<Attachment> attachments;
+  DROVER_FIELDS(jobs, attachments)
+};
+
+enum class Action : uint8_t { cancel, hold, release, kCount };
+
+/// Answered by Done.
+struct Control {
+  Action action = Action::cancel;
+  JobId job;
+  std::optional<IndexSet> members;  ///< Only these members of the array `job`.
+  std::optional<Duration> grace;    ///< For a cancellation, in place of the job's own.
+  DROVER_FIELDS(action, job, members, grace)
+};
+
+/// Answered by a JobPage: in the order of `ids` if there are any, else by number.
+struct ListJobs {
+  std::vector<JobId> ids;
+  std::optional<std::string> user;
+  std::optional<std::string> queue;
+  std::optional<State> state;
+  std::optional<Time> ended_since;  ///< Adds jobs that ended then or later to the live ones.
+  JobNumber from{};
+  DROVER_FIELDS(ids, user, queue, state, ended_since, from)
+};
+
+/// Answered by a MemberPage.
+struct ListMembers {
+  JobNumber array{};
+  MemberIndex from = 0;
+  DROVER_FIELDS(array, from)
+};
+
+/// Answered by a ClusterView.
+struct DescribeCluster {};
+
+/// Answered by an Explanation.
+struct Explain {
+  JobId job;
+  DROVER_FIELDS(job)
+};
+
+/// Answered by Done, once all of these jobs have ended.
+struct Await {
+  std::vector<JobId> jobs;
+  DROVER_FIELDS(jobs)
+};
+
+using Request =
+    std::variant<Submit, Control, ListJobs, ListMembers, DescribeCluster, Explain, Await>;
+
+struct Done {};
+
+/// The jobs took consecutive numbers from `first`.
+struct Submitted {
+  JobNumber first{};
+  DROVER_FIELDS(first)
+};
+
+struct JobView {
+  JobId id;
+  JobDefinition definition;  ///< A member has its array's.
+  JobStatus status;
+  DROVER_FIELDS(id, definition, status)
+};
+
+struct JobPage {
+  std::vector<JobView> jobs;
+  std::vector<JobId> unknown;
+  uint32_t ids_answered = 0;      ///< A full page may stop short of the ids asked for.
+  std::optional<JobNumber> next;  ///< Where the following page starts.
+  DROVER_FIELDS(jobs, unknown, ids_answered, next)
+};
+
+struct Member {
+  MemberIndex index = 0;
+  JobStatus status;
+  DROVER_FIELDS(index, status)
+};
+
+struct MemberPage {
+  std::vector<Member> members;
+  std::optional<MemberIndex> next;
+  DROVER_FIELDS(members, next)
+};
+
+struct QueueView {
+  QueueConfig config;
+  bool is_default = false;
+  Census jobs;
+  DROVER_FIELDS(config, is_default, jobs)
+};
+
+struct NodeView {
+  NodeRecord record;
+  Resources used;
+  uint32_t jobs = 0;
+  DROVER_FIELDS(record, used, jobs)
+};
+
+struct ClusterView {
+  Time server_started;
+  std::vector<QueueView> queues;
+  std::vector<NodeView> nodes;
+  std::optional<Error> refusal;  ///< Why submissions are being refused, if they are.
+  bool is_read_only = false;     ///< Nothing can change, and no node can join.
+  DROVER_FIELDS(server_started, queues, nodes, refusal, is_read_only)
+};
+
+struct Explanation {
+  JobView job;
+  std::string cause;     ///< In plain words.
+  std::string forecast;  ///< Why there is no expected start, if a waiting job has none.
+  std::optional<Time> expected_start;
+  std::optional<uint64_t> jobs_ahead;
+  DROVER_FIELDS(job, cause, forecast, expected_start, jobs_ahead)
+};
+
+using Response =
+    std::variant<Error, Done, Submitted, JobPage, MemberPage, ClusterView, Explanation>;
+
+/// A client's number for one of its calls. Zero marks a reply about the connection itself.
+enum class CallTag : uint32_t {};
+/// A door's number for one of its clients.
+enum class ConnectionId : uint64_t {};
+
+/// From a client to its door.
+struct Call {
+  uint32_t version = 0;
+  CallTag tag{};
+  RequestKey key;
+  Packed<Request> request;
+  DROVER_FIELDS(version, tag, key, request)
+};
+
+/// The door's first word, spoken once it can reach the server.
+struct Greeting {
+  uint32_t version = kProtocolVersion;
+  std::string server;
+  DROVER_FIELDS(version, server)
+};
+
+struct Reply {
+  CallTag tag{};
+  Packed<Response> response;
+  DROVER_FIELDS(tag, response)
+};
+
+using ToClient = std::variant<Greeting, Reply>;
+
+/// The server's answer to the first message of a door or an agent.
+struct Welcome {
+  uint32_t version = kProtocolVersion;
+  ClusterId cluster;
+  Epoch epoch{};
+  std::string server;
+  DROVER_FIELDS(version, cluster, epoch, server)
+};
+
+struct DoorHello {
+  uint32_t version = kProtocolVersion;
+  DROVER_FIELDS(version)
+};
+
+struct RelayedCall {
+  ConnectionId connection{};
+  std::string user;
+  Call call;
+  DROVER_FIELDS(connection, user, call)
+};
+
+struct ClientLeft {
+  ConnectionId connection{};
+  DROVER_FIELDS(connection)
+};
+
+struct RelayedReply {
+  ConnectionId connection{};
+  Reply reply;
+  DROVER_FIELDS(connection, reply)
+};
+
+using FromDoor = std::variant<DoorHello, RelayedCall, ClientLeft>;
+using ToDoor = std::variant<Error, Welcome, RelayedReply>;
+
+Result<> check_version(uint32_t version);
+
+}  // namespace drover

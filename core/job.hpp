@@ -1,0 +1,62 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "core/members.hpp"
+#include "core/outbox.hpp"
+
+namespace drover {
+
+/// Owns the life of one job, or of one array and all its members.
+///
+/// Each message changes statuses in memory and sends the journal one Commit; only then does it
+/// send the messages that follow from the change. So the journal sees causes before effects.
+class Job {
+ public:
+  /// Nothing if the job is unknown, or has expired from history.
+  static std::optional<Job> load(const Archive& archive, JobNumber number);
+
+  void handle(const JobMessage& message, Time now, Outbox& out);
+  /// Answers for a job that cannot be loaded.
+  static void handle_unknown(const JobMessage& message, Outbox& out);
+
+  /// Whether more messages are due soon, so that it is worth keeping in memory.
+  [[nodiscard]] bool is_active() const;
+
+ private:
+  struct Step;
+  using Index = std::optional<MemberIndex>;
+
+  Job(JobDefinition definition, JobStatus status, Members members);
+
+  void on(const Offer& offer, Step& step);
+  void on(const AttemptResult& result, Step& step);
+  void on(const Instruction& instruction, Step& step);
+  void on(const StartTimeCame& came, Step& step);
+  void on(const DependenciesMet& met, Step& step);
+  void on(const DependencyImpossible& impossible, Step& step);
+
+  Result<> obey(const Instruction& instruction, Step& step);
+  Result<> obey_one(Index index, const Instruction& instruction, Step& step);
+  void cancel(Index index, const Outcome& why, std::optional<Duration> grace, Step& step);
+  void cancel_all(const Outcome& why, std::optional<Duration> grace, Step& step);
+  void refresh_pending(Step& step);
+
+  /// The live status of the plain job (no index) or of a member; null if there is none.
+  JobStatus* find(Index index);
+  /// Applies `edit` to what find() gives, if anything, and records the change.
+  template <class Edit>
+  void change(Index index, Step& step, Edit edit);
+  void publish(const JobStatus& before, Step& step, Outbox& out);
+
+  JobDefinition definition_;
+  JobStatus status_;
+  Members members_;
+};
+
+/// What the job could start now, for the planner.
+Demand demand_of(const JobDefinition& definition, const JobStatus& status);
+Holdings holdings_of(const JobSpec& spec);
+
+}  // namespace drover

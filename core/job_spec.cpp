@@ -1,0 +1,180 @@
+#include "core/job_spec.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "core/limits.hpp"
+#include "core/placeholders.hpp"
+#include "core/text.hpp"
+
+namespace drover {
+namespace {
+
+Result<> check_size(std::string_view what, uint64_t size, Bytes limit) {
+  if (size > limit.count) {
+    return fail(Fault::over_limit, "{} takes {} bytes and the limit is {}; shorten it", what, size,
+                limit.count);
+  }
+  return {};
+}
+
+/// The system would silently cut such text short.
+Result<> check_no_nul(std::string_view what, std::string_view text) {
+  if (text.find('\0') != std::string_view::npos) {
+    return fail(Fault::invalid, "{} contains a NUL byte; remove it", what);
+  }
+  return {};
+}
+
+Result<> check_name(std::string_view what, std::string_view name) {
+  DROVER_CHECK(check_size(what, name.size(), limits::kName));
+  if (printable(name) != name) {
+    return fail(Fault::invalid, "{} {} contains a control character; remove it", what, quote(name));
+  }
+  return {};
+}
+
+Result<> check_path(std::string_view what, std::string_view path) {
+  if (path.empty()) {
+    return fail(Fault::invalid, "{} is empty; give a path", what);
+  }
+  DROVER_CHECK(check_size(what, path.size(), limits::kPath));
+  DROVER_CHECK(check_no_nul(what, path));
+  return validate_template(path);
+}
+
+Result<> check_duration(std::string_view what, std::optional<Duration> duration, Duration least) {
+  if (duration && (*duration < least || *duration > limits::kDuration)) {
+    return fail(Fault::invalid, "{} must be between {} and {}", what, format_duration(least),
+                format_duration(limits::kDuration));
+  }
+  return {};
+}
+
+Result<> check_command(const Command& command) {
+  if (!command.script && (command.arguments.empty() || command.arguments.front().empty())) {
+    return fail(Fault::invalid, "the job has nothing to run; give a script or a command");
+  }
+  if (command.login_shell && !command.script) {
+    return fail(Fault::invalid, "a login shell needs a script to run");
+  }
+  uint64_t argument_bytes = 0;
+  for (const std::string& argument : command.arguments) {
+    DROVER_CHECK(check_no_nul("an argument", argument));
+    argument_bytes += argument.size() + 1;
+  }
+  DROVER_CHECK(check_size("the command line", argument_bytes, limits::kArguments));
+  DROVER_CHECK(check_path("the directory", command.directory));
+  DROVER_CHECK(check_path("the output path", command.output));
+  DROVER_CHECK(check_path("the error path", command.error.value_or("/")));
+  DROVER_CHECK(check_name("the shell", command.login_shell.value_or("")));
+  DROVER_CHECK(check_name("the notice prefix", command.notice_prefix));
+  if (command.umask.value_or(0) > 0777 || command.nice > 19) {
+    return fail(Fault::invalid, "the umask must be at most 0777, and the nice value at most 19");
+  }
+  return check_duration("the CPU limit per process", command.max_process_cpu,
+                        std::chrono::seconds(1));
+}
+
+Result<> check_resources(const ResourceRequest& request) {
+  size_t parts = request.job_wide.size();
+  for (const Chunk& chunk : request.chunks) {
+    parts += 1 + chunk.amounts.size() + chunk.properties.size();
+  }
+  if (parts > limits::kChunks) {
+    return fail(Fault::over_limit, "the resource request has {} parts and the limit is {}", parts,
+                limits::kChunks);
+  }
+  const uint64_t cores = request.total(kCores).value_or(1);
+  if (cores == 0 || cores > limits::kCores || request.nodes() == 0) {
+    return fail(Fault::invalid, "a job needs between 1 and {} cores", limits::kCores);
+  }
+  if (request.total(kMemory) > limits::kAmount) {
+    return fail(Fault::invalid, "a job may ask for at most {} of memory",
+                format_size({limits::kAmount}));
+  }
+  return {};
+}
+
+Result<> check_dependencies(const JobSpec& spec) {
+  const auto memberwise =
+      static_cast<size_t>(std::ranges::count(spec.dependencies, true, &Dependency::memberwise));
+  if (spec.dependencies.size() > limits::kDependencies ||
+      memberwise > limits::kMemberwiseDependencies) {
+    return fail(Fault::over_limit,
+                "a job may have {} dependencies, {} of them member by member; depend on an array "
+                "or on a job that gathers the others",
+                limits::kDependencies, limits::kMemberwiseDependencies);
+  }
+  if (memberwise > 0 && !spec.array) {
+    return fail(Fault::bad_dependency,
+                "only an array can depend on another member by member; make this job an array");
+  }
+  return {};
+}
+
+}  // namespace
+
+bool JobSpec::has_dependencies(bool memberwise) const {
+  return std::ranges::find(dependencies, memberwise, &Dependency::memberwise) != dependencies.end();
+}
+
+Result<> validate(const JobSpec& spec) {
+  if (spec.name.empty()) {
+    return fail(Fault::invalid, "the job's name is empty; give it one");
+  }
+  DROVER_CHECK(check_name("the name", spec.name));
+  DROVER_CHECK(check_name("the queue", spec.queue));
+  DROVER_CHECK(check_name("the account", spec.account));
+  DROVER_CHECK(check_resources(spec.resources));
+  DROVER_CHECK(check_duration("the time limit", spec.time_limit, Duration(1)));
+  DROVER_CHECK(check_duration("the CPU limit", spec.cpu_limit, Duration(1)));
+  DROVER_CHECK(check_duration("the grace period", spec.grace, Duration(0)));
+  if (spec.priority < limits::kLowestPriority || spec.priority > limits::kHighestPriority) {
+    return fail(Fault::invalid, "the priority must be between {} and {}", limits::kLowestPriority,
+                limits::kHighestPriority);
+  }
+  if (spec.retries > limits::kRetries) {
+    return fail(Fault::over_limit, "a job may have at most {} retries", limits::kRetries);
+  }
+  if (spec.start_after && (*spec.start_after < Time{} || *spec.start_after > limits::kLatestTime)) {
+    return fail(Fault::invalid, "the start time must be between the years 1970 and 2188");
+  }
+  if (spec.array) {
+    DROVER_CHECK(validate(spec.array->indexes));
+    if (spec.array->max_running == 0) {
+      return fail(Fault::invalid, "an array's running limit must be at least 1");
+    }
+  }
+  uint64_t label_bytes = 0;
+  for (const Label& label : spec.labels) {
+    label_bytes += label.name.size() + label.value.size() + 1;
+  }
+  DROVER_CHECK(check_size("the text of the job's options", label_bytes, limits::kLabels));
+  DROVER_CHECK(check_dependencies(spec));
+  return check_command(spec.command);
+}
+
+Result<> validate(const Environment& environment) {
+  uint64_t bytes = 0;
+  for (const auto& [name, value, is_template] : environment.variables) {
+    if (name.empty() || name.find('=') != std::string::npos) {
+      return fail(Fault::invalid, "{} cannot name a variable; write NAME=value", quote(name));
+    }
+    DROVER_CHECK(check_no_nul("a variable's name", name));
+    DROVER_CHECK(check_no_nul("a variable's value", value));
+    if (is_template) {
+      DROVER_CHECK(validate_template(value));
+    }
+    bytes += name.size() + value.size() + 2;
+  }
+  return check_size("the environment", bytes, limits::kEnvironment);
+}
+
+std::string to_string(const Dependency& dependency) {
+  constexpr std::array kVerbs = {"start", "succeed", "fail", "end"};
+  return fmt::format("{} {} to {}", dependency.memberwise ? "the same member of array" : "job",
+                     to_string(dependency.parent), kVerbs.at(value_of(dependency.condition)));
+}
+
+}  // namespace drover

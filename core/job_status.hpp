@@ -1,0 +1,168 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "core/job_spec.hpp"
+
+namespace drover {
+
+enum class State : uint8_t {
+  queued,
+  held,
+  waiting,  ///< For a dependency or a start time.
+  running,
+  suspended,
+  exiting,  ///< Told to stop; its processes are not yet gone.
+  succeeded,
+  failed,
+  cancelled,
+  kCount
+};
+
+inline constexpr std::array kStates = {State::queued,    State::held,      State::waiting,
+                                       State::running,   State::suspended, State::exiting,
+                                       State::succeeded, State::failed,    State::cancelled};
+
+constexpr bool has_ended(State state) { return state >= State::succeeded; }
+constexpr bool is_on_node(State state) { return state >= State::running && !has_ended(state); }
+
+std::string_view to_string(State state);
+Result<State> parse_state(std::string_view text);
+
+/// Why a job, or its latest attempt, ended.
+enum class Reason : uint8_t {
+  none,
+  exited,
+  signalled,
+  time_limit,
+  memory_limit,
+  cpu_limit,
+  cancelled,
+  dependency,
+  bad_directory,
+  bad_output,
+  bad_command,
+  node_fault,  ///< The node could not start it. Nothing ran.
+  lost,        ///< The node rebooted, or the job's supervisor died.
+  members,     ///< An array, some of whose members did not succeed.
+  kCount
+};
+
+std::string_view to_string(Reason reason);
+
+/// How many jobs are in each state, or a change in those numbers.
+struct Census {
+  std::array<int64_t, kStates.size()> counts{};
+  DROVER_FIELDS(counts)
+  bool operator==(const Census&) const = default;
+
+  int64_t& operator[](State state) { return counts.at(value_of(state)); }
+  int64_t operator[](State state) const { return counts.at(value_of(state)); }
+  Census& operator+=(const Census& other);
+  Census& operator-=(const Census& other);
+  [[nodiscard]] int64_t on_nodes() const;
+  [[nodiscard]] int64_t ended() const;
+  [[nodiscard]] int64_t total() const;
+  [[nodiscard]] int64_t live() const { return total() - ended(); }
+};
+
+struct Usage {
+  Duration cpu{};
+  Bytes peak_memory;
+  DROVER_FIELDS(cpu, peak_memory)
+};
+
+/// How an attempt ended, or a job that never had one.
+struct Outcome {
+  Reason reason = Reason::none;
+  std::optional<int32_t> exit_code;  ///< 128 + the signal, if one ended the first process.
+  std::optional<int32_t> signal;
+  std::string detail;
+  std::optional<Usage> usage;
+  DROVER_FIELDS(reason, exit_code, signal, detail, usage)
+};
+
+/// A node's report on an attempt.
+struct AttemptResult {
+  AttemptId attempt;
+  Outcome outcome;
+  std::optional<Time> started;
+  std::optional<Time> ended;
+  DROVER_FIELDS(attempt, outcome, started, ended)
+};
+
+/// An array's members in sum. Those that have neither started nor been changed are "untouched":
+/// they have no record of their own, and all share one state.
+struct ArrayTally {
+  Census touched;
+  uint32_t untouched = 0;
+  State untouched_state = State::queued;
+  MemberIndex frontier = 0;  ///< No member below this index is untouched.
+  uint32_t started = 0;
+  uint32_t never_started = 0;
+  DROVER_FIELDS(touched, untouched, untouched_state, frontier, started, never_started)
+};
+
+/// All that changes about a job, an array or a member.
+struct JobStatus {
+  State state = State::queued;
+  bool held = false;
+  bool awaits_dependencies = false;
+  bool awaits_time = false;
+  uint32_t attempts = 0;
+  uint32_t failures = 0;  ///< Attempts that spent a retry.
+  uint32_t losses = 0;
+  std::optional<Allocation> allocation;  ///< Of the latest attempt.
+  std::optional<Time> started;
+  std::optional<Time> ended;
+  Outcome outcome;
+  std::optional<ArrayTally> array;
+  std::optional<Duration> stop_grace;  ///< Replaces the job's own while it is exiting.
+  DROVER_FIELDS(state, held, awaits_dependencies, awaits_time, attempts, failures, losses,
+                allocation, started, ended, outcome, array, stop_grace)
+
+  /// Of an array's members, or of this one job.
+  [[nodiscard]] Census census() const;
+};
+
+JobStatus initial_status(const JobDefinition& definition);
+
+/// The status that every untouched member of this array has.
+JobStatus untouched_status(const JobSpec& spec, const JobStatus& array);
+
+/// The state of a job that is not on a node. `array` is its array, or the job itself.
+State pending_state(const JobStatus& job, const JobStatus& array);
+
+enum class Verdict : uint8_t { open, met, impossible, kCount };
+
+/// What a job's status means to those that depend on it. A verdict, once given, never changes.
+struct Standing {
+  Verdict started = Verdict::open;
+  Verdict succeeded = Verdict::open;
+  bool ended = false;
+  DROVER_FIELDS(started, succeeded, ended)
+  bool operator==(const Standing&) const = default;
+
+  [[nodiscard]] Verdict verdict(Condition condition) const;
+};
+
+Standing standing_of(const JobStatus& status);
+
+/// A change of state or standing. The journal numbers these in the order of their commits.
+struct Event {
+  JobId job;
+  Time time;
+  State state = State::queued;
+  Reason reason = Reason::none;
+  uint32_t attempts = 0;
+  Standing standing;
+  DROVER_FIELDS(job, time, state, reason, attempts, standing)
+};
+
+Event event_of(const JobId& id, const JobStatus& status, Time now);
+
+}  // namespace drover

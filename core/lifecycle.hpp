@@ -1,0 +1,21 @@
+#pragma once
+
+#include <optional>
+
+#include "core/job_status.hpp"
+
+// The state machine of one job or member. docs/architecture.md draws it.
+namespace drover::lifecycle {
+
+/// A job that keeps losing its node is more likely the cause than the victim.
+inline constexpr uint32_t kMostLosses = 5;
+
+void start(JobStatus& job, const Allocation& allocation, Time now);
+
+/// Ends the job, or makes it pending again if it has a retry or was not to blame.
+void finish(JobStatus& job, const AttemptResult& result, const JobSpec& spec, Time now);
+
+/// Ends a pending job. One on a node starts exiting, and ends when its result arrives.
+void cancel(JobStatus& job, const Outcome& why, std::optional<Duration> grace, Time now);
+
+}  // namespace drover::lifecycle

@@ -1,0 +1,135 @@
+#include "core/members.hpp"
+
+#include <algorithm>
+
+namespace drover {
+namespace {
+
+/// An array's exit code is that of the first member to fail, and its usage that of them all.
+void absorb(Outcome& array, const JobStatus& member) {
+  if (array.exit_code.value_or(0) == 0 && member.outcome.exit_code) {
+    array.exit_code = member.outcome.exit_code;
+  }
+  if (const auto& used = member.outcome.usage) {
+    const Usage sum = array.usage.value_or(Usage{});
+    array.usage = Usage{sum.cpu + used->cpu, std::max(sum.peak_memory, used->peak_memory)};
+  }
+}
+
+void conclude(JobStatus& array, const Census& census, Time now) {
+  Outcome& outcome = array.outcome;
+  array.ended = now;
+  if (census[State::succeeded] == census.total()) {
+    array.state = State::succeeded;
+    outcome.reason = Reason::exited;
+    return;
+  }
+  const bool was_cancelled = outcome.reason != Reason::none;
+  array.state = was_cancelled || census[State::failed] == 0 ? State::cancelled : State::failed;
+  if (!was_cancelled) {
+    outcome.reason = Reason::members;
+    outcome.detail = fmt::format("of its {} members, {} failed and {} were cancelled",
+                                 census.total(), census[State::failed], census[State::cancelled]);
+  }
+  if (outcome.exit_code == 0) {
+    outcome.exit_code.reset();
+  }
+}
+
+}  // namespace
+
+Members::Members(const Archive& archive, JobNumber array, const ArrayTally& tally) {
+  archive.for_each_member(array, Archive::Members::live, 0, [&](MemberIndex index, JobStatus job) {
+    if (job.state == State::queued) {
+      queued_.insert(index);
+    }
+    if (index >= tally.frontier) {
+      touched_past_frontier_.insert(index);
+    }
+    live_.emplace(index, std::move(job));
+    return true;
+  });
+  archive.for_each_member(array, Archive::Members::ended, tally.frontier,
+                          [&](MemberIndex index, const JobStatus& /*job*/) {
+                            touched_past_frontier_.insert(index);
+                            return true;
+                          });
+}
+
+JobStatus* Members::touch(MemberIndex index, const JobSpec& spec, JobStatus& array) {
+  if (const auto found = live_.find(index); found != live_.end()) {
+    return &found->second;
+  }
+  ArrayTally& tally = array.array.value();
+  const IndexSet& indexes = spec.array.value().indexes;
+  if (has_ended(tally.untouched_state) || index < tally.frontier || !indexes.contains(index) ||
+      !touched_past_frontier_.insert(index).second) {
+    return nullptr;
+  }
+  for (auto next = indexes.first_from(tally.frontier);
+       next && touched_past_frontier_.erase(*next) > 0; next = indexes.first_from(tally.frontier)) {
+    tally.frontier = *next + 1;
+  }
+  --tally.untouched;
+  ++tally.touched[tally.untouched_state];
+  return &(live_[index] = untouched_status(spec, array));
+}
+
+void Members::account(MemberIndex index, State was, bool had_started, JobStatus& array) {
+  const JobStatus& member = live_.at(index);
+  ArrayTally& tally = array.array.value();
+  --tally.touched[was];
+  ++tally.touched[member.state];
+  if (!had_started && member.attempts > 0) {
+    ++tally.started;
+    array.started = array.started ? array.started : member.started;
+  }
+  if (member.state == State::queued) {
+    queued_.insert(index);
+  } else {
+    queued_.erase(index);
+  }
+  if (has_ended(member.state)) {
+    tally.never_started += member.attempts == 0 ? 1 : 0;
+    absorb(array.outcome, member);
+    live_.erase(index);
+  }
+}
+
+std::optional<MemberIndex> Members::next_to_start(const JobSpec& spec,
+                                                  const ArrayTally& tally) const {
+  std::optional<MemberIndex> next;
+  if (tally.untouched_state == State::queued) {
+    next = spec.array.value().indexes.first_from(tally.frontier);
+  }
+  if (!queued_.empty() && (!next || *queued_.begin() < *next)) {
+    next = *queued_.begin();
+  }
+  return next;
+}
+
+std::vector<MemberIndex> Members::live() const {
+  std::vector<MemberIndex> indexes;
+  indexes.reserve(live_.size());
+  for (const auto& [index, status] : live_) {
+    indexes.push_back(index);
+  }
+  return indexes;
+}
+
+void summarise(JobStatus& array, const JobSpec& spec, Time now) {
+  ArrayTally& tally = array.array.value();
+  if (!has_ended(tally.untouched_state)) {
+    tally.untouched_state = pending_state(untouched_status(spec, array), array);
+  }
+  const Census census = array.census();
+  if (census.live() == 0) {
+    conclude(array, census, now);
+    return;
+  }
+  constexpr std::array kMostTelling = {State::running, State::exiting, State::suspended,
+                                       State::queued,  State::waiting, State::held};
+  array.state = *std::ranges::find_if(kMostTelling, [&](State state) { return census[state] > 0; });
+}
+
+}  // namespace drover

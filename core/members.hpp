@@ -1,0 +1,38 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+
+#include "core/archive.hpp"
+
+namespace drover {
+
+/// An array's live members that have records, and the knowledge of which are still untouched.
+/// Keeps the array's tally in step with them.
+class Members {
+ public:
+  Members() = default;
+  Members(const Archive& archive, JobNumber array, const ArrayTally& tally);
+
+  /// The member's status, made on first touch. Null if it has ended or does not exist.
+  JobStatus* touch(MemberIndex index, const JobSpec& spec, JobStatus& array);
+
+  /// Takes note of a change to a touched member. An ended one is forgotten.
+  void account(MemberIndex index, State was, bool had_started, JobStatus& array);
+
+  /// The lowest member that could start.
+  [[nodiscard]] std::optional<MemberIndex> next_to_start(const JobSpec& spec,
+                                                         const ArrayTally& tally) const;
+  [[nodiscard]] std::vector<MemberIndex> live() const;
+
+ private:
+  std::map<MemberIndex, JobStatus> live_;
+  std::set<MemberIndex> queued_;
+  std::set<MemberIndex> touched_past_frontier_;
+};
+
+/// Derives an array's own state and outcome from its members'.
+void summarise(JobStatus& array, const JobSpec& spec, Time now);
+
+}  // namespace drover

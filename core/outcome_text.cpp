@@ -1,0 +1,59 @@
+#include "core/outcome_text.hpp"
+
+#include "core/text.hpp"
+
+namespace drover {
+
+std::string describe(const Outcome& outcome) {
+  switch (outcome.reason) {
+    case Reason::exited:
+      return fmt::format("exited with code {}", outcome.exit_code.value_or(0));
+    case Reason::signalled:
+      return fmt::format("was killed by signal {}", outcome.signal.value_or(0));
+    case Reason::time_limit:
+      return fmt::format("was stopped at its time limit ({})", outcome.detail);
+    case Reason::memory_limit:
+      return fmt::format("was stopped for using more memory than it asked for ({})",
+                         outcome.detail);
+    case Reason::cpu_limit:
+      return fmt::format("was stopped at its CPU time limit ({})", outcome.detail);
+    case Reason::cancelled:
+      return "was " + outcome.detail;
+    case Reason::dependency:
+      return "was cancelled: " + outcome.detail;
+    case Reason::lost:
+      return "was lost: " + outcome.detail;
+    case Reason::members:
+      return "did not succeed: " + outcome.detail;
+    default:
+      return "could not start: " + outcome.detail;
+  }
+}
+
+std::string describe_end(const JobStatus& status) {
+  if (status.state == State::succeeded) {
+    return "succeeded";
+  }
+  const Outcome& outcome = status.outcome;
+  if (status.state == State::cancelled) {
+    return describe(outcome);
+  }
+  if (outcome.reason == Reason::members) {
+    return "failed: " + outcome.detail;
+  }
+  const std::string tries =
+      status.attempts > 1 ? fmt::format(" on attempt {}", status.attempts) : "";
+  return fmt::format("failed{}: it {}", tries, describe(outcome));
+}
+
+std::string describe(const Census& census) {
+  std::vector<std::string> parts;
+  for (const State state : kStates) {
+    if (census[state] > 0) {
+      parts.push_back(fmt::format("{} {}", census[state], to_string(state)));
+    }
+  }
+  return parts.empty() ? "none" : join(parts, ", ");
+}
+
+}  // namespace drover

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+
+#include "core/job_status.hpp"
+
+// Outcomes in plain words. The first two continue a sentence such as "Job 12 ...".
+namespace drover {
+
+/// "exited with code 3".
+std::string describe(const Outcome& outcome);
+
+/// "succeeded", or "failed: it exited with code 3".
+std::string describe_end(const JobStatus& status);
+
+/// "2 running, 5 queued".
+std::string describe(const Census& census);
+
+}  // namespace drover

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "core/resources.hpp"
+
+// A template is text with placeholders such as {id}, which the node fills in. "{{" is a brace.
+namespace drover {
+
+/// What placeholders stand for, in one attempt.
+struct Placeholders {
+  AttemptId attempt;
+  std::string name;
+  std::string queue;
+  std::string user;
+  std::string home;
+  std::string shell;
+  std::string server;
+  std::string node;
+  std::string node_file;
+  uint32_t cores = 0;
+  std::optional<Duration> time_limit;
+};
+
+Result<> validate_template(std::string_view text);
+std::string fill_template(std::string_view text, const Placeholders& values);
+
+/// As fill_template, but a slash in the job's name does not become a folder.
+std::string fill_path(std::string_view text, Placeholders values);
+
+/// The template that stands for exactly `text`.
+std::string literal_template(std::string_view text);
+
+bool uses_placeholder(std::string_view text, std::string_view name);
+
+}  // namespace drover

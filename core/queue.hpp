@@ -1,0 +1,40 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "core/outbox.hpp"
+
+namespace drover {
+
+/// Owns admission to one queue: it fills in defaults, and refuses what is over a limit or could
+/// never run.
+class Queue {
+ public:
+  explicit Queue(QueueConfig config) : config_(std::move(config)) {}
+
+  /// Counts a user's live jobs, as they arrive or are recovered.
+  void count(const std::string& user, int64_t jobs);
+  void know(const NodeRecord& node);
+
+  void handle(QueueMessage message, Outbox& out);
+
+ private:
+  void on_submission(Submission submission, Outbox& out);
+  Result<> admit(Submission& submission);
+  void apply_defaults(JobSpec& spec) const;
+  [[nodiscard]] Result<> check_limits(const JobSpec& spec) const;
+  [[nodiscard]] Result<> check_fits_a_node(const ResourceRequest& request) const;
+  [[nodiscard]] Result<> check_room(const std::string& user, int64_t jobs) const;
+
+  QueueConfig config_;
+  int64_t jobs_ = 0;
+  std::map<std::string, int64_t> jobs_by_user_;
+  std::map<std::string, Resources> capacity_by_node_;
+  std::map<Resources, size_t> nodes_by_capacity_;
+};
+
+/// Says which job of a submission `error` is about, unless there is only one.
+tl::unexpected<Error> fail_for_job(const Submit& submit, const JobSpec& job, const Error& error);
+
+}  // namespace drover

@@ -1,0 +1,13 @@
+#include "core/client_protocol.hpp"
+#include "core/wire_impl.hpp"
+
+namespace drover {
+
+DROVER_WIRE_TYPE(Request);
+DROVER_WIRE_TYPE(Response);
+DROVER_WIRE_TYPE(Call);
+DROVER_WIRE_TYPE(ToClient);
+DROVER_WIRE_TYPE(FromDoor);
+DROVER_WIRE_TYPE(ToDoor);
+
+}  // namespace drover

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <cerrno>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "core/units.hpp"
+
+namespace drover::os {
+
+using Path = std::filesystem::path;
+
+/// Owns a file descriptor.
+class Fd {
+ public:
+  Fd() = default;
+  explicit Fd(int fd) : fd_(fd) {}
+  Fd(Fd&& other) noexcept : fd_(std::exchange(other.fd_, -1)) {}
+  Fd& operator=(Fd other) noexcept {
+    std::swap(fd_, other.fd_);
+    return *this;
+  }
+  ~Fd();
+
+  [[nodiscard]] int get() const { return fd_; }
+  explicit operator bool() const { return fd_ >= 0; }
+
+ private:
+  int fd_ = -1;
+};
+
+/// "cannot <verb> <object>: <the system's reason>".
+tl::unexpected<Error> failure(std::string_view verb, std::string_view object, int error = errno);
+
+/// Never inherited by programs that this one starts.
+Result<Fd> open(const Path& path, int flags, mode_t mode = 0600);
+
+/// Refuses, naming `what`, as soon as more than `limit` has been read.
+Result<std::string> read_all(int fd, std::string_view what, Bytes limit);
+Result<std::string> read_file(const Path& path, Bytes limit);
+Result<> write_all(int fd, std::string_view what, std::string_view bytes);
+
+/// Syncs the new content and then renames it into place.
+Result<> replace_file(const Path& path, std::string_view bytes);
+Result<> sync_folder(const Path& folder);
+Result<> make_private_folder(const Path& folder);
+
+/// A path to `name` in the open `folder`, short enough for a socket's address however deep that is.
+std::string short_path(const Fd& folder, std::string_view name);
+
+/// A pid file whose lock, unlike its content, can be trusted after a crash.
+class PidFile {
+ public:
+  /// Fails with Fault::busy if another process holds it.
+  static Result<PidFile> acquire(const Path& path);
+  /// Call it only from other processes: it would drop the holder's own lock.
+  static std::optional<pid_t> holder(const Path& path);
+
+ private:
+  explicit PidFile(Fd file) : file_(std::move(file)) {}
+  Fd file_;
+};
+
+}  // namespace drover::os

@@ -1,0 +1,127 @@
+#include "os/process.hpp"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <spawn.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+
+namespace drover::os {
+namespace {
+
+struct SpawnSettings {
+  SpawnSettings() {
+    ::posix_spawn_file_actions_init(&actions);
+    ::posix_spawnattr_init(&attributes);
+  }
+  SpawnSettings(const SpawnSettings&) = delete;
+  SpawnSettings& operator=(const SpawnSettings&) = delete;
+  ~SpawnSettings() {
+    ::posix_spawn_file_actions_destroy(&actions);
+    ::posix_spawnattr_destroy(&attributes);
+  }
+  posix_spawn_file_actions_t actions{};
+  posix_spawnattr_t attributes{};
+};
+
+}  // namespace
+
+Path sibling_program(std::string_view name) {
+  return std::filesystem::read_symlink("/proc/self/exe").parent_path() / name;
+}
+
+std::vector<char*> c_strings(const std::vector<std::string>& strings) {
+  std::vector<char*> pointers;
+  pointers.reserve(strings.size() + 1);
+  for (const std::string& text : strings) {
+    pointers.push_back(const_cast<char*>(text.c_str()));
+  }
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+Result<pid_t> spawn(const Spawn& what) {
+  SpawnSettings settings;
+  const auto count = static_cast<int>(what.descriptors.size());
+  std::vector<Fd> copies;  // Above every target, so that placing one cannot overwrite another.
+  for (int target = 0; target < count; ++target) {
+    if (const int source = what.descriptors[static_cast<size_t>(target)]; source < 0) {
+      ::posix_spawn_file_actions_addopen(&settings.actions, target, "/dev/null", O_RDWR, 0);
+    } else if (copies.emplace_back(::fcntl(source, F_DUPFD_CLOEXEC, count))) {
+      ::posix_spawn_file_actions_adddup2(&settings.actions, copies.back().get(), target);
+    } else {
+      return failure("start", what.arguments.front());
+    }
+  }
+  ::posix_spawn_file_actions_addclosefrom_np(&settings.actions, count);
+  ::posix_spawn_file_actions_addchdir_np(&settings.actions, what.directory.c_str());
+
+  sigset_t signals{};
+  ::posix_spawnattr_setsigmask(&settings.attributes, &signals);
+  ::sigfillset(&signals);
+  ::posix_spawnattr_setsigdefault(&settings.attributes, &signals);
+  ::posix_spawnattr_setflags(&settings.attributes,
+                             POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+
+  const std::vector<char*> arguments = c_strings(what.arguments);
+  const auto environment = what.environment ? c_strings(*what.environment) : std::vector<char*>();
+  pid_t child = 0;
+  const int error =
+      ::posix_spawnp(&child, arguments[0], &settings.actions, &settings.attributes,
+                     arguments.data(), what.environment ? environment.data() : environ);
+  if (error != 0) {
+    return failure("start", what.arguments.front(), error);
+  }
+  return child;
+}
+
+std::optional<int> reap(pid_t child, bool block) {
+  int status = 0;
+  if (TEMP_FAILURE_RETRY(::waitpid(child, &status, block ? 0 : WNOHANG)) != child) {
+    return std::nullopt;
+  }
+  return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+}
+
+bool signal_and_await(pid_t process, int signal, Duration patience) {
+  const Fd handle(static_cast<int>(::syscall(SYS_pidfd_open, process, 0)));
+  if (!handle) {
+    return errno == ESRCH;
+  }
+  ::kill(process, signal);
+  pollfd ended{.fd = handle.get(), .events = POLLIN};
+  return TEMP_FAILURE_RETRY(::poll(&ended, 1, static_cast<int>(patience.count()))) == 1;
+}
+
+Fd signal_descriptor(std::initializer_list<int> signals) {
+  sigset_t set{};
+  for (const int signal : signals) {
+    ::sigaddset(&set, signal);
+  }
+  ::pthread_sigmask(SIG_BLOCK, &set, nullptr);
+  return Fd(::signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK));
+}
+
+uint64_t raise_open_file_limit() {
+  rlimit files{};
+  ::getrlimit(RLIMIT_NOFILE, &files);
+  static const uint64_t kOriginal = files.rlim_cur;
+  files.rlim_cur = files.rlim_max;
+  ::setrlimit(RLIMIT_NOFILE, &files);
+  return kOriginal;
+}
+
+Fd become_daemon() {
+  ::umask(S_IRWXG | S_IRWXO);
+  raise_open_file_limit();
+  std::signal(SIGPIPE, SIG_IGN);
+  return signal_descriptor({SIGTERM, SIGINT});
+}
+
+}  // namespace drover::os

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <initializer_list>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "os/files.hpp"
+
+namespace drover::os {
+
+/// A program that is installed beside the running one.
+Path sibling_program(std::string_view name);
+
+/// The null-terminated list that exec wants. It points into `strings`.
+std::vector<char*> c_strings(const std::vector<std::string>& strings);
+
+struct Spawn {
+  std::vector<std::string> arguments;
+  /// Become the program's descriptors 0, 1, 2 and so on; -1 stands for /dev/null. It gets no
+  /// others.
+  std::vector<int> descriptors;
+  std::optional<std::vector<std::string>> environment;  ///< Absent: this process's.
+  Path directory = "/";
+};
+
+/// Starts a program in a session of its own, with every signal at its default.
+Result<pid_t> spawn(const Spawn& what);
+
+/// The exit code of a child, or 128 + the signal that ended it. Without `block`, nothing if it
+/// runs.
+std::optional<int> reap(pid_t child, bool block);
+
+/// Sends a signal to any process and waits for it to end. Returns whether it did in time.
+bool signal_and_await(pid_t process, int signal, Duration patience);
+
+/// Blocks these signals, and makes the descriptor readable when one comes. Call before any thread
+/// starts, since threads inherit the block.
+Fd signal_descriptor(std::initializer_list<int> signals);
+
+/// Allows this process as many descriptors as it may have. Returns the limit that it started with.
+uint64_t raise_open_file_limit();
+
+/// Sets up a daemon: private files, as many descriptors as allowed, and no death by SIGPIPE. The
+/// result becomes readable when it is told to stop.
+Fd become_daemon();
+
+}  // namespace drover::os

@@ -1,0 +1,146 @@
+#include "os/settings.hpp"
+
+#include <toml++/toml.h>
+
+#include <algorithm>
+
+#include "core/text.hpp"
+
+namespace drover::os {
+
+struct Settings::Impl {
+  const toml::node* find(std::string_view key) {
+    known_keys.emplace_back(key);
+    return table->get(key);
+  }
+
+  std::shared_ptr<const toml::table> table;
+  std::string file_name;
+  std::string prefix;
+  std::vector<std::string> known_keys;
+  std::optional<Error> mistake;
+};
+
+Settings::Settings(std::unique_ptr<Impl> impl) : impl_(std::move(impl)) {}
+Settings::Settings(Settings&& other) noexcept = default;
+Settings::~Settings() = default;
+
+Result<Settings> Settings::parse(std::string_view text, const std::string& file_name) {
+  try {
+    return Settings(std::make_unique<Impl>(
+        Impl{.table = std::make_shared<toml::table>(toml::parse(text)), .file_name = file_name}));
+  } catch (const toml::parse_error& error) {
+    const size_t line = error.source().begin.line;
+    const auto lines = split(text, '\n');
+    return fail(Fault::invalid,
+                "{}:{}: {} is not valid TOML ({}); text such as \"90m\" needs quotes", file_name,
+                line, quote(trim(lines[std::clamp<size_t>(line, 1, lines.size()) - 1])),
+                printable(error.description()));
+  }
+}
+
+void Settings::reject(std::string_view key, const std::string& why) {
+  const toml::node* value = impl_->table->get(key);
+  const auto line = (value == nullptr ? impl_->table->source() : value->source()).begin.line;
+  std::string name = impl_->prefix + std::string(key);
+  if (key.empty() && !name.empty()) {
+    name.pop_back();
+  }
+  impl_->mistake = impl_->mistake.value_or(Error{
+      Fault::invalid, fmt::format("{}:{}: {}: {}", impl_->file_name, line, printable(name), why)});
+}
+
+std::optional<std::string> Settings::text(std::string_view key) {
+  const toml::node* value = impl_->find(key);
+  if (value != nullptr && !value->is_string()) {
+    reject(key, "expected text in quotes");
+  }
+  return value == nullptr ? std::nullopt : value->value_exact<std::string>();
+}
+
+std::optional<int64_t> Settings::integer(std::string_view key, int64_t least, int64_t most) {
+  const toml::node* value = impl_->find(key);
+  if (value == nullptr) {
+    return std::nullopt;
+  }
+  const auto number = value->value_exact<int64_t>();
+  if (!number || *number < least || *number > most) {
+    reject(key, fmt::format("expected a whole number from {} to {}", least, most));
+    return std::nullopt;
+  }
+  return number;
+}
+
+std::optional<Duration> Settings::duration(std::string_view key, Duration least) {
+  const toml::node* value = impl_->find(key);
+  if (value == nullptr) {
+    return std::nullopt;
+  }
+  const auto seconds = value->value_exact<int64_t>();
+  const auto written = seconds ? std::to_string(*seconds) : value->value_exact<std::string>();
+  const Result<Duration> parsed =
+      written
+          ? parse_duration(*written)
+          : fail(Fault::invalid, R"(expected a duration in quotes, such as "90m" or "1:30:00")");
+  if (!parsed || *parsed < least) {
+    reject(key, parsed ? "must be at least " + format_duration(least) : parsed.error().message);
+    return std::nullopt;
+  }
+  return *parsed;
+}
+
+std::optional<Bytes> Settings::size(std::string_view key) {
+  const toml::node* value = impl_->find(key);
+  if (value == nullptr) {
+    return std::nullopt;
+  }
+  const auto written = value->value_exact<std::string>();
+  const Result<Bytes> parsed =
+      written ? parse_size(*written)
+              : fail(Fault::invalid, R"(expected a size in quotes, such as "512M" or "1.5G")");
+  if (!parsed) {
+    reject(key, parsed.error().message);
+    return std::nullopt;
+  }
+  return *parsed;
+}
+
+void Settings::for_each_table(std::string_view key,
+                              const std::function<void(const std::string&, Settings&)>& visit) {
+  const toml::node* value = impl_->find(key);
+  if (value == nullptr) {
+    return;
+  }
+  const toml::table* group = value->as_table();
+  if (group == nullptr || (!group->empty() && !group->is_homogeneous(toml::node_type::table))) {
+    reject(key, fmt::format("expected sections such as [{}.NAME]", key));
+    return;
+  }
+  std::vector<std::pair<std::string, const toml::table*>> tables;
+  for (const auto& [name, table] : *group) {
+    tables.emplace_back(name.str(), table.as_table());
+  }
+  std::ranges::sort(tables, {},
+                    [](const auto& named) { return named.second->source().begin.line; });
+  for (const auto& [name, table] : tables) {
+    Settings inner(
+        std::make_unique<Impl>(Impl{.table = {impl_->table, table},
+                                    .file_name = impl_->file_name,
+                                    .prefix = fmt::format("{}{}.{}.", impl_->prefix, key, name)}));
+    visit(name, inner);
+    if (const Result<> finished = inner.finish(); !finished) {
+      impl_->mistake = impl_->mistake.value_or(finished.error());
+    }
+  }
+}
+
+Result<> Settings::finish() {
+  for (const auto& [key, value] : *impl_->table) {
+    if (std::ranges::find(impl_->known_keys, key.str()) == impl_->known_keys.end()) {
+      reject(key.str(), "unknown key; the keys here are " + join(impl_->known_keys, ", "));
+    }
+  }
+  return impl_->mistake ? tl::unexpected(*impl_->mistake) : Result<>{};
+}
+
+}  // namespace drover::os

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/units.hpp"
+
+namespace drover::os {
+
+/// One table of a TOML file, read key by key. The first mistake is kept for finish(), and names the
+/// file, line and key.
+class Settings {
+ public:
+  static Result<Settings> parse(std::string_view text, const std::string& file_name);
+  Settings(Settings&& other) noexcept;
+  ~Settings();
+
+  std::optional<std::string> text(std::string_view key);
+  std::optional<int64_t> integer(std::string_view key, int64_t least, int64_t most);
+  /// A number of seconds, or text such as "90m".
+  std::optional<Duration> duration(std::string_view key, Duration least);
+  /// Text such as "1.5G".
+  std::optional<Bytes> size(std::string_view key);
+  /// Visits the tables in the table `key`, in the file's order.
+  void for_each_table(std::string_view key,
+                      const std::function<void(const std::string&, Settings&)>& visit);
+
+  /// An empty key stands for the table itself.
+  void reject(std::string_view key, const std::string& why);
+
+  /// The first mistake, counting keys that nobody asked for.
+  Result<> finish();
+
+ private:
+  struct Impl;
+  explicit Settings(std::unique_ptr<Impl> impl);
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace drover::os
