@@ -1,0 +1,90 @@
+#include "actors/actor_system.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <caf/actor_system.hpp>
+#include <caf/actor_system_config.hpp>
+#include <caf/event_based_actor.hpp>
+#include <caf/scheduler/abstract_coordinator.hpp>
+#include <caf/send.hpp>
+#include <thread>
+
+namespace drover {
+namespace {
+
+struct Config : caf::actor_system_config {
+  Config() {
+    constexpr unsigned kMostWorkers = 8;
+    // Work stealing polls while idle, and collapses with many runnable actors.
+    set("scheduler.policy", caf::atom("sharing"));
+    set("scheduler.max-threads", std::clamp(std::thread::hardware_concurrency(), 2U, kMostWorkers));
+    // Without a bound, one busy actor could keep a worker from all the others.
+    set("scheduler.max-throughput", 256);
+  }
+};
+
+}  // namespace
+
+struct Mailbox::Actor {
+  caf::actor handle;
+};
+
+void Mailbox::send(std::string bytes, Duration delay) const {
+  if (delay > Duration::zero()) {
+    caf::delayed_anon_send(actor_->handle, delay, std::move(bytes));
+  } else {
+    caf::anon_send(actor_->handle, std::move(bytes));
+  }
+}
+
+struct ActorSystem::Impl {
+  void run(const std::function<void(std::string)>& handler, std::string bytes) {
+    ++running;
+    if (!is_halted) {
+      try {
+        handler(std::move(bytes));
+      } catch (const std::exception& error) {
+        // The actor's state is now unknown, so nothing more may act on it.
+        is_halted = true;
+        on_failure({Fault::system, error.what()});
+      }
+    }
+    if (--running == 0 && is_halted) {
+      running.notify_all();
+    }
+  }
+
+  std::function<void(const Error&)> on_failure;
+  std::atomic<bool> is_halted = false;
+  std::atomic<int> running = 0;
+  Config config;
+  caf::actor_system system{config};
+};
+
+ActorSystem::ActorSystem(std::function<void(const Error&)> on_failure)
+    : impl_(std::make_unique<Impl>()) {
+  impl_->on_failure = std::move(on_failure);
+}
+
+ActorSystem::~ActorSystem() = default;
+
+void ActorSystem::halt() {
+  impl_->is_halted = true;
+  for (int running = impl_->running; running != 0; running = impl_->running) {
+    impl_->running.wait(running);
+  }
+  impl_->system.clock().cancel_all();  // Timers hold their actors alive.
+}
+
+Mailbox ActorSystem::spawn_bytes(Thread thread, std::function<void(std::string)> handler) {
+  auto behaviour = [impl = impl_.get(), handler = std::move(handler)]() -> caf::behavior {
+    return {[impl, handler](std::string& bytes) { impl->run(handler, std::move(bytes)); }};
+  };
+  Mailbox mailbox;
+  mailbox.actor_ = std::make_shared<Mailbox::Actor>(Mailbox::Actor{
+      thread == Thread::own ? impl_->system.spawn<caf::detached>(std::move(behaviour))
+                            : impl_->system.spawn<caf::lazy_init>(std::move(behaviour))});
+  return mailbox;
+}
+
+}  // namespace drover

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <optional>
+
+#include "core/job.hpp"
+#include "planner/planner.hpp"
+
+// What the job's and the planner's actors do around their classes, with no CAF in it.
+namespace drover {
+
+/// Loads its job at the first message, and offers to rest whenever the job is not active.
+class JobHost {
+ public:
+  JobHost(JobNumber number, const Archive& archive) : number_(number), archive_(&archive) {}
+
+  void handle(const JobMessage& message, Time now, Outbox& out);
+
+ private:
+  JobNumber number_;
+  const Archive* archive_;
+  std::optional<Job> job_;
+  uint64_t handled_ = 0;
+};
+
+/// Plans once for each burst of events.
+class PlannerHost {
+ public:
+  explicit PlannerHost(Planner planner) : planner_(std::move(planner)) {}
+
+  void handle(const PlannerMessage& message, Time now, Outbox& out);
+
+ private:
+  Planner planner_;
+  bool is_pass_coming_ = false;
+};
+
+}  // namespace drover

@@ -1,0 +1,85 @@
+#include "runtime/config.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include "core/limits.hpp"
+#include "core/text.hpp"
+#include "os/files.hpp"
+#include "os/settings.hpp"
+
+namespace drover {
+namespace {
+
+using namespace std::chrono_literals;
+
+QueueConfig read_queue(const std::string& name, os::Settings& table) {
+  constexpr int64_t kMostJobs = std::numeric_limits<uint32_t>::max();
+  constexpr int64_t kPriorityRange = 1'000'000;
+  if (const Result<> named = validate_plain_name(name); !named) {
+    table.reject("", named.error().message);
+  }
+  const auto default_cores = table.integer("default_cores", 1, limits::kCores).value_or(1);
+  QueueConfig queue{.name = name,
+                    .priority = static_cast<int32_t>(
+                        table.integer("priority", -kPriorityRange, kPriorityRange).value_or(0)),
+                    .default_cores = static_cast<uint32_t>(default_cores),
+                    .default_memory = table.size("default_memory"),
+                    .default_time = table.duration("default_time", 1s),
+                    .grace = table.duration("grace", 0s).value_or(kDefaultGrace),
+                    .max_cores = table.integer("max_cores", 1, limits::kCores),
+                    .max_memory = table.size("max_memory"),
+                    .max_time = table.duration("max_time", 1s),
+                    .max_running = table.integer("max_running", 0, kMostJobs),
+                    .max_jobs = table.integer("max_jobs", 0, kMostJobs),
+                    .max_jobs_per_user = table.integer("max_jobs_per_user", 0, kMostJobs)};
+
+  const auto check_default = [&](std::string_view what, const auto& value, const auto& most) {
+    if (most && value > most) {
+      table.reject(fmt::format("default_{}", what),
+                   fmt::format("is above max_{}; lower it, or raise the limit", what));
+    }
+  };
+  check_default("cores", queue.default_cores, queue.max_cores);
+  check_default("memory", queue.default_memory, queue.max_memory);
+  check_default("time", queue.default_time, queue.max_time);
+  return queue;
+}
+
+}  // namespace
+
+Result<ServerConfig> parse_config(std::string_view text, const std::string& file_name) {
+  DROVER_TRY(os::Settings file, os::Settings::parse(text, file_name));
+  ServerConfig config;
+  config.history = file.duration("history", 1s).value_or(config.history);
+  config.disk_reserve = file.size("disk_reserve");
+
+  std::vector<QueueConfig> queues;
+  file.for_each_table("queues", [&](const std::string& name, os::Settings& table) {
+    queues.push_back(read_queue(name, table));
+    if (queues.size() > limits::kQueues) {
+      table.reject("", fmt::format("there may be at most {} queues", limits::kQueues));
+    }
+  });
+  if (!queues.empty()) {
+    config.queues = std::move(queues);
+  }
+  config.default_queue = file.text("default_queue").value_or(config.queues.front().name);
+  if (std::ranges::count(config.queues, config.default_queue, &QueueConfig::name) == 0) {
+    file.reject("default_queue",
+                fmt::format("there is no queue {}; add a [queues.NAME] section for it",
+                            quote(config.default_queue)));
+  }
+  DROVER_CHECK(file.finish());
+  return config;
+}
+
+Result<ServerConfig> load_config(const std::filesystem::path& path) {
+  if (!std::filesystem::exists(path)) {
+    return ServerConfig{};
+  }
+  DROVER_TRY(const std::string text, os::read_file(path, limits::kConfigFile));
+  return parse_config(text, path);
+}
+
+}  // namespace drover

@@ -1,0 +1,163 @@
+#include "runtime/server.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include <array>
+
+#include "actors/cast.hpp"
+#include "core/text.hpp"
+#include "runtime/desk.hpp"
+#include "runtime/gateway.hpp"
+#include "transport/crypto.hpp"
+
+namespace drover {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// Between tries at a store that cannot be written.
+constexpr Duration kRetryPause = 1s;
+
+/// Sorts requests among desks, so that a slow kind never delays a quick one.
+class Desks {
+ public:
+  Desks(Cast& cast, const Desk& desk) : cast_(&cast) {
+    for (size_t* opened : {&changes_, &lookups_, &listings_, &forecasts_}) {
+      *opened = cast.open_desk([&cast, &desk](Inquiry inquiry) {
+        Desk::Disposal next = desk.serve(std::move(inquiry));
+        std::visit(Overloaded{[&](const GatewayMessage& message) { cast.to_gateway(message); },
+                              [&](Submission& submission) {
+                                const std::string first = submission.route.front();
+                                cast.to_queue(first, std::move(submission));
+                              },
+                              [&](Instruction& instruction) {
+                                const JobNumber job = instruction.control.job.number;
+                                cast.to_job(job, std::move(instruction));
+                              }},
+                   next);
+      });
+    }
+  }
+
+  void hand_over(Inquiry inquiry) const {
+    const size_t desk = desk_for(inquiry.request);
+    cast_->to_desk(desk, std::move(inquiry));
+  }
+
+ private:
+  [[nodiscard]] size_t desk_for(const Packed<Request>& request) const {
+    if (is_a<Submit>(request) || is_a<Control>(request)) {
+      return changes_;
+    }
+    if (is_a<ListJobs>(request) || is_a<ListMembers>(request)) {
+      return listings_;
+    }
+    return is_a<Explain>(request) ? forecasts_ : lookups_;
+  }
+
+  Cast* cast_;
+  size_t changes_ = 0;
+  size_t lookups_ = 0;
+  size_t listings_ = 0;
+  size_t forecasts_ = 0;
+};
+
+class Server {
+ public:
+  Server(ClusterFolder folder, ServerConfig config, ServerKeys keys, int stop, rocksdb::Env* env)
+      : folder_(std::move(folder)),
+        config_(std::move(config)),
+        keys_(std::move(keys)),
+        disk_(folder_.path(), config_.disk_reserve),
+        stop_(stop),
+        env_(env) {}
+
+  Result<> run() {
+    while (true) {
+      Result<Gateway::Ending> ending = serve();
+      if (!ending && (ending.error().fault == Fault::disk_full || !disk_.check_room({}))) {
+        disk_.drop_ballast();
+        ending = refuse_changes(ending.error());
+      }
+      if (!ending || std::holds_alternative<Gateway::Stopped>(*ending)) {
+        return ending.map([](const Gateway::Ending& /*stopped*/) {});
+      }
+      if (const auto* failed = std::get_if<StoreFailed>(&*ending)) {
+        spdlog::error("{}; recovering from the store", failed->error.message);
+        disk_.drop_ballast();
+        std::array items = {readable(stop_)};
+        wait_for(items, last_start_ + kRetryPause);
+      }
+    }
+  }
+
+ private:
+  static Welcome welcome_for(const StoreMeta& meta) {
+    return {.cluster = meta.cluster, .epoch = meta.epoch, .server = os::host_name()};
+  }
+
+  Result<Gateway::Ending> serve() {
+    last_start_ = os::steady_now();
+    DROVER_TRY(Store store, Store::open(folder_.store(), Store::Access::read_write, env_));
+    const Reader reader(store.latest());
+    const Desk desk(store, config_, disk_, std::nullopt);
+    StoreMeta meta = reader.meta().value_or(StoreMeta{.cluster = random_id<ClusterId>()});
+    meta.epoch = Epoch{value_of(meta.epoch) + 1};
+    RecoveredState state = recover(reader, meta, desk.queues());
+    DROVER_CHECK(store.commit(state.ledger.close_batch()));
+    spdlog::info("start {}: recovered {} in {}", value_of(meta.epoch),
+                 counted(state.live_jobs, "live job"),
+                 format_duration(os::steady_now() - last_start_));
+    disk_.take_ballast();
+
+    Gateway gateway(folder_, keys_, welcome_for(meta));
+    Cast cast(store, std::move(state), config_.history,
+              [&](const GatewayMessage& message) { gateway.post(message); });
+    const Desks desks(cast, desk);
+    DROVER_CHECK(gateway.listen({[&](Inquiry inquiry) { desks.hand_over(std::move(inquiry)); },
+                                 [&](const std::string& node, const NodeMessage& message) {
+                                   cast.to_node(node, message, kAtOnce);
+                                 }}));
+    return gateway.run(stop_, os::SteadyTime::max());
+  }
+
+  /// Serves from a read-only store for a while, and then for as long as the disk stays full.
+  Result<Gateway::Ending> refuse_changes(const Error& cause) {
+    spdlog::error("{}; refusing changes until there is room", cause.message);
+    const Error refusal{Fault::disk_full,
+                        fmt::format("the server's disk is full; make room in {}, then try again",
+                                    folder_.path().string())};
+    DROVER_TRY(const Store store, Store::open(folder_.store(), Store::Access::read_only, env_)
+                                      .map_error([&](const Error& /*second*/) { return cause; }));
+    const Desk desk(store, config_, disk_, refusal);
+    Gateway gateway(folder_, keys_,
+                    welcome_for(Reader(store.latest()).meta().value_or(StoreMeta{})));
+    DROVER_CHECK(gateway.listen({.to_desk = [&](Inquiry inquiry) {
+      gateway.post(std::get<GatewayMessage>(desk.serve(std::move(inquiry))));
+    }}));
+    Gateway::Ending ending = Gateway::TimeIsUp{};
+    do {
+      ending = gateway.run(stop_, os::steady_now() + kRetryPause);
+    } while (std::holds_alternative<Gateway::TimeIsUp>(ending) && disk_.is_exhausted());
+    return ending;
+  }
+
+  ClusterFolder folder_;
+  ServerConfig config_;
+  ServerKeys keys_;
+  DiskReserve disk_;
+  int stop_;
+  rocksdb::Env* env_;
+  os::SteadyTime last_start_;
+};
+
+}  // namespace
+
+Result<> run_server(const ClusterFolder& folder, int stop, rocksdb::Env* env) {
+  DROVER_TRY(ServerConfig config, load_config(folder.server_config()));
+  DROVER_CHECK(ensure_keys(folder));
+  DROVER_TRY(ServerKeys keys, load_server_keys(folder));
+  return Server(folder, std::move(config), std::move(keys), stop, env).run();
+}
+
+}  // namespace drover

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "transport/cluster_folder.hpp"
+
+namespace rocksdb {
+class Env;
+}
+
+namespace drover {
+
+/// Recovers from the store and serves until `stop` is readable. After a failed write it drops its
+/// memory and recovers again; while the disk is too full for that, it answers queries and refuses
+/// changes. `env` replaces the store's file system.
+Result<> run_server(const ClusterFolder& folder, int stop, rocksdb::Env* env = nullptr);
+
+}  // namespace drover

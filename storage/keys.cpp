@@ -1,0 +1,75 @@
+#include "storage/keys.hpp"
+
+#include <algorithm>
+
+namespace drover::keys {
+namespace {
+
+constexpr size_t kNumberBytes = sizeof(uint64_t);
+
+uint64_t number_at(std::string_view key, size_t offset) {
+  uint64_t number = 0;
+  for (const unsigned char byte : key.substr(offset, kNumberBytes)) {
+    number = (number << 8U) | byte;
+  }
+  return number;
+}
+
+}  // namespace
+
+Key& Key::add(uint64_t number) {
+  for (size_t byte = kNumberBytes; byte-- > 0;) {
+    bytes_ += static_cast<char>(number >> (8 * byte));
+  }
+  return *this;
+}
+
+Key& Key::add(Time time) {
+  return add(static_cast<uint64_t>(std::max(time, Time{}).time_since_epoch().count()));
+}
+
+Key& Key::add(std::string_view name) {
+  bytes_.append(name).push_back('\0');
+  return *this;
+}
+
+uint64_t last_number(std::string_view key) { return number_at(key, key.size() - kNumberBytes); }
+
+Time leading_time(std::string_view key) { return Time(Duration(number_at(key, 1))); }
+
+Key meta() { return Key(Table::meta); }
+
+Key definition(JobNumber job) { return Key(Table::definitions).add(job); }
+
+Key status(const JobId& job, bool ended) {
+  if (job.index) {
+    return members(job.number, ended).add(*job.index);
+  }
+  return Key(ended ? Table::ended_jobs : Table::live_jobs).add(job.number);
+}
+
+Key members(JobNumber array, bool ended) {
+  return Key(ended ? Table::ended_members : Table::live_members).add(array);
+}
+
+Key attachment(std::string_view owner, const Digest& digest) {
+  return Key(Table::attachments).add(owner).add(digest);
+}
+
+Key receipt(std::string_view user, const RequestKey& key) {
+  return Key(Table::receipts).add(user).add(key);
+}
+
+Key of_user(std::string_view user, bool ended) {
+  return Key(Table::by_user).add(user).add(ended ? "H" : "L");
+}
+
+Key in_queue(std::string_view queue, bool ended) {
+  return Key(Table::by_queue).add(queue).add(ended ? "H" : "L");
+}
+
+Key in_state(State state) { return Key(Table::by_state).add(to_string(state)); }
+
+Key ended_at(Time time) { return Key(Table::by_end).add(time); }
+
+}  // namespace drover::keys

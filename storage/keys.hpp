@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "core/messages.hpp"
+
+// The layout of the store's keys. docs/storage.md describes each table.
+namespace drover::keys {
+
+enum class Table : char {
+  meta = 'M',
+  definitions = 'D',
+  live_jobs = 'L',
+  ended_jobs = 'H',
+  live_members = 'l',
+  ended_members = 'h',
+  by_user = 'U',
+  by_queue = 'Q',
+  by_state = 'S',
+  by_end = 'X',
+  attachments = 'A',
+  receipts = 'R',
+  receipts_by_age = 'T',
+  events = 'E',
+  nodes = 'N',
+  censuses = 'C',
+};
+
+/// Builds a key whose bytes sort as its parts do.
+class Key {
+ public:
+  explicit Key(Table table) : bytes_(1, static_cast<char>(table)) {}
+
+  Key& add(uint64_t number);
+  Key& add(JobNumber job) { return add(value_of(job)); }
+  Key& add(Time time);
+  /// Names contain no NUL, which therefore ends them.
+  Key& add(std::string_view name);
+  template <class Tag>
+  Key& add(const Id128<Tag>& id) {
+    return add(id.high).add(id.low);
+  }
+
+  [[nodiscard]] const std::string& bytes() const { return bytes_; }
+
+ private:
+  std::string bytes_;
+};
+
+/// The number that ends a key.
+uint64_t last_number(std::string_view key);
+/// The time that follows a key's table.
+Time leading_time(std::string_view key);
+
+Key meta();
+Key definition(JobNumber job);
+Key status(const JobId& job, bool ended);
+Key members(JobNumber array, bool ended);
+Key attachment(std::string_view owner, const Digest& digest);
+Key receipt(std::string_view user, const RequestKey& key);
+
+// Indexes: a job's number follows each of these.
+Key of_user(std::string_view user, bool ended);
+Key in_queue(std::string_view queue, bool ended);
+Key in_state(State state);
+Key ended_at(Time time);
+
+}  // namespace drover::keys

@@ -1,0 +1,126 @@
+#include "storage/ledger.hpp"
+
+#include "core/job.hpp"
+
+namespace drover {
+
+using keys::Key;
+using keys::Table;
+
+Ledger::Ledger(StoreMeta meta, const std::vector<QueueCensus>& censuses) : meta_(meta) {
+  for (const auto& [queue, jobs] : censuses) {
+    censuses_[queue] = jobs;
+  }
+}
+
+void Ledger::retain(const std::string& owner, const Holdings& holdings) {
+  for (const Digest& digest : holdings.attachments) {
+    ++users_by_attachment_key_[keys::attachment(owner, digest).bytes()];
+  }
+  for (const JobNumber parent : holdings.parents) {
+    ++children_[parent];
+  }
+}
+
+void Ledger::release(const std::string& owner, const Holdings& holdings) {
+  for (const Digest& digest : holdings.attachments) {
+    const Key key = keys::attachment(owner, digest);
+    if (--users_by_attachment_key_.at(key.bytes()) == 0) {
+      users_by_attachment_key_.erase(key.bytes());
+      batch_.erase(key);
+    }
+  }
+  for (const JobNumber parent : holdings.parents) {
+    if (--children_.at(parent) == 0) {
+      children_.erase(parent);
+    }
+  }
+}
+
+JobNumber Ledger::next_job_number() {
+  return meta_.last_job = JobNumber{value_of(meta_.last_job) + 1};
+}
+
+void Ledger::add(const std::string& owner, const Attachment& attachment) {
+  const Key key = keys::attachment(owner, attachment.digest);
+  if (!users_by_attachment_key_.contains(key.bytes())) {
+    batch_.put(key, to_record(attachment.content));
+  }
+}
+
+void Ledger::add(const JobDefinition& definition, const JobStatus& status) {
+  const JobNumber job = definition.number;
+  batch_.put(keys::definition(job), to_record(definition));
+  batch_.put(keys::status({job}, false), to_record(status));
+  batch_.put(keys::of_user(definition.owner, false).add(job));
+  batch_.put(keys::in_queue(definition.spec.queue, false).add(job));
+  batch_.put(keys::in_state(status.state).add(job));
+  add(event_of({job}, status, definition.submitted));
+  census_of(definition.spec.queue) += status.census();
+  retain(definition.owner, holdings_of(definition.spec));
+}
+
+void Ledger::add(const Commit& commit) {
+  for (const StatusChange& change : commit.changes) {
+    add(change, commit);
+  }
+  for (const Event& event : commit.events) {
+    add(event);
+  }
+  census_of(commit.queue) += commit.census_change;
+  if (commit.released) {
+    release(commit.owner, *commit.released);
+  }
+}
+
+void Ledger::add(const StatusChange& change, const Commit& commit) {
+  const auto& [id, was, status] = change;
+  const bool ended = has_ended(status.state);
+  batch_.put(keys::status(id, ended), to_record(status));
+  if (ended) {
+    batch_.erase(keys::status(id, false));
+  }
+  if (id.index || status.state == was) {
+    return;
+  }
+  batch_.erase(keys::in_state(was).add(id.number));
+  batch_.put(keys::in_state(status.state).add(id.number));
+  if (ended) {
+    batch_.erase(keys::of_user(commit.owner, false).add(id.number));
+    batch_.put(keys::of_user(commit.owner, true).add(id.number));
+    batch_.erase(keys::in_queue(commit.queue, false).add(id.number));
+    batch_.put(keys::in_queue(commit.queue, true).add(id.number));
+    batch_.put(keys::ended_at(status.ended.value()).add(id.number));
+  }
+}
+
+void Ledger::add(const Receipt& receipt, Time now) {
+  const Caller& caller = receipt.caller;
+  const Key key = keys::receipt(caller.user, caller.key);
+  batch_.put(key, to_record(receipt.response.bytes));
+  batch_.put(Key(Table::receipts_by_age).add(now).add(caller.user).add(caller.key),
+             to_record(key.bytes()));
+}
+
+void Ledger::add(const NodeRecord& node) {
+  batch_.put(Key(Table::nodes).add(node.name), to_record(node));
+}
+
+void Ledger::add(const Event& event) {
+  batch_.put(Key(Table::events).add(++meta_.last_event), to_record(event));
+}
+
+Census& Ledger::census_of(const std::string& queue) {
+  changed_censuses_.insert(queue);
+  return censuses_[queue];
+}
+
+Batch Ledger::close_batch() {
+  for (const std::string& queue : std::exchange(changed_censuses_, {})) {
+    batch_.put(Key(Table::censuses).add(queue), to_record(QueueCensus{queue, censuses_[queue]}));
+  }
+  batch_.put(keys::meta(), to_record(meta_));
+  return std::exchange(batch_, {});
+}
+
+}  // namespace drover

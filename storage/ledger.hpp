@@ -1,0 +1,48 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <unordered_map>
+
+#include "storage/reader.hpp"
+
+namespace drover {
+
+/// Turns changes into records and index entries, and owns the store's counters and shared content.
+class Ledger {
+ public:
+  Ledger(StoreMeta meta, const std::vector<QueueCensus>& censuses);
+
+  /// Counts what a live job keeps alive. Recovery calls this for each.
+  void retain(const std::string& owner, const Holdings& holdings);
+  /// Whether a live job depends on this one, which must then stay in history.
+  [[nodiscard]] bool is_parent(JobNumber job) const { return children_.contains(job); }
+
+  JobNumber next_job_number();
+  /// Call before adding the jobs that use it.
+  void add(const std::string& owner, const Attachment& attachment);
+  void add(const JobDefinition& definition, const JobStatus& status);
+  void add(const Commit& commit);
+  void add(const Receipt& receipt, Time now);
+  void add(const NodeRecord& node);
+  void add(const Event& event);
+
+  [[nodiscard]] Batch& batch() { return batch_; }
+  /// All that was added since the last call, with the counters as they now stand.
+  Batch close_batch();
+
+ private:
+  void add(const StatusChange& change, const Commit& commit);
+  void release(const std::string& owner, const Holdings& holdings);
+  Census& census_of(const std::string& queue);
+
+  StoreMeta meta_;
+  Batch batch_;
+  std::map<std::string, Census> censuses_;
+  std::set<std::string> changed_censuses_;
+  std::unordered_map<std::string, size_t> users_by_attachment_key_;
+  std::unordered_map<JobNumber, size_t> children_;
+};
+
+}  // namespace drover

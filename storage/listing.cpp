@@ -1,0 +1,180 @@
+#include "storage/listing.hpp"
+
+#include <algorithm>
+
+#include "core/limits.hpp"
+
+namespace drover {
+namespace {
+
+using keys::Key;
+using keys::Table;
+
+constexpr size_t kRowsPerPage = 5000;
+constexpr Bytes kPageSize = mebibytes(2);
+
+struct Entry {
+  JobNumber job;
+  bool ended;
+  auto operator<=>(const Entry&) const = default;
+};
+
+/// Job numbers that may match, from the narrowest index: a page's worth, and one more.
+class Candidates {
+ public:
+  Candidates(const View& view, const ListJobs& query) : view_(&view), query_(&query) {
+    const bool live = !query.state || !has_ended(*query.state);
+    const bool ended = query.ended_since && (!query.state || has_ended(*query.state));
+    if (live) {
+      add_from_index(false);
+    }
+    if (ended) {
+      *query.ended_since > Time{} ? add_recent(*query.ended_since) : add_from_index(true);
+    }
+    std::ranges::sort(entries_);
+    entries_.resize(std::min(entries_.size(), kRowsPerPage + 1));
+  }
+
+  [[nodiscard]] const std::vector<Entry>& entries() const { return entries_; }
+
+ private:
+  [[nodiscard]] Key index_for(bool ended) const {
+    if (query_->state) {
+      return keys::in_state(*query_->state);
+    }
+    if (query_->user) {
+      return keys::of_user(*query_->user, ended);
+    }
+    if (query_->queue) {
+      return keys::in_queue(*query_->queue, ended);
+    }
+    return Key(ended ? Table::ended_jobs : Table::live_jobs);
+  }
+
+  void add_from_index(bool ended) {
+    Key index = index_for(ended);
+    Cursor cursor = view_->cursor(index);
+    cursor.seek(index.add(query_->from).bytes());
+    for (size_t added = 0; cursor.valid() && added <= kRowsPerPage; cursor.next(), ++added) {
+      entries_.push_back({JobNumber{keys::last_number(cursor.key())}, ended});
+    }
+  }
+
+  void add_recent(Time since) {
+    Cursor cursor = view_->cursor(Key(Table::by_end));
+    for (cursor.seek(keys::ended_at(since).bytes()); cursor.valid(); cursor.next()) {
+      if (const JobNumber job{keys::last_number(cursor.key())}; job >= query_->from) {
+        entries_.push_back({job, true});
+      }
+    }
+  }
+
+  const View* view_;
+  const ListJobs* query_;
+  std::vector<Entry> entries_;
+};
+
+bool matches(const JobView& job, const ListJobs& query) {
+  return query.user.value_or(job.definition.owner) == job.definition.owner &&
+         query.queue.value_or(job.definition.spec.queue) == job.definition.spec.queue &&
+         query.state.value_or(job.status.state) == job.status.state;
+}
+
+JobPage list_named(const Reader& reader, const ListJobs& query) {
+  JobPage page;
+  for (Bytes size; page.ids_answered < query.ids.size() && size < kPageSize; ++page.ids_answered) {
+    const JobId& id = query.ids[page.ids_answered];
+    const auto definition = reader.view().get(keys::definition(id.number));
+    auto status = reader.status(id);
+    if (!definition || !status) {
+      page.unknown.push_back(id);
+      continue;
+    }
+    size.count += definition->size();
+    JobView job{id, from_record<JobDefinition>(*definition), std::move(*status)};
+    if (matches(job, query)) {
+      page.jobs.push_back(std::move(job));
+    }
+  }
+  return page;
+}
+
+JobPage list_matching(const Reader& reader, const ListJobs& query) {
+  const View& view = reader.view();
+  Cursor definitions = view.cursor(Key(Table::definitions));
+  Cursor live = view.cursor(Key(Table::live_jobs));
+  Cursor history = view.cursor(Key(Table::ended_jobs));
+  const Candidates candidates(view, query);
+
+  JobPage page;
+  page.jobs.reserve(candidates.entries().size());
+  Bytes size;
+  size_t rows = 0;
+  for (const auto& [number, ended] : candidates.entries()) {
+    if (rows++ == kRowsPerPage || size >= kPageSize) {
+      page.next = number;
+      break;
+    }
+    Cursor& statuses = ended ? history : live;
+    if (!definitions.advance_to(keys::definition(number)) ||
+        !statuses.advance_to(keys::status({number}, ended))) {
+      throw StoreDamaged(fmt::format("an index names job {}, which is missing", value_of(number)));
+    }
+    size.count += definitions.value().size();
+    JobView job{{number},
+                from_record<JobDefinition>(definitions.value()),
+                from_record<JobStatus>(statuses.value())};
+    if (matches(job, query)) {
+      page.jobs.push_back(std::move(job));
+    }
+  }
+  return page;
+}
+
+}  // namespace
+
+std::optional<JobView> find_job(const Reader& reader, const JobId& id) {
+  auto definition = reader.definition(id.number);
+  auto status = reader.status(id);
+  if (!definition || !status) {
+    return std::nullopt;
+  }
+  return JobView{id, std::move(*definition), std::move(*status)};
+}
+
+Result<JobPage> list_jobs(const Reader& reader, const ListJobs& query) {
+  if (query.ids.size() > limits::kIdsPerQuery) {
+    return fail(Fault::over_limit, "one query may name at most {} jobs", limits::kIdsPerQuery);
+  }
+  return query.ids.empty() ? list_matching(reader, query) : list_named(reader, query);
+}
+
+Result<MemberPage> list_members(const Reader& reader, const ListMembers& query) {
+  const auto array = find_job(reader, {query.array});
+  if (!array) {
+    return unknown_job({query.array});
+  }
+  const JobSpec& spec = array->definition.spec;
+  if (!spec.array) {
+    return fail(Fault::invalid, "job {} is not an array", value_of(query.array));
+  }
+  MemberPage page;
+  const JobStatus untouched = untouched_status(spec, array->status);
+  page.next = spec.array->indexes.first_from(query.from);
+  while (page.next && page.members.size() < kRowsPerPage) {
+    page.members.push_back({*page.next, untouched});
+    page.next = spec.array->indexes.first_from(*page.next + 1);
+  }
+  for (const auto which : {Archive::Members::live, Archive::Members::ended}) {
+    reader.for_each_member(query.array, which, query.from, [&](MemberIndex index, JobStatus own) {
+      const auto row = std::ranges::lower_bound(page.members, index, {}, &Member::index);
+      if (row != page.members.end()) {
+        row->status = std::move(own);
+      }
+      return row != page.members.end();
+    });
+  }
+  return page;
+}
+
+}  // namespace drover

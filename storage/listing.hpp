@@ -1,0 +1,12 @@
+#pragma once
+
+#include "storage/reader.hpp"
+
+// Pages of jobs for clients. Give these a Reader on a snapshot.
+namespace drover {
+
+std::optional<JobView> find_job(const Reader& reader, const JobId& id);
+Result<JobPage> list_jobs(const Reader& reader, const ListJobs& query);
+Result<MemberPage> list_members(const Reader& reader, const ListMembers& query);
+
+}  // namespace drover

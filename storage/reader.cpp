@@ -1,0 +1,102 @@
+#include "storage/reader.hpp"
+
+namespace drover {
+
+using keys::Key;
+using keys::Table;
+
+template <class T>
+std::optional<T> Reader::read(const Key& key) const {
+  const auto record = view_.get(key);
+  return record ? std::optional(from_record<T>(*record)) : std::nullopt;
+}
+
+template <class T>
+std::vector<T> Reader::read_all(Table table) const {
+  std::vector<T> all;
+  for (Cursor cursor = view_.scan(Key(table)); cursor.valid(); cursor.next()) {
+    all.push_back(from_record<T>(cursor.value()));
+  }
+  return all;
+}
+
+std::optional<JobDefinition> Reader::definition(JobNumber job) const {
+  return read<JobDefinition>(keys::definition(job));
+}
+
+std::optional<JobStatus> Reader::record(const JobId& job) const {
+  // Records only move from live to ended, so this order cannot miss one that moves meanwhile.
+  auto live = read<JobStatus>(keys::status(job, false));
+  return live ? std::move(live) : read<JobStatus>(keys::status(job, true));
+}
+
+void Reader::for_each_member(JobNumber array, Members which, MemberIndex from,
+                             const MemberVisitor& visit) const {
+  const bool ended = which == Members::ended;
+  Cursor cursor = view_.cursor(keys::members(array, ended));
+  for (cursor.seek(keys::status({array, from}, ended).bytes()); cursor.valid(); cursor.next()) {
+    const auto index = static_cast<MemberIndex>(keys::last_number(cursor.key()));
+    if (!visit(index, from_record<JobStatus>(cursor.value()))) {
+      return;
+    }
+  }
+}
+
+std::optional<std::string> Reader::attachment(const std::string& owner,
+                                              const Digest& digest) const {
+  return read<std::string>(keys::attachment(owner, digest));
+}
+
+std::optional<StoreMeta> Reader::meta() const { return read<StoreMeta>(keys::meta()); }
+
+std::optional<Packed<Response>> Reader::receipt(const Caller& caller) const {
+  auto bytes = read<std::string>(keys::receipt(caller.user, caller.key));
+  return bytes ? std::optional(Packed<Response>{std::move(*bytes)}) : std::nullopt;
+}
+
+std::vector<NodeRecord> Reader::nodes() const { return read_all<NodeRecord>(Table::nodes); }
+
+std::vector<QueueCensus> Reader::censuses() const { return read_all<QueueCensus>(Table::censuses); }
+
+void Reader::for_each_live_job(const JobVisitor& visit) const {
+  Cursor definitions = view_.cursor(Key(Table::definitions));
+  for (Cursor live = view_.scan(Key(Table::live_jobs)); live.valid(); live.next()) {
+    const JobNumber job{keys::last_number(live.key())};
+    if (!definitions.advance_to(keys::definition(job))) {
+      throw StoreDamaged(fmt::format("job {} has no definition", value_of(job)));
+    }
+    visit(from_record<JobDefinition>(definitions.value()), from_record<JobStatus>(live.value()));
+  }
+}
+
+void Reader::for_each_attempt(
+    JobNumber job, const JobStatus& status,
+    const std::function<void(const JobId&, const JobStatus&)>& visit) const {
+  if (!is_on_node(status.state)) {
+    return;
+  }
+  if (!status.array) {
+    visit({job}, status);
+    return;
+  }
+  int64_t remaining = status.census().on_nodes();
+  for_each_member(job, Members::live, 0, [&](MemberIndex index, const JobStatus& member) {
+    if (is_on_node(member.state)) {
+      visit({job, index}, member);
+      --remaining;
+    }
+    return remaining > 0;
+  });
+}
+
+void Reader::for_each_running(const std::function<void(const JobStatus&)>& visit) const {
+  for (const State state : {State::running, State::suspended, State::exiting}) {
+    for (Cursor cursor = view_.scan(keys::in_state(state)); cursor.valid(); cursor.next()) {
+      const JobNumber job{keys::last_number(cursor.key())};
+      for_each_attempt(job, record({job}).value(),
+                       [&](const JobId& /*id*/, const JobStatus& attempt) { visit(attempt); });
+    }
+  }
+}
+
+}  // namespace drover

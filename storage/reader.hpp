@@ -1,0 +1,50 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "core/archive.hpp"
+#include "storage/records.hpp"
+#include "storage/store.hpp"
+
+namespace drover {
+
+/// The store's records by their meaning.
+class Reader final : public Archive {
+ public:
+  using JobVisitor = std::function<void(const JobDefinition&, const JobStatus&)>;
+
+  explicit Reader(View view) : view_(std::move(view)) {}
+
+  [[nodiscard]] std::optional<JobDefinition> definition(JobNumber job) const override;
+  [[nodiscard]] std::optional<JobStatus> record(const JobId& job) const override;
+  void for_each_member(JobNumber array, Members which, MemberIndex from,
+                       const MemberVisitor& visit) const override;
+  [[nodiscard]] std::optional<std::string> attachment(const std::string& owner,
+                                                      const Digest& digest) const override;
+
+  [[nodiscard]] std::optional<StoreMeta> meta() const;
+  [[nodiscard]] std::optional<Packed<Response>> receipt(const Caller& caller) const;
+  [[nodiscard]] std::vector<NodeRecord> nodes() const;
+  [[nodiscard]] std::vector<QueueCensus> censuses() const;
+
+  void for_each_live_job(const JobVisitor& visit) const;
+  /// Visits the job if it is on a node or, for an array, each member that is.
+  void for_each_attempt(JobNumber job, const JobStatus& status,
+                        const std::function<void(const JobId&, const JobStatus&)>& visit) const;
+  /// Visits every job and member that is on a node.
+  void for_each_running(const std::function<void(const JobStatus&)>& visit) const;
+
+  [[nodiscard]] const View& view() const { return view_; }
+
+ private:
+  template <class T>
+  std::optional<T> read(const keys::Key& key) const;
+  template <class T>
+  std::vector<T> read_all(keys::Table table) const;
+
+  View view_;
+};
+
+}  // namespace drover

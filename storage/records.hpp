@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+#include "core/messages.hpp"
+
+namespace drover {
+
+inline constexpr uint32_t kStoreFormat = 1;
+
+struct StoreMeta {
+  uint32_t format = kStoreFormat;
+  ClusterId cluster;
+  Epoch epoch{};
+  JobNumber last_job{};
+  uint64_t last_event = 0;
+  DROVER_FIELDS(format, cluster, epoch, last_job, last_event)
+};
+
+struct QueueCensus {
+  std::string queue;
+  Census jobs;
+  DROVER_FIELDS(queue, jobs)
+};
+
+/// The disk failed a read, or returned something that was never written. Nothing that was being
+/// done can go on, so this one failure is thrown.
+class StoreDamaged : public std::runtime_error {
+ public:
+  explicit StoreDamaged(const std::string& what)
+      : std::runtime_error("the store cannot be read: " + what) {}
+};
+
+/// A stored value: one byte with the format's version, then the msgpack form.
+template <class T>
+std::string to_record(const T& value) {
+  return static_cast<char>(kStoreFormat) + encode(value);
+}
+
+template <class T>
+T from_record(std::string_view record) {
+  if (!record.starts_with(static_cast<char>(kStoreFormat))) {
+    throw StoreDamaged("a record has an unknown version");
+  }
+  Result<T> value = decode<T>(record.substr(1));
+  if (!value) {
+    throw StoreDamaged(value.error().message);
+  }
+  return std::move(*value);
+}
+
+}  // namespace drover

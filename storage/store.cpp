@@ -1,0 +1,196 @@
+#include "storage/store.hpp"
+
+#include <rocksdb/db.h>
+#include <rocksdb/filter_policy.h>
+#include <rocksdb/table.h>
+
+#include <fstream>
+
+#include "storage/records.hpp"
+
+namespace drover {
+namespace {
+
+namespace fs = std::filesystem;
+
+void check_read(const rocksdb::Status& status) {
+  if (!status.ok()) {
+    throw StoreDamaged(status.ToString());
+  }
+}
+
+tl::unexpected<Error> failure(std::string_view doing, const rocksdb::Status& status) {
+  return fail(status.IsNoSpace() ? Fault::disk_full : Fault::system, "cannot {} the store: {}",
+              doing, status.ToString());
+}
+
+rocksdb::Options options_for(rocksdb::Env* env) {
+  rocksdb::BlockBasedTableOptions tables;
+  tables.filter_policy.reset(rocksdb::NewBloomFilterPolicy(10));
+  tables.block_cache = rocksdb::NewLRUCache(mebibytes(16).count);
+
+  rocksdb::Options options;
+  options.env = env == nullptr ? rocksdb::Env::Default() : env;
+  options.table_factory.reset(rocksdb::NewBlockBasedTableFactory(tables));
+  options.create_if_missing = true;
+  options.compression = rocksdb::kLZ4Compression;
+  options.write_buffer_size = mebibytes(32).count;
+  options.memtable_whole_key_filtering = true;
+  options.memtable_prefix_bloom_size_ratio = 0.02;
+  // A torn last write was never acknowledged. Damage anywhere else must stop the server, where the
+  // default would silently drop everything after it.
+  options.wal_recovery_mode = rocksdb::WALRecoveryMode::kTolerateCorruptedTailRecords;
+  options.avoid_flush_during_recovery = true;
+  // Space claimed ahead of need would make a disk look full long before it is.
+  options.allow_fallocate = false;
+  options.max_bgerror_resume_count = 0;
+  options.info_log_level = rocksdb::WARN_LEVEL;
+  options.keep_log_file_num = 2;
+  options.stats_dump_period_sec = 0;
+  options.stats_persist_period_sec = 0;
+  return options;
+}
+
+/// Opening a database changes it, so the format is also kept where it can be read first.
+Result<> check_format(const fs::path& folder) {
+  const fs::path file = folder / "FORMAT";
+  uint32_t format = 0;
+  if (std::ifstream(file) >> format) {
+    if (format > kStoreFormat) {
+      return fail(Fault::unsupported,
+                  "the store in {} has format {}, and this release reads up to {}; use the release "
+                  "that wrote it, or a later one",
+                  folder.string(), format, kStoreFormat);
+    }
+    return {};
+  }
+  rocksdb::Env* env = rocksdb::Env::Default();
+  rocksdb::Status status = env->CreateDirIfMissing(folder);
+  if (status.ok()) {
+    status = rocksdb::WriteStringToFile(env, fmt::format("{}\n", kStoreFormat), file, true);
+  }
+  return status.ok() ? Result<>{} : failure("create", status);
+}
+
+}  // namespace
+
+Batch::Batch() : batch_(std::make_unique<rocksdb::WriteBatch>()) {}
+Batch::Batch(Batch&& other) noexcept = default;
+Batch& Batch::operator=(Batch&& other) noexcept = default;
+Batch::~Batch() = default;
+
+// A batch with no size limit accepts every change, so these statuses carry nothing.
+void Batch::put(const keys::Key& key, std::string_view value) {
+  batch_->Put(key.bytes(), value).PermitUncheckedError();
+}
+void Batch::erase(std::string_view key) { batch_->Delete(key).PermitUncheckedError(); }
+Bytes Batch::size() const { return {batch_->GetDataSize()}; }
+bool Batch::empty() const { return batch_->Count() == 0; }
+
+/// The first key past a prefix. RocksDB keeps a pointer to it.
+struct Cursor::Bound {
+  explicit Bound(std::string prefix) : bytes(std::move(prefix)) {
+    while (bytes.back() == '\xFF') {
+      bytes.pop_back();
+    }
+    bytes.back() = static_cast<char>(static_cast<unsigned char>(bytes.back()) + 1);
+    slice = bytes;
+  }
+  std::string bytes;
+  rocksdb::Slice slice;
+};
+
+Cursor::Cursor(rocksdb::DB& db, const rocksdb::Snapshot* snapshot, const keys::Key& prefix)
+    : bound_(std::make_unique<Bound>(prefix.bytes())) {
+  rocksdb::ReadOptions options;
+  options.snapshot = snapshot;
+  options.iterate_upper_bound = &bound_->slice;
+  options.fill_cache = false;
+  iterator_.reset(db.NewIterator(options));
+}
+Cursor::Cursor(Cursor&& other) noexcept = default;
+Cursor::~Cursor() = default;
+
+void Cursor::seek(std::string_view key) { iterator_->Seek(key); }
+void Cursor::next() { iterator_->Next(); }
+std::string_view Cursor::key() const { return iterator_->key().ToStringView(); }
+std::string_view Cursor::value() const { return iterator_->value().ToStringView(); }
+
+bool Cursor::advance_to(const keys::Key& key) {
+  const auto is_there = [&] { return valid() && this->key() == key.bytes(); };
+  if (valid() && !is_there()) {
+    next();
+  }
+  if (!is_there()) {
+    seek(key.bytes());
+  }
+  return is_there();
+}
+
+bool Cursor::valid() const {
+  if (!iterator_->Valid()) {
+    check_read(iterator_->status());
+  }
+  return iterator_->Valid();
+}
+
+std::optional<std::string> View::get(const keys::Key& key) const {
+  rocksdb::ReadOptions options;
+  options.snapshot = snapshot_.get();
+  std::string value;
+  const rocksdb::Status status = db_->Get(options, key.bytes(), &value);
+  if (status.IsNotFound()) {
+    return std::nullopt;
+  }
+  check_read(status);
+  return value;
+}
+
+Cursor View::cursor(const keys::Key& prefix) const { return {*db_, snapshot_.get(), prefix}; }
+
+Cursor View::scan(const keys::Key& prefix) const {
+  Cursor first = cursor(prefix);
+  first.seek(prefix.bytes());
+  return first;
+}
+
+Store::Store(std::unique_ptr<rocksdb::DB> db) : db_(std::move(db)) {}
+Store::Store(Store&& other) noexcept = default;
+Store::~Store() = default;
+
+Result<Store> Store::open(const fs::path& folder, Access access, rocksdb::Env* env) {
+  DROVER_CHECK(check_format(folder));
+  rocksdb::DB* db = nullptr;
+  const rocksdb::Status status = access == Access::read_write
+                                     ? rocksdb::DB::Open(options_for(env), folder, &db)
+                                     : rocksdb::DB::OpenForReadOnly(options_for(env), folder, &db);
+  if (!status.ok()) {
+    return failure("open", status);
+  }
+  return Store(std::unique_ptr<rocksdb::DB>(db));
+}
+
+Result<> Store::commit(const Batch& batch) {
+  rocksdb::WriteOptions options;
+  options.sync = true;
+  const rocksdb::Status status = db_->Write(options, batch.batch_.get());
+  return status.ok() ? Result<>{} : failure("write to", status);
+}
+
+void Store::settle() {
+  rocksdb::FlushOptions options;
+  options.wait = false;
+  options.allow_write_stall = true;
+  db_->Flush(options).PermitUncheckedError();  // A failure here fails the next commit too.
+}
+
+View Store::latest() const { return {*db_, nullptr}; }
+
+View Store::snapshot() const {
+  const auto release = [db = db_.get()](const rocksdb::Snapshot* taken) {
+    db->ReleaseSnapshot(taken);
+  };
+  return {*db_, {db_->GetSnapshot(), release}};
+}
+
+}  // namespace drover

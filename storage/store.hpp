@@ -1,0 +1,105 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "storage/keys.hpp"
+
+namespace rocksdb {
+class DB;
+class Env;
+class Iterator;
+class Slice;
+class Snapshot;
+class WriteBatch;
+}  // namespace rocksdb
+
+namespace drover {
+
+/// Changes that reach the disk together or not at all.
+class Batch {
+ public:
+  Batch();
+  Batch(Batch&& other) noexcept;
+  Batch& operator=(Batch&& other) noexcept;
+  ~Batch();
+
+  void put(const keys::Key& key, std::string_view value = {});
+  void erase(const keys::Key& key) { erase(key.bytes()); }
+  void erase(std::string_view key);
+  [[nodiscard]] Bytes size() const;
+  [[nodiscard]] bool empty() const;
+
+ private:
+  friend class Store;
+  std::unique_ptr<rocksdb::WriteBatch> batch_;
+};
+
+/// Walks the keys that start with one prefix, in order. It starts nowhere: seek first.
+class Cursor {
+ public:
+  Cursor(rocksdb::DB& db, const rocksdb::Snapshot* snapshot, const keys::Key& prefix);
+  Cursor(Cursor&& other) noexcept;
+  ~Cursor();
+
+  void seek(std::string_view key);
+  /// As seek, but cheaper when the key is the next one. Returns whether the key exists.
+  bool advance_to(const keys::Key& key);
+  void next();
+
+  [[nodiscard]] bool valid() const;
+  [[nodiscard]] std::string_view key() const;
+  [[nodiscard]] std::string_view value() const;
+
+ private:
+  struct Bound;
+  std::unique_ptr<Bound> bound_;
+  std::unique_ptr<rocksdb::Iterator> iterator_;
+};
+
+/// Reads the store: either as it was at one moment, or as it is at each call.
+class View {
+ public:
+  [[nodiscard]] std::optional<std::string> get(const keys::Key& key) const;
+  [[nodiscard]] Cursor cursor(const keys::Key& prefix) const;
+  /// A cursor at the first key with this prefix.
+  [[nodiscard]] Cursor scan(const keys::Key& prefix) const;
+
+ private:
+  friend class Store;
+  View(rocksdb::DB& db, std::shared_ptr<const rocksdb::Snapshot> snapshot)
+      : db_(&db), snapshot_(std::move(snapshot)) {}
+
+  rocksdb::DB* db_;
+  std::shared_ptr<const rocksdb::Snapshot> snapshot_;
+};
+
+/// The RocksDB database. Views must not outlive it. Read failures throw StoreDamaged.
+class Store {
+ public:
+  enum class Access : uint8_t { read_only, read_write };
+
+  /// Refuses, without touching it, a store of a newer format. `env` replaces the file system.
+  static Result<Store> open(const std::filesystem::path& folder, Access access,
+                            rocksdb::Env* env = nullptr);
+  Store(Store&& other) noexcept;
+  ~Store();
+
+  /// Returns once the batch is synced. After a failure the store must be opened again.
+  Result<> commit(const Batch& batch);
+  /// Moves the log into tables in the background, which frees its memory and shortens recovery.
+  void settle();
+
+  [[nodiscard]] View latest() const;
+  [[nodiscard]] View snapshot() const;
+
+ private:
+  explicit Store(std::unique_ptr<rocksdb::DB> db);
+
+  std::unique_ptr<rocksdb::DB> db_;
+};
+
+}  // namespace drover

@@ -1,0 +1,200 @@
+#include "transport/client.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <map>
+#include <thread>
+
+#include "core/framing.hpp"
+#include "core/limits.hpp"
+#include "core/text.hpp"
+#include "transport/crypto.hpp"
+#include "transport/sockets.hpp"
+
+namespace drover {
+namespace {
+
+using namespace std::chrono_literals;
+using os::SteadyTime;
+
+constexpr Duration kNoticeAfter = 2s;
+/// A door that crashed may be on its way back, but more likely the machine has been rebooted.
+constexpr Duration kPatienceWithoutDoor = 15s;
+constexpr Duration kPauseWhenBusy = 20ms;
+
+}  // namespace
+
+class Client::Impl {
+ public:
+  Impl(ClusterFolder folder, Options options)
+      : folder_(std::move(folder)), options_(std::move(options)) {}
+
+  [[nodiscard]] const std::string& server_name() const { return server_name_; }
+
+  Result<CallTag> send(const Request& request) {
+    if (!socket_) {
+      DROVER_CHECK(check_door());
+      connect();
+    }
+    const CallTag tag{++last_tag_};
+    std::string frame =
+        framed(encode(Call{kProtocolVersion, tag, random_id<RequestKey>(), pack(request)}));
+    if (frame.size() > limits::kRequest.count) {
+      return fail(Fault::over_limit, "the request takes {} and the limit is {}; send it in parts",
+                  format_size({frame.size()}), format_size(limits::kRequest));
+    }
+    transmit(unanswered_[tag] = std::move(frame));
+    return tag;
+  }
+
+  Result<std::optional<Response>> poll(CallTag tag, SteadyTime deadline) {
+    while (!answered_.contains(tag)) {
+      if (auto envelope = receive_from(socket_)) {
+        DROVER_CHECK(on_bytes(*envelope));
+        continue;
+      }
+      DROVER_TRY(const SteadyTime next_check, check_patience());
+      if (os::steady_now() >= deadline) {
+        return std::nullopt;
+      }
+      std::array items = {readable(socket_)};
+      wait_for(items, std::min(deadline, next_check));
+    }
+    return std::move(answered_.extract(tag).mapped());
+  }
+
+ private:
+  Result<> check_door() {
+    const os::Path pid_file = folder_.pid_file(Daemon::door);
+    if (!std::filesystem::exists(pid_file)) {
+      return fail(Fault::unreachable, "the cluster in {} is not running; start it with 'drover up'",
+                  printable(folder_.path().native()));
+    }
+    if (::access(folder_.door_socket().c_str(), W_OK) != 0 && errno == EACCES) {
+      return fail(Fault::forbidden, "the cluster in {} is another user's; start your own",
+                  printable(folder_.path().native()));
+    }
+    return {};
+  }
+
+  /// A fresh socket each time: the old one could still hold half of a call.
+  void connect() {
+    socket_ = make_socket(context_, zmq::socket_type::stream);
+    socket_.set(zmq::sockopt::reconnect_ivl, 10);
+    socket_.set(zmq::sockopt::reconnect_ivl_max, 200);
+    socket_.set(zmq::sockopt::sndhwm, 0);
+    socket_.connect(folder_.door_endpoint());
+    frames_ = FrameReader(limits::kRequest);
+    peer_.reset();
+    away_since_ = away_since_.value_or(os::steady_now());
+  }
+
+  void transmit(std::string_view frame) {
+    if (peer_ && !away_since_) {
+      has_sent_ = true;
+      send_to(socket_, *peer_, frame);
+    }
+  }
+
+  Result<> on_bytes(const Envelope& envelope) {
+    // An empty message announces the connection, and later its end.
+    if (envelope.body.empty()) {
+      if (std::exchange(peer_, envelope.peer)) {
+        connect();
+      }
+      has_met_door_ = true;
+      return {};
+    }
+    frames_.feed(envelope.body.to_string_view());
+    while (true) {
+      DROVER_TRY(const auto frame, frames_.next());
+      if (!frame) {
+        return {};
+      }
+      DROVER_TRY(const ToClient message, decode<ToClient>(*frame));
+      DROVER_CHECK(std::visit([this](const auto& held) { return on(held); }, message));
+    }
+  }
+
+  Result<> on(const Greeting& greeting) {
+    DROVER_CHECK(check_version(greeting.version));
+    server_name_ = greeting.server;
+    away_since_.reset();
+    has_given_notice_ = false;
+    for (const auto& [tag, frame] : unanswered_) {
+      transmit(frame);
+    }
+    return {};
+  }
+
+  Result<> on(const Reply& reply) {
+    DROVER_TRY(Response response, reply.response.unpack());
+    const auto* error = std::get_if<Error>(&response);
+    const auto call = unanswered_.find(reply.tag);
+    if (call == unanswered_.end()) {
+      return error == nullptr ? Result<>{} : tl::unexpected(*error);
+    }
+    if (error != nullptr && error->fault == Fault::busy) {
+      std::this_thread::sleep_for(kPauseWhenBusy);
+      transmit(call->second);
+    } else {
+      unanswered_.erase(call);
+      answered_.emplace(reply.tag, std::move(response));
+    }
+    return {};
+  }
+
+  /// Returns when to check again.
+  Result<SteadyTime> check_patience() {
+    if (!away_since_) {
+      return SteadyTime::max();
+    }
+    const Duration waited = os::steady_now() - *away_since_;
+    Duration patience = options_.patience.value_or(limits::kDuration);
+    patience = has_met_door_ ? patience : std::min(patience, kPatienceWithoutDoor);
+    if (waited >= patience) {
+      return fail(Fault::unreachable,
+                  "the server in {} has not answered for {}; 'drover up' starts it{}",
+                  printable(folder_.path().native()), format_duration(patience),
+                  has_sent_ ? ", and 'drover jobs --all' then shows what took effect" : "");
+    }
+    if (waited < kNoticeAfter) {
+      return *away_since_ + std::min(kNoticeAfter, patience);
+    }
+    if (!std::exchange(has_given_notice_, true) && options_.on_delay) {
+      options_.on_delay("waiting for the server to come back ('drover up' starts it)");
+    }
+    return *away_since_ + patience;
+  }
+
+  ClusterFolder folder_;
+  Options options_;
+  zmq::context_t context_;
+  zmq::socket_t socket_;
+  FrameReader frames_{limits::kRequest};
+  std::optional<std::string> peer_;
+  std::optional<SteadyTime> away_since_;
+  std::string server_name_;
+  std::map<CallTag, std::string> unanswered_;
+  std::map<CallTag, Response> answered_;
+  uint32_t last_tag_ = 0;
+  bool has_met_door_ = false;
+  bool has_sent_ = false;
+  bool has_given_notice_ = false;
+};
+
+Client::Client(const ClusterFolder& folder, Options options)
+    : impl_(std::make_unique<Impl>(folder, std::move(options))) {}
+Client::Client(Client&& other) noexcept = default;
+Client::~Client() = default;
+
+Result<CallTag> Client::send(const Request& request) { return impl_->send(request); }
+
+Result<std::optional<Response>> Client::poll(CallTag tag, SteadyTime deadline) {
+  return impl_->poll(tag, deadline);
+}
+
+const std::string& Client::server_name() const { return impl_->server_name(); }
+
+}  // namespace drover

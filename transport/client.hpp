@@ -1,0 +1,66 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "core/client_protocol.hpp"
+#include "os/host.hpp"
+#include "transport/cluster_folder.hpp"
+
+namespace drover {
+
+/// Calls the server through the door, waiting through restarts. A call that is sent again keeps its
+/// key, so it takes effect once.
+class Client {
+ public:
+  struct Options {
+    /// How long to wait for a server that is away. Absent: for ever.
+    std::optional<Duration> patience;
+    /// Hears of a wait that is long enough to notice.
+    std::function<void(const std::string&)> on_delay;
+  };
+
+  Client(const ClusterFolder& folder, Options options);
+  Client(Client&& other) noexcept;
+  ~Client();
+
+  /// Several calls may be under way at once; keep it to kWindow.
+  Result<CallTag> send(const Request& request);
+  static constexpr size_t kWindow = 256;
+
+  /// Nothing if the deadline came first; the call is then still under way.
+  Result<std::optional<Response>> poll(CallTag tag, os::SteadyTime deadline);
+
+  template <class Expected>
+  Result<Expected> receive(CallTag tag) {
+    DROVER_TRY(auto response, poll(tag, os::SteadyTime::max()));
+    return expect<Expected>(std::move(response.value()));
+  }
+
+  template <class Expected>
+  Result<Expected> call(const Request& request) {
+    return send(request).and_then([this](CallTag tag) { return receive<Expected>(tag); });
+  }
+
+  template <class Expected>
+  static Result<Expected> expect(Response response) {
+    if (auto* expected = std::get_if<Expected>(&response)) {
+      return std::move(*expected);
+    }
+    if (auto* error = std::get_if<Error>(&response)) {
+      return tl::unexpected(std::move(*error));
+    }
+    return fail(Fault::malformed, "the server's answer is of the wrong kind");
+  }
+
+  /// Known once any call has been answered.
+  [[nodiscard]] const std::string& server_name() const;
+
+ private:
+  class Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace drover

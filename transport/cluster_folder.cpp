@@ -1,0 +1,69 @@
+#include "transport/cluster_folder.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+
+#include "core/text.hpp"
+#include "os/host.hpp"
+
+namespace drover {
+
+std::string_view to_string(Daemon daemon) {
+  constexpr std::array kNames = {"server", "door", "agent"};
+  return kNames.at(value_of(daemon));
+}
+
+std::string_view to_string(Role role) { return role == Role::door ? "door" : "agent"; }
+
+os::Path ClusterFolder::default_path() {
+  if (const auto chosen = os::variable("DROVER_DIR")) {
+    return std::filesystem::absolute(*chosen);
+  }
+  const auto state = os::variable("XDG_STATE_HOME");
+  return (state ? os::Path(*state) : os::Path(os::own_account().home) / ".local/state") / "drover";
+}
+
+Result<ClusterFolder> ClusterFolder::open(const os::Path& path) {
+  if (std::error_code error; !std::filesystem::exists(path, error) && !error) {
+    return fail(Fault::unreachable, "there is no cluster in {}; start one with 'drover up'",
+                printable(path.native()));
+  }
+  DROVER_TRY(os::Fd opened, os::open(path, O_RDONLY | O_DIRECTORY));
+  return ClusterFolder(std::filesystem::canonical(path), std::move(opened));
+}
+
+Result<ClusterFolder> ClusterFolder::create(const os::Path& path) {
+  DROVER_CHECK(os::make_private_folder(path.has_filename() ? path : path.parent_path()));
+  DROVER_TRY(ClusterFolder folder, open(path));
+  struct stat facts{};
+  ::fstat(folder.opened_->get(), &facts);
+  const bool is_shared = (facts.st_mode & S_IWOTH) != 0 && (facts.st_mode & S_ISVTX) == 0;
+  if (facts.st_uid != ::geteuid() || is_shared) {
+    return fail(
+        Fault::forbidden,
+        "{} belongs to another user or is open to all; set DROVER_DIR to a folder of your own",
+        printable(path.native()));
+  }
+  return folder;
+}
+
+os::Path ClusterFolder::pid_file(Daemon daemon) const {
+  return path_ / fmt::format("{}.pid", to_string(daemon));
+}
+
+os::Path ClusterFolder::log_file(Daemon daemon) const {
+  return path_ / fmt::format("{}.log", to_string(daemon));
+}
+
+std::string ClusterFolder::door_endpoint() const {
+  return "ipc://" + os::short_path(*opened_, kDoorSocket);
+}
+
+std::string ClusterFolder::server_endpoint(Role role) const {
+  return "ipc://" + os::short_path(*opened_, fmt::format("server-{}s.sock", to_string(role)));
+}
+
+}  // namespace drover

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "os/files.hpp"
+
+namespace drover {
+
+enum class Daemon : uint8_t { server, door, agent };
+/// What a key may connect as.
+enum class Role : uint8_t { door, agent };
+
+std::string_view to_string(Daemon daemon);
+std::string_view to_string(Role role);
+
+/// A cluster's folder, and the names of what is in it.
+class ClusterFolder {
+ public:
+  /// DROVER_DIR, or else "drover" in the user's XDG state folder.
+  static os::Path default_path();
+  static Result<ClusterFolder> open(const os::Path& path);
+  /// Opens the folder, making it if needed. Refuses one that other users could tamper with.
+  static Result<ClusterFolder> create(const os::Path& path);
+
+  [[nodiscard]] const os::Path& path() const { return path_; }
+  [[nodiscard]] os::Path server_config() const { return path_ / "drover.toml"; }
+  [[nodiscard]] os::Path agent_config() const { return path_ / "agent.toml"; }
+  [[nodiscard]] os::Path store() const { return path_ / "store"; }
+  [[nodiscard]] os::Path keys() const { return path_ / "keys"; }
+  [[nodiscard]] os::Path spool() const { return path_ / "spool"; }
+  [[nodiscard]] os::Path door_socket() const { return path_ / kDoorSocket; }
+  [[nodiscard]] os::Path pid_file(Daemon daemon) const;
+  [[nodiscard]] os::Path log_file(Daemon daemon) const;
+
+  // ZeroMQ addresses. They work while a copy of this object lives.
+  [[nodiscard]] std::string door_endpoint() const;
+  [[nodiscard]] std::string server_endpoint(Role role) const;
+
+ private:
+  static constexpr std::string_view kDoorSocket = "door.sock";
+
+  ClusterFolder(os::Path path, os::Fd opened)
+      : path_(std::move(path)), opened_(std::make_shared<os::Fd>(std::move(opened))) {}
+
+  os::Path path_;
+  std::shared_ptr<const os::Fd> opened_;
+};
+
+}  // namespace drover

@@ -1,0 +1,37 @@
+#include "transport/crypto.hpp"
+
+#include <sodium.h>
+
+#include <array>
+#include <bit>
+
+namespace drover {
+namespace {
+
+void start_sodium() {
+  static const int kStarted = ::sodium_init();
+  if (kStarted < 0) {
+    std::abort();  // Without randomness no key is safe.
+  }
+}
+
+}  // namespace
+
+uint64_t random_bits() {
+  start_sodium();
+  uint64_t bits = 0;
+  ::randombytes_buf(&bits, sizeof bits);
+  return bits;
+}
+
+Digest digest_of(std::string_view content) {
+  static_assert(std::endian::native == std::endian::little, "digests must agree between hosts");
+  start_sodium();
+  std::array<unsigned char, sizeof(Digest)> hash{};
+  ::crypto_generichash(hash.data(), hash.size(),
+                       reinterpret_cast<const unsigned char*>(content.data()), content.size(),
+                       nullptr, 0);
+  return std::bit_cast<Digest>(hash);
+}
+
+}  // namespace drover

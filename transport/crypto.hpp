@@ -1,0 +1,19 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "core/ids.hpp"
+
+namespace drover {
+
+uint64_t random_bits();
+
+template <class Id>
+Id random_id() {
+  return {random_bits(), random_bits()};
+}
+
+Digest digest_of(std::string_view content);
+
+}  // namespace drover

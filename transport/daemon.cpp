@@ -1,0 +1,47 @@
+#include "transport/daemon.hpp"
+
+#include <spdlog/sinks/stdout_sinks.h>
+#include <spdlog/spdlog.h>
+
+#include <CLI/CLI.hpp>
+
+#include "os/process.hpp"
+
+namespace drover {
+namespace {
+
+Result<> serve(Daemon daemon, const os::Path& path, const DaemonBody& body) {
+  const os::Fd stop = os::become_daemon();
+  DROVER_TRY(const ClusterFolder folder, ClusterFolder::create(path));
+  DROVER_TRY(const os::PidFile lock, os::PidFile::acquire(folder.pid_file(daemon)));
+  DROVER_CHECK(body(folder, stop.get()));
+  // A pid file that remains tells clients of a crash, and so that a restart may be coming.
+  std::filesystem::remove(folder.pid_file(daemon));
+  spdlog::info("stopped");
+  return {};
+}
+
+}  // namespace
+
+int run_daemon(Daemon daemon, int argc, char** argv, const DaemonBody& body) try {
+  spdlog::set_default_logger(spdlog::stderr_logger_mt("log"));
+  spdlog::set_pattern("%Y-%m-%dT%H:%M:%S.%e %l: %v");
+
+  CLI::App app(fmt::format("Runs Drover's {} in the foreground. 'drover up' starts it for you.",
+                           to_string(daemon)));
+  std::string path = ClusterFolder::default_path();
+  app.add_option("--dir", path, "The cluster's folder (default: DROVER_DIR)");
+  app.set_version_flag("--version", DROVER_VERSION);
+  CLI11_PARSE(app, argc, argv);
+
+  const Result<> served = serve(daemon, std::filesystem::absolute(path), body);
+  if (!served) {
+    spdlog::error("{}", served.error().message);
+  }
+  return served ? 0 : 1;
+} catch (const std::exception& error) {
+  spdlog::error("{}", error.what());
+  return 1;
+}
+
+}  // namespace drover

@@ -1,0 +1,64 @@
+#include "transport/listener.hpp"
+
+#include <array>
+#include <vector>
+#include <zmq_addon.hpp>
+
+#include "core/limits.hpp"
+
+namespace drover {
+namespace {
+
+// The frames of a ZAP request.
+constexpr size_t kRequestId = 1;
+constexpr size_t kDomain = 2;
+constexpr size_t kClientKey = 6;
+constexpr size_t kKeyBytes = 32;
+
+std::string as_z85(const zmq::message_t& key) {
+  std::array<char, (kKeyBytes * 5 / 4) + 1> text{};
+  if (key.size() == kKeyBytes) {
+    ::zmq_z85_encode(text.data(), key.data<uint8_t>(), key.size());
+  }
+  return text.data();
+}
+
+}  // namespace
+
+KeyCheck::KeyCheck(zmq::context_t& context, ServerKeys keys)
+    : context_(&context),
+      keys_(std::move(keys)),
+      requests_(make_socket(context, zmq::socket_type::rep)) {
+  requests_.bind("inproc://zeromq.zap.01");
+}
+
+zmq::socket_t KeyCheck::make_listener(Role role) {
+  zmq::socket_t socket = make_socket(*context_, zmq::socket_type::router);
+  socket.set(zmq::sockopt::curve_server, true);
+  socket.set(zmq::sockopt::curve_secretkey, keys_.secret_key);
+  socket.set(zmq::sockopt::zap_domain, to_string(role));
+  socket.set(zmq::sockopt::router_mandatory, true);
+  socket.set(zmq::sockopt::sndhwm, 0);
+  socket.set(zmq::sockopt::maxmsgsize,
+             static_cast<int64_t>(limits::kRequest.count + kibibytes(64).count));
+  return socket;
+}
+
+void KeyCheck::answer_pending() {
+  std::vector<zmq::message_t> request;
+  while (zmq::recv_multipart(requests_, std::back_inserter(request), zmq::recv_flags::dontwait)) {
+    const bool is_admitted =
+        request.size() > kClientKey &&
+        keys_.admitted.contains({request[kDomain].to_string(), as_z85(request[kClientKey])});
+    const std::array reply = {zmq::str_buffer("1.0"),
+                              zmq::buffer(request.at(kRequestId).to_string_view()),
+                              is_admitted ? zmq::str_buffer("200") : zmq::str_buffer("400"),
+                              zmq::str_buffer(""),
+                              zmq::str_buffer(""),
+                              zmq::str_buffer("")};
+    (void)zmq::send_multipart(requests_, reply);
+    request.clear();
+  }
+}
+
+}  // namespace drover

@@ -1,0 +1,72 @@
+#include "transport/sockets.hpp"
+
+#include <cstring>
+
+#include "os/files.hpp"
+
+namespace drover {
+
+zmq::socket_t make_socket(zmq::context_t& context, zmq::socket_type type) {
+  zmq::socket_t socket(context, type);
+  socket.set(zmq::sockopt::linger, 0);
+  return socket;
+}
+
+Result<> listen_on(zmq::socket_t& socket, const std::string& endpoint) {
+  constexpr int kBacklog = 4096;  // Every node may reconnect at once.
+  socket.set(zmq::sockopt::backlog, kBacklog);
+  if (::zmq_bind(socket.handle(), endpoint.c_str()) != 0) {
+    return os::failure("listen on", os::Path(endpoint).filename().native(), ::zmq_errno());
+  }
+  return {};
+}
+
+std::optional<Envelope> receive_from(zmq::socket_t& socket) {
+  zmq::message_t peer;
+  if (!socket.recv(peer, zmq::recv_flags::dontwait)) {
+    return std::nullopt;
+  }
+  Envelope envelope{.peer = peer.to_string()};
+  // A message has one frame. If there are more, the last fails to decode or stands for them all.
+  for (bool more = peer.more(); more && socket.recv(envelope.body);) {
+    more = envelope.body.more();
+  }
+  return envelope;
+}
+
+bool send_to(zmq::socket_t& socket, std::string_view peer, std::string_view body) {
+  return ::zmq_send(socket.handle(), peer.data(), peer.size(), ZMQ_SNDMORE | ZMQ_DONTWAIT) >= 0 &&
+         ::zmq_send(socket.handle(), body.data(), body.size(), ZMQ_DONTWAIT) >= 0;
+}
+
+void wait_for(std::span<zmq::pollitem_t> items, os::SteadyTime deadline) {
+  // An interrupted wait looks like an early wake-up, which every caller's loop allows for.
+  ::zmq_poll(items.data(), static_cast<int>(items.size()), os::poll_timeout_ms(deadline));
+}
+
+Monitor::Monitor(zmq::context_t& context, zmq::socket_t& watched, int events)
+    : watched_(watched.handle()), events_(make_socket(context, zmq::socket_type::pair)) {
+  const std::string endpoint = fmt::format("inproc://monitor-{}", watched_);
+  if (::zmq_socket_monitor(watched_, endpoint.c_str(), events) != 0) {
+    throw zmq::error_t();
+  }
+  events_.set(zmq::sockopt::rcvhwm, 0);  // A full pipe would block ZeroMQ's own thread.
+  events_.connect(endpoint);
+}
+
+Monitor::~Monitor() { ::zmq_socket_monitor(watched_, nullptr, 0); }
+
+std::optional<Monitor::Event> Monitor::next() {
+  // The first frame is 16 bits of kind and 32 of value. The second, an address, is of no use.
+  const auto frames = receive_from(events_);
+  if (!frames) {
+    return std::nullopt;
+  }
+  uint16_t kind = 0;
+  int32_t value = 0;
+  std::memcpy(&kind, frames->peer.data(), sizeof kind);
+  std::memcpy(&value, frames->peer.data() + sizeof kind, sizeof value);
+  return Event{kind, value};
+}
+
+}  // namespace drover

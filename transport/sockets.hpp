@@ -1,0 +1,58 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <zmq.hpp>
+
+#include "os/host.hpp"
+
+// What all of Drover's ZeroMQ sockets have in common. No call here blocks, except wait_for().
+namespace drover {
+
+/// A socket that drops unsent messages when closed: the default would wait for ever.
+zmq::socket_t make_socket(zmq::context_t& context, zmq::socket_type type);
+Result<> listen_on(zmq::socket_t& socket, const std::string& endpoint);
+
+/// A message on a ROUTER or STREAM socket.
+struct Envelope {
+  std::string peer;
+  zmq::message_t body;
+};
+
+std::optional<Envelope> receive_from(zmq::socket_t& socket);
+/// Returns false if the peer has gone, or has stopped reading.
+bool send_to(zmq::socket_t& socket, std::string_view peer, std::string_view body);
+
+inline zmq::pollitem_t readable(zmq::socket_t& socket) {
+  return {socket.handle(), 0, ZMQ_POLLIN, 0};
+}
+inline zmq::pollitem_t readable(int fd) { return {nullptr, fd, ZMQ_POLLIN, 0}; }
+inline bool is_ready(const zmq::pollitem_t& item) { return item.revents != 0; }
+
+void wait_for(std::span<zmq::pollitem_t> items, os::SteadyTime deadline = os::SteadyTime::max());
+
+/// Reports what happens to a socket's connections, which ZeroMQ otherwise hides.
+class Monitor {
+ public:
+  struct Event {
+    int kind = 0;
+    int descriptor = 0;
+  };
+
+  /// Declare it after `watched`, which must outlive it.
+  Monitor(zmq::context_t& context, zmq::socket_t& watched, int events);
+  Monitor(const Monitor&) = delete;
+  Monitor& operator=(const Monitor&) = delete;
+  ~Monitor();
+
+  std::optional<Event> next();
+  zmq::pollitem_t poll_item() { return readable(events_); }
+
+ private:
+  void* watched_;
+  zmq::socket_t events_;
+};
+
+}  // namespace drover
