@@ -1,0 +1,29 @@
+#include "agent/link.hpp"
+
+namespace drover {
+
+AgentLink::AgentLink(zmq::context_t& context, ClusterFolder folder, const Credentials& credentials,
+                     AgentHello identity, Executor& executor)
+    : folder_(std::move(folder)),
+      uplink_(context, folder_.server_endpoint(Role::agent), credentials),
+      agent_(std::move(identity), executor,
+             [this](const FromAgent& message) { uplink_.send(encode(message)); }) {}
+
+Result<> AgentLink::receive() {
+  while (const auto change = uplink_.next_change()) {
+    if (change == Uplink::Change::refused) {
+      return tl::unexpected(key_refused(folder_));
+    }
+    while (uplink_.receive()) {
+      // Left over from the last connection: the server says nothing on a new one before the hello.
+    }
+    change == Uplink::Change::connected ? agent_.on_connected() : agent_.on_disconnected();
+  }
+  while (const auto bytes = uplink_.receive()) {
+    DROVER_TRY(ToAgent message, decode<ToAgent>(bytes->to_string_view()));
+    DROVER_CHECK(agent_.on_message(std::move(message)));
+  }
+  return {};
+}
+
+}  // namespace drover

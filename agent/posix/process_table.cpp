@@ -1,0 +1,103 @@
+#include "agent/posix/process_table.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <map>
+#include <thread>
+
+#include "core/text.hpp"
+#include "os/files.hpp"
+
+namespace drover {
+namespace {
+
+/// Empty if the process has gone, or is another user's.
+std::string read_proc(pid_t pid, std::string_view file) {
+  return os::read_file(fmt::format("/proc/{}/{}", pid, file), mebibytes(4)).value_or("");
+}
+
+std::optional<ProcessFacts> facts_of(pid_t pid) {
+  // Positions in /proc/PID/stat after the program's name, which may itself contain anything.
+  enum Field : uint8_t { kState = 1, kParent, kSession = 4, kFirstCpu = 12, kResidentPages = 22 };
+  const std::string stat = read_proc(pid, "stat");
+  const auto fields = split(std::string_view(stat).substr(stat.rfind(')') + 1), ' ');
+  if (fields.size() <= kResidentPages) {
+    return std::nullopt;
+  }
+  const auto number = [&](size_t at) { return parse_integer<int64_t>(fields[at]).value_or(0); };
+  const int64_t ticks =
+      number(kFirstCpu) + number(kFirstCpu + 1) + number(kFirstCpu + 2) + number(kFirstCpu + 3);
+  return ProcessFacts{
+      .pid = pid,
+      .parent = static_cast<pid_t>(number(kParent)),
+      .session = static_cast<pid_t>(number(kSession)),
+      .is_zombie = fields[kState] == "Z",
+      .cpu = Duration(std::chrono::seconds(ticks)) / ::sysconf(_SC_CLK_TCK),
+      .resident = {static_cast<uint64_t>(number(kResidentPages) * ::sysconf(_SC_PAGESIZE))}};
+}
+
+/// The processes that `is_root` picks, and their descendants.
+template <class Test>
+std::vector<ProcessFacts> families(Test is_root) {
+  std::vector<ProcessFacts> found;
+  std::multimap<pid_t, ProcessFacts> others_by_parent;
+  for (const auto& entry : std::filesystem::directory_iterator("/proc")) {
+    const auto pid = parse_integer<pid_t>(entry.path().filename().native());
+    if (const auto facts = pid ? facts_of(*pid) : std::nullopt) {
+      if (is_root(*facts)) {
+        found.push_back(*facts);
+      } else {
+        others_by_parent.emplace(facts->parent, *facts);
+      }
+    }
+  }
+  for (size_t i = 0; i < found.size(); ++i) {
+    while (const auto child = others_by_parent.extract(found[i].pid)) {
+      found.push_back(child.mapped());
+    }
+  }
+  return found;
+}
+
+}  // namespace
+
+std::vector<ProcessFacts> own_descendants() {
+  return families([self = ::getpid()](const ProcessFacts& facts) { return facts.parent == self; });
+}
+
+Bytes proportional_memory(pid_t pid) {
+  const std::string rollup = read_proc(pid, "smaps_rollup");
+  uint64_t kib = 0;
+  for (const std::string_view line : split(rollup, '\n')) {
+    if (const auto [name, value] = cut(line, ':');
+        value && (name == "Pss_Anon" || name == "Pss_Shmem")) {
+      kib += parse_integer<uint64_t>(cut(trim(*value), ' ').first).value_or(0);
+    }
+  }
+  return kibibytes(kib);
+}
+
+void kill_strays(std::string_view mark, std::optional<pid_t> session) {
+  constexpr int kRounds = 200;
+  constexpr Duration kPause{10};
+  const auto is_stray = [&](const ProcessFacts& facts) {
+    const std::string environment = read_proc(facts.pid, "environ");
+    return !facts.is_zombie &&
+           (facts.session == session || std::ranges::count(split(environment, '\0'), mark) > 0);
+  };
+  // Each round catches what the last round's processes forked before they died.
+  for (int round = 0; round < kRounds; ++round) {
+    const std::vector<ProcessFacts> strays = families(is_stray);
+    if (strays.empty()) {
+      return;
+    }
+    for (const ProcessFacts& stray : strays) {
+      ::kill(stray.pid, SIGKILL);
+    }
+    std::this_thread::sleep_for(kPause);
+  }
+}
+
+}  // namespace drover

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "core/units.hpp"
+
+// Finds a job's processes in /proc.
+namespace drover {
+
+struct ProcessFacts {
+  pid_t pid = 0;
+  pid_t parent = 0;
+  pid_t session = 0;
+  bool is_zombie = false;
+  Duration cpu{};  ///< With that of the children it has waited for.
+  Bytes resident;
+};
+
+/// All that descend from this process. For a subreaper that includes those whose parents are gone.
+std::vector<ProcessFacts> own_descendants();
+
+/// Memory that is not a cache of some file, with shared pages divided among their users.
+Bytes proportional_memory(pid_t pid);
+
+/// Kills every process that has this "NAME=value" in its environment or is in this session, with
+/// their descendants, and waits a little for them to go.
+void kill_strays(std::string_view mark, std::optional<pid_t> session);
+
+}  // namespace drover

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "agent/posix/slot.hpp"
+
+namespace drover {
+
+/// A node's private folder: who the node is, and one slot for each attempt that it can hold.
+class Spool {
+ public:
+  struct Identity {
+    uint32_t version = 1;
+    std::string boot_id;
+    Incarnation incarnation{};
+    std::optional<ClusterId> cluster;
+    Epoch epoch{};
+    DROVER_FIELDS(version, boot_id, incarnation, cluster, epoch)
+  };
+  using SlotNumber = size_t;
+
+  /// Takes a new incarnation if the spool is new, or the machine has rebooted.
+  static Result<Spool> open(const os::Path& folder);
+
+  [[nodiscard]] const Identity& identity() const { return identity_; }
+  Result<> remember(ClusterId cluster, Epoch epoch);
+
+  /// Slots are numbered from zero, with no gaps.
+  [[nodiscard]] bool has_slot(SlotNumber slot) const;
+  [[nodiscard]] os::Path slot_path(SlotNumber slot) const;
+  /// Makes the slot if it is new.
+  [[nodiscard]] Result<os::Fd> open_record(SlotNumber slot) const;
+
+  /// The socket on which the slot's supervisor waits for an agent.
+  [[nodiscard]] Result<os::Fd> listen(SlotNumber slot) const;
+  /// Nothing if the slot has no supervisor.
+  [[nodiscard]] std::optional<Channel> connect(SlotNumber slot) const;
+
+ private:
+  Spool(os::Path folder, os::Fd opened) : folder_(std::move(folder)), opened_(std::move(opened)) {}
+  [[nodiscard]] std::string socket_path(SlotNumber slot) const;
+  [[nodiscard]] Result<> save_identity() const;
+
+  os::Path folder_;
+  os::Fd opened_;
+  Identity identity_;
+};
+
+}  // namespace drover
