@@ -1,0 +1,50 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cli/job_options.hpp"
+#include "cli/personal_cluster.hpp"
+
+// The subcommands of `drover`. main.cpp reads the command line into these structs.
+namespace drover::cli {
+
+enum class Exit : uint8_t { success = 0, failure = 1, usage = 2 };
+enum class Format : uint8_t { text, json };
+
+struct SubmitArgs {
+  std::vector<Choice> choices;
+  std::vector<std::string> operands;
+  std::optional<std::vector<std::string>> after_dashes;
+  std::optional<std::string> from;
+  bool dry_run = false;
+  bool chain = false;
+};
+
+struct JobsArgs {
+  std::vector<JobId> ids;
+  std::optional<std::string> user;
+  std::optional<std::string> queue;
+  std::optional<State> state;
+  bool all = false;
+  bool members = false;
+};
+
+Result<Exit> up(const NodeSize& size, Format format);
+Result<Exit> down(Format format);
+Result<Exit> status(Format format);
+Result<Exit> nodes(Format format);
+Result<Exit> queues(Format format);
+
+Result<Exit> submit(const SubmitArgs& args, Format format);
+Result<Exit> run(const SubmitArgs& args, const NodeSize& size, Format format);
+
+Result<Exit> jobs(const JobsArgs& args, Format format);
+Result<Exit> why(const JobId& id, Format format);
+/// With no ids, changes all of the caller's jobs that it can.
+Result<Exit> control(Action action, const std::vector<JobId>& ids, Format format);
+Result<Exit> wait(const std::vector<JobId>& ids, Format format);
+Result<Exit> logs(const JobId& id, bool follow, Format format);
+
+}  // namespace drover::cli

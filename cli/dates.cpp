@@ -1,0 +1,80 @@
+#include "cli/dates.hpp"
+
+#include <array>
+
+#include "core/text.hpp"
+
+namespace drover::cli {
+namespace {
+
+/// The whole of `text` read over `base`.
+std::optional<std::tm> read_calendar(const std::string& text, const char* pattern, std::tm base) {
+  const char* end = ::strptime(text.c_str(), pattern, &base);
+  return end == text.c_str() + text.size() ? std::optional(base) : std::nullopt;
+}
+
+}  // namespace
+
+std::tm local_calendar(Time time) {
+  const std::time_t seconds = whole_seconds(time.time_since_epoch());
+  std::tm calendar{};
+  ::localtime_r(&seconds, &calendar);
+  return calendar;
+}
+
+std::optional<Time> from_local_calendar(std::tm calendar) {
+  const std::tm asked = calendar;
+  calendar.tm_isdst = -1;
+  const std::time_t seconds = std::mktime(&calendar);
+  if (calendar.tm_mday != asked.tm_mday || calendar.tm_mon != asked.tm_mon) {
+    return std::nullopt;
+  }
+  return Time(std::chrono::seconds(seconds));
+}
+
+std::string format_local(Time time, const char* pattern) {
+  const std::tm calendar = local_calendar(time);
+  std::array<char, 64> text{};
+  return {text.data(), std::strftime(text.data(), text.size(), pattern, &calendar)};
+}
+
+std::optional<Time> today_or_tomorrow(std::tm calendar, Time now) {
+  const std::optional<Time> today = from_local_calendar(calendar);
+  if (!today || *today >= std::chrono::floor<std::chrono::minutes>(now)) {
+    return today;
+  }
+  ++calendar.tm_mday;
+  calendar.tm_isdst = -1;
+  return Time(std::chrono::seconds(std::mktime(&calendar)));
+}
+
+Result<Time> parse_moment(std::string_view text, Time now) {
+  const std::string written(trim(text));
+  std::tm midnight = local_calendar(now);
+  midnight.tm_hour = midnight.tm_min = midnight.tm_sec = 0;
+  std::optional<Time> moment;
+  for (const char* pattern : {"%F %T", "%FT%T", "%F %R", "%FT%R", "%F"}) {
+    if (const auto calendar = read_calendar(written, pattern, midnight)) {
+      moment = from_local_calendar(*calendar);
+    }
+  }
+  for (const char* pattern : {"%T", "%R"}) {
+    if (const auto calendar = read_calendar(written, pattern, midnight)) {
+      moment = today_or_tomorrow(*calendar, now);
+    }
+  }
+  // A delay needs a unit or a plus, since "1800" could as well be six in the evening.
+  const bool has_plus = written.starts_with('+');
+  if (has_plus || written.find_first_not_of("0123456789.:- T") != std::string::npos) {
+    if (const auto delay = parse_duration(written.substr(has_plus ? 1 : 0))) {
+      moment = now + *delay;
+    }
+  }
+  if (!moment) {
+    return fail(Fault::invalid, "{} is not a time; write it like 18:00, '2027-01-31 18:00' or 90m",
+                quote(text));
+  }
+  return *moment;
+}
+
+}  // namespace drover::cli

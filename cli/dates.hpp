@@ -1,0 +1,25 @@
+#pragma once
+
+#include <ctime>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "core/units.hpp"
+
+// Times as people read and write them, in the local time zone.
+namespace drover::cli {
+
+std::tm local_calendar(Time time);
+/// Nothing for a date that does not exist, such as 30 February.
+std::optional<Time> from_local_calendar(std::tm calendar);
+
+std::string format_local(Time time, const char* pattern = "%Y-%m-%d %H:%M:%S");
+
+/// Reads "2027-01-31 18:00[:00]", "2027-01-31", "18:00" (the next one), or "90m" from now.
+Result<Time> parse_moment(std::string_view text, Time now);
+
+/// The calendar's time if that is still to come, else the same time on the next day.
+std::optional<Time> today_or_tomorrow(std::tm calendar, Time now);
+
+}  // namespace drover::cli

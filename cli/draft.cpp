@@ -1,0 +1,95 @@
+#include "cli/draft.hpp"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "core/limits.hpp"
+#include "core/placeholders.hpp"
+#include "core/text.hpp"
+#include "transport/crypto.hpp"
+
+namespace drover::cli {
+
+namespace fs = std::filesystem;
+
+Result<Submitter> Submitter::here() {
+  Submitter submitter{.account = os::own_account(), .host = os::host_name(), .now = os::now()};
+  std::error_code error;
+  submitter.directory = fs::current_path(error);
+  if (error) {
+    return os::failure("find", "the current directory", error.value());
+  }
+  // The shell's name for the directory keeps symbolic links, which may be what other nodes mount.
+  if (const os::Path shells = os::variable("PWD").value_or("");
+      shells.is_absolute() && fs::equivalent(shells, submitter.directory, error)) {
+    submitter.directory = shells;
+  }
+  submitter.umask = ::umask(0);
+  ::umask(submitter.umask);
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    if (const auto [name, value] = cut(*entry, '='); value && !name.empty()) {
+      submitter.environment.variables.push_back({std::string(name), std::string(*value)});
+    }
+  }
+  return submitter;
+}
+
+std::optional<std::string> Submitter::variable(std::string_view name) const {
+  const auto found = std::ranges::find(environment.variables, name, &Variable::name);
+  return found == environment.variables.end() ? std::nullopt : std::optional(found->value);
+}
+
+Result<std::string> Submitter::existing_folder(const os::Path& path) const {
+  const os::Path absolute = directory / path;
+  if (std::error_code error; !fs::is_directory(absolute, error)) {
+    return fail(Fault::system, "the directory {} does not exist; create it first",
+                quote(absolute.native()));
+  }
+  return literal_template(absolute.native());
+}
+
+Result<> Bundle::add(Draft draft) {
+  if (submit_.jobs.size() == limits::kJobsPerSubmission) {
+    return fail(Fault::over_limit, "one submission may hold {} jobs; send the rest in another",
+                limits::kJobsPerSubmission);
+  }
+  Command& command = draft.spec.command;
+  command.umask = command.umask.value_or(submitter_->umask);
+  DROVER_TRY(command.environment, attach_environment(draft));
+  if (draft.script) {
+    DROVER_TRY(command.script, attach(std::move(*draft.script)));
+  }
+  DROVER_CHECK(validate(draft.spec));
+  submit_.jobs.push_back(std::move(draft.spec));
+  return {};
+}
+
+Result<Digest> Bundle::attach_environment(const Draft& draft) {
+  const auto key = std::pair(draft.inherits_environment, encode(draft.added));
+  if (const auto known = environments_.find(key); known != environments_.end()) {
+    return known->second;
+  }
+  Environment whole = draft.inherits_environment ? submitter_->environment : Environment{};
+  std::ranges::copy(draft.added.variables, std::back_inserter(whole.variables));
+  DROVER_CHECK(validate(whole));
+  DROVER_TRY(const Digest digest, attach(encode(whole)));
+  return environments_[key] = digest;
+}
+
+Result<Digest> Bundle::attach(std::string content) {
+  const Digest digest = digest_of(content);
+  if (digests_.insert(digest).second) {
+    attached_.count += content.size();
+    if (attached_ > limits::kRequest) {
+      return fail(Fault::over_limit,
+                  "the scripts and environments so far pass the limit of {}; submit in parts",
+                  format_size(limits::kRequest));
+    }
+    submit_.attachments.push_back({digest, std::move(content)});
+  }
+  return digest;
+}
+
+}  // namespace drover::cli

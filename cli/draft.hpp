@@ -1,0 +1,63 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "core/client_protocol.hpp"
+#include "os/files.hpp"
+#include "os/host.hpp"
+
+namespace drover::cli {
+
+/// The PATH of a job that inherits none.
+inline constexpr std::string_view kPlainPath = "/usr/local/bin:/usr/bin:/bin";
+
+/// Who is submitting, and from where.
+struct Submitter {
+  os::Account account;
+  std::string host;
+  os::Path directory;
+  uint32_t umask = 0;
+  Environment environment;
+  Time now;
+
+  static Result<Submitter> here();
+
+  [[nodiscard]] std::optional<std::string> variable(std::string_view name) const;
+  /// A template for this folder, made absolute. It must exist.
+  [[nodiscard]] Result<std::string> existing_folder(const os::Path& path) const;
+};
+
+/// A job as a dialect puts it together.
+struct Draft {
+  JobSpec spec;
+  std::optional<std::string> script;
+  bool inherits_environment = false;
+  Environment added;  ///< On top of the submitter's, if that is inherited.
+};
+
+/// Gathers drafts into one request, in which each script and environment stands once.
+class Bundle {
+ public:
+  explicit Bundle(const Submitter& submitter) : submitter_(&submitter) {}
+
+  Result<> add(Draft draft);
+
+  [[nodiscard]] const std::vector<JobSpec>& jobs() const { return submit_.jobs; }
+  Submit take() { return std::move(submit_); }
+
+ private:
+  Result<Digest> attach(std::string content);
+  Result<Digest> attach_environment(const Draft& draft);
+
+  const Submitter* submitter_;
+  Submit submit_;
+  Bytes attached_;
+  std::set<Digest> digests_;
+  std::map<std::pair<bool, std::string>, Digest> environments_;
+};
+
+}  // namespace drover::cli

@@ -1,0 +1,182 @@
+#include <algorithm>
+#include <array>
+
+#include "cli/dates.hpp"
+#include "cli/job_listing.hpp"
+#include "cli/queries.hpp"
+#include "cli/waiting.hpp"
+#include "core/outcome_text.hpp"
+#include "core/text.hpp"
+
+namespace drover::cli {
+namespace {
+
+Result<> check_queue_exists(Client& client, const std::string& name) {
+  DROVER_TRY(const ClusterView cluster, client.call<ClusterView>(DescribeCluster{}));
+  if (std::ranges::none_of(cluster.queues,
+                           [&](const QueueView& queue) { return queue.config.name == name; })) {
+    return fail(Fault::unknown_queue, "there is no queue {}; 'drover queues' lists them",
+                quote(name));
+  }
+  return {};
+}
+
+void print_history(const JobView& job) {
+  const JobStatus& status = job.status;
+  const auto when = [](std::string_view title, const std::optional<Time>& time) {
+    if (time) {
+      print(fmt::format("  {:10} {}\n", title, format_local(*time)));
+    }
+  };
+  when("Submitted", job.definition.submitted);
+  when("Started", status.started);
+  when("Ended", status.ended);
+  if (const auto& used = status.outcome.usage; used && has_ended(status.state)) {
+    print(fmt::format("  {:10} {} of CPU, and {} of memory at its peak\n", "Used",
+                      format_duration(used->cpu), format_size(used->peak_memory)));
+  }
+}
+
+}  // namespace
+
+Result<Exit> jobs(const JobsArgs& args, Format format) {
+  DROVER_TRY(Client client, connect());
+  const bool with_ended = args.all || (args.state && has_ended(*args.state));
+  // An array's state says nothing of any one member's, so members are sifted here.
+  const ListJobs query{.ids = args.ids,
+                       .user = args.user,
+                       .queue = args.queue,
+                       .state = args.members ? std::nullopt : args.state,
+                       .ended_since = with_ended ? std::optional(Time{}) : std::nullopt};
+  JobListing listing(format);
+  size_t rows = 0;
+  const JobVisitor add = [&](const JobView& job) {
+    const State state = job.status.state;
+    if (args.state.value_or(state) == state &&
+        (with_ended || !args.ids.empty() || !has_ended(state))) {
+      listing.add(job, client.server_name());
+      ++rows;
+    }
+  };
+  DROVER_TRY(const auto unknown, for_each_row(client, query, args.members, add));
+  if (rows == 0 && args.queue) {
+    DROVER_CHECK(check_queue_exists(client, *args.queue));
+  }
+  if (rows > 0 || format == Format::json) {
+    listing.close();
+  } else if (unknown.empty()) {
+    report(with_ended || !args.ids.empty() ? "no such jobs"
+                                           : "no live jobs; --all adds the finished ones");
+  }
+  for (const JobId& id : unknown) {
+    report(unknown_job(id).value().message);
+  }
+  return unknown.empty() ? Exit::success : Exit::failure;
+}
+
+Result<Exit> why(const JobId& id, Format format) {
+  DROVER_TRY(Client client, connect());
+  DROVER_TRY(const Explanation answer, client.call<Explanation>(Explain{id}));
+  if (format == Format::json) {
+    print(json::explanation(answer) + "\n");
+    return Exit::success;
+  }
+  const State state = answer.job.status.state;
+  print(fmt::format("Job {} ({}): {}\n{}\n", to_string(id),
+                    printable(answer.job.definition.spec.name),
+                    paint(to_string(state), colour_of(state)), printable(answer.cause)));
+  if (const auto ahead = answer.jobs_ahead) {
+    print(*ahead == 0 ? "It is first in line.\n"
+                      : fmt::format("It is behind {}.\n", counted(*ahead, "queued job")));
+  }
+  if (const auto start = answer.expected_start) {
+    const auto wait = std::chrono::round<std::chrono::seconds>(*start - os::now());
+    print(wait.count() <= 0
+              ? "Expected start: now.\n"
+              : fmt::format("Expected start: {}, in {}, if jobs run to their time limits.\n",
+                            format_local(*start), format_duration(wait)));
+  } else if (!answer.forecast.empty()) {
+    print(fmt::format("Expected start: unknown, because {}.\n", answer.forecast));
+  }
+  print_history(answer.job);
+  return Exit::success;
+}
+
+Result<Exit> control(Action action, const std::vector<JobId>& ids, Format format) {
+  DROVER_TRY(Client client, connect());
+  DROVER_TRY(std::vector<JobId> targets, ids.empty() ? own_live_jobs(client) : ids);
+  if (action != Action::release) {
+    // Newest first, so that the end of a running job does not start one that is about to go.
+    std::ranges::sort(targets, std::greater{});
+  }
+  std::vector<Control> controls;
+  controls.reserve(targets.size());
+  for (const JobId& id : targets) {
+    controls.push_back({action, id});
+  }
+
+  json::List list;
+  size_t changed = 0;
+  Exit exit = Exit::success;
+  DROVER_CHECK(control_jobs(client, controls, [&](const Control& sent, const Result<Done>& reply) {
+    if (!reply && ids.empty() && reply.error().fault == Fault::wrong_state) {
+      return;
+    }
+    if (format == Format::json) {
+      list.add(json::change(sent.job, reply ? nullptr : &reply.error()));
+    } else if (!reply) {
+      report(reply.error().message);
+    }
+    changed += reply ? 1 : 0;
+    exit = reply ? exit : Exit::failure;
+  }));
+  constexpr std::array kDone = {"Cancelled", "Held", "Released"};
+  if (format == Format::json) {
+    list.close();
+  } else if (changed > 0 || exit == Exit::success) {
+    print(fmt::format("{} {}.\n", kDone.at(value_of(action)), counted(changed, "job")));
+  }
+  return exit;
+}
+
+Result<Exit> wait(const std::vector<JobId>& ids, Format format) {
+  DROVER_TRY(Client client, os::variable("DROVER_PATIENCE") ? connect() : connect(std::nullopt));
+  std::vector<JobId> awaited = ids;
+  DROVER_CHECK(await_jobs(client, ids));
+  while (ids.empty()) {  // Jobs may submit jobs.
+    DROVER_TRY(const std::vector<JobId> live, own_live_jobs(client));
+    if (live.empty()) {
+      break;
+    }
+    if (const Result<> ended = await_jobs(client, live);
+        !ended && ended.error().fault != Fault::unknown_job) {
+      return tl::unexpected(ended.error());
+    }
+    awaited.insert(awaited.end(), live.begin(), live.end());
+  }
+
+  constexpr size_t kMostReported = 10;
+  json::List list;
+  size_t unsuccessful = 0;
+  const auto note = [&](const JobView& job) {
+    const bool succeeded = job.status.state == State::succeeded;
+    unsuccessful += succeeded ? 0 : 1;
+    if (format == Format::json) {
+      list.add(json::job(job, client.server_name()));
+    } else if (!succeeded && unsuccessful <= kMostReported) {
+      report(fmt::format("job {} {}", to_string(job.id), describe_end(job.status)));
+    }
+  };
+  if (!awaited.empty()) {
+    DROVER_CHECK(for_each_job(client, {.ids = std::move(awaited)}, note));
+  }
+  if (format == Format::json) {
+    list.close();
+  } else if (unsuccessful > kMostReported) {
+    report(fmt::format("{} more did not succeed", unsuccessful - kMostReported));
+  }
+  // As with a shell's wait, only named jobs decide the status: others may have ended unseen.
+  return unsuccessful == 0 || ids.empty() ? Exit::success : Exit::failure;
+}
+
+}  // namespace drover::cli

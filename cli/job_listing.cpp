@@ -1,0 +1,86 @@
+#include "cli/job_listing.hpp"
+
+#include "cli/dates.hpp"
+#include "cli/queries.hpp"
+#include "core/outcome_text.hpp"
+#include "core/text.hpp"
+
+namespace drover::cli {
+namespace {
+
+constexpr auto kRight = Table::Align::right;
+
+std::string note_on(const JobView& job, Time now) {
+  const JobSpec& spec = job.definition.spec;
+  const JobStatus& status = job.status;
+  if (is_whole_array(job)) {
+    return fmt::format("array: {}", describe(status.census()));
+  }
+  if (has_ended(status.state)) {
+    return status.state == State::succeeded ? "" : describe(status.outcome);
+  }
+  if (is_on_node(status.state)) {
+    return "on " + status.allocation.value().shares.front().node;
+  }
+  if (status.state != State::waiting) {
+    return status.attempts > 0
+               ? fmt::format("attempt {} {}", status.attempts, describe(status.outcome))
+               : "";
+  }
+  if (spec.start_after > now || spec.dependencies.empty()) {
+    return "until " + format_local(spec.start_after.value_or(now));
+  }
+  return "for " + (spec.dependencies.size() == 1 ? to_string(spec.dependencies.front())
+                                                 : counted(spec.dependencies.size(), "job"));
+}
+
+/// One long name would push every other column off the screen.
+std::string shortened(const std::string& name) {
+  size_t length = 40;
+  if (name.size() <= length) {
+    return name;
+  }
+  while ((static_cast<unsigned char>(name[length - 3]) & 0xC0U) == 0x80U && length > 3) {
+    --length;  // Not in the middle of a UTF-8 character.
+  }
+  return name.substr(0, length - 3) + "...";
+}
+
+}  // namespace
+
+JobListing::JobListing(Format format)
+    : format_(format),
+      table_({{"ID"},
+              {"NAME"},
+              {"USER"},
+              {"QUEUE"},
+              {"STATE"},
+              {"CORES", kRight},
+              {"MEM", kRight},
+              {"LIMIT", kRight},
+              {"RAN", kRight},
+              {"NOTE"}}) {}
+
+void JobListing::add(const JobView& job, const std::string& server) {
+  if (format_ == Format::json) {
+    list_.add(json::job(job, server));
+    return;
+  }
+  const JobSpec& spec = job.definition.spec;
+  const Resources asked = spec.resources.totals();
+  const auto ran = elapsed(job.status, now_);
+  table_.add({{to_string(job.id)},
+              {shortened(spec.name)},
+              {job.definition.owner},
+              {spec.queue},
+              {std::string(to_string(job.status.state)), colour_of(job.status.state)},
+              {std::to_string(asked.cores)},
+              {asked.memory.count == 0 ? "-" : format_size(asked.memory)},
+              {spec.time_limit ? format_duration(*spec.time_limit) : "-"},
+              {ran ? format_duration(*ran) : "-"},
+              {note_on(job, now_)}});
+}
+
+void JobListing::close() const { format_ == Format::json ? list_.close() : table_.print(); }
+
+}  // namespace drover::cli

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+
+#include "cli/commands.hpp"
+#include "cli/json_output.hpp"
+#include "cli/terminal.hpp"
+
+namespace drover::cli {
+
+/// Jobs as a table or as JSON.
+class JobListing {
+ public:
+  explicit JobListing(Format format);
+
+  void add(const JobView& job, const std::string& server);
+  void close() const;
+
+ private:
+  Format format_;
+  Time now_ = os::now();
+  Table table_;
+  json::List list_;
+};
+
+}  // namespace drover::cli

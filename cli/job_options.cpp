@@ -1,0 +1,266 @@
+#include "cli/job_options.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "cli/dates.hpp"
+#include "cli/pbs/translation.hpp"
+#include "core/limits.hpp"
+#include "core/placeholders.hpp"
+#include "core/text.hpp"
+
+namespace drover::cli {
+namespace {
+
+using Value = const std::string&;
+
+template <class Integer>
+Result<Integer> whole_number(Value text, Integer least, Integer most) {
+  const auto number = parse_integer<Integer>(trim(text));
+  if (!number || *number < least || *number > most) {
+    return fail(Fault::invalid, "{} is not a whole number from {} to {}", quote(text), least, most);
+  }
+  return *number;
+}
+
+Result<Bytes> memory_size(Value text) {
+  DROVER_TRY(const Bytes size, parse_size(text));
+  if (size.count != 0 && size < mebibytes(1) && parse_integer<uint64_t>(trim(text))) {
+    return fail(Fault::invalid, "{0} would be bytes; add a unit, as in {0}M", trim(text));
+  }
+  return size;
+}
+
+/// Relative to where the job is submitted, like any other path on a command line.
+Result<std::string> output_path(Value text, const Submitter& submitter) {
+  DROVER_CHECK(validate_template(text));
+  if (text.empty()) {
+    return fail(Fault::invalid, "the path is empty; use /dev/null to discard the output");
+  }
+  const os::Path path = os::Path(literal_template(submitter.directory.native())) / text;
+  std::error_code ignored;
+  return std::filesystem::is_directory(submitter.directory / text, ignored) ? path / "" : path;
+}
+
+template <Condition kCondition>
+Result<> add_dependencies(Draft& draft, Value list, const Submitter& /*submitter*/) {
+  for (const std::string_view item : split(list, ',')) {
+    const auto [id, suffix] = cut(trim(item), ':');
+    if (suffix && suffix != "each") {
+      return fail(Fault::invalid, "{} is not a job id; separate ids with commas", quote(item));
+    }
+    DROVER_TRY(const JobId parent, parse_job_id(id));
+    draft.spec.dependencies.push_back({kCondition, parent, suffix.has_value()});
+  }
+  return {};
+}
+
+Result<> add_variable(Draft& draft, Value setting, const Submitter& submitter) {
+  const auto [name, given] = cut(setting, '=');
+  const auto value = given ? std::string(*given) : submitter.variable(name);
+  if (!value) {
+    return fail(Fault::invalid, "{} is not set here; write NAME=value", quote(name));
+  }
+  draft.added.variables.push_back({std::string(name), *value});
+  return {};
+}
+
+template <class Field, class Parsed>
+Result<> assign(Field& field, Result<Parsed> parsed) {
+  return std::move(parsed).map([&](Parsed value) { field = std::move(value); });
+}
+
+template <std::string JobSpec::* kField>
+Result<> set_text(Draft& draft, Value value, const Submitter& /*submitter*/) {
+  draft.spec.*kField = value;
+  return {};
+}
+
+using S = const Submitter&;
+constexpr auto kOptions = std::to_array<JobOption>({
+    {"name", "TEXT", "The job's name (default: the script's or command's)",
+     set_text<&JobSpec::name>},
+    {"queue", "NAME", "The queue (default: the cluster's default)", set_text<&JobSpec::queue>},
+    {"account", "TEXT", "An account to record with the job", set_text<&JobSpec::account>},
+    {"cores", "N", "Cores on one node (default: the queue's, else 1)",
+     [](Draft& d, Value v, S) {
+       return whole_number(v, 1U, limits::kCores).map([&](uint32_t cores) {
+         d.spec.resources.set_total(kCores, cores);
+       });
+     }},
+    {"mem", "SIZE", "Memory for the whole job, such as 512M or 1.5G",
+     [](Draft& d, Value v, S) {
+       return memory_size(v).map(
+           [&](Bytes size) { d.spec.resources.set_total(kMemory, size.count); });
+     }},
+    {"time", "DURATION", "Time limit, such as 90m or 1:30:00",
+     [](Draft& d, Value v, S) { return assign(d.spec.time_limit, parse_duration(v)); }},
+    {"grace", "DURATION", "Time from TERM to KILL (default: the queue's, else 5s)",
+     [](Draft& d, Value v, S) { return assign(d.spec.grace, parse_duration(v)); }},
+    {"priority", "N", "From -1024 to 1023; higher goes first",
+     [](Draft& d, Value v, S) {
+       return assign(d.spec.priority,
+                     whole_number(v, limits::kLowestPriority, limits::kHighestPriority));
+     }},
+    {"array", "RANGES", "Run once per index: 1-100, 0-90:10, 1,5,7; %5 runs five at a time",
+     [](Draft& d, Value v, S) { return assign(d.spec.array, parse_array(v)); }},
+    {"hold", "", "Keep the job from starting until it is released",
+     [](Draft& d, Value v, S) { return assign(d.spec.hold, Result<bool>(v == "true")); }},
+    {"start-after", "TIME", "Not before 18:00, '2027-01-31 18:00', or 90m from now",
+     [](Draft& d, Value v, S s) { return assign(d.spec.start_after, parse_moment(v, s.now)); }},
+    {"after-ok", "IDS", "Once these jobs have succeeded; ID:each pairs array members",
+     add_dependencies<Condition::succeeded>},
+    {"after-not-ok", "IDS", "Once these have failed or been cancelled",
+     add_dependencies<Condition::not_succeeded>},
+    {"after-any", "IDS", "Once these have ended", add_dependencies<Condition::ended>},
+    {"after-start", "IDS", "Once these have started", add_dependencies<Condition::started>},
+    {"retries", "N", "Run again up to N times after a failure",
+     [](Draft& d, Value v, S) {
+       return assign(d.spec.retries, whole_number(v, 0U, limits::kRetries));
+     }},
+    {"no-rerun", "", "Fail, rather than run again, if the node loses the job",
+     [](Draft& d, Value v, S) { return assign(d.spec.rerunnable, Result<bool>(v != "true")); }},
+    {"dir", "PATH", "Where the job starts (default: here)",
+     [](Draft& d, Value v, S s) { return assign(d.spec.command.directory, s.existing_folder(v)); }},
+    {"output", "PATH", "File or folder for the output; may use {id}, {job}, {index}, {name}",
+     [](Draft& d, Value v, S s) { return assign(d.spec.command.output, output_path(v, s)); }},
+    {"error", "PATH", "File or folder for standard error (default: with the output)",
+     [](Draft& d, Value v, S s) { return assign(d.spec.command.error, output_path(v, s)); }},
+    {"env", "NAME=VALUE", "Set a variable; may be repeated", add_variable},
+    {"clean-env", "", "Pass on only HOME, USER, PATH and what --env sets",
+     [](Draft& d, Value v, S) {
+       return assign(d.inherits_environment, Result<bool>(v != "true"));
+     }},
+});
+
+Result<> apply(const std::vector<Choice>& choices, Draft& draft, const Submitter& submitter) {
+  for (const auto& [option, value, place] : choices) {
+    if (const Result<> applied = option->apply(draft, value, submitter); !applied) {
+      return fail_at(place, applied.error());
+    }
+  }
+  return {};
+}
+
+Result<std::vector<Choice>> read_choices(const std::vector<Directive>& directives) {
+  std::vector<Choice> choices;
+  for (const auto& [place, words] : directives) {
+    for (auto word = words.begin(); word != words.end(); ++word) {
+      const auto [name, glued] = cut(*word, '=');
+      const JobOption* option = name.starts_with("--") ? find_job_option(name.substr(2)) : nullptr;
+      if (option == nullptr) {
+        return fail(Fault::invalid, "{}: {} is not an option; 'drover submit --help' lists them",
+                    place, quote(name));
+      }
+      const bool is_flag = option->value_name.empty();
+      if (is_flag ? glued.has_value() : !glued && word + 1 == words.end()) {
+        return fail(Fault::invalid, "{}: {} {} value", place, name,
+                    is_flag ? "takes no" : "needs a");
+      }
+      std::string value(glued.value_or("true"));
+      if (!is_flag && !glued) {
+        value = *++word;
+      }
+      choices.push_back({option, std::move(value), fmt::format("{}: {}", place, name)});
+    }
+  }
+  return choices;
+}
+
+Result<> refuse_other_dialects(const Script& script) {
+  for (const std::string_view prefix : {"#SBATCH", "#BSUB", "#$"}) {
+    std::vector<std::string> ignored;
+    for (const auto& [place, words] :
+         scan_directives(script, prefix, ignored).value_or(std::vector<Directive>{})) {
+      if (!words.empty() && words.front().starts_with('-')) {
+        return fail(Fault::unsupported,
+                    "{}: {} directives are not supported; write them as #DROVER or #PBS lines",
+                    place, prefix);
+      }
+    }
+  }
+  return {};
+}
+
+Draft native_draft(std::string name, std::vector<std::string> arguments) {
+  return {.spec = {.name = std::move(name),
+                   .command = {.arguments = std::move(arguments), .notice_prefix = "drover: "}},
+          .inherits_environment = true};
+}
+
+void finish_native(Draft& draft, const Submitter& submitter) {
+  Command& command = draft.spec.command;
+  if (command.directory.empty()) {
+    command.directory = literal_template(submitter.directory.native());
+  } else {
+    draft.added.variables.insert(draft.added.variables.begin(), {"PWD", command.directory, true});
+  }
+  if (command.output.empty()) {
+    command.output = os::Path(literal_template(submitter.directory.native())) / "";
+  }
+  const std::string stem = draft.spec.array ? "{name}-{job}-{index}" : "{name}-{job}";
+  if (command.output.ends_with('/')) {
+    command.output += stem + ".out";
+  }
+  if (command.error && command.error->ends_with('/')) {
+    *command.error += stem + ".err";
+  }
+  if (!draft.inherits_environment) {
+    draft.added.variables.insert(
+        draft.added.variables.begin(),
+        {{"HOME", "{home}", true}, {"USER", "{user}", true}, {"PATH", std::string(kPlainPath)}});
+  }
+}
+
+}  // namespace
+
+std::span<const JobOption> job_options() { return kOptions; }
+
+const JobOption* find_job_option(std::string_view name) {
+  const auto* found = std::ranges::find(kOptions, name, &JobOption::name);
+  return found == kOptions.end() ? nullptr : found;
+}
+
+Result<Draft> draft_script(const Script& script, const std::vector<std::string>& arguments,
+                           const std::vector<Choice>& choices, const Submitter& submitter,
+                           std::vector<std::string>& warnings) {
+  DROVER_TRY(const auto pbs_lines, scan_directives(script, pbs::kPrefix, warnings));
+  DROVER_TRY(const auto own_lines, scan_directives(script, "#DROVER", warnings));
+  DROVER_TRY(const auto from_script, read_choices(own_lines));
+  const auto overrule = [&](Draft& draft) {
+    return apply(from_script, draft, submitter).and_then([&] {
+      return apply(choices, draft, submitter);
+    });
+  };
+
+  if (!pbs_lines.empty()) {
+    DROVER_TRY(const auto options, pbs::read_options(pbs_lines, warnings));
+    return pbs::translate(script, options, submitter, warnings, [&](Draft& draft) {
+      std::ranges::transform(arguments, std::back_inserter(draft.spec.command.arguments),
+                             shell_word);
+      return overrule(draft);
+    });
+  }
+  if (own_lines.empty()) {
+    DROVER_CHECK(refuse_other_dialects(script));
+  }
+  Draft draft = native_draft(script.base_name(), arguments);
+  draft.script = script.runnable();
+  DROVER_CHECK(overrule(draft));
+  finish_native(draft, submitter);
+  return draft;
+}
+
+Result<Draft> draft_command(std::vector<std::string> command, const std::vector<Choice>& choices,
+                            const Submitter& submitter) {
+  if (command.empty() || command.front().empty()) {
+    return fail(Fault::invalid, "the command is empty; name a program to run");
+  }
+  std::string name = printable(os::Path(command.front()).filename().native());
+  Draft draft = native_draft(std::move(name), std::move(command));
+  DROVER_CHECK(apply(choices, draft, submitter));
+  finish_native(draft, submitter);
+  return draft;
+}
+
+}  // namespace drover::cli

@@ -1,0 +1,235 @@
+#include "cli/json_output.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "cli/queries.hpp"
+#include "cli/terminal.hpp"
+#include "cli/totals.hpp"
+#include "core/outcome_text.hpp"
+
+namespace drover::cli::json {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+template <class T>
+Json to_json(const T& value) {
+  return value;
+}
+Json to_json(const Bytes& size) { return size.count; }
+Json to_json(const Duration& duration) {
+  const bool is_whole = duration.count() % 1000 == 0;
+  return is_whole ? Json(whole_seconds(duration))
+                  : Json(static_cast<double>(duration.count()) / 1000);
+}
+Json to_json(const Time& time) { return to_json(time.time_since_epoch()); }
+template <class T>
+Json to_json(const std::optional<T>& value) {
+  return value ? to_json(*value) : Json();
+}
+
+/// Keeps its keys in order, without searching them on each addition.
+class Object {
+ public:
+  Object() { fields().reserve(kUsualFields); }
+
+  template <class T>
+  Object& add(const char* key, const T& value) {
+    fields().emplace_back(key, to_json(value));
+    return *this;
+  }
+  [[nodiscard]] const Json& json() const { return json_; }
+  [[nodiscard]] std::string text() const {
+    return json_.dump(-1, ' ', false, Json::error_handler_t::replace);
+  }
+
+ private:
+  static constexpr size_t kUsualFields = 32;
+  Json::object_t& fields() { return json_.get_ref<Json::object_t&>(); }
+  Json json_ = Json::object();
+};
+
+std::optional<std::string> unless_empty(const std::string& text) {
+  return text.empty() ? std::nullopt : std::optional(text);
+}
+
+Json counts(const Census& census) {
+  Json object = Json::object();
+  for (const State state : kStates) {
+    object[std::string(to_string(state))] = census[state];
+  }
+  return object;
+}
+
+void add_request(Object& object, const JobSpec& spec, const ArraySpec* array) {
+  object.add("cores", spec.resources.total(kCores))
+      .add("memory", spec.resources.total(kMemory))
+      .add("time_limit", spec.time_limit)
+      .add("array_size", array == nullptr ? std::nullopt : std::optional(spec.size()))
+      .add("array", array == nullptr ? std::nullopt : std::optional(to_string(*array)))
+      .add("account", unless_empty(spec.account))
+      .add("priority", spec.priority)
+      .add("start_after", spec.start_after)
+      .add("retries", spec.retries);
+}
+
+}  // namespace
+
+void List::add(const std::string& element) {
+  print(std::exchange(is_empty_, false) ? "[\n" : ",\n");
+  print(element);
+}
+
+void List::close() const { print(is_empty_ ? "[]\n" : "\n]\n"); }
+
+std::string request(const JobSpec& spec) {
+  Object object;
+  object.add("name", spec.name)
+      .add("queue", unless_empty(spec.queue))
+      .add("nodes", spec.resources.nodes());
+  add_request(object, spec, spec.array ? &*spec.array : nullptr);
+  std::vector<std::string> awaited;
+  awaited.reserve(spec.dependencies.size());
+  for (const Dependency& dependency : spec.dependencies) {
+    awaited.push_back(to_string(dependency));
+  }
+  return object.add("gpus", spec.resources.total("gpus"))
+      .add("hold", spec.hold)
+      .add("waits_for", awaited)
+      .add("directory", spec.command.directory)
+      .add("output", spec.command.output)
+      .add("error", spec.command.error)
+      .text();
+}
+
+std::string job(const JobView& job, const std::string& server) {
+  const JobSpec& spec = job.definition.spec;
+  const JobStatus& status = job.status;
+  const Outcome& outcome = status.outcome;
+  const bool has_outcome = has_ended(status.state);
+  std::vector<std::string> hosts;
+  for (const Share& share : status.allocation.value_or(Allocation{}).shares) {
+    hosts.push_back(share.node);
+  }
+  const auto path = [&](const std::optional<std::string>& pattern) {
+    return pattern && !is_whole_array(job) ? resolve_path(job, *pattern, server) : pattern;
+  };
+
+  Object object;
+  object.add("id", to_string(job.id))
+      .add("name", spec.name)
+      .add("user", job.definition.owner)
+      .add("queue", spec.queue)
+      .add("state", to_string(status.state))
+      .add("nodes", spec.resources.nodes().value_or(1));
+  add_request(object, spec, is_whole_array(job) ? &spec.array.value() : nullptr);
+  return object.add("exit_code", has_outcome ? outcome.exit_code : std::nullopt)
+      .add("signal", has_outcome ? outcome.signal : std::nullopt)
+      .add("reason", has_outcome ? Json(to_string(outcome.reason)) : Json())
+      .add("detail", has_outcome ? Json(describe_end(status)) : Json())
+      .add("attempts", status.attempts)
+      .add("submitted", job.definition.submitted)
+      .add("started", status.started)
+      .add("ended", status.ended)
+      .add("cpu_time", outcome.usage ? to_json(outcome.usage->cpu) : Json())
+      .add("peak_memory", outcome.usage ? to_json(outcome.usage->peak_memory) : Json())
+      .add("hosts", hosts)
+      .add("members", is_whole_array(job) ? counts(status.census()) : Json())
+      .add("output", path(spec.command.output))
+      .add("error", path(spec.command.error))
+      .text();
+}
+
+std::string explanation(const Explanation& explanation) {
+  return Object()
+      .add("id", to_string(explanation.job.id))
+      .add("state", to_string(explanation.job.status.state))
+      .add("cause", explanation.cause)
+      .add("jobs_ahead", explanation.jobs_ahead)
+      .add("expected_start", explanation.expected_start)
+      .add("no_estimate_because", unless_empty(explanation.forecast))
+      .text();
+}
+
+std::string node(const NodeView& node) {
+  return Object()
+      .add("name", node.record.name)
+      .add("state", to_string(node.record.state))
+      .add("cores", node.record.capacity.cores)
+      .add("cores_used", node.used.cores)
+      .add("memory", node.record.capacity.memory)
+      .add("memory_used", node.used.memory)
+      .add("jobs", node.jobs)
+      .add("note", unless_empty(node.record.note))
+      .text();
+}
+
+std::string queue(const QueueView& queue) {
+  const QueueConfig& config = queue.config;
+  return Object()
+      .add("name", config.name)
+      .add("default", queue.is_default)
+      .add("priority", config.priority)
+      .add("default_cores", config.default_cores)
+      .add("default_memory", config.default_memory)
+      .add("default_time", config.default_time)
+      .add("grace", config.grace)
+      .add("max_cores", config.max_cores)
+      .add("max_memory", config.max_memory)
+      .add("max_time", config.max_time)
+      .add("max_running", config.max_running)
+      .add("max_jobs", config.max_jobs)
+      .add("max_jobs_per_user", config.max_jobs_per_user)
+      .add("jobs", counts(queue.jobs))
+      .text();
+}
+
+std::string status(const ClusterView& cluster, const std::string& server,
+                   const std::string& folder) {
+  const Totals totals = totals_of(cluster);
+  return Object()
+      .add("server", server)
+      .add("folder", folder)
+      .add("server_started", cluster.server_started)
+      .add("nodes", cluster.nodes.size())
+      .add("nodes_up", totals.nodes_up)
+      .add("cores", totals.capacity.cores)
+      .add("cores_used", totals.used.cores)
+      .add("memory", totals.capacity.memory)
+      .add("memory_used", totals.used.memory)
+      .add("jobs", counts(totals.jobs))
+      .add("refusal", cluster.refusal ? Json(cluster.refusal->message) : Json())
+      .text();
+}
+
+std::string log(const LogFile& file) {
+  return Object()
+      .add("id", file.id)
+      .add("stream", file.stream)
+      .add("path", file.path)
+      .add("text", file.text)
+      .text();
+}
+
+std::string change(const JobId& id, const Error* error) {
+  return Object()
+      .add("id", to_string(id))
+      .add("error", error == nullptr ? Json() : Json(error->message))
+      .text();
+}
+
+std::string up(const NodeRecord& node, const std::string& folder, bool was_started) {
+  return Object()
+      .add("folder", folder)
+      .add("started", was_started)
+      .add("node", node.name)
+      .add("cores", node.capacity.cores)
+      .add("memory", node.capacity.memory)
+      .text();
+}
+
+std::string down(bool was_running, int64_t jobs_still_running) {
+  return Object().add("stopped", was_running).add("jobs_still_running", jobs_still_running).text();
+}
+
+}  // namespace drover::cli::json

@@ -1,0 +1,247 @@
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <functional>
+
+#include "cli/commands.hpp"
+#include "cli/terminal.hpp"
+#include "core/limits.hpp"
+#include "core/text.hpp"
+
+namespace drover::cli {
+namespace {
+
+/// Builds the options, and then runs the subcommand that was chosen.
+class CommandLine {
+ public:
+  CommandLine() {
+    app_.set_version_flag("--version", "drover " DROVER_VERSION);
+    app_.require_subcommand(0, 1);
+    app_.get_formatter()->column_width(28);
+    app_.footer(
+        "Examples:\n"
+        "  drover run job.sh             start a personal cluster if needed, and run a script\n"
+        "  drover submit --cores 4 --time 90m job.sh\n"
+        "  drover why 12                 why job 12 waits, or how it ended\n\n"
+        "'drover COMMAND --help' has more. DROVER_DIR selects the cluster's folder.");
+    add_submitting();
+    add_watching();
+    add_changing();
+    add_cluster();
+  }
+
+  int run(std::vector<std::string> words) {
+    // What follows -- belongs to the job, whatever it looks like.
+    if (const auto dashes = std::ranges::find(words, "--");
+        dashes != words.end() && (words.front() == "submit" || words.front() == "run")) {
+      submit_.after_dashes.emplace(dashes + 1, words.end());
+      words.erase(dashes, words.end());
+    }
+    std::ranges::reverse(words);
+    try {
+      app_.parse(words);
+    } catch (const CLI::Success& request) {
+      return app_.exit(request);
+    } catch (const CLI::ParseError& error) {
+      const auto chosen = app_.get_subcommands();
+      report(fmt::format("{}; see 'drover {}--help'", error.what(),
+                         chosen.empty() ? "" : chosen.front()->get_name() + " "));
+      return value_of(Exit::usage);
+    }
+    if (!action_) {
+      print(app_.help());
+      return value_of(Exit::usage);
+    }
+    const Result<Exit> exit = action_();
+    if (!exit) {
+      report(exit.error().message);
+    }
+    return value_of(exit.value_or(Exit::failure));
+  }
+
+ private:
+  using Body = std::function<Result<Exit>()>;
+
+  CLI::App& add(const std::string& name, const std::string& what, const std::string& examples,
+                Body action) {
+    CLI::App& command = *app_.add_subcommand(name, what)->group("Commands");
+    command.footer("Examples:\n" + examples);
+    command.add_flag_callback("--json", [this] { format_ = Format::json; }, "Print JSON");
+    command.callback([this, action = std::move(action)] { action_ = action; });
+    return command;
+  }
+
+  /// Hands each value through one of Drover's own parsers.
+  template <class Parse, class Store>
+  static CLI::Option* add_parsed(CLI::App& command, const std::string& name,
+                                 const std::string& help, Parse parse, Store store) {
+    return command.add_option(name, CLI::callback_t([=](const CLI::results_t& values) {
+                                for (const std::string& value : values) {
+                                  const auto parsed = parse(value);
+                                  if (!parsed) {
+                                    throw CLI::ValidationError(parsed.error().message);
+                                  }
+                                  store(*parsed);
+                                }
+                                return true;
+                              }),
+                              help);
+  }
+
+  CLI::Option* add_ids(CLI::App& command, const std::string& help) {
+    return add_parsed(command, "ID", help, parse_job_id,
+                      [this](const JobId& id) { jobs_.ids.push_back(id); })
+        ->expected(1, -1)
+        ->allow_extra_args();
+  }
+
+  void add_job_options(CLI::App& command) {
+    for (const JobOption& option : job_options()) {
+      const std::string flag = fmt::format("--{}", option.name);
+      const auto choose = [this, &option, flag](const std::string& value) {
+        submit_.choices.push_back({&option, value, flag});
+      };
+      CLI::Option* added =
+          option.value_name.empty()
+              ? command.add_flag_callback(
+                    flag, [choose] { choose("true"); }, std::string(option.help))
+              : add_parsed(
+                    command, flag, std::string(option.help),
+                    [](const std::string& value) { return Result<std::string>(value); }, choose)
+                    ->option_text(std::string(option.value_name))
+                    ->take_all();
+      added->group("Job options, also valid on #DROVER lines");
+    }
+    command
+        .add_option("--from", submit_.from,
+                    "Many jobs, all or none, from JSON Lines (- is standard input)")
+        ->option_text("FILE");
+  }
+
+  void add_slots(CLI::App& command) {
+    command
+        .add_option("--slots", size_.slots,
+                    "Cores that the node offers (default: as last time, else all)")
+        ->check(CLI::Range(1U, limits::kCores))
+        ->option_text("N");
+  }
+
+  void add_submitting() {
+    CLI::App& running =
+        add("run", "Start the cluster if needed, run scripts, and show how they ended",
+            "  drover run job.sh\n"
+            "  drover run --chain sweep.sh merge.sh\n"
+            "  drover run --array 1-100 -- ./simulate --fast\n\n"
+            "The exit status is 0 only if every job succeeded.",
+            [this] { return cli::run(submit_, size_, format_); });
+    running.add_option("SCRIPT", submit_.operands, "Scripts, each a job; or -- COMMAND ARG...")
+        ->type_name("");
+    running.add_flag("--chain", submit_.chain, "Start each job only if the one before succeeded");
+    add_slots(running);
+    add_job_options(running);
+
+    CLI::App& submitting =
+        add("submit", "Queue a script or a command, and print its id",
+            "  drover submit --cores 4 --mem 1.5G --time 90m job.sh input.dat\n"
+            "  drover submit --array 1-1000%50 --output 'logs/{index}.txt' sweep.sh\n"
+            "  drover submit --after-ok 12 -- tar czf results.tgz results\n"
+            "  drover submit --from jobs.jsonl\n"
+            "  drover submit --dry-run --json old-job.pbs",
+            [this] { return submit(submit_, format_); });
+    submitting
+        .add_option("SCRIPT", submit_.operands,
+                    "A script (- is standard input) and its arguments; or -- COMMAND ARG...")
+        ->type_name("");
+    submitting.add_flag("--dry-run", submit_.dry_run, "Show what is asked for, with no server");
+    add_job_options(submitting);
+  }
+
+  void add_watching() {
+    CLI::App& listing = add("jobs", "List live jobs",
+                            "  drover jobs --all\n  drover jobs --state failed --members\n  drover "
+                            "jobs --json 12 '13[4]'",
+                            [this] { return jobs(jobs_, format_); });
+    add_ids(listing, "Only these, finished or not");
+    listing.add_flag("-a,--all", jobs_.all, "Finished jobs too");
+    listing.add_flag("--members", jobs_.members, "A row for each member of an array");
+    listing.add_option("--user", jobs_.user, "Only this user's")->option_text("NAME");
+    listing.add_option("--queue", jobs_.queue, "Only this queue's")->option_text("NAME");
+    add_parsed(listing, "--state", "Only those in this state", parse_state, [this](State state) {
+      jobs_.state = state;
+    })->option_text("STATE");
+
+    add_ids(add("wait", "Block until jobs have ended",
+                "  drover wait\n  drover wait 12 13 && echo both succeeded",
+                [this] { return wait(jobs_.ids, format_); }),
+            "Default: all of yours");
+
+    const auto add_one_id = [this](CLI::App& command) {
+      add_parsed(command, "ID", "A job, array or member", parse_job_id, [this](const JobId& id) {
+        id_ = id;
+      })->required();
+    };
+    add_one_id(add("why", "Say why a job waits and when it should start, or how it ended",
+                   "  drover why 12\n  drover why '13[4]'", [this] { return why(id_, format_); }));
+
+    CLI::App& output =
+        add("logs", "Print a job's output", "  drover logs 12\n  drover logs -f '13[4]'",
+            [this] { return logs(id_, follow_, format_); });
+    add_one_id(output);
+    output.add_flag("-f,--follow", follow_, "Keep printing until the job ends")->excludes("--json");
+  }
+
+  void add_changing() {
+    const auto add_control = [this](Action action, const std::string& name,
+                                    const std::string& what) {
+      CLI::App& command =
+          add(name, what, fmt::format("  drover {0} 12 '13[4]'\n  drover {0} --all", name),
+              [this, action]() -> Result<Exit> {
+                if (jobs_.ids.empty() && !jobs_.all) {
+                  report("name the jobs, or say --all for all of yours");
+                  return Exit::usage;
+                }
+                return control(action, jobs_.ids, format_);
+              });
+      command.add_flag("--all", jobs_.all, "All of your jobs")
+          ->excludes(add_ids(command, "Jobs, arrays or members"));
+    };
+    add_control(Action::cancel, "cancel", "End jobs: TERM, a grace period, then KILL");
+    add_control(Action::hold, "hold", "Keep jobs from starting");
+    add_control(Action::release, "release", "Let held jobs start");
+  }
+
+  void add_cluster() {
+    add("status", "Sum up the cluster", "  drover status --json",
+        [this] { return status(format_); });
+    add("nodes", "List nodes and their use", "  drover nodes", [this] { return nodes(format_); });
+    add("queues", "List queues, their defaults and limits", "  drover queues",
+        [this] { return queues(format_); });
+
+    CLI::App& starting =
+        add("up", "Start the personal cluster, or whatever part of it is not running",
+            "  drover up\n  drover up --slots 8 --mem 16G", [this] { return up(size_, format_); });
+    add_slots(starting);
+    add_parsed(starting, "--mem", "Memory that the node offers (default: as last time, else all)",
+               parse_size, [this](Bytes size) { size_.memory = size; })
+        ->option_text("SIZE");
+    add("down", "Stop the personal cluster; running jobs go on, and queued ones are kept",
+        "  drover down\n  drover cancel --all && drover wait && drover down",
+        [this] { return down(format_); });
+  }
+
+  CLI::App app_{"Drover runs batch jobs, and never loses one.", "drover"};
+  Body action_;
+  Format format_ = Format::text;
+  SubmitArgs submit_;
+  JobsArgs jobs_;
+  NodeSize size_;
+  JobId id_;
+  bool follow_ = false;
+};
+
+}  // namespace
+}  // namespace drover::cli
+
+int main(int argc, char** argv) {
+  using namespace drover::cli;
+  return run_program([&] { return CommandLine().run({argv + 1, argv + argc}); });
+}

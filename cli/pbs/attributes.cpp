@@ -1,0 +1,224 @@
+#include "cli/pbs/attributes.hpp"
+
+#include <algorithm>
+#include <array>
+#include <map>
+
+#include "cli/pbs/values.hpp"
+#include "cli/queries.hpp"
+#include "core/outcome_text.hpp"
+
+namespace drover::cli::pbs {
+namespace {
+
+constexpr int32_t kSignalBase = 256;
+constexpr int32_t kDeletedWhileQueued = 271;
+
+class Attributes {
+ public:
+  explicit Attributes(const JobSpec& spec) : spec_(&spec) {}
+
+  void add(std::string name, std::string value) {
+    list_.push_back({std::move(name), std::move(value)});
+  }
+  void add_time(std::string name, const std::optional<Time>& time) {
+    if (time) {
+      list_.push_back({std::move(name), *time});
+    }
+  }
+  void add_if_set(std::string name, std::string value) {
+    if (!value.empty()) {
+      add(std::move(name), std::move(value));
+    }
+  }
+  void add_label(const std::string& name, std::string_view otherwise = "") {
+    add_if_set(name, label(name, otherwise));
+  }
+
+  [[nodiscard]] std::string label(std::string_view name, std::string_view otherwise) const {
+    const auto found = std::ranges::find(spec_->labels, name, &Label::name);
+    return std::string(found == spec_->labels.end() ? otherwise : found->value);
+  }
+
+  std::vector<Attribute> take() { return std::move(list_); }
+
+ private:
+  const JobSpec* spec_;
+  std::vector<Attribute> list_;
+};
+
+void add_resource_list(Attributes& attributes, const JobSpec& spec) {
+  constexpr std::string_view kGroup = "Resource_List.";
+  std::map<std::string, std::string> resources;
+  for (const auto& [name, value] : spec.labels) {
+    if (name.starts_with(kGroup)) {
+      resources[name.substr(kGroup.size())] = value;
+    }
+  }
+  const Resources asked = spec.resources.totals();
+  if (!resources.contains("ncpus") && !resources.contains("procs") &&
+      !resources.contains("select")) {
+    resources.try_emplace("nodes", fmt::format("1:ppn={}", asked.cores));
+  }
+  resources["nodect"] = std::to_string(spec.resources.nodes().value_or(1));
+  if (asked.memory.count > 0) {
+    resources["mem"] = size_text(asked.memory);
+  }
+  if (spec.time_limit) {
+    resources["walltime"] = clock_text(*spec.time_limit);
+  }
+  if (spec.cpu_limit) {
+    resources["cput"] = clock_text(*spec.cpu_limit);
+  }
+  for (const auto& [name, value] : resources) {
+    attributes.add(std::string(kGroup) + name, value);
+  }
+}
+
+void add_resources_used(Attributes& attributes, const JobStatus& status, Time now) {
+  if (const auto& used = status.outcome.usage) {
+    attributes.add("resources_used.cput", clock_text(used->cpu));
+    attributes.add("resources_used.mem",
+                   fmt::format("{}kb", used->peak_memory.count / kibibytes(1).count));
+  }
+  if (const auto ran = elapsed(status, now)) {
+    attributes.add("resources_used.walltime", clock_text(*ran));
+  }
+}
+
+}  // namespace
+
+char state_letter(const JobView& job) {
+  const JobStatus& status = job.status;
+  if (status.state == State::waiting) {
+    const bool awaits_time =
+        job.id.index ? job.definition.spec.dependencies.empty() : status.awaits_time;
+    return awaits_time && !status.awaits_dependencies ? 'W' : 'H';
+  }
+  constexpr std::string_view kLetters = "QHWRSECCC";
+  return kLetters[value_of(status.state)];
+}
+
+std::string job_name(const JobView& job) {
+  std::string name = job.definition.spec.name;
+  std::ranges::replace(name, ' ', '_');
+  return job.id.index ? fmt::format("{}-{}", name, *job.id.index) : name;
+}
+
+std::optional<int32_t> exit_status(const JobStatus& status) {
+  constexpr auto kCodes = std::to_array<std::pair<Reason, int32_t>>({{Reason::bad_directory, -2},
+                                                                     {Reason::lost, -4},
+                                                                     {Reason::bad_command, -8},
+                                                                     {Reason::bad_output, -9},
+                                                                     {Reason::memory_limit, -10},
+                                                                     {Reason::time_limit, -11},
+                                                                     {Reason::cpu_limit, -12}});
+  const Outcome& outcome = status.outcome;
+  if (!has_ended(status.state)) {
+    return std::nullopt;
+  }
+  for (const auto& [reason, code] : kCodes) {
+    if (outcome.reason == reason) {
+      return code;
+    }
+  }
+  if (outcome.signal) {
+    return kSignalBase + *outcome.signal;
+  }
+  // A deleted job that caught TERM and exited with 0 must not pass for a success.
+  const bool has_code = outcome.exit_code.value_or(0) != 0 || status.state == State::succeeded;
+  return has_code ? outcome.exit_code : kDeletedWhileQueued;
+}
+
+std::optional<std::string> exec_host(const JobStatus& status) {
+  if (!status.allocation || !status.started) {
+    return std::nullopt;
+  }
+  const Share& share = status.allocation->shares.front();
+  const uint32_t last = share.resources.cores - 1;
+  return last == 0 ? share.node + "/0" : fmt::format("{}/0-{}", share.node, last);
+}
+
+std::string clock_text(Duration duration) {
+  const int64_t seconds = whole_seconds(duration);
+  return fmt::format("{:02}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60);
+}
+
+std::string size_text(Bytes size) {
+  constexpr std::array kUnits = {"b", "kb", "mb", "gb", "tb"};
+  size_t unit = 0;
+  for (; unit + 1 < kUnits.size() && size.count != 0 && size.count % 1024 == 0; ++unit) {
+    size.count /= 1024;
+  }
+  return fmt::format("{}{}", size.count, kUnits.at(unit));
+}
+
+std::vector<Attribute> attributes_of(const JobView& job, const std::string& server, Time now) {
+  const JobSpec& spec = job.definition.spec;
+  const JobStatus& status = job.status;
+  const Time submitted = job.definition.submitted;
+  Attributes all(spec);
+  const std::string host = all.label("submit_host", server);
+  const std::string directory =
+      all.label("init_work_dir", resolve_path(job, spec.command.directory, server));
+  const auto path = [&](const std::string& pattern) {
+    std::string filled = resolve_path(job, pattern, server);
+    if (is_whole_array(job) && pattern.ends_with("{index}")) {
+      filled.pop_back();  // The separator before the index that it does not have.
+    }
+    return fmt::format("{}:{}", host, filled);
+  };
+
+  all.add("Job_Name", job_name(job));
+  all.add("Job_Owner", fmt::format("{}@{}", job.definition.owner, host));
+  add_resources_used(all, status, now);
+  all.add("job_state", std::string(1, state_letter(job)));
+  all.add("queue", spec.queue);
+  all.add("server", server);
+  all.add_if_set("Account_Name", spec.account);
+  all.add_label("Checkpoint", "u");
+  all.add_time("ctime", submitted);
+  all.add_if_set("depend", format_depend(spec.dependencies, server));
+  all.add("Error_Path", path(spec.command.error.value_or(spec.command.output)));
+  all.add_if_set("exec_host", exec_host(status).value_or(""));
+  all.add_time("Execution_Time", spec.start_after);
+  all.add("Hold_Types", std::string(status.held ? "u" : "") +
+                            (status.awaits_dependencies ? "s" : "") +
+                            (status.held || status.awaits_dependencies ? "" : "n"));
+  all.add_label("Join_Path", spec.command.error ? "n" : "oe");
+  all.add_label("Keep_Files", "n");
+  all.add_label("Mail_Points", "a");
+  all.add_label("Mail_Users");
+  all.add_time("mtime", status.ended.value_or(status.started.value_or(submitted)));
+  all.add("Output_Path", path(spec.command.output));
+  all.add("Priority", std::to_string(spec.priority));
+  all.add_time("qtime", submitted);
+  all.add("Rerunable", spec.rerunnable ? "True" : "False");
+  add_resource_list(all, spec);
+  all.add_label("Shell_Path_List");
+  all.add("Variable_List",
+          fmt::format("PBS_O_QUEUE={},PBS_O_WORKDIR={},PBS_O_HOST={},PBS_O_SERVER={}", spec.queue,
+                      directory, host, server));
+  all.add("euser", job.definition.owner);
+  all.add("queue_type", "E");
+  if (const auto code = exit_status(status)) {
+    all.add("comment", "Job " + describe_end(status));
+    all.add("exit_status", std::to_string(*code));
+  }
+  all.add_if_set("job_array_id", job.id.index ? std::to_string(*job.id.index) : "");
+  all.add_if_set("job_array_request", is_whole_array(job) ? to_string(spec.array.value()) : "");
+  all.add_time("start_time", status.started);
+  if (is_on_node(status.state) && spec.time_limit && !is_whole_array(job)) {
+    all.add("Walltime.Remaining",
+            std::to_string(
+                whole_seconds(*spec.time_limit - elapsed(status, now).value_or(Duration(0)))));
+  }
+  all.add_if_set("start_count", status.attempts > 0 ? std::to_string(status.attempts) : "");
+  all.add_time("comp_time", status.ended);
+  all.add("submit_host", host);
+  all.add("init_work_dir", directory);
+  all.add_label("job_arguments");
+  return all.take();
+}
+
+}  // namespace drover::cli::pbs

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "cli/pbs/options.hpp"
+#include "core/job_spec.hpp"
+
+namespace drover::cli::pbs {
+
+/// All that -l has asked for. A later value replaces an earlier one of the same name.
+class ResourceList {
+ public:
+  Result<> add(const Option& option);
+
+  /// Also keeps each value, as written, in a label for qstat.
+  Result<> apply(JobSpec& spec, std::vector<std::string>& warnings) const;
+
+ private:
+  struct Entry {
+    std::string value;
+    std::string place;
+  };
+
+  [[nodiscard]] Result<> check_no_clash() const;
+  [[nodiscard]] Result<std::optional<Bytes>> size(const std::string& name) const;
+  Result<> apply_memory(JobSpec& spec, std::vector<std::string>& warnings) const;
+
+  std::map<std::string, Entry> entries_;
+};
+
+}  // namespace drover::cli::pbs

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "cli/draft.hpp"
+
+// The syntax of qsub's more involved values.
+namespace drover::cli::pbs {
+
+/// -a: "[[[[CC]YY]MM]DD]hhmm[.SS]".
+Result<Time> parse_start_time(std::string_view text, Time now);
+
+/// -W depend=: "afterok:12:13,afteranyarray:14[]".
+Result<std::vector<Dependency>> parse_depend(std::string_view text);
+std::string format_depend(const std::vector<Dependency>& dependencies, const std::string& server);
+
+/// -o and -e, as an absolute template. A folder ends in a slash. `variables` are the job's own.
+Result<std::string> parse_output_path(std::string_view text, const Submitter& submitter,
+                                      const Environment& variables);
+
+/// Whether this names the machine that the personal cluster is on.
+bool is_this_host(std::string_view host, const Submitter& submitter);
+
+}  // namespace drover::cli::pbs

@@ -1,0 +1,142 @@
+#include "cli/queries.hpp"
+
+#include <algorithm>
+#include <deque>
+
+#include "cli/terminal.hpp"
+#include "core/limits.hpp"
+#include "core/placeholders.hpp"
+
+namespace drover::cli {
+namespace {
+
+constexpr Duration kUsualPatience = std::chrono::minutes(10);
+
+Result<std::vector<JobId>> for_each_named(Client& client, ListJobs query, const JobVisitor& visit) {
+  const std::vector<JobId> ids = std::move(query.ids);
+  std::vector<JobId> unknown;
+  for (auto next = ids.begin(); next != ids.end();) {
+    query.ids.assign(next, next + std::min<ptrdiff_t>(limits::kIdsPerQuery, ids.end() - next));
+    DROVER_TRY(JobPage page, client.call<JobPage>(query));
+    std::ranges::for_each(page.jobs, visit);
+    std::ranges::copy(page.unknown, std::back_inserter(unknown));
+    next += page.ids_answered;
+  }
+  return unknown;
+}
+
+}  // namespace
+
+Result<Client> connect() {
+  const auto chosen = os::variable("DROVER_PATIENCE");
+  const Result<Duration> patience = chosen ? parse_duration(*chosen) : kUsualPatience;
+  return patience ? connect(*patience) : fail_at("DROVER_PATIENCE", patience.error());
+}
+
+Result<Client> connect(std::optional<Duration> patience) {
+  DROVER_TRY(const ClusterFolder folder, ClusterFolder::open(ClusterFolder::default_path()));
+  return Client(folder, {patience, report});
+}
+
+Result<std::vector<JobId>> for_each_job(Client& client, ListJobs query, const JobVisitor& visit) {
+  if (!query.ids.empty()) {
+    return for_each_named(client, std::move(query), visit);
+  }
+  DROVER_TRY(std::optional<CallTag> coming, client.send(query));
+  while (coming) {
+    DROVER_TRY(JobPage page, client.receive<JobPage>(*coming));
+    coming.reset();
+    if (page.next) {  // The server reads the next page while this one is printed.
+      query.from = *page.next;
+      DROVER_TRY(coming, client.send(query));
+    }
+    std::ranges::for_each(page.jobs, visit);
+  }
+  return {};
+}
+
+Result<> for_each_member(Client& client, JobView& job, const JobVisitor& visit) {
+  if (!is_whole_array(job)) {
+    visit(job);
+    return {};
+  }
+  JobView view = job;
+  for (std::optional<MemberIndex> next = 0; next;) {
+    DROVER_TRY(MemberPage page, client.call<MemberPage>(ListMembers{job.id.number, *next}));
+    for (Member& member : page.members) {
+      view.id.index = member.index;
+      view.status = std::move(member.status);
+      visit(view);
+    }
+    next = page.next;
+  }
+  return {};
+}
+
+Result<std::vector<JobId>> for_each_row(Client& client, const ListJobs& query, bool members,
+                                        const JobVisitor& visit) {
+  Result<> expanded;
+  const JobVisitor expand = [&](JobView& job) {
+    expanded = expanded.and_then([&] { return for_each_member(client, job, visit); });
+  };
+  auto unknown = for_each_job(client, query, members ? expand : visit);
+  DROVER_CHECK(expanded);
+  return unknown;
+}
+
+Result<JobView> find_job(Client& client, const JobId& id) {
+  DROVER_TRY(JobPage page, client.call<JobPage>(ListJobs{.ids = {id}}));
+  if (page.jobs.empty()) {
+    return unknown_job(id);
+  }
+  return std::move(page.jobs.front());
+}
+
+Result<> control_jobs(Client& client, const std::vector<Control>& controls,
+                      const std::function<void(const Control&, const Result<Done>&)>& on_reply) {
+  std::deque<CallTag> under_way;
+  auto unsent = controls.begin();
+  for (const Control& control : controls) {
+    for (; unsent != controls.end() && under_way.size() < Client::kWindow; ++unsent) {
+      DROVER_TRY(const CallTag tag, client.send(*unsent));
+      under_way.push_back(tag);
+    }
+    DROVER_TRY(auto response, client.poll(under_way.front(), os::SteadyTime::max()));
+    under_way.pop_front();
+    on_reply(control, Client::expect<Done>(std::move(response.value())));
+  }
+  return {};
+}
+
+Result<std::vector<JobId>> own_live_jobs(Client& client) {
+  std::vector<JobId> ids;
+  DROVER_CHECK(for_each_job(client, {.user = os::own_account().name},
+                            [&](const JobView& job) { ids.push_back(job.id); }));
+  return ids;
+}
+
+bool is_whole_array(const JobView& job) { return job.status.array.has_value(); }
+
+std::optional<Duration> elapsed(const JobStatus& status, Time now) {
+  if (!status.started) {
+    return std::nullopt;
+  }
+  return std::max(status.ended.value_or(now) - *status.started, Duration(0));
+}
+
+std::string resolve_path(const JobView& job, const std::string& path, const std::string& server) {
+  static const std::string kHome = os::own_account().home;
+  const JobSpec& spec = job.definition.spec;
+  const auto& allocation = job.status.allocation;
+  return fill_path(path, {.attempt = {job.id, std::max(job.status.attempts, 1U)},
+                          .name = spec.name,
+                          .queue = spec.queue,
+                          .user = job.definition.owner,
+                          .home = kHome,
+                          .server = server,
+                          .node = allocation ? allocation->shares.front().node : "",
+                          .cores = spec.resources.totals().cores,
+                          .time_limit = spec.time_limit});
+}
+
+}  // namespace drover::cli

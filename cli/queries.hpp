@@ -1,0 +1,47 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "transport/client.hpp"
+
+// What every dialect asks of the server, with the paging done.
+namespace drover::cli {
+
+/// Waits for an absent server for ten minutes, or as long as DROVER_PATIENCE says.
+Result<Client> connect();
+/// With no `patience`, waits for ever.
+Result<Client> connect(std::optional<Duration> patience);
+
+using JobVisitor = std::function<void(JobView&)>;
+
+/// Returns the ids in the query that are unknown.
+Result<std::vector<JobId>> for_each_job(Client& client, ListJobs query, const JobVisitor& visit);
+
+/// Visits each member of an array, or just the job if it is not a whole array.
+Result<> for_each_member(Client& client, JobView& job, const JobVisitor& visit);
+
+/// As for_each_job, but with `members` an array gives way to its members.
+Result<std::vector<JobId>> for_each_row(Client& client, const ListJobs& query, bool members,
+                                        const JobVisitor& visit);
+
+Result<JobView> find_job(Client& client, const JobId& id);
+
+/// Sends many changes at once, and tells `on_reply` of each in order.
+Result<> control_jobs(Client& client, const std::vector<Control>& controls,
+                      const std::function<void(const Control&, const Result<Done>&)>& on_reply);
+
+/// The caller's own live jobs.
+Result<std::vector<JobId>> own_live_jobs(Client& client);
+
+bool is_whole_array(const JobView& job);
+
+/// How long it has run, or ran.
+std::optional<Duration> elapsed(const JobStatus& status, Time now);
+
+/// One of the job's path templates, filled in as far as is known.
+std::string resolve_path(const JobView& job, const std::string& path, const std::string& server);
+
+}  // namespace drover::cli

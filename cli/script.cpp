@@ -1,0 +1,158 @@
+#include "cli/script.hpp"
+
+#include <unistd.h>
+
+#include <optional>
+
+#include "core/limits.hpp"
+#include "core/text.hpp"
+#include "os/files.hpp"
+
+namespace drover::cli {
+namespace {
+
+constexpr size_t kMostDirectives = 10'000;
+
+std::string with_unix_line_ends(std::string_view text) {
+  const bool ends_lines_with_cr = text.find('\n') == std::string_view::npos;
+  std::string clean;
+  clean.reserve(text.size());
+  for (size_t i = 0; i < text.size(); ++i) {
+    if (text[i] != '\r') {
+      clean += text[i];
+    } else if (ends_lines_with_cr) {
+      clean += '\n';
+    } else if (i + 1 < text.size() && text[i + 1] != '\n') {
+      clean += '\r';
+    }
+  }
+  return clean;
+}
+
+/// Splits as Torque does, except that a word starting with # begins a comment.
+Result<std::vector<std::string>> split_words(std::string_view line) {
+  std::vector<std::string> words;
+  std::optional<char> open_quote;
+  bool is_in_word = false;
+  for (size_t i = 0; i < line.size(); ++i) {
+    const char c = line[i];
+    if (!open_quote && (c == ' ' || c == '\t')) {
+      is_in_word = false;
+      continue;
+    }
+    if (!std::exchange(is_in_word, true)) {
+      if (c == '#') {
+        break;
+      }
+      words.emplace_back();
+    }
+    if (c == '\\' && i + 1 < line.size()) {
+      words.back() += line[++i];
+    } else if (c == open_quote) {
+      open_quote.reset();
+    } else if (!open_quote && (c == '"' || c == '\'')) {
+      open_quote = c;
+    } else {
+      words.back() += c;
+    }
+  }
+  if (open_quote) {
+    return fail(Fault::malformed, "a {} quote is never closed; close it, or put \\ before it",
+                *open_quote);
+  }
+  return words;
+}
+
+/// What follows the prefix, if the line is a directive. "#PBS_HOME=/x" is a comment.
+std::optional<std::string_view> after_prefix(std::string_view line, std::string_view prefix) {
+  if (!line.starts_with(prefix)) {
+    return std::nullopt;
+  }
+  const std::string_view rest = line.substr(prefix.size());
+  const bool word_goes_on =
+      !rest.empty() && (std::isalnum(static_cast<unsigned char>(rest[0])) != 0 || rest[0] == '_');
+  return word_goes_on ? std::nullopt : std::optional(rest);
+}
+
+}  // namespace
+
+std::string Script::base_name() const {
+  return path == "-" ? "STDIN" : printable(os::Path(path).filename().native());
+}
+
+std::string Script::runnable() const {
+  const size_t first = text.find_first_not_of(" \t\n");
+  return text.compare(first, 2, "#!") == 0 ? text.substr(first) : text;
+}
+
+Result<Script> read_script(const std::string& path) {
+  Result<std::string> bytes = path == "-"
+                                  ? os::read_all(STDIN_FILENO, "the script", limits::kScript)
+                                  : os::read_file(path, limits::kScript);
+  if (!bytes) {
+    const bool is_too_large = bytes.error().fault == Fault::over_limit;
+    return fail(Fault::system, "{}{}", bytes.error().message,
+                is_too_large ? " for a script; move its data into a file of its own" : "");
+  }
+  return make_script(path, *bytes);
+}
+
+Result<Script> make_script(std::string path, std::string_view bytes) {
+  constexpr size_t kHead = 64;
+  const std::string_view text = without_bom(bytes);
+  if (text.substr(0, kHead).find('\0') != std::string_view::npos) {
+    return fail(Fault::malformed,
+                "{} is a program or UTF-16 text; save a script as UTF-8, or run a program with "
+                "'drover submit -- PROGRAM'",
+                quote(path));
+  }
+  if (trim(text).empty()) {
+    return fail(Fault::malformed, "the script {} is empty; give it a command to run", quote(path));
+  }
+  // A script with NULs further down carries a binary payload, whose bytes must not change.
+  const bool has_payload = text.find('\0') != std::string_view::npos;
+  return Script{std::move(path), has_payload ? std::string(text) : with_unix_line_ends(text)};
+}
+
+Result<std::vector<Directive>> scan_directives(const Script& script, std::string_view prefix,
+                                               std::vector<std::string>& warnings) {
+  const std::vector<std::string_view> lines = split(script.text, '\n');
+  const std::string lower_prefix = lowercase(prefix);
+  std::vector<Directive> directives;
+  std::optional<size_t> first_command;
+  for (size_t i = 0; i < lines.size() && !prefix.empty(); ++i) {
+    const std::string_view line = trim(lines[i]);
+    const auto place = [&, number = i + 1] { return fmt::format("{}:{}", script.path, number); };
+    const auto rest = after_prefix(line, prefix);
+    if (rest && first_command) {
+      warnings.push_back(
+          fmt::format("{}: {} lines below the first command (line {}) have no effect; "
+                      "move them above it",
+                      place(), prefix, *first_command));
+      break;
+    }
+    if (rest) {
+      std::string joined(*rest);
+      while (joined.ends_with('\\') && i + 1 < lines.size()) {
+        joined.pop_back();
+        const std::string_view next = lines[++i];
+        joined += after_prefix(trim(next), prefix).value_or(next);
+      }
+      Result<std::vector<std::string>> words = split_words(joined);
+      if (!words || directives.size() == kMostDirectives) {
+        return fail_at(place(),
+                       words ? Error{Fault::over_limit, "too many directives"} : words.error());
+      }
+      directives.push_back({place(), std::move(*words)});
+    } else if (!first_command &&
+               lowercase(line.substr(0, prefix.size() + 2)) == lower_prefix + " -") {
+      warnings.push_back(
+          fmt::format("{}: this is a comment; write {} to make it a directive", place(), prefix));
+    } else if (!first_command && !line.empty() && line[0] != '#' && line[0] != ':') {
+      first_command = i + 1;
+    }
+  }
+  return directives;
+}
+
+}  // namespace drover::cli

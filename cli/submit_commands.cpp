@@ -1,0 +1,231 @@
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "cli/job_listing.hpp"
+#include "cli/jobs_file.hpp"
+#include "cli/logs.hpp"
+#include "cli/queries.hpp"
+#include "cli/waiting.hpp"
+#include "core/outcome_text.hpp"
+#include "core/text.hpp"
+
+namespace drover::cli {
+namespace {
+
+Result<Draft> draft_file(const std::string& path, const std::vector<std::string>& arguments,
+                         const SubmitArgs& args, const Submitter& submitter) {
+  if (std::error_code error; path != "-" && !std::filesystem::exists(path, error) && !error) {
+    return fail(Fault::system, "there is no script {}; to run a command, put -- before it",
+                quote(path));
+  }
+  DROVER_TRY(const Script script, read_script(path));
+  std::vector<std::string> warnings;
+  Result<Draft> draft = draft_script(script, arguments, args.choices, submitter, warnings);
+  std::ranges::for_each(warnings, warn);
+  return draft;
+}
+
+/// For `run` every operand is a script; for `submit` the first is, and the rest are its arguments.
+Result<Submit> gather(const SubmitArgs& args, bool operands_are_scripts) {
+  DROVER_TRY(const Submitter submitter, Submitter::here());
+  Bundle bundle(submitter);
+  const auto add = [&](Draft draft) { return bundle.add(std::move(draft)); };
+  std::vector<std::string> arguments = args.after_dashes.value_or(std::vector<std::string>{});
+  if (args.from) {
+    if (!args.operands.empty() || args.after_dashes) {
+      return fail(Fault::invalid, "--from takes its jobs from the file; give no script or command");
+    }
+    DROVER_CHECK(read_jobs_file(*args.from, args.choices, submitter, bundle));
+  } else if (args.operands.empty()) {
+    if (arguments.empty()) {
+      return fail(Fault::invalid, "nothing to run; give a script, '-- COMMAND', or --from FILE");
+    }
+    DROVER_CHECK(draft_command(arguments, args.choices, submitter).and_then(add));
+  } else if (operands_are_scripts) {
+    for (const std::string& path : args.operands) {
+      DROVER_CHECK(draft_file(path, arguments, args, submitter).and_then(add));
+    }
+  } else {
+    arguments.insert(arguments.begin(), args.operands.begin() + 1, args.operands.end());
+    DROVER_CHECK(draft_file(args.operands.front(), arguments, args, submitter).and_then(add));
+  }
+  return bundle.take();
+}
+
+void print_requests(const std::vector<JobSpec>& jobs, bool as_list, Format format) {
+  if (format == Format::json && !as_list) {
+    print(json::request(jobs.front()) + "\n");
+    return;
+  }
+  json::List list;
+  Table table(
+      {{"NAME"}, {"QUEUE"}, {"NODES"}, {"CORES"}, {"MEM"}, {"LIMIT"}, {"ARRAY"}, {"OUTPUT"}});
+  for (const JobSpec& spec : jobs) {
+    const auto number = [](std::optional<uint64_t> n) { return n ? std::to_string(*n) : "-"; };
+    const auto memory = spec.resources.total(kMemory);
+    format == Format::json ? list.add(json::request(spec))
+                           : table.add({{spec.name},
+                                        {spec.queue.empty() ? "-" : spec.queue},
+                                        {number(spec.resources.nodes())},
+                                        {number(spec.resources.total(kCores))},
+                                        {memory ? format_size({*memory}) : "-"},
+                                        {spec.time_limit ? format_duration(*spec.time_limit) : "-"},
+                                        {spec.array ? to_string(*spec.array) : "-"},
+                                        {spec.command.output}});
+  }
+  format == Format::json ? list.close() : table.print();
+}
+
+Result<std::vector<JobId>> send_together(Client& client, Submit submit) {
+  std::vector<JobId> ids(submit.jobs.size());
+  DROVER_TRY(const Submitted submitted, client.call<Submitted>(std::move(submit)));
+  for (uint64_t number = value_of(submitted.first); JobId & id : ids) {
+    id.number = JobNumber{number++};
+  }
+  return ids;
+}
+
+/// Each job waits for the one before. The first is held until all are in, so that a refusal leaves
+/// nothing half done.
+Result<std::vector<JobId>> send_as_chain(Client& client, Submit submit) {
+  const bool stays_held = std::exchange(submit.jobs.front().hold, true);
+  std::vector<JobId> ids;
+  for (JobSpec& spec : submit.jobs) {
+    if (!ids.empty()) {
+      spec.dependencies.push_back({Condition::succeeded, ids.back()});
+    }
+    const auto sent = client.call<Submitted>(Submit{{spec}, submit.attachments});
+    if (!sent) {
+      if (!ids.empty()) {
+        DROVER_CHECK(client.call<Done>(Control{Action::cancel, ids.front()}));
+      }
+      return fail_at(spec.name, sent.error());
+    }
+    ids.push_back({sent->first});
+  }
+  if (!stays_held) {
+    DROVER_CHECK(client.call<Done>(Control{Action::release, ids.front()}));
+  }
+  return ids;
+}
+
+void print_end_of(const OutputFile& file, const JobId& id) {
+  constexpr off_t kMostBytes = 4096;
+  constexpr size_t kMostLines = 20;
+  const auto opened = os::open(file.path, O_RDONLY | O_NONBLOCK);
+  const off_t size = opened ? ::lseek(opened->get(), 0, SEEK_END) : 0;
+  if (size <= 0) {
+    return;
+  }
+  std::string text(static_cast<size_t>(std::min(size, kMostBytes)), '\0');
+  const ssize_t got = ::pread(opened->get(), text.data(), text.size(), size - std::ssize(text));
+  text.resize(static_cast<size_t>(std::max<ssize_t>(got, 0)));
+  const auto lines = split(std::string_view(text).substr(0, text.find_last_not_of('\n') + 1), '\n');
+  const bool is_cut = size > kMostBytes || lines.size() > kMostLines;
+  print("\n" +
+        paint(fmt::format("Job {}: {}{}", to_string(id), is_cut ? "the end of " : "",
+                          printable(file.path)),
+              Colour::bold) +
+        "\n");
+  for (size_t i = lines.size() - std::min(lines.size(), kMostLines); i < lines.size(); ++i) {
+    std::vector<std::string> between_tabs;
+    std::ranges::transform(split(lines[i], '\t'), std::back_inserter(between_tabs), printable);
+    print(join(between_tabs, "\t") + "\n");
+  }
+}
+
+/// A table of the jobs and the end of their output. Of many jobs or members, only the first few
+/// failures are shown.
+Result<Exit> summarise(Client& client, const std::vector<JobId>& ids, Format format) {
+  constexpr size_t kMostShown = 20;
+  constexpr size_t kMostFailedMembers = 3;
+  std::vector<JobView> shown;
+  JobListing listing(format);
+  Census all;
+  DROVER_TRY(const auto expired, for_each_job(client, {.ids = ids}, [&](JobView& job) {
+               all += job.status.census();
+               const bool is_notable =
+                   ids.size() <= kMostShown || job.status.state != State::succeeded;
+               if (format == Format::json) {
+                 listing.add(job, client.server_name());
+               } else if (is_notable && shown.size() < kMostShown) {
+                 shown.push_back(std::move(job));
+               }
+             }));
+
+  std::vector<JobView> with_output;
+  for (JobView& job : shown) {
+    listing.add(job, client.server_name());
+    if (!is_whole_array(job)) {
+      with_output.push_back(job);
+    } else if (job.status.census()[State::failed] > 0) {
+      size_t failed = 0;
+      DROVER_CHECK(for_each_member(client, job, [&](const JobView& member) {
+        if (member.status.state == State::failed && ++failed <= kMostFailedMembers) {
+          listing.add(with_output.emplace_back(member), client.server_name());
+        }
+      }));
+    }
+  }
+  if (format == Format::json || !shown.empty()) {
+    listing.close();
+  }
+  for (const JobView& job : with_output) {
+    for (const OutputFile& file : output_files(job, client.server_name())) {
+      if (job.status.attempts > 0) {
+        print_end_of(file, job.id);
+      }
+    }
+  }
+  if (!expired.empty()) {
+    report(fmt::format("{} left the history before the last had ended",
+                       counted(expired.size(), "job")));
+  }
+  const bool succeeded = expired.empty() && all[State::succeeded] == all.total();
+  if (format == Format::text) {
+    print("\n" + paint(describe(all) + ".", succeeded ? Colour::green : Colour::red) + "\n");
+  }
+  return succeeded ? Exit::success : Exit::failure;
+}
+
+}  // namespace
+
+Result<Exit> submit(const SubmitArgs& args, Format format) {
+  DROVER_TRY(Submit request, gather(args, false));
+  if (args.dry_run) {
+    print_requests(request.jobs, args.from.has_value(), format);
+    return Exit::success;
+  }
+  DROVER_TRY(Client client, connect());
+  DROVER_TRY(const std::vector<JobId> ids, send_together(client, std::move(request)));
+  json::List list;
+  for (const JobId& id : ids) {
+    format == Format::json ? list.add(json::change(id, nullptr)) : print(to_string(id) + "\n");
+  }
+  if (format == Format::json) {
+    list.close();
+  }
+  return Exit::success;
+}
+
+Result<Exit> run(const SubmitArgs& args, const NodeSize& size, Format format) {
+  DROVER_TRY(Submit request, gather(args, true));
+  DROVER_TRY(const ClusterUp cluster, bring_up(ClusterFolder::default_path(), size));
+  if (cluster.was_started) {
+    report(fmt::format("started a personal cluster with {}; 'drover down' stops it",
+                       to_string(cluster.node.capacity)));
+  }
+  DROVER_TRY(Client client, connect(std::nullopt));
+  DROVER_TRY(const std::vector<JobId> ids,
+             (args.chain ? send_as_chain : send_together)(client, std::move(request)));
+  report(ids.size() == 1
+             ? fmt::format("submitted job {}; Ctrl-C leaves it running", to_string(ids[0]))
+             : fmt::format("submitted jobs {} to {}; Ctrl-C leaves them running",
+                           to_string(ids.front()), to_string(ids.back())));
+  DROVER_CHECK(await_jobs(client, ids));
+  return summarise(client, ids, format);
+}
+
+}  // namespace drover::cli

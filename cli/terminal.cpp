@@ -1,0 +1,148 @@
+#include "cli/terminal.hpp"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <clocale>
+#include <cwchar>
+
+#include "core/outcome_text.hpp"
+#include "core/text.hpp"
+#include "os/files.hpp"
+#include "os/host.hpp"
+
+namespace drover::cli {
+namespace {
+
+constexpr std::string_view kClearLine = "\r\x1b[K";
+
+void write_to(FILE* stream, std::string_view text) {
+  std::fwrite(text.data(), 1, text.size(), stream);  // run_program() checks the stream at the end.
+}
+
+bool wants_colour(FILE* stream) {
+  return is_terminal(stream) && !os::variable("NO_COLOR") && os::variable("TERM") != "dumb";
+}
+
+/// In columns of a terminal, where one character may take two or none.
+size_t width_of(const std::string& text) {
+  if (std::ranges::all_of(text, [](unsigned char byte) { return byte < 0x80; })) {
+    return text.size();
+  }
+  std::wstring wide(text.size(), L'\0');
+  const size_t length = std::mbstowcs(wide.data(), text.c_str(), wide.size());
+  const int width = length > wide.size() ? -1 : ::wcswidth(wide.data(), length);
+  return width < 0 ? text.size() : static_cast<size_t>(width);
+}
+
+}  // namespace
+
+bool is_terminal(FILE* stream) { return ::isatty(::fileno(stream)) == 1; }
+
+std::string paint(std::string_view text, Colour colour, FILE* stream) {
+  constexpr std::array kCodes = {0, 1, 2, 31, 32, 33, 34};
+  static const bool kOnOutput = wants_colour(stdout);
+  if (colour == Colour::none || !(stream == stdout ? kOnOutput : wants_colour(stream))) {
+    return std::string(text);
+  }
+  return fmt::format("\x1b[{}m{}\x1b[0m", kCodes.at(value_of(colour)), text);
+}
+
+Colour colour_of(State state) {
+  using enum Colour;
+  constexpr std::array<Colour, kStates.size()> kColours = {none, yellow, yellow, blue, yellow,
+                                                           blue, green,  red,    dim};
+  return kColours.at(value_of(state));
+}
+
+void print(std::string_view text) { write_to(stdout, text); }
+
+void report(std::string_view message) {
+  std::fflush(stdout);
+  write_to(stderr, fmt::format("{}{}: {}\n", wants_colour(stderr) ? kClearLine : "",
+                               program_invocation_short_name, printable(message)));
+}
+
+void warn(std::string_view message) { report(fmt::format("warning: {}", message)); }
+
+int run_program(const std::function<int()>& body) {
+  std::setlocale(LC_CTYPE, "C.UTF-8");
+  try {
+    const int status = body();
+    if (std::fflush(stdout) == 0 && std::ferror(stdout) == 0) {
+      return status;
+    }
+    report(os::failure("write", "standard output").value().message);
+  } catch (const std::exception& error) {
+    report(error.what());
+  }
+  return 1;
+}
+
+Table::Table(std::vector<Column> columns) : columns_(std::move(columns)), widths_(columns_.size()) {
+  std::vector<Cell> titles;
+  titles.reserve(columns_.size());
+  for (const Column& column : columns_) {
+    titles.push_back({std::string(column.title), Colour::bold});
+  }
+  add(std::move(titles));
+}
+
+void Table::add(std::vector<Cell> row) {
+  for (size_t column = 0; column < columns_.size(); ++column) {
+    cells_.push_back({printable(row.at(column).text), row.at(column).colour});
+    widths_[column] = std::max(widths_[column], width_of(cells_.back().text));
+  }
+}
+
+void Table::print() const {
+  constexpr size_t kGap = 2;
+  std::string line;
+  size_t blanks = 0;  // Owed to the line, and dropped at its end.
+  for (size_t i = 0; i < cells_.size(); ++i) {
+    const size_t column = i % columns_.size();
+    const auto& [text, colour] = cells_[i];
+    const size_t padding = widths_[column] - width_of(text);
+    const size_t before = columns_[column].align == Align::right ? padding : 0;
+    blanks += before;
+    if (!text.empty()) {
+      line.append(std::exchange(blanks, 0), ' ').append(paint(text, colour));
+    }
+    blanks += padding - before + kGap;
+    if (column + 1 == columns_.size()) {
+      cli::print(line += '\n');
+      line.clear();
+      blanks = 0;
+    }
+  }
+}
+
+ProgressBar::~ProgressBar() {
+  if (is_drawn_) {
+    write_to(stderr, kClearLine);
+  }
+}
+
+void ProgressBar::draw(const Census& jobs, Duration elapsed) {
+  constexpr int64_t kCells = 24;
+  constexpr size_t kFrame = kCells + 4;
+  const int64_t done = kCells * jobs.ended() / std::max<int64_t>(jobs.total(), 1);
+  const std::string text = fmt::format(
+      "{}/{}  {}  {}", jobs.ended(), jobs.total(),
+      format_duration(std::chrono::floor<std::chrono::seconds>(elapsed)), describe(jobs));
+  // A line that wraps could not be redrawn.
+  winsize size{};
+  ::ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
+  const size_t room = size.ws_col > kFrame ? size.ws_col - kFrame : text.size();
+  const Colour colour = jobs[State::failed] > 0 ? Colour::red : Colour::green;
+  write_to(stderr,
+           fmt::format("{}[{}{}] {}", kClearLine,
+                       paint(std::string(static_cast<size_t>(done), '#'), colour, stderr),
+                       std::string(static_cast<size_t>(kCells - done), '.'), text.substr(0, room)));
+  is_drawn_ = true;
+}
+
+}  // namespace drover::cli

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstdint>
+#include <cstdio>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/job_status.hpp"
+
+namespace drover::cli {
+
+enum class Colour : uint8_t { none, bold, dim, red, green, yellow, blue };
+
+bool is_terminal(FILE* stream);
+/// In colour only on a terminal, and only if NO_COLOR is not set.
+std::string paint(std::string_view text, Colour colour, FILE* stream = stdout);
+Colour colour_of(State state);
+
+void print(std::string_view text);
+/// A line on standard error, after the program's name.
+void report(std::string_view message);
+void warn(std::string_view message);
+
+/// Runs a program's body, and turns an exception or a failed write to standard output into a
+/// message and exit code 1.
+int run_program(const std::function<int()>& body);
+
+/// Aligned columns. Cells are made printable.
+class Table {
+ public:
+  enum class Align : uint8_t { left, right };
+  struct Column {
+    std::string_view title;
+    Align align = Align::left;
+  };
+  struct Cell {
+    std::string text;
+    Colour colour = Colour::none;
+  };
+
+  explicit Table(std::vector<Column> columns);
+
+  void add(std::vector<Cell> row);
+  [[nodiscard]] bool empty() const { return cells_.size() == columns_.size(); }
+  void print() const;
+
+ private:
+  std::vector<Column> columns_;
+  std::vector<size_t> widths_;
+  std::vector<Cell> cells_;
+};
+
+/// One line on standard error that redraws itself, and clears itself when done.
+class ProgressBar {
+ public:
+  ProgressBar() = default;
+  ProgressBar(const ProgressBar&) = delete;
+  ProgressBar& operator=(const ProgressBar&) = delete;
+  ~ProgressBar();
+
+  void draw(const Census& jobs, Duration elapsed);
+
+ private:
+  bool is_drawn_ = false;
+};
+
+}  // namespace drover::cli
