@@ -16,7 +16,9 @@ class SlurmClient {
  public:
   explicit SlurmClient(const std::string& script_path) {
     std::ifstream file(script_path);
-    if (!file) throw std::runtime_error("cannot read " + script_path);
+    if (!file) {
+      throw std::runtime_error("cannot read " + script_path);
+    }
     script_.assign(std::istreambuf_iterator<char>(file), {});
     slurm_init(nullptr);
   }

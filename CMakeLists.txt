@@ -1,0 +1,30 @@
+cmake_minimum_required(VERSION 3.25)
+project(Drover VERSION 0.1.0 LANGUAGES CXX)
+
+option(DROVER_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+include(cmake/Dependencies.cmake)
+
+# Designated initialisers leave members at their defaults on purpose, and GCC 12 takes the unused
+# parts of an optional or a variant for uninitialised.
+add_compile_options(-Wall -Wextra -Wpedantic -Wno-missing-field-initializers
+                    $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>
+                    -ffunction-sections -fdata-sections)
+add_compile_definitions(DROVER_VERSION="${PROJECT_VERSION}")
+add_link_options(-Wl,--gc-sections,--as-needed)
+include_directories(${PROJECT_SOURCE_DIR})
+if(DROVER_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+enable_testing()
+foreach(folder core os planner storage actors transport runtime agent cli bench tests)
+  add_subdirectory(${folder})
+endforeach()

@@ -1,0 +1,169 @@
+#include "bench/harness.hpp"
+
+#include <fcntl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cmath>
+#include <csignal>
+#include <ranges>
+
+#include "cli/personal_cluster.hpp"
+#include "cli/queries.hpp"
+#include "cli/terminal.hpp"
+#include "cli/waiting.hpp"
+#include "core/text.hpp"
+#include "os/process.hpp"
+
+namespace drover::bench {
+namespace {
+
+volatile std::sig_atomic_t is_interrupted = 0;  // NOLINT(*-non-const-global-variables)
+
+}  // namespace
+
+Seconds percentile(std::vector<Seconds> samples, double percent) {
+  std::ranges::sort(samples);
+  const auto rank =
+      static_cast<size_t>(std::ceil(percent / 100 * static_cast<double>(samples.size())));
+  return samples.at(std::max<size_t>(rank, 1) - 1);
+}
+
+void catch_interruptions() {
+  struct sigaction action{};  // Without SA_RESTART, so that a wait is cut short.
+  action.sa_handler = [](int /*signal*/) { is_interrupted = 1; };
+  ::sigaction(SIGINT, &action, nullptr);
+  ::sigaction(SIGTERM, &action, nullptr);
+}
+
+Result<> check_not_interrupted() {
+  return is_interrupted == 0 ? Result<>{} : fail(Fault::system, "interrupted");
+}
+
+Result<Scratch> Scratch::create(const os::Path& parent) {
+  std::string path = std::filesystem::absolute(parent) / "drover-bench.XXXXXX";
+  if (::mkdtemp(path.data()) == nullptr) {
+    return os::failure("make a folder in", parent.native());
+  }
+  return Scratch(path);
+}
+
+Scratch::~Scratch() {
+  if (std::error_code ignored; !path_.empty()) {
+    std::filesystem::remove_all(path_, ignored);
+  }
+}
+
+Result<os::Path> Scratch::write(const std::string& name, std::string_view content) const {
+  const os::Path path = path_ / name;
+  DROVER_TRY(const os::Fd file, os::open(path, O_WRONLY | O_CREAT | O_TRUNC, 0700));
+  DROVER_CHECK(os::write_all(file.get(), path.native(), content));
+  return path;
+}
+
+Result<std::string> run_program(os::Path output, std::vector<std::string> arguments,
+                                std::vector<std::string> environment) {
+  DROVER_CHECK(check_not_interrupted());
+  DROVER_TRY(const os::Fd file, os::open(output, O_WRONLY | O_CREAT | O_TRUNC));
+  const os::Spawn what{std::move(arguments),
+                       {-1, file.get(), STDERR_FILENO},
+                       std::move(environment),
+                       output.parent_path()};
+  DROVER_TRY(const pid_t child, os::spawn(what));
+  int status = 0;
+  while (::waitpid(child, &status, 0) != child) {
+    ::kill(child, SIGTERM);  // Only an interruption ends the wait early.
+  }
+  DROVER_CHECK(check_not_interrupted());
+  if (status != 0) {
+    return fail(Fault::system, "'{} {}' failed", what.arguments.at(0), what.arguments.at(1));
+  }
+  return os::read_file(output, mebibytes(4096));
+}
+
+Target::~Target() {
+  Result<> cleaned = clear();
+  if (is_own_) {
+    cleaned = cli::bring_down(folder_).and_then(
+        [&](const cli::ClusterDown& /*down*/) { return cleaned; });
+  }
+  if (!cleaned) {
+    cli::warn("could not clean up: " + cleaned.error().message);
+  }
+}
+
+Result<> Target::start(uint32_t slots) {
+  is_own_ = true;
+  DROVER_CHECK(drover({"up", "--slots", std::to_string(slots)}));
+  return {};
+}
+
+Result<std::string> Target::drover(std::vector<std::string> arguments) const {
+  arguments.insert(arguments.begin(), os::sibling_program("drover"));
+  // As small as the environment that the peers are given.
+  return run_program(scratch_->path() / "stdout", std::move(arguments),
+                     {"PATH=/usr/sbin:/usr/bin:/sbin:/bin", "DROVER_DIR=" + folder_.string()});
+}
+
+Result<std::vector<JobId>> Target::submit(std::vector<std::string> arguments) {
+  arguments.insert(arguments.begin(),
+                   {"submit", "--name", "drover-bench", "--output", "/dev/null"});
+  DROVER_TRY(const std::string lines, drover(std::move(arguments)));
+  std::vector<JobId> ids;
+  for (const std::string_view line : split(trim(lines), '\n')) {
+    DROVER_TRY(ids.emplace_back(), parse_job_id(line));
+  }
+  submitted_.insert(submitted_.end(), ids.begin(), ids.end());
+  return ids;
+}
+
+Result<> Target::clear() {
+  if (submitted_.empty()) {
+    return {};
+  }
+  DROVER_TRY(Client client, connect());
+  std::vector<Control> controls;
+  for (const JobId& id : submitted_ | std::views::reverse) {
+    controls.push_back({Action::cancel, id});
+  }
+  DROVER_CHECK(cli::control_jobs(client, controls, [](const Control&, const Result<Done>&) {}));
+  return cli::await_jobs(client, std::exchange(submitted_, {}));
+}
+
+Result<Client> Target::connect() const {
+  return folder().map([](const ClusterFolder& opened) {
+    return Client(opened, {.patience = std::chrono::seconds(30)});
+  });
+}
+
+Result<pid_t> Target::pid_of(Daemon daemon) const {
+  DROVER_TRY(const ClusterFolder opened, folder());
+  const auto pid = os::PidFile::holder(opened.pid_file(daemon));
+  return pid ? Result<pid_t>(*pid)
+             : fail(Fault::system, "the {} is not running", to_string(daemon));
+}
+
+Result<> await_ends(Client& client, const std::vector<JobId>& ids) {
+  static constexpr Duration kBetweenChecks{100};
+  return cli::await_jobs(client, ids, [] {
+    return check_not_interrupted().map([] { return os::steady_now() + kBetweenChecks; });
+  });
+}
+
+Result<> check_ran_once(Client& client, const std::vector<JobId>& ids) {
+  std::optional<std::string> wrong;
+  DROVER_TRY(
+      const auto unknown, cli::for_each_row(client, {.ids = ids}, true, [&](const JobView& job) {
+        if (job.status.state != State::succeeded || job.status.attempts != 1) {
+          wrong = fmt::format("job {} is {} after {}", to_string(job.id),
+                              to_string(job.status.state), counted(job.status.attempts, "attempt"));
+        }
+      }));
+  if (!unknown.empty()) {
+    return unknown_job(unknown.front());
+  }
+  return wrong ? fail(Fault::system, "{}", *wrong) : Result<>{};
+}
+
+}  // namespace drover::bench

@@ -1,0 +1,64 @@
+#include "agent/agent.hpp"
+
+#include <catch2/catch.hpp>
+
+namespace drover::test {
+namespace {
+
+constexpr JobId kJob{JobNumber{1}};
+
+struct Node final : Executor {
+  void remember(const Welcome& /*welcome*/) override {}
+  void launch(LaunchOrder order) override { launched.push_back(order.attempt.number); }
+  void stop(const StopOrder& /*order*/) override {}
+  void forget(const AttemptId& /*attempt*/) override { ++forgotten; }
+
+  Result<> connect(Epoch epoch, ClusterId cluster = {}) {
+    sent.clear();
+    agent.on_connected();
+    return agent.on_message(Welcome{.cluster = cluster, .epoch = epoch});
+  }
+
+  std::vector<uint32_t> launched;
+  int forgotten = 0;
+  std::vector<FromAgent> sent;
+  Agent agent{{.node = "a"}, *this, [this](const FromAgent& message) { sent.push_back(message); }};
+};
+
+}  // namespace
+
+TEST_CASE("an agent refuses launches that are repeated or stale or from before the welcome") {
+  Node node;
+  REQUIRE(node.connect(Epoch{1}));
+  for (const uint32_t attempt : {2, 2, 1}) {
+    REQUIRE(node.agent.on_message(LaunchOrder{{kJob, attempt}}));
+  }
+  node.agent.on_connected();
+  REQUIRE(node.agent.on_message(LaunchOrder{{kJob, 3}}));
+  CHECK(node.launched == std::vector<uint32_t>{2});
+}
+
+TEST_CASE("an agent lists an attempt and resends its result until it is acknowledged") {
+  Node node;
+  REQUIRE(node.connect(Epoch{1}));
+  REQUIRE(node.agent.on_message(LaunchOrder{{kJob, 1}}));
+  node.agent.on_result({{kJob, 1}, {.exit_code = 3}});
+
+  REQUIRE(node.connect(Epoch{2}));
+  CHECK(std::get<AgentHello>(node.sent.at(0)).attempts.size() == 1);
+  CHECK(std::get<AttemptResult>(node.sent.at(1)).outcome.exit_code == 3);
+
+  REQUIRE(node.agent.on_message(Acknowledgement{{kJob, 1}}));
+  REQUIRE(node.connect(Epoch{3}));
+  CHECK(node.forgotten == 1);
+  CHECK(node.sent.size() == 1);
+}
+
+TEST_CASE("an agent refuses an older server and another cluster") {
+  Node node;
+  REQUIRE(node.connect(Epoch{5}));
+  CHECK_FALSE(node.connect(Epoch{4}));
+  CHECK_FALSE(node.connect(Epoch{6}, {1, 1}));
+}
+
+}  // namespace drover::test

@@ -1,0 +1,155 @@
+#include <future>
+
+#include "tests/support/sandbox.hpp"
+
+namespace drover::test {
+
+TEST_CASE("run starts a cluster and runs the examples") {
+  const Sandbox box;
+  const std::string shown = box.ok("drover run --chain '" DROVER_EXAMPLES "'/{sweep,merge}.sh");
+  // At r = 4 the exponent is ln 2.
+  CHECK_THAT(shown,
+             Contains("4.00    0.693") && Contains("3.50   -0.87") && EndsWith("17 succeeded."));
+}
+
+TEST_CASE("run fails and shows the output if a job does") {
+  const Cluster cluster;
+  cluster.write("good", "true\n");
+  cluster.write("bad", "printf 'it broke \\033[2J'; exit 3\n");
+  cluster.write("wide", "#DROVER --cores 64\ntrue\n");
+  const Ran ran = cluster.sh("drover run good bad");
+  CHECK(ran.status == 1);
+  CHECK_THAT(ran.out, Contains("exited with code 3") && Contains("it broke \\x1b[2J") &&
+                          Contains("1 succeeded, 1 failed."));
+  CHECK_THAT(cluster.refused("drover run --chain good wide"),
+             Contains("wide: the job can never run"));
+  CHECK(cluster.job("3").at("attempts") == "0");
+}
+
+TEST_CASE("a dry run needs no server and gives null for what is not asked") {
+  const Sandbox box;
+  box.write(
+      "job",
+      "#!/bin/sh\n#DROVER --cores=2 --time 90m  # a comment\n#DROVER --name 'my job'\ntrue\n");
+  const Fields asked =
+      parse_object(box.ok("drover submit --dry-run --json --time 1:00:00 --mem 1.5G job"));
+  CHECK(asked.at("name") == "my job");
+  CHECK(asked.at("cores") == "2");
+  CHECK(asked.at("time_limit") == "3600");
+  CHECK(asked.at("memory") == "1610612736");
+  for (const char* key : {"queue", "nodes", "array_size"}) {
+    CHECK(asked.at(key) == "null");
+  }
+}
+
+TEST_CASE("bad input is refused with its place and a fix") {
+  const Sandbox box;
+  box.write("typo", "#!/bin/sh\n#DROVER --core 2\ntrue\n");
+  box.write("slurm", "#!/bin/sh\n#SBATCH -c 2\ntrue\n");
+  box.write("huge", std::string(5'000'000, '#'));
+  box.write("empty", "\n");
+  const std::vector<std::pair<std::string, std::string>> cases = {
+      {"typo", "typo:2: '--core' is not an option"},
+      {"slurm", "slurm:2: #SBATCH directives are not supported"},
+      {"huge", "larger than the limit of 4M"},
+      {"empty", "is empty"},
+      {"/bin/true", "drover submit -- PROGRAM"},
+      {"missing", "put -- before it"},
+      {"--time soon -- true", "--time: 'soon' is not a duration; write it like 90m"},
+      {"--time 0 -- true", "the time limit must be"},
+      {"--mem 512 -- true", "as in 512M"},
+      {"--cores 0 -- true", "from 1 to"},
+      {"--array 9-1 -- true", "write 1-9"},
+      {"--start-after 2027-02-30 -- true", "is not a time"},
+      {"--output '{jobid}' -- true", "unknown placeholder"},
+      {"--dir nowhere -- true", "does not exist"},
+      {"--name $'a\\nb' -- true", "'a\\x0ab' contains a control character"},
+      {"--from - <<< '{\"command\":\"ls -l\"}'", "-:1: \"command\" must be a list of strings"},
+      {"--from - <<< $'{\"command\":[\"a\"]}\\n{\"command\":[\"a\"],\"core\":1}'",
+       "-:2: 'core' is not a key"},
+      {"--from - <<< '{\"command\":[\"a\"],}'", "-:1: not valid JSON"},
+      {"--from - <<< '{\"command\":[\"a\\u0000\"]}'", "NUL"},
+      {"--from /dev/null", "holds no jobs"}};
+  for (const auto& [arguments, message] : cases) {
+    CHECK_THAT(box.refused("drover submit --dry-run " + arguments), Contains(message));
+  }
+  CHECK(box.sh("drover submit --colour").status == 2);
+  CHECK(box.sh("drover cancel").status == 2);
+}
+
+TEST_CASE("files saved on Windows work as clean ones do") {
+  const Cluster cluster;
+  cluster.write("job",
+                "\xEF\xBB\xBF\r\n#!/bin/bash\r\n\r\n\t#DROVER\t--cores\t2\r\necho $DROVER_CORES "
+                "${BASH_VERSION:+bash} $A\r\n");
+  cluster.write("jobs",
+                "\xEF\xBB\xBF{\"script\":\"job\",\"Output\":\"out\",\"env\":{\"A\":\"b\"},\"time\":"
+                "60}\r\n\r\n");
+  cluster.ok("drover run --from jobs");
+  CHECK(cluster.read("out") == "2 bash b\n");
+  CHECK(cluster.job("1").at("time_limit") == "60");
+}
+
+TEST_CASE("tables align and only a terminal gets colour and progress") {
+  const Cluster cluster;
+  cluster.ok("drover submit --hold --name 'wörk' --mem 1.5G --time 90m -- true");
+  cluster.ok("drover submit --hold --name longer --cores 4 -- await go");
+  CHECK(cluster.ok("drover jobs | sed -E 's/ +(USER|'$(id -un)') +/ /'") ==
+        "ID  NAME QUEUE  STATE  CORES   MEM  LIMIT  RAN  NOTE\n"
+        "1   wörk batch  held       1  1.5G  1h30m    -\n"
+        "2   longer batch  held       4     -      -    -");
+  CHECK(
+      cluster.ok(
+          "drover jobs | LC_ALL=C.UTF-8 sed 's/batch.*//; s/QUEUE.*//; s/./x/g' | uniq | wc -l") ==
+      "1");
+  CHECK_THAT(cluster.ok("script -qec 'drover jobs' /dev/null"), Contains("\x1b[33mheld\x1b[0m"));
+  CHECK_THAT(cluster.ok("NO_COLOR=1 script -qec 'drover jobs' /dev/null"), !Contains("\x1b"));
+
+  cluster.ok("drover release 1 2");
+  auto waiter = std::async(std::launch::async,
+                           [&] { return cluster.sh("script -qfec 'drover wait 1 2' screen"); });
+  CHECK(eventually(
+      [&] { return cluster.read("screen").find("............] 1/2") != std::string::npos; }));
+  cluster.write("go", "");
+  CHECK(waiter.get().status == 0);
+}
+
+TEST_CASE("logs follows a job from before its start to its end") {
+  const Cluster cluster;
+  cluster.ok("drover submit --hold -- sh -c 'echo one; await go; echo two'");
+  CHECK_THAT(cluster.refused("drover logs 1"), Contains("has not started"));
+  auto follower =
+      std::async(std::launch::async, [&] { return cluster.sh("drover logs -f 1 > seen"); });
+  cluster.ok("drover release 1");
+  CHECK(eventually([&] { return cluster.read("seen") == "one\n"; }));
+  cluster.write("go", "");
+  CHECK(follower.get().status == 0);
+  CHECK(cluster.read("seen") == "one\ntwo\n");
+}
+
+TEST_CASE("wait with no ids covers jobs that jobs submit") {
+  const Cluster cluster;
+  cluster.ok("drover submit -- drover submit -- drover submit -- touch last && drover wait");
+  CHECK(cluster.exists("last"));
+}
+
+TEST_CASE("every command has examples and prints JSON") {
+  const Cluster cluster;
+  for (const std::string command : {"run", "submit", "jobs", "wait", "why", "logs", "cancel",
+                                    "hold", "release", "status", "nodes", "queues", "up", "down"}) {
+    CHECK_THAT(cluster.ok("drover " + command + " --help"),
+               Contains("Examples:\n  drover " + command) && Contains("--json"));
+  }
+  CHECK(parse_list(cluster.ok(R"(drover run --json --name $'\xff' -- echo hi)")).at(0).at("name") ==
+        "\uFFFD");
+  CHECK(parse_list(cluster.ok("drover logs --json 1")).at(0).at("text") == "hi\n");
+  CHECK(parse_list(cluster.ok("drover submit --json --hold -- true")).at(0).at("id") == "2");
+  CHECK(parse_list(cluster.ok("drover cancel --json --all")).at(0).at("error") == "null");
+  CHECK(parse_list(cluster.ok("drover queues --json")).at(0).at("name") == "batch");
+  CHECK_THAT(parse_object(cluster.ok("drover status --json")).at("jobs"),
+             Contains(R"("succeeded":1)"));
+  CHECK(cluster.sh("drover jobs --all > /dev/full").status == 1);
+  CHECK(parse_object(cluster.ok("drover down --json")).at("stopped") == "true");
+}
+
+}  // namespace drover::test

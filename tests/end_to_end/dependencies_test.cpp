@@ -1,0 +1,82 @@
+#include "tests/support/sandbox.hpp"
+
+namespace drover::test {
+
+TEST_CASE("each kind of dependency gives the same result before and after the parent ends") {
+  const bool parents_end_first = GENERATE(false, true);
+  const Cluster cluster;
+  cluster.ok(
+      "drover submit --hold -- true; drover submit --hold -- false; drover submit --hold -- true");
+  cluster.ok("drover submit --hold --array 1-2 -- true");
+  cluster.ok("drover submit --hold --array 1-2 -- sh -c '[ $DROVER_ARRAY_INDEX = 1 ]'");
+  const auto end_parents = [&] {
+    cluster.ok("drover cancel 3 && drover release 1 2 4 5 && { drover wait 1 2 4 5; true; }");
+  };
+  if (parents_end_first) {
+    end_parents();
+  }
+  const std::vector<std::pair<std::string, bool>> cases = {
+      {"ok 1", true},      {"ok 2", false},       {"ok 3", false},     {"ok 4", true},
+      {"ok 5", false},     {"ok '5[1]'", true},   {"ok 1,4", true},    {"ok 1,2", false},
+      {"not-ok 1", false}, {"not-ok 2", true},    {"not-ok 3", true},  {"not-ok 4", false},
+      {"not-ok 5", true},  {"any 1,2,3,5", true}, {"start 2,5", true}, {"start 3", false}};
+  std::vector<std::string> ids;
+  ids.reserve(cases.size());
+  for (const auto& [dependency, runs] : cases) {
+    ids.push_back(cluster.ok("drover submit --after-" + dependency + " -- true"));
+  }
+  if (!parents_end_first) {
+    CHECK(parse_list(cluster.ok("drover jobs --state waiting --json")).size() == cases.size());
+    end_parents();
+  }
+  for (size_t i = 0; i < cases.size(); ++i) {
+    CAPTURE(parents_end_first, cases[i].first);
+    CHECK(cluster.ended(ids[i]).at("reason") == (cases[i].second ? "exited" : "dependency"));
+  }
+}
+
+TEST_CASE("after-start does not wait for the parent to end") {
+  const Cluster cluster;
+  cluster.ok(
+      "drover submit -- await go && drover submit --after-start 1 -- touch go && drover wait 1 2");
+  CHECK(cluster.state("1") == "succeeded");
+}
+
+TEST_CASE("an impossible dependency cancels the whole chain with its reason") {
+  const Cluster cluster;
+  cluster.ok("drover submit --hold -- false; drover submit --after-ok 1 -- true");
+  cluster.ok("drover submit --after-ok 2 --array 1-1000 -- true");
+  CHECK_THAT(cluster.ok("drover why 2"), Contains("waits for job 1 to succeed (now held)"));
+  cluster.ok("drover release 1");
+  CHECK(cluster.ended("3").at("state") == "cancelled");
+  CHECK_THAT(cluster.ok("drover why 2"),
+             Contains("it waited for job 1 to succeed, and it did not"));
+  CHECK_THAT(cluster.ok("drover why '3[77]'"), Contains("job 2"));
+}
+
+TEST_CASE("members wait for their own counterparts") {
+  const Cluster cluster;
+  cluster.ok("drover submit --hold --array 1-4 -- sh -c '[ $DROVER_ARRAY_INDEX != 2 ]'");
+  cluster.ok("drover submit --array 1-4 --after-ok 1:each -- true");
+  cluster.ok("drover release '1[2]' '1[3]' && drover wait '2[3]'");
+  CHECK(cluster.ended("2[2]").at("reason") == "dependency");
+  CHECK_THAT(cluster.ok("drover why '2[1]'"), Contains("waits for job 1[1] to succeed"));
+  cluster.ok("drover cancel 1");
+  CHECK_THAT(cluster.ended("2").at("members"),
+             Contains(R"("succeeded":1)") && Contains(R"("cancelled":3)"));
+}
+
+TEST_CASE("a dependency that makes no sense is refused") {
+  const Cluster cluster;
+  cluster.ok("drover submit --hold -- true && drover submit --hold --array 1-3 -- true");
+  CHECK_THAT(cluster.refused("drover submit --after-ok 9 -- true"), Contains("there is no job 9"));
+  CHECK_THAT(cluster.refused("drover submit --after-ok '2[4]' -- true"),
+             Contains("there is no job 2[4]"));
+  CHECK_THAT(cluster.refused("drover submit --after-ok 2:each -- true"), Contains("only an array"));
+  CHECK_THAT(cluster.refused("drover submit --array 1-2 --after-ok 1:each -- true"),
+             Contains("not an array"));
+  CHECK_THAT(cluster.refused("drover submit --array 1-4 --after-ok 2:each -- true"),
+             Contains("no member 4"));
+}
+
+}  // namespace drover::test

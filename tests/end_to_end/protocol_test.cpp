@@ -1,0 +1,163 @@
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+
+#include "core/agent_protocol.hpp"
+#include "core/framing.hpp"
+#include "tests/support/sandbox.hpp"
+#include "transport/crypto.hpp"
+#include "transport/uplink.hpp"
+
+namespace drover::test {
+namespace {
+
+/// A client that sends whatever bytes it is given.
+class RawClient {
+ public:
+  explicit RawClient(const Sandbox& box)
+      : socket_(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0)) {
+    sockaddr_un address{.sun_family = AF_UNIX};
+    (box.cluster() / "door.sock").native().copy(&address.sun_path[0], sizeof address.sun_path - 1);
+    REQUIRE(::connect(socket_.get(), reinterpret_cast<sockaddr*>(&address), sizeof address) == 0);
+    first_word_ = receive();
+  }
+
+  [[nodiscard]] const ToClient& first_word() const { return first_word_; }
+
+  Response send_bytes(const std::string& bytes) {
+    REQUIRE(os::write_all(socket_.get(), "the door", bytes));
+    return std::get<Reply>(receive()).response.unpack().value();
+  }
+
+  Response call(const Packed<Request>& request, RequestKey key = random_id<RequestKey>(),
+                uint32_t version = kProtocolVersion) {
+    return send_bytes(framed(encode(Call{version, CallTag{1}, key, request})));
+  }
+
+ private:
+  ToClient receive() {
+    while (true) {
+      if (const auto frame = frames_.next().value()) {
+        return decode<ToClient>(*frame).value();
+      }
+      std::array<char, 4096> buffer{};
+      const ssize_t got = ::read(socket_.get(), buffer.data(), buffer.size());
+      REQUIRE(got > 0);
+      frames_.feed({buffer.data(), static_cast<size_t>(got)});
+    }
+  }
+
+  os::Fd socket_;
+  FrameReader frames_{mebibytes(1)};
+  ToClient first_word_;
+};
+
+std::string message_of(const Response& response) { return std::get<Error>(response).message; }
+
+Submit held_job(const std::string& script = "true") {
+  const std::string environment = encode(Environment{});
+  return {{{.name = "raw",
+            .hold = true,
+            .command = {.script = digest_of(script),
+                        .environment = digest_of(environment),
+                        .directory = "/",
+                        .output = "/dev/null"}}},
+          {{digest_of(script), script}, {digest_of(environment), environment}}};
+}
+
+Uplink::Change first_change(Uplink& link) {
+  std::optional<Uplink::Change> change;
+  REQUIRE(eventually([&] { return (change = link.next_change()).has_value(); }));
+  return change.value();
+}
+
+}  // namespace
+
+TEST_CASE("a request sent again takes effect once even across a restart") {
+  const Cluster cluster;
+  const RequestKey key{1, 2};
+  const auto submit = pack(Request(held_job()));
+  const auto cancel = pack(Request(Control{Action::cancel, {JobNumber{1}}}));
+  for (int round = 0; round < 2; ++round) {
+    RawClient client(cluster);
+    CHECK(std::get<Submitted>(client.call(submit, key)).first == JobNumber{1});
+    CHECK(std::holds_alternative<Done>(client.call(cancel, {3, 4})));
+    cluster.kill("server", SIGKILL);
+    cluster.ok("drover up");
+  }
+  CHECK(parse_list(cluster.ok("drover jobs --all --json")).size() == 1);
+}
+
+TEST_CASE("malformed messages get an error that names the cause and the server carries on") {
+  const Cluster cluster;
+  const pid_t server = cluster.pid_in(cluster.cluster() / "server.pid");
+  CHECK_THAT(message_of(RawClient(cluster).send_bytes("GET / HTTP/1.1\r\n\r\n")),
+             Contains("the limit is 256M"));
+  CHECK_THAT(message_of(RawClient(cluster).send_bytes(framed("\xC1"))),
+             Contains("not valid msgpack"));
+  CHECK_THAT(message_of(RawClient(cluster).call(pack(Request(DescribeCluster{})), {}, 99)),
+             Contains("protocol version 99"));
+
+  RawClient client(cluster);
+  CHECK_THAT(message_of(client.call({"\x92\x06\x01"})), Contains("wrong type"));
+  CHECK_THAT(message_of(client.call({"\x92\x01"})), Contains("malformed"));
+  CHECK_THAT(message_of(client.call(pack(Request(Submit{})))), Contains("from 1 to"));
+  CHECK_THAT(message_of(client.call(pack(Request(held_job(std::string(5'000'000, '#')))))),
+             Contains("the limit is 4M"));
+  Submit tampered = held_job();
+  tampered.attachments[0].content = "false";
+  CHECK_THAT(message_of(client.call(pack(Request(tampered)))), Contains("wrong digest"));
+  Submit endless = held_job();
+  endless.jobs[0].array = ArraySpec{{{{1, 5, 0}}}};
+  CHECK_THAT(message_of(client.call(pack(Request(endless)))), Contains("array ranges"));
+
+  CHECK(cluster.ok("drover submit -- true && drover wait 1") == "1");
+  CHECK(is_alive(server));
+}
+
+TEST_CASE("the server admits only listed keys and each only in its role") {
+  const Cluster cluster;
+  const ClusterFolder folder = ClusterFolder::open(cluster.cluster()).value();
+  const Credentials door = load_credentials(folder, Role::door).value();
+  zmq::context_t context;
+  Uplink stranger(context, folder.server_endpoint(Role::door), {make_key_pair(), door.server_key});
+  Uplink impostor(context, folder.server_endpoint(Role::agent), door);
+  Uplink genuine(context, folder.server_endpoint(Role::door), door);
+  CHECK(first_change(stranger) == Uplink::Change::refused);
+  CHECK(first_change(impostor) == Uplink::Change::refused);
+  CHECK(first_change(genuine) == Uplink::Change::connected);
+}
+
+TEST_CASE("an agent that talks nonsense is told so") {
+  const Cluster cluster;
+  const ClusterFolder folder = ClusterFolder::open(cluster.cluster()).value();
+  zmq::context_t context;
+  Uplink agent(context, folder.server_endpoint(Role::agent),
+               load_credentials(folder, Role::agent).value());
+  agent.send("nonsense");
+  std::optional<zmq::message_t> reply;
+  REQUIRE(eventually([&] { return (reply = agent.receive()).has_value(); }));
+  CHECK(std::get<Error>(decode<ToAgent>(reply.value().to_string_view()).value()).fault ==
+        Fault::malformed);
+  cluster.ok("drover run -- true");
+}
+
+TEST_CASE("the door takes the caller from the kernel and refuses other users") {
+  if (::geteuid() != 0) {
+    skip("acting as another user needs root");
+    return;
+  }
+  const Cluster cluster;
+  cluster.ok(R"(chmod a+x "$DROVER_DIR/.." "$DROVER_DIR" && chmod a+w "$DROVER_DIR/door.sock")");
+  constexpr uid_t kNobody = 65534;
+  REQUIRE(::seteuid(kNobody) == 0);
+  const RawClient client(cluster);
+  REQUIRE(::seteuid(0) == 0);
+  CHECK_THAT(message_of(std::get<Reply>(client.first_word()).response.unpack().value()),
+             Contains("personal cluster of root"));
+}
+
+}  // namespace drover::test

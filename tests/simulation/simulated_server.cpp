@@ -1,0 +1,102 @@
+#include "tests/simulation/simulated_server.hpp"
+
+namespace drover::test {
+namespace {
+
+RecoveredState recover_next(const Reader& reader) {
+  StoreMeta meta = reader.meta().value_or(StoreMeta{});
+  meta.epoch = Epoch{value_of(meta.epoch) + 1};
+  return recover(reader, meta, {{.name = "batch"}});
+}
+
+}  // namespace
+
+SimulatedServer::SimulatedServer(Store& store, const Time& clock, Duration history,
+                                 GatewaySink to_gateway)
+    : clock_(&clock),
+      to_gateway_(std::move(to_gateway)),
+      reader_(store.latest()),
+      state_(recover_next(reader_)),
+      planner_(std::move(state_.planner)),
+      prerequisites_(reader_) {
+  store.commit(state_.ledger.close_batch()).map_error([](const Error& error) {
+    throw std::runtime_error(error.message);
+  });
+  journal_.emplace(store, std::move(state_.ledger), history);
+  for (const auto& [name, node] : state_.nodes) {
+    nodes_.emplace(name, node.revive(reader_));
+  }
+  to_prerequisites(state_.waiting, kAtOnce);
+  to_journal(Tick{}, kAtOnce);
+}
+
+bool SimulatedServer::step(Random& random) {
+  while (!timers_.empty() && timers_.begin()->first <= *clock_) {
+    auto [mailbox, handling] = std::move(timers_.extract(timers_.begin()).mapped());
+    post(mailbox, kAtOnce, std::move(handling));
+  }
+  if (mailboxes_.empty()) {
+    return false;
+  }
+  const auto mailbox = random.pick(mailboxes_);
+  const Handling handle = std::move(mailbox->second.front());
+  mailbox->second.pop_front();
+  if (mailbox->second.empty()) {
+    mailboxes_.erase(mailbox);
+  }
+  handle();
+  return true;
+}
+
+std::optional<Time> SimulatedServer::next_timer() const {
+  return timers_.empty() ? std::nullopt : std::optional(timers_.begin()->first);
+}
+
+void SimulatedServer::post(const std::string& mailbox, Duration delay, Handling handling) {
+  if (delay > kAtOnce) {
+    timers_.emplace(*clock_ + delay, std::pair(mailbox, std::move(handling)));
+  } else {
+    mailboxes_[mailbox].push_back(std::move(handling));
+  }
+}
+
+void SimulatedServer::to_job(JobNumber job, const JobMessage& message) {
+  ++jobs_.try_emplace(job, JobActor{JobHost(job, reader_)}).first->second.sent;
+  post(to_string(JobId{job}), kAtOnce,
+       [this, job, message] { jobs_.at(job).host.handle(message, *clock_, *this); });
+}
+
+void SimulatedServer::put_to_rest(const Rest& rest) {
+  if (jobs_.at(rest.job).sent == rest.handled) {
+    jobs_.erase(rest.job);
+  }
+}
+
+void SimulatedServer::to_queue(const std::string& queue, const QueueMessage& message) {
+  post(queue, kAtOnce, [this, queue, message] { state_.queues.at(queue).handle(message, *this); });
+}
+
+void SimulatedServer::to_node(const std::string& node, const NodeMessage& message, Duration delay) {
+  post(node, delay, [this, node, message] {
+    nodes_.try_emplace(node, NodeRecord{.name = node}, reader_)
+        .first->second.handle(message, *this);
+  });
+}
+
+void SimulatedServer::to_planner(const PlannerMessage& message) {
+  post("planner", kAtOnce, [this, message] { planner_.handle(message, *clock_, *this); });
+}
+
+void SimulatedServer::to_prerequisites(const PrerequisiteMessage& message, Duration delay) {
+  post("prerequisites", delay, [this, message] { prerequisites_.handle(message, *clock_, *this); });
+}
+
+void SimulatedServer::to_journal(const JournalMessage& message, Duration delay) {
+  post("journal", delay, [this, message] { journal_.value().handle(message, *clock_, *this); });
+}
+
+void SimulatedServer::to_gateway(const GatewayMessage& message) {
+  post("gateway", kAtOnce, [this, message] { to_gateway_(message); });
+}
+
+}  // namespace drover::test

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <map>
+#include <optional>
+
+#include "actors/hosts.hpp"
+#include "actors/recovery.hpp"
+#include "core/prerequisites.hpp"
+#include "storage/journal.hpp"
+#include "tests/support/random.hpp"
+
+namespace drover::test {
+
+/// The server's classes on a real store, with no threads: each step delivers one message from a
+/// mailbox picked at random. Destroying it is a crash, and making another is the recovery.
+class SimulatedServer final : public Outbox {
+ public:
+  using GatewaySink = std::function<void(const GatewayMessage&)>;
+
+  SimulatedServer(Store& store, const Time& clock, Duration history, GatewaySink to_gateway);
+
+  /// Returns false if no message is waiting.
+  bool step(Random& random);
+  [[nodiscard]] std::optional<Time> next_timer() const;
+  [[nodiscard]] size_t jobs_in_memory() const { return jobs_.size(); }
+
+  void to_job(JobNumber job, const JobMessage& message) override;
+  void to_queue(const std::string& queue, const QueueMessage& message) override;
+  void to_all_queues(const QueueMessage& message) override { to_queue("batch", message); }
+  void to_node(const std::string& node, const NodeMessage& message, Duration delay) override;
+  void to_planner(const PlannerMessage& message) override;
+  void to_prerequisites(const PrerequisiteMessage& message, Duration delay) override;
+  void to_journal(const JournalMessage& message, Duration delay) override;
+  void to_gateway(const GatewayMessage& message) override;
+  void put_to_rest(const Rest& rest) override;
+
+ private:
+  using Handling = std::function<void()>;
+  struct JobActor {
+    JobHost host;
+    uint64_t sent = 0;
+  };
+
+  void post(const std::string& mailbox, Duration delay, Handling handling);
+
+  const Time* clock_;
+  GatewaySink to_gateway_;
+  Reader reader_;
+  RecoveredState state_;
+  std::optional<Journal> journal_;
+  PlannerHost planner_;
+  Prerequisites prerequisites_;
+  std::map<std::string, Node> nodes_;
+  std::map<JobNumber, JobActor> jobs_;
+  std::map<std::string, std::deque<Handling>> mailboxes_;
+  std::multimap<Time, std::pair<std::string, Handling>> timers_;
+};
+
+}  // namespace drover::test
