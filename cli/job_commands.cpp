@@ -140,7 +140,7 @@ Result<Exit> control(Action action, const std::vector<JobId>& ids, Format format
 }
 
 Result<Exit> wait(const std::vector<JobId>& ids, Format format) {
-  DROVER_TRY(Client client, os::variable("DROVER_PATIENCE") ? connect() : connect(std::nullopt));
+  DROVER_TRY(Client client, connect_to_wait());
   std::vector<JobId> awaited = ids;
   DROVER_CHECK(await_jobs(client, ids));
   while (ids.empty()) {  // Jobs may submit jobs.

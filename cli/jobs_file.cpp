@@ -89,8 +89,8 @@ class LineReader {
         continue;
       }
       if (name == "command" || name == "args") {
-        DROVER_TRY(name == "command" ? command.emplace() : arguments.emplace(),
-                   strings_of(key, value));
+        auto& words = name == "command" ? command : arguments;
+        DROVER_TRY(words, strings_of(key, value));
       } else if (name == "script" && value.is_string()) {
         script = value.get<std::string>();
       } else {

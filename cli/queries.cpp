@@ -33,6 +33,10 @@ Result<Client> connect() {
   return patience ? connect(*patience) : fail_at("DROVER_PATIENCE", patience.error());
 }
 
+Result<Client> connect_to_wait() {
+  return os::variable("DROVER_PATIENCE") ? connect() : connect(std::nullopt);
+}
+
 Result<Client> connect(std::optional<Duration> patience) {
   DROVER_TRY(const ClusterFolder folder, ClusterFolder::open(ClusterFolder::default_path()));
   return Client(folder, {patience, report});

@@ -12,6 +12,8 @@ namespace drover::cli {
 
 /// Waits for an absent server for ten minutes, or as long as DROVER_PATIENCE says.
 Result<Client> connect();
+/// As connect(), but by default it waits for ever.
+Result<Client> connect_to_wait();
 /// With no `patience`, waits for ever.
 Result<Client> connect(std::optional<Duration> patience);
 

@@ -217,7 +217,7 @@ Result<Exit> run(const SubmitArgs& args, const NodeSize& size, Format format) {
     report(fmt::format("started a personal cluster with {}; 'drover down' stops it",
                        to_string(cluster.node.capacity)));
   }
-  DROVER_TRY(Client client, connect(std::nullopt));
+  DROVER_TRY(Client client, connect_to_wait());
   DROVER_TRY(const std::vector<JobId> ids,
              (args.chain ? send_as_chain : send_together)(client, std::move(request)));
   report(ids.size() == 1

@@ -45,7 +45,8 @@ Result<IndexRange> parse_range(std::string_view text) {
     return fail(Fault::invalid, "the range {} runs backwards; write {}-{}", quote(text), *last,
                 *first);
   }
-  return IndexRange{*first, *last - ((*last - *first) % *step), *step};
+  const MemberIndex reached = *last - ((*last - *first) % *step);
+  return IndexRange{*first, reached, reached == *first ? 1 : *step};
 }
 
 /// Rewrites any list of ranges as the ascending runs of equal step that cover the same indexes.

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <cstring>
 
 namespace drover::os {
 namespace {
@@ -64,7 +65,8 @@ Result<pid_t> spawn(const Spawn& what) {
 
   sigset_t signals{};
   ::posix_spawnattr_setsigmask(&settings.attributes, &signals);
-  ::sigfillset(&signals);
+  // sigfillset() leaves out the C library's own two, which the program would then start ignoring.
+  std::memset(&signals, 0xFF, sizeof signals);
   ::posix_spawnattr_setsigdefault(&settings.attributes, &signals);
   ::posix_spawnattr_setflags(&settings.attributes,
                              POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);

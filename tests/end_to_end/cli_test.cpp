@@ -105,7 +105,7 @@ TEST_CASE("tables align and only a terminal gets colour and progress") {
   CHECK_THAT(cluster.ok("script -qec 'drover jobs' /dev/null"), Contains("\x1b[33mheld\x1b[0m"));
   CHECK_THAT(cluster.ok("NO_COLOR=1 script -qec 'drover jobs' /dev/null"), !Contains("\x1b"));
 
-  cluster.ok("drover release 1 2");
+  cluster.ok("drover release 1 && drover wait 1 && drover release 2");
   auto waiter = std::async(std::launch::async,
                            [&] { return cluster.sh("script -qfec 'drover wait 1 2' screen"); });
   CHECK(eventually(

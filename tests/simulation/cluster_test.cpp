@@ -73,8 +73,8 @@ class World {
   /// With no more faults, lets every job reach its end.
   void heal() {
     settle();
-    for (const JobNumber job : acknowledged_) {
-      instruct({Action::release, {job}});
+    for (uint64_t job = 1; job <= value_of(reader_.meta().value().last_job); ++job) {
+      instruct({Action::release, {JobNumber{job}}});
     }
     for (int round = 0; round < 2000 && keys_in(keys::Table::live_jobs) > 0; ++round) {
       clock_ += 100ms;
