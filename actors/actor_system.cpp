@@ -1,5 +1,7 @@
 #include "actors/actor_system.hpp"
 
+#include <malloc.h>
+
 #include <algorithm>
 #include <atomic>
 #include <caf/actor_system.hpp>
@@ -11,6 +13,8 @@
 
 namespace drover {
 namespace {
+
+constexpr Bytes kBulkMessage = mebibytes(4);
 
 struct Config : caf::actor_system_config {
   Config() {
@@ -39,6 +43,7 @@ void Mailbox::send(std::string bytes, Duration delay) const {
 
 struct ActorSystem::Impl {
   void run(const std::function<void(std::string)>& handler, std::string bytes) {
+    const bool is_bulk = bytes.size() >= kBulkMessage.count;
     ++running;
     if (!is_halted) {
       try {
@@ -48,6 +53,9 @@ struct ActorSystem::Impl {
         is_halted = true;
         on_failure({Fault::system, error.what()});
       }
+    }
+    if (is_bulk) {
+      ::malloc_trim(0);  // Or this thread's arena would keep all that the decoded message took.
     }
     if (--running == 0 && is_halted) {
       running.notify_all();

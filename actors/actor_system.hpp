@@ -52,7 +52,7 @@ class ActorSystem {
     auto state = std::make_shared<Handler>(std::move(handler));
     return Address<Message>(spawn_bytes(thread, [state](std::string bytes) {
       Message message = decode<Message>(bytes).value();
-      bytes = {};
+      std::string().swap(bytes);
       (*state)(std::move(message));
     }));
   }

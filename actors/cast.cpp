@@ -22,7 +22,8 @@ Cast::Cast(Store& store, RecoveredState state, Duration history, GatewaySink to_
     : reader_(store.latest()),
       to_gateway_(std::move(to_gateway)),
       system_([this](const Error& error) { to_gateway_(StoreFailed{error}); }) {
-  journal_ = spawn<JournalMessage>(Journal(store, std::move(state.ledger), history), Thread::own);
+  journal_ = spawn<JournalMessage>(Journal(store, std::move(state.ledger), {history, os::now()}),
+                                   Thread::own);
   planner_ = spawn<PlannerMessage>(PlannerHost(std::move(state.planner)));
   prerequisites_ = spawn<PrerequisiteMessage>(Prerequisites(reader_));
   for (auto& [name, queue] : state.queues) {

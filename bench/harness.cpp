@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cmath>
 #include <csignal>
 #include <ranges>
@@ -19,7 +20,7 @@
 namespace drover::bench {
 namespace {
 
-volatile std::sig_atomic_t is_interrupted = 0;  // NOLINT(*-non-const-global-variables)
+std::atomic<bool> is_interrupted = false;
 
 }  // namespace
 
@@ -32,13 +33,13 @@ Seconds percentile(std::vector<Seconds> samples, double percent) {
 
 void catch_interruptions() {
   struct sigaction action{};  // Without SA_RESTART, so that a wait is cut short.
-  action.sa_handler = [](int /*signal*/) { is_interrupted = 1; };
+  action.sa_handler = [](int /*signal*/) { is_interrupted = true; };
   ::sigaction(SIGINT, &action, nullptr);
   ::sigaction(SIGTERM, &action, nullptr);
 }
 
 Result<> check_not_interrupted() {
-  return is_interrupted == 0 ? Result<>{} : fail(Fault::system, "interrupted");
+  return is_interrupted ? fail(Fault::system, "interrupted") : Result<>{};
 }
 
 Result<Scratch> Scratch::create(const os::Path& parent) {

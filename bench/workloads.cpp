@@ -10,6 +10,7 @@
 #include <algorithm>
 #include <array>
 #include <csignal>
+#include <future>
 #include <thread>
 
 #include "core/text.hpp"
@@ -39,14 +40,19 @@ class Bell {
     return fmt::format("#!/bin/sh\necho 1<> {}\n{}", shell_word(path_.native()), then);
   }
 
-  Result<> await() const {
+  void ring() const { (void)os::write_all(pipe_.get(), path_.native(), "\n"); }
+
+  [[nodiscard]] Result<> await() const {
+    constexpr Duration kBetweenChecks = 100ms;
     pollfd ready{.fd = pipe_.get(), .events = POLLIN};
-    char ring = 0;
-    if (::poll(&ready, 1, kLongestWaitForJob.count()) != 1 || ::read(pipe_.get(), &ring, 1) != 1) {
+    for (Duration waited{}; waited < kLongestWaitForJob; waited += kBetweenChecks) {
       DROVER_CHECK(check_not_interrupted());
-      return fail(Fault::system, "no job began within {}", format_duration(kLongestWaitForJob));
+      if (char ring = 0;
+          ::poll(&ready, 1, kBetweenChecks.count()) == 1 && ::read(pipe_.get(), &ring, 1) == 1) {
+        return {};
+      }
     }
-    return {};
+    return fail(Fault::system, "no job began within {}", format_duration(kLongestWaitForJob));
   }
 
  private:
@@ -139,11 +145,16 @@ Result<std::vector<Seconds>> start_latencies(Target& target, uint32_t samples) {
   std::vector<Seconds> latencies;
   for (uint32_t i = 0; i < samples; ++i) {
     std::this_thread::sleep_for(kSettling);
-    // The job may begin before `drover submit` has exited; it is then charged for that too.
     const Stopwatch watch;
-    DROVER_TRY(const auto ids, target.submit({script}));
-    DROVER_CHECK(bell.await());
-    latencies.push_back(watch.elapsed());
+    // On a thread of its own, since the job may begin before `drover submit` has exited.
+    auto rung = std::async(std::launch::async,
+                           [&] { return bell.await().map([&] { return watch.elapsed(); }); });
+    const auto submitted = target.submit({script});
+    if (!submitted) {
+      bell.ring();
+    }
+    DROVER_TRY(latencies.emplace_back(), rung.get());
+    DROVER_TRY(const auto ids, submitted);
     DROVER_CHECK(await_ends(client, ids));
   }
   return latencies;

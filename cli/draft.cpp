@@ -59,7 +59,10 @@ Result<> Bundle::add(Draft draft) {
   command.umask = command.umask.value_or(submitter_->umask);
   DROVER_TRY(command.environment, attach_environment(draft));
   if (draft.script) {
-    DROVER_TRY(command.script, attach(std::move(*draft.script)));
+    if (!scripts_.contains(draft.script)) {
+      DROVER_TRY(scripts_[draft.script], attach(*draft.script));
+    }
+    command.script = scripts_.at(draft.script);
   }
   DROVER_CHECK(validate(draft.spec));
   submit_.jobs.push_back(std::move(draft.spec));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <set>
 #include <string>
@@ -34,7 +35,7 @@ struct Submitter {
 /// A job as a dialect puts it together.
 struct Draft {
   JobSpec spec;
-  std::optional<std::string> script;
+  std::shared_ptr<const std::string> script;
   bool inherits_environment = false;
   Environment added;  ///< On top of the submitter's, if that is inherited.
 };
@@ -57,6 +58,7 @@ class Bundle {
   Submit submit_;
   Bytes attached_;
   std::set<Digest> digests_;
+  std::map<std::shared_ptr<const std::string>, Digest> scripts_;
   std::map<std::pair<bool, std::string>, Digest> environments_;
 };
 

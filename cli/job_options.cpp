@@ -221,31 +221,37 @@ const JobOption* find_job_option(std::string_view name) {
   return found == kOptions.end() ? nullptr : found;
 }
 
-Result<Draft> draft_script(const Script& script, const std::vector<std::string>& arguments,
-                           const std::vector<Choice>& choices, const Submitter& submitter,
-                           std::vector<std::string>& warnings) {
-  DROVER_TRY(const auto pbs_lines, scan_directives(script, pbs::kPrefix, warnings));
-  DROVER_TRY(const auto own_lines, scan_directives(script, "#DROVER", warnings));
-  DROVER_TRY(const auto from_script, read_choices(own_lines));
+Result<JobScript> JobScript::read(const std::string& path, std::vector<std::string>& warnings) {
+  JobScript job;
+  DROVER_TRY(job.script_, read_script(path));
+  DROVER_TRY(const auto pbs_lines, scan_directives(job.script_, pbs::kPrefix, warnings));
+  DROVER_TRY(const auto own_lines, scan_directives(job.script_, "#DROVER", warnings));
+  DROVER_TRY(job.own_choices_, read_choices(own_lines));
+  if (!pbs_lines.empty()) {
+    DROVER_TRY(job.pbs_options_, pbs::read_options(pbs_lines, warnings));
+  } else if (own_lines.empty()) {
+    DROVER_CHECK(refuse_other_dialects(job.script_));
+  }
+  return job;
+}
+
+Result<Draft> JobScript::draft(const std::vector<std::string>& arguments,
+                               const std::vector<Choice>& choices, const Submitter& submitter,
+                               std::vector<std::string>& warnings) const {
   const auto overrule = [&](Draft& draft) {
-    return apply(from_script, draft, submitter).and_then([&] {
+    return apply(own_choices_, draft, submitter).and_then([&] {
       return apply(choices, draft, submitter);
     });
   };
-
-  if (!pbs_lines.empty()) {
-    DROVER_TRY(const auto options, pbs::read_options(pbs_lines, warnings));
-    return pbs::translate(script, options, submitter, warnings, [&](Draft& draft) {
+  if (pbs_options_) {
+    return pbs::translate(script_, *pbs_options_, submitter, warnings, [&](Draft& draft) {
       std::ranges::transform(arguments, std::back_inserter(draft.spec.command.arguments),
                              shell_word);
       return overrule(draft);
     });
   }
-  if (own_lines.empty()) {
-    DROVER_CHECK(refuse_other_dialects(script));
-  }
-  Draft draft = native_draft(script.base_name(), arguments);
-  draft.script = script.runnable();
+  Draft draft = native_draft(script_.base_name(), arguments);
+  draft.script = script_.text;
   DROVER_CHECK(overrule(draft));
   finish_native(draft, submitter);
   return draft;

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "cli/draft.hpp"
-#include "cli/script.hpp"
+#include "cli/pbs/options.hpp"
 
 // Drover's own dialect. One table serves the command line, #DROVER lines and JSON Lines.
 namespace drover::cli {
@@ -28,10 +28,20 @@ struct Choice {
   std::string place;  ///< For messages: "--time", or "job.sh:3: --time".
 };
 
-/// A script with its directives, and then `choices` on top.
-Result<Draft> draft_script(const Script& script, const std::vector<std::string>& arguments,
-                           const std::vector<Choice>& choices, const Submitter& submitter,
-                           std::vector<std::string>& warnings);
+/// A script with its directives read, from which any number of jobs can be drafted.
+class JobScript {
+ public:
+  static Result<JobScript> read(const std::string& path, std::vector<std::string>& warnings);
+
+  /// `choices` count for more than the directives.
+  Result<Draft> draft(const std::vector<std::string>& arguments, const std::vector<Choice>& choices,
+                      const Submitter& submitter, std::vector<std::string>& warnings) const;
+
+ private:
+  Script script_;
+  std::optional<std::vector<pbs::Option>> pbs_options_;
+  std::vector<Choice> own_choices_;
+};
 
 Result<Draft> draft_command(std::vector<std::string> command, const std::vector<Choice>& choices,
                             const Submitter& submitter);

@@ -108,11 +108,11 @@ class LineReader {
  private:
   Result<Draft> from_script(const std::string& path, const std::vector<std::string>& arguments,
                             const std::vector<Choice>& choices) {
-    if (!last_script_ || last_script_->path != path) {
-      DROVER_TRY(last_script_, read_script(path));
-    }
     std::vector<std::string> warnings;
-    Result<Draft> draft = draft_script(*last_script_, arguments, choices, *submitter_, warnings);
+    if (!scripts_.contains(path)) {
+      DROVER_TRY(scripts_[path], JobScript::read(path, warnings));
+    }
+    Result<Draft> draft = scripts_.at(path).draft(arguments, choices, *submitter_, warnings);
     for (const std::string& warning : warnings) {
       if (warned_.insert(warning).second) {
         warn(warning);
@@ -123,7 +123,7 @@ class LineReader {
 
   const std::vector<Choice>* defaults_;
   const Submitter* submitter_;
-  std::optional<Script> last_script_;
+  std::map<std::string, JobScript> scripts_;
   std::set<std::string> warned_;
 };
 

@@ -12,13 +12,21 @@ namespace {
 
 constexpr Duration kUsualPatience = std::chrono::minutes(10);
 
+Result<> visit_rows(const JobPage& page, const JobVisitor& visit) {
+  for (const JobRow& row : page.jobs) {
+    DROVER_TRY(JobView job, row.unpack());
+    visit(job);
+  }
+  return {};
+}
+
 Result<std::vector<JobId>> for_each_named(Client& client, ListJobs query, const JobVisitor& visit) {
   const std::vector<JobId> ids = std::move(query.ids);
   std::vector<JobId> unknown;
   for (auto next = ids.begin(); next != ids.end();) {
     query.ids.assign(next, next + std::min<ptrdiff_t>(limits::kIdsPerQuery, ids.end() - next));
-    DROVER_TRY(JobPage page, client.call<JobPage>(query));
-    std::ranges::for_each(page.jobs, visit);
+    DROVER_TRY(const JobPage page, client.call<JobPage>(query));
+    DROVER_CHECK(visit_rows(page, visit));
     std::ranges::copy(page.unknown, std::back_inserter(unknown));
     next += page.ids_answered;
   }
@@ -48,13 +56,13 @@ Result<std::vector<JobId>> for_each_job(Client& client, ListJobs query, const Jo
   }
   DROVER_TRY(std::optional<CallTag> coming, client.send(query));
   while (coming) {
-    DROVER_TRY(JobPage page, client.receive<JobPage>(*coming));
+    DROVER_TRY(const JobPage page, client.receive<JobPage>(*coming));
     coming.reset();
     if (page.next) {  // The server reads the next page while this one is printed.
       query.from = *page.next;
       DROVER_TRY(coming, client.send(query));
     }
-    std::ranges::for_each(page.jobs, visit);
+    DROVER_CHECK(visit_rows(page, visit));
   }
   return {};
 }
@@ -89,11 +97,11 @@ Result<std::vector<JobId>> for_each_row(Client& client, const ListJobs& query, b
 }
 
 Result<JobView> find_job(Client& client, const JobId& id) {
-  DROVER_TRY(JobPage page, client.call<JobPage>(ListJobs{.ids = {id}}));
+  DROVER_TRY(const JobPage page, client.call<JobPage>(ListJobs{.ids = {id}}));
   if (page.jobs.empty()) {
     return unknown_job(id);
   }
-  return std::move(page.jobs.front());
+  return page.jobs.front().unpack();
 }
 
 Result<> control_jobs(Client& client, const std::vector<Control>& controls,

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <optional>
 
 #include "core/limits.hpp"
@@ -74,29 +75,6 @@ std::optional<std::string_view> after_prefix(std::string_view line, std::string_
   return word_goes_on ? std::nullopt : std::optional(rest);
 }
 
-}  // namespace
-
-std::string Script::base_name() const {
-  return path == "-" ? "STDIN" : printable(os::Path(path).filename().native());
-}
-
-std::string Script::runnable() const {
-  const size_t first = text.find_first_not_of(" \t\n");
-  return text.compare(first, 2, "#!") == 0 ? text.substr(first) : text;
-}
-
-Result<Script> read_script(const std::string& path) {
-  Result<std::string> bytes = path == "-"
-                                  ? os::read_all(STDIN_FILENO, "the script", limits::kScript)
-                                  : os::read_file(path, limits::kScript);
-  if (!bytes) {
-    const bool is_too_large = bytes.error().fault == Fault::over_limit;
-    return fail(Fault::system, "{}{}", bytes.error().message,
-                is_too_large ? " for a script; move its data into a file of its own" : "");
-  }
-  return make_script(path, *bytes);
-}
-
 Result<Script> make_script(std::string path, std::string_view bytes) {
   constexpr size_t kHead = 64;
   const std::string_view text = without_bom(bytes);
@@ -111,18 +89,43 @@ Result<Script> make_script(std::string path, std::string_view bytes) {
   }
   // A script with NULs further down carries a binary payload, whose bytes must not change.
   const bool has_payload = text.find('\0') != std::string_view::npos;
-  return Script{std::move(path), has_payload ? std::string(text) : with_unix_line_ends(text)};
+  std::string clean = has_payload ? std::string(text) : with_unix_line_ends(text);
+  const size_t first = clean.find_first_not_of(" \t\r\n");
+  const size_t above = clean.compare(first, 2, "#!") == 0 ? first : 0;
+  const auto blank_lines = static_cast<size_t>(std::ranges::count(clean.substr(0, above), '\n'));
+  clean.erase(0, above);
+  return Script{std::move(path), std::make_shared<std::string>(std::move(clean)), 1 + blank_lines};
+}
+
+}  // namespace
+
+std::string Script::base_name() const {
+  return path == "-" ? "STDIN" : printable(os::Path(path).filename().native());
+}
+
+Result<Script> read_script(const std::string& path) {
+  Result<std::string> bytes = path == "-"
+                                  ? os::read_all(STDIN_FILENO, "the script", limits::kScript)
+                                  : os::read_file(path, limits::kScript);
+  if (!bytes) {
+    const bool is_too_large = bytes.error().fault == Fault::over_limit;
+    return fail(Fault::system, "{}{}", bytes.error().message,
+                is_too_large ? " for a script; move its data into a file of its own" : "");
+  }
+  return make_script(path, *bytes);
 }
 
 Result<std::vector<Directive>> scan_directives(const Script& script, std::string_view prefix,
                                                std::vector<std::string>& warnings) {
-  const std::vector<std::string_view> lines = split(script.text, '\n');
+  const std::vector<std::string_view> lines = split(*script.text, '\n');
   const std::string lower_prefix = lowercase(prefix);
   std::vector<Directive> directives;
   std::optional<size_t> first_command;
   for (size_t i = 0; i < lines.size() && !prefix.empty(); ++i) {
     const std::string_view line = trim(lines[i]);
-    const auto place = [&, number = i + 1] { return fmt::format("{}:{}", script.path, number); };
+    const auto place = [&, number = script.first_line + i] {
+      return fmt::format("{}:{}", script.path, number);
+    };
     const auto rest = after_prefix(line, prefix);
     if (rest && first_command) {
       warnings.push_back(
@@ -149,7 +152,7 @@ Result<std::vector<Directive>> scan_directives(const Script& script, std::string
       warnings.push_back(
           fmt::format("{}: this is a comment; write {} to make it a directive", place(), prefix));
     } else if (!first_command && !line.empty() && line[0] != '#' && line[0] != ':') {
-      first_command = i + 1;
+      first_command = script.first_line + i;
     }
   }
   return directives;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -11,15 +12,14 @@ namespace drover::cli {
 /// A job script as a Unix node needs it: no byte-order mark, and lines that end in LF alone.
 struct Script {
   std::string path;  ///< "-" for standard input.
-  std::string text;
+  /// With its #! line first, where the kernel looks for it. Many jobs may share it.
+  std::shared_ptr<const std::string> text;
+  size_t first_line = 1;  ///< In the file, which may have had blank lines above #!.
 
   [[nodiscard]] std::string base_name() const;
-  /// The text with its #! line first, where the kernel looks for it.
-  [[nodiscard]] std::string runnable() const;
 };
 
 Result<Script> read_script(const std::string& path);
-Result<Script> make_script(std::string path, std::string_view bytes);
 
 struct Directive {
   std::string place;  ///< "job.sh:3".

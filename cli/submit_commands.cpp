@@ -20,9 +20,10 @@ Result<Draft> draft_file(const std::string& path, const std::vector<std::string>
     return fail(Fault::system, "there is no script {}; to run a command, put -- before it",
                 quote(path));
   }
-  DROVER_TRY(const Script script, read_script(path));
   std::vector<std::string> warnings;
-  Result<Draft> draft = draft_script(script, arguments, args.choices, submitter, warnings);
+  Result<Draft> draft = JobScript::read(path, warnings).and_then([&](const JobScript& script) {
+    return script.draft(arguments, args.choices, submitter, warnings);
+  });
   std::ranges::for_each(warnings, warn);
   return draft;
 }

@@ -8,12 +8,12 @@ find_package(CLI11 REQUIRED)
 find_package(tomlplusplus REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(pugixml REQUIRED)
+find_package(RocksDB REQUIRED)
 find_package(Catch2 2 REQUIRED)
 pkg_check_modules(zmq REQUIRED IMPORTED_TARGET libzmq)
 pkg_check_modules(sodium REQUIRED IMPORTED_TARGET libsodium)
 
 # These have no CMake package, or one that asks for libraries that Drover does not use.
 find_library(CAF_CORE_LIBRARY caf_core REQUIRED)
-find_library(ROCKSDB_LIBRARY rocksdb REQUIRED)
 find_path(MSGPACK_INCLUDE_DIR msgpack.hpp REQUIRED)
 find_path(CPPZMQ_INCLUDE_DIR zmq.hpp REQUIRED)

@@ -84,8 +84,18 @@ struct JobView {
   DROVER_FIELDS(id, definition, status)
 };
 
+/// A JobView whose parts are as the store has them, so that listing a job need not decode it.
+struct JobRow {
+  JobId id;
+  Packed<JobDefinition> definition;
+  Packed<JobStatus> status;
+  DROVER_FIELDS(id, definition, status)
+
+  [[nodiscard]] Result<JobView> unpack() const;
+};
+
 struct JobPage {
-  std::vector<JobView> jobs;
+  std::vector<JobRow> jobs;
   std::vector<JobId> unknown;
   uint32_t ids_answered = 0;      ///< A full page may stop short of the ids asked for.
   std::optional<JobNumber> next;  ///< Where the following page starts.

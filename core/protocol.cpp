@@ -2,6 +2,13 @@
 
 namespace drover {
 
+Result<JobView> JobRow::unpack() const {
+  JobView job{id};
+  DROVER_TRY(job.definition, definition.unpack());
+  DROVER_TRY(job.status, status.unpack());
+  return job;
+}
+
 Result<> check_version(uint32_t version) {
   if (version != kProtocolVersion) {
     return fail(

@@ -39,9 +39,10 @@ class Sweep {
     }
   }
 
-  void receipts() {
+  void receipts(Time not_before) {
     for (Cursor cursor = scan(Table::receipts_by_age);
-         cursor.valid() && is_due(keys::leading_time(cursor.key()) + kReceiptLifetime);
+         cursor.valid() &&
+         is_due(std::max(keys::leading_time(cursor.key()) + kReceiptLifetime, not_before));
          cursor.next()) {
       batch_->erase(from_record<std::string>(cursor.value()));
       batch_->erase(cursor.key());
@@ -89,11 +90,11 @@ class Sweep {
 
 }  // namespace
 
-Time expire(const Reader& reader, Ledger& ledger, Duration history, Time now) {
+Time expire(const Reader& reader, Ledger& ledger, const Retention& retention, Time now) {
   Sweep sweep(reader, ledger, now);
-  sweep.jobs(history);
-  sweep.events(history);
-  sweep.receipts();
+  sweep.jobs(retention.history);
+  sweep.events(retention.history);
+  sweep.receipts(retention.server_started + kReceiptReprieve);
   return sweep.next();
 }
 

@@ -8,9 +8,16 @@ namespace drover {
 
 /// A retried request takes effect once if it comes within this time.
 inline constexpr Duration kReceiptLifetime = std::chrono::hours(24);
+/// A client may have waited through an outage longer than that, so each start gives it this time.
+inline constexpr Duration kReceiptReprieve = std::chrono::hours(1);
+
+struct Retention {
+  Duration history;
+  Time server_started;
+};
 
 /// Erases a bounded amount of old history, events and receipts, through the ledger's batch, which
 /// must be empty. Returns when more will be due: `now` if it stopped early, kNever if nothing is.
-Time expire(const Reader& reader, Ledger& ledger, Duration history, Time now);
+Time expire(const Reader& reader, Ledger& ledger, const Retention& retention, Time now);
 
 }  // namespace drover

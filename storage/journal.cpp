@@ -4,7 +4,6 @@
 
 #include "core/job.hpp"
 #include "core/prerequisites.hpp"
-#include "storage/expiry.hpp"
 
 namespace drover {
 namespace {
@@ -84,7 +83,7 @@ void Journal::flush(Time now, Outbox& out) {
     if (batch.size() >= kBulkBatch) {
       store_->settle();
     }
-    sweep_by(now + std::min(history_, kReceiptLifetime), now, out);
+    sweep_by(now + std::min(retention_.history, kReceiptLifetime), now, out);
   }
   tell(out);
 }
@@ -121,7 +120,7 @@ void Journal::sweep(Time now, Outbox& out) {
   flush(now, out);
   next_sweep_ = kNever;
   if (!has_failed_) {
-    sweep_by(expire(Reader(store_->latest()), ledger_, history_, now), now, out);
+    sweep_by(expire(Reader(store_->latest()), ledger_, retention_, now), now, out);
   }
 }
 

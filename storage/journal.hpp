@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "core/outbox.hpp"
-#include "storage/ledger.hpp"
+#include "storage/expiry.hpp"
 
 namespace drover {
 
@@ -14,8 +14,8 @@ namespace drover {
 /// needed. After a failed write it tells nothing more: memory is then ahead of the store.
 class Journal {
  public:
-  Journal(Store& store, Ledger ledger, Duration history)
-      : store_(&store), ledger_(std::move(ledger)), history_(history) {}
+  Journal(Store& store, Ledger ledger, Retention retention)
+      : store_(&store), ledger_(std::move(ledger)), retention_(retention) {}
 
   void handle(JournalMessage message, Time now, Outbox& out);
 
@@ -39,7 +39,7 @@ class Journal {
 
   Store* store_;
   Ledger ledger_;
-  Duration history_;
+  Retention retention_;
   Withheld withheld_;
   bool is_flush_coming_ = false;
   bool has_failed_ = false;

@@ -74,10 +74,16 @@ class Candidates {
   std::vector<Entry> entries_;
 };
 
-bool matches(const JobView& job, const ListJobs& query) {
-  return query.user.value_or(job.definition.owner) == job.definition.owner &&
-         query.queue.value_or(job.definition.spec.queue) == job.definition.spec.queue &&
-         query.state.value_or(job.status.state) == job.status.state;
+void add_if_matching(JobPage& page, JobRow row, const ListJobs& query) {
+  if (query.user || query.queue || query.state) {
+    const JobView job = row.unpack().value();
+    if ((query.user && query.user != job.definition.owner) ||
+        (query.queue && query.queue != job.definition.spec.queue) ||
+        (query.state && query.state != job.status.state)) {
+      return;
+    }
+  }
+  page.jobs.push_back(std::move(row));
 }
 
 JobPage list_named(const Reader& reader, const ListJobs& query) {
@@ -91,10 +97,7 @@ JobPage list_named(const Reader& reader, const ListJobs& query) {
       continue;
     }
     size.count += definition->size();
-    JobView job{id, from_record<JobDefinition>(*definition), std::move(*status)};
-    if (matches(job, query)) {
-      page.jobs.push_back(std::move(job));
-    }
+    add_if_matching(page, {id, {std::string(payload_of(*definition))}, pack(*status)}, query);
   }
   return page;
 }
@@ -121,12 +124,11 @@ JobPage list_matching(const Reader& reader, const ListJobs& query) {
       throw StoreDamaged(fmt::format("an index names job {}, which is missing", value_of(number)));
     }
     size.count += definitions.value().size();
-    JobView job{{number},
-                from_record<JobDefinition>(definitions.value()),
-                from_record<JobStatus>(statuses.value())};
-    if (matches(job, query)) {
-      page.jobs.push_back(std::move(job));
-    }
+    add_if_matching(page,
+                    {{number},
+                     {std::string(payload_of(definitions.value()))},
+                     {std::string(payload_of(statuses.value()))}},
+                    query);
   }
   return page;
 }

@@ -6,8 +6,6 @@ namespace drover {
 
 DROVER_WIRE_TYPE(StoreMeta);
 DROVER_WIRE_TYPE(QueueCensus);
-DROVER_WIRE_TYPE(JobDefinition);
-DROVER_WIRE_TYPE(JobStatus);
 DROVER_WIRE_TYPE(Event);
 DROVER_WIRE_TYPE(NodeRecord);
 DROVER_WIRE_TYPE(std::string);

@@ -40,12 +40,16 @@ std::string to_record(const T& value) {
   return static_cast<char>(kStoreFormat) + encode(value);
 }
 
-template <class T>
-T from_record(std::string_view record) {
+inline std::string_view payload_of(std::string_view record) {
   if (!record.starts_with(static_cast<char>(kStoreFormat))) {
     throw StoreDamaged("a record has an unknown version");
   }
-  Result<T> value = decode<T>(record.substr(1));
+  return record.substr(1);
+}
+
+template <class T>
+T from_record(std::string_view record) {
+  Result<T> value = decode<T>(payload_of(record));
   if (!value) {
     throw StoreDamaged(value.error().message);
   }

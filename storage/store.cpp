@@ -2,6 +2,7 @@
 
 #include <rocksdb/db.h>
 #include <rocksdb/filter_policy.h>
+#include <rocksdb/slice_transform.h>
 #include <rocksdb/table.h>
 
 #include <fstream>
@@ -35,6 +36,11 @@ rocksdb::Options options_for(rocksdb::Env* env) {
   options.create_if_missing = true;
   options.compression = rocksdb::kLZ4Compression;
   options.write_buffer_size = mebibytes(32).count;
+  // Large enough for the allocator to hand each block back to the system.
+  options.arena_block_size = mebibytes(4).count;
+  // Each table's keys mostly ascend, so an insert starts from that table's last one.
+  options.memtable_insert_with_hint_prefix_extractor.reset(rocksdb::NewFixedPrefixTransform(2));
+  options.allow_concurrent_memtable_write = false;
   options.memtable_whole_key_filtering = true;
   options.memtable_prefix_bloom_size_ratio = 0.02;
   // A torn last write was never acknowledged. Damage anywhere else must stop the server, where the

@@ -58,6 +58,7 @@ Result<Chunk> node_chunk(std::string_view part) {
 Result<Chunk> select_chunk(std::string_view part) {
   Chunk chunk;
   uint32_t cores = 1;
+  std::optional<uint32_t> ranks;
   const std::vector<std::string_view> items = split(part, ':');
   for (const std::string_view& item : items) {
     const auto [written_key, value] = cut(item, '=');
@@ -66,6 +67,8 @@ Result<Chunk> select_chunk(std::string_view part) {
       DROVER_TRY(chunk.count, count_of(item));
     } else if (key == "ncpus" && value) {
       DROVER_TRY(cores, count_of(*value));
+    } else if (key == "mpiprocs" && value) {
+      DROVER_TRY(ranks, count_of(*value));
     } else if (key == "mem" && value) {
       DROVER_TRY(const Bytes size, parse_size(*value));
       chunk.amounts.push_back({std::string(kMemory), size.count});
@@ -76,6 +79,9 @@ Result<Chunk> select_chunk(std::string_view part) {
       return fail(Fault::unsupported,
                   "{} is not supported in a chunk; use ncpus= and mem=", quote(item));
     }
+  }
+  if (ranks.value_or(cores) != cores) {  // The node file has a line for each core.
+    return fail(Fault::unsupported, "mpiprocs other than ncpus is not supported; make them equal");
   }
   chunk.amounts.push_back({std::string(kCores), cores});
   return chunk;
@@ -100,8 +106,12 @@ Result<> check_place(std::string_view text) {
 }
 
 Result<> apply_one(const std::string& name, const std::string& value, JobSpec& spec) {
-  if (name == "nodes" || name == "select") {
-    return add_chunks(spec, value, name == "nodes" ? node_chunk : select_chunk);
+  if (name == "nodes") {
+    const auto [parts, suffix] = cut(value, '#');  // Nodes are always shared.
+    return add_chunks(spec, suffix == "shared" ? parts : value, node_chunk);
+  }
+  if (name == "select") {
+    return add_chunks(spec, value, select_chunk);
   }
   if (name == "place") {
     return check_place(value);

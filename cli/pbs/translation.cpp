@@ -52,7 +52,7 @@ class Translation {
       : submitter_(&submitter),
         warnings_(&warnings),
         work_directory_(literal_template(submitter.directory.native())) {
-    draft_.script = script.runnable();
+    draft_.script = script.text;
     spec().name = script.base_name();
     std::ranges::replace(spec().name, ' ', '_');  // qstat's readers split its rows on blanks.
     spec().command.login_shell = "";

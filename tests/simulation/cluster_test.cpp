@@ -104,7 +104,12 @@ class World {
   }
 
   void check_that_history_expires() {
+    const size_t receipts_before = keys_in(keys::Table::receipts);
     clock_ += kHistory + kReceiptLifetime;
+    restart();
+    settle();
+    CHECK(keys_in(keys::Table::receipts) == receipts_before);
+    clock_ += 2 * kReceiptReprieve;
     settle();
     using enum keys::Table;
     for (const auto table : {definitions, ended_jobs, ended_members, by_user, by_queue, by_state,
@@ -285,6 +290,26 @@ void Machine::boot() {
 }
 
 }  // namespace
+
+TEST_CASE("a silent node is suspect until it is heard again") {
+  const TempFolder folder;
+  Store store = Store::open(folder.path(), Store::Access::read_write).value();
+  Time clock;
+  Random random(0);
+  SimulatedServer server(store, clock, kHistory, [](const GatewayMessage& /*message*/) {});
+  const auto state_after = [&](Duration pause) {
+    clock += pause;
+    while (server.step(random)) {
+    }
+    return Reader(store.latest()).nodes().at(0).state;
+  };
+  server.to_node("a", AgentJoined{SessionId{1}, {.node = "a", .capacity = kCapacity}}, kAtOnce);
+  CHECK(state_after(0s) == NodeState::up);
+  CHECK(state_after(45s) == NodeState::up);
+  CHECK(state_after(45s) == NodeState::suspect);
+  server.to_node("a", Heartbeat{}, kAtOnce);
+  CHECK(state_after(0s) == NodeState::up);
+}
 
 TEST_CASE("under faults no attempt runs twice and every job ends") {
   const uint32_t seed = GENERATE(range(0U, 60U));

@@ -22,7 +22,7 @@ SimulatedServer::SimulatedServer(Store& store, const Time& clock, Duration histo
   store.commit(state_.ledger.close_batch()).map_error([](const Error& error) {
     throw std::runtime_error(error.message);
   });
-  journal_.emplace(store, std::move(state_.ledger), history);
+  journal_.emplace(store, std::move(state_.ledger), Retention{history, clock});
   for (const auto& [name, node] : state_.nodes) {
     nodes_.emplace(name, node.revive(reader_));
   }
@@ -46,10 +46,6 @@ bool SimulatedServer::step(Random& random) {
   }
   handle();
   return true;
-}
-
-std::optional<Time> SimulatedServer::next_timer() const {
-  return timers_.empty() ? std::nullopt : std::optional(timers_.begin()->first);
 }
 
 void SimulatedServer::post(const std::string& mailbox, Duration delay, Handling handling) {

@@ -23,7 +23,6 @@ class SimulatedServer final : public Outbox {
 
   /// Returns false if no message is waiting.
   bool step(Random& random);
-  [[nodiscard]] std::optional<Time> next_timer() const;
   [[nodiscard]] size_t jobs_in_memory() const { return jobs_.size(); }
 
   void to_job(JobNumber job, const JobMessage& message) override;
