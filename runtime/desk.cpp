@@ -101,6 +101,10 @@ ClusterView Desk::describe_cluster(const Reader& reader) const {
     view.queues.push_back({queue, queue.name == config_->default_queue,
                            census == censuses.end() ? Census{} : census->jobs});
   }
+  for (NodeView& node : view.nodes) {
+    // No agent is let in, and the store cannot be told so.
+    node.record.state = view.is_read_only ? NodeState::down : node.record.state;
+  }
   if (const Result<> room = disk_->check_room({}); !room) {
     view.refusal = room.error();
   }

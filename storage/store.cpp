@@ -25,6 +25,24 @@ tl::unexpected<Error> failure(std::string_view doing, const rocksdb::Status& sta
               doing, status.ToString());
 }
 
+/// RocksDB's own logger aborts the process on its second write to a full disk. Failures reach the
+/// server's log as statuses instead.
+class NoLog final : public rocksdb::Logger {
+ public:
+  void Logv(const char* /*format*/, va_list /*arguments*/) override {}
+  void Logv(rocksdb::InfoLogLevel /*level*/, const char* /*format*/,
+            va_list /*arguments*/) override {}
+};
+
+/// Resuming after a failed write would go on from memory. The server recovers from the disk.
+class NoResume final : public rocksdb::EventListener {
+ public:
+  void OnErrorRecoveryBegin(rocksdb::BackgroundErrorReason /*reason*/, rocksdb::Status /*error*/,
+                            bool* resumes) override {
+    *resumes = false;
+  }
+};
+
 rocksdb::Options options_for(rocksdb::Env* env) {
   rocksdb::BlockBasedTableOptions tables;
   tables.filter_policy.reset(rocksdb::NewBloomFilterPolicy(10));
@@ -49,9 +67,8 @@ rocksdb::Options options_for(rocksdb::Env* env) {
   options.avoid_flush_during_recovery = true;
   // Space claimed ahead of need would make a disk look full long before it is.
   options.allow_fallocate = false;
-  options.max_bgerror_resume_count = 0;
-  options.info_log_level = rocksdb::WARN_LEVEL;
-  options.keep_log_file_num = 2;
+  options.listeners.push_back(std::make_shared<NoResume>());
+  options.info_log = std::make_shared<NoLog>();
   options.stats_dump_period_sec = 0;
   options.stats_persist_period_sec = 0;
   return options;
