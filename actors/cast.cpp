@@ -9,13 +9,14 @@ namespace drover {
 
 template <class Message, class State>
 Address<Message> Cast::spawn(State state, Thread thread) {
-  return system_.spawn<Message>(thread, [this, state = std::move(state)](Message message) mutable {
-    if constexpr (requires { state.handle(message, *this); }) {
-      state.handle(std::move(message), *this);
-    } else {
-      state.handle(std::move(message), os::now(), *this);
-    }
-  });
+  return system_.spawn<Message>(thread,
+                                [this, state = std::move(state)](Message&& message) mutable {
+                                  if constexpr (requires { state.handle(message, *this); }) {
+                                    state.handle(std::move(message), *this);
+                                  } else {
+                                    state.handle(std::move(message), os::now(), *this);
+                                  }
+                                });
 }
 
 Cast::Cast(Store& store, RecoveredState state, Duration history, GatewaySink to_gateway)

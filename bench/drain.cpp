@@ -29,7 +29,7 @@ class SimulatedNode final : public Executor {
         link_(context, folder, credentials,
               {.node = std::move(name),
                .incarnation = Incarnation{random_bits()},
-               .capacity = {kSlots, mebibytes(256 * 1024)}},
+               .capacity = {kSlots, mebibytes(262'144)}},
               *this) {}
 
   AgentLink& link() { return link_; }

@@ -57,13 +57,13 @@ Scratch::~Scratch() {
 }
 
 Result<os::Path> Scratch::write(const std::string& name, std::string_view content) const {
-  const os::Path path = path_ / name;
+  os::Path path = path_ / name;
   DROVER_TRY(const os::Fd file, os::open(path, O_WRONLY | O_CREAT | O_TRUNC, 0700));
   DROVER_CHECK(os::write_all(file.get(), path.native(), content));
   return path;
 }
 
-Result<std::string> run_program(os::Path output, std::vector<std::string> arguments,
+Result<std::string> run_program(const os::Path& output, std::vector<std::string> arguments,
                                 std::vector<std::string> environment) {
   DROVER_CHECK(check_not_interrupted());
   DROVER_TRY(const os::Fd file, os::open(output, O_WRONLY | O_CREAT | O_TRUNC));

@@ -36,7 +36,7 @@ class Scratch {
   ~Scratch();
 
   [[nodiscard]] const os::Path& path() const { return path_; }
-  Result<os::Path> write(const std::string& name, std::string_view content) const;
+  [[nodiscard]] Result<os::Path> write(const std::string& name, std::string_view content) const;
 
  private:
   explicit Scratch(os::Path path) : path_(std::move(path)) {}
@@ -44,7 +44,7 @@ class Scratch {
 };
 
 /// Runs a program to its end with its standard output in a file, and returns what it wrote.
-Result<std::string> run_program(os::Path output, std::vector<std::string> arguments,
+Result<std::string> run_program(const os::Path& output, std::vector<std::string> arguments,
                                 std::vector<std::string> environment);
 
 /// A cluster, driven through the real `drover` as a user would.

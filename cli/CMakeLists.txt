@@ -1,6 +1,6 @@
 add_library(drover_cli STATIC
-  cluster_commands.cpp dates.cpp draft.cpp job_commands.cpp job_listing.cpp job_options.cpp
-  jobs_file.cpp json_output.cpp logs.cpp personal_cluster.cpp queries.cpp script.cpp
+  cluster_commands.cpp dates.cpp draft.cpp job_commands.cpp job_listing.cpp job_names.cpp
+  job_options.cpp jobs_file.cpp json_output.cpp logs.cpp personal_cluster.cpp queries.cpp script.cpp
   submit_commands.cpp terminal.cpp waiting.cpp
   pbs/attributes.cpp pbs/layouts.cpp pbs/options.cpp pbs/program.cpp pbs/resource_list.cpp
   pbs/translation.cpp pbs/values.cpp)

@@ -132,27 +132,26 @@ Result<Exit> queues(Format format) {
                {"A JOB GETS"},
                {"LIMITS"}});
   for (const auto& [config, is_default, jobs] : cluster.queues) {
-    table.add(
-        {{config.name},
-         {is_default ? "yes" : "no"},
-         {std::to_string(config.priority)},
-         {std::to_string(jobs.on_nodes())},
-         {std::to_string(jobs[State::queued])},
-         {std::to_string(jobs[State::waiting])},
-         {std::to_string(jobs[State::held])},
-         {Terms()
-              .add_count(config.default_cores, "core")
-              .add(config.default_memory, format_size)
-              .add(config.default_time ? config.default_time : config.max_time, format_duration)
-              .text()},
-         {Terms()
-              .add_count(config.max_cores, "core")
-              .add(config.max_memory, format_size)
-              .add(config.max_time, format_duration)
-              .add_count(config.max_running, "job", " running")
-              .add_count(config.max_jobs, "job", " in all")
-              .add_count(config.max_jobs_per_user, "job", " per user")
-              .text()}});
+    table.add({{config.name},
+               {is_default ? "yes" : "no"},
+               {std::to_string(config.priority)},
+               {std::to_string(jobs.on_nodes())},
+               {std::to_string(jobs[State::queued])},
+               {std::to_string(jobs[State::waiting])},
+               {std::to_string(jobs[State::held])},
+               {Terms()
+                    .add_count(config.default_cores, "core")
+                    .add(config.default_memory, format_size)
+                    .add(config.default_time, format_duration)
+                    .text()},
+               {Terms()
+                    .add_count(config.max_cores, "core")
+                    .add(config.max_memory, format_size)
+                    .add(config.max_time, format_duration)
+                    .add_count(config.max_running, "job", " running")
+                    .add_count(config.max_jobs, "job", " in all")
+                    .add_count(config.max_jobs_per_user, "job", " per user")
+                    .text()}});
   }
   table.print();
   return Exit::success;

@@ -70,6 +70,11 @@ Result<Time> parse_moment(std::string_view text, Time now) {
       moment = now + *delay;
     }
   }
+  if (written.starts_with('@')) {
+    if (const auto since_1970 = parse_duration(written.substr(1))) {
+      moment = Time(*since_1970);
+    }
+  }
   if (!moment) {
     return fail(Fault::invalid, "{} is not a time; write it like 18:00, '2027-01-31 18:00' or 90m",
                 quote(text));

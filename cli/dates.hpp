@@ -16,7 +16,8 @@ std::optional<Time> from_local_calendar(std::tm calendar);
 
 std::string format_local(Time time, const char* pattern = "%Y-%m-%d %H:%M:%S");
 
-/// Reads "2027-01-31 18:00[:00]", "2027-01-31", "18:00" (the next one), or "90m" from now.
+/// Reads "2027-01-31 18:00[:00]", "2027-01-31", "18:00" (the next one), "90m" from now, or "@"
+/// and seconds since 1970.
 Result<Time> parse_moment(std::string_view text, Time now);
 
 /// The calendar's time if that is still to come, else the same time on the next day.

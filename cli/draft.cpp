@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "cli/terminal.hpp"
 #include "core/limits.hpp"
 #include "core/placeholders.hpp"
 #include "core/text.hpp"
@@ -30,7 +31,11 @@ Result<Submitter> Submitter::here() {
   ::umask(submitter.umask);
   for (char** entry = environ; *entry != nullptr; ++entry) {
     if (const auto [name, value] = cut(*entry, '='); value && !name.empty()) {
-      submitter.environment.variables.push_back({std::string(name), std::string(*value)});
+      // The job may start elsewhere, and its own commands should reach this cluster.
+      const bool is_folder = name == "DROVER_DIR" && !value->empty();
+      submitter.environment.variables.push_back(
+          {std::string(name),
+           is_folder ? (submitter.directory / *value).native() : std::string(*value)});
     }
   }
   return submitter;
@@ -65,8 +70,23 @@ Result<> Bundle::add(Draft draft) {
     command.script = scripts_.at(draft.script);
   }
   DROVER_CHECK(validate(draft.spec));
+  warn_if_folder_is_missing(command.output);
+  warn_if_folder_is_missing(command.error.value_or(command.output));
   submit_.jobs.push_back(std::move(draft.spec));
   return {};
+}
+
+/// Not an error, since an earlier job may be about to make it.
+void Bundle::warn_if_folder_is_missing(const std::string& path) {
+  const std::string folder = path.substr(0, path.rfind('/', path.find('{')) + 1);
+  if (std::error_code ignored; !has_warned_of_folder_ && !folder.empty() &&
+                               folders_seen_.insert(folder).second &&
+                               !fs::is_directory(folder, ignored)) {
+    warn(fmt::format(
+        "the folder {} does not exist; create it before the job starts, or the job will fail",
+        quote(folder)));
+    has_warned_of_folder_ = true;
+  }
 }
 
 Result<Digest> Bundle::attach_environment(const Draft& draft) {

@@ -51,12 +51,15 @@ class Bundle {
   Submit take() { return std::move(submit_); }
 
  private:
+  void warn_if_folder_is_missing(const std::string& path);
   Result<Digest> attach(std::string content);
   Result<Digest> attach_environment(const Draft& draft);
 
   const Submitter* submitter_;
   Submit submit_;
   Bytes attached_;
+  std::set<std::string> folders_seen_;
+  bool has_warned_of_folder_ = false;
   std::set<Digest> digests_;
   std::map<std::shared_ptr<const std::string>, Digest> scripts_;
   std::map<std::pair<bool, std::string>, Digest> environments_;

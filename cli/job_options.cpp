@@ -4,6 +4,7 @@
 #include <array>
 
 #include "cli/dates.hpp"
+#include "cli/job_names.hpp"
 #include "cli/pbs/translation.hpp"
 #include "core/limits.hpp"
 #include "core/placeholders.hpp"
@@ -37,9 +38,18 @@ Result<std::string> output_path(Value text, const Submitter& submitter) {
   if (text.empty()) {
     return fail(Fault::invalid, "the path is empty; use /dev/null to discard the output");
   }
-  const os::Path path = os::Path(literal_template(submitter.directory.native())) / text;
+  for (const std::string_view foreign : {"%j", "%a", "%A", "%x", "$DROVER_", "$HOME", "${"}) {
+    if (text.find(foreign) != std::string::npos) {
+      return fail(Fault::invalid, "{} is not expanded here; use {{job}}, {{index}}, {{name}} or ~/",
+                  foreign);
+    }
+  }
+  const bool is_at_home = text.starts_with("~/");
+  const os::Path base = is_at_home ? os::Path(submitter.account.home) : submitter.directory;
+  const std::string rest = text.substr(is_at_home ? 2 : 0);
+  const os::Path path = os::Path(literal_template(base.native())) / rest;
   std::error_code ignored;
-  return std::filesystem::is_directory(submitter.directory / text, ignored) ? path / "" : path;
+  return std::filesystem::is_directory(base / rest, ignored) ? path / "" : path;
 }
 
 template <Condition kCondition>
@@ -49,7 +59,7 @@ Result<> add_dependencies(Draft& draft, Value list, const Submitter& /*submitter
     if (suffix && suffix != "each") {
       return fail(Fault::invalid, "{} is not a job id; separate ids with commas", quote(item));
     }
-    DROVER_TRY(const JobId parent, parse_job_id(id));
+    DROVER_TRY(const JobId parent, parse_job_name(id));
     draft.spec.dependencies.push_back({kCondition, parent, suffix.has_value()});
   }
   return {};
@@ -167,21 +177,6 @@ Result<std::vector<Choice>> read_choices(const std::vector<Directive>& directive
   return choices;
 }
 
-Result<> refuse_other_dialects(const Script& script) {
-  for (const std::string_view prefix : {"#SBATCH", "#BSUB", "#$"}) {
-    std::vector<std::string> ignored;
-    for (const auto& [place, words] :
-         scan_directives(script, prefix, ignored).value_or(std::vector<Directive>{})) {
-      if (!words.empty() && words.front().starts_with('-')) {
-        return fail(Fault::unsupported,
-                    "{}: {} directives are not supported; write them as #DROVER or #PBS lines",
-                    place, prefix);
-      }
-    }
-  }
-  return {};
-}
-
 Draft native_draft(std::string name, std::vector<std::string> arguments) {
   return {.spec = {.name = std::move(name),
                    .command = {.arguments = std::move(arguments), .notice_prefix = "drover: "}},
@@ -225,7 +220,7 @@ Result<JobScript> JobScript::read(const std::string& path, std::vector<std::stri
   JobScript job;
   DROVER_TRY(job.script_, read_script(path));
   DROVER_TRY(const auto pbs_lines, scan_directives(job.script_, pbs::kPrefix, warnings));
-  DROVER_TRY(const auto own_lines, scan_directives(job.script_, "#DROVER", warnings));
+  DROVER_TRY(const auto own_lines, scan_directives(job.script_, kOwnPrefix, warnings));
   DROVER_TRY(job.own_choices_, read_choices(own_lines));
   if (!pbs_lines.empty()) {
     DROVER_TRY(job.pbs_options_, pbs::read_options(pbs_lines, warnings));

@@ -1,5 +1,6 @@
 #include "cli/jobs_file.hpp"
 
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -43,6 +44,13 @@ Result<std::vector<std::string>> strings_of(const std::string& key, const Json& 
   return value.get<std::vector<std::string>>();
 }
 
+std::string text_of(const Json& value) {
+  if (value.is_number_float()) {
+    return fmt::to_string(value.get<double>());  // 2.0, as data frames write it, becomes 2.
+  }
+  return value.is_string() ? value.get<std::string>() : value.dump();
+}
+
 /// A list repeats the option, and an object gives NAME=value pairs.
 Result<> add_choices(const std::string& key, const Json& value, std::vector<Choice>& choices) {
   std::string name = lowercase(key);
@@ -59,8 +67,8 @@ Result<> add_choices(const std::string& key, const Json& value, std::vector<Choi
       return fail(Fault::invalid, "{} must be {}", quote(key),
                   is_flag ? "true or false" : "a string or a number");
     }
-    choices.push_back(
-        {option, prefix + (item.is_string() ? item.get<std::string>() : item.dump()), key});
+    const bool is_epoch = name == "start-after" && item.is_number();
+    choices.push_back({option, (is_epoch ? "@" : prefix) + text_of(item), key});
     return {};
   };
   if (!repeats || !value.is_structured()) {

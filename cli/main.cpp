@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "cli/commands.hpp"
+#include "cli/job_names.hpp"
 #include "cli/terminal.hpp"
 #include "core/limits.hpp"
 #include "core/text.hpp"
@@ -42,10 +43,10 @@ class CommandLine {
     } catch (const CLI::Success& request) {
       return app_.exit(request);
     } catch (const CLI::ParseError& error) {
-      const auto chosen = app_.get_subcommands();
-      report(fmt::format("{}; see 'drover {}--help'", error.what(),
-                         chosen.empty() ? "" : chosen.front()->get_name() + " "));
-      return value_of(Exit::usage);
+      return refuse(error.what());
+    }
+    if (has_option_after_script()) {
+      return refuse("an option follows the script");
     }
     if (!action_) {
       print(app_.help());
@@ -61,6 +62,28 @@ class CommandLine {
  private:
   using Body = std::function<Result<Exit>()>;
 
+  /// It could be meant for Drover or for the script, and a wrong guess at --output costs a file.
+  [[nodiscard]] bool has_option_after_script() const {
+    const auto is_script = [](const CLI::Option* option) { return option->get_name() == "SCRIPT"; };
+    return std::ranges::any_of(app_.get_subcommands(), [&](const CLI::App* command) {
+      const auto& order = command->parse_order();
+      return !std::all_of(std::ranges::find_if(order, is_script), order.end(), is_script);
+    });
+  }
+
+  [[nodiscard]] int refuse(const std::string& mistake) const {
+    const auto chosen = app_.get_subcommands();
+    const CLI::Option* script = chosen.empty() ? nullptr : chosen[0]->get_option_no_throw("SCRIPT");
+    if (script != nullptr && script->count() > 0) {
+      report(mistake + "; Drover's options go before the script, and the script's own after --");
+    } else if (chosen.empty()) {
+      report(mistake + "; 'drover --help' lists the commands");
+    } else {
+      report(fmt::format("{}; see 'drover {} --help'", mistake, chosen[0]->get_name()));
+    }
+    return value_of(Exit::usage);
+  }
+
   CLI::App& add(const std::string& name, const std::string& what, const std::string& examples,
                 Body action) {
     CLI::App& command = *app_.add_subcommand(name, what)->group("Commands");
@@ -73,7 +96,7 @@ class CommandLine {
   /// Hands each value through one of Drover's own parsers.
   template <class Parse, class Store>
   static CLI::Option* add_parsed(CLI::App& command, const std::string& name,
-                                 const std::string& help, Parse parse, Store store) {
+                                 const std::string& help, Parse parse, const Store& store) {
     return command.add_option(name, CLI::callback_t([=](const CLI::results_t& values) {
                                 for (const std::string& value : values) {
                                   const auto parsed = parse(value);
@@ -88,7 +111,7 @@ class CommandLine {
   }
 
   CLI::Option* add_ids(CLI::App& command, const std::string& help) {
-    return add_parsed(command, "ID", help, parse_job_id,
+    return add_parsed(command, "ID", help, parse_job_name,
                       [this](const JobId& id) { jobs_.ids.push_back(id); })
         ->expected(1, -1)
         ->allow_extra_args();
@@ -149,7 +172,8 @@ class CommandLine {
             [this] { return submit(submit_, format_); });
     submitting
         .add_option("SCRIPT", submit_.operands,
-                    "A script (- is standard input) and its arguments; or -- COMMAND ARG...")
+                    "A script (- is standard input) and its arguments, after -- if any starts with "
+                    "a dash; or -- COMMAND ARG...")
         ->type_name("");
     submitting.add_flag("--dry-run", submit_.dry_run, "Show what is asked for, with no server");
     add_job_options(submitting);
@@ -175,7 +199,7 @@ class CommandLine {
             "Default: all of yours");
 
     const auto add_one_id = [this](CLI::App& command) {
-      add_parsed(command, "ID", "A job, array or member", parse_job_id, [this](const JobId& id) {
+      add_parsed(command, "ID", "A job, array or member", parse_job_name, [this](const JobId& id) {
         id_ = id;
       })->required();
     };

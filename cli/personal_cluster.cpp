@@ -9,6 +9,7 @@
 #include <map>
 #include <thread>
 
+#include "cli/terminal.hpp"
 #include "core/text.hpp"
 #include "os/process.hpp"
 #include "transport/client.hpp"
@@ -114,14 +115,24 @@ class Starter {
 /// Stops the agent if it has the wrong size. Its jobs run on.
 Result<NodeSettings> settle_node(const ClusterFolder& folder, const NodeSize& size) {
   DROVER_TRY(const NodeSettings before, load_node_settings(folder));
-  const NodeSettings settings{before.name, size.slots ? size.slots : before.slots,
-                              size.memory ? size.memory : before.memory};
+  NodeSettings settings{before.name, size.slots ? size.slots : before.slots,
+                        size.memory ? size.memory : before.memory};
   // Saved even if all is default, so that the node keeps its name when the host's changes.
   if (settings != before || !std::filesystem::exists(folder.agent_config())) {
     DROVER_CHECK(save_node_settings(folder, settings));
     DROVER_CHECK(stop(folder, Daemon::agent));
   }
   return settings;
+}
+
+void warn_if_edited(const os::Path& config, Time server_started) {
+  std::error_code missing;
+  const auto edited = std::filesystem::last_write_time(config, missing);
+  if (!missing && std::chrono::file_clock::to_sys(edited) > server_started) {
+    warn(fmt::format(
+        "{} has changed since the server started; 'drover down && drover up' applies it",
+        config.string()));
+  }
 }
 
 Result<NodeRecord> await_node(const ClusterFolder& folder, Starter& starter,
@@ -143,6 +154,7 @@ Result<NodeRecord> await_node(const ClusterFolder& folder, Starter& starter,
       for (const auto& [node, used, jobs] : view.nodes) {
         if (node.name == wanted.name && node.state != NodeState::down &&
             starter.tend().value_or(false)) {
+          warn_if_edited(folder.server_config(), view.server_started);
           return node;
         }
       }

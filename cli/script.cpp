@@ -158,4 +158,19 @@ Result<std::vector<Directive>> scan_directives(const Script& script, std::string
   return directives;
 }
 
+Result<> refuse_other_dialects(const Script& script) {
+  for (const std::string_view prefix : {"#SBATCH", "#BSUB", "#$"}) {
+    std::vector<std::string> ignored;
+    for (const auto& [place, words] :
+         scan_directives(script, prefix, ignored).value_or(std::vector<Directive>{})) {
+      if (!words.empty() && words.front().starts_with('-')) {
+        return fail(Fault::unsupported,
+                    "{}: {} directives are not supported; write them as #DROVER or #PBS lines",
+                    place, prefix);
+      }
+    }
+  }
+  return {};
+}
+
 }  // namespace drover::cli

@@ -21,6 +21,8 @@ struct Script {
 
 Result<Script> read_script(const std::string& path);
 
+inline constexpr std::string_view kOwnPrefix = "#DROVER";
+
 struct Directive {
   std::string place;  ///< "job.sh:3".
   std::vector<std::string> words;
@@ -30,5 +32,8 @@ struct Directive {
 /// directives but are not, add to `warnings`.
 Result<std::vector<Directive>> scan_directives(const Script& script, std::string_view prefix,
                                                std::vector<std::string>& warnings);
+
+/// For a script with no directive that Drover reads: its requests would otherwise be lost.
+Result<> refuse_other_dialects(const Script& script);
 
 }  // namespace drover::cli

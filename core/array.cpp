@@ -54,7 +54,7 @@ IndexSet normalised(const IndexSet& loose) {
   std::vector<MemberIndex> indexes;
   loose.for_each([&](MemberIndex index) { indexes.push_back(index); });
   std::ranges::sort(indexes);
-  indexes.erase(std::unique(indexes.begin(), indexes.end()), indexes.end());
+  indexes.erase(std::ranges::unique(indexes).begin(), indexes.end());
 
   IndexSet set;
   for (const MemberIndex index : indexes) {

@@ -10,7 +10,7 @@ std::string to_string(const JobId& id) {
 }
 
 Result<JobId> parse_job_id(std::string_view text) {
-  const auto [digits, bracketed] = cut(text.substr(0, text.find_first_of(".@")), '[');
+  const auto [digits, bracketed] = cut(text, '[');
   if (const auto number = parse_integer<uint64_t>(digits)) {
     if (!bracketed || *bracketed == "]") {
       return JobId{JobNumber{*number}};

@@ -2,11 +2,16 @@
 
 #include <algorithm>
 
+#include "core/outcome_text.hpp"
+
 namespace drover {
 namespace {
 
-/// An array's exit code is that of the first member to fail, and its usage that of them all.
-void absorb(Outcome& array, const JobStatus& member) {
+/// An array's exit code and cause are those of the first member to fail; its usage is that of all.
+void absorb(Outcome& array, MemberIndex index, const JobStatus& member) {
+  if (array.detail.empty() && member.state == State::failed) {
+    array.detail = fmt::format("; member {} {}", index, describe(member.outcome));
+  }
   if (array.exit_code.value_or(0) == 0 && member.outcome.exit_code) {
     array.exit_code = member.outcome.exit_code;
   }
@@ -28,8 +33,9 @@ void conclude(JobStatus& array, const Census& census, Time now) {
   array.state = was_cancelled || census[State::failed] == 0 ? State::cancelled : State::failed;
   if (!was_cancelled) {
     outcome.reason = Reason::members;
-    outcome.detail = fmt::format("of its {} members, {} failed and {} were cancelled",
-                                 census.total(), census[State::failed], census[State::cancelled]);
+    outcome.detail.insert(
+        0, fmt::format("of its {} members, {} failed and {} were cancelled", census.total(),
+                       census[State::failed], census[State::cancelled]));
   }
   if (outcome.exit_code == 0) {
     outcome.exit_code.reset();
@@ -91,7 +97,7 @@ void Members::account(MemberIndex index, State was, bool had_started, JobStatus&
   }
   if (has_ended(member.state)) {
     tally.never_started += member.attempts == 0 ? 1 : 0;
-    absorb(array.outcome, member);
+    absorb(array.outcome, index, member);
     live_.erase(index);
   }
 }

@@ -21,7 +21,7 @@ void Node::restore(const JobId& job, const JobStatus& status) {
 }
 
 void Node::handle(const NodeMessage& message, Outbox& out) {
-  std::visit([&](const auto& held) { on(held, out); }, message);
+  std::visit([&](const auto& held) { this->on(held, out); }, message);
 }
 
 void Node::on(const AgentJoined& joined, Outbox& out) {

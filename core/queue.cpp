@@ -57,7 +57,8 @@ tl::unexpected<Error> fail_for_job(const Submit& submit, const JobSpec& job, con
 
 void Queue::count(const std::string& user, int64_t jobs) {
   jobs_ += jobs;
-  if ((jobs_by_user_[user] += jobs) == 0) {
+  jobs_by_user_[user] += jobs;
+  if (jobs_by_user_[user] == 0) {
     jobs_by_user_.erase(user);
   }
 }
@@ -119,7 +120,7 @@ void Queue::apply_defaults(JobSpec& spec) const {
     spec.resources.set_total(kMemory, config_.default_memory->count);
   }
   if (!spec.time_limit) {
-    spec.time_limit = config_.default_time ? config_.default_time : config_.max_time;
+    spec.time_limit = config_.default_time;
   }
   spec.grace = spec.grace.value_or(config_.grace);
 }
@@ -156,19 +157,20 @@ Result<> Queue::check_fits_a_node(const ResourceRequest& request) const {
 }
 
 Result<> Queue::check_room(const std::string& user, int64_t jobs) const {
+  const auto advice = [jobs](uint32_t most) {
+    return jobs > most ? "submit fewer, or use another queue" : "wait for some to end";
+  };
   if (config_.max_jobs && jobs_ + jobs > *config_.max_jobs) {
-    return fail(
-        Fault::queue_full,
-        "queue {} holds {} of at most {} jobs and cannot take {} more; wait for some to end",
-        config_.name, jobs_, *config_.max_jobs, jobs);
+    return fail(Fault::queue_full,
+                "queue {} holds {} of at most {} jobs and cannot take {} more; {}", config_.name,
+                jobs_, *config_.max_jobs, jobs, advice(*config_.max_jobs));
   }
   const auto found = jobs_by_user_.find(user);
   const int64_t users_jobs = found == jobs_by_user_.end() ? 0 : found->second;
-  if (config_.max_jobs_per_user && users_jobs + jobs > *config_.max_jobs_per_user) {
-    return fail(
-        Fault::user_queue_full,
-        "you have {} of at most {} jobs in queue {} and cannot add {}; wait for some to end",
-        users_jobs, *config_.max_jobs_per_user, config_.name, jobs);
+  if (const auto most = config_.max_jobs_per_user; most && users_jobs + jobs > *most) {
+    return fail(Fault::user_queue_full,
+                "you have {} of at most {} jobs in queue {} and cannot add {}; {}", users_jobs,
+                *most, config_.name, jobs, advice(*most));
   }
   return {};
 }

@@ -32,7 +32,6 @@ class Writer {
 
   template <class T>
   void put(const T& value) {
-    msgpack::packer<Writer> packer(*this);
     if constexpr (Record<T>) {
       std::apply([this](const auto&... field) { this->put_array(field...); }, value.fields());
     } else if constexpr (std::is_empty_v<T>) {
@@ -40,13 +39,13 @@ class Writer {
     } else if constexpr (kIs<T, std::variant>) {
       std::visit([&](const auto& held) { put_array(value.index(), held); }, value);
     } else if constexpr (kIs<T, std::optional>) {
-      value ? put(*value) : static_cast<void>(packer.pack_nil());
+      value ? put(*value) : static_cast<void>(packer().pack_nil());
     } else if constexpr (std::is_same_v<T, std::string>) {
       // Paths, scripts and variables need not be UTF-8.
       const auto size = static_cast<uint32_t>(value.size());
-      packer.pack_bin(size).pack_bin_body(value.data(), size);
+      packer().pack_bin(size).pack_bin_body(value.data(), size);
     } else if constexpr (std::ranges::range<T>) {
-      packer.pack_array(static_cast<uint32_t>(value.size()));
+      packer().pack_array(static_cast<uint32_t>(value.size()));
       for (const auto& element : value) {
         put(element);
       }
@@ -57,14 +56,16 @@ class Writer {
     } else if constexpr (std::is_enum_v<T>) {
       put(static_cast<std::underlying_type_t<T>>(value));
     } else {
-      packer.pack(value);
+      packer().pack(value);
     }
   }
 
  private:
+  msgpack::packer<Writer> packer() { return {*this}; }
+
   template <class... Ts>
   void put_array(const Ts&... values) {
-    msgpack::packer<Writer>(*this).pack_array(sizeof...(Ts));
+    packer().pack_array(sizeof...(Ts));
     (put(values), ...);
   }
 

@@ -32,10 +32,12 @@ Result<Settings> Settings::parse(std::string_view text, const std::string& file_
   } catch (const toml::parse_error& error) {
     const size_t line = error.source().begin.line;
     const auto lines = split(text, '\n');
-    return fail(Fault::invalid,
-                "{}:{}: {} is not valid TOML ({}); text such as \"90m\" needs quotes", file_name,
-                line, quote(trim(lines[std::clamp<size_t>(line, 1, lines.size()) - 1])),
-                printable(error.description()));
+    const std::string_view written = trim(lines[std::clamp<size_t>(line, 1, lines.size()) - 1]);
+    const bool is_bare =
+        written.find('=') != std::string_view::npos && written.find('"') == std::string_view::npos;
+    return fail(Fault::invalid, "{}:{}: {} is not valid TOML ({}){}", file_name, line,
+                quote(written), printable(error.description()),
+                is_bare ? R"(; text such as "90m" needs quotes)" : "");
   }
 }
 

@@ -43,6 +43,9 @@ QueueConfig read_queue(const std::string& name, os::Settings& table) {
   check_default("cores", queue.default_cores, queue.max_cores);
   check_default("memory", queue.default_memory, queue.max_memory);
   check_default("time", queue.default_time, queue.max_time);
+  // Or a job could pass a limit by not asking.
+  queue.default_memory = queue.default_memory ? queue.default_memory : queue.max_memory;
+  queue.default_time = queue.default_time ? queue.default_time : queue.max_time;
   return queue;
 }
 

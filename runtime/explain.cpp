@@ -43,6 +43,9 @@ class Explainer {
  private:
   [[nodiscard]] const JobSpec& spec() const { return result_.job.definition.spec; }
   [[nodiscard]] const JobStatus& status() const { return result_.job.status; }
+  [[nodiscard]] const QueueConfig& queue() const {
+    return *std::ranges::find(*queues_, spec().queue, &QueueConfig::name);
+  }
   /// The job itself, or a member's array.
   [[nodiscard]] JobStatus whole() const { return reader_->record({result_.job.id.number}).value(); }
 
@@ -115,10 +118,16 @@ class Explainer {
       }
     }
     if (!most_free) {
-      result_.cause = is_any_up ? fmt::format("It needs {}, and no node that is up is that large.",
-                                              to_string(asked))
-                                : "No node is up. 'drover nodes' shows their state.";
+      result_.cause =
+          is_any_up
+              ? fmt::format("It needs {}, and no node that is up is that large.", to_string(asked))
+              : "No node is up. 'drover nodes' shows why, and 'drover up' starts the agent.";
       result_.forecast = "no node can take it";
+      return;
+    }
+    if (queue().max_running == 0) {
+      result_.cause = fmt::format("Queue {} is paused: its max_running is 0.", queue().name);
+      result_.forecast = "its queue starts nothing";
       return;
     }
     forecast(now_);
@@ -143,12 +152,11 @@ class Explainer {
       return fmt::format("Its array may run {} at a time, and that many are running.",
                          counted(*spec().array->max_running, "member"));
     }
-    const auto queue = std::ranges::find(*queues_, spec().queue, &QueueConfig::name);
     for (const auto& [name, jobs] : reader_->censuses()) {
-      if (name == queue->name && queue->max_running && jobs.on_nodes() >= *queue->max_running) {
+      if (name == queue().name && queue().max_running && jobs.on_nodes() >= *queue().max_running) {
         return fmt::format(
             "Queue {} may run {} at a time (max_running), and that many are running.", name,
-            counted(*queue->max_running, "job"));
+            counted(*queue().max_running, "job"));
       }
     }
     return std::nullopt;

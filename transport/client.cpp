@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <thread>
 
 #include "core/framing.hpp"
@@ -19,6 +20,8 @@ using namespace std::chrono_literals;
 using os::SteadyTime;
 
 constexpr Duration kNoticeAfter = 2s;
+/// A server that is connected may simply be busy with a large request.
+constexpr Duration kNoticeWhenSilent = 30s;
 /// A door that crashed may be on its way back, but more likely the machine has been rebooted.
 constexpr Duration kPatienceWithoutDoor = 15s;
 constexpr Duration kPauseWhenBusy = 20ms;
@@ -43,6 +46,9 @@ class Client::Impl {
     if (frame.size() > limits::kRequest.count) {
       return fail(Fault::over_limit, "the request takes {} and the limit is {}; send it in parts",
                   format_size({frame.size()}), format_size(limits::kRequest));
+    }
+    if (!std::holds_alternative<Await>(request) && due_.insert(tag).second && due_.size() == 1) {
+      last_heard_ = os::steady_now();
     }
     transmit(unanswered_[tag] = std::move(frame));
     return tag;
@@ -106,6 +112,7 @@ class Client::Impl {
       has_met_door_ = true;
       return {};
     }
+    last_heard_ = os::steady_now();
     frames_.feed(envelope.body.to_string_view());
     while (true) {
       DROVER_TRY(const auto frame, frames_.next());
@@ -140,6 +147,7 @@ class Client::Impl {
       transmit(call->second);
     } else {
       unanswered_.erase(call);
+      due_.erase(reply.tag);
       answered_.emplace(reply.tag, std::move(response));
     }
     return {};
@@ -147,25 +155,30 @@ class Client::Impl {
 
   /// Returns when to check again.
   Result<SteadyTime> check_patience() {
-    if (!away_since_) {
+    if (!away_since_ && due_.empty()) {
       return SteadyTime::max();
     }
-    const Duration waited = os::steady_now() - *away_since_;
+    const SteadyTime since = away_since_.value_or(last_heard_);
+    const Duration notice_after = away_since_ ? kNoticeAfter : kNoticeWhenSilent;
+    const Duration waited = os::steady_now() - since;
     Duration patience = options_.patience.value_or(limits::kDuration);
     patience = has_met_door_ ? patience : std::min(patience, kPatienceWithoutDoor);
     if (waited >= patience) {
-      return fail(Fault::unreachable,
-                  "the server in {} has not answered for {}; 'drover up' starts it{}",
+      return fail(Fault::unreachable, "the server in {} has not answered for {}; {}{}",
                   printable(folder_.path().native()), format_duration(patience),
-                  has_sent_ ? ", and 'drover jobs --all' then shows what took effect" : "");
+                  away_since_ ? "'drover up' starts it" : "it is stopped or overloaded",
+                  has_sent_ ? ". A change may still take effect, so look at 'drover jobs --all' "
+                              "before repeating it"
+                            : "");
     }
-    if (waited < kNoticeAfter) {
-      return *away_since_ + std::min(kNoticeAfter, patience);
+    if (waited < notice_after) {
+      return since + std::min(notice_after, patience);
     }
     if (!std::exchange(has_given_notice_, true) && options_.on_delay) {
-      options_.on_delay("waiting for the server to come back ('drover up' starts it)");
+      options_.on_delay(away_since_ ? "waiting for the server to come back ('drover up' starts it)"
+                                    : "waiting for the server to answer");
     }
-    return *away_since_ + patience;
+    return since + patience;
   }
 
   ClusterFolder folder_;
@@ -177,6 +190,8 @@ class Client::Impl {
   std::optional<SteadyTime> away_since_;
   std::string server_name_;
   std::map<CallTag, std::string> unanswered_;
+  std::set<CallTag> due_;  ///< Those of them that a working server answers promptly.
+  SteadyTime last_heard_;
   std::map<CallTag, Response> answered_;
   uint32_t last_tag_ = 0;
   bool has_met_door_ = false;

@@ -16,7 +16,7 @@ namespace drover {
 class Client {
  public:
   struct Options {
-    /// How long to wait for a server that is away. Absent: for ever.
+    /// How long to wait for a server that is away or silent. Absent: for ever.
     std::optional<Duration> patience;
     /// Hears of a wait that is long enough to notice.
     std::function<void(const std::string&)> on_delay;

@@ -58,7 +58,8 @@ std::vector<std::string> environment_for(const Environment& wanted, const Placeh
   }
   for (const auto& [name, pattern] : kJobVariables) {
     // One that does not apply must not be inherited from the job that submitted this one.
-    if ((variables[name] = fill_template(pattern, values)).empty()) {
+    variables[name] = fill_template(pattern, values);
+    if (variables[name].empty()) {
       variables.erase(name);
     }
   }
@@ -164,11 +165,17 @@ Result<> JobStart::plan_program(const Assignment& assignment, const os::Path& sl
     return {};
   }
   arguments_.front() = shell_word(program_);
-  input_ = os::Fd(::memfd_create("commands", MFD_CLOEXEC));
-  DROVER_CHECK(os::write_all(input_.get(), "the shell's input", join(arguments_, " ") + "\n"));
-  ::lseek(input_.get(), 0, SEEK_SET);
   program_ = placeholders_for(assignment, slot).shell;
   interpreter_.clear();
+  std::string commands = join(arguments_, " ") + "\n";
+  if (!program_.ends_with("csh") && !program_.ends_with("fish")) {
+    // Profiles reset PATH, and a job that submits others needs to find qsub.
+    commands.insert(0, fmt::format("PATH=$PATH:{}\n",
+                                   shell_word(os::sibling_program("").parent_path().native())));
+  }
+  input_ = os::Fd(::memfd_create("commands", MFD_CLOEXEC));
+  DROVER_CHECK(os::write_all(input_.get(), "the shell's input", commands));
+  ::lseek(input_.get(), 0, SEEK_SET);
   arguments_ = {"-" + os::Path(program_).filename().string()};  // The dash asks for a login shell.
   return {};
 }

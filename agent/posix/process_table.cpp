@@ -20,7 +20,13 @@ std::string read_proc(pid_t pid, std::string_view file) {
 
 std::optional<ProcessFacts> facts_of(pid_t pid) {
   // Positions in /proc/PID/stat after the program's name, which may itself contain anything.
-  enum Field : uint8_t { kState = 1, kParent, kSession = 4, kFirstCpu = 12, kResidentPages = 22 };
+  enum Field : uint8_t {
+    kState = 1,
+    kParent = 2,
+    kSession = 4,
+    kFirstCpu = 12,
+    kResidentPages = 22
+  };
   const std::string stat = read_proc(pid, "stat");
   const auto fields = split(std::string_view(stat).substr(stat.rfind(')') + 1), ' ');
   if (fields.size() <= kResidentPages) {

@@ -68,6 +68,7 @@ std::optional<AttemptResult> RunningJob::advance() {
     sample();
   }
   if (now >= term_at_) {
+    start_->leave_notice("stopping what the script left running; end it with 'wait' to keep that");
     terminate(order_->grace);
   }
   if (now >= kill_at_) {

@@ -17,10 +17,14 @@ constexpr int kVersion = 257;
 std::string why_dropped(const std::string& word) {
   const bool has_long_dash =
       word.starts_with("\u2013") || word.starts_with("\u2014") || word.starts_with("\u2212");
-  return fmt::format(
-      "{} is ignored, because {}", quote(word),
-      has_long_dash ? "it starts with a long dash; type a plain - instead"
-                    : "it is not an option; remove the space before it, or start a comment with #");
+  std::string_view why =
+      "it is not an option; put a value with spaces in quotes, and # before a comment";
+  if (has_long_dash) {
+    why = "it starts with a long dash; type a plain - instead";
+  } else if (word.find('=') != std::string::npos) {
+    why = "a space comes before it; join it on with a comma";
+  }
+  return fmt::format("{} is ignored, because {}", quote(word), why);
 }
 
 }  // namespace

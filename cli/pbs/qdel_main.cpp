@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "cli/job_names.hpp"
 #include "cli/pbs/program.hpp"
 #include "cli/queries.hpp"
 #include "cli/terminal.hpp"
@@ -42,13 +43,13 @@ Result<int> qdel(const Words& words) {
   bool is_all = false;
   std::vector<JobId> ids;
   for (const std::string& operand : words.operands) {
-    if (const auto id = parse_job_id(operand)) {
+    if (const auto id = parse_job_name(operand)) {
       ids.push_back(*id);
     } else if (lowercase(operand) == "all") {
       is_all = true;
     } else {
       report(id.error().message);
-      status = 1;
+      status = exit_code_of(id.error());
     }
   }
   if (is_all) {
@@ -61,7 +62,7 @@ Result<int> qdel(const Words& words) {
     controls.push_back(control);
   }
   DROVER_CHECK(control_jobs(client, controls, [&](const Control& sent, const Result<Done>& reply) {
-    if (!reply && !(is_all && reply.error().fault == Fault::wrong_state)) {
+    if (!reply && (!is_all || reply.error().fault != Fault::wrong_state)) {
       const bool is_unknown = reply.error().fault == Fault::unknown_job;
       report(is_unknown ? "nonexistent job id: " + to_string(sent.job)
                         : torque_message(reply.error()));

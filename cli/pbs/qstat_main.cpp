@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "cli/job_names.hpp"
 #include "cli/pbs/attributes.hpp"
 #include "cli/pbs/layouts.hpp"
 #include "cli/pbs/program.hpp"
@@ -93,7 +94,7 @@ class Qstat {
     std::vector<std::optional<std::string>> queues;
     for (const std::string& operand : words_->operands) {
       if (!operand.empty() && std::isdigit(static_cast<unsigned char>(operand[0])) != 0) {
-        DROVER_TRY(ids.emplace_back(), parse_job_id(operand));
+        DROVER_TRY(ids.emplace_back(), parse_job_name(operand));
       } else if (const std::string queue(cut(operand, '@').first); queue.empty()) {
         queues.emplace_back();
       } else {

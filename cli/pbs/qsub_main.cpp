@@ -21,16 +21,31 @@ Examples:
   echo ./merge | qsub -N merge -W depend=afterokarray:12[]
 )";
 
+Result<std::vector<Option>> read_directives(const Script& script, const Words& words,
+                                            std::vector<std::string>& warnings) {
+  const std::optional<std::string> prefix = last_value(words.options, 'C');
+  DROVER_TRY(const auto directives,
+             scan_directives(script, prefix.value_or(std::string(kPrefix)), warnings));
+  if (!prefix) {
+    DROVER_TRY(const auto own, scan_directives(script, kOwnPrefix, warnings));
+    if (!own.empty()) {
+      return fail(Fault::unsupported, "{}: qsub does not read {} lines; use 'drover submit'",
+                  own.front().place, kOwnPrefix);
+    }
+    DROVER_CHECK(directives.empty() ? refuse_other_dialects(script) : Result<>{});
+  }
+  return read_options(directives, warnings);
+}
+
 Result<int> qsub(const Words& words) {
   if (words.operands.size() > 1) {
     return fail(Fault::invalid, "give one script; pass its arguments with -F \"...\"");
   }
+  DROVER_CHECK(check_supported(words.options));  // Before waiting for a script on a terminal.
   DROVER_TRY(const Submitter submitter, Submitter::here());
   DROVER_TRY(const Script script, read_script(words.operands.empty() ? "-" : words.operands[0]));
   std::vector<std::string> warnings;
-  const std::string prefix = last_value(words.options, 'C').value_or(std::string(kPrefix));
-  DROVER_TRY(const auto directives, scan_directives(script, prefix, warnings));
-  DROVER_TRY(std::vector<Option> options, read_options(directives, warnings));
+  DROVER_TRY(std::vector<Option> options, read_directives(script, words, warnings));
   options.insert(options.end(), words.options.begin(), words.options.end());
   Result<Draft> draft = translate(script, options, submitter, warnings);
   std::ranges::for_each(warnings, warn);

@@ -55,7 +55,7 @@ Result<Chunk> node_chunk(std::string_view part) {
 }
 
 /// One part of PBS Pro's select=, such as "2:ncpus=8:mem=4gb".
-Result<Chunk> select_chunk(std::string_view part) {
+Result<Chunk> select_chunk(std::string_view part, Environment& environment) {
   Chunk chunk;
   uint32_t cores = 1;
   std::optional<uint32_t> ranks;
@@ -69,6 +69,9 @@ Result<Chunk> select_chunk(std::string_view part) {
       DROVER_TRY(cores, count_of(*value));
     } else if (key == "mpiprocs" && value) {
       DROVER_TRY(ranks, count_of(*value));
+    } else if (key == "ompthreads" && value) {
+      DROVER_TRY(const uint32_t threads, count_of(*value));
+      environment.variables.push_back({"OMP_NUM_THREADS", std::to_string(threads)});
     } else if (key == "mem" && value) {
       DROVER_TRY(const Bytes size, parse_size(*value));
       chunk.amounts.push_back({std::string(kMemory), size.count});
@@ -87,8 +90,8 @@ Result<Chunk> select_chunk(std::string_view part) {
   return chunk;
 }
 
-Result<> add_chunks(JobSpec& spec, std::string_view text,
-                    Result<Chunk> (*parse)(std::string_view)) {
+template <class Parse>
+Result<> add_chunks(JobSpec& spec, std::string_view text, Parse parse) {
   for (const std::string_view part : split(text, '+')) {
     DROVER_TRY(Chunk chunk, parse(part));
     spec.resources.chunks.push_back(std::move(chunk));
@@ -105,13 +108,15 @@ Result<> check_place(std::string_view text) {
   return {};
 }
 
-Result<> apply_one(const std::string& name, const std::string& value, JobSpec& spec) {
+Result<> apply_one(const std::string& name, const std::string& value, Draft& draft) {
+  JobSpec& spec = draft.spec;
   if (name == "nodes") {
     const auto [parts, suffix] = cut(value, '#');  // Nodes are always shared.
     return add_chunks(spec, suffix == "shared" ? parts : value, node_chunk);
   }
   if (name == "select") {
-    return add_chunks(spec, value, select_chunk);
+    return add_chunks(spec, value,
+                      [&](std::string_view part) { return select_chunk(part, draft.added); });
   }
   if (name == "place") {
     return check_place(value);
@@ -166,6 +171,11 @@ tl::unexpected<Error> bad_value(const std::string& place, const std::string& nam
 Result<> ResourceList::add(const Option& option) {
   for (const std::string_view item : split(option.value, ',')) {
     const auto [name, value] = cut(item, '=');
+    if (item.empty()) {
+      return fail(Fault::malformed,
+                  "nothing follows a comma in {}; remove it, or the space after it",
+                  quote(option.value));
+    }
     if (trim(value.value_or("")).empty()) {
       return fail(
           Fault::malformed,
@@ -194,15 +204,15 @@ Result<> ResourceList::check_no_clash() const {
   return {};
 }
 
-Result<> ResourceList::apply(JobSpec& spec, std::vector<std::string>& warnings) const {
+Result<> ResourceList::apply_all_but_memory(Draft& draft) const {
   DROVER_CHECK(check_no_clash());
   for (const auto& [name, entry] : entries_) {
-    if (const Result<> applied = apply_one(name, entry.value, spec); !applied) {
+    if (const Result<> applied = apply_one(name, entry.value, draft); !applied) {
       return bad_value(entry.place, name, applied.error());
     }
-    spec.labels.push_back({"Resource_List." + name, entry.value});
+    draft.spec.labels.push_back({"Resource_List." + name, entry.value});
   }
-  return apply_memory(spec, warnings);
+  return {};
 }
 
 Result<std::optional<Bytes>> ResourceList::size(const std::string& name) const {

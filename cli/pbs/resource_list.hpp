@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "cli/draft.hpp"
 #include "cli/pbs/options.hpp"
-#include "core/job_spec.hpp"
 
 namespace drover::cli::pbs {
 
@@ -15,7 +15,9 @@ class ResourceList {
   Result<> add(const Option& option);
 
   /// Also keeps each value, as written, in a label for qstat.
-  Result<> apply(JobSpec& spec, std::vector<std::string>& warnings) const;
+  Result<> apply_all_but_memory(Draft& draft) const;
+  /// Apart, because pmem depends on the cores, which other options may change.
+  Result<> apply_memory(JobSpec& spec, std::vector<std::string>& warnings) const;
 
  private:
   struct Entry {
@@ -25,7 +27,6 @@ class ResourceList {
 
   [[nodiscard]] Result<> check_no_clash() const;
   [[nodiscard]] Result<std::optional<Bytes>> size(const std::string& name) const;
-  Result<> apply_memory(JobSpec& spec, std::vector<std::string>& warnings) const;
 
   std::map<std::string, Entry> entries_;
 };

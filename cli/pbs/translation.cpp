@@ -4,8 +4,10 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <map>
 
+#include "cli/job_names.hpp"
 #include "cli/pbs/resource_list.hpp"
 #include "cli/pbs/values.hpp"
 #include "core/limits.hpp"
@@ -26,25 +28,15 @@ Result<> one_of(std::string_view value, std::string_view choices) {
   return {};
 }
 
-std::string_view refused_feature(char letter) {
-  switch (letter) {
-    case 'D':
-      return "a changed root directory";
-    case 'E':
-    case 'n':
-      return "exclusive use of a node";
-    case 'i':
-      return "a limit on idle members";
-    case 'L':
-      return "a NUMA request";
-    case 'R':
-      return "removing output files";
-    case 'T':
-      return "a named prologue";
-    default:
-      return "an interactive job";
-  }
-}
+constexpr auto kRefused = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {"IxX", "an interactive job"},
+    {"D", "a changed root directory"},
+    {"En", "exclusive use of a node"},
+    {"i", "a limit on idle members"},
+    {"L", "a NUMA request"},
+    {"R", "removing output files"},
+    {"T", "a named prologue"},
+});
 
 class Translation {
  public:
@@ -67,9 +59,13 @@ class Translation {
       }
       last_[option.letter] = &option;
     }
-    DROVER_CHECK(resources_.apply(spec(), *warnings_));
+    DROVER_CHECK(resources_.apply_all_but_memory(draft_));
+    const auto memory = spec().resources.total(kMemory);
     if (overrule) {
       DROVER_CHECK(overrule(draft_));
+    }
+    if (spec().resources.total(kMemory) == memory) {
+      DROVER_CHECK(resources_.apply_memory(spec(), *warnings_));
     }
     warn_of_mail();
     settle_variables();
@@ -151,15 +147,8 @@ class Translation {
             [&](std::string path) { work_directory_ = std::move(path); });
       case 'W':
         return apply_extensions(value);
-      case 'b':  // qsub itself reads these three.
-      case 'C':
-      case 'z':
-      case 'e':  // These three are read once all options are known.
-      case 'M':
-      case 'o':
+      default:  // -e, -M and -o are read once all options are known; qsub reads -b, -C and -z.
         return {};
-      default:
-        return unsupported(refused_feature(option.letter));
     }
   }
 
@@ -184,9 +173,8 @@ class Translation {
   Result<> set_queue(std::string_view destination) {
     const auto [queue, server] = cut(destination, '@');
     spec().queue = queue;
-    return !server || is_this_host(*server, *submitter_)
-               ? Result<>{}
-               : unsupported("the server " + quote(*server));
+    return !server || is_this_host(*server) ? Result<>{}
+                                            : unsupported("the server " + quote(*server));
   }
 
   /// "path[@host],...": the entry for this host, else the one with no host.
@@ -194,7 +182,7 @@ class Translation {
     std::optional<std::string_view> chosen;
     for (const std::string_view entry : split(list, ',')) {
       const auto [path, host] = cut(entry, '@');
-      if (host ? is_this_host(*host, *submitter_) : !chosen) {
+      if (host ? is_this_host(*host) : !chosen) {
         chosen = path;
       }
     }
@@ -278,7 +266,7 @@ class Translation {
     for (const char* name :
          {"DROVER_DIR", "XDG_STATE_HOME"}) {  // So that the job's qsub comes here.
       if (const auto value = submitter_->variable(name)) {
-        variables.push_back({name, (submitter_->directory / *value).native()});
+        variables.push_back({name, *value});
       }
     }
     std::string& directory = spec().command.directory;
@@ -391,9 +379,21 @@ class Translation {
 
 }  // namespace
 
+Result<> check_supported(const std::vector<Option>& options) {
+  for (const Option& option : options) {
+    for (const auto& [letters, feature] : kRefused) {
+      if (letters.find(option.letter) != std::string_view::npos) {
+        return fail_at(option.place, unsupported(feature).value());
+      }
+    }
+  }
+  return {};
+}
+
 Result<Draft> translate(const Script& script, const std::vector<Option>& options,
                         const Submitter& submitter, std::vector<std::string>& warnings,
                         const std::function<Result<>(Draft&)>& overrule) {
+  DROVER_CHECK(check_supported(options));
   return Translation(script, submitter, warnings).run(options, overrule);
 }
 

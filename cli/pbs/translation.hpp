@@ -9,6 +9,9 @@
 
 namespace drover::cli::pbs {
 
+/// Refuses, by name, the options that Drover has nothing for.
+Result<> check_supported(const std::vector<Option>& options);
+
 /// Turns a script and qsub's options, in rising order of precedence, into a job that behaves as it
 /// would under Torque. `overrule` may change the draft before its files and variables are settled.
 Result<Draft> translate(const Script& script, const std::vector<Option>& options,

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
+#include <ranges>
 
 #include "cli/dates.hpp"
+#include "cli/job_names.hpp"
 #include "core/placeholders.hpp"
 #include "core/text.hpp"
 
@@ -29,9 +31,9 @@ constexpr auto kDependencyTypes = std::to_array<DependencyType>({
 });
 
 Result<std::string> template_of_variable(std::string_view name, const Environment& variables) {
-  const auto found = std::find_if(variables.variables.rbegin(), variables.variables.rend(),
-                                  [&](const Variable& variable) { return variable.name == name; });
-  if (found == variables.variables.rend()) {
+  const auto latest_first = std::views::reverse(variables.variables);
+  const auto found = std::ranges::find(latest_first, name, &Variable::name);
+  if (found == latest_first.end()) {
     return fail(Fault::invalid, "the job will have no variable {}; pass it with -v, or remove it",
                 quote(name));
   }
@@ -106,7 +108,7 @@ Result<std::vector<Dependency>> parse_depend(std::string_view text) {
         return fail(Fault::unsupported,
                     "waiting for a number of members, as {} does, is not supported", quote(id));
       }
-      const Result<JobId> parent = parse_job_id(id);
+      const Result<JobId> parent = parse_job_name(id);
       if (!parent) {
         return fail(Fault::bad_dependency, "{}", parent.error().message);
       }
@@ -130,7 +132,7 @@ Result<std::string> parse_output_path(std::string_view text, const Submitter& su
                                       const Environment& variables) {
   os::Path base = literal_template(submitter.directory.native());
   if (const auto [host, path] = cut(text, ':'); path && host.find('/') == std::string_view::npos) {
-    if (!is_this_host(host, submitter)) {
+    if (!is_this_host(host)) {
       return fail(Fault::unsupported,
                   "copying output to the host {} is not supported; give only the path",
                   quote(host));
@@ -151,11 +153,6 @@ Result<std::string> parse_output_path(std::string_view text, const Submitter& su
       [&](const char* name) { return uses_placeholder(path.filename().native(), name); });
   std::error_code ignored;
   return is_known_now && std::filesystem::is_directory(as_of_now, ignored) ? path / "" : path;
-}
-
-bool is_this_host(std::string_view host, const Submitter& submitter) {
-  const std::string name = lowercase(cut(host, '.').first);
-  return name == "localhost" || name == lowercase(submitter.host);
 }
 
 }  // namespace drover::cli::pbs

@@ -20,7 +20,4 @@ std::string format_depend(const std::vector<Dependency>& dependencies, const std
 Result<std::string> parse_output_path(std::string_view text, const Submitter& submitter,
                                       const Environment& variables);
 
-/// Whether this names the machine that the personal cluster is on.
-bool is_this_host(std::string_view host, const Submitter& submitter);
-
 }  // namespace drover::cli::pbs

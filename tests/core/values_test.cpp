@@ -51,10 +51,10 @@ TEST_CASE("sizes read as people type them") {
   CHECK(format_size(mebibytes(1536)) == "1.5G");
 }
 
-TEST_CASE("job ids read with or without a server") {
+TEST_CASE("job ids name a job or an array or a member") {
   CHECK(parse_job_id("12").value() == JobId{JobNumber{12}});
-  CHECK(parse_job_id("12[].head.example@head").value() == JobId{JobNumber{12}});
-  CHECK(parse_job_id("12[0].head").value() == JobId{JobNumber{12}, 0});
+  CHECK(parse_job_id("12[]").value() == JobId{JobNumber{12}});
+  CHECK(parse_job_id("12[0]").value() == JobId{JobNumber{12}, 0});
   for (const char* bad : {"", "x", "12[", "12[3", "12[3]4", "-1", "12[-1]", "[3]"}) {
     CAPTURE(bad);
     CHECK_FALSE(parse_job_id(bad));

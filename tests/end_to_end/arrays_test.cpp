@@ -39,6 +39,8 @@ TEST_CASE("an array fails if a member does") {
   const Fields array = cluster.ended("1");
   CHECK(array.at("state") == "failed");
   CHECK(array.at("exit_code") == "9");
+  CHECK_THAT(array.at("detail"),
+             EndsWith("1 failed and 0 were cancelled; member 4 exited with code 9"));
   CHECK(parse_list(cluster.ok("drover jobs --state failed --members --json")).at(0).at("id") ==
         "1[4]");
 }

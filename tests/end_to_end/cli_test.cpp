@@ -34,6 +34,11 @@ TEST_CASE("a dry run needs no server and gives null for what is not asked") {
   const Fields asked =
       parse_object(box.ok("drover submit --dry-run --json --time 1:00:00 --mem 1.5G job"));
   CHECK(asked.at("name") == "my job");
+  const Ran odd = box.sh(
+      R"(drover submit --dry-run --json --from - <<< '{"command":["a"],"cores":2.0,"start_after":1.8e9,"output":"~/gone/x"}')");
+  CHECK(parse_list(odd.out).at(0).at("cores") == "2");
+  CHECK(parse_list(odd.out).at(0).at("start_after") == "1800000000");
+  CHECK_THAT(odd.err, Contains("/home/gone/' does not exist"));
   CHECK(asked.at("cores") == "2");
   CHECK(asked.at("time_limit") == "3600");
   CHECK(asked.at("memory") == "1610612736");
@@ -55,6 +60,9 @@ TEST_CASE("bad input is refused with its place and a fix") {
       {"empty", "is empty"},
       {"/bin/true", "drover submit -- PROGRAM"},
       {"missing", "put -- before it"},
+      {"typo --output kept", "Drover's options go before the script"},
+      {"typo --steps 5", "the script's own after --"},
+      {"--output slurm-%j.out -- true", "use {job}"},
       {"--time soon -- true", "--time: 'soon' is not a duration; write it like 90m"},
       {"--time 0 -- true", "the time limit must be"},
       {"--mem 512 -- true", "as in 512M"},
@@ -64,11 +72,11 @@ TEST_CASE("bad input is refused with its place and a fix") {
       {"--output '{jobid}' -- true", "unknown placeholder"},
       {"--dir nowhere -- true", "does not exist"},
       {"--name $'a\\nb' -- true", "'a\\x0ab' contains a control character"},
-      {"--from - <<< '{\"command\":\"ls -l\"}'", "-:1: \"command\" must be a list of strings"},
-      {"--from - <<< $'{\"command\":[\"a\"]}\\n{\"command\":[\"a\"],\"core\":1}'",
+      {R"(--from - <<< '{"command":"ls -l"}')", R"(-:1: "command" must be a list of strings)"},
+      {R"(--from - <<< $'{"command":["a"]}\n{"command":["a"],"core":1}')",
        "-:2: 'core' is not a key"},
-      {"--from - <<< '{\"command\":[\"a\"],}'", "-:1: not valid JSON"},
-      {"--from - <<< '{\"command\":[\"a\\u0000\"]}'", "NUL"},
+      {R"(--from - <<< '{"command":["a"],}')", "-:1: not valid JSON"},
+      {R"(--from - <<< '{"command":["a\u0000"]}')", "NUL"},
       {"--from /dev/null", "holds no jobs"}};
   for (const auto& [arguments, message] : cases) {
     CHECK_THAT(box.refused("drover submit --dry-run " + arguments), Contains(message));

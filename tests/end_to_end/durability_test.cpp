@@ -200,6 +200,15 @@ TEST_CASE("a job ends while the server is away and a waiting command sees it") {
   CHECK_THAT(cluster.read("said"), Contains("exited with code 5"));
 }
 
+TEST_CASE("patience also runs out on a server that is frozen") {
+  const Cluster cluster;
+  const pid_t server = cluster.pid_in(cluster.cluster() / "server.pid");
+  ::kill(server, SIGSTOP);
+  CHECK_THAT(cluster.refused("DROVER_PATIENCE=1s drover submit -- true"),
+             Contains("has not answered for 1s"));
+  ::kill(server, SIGCONT);
+}
+
 TEST_CASE("holds and dependencies and allocations survive a restart") {
   const Cluster cluster;
   cluster.ok("drover submit --cores 4 -- await go");

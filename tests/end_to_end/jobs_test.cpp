@@ -133,6 +133,7 @@ TEST_CASE("what a job leaves in the background ends with it") {
   cluster.ok("drover submit -- sh -c 'setsid sleep 600 & echo $! > pid'");
   CHECK(cluster.ended("1").at("state") == "succeeded");
   CHECK_FALSE(is_alive(cluster.pid_in("pid")));
+  CHECK_THAT(cluster.ok("drover logs 1"), Contains("stopping what the script left running"));
 }
 
 TEST_CASE("a failed job is retried and keeps the output of each attempt") {

@@ -221,10 +221,38 @@ TEST_CASE("qstat has Torque's layouts") {
   CHECK_THAT(unknown.out, Contains(" H batch"));
 }
 
+TEST_CASE("a PBS job finds qsub and its thread count") {
+  const Cluster cluster;
+  cluster.write(
+      "job",
+      "#PBS -l select=1:ncpus=2:mpiprocs=2:ompthreads=2\necho \"touch $OMP_NUM_THREADS\" | qsub\n");
+  cluster.ok("qsub job && drover wait");
+  CHECK(cluster.exists("../home/2"));
+}
+
+TEST_CASE("qsub refuses what it would otherwise drop or wait for") {
+  const Sandbox box;
+  CHECK_THAT(box.refused(R"(printf '#DROVER --cores 2\ntrue' | qsub)"),
+             Contains("does not read #DROVER"));
+  CHECK_THAT(box.refused(R"(printf '#SBATCH -c 2\ntrue' | qsub)"), Contains("#SBATCH directives"));
+  CHECK_THAT(box.refused("qsub -I"), Contains("an interactive job is not supported"));
+}
+
+TEST_CASE("memory per core follows the cores that the command line gives") {
+  const Sandbox box;
+  box.write("job", "#PBS -l nodes=1:ppn=2,pmem=1mb\ntrue\n");
+  CHECK(parse_object(box.ok("drover submit --dry-run --json --cores 4 job")).at("memory") ==
+        "4194304");
+  CHECK(parse_object(box.ok("drover submit --dry-run --json --mem 1M job")).at("memory") ==
+        "1048576");
+}
+
 TEST_CASE("qdel takes ranges and all") {
   const Cluster cluster;
   cluster.ok("echo true | qsub -h -t 1-5; echo true | qsub -h; qdel -t 2-4 '1[]'");
   CHECK(cluster.ok("qstat -t | awk 'NR > 2 { printf $5 }'") == "HCCCHH");
+  CHECK(cluster.sh("qdel 2.elsewhere.example").status == 153);
+  CHECK(cluster.state("2") == "held");
   cluster.ok("qdel all");
   CHECK(cluster.ok("qstat -c").empty());
   CHECK(cluster.sh("qdel 2").status == 170);

@@ -72,6 +72,7 @@ TEST_CASE("queues give defaults and keep limits") {
       "done");
   CHECK(cluster.job("1").at("queue") == "short");
   CHECK(cluster.job("1").at("time_limit") == "600");
+  CHECK(cluster.job("1").at("memory") == "2147483648");
   CHECK(cluster.job("2").at("cores") == "2");
   CHECK(cluster.job("2").at("memory") == "1073741824");
   REQUIRE(cluster.reaches("2", "running"));

@@ -1,0 +1,26 @@
+#include "cli/job_names.hpp"
+
+#include "core/text.hpp"
+#include "os/host.hpp"
+
+namespace drover::cli {
+
+bool is_this_host(std::string_view host) {
+  const std::string name = lowercase(cut(host, '.').first);
+  return name == "localhost" || name == lowercase(os::host_name());
+}
+
+Result<JobId> parse_job_name(std::string_view text) {
+  const auto [full, destination] = cut(text, '@');
+  const auto [bare, server] = cut(full, '.');
+  DROVER_TRY(const JobId id, parse_job_id(bare));
+  for (const auto& host : {server, destination}) {
+    if (host && !is_this_host(*host)) {
+      return fail(Fault::unknown_job, "{} is a job of another server; this one is {}", quote(text),
+                  os::host_name());
+    }
+  }
+  return id;
+}
+
+}  // namespace drover::cli
