@@ -85,13 +85,16 @@ void ActorSystem::halt() {
 }
 
 Mailbox ActorSystem::spawn_bytes(Thread thread, std::function<void(std::string)> handler) {
-  auto behaviour = [impl = impl_.get(), handler = std::move(handler)]() -> caf::behavior {
+  // `impl` is an argument, because CAF 0.17 dereferences a null pointer when there is none.
+  auto behaviour = [handler = std::move(handler)](caf::event_based_actor* /*self*/,
+                                                  Impl* impl) -> caf::behavior {
     return {[impl, handler](std::string& bytes) { impl->run(handler, std::move(bytes)); }};
   };
   Mailbox mailbox;
-  mailbox.actor_ = std::make_shared<Mailbox::Actor>(Mailbox::Actor{
-      thread == Thread::own ? impl_->system.spawn<caf::detached>(std::move(behaviour))
-                            : impl_->system.spawn<caf::lazy_init>(std::move(behaviour))});
+  mailbox.actor_ = std::make_shared<Mailbox::Actor>(
+      Mailbox::Actor{thread == Thread::own
+                         ? impl_->system.spawn<caf::detached>(std::move(behaviour), impl_.get())
+                         : impl_->system.spawn<caf::lazy_init>(std::move(behaviour), impl_.get())});
   return mailbox;
 }
 

@@ -88,10 +88,8 @@ Sandbox::~Sandbox() {
   // A daemon has nowhere else to tell of a sanitizer's finding.
   for (const char* log : {"server.log", "door.log", "agent.log"}) {
     const std::string text = read(cluster() / log);
-    if (text.find("Sanitizer") != std::string::npos ||
-        text.find("runtime error") != std::string::npos) {
-      FAIL_CHECK(text);
-    }
+    CHECK_THAT(text,
+               !Contains("Sanitizer") && !Contains("runtime error") && !Contains("Assertion"));
   }
 }
 

@@ -22,10 +22,14 @@ constexpr Shape ShapeOf(unsigned long job) {
 template <typename Client>
 int QueueJobs(int argc, char** argv) {
   try {
-    if (argc != 3) throw std::invalid_argument("expected SCRIPT COUNT");
+    if (argc != 3) {
+      throw std::invalid_argument("expected SCRIPT COUNT");
+    }
     const unsigned long count = std::stoul(argv[2]);
     Client client(argv[1]);
-    for (unsigned long job = 0; job < count; ++job) client.Submit(ShapeOf(job));
+    for (unsigned long job = 0; job < count; ++job) {
+      client.Submit(ShapeOf(job));
+    }
     return 0;
   } catch (const std::exception& error) {
     std::cerr << argv[0] << ": " << error.what() << '\n';
