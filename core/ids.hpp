@@ -61,7 +61,7 @@ using ClusterId = Id128<struct ClusterIdTag>;
 
 std::string to_string(const JobId& id);
 
-/// Reads "12", "12[]" or "12[3]". A server suffix, as in "12.head" or "12@head", is dropped.
+/// Reads "12", "12[]" or "12[3]".
 Result<JobId> parse_job_id(std::string_view text);
 
 tl::unexpected<Error> unknown_job(const JobId& id);
