@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.25)
 project(Drover VERSION 0.1.0 LANGUAGES CXX)
 
-option(DROVER_SANITIZE "Build with AddressSanitizer and UBSan" OFF)
+set(DROVER_SANITIZER "" CACHE STRING "address (with UBSan), thread, or fuzzer (address with libFuzzer)")
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -19,8 +19,12 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wno-missing-field-initializers
 add_compile_definitions(DROVER_VERSION="${PROJECT_VERSION}")
 add_link_options(-Wl,--gc-sections,--as-needed)
 include_directories(${PROJECT_SOURCE_DIR})
-if(DROVER_SANITIZE)
-  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
+if(DROVER_SANITIZER STREQUAL "thread")
+  add_compile_options(-fsanitize=thread)
+  add_link_options(-fsanitize=thread)
+elseif(DROVER_SANITIZER)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS
+                      $<$<STREQUAL:${DROVER_SANITIZER},fuzzer>:-fsanitize=fuzzer-no-link>)
   add_link_options(-fsanitize=address,undefined)
 endif()
 

@@ -19,19 +19,25 @@ Address<Message> Cast::spawn(State state, Thread thread) {
                                 });
 }
 
-Cast::Cast(Store& store, RecoveredState state, Duration history, GatewaySink to_gateway)
+Cast::Cast(Store& store, RecoveredState state, Duration history, std::optional<Duration> lease,
+           GatewaySink to_gateway)
     : reader_(store.latest()),
+      lease_(lease),
       to_gateway_(std::move(to_gateway)),
       system_([this](const Error& error) { to_gateway_(StoreFailed{error}); }) {
-  journal_ = spawn<JournalMessage>(Journal(store, std::move(state.ledger), {history, os::now()}),
-                                   Thread::own);
+  const auto uptime = [start = os::steady_now()] { return os::steady_now() - start; };
+  journal_ = spawn<JournalMessage>(
+      Journal(store, std::move(state.ledger), {history, os::now(), uptime}), Thread::own);
   planner_ = spawn<PlannerMessage>(PlannerHost(std::move(state.planner)));
   prerequisites_ = spawn<PrerequisiteMessage>(Prerequisites(reader_));
   for (auto& [name, queue] : state.queues) {
     queues_[name] = spawn<QueueMessage>(std::move(queue));
   }
-  for (const auto& [name, node] : state.nodes) {
-    nodes_[name] = spawn<NodeMessage>(node.revive(reader_));
+  for (auto& [name, node] : state.nodes) {
+    nodes_[name] = spawn<NodeMessage>(std::move(node));
+  }
+  for (const std::string& name : state.busy_nodes) {
+    to_node(name, Tick{}, kAtOnce);
   }
   prerequisites_.send(std::move(state.waiting));
   journal_.send(Tick{});
@@ -74,7 +80,7 @@ void Cast::to_node(const std::string& node, const NodeMessage& message, Duration
     const std::scoped_lock lock(nodes_mutex_);
     const auto [found, is_new] = nodes_.try_emplace(node);
     if (is_new) {
-      found->second = spawn<NodeMessage>(Node({.name = node}, reader_));
+      found->second = spawn<NodeMessage>(Node({.name = node}, reader_, lease_));
     }
     address = found->second;
   }

@@ -21,7 +21,8 @@ class Cast final : public Outbox {
  public:
   using GatewaySink = std::function<void(const GatewayMessage&)>;
 
-  Cast(Store& store, RecoveredState state, Duration history, GatewaySink to_gateway);
+  Cast(Store& store, RecoveredState state, Duration history, std::optional<Duration> lease,
+       GatewaySink to_gateway);
   Cast(const Cast&) = delete;
   Cast& operator=(const Cast&) = delete;
   ~Cast() override;
@@ -52,6 +53,7 @@ class Cast final : public Outbox {
   Address<Message> spawn(State state, Thread thread = Thread::shared);
 
   Reader reader_;
+  std::optional<Duration> lease_;
   GatewaySink to_gateway_;
   ActorSystem system_;  // Declared before the addresses, because it waits for them to go.
   Address<JournalMessage> journal_;

@@ -26,7 +26,7 @@ void PlannerHost::handle(const PlannerMessage& message, Time now, Outbox& out) {
       planner_.want(demand);
     }
   } else if (const auto* release = std::get_if<Release>(&message)) {
-    planner_.release(release->allocation);
+    planner_.release(*release);
   } else {
     planner_.update(std::get<NodeAvailability>(message));
   }

@@ -7,39 +7,31 @@
 
 namespace drover {
 
-Node RecoveredState::NodeState::revive(const Archive& archive) const {
-  Node node(record, archive);
-  for (const auto& [job, status] : attempts) {
-    node.restore(job, status);
-  }
-  return node;
-}
-
-std::vector<QueueConfig> queues_in_use(std::vector<QueueConfig> configured, const Reader& reader) {
+Policy policy_in_force(Policy configured, const Reader& reader) {
+  std::vector<QueueConfig>& queues = configured.queues;
   for (const QueueCensus& census : reader.censuses()) {
     if (census.jobs.live() > 0 &&
-        std::ranges::find(configured, census.queue, &QueueConfig::name) == configured.end()) {
-      configured.push_back({.name = census.queue, .max_jobs = 0});
+        std::ranges::find(queues, census.queue, &QueueConfig::name) == queues.end()) {
+      queues.push_back({.name = census.queue, .max_jobs = 0});
     }
   }
   return configured;
 }
 
-RecoveredState recover(const Reader& reader, const StoreMeta& meta,
-                       const std::vector<QueueConfig>& queues) {
+RecoveredState recover(const Reader& reader, const StoreMeta& meta, const Policy& policy) {
   RecoveredState state{.ledger = Ledger(meta, reader.censuses()),
-                       .planner = Planner(queues, meta.epoch)};
-  for (const QueueConfig& config : queues) {
-    state.queues.emplace(config.name, Queue(config));
+                       .planner = Planner(policy, meta.epoch)};
+  for (const QueueConfig& config : policy.queues) {
+    state.queues.emplace(config.name, Queue(config, policy.licences));
   }
   for (NodeRecord& node : reader.nodes()) {
     node.state = NodeState::down;
-    node.note.clear();
+    node.note = node.drained_for.value_or("");
     state.ledger.add(node);
     for (auto& [name, queue] : state.queues) {
       queue.know(node);
     }
-    state.nodes[node.name].record = node;
+    state.nodes.try_emplace(node.name, node, reader, policy.lease);
   }
   reader.for_each_live_job([&](const JobDefinition& job, const JobStatus& status) {
     const int64_t live = status.census().live();
@@ -52,8 +44,15 @@ RecoveredState recover(const Reader& reader, const StoreMeta& meta,
     }
     reader.for_each_attempt(job.number, status, [&](const JobId& id, const JobStatus& attempt) {
       state.planner.restore(job.spec, attempt);
-      state.nodes.at(attempt.allocation.value().shares.front().node)
-          .attempts.emplace_back(id, attempt);
+      const std::vector<Share>& shares = attempt.allocation.value().shares;
+      for (size_t position = 0; position < shares.size(); ++position) {
+        if (const std::string& node = shares[position].node; !shares[position].is_vacated) {
+          state.nodes.try_emplace(node, NodeRecord{.name = node}, reader, policy.lease)
+              .first->second.restore(launch_of(id, job.owner, attempt, position), attempt);
+          state.busy_nodes.insert(node);
+          state.tenancies.push_back({node, job.owner, id, true});
+        }
+      }
     });
   });
   return state;

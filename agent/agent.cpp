@@ -1,5 +1,8 @@
 #include "agent/agent.hpp"
 
+#include <algorithm>
+#include <utility>
+
 namespace drover {
 
 Agent::Agent(AgentHello identity, Executor& executor, Send send)
@@ -9,58 +12,50 @@ Agent::Agent(AgentHello identity, Executor& executor, Send send)
   }
 }
 
-void Agent::on_connected() {
-  is_welcome_ = false;
+void Agent::on_connected(Stamp now) {
+  on_disconnected();
+  identity_.stamp = std::max(now, identity_.stamp + Stamp(1));
+  next_beat_ = now;  // At once, which tells the server that the new lease is in force.
   AgentHello hello = identity_;
-  for (const auto& [attempt, result] : attempts_) {
-    hello.attempts.push_back(attempt);
+  for (const auto& [id, attempt] : attempts_) {
+    hello.attempts.push_back(id);
   }
   send_(std::move(hello));
 }
 
 Result<> Agent::on_message(ToAgent message) {
-  if (auto* error = std::get_if<Error>(&message)) {
-    return tl::unexpected(std::move(*error));
-  }
-  if (const auto* welcome = std::get_if<Welcome>(&message)) {
-    return on_welcome(*welcome);
-  }
-  // An order from before the welcome is left over from the last connection. The server goes by the
-  // hello, which was written without it, so obeying it now could run an attempt twice.
-  if (!is_welcome_) {
-    return {};
-  }
-  if (auto* launch = std::get_if<LaunchOrder>(&message)) {
-    on_launch(std::move(*launch));
-  } else if (const auto* stop = std::get_if<StopOrder>(&message)) {
-    if (const auto found = attempts_.find(stop->attempt);
-        found != attempts_.end() && !found->second) {
-      executor_->stop(*stop);
+  const auto obey = [&](auto& order) {
+    // An order from before the welcome is left over from the last connection. The server goes by
+    // the hello, which was written without it, so obeying it now could run an attempt twice.
+    if (is_welcome_) {
+      on(std::move(order));
     }
-  } else if (const auto found = attempts_.find(std::get<Acknowledgement>(message).attempt);
-             found != attempts_.end() && found->second) {
-    executor_->forget(found->first);
-    attempts_.erase(found);
-  }
-  return {};
+    return Result<>{};
+  };
+  return std::visit(
+      Overloaded{[](Error& error) { return Result<>(tl::unexpect, std::move(error)); },
+                 [&](Welcome& welcome) { return on_welcome(welcome); }, obey},
+      message);
 }
 
 Result<> Agent::on_welcome(const Welcome& welcome) {
+  if (welcome.stamp != identity_.stamp) {
+    return {};  // It answers a hello that a later one has overtaken.
+  }
   DROVER_CHECK(check_version(welcome.version));
   DROVER_CHECK(check_lineage(identity_, welcome));
   identity_.cluster = welcome.cluster;
   identity_.epoch = welcome.epoch;
+  lease_ = welcome.terms.lease;
   executor_->remember(welcome);
   is_welcome_ = true;
-  for (const auto& [attempt, result] : attempts_) {
-    if (result) {
-      send_(*result);
-    }
+  for (const auto& [id, attempt] : attempts_) {
+    report(id, attempt);
   }
   return {};
 }
 
-void Agent::on_launch(LaunchOrder order) {
+void Agent::on(LaunchOrder order) {
   const auto same_or_later = attempts_.lower_bound(order.attempt);
   if (same_or_later == attempts_.end() || same_or_later->first.job != order.attempt.job) {
     attempts_.try_emplace(order.attempt);
@@ -68,17 +63,66 @@ void Agent::on_launch(LaunchOrder order) {
   }
 }
 
-void Agent::on_result(const AttemptResult& result) {
-  attempts_[result.attempt] = result;
-  if (is_welcome_) {
-    send_(result);
+void Agent::on(const StopOrder& order) {
+  const auto found = attempts_.find(order.attempt);
+  if (found != attempts_.end() && !found->second.result) {
+    executor_->stop(order);
+  } else if (order.is_superseded) {
+    // The server waits to hear that it is gone.
+    send_(found == attempts_.end() ? AttemptResult{order.attempt, {.reason = Reason::lost}}
+                                   : *found->second.result);
   }
 }
 
-void Agent::on_heartbeat_due() {
-  if (is_welcome_) {
-    send_(Heartbeat{});
+void Agent::on(const Acknowledgement& acknowledgement) {
+  if (const auto found = attempts_.find(acknowledgement.attempt);
+      found != attempts_.end() && found->second.result) {
+    executor_->forget(found->first);
+    attempts_.erase(found);
   }
+}
+
+void Agent::on(const Renewal& renewal) {
+  // From when the heartbeat was sent, so the lease ends here before the server thinks it has.
+  executor_->renew(lease_ ? std::optional(renewal.stamp + *lease_) : std::nullopt);
+  has_lease_ = true;
+}
+
+void Agent::on_ready(const AttemptId& attempt) {
+  attempts_[attempt].is_ready = true;
+  report(attempt, attempts_[attempt]);
+}
+
+void Agent::on_result(const AttemptResult& result) {
+  attempts_[result.attempt].result = result;
+  report(result.attempt, attempts_[result.attempt]);
+}
+
+void Agent::report(const AttemptId& id, const Attempt& attempt) const {
+  if (is_welcome_ && attempt.result) {
+    send_(*attempt.result);
+  } else if (is_welcome_ && attempt.is_ready) {
+    send_(AttemptReady{id});
+  }
+}
+
+void Agent::on_health(std::optional<std::string> ailment) {
+  if (ailment != identity_.ailment) {
+    identity_.ailment = std::move(ailment);
+    next_beat_ = {};
+  }
+}
+
+Stamp Agent::beat(Stamp now) {
+  const Duration interval = heartbeat_interval(lease_);
+  if (!has_lease_) {
+    return now + interval;
+  }
+  if (now >= next_beat_) {
+    send_(Heartbeat{now, identity_.ailment});
+    next_beat_ = now + interval;
+  }
+  return next_beat_;
 }
 
 }  // namespace drover

@@ -8,7 +8,7 @@
 
 namespace drover {
 
-/// Runs attempts on one kind of system. Results come back through Agent::on_result.
+/// Runs attempts on one kind of system. Its news comes back through Agent::on_ready and on_result.
 class Executor {
  public:
   virtual ~Executor() = default;
@@ -17,6 +17,8 @@ class Executor {
   virtual void remember(const Welcome& welcome) = 0;
   virtual void launch(LaunchOrder order) = 0;
   virtual void stop(const StopOrder& order) = 0;
+  /// Rerunnable attempts may run until then, and no longer. Absent: for ever.
+  virtual void renew(std::optional<Stamp> lease_end) = 0;
   /// The attempt's result is safe with the server.
   virtual void forget(const AttemptId& attempt) = 0;
 };
@@ -30,22 +32,37 @@ class Agent {
   /// `identity` lists the attempts that the executor took over from an earlier agent.
   Agent(AgentHello identity, Executor& executor, Send send);
 
-  void on_connected();
-  void on_disconnected() { is_welcome_ = false; }
+  void on_connected(Stamp now);
+  void on_disconnected() { is_welcome_ = has_lease_ = false; }
   /// An error means that this agent cannot work with this server.
   Result<> on_message(ToAgent message);
+  void on_ready(const AttemptId& attempt);
   void on_result(const AttemptResult& result);
-  void on_heartbeat_due();
+  void on_health(std::optional<std::string> ailment);
+  /// Sends a heartbeat if one is due. Returns when to call again, unless something happens first.
+  Stamp beat(Stamp now);
 
  private:
+  struct Attempt {
+    bool is_ready = false;
+    std::optional<AttemptResult> result;
+  };
+
   Result<> on_welcome(const Welcome& welcome);
-  void on_launch(LaunchOrder order);
+  void on(LaunchOrder order);
+  void on(const StopOrder& order);
+  void on(const Acknowledgement& acknowledgement);
+  void on(const Renewal& renewal);
+  void report(const AttemptId& id, const Attempt& attempt) const;
 
   AgentHello identity_;
   Executor* executor_;
   Send send_;
-  std::map<AttemptId, std::optional<AttemptResult>> attempts_;
+  std::map<AttemptId, Attempt> attempts_;
+  std::optional<Duration> lease_;
+  Stamp next_beat_{};
   bool is_welcome_ = false;
+  bool has_lease_ = false;  ///< From this connection.
 };
 
 }  // namespace drover

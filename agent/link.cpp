@@ -2,22 +2,22 @@
 
 namespace drover {
 
-AgentLink::AgentLink(zmq::context_t& context, ClusterFolder folder, const Credentials& credentials,
-                     AgentHello identity, Executor& executor)
-    : folder_(std::move(folder)),
-      uplink_(context, folder_.server_endpoint(Role::agent), credentials),
+AgentLink::AgentLink(zmq::context_t& context, const std::string& endpoint,
+                     const Credentials& credentials, AgentHello identity, Executor& executor)
+    : uplink_(context, endpoint, credentials),
       agent_(std::move(identity), executor,
              [this](const FromAgent& message) { uplink_.send(encode(message)); }) {}
 
 Result<> AgentLink::receive() {
   while (const auto change = uplink_.next_change()) {
     if (change == Uplink::Change::refused) {
-      return tl::unexpected(key_refused(folder_));
+      return tl::unexpected(key_refused());
     }
     while (uplink_.receive()) {
       // Left over from the last connection: the server says nothing on a new one before the hello.
     }
-    change == Uplink::Change::connected ? agent_.on_connected() : agent_.on_disconnected();
+    change == Uplink::Change::connected ? agent_.on_connected(os::since_boot())
+                                        : agent_.on_disconnected();
   }
   while (const auto bytes = uplink_.receive()) {
     DROVER_TRY(ToAgent message, decode<ToAgent>(bytes->to_string_view()));

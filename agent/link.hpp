@@ -8,7 +8,7 @@ namespace drover {
 /// An Agent joined to the server.
 class AgentLink {
  public:
-  AgentLink(zmq::context_t& context, ClusterFolder folder, const Credentials& credentials,
+  AgentLink(zmq::context_t& context, const std::string& endpoint, const Credentials& credentials,
             AgentHello identity, Executor& executor);
 
   /// Handles all that has arrived. Call it when a poll item is ready.
@@ -18,7 +18,6 @@ class AgentLink {
   std::array<zmq::pollitem_t, 2> poll_items() { return uplink_.poll_items(); }
 
  private:
-  ClusterFolder folder_;
   Uplink uplink_;
   Agent agent_;
 };

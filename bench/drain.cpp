@@ -9,6 +9,7 @@
 #include "bench/workloads.hpp"
 #include "os/process.hpp"
 #include "transport/crypto.hpp"
+#include "transport/enrolment.hpp"
 
 namespace drover::bench {
 namespace {
@@ -23,10 +24,10 @@ struct Tally {
 /// A node whose jobs succeed the moment that they are launched.
 class SimulatedNode final : public Executor {
  public:
-  SimulatedNode(zmq::context_t& context, const ClusterFolder& folder,
+  SimulatedNode(zmq::context_t& context, const std::string& endpoint,
                 const Credentials& credentials, std::string name, Tally& tally)
       : tally_(&tally),
-        link_(context, folder, credentials,
+        link_(context, endpoint, credentials,
               {.node = std::move(name),
                .incarnation = Incarnation{random_bits()},
                .capacity = {kSlots, mebibytes(262'144)}},
@@ -36,6 +37,7 @@ class SimulatedNode final : public Executor {
 
   void remember(const Welcome& /*welcome*/) override {}
   void stop(const StopOrder& /*order*/) override {}
+  void renew(std::optional<Stamp> /*lease_end*/) override {}
   void forget(const AttemptId& /*attempt*/) override { ++tally_->acknowledged; }
   void launch(LaunchOrder order) override {
     ++tally_->launches[order.attempt.job];
@@ -48,16 +50,35 @@ class SimulatedNode final : public Executor {
   AgentLink link_;
 };
 
+Result<std::map<std::string, Credentials>> enrol_nodes(const Target& target,
+                                                       const ClusterFolder& folder,
+                                                       uint32_t count) {
+  const KeyPair token = make_key_pair();
+  DROVER_TRY(Client client, target.connect());
+  DROVER_TRY(const KeyList keys, client.call<KeyList>(ManageKeys{
+                                     Invitation{token.public_key, HostRole::node, true, count},
+                                     std::chrono::hours(1)}));
+  std::map<std::string, Credentials> enrolled;
+  for (uint32_t i = 0; i < count; ++i) {
+    const std::string name = fmt::format("simulated-{}", i);
+    const Credentials& agent = enrolled[name] = {make_key_pair(), keys.server_key};
+    DROVER_CHECK(request_enrolment(
+        folder.server_endpoint(Port::door), {token, keys.server_key},
+        {.name = name, .door_key = make_key_pair().public_key, .agent_key = agent.own.public_key}));
+  }
+  return enrolled;
+}
+
 Result<> serve(std::list<SimulatedNode>& nodes, const Tally& tally, size_t jobs) {
   std::vector<zmq::pollitem_t> items;
   for (SimulatedNode& node : nodes) {
     std::ranges::copy(node.link().poll_items(), std::back_inserter(items));
   }
-  os::SteadyTime heartbeat = os::steady_now() + kHeartbeatInterval;
   os::SteadyTime last_progress = os::steady_now();
   while (tally.acknowledged < jobs) {
     DROVER_CHECK(check_not_interrupted());
-    wait_for(items, heartbeat);
+    wait_for(items, os::steady_now() + std::chrono::seconds(1));
+    const Stamp stamp = os::since_boot();
     const os::SteadyTime now = os::steady_now();
     const size_t before = tally.acknowledged;
     auto item = items.begin();
@@ -65,12 +86,9 @@ Result<> serve(std::list<SimulatedNode>& nodes, const Tally& tally, size_t jobs)
       if (std::any_of(item, item + 2, is_ready)) {
         DROVER_CHECK(node.link().receive());
       }
-      if (now >= heartbeat) {
-        node.link().agent().on_heartbeat_due();
-      }
+      node.link().agent().beat(stamp);
       item += 2;
     }
-    heartbeat = now >= heartbeat ? now + kHeartbeatInterval : heartbeat;
     last_progress = tally.acknowledged > before ? now : last_progress;
     if (now - last_progress > kLongestStall) {
       return fail(Fault::system, "the drain stalled after {} of {} jobs", tally.acknowledged, jobs);
@@ -87,7 +105,7 @@ Result<Seconds> drain(Target& target, uint32_t depth, uint32_t agents) {
   DROVER_TRY(const Queued queued, queue_jobs(target, depth, kTrivialScript, Admission::eligible));
   target.disown_jobs();
   DROVER_TRY(const ClusterFolder folder, target.folder());
-  DROVER_TRY(const Credentials credentials, load_credentials(folder, Role::agent));
+  DROVER_TRY(const auto keys, enrol_nodes(target, folder, agents));
 
   constexpr int kSocketsPerAgent = 3;
   os::raise_open_file_limit();
@@ -95,8 +113,8 @@ Result<Seconds> drain(Target& target, uint32_t depth, uint32_t agents) {
   Tally tally;
   const Stopwatch watch;
   std::list<SimulatedNode> nodes;
-  for (uint32_t i = 0; i < agents; ++i) {
-    nodes.emplace_back(context, folder, credentials, fmt::format("simulated-{}", i), tally);
+  for (const auto& [name, credentials] : keys) {
+    nodes.emplace_back(context, folder.server_endpoint(Port::agent), credentials, name, tally);
   }
   DROVER_CHECK(serve(nodes, tally, depth));
   const Seconds took = watch.elapsed();

@@ -10,7 +10,7 @@
 #include <csignal>
 #include <ranges>
 
-#include "cli/personal_cluster.hpp"
+#include "cli/daemons.hpp"
 #include "cli/queries.hpp"
 #include "cli/terminal.hpp"
 #include "cli/waiting.hpp"

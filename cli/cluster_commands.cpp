@@ -1,5 +1,6 @@
 #include "cli/commands.hpp"
 #include "cli/json_output.hpp"
+#include "cli/own_host.hpp"
 #include "cli/queries.hpp"
 #include "cli/terminal.hpp"
 #include "cli/totals.hpp"
@@ -26,6 +27,32 @@ Exit print_json_list(const std::vector<Item>& items, std::string (*to_json)(cons
   return Exit::success;
 }
 
+std::string means_of(const Enforcement& means) {
+  std::string text(means.containment());
+  text += means.has_memory_limit ? "+memory" : "+sampling";
+  return means.binds_cores ? fmt::format("{}+{}", text, means.core_binding()) : text;
+}
+
+std::string traits_of(const NodeRecord& node, const Stock& used) {
+  std::vector<std::string> traits = {node.facts.system, node.facts.architecture};
+  traits.insert(traits.end(), node.facts.properties.begin(), node.facts.properties.end());
+  for (const auto& [resource, value] : node.capacity.others.amounts) {
+    const auto shown = [is_size = value % mebibytes(1).count == 0](uint64_t amount) {
+      return is_size ? format_size({amount}) : std::to_string(amount);
+    };
+    if (resource != kGpus) {  // They are shown by type.
+      traits.push_back(fmt::format("{}={}/{}", resource, shown(used.of(resource)), shown(value)));
+    }
+  }
+  return join(traits, ",");
+}
+
+std::string access_of(const QueueConfig& queue) {
+  std::string text = queue.allow ? join(*queue.allow, ",") : "all";
+  text = text.empty() ? "nobody" : text;
+  return queue.deny.empty() ? text : text + " but " + join(queue.deny, ",");
+}
+
 /// Lists what is set, as in "4 cores, 8G, 2h".
 class Terms {
  public:
@@ -48,14 +75,22 @@ class Terms {
 
 }  // namespace
 
+Exit print_up(const ClusterUp& cluster, Format format) {
+  const std::string folder = cluster.folder.path();
+  if (format == Format::json) {
+    print(json::up(cluster.node, folder, cluster.was_started) + "\n");
+  } else {
+    print(fmt::format("{} in {} is {}up{}.\n",
+                      cluster.host.is_shared() ? "Host " + cluster.host.name : "The cluster",
+                      printable(folder), cluster.was_started ? "" : "already ",
+                      cluster.node ? ", with " + to_string(cluster.node->capacity) : ""));
+  }
+  return Exit::success;
+}
+
 Result<Exit> up(const NodeSize& size, Format format) {
   DROVER_TRY(const ClusterUp cluster, bring_up(ClusterFolder::default_path(), size));
-  const std::string folder = cluster.folder.path();
-  print(format == Format::json
-            ? json::up(cluster.node, folder, cluster.was_started) + "\n"
-            : fmt::format("The cluster in {} is {}up, with {}.\n", printable(folder),
-                          cluster.was_started ? "" : "already ", to_string(cluster.node.capacity)));
-  return Exit::success;
+  return print_up(cluster, format);
 }
 
 Result<Exit> down(Format format) {
@@ -64,10 +99,12 @@ Result<Exit> down(Format format) {
     print(json::down(cluster.was_running, cluster.jobs_still_running) + "\n");
     return Exit::success;
   }
-  print(cluster.was_running ? "The cluster is stopped.\n" : "The cluster was not running.\n");
+  const std::string what = own_host().is_shared() ? "Drover on " + own_host().name : "The cluster";
+  print(what + (cluster.was_running ? " is stopped.\n" : " was not running.\n"));
   if (cluster.jobs_still_running > 0) {
-    print(fmt::format("{} will run on; the next 'drover up' collects the results.\n",
-                      counted(static_cast<uint64_t>(cluster.jobs_still_running), "job")));
+    print(fmt::format("{} will run on{}; the next 'drover up' collects the results.\n",
+                      counted(static_cast<uint64_t>(cluster.jobs_still_running), "job"),
+                      own_host().is_shared() ? " while the lease lasts" : ""));
   }
   return Exit::success;
 }
@@ -90,6 +127,13 @@ Result<Exit> status(Format format) {
   line("Cores", fmt::format("{} of {} in use", totals.used.cores, totals.capacity.cores));
   line("Memory", fmt::format("{} of {} set aside", format_size(totals.used.memory),
                              format_size(totals.capacity.memory)));
+  if (const uint64_t gpus = totals.capacity.others.of(kGpus); gpus > 0) {
+    line("GPUs", fmt::format("{} of {} in use", totals.used.others.of(kGpus), gpus));
+  }
+  for (const auto& [licence, count] : cluster.licences.amounts) {
+    line("Licence",
+         fmt::format("{}: {} of {} in use", licence, cluster.licences_used.of(licence), count));
+  }
   line("Jobs", describe(totals.jobs));
   if (cluster.refusal) {
     line("Problem", cluster.refusal->message);
@@ -102,15 +146,24 @@ Result<Exit> nodes(Format format) {
   if (format == Format::json) {
     return print_json_list(cluster.nodes, json::node);
   }
-  Table table(
-      {{"NODE"}, {"STATE"}, {"CORES", kRight}, {"MEMORY", kRight}, {"JOBS", kRight}, {"NOTE"}});
+  Table table({{"NODE"},
+               {"STATE"},
+               {"CORES", kRight},
+               {"MEMORY", kRight},
+               {"JOBS", kRight},
+               {"ENFORCED BY"},
+               {"HAS"},
+               {"NOTE"}});
   for (const auto& [node, used, jobs] : cluster.nodes) {
+    const bool is_draining = node.state == NodeState::drained && jobs > 0;
     table.add({{node.name},
-               {std::string(to_string(node.state)),
+               {std::string(is_draining ? "draining" : to_string(node.state)),
                 node.state == NodeState::up ? Colour::green : Colour::red},
                {fmt::format("{}/{}", used.cores, node.capacity.cores)},
                {fmt::format("{}/{}", format_size(used.memory), format_size(node.capacity.memory))},
                {std::to_string(jobs)},
+               {means_of(node.facts.enforcement)},
+               {traits_of(node, used.others)},
                {node.note}});
   }
   table.print();
@@ -129,6 +182,7 @@ Result<Exit> queues(Format format) {
                {"QUEUED", kRight},
                {"WAITING", kRight},
                {"HELD", kRight},
+               {"OPEN TO"},
                {"A JOB GETS"},
                {"LIMITS"}});
   for (const auto& [config, is_default, jobs] : cluster.queues) {
@@ -139,6 +193,7 @@ Result<Exit> queues(Format format) {
                {std::to_string(jobs[State::queued])},
                {std::to_string(jobs[State::waiting])},
                {std::to_string(jobs[State::held])},
+               {access_of(config)},
                {Terms()
                     .add_count(config.default_cores, "core")
                     .add(config.default_memory, format_size)
@@ -155,6 +210,30 @@ Result<Exit> queues(Format format) {
   }
   table.print();
   return Exit::success;
+}
+
+Result<Exit> manage_nodes(NodeAction action, const std::vector<std::string>& nodes,
+                          const std::string& note, Format format) {
+  constexpr std::array kDone = {"takes no new jobs", "may take jobs again",
+                                "is given up, and so are its jobs", "is removed"};
+  DROVER_TRY(Client client, connect());
+  json::List list;
+  Exit exit = Exit::success;
+  for (const std::string& node : nodes) {
+    const Result<Done> done = client.call<Done>(ManageNode{action, node, note});
+    if (!done) {
+      report(done.error().message);
+      exit = Exit::failure;
+    } else if (format == Format::json) {
+      list.add(json::texts({{"name", node}}));
+    } else {
+      print(fmt::format("Node {} {}.\n", node, kDone.at(value_of(action))));
+    }
+  }
+  if (format == Format::json) {
+    list.close();
+  }
+  return exit;
 }
 
 }  // namespace drover::cli

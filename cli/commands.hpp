@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "cli/daemons.hpp"
 #include "cli/job_options.hpp"
-#include "cli/personal_cluster.hpp"
 
 // The subcommands of `drover`. main.cpp reads the command line into these structs.
 namespace drover::cli {
@@ -32,19 +32,26 @@ struct JobsArgs {
 };
 
 Result<Exit> up(const NodeSize& size, Format format);
+Exit print_up(const ClusterUp& cluster, Format format);
 Result<Exit> down(Format format);
 Result<Exit> status(Format format);
 Result<Exit> nodes(Format format);
 Result<Exit> queues(Format format);
+Result<Exit> manage_nodes(NodeAction action, const std::vector<std::string>& nodes,
+                          const std::string& note, Format format);
 
 Result<Exit> submit(const SubmitArgs& args, Format format);
 Result<Exit> run(const SubmitArgs& args, const NodeSize& size, Format format);
 
+/// Its exit code is the job's.
+Result<Exit> shell(const SubmitArgs& args);
 Result<Exit> jobs(const JobsArgs& args, Format format);
 Result<Exit> why(const JobId& id, Format format);
 /// With no ids, changes all of the caller's jobs that it can.
 Result<Exit> control(Action action, const std::vector<JobId>& ids, Format format);
 Result<Exit> wait(const std::vector<JobId>& ids, Format format);
 Result<Exit> logs(const JobId& id, bool follow, Format format);
+
+Result<Exit> fetch(const JobId& id, const std::optional<std::string>& folder, Format format);
 
 }  // namespace drover::cli

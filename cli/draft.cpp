@@ -70,6 +70,17 @@ Result<> Bundle::add(Draft draft) {
     command.script = scripts_.at(draft.script);
   }
   DROVER_CHECK(validate(draft.spec));
+  for (const Transfer& transfer : command.stage_out) {
+    warn_if_folder_is_missing(transfer.on_submit_host);
+  }
+  for (const auto& [on_node, source] : command.stage_in) {
+    // An earlier job may be about to make it.
+    if (std::error_code ignored; draft.spec.dependencies.empty() && !draft.spec.hold &&
+                                 !draft.spec.start_after && source.find('{') == std::string::npos &&
+                                 !fs::exists(source, ignored)) {
+      return fail(Fault::system, "there is no {} to stage in", quote(source));
+    }
+  }
   warn_if_folder_is_missing(command.output);
   warn_if_folder_is_missing(command.error.value_or(command.output));
   submit_.jobs.push_back(std::move(draft.spec));

@@ -158,6 +158,7 @@ Result<Exit> wait(const std::vector<JobId>& ids, Format format) {
   constexpr size_t kMostReported = 10;
   json::List list;
   size_t unsuccessful = 0;
+  size_t undelivered = 0;
   const auto note = [&](const JobView& job) {
     const bool succeeded = job.status.state == State::succeeded;
     unsuccessful += succeeded ? 0 : 1;
@@ -165,6 +166,10 @@ Result<Exit> wait(const std::vector<JobId>& ids, Format format) {
       list.add(json::job(job, client.server_name()));
     } else if (!succeeded && unsuccessful <= kMostReported) {
       report(fmt::format("job {} {}", to_string(job.id), describe_end(job.status)));
+    }
+    if (const auto text = describe_undelivered(job.id, job.status);
+        text && ++undelivered <= kMostReported) {
+      warn(fmt::format("job {}: {}", to_string(job.id), *text));
     }
   };
   if (!awaited.empty()) {

@@ -17,10 +17,14 @@ std::string note_on(const JobView& job, Time now) {
     return fmt::format("array: {}", describe(status.census()));
   }
   if (has_ended(status.state)) {
-    return status.state == State::succeeded ? "" : describe(status.outcome);
+    const std::string end = status.state == State::succeeded ? "" : describe(status.outcome);
+    return status.outcome.undelivered ? end + (end.empty() ? "" : "; ") + "output not delivered"
+                                      : end;
   }
   if (is_on_node(status.state)) {
-    return "on " + status.allocation.value().shares.front().node;
+    const std::vector<Share>& shares = status.allocation.value().shares;
+    return "on " + shares.front().node +
+           (shares.size() > 1 ? fmt::format(" and {} more", shares.size() - 1) : "");
   }
   if (status.state != State::waiting) {
     return status.attempts > 0

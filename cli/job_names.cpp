@@ -1,5 +1,6 @@
 #include "cli/job_names.hpp"
 
+#include "cli/own_host.hpp"
 #include "core/text.hpp"
 #include "os/host.hpp"
 
@@ -7,7 +8,14 @@ namespace drover::cli {
 
 bool is_this_host(std::string_view host) {
   const std::string name = lowercase(cut(host, '.').first);
-  return name == "localhost" || name == lowercase(os::host_name());
+  return name == "localhost" || name == lowercase(os::host_name()) ||
+         lowercase(host) == lowercase(own_host().name);
+}
+
+bool is_our_server(std::string_view host) {
+  const auto first_label = [](std::string_view name) { return lowercase(cut(name, '.').first); };
+  return first_label(host) == first_label(own_host().server_name) ||
+         (!own_host().is_shared() && is_this_host(host));
 }
 
 Result<JobId> parse_job_name(std::string_view text) {
@@ -15,9 +23,9 @@ Result<JobId> parse_job_name(std::string_view text) {
   const auto [bare, server] = cut(full, '.');
   DROVER_TRY(const JobId id, parse_job_id(bare));
   for (const auto& host : {server, destination}) {
-    if (host && !is_this_host(*host)) {
+    if (host && !is_our_server(*host)) {
       return fail(Fault::unknown_job, "{} is a job of another server; this one is {}", quote(text),
-                  os::host_name());
+                  own_host().server_name);
     }
   }
   return id;

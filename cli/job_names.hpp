@@ -6,8 +6,8 @@
 
 namespace drover::cli {
 
-/// Whether this names the machine that the personal cluster is on.
 bool is_this_host(std::string_view host);
+bool is_our_server(std::string_view host);
 
 /// Reads "12", "12[]" or "12[3]", with or without this server's name, as in "12.head@head".
 Result<JobId> parse_job_name(std::string_view text);

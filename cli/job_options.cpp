@@ -6,6 +6,7 @@
 #include "cli/dates.hpp"
 #include "cli/job_names.hpp"
 #include "cli/pbs/translation.hpp"
+#include "core/cluster.hpp"
 #include "core/limits.hpp"
 #include "core/placeholders.hpp"
 #include "core/text.hpp"
@@ -14,6 +15,8 @@ namespace drover::cli {
 namespace {
 
 using Value = const std::string&;
+
+constexpr std::string_view kScratch = "{scratch}";
 
 template <class Integer>
 Result<Integer> whole_number(Value text, Integer least, Integer most) {
@@ -75,6 +78,72 @@ Result<> add_variable(Draft& draft, Value setting, const Submitter& submitter) {
   return {};
 }
 
+/// "2", "a100" or "a100:2".
+Result<> set_gpus(Draft& draft, Value text, const Submitter& /*submitter*/) {
+  DROVER_TRY(const Amount gpus, parse_gpus(text));
+  draft.spec.resources.set_per_node(gpus.resource, gpus.value);
+  return {};
+}
+
+Result<> set_nodes(Draft& draft, Value text, const Submitter& /*submitter*/) {
+  std::vector<Chunk>& chunks = draft.spec.resources.as_chunks();
+  if (chunks.size() > 1) {
+    return fail(Fault::conflict,
+                "the script asks for nodes of several kinds; change its own request");
+  }
+  DROVER_TRY(chunks.front().count, whole_number(text, 1U, limits::kNodesPerJob));
+  chunks.front().may_share_node = false;
+  return {};
+}
+
+Result<> add_properties(Draft& draft, Value list, const Submitter& /*submitter*/) {
+  for (const std::string_view property : split(list, ',')) {
+    DROVER_CHECK(validate_plain_name(trim(property)));
+    for (Chunk& chunk : draft.spec.resources.as_chunks()) {
+      chunk.properties.emplace_back(trim(property));
+    }
+  }
+  return {};
+}
+
+/// "name=4", "name=100G", or a bare name for one.
+Result<Amount> named_amount(Value text) {
+  const auto [written, value] = cut(text, '=');
+  const std::string name = lowercase(trim(written));
+  DROVER_CHECK(validate_plain_name(name));
+  if (name == kCores || name == kMemory || name == kGpus) {
+    return fail(Fault::invalid, "{} has an option of its own: --cores, --mem or --gpus", name);
+  }
+  DROVER_TRY(const Bytes amount, parse_size(value.value_or("1")));
+  return Amount{name, amount.count};
+}
+
+/// "HERE[:THERE]" for staging in, and "THERE[:HERE]" for staging out.
+template <bool kIsInward>
+Result<> add_transfer(Draft& draft, Value text, const Submitter& submitter) {
+  DROVER_CHECK(validate_template(text));
+  const auto [first, second] = cut(text, ':');
+  const auto without_slash = [](const os::Path& path) {
+    return path.has_filename() ? path : path.parent_path();
+  };
+  const os::Path source = without_slash(first);
+  os::Path target = second.value_or("");
+  if (source.filename().empty() ||
+      (!target.has_filename() && (source.filename() == "." || source.filename() == ".."))) {
+    return fail(Fault::invalid, "{} names no file; write PATH, or PATH:NEW_NAME", quote(text));
+  }
+  target = target.has_filename() ? target : target / source.filename();
+  const std::string here = kIsInward ? source : target;
+  const bool is_at_home = here.starts_with("~/");
+  const os::Path base = is_at_home ? os::Path(submitter.account.home) : submitter.directory;
+  const Transfer transfer{kIsInward ? target : source, os::Path(literal_template(base.native())) /
+                                                           here.substr(is_at_home ? 2 : 0)};
+  Command& command = draft.spec.command;
+  (kIsInward ? command.stage_in : command.stage_out).push_back(transfer);
+  command.directory = command.directory.empty() ? kScratch : command.directory;
+  return {};
+}
+
 template <class Field, class Parsed>
 Result<> assign(Field& field, Result<Parsed> parsed) {
   return std::move(parsed).map([&](Parsed value) { field = std::move(value); });
@@ -92,16 +161,37 @@ constexpr auto kOptions = std::to_array<JobOption>({
      set_text<&JobSpec::name>},
     {"queue", "NAME", "The queue (default: the cluster's default)", set_text<&JobSpec::queue>},
     {"account", "TEXT", "An account to record with the job", set_text<&JobSpec::account>},
-    {"cores", "N", "Cores on one node (default: the queue's, else 1)",
+    {"nodes", "N", "Nodes (default: 1); the script starts on the first", set_nodes},
+    {"cores", "N", "Cores on each node (default: the queue's, else 1)",
      [](Draft& d, Value v, S) {
        return whole_number(v, 1U, limits::kCores).map([&](uint32_t cores) {
-         d.spec.resources.set_total(kCores, cores);
+         d.spec.resources.set_per_node(kCores, cores);
        });
      }},
-    {"mem", "SIZE", "Memory for the whole job, such as 512M or 1.5G",
+    {"mem", "SIZE", "Memory on each node, such as 512M or 1.5G",
      [](Draft& d, Value v, S) {
        return memory_size(v).map(
-           [&](Bytes size) { d.spec.resources.set_total(kMemory, size.count); });
+           [&](Bytes size) { d.spec.resources.set_per_node(kMemory, size.count); });
+     }},
+    {"gpus", "[TYPE:]N", "GPUs on each node, such as 2 or a100:2", set_gpus},
+    {"resource", "NAME=N", "One of the site's resources on each node; may be repeated",
+     [](Draft& d, Value v, S) {
+       return named_amount(v).map(
+           [&](const Amount& one) { d.spec.resources.set_per_node(one.resource, one.value); });
+     }},
+    {"licence", "NAME[=N]", "One of the cluster's licences; may be repeated",
+     [](Draft& d, Value v, S) {
+       return named_amount(v).map([&](const Amount& one) {
+         std::erase_if(d.spec.resources.licences,
+                       [&](const Amount& old) { return old.resource == one.resource; });
+         d.spec.resources.licences.push_back(one);
+       });
+     }},
+    {"property", "NAMES", "Only nodes with all these properties; a node's name is one",
+     add_properties},
+    {"exclusive", "", "Have each node to itself",
+     [](Draft& d, Value v, S) {
+       return assign(d.spec.resources.is_exclusive, Result<bool>(v == "true"));
      }},
     {"time", "DURATION", "Time limit, such as 90m or 1:30:00",
      [](Draft& d, Value v, S) { return assign(d.spec.time_limit, parse_duration(v)); }},
@@ -132,6 +222,14 @@ constexpr auto kOptions = std::to_array<JobOption>({
      [](Draft& d, Value v, S) { return assign(d.spec.rerunnable, Result<bool>(v != "true")); }},
     {"dir", "PATH", "Where the job starts (default: here)",
      [](Draft& d, Value v, S s) { return assign(d.spec.command.directory, s.existing_folder(v)); }},
+    {"scratch", "", "Start in the job's private folder on its node",
+     [](Draft& d, Value v, S) {
+       return assign(d.spec.command.directory, Result<std::string>(v == "true" ? kScratch : ""));
+     }},
+    {"stage-in", "PATH[:NAME]", "Copy a file or folder to the job first; implies --scratch",
+     add_transfer<true>},
+    {"stage-out", "NAME[:PATH]", "Copy a file or folder back afterwards; implies --scratch",
+     add_transfer<false>},
     {"output", "PATH", "File or folder for the output; may use {id}, {job}, {index}, {name}",
      [](Draft& d, Value v, S s) { return assign(d.spec.command.output, output_path(v, s)); }},
     {"error", "PATH", "File or folder for standard error (default: with the output)",
@@ -239,6 +337,10 @@ Result<Draft> JobScript::draft(const std::vector<std::string>& arguments,
     });
   };
   if (pbs_options_) {
+    if (pbs::last_value(*pbs_options_, 'I')) {
+      return fail(Fault::unsupported, "{} asks for an interactive job; use qsub, or 'drover shell'",
+                  quote(script_.path));
+    }
     return pbs::translate(script_, *pbs_options_, submitter, warnings, [&](Draft& draft) {
       std::ranges::transform(arguments, std::back_inserter(draft.spec.command.arguments),
                              shell_word);
@@ -261,6 +363,27 @@ Result<Draft> draft_command(std::vector<std::string> command, const std::vector<
   Draft draft = native_draft(std::move(name), std::move(command));
   DROVER_CHECK(apply(choices, draft, submitter));
   finish_native(draft, submitter);
+  return draft;
+}
+
+Result<Draft> draft_interactive(std::vector<std::string> command,
+                                const std::vector<Choice>& choices, const Submitter& submitter) {
+  std::string name =
+      command.empty() ? "shell" : printable(os::Path(command.front()).filename().native());
+  Draft draft = native_draft(std::move(name), std::move(command));
+  DROVER_CHECK(apply(choices, draft, submitter));
+  Command& wanted = draft.spec.command;
+  if (!wanted.output.empty() || wanted.error) {
+    return fail(Fault::conflict,
+                "an interactive job's output comes here; remove --output and --error");
+  }
+  wanted.output = "/dev/null";
+  wanted.is_interactive = true;
+  draft.spec.rerunnable = false;
+  finish_native(draft, submitter);
+  if (const auto kind = submitter.variable("TERM"); kind && !draft.inherits_environment) {
+    draft.added.variables.insert(draft.added.variables.begin(), {"TERM", *kind});
+  }
   return draft;
 }
 

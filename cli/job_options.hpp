@@ -46,4 +46,8 @@ class JobScript {
 Result<Draft> draft_command(std::vector<std::string> command, const std::vector<Choice>& choices,
                             const Submitter& submitter);
 
+/// With no command, the job is the user's shell.
+Result<Draft> draft_interactive(std::vector<std::string> command,
+                                const std::vector<Choice>& choices, const Submitter& submitter);
+
 }  // namespace drover::cli

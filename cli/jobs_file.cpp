@@ -1,11 +1,11 @@
 #include "cli/jobs_file.hpp"
 
 #include <fmt/format.h>
+#include <nlohmann/json.hpp>
 #include <unistd.h>
 
 #include <algorithm>
 #include <map>
-#include <nlohmann/json.hpp>
 #include <set>
 
 #include "cli/terminal.hpp"
@@ -60,7 +60,9 @@ Result<> add_choices(const std::string& key, const Json& value, std::vector<Choi
     return fail(Fault::invalid, "{} is not a key; use command, script, args or an option of submit",
                 quote(key));
   }
-  const bool repeats = name == "env" || name.starts_with("after-");
+  const bool repeats = name == "env" || name == "resource" || name == "licence" ||
+                       name == "property" || name.starts_with("after-") ||
+                       name.starts_with("stage-");
   const auto add = [&](const Json& item, const std::string& prefix) -> Result<> {
     const bool is_flag = option->value_name.empty();
     if (is_flag ? !item.is_boolean() : !item.is_string() && !item.is_number()) {

@@ -61,9 +61,18 @@ Json counts(const Census& census) {
   return object;
 }
 
+Json amounts(const Stock& stock) {
+  Json object = Json::object();
+  for (const auto& [resource, value] : stock.amounts) {
+    object[resource] = value;
+  }
+  return object;
+}
+
 void add_request(Object& object, const JobSpec& spec, const ArraySpec* array) {
   object.add("cores", spec.resources.total(kCores))
       .add("memory", spec.resources.total(kMemory))
+      .add("gpus", spec.resources.total(kGpus))
       .add("time_limit", spec.time_limit)
       .add("array_size", array == nullptr ? std::nullopt : std::optional(spec.size()))
       .add("array", array == nullptr ? std::nullopt : std::optional(to_string(*array)))
@@ -93,8 +102,7 @@ std::string request(const JobSpec& spec) {
   for (const Dependency& dependency : spec.dependencies) {
     awaited.push_back(to_string(dependency));
   }
-  return object.add("gpus", spec.resources.total("gpus"))
-      .add("hold", spec.hold)
+  return object.add("hold", spec.hold)
       .add("waits_for", awaited)
       .add("directory", spec.command.directory)
       .add("output", spec.command.output)
@@ -112,6 +120,9 @@ std::string job(const JobView& job, const std::string& server) {
     hosts.push_back(share.node);
   }
   const auto path = [&](const std::optional<std::string>& pattern) {
+    if (is_redacted(job)) {
+      return std::optional<std::string>();
+    }
     return pattern && !is_whole_array(job) ? resolve_path(job, *pattern, server) : pattern;
   };
 
@@ -121,7 +132,7 @@ std::string job(const JobView& job, const std::string& server) {
       .add("user", job.definition.owner)
       .add("queue", spec.queue)
       .add("state", to_string(status.state))
-      .add("nodes", spec.resources.nodes().value_or(1));
+      .add("nodes", hosts.empty() ? spec.resources.nodes().value_or(1) : hosts.size());
   add_request(object, spec, is_whole_array(job) ? &spec.array.value() : nullptr);
   return object.add("exit_code", has_outcome ? outcome.exit_code : std::nullopt)
       .add("signal", has_outcome ? outcome.signal : std::nullopt)
@@ -137,6 +148,7 @@ std::string job(const JobView& job, const std::string& server) {
       .add("members", is_whole_array(job) ? counts(status.census()) : Json())
       .add("output", path(spec.command.output))
       .add("error", path(spec.command.error))
+      .add("undelivered", outcome.undelivered)
       .text();
 }
 
@@ -152,6 +164,8 @@ std::string explanation(const Explanation& explanation) {
 }
 
 std::string node(const NodeView& node) {
+  const NodeFacts& facts = node.record.facts;
+  const Enforcement& means = facts.enforcement;
   return Object()
       .add("name", node.record.name)
       .add("state", to_string(node.record.state))
@@ -159,6 +173,17 @@ std::string node(const NodeView& node) {
       .add("cores_used", node.used.cores)
       .add("memory", node.record.capacity.memory)
       .add("memory_used", node.used.memory)
+      .add("gpus", node.record.capacity.others.of(kGpus))
+      .add("gpus_used", node.used.others.of(kGpus))
+      .add("resources", amounts(node.record.capacity.others))
+      .add("resources_used", amounts(node.used.others))
+      .add("sockets", facts.sockets)
+      .add("system", facts.system)
+      .add("architecture", facts.architecture)
+      .add("properties", facts.properties)
+      .add("containment", means.containment())
+      .add("memory_limits", means.memory_limits())
+      .add("core_binding", means.core_binding())
       .add("jobs", node.jobs)
       .add("note", unless_empty(node.record.note))
       .text();
@@ -180,6 +205,8 @@ std::string queue(const QueueView& queue) {
       .add("max_running", config.max_running)
       .add("max_jobs", config.max_jobs)
       .add("max_jobs_per_user", config.max_jobs_per_user)
+      .add("allow", config.allow)
+      .add("deny", config.deny)
       .add("jobs", counts(queue.jobs))
       .text();
 }
@@ -197,6 +224,8 @@ std::string status(const ClusterView& cluster, const std::string& server,
       .add("cores_used", totals.used.cores)
       .add("memory", totals.capacity.memory)
       .add("memory_used", totals.used.memory)
+      .add("licences", amounts(cluster.licences))
+      .add("licences_used", amounts(cluster.licences_used))
       .add("jobs", counts(totals.jobs))
       .add("refusal", cluster.refusal ? Json(cluster.refusal->message) : Json())
       .text();
@@ -218,14 +247,45 @@ std::string change(const JobId& id, const Error* error) {
       .text();
 }
 
-std::string up(const NodeRecord& node, const std::string& folder, bool was_started) {
+std::string up(const std::optional<NodeRecord>& node, const std::string& folder, bool was_started) {
   return Object()
       .add("folder", folder)
       .add("started", was_started)
-      .add("node", node.name)
-      .add("cores", node.capacity.cores)
-      .add("memory", node.capacity.memory)
+      .add("node", node ? Json(node->name) : Json())
+      .add("cores", node ? Json(node->capacity.cores) : Json())
+      .add("memory", node ? to_json(node->capacity.memory) : Json())
       .text();
+}
+
+std::string host(const HostKeys& host) {
+  return Object()
+      .add("kind", std::string_view("host"))
+      .add("name", host.name)
+      .add("role", to_string(host.role))
+      .add("runs_jobs", !host.agent_key.empty())
+      .add("key", fingerprint(host.door_key))
+      .add("issued", host.issued)
+      .text();
+}
+
+std::string invitation(const Invitation& invitation, const std::optional<std::string>& token) {
+  return Object()
+      .add("kind", std::string_view("token"))
+      .add("name", fingerprint(invitation.key))
+      .add("role", to_string(invitation.role))
+      .add("runs_jobs", invitation.runs_jobs)
+      .add("uses", invitation.uses)
+      .add("expires", invitation.expires)
+      .add("token", token)
+      .text();
+}
+
+std::string texts(std::initializer_list<std::pair<const char*, std::string>> fields) {
+  Object object;
+  for (const auto& [key, value] : fields) {
+    object.add(key, value);
+  }
+  return object.text();
 }
 
 std::string down(bool was_running, int64_t jobs_still_running) {

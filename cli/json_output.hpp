@@ -5,7 +5,7 @@
 
 #include "core/client_protocol.hpp"
 
-// All that --json prints. docs/commands.md lists the fields. Bytes that are not UTF-8 become
+// All that --json prints. docs/json.md lists the fields. Bytes that are not UTF-8 become
 // U+FFFD.
 namespace drover::cli::json {
 
@@ -36,7 +36,11 @@ std::string status(const ClusterView& cluster, const std::string& server,
 std::string log(const LogFile& file);
 /// The outcome of a change to one job.
 std::string change(const JobId& id, const Error* error);
-std::string up(const NodeRecord& node, const std::string& folder, bool was_started);
+std::string up(const std::optional<NodeRecord>& node, const std::string& folder, bool was_started);
+std::string host(const HostKeys& host);
+std::string invitation(const Invitation& invitation, const std::optional<std::string>& token);
+/// An object whose values are all text.
+std::string texts(std::initializer_list<std::pair<const char*, std::string>> fields);
 std::string down(bool was_running, int64_t jobs_still_running);
 
 }  // namespace drover::cli::json

@@ -6,10 +6,13 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 
 #include "cli/commands.hpp"
 #include "cli/json_output.hpp"
+#include "cli/own_host.hpp"
 #include "cli/queries.hpp"
+#include "cli/remote/remote_files.hpp"
 #include "cli/terminal.hpp"
 #include "core/outcome_text.hpp"
 #include "core/text.hpp"
@@ -21,35 +24,69 @@ namespace {
 constexpr Duration kBetweenLooks{100};
 constexpr Bytes kLargestAsJson = mebibytes(64);
 
-/// Copies what has been added to a file since the last call.
+/// Copies what has been added to a file since the last call, from whichever host has it now.
 class Tail {
  public:
-  explicit Tail(OutputFile file) : file_(std::move(file)) {}
+  using Sink = std::function<Result<>(std::string_view bytes)>;
 
-  [[nodiscard]] const std::string& path() const { return file_.path; }
+  Tail(Client& client, OutputFile file) : client_(&client), file_(std::move(file)) {}
 
-  Result<> copy() {
-    DROVER_TRY(const os::Fd opened, os::open(file_.path, O_RDONLY | O_NONBLOCK));
-    struct stat facts{};
-    ::fstat(opened.get(), &facts);
-    offset_ = facts.st_size < offset_ ? 0 : offset_;
-    FILE* stream = file_.is_error ? stderr : stdout;
-    std::array<char, size_t{1} << 16U> buffer{};
-    while (offset_ < facts.st_size) {
-      const ssize_t got = ::pread(opened.get(), buffer.data(), buffer.size(), offset_);
-      if (got <= 0) {
-        return got == 0 ? Result<>{} : os::failure("read", file_.path);
-      }
-      std::fwrite(buffer.data(), 1, static_cast<size_t>(got), stream);
-      offset_ += got;
+  [[nodiscard]] const OutputFile& file() const { return file_; }
+
+  Result<> print(const JobView& job) {
+    return copy(job, [&](std::string_view bytes) {
+      FILE* stream = file_.is_error ? stderr : stdout;
+      std::fwrite(bytes.data(), 1, bytes.size(), stream);
+      std::fflush(stream);
+      return Result<>{};
+    });
+  }
+
+  Result<> copy(const JobView& job, const Sink& sink) {
+    for (Piece piece{.is_last = false}; !piece.is_last; offset_ += piece.bytes.size()) {
+      DROVER_TRY(piece, read(job));
+      DROVER_CHECK(sink(piece.bytes));
     }
-    std::fflush(stream);
     return {};
   }
 
  private:
+  Result<Piece> read(const JobView& job) {
+    const auto ask = [&](const std::string& host) {
+      return RemoteFiles(*client_, {job.id, job.status.attempts}, host, Duration(0))
+          .read(file_.is_error ? Item::error : Item::output, 0, "", offset_);
+    };
+    const std::string& origin = job.definition.submit_host;
+    const std::string& node = job.status.allocation.value().shares.front().node;
+    std::optional<Result<Piece>> from_node;
+    if (node != origin &&
+        (is_on_node(job.status.state) || job.status.outcome.undelivered || is_from_node_)) {
+      is_from_node_ = from_node.emplace(ask(node)).has_value();
+    }
+    Result<Piece> piece = is_from_node_ ? std::move(*from_node) : read_here_or_at(origin, ask);
+    return piece || !from_node ? std::move(piece) : std::move(*from_node);
+  }
+
+  template <class Ask>
+  Result<Piece> read_here_or_at(const std::string& origin, Ask ask) const {
+    const auto here = [&] {
+      return os::open(file_.path, O_RDONLY | O_NONBLOCK).and_then([&](const os::Fd& opened) {
+        return read_piece(opened, file_.path, offset_);
+      });
+    };
+    if (origin == own_host().name || !own_host().is_shared()) {
+      return here();
+    }
+    // That host may be unable to act as this user, and yet share its files with this one.
+    Result<Piece> there = ask(origin);
+    Result<Piece> shared = there ? there : here();
+    return shared ? std::move(shared) : std::move(there);
+  }
+
+  Client* client_;
   OutputFile file_;
-  off_t offset_ = 0;
+  uint64_t offset_ = 0;
+  bool is_from_node_ = false;
 };
 
 Result<> check_has_output(const JobView& job, const std::string& server) {
@@ -77,17 +114,18 @@ Result<> follow_job(Client& client, JobView job) {
   }
   DROVER_TRY(const CallTag end, client.send(Await{{job.id}}));
   std::vector<Tail> tails;
-  uint32_t attempt = 0;
   for (bool is_over = false; !is_over;) {
     DROVER_TRY(const auto response, client.poll(end, os::steady_now() + kBetweenLooks));
     is_over = response.has_value();
-    if (attempt == 0 || is_over) {
-      DROVER_TRY(job, find_job(client, job.id));
-      attempt = job.status.attempts;
-      for (OutputFile& file : output_files(job, client.server_name())) {
-        if (attempt > 0 && std::ranges::count(tails, file.path, &Tail::path) == 0) {
-          tails.emplace_back(std::move(file));
-        }
+    const uint32_t attempt = job.status.attempts;
+    DROVER_TRY(job, find_job(client, job.id));
+    if (job.status.attempts != attempt && own_host().is_shared()) {
+      tails.clear();  // Each attempt spools afresh.
+    }
+    for (OutputFile& file : output_files(job, client.server_name())) {
+      const auto has_it = [&](const Tail& tail) { return tail.file().path == file.path; };
+      if (job.status.attempts > 0 && std::ranges::none_of(tails, has_it)) {
+        tails.emplace_back(client, std::move(file));
       }
     }
     if (is_over) {
@@ -95,12 +133,24 @@ Result<> follow_job(Client& client, JobView job) {
     }
     for (Tail& tail : tails) {
       // A job counts as running just before it makes its files.
-      if (const Result<> copied = tail.copy(); !copied && is_over) {
+      if (const Result<> copied = tail.print(job); !copied && is_over) {
         return copied;
       }
     }
   }
   return {};
+}
+
+Result<std::string> read_whole(Tail tail, const JobView& job) {
+  std::string text;
+  DROVER_CHECK(tail.copy(job, [&](std::string_view bytes) -> Result<> {
+    if (text.append(bytes).size() > kLargestAsJson.count) {
+      return fail(Fault::over_limit, "{} is larger than the limit of {}",
+                  printable(tail.file().path), format_size(kLargestAsJson));
+    }
+    return {};
+  }));
+  return text;
 }
 
 }  // namespace
@@ -118,6 +168,7 @@ std::vector<OutputFile> output_files(const JobView& job, const std::string& serv
 Result<Exit> logs(const JobId& id, bool follow, Format format) {
   DROVER_TRY(Client client, connect());
   DROVER_TRY(JobView job, find_job(client, id));
+  DROVER_CHECK(check_is_own(job));
   if (follow) {
     return follow_job(client, std::move(job)).map([] { return Exit::success; });
   }
@@ -127,7 +178,7 @@ Result<Exit> logs(const JobId& id, bool follow, Format format) {
   json::List list;
   const auto show = [&](const JobView& one, const OutputFile& file) -> Result<> {
     if (format == Format::json) {
-      DROVER_TRY(std::string text, os::read_file(file.path, kLargestAsJson));
+      DROVER_TRY(std::string text, read_whole({client, file}, one));
       list.add(json::log(
           {to_string(one.id), file.is_error ? "error" : "output", file.path, std::move(text)}));
       return {};
@@ -135,7 +186,7 @@ Result<Exit> logs(const JobId& id, bool follow, Format format) {
     if (is_whole_array(job) && !file.is_error) {
       print(paint(fmt::format("==> {} <==", to_string(one.id)), Colour::bold) + "\n");
     }
-    return Tail(file).copy();
+    return Tail(client, file).print(one);
   };
   Exit exit = Exit::success;
   std::string last_output;
@@ -157,6 +208,44 @@ Result<Exit> logs(const JobId& id, bool follow, Format format) {
     list.close();
   }
   return exit;
+}
+
+Result<Exit> fetch(const JobId& id, const std::optional<std::string>& folder, Format format) {
+  DROVER_TRY(Client client, connect());
+  DROVER_TRY(const JobView job, find_job(client, id));
+  DROVER_CHECK(check_is_own(job));
+  if (is_whole_array(job)) {
+    return fail(Fault::invalid,
+                "job {0} is an array; name one member, as 'drover jobs --members {0}' does",
+                to_string(id));
+  }
+  if (!has_ended(job.status.state) || !job.status.allocation) {
+    return fail(Fault::wrong_state,
+                "job {0} has not run to an end; 'drover logs {0}' shows its output so far",
+                to_string(id));
+  }
+  const AttemptId attempt{id, job.status.attempts};
+  const std::string& node = job.status.allocation->shares.front().node;
+  RemoteFiles files(client, attempt, node, Duration(0));
+  if (const auto listed = files.read(Item::kept, 0, "", 0); !listed) {
+    return listed.error().fault == Fault::system
+               ? fail(Fault::wrong_state,
+                      "{0} keeps nothing of job {1}; 'drover logs {1}' shows what was delivered",
+                      node, to_string(id))
+               : tl::unexpected(listed.error());
+  }
+  const os::Path to = std::filesystem::absolute(folder.value_or("job-" + file_name_of(attempt)));
+  if (std::filesystem::exists(to) && !std::filesystem::is_empty(to)) {
+    return fail(Fault::conflict, "{} exists already; name a new folder with --to",
+                quote(to.native()));
+  }
+  DROVER_CHECK(files.download(Item::kept, 0, to));
+  DROVER_CHECK(files.discard_kept());
+  print(format == Format::json
+            ? json::texts({{"id", to_string(id)}, {"node", node}, {"folder", to}}) + "\n"
+            : fmt::format("Moved what {} kept of job {} into {}.\n", node, to_string(id),
+                          printable(to.native())));
+  return Exit::success;
 }
 
 }  // namespace drover::cli

@@ -1,8 +1,10 @@
 #include <CLI/CLI.hpp>
+
 #include <algorithm>
 #include <functional>
 
 #include "cli/commands.hpp"
+#include "cli/host_commands.hpp"
 #include "cli/job_names.hpp"
 #include "cli/terminal.hpp"
 #include "core/limits.hpp"
@@ -28,12 +30,16 @@ class CommandLine {
     add_watching();
     add_changing();
     add_cluster();
+    add_nodes();
+    add_hosts();
+    add_keys();
   }
 
   int run(std::vector<std::string> words) {
     // What follows -- belongs to the job, whatever it looks like.
     if (const auto dashes = std::ranges::find(words, "--");
-        dashes != words.end() && (words.front() == "submit" || words.front() == "run")) {
+        dashes != words.end() &&
+        (words.front() == "submit" || words.front() == "run" || words.front() == "shell")) {
       submit_.after_dashes.emplace(dashes + 1, words.end());
       words.erase(dashes, words.end());
     }
@@ -85,11 +91,13 @@ class CommandLine {
   }
 
   CLI::App& add(const std::string& name, const std::string& what, const std::string& examples,
-                Body action) {
-    CLI::App& command = *app_.add_subcommand(name, what)->group("Commands");
+                Body action, CLI::App* parent = nullptr) {
+    CLI::App& command =
+        *(parent == nullptr ? app_ : *parent).add_subcommand(name, what)->group(group_);
     command.footer("Examples:\n" + examples);
     command.add_flag_callback("--json", [this] { format_ = Format::json; }, "Print JSON");
-    command.callback([this, action = std::move(action)] { action_ = action; });
+    // A subcommand's own comes first.
+    command.callback([this, action = std::move(action)] { action_ = action_ ? action_ : action; });
     return command;
   }
 
@@ -134,6 +142,9 @@ class CommandLine {
                     ->take_all();
       added->group("Job options, also valid on #DROVER lines");
     }
+  }
+
+  void add_from(CLI::App& command) {
     command
         .add_option("--from", submit_.from,
                     "Many jobs, all or none, from JSON Lines (- is standard input)")
@@ -161,6 +172,7 @@ class CommandLine {
     running.add_flag("--chain", submit_.chain, "Start each job only if the one before succeeded");
     add_slots(running);
     add_job_options(running);
+    add_from(running);
 
     CLI::App& submitting =
         add("submit", "Queue a script or a command, and print its id",
@@ -177,6 +189,15 @@ class CommandLine {
         ->type_name("");
     submitting.add_flag("--dry-run", submit_.dry_run, "Show what is asked for, with no server");
     add_job_options(submitting);
+    add_from(submitting);
+
+    CLI::App& interactive =
+        add("shell", "Work inside a job, on this terminal",
+            "  drover shell --cores 4 --time 1h\n  drover shell --gpus 1 -- nvidia-smi\n\n"
+            "The exit status is the job's. Leaving cancels it.",
+            [this] { return shell(submit_); });
+    interactive.remove_option(interactive.get_option("--json"));
+    add_job_options(interactive);
   }
 
   void add_watching() {
@@ -211,6 +232,12 @@ class CommandLine {
             [this] { return logs(id_, follow_, format_); });
     add_one_id(output);
     output.add_flag("-f,--follow", follow_, "Keep printing until the job ends")->excludes("--json");
+    CLI::App& fetching =
+        add("fetch", "Collect output that a node could not deliver",
+            "  drover fetch 12 --to rescued", [this] { return fetch(id_, target_, format_); });
+    add_one_id(fetching);
+    fetching.add_option("--to", target_, "A new folder (default: job-ID.ATTEMPT)")
+        ->option_text("FOLDER");
   }
 
   void add_changing() {
@@ -241,15 +268,105 @@ class CommandLine {
         [this] { return queues(format_); });
 
     CLI::App& starting =
-        add("up", "Start the personal cluster, or whatever part of it is not running",
+        add("up", "Start the personal cluster, or this host's part of a shared one",
             "  drover up\n  drover up --slots 8 --mem 16G", [this] { return up(size_, format_); });
     add_slots(starting);
     add_parsed(starting, "--mem", "Memory that the node offers (default: as last time, else all)",
                parse_size, [this](Bytes size) { size_.memory = size; })
         ->option_text("SIZE");
-    add("down", "Stop the personal cluster; running jobs go on, and queued ones are kept",
+    add("down", "Stop what up starts; running jobs go on, and queued ones are kept",
         "  drover down\n  drover cancel --all && drover wait && drover down",
         [this] { return down(format_); });
+  }
+
+  void add_nodes() {
+    group_ = "Administration";
+    const auto add_action = [this](NodeAction action, const std::string& name,
+                                   const std::string& what) -> CLI::App& {
+      CLI::App& command = add(name, what, fmt::format("  drover {} n17 n18", name), [this, action] {
+        return manage_nodes(action, nodes_, note_, format_);
+      });
+      command.add_option("NODE", nodes_)->required()->type_name("");
+      return command;
+    };
+    add_action(NodeAction::drain, "drain", "Start no more jobs on nodes; those running go on")
+        .add_option("--note", note_, "Why, for 'drover nodes'")
+        ->option_text("TEXT");
+    add_action(NodeAction::resume, "resume", "Put drained nodes back in service");
+    add_action(NodeAction::abandon, "abandon",
+               "Give up the jobs on nodes that you know to be dead");
+    add_action(NodeAction::remove, "remove", "Take stopped nodes off the list");
+  }
+
+  void add_host_options(CLI::App& command) {
+    command.add_option("--name", host_.name, "This host's name in the cluster (default: its own)")
+        ->option_text("NAME");
+    command.add_flag("--allow-root", host_.allows_root, "Let root's jobs run");
+    command.add_flag("--no-start", host_.stays_down, "Only write the files");
+  }
+
+  void add_hosts() {
+    CLI::App& server = *app_.add_subcommand("server", "'server init' makes a shared cluster")
+                            ->group(group_)
+                            ->require_subcommand(1);
+    CLI::App& init = add(
+        "init", "Make a shared cluster in /var/lib/drover or DROVER_DIR, and start it",
+        "  drover server init --address 10.0.0.1",
+        [this] { return init_server(init_, host_, format_); }, &server);
+    init.add_option("--address", init_.address,
+                    "By which other hosts reach this one (default: its only one)")
+        ->option_text("ADDRESS");
+    init.add_option("--port", init_.port, "The first of two TCP ports (default: 15700)")
+        ->check(CLI::Range(1, UINT16_MAX - 1))
+        ->option_text("N");
+    init.add_flag("--also-node", init_.runs_jobs, "Run jobs on this host too");
+    add_host_options(init);
+
+    CLI::App& token = add("token", "Print a token with which hosts can join",
+                          "  drover token --uses 500 --expires 8h\n  drover token --role login",
+                          [this] { return make_token(token_, format_); });
+    add_parsed(token, "--role", "node (the default), login or admin", parse_host_role,
+               [this](HostRole role) { token_.role = role; })
+        ->option_text("ROLE");
+    token.add_flag("--also-node", token_.runs_jobs, "A login or admin host that runs jobs too");
+    token.add_option("--uses", token_.uses, "How many hosts (default: 1)")
+        ->check(CLI::Range(size_t{1}, limits::kHosts))
+        ->option_text("N");
+    add_parsed(token, "--expires", "After how long (default: 1h)", parse_duration,
+               [this](Duration lifetime) { token_.lifetime = lifetime; })
+        ->option_text("DURATION");
+
+    CLI::App& joining =
+        add("join", "Join this host to a cluster, and start it", "  drover join - < token.txt",
+            [this] { return join_cluster(word_, host_, format_); });
+    joining.add_option("TOKEN", word_, "From 'drover token'; - reads it from standard input")
+        ->required()
+        ->type_name("");
+    add_host_options(joining);
+  }
+
+  void add_keys() {
+    CLI::App& listing = add("keys", "List, revoke or rotate the keys of hosts",
+                            "  drover keys\n  drover keys revoke n17",
+                            [this] { return keys(std::nullopt, format_); });
+    add(
+        "revoke", "Cut a host off at once, or withdraw a token", "  drover keys revoke n17",
+        [this] { return keys(word_, format_); }, &listing)
+        .add_option("NAME", word_, "A host, or a token's key as listed")
+        ->required()
+        ->type_name("");
+    add(
+        "rotate", "Replace this host's keys; its jobs run on", "  drover keys rotate",
+        [this] { return is_for_server_ ? rotate_server_key(format_) : rotate_host_keys(format_); },
+        &listing)
+        .add_flag("--server", is_for_server_,
+                  "The server's own key, which every host must then trust");
+    add(
+        "trust", "Know the server by a new key", "  drover keys trust KEY",
+        [this] { return trust_server_key(word_, format_); }, &listing)
+        .add_option("KEY", word_, "From 'drover keys rotate --server'")
+        ->required()
+        ->type_name("");
   }
 
   CLI::App app_{"Drover runs batch jobs, and never loses one.", "drover"};
@@ -260,6 +377,15 @@ class CommandLine {
   NodeSize size_;
   JobId id_;
   bool follow_ = false;
+  std::optional<std::string> target_;
+  std::vector<std::string> nodes_;
+  std::string note_;
+  HostArgs host_;
+  InitArgs init_;
+  TokenArgs token_;
+  std::string word_;
+  bool is_for_server_ = false;
+  std::string group_ = "Commands";
 };
 
 }  // namespace

@@ -127,6 +127,17 @@ Result<std::vector<JobId>> own_live_jobs(Client& client) {
   return ids;
 }
 
+bool is_redacted(const JobView& job) { return job.definition.spec.command.output.empty(); }
+
+Result<> check_is_own(const JobView& job) {
+  if (is_redacted(job)) {
+    return fail(Fault::forbidden,
+                "job {} belongs to {}; only its owner may read its output, from a login host",
+                to_string(job.id), job.definition.owner);
+  }
+  return {};
+}
+
 bool is_whole_array(const JobView& job) { return job.status.array.has_value(); }
 
 std::optional<Duration> elapsed(const JobStatus& status, Time now) {
@@ -147,7 +158,8 @@ std::string resolve_path(const JobView& job, const std::string& path, const std:
                           .home = kHome,
                           .server = server,
                           .node = allocation ? allocation->shares.front().node : "",
-                          .cores = spec.resources.totals().cores,
+                          .cores = allocation ? allocation->shares.front().resources.cores
+                                              : spec.resources.totals().cores,
                           .time_limit = spec.time_limit});
 }
 

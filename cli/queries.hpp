@@ -38,6 +38,9 @@ Result<> control_jobs(Client& client, const std::vector<Control>& controls,
 /// The caller's own live jobs.
 Result<std::vector<JobId>> own_live_jobs(Client& client);
 
+/// Other users' jobs come without their commands and paths.
+Result<> check_is_own(const JobView& job);
+bool is_redacted(const JobView& job);
 bool is_whole_array(const JobView& job);
 
 /// How long it has run, or ran.

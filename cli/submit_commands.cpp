@@ -6,7 +6,9 @@
 #include "cli/job_listing.hpp"
 #include "cli/jobs_file.hpp"
 #include "cli/logs.hpp"
+#include "cli/own_host.hpp"
 #include "cli/queries.hpp"
+#include "cli/remote/interactive.hpp"
 #include "cli/waiting.hpp"
 #include "core/outcome_text.hpp"
 #include "core/text.hpp"
@@ -174,6 +176,9 @@ Result<Exit> summarise(Client& client, const std::vector<JobId>& ids, Format for
     listing.close();
   }
   for (const JobView& job : with_output) {
+    if (const auto text = describe_undelivered(job.id, job.status)) {
+      warn(fmt::format("job {}: {}", to_string(job.id), *text));
+    }
     for (const OutputFile& file : output_files(job, client.server_name())) {
       if (job.status.attempts > 0) {
         print_end_of(file, job.id);
@@ -213,10 +218,16 @@ Result<Exit> submit(const SubmitArgs& args, Format format) {
 
 Result<Exit> run(const SubmitArgs& args, const NodeSize& size, Format format) {
   DROVER_TRY(Submit request, gather(args, true));
-  DROVER_TRY(const ClusterUp cluster, bring_up(ClusterFolder::default_path(), size));
-  if (cluster.was_started) {
-    report(fmt::format("started a personal cluster with {}; 'drover down' stops it",
-                       to_string(cluster.node.capacity)));
+  if (own_host().is_shared() && size.slots) {
+    return fail(Fault::conflict,
+                "--slots sizes a personal cluster, and this one is shared; remove it");
+  }
+  if (!own_host().is_shared()) {
+    DROVER_TRY(const ClusterUp cluster, bring_up(ClusterFolder::default_path(), size));
+    if (cluster.was_started) {
+      report(fmt::format("started a personal cluster with {}; 'drover down' stops it",
+                         to_string(cluster.node.value().capacity)));
+    }
   }
   DROVER_TRY(Client client, connect_to_wait());
   DROVER_TRY(const std::vector<JobId> ids,
@@ -227,6 +238,21 @@ Result<Exit> run(const SubmitArgs& args, const NodeSize& size, Format format) {
                            to_string(ids.front()), to_string(ids.back())));
   DROVER_CHECK(await_jobs(client, ids));
   return summarise(client, ids, format);
+}
+
+Result<Exit> shell(const SubmitArgs& args) {
+  DROVER_TRY(const Submitter submitter, Submitter::here());
+  Bundle bundle(submitter);
+  DROVER_TRY(Draft draft, draft_interactive(args.after_dashes.value_or(std::vector<std::string>{}),
+                                            args.choices, submitter));
+  DROVER_CHECK(bundle.add(std::move(draft)));
+  DROVER_TRY(Client client, connect_to_wait());
+  DROVER_TRY(const Submitted submitted, client.call<Submitted>(bundle.take()));
+  const JobId id{submitted.first};
+  if (is_terminal(stderr)) {
+    report(fmt::format("waiting for job {} to start; Ctrl-C cancels it", to_string(id)));
+  }
+  return attach(client, id, [] {}).map([](int code) { return static_cast<Exit>(code); });
 }
 
 }  // namespace drover::cli

@@ -82,6 +82,13 @@ int run_program(const std::function<int()>& body) {
   return 1;
 }
 
+int exit_code_or_report(const Result<int>& status, int on_error) {
+  if (!status) {
+    report(status.error().message);
+  }
+  return status.value_or(on_error);
+}
+
 Table::Table(std::vector<Column> columns) : columns_(std::move(columns)), widths_(columns_.size()) {
   std::vector<Cell> titles;
   titles.reserve(columns_.size());

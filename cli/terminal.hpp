@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/error.hpp"
 #include "core/job_status.hpp"
 
 namespace drover::cli {
@@ -26,6 +27,8 @@ void warn(std::string_view message);
 /// Runs a program's body, and turns an exception or a failed write to standard output into a
 /// message and exit code 1.
 int run_program(const std::function<int()>& body);
+
+int exit_code_or_report(const Result<int>& status, int on_error = 1);
 
 /// Aligned columns. Cells are made printable.
 class Table {

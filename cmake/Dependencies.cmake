@@ -1,4 +1,4 @@
-# scripts/packages lists the Debian packages that provide these.
+# scripts/install-packages lists the Debian packages that provide these.
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_package(fmt REQUIRED)
@@ -11,6 +11,7 @@ find_package(pugixml REQUIRED)
 find_package(RocksDB REQUIRED)
 find_package(Catch2 2 REQUIRED)
 pkg_check_modules(zmq REQUIRED IMPORTED_TARGET libzmq)
+pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc)
 pkg_check_modules(sodium REQUIRED IMPORTED_TARGET libsodium)
 
 # These have no CMake package, or one that asks for libraries that Drover does not use.

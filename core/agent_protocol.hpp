@@ -11,7 +11,8 @@
 // What agents and the server say to each other. Variants only ever grow at the end.
 namespace drover {
 
-inline constexpr Duration kHeartbeatInterval = std::chrono::seconds(15);
+/// A node's own time since it booted, sleep included. The server only ever echoes it.
+using Stamp = Duration;
 
 /// Opens every connection, listing each attempt whose result has not been acknowledged.
 struct AgentHello {
@@ -22,33 +23,72 @@ struct AgentHello {
   std::vector<AttemptId> attempts;
   std::optional<ClusterId> cluster;  ///< The cluster that those attempts came from.
   Epoch epoch{};                     ///< The latest that this node has seen.
-  DROVER_FIELDS(version, node, incarnation, capacity, attempts, cluster, epoch)
+  NodeFacts facts;
+  Stamp stamp{};
+  std::optional<std::string> ailment;
+  DROVER_FIELDS(version, node, incarnation, capacity, attempts, cluster, epoch, facts, stamp,
+                ailment)
 };
 
-struct Heartbeat {};
+/// Sent only once the agent's supervisors hold a lease from this connection.
+struct Heartbeat {
+  Stamp stamp{};
+  std::optional<std::string> ailment;  ///< Why its health check fails.
+  DROVER_FIELDS(stamp, ailment)
+};
 
-using FromAgent = std::variant<AgentHello, Heartbeat, AttemptResult>;
+/// A node other than the first is prepared for the attempt's tasks.
+struct AttemptReady {
+  AttemptId attempt;
+  DROVER_FIELDS(attempt)
+};
+
+using FromAgent = std::variant<AgentHello, Heartbeat, AttemptResult, AttemptReady>;
+
+/// One node's place in an attempt.
+struct Post {
+  uint32_t position = 0;  ///< The script runs at 0.
+  uint32_t nodes = 1;
+  uint32_t slots = 0;  ///< Over all nodes.
+  /// This node's first. The node at position 0 gets the others' too.
+  std::vector<Share> shares;
+  bool is_first_run = true;
+  DROVER_FIELDS(position, nodes, slots, shares, is_first_run)
+
+  [[nodiscard]] const Share& own() const { return shares.at(0); }
+};
 
 struct LaunchOrder {
   AttemptId attempt;
   std::string owner;
   std::string name;
   std::string queue;
-  Resources resources;
+  std::string account;
+  std::string submit_host;
+  Post post;
   std::optional<Duration> time_limit;
   std::optional<Duration> cpu_limit;
   Duration grace{};
+  bool is_rerunnable = true;  ///< Then it freezes when the lease runs out.
   Command command;
   std::string script;
   Packed<Environment> environment;
-  DROVER_FIELDS(attempt, owner, name, queue, resources, time_limit, cpu_limit, grace, command,
-                script, environment)
+  DROVER_FIELDS(attempt, owner, name, queue, account, submit_host, post, time_limit, cpu_limit,
+                grace, is_rerunnable, command, script, environment)
 };
 
 struct StopOrder {
   AttemptId attempt;
   std::optional<Duration> grace;
-  DROVER_FIELDS(attempt, grace)
+  /// The server has given it up, so it is killed without thawing, and delivers nothing.
+  bool is_superseded = false;
+  DROVER_FIELDS(attempt, grace, is_superseded)
+};
+
+/// Answers a hello or a heartbeat: the node's lease runs from that stamp.
+struct Renewal {
+  Stamp stamp{};
+  DROVER_FIELDS(stamp)
 };
 
 /// The attempt's result is durable at the server, so the node may forget it.
@@ -57,9 +97,12 @@ struct Acknowledgement {
   DROVER_FIELDS(attempt)
 };
 
-using ToAgent = std::variant<Error, Welcome, LaunchOrder, StopOrder, Acknowledgement>;
+using ToAgent = std::variant<Error, Welcome, LaunchOrder, StopOrder, Acknowledgement, Renewal>;
 
 /// Refuses a server that is not the one a node's attempts came from, or is an older copy of it.
 Result<> check_lineage(const AgentHello& hello, const Welcome& welcome);
+
+/// Checks all that the server would otherwise have to take on trust.
+Result<> validate(const FromAgent& message);
 
 }  // namespace drover

@@ -63,11 +63,73 @@ struct Explain {
 /// Answered by Done, once all of these jobs have ended.
 struct Await {
   std::vector<JobId> jobs;
-  DROVER_FIELDS(jobs)
+  bool cancels_if_abandoned = false;  ///< Should the client go first, as an interactive one might.
+  DROVER_FIELDS(jobs, cancels_if_abandoned)
 };
 
-using Request =
-    std::variant<Submit, Control, ListJobs, ListMembers, DescribeCluster, Explain, Await>;
+enum class NodeAction : uint8_t {
+  drain,
+  resume,
+  abandon,  ///< The operator vouches that nothing runs on it any more.
+  remove,
+  kCount
+};
+
+/// Answered by Done.
+struct ManageNode {
+  NodeAction action = NodeAction::drain;
+  std::string node;
+  std::string note;
+  DROVER_FIELDS(action, node, note)
+};
+
+/// Answered by the KeyList, once the changes in it, if any, are durable.
+struct ManageKeys {
+  std::optional<Invitation> invite;  ///< Its `expires` is ignored, in favour of `lifetime`.
+  Duration lifetime{};
+  std::optional<std::string> revoke;  ///< A host's name, or an invitation's fingerprint.
+  DROVER_FIELDS(invite, lifetime, revoke)
+};
+
+/// A kind of helper, which runs as a job's owner and takes questions from that user's clients.
+enum class Service : uint8_t {
+  files,     ///< On any host, started when it is needed.
+  tasks,     ///< On each node of a job but the first.
+  terminal,  ///< Wherever an interactive job runs, so no host is named.
+  kCount
+};
+
+struct Helper {
+  Service service = Service::files;
+  JobId job;
+  std::string host;
+  DROVER_FIELDS(service, job, host)
+  auto operator<=>(const Helper&) const = default;
+};
+
+/// Answered by Relayed, once the helper has responded. It may get the question more than once.
+struct Ask {
+  Helper helper;
+  std::string body;
+  DROVER_FIELDS(helper, body)
+};
+
+/// From a helper on the door's own host. Answered by Relayed, with the next question.
+struct Listen {
+  Service service = Service::files;
+  JobId job;
+  DROVER_FIELDS(service, job)
+};
+
+/// Answered by Done.
+struct Respond {
+  RequestKey ticket;
+  std::string body;
+  DROVER_FIELDS(ticket, body)
+};
+
+using Request = std::variant<Submit, Control, ListJobs, ListMembers, DescribeCluster, Explain,
+                             Await, ManageNode, ManageKeys, Ask, Listen, Respond>;
 
 struct Done {};
 
@@ -134,7 +196,9 @@ struct ClusterView {
   std::vector<NodeView> nodes;
   std::optional<Error> refusal;  ///< Why submissions are being refused, if they are.
   bool is_read_only = false;     ///< Nothing can change, and no node can join.
-  DROVER_FIELDS(server_started, queues, nodes, refusal, is_read_only)
+  Stock licences;
+  Stock licences_used;
+  DROVER_FIELDS(server_started, queues, nodes, refusal, is_read_only, licences, licences_used)
 };
 
 struct Explanation {
@@ -146,8 +210,15 @@ struct Explanation {
   DROVER_FIELDS(job, cause, forecast, expected_start, jobs_ahead)
 };
 
-using Response =
-    std::variant<Error, Done, Submitted, JobPage, MemberPage, ClusterView, Explanation>;
+struct Relayed {
+  RequestKey ticket;
+  JobId job;
+  std::string body;
+  DROVER_FIELDS(ticket, job, body)
+};
+
+using Response = std::variant<Error, Done, Submitted, JobPage, MemberPage, ClusterView, Explanation,
+                              KeyList, Relayed>;
 
 /// A client's number for one of its calls. Zero marks a reply about the connection itself.
 enum class CallTag : uint32_t {};
@@ -178,13 +249,23 @@ struct Reply {
 
 using ToClient = std::variant<Greeting, Reply>;
 
+/// What a site asks of all its nodes.
+struct Terms {
+  std::optional<Duration> lease;
+  std::vector<std::string> shared_paths;        ///< The same files on every host.
+  Duration patience = std::chrono::minutes(5);  ///< Of a job, with the host that it came from.
+  DROVER_FIELDS(lease, shared_paths, patience)
+};
+
 /// The server's answer to the first message of a door or an agent.
 struct Welcome {
   uint32_t version = kProtocolVersion;
   ClusterId cluster;
   Epoch epoch{};
   std::string server;
-  DROVER_FIELDS(version, cluster, epoch, server)
+  Terms terms;
+  Duration stamp{};  ///< That of the agent's hello.
+  DROVER_FIELDS(version, cluster, epoch, server, terms, stamp)
 };
 
 struct DoorHello {
@@ -196,7 +277,8 @@ struct RelayedCall {
   ConnectionId connection{};
   std::string user;
   Call call;
-  DROVER_FIELDS(connection, user, call)
+  std::vector<std::string> groups;
+  DROVER_FIELDS(connection, user, call, groups)
 };
 
 struct ClientLeft {
@@ -210,8 +292,35 @@ struct RelayedReply {
   DROVER_FIELDS(connection, reply)
 };
 
-using FromDoor = std::variant<DoorHello, RelayedCall, ClientLeft>;
-using ToDoor = std::variant<Error, Welcome, RelayedReply>;
+/// Under an invitation's key, joins a host. Under a door's key, replaces that host's keys.
+struct Enrol {
+  uint32_t version = kProtocolVersion;
+  std::string name;
+  std::string door_key;
+  std::string agent_key;
+  DROVER_FIELDS(version, name, door_key, agent_key)
+};
+
+struct Enrolled {
+  HostKeys host;
+  std::string server;
+  DROVER_FIELDS(host, server)
+};
+
+/// Has a door start the helper for files, as this user.
+struct Summon {
+  std::string user;
+  DROVER_FIELDS(user)
+};
+
+struct SummonFailed {
+  std::string user;
+  Error error;
+  DROVER_FIELDS(user, error)
+};
+
+using FromDoor = std::variant<DoorHello, RelayedCall, ClientLeft, Enrol, SummonFailed>;
+using ToDoor = std::variant<Error, Welcome, RelayedReply, Enrolled, Summon>;
 
 Result<> check_version(uint32_t version);
 

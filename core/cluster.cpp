@@ -10,8 +10,19 @@ namespace drover {
 
 std::string_view to_string(NodeState state) {
   constexpr std::array<std::string_view, value_of(NodeState::kCount)> kNames = {"down", "suspect",
-                                                                                "up"};
+                                                                                "up", "drained"};
   return kNames.at(value_of(state));
+}
+
+Duration heartbeat_interval(std::optional<Duration> lease) {
+  constexpr Duration kLongest = std::chrono::seconds(15);
+  constexpr int kPerLease = 8;
+  return lease ? std::min(*lease / kPerLease, kLongest) : kLongest;
+}
+
+bool NodeRecord::is(std::string_view property) const {
+  return property == name || property == facts.system || property == facts.architecture ||
+         std::ranges::count(facts.properties, property) > 0;
 }
 
 Result<> validate_plain_name(std::string_view name) {
@@ -19,8 +30,11 @@ Result<> validate_plain_name(std::string_view name) {
   const auto is_plain = [](unsigned char c) {
     return std::isalnum(c) != 0 || c == '_' || c == '-' || c == '.';
   };
-  if (name.empty() || name.size() > kLongest || !std::ranges::all_of(name, is_plain)) {
-    return fail(Fault::invalid, "{} is not a usable name; use up to {} letters, digits and _ - .",
+  if (name.empty() || name.size() > kLongest || !std::ranges::all_of(name, is_plain) ||
+      name.starts_with('-') || name.starts_with('.')) {
+    return fail(Fault::invalid,
+                "{} is not a usable name; use up to {} letters, digits and _ - . that do not start "
+                "with - or .",
                 quote(name), kLongest);
   }
   return {};

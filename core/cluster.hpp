@@ -5,7 +5,9 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
+#include "core/access.hpp"
 #include "core/resources.hpp"
 
 // Queues and nodes, as the configuration, the store and clients see them.
@@ -26,15 +28,58 @@ struct QueueConfig {
   std::optional<uint32_t> max_running;
   std::optional<uint32_t> max_jobs;
   std::optional<uint32_t> max_jobs_per_user;
+  std::optional<People> allow;  ///< Absent: everyone.
+  People deny;
   DROVER_FIELDS(name, priority, default_cores, default_memory, default_time, grace, max_cores,
-                max_memory, max_time, max_running, max_jobs, max_jobs_per_user)
+                max_memory, max_time, max_running, max_jobs, max_jobs_per_user, allow, deny)
 };
+
+/// All that the scheduling actors know of the configuration.
+struct Policy {
+  std::vector<QueueConfig> queues = {{.name = "batch"}};
+  Stock licences;
+  std::optional<Duration> lease;  ///< Absent: nothing freezes, and only an operator requeues.
+};
+
+/// Several heartbeats fit in a lease, so that losing one freezes nothing.
+Duration heartbeat_interval(std::optional<Duration> lease);
 
 enum class NodeState : uint8_t {
   down,     ///< Its agent is not connected.
-  suspect,  ///< Connected, but silent or unable to start jobs. It gets no new work.
+  suspect,  ///< Connected, but silent, unhealthy or unable to start jobs. It gets no new work.
   up,
+  drained,  ///< Taken out of service, by an operator or by itself. Its jobs run on.
   kCount
+};
+
+/// How a node holds its jobs to what they asked for.
+struct Enforcement {
+  bool has_cgroups = false;       ///< Else a subreaper holds the processes.
+  bool has_memory_limit = false;  ///< Else memory is sampled.
+  bool has_cpuset = false;        ///< Else a job could change its own affinity.
+  bool binds_cores = false;
+  DROVER_FIELDS(has_cgroups, has_memory_limit, has_cpuset, binds_cores)
+
+  [[nodiscard]] std::string_view containment() const {
+    return has_cgroups ? "cgroup" : "subreaper";
+  }
+  [[nodiscard]] std::string_view memory_limits() const {
+    return has_memory_limit ? "cgroup" : "sampled";
+  }
+  [[nodiscard]] std::string_view core_binding() const {
+    const std::string_view means = has_cpuset ? "cpuset" : "affinity";
+    return binds_cores ? means : "none";
+  }
+};
+
+/// What a node says of itself, besides its size.
+struct NodeFacts {
+  uint32_t sockets = 0;
+  std::string system;
+  std::string architecture;
+  std::vector<std::string> properties;
+  Enforcement enforcement;
+  DROVER_FIELDS(sockets, system, architecture, properties, enforcement)
 };
 
 struct NodeRecord {
@@ -42,7 +87,16 @@ struct NodeRecord {
   Resources capacity;
   NodeState state = NodeState::down;
   std::string note;
-  DROVER_FIELDS(name, capacity, state, note)
+  NodeFacts facts;
+  std::optional<std::string> drained_for;
+  /// The longest lease that its supervisors may hold; absent if that has no end. It outlasts a
+  /// change to the configuration until the node has heard of that.
+  std::optional<Duration> lease = Duration(0);
+  bool is_removed = false;
+  DROVER_FIELDS(name, capacity, state, note, facts, drained_for, lease, is_removed)
+
+  /// Its name, system and architecture count among its properties.
+  [[nodiscard]] bool is(std::string_view property) const;
 };
 
 std::string_view to_string(NodeState state);

@@ -9,6 +9,12 @@ std::string to_string(const JobId& id) {
                   : std::to_string(value_of(id.number));
 }
 
+std::string file_name_of(const AttemptId& attempt) {
+  const auto& [number, index] = attempt.job;
+  return fmt::format("{}{}.{}", value_of(number), index ? fmt::format("-{}", *index) : "",
+                     attempt.number);
+}
+
 Result<JobId> parse_job_id(std::string_view text) {
   const auto [digits, bracketed] = cut(text, '[');
   if (const auto number = parse_integer<uint64_t>(digits)) {

@@ -61,6 +61,8 @@ using ClusterId = Id128<struct ClusterIdTag>;
 
 std::string to_string(const JobId& id);
 
+/// For file names: "12.1", or "12-3.1" for a member.
+std::string file_name_of(const AttemptId& attempt);
 /// Reads "12", "12[]" or "12[3]".
 Result<JobId> parse_job_id(std::string_view text);
 

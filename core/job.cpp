@@ -16,12 +16,33 @@ uint32_t startable(const JobSpec& spec, const JobStatus& status) {
   return static_cast<uint32_t>(std::max<int64_t>(starts, 0));
 }
 
-const std::string& first_node(const JobStatus& job) {
-  return job.allocation.value().shares.front().node;
+using NodeMessages = std::vector<std::pair<std::string, NodeMessage>>;
+
+void stop_everywhere(const JobStatus& job, const StopOrder& order, NodeMessages& to_nodes) {
+  for (const Share& share : job.allocation.value().shares) {
+    if (!share.is_vacated) {
+      to_nodes.emplace_back(share.node, order);
+    }
+  }
 }
 
 Outcome cancelled_by(const Caller& caller) {
   return {.reason = Reason::cancelled, .detail = "cancelled by " + caller.user};
+}
+
+Result<> check_may_release(const JobStatus& job, const JobId& id, const Instruction& instruction) {
+  if (job.is_held_by_operator && instruction.control.action == Action::release &&
+      instruction.caller.authority == Authority::user) {
+    return fail(Fault::forbidden, "an operator has put job {} on hold; ask one to release it",
+                to_string(id));
+  }
+  return {};
+}
+
+void set_hold(JobStatus& job, const Instruction& instruction, const std::string& owner) {
+  job.held = instruction.control.action == Action::hold;
+  job.is_held_by_operator =
+      job.held && (job.is_held_by_operator || instruction.caller.user != owner);
 }
 
 tl::unexpected<Error> already_ended(const JobId& id) {
@@ -36,8 +57,8 @@ struct Job::Step {
   Commit commit;
   bool changed = false;
   bool was_offered = false;
-  std::optional<AllocationId> released;
-  std::vector<std::pair<std::string, NodeMessage>> to_nodes;
+  std::optional<Release> released;
+  NodeMessages to_nodes;
 };
 
 Job::Job(JobDefinition definition, JobStatus status, Members members)
@@ -77,6 +98,12 @@ void Job::handle_unknown(const JobMessage& message, Outbox& out) {
   } else if (const auto* instruction = std::get_if<Instruction>(&message)) {
     out.answer(instruction->caller.request, unknown_job(instruction->control.job).value());
   }
+}
+
+JobStatus* Job::find_running(const AttemptId& attempt) {
+  JobStatus* job = find(attempt.job.index);
+  return job != nullptr && is_on_node(job->state) && job->attempts == attempt.number ? job
+                                                                                     : nullptr;
 }
 
 JobStatus* Job::find(Index index) {
@@ -146,32 +173,57 @@ void Job::publish(const JobStatus& before, Step& step, Outbox& out) {
     out.to_planner(Demands{{demand_of(definition_, status_)}});
   }
   if (step.released) {
-    out.to_planner(Release{*step.released});
+    out.to_planner(*step.released);
   }
 }
 
 void Job::on(const Offer& offer, Step& step) {
   step.was_offered = true;
   if (startable(definition_.spec, status_) == 0) {
-    step.released = offer.allocation.id;
+    step.released = Release{offer.allocation.id};
     return;
   }
   const Index index =
       status_.array ? members_.next_to_start(definition_.spec, *status_.array) : std::nullopt;
   change(index, step, [&](JobStatus& job) {
     lifecycle::start(job, offer.allocation, step.now);
-    const Share& share = offer.allocation.shares.front();
-    const AttemptId attempt{{definition_.number, index}, job.attempts};
-    step.to_nodes.emplace_back(share.node, Launch{attempt, share.incarnation});
+    for (size_t position = 0; position < offer.allocation.shares.size(); ++position) {
+      step.to_nodes.emplace_back(
+          offer.allocation.shares[position].node,
+          launch_of({definition_.number, index}, definition_.owner, job, position));
+    }
   });
 }
 
-void Job::on(const AttemptResult& result, Step& step) {
-  change(result.attempt.job.index, step, [&](JobStatus& job) {
-    if (is_on_node(job.state) && job.attempts == result.attempt.number) {
-      lifecycle::finish(job, result, definition_.spec, step.now);
-      step.to_nodes.emplace_back(first_node(job), Acknowledgement{result.attempt});
-      step.released = job.allocation.value().id;
+void Job::on(const NodeReady& ready, Step& step) {
+  const JobStatus* job = find_running(ready.attempt);
+  if (job == nullptr || job->state == State::exiting) {
+    return;
+  }
+  const std::vector<Share>& shares = job->allocation.value().shares;
+  std::set<std::string>& nodes = ready_nodes_[ready.attempt];
+  if (nodes.insert(ready.node).second && nodes.size() + 1 == shares.size()) {
+    step.to_nodes.emplace_back(shares.front().node, Proceed{ready.attempt});
+  }
+}
+
+void Job::on(const NodeReport& report, Step& step) {
+  const AttemptId& attempt = report.result.attempt;
+  if (find_running(attempt) == nullptr) {
+    return;
+  }
+  ready_nodes_.erase(attempt);
+  change(attempt.job.index, step, [&](JobStatus& job) {
+    const Allocation& allocation = job.allocation.value();
+    const bool is_stopping = job.state == State::exiting;
+    step.to_nodes.emplace_back(report.node, Acknowledgement{attempt});
+    // Each node is free as soon as it reports, so that a stuck one keeps no other idle.
+    step.released = Release{allocation.id, report.node};
+    if (lifecycle::vacate(job, allocation.position_of(report.node).value(), report.result,
+                          step.now)) {
+      lifecycle::finish(job, definition_.spec, step.now);
+    } else if (!is_stopping) {
+      stop_everywhere(job, {attempt}, step.to_nodes);
     }
   });
 }
@@ -211,7 +263,7 @@ void Job::on(const DependencyImpossible& impossible, Step& step) {
 Result<> Job::obey(const Instruction& instruction, Step& step) {
   const auto& [caller, control] = instruction;
   const auto& array = definition_.spec.array;
-  if (caller.user != definition_.owner) {
+  if (caller.user != definition_.owner && caller.authority == Authority::user) {
     return fail(Fault::forbidden, "job {} belongs to {}", to_string(control.job),
                 definition_.owner);
   }
@@ -221,6 +273,7 @@ Result<> Job::obey(const Instruction& instruction, Step& step) {
   if (has_ended(status_.state)) {
     return already_ended(control.job);
   }
+  DROVER_CHECK(check_may_release(status_, control.job, instruction));
   if (control.members) {
     control.members->for_each([&](MemberIndex index) { (void)obey_one(index, instruction, step); });
     if (!step.changed) {
@@ -235,7 +288,7 @@ Result<> Job::obey(const Instruction& instruction, Step& step) {
     for (const MemberIndex index : members_.live()) {
       (void)obey_one(index, instruction, step);  // Running members cannot be held, and run on.
     }
-    status_.held = control.action == Action::hold;
+    set_hold(status_, instruction, definition_.owner);
     step.changed = true;
   }
   return {};
@@ -254,7 +307,8 @@ Result<> Job::obey_one(Index index, const Instruction& instruction, Step& step) 
     return fail(Fault::wrong_state, "job {} has already started; cancel it to stop it",
                 to_string(id));
   } else {
-    change(index, step, [&](JobStatus& held) { held.held = control.action == Action::hold; });
+    DROVER_CHECK(check_may_release(*job, id, instruction));
+    change(index, step, [&](JobStatus& held) { set_hold(held, instruction, definition_.owner); });
   }
   return {};
 }
@@ -264,7 +318,7 @@ void Job::cancel(Index index, const Outcome& why, std::optional<Duration> grace,
     lifecycle::cancel(job, why, grace, step.now);
     if (job.state == State::exiting) {
       const AttemptId attempt{{definition_.number, index}, job.attempts};
-      step.to_nodes.emplace_back(first_node(job), StopOrder{attempt, grace});
+      stop_everywhere(job, {attempt, grace}, step.to_nodes);
     }
   });
 }
@@ -294,7 +348,7 @@ void Job::refresh_pending(Step& step) {
 
 Demand demand_of(const JobDefinition& definition, const JobStatus& status) {
   const JobSpec& spec = definition.spec;
-  return {definition.number, spec.queue,    spec.resources.totals(),
+  return {definition.number, spec.queue,    footprint_of(spec.resources),
           spec.time_limit,   spec.priority, startable(spec, status)};
 }
 
@@ -307,6 +361,19 @@ Holdings holdings_of(const JobSpec& spec) {
     holdings.parents.push_back(dependency.parent.number);
   }
   return holdings;
+}
+
+Launch launch_of(const JobId& id, const std::string& owner, const JobStatus& status,
+                 size_t position) {
+  const std::vector<Share>& shares = status.allocation.value().shares;
+  Post post{.position = static_cast<uint32_t>(position),
+            .nodes = static_cast<uint32_t>(shares.size()),
+            .shares = position == 0 ? shares : std::vector{shares[position]},
+            .is_first_run = status.is_first_run()};
+  for (const Share& share : shares) {
+    post.slots += share.slots;
+  }
+  return {{id, status.attempts}, owner, std::move(post)};
 }
 
 }  // namespace drover

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <map>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "core/members.hpp"
@@ -31,7 +33,8 @@ class Job {
   Job(JobDefinition definition, JobStatus status, Members members);
 
   void on(const Offer& offer, Step& step);
-  void on(const AttemptResult& result, Step& step);
+  void on(const NodeReport& report, Step& step);
+  void on(const NodeReady& ready, Step& step);
   void on(const Instruction& instruction, Step& step);
   void on(const StartTimeCame& came, Step& step);
   void on(const DependenciesMet& met, Step& step);
@@ -43,6 +46,8 @@ class Job {
   void cancel_all(const Outcome& why, std::optional<Duration> grace, Step& step);
   void refresh_pending(Step& step);
 
+  /// The live status of the job or member whose current attempt this is; else null.
+  JobStatus* find_running(const AttemptId& attempt);
   /// The live status of the plain job (no index) or of a member; null if there is none.
   JobStatus* find(Index index);
   /// Applies `edit` to what find() gives, if anything, and records the change.
@@ -53,10 +58,16 @@ class Job {
   JobDefinition definition_;
   JobStatus status_;
   Members members_;
+  /// Not stored: nodes say it again after a restart.
+  std::map<AttemptId, std::set<std::string>> ready_nodes_;
 };
 
 /// What the job could start now, for the planner.
 Demand demand_of(const JobDefinition& definition, const JobStatus& status);
 Holdings holdings_of(const JobSpec& spec);
+
+/// What the node at `position` is told of the job's current attempt.
+Launch launch_of(const JobId& id, const std::string& owner, const JobStatus& status,
+                 size_t position);
 
 }  // namespace drover

@@ -51,11 +51,26 @@ Result<> check_duration(std::string_view what, std::optional<Duration> duration,
   return {};
 }
 
+Result<> check_transfers(const std::vector<Transfer>& transfers) {
+  if (transfers.size() > limits::kTransfers) {
+    return fail(Fault::over_limit, "a job may stage {} paths each way; put the files in a folder",
+                limits::kTransfers);
+  }
+  uint64_t bytes = 0;
+  for (const auto& [on_node, on_submit_host] : transfers) {
+    DROVER_CHECK(check_path("a staged path", on_node));
+    DROVER_CHECK(check_path("a staged path", on_submit_host));
+    bytes += on_node.size() + on_submit_host.size();
+  }
+  return check_size("the list of staged paths", bytes, limits::kArguments);
+}
+
 Result<> check_command(const Command& command) {
-  if (!command.script && (command.arguments.empty() || command.arguments.front().empty())) {
+  if (!command.script && !command.is_interactive &&
+      (command.arguments.empty() || command.arguments.front().empty())) {
     return fail(Fault::invalid, "the job has nothing to run; give a script or a command");
   }
-  if (command.login_shell && !command.script) {
+  if (command.login_shell && !command.script && !command.is_interactive) {
     return fail(Fault::invalid, "a login shell needs a script to run");
   }
   uint64_t argument_bytes = 0;
@@ -67,6 +82,8 @@ Result<> check_command(const Command& command) {
   DROVER_CHECK(check_path("the directory", command.directory));
   DROVER_CHECK(check_path("the output path", command.output));
   DROVER_CHECK(check_path("the error path", command.error.value_or("/")));
+  DROVER_CHECK(check_transfers(command.stage_in));
+  DROVER_CHECK(check_transfers(command.stage_out));
   DROVER_CHECK(check_name("the shell", command.login_shell.value_or("")));
   DROVER_CHECK(check_name("the notice prefix", command.notice_prefix));
   if (command.umask.value_or(0) > 0777 || command.nice > 19) {
@@ -76,8 +93,38 @@ Result<> check_command(const Command& command) {
                         std::chrono::seconds(1));
 }
 
+Result<> check_amounts(const std::vector<Amount>& amounts) {
+  for (const auto& [resource, value] : amounts) {
+    DROVER_CHECK(check_name("the resource", resource));
+    if (value > limits::kAmount) {
+      return fail(Fault::invalid, "a job may ask for at most {} of {}",
+                  format_size({limits::kAmount}), resource);
+    }
+  }
+  return {};
+}
+
+Result<> check_chunks(const std::vector<Chunk>& chunks) {
+  uint64_t nodes = 0;
+  for (const Chunk& chunk : chunks) {
+    DROVER_CHECK(check_amounts(chunk.amounts));
+    for (const std::string& property : chunk.properties) {
+      DROVER_CHECK(check_name("the property", property));
+    }
+    if (chunk.count == 0 || chunk.count > limits::kCores || chunk.slots == 0 ||
+        uint64_t{chunk.slots.value_or(1)} * chunk.count > limits::kCores) {
+      return fail(Fault::invalid, "a job needs between 1 and {} cores and ranks", limits::kCores);
+    }
+    nodes += chunk.may_share_node ? 0 : chunk.count;
+  }
+  if (nodes > limits::kNodesPerJob) {
+    return fail(Fault::over_limit, "a job may ask for at most {} nodes", limits::kNodesPerJob);
+  }
+  return {};
+}
+
 Result<> check_resources(const ResourceRequest& request) {
-  size_t parts = request.job_wide.size();
+  size_t parts = request.job_wide.size() + request.licences.size();
   for (const Chunk& chunk : request.chunks) {
     parts += 1 + chunk.amounts.size() + chunk.properties.size();
   }
@@ -85,8 +132,11 @@ Result<> check_resources(const ResourceRequest& request) {
     return fail(Fault::over_limit, "the resource request has {} parts and the limit is {}", parts,
                 limits::kChunks);
   }
+  DROVER_CHECK(check_amounts(request.job_wide));
+  DROVER_CHECK(check_amounts(request.licences));
+  DROVER_CHECK(check_chunks(request.chunks));
   const uint64_t cores = request.total(kCores).value_or(1);
-  if (cores == 0 || cores > limits::kCores || request.nodes() == 0) {
+  if (cores == 0 || cores > limits::kCores) {
     return fail(Fault::invalid, "a job needs between 1 and {} cores", limits::kCores);
   }
   if (request.total(kMemory) > limits::kAmount) {
@@ -119,7 +169,15 @@ bool JobSpec::has_dependencies(bool memberwise) const {
   return std::ranges::find(dependencies, memberwise, &Dependency::memberwise) != dependencies.end();
 }
 
+void JobDefinition::redact() {
+  spec.command = {.is_interactive = spec.command.is_interactive};
+  std::erase_if(spec.labels, [](const Label& label) { return label.is_private; });
+}
+
 Result<> validate(const JobSpec& spec) {
+  if (spec.command.is_interactive && (spec.array || spec.rerunnable || spec.retries > 0)) {
+    return fail(Fault::conflict, "an interactive job cannot be an array, or run a second time");
+  }
   if (spec.name.empty()) {
     return fail(Fault::invalid, "the job's name is empty; give it one");
   }

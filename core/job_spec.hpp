@@ -39,6 +39,13 @@ struct Attachment {
   DROVER_FIELDS(digest, content)
 };
 
+/// A file or folder that is copied before or after a job. Both paths are templates.
+struct Transfer {
+  std::string on_node;  ///< Relative to the job's directory, unless it is absolute.
+  std::string on_submit_host;
+  DROVER_FIELDS(on_node, on_submit_host)
+};
+
 /// How to start a job's first process. Paths are templates (core/placeholders.hpp).
 struct Command {
   std::optional<Digest> script;
@@ -57,15 +64,20 @@ struct Command {
   std::optional<Duration> max_process_cpu;
   /// Starts the line on standard error that says which limit killed the job.
   std::string notice_prefix;
+  std::vector<Transfer> stage_in;
+  std::vector<Transfer> stage_out;
+  /// Runs for a client, on its terminal. With no script or arguments it is the owner's shell.
+  bool is_interactive = false;
   DROVER_FIELDS(script, arguments, environment, login_shell, directory, output, error, umask, nice,
-                max_file_size, max_process_cpu, notice_prefix)
+                max_file_size, max_process_cpu, notice_prefix, stage_in, stage_out, is_interactive)
 };
 
 /// A note that a dialect keeps with a job, to show it again. The server never reads one.
 struct Label {
   std::string name;
   std::string value;
-  DROVER_FIELDS(name, value)
+  bool is_private = false;  ///< Shown to the job's owner alone.
+  DROVER_FIELDS(name, value, is_private)
 };
 
 /// A job as it is asked for, in no dialect.
@@ -100,7 +112,18 @@ struct JobDefinition {
   std::string owner;
   Time submitted;
   JobSpec spec;
-  DROVER_FIELDS(number, owner, submitted, spec)
+  std::string submit_host;
+  DROVER_FIELDS(number, owner, submitted, spec, submit_host)
+
+  /// Leaves only what other users may see.
+  void redact();
+};
+
+/// The leading fields of a JobDefinition, which are much cheaper to decode than all of it.
+struct JobOwnership {
+  JobNumber number{};
+  std::string owner;
+  DROVER_FIELDS(number, owner)
 };
 
 /// Checks all that can be checked without knowing the cluster.

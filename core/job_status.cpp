@@ -27,9 +27,9 @@ Result<State> parse_state(std::string_view text) {
 
 std::string_view to_string(Reason reason) {
   constexpr std::array<std::string_view, value_of(Reason::kCount)> kNames = {
-      "none",        "exited",     "signalled",  "time_limit",    "memory_limit",
-      "cpu_limit",   "cancelled",  "dependency", "bad_directory", "bad_output",
-      "bad_command", "node_fault", "lost",       "members"};
+      "none",      "exited",     "signalled",     "time_limit", "memory_limit", "cpu_limit",
+      "cancelled", "dependency", "bad_directory", "bad_output", "bad_command",  "node_fault",
+      "lost",      "members",    "prologue",      "no_account", "stage_in",     "stage_out"};
   return kNames.at(value_of(reason));
 }
 
@@ -83,7 +83,8 @@ JobStatus initial_status(const JobDefinition& definition) {
 JobStatus untouched_status(const JobSpec& spec, const JobStatus& array) {
   JobStatus member{.state = array.array.value().untouched_state,
                    .held = array.held,
-                   .awaits_dependencies = spec.has_dependencies(true)};
+                   .awaits_dependencies = spec.has_dependencies(true),
+                   .is_held_by_operator = array.is_held_by_operator};
   if (member.state == State::cancelled) {
     member.ended = array.ended;
     member.outcome = {.reason = array.outcome.reason, .detail = array.outcome.detail};

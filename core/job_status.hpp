@@ -16,7 +16,7 @@ enum class State : uint8_t {
   waiting,  ///< For a dependency or a start time.
   running,
   suspended,
-  exiting,  ///< Told to stop; its processes are not yet gone.
+  exiting,  ///< Told to stop, or over on one node; its processes are not all gone.
   succeeded,
   failed,
   cancelled,
@@ -47,8 +47,12 @@ enum class Reason : uint8_t {
   bad_output,
   bad_command,
   node_fault,  ///< The node could not start it. Nothing ran.
-  lost,        ///< The node rebooted, or the job's supervisor died.
+  lost,        ///< The node rebooted or fell silent, or the job's supervisor died.
   members,     ///< An array, some of whose members did not succeed.
+  prologue,    ///< The site's prologue refused it.
+  no_account,  ///< Its owner has no usable account on the node. Nothing ran.
+  stage_in,
+  stage_out,
   kCount
 };
 
@@ -83,7 +87,11 @@ struct Outcome {
   std::optional<int32_t> signal;
   std::string detail;
   std::optional<Usage> usage;
-  DROVER_FIELDS(reason, exit_code, signal, detail, usage)
+  /// Why output is still on the first node, if any is.
+  std::optional<std::string> undelivered;
+  DROVER_FIELDS(reason, exit_code, signal, detail, usage, undelivered)
+
+  [[nodiscard]] bool is_success() const { return reason == Reason::exited && exit_code == 0; }
 };
 
 /// A node's report on an attempt.
@@ -92,7 +100,8 @@ struct AttemptResult {
   Outcome outcome;
   std::optional<Time> started;
   std::optional<Time> ended;
-  DROVER_FIELDS(attempt, outcome, started, ended)
+  std::optional<std::string> node_problem;  ///< Found after the job, such as a failed epilogue.
+  DROVER_FIELDS(attempt, outcome, started, ended, node_problem)
 };
 
 /// An array's members in sum. Those that have neither started nor been changed are "untouched":
@@ -122,9 +131,12 @@ struct JobStatus {
   Outcome outcome;
   std::optional<ArrayTally> array;
   std::optional<Duration> stop_grace;  ///< Replaces the job's own while it is exiting.
+  bool is_held_by_operator = false;
   DROVER_FIELDS(state, held, awaits_dependencies, awaits_time, attempts, failures, losses,
-                allocation, started, ended, outcome, array, stop_grace)
+                allocation, started, ended, outcome, array, stop_grace, is_held_by_operator)
 
+  /// Whether no earlier attempt got as far as writing output.
+  [[nodiscard]] bool is_first_run() const { return failures + losses == 0; }
   /// Of an array's members, or of this one job.
   [[nodiscard]] Census census() const;
 };

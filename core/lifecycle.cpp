@@ -1,16 +1,38 @@
 #include "core/lifecycle.hpp"
 
+#include <algorithm>
+
 namespace drover::lifecycle {
 namespace {
 
 bool runs_again(JobStatus& job, Reason reason, const JobSpec& spec) {
-  if (reason == Reason::node_fault) {
+  if (reason == Reason::node_fault || reason == Reason::no_account) {
     return true;
   }
   if (reason == Reason::lost) {
     return spec.rerunnable && ++job.losses < kMostLosses;
   }
-  return ++job.failures <= spec.retries;
+  // Running again would not mend these, and its results are waiting to be fetched.
+  return reason != Reason::prologue && reason != Reason::stage_out &&
+         ++job.failures <= spec.retries;
+}
+
+/// A parallel program fails when one of its nodes does, and often says so sooner.
+bool explains(Reason later, const Outcome& earlier) {
+  return (later == Reason::lost || later == Reason::memory_limit) && !earlier.is_success() &&
+         (earlier.reason == Reason::exited || earlier.reason == Reason::signalled);
+}
+
+/// The node's times are the true ones when the server was away, unless its clock is wrong.
+void adopt_times(JobStatus& job, const AttemptResult& result, Time now) {
+  if (!result.started || !result.ended || *result.started < Time{} ||
+      *result.ended < *result.started) {
+    return;
+  }
+  const Time offered = std::min(job.started.value(), now);
+  const bool is_plausible = offered <= *result.started && *result.ended <= now;
+  job.ended = is_plausible ? *result.ended : now;
+  job.started = std::max(offered, *job.ended - (*result.ended - *result.started));
 }
 
 }  // namespace
@@ -21,35 +43,58 @@ void start(JobStatus& job, const Allocation& allocation, Time now) {
   job.allocation = allocation;
   job.started = now;
   job.outcome = {};
+  job.stop_grace.reset();
 }
 
-void finish(JobStatus& job, const AttemptResult& result, const JobSpec& spec, Time now) {
-  Outcome outcome = result.outcome;
-  if (job.state == State::exiting) {
+bool vacate(JobStatus& job, size_t position, const AttemptResult& result, Time now) {
+  const Outcome& reported = result.outcome;
+  Outcome& outcome = job.outcome;
+  if (job.state != State::exiting || explains(reported.reason, outcome)) {
+    outcome.reason = reported.reason;
+    outcome.detail = reported.detail;
+  }
+  if (position == 0) {
+    outcome.exit_code = reported.exit_code;
+    outcome.signal = reported.signal;
+    outcome.undelivered = reported.undelivered;
+    adopt_times(job, result, now);
+  }
+  if (const auto& used = reported.usage) {
+    const Usage sum = outcome.usage.value_or(Usage{});
+    outcome.usage = Usage{sum.cpu + used->cpu, {sum.peak_memory.count + used->peak_memory.count}};
+  }
+  job.state = State::exiting;
+  std::vector<Share>& shares = job.allocation.value().shares;
+  shares.at(position).is_vacated = true;
+  return std::ranges::all_of(shares, &Share::is_vacated);
+}
+
+void finish(JobStatus& job, const JobSpec& spec, Time now) {
+  const Reason reason = job.outcome.reason;
+  if (reason == Reason::cancelled || reason == Reason::dependency) {
     job.state = State::cancelled;
-    outcome.reason = job.outcome.reason;
-    outcome.detail = job.outcome.detail;
-  } else if (outcome.reason == Reason::exited && outcome.exit_code == 0) {
+  } else if (job.outcome.is_success()) {
     job.state = State::succeeded;
   } else {
-    job.state = runs_again(job, outcome.reason, spec) ? State::queued : State::failed;
+    job.state = runs_again(job, reason, spec) ? State::queued : State::failed;
   }
-  job.outcome = std::move(outcome);
   if (has_ended(job.state)) {
-    // The node's times are the true ones when the server was away.
-    job.started = result.started ? result.started : job.started;
-    job.ended = result.ended.value_or(now);
+    job.ended = job.ended.value_or(now);
   } else {
-    job.started.reset();
+    // Trying again at once would fail in the same way, and failing would lose the job.
+    job.held = job.held || reason == Reason::no_account;
+    job.started = job.ended = std::nullopt;
   }
 }
 
 void cancel(JobStatus& job, const Outcome& why, std::optional<Duration> grace, Time now) {
-  job.outcome = why;
   if (is_on_node(job.state)) {
+    job.outcome.reason = why.reason;
+    job.outcome.detail = why.detail;
     job.state = State::exiting;
     job.stop_grace = grace;
   } else {
+    job.outcome = why;
     job.state = State::cancelled;
     job.ended = now;
   }

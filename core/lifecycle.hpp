@@ -12,8 +12,13 @@ inline constexpr uint32_t kMostLosses = 5;
 
 void start(JobStatus& job, const Allocation& allocation, Time now);
 
-/// Ends the job, or makes it pending again if it has a retry or was not to blame.
-void finish(JobStatus& job, const AttemptResult& result, const JobSpec& spec, Time now);
+/// Takes in the report of the node at `position`, after which the job is exiting. The first node to
+/// report gives the reason. Returns whether that was the last node.
+bool vacate(JobStatus& job, size_t position, const AttemptResult& result, Time now);
+
+/// Once every node is vacated: ends the job, or makes it pending again if it has a retry or was not
+/// to blame.
+void finish(JobStatus& job, const JobSpec& spec, Time now);
 
 /// Ends a pending job. One on a node starts exiting, and ends when its result arrives.
 void cancel(JobStatus& job, const Outcome& why, std::optional<Duration> grace, Time now);

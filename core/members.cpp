@@ -15,6 +15,7 @@ void absorb(Outcome& array, MemberIndex index, const JobStatus& member) {
   if (array.exit_code.value_or(0) == 0 && member.outcome.exit_code) {
     array.exit_code = member.outcome.exit_code;
   }
+  array.undelivered = array.undelivered ? array.undelivered : member.outcome.undelivered;
   if (const auto& used = member.outcome.usage) {
     const Usage sum = array.usage.value_or(Usage{});
     array.usage = Usage{sum.cpu + used->cpu, std::max(sum.peak_memory, used->peak_memory)};

@@ -10,14 +10,6 @@
 // The messages inside the server. Each variant lists all that one kind of actor accepts.
 namespace drover {
 
-/// Who asked for a change, and how to answer.
-struct Caller {
-  RequestId request{};
-  std::string user;
-  RequestKey key;
-  DROVER_FIELDS(request, user, key)
-};
-
 /// A timer that an actor set for itself. `due` tells the latest from those that it overtook.
 struct Tick {
   Time due;
@@ -81,8 +73,20 @@ struct DependencyImpossible {
   DROVER_FIELDS(members, detail)
 };
 
-using JobMessage = std::variant<Offer, AttemptResult, Instruction, StartTimeCame, DependenciesMet,
-                                DependencyImpossible>;
+struct NodeReport {
+  std::string node;
+  AttemptResult result;
+  DROVER_FIELDS(node, result)
+};
+
+struct NodeReady {
+  std::string node;
+  AttemptId attempt;
+  DROVER_FIELDS(node, attempt)
+};
+
+using JobMessage = std::variant<Offer, NodeReport, NodeReady, Instruction, StartTimeCame,
+                                DependenciesMet, DependencyImpossible>;
 
 // To the planner.
 
@@ -90,11 +94,11 @@ using JobMessage = std::variant<Offer, AttemptResult, Instruction, StartTimeCame
 struct Demand {
   JobNumber job{};
   std::string queue;
-  Resources resources;
+  Footprint footprint;
   std::optional<Duration> time_limit;
   int32_t priority = 0;
   uint32_t starts = 0;
-  DROVER_FIELDS(job, queue, resources, time_limit, priority, starts)
+  DROVER_FIELDS(job, queue, footprint, time_limit, priority, starts)
 };
 
 struct Demands {
@@ -104,14 +108,15 @@ struct Demands {
 
 struct Release {
   AllocationId allocation{};
-  DROVER_FIELDS(allocation)
+  std::optional<std::string> node;  ///< Only the share on this node.
+  DROVER_FIELDS(allocation, node)
 };
 
+/// Only a node that is up takes new work.
 struct NodeAvailability {
-  std::string node;
+  NodeRecord node;
   Incarnation incarnation{};
-  std::optional<Resources> capacity;  ///< Absent: the node takes no new work.
-  DROVER_FIELDS(node, incarnation, capacity)
+  DROVER_FIELDS(node, incarnation)
 };
 
 /// The planner's note to itself: one pass serves all the events that arrive before this does.
@@ -132,17 +137,32 @@ struct AgentLeft {
   DROVER_FIELDS(session)
 };
 
+/// The first node of several holds its launch back until Proceed.
 struct Launch {
   AttemptId attempt;
-  Incarnation incarnation{};
-  DROVER_FIELDS(attempt, incarnation)
+  std::string owner;
+  Post post;
+  DROVER_FIELDS(attempt, owner, post)
+};
+
+/// All the other nodes are ready.
+struct Proceed {
+  AttemptId attempt;
+  DROVER_FIELDS(attempt)
+};
+
+struct NodeInstruction {
+  Caller caller;
+  ManageNode request;
+  DROVER_FIELDS(caller, request)
 };
 
 /// The pause after a node fault is over.
 struct Recovered {};
 
-using NodeMessage = std::variant<AgentJoined, AgentLeft, Heartbeat, AttemptResult, Launch,
-                                 StopOrder, Acknowledgement, Tick, Recovered>;
+using NodeMessage =
+    std::variant<AgentJoined, AgentLeft, Heartbeat, AttemptResult, Launch, StopOrder,
+                 Acknowledgement, Tick, Recovered, AttemptReady, Proceed, NodeInstruction>;
 
 // To the keeper of prerequisites.
 
@@ -175,7 +195,8 @@ struct Delivery {
 
 struct JobsEnded {
   std::vector<JobId> jobs;
-  DROVER_FIELDS(jobs)
+  std::optional<RequestId> found_for;  ///< The Await for which a desk looked them up.
+  DROVER_FIELDS(jobs, found_for)
 };
 
 /// Memory is now ahead of the store, so the server must start again from the store.
@@ -184,7 +205,16 @@ struct StoreFailed {
   DROVER_FIELDS(error)
 };
 
-using GatewayMessage = std::variant<Answer, Delivery, JobsEnded, StoreFailed>;
+/// An attempt has come to a node, or left it. That decides whom the node's door may speak for.
+struct Tenancy {
+  std::string node;
+  std::string user;
+  JobId job;
+  bool begins = false;
+  DROVER_FIELDS(node, user, job, begins)
+};
+
+using GatewayMessage = std::variant<Answer, Delivery, JobsEnded, StoreFailed, Tenancy>;
 
 // To the journal.
 
@@ -231,6 +261,13 @@ struct Rest {
 /// The journal's note to itself, which arrives after all that was waiting in its mailbox.
 struct Flush {};
 
-using JournalMessage = std::variant<Submission, Commit, NodeRecord, Delivery, Rest, Flush, Tick>;
+/// One batch holds both, so a change to a node takes effect once.
+struct NodeCommit {
+  NodeRecord node;
+  std::optional<Receipt> receipt;
+  DROVER_FIELDS(node, receipt)
+};
+
+using JournalMessage = std::variant<Submission, Commit, NodeCommit, Delivery, Rest, Flush, Tick>;
 
 }  // namespace drover

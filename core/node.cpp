@@ -1,23 +1,41 @@
 #include "core/node.hpp"
 
-#include <set>
+#include <algorithm>
+#include <utility>
+
+#include "core/limits.hpp"
+#include "core/text.hpp"
 
 namespace drover {
 namespace {
 
-constexpr Duration kLongestSilence = 3 * kHeartbeatInterval;
+using namespace std::chrono_literals;
+
+constexpr int kSilentTicks = 3;
 /// Keeps a node that cannot start jobs from churning through the queue.
-constexpr Duration kPauseAfterFault = std::chrono::seconds(2);
+constexpr Duration kPauseAfterFault = 2s;
+
+/// Allows for clocks that run at different rates, and for a supervisor that is slow to freeze.
+Duration with_margin(Duration lease) { return lease + std::max<Duration>(lease / 10, 2s); }
+
+std::optional<Duration> longer_of(std::optional<Duration> lease, std::optional<Duration> other) {
+  return lease && other ? std::max(lease, other) : std::nullopt;
+}
 
 }  // namespace
 
-void Node::restore(const JobId& job, const JobStatus& status) {
-  const AttemptId id{job, status.attempts};
-  Attempt& attempt = attempts_[id];
-  attempt.incarnation = status.allocation.value().shares.front().incarnation;
+void Node::restore(Launch launch, const JobStatus& status) {
+  Attempt& attempt = add(std::move(launch));
   if (status.state == State::exiting) {
-    attempt.stop = StopOrder{id, status.stop_grace};
+    attempt.stop = StopOrder{attempt.launch.attempt, status.stop_grace};
   }
+  is_ticking_ = true;
+}
+
+Node::Attempt& Node::add(Launch launch) {
+  const AttemptId id = launch.attempt;
+  const bool awaits_other_nodes = launch.post.position == 0 && launch.post.nodes > 1;
+  return attempts_[id] = {.launch = std::move(launch), .awaits_other_nodes = awaits_other_nodes};
 }
 
 void Node::handle(const NodeMessage& message, Outbox& out) {
@@ -25,73 +43,106 @@ void Node::handle(const NodeMessage& message, Outbox& out) {
 }
 
 void Node::on(const AgentJoined& joined, Outbox& out) {
+  const AgentHello& hello = joined.hello;
   session_ = joined.session;
-  incarnation_ = joined.hello.incarnation;
-  record_.capacity = joined.hello.capacity;
-  is_silent_ = false;
+  incarnation_ = hello.incarnation;
+  ailment_ = hello.ailment;
+  record_.capacity = hello.capacity;
+  record_.facts = hello.facts;
+  record_.lease = longer_of(record_.lease, lease_);
+  record_.is_removed = false;
+  unheard_for_ = {};
   was_heard_ = true;
+  keep_ticking(out);
+
+  strays_ = {hello.attempts.begin(), hello.attempts.end()};
+  for (auto& [id, attempt] : attempts_) {
+    attempt.is_with_agent = !attempt.is_written_off && strays_.erase(id) > 0;
+  }
   // Queues learn the node's size before any client can see that it is up.
   out.to_all_queues(record_);
-  publish_health(out);
-  if (!std::exchange(is_ticking_, true)) {
-    out.to_node(record_.name, Tick{}, kLongestSilence);
+  publish(out);
+  // Strays first, because the renewal thaws whatever is left.
+  for (const AttemptId& stray : strays_) {
+    evict(stray, out);
   }
-
-  std::set<AttemptId> listed(joined.hello.attempts.begin(), joined.hello.attempts.end());
+  tell_agent(Renewal{hello.stamp}, out);
   for (auto& [id, attempt] : attempts_) {
-    if (listed.erase(id) == 0) {
-      dispatch(id, attempt, out);
-    } else if (attempt.stop) {
+    if (attempt.is_with_agent && attempt.stop) {
       tell_agent(*attempt.stop, out);
     }
-  }
-  for (const AttemptId& stale : listed) {
-    tell_agent(StopOrder{stale, Duration(0)}, out);
+    dispatch(attempt, out);
   }
 }
 
 void Node::on(const AgentLeft& left, Outbox& out) {
   if (session_ == left.session) {
     session_.reset();
-    publish_health(out);
+    publish(out);
   }
 }
 
-void Node::on(const Heartbeat& /*heartbeat*/, Outbox& out) {
+void Node::on(const Heartbeat& heartbeat, Outbox& out) {
+  const bool has_news = is_silent() || ailment_ != heartbeat.ailment || record_.lease != lease_;
   was_heard_ = true;
-  if (std::exchange(is_silent_, false)) {
-    publish_health(out);
+  unheard_for_ = {};
+  ailment_ = heartbeat.ailment;
+  record_.lease = lease_;
+  if (has_news) {
+    publish(out);
   }
+  tell_agent(Renewal{heartbeat.stamp}, out);
 }
 
 void Node::on(const AttemptResult& result, Outbox& out) {
+  bool has_news = strays_.erase(result.attempt) > 0 && strays_.empty();
   const auto found = attempts_.find(result.attempt);
   if (found == attempts_.end()) {
-    tell_agent(Acknowledgement{result.attempt}, out);  // The first acknowledgement went astray.
-    return;
+    tell_agent(Acknowledgement{result.attempt}, out);  // A stray, or the first one went missing.
+  } else if (!found->second.is_reported) {
+    if (const auto why = launches_.judge(result, found->second.launch.owner, fault_.has_value());
+        why && !record_.drained_for) {
+      record_.drained_for = "drained itself: " + *why;
+      has_news = true;
+    }
+    if (result.outcome.reason == Reason::node_fault && !fault_) {
+      fault_ = result.outcome.detail;
+      has_news = true;
+      out.to_node(record_.name, Recovered{}, kPauseAfterFault);
+    }
   }
-  if (result.outcome.reason == Reason::node_fault && !fault_) {
-    fault_ = result.outcome.detail;
-    publish_health(out);
-    out.to_node(record_.name, Recovered{}, kPauseAfterFault);
+  if (has_news) {
+    publish(out);  // Ahead of the report, so that the planner does not send the job straight back.
   }
-  if (!std::exchange(found->second.is_reported, true)) {
-    out.to_job(result.attempt.job.number, result);
+  if (found != attempts_.end()) {
+    report(found->second, result, out);
+  }
+}
+
+void Node::on(const AttemptReady& ready, Outbox& out) {
+  if (const auto found = attempts_.find(ready.attempt);
+      found != attempts_.end() && found->second.launch.post.position > 0) {
+    out.to_job(ready.attempt.job.number, NodeReady{record_.name, ready.attempt});
   }
 }
 
 void Node::on(const Launch& launch, Outbox& out) {
-  Attempt& attempt = attempts_[launch.attempt];
-  attempt.incarnation = launch.incarnation;
-  if (session_) {
-    dispatch(launch.attempt, attempt, out);
+  out.to_gateway(Tenancy{record_.name, launch.owner, launch.attempt.job, true});
+  dispatch(add(launch), out);
+  keep_ticking(out);
+}
+
+void Node::on(const Proceed& proceed, Outbox& out) {
+  if (const auto found = attempts_.find(proceed.attempt); found != attempts_.end()) {
+    found->second.awaits_other_nodes = false;
+    dispatch(found->second, out);
   }
 }
 
 void Node::on(const StopOrder& stop, Outbox& out) {
   if (const auto found = attempts_.find(stop.attempt); found != attempts_.end()) {
     found->second.stop = stop;
-    tell_agent(stop, out);
+    found->second.is_with_agent ? tell_agent(stop, out) : dispatch(found->second, out);
   }
 }
 
@@ -101,52 +152,162 @@ void Node::on(const Acknowledgement& acknowledgement, Outbox& out) {
 }
 
 void Node::on(const Tick& /*tick*/, Outbox& out) {
-  is_ticking_ = session_.has_value();
-  if (is_ticking_) {
-    out.to_node(record_.name, Tick{}, kLongestSilence);
-    if (!std::exchange(was_heard_, false) && !std::exchange(is_silent_, true)) {
-      publish_health(out);
-    }
+  const bool was_silent = is_silent();
+  if (!std::exchange(was_heard_, false)) {
+    unheard_for_ += heartbeat_interval(lease_);
+  }
+  if (session_ && is_silent() && !was_silent) {
+    publish(out);
+  }
+  expire_lease(out);
+  is_ticking_ = false;
+  if (session_ || !attempts_.empty()) {
+    keep_ticking(out);
   }
 }
 
 void Node::on(const Recovered& /*recovered*/, Outbox& out) {
   fault_.reset();
-  publish_health(out);
+  publish(out);
 }
 
-void Node::dispatch(const AttemptId& id, Attempt& attempt, Outbox& out) {
+void Node::on(const NodeInstruction& instruction, Outbox& out) {
+  const Result<> obeyed = obey(instruction, out);
+  const Response response = obeyed ? Response(Done{}) : Response(obeyed.error());
+  out.to_all_queues(record_);
+  publish(out, Receipt{instruction.caller, pack(response)});
+}
+
+Result<> Node::obey(const NodeInstruction& instruction, Outbox& out) {
+  const auto& [caller, request] = instruction;
+  if (request.action == NodeAction::drain) {
+    record_.drained_for = fmt::format("drained by {}{}{}", caller.user,
+                                      request.note.empty() ? "" : ": ", request.note);
+    return {};
+  }
+  if (request.action == NodeAction::resume) {
+    record_.drained_for.reset();
+    return {};
+  }
+  if (session_ && !is_silent()) {
+    return fail(Fault::wrong_state,
+                "node {} is alive; drain it, and stop it once its jobs have ended", record_.name);
+  }
+  if (request.action == NodeAction::abandon) {
+    for (auto& [id, attempt] : attempts_) {
+      write_off(attempt, fmt::format("{} gave up on node {}", caller.user, record_.name), out);
+    }
+    return {};
+  }
+  if (!attempts_.empty()) {
+    return fail(Fault::wrong_state,
+                "node {0} still has jobs; if it is dead, run 'drover abandon {0}'", record_.name);
+  }
+  record_.is_removed = true;
+  return {};
+}
+
+void Node::expire_lease(Outbox& out) {
+  const std::optional<Duration> held = longer_of(record_.lease, lease_);
+  if (!held || unheard_for_ < with_margin(*held)) {
+    return;
+  }
+  for (auto& [id, attempt] : attempts_) {
+    if (!attempt.is_reported && is_safe_to_give_up(archive_->definition(id.job.number).value().spec,
+                                                   attempt.stop.has_value())) {
+      write_off(attempt,
+                fmt::format("node {} was silent for longer than its lease of {}", record_.name,
+                            format_duration(*held)),
+                out);
+    }
+  }
+}
+
+void Node::write_off(Attempt& attempt, const std::string& why, Outbox& out) {
   if (attempt.is_reported) {
+    return;
+  }
+  const AttemptId& id = attempt.launch.attempt;
+  attempt.is_written_off = true;
+  report(attempt, {id, {.reason = Reason::lost, .detail = why}}, out);
+  if (session_ && attempt.is_with_agent) {
+    evict(id, out);  // The connection may yet come back to life.
+  }
+}
+
+void Node::evict(const AttemptId& stray, Outbox& out) {
+  strays_.insert(stray);
+  tell_agent(StopOrder{.attempt = stray, .is_superseded = true}, out);
+}
+
+void Node::dispatch(Attempt& attempt, Outbox& out) {
+  if (!session_ || attempt.is_with_agent || attempt.is_reported) {
     return;
   }
   // An agent forgets an attempt only once it is acknowledged. So if the incarnation is the same the
   // launch never arrived, and is safe to repeat; if not, the attempt may have run.
-  if (attempt.incarnation != incarnation_) {
-    const std::string detail =
-        fmt::format("node {} restarted while the job was on it", record_.name);
-    on(AttemptResult{id, {.reason = Reason::lost, .detail = detail}}, out);
+  if (attempt.launch.post.own().incarnation != incarnation_) {
+    write_off(attempt, fmt::format("node {} restarted while the job was on it", record_.name), out);
   } else if (attempt.stop) {
-    on(AttemptResult{id, {.reason = Reason::cancelled}}, out);
-  } else {
-    tell_agent(launch_order(id), out);
+    report(attempt, {attempt.launch.attempt, {.reason = Reason::cancelled}}, out);
+  } else if (!attempt.awaits_other_nodes) {
+    attempt.is_with_agent = true;
+    tell_agent(launch_order(attempt.launch), out);
   }
 }
 
-LaunchOrder Node::launch_order(const AttemptId& id) const {
+void Node::report(Attempt& attempt, const AttemptResult& result, Outbox& out) const {
+  if (std::exchange(attempt.is_reported, true)) {
+    return;
+  }
+  NodeReport report{record_.name, result};
+  // Only the first node runs the script, so only it can say how that ended.
+  if (Outcome& outcome = report.result.outcome;
+      attempt.launch.post.position > 0 && !attempt.stop &&
+      (outcome.reason == Reason::exited || outcome.reason == Reason::signalled)) {
+    outcome.reason = Reason::lost;
+    outcome.detail = fmt::format("its helper on node {} ended", record_.name);
+  }
+  out.to_gateway(Tenancy{record_.name, attempt.launch.owner, result.attempt.job, false});
+  out.to_job(result.attempt.job.number, std::move(report));
+}
+
+void Node::keep_ticking(Outbox& out) {
+  if (!std::exchange(is_ticking_, true)) {
+    out.to_node(record_.name, Tick{}, heartbeat_interval(lease_));
+  }
+}
+
+bool Node::is_silent() const { return unheard_for_ >= kSilentTicks * heartbeat_interval(lease_); }
+
+std::optional<std::string> Node::doubt() const {
+  if (is_silent()) {
+    return "its agent has fallen silent";
+  }
+  if (!strays_.empty()) {
+    return "it is clearing away jobs that were given up";
+  }
+  return ailment_ ? ailment_ : fault_;
+}
+
+LaunchOrder Node::launch_order(const Launch& launch) const {
   // The job cannot end until this node reports on it, so its records are still there.
-  JobDefinition job = archive_->definition(id.job.number).value();
+  JobDefinition job = archive_->definition(launch.attempt.job.number).value();
   JobSpec& spec = job.spec;
-  LaunchOrder order{.attempt = id,
+  LaunchOrder order{.attempt = launch.attempt,
                     .owner = job.owner,
                     .name = std::move(spec.name),
                     .queue = std::move(spec.queue),
-                    .resources = spec.resources.totals(),
+                    .account = std::move(spec.account),
+                    .submit_host = std::move(job.submit_host),
+                    .post = launch.post,
                     .time_limit = spec.time_limit,
                     .cpu_limit = spec.cpu_limit,
                     .grace = spec.grace.value_or(kDefaultGrace),
+                    .is_rerunnable = spec.rerunnable,
                     .command = std::move(spec.command)};
   order.environment.bytes = archive_->attachment(job.owner, order.command.environment).value();
-  if (order.command.script) {
+  if (order.command.script && launch.post.position == 0) {
     order.script = archive_->attachment(job.owner, *order.command.script).value();
   }
   return order;
@@ -158,20 +319,23 @@ void Node::tell_agent(const ToAgent& message, Outbox& out) const {
   }
 }
 
-void Node::publish_health(Outbox& out) {
-  record_.note.clear();
+void Node::publish(Outbox& out, std::optional<Receipt> receipt) {
+  const std::optional<std::string> doubted = session_ ? doubt() : std::nullopt;
+  record_.note = record_.drained_for.value_or(doubted.value_or(""));
   if (!session_) {
     record_.state = NodeState::down;
-  } else if (is_silent_ || fault_) {
-    record_.state = NodeState::suspect;
-    record_.note = fault_.value_or("its agent has fallen silent");
+  } else if (record_.drained_for) {
+    record_.state = NodeState::drained;
   } else {
-    record_.state = NodeState::up;
+    record_.state = doubted ? NodeState::suspect : NodeState::up;
   }
-  out.to_journal(record_, kAtOnce);
-  const bool is_up = record_.state == NodeState::up;
-  out.to_planner(NodeAvailability{record_.name, incarnation_,
-                                  is_up ? std::optional(record_.capacity) : std::nullopt});
+  out.to_journal(NodeCommit{record_, std::move(receipt)}, kAtOnce);
+  out.to_planner(NodeAvailability{record_, incarnation_});
+}
+
+bool is_safe_to_give_up(const JobSpec& spec, bool is_being_stopped) {
+  return spec.rerunnable ||
+         (is_being_stopped && spec.resources.licences.empty() && spec.retries == 0);
 }
 
 }  // namespace drover

@@ -2,59 +2,88 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "core/archive.hpp"
+#include "core/launch_record.hpp"
 #include "core/outbox.hpp"
 
 namespace drover {
 
-/// Owns one node's health, and the delivery of its launches and results.
+/// Owns one node's health and lease, and the delivery of its launches and results.
 ///
 /// Orders go to the agent by way of the journal, which holds them until the commits that caused
 /// them are durable. Whatever a broken connection drops is settled when the agent says hello again.
+///
+/// Silence is counted in ticks of a timer and never read off a clock, so neither a clock that jumps
+/// nor a server that stalls can end a lease early.
 class Node {
  public:
-  Node(NodeRecord record, const Archive& archive)
-      : record_(std::move(record)), archive_(&archive) {}
+  Node(NodeRecord record, const Archive& archive, std::optional<Duration> lease)
+      : record_(std::move(record)), archive_(&archive), lease_(lease) {}
 
-  /// Recovers an attempt that was on this node when the server last ran.
-  void restore(const JobId& job, const JobStatus& status);
-
+  /// Recovers an attempt that was on this node when the server last ran. Send a Tick afterwards.
+  void restore(Launch launch, const JobStatus& status);
   void handle(const NodeMessage& message, Outbox& out);
 
  private:
   struct Attempt {
-    Incarnation incarnation{};
+    Launch launch;
     std::optional<StopOrder> stop;
-    bool is_reported = false;  ///< Its job has the result, and has yet to acknowledge it.
+    bool awaits_other_nodes = false;
+    bool is_with_agent = false;   ///< Sent or listed on this connection.
+    bool is_reported = false;     ///< Its job has the result, and has yet to acknowledge it.
+    bool is_written_off = false;  ///< That result did not come from the agent.
   };
 
   void on(const AgentJoined& joined, Outbox& out);
   void on(const AgentLeft& left, Outbox& out);
   void on(const Heartbeat& heartbeat, Outbox& out);
   void on(const AttemptResult& result, Outbox& out);
+  void on(const AttemptReady& ready, Outbox& out);
   void on(const Launch& launch, Outbox& out);
+  void on(const Proceed& proceed, Outbox& out);
   void on(const StopOrder& stop, Outbox& out);
   void on(const Acknowledgement& acknowledgement, Outbox& out);
   void on(const Tick& tick, Outbox& out);
   void on(const Recovered& recovered, Outbox& out);
+  void on(const NodeInstruction& instruction, Outbox& out);
 
-  /// Deals with an attempt that the agent does not have.
-  void dispatch(const AttemptId& id, Attempt& attempt, Outbox& out);
-  [[nodiscard]] LaunchOrder launch_order(const AttemptId& id) const;
+  Attempt& add(Launch launch);
+  /// Deals with an attempt that the agent may not have.
+  void dispatch(Attempt& attempt, Outbox& out);
+  void report(Attempt& attempt, const AttemptResult& result, Outbox& out) const;
+  void write_off(Attempt& attempt, const std::string& why, Outbox& out);
+  void evict(const AttemptId& stray, Outbox& out);
+  void expire_lease(Outbox& out);
+  Result<> obey(const NodeInstruction& instruction, Outbox& out);
+  void keep_ticking(Outbox& out);
+  [[nodiscard]] bool is_silent() const;
+  [[nodiscard]] std::optional<std::string> doubt() const;
+  [[nodiscard]] LaunchOrder launch_order(const Launch& launch) const;
   void tell_agent(const ToAgent& message, Outbox& out) const;
-  void publish_health(Outbox& out);
+  void publish(Outbox& out, std::optional<Receipt> receipt = {});
 
   NodeRecord record_;
   const Archive* archive_;
+  std::optional<Duration> lease_;
   std::optional<SessionId> session_;
   Incarnation incarnation_{};
   std::map<AttemptId, Attempt> attempts_;
+  /// Given up here but not yet gone there, so the room that the planner sees is not yet free.
+  std::set<AttemptId> strays_;
+  LaunchRecord launches_;
   std::optional<std::string> fault_;
-  bool is_silent_ = false;
-  bool was_heard_ = false;
+  std::optional<std::string> ailment_;
+  Duration unheard_for_{};
+  bool was_heard_ = true;  ///< Since the last tick.
   bool is_ticking_ = false;
 };
+
+/// Whether an attempt can be written off once its node's lease is over. A rerunnable one is frozen
+/// by then. Any other runs on, which does no harm only if nothing is to take its place or its
+/// licences.
+bool is_safe_to_give_up(const JobSpec& spec, bool is_being_stopped);
 
 }  // namespace drover

@@ -25,6 +25,8 @@ std::string describe(const Outcome& outcome) {
       return "was lost: " + outcome.detail;
     case Reason::members:
       return "did not succeed: " + outcome.detail;
+    case Reason::stage_out:
+      return "exited with code 0, but its files were not all staged out";
     default:
       return "could not start: " + outcome.detail;
   }
@@ -54,6 +56,20 @@ std::string describe(const Census& census) {
     }
   }
   return parts.empty() ? "none" : join(parts, ", ");
+}
+
+std::optional<std::string> describe_undelivered(const JobId& id, const JobStatus& status) {
+  if (!status.outcome.undelivered) {
+    return std::nullopt;
+  }
+  if (status.array) {
+    return fmt::format(
+        "some members' output was not delivered ('drover jobs --members {}' says which): {}",
+        to_string(id), *status.outcome.undelivered);
+  }
+  return fmt::format(
+      "its output was not delivered: {}. What there is stays on {} until 'drover fetch {}'",
+      *status.outcome.undelivered, status.allocation.value().shares.front().node, to_string(id));
 }
 
 }  // namespace drover

@@ -16,4 +16,7 @@ std::string describe_end(const JobStatus& status);
 /// "2 running, 5 queued".
 std::string describe(const Census& census);
 
+/// Where output that could not be delivered is, and how to get it.
+std::optional<std::string> describe_undelivered(const JobId& id, const JobStatus& status);
+
 }  // namespace drover

@@ -28,6 +28,12 @@ constexpr auto kPlaceholders = std::to_array<Placeholder>({
     {"node", [](P p) { return p.node; }},
     {"node_file", [](P p) { return p.node_file; }},
     {"cores", [](P p) { return std::to_string(p.cores); }},
+    {"scratch", [](P p) { return p.scratch; }},
+    {"gpu_file", [](P p) { return p.gpu_file; }},
+    {"nodes", [](P p) { return std::to_string(p.nodes); }},
+    {"node_index", [](P p) { return std::to_string(p.node_index); }},
+    {"node_slots", [](P p) { return std::to_string(p.node_slots); }},
+    {"slots", [](P p) { return std::to_string(p.slots); }},
     {"time_limit",
      [](P p) { return p.time_limit ? std::to_string(whole_seconds(*p.time_limit)) : ""; }},
 });
@@ -95,6 +101,11 @@ bool uses_placeholder(std::string_view text, std::string_view name) {
   bool used = false;
   scan(text, kIgnore, [&](const Placeholder& found) { used = used || found.name == name; });
   return used;
+}
+
+bool should_truncate(std::string_view path, const JobId& job, bool is_first_run) {
+  return is_first_run &&
+         (!job.index || uses_placeholder(path, "index") || uses_placeholder(path, "id"));
 }
 
 }  // namespace drover

@@ -20,8 +20,14 @@ struct Placeholders {
   std::string server;
   std::string node;
   std::string node_file;
-  uint32_t cores = 0;
+  uint32_t cores = 0;  ///< On this node.
   std::optional<Duration> time_limit;
+  std::string scratch;
+  std::string gpu_file;
+  uint32_t nodes = 0;
+  uint32_t node_index = 0;
+  uint32_t node_slots = 0;
+  uint32_t slots = 0;
 };
 
 Result<> validate_template(std::string_view text);
@@ -34,5 +40,8 @@ std::string fill_path(std::string_view text, Placeholders values);
 std::string literal_template(std::string_view text);
 
 bool uses_placeholder(std::string_view text, std::string_view name);
+
+/// An output file is emptied only by its sole writer's first run, so nobody's output is ever wiped.
+bool should_truncate(std::string_view path, const JobId& job, bool is_first_run);
 
 }  // namespace drover

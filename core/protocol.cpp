@@ -1,6 +1,64 @@
+#include <algorithm>
+
 #include "core/agent_protocol.hpp"
+#include "core/limits.hpp"
+#include "core/text.hpp"
 
 namespace drover {
+
+namespace {
+
+constexpr Bytes kLongestReport = kibibytes(8);
+
+Result<> check_reports(std::initializer_list<std::optional<std::string_view>> texts) {
+  if (std::ranges::any_of(texts,
+                          [](auto text) { return text && text->size() > kLongestReport.count; })) {
+    return fail(Fault::over_limit, "a node's report may take at most {}",
+                format_size(kLongestReport));
+  }
+  return {};
+}
+
+Result<> check(const AgentHello& hello) {
+  DROVER_CHECK(check_version(hello.version));
+  const auto& [cores, memory, others] = hello.capacity;
+  const auto is_out_of_order = [](const Amount& one, const Amount& next) {
+    return one.resource >= next.resource;
+  };
+  const auto is_too_much = [](const Amount& one) { return one.value > limits::kAmount; };
+  if (cores == 0 || cores > limits::kCores || memory.count > limits::kAmount ||
+      others.amounts.size() > limits::kNodeTraits + limits::kGpusPerNode + 1 ||
+      hello.facts.properties.size() > limits::kNodeTraits ||
+      std::ranges::any_of(others.amounts, is_too_much) ||
+      std::ranges::adjacent_find(others.amounts, is_out_of_order) != others.amounts.end()) {
+    return fail(Fault::invalid, "a node cannot have those resources");
+  }
+  for (const std::string& property : hello.facts.properties) {
+    DROVER_CHECK(validate_plain_name(property));
+  }
+  for (const Amount& amount : others.amounts) {
+    DROVER_CHECK(check_reports({amount.resource}));
+  }
+  return check_reports({hello.ailment, hello.facts.system, hello.facts.architecture});
+}
+
+Result<> check(const AttemptResult& result) {
+  const Usage used = result.outcome.usage.value_or(Usage{});
+  if (used.cpu < Duration(0) || used.cpu > limits::kDuration * 1000 ||
+      used.peak_memory.count > limits::kAmount) {
+    return fail(Fault::invalid, "a job cannot have used that much");
+  }
+  return check_reports({result.outcome.detail, result.outcome.undelivered, result.node_problem});
+}
+
+Result<> check(const Heartbeat& heartbeat) { return check_reports({heartbeat.ailment}); }
+Result<> check(const AttemptReady& /*ready*/) { return {}; }
+
+}  // namespace
+
+Result<> validate(const FromAgent& message) {
+  return std::visit([](const auto& held) { return check(held); }, message);
+}
 
 Result<JobView> JobRow::unpack() const {
   JobView job{id};

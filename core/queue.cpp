@@ -15,35 +15,6 @@ int64_t jobs_for(const std::string& queue, const Submit& submit) {
   return jobs;
 }
 
-Result<> check_known(const std::vector<Amount>& amounts) {
-  for (const auto& [resource, value] : amounts) {
-    if (resource != kCores && resource != kMemory && value > 0) {
-      return fail(Fault::unknown_resource,
-                  "no node offers the resource {}; jobs can ask for cores, memory and time",
-                  quote(resource));
-    }
-  }
-  return {};
-}
-
-Result<> check_supported(const ResourceRequest& request) {
-  if (request.nodes() > 1) {
-    return fail(Fault::unsupported,
-                "multi-node jobs are not supported, and this one asks for {} nodes; ask for its "
-                "cores on one node",
-                request.nodes().value_or(0));
-  }
-  for (const Chunk& chunk : request.chunks) {
-    DROVER_CHECK(check_known(chunk.amounts));
-    if (!chunk.properties.empty()) {
-      return fail(Fault::unsupported,
-                  "choosing nodes by name or property is not supported; remove {}",
-                  quote(chunk.properties.front()));
-    }
-  }
-  return check_known(request.job_wide);
-}
-
 }  // namespace
 
 tl::unexpected<Error> fail_for_job(const Submit& submit, const JobSpec& job, const Error& error) {
@@ -64,12 +35,7 @@ void Queue::count(const std::string& user, int64_t jobs) {
 }
 
 void Queue::know(const NodeRecord& node) {
-  const auto [known, is_new] = capacity_by_node_.try_emplace(node.name, node.capacity);
-  if (!is_new && --nodes_by_capacity_[known->second] == 0) {
-    nodes_by_capacity_.erase(known->second);
-  }
-  known->second = node.capacity;
-  ++nodes_by_capacity_[node.capacity];
+  floor_.set(node, node.is_removed ? Resources{} : node.capacity);
 }
 
 void Queue::handle(QueueMessage message, Outbox& out) {
@@ -95,12 +61,16 @@ void Queue::on_submission(Submission submission, Outbox& out) {
 }
 
 Result<> Queue::admit(Submission& submission) {
+  DROVER_CHECK(check_access(submission.caller));
+  std::optional<Footprint> last_checked;  // Jobs that come together are mostly alike.
   for (JobSpec& spec : submission.submit.jobs) {
     if (spec.queue == config_.name) {
       apply_defaults(spec);
-      const Result<> checked = check_supported(spec.resources)
-                                   .and_then([&] { return check_limits(spec); })
-                                   .and_then([&] { return check_fits_a_node(spec.resources); });
+      Result<> checked = check_limits(spec);
+      if (Footprint job = footprint_of(spec.resources); checked && job != last_checked) {
+        checked = check_could_run(job);
+        last_checked = std::move(job);
+      }
       if (!checked) {
         return fail_for_job(submission.submit, spec, checked.error());
       }
@@ -113,8 +83,16 @@ Result<> Queue::admit(Submission& submission) {
 }
 
 void Queue::apply_defaults(JobSpec& spec) const {
+  // Dialects write a licence like any other resource.
+  std::erase_if(spec.resources.job_wide, [&](const Amount& amount) {
+    const bool is_licence = floor_.room().licences.of(amount.resource) > 0;
+    if (is_licence) {
+      spec.resources.licences.push_back(amount);
+    }
+    return is_licence;
+  });
   if (!spec.resources.total(kCores)) {
-    spec.resources.set_total(kCores, config_.default_cores);
+    spec.resources.set_per_node(kCores, config_.default_cores);
   }
   if (!spec.resources.total(kMemory) && config_.default_memory) {
     spec.resources.set_total(kMemory, config_.default_memory->count);
@@ -144,16 +122,45 @@ Result<> Queue::check_limits(const JobSpec& spec) const {
   return {};
 }
 
-Result<> Queue::check_fits_a_node(const ResourceRequest& request) const {
-  const Resources asked = request.totals();
-  const auto has_room = [&](const auto& size) { return asked.fits_in(size.first); };
+Result<> Queue::check_access(const Caller& caller) const {
+  if (is_among(caller, config_.deny) || (config_.allow && !is_among(caller, *config_.allow))) {
+    return fail(Fault::forbidden, "queue {} is not open to {}; 'drover queues' shows which are",
+                config_.name, caller.user);
+  }
+  return {};
+}
+
+Result<> Queue::check_known(const Footprint& job) const {
+  for (const auto& [licence, value] : job.licences.amounts) {
+    if (floor_.room().licences.of(licence) == 0) {
+      return fail(Fault::unknown_resource, "there is no licence {}; 'drover status' lists them",
+                  quote(licence));
+    }
+  }
+  for (const Part& part : job.parts) {
+    if (part.each.cores == 0) {
+      return fail(Fault::invalid, "every part of a job needs a core");
+    }
+    for (const auto& [resource, value] : part.each.others.amounts) {
+      if (!floor_.nodes().empty() &&
+          !floor_.room().nodes.first_fit({.others = {{{resource, 1}}}})) {
+        return fail(Fault::unknown_resource,
+                    "no node offers the resource {}; 'drover nodes' shows what they have",
+                    quote(resource));
+      }
+    }
+  }
+  return {};
+}
+
+Result<> Queue::check_could_run(const Footprint& job) const {
+  DROVER_CHECK(check_known(job));
   // Before any node has joined there is no telling, so jobs wait for one.
-  if (nodes_by_capacity_.empty() || std::ranges::any_of(nodes_by_capacity_, has_room)) {
+  if (floor_.room().nodes.cores() == 0 || floor_.has_room_for(job)) {
     return {};
   }
-  return fail(Fault::over_limit,
-              "the job can never run: it asks for {}, and the largest node has {}; ask for less",
-              to_string(asked), to_string(nodes_by_capacity_.rbegin()->first));
+  return fail(Fault::over_limit, "the job can never run: it asks for {}, and {}; ask for less",
+              to_string(job), floor_.shortfall(job));
 }
 
 Result<> Queue::check_room(const std::string& user, int64_t jobs) const {

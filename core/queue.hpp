@@ -4,6 +4,7 @@
 #include <string>
 
 #include "core/outbox.hpp"
+#include "core/placement.hpp"
 
 namespace drover {
 
@@ -11,7 +12,8 @@ namespace drover {
 /// never run.
 class Queue {
  public:
-  explicit Queue(QueueConfig config) : config_(std::move(config)) {}
+  Queue(QueueConfig config, Stock licences)
+      : config_(std::move(config)), floor_(std::move(licences)) {}
 
   /// Counts a user's live jobs, as they arrive or are recovered.
   void count(const std::string& user, int64_t jobs);
@@ -24,14 +26,15 @@ class Queue {
   Result<> admit(Submission& submission);
   void apply_defaults(JobSpec& spec) const;
   [[nodiscard]] Result<> check_limits(const JobSpec& spec) const;
-  [[nodiscard]] Result<> check_fits_a_node(const ResourceRequest& request) const;
+  [[nodiscard]] Result<> check_access(const Caller& caller) const;
+  [[nodiscard]] Result<> check_known(const Footprint& job) const;
+  [[nodiscard]] Result<> check_could_run(const Footprint& job) const;
   [[nodiscard]] Result<> check_room(const std::string& user, int64_t jobs) const;
 
   QueueConfig config_;
   int64_t jobs_ = 0;
   std::map<std::string, int64_t> jobs_by_user_;
-  std::map<std::string, Resources> capacity_by_node_;
-  std::map<Resources, size_t> nodes_by_capacity_;
+  Floor floor_;  ///< Every node, up or not, and empty.
 };
 
 /// Says which job of a submission `error` is about, unless there is only one.

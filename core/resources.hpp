@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/fields.hpp"
 #include "core/ids.hpp"
 #include "core/units.hpp"
 
@@ -13,69 +14,128 @@ namespace drover {
 
 inline constexpr std::string_view kCores = "cores";
 inline constexpr std::string_view kMemory = "memory";
+/// Every GPU counts once under this name, and once under that of its type, such as "gpus:a100".
+inline constexpr std::string_view kGpus = "gpus";
+inline constexpr std::string_view kGpuTypePrefix = "gpus:";
 
 /// So much of a named resource. Memory is in bytes.
 struct Amount {
   std::string resource;
   uint64_t value = 0;
   DROVER_FIELDS(resource, value)
+  auto operator<=>(const Amount&) const = default;
 };
 
-/// `count` nodes that have these properties, and these amounts on each.
-struct Chunk {
-  uint32_t count = 1;
+/// Amounts of GPUs, licences or a site's own resources: in order of name, and none of them zero.
+struct Stock {
   std::vector<Amount> amounts;
-  std::vector<std::string> properties;
-  DROVER_FIELDS(count, amounts, properties)
+  DROVER_FIELDS(amounts)
+  auto operator<=>(const Stock&) const = default;
+
+  [[nodiscard]] uint64_t of(std::string_view resource) const;
+  void set(std::string_view resource, uint64_t value);
+  [[nodiscard]] bool fits_in(const Stock& room) const;
+  Stock& operator+=(const Stock& other);
+  /// Stops at zero.
+  Stock& operator-=(const Stock& other);
 };
 
 /// What a node has, or what a job takes of it.
 struct Resources {
   uint32_t cores = 0;
   Bytes memory;
-  DROVER_FIELDS(cores, memory)
+  Stock others;
+  DROVER_FIELDS(cores, memory, others)
   auto operator<=>(const Resources&) const = default;
 
   [[nodiscard]] bool fits_in(const Resources& room) const {
-    return cores <= room.cores && memory <= room.memory;
+    return cores <= room.cores && memory <= room.memory &&
+           (others.amounts.empty() || others.fits_in(room.others));
   }
-  Resources& operator+=(const Resources& other) {
-    cores += other.cores;
-    memory.count += other.memory.count;
-    return *this;
-  }
-  Resources& operator-=(const Resources& other) {
-    cores -= other.cores;
-    memory.count -= other.memory.count;
-    return *this;
-  }
-  /// What is left after `used`; nothing, where a node has shrunk below its running jobs.
-  [[nodiscard]] Resources less(const Resources& used) const;
+  void add(std::string_view resource, uint64_t value);
+  Resources& operator+=(const Resources& other);
+  /// Stops at zero, as where a node has shrunk below its running jobs.
+  Resources& operator-=(const Resources& other);
+  [[nodiscard]] Resources less(const Resources& used) const { return Resources(*this) -= used; }
 };
 
+// Resource by resource.
+Stock least_of(const Stock& one, const Stock& other);
+Resources least_of(const Resources& one, const Resources& other);
+Resources most_of(const Resources& one, const Resources& other);
+
+/// "2 gpus:a100, 100 scratch".
+std::string to_string(const Stock& stock);
 /// "4 cores and 8G of memory".
 std::string to_string(const Resources& resources);
+
+/// Reads "2", "a100" or "a100:2".
+Result<Amount> parse_gpus(std::string_view text);
+
+/// `count` nodes that have these properties, and these amounts on each.
+struct Chunk {
+  uint32_t count = 1;
+  std::vector<Amount> amounts;
+  std::vector<std::string> properties;  ///< A node's name is one of its properties.
+  bool may_share_node = false;          ///< With the job's other chunks, so fewer nodes may do.
+  std::optional<uint32_t> slots;        ///< Lines in the node file, if not one for each core.
+  DROVER_FIELDS(count, amounts, properties, may_share_node, slots)
+};
 
 /// What a job asks for.
 struct ResourceRequest {
   std::vector<Chunk> chunks;
-  std::vector<Amount> job_wide;  ///< Totals that are not tied to a chunk.
-  DROVER_FIELDS(chunks, job_wide)
+  std::vector<Amount> job_wide;  ///< Totals, which are divided among the chunks.
+  std::vector<Amount> licences;
+  bool is_exclusive = false;  ///< Takes the whole of each node.
+  DROVER_FIELDS(chunks, job_wide, licences, is_exclusive)
 
   /// Over the whole job; nothing if it was not asked for.
   [[nodiscard]] std::optional<uint64_t> total(std::string_view resource) const;
   [[nodiscard]] std::optional<uint64_t> nodes() const;
+  /// Cores and memory.
   [[nodiscard]] Resources totals() const;
-  /// Replaces whatever was asked for `resource`.
+  // These replace whatever was asked for `resource`.
   void set_total(std::string_view resource, uint64_t value);
+  void set_per_node(std::string_view resource, uint64_t value);
+  /// The chunks, with one made if there is none. It takes over the totals.
+  std::vector<Chunk>& as_chunks();
 };
+
+/// A chunk, with the job's totals divided out.
+struct Part {
+  uint32_t count = 1;
+  Resources each;
+  uint32_t slots = 0;
+  std::vector<std::string> properties;
+  bool may_share_node = false;
+  DROVER_FIELDS(count, each, slots, properties, may_share_node)
+  auto operator<=>(const Part&) const = default;
+};
+
+/// All that decides where a job fits.
+struct Footprint {
+  std::vector<Part> parts;
+  Stock licences;
+  bool is_exclusive = false;
+  DROVER_FIELDS(parts, licences, is_exclusive)
+  auto operator<=>(const Footprint&) const = default;
+
+  [[nodiscard]] uint64_t cores() const;
+};
+
+Footprint footprint_of(const ResourceRequest& request);
+/// "2 nodes with 4 cores and the property fast".
+std::string to_string(const Footprint& footprint);
 
 /// One node's part of an allocation.
 struct Share {
   std::string node;
   Incarnation incarnation{};
   Resources resources;
-  DROVER_FIELDS(node, incarnation, resources)
+  uint32_t slots = 0;
+  bool is_vacated = false;  ///< The node has reported that the job's processes on it are gone.
+  DROVER_FIELDS(node, incarnation, resources, slots, is_vacated)
 };
 
 /// Where an attempt runs. Its script starts on the first node.
@@ -83,6 +143,9 @@ struct Allocation {
   AllocationId id{};
   std::vector<Share> shares;
   DROVER_FIELDS(id, shares)
+
+  /// Absent if the node is not among the shares.
+  [[nodiscard]] std::optional<size_t> position_of(std::string_view node) const;
 };
 
 }  // namespace drover

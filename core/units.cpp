@@ -150,4 +150,9 @@ std::string format_size(Bytes size) {
   return fmt::format("{:g}{}", std::round(value * 10) / 10, kLetters[power]);
 }
 
+std::string format_clock(Duration duration) {
+  const int64_t seconds = whole_seconds(duration);
+  return fmt::format("{:02}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60);
+}
+
 }  // namespace drover

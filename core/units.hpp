@@ -38,6 +38,8 @@ Result<Bytes> parse_size(std::string_view text);
 
 /// The two largest units, as in "1h30m".
 std::string format_duration(Duration duration);
+/// "01:30:00".
+std::string format_clock(Duration duration);
 std::string format_size(Bytes size);
 
 }  // namespace drover

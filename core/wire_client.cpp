@@ -6,7 +6,9 @@ namespace drover {
 DROVER_WIRE_TYPE(Request);
 DROVER_WIRE_TYPE(Response);
 DROVER_WIRE_TYPE(JobDefinition);
+DROVER_WIRE_TYPE(JobOwnership);
 DROVER_WIRE_TYPE(JobStatus);
+DROVER_WIRE_TYPE(KeyList);
 DROVER_WIRE_TYPE(Call);
 DROVER_WIRE_TYPE(ToClient);
 DROVER_WIRE_TYPE(FromDoor);

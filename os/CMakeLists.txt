@@ -1,2 +1,2 @@
-add_library(drover_os STATIC files.cpp host.cpp process.cpp settings.cpp)
+add_library(drover_os STATIC accounts.cpp files.cpp host.cpp network.cpp process.cpp settings.cpp)
 target_link_libraries(drover_os PUBLIC drover_core PRIVATE tomlplusplus::tomlplusplus)

@@ -64,11 +64,12 @@ Result<> write_all(int fd, std::string_view what, std::string_view bytes) {
   return {};
 }
 
-Result<> replace_file(const Path& path, std::string_view bytes) {
+Result<> replace_file(const Path& path, std::string_view bytes, mode_t mode) {
   const Path draft = path.native() + ".new";
   DROVER_TRY(const Fd file, open(draft, O_WRONLY | O_CREAT | O_TRUNC));
   DROVER_CHECK(write_all(file.get(), draft.native(), bytes));
-  if (::fsync(file.get()) != 0 || ::rename(draft.c_str(), path.c_str()) != 0) {
+  if (::fchmod(file.get(), mode) != 0 || ::fsync(file.get()) != 0 ||
+      ::rename(draft.c_str(), path.c_str()) != 0) {
     return failure("write", path.native());
   }
   return sync_folder(path.parent_path());
@@ -86,6 +87,10 @@ Result<> make_private_folder(const Path& folder) {
     return failure("create", folder.native());
   }
   return {};
+}
+
+Result<> set_mode(const Path& path, mode_t mode) {
+  return ::chmod(path.c_str(), mode) == 0 ? Result<>{} : failure("set the mode of", path.native());
 }
 
 std::string short_path(const Fd& folder, std::string_view name) {

@@ -46,9 +46,10 @@ Result<std::string> read_file(const Path& path, Bytes limit);
 Result<> write_all(int fd, std::string_view what, std::string_view bytes);
 
 /// Syncs the new content and then renames it into place.
-Result<> replace_file(const Path& path, std::string_view bytes);
+Result<> replace_file(const Path& path, std::string_view bytes, mode_t mode = 0600);
 Result<> sync_folder(const Path& folder);
 Result<> make_private_folder(const Path& folder);
+Result<> set_mode(const Path& path, mode_t mode);
 
 /// A path to `name` in the open `folder`, short enough for a socket's address however deep that is.
 std::string short_path(const Fd& folder, std::string_view name);

@@ -1,7 +1,6 @@
 #include "os/host.hpp"
 
 #include <pwd.h>
-#include <sched.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -30,6 +29,13 @@ Time now() { return std::chrono::floor<Duration>(std::chrono::system_clock::now(
 
 SteadyTime steady_now() { return std::chrono::floor<Duration>(std::chrono::steady_clock::now()); }
 
+Duration since_boot() {
+  timespec time{};
+  ::clock_gettime(CLOCK_BOOTTIME, &time);
+  return std::chrono::floor<Duration>(std::chrono::seconds(time.tv_sec) +
+                                      std::chrono::nanoseconds(time.tv_nsec));
+}
+
 int poll_timeout_ms(SteadyTime deadline) {
   if (deadline == SteadyTime::max()) {
     return -1;
@@ -41,13 +47,6 @@ std::string host_name() {
   std::array<char, HOST_NAME_MAX + 1> name{};
   ::gethostname(name.data(), name.size() - 1);
   return std::string(cut(name.data(), '.').first);
-}
-
-Resources host_resources() {
-  cpu_set_t usable{};
-  ::sched_getaffinity(0, sizeof usable, &usable);
-  return {static_cast<uint32_t>(std::max(CPU_COUNT(&usable), 1)),
-          {static_cast<uint64_t>(::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE))}};
 }
 
 std::optional<std::string> variable(const char* name) {

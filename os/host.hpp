@@ -16,14 +16,13 @@ using SteadyTime = std::chrono::time_point<std::chrono::steady_clock, Duration>;
 Time now();
 SteadyTime steady_now();
 
+/// Unlike steady_now(), this goes on while the machine sleeps.
+Duration since_boot();
 /// A timeout for poll(): the time left, or -1 for a deadline of SteadyTime::max().
 int poll_timeout_ms(SteadyTime deadline);
 
 /// Without its domain.
 std::string host_name();
-
-/// The cores that this process may use, and the machine's memory.
-Resources host_resources();
 
 /// A set and non-empty variable.
 std::optional<std::string> variable(const char* name);

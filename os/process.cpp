@@ -16,6 +16,10 @@
 namespace drover::os {
 namespace {
 
+int exit_code_of(int status) {
+  return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+}
+
 struct SpawnSettings {
   SpawnSettings() {
     ::posix_spawn_file_actions_init(&actions);
@@ -50,10 +54,11 @@ std::vector<char*> c_strings(const std::vector<std::string>& strings) {
 Result<pid_t> spawn(const Spawn& what) {
   SpawnSettings settings;
   const auto count = static_cast<int>(what.descriptors.size());
+  const Path nowhere = what.terminal.value_or("/dev/null");
   std::vector<Fd> copies;  // Above every target, so that placing one cannot overwrite another.
   for (int target = 0; target < count; ++target) {
     if (const int source = what.descriptors[static_cast<size_t>(target)]; source < 0) {
-      ::posix_spawn_file_actions_addopen(&settings.actions, target, "/dev/null", O_RDWR, 0);
+      ::posix_spawn_file_actions_addopen(&settings.actions, target, nowhere.c_str(), O_RDWR, 0);
     } else if (copies.emplace_back(::fcntl(source, F_DUPFD_CLOEXEC, count))) {
       ::posix_spawn_file_actions_adddup2(&settings.actions, copies.back().get(), target);
     } else {
@@ -88,7 +93,21 @@ std::optional<int> reap(pid_t child, bool block) {
   if (TEMP_FAILURE_RETRY(::waitpid(child, &status, block ? 0 : WNOHANG)) != child) {
     return std::nullopt;
   }
-  return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+  return exit_code_of(status);
+}
+
+std::optional<std::pair<pid_t, int>> reap_any() {
+  int status = 0;
+  const pid_t child = ::waitpid(-1, &status, WNOHANG);
+  return child > 0 ? std::optional(std::pair(child, exit_code_of(status))) : std::nullopt;
+}
+
+std::vector<std::string> own_environment() {
+  std::vector<std::string> entries;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    entries.emplace_back(*entry);
+  }
+  return entries;
 }
 
 bool signal_and_await(pid_t process, int signal, Duration patience) {
@@ -108,6 +127,12 @@ Fd signal_descriptor(std::initializer_list<int> signals) {
   }
   ::pthread_sigmask(SIG_BLOCK, &set, nullptr);
   return Fd(::signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK));
+}
+
+std::optional<int> next_signal(const Fd& signals) {
+  signalfd_siginfo signal{};
+  return ::read(signals.get(), &signal, sizeof signal) > 0 ? std::optional<int>(signal.ssi_signo)
+                                                           : std::nullopt;
 }
 
 uint64_t raise_open_file_limit() {

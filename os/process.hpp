@@ -5,6 +5,7 @@
 #include <initializer_list>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "os/files.hpp"
@@ -24,6 +25,8 @@ struct Spawn {
   std::vector<int> descriptors;
   std::optional<std::vector<std::string>> environment;  ///< Absent: this process's.
   Path directory = "/";
+  /// Becomes the controlling terminal, and each descriptor that is given as -1.
+  std::optional<Path> terminal;
 };
 
 /// Starts a program in a session of its own, with every signal at its default.
@@ -33,12 +36,21 @@ Result<pid_t> spawn(const Spawn& what);
 /// runs.
 std::optional<int> reap(pid_t child, bool block);
 
+/// A child that has ended, with its exit code as reap() gives it.
+std::optional<std::pair<pid_t, int>> reap_any();
+
+/// This process's variables, as NAME=value.
+std::vector<std::string> own_environment();
+
 /// Sends a signal to any process and waits for it to end. Returns whether it did in time.
 bool signal_and_await(pid_t process, int signal, Duration patience);
 
 /// Blocks these signals, and makes the descriptor readable when one comes. Call before any thread
 /// starts, since threads inherit the block.
 Fd signal_descriptor(std::initializer_list<int> signals);
+
+/// The next signal that has come to such a descriptor.
+std::optional<int> next_signal(const Fd& signals);
 
 /// Allows this process as many descriptors as it may have. Returns the limit that it started with.
 uint64_t raise_open_file_limit();

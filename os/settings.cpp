@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "core/cluster.hpp"
+#include "core/limits.hpp"
 #include "core/text.hpp"
 
 namespace drover::os {
@@ -91,6 +93,75 @@ std::optional<Duration> Settings::duration(std::string_view key, Duration least)
   return *parsed;
 }
 
+std::optional<Duration> Settings::duration_or_off(std::string_view key, Duration least,
+                                                  std::optional<Duration> otherwise) {
+  const toml::node* value = impl_->table->get(key);
+  if (value != nullptr && lowercase(value->value_or(std::string())) == "off") {
+    impl_->find(key);
+    return std::nullopt;
+  }
+  const auto given = duration(key, least);
+  return given ? given : otherwise;
+}
+
+std::optional<bool> Settings::flag(std::string_view key) {
+  const toml::node* value = impl_->find(key);
+  if (value != nullptr && !value->is_boolean()) {
+    reject(key, "expected true or false, without quotes");
+  }
+  return value == nullptr ? std::nullopt : value->value_exact<bool>();
+}
+
+std::optional<std::vector<std::string>> Settings::texts(std::string_view key) {
+  const toml::node* value = impl_->find(key);
+  if (value == nullptr) {
+    return std::nullopt;
+  }
+  const toml::array* list = value->as_array();
+  if (list == nullptr || (!list->empty() && !list->is_homogeneous(toml::node_type::string))) {
+    reject(key, R"(expected a list such as ["one", "two"])");
+    return std::nullopt;
+  }
+  std::vector<std::string> texts;
+  for (const toml::node& item : *list) {
+    texts.push_back(item.value_or(std::string()));
+  }
+  return texts;
+}
+
+Stock Settings::stock(std::string_view key) {
+  const toml::node* value = impl_->find(key);
+  Stock stock;
+  if (value == nullptr) {
+    return stock;
+  }
+  if (!value->is_table() || value->as_table()->size() > limits::kNodeTraits) {
+    reject(key, fmt::format("expected a section [{}] with up to {} lines such as name = 4", key,
+                            limits::kNodeTraits));
+    return stock;
+  }
+  Settings inner(std::make_unique<Impl>(Impl{.table = {impl_->table, value->as_table()},
+                                             .file_name = impl_->file_name,
+                                             .prefix = fmt::format("{}{}.", impl_->prefix, key)}));
+  for (const auto& [written, amount] : *value->as_table()) {
+    const std::string name = lowercase(written.str());
+    const auto count =
+        amount.is_string()
+            ? inner.size(written).value_or(Bytes{}).count
+            : static_cast<uint64_t>(inner.integer(written, 1, limits::kAmount).value_or(0));
+    if (const Result<> named = validate_plain_name(name); !named) {
+      inner.reject(written, named.error().message);
+    } else if (name == kCores || name == kMemory || name == kGpus || stock.of(name) > 0) {
+      inner.reject(written, "that name is taken; choose another");
+    }
+    stock.set(name, std::min(count, limits::kAmount));
+  }
+  if (const Result<> finished = inner.finish(); !finished) {
+    impl_->mistake = impl_->mistake.value_or(finished.error());
+  }
+  return stock;
+}
+
 std::optional<Bytes> Settings::size(std::string_view key) {
   const toml::node* value = impl_->find(key);
   if (value == nullptr) {
@@ -143,6 +214,18 @@ Result<> Settings::finish() {
     }
   }
   return impl_->mistake ? tl::unexpected(*impl_->mistake) : Result<>{};
+}
+
+std::string with_setting(std::string_view text, std::string_view key, std::string_view value) {
+  std::vector<std::string> lines = {fmt::format("{} = {}", key, value)};
+  bool is_in_section = false;
+  for (const std::string_view line : split(without_bom(text), '\n')) {
+    is_in_section = is_in_section || trim(line).starts_with('[');
+    if (is_in_section || trim(cut(line, '=').first) != key) {
+      lines.emplace_back(line);
+    }
+  }
+  return join(lines, "\n");
 }
 
 }  // namespace drover::os

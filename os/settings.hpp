@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/resources.hpp"
 #include "core/units.hpp"
 
 namespace drover::os {
@@ -24,6 +25,13 @@ class Settings {
   std::optional<int64_t> integer(std::string_view key, int64_t least, int64_t most);
   /// A number of seconds, or text such as "90m".
   std::optional<Duration> duration(std::string_view key, Duration least);
+  /// As duration(), or "off" for none. `otherwise` stands for a missing key.
+  std::optional<Duration> duration_or_off(std::string_view key, Duration least,
+                                          std::optional<Duration> otherwise);
+  std::optional<bool> flag(std::string_view key);
+  std::optional<std::vector<std::string>> texts(std::string_view key);
+  /// A table of plain names, each with a whole number or a size.
+  Stock stock(std::string_view key);
   /// Text such as "1.5G".
   std::optional<Bytes> size(std::string_view key);
   /// Visits the tables in the table `key`, in the file's order.
@@ -41,5 +49,8 @@ class Settings {
   explicit Settings(std::unique_ptr<Impl> impl);
   std::unique_ptr<Impl> impl_;
 };
+
+/// TOML text with a top-level key set to `value`, which is TOML too. Comments and other keys stay.
+std::string with_setting(std::string_view text, std::string_view key, std::string_view value);
 
 }  // namespace drover::os

@@ -14,12 +14,10 @@ constexpr size_t kMostStarts = 250'000;
 }  // namespace
 
 // No server has epoch 0, so restored allocations keep their ids to themselves.
-Forecast::Forecast(const std::vector<QueueConfig>& queues, const std::vector<NodeRecord>& nodes)
-    : planner_(queues, Epoch{0}) {
+Forecast::Forecast(const Policy& policy, const std::vector<NodeRecord>& nodes)
+    : planner_(policy, Epoch{0}) {
   for (const NodeRecord& node : nodes) {
-    if (node.state == NodeState::up) {
-      planner_.update({.node = node.name, .capacity = node.capacity});
-    }
+    planner_.update({node});
   }
 }
 
@@ -75,7 +73,7 @@ Forecast::Start Forecast::start_of(JobNumber job, uint64_t members_ahead, Time n
 }
 
 void Forecast::finish(JobNumber job, AllocationId allocation) {
-  planner_.release(allocation);
+  planner_.release({allocation});
   if (const auto backlog = backlogs_.find(job);
       backlog != backlogs_.end() && backlog->second.members-- > 0) {
     backlog->second.demand.starts = planner_.starts_wanted(job) + 1;

@@ -18,7 +18,7 @@ class Forecast {
     Doubt doubt = Doubt::none;
   };
 
-  Forecast(const std::vector<QueueConfig>& queues, const std::vector<NodeRecord>& nodes);
+  Forecast(const Policy& policy, const std::vector<NodeRecord>& nodes);
 
   void add_queued(const JobDefinition& definition, const JobStatus& status);
   void add_running(const JobDefinition& definition, const JobStatus& status);

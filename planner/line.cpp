@@ -13,27 +13,32 @@ uint64_t scrambled(uint64_t count) {
   return bits ^ (bits >> 31U);
 }
 
-Shape least_of(const Shape& a, const Shape& b) {
-  return {{std::min(a.resources.cores, b.resources.cores),
-           std::min(a.resources.memory, b.resources.memory)},
+Bound bound_of(const Shape& shape) {
+  return {shape.footprint.parts.at(0).each, shape.footprint.cores(), shape.time_limit};
+}
+
+Bound least_of(const Bound& a, const Bound& b) {
+  return {least_of(a.on_one_node, b.on_one_node), std::min(a.cores, b.cores),
           std::min(a.time_limit, b.time_limit)};
 }
 
 }  // namespace
 
-void Line::insert(const Candidate& candidate) {
-  std::set<Rank>& ranks = classes_[candidate.shape];
+Candidate Line::insert(Rank rank, const Shape& shape) {
+  auto& [kept_shape, ranks] = *classes_.try_emplace(shape).first;
+  const Candidate candidate{rank, &kept_shape};
   if (ranks.empty() || candidate.rank < *ranks.begin()) {
     if (!ranks.empty()) {
       firsts_ = without(std::move(firsts_), *ranks.begin());
     }
     plant(candidate);
   }
-  ranks.insert(ranks.end(), candidate.rank);
+  ranks.insert(ranks.end(), rank);
+  return candidate;
 }
 
 void Line::erase(const Candidate& candidate) {
-  const auto found = classes_.find(candidate.shape);
+  const auto found = classes_.find(*candidate.shape);
   std::set<Rank>& ranks = found->second;
   const bool was_first = candidate.rank == *ranks.begin();
   ranks.erase(candidate.rank);
@@ -47,20 +52,21 @@ void Line::erase(const Candidate& candidate) {
   }
 }
 
-std::optional<Candidate> Line::first(const Test& passes) const {
-  const Branch* found = search(firsts_.get(), passes);
+std::optional<Candidate> Line::first(const Test& test) const {
+  const Branch* found = search(firsts_.get(), test);
   return found == nullptr ? std::nullopt : std::optional(found->candidate);
 }
 
 void Line::plant(const Candidate& candidate) {
   auto [before, after] = split(std::move(firsts_), candidate.rank);
-  Tree leaf = std::make_unique<Branch>(Branch{
-      .candidate = candidate, .least = candidate.shape, .weight = scrambled(++weights_drawn_)});
+  Tree leaf = std::make_unique<Branch>(Branch{.candidate = candidate,
+                                              .least = bound_of(*candidate.shape),
+                                              .weight = scrambled(++weights_drawn_)});
   firsts_ = merge(merge(std::move(before), std::move(leaf)), std::move(after));
 }
 
 Line::Tree Line::refreshed(Tree tree) {
-  tree->least = tree->candidate.shape;
+  tree->least = bound_of(*tree->candidate.shape);
   for (const Branch* child : {tree->before.get(), tree->after.get()}) {
     if (child != nullptr) {
       tree->least = least_of(tree->least, child->least);
@@ -104,14 +110,14 @@ Line::Tree Line::without(Tree tree, Rank rank) {
   return refreshed(std::move(tree));
 }
 
-const Line::Branch* Line::search(const Branch* tree, const Test& passes) {
-  if (tree == nullptr || !passes(tree->least)) {
+const Line::Branch* Line::search(const Branch* tree, const Test& test) {
+  if (tree == nullptr || !test.may_pass(tree->least)) {
     return nullptr;
   }
-  if (const Branch* earlier = search(tree->before.get(), passes)) {
+  if (const Branch* earlier = search(tree->before.get(), test)) {
     return earlier;
   }
-  return passes(tree->candidate.shape) ? tree : search(tree->after.get(), passes);
+  return test.passes(*tree->candidate.shape) ? tree : search(tree->after.get(), test);
 }
 
 }  // namespace drover

@@ -20,14 +20,21 @@ struct Rank {
 
 /// All that decides whether a job can start.
 struct Shape {
-  Resources resources;
   Duration time_limit = Duration::max();
+  Footprint footprint;
   auto operator<=>(const Shape&) const = default;
+};
+
+/// A few numbers that a shape needs at least, so that many shapes can be ruled out at once.
+struct Bound {
+  Resources on_one_node;
+  uint64_t cores = 0;
+  Duration time_limit{};
 };
 
 struct Candidate {
   Rank rank;
-  Shape shape;
+  const Shape* shape = nullptr;  ///< Lives while any job of that shape is in line.
 };
 
 /// One queue's eligible jobs, searched without visiting each.
@@ -36,21 +43,23 @@ struct Candidate {
 /// treap ordered by rank, where each branch knows the least that any job in it asks for.
 class Line {
  public:
-  /// Must also hold for every shape that asks for no more than one for which it holds.
-  using Test = std::function<bool(const Shape&)>;
+  struct Test {
+    /// Must hold for every bound below that of a shape that passes.
+    std::function<bool(const Bound&)> may_pass;
+    std::function<bool(const Shape&)> passes;
+  };
 
-  void insert(const Candidate& candidate);
+  Candidate insert(Rank rank, const Shape& shape);
   void erase(const Candidate& candidate);
-
   /// The best-ranked job whose shape passes.
-  [[nodiscard]] std::optional<Candidate> first(const Test& passes) const;
+  [[nodiscard]] std::optional<Candidate> first(const Test& test) const;
 
  private:
   struct Branch;
   using Tree = std::unique_ptr<Branch>;
   struct Branch {
     Candidate candidate;
-    Shape least;
+    Bound least;
     uint64_t weight = 0;
     Tree before;
     Tree after;
@@ -60,7 +69,7 @@ class Line {
   static Tree merge(Tree before, Tree after);
   static std::pair<Tree, Tree> split(Tree tree, Rank at);
   static Tree without(Tree tree, Rank rank);
-  static const Branch* search(const Branch* tree, const Test& passes);
+  static const Branch* search(const Branch* tree, const Test& test);
   void plant(const Candidate& candidate);
 
   std::map<Shape, std::set<Rank>> classes_;

@@ -1,5 +1,7 @@
 #include "planner/planner.hpp"
 
+#include <algorithm>
+
 namespace drover {
 namespace {
 
@@ -9,11 +11,17 @@ Time end_of(Time start, Duration time_limit) {
   return time_limit == Duration::max() ? kNever : start + time_limit;
 }
 
+bool may_fit(const Bound& bound, const Room& room) {
+  return bound.cores <= room.nodes.cores() && room.nodes.first_fit(bound.on_one_node);
+}
+
 }  // namespace
 
-Planner::Planner(const std::vector<QueueConfig>& queues, Epoch epoch)
-    : last_allocation_(uint64_t{value_of(epoch)} << kAllocationBitsPerEpoch) {
-  for (const QueueConfig& queue : queues) {
+Planner::Planner(const Policy& policy, Epoch epoch)
+    : capacity_{.licences = policy.licences},
+      free_(capacity_),
+      last_allocation_(uint64_t{value_of(epoch)} << kAllocationBitsPerEpoch) {
+  for (const QueueConfig& queue : policy.queues) {
     queues_[queue.name] = {.priority = queue.priority, .max_running = queue.max_running};
   }
 }
@@ -34,131 +42,182 @@ void Planner::want(const Demand& demand) {
   }
   if (demand.starts > 0) {
     QueueState& queue = queues_.at(demand.queue);
-    const Candidate candidate{rank_of(demand),
-                              {demand.resources, demand.time_limit.value_or(Duration::max())}};
-    queue.line.insert(candidate);
-    waiting_.emplace(demand.job, Waiting{&queue, candidate, demand.starts});
+    const Shape shape{demand.time_limit.value_or(Duration::max()), demand.footprint};
+    waiting_.emplace(demand.job,
+                     Waiting{&queue, queue.line.insert(rank_of(demand), shape), demand.starts});
   }
 }
 
 void Planner::update(const NodeAvailability& availability) {
-  const size_t node = node_named(availability.node);
-  nodes_[node].incarnation = availability.incarnation;
-  nodes_[node].capacity = availability.capacity.value_or(Resources{});
-  capacity_.set(node, nodes_[node].capacity);
+  const NodeRecord& record = availability.node;
+  const size_t node = node_named(record.name);
+  nodes_[node] = record;
+  uses_[node].incarnation = availability.incarnation;
+  capacity_.nodes.set(node, record.state == NodeState::up ? record.capacity : Resources{});
   refresh_room(node);
 }
 
-void Planner::release(AllocationId allocation) {
-  const auto released = running_.extract(allocation);
-  if (released.empty()) {
+void Planner::release(const Release& release) {
+  const auto found = running_by_id_.find(release.allocation);
+  if (found == running_by_id_.end()) {
     return;
   }
-  --released.mapped().queue->running;
-  for (const auto& [node, end] : released.mapped().shares) {
-    nodes_[node].used -= end->second;
-    nodes_[node].ends.erase(end);
-    refresh_room(node);
+  Running& running = found->second->second;
+  std::erase_if(running.seats, [&](const Seat& seat) {
+    const bool is_released = !release.node || nodes_[seat.node].name == *release.node;
+    if (is_released) {
+      uses_[seat.node].used -= seat.resources;
+      refresh_room(seat.node);
+    }
+    return is_released;
+  });
+  if (running.seats.empty()) {
+    --running.queue->running;
+    licences_used_ -= running.licences;
+    refresh_licences();
+    running_.erase(found->second);
+    running_by_id_.erase(found);
   }
 }
 
 Time Planner::restore(const JobSpec& spec, const JobStatus& status) {
   const Time end = end_of(status.started.value(), spec.time_limit.value_or(Duration::max()));
-  occupy(status.allocation.value(), queues_.at(spec.queue), end);
+  Running running{.queue = &queues_.at(spec.queue),
+                  .licences = footprint_of(spec.resources).licences};
+  for (const Share& share : status.allocation.value().shares) {
+    if (!share.is_vacated) {
+      running.seats.push_back({node_named(share.node), share.resources});
+    }
+  }
+  occupy(status.allocation->id, std::move(running), end);
   return end;
 }
 
 std::vector<Planner::Start> Planner::plan(Time now) {
   std::vector<Start> starts;
-  // A job too large for every node that is up can be promised nothing, so it holds nobody back.
-  const Line::Test could_ever_fit = [&](const Shape& shape) {
-    return capacity_.first_fit(shape.resources).has_value();
-  };
-  while (const auto head = first(could_ever_fit)) {
-    const auto node = free_.first_fit(head->shape.resources);
-    if (!node) {
-      backfill(*head, now, starts);
+  // A job too large for the nodes that are up can be promised nothing, so it holds nobody back.
+  const Line::Test could_ever_fit = fits_in(capacity_);
+  while (free_.nodes.cores() > 0) {
+    const auto head = first(could_ever_fit);
+    const auto seats = head ? place(head->shape->footprint, free_, nodes_) : std::nullopt;
+    if (!seats) {
+      if (head) {
+        backfill(*head, now, starts);
+      }
       break;
     }
-    starts.push_back(start(*head, *node, now));
+    starts.push_back(start(*head, *seats, now));
   }
   return starts;
 }
 
 void Planner::backfill(const Candidate& head, Time now, std::vector<Start>& starts) {
   // The reservation looks at every node, so it is made only when something could use a gap.
-  if (!first([&](const Shape& shape) { return free_.first_fit(shape.resources).has_value(); })) {
+  if (!first(fits_in(free_))) {
     return;
   }
-  Reservation reservation = reserve(head.shape.resources);
-  const auto ends_in_time = [&](const Shape& shape) {
-    const Time end = end_of(now, shape.time_limit);
-    return end != kNever && end <= reservation.time;
+  Reservation reservation = reserve(head.shape->footprint);
+  Room lasting = free_;  // Free now, and not needed by the head.
+  const auto refresh_lasting = [&](size_t node) {
+    const auto spare = reservation.spare.find(node);
+    const Resources& free = free_.nodes.of(node);
+    lasting.nodes.set(node,
+                      spare == reservation.spare.end() ? free : least_of(free, spare->second));
+    lasting.licences = least_of(free_.licences, reservation.spare_licences);
   };
-  const auto place = [&](const Shape& shape) {
-    const bool is_harmless = ends_in_time(shape) || shape.resources.fits_in(reservation.spare);
-    return free_.first_fit(shape.resources,
-                           is_harmless ? std::nullopt : std::optional(reservation.node));
+  for (const auto& [node, spare] : reservation.spare) {
+    refresh_lasting(node);
+  }
+  const auto room_for = [&](Duration time_limit) -> const Room& {
+    const Time end = end_of(now, time_limit);
+    return end != kNever && end <= reservation.time ? free_ : lasting;
   };
-  while (const auto next = first([&](const Shape& shape) { return place(shape).has_value(); })) {
-    const size_t node = place(next->shape).value();
-    if (node == reservation.node && !ends_in_time(next->shape)) {
-      reservation.spare -= next->shape.resources;
+  const auto seats_for = [&](const Shape& shape) {
+    return place(shape.footprint, room_for(shape.time_limit), nodes_);
+  };
+  const Line::Test is_harmless{
+      [&](const Bound& bound) { return may_fit(bound, room_for(bound.time_limit)); },
+      [&](const Shape& shape) { return seats_for(shape).has_value(); }};
+
+  while (const auto next = first(is_harmless)) {
+    const std::vector<Seat> seats = seats_for(*next->shape).value();
+    const bool outlasts = &room_for(next->shape->time_limit) == &lasting;
+    if (outlasts) {
+      reservation.spare_licences -= next->shape->footprint.licences;
     }
-    starts.push_back(start(*next, node, now));
+    starts.push_back(start(*next, seats, now));
+    for (const Seat& seat : seats) {
+      if (const auto spare = reservation.spare.find(seat.node);
+          outlasts && spare != reservation.spare.end()) {
+        spare->second -= seat.resources;
+      }
+      refresh_lasting(seat.node);
+    }
   }
 }
 
-Planner::Reservation Planner::reserve(const Resources& wanted) const {
-  std::optional<Reservation> soonest;
-  for (size_t index = 0; index < nodes_.size(); ++index) {
-    const NodeState& node = nodes_[index];
-    if (!wanted.fits_in(node.capacity)) {
-      continue;
-    }
-    Resources used = node.used;
-    for (auto end = node.ends.begin(); end != node.ends.end();) {
-      const Time time = end->first;
-      if (soonest && time >= soonest->time) {
-        break;
-      }
-      for (; end != node.ends.end() && end->first == time; ++end) {
-        used -= end->second;
-      }
-      if (const Resources room = node.capacity.less(used); wanted.fits_in(room)) {
-        soonest = Reservation{index, time, room.less(wanted)};
-        break;
+Planner::Reservation Planner::reserve(const Footprint& head) const {
+  Room future = free_;
+  std::unordered_map<size_t, Resources> used;
+  Stock licences_used = licences_used_;
+  Reservation reservation;
+  std::optional<std::vector<Seat>> seats;
+  // The head fits an empty cluster, so it fits by the last end.
+  for (auto next = running_.begin(); !seats && next != running_.end();) {
+    for (reservation.time = next->first; next != running_.end() && next->first == reservation.time;
+         ++next) {
+      licences_used -= next->second.licences;
+      for (const auto& [node, resources, slots] : next->second.seats) {
+        Resources& left = used.try_emplace(node, uses_[node].used).first->second;
+        future.nodes.set(node, capacity_.nodes.of(node).less(left -= resources));
       }
     }
+    future.licences = Stock(capacity_.licences) -= licences_used;
+    seats = place(head, future, nodes_);
   }
   // Jobs with no limit end in an order that nobody knows, so nothing is known to be spare then.
-  if (soonest.value().time == kNever) {
-    soonest->spare = {};
+  const bool is_known = reservation.time != kNever;
+  for (const auto& [node, resources, slots] : seats.value()) {
+    reservation.spare[node] = is_known ? future.nodes.of(node).less(resources) : Resources{};
   }
-  return *soonest;
+  reservation.spare_licences = capacity_.licences;
+  for (const auto& [licence, wanted] : head.licences.amounts) {
+    reservation.spare_licences.set(licence, is_known ? future.licences.of(licence) - wanted : 0);
+  }
+  return reservation;
 }
 
-std::optional<Candidate> Planner::first(const Line::Test& passes) const {
+Line::Test Planner::fits_in(const Room& room) const {
+  return {[&room](const Bound& bound) { return may_fit(bound, room); },
+          [&room, this](const Shape& shape) {
+            return place(shape.footprint, room, nodes_).has_value();
+          }};
+}
+
+std::optional<Candidate> Planner::first(const Line::Test& test) const {
   std::optional<Candidate> best;
   for (const auto& [name, queue] : queues_) {
     if (queue.max_running && queue.running >= *queue.max_running) {
       continue;
     }
-    if (const auto found = queue.line.first(passes); found && (!best || found->rank < best->rank)) {
+    if (const auto found = queue.line.first(test); found && (!best || found->rank < best->rank)) {
       best = found;
     }
   }
   return best;
 }
 
-Planner::Start Planner::start(const Candidate& candidate, size_t node, Time now) {
-  const Share share{nodes_[node].name, nodes_[node].incarnation, candidate.shape.resources};
+Planner::Start Planner::start(Candidate candidate, const std::vector<Seat>& seats, Time now) {
   Start started{candidate.rank.job,
-                {AllocationId{++last_allocation_}, {share}},
-                end_of(now, candidate.shape.time_limit)};
+                {AllocationId{++last_allocation_}},
+                end_of(now, candidate.shape->time_limit)};
+  for (const auto& [node, resources, slots] : seats) {
+    started.allocation.shares.push_back(
+        {nodes_[node].name, uses_[node].incarnation, resources, slots});
+  }
   const auto waiting = waiting_.find(started.job);
   QueueState& queue = *waiting->second.queue;
-  occupy(started.allocation, queue, started.end);
+  occupy(started.allocation.id, {&queue, seats, candidate.shape->footprint.licences}, started.end);
   if (--waiting->second.starts == 0) {
     queue.line.erase(candidate);
     waiting_.erase(waiting);
@@ -166,30 +225,34 @@ Planner::Start Planner::start(const Candidate& candidate, size_t node, Time now)
   return started;
 }
 
-void Planner::occupy(const Allocation& allocation, QueueState& queue, Time end) {
-  Running& running = running_[allocation.id];
-  running.queue = &queue;
-  ++queue.running;
-  for (const Share& share : allocation.shares) {
-    const size_t node = node_named(share.node);
-    nodes_[node].used += share.resources;
-    running.shares.emplace_back(node, nodes_[node].ends.emplace(end, share.resources));
-    refresh_room(node);
+void Planner::occupy(AllocationId id, Running running, Time end) {
+  ++running.queue->running;
+  licences_used_ += running.licences;
+  refresh_licences();
+  for (const Seat& seat : running.seats) {
+    uses_[seat.node].used += seat.resources;
+    refresh_room(seat.node);
   }
+  running_by_id_[id] = running_.emplace(end, std::move(running));
 }
 
 size_t Planner::node_named(const std::string& name) {
-  // Growing the vector must move the maps, not copy them: running_ points into them.
-  static_assert(std::is_nothrow_move_constructible_v<NodeState>);
   const auto [found, is_new] = node_by_name_.try_emplace(name, nodes_.size());
   if (is_new) {
     nodes_.push_back({.name = name});
+    uses_.emplace_back();
+    capacity_.nodes.set(found->second, {});
   }
   return found->second;
 }
 
 void Planner::refresh_room(size_t node) {
-  free_.set(node, nodes_[node].capacity.less(nodes_[node].used));
+  free_.nodes.set(node, capacity_.nodes.of(node).less(uses_[node].used));
+}
+
+void Planner::refresh_licences() {
+  free_.licences = capacity_.licences;
+  free_.licences -= licences_used_;
 }
 
 }  // namespace drover

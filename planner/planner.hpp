@@ -7,16 +7,16 @@
 #include <vector>
 
 #include "core/messages.hpp"
+#include "core/placement.hpp"
 #include "planner/line.hpp"
-#include "planner/room_index.hpp"
 
 namespace drover {
 
 /// Owns every allocation, and decides what starts by EASY backfill.
 ///
 /// Jobs start in order of rank while they fit. The first that does not, the head, is promised the
-/// node that will have room for it soonest, going by time limits. Any later job that fits may then
-/// start, unless it would still be in the head's way at that time.
+/// nodes and licences that will be free soonest, going by time limits. Any later job that fits may
+/// then start, unless it would still be in the head's way at that time.
 class Planner {
  public:
   struct Start {
@@ -26,14 +26,13 @@ class Planner {
   };
 
   /// Allocation ids begin with the epoch, so that they differ from those of restored jobs.
-  Planner(const std::vector<QueueConfig>& queues, Epoch epoch);
+  Planner(const Policy& policy, Epoch epoch);
 
   void want(const Demand& demand);
   void update(const NodeAvailability& availability);
-  void release(AllocationId allocation);
+  void release(const Release& release);
   /// Takes over an allocation made before this planner existed. Returns its latest end.
   Time restore(const JobSpec& spec, const JobStatus& status);
-
   std::vector<Start> plan(Time now);
 
   [[nodiscard]] Rank rank_of(const Demand& demand) const;
@@ -46,13 +45,9 @@ class Planner {
     uint32_t running = 0;
     Line line;
   };
-  using Ends = std::multimap<Time, Resources>;
-  struct NodeState {
-    std::string name;
+  struct NodeUse {
     Incarnation incarnation{};
-    Resources capacity;  ///< Zero while it takes no work.
     Resources used;
-    Ends ends;
   };
   struct Waiting {
     QueueState* queue = nullptr;
@@ -61,29 +56,37 @@ class Planner {
   };
   struct Running {
     QueueState* queue = nullptr;
-    std::vector<std::pair<size_t, Ends::iterator>> shares;
+    std::vector<Seat> seats;
+    Stock licences;
   };
+  using RunningByEnd = std::multimap<Time, Running>;
   struct Reservation {
-    size_t node = 0;
     Time time;
-    Resources spare;  ///< What the head leaves free on the node at that time.
+    /// What the head leaves free at that time: of each of its nodes, and of the licences.
+    std::map<size_t, Resources> spare;
+    Stock spare_licences;
   };
 
   size_t node_named(const std::string& name);
   void refresh_room(size_t node);
-  void occupy(const Allocation& allocation, QueueState& queue, Time end);
-  Start start(const Candidate& candidate, size_t node, Time now);
+  void refresh_licences();
+  void occupy(AllocationId id, Running running, Time end);
+  Start start(Candidate candidate, const std::vector<Seat>& seats, Time now);
   void backfill(const Candidate& head, Time now, std::vector<Start>& starts);
-  [[nodiscard]] std::optional<Candidate> first(const Line::Test& passes) const;
-  [[nodiscard]] Reservation reserve(const Resources& wanted) const;
+  [[nodiscard]] Line::Test fits_in(const Room& room) const;
+  [[nodiscard]] std::optional<Candidate> first(const Line::Test& test) const;
+  [[nodiscard]] Reservation reserve(const Footprint& head) const;
 
   std::map<std::string, QueueState> queues_;
   std::unordered_map<JobNumber, Waiting> waiting_;
-  std::unordered_map<AllocationId, Running> running_;
-  std::vector<NodeState> nodes_;
+  RunningByEnd running_;
+  std::unordered_map<AllocationId, RunningByEnd::iterator> running_by_id_;
+  std::vector<NodeRecord> nodes_;
+  std::vector<NodeUse> uses_;
   std::unordered_map<std::string, size_t> node_by_name_;
-  RoomIndex free_;
-  RoomIndex capacity_;
+  Stock licences_used_;
+  Room capacity_;  ///< Of the nodes that take work.
+  Room free_;
   uint64_t last_allocation_;
 };
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "actors/recovery.hpp"
+#include "core/limits.hpp"
+#include "core/text.hpp"
 #include "os/host.hpp"
 #include "runtime/explain.hpp"
 #include "runtime/intake.hpp"
@@ -19,8 +21,8 @@ Desk::Disposal answer(const Caller& caller, const Response& response) {
 }
 
 /// The gateway is already listening for these jobs' ends, so none can slip between it and this.
-Result<Desk::Disposal> already_ended(const Reader& reader, const Await& await) {
-  JobsEnded ended;
+Result<Desk::Disposal> already_ended(const Reader& reader, const Await& await, RequestId request) {
+  JobsEnded ended{.found_for = request};
   for (const JobId& id : await.jobs) {
     const auto status = reader.status(id);
     if (!status) {
@@ -33,6 +35,20 @@ Result<Desk::Disposal> already_ended(const Reader& reader, const Await& await) {
   return GatewayMessage(std::move(ended));
 }
 
+Result<> check_may_manage(const Caller& caller, const ManageNode& request, const Reader& reader) {
+  DROVER_CHECK(request.action == NodeAction::remove
+                   ? check_authority(caller, Authority::manager, "remove a node")
+                   : check_authority(caller, Authority::site_operator, "change a node"));
+  if (request.note.size() > limits::kNote.count) {
+    return fail(Fault::over_limit, "a note may take at most {} bytes", limits::kNote.count);
+  }
+  if (!reader.node(request.node)) {
+    return fail(Fault::invalid, "there is no node {}; 'drover nodes' lists them",
+                quote(request.node));
+  }
+  return {};
+}
+
 }  // namespace
 
 Desk::Desk(const Store& store, const ServerConfig& config, const DiskReserve& disk,
@@ -41,7 +57,7 @@ Desk::Desk(const Store& store, const ServerConfig& config, const DiskReserve& di
       config_(&config),
       disk_(&disk),
       refusal_(std::move(refusal)),
-      queues_(queues_in_use(config.queues, Reader(store.latest()))),
+      policy_(policy_in_force(config.policy, Reader(store.latest()))),
       started_(os::now()) {}
 
 Desk::Disposal Desk::serve(Inquiry inquiry) const {
@@ -53,22 +69,27 @@ Desk::Disposal Desk::serve(Inquiry inquiry) const {
 }
 
 Result<Desk::Disposal> Desk::dispose(const Caller& caller, Request request, Bytes size) const {
-  if (std::holds_alternative<Submit>(request) || std::holds_alternative<Control>(request)) {
+  if (std::holds_alternative<Submit>(request) || std::holds_alternative<Control>(request) ||
+      std::holds_alternative<ManageNode>(request)) {
     return pass_on(caller, std::move(request), size);
   }
   const Reader reader(store_->snapshot());
   const auto reply = [&](auto response) { return answer(caller, std::move(response)); };
   if (const auto* jobs = std::get_if<ListJobs>(&request)) {
-    return list_jobs(reader, *jobs).map(reply);
+    return list_jobs(reader, *jobs, caller.user).map(reply);
   }
   if (const auto* members = std::get_if<ListMembers>(&request)) {
     return list_members(reader, *members).map(reply);
   }
   if (const auto* question = std::get_if<Explain>(&request)) {
-    return explain(reader, queues_, question->job, os::now()).map(reply);
+    DROVER_TRY(Explanation explanation, explain(reader, policy_, question->job, os::now()));
+    if (explanation.job.definition.owner != caller.user) {
+      explanation.job.definition.redact();
+    }
+    return reply(std::move(explanation));
   }
   if (const auto* await = std::get_if<Await>(&request)) {
-    return already_ended(reader, *await);
+    return already_ended(reader, *await, caller.request);
   }
   return reply(describe_cluster(reader));
 }
@@ -85,18 +106,25 @@ Result<Desk::Disposal> Desk::pass_on(const Caller& caller, Request change, Bytes
     DROVER_CHECK(validate(*control));
     return Instruction{caller, std::move(*control)};
   }
+  if (auto* request = std::get_if<ManageNode>(&change)) {
+    DROVER_CHECK(check_may_manage(caller, *request, reader));
+    return NodeInstruction{caller, std::move(*request)};
+  }
   disk_->take_ballast();
   DROVER_CHECK(disk_->check_room({size.count * kDiskBytesPerRequestByte}));
   return prepare_submission(caller, std::get<Submit>(std::move(change)), *config_, reader);
 }
 
 ClusterView Desk::describe_cluster(const Reader& reader) const {
-  ClusterView view{.server_started = started_,
-                   .nodes = view_nodes(reader),
-                   .refusal = refusal_,
-                   .is_read_only = refusal_.has_value()};
+  ClusterView view{
+      .server_started = started_,
+      .nodes = view_nodes(reader),
+      .refusal = refusal_,
+      .is_read_only = refusal_.has_value(),
+      .licences = policy_.licences,
+      .licences_used = policy_.licences.amounts.empty() ? Stock{} : licences_in_use(reader)};
   const std::vector<QueueCensus> censuses = reader.censuses();
-  for (const QueueConfig& queue : queues_) {
+  for (const QueueConfig& queue : policy_.queues) {
     const auto census = std::ranges::find(censuses, queue.name, &QueueCensus::queue);
     view.queues.push_back({queue, queue.name == config_->default_queue,
                            census == censuses.end() ? Census{} : census->jobs});

@@ -14,7 +14,7 @@ namespace drover {
 class Desk {
  public:
   /// Where the request goes next.
-  using Disposal = std::variant<GatewayMessage, Submission, Instruction>;
+  using Disposal = std::variant<GatewayMessage, Submission, Instruction, NodeInstruction>;
 
   /// With a `refusal`, every change is answered by it.
   Desk(const Store& store, const ServerConfig& config, const DiskReserve& disk,
@@ -22,7 +22,7 @@ class Desk {
 
   [[nodiscard]] Disposal serve(Inquiry inquiry) const;
 
-  [[nodiscard]] const std::vector<QueueConfig>& queues() const { return queues_; }
+  [[nodiscard]] const Policy& policy() const { return policy_; }
 
  private:
   [[nodiscard]] Result<Disposal> dispose(const Caller& caller, Request request, Bytes size) const;
@@ -33,7 +33,7 @@ class Desk {
   const ServerConfig* config_;
   const DiskReserve* disk_;
   std::optional<Error> refusal_;
-  std::vector<QueueConfig> queues_;
+  Policy policy_;
   Time started_;
 };
 

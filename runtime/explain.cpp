@@ -4,7 +4,9 @@
 #include <map>
 
 #include "core/job.hpp"
+#include "core/node.hpp"
 #include "core/outcome_text.hpp"
+#include "core/placement.hpp"
 #include "core/text.hpp"
 #include "planner/forecast.hpp"
 #include "storage/listing.hpp"
@@ -14,17 +16,31 @@ namespace {
 
 constexpr size_t kDependenciesNamed = 5;
 
+std::string some_of(std::vector<std::string> nodes) {
+  constexpr size_t kNamed = 4;
+  if (const size_t count = nodes.size(); count > kNamed + 1) {
+    nodes.resize(kNamed);
+    nodes.push_back(fmt::format("and {} more", count - kNamed));
+  }
+  return join(nodes, ", ");
+}
+
 class Explainer {
  public:
-  Explainer(const Reader& reader, const std::vector<QueueConfig>& queues, JobView job, Time now)
-      : reader_(&reader), queues_(&queues), now_(now), result_{.job = std::move(job)} {}
+  Explainer(const Reader& reader, const Policy& policy, JobView job, Time now)
+      : reader_(&reader), policy_(&policy), now_(now), result_{.job = std::move(job)} {}
 
   Explanation explain() && {
     const State state = status().state;
     if (has_ended(state)) {
       result_.cause = fmt::format("It {}.", describe_end(status()));
+      if (const auto undelivered = describe_undelivered(result_.job.id, status())) {
+        result_.cause += fmt::format(" But {}.", *undelivered);
+      }
     } else if (is_on_node(state)) {
       result_.cause = why_running();
+    } else if (state == State::held && status().is_held_by_operator) {
+      result_.cause = "An operator has put it on hold, and only an operator can release it.";
     } else if (state == State::held) {
       result_.cause =
           fmt::format("It is on hold. 'drover release {}' lets it run.", to_string(result_.job.id));
@@ -44,7 +60,7 @@ class Explainer {
   [[nodiscard]] const JobSpec& spec() const { return result_.job.definition.spec; }
   [[nodiscard]] const JobStatus& status() const { return result_.job.status; }
   [[nodiscard]] const QueueConfig& queue() const {
-    return *std::ranges::find(*queues_, spec().queue, &QueueConfig::name);
+    return *std::ranges::find(policy_->queues, spec().queue, &QueueConfig::name);
   }
   /// The job itself, or a member's array.
   [[nodiscard]] JobStatus whole() const { return reader_->record({result_.job.id.number}).value(); }
@@ -54,21 +70,36 @@ class Explainer {
       return fmt::format("Of its {}, {}.", counted(spec().size(), "member"),
                          describe(status().census()));
     }
-    const std::string& node = status().allocation.value().shares.front().node;
-    std::string text =
+    std::vector<std::string> nodes;
+    std::vector<std::string> absent;
+    for (const Share& share : status().allocation.value().shares) {
+      if (!share.is_vacated) {
+        nodes.push_back(share.node);
+        if (reader_->node(share.node).value_or(NodeRecord{}).state == NodeState::down) {
+          absent.push_back(share.node);
+        }
+      }
+    }
+    const std::string text =
         status().state == State::exiting
-            ? fmt::format("It was {}, and its processes on {} are being stopped.",
-                          status().outcome.detail, node)
-            : fmt::format("It has been running on {} for {}{}.", node,
+            ? fmt::format("It {}, and its processes on {} are being stopped.",
+                          describe(status().outcome), some_of(nodes))
+            : fmt::format("It has been running on {} for {}{}.", some_of(nodes),
                           format_duration(std::max(now_ - status().started.value(), Duration(0))),
                           spec().time_limit ? " of at most " + format_duration(*spec().time_limit)
                                             : ", with no time limit");
-    for (const NodeRecord& record : reader_->nodes()) {
-      if (record.name == node && record.state == NodeState::down) {
-        text += " That node's agent is not connected, so its end cannot be seen until it is back.";
-      }
+    if (absent.empty()) {
+      return text;
     }
-    return text;
+    const bool is_given_up =
+        policy_->lease && is_safe_to_give_up(spec(), status().state == State::exiting);
+    return fmt::format(
+        "{} The agent on {} is not connected. {}", text, some_of(absent),
+        is_given_up
+            ? fmt::format("Unless it is back within its lease of {}, this attempt is given up.",
+                          format_duration(*policy_->lease))
+            : "The job's end cannot be seen until it is back, or an operator runs 'drover "
+              "abandon'.");
   }
 
   void explain_waiting() {
@@ -105,23 +136,22 @@ class Explainer {
   }
 
   void explain_queued() {
-    const Resources asked = spec().resources.totals();
-    const std::vector<NodeView> nodes = view_nodes(*reader_);
-    std::optional<Resources> most_free;
-    bool is_any_up = false;
-    bool fits_now = false;
-    for (const auto& [node, used, jobs] : nodes) {
-      is_any_up = is_any_up || node.state == NodeState::up;
-      if (node.state == NodeState::up && asked.fits_in(node.capacity)) {
-        most_free = std::max(most_free.value_or(Resources{}), node.capacity.less(used));
-        fits_now = fits_now || asked.fits_in(node.capacity.less(used));
+    const Footprint asked = footprint_of(spec().resources);
+    Floor empty(policy_->licences);
+    Floor free(Stock(policy_->licences) -=
+               asked.licences.amounts.empty() ? Stock{} : licences_in_use(*reader_));
+    for (const auto& [node, used, jobs] : view_nodes(*reader_)) {
+      if (node.state == NodeState::up) {
+        empty.set(node, node.capacity);
+        free.set(node, node.capacity.less(used));
       }
     }
-    if (!most_free) {
+    if (!empty.has_room_for(asked)) {
       result_.cause =
-          is_any_up
-              ? fmt::format("It needs {}, and no node that is up is that large.", to_string(asked))
-              : "No node is up. 'drover nodes' shows why, and 'drover up' starts the agent.";
+          empty.nodes().empty()
+              ? "No node is up. 'drover nodes' shows why, and 'drover up' starts the agent."
+              : fmt::format("It needs {}, and of the nodes that are up {}.", to_string(asked),
+                            empty.shortfall(asked));
       result_.forecast = "no node can take it";
       return;
     }
@@ -135,14 +165,13 @@ class Explainer {
       result_.cause = *limit;
     } else if (result_.expected_start == now_) {
       result_.cause = "It is about to start.";
-    } else if (fits_now) {
+    } else if (free.has_room_for(asked)) {
       result_.cause =
           "It would fit now, but a job ahead of it is promised that room, and it might not end in "
           "time. A shorter time limit could let it start sooner.";
     } else {
-      most_free->memory = asked.memory.count == 0 ? Bytes{} : most_free->memory;
-      result_.cause = fmt::format("It needs {}, and the node with most room has {} free.",
-                                  to_string(asked), to_string(*most_free));
+      result_.cause = fmt::format("It needs {}, and of what is free {}.", to_string(asked),
+                                  free.shortfall(asked));
     }
   }
 
@@ -187,7 +216,7 @@ class Explainer {
   }
 
   void forecast(Time eligible) {
-    Forecast future(*queues_, reader_->nodes());
+    Forecast future(*policy_, reader_->nodes());
     reader_->for_each_live_job([&](const JobDefinition& job, const JobStatus& status) {
       future.add_queued(job, status);
       reader_->for_each_attempt(
@@ -213,20 +242,19 @@ class Explainer {
   }
 
   const Reader* reader_;
-  const std::vector<QueueConfig>* queues_;
+  const Policy* policy_;
   Time now_;
   Explanation result_;
 };
 
 }  // namespace
 
-Result<Explanation> explain(const Reader& reader, const std::vector<QueueConfig>& queues,
-                            const JobId& id, Time now) {
+Result<Explanation> explain(const Reader& reader, const Policy& policy, const JobId& id, Time now) {
   auto job = find_job(reader, id);
   if (!job) {
     return unknown_job(id);
   }
-  return Explainer(reader, queues, std::move(*job), now).explain();
+  return Explainer(reader, policy, std::move(*job), now).explain();
 }
 
 std::vector<NodeView> view_nodes(const Reader& reader) {
@@ -236,14 +264,24 @@ std::vector<NodeView> view_nodes(const Reader& reader) {
     positions[record.name] = nodes.size();
     nodes.push_back({.record = std::move(record)});
   }
-  reader.for_each_running([&](const JobStatus& attempt) {
+  reader.for_each_running([&](const JobId& /*id*/, const JobStatus& attempt) {
     for (const Share& share : attempt.allocation.value().shares) {
-      NodeView& node = nodes[positions.at(share.node)];
-      node.used += share.resources;
-      ++node.jobs;
+      if (const auto found = positions.find(share.node);
+          found != positions.end() && !share.is_vacated) {
+        nodes[found->second].used += share.resources;
+        ++nodes[found->second].jobs;
+      }
     }
   });
   return nodes;
+}
+
+Stock licences_in_use(const Reader& reader) {
+  Stock used;
+  reader.for_each_running([&](const JobId& id, const JobStatus& /*attempt*/) {
+    used += footprint_of(reader.definition(id.number).value().spec.resources).licences;
+  });
+  return used;
 }
 
 }  // namespace drover

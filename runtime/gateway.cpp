@@ -2,8 +2,10 @@
 
 #include <spdlog/spdlog.h>
 #include <sys/eventfd.h>
+#include <unistd.h>
 
 #include "core/limits.hpp"
+#include "core/text.hpp"
 
 namespace drover {
 namespace {
@@ -11,50 +13,74 @@ namespace {
 /// Keeps one busy socket from starving the other.
 constexpr int kReadsPerTurn = 512;
 
-template <class Handler>
+/// A message that is refused gets the error in reply.
+template <class Reply, class Handler>
 void read_some(zmq::socket_t& socket, Handler handle) {
   for (int i = 0; i < kReadsPerTurn; ++i) {
     auto envelope = receive_from(socket);
     if (!envelope) {
       return;
     }
-    handle(std::move(*envelope));
+    if (const Result<> handled = handle(*envelope); !handled) {
+      spdlog::warn("refused a message: {}", handled.error().message);
+      send_to(socket, envelope->peer, encode(Reply(handled.error())));
+    }
   }
 }
 
-Result<> check_hello(const AgentHello& hello, const Welcome& welcome) {
-  DROVER_CHECK(check_version(hello.version));
-  DROVER_CHECK(validate_plain_name(hello.node));
-  if (hello.capacity.cores == 0 || hello.capacity.cores > limits::kCores ||
-      hello.capacity.memory.count > limits::kAmount) {
-    return fail(Fault::invalid, "a node cannot have {}", to_string(hello.capacity));
-  }
-  return check_lineage(hello, welcome);
+template <class Reply>
+std::string replaced(Port port, const std::string& host) {
+  return encode(
+      Reply(Error{Fault::forbidden, fmt::format("another {} has connected with the key of {}",
+                                                to_string(port), host)}));
+}
+
+/// Its connection may be older than the revocation.
+Result<> turn_away(Envelope& envelope) {
+  sever(envelope.body.get(ZMQ_SRCFD));
+  return {};
 }
 
 }  // namespace
 
-Gateway::Gateway(ClusterFolder folder, ServerKeys keys, Welcome welcome)
+Gateway::Gateway(ClusterFolder folder, const ServerConfig& config, const KeyPair& own_key,
+                 Keyring& keys, Welcome welcome)
     : folder_(std::move(folder)),
+      address_(config.listen),
+      keys_(&keys),
       welcome_(std::move(welcome)),
-      key_check_(context_, std::move(keys)),
-      doors_(key_check_.make_listener(Role::door)),
-      agents_(key_check_.make_listener(Role::agent)),
-      agent_monitor_(context_, agents_, ZMQ_EVENT_DISCONNECTED),
+      reception_(keys, config.staff, os::user_name(::geteuid())),
+      key_check_(
+          context_, own_key.secret_key,
+          [&keys](Port port, const std::string& key) { return keys.admits(port, key, os::now()); }),
+      doors_(context_, key_check_, Port::door,
+             [this](const Sessions::Session& door) { reception_.on_door_left(door.peer); }),
+      agents_(context_, key_check_, Port::agent,
+              [this](const Sessions::Session& agent) {
+                routes_.to_node(agent.host, AgentLeft{agent.id});
+              }),
       mail_bell_(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {}
 
 Result<> Gateway::listen(Routes routes) {
+  const auto endpoint = [&](Port port) {
+    return address_ ? address_->endpoint(port) : folder_.server_endpoint(port);
+  };
   routes_ = std::move(routes);
   if (routes_.to_node) {
-    DROVER_CHECK(listen_on(agents_, folder_.server_endpoint(Role::agent)));
+    DROVER_CHECK(listen_on(agents_.socket(), endpoint(Port::agent)));
   }
-  return listen_on(doors_, folder_.server_endpoint(Role::door));
+  return listen_on(doors_.socket(), endpoint(Port::door));
 }
 
 Gateway::Ending Gateway::run(int stop, os::SteadyTime deadline) {
-  std::array items = {readable(stop),   readable(mail_bell_.get()), readable(agents_),
-                      readable(doors_), key_check_.poll_item(),     agent_monitor_.poll_item()};
-  const auto& [stopping, mail, agents, doors, keys, disconnections] = items;
+  std::array items = {readable(stop),
+                      readable(mail_bell_.get()),
+                      readable(agents_.socket()),
+                      readable(doors_.socket()),
+                      key_check_.poll_item(),
+                      agents_.disconnections(),
+                      doors_.disconnections()};
+  const auto& [stopping, mail, agents, doors, keys, agents_left, doors_left] = items;
   while (os::steady_now() < deadline) {
     wait_for(items, deadline);
     if (is_ready(stopping)) {
@@ -64,22 +90,31 @@ Gateway::Ending Gateway::run(int stop, os::SteadyTime deadline) {
       return std::move(*failed);
     }
     if (is_ready(agents)) {
-      read_some(agents_, [this](Envelope envelope) { on_agent(std::move(envelope)); });
+      read_some<ToAgent>(agents_.socket(),
+                         [this](Envelope& envelope) { return on_agent(envelope); });
     }
     if (is_ready(doors)) {
-      read_some(doors_, [this](const Envelope& envelope) { on_door(envelope); });
+      read_some<ToDoor>(doors_.socket(), [this](Envelope& envelope) { return on_door(envelope); });
     }
     if (is_ready(keys)) {
       key_check_.answer_pending();
     }
-    if (is_ready(disconnections)) {
-      notice_disconnections();
+    if (is_ready(agents_left) || is_ready(doors_left)) {
+      agents_.notice_disconnections();
+      doors_.notice_disconnections();
     }
-    for (auto& [to, reply] : switchboard_.take_replies()) {
-      send_to(doors_, to.first, encode(ToDoor(RelayedReply{to.second, std::move(reply)})));
-    }
+    pass_on();
   }
   return TimeIsUp{};
+}
+
+void Gateway::pass_on() {
+  for (Inquiry& inquiry : reception_.switchboard().take_inquiries()) {
+    routes_.to_desk(std::move(inquiry));
+  }
+  for (const auto& [door, message] : reception_.take_mail()) {
+    send_to(doors_.socket(), door, encode(message));
+  }
 }
 
 void Gateway::post(const GatewayMessage& message) {
@@ -106,113 +141,100 @@ std::optional<StoreFailed> Gateway::read_mailbox() {
   std::optional<StoreFailed> failure;
   for (const Packed<GatewayMessage>& packed : mail) {
     GatewayMessage message = packed.unpack().value();
-    std::visit(Overloaded{[&](Answer& answer) { switchboard_.answer(std::move(answer)); },
-                          [&](const Delivery& delivery) { deliver(delivery); },
-                          [&](const JobsEnded& ended) {
-                            for (const JobId& job : ended.jobs) {
-                              switchboard_.on_ended(job);
-                            }
-                          },
-                          [&](const StoreFailed& failed) { failure = failed; }},
-               message);
+    std::visit(
+        Overloaded{[&](Answer& answer) { reception_.switchboard().answer(std::move(answer)); },
+                   [&](const Delivery& delivery) {
+                     agents_.send(delivery.session, delivery.message.bytes);
+                   },
+                   [&](const JobsEnded& ended) { reception_.switchboard().on_ended(ended); },
+                   [&](const Tenancy& tenancy) { reception_.on_tenancy(tenancy); },
+                   [&](const StoreFailed& failed) { failure = failed; }},
+        message);
   }
   return failure;
 }
 
-void Gateway::on_door(const Envelope& envelope) {
-  Result<FromDoor> message = decode<FromDoor>(envelope.body.to_string_view());
-  if (!message) {
-    send_to(doors_, envelope.peer, encode(ToDoor(message.error())));
-  } else if (const auto* hello = std::get_if<DoorHello>(&*message)) {
-    const Result<> checked = check_version(hello->version);
-    send_to(doors_, envelope.peer, encode(checked ? ToDoor(welcome_) : ToDoor(checked.error())));
-    if (checked) {
-      welcomed_doors_.insert(envelope.peer);
+Result<> Gateway::on_door(Envelope& envelope) {
+  const Sessions::Session* session = doors_.find(envelope);
+  if (session == nullptr && !keys_->admits(Port::door, key_of(envelope.body), os::now())) {
+    return turn_away(envelope);
+  }
+  DROVER_TRY(FromDoor message, decode<FromDoor>(envelope.body.to_string_view()));
+  if (const auto* request = std::get_if<Enrol>(&message)) {
+    return enrol(envelope, *request);
+  }
+  if (const auto* hello = std::get_if<DoorHello>(&message)) {
+    const HostKeys* host = keys_->host_of(Port::door, key_of(envelope.body));
+    DROVER_CHECK(host == nullptr ? fail(Fault::forbidden, "a token can only join a host")
+                                 : check_version(hello->version));
+    const SessionId id =
+        doors_.begin(envelope, host->name, replaced<ToDoor>(Port::door, host->name)).id;
+    reception_.on_door_joined(envelope.peer, *host);
+    doors_.send(id, encode(ToDoor(welcome_)));
+  } else if (session == nullptr) {
+    // It was meant for an earlier connection, and its client will send it again.
+  } else if (const auto* left = std::get_if<ClientLeft>(&message)) {
+    reception_.on_client_left({envelope.peer, left->connection});
+  } else if (const auto* failure = std::get_if<SummonFailed>(&message)) {
+    reception_.on_summon_failed(envelope.peer, *failure);
+  } else {
+    reception_.on_call(envelope.peer, std::get<RelayedCall>(std::move(message)), os::now());
+    if (reception_.take_key_change()) {
+      cut_off_revoked();
     }
-  } else if (const auto* left = std::get_if<ClientLeft>(&*message)) {
-    switchboard_.on_left({envelope.peer, left->connection});
-  } else if (welcomed_doors_.contains(envelope.peer)) {
-    if (auto inquiry =
-            switchboard_.accept(envelope.peer, std::get<RelayedCall>(std::move(*message)))) {
-      routes_.to_desk(std::move(*inquiry));
-    }
   }
-}
-
-void Gateway::on_agent(Envelope envelope) {
-  const auto handle = [&](FromAgent message) -> Result<> {
-    if (auto* hello = std::get_if<AgentHello>(&message)) {
-      return admit_agent(envelope, std::move(*hello));
-    }
-    // What comes before the hello was meant for an earlier connection, and will be sent again.
-    if (const auto found = session_by_peer_.find(envelope.peer); found != session_by_peer_.end()) {
-      auto* result = std::get_if<AttemptResult>(&message);
-      routes_.to_node(sessions_.at(found->second).node,
-                      result != nullptr ? NodeMessage(std::move(*result)) : Heartbeat{});
-    }
-    return {};
-  };
-  if (const Result<> handled = decode<FromAgent>(envelope.body.to_string_view()).and_then(handle);
-      !handled) {
-    spdlog::warn("refused an agent: {}", handled.error().message);
-    send_to(agents_, envelope.peer, encode(ToAgent(handled.error())));
-  }
-}
-
-Result<> Gateway::admit_agent(Envelope& envelope, AgentHello hello) {
-  DROVER_CHECK(check_hello(hello, welcome_));
-  // The connection may have inherited its descriptor from one whose end has not been read yet.
-  notice_disconnections();
-  if (const auto old = session_by_peer_.find(envelope.peer); old != session_by_peer_.end()) {
-    end_session(old->second);
-  }
-  if (const auto old = session_by_node_.find(hello.node); old != session_by_node_.end()) {
-    const Error replaced{Fault::forbidden, "another agent has joined as node " + hello.node};
-    deliver({old->second, pack(ToAgent(replaced))});
-  }
-  if (const auto old = session_by_node_.find(hello.node); old != session_by_node_.end()) {
-    end_session(old->second);
-  }
-
-  const SessionId id{++last_session_};
-  const Session& session =
-      sessions_[id] = {envelope.peer, hello.node, envelope.body.get(ZMQ_SRCFD)};
-  session_by_peer_[session.peer] = id;
-  session_by_node_[session.node] = id;
-  session_by_descriptor_[session.descriptor] = id;
-  spdlog::info("node {} joined with {}", hello.node, to_string(hello.capacity));
-  routes_.to_node(session.node, AgentJoined{id, std::move(hello)});
-  deliver({id, pack(ToAgent(welcome_))});
   return {};
 }
 
-void Gateway::deliver(const Delivery& delivery) {
-  const auto found = sessions_.find(delivery.session);
-  if (found != sessions_.end() && !send_to(agents_, found->second.peer, delivery.message.bytes)) {
-    end_session(delivery.session);
-  }
+Result<> Gateway::enrol(Envelope& envelope, const Enrol& request) {
+  DROVER_TRY(HostKeys host, keys_->enrol(key_of(envelope.body), request, os::now()));
+  spdlog::info("host {} has new keys, with the role {}", host.name, to_string(host.role));
+  send_to(doors_.socket(), envelope.peer,
+          encode(ToDoor(Enrolled{std::move(host), welcome_.server})));
+  cut_off_revoked();
+  return {};
 }
 
-void Gateway::notice_disconnections() {
-  while (const auto event = agent_monitor_.next()) {
-    if (const auto found = session_by_descriptor_.find(event->descriptor);
-        found != session_by_descriptor_.end()) {
-      end_session(found->second);
+void Gateway::cut_off_revoked() {
+  doors_.cut_off_revoked(*keys_);
+  agents_.cut_off_revoked(*keys_);
+}
+
+Result<> Gateway::on_agent(Envelope& envelope) {
+  const Sessions::Session* session = agents_.find(envelope);
+  const HostKeys* host =
+      keys_->host_of(Port::agent, session != nullptr ? session->key : key_of(envelope.body));
+  if (host == nullptr) {
+    return turn_away(envelope);
+  }
+  DROVER_TRY(FromAgent message, decode<FromAgent>(envelope.body.to_string_view()));
+  DROVER_CHECK(validate(message));
+  const auto pass_to_node = [&](auto& report) {
+    // What comes before the hello was meant for an earlier connection, and will be sent again.
+    if (session != nullptr) {
+      routes_.to_node(host->name, std::move(report));
     }
-  }
+    return Result<>{};
+  };
+  return std::visit(
+      Overloaded{[&](AgentHello& hello) { return admit_agent(envelope, *host, std::move(hello)); },
+                 pass_to_node},
+      message);
 }
 
-void Gateway::end_session(SessionId id) {
-  const auto ended = sessions_.extract(id);
-  if (ended.empty()) {
-    return;
+Result<> Gateway::admit_agent(Envelope& envelope, const HostKeys& host, AgentHello hello) {
+  if (hello.node != host.name) {
+    return fail(Fault::forbidden, "this key is for {0}, not {1}; put name = \"{0}\" in host.toml",
+                host.name, quote(hello.node));
   }
-  const Session& session = ended.mapped();
-  session_by_peer_.erase(session.peer);
-  session_by_node_.erase(session.node);
-  session_by_descriptor_.erase(session.descriptor);
-  spdlog::info("node {} left", session.node);
-  routes_.to_node(session.node, AgentLeft{id});
+  DROVER_CHECK(check_lineage(hello, welcome_));
+  const SessionId id =
+      agents_.begin(envelope, host.name, replaced<ToAgent>(Port::agent, host.name)).id;
+  Welcome welcome = welcome_;
+  welcome.stamp = hello.stamp;
+  routes_.to_node(host.name, AgentJoined{id, std::move(hello)});
+  agents_.send(id, encode(ToAgent(std::move(welcome))));
+  return {};
 }
 
 }  // namespace drover

@@ -4,12 +4,11 @@
 #include <map>
 #include <mutex>
 #include <optional>
-#include <set>
 #include <string>
-#include <unordered_map>
 #include <vector>
 
-#include "runtime/switchboard.hpp"
+#include "runtime/reception.hpp"
+#include "runtime/sessions.hpp"
 #include "transport/listener.hpp"
 
 namespace drover {
@@ -27,7 +26,8 @@ class Gateway {
   struct TimeIsUp {};
   using Ending = std::variant<Stopped, TimeIsUp, StoreFailed>;
 
-  Gateway(ClusterFolder folder, ServerKeys keys, Welcome welcome);
+  Gateway(ClusterFolder folder, const ServerConfig& config, const KeyPair& own_key, Keyring& keys,
+          Welcome welcome);
 
   Result<> listen(Routes routes);
   /// Serves until `stop` is readable, the deadline comes, or the store fails.
@@ -37,36 +37,24 @@ class Gateway {
   void post(const GatewayMessage& message);
 
  private:
-  struct Session {
-    std::string peer;
-    std::string node;
-    int descriptor = 0;
-  };
-
   std::optional<StoreFailed> read_mailbox();
-  void on_door(const Envelope& envelope);
-  void on_agent(Envelope envelope);
-  Result<> admit_agent(Envelope& envelope, AgentHello hello);
-  void deliver(const Delivery& delivery);
-  void notice_disconnections();
-  void end_session(SessionId id);
+  Result<> on_door(Envelope& envelope);
+  Result<> on_agent(Envelope& envelope);
+  Result<> admit_agent(Envelope& envelope, const HostKeys& host, AgentHello hello);
+  Result<> enrol(Envelope& envelope, const Enrol& request);
+  void cut_off_revoked();
+  void pass_on();
 
   ClusterFolder folder_;
+  std::optional<ServerAddress> address_;
+  Keyring* keys_;
   Welcome welcome_;
   Routes routes_;
+  Reception reception_;
   zmq::context_t context_;
   KeyCheck key_check_;
-  zmq::socket_t doors_;
-  zmq::socket_t agents_;
-  Monitor agent_monitor_;
-
-  Switchboard switchboard_{{}};
-  std::set<std::string> welcomed_doors_;
-  uint64_t last_session_ = 0;
-  std::unordered_map<SessionId, Session> sessions_;
-  std::unordered_map<std::string, SessionId> session_by_peer_;
-  std::unordered_map<std::string, SessionId> session_by_node_;
-  std::unordered_map<int, SessionId> session_by_descriptor_;
+  Sessions doors_;
+  Sessions agents_;
 
   std::mutex mailbox_mutex_;
   std::vector<Packed<GatewayMessage>> mailbox_;

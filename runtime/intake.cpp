@@ -66,11 +66,12 @@ class Attachments {
 };
 
 Result<> check_queue(const std::string& name, const ServerConfig& config) {
-  if (std::ranges::find(config.queues, name, &QueueConfig::name) != config.queues.end()) {
+  if (std::ranges::find(config.policy.queues, name, &QueueConfig::name) !=
+      config.policy.queues.end()) {
     return {};
   }
   std::vector<std::string> names;
-  std::ranges::transform(config.queues, std::back_inserter(names), &QueueConfig::name);
+  std::ranges::transform(config.policy.queues, std::back_inserter(names), &QueueConfig::name);
   return fail(Fault::unknown_queue,
               "there is no queue {}; use one of {}, or define it in drover.toml", quote(name),
               join(names, ", "));
@@ -117,6 +118,12 @@ Result<Submission> prepare_submission(Caller caller, Submit submit, const Server
   if (submit.jobs.empty() || submit.jobs.size() > limits::kJobsPerSubmission) {
     return fail(Fault::over_limit, "a submission must hold from 1 to {} jobs, not {}",
                 limits::kJobsPerSubmission, submit.jobs.size());
+  }
+  if (caller.user == "root" && !config.allows_root) {
+    return fail(
+        Fault::forbidden,
+        "this cluster runs no jobs as root; submit as an ordinary user, or set allow_root = "
+        "true in drover.toml and in each node's host.toml");
   }
   Attachments attachments(submit.attachments);
   std::set<std::string> route;

@@ -22,7 +22,7 @@ constexpr Duration kRetryPause = 1s;
 class Desks {
  public:
   Desks(Cast& cast, const Desk& desk) : cast_(&cast) {
-    for (size_t* opened : {&changes_, &lookups_, &listings_, &forecasts_}) {
+    for (size_t* opened : {&changes_, &bulk_changes_, &lookups_, &listings_, &forecasts_}) {
       *opened = cast.open_desk([&cast, &desk](Inquiry inquiry) {
         Desk::Disposal next = desk.serve(std::move(inquiry));
         std::visit(Overloaded{[&](const GatewayMessage& message) { cast.to_gateway(message); },
@@ -33,6 +33,9 @@ class Desks {
                               [&](Instruction& instruction) {
                                 const JobNumber job = instruction.control.job.number;
                                 cast.to_job(job, std::move(instruction));
+                              },
+                              [&](const NodeInstruction& instruction) {
+                                cast.to_node(instruction.request.node, instruction, kAtOnce);
                               }},
                    next);
       });
@@ -46,10 +49,10 @@ class Desks {
 
  private:
   [[nodiscard]] size_t desk_for(const Packed<Request>& request) const {
-    if (is_a<Submit>(request) || is_a<Control>(request)) {
-      return changes_;
+    if (is_a_change(request)) {
+      return request.bytes.size() > kibibytes(256).count ? bulk_changes_ : changes_;
     }
-    if (is_a<ListJobs>(request) || is_a<ListMembers>(request)) {
+    if (is_a<ListJobs, ListMembers>(request)) {
       return listings_;
     }
     return is_a<Explain>(request) ? forecasts_ : lookups_;
@@ -57,6 +60,7 @@ class Desks {
 
   Cast* cast_;
   size_t changes_ = 0;
+  size_t bulk_changes_ = 0;
   size_t lookups_ = 0;
   size_t listings_ = 0;
   size_t forecasts_ = 0;
@@ -64,10 +68,14 @@ class Desks {
 
 class Server {
  public:
-  Server(ClusterFolder folder, ServerConfig config, ServerKeys keys, int stop, rocksdb::Env* env)
+  Server(ClusterFolder folder, ServerConfig config, std::string name, KeyPair own_key, KeyList keys,
+         int stop, rocksdb::Env* env)
       : folder_(std::move(folder)),
         config_(std::move(config)),
-        keys_(std::move(keys)),
+        name_(std::move(name)),
+        own_key_(std::move(own_key)),
+        keys_(std::move(keys),
+              [this](const KeyList& list) { return save_key_list(folder_, list); }),
         disk_(folder_.path(), config_.disk_reserve),
         stop_(stop),
         env_(env) {}
@@ -92,8 +100,8 @@ class Server {
   }
 
  private:
-  static Welcome welcome_for(const StoreMeta& meta) {
-    return {.cluster = meta.cluster, .epoch = meta.epoch, .server = os::host_name()};
+  [[nodiscard]] Welcome welcome_for(const StoreMeta& meta) const {
+    return {.cluster = meta.cluster, .epoch = meta.epoch, .server = name_, .terms = config_.terms};
   }
 
   Result<Gateway::Ending> serve() {
@@ -103,15 +111,18 @@ class Server {
     const Desk desk(store, config_, disk_, std::nullopt);
     StoreMeta meta = reader.meta().value_or(StoreMeta{.cluster = random_id<ClusterId>()});
     meta.epoch = Epoch{value_of(meta.epoch) + 1};
-    RecoveredState state = recover(reader, meta, desk.queues());
+    RecoveredState state = recover(reader, meta, desk.policy());
     DROVER_CHECK(store.commit(state.ledger.close_batch()));
     spdlog::info("start {}: recovered {} in {}", value_of(meta.epoch),
                  counted(state.live_jobs, "live job"),
                  format_duration(os::steady_now() - last_start_));
     disk_.take_ballast();
 
-    Gateway gateway(folder_, keys_, welcome_for(meta));
-    Cast cast(store, std::move(state), config_.history,
+    Gateway gateway(folder_, config_, own_key_, keys_, welcome_for(meta));
+    for (const Tenancy& tenancy : state.tenancies) {
+      gateway.post(tenancy);
+    }
+    Cast cast(store, std::move(state), config_.history, config_.policy.lease,
               [&](const GatewayMessage& message) { gateway.post(message); });
     const Desks desks(cast, desk);
     DROVER_CHECK(gateway.listen({[&](Inquiry inquiry) { desks.hand_over(std::move(inquiry)); },
@@ -130,7 +141,7 @@ class Server {
     DROVER_TRY(const Store store, Store::open(folder_.store(), Store::Access::read_only, env_)
                                       .map_error([&](const Error& /*second*/) { return cause; }));
     const Desk desk(store, config_, disk_, refusal);
-    Gateway gateway(folder_, keys_,
+    Gateway gateway(folder_, config_, own_key_, keys_,
                     welcome_for(Reader(store.latest()).meta().value_or(StoreMeta{})));
     DROVER_CHECK(gateway.listen({.to_desk = [&](Inquiry inquiry) {
       gateway.post(std::get<GatewayMessage>(desk.serve(std::move(inquiry))));
@@ -144,7 +155,9 @@ class Server {
 
   ClusterFolder folder_;
   ServerConfig config_;
-  ServerKeys keys_;
+  std::string name_;
+  KeyPair own_key_;
+  Keyring keys_;
   DiskReserve disk_;
   int stop_;
   rocksdb::Env* env_;
@@ -155,9 +168,20 @@ class Server {
 
 Result<> run_server(const ClusterFolder& folder, int stop, rocksdb::Env* env) {
   DROVER_TRY(ServerConfig config, load_config(folder.server_config()));
-  DROVER_CHECK(ensure_keys(folder));
-  DROVER_TRY(ServerKeys keys, load_server_keys(folder));
-  return Server(folder, std::move(config), std::move(keys), stop, env).run();
+  DROVER_TRY(const HostSettings host, load_host_settings(folder));
+  if (host.is_shared() != config.listen.has_value()) {
+    return fail(Fault::invalid,
+                "{} and {} disagree: a shared cluster has listen in the one and server in the "
+                "other; 'drover server init' makes one",
+                folder.server_config().string(), folder.host_config().string());
+  }
+  DROVER_CHECK(host.is_shared() ? Result<>{} : ensure_keys(folder, host.name, true));
+  DROVER_TRY(KeyPair own_key, load_server_key(folder));
+  DROVER_TRY(KeyList keys, load_key_list(folder));
+  keys.server_key = own_key.public_key;
+  return Server(folder, std::move(config), host.server_name, std::move(own_key), std::move(keys),
+                stop, env)
+      .run();
 }
 
 }  // namespace drover

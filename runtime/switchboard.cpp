@@ -5,43 +5,43 @@
 namespace drover {
 namespace {
 
-Packed<Response> refusal(Error error) { return pack(Response(std::move(error))); }
+/// Changes are cheap and share a sync, so many go together. A query may fill a page.
+constexpr size_t kChangesAtDesks = 256;
+constexpr size_t kQueriesAtDesks = 2;
+constexpr Bytes kBytesAtDesks = mebibytes(1);
 
 }  // namespace
 
-std::optional<Inquiry> Switchboard::accept(const std::string& door, RelayedCall relayed) {
-  auto& [connection, user, call] = relayed;
-  const Origin origin{door, connection};
-  const bool is_await = is_a<Await>(call.request);
-  if (const auto same = by_key_.find({user, call.key}); same != by_key_.end()) {
+void Switchboard::accept(const ReturnAddress& from, Caller caller, Packed<Request> request) {
+  if (const auto same = by_key_.find({caller.user, caller.key}); same != by_key_.end()) {
     Pending& pending = pending_.at(same->second);
-    if (pending.awaited.empty()) {
-      pending.origin = origin;
-      pending.tag = call.tag;
-      return std::nullopt;
-    }
-    forget(same->second);  // An Await changes nothing, so it can simply start again.
+    by_client_.erase({pending.to.origin, same->second});
+    by_client_.emplace(from.origin, same->second);
+    pending.to = from;
+    return;
   }
-  const Bytes size{call.request.bytes.size()};
-  if (!has_room(user, size)) {
-    replies_.push_back(
-        {origin, {call.tag, refusal({Fault::busy, "too many requests are under way"})}});
-    return std::nullopt;
+  const Bytes size{request.bytes.size()};
+  if (!has_room(caller.user, size)) {
+    replies_.push_back(reply(from, Error{Fault::busy, "too many requests are under way"}));
+    return;
   }
-
-  const RequestId request{++last_request_};
-  pending_.emplace(request, Pending{origin, call.tag, user, call.key, size});
-  by_key_.emplace(std::pair(user, call.key), request);
-  for (Load* load : {&load_, &load_by_user_[user]}) {
+  const RequestId id = caller.request = RequestId{++last_request_};
+  const LaneName lane{caller.user, is_a_change(request)};
+  by_key_.emplace(std::pair(caller.user, caller.key), id);
+  by_client_.emplace(from.origin, id);
+  for (Load* load : {&load_, &load_by_user_[caller.user]}) {
     ++load->requests;
     load->bytes.count += size.count;
   }
-  if (const Result<> started = is_await ? start_await(request, call.request) : Result<>{};
+  Pending& pending = pending_[id] = {from, std::move(caller), size, lane.second};
+  if (const Result<> started = is_a<Await>(request) ? start_await(pending, request) : Result<>{};
       !started) {
-    answer({request, refusal(started.error())});
-    return std::nullopt;
+    answer({id, pack(Response(started.error()))});
+    return;
   }
-  return Inquiry{{request, std::move(user), call.key}, std::move(call.request)};
+  pending.unserved = std::move(request);
+  lanes_[lane].waiting.insert(id);
+  serve(lane);
 }
 
 bool Switchboard::has_room(const std::string& user, Bytes size) {
@@ -51,7 +51,7 @@ bool Switchboard::has_room(const std::string& user, Bytes size) {
          load_.bytes.count + size.count <= caps_.bytes.count;
 }
 
-Result<> Switchboard::start_await(RequestId request, const Packed<Request>& packed) {
+Result<> Switchboard::start_await(Pending& pending, const Packed<Request>& packed) {
   constexpr size_t kLongestIdBytes = 16;
   const auto too_many = [] {
     return fail(Fault::over_limit, "one wait must name from 1 to {} jobs", limits::kIdsPerQuery);
@@ -61,23 +61,58 @@ Result<> Switchboard::start_await(RequestId request, const Packed<Request>& pack
     return too_many();
   }
   DROVER_TRY(const Request decoded, packed.unpack());
-  const std::vector<JobId>& jobs = std::get<Await>(decoded).jobs;
+  const auto& [jobs, cancels_if_abandoned] = std::get<Await>(decoded);
   if (jobs.empty() || jobs.size() > limits::kIdsPerQuery) {
     return too_many();
   }
-  Pending& pending = pending_.at(request);
+  if (cancels_if_abandoned && (jobs.size() > 1 || pending.caller.user.empty())) {
+    return fail(Fault::invalid, "only a wait for one job, by its owner, can cancel it");
+  }
+  pending.cancels_if_abandoned = cancels_if_abandoned;
   for (const JobId& job : jobs) {
     pending.awaited.insert(job);
-    awaits_by_job_.emplace(job, request);
+    awaits_by_job_.emplace(job, pending.caller.request);
   }
-  awaits_by_client_.emplace(pending.origin, request);
   return {};
+}
+
+void Switchboard::serve(const LaneName& name) {
+  auto& [load, waiting] = lanes_.at(name);
+  const size_t most = name.second ? kChangesAtDesks : kQueriesAtDesks;
+  while (!waiting.empty() && load.requests < most && load.bytes < kBytesAtDesks) {
+    const RequestId request = waiting.extract(waiting.begin()).value();
+    Pending& pending = pending_.at(request);
+    ++load.requests;
+    load.bytes.count += pending.size.count;
+    at_desks_[request] = {name, pending.size};
+    inquiries_.push_back({pending.caller, std::exchange(pending.unserved, std::nullopt).value()});
+  }
+}
+
+void Switchboard::on_served(RequestId request) {
+  if (const auto served = at_desks_.extract(request)) {
+    const auto& [lane, size] = served.mapped();
+    Load& load = lanes_.at(lane).at_desks;
+    --load.requests;
+    load.bytes.count -= size.count;
+    serve(lane);
+  }
 }
 
 void Switchboard::answer(Answer answer) {
   if (const auto found = pending_.find(answer.request); found != pending_.end()) {
-    replies_.push_back({found->second.origin, {found->second.tag, std::move(answer.response)}});
+    replies_.push_back({found->second.to, std::move(answer.response)});
     forget(answer.request);
+  }
+  on_served(answer.request);
+}
+
+void Switchboard::on_ended(const JobsEnded& ended) {
+  for (const JobId& job : ended.jobs) {
+    on_ended(job);
+  }
+  if (ended.found_for) {
+    on_served(*ended.found_for);
   }
 }
 
@@ -95,30 +130,55 @@ void Switchboard::on_ended(const JobId& job) {
     Pending& pending = pending_.at(request);
     pending.awaited.erase(awaited);
     if (pending.awaited.empty()) {
-      answer({request, pack(Response(Done{}))});
+      replies_.push_back(reply(pending.to, Done{}));
+      forget(request);
     }
   }
 }
 
-void Switchboard::on_left(const Origin& client) {
-  for (auto next = awaits_by_client_.lower_bound({client, RequestId{}});
-       next != awaits_by_client_.end() && next->first == client;) {
-    forget((next++)->second);
+void Switchboard::on_client_left(const Origin& client) {
+  std::vector<std::pair<Caller, JobId>> abandoned;
+  for (auto next = by_client_.lower_bound({client, RequestId{}});
+       next != by_client_.end() && next->first == client;) {
+    const RequestId request = (next++)->second;
+    if (const Pending& pending = pending_.at(request); pending.cancels_if_abandoned) {
+      abandoned.emplace_back(pending.caller, *pending.awaited.begin());
+    }
+    drop(request);
+  }
+  for (auto& [caller, job] : abandoned) {
+    accept({}, std::move(caller), pack(Request(Control{Action::cancel, job})));
+  }
+}
+
+void Switchboard::on_door_left(const std::string& door) {
+  for (auto next = by_client_.lower_bound({{door, ConnectionId{}}, RequestId{}});
+       next != by_client_.end() && next->first.first == door;) {
+    drop((next++)->second);
+  }
+}
+
+void Switchboard::drop(RequestId request) {
+  // A change that has begun stays, so that a repeat of it is recognised.
+  if (const Pending& pending = pending_.at(request); !pending.is_change || pending.unserved) {
+    forget(request);
   }
 }
 
 void Switchboard::forget(RequestId request) {
   const auto entry = pending_.extract(request);
   const Pending& pending = entry.mapped();
-  by_key_.erase({pending.user, pending.key});
-  for (Load* load : {&load_, &load_by_user_[pending.user]}) {
+  const std::string& user = pending.caller.user;
+  by_key_.erase({user, pending.caller.key});
+  by_client_.erase({pending.to.origin, request});
+  lanes_[{user, pending.is_change}].waiting.erase(request);
+  for (Load* load : {&load_, &load_by_user_[user]}) {
     --load->requests;
     load->bytes.count -= pending.size.count;
   }
   for (const JobId& job : pending.awaited) {
     awaits_by_job_.erase({job, request});
   }
-  awaits_by_client_.erase({pending.origin, request});
 }
 
 }  // namespace drover

@@ -1,18 +1,21 @@
 #pragma once
 
+#include <deque>
 #include <map>
-#include <optional>
 #include <set>
-#include <string>
 #include <unordered_map>
 #include <vector>
 
 #include "core/messages.hpp"
+#include "runtime/origin.hpp"
 
 namespace drover {
 
-/// Owns the requests that are in the server: how many there may be, who gets each answer, and
-/// which jobs each Await still waits for. It does no I/O.
+/// Owns the requests that are in the server: how many there may be, whose turn it is, who gets each
+/// answer, and which jobs each Await still waits for. It does no I/O.
+///
+/// Only a few of one user's requests are at the desks at a time, so a flood waits here and not in
+/// front of other users.
 class Switchboard {
  public:
   struct Caps {
@@ -21,22 +24,19 @@ class Switchboard {
     Bytes bytes_per_user = mebibytes(512);
     Bytes bytes = mebibytes(1024);
   };
-  /// A client, by its door and that door's number for it.
-  using Origin = std::pair<std::string, ConnectionId>;
-  struct Outgoing {
-    Origin to;
-    Reply reply;
-  };
 
   explicit Switchboard(Caps caps) : caps_(caps) {}
 
-  /// What to give a desk; nothing if the call was refused, or repeats one that is under way.
-  std::optional<Inquiry> accept(const std::string& door, RelayedCall relayed);
+  /// A call that repeats one that is under way is served once.
+  void accept(const ReturnAddress& from, Caller caller, Packed<Request> request);
   void answer(Answer answer);
-  void on_ended(const JobId& job);
-  void on_left(const Origin& client);
+  void on_ended(const JobsEnded& ended);
+  void on_client_left(const Origin& client);
+  /// Its clients may yet come back, so nothing of theirs is cancelled.
+  void on_door_left(const std::string& door);
 
-  /// The replies that the calls above have produced.
+  // What the calls above have produced.
+  std::vector<Inquiry> take_inquiries() { return std::exchange(inquiries_, {}); }
   std::vector<Outgoing> take_replies() { return std::exchange(replies_, {}); }
 
  private:
@@ -44,34 +44,42 @@ class Switchboard {
     size_t requests = 0;
     Bytes bytes;
   };
+  /// One user's changes, or queries.
+  struct Lane {
+    Load at_desks;
+    std::set<RequestId> waiting;
+  };
+  using LaneName = std::pair<std::string, bool>;
   struct Pending {
-    Origin origin;
-    CallTag tag{};
-    std::string user;
-    RequestKey key;
+    ReturnAddress to;
+    Caller caller;
     Bytes size;
+    bool is_change = false;
+    std::optional<Packed<Request>> unserved;
     std::set<JobId> awaited;
+    bool cancels_if_abandoned = false;
   };
 
   [[nodiscard]] bool has_room(const std::string& user, Bytes size);
-  Result<> start_await(RequestId request, const Packed<Request>& packed);
+  Result<> start_await(Pending& pending, const Packed<Request>& packed);
+  void on_ended(const JobId& job);
+  void serve(const LaneName& name);
+  void on_served(RequestId request);
+  void drop(RequestId request);
   void forget(RequestId request);
 
   Caps caps_;
   uint64_t last_request_ = 0;
   Load load_;
   std::map<std::string, Load> load_by_user_;
+  std::map<LaneName, Lane> lanes_;
+  std::unordered_map<RequestId, std::pair<LaneName, Bytes>> at_desks_;
   std::unordered_map<RequestId, Pending> pending_;
   std::map<std::pair<std::string, RequestKey>, RequestId> by_key_;
+  std::set<std::pair<Origin, RequestId>> by_client_;
   std::set<std::pair<JobId, RequestId>> awaits_by_job_;
-  std::set<std::pair<Origin, RequestId>> awaits_by_client_;
+  std::vector<Inquiry> inquiries_;
   std::vector<Outgoing> replies_;
 };
-
-/// Whether an encoded request is a `Kind`, without decoding it.
-template <class Kind>
-bool is_a(const Packed<Request>& request) {
-  return peek_alternative(request.bytes) == Request(Kind{}).index();
-}
 
 }  // namespace drover

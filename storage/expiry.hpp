@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <chrono>
+#include <functional>
 
 #include "storage/ledger.hpp"
 
@@ -14,6 +16,10 @@ inline constexpr Duration kReceiptReprieve = std::chrono::hours(1);
 struct Retention {
   Duration history;
   Time server_started;
+  std::function<Duration()> uptime;
+
+  /// The clock, unless it has jumped ahead: a wrong date must not erase the history.
+  [[nodiscard]] Time trusted(Time now) const { return std::min(now, server_started + uptime()); }
 };
 
 /// Erases a bounded amount of old history, events and receipts, through the ledger's batch, which

@@ -20,7 +20,7 @@ void Journal::handle(JournalMessage message, Time now, Outbox& out) {
   const bool is_flush = std::holds_alternative<Flush>(message);
   std::visit(Overloaded{[&](Submission& submission) { admit(std::move(submission), now); },
                         [&](Commit& commit) { add(std::move(commit), now); },
-                        [&](const NodeRecord& node) { ledger_.add(node); },
+                        [&](NodeCommit& commit) { add(std::move(commit), now); },
                         [&](Delivery& delivery) {
                           withheld_.to_gateway.emplace_back(std::move(delivery));
                         },
@@ -44,7 +44,8 @@ void Journal::admit(Submission submission, Time now) {
   }
   std::optional<JobNumber> first;
   for (JobSpec& spec : submission.submit.jobs) {
-    const JobDefinition job{ledger_.next_job_number(), owner, now, std::move(spec)};
+    const JobDefinition job{ledger_.next_job_number(), owner, now, std::move(spec),
+                            submission.caller.host};
     const JobStatus status = initial_status(job);
     ledger_.add(job, status);
     first = first.value_or(job.number);
@@ -67,6 +68,13 @@ void Journal::add(Commit commit, Time now) {
   }
 }
 
+void Journal::add(NodeCommit commit, Time now) {
+  ledger_.add(commit.node);
+  if (commit.receipt) {
+    add(std::move(*commit.receipt), now);
+  }
+}
+
 void Journal::add(Receipt receipt, Time now) {
   ledger_.add(receipt, now);
   withheld_.to_gateway.emplace_back(Answer{receipt.caller.request, std::move(receipt.response)});
@@ -83,7 +91,8 @@ void Journal::flush(Time now, Outbox& out) {
     if (batch.size() >= kBulkBatch) {
       store_->settle();
     }
-    sweep_by(now + std::min(retention_.history, kReceiptLifetime), now, out);
+    const Time trusted = retention_.trusted(now);
+    sweep_by(trusted + std::min(retention_.history, kReceiptLifetime), trusted, out);
   }
   tell(out);
 }
@@ -120,7 +129,8 @@ void Journal::sweep(Time now, Outbox& out) {
   flush(now, out);
   next_sweep_ = kNever;
   if (!has_failed_) {
-    sweep_by(expire(Reader(store_->latest()), ledger_, retention_, now), now, out);
+    const Time trusted = retention_.trusted(now);
+    sweep_by(expire(Reader(store_->latest()), ledger_, retention_, trusted), trusted, out);
   }
 }
 

@@ -15,7 +15,7 @@ namespace drover {
 class Journal {
  public:
   Journal(Store& store, Ledger ledger, Retention retention)
-      : store_(&store), ledger_(std::move(ledger)), retention_(retention) {}
+      : store_(&store), ledger_(std::move(ledger)), retention_(std::move(retention)) {}
 
   void handle(JournalMessage message, Time now, Outbox& out);
 
@@ -31,6 +31,7 @@ class Journal {
 
   void admit(Submission submission, Time now);
   void add(Commit commit, Time now);
+  void add(NodeCommit commit, Time now);
   void add(Receipt receipt, Time now);
   void flush(Time now, Outbox& out);
   void sweep(Time now, Outbox& out);

@@ -103,7 +103,8 @@ void Ledger::add(const Receipt& receipt, Time now) {
 }
 
 void Ledger::add(const NodeRecord& node) {
-  batch_.put(Key(Table::nodes).add(node.name), to_record(node));
+  const Key key = Key(Table::nodes).add(node.name);
+  node.is_removed ? batch_.erase(key) : batch_.put(key, to_record(node));
 }
 
 void Ledger::add(const Event& event) {

@@ -144,11 +144,19 @@ std::optional<JobView> find_job(const Reader& reader, const JobId& id) {
   return JobView{id, std::move(*definition), std::move(*status)};
 }
 
-Result<JobPage> list_jobs(const Reader& reader, const ListJobs& query) {
+Result<JobPage> list_jobs(const Reader& reader, const ListJobs& query, const std::string& viewer) {
   if (query.ids.size() > limits::kIdsPerQuery) {
     return fail(Fault::over_limit, "one query may name at most {} jobs", limits::kIdsPerQuery);
   }
-  return query.ids.empty() ? list_matching(reader, query) : list_named(reader, query);
+  JobPage page = query.ids.empty() ? list_matching(reader, query) : list_named(reader, query);
+  for (JobRow& row : page.jobs) {
+    if (decode<JobOwnership>(row.definition.bytes).value().owner != viewer) {
+      JobDefinition job = row.definition.unpack().value();
+      job.redact();
+      row.definition = pack(job);
+    }
+  }
+  return page;
 }
 
 Result<MemberPage> list_members(const Reader& reader, const ListMembers& query) {

@@ -6,7 +6,8 @@
 namespace drover {
 
 std::optional<JobView> find_job(const Reader& reader, const JobId& id);
-Result<JobPage> list_jobs(const Reader& reader, const ListJobs& query);
+/// Jobs that are not the viewer's are redacted.
+Result<JobPage> list_jobs(const Reader& reader, const ListJobs& query, const std::string& viewer);
 Result<MemberPage> list_members(const Reader& reader, const ListMembers& query);
 
 }  // namespace drover

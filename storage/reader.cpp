@@ -54,6 +54,10 @@ std::optional<Packed<Response>> Reader::receipt(const Caller& caller) const {
   return bytes ? std::optional(Packed<Response>{std::move(*bytes)}) : std::nullopt;
 }
 
+std::optional<NodeRecord> Reader::node(const std::string& name) const {
+  return read<NodeRecord>(Key(Table::nodes).add(name));
+}
+
 std::vector<NodeRecord> Reader::nodes() const { return read_all<NodeRecord>(Table::nodes); }
 
 std::vector<QueueCensus> Reader::censuses() const { return read_all<QueueCensus>(Table::censuses); }
@@ -89,12 +93,12 @@ void Reader::for_each_attempt(
   });
 }
 
-void Reader::for_each_running(const std::function<void(const JobStatus&)>& visit) const {
+void Reader::for_each_running(
+    const std::function<void(const JobId&, const JobStatus&)>& visit) const {
   for (const State state : {State::running, State::suspended, State::exiting}) {
     for (Cursor cursor = view_.scan(keys::in_state(state)); cursor.valid(); cursor.next()) {
       const JobNumber job{keys::last_number(cursor.key())};
-      for_each_attempt(job, record({job}).value(),
-                       [&](const JobId& /*id*/, const JobStatus& attempt) { visit(attempt); });
+      for_each_attempt(job, record({job}).value(), visit);
     }
   }
 }

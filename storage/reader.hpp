@@ -26,6 +26,7 @@ class Reader final : public Archive {
 
   [[nodiscard]] std::optional<StoreMeta> meta() const;
   [[nodiscard]] std::optional<Packed<Response>> receipt(const Caller& caller) const;
+  [[nodiscard]] std::optional<NodeRecord> node(const std::string& name) const;
   [[nodiscard]] std::vector<NodeRecord> nodes() const;
   [[nodiscard]] std::vector<QueueCensus> censuses() const;
 
@@ -34,7 +35,7 @@ class Reader final : public Archive {
   void for_each_attempt(JobNumber job, const JobStatus& status,
                         const std::function<void(const JobId&, const JobStatus&)>& visit) const;
   /// Visits every job and member that is on a node.
-  void for_each_running(const std::function<void(const JobStatus&)>& visit) const;
+  void for_each_running(const std::function<void(const JobId&, const JobStatus&)>& visit) const;
 
   [[nodiscard]] const View& view() const { return view_; }
 

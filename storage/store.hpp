@@ -85,6 +85,7 @@ class Store {
   /// Refuses, without touching it, a store of a newer format. `env` replaces the file system.
   static Result<Store> open(const std::filesystem::path& folder, Access access,
                             rocksdb::Env* env = nullptr);
+  explicit Store(std::unique_ptr<rocksdb::DB> db);
   Store(Store&& other) noexcept;
   ~Store();
 
@@ -97,8 +98,6 @@ class Store {
   [[nodiscard]] View snapshot() const;
 
  private:
-  explicit Store(std::unique_ptr<rocksdb::DB> db);
-
   std::unique_ptr<rocksdb::DB> db_;
 };
 

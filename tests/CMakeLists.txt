@@ -1,31 +1,42 @@
 include(Catch)
+add_custom_target(tests)
+add_subdirectory(simulation)
+if(DROVER_SANITIZER STREQUAL "fuzzer")
+  add_subdirectory(fuzz)
+endif()
 
 # Tests are built by the target "tests" alone, and unoptimised: they spend their time waiting.
 add_compile_options(-O0)
+add_compile_definitions(DROVER_TEST_SOURCES="${CMAKE_CURRENT_SOURCE_DIR}")
 
-add_library(drover_test_support STATIC EXCLUDE_FROM_ALL support/sandbox.cpp)
+add_library(drover_test_support STATIC EXCLUDE_FROM_ALL
+  support/sandbox.cpp support/site.cpp support/terminal.cpp)
 target_link_libraries(drover_test_support
   PUBLIC drover_os Catch2::Catch2WithMain
   PRIVATE drover_slot nlohmann_json::nlohmann_json)
 
+add_library(clock_shift MODULE EXCLUDE_FROM_ALL support/clock_shift.cpp)
+set_target_properties(clock_shift PROPERTIES
+  LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} COMPILE_OPTIONS "" LINK_OPTIONS "")
+
 add_executable(drover-unit-tests EXCLUDE_FROM_ALL
-  agent/agent_test.cpp
-  core/values_test.cpp core/wire_test.cpp
+  agent/agent_test.cpp agent/devices_test.cpp
+  core/placement_test.cpp core/values_test.cpp core/wire_test.cpp
   planner/planner_test.cpp
-  runtime/config_test.cpp runtime/switchboard_test.cpp
-  simulation/cluster_test.cpp simulation/simulated_server.cpp)
+  runtime/config_test.cpp runtime/reception_test.cpp runtime/switchboard_test.cpp)
 
 add_executable(drover-end-to-end-tests EXCLUDE_FROM_ALL
   end_to_end/arrays_test.cpp end_to_end/bench_test.cpp end_to_end/cli_test.cpp
   end_to_end/cluster_test.cpp end_to_end/dependencies_test.cpp end_to_end/durability_test.cpp
-  end_to_end/jobs_test.cpp end_to_end/pbs_test.cpp end_to_end/protocol_test.cpp
-  end_to_end/scheduling_test.cpp support/power_cut.cpp)
+  end_to_end/faults_test.cpp end_to_end/files_test.cpp end_to_end/flood_test.cpp
+  end_to_end/hosts_test.cpp end_to_end/interactive_test.cpp end_to_end/jobs_test.cpp
+  end_to_end/node_test.cpp end_to_end/parallel_test.cpp end_to_end/pbs_test.cpp
+  end_to_end/people_test.cpp end_to_end/protocol_test.cpp end_to_end/scheduling_test.cpp
+  support/power_cut.cpp)
 add_dependencies(drover-end-to-end-tests
-  drover drover-agent drover-bench drover-door drover-server drover-supervisor qdel qstat qsub)
-set_source_files_properties(end_to_end/cli_test.cpp PROPERTIES
-  COMPILE_DEFINITIONS DROVER_EXAMPLES="${PROJECT_SOURCE_DIR}/examples")
+  clock_shift drover drover-agent drover-bench drover-courier drover-door drover-rsh drover-server
+  drover-supervisor pbsdsh qdel qstat qsub)
 
-add_custom_target(tests)
 foreach(suite drover-unit-tests drover-end-to-end-tests)
   target_link_libraries(${suite} PRIVATE drover_agent drover_runtime drover_test_support)
   catch_discover_tests(${suite} PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED:")

@@ -37,7 +37,7 @@ class Client::Impl {
 
   Result<CallTag> send(const Request& request) {
     if (!socket_) {
-      DROVER_CHECK(check_door());
+      DROVER_CHECK(options_.outwaits_door ? Result<>{} : check_door());
       connect();
     }
     const CallTag tag{++last_tag_};
@@ -47,7 +47,10 @@ class Client::Impl {
       return fail(Fault::over_limit, "the request takes {} and the limit is {}; send it in parts",
                   format_size({frame.size()}), format_size(limits::kRequest));
     }
-    if (!std::holds_alternative<Await>(request) && due_.insert(tag).second && due_.size() == 1) {
+    const bool may_take_long = std::holds_alternative<Await>(request) ||
+                               std::holds_alternative<Ask>(request) ||
+                               std::holds_alternative<Listen>(request);
+    if (!may_take_long && due_.insert(tag).second && due_.size() == 1) {
       last_heard_ = os::steady_now();
     }
     transmit(unanswered_[tag] = std::move(frame));
@@ -67,17 +70,42 @@ class Client::Impl {
       std::array items = {readable(socket_)};
       wait_for(items, std::min(deadline, next_check));
     }
-    return std::move(answered_.extract(tag).mapped());
+    return take(tag);
   }
+
+  Result<> wait(std::span<pollfd> others, SteadyTime deadline) {
+    DROVER_TRY(const SteadyTime next_check, check_patience());
+    std::vector items = {readable(socket_)};
+    for (const pollfd& other : others) {
+      const auto events = static_cast<int16_t>(other.events == POLLOUT ? ZMQ_POLLOUT : ZMQ_POLLIN);
+      items.push_back({nullptr, other.fd, events, 0});
+    }
+    wait_for(items, std::min(deadline, next_check));
+    for (size_t i = 0; i < others.size(); ++i) {
+      others[i].revents = is_ready(items[i + 1]) ? others[i].events : int16_t{0};
+    }
+    while (auto envelope = receive_from(socket_)) {
+      DROVER_CHECK(on_bytes(*envelope));
+    }
+    return {};
+  }
+
+  std::optional<Response> take(CallTag tag) {
+    auto answer = answered_.extract(tag);
+    return answer ? std::optional(std::move(answer.mapped())) : std::nullopt;
+  }
+
+  [[nodiscard]] bool is_connected() const { return !away_since_; }
 
  private:
   Result<> check_door() {
     const os::Path pid_file = folder_.pid_file(Daemon::door);
-    if (!std::filesystem::exists(pid_file)) {
+    if (std::error_code error; !std::filesystem::exists(pid_file, error) && !error) {
       return fail(Fault::unreachable, "the cluster in {} is not running; start it with 'drover up'",
                   printable(folder_.path().native()));
     }
-    if (::access(folder_.door_socket().c_str(), W_OK) != 0 && errno == EACCES) {
+    // A door that is starting has yet to open its socket to all, but not so its folder.
+    if (::access(folder_.path().c_str(), R_OK) != 0 && errno == EACCES) {
       return fail(Fault::forbidden, "the cluster in {} is another user's; start your own",
                   printable(folder_.path().native()));
     }
@@ -162,7 +190,8 @@ class Client::Impl {
     const Duration notice_after = away_since_ ? kNoticeAfter : kNoticeWhenSilent;
     const Duration waited = os::steady_now() - since;
     Duration patience = options_.patience.value_or(limits::kDuration);
-    patience = has_met_door_ ? patience : std::min(patience, kPatienceWithoutDoor);
+    patience = has_met_door_ || options_.outwaits_door ? patience
+                                                       : std::min(patience, kPatienceWithoutDoor);
     if (waited >= patience) {
       return fail(Fault::unreachable, "the server in {} has not answered for {}; {}{}",
                   printable(folder_.path().native()), format_duration(patience),
@@ -209,6 +238,14 @@ Result<CallTag> Client::send(const Request& request) { return impl_->send(reques
 Result<std::optional<Response>> Client::poll(CallTag tag, SteadyTime deadline) {
   return impl_->poll(tag, deadline);
 }
+
+Result<> Client::wait(std::span<pollfd> others, SteadyTime deadline) {
+  return impl_->wait(others, deadline);
+}
+
+std::optional<Response> Client::take(CallTag tag) { return impl_->take(tag); }
+
+bool Client::is_connected() const { return impl_->is_connected(); }
 
 const std::string& Client::server_name() const { return impl_->server_name(); }
 

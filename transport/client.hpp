@@ -1,8 +1,11 @@
 #pragma once
 
+#include <poll.h>
+
 #include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 
 #include "core/client_protocol.hpp"
@@ -20,6 +23,8 @@ class Client {
     std::optional<Duration> patience;
     /// Hears of a wait that is long enough to notice.
     std::function<void(const std::string&)> on_delay;
+    /// For a part of a running job, which must wait even for a door that has been stopped.
+    bool outwaits_door = false;
   };
 
   Client(const ClusterFolder& folder, Options options);
@@ -32,6 +37,14 @@ class Client {
 
   /// Nothing if the deadline came first; the call is then still under way.
   Result<std::optional<Response>> poll(CallTag tag, os::SteadyTime deadline);
+
+  /// For a caller with a loop of its own: waits until any call is answered, one of `others` is
+  /// ready, or the deadline comes.
+  Result<> wait(std::span<pollfd> others, os::SteadyTime deadline);
+  /// The answer, if wait() has brought it.
+  std::optional<Response> take(CallTag tag);
+  /// Whether the server is there, as far as wait() has seen.
+  [[nodiscard]] bool is_connected() const;
 
   template <class Expected>
   Result<Expected> receive(CallTag tag) {

@@ -16,11 +16,15 @@ std::string_view to_string(Daemon daemon) {
   return kNames.at(value_of(daemon));
 }
 
-std::string_view to_string(Role role) { return role == Role::door ? "door" : "agent"; }
+std::string_view to_string(Port port) { return port == Port::door ? "door" : "agent"; }
 
 os::Path ClusterFolder::default_path() {
   if (const auto chosen = os::variable("DROVER_DIR")) {
     return std::filesystem::absolute(*chosen);
+  }
+  if (std::error_code ignored;
+      std::filesystem::exists(os::Path(kSystemPath) / "host.toml", ignored)) {
+    return kSystemPath;
   }
   const auto state = os::variable("XDG_STATE_HOME");
   return (state ? os::Path(*state) : os::Path(os::own_account().home) / ".local/state") / "drover";
@@ -31,7 +35,7 @@ Result<ClusterFolder> ClusterFolder::open(const os::Path& path) {
     return fail(Fault::unreachable, "there is no cluster in {}; start one with 'drover up'",
                 printable(path.native()));
   }
-  DROVER_TRY(os::Fd opened, os::open(path, O_RDONLY | O_DIRECTORY));
+  DROVER_TRY(os::Fd opened, os::open(path, O_PATH | O_DIRECTORY));
   return ClusterFolder(std::filesystem::canonical(path), std::move(opened));
 }
 
@@ -42,10 +46,10 @@ Result<ClusterFolder> ClusterFolder::create(const os::Path& path) {
   ::fstat(folder.opened_->get(), &facts);
   const bool is_shared = (facts.st_mode & S_IWOTH) != 0 && (facts.st_mode & S_ISVTX) == 0;
   if (facts.st_uid != ::geteuid() || is_shared) {
-    return fail(
-        Fault::forbidden,
-        "{} belongs to another user or is open to all; set DROVER_DIR to a folder of your own",
-        printable(path.native()));
+    return fail(Fault::forbidden,
+                "{} belongs to another user or is open to all; act as its owner, or set DROVER_DIR "
+                "to a folder of your own",
+                printable(path.native()));
   }
   return folder;
 }
@@ -62,8 +66,8 @@ std::string ClusterFolder::door_endpoint() const {
   return "ipc://" + os::short_path(*opened_, kDoorSocket);
 }
 
-std::string ClusterFolder::server_endpoint(Role role) const {
-  return "ipc://" + os::short_path(*opened_, fmt::format("server-{}s.sock", to_string(role)));
+std::string ClusterFolder::server_endpoint(Port port) const {
+  return "ipc://" + os::short_path(*opened_, fmt::format("server-{}s.sock", to_string(port)));
 }
 
 }  // namespace drover

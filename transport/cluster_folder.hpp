@@ -10,16 +10,19 @@
 namespace drover {
 
 enum class Daemon : uint8_t { server, door, agent };
-/// What a key may connect as.
-enum class Role : uint8_t { door, agent };
+/// The server has a socket for each, and a key opens only one of them.
+enum class Port : uint8_t { door, agent };
 
 std::string_view to_string(Daemon daemon);
-std::string_view to_string(Role role);
+std::string_view to_string(Port port);
 
 /// A cluster's folder, and the names of what is in it.
 class ClusterFolder {
  public:
-  /// DROVER_DIR, or else "drover" in the user's XDG state folder.
+  static constexpr std::string_view kSystemPath = "/var/lib/drover";
+
+  /// DROVER_DIR; else the system cluster's, if this host has joined one; else "drover" in the
+  /// user's XDG state folder.
   static os::Path default_path();
   static Result<ClusterFolder> open(const os::Path& path);
   /// Opens the folder, making it if needed. Refuses one that other users could tamper with.
@@ -27,17 +30,19 @@ class ClusterFolder {
 
   [[nodiscard]] const os::Path& path() const { return path_; }
   [[nodiscard]] os::Path server_config() const { return path_ / "drover.toml"; }
-  [[nodiscard]] os::Path agent_config() const { return path_ / "agent.toml"; }
+  [[nodiscard]] os::Path host_config() const { return path_ / "host.toml"; }
   [[nodiscard]] os::Path store() const { return path_ / "store"; }
   [[nodiscard]] os::Path keys() const { return path_ / "keys"; }
   [[nodiscard]] os::Path spool() const { return path_ / "spool"; }
+  /// Holds a folder for each user, with output on its way to another host.
+  [[nodiscard]] os::Path kept() const { return path_ / "kept"; }
   [[nodiscard]] os::Path door_socket() const { return path_ / kDoorSocket; }
   [[nodiscard]] os::Path pid_file(Daemon daemon) const;
   [[nodiscard]] os::Path log_file(Daemon daemon) const;
 
   // ZeroMQ addresses. They work while a copy of this object lives.
   [[nodiscard]] std::string door_endpoint() const;
-  [[nodiscard]] std::string server_endpoint(Role role) const;
+  [[nodiscard]] std::string server_endpoint(Port port) const;  ///< Of a personal cluster.
 
  private:
   static constexpr std::string_view kDoorSocket = "door.sock";

@@ -1,71 +1,154 @@
 #include "transport/curve_keys.hpp"
 
+#include <sodium.h>
 #include <zmq.h>
 
+#include <algorithm>
 #include <array>
 #include <sstream>
-#include <vector>
+
+#include "core/text.hpp"
+#include "core/wire.hpp"
+#include "os/host.hpp"
 
 namespace drover {
 namespace {
 
+constexpr size_t kKeyBytes = 32;
 constexpr size_t kKeyLength = 40;
-constexpr std::string_view kServerFile = "server.key";
+constexpr int kWordForm = sodium_base64_VARIANT_URLSAFE_NO_PADDING;
+using KeyBytes = std::array<uint8_t, kKeyBytes>;
+using KeyText = std::array<char, kKeyLength + 1>;
 
-std::string file_for(Role role) { return fmt::format("{}.key", to_string(role)); }
+os::Path server_key_file(const ClusterFolder& folder) { return folder.keys() / "server.key"; }
+os::Path key_list_file(const ClusterFolder& folder) { return folder.keys() / "admitted"; }
 
-using Entries = std::vector<std::pair<std::string, std::string>>;
+tl::unexpected<Error> damaged(const os::Path& file) {
+  return fail(Fault::invalid, "{} is damaged; restore it, or remove {} and set this host up again",
+              file.string(), file.parent_path().string());
+}
 
 /// Each line of a key file is a word and a key.
-Result<Entries> read_entries(const os::Path& path, size_t at_least) {
-  DROVER_TRY(const std::string text, os::read_file(path, mebibytes(1)));
+Result<std::string> read_key(const os::Path& file, std::string_view wanted) {
+  DROVER_TRY(const std::string text, os::read_file(file, kibibytes(4)));
   std::istringstream lines(text);
-  Entries entries;
-  for (std::string word, key; lines >> word >> key && key.size() == kKeyLength;) {
-    entries.emplace_back(word, key);
+  for (std::string word, key; lines >> word >> key;) {
+    if (word == wanted && is_key(key)) {
+      return key;
+    }
   }
-  if (!lines.eof() || entries.size() < at_least) {
-    return fail(Fault::invalid, "{} is damaged; stop the cluster and remove {} to get new keys",
-                path.string(), path.parent_path().string());
-  }
-  return entries;
+  return damaged(file);
 }
 
 }  // namespace
 
 KeyPair make_key_pair() {
-  std::array<char, kKeyLength + 1> public_key{};
-  std::array<char, kKeyLength + 1> secret_key{};
+  KeyText public_key{};
+  KeyText secret_key{};
   ::zmq_curve_keypair(public_key.data(), secret_key.data());
   return {public_key.data(), secret_key.data()};
 }
 
-Result<> ensure_keys(const ClusterFolder& folder) {
-  if (std::filesystem::exists(folder.keys() / kServerFile)) {
+Result<KeyPair> key_pair_of(const std::string& secret_key) {
+  KeyText public_key{};
+  if (!is_key(secret_key) || ::zmq_curve_public(public_key.data(), secret_key.c_str()) != 0) {
+    return fail(Fault::invalid, "that is not a key");
+  }
+  return KeyPair{public_key.data(), secret_key};
+}
+
+bool is_key(std::string_view text) {
+  const auto is_printable = [](char c) { return c > ' ' && c <= '~'; };
+  KeyBytes bytes{};
+  return text.size() == kKeyLength && std::ranges::all_of(text, is_printable) &&
+         ::zmq_z85_decode(bytes.data(), std::string(text).c_str()) != nullptr;
+}
+
+std::string key_to_word(const std::string& key) {
+  KeyBytes bytes{};
+  std::array<char, 2 * kKeyBytes> word{};
+  ::zmq_z85_decode(bytes.data(), key.c_str());
+  // The letter keeps a leading dash from making it look like an option.
+  return std::string("k") +
+         ::sodium_bin2base64(word.data(), word.size(), bytes.data(), bytes.size(), kWordForm);
+}
+
+Result<std::string> key_from_word(std::string_view word) {
+  KeyBytes bytes{};
+  size_t length = 0;
+  if (!word.starts_with('k') ||
+      ::sodium_base642bin(bytes.data(), bytes.size(), word.data() + 1, word.size() - 1, nullptr,
+                          &length, nullptr, kWordForm) != 0 ||
+      length != kKeyBytes) {
+    return fail(Fault::invalid, "the key is cut short or mistyped; copy all of it");
+  }
+  KeyText key{};
+  return ::zmq_z85_encode(key.data(), bytes.data(), bytes.size());
+}
+
+os::Path credentials_file(const ClusterFolder& folder, Port port) {
+  return folder.keys() / fmt::format("{}.key", to_string(port));
+}
+
+Result<Credentials> load_credentials(const os::Path& file) {
+  Credentials credentials;
+  DROVER_TRY(credentials.own, read_key(file, "secret").and_then(key_pair_of));
+  DROVER_TRY(credentials.server_key, read_key(file, "server"));
+  return credentials;
+}
+
+Result<Credentials> load_credentials(const ClusterFolder& folder, Port port) {
+  return load_credentials(credentials_file(folder, port));
+}
+
+Result<> save_credentials(const os::Path& file, const Credentials& credentials) {
+  DROVER_CHECK(os::make_private_folder(file.parent_path()));
+  return os::replace_file(file, fmt::format("secret {}\nserver {}\n", credentials.own.secret_key,
+                                            credentials.server_key));
+}
+
+bool has_server_key(const ClusterFolder& folder) {
+  return std::filesystem::exists(server_key_file(folder));
+}
+
+Result<KeyPair> load_server_key(const ClusterFolder& folder) {
+  return read_key(server_key_file(folder), "secret").and_then(key_pair_of);
+}
+
+Result<> save_server_key(const ClusterFolder& folder, const KeyPair& key) {
+  return os::replace_file(server_key_file(folder), fmt::format("secret {}\n", key.secret_key));
+}
+
+Result<KeyList> load_key_list(const ClusterFolder& folder) {
+  DROVER_TRY(const std::string bytes, os::read_file(key_list_file(folder), mebibytes(64)));
+  Result<KeyList> keys = decode<KeyList>(bytes);
+  if (keys && keys->version > KeyList{}.version) {
+    return fail(Fault::unsupported, "{} is from a later release; run that release",
+                key_list_file(folder).string());
+  }
+  return keys ? std::move(keys) : damaged(key_list_file(folder));
+}
+
+Result<> save_key_list(const ClusterFolder& folder, const KeyList& keys) {
+  return os::replace_file(key_list_file(folder), encode(keys));
+}
+
+Result<> ensure_keys(const ClusterFolder& folder, const std::string& host, bool runs_jobs) {
+  if (has_server_key(folder)) {
     return {};
   }
-  DROVER_CHECK(os::make_private_folder(folder.keys()));
   const KeyPair server = make_key_pair();
-  std::string server_file = fmt::format("secret {}\n", server.secret_key);
-  for (const Role role : {Role::door, Role::agent}) {
-    const KeyPair own = make_key_pair();
-    server_file += fmt::format("{} {}\n", to_string(role), own.public_key);
-    DROVER_CHECK(os::replace_file(folder.keys() / file_for(role),
-                                  fmt::format("secret {}\npublic {}\nserver {}\n", own.secret_key,
-                                              own.public_key, server.public_key)));
+  const KeyPair door = make_key_pair();
+  const KeyPair agent = runs_jobs ? make_key_pair() : KeyPair{};
+  DROVER_CHECK(save_credentials(credentials_file(folder, Port::door), {door, server.public_key}));
+  if (runs_jobs) {
+    DROVER_CHECK(
+        save_credentials(credentials_file(folder, Port::agent), {agent, server.public_key}));
   }
+  DROVER_CHECK(save_key_list(
+      folder, {.hosts = {{host, HostRole::admin, door.public_key, agent.public_key, os::now()}}}));
   // Written last, so that a set that was cut short is made again.
-  return os::replace_file(folder.keys() / kServerFile, server_file);
-}
-
-Result<Credentials> load_credentials(const ClusterFolder& folder, Role role) {
-  DROVER_TRY(const Entries entries, read_entries(folder.keys() / file_for(role), 3));
-  return Credentials{{entries[1].second, entries[0].second}, entries[2].second};
-}
-
-Result<ServerKeys> load_server_keys(const ClusterFolder& folder) {
-  DROVER_TRY(const Entries entries, read_entries(folder.keys() / kServerFile, 1));
-  return ServerKeys{entries[0].second, {entries.begin() + 1, entries.end()}};
+  return save_server_key(folder, server);
 }
 
 }  // namespace drover

@@ -1,13 +1,13 @@
 #pragma once
 
-#include <set>
 #include <string>
-#include <utility>
 
+#include "core/access.hpp"
 #include "transport/cluster_folder.hpp"
 
-// CURVE keys, each as 40 characters of Z85.
 namespace drover {
+
+// CURVE keys, each as 40 characters of Z85, and the files that hold them.
 
 struct KeyPair {
   std::string public_key;
@@ -20,16 +20,26 @@ struct Credentials {
   std::string server_key;
 };
 
-struct ServerKeys {
-  std::string secret_key;
-  std::set<std::pair<std::string, std::string>> admitted;  ///< Roles' names, with public keys.
-};
-
 KeyPair make_key_pair();
+/// Fails unless this is 32 bytes in Z85.
+Result<KeyPair> key_pair_of(const std::string& secret_key);
+bool is_key(std::string_view text);
+/// A key in a form that is safe on a command line, and back.
+std::string key_to_word(const std::string& key);
+Result<std::string> key_from_word(std::string_view word);
 
-/// Makes the keys of a server, a door and an agent, unless the folder has them.
-Result<> ensure_keys(const ClusterFolder& folder);
-Result<Credentials> load_credentials(const ClusterFolder& folder, Role role);
-Result<ServerKeys> load_server_keys(const ClusterFolder& folder);
+os::Path credentials_file(const ClusterFolder& folder, Port port);
+Result<Credentials> load_credentials(const os::Path& file);
+Result<Credentials> load_credentials(const ClusterFolder& folder, Port port);
+Result<> save_credentials(const os::Path& file, const Credentials& credentials);
+
+bool has_server_key(const ClusterFolder& folder);
+Result<KeyPair> load_server_key(const ClusterFolder& folder);
+Result<> save_server_key(const ClusterFolder& folder, const KeyPair& key);
+Result<KeyList> load_key_list(const ClusterFolder& folder);
+Result<> save_key_list(const ClusterFolder& folder, const KeyList& keys);
+
+/// Makes the keys of a server and of its own host, an admin host, unless the folder has them.
+Result<> ensure_keys(const ClusterFolder& folder, const std::string& host, bool runs_jobs);
 
 }  // namespace drover

@@ -1,9 +1,8 @@
 #include "transport/daemon.hpp"
 
+#include <CLI/CLI.hpp>
 #include <spdlog/sinks/stdout_sinks.h>
 #include <spdlog/spdlog.h>
-
-#include <CLI/CLI.hpp>
 
 #include "os/process.hpp"
 
@@ -16,7 +15,8 @@ Result<> serve(Daemon daemon, const os::Path& path, const DaemonBody& body) {
   DROVER_TRY(const os::PidFile lock, os::PidFile::acquire(folder.pid_file(daemon)));
   DROVER_CHECK(body(folder, stop.get()));
   // A pid file that remains tells clients of a crash, and so that a restart may be coming.
-  std::filesystem::remove(folder.pid_file(daemon));
+  std::error_code ignored;  // A door has given up the right to remove it.
+  std::filesystem::remove(folder.pid_file(daemon), ignored);
   spdlog::info("stopped");
   return {};
 }

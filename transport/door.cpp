@@ -1,15 +1,28 @@
 #include "transport/door.hpp"
 
+#include <sys/socket.h>
+#include <sys/stat.h>
 #include <unistd.h>
+
+#include <algorithm>
 
 #include "core/limits.hpp"
 #include "core/text.hpp"
+#include "os/accounts.hpp"
 
 namespace drover {
 namespace {
 
 /// Half-received calls that one user may have at a time, over all connections.
 constexpr Bytes kBufferedPerUser{2 * limits::kRequest.count};
+constexpr Bytes kUnsentPerUser = kBufferedPerUser;
+/// What the smallest call counts as, so that few of one user's are ever ahead of another's.
+constexpr Bytes kLeastCallCost = kibibytes(128);
+constexpr Bytes kUnreadPerUser = mebibytes(64);
+constexpr Bytes kReplyOverhead{512};
+constexpr Bytes kLargestFarewell = kibibytes(8);
+constexpr size_t kConnectionsPerUser = 4096;
+constexpr Duration kAccountLifetime = std::chrono::seconds(10);
 /// Keeps a flood from clients from delaying replies.
 constexpr int kReadsPerTurn = 256;
 
@@ -29,26 +42,60 @@ std::optional<uid_t> peer_uid(zmq::message_t& message) {
   return parts.size() < 3 ? std::nullopt : parse_integer<uid_t>(parts[parts.size() - 3]);
 }
 
-Reply refusal(Error error) { return {CallTag{0}, pack(Response(std::move(error)))}; }
+Reply refusal(Error error, CallTag tag = {}) { return {tag, pack(Response(std::move(error)))}; }
+
+/// A descriptor that ZeroMQ has closed may since have gone to another user's connection.
+bool is_from(int descriptor, uid_t uid) {
+  ucred peer{};
+  socklen_t size = sizeof peer;
+  return ::getsockopt(descriptor, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.uid == uid;
+}
 
 }  // namespace
 
-Door::Door(ClusterFolder folder, const Credentials& credentials)
+Door::Door(ClusterFolder folder, HostSettings host, const Credentials& credentials, Porter porter)
     : folder_(std::move(folder)),
+      host_(std::move(host)),
+      porter_(std::move(porter)),
       clients_(make_socket(context_, zmq::socket_type::stream)),
-      server_(context_, folder_.server_endpoint(Role::door), credentials),
-      owner_(os::user_name(::geteuid())) {}
+      server_(context_, host_.server_endpoint(folder_, Port::door), credentials) {
+  constexpr int kReadsAheadPerConnection = 32;
+  clients_.set(zmq::sockopt::rcvhwm, kReadsAheadPerConnection);
+  clients_.set(zmq::sockopt::sndhwm, 0);  // Bounded here instead, by bytes.
+}
+
+Result<> Door::open() {
+  DROVER_CHECK(listen_on(clients_, folder_.door_endpoint()));
+  if (!host_.is_shared()) {
+    return {};
+  }
+  DROVER_CHECK(os::set_mode(folder_.door_socket(), DEFFILEMODE));
+  if (::geteuid() != 0) {
+    return {};
+  }
+  const auto humble = os::find_identity(host_.door_user);
+  if (!humble || humble->uid == 0 || !os::become(*humble)) {
+    return fail(Fault::invalid,
+                "the door cannot run as {}; set door_user in {} to an ordinary account",
+                quote(host_.door_user), folder_.host_config().string());
+  }
+  return {};
+}
 
 Result<> Door::run(int stop) {
-  DROVER_CHECK(listen_on(clients_, folder_.door_endpoint()));
+  DROVER_CHECK(open());
   const auto [replies, changes] = server_.poll_items();
-  std::array items = {readable(stop), readable(clients_), replies, changes};
+  std::array items = {readable(stop), readable(porter_.descriptor()), readable(clients_), replies,
+                      changes};
   for (wait_for(items); !is_ready(items[0]); wait_for(items)) {
     while (const auto change = server_.next_change()) {
       DROVER_CHECK(on_change(*change));
     }
     while (const auto message = server_.receive()) {
       DROVER_CHECK(on_server(message->to_string_view()));
+    }
+    if (const auto failure = is_ready(items[1]) ? porter_.next_failure() : std::nullopt) {
+      server_.send(encode(FromDoor(*failure)));
     }
     for (int i = 0; i < kReadsPerTurn; ++i) {
       auto envelope = receive_from(clients_);
@@ -57,6 +104,7 @@ Result<> Door::run(int stop) {
       }
       on_client(std::move(*envelope));
     }
+    cut_off_the_deaf();
   }
   return {};
 }
@@ -76,22 +124,52 @@ void Door::on_client(Envelope envelope) {
 }
 
 void Door::admit(ConnectionId id, Envelope& envelope) {
-  connections_.emplace(id, Connection{envelope.peer, owner_, FrameReader(limits::kRequest)});
-  if (peer_uid(envelope.body) != ::geteuid()) {
-    tell(id, refusal({Fault::forbidden, fmt::format("this is the personal cluster of {}; start "
-                                                    "your own with 'drover up'",
-                                                    owner_)}));
+  const uid_t uid = peer_uid(envelope.body).value_or(static_cast<uid_t>(-1));
+  const int descriptor = ::zmq_msg_get(envelope.body.handle(), ZMQ_SRCFD);
+  connections_.emplace(id,
+                       Connection{envelope.peer, descriptor, uid, FrameReader(limits::kRequest)});
+  ++users_[uid].connections;
+  if (Result<> welcome = check_welcome(uid); !welcome) {
+    tell(id, refusal(std::move(welcome.error())));
     hang_up(id);
   } else if (greeting_) {
     tell(id, *greeting_);
   }
 }
 
+Result<> Door::check_welcome(uid_t uid) {
+  if (!host_.is_shared() && uid != ::geteuid()) {
+    return fail(Fault::forbidden,
+                "this is the personal cluster of {}; start your own with 'drover up'",
+                os::user_name(::geteuid()));
+  }
+  User& user = users_[uid];
+  if (user.looked_up + kAccountLifetime < os::steady_now()) {
+    const auto identity = os::find_identity(uid);
+    user.looked_up = os::steady_now();
+    user.name = host_.is_shared() ? std::nullopt : std::optional(std::to_string(uid));
+    user.groups.clear();
+    if (identity) {
+      user.name = identity->account.name;
+      std::ranges::transform(identity->groups, std::back_inserter(user.groups), os::group_name);
+    }
+  }
+  if (!user.name) {
+    return fail(Fault::forbidden, "user id {} has no account on this host", uid);
+  }
+  if (user.connections > kConnectionsPerUser) {
+    return fail(Fault::over_limit,
+                "you have {} commands connected from this host; end some of them",
+                kConnectionsPerUser);
+  }
+  return {};
+}
+
 Result<> Door::relay(ConnectionId id, Connection& connection, std::string_view bytes) {
-  Bytes& buffered = buffered_by_user_[connection.user];
+  User& user = users_.at(connection.uid);
   connection.frames.feed(bytes);
-  buffered.count += bytes.size();
-  if (buffered > kBufferedPerUser) {
+  user.half_received.count += bytes.size();
+  if (user.half_received > kBufferedPerUser) {
     return fail(Fault::over_limit, "you are sending more than {} at once; send one part at a time",
                 format_size(kBufferedPerUser));
   }
@@ -101,13 +179,20 @@ Result<> Door::relay(ConnectionId id, Connection& connection, std::string_view b
     if (!frame) {
       return {};
     }
-    buffered.count -= before.count - connection.frames.buffered().count;
+    user.half_received.count -= before.count - connection.frames.buffered().count;
     DROVER_TRY(Call call, decode<Call>(*frame));
     DROVER_CHECK(check_version(call.version));
     if (!greeting_) {
       return fail(Fault::unreachable, "the server is away; wait for the door's greeting");
     }
-    server_.send(encode(FromDoor(RelayedCall{id, connection.user, std::move(call)})));
+    const Bytes cost = std::max(Bytes{frame->size()}, kLeastCallCost);
+    if (user.unsent_calls.size().count + cost.count > kUnsentPerUser.count) {
+      tell(id, refusal({Fault::busy, "too many requests are under way"}, call.tag));
+    } else {
+      server_.send(Backlog::track(
+          encode(FromDoor(RelayedCall{id, user.name.value_or(""), std::move(call), user.groups})),
+          cost, {user.unsent_calls}));
+    }
   }
 }
 
@@ -117,10 +202,13 @@ Result<> Door::on_server(std::string_view bytes) {
     tell(relayed->connection, std::move(relayed->reply));
   } else if (const auto* error = std::get_if<Error>(&message)) {
     return tl::unexpected(*error);
-  } else if (!greeting_) {
-    greeting_ = Greeting{.server = std::get<Welcome>(message).server};
-    for (auto next = connections_.begin(); next != connections_.end();) {
-      tell((next++)->first, *greeting_);
+  } else if (const auto* summon = std::get_if<Summon>(&message)) {
+    porter_.summon(summon->user);
+  } else if (const auto* welcome = std::get_if<Welcome>(&message);
+             welcome != nullptr && !greeting_) {
+    greeting_ = Greeting{.server = welcome->server};
+    for (const auto& [id, connection] : connections_) {
+      tell(id, *greeting_);
     }
   }
   return {};
@@ -128,7 +216,7 @@ Result<> Door::on_server(std::string_view bytes) {
 
 Result<> Door::on_change(Uplink::Change change) {
   if (change == Uplink::Change::refused) {
-    return tl::unexpected(key_refused(folder_));
+    return tl::unexpected(key_refused());
   }
   if (change == Uplink::Change::connected) {
     server_.send(encode(FromDoor(DoorHello{})));
@@ -147,9 +235,34 @@ Result<> Door::on_change(Uplink::Change change) {
 
 void Door::tell(ConnectionId id, const ToClient& message) {
   const auto found = connections_.find(id);
-  if (found != connections_.end() &&
-      !send_to(clients_, found->second.peer, framed(encode(message)))) {
+  if (found == connections_.end()) {
+    return;
+  }
+  const Connection& connection = found->second;
+  std::string frame = framed(encode(message));
+  const Bytes cost{frame.size() + kReplyOverhead.count};
+  if (!send_to(
+          clients_, connection.peer,
+          Backlog::track(std::move(frame), cost,
+                         {connection.unread_replies, users_.at(connection.uid).unread_replies}))) {
+    unreachable_.push_back(id);
+  }
+}
+
+void Door::cut_off_the_deaf() {
+  for (const ConnectionId id : std::exchange(unreachable_, {})) {
     hang_up(id);
+  }
+  for (const auto& [uid, user] : users_) {
+    // Those with more than their share. A client that does read connects again, and asks again.
+    const Bytes share{kUnreadPerUser.count / std::max<size_t>(user.connections, 1)};
+    for (auto next = connections_.begin();
+         user.unread_replies.size() > kUnreadPerUser && next != connections_.end();) {
+      const auto& [id, connection] = *next++;
+      if (connection.uid == uid && connection.unread_replies.size() > share) {
+        hang_up(id);
+      }
+    }
   }
 }
 
@@ -159,7 +272,14 @@ void Door::hang_up(ConnectionId id) {
     return;
   }
   const Connection& connection = closed.mapped();
-  buffered_by_user_[connection.user].count -= connection.frames.buffered().count;
+  User& user = users_.at(connection.uid);
+  user.half_received.count -= connection.frames.buffered().count;
+  --user.connections;
+  // ZeroMQ would keep the connection, and all these bytes, until the client had read them.
+  if (connection.unread_replies.size() > kLargestFarewell &&
+      is_from(connection.descriptor, connection.uid)) {
+    sever(connection.descriptor);
+  }
   send_to(clients_, connection.peer, "");
   if (greeting_) {
     server_.send(encode(FromDoor(ClientLeft{id})));

@@ -1,11 +1,19 @@
 #include "transport/daemon.hpp"
 #include "transport/door.hpp"
 
+namespace drover {
+namespace {
+
+Result<> run_door(const ClusterFolder& folder, int stop) {
+  DROVER_TRY(HostSettings host, load_host_settings(folder));
+  DROVER_TRY(Porter porter, Porter::start(folder, host.rules.allows_root));
+  DROVER_TRY(const Credentials credentials, load_credentials(folder, Port::door));
+  return Door(folder, std::move(host), credentials, std::move(porter)).run(stop);
+}
+
+}  // namespace
+}  // namespace drover
+
 int main(int argc, char** argv) {
-  using namespace drover;
-  return run_daemon(Daemon::door, argc, argv, [](const ClusterFolder& folder, int stop) {
-    return load_credentials(folder, Role::door).and_then([&](const Credentials& credentials) {
-      return Door(folder, credentials).run(stop);
-    });
-  });
+  return drover::run_daemon(drover::Daemon::door, argc, argv, drover::run_door);
 }

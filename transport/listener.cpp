@@ -1,8 +1,9 @@
 #include "transport/listener.hpp"
 
+#include <zmq_addon.hpp>
+
 #include <array>
 #include <vector>
-#include <zmq_addon.hpp>
 
 #include "core/limits.hpp"
 
@@ -25,20 +26,22 @@ std::string as_z85(const zmq::message_t& key) {
 
 }  // namespace
 
-KeyCheck::KeyCheck(zmq::context_t& context, ServerKeys keys)
+KeyCheck::KeyCheck(zmq::context_t& context, std::string secret_key, Admits admits)
     : context_(&context),
-      keys_(std::move(keys)),
+      secret_key_(std::move(secret_key)),
+      admits_(std::move(admits)),
       requests_(make_socket(context, zmq::socket_type::rep)) {
   requests_.bind("inproc://zeromq.zap.01");
 }
 
-zmq::socket_t KeyCheck::make_listener(Role role) {
+zmq::socket_t KeyCheck::make_listener(Port port) {
   zmq::socket_t socket = make_socket(*context_, zmq::socket_type::router);
   socket.set(zmq::sockopt::curve_server, true);
-  socket.set(zmq::sockopt::curve_secretkey, keys_.secret_key);
-  socket.set(zmq::sockopt::zap_domain, to_string(role));
+  socket.set(zmq::sockopt::curve_secretkey, secret_key_);
+  socket.set(zmq::sockopt::zap_domain, to_string(port));
   socket.set(zmq::sockopt::router_mandatory, true);
   socket.set(zmq::sockopt::sndhwm, 0);
+  notice_dead_peers(socket);
   socket.set(zmq::sockopt::maxmsgsize,
              static_cast<int64_t>(limits::kRequest.count + kibibytes(64).count));
   return socket;
@@ -47,18 +50,23 @@ zmq::socket_t KeyCheck::make_listener(Role role) {
 void KeyCheck::answer_pending() {
   std::vector<zmq::message_t> request;
   while (zmq::recv_multipart(requests_, std::back_inserter(request), zmq::recv_flags::dontwait)) {
-    const bool is_admitted =
-        request.size() > kClientKey &&
-        keys_.admitted.contains({request[kDomain].to_string(), as_z85(request[kClientKey])});
+    const std::string key = request.size() > kClientKey ? as_z85(request[kClientKey]) : "";
+    const bool is_door = request.at(kDomain).to_string_view() == to_string(Port::door);
+    const bool is_admitted = !key.empty() && admits_(is_door ? Port::door : Port::agent, key);
     const std::array reply = {zmq::str_buffer("1.0"),
                               zmq::buffer(request.at(kRequestId).to_string_view()),
                               is_admitted ? zmq::str_buffer("200") : zmq::str_buffer("400"),
                               zmq::str_buffer(""),
-                              zmq::str_buffer(""),
+                              zmq::buffer(std::string_view(key)),
                               zmq::str_buffer("")};
     (void)zmq::send_multipart(requests_, reply);
     request.clear();
   }
+}
+
+std::string key_of(zmq::message_t& message) {
+  const char* key = ::zmq_msg_gets(message.handle(), "User-Id");
+  return key == nullptr ? "" : key;
 }
 
 }  // namespace drover

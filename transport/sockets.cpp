@@ -1,5 +1,7 @@
 #include "transport/sockets.hpp"
 
+#include <sys/socket.h>
+
 #include <cstring>
 
 #include "os/files.hpp"
@@ -15,10 +17,43 @@ zmq::socket_t make_socket(zmq::context_t& context, zmq::socket_type type) {
 Result<> listen_on(zmq::socket_t& socket, const std::string& endpoint) {
   constexpr int kBacklog = 4096;  // Every node may reconnect at once.
   socket.set(zmq::sockopt::backlog, kBacklog);
+  socket.set(zmq::sockopt::ipv6, endpoint.find('[') != std::string::npos);
   if (::zmq_bind(socket.handle(), endpoint.c_str()) != 0) {
-    return os::failure("listen on", os::Path(endpoint).filename().native(), ::zmq_errno());
+    const int error = ::zmq_errno();
+    return os::failure("listen on", os::Path(endpoint).filename().native(), error);
   }
   return {};
+}
+
+void notice_dead_peers(zmq::socket_t& socket) {
+  constexpr int kIdleSeconds = 15;
+  constexpr int kProbeSeconds = 5;
+  constexpr int kPatienceMs = 30'000;
+  socket.set(zmq::sockopt::tcp_keepalive, 1);
+  socket.set(zmq::sockopt::tcp_keepalive_idle, kIdleSeconds);
+  socket.set(zmq::sockopt::tcp_keepalive_intvl, kProbeSeconds);
+  socket.set(zmq::sockopt::tcp_maxrt, kPatienceMs);
+}
+
+void sever(int descriptor) { ::shutdown(descriptor, SHUT_RDWR); }
+
+zmq::message_t Backlog::track(std::string bytes, Bytes cost, std::vector<Backlog> backlogs) {
+  struct Parcel {
+    std::string bytes;
+    Bytes cost;
+    std::vector<Backlog> backlogs;
+  };
+  for (const Backlog& backlog : backlogs) {
+    *backlog.bytes_ += cost.count;
+  }
+  auto* parcel = new Parcel{std::move(bytes), cost, std::move(backlogs)};
+  const auto release = [](void* /*data*/, void* hint) {
+    const std::unique_ptr<Parcel> done(static_cast<Parcel*>(hint));
+    for (const Backlog& backlog : done->backlogs) {
+      *backlog.bytes_ -= done->cost.count;
+    }
+  };
+  return {parcel->bytes.data(), parcel->bytes.size(), release, parcel};
 }
 
 std::optional<Envelope> receive_from(zmq::socket_t& socket) {
@@ -37,6 +72,11 @@ std::optional<Envelope> receive_from(zmq::socket_t& socket) {
 bool send_to(zmq::socket_t& socket, std::string_view peer, std::string_view body) {
   return ::zmq_send(socket.handle(), peer.data(), peer.size(), ZMQ_SNDMORE | ZMQ_DONTWAIT) >= 0 &&
          ::zmq_send(socket.handle(), body.data(), body.size(), ZMQ_DONTWAIT) >= 0;
+}
+
+bool send_to(zmq::socket_t& socket, std::string_view peer, zmq::message_t body) {
+  return ::zmq_send(socket.handle(), peer.data(), peer.size(), ZMQ_SNDMORE | ZMQ_DONTWAIT) >= 0 &&
+         ::zmq_msg_send(body.handle(), socket.handle(), ZMQ_DONTWAIT) >= 0;
 }
 
 void wait_for(std::span<zmq::pollitem_t> items, os::SteadyTime deadline) {

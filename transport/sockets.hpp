@@ -1,10 +1,14 @@
 #pragma once
 
+#include <zmq.hpp>
+
+#include <atomic>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
-#include <zmq.hpp>
+#include <vector>
 
 #include "os/host.hpp"
 
@@ -15,6 +19,22 @@ namespace drover {
 zmq::socket_t make_socket(zmq::context_t& context, zmq::socket_type type);
 Result<> listen_on(zmq::socket_t& socket, const std::string& endpoint);
 
+/// Has the kernel end a TCP connection whose other end has not been heard for half a minute.
+void notice_dead_peers(zmq::socket_t& socket);
+/// Ends the connection that a message came by, at once and with whatever it had yet to send.
+void sever(int descriptor);
+
+/// Counts what ZeroMQ has been given and has not yet written, which it does not tell.
+class Backlog {
+ public:
+  [[nodiscard]] Bytes size() const { return {*bytes_}; }
+  /// A message that adds `cost` to each of these backlogs for as long as it exists.
+  static zmq::message_t track(std::string bytes, Bytes cost, std::vector<Backlog> backlogs);
+
+ private:
+  std::shared_ptr<std::atomic<uint64_t>> bytes_ = std::make_shared<std::atomic<uint64_t>>();
+};
+
 /// A message on a ROUTER or STREAM socket.
 struct Envelope {
   std::string peer;
@@ -24,6 +44,7 @@ struct Envelope {
 std::optional<Envelope> receive_from(zmq::socket_t& socket);
 /// Returns false if the peer has gone, or has stopped reading.
 bool send_to(zmq::socket_t& socket, std::string_view peer, std::string_view body);
+bool send_to(zmq::socket_t& socket, std::string_view peer, zmq::message_t body);
 
 inline zmq::pollitem_t readable(zmq::socket_t& socket) {
   return {socket.handle(), 0, ZMQ_POLLIN, 0};

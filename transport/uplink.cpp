@@ -8,12 +8,16 @@ Uplink::Uplink(zmq::context_t& context, const std::string& endpoint, const Crede
                ZMQ_EVENT_HANDSHAKE_SUCCEEDED | ZMQ_EVENT_DISCONNECTED |
                    ZMQ_EVENT_HANDSHAKE_FAILED_AUTH) {
   constexpr int kFirstRetryMs = 10;
-  constexpr int kSlowestRetryMs = 200;
+  constexpr int kConnectTimeoutMs = 3000;
+  const int slowest_retry_ms = endpoint.starts_with("tcp:") ? 1000 : 200;
   socket_.set(zmq::sockopt::curve_serverkey, credentials.server_key);
   socket_.set(zmq::sockopt::curve_publickey, credentials.own.public_key);
   socket_.set(zmq::sockopt::curve_secretkey, credentials.own.secret_key);
   socket_.set(zmq::sockopt::reconnect_ivl, kFirstRetryMs);
-  socket_.set(zmq::sockopt::reconnect_ivl_max, kSlowestRetryMs);
+  socket_.set(zmq::sockopt::reconnect_ivl_max, slowest_retry_ms);
+  socket_.set(zmq::sockopt::connect_timeout, kConnectTimeoutMs);
+  socket_.set(zmq::sockopt::ipv6, endpoint.find('[') != std::string::npos);
+  notice_dead_peers(socket_);
   // Unbounded here, because a message must never be dropped on a live connection. The number of
   // slots, or the gateway's caps, bound what is under way.
   socket_.set(zmq::sockopt::sndhwm, 0);
@@ -23,6 +27,10 @@ Uplink::Uplink(zmq::context_t& context, const std::string& endpoint, const Crede
 
 void Uplink::send(std::string_view message) {
   (void)socket_.send(zmq::buffer(message), zmq::send_flags::dontwait);
+}
+
+void Uplink::send(zmq::message_t message) {
+  (void)socket_.send(message, zmq::send_flags::dontwait);
 }
 
 std::optional<zmq::message_t> Uplink::receive() {
@@ -44,10 +52,10 @@ std::optional<Uplink::Change> Uplink::next_change() {
   return event->kind == ZMQ_EVENT_DISCONNECTED ? Change::disconnected : Change::refused;
 }
 
-Error key_refused(const ClusterFolder& folder) {
+Error key_refused() {
   return {Fault::forbidden,
-          fmt::format("the server refused this key; stop the cluster and remove {} to get new keys",
-                      folder.keys().string())};
+          "the server refused this host's key, which may have been revoked; get a token from a "
+          "manager, and run 'drover join' again"};
 }
 
 }  // namespace drover

@@ -18,6 +18,7 @@ class Uplink {
   Uplink(zmq::context_t& context, const std::string& endpoint, const Credentials& credentials);
 
   void send(std::string_view message);
+  void send(zmq::message_t message);
   std::optional<zmq::message_t> receive();
   std::optional<Change> next_change();
 
@@ -28,6 +29,6 @@ class Uplink {
   Monitor monitor_;
 };
 
-Error key_refused(const ClusterFolder& folder);
+Error key_refused();
 
 }  // namespace drover

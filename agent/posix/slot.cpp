@@ -1,5 +1,7 @@
 #include "agent/posix/slot.hpp"
 
+#include <fcntl.h>
+#include <poll.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -11,16 +13,20 @@
 namespace drover {
 namespace {
 
-constexpr size_t kRecordBytes = 4096;
+constexpr size_t kRecordBytes = 32'768;
 
 }  // namespace
 
 DROVER_WIRE_TYPE(ToSupervisor);
-DROVER_WIRE_TYPE(AttemptResult);
+DROVER_WIRE_TYPE(FromSupervisor);
+
+Result<> reserve_record(int file) {
+  const int error = ::posix_fallocate(file, 0, kRecordBytes);
+  return error == 0 ? Result<>{} : os::failure("write", "the node's spool", error);
+}
 
 Result<> write_record(int file, const std::optional<SlotRecord>& record) {
-  std::string block = framed(encode(record));
-  block.resize(std::max(block.size(), kRecordBytes));
+  const std::string block = framed(encode(record));
   if (::pwrite(file, block.data(), block.size(), 0) != std::ssize(block)) {
     return os::failure("write", "the node's spool");
   }
@@ -51,6 +57,11 @@ bool Channel::send_bytes(std::string_view bytes) {
     bytes.remove_prefix(static_cast<size_t>(sent));
   }
   return true;
+}
+
+bool Channel::has_room() const {
+  pollfd writable{socket_.get(), POLLOUT, 0};
+  return ::poll(&writable, 1, 0) == 1;
 }
 
 bool Channel::read() {

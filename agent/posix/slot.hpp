@@ -7,9 +7,11 @@
 #include <string_view>
 #include <variant>
 
+#include "agent/devices.hpp"
 #include "core/agent_protocol.hpp"
 #include "core/framing.hpp"
 #include "os/files.hpp"
+#include "os/job_rules.hpp"
 
 // What the agent and a supervisor share: a slot, which is a folder in the spool, and a connection.
 namespace drover {
@@ -17,6 +19,9 @@ namespace drover {
 /// A supervisor starts with these descriptors, and with its slot's path as its only argument.
 inline constexpr int kListenerDescriptor = 3;
 inline constexpr int kRecordDescriptor = 4;
+
+/// With a user and a folder after it, has a supervisor remove that folder and exit.
+inline constexpr std::string_view kClearVerb = "--clear";
 
 /// Marks a job's processes, so that they can be found if their supervisor dies.
 inline constexpr std::string_view kMarkVariable = "DROVER_MARK";
@@ -29,28 +34,55 @@ struct SlotRecord {
   bool may_have_started = false;
   std::optional<pid_t> session;
   std::optional<AttemptResult> result;
-  DROVER_FIELDS(attempt, incarnation, mark, may_have_started, session, result)
+  Devices devices;
+  std::string owner;
+  std::string scratch;
+  std::optional<std::string> cgroup;
+  DROVER_FIELDS(attempt, incarnation, mark, may_have_started, session, result, devices, owner,
+                scratch, cgroup)
 };
 
-/// Records overwrite one block that the slot has from the start, so a full disk cannot lose a
+/// Records overwrite space that the slot has from the start, so a full disk cannot lose a
 /// result. They are not synced: after a power cut the incarnation changes, which says enough.
+Result<> reserve_record(int file);
 Result<> write_record(int file, const std::optional<SlotRecord>& record);
 std::optional<SlotRecord> read_record(int file);
+
+/// What a supervisor needs to know of its node and its cluster.
+struct Surroundings {
+  std::string node;
+  std::string server;
+  std::string server_address;  ///< Empty in a personal cluster.
+  std::string folder;
+  std::string kept;
+  std::string home;  ///< This and the shell are those of the agent's own user.
+  std::string shell;
+  uint64_t open_files = 0;  ///< The limit that the agent had before it raised its own.
+  bool has_gpus = false;
+  Enforcement enforcement;
+  JobRules rules;
+  Terms terms;
+  DROVER_FIELDS(node, server, server_address, folder, kept, home, shell, open_files, has_gpus,
+                enforcement, rules, terms)
+};
+
+struct Lease {
+  std::optional<Stamp> end = Stamp{};  ///< Absent: it has none.
+  DROVER_FIELDS(end)
+};
 
 struct Assignment {
   SlotRecord record;
   LaunchOrder order;
-  std::string server;
-  std::string node;
-  std::string home;
-  std::string shell;
-  uint64_t open_files = 0;  ///< The limit that the agent had before it raised its own.
-  DROVER_FIELDS(record, order, server, node, home, shell, open_files)
+  Surroundings site;
+  Lease lease;
+  DROVER_FIELDS(record, order, site, lease)
 };
 
-using ToSupervisor = std::variant<Assignment, StopOrder>;
+using ToSupervisor = std::variant<Assignment, StopOrder, Lease>;
+using FromSupervisor = std::variant<AttemptResult, AttemptReady>;
 
-/// A stream socket that carries whole messages. A supervisor sends only AttemptResults.
+/// A stream socket that carries whole messages.
 class Channel {
  public:
   explicit Channel(os::Fd socket);
@@ -62,6 +94,9 @@ class Channel {
   bool send(const Message& message) {
     return send_bytes(framed(encode(message)));
   }
+
+  /// Whether a small message could be sent without waiting.
+  [[nodiscard]] bool has_room() const;
 
   /// Reads once, which blocks if nothing has come. Returns false if the other end has gone.
   bool read();

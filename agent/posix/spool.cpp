@@ -30,10 +30,12 @@ os::Fd socket_at(const std::string& path, SocketCall call) {
 
 }  // namespace
 
-Result<Spool> Spool::open(const os::Path& folder) {
+Result<Spool> Spool::open(const os::Path& folder, bool is_shared) {
   DROVER_CHECK(os::make_private_folder(folder));
   DROVER_TRY(os::Fd opened, os::open(folder, O_PATH | O_DIRECTORY));
   Spool spool(folder, std::move(opened));
+  spool.mode_ |= is_shared ? S_IXGRP | S_IXOTH : 0;
+  DROVER_CHECK(os::set_mode(folder, spool.mode_));
   if (const os::Path path = folder / kIdentityFile; std::filesystem::exists(path)) {
     DROVER_TRY(const std::string bytes, os::read_file(path, kibibytes(4)));
     const Result<Identity> saved = decode<Identity>(bytes);
@@ -69,7 +71,10 @@ os::Path Spool::slot_path(SlotNumber slot) const { return folder_ / std::to_stri
 
 Result<os::Fd> Spool::open_record(SlotNumber slot) const {
   DROVER_CHECK(os::make_private_folder(slot_path(slot)));
-  return os::open(slot_path(slot) / "record", O_RDWR | O_CREAT);
+  DROVER_CHECK(os::set_mode(slot_path(slot), mode_));
+  DROVER_TRY(os::Fd record, os::open(slot_path(slot) / "record", O_RDWR | O_CREAT));
+  DROVER_CHECK(reserve_record(record.get()));
+  return record;
 }
 
 std::string Spool::socket_path(SlotNumber slot) const {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/stat.h>
+
 #include <optional>
 #include <string>
 #include <vector>
@@ -22,7 +24,8 @@ class Spool {
   using SlotNumber = size_t;
 
   /// Takes a new incarnation if the spool is new, or the machine has rebooted.
-  static Result<Spool> open(const os::Path& folder);
+  /// With `is_shared`, other users can reach their jobs' scripts in it, and list nothing.
+  static Result<Spool> open(const os::Path& folder, bool is_shared);
 
   [[nodiscard]] const Identity& identity() const { return identity_; }
   Result<> remember(ClusterId cluster, Epoch epoch);
@@ -45,6 +48,7 @@ class Spool {
 
   os::Path folder_;
   os::Fd opened_;
+  mode_t mode_ = S_IRWXU;
   Identity identity_;
 };
 

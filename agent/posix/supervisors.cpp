@@ -6,18 +6,20 @@
 
 #include <array>
 
+#include "agent/posix/cgroup.hpp"
 #include "agent/posix/process_table.hpp"
 #include "os/process.hpp"
 #include "transport/crypto.hpp"
 
 namespace drover {
 
-Supervisors::Supervisors(Spool spool, std::string node)
+Supervisors::Supervisors(Spool spool, Surroundings site, DevicePool devices,
+                         std::optional<os::Path> cgroups)
     : spool_(std::move(spool)),
-      node_(std::move(node)),
-      account_(os::own_account()),
+      site_(std::move(site)),
+      devices_(std::move(devices)),
+      cgroups_(std::move(cgroups)),
       program_(os::sibling_program("drover-supervisor")),
-      open_files_(os::raise_open_file_limit()),
       poller_(::epoll_create1(EPOLL_CLOEXEC)) {}
 
 Result<std::vector<AttemptId>> Supervisors::adopt() {
@@ -33,6 +35,10 @@ Result<std::vector<AttemptId>> Supervisors::adopt() {
     attempts.push_back(record->attempt);
     slot_by_attempt_[record->attempt] = number;
     slot.running = record->attempt;
+    slot.is_adopted = true;
+    if (!record->result) {
+      devices_.hold(slot.devices = record->devices);
+    }
     if (record->result || !connect(number)) {
       on_supervisor_gone(number, false);
     }
@@ -41,7 +47,8 @@ Result<std::vector<AttemptId>> Supervisors::adopt() {
 }
 
 void Supervisors::remember(const Welcome& welcome) {
-  server_ = welcome.server;
+  site_.server = welcome.server;
+  site_.terms = welcome.terms;
   if (const Result<> saved = spool_.remember(welcome.cluster, welcome.epoch); !saved) {
     spdlog::warn("{}", saved.error().message);
   }
@@ -49,13 +56,10 @@ void Supervisors::remember(const Welcome& welcome) {
 
 void Supervisors::launch(LaunchOrder order) {
   const AttemptId attempt = order.attempt;
-  if (order.owner != account_.name) {
-    const std::string detail = fmt::format("this node runs only the jobs of {}", account_.name);
-    results_.push_back({attempt, {.reason = Reason::bad_command, .detail = detail}});
-  } else if (const Result<> assigned = assign(std::move(order)); !assigned) {
+  if (const Result<> assigned = assign(std::move(order)); !assigned) {
     spdlog::error("cannot start job {}: {}", to_string(attempt.job), assigned.error().message);
-    results_.push_back(
-        {attempt, {.reason = Reason::node_fault, .detail = assigned.error().message}});
+    news_.emplace_back(
+        AttemptResult{attempt, {.reason = Reason::node_fault, .detail = assigned.error().message}});
   }
 }
 
@@ -70,15 +74,23 @@ Result<> Supervisors::assign(LaunchOrder order) {
   if (!slot.supervisor) {
     DROVER_CHECK(start_supervisor(number));
   }
-  const SlotRecord record{.attempt = order.attempt,
-                          .incarnation = spool_.identity().incarnation,
-                          .mark = fmt::format("{:016x}", random_bits())};
+  const std::string mark = fmt::format("{:016x}", random_bits());
+  const std::string name = fmt::format("{}-{}", file_name_of(order.attempt), mark);
+  SlotRecord record{
+      .attempt = order.attempt,
+      .incarnation = spool_.identity().incarnation,
+      .mark = mark,
+      .owner = order.owner,
+      .scratch = os::Path(site_.rules.scratch) / ("drover-" + name),
+      .cgroup = cgroups_ ? std::optional<std::string>(*cgroups_ / name) : std::nullopt};
+  DROVER_TRY(record.devices, devices_.choose(order.post.own().resources));
   DROVER_CHECK(write_record(slot.record.get(), record));
+  devices_.hold(slot.devices = record.devices);
   idle_.erase(number);
   slot_by_attempt_[record.attempt] = number;
   slot.running = record.attempt;
-  if (!slot.supervisor.value().send(ToSupervisor(Assignment{
-          record, std::move(order), server_, node_, account_.home, account_.shell, open_files_}))) {
+  if (!slot.supervisor.value().send(
+          ToSupervisor(Assignment{record, std::move(order), site_, lease_}))) {
     on_supervisor_gone(number, true);
   }
   return {};
@@ -118,6 +130,18 @@ void Supervisors::stop(const StopOrder& order) {
   }
 }
 
+void Supervisors::renew(std::optional<Stamp> lease_end) {
+  if (std::exchange(lease_.end, lease_end) == lease_end) {
+    return;
+  }
+  for (Slot& slot : slots_) {
+    // One that has stopped reading must not hold up the others.
+    if (slot.running && slot.supervisor && slot.supervisor->has_room()) {
+      slot.supervisor->send(ToSupervisor(lease_));
+    }
+  }
+}
+
 void Supervisors::forget(const AttemptId& attempt) {
   if (const auto forgotten = slot_by_attempt_.extract(attempt)) {
     // If this fails the result is merely sent once more after a restart.
@@ -126,52 +150,68 @@ void Supervisors::forget(const AttemptId& attempt) {
   }
 }
 
-std::vector<AttemptResult> Supervisors::collect() {
+std::vector<FromSupervisor> Supervisors::collect() {
   std::array<epoll_event, 64> events{};
   const int ready = ::epoll_wait(poller_.get(), events.data(), events.size(), 0);
   for (int i = 0; i < ready; ++i) {
     on_readable(events.at(static_cast<size_t>(i)).data.u64);
   }
-  return std::exchange(results_, {});
+  return std::exchange(news_, {});
 }
 
 void Supervisors::on_readable(SlotNumber number) {
-  Slot& slot = slots_[number];
-  Channel& supervisor = slot.supervisor.value();
-  if (!supervisor.read()) {
+  std::optional<Channel>& supervisor = slots_[number].supervisor;
+  if (!supervisor.value().read()) {
     on_supervisor_gone(number, true);
-  } else if (auto result = supervisor.next<AttemptResult>()) {
-    slot.running.reset();
-    results_.push_back(std::move(*result));
   }
+  while (auto message = supervisor ? supervisor->next<FromSupervisor>() : std::nullopt) {
+    if (auto* result = std::get_if<AttemptResult>(&*message)) {
+      finish(number, std::move(*result));
+    } else {
+      news_.push_back(std::move(*message));
+    }
+  }
+}
+
+void Supervisors::finish(SlotNumber number, AttemptResult result) {
+  Slot& slot = slots_[number];
+  slot.running.reset();
+  devices_.give_back(std::exchange(slot.devices, {}));
+  if (std::exchange(slot.is_adopted, false)) {
+    slot.supervisor.reset();
+  }
+  news_.emplace_back(std::move(result));
 }
 
 void Supervisors::on_supervisor_gone(SlotNumber number, bool just_now) {
   Slot& slot = slots_[number];
   slot.supervisor.reset();
-  const auto attempt = std::exchange(slot.running, std::nullopt);
-  if (!attempt) {
+  if (!slot.running) {
     return;
   }
   const SlotRecord record = read_record(slot.record.get()).value_or(SlotRecord{});
-  Outcome outcome{.reason = Reason::lost};
   if (record.result) {
-    results_.push_back(*record.result);
+    finish(number, *record.result);
     return;
   }
+  Outcome outcome{.reason = Reason::lost};
   if (record.incarnation != spool_.identity().incarnation) {
-    outcome.detail = fmt::format("node {} restarted while the job was on it", node_);
-  } else if (record.may_have_started) {
+    outcome.detail = fmt::format("node {} restarted while the job was on it", site_.node);
+  } else {
     // The session's number may since have passed to others, unless the death was seen just now.
     kill_strays(fmt::format("{}={}", kMarkVariable, record.mark),
                 just_now ? record.session : std::nullopt);
-    outcome.detail = fmt::format("its supervisor on {} died", node_);
-  } else {
-    outcome = {.reason = Reason::node_fault,
-               .detail = "a supervisor ended before starting its job"};
+    outcome.reason = record.may_have_started ? Reason::lost : Reason::node_fault;
+    outcome.detail = fmt::format("its supervisor on {} died", site_.node);
   }
-  spdlog::warn("job {}: {}", to_string(attempt->job), outcome.detail);
-  results_.push_back({*attempt, outcome});
+  if (record.cgroup) {
+    Cgroup::clear(*record.cgroup);
+  }
+  (void)os::spawn({.arguments = {program_, std::string(kClearVerb), record.owner, record.scratch},
+                   .descriptors = {-1, -1, -1},
+                   .environment = std::vector<std::string>{}});
+  spdlog::warn("job {}: {}", to_string(slot.running->job), outcome.detail);
+  finish(number, {*slot.running, outcome});
 }
 
 }  // namespace drover

@@ -16,7 +16,7 @@ namespace drover {
 /// its result has been acknowledged.
 class Supervisors final : public Executor {
  public:
-  Supervisors(Spool spool, std::string node);
+  Supervisors(Spool spool, Surroundings site, DevicePool devices, std::optional<os::Path> cgroups);
 
   /// Takes over what an earlier agent left, and returns those attempts.
   Result<std::vector<AttemptId>> adopt();
@@ -24,12 +24,13 @@ class Supervisors final : public Executor {
   void remember(const Welcome& welcome) override;
   void launch(LaunchOrder order) override;
   void stop(const StopOrder& order) override;
+  void renew(std::optional<Stamp> lease_end) override;
   void forget(const AttemptId& attempt) override;
 
   /// Readable when collect() has work.
   [[nodiscard]] int descriptor() const { return poller_.get(); }
-  /// The results that have come since the last call. Call it after launch() and adopt() too.
-  std::vector<AttemptResult> collect();
+  /// The news that has come since the last call. Call it after launch() and adopt() too.
+  std::vector<FromSupervisor> collect();
 
  private:
   using SlotNumber = Spool::SlotNumber;
@@ -37,25 +38,29 @@ class Supervisors final : public Executor {
     os::Fd record;
     std::optional<Channel> supervisor;
     std::optional<AttemptId> running;
+    Devices devices;
+    bool is_adopted =
+        false;  ///< Its supervisor may be of an older release, so it is not used again.
   };
 
   Result<> assign(LaunchOrder order);
   Result<> start_supervisor(SlotNumber number);
   bool connect(SlotNumber number);
   void on_readable(SlotNumber number);
+  void finish(SlotNumber number, AttemptResult result);
   void on_supervisor_gone(SlotNumber number, bool just_now);
 
   Spool spool_;
-  std::string node_;
-  std::string server_;
-  os::Account account_;
+  Surroundings site_;
+  DevicePool devices_;
+  std::optional<os::Path> cgroups_;
+  Lease lease_;
   os::Path program_;
-  uint64_t open_files_;
   os::Fd poller_;
   std::vector<Slot> slots_;
   std::set<SlotNumber> idle_;
   std::map<AttemptId, SlotNumber> slot_by_attempt_;
-  std::vector<AttemptResult> results_;
+  std::vector<FromSupervisor> news_;
 };
 
 }  // namespace drover

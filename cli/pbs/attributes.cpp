@@ -7,6 +7,7 @@
 #include "cli/pbs/values.hpp"
 #include "cli/queries.hpp"
 #include "core/outcome_text.hpp"
+#include "core/text.hpp"
 
 namespace drover::cli::pbs {
 namespace {
@@ -50,7 +51,7 @@ class Attributes {
 void add_resource_list(Attributes& attributes, const JobSpec& spec) {
   constexpr std::string_view kGroup = "Resource_List.";
   std::map<std::string, std::string> resources;
-  for (const auto& [name, value] : spec.labels) {
+  for (const auto& [name, value, is_private] : spec.labels) {
     if (name.starts_with(kGroup)) {
       resources[name.substr(kGroup.size())] = value;
     }
@@ -58,17 +59,18 @@ void add_resource_list(Attributes& attributes, const JobSpec& spec) {
   const Resources asked = spec.resources.totals();
   if (!resources.contains("ncpus") && !resources.contains("procs") &&
       !resources.contains("select")) {
-    resources.try_emplace("nodes", fmt::format("1:ppn={}", asked.cores));
+    const uint64_t nodes = spec.resources.nodes().value_or(1);
+    resources.try_emplace("nodes", fmt::format("{}:ppn={}", nodes, asked.cores / nodes));
   }
   resources["nodect"] = std::to_string(spec.resources.nodes().value_or(1));
   if (asked.memory.count > 0) {
     resources["mem"] = size_text(asked.memory);
   }
   if (spec.time_limit) {
-    resources["walltime"] = clock_text(*spec.time_limit);
+    resources["walltime"] = format_clock(*spec.time_limit);
   }
   if (spec.cpu_limit) {
-    resources["cput"] = clock_text(*spec.cpu_limit);
+    resources["cput"] = format_clock(*spec.cpu_limit);
   }
   for (const auto& [name, value] : resources) {
     attributes.add(std::string(kGroup) + name, value);
@@ -77,12 +79,12 @@ void add_resource_list(Attributes& attributes, const JobSpec& spec) {
 
 void add_resources_used(Attributes& attributes, const JobStatus& status, Time now) {
   if (const auto& used = status.outcome.usage) {
-    attributes.add("resources_used.cput", clock_text(used->cpu));
+    attributes.add("resources_used.cput", format_clock(used->cpu));
     attributes.add("resources_used.mem",
                    fmt::format("{}kb", used->peak_memory.count / kibibytes(1).count));
   }
   if (const auto ran = elapsed(status, now)) {
-    attributes.add("resources_used.walltime", clock_text(*ran));
+    attributes.add("resources_used.walltime", format_clock(*ran));
   }
 }
 
@@ -107,6 +109,9 @@ std::string job_name(const JobView& job) {
 
 std::optional<int32_t> exit_status(const JobStatus& status) {
   constexpr auto kCodes = std::to_array<std::pair<Reason, int32_t>>({{Reason::bad_directory, -2},
+                                                                     {Reason::prologue, -2},
+                                                                     {Reason::stage_in, -1},
+                                                                     {Reason::stage_out, -2},
                                                                      {Reason::lost, -4},
                                                                      {Reason::bad_command, -8},
                                                                      {Reason::bad_output, -9},
@@ -134,14 +139,12 @@ std::optional<std::string> exec_host(const JobStatus& status) {
   if (!status.allocation || !status.started) {
     return std::nullopt;
   }
-  const Share& share = status.allocation->shares.front();
-  const uint32_t last = share.resources.cores - 1;
-  return last == 0 ? share.node + "/0" : fmt::format("{}/0-{}", share.node, last);
-}
-
-std::string clock_text(Duration duration) {
-  const int64_t seconds = whole_seconds(duration);
-  return fmt::format("{:02}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60);
+  std::vector<std::string> hosts;
+  for (const Share& share : status.allocation->shares) {
+    hosts.push_back(share.slots <= 1 ? share.node + "/0"
+                                     : fmt::format("{}/0-{}", share.node, share.slots - 1));
+  }
+  return join(hosts, "+");
 }
 
 std::string size_text(Bytes size) {
@@ -158,7 +161,7 @@ std::vector<Attribute> attributes_of(const JobView& job, const std::string& serv
   const JobStatus& status = job.status;
   const Time submitted = job.definition.submitted;
   Attributes all(spec);
-  const std::string host = all.label("submit_host", server);
+  const std::string host = all.label("submit_host", job.definition.submit_host);
   const std::string directory =
       all.label("init_work_dir", resolve_path(job, spec.command.directory, server));
   const auto path = [&](const std::string& pattern) {
@@ -166,7 +169,7 @@ std::vector<Attribute> attributes_of(const JobView& job, const std::string& serv
     if (is_whole_array(job) && pattern.ends_with("{index}")) {
       filled.pop_back();  // The separator before the index that it does not have.
     }
-    return fmt::format("{}:{}", host, filled);
+    return is_redacted(job) ? "" : fmt::format("{}:{}", host, filled);
   };
 
   all.add("Job_Name", job_name(job));
@@ -179,30 +182,35 @@ std::vector<Attribute> attributes_of(const JobView& job, const std::string& serv
   all.add_label("Checkpoint", "u");
   all.add_time("ctime", submitted);
   all.add_if_set("depend", format_depend(spec.dependencies, server));
-  all.add("Error_Path", path(spec.command.error.value_or(spec.command.output)));
+  all.add_if_set("Error_Path", path(spec.command.error.value_or(spec.command.output)));
   all.add_if_set("exec_host", exec_host(status).value_or(""));
   all.add_time("Execution_Time", spec.start_after);
   all.add("Hold_Types", std::string(status.held ? "u" : "") +
                             (status.awaits_dependencies ? "s" : "") +
                             (status.held || status.awaits_dependencies ? "" : "n"));
+  all.add_if_set("interactive", spec.command.is_interactive ? "True" : "");
   all.add_label("Join_Path", spec.command.error ? "n" : "oe");
   all.add_label("Keep_Files", "n");
   all.add_label("Mail_Points", "a");
   all.add_label("Mail_Users");
   all.add_time("mtime", status.ended.value_or(status.started.value_or(submitted)));
-  all.add("Output_Path", path(spec.command.output));
+  all.add_if_set("Output_Path", path(spec.command.output));
   all.add("Priority", std::to_string(spec.priority));
   all.add_time("qtime", submitted);
   all.add("Rerunable", spec.rerunnable ? "True" : "False");
   add_resource_list(all, spec);
   all.add_label("Shell_Path_List");
-  all.add("Variable_List",
-          fmt::format("PBS_O_QUEUE={},PBS_O_WORKDIR={},PBS_O_HOST={},PBS_O_SERVER={}", spec.queue,
-                      directory, host, server));
+  all.add_if_set("Variable_List",
+                 is_redacted(job)
+                     ? ""
+                     : fmt::format("PBS_O_QUEUE={},PBS_O_WORKDIR={},PBS_O_HOST={},PBS_O_SERVER={}",
+                                   spec.queue, directory, host, server));
   all.add("euser", job.definition.owner);
   all.add("queue_type", "E");
   if (const auto code = exit_status(status)) {
-    all.add("comment", "Job " + describe_end(status));
+    const auto undelivered = describe_undelivered(job.id, status);
+    all.add("comment",
+            "Job " + describe_end(status) + (undelivered ? ", but " + *undelivered : ""));
     all.add("exit_status", std::to_string(*code));
   }
   all.add_if_set("job_array_id", job.id.index ? std::to_string(*job.id.index) : "");
@@ -216,7 +224,7 @@ std::vector<Attribute> attributes_of(const JobView& job, const std::string& serv
   all.add_if_set("start_count", status.attempts > 0 ? std::to_string(status.attempts) : "");
   all.add_time("comp_time", status.ended);
   all.add("submit_host", host);
-  all.add("init_work_dir", directory);
+  all.add_if_set("init_work_dir", directory);
   all.add_label("job_arguments");
   return all.take();
 }

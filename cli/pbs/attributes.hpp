@@ -14,11 +14,9 @@ char state_letter(const JobView& job);
 std::string job_name(const JobView& job);
 /// Nothing until the job has ended.
 std::optional<int32_t> exit_status(const JobStatus& status);
-/// "node/0-3".
+/// "n1/0-3+n2/0-3".
 std::optional<std::string> exec_host(const JobStatus& status);
 
-/// "HH:MM:SS", with as many hours as it takes.
-std::string clock_text(Duration duration);
 /// In the largest unit that is exact, as in "4gb".
 std::string size_text(Bytes size);
 

@@ -1,9 +1,9 @@
 #include "cli/pbs/layouts.hpp"
 
 #include <fmt/printf.h>
+#include <pugixml.hpp>
 
 #include <iostream>
-#include <pugixml.hpp>
 
 #include "cli/dates.hpp"
 #include "cli/pbs/attributes.hpp"
@@ -42,8 +42,8 @@ class Brief final : public JobLayout {
     }
     const auto& used = job.status.outcome.usage;
     print(fmt::sprintf("%-26.29s %-16s %-15s %8s %c %-15s\n", id_of(job, server), name,
-                       job.definition.owner, used ? clock_text(used->cpu) : "0", state_letter(job),
-                       job.definition.spec.queue));
+                       job.definition.owner, used ? format_clock(used->cpu) : "0",
+                       state_letter(job), job.definition.spec.queue));
   }
 
  private:
@@ -71,8 +71,8 @@ class Wide final : public JobLayout {
                        kMissing, spec.resources.nodes().value_or(1), spec.resources.totals().cores,
                        or_missing(spec.resources.total(kMemory),
                                   [](uint64_t bytes) { return size_text({bytes}); }),
-                       or_missing(spec.time_limit, clock_text), state_letter(job),
-                       or_missing(ran, clock_text)));
+                       or_missing(spec.time_limit, format_clock), state_letter(job),
+                       or_missing(ran, format_clock)));
     if (hosts_ != Hosts::hidden) {
       print((hosts_ == Hosts::below ? "\n   " : "   ") +
             exec_host(job.status).value_or(std::string(kMissing)));
@@ -206,7 +206,7 @@ void print_queue_limits(const std::vector<QueueView>& queues, const std::string&
   for (const auto& [config, is_default, jobs] : queues) {
     print(fmt::sprintf("%-16.16s %6s %8s %8s %5s %3d %3d %2s   %c %c\n", config.name,
                        or_missing(config.max_memory, size_text), kMissing,
-                       or_missing(config.max_time, clock_text), kMissing, jobs.on_nodes(),
+                       or_missing(config.max_time, format_clock), kMissing, jobs.on_nodes(),
                        jobs.live() - jobs.on_nodes(),
                        config.max_running ? std::to_string(*config.max_running) : "--",
                        accepts_jobs(config) ? 'E' : 'D', runs_jobs(config) ? 'R' : 'S'));

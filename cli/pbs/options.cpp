@@ -34,7 +34,8 @@ Result<Words> read_words(const std::vector<std::string>& words, std::string_view
   constexpr std::array kLongOptions = {option{"help", no_argument, nullptr, kHelp},
                                        option{"version", no_argument, nullptr, kVersion}, option{}};
   // The dash keeps operands in place, and the colon tells a missing value from an unknown letter.
-  const std::string pattern = fmt::format("-:{}", letters);
+  const std::string pattern = letters.starts_with('+') ? fmt::format("+:{}", letters.substr(1))
+                                                       : fmt::format("-:{}", letters);
   const std::string prefix = place.empty() ? "" : place + ": ";
   std::vector<char*> argv = os::c_strings(words);
   std::string program = "pbs";

@@ -26,7 +26,8 @@ struct Words {
   bool wants_version = false;
 };
 
-/// Reads words as GNU getopt does. `place` starts each message, unless it is empty.
+/// Reads words as GNU getopt does. `place` starts each message, unless it is empty. If `letters`
+/// starts with +, the first operand ends the options.
 Result<Words> read_words(const std::vector<std::string>& words, std::string_view letters,
                          const std::string& place);
 

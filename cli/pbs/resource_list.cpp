@@ -3,13 +3,17 @@
 #include <algorithm>
 #include <array>
 
+#include "core/cluster.hpp"
 #include "core/limits.hpp"
 #include "core/text.hpp"
 
 namespace drover::cli::pbs {
 namespace {
 
-constexpr std::string_view kGpus = "gpus";
+constexpr std::string_view kBuiltIn =
+    "nodes select ncpus procs gpus gres software walltime cput pcput file nice other mem vmem pmem "
+    "pvmem";
+constexpr std::string_view kQualifiers = "arch feature host naccesspolicy opsys place";
 
 bool is_among(std::string_view word, std::string_view blank_separated) {
   return std::ranges::count(split(blank_separated, ' '), word) > 0;
@@ -26,6 +30,25 @@ Result<uint32_t> count_of(std::string_view text, uint32_t least = 1) {
 
 bool starts_with_digit(std::string_view text) {
   return !text.empty() && text[0] >= '0' && text[0] <= '9';
+}
+
+Result<Amount> site_amount(std::string_view name, std::string_view value) {
+  const Result<Bytes> amount = parse_size(value);
+  if (!amount || !validate_plain_name(name) || name == kCores || name == kMemory) {
+    return fail(Fault::unknown_resource,
+                "{} is not a resource; the usual ones are nodes, ncpus, mem and walltime",
+                quote(name));
+  }
+  return Amount{lowercase(name), amount->count};
+}
+
+/// gres= and software=, such as "matlab", "matlab:2" or "matlab+2%gpus:1".
+Result<> add_generic(ResourceRequest& request, std::string_view list) {
+  for (const std::string_view item : split(list, '%')) {
+    const auto [name, count] = cut(item, item.find(':') == std::string_view::npos ? '+' : ':');
+    DROVER_TRY(request.job_wide.emplace_back(), site_amount(name, count.value_or("1")));
+  }
+  return {};
 }
 
 /// One part of nodes=, such as "2:ppn=8:gpus=1:fast".
@@ -47,7 +70,10 @@ Result<Chunk> node_chunk(std::string_view part) {
       return fail(Fault::invalid, "{} cannot stand here; write it like nodes=1:ppn=4,mem=2gb",
                   quote(item));
     } else {
-      chunk.properties.emplace_back(item);
+      // Each job has its GPUs to itself, whatever mode it names.
+      if (!is_among(key, "exclusive_thread exclusive exclusive_process default shared reseterr")) {
+        chunk.properties.emplace_back(item);
+      }
     }
   }
   chunk.amounts.push_back({std::string(kCores), cores});
@@ -56,9 +82,8 @@ Result<Chunk> node_chunk(std::string_view part) {
 
 /// One part of PBS Pro's select=, such as "2:ncpus=8:mem=4gb".
 Result<Chunk> select_chunk(std::string_view part, Environment& environment) {
-  Chunk chunk;
+  Chunk chunk{.may_share_node = true};
   uint32_t cores = 1;
-  std::optional<uint32_t> ranks;
   const std::vector<std::string_view> items = split(part, ':');
   for (const std::string_view& item : items) {
     const auto [written_key, value] = cut(item, '=');
@@ -68,7 +93,7 @@ Result<Chunk> select_chunk(std::string_view part, Environment& environment) {
     } else if (key == "ncpus" && value) {
       DROVER_TRY(cores, count_of(*value));
     } else if (key == "mpiprocs" && value) {
-      DROVER_TRY(ranks, count_of(*value));
+      DROVER_TRY(chunk.slots, count_of(*value));
     } else if (key == "ompthreads" && value) {
       DROVER_TRY(const uint32_t threads, count_of(*value));
       environment.variables.push_back({"OMP_NUM_THREADS", std::to_string(threads)});
@@ -78,13 +103,11 @@ Result<Chunk> select_chunk(std::string_view part, Environment& environment) {
     } else if (key == "ngpus" && value) {
       DROVER_TRY(const uint32_t devices, count_of(*value, 0));
       chunk.amounts.push_back({std::string(kGpus), devices});
+    } else if (is_among(key, "host vnode arch") && value) {
+      chunk.properties.emplace_back(*value);
     } else {
-      return fail(Fault::unsupported,
-                  "{} is not supported in a chunk; use ncpus= and mem=", quote(item));
+      DROVER_TRY(chunk.amounts.emplace_back(), site_amount(key, value.value_or("")));
     }
-  }
-  if (ranks.value_or(cores) != cores) {  // The node file has a line for each core.
-    return fail(Fault::unsupported, "mpiprocs other than ncpus is not supported; make them equal");
   }
   chunk.amounts.push_back({std::string(kCores), cores});
   return chunk;
@@ -99,10 +122,52 @@ Result<> add_chunks(JobSpec& spec, std::string_view text, Parse parse) {
   return {};
 }
 
-Result<> check_place(std::string_view text) {
+Chunk packed(const std::vector<Chunk>& chunks) {
+  Chunk whole{.slots = 0};
+  for (const Chunk& chunk : chunks) {
+    for (const auto& [resource, value] : chunk.amounts) {
+      const uint64_t times = chunk.count;
+      whole.amounts.push_back({resource, std::min(value, (limits::kAmount / times) + 1) * times});
+      const uint64_t slots = resource == kCores ? chunk.slots.value_or(value) * times : 0;
+      whole.slots = std::min<uint64_t>(*whole.slots + slots, limits::kCores + 1);
+    }
+    whole.properties.insert(whole.properties.end(), chunk.properties.begin(),
+                            chunk.properties.end());
+  }
+  return whole;
+}
+
+Result<> apply_place(ResourceRequest& request, std::string_view text) {
   for (const std::string_view item : split(text, ':')) {
-    if (!is_among(item, "free pack scatter vscatter shared")) {  // All the same on one node.
+    if (is_among(item, "excl exclhost")) {
+      request.is_exclusive = true;
+    } else if (is_among(item, "scatter vscatter")) {
+      std::ranges::for_each(request.chunks, [](Chunk& chunk) { chunk.may_share_node = false; });
+    } else if (item == "pack" && !request.chunks.empty()) {
+      request.chunks = {packed(request.chunks)};
+    } else if (!is_among(item, "free pack shared")) {
       return fail(Fault::unsupported, "{} is not supported; remove it", quote(item));
+    }
+  }
+  return {};
+}
+
+/// What qualifies the chunks, and so must wait until they are all there.
+Result<> apply_qualifier(const std::string& name, const std::string& value,
+                         ResourceRequest& request) {
+  if (name == "place") {
+    return apply_place(request, value);
+  }
+  if (name == "naccesspolicy") {
+    request.is_exclusive = lowercase(value) == "singlejob";
+    return is_among(lowercase(value), "singlejob shared")
+               ? Result<>{}
+               : fail(Fault::unsupported, "{} is not supported; use singlejob or shared",
+                      quote(value));
+  }
+  for (Chunk& chunk : request.as_chunks()) {
+    for (const std::string_view property : split(value, ':')) {
+      chunk.properties.emplace_back(property);
     }
   }
   return {};
@@ -111,17 +176,22 @@ Result<> check_place(std::string_view text) {
 Result<> apply_one(const std::string& name, const std::string& value, Draft& draft) {
   JobSpec& spec = draft.spec;
   if (name == "nodes") {
-    const auto [parts, suffix] = cut(value, '#');  // Nodes are always shared.
-    return add_chunks(spec, suffix == "shared" ? parts : value, node_chunk);
+    const auto [parts, suffix] = cut(value, '#');
+    spec.resources.is_exclusive = spec.resources.is_exclusive || suffix == "excl";
+    return add_chunks(spec, suffix == "shared" || suffix == "excl" ? parts : value, node_chunk);
   }
   if (name == "select") {
     return add_chunks(spec, value,
                       [&](std::string_view part) { return select_chunk(part, draft.added); });
   }
-  if (name == "place") {
-    return check_place(value);
+  if (name == "gres" || name == "software") {
+    return add_generic(spec.resources, value);
   }
-  if (name == "ncpus" || name == "procs" || name == kGpus) {
+  if (name == "procs") {
+    DROVER_TRY(const uint32_t count, count_of(value));
+    spec.resources.chunks.push_back(
+        {.count = count, .amounts = {{std::string(kCores), 1}}, .may_share_node = true});
+  } else if (name == "ncpus" || name == kGpus) {
     DROVER_TRY(const uint32_t count, count_of(value, name == kGpus ? 0 : 1));
     spec.resources.job_wide.push_back({std::string(name == kGpus ? kGpus : kCores), count});
   } else if (name == "walltime" || name == "cput" || name == "pcput") {
@@ -136,14 +206,14 @@ Result<> apply_one(const std::string& name, const std::string& value, Draft& dra
     DROVER_TRY(spec.command.max_file_size, parse_size(value));
   } else if (name == "nice") {
     DROVER_TRY(spec.command.nice, count_of(value, 0));
+  } else if (!is_among(name, kBuiltIn)) {
+    DROVER_TRY(spec.resources.job_wide.emplace_back(), site_amount(name, value));
   }
   return {};
 }
 
-Result<> check_name(const std::string& name) {
-  if (is_among(name,
-               "nodes select place ncpus procs gpus walltime cput pcput file nice other mem vmem "
-               "pmem pvmem")) {
+Result<> check_name(const std::string& name, std::string_view value) {
+  if (is_among(name, kBuiltIn) || is_among(name, kQualifiers)) {
     return {};
   }
   if (name == "ppn") {
@@ -151,14 +221,12 @@ Result<> check_name(const std::string& name) {
                 "ppn belongs to nodes; join them with a colon, as in nodes=1:ppn=4");
   }
   if (is_among(name,
-               "arch opsys host software prologue epilogue size feature qos partition advres "
-               "hostlist gres "
-               "naccesspolicy nallocpolicy nodeset flags tpn signal deadline minwclimit")) {
+               "prologue epilogue size qos partition advres hostlist nallocpolicy nodeset flags "
+               "tpn signal deadline minwclimit")) {
     return fail(Fault::unsupported, "the resource {} is not supported; remove it", name);
   }
-  return fail(Fault::unknown_resource,
-              "{} is not a resource; the usual ones are nodes, ncpus, mem and walltime",
-              quote(name));
+  DROVER_CHECK(site_amount(name, value));  // The server knows whether the site has it.
+  return {};
 }
 
 tl::unexpected<Error> bad_value(const std::string& place, const std::string& name, Error error) {
@@ -183,7 +251,7 @@ Result<> ResourceList::add(const Option& option) {
           quote(item));
     }
     const std::string known = lowercase(trim(name));
-    DROVER_CHECK(check_name(known));
+    DROVER_CHECK(check_name(known, trim(*value)));
     entries_[known] = {std::string(trim(*value)), option.place};
   }
   return {};
@@ -206,11 +274,18 @@ Result<> ResourceList::check_no_clash() const {
 
 Result<> ResourceList::apply_all_but_memory(Draft& draft) const {
   DROVER_CHECK(check_no_clash());
-  for (const auto& [name, entry] : entries_) {
-    if (const Result<> applied = apply_one(name, entry.value, draft); !applied) {
-      return bad_value(entry.place, name, applied.error());
+  for (const bool qualifies : {false, true}) {
+    for (const auto& [name, entry] : entries_) {
+      if (is_among(name, kQualifiers) != qualifies) {
+        continue;
+      }
+      const Result<> applied = qualifies ? apply_qualifier(name, entry.value, draft.spec.resources)
+                                         : apply_one(name, entry.value, draft);
+      if (!applied) {
+        return bad_value(entry.place, name, applied.error());
+      }
+      draft.spec.labels.push_back({"Resource_List." + name, entry.value});
     }
-    draft.spec.labels.push_back({"Resource_List." + name, entry.value});
   }
   return {};
 }

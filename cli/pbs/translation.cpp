@@ -29,9 +29,8 @@ Result<> one_of(std::string_view value, std::string_view choices) {
 }
 
 constexpr auto kRefused = std::to_array<std::pair<std::string_view, std::string_view>>({
-    {"IxX", "an interactive job"},
+    {"X", "forwarding X11"},
     {"D", "a changed root directory"},
-    {"En", "exclusive use of a node"},
     {"i", "a limit on idle members"},
     {"L", "a NUMA request"},
     {"R", "removing output files"},
@@ -60,6 +59,7 @@ class Translation {
       last_[option.letter] = &option;
     }
     DROVER_CHECK(resources_.apply_all_but_memory(draft_));
+    spec().resources.is_exclusive = spec().resources.is_exclusive || is_exclusive_;
     const auto memory = spec().resources.total(kMemory);
     if (overrule) {
       DROVER_CHECK(overrule(draft_));
@@ -69,7 +69,7 @@ class Translation {
     }
     warn_of_mail();
     settle_variables();
-    DROVER_CHECK(settle_files());
+    DROVER_CHECK(spec().command.is_interactive ? settle_terminal() : settle_files());
     keep_labels();
     return std::move(draft_);
   }
@@ -97,7 +97,14 @@ class Translation {
         return submitter_->existing_folder(value).map(
             [&](std::string path) { spec().command.directory = std::move(path); });
       case 'f':
-        warnings_->push_back(option.place + " has no effect on a job with one node");
+        warnings_->push_back(option.place + " has no effect: a job that loses a node is stopped");
+        return {};
+      case 'E':
+      case 'n':
+        is_exclusive_ = true;
+        return {};
+      case 'I':
+        spec().command.is_interactive = true;
         return {};
       case 'F':
         spec().command.arguments = {value};
@@ -147,7 +154,7 @@ class Translation {
             [&](std::string path) { work_directory_ = std::move(path); });
       case 'W':
         return apply_extensions(value);
-      default:  // -e, -M and -o are read once all options are known; qsub reads -b, -C and -z.
+      default:  // -e, -M and -o are read once all options are known; qsub reads -b, -C, -x and -z.
         return {};
     }
   }
@@ -173,8 +180,8 @@ class Translation {
   Result<> set_queue(std::string_view destination) {
     const auto [queue, server] = cut(destination, '@');
     spec().queue = queue;
-    return !server || is_this_host(*server) ? Result<>{}
-                                            : unsupported("the server " + quote(*server));
+    return !server || is_our_server(*server) ? Result<>{}
+                                             : unsupported("the server " + quote(*server));
   }
 
   /// "path[@host],...": the entry for this host, else the one with no host.
@@ -206,12 +213,13 @@ class Translation {
     }
   }
 
-  /// Commas part both the settings and the clauses of depend=, which have no equals sign.
+  /// Commas part both the settings and the items of depend= and stagein=, which have no equals
+  /// sign.
   Result<> apply_extensions(std::string_view list) {
     std::string_view key;
     for (const std::string_view item : split(list, ',')) {
       const auto [name, value] = cut(item, '=');
-      if (value || key != "depend") {
+      if (value || (key != "depend" && !key.starts_with("stage"))) {
         key = name;
       }
       DROVER_CHECK(apply_extension(key, value.value_or(item)));
@@ -223,6 +231,12 @@ class Translation {
     if (key == "depend") {
       DROVER_TRY(const auto dependencies, parse_depend(value));
       std::ranges::copy(dependencies, std::back_inserter(spec().dependencies));
+      return {};
+    }
+    if (key == "stagein" || key == "stageout") {
+      Command& command = spec().command;
+      DROVER_TRY(Transfer transfer, parse_transfer(value, *submitter_));
+      (key == "stagein" ? command.stage_in : command.stage_out).push_back(std::move(transfer));
       return {};
     }
     if (key == "umask") {
@@ -263,12 +277,6 @@ class Translation {
         variables.push_back({fmt::format("PBS_O_{}", name), *value});
       }
     }
-    for (const char* name :
-         {"DROVER_DIR", "XDG_STATE_HOME"}) {  // So that the job's qsub comes here.
-      if (const auto value = submitter_->variable(name)) {
-        variables.push_back({name, *value});
-      }
-    }
     std::string& directory = spec().command.directory;
     if (directory.empty()) {
       directory = "{home}";
@@ -285,19 +293,20 @@ class Translation {
          {"PBS_O_QUEUE", "{queue}"},
          {"PBS_JOBID", "{id}.{server}"},
          {"PBS_QUEUE", "{queue}"},
-         {"PBS_ENVIRONMENT", "PBS_BATCH"},
+         {"PBS_GPUFILE", "{gpu_file}"},
          {"PBS_NODEFILE", "{node_file}"},
-         {"PBS_NP", "{cores}"},
-         {"PBS_NUM_NODES", "1"},
-         {"PBS_NUM_PPN", "{cores}"},
+         {"PBS_NP", "{slots}"},
+         {"PBS_NUM_NODES", "{nodes}"},
+         {"PBS_NUM_PPN", "{node_slots}"},
          {"PBS_WALLTIME", "{time_limit}"},
-         {"PBS_NODENUM", "0"},
+         {"PBS_NODENUM", "{node_index}"},
          {"PBS_VNODENUM", "0"},
          {"PBS_TASKNUM", "1"},
          {"PBS_VERSION", "Drover-" DROVER_VERSION}});
     for (const auto& [name, pattern] : kAlways) {
       set(name, pattern);
     }
+    set("PBS_ENVIRONMENT", spec().command.is_interactive ? "PBS_INTERACTIVE" : "PBS_BATCH");
     set("PBS_O_HOST", literal_template(submitter_->host));
     set("PBS_O_WORKDIR", work_directory_);
     set("PBS_JOBNAME", spec().array ? "{name}-{index}" : "{name}");
@@ -351,6 +360,19 @@ class Translation {
     return {};
   }
 
+  Result<> settle_terminal() {
+    for (const char letter : {'o', 'e', 'j', 'k'}) {
+      if (last_.contains(letter)) {
+        warnings_->push_back(last_.at(letter)->place + " has no effect on an interactive job");
+      }
+    }
+    draft_.script.reset();
+    draft_.added.variables.push_back({"TERM", submitter_->variable("TERM").value_or("dumb")});
+    spec().command.output = "/dev/null";
+    spec().rerunnable = false;
+    return {};
+  }
+
   void keep_labels() {
     constexpr auto kKept = std::to_array<std::pair<char, const char*>>({{'c', "Checkpoint"},
                                                                         {'j', "Join_Path"},
@@ -361,11 +383,11 @@ class Translation {
                                                                         {'F', "job_arguments"}});
     for (const auto& [letter, name] : kKept) {
       if (last_.contains(letter)) {
-        spec().labels.push_back({name, value_of(letter)});
+        spec().labels.push_back({name, value_of(letter), letter == 'F'});
       }
     }
     spec().labels.push_back({"submit_host", submitter_->host});
-    spec().labels.push_back({"init_work_dir", fill_template(work_directory_, {})});
+    spec().labels.push_back({"init_work_dir", fill_template(work_directory_, {}), true});
   }
 
   const Submitter* submitter_;
@@ -375,6 +397,7 @@ class Translation {
   std::map<char, const Option*> last_;
   std::string work_directory_;
   std::string member_separator_ = "-";
+  bool is_exclusive_ = false;
 };
 
 }  // namespace

@@ -155,4 +155,26 @@ Result<std::string> parse_output_path(std::string_view text, const Submitter& su
   return is_known_now && std::filesystem::is_directory(as_of_now, ignored) ? path / "" : path;
 }
 
+Result<Transfer> parse_transfer(std::string_view text, const Submitter& submitter) {
+  const auto [on_node, remote] = cut(text, '@');
+  const auto [host, path] = cut(remote.value_or(""), ':');
+  if (on_node.empty() || path.value_or("").empty()) {
+    return fail(Fault::invalid, "{} is not a file to stage; write it like data@{}:/home/me/data",
+                quote(text), submitter.host);
+  }
+  if (!is_this_host(host)) {
+    return fail(Fault::unsupported,
+                "files are staged only from and to the host that submits the job; use {} for {}",
+                submitter.host, quote(host));
+  }
+  constexpr std::string_view kScratch = "$TMPDIR";
+  const bool is_in_scratch = on_node.starts_with(kScratch);
+  DROVER_TRY(
+      const std::string there,
+      expand_variables(on_node.substr(is_in_scratch ? kScratch.size() : 0), submitter.environment));
+  DROVER_TRY(const std::string here, expand_variables(*path, submitter.environment));
+  return Transfer{(is_in_scratch ? "{scratch}" : "") + there,
+                  here.starts_with("{home}") ? os::Path(here) : "{home}" / os::Path(here)};
+}
+
 }  // namespace drover::cli::pbs

@@ -20,4 +20,7 @@ std::string format_depend(const std::vector<Dependency>& dependencies, const std
 Result<std::string> parse_output_path(std::string_view text, const Submitter& submitter,
                                       const Environment& variables);
 
+/// -W stagein= and stageout=: "path_on_node@host:path". The host must be this one.
+Result<Transfer> parse_transfer(std::string_view text, const Submitter& submitter);
+
 }  // namespace drover::cli::pbs

@@ -11,16 +11,20 @@ struct Node final : Executor {
   void remember(const Welcome& /*welcome*/) override {}
   void launch(LaunchOrder order) override { launched.push_back(order.attempt.number); }
   void stop(const StopOrder& /*order*/) override {}
+  void renew(std::optional<Stamp> end) override { lease_end = end; }
   void forget(const AttemptId& /*attempt*/) override { ++forgotten; }
 
   Result<> connect(Epoch epoch, ClusterId cluster = {}) {
     sent.clear();
-    agent.on_connected();
-    return agent.on_message(Welcome{.cluster = cluster, .epoch = epoch});
+    agent.on_connected(++now);
+    return agent.on_message(
+        Welcome{.cluster = cluster, .epoch = epoch, .terms = {Duration(1000)}, .stamp = now});
   }
 
   std::vector<uint32_t> launched;
   int forgotten = 0;
+  Stamp now{};
+  std::optional<Stamp> lease_end;
   std::vector<FromAgent> sent;
   Agent agent{{.node = "a"}, *this, [this](const FromAgent& message) { sent.push_back(message); }};
 };
@@ -33,7 +37,8 @@ TEST_CASE("an agent refuses launches that are repeated or stale or from before t
   for (const uint32_t attempt : {2, 2, 1}) {
     REQUIRE(node.agent.on_message(LaunchOrder{{kJob, attempt}}));
   }
-  node.agent.on_connected();
+  node.agent.on_connected(node.now);
+  REQUIRE(node.agent.on_message(Welcome{.epoch = Epoch{1}, .stamp = node.now}));
   REQUIRE(node.agent.on_message(LaunchOrder{{kJob, 3}}));
   CHECK(node.launched == std::vector<uint32_t>{2});
 }
@@ -59,6 +64,17 @@ TEST_CASE("an agent refuses an older server and another cluster") {
   REQUIRE(node.connect(Epoch{5}));
   CHECK_FALSE(node.connect(Epoch{4}));
   CHECK_FALSE(node.connect(Epoch{6}, {1, 1}));
+}
+
+TEST_CASE("a lease runs from the sending of the heartbeat that was answered") {
+  Node node;
+  REQUIRE(node.connect(Epoch{1}));
+  REQUIRE(node.agent.on_message(Renewal{node.now}));
+  node.agent.beat(Stamp(500));
+  node.agent.beat(Stamp(900));
+  CHECK(node.lease_end == Stamp(1001));
+  REQUIRE(node.agent.on_message(Renewal{std::get<Heartbeat>(node.sent.at(1)).stamp}));
+  CHECK(node.lease_end == Stamp(1500));
 }
 
 }  // namespace drover::test

@@ -9,6 +9,7 @@
 #include "core/framing.hpp"
 #include "tests/support/sandbox.hpp"
 #include "transport/crypto.hpp"
+#include "transport/enrolment.hpp"
 #include "transport/uplink.hpp"
 
 namespace drover::test {
@@ -121,11 +122,11 @@ TEST_CASE("malformed messages get an error that names the cause and the server c
 TEST_CASE("the server admits only listed keys and each only in its role") {
   const Cluster cluster;
   const ClusterFolder folder = ClusterFolder::open(cluster.cluster()).value();
-  const Credentials door = load_credentials(folder, Role::door).value();
+  const Credentials door = load_credentials(folder, Port::door).value();
   zmq::context_t context;
-  Uplink stranger(context, folder.server_endpoint(Role::door), {make_key_pair(), door.server_key});
-  Uplink impostor(context, folder.server_endpoint(Role::agent), door);
-  Uplink genuine(context, folder.server_endpoint(Role::door), door);
+  Uplink stranger(context, folder.server_endpoint(Port::door), {make_key_pair(), door.server_key});
+  Uplink impostor(context, folder.server_endpoint(Port::agent), door);
+  Uplink genuine(context, folder.server_endpoint(Port::door), door);
   CHECK(first_change(stranger) == Uplink::Change::refused);
   CHECK(first_change(impostor) == Uplink::Change::refused);
   CHECK(first_change(genuine) == Uplink::Change::connected);
@@ -135,14 +136,41 @@ TEST_CASE("an agent that talks nonsense is told so") {
   const Cluster cluster;
   const ClusterFolder folder = ClusterFolder::open(cluster.cluster()).value();
   zmq::context_t context;
-  Uplink agent(context, folder.server_endpoint(Role::agent),
-               load_credentials(folder, Role::agent).value());
+  Uplink agent(context, folder.server_endpoint(Port::agent),
+               load_credentials(folder, Port::agent).value());
   agent.send("nonsense");
   std::optional<zmq::message_t> reply;
   REQUIRE(eventually([&] { return (reply = agent.receive()).has_value(); }));
   CHECK(std::get<Error>(decode<ToAgent>(reply.value().to_string_view()).value()).fault ==
         Fault::malformed);
   cluster.ok("drover run -- true");
+}
+
+TEST_CASE("a node can neither take another's name nor report on another's job") {
+  const Cluster cluster;
+  cluster.ok("drover submit -- sh -c 'touch started; await go'; await started");
+  const ClusterFolder folder = ClusterFolder::open(cluster.cluster()).value();
+  const KeyPair token = make_key_pair();
+  const Credentials own{make_key_pair(), load_credentials(folder, Port::door).value().server_key};
+  RawClient(cluster).call(pack(Request(
+      ManageKeys{Invitation{token.public_key, HostRole::node, true}, std::chrono::hours(1)})));
+  REQUIRE(request_enrolment(
+      folder.server_endpoint(Port::door), {token, own.server_key},
+      {.name = "other", .door_key = make_key_pair().public_key, .agent_key = own.own.public_key}));
+  zmq::context_t context;
+  Uplink agent(context, folder.server_endpoint(Port::agent), own);
+  const auto answer_to = [&](const FromAgent& message, const ToAgent& kind) {
+    agent.send(encode(message));
+    return eventually([&] {
+      const auto reply = agent.receive();
+      return reply && peek_alternative(reply->to_string_view()) == kind.index();
+    });
+  };
+  CHECK(answer_to(AgentHello{.node = os::host_name(), .capacity = {1}}, Error{}));
+  CHECK(answer_to(AgentHello{.node = "other", .capacity = {1}}, Welcome{}));
+  CHECK(answer_to(AttemptResult{{{JobNumber{1}}, 1}, {.reason = Reason::exited, .exit_code = 9}},
+                  Acknowledgement{}));
+  cluster.ok("touch go; drover wait 1");
 }
 
 TEST_CASE("the door takes the caller from the kernel and refuses other users") {

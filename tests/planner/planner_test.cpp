@@ -1,7 +1,9 @@
 #include "planner/planner.hpp"
 
-#include <algorithm>
 #include <catch2/catch.hpp>
+#include <fmt/ranges.h>
+
+#include <algorithm>
 
 #include "tests/support/random.hpp"
 
@@ -12,21 +14,26 @@ using namespace std::chrono_literals;
 using Placement = std::pair<uint64_t, std::string>;
 using Placements = std::vector<Placement>;
 
-Demand demand(uint64_t job, uint32_t cores, std::optional<Duration> time_limit) {
-  return {JobNumber{job}, "batch", {cores}, time_limit, 0, 1};
+Demand demand(uint64_t job, uint32_t cores, std::optional<Duration> time_limit,
+              uint32_t nodes = 1) {
+  return {JobNumber{job}, "batch", {{{nodes, {cores}}}}, time_limit, 0, 1};
 }
 
 Placements placements(const std::vector<Planner::Start>& starts) {
   Placements placed;
   for (const Planner::Start& start : starts) {
-    placed.emplace_back(value_of(start.job), start.allocation.shares.at(0).node);
+    std::string nodes;
+    for (const Share& share : start.allocation.shares) {
+      nodes += share.node;
+    }
+    placed.emplace_back(value_of(start.job), nodes);
   }
   return placed;
 }
 
 Planner with_one_node(uint32_t cores, QueueConfig queue = {.name = "batch"}) {
-  Planner planner({std::move(queue)}, Epoch{1});
-  planner.update({.node = "a", .capacity = Resources{cores}});
+  Planner planner({{std::move(queue)}, {{{"solver", 2}}}}, Epoch{1});
+  planner.update({{"a", {cores}, NodeState::up}});
   return planner;
 }
 
@@ -34,11 +41,10 @@ Planner with_one_node(uint32_t cores, QueueConfig queue = {.name = "batch"}) {
 class NaivePlanner {
  public:
   struct Running {
-    size_t node;
-    Resources resources;
+    std::vector<size_t> nodes;
+    Resources each;
     Time end;
   };
-
   std::vector<Resources> capacities;
   std::vector<Demand> waiting;
   std::vector<Running> running;
@@ -49,50 +55,60 @@ class NaivePlanner {
     Placements placed;
     std::optional<Promise> promise;
     for (Demand& job : waiting) {
+      const Part& part = job.footprint.parts.at(0);
       const Time end = job.time_limit ? now + *job.time_limit : kNever;
-      for (size_t node = 0; node < capacities.size() && job.starts > 0;) {
-        const bool is_in_the_way =
-            promise && promise->node == node && (end == kNever || end > promise->time);
-        if (!job.resources.fits_in(room(node, Time::min())) ||
-            (is_in_the_way && !job.resources.fits_in(promise->spare))) {
-          ++node;
-          continue;
+      Spare none;
+      Spare& spare = promise && (end == kNever || end > promise->time) ? promise->spare : none;
+      for (std::vector<size_t> nodes;
+           job.starts > 0 && !(nodes = choose(part, Time::min(), spare)).empty(); --job.starts) {
+        running.push_back({nodes, part.each, end});
+        placed.emplace_back(value_of(job.job), fmt::to_string(fmt::join(nodes, "")));
+        for (auto& [node, left] : spare) {
+          left -= std::ranges::count(nodes, node) > 0 ? part.each : Resources{};
         }
-        if (is_in_the_way) {
-          promise->spare -= job.resources;
-        }
-        running.push_back({node, job.resources, end});
-        placed.emplace_back(value_of(job.job), std::to_string(node));
-        --job.starts;
       }
       if (job.starts > 0 && !promise) {
-        promise = soonest(job.resources);
+        promise = soonest(part);
       }
     }
     return placed;
   }
 
  private:
+  using Spare = std::map<size_t, Resources>;
   struct Promise {
-    size_t node;
     Time time;
-    Resources spare;
+    Spare spare;
   };
 
   [[nodiscard]] Resources room(size_t node, Time when) const {
     Resources used;
     for (const Running& job : running) {
-      used += job.node == node && job.end > when ? job.resources : Resources{};
+      used += std::ranges::count(job.nodes, node) > 0 && job.end > when ? job.each : Resources{};
     }
     return capacities[node].less(used);
   }
 
-  [[nodiscard]] std::optional<Promise> soonest(const Resources& wanted) const {
+  [[nodiscard]] std::vector<size_t> choose(const Part& part, Time when, const Spare& spare) const {
+    std::vector<size_t> nodes;
+    for (size_t node = 0; node < capacities.size() && nodes.size() < part.count; ++node) {
+      if (part.each.fits_in(room(node, when)) &&
+          (!spare.contains(node) || part.each.fits_in(spare.at(node)))) {
+        nodes.push_back(node);
+      }
+    }
+    return nodes.size() == part.count ? nodes : std::vector<size_t>{};
+  }
+
+  [[nodiscard]] std::optional<Promise> soonest(const Part& part) const {
     std::optional<Promise> best;
-    for (const auto& [node, resources, end] : running) {
-      if (wanted.fits_in(room(node, end)) &&
-          (!best || std::pair(end, node) < std::pair(best->time, best->node))) {
-        best = Promise{node, end, end == kNever ? Resources{} : room(node, end).less(wanted)};
+    for (const Running& job : running) {
+      if (const auto nodes = choose(part, job.end, {});
+          !nodes.empty() && (!best || job.end < best->time)) {
+        best = Promise{job.end};
+        for (const size_t node : nodes) {
+          best->spare[node] = job.end == kNever ? Resources{} : room(node, job.end).less(part.each);
+        }
       }
     }
     return best;
@@ -150,20 +166,42 @@ TEST_CASE("a queue runs no more than its limit") {
   planner.want(demand(2, 1, 1h));
   const auto starts = planner.plan(Time{});
   CHECK(placements(starts) == Placements{{1, "a"}});
-  planner.release(starts.at(0).allocation.id);
+  planner.release({starts.at(0).allocation.id});
   CHECK(placements(planner.plan(Time{})) == Placements{{2, "a"}});
+}
+
+TEST_CASE("a long job may not take the licence that the blocked one is promised") {
+  Planner planner = with_one_node(8);
+  for (const auto& [job, licences, limit] :
+       {std::tuple(1U, 1U, 1h), {2, 2, 1h}, {3, 1, 2h}, {4, 1, 1h}}) {
+    Demand wanted = demand(job, 1, limit);
+    wanted.footprint.licences.set("solver", licences);
+    planner.want(wanted);
+  }
+  CHECK(placements(planner.plan(Time{})) == Placements{{1, "a"}, {4, "a"}});
+}
+
+TEST_CASE("each node of a parallel job is free as soon as it is released") {
+  Planner planner = with_one_node(1);
+  planner.update({{"b", {1}, NodeState::up}});
+  planner.want(demand(1, 1, 1h, 2));
+  planner.want(demand(2, 1, 1h));
+  const auto starts = planner.plan(Time{});
+  CHECK(placements(starts) == Placements{{1, "ab"}});
+  planner.release({starts.at(0).allocation.id, "b"});
+  CHECK(placements(planner.plan(Time{})) == Placements{{2, "b"}});
 }
 
 TEST_CASE("the planner starts what a naive one does") {
   const uint32_t seed = GENERATE(range(0U, 150U));
   CAPTURE(seed);
   Random random(seed);
-  Planner planner({{.name = "batch"}}, Epoch{1});
+  Planner planner({}, Epoch{1});
   NaivePlanner naive;
   const auto resize = [&](size_t node) {
     naive.capacities[node] =
         random.one_in(8) ? Resources{} : Resources{random.between(2, 8), {random.between(4, 16)}};
-    planner.update({.node = std::to_string(node), .capacity = naive.capacities[node]});
+    planner.update({{std::to_string(node), naive.capacities[node], NodeState::up}});
   };
   naive.capacities.resize(random.between(1, 6));
   for (size_t node = 0; node < naive.capacities.size(); ++node) {
@@ -180,7 +218,8 @@ TEST_CASE("the planner starts what a naive one does") {
       planner.want(
           naive.waiting.emplace_back(Demand{JobNumber{step},
                                             "batch",
-                                            {random.between(1, 6), {random.between(0, 10)}},
+                                            {{{random.one_in(3) ? random.between(2, 4) : 1,
+                                               {random.between(1, 6), {random.between(0, 10)}}}}},
                                             limit,
                                             static_cast<int32_t>(random.between(0, 2)),
                                             random.between(1, 3)}));
@@ -192,7 +231,7 @@ TEST_CASE("the planner starts what a naive one does") {
       resize(random.between(1, static_cast<uint32_t>(naive.capacities.size())) - 1);
     } else if (!allocations.empty()) {
       const auto ended = random.pick(allocations);
-      planner.release(*ended);
+      planner.release({*ended});
       naive.running.erase(naive.running.begin() + (ended - allocations.begin()));
       allocations.erase(ended);
     }

@@ -15,8 +15,8 @@ TEST_CASE("the first queue in the file is the default") {
           .value();
   CHECK(config.history == 168h);
   CHECK(config.default_queue == "zoo");
-  CHECK(config.queues.at(0).max_time == 90s);
-  CHECK(config.queues.at(1).max_memory == mebibytes(1536));
+  CHECK(config.policy.queues.at(0).max_time == 90s);
+  CHECK(config.policy.queues.at(1).max_memory == mebibytes(1536));
 }
 
 TEST_CASE("configuration errors name the line and the key") {
@@ -33,12 +33,25 @@ TEST_CASE("configuration errors name the line and the key") {
       {"[queues.\"a b\"]", "c.toml:1: queues.a b: 'a b' is not a usable name"},
       {"[queues]\nmax_cores = 2", "c.toml:1: queues: expected sections such as [queues.NAME]"},
       {"default_queue = \"b\"\n[queues.a]", "c.toml:1: default_queue: there is no queue 'b'"},
+      {"lease = \"1s\"", "c.toml:1: lease: must be at least 2s"},
+      {"managers = \"ann\"", "c.toml:1: managers: expected a list"},
+      {"[queues.a]\nallow = [\"ann, bob\"]", "c.toml:2: queues.a.allow: 'ann, bob' names nobody"},
+      {"listen = \"10.0.0.1:80\"", "c.toml:1: listen: '10.0.0.1:80' is not an address"},
+      {"[licences]\nmatlab = -1", "c.toml:2: licences.matlab: expected a whole number"},
       {"[queue.a]", "c.toml:1: queue: unknown key"}};
   for (const auto& [text, message] : cases) {
     const auto config = parse_config(text, "c.toml");
     REQUIRE_FALSE(config);
     CHECK_THAT(config.error().message, Catch::StartsWith(message));
   }
+}
+
+TEST_CASE("a shared cluster has leases and refuses root unless told otherwise") {
+  const ServerConfig usual = parse_config("listen = \"10.0.0.1\"", "c.toml").value();
+  CHECK(usual.policy.lease == 30min);
+  CHECK_FALSE(usual.allows_root);
+  CHECK_FALSE(
+      parse_config("listen = \"10.0.0.1\"\nlease = \"Off\"", "c.toml").value().policy.lease);
 }
 
 }  // namespace drover::test

@@ -3,35 +3,37 @@
 namespace drover::test {
 namespace {
 
-RecoveredState recover_next(const Reader& reader) {
+RecoveredState recover_next(const Reader& reader, const Policy& policy) {
   StoreMeta meta = reader.meta().value_or(StoreMeta{});
   meta.epoch = Epoch{value_of(meta.epoch) + 1};
-  return recover(reader, meta, {{.name = "batch"}});
+  return recover(reader, meta, policy);
 }
 
 }  // namespace
 
-SimulatedServer::SimulatedServer(Store& store, const Time& clock, Duration history,
-                                 GatewaySink to_gateway)
-    : clock_(&clock),
+SimulatedServer::SimulatedServer(Store& store, const Clocks& clocks, const Policy& policy,
+                                 Duration history, GatewaySink to_gateway)
+    : clocks_(&clocks),
+      policy_(policy),
       to_gateway_(std::move(to_gateway)),
       reader_(store.latest()),
-      state_(recover_next(reader_)),
+      state_(recover_next(reader_, policy)),
       planner_(std::move(state_.planner)),
       prerequisites_(reader_) {
   store.commit(state_.ledger.close_batch()).map_error([](const Error& error) {
     throw std::runtime_error(error.message);
   });
-  journal_.emplace(store, std::move(state_.ledger), Retention{history, clock});
-  for (const auto& [name, node] : state_.nodes) {
-    nodes_.emplace(name, node.revive(reader_));
+  const auto uptime = [&clocks, start = clocks.steady] { return clocks.steady - start; };
+  journal_.emplace(store, std::move(state_.ledger), Retention{history, clocks.wall(), uptime});
+  for (const std::string& node : state_.busy_nodes) {
+    to_node(node, Tick{}, kAtOnce);
   }
   to_prerequisites(state_.waiting, kAtOnce);
   to_journal(Tick{}, kAtOnce);
 }
 
 bool SimulatedServer::step(Random& random) {
-  while (!timers_.empty() && timers_.begin()->first <= *clock_) {
+  while (!timers_.empty() && timers_.begin()->first <= clocks_->steady) {
     auto [mailbox, handling] = std::move(timers_.extract(timers_.begin()).mapped());
     post(mailbox, kAtOnce, std::move(handling));
   }
@@ -50,7 +52,7 @@ bool SimulatedServer::step(Random& random) {
 
 void SimulatedServer::post(const std::string& mailbox, Duration delay, Handling handling) {
   if (delay > kAtOnce) {
-    timers_.emplace(*clock_ + delay, std::pair(mailbox, std::move(handling)));
+    timers_.emplace(clocks_->steady + delay, std::pair(mailbox, std::move(handling)));
   } else {
     mailboxes_[mailbox].push_back(std::move(handling));
   }
@@ -59,7 +61,7 @@ void SimulatedServer::post(const std::string& mailbox, Duration delay, Handling 
 void SimulatedServer::to_job(JobNumber job, const JobMessage& message) {
   ++jobs_.try_emplace(job, JobActor{JobHost(job, reader_)}).first->second.sent;
   post(to_string(JobId{job}), kAtOnce,
-       [this, job, message] { jobs_.at(job).host.handle(message, *clock_, *this); });
+       [this, job, message] { jobs_.at(job).host.handle(message, clocks_->wall(), *this); });
 }
 
 void SimulatedServer::put_to_rest(const Rest& rest) {
@@ -74,21 +76,23 @@ void SimulatedServer::to_queue(const std::string& queue, const QueueMessage& mes
 
 void SimulatedServer::to_node(const std::string& node, const NodeMessage& message, Duration delay) {
   post(node, delay, [this, node, message] {
-    nodes_.try_emplace(node, NodeRecord{.name = node}, reader_)
+    state_.nodes.try_emplace(node, NodeRecord{.name = node}, reader_, policy_.lease)
         .first->second.handle(message, *this);
   });
 }
 
 void SimulatedServer::to_planner(const PlannerMessage& message) {
-  post("planner", kAtOnce, [this, message] { planner_.handle(message, *clock_, *this); });
+  post("planner", kAtOnce, [this, message] { planner_.handle(message, clocks_->wall(), *this); });
 }
 
 void SimulatedServer::to_prerequisites(const PrerequisiteMessage& message, Duration delay) {
-  post("prerequisites", delay, [this, message] { prerequisites_.handle(message, *clock_, *this); });
+  post("prerequisites", delay,
+       [this, message] { prerequisites_.handle(message, clocks_->wall(), *this); });
 }
 
 void SimulatedServer::to_journal(const JournalMessage& message, Duration delay) {
-  post("journal", delay, [this, message] { journal_.value().handle(message, *clock_, *this); });
+  post("journal", delay,
+       [this, message] { journal_.value().handle(message, clocks_->wall(), *this); });
 }
 
 void SimulatedServer::to_gateway(const GatewayMessage& message) {

@@ -13,16 +13,25 @@
 
 namespace drover::test {
 
-/// The server's classes on a real store, with no threads: each step delivers one message from a
+struct Clocks {
+  Duration steady{};
+  Duration error{};  ///< Of the server's wall clock, which may jump.
+
+  [[nodiscard]] Time wall() const { return Time(std::chrono::years(50)) + steady + error; }
+};
+
+/// The server's classes on a store, with no threads: each step delivers one message from a
 /// mailbox picked at random. Destroying it is a crash, and making another is the recovery.
 class SimulatedServer final : public Outbox {
  public:
   using GatewaySink = std::function<void(const GatewayMessage&)>;
 
-  SimulatedServer(Store& store, const Time& clock, Duration history, GatewaySink to_gateway);
+  SimulatedServer(Store& store, const Clocks& clocks, const Policy& policy, Duration history,
+                  GatewaySink to_gateway);
 
   /// Returns false if no message is waiting.
   bool step(Random& random);
+  [[nodiscard]] Epoch epoch() const { return reader_.meta().value().epoch; }
   [[nodiscard]] size_t jobs_in_memory() const { return jobs_.size(); }
 
   void to_job(JobNumber job, const JobMessage& message) override;
@@ -44,17 +53,17 @@ class SimulatedServer final : public Outbox {
 
   void post(const std::string& mailbox, Duration delay, Handling handling);
 
-  const Time* clock_;
+  const Clocks* clocks_;
+  Policy policy_;
   GatewaySink to_gateway_;
   Reader reader_;
   RecoveredState state_;
   std::optional<Journal> journal_;
   PlannerHost planner_;
   Prerequisites prerequisites_;
-  std::map<std::string, Node> nodes_;
   std::map<JobNumber, JobActor> jobs_;
   std::map<std::string, std::deque<Handling>> mailboxes_;
-  std::multimap<Time, std::pair<std::string, Handling>> timers_;
+  std::multimap<Duration, std::pair<std::string, Handling>> timers_;
 };
 
 }  // namespace drover::test

@@ -1,12 +1,12 @@
 #include "tests/support/sandbox.hpp"
 
 #include <fcntl.h>
+#include <nlohmann/json.hpp>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include <csignal>
 #include <iostream>
-#include <nlohmann/json.hpp>
 #include <thread>
 
 #include "agent/posix/process_table.hpp"
@@ -93,20 +93,22 @@ Sandbox::~Sandbox() {
   }
 }
 
+std::vector<std::string> Sandbox::environment() const {
+  return {fmt::format("PATH={}:{}/bin:/usr/bin:/bin", os::sibling_program("").string(),
+                      root_.path().string()),
+          "DROVER_DIR=" + cluster().string(),
+          "HOME=" + home().string(),
+          "SHELL=/bin/bash",
+          "TZ=UTC",
+          "TERM=xterm"};
+}
+
 Ran Sandbox::sh(const std::string& command) const {
   const os::Fd out(::memfd_create("out", MFD_CLOEXEC));
   const os::Fd err(::memfd_create("err", MFD_CLOEXEC));
-  const std::vector<std::string> environment = {
-      fmt::format("PATH={}:{}/bin:/usr/bin:/bin", os::sibling_program("").string(),
-                  root_.path().string()),
-      "DROVER_DIR=" + cluster().string(),
-      "HOME=" + home().string(),
-      "SHELL=/bin/bash",
-      "TZ=UTC",
-      "TERM=xterm"};
   const pid_t shell = os::spawn({{"/usr/bin/timeout", "120", "/bin/bash", "-c", command},
                                  {-1, out.get(), err.get()},
-                                 environment,
+                                 environment(),
                                  work()})
                           .value();
   const int status = os::reap(shell, true).value();

@@ -1,8 +1,8 @@
 #pragma once
 
+#include <catch2/catch.hpp>
 #include <sys/types.h>
 
-#include <catch2/catch.hpp>
 #include <functional>
 #include <map>
 #include <string>
@@ -84,6 +84,7 @@ class Sandbox {
   /// Sends a daemon a signal and waits for it to go.
   void kill(const std::string& daemon, int signal) const;
 
+  [[nodiscard]] std::vector<std::string> environment() const;
   [[nodiscard]] os::Path work() const { return root_.path() / "work"; }
   [[nodiscard]] os::Path home() const { return root_.path() / "home"; }
   [[nodiscard]] os::Path cluster() const { return root_.path() / "cluster"; }

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/cluster.hpp"
+#include "core/job_status.hpp"
+#include "os/files.hpp"
+
+namespace drover {
+
+/// The cgroup under which a node's jobs get theirs.
+struct CgroupHome {
+  os::Path path;
+  bool has_memory = false;
+  bool has_cpuset = false;
+
+  /// Makes it, and turns on the controllers that the system offers. `setting` is "auto" or a path.
+  static Result<CgroupHome> prepare(const std::string& setting, const std::string& node);
+};
+
+/// One attempt's cgroup, in version 2 of the interface. It is emptied and removed with this object.
+class Cgroup {
+ public:
+  /// A limit is set only if it is given: no memory or no processors mean none.
+  static Result<Cgroup> create(const os::Path& path, Bytes memory,
+                               const std::vector<uint32_t>& cpus);
+  /// Kills whatever is in a cgroup, and removes it.
+  static void clear(const os::Path& path);
+
+  Cgroup(Cgroup&& other) noexcept = default;
+  ~Cgroup();
+
+  [[nodiscard]] int descriptor() const { return folder_.get(); }
+  void freeze(bool is_frozen) const;
+  void kill() const;
+  [[nodiscard]] Duration cpu() const;
+  /// Absent without the memory controller, and before Linux 5.19.
+  [[nodiscard]] std::optional<Bytes> peak_memory() const;
+  /// Whether the kernel has killed any of its processes for lack of memory.
+  [[nodiscard]] bool has_run_out_of_memory() const;
+
+ private:
+  Cgroup(os::Path path, os::Fd folder) : path_(std::move(path)), folder_(std::move(folder)) {}
+
+  os::Path path_;
+  os::Fd folder_;
+};
+
+}  // namespace drover

@@ -1,0 +1,209 @@
+#include "agent/posix/child.hpp"
+
+#include <fcntl.h>
+#include <linux/sched.h>
+#include <sched.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+
+#include "core/text.hpp"
+#include "os/process.hpp"
+
+namespace drover {
+namespace {
+
+constexpr int kCannotExecute = 126;
+constexpr int kNotFound = 127;
+
+/// What the child reports when a step fails.
+struct Stumble {
+  enum class Step : uint8_t { setup, directory, stopover, output, error, limits, exec } step;
+  int error;
+};
+using Step = Stumble::Step;
+
+bool is_on_network(const os::Path& folder) {
+  // NFS, Lustre, GPFS, BeeGFS, Ceph, CIFS, SMB2, PanFS, Weka, AFS, GFS2 and OCFS2.
+  constexpr auto kKinds = std::to_array<uint32_t>({0x6969, 0x0BD00BD0, 0x47504653, 0x19830326,
+                                                   0x00C36400, 0xFF534D42, 0xFE534D42, 0xAAD7AAEA,
+                                                   0x18031977, 0x5346414F, 0x01161970, 0x7461636F});
+  struct statfs facts{};
+  return ::statfs(folder.c_str(), &facts) == 0 &&
+         std::ranges::count(kKinds, static_cast<uint32_t>(facts.f_type)) > 0;
+}
+
+bool set_limit(decltype(RLIMIT_CPU) resource, rlim_t value) {
+  const rlimit both{value, value};
+  return ::setrlimit(resource, &both) == 0;
+}
+
+bool apply_limits(const Command& command, rlim_t open_files) {
+  rlimit files{};
+  ::getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur = std::min(files.rlim_cur, open_files);
+  errno = 0;
+  return ::setrlimit(RLIMIT_NOFILE, &files) == 0 &&
+         (command.nice == 0 || ::nice(static_cast<int>(command.nice)) != -1 || errno == 0) &&
+         (!command.max_file_size || set_limit(RLIMIT_FSIZE, command.max_file_size->count)) &&
+         (!command.max_process_cpu ||
+          set_limit(RLIMIT_CPU, static_cast<rlim_t>(whole_seconds(*command.max_process_cpu))));
+}
+
+bool bind_to(const std::vector<uint32_t>& cpus) {
+  constexpr size_t kSets = 8;  // Room for 8,192 processors, the most that Linux allows.
+  std::array<cpu_set_t, kSets> sets{};
+  for (const uint32_t cpu : cpus) {
+    CPU_SET_S(cpu, sizeof sets, sets.data());
+  }
+  return ::sched_setaffinity(0, sizeof sets, sets.data()) == 0;
+}
+
+/// The child's side.
+class Metamorphosis {
+ public:
+  Metamorphosis(const Program& program, int report) : program_(&program), report_(report) {}
+
+  [[noreturn]] void run(pid_t supervisor) const {
+    const Program& program = *program_;
+    ::setsid();
+    require(Step::setup, (program.cpus.empty() || bind_to(program.cpus)) &&
+                             (program.identity == nullptr || os::become(*program.identity)));
+    // Until exec the child does not carry the mark, so only this could end it with its supervisor.
+    ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (::getppid() != supervisor) {
+      ::_exit(kCannotExecute);
+    }
+    const sigset_t no_signals{};
+    ::sigprocmask(SIG_SETMASK, &no_signals, nullptr);
+    constexpr mode_t kUsualMask = S_IWGRP | S_IWOTH;
+    ::umask(program.limits == nullptr ? kUsualMask : program.limits->umask.value_or(kUsualMask));
+    require(Step::directory, ::chdir(program.directory.c_str()) == 0);
+    connect_streams();
+    require(Step::limits,
+            program.limits == nullptr || apply_limits(*program.limits, program.open_files));
+    std::vector<char*> environment = os::c_strings(program.environment);
+    environ = environment.data();  // So that the job's PATH finds the program.
+    ::execvp(program.path.c_str(), os::c_strings(program.arguments).data());
+    require(Step::exec, false);
+    __builtin_unreachable();
+  }
+
+ private:
+  void require(Step step, bool worked) const {
+    if (!worked) {
+      const Stumble stumble{step, errno};
+      std::ignore = ::write(report_, &stumble, sizeof stumble);
+      ::_exit(kCannotExecute);
+    }
+  }
+
+  void connect_streams() const {
+    const Program& program = *program_;
+    require(Step::setup,
+            (program.input == nullptr || ::dup2(program.input->get(), STDIN_FILENO) >= 0) &&
+                (program.capture == nullptr || ::dup2(program.capture->get(), STDOUT_FILENO) >= 0));
+    if (program.output) {
+      redirect(STDOUT_FILENO, *program.output, Step::output);
+    }
+    if (program.error) {
+      redirect(STDERR_FILENO, *program.error, Step::error);
+    } else {
+      require(Step::setup, ::dup2(STDOUT_FILENO, STDERR_FILENO) >= 0);
+    }
+  }
+
+  void redirect(int stream, const Destination& to, Step step) const {
+    os::Path path = to.path;
+    if (to.stopover && !is_on_network(path.parent_path())) {
+      path = *to.stopover;
+      step = Step::stopover;
+      const mode_t mask = ::umask(0);
+      ::mkdir(path.parent_path().c_str(), S_IRWXU);
+      ::umask(mask);
+    }
+    const int file =
+        ::open(path.c_str(),
+               O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOCTTY | (to.truncates ? O_TRUNC : 0),
+               DEFFILEMODE);
+    require(step, file >= 0 && ::dup2(file, stream) >= 0);
+  }
+
+  const Program* program_;
+  int report_;
+};
+
+/// Being born in a cgroup is much quicker than moving into one.
+pid_t fork_into(std::optional<int> cgroup) {
+  if (!cgroup) {
+    return ::fork();
+  }
+  clone_args wishes{
+      .flags = CLONE_INTO_CGROUP, .exit_signal = SIGCHLD, .cgroup = static_cast<uint64_t>(*cgroup)};
+  return static_cast<pid_t>(::syscall(SYS_clone3, &wishes, sizeof wishes));
+}
+
+}  // namespace
+
+Result<Child> Child::start(const Program& program) {
+  std::array<int, 2> ends{};
+  if (::pipe2(ends.data(), O_CLOEXEC | O_NONBLOCK) != 0) {
+    return os::failure("make", "a pipe");
+  }
+  os::Fd stumbles(ends[0]);
+  const os::Fd report(ends[1]);
+  const pid_t supervisor = ::getpid();
+  const pid_t child = fork_into(program.cgroup);
+  if (child == 0) {
+    Metamorphosis(program, report.get()).run(supervisor);
+  }
+  if (child < 0) {
+    return os::failure("start", "a process");
+  }
+  return Child(program, child, std::move(stumbles));
+}
+
+std::optional<Outcome> Child::failure() const {
+  Stumble stumble{};
+  if (::read(stumbles_.get(), &stumble, sizeof stumble) != sizeof stumble) {
+    return std::nullopt;
+  }
+  const Program& program = *program_;
+  const auto outcome = [&](Reason reason, std::string_view verb, std::string_view object) {
+    return Outcome{.reason = reason,
+                   .detail = os::failure(verb, quote(object), stumble.error).value().message};
+  };
+  switch (stumble.step) {
+    case Step::setup:
+      return outcome(Reason::node_fault, "set the user and processors of", program.path);
+    case Step::stopover:
+      // The folder is the user's, who must not be able to make the node look faulty.
+      return outcome(stumble.error == ENOSPC || stumble.error == EROFS ? Reason::node_fault
+                                                                       : Reason::bad_output,
+                     "spool the output for", program.output.value().path);
+    case Step::directory:
+      return outcome(Reason::bad_directory, "enter the directory", program.directory);
+    case Step::output:
+      return outcome(Reason::bad_output, "create the output file", program.output.value().path);
+    case Step::error:
+      return outcome(Reason::bad_output, "create the error file", program.error.value().path);
+    case Step::limits:
+      return outcome(Reason::bad_command, "set the limits of", program.path);
+    case Step::exec:
+      break;
+  }
+  Outcome failed = program.interpreter.empty()
+                       ? outcome(Reason::bad_command, "run", program.path)
+                       : outcome(Reason::bad_command, "run the script with", program.interpreter);
+  failed.exit_code = stumble.error == ENOENT ? kNotFound : kCannotExecute;  // As a shell would.
+  return failed;
+}
+
+}  // namespace drover

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "agent/posix/slot.hpp"
+#include "core/placeholders.hpp"
+
+namespace drover {
+
+/// The job's own variables, with Drover's on top: its ids, its scratch folder, its GPUs, and what
+/// makes Open MPI and MPICH use its nodes.
+std::vector<std::string> job_environment(const Environment& wanted, const Assignment& assignment,
+                                         const Placeholders& values);
+
+/// For the site's scripts and Drover's helpers. Nothing in it is a variable of the user's.
+std::vector<std::string> plain_environment(const Assignment& assignment,
+                                           const Placeholders& values);
+
+}  // namespace drover

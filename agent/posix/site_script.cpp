@@ -1,0 +1,57 @@
+#include "agent/posix/site_script.hpp"
+
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "core/text.hpp"
+
+namespace drover {
+
+Result<> check_is_trusted(const os::Path& script) {
+  std::error_code error;
+  const os::Path target = std::filesystem::canonical(script, error);
+  if (error) {
+    return os::failure("find", script.native(), error.value());
+  }
+  for (os::Path part : {script, target}) {
+    for (; part != part.root_path(); part = part.parent_path()) {
+      struct stat facts{};
+      ::stat(part.c_str(), &facts);
+      const bool is_sticky_folder = S_ISDIR(facts.st_mode) && (facts.st_mode & S_ISVTX) != 0;
+      if ((facts.st_uid != 0 && facts.st_uid != ::geteuid()) ||
+          ((facts.st_mode & (S_IWGRP | S_IWOTH)) != 0 && !is_sticky_folder)) {
+        return fail(Fault::forbidden, "other users could change {}; let only root write to {}",
+                    script.string(), part.string());
+      }
+    }
+  }
+  return {};
+}
+
+std::vector<std::string> removal_command(const std::string& folder) {
+  return {"/bin/sh", "-c",
+          R"(remove() { /bin/rm -rf --one-file-system -- "$0"; }
+             remove 2>/dev/null || { /usr/bin/find "$0" -xdev -type d -exec /bin/chmod u+rwx {} \; ; remove; })",
+          folder};
+}
+
+Result<os::Fd> memory_file(std::string_view content) {
+  os::Fd file(::memfd_create("drover", MFD_CLOEXEC));
+  DROVER_CHECK(file ? os::write_all(file.get(), "a file in memory", content)
+                    : os::failure("make", "a file in memory"));
+  ::lseek(file.get(), 0, SEEK_SET);
+  return file;
+}
+
+std::string last_line_of(const os::Fd& file) {
+  constexpr off_t kMostBytes = 600;
+  const off_t size = std::max<off_t>(::lseek(file.get(), 0, SEEK_END), 0);
+  ::lseek(file.get(), -std::min(size, kMostBytes), SEEK_END);
+  const std::string tail = os::read_all(file.get(), "output", {kMostBytes}).value_or("");
+  return printable(trim(split(trim(tail), '\n').back()));
+}
+
+}  // namespace drover

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/error.hpp"
+#include "os/files.hpp"
+
+namespace drover {
+
+// The programs that a node runs around its jobs: prologues, epilogues, health checks, tidying up.
+
+inline constexpr std::string_view kScriptPath =
+    "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+
+/// Refuses a script that any other user could change or replace.
+Result<> check_is_trusted(const os::Path& script);
+
+/// Removes a folder and all that is in it, read-only folders too. Run it as the folder's owner.
+std::vector<std::string> removal_command(const std::string& folder);
+
+/// A file in memory, for what a program prints or reads.
+Result<os::Fd> memory_file(std::string_view content = {});
+/// The last line that was written to it, cut short and printable.
+std::string last_line_of(const os::Fd& file);
+
+}  // namespace drover

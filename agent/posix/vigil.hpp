@@ -1,0 +1,70 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "agent/posix/agent_line.hpp"
+#include "agent/posix/cgroup.hpp"
+#include "agent/posix/child.hpp"
+
+namespace drover {
+
+/// Watches one program until it and all that it started are gone: its limits, its freezing and
+/// stopping, and the sum of what it used.
+///
+/// The supervisor is a subreaper, so those processes are exactly its descendants.
+class Vigil {
+ public:
+  /// Which of the server's wishes apply.
+  enum class Heeds : uint8_t {
+    nothing,  ///< The site's scripts and tidying up run to their ends.
+    lease,    ///< Delivery goes on after a cancellation, but freezes, and dies if superseded.
+    everything
+  };
+  struct Rules {
+    Heeds heeds = Heeds::nothing;
+    std::optional<Duration> time_limit;
+    std::optional<Duration> cpu_limit;
+    Bytes memory_limit;  ///< Zero: none.
+    Duration grace{};
+    const Cgroup* cgroup = nullptr;
+    bool is_memory_sampled = false;
+  };
+
+  Vigil(AgentLine& line, const Child& child, Rules rules);
+
+  Outcome keep();
+  /// What the job's owner should be told.
+  [[nodiscard]] const std::vector<std::string>& notices() const { return notices_; }
+
+ private:
+  /// Stands still while the job is frozen, so that frozen time spends no limit.
+  [[nodiscard]] os::SteadyTime now() const;
+  bool reap();
+  void heed_server();
+  void set_frozen(bool is_frozen);
+  void act_on_deadlines();
+  void sample();
+  void exceed(Reason reason, const std::string& detail);
+  void terminate(Duration grace);
+  void kill() const;
+  Outcome outcome();
+
+  AgentLine* line_;
+  const Child* child_;
+  Rules rules_;
+  os::SteadyTime start_ = os::steady_now();
+  std::optional<os::SteadyTime> frozen_since_;
+  Duration frozen_for_{};
+  os::SteadyTime limit_at_ = os::SteadyTime::max();
+  os::SteadyTime sample_at_ = os::SteadyTime::max();
+  os::SteadyTime term_at_ = os::SteadyTime::max();
+  os::SteadyTime kill_at_ = os::SteadyTime::max();
+  std::optional<int> wait_status_;
+  std::optional<Outcome> stopped_for_;
+  Usage usage_;
+  std::vector<std::string> notices_;
+};
+
+}  // namespace drover

@@ -1,0 +1,260 @@
+#include "agent/posix/workplace.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "agent/posix/job_environment.hpp"
+#include "agent/posix/site_script.hpp"
+#include "core/staging.hpp"
+#include "core/text.hpp"
+#include "os/process.hpp"
+
+namespace drover {
+namespace {
+
+Placeholders placeholders_for(const Assignment& assignment, const os::Path& slot,
+                              const os::Identity* owner) {
+  const auto& [record, order, site, lease] = assignment;
+  const Post& post = order.post;
+  const std::string chosen_shell = order.command.login_shell.value_or("");
+  const std::string& usual_shell = owner == nullptr ? site.shell : owner->account.shell;
+  return {.attempt = order.attempt,
+          .name = order.name,
+          .queue = order.queue,
+          .user = order.owner,
+          .home = owner == nullptr ? site.home : owner->account.home,
+          .shell = chosen_shell.empty() ? usual_shell : chosen_shell,
+          .server = site.server,
+          .node = site.node,
+          .node_file = post.position == 0 ? slot / "nodes" : "",
+          .cores = post.own().resources.cores,
+          .time_limit = order.time_limit,
+          .scratch = record.scratch,
+          .gpu_file = record.devices.gpus.empty() ? "" : slot / "gpus",
+          .nodes = post.nodes,
+          .node_index = post.position,
+          .node_slots = post.own().slots,
+          .slots = post.slots};
+}
+
+std::string patience_of(const Surroundings& site) {
+  return std::to_string(whole_seconds(site.terms.patience));
+}
+
+bool is_under(const os::Path& path, const os::Path& folder) {
+  const os::Path relative = path.lexically_normal().lexically_relative(folder);
+  return !relative.empty() && *relative.begin() != "..";
+}
+
+}  // namespace
+
+Workplace::Workplace(const Assignment& assignment, os::Path slot, std::optional<os::Identity> owner)
+    : assignment_(&assignment),
+      slot_(std::move(slot)),
+      owner_(std::move(owner)),
+      values_(placeholders_for(assignment, slot_, owner_ ? &*owner_ : nullptr)),
+      kept_(os::Path(assignment.site.kept) / values_.user / file_name_of(values_.attempt)) {}
+
+Workplace::~Workplace() {
+  for (const os::Path& file : slot_files_) {
+    ::unlink(file.c_str());
+  }
+}
+
+Result<> Workplace::prepare() {
+  const auto& [record, order, site, lease] = *assignment_;
+  const Command& command = order.command;
+  DROVER_TRY(const Environment wanted, order.environment.unpack());
+  DROVER_CHECK(make_owned_folder(record.scratch));
+  DROVER_CHECK(write_host_files());
+  job_ = as_owner({os::sibling_program("drover-courier"), "tasks"});
+  job_.environment = job_environment(wanted, *assignment_, values_);
+  job_.limits = &command;
+  job_.open_files = site.open_files;
+  job_.cpus = record.devices.cpus;
+  if (order.post.position > 0) {
+    return {};
+  }
+  if ((order.submit_host != site.node || !command.stage_out.empty()) &&
+      ::access(kept_.parent_path().c_str(), F_OK) != 0) {
+    // Another supervisor may be making it too, so the second look decides.
+    const Result<> made = make_owned_folder(kept_.parent_path());
+    DROVER_CHECK(::access(kept_.parent_path().c_str(), F_OK) == 0 ? Result<>{} : made);
+  }
+  job_.directory = fill_path(command.directory, values_);
+  job_.output = destination(command.output, kKeptOutput);
+  if (command.error && command.error != command.output) {
+    job_.error = destination(*command.error, kKeptError);
+  }
+  return plan_program();
+}
+
+Result<> Workplace::make_owned_folder(const os::Path& folder) const {
+  // It gets its name only once it is the owner's, so that no other job finds it half made.
+  const os::Path draft =
+      owner_ ? os::Path(folder.native() + "." + assignment_->record.mark) : folder;
+  if (::mkdir(draft.c_str(), S_IRWXU) != 0) {
+    return os::failure("create", folder.native());
+  }
+  if (owner_ && (::lchown(draft.c_str(), owner_->uid, owner_->gid) != 0 ||
+                 ::rename(draft.c_str(), folder.c_str()) != 0)) {
+    const int error = errno;
+    ::rmdir(draft.c_str());
+    return os::failure("create", folder.native(), error);
+  }
+  return {};
+}
+
+Result<> Workplace::write_host_files() {
+  if (!values_.node_file.empty()) {
+    std::string lines;
+    for (const Share& share : assignment_->order.post.shares) {
+      for (uint32_t slot = 0; slot < share.slots; ++slot) {
+        lines.append(share.node).push_back('\n');
+      }
+    }
+    DROVER_CHECK(write_to_slot(values_.node_file, lines, S_IRUSR));
+  }
+  std::string lines;
+  for (const uint32_t gpu : assignment_->record.devices.gpus) {
+    lines += fmt::format("{}-gpu{}\n", values_.node, gpu);
+  }
+  return lines.empty() ? Result<>{} : write_to_slot(values_.gpu_file, lines, S_IRUSR);
+}
+
+Result<> Workplace::write_to_slot(const os::Path& path, std::string_view content, mode_t mode) {
+  constexpr int kFresh = O_WRONLY | O_CREAT | O_EXCL;
+  slot_files_.push_back(path);
+  auto file = os::open(path, kFresh, mode);
+  if (!file && ::unlink(path.c_str()) == 0) {  // A supervisor that died left it behind.
+    file = os::open(path, kFresh, mode);
+  }
+  DROVER_CHECK(file ? Result<>{} : tl::unexpected(file.error()));
+  if (owner_ && ::fchown(file->get(), owner_->uid, owner_->gid) != 0) {
+    return os::failure("give away", path.native());
+  }
+  return os::write_all(file->get(), path.native(), content);
+}
+
+Destination Workplace::destination(const std::string& pattern, std::string_view kept_name) const {
+  const auto& [record, order, site, lease] = *assignment_;
+  Destination to{os::Path(job_.directory) / fill_path(pattern, values_),
+                 should_truncate(pattern, order.attempt.job, order.post.is_first_run)};
+  const auto holds_it = [&](const std::string& folder) { return is_under(to.path, folder); };
+  if (order.submit_host != site.node && !holds_it("/dev") &&
+      std::ranges::none_of(site.terms.shared_paths, holds_it)) {
+    to.stopover = kept_ / kept_name;
+  }
+  return to;
+}
+
+Result<> Workplace::plan_program() {
+  const LaunchOrder& order = assignment_->order;
+  std::vector<std::string>& arguments = job_.arguments = order.command.arguments;
+  if (order.command.is_interactive) {
+    plan_interactive_program();
+    return {};
+  }
+  if (order.command.script) {
+    const os::Path script = slot_ / "script";
+    DROVER_CHECK(write_to_slot(script, order.script, S_IRUSR | S_IXUSR));
+    arguments.insert(arguments.begin(), script);
+    if (order.script.starts_with("#!")) {
+      job_.interpreter =
+          cut(trim(cut(std::string_view(order.script).substr(2), '\n').first), ' ').first;
+    }
+  }
+  job_.path = arguments.at(0);
+  if (!order.command.login_shell) {
+    return {};
+  }
+  arguments.front() = shell_word(job_.path);
+  job_.path = values_.shell;
+  job_.interpreter.clear();
+  std::string commands = join(arguments, " ") + "\n";
+  if (!job_.path.ends_with("csh") && !job_.path.ends_with("fish")) {
+    // Profiles reset PATH, and a job that submits others needs to find qsub.
+    commands.insert(0, fmt::format("PATH=$PATH:{}\n",
+                                   shell_word(os::sibling_program("").parent_path().native())));
+  }
+  DROVER_TRY(input_, memory_file(commands));
+  job_.input = &input_;
+  arguments = {"-" + os::Path(job_.path).filename().string()};  // The dash asks for a login shell.
+  return {};
+}
+
+void Workplace::plan_interactive_program() {
+  std::vector<std::string>& arguments = job_.arguments;
+  if (assignment_->order.command.login_shell) {
+    arguments = arguments.empty()
+                    ? std::vector<std::string>{values_.shell, "-l"}
+                    : std::vector<std::string>{values_.shell, "-l", "-c", join(arguments, " ")};
+  } else if (arguments.empty()) {
+    arguments = {values_.shell};
+  }
+  arguments.insert(arguments.begin(), {job_.path, "terminal", patience_of(assignment_->site)});
+}
+
+Program Workplace::as_owner(std::vector<std::string> arguments) const {
+  std::string path = arguments.front();
+  return {.path = std::move(path),
+          .arguments = std::move(arguments),
+          .identity = owner_ ? &*owner_ : nullptr};
+}
+
+Program Workplace::first_process() const { return job_; }
+
+Program Workplace::notice_writer(bool has_job_run) const {
+  Program program = as_owner({"/bin/cat"});
+  program.output = job_.error ? job_.error : job_.output;
+  program.output.value().truncates &= !has_job_run;
+  program.limits = job_.limits;
+  program.open_files = job_.open_files;
+  return program;
+}
+
+Program Workplace::courier(std::string_view verb, const std::vector<Transfer>& transfers) const {
+  Program program = as_owner({os::sibling_program("drover-courier"), std::string(verb),
+                              assignment_->order.submit_host, patience_of(assignment_->site)});
+  for (const Transfer& transfer : transfers) {
+    program.arguments.push_back(os::Path(job_.directory) / fill_path(transfer.on_node, values_));
+  }
+  program.environment = plain_environment(*assignment_, values_);
+  return program;
+}
+
+Program Workplace::site_script(const std::string& path, const Outcome* outcome,
+                               pid_t session) const {
+  const LaunchOrder& order = assignment_->order;
+  std::string asked = fmt::format("nodes={}:ppn={}", values_.nodes, values_.node_slots);
+  if (order.time_limit) {
+    asked += ",walltime=" + format_clock(*order.time_limit);
+  }
+  const std::string script =
+      order.command.script && order.post.position == 0 ? slot_ / "script" : "";
+  std::vector<std::string> arguments = {path, fill_template("{id}.{server}", values_), order.owner,
+                                        os::group_name(owner_ ? owner_->gid : ::getegid()),
+                                        order.name};
+  if (outcome == nullptr) {
+    arguments.insert(arguments.end(), {asked, order.queue, order.account, script});
+  } else {
+    const auto [cpu, memory] = outcome->usage.value_or(Usage{});
+    arguments.insert(
+        arguments.end(),
+        {std::to_string(session), asked,
+         fmt::format("cput={},mem={}kb", format_clock(cpu), memory.count / kibibytes(1).count),
+         order.queue, order.account, std::to_string(outcome->exit_code.value_or(-1)), script});
+  }
+  return {.path = path,
+          .arguments = std::move(arguments),
+          .environment = plain_environment(*assignment_, values_)};
+}
+
+Program Workplace::remover(const std::string& folder) const {
+  return as_owner(removal_command(folder));
+}
+
+}  // namespace drover

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "agent/posix/child.hpp"
+#include "agent/posix/slot.hpp"
+#include "core/placeholders.hpp"
+
+namespace drover {
+
+/// An attempt's files on its node, and the programs that are run for it there.
+class Workplace {
+ public:
+  /// `owner` is absent if the job is the supervisor's own user's.
+  Workplace(const Assignment& assignment, os::Path slot, std::optional<os::Identity> owner);
+  Workplace(const Workplace&) = delete;
+  Workplace& operator=(const Workplace&) = delete;
+  ~Workplace();
+
+  /// Makes the scratch folder, and writes the script and the node file. A failure is the node's.
+  Result<> prepare();
+
+  /// The job's first process or, on a node other than its first, the helper that starts its tasks.
+  [[nodiscard]] Program first_process() const;
+  /// Copies its input to the job's standard error.
+  [[nodiscard]] Program notice_writer(bool has_job_run) const;
+  [[nodiscard]] Program courier(std::string_view verb,
+                                const std::vector<Transfer>& transfers) const;
+  /// With the arguments that Torque gives. `outcome` makes it an epilogue.
+  [[nodiscard]] Program site_script(const std::string& path, const Outcome* outcome,
+                                    pid_t session) const;
+  [[nodiscard]] Program remover(const std::string& folder) const;
+
+  /// Where output waits for delivery.
+  [[nodiscard]] const os::Path& kept() const { return kept_; }
+
+ private:
+  Result<> write_to_slot(const os::Path& path, std::string_view content, mode_t mode);
+  Result<> make_owned_folder(const os::Path& folder) const;
+  Result<> write_host_files();
+  Result<> plan_program();
+  void plan_interactive_program();
+  [[nodiscard]] Destination destination(const std::string& pattern,
+                                        std::string_view kept_name) const;
+  [[nodiscard]] Program as_owner(std::vector<std::string> arguments) const;
+
+  const Assignment* assignment_;
+  os::Path slot_;
+  std::optional<os::Identity> owner_;
+  Placeholders values_;
+  os::Path kept_;
+  std::vector<os::Path> slot_files_;
+  Program job_;
+  os::Fd input_;
+};
+
+}  // namespace drover

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "cli/commands.hpp"
+
+namespace drover::cli {
+
+// The subcommands that make a shared cluster, join hosts to it, and look after their keys.
+
+struct HostArgs {
+  std::optional<std::string> name;
+  bool allows_root = false;
+  bool stays_down = false;
+};
+
+struct InitArgs {
+  std::optional<std::string> address;
+  uint16_t port = kDefaultPort;
+  bool runs_jobs = false;
+};
+
+struct TokenArgs {
+  HostRole role = HostRole::node;
+  bool runs_jobs = false;
+  uint32_t uses = 1;
+  Duration lifetime = std::chrono::hours(1);
+};
+
+Result<Exit> init_server(const InitArgs& init, const HostArgs& host, Format format);
+Result<Exit> make_token(const TokenArgs& args, Format format);
+Result<Exit> join_cluster(const std::string& token, const HostArgs& host, Format format);
+
+/// Revokes first, if a name is given.
+Result<Exit> keys(const std::optional<std::string>& revoked, Format format);
+Result<Exit> rotate_host_keys(Format format);
+Result<Exit> rotate_server_key(Format format);
+Result<Exit> trust_server_key(const std::string& word, Format format);
+
+}  // namespace drover::cli

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "transport/host_settings.hpp"
+
+namespace drover::cli {
+
+/// This host's settings, read once. Without a cluster they are those that a personal one would
+/// have.
+const HostSettings& own_host();
+
+}  // namespace drover::cli

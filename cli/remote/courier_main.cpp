@@ -1,0 +1,38 @@
+// drover-courier does, as a job's owner, all that needs both that user's rights and a connection to
+// other hosts. Supervisors and doors start it.
+
+#include "cli/remote/file_server.hpp"
+#include "cli/remote/staging.hpp"
+#include "cli/remote/task_server.hpp"
+#include "cli/terminal.hpp"
+
+namespace drover::cli {
+namespace {
+
+Result<int> run_courier(const std::vector<std::string>& words) {
+  const std::string verb = words.empty() ? "" : words.front();
+  if (verb == "files") {
+    return serve_files();
+  }
+  if (verb == "tasks") {
+    return serve_tasks();
+  }
+  if (verb == "terminal" && words.size() > 2) {
+    DROVER_TRY(const Duration patience, parse_duration(words[1]));
+    return serve_terminal({words.begin() + 2, words.end()}, patience);
+  }
+  if ((verb == "stage-in" || verb == "stage-out") && words.size() > 2) {
+    DROVER_TRY(const Duration patience, parse_duration(words[2]));
+    return (verb == "stage-in" ? stage_in
+                               : stage_out)({words[1], patience, {words.begin() + 3, words.end()}});
+  }
+  return fail(Fault::invalid, "it is started by Drover's daemons, not by hand");
+}
+
+}  // namespace
+}  // namespace drover::cli
+
+int main(int argc, char** argv) {
+  using namespace drover::cli;
+  return run_program([&] { return exit_code_or_report(run_courier({argv + 1, argv + argc})); });
+}

@@ -1,0 +1,74 @@
+#include "cli/remote/remote_files.hpp"
+
+#include <algorithm>
+
+namespace drover::cli {
+namespace {
+
+/// A host that is there may yet be slow to sync a large file.
+constexpr Duration kLeastWaitForAnswer = std::chrono::minutes(2);
+
+}  // namespace
+
+RemoteFiles::RemoteFiles(Client& client, const AttemptId& attempt, std::string host,
+                         Duration patience)
+    : client_(&client),
+      helper_{Service::files, attempt.job, std::move(host)},
+      attempt_(attempt.number),
+      patience_(patience),
+      unanswered_(client) {}
+
+template <class Expected>
+Result<Expected> RemoteFiles::call(const FileRequest& request) {
+  const Ask ask{helper_, encode(request)};
+  while (true) {
+    DROVER_TRY(const CallTag tag, client_->send(ask));
+    std::optional<Response> response;
+    while (!response && unanswered_.elapsed() < std::max(patience_, kLeastWaitForAnswer)) {
+      DROVER_TRY(response, client_->poll(tag, os::steady_now() + ConnectedTime::kGlance));
+    }
+    if (!response) {
+      return fail(Fault::unreachable, "{} does not answer", helper_.host);
+    }
+    Result<Expected> answer = expect_from_helper<Expected>(std::move(*response));
+    if (answer || answer.error().fault != Fault::unreachable) {
+      unanswered_.restart();
+      return answer;
+    }
+    if (unanswered_.elapsed() >= patience_) {
+      return answer;
+    }
+    DROVER_CHECK(client_->poll(tag, os::steady_now() + 2 * ConnectedTime::kGlance));  // A pause.
+  }
+}
+
+Result<Piece> RemoteFiles::read(Item item, uint32_t index, const std::string& relative,
+                                uint64_t offset) {
+  return call<Piece>({{item, index, attempt_}, relative, ReadPiece{offset}});
+}
+
+Result<> RemoteFiles::download(Item item, uint32_t index, const os::Path& to) {
+  return copy_tree([&](const std::string& relative,
+                       uint64_t offset) { return read(item, index, relative, offset); },
+                   [&](const std::string& relative, const WritePiece& write) {
+                     return write_piece(to, relative, write);
+                   });
+}
+
+Result<> RemoteFiles::upload(const os::Path& from, Item item, uint32_t index) {
+  return copy_tree(
+      [&](const std::string& relative, uint64_t offset) {
+        return read_piece(from, relative, offset);
+      },
+      [&](const std::string& relative, WritePiece write) -> Result<> {
+        DROVER_CHECK(call<Done>({{item, index, attempt_}, relative, std::move(write)}));
+        return {};
+      });
+}
+
+Result<> RemoteFiles::discard_kept() {
+  DROVER_CHECK(call<Done>({{Item::kept, 0, attempt_}, "", DiscardTree{}}));
+  return {};
+}
+
+}  // namespace drover::cli

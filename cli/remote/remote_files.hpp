@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+
+#include "cli/remote/file_tree.hpp"
+#include "cli/remote/helper_line.hpp"
+
+namespace drover::cli {
+
+/// A job's files on another host, reached through its owner's helper there.
+class RemoteFiles {
+ public:
+  /// A host that is away is tried again for `patience`, in all. Time without a server is not
+  /// counted.
+  RemoteFiles(Client& client, const AttemptId& attempt, std::string host, Duration patience);
+
+  Result<Piece> read(Item item, uint32_t index, const std::string& relative, uint64_t offset);
+  Result<> download(Item item, uint32_t index, const os::Path& to);
+  Result<> upload(const os::Path& from, Item item, uint32_t index);
+  Result<> discard_kept();
+
+ private:
+  template <class Expected>
+  Result<Expected> call(const FileRequest& request);
+
+  Client* client_;
+  Helper helper_;
+  uint32_t attempt_;
+  Duration patience_;
+  ConnectedTime unanswered_;
+};
+
+}  // namespace drover::cli

@@ -1,0 +1,94 @@
+#include "cli/remote/staging.hpp"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+
+#include "cli/remote/remote_files.hpp"
+#include "core/staging.hpp"
+#include "core/text.hpp"
+
+namespace drover::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Scratch is about to be removed.
+Result<> keep(const os::Path& path, const os::Path& kept, uint32_t index) {
+  DROVER_CHECK(os::make_private_folder(kept));
+  os::Path to = kept / path.filename();
+  if (fs::exists(to) || to.filename() == kKeptOutput || to.filename() == kKeptError) {
+    to += fmt::format(".{}", index + 1);
+  }
+  return copy_tree([&](const std::string& relative,
+                       uint64_t offset) { return read_piece(path, relative, offset); },
+                   [&](const std::string& relative, const WritePiece& write) {
+                     return write_piece(to, relative, write);
+                   });
+}
+
+int conclude(int exit_code, const std::string& cause) {
+  std::fputs(printable(cause).c_str(), stderr);
+  return exit_code;
+}
+
+}  // namespace
+
+Result<int> stage_in(const Staging& staging) {
+  DROVER_TRY(const AttemptId attempt, own_attempt());
+  DROVER_TRY(Client client, connect_from_job());
+  RemoteFiles source(client, attempt, staging.submit_host, staging.patience);
+  for (uint32_t index = 0; index < staging.paths.size(); ++index) {
+    std::error_code ignored;  // The download then says why.
+    fs::create_directories(os::Path(staging.paths[index]).parent_path(), ignored);
+    if (const Result<> copied = source.download(Item::stage_in, index, staging.paths[index]);
+        !copied) {
+      return conclude(
+          1, fmt::format("staging in from {}: {}", staging.submit_host, copied.error().message));
+    }
+  }
+  return 0;
+}
+
+Result<int> stage_out(const Staging& staging) {
+  DROVER_TRY(const AttemptId attempt, own_attempt());
+  DROVER_TRY(Client client, connect_from_job());
+  RemoteFiles destination(client, attempt, staging.submit_host, staging.patience);
+  const os::Path kept = ClusterFolder::open(ClusterFolder::default_path()).value().kept() /
+                        os::variable("USER").value_or("") / file_name_of(attempt);
+  Delivered delivered = Delivered::all;
+  std::string first_cause;
+  const auto note = [&](const Error& error, Delivered shortfall) {
+    first_cause = first_cause.empty() ? error.message : first_cause;
+    delivered = std::max(delivered, shortfall);
+  };
+  for (uint32_t index = 0; index < staging.paths.size(); ++index) {
+    const os::Path path = staging.paths[index];
+    if (std::error_code ignored; !fs::exists(path, ignored)) {
+      note({Fault::system, fmt::format("the job left no {}", quote(path.filename().native()))},
+           Delivered::not_files);
+    } else if (const Result<> copied = destination.upload(path, Item::stage_out, index); !copied) {
+      note(copied.error(), Delivered::not_files);
+      if (const Result<> saved = keep(path, kept, index); !saved) {
+        note(saved.error(), Delivered::not_even_kept);
+      }
+    }
+  }
+  for (const auto& [item, name] :
+       {std::pair(Item::output, kKeptOutput), {Item::error, kKeptError}}) {
+    if (!fs::exists(kept / name)) {
+      continue;
+    }
+    if (const Result<> copied = destination.upload(kept / name, item, 0); copied) {
+      fs::remove(kept / name);
+    } else {
+      note(copied.error(), Delivered::not_output);
+    }
+  }
+  ::rmdir(kept.c_str());
+  return conclude(value_of(delivered), first_cause);
+}
+
+}  // namespace drover::cli

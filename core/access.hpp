@@ -1,0 +1,79 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/error.hpp"
+#include "core/fields.hpp"
+#include "core/ids.hpp"
+#include "core/units.hpp"
+
+namespace drover {
+
+// Who may do what: people, and the hosts that speak for them. docs/security.md has the model.
+
+/// Each may do all that the one before may.
+enum class Authority : uint8_t { user, site_operator, manager, kCount };
+
+/// Who asked for something, and how to answer.
+struct Caller {
+  RequestId request{};
+  std::string user;  ///< Empty if the host may not speak for the user: then only queries come.
+  RequestKey key;
+  std::string host;
+  std::vector<std::string> groups;
+  Authority authority = Authority::user;
+  DROVER_FIELDS(request, user, key, host, groups, authority)
+};
+
+/// Users as "ann", and groups as "@physics".
+using People = std::vector<std::string>;
+bool is_among(const Caller& caller, const People& people);
+
+/// Refuses a caller below `needed`. `deed` completes "only an operator may ...".
+Result<> check_authority(const Caller& caller, Authority needed, std::string_view deed);
+
+/// Whom a host's door may speak for.
+enum class HostRole : uint8_t {
+  node,   ///< Users who have a job on it.
+  login,  ///< Any user.
+  admin,  ///< Operators and managers too.
+  kCount
+};
+std::string_view to_string(HostRole role);
+Result<HostRole> parse_host_role(std::string_view text);
+
+/// A host that has joined. Keys are public, and in Z85.
+struct HostKeys {
+  std::string name;
+  HostRole role = HostRole::node;
+  std::string door_key;
+  std::string agent_key;  ///< Empty if the host runs no jobs.
+  Time issued;
+  DROVER_FIELDS(name, role, door_key, agent_key, issued)
+};
+
+/// The server's half of a join token: a key that may do nothing but enrol hosts.
+struct Invitation {
+  std::string key;
+  HostRole role = HostRole::node;
+  bool runs_jobs = false;
+  uint32_t uses = 1;
+  Time expires;
+  DROVER_FIELDS(key, role, runs_jobs, uses, expires)
+};
+
+struct KeyList {
+  uint32_t version = 1;
+  std::vector<HostKeys> hosts;
+  std::vector<Invitation> invitations;
+  std::string server_key;  ///< The public one, for tokens. The server sets it as it starts.
+  DROVER_FIELDS(version, hosts, invitations, server_key)
+};
+
+/// A short name for a key, safe on a command line.
+std::string fingerprint(std::string_view key);
+
+}  // namespace drover

@@ -1,0 +1,144 @@
+#include "runtime/keyring.hpp"
+
+#include <algorithm>
+
+#include "core/limits.hpp"
+#include "core/text.hpp"
+#include "transport/curve_keys.hpp"
+
+namespace drover {
+namespace {
+
+Result<> invite(KeyList& keys, Invitation invitation, Duration lifetime, Time now) {
+  if (!is_key(invitation.key) || invitation.uses == 0 || lifetime <= Duration(0) ||
+      lifetime > limits::kInvitationLifetime) {
+    return fail(Fault::invalid, "a token needs at least one use, and may last up to {}",
+                format_duration(limits::kInvitationLifetime));
+  }
+  if (keys.invitations.size() >= limits::kInvitations) {
+    return fail(Fault::over_limit, "{} tokens are open; revoke some, or make one with many uses",
+                limits::kInvitations);
+  }
+  invitation.expires = now + lifetime;
+  if (std::ranges::count(keys.invitations, invitation.key, &Invitation::key) == 0) {
+    keys.invitations.push_back(std::move(invitation));
+  }
+  return {};
+}
+
+Result<> revoke(KeyList& keys, const std::string& name, const Caller& caller) {
+  if (name == caller.host) {
+    return fail(Fault::wrong_state, "you are on {}; revoke it from another admin host", name);
+  }
+  const size_t revoked =
+      std::erase_if(keys.hosts, [&](const HostKeys& host) { return host.name == name; }) +
+      std::erase_if(keys.invitations,
+                    [&](const Invitation& one) { return fingerprint(one.key) == name; });
+  if (revoked == 0) {
+    return fail(Fault::invalid, "there is no host or token {}; 'drover keys' lists them",
+                quote(name));
+  }
+  return {};
+}
+
+}  // namespace
+
+Keyring::Keyring(KeyList keys, Save save) : keys_(std::move(keys)), save_(std::move(save)) {
+  index();
+}
+
+bool Keyring::admits(Port port, const std::string& key, Time now) const {
+  const auto is_open = [&](const Invitation& one) { return one.key == key && now < one.expires; };
+  return host_of(port, key) != nullptr ||
+         (port == Port::door && std::ranges::any_of(keys_.invitations, is_open));
+}
+
+const HostKeys* Keyring::host_of(Port port, const std::string& key) const {
+  const auto found = host_by_key_.find(key);
+  if (found == host_by_key_.end()) {
+    return nullptr;
+  }
+  const HostKeys& host = keys_.hosts[found->second];
+  return key == (port == Port::door ? host.door_key : host.agent_key) ? &host : nullptr;
+}
+
+Result<KeyList> Keyring::manage(const ManageKeys& request, const Caller& caller, Time now) {
+  DROVER_CHECK(check_authority(caller, Authority::manager, "see or change keys and tokens"));
+  KeyList changed = without_expired(now);
+  if (request.invite) {
+    DROVER_CHECK(invite(changed, *request.invite, request.lifetime, now));
+  }
+  if (request.revoke) {
+    DROVER_CHECK(revoke(changed, *request.revoke, caller));
+  }
+  if (request.invite || request.revoke) {
+    DROVER_CHECK(adopt(changed));
+  }
+  return changed;
+}
+
+Result<HostKeys> Keyring::enrol(const std::string& key, const Enrol& request, Time now) {
+  DROVER_CHECK(check_version(request.version));
+  DROVER_CHECK(validate_plain_name(request.name));
+  const HostKeys* present = host_of(Port::door, key);
+  for (const std::string& wanted : {request.door_key, request.agent_key}) {
+    const auto holder = host_by_key_.find(wanted);
+    if (!is_key(wanted) || request.door_key == request.agent_key ||
+        std::ranges::count(keys_.invitations, wanted, &Invitation::key) > 0 ||
+        (holder != host_by_key_.end() && keys_.hosts[holder->second].name != request.name)) {
+      return fail(Fault::invalid, "a host needs two keys of its own");
+    }
+  }
+  KeyList changed = without_expired(now);
+  const auto invitation = std::ranges::find(changed.invitations, key, &Invitation::key);
+  const auto namesake = std::ranges::find(changed.hosts, request.name, &HostKeys::name);
+  HostKeys host{request.name, HostRole::node, request.door_key, request.agent_key, now};
+  if (present != nullptr && present->name == request.name) {
+    host.role = present->role;
+    host.agent_key = present->agent_key.empty() ? "" : host.agent_key;
+    *namesake = host;
+  } else if (invitation == changed.invitations.end()) {
+    return fail(Fault::forbidden, "that key may not enrol {}", request.name);
+  } else if (namesake != changed.hosts.end() && namesake->door_key == request.door_key) {
+    return *namesake;  // It did not hear the first answer.
+  } else if (namesake != changed.hosts.end() || changed.hosts.size() >= limits::kHosts) {
+    return fail(
+        Fault::conflict,
+        "a host named {0} has already joined; choose another with --name, or have a manager "
+        "run 'drover keys revoke {0}'",
+        request.name);
+  } else {
+    host.role = invitation->role;
+    host.agent_key = invitation->runs_jobs ? host.agent_key : "";
+    changed.hosts.push_back(host);
+    if (--invitation->uses == 0) {
+      changed.invitations.erase(invitation);
+    }
+  }
+  DROVER_CHECK(adopt(std::move(changed)));
+  return host;
+}
+
+KeyList Keyring::without_expired(Time now) const {
+  KeyList keys = keys_;
+  std::erase_if(keys.invitations, [&](const Invitation& one) { return one.expires <= now; });
+  return keys;
+}
+
+Result<> Keyring::adopt(KeyList changed) {
+  DROVER_CHECK(save_(changed));
+  keys_ = std::move(changed);
+  index();
+  return {};
+}
+
+void Keyring::index() {
+  host_by_key_.clear();
+  for (size_t host = 0; host < keys_.hosts.size(); ++host) {
+    host_by_key_[keys_.hosts[host].door_key] = host;
+    host_by_key_[keys_.hosts[host].agent_key] = host;
+  }
+  host_by_key_.erase("");
+}
+
+}  // namespace drover

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <unordered_map>
+
+#include "core/client_protocol.hpp"
+#include "transport/cluster_folder.hpp"
+
+namespace drover {
+
+/// Owns the list of keys that may connect. A change takes effect only once it has been saved.
+class Keyring {
+ public:
+  using Save = std::function<Result<>(const KeyList&)>;
+
+  Keyring(KeyList keys, Save save);
+
+  [[nodiscard]] bool admits(Port port, const std::string& key, Time now) const;
+  /// Null for an invitation's key or an unknown one. Valid until the next change.
+  [[nodiscard]] const HostKeys* host_of(Port port, const std::string& key) const;
+
+  Result<KeyList> manage(const ManageKeys& request, const Caller& caller, Time now);
+  /// `key` is the one that the request came under.
+  Result<HostKeys> enrol(const std::string& key, const Enrol& request, Time now);
+
+ private:
+  [[nodiscard]] KeyList without_expired(Time now) const;
+  Result<> adopt(KeyList changed);
+  void index();
+
+  KeyList keys_;
+  Save save_;
+  std::unordered_map<std::string, size_t> host_by_key_;
+};
+
+}  // namespace drover

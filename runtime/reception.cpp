@@ -1,0 +1,174 @@
+#include "runtime/reception.hpp"
+
+#include "core/limits.hpp"
+#include "core/text.hpp"
+
+namespace drover {
+namespace {
+
+Error has_left(const JobId& job, const std::string& node) {
+  return {Fault::wrong_state,
+          fmt::format("no job {} of yours is running on {}", to_string(job), printable(node))};
+}
+
+}  // namespace
+
+Reception::Reception(Keyring& keys, Staff staff, std::string owner)
+    : keys_(&keys), staff_(std::move(staff)) {
+  // Both could take the keys from the disk anyway.
+  staff_.managers.insert(staff_.managers.end(), {std::move(owner), "root"});
+}
+
+void Reception::on_door_joined(const std::string& door, const HostKeys& host) {
+  host_by_door_[door] = host;
+  door_by_host_[host.name] = door;
+}
+
+void Reception::on_door_left(const std::string& door) {
+  if (const auto left = host_by_door_.extract(door)) {
+    door_by_host_.erase(left.mapped().name);
+    switchboard_.on_door_left(door);
+    relay_.on_door_left(door, left.mapped().name);
+  }
+}
+
+void Reception::on_call(const std::string& door, RelayedCall relayed, Time now) {
+  const HostKeys& host = host_by_door_.at(door);
+  const ReturnAddress from{{door, relayed.connection}, relayed.call.tag};
+  Caller caller{.user = std::move(relayed.user),
+                .key = relayed.call.key,
+                .host = host.name,
+                .groups = std::move(relayed.groups)};
+  caller.authority = host.role == HostRole::admin ? authority_of(caller) : Authority::user;
+  if (const Result<> routed =
+          route(from, host.role, std::move(caller), std::move(relayed.call.request), now);
+      !routed) {
+    replies_.push_back(reply(from, routed.error()));
+  }
+}
+
+Authority Reception::authority_of(const Caller& caller) const {
+  if (is_among(caller, staff_.managers)) {
+    return Authority::manager;
+  }
+  return is_among(caller, staff_.operators) ? Authority::site_operator : Authority::user;
+}
+
+Result<> Reception::route(const ReturnAddress& from, HostRole role, Caller caller,
+                          Packed<Request> packed, Time now) {
+  if (caller.user.empty() || caller.user.size() > limits::kName.count ||
+      printable(caller.user) != caller.user) {
+    return fail(Fault::forbidden, "{} cannot be the name of a user", quote(caller.user));
+  }
+  if (is_a<Ask, Listen, Respond, ManageKeys>(packed)) {
+    // These are decoded on the gateway's thread, which must not spend long on any.
+    if (packed.bytes.size() > limits::kRelayedMessage.count) {
+      return fail(Fault::over_limit, "such a message may take at most {}",
+                  format_size(limits::kRelayedMessage));
+    }
+    DROVER_TRY(Request request, packed.unpack());
+    if (const auto* change = std::get_if<ManageKeys>(&request)) {
+      DROVER_TRY(KeyList keys, keys_->manage(*change, caller, now));
+      have_keys_changed_ = true;
+      replies_.push_back(reply(from, std::move(keys)));
+      return {};
+    }
+    return relay(from, role, caller, std::move(request));
+  }
+  if (role == HostRole::node && !has_job_on(caller.host, caller.user)) {
+    if (is_a_change(packed)) {
+      return fail(Fault::forbidden,
+                  "{} is a compute node, where only users with a running job may change anything; "
+                  "use a login host",
+                  caller.host);
+    }
+    // The helper for files reads its job's paths. Anyone else gets what any stranger would.
+    if (!is_a<ListJobs>(packed) || !relay_.is_expected(caller.user, caller.host)) {
+      caller.user.clear();
+    }
+  }
+  switchboard_.accept(from, std::move(caller), std::move(packed));
+  return {};
+}
+
+Result<> Reception::relay(const ReturnAddress& from, HostRole role, const Caller& caller,
+                          Request request) {
+  if (auto* respond = std::get_if<Respond>(&request)) {
+    relay_.respond(from, caller, std::move(*respond));
+    return {};
+  }
+  if (const auto* listen = std::get_if<Listen>(&request)) {
+    if (listen->service != Service::files && !is_on(caller.host, caller.user, listen->job)) {
+      return tl::unexpected(has_left(listen->job, caller.host));
+    }
+    relay_.listen(from, caller, *listen);
+    return {};
+  }
+  Ask& ask = std::get<Ask>(request);
+  const auto& [service, job, host] = ask.helper;
+  if (role == HostRole::node && service != Service::terminal &&
+      !is_on(caller.host, caller.user, job)) {
+    return tl::unexpected(has_left(job, caller.host));
+  }
+  if (role == HostRole::node && service == Service::terminal) {
+    return fail(Fault::forbidden, "start an interactive job from a login host, not a compute node");
+  }
+  if (service == Service::tasks && !is_on(host, caller.user, job)) {
+    return tl::unexpected(has_left(job, host));
+  }
+  if (service == Service::files && !door_by_host_.contains(host)) {
+    return fail(Fault::unreachable, "the door on {} is not connected", printable(host));
+  }
+  relay_.ask(from, caller, std::move(ask));
+  return {};
+}
+
+void Reception::on_client_left(const Origin& client) {
+  switchboard_.on_client_left(client);
+  relay_.on_client_left(client);
+}
+
+void Reception::on_summon_failed(const std::string& door, const SummonFailed& failure) {
+  const std::string& host = host_by_door_.at(door).name;
+  relay_.give_up(failure.user, {.host = host},
+                 fail_at("cannot reach your files on " + host, failure.error).value());
+}
+
+void Reception::on_tenancy(const Tenancy& tenancy) {
+  const auto& [node, user, job, begins] = tenancy;
+  if (begins) {
+    tenancies_.emplace(node, user, job);
+  } else {
+    tenancies_.erase({node, user, job});
+    relay_.give_up(user, {Service::tasks, job, node}, has_left(job, node));
+  }
+}
+
+bool Reception::has_job_on(const std::string& node, const std::string& user) const {
+  const auto next = tenancies_.lower_bound({node, user, JobId{}});
+  return next != tenancies_.end() && std::get<0>(*next) == node && std::get<1>(*next) == user;
+}
+
+bool Reception::is_on(const std::string& node, const std::string& user, const JobId& job) const {
+  return tenancies_.contains({node, user, job});
+}
+
+std::vector<std::pair<std::string, ToDoor>> Reception::take_mail() {
+  std::vector<std::pair<std::string, ToDoor>> mail;
+  std::array batches = {std::exchange(replies_, {}), switchboard_.take_replies(),
+                        relay_.take_replies()};
+  for (std::vector<Outgoing>& batch : batches) {
+    for (auto& [to, response] : batch) {
+      mail.emplace_back(to.origin.first,
+                        RelayedReply{to.origin.second, {to.tag, std::move(response)}});
+    }
+  }
+  for (auto& [host, user] : relay_.take_summons()) {
+    if (const auto door = door_by_host_.find(host); door != door_by_host_.end()) {
+      mail.emplace_back(door->second, Summon{std::move(user)});
+    }
+  }
+  return mail;
+}
+
+}  // namespace drover

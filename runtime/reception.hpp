@@ -1,0 +1,55 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <tuple>
+
+#include "runtime/config.hpp"
+#include "runtime/keyring.hpp"
+#include "runtime/relay.hpp"
+#include "runtime/switchboard.hpp"
+
+namespace drover {
+
+/// Decides, from the host that a call came by, who the caller is and what they may say; then hands
+/// the call to whatever serves it. It does no I/O.
+class Reception {
+ public:
+  /// `owner` is the account that the server runs as.
+  Reception(Keyring& keys, Staff staff, std::string owner);
+
+  void on_door_joined(const std::string& door, const HostKeys& host);
+  void on_door_left(const std::string& door);
+  void on_call(const std::string& door, RelayedCall relayed, Time now);
+  void on_client_left(const Origin& client);
+  void on_summon_failed(const std::string& door, const SummonFailed& failure);
+  void on_tenancy(const Tenancy& tenancy);
+
+  Switchboard& switchboard() { return switchboard_; }
+  /// Whether keys may have been revoked since the last call.
+  bool take_key_change() { return std::exchange(have_keys_changed_, false); }
+  /// All that is to be sent, each with its door.
+  std::vector<std::pair<std::string, ToDoor>> take_mail();
+
+ private:
+  [[nodiscard]] Authority authority_of(const Caller& caller) const;
+  [[nodiscard]] bool has_job_on(const std::string& node, const std::string& user) const;
+  [[nodiscard]] bool is_on(const std::string& node, const std::string& user,
+                           const JobId& job) const;
+  Result<> route(const ReturnAddress& from, HostRole role, Caller caller, Packed<Request> packed,
+                 Time now);
+  Result<> relay(const ReturnAddress& from, HostRole role, const Caller& caller, Request request);
+
+  Keyring* keys_;
+  Staff staff_;
+  Switchboard switchboard_{{}};
+  Relay relay_;
+  std::map<std::string, HostKeys> host_by_door_;
+  std::map<std::string, std::string> door_by_host_;
+  std::set<std::tuple<std::string, std::string, JobId>> tenancies_;  ///< Node, user, job.
+  std::vector<Outgoing> replies_;
+  bool have_keys_changed_ = false;
+};
+
+}  // namespace drover

@@ -1,0 +1,57 @@
+#include "core/placement.hpp"
+
+#include <catch2/catch.hpp>
+
+#include <algorithm>
+#include <numeric>
+
+#include "tests/support/random.hpp"
+
+namespace drover::test {
+
+TEST_CASE("a job is placed exactly when some choice of nodes would do") {
+  Random random(GENERATE(range(0U, 300U)));
+  const auto some_properties = [&](uint32_t rarity) {
+    std::vector<std::string> properties;
+    std::ranges::copy_if(std::array{"a", "b", "c"}, std::back_inserter(properties),
+                         [&](auto) { return random.one_in(rarity); });
+    return properties;
+  };
+  Floor floor({});
+  for (const char* name : {"0", "1", "2", "3", "4"}) {
+    const Resources size{random.between(1, 4)};
+    floor.set({.name = name, .capacity = size, .facts = {.properties = some_properties(2)}}, size);
+  }
+  Footprint job;
+  std::vector<Part> pieces;
+  while (pieces.size() < 3) {
+    const Part& part = job.parts.emplace_back(
+        Part{random.between(1, 2), {random.between(1, 3)}, 1, some_properties(5)});
+    pieces.insert(pieces.end(), part.count, part);
+  }
+  const auto serves = [&](const Part& piece, size_t node) {
+    return piece.each.fits_in(floor.nodes()[node].capacity) &&
+           std::ranges::all_of(piece.properties,
+                               [&](const std::string& one) { return floor.nodes()[node].is(one); });
+  };
+  std::vector<size_t> order(floor.nodes().size());
+  std::iota(order.begin(), order.end(), 0);
+  bool is_possible = false;
+  do {
+    is_possible = is_possible || std::equal(pieces.begin(), pieces.end(), order.begin(), serves);
+  } while (std::ranges::next_permutation(order).found);
+
+  const auto seats = place(job, floor.room(), floor.nodes());
+  REQUIRE(seats.has_value() == is_possible);
+  CHECK((!seats || std::ranges::equal(pieces, *seats, serves, {}, &Seat::node)));
+}
+
+TEST_CASE("totals are divided among the nodes with memory going where the cores are") {
+  const Footprint job = footprint_of(
+      {.chunks = {{.count = 1, .amounts = {{"cores", 4}}}, {.count = 2, .amounts = {{"cores", 1}}}},
+       .job_wide = {{"memory", 600}, {"scratch", 10}}});
+  CHECK(job.parts.at(0).each == Resources{4, {400}, {{{"scratch", 4}}}});
+  CHECK(job.parts.at(1).each == Resources{1, {100}, {{{"scratch", 4}}}});
+}
+
+}  // namespace drover::test

@@ -1,0 +1,83 @@
+#include "tests/support/site.hpp"
+
+namespace drover::test {
+
+TEST_CASE("files and folders are staged in and out as the user with no shared file system") {
+  NEEDS_SITE();
+  const Site site(1);
+  site.as_ann(
+      R"sh(cd; mkdir -p in/sub/empty; head -c 20M /dev/urandom > in/big; : > in/none; ln -s big in/link
+                 echo '#!/bin/sh' > 'in/sub/odd name'; chmod 750 in/sub/odd*; (cd in/sub; seq 2500 | xargs touch)
+                 drover run --stage-in in:data --stage-out data:copy --stage-out 'note:note-{job}' -- sh -c 'hostname > note; echo said'
+                 )sh");
+  site.as_ann("cd; diff -r --no-dereference in copy");
+  CHECK(site.as_ann("cd; stat -c '%U %a' copy/sub/odd*; cat note-1 sh-1.out; ls -A | grep -c "
+                    "^.drover; true") == "ann 750\nn1\nsaid\n0");
+  CHECK(
+      site.as_root("n1",
+                   "find /home/ann /tmp /var/lib/drover/kept/ann -mindepth 1 -maxdepth 1 -user ann")
+          .empty());
+
+  site.write("job.pbs",
+             "#PBS -W stagein=$TMPDIR/a@login:note-1,stageout=b@login:back\ncat $TMPDIR/a > b; "
+             "echo out; echo err >&2");
+  CHECK(site.as_ann(
+            "job=$PWD/job.pbs; cd; drover wait $(qsub $job); cat back job.pbs.o2 job.pbs.e2") ==
+        "n1\nout\nerr");
+  CHECK_THAT(site.refused(site.at("login", "ann", "drover submit --stage-in absent -- true")),
+             Contains("to stage in"));
+  CHECK_THAT(site.refused(site.at("login", "ann",
+                                  "mkdir ~/only; cd ~/only; drover wait $(drover submit -- true)")),
+             Contains("--scratch"));
+}
+
+TEST_CASE("output is followed on its node and is delivered once") {
+  NEEDS_SITE();
+  const Site site(1);
+  site.as_ann("drover submit --output ~/out -- sh -c 'echo first; await go; echo second'");
+  CHECK(site.as_ann(
+            "drover logs -f 1 | { read line; echo $line; ls ~; drover logs 1; touch go; cat; }") ==
+        "first\nfirst\nsecond");
+  CHECK(site.as_ann("cat ~/out") == "first\nsecond");
+  CHECK(site.ok(site.at("head", "ann", "drover logs 1")) == "first\nsecond");
+  site.as_ann("drover run --array 1-6 --output ~/all -- sh -c 'echo $DROVER_ARRAY_INDEX'");
+  CHECK(site.as_ann("sort ~/all | xargs") == "1 2 3 4 5 6");
+}
+
+TEST_CASE("output that cannot be delivered is kept and reported and can be fetched") {
+  NEEDS_SITE();
+  Site site(1, "submit_host_patience = 1");
+  site.as_ann(
+      "drover submit --output ~/out --stage-out result:~/result -- sh -c 'echo said; echo 42 > "
+      "result; await go'");
+  REQUIRE(site.reaches("1", "running"));
+  site.as_root("login", "drover down; touch go");
+  CHECK_THAT(site.refused(site.at("head", "ann", "drover wait 1")),
+             Contains("not all staged out") && Contains("drover fetch 1"));
+  site.as_root("login", "drover up");
+  CHECK_THAT(site.as_ann("drover jobs --all"), Contains("output not delivered"));
+  CHECK(site.as_ann("drover logs 1") == "said");
+  CHECK(site.as_ann("cd; drover fetch 1 --to saved > /dev/null; cat saved/stdout saved/result") ==
+        "said\n42");
+  CHECK_THAT(site.refused(site.at("login", "ann", "drover fetch 1")), Contains("keeps nothing"));
+
+  const Ran ran = site.sh(
+      site.at("login", "ann", "drover wait $(drover submit --output /etc/out -- echo said)"));
+  CHECK(ran.status == 0);
+  CHECK_THAT(ran.err, Contains("Permission denied"));
+  CHECK_THAT(site.refused(
+                 site.at("login", "ann", "drover wait $(drover submit --stage-out never -- true)")),
+             Contains("left no 'never'"));
+}
+
+TEST_CASE("delivery waits for a server that is away and works in a personal cluster") {
+  const Cluster cluster("submit_host_patience = 5");
+  cluster.ok(
+      "echo 1 > in; drover submit --env HERE=$PWD --stage-in in --stage-out in:back -- sh -c 'echo "
+      "2 >> in; touch $HERE/started; await go'");
+  cluster.ok("await started; drover down; touch go; drover up; drover wait 1");
+  CHECK(cluster.read("back") == "1\n2\n");
+  CHECK(cluster.read("in") == "1\n");
+}
+
+}  // namespace drover::test

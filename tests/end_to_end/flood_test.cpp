@@ -1,0 +1,95 @@
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include <thread>
+
+#include "core/client_protocol.hpp"
+#include "core/framing.hpp"
+#include "os/process.hpp"
+#include "tests/support/site.hpp"
+#include "transport/crypto.hpp"
+
+namespace drover::test {
+namespace {
+
+constexpr uid_t kBob = 2002;
+
+/// A connection of bob's to the login host's door.
+os::Fd connect_as_bob(const Site& site) {
+  os::Fd socket(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  sockaddr_un address{.sun_family = AF_UNIX};
+  site.file_on("login", "/var/lib/drover/door.sock")
+      .native()
+      .copy(&address.sun_path[0], sizeof address.sun_path - 1);
+  REQUIRE(::seteuid(kBob) == 0);
+  const int status = ::connect(socket.get(), reinterpret_cast<sockaddr*>(&address), sizeof address);
+  REQUIRE(::seteuid(0) == 0);
+  REQUIRE(status == 0);
+  return socket;
+}
+
+bool send_all(const os::Fd& socket, const std::string& bytes) {
+  return ::send(socket.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL) == std::ssize(bytes);
+}
+
+std::string call_of(const Request& request) {
+  return framed(encode(Call{kProtocolVersion, CallTag{1}, random_id<RequestKey>(), pack(request)}));
+}
+
+}  // namespace
+
+TEST_CASE("a user who asks without end and never reads is cut off while others are served") {
+  NEEDS_SITE();
+  const Site site(1);
+  site.as_ann(R"(yes '{"command":["true"],"hold":true}' | head -5000 | drover submit --from -)");
+  const os::Fd socket = connect_as_bob(site);
+  std::thread flood([&] {
+    while (send_all(socket, call_of(ListJobs{}))) {
+    }
+  });
+  const Ran other = site.sh(site.at("login", "ann", "drover run -- true && drover jobs | wc -l"));
+  flood.join();
+  CHECK_THAT(other.out, EndsWith("5001\n"));
+  site.ok(site.at("login", "bob", "drover run -- true"));
+}
+
+TEST_CASE("a user whose messages never end is cut off while others are served") {
+  NEEDS_SITE();
+  const Site site(1);
+  const std::string mebibyte(mebibytes(1).count, '\x01');
+  std::vector<os::Fd> sockets;
+  size_t sent = 0;
+  for (bool is_heard = true; is_heard && sockets.size() < 10;) {
+    is_heard = send_all(sockets.emplace_back(connect_as_bob(site)), std::string("\x0F\0\0\0", 4));
+    for (int part = 0; part < 200 && is_heard; ++part, ++sent) {
+      is_heard = send_all(sockets.back(), mebibyte);
+    }
+  }
+  CHECK(sent == Approx(512).margin(8));
+  site.as_ann("drover run -- true");
+
+  // ZeroMQ's own greeting, which an endless multipart message would have to follow.
+  const os::Fd multipart = connect_as_bob(site);
+  CHECK(send_all(multipart, std::string("\xFF\0\0\0\0\0\0\0\x01\x7F\x03", 11)));
+  CHECK(eventually([&] { return !send_all(multipart, mebibyte); }));
+}
+
+TEST_CASE("a user may hold only so many connections") {
+  NEEDS_SITE();
+  const Site site(0);
+  os::raise_open_file_limit();
+  std::vector<os::Fd> sockets;
+  while (sockets.size() < 4096) {
+    sockets.push_back(connect_as_bob(site));
+  }
+  CHECK(eventually([&] {
+    return site.sh(site.at("login", "bob", "drover status")).err.find("4096 commands") !=
+           std::string::npos;
+  }));
+  site.as_ann("drover status");
+  sockets.clear();
+  CHECK(eventually([&] { return site.sh(site.at("login", "bob", "drover status")).status == 0; }));
+}
+
+}  // namespace drover::test

@@ -1,0 +1,133 @@
+#include <algorithm>
+
+#include "tests/support/site.hpp"
+
+namespace drover::test {
+
+TEST_CASE("a parallel job gets all its nodes or none and pbsdsh reaches each slot") {
+  NEEDS_SITE();
+  const Site site(3);
+  site.as_ann(
+      "drover submit --property n3 --cores 4 -- sh -c 'touch started; await go'; await started");
+  site.write("job.pbs", R"(#PBS -l nodes=2:ppn=2+n3 -j oe -o out
+echo $PBS_NP $PBS_NUM_NODES $PBS_NUM_PPN $(cat $PBS_NODEFILE)
+export WORD="two words"
+pbsdsh sh -c 'echo $PBS_VNODENUM $PBS_NODENUM $(hostname) $(id -un) $PWD $WORD $(ls -d $TMPDIR | wc -l)' | sort
+pbsdsh -u -s hostname; pbsdsh -n 2 hostname; pbsdsh -c 1 hostname
+pbsdsh -h n3 sh -c 'exit 7'; echo status $?
+pbsdsh -h login true; drover-rsh login true
+seq 300000 | drover-rsh n2 cat | cksum; seq 300000 | cksum)");
+  site.as_ann("qsub job.pbs");
+  CHECK_THAT(site.as_ann("drover why 2"), Contains("queued"));
+  CHECK(site.node("n1").at("jobs") == "0");
+  site.as_ann("touch go; drover wait 2");
+  const std::string sum = site.ok("seq 300000 | cksum") + "\n";
+  CHECK(site.read("out") == R"(5 3 2 n1 n1 n2 n2 n3
+0 0 n1 ann /home/ann two words 1
+1 0 n1 ann /home/ann two words 1
+2 1 n2 ann /home/ann two words 1
+3 1 n2 ann /home/ann two words 1
+4 2 n3 ann /home/ann two words 1
+n1
+n2
+n3
+n2
+n1
+pbsdsh: task 4 exit status 7
+status 7
+pbsdsh: 'login' is not one of this job's nodes
+drover-rsh: 'login' is not one of this job's nodes; $DROVER_NODE_FILE lists them
+)" + sum + sum);
+  CHECK_THAT(site.as_ann("qstat -f 2"), Contains("exec_host = n1/0-1+n2/0-1+n3/0"));
+  CHECK_THAT(site.refused(site.at("login", "ann", "drover submit --nodes 4 -- true")),
+             Contains("only 3 of the nodes"));
+  for (const auto& [request, nodes] : {std::pair("procs=6", "n1 n1 n1 n1 n2 n2"),
+                                       {"select=3:ncpus=2:mpiprocs=1", "n1 n1 n2"},
+                                       {"select=2:ncpus=1,place=scatter", "n1 n2"}}) {
+    site.as_ann(
+        fmt::format("drover wait $(echo 'xargs < $PBS_NODEFILE' | qsub -o out -l {})", request));
+    CHECK(site.read("out") == std::string(nodes) + "\n");
+  }
+}
+
+TEST_CASE("a parallel job's script starts only once every node's prologue has passed") {
+  NEEDS_SITE();
+  Site site(1);
+  site.write(site.file_on("n1", "/../../bin/refuse"), "#!/bin/sh\nexit 2");
+  site.add_node("n2", "prologue = \"/mnt/bin/refuse\"");
+  site.as_ann("drover submit --nodes 2 --no-rerun -- sh -c 'uniq $DROVER_NODE_FILE >> ran'");
+  REQUIRE(site.node_reaches("n2", "drained"));
+  CHECK_FALSE(site.exists("ran"));
+  site.add_node("n3");
+  CHECK(site.ended("1").at("state") == "succeeded");
+  CHECK(site.read("ran") == "n1\nn3\n");
+}
+
+TEST_CASE("a plain mpirun spans the nodes with ranks that are contained and accounted and killed") {
+  NEEDS_SITE();
+  const std::string kind = GENERATE("openmpi", "mpich");
+  CAPTURE(kind);
+  Site site(1, "", "gpus = [\"t4\"]");
+  if (site.sh(fmt::format("type mpicc.{0} mpirun.{0}", kind)).status != 0) {
+    skip(kind + " is not installed");
+    return;
+  }
+  site.add_node("n2", R"(gpus = ["v100", "t4"])");
+  site.ok(fmt::format("mpicc.{} -o ranks '{}/support/mpi_ranks.c'", kind, DROVER_TEST_SOURCES));
+  site.as_ann(fmt::format(
+      "drover run --nodes 2 --cores 2 --gpus t4 --output out --error err -- mpirun.{} ./ranks",
+      kind));
+  INFO(site.read("err"));
+  CHECK(site.ok("sort out") ==
+        "rank 0 on n1: sum 6, scratch there, gpu 0\nrank 1 on n1: sum 6, scratch there, gpu 0\n"
+        "rank 2 on n2: sum 6, scratch there, gpu 1\nrank 3 on n2: sum 6, scratch there, gpu 1");
+  CHECK(std::stod(site.job("1").at("cpu_time")) >= 1.0);
+
+  site.write(
+      "job.pbs",
+      fmt::format("#PBS -l nodes=2:ppn=2 -o endless\ncd $PBS_O_WORKDIR; mpirun.{} ./ranks wait",
+                  kind));
+  site.as_ann("qsub job.pbs");
+  REQUIRE(eventually([&] { return std::ranges::count(site.read("endless"), '\n') == 4; }));
+  const std::string ranks = "pgrep -cx ranks; true";
+  CHECK(site.as_root("n2", ranks) == "2");
+  if (site.has_cgroups()) {
+    CHECK_THAT(site.as_root("n2", "cat /proc/$(pgrep -nx ranks)/cgroup"),
+               Contains("0::/drover-n2/2.1-"));
+  }
+  site.as_ann("qdel 2");
+  CHECK(site.ended("2").at("state") == "cancelled");
+  CHECK(site.as_root("n1", ranks) + site.as_root("n2", ranks) == "00");
+}
+
+TEST_CASE("a remote task's streams lose nothing when every daemon is killed under them") {
+  NEEDS_SITE();
+  const Site site(2);
+  site.write("job",
+             "#!/bin/bash\nset -o pipefail\n{ seq 100000; await go; seq 100001 200000; } | "
+             "drover-rsh n2 'touch started; cat' > copy");
+  site.as_ann("drover submit --nodes 2 job; await started");
+  site.kill("head", "server");
+  for (const char* node : {"n1", "n2"}) {
+    site.kill(node, "door");
+    site.kill(node, "agent");
+  }
+  site.write("go", "");
+  site.ok(site.at("head", "drover", "drover up"));
+  site.as_root("n1", "drover up");
+  site.as_root("n2", "drover up");
+  CHECK(site.ended("1").at("state") == "succeeded");
+  CHECK(site.job("1").at("attempts") == "1");
+  site.ok("seq 200000 | cmp - copy");
+}
+
+TEST_CASE("a rank that passes the memory limit on another node ends the job for that reason") {
+  NEEDS_SITE();
+  const Site site(2);
+  site.as_ann(
+      "drover submit --nodes 2 --mem 100M -- drover-rsh n2 'head -c 300M /dev/zero | tail -c 300M "
+      "| sleep 100'");
+  CHECK(site.ended("1").at("reason") == "memory_limit");
+}
+
+}  // namespace drover::test

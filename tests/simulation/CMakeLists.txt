@@ -1,0 +1,37 @@
+add_library(drover_simulation OBJECT EXCLUDE_FROM_ALL
+  machine.cpp main.cpp memory_disk.cpp oracle.cpp simulated_server.cpp world.cpp)
+target_link_libraries(drover_simulation PUBLIC drover_agent drover_runtime RocksDB::rocksdb)
+
+add_executable(drover-simulation EXCLUDE_FROM_ALL)
+target_link_libraries(drover-simulation PRIVATE drover_simulation)
+add_dependencies(tests drover-simulation)
+add_test(NAME "the simulated cluster keeps its promises under 500 seeds"
+         COMMAND drover-simulation 0 500)
+
+# Builds the simulation with one line of the product changed, and expects it to say `finding`.
+function(plant_bug name file sound buggy finding)
+  set(original ${PROJECT_SOURCE_DIR}/${file})
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${original})
+  file(READ ${original} source)
+  string(REPLACE "${sound}" "${buggy}" planted "${source}")
+  if(planted STREQUAL source)
+    message(FATAL_ERROR "${file} no longer has '${sound}'; plant the bug ${name} elsewhere")
+  endif()
+  file(GENERATE OUTPUT ${name}.cpp CONTENT "${planted}")
+  add_executable(simulation-with-${name} EXCLUDE_FROM_ALL ${CMAKE_CURRENT_BINARY_DIR}/${name}.cpp)
+  set_target_properties(simulation-with-${name} PROPERTIES
+    RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+  target_link_libraries(simulation-with-${name} PRIVATE drover_simulation)
+  add_dependencies(tests simulation-with-${name})
+  add_test(NAME "the simulation catches the planted bug ${name}"
+           COMMAND simulation-with-${name} 0 500)
+  set_tests_properties("the simulation catches the planted bug ${name}" PROPERTIES
+    PASS_REGULAR_EXPRESSION "failed: ${finding}")
+endfunction()
+
+plant_bug(unsynced-commit storage/store.cpp "options.sync = true" "options.sync = false"
+          "an acknowledged job was lost")
+plant_bug(early-requeue core/node.cpp "unheard_for_ < with_margin(*held)"
+          "unheard_for_ < with_margin(*held) / 3" "two attempts of job .* run at once")
+plant_bug(forgotten-allocation actors/recovery.cpp "state.planner.restore(job.spec, attempt)"
+          "(void)attempt" "over-allocated")

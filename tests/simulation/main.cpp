@@ -1,0 +1,35 @@
+// drover-simulation FIRST [COUNT] runs that many seeds. Given one seed alone, it tells what
+// happens.
+
+#include <cstdio>
+
+#include "core/text.hpp"
+#include "tests/simulation/world.hpp"
+
+int main(int argc, char** argv) try {
+  using namespace drover;
+  const auto first = parse_integer<uint64_t>(argc > 1 ? argv[1] : "");
+  const auto count = parse_integer<uint64_t>(argc > 2 ? argv[2] : "1");
+  if (!first || !count || argc > 3) {
+    std::fputs("usage: drover-simulation FIRST_SEED [COUNT]\n", stderr);
+    return 2;
+  }
+  test::World::Tally tally;
+  for (uint64_t seed = *first; seed < *first + *count; ++seed) {
+    try {
+      test::World(seed, tally, argc == 2).run();
+    } catch (const std::exception& breach) {
+      fmt::print("Seed {0} failed: {1}. Replay it with: drover-simulation {0}\n", seed,
+                 breach.what());
+      return 1;
+    }
+  }
+  fmt::print("{} passed, with\n", counted(*count, "seed"));
+  for (const auto& [what, times] : tally) {
+    fmt::print("{:>10} {}\n", times, what);
+  }
+  return 0;
+} catch (const std::exception& error) {
+  std::fputs(error.what(), stderr);
+  return 1;
+}

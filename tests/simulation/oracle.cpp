@@ -1,0 +1,113 @@
+#include "tests/simulation/oracle.hpp"
+
+namespace drover::test {
+
+void Oracle::on_acknowledged(JobNumber job, const std::string& name) {
+  ensure(acknowledged_.try_emplace(job, name).first->second == name,
+         "an acknowledged job was lost: another has its number, {}", value_of(job));
+}
+
+void Oracle::check_launch(const Machine& machine, const LaunchOrder& order, Time latest) {
+  const JobId& id = order.attempt.job;
+  const std::string name = file_name_of(order.attempt);
+  ensure(launched_.emplace(order.attempt, machine.name()).second, "attempt {} was launched twice",
+         name);
+  const JobStatus status = store_->record(id).value_or(JobStatus{});
+  ensure(status.attempts >= order.attempt.number, "attempt {} was launched before it was durable",
+         name);
+  const JobSpec spec = store_->definition(id.number).value().spec;
+  ensure(spec.rerunnable || status.losses == 0, "job {} is not rerunnable, and ran again", name);
+  licences_by_job_[id.number] = footprint_of(spec.resources).licences;
+  check_prerequisites(id, spec, latest);
+
+  for (size_t other = 1; other < order.post.shares.size(); ++other) {
+    ensure(ready_.contains({order.attempt, order.post.shares[other].node}),
+           "attempt {} started without all its nodes", name);
+  }
+  // Frozen and dying processes still take room.
+  Resources used = order.post.own().resources;
+  for (const auto& [attempt, process] : machine.processes()) {
+    used += process.order.post.own().resources;
+  }
+  ensure(used.fits_in(machine.capacity()), "over-allocated: {} has {} in use", machine.name(),
+         to_string(used));
+}
+
+void Oracle::check_prerequisites(const JobId& id, const JobSpec& spec, Time latest) const {
+  ensure(spec.start_after <= latest, "job {} started before its time", to_string(id));
+  for (const auto& [condition, parent, memberwise] : spec.dependencies) {
+    const JobStatus status =
+        store_->status({parent.number, memberwise ? id.index : parent.index}).value();
+    ensure(standing_of(status).verdict(condition) == Verdict::met,
+           "job {} started before its dependency was met", to_string(id));
+  }
+  if (spec.array && spec.array->max_running) {
+    ensure(store_->record({id.number}).value().census().on_nodes() <= *spec.array->max_running,
+           "array {} runs too many members", value_of(id.number));
+  }
+}
+
+void Oracle::check_what_executes() const {
+  std::map<JobId, uint32_t> executing;
+  Stock licences;
+  for (const Machine& machine : *machines_) {
+    for (const auto& [attempt, process] : machine.processes()) {
+      if (machine.is_executing(process)) {
+        const auto [found, is_new] = executing.try_emplace(attempt.job, attempt.number);
+        ensure(found->second == attempt.number, "two attempts of job {} run at once",
+               to_string(attempt.job));
+        licences += is_new ? licences_by_job_.at(attempt.job.number) : Stock{};
+      }
+    }
+  }
+  ensure(licences.fits_in(licences_), "over-allocated: {} in use", to_string(licences));
+}
+
+void Oracle::check_nothing_is_lost() const {
+  for (const auto& [job, name] : acknowledged_) {
+    const auto definition = store_->definition(job);
+    ensure(definition && definition->spec.name == name, "an acknowledged job was lost: {}",
+           value_of(job));
+  }
+}
+
+void Oracle::check_the_end() const {
+  using enum keys::Table;
+  check_nothing_is_lost();
+  store_->for_each_live_job([](const JobDefinition& job, const JobStatus& status) {
+    ensure(false, "job {} never ended: it is {}", value_of(job.number), to_string(status.state));
+  });
+  ensure(keys_in(live_members) + keys_in(attachments) == 0, "ended jobs left live records");
+  ensure(keys_in(definitions) == acknowledged_.size(), "a submission took effect twice");
+  Census counted;
+  for (const auto& [job, name] : acknowledged_) {
+    counted += store_->record({job}).value().census();
+  }
+  for (const QueueCensus& queue : store_->censuses()) {
+    counted -= queue.jobs;
+  }
+  ensure(counted == Census{}, "the queue's counts are wrong");
+  for (const Machine& machine : *machines_) {
+    ensure(machine.processes().empty(), "a process was left on {}", machine.name());
+    ensure(store_->node(machine.name()).value().state == NodeState::up, "{} is not up again",
+           machine.name());
+  }
+}
+
+void Oracle::check_history_is_gone() const {
+  using enum keys::Table;
+  for (const auto table : {definitions, ended_jobs, ended_members, by_user, by_queue, by_state,
+                           by_end, receipts, receipts_by_age, events}) {
+    ensure(keys_in(table) == 0, "table {} did not expire", static_cast<char>(table));
+  }
+}
+
+size_t Oracle::keys_in(keys::Table table) const {
+  size_t count = 0;
+  for (Cursor cursor = store_->view().scan(keys::Key(table)); cursor.valid(); cursor.next()) {
+    ++count;
+  }
+  return count;
+}
+
+}  // namespace drover::test

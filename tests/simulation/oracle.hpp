@@ -1,0 +1,56 @@
+#pragma once
+
+#include <list>
+#include <map>
+#include <set>
+#include <stdexcept>
+
+#include "storage/reader.hpp"
+#include "tests/simulation/machine.hpp"
+
+namespace drover::test {
+
+/// Throws, with the promise that was broken.
+template <class... Args>
+void ensure(bool holds, fmt::format_string<Args...> breach, Args&&... args) {
+  if (!holds) {
+    throw std::runtime_error(fmt::format(breach, std::forward<Args>(args)...));
+  }
+}
+
+/// Sees all of a simulated cluster, and holds it to Drover's promises.
+class Oracle {
+ public:
+  Oracle(const Reader& store, const std::list<Machine>& machines, Stock licences)
+      : store_(&store), machines_(&machines), licences_(std::move(licences)) {}
+
+  void on_acknowledged(JobNumber job, const std::string& name);
+  void on_ready(const Machine& machine, const AttemptId& attempt) {
+    ready_.emplace(attempt, machine.name());
+  }
+  /// `latest` is the furthest that the server's clock has been.
+  void check_launch(const Machine& machine, const LaunchOrder& order, Time latest);
+  void check_what_executes() const;
+  void check_nothing_is_lost() const;
+  void check_the_end() const;
+  void check_history_is_gone() const;
+
+  [[nodiscard]] const std::map<JobNumber, std::string>& acknowledged() const {
+    return acknowledged_;
+  }
+  [[nodiscard]] size_t launches() const { return launched_.size(); }
+  [[nodiscard]] size_t keys_in(keys::Table table) const;
+
+ private:
+  void check_prerequisites(const JobId& id, const JobSpec& spec, Time latest) const;
+
+  const Reader* store_;
+  const std::list<Machine>* machines_;
+  Stock licences_;
+  std::map<JobNumber, std::string> acknowledged_;
+  std::map<JobNumber, Stock> licences_by_job_;
+  std::set<std::pair<AttemptId, std::string>> launched_;
+  std::set<std::pair<AttemptId, std::string>> ready_;
+};
+
+}  // namespace drover::test

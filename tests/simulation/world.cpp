@@ -1,0 +1,365 @@
+#include "tests/simulation/world.hpp"
+
+#include <algorithm>
+
+namespace drover::test {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr int kSteps = 2500;
+constexpr uint32_t kMembers = 3;
+constexpr Duration kHistory = 1000h;
+
+}  // namespace
+
+World::World(uint64_t seed, Tally& tally, bool tells)
+    : random_(seed),
+      tally_(&tally),
+      tells_(tells),
+      policy_{.licences = {{{"solver", 2}}}},
+      oracle_(reader_, machines_, policy_.licences) {
+  const Machine::Observer observer{
+      [this](const Machine& machine, const LaunchOrder& order) {
+        note(order.post.nodes > 1 ? "launches of parallel jobs" : "launches of serial jobs",
+             file_name_of(order.attempt) + " on " + machine.name());
+        oracle_.check_launch(machine, order, latest_);
+      },
+      [this] { oracle_.check_what_executes(); },
+      [this](const Machine& machine, const AttemptId& attempt) {
+        oracle_.on_ready(machine, attempt);
+      }};
+  machines_.emplace_back("n1", std::vector<std::string>{"a", "b"}, clocks_, random_, observer);
+  machines_.emplace_back("n2", std::vector<std::string>{"b"}, clocks_, random_, observer);
+  machines_.emplace_back("n3", std::vector<std::string>{}, clocks_, random_, observer);
+}
+
+void World::run() {
+  start_server();
+  for (Machine& machine : machines_) {
+    machine.connect();
+  }
+  settle();
+  for (int step = 0; step < kSteps; ++step) {
+    clocks_.steady += Duration(random_.between(0, 30));
+    latest_ = std::max(latest_, clocks_.wall());
+    do_something();
+  }
+  heal();
+  oracle_.check_the_end();
+  ensure(server_.value().jobs_in_memory() == 0, "ended jobs stayed in memory");
+  outlive_history();
+}
+
+void World::note(std::string_view what, std::string_view detail) {
+  ++(*tally_)[what];
+  if (tells_) {
+    fmt::print("{:>7} ms  {} {}\n", clocks_.steady.count(), what, detail);
+  }
+}
+
+void World::do_something() {
+  Machine& machine = *random_.pick(machines_);
+  const uint32_t roll = random_.between(0, 999);
+  if (roll < 10) {
+    const JobSpec job = random_job();
+    call(Submit{{job}, {{job.command.environment, "content"}}});
+  } else if (roll < 15 && !oracle_.acknowledged().empty()) {
+    call(Control{static_cast<Action>(random_.between(0, 2)), any_job().first});
+  } else if (roll < 25) {
+    cause_a_fault(machine);
+  } else if (roll < 30) {
+    machine.is_cut_off = machine.is_cut_off && random_.one_in(2);
+    machine.revive();
+  } else if (roll < 40 && !server_) {
+    start_server();
+  } else if (roll < 80) {
+    machine.work(true);
+  } else if (roll < 200 && server_) {
+    machine.connect();
+    machine.beat();
+  } else {
+    move_a_message();
+    move_a_message();
+  }
+}
+
+void World::cause_a_fault(Machine& machine) {
+  switch (random_.between(0, 11)) {
+    case 0:
+      note("server crashes");
+      return crash_server();
+    case 1:
+      return disk_.fail_next_write();
+    case 2:
+    case 3:
+      note("partitions", machine.name());
+      machine.is_cut_off = true;
+      return;
+    case 4:
+    case 5:
+      note("broken connections", machine.name());
+      machine.break_connection();
+      return random_.one_in(2) ? end_session(machine) : void();
+    case 6:
+      note("agent kills", machine.name());
+      machine.kill_agent();
+      return end_session(machine);
+    case 7:
+      note("node power cuts", machine.name());
+      return machine.power_off();
+    case 8:
+      note("clock jumps");
+      clocks_.error = Duration(std::chrono::minutes(random_.between(0, 240))) - 2h;
+      return;
+    case 9:
+      note("stalls of everything");
+      clocks_.steady += Duration(random_.between(0, 12'000));
+      return;
+    case 10:
+      if (!unanswered_.empty()) {
+        note("repeated calls");
+        send(random_.pick(unanswered_)->first);
+      }
+      return;
+    default:
+      return call(
+          ManageNode{random_.one_in(3) ? NodeAction::drain : NodeAction::resume, machine.name()});
+  }
+}
+
+void World::move_a_message() {
+  if (!server_) {
+    return;
+  }
+  Machine& machine = *random_.pick(machines_);
+  if (machine.has_mail() && random_.one_in(2)) {
+    random_.one_in(2) ? hear(machine) : machine.deliver_to_agent();
+  } else {
+    server_->step(random_);
+  }
+  if (has_store_failed_) {
+    note("power cuts during a write");
+    crash_server();
+  }
+}
+
+void World::settle() {
+  for (bool has_moved = true; std::exchange(has_moved, false);) {
+    while (server_.value().step(random_)) {
+    }
+    for (Machine& machine : machines_) {
+      for (; machine.has_mail(); has_moved = true) {
+        hear(machine);
+        machine.deliver_to_agent();
+      }
+    }
+  }
+}
+
+/// With no more faults, lets every job reach its end.
+void World::heal() {
+  constexpr int kMostRounds = 1000;
+  note("healings");
+  disk_.cut_power(true);
+  if (!server_) {
+    start_server();
+  }
+  for (Machine& machine : machines_) {
+    machine.is_cut_off = false;
+    machine.revive();
+    machine.connect();
+  }
+  const auto is_busy = [&] {
+    return oracle_.keys_in(keys::Table::live_jobs) > 0 ||
+           std::ranges::any_of(machines_, [&](const Machine& machine) {
+             return !machine.processes().empty() ||
+                    reader_.node(machine.name()).value().state != NodeState::up;
+           });
+  };
+  settle();
+  for (const auto& [job, name] : std::map(oracle_.acknowledged())) {
+    call(Control{Action::release, {job}});
+  }
+  for (int round = 0; round < kMostRounds && (round == 0 || is_busy()); ++round) {
+    clocks_.steady += 500ms;
+    clocks_.error += round % 50 == 49 ? Duration(3h) : 0h;  // Past any start time.
+    for (Machine& machine : machines_) {
+      if (reader_.node(machine.name()).value().drained_for) {
+        call(ManageNode{NodeAction::resume, machine.name()});
+      }
+      machine.beat();
+      machine.work(false);
+      machine.work(false);
+    }
+    latest_ = std::max(latest_, clocks_.wall());
+    settle();
+  }
+}
+
+void World::outlive_history() {
+  const size_t receipts = oracle_.keys_in(keys::Table::receipts);
+  crash_server();
+  clocks_.steady += kHistory + kReceiptLifetime + 100h;
+  start_server();
+  settle();
+  ensure(oracle_.keys_in(keys::Table::receipts) == receipts,
+         "receipts expired before clients could retry");
+  clocks_.steady += 2 * kReceiptReprieve;
+  settle();
+  oracle_.check_history_is_gone();
+}
+
+JobSpec World::random_job() {
+  JobSpec spec{.name = fmt::format("job{}", last_call_ + 1),
+               .queue = "batch",
+               .time_limit = Duration(random_.between(1, 5000)),
+               .hold = random_.one_in(10),
+               .retries = random_.between(0, 1),
+               .rerunnable = !random_.one_in(4)};
+  Chunk chunk{.count = random_.one_in(3) ? random_.between(2, 3) : 1,
+              .amounts = {{"cores", random_.between(1, 3)}, {"memory", random_.between(0, 5)}},
+              .may_share_node = random_.one_in(4)};
+  if (random_.one_in(4)) {
+    chunk.amounts.push_back({random_.one_in(2) ? "gpus" : "gpus:b", 1});
+  }
+  spec.resources = {.chunks = {chunk}, .is_exclusive = random_.one_in(10)};
+  if (random_.one_in(4)) {
+    spec.resources.licences = {{"solver", random_.between(1, 2)}};
+  }
+  if (random_.one_in(8)) {
+    spec.start_after = clocks_.wall() + Duration(random_.between(0, 2000));
+  }
+  if (random_.one_in(3)) {
+    spec.array = ArraySpec{{{{1, kMembers}}}, random_.one_in(2) ? std::optional(2U) : std::nullopt};
+  }
+  while (random_.one_in(3) && !oracle_.acknowledged().empty()) {
+    const auto [parent, is_array] = any_job();
+    spec.dependencies.push_back({static_cast<Condition>(random_.between(0, 3)), parent,
+                                 is_array && spec.array && !random_.one_in(3)});
+  }
+  spec.command.environment = {random_.between(0, 2), 0};
+  return spec;
+}
+
+/// An acknowledged job or one of its members, and whether it is a whole array.
+std::pair<JobId, bool> World::any_job() {
+  const JobNumber job = random_.pick(oracle_.acknowledged())->first;
+  const bool is_array = reader_.record({job}).value().array.has_value();
+  if (is_array && random_.one_in(2)) {
+    return {{job, random_.between(1, kMembers)}, false};
+  }
+  return {{job}, is_array};
+}
+
+void World::call(const Request& request) {
+  unanswered_[++last_call_] = request;
+  send(last_call_);
+}
+
+void World::send(uint32_t tag) {
+  if (switchboard_) {
+    switchboard_->accept({.tag = CallTag{tag}}, {.user = "ann", .key = {tag, 0}},
+                         pack(unanswered_.at(tag)));
+    hear_replies();
+  }
+}
+
+void World::serve(const Inquiry& inquiry) {
+  const Caller& caller = inquiry.caller;
+  Request request = inquiry.request.unpack().value();
+  SimulatedServer& server = server_.value();
+  if (auto receipt = reader_.receipt(caller)) {
+    server.to_gateway(Answer{caller.request, std::move(*receipt)});
+  } else if (auto* submit = std::get_if<Submit>(&request)) {
+    server.to_queue("batch", Submission{caller, std::move(*submit), {"batch"}});
+  } else if (const auto* control = std::get_if<Control>(&request)) {
+    server.to_job(control->job.number, Instruction{caller, *control});
+  } else {
+    const ManageNode& change = std::get<ManageNode>(request);
+    server.to_node(change.node, NodeInstruction{caller, change}, kAtOnce);
+  }
+}
+
+void World::hear_replies() {
+  for (const Inquiry& inquiry : switchboard_.value().take_inquiries()) {
+    serve(inquiry);
+  }
+  for (const auto& [to, packed] : switchboard_.value().take_replies()) {
+    const Response response = packed.unpack().value();
+    const auto call = unanswered_.extract(value_of(to.tag));
+    if (const auto* submitted = std::get_if<Submitted>(&response)) {
+      note("jobs acknowledged", to_string(JobId{submitted->first}));
+      oracle_.on_acknowledged(submitted->first, std::get<Submit>(call.mapped()).jobs.front().name);
+    }
+  }
+}
+
+void World::start_server() {
+  const uint32_t lease = random_.between(0, 7);
+  policy_.lease = lease == 0 ? std::nullopt : std::optional<Duration>(lease < 3 ? 12s : 4s);
+  disk_.cut_power(true);
+  server_.emplace(store_, clocks_, policy_, kHistory,
+                  [this](const GatewayMessage& message) { on_gateway(message); });
+  switchboard_.emplace(Switchboard::Caps{});
+  for (const auto& [tag, request] : std::map(unanswered_)) {
+    send(tag);
+  }
+}
+
+void World::crash_server() {
+  server_.reset();
+  switchboard_.reset();
+  has_store_failed_ = false;
+  disk_.cut_power(random_.one_in(3));
+  for (Machine& machine : machines_) {
+    machine.break_connection();
+    machine.session.reset();
+  }
+  oracle_.check_nothing_is_lost();
+}
+
+void World::on_gateway(const GatewayMessage& message) {
+  if (const auto* answer = std::get_if<Answer>(&message)) {
+    switchboard_.value().answer(*answer);
+    hear_replies();
+  } else if (const auto* delivery = std::get_if<Delivery>(&message)) {
+    const auto machine = std::ranges::find(machines_, delivery->session, &Machine::session);
+    if (machine != machines_.end() && machine->is_session_live) {
+      ToAgent order = delivery->message.unpack().value();
+      if (const auto* stop = std::get_if<StopOrder>(&order);
+          stop != nullptr && stop->is_superseded) {
+        note("superseded attempts", file_name_of(stop->attempt) + " on " + machine->name());
+      }
+      machine->post(std::move(order));
+    }
+  }
+  has_store_failed_ = has_store_failed_ || std::holds_alternative<StoreFailed>(message);
+}
+
+void World::hear(Machine& machine) {
+  const auto greet = [&](const AgentHello& hello) {
+    end_session(machine);
+    machine.session = SessionId{++last_session_};
+    machine.is_session_live = true;
+    server_.value().to_node(machine.name(), AgentJoined{*machine.session, hello}, kAtOnce);
+    machine.post(
+        Welcome{.epoch = server_.value().epoch(), .terms = {policy_.lease}, .stamp = hello.stamp});
+  };
+  const auto pass_on = [&](const auto& report) {
+    if (machine.is_session_live) {
+      server_.value().to_node(machine.name(), report, kAtOnce);
+    }
+  };
+  if (const auto message = machine.take_for_server()) {
+    std::visit(Overloaded{greet, pass_on}, *message);
+  }
+}
+
+void World::end_session(Machine& machine) {
+  if (const auto session = std::exchange(machine.session, std::nullopt)) {
+    server_.value().to_node(machine.name(), AgentLeft{*session}, kAtOnce);
+  }
+}
+
+}  // namespace drover::test

@@ -1,0 +1,100 @@
+#include "transport/enrolment.hpp"
+
+#include "core/text.hpp"
+#include "transport/uplink.hpp"
+
+namespace drover {
+namespace {
+
+constexpr std::string_view kTokenPrefix = "drover1";
+constexpr Duration kPatience = std::chrono::seconds(15);
+
+os::Path draft_file(const ClusterFolder& folder, Port port) {
+  return credentials_file(folder, port).native() + ".next";
+}
+
+/// The keys are on disk before the server hears of them, since its answer may be lost.
+Result<Credentials> draft_credentials(const ClusterFolder& folder, Port port,
+                                      const std::string& server_key) {
+  Credentials draft =
+      load_credentials(draft_file(folder, port)).value_or(Credentials{make_key_pair()});
+  draft.server_key = server_key;
+  DROVER_CHECK(save_credentials(draft_file(folder, port), draft));
+  return draft;
+}
+
+}  // namespace
+
+std::string to_string(const JoinToken& token) {
+  return fmt::format("{},{},{},{},{}", kTokenPrefix, token.server.host, token.server.port,
+                     key_to_word(token.credentials.server_key),
+                     key_to_word(token.credentials.own.secret_key));
+}
+
+Result<JoinToken> parse_join_token(std::string_view text) {
+  const auto parts = split(trim(without_bom(text)), ',');
+  const auto port = parts.size() == 5 ? parse_integer<uint16_t>(parts[2]) : std::nullopt;
+  if (!port || parts[0] != kTokenPrefix) {
+    return fail(Fault::invalid, "that is not a whole token; copy all that 'drover token' printed");
+  }
+  JoinToken token{{std::string(parts[1]), *port}};
+  DROVER_CHECK(validate_address(parts[1]));
+  DROVER_TRY(token.credentials.server_key, key_from_word(parts[3]));
+  DROVER_TRY(token.credentials.own, key_from_word(parts[4]).and_then(key_pair_of));
+  return token;
+}
+
+Result<Enrolled> request_enrolment(const std::string& endpoint, const Credentials& credentials,
+                                   const Enrol& request) {
+  constexpr int kMostBrokenHandshakes = 3;
+  zmq::context_t context;
+  Uplink server(context, endpoint, credentials);
+  auto items = server.poll_items();
+  int broken = 0;
+  for (const auto deadline = os::steady_now() + kPatience; os::steady_now() < deadline;) {
+    if (const auto bytes = server.receive()) {
+      DROVER_TRY(ToDoor reply, decode<ToDoor>(bytes->to_string_view()));
+      if (const auto* error = std::get_if<Error>(&reply)) {
+        return tl::unexpected(*error);
+      }
+      return std::get<Enrolled>(std::move(reply));
+    }
+    const auto change = server.next_change();
+    if (!change) {
+      wait_for(items, deadline);
+    } else if (change == Uplink::Change::connected) {
+      server.send(encode(FromDoor(request)));
+    } else if (change == Uplink::Change::refused) {
+      return fail(Fault::forbidden, "the server does not know that key");
+    } else if (++broken == kMostBrokenHandshakes) {
+      return fail(Fault::unreachable,
+                  "what answers at {} cannot prove that it is the server; get a new token",
+                  endpoint);
+    }
+  }
+  return fail(Fault::unreachable, "no server answers at {}; check the address and any firewall",
+              endpoint);
+}
+
+Result<Enrolled> enrol_host(const ClusterFolder& folder, const std::string& endpoint,
+                            const Credentials& authority, const std::string& name) {
+  DROVER_TRY(const Credentials door, draft_credentials(folder, Port::door, authority.server_key));
+  DROVER_TRY(const Credentials agent, draft_credentials(folder, Port::agent, authority.server_key));
+  const Enrol request{
+      .name = name, .door_key = door.own.public_key, .agent_key = agent.own.public_key};
+  Result<Enrolled> enrolled = request_enrolment(endpoint, authority, request);
+  if (!enrolled && enrolled.error().fault == Fault::forbidden) {
+    enrolled = request_enrolment(endpoint, door, request);  // An earlier try may have got through.
+  }
+  DROVER_CHECK(enrolled);
+  for (const Port port : {Port::agent, Port::door}) {
+    std::filesystem::rename(draft_file(folder, port), credentials_file(folder, port));
+  }
+  if (enrolled->host.agent_key.empty()) {
+    std::filesystem::remove(credentials_file(folder, Port::agent));
+  }
+  DROVER_CHECK(os::sync_folder(folder.keys()));
+  return enrolled;
+}
+
+}  // namespace drover

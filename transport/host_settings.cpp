@@ -1,0 +1,122 @@
+#include "transport/host_settings.hpp"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <ranges>
+
+#include "core/cluster.hpp"
+#include "core/limits.hpp"
+#include "core/text.hpp"
+#include "os/host.hpp"
+#include "os/settings.hpp"
+
+namespace drover {
+namespace {
+
+using namespace std::chrono_literals;
+
+Result<std::string> read_if_there(const os::Path& path) {
+  return std::filesystem::exists(path) ? os::read_file(path, limits::kConfigFile)
+                                       : Result<std::string>();
+}
+
+void check(os::Settings& file, std::string_view key, const Result<>& checked) {
+  if (!checked) {
+    file.reject(key, checked.error().message);
+  }
+}
+
+std::optional<std::vector<std::string>> plain_names(os::Settings& file, std::string_view key,
+                                                    size_t most) {
+  auto names = file.texts(key);
+  if (names && names->size() > most) {
+    file.reject(key, fmt::format("there may be at most {}", most));
+  }
+  for (const std::string& name : names.value_or(std::vector<std::string>{})) {
+    check(file, key, validate_plain_name(name));
+  }
+  return names;
+}
+
+std::optional<std::string> full_path(os::Settings& file, std::string_view key) {
+  auto path = file.text(key);
+  if (path && (!path->starts_with('/') || path->size() > kibibytes(1).count)) {
+    file.reject(key, "expected a full path, of at most 1,024 bytes");
+  }
+  return path;
+}
+
+void read_node(os::Settings& file, HostSettings& host) {
+  host.slots = file.integer("slots", 1, limits::kCores);
+  host.memory = file.size("memory");
+  host.gpus = plain_names(file, "gpus", limits::kGpusPerNode);
+  host.properties = plain_names(file, "properties", limits::kNodeTraits).value_or(host.properties);
+  host.resources = file.stock("resources");
+  host.binds_cores = file.flag("bind_cores").value_or(true);
+  // A personal cluster stays inside the limits of the session that started it.
+  host.cgroup = file.text("cgroup").value_or(host.is_shared() ? "auto" : "off");
+  if (host.cgroup != "auto" && host.cgroup != "off" && !host.cgroup.starts_with('/')) {
+    file.reject("cgroup", R"(expected "auto", "off", or the full path of a cgroup)");
+  }
+  JobRules& rules = host.rules;
+  rules.allows_root = file.flag("allow_root").value_or(!host.is_shared());
+  rules.scratch = full_path(file, "scratch").value_or(rules.scratch);
+  rules.prologue = full_path(file, "prologue");
+  rules.epilogue = full_path(file, "epilogue");
+  rules.script_time = file.duration("script_time", 1s).value_or(rules.script_time);
+  host.health_check = full_path(file, "health_check");
+  host.health_interval = file.duration("health_interval", 100ms).value_or(host.health_interval);
+}
+
+}  // namespace
+
+std::string ServerAddress::endpoint(Port which) const {
+  const bool is_ipv6 = host.find(':') != std::string::npos;
+  return fmt::format("tcp://{}:{}", is_ipv6 ? "[" + host + "]" : host, port + value_of(which));
+}
+
+Result<> validate_address(std::string_view host) {
+  const auto is_usual = [](unsigned char c) {
+    return std::isalnum(c) != 0 || c == '.' || c == '-' || c == ':';
+  };
+  if (host.empty() || host.size() > limits::kName.count || !std::ranges::all_of(host, is_usual) ||
+      std::ranges::count(host, ':') == 1) {
+    return fail(Fault::invalid, "{} is not an address; write it like 10.0.0.1, with no port",
+                quote(host));
+  }
+  return {};
+}
+
+Result<HostSettings> load_host_settings(const ClusterFolder& folder) {
+  DROVER_TRY(const std::string text, read_if_there(folder.host_config()));
+  DROVER_TRY(os::Settings file, os::Settings::parse(text, folder.host_config()));
+  HostSettings host{.name = file.text("name").value_or(os::host_name()),
+                    .server_name = file.text("server_name").value_or(os::host_name()),
+                    .door_user = file.text("door_user").value_or("nobody")};
+  check(file, "name", validate_plain_name(host.name));
+  const auto port = file.integer("port", 1, UINT16_MAX - 1).value_or(kDefaultPort);
+  if (const auto address = file.text("server")) {
+    check(file, "server", validate_address(*address));
+    host.server = {*address, static_cast<uint16_t>(port)};
+  }
+  read_node(file, host);
+  DROVER_CHECK(file.finish());
+  return host;
+}
+
+Result<> change_settings(const os::Path& path, const SettingList& changes, mode_t mode) {
+  DROVER_TRY(std::string text, read_if_there(path));
+  for (const auto& [key, value] : changes | std::views::reverse) {
+    text = os::with_setting(text, key, value);
+  }
+  return os::replace_file(path, text, mode);
+}
+
+Result<> change_host_settings(const ClusterFolder& folder, const SettingList& changes,
+                              bool is_shared) {
+  return change_settings(folder.host_config(), changes,
+                         S_IRUSR | S_IWUSR | (is_shared ? S_IRGRP | S_IROTH : 0));
+}
+
+}  // namespace drover

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "core/resources.hpp"
+#include "os/job_rules.hpp"
+#include "transport/cluster_folder.hpp"
+
+namespace drover {
+
+inline constexpr uint16_t kDefaultPort = 15700;
+
+/// Where a shared cluster's server listens: for doors on `port`, and for agents on the next.
+struct ServerAddress {
+  std::string host;
+  uint16_t port = kDefaultPort;
+
+  [[nodiscard]] std::string endpoint(Port which) const;
+};
+
+Result<> validate_address(std::string_view host);
+
+/// host.toml. What it leaves out of a node's size is taken from the machine.
+struct HostSettings {
+  std::string name;
+  std::optional<ServerAddress> server;  ///< Absent: this is a personal cluster.
+  std::string server_name;
+  std::string door_user;
+
+  std::optional<uint32_t> slots;
+  std::optional<Bytes> memory;
+  std::optional<std::vector<std::string>> gpus;
+  std::vector<std::string> properties;
+  Stock resources;
+
+  bool binds_cores = true;
+  std::string cgroup;  ///< "auto", "off", or a cgroup's folder.
+  JobRules rules;
+  std::optional<std::string> health_check;
+  Duration health_interval = std::chrono::minutes(5);
+
+  [[nodiscard]] bool is_shared() const { return server.has_value(); }
+  [[nodiscard]] std::string server_endpoint(const ClusterFolder& folder, Port port) const {
+    return server ? server->endpoint(port) : folder.server_endpoint(port);
+  }
+};
+
+/// A missing file means a personal cluster, this host's name, and all of the machine.
+Result<HostSettings> load_host_settings(const ClusterFolder& folder);
+
+/// Keys with their values, as TOML.
+using SettingList = std::vector<std::pair<std::string, std::string>>;
+/// Sets these keys in a TOML file, and keeps the rest of it.
+Result<> change_settings(const os::Path& path, const SettingList& changes, mode_t mode);
+/// The users of a shared cluster read host.toml for the names in it.
+Result<> change_host_settings(const ClusterFolder& folder, const SettingList& changes,
+                              bool is_shared);
+
+}  // namespace drover

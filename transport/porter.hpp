@@ -1,0 +1,29 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "core/client_protocol.hpp"
+#include "transport/cluster_folder.hpp"
+
+namespace drover {
+
+/// The one part of a door that keeps its privilege: a small process that does nothing but start the
+/// helper for files as a given user. It ends when the door does.
+class Porter {
+ public:
+  /// Forks, so call it before any thread starts or any key is read.
+  static Result<Porter> start(const ClusterFolder& folder, bool allows_root);
+
+  void summon(const std::string& user) const;
+  /// Readable when next_failure() has one.
+  [[nodiscard]] int descriptor() const { return socket_.get(); }
+  [[nodiscard]] std::optional<SummonFailed> next_failure() const;
+
+ private:
+  explicit Porter(os::Fd socket) : socket_(std::move(socket)) {}
+
+  os::Fd socket_;
+};
+
+}  // namespace drover
