@@ -156,21 +156,22 @@ void Floor::set(const NodeRecord& node, const Resources& room) {
   room_.nodes.set(position, room);
 }
 
-std::string Floor::shortfall(const Footprint& job) const {
+std::string Floor::shortfall(const Footprint& job, std::string_view suffix) const {
   for (const auto& [licence, wanted] : job.licences.amounts) {
     if (const uint64_t there = room_.licences.of(licence); wanted > there) {
-      return fmt::format("there are {} of the licence {}", there, licence);
+      return fmt::format("there are {} of the licence {}{}", there, licence, suffix);
     }
   }
   for (const Part& part : job.parts) {
-    if (auto text = shortfall(part, job.is_exclusive)) {
+    if (auto text = shortfall(part, job.is_exclusive, suffix)) {
       return std::move(*text);
     }
   }
-  return "too few nodes have that much";
+  return fmt::format("too few nodes have that much{}", suffix);
 }
 
-std::optional<std::string> Floor::shortfall(const Part& part, bool is_exclusive) const {
+std::optional<std::string> Floor::shortfall(const Part& part, bool is_exclusive,
+                                            std::string_view suffix) const {
   std::optional<Resources> largest;
   uint32_t suitable = 0;
   for (size_t node = 0; node < nodes_.size(); ++node) {
@@ -182,18 +183,19 @@ std::optional<std::string> Floor::shortfall(const Part& part, bool is_exclusive)
     }
   }
   if (!largest) {
-    return fmt::format("no node is {}", printable(join(part.properties, " and ")));
+    return fmt::format("no node has the name or property {}",
+                       printable(join(part.properties, " and ")));
   }
   if (suitable == 0 && part.each.fits_in(*largest)) {
     return "every such node has a job";
   }
   if (suitable == 0) {
     largest->memory = part.each.memory.count == 0 ? Bytes{} : largest->memory;
-    return fmt::format("no node has that much (the most is {})", to_string(*largest));
+    return fmt::format("no node has that much{} (the most is {})", suffix, to_string(*largest));
   }
   if (suitable < part.count && !part.may_share_node) {
-    return fmt::format("only {} of the nodes {} that much", suitable,
-                       suitable == 1 ? "has" : "have");
+    return fmt::format("only {} of the nodes {} that much{}", suitable,
+                       suitable == 1 ? "has" : "have", suffix);
   }
   return std::nullopt;
 }

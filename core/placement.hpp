@@ -38,13 +38,15 @@ class Floor {
   [[nodiscard]] bool has_room_for(const Footprint& job) const {
     return place(job, room_, nodes_).has_value();
   }
-  /// Why the job does not fit: the first of its wishes that these nodes cannot meet.
-  [[nodiscard]] std::string shortfall(const Footprint& job) const;
+  /// Why the job does not fit: the first of its wishes that these nodes cannot meet. `suffix`
+  /// follows each amount, as in "that much free".
+  [[nodiscard]] std::string shortfall(const Footprint& job, std::string_view suffix = "") const;
   [[nodiscard]] const std::vector<NodeRecord>& nodes() const { return nodes_; }
   [[nodiscard]] const Room& room() const { return room_; }
 
  private:
-  [[nodiscard]] std::optional<std::string> shortfall(const Part& part, bool is_exclusive) const;
+  [[nodiscard]] std::optional<std::string> shortfall(const Part& part, bool is_exclusive,
+                                                     std::string_view suffix) const;
 
   std::vector<NodeRecord> nodes_;
   std::unordered_map<std::string, size_t> position_by_name_;

@@ -247,7 +247,7 @@ std::string to_string(const Footprint& footprint) {
                                          : counted(part.count, "node") + " with ");
     }
     if (!part.properties.empty()) {
-      text += fmt::format(" on a node that is {}", printable(join(part.properties, " and ")));
+      text += fmt::format(" ({})", printable(join(part.properties, " and ")));
     }
     parts.push_back(std::move(text));
   }

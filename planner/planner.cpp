@@ -175,15 +175,14 @@ Planner::Reservation Planner::reserve(const Footprint& head) const {
     future.licences = Stock(capacity_.licences) -= licences_used;
     seats = place(head, future, nodes_);
   }
-  // Jobs with no limit end in an order that nobody knows, so nothing is known to be spare then.
-  const bool is_known = reservation.time != kNever;
+  // Jobs with no limit end in an order that nobody knows, so only what is free now is sure to be
+  // then.
+  const Room& sure = reservation.time == kNever ? free_ : future;
   for (const auto& [node, resources, slots] : seats.value()) {
-    reservation.spare[node] = is_known ? future.nodes.of(node).less(resources) : Resources{};
+    reservation.spare[node] = sure.nodes.of(node).less(resources);
   }
-  reservation.spare_licences = capacity_.licences;
-  for (const auto& [licence, wanted] : head.licences.amounts) {
-    reservation.spare_licences.set(licence, is_known ? future.licences.of(licence) - wanted : 0);
-  }
+  reservation.spare_licences = sure.licences;
+  reservation.spare_licences -= head.licences;
   return reservation;
 }
 

@@ -150,7 +150,7 @@ class Explainer {
       result_.cause =
           empty.nodes().empty()
               ? "No node is up. 'drover nodes' shows why, and 'drover up' starts the agent."
-              : fmt::format("It needs {}, and of the nodes that are up {}.", to_string(asked),
+              : fmt::format("It needs {}, but among the nodes that are up, {}.", to_string(asked),
                             empty.shortfall(asked));
       result_.forecast = "no node can take it";
       return;
@@ -170,8 +170,8 @@ class Explainer {
           "It would fit now, but a job ahead of it is promised that room, and it might not end in "
           "time. A shorter time limit could let it start sooner.";
     } else {
-      result_.cause = fmt::format("It needs {}, and of what is free {}.", to_string(asked),
-                                  free.shortfall(asked));
+      result_.cause =
+          fmt::format("It needs {}, but {}.", to_string(asked), free.shortfall(asked, " free"));
     }
   }
 

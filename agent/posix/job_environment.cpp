@@ -84,6 +84,8 @@ void add_mpi(Variables& variables, const Assignment& assignment, const Placehold
                   {"OMPI_MCA_orte_leave_session_attached", "1"},
                   {"OMPI_MCA_orte_keep_fqdn_hostnames", "1"},
                   {"OMPI_MCA_if_base_do_not_resolve", "1"},
+                  // The launcher passes the variables on, and keeps each node's TMPDIR and GPUs.
+                  {"HYDRA_ENV", "none"},
                   {"HYDRA_HOST_FILE", values.node_file},
                   {"HYDRA_LAUNCHER", "rsh"},
                   {"HYDRA_LAUNCHER_EXEC", launcher}});

@@ -219,7 +219,7 @@ TEST_CASE("holds and dependencies and allocations survive a restart") {
   REQUIRE(cluster.reaches("1", "running"));
   cluster.kill("server", SIGKILL);
   cluster.ok("drover up");
-  CHECK_THAT(cluster.ok("drover why 4"), Contains("0 cores free"));
+  CHECK_THAT(cluster.ok("drover why 4"), Contains("the most is 0 cores"));
   CHECK(cluster.state("3") == "waiting");
   cluster.write("go", "");
   cluster.ok("drover wait 1 3 4 5");

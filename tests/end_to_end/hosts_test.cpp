@@ -8,14 +8,15 @@ TEST_CASE("a node joins with one command and reports what it has") {
   Site site(0);
   site.boot("n1");
   site.write("machine.xml", R"(<?xml version="1.0" encoding="UTF-8"?>
+<!DOCTYPE topology SYSTEM "hwloc2.dtd">
 <topology version="2.0">
 <object type="Machine" os_index="0" cpuset="0x3" complete_cpuset="0x3" allowed_cpuset="0x3" nodeset="0x1" complete_nodeset="0x1" allowed_nodeset="0x1">
 <info name="OSName" value="Linux"/><info name="Architecture" value="aarch64"/>
 <object type="NUMANode" os_index="0" cpuset="0x3" complete_cpuset="0x3" nodeset="0x1" complete_nodeset="0x1" local_memory="1073741824"/>
 <object type="Package" os_index="0" cpuset="0x1" complete_cpuset="0x1" nodeset="0x1" complete_nodeset="0x1"><object type="PU" os_index="0" cpuset="0x1" complete_cpuset="0x1" nodeset="0x1" complete_nodeset="0x1"/></object>
 <object type="Package" os_index="1" cpuset="0x2" complete_cpuset="0x2" nodeset="0x1" complete_nodeset="0x1"><object type="PU" os_index="1" cpuset="0x2" complete_cpuset="0x2" nodeset="0x1" complete_nodeset="0x1"/></object>
-<object type="PCIDevice" pci_busid="0000:03:00.0" pci_type="0300 [1a03:2000] [0000:0000] 00"/>
-<object type="PCIDevice" pci_busid="0000:f7:00.0" pci_type="0302 [10de:20b2] [0000:0000] a1"><info name="PCIDevice" value="GA100 [A100 SXM4 80GB]"/></object>
+<object type="PCIDev" pci_busid="0000:03:00.0" pci_type="0300 [1a03:2000] [0000:0000] 00"/>
+<object type="PCIDev" pci_busid="0000:f7:00.0" pci_type="0302 [10de:20b2] [0000:0000] a1"><info name="PCIDevice" value="GA100 [A100 SXM4 80GB]"/></object>
 </object></topology>)");
   site.write("token", site.as_manager("drover token") + "\r\n");
   site.as_root("n1", "HWLOC_XMLFILE=$PWD/machine.xml drover join --name gpu-1 - < token");
@@ -107,7 +108,9 @@ TEST_CASE("one host can be the server and a node and a node may run without root
   NEEDS_SITE();
   Site site(0);
   site.boot("solo");
-  site.as_root("solo", "drover server init --also-node --allow-root && drover run -- true");
+  site.as_root(
+      "solo",
+      "drover server init --also-node --allow-root && drover run --output /dev/null -- true");
   CHECK_THAT(site.ok(site.at("solo", "bob", "drover run -- id -un")), Contains("\nbob\n"));
   CHECK_THAT(site.refused(site.at("solo", "root", "drover server init")),
              Contains("holds a cluster already"));

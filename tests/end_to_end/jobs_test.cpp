@@ -36,7 +36,7 @@ TEST_CASE("a job inherits no descriptor or signal setting from the daemons") {
   CHECK(cluster.ok("drover logs 1") == "0\n1\n2\n3");  // The last is ls's own.
   CHECK_THAT(cluster.ok("drover logs 2"), Matches(R"(SigBlk:\s+0+\s+SigIgn:\s+0+)"));
   CHECK_THAT(cluster.ok("drover logs 3"),
-             Contains("HOME=") && !Contains("SECRET") && !Contains("DROVER_DIR"));
+             Contains("HOME=") && !Contains("SECRET") && !Contains("TERM"));
 }
 
 TEST_CASE("output goes to the files asked for") {

@@ -62,9 +62,10 @@ TEST_CASE("site resources and licences and whole nodes are never shared out twic
   CAPTURE(first, second);
   box.ok("drover submit " + first +
          " -- sh -c 'touch started; await go'; await started; echo true | qsub -l " + second);
-  CHECK_THAT(box.ok("drover why 2"), Contains("queued") && Contains("of what is free"));
+  CHECK_THAT(box.ok("drover why 2"), Contains("queued") && Contains("It needs"));
   box.ok("touch go; drover wait 1 2");
-  CHECK_THAT(box.refused("drover submit --property slow -- true"), Contains("no node is slow"));
+  CHECK_THAT(box.refused("drover submit --property slow -- true"),
+             Contains("no node has the name or property slow"));
   CHECK_THAT(box.refused("drover submit --licence matlab=3 -- true"),
              Contains("there are 2 of the licence"));
 }

@@ -120,15 +120,15 @@ TEST_CASE("qsub refuses by name with Torque's exit codes") {
       {"-l walltime", 1, "name=value"},
       {"-l nodes=1 -l ncpus=2", 4, "keep one"},
       {"-l nodes=1:ppn=64", 190, "can never run"},
-      {"-l nodes=2", 2, "multi-node jobs are not supported"},
+      {"-l nodes=2", 190, "only 1 of the nodes"},
       {"-l nodes=1:gpus=1", 189, "'gpus'"},
-      {"-l nodes=1:bigmem", 2, "'bigmem'"},
+      {"-l nodes=1:bigmem", 190, "property bigmem"},
       {"-l qos=high", 2, "qos is not supported"},
       {"-N 'open", 1, "never closed"},
       {"-q", 2, "needs a value"},
       {"-y", 2, "'-y' is not an option"},
-      {"-I", 2, "-I: an interactive job is not supported"},
-      {"-W stagein=a@b:c", 2, "'stagein' is not supported"},
+      {"-I", 2, "must be a terminal"},
+      {"-W stagein=a@b:c", 2, "staged only from and to the host"},
       {"-W depend=beforeok:1", 2, "'beforeok' is not supported"},
       {"-W depend=afterok:99", 208, "Invalid Job Dependency"},
       {"-q nowhere", 172, "qsub: submit error (Unknown queue"},
@@ -235,7 +235,7 @@ TEST_CASE("qsub refuses what it would otherwise drop or wait for") {
   CHECK_THAT(box.refused(R"(printf '#DROVER --cores 2\ntrue' | qsub)"),
              Contains("does not read #DROVER"));
   CHECK_THAT(box.refused(R"(printf '#SBATCH -c 2\ntrue' | qsub)"), Contains("#SBATCH directives"));
-  CHECK_THAT(box.refused("qsub -I"), Contains("an interactive job is not supported"));
+  CHECK_THAT(box.refused("qsub -X"), Contains("forwarding X11 is not supported"));
 }
 
 TEST_CASE("memory per core follows the cores that the command line gives") {

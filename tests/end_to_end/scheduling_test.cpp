@@ -26,9 +26,9 @@ TEST_CASE("jobs share a node by cores and by memory") {
   cluster.ok("for i in 1 2; do drover submit --mem 3.5G -- await go; done");
   cluster.ok("drover submit --mem 2G -- true");
   REQUIRE(cluster.reaches("2", "running"));
-  CHECK_THAT(cluster.ok("drover why 3"), Contains("needs 1 core and 2G") &&
-                                             Contains("2 cores and 1G of memory free") &&
-                                             Contains("time limit"));
+  CHECK_THAT(cluster.ok("drover why 3"),
+             Contains("needs 1 core and 2G") &&
+                 Contains("free (the most is 2 cores and 1G of memory)") && Contains("time limit"));
   CHECK(parse_list(cluster.ok("drover nodes --json")).at(0).at("cores_used") == "2");
   cluster.write("go", "");
   cluster.ok("drover wait 3");

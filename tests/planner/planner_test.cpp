@@ -107,7 +107,7 @@ class NaivePlanner {
           !nodes.empty() && (!best || job.end < best->time)) {
         best = Promise{job.end};
         for (const size_t node : nodes) {
-          best->spare[node] = job.end == kNever ? Resources{} : room(node, job.end).less(part.each);
+          best->spare[node] = room(node, job.end == kNever ? Time::min() : job.end).less(part.each);
         }
       }
     }

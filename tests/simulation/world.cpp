@@ -162,6 +162,11 @@ void World::heal() {
   constexpr int kMostRounds = 1000;
   note("healings");
   disk_.cut_power(true);
+  while (server_ && server_->step(random_)) {  // A write may just have failed.
+  }
+  if (has_store_failed_) {
+    crash_server();
+  }
   if (!server_) {
     start_server();
   }

@@ -118,13 +118,15 @@ void Site::boot(const std::string& host) {
   Host& own = entry->second;
   own.holder = start_tethered(fmt::format(
       "{}exec setpriv --pdeathsig KILL unshare --net --uts --ipc --cgroup --pid --mount-proc "
-      "--kill-child {} {} {} {}",
+      "--kill-child {} {} {} {} 2>{}",
       has_cgroups()
           ? fmt::format("mkdir -p {0}; echo $$ > {0}/cgroup.procs; ", (cgroup_ / host).string())
           : "",
       shell_word(DROVER_TEST_SOURCES "/support/boot-host"), host, root().string(),
-      shell_word(os::sibling_program("").native())));
-  REQUIRE(appears(file_on(host, "/booted")));
+      shell_word(os::sibling_program("").native()), file_on(host, "/boot.log").string()));
+  const bool has_booted = appears(file_on(host, "/booted"));
+  INFO(read(file_on(host, "/boot.log")));
+  REQUIRE(has_booted);
   own.init = std::stoi(ok(fmt::format("pgrep -P {}", own.holder)));
   ok(
       fmt::format("nsenter -t {0} -n ip link add port{1} up master switch type veth peer eth0 "

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "core/job_status.hpp"
+#include "core/placement.hpp"
+
+namespace drover::test {
+
+inline void insist(bool holds) {
+  if (!holds) {
+    std::abort();
+  }
+}
+
+/// Does with a job what the server would. Whatever is valid must get no more than there is, and no
+/// less than it asked for.
+inline void admit(JobSpec spec) {
+  if (!validate(spec)) {
+    return;
+  }
+  if (!spec.resources.total(kCores)) {
+    spec.resources.set_per_node(kCores, 1);
+  }
+  insist(initial_status({.spec = spec}).census().total() == spec.size());
+  const Footprint job = footprint_of(spec.resources);
+  if (std::ranges::any_of(job.parts, [](const Part& part) { return part.each.cores == 0; })) {
+    return;
+  }
+  Resources size{8, mebibytes(8192), {{{"scratch", 100}}}};
+  size.add("gpus:a100", 2);
+  Floor floor({{{"matlab", 2}}});
+  for (const char* name : {"n1", "n2", "n3"}) {
+    floor.set({.name = name, .capacity = size, .facts = {.properties = {"fast"}}}, size);
+  }
+  const auto seats = place(job, floor.room(), floor.nodes());
+  if (!seats) {
+    insist(!to_string(job).empty() && !floor.shortfall(job).empty());
+    return;
+  }
+  Resources given;
+  for (const Seat& seat : *seats) {
+    insist(seat.resources.fits_in(size));
+    given += seat.resources;
+  }
+  insist(given.cores >= spec.resources.total(kCores) &&
+         given.others.of(kGpus) >= spec.resources.total(kGpus));
+}
+
+}  // namespace drover::test

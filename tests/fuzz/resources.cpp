@@ -1,0 +1,31 @@
+#include "cli/pbs/resource_list.hpp"
+#include "tests/fuzz/admission.hpp"
+
+namespace drover::test {
+namespace {
+
+void fuzz(std::string_view text) {
+  (void)parse_gpus(text);
+  (void)parse_size(text).map(format_size);
+  (void)parse_duration(text).map(format_duration);
+  if (const auto array = parse_array(text)) {
+    insist(parse_array(to_string(*array)).value().indexes.ranges == array->indexes.ranges);
+  }
+  cli::Draft draft{
+      .spec = {.name = "job", .command = {.arguments = {"true"}, .directory = "/", .output = "/"}}};
+  cli::pbs::ResourceList list;
+  std::vector<std::string> warnings;
+  if (list.add({'l', std::string(text), "-l"}) && list.apply_all_but_memory(draft) &&
+      list.apply_memory(draft.spec, warnings)) {
+    admit(draft.spec);
+  }
+}
+
+}  // namespace
+
+}  // namespace drover::test
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  drover::test::fuzz({reinterpret_cast<const char*>(data), size});
+  return 0;
+}
