@@ -1,20 +1,32 @@
 #include "actors/actor_system.hpp"
 
-#include <malloc.h>
-
-#include <algorithm>
-#include <atomic>
 #include <caf/actor_system.hpp>
 #include <caf/actor_system_config.hpp>
 #include <caf/event_based_actor.hpp>
 #include <caf/scheduler/abstract_coordinator.hpp>
 #include <caf/send.hpp>
+#include <malloc.h>
+
+#include <algorithm>
+#include <atomic>
 #include <thread>
+
+#include "actors/hand_over.hpp"
 
 namespace drover {
 namespace {
 
 constexpr Bytes kBulkMessage = mebibytes(4);
+
+/// What an actor does, with all its state.
+struct Role {
+  explicit Role(std::function<void(std::string)> work) : handler(std::move(work)) {}
+  Role(const Role&) = delete;
+  Role& operator=(const Role&) = delete;
+  ~Role() { hand_over::take(this); }
+
+  std::function<void(std::string)> handler;
+};
 
 struct Config : caf::actor_system_config {
   Config() {
@@ -31,14 +43,18 @@ struct Config : caf::actor_system_config {
 
 struct Mailbox::Actor {
   caf::actor handle;
+  Role* role = nullptr;
 };
 
 void Mailbox::send(std::string bytes, Duration delay) const {
-  if (delay > Duration::zero()) {
-    caf::delayed_anon_send(actor_->handle, delay, std::move(bytes));
-  } else {
-    caf::anon_send(actor_->handle, std::move(bytes));
-  }
+  hand_over::give(actor_->role);
+  hand_over::unwatched([&] {
+    if (delay > Duration::zero()) {
+      caf::delayed_anon_send(actor_->handle, delay, std::move(bytes));
+    } else {
+      caf::anon_send(actor_->handle, std::move(bytes));
+    }
+  });
 }
 
 struct ActorSystem::Impl {
@@ -85,16 +101,27 @@ void ActorSystem::halt() {
 }
 
 Mailbox ActorSystem::spawn_bytes(Thread thread, std::function<void(std::string)> handler) {
+  const auto role = std::make_shared<Role>(std::move(handler));
   // `impl` is an argument, because CAF 0.17 dereferences a null pointer when there is none.
-  auto behaviour = [handler = std::move(handler)](caf::event_based_actor* /*self*/,
-                                                  Impl* impl) -> caf::behavior {
-    return {[impl, handler](std::string& bytes) { impl->run(handler, std::move(bytes)); }};
+  const auto behaviour = [role](caf::event_based_actor* /*self*/, Impl* impl) {
+    caf::behavior on_message;
+    hand_over::unwatched([&] {
+      on_message = {[impl, role](std::string& bytes) {
+        hand_over::take(role.get());
+        impl->run(role->handler, std::move(bytes));
+        hand_over::give(role.get());
+      }};
+    });
+    return on_message;
   };
+  caf::actor handle;
+  hand_over::give(role.get());
+  hand_over::unwatched([&] {
+    handle = thread == Thread::own ? impl_->system.spawn<caf::detached>(behaviour, impl_.get())
+                                   : impl_->system.spawn<caf::lazy_init>(behaviour, impl_.get());
+  });
   Mailbox mailbox;
-  mailbox.actor_ = std::make_shared<Mailbox::Actor>(
-      Mailbox::Actor{thread == Thread::own
-                         ? impl_->system.spawn<caf::detached>(std::move(behaviour), impl_.get())
-                         : impl_->system.spawn<caf::lazy_init>(std::move(behaviour), impl_.get())});
+  mailbox.actor_ = std::make_shared<Mailbox::Actor>(Mailbox::Actor{std::move(handle), role.get()});
   return mailbox;
 }
 

@@ -182,10 +182,10 @@ Result<std::optional<NodeRecord>> await_host(const ClusterFolder& folder, Starte
     }
     std::this_thread::sleep_for(kGlance);
   }
-  return fail(
-      Fault::unreachable,
-      "the server has not heard from this host in {}; its daemons keep trying, and log to {}",
-      format_duration(patience), folder.path().string());
+  return fail(Fault::unreachable,
+              "the server has not heard from this host in {}; its daemons keep trying, and log to "
+              "{}. If the server has a new key, run 'drover keys trust'",
+              format_duration(patience), folder.path().string());
 }
 
 }  // namespace

@@ -8,12 +8,50 @@
 #include "cli/terminal.hpp"
 #include "core/limits.hpp"
 #include "core/placeholders.hpp"
+#include "core/staging.hpp"
 #include "core/text.hpp"
 #include "transport/crypto.hpp"
 
 namespace drover::cli {
 
 namespace fs = std::filesystem;
+
+namespace {
+
+Result<> check_staging(const JobSpec& spec) {
+  const auto clash = [](const std::string& target) {
+    return fail(Fault::conflict,
+                "two files would be staged to {}; give one another name, after a colon",
+                quote(target));
+  };
+  // Otherwise something else may be about to make the files.
+  const bool starts_now = spec.dependencies.empty() && !spec.hold && !spec.start_after;
+  std::set<os::Path> targets;
+  for (const auto& [target, source] : spec.command.stage_in) {
+    if (std::error_code ignored;
+        starts_now && source.find('{') == std::string::npos && !fs::exists(source, ignored)) {
+      return fail(Fault::system, "there is no {} to stage in", quote(source));
+    }
+    if (!targets.insert(os::Path(target).lexically_normal()).second) {
+      return clash(target);
+    }
+  }
+  targets.clear();
+  for (const auto& [source, target] : spec.command.stage_out) {
+    const std::string names =
+        has_wildcard(source) ? os::Path(target) / os::Path(source).filename() : os::Path(target);
+    if (spec.size() > 1 && !uses_placeholder(names, "index") && !uses_placeholder(names, "id")) {
+      return fail(Fault::conflict, "every member would stage out to {}; put {{index}} in that name",
+                  quote(names));
+    }
+    if (!targets.insert(os::Path(names).lexically_normal()).second) {
+      return clash(names);
+    }
+  }
+  return {};
+}
+
+}  // namespace
 
 Result<Submitter> Submitter::here() {
   Submitter submitter{.account = os::own_account(), .host = os::host_name(), .now = os::now()};
@@ -55,6 +93,20 @@ Result<std::string> Submitter::existing_folder(const os::Path& path) const {
   return literal_template(absolute.native());
 }
 
+Transfer staged_out(const os::Path& source, const os::Path& target, const Submitter& submitter) {
+  if (has_wildcard(source.native())) {
+    return {source, target.has_filename() ? target : target.parent_path()};
+  }
+  // Any other placeholder stays, so that no folder is found.
+  const std::string as_of_now =
+      target.native().starts_with("{home}")
+          ? submitter.account.home + target.native().substr(std::size("{home}") - 1)
+          : target.native();
+  std::error_code ignored;
+  const bool is_folder = !target.has_filename() || fs::is_directory(as_of_now, ignored);
+  return {source, is_folder ? target / source.filename() : target};
+}
+
 Result<> Bundle::add(Draft draft) {
   if (submit_.jobs.size() == limits::kJobsPerSubmission) {
     return fail(Fault::over_limit, "one submission may hold {} jobs; send the rest in another",
@@ -70,16 +122,9 @@ Result<> Bundle::add(Draft draft) {
     command.script = scripts_.at(draft.script);
   }
   DROVER_CHECK(validate(draft.spec));
+  DROVER_CHECK(check_staging(draft.spec));
   for (const Transfer& transfer : command.stage_out) {
     warn_if_folder_is_missing(transfer.on_submit_host);
-  }
-  for (const auto& [on_node, source] : command.stage_in) {
-    // An earlier job may be about to make it.
-    if (std::error_code ignored; draft.spec.dependencies.empty() && !draft.spec.hold &&
-                                 !draft.spec.start_after && source.find('{') == std::string::npos &&
-                                 !fs::exists(source, ignored)) {
-      return fail(Fault::system, "there is no {} to stage in", quote(source));
-    }
   }
   warn_if_folder_is_missing(command.output);
   warn_if_folder_is_missing(command.error.value_or(command.output));
@@ -93,9 +138,10 @@ void Bundle::warn_if_folder_is_missing(const std::string& path) {
   if (std::error_code ignored; !has_warned_of_folder_ && !folder.empty() &&
                                folders_seen_.insert(folder).second &&
                                !fs::is_directory(folder, ignored)) {
-    warn(fmt::format(
-        "the folder {} does not exist; create it before the job starts, or the job will fail",
-        quote(folder)));
+    warn(
+        fmt::format("the folder {} does not exist; create it before the job starts, or its output "
+                    "cannot go there",
+                    quote(folder)));
     has_warned_of_folder_ = true;
   }
 }

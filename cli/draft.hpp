@@ -16,6 +16,10 @@ namespace drover::cli {
 /// The PATH of a job that inherits none.
 inline constexpr std::string_view kPlainPath = "/usr/local/bin:/usr/bin:/bin";
 
+inline bool is_set_by_node(std::string_view variable) {
+  return variable == "TMPDIR" || variable == "CUDA_VISIBLE_DEVICES";
+}
+
 /// Who is submitting, and from where.
 struct Submitter {
   os::Account account;
@@ -31,6 +35,9 @@ struct Submitter {
   /// A template for this folder, made absolute. It must exist.
   [[nodiscard]] Result<std::string> existing_folder(const os::Path& path) const;
 };
+
+/// As with cp, a target that is a folder gets the file inside it. Both paths are templates.
+Transfer staged_out(const os::Path& source, const os::Path& target, const Submitter& submitter);
 
 /// A job as a dialect puts it together.
 struct Draft {

@@ -261,6 +261,9 @@ Result<Exit> rotate_server_key(Format format) {
   }
   const KeyPair key = make_key_pair();
   DROVER_CHECK(stop(folder, Daemon::server));
+  DROVER_TRY(KeyList admitted, load_key_list(folder));
+  admitted.invitations.clear();  // Their tokens hold the old key.
+  DROVER_CHECK(save_key_list(folder, admitted));
   DROVER_CHECK(save_server_key(folder, key));
   const std::string word = key_to_word(key.public_key);
   print(format == Format::json

@@ -74,6 +74,9 @@ Result<> add_variable(Draft& draft, Value setting, const Submitter& submitter) {
   if (!value) {
     return fail(Fault::invalid, "{} is not set here; write NAME=value", quote(name));
   }
+  if (is_set_by_node(name)) {
+    return fail(Fault::conflict, "the node sets {}; change it inside the job if you must", name);
+  }
   draft.added.variables.push_back({std::string(name), *value});
   return {};
 }
@@ -132,12 +135,15 @@ Result<> add_transfer(Draft& draft, Value text, const Submitter& submitter) {
       (!target.has_filename() && (source.filename() == "." || source.filename() == ".."))) {
     return fail(Fault::invalid, "{} names no file; write PATH, or PATH:NEW_NAME", quote(text));
   }
-  target = target.has_filename() ? target : target / source.filename();
-  const std::string here = kIsInward ? source : target;
-  const bool is_at_home = here.starts_with("~/");
-  const os::Path base = is_at_home ? os::Path(submitter.account.home) : submitter.directory;
-  const Transfer transfer{kIsInward ? target : source, os::Path(literal_template(base.native())) /
-                                                           here.substr(is_at_home ? 2 : 0)};
+  const auto here = [&](const std::string& path) {
+    const bool is_at_home = path.starts_with("~/");
+    const os::Path base = is_at_home ? os::Path(submitter.account.home) : submitter.directory;
+    return os::Path(literal_template(base.native())) / path.substr(is_at_home ? 2 : 0);
+  };
+  const Transfer transfer =
+      kIsInward
+          ? Transfer{target.has_filename() ? target : target / source.filename(), here(source)}
+          : staged_out(source, here(target), submitter);
   Command& command = draft.spec.command;
   (kIsInward ? command.stage_in : command.stage_out).push_back(transfer);
   command.directory = command.directory.empty() ? kScratch : command.directory;
@@ -310,7 +316,8 @@ void finish_native(Draft& draft, const Submitter& submitter) {
 std::span<const JobOption> job_options() { return kOptions; }
 
 const JobOption* find_job_option(std::string_view name) {
-  const auto* found = std::ranges::find(kOptions, name, &JobOption::name);
+  const auto* found =
+      std::ranges::find(kOptions, name == "license" ? "licence" : name, &JobOption::name);
   return found == kOptions.end() ? nullptr : found;
 }
 

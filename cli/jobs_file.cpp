@@ -60,7 +60,7 @@ Result<> add_choices(const std::string& key, const Json& value, std::vector<Choi
     return fail(Fault::invalid, "{} is not a key; use command, script, args or an option of submit",
                 quote(key));
   }
-  const bool repeats = name == "env" || name == "resource" || name == "licence" ||
+  const bool repeats = name == "env" || name == "resource" || option->name == "licence" ||
                        name == "property" || name.starts_with("after-") ||
                        name.starts_with("stage-");
   const auto add = [&](const Json& item, const std::string& prefix) -> Result<> {

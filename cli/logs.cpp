@@ -141,6 +141,19 @@ Result<> follow_job(Client& client, JobView job) {
   return {};
 }
 
+/// Returns false if the files have been fetched before.
+Result<bool> move_kept(RemoteFiles files, const os::Path& to) {
+  if (const auto listed = files.read(Item::kept, 0, "", 0); !listed) {
+    return listed.error().fault == Fault::system ? Result<bool>(false)
+                                                 : tl::unexpected(listed.error());
+  }
+  std::error_code ignored;  // The download then says why.
+  std::filesystem::create_directories(to.parent_path(), ignored);
+  DROVER_CHECK(files.download(Item::kept, 0, to));
+  DROVER_CHECK(files.discard_kept());
+  return true;
+}
+
 Result<std::string> read_whole(Tail tail, const JobView& job) {
   std::string text;
   DROVER_CHECK(tail.copy(job, [&](std::string_view bytes) -> Result<> {
@@ -212,40 +225,39 @@ Result<Exit> logs(const JobId& id, bool follow, Format format) {
 
 Result<Exit> fetch(const JobId& id, const std::optional<std::string>& folder, Format format) {
   DROVER_TRY(Client client, connect());
-  DROVER_TRY(const JobView job, find_job(client, id));
+  DROVER_TRY(JobView job, find_job(client, id));
   DROVER_CHECK(check_is_own(job));
-  if (is_whole_array(job)) {
-    return fail(Fault::invalid,
-                "job {0} is an array; name one member, as 'drover jobs --members {0}' does",
-                to_string(id));
-  }
-  if (!has_ended(job.status.state) || !job.status.allocation) {
+  json::List list;
+  size_t found = 0;
+  Exit exit = Exit::success;
+  DROVER_CHECK(for_each_member(client, job, [&](const JobView& one) {
+    for (const auto& [number, node] : one.status.kept) {
+      const AttemptId attempt{one.id, number};
+      const os::Path to = std::filesystem::absolute(os::Path(folder.value_or("")) /
+                                                    ("job-" + file_name_of(attempt)));
+      const Result<bool> moved = move_kept(RemoteFiles(client, attempt, node, Duration(0)), to);
+      found += moved.value_or(true) ? 1 : 0;
+      if (!moved) {
+        report(fmt::format("{}; what {} keeps of job {} stays there", moved.error().message, node,
+                           to_string(one.id)));
+        exit = Exit::failure;
+      } else if (*moved) {
+        format == Format::json
+            ? list.add(json::texts({{"id", to_string(one.id)}, {"node", node}, {"folder", to}}))
+            : print(fmt::format("Moved what {} kept of job {} into {}.\n", node, to_string(one.id),
+                                printable(to.native())));
+      }
+    }
+  }));
+  if (found == 0) {
     return fail(Fault::wrong_state,
-                "job {0} has not run to an end; 'drover logs {0}' shows its output so far",
+                "no node keeps anything of job {0}; 'drover logs {0}' shows its output",
                 to_string(id));
   }
-  const AttemptId attempt{id, job.status.attempts};
-  const std::string& node = job.status.allocation->shares.front().node;
-  RemoteFiles files(client, attempt, node, Duration(0));
-  if (const auto listed = files.read(Item::kept, 0, "", 0); !listed) {
-    return listed.error().fault == Fault::system
-               ? fail(Fault::wrong_state,
-                      "{0} keeps nothing of job {1}; 'drover logs {1}' shows what was delivered",
-                      node, to_string(id))
-               : tl::unexpected(listed.error());
+  if (format == Format::json) {
+    list.close();
   }
-  const os::Path to = std::filesystem::absolute(folder.value_or("job-" + file_name_of(attempt)));
-  if (std::filesystem::exists(to) && !std::filesystem::is_empty(to)) {
-    return fail(Fault::conflict, "{} exists already; name a new folder with --to",
-                quote(to.native()));
-  }
-  DROVER_CHECK(files.download(Item::kept, 0, to));
-  DROVER_CHECK(files.discard_kept());
-  print(format == Format::json
-            ? json::texts({{"id", to_string(id)}, {"node", node}, {"folder", to}}) + "\n"
-            : fmt::format("Moved what {} kept of job {} into {}.\n", node, to_string(id),
-                          printable(to.native())));
-  return Exit::success;
+  return exit;
 }
 
 }  // namespace drover::cli

@@ -128,6 +128,7 @@ class CommandLine {
   void add_job_options(CLI::App& command) {
     for (const JobOption& option : job_options()) {
       const std::string flag = fmt::format("--{}", option.name);
+      const std::string spellings = flag + (option.name == "licence" ? ",--license" : "");
       const auto choose = [this, &option, flag](const std::string& value) {
         submit_.choices.push_back({&option, value, flag});
       };
@@ -136,7 +137,7 @@ class CommandLine {
               ? command.add_flag_callback(
                     flag, [choose] { choose("true"); }, std::string(option.help))
               : add_parsed(
-                    command, flag, std::string(option.help),
+                    command, spellings, std::string(option.help),
                     [](const std::string& value) { return Result<std::string>(value); }, choose)
                     ->option_text(std::string(option.value_name))
                     ->take_all();
@@ -236,7 +237,7 @@ class CommandLine {
         add("fetch", "Collect output that a node could not deliver",
             "  drover fetch 12 --to rescued", [this] { return fetch(id_, target_, format_); });
     add_one_id(fetching);
-    fetching.add_option("--to", target_, "A new folder (default: job-ID.ATTEMPT)")
+    fetching.add_option("--to", target_, "Where to make a folder for each attempt (default: here)")
         ->option_text("FOLDER");
   }
 

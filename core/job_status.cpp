@@ -59,6 +59,19 @@ Census JobStatus::census() const {
   return census;
 }
 
+void JobStatus::redact() {
+  using enum Reason;
+  constexpr std::array kQuoting = {bad_directory, bad_output, bad_command,
+                                   stage_in,      members,    node_fault};
+  constexpr std::string_view kWithheld = "only its owner is told more";
+  if (std::ranges::count(kQuoting, outcome.reason) > 0 || (array && outcome.reason == none)) {
+    outcome.detail = kWithheld;
+  }
+  if (outcome.undelivered) {
+    outcome.undelivered = kWithheld;
+  }
+}
+
 State pending_state(const JobStatus& job, const JobStatus& array) {
   if (job.held) {
     return State::held;

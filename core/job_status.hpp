@@ -87,8 +87,7 @@ struct Outcome {
   std::optional<int32_t> signal;
   std::string detail;
   std::optional<Usage> usage;
-  /// Why output is still on the first node, if any is.
-  std::optional<std::string> undelivered;
+  std::optional<std::string> undelivered;  ///< Why not all its output and files have arrived.
   DROVER_FIELDS(reason, exit_code, signal, detail, usage, undelivered)
 
   [[nodiscard]] bool is_success() const { return reason == Reason::exited && exit_code == 0; }
@@ -101,7 +100,8 @@ struct AttemptResult {
   std::optional<Time> started;
   std::optional<Time> ended;
   std::optional<std::string> node_problem;  ///< Found after the job, such as a failed epilogue.
-  DROVER_FIELDS(attempt, outcome, started, ended, node_problem)
+  bool keeps_files = false;
+  DROVER_FIELDS(attempt, outcome, started, ended, node_problem, keeps_files)
 };
 
 /// An array's members in sum. Those that have neither started nor been changed are "untouched":
@@ -114,6 +114,13 @@ struct ArrayTally {
   uint32_t started = 0;
   uint32_t never_started = 0;
   DROVER_FIELDS(touched, untouched, untouched_state, frontier, started, never_started)
+};
+
+/// An attempt's files that could not be delivered, and wait on a node for their owner.
+struct KeptFiles {
+  uint32_t attempt = 0;
+  std::string node;
+  DROVER_FIELDS(attempt, node)
 };
 
 /// All that changes about a job, an array or a member.
@@ -132,9 +139,12 @@ struct JobStatus {
   std::optional<ArrayTally> array;
   std::optional<Duration> stop_grace;  ///< Replaces the job's own while it is exiting.
   bool is_held_by_operator = false;
+  std::vector<KeptFiles> kept;
   DROVER_FIELDS(state, held, awaits_dependencies, awaits_time, attempts, failures, losses,
-                allocation, started, ended, outcome, array, stop_grace, is_held_by_operator)
+                allocation, started, ended, outcome, array, stop_grace, is_held_by_operator, kept)
 
+  /// Leaves only what other users may see: messages can quote paths.
+  void redact();
   /// Whether no earlier attempt got as far as writing output.
   [[nodiscard]] bool is_first_run() const { return failures + losses == 0; }
   /// Of an array's members, or of this one job.

@@ -7,7 +7,7 @@ namespace {
 
 bool runs_again(JobStatus& job, Reason reason, const JobSpec& spec) {
   if (reason == Reason::node_fault || reason == Reason::no_account) {
-    return true;
+    return reason == Reason::node_fault || !spec.command.is_interactive;  // Its user is waiting.
   }
   if (reason == Reason::lost) {
     return spec.rerunnable && ++job.losses < kMostLosses;
@@ -58,6 +58,9 @@ bool vacate(JobStatus& job, size_t position, const AttemptResult& result, Time n
     outcome.signal = reported.signal;
     outcome.undelivered = reported.undelivered;
     adopt_times(job, result, now);
+    if (result.keeps_files) {
+      job.kept.push_back({job.attempts, job.allocation.value().shares.front().node});
+    }
   }
   if (const auto& used = reported.usage) {
     const Usage sum = outcome.usage.value_or(Usage{});
@@ -80,6 +83,10 @@ void finish(JobStatus& job, const JobSpec& spec, Time now) {
   }
   if (has_ended(job.state)) {
     job.ended = job.ended.value_or(now);
+    if (!job.kept.empty() && !job.outcome.undelivered) {
+      job.outcome.undelivered =
+          fmt::format("attempt {} could not deliver all that it wrote", job.kept.back().attempt);
+    }
   } else {
     // Trying again at once would fail in the same way, and failing would lose the job.
     job.held = job.held || reason == Reason::no_account;

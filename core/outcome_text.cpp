@@ -63,13 +63,13 @@ std::optional<std::string> describe_undelivered(const JobId& id, const JobStatus
     return std::nullopt;
   }
   if (status.array) {
-    return fmt::format(
-        "some members' output was not delivered ('drover jobs --members {}' says which): {}",
-        to_string(id), *status.outcome.undelivered);
+    return fmt::format("some members' output was not delivered ('drover fetch {}' collects it): {}",
+                       to_string(id), *status.outcome.undelivered);
   }
-  return fmt::format(
-      "its output was not delivered: {}. What there is stays on {} until 'drover fetch {}'",
-      *status.outcome.undelivered, status.allocation.value().shares.front().node, to_string(id));
+  const std::string text = "not all of its output was delivered: " + *status.outcome.undelivered;
+  return status.kept.empty() ? text
+                             : fmt::format("{}. 'drover fetch {}' collects what was kept on {}",
+                                           text, to_string(id), status.kept.back().node);
 }
 
 }  // namespace drover

@@ -159,7 +159,8 @@ Result<> Queue::check_could_run(const Footprint& job) const {
   if (floor_.room().nodes.cores() == 0 || floor_.has_room_for(job)) {
     return {};
   }
-  return fail(Fault::over_limit, "the job can never run: it asks for {}, but {}; ask for less",
+  return fail(Fault::over_limit,
+              "the job can never run: it asks for {}, but {}; 'drover nodes' shows what there is",
               to_string(job), floor_.shortfall(job));
 }
 

@@ -10,8 +10,19 @@ namespace drover {
 
 inline constexpr std::string_view kKeptOutput = "stdout";
 inline constexpr std::string_view kKeptError = "stderr";
+inline constexpr std::string_view kKeptScratch = "scratch";
 
 /// The exit codes of `drover-courier stage-out`, from best to worst.
-enum class Delivered : uint8_t { all = 0, not_output = 10, not_files = 11, not_even_kept = 12 };
+enum class Delivered : uint8_t {
+  all = 0,
+  not_output = 10,
+  not_missing_files,  ///< The job did not leave them.
+  not_files
+};
+
+/// Whether the last part of a path to stage out is a pattern. It is then copied into a folder.
+inline bool has_wildcard(std::string_view path) {
+  return path.substr(path.rfind('/') + 1).find_first_of("*?") != std::string_view::npos;
+}
 
 }  // namespace drover

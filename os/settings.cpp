@@ -151,8 +151,11 @@ Stock Settings::stock(std::string_view key) {
             : static_cast<uint64_t>(inner.integer(written, 1, limits::kAmount).value_or(0));
     if (const Result<> named = validate_plain_name(name); !named) {
       inner.reject(written, named.error().message);
-    } else if (name == kCores || name == kMemory || name == kGpus || stock.of(name) > 0) {
-      inner.reject(written, "that name is taken; choose another");
+    } else if (name == kCores || name == kMemory || name == kGpus || stock.of(name) > 0 ||
+               std::ranges::count(impl_->known_keys, name) > 0) {
+      inner.reject(
+          written,
+          fmt::format("that name is taken; if you meant the setting, put it above [{}]", key));
     }
     stock.set(name, std::min(count, limits::kAmount));
   }

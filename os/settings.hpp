@@ -30,7 +30,8 @@ class Settings {
                                           std::optional<Duration> otherwise);
   std::optional<bool> flag(std::string_view key);
   std::optional<std::vector<std::string>> texts(std::string_view key);
-  /// A table of plain names, each with a whole number or a size.
+  /// A table of plain names, each with a whole number or a size. Read it last: it refuses
+  /// the names of keys read so far, which are settings that have strayed into its section.
   Stock stock(std::string_view key);
   /// Text such as "1.5G".
   std::optional<Bytes> size(std::string_view key);

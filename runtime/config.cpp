@@ -38,7 +38,6 @@ void read_site(os::Settings& file, ServerConfig& config) {
   // On one machine there is nowhere else to run a job, so a lease could only get in its way.
   config.policy.lease = config.terms.lease = file.duration_or_off(
       "lease", 2s, config.listen ? std::optional<Duration>(30min) : std::nullopt);
-  config.policy.licences = file.stock("licences");
   Terms& terms = config.terms;
   terms.patience = file.duration("submit_host_patience", 1s).value_or(terms.patience);
   terms.shared_paths = file.texts("shared_paths").value_or(terms.shared_paths);
@@ -111,6 +110,7 @@ Result<ServerConfig> parse_config(std::string_view text, const std::string& file
                 fmt::format("there is no queue {}; add a [queues.NAME] section for it",
                             quote(config.default_queue)));
   }
+  config.policy.licences = file.stock("licences");
   DROVER_CHECK(file.finish());
   return config;
 }

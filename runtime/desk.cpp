@@ -79,14 +79,10 @@ Result<Desk::Disposal> Desk::dispose(const Caller& caller, Request request, Byte
     return list_jobs(reader, *jobs, caller.user).map(reply);
   }
   if (const auto* members = std::get_if<ListMembers>(&request)) {
-    return list_members(reader, *members).map(reply);
+    return list_members(reader, *members, caller.user).map(reply);
   }
   if (const auto* question = std::get_if<Explain>(&request)) {
-    DROVER_TRY(Explanation explanation, explain(reader, policy_, question->job, os::now()));
-    if (explanation.job.definition.owner != caller.user) {
-      explanation.job.definition.redact();
-    }
-    return reply(std::move(explanation));
+    return explain(reader, policy_, question->job, caller.user, os::now()).map(reply);
   }
   if (const auto* await = std::get_if<Await>(&request)) {
     return already_ended(reader, *await, caller.request);

@@ -137,6 +137,7 @@ class Explainer {
 
   void explain_queued() {
     const Footprint asked = footprint_of(spec().resources);
+    std::vector<std::string> not_up;
     Floor empty(policy_->licences);
     Floor free(Stock(policy_->licences) -=
                asked.licences.amounts.empty() ? Stock{} : licences_in_use(*reader_));
@@ -144,6 +145,8 @@ class Explainer {
       if (node.state == NodeState::up) {
         empty.set(node, node.capacity);
         free.set(node, node.capacity.less(used));
+      } else {
+        not_up.push_back(fmt::format("{} ({})", node.name, to_string(node.state)));
       }
     }
     if (!empty.has_room_for(asked)) {
@@ -152,6 +155,9 @@ class Explainer {
               ? "No node is up. 'drover nodes' shows why, and 'drover up' starts the agent."
               : fmt::format("It needs {}, but among the nodes that are up, {}.", to_string(asked),
                             empty.shortfall(asked));
+      result_.cause += not_up.empty() || empty.nodes().empty()
+                           ? ""
+                           : fmt::format(" Not up: {}.", some_of(not_up));
       result_.forecast = "no node can take it";
       return;
     }
@@ -249,10 +255,15 @@ class Explainer {
 
 }  // namespace
 
-Result<Explanation> explain(const Reader& reader, const Policy& policy, const JobId& id, Time now) {
+Result<Explanation> explain(const Reader& reader, const Policy& policy, const JobId& id,
+                            const std::string& viewer, Time now) {
   auto job = find_job(reader, id);
   if (!job) {
     return unknown_job(id);
+  }
+  if (job->definition.owner != viewer) {
+    job->definition.redact();
+    job->status.redact();
   }
   return Explainer(reader, policy, std::move(*job), now).explain();
 }

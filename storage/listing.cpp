@@ -154,12 +154,16 @@ Result<JobPage> list_jobs(const Reader& reader, const ListJobs& query, const std
       JobDefinition job = row.definition.unpack().value();
       job.redact();
       row.definition = pack(job);
+      JobStatus status = row.status.unpack().value();
+      status.redact();
+      row.status = pack(status);
     }
   }
   return page;
 }
 
-Result<MemberPage> list_members(const Reader& reader, const ListMembers& query) {
+Result<MemberPage> list_members(const Reader& reader, const ListMembers& query,
+                                const std::string& viewer) {
   const auto array = find_job(reader, {query.array});
   if (!array) {
     return unknown_job({query.array});
@@ -180,6 +184,9 @@ Result<MemberPage> list_members(const Reader& reader, const ListMembers& query) 
       const auto row = std::ranges::lower_bound(page.members, index, {}, &Member::index);
       if (row != page.members.end()) {
         row->status = std::move(own);
+        if (array->definition.owner != viewer) {
+          row->status.redact();
+        }
       }
       return row != page.members.end();
     });

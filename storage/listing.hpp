@@ -8,6 +8,7 @@ namespace drover {
 std::optional<JobView> find_job(const Reader& reader, const JobId& id);
 /// Jobs that are not the viewer's are redacted.
 Result<JobPage> list_jobs(const Reader& reader, const ListJobs& query, const std::string& viewer);
-Result<MemberPage> list_members(const Reader& reader, const ListMembers& query);
+Result<MemberPage> list_members(const Reader& reader, const ListMembers& query,
+                                const std::string& viewer);
 
 }  // namespace drover

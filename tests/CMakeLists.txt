@@ -3,6 +3,8 @@ add_custom_target(tests)
 add_subdirectory(simulation)
 if(DROVER_SANITIZER STREQUAL "fuzzer")
   add_subdirectory(fuzz)
+elseif(DROVER_SANITIZER STREQUAL "thread")
+  target_sources(drover-server PRIVATE support/sanitizer_settings.cpp)
 endif()
 
 # Tests are built by the target "tests" alone, and unoptimised: they spend their time waiting.

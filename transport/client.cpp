@@ -204,8 +204,9 @@ class Client::Impl {
       return since + std::min(notice_after, patience);
     }
     if (!std::exchange(has_given_notice_, true) && options_.on_delay) {
-      options_.on_delay(away_since_ ? "waiting for the server to come back ('drover up' starts it)"
-                                    : "waiting for the server to answer");
+      options_.on_delay(
+          away_since_ ? "waiting for the server to come back ('drover up' on its host starts it)"
+                      : "waiting for the server to answer");
     }
     return since + patience;
   }

@@ -45,10 +45,14 @@ Result<ClusterFolder> ClusterFolder::create(const os::Path& path) {
   struct stat facts{};
   ::fstat(folder.opened_->get(), &facts);
   const bool is_shared = (facts.st_mode & S_IWOTH) != 0 && (facts.st_mode & S_ISVTX) == 0;
-  if (facts.st_uid != ::geteuid() || is_shared) {
-    return fail(Fault::forbidden,
-                "{} belongs to another user or is open to all; act as its owner, or set DROVER_DIR "
-                "to a folder of your own",
+  if (facts.st_uid != ::geteuid()) {
+    return fail(
+        Fault::forbidden,
+        "{0} belongs to {1}; run this with sudo -u {1}, or set DROVER_DIR to a folder of your own",
+        printable(path.native()), os::user_name(facts.st_uid));
+  }
+  if (is_shared) {
+    return fail(Fault::forbidden, "{} is open to all; set DROVER_DIR to a folder of your own",
                 printable(path.native()));
   }
   return folder;

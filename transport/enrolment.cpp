@@ -35,7 +35,9 @@ Result<JoinToken> parse_join_token(std::string_view text) {
   const auto parts = split(trim(without_bom(text)), ',');
   const auto port = parts.size() == 5 ? parse_integer<uint16_t>(parts[2]) : std::nullopt;
   if (!port || parts[0] != kTokenPrefix) {
-    return fail(Fault::invalid, "that is not a whole token; copy all that 'drover token' printed");
+    return fail(Fault::invalid,
+                "that is not a whole token; copy all that 'drover token' printed, or use 'drover "
+                "join - < FILE'");
   }
   JoinToken token{{std::string(parts[1]), *port}};
   DROVER_CHECK(validate_address(parts[1]));

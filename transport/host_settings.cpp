@@ -52,7 +52,6 @@ void read_node(os::Settings& file, HostSettings& host) {
   host.memory = file.size("memory");
   host.gpus = plain_names(file, "gpus", limits::kGpusPerNode);
   host.properties = plain_names(file, "properties", limits::kNodeTraits).value_or(host.properties);
-  host.resources = file.stock("resources");
   host.binds_cores = file.flag("bind_cores").value_or(true);
   // A personal cluster stays inside the limits of the session that started it.
   host.cgroup = file.text("cgroup").value_or(host.is_shared() ? "auto" : "off");
@@ -67,6 +66,7 @@ void read_node(os::Settings& file, HostSettings& host) {
   rules.script_time = file.duration("script_time", 1s).value_or(rules.script_time);
   host.health_check = full_path(file, "health_check");
   host.health_interval = file.duration("health_interval", 100ms).value_or(host.health_interval);
+  host.resources = file.stock("resources");
 }
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include "agent/link.hpp"
 #include "agent/posix/cgroup.hpp"
 #include "agent/posix/health_check.hpp"
+#include "agent/posix/site_script.hpp"
 #include "agent/posix/supervisors.hpp"
 #include "core/text.hpp"
 #include "os/process.hpp"
@@ -28,6 +29,18 @@ Result<std::optional<CgroupHome>> find_cgroups(const HostSettings& host) {
     return std::nullopt;
   }
   return home;
+}
+
+Result<> check_paths(const HostSettings& host) {
+  const JobRules& rules = host.rules;
+  for (const std::optional<std::string>& script :
+       {rules.prologue, rules.epilogue, host.health_check}) {
+    DROVER_CHECK(script ? check_is_trusted(*script) : Result<>{});
+  }
+  if (::access((rules.scratch + "/").c_str(), W_OK) != 0) {
+    return os::failure("use the scratch folder", rules.scratch);
+  }
+  return {};
 }
 
 /// What the node offers: the machine, as far as the settings do not say otherwise.
@@ -114,6 +127,7 @@ Result<> serve(AgentLink& link, Supervisors& supervisors, HealthCheck& health, i
 Result<> run_agent(const ClusterFolder& folder, int stop) {
   const os::Fd children = os::signal_descriptor({SIGCHLD});
   DROVER_TRY(const HostSettings host, load_host_settings(folder));
+  DROVER_CHECK(check_paths(host));
   DROVER_TRY(const Credentials credentials, load_credentials(folder, Port::agent));
   DROVER_TRY(Spool spool, Spool::open(folder.spool(), host.is_shared()));
   DROVER_TRY(Hardware machine, discover_hardware());

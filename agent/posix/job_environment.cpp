@@ -71,24 +71,25 @@ void add_mpi(Variables& variables, const Assignment& assignment, const Placehold
       set_or_drop(variables, name, applies ? std::string(value) : "");
     }
   };
-  const bool launches = post.position == 0 && post.slots > 1;
+  const bool launches = post.position == 0;
   const bool spans = launches && post.nodes > 1;
-  const std::string launcher = launches ? os::sibling_program("drover-rsh") : "";
+  static const std::string kLauncher = os::sibling_program("drover-rsh");
   // Hydra would otherwise have the other nodes look this one up by name.
   const std::string interface =
       spans ? os::interface_towards(assignment.site.server_address).value_or("") : "";
-  when(launches, {{"OMPI_MCA_orte_default_hostfile", values.node_file},
-                  {"OMPI_MCA_plm", "rsh"},
-                  {"OMPI_MCA_plm_rsh_agent", launcher},
-                  {"OMPI_MCA_plm_rsh_no_tree_spawn", "1"},
-                  {"OMPI_MCA_orte_leave_session_attached", "1"},
-                  {"OMPI_MCA_orte_keep_fqdn_hostnames", "1"},
-                  {"OMPI_MCA_if_base_do_not_resolve", "1"},
-                  // The launcher passes the variables on, and keeps each node's TMPDIR and GPUs.
-                  {"HYDRA_ENV", "none"},
-                  {"HYDRA_HOST_FILE", values.node_file},
-                  {"HYDRA_LAUNCHER", "rsh"},
-                  {"HYDRA_LAUNCHER_EXEC", launcher}});
+  when(launches,
+       {{"OMPI_MCA_orte_default_hostfile", values.node_file + std::string(kOpenMpiSuffix)},
+        {"OMPI_MCA_plm", "rsh"},
+        {"OMPI_MCA_plm_rsh_agent", kLauncher},
+        {"OMPI_MCA_plm_rsh_no_tree_spawn", "1"},
+        {"OMPI_MCA_orte_leave_session_attached", "1"},
+        {"OMPI_MCA_orte_keep_fqdn_hostnames", "1"},
+        {"OMPI_MCA_if_base_do_not_resolve", "1"},
+        // The launcher passes the variables on, and keeps each node's TMPDIR and GPUs.
+        {"HYDRA_ENV", "none"},
+        {"HYDRA_HOST_FILE", values.node_file},
+        {"HYDRA_LAUNCHER", "rsh"},
+        {"HYDRA_LAUNCHER_EXEC", kLauncher}});
   if (launches) {
     // Open MPI would bind from core 0, whichever cores the job has.
     variables.try_emplace("OMPI_MCA_hwloc_base_binding_policy", "none");

@@ -8,6 +8,9 @@
 
 namespace drover {
 
+/// Added to the node file's name, for the same list in Open MPI's form.
+inline constexpr std::string_view kOpenMpiSuffix = ".openmpi";
+
 /// The job's own variables, with Drover's on top: its ids, its scratch folder, its GPUs, and what
 /// makes Open MPI and MPICH use its nodes.
 std::vector<std::string> job_environment(const Environment& wanted, const Assignment& assignment,

@@ -1,11 +1,14 @@
 #include "agent/posix/site_script.hpp"
 
+#include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 
+#include "core/staging.hpp"
 #include "core/text.hpp"
 
 namespace drover {
@@ -15,6 +18,17 @@ Result<> check_is_trusted(const os::Path& script) {
   const os::Path target = std::filesystem::canonical(script, error);
   if (error) {
     return os::failure("find", script.native(), error.value());
+  }
+  if (::access(target.c_str(), X_OK) != 0) {
+    return fail(Fault::invalid, "{0} is not executable; run chmod +x {0}", script.string());
+  }
+  std::array<char, 256> start{};
+  std::ignore =
+      ::read(os::open(target, O_RDONLY).value_or(os::Fd()).get(), start.data(), start.size() - 1);
+  if (const std::string_view line = cut(start.data(), '\n').first;
+      without_bom(line).starts_with("#!") && (line.ends_with('\r') || !line.starts_with('#'))) {
+    return fail(Fault::invalid, "{} has Windows line ends or a byte-order mark; run dos2unix on it",
+                script.string());
   }
   for (os::Path part : {script, target}) {
     for (; part != part.root_path(); part = part.parent_path()) {
@@ -36,6 +50,11 @@ std::vector<std::string> removal_command(const std::string& folder) {
           R"(remove() { /bin/rm -rf --one-file-system -- "$0"; }
              remove 2>/dev/null || { /usr/bin/find "$0" -xdev -type d -exec /bin/chmod u+rwx {} \; ; remove; })",
           folder};
+}
+
+std::vector<std::string> rescue_command(const std::string& scratch, const os::Path& kept) {
+  return {"/bin/sh", "-c", R"(/bin/mkdir -pm 700 -- "${1%/*}" && /bin/mv -T -- "$0" "$1")", scratch,
+          kept / kKeptScratch};
 }
 
 Result<os::Fd> memory_file(std::string_view content) {

@@ -13,11 +13,13 @@ namespace drover {
 inline constexpr std::string_view kScriptPath =
     "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
-/// Refuses a script that any other user could change or replace.
+/// Refuses a script that could not be run, or that any other user could change or replace.
 Result<> check_is_trusted(const os::Path& script);
 
 /// Removes a folder and all that is in it, read-only folders too. Run it as the folder's owner.
 std::vector<std::string> removal_command(const std::string& folder);
+/// Moves a scratch folder into an attempt's kept folder. Run it as their owner.
+std::vector<std::string> rescue_command(const std::string& scratch, const os::Path& kept);
 
 /// A file in memory, for what a program prints or reads.
 Result<os::Fd> memory_file(std::string_view content = {});

@@ -20,8 +20,8 @@ namespace drover {
 inline constexpr int kListenerDescriptor = 3;
 inline constexpr int kRecordDescriptor = 4;
 
-/// With a user and a folder after it, has a supervisor remove that folder and exit.
-inline constexpr std::string_view kClearVerb = "--clear";
+/// With a user and a command after it, has a supervisor run that command as that user.
+inline constexpr std::string_view kAsUserVerb = "--as";
 
 /// Marks a job's processes, so that they can be found if their supervisor dies.
 inline constexpr std::string_view kMarkVariable = "DROVER_MARK";
@@ -38,8 +38,9 @@ struct SlotRecord {
   std::string owner;
   std::string scratch;
   std::optional<std::string> cgroup;
+  bool is_scratch_precious = false;  ///< It holds results that no second attempt would make again.
   DROVER_FIELDS(attempt, incarnation, mark, may_have_started, session, result, devices, owner,
-                scratch, cgroup)
+                scratch, cgroup, is_scratch_precious)
 };
 
 /// Records overwrite space that the slot has from the start, so a full disk cannot lose a
@@ -76,7 +77,9 @@ struct Assignment {
   LaunchOrder order;
   Surroundings site;
   Lease lease;
-  DROVER_FIELDS(record, order, site, lease)
+  /// The name that the scratch folder should have, which is the same on all of the job's nodes.
+  std::string common_scratch;
+  DROVER_FIELDS(record, order, site, lease, common_scratch)
 };
 
 using ToSupervisor = std::variant<Assignment, StopOrder, Lease>;

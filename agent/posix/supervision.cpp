@@ -64,7 +64,7 @@ class Supervision {
     }
     if (line_->is_superseded()) {
       remove(workplace_.kept());
-      outcome = {.reason = Reason::lost, .detail = "the server gave it up"};
+      result_ = {order_->attempt, {.reason = Reason::lost, .detail = "the server gave it up"}};
     }
     return std::move(result_);
   }
@@ -228,20 +228,36 @@ class Supervision {
     }
     Outcome& outcome = result_.outcome;
     const bool has_only_output_left = errand.exited_with(value_of(Delivered::not_output));
-    outcome.undelivered = errand.last_words;
-    if (!has_only_output_left && !errand.exited_with(value_of(Delivered::not_files))) {
-      keeps_scratch_ = true;
-      outcome.undelivered =
-          fmt::format("{}; see {} there too", errand.complaint("delivery"), record_->scratch);
+    const bool lacks_files = errand.exited_with(value_of(Delivered::not_missing_files));
+    const bool has_explained =
+        has_only_output_left || lacks_files || errand.exited_with(value_of(Delivered::not_files));
+    outcome.undelivered = has_explained ? errand.last_words : errand.complaint("delivery");
+    // A job that failed may well leave no results. If one that succeeded did, a name may be
+    // mistyped.
+    if (!files.empty() && !has_only_output_left && (!lacks_files || outcome.is_success())) {
+      outcome.reason = outcome.is_success() ? Reason::stage_out : outcome.reason;
+      rescue_scratch();
     }
-    if (outcome.is_success() && !files.empty() && !has_only_output_left) {
-      outcome.reason = Reason::stage_out;
+    result_.keeps_files = ::access(workplace_.kept().c_str(), F_OK) == 0;
+  }
+
+  void rescue_scratch() {
+    if (::rmdir(record_->scratch.c_str()) == 0) {
+      return;
+    }
+    const Errand errand =
+        run_errand(workplace_.as_owner(rescue_command(record_->scratch, workplace_.kept())), {});
+    keeps_scratch_ = !errand.outcome.is_success();
+    if (keeps_scratch_) {
+      result_.outcome.undelivered.value() +=
+          fmt::format("; see {} on {} too", record_->scratch, site_->node);
     }
   }
 
   void remove(const std::string& folder) {
     if (::rmdir(folder.c_str()) != 0 && errno != ENOENT) {  // That follows no link.
-      run_errand(workplace_.remover(folder), {.time_limit = site_->rules.script_time});
+      run_errand(workplace_.as_owner(removal_command(folder)),
+                 {.time_limit = site_->rules.script_time});
     }
   }
 

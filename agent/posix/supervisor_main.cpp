@@ -8,10 +8,8 @@
 
 #include <cstdio>
 
-#include "agent/posix/site_script.hpp"
 #include "agent/posix/supervision.hpp"
 #include "os/accounts.hpp"
-#include "os/process.hpp"
 
 namespace drover {
 namespace {
@@ -30,12 +28,11 @@ int serve(const os::Path& slot) {
   return 0;
 }
 
-/// Removes the scratch folder that a dead supervisor left, as its owner.
-int clear(const std::string& user, const std::string& folder) {
+/// Tidies up after a supervisor that died.
+int run_as(const std::string& user, char** command) {
   const auto owner = os::identity_to_assume(user, true);
   if (owner && (!*owner || os::become(**owner))) {
-    const std::vector<std::string> command = removal_command(folder);
-    ::execv(command.front().c_str(), os::c_strings(command).data());
+    ::execv(command[0], command);
   }
   return 1;
 }
@@ -44,8 +41,8 @@ int clear(const std::string& user, const std::string& folder) {
 }  // namespace drover
 
 int main(int argc, char** argv) try {
-  if (argc == 4 && argv[1] == drover::kClearVerb) {
-    return drover::clear(argv[2], argv[3]);
+  if (argc >= 4 && argv[1] == drover::kAsUserVerb) {
+    return drover::run_as(argv[2], argv + 3);
   }
   if (argc != 2 || ::fcntl(drover::kRecordDescriptor, F_GETFD) < 0) {
     std::fputs("drover-supervisor is started by drover-agent, not by hand\n", stderr);

@@ -8,6 +8,7 @@
 
 #include "agent/posix/cgroup.hpp"
 #include "agent/posix/process_table.hpp"
+#include "agent/posix/site_script.hpp"
 #include "os/process.hpp"
 #include "transport/crypto.hpp"
 
@@ -82,7 +83,16 @@ Result<> Supervisors::assign(LaunchOrder order) {
       .mark = mark,
       .owner = order.owner,
       .scratch = os::Path(site_.rules.scratch) / ("drover-" + name),
-      .cgroup = cgroups_ ? std::optional<std::string>(*cgroups_ / name) : std::nullopt};
+      .cgroup = cgroups_ ? std::optional<std::string>(*cgroups_ / name) : std::nullopt,
+      .is_scratch_precious =
+          !order.is_rerunnable && order.post.position == 0 && !order.command.stage_out.empty()};
+  // No user can foresee it, since none knows the cluster's id.
+  const ClusterId cluster = spool_.identity().cluster.value_or(ClusterId{});
+  const Digest common =
+      digest_of(fmt::format("{} {} {}", cluster.high, cluster.low, file_name_of(order.attempt)));
+  const os::Path common_scratch =
+      os::Path(site_.rules.scratch) /
+      fmt::format("drover-{}-{:016x}", file_name_of(order.attempt), common.high);
   DROVER_TRY(record.devices, devices_.choose(order.post.own().resources));
   DROVER_CHECK(write_record(slot.record.get(), record));
   devices_.hold(slot.devices = record.devices);
@@ -90,7 +100,7 @@ Result<> Supervisors::assign(LaunchOrder order) {
   slot_by_attempt_[record.attempt] = number;
   slot.running = record.attempt;
   if (!slot.supervisor.value().send(
-          ToSupervisor(Assignment{record, std::move(order), site_, lease_}))) {
+          ToSupervisor(Assignment{record, std::move(order), site_, lease_, common_scratch}))) {
     on_supervisor_gone(number, true);
   }
   return {};
@@ -207,11 +217,26 @@ void Supervisors::on_supervisor_gone(SlotNumber number, bool just_now) {
   if (record.cgroup) {
     Cgroup::clear(*record.cgroup);
   }
-  (void)os::spawn({.arguments = {program_, std::string(kClearVerb), record.owner, record.scratch},
+  spdlog::warn("job {}: {}", to_string(slot.running->job), outcome.detail);
+  AttemptResult result{*slot.running, outcome};
+  result.keeps_files = tidy_up(record);
+  if (result.keeps_files) {
+    result.outcome.undelivered = "the job was lost before that";
+  }
+  finish(number, std::move(result));
+}
+
+bool Supervisors::tidy_up(const SlotRecord& record) const {
+  const os::Path kept = os::Path(site_.kept) / record.owner / file_name_of(record.attempt);
+  const bool rescues = record.is_scratch_precious && record.may_have_started &&
+                       ::access(record.scratch.c_str(), F_OK) == 0;
+  std::vector<std::string> command =
+      rescues ? rescue_command(record.scratch, kept) : removal_command(record.scratch);
+  command.insert(command.begin(), {program_, std::string(kAsUserVerb), record.owner});
+  (void)os::spawn({.arguments = command,
                    .descriptors = {-1, -1, -1},
                    .environment = std::vector<std::string>{}});
-  spdlog::warn("job {}: {}", to_string(slot.running->job), outcome.detail);
-  finish(number, {*slot.running, outcome});
+  return rescues || ::access(kept.c_str(), F_OK) == 0;
 }
 
 }  // namespace drover

@@ -49,6 +49,9 @@ class Supervisors final : public Executor {
   void on_readable(SlotNumber number);
   void finish(SlotNumber number, AttemptResult result);
   void on_supervisor_gone(SlotNumber number, bool just_now);
+  /// Deals with the scratch folder of a dead supervisor. Returns whether the job's owner has files
+  /// to fetch.
+  [[nodiscard]] bool tidy_up(const SlotRecord& record) const;
 
   Spool spool_;
   Surroundings site_;

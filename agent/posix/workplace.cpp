@@ -5,9 +5,11 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstdio>
 
 #include "agent/posix/job_environment.hpp"
 #include "agent/posix/site_script.hpp"
+#include "core/limits.hpp"
 #include "core/staging.hpp"
 #include "core/text.hpp"
 #include "os/process.hpp"
@@ -17,7 +19,7 @@ namespace {
 
 Placeholders placeholders_for(const Assignment& assignment, const os::Path& slot,
                               const os::Identity* owner) {
-  const auto& [record, order, site, lease] = assignment;
+  const auto& [record, order, site, lease, common_scratch] = assignment;
   const Post& post = order.post;
   const std::string chosen_shell = order.command.login_shell.value_or("");
   const std::string& usual_shell = owner == nullptr ? site.shell : owner->account.shell;
@@ -51,7 +53,7 @@ bool is_under(const os::Path& path, const os::Path& folder) {
 
 }  // namespace
 
-Workplace::Workplace(const Assignment& assignment, os::Path slot, std::optional<os::Identity> owner)
+Workplace::Workplace(Assignment& assignment, os::Path slot, std::optional<os::Identity> owner)
     : assignment_(&assignment),
       slot_(std::move(slot)),
       owner_(std::move(owner)),
@@ -59,16 +61,16 @@ Workplace::Workplace(const Assignment& assignment, os::Path slot, std::optional<
       kept_(os::Path(assignment.site.kept) / values_.user / file_name_of(values_.attempt)) {}
 
 Workplace::~Workplace() {
-  for (const os::Path& file : slot_files_) {
-    ::unlink(file.c_str());
+  if (assignment_->order.command.script) {
+    ::unlink((slot_ / "script").c_str());
   }
 }
 
 Result<> Workplace::prepare() {
-  const auto& [record, order, site, lease] = *assignment_;
+  const auto& [record, order, site, lease, common_scratch] = *assignment_;
   const Command& command = order.command;
   DROVER_TRY(const Environment wanted, order.environment.unpack());
-  DROVER_CHECK(make_owned_folder(record.scratch));
+  DROVER_CHECK(make_scratch());
   DROVER_CHECK(write_host_files());
   job_ = as_owner({os::sibling_program("drover-courier"), "tasks"});
   job_.environment = job_environment(wanted, *assignment_, values_);
@@ -92,6 +94,20 @@ Result<> Workplace::prepare() {
   return plan_program();
 }
 
+Result<> Workplace::make_scratch() {
+  std::string& scratch = assignment_->record.scratch;
+  DROVER_CHECK(make_owned_folder(scratch));
+  // mpirun starts its ranks in the same path everywhere. It is taken only if nodes share this
+  // folder.
+  if (const std::string& common = assignment_->common_scratch;
+      values_.nodes > 1 &&
+      ::renameat2(AT_FDCWD, scratch.c_str(), AT_FDCWD, common.c_str(), RENAME_NOREPLACE) == 0) {
+    values_.scratch = scratch = common;
+    return write_record(kRecordDescriptor, assignment_->record);
+  }
+  return {};
+}
+
 Result<> Workplace::make_owned_folder(const os::Path& folder) const {
   // It gets its name only once it is the owner's, so that no other job finds it half made.
   const os::Path draft =
@@ -108,39 +124,53 @@ Result<> Workplace::make_owned_folder(const os::Path& folder) const {
   return {};
 }
 
-Result<> Workplace::write_host_files() {
+Result<> Workplace::write_host_files() const {
   if (!values_.node_file.empty()) {
-    std::string lines;
+    std::string line_per_slot;
+    std::string line_per_node;  // Open MPI takes a name that stands once for all of that node.
     for (const Share& share : assignment_->order.post.shares) {
-      for (uint32_t slot = 0; slot < share.slots; ++slot) {
-        lines.append(share.node).push_back('\n');
-      }
+      line_per_slot += join(std::vector(share.slots, share.node + "\n"), "");
+      line_per_node += fmt::format("{} slots={}\n", share.node, share.slots);
     }
-    DROVER_CHECK(write_to_slot(values_.node_file, lines, S_IRUSR));
+    DROVER_CHECK(write_host_file(values_.node_file, line_per_slot));
+    DROVER_CHECK(write_host_file(values_.node_file + std::string(kOpenMpiSuffix), line_per_node));
   }
   std::string lines;
   for (const uint32_t gpu : assignment_->record.devices.gpus) {
     lines += fmt::format("{}-gpu{}\n", values_.node, gpu);
   }
-  return lines.empty() ? Result<>{} : write_to_slot(values_.gpu_file, lines, S_IRUSR);
+  return lines.empty() ? Result<>{} : write_host_file(values_.gpu_file, lines);
 }
 
-Result<> Workplace::write_to_slot(const os::Path& path, std::string_view content, mode_t mode) {
-  constexpr int kFresh = O_WRONLY | O_CREAT | O_EXCL;
-  slot_files_.push_back(path);
-  auto file = os::open(path, kFresh, mode);
+/// These are no secret, and are mostly the same from job to job, so they stay in the slot.
+Result<> Workplace::write_host_file(const os::Path& path, std::string_view lines) const {
+  if (os::read_file(path, limits::kRequest) == lines) {
+    return {};
+  }
+  DROVER_TRY(const os::Fd file, os::open(path, O_WRONLY | O_CREAT | O_TRUNC));
+  const bool is_shared = !assignment_->site.server_address.empty();
+  DROVER_CHECK(os::set_mode(path, S_IRUSR | S_IWUSR | (is_shared ? S_IRGRP | S_IROTH : 0)));
+  return os::write_all(file.get(), path.native(), lines);
+}
+
+Result<> Workplace::write_script() const {
+  const os::Path path = slot_ / "script";
+  const auto create = [&] {
+    return os::open(path, O_WRONLY | O_CREAT | O_EXCL, S_IRUSR | S_IXUSR);
+  };
+  auto file = create();
   if (!file && ::unlink(path.c_str()) == 0) {  // A supervisor that died left it behind.
-    file = os::open(path, kFresh, mode);
+    file = create();
   }
   DROVER_CHECK(file ? Result<>{} : tl::unexpected(file.error()));
   if (owner_ && ::fchown(file->get(), owner_->uid, owner_->gid) != 0) {
     return os::failure("give away", path.native());
   }
-  return os::write_all(file->get(), path.native(), content);
+  return os::write_all(file->get(), path.native(), assignment_->order.script);
 }
 
 Destination Workplace::destination(const std::string& pattern, std::string_view kept_name) const {
-  const auto& [record, order, site, lease] = *assignment_;
+  const auto& [record, order, site, lease, common_scratch] = *assignment_;
   Destination to{os::Path(job_.directory) / fill_path(pattern, values_),
                  should_truncate(pattern, order.attempt.job, order.post.is_first_run)};
   const auto holds_it = [&](const std::string& folder) { return is_under(to.path, folder); };
@@ -159,9 +189,8 @@ Result<> Workplace::plan_program() {
     return {};
   }
   if (order.command.script) {
-    const os::Path script = slot_ / "script";
-    DROVER_CHECK(write_to_slot(script, order.script, S_IRUSR | S_IXUSR));
-    arguments.insert(arguments.begin(), script);
+    DROVER_CHECK(write_script());
+    arguments.insert(arguments.begin(), slot_ / "script");
     if (order.script.starts_with("#!")) {
       job_.interpreter =
           cut(trim(cut(std::string_view(order.script).substr(2), '\n').first), ' ').first;
@@ -251,10 +280,6 @@ Program Workplace::site_script(const std::string& path, const Outcome* outcome,
   return {.path = path,
           .arguments = std::move(arguments),
           .environment = plain_environment(*assignment_, values_)};
-}
-
-Program Workplace::remover(const std::string& folder) const {
-  return as_owner(removal_command(folder));
 }
 
 }  // namespace drover

@@ -14,7 +14,7 @@ namespace drover {
 class Workplace {
  public:
   /// `owner` is absent if the job is the supervisor's own user's.
-  Workplace(const Assignment& assignment, os::Path slot, std::optional<os::Identity> owner);
+  Workplace(Assignment& assignment, os::Path slot, std::optional<os::Identity> owner);
   Workplace(const Workplace&) = delete;
   Workplace& operator=(const Workplace&) = delete;
   ~Workplace();
@@ -31,27 +31,27 @@ class Workplace {
   /// With the arguments that Torque gives. `outcome` makes it an epilogue.
   [[nodiscard]] Program site_script(const std::string& path, const Outcome* outcome,
                                     pid_t session) const;
-  [[nodiscard]] Program remover(const std::string& folder) const;
+  [[nodiscard]] Program as_owner(std::vector<std::string> arguments) const;
 
   /// Where output waits for delivery.
   [[nodiscard]] const os::Path& kept() const { return kept_; }
 
  private:
-  Result<> write_to_slot(const os::Path& path, std::string_view content, mode_t mode);
-  Result<> make_owned_folder(const os::Path& folder) const;
-  Result<> write_host_files();
+  Result<> make_scratch();
+  [[nodiscard]] Result<> write_script() const;
+  [[nodiscard]] Result<> write_host_file(const os::Path& path, std::string_view lines) const;
+  [[nodiscard]] Result<> make_owned_folder(const os::Path& folder) const;
+  [[nodiscard]] Result<> write_host_files() const;
   Result<> plan_program();
   void plan_interactive_program();
   [[nodiscard]] Destination destination(const std::string& pattern,
                                         std::string_view kept_name) const;
-  [[nodiscard]] Program as_owner(std::vector<std::string> arguments) const;
 
-  const Assignment* assignment_;
+  Assignment* assignment_;
   os::Path slot_;
   std::optional<os::Identity> owner_;
   Placeholders values_;
   os::Path kept_;
-  std::vector<os::Path> slot_files_;
   Program job_;
   os::Fd input_;
 };

@@ -206,6 +206,10 @@ class Translation {
       const std::string name(trim(written_name));
       if (const auto value = given ? std::string(*given) : submitter_->variable(name)) {
         draft_.added.variables.push_back({name, *value});
+        if (is_set_by_node(name)) {
+          warnings_->push_back(
+              fmt::format("{}: {} is replaced by the node's own", option.place, name));
+        }
       } else {
         warnings_->push_back(fmt::format("{}: {} is not set here, so it is not passed on",
                                          option.place, quote(name)));
@@ -235,8 +239,10 @@ class Translation {
     }
     if (key == "stagein" || key == "stageout") {
       Command& command = spec().command;
-      DROVER_TRY(Transfer transfer, parse_transfer(value, *submitter_));
-      (key == "stagein" ? command.stage_in : command.stage_out).push_back(std::move(transfer));
+      DROVER_TRY(const Transfer transfer, parse_transfer(value, *submitter_));
+      key == "stagein" ? command.stage_in.push_back(transfer)
+                       : command.stage_out.push_back(
+                             staged_out(transfer.on_node, transfer.on_submit_host, *submitter_));
       return {};
     }
     if (key == "umask") {

@@ -167,14 +167,14 @@ Result<Transfer> parse_transfer(std::string_view text, const Submitter& submitte
                 "files are staged only from and to the host that submits the job; use {} for {}",
                 submitter.host, quote(host));
   }
-  constexpr std::string_view kScratch = "$TMPDIR";
-  const bool is_in_scratch = on_node.starts_with(kScratch);
-  DROVER_TRY(
-      const std::string there,
-      expand_variables(on_node.substr(is_in_scratch ? kScratch.size() : 0), submitter.environment));
-  DROVER_TRY(const std::string here, expand_variables(*path, submitter.environment));
-  return Transfer{(is_in_scratch ? "{scratch}" : "") + there,
-                  here.starts_with("{home}") ? os::Path(here) : "{home}" / os::Path(here)};
+  Environment known = submitter.environment;
+  known.variables.insert(known.variables.end(), {{"PBS_ARRAYID", "{index}", true},
+                                                 {"PBS_JOBID", "{id}.{server}", true},
+                                                 {"TMPDIR", "{scratch}", true}});
+  DROVER_TRY(const std::string there, expand_variables(on_node, known));
+  known.variables.pop_back();  // That one exists only on the node.
+  DROVER_TRY(const std::string here, expand_variables(*path, known));
+  return Transfer{there, here.starts_with("{home}") ? os::Path(here) : "{home}" / os::Path(here)};
 }
 
 }  // namespace drover::cli::pbs

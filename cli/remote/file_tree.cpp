@@ -1,6 +1,7 @@
 #include "cli/remote/file_tree.hpp"
 
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -32,12 +33,18 @@ Result<os::Path> path_below(os::Path root, const std::string& relative) {
   return root;
 }
 
-Result<Piece> read_folder(const os::Path& folder, uint64_t offset, mode_t mode) {
+Result<Piece> read_folder(const os::Path& folder, uint64_t offset, mode_t mode,
+                          const char* pattern = nullptr) {
   std::error_code error;
   std::vector<std::string> names;
   for (fs::directory_iterator entry(folder, error); entry != fs::directory_iterator();
        entry.increment(error)) {
-    names.push_back(entry->path().filename());
+    const os::Path name = entry->path().filename();
+    if (std::error_code ignored;
+        !fs::is_other(entry->symlink_status(ignored)) &&
+        (pattern == nullptr || ::fnmatch(pattern, name.c_str(), FNM_PERIOD) == 0)) {
+      names.push_back(name);
+    }
   }
   if (error) {
     return os::failure("read", folder.native(), error.value());
@@ -125,6 +132,12 @@ Result<Piece> read_piece(const os::Path& root, const std::string& relative, uint
   return read_piece(file, path, offset);
 }
 
+Result<Piece> read_matches(const os::Path& pattern, const std::string& relative, uint64_t offset) {
+  return relative.empty()
+             ? read_folder(pattern.parent_path(), offset, S_IRWXU, pattern.filename().c_str())
+             : read_piece(pattern.parent_path(), relative, offset);
+}
+
 Result<> write_piece(const os::Path& root, const std::string& relative, const WritePiece& write,
                      Landing landing) {
   const Piece& piece = write.piece;
@@ -157,6 +170,7 @@ Result<> write_piece(const os::Path& root, const std::string& relative, const Wr
 Result<> copy_tree(const PieceSource& source, const PieceSink& sink, const std::string& relative) {
   const auto upload = random_id<UploadKey>();
   uint64_t offset = 0;
+  Result<> first_failure;
   for (bool is_last = false; !is_last;) {
     DROVER_TRY(Piece piece, source(relative, offset));
     const std::vector<std::string> names = std::exchange(piece.names, {});
@@ -167,11 +181,15 @@ Result<> copy_tree(const PieceSource& source, const PieceSink& sink, const std::
       if (name.empty()) {
         return fail(Fault::malformed, "malformed message: a file has no name");
       }
-      DROVER_CHECK(
-          copy_tree(source, sink, relative.empty() ? name : fmt::format("{}/{}", relative, name)));
+      Result<> copied =
+          copy_tree(source, sink, relative.empty() ? name : fmt::format("{}/{}", relative, name));
+      if (!copied && copied.error().fault == Fault::unreachable) {
+        return copied;
+      }
+      first_failure = first_failure ? std::move(copied) : std::move(first_failure);
     }
   }
-  return {};
+  return first_failure;
 }
 
 }  // namespace drover::cli

@@ -75,6 +75,10 @@ Result<std::optional<int>> converse(Client& client, const JobId& job,
     }
     if (auto response = client.take(end)) {
       DROVER_CHECK(Client::expect<Done>(std::move(*response)));
+      raw.reset();
+      if (session.has_started() && !session.has_ended()) {
+        report("the job ended out of touch with this host, so some of its output may be missing");
+      }
       return std::nullopt;
     }
   }

@@ -55,15 +55,11 @@ Result<> RemoteFiles::download(Item item, uint32_t index, const os::Path& to) {
                    });
 }
 
-Result<> RemoteFiles::upload(const os::Path& from, Item item, uint32_t index) {
-  return copy_tree(
-      [&](const std::string& relative, uint64_t offset) {
-        return read_piece(from, relative, offset);
-      },
-      [&](const std::string& relative, WritePiece write) -> Result<> {
-        DROVER_CHECK(call<Done>({{item, index, attempt_}, relative, std::move(write)}));
-        return {};
-      });
+Result<> RemoteFiles::upload(const PieceSource& from, Item item, uint32_t index) {
+  return copy_tree(from, [&](const std::string& relative, WritePiece write) -> Result<> {
+    DROVER_CHECK(call<Done>({{item, index, attempt_}, relative, std::move(write)}));
+    return {};
+  });
 }
 
 Result<> RemoteFiles::discard_kept() {

@@ -16,7 +16,7 @@ class RemoteFiles {
 
   Result<Piece> read(Item item, uint32_t index, const std::string& relative, uint64_t offset);
   Result<> download(Item item, uint32_t index, const os::Path& to);
-  Result<> upload(const os::Path& from, Item item, uint32_t index);
+  Result<> upload(const PieceSource& from, Item item, uint32_t index);
   Result<> discard_kept();
 
  private:

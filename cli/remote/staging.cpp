@@ -15,18 +15,29 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Scratch is about to be removed.
-Result<> keep(const os::Path& path, const os::Path& kept, uint32_t index) {
-  DROVER_CHECK(os::make_private_folder(kept));
-  os::Path to = kept / path.filename();
-  if (fs::exists(to) || to.filename() == kKeptOutput || to.filename() == kKeptError) {
-    to += fmt::format(".{}", index + 1);
+PieceSource source_at(const os::Path& path) {
+  const bool is_pattern = has_wildcard(path.native());
+  return [=](const std::string& relative, uint64_t offset) {
+    return is_pattern ? read_matches(path, relative, offset) : read_piece(path, relative, offset);
+  };
+}
+
+bool is_there(const os::Path& path) {
+  std::error_code ignored;
+  return has_wildcard(path.native()) ? !source_at(path)("", 0).value_or(Piece{}).names.empty()
+                                     : fs::exists(path, ignored);
+}
+
+/// Its owner may have no other way to reach this node. The supervisor keeps what is in scratch.
+void keep(const os::Path& path, const os::Path& kept, uint32_t index) {
+  if (path.native().starts_with(os::variable("TMPDIR").value_or("") + "/") ||
+      !os::make_private_folder(kept)) {
+    return;
   }
-  return copy_tree([&](const std::string& relative,
-                       uint64_t offset) { return read_piece(path, relative, offset); },
-                   [&](const std::string& relative, const WritePiece& write) {
-                     return write_piece(to, relative, write);
-                   });
+  const os::Path to = kept / fmt::format("{}-{}", index + 1, path.filename().string());
+  (void)copy_tree(source_at(path), [&](const std::string& relative, const WritePiece& write) {
+    return write_piece(to, relative, write);  // If that fails, the original is still there.
+  });
 }
 
 int conclude(int exit_code, const std::string& cause) {
@@ -66,14 +77,13 @@ Result<int> stage_out(const Staging& staging) {
   };
   for (uint32_t index = 0; index < staging.paths.size(); ++index) {
     const os::Path path = staging.paths[index];
-    if (std::error_code ignored; !fs::exists(path, ignored)) {
+    if (!is_there(path)) {
       note({Fault::system, fmt::format("the job left no {}", quote(path.filename().native()))},
-           Delivered::not_files);
-    } else if (const Result<> copied = destination.upload(path, Item::stage_out, index); !copied) {
+           Delivered::not_missing_files);
+    } else if (const Result<> copied = destination.upload(source_at(path), Item::stage_out, index);
+               !copied) {
       note(copied.error(), Delivered::not_files);
-      if (const Result<> saved = keep(path, kept, index); !saved) {
-        note(saved.error(), Delivered::not_even_kept);
-      }
+      keep(path, kept, index);
     }
   }
   for (const auto& [item, name] :
@@ -81,7 +91,7 @@ Result<int> stage_out(const Staging& staging) {
     if (!fs::exists(kept / name)) {
       continue;
     }
-    if (const Result<> copied = destination.upload(kept / name, item, 0); copied) {
+    if (const Result<> copied = destination.upload(source_at(kept / name), item, 0); copied) {
       fs::remove(kept / name);
     } else {
       note(copied.error(), Delivered::not_output);

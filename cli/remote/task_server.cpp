@@ -162,7 +162,9 @@ Result<int> serve_terminal(std::vector<std::string> program, Duration patience) 
       last_moment = os::steady_now() + (server.has_begun() ? kLastWords : Duration(0));
     }
   }
-  return server.exit_code().value_or(kHungUp);
+  // Output that never reached the client must not pass for a success.
+  const int32_t code = server.exit_code().value_or(kHungUp);
+  return code == 0 && !server.has_served() ? kHungUp : code;
 }
 
 }  // namespace drover::cli

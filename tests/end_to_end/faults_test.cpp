@@ -111,12 +111,14 @@ TEST_CASE("a parallel job whose node dies is stopped everywhere and runs again")
   NEEDS_SITE();
   const std::string victim = GENERATE("n1", "n2");
   Site site(3, kShortLease);
-  site.write("job", "#!/bin/sh\npbsdsh sh -c \"echo $DROVER_ATTEMPT >> $PWD/beats; await go\"");
+  site.write("job",
+             "#!/bin/sh\npbsdsh sh -c \"echo $DROVER_ATTEMPT >> $PWD/beats; await go; true\"");
   site.as_ann("drover submit --nodes 2 job");
   REQUIRE(eventually([&] { return site.read("beats") == "1\n1\n"; }));
   site.power_off(victim);
   REQUIRE(eventually([&] { return site.read("beats") == "1\n1\n2\n2\n"; }));
-  CHECK(site.as_root(victim == "n1" ? "n2" : "n1", "pgrep -cu ann -x await") == "1");
+  CHECK(site.as_root(victim == "n1" ? "n2" : "n1", "pgrep -cu ann -f '^sh -c echo 1'; true") ==
+        "0");
   site.write("go", "");
   CHECK(site.ended("1").at("state") == "succeeded");
 }

@@ -57,9 +57,12 @@ TEST_CASE("output that cannot be delivered is kept and reported and can be fetch
   site.as_root("login", "drover up");
   CHECK_THAT(site.as_ann("drover jobs --all"), Contains("output not delivered"));
   CHECK(site.as_ann("drover logs 1") == "said");
-  CHECK(site.as_ann("cd; drover fetch 1 --to saved > /dev/null; cat saved/stdout saved/result") ==
-        "said\n42");
-  CHECK_THAT(site.refused(site.at("login", "ann", "drover fetch 1")), Contains("keeps nothing"));
+  CHECK(
+      site.as_ann(
+          "cd; drover fetch 1 --to saved > /dev/null; cat saved/job-1.1/{stdout,scratch/result}") ==
+      "said\n42");
+  CHECK_THAT(site.refused(site.at("login", "ann", "drover fetch 1")),
+             Contains("no node keeps anything"));
 
   const Ran ran = site.sh(
       site.at("login", "ann", "drover wait $(drover submit --output /etc/out -- echo said)"));
@@ -68,6 +71,50 @@ TEST_CASE("output that cannot be delivered is kept and reported and can be fetch
   CHECK_THAT(site.refused(
                  site.at("login", "ann", "drover wait $(drover submit --stage-out never -- true)")),
              Contains("left no 'never'"));
+}
+
+TEST_CASE("what an earlier attempt or a lost one left on its node is reported and fetched") {
+  NEEDS_SITE();
+  const Site site(1);
+  site.as_ann(
+      "cd; drover submit --retries 1 --dir $OLDPWD --output late/out -- sh -c 'echo "
+      "$DROVER_ATTEMPT; [ $DROVER_ATTEMPT = 2 ] && touch again && await go'");
+  CHECK_THAT(site.as_ann("await again; mkdir ~/late; touch go; drover wait 1 2>&1"),
+             Contains("attempt 1 could not"));
+  CHECK(site.as_ann("cd; drover fetch 1 > /dev/null; cat job-1.1/stdout late/out") == "1\n2");
+
+  site.as_ann(
+      "drover submit --no-rerun --env HERE=$PWD --stage-out part -- sh -c 'echo half > part; touch "
+      "$HERE/started; sleep 99'; await started");
+  site.as_root("n1", "kill -9 $(pgrep -x drover-supervis)");
+  CHECK(site.ended("2").at("undelivered") != "null");
+  CHECK(eventually([&] {
+    return site.as_root("n1", "find /tmp -maxdepth 1 -user ann; pgrep -u ann -x mv; true").empty();
+  }));
+  CHECK(site.as_ann("drover fetch 2 > /dev/null; cat job-2.1/scratch/part") == "half");
+  CHECK_THAT(site.ok(site.at("login", "bob", "drover jobs --json --all; drover why 1")),
+             !Contains("late"));
+}
+
+TEST_CASE("staging loses no file to a clash or a pattern or a mistyped name") {
+  const Cluster cluster;
+  cluster.ok("mkdir a b into; touch a/x b/x");
+  CHECK_THAT(cluster.refused("drover submit --stage-in a/x --stage-in b/x -- true"),
+             Contains("two files"));
+  CHECK_THAT(cluster.refused("drover submit --stage-out a/x --stage-out b/x -- true"),
+             Contains("two files"));
+  CHECK_THAT(cluster.refused("drover submit --array 1-2 --stage-out x -- true"),
+             Contains("put {index}"));
+  cluster.ok(
+      "drover run --stage-out '*.dat:into' --stage-out r:into -- sh -c 'touch 1.dat 2.dat other; "
+      "mkdir r; mkfifo r/f; touch r/z'");
+  CHECK(cluster.ok("find into -type f | sort | xargs") == "into/1.dat into/2.dat into/r/z");
+  CHECK_THAT(cluster.refused(
+                 "drover wait $(drover submit --stage-out reslut -- sh -c 'echo 42 > result')"),
+             Contains("drover fetch 2"));
+  CHECK(cluster.ok("drover fetch 2 > /dev/null; cat job-2.1/scratch/result") == "42");
+  CHECK_THAT(cluster.refused("drover wait $(drover submit --stage-out result -- false)"),
+             !Contains("fetch"));
 }
 
 TEST_CASE("delivery waits for a server that is away and works in a personal cluster") {

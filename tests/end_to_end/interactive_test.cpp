@@ -68,4 +68,17 @@ TEST_CASE("an interactive job ends when its client's host dies") {
   CHECK(site.as_root("n1", "pgrep -cu ann; true") == "0");
 }
 
+TEST_CASE("an interactive job whose output could not all come through is no success") {
+  NEEDS_SITE();
+  const Site site(1, "submit_host_patience = 1");
+  Terminal terminal(
+      site, site.at("login", "ann", "drover shell -- sh -c 'echo one; await go; echo two'"));
+  REQUIRE(terminal.shows("one"));
+  site.as_root("login", "drover down; touch go");
+  CHECK(site.sh(site.at("head", "ann", "drover wait 1")).status == 1);
+  site.as_root("login", "drover up");
+  CHECK(terminal.shows("may be missing"));
+  CHECK(terminal.exit_code() == 129);
+}
+
 }  // namespace drover::test

@@ -14,6 +14,8 @@ class Node : public Sandbox {
     }
     write(cluster() / "host.toml", "name = \"n1\"\nslots = 4\n" + settings);
     write(cluster() / "drover.toml", configuration);
+    write("hook", "#!/bin/sh\n");
+    write("check", "#!/bin/sh\nexit 1");
     ok("chmod go-w . && drover up");
   }
 
@@ -118,6 +120,20 @@ TEST_CASE("a node that fails every launch drains itself and costs its job no ret
   CHECK(box.reaches("1", "queued"));
   box.ok("rm hook; install /bin/true hook; drover resume n1; drover wait 1");
   CHECK(box.read("out") == "fresh\n");
+}
+
+TEST_CASE("a node's settings that cannot work stop up and name the cause") {
+  const Sandbox box;
+  box.write("crlf", "#!/bin/sh\r\n");
+  for (const auto& [settings, cause] :
+       {std::pair<std::string, std::string>{"prologue = \"/absent\"", "cannot find /absent"},
+        {"epilogue = \"/etc/passwd\"", "not executable"},
+        {fmt::format("health_check = \"{}/crlf\"", box.work().string()), "Windows line ends"},
+        {"scratch = \"/absent\"", "scratch folder"},
+        {"[resources]\nslots = 2", "put it above [resources]"}}) {
+    box.write(box.cluster() / "host.toml", settings);
+    CHECK_THAT(box.refused("drover up"), Contains(cause));
+  }
 }
 
 TEST_CASE("a failed epilogue drains the node and leaves the job's result alone") {

@@ -1,5 +1,5 @@
-/* Each rank says where it runs and burns a little CPU, and all add up their numbers. With an
-   argument they then wait for ever. */
+/* Each rank says where it runs and burns a little CPU, and all add up their numbers. Then
+   they wait to be killed. */
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -19,8 +19,7 @@ int main(int argc, char** argv) {
   printf("rank %d on %s: sum %d, scratch %s, gpu %s\n", rank, host, sum,
          access(getenv("TMPDIR"), W_OK) == 0 ? "there" : "missing", getenv("CUDA_VISIBLE_DEVICES"));
   fflush(stdout);
-  while (argc > 1) {
+  for (;;) {
     pause();
   }
-  return MPI_Finalize();
 }

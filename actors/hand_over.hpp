@@ -1,0 +1,36 @@
+#pragma once
+
+// ThreadSanitizer cannot see the atomics inside CAF, which is built without it. These tell it the
+// order that a mailbox guarantees, and nothing more. In any other build they are empty.
+
+#ifdef __SANITIZE_THREAD__
+#include <sanitizer/tsan_interface.h>
+
+extern "C" void AnnotateIgnoreWritesBegin(const char* file, int line);
+extern "C" void AnnotateIgnoreWritesEnd(const char* file, int line);
+#endif
+
+namespace drover::hand_over {
+
+#ifdef __SANITIZE_THREAD__
+inline void give(void* actor) { __tsan_release(actor); }
+inline void take(void* actor) { __tsan_acquire(actor); }
+
+/// For a call that touches only CAF's own memory.
+template <class Call>
+void unwatched(Call call) {
+  AnnotateIgnoreWritesBegin(__FILE__, __LINE__);
+  call();
+  AnnotateIgnoreWritesEnd(__FILE__, __LINE__);
+}
+#else
+inline void give(void* /*actor*/) {}
+inline void take(void* /*actor*/) {}
+
+template <class Call>
+void unwatched(Call call) {
+  call();
+}
+#endif
+
+}  // namespace drover::hand_over
