@@ -1,9 +1,10 @@
 #include "bench/report.hpp"
 
+#include <nlohmann/json.hpp>
+
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <nlohmann/json.hpp>
 
 #include "cli/terminal.hpp"
 

@@ -1,11 +1,11 @@
 #pragma once
 
 #include <fmt/core.h>
+#include <tl/expected.hpp>
 
 #include <cstdint>
 #include <string>
 #include <string_view>
-#include <tl/expected.hpp>
 #include <utility>
 
 #include "core/fields.hpp"

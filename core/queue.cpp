@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/limits.hpp"
 #include "core/text.hpp"
 
 namespace drover {
@@ -84,18 +85,28 @@ Result<> Queue::admit(Submission& submission) {
 
 void Queue::apply_defaults(JobSpec& spec) const {
   // Dialects write a licence like any other resource.
-  std::erase_if(spec.resources.job_wide, [&](const Amount& amount) {
-    const bool is_licence = floor_.room().licences.of(amount.resource) > 0;
-    if (is_licence) {
-      spec.resources.licences.push_back(amount);
-    }
-    return is_licence;
-  });
+  const auto move_licences = [&](std::vector<Amount>& amounts, uint64_t times) {
+    std::erase_if(amounts, [&](const Amount& amount) {
+      const bool is_licence = floor_.room().licences.of(amount.resource) > 0;
+      if (is_licence) {
+        spec.resources.licences.push_back(
+            {amount.resource, std::min(amount.value, limits::kAmount / times) * times});
+      }
+      return is_licence;
+    });
+  };
+  move_licences(spec.resources.job_wide, 1);
+  for (Chunk& chunk : spec.resources.chunks) {
+    move_licences(chunk.amounts, chunk.count);
+  }
   if (!spec.resources.total(kCores)) {
     spec.resources.set_per_node(kCores, config_.default_cores);
   }
   if (!spec.resources.total(kMemory) && config_.default_memory) {
-    spec.resources.set_total(kMemory, config_.default_memory->count);
+    spec.resources.set_per_node(kMemory, config_.default_memory->count);
+    if (config_.max_memory && spec.resources.totals().memory > *config_.max_memory) {
+      spec.resources.set_total(kMemory, config_.max_memory->count);
+    }
   }
   if (!spec.time_limit) {
     spec.time_limit = config_.default_time;

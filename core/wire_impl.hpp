@@ -1,8 +1,9 @@
 #pragma once
 
+#include <msgpack.hpp>
+
 #include <array>
 #include <chrono>
-#include <msgpack.hpp>
 #include <optional>
 #include <span>
 #include <string>

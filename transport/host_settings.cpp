@@ -60,7 +60,7 @@ void read_node(os::Settings& file, HostSettings& host) {
   }
   JobRules& rules = host.rules;
   rules.allows_root = file.flag("allow_root").value_or(!host.is_shared());
-  rules.scratch = full_path(file, "scratch").value_or(rules.scratch);
+  rules.scratch = full_path(file, "tmpdir").value_or(rules.scratch);
   rules.prologue = full_path(file, "prologue");
   rules.epilogue = full_path(file, "epilogue");
   rules.script_time = file.duration("script_time", 1s).value_or(rules.script_time);

@@ -38,7 +38,7 @@ Result<> check_paths(const HostSettings& host) {
     DROVER_CHECK(script ? check_is_trusted(*script) : Result<>{});
   }
   if (::access((rules.scratch + "/").c_str(), W_OK) != 0) {
-    return os::failure("use the scratch folder", rules.scratch);
+    return os::failure("make jobs' folders in the tmpdir", rules.scratch);
   }
   return {};
 }

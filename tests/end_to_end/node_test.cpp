@@ -57,7 +57,7 @@ TEST_CASE("site resources and licences and whole nodes are never shared out twic
                  "[licences]\nmatlab = 2");
   const auto [first, second] = GENERATE(
       table<std::string, std::string>({{"--resource scratch=6G", "scratch=5gb"},
-                                       {"--licence matlab=2", "software=matlab"},
+                                       {"--licence matlab=2", "software=matlab,feature=fast"},
                                        {"--licence matlab", "gres=matlab+2"},
                                        {"--exclusive", "nodes=1:fast"},
                                        {"--property fast,n1", "naccesspolicy=singlejob"}}));
@@ -88,7 +88,7 @@ TEST_CASE("jobs are bound to processors of their own") {
 }
 
 TEST_CASE("a prologue and an epilogue get Torque's arguments and a scratch folder that then goes") {
-  const Node box("prologue = \"WORK/hook\"\nepilogue = \"WORK/hook\"\nscratch = \"WORK\"");
+  const Node box("prologue = \"WORK/hook\"\nepilogue = \"WORK/hook\"\ntmpdir = \"WORK\"");
   box.write("hook",
             "#!/bin/sh\necho \"$#: $1 $4 $5 ${10} $(ls $TMPDIR) $USERS_OWN\" >> ${0%/*}/log; [ "
             "\"$4\" != unwanted ] || { echo not today; exit 1; }");
@@ -129,7 +129,7 @@ TEST_CASE("a node's settings that cannot work stop up and name the cause") {
        {std::pair<std::string, std::string>{"prologue = \"/absent\"", "cannot find /absent"},
         {"epilogue = \"/etc/passwd\"", "not executable"},
         {fmt::format("health_check = \"{}/crlf\"", box.work().string()), "Windows line ends"},
-        {"scratch = \"/absent\"", "scratch folder"},
+        {"tmpdir = \"/absent\"", "tmpdir /absent"},
         {"[resources]\nslots = 2", "put it above [resources]"}}) {
     box.write(box.cluster() / "host.toml", settings);
     CHECK_THAT(box.refused("drover up"), Contains(cause));

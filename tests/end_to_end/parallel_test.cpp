@@ -132,4 +132,13 @@ TEST_CASE("a rank that passes the memory limit on another node ends the job for 
   CHECK(site.ended("1").at("reason") == "memory_limit");
 }
 
+TEST_CASE("a queue's defaults count for each node up to its limit") {
+  const Sandbox box;
+  box.write(box.cluster() / "drover.toml",
+            "[queues.a]\ndefault_memory = \"1M\"\nmax_memory = \"3M\"");
+  box.ok("drover up --slots 4; for n in 2 4; do echo true | qsub -h -l procs=$n; done");
+  CHECK(box.job("1").at("memory") == "2097152");
+  CHECK(box.job("2").at("memory") == "3145728");
+}
+
 }  // namespace drover::test
