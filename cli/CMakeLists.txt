@@ -23,3 +23,7 @@ foreach(program courier rsh)
   add_executable(drover-${program} remote/${program}_main.cpp)
   target_link_libraries(drover-${program} PRIVATE drover_cli)
 endforeach()
+
+add_executable(drover-sim sim_main.cpp)
+target_link_libraries(drover-sim
+  PRIVATE drover_cli drover_planner CLI11::CLI11 nlohmann_json::nlohmann_json ZLIB::ZLIB)

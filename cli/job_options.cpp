@@ -130,7 +130,7 @@ Result<> add_transfer(Draft& draft, Value text, const Submitter& submitter) {
     return path.has_filename() ? path : path.parent_path();
   };
   const os::Path source = without_slash(first);
-  os::Path target = second.value_or("");
+  const os::Path target = second.value_or("");
   if (source.filename().empty() ||
       (!target.has_filename() && (source.filename() == "." || source.filename() == ".."))) {
     return fail(Fault::invalid, "{} names no file; write PATH, or PATH:NEW_NAME", quote(text));

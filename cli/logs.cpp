@@ -68,7 +68,7 @@ class Tail {
   }
 
   template <class Ask>
-  Result<Piece> read_here_or_at(const std::string& origin, Ask ask) const {
+  [[nodiscard]] Result<Piece> read_here_or_at(const std::string& origin, Ask ask) const {
     const auto here = [&] {
       return os::open(file_.path, O_RDONLY | O_NONBLOCK).and_then([&](const os::Fd& opened) {
         return read_piece(opened, file_.path, offset_);

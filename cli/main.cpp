@@ -1,4 +1,5 @@
 #include <CLI/CLI.hpp>
+#include <unistd.h>
 
 #include <algorithm>
 #include <functional>
@@ -9,6 +10,7 @@
 #include "cli/terminal.hpp"
 #include "core/limits.hpp"
 #include "core/text.hpp"
+#include "os/process.hpp"
 
 namespace drover::cli {
 namespace {
@@ -30,12 +32,19 @@ class CommandLine {
     add_watching();
     add_changing();
     add_cluster();
+    app_.add_subcommand("sim", "Replay a workload log through the planner")->group(group_);
     add_nodes();
     add_hosts();
     add_keys();
   }
 
   int run(std::vector<std::string> words) {
+    if (!words.empty() && words.front() == "sim") {
+      const os::Path program = os::sibling_program("drover-sim");
+      words.front() = "drover";
+      ::execv(program.c_str(), os::c_strings(words).data());
+      return exit_code_or_report(os::failure("run", program.native()));
+    }
     // What follows -- belongs to the job, whatever it looks like.
     if (const auto dashes = std::ranges::find(words, "--");
         dashes != words.end() &&

@@ -16,8 +16,8 @@ inline constexpr std::string_view kKeptScratch = "scratch";
 enum class Delivered : uint8_t {
   all = 0,
   not_output = 10,
-  not_missing_files,  ///< The job did not leave them.
-  not_files
+  not_missing_files = 11,  ///< The job did not leave them.
+  not_files = 12
 };
 
 /// Whether the last part of a path to stage out is a pattern. It is then copied into a folder.

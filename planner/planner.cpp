@@ -17,8 +17,9 @@ bool may_fit(const Bound& bound, const Room& room) {
 
 }  // namespace
 
-Planner::Planner(const Policy& policy, Epoch epoch)
-    : capacity_{.licences = policy.licences},
+Planner::Planner(const Policy& policy, Epoch epoch, Discipline discipline)
+    : discipline_(discipline),
+      capacity_{.licences = policy.licences},
       free_(capacity_),
       last_allocation_(uint64_t{value_of(epoch)} << kAllocationBitsPerEpoch) {
   for (const QueueConfig& queue : policy.queues) {
@@ -101,7 +102,7 @@ std::vector<Planner::Start> Planner::plan(Time now) {
     const auto head = first(could_ever_fit);
     const auto seats = head ? place(head->shape->footprint, free_, nodes_) : std::nullopt;
     if (!seats) {
-      if (head) {
+      if (head && discipline_ == Discipline::easy) {
         backfill(*head, now, starts);
       }
       break;

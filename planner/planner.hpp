@@ -12,6 +12,11 @@
 
 namespace drover {
 
+enum class Discipline : uint8_t {
+  fcfs,  ///< Nothing passes the head.
+  easy
+};
+
 /// Owns every allocation, and decides what starts by EASY backfill.
 ///
 /// Jobs start in order of rank while they fit. The first that does not, the head, is promised the
@@ -26,7 +31,7 @@ class Planner {
   };
 
   /// Allocation ids begin with the epoch, so that they differ from those of restored jobs.
-  Planner(const Policy& policy, Epoch epoch);
+  Planner(const Policy& policy, Epoch epoch, Discipline discipline = Discipline::easy);
 
   void want(const Demand& demand);
   void update(const NodeAvailability& availability);
@@ -77,6 +82,7 @@ class Planner {
   [[nodiscard]] std::optional<Candidate> first(const Line::Test& test) const;
   [[nodiscard]] Reservation reserve(const Footprint& head) const;
 
+  Discipline discipline_;
   std::map<std::string, QueueState> queues_;
   std::unordered_map<JobNumber, Waiting> waiting_;
   RunningByEnd running_;

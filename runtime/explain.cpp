@@ -80,7 +80,7 @@ class Explainer {
         }
       }
     }
-    const std::string text =
+    std::string text =
         status().state == State::exiting
             ? fmt::format("It {}, and its processes on {} are being stopped.",
                           describe(status().outcome), some_of(nodes))

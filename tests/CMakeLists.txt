@@ -34,10 +34,10 @@ add_executable(drover-end-to-end-tests EXCLUDE_FROM_ALL
   end_to_end/hosts_test.cpp end_to_end/interactive_test.cpp end_to_end/jobs_test.cpp
   end_to_end/node_test.cpp end_to_end/parallel_test.cpp end_to_end/pbs_test.cpp
   end_to_end/people_test.cpp end_to_end/protocol_test.cpp end_to_end/scheduling_test.cpp
-  support/power_cut.cpp)
+  end_to_end/sim_test.cpp support/power_cut.cpp)
 add_dependencies(drover-end-to-end-tests
   clock_shift drover drover-agent drover-bench drover-courier drover-door drover-rsh drover-server
-  drover-supervisor pbsdsh qdel qstat qsub)
+  drover-sim drover-supervisor pbsdsh qdel qstat qsub)
 
 foreach(suite drover-unit-tests drover-end-to-end-tests)
   target_link_libraries(${suite} PRIVATE drover_agent drover_runtime drover_test_support)

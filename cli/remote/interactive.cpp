@@ -39,6 +39,18 @@ Window own_window() {
   return {size.ws_row, size.ws_col};
 }
 
+Result<> wait_and_feed(Client& client, RemoteTasks& session, const os::Fd& signals) {
+  std::vector descriptors = {pollfd{signals.get(), POLLIN, 0}};
+  if (session.wants_input()) {
+    descriptors.push_back({STDIN_FILENO, POLLIN, 0});
+  }
+  DROVER_CHECK(client.wait(descriptors, session.next_ping()));
+  if (descriptors.size() > 1 && descriptors[1].revents != 0) {
+    session.read_input();
+  }
+  return {};
+}
+
 /// Returns once the job has ended, or else the signal that told this process to go.
 Result<std::optional<int>> converse(Client& client, const JobId& job,
                                     const std::function<void()>& on_ready) {
@@ -50,14 +62,7 @@ Result<std::optional<int>> converse(Client& client, const JobId& job,
                       [](uint32_t /*task*/, int32_t /*exit_code*/) {});
   std::optional<RawMode> raw;
   while (true) {
-    std::vector descriptors = {pollfd{signals.get(), POLLIN, 0}};
-    if (session.wants_input()) {
-      descriptors.push_back({STDIN_FILENO, POLLIN, 0});
-    }
-    DROVER_CHECK(client.wait(descriptors, session.next_ping()));
-    if (descriptors.size() > 1 && descriptors[1].revents != 0) {
-      session.read_input();
-    }
+    DROVER_CHECK(wait_and_feed(client, session, signals));
     const bool had_started = session.has_started();
     DROVER_CHECK(session.advance());
     const auto signal = os::next_signal(signals);

@@ -46,7 +46,7 @@ TEST_CASE("output is followed on its node and is delivered once") {
 
 TEST_CASE("output that cannot be delivered is kept and reported and can be fetched") {
   NEEDS_SITE();
-  Site site(1, "submit_host_patience = 1");
+  const Site site(1, "submit_host_patience = 1");
   site.as_ann(
       "drover submit --output ~/out --stage-out result:~/result -- sh -c 'echo said; echo 42 > "
       "result; await go'");

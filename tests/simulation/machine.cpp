@@ -20,7 +20,7 @@ void scramble(std::deque<Message>& messages, Random& random) {
 
 }  // namespace
 
-Machine::Machine(std::string name, std::vector<std::string> gpus, const Clocks& clocks,
+Machine::Machine(std::string name, const std::vector<std::string>& gpus, const Clocks& clocks,
                  Random& random, Observer observer)
     : clocks_(&clocks),
       random_(&random),

@@ -30,8 +30,8 @@ class Machine final : public Executor {
     std::function<void(const Machine&, const AttemptId&)> on_ready;
   };
 
-  Machine(std::string name, std::vector<std::string> gpus, const Clocks& clocks, Random& random,
-          Observer observer);
+  Machine(std::string name, const std::vector<std::string>& gpus, const Clocks& clocks,
+          Random& random, Observer observer);
 
   void remember(const Welcome& welcome) override;
   void launch(LaunchOrder order) override;

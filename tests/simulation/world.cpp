@@ -88,43 +88,50 @@ void World::cause_a_fault(Machine& machine) {
   switch (random_.between(0, 11)) {
     case 0:
       note("server crashes");
-      return crash_server();
+      crash_server();
+      break;
     case 1:
-      return disk_.fail_next_write();
+      disk_.fail_next_write();
+      break;
     case 2:
     case 3:
       note("partitions", machine.name());
       machine.is_cut_off = true;
-      return;
+      break;
     case 4:
     case 5:
       note("broken connections", machine.name());
       machine.break_connection();
-      return random_.one_in(2) ? end_session(machine) : void();
+      if (random_.one_in(2)) {
+        end_session(machine);
+      }
+      break;
     case 6:
       note("agent kills", machine.name());
       machine.kill_agent();
-      return end_session(machine);
+      end_session(machine);
+      break;
     case 7:
       note("node power cuts", machine.name());
-      return machine.power_off();
+      machine.power_off();
+      break;
     case 8:
       note("clock jumps");
       clocks_.error = Duration(std::chrono::minutes(random_.between(0, 240))) - 2h;
-      return;
+      break;
     case 9:
       note("stalls of everything");
       clocks_.steady += Duration(random_.between(0, 12'000));
-      return;
+      break;
     case 10:
       if (!unanswered_.empty()) {
         note("repeated calls");
         send(random_.pick(unanswered_)->first);
       }
-      return;
+      break;
     default:
-      return call(
-          ManageNode{random_.one_in(3) ? NodeAction::drain : NodeAction::resume, machine.name()});
+      call(ManageNode{random_.one_in(3) ? NodeAction::drain : NodeAction::resume, machine.name()});
+      break;
   }
 }
 

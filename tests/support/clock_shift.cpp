@@ -8,15 +8,13 @@
 #include <cstdlib>
 #include <ctime>
 
-// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): the C library's are
-// reserved.
-extern "C" int clock_gettime(clockid_t clock, timespec* time) {
-  const auto status = static_cast<int>(::syscall(SYS_clock_gettime, clock, time));
+extern "C" int clock_gettime(clockid_t clock_id, timespec* tp) {
+  const auto status = static_cast<int>(::syscall(SYS_clock_gettime, clock_id, tp));
   if (const char* path = std::getenv("CLOCK_SHIFT_FILE");
-      clock == CLOCK_REALTIME && path != nullptr) {
+      clock_id == CLOCK_REALTIME && path != nullptr) {
     std::array<char, 32> text{};
     const int file = ::open(path, O_RDONLY | O_CLOEXEC);
-    time->tv_sec +=
+    tp->tv_sec +=
         ::read(file, text.data(), text.size() - 1) > 0 ? std::strtol(text.data(), nullptr, 10) : 0;
     ::close(file);
   }
