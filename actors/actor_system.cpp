@@ -16,7 +16,10 @@
 namespace drover {
 namespace {
 
-constexpr Bytes kBulkMessage = mebibytes(4);
+constexpr Bytes kBulkMessage = mebibytes(1);
+
+/// Whether the handler that runs on this thread has had or sent a bulk message.
+thread_local bool has_handled_bulk = false;
 
 /// What an actor does, with all its state.
 struct Role {
@@ -47,6 +50,7 @@ struct Mailbox::Actor {
 };
 
 void Mailbox::send(std::string bytes, Duration delay) const {
+  has_handled_bulk = has_handled_bulk || bytes.size() >= kBulkMessage.count;
   hand_over::give(actor_->role);
   hand_over::unwatched([&] {
     if (delay > Duration::zero()) {
@@ -59,7 +63,7 @@ void Mailbox::send(std::string bytes, Duration delay) const {
 
 struct ActorSystem::Impl {
   void run(const std::function<void(std::string)>& handler, std::string bytes) {
-    const bool is_bulk = bytes.size() >= kBulkMessage.count;
+    has_handled_bulk = bytes.size() >= kBulkMessage.count;
     ++running;
     if (!is_halted) {
       try {
@@ -70,7 +74,7 @@ struct ActorSystem::Impl {
         on_failure({Fault::system, error.what()});
       }
     }
-    if (is_bulk) {
+    if (has_handled_bulk) {
       ::malloc_trim(0);  // Or this thread's arena would keep all that the decoded message took.
     }
     if (--running == 0 && is_halted) {

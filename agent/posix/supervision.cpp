@@ -59,7 +59,7 @@ class Supervision {
       wind_up();
       run_epilogue();
     }
-    if (!keeps_scratch_) {
+    if (!keeps_scratch_ && !workplace_.set_scratch_aside()) {
       remove(record_->scratch);
     }
     if (line_->is_superseded()) {

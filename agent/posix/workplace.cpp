@@ -42,6 +42,14 @@ Placeholders placeholders_for(const Assignment& assignment, const os::Path& slot
           .slots = post.slots};
 }
 
+/// An empty scratch folder waits in the slot for its owner's next job. Making and removing one on a
+/// disk takes half as long as all the rest of a short job.
+constexpr std::string_view kSpare = "spare";
+
+bool rename_to_new(const os::Path& from, const os::Path& to) {
+  return ::renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), RENAME_NOREPLACE) == 0;
+}
+
 std::string patience_of(const Surroundings& site) {
   return std::to_string(whole_seconds(site.terms.patience));
 }
@@ -96,16 +104,33 @@ Result<> Workplace::prepare() {
 
 Result<> Workplace::make_scratch() {
   std::string& scratch = assignment_->record.scratch;
-  DROVER_CHECK(make_owned_folder(scratch));
+  if (const os::Path spare = slot_ / kSpare; !is_fresh(spare) || !rename_to_new(spare, scratch)) {
+    ::rmdir(spare.c_str());
+    DROVER_CHECK(make_owned_folder(scratch));
+  }
   // mpirun starts its ranks in the same path everywhere. It is taken only if nodes share this
   // folder.
   if (const std::string& common = assignment_->common_scratch;
-      values_.nodes > 1 &&
-      ::renameat2(AT_FDCWD, scratch.c_str(), AT_FDCWD, common.c_str(), RENAME_NOREPLACE) == 0) {
+      values_.nodes > 1 && rename_to_new(scratch, common)) {
     values_.scratch = scratch = common;
     return write_record(kRecordDescriptor, assignment_->record);
   }
   return {};
+}
+
+bool Workplace::is_fresh(const os::Path& folder) const {
+  const os::Fd opened(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
+  struct stat facts{};
+  std::error_code unreadable;
+  return ::fstat(opened.get(), &facts) == 0 &&
+         facts.st_uid == (owner_ ? owner_->uid : ::geteuid()) &&
+         facts.st_mode == (S_IFDIR | S_IRWXU) &&
+         std::filesystem::is_empty(os::short_path(opened, "."), unreadable);
+}
+
+bool Workplace::set_scratch_aside() const {
+  return is_fresh(assignment_->record.scratch) &&
+         rename_to_new(assignment_->record.scratch, slot_ / kSpare);
 }
 
 Result<> Workplace::make_owned_folder(const os::Path& folder) const {

@@ -33,11 +33,15 @@ class Workplace {
                                     pid_t session) const;
   [[nodiscard]] Program as_owner(std::vector<std::string> arguments) const;
 
+  /// Takes the scratch folder away if the job left it empty. Returns whether it did.
+  [[nodiscard]] bool set_scratch_aside() const;
+
   /// Where output waits for delivery.
   [[nodiscard]] const os::Path& kept() const { return kept_; }
 
  private:
   Result<> make_scratch();
+  [[nodiscard]] bool is_fresh(const os::Path& folder) const;
   [[nodiscard]] Result<> write_script() const;
   [[nodiscard]] Result<> write_host_file(const os::Path& path, std::string_view lines) const;
   [[nodiscard]] Result<> make_owned_folder(const os::Path& folder) const;
