@@ -80,6 +80,9 @@ void Machine::work(bool may_fail) {
   } else if (process.stop) {
     finish(attempt, {.reason = Reason::cancelled});
   } else if (may_fail && random_->one_in(20)) {
+    if (process.order.post.position == 0) {
+      observer_.on_script_not_started(attempt);
+    }
     finish(attempt, {.reason = process.is_ready ? Reason::lost : Reason::node_fault});
   } else if (process.order.post.position == 0) {
     finish(attempt, {.reason = Reason::exited, .exit_code = random_->one_in(5) ? 1 : 0});

@@ -28,6 +28,7 @@ class Machine final : public Executor {
     std::function<void(const Machine&, const LaunchOrder&)> on_launch;
     std::function<void()> on_thaw;
     std::function<void(const Machine&, const AttemptId&)> on_ready;
+    std::function<void(const AttemptId&)> on_script_not_started;
   };
 
   Machine(std::string name, const std::vector<std::string>& gpus, const Clocks& clocks,

@@ -19,6 +19,9 @@ void Oracle::check_launch(const Machine& machine, const LaunchOrder& order, Time
   ensure(spec.rerunnable || status.losses == 0, "job {} is not rerunnable, and ran again", name);
   licences_by_job_[id.number] = footprint_of(spec.resources).licences;
   check_prerequisites(id, spec, latest);
+  if (order.post.position == 0) {
+    scripts_started_.insert(order.attempt);
+  }
 
   for (size_t other = 1; other < order.post.shares.size(); ++other) {
     ensure(ready_.contains({order.attempt, order.post.shares[other].node}),
@@ -52,7 +55,10 @@ void Oracle::check_what_executes() const {
   Stock licences;
   for (const Machine& machine : *machines_) {
     for (const auto& [attempt, process] : machine.processes()) {
-      if (machine.is_executing(process)) {
+      // A job that is not rerunnable is queued again if its script never started. A helper of that
+      // attempt may linger on a silent node, but has been given nothing to run.
+      const bool is_idle = !process.order.is_rerunnable && !scripts_started_.contains(attempt);
+      if (machine.is_executing(process) && !is_idle) {
         const auto [found, is_new] = executing.try_emplace(attempt.job, attempt.number);
         ensure(found->second == attempt.number, "two attempts of job {} run at once",
                to_string(attempt.job));

@@ -28,6 +28,7 @@ class Oracle {
   void on_ready(const Machine& machine, const AttemptId& attempt) {
     ready_.emplace(attempt, machine.name());
   }
+  void on_script_not_started(const AttemptId& attempt) { scripts_started_.erase(attempt); }
   /// `latest` is the furthest that the server's clock has been.
   void check_launch(const Machine& machine, const LaunchOrder& order, Time latest);
   void check_what_executes() const;
@@ -51,6 +52,7 @@ class Oracle {
   std::map<JobNumber, Stock> licences_by_job_;
   std::set<std::pair<AttemptId, std::string>> launched_;
   std::set<std::pair<AttemptId, std::string>> ready_;
+  std::set<AttemptId> scripts_started_;
 };
 
 }  // namespace drover::test

@@ -22,13 +22,15 @@ World::World(uint64_t seed, Tally& tally, bool tells)
   const Machine::Observer observer{
       [this](const Machine& machine, const LaunchOrder& order) {
         note(order.post.nodes > 1 ? "launches of parallel jobs" : "launches of serial jobs",
-             file_name_of(order.attempt) + " on " + machine.name());
+             fmt::format("{} on {}{}", file_name_of(order.attempt), machine.name(),
+                         order.is_rerunnable ? "" : ", not rerunnable"));
         oracle_.check_launch(machine, order, latest_);
       },
       [this] { oracle_.check_what_executes(); },
       [this](const Machine& machine, const AttemptId& attempt) {
         oracle_.on_ready(machine, attempt);
-      }};
+      },
+      [this](const AttemptId& attempt) { oracle_.on_script_not_started(attempt); }};
   machines_.emplace_back("n1", std::vector<std::string>{"a", "b"}, clocks_, random_, observer);
   machines_.emplace_back("n2", std::vector<std::string>{"b"}, clocks_, random_, observer);
   machines_.emplace_back("n3", std::vector<std::string>{}, clocks_, random_, observer);
@@ -310,6 +312,8 @@ void World::hear_replies() {
 void World::start_server() {
   const uint32_t lease = random_.between(0, 7);
   policy_.lease = lease == 0 ? std::nullopt : std::optional<Duration>(lease < 3 ? 12s : 4s);
+  note("server starts",
+       "with a lease of " + (policy_.lease ? format_duration(*policy_.lease) : "none"));
   disk_.cut_power(true);
   server_.emplace(store_, clocks_, policy_, kHistory,
                   [this](const GatewayMessage& message) { on_gateway(message); });
