@@ -19,7 +19,9 @@ TEST_CASE("a node joins with one command and reports what it has") {
 <object type="PCIDev" pci_busid="0000:f7:00.0" pci_type="0302 [10de:20b2] [0000:0000] a1"><info name="PCIDevice" value="GA100 [A100 SXM4 80GB]"/></object>
 </object></topology>)");
   site.write("token", site.as_manager("drover token") + "\r\n");
-  site.as_root("n1", "HWLOC_XMLFILE=$PWD/machine.xml drover join --name gpu-1 - < token");
+  site.as_root(
+      "n1",
+      "HWLOC_COMPONENTS=xml HWLOC_XMLFILE=$PWD/machine.xml drover join --name gpu-1 - < token");
   const Fields node = site.node("gpu-1");
   CHECK(node.at("state") == "up");
   CHECK(node.at("cores") == "2");

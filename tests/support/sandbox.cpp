@@ -94,13 +94,16 @@ Sandbox::~Sandbox() {
 }
 
 std::vector<std::string> Sandbox::environment() const {
-  return {fmt::format("PATH={}:{}/bin:/usr/bin:/bin", os::sibling_program("").string(),
-                      root_.path().string()),
-          "DROVER_DIR=" + cluster().string(),
-          "HOME=" + home().string(),
-          "SHELL=/bin/bash",
-          "TZ=UTC",
-          "TERM=xterm"};
+  return {
+      fmt::format("PATH={}:{}/bin:/usr/bin:/bin", os::sibling_program("").string(),
+                  root_.path().string()),
+      "DROVER_DIR=" + cluster().string(),
+      "HOME=" + home().string(),
+      "SHELL=/bin/bash",
+      "TZ=UTC",
+      "TERM=xterm",
+      "HWLOC_COMPONENTS=-pci"  // That plugin leaks its table of names, which LeakSanitizer minds.
+  };
 }
 
 Ran Sandbox::sh(const std::string& command) const {

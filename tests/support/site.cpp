@@ -168,7 +168,8 @@ std::string Site::at(const std::string& host, const std::string& user,
   return fmt::format(
       "nsenter -t {0} --all setpriv --reuid {1} --regid {1} --init-groups env -i -C {2} "
       "HOME=/home/{1} SHELL=/bin/bash TZ=UTC "
-      "TERM=xterm PATH=/mnt/programs:/mnt/bin:/usr/sbin:/usr/bin:/sbin:/bin bash -c {3}",
+      "TERM=xterm HWLOC_COMPONENTS=-pci PATH=/mnt/programs:/mnt/bin:/usr/sbin:/usr/bin:/sbin:/bin "
+      "bash -c {3}",
       hosts_.at(host).init, user, work().string(), shell_word(command));
 }
 
