@@ -1,12 +1,16 @@
 #include "storage/store.hpp"
 
+#include <fcntl.h>
 #include <rocksdb/db.h>
 #include <rocksdb/filter_policy.h>
 #include <rocksdb/slice_transform.h>
 #include <rocksdb/table.h>
+#include <rocksdb/utilities/stackable_db.h>
+#include <unistd.h>
 
 #include <fstream>
 
+#include "os/files.hpp"
 #include "storage/records.hpp"
 
 namespace drover {
@@ -41,6 +45,32 @@ class NoResume final : public rocksdb::EventListener {
                             bool* resumes) override {
     *resumes = false;
   }
+};
+
+/// RocksDB takes a damaged length near the end of its log for a torn write, and drops all that
+/// follows. So the last synced sequence number is noted beside the log. The note needs no sync of
+/// its own: it can only be behind.
+class Witnessed final : public rocksdb::StackableDB {
+ public:
+  Witnessed(std::unique_ptr<rocksdb::DB> db, os::Fd note)
+      : StackableDB(db.release()), note_(std::move(note)) {}
+
+  [[nodiscard]] bool is_whole() const {
+    rocksdb::SequenceNumber synced = 0;
+    return ::pread(note_.get(), &synced, sizeof synced, 0) != sizeof synced ||
+           synced <= GetLatestSequenceNumber();
+  }
+
+  rocksdb::Status Write(const rocksdb::WriteOptions& options, rocksdb::WriteBatch* batch) override {
+    rocksdb::Status status = StackableDB::Write(options, batch);
+    if (const rocksdb::SequenceNumber synced = GetLatestSequenceNumber(); status.ok()) {
+      std::ignore = ::pwrite(note_.get(), &synced, sizeof synced, 0);
+    }
+    return status;
+  }
+
+ private:
+  os::Fd note_;
 };
 
 rocksdb::Options options_for(rocksdb::Env* env) {
@@ -190,7 +220,14 @@ Result<Store> Store::open(const fs::path& folder, Access access, rocksdb::Env* e
   if (!status.ok()) {
     return failure("open", status);
   }
-  return Store(std::unique_ptr<rocksdb::DB>(db));
+  auto witnessed =
+      std::make_unique<Witnessed>(std::unique_ptr<rocksdb::DB>(db),
+                                  os::open(folder / "SYNCED", O_RDWR | O_CREAT).value_or(os::Fd()));
+  if (!witnessed->is_whole()) {
+    return failure("open",
+                   rocksdb::Status::Corruption("its log ends before commits that were synced"));
+  }
+  return Store(std::move(witnessed));
 }
 
 Result<> Store::commit(const Batch& batch) {

@@ -239,8 +239,12 @@ TEST_CASE("damage inside the log stops the server instead of shortening the stor
   const Cluster cluster;
   cluster.ok("for i in $(seq 20); do drover submit --hold -- true; done");
   cluster.kill("server", SIGKILL);
-  cluster.ok(
-      R"sh(printf damage | dd of="$(ls "$DROVER_DIR"/store/*.log | tail -1)" bs=1 seek=3000 conv=notrunc)sh");
+  // In the middle, which breaks a checksum; and in the first record's length, which looks like a
+  // tear.
+  const std::string damage =
+      GENERATE(R"(printf damage | dd seek=3000)", R"(printf '\0\177' | dd seek=4)");
+  cluster.ok(damage + R"sh( of="$(ls "$DROVER_DIR"/store/*.log | tail -1)" bs=1 conv=notrunc)sh");
+  CHECK_THAT(cluster.refused("drover up"), Contains("Corruption"));
   CHECK_THAT(cluster.refused("drover up"), Contains("Corruption"));
 }
 
