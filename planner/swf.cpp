@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <tuple>
 
 #include "core/limits.hpp"
 #include "core/text.hpp"
@@ -72,7 +73,8 @@ Result<> SwfReader::add(std::string_view line) {
     using std::chrono::seconds;
     jobs_.push_back({fields[kNumber], Time(seconds(fields[kSubmit])),
                      seconds(std::min(fields[kRun], fields[kLimit])), seconds(fields[kLimit]),
-                     static_cast<uint32_t>(std::min<int64_t>(cores, limits::kCores + 1))});
+                     static_cast<uint32_t>(std::min<int64_t>(cores, limits::kCores + 1)),
+                     jobs_.size()});
   }
   return {};
 }
@@ -110,8 +112,8 @@ Result<Workload> SwfReader::finish(std::optional<uint32_t> cores) && {
                 "wider than the machine",
                 without_limit_, never_ran_, too_wide);
   }
-  std::ranges::stable_sort(workload.jobs, {}, [](const Workload::Job& job) {
-    return std::pair(job.submitted, job.number);
+  std::ranges::sort(workload.jobs, {}, [](const Workload::Job& job) {
+    return std::tuple(job.submitted, job.number, job.place_in_log);
   });
   return workload;
 }

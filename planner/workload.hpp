@@ -15,6 +15,7 @@ struct Workload {
     Duration run{};  ///< Never more than its limit.
     Duration time_limit{};
     uint32_t cores = 0;
+    size_t place_in_log = 0;
   };
 
   uint32_t cores = 0;
