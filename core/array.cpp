@@ -8,6 +8,9 @@
 namespace drover {
 namespace {
 
+/// Such ranges have to be listed member by member.
+constexpr uint64_t kMostInterleaved = 250'000;
+
 uint64_t members_in(const std::vector<IndexRange>& ranges) {
   uint64_t members = 0;
   for (const IndexRange& range : ranges) {
@@ -47,6 +50,22 @@ Result<IndexRange> parse_range(std::string_view text) {
   }
   const MemberIndex reached = *last - ((*last - *first) % *step);
   return IndexRange{*first, reached, reached == *first ? 1 : *step};
+}
+
+/// Sorts the ranges, and joins those that overlap as far as that needs no look at single members.
+std::vector<IndexRange> merged(std::vector<IndexRange> ranges) {
+  std::ranges::sort(ranges, {},
+                    [](const IndexRange& range) { return std::pair(range.first, ~range.last); });
+  std::vector<IndexRange> joined;
+  for (const IndexRange& range : ranges) {
+    if (!joined.empty() && joined.back().step == 1 && range.first <= joined.back().last &&
+        (range.step == 1 || range.last <= joined.back().last)) {
+      joined.back().last = std::max(joined.back().last, range.last);
+    } else {
+      joined.push_back(range);
+    }
+  }
+  return joined;
 }
 
 /// Rewrites any list of ranges as the ascending runs of equal step that cover the same indexes.
@@ -99,7 +118,16 @@ Result<ArraySpec> parse_array(std::string_view text) {
     array.indexes.ranges.push_back(range);
   }
   DROVER_CHECK(check_size(array.indexes.ranges));
+  if (members_in(array.indexes.ranges) > kMostInterleaved) {
+    array.indexes.ranges = merged(std::move(array.indexes.ranges));
+  }
   if (!is_ascending(array.indexes.ranges)) {
+    if (members_in(array.indexes.ranges) > kMostInterleaved) {
+      return fail(
+          Fault::over_limit,
+          "ranges with steps may overlap only in an array of up to {} members; write them apart",
+          kMostInterleaved);
+    }
     array.indexes = normalised(array.indexes);
   }
   DROVER_CHECK(validate(array.indexes));

@@ -135,4 +135,10 @@ TEST_CASE("frames survive any splitting of the stream") {
   CHECK_FALSE(reader.next());
 }
 
+TEST_CASE("a large array's ranges may overlap unless they have steps") {
+  CHECK(to_string(parse_array("9197080-9197090,20-9197088,176,30-90:7,3").value()) ==
+        "3,20-9197090");
+  CHECK_FALSE(parse_array("0-4000000:2,1-4000001:2"));
+}
+
 }  // namespace drover::test
