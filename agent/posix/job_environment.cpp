@@ -41,6 +41,16 @@ constexpr auto kScriptVariables = std::to_array<Pattern>({
     {"PBS_NODENUM", "{node_index}"},
 });
 
+constexpr auto kMpiVariables = std::to_array<Pattern>({
+    {"OMPI_MCA_plm", "rsh"},
+    {"OMPI_MCA_plm_rsh_no_tree_spawn", "1"},
+    {"OMPI_MCA_orte_leave_session_attached", "1"},
+    {"OMPI_MCA_orte_keep_fqdn_hostnames", "1"},
+    {"OMPI_MCA_if_base_do_not_resolve", "1"},
+    {"HYDRA_LAUNCHER", "rsh"},
+    {"HYDRA_ENV", "none"},  // The launcher passes them on, and keeps each node's TMPDIR and GPUs.
+});
+
 /// One that does not apply must not be inherited from the job that submitted this one.
 void set_or_drop(Variables& variables, std::string_view name, std::string value) {
   if (value.empty()) {
@@ -66,36 +76,22 @@ void add_own(Variables& variables, const Assignment& assignment, const Placehold
 
 void add_mpi(Variables& variables, const Assignment& assignment, const Placeholders& values) {
   const Post& post = assignment.order.post;
-  const auto when = [&](bool applies, std::initializer_list<Pattern> settings) {
-    for (const auto& [name, value] : settings) {
-      set_or_drop(variables, name, applies ? std::string(value) : "");
-    }
-  };
-  const bool launches = post.position == 0;
-  const bool spans = launches && post.nodes > 1;
-  static const std::string kLauncher = os::sibling_program("drover-rsh");
-  // Hydra would otherwise have the other nodes look this one up by name.
-  const std::string interface =
-      spans ? os::interface_towards(assignment.site.server_address).value_or("") : "";
-  when(launches,
-       {{"OMPI_MCA_orte_default_hostfile", values.node_file + std::string(kOpenMpiSuffix)},
-        {"OMPI_MCA_plm", "rsh"},
-        {"OMPI_MCA_plm_rsh_agent", kLauncher},
-        {"OMPI_MCA_plm_rsh_no_tree_spawn", "1"},
-        {"OMPI_MCA_orte_leave_session_attached", "1"},
-        {"OMPI_MCA_orte_keep_fqdn_hostnames", "1"},
-        {"OMPI_MCA_if_base_do_not_resolve", "1"},
-        // The launcher passes the variables on, and keeps each node's TMPDIR and GPUs.
-        {"HYDRA_ENV", "none"},
-        {"HYDRA_HOST_FILE", values.node_file},
-        {"HYDRA_LAUNCHER", "rsh"},
-        {"HYDRA_LAUNCHER_EXEC", kLauncher}});
-  if (launches) {
-    // Open MPI would bind from core 0, whichever cores the job has.
-    variables.try_emplace("OMPI_MCA_hwloc_base_binding_policy", "none");
+  if (post.position > 0) {
+    return;  // Its tasks get the variables of their caller, on the first node.
   }
-  if (!interface.empty()) {
-    variables.try_emplace("HYDRA_IFACE", interface);
+  static const std::string kLauncher = os::sibling_program("drover-rsh");
+  variables["OMPI_MCA_orte_default_hostfile"] = values.node_file + std::string(kOpenMpiSuffix);
+  variables["HYDRA_HOST_FILE"] = values.node_file;
+  variables["OMPI_MCA_plm_rsh_agent"] = variables["HYDRA_LAUNCHER_EXEC"] = kLauncher;
+  for (const auto& [name, value] : kMpiVariables) {
+    variables[name] = value;
+  }
+  // Open MPI would bind from core 0, whichever cores the job has.
+  variables.try_emplace("OMPI_MCA_hwloc_base_binding_policy", "none");
+  // Hydra would otherwise have the other nodes look this one up by name.
+  if (const auto interface =
+          post.nodes > 1 ? os::interface_towards(assignment.site.server_address) : std::nullopt) {
+    variables.try_emplace("HYDRA_IFACE", *interface);
   }
 }
 

@@ -50,6 +50,11 @@ bool rename_to_new(const os::Path& from, const os::Path& to) {
   return ::renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), RENAME_NOREPLACE) == 0;
 }
 
+const std::string& courier_program() {
+  static const std::string kPath = os::sibling_program("drover-courier");
+  return kPath;
+}
+
 std::string patience_of(const Surroundings& site) {
   return std::to_string(whole_seconds(site.terms.patience));
 }
@@ -80,7 +85,7 @@ Result<> Workplace::prepare() {
   DROVER_TRY(const Environment wanted, order.environment.unpack());
   DROVER_CHECK(make_scratch());
   DROVER_CHECK(write_host_files());
-  job_ = as_owner({os::sibling_program("drover-courier"), "tasks"});
+  job_ = as_owner({courier_program(), "tasks"});
   job_.environment = job_environment(wanted, *assignment_, values_);
   job_.limits = &command;
   job_.open_files = site.open_files;
@@ -271,8 +276,8 @@ Program Workplace::notice_writer(bool has_job_run) const {
 }
 
 Program Workplace::courier(std::string_view verb, const std::vector<Transfer>& transfers) const {
-  Program program = as_owner({os::sibling_program("drover-courier"), std::string(verb),
-                              assignment_->order.submit_host, patience_of(assignment_->site)});
+  Program program = as_owner({courier_program(), std::string(verb), assignment_->order.submit_host,
+                              patience_of(assignment_->site)});
   for (const Transfer& transfer : transfers) {
     program.arguments.push_back(os::Path(job_.directory) / fill_path(transfer.on_node, values_));
   }
