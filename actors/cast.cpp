@@ -26,12 +26,16 @@ Cast::Cast(Store& store, RecoveredState state, Duration history, std::optional<D
       to_gateway_(std::move(to_gateway)),
       system_([this](const Error& error) { to_gateway_(StoreFailed{error}); }) {
   const auto uptime = [start = os::steady_now()] { return os::steady_now() - start; };
-  journal_ = spawn<JournalMessage>(
-      Journal(store, std::move(state.ledger), {history, os::now(), uptime}), Thread::own);
+  journal_ = spawn<JournalMessage>(Journal(store, std::move(state.ledger), std::move(state.quotas),
+                                           {history, os::now(), uptime}),
+                                   Thread::own);
   planner_ = spawn<PlannerMessage>(PlannerHost(std::move(state.planner)));
   prerequisites_ = spawn<PrerequisiteMessage>(Prerequisites(reader_));
   for (auto& [name, queue] : state.queues) {
     queues_[name] = spawn<QueueMessage>(std::move(queue));
+  }
+  for (const NodeRecord& record : reader_.nodes()) {
+    known_nodes_[record.name] = record;
   }
   for (auto& [name, node] : state.nodes) {
     nodes_[name] = spawn<NodeMessage>(std::move(node));
@@ -88,16 +92,38 @@ void Cast::to_node(const std::string& node, const NodeMessage& message, Duration
 }
 
 void Cast::to_queue(const std::string& queue, const QueueMessage& message) {
+  const std::scoped_lock lock(queues_mutex_);
   queues_.at(queue).send(message);
 }
 
-void Cast::to_all_queues(const QueueMessage& message) {
+void Cast::to_all_queues(const NodeRecord& node) {
+  const std::scoped_lock lock(queues_mutex_);
+  known_nodes_[node.name] = node;
   for (const auto& [name, queue] : queues_) {
-    queue.send(message);
+    queue.send(node);
   }
 }
 
-void Cast::to_planner(const PlannerMessage& message) { planner_.send(message); }
+void Cast::prepare_queues(const Policy& policy) {
+  const std::scoped_lock lock(queues_mutex_);
+  for (const auto& [name, queue] : queues_) {
+    queue.send(policy);
+  }
+  for (const QueueConfig& config : policy.queues) {
+    if (!queues_.contains(config.name)) {
+      Queue queue(config.name, policy);
+      for (const auto& [name, node] : known_nodes_) {
+        queue.know(node);
+      }
+      queues_[config.name] = spawn<QueueMessage>(std::move(queue));
+    }
+  }
+  journal_.send(policy);
+}
+
+void Cast::to_planner(const PlannerMessage& message, Duration delay) {
+  planner_.send(message, delay);
+}
 
 void Cast::to_prerequisites(const PrerequisiteMessage& message, Duration delay) {
   prerequisites_.send(message, delay);

@@ -29,13 +29,16 @@ class Cast final : public Outbox {
 
   void to_job(JobNumber job, const JobMessage& message) override;
   void to_queue(const std::string& queue, const QueueMessage& message) override;
-  void to_all_queues(const QueueMessage& message) override;
+  void to_all_queues(const NodeRecord& node) override;
   void to_node(const std::string& node, const NodeMessage& message, Duration delay) override;
-  void to_planner(const PlannerMessage& message) override;
+  void to_planner(const PlannerMessage& message, Duration delay) override;
   void to_prerequisites(const PrerequisiteMessage& message, Duration delay) override;
   void to_journal(const JournalMessage& message, Duration delay) override;
   void to_gateway(const GatewayMessage& message) override;
   void put_to_rest(const Rest& rest) override;
+
+  /// Gives a new policy to all that admit jobs, and spawns the queues that it adds.
+  void prepare_queues(const Policy& policy);
 
   /// Spawns an actor with a thread of its own for clients' requests. Call before any traffic.
   size_t open_desk(std::function<void(Inquiry)> serve);
@@ -59,7 +62,10 @@ class Cast final : public Outbox {
   Address<JournalMessage> journal_;
   Address<PlannerMessage> planner_;
   Address<PrerequisiteMessage> prerequisites_;
+  std::mutex queues_mutex_;
   std::map<std::string, Address<QueueMessage>> queues_;
+  std::map<std::string, NodeRecord>
+      known_nodes_;  ///< What a queue that is spawned later has missed.
   std::vector<Address<DeskMessage>> desks_;
   std::mutex nodes_mutex_;
   std::unordered_map<std::string, Address<NodeMessage>> nodes_;

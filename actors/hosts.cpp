@@ -1,5 +1,10 @@
 #include "actors/hosts.hpp"
 
+#include <algorithm>
+
+#include "core/limits.hpp"
+#include "core/text.hpp"
+
 namespace drover {
 
 void JobHost::handle(const JobMessage& message, Time now, Outbox& out) {
@@ -14,25 +19,90 @@ void JobHost::handle(const JobMessage& message, Time now, Outbox& out) {
 }
 
 void PlannerHost::handle(const PlannerMessage& message, Time now, Outbox& out) {
-  if (std::holds_alternative<Pass>(message)) {
-    is_pass_coming_ = false;
-    for (Planner::Start& start : planner_.plan(now)) {
-      out.to_job(start.job, Offer{std::move(start.allocation)});
-    }
+  if (std::holds_alternative<PassDue>(message)) {
+    plan(now, out);
     return;
   }
-  if (const auto* batch = std::get_if<Demands>(&message)) {
-    for (const Demand& demand : batch->demands) {
-      planner_.want(demand);
-    }
-  } else if (const auto* release = std::get_if<Release>(&message)) {
-    planner_.release(*release);
-  } else {
-    planner_.update(std::get<NodeAvailability>(message));
-  }
+  std::visit(
+      Overloaded{[&](const Demands& batch) {
+                   for (const Demand& demand : batch.demands) {
+                     planner_.want(demand, now);
+                   }
+                 },
+                 [&](const Release& release) {
+                   planner_.release(release, now);
+                   has_news_to_save_ = true;
+                 },
+                 [&](const Suspended& news) {
+                   planner_.on_suspended(news.allocation, now);
+                   has_news_to_save_ = true;
+                 },
+                 [&](const NodeAvailability& availability) { planner_.update(availability, now); },
+                 [&](const Booking& booking) {
+                   const Result<> booked = book(booking.request, now);
+                   const Response response =
+                       booked ? Response(Reservations{{booking.view}}) : Response(booked.error());
+                   out.to_journal(
+                       BookingsCommit{planner_.bookings(), {booking.caller, pack(response)}},
+                       kAtOnce);
+                 },
+                 [&](const NewPolicy& change) {
+                   planner_.reconfigure(change.policy, planner_.bookings(), now);
+                   out.to_gateway(change.answer);
+                 },
+                 [&](const Tick& tick) { alarm_ = tick.due == alarm_ ? kNever : alarm_; },
+                 [](const PassDue& /*due*/) {}},
+      message);
   if (!std::exchange(is_pass_coming_, true)) {
-    out.to_planner(Pass{});
+    out.to_planner(PassDue{}, kAtOnce);
   }
+}
+
+void PlannerHost::plan(Time now, Outbox& out) {
+  is_pass_coming_ = false;
+  Decisions decisions = planner_.plan(now);
+  for (Decisions::Start& start : decisions.starts) {
+    out.to_job(start.job, Offer{std::move(start.allocation)});
+  }
+  for (Decisions::Order& order : decisions.orders) {
+    out.to_job(order.job, Restrain{order.allocation, std::move(order.restraint)});
+  }
+  // What a start changes, recovery works out from the job. Saving it would only delay the launch.
+  if (std::exchange(has_news_to_save_, false)) {
+    out.to_journal(planner_.take_experience(), kAtOnce);
+  }
+  // Timers do not follow the wall clock, so a far one is set again from time to time.
+  constexpr Duration kLongestSleep = std::chrono::minutes(5);
+  if (const Time due = std::min(decisions.wake, now + kLongestSleep);
+      decisions.wake != kNever && due < alarm_) {
+    alarm_ = due;
+    out.to_planner(Tick{due}, std::max(due - now, Duration(1)));
+  }
+}
+
+Result<> PlannerHost::book(const Reserve& request, Time now) {
+  const std::string& name = request.reservation.name;
+  std::vector<Reservation> bookings = planner_.bookings();
+  std::erase_if(bookings, [&](const Reservation& one) { return one.end <= now; });
+  const auto namesake = std::ranges::find(bookings, name, &Reservation::name);
+  if (request.removes && namesake == bookings.end()) {
+    return fail(Fault::invalid, "there is no reservation {}; 'drover reservations' lists them",
+                quote(name));
+  }
+  if (!request.removes && namesake != bookings.end()) {
+    return fail(Fault::conflict,
+                "there is a reservation {0} already; choose another name, or run 'drover unreserve "
+                "{0}' first",
+                name);
+  }
+  if (!request.removes && bookings.size() >= limits::kReservations) {
+    return fail(Fault::over_limit, "there may be at most {} reservations; remove one",
+                limits::kReservations);
+  }
+  request.removes ? static_cast<void>(bookings.erase(namesake))
+                  : bookings.push_back(request.reservation);
+  planner_.reconfigure(planner_.policy(), std::move(bookings), now);
+  return {};
 }
 
 }  // namespace drover

@@ -30,8 +30,13 @@ class PlannerHost {
   void handle(const PlannerMessage& message, Time now, Outbox& out);
 
  private:
+  void plan(Time now, Outbox& out);
+  Result<> book(const Reserve& request, Time now);
+
   Planner planner_;
   bool is_pass_coming_ = false;
+  bool has_news_to_save_ = false;
+  Time alarm_ = kNever;
 };
 
 }  // namespace drover

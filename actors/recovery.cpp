@@ -18,11 +18,19 @@ Policy policy_in_force(Policy configured, const Reader& reader) {
   return configured;
 }
 
-RecoveredState recover(const Reader& reader, const StoreMeta& meta, const Policy& policy) {
+Planner experienced_planner(const Reader& reader, const Policy& policy, Epoch epoch, Time now) {
+  Planner planner(policy, epoch, reader.bookings());
+  planner.recall(reader.experience(), now);
+  return planner;
+}
+
+RecoveredState recover(const Reader& reader, const StoreMeta& meta, const Policy& policy,
+                       Time now) {
   RecoveredState state{.ledger = Ledger(meta, reader.censuses()),
-                       .planner = Planner(policy, meta.epoch)};
+                       .quotas = Quotas(policy),
+                       .planner = experienced_planner(reader, policy, meta.epoch, now)};
   for (const QueueConfig& config : policy.queues) {
-    state.queues.emplace(config.name, Queue(config, policy.licences));
+    state.queues.emplace(config.name, Queue(config.name, policy));
   }
   for (NodeRecord& node : reader.nodes()) {
     node.state = NodeState::down;
@@ -38,12 +46,14 @@ RecoveredState recover(const Reader& reader, const StoreMeta& meta, const Policy
     state.live_jobs += static_cast<uint64_t>(live);
     state.ledger.retain(job.owner, holdings_of(job.spec));
     state.queues.at(job.spec.queue).count(job.owner, live);
-    state.planner.want(demand_of(job, status));
+    const Demand demand = demand_of(job, status);
+    state.quotas.count(demand.who, status.census());
+    state.planner.want(demand, now);
     if (has_prerequisites(job.spec, status)) {
       state.waiting.jobs.push_back(job.number);
     }
     reader.for_each_attempt(job.number, status, [&](const JobId& id, const JobStatus& attempt) {
-      state.planner.restore(job.spec, attempt);
+      state.planner.restore(demand, attempt, now);
       const std::vector<Share>& shares = attempt.allocation.value().shares;
       for (size_t position = 0; position < shares.size(); ++position) {
         if (const std::string& node = shares[position].node; !shares[position].is_vacated) {

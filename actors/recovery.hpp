@@ -7,6 +7,7 @@
 
 #include "core/node.hpp"
 #include "core/queue.hpp"
+#include "core/quotas.hpp"
 #include "planner/planner.hpp"
 #include "storage/ledger.hpp"
 
@@ -15,6 +16,7 @@ namespace drover {
 /// What the actors start with, all derived from the store's live records.
 struct RecoveredState {
   Ledger ledger;
+  Quotas quotas;
   Planner planner;
   std::map<std::string, Queue> queues;
   std::map<std::string, Node> nodes;
@@ -30,6 +32,9 @@ Policy policy_in_force(Policy configured, const Reader& reader);
 
 /// The ledger's batch then holds `meta` and the news that no node is connected.
 /// `reader` must outlive the nodes.
-RecoveredState recover(const Reader& reader, const StoreMeta& meta, const Policy& policy);
+RecoveredState recover(const Reader& reader, const StoreMeta& meta, const Policy& policy, Time now);
+
+/// With the stored reservations and experience, and as yet no nodes or jobs.
+Planner experienced_planner(const Reader& reader, const Policy& policy, Epoch epoch, Time now);
 
 }  // namespace drover

@@ -74,6 +74,13 @@ void Agent::on(const StopOrder& order) {
   }
 }
 
+void Agent::on(const RestrainOrder& order) {
+  if (const auto found = attempts_.find(order.attempt);
+      found != attempts_.end() && !found->second.result) {
+    executor_->restrain(order);
+  }
+}
+
 void Agent::on(const Acknowledgement& acknowledgement) {
   if (const auto found = attempts_.find(acknowledgement.attempt);
       found != attempts_.end() && found->second.result) {

@@ -17,6 +17,7 @@ class Executor {
   virtual void remember(const Welcome& welcome) = 0;
   virtual void launch(LaunchOrder order) = 0;
   virtual void stop(const StopOrder& order) = 0;
+  virtual void restrain(const RestrainOrder& order) = 0;
   /// Rerunnable attempts may run until then, and no longer. Absent: for ever.
   virtual void renew(std::optional<Stamp> lease_end) = 0;
   /// The attempt's result is safe with the server.
@@ -51,6 +52,7 @@ class Agent {
   Result<> on_welcome(const Welcome& welcome);
   void on(LaunchOrder order);
   void on(const StopOrder& order);
+  void on(const RestrainOrder& order);
   void on(const Acknowledgement& acknowledgement);
   void on(const Renewal& renewal);
   void report(const AttemptId& id, const Attempt& attempt) const;

@@ -2,9 +2,9 @@
 
 namespace drover {
 
-AgentLink::AgentLink(zmq::context_t& context, const std::string& endpoint,
-                     const Credentials& credentials, AgentHello identity, Executor& executor)
-    : uplink_(context, endpoint, credentials),
+AgentLink::AgentLink(zmq::context_t& context, const std::string& endpoint, const Passport& passport,
+                     AgentHello identity, Executor& executor)
+    : uplink_(context, endpoint, passport),
       agent_(std::move(identity), executor,
              [this](const FromAgent& message) { uplink_.send(encode(message)); }) {}
 

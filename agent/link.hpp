@@ -8,7 +8,7 @@ namespace drover {
 /// An Agent joined to the server.
 class AgentLink {
  public:
-  AgentLink(zmq::context_t& context, const std::string& endpoint, const Credentials& credentials,
+  AgentLink(zmq::context_t& context, const std::string& endpoint, const Passport& passport,
             AgentHello identity, Executor& executor);
 
   /// Handles all that has arrived. Call it when a poll item is ready.

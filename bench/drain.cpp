@@ -24,10 +24,10 @@ struct Tally {
 /// A node whose jobs succeed the moment that they are launched.
 class SimulatedNode final : public Executor {
  public:
-  SimulatedNode(zmq::context_t& context, const std::string& endpoint,
-                const Credentials& credentials, std::string name, Tally& tally)
+  SimulatedNode(zmq::context_t& context, const std::string& endpoint, const Passport& passport,
+                std::string name, Tally& tally)
       : tally_(&tally),
-        link_(context, endpoint, credentials,
+        link_(context, endpoint, passport,
               {.node = std::move(name),
                .incarnation = Incarnation{random_bits()},
                .capacity = {kSlots, mebibytes(262'144)}},
@@ -37,6 +37,7 @@ class SimulatedNode final : public Executor {
 
   void remember(const Welcome& /*welcome*/) override {}
   void stop(const StopOrder& /*order*/) override {}
+  void restrain(const RestrainOrder& /*order*/) override {}
   void renew(std::optional<Stamp> /*lease_end*/) override {}
   void forget(const AttemptId& /*attempt*/) override { ++tally_->acknowledged; }
   void launch(LaunchOrder order) override {
@@ -50,18 +51,17 @@ class SimulatedNode final : public Executor {
   AgentLink link_;
 };
 
-Result<std::map<std::string, Credentials>> enrol_nodes(const Target& target,
-                                                       const ClusterFolder& folder,
-                                                       uint32_t count) {
+Result<std::map<std::string, Passport>> enrol_nodes(const Target& target,
+                                                    const ClusterFolder& folder, uint32_t count) {
   const KeyPair token = make_key_pair();
   DROVER_TRY(Client client, target.connect());
   DROVER_TRY(const KeyList keys, client.call<KeyList>(ManageKeys{
                                      Invitation{token.public_key, HostRole::node, true, count},
                                      std::chrono::hours(1)}));
-  std::map<std::string, Credentials> enrolled;
+  std::map<std::string, Passport> enrolled;
   for (uint32_t i = 0; i < count; ++i) {
     const std::string name = fmt::format("simulated-{}", i);
-    const Credentials& agent = enrolled[name] = {make_key_pair(), keys.server_key};
+    const Passport& agent = enrolled[name] = {make_key_pair(), keys.server_key};
     DROVER_CHECK(request_enrolment(
         folder.server_endpoint(Port::door), {token, keys.server_key},
         {.name = name, .door_key = make_key_pair().public_key, .agent_key = agent.own.public_key}));
@@ -113,8 +113,8 @@ Result<Seconds> drain(Target& target, uint32_t depth, uint32_t agents) {
   Tally tally;
   const Stopwatch watch;
   std::list<SimulatedNode> nodes;
-  for (const auto& [name, credentials] : keys) {
-    nodes.emplace_back(context, folder.server_endpoint(Port::agent), credentials, name, tally);
+  for (const auto& [name, passport] : keys) {
+    nodes.emplace_back(context, folder.server_endpoint(Port::agent), passport, name, tally);
   }
   DROVER_CHECK(serve(nodes, tally, depth));
   const Seconds took = watch.elapsed();

@@ -1,6 +1,7 @@
 #include <CLI/CLI.hpp>
 
 #include "bench/drain.hpp"
+#include "bench/planner_cost.hpp"
 #include "bench/report.hpp"
 #include "bench/workloads.hpp"
 #include "cli/terminal.hpp"
@@ -124,7 +125,9 @@ int run(int argc, char** argv) {
   bool as_json = false;
   const auto add_size = [](CLI::App& command, const char* name, uint32_t& size, size_t most,
                            const char* help) {
-    command.add_option(name, size, help)->check(CLI::Range(size_t{1}, most))->capture_default_str();
+    return command.add_option(name, size, help)
+        ->check(CLI::Range(size_t{1}, most))
+        ->capture_default_str();
   };
   for (CLI::App* command : {&own, &full}) {
     add_size(*command, "--jobs", sizes.jobs, limits::kJobsPerSubmission,
@@ -141,7 +144,22 @@ int run(int argc, char** argv) {
       ->check(CLI::IsMember({"slurm", "htcondor", "gridengine"}));
   full.add_option("--peer-script", peer_script, "The script that measures peers")
       ->capture_default_str();
+  CLI::App& planning =
+      *app.add_subcommand("planner", "Time the planner alone, as the queue and the cluster grow");
+  PlannerSizes planner_sizes;
+  add_size(planning, "--depth", planner_sizes.depth, limits::kArrayMembers,
+           "Jobs in the deep queue, which has 100 times those of the shallow one");
+  add_size(planning, "--many-nodes", planner_sizes.many_nodes, limits::kCores,
+           "Nodes in the large cluster")
+      ->check(CLI::Range(16U, limits::kCores));
+  add_size(planning, "--events", planner_sizes.events, limits::kArrayMembers,
+           "Events in each round");
+  planning.add_flag("--json", as_json, "Print JSON");
   CLI11_PARSE(app, argc, argv);
+  if (planning.parsed()) {
+    measure_planner(planner_sizes, as_json);
+    return 0;
+  }
 
   catch_interruptions();
   const Result<> measured = Scratch::create(parent).and_then([&](const Scratch& scratch) {

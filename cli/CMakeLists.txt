@@ -1,7 +1,7 @@
 add_library(drover_cli STATIC
   cluster_commands.cpp daemons.cpp dates.cpp draft.cpp host_commands.cpp job_commands.cpp
   job_listing.cpp job_names.cpp job_options.cpp jobs_file.cpp json_output.cpp logs.cpp own_host.cpp
-  queries.cpp script.cpp submit_commands.cpp terminal.cpp waiting.cpp
+  page.cpp policy_commands.cpp queries.cpp script.cpp submit_commands.cpp terminal.cpp waiting.cpp
   pbs/attributes.cpp pbs/layouts.cpp pbs/options.cpp pbs/program.cpp pbs/resource_list.cpp
   pbs/translation.cpp pbs/values.cpp
   remote/file_server.cpp remote/file_tree.cpp remote/helper_line.cpp remote/interactive.cpp
@@ -24,6 +24,6 @@ foreach(program courier rsh)
   target_link_libraries(drover-${program} PRIVATE drover_cli)
 endforeach()
 
-add_executable(drover-sim sim_main.cpp)
+add_executable(drover-sim sim/main.cpp sim/report.cpp sim/results.cpp sim/sources.cpp)
 target_link_libraries(drover-sim
-  PRIVATE drover_cli drover_planner CLI11::CLI11 nlohmann_json::nlohmann_json ZLIB::ZLIB)
+  PRIVATE drover_cli drover_config CLI11::CLI11 nlohmann_json::nlohmann_json ZLIB::ZLIB)

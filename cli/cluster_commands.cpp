@@ -63,9 +63,9 @@ class Terms {
     }
     return *this;
   }
-  Terms& add_count(std::optional<uint32_t> value, std::string_view noun,
+  Terms& add_count(std::optional<uint64_t> value, std::string_view noun,
                    std::string_view suffix = "") {
-    return add(value, [&](uint32_t count) { return counted(count, noun).append(suffix); });
+    return add(value, [&](uint64_t count) { return counted(count, noun).append(suffix); });
   }
   [[nodiscard]] std::string text() const { return parts_.empty() ? "-" : join(parts_, ", "); }
 
@@ -188,7 +188,7 @@ Result<Exit> queues(Format format) {
   for (const auto& [config, is_default, jobs] : cluster.queues) {
     table.add({{config.name},
                {is_default ? "yes" : "no"},
-               {std::to_string(config.priority)},
+               {std::to_string(config.treatment.priority)},
                {std::to_string(jobs.on_nodes())},
                {std::to_string(jobs[State::queued])},
                {std::to_string(jobs[State::waiting])},
@@ -203,7 +203,7 @@ Result<Exit> queues(Format format) {
                     .add_count(config.max_cores, "core")
                     .add(config.max_memory, format_size)
                     .add(config.max_time, format_duration)
-                    .add_count(config.max_running, "job", " running")
+                    .add_count(config.max_running(), "job", " running")
                     .add_count(config.max_jobs, "job", " in all")
                     .add_count(config.max_jobs_per_user, "job", " per user")
                     .text()}});

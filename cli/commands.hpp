@@ -48,7 +48,7 @@ Result<Exit> shell(const SubmitArgs& args);
 Result<Exit> jobs(const JobsArgs& args, Format format);
 Result<Exit> why(const JobId& id, Format format);
 /// With no ids, changes all of the caller's jobs that it can.
-Result<Exit> control(Action action, const std::vector<JobId>& ids, Format format);
+Result<Exit> control(const Control& change, const std::vector<JobId>& ids, Format format);
 Result<Exit> wait(const std::vector<JobId>& ids, Format format);
 Result<Exit> logs(const JobId& id, bool follow, Format format);
 

@@ -114,8 +114,8 @@ Result<std::pair<ClusterFolder, HostSettings>> joined_host() {
 Result<> trust(const ClusterFolder& folder, const std::string& server_key) {
   for (const Port port : {Port::door, Port::agent}) {
     if (const os::Path file = credentials_file(folder, port); std::filesystem::exists(file)) {
-      DROVER_TRY(const Credentials old, load_credentials(file));
-      DROVER_CHECK(save_credentials(file, {old.own, server_key}));
+      DROVER_TRY(const Passport old, load_passport(file));
+      DROVER_CHECK(save_passport(file, {old.own, server_key}));
     }
   }
   DROVER_CHECK(stop_all(folder, {Daemon::agent, Daemon::door}));
@@ -198,7 +198,7 @@ Result<Exit> join_cluster(const std::string& token, const HostArgs& host, Format
   const std::string name = host.name.value_or(before.name);
   DROVER_CHECK(validate_plain_name(name));
   const Result<Enrolled> enrolled =
-      enrol_host(folder, parsed.server.endpoint(Port::door), parsed.credentials, name);
+      enrol_host(folder, parsed.server.endpoint(Port::door), parsed.passport, name);
   if (!enrolled && enrolled.error().fault == Fault::forbidden) {
     return fail(
         Fault::forbidden,
@@ -241,7 +241,7 @@ Result<Exit> keys(const std::optional<std::string>& revoked, Format format) {
 Result<Exit> rotate_host_keys(Format format) {
   DROVER_TRY(const auto own, joined_host());
   const auto& [folder, host] = own;
-  DROVER_TRY(const Credentials present, load_credentials(folder, Port::door));
+  DROVER_TRY(const Passport present, load_passport(folder, Port::door));
   DROVER_TRY(const Enrolled enrolled,
              enrol_host(folder, host.server_endpoint(folder, Port::door), present, host.name));
   DROVER_CHECK(stop_all(folder, {Daemon::agent, Daemon::door}));

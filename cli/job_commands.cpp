@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "cli/dates.hpp"
 #include "cli/job_listing.hpp"
@@ -19,6 +20,18 @@ Result<> check_queue_exists(Client& client, const std::string& name) {
                 quote(name));
   }
   return {};
+}
+
+void print_priority(const std::vector<PriorityPart>& parts) {
+  std::vector<std::string> terms;
+  int64_t sum = 0;
+  for (const auto& [name, points] : parts) {
+    terms.push_back(fmt::format("{} {:+}", name, std::llround(points)));
+    sum += std::llround(points);
+  }
+  if (!parts.empty()) {
+    print(fmt::format("Priority: {} ({}).\n", sum, join(terms, ", ")));
+  }
 }
 
 void print_history(const JobView& job) {
@@ -89,6 +102,7 @@ Result<Exit> why(const JobId& id, Format format) {
     print(*ahead == 0 ? "It is first in line.\n"
                       : fmt::format("It is behind {}.\n", counted(*ahead, "queued job")));
   }
+  print_priority(answer.priority);
   if (const auto start = answer.expected_start) {
     const auto wait = std::chrono::round<std::chrono::seconds>(*start - os::now());
     print(wait.count() <= 0
@@ -98,11 +112,15 @@ Result<Exit> why(const JobId& id, Format format) {
   } else if (!answer.forecast.empty()) {
     print(fmt::format("Expected start: unknown, because {}.\n", answer.forecast));
   }
+  if (!answer.remedies.empty()) {
+    print(fmt::format("It would start now with {}.\n", join(answer.remedies, ", or with ")));
+  }
   print_history(answer.job);
   return Exit::success;
 }
 
-Result<Exit> control(Action action, const std::vector<JobId>& ids, Format format) {
+Result<Exit> control(const Control& change, const std::vector<JobId>& ids, Format format) {
+  const Action action = change.action;
   DROVER_TRY(Client client, connect());
   DROVER_TRY(std::vector<JobId> targets, ids.empty() ? own_live_jobs(client) : ids);
   if (action != Action::release) {
@@ -112,7 +130,7 @@ Result<Exit> control(Action action, const std::vector<JobId>& ids, Format format
   std::vector<Control> controls;
   controls.reserve(targets.size());
   for (const JobId& id : targets) {
-    controls.push_back({action, id});
+    controls.emplace_back(change).job = id;
   }
 
   json::List list;
@@ -130,7 +148,7 @@ Result<Exit> control(Action action, const std::vector<JobId>& ids, Format format
     changed += reply ? 1 : 0;
     exit = reply ? exit : Exit::failure;
   }));
-  constexpr std::array kDone = {"Cancelled", "Held", "Released"};
+  constexpr std::array kDone = {"Cancelled", "Held", "Released", "Boosted"};
   if (format == Format::json) {
     list.close();
   } else if (changed > 0 || exit == Exit::success) {

@@ -72,7 +72,8 @@ void JobListing::add(const JobView& job, const std::string& server) {
   }
   const JobSpec& spec = job.definition.spec;
   const Resources asked = spec.resources.totals();
-  const auto ran = elapsed(job.status, now_);
+  const auto ran = job.status.run_time(now_);
+  const auto limit = job.status.time_limit(spec);
   table_.add({{to_string(job.id)},
               {shortened(spec.name)},
               {job.definition.owner},
@@ -80,7 +81,7 @@ void JobListing::add(const JobView& job, const std::string& server) {
               {std::string(to_string(job.status.state)), colour_of(job.status.state)},
               {std::to_string(asked.cores)},
               {asked.memory.count == 0 ? "-" : format_size(asked.memory)},
-              {spec.time_limit ? format_duration(*spec.time_limit) : "-"},
+              {limit ? format_duration(*limit) : "-"},
               {ran ? format_duration(*ran) : "-"},
               {note_on(job, now_)}});
 }

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "cli/json_object.hpp"
 #include "cli/queries.hpp"
 #include "cli/terminal.hpp"
 #include "cli/totals.hpp"
@@ -9,49 +10,6 @@
 
 namespace drover::cli::json {
 namespace {
-
-using Json = nlohmann::ordered_json;
-
-template <class T>
-Json to_json(const T& value) {
-  return value;
-}
-Json to_json(const Bytes& size) { return size.count; }
-Json to_json(const Duration& duration) {
-  const bool is_whole = duration.count() % 1000 == 0;
-  return is_whole ? Json(whole_seconds(duration))
-                  : Json(static_cast<double>(duration.count()) / 1000);
-}
-Json to_json(const Time& time) { return to_json(time.time_since_epoch()); }
-template <class T>
-Json to_json(const std::optional<T>& value) {
-  return value ? to_json(*value) : Json();
-}
-
-/// Keeps its keys in order, without searching them on each addition.
-class Object {
- public:
-  Object() { fields().reserve(kUsualFields); }
-
-  template <class T>
-  Object& add(const char* key, const T& value) {
-    fields().emplace_back(key, to_json(value));
-    return *this;
-  }
-  [[nodiscard]] const Json& json() const { return json_; }
-  [[nodiscard]] std::string text() const {
-    return json_.dump(-1, ' ', false, Json::error_handler_t::replace);
-  }
-
- private:
-  static constexpr size_t kUsualFields = 32;
-  Json::object_t& fields() { return json_.get_ref<Json::object_t&>(); }
-  Json json_ = Json::object();
-};
-
-std::optional<std::string> unless_empty(const std::string& text) {
-  return text.empty() ? std::nullopt : std::optional(text);
-}
 
 Json counts(const Census& census) {
   Json object = Json::object();
@@ -69,14 +27,19 @@ Json amounts(const Stock& stock) {
   return object;
 }
 
-void add_request(Object& object, const JobSpec& spec, const ArraySpec* array) {
+void add_request(Object& object, const JobSpec& spec, const ArraySpec* array,
+                 std::optional<Duration> time_limit) {
   object.add("cores", spec.resources.total(kCores))
       .add("memory", spec.resources.total(kMemory))
       .add("gpus", spec.resources.total(kGpus))
-      .add("time_limit", spec.time_limit)
+      .add("time_limit", time_limit)
       .add("array_size", array == nullptr ? std::nullopt : std::optional(spec.size()))
       .add("array", array == nullptr ? std::nullopt : std::optional(to_string(*array)))
       .add("account", unless_empty(spec.account))
+      .add("group", unless_empty(spec.group))
+      .add("qos", unless_empty(spec.qos))
+      .add("reservation", unless_empty(spec.reservation))
+      .add("deadline", spec.deadline)
       .add("priority", spec.priority)
       .add("start_after", spec.start_after)
       .add("retries", spec.retries);
@@ -96,7 +59,7 @@ std::string request(const JobSpec& spec) {
   object.add("name", spec.name)
       .add("queue", unless_empty(spec.queue))
       .add("nodes", spec.resources.nodes());
-  add_request(object, spec, spec.array ? &*spec.array : nullptr);
+  add_request(object, spec, spec.array ? &*spec.array : nullptr, spec.time_limit);
   std::vector<std::string> awaited;
   awaited.reserve(spec.dependencies.size());
   for (const Dependency& dependency : spec.dependencies) {
@@ -133,12 +96,14 @@ std::string job(const JobView& job, const std::string& server) {
       .add("queue", spec.queue)
       .add("state", to_string(status.state))
       .add("nodes", hosts.empty() ? spec.resources.nodes().value_or(1) : hosts.size());
-  add_request(object, spec, is_whole_array(job) ? &spec.array.value() : nullptr);
+  add_request(object, spec, is_whole_array(job) ? &spec.array.value() : nullptr,
+              status.time_limit(spec));
   return object.add("exit_code", has_outcome ? outcome.exit_code : std::nullopt)
       .add("signal", has_outcome ? outcome.signal : std::nullopt)
       .add("reason", has_outcome ? Json(to_string(outcome.reason)) : Json())
       .add("detail", has_outcome ? Json(describe_end(status)) : Json())
       .add("attempts", status.attempts)
+      .add("checkpoints", status.checkpoints)
       .add("submitted", job.definition.submitted)
       .add("started", status.started)
       .add("ended", status.ended)
@@ -153,6 +118,13 @@ std::string job(const JobView& job, const std::string& server) {
 }
 
 std::string explanation(const Explanation& explanation) {
+  Json parts = Json::object();
+  double sum = 0;
+  for (const auto& [name, points] : explanation.priority) {
+    parts[name] = points;
+    sum += points;
+  }
+  const bool is_in_line = explanation.jobs_ahead.has_value();
   return Object()
       .add("id", to_string(explanation.job.id))
       .add("state", to_string(explanation.job.status.state))
@@ -160,6 +132,9 @@ std::string explanation(const Explanation& explanation) {
       .add("jobs_ahead", explanation.jobs_ahead)
       .add("expected_start", explanation.expected_start)
       .add("no_estimate_because", unless_empty(explanation.forecast))
+      .add("priority", is_in_line ? Json(sum) : Json())
+      .add("priority_parts", is_in_line ? parts : Json())
+      .add("would_start_with", explanation.remedies)
       .text();
 }
 
@@ -194,7 +169,7 @@ std::string queue(const QueueView& queue) {
   return Object()
       .add("name", config.name)
       .add("default", queue.is_default)
-      .add("priority", config.priority)
+      .add("priority", config.treatment.priority)
       .add("default_cores", config.default_cores)
       .add("default_memory", config.default_memory)
       .add("default_time", config.default_time)
@@ -202,9 +177,11 @@ std::string queue(const QueueView& queue) {
       .add("max_cores", config.max_cores)
       .add("max_memory", config.max_memory)
       .add("max_time", config.max_time)
-      .add("max_running", config.max_running)
+      .add("max_running", config.max_running())
       .add("max_jobs", config.max_jobs)
       .add("max_jobs_per_user", config.max_jobs_per_user)
+      .add("overrun", kOverrunNames.at(value_of(config.overrun)))
+      .add("preempts", config.treatment.preempts)
       .add("allow", config.allow)
       .add("deny", config.deny)
       .add("jobs", counts(queue.jobs))

@@ -5,11 +5,14 @@
 #include <functional>
 
 #include "cli/commands.hpp"
+#include "cli/dates.hpp"
 #include "cli/host_commands.hpp"
 #include "cli/job_names.hpp"
+#include "cli/policy_commands.hpp"
 #include "cli/terminal.hpp"
 #include "core/limits.hpp"
 #include "core/text.hpp"
+#include "os/host.hpp"
 #include "os/process.hpp"
 
 namespace drover::cli {
@@ -32,8 +35,10 @@ class CommandLine {
     add_watching();
     add_changing();
     add_cluster();
+    add_policy_views();
     app_.add_subcommand("sim", "Replay a workload log through the planner")->group(group_);
     add_nodes();
+    add_policy_changes();
     add_hosts();
     add_keys();
   }
@@ -260,7 +265,7 @@ class CommandLine {
                   report("name the jobs, or say --all for all of yours");
                   return Exit::usage;
                 }
-                return control(action, jobs_.ids, format_);
+                return control({action}, jobs_.ids, format_);
               });
       command.add_flag("--all", jobs_.all, "All of your jobs")
           ->excludes(add_ids(command, "Jobs, arrays or members"));
@@ -287,6 +292,82 @@ class CommandLine {
     add("down", "Stop what up starts; running jobs go on, and queued ones are kept",
         "  drover down\n  drover cancel --all && drover wait && drover down",
         [this] { return down(format_); });
+  }
+
+  void add_policy_views() {
+    CLI::App& free = add("available", "Show what you could start right now",
+                         "  drover available\n  drover available --queue short",
+                         [this] { return available(who_, format_); });
+    for (const auto& [option, name] : {std::pair("--queue", &who_.queue),
+                                       {"--account", &who_.account},
+                                       {"--group", &who_.group},
+                                       {"--qos", &who_.qos}}) {
+      free.add_option(option, *name, "As for submit")->option_text("NAME");
+    }
+    add("fairshare", "Show who has used what, against what is due to them", "  drover fairshare",
+        [this] { return fairshare(format_); });
+    add("reservations", "List reservations", "  drover reservations",
+        [this] { return reservations(format_); });
+  }
+
+  void add_policy_changes() {
+    add("reload", "Put changes to drover.toml into force", "  drover reload",
+        [this] { return reload(format_); });
+    CLI::App& boosting = add(
+        "boost", "Move jobs up the line, or down",
+        "  drover boost 12\n  drover boost --points 0 12",
+        [this] { return control({.action = Action::boost, .boost = boost_}, jobs_.ids, format_); });
+    add_ids(boosting, "Jobs or whole arrays")->required();
+    boosting.add_option("--points", boost_, "In place of any earlier boost (default: 1000000)")
+        ->option_text("N");
+    add_reserve();
+    add("unreserve", "Remove a reservation", "  drover unreserve upgrade",
+        [this] { return unreserve(word_, format_); })
+        .add_option("NAME", word_)
+        ->required()
+        ->type_name("");
+  }
+
+  void add_reserve() {
+    CLI::App& command =
+        add("reserve", "Set nodes aside, for some jobs or for maintenance",
+            "  drover reserve upgrade --start '2027-02-01 08:00' --duration 4h\n"
+            "  drover reserve course --start 09:00 --duration 3h --count 4 --allow @students\n\n"
+            "With no access list, no job may start there.",
+            [this] { return reserve(reserve_, format_); });
+    Reservation& wanted = reserve_.request.reservation;
+    const auto parse_time = [](const std::string& text) { return parse_moment(text, os::now()); };
+    command.add_option("NAME", wanted.name)->required()->type_name("");
+    add_parsed(command, "--start", "18:00, '2027-01-31 18:00', or 90m from now (default: now)",
+               parse_time, [this](Time time) { reserve_.start = time; })
+        ->option_text("TIME");
+    CLI::Option* end = add_parsed(command, "--end", "(default: when it is removed)", parse_time,
+                                  [this](Time time) { reserve_.end = time; })
+                           ->option_text("TIME");
+    add_parsed(command, "--duration", "In place of --end", parse_duration,
+               [this](Duration length) { reserve_.duration = length; })
+        ->option_text("DURATION")
+        ->excludes(end);
+    command
+        .add_option("--count", reserve_.request.count,
+                    "Only so many of the nodes: those that are free soonest")
+        ->option_text("N");
+    for (const auto& [option, names, help] :
+         {std::tuple("--nodes", &wanted.nodes, "Names or properties (default: all nodes)"),
+          {"--allow", &wanted.people, "Users and @groups to let in"},
+          {"--accounts", &wanted.accounts, "Accounts to let in"},
+          {"--queues", &wanted.queues, "Queues to let in"},
+          {"--qos", &wanted.qos, "Qualities of service to let in"}}) {
+      command.add_option(option, *names, help)
+          ->delimiter(',')
+          ->allow_extra_args(false)
+          ->option_text("NAMES");
+    }
+    add_parsed(command, "--max-time", "Let in any job with a time limit up to this", parse_duration,
+               [&wanted](Duration limit) { wanted.max_time = limit; })
+        ->option_text("DURATION");
+    command.add_option("--note", wanted.note, "Why, for 'drover reservations'")
+        ->option_text("TEXT");
   }
 
   void add_nodes() {
@@ -390,6 +471,9 @@ class CommandLine {
   std::optional<std::string> target_;
   std::vector<std::string> nodes_;
   std::string note_;
+  Credentials who_;
+  ReserveArgs reserve_;
+  int64_t boost_ = 1'000'000;
   HostArgs host_;
   InitArgs init_;
   TokenArgs token_;

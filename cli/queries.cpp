@@ -140,13 +140,6 @@ Result<> check_is_own(const JobView& job) {
 
 bool is_whole_array(const JobView& job) { return job.status.array.has_value(); }
 
-std::optional<Duration> elapsed(const JobStatus& status, Time now) {
-  if (!status.started) {
-    return std::nullopt;
-  }
-  return std::max(status.ended.value_or(now) - *status.started, Duration(0));
-}
-
 std::string resolve_path(const JobView& job, const std::string& path, const std::string& server) {
   static const std::string kHome = os::own_account().home;
   const JobSpec& spec = job.definition.spec;
@@ -160,7 +153,7 @@ std::string resolve_path(const JobView& job, const std::string& path, const std:
                           .node = allocation ? allocation->shares.front().node : "",
                           .cores = allocation ? allocation->shares.front().resources.cores
                                               : spec.resources.totals().cores,
-                          .time_limit = spec.time_limit});
+                          .time_limit = job.status.time_limit(spec)});
 }
 
 }  // namespace drover::cli

@@ -43,9 +43,6 @@ Result<> check_is_own(const JobView& job);
 bool is_redacted(const JobView& job);
 bool is_whole_array(const JobView& job);
 
-/// How long it has run, or ran.
-std::optional<Duration> elapsed(const JobStatus& status, Time now);
-
 /// One of the job's path templates, filled in as far as is known.
 std::string resolve_path(const JobView& job, const std::string& path, const std::string& server);
 

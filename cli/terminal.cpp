@@ -134,21 +134,25 @@ ProgressBar::~ProgressBar() {
 }
 
 void ProgressBar::draw(const Census& jobs, Duration elapsed) {
-  constexpr int64_t kCells = 24;
+  draw(static_cast<uint64_t>(jobs.ended()), static_cast<uint64_t>(jobs.total()), elapsed,
+       describe(jobs), jobs[State::failed] > 0 ? Colour::red : Colour::green);
+}
+
+void ProgressBar::draw(uint64_t done, uint64_t total, Duration elapsed, std::string_view note,
+                       Colour colour) {
+  constexpr size_t kCells = 24;
   constexpr size_t kFrame = kCells + 4;
-  const int64_t done = kCells * jobs.ended() / std::max<int64_t>(jobs.total(), 1);
-  const std::string text = fmt::format(
-      "{}/{}  {}  {}", jobs.ended(), jobs.total(),
-      format_duration(std::chrono::floor<std::chrono::seconds>(elapsed)), describe(jobs));
+  const size_t filled = kCells * done / std::max<uint64_t>(total, 1);
+  const std::string text =
+      fmt::format("{}/{}  {}  {}", done, total,
+                  format_duration(std::chrono::floor<std::chrono::seconds>(elapsed)), note);
   // A line that wraps could not be redrawn.
   winsize size{};
   ::ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
   const size_t room = size.ws_col > kFrame ? size.ws_col - kFrame : text.size();
-  const Colour colour = jobs[State::failed] > 0 ? Colour::red : Colour::green;
   write_to(stderr,
-           fmt::format("{}[{}{}] {}", kClearLine,
-                       paint(std::string(static_cast<size_t>(done), '#'), colour, stderr),
-                       std::string(static_cast<size_t>(kCells - done), '.'), text.substr(0, room)));
+           fmt::format("{}[{}{}] {}", kClearLine, paint(std::string(filled, '#'), colour, stderr),
+                       std::string(kCells - filled, '.'), text.substr(0, room)));
   is_drawn_ = true;
 }
 

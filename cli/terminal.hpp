@@ -64,6 +64,8 @@ class ProgressBar {
   ~ProgressBar();
 
   void draw(const Census& jobs, Duration elapsed);
+  void draw(uint64_t done, uint64_t total, Duration elapsed, std::string_view note,
+            Colour colour = Colour::green);
 
  private:
   bool is_drawn_ = false;

@@ -30,6 +30,13 @@ struct Caller {
 
 /// Users as "ann", and groups as "@physics".
 using People = std::vector<std::string>;
+/// Who is more than a user. It counts only for calls from an admin host.
+struct Staff {
+  People operators;
+  People managers;
+  DROVER_FIELDS(operators, managers)
+};
+
 bool is_among(const Caller& caller, const People& people);
 
 /// Refuses a caller below `needed`. `deed` completes "only an operator may ...".

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/client_protocol.hpp"
+#include "core/interruption.hpp"
 
 // What agents and the server say to each other. Variants only ever grow at the end.
 namespace drover {
@@ -53,7 +54,9 @@ struct Post {
   /// This node's first. The node at position 0 gets the others' too.
   std::vector<Share> shares;
   bool is_first_run = true;
-  DROVER_FIELDS(position, nodes, slots, shares, is_first_run)
+  std::optional<Duration> time_limit;
+  uint32_t checkpoints = 0;  ///< Made by earlier attempts.
+  DROVER_FIELDS(position, nodes, slots, shares, is_first_run, time_limit, checkpoints)
 
   [[nodiscard]] const Share& own() const { return shares.at(0); }
 };
@@ -66,15 +69,17 @@ struct LaunchOrder {
   std::string account;
   std::string submit_host;
   Post post;
-  std::optional<Duration> time_limit;
+  std::optional<Duration> extended_limit;  ///< It may run this long, unless it is evicted.
+  std::optional<Warning> warning;
+  std::optional<Checkpointing> checkpoint;
   std::optional<Duration> cpu_limit;
   Duration grace{};
   bool is_rerunnable = true;  ///< Then it freezes when the lease runs out.
   Command command;
   std::string script;
   Packed<Environment> environment;
-  DROVER_FIELDS(attempt, owner, name, queue, account, submit_host, post, time_limit, cpu_limit,
-                grace, is_rerunnable, command, script, environment)
+  DROVER_FIELDS(attempt, owner, name, queue, account, submit_host, post, extended_limit, warning,
+                checkpoint, cpu_limit, grace, is_rerunnable, command, script, environment)
 };
 
 struct StopOrder {
@@ -83,6 +88,12 @@ struct StopOrder {
   /// The server has given it up, so it is killed without thawing, and delivers nothing.
   bool is_superseded = false;
   DROVER_FIELDS(attempt, grace, is_superseded)
+};
+
+struct RestrainOrder {
+  AttemptId attempt;
+  Restraint restraint;
+  DROVER_FIELDS(attempt, restraint)
 };
 
 /// Answers a hello or a heartbeat: the node's lease runs from that stamp.
@@ -97,7 +108,8 @@ struct Acknowledgement {
   DROVER_FIELDS(attempt)
 };
 
-using ToAgent = std::variant<Error, Welcome, LaunchOrder, StopOrder, Acknowledgement, Renewal>;
+using ToAgent =
+    std::variant<Error, Welcome, LaunchOrder, StopOrder, Acknowledgement, Renewal, RestrainOrder>;
 
 /// Refuses a server that is not the one a node's attempts came from, or is an older copy of it.
 Result<> check_lineage(const AgentHello& hello, const Welcome& welcome);

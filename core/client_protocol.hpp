@@ -8,6 +8,7 @@
 
 #include "core/cluster.hpp"
 #include "core/job_status.hpp"
+#include "core/policy_views.hpp"
 #include "core/wire.hpp"
 
 // What clients, doors and the server say to each other. Variants only ever grow at the end.
@@ -22,7 +23,7 @@ struct Submit {
   DROVER_FIELDS(jobs, attachments)
 };
 
-enum class Action : uint8_t { cancel, hold, release, kCount };
+enum class Action : uint8_t { cancel, hold, release, boost, kCount };
 
 /// Answered by Done.
 struct Control {
@@ -30,7 +31,8 @@ struct Control {
   JobId job;
   std::optional<IndexSet> members;  ///< Only these members of the array `job`.
   std::optional<Duration> grace;    ///< For a cancellation, in place of the job's own.
-  DROVER_FIELDS(action, job, members, grace)
+  int64_t boost = 0;
+  DROVER_FIELDS(action, job, members, grace, boost)
 };
 
 /// Answered by a JobPage: in the order of `ids` if there are any, else by number.
@@ -128,8 +130,32 @@ struct Respond {
   DROVER_FIELDS(ticket, body)
 };
 
+/// Makes a reservation, or removes the one of that name. Answered by Reservations, with that one.
+struct Reserve {
+  Reservation reservation;
+  std::optional<uint32_t> count;  ///< Only so many of its nodes: those that are free soonest.
+  bool removes = false;
+  DROVER_FIELDS(reservation, count, removes)
+};
+
+/// Answered by Reservations.
+struct ListReservations {};
+
+/// Answered by Shares.
+struct ListShares {};
+
+/// What could start now, in the caller's name. Answered by Openings.
+struct ListOpenings {
+  Credentials who;
+  DROVER_FIELDS(who)
+};
+
+/// Has the server read drover.toml again. Answered by Reloaded.
+struct Reload {};
+
 using Request = std::variant<Submit, Control, ListJobs, ListMembers, DescribeCluster, Explain,
-                             Await, ManageNode, ManageKeys, Ask, Listen, Respond>;
+                             Await, ManageNode, ManageKeys, Ask, Listen, Respond, Reserve,
+                             ListReservations, ListShares, ListOpenings, Reload>;
 
 struct Done {};
 
@@ -207,7 +233,9 @@ struct Explanation {
   std::string forecast;  ///< Why there is no expected start, if a waiting job has none.
   std::optional<Time> expected_start;
   std::optional<uint64_t> jobs_ahead;
-  DROVER_FIELDS(job, cause, forecast, expected_start, jobs_ahead)
+  std::vector<PriorityPart> priority;
+  std::vector<std::string> remedies;  ///< Any one would start it now, as in "at most 2 cores".
+  DROVER_FIELDS(job, cause, forecast, expected_start, jobs_ahead, priority, remedies)
 };
 
 struct Relayed {
@@ -217,8 +245,13 @@ struct Relayed {
   DROVER_FIELDS(ticket, job, body)
 };
 
+struct Reloaded {
+  std::vector<std::string> awaiting_restart;  ///< Keys that have changed, and are not yet in force.
+  DROVER_FIELDS(awaiting_restart)
+};
+
 using Response = std::variant<Error, Done, Submitted, JobPage, MemberPage, ClusterView, Explanation,
-                              KeyList, Relayed>;
+                              KeyList, Relayed, Reservations, Shares, Openings, Reloaded>;
 
 /// A client's number for one of its calls. Zero marks a reply about the connection itself.
 enum class CallTag : uint32_t {};

@@ -8,38 +8,11 @@
 #include <vector>
 
 #include "core/access.hpp"
+#include "core/policy.hpp"
 #include "core/resources.hpp"
 
-// Queues and nodes, as the configuration, the store and clients see them.
+// Nodes, as the store and clients see them.
 namespace drover {
-
-inline constexpr Duration kDefaultGrace = std::chrono::seconds(5);
-
-struct QueueConfig {
-  std::string name;
-  int32_t priority = 0;  ///< Added to each job's own.
-  uint32_t default_cores = 1;
-  std::optional<Bytes> default_memory;
-  std::optional<Duration> default_time;
-  Duration grace = kDefaultGrace;
-  std::optional<uint32_t> max_cores;
-  std::optional<Bytes> max_memory;
-  std::optional<Duration> max_time;
-  std::optional<uint32_t> max_running;
-  std::optional<uint32_t> max_jobs;
-  std::optional<uint32_t> max_jobs_per_user;
-  std::optional<People> allow;  ///< Absent: everyone.
-  People deny;
-  DROVER_FIELDS(name, priority, default_cores, default_memory, default_time, grace, max_cores,
-                max_memory, max_time, max_running, max_jobs, max_jobs_per_user, allow, deny)
-};
-
-/// All that the scheduling actors know of the configuration.
-struct Policy {
-  std::vector<QueueConfig> queues = {{.name = "batch"}};
-  Stock licences;
-  std::optional<Duration> lease;  ///< Absent: nothing freezes, and only an operator requeues.
-};
 
 /// Several heartbeats fit in a lease, so that losing one freezes nothing.
 Duration heartbeat_interval(std::optional<Duration> lease);

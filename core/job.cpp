@@ -26,6 +26,10 @@ void stop_everywhere(const JobStatus& job, const StopOrder& order, NodeMessages&
   }
 }
 
+bool has_run_its_course(Reason reason) {
+  return reason == Reason::exited || reason == Reason::signalled || reason == Reason::time_limit;
+}
+
 Outcome cancelled_by(const Caller& caller) {
   return {.reason = Reason::cancelled, .detail = "cancelled by " + caller.user};
 }
@@ -57,7 +61,7 @@ struct Job::Step {
   Commit commit;
   bool changed = false;
   bool was_offered = false;
-  std::optional<Release> released;
+  std::optional<PlannerMessage> to_planner;
   NodeMessages to_nodes;
 };
 
@@ -87,14 +91,14 @@ bool Job::is_active() const {
 
 void Job::handle(const JobMessage& message, Time now, Outbox& out) {
   const JobStatus before = status_;
-  Step step{.now = now, .commit = {.owner = definition_.owner, .queue = definition_.spec.queue}};
+  Step step{.now = now, .commit = {.who = definition_.spec.credentials(definition_.owner)}};
   std::visit([&](const auto& held) { on(held, step); }, message);
   publish(before, step, out);
 }
 
 void Job::handle_unknown(const JobMessage& message, Outbox& out) {
   if (const auto* offer = std::get_if<Offer>(&message)) {
-    out.to_planner(Release{offer->allocation.id});
+    out.to_planner(Release{offer->allocation.id}, kAtOnce);
   } else if (const auto* instruction = std::get_if<Instruction>(&message)) {
     out.answer(instruction->caller.request, unknown_job(instruction->control.job).value());
   }
@@ -144,6 +148,10 @@ void Job::publish(const JobStatus& before, Step& step, Outbox& out) {
     if (status_.array) {
       summarise(status_, spec, step.now);
     }
+    if (status_.state == State::queued &&
+        (before.state == State::held || before.state == State::waiting)) {
+      status_.queued_since = step.now;
+    }
     commit.changes.push_back({id, before.state, status_});
     if (status_.state != before.state || standing_of(status_) != standing_of(before)) {
       commit.events.push_back(event_of(id, status_, step.now));
@@ -169,18 +177,20 @@ void Job::publish(const JobStatus& before, Step& step, Outbox& out) {
   // The planner counts its own offers. Those in flight can leave it with too many starts, never too
   // few, so it needs correcting only on a refusal or when none are left.
   const uint32_t starts = startable(spec, status_);
-  if (step.was_offered ? starts == 0 : starts != startable(spec, before)) {
-    out.to_planner(Demands{{demand_of(definition_, status_)}});
+  if (step.was_offered ? starts == 0
+                       : starts != startable(spec, before) || status_.boost != before.boost ||
+                             status_.raised_limit != before.raised_limit) {
+    out.to_planner(Demands{{demand_of(definition_, status_)}}, kAtOnce);
   }
-  if (step.released) {
-    out.to_planner(*step.released);
+  if (step.to_planner) {
+    out.to_planner(*step.to_planner, kAtOnce);
   }
 }
 
 void Job::on(const Offer& offer, Step& step) {
   step.was_offered = true;
   if (startable(definition_.spec, status_) == 0) {
-    step.released = Release{offer.allocation.id};
+    step.to_planner = Release{offer.allocation.id};
     return;
   }
   const Index index =
@@ -193,6 +203,26 @@ void Job::on(const Offer& offer, Step& step) {
           launch_of({definition_.number, index}, definition_.owner, job, position));
     }
   });
+}
+
+void Job::on(const Restrain& restrain, Step& step) {
+  const Index index = members_.holder_of(restrain.allocation);
+  const JobStatus* found = find(index);
+  if (found == nullptr || (found->state != State::running && found->state != State::suspended) ||
+      found->allocation.value().id != restrain.allocation) {
+    return;  // It is leaving anyway, and the planner hears of that.
+  }
+  change(index, step, [&](JobStatus& job) {
+    lifecycle::restrain(job, restrain.restraint, step.now);
+    for (const Share& share : job.allocation.value().shares) {
+      step.to_nodes.emplace_back(
+          share.node,
+          RestrainOrder{{{definition_.number, index}, job.attempts}, restrain.restraint});
+    }
+  });
+  if (restrain.restraint.is_suspended) {
+    step.to_planner = Suspended{restrain.allocation};
+  }
 }
 
 void Job::on(const NodeReady& ready, Step& step) {
@@ -218,13 +248,17 @@ void Job::on(const NodeReport& report, Step& step) {
     const bool is_stopping = job.state == State::exiting;
     step.to_nodes.emplace_back(report.node, Acknowledgement{attempt});
     // Each node is free as soon as it reports, so that a stuck one keeps no other idle.
-    step.released = Release{allocation.id, report.node};
+    Release release{allocation.id, report.node};
     if (lifecycle::vacate(job, allocation.position_of(report.node).value(), report.result,
                           step.now)) {
+      release.ran = has_run_its_course(job.outcome.reason) ? job.run_time(step.now) : std::nullopt;
       lifecycle::finish(job, definition_.spec, step.now);
+      // An array's members are alike, and the planner knows only one limit for them all.
+      status_.raised_limit = std::max(status_.raised_limit, job.raised_limit);
     } else if (!is_stopping) {
       stop_everywhere(job, {attempt}, step.to_nodes);
     }
+    step.to_planner = std::move(release);
   });
 }
 
@@ -273,6 +307,9 @@ Result<> Job::obey(const Instruction& instruction, Step& step) {
   if (has_ended(status_.state)) {
     return already_ended(control.job);
   }
+  if (control.action == Action::boost) {
+    return boost(instruction, step);
+  }
   DROVER_CHECK(check_may_release(status_, control.job, instruction));
   if (control.members) {
     control.members->for_each([&](MemberIndex index) { (void)obey_one(index, instruction, step); });
@@ -291,6 +328,21 @@ Result<> Job::obey(const Instruction& instruction, Step& step) {
     set_hold(status_, instruction, definition_.owner);
     step.changed = true;
   }
+  return {};
+}
+
+Result<> Job::boost(const Instruction& instruction, Step& step) {
+  const auto& [caller, control] = instruction;
+  DROVER_CHECK(check_authority(caller, Authority::site_operator, "boost a job"));
+  if (control.job.index || control.members) {
+    return fail(Fault::invalid, "an array's members share one priority; name job {}",
+                value_of(definition_.number));
+  }
+  if (const Census census = status_.census(); census.live() == census.on_nodes()) {
+    return fail(Fault::wrong_state, "job {} has already started", to_string(control.job));
+  }
+  status_.boost = control.boost;
+  step.changed = true;
   return {};
 }
 
@@ -348,8 +400,19 @@ void Job::refresh_pending(Step& step) {
 
 Demand demand_of(const JobDefinition& definition, const JobStatus& status) {
   const JobSpec& spec = definition.spec;
-  return {definition.number, spec.queue,    footprint_of(spec.resources),
-          spec.time_limit,   spec.priority, startable(spec, status)};
+  return {
+      .job = definition.number,
+      .who = spec.credentials(definition.owner),
+      .needs = {.footprint = footprint_of(spec.resources),
+                .time_limit = status.raised_limit.value_or(spec.time_limit.value_or(kNoTimeLimit)),
+                .own_priority = spec.priority,
+                .boost = status.boost,
+                .deadline = spec.deadline.value_or(kNever),
+                .reservation = spec.reservation,
+                .is_rerunnable = spec.rerunnable,
+                .may_extend = spec.overrun == Overrun::extend},
+      .since = status.queued_since.value_or(definition.submitted),
+      .starts = startable(spec, status)};
 }
 
 Holdings holdings_of(const JobSpec& spec) {
@@ -369,7 +432,9 @@ Launch launch_of(const JobId& id, const std::string& owner, const JobStatus& sta
   Post post{.position = static_cast<uint32_t>(position),
             .nodes = static_cast<uint32_t>(shares.size()),
             .shares = position == 0 ? shares : std::vector{shares[position]},
-            .is_first_run = status.is_first_run()};
+            .is_first_run = status.is_first_run(),
+            .time_limit = status.allocation->time_limit,
+            .checkpoints = status.checkpoints};
   for (const Share& share : shares) {
     post.slots += share.slots;
   }

@@ -33,6 +33,7 @@ class Job {
   Job(JobDefinition definition, JobStatus status, Members members);
 
   void on(const Offer& offer, Step& step);
+  void on(const Restrain& restrain, Step& step);
   void on(const NodeReport& report, Step& step);
   void on(const NodeReady& ready, Step& step);
   void on(const Instruction& instruction, Step& step);
@@ -41,6 +42,7 @@ class Job {
   void on(const DependencyImpossible& impossible, Step& step);
 
   Result<> obey(const Instruction& instruction, Step& step);
+  Result<> boost(const Instruction& instruction, Step& step);
   Result<> obey_one(Index index, const Instruction& instruction, Step& step);
   void cancel(Index index, const Outcome& why, std::optional<Duration> grace, Step& step);
   void cancel_all(const Outcome& why, std::optional<Duration> grace, Step& step);

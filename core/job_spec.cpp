@@ -146,6 +146,30 @@ Result<> check_resources(const ResourceRequest& request) {
   return {};
 }
 
+Result<> check_policy_wishes(const JobSpec& spec) {
+  DROVER_CHECK(check_name("the group", spec.group));
+  DROVER_CHECK(check_name("the QOS", spec.qos));
+  DROVER_CHECK(check_name("the reservation", spec.reservation));
+  if (spec.warning) {
+    DROVER_CHECK(check_duration("the warning's lead", spec.warning->lead, Duration(1)));
+  }
+  if (spec.checkpoint && (spec.checkpoint->exit_code == 0 || spec.command.is_interactive)) {
+    return fail(Fault::invalid, "a checkpoint needs a batch job, and an exit code other than 0");
+  }
+  if (spec.overrun == Overrun::requeue && !spec.rerunnable) {
+    return fail(
+        Fault::conflict,
+        "a job that may not run again cannot be requeued at its limit; use --overrun extend");
+  }
+  for (const auto& time : {spec.start_after, spec.deadline}) {
+    if (time && (*time < Time{} || *time > limits::kLatestTime)) {
+      return fail(Fault::invalid,
+                  "a start time or deadline must be between the years 1970 and 2188");
+    }
+  }
+  return {};
+}
+
 Result<> check_dependencies(const JobSpec& spec) {
   const auto memberwise =
       static_cast<size_t>(std::ranges::count(spec.dependencies, true, &Dependency::memberwise));
@@ -195,9 +219,7 @@ Result<> validate(const JobSpec& spec) {
   if (spec.retries > limits::kRetries) {
     return fail(Fault::over_limit, "a job may have at most {} retries", limits::kRetries);
   }
-  if (spec.start_after && (*spec.start_after < Time{} || *spec.start_after > limits::kLatestTime)) {
-    return fail(Fault::invalid, "the start time must be between the years 1970 and 2188");
-  }
+  DROVER_CHECK(check_policy_wishes(spec));
   if (spec.array) {
     DROVER_CHECK(validate(spec.array->indexes));
     if (spec.array->max_running == 0) {

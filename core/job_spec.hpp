@@ -6,6 +6,8 @@
 #include <vector>
 
 #include "core/array.hpp"
+#include "core/interruption.hpp"
+#include "core/policy.hpp"
 #include "core/resources.hpp"
 
 namespace drover {
@@ -98,12 +100,24 @@ struct JobSpec {
   bool rerunnable = true;  ///< May run again after its node has lost it.
   Command command;
   std::vector<Label> labels;
+  std::string group;  ///< This and the next are filled in on submission, if they are empty.
+  std::string qos;
+  std::string reservation;
+  std::optional<Time> deadline;
+  std::optional<Warning> warning;
+  std::optional<Checkpointing> checkpoint;
+  std::optional<Overrun> overrun;
+  std::optional<Duration> longest_time;  ///< With all overruns. Only its queue sets this.
   DROVER_FIELDS(name, queue, account, resources, time_limit, cpu_limit, grace, priority, hold,
-                start_after, array, dependencies, retries, rerunnable, command, labels)
+                start_after, array, dependencies, retries, rerunnable, command, labels, group, qos,
+                reservation, deadline, warning, checkpoint, overrun, longest_time)
 
   /// How many jobs this stands for: an array's members, or one.
   [[nodiscard]] uint32_t size() const { return array ? array->indexes.size() : 1; }
   [[nodiscard]] bool has_dependencies(bool memberwise) const;
+  [[nodiscard]] Credentials credentials(const std::string& owner) const {
+    return {owner, group, account, queue, qos};
+  }
 };
 
 /// An accepted job, with its queue's defaults filled in. It never changes.

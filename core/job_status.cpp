@@ -27,9 +27,10 @@ Result<State> parse_state(std::string_view text) {
 
 std::string_view to_string(Reason reason) {
   constexpr std::array<std::string_view, value_of(Reason::kCount)> kNames = {
-      "none",      "exited",     "signalled",     "time_limit", "memory_limit", "cpu_limit",
-      "cancelled", "dependency", "bad_directory", "bad_output", "bad_command",  "node_fault",
-      "lost",      "members",    "prologue",      "no_account", "stage_in",     "stage_out"};
+      "none",        "exited",     "signalled",  "time_limit",    "memory_limit",
+      "cpu_limit",   "cancelled",  "dependency", "bad_directory", "bad_output",
+      "bad_command", "node_fault", "lost",       "members",       "prologue",
+      "no_account",  "stage_in",   "stage_out",  "preempted",     "checkpointed"};
   return kNames.at(value_of(reason));
 }
 
@@ -57,6 +58,21 @@ Census JobStatus::census() const {
   Census census = array ? array->touched : Census{};
   census[array ? array->untouched_state : state] += array ? array->untouched : 1;
   return census;
+}
+
+std::optional<Duration> JobStatus::run_time(Time now) const {
+  if (!started) {
+    return std::nullopt;
+  }
+  return std::max(suspended_since.value_or(ended.value_or(now)) - *started - suspended_for,
+                  Duration(0));
+}
+
+std::optional<Duration> JobStatus::time_limit(const JobSpec& spec) const {
+  if (started && allocation) {
+    return allocation->time_limit;
+  }
+  return raised_limit ? raised_limit : spec.time_limit;
 }
 
 void JobStatus::redact() {

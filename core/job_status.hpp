@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "core/interruption.hpp"
 #include "core/job_spec.hpp"
 
 namespace drover {
@@ -53,6 +54,8 @@ enum class Reason : uint8_t {
   no_account,  ///< Its owner has no usable account on the node. Nothing ran.
   stage_in,
   stage_out,
+  preempted,
+  checkpointed,  ///< It saved its state, and goes on from there in its next attempt.
   kCount
 };
 
@@ -140,13 +143,26 @@ struct JobStatus {
   std::optional<Duration> stop_grace;  ///< Replaces the job's own while it is exiting.
   bool is_held_by_operator = false;
   std::vector<KeptFiles> kept;
+  std::optional<Time> queued_since;  ///< If it was held or waiting until then.
+  int64_t boost = 0;
+  std::optional<Duration> raised_limit;  ///< For the attempts to come, after an overrun.
+  uint32_t interruptions = 0;            ///< Attempts that were preempted, checkpointed or overran.
+  uint32_t checkpoints = 0;
+  std::optional<Restraint> restraint;  ///< On the latest attempt.
+  std::optional<Time> suspended_since;
+  Duration suspended_for{};  ///< Before that.
   DROVER_FIELDS(state, held, awaits_dependencies, awaits_time, attempts, failures, losses,
-                allocation, started, ended, outcome, array, stop_grace, is_held_by_operator, kept)
+                allocation, started, ended, outcome, array, stop_grace, is_held_by_operator, kept,
+                queued_since, boost, raised_limit, interruptions, checkpoints, restraint,
+                suspended_since, suspended_for)
 
   /// Leaves only what other users may see: messages can quote paths.
   void redact();
   /// Whether no earlier attempt got as far as writing output.
-  [[nodiscard]] bool is_first_run() const { return failures + losses == 0; }
+  [[nodiscard]] bool is_first_run() const { return failures + losses + interruptions == 0; }
+  /// How long the latest attempt has run, or ran, apart from its suspensions.
+  [[nodiscard]] std::optional<Duration> run_time(Time now) const;
+  [[nodiscard]] std::optional<Duration> time_limit(const JobSpec& spec) const;
   /// Of an array's members, or of this one job.
   [[nodiscard]] Census census() const;
 };

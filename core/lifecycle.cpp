@@ -1,11 +1,34 @@
 #include "core/lifecycle.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace drover::lifecycle {
 namespace {
 
+/// Gives the next attempt twice the time, as far as the job may have it.
+bool raise_limit(JobStatus& job, const JobSpec& spec) {
+  const std::optional<Duration> had = job.allocation.value().time_limit;
+  if (spec.overrun != Overrun::requeue || !had || !spec.longest_time ||
+      *had >= *spec.longest_time) {
+    return false;
+  }
+  job.raised_limit = std::min(2 * *had, *spec.longest_time);
+  return true;
+}
+
+void end_suspension(JobStatus& job, Time now) {
+  const Time since = std::exchange(job.suspended_since, std::nullopt).value_or(now);
+  job.suspended_for += std::max(now - since, Duration(0));
+}
+
 bool runs_again(JobStatus& job, Reason reason, const JobSpec& spec) {
+  if (reason == Reason::preempted ||
+      (reason == Reason::checkpointed && ++job.checkpoints < kMostCheckpoints) ||
+      (reason == Reason::time_limit && raise_limit(job, spec))) {
+    ++job.interruptions;
+    return true;
+  }
   if (reason == Reason::node_fault || reason == Reason::no_account) {
     return reason == Reason::node_fault || !spec.command.is_interactive;  // Its user is waiting.
   }
@@ -44,6 +67,15 @@ void start(JobStatus& job, const Allocation& allocation, Time now) {
   job.started = now;
   job.outcome = {};
   job.stop_grace.reset();
+  job.restraint.reset();
+  job.suspended_for = {};
+}
+
+void restrain(JobStatus& job, const Restraint& restraint, Time now) {
+  end_suspension(job, now);
+  job.restraint = restraint;
+  job.state = restraint.is_suspended ? State::suspended : State::running;
+  job.suspended_since = restraint.is_suspended ? std::optional(now) : std::nullopt;
 }
 
 bool vacate(JobStatus& job, size_t position, const AttemptResult& result, Time now) {
@@ -66,6 +98,7 @@ bool vacate(JobStatus& job, size_t position, const AttemptResult& result, Time n
     const Usage sum = outcome.usage.value_or(Usage{});
     outcome.usage = Usage{sum.cpu + used->cpu, {sum.peak_memory.count + used->peak_memory.count}};
   }
+  end_suspension(job, now);
   job.state = State::exiting;
   std::vector<Share>& shares = job.allocation.value().shares;
   shares.at(position).is_vacated = true;

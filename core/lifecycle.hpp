@@ -10,7 +10,13 @@ namespace drover::lifecycle {
 /// A job that keeps losing its node is more likely the cause than the victim.
 inline constexpr uint32_t kMostLosses = 5;
 
+/// One that saves its state so often is getting nowhere.
+inline constexpr uint32_t kMostCheckpoints = 1000;
+
 void start(JobStatus& job, const Allocation& allocation, Time now);
+
+/// Suspends or resumes an attempt, or notes that it is to leave.
+void restrain(JobStatus& job, const Restraint& restraint, Time now);
 
 /// Takes in the report of the node at `position`, after which the job is exiting. The first node to
 /// report gives the reason. Returns whether that was the last node.

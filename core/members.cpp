@@ -50,6 +50,9 @@ Members::Members(const Archive& archive, JobNumber array, const ArrayTally& tall
     if (job.state == State::queued) {
       queued_.insert(index);
     }
+    if (is_on_node(job.state)) {
+      on_nodes_[job.allocation.value().id] = index;
+    }
     if (index >= tally.frontier) {
       touched_past_frontier_.insert(index);
     }
@@ -96,6 +99,11 @@ void Members::account(MemberIndex index, State was, bool had_started, JobStatus&
   } else {
     queued_.erase(index);
   }
+  if (is_on_node(member.state)) {
+    on_nodes_[member.allocation.value().id] = index;
+  } else if (is_on_node(was)) {
+    on_nodes_.erase(member.allocation.value().id);
+  }
   if (has_ended(member.state)) {
     tally.never_started += member.attempts == 0 ? 1 : 0;
     absorb(array.outcome, index, member);
@@ -122,6 +130,11 @@ std::vector<MemberIndex> Members::live() const {
     indexes.push_back(index);
   }
   return indexes;
+}
+
+std::optional<MemberIndex> Members::holder_of(AllocationId allocation) const {
+  const auto found = on_nodes_.find(allocation);
+  return found == on_nodes_.end() ? std::nullopt : std::optional(found->second);
 }
 
 void summarise(JobStatus& array, const JobSpec& spec, Time now) {

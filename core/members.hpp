@@ -25,10 +25,13 @@ class Members {
   [[nodiscard]] std::optional<MemberIndex> next_to_start(const JobSpec& spec,
                                                          const ArrayTally& tally) const;
   [[nodiscard]] std::vector<MemberIndex> live() const;
+  /// The member that is on nodes under this allocation.
+  [[nodiscard]] std::optional<MemberIndex> holder_of(AllocationId allocation) const;
 
  private:
   std::map<MemberIndex, JobStatus> live_;
   std::set<MemberIndex> queued_;
+  std::map<AllocationId, MemberIndex> on_nodes_;
   std::set<MemberIndex> touched_past_frontier_;
 };
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/agent_protocol.hpp"
+#include "core/demand.hpp"
 
 // The messages inside the server. Each variant lists all that one kind of actor accepts.
 namespace drover {
@@ -14,6 +15,13 @@ namespace drover {
 struct Tick {
   Time due;
   DROVER_FIELDS(due)
+};
+
+/// On its way to a client, by the gateway.
+struct Answer {
+  RequestId request{};
+  Packed<Response> response;
+  DROVER_FIELDS(request, response)
 };
 
 // To a desk, which answers or routes clients' requests.
@@ -44,7 +52,7 @@ struct Departure {
   DROVER_FIELDS(user, jobs)
 };
 
-using QueueMessage = std::variant<Submission, Departure, NodeRecord>;
+using QueueMessage = std::variant<Submission, Departure, NodeRecord, Policy>;
 
 // To a job.
 
@@ -85,21 +93,16 @@ struct NodeReady {
   DROVER_FIELDS(node, attempt)
 };
 
-using JobMessage = std::variant<Offer, NodeReport, NodeReady, Instruction, StartTimeCame,
+struct Restrain {
+  AllocationId allocation{};
+  Restraint restraint;
+  DROVER_FIELDS(allocation, restraint)
+};
+
+using JobMessage = std::variant<Offer, Restrain, NodeReport, NodeReady, Instruction, StartTimeCame,
                                 DependenciesMet, DependencyImpossible>;
 
 // To the planner.
-
-/// A job could use `starts` allocations of this shape now. It replaces the job's earlier demand.
-struct Demand {
-  JobNumber job{};
-  std::string queue;
-  Footprint footprint;
-  std::optional<Duration> time_limit;
-  int32_t priority = 0;
-  uint32_t starts = 0;
-  DROVER_FIELDS(job, queue, footprint, time_limit, priority, starts)
-};
 
 struct Demands {
   std::vector<Demand> demands;
@@ -109,7 +112,28 @@ struct Demands {
 struct Release {
   AllocationId allocation{};
   std::optional<std::string> node;  ///< Only the share on this node.
-  DROVER_FIELDS(allocation, node)
+  std::optional<Duration> ran;      ///< If the attempt came to an end of its own.
+  DROVER_FIELDS(allocation, node, ran)
+};
+
+/// Its nodes have the order, ahead of any launch that this news brings about.
+struct Suspended {
+  AllocationId allocation{};
+  DROVER_FIELDS(allocation)
+};
+
+struct Booking {
+  Caller caller;
+  Reserve request;
+  ReservationView view;  ///< The answer, should it succeed.
+  DROVER_FIELDS(caller, request, view)
+};
+
+/// The planner is the last to get a new policy, so it answers.
+struct NewPolicy {
+  Policy policy;
+  Answer answer;
+  DROVER_FIELDS(policy, answer)
 };
 
 /// Only a node that is up takes new work.
@@ -120,9 +144,10 @@ struct NodeAvailability {
 };
 
 /// The planner's note to itself: one pass serves all the events that arrive before this does.
-struct Pass {};
+struct PassDue {};
 
-using PlannerMessage = std::variant<Demands, Release, NodeAvailability, Pass>;
+using PlannerMessage =
+    std::variant<Demands, Release, Suspended, NodeAvailability, Booking, NewPolicy, Tick, PassDue>;
 
 // To a node.
 
@@ -160,9 +185,9 @@ struct NodeInstruction {
 /// The pause after a node fault is over.
 struct Recovered {};
 
-using NodeMessage =
-    std::variant<AgentJoined, AgentLeft, Heartbeat, AttemptResult, Launch, StopOrder,
-                 Acknowledgement, Tick, Recovered, AttemptReady, Proceed, NodeInstruction>;
+using NodeMessage = std::variant<AgentJoined, AgentLeft, Heartbeat, AttemptResult, Launch,
+                                 StopOrder, Acknowledgement, Tick, Recovered, AttemptReady, Proceed,
+                                 NodeInstruction, RestrainOrder>;
 
 // To the keeper of prerequisites.
 
@@ -180,12 +205,6 @@ struct Committed {
 using PrerequisiteMessage = std::variant<Watch, Committed, Tick>;
 
 // To the gateway.
-
-struct Answer {
-  RequestId request{};
-  Packed<Response> response;
-  DROVER_FIELDS(request, response)
-};
 
 struct Delivery {
   SessionId session{};
@@ -214,7 +233,7 @@ struct Tenancy {
   DROVER_FIELDS(node, user, job, begins)
 };
 
-using GatewayMessage = std::variant<Answer, Delivery, JobsEnded, StoreFailed, Tenancy>;
+using GatewayMessage = std::variant<Answer, Delivery, JobsEnded, StoreFailed, Tenancy, Staff>;
 
 // To the journal.
 
@@ -240,14 +259,13 @@ struct Receipt {
 
 /// All that one event did to one job or array.
 struct Commit {
-  std::string owner;
-  std::string queue;
+  Credentials who;
   std::vector<StatusChange> changes;
   std::vector<Event> events;
   Census census_change;
   std::optional<Holdings> released;
   std::optional<Receipt> receipt;
-  DROVER_FIELDS(owner, queue, changes, events, census_change, released, receipt)
+  DROVER_FIELDS(who, changes, events, census_change, released, receipt)
 };
 
 /// A job's actor may be dropped once its commits so far are in the store, unless more messages
@@ -268,6 +286,14 @@ struct NodeCommit {
   DROVER_FIELDS(node, receipt)
 };
 
-using JournalMessage = std::variant<Submission, Commit, NodeCommit, Delivery, Rest, Flush, Tick>;
+/// All the reservations that operators have made, in place of those stored.
+struct BookingsCommit {
+  std::vector<Reservation> bookings;
+  Receipt receipt;
+  DROVER_FIELDS(bookings, receipt)
+};
+
+using JournalMessage = std::variant<Submission, Commit, NodeCommit, BookingsCommit, Experience,
+                                    Policy, Delivery, Rest, Flush, Tick>;
 
 }  // namespace drover

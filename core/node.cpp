@@ -26,6 +26,7 @@ std::optional<Duration> longer_of(std::optional<Duration> lease, std::optional<D
 
 void Node::restore(Launch launch, const JobStatus& status) {
   Attempt& attempt = add(std::move(launch));
+  attempt.restraint = status.restraint;
   if (status.state == State::exiting) {
     attempt.stop = StopOrder{attempt.launch.attempt, status.stop_grace};
   }
@@ -62,6 +63,14 @@ void Node::on(const AgentJoined& joined, Outbox& out) {
   // Queues learn the node's size before any client can see that it is up.
   out.to_all_queues(record_);
   publish(out);
+  // Suspensions come before all that may need their cores.
+  for (const bool is_suspended : {true, false}) {
+    for (const auto& [id, attempt] : attempts_) {
+      if (attempt.restraint && attempt.restraint->is_suspended == is_suspended) {
+        pass_on_restraint(attempt, out);
+      }
+    }
+  }
   // Strays first, because the renewal thaws whatever is left.
   for (const AttemptId& stray : strays_) {
     evict(stray, out);
@@ -143,6 +152,14 @@ void Node::on(const StopOrder& stop, Outbox& out) {
   if (const auto found = attempts_.find(stop.attempt); found != attempts_.end()) {
     found->second.stop = stop;
     found->second.is_with_agent ? tell_agent(stop, out) : dispatch(found->second, out);
+  }
+}
+
+void Node::on(const RestrainOrder& order, Outbox& out) {
+  if (const auto found = attempts_.find(order.attempt); found != attempts_.end()) {
+    found->second.restraint = order.restraint;
+    pass_on_restraint(found->second, out);
+    dispatch(found->second, out);
   }
 }
 
@@ -244,15 +261,32 @@ void Node::dispatch(Attempt& attempt, Outbox& out) {
   if (!session_ || attempt.is_with_agent || attempt.is_reported) {
     return;
   }
+  const Restraint restraint = attempt.restraint.value_or(Restraint{});
   // An agent forgets an attempt only once it is acknowledged. So if the incarnation is the same the
   // launch never arrived, and is safe to repeat; if not, the attempt may have run.
   if (attempt.launch.post.own().incarnation != incarnation_) {
     write_off(attempt, fmt::format("node {} restarted while the job was on it", record_.name), out);
   } else if (attempt.stop) {
     report(attempt, {attempt.launch.attempt, {.reason = Reason::cancelled}}, out);
-  } else if (!attempt.awaits_other_nodes) {
+  } else if (restraint.requeues()) {
+    if (attempt.launch.post.position == 0) {  // The others wait to be stopped.
+      report(
+          attempt,
+          {attempt.launch.attempt, {.reason = Reason::preempted, .detail = restraint.beneficiary}},
+          out);
+    }
+  } else if (!attempt.awaits_other_nodes && !restraint.is_suspended) {
     attempt.is_with_agent = true;
     tell_agent(launch_order(attempt.launch), out);
+    pass_on_restraint(attempt, out);
+  }
+}
+
+void Node::pass_on_restraint(const Attempt& attempt, Outbox& out) const {
+  // A job is evicted on its first node. The others stay, since it may need them to save its state.
+  if (attempt.is_with_agent && attempt.restraint &&
+      (attempt.launch.post.position == 0 || attempt.restraint->eviction == Eviction::none)) {
+    tell_agent(RestrainOrder{attempt.launch.attempt, *attempt.restraint}, out);
   }
 }
 
@@ -294,18 +328,21 @@ LaunchOrder Node::launch_order(const Launch& launch) const {
   // The job cannot end until this node reports on it, so its records are still there.
   JobDefinition job = archive_->definition(launch.attempt.job.number).value();
   JobSpec& spec = job.spec;
-  LaunchOrder order{.attempt = launch.attempt,
-                    .owner = job.owner,
-                    .name = std::move(spec.name),
-                    .queue = std::move(spec.queue),
-                    .account = std::move(spec.account),
-                    .submit_host = std::move(job.submit_host),
-                    .post = launch.post,
-                    .time_limit = spec.time_limit,
-                    .cpu_limit = spec.cpu_limit,
-                    .grace = spec.grace.value_or(kDefaultGrace),
-                    .is_rerunnable = spec.rerunnable,
-                    .command = std::move(spec.command)};
+  LaunchOrder order{
+      .attempt = launch.attempt,
+      .owner = job.owner,
+      .name = std::move(spec.name),
+      .queue = std::move(spec.queue),
+      .account = std::move(spec.account),
+      .submit_host = std::move(job.submit_host),
+      .post = launch.post,
+      .extended_limit = spec.overrun == Overrun::extend ? spec.longest_time : std::nullopt,
+      .warning = spec.warning,
+      .checkpoint = spec.checkpoint,
+      .cpu_limit = spec.cpu_limit,
+      .grace = spec.grace.value_or(kDefaultGrace),
+      .is_rerunnable = spec.rerunnable,
+      .command = std::move(spec.command)};
   order.environment.bytes = archive_->attachment(job.owner, order.command.environment).value();
   if (order.command.script && launch.post.position == 0) {
     order.script = archive_->attachment(job.owner, *order.command.script).value();
@@ -330,7 +367,7 @@ void Node::publish(Outbox& out, std::optional<Receipt> receipt) {
     record_.state = doubted ? NodeState::suspect : NodeState::up;
   }
   out.to_journal(NodeCommit{record_, std::move(receipt)}, kAtOnce);
-  out.to_planner(NodeAvailability{record_, incarnation_});
+  out.to_planner(NodeAvailability{record_, incarnation_}, kAtOnce);
 }
 
 bool is_safe_to_give_up(const JobSpec& spec, bool is_being_stopped) {

@@ -31,6 +31,7 @@ class Node {
   struct Attempt {
     Launch launch;
     std::optional<StopOrder> stop;
+    std::optional<Restraint> restraint;
     bool awaits_other_nodes = false;
     bool is_with_agent = false;   ///< Sent or listed on this connection.
     bool is_reported = false;     ///< Its job has the result, and has yet to acknowledge it.
@@ -45,6 +46,7 @@ class Node {
   void on(const Launch& launch, Outbox& out);
   void on(const Proceed& proceed, Outbox& out);
   void on(const StopOrder& stop, Outbox& out);
+  void on(const RestrainOrder& order, Outbox& out);
   void on(const Acknowledgement& acknowledgement, Outbox& out);
   void on(const Tick& tick, Outbox& out);
   void on(const Recovered& recovered, Outbox& out);
@@ -53,6 +55,7 @@ class Node {
   Attempt& add(Launch launch);
   /// Deals with an attempt that the agent may not have.
   void dispatch(Attempt& attempt, Outbox& out);
+  void pass_on_restraint(const Attempt& attempt, Outbox& out) const;
   void report(Attempt& attempt, const AttemptResult& result, Outbox& out) const;
   void write_off(Attempt& attempt, const std::string& why, Outbox& out);
   void evict(const AttemptId& stray, Outbox& out);

@@ -14,9 +14,9 @@ class Outbox {
 
   virtual void to_job(JobNumber job, const JobMessage& message) = 0;
   virtual void to_queue(const std::string& queue, const QueueMessage& message) = 0;
-  virtual void to_all_queues(const QueueMessage& message) = 0;
+  virtual void to_all_queues(const NodeRecord& node) = 0;
   virtual void to_node(const std::string& node, const NodeMessage& message, Duration delay) = 0;
-  virtual void to_planner(const PlannerMessage& message) = 0;
+  virtual void to_planner(const PlannerMessage& message, Duration delay) = 0;
   virtual void to_prerequisites(const PrerequisiteMessage& message, Duration delay) = 0;
   virtual void to_journal(const JournalMessage& message, Duration delay) = 0;
   virtual void to_gateway(const GatewayMessage& message) = 0;

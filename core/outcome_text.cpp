@@ -27,6 +27,11 @@ std::string describe(const Outcome& outcome) {
       return "did not succeed: " + outcome.detail;
     case Reason::stage_out:
       return "exited with code 0, but its files were not all staged out";
+    case Reason::preempted:
+      return "was preempted by " + outcome.detail;
+    case Reason::checkpointed:
+      return outcome.detail.empty() ? "saved its state and stopped"
+                                    : "saved its state and made way for " + outcome.detail;
     default:
       return "could not start: " + outcome.detail;
   }

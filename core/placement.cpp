@@ -2,15 +2,12 @@
 
 #include <algorithm>
 #include <map>
+#include <tuple>
 
 #include "core/text.hpp"
 
 namespace drover {
 namespace {
-
-bool has_all(const NodeRecord& node, const std::vector<std::string>& properties) {
-  return std::ranges::all_of(properties, [&](const std::string& one) { return node.is(one); });
-}
 
 /// `wanted` with a type from `room` for each of its GPUs; nothing if it does not fit there.
 std::optional<Resources> fit(Resources wanted, const Resources& room) {
@@ -32,12 +29,18 @@ std::optional<Resources> fit(Resources wanted, const Resources& room) {
   return untyped == 0 ? std::optional(std::move(wanted)) : std::nullopt;
 }
 
+/// Divides the vacancies among the parts of a job.
 class Placer {
  public:
-  Placer(const Footprint& job, const Room& room, const std::vector<NodeRecord>& nodes)
-      : job_(&job), room_(&room), nodes_(&nodes), next_node_(job.parts.size()) {}
+  Placer(const Footprint& job, const std::vector<NodeRecord>& nodes)
+      : job_(&job), nodes_(&nodes), choices_(job.parts.size()) {}
 
-  std::optional<std::vector<Seat>> place() {
+  std::optional<std::vector<Seat>> place(const VacancySearch& search) {
+    for (size_t part = 0; part < job_->parts.size(); ++part) {
+      if (!gather(part, search)) {
+        return std::nullopt;
+      }
+    }
     // Parts that need nodes of their own choose first.
     for (const bool may_share : {false, true}) {
       for (size_t part = 0; part < job_->parts.size(); ++part) {
@@ -48,11 +51,12 @@ class Placer {
       }
     }
     std::vector<Seat> seats;
-    for (auto& [node, claim] : claims_) {
-      seats.push_back({node, fit(claim.resources, room_->nodes.of(node)).value(), claim.slots});
-      if (job_->is_exclusive) {
-        seats.back().resources = (*nodes_)[node].capacity;
-      }
+    seats.reserve(claims_.size());
+    for (const auto& [node, claim] : claims_) {
+      seats.push_back({node,
+                       job_->is_exclusive ? (*nodes_)[node].capacity
+                                          : fit(claim.resources, *claim.room).value(),
+                       claim.slots});
     }
     std::ranges::sort(seats, {}, [&](const Seat& seat) {
       return std::pair(claims_.at(seat.node).part, seat.node);
@@ -63,25 +67,34 @@ class Placer {
  private:
   struct Claim {
     size_t part = 0;
+    const Resources* room = nullptr;
     Resources resources;
     uint32_t slots = 0;
   };
+  struct Choice {
+    std::vector<Vacancy> vacancies;
+    size_t next = 0;  ///< All before it are claimed.
+  };
 
-  /// The lowest node from `from` on where one piece of the part could go, were it alone.
-  [[nodiscard]] std::optional<size_t> next_suitable(const Part& part, size_t from) const {
-    while (const auto node = room_->nodes.first_fit(part.each, from)) {
-      if (suits(part, *node)) {
-        return node;
-      }
-      from = *node + 1;
+  /// Stops at so many that the other parts could not use them all up.
+  bool gather(size_t index, const VacancySearch& search) {
+    const Part& part = job_->parts[index];
+    uint64_t rivals = 0;
+    for (const Part& other : job_->parts) {
+      rivals += &other == &part ? 0 : other.count;
     }
-    return std::nullopt;
-  }
-
-  [[nodiscard]] bool suits(const Part& part, size_t node) const {
-    const Resources& free = room_->nodes.of(node);
-    return node < nodes_->size() && has_all((*nodes_)[node], part.properties) &&
-           (!job_->is_exclusive || (*nodes_)[node].capacity.fits_in(free)) && fit(part.each, free);
+    std::vector<Vacancy>& vacancies = choices_[index].vacancies;
+    uint64_t pieces = 0;
+    search(part, [&](Vacancy vacancy) {
+      if (const uint32_t here =
+              pieces_in(vacancy.room, (*nodes_)[vacancy.node], part, job_->is_exclusive);
+          here > 0) {
+        pieces += here;
+        vacancies.push_back(std::move(vacancy));
+      }
+      return (rivals == 0 ? pieces : vacancies.size()) < part.count + rivals;
+    });
+    return pieces >= part.count;
   }
 
   bool match(size_t part) {
@@ -97,19 +110,18 @@ class Placer {
   /// Takes an unclaimed node or, failing that, one whose claimant can move to another.
   bool claim_a_node(size_t index, std::vector<bool>& has_been_asked) {
     const Part& part = job_->parts[index];
-    const Claim claim{index, part.each, part.slots};
+    auto& [vacancies, next] = choices_[index];
     has_been_asked[index] = true;
-    while (const auto node = next_suitable(part, next_node_[index])) {
-      next_node_[index] = *node + 1;
-      if (claims_.try_emplace(*node, claim).second) {
+    while (next < vacancies.size()) {
+      const auto& [node, room] = vacancies[next++];
+      if (claims_.try_emplace(node, Claim{index, &room, part.each, part.slots}).second) {
         return true;
       }
     }
-    next_node_[index] = nodes_->size();
-    for (auto& [node, rival] : claims_) {
-      if (!has_been_asked[rival.part] && suits(part, node) &&
-          claim_a_node(rival.part, has_been_asked)) {
-        rival = claim;
+    for (const auto& [node, room] : vacancies) {
+      if (Claim& rival = claims_.at(node);
+          !has_been_asked[rival.part] && claim_a_node(rival.part, has_been_asked)) {
+        rival = {index, &room, part.each, part.slots};
         return true;
       }
     }
@@ -119,9 +131,9 @@ class Placer {
   bool spread(size_t index) {
     const Part& part = job_->parts[index];
     uint32_t unplaced = part.count;
-    for (auto node = next_suitable(part, 0); node; node = next_suitable(part, *node + 1)) {
-      Claim& claim = claims_.try_emplace(*node, Claim{index}).first->second;
-      while (fit(Resources(claim.resources) += part.each, room_->nodes.of(*node))) {
+    for (const auto& [node, room] : choices_[index].vacancies) {
+      Claim& claim = claims_.try_emplace(node, Claim{index, &room}).first->second;
+      while (fit(Resources(claim.resources) += part.each, room)) {
         claim.resources += part.each;
         claim.slots += part.slots;
         if (--unplaced == 0) {
@@ -133,20 +145,55 @@ class Placer {
   }
 
   const Footprint* job_;
-  const Room* room_;
   const std::vector<NodeRecord>* nodes_;
-  std::vector<size_t> next_node_;  ///< For each part: all suitable nodes below it are claimed.
+  std::vector<Choice> choices_;
   std::map<size_t, Claim> claims_;
 };
 
 }  // namespace
 
-std::optional<std::vector<Seat>> place(const Footprint& job, const Room& room,
-                                       const std::vector<NodeRecord>& nodes) {
-  if (job.cores() > room.nodes.cores() || !job.licences.fits_in(room.licences)) {
-    return std::nullopt;
+bool has_all(const NodeRecord& node, const std::vector<std::string>& properties) {
+  return std::ranges::all_of(properties, [&](const std::string& one) { return node.is(one); });
+}
+
+uint32_t pieces_in(const Resources& room, const NodeRecord& node, const Part& part,
+                   bool is_exclusive) {
+  if (!has_all(node, part.properties) || (is_exclusive && !node.capacity.fits_in(room)) ||
+      !fit(part.each, room)) {
+    return 0;
   }
-  return Placer(job, room, nodes).place();
+  uint64_t pieces = part.may_share_node ? part.count : 1;
+  const auto bound = [&](uint64_t there, uint64_t each) {
+    pieces = each == 0 ? pieces : std::min(pieces, there / each);
+  };
+  bound(room.cores, part.each.cores);
+  bound(room.memory.count, part.each.memory.count);
+  for (const auto& [resource, value] : part.each.others.amounts) {
+    bound(room.others.of(resource), value);
+  }
+  return static_cast<uint32_t>(pieces);
+}
+
+std::optional<std::vector<Seat>> place(const Footprint& job, const std::vector<NodeRecord>& nodes,
+                                       const VacancySearch& search) {
+  return Placer(job, nodes).place(search);
+}
+
+VacancySearch search_among(const std::vector<Vacancy>& vacancies) {
+  return [&vacancies](const Part& /*part*/, const std::function<bool(Vacancy)>& show) {
+    std::ignore = std::ranges::all_of(vacancies, show);
+  };
+}
+
+bool Floor::has_room_for(const Footprint& job) const {
+  const auto search = [this](const Part& part, const std::function<bool(Vacancy)>& show) {
+    auto node = room_.nodes.first_fit(part.each);
+    while (node && *node < nodes_.size() && show({*node, room_.nodes.of(*node)})) {
+      node = room_.nodes.first_fit(part.each, *node + 1);
+    }
+  };
+  return job.cores() <= room_.nodes.cores() && job.licences.fits_in(room_.licences) &&
+         place(job, nodes_, search).has_value();
 }
 
 void Floor::set(const NodeRecord& node, const Resources& room) {

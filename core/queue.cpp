@@ -27,6 +27,28 @@ tl::unexpected<Error> fail_for_job(const Submit& submit, const JobSpec& job, con
                  error);
 }
 
+void turn_away(const Submission& submission, const Error& error, Outbox& out) {
+  for (uint32_t i = 0; i < submission.queues_passed; ++i) {
+    const std::string& queue = submission.route[i];
+    out.to_queue(queue, Departure{submission.caller.user, jobs_for(queue, submission.submit)});
+  }
+  out.answer(submission.caller.request, error);
+}
+
+Queue::Queue(const std::string& name, Policy policy) : config_{.name = name} {
+  adopt(std::move(policy));
+}
+
+void Queue::adopt(Policy policy) {
+  policy_ = std::move(policy);
+  const QueueConfig* own = policy_.queue(config_.name);
+  config_ = own == nullptr ? QueueConfig{.name = config_.name, .max_jobs = 0} : *own;
+  const Floor old = std::exchange(floor_, Floor(policy_.licences));
+  for (const NodeRecord& node : old.nodes()) {
+    know(node);
+  }
+}
+
 void Queue::count(const std::string& user, int64_t jobs) {
   jobs_ += jobs;
   jobs_by_user_[user] += jobs;
@@ -42,17 +64,14 @@ void Queue::know(const NodeRecord& node) {
 void Queue::handle(QueueMessage message, Outbox& out) {
   std::visit(Overloaded{[&](Submission& submission) { on_submission(std::move(submission), out); },
                         [&](const Departure& left) { count(left.user, -left.jobs); },
-                        [&](const NodeRecord& node) { know(node); }},
+                        [&](const NodeRecord& node) { know(node); },
+                        [&](Policy& policy) { adopt(std::move(policy)); }},
              message);
 }
 
 void Queue::on_submission(Submission submission, Outbox& out) {
   if (const Result<> admitted = admit(submission); !admitted) {
-    for (uint32_t i = 0; i < submission.queues_passed; ++i) {
-      const std::string& queue = submission.route[i];
-      out.to_queue(queue, Departure{submission.caller.user, jobs_for(queue, submission.submit)});
-    }
-    out.answer(submission.caller.request, admitted.error());
+    turn_away(submission, admitted.error(), out);
   } else if (++submission.queues_passed < submission.route.size()) {
     const std::string next = submission.route[submission.queues_passed];
     out.to_queue(next, std::move(submission));
@@ -63,13 +82,17 @@ void Queue::on_submission(Submission submission, Outbox& out) {
 
 Result<> Queue::admit(Submission& submission) {
   DROVER_CHECK(check_access(submission.caller));
-  std::optional<Footprint> last_checked;  // Jobs that come together are mostly alike.
+  // Jobs that come together are mostly alike.
+  std::optional<std::pair<Credentials, Footprint>> last_checked;
   for (JobSpec& spec : submission.submit.jobs) {
     if (spec.queue == config_.name) {
       apply_defaults(spec);
-      Result<> checked = check_limits(spec);
-      if (Footprint job = footprint_of(spec.resources); checked && job != last_checked) {
-        checked = check_could_run(job);
+      Result<> checked = check_limits(spec).and_then([&] { return settle_overrun(spec); });
+      if (std::pair job(spec.credentials(submission.caller.user), footprint_of(spec.resources));
+          checked && job != last_checked) {
+        checked = check_could_run(job.second).and_then([&] {
+          return check_rules(job.first, job.second);
+        });
         last_checked = std::move(job);
       }
       if (!checked) {
@@ -112,6 +135,55 @@ void Queue::apply_defaults(JobSpec& spec) const {
     spec.time_limit = config_.default_time;
   }
   spec.grace = spec.grace.value_or(config_.grace);
+  if (!spec.checkpoint && spec.rerunnable) {
+    spec.checkpoint = config_.checkpoint;
+  }
+  if (!spec.warning && config_.warning && spec.time_limit > config_.warning->lead) {
+    spec.warning = config_.warning;
+  }
+}
+
+Result<> Queue::settle_overrun(JobSpec& spec) const {
+  const bool has_asked = spec.overrun.value_or(Overrun::kill) != Overrun::kill;
+  if (!spec.time_limit && (has_asked || spec.warning)) {
+    return fail(Fault::conflict, "a warning or an overrun needs a time limit; give the job one");
+  }
+  if (spec.warning && spec.warning->lead >= spec.time_limit) {
+    return fail(Fault::conflict,
+                "a warning {} before the limit would come before the job starts; shorten it",
+                format_duration(spec.warning->lead));
+  }
+  spec.overrun = spec.overrun.value_or(config_.overrun);
+  if (!spec.time_limit || spec.overrun == Overrun::kill ||
+      (spec.overrun == Overrun::requeue && !spec.rerunnable)) {
+    spec.overrun.reset();
+    spec.longest_time.reset();
+    return {};
+  }
+  spec.longest_time = config_.longest_time(*spec.time_limit);
+  if (has_asked && spec.longest_time <= spec.time_limit) {
+    return fail(
+        Fault::over_limit,
+        "queue {} lets this job run no longer than {}, so it cannot overrun; use another queue",
+        config_.name, format_duration(*spec.time_limit));
+  }
+  return {};
+}
+
+Result<> Queue::check_rules(const Credentials& who, const Footprint& job) const {
+  const Load asked = load_of(job);
+  for (const Rule& rule : policy_.rules_for(who)) {
+    // A limit of no jobs is a pause, and they wait for its end.
+    for (const Measure measure : {Measure::cores, Measure::memory, Measure::gpus}) {
+      if (const uint64_t most = (*rule.limits)[measure].hard; asked[measure] > most) {
+        return fail(
+            Fault::over_limit,
+            "the job can never run: it asks for {}, but {} may use only {} at a time; ask for less",
+            describe(measure, asked[measure]), rule.subject(), describe(measure, most));
+      }
+    }
+  }
+  return {};
 }
 
 Result<> Queue::check_limits(const JobSpec& spec) const {

@@ -12,8 +12,7 @@ namespace drover {
 /// never run.
 class Queue {
  public:
-  Queue(QueueConfig config, Stock licences)
-      : config_(std::move(config)), floor_(std::move(licences)) {}
+  Queue(const std::string& name, Policy policy);
 
   /// Counts a user's live jobs, as they arrive or are recovered.
   void count(const std::string& user, int64_t jobs);
@@ -24,20 +23,27 @@ class Queue {
  private:
   void on_submission(Submission submission, Outbox& out);
   Result<> admit(Submission& submission);
+  void adopt(Policy policy);
   void apply_defaults(JobSpec& spec) const;
+  [[nodiscard]] Result<> settle_overrun(JobSpec& spec) const;
+  [[nodiscard]] Result<> check_rules(const Credentials& who, const Footprint& job) const;
   [[nodiscard]] Result<> check_limits(const JobSpec& spec) const;
   [[nodiscard]] Result<> check_access(const Caller& caller) const;
   [[nodiscard]] Result<> check_known(const Footprint& job) const;
   [[nodiscard]] Result<> check_could_run(const Footprint& job) const;
   [[nodiscard]] Result<> check_room(const std::string& user, int64_t jobs) const;
 
+  Policy policy_;
   QueueConfig config_;
   int64_t jobs_ = 0;
   std::map<std::string, int64_t> jobs_by_user_;
-  Floor floor_;  ///< Every node, up or not, and empty.
+  Floor floor_{{}};  ///< Every node, up or not, and empty.
 };
 
 /// Says which job of a submission `error` is about, unless there is only one.
 tl::unexpected<Error> fail_for_job(const Submit& submit, const JobSpec& job, const Error& error);
+
+/// Refuses a submission, and takes it off the counts of the queues that it has passed.
+void turn_away(const Submission& submission, const Error& error, Outbox& out);
 
 }  // namespace drover

@@ -142,7 +142,8 @@ struct Share {
 struct Allocation {
   AllocationId id{};
   std::vector<Share> shares;
-  DROVER_FIELDS(id, shares)
+  std::optional<Duration> time_limit;
+  DROVER_FIELDS(id, shares, time_limit)
 
   /// Absent if the node is not among the shares.
   [[nodiscard]] std::optional<size_t> position_of(std::string_view node) const;

@@ -16,7 +16,9 @@ struct JobRules {
   std::optional<std::string> prologue;
   std::optional<std::string> epilogue;
   Duration script_time = std::chrono::minutes(5);
-  DROVER_FIELDS(allows_root, scratch, prologue, epilogue, script_time)
+  std::optional<std::string> checkpoint;  ///< This and the next run as the job's owner.
+  std::optional<std::string> restart;
+  DROVER_FIELDS(allows_root, scratch, prologue, epilogue, script_time, checkpoint, restart)
 };
 
 }  // namespace drover

@@ -3,6 +3,7 @@
 #include <toml++/toml.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/cluster.hpp"
 #include "core/limits.hpp"
@@ -12,7 +13,9 @@ namespace drover::os {
 
 struct Settings::Impl {
   const toml::node* find(std::string_view key) {
-    known_keys.emplace_back(key);
+    if (std::ranges::count(known_keys, key) == 0) {
+      known_keys.emplace_back(key);
+    }
     return table->get(key);
   }
 
@@ -73,6 +76,31 @@ std::optional<int64_t> Settings::integer(std::string_view key, int64_t least, in
     return std::nullopt;
   }
   return number;
+}
+
+std::optional<double> Settings::number(std::string_view key, double least, double most) {
+  const toml::node* value = impl_->find(key);
+  const auto number =
+      value != nullptr && value->is_number() ? value->value<double>() : std::nullopt;
+  if (value != nullptr && (!number || std::isnan(*number) || *number < least || *number > most)) {
+    reject(key, fmt::format("expected a number from {} to {}, without quotes", least, most));
+    return std::nullopt;
+  }
+  return number;
+}
+
+std::optional<std::vector<std::string>> Settings::words(std::string_view key) {
+  const auto word_of = [](const toml::node& one) {
+    const auto number = one.value_exact<int64_t>();
+    return number ? std::to_string(*number) : one.value_or(std::string());
+  };
+  const toml::node* value = impl_->find(key);
+  if (value == nullptr || !value->is_array()) {
+    return value == nullptr ? std::nullopt : std::optional(std::vector{word_of(*value)});
+  }
+  std::vector<std::string> words;
+  std::ranges::transform(*value->as_array(), std::back_inserter(words), word_of);
+  return words;
 }
 
 std::optional<Duration> Settings::duration(std::string_view key, Duration least) {
@@ -179,6 +207,25 @@ std::optional<Bytes> Settings::size(std::string_view key) {
     return std::nullopt;
   }
   return *parsed;
+}
+
+void Settings::with_table(std::string_view key, const std::function<void(Settings&)>& visit) {
+  const toml::node* value = impl_->find(key);
+  if (value == nullptr) {
+    return;
+  }
+  if (!value->is_table()) {
+    reject(key, fmt::format("expected a section [{0}{1}], or {1} = {{ name = value }}",
+                            impl_->prefix, key));
+    return;
+  }
+  Settings inner(std::make_unique<Impl>(Impl{.table = {impl_->table, value->as_table()},
+                                             .file_name = impl_->file_name,
+                                             .prefix = fmt::format("{}{}.", impl_->prefix, key)}));
+  visit(inner);
+  if (const Result<> finished = inner.finish(); !finished) {
+    impl_->mistake = impl_->mistake.value_or(finished.error());
+  }
 }
 
 void Settings::for_each_table(std::string_view key,

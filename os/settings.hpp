@@ -23,6 +23,24 @@ class Settings {
 
   std::optional<std::string> text(std::string_view key);
   std::optional<int64_t> integer(std::string_view key, int64_t least, int64_t most);
+  std::optional<double> number(std::string_view key, double least, double most);
+  /// Text that `parse` turns into a Result.
+  template <class Parse>
+  auto parsed(std::string_view key, const Parse& parse)
+      -> std::optional<typename decltype(parse(""))::value_type> {
+    const std::optional<std::string> written = text(key);
+    if (!written) {
+      return std::nullopt;
+    }
+    auto value = parse(*written);
+    if (!value) {
+      reject(key, value.error().message);
+      return std::nullopt;
+    }
+    return std::move(*value);
+  }
+  /// One whole number or text, or a list of them, each as text. All else comes out empty.
+  std::optional<std::vector<std::string>> words(std::string_view key);
   /// A number of seconds, or text such as "90m".
   std::optional<Duration> duration(std::string_view key, Duration least);
   /// As duration(), or "off" for none. `otherwise` stands for a missing key.
@@ -35,6 +53,8 @@ class Settings {
   Stock stock(std::string_view key);
   /// Text such as "1.5G".
   std::optional<Bytes> size(std::string_view key);
+  /// Visits the table `key`, if there is one.
+  void with_table(std::string_view key, const std::function<void(Settings&)>& visit);
   /// Visits the tables in the table `key`, in the file's order.
   void for_each_table(std::string_view key,
                       const std::function<void(const std::string&, Settings&)>& visit);

@@ -1,2 +1,6 @@
-add_library(drover_planner STATIC forecast.cpp line.cpp planner.cpp replay.cpp swf.cpp)
-target_link_libraries(drover_planner PUBLIC drover_core)
+add_library(drover_planner STATIC
+  bailiff.cpp board.cpp calendar.cpp diagnosis.cpp estate.cpp fairshare.cpp forecast.cpp line.cpp
+  nearest.cpp outlook.cpp parties.cpp pass.cpp planner.cpp predictor.cpp priority.cpp profile.cpp
+  rehearsal.cpp runs.cpp timeline.cpp timeline_future.cpp usher.cpp
+  logs/accounting_log.cpp logs/replay.cpp logs/score.cpp logs/swf.cpp logs/workload.cpp)
+target_link_libraries(drover_planner PUBLIC drover_core PRIVATE date::date-tz)

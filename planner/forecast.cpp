@@ -1,84 +1,83 @@
 #include "planner/forecast.hpp"
 
 #include <algorithm>
+#include <utility>
 
-#include "core/job.hpp"
 #include "core/limits.hpp"
 
 namespace drover {
 namespace {
 
-/// Bounds the time that one question can take.
+/// These bound the time that one question can take.
 constexpr size_t kMostStarts = 250'000;
+constexpr size_t kMostConservativeStarts = 5000;
+constexpr size_t kMostIdleSteps = 2000;
 
 }  // namespace
 
-// No server has epoch 0, so restored allocations keep their ids to themselves.
-Forecast::Forecast(const Policy& policy, const std::vector<NodeRecord>& nodes)
-    : planner_(policy, Epoch{0}) {
-  for (const NodeRecord& node : nodes) {
-    planner_.update({node});
+Forecast::Forecast(Planner planner, Time now)
+    : planner_(std::move(planner)),
+      rehearsal_(planner_, {[this](const Decisions::Start& start) { return on_start(start); },
+                            [this](const Rehearsal::Ending& ending) { on_end(ending); }}),
+      now_(now) {}
+
+void Forecast::add_queued(const Demand& demand, const JobStatus& status) {
+  planner_.want(demand, now_);
+  if (const int64_t queued = status.census()[State::queued]; queued > demand.starts) {
+    known_[demand.job] = {demand, queued - demand.starts};
   }
 }
 
-void Forecast::add_queued(const JobDefinition& definition, const JobStatus& status) {
-  const Demand demand = demand_of(definition, status);
-  const int64_t queued = status.census()[State::queued];
-  planner_.want(demand);
-  queued_.emplace_back(planner_.rank_of(demand), queued);
-  if (queued > demand.starts) {
-    backlogs_[demand.job] = {demand, queued - demand.starts};
+void Forecast::add_running(const Demand& demand, const JobStatus& attempt) {
+  planner_.restore(demand, attempt, now_);
+  rehearsal_.add(demand.job, attempt, now_);
+  known_.try_emplace(demand.job, Known{demand});
+}
+
+Duration Forecast::on_start(const Decisions::Start& start) {
+  ++starts_;
+  starts_awaited_ -= start.job == watched_ && starts_awaited_ > 0 ? 1 : 0;
+  return start.allocation.time_limit.value_or(kNoTimeLimit);
+}
+
+void Forecast::on_end(const Rehearsal::Ending& ending) {
+  const auto known = known_.find(ending.job);
+  if (known != known_.end() &&
+      (ending.eviction >= Eviction::requeue || known->second.backlog-- > 0)) {
+    known->second.demand.starts = planner_.starts_wanted(ending.job) + 1;
+    planner_.want(known->second.demand, now_);
   }
 }
 
-void Forecast::add_running(const JobDefinition& definition, const JobStatus& status) {
-  ends_.emplace(planner_.restore(definition.spec, status),
-                std::pair(definition.number, status.allocation.value().id));
+bool Forecast::begin(JobNumber job, uint64_t members_ahead) {
+  watched_ = job;
+  starts_awaited_ = members_ahead + 1;
+  rehearsal_.plan(now_, true);
+  return starts_awaited_ == 0;
 }
 
-uint64_t Forecast::jobs_ahead_of(const Demand& demand) const {
-  const Rank own = planner_.rank_of(demand);
-  int64_t ahead = 0;
-  for (const auto& [rank, jobs] : queued_) {
-    ahead += rank < own ? jobs : 0;
-  }
-  return static_cast<uint64_t>(ahead);
-}
-
-Forecast::Start Forecast::start_of(JobNumber job, uint64_t members_ahead, Time now) {
-  for (size_t starts = 0; starts < kMostStarts && now < limits::kLatestTime;) {
-    if (arrival_ && arrival_->second <= now) {
-      planner_.want(arrival_->first);
-      arrival_.reset();
-    }
-    for (const Planner::Start& start : planner_.plan(now)) {
-      if (start.job == job && members_ahead-- == 0) {
-        return {.time = now};
-      }
-      ends_.emplace(start.end, std::pair(start.job, start.allocation.id));
-      ++starts;
-    }
-    const Time next = std::min(ends_.empty() ? kNever : ends_.begin()->first,
-                               arrival_ ? arrival_->second : kNever);
+Forecast::Start Forecast::run() {
+  const size_t most = planner_.policy().promises() > 1 ? kMostConservativeStarts : kMostStarts;
+  // Standing reservations never run out of events.
+  for (size_t idle_steps = 0; starts_awaited_ > 0;) {
+    const Time next = std::min(rehearsal_.next_event(), arrival_ ? arrival_->since : kNever);
     if (next == kNever) {
       return {.doubt = Doubt::no_end_in_sight};
     }
-    now = std::max(now, next);
-    for (; !ends_.empty() && ends_.begin()->first <= now; ends_.erase(ends_.begin())) {
-      const auto [ended, allocation] = ends_.begin()->second;
-      finish(ended, allocation);
+    if (starts_ >= most || next >= limits::kLatestTime ||
+        idle_steps > kMostIdleSteps + known_.size() + starts_) {
+      return {.doubt = Doubt::too_far_ahead};
     }
+    now_ = std::max(now_, next);
+    rehearsal_.finish(now_);
+    if (arrival_ && arrival_->since <= now_) {
+      planner_.want(*std::exchange(arrival_, std::nullopt), now_);
+    }
+    const size_t before = starts_;
+    rehearsal_.plan(now_);
+    idle_steps = starts_ == before ? idle_steps + 1 : 0;
   }
-  return {.doubt = Doubt::too_far_ahead};
-}
-
-void Forecast::finish(JobNumber job, AllocationId allocation) {
-  planner_.release({allocation});
-  if (const auto backlog = backlogs_.find(job);
-      backlog != backlogs_.end() && backlog->second.members-- > 0) {
-    backlog->second.demand.starts = planner_.starts_wanted(job) + 1;
-    planner_.want(backlog->second.demand);
-  }
+  return {.time = now_};
 }
 
 }  // namespace drover

@@ -1,11 +1,10 @@
 #pragma once
 
-#include <map>
 #include <optional>
 #include <unordered_map>
-#include <vector>
 
 #include "planner/planner.hpp"
+#include "planner/rehearsal.hpp"
 
 namespace drover {
 
@@ -18,33 +17,42 @@ class Forecast {
     Doubt doubt = Doubt::none;
   };
 
-  Forecast(const Policy& policy, const std::vector<NodeRecord>& nodes);
+  /// The planner has its nodes and its experience, and no jobs.
+  Forecast(Planner planner, Time now);
+  Forecast(const Forecast&) = delete;
+  Forecast& operator=(const Forecast&) = delete;
+  ~Forecast() = default;
 
-  void add_queued(const JobDefinition& definition, const JobStatus& status);
-  void add_running(const JobDefinition& definition, const JobStatus& status);
+  void add_queued(const Demand& demand, const JobStatus& status);
+  void add_running(const Demand& demand, const JobStatus& attempt);
   /// One job that becomes eligible later.
-  void add_arrival(const Demand& demand, Time when) { arrival_ = {demand, when}; }
+  void add_arrival(const Demand& demand) { arrival_ = demand; }
 
-  /// Queued jobs and members that outrank this job. Ask before start_of().
-  [[nodiscard]] uint64_t jobs_ahead_of(const Demand& demand) const;
-
-  /// When the job starts, after `members_ahead` of its own members. Uses the forecast up.
-  Start start_of(JobNumber job, uint64_t members_ahead, Time now);
+  /// Makes the pass that is due now. Returns whether the job starts in it, after `members_ahead` of
+  /// its own members.
+  bool begin(JobNumber job, uint64_t members_ahead);
+  /// As it stands after begin().
+  Planner& planner() { return planner_; }
+  /// When that job starts. Uses the forecast up.
+  Start run();
 
  private:
-  /// Members that wait behind their array's running limit.
-  struct Backlog {
+  struct Known {
     Demand demand;
-    int64_t members = 0;
+    int64_t backlog = 0;  ///< Members that wait behind their array's running limit.
   };
 
-  void finish(JobNumber job, AllocationId allocation);
+  Duration on_start(const Decisions::Start& start);
+  void on_end(const Rehearsal::Ending& ending);
 
   Planner planner_;
-  std::optional<std::pair<Demand, Time>> arrival_;
-  std::vector<std::pair<Rank, int64_t>> queued_;
-  std::unordered_map<JobNumber, Backlog> backlogs_;
-  std::multimap<Time, std::pair<JobNumber, AllocationId>> ends_;
+  Rehearsal rehearsal_;
+  Time now_;
+  std::optional<Demand> arrival_;
+  std::unordered_map<JobNumber, Known> known_;  ///< Those that may want to start again.
+  JobNumber watched_{};
+  uint64_t starts_awaited_ = 0;
+  size_t starts_ = 0;
 };
 
 }  // namespace drover

@@ -1,123 +1,380 @@
 #include "planner/line.hpp"
 
 #include <algorithm>
+#include <cmath>
+#include <tuple>
 
 namespace drover {
 namespace {
 
-/// SplitMix64: weights that look random, from a counter, so that plans are repeatable.
-uint64_t scrambled(uint64_t count) {
-  uint64_t bits = count * 0x9E3779B97F4A7C15U;
-  bits = (bits ^ (bits >> 30U)) * 0xBF58476D1CE4E5B9U;
-  bits = (bits ^ (bits >> 27U)) * 0x94D049BB133111EBU;
-  return bits ^ (bits >> 31U);
+using namespace std::chrono_literals;
+
+/// One party's usage moves every other's standing a little. All are priced again after this long,
+/// or once there has been a change for every so many parties.
+constexpr Duration kPriceLife = 1min;
+constexpr size_t kPartiesPerChange = 4;
+
+Footprint sample_of(const Footprint& job) {
+  const auto one_of_each = [](Stock stock) {
+    for (Amount& amount : stock.amounts) {
+      amount.value = 1;
+    }
+    return stock;
+  };
+  const Part& first = job.parts.at(0);
+  return {{{.each = {.others = one_of_each(first.each.others)}, .properties = first.properties}},
+          one_of_each(job.licences),
+          job.is_exclusive};
 }
 
-Bound bound_of(const Shape& shape) {
-  return {shape.footprint.parts.at(0).each, shape.footprint.cores(), shape.time_limit};
+/// Interleaves the bits of four logarithms, so that jobs that are near on the curve are alike.
+uint64_t curve_of(const Needs& needs) {
+  constexpr unsigned kBits = 16;
+  constexpr double kPerDoubling = 1000;
+  const auto scaled = [](uint64_t amount) {
+    return static_cast<uint64_t>(std::log2(static_cast<double>(amount) + 1) * kPerDoubling);
+  };
+  const Part& first = needs.footprint.parts.at(0);
+  const std::array coordinates = {scaled(first.count), scaled(first.each.cores),
+                                  scaled(static_cast<uint64_t>(needs.time_limit.count())),
+                                  scaled(first.each.memory.count)};
+  uint64_t curve = 0;
+  for (unsigned bit = kBits; bit-- > 0;) {
+    for (const uint64_t coordinate : coordinates) {
+      curve = (curve << 1U) | ((coordinate >> bit) & 1U);
+    }
+  }
+  return curve;
 }
 
-Bound least_of(const Bound& a, const Bound& b) {
-  return {least_of(a.on_one_node, b.on_one_node), std::min(a.cores, b.cores),
-          std::min(a.time_limit, b.time_limit)};
+bool is_within(const Load& load, const Load& room) {
+  return std::ranges::equal(load.amounts, room.amounts, std::less_equal{});
+}
+
+/// Branch and bound: visits the items of a tree whose keys are below `best`, the most promising
+/// first. `visit` may lower `best`.
+template <class Branch, class Key, class KeyOf, class MayPass, class Visit>
+void descend(const Branch& branch, const Key& best, const KeyOf& key_of, const MayPass& may_pass,
+             const Visit& visit) {
+  std::array<std::pair<Key, const Branch*>, 3> ways;
+  size_t count = 0;
+  for (const Branch* way : {&branch, static_cast<const Branch*>(branch.children[0].get()),
+                            static_cast<const Branch*>(branch.children[1].get())}) {
+    if (const auto* bound = way == &branch ? &branch.own : (way == nullptr ? nullptr : &way->whole);
+        bound != nullptr && !bound->is_empty) {
+      size_t at = count++;
+      for (ways.at(at) = {key_of(*bound), way}; at > 0 && ways.at(at).first < ways.at(at - 1).first;
+           --at) {
+        std::swap(ways.at(at), ways.at(at - 1));
+      }
+    }
+  }
+  for (size_t i = 0; i < count && ways.at(i).first < best; ++i) {
+    const Branch& way = *ways.at(i).second;
+    const Least& least = (&way == &branch ? way.own : way.whole).least;
+    if (least == branch.whole.least || may_pass(least)) {
+      &way == &branch ? visit(way.item) : descend(way, best, key_of, may_pass, visit);
+    }
+  }
 }
 
 }  // namespace
 
-Candidate Line::insert(Rank rank, const Shape& shape) {
-  auto& [kept_shape, ranks] = *classes_.try_emplace(shape).first;
-  const Candidate candidate{rank, &kept_shape};
-  if (ranks.empty() || candidate.rank < *ranks.begin()) {
-    if (!ranks.empty()) {
-      firsts_ = without(std::move(firsts_), *ranks.begin());
-    }
-    plant(candidate);
-  }
-  ranks.insert(ranks.end(), rank);
-  return candidate;
+std::partial_ordering Line::Kind::operator<=>(const Kind& other) const {
+  return std::tie(flavour_number, curve, needs, handicap) <=>
+         std::tie(other.flavour_number, other.curve, other.needs, other.handicap);
 }
 
-void Line::erase(const Candidate& candidate) {
-  const auto found = classes_.find(*candidate.shape);
-  std::set<Rank>& ranks = found->second;
-  const bool was_first = candidate.rank == *ranks.begin();
-  ranks.erase(candidate.rank);
-  if (was_first) {
-    firsts_ = without(std::move(firsts_), candidate.rank);
-    if (ranks.empty()) {
-      classes_.erase(found);
-    } else {
-      plant({*ranks.begin(), candidate.shape});
+void Line::Bound::absorb(const Bound& other) {
+  if (is_empty || other.is_empty) {
+    *this = is_empty ? other : *this;
+    return;
+  }
+  own_priority = std::max(own_priority, other.own_priority);
+  least.on_node = least_of(least.on_node, other.least.on_node);
+  least.nodes = std::min(least.nodes, other.least.nodes);
+  std::ranges::transform(least.load.amounts, other.least.load.amounts, least.load.amounts.begin(),
+                         std::ranges::min);
+  least.time_limit = std::min(least.time_limit, other.least.time_limit);
+  least.guess = std::min(least.guess, other.least.guess);
+  least.flavour = least.flavour == other.least.flavour ? least.flavour : nullptr;
+  urgency.absorb(other.urgency);
+}
+
+Line::Line(const Policy& policy, const Estate& estate, const Parties& parties,
+           const Predictor& predictor)
+    : policy_(&policy),
+      estate_(&estate),
+      parties_(&parties),
+      predictor_(&predictor),
+      priorities_(policy, {}, {}) {}
+
+double Line::points_of(const Party& party) const {
+  return party.credential_points + parties_->fairshare_points(party, now_);
+}
+
+Line::Bound Line::bound_of(const Lane& lane) {
+  Bound bound = lane.kinds.root() == nullptr ? Bound{} : lane.kinds.root()->whole;
+  bound.urgency = bound.urgency.plus(lane.points);
+  return bound;
+}
+
+void Line::set_time(Time now) {
+  now_ = now;
+  priorities_ = Priorities(
+      *policy_, now,
+      policy_->discipline == Discipline::adaptive ? predictor_->patience(now) : Duration(0));
+  const bool is_stale = std::chrono::abs(now - priced_at_) >= kPriceLife ||
+                        changes_since_priced_ * kPartiesPerChange >= lane_count_;
+  if (is_stale && policy_->weights.fairshare != 0) {
+    lanes_.set_all([&](Lane& lane) {
+      lane.points = points_of(*lane.party);
+      return bound_of(lane);
+    });
+    priced_at_ = now;
+    changes_since_priced_ = 0;
+  }
+}
+
+Line::Lanes::Branch* Line::lane_of(const Party& party) const {
+  return party.number < lane_by_party_.size() ? lane_by_party_[party.number] : nullptr;
+}
+
+void Line::reprice(const Party& party) {
+  if (policy_->weights.fairshare == 0) {
+    return;
+  }
+  if (++changes_since_priced_ * kPartiesPerChange >= lane_count_) {
+    set_time(now_);
+  } else if (Lanes::Branch* lane = lane_of(party)) {
+    lane->item.points = points_of(party);
+    Lanes::set(*lane, bound_of(lane->item));
+  }
+}
+
+void Line::reguess(const Party& party, const Needs& needs) {
+  Lanes::Branch* lane = policy_->discipline == Discipline::adaptive ? lane_of(party) : nullptr;
+  if (Kinds::Branch* kind =
+          lane == nullptr ? nullptr : lane->item.kinds.find(kind_of(*lane->item.party, needs, 0))) {
+    refresh(*kind);
+  }
+}
+
+Line::Kind Line::kind_of(Party& party, const Needs& needs, double handicap) {
+  const auto& [flavour, number] =
+      *flavours_
+           .try_emplace(
+               {sample_of(needs.footprint), estate_->calendar().access_of(*party.who, needs),
+                estate_->vantage_of(*party.who)},
+               flavours_.size())
+           .first;
+  return {number, curve_of(needs), needs, handicap, &flavour, &party};
+}
+
+Candidate Line::candidate_of(const Kind& kind, const Place& place) const {
+  return {place.job,
+          kind.party,
+          &kind.needs,
+          kind.flavour,
+          kind.guess,
+          place.since,
+          priorities_.urgency_of(kind.needs, kind.guess, place.since, place.order)
+              .plus(-kind.handicap)};
+}
+
+void Line::refresh(Kinds::Branch& branch) {
+  Kind& kind = branch.item;
+  const Needs& needs = kind.needs;
+  kind.guess = policy_->discipline == Discipline::adaptive
+                   ? predictor_->guess(kind.party->who->user, needs)
+                   : needs.time_limit;
+  Bound bound;
+  if (!kind.offered.empty()) {
+    const Part& first = needs.footprint.parts.at(0);
+    bound = {.is_empty = false,
+             .own_priority = needs.own_priority,
+             .least = {extent_of(first.each, needs.footprint.is_exclusive),
+                       first.may_share_node ? 1 : first.count, load_of(needs.footprint),
+                       needs.time_limit, kind.guess, kind.flavour},
+             .urgency = candidate_of(kind, *kind.offered.begin()).urgency};
+  }
+  Kinds::set(branch, bound);
+  Lanes::Branch& lane = *lane_of(*kind.party);
+  Lanes::set(lane, bound_of(lane.item));
+}
+
+void Line::attach(Entry& entry, Kind kind) {
+  Party& party = *kind.party;
+  if (lane_of(party) == nullptr) {
+    lane_by_party_.resize(std::max(lane_by_party_.size(), party.number + 1));
+    lane_by_party_[party.number] = &lanes_.insert({&party, points_of(party)});
+    ++lane_count_;
+  }
+  entry.kind = &lane_of(party)->item.kinds.insert(std::move(kind));
+  std::set<Place>& offered = entry.kind->item.offered;
+  ++entry.kind->item.jobs;
+  if (entry.starts > entry.withheld) {
+    if (const auto place = offered.insert(offered.end(), entry.place); place == offered.begin()) {
+      refresh(*entry.kind);
     }
   }
+}
+
+void Line::detach(const Entry& entry) {
+  Kind& kind = entry.kind->item;
+  const bool was_first = !kind.offered.empty() && *kind.offered.begin() == entry.place;
+  kind.offered.erase(entry.place);
+  if (--kind.jobs > 0) {
+    if (was_first) {
+      refresh(*entry.kind);
+    }
+    return;
+  }
+  Lanes::Branch*& lane = lane_by_party_[kind.party->number];
+  lane->item.kinds.erase(*entry.kind);
+  if (lane->item.kinds.root() == nullptr) {
+    lanes_.erase(*std::exchange(lane, nullptr));
+    --lane_count_;
+  } else {
+    Lanes::set(*lane, bound_of(lane->item));
+  }
+}
+
+void Line::insert(Party& party, const Demand& demand) {
+  Entry& entry = entries_[demand.job] = {.place = {demand.since, value_of(demand.job), demand.job},
+                                         .starts = demand.starts};
+  attach(entry, kind_of(party, demand.needs, 0));
+}
+
+void Line::erase(JobNumber job) { detach(entries_.extract(job).mapped()); }
+
+void Line::set_starts(JobNumber job, uint32_t starts, uint32_t withheld) {
+  Entry& entry = entries_.at(job);
+  const bool was_offered = entry.starts > entry.withheld;
+  entry.starts = starts;
+  entry.withheld = withheld;
+  if (was_offered != (starts > withheld)) {
+    std::set<Place>& offered = entry.kind->item.offered;
+    was_offered ? static_cast<void>(offered.erase(entry.place))
+                : static_cast<void>(offered.insert(entry.place));
+    refresh(*entry.kind);
+  }
+}
+
+uint32_t Line::starts(JobNumber job) const {
+  const auto found = entries_.find(job);
+  return found == entries_.end() ? 0 : found->second.starts;
+}
+
+Candidate Line::candidate(JobNumber job) const {
+  const Entry& entry = entries_.at(job);
+  return candidate_of(entry.kind->item, entry.place);
+}
+
+void Line::for_each(const std::function<void(const Candidate&, uint32_t)>& visit) const {
+  for (const auto& [job, entry] : entries_) {
+    visit(candidate_of(entry.kind->item, entry.place), entry.starts);
+  }
+}
+
+Rank Line::rank(const Candidate& candidate) const {
+  const Lanes::Branch* lane = lane_of(*candidate.party);
+  return priorities_.rank(
+      candidate.urgency.plus(lane == nullptr ? points_of(*candidate.party) : lane->item.points));
+}
+
+Rank Line::rank_without_fairshare(const Candidate& candidate) const {
+  return priorities_.rank(candidate.urgency.plus(candidate.party->credential_points));
+}
+
+template <class Key, class KeyOf>
+void Line::search(const Lane& lane, const Test& test, const KeyOf& key_of, Key& best,
+                  std::optional<Candidate>& found) const {
+  const Load room = lane.party->headroom(test.tier);
+  if (!is_within(lane.kinds.root()->whole.least.load, room)) {
+    return;
+  }
+  descend(
+      *lane.kinds.root(), best, key_of,
+      [&](const Least& least) { return is_within(least.load, room) && test.may_pass(least); },
+      [&](const Kind& kind) {
+        if (const Candidate candidate = candidate_of(kind, *kind.offered.begin());
+            test.passes(candidate)) {
+          best =
+              key_of(Bound{.own_priority = kind.needs.own_priority, .urgency = candidate.urgency});
+          found = candidate;
+        }
+      });
 }
 
 std::optional<Candidate> Line::first(const Test& test) const {
-  const Branch* found = search(firsts_.get(), test);
-  return found == nullptr ? std::nullopt : std::optional(found->candidate);
+  const Lanes::Branch* root = lanes_.root();
+  std::optional<Candidate> found;
+  if (root == nullptr || root->whole.is_empty || !test.may_pass(root->whole.least)) {
+    return found;
+  }
+  Rank best;
+  descend(
+      *root, best, [&](const Bound& bound) { return priorities_.rank(bound.urgency); },
+      test.may_pass,
+      [&](const Lane& lane) {
+        search(
+            lane, test,
+            [&](const Bound& bound) { return priorities_.rank(bound.urgency.plus(lane.points)); },
+            best, found);
+      });
+  return found;
 }
 
-void Line::plant(const Candidate& candidate) {
-  auto [before, after] = split(std::move(firsts_), candidate.rank);
-  Tree leaf = std::make_unique<Branch>(Branch{.candidate = candidate,
-                                              .least = bound_of(*candidate.shape),
-                                              .weight = scrambled(++weights_drawn_)});
-  firsts_ = merge(merge(std::move(before), std::move(leaf)), std::move(after));
+bool Line::passes(JobNumber job, const Test& test) const {
+  const auto found = entries_.find(job);
+  if (found == entries_.end() || found->second.starts == found->second.withheld) {
+    return false;
+  }
+  const Kind& kind = found->second.kind->item;
+  return is_within(load_of(kind.needs.footprint), kind.party->headroom(test.tier)) &&
+         test.passes(candidate(job));
 }
 
-Line::Tree Line::refreshed(Tree tree) {
-  tree->least = bound_of(*tree->candidate.shape);
-  for (const Branch* child : {tree->before.get(), tree->after.get()}) {
-    if (child != nullptr) {
-      tree->least = least_of(tree->least, child->least);
-    }
+Candidate Line::in_turn_of(const Candidate& turn, const Test& test) const {
+  const Lane& lane = lane_of(*turn.party)->item;
+  std::optional<Candidate> found;
+  // An operator's boost is for that job, and not for its owner to pass on.
+  if (lane.kinds.root()->whole.own_priority > turn.needs->own_priority && turn.needs->boost <= 0) {
+    std::pair best(-turn.needs->own_priority - 1, Rank{});
+    search(
+        lane, test,
+        [&](const Bound& bound) {
+          return std::pair(-bound.own_priority, priorities_.rank(bound.urgency));
+        },
+        best, found);
   }
-  return tree;
+  return found.value_or(turn);
 }
 
-Line::Tree Line::merge(Tree before, Tree after) {
-  if (!before || !after) {
-    return before ? std::move(before) : std::move(after);
-  }
-  if (before->weight > after->weight) {
-    before->after = merge(std::move(before->after), std::move(after));
-    return refreshed(std::move(before));
-  }
-  after->before = merge(std::move(before), std::move(after->before));
-  return refreshed(std::move(after));
+Line::Footing Line::step_back(JobNumber lender, JobNumber borrower) {
+  const Entry& entry = entries_.at(lender);
+  const Kind& kind = entry.kind->item;
+  const Footing was{entry.place.since, entry.place.order, kind.handicap};
+  const Place place = std::max(entry.place, entries_.at(borrower).place);
+  // What is left of its lead comes from its size or length, and must not be lent twice.
+  const double lead =
+      rank(candidate(borrower)).negated_points - rank(candidate_of(kind, place)).negated_points;
+  move(lender, {place.since, place.order, was.handicap + std::max(lead, 0.0)});
+  return was;
 }
 
-std::pair<Line::Tree, Line::Tree> Line::split(Tree tree, Rank at) {
-  if (!tree) {
-    return {};
+void Line::move(JobNumber job, const Footing& footing) {
+  Entry& entry = entries_.at(job);
+  const Entry old = entry;
+  if (footing.since == old.place.since && footing.order == old.place.order &&
+      footing.handicap == old.kind->item.handicap) {
+    return;
   }
-  if (tree->candidate.rank < at) {
-    auto [before, after] = split(std::move(tree->after), at);
-    tree->after = std::move(before);
-    return {refreshed(std::move(tree)), std::move(after)};
-  }
-  auto [before, after] = split(std::move(tree->before), at);
-  tree->before = std::move(after);
-  return {std::move(before), refreshed(std::move(tree))};
-}
-
-Line::Tree Line::without(Tree tree, Rank rank) {
-  if (tree->candidate.rank == rank) {
-    return merge(std::move(tree->before), std::move(tree->after));
-  }
-  Tree& side = rank < tree->candidate.rank ? tree->before : tree->after;
-  side = without(std::move(side), rank);
-  return refreshed(std::move(tree));
-}
-
-const Line::Branch* Line::search(const Branch* tree, const Test& test) {
-  if (tree == nullptr || !test.may_pass(tree->least)) {
-    return nullptr;
-  }
-  if (const Branch* earlier = search(tree->before.get(), test)) {
-    return earlier;
-  }
-  return test.passes(*tree->candidate.shape) ? tree : search(tree->after.get(), test);
+  Kind kind = kind_of(*old.kind->item.party, old.kind->item.needs, footing.handicap);
+  detach(old);
+  entry.place = {footing.since, footing.order, job};
+  attach(entry, std::move(kind));
 }
 
 }  // namespace drover

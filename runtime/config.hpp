@@ -2,6 +2,8 @@
 
 #include <chrono>
 #include <filesystem>
+#include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -12,12 +14,6 @@
 #include "transport/host_settings.hpp"
 
 namespace drover {
-
-/// Who is more than a user. It counts only for calls from an admin host.
-struct Staff {
-  People operators;
-  People managers;
-};
 
 struct ServerConfig {
   std::optional<ServerAddress> listen;  ///< Absent: this is a personal cluster.
@@ -35,5 +31,25 @@ Result<ServerConfig> parse_config(std::string_view text, const std::string& file
 
 /// A missing file means the defaults.
 Result<ServerConfig> load_config(const std::filesystem::path& path);
+
+/// Puts back in `read` the settings that only a restart can change, and names those that differed.
+std::vector<std::string> keep_fixed_settings(const ServerConfig& running, ServerConfig& read);
+
+/// The configuration in force, for any thread. What get() has returned never changes.
+class LiveConfig {
+ public:
+  LiveConfig(std::filesystem::path path, ServerConfig config) : path_(std::move(path)) {
+    set(std::move(config));
+  }
+
+  [[nodiscard]] std::shared_ptr<const ServerConfig> get() const;
+  void set(ServerConfig config);
+  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+
+ private:
+  std::filesystem::path path_;
+  mutable std::mutex mutex_;
+  std::shared_ptr<const ServerConfig> config_;
+};
 
 }  // namespace drover

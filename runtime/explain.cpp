@@ -8,7 +8,9 @@
 #include "core/outcome_text.hpp"
 #include "core/placement.hpp"
 #include "core/text.hpp"
+#include "planner/diagnosis.hpp"
 #include "planner/forecast.hpp"
+#include "runtime/prospects.hpp"
 #include "storage/listing.hpp"
 
 namespace drover {
@@ -59,9 +61,6 @@ class Explainer {
  private:
   [[nodiscard]] const JobSpec& spec() const { return result_.job.definition.spec; }
   [[nodiscard]] const JobStatus& status() const { return result_.job.status; }
-  [[nodiscard]] const QueueConfig& queue() const {
-    return *std::ranges::find(policy_->queues, spec().queue, &QueueConfig::name);
-  }
   /// The job itself, or a member's array.
   [[nodiscard]] JobStatus whole() const { return reader_->record({result_.job.id.number}).value(); }
 
@@ -80,14 +79,10 @@ class Explainer {
         }
       }
     }
-    std::string text =
-        status().state == State::exiting
-            ? fmt::format("It {}, and its processes on {} are being stopped.",
-                          describe(status().outcome), some_of(nodes))
-            : fmt::format("It has been running on {} for {}{}.", some_of(nodes),
-                          format_duration(std::max(now_ - status().started.value(), Duration(0))),
-                          spec().time_limit ? " of at most " + format_duration(*spec().time_limit)
-                                            : ", with no time limit");
+    std::string text = status().state == State::exiting
+                           ? fmt::format("It {}, and its processes on {} are being stopped.",
+                                         describe(status().outcome), some_of(nodes))
+                           : how_it_runs(some_of(nodes));
     if (absent.empty()) {
       return text;
     }
@@ -100,6 +95,31 @@ class Explainer {
                           format_duration(*policy_->lease))
             : "The job's end cannot be seen until it is back, or an operator runs 'drover "
               "abandon'.");
+  }
+
+  [[nodiscard]] std::string how_it_runs(const std::string& nodes) const {
+    const std::optional<Duration> limit = status().time_limit(spec());
+    const Restraint restraint = status().restraint.value_or(Restraint{});
+    const std::string ran =
+        format_duration(status().run_time(now_).value()) +
+        (limit ? " of at most " + format_duration(*limit) : ", with no time limit");
+    if (restraint.is_suspended) {
+      return fmt::format(
+          "It is suspended on {} for {}, and goes on once its cores are free. It has run for {}.",
+          nodes, restraint.beneficiary, ran);
+    }
+    std::string text = fmt::format("It has been running on {} for {}.", nodes, ran);
+    if (restraint.requeues()) {
+      text += fmt::format(" It is being preempted by {}, and will be queued again.",
+                          restraint.beneficiary);
+    } else if (restraint.eviction == Eviction::overtime) {
+      text += fmt::format(" It may not run past that, because {} needs its room.",
+                          restraint.beneficiary);
+    } else if (spec().overrun == Overrun::extend && spec().longest_time) {
+      text += fmt::format(" It may run on, for {} in all, until a promised start needs its room.",
+                          format_duration(*spec().longest_time));
+    }
+    return text;
   }
 
   void explain_waiting() {
@@ -131,7 +151,13 @@ class Explainer {
     if (open > 0) {
       result_.forecast = "it depends on other jobs";
     } else {
-      forecast(std::max(now_, spec().start_after.value_or(now_)));
+      const std::unique_ptr<Forecast> future = forecast_from(*reader_, *policy_, now_);
+      Demand demand = demand_of(result_.job.definition, whole());
+      demand.starts = 1;
+      demand.since = std::max(now_, spec().start_after.value_or(now_));
+      future->add_arrival(demand);
+      future->begin(demand.job, members_ahead());
+      foresee(*future);
     }
   }
 
@@ -139,12 +165,9 @@ class Explainer {
     const Footprint asked = footprint_of(spec().resources);
     std::vector<std::string> not_up;
     Floor empty(policy_->licences);
-    Floor free(Stock(policy_->licences) -=
-               asked.licences.amounts.empty() ? Stock{} : licences_in_use(*reader_));
-    for (const auto& [node, used, jobs] : view_nodes(*reader_)) {
+    for (const NodeRecord& node : reader_->nodes()) {
       if (node.state == NodeState::up) {
         empty.set(node, node.capacity);
-        free.set(node, node.capacity.less(used));
       } else {
         not_up.push_back(fmt::format("{} ({})", node.name, to_string(node.state)));
       }
@@ -161,40 +184,29 @@ class Explainer {
       result_.forecast = "no node can take it";
       return;
     }
-    if (queue().max_running == 0) {
-      result_.cause = fmt::format("Queue {} is paused: its max_running is 0.", queue().name);
-      result_.forecast = "its queue starts nothing";
-      return;
-    }
-    forecast(now_);
-    if (const auto limit = limit_reached()) {
-      result_.cause = *limit;
-    } else if (result_.expected_start == now_) {
-      result_.cause = "It is about to start.";
-    } else if (free.has_room_for(asked)) {
-      result_.cause =
-          "It would fit now, but a job ahead of it is promised that room, and it might not end in "
-          "time. A shorter time limit could let it start sooner.";
-    } else {
-      result_.cause =
-          fmt::format("It needs {}, but {}.", to_string(asked), free.shortfall(asked, " free"));
-    }
+    consult_planner();
   }
 
-  [[nodiscard]] std::optional<std::string> limit_reached() const {
-    if (spec().array && spec().array->max_running &&
-        whole().census().on_nodes() >= *spec().array->max_running) {
-      return fmt::format("Its array may run {} at a time, and that many are running.",
-                         counted(*spec().array->max_running, "member"));
+  void consult_planner() {
+    const std::unique_ptr<Forecast> future = forecast_from(*reader_, *policy_, now_);
+    const Demand demand = demand_of(result_.job.definition, whole());
+    const uint64_t own_members = members_ahead();
+    const bool starts_now = future->begin(demand.job, own_members);
+    Diagnosis diagnosis = diagnose(future->planner(), demand);
+    result_.priority = std::move(diagnosis.priority);
+    result_.jobs_ahead = starts_now ? 0 : diagnosis.jobs_ahead + own_members;
+    if (starts_now) {
+      result_.cause = "It is about to start.";
+    } else if (spec().array && spec().array->max_running &&
+               whole().census().on_nodes() >= *spec().array->max_running) {
+      result_.cause = fmt::format("Its array may run {} at a time, and that many are running.",
+                                  counted(*spec().array->max_running, "member"));
+    } else {
+      result_.cause = std::move(diagnosis.cause);
+      result_.remedies = std::move(diagnosis.remedies);
     }
-    for (const auto& [name, jobs] : reader_->censuses()) {
-      if (name == queue().name && queue().max_running && jobs.on_nodes() >= *queue().max_running) {
-        return fmt::format(
-            "Queue {} may run {} at a time (max_running), and that many are running.", name,
-            counted(*queue().max_running, "job"));
-      }
-    }
-    return std::nullopt;
+    diagnosis.hopeless ? static_cast<void>(result_.forecast = *diagnosis.hopeless)
+                       : foresee(*future);
   }
 
   /// Queued members of the same array that go first.
@@ -221,29 +233,13 @@ class Explainer {
     return static_cast<uint64_t>(queued + (tally.untouched_state == State::queued ? untouched : 0));
   }
 
-  void forecast(Time eligible) {
-    Forecast future(*policy_, reader_->nodes());
-    reader_->for_each_live_job([&](const JobDefinition& job, const JobStatus& status) {
-      future.add_queued(job, status);
-      reader_->for_each_attempt(
-          job.number, status,
-          [&](const JobId& /*id*/, const JobStatus& attempt) { future.add_running(job, attempt); });
-    });
-    const JobDefinition& job = result_.job.definition;
-    const uint64_t own_members = members_ahead();
-    Demand demand = demand_of(job, whole());
-    if (status().state == State::queued) {
-      result_.jobs_ahead = future.jobs_ahead_of(demand) + own_members;
-    } else {
-      demand.starts = 1;
-      future.add_arrival(demand, eligible);
-    }
-    const auto [start, doubt] = future.start_of(job.number, own_members, now_);
+  void foresee(Forecast& future) {
+    const auto [start, doubt] = future.run();
     result_.expected_start = start;
     if (doubt == Forecast::Doubt::no_end_in_sight) {
       result_.forecast = "nothing in its way has a time limit";
     } else if (doubt == Forecast::Doubt::too_far_ahead) {
-      result_.forecast = "too many jobs go first";
+      result_.forecast = "it lies too far ahead";
     }
   }
 

@@ -148,6 +148,7 @@ std::optional<StoreFailed> Gateway::read_mailbox() {
                    },
                    [&](const JobsEnded& ended) { reception_.switchboard().on_ended(ended); },
                    [&](const Tenancy& tenancy) { reception_.on_tenancy(tenancy); },
+                   [&](Staff& staff) { reception_.appoint(std::move(staff)); },
                    [&](const StoreFailed& failed) { failure = failed; }},
         message);
   }

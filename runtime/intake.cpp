@@ -7,6 +7,7 @@
 #include "core/limits.hpp"
 #include "core/queue.hpp"
 #include "core/text.hpp"
+#include "runtime/credentials.hpp"
 #include "transport/crypto.hpp"
 
 namespace drover {
@@ -65,18 +66,6 @@ class Attachments {
   std::set<Digest> environments_;
 };
 
-Result<> check_queue(const std::string& name, const ServerConfig& config) {
-  if (std::ranges::find(config.policy.queues, name, &QueueConfig::name) !=
-      config.policy.queues.end()) {
-    return {};
-  }
-  std::vector<std::string> names;
-  std::ranges::transform(config.policy.queues, std::back_inserter(names), &QueueConfig::name);
-  return fail(Fault::unknown_queue,
-              "there is no queue {}; use one of {}, or define it in drover.toml", quote(name),
-              join(names, ", "));
-}
-
 Result<> check_memberwise(const ArraySpec& own, const JobId& parent, const Archive& archive) {
   const auto definition = archive.definition(parent.number);
   if (parent.index || !definition || !definition->spec.array) {
@@ -111,10 +100,47 @@ Result<> check_parents(const JobSpec& spec, const Archive& archive, std::set<Job
   return {};
 }
 
+/// Settles in whose name jobs run, and what they ask of the policy. Jobs that come together are
+/// mostly alike, so it remembers the last.
+class Registrar {
+ public:
+  Registrar(const Caller& caller, const Policy& policy, const Reader& reader, Time now)
+      : caller_(&caller), policy_(&policy), reader_(&reader), now_(now) {}
+
+  Result<> enrol(JobSpec& spec) {
+    if (spec.deadline && policy_->weights.deadline == 0) {
+      return fail(Fault::unsupported,
+                  "this cluster gives deadlines no weight; leave the deadline out, or have "
+                  "deadline set under [priority] in drover.toml");
+    }
+    if (std::tuple asked(spec.credentials(caller_->user), spec.reservation, spec.time_limit);
+        asked != last_asked_) {
+      settled_ = std::get<Credentials>(asked);
+      DROVER_CHECK(settle(settled_, *caller_, *policy_));
+      if (!spec.reservation.empty()) {
+        DROVER_CHECK(check_reservation(spec, settled_, *policy_, reader_->bookings(), now_));
+      }
+      last_asked_ = std::move(asked);
+    }
+    spec.group = settled_.group;
+    spec.account = settled_.account;
+    spec.qos = settled_.qos;
+    return {};
+  }
+
+ private:
+  const Caller* caller_;
+  const Policy* policy_;
+  const Reader* reader_;
+  Time now_;
+  std::tuple<Credentials, std::string, std::optional<Duration>> last_asked_;
+  Credentials settled_;
+};
+
 }  // namespace
 
 Result<Submission> prepare_submission(Caller caller, Submit submit, const ServerConfig& config,
-                                      const Archive& archive) {
+                                      const Reader& archive, Time now) {
   if (submit.jobs.empty() || submit.jobs.size() > limits::kJobsPerSubmission) {
     return fail(Fault::over_limit, "a submission must hold from 1 to {} jobs, not {}",
                 limits::kJobsPerSubmission, submit.jobs.size());
@@ -126,6 +152,7 @@ Result<Submission> prepare_submission(Caller caller, Submit submit, const Server
         "true in drover.toml and in each node's host.toml");
   }
   Attachments attachments(submit.attachments);
+  Registrar registrar(caller, config.policy, archive, now);
   std::set<std::string> route;
   std::set<JobId> parents;
   const auto check = [&](JobSpec& spec) -> Result<> {
@@ -136,6 +163,7 @@ Result<Submission> prepare_submission(Caller caller, Submit submit, const Server
     if (route.insert(spec.queue).second) {
       DROVER_CHECK(check_queue(spec.queue, config));
     }
+    DROVER_CHECK(registrar.enrol(spec));
     if (spec.command.script) {
       DROVER_CHECK(attachments.use_script(*spec.command.script));
     }
@@ -156,7 +184,22 @@ Result<> validate(const Control& control) {
     return fail(Fault::invalid, "the grace period must be between 0s and {}",
                 format_duration(limits::kDuration));
   }
+  if (control.boost < -limits::kBoost || control.boost > limits::kBoost) {
+    return fail(Fault::invalid, "a boost must be between -{0} and {0}", limits::kBoost);
+  }
   return control.members ? validate(*control.members) : Result<>{};
+}
+
+Result<> check_queue(const std::string& name, const ServerConfig& config) {
+  if (std::ranges::find(config.policy.queues, name, &QueueConfig::name) !=
+      config.policy.queues.end()) {
+    return {};
+  }
+  std::vector<std::string> names;
+  std::ranges::transform(config.policy.queues, std::back_inserter(names), &QueueConfig::name);
+  return fail(Fault::unknown_queue,
+              "there is no queue {}; use one of {}, or define it in drover.toml", quote(name),
+              join(names, ", "));
 }
 
 }  // namespace drover

@@ -3,13 +3,15 @@
 #include "core/archive.hpp"
 #include "core/messages.hpp"
 #include "runtime/config.hpp"
+#include "storage/reader.hpp"
 
 namespace drover {
 
 /// Checks all that no queue has to, drops unused attachments, and works out the route.
 Result<Submission> prepare_submission(Caller caller, Submit submit, const ServerConfig& config,
-                                      const Archive& archive);
+                                      const Reader& archive, Time now);
 
 Result<> validate(const Control& control);
+Result<> check_queue(const std::string& name, const ServerConfig& config);
 
 }  // namespace drover

@@ -32,7 +32,7 @@ bool is_a(const Packed<Request>& request) {
 }
 
 inline bool is_a_change(const Packed<Request>& request) {
-  return is_a<Submit, Control, ManageNode>(request);
+  return is_a<Submit, Control, ManageNode, Reserve, Reload>(request);
 }
 
 }  // namespace drover

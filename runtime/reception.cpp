@@ -14,9 +14,14 @@ Error has_left(const JobId& job, const std::string& node) {
 }  // namespace
 
 Reception::Reception(Keyring& keys, Staff staff, std::string owner)
-    : keys_(&keys), staff_(std::move(staff)) {
+    : keys_(&keys), owner_(std::move(owner)) {
+  appoint(std::move(staff));
+}
+
+void Reception::appoint(Staff staff) {
+  staff_ = std::move(staff);
   // Both could take the keys from the disk anyway.
-  staff_.managers.insert(staff_.managers.end(), {std::move(owner), "root"});
+  staff_.managers.insert(staff_.managers.end(), {owner_, "root"});
 }
 
 void Reception::on_door_joined(const std::string& door, const HostKeys& host) {

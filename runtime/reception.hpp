@@ -19,6 +19,7 @@ class Reception {
   /// `owner` is the account that the server runs as.
   Reception(Keyring& keys, Staff staff, std::string owner);
 
+  void appoint(Staff staff);
   void on_door_joined(const std::string& door, const HostKeys& host);
   void on_door_left(const std::string& door);
   void on_call(const std::string& door, RelayedCall relayed, Time now);
@@ -42,6 +43,7 @@ class Reception {
   Result<> relay(const ReturnAddress& from, HostRole role, const Caller& caller, Request request);
 
   Keyring* keys_;
+  std::string owner_;
   Staff staff_;
   Switchboard switchboard_{{}};
   Relay relay_;

@@ -18,26 +18,39 @@ using namespace std::chrono_literals;
 /// Between tries at a store that cannot be written.
 constexpr Duration kRetryPause = 1s;
 
+void adopt(Desk::Reconfiguration change, LiveConfig& config, Cast& cast) {
+  // Queues first, so that no desk can route a job to one that is not there.
+  cast.prepare_queues(change.config.policy);
+  config.set(change.config);
+  cast.to_gateway(change.config.staff);
+  cast.to_planner(NewPolicy{std::move(change.config.policy), std::move(change.answer)}, kAtOnce);
+  spdlog::info("reloaded {}", config.path().string());
+}
+
 /// Sorts requests among desks, so that a slow kind never delays a quick one.
 class Desks {
  public:
-  Desks(Cast& cast, const Desk& desk) : cast_(&cast) {
+  Desks(Cast& cast, const Desk& desk, LiveConfig& config) : cast_(&cast) {
     for (size_t* opened : {&changes_, &bulk_changes_, &lookups_, &listings_, &forecasts_}) {
-      *opened = cast.open_desk([&cast, &desk](Inquiry inquiry) {
+      *opened = cast.open_desk([&cast, &desk, &config](Inquiry inquiry) {
         Desk::Disposal next = desk.serve(std::move(inquiry));
-        std::visit(Overloaded{[&](const GatewayMessage& message) { cast.to_gateway(message); },
-                              [&](Submission& submission) {
-                                const std::string first = submission.route.front();
-                                cast.to_queue(first, std::move(submission));
-                              },
-                              [&](Instruction& instruction) {
-                                const JobNumber job = instruction.control.job.number;
-                                cast.to_job(job, std::move(instruction));
-                              },
-                              [&](const NodeInstruction& instruction) {
-                                cast.to_node(instruction.request.node, instruction, kAtOnce);
-                              }},
-                   next);
+        std::visit(
+            Overloaded{
+                [&](const GatewayMessage& message) { cast.to_gateway(message); },
+                [&](Submission& submission) {
+                  const std::string first = submission.route.front();
+                  cast.to_queue(first, std::move(submission));
+                },
+                [&](Instruction& instruction) {
+                  const JobNumber job = instruction.control.job.number;
+                  cast.to_job(job, std::move(instruction));
+                },
+                [&](Booking& booking) { cast.to_planner(std::move(booking), kAtOnce); },
+                [&](Desk::Reconfiguration& change) { adopt(std::move(change), config, cast); },
+                [&](const NodeInstruction& instruction) {
+                  cast.to_node(instruction.request.node, instruction, kAtOnce);
+                }},
+            next);
       });
     }
   }
@@ -55,7 +68,8 @@ class Desks {
     if (is_a<ListJobs, ListMembers>(request)) {
       return listings_;
     }
-    return is_a<Explain>(request) ? forecasts_ : lookups_;
+    return is_a<Explain, ListShares, ListOpenings, ListReservations>(request) ? forecasts_
+                                                                              : lookups_;
   }
 
   Cast* cast_;
@@ -71,12 +85,12 @@ class Server {
   Server(ClusterFolder folder, ServerConfig config, std::string name, KeyPair own_key, KeyList keys,
          int stop, rocksdb::Env* env)
       : folder_(std::move(folder)),
-        config_(std::move(config)),
+        config_(folder_.server_config(), std::move(config)),
         name_(std::move(name)),
         own_key_(std::move(own_key)),
         keys_(std::move(keys),
               [this](const KeyList& list) { return save_key_list(folder_, list); }),
-        disk_(folder_.path(), config_.disk_reserve),
+        disk_(folder_.path(), config_.get()->disk_reserve),
         stop_(stop),
         env_(env) {}
 
@@ -101,7 +115,10 @@ class Server {
 
  private:
   [[nodiscard]] Welcome welcome_for(const StoreMeta& meta) const {
-    return {.cluster = meta.cluster, .epoch = meta.epoch, .server = name_, .terms = config_.terms};
+    return {.cluster = meta.cluster,
+            .epoch = meta.epoch,
+            .server = name_,
+            .terms = config_.get()->terms};
   }
 
   Result<Gateway::Ending> serve() {
@@ -111,20 +128,22 @@ class Server {
     const Desk desk(store, config_, disk_, std::nullopt);
     StoreMeta meta = reader.meta().value_or(StoreMeta{.cluster = random_id<ClusterId>()});
     meta.epoch = Epoch{value_of(meta.epoch) + 1};
-    RecoveredState state = recover(reader, meta, desk.policy());
+    const std::shared_ptr<const ServerConfig> config = config_.get();
+    RecoveredState state =
+        recover(reader, meta, policy_in_force(config->policy, reader), os::now());
     DROVER_CHECK(store.commit(state.ledger.close_batch()));
     spdlog::info("start {}: recovered {} in {}", value_of(meta.epoch),
                  counted(state.live_jobs, "live job"),
                  format_duration(os::steady_now() - last_start_));
     disk_.take_ballast();
 
-    Gateway gateway(folder_, config_, own_key_, keys_, welcome_for(meta));
+    Gateway gateway(folder_, *config, own_key_, keys_, welcome_for(meta));
     for (const Tenancy& tenancy : state.tenancies) {
       gateway.post(tenancy);
     }
-    Cast cast(store, std::move(state), config_.history, config_.policy.lease,
+    Cast cast(store, std::move(state), config->history, config->policy.lease,
               [&](const GatewayMessage& message) { gateway.post(message); });
-    const Desks desks(cast, desk);
+    const Desks desks(cast, desk, config_);
     DROVER_CHECK(gateway.listen({[&](Inquiry inquiry) { desks.hand_over(std::move(inquiry)); },
                                  [&](const std::string& node, const NodeMessage& message) {
                                    cast.to_node(node, message, kAtOnce);
@@ -141,7 +160,7 @@ class Server {
     DROVER_TRY(const Store store, Store::open(folder_.store(), Store::Access::read_only, env_)
                                       .map_error([&](const Error& /*second*/) { return cause; }));
     const Desk desk(store, config_, disk_, refusal);
-    Gateway gateway(folder_, config_, own_key_, keys_,
+    Gateway gateway(folder_, *config_.get(), own_key_, keys_,
                     welcome_for(Reader(store.latest()).meta().value_or(StoreMeta{})));
     DROVER_CHECK(gateway.listen({.to_desk = [&](Inquiry inquiry) {
       gateway.post(std::get<GatewayMessage>(desk.serve(std::move(inquiry))));
@@ -154,7 +173,7 @@ class Server {
   }
 
   ClusterFolder folder_;
-  ServerConfig config_;
+  LiveConfig config_;
   std::string name_;
   KeyPair own_key_;
   Keyring keys_;

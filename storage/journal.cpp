@@ -4,6 +4,7 @@
 
 #include "core/job.hpp"
 #include "core/prerequisites.hpp"
+#include "core/queue.hpp"
 
 namespace drover {
 namespace {
@@ -18,9 +19,15 @@ void Journal::handle(JournalMessage message, Time now, Outbox& out) {
     return;
   }
   const bool is_flush = std::holds_alternative<Flush>(message);
-  std::visit(Overloaded{[&](Submission& submission) { admit(std::move(submission), now); },
+  std::visit(Overloaded{[&](Submission& submission) { admit(std::move(submission), now, out); },
                         [&](Commit& commit) { add(std::move(commit), now); },
                         [&](NodeCommit& commit) { add(std::move(commit), now); },
+                        [&](BookingsCommit& commit) {
+                          ledger_.add(commit.bookings);
+                          add(std::move(commit.receipt), now);
+                        },
+                        [&](const Experience& experience) { ledger_.add(experience); },
+                        [&](Policy& policy) { quotas_.adopt(std::move(policy)); },
                         [&](Delivery& delivery) {
                           withheld_.to_gateway.emplace_back(std::move(delivery));
                         },
@@ -37,7 +44,11 @@ void Journal::handle(JournalMessage message, Time now, Outbox& out) {
   }
 }
 
-void Journal::admit(Submission submission, Time now) {
+void Journal::admit(Submission submission, Time now, Outbox& out) {
+  if (const Result<> allowed = quotas_.check(submission); !allowed) {
+    turn_away(submission, allowed.error(), out);
+    return;
+  }
   const std::string& owner = submission.caller.user;
   for (const Attachment& attachment : submission.submit.attachments) {
     ledger_.add(owner, attachment);
@@ -50,7 +61,9 @@ void Journal::admit(Submission submission, Time now) {
     ledger_.add(job, status);
     first = first.value_or(job.number);
     // A job's actor starts from its record, so nobody hears of the job before that is written.
-    if (Demand demand = demand_of(job, status); demand.starts > 0) {
+    Demand demand = demand_of(job, status);
+    quotas_.count(demand.who, status.census());
+    if (demand.starts > 0) {
       withheld_.demands.demands.push_back(std::move(demand));
     }
     if (has_prerequisites(job.spec, status)) {
@@ -62,6 +75,7 @@ void Journal::admit(Submission submission, Time now) {
 
 void Journal::add(Commit commit, Time now) {
   ledger_.add(commit);
+  quotas_.count(commit.who, commit.census_change);
   std::ranges::copy(commit.events, std::back_inserter(withheld_.committed.events));
   if (commit.receipt) {
     add(std::move(*commit.receipt), now);
@@ -100,7 +114,7 @@ void Journal::flush(Time now, Outbox& out) {
 void Journal::tell(Outbox& out) {
   Withheld told = std::exchange(withheld_, {});
   if (!told.demands.demands.empty()) {
-    out.to_planner(std::move(told.demands));
+    out.to_planner(std::move(told.demands), kAtOnce);
   }
   for (const GatewayMessage& message : told.to_gateway) {
     out.to_gateway(message);

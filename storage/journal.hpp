@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "core/outbox.hpp"
+#include "core/quotas.hpp"
 #include "storage/expiry.hpp"
 
 namespace drover {
@@ -14,8 +15,11 @@ namespace drover {
 /// needed. After a failed write it tells nothing more: memory is then ahead of the store.
 class Journal {
  public:
-  Journal(Store& store, Ledger ledger, Retention retention)
-      : store_(&store), ledger_(std::move(ledger)), retention_(std::move(retention)) {}
+  Journal(Store& store, Ledger ledger, Quotas quotas, Retention retention)
+      : store_(&store),
+        ledger_(std::move(ledger)),
+        quotas_(std::move(quotas)),
+        retention_(std::move(retention)) {}
 
   void handle(JournalMessage message, Time now, Outbox& out);
 
@@ -29,7 +33,7 @@ class Journal {
     std::vector<Rest> rests;
   };
 
-  void admit(Submission submission, Time now);
+  void admit(Submission submission, Time now, Outbox& out);
   void add(Commit commit, Time now);
   void add(NodeCommit commit, Time now);
   void add(Receipt receipt, Time now);
@@ -40,6 +44,7 @@ class Journal {
 
   Store* store_;
   Ledger ledger_;
+  Quotas quotas_;  ///< Only here do all queues' jobs come and go in one order.
   Retention retention_;
   Withheld withheld_;
   bool is_flush_coming_ = false;

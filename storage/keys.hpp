@@ -26,6 +26,9 @@ enum class Table : char {
   events = 'E',
   nodes = 'N',
   censuses = 'C',
+  usage = 'F',
+  run_times = 'P',
+  bookings = 'B',
 };
 
 /// Builds a key whose bytes sort as its parts do.

@@ -67,9 +67,9 @@ void Ledger::add(const Commit& commit) {
   for (const Event& event : commit.events) {
     add(event);
   }
-  census_of(commit.queue) += commit.census_change;
+  census_of(commit.who.queue) += commit.census_change;
   if (commit.released) {
-    release(commit.owner, *commit.released);
+    release(commit.who.user, *commit.released);
   }
 }
 
@@ -86,10 +86,10 @@ void Ledger::add(const StatusChange& change, const Commit& commit) {
   batch_.erase(keys::in_state(was).add(id.number));
   batch_.put(keys::in_state(status.state).add(id.number));
   if (ended) {
-    batch_.erase(keys::of_user(commit.owner, false).add(id.number));
-    batch_.put(keys::of_user(commit.owner, true).add(id.number));
-    batch_.erase(keys::in_queue(commit.queue, false).add(id.number));
-    batch_.put(keys::in_queue(commit.queue, true).add(id.number));
+    batch_.erase(keys::of_user(commit.who.user, false).add(id.number));
+    batch_.put(keys::of_user(commit.who.user, true).add(id.number));
+    batch_.erase(keys::in_queue(commit.who.queue, false).add(id.number));
+    batch_.put(keys::in_queue(commit.who.queue, true).add(id.number));
     batch_.put(keys::ended_at(status.ended.value()).add(id.number));
   }
 }
@@ -109,6 +109,23 @@ void Ledger::add(const NodeRecord& node) {
 
 void Ledger::add(const Event& event) {
   batch_.put(Key(Table::events).add(++meta_.last_event), to_record(event));
+}
+
+void Ledger::add(const Experience& experience) {
+  for (const UsageRecord& record : experience.usage) {
+    Key key(Table::usage);
+    for (const Credential kind : kCredentials) {
+      key.add(record.who.of(kind));
+    }
+    record.core_seconds > 0 ? batch_.put(key, to_record(record)) : batch_.erase(key);
+  }
+  for (const RunRecord& record : experience.runs) {
+    batch_.put(Key(Table::run_times).add(record.user).add(record.slot), to_record(record));
+  }
+}
+
+void Ledger::add(const std::vector<Reservation>& bookings) {
+  batch_.put(Key(Table::bookings), to_record(bookings));
 }
 
 Census& Ledger::census_of(const std::string& queue) {

@@ -27,6 +27,8 @@ class Ledger {
   void add(const Receipt& receipt, Time now);
   void add(const NodeRecord& node);
   void add(const Event& event);
+  void add(const Experience& experience);
+  void add(const std::vector<Reservation>& bookings);
 
   [[nodiscard]] Batch& batch() { return batch_; }
   /// All that was added since the last call, with the counters as they now stand.

@@ -62,6 +62,14 @@ std::vector<NodeRecord> Reader::nodes() const { return read_all<NodeRecord>(Tabl
 
 std::vector<QueueCensus> Reader::censuses() const { return read_all<QueueCensus>(Table::censuses); }
 
+Experience Reader::experience() const {
+  return {read_all<UsageRecord>(Table::usage), read_all<RunRecord>(Table::run_times)};
+}
+
+std::vector<Reservation> Reader::bookings() const {
+  return read<std::vector<Reservation>>(Key(Table::bookings)).value_or(std::vector<Reservation>{});
+}
+
 void Reader::for_each_live_job(const JobVisitor& visit) const {
   Cursor definitions = view_.cursor(Key(Table::definitions));
   for (Cursor live = view_.scan(Key(Table::live_jobs)); live.valid(); live.next()) {

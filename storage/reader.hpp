@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/archive.hpp"
+#include "core/demand.hpp"
 #include "storage/records.hpp"
 #include "storage/store.hpp"
 
@@ -29,6 +30,10 @@ class Reader final : public Archive {
   [[nodiscard]] std::optional<NodeRecord> node(const std::string& name) const;
   [[nodiscard]] std::vector<NodeRecord> nodes() const;
   [[nodiscard]] std::vector<QueueCensus> censuses() const;
+
+  [[nodiscard]] Experience experience() const;
+  /// The reservations that operators have made, some of which may have ended.
+  [[nodiscard]] std::vector<Reservation> bookings() const;
 
   void for_each_live_job(const JobVisitor& visit) const;
   /// Visits the job if it is on a node or, for an array, each member that is.

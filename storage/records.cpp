@@ -1,5 +1,6 @@
 #include "storage/records.hpp"
 
+#include "core/demand.hpp"
 #include "core/wire_impl.hpp"
 
 namespace drover {
@@ -8,6 +9,9 @@ DROVER_WIRE_TYPE(StoreMeta);
 DROVER_WIRE_TYPE(QueueCensus);
 DROVER_WIRE_TYPE(Event);
 DROVER_WIRE_TYPE(NodeRecord);
+DROVER_WIRE_TYPE(UsageRecord);
+DROVER_WIRE_TYPE(RunRecord);
+DROVER_WIRE_TYPE(std::vector<Reservation>);
 DROVER_WIRE_TYPE(std::string);
 
 }  // namespace drover

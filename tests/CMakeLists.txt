@@ -24,14 +24,17 @@ set_target_properties(clock_shift PROPERTIES
 add_executable(drover-unit-tests EXCLUDE_FROM_ALL
   agent/agent_test.cpp agent/devices_test.cpp
   core/placement_test.cpp core/values_test.cpp core/wire_test.cpp
-  planner/planner_test.cpp
+  planner/calendar_test.cpp planner/eviction_test.cpp planner/naive_planner.cpp
+  planner/planner_test.cpp planner/priority_test.cpp planner/property_test.cpp
+  planner/random_cases.cpp planner/workbench.cpp
   runtime/config_test.cpp runtime/reception_test.cpp runtime/switchboard_test.cpp)
 
 add_executable(drover-end-to-end-tests EXCLUDE_FROM_ALL
   end_to_end/arrays_test.cpp end_to_end/bench_test.cpp end_to_end/cli_test.cpp
   end_to_end/cluster_test.cpp end_to_end/dependencies_test.cpp end_to_end/durability_test.cpp
   end_to_end/faults_test.cpp end_to_end/files_test.cpp end_to_end/flood_test.cpp
-  end_to_end/hosts_test.cpp end_to_end/interactive_test.cpp end_to_end/jobs_test.cpp
+  end_to_end/hosts_test.cpp end_to_end/interactive_test.cpp end_to_end/interruption_test.cpp
+  end_to_end/jobs_test.cpp end_to_end/policy_test.cpp
   end_to_end/node_test.cpp end_to_end/parallel_test.cpp end_to_end/pbs_test.cpp
   end_to_end/people_test.cpp end_to_end/protocol_test.cpp end_to_end/scheduling_test.cpp
   end_to_end/sim_test.cpp support/power_cut.cpp)

@@ -90,21 +90,21 @@ os::Path credentials_file(const ClusterFolder& folder, Port port) {
   return folder.keys() / fmt::format("{}.key", to_string(port));
 }
 
-Result<Credentials> load_credentials(const os::Path& file) {
-  Credentials credentials;
-  DROVER_TRY(credentials.own, read_key(file, "secret").and_then(key_pair_of));
-  DROVER_TRY(credentials.server_key, read_key(file, "server"));
-  return credentials;
+Result<Passport> load_passport(const os::Path& file) {
+  Passport passport;
+  DROVER_TRY(passport.own, read_key(file, "secret").and_then(key_pair_of));
+  DROVER_TRY(passport.server_key, read_key(file, "server"));
+  return passport;
 }
 
-Result<Credentials> load_credentials(const ClusterFolder& folder, Port port) {
-  return load_credentials(credentials_file(folder, port));
+Result<Passport> load_passport(const ClusterFolder& folder, Port port) {
+  return load_passport(credentials_file(folder, port));
 }
 
-Result<> save_credentials(const os::Path& file, const Credentials& credentials) {
+Result<> save_passport(const os::Path& file, const Passport& passport) {
   DROVER_CHECK(os::make_private_folder(file.parent_path()));
-  return os::replace_file(file, fmt::format("secret {}\nserver {}\n", credentials.own.secret_key,
-                                            credentials.server_key));
+  return os::replace_file(
+      file, fmt::format("secret {}\nserver {}\n", passport.own.secret_key, passport.server_key));
 }
 
 bool has_server_key(const ClusterFolder& folder) {
@@ -140,10 +140,9 @@ Result<> ensure_keys(const ClusterFolder& folder, const std::string& host, bool 
   const KeyPair server = make_key_pair();
   const KeyPair door = make_key_pair();
   const KeyPair agent = runs_jobs ? make_key_pair() : KeyPair{};
-  DROVER_CHECK(save_credentials(credentials_file(folder, Port::door), {door, server.public_key}));
+  DROVER_CHECK(save_passport(credentials_file(folder, Port::door), {door, server.public_key}));
   if (runs_jobs) {
-    DROVER_CHECK(
-        save_credentials(credentials_file(folder, Port::agent), {agent, server.public_key}));
+    DROVER_CHECK(save_passport(credentials_file(folder, Port::agent), {agent, server.public_key}));
   }
   DROVER_CHECK(save_key_list(
       folder, {.hosts = {{host, HostRole::admin, door.public_key, agent.public_key, os::now()}}}));

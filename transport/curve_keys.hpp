@@ -15,7 +15,7 @@ struct KeyPair {
 };
 
 /// What a door or an agent needs to prove itself, and to recognise the server.
-struct Credentials {
+struct Passport {
   KeyPair own;
   std::string server_key;
 };
@@ -29,9 +29,9 @@ std::string key_to_word(const std::string& key);
 Result<std::string> key_from_word(std::string_view word);
 
 os::Path credentials_file(const ClusterFolder& folder, Port port);
-Result<Credentials> load_credentials(const os::Path& file);
-Result<Credentials> load_credentials(const ClusterFolder& folder, Port port);
-Result<> save_credentials(const os::Path& file, const Credentials& credentials);
+Result<Passport> load_passport(const os::Path& file);
+Result<Passport> load_passport(const ClusterFolder& folder, Port port);
+Result<> save_passport(const os::Path& file, const Passport& passport);
 
 bool has_server_key(const ClusterFolder& folder);
 Result<KeyPair> load_server_key(const ClusterFolder& folder);

@@ -53,12 +53,12 @@ bool is_from(int descriptor, uid_t uid) {
 
 }  // namespace
 
-Door::Door(ClusterFolder folder, HostSettings host, const Credentials& credentials, Porter porter)
+Door::Door(ClusterFolder folder, HostSettings host, const Passport& passport, Porter porter)
     : folder_(std::move(folder)),
       host_(std::move(host)),
       porter_(std::move(porter)),
       clients_(make_socket(context_, zmq::socket_type::stream)),
-      server_(context_, host_.server_endpoint(folder_, Port::door), credentials) {
+      server_(context_, host_.server_endpoint(folder_, Port::door), passport) {
   constexpr int kReadsAheadPerConnection = 32;
   clients_.set(zmq::sockopt::rcvhwm, kReadsAheadPerConnection);
   clients_.set(zmq::sockopt::sndhwm, 0);  // Bounded here instead, by bytes.

@@ -21,7 +21,7 @@ namespace drover {
 /// on, and replies not yet read.
 class Door {
  public:
-  Door(ClusterFolder folder, HostSettings host, const Credentials& credentials, Porter porter);
+  Door(ClusterFolder folder, HostSettings host, const Passport& passport, Porter porter);
 
   /// Serves until `stop` is readable. On a shared cluster it first gives up root.
   Result<> run(int stop);

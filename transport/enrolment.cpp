@@ -14,12 +14,11 @@ os::Path draft_file(const ClusterFolder& folder, Port port) {
 }
 
 /// The keys are on disk before the server hears of them, since its answer may be lost.
-Result<Credentials> draft_credentials(const ClusterFolder& folder, Port port,
-                                      const std::string& server_key) {
-  Credentials draft =
-      load_credentials(draft_file(folder, port)).value_or(Credentials{make_key_pair()});
+Result<Passport> draft_passport(const ClusterFolder& folder, Port port,
+                                const std::string& server_key) {
+  Passport draft = load_passport(draft_file(folder, port)).value_or(Passport{make_key_pair()});
   draft.server_key = server_key;
-  DROVER_CHECK(save_credentials(draft_file(folder, port), draft));
+  DROVER_CHECK(save_passport(draft_file(folder, port), draft));
   return draft;
 }
 
@@ -27,8 +26,8 @@ Result<Credentials> draft_credentials(const ClusterFolder& folder, Port port,
 
 std::string to_string(const JoinToken& token) {
   return fmt::format("{},{},{},{},{}", kTokenPrefix, token.server.host, token.server.port,
-                     key_to_word(token.credentials.server_key),
-                     key_to_word(token.credentials.own.secret_key));
+                     key_to_word(token.passport.server_key),
+                     key_to_word(token.passport.own.secret_key));
 }
 
 Result<JoinToken> parse_join_token(std::string_view text) {
@@ -41,16 +40,16 @@ Result<JoinToken> parse_join_token(std::string_view text) {
   }
   JoinToken token{{std::string(parts[1]), *port}};
   DROVER_CHECK(validate_address(parts[1]));
-  DROVER_TRY(token.credentials.server_key, key_from_word(parts[3]));
-  DROVER_TRY(token.credentials.own, key_from_word(parts[4]).and_then(key_pair_of));
+  DROVER_TRY(token.passport.server_key, key_from_word(parts[3]));
+  DROVER_TRY(token.passport.own, key_from_word(parts[4]).and_then(key_pair_of));
   return token;
 }
 
-Result<Enrolled> request_enrolment(const std::string& endpoint, const Credentials& credentials,
+Result<Enrolled> request_enrolment(const std::string& endpoint, const Passport& passport,
                                    const Enrol& request) {
   constexpr int kMostBrokenHandshakes = 3;
   zmq::context_t context;
-  Uplink server(context, endpoint, credentials);
+  Uplink server(context, endpoint, passport);
   auto items = server.poll_items();
   int broken = 0;
   for (const auto deadline = os::steady_now() + kPatience; os::steady_now() < deadline;) {
@@ -79,9 +78,9 @@ Result<Enrolled> request_enrolment(const std::string& endpoint, const Credential
 }
 
 Result<Enrolled> enrol_host(const ClusterFolder& folder, const std::string& endpoint,
-                            const Credentials& authority, const std::string& name) {
-  DROVER_TRY(const Credentials door, draft_credentials(folder, Port::door, authority.server_key));
-  DROVER_TRY(const Credentials agent, draft_credentials(folder, Port::agent, authority.server_key));
+                            const Passport& authority, const std::string& name) {
+  DROVER_TRY(const Passport door, draft_passport(folder, Port::door, authority.server_key));
+  DROVER_TRY(const Passport agent, draft_passport(folder, Port::agent, authority.server_key));
   const Enrol request{
       .name = name, .door_key = door.own.public_key, .agent_key = agent.own.public_key};
   Result<Enrolled> enrolled = request_enrolment(endpoint, authority, request);

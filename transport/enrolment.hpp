@@ -12,19 +12,19 @@ namespace drover {
 /// the server admits for a while.
 struct JoinToken {
   ServerAddress server;
-  Credentials credentials;
+  Passport passport;
 };
 
 std::string to_string(const JoinToken& token);
 Result<JoinToken> parse_join_token(std::string_view text);
 
-/// Sends one Enrol under these credentials. The fault `forbidden` means that they were refused.
-Result<Enrolled> request_enrolment(const std::string& endpoint, const Credentials& credentials,
+/// Sends one Enrol under these passport. The fault `forbidden` means that they were refused.
+Result<Enrolled> request_enrolment(const std::string& endpoint, const Passport& passport,
                                    const Enrol& request);
 
 /// Gives this host new keys, on the authority of a token or of its present key. If it is cut short,
 /// calling it again completes it.
 Result<Enrolled> enrol_host(const ClusterFolder& folder, const std::string& endpoint,
-                            const Credentials& authority, const std::string& name);
+                            const Passport& authority, const std::string& name);
 
 }  // namespace drover

@@ -63,6 +63,12 @@ void read_node(os::Settings& file, HostSettings& host) {
   rules.scratch = full_path(file, "tmpdir").value_or(rules.scratch);
   rules.prologue = full_path(file, "prologue");
   rules.epilogue = full_path(file, "epilogue");
+  rules.checkpoint = full_path(file, "checkpoint");
+  rules.restart = full_path(file, "restart");
+  if (rules.checkpoint.has_value() != rules.restart.has_value()) {
+    file.reject(rules.restart ? "restart" : "checkpoint",
+                "checkpoint and restart go together; give both");
+  }
   rules.script_time = file.duration("script_time", 1s).value_or(rules.script_time);
   host.health_check = full_path(file, "health_check");
   host.health_interval = file.duration("health_interval", 100ms).value_or(host.health_interval);

@@ -18,6 +18,7 @@ struct ServerAddress {
   std::string host;
   uint16_t port = kDefaultPort;
 
+  bool operator==(const ServerAddress&) const = default;
   [[nodiscard]] std::string endpoint(Port which) const;
 };
 

@@ -2,7 +2,7 @@
 
 namespace drover {
 
-Uplink::Uplink(zmq::context_t& context, const std::string& endpoint, const Credentials& credentials)
+Uplink::Uplink(zmq::context_t& context, const std::string& endpoint, const Passport& passport)
     : socket_(make_socket(context, zmq::socket_type::dealer)),
       monitor_(context, socket_,
                ZMQ_EVENT_HANDSHAKE_SUCCEEDED | ZMQ_EVENT_DISCONNECTED |
@@ -10,9 +10,9 @@ Uplink::Uplink(zmq::context_t& context, const std::string& endpoint, const Crede
   constexpr int kFirstRetryMs = 10;
   constexpr int kConnectTimeoutMs = 3000;
   const int slowest_retry_ms = endpoint.starts_with("tcp:") ? 1000 : 200;
-  socket_.set(zmq::sockopt::curve_serverkey, credentials.server_key);
-  socket_.set(zmq::sockopt::curve_publickey, credentials.own.public_key);
-  socket_.set(zmq::sockopt::curve_secretkey, credentials.own.secret_key);
+  socket_.set(zmq::sockopt::curve_serverkey, passport.server_key);
+  socket_.set(zmq::sockopt::curve_publickey, passport.own.public_key);
+  socket_.set(zmq::sockopt::curve_secretkey, passport.own.secret_key);
   socket_.set(zmq::sockopt::reconnect_ivl, kFirstRetryMs);
   socket_.set(zmq::sockopt::reconnect_ivl_max, slowest_retry_ms);
   socket_.set(zmq::sockopt::connect_timeout, kConnectTimeoutMs);

@@ -15,7 +15,7 @@ class Uplink {
  public:
   enum class Change : uint8_t { connected, disconnected, refused };
 
-  Uplink(zmq::context_t& context, const std::string& endpoint, const Credentials& credentials);
+  Uplink(zmq::context_t& context, const std::string& endpoint, const Passport& passport);
 
   void send(std::string_view message);
   void send(zmq::message_t message);

@@ -34,21 +34,21 @@ void AgentLine::read_agent() {
   }
 }
 
-std::optional<Assignment> AgentLine::next_assignment() {
+Assignment* AgentLine::next_assignment() {
   while (agent_) {
     if (auto message = agent_->next<ToSupervisor>(); !message) {
       read_agent();
     } else if (auto* assignment = std::get_if<Assignment>(&*message)) {
-      attempt_ = assignment->order.attempt;
-      is_rerunnable_ = assignment->order.is_rerunnable;
+      assignment_ = std::move(*assignment);
+      restraint_ = {};
       is_ready_ = false;
       stop_.reset();
-      adopt(assignment->lease);
+      adopt(assignment_.lease);
       obey_orders();
-      return std::move(*assignment);
+      return &assignment_;
     }
   }
-  return std::nullopt;
+  return nullptr;
 }
 
 void AgentLine::wait_until(os::SteadyTime deadline) {
@@ -70,8 +70,10 @@ void AgentLine::obey_orders() {
   while (const auto message = agent_ ? agent_->next<ToSupervisor>() : std::nullopt) {
     if (const auto* lease = std::get_if<Lease>(&*message)) {
       adopt(*lease);
+    } else if (const auto* change = std::get_if<Reassignment>(&*message)) {
+      adopt(*change);
     } else if (const auto* stop = std::get_if<StopOrder>(&*message);
-               stop != nullptr && stop->attempt == attempt_ && !is_superseded()) {
+               stop != nullptr && stop->attempt == assignment_.order.attempt && !is_superseded()) {
       stop_ = *stop;
     }
   }
@@ -88,14 +90,25 @@ void AgentLine::adopt(const Lease& lease) {
   ::timerfd_settime(lease_timer_.get(), TFD_TIMER_ABSTIME, &when, nullptr);
 }
 
+void AgentLine::adopt(const Reassignment& change) {
+  SlotRecord& record = assignment_.record;
+  if (change.order.attempt == record.attempt) {
+    restraint_ = change.order.restraint;
+    record.is_suspended = restraint_.is_suspended;
+    record.devices.cpus = change.cpus.empty() ? record.devices.cpus : change.cpus;
+    (void)write_record(kRecordDescriptor, record);  // The server says it again to a new agent.
+  }
+}
+
 bool AgentLine::must_freeze() const {
-  return is_rerunnable_ && lease_.end && os::since_boot() >= *lease_.end;
+  return (restraint_.is_suspended && !stop_) ||
+         (assignment_.order.is_rerunnable && lease_.end && os::since_boot() >= *lease_.end);
 }
 
 void AgentLine::report_ready() {
   is_ready_ = true;
   if (agent_) {
-    agent_->send(FromSupervisor(AttemptReady{attempt_}));
+    agent_->send(FromSupervisor(AttemptReady{assignment_.order.attempt}));
   }
 }
 

@@ -13,8 +13,8 @@ class AgentLine {
  public:
   AgentLine();
 
-  /// Nothing once there is no agent, and so no more work.
-  std::optional<Assignment> next_assignment();
+  /// Null once there is no agent, and so no more work. Its record follows the agent's orders.
+  Assignment* next_assignment();
   /// Returns at the deadline, or sooner if anything has happened.
   void wait_until(os::SteadyTime deadline);
   void report_ready();
@@ -23,7 +23,14 @@ class AgentLine {
   /// For the attempt in hand.
   [[nodiscard]] const std::optional<StopOrder>& stop() const { return stop_; }
   [[nodiscard]] bool is_superseded() const { return stop_ && stop_->is_superseded; }
-  /// Whether the server may be about to run the job elsewhere.
+  [[nodiscard]] const Restraint& restraint() const { return restraint_; }
+  /// Whether it is to be stopped, for good or to run again.
+  [[nodiscard]] bool is_unwanted() const { return stop_ || restraint_.requeues(); }
+  /// Empty if the job is not bound.
+  [[nodiscard]] const std::vector<uint32_t>& cpus() const {
+    return assignment_.record.devices.cpus;
+  }
+  /// Whether it is suspended, or the server may be about to run it elsewhere.
   [[nodiscard]] bool must_freeze() const;
 
  private:
@@ -31,12 +38,13 @@ class AgentLine {
   void read_agent();
   void obey_orders();
   void adopt(const Lease& lease);
+  void adopt(const Reassignment& change);
 
   os::Fd children_;
   os::Fd lease_timer_;
   std::optional<Channel> agent_;
-  AttemptId attempt_;
-  bool is_rerunnable_ = false;
+  Assignment assignment_;
+  Restraint restraint_;
   bool is_ready_ = false;
   Lease lease_;
   std::optional<StopOrder> stop_;

@@ -34,7 +34,7 @@ Result<std::optional<CgroupHome>> find_cgroups(const HostSettings& host) {
 Result<> check_paths(const HostSettings& host) {
   const JobRules& rules = host.rules;
   for (const std::optional<std::string>& script :
-       {rules.prologue, rules.epilogue, host.health_check}) {
+       {rules.prologue, rules.epilogue, rules.checkpoint, rules.restart, host.health_check}) {
     DROVER_CHECK(script ? check_is_trusted(*script) : Result<>{});
   }
   if (::access((rules.scratch + "/").c_str(), W_OK) != 0) {
@@ -128,7 +128,7 @@ Result<> run_agent(const ClusterFolder& folder, int stop) {
   const os::Fd children = os::signal_descriptor({SIGCHLD});
   DROVER_TRY(const HostSettings host, load_host_settings(folder));
   DROVER_CHECK(check_paths(host));
-  DROVER_TRY(const Credentials credentials, load_credentials(folder, Port::agent));
+  DROVER_TRY(const Passport passport, load_passport(folder, Port::agent));
   DROVER_TRY(Spool spool, Spool::open(folder.spool(), host.is_shared()));
   DROVER_TRY(Hardware machine, discover_hardware());
   DROVER_TRY(const auto cgroups, find_cgroups(host));
@@ -148,8 +148,8 @@ Result<> run_agent(const ClusterFolder& folder, int stop) {
   spdlog::info("node {} starts with {}, and {} attempts in its spool", identity.node,
                to_string(node.capacity), identity.attempts.size());
   zmq::context_t context;
-  AgentLink link(context, host.server_endpoint(folder, Port::agent), credentials,
-                 std::move(identity), supervisors);
+  AgentLink link(context, host.server_endpoint(folder, Port::agent), passport, std::move(identity),
+                 supervisors);
   return serve(link, supervisors, health, stop, children);
 }
 

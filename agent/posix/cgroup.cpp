@@ -112,6 +112,10 @@ Cgroup::~Cgroup() {
 void Cgroup::freeze(bool is_frozen) const {
   (void)write(path_ / "cgroup.freeze", is_frozen ? "1" : "0");
 }
+void Cgroup::bind(const std::vector<uint32_t>& cpus) const {
+  (void)write(path_ / "cpuset.cpus", fmt::to_string(fmt::join(cpus, ",")));
+}
+
 void Cgroup::kill() const { (void)write(path_ / "cgroup.kill", "1"); }
 
 Duration Cgroup::cpu() const {

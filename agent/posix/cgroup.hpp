@@ -34,6 +34,8 @@ class Cgroup {
 
   [[nodiscard]] int descriptor() const { return folder_.get(); }
   void freeze(bool is_frozen) const;
+  /// Does nothing without the cpuset controller.
+  void bind(const std::vector<uint32_t>& cpus) const;
   void kill() const;
   [[nodiscard]] Duration cpu() const;
   /// Absent without the memory controller, and before Linux 5.19.

@@ -14,6 +14,7 @@
 #include <array>
 #include <csignal>
 
+#include "agent/posix/process_table.hpp"
 #include "core/text.hpp"
 #include "os/process.hpp"
 
@@ -57,15 +58,6 @@ bool apply_limits(const Command& command, rlim_t open_files) {
           set_limit(RLIMIT_CPU, static_cast<rlim_t>(whole_seconds(*command.max_process_cpu))));
 }
 
-bool bind_to(const std::vector<uint32_t>& cpus) {
-  constexpr size_t kSets = 8;  // Room for 8,192 processors, the most that Linux allows.
-  std::array<cpu_set_t, kSets> sets{};
-  for (const uint32_t cpu : cpus) {
-    CPU_SET_S(cpu, sizeof sets, sets.data());
-  }
-  return ::sched_setaffinity(0, sizeof sets, sets.data()) == 0;
-}
-
 /// The child's side.
 class Metamorphosis {
  public:
@@ -74,7 +66,7 @@ class Metamorphosis {
   [[noreturn]] void run(pid_t supervisor) const {
     const Program& program = *program_;
     ::setsid();
-    require(Step::setup, (program.cpus.empty() || bind_to(program.cpus)) &&
+    require(Step::setup, (program.cpus.empty() || bind_to(0, program.cpus)) &&
                              (program.identity == nullptr || os::become(*program.identity)));
     // Until exec the child does not carry the mark, so only this could end it with its supervisor.
     ::prctl(PR_SET_PDEATHSIG, SIGKILL);

@@ -64,6 +64,7 @@ void add_own(Variables& variables, const Assignment& assignment, const Placehold
   for (const auto& [name, pattern] : kJobVariables) {
     set_or_drop(variables, name, fill_template(pattern, values));
   }
+  variables["DROVER_CHECKPOINTS"] = std::to_string(assignment.order.post.checkpoints);
   variables["DROVER_DIR"] = assignment.site.folder;
   variables[kMarkVariable] = assignment.record.mark;
   if (assignment.site.has_gpus) {

@@ -1,8 +1,10 @@
 #include "agent/posix/process_table.hpp"
 
+#include <sched.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <csignal>
 #include <map>
 #include <thread>
@@ -25,11 +27,12 @@ std::optional<ProcessFacts> facts_of(pid_t pid) {
     kParent = 2,
     kSession = 4,
     kFirstCpu = 12,
-    kResidentPages = 22
+    kResidentPages = 22,
+    kCaughtSignals = 32
   };
   const std::string stat = read_proc(pid, "stat");
   const auto fields = split(std::string_view(stat).substr(stat.rfind(')') + 1), ' ');
-  if (fields.size() <= kResidentPages) {
+  if (fields.size() <= kCaughtSignals) {
     return std::nullopt;
   }
   const auto number = [&](size_t at) { return parse_integer<int64_t>(fields[at]).value_or(0); };
@@ -41,7 +44,8 @@ std::optional<ProcessFacts> facts_of(pid_t pid) {
       .session = static_cast<pid_t>(number(kSession)),
       .is_zombie = fields[kState] == "Z",
       .cpu = Duration(std::chrono::seconds(ticks)) / ::sysconf(_SC_CLK_TCK),
-      .resident = {static_cast<uint64_t>(number(kResidentPages) * ::sysconf(_SC_PAGESIZE))}};
+      .resident = {static_cast<uint64_t>(number(kResidentPages) * ::sysconf(_SC_PAGESIZE))},
+      .caught_signals = static_cast<uint64_t>(number(kCaughtSignals))};
 }
 
 /// The processes that `is_root` picks, and their descendants.
@@ -103,6 +107,25 @@ void kill_strays(std::string_view mark, std::optional<pid_t> session) {
       ::kill(stray.pid, SIGKILL);
     }
     std::this_thread::sleep_for(kPause);
+  }
+}
+
+bool bind_to(pid_t thread, const std::vector<uint32_t>& cpus) {
+  constexpr size_t kSets = 8;  // Room for 8,192 processors, the most that Linux allows.
+  std::array<cpu_set_t, kSets> sets{};
+  for (const uint32_t cpu : cpus) {
+    CPU_SET_S(cpu, sizeof sets, sets.data());
+  }
+  return ::sched_setaffinity(thread, sizeof sets, sets.data()) == 0;
+}
+
+void bind_descendants(const std::vector<uint32_t>& cpus) {
+  for (const ProcessFacts& process : own_descendants()) {
+    std::error_code gone;
+    for (const auto& thread :
+         std::filesystem::directory_iterator(fmt::format("/proc/{}/task", process.pid), gone)) {
+      bind_to(parse_integer<pid_t>(thread.path().filename().native()).value_or(process.pid), cpus);
+    }
   }
 }
 

@@ -18,6 +18,7 @@ struct ProcessFacts {
   bool is_zombie = false;
   Duration cpu{};  ///< With that of the children it has waited for.
   Bytes resident;
+  uint64_t caught_signals = 0;  ///< Signal n is bit n - 1.
 };
 
 /// All that descend from this process. For a subreaper that includes those whose parents are gone.
@@ -29,5 +30,9 @@ Bytes proportional_memory(pid_t pid);
 /// Kills every process that has this "NAME=value" in its environment or is in this session, with
 /// their descendants, and waits a little for them to go.
 void kill_strays(std::string_view mark, std::optional<pid_t> session);
+
+/// Binds one thread, or with 0 the caller, to these processors. It is safe between fork and exec.
+bool bind_to(pid_t thread, const std::vector<uint32_t>& cpus);
+void bind_descendants(const std::vector<uint32_t>& cpus);
 
 }  // namespace drover

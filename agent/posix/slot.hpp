@@ -39,8 +39,9 @@ struct SlotRecord {
   std::string scratch;
   std::optional<std::string> cgroup;
   bool is_scratch_precious = false;  ///< It holds results that no second attempt would make again.
+  bool is_suspended = false;         ///< Then its processors are not its own.
   DROVER_FIELDS(attempt, incarnation, mark, may_have_started, session, result, devices, owner,
-                scratch, cgroup, is_scratch_precious)
+                scratch, cgroup, is_scratch_precious, is_suspended)
 };
 
 /// Records overwrite space that the slot has from the start, so a full disk cannot lose a
@@ -82,7 +83,14 @@ struct Assignment {
   DROVER_FIELDS(record, order, site, lease, common_scratch)
 };
 
-using ToSupervisor = std::variant<Assignment, StopOrder, Lease>;
+/// A job that is resumed may find its old processors taken.
+struct Reassignment {
+  RestrainOrder order;
+  std::vector<uint32_t> cpus;
+  DROVER_FIELDS(order, cpus)
+};
+
+using ToSupervisor = std::variant<Assignment, StopOrder, Lease, Reassignment>;
 using FromSupervisor = std::variant<AttemptResult, AttemptReady>;
 
 /// A stream socket that carries whole messages.

@@ -77,7 +77,7 @@ class Supervision {
     while (line_->must_freeze() && !line_->is_superseded()) {
       line_->wait_until(os::SteadyTime::max());
     }
-    return heeds == Heeds::everything ? !line_->stop() : !line_->is_superseded();
+    return heeds == Heeds::everything ? !line_->is_unwanted() : !line_->is_superseded();
   }
 
   Errand run_errand(Program program, const Vigil::Rules& rules) {
@@ -133,7 +133,7 @@ class Supervision {
     }
     const Errand errand =
         run_errand(workplace_.courier("stage-in", files), {.heeds = Heeds::everything});
-    if (errand.outcome.is_success() || line_->stop()) {
+    if (errand.outcome.is_success() || line_->is_unwanted()) {
       return std::nullopt;
     }
     notices_.push_back(errand.exited_with(1) ? errand.last_words : errand.complaint("staging in"));
@@ -142,7 +142,9 @@ class Supervision {
 
   Outcome run_job() {
     if (!await_lease(Heeds::everything)) {
-      return {.reason = Reason::cancelled};
+      return line_->stop()
+                 ? Outcome{.reason = Reason::cancelled}
+                 : Outcome{.reason = Reason::preempted, .detail = line_->restraint().beneficiary};
     }
     const Result<Outcome> outcome = start_and_watch();
     return outcome ? *outcome : node_fault(outcome.error().message);
@@ -151,7 +153,15 @@ class Supervision {
   Result<Outcome> start_and_watch() {
     const Enforcement& means = site_->enforcement;
     const Bytes memory = order_->post.own().resources.memory;
+    const JobRules& rules = site_->rules;
+    const bool uses_site_commands =
+        is_first_node() && rules.checkpoint && rules.restart && !order_->checkpoint;
     Program program = workplace_.first_process();
+    if (uses_site_commands && order_->post.checkpoints > 0) {
+      DROVER_CHECK(check_is_trusted(*rules.restart));
+      program = workplace_.restarter(*rules.restart);
+    }
+    program.cpus = line_->cpus();
     std::optional<Cgroup> cgroup;
     if (record_->cgroup) {
       DROVER_TRY(Cgroup made,
@@ -169,14 +179,22 @@ class Supervision {
     if (!is_first_node()) {
       line_->report_ready();
     }
+    std::optional<Program> checkpointer;
+    if (uses_site_commands && check_is_trusted(*rules.checkpoint)) {
+      checkpointer = workplace_.checkpointer(*rules.checkpoint, child.pid());
+    }
     Vigil vigil(*line_, child,
                 {.heeds = Heeds::everything,
-                 .time_limit = is_first_node() ? order_->time_limit : std::nullopt,
+                 .time_limit = is_first_node() ? order_->post.time_limit : std::nullopt,
                  .cpu_limit = order_->cpu_limit,
                  .memory_limit = memory,
                  .grace = order_->grace,
                  .cgroup = cgroup ? &*cgroup : nullptr,
-                 .is_memory_sampled = !means.has_memory_limit});
+                 .is_memory_sampled = !means.has_memory_limit,
+                 .extended_limit = is_first_node() ? order_->extended_limit : std::nullopt,
+                 .warning = order_->warning,
+                 .checkpoint = is_first_node() ? order_->checkpoint : std::nullopt,
+                 .checkpointer = checkpointer ? &*checkpointer : nullptr});
     Outcome outcome = vigil.keep();
     notices_ = vigil.notices();
     has_job_run_ = outcome.usage.has_value();

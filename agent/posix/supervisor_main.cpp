@@ -19,7 +19,7 @@ int serve(const os::Path& slot) {
   ::fcntl(kListenerDescriptor, F_SETFD, FD_CLOEXEC);
   ::fcntl(kRecordDescriptor, F_SETFD, FD_CLOEXEC);
   AgentLine line;
-  while (auto assignment = line.next_assignment()) {
+  while (Assignment* assignment = line.next_assignment()) {
     SlotRecord& record = assignment->record;
     record.result = supervise(*assignment, slot, line);
     (void)write_record(kRecordDescriptor, record);  // If that failed, the agent is the one hope.

@@ -38,7 +38,9 @@ Result<std::vector<AttemptId>> Supervisors::adopt() {
     slot.running = record->attempt;
     slot.is_adopted = true;
     if (!record->result) {
-      devices_.hold(slot.devices = record->devices);
+      slot.devices = record->devices;
+      slot.lent_cpus = record->is_suspended ? std::exchange(slot.devices.cpus, {}).size() : 0;
+      devices_.hold(slot.devices);
     }
     if (record->result || !connect(number)) {
       on_supervisor_gone(number, false);
@@ -140,6 +142,26 @@ void Supervisors::stop(const StopOrder& order) {
   }
 }
 
+void Supervisors::restrain(const RestrainOrder& order) {
+  const auto found = slot_by_attempt_.find(order.attempt);
+  if (found == slot_by_attempt_.end() || !slots_[found->second].running) {
+    return;
+  }
+  Slot& slot = slots_[found->second];
+  if (order.restraint.is_suspended && slot.lent_cpus == 0) {
+    slot.lent_cpus = static_cast<uint32_t>(slot.devices.cpus.size());
+    devices_.give_back({std::exchange(slot.devices.cpus, {})});
+  } else if (!order.restraint.is_suspended && slot.lent_cpus > 0) {
+    // If too few are free, as where a cancelled job has yet to go, it stays on its old ones.
+    slot.devices.cpus =
+        devices_.choose({std::exchange(slot.lent_cpus, 0)}).value_or(Devices{}).cpus;
+    devices_.hold({slot.devices.cpus});
+  }
+  if (slot.supervisor) {
+    slot.supervisor->send(ToSupervisor(Reassignment{order, slot.devices.cpus}));
+  }
+}
+
 void Supervisors::renew(std::optional<Stamp> lease_end) {
   if (std::exchange(lease_.end, lease_end) == lease_end) {
     return;
@@ -186,6 +208,7 @@ void Supervisors::on_readable(SlotNumber number) {
 void Supervisors::finish(SlotNumber number, AttemptResult result) {
   Slot& slot = slots_[number];
   slot.running.reset();
+  slot.lent_cpus = 0;
   devices_.give_back(std::exchange(slot.devices, {}));
   if (std::exchange(slot.is_adopted, false)) {
     slot.supervisor.reset();

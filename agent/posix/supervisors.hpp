@@ -24,6 +24,7 @@ class Supervisors final : public Executor {
   void remember(const Welcome& welcome) override;
   void launch(LaunchOrder order) override;
   void stop(const StopOrder& order) override;
+  void restrain(const RestrainOrder& order) override;
   void renew(std::optional<Stamp> lease_end) override;
   void forget(const AttemptId& attempt) override;
 
@@ -39,6 +40,7 @@ class Supervisors final : public Executor {
     std::optional<Channel> supervisor;
     std::optional<AttemptId> running;
     Devices devices;
+    uint32_t lent_cpus = 0;  ///< While its job is suspended.
     bool is_adopted =
         false;  ///< Its supervisor may be of an older release, so it is not used again.
   };

@@ -4,10 +4,12 @@
 #include <sys/wait.h>
 
 #include <algorithm>
+#include <array>
 #include <csignal>
 #include <set>
 
 #include "agent/posix/process_table.hpp"
+#include "core/outcome_text.hpp"
 
 namespace drover {
 namespace {
@@ -56,8 +58,8 @@ std::string in_seconds(std::string_view what, Duration used, Duration limit) {
 
 Vigil::Vigil(AgentLine& line, const Child& child, Rules rules)
     : line_(&line), child_(&child), rules_(rules) {
-  if (rules.time_limit) {
-    limit_at_ = start_ + *rules.time_limit;
+  if (rules.time_limit && rules.warning) {
+    warn_at_ = start_ + *rules.time_limit - rules.warning->lead;
   }
   if (rules.cpu_limit || rules.is_memory_sampled) {
     sample_at_ = start_ + kFirstSample;
@@ -65,6 +67,17 @@ Vigil::Vigil(AgentLine& line, const Child& child, Rules rules)
 }
 
 SteadyTime Vigil::now() const { return frozen_since_.value_or(os::steady_now()) - frozen_for_; }
+
+std::optional<Duration> Vigil::limit() const {
+  return rules_.extended_limit && line_->restraint().eviction != Eviction::overtime
+             ? rules_.extended_limit
+             : rules_.time_limit;
+}
+
+SteadyTime Vigil::limit_at() const {
+  const std::optional<Duration> most = limit();
+  return most && !wait_status_ && kill_at_ == kNoDeadline ? start_ + *most : kNoDeadline;
+}
 
 Outcome Vigil::keep() {
   do {
@@ -75,7 +88,7 @@ Outcome Vigil::keep() {
       next = os::steady_now() + kBetweenKills;
     } else if (!frozen_since_) {
       act_on_deadlines();
-      next = std::min({limit_at_, sample_at_, term_at_, kill_at_});
+      next = std::min({limit_at(), warn_at_, sample_at_, term_at_, kill_at_});
       next = next == kNoDeadline ? next : next + frozen_for_;
     }
     line_->wait_until(next);
@@ -94,10 +107,54 @@ void Vigil::heed_server() {
       stop && !frozen_since_ && rules_.heeds == Heeds::everything) {
     stopped_for_ = stopped_for_.value_or(Outcome{.reason = Reason::cancelled});
     terminate(stop->grace.value_or(rules_.grace));
+  } else if (!frozen_since_ && rules_.heeds == Heeds::everything) {
+    heed_restraint();
+  }
+}
+
+void Vigil::heed_restraint() {
+  const Restraint& restraint = line_->restraint();
+  if (!restraint.requeues() || stopped_for_ || wait_status_) {
+    return;
+  }
+  stopped_for_ = Outcome{.reason = Reason::preempted, .detail = restraint.beneficiary};
+  if (restraint.eviction == Eviction::checkpoint &&
+      (rules_.checkpoint || rules_.checkpointer != nullptr)) {
+    ask_for_checkpoint(restraint.grace);
+  } else {
+    terminate(restraint.grace);
+  }
+}
+
+void Vigil::ask_for_checkpoint(Duration grace) {
+  warn_at_ = sample_at_ = kNoDeadline;
+  kill_at_ = now() + grace;
+  if (rules_.checkpoint) {
+    signal_listeners(rules_.checkpoint->signal);
+  } else if (Result<Child> child = Child::start(*rules_.checkpointer)) {
+    checkpointer_.emplace(std::move(*child));
+  }
+}
+
+void Vigil::signal_listeners(Signal signal) {
+  constexpr std::array kNumbers = {SIGHUP,  SIGINT,  SIGQUIT, SIGUSR1, SIGUSR2,
+                                   SIGALRM, SIGTERM, SIGURG,  SIGXCPU};
+  static_assert(kNumbers.size() == kSignalNames.size());
+  const int number = kNumbers.at(value_of(signal));
+  for (const ProcessFacts& process : own_descendants()) {
+    if (((process.caught_signals >> static_cast<unsigned>(number - 1)) & 1U) != 0) {
+      ::kill(process.pid, number);
+    }
   }
 }
 
 void Vigil::set_frozen(bool is_frozen) {
+  if (!is_frozen && std::exchange(cpus_, line_->cpus()) != cpus_) {
+    if (rules_.cgroup != nullptr) {
+      rules_.cgroup->bind(cpus_);
+    }
+    bind_descendants(cpus_);
+  }
   if (rules_.cgroup != nullptr) {
     rules_.cgroup->freeze(is_frozen);
   } else {
@@ -112,8 +169,15 @@ void Vigil::set_frozen(bool is_frozen) {
 
 void Vigil::act_on_deadlines() {
   const SteadyTime time = now();
-  if (time >= limit_at_) {
-    exceed(Reason::time_limit, in_seconds("walltime", time - start_, rules_.time_limit.value()));
+  if (time >= warn_at_) {
+    warn_at_ = kNoDeadline;
+    signal_listeners(rules_.warning.value().signal);
+  }
+  if (time >= limit_at()) {
+    const bool was_curbed = rules_.extended_limit && limit() != rules_.extended_limit;
+    exceed(Reason::time_limit,
+           in_seconds("walltime", time - start_, limit().value()) +
+               (was_curbed ? ", and " + line_->restraint().beneficiary + " needed its room" : ""));
   }
   if (time >= sample_at_) {
     sample();
@@ -142,8 +206,18 @@ bool Vigil::reap() {
         std::max(usage_.peak_memory, kibibytes(static_cast<uint64_t>(used.ru_maxrss)));
     if (child == child_->pid() && !wait_status_) {
       wait_status_ = status;
-      limit_at_ = sample_at_ = kNoDeadline;
+      warn_at_ = sample_at_ = kNoDeadline;
       term_at_ = kill_at_ == kNoDeadline ? now() + kStragglersPause : kNoDeadline;
+      if (stopped_for_ && stopped_for_->reason == Reason::preempted && !checkpointer_) {
+        kill_at_ = has_terminated_ ? kill_at_ : std::min(kill_at_, now() + kStragglersPause);
+      }
+    } else if (checkpointer_ && child == checkpointer_->pid()) {
+      has_saved_ = status == 0;
+      checkpointer_.reset();
+      if (!has_saved_) {
+        notices_.emplace_back("the site's checkpoint command failed, so no state was saved");
+      }
+      terminate(rules_.grace);
     }
   }
 }
@@ -186,10 +260,10 @@ void Vigil::exceed(Reason reason, const std::string& detail) {
 }
 
 void Vigil::terminate(Duration grace) {
-  if (kill_at_ == kNoDeadline) {
+  if (!std::exchange(has_terminated_, true)) {
     signal_all({SIGTERM, SIGCONT});  // A stopped process could not act on TERM.
   }
-  limit_at_ = sample_at_ = term_at_ = kNoDeadline;
+  warn_at_ = sample_at_ = term_at_ = kNoDeadline;
   kill_at_ = std::min(kill_at_, now() + grace);
 }
 
@@ -222,6 +296,17 @@ Outcome Vigil::outcome() {
   outcome.signal = WIFSIGNALED(status) ? std::optional(WTERMSIG(status)) : std::nullopt;
   outcome.exit_code = outcome.signal ? 128 + *outcome.signal : WEXITSTATUS(status);
   outcome.usage = usage_;
+  if (has_saved_ || (rules_.checkpoint && WIFEXITED(status) &&
+                     outcome.exit_code == rules_.checkpoint->exit_code)) {
+    outcome.detail = outcome.reason == Reason::preempted ? outcome.detail : "";
+    outcome.reason = Reason::checkpointed;
+    notices_ = {"job " + describe(outcome)};
+  } else if (outcome.reason == Reason::preempted && status == 0 && !has_terminated_) {
+    outcome = {
+        .reason = Reason::exited, .exit_code = 0, .usage = usage_};  // It had finished anyway.
+  } else if (outcome.reason == Reason::preempted) {
+    notices_.push_back("job " + describe(outcome) + ", and will run again");
+  }
   return outcome;
 }
 

@@ -30,6 +30,10 @@ class Vigil {
     Duration grace{};
     const Cgroup* cgroup = nullptr;
     bool is_memory_sampled = false;
+    std::optional<Duration> extended_limit;
+    std::optional<Warning> warning;
+    std::optional<Checkpointing> checkpoint;
+    const Program* checkpointer = nullptr;  ///< The site's, for a job with no signal of its own.
   };
 
   Vigil(AgentLine& line, const Child& child, Rules rules);
@@ -43,6 +47,12 @@ class Vigil {
   [[nodiscard]] os::SteadyTime now() const;
   bool reap();
   void heed_server();
+  void heed_restraint();
+  void ask_for_checkpoint(Duration grace);
+  /// Only those that have a handler get it, since it would kill the others.
+  static void signal_listeners(Signal signal);
+  [[nodiscard]] std::optional<Duration> limit() const;
+  [[nodiscard]] os::SteadyTime limit_at() const;
   void set_frozen(bool is_frozen);
   void act_on_deadlines();
   void sample();
@@ -57,12 +67,16 @@ class Vigil {
   os::SteadyTime start_ = os::steady_now();
   std::optional<os::SteadyTime> frozen_since_;
   Duration frozen_for_{};
-  os::SteadyTime limit_at_ = os::SteadyTime::max();
+  os::SteadyTime warn_at_ = os::SteadyTime::max();
   os::SteadyTime sample_at_ = os::SteadyTime::max();
   os::SteadyTime term_at_ = os::SteadyTime::max();
   os::SteadyTime kill_at_ = os::SteadyTime::max();
   std::optional<int> wait_status_;
   std::optional<Outcome> stopped_for_;
+  std::vector<uint32_t> cpus_ = line_->cpus();
+  std::optional<Child> checkpointer_;  ///< While it runs.
+  bool has_saved_ = false;
+  bool has_terminated_ = false;
   Usage usage_;
   std::vector<std::string> notices_;
 };

@@ -33,7 +33,7 @@ Placeholders placeholders_for(const Assignment& assignment, const os::Path& slot
           .node = site.node,
           .node_file = post.position == 0 ? slot / "nodes" : "",
           .cores = post.own().resources.cores,
-          .time_limit = order.time_limit,
+          .time_limit = order.post.time_limit,
           .scratch = record.scratch,
           .gpu_file = record.devices.gpus.empty() ? "" : slot / "gpus",
           .nodes = post.nodes,
@@ -266,6 +266,27 @@ Program Workplace::as_owner(std::vector<std::string> arguments) const {
 
 Program Workplace::first_process() const { return job_; }
 
+Program Workplace::checkpointer(const std::string& path, pid_t first_process) const {
+  Program program = restarter(path);
+  program.arguments = {path, std::to_string(first_process)};
+  program.input = nullptr;
+  for (auto* stream : {&program.output, &program.error}) {
+    if (*stream) {
+      (*stream)->truncates = false;
+    }
+  }
+  return program;
+}
+
+Program Workplace::restarter(const std::string& path) const {
+  Program program = job_;
+  program.path = path;
+  program.interpreter.clear();
+  program.arguments.front() = job_.path;
+  program.arguments.insert(program.arguments.begin(), path);
+  return program;
+}
+
 Program Workplace::notice_writer(bool has_job_run) const {
   Program program = as_owner({"/bin/cat"});
   program.output = job_.error ? job_.error : job_.output;
@@ -289,8 +310,8 @@ Program Workplace::site_script(const std::string& path, const Outcome* outcome,
                                pid_t session) const {
   const LaunchOrder& order = assignment_->order;
   std::string asked = fmt::format("nodes={}:ppn={}", values_.nodes, values_.node_slots);
-  if (order.time_limit) {
-    asked += ",walltime=" + format_clock(*order.time_limit);
+  if (order.post.time_limit) {
+    asked += ",walltime=" + format_clock(*order.post.time_limit);
   }
   const std::string script =
       order.command.script && order.post.position == 0 ? slot_ / "script" : "";

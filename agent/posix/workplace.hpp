@@ -24,6 +24,9 @@ class Workplace {
 
   /// The job's first process or, on a node other than its first, the helper that starts its tasks.
   [[nodiscard]] Program first_process() const;
+  /// The site's commands run as the job does, with its environment and its output.
+  [[nodiscard]] Program checkpointer(const std::string& path, pid_t first_process) const;
+  [[nodiscard]] Program restarter(const std::string& path) const;
   /// Copies its input to the job's standard error.
   [[nodiscard]] Program notice_writer(bool has_job_run) const;
   [[nodiscard]] Program courier(std::string_view verb,

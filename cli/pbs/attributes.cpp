@@ -83,7 +83,7 @@ void add_resources_used(Attributes& attributes, const JobStatus& status, Time no
     attributes.add("resources_used.mem",
                    fmt::format("{}kb", used->peak_memory.count / kibibytes(1).count));
   }
-  if (const auto ran = elapsed(status, now)) {
+  if (const auto ran = status.run_time(now)) {
     attributes.add("resources_used.walltime", format_clock(*ran));
   }
 }
@@ -218,8 +218,8 @@ std::vector<Attribute> attributes_of(const JobView& job, const std::string& serv
   all.add_time("start_time", status.started);
   if (is_on_node(status.state) && spec.time_limit && !is_whole_array(job)) {
     all.add("Walltime.Remaining",
-            std::to_string(
-                whole_seconds(*spec.time_limit - elapsed(status, now).value_or(Duration(0)))));
+            std::to_string(whole_seconds(status.time_limit(spec).value() -
+                                         status.run_time(now).value_or(Duration(0)))));
   }
   all.add_if_set("start_count", status.attempts > 0 ? std::to_string(status.attempts) : "");
   all.add_time("comp_time", status.ended);

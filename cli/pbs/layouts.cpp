@@ -65,7 +65,7 @@ class Wide final : public JobLayout {
                       server, ""));
     }
     const JobSpec& spec = job.definition.spec;
-    const auto ran = is_on_node(job.status.state) ? elapsed(job.status, now_) : std::nullopt;
+    const auto ran = is_on_node(job.status.state) ? job.status.run_time(now_) : std::nullopt;
     print(fmt::sprintf("%-23.22s %-11.11s %-8.8s %-16.16s %6.6s %5d %6d %9.9s %9.9s %c %9.9s",
                        id_of(job, server), job.definition.owner, spec.queue, job_name(job),
                        kMissing, spec.resources.nodes().value_or(1), spec.resources.totals().cores,
@@ -170,7 +170,7 @@ class Xml final : public JobLayout {
 };
 
 bool accepts_jobs(const QueueConfig& queue) { return queue.max_jobs != 0; }
-bool runs_jobs(const QueueConfig& queue) { return queue.max_running != 0; }
+bool runs_jobs(const QueueConfig& queue) { return queue.max_running() != 0; }
 
 }  // namespace
 
@@ -189,7 +189,7 @@ void print_queue_counts(const std::vector<QueueView>& queues) {
   row("----------------", dashes, "----", "--", "--", dashes, dashes, dashes, dashes, dashes,
       dashes, "-", dashes);
   for (const auto& [config, is_default, jobs] : queues) {
-    row(config.name, config.max_running.value_or(0), jobs.live(),
+    row(config.name, config.max_running().value_or(0), jobs.live(),
         accepts_jobs(config) ? "yes" : "no", runs_jobs(config) ? "yes" : "no", jobs[State::queued],
         jobs[State::running], jobs[State::held], jobs[State::waiting], 0, jobs[State::exiting], "E",
         jobs.ended());
@@ -208,7 +208,7 @@ void print_queue_limits(const std::vector<QueueView>& queues, const std::string&
                        or_missing(config.max_memory, size_text), kMissing,
                        or_missing(config.max_time, format_clock), kMissing, jobs.on_nodes(),
                        jobs.live() - jobs.on_nodes(),
-                       config.max_running ? std::to_string(*config.max_running) : "--",
+                       config.max_running() ? std::to_string(*config.max_running()) : "--",
                        accepts_jobs(config) ? 'E' : 'D', runs_jobs(config) ? 'R' : 'S'));
     all += jobs;
   }

@@ -41,7 +41,11 @@ TEST_CASE("a job is placed exactly when some choice of nodes would do") {
     is_possible = is_possible || std::equal(pieces.begin(), pieces.end(), order.begin(), serves);
   } while (std::ranges::next_permutation(order).found);
 
-  const auto seats = place(job, floor.room(), floor.nodes());
+  std::vector<Vacancy> vacancies;
+  for (const size_t node : order) {
+    vacancies.push_back({node, floor.nodes()[node].capacity});
+  }
+  const auto seats = place(job, floor.nodes(), search_among(vacancies));
   REQUIRE(seats.has_value() == is_possible);
   CHECK((!seats || std::ranges::equal(pieces, *seats, serves, {}, &Seat::node)));
 }

@@ -22,4 +22,11 @@ TEST_CASE("a load test cancels its own jobs and no others") {
   CHECK(live[0].at("id") == "1");
 }
 
+TEST_CASE("the planner's benchmark times every policy at each size") {
+  const std::vector<Fields> rows = parse_list(
+      Sandbox().ok("drover-bench planner --depth 1000 --many-nodes 600 --events 100 --json"));
+  CHECK(rows.size() == 14);
+  CHECK(std::stod(rows.back().at("microseconds_per_event")) > 0);
+}
+
 }  // namespace drover::test

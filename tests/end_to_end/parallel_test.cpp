@@ -141,4 +141,20 @@ TEST_CASE("a queue's defaults count for each node up to its limit") {
   CHECK(box.job("2").at("memory") == "3145728");
 }
 
+TEST_CASE("a parallel job gives way on all its nodes") {
+  NEEDS_SITE();
+  const std::string how = GENERATE("suspend", "requeue", "checkpoint");
+  const Site site(
+      2, fmt::format("[qos.low]\nwhen_preempted = '{}'\n[qos.high]\npreempts = ['low']\n", how));
+  site.write("job.sh",
+             "#!/bin/bash\ntrap 'pbsdsh -u true && exit 85' USR1\npbsdsh -u sh -c \"touch "
+             "$PWD/on-\\$DROVER_NODE; until [ -e $PWD/go ]; do sleep 0.05; done\" & wait $!\n");
+  site.as_ann("drover submit --qos low --nodes 2 --cores 4 --checkpoint USR1:85 job.sh");
+  REQUIRE((site.appears("on-n1") && site.appears("on-n2")));
+  site.as_ann("drover run --qos high --nodes 2 --cores 4 -- touch go && drover wait 1");
+  const Fields job = site.job("1");
+  CHECK(job.at("attempts") == (how == "suspend" ? "1" : "2"));
+  CHECK(job.at("checkpoints") == (how == "checkpoint" ? "1" : "0"));
+}
+
 }  // namespace drover::test

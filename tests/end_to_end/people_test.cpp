@@ -119,4 +119,40 @@ TEST_CASE("a link leads a job nowhere that its owner could not go") {
   }
 }
 
+TEST_CASE("one user's hundred thousand jobs do not bury another's ten") {
+  NEEDS_SITE();
+  const Site site(1);
+  site.as_ann("drover submit --array 1-100000 --output /dev/null -- sleep 0.1");
+  REQUIRE(site.reaches("'1[20]'", "succeeded"));
+  site.ok(site.at("login", "bob", "drover run --array 1-10 --output /dev/null -- sleep 0.1"));
+  CHECK(std::stoi(parse_object(site.job("1").at("members")).at("queued")) > 99'000);
+  CHECK_THAT(site.as_ann("drover fairshare"),
+             Matches("NAME.*\nann +user +50.0%.*-[0-9]+\nbob +user +50.0%.*[+][0-9]+\n.*"));
+}
+
+TEST_CASE("only staff change the policy and groups count for limits and reservations") {
+  NEEDS_SITE();
+  const Site site(2, "[groups.physics]\nlimits = { jobs = 1 }\n");
+  for (const char* command : {"drover reload", "drover reserve r", "drover boost 1"}) {
+    site.as_ann("drover submit --hold -- true");
+    CHECK_THAT(site.refused(site.at("head", "ann", command)), Contains("only a"));
+  }
+  CHECK_THAT(site.refused(site.at("head", "olga", "drover reload")), Contains("only a manager"));
+  site.ok(site.at("head", "olga", "drover reserve lab --nodes n1 --allow @physics"));
+  CHECK(site.job("1").at("group") == "physics");
+  CHECK_THAT(site.ok(site.at("login", "bob", "drover available")),
+             Matches(".*\nany, or none +1 +4 .*"));
+  CHECK_THAT(site.as_ann("drover available"),
+             Contains(" 8 ") && Contains("group physics has a hard limit of 1 job"));
+  site.ok(site.at("login", "bob", "drover submit --nodes 2 --output /dev/null -- true"));
+  site.as_ann("drover run --nodes 2 -- true");
+  CHECK_THAT(site.as_ann("drover why 4"),
+             Contains("Reservation lab keeps it off 1 of the 2 nodes"));
+
+  site.ok(site.at("head", "drover",
+                  "sed -i 's/^operators.*/operators = [\"bob\"]/' /var/lib/drover/drover.toml"));
+  site.as_manager("drover reload");
+  site.ok(site.at("head", "bob", "drover unreserve lab && drover wait 4"));
+}
+
 }  // namespace drover::test

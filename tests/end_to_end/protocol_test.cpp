@@ -122,7 +122,7 @@ TEST_CASE("malformed messages get an error that names the cause and the server c
 TEST_CASE("the server admits only listed keys and each only in its role") {
   const Cluster cluster;
   const ClusterFolder folder = ClusterFolder::open(cluster.cluster()).value();
-  const Credentials door = load_credentials(folder, Port::door).value();
+  const Passport door = load_passport(folder, Port::door).value();
   zmq::context_t context;
   Uplink stranger(context, folder.server_endpoint(Port::door), {make_key_pair(), door.server_key});
   Uplink impostor(context, folder.server_endpoint(Port::agent), door);
@@ -137,7 +137,7 @@ TEST_CASE("an agent that talks nonsense is told so") {
   const ClusterFolder folder = ClusterFolder::open(cluster.cluster()).value();
   zmq::context_t context;
   Uplink agent(context, folder.server_endpoint(Port::agent),
-               load_credentials(folder, Port::agent).value());
+               load_passport(folder, Port::agent).value());
   agent.send("nonsense");
   std::optional<zmq::message_t> reply;
   REQUIRE(eventually([&] { return (reply = agent.receive()).has_value(); }));
@@ -151,7 +151,7 @@ TEST_CASE("a node can neither take another's name nor report on another's job") 
   cluster.ok("drover submit -- sh -c 'touch started; await go'; await started");
   const ClusterFolder folder = ClusterFolder::open(cluster.cluster()).value();
   const KeyPair token = make_key_pair();
-  const Credentials own{make_key_pair(), load_credentials(folder, Port::door).value().server_key};
+  const Passport own{make_key_pair(), load_passport(folder, Port::door).value().server_key};
   RawClient(cluster).call(pack(Request(
       ManageKeys{Invitation{token.public_key, HostRole::node, true}, std::chrono::hours(1)})));
   REQUIRE(request_enrolment(

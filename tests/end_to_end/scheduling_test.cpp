@@ -41,7 +41,7 @@ TEST_CASE("a short job backfills and a long one waits for the wide job ahead") {
   cluster.ok("drover submit --time 2h -- true");
   cluster.ok("drover submit --time 10m -- true && drover wait 4");
   CHECK_THAT(cluster.ok("drover why 3"),
-             Contains("A shorter time limit") && Contains("behind 1 queued job"));
+             Contains("job 2 is promised") && Contains("behind 1 queued job"));
 
   const double started = std::stod(cluster.job("1").at("started"));
   const auto expected_start = [&](const std::string& id) {
@@ -76,7 +76,8 @@ TEST_CASE("queues give defaults and keep limits") {
   CHECK(cluster.job("2").at("cores") == "2");
   CHECK(cluster.job("2").at("memory") == "1073741824");
   REQUIRE(cluster.reaches("2", "running"));
-  CHECK_THAT(cluster.ok("drover why 3"), Contains("Queue long may run 1 job at a time"));
+  CHECK_THAT(cluster.ok("drover why 3"),
+             Contains("queue long has a hard limit of 1 job at a time"));
   CHECK_THAT(cluster.ok("drover queues"), Contains("2 cores, 2G, 10m, 3 jobs per user"));
 
   CHECK_THAT(cluster.refused("drover submit --cores 3 -- true"),

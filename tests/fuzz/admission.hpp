@@ -34,13 +34,14 @@ inline void admit(JobSpec spec) {
   for (const char* name : {"n1", "n2", "n3"}) {
     floor.set({.name = name, .capacity = size, .facts = {.properties = {"fast"}}}, size);
   }
-  const auto seats = place(job, floor.room(), floor.nodes());
-  if (!seats) {
+  const std::vector<Vacancy> vacancies = {{0, size}, {1, size}, {2, size}};
+  const auto seats = place(job, floor.nodes(), search_among(vacancies));
+  if (!floor.has_room_for(job)) {
     insist(!to_string(job).empty() && !floor.shortfall(job).empty());
     return;
   }
   Resources given;
-  for (const Seat& seat : *seats) {
+  for (const Seat& seat : seats.value()) {
     insist(seat.resources.fits_in(size));
     given += seat.resources;
   }

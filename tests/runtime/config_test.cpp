@@ -54,4 +54,39 @@ TEST_CASE("a shared cluster has leases and refuses root unless told otherwise") 
       parse_config("listen = \"10.0.0.1\"\nlease = \"Off\"", "c.toml").value().policy.lease);
 }
 
+TEST_CASE("a mistake in the policy is named with its line and its fix") {
+  const auto [text, wanted] = GENERATE(table<std::string, std::string>(
+      {{"[planner]\npolicy = 'best'", "f:2: planner.policy: 'best' is not one of fcfs, easy"},
+       {"[planner]\nplacement = 'nearest'", "nearest_by"},
+       {"[priority]\nwait = nan", "f:2: priority.wait: expected a number"},
+       {"[users.ann]\nlimits = { memory = 64 }", R"(expected a size such as "1T")"},
+       {"[users.ann]\nlimits = { nodes = 1 }", "unknown key; the keys here are jobs, cores"},
+       {"[users.ann]\ntarget = 5\nfloor = 1", "its own floor and ceiling"},
+       {"[users.ann]\n\nqos = 'gold'", "f:3: users.ann.qos: there is no QOS 'gold'"},
+       {"[accounts.a]\nparent = 'b'\n[accounts.b]\nparent = 'a'",
+        "f:2: accounts.a.parent: leads back"},
+       {"[queues.a]\npreempts = ['a']", "leads back"},
+       {"[queues.a]\npreempts = ['b']\n[queues.b]\n[qos.x]\npreempts = ['y']\n[qos.y]",
+        "f:5: qos.x.preempts: queues preempt already"},
+       {"[queues.a]\ncheckpoint = 'USR1'", "as in USR1:85"},
+       {"[reservations.r]\ntime_zone = 'Mars/Olympus'", "f:2: reservations.r.time_zone"},
+       {"[reservations.r]\nfrom = '8am'", "not a time of day"},
+       {"[reservations.r]\ndays = ['Mo']", "not a day"},
+       {"[reservations.r]\nstart = '2027-02-30'", "not a date"},
+       {"[reservations.r]\nstart = '2027-02-03'\nend = '2027-02-03'",
+        "must end after it starts"}}));
+  CHECK_THAT(parse_config(text, "f").error().message, Catch::Contains(wanted));
+}
+
+TEST_CASE("a named section takes what it does not say from that for every other") {
+  const Policy policy = parse_config(
+                            "[users.ann]\nlimits = { jobs = 'none' }\n[users.'*']\nlimits = { jobs "
+                            "= 1, cores = [2, 3] }",
+                            "f")
+                            .value()
+                            .policy;
+  CHECK(policy.treatment(Credential::user, "ann").limits == Limits{{{{}, {2, 3}}}});
+  CHECK(policy.treatment(Credential::user, "bob").limits == Limits{{{{1, 1}, {2, 3}}}});
+}
+
 }  // namespace drover::test

@@ -35,5 +35,5 @@ plant_bug(unsynced-commit storage/store.cpp "options.sync = true" "options.sync 
           "an acknowledged job was lost")
 plant_bug(early-requeue core/node.cpp "unheard_for_ < with_margin(*held)"
           "unheard_for_ < with_margin(*held) / 3" "two attempts of job .* run at once")
-plant_bug(forgotten-allocation actors/recovery.cpp "state.planner.restore(job.spec, attempt)"
+plant_bug(forgotten-allocation actors/recovery.cpp "state.planner.restore(demand, attempt, now)"
           "(void)attempt" "over-allocated")

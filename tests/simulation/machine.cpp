@@ -54,6 +54,17 @@ void Machine::stop(const StopOrder& order) {
   }
 }
 
+Resources Machine::Process::taken() const {
+  Resources resources = order.post.own().resources;
+  resources.cores = restraint.is_suspended ? 0 : resources.cores;
+  return resources;
+}
+
+void Machine::restrain(const RestrainOrder& order) {
+  processes_.at(order.attempt).restraint = order.restraint;
+  observer_.on_restrain(*this, order);
+}
+
 void Machine::renew(std::optional<Stamp> lease_end) {
   lease_end_ = lease_end;
   for (auto& [attempt, process] : processes_) {
@@ -75,10 +86,16 @@ void Machine::work(bool may_fail) {
   auto& [attempt, process] = *random_->pick(processes_);
   if (process.stop && process.stop->is_superseded) {
     finish(attempt, {.reason = Reason::lost});
-  } else if (!is_executing(process)) {
+  } else if (!is_executing(process) || (process.restraint.is_suspended && !process.stop)) {
     return;
   } else if (process.stop) {
     finish(attempt, {.reason = Reason::cancelled});
+  } else if (process.restraint.requeues()) {
+    finish(attempt,
+           {.reason = process.restraint.eviction == Eviction::checkpoint ? Reason::checkpointed
+                                                                         : Reason::preempted});
+  } else if (process.order.post.position == 0 && random_->one_in(10)) {
+    finish(attempt, {.reason = Reason::time_limit});
   } else if (may_fail && random_->one_in(20)) {
     if (process.order.post.position == 0) {
       observer_.on_script_not_started(attempt);

@@ -23,12 +23,17 @@ class Machine final : public Executor {
     std::optional<Stamp> lease_end;
     std::optional<StopOrder> stop;
     bool is_ready = false;
+    Restraint restraint;
+
+    /// A suspended one has lent its cores, even if it is now being stopped.
+    [[nodiscard]] Resources taken() const;
   };
   struct Observer {
     std::function<void(const Machine&, const LaunchOrder&)> on_launch;
     std::function<void()> on_thaw;
     std::function<void(const Machine&, const AttemptId&)> on_ready;
     std::function<void(const AttemptId&)> on_script_not_started;
+    std::function<void(const Machine&, const RestrainOrder&)> on_restrain;
   };
 
   Machine(std::string name, const std::vector<std::string>& gpus, const Clocks& clocks,
@@ -37,6 +42,7 @@ class Machine final : public Executor {
   void remember(const Welcome& welcome) override;
   void launch(LaunchOrder order) override;
   void stop(const StopOrder& order) override;
+  void restrain(const RestrainOrder& order) override;
   void renew(std::optional<Stamp> lease_end) override;
   void forget(const AttemptId& attempt) override { results_.erase(attempt); }
 

@@ -27,13 +27,18 @@ void Oracle::check_launch(const Machine& machine, const LaunchOrder& order, Time
     ensure(ready_.contains({order.attempt, order.post.shares[other].node}),
            "attempt {} started without all its nodes", name);
   }
+  ensure(spec.rerunnable || status.interruptions == 0,
+         "job {} is not rerunnable, and was preempted", name);
+  check_room(machine, order.post.own().resources);
+}
+
+void Oracle::check_room(const Machine& machine, Resources more) {
   // Frozen and dying processes still take room.
-  Resources used = order.post.own().resources;
   for (const auto& [attempt, process] : machine.processes()) {
-    used += process.order.post.own().resources;
+    more += process.taken();
   }
-  ensure(used.fits_in(machine.capacity()), "over-allocated: {} has {} in use", machine.name(),
-         to_string(used));
+  ensure(more.fits_in(machine.capacity()), "over-allocated: {} has {} in use", machine.name(),
+         to_string(more));
 }
 
 void Oracle::check_prerequisites(const JobId& id, const JobSpec& spec, Time latest) const {

@@ -31,6 +31,7 @@ class Oracle {
   void on_script_not_started(const AttemptId& attempt) { scripts_started_.erase(attempt); }
   /// `latest` is the furthest that the server's clock has been.
   void check_launch(const Machine& machine, const LaunchOrder& order, Time latest);
+  static void check_room(const Machine& machine, Resources more = {});
   void check_what_executes() const;
   void check_nothing_is_lost() const;
   void check_the_end() const;

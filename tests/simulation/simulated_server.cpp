@@ -3,10 +3,10 @@
 namespace drover::test {
 namespace {
 
-RecoveredState recover_next(const Reader& reader, const Policy& policy) {
+RecoveredState recover_next(const Reader& reader, const Policy& policy, Time now) {
   StoreMeta meta = reader.meta().value_or(StoreMeta{});
   meta.epoch = Epoch{value_of(meta.epoch) + 1};
-  return recover(reader, meta, policy);
+  return recover(reader, meta, policy, now);
 }
 
 }  // namespace
@@ -17,14 +17,15 @@ SimulatedServer::SimulatedServer(Store& store, const Clocks& clocks, const Polic
       policy_(policy),
       to_gateway_(std::move(to_gateway)),
       reader_(store.latest()),
-      state_(recover_next(reader_, policy)),
+      state_(recover_next(reader_, policy, clocks.wall())),
       planner_(std::move(state_.planner)),
       prerequisites_(reader_) {
   store.commit(state_.ledger.close_batch()).map_error([](const Error& error) {
     throw std::runtime_error(error.message);
   });
   const auto uptime = [&clocks, start = clocks.steady] { return clocks.steady - start; };
-  journal_.emplace(store, std::move(state_.ledger), Retention{history, clocks.wall(), uptime});
+  journal_.emplace(store, std::move(state_.ledger), std::move(state_.quotas),
+                   Retention{history, clocks.wall(), uptime});
   for (const std::string& node : state_.busy_nodes) {
     to_node(node, Tick{}, kAtOnce);
   }
@@ -81,8 +82,8 @@ void SimulatedServer::to_node(const std::string& node, const NodeMessage& messag
   });
 }
 
-void SimulatedServer::to_planner(const PlannerMessage& message) {
-  post("planner", kAtOnce, [this, message] { planner_.handle(message, clocks_->wall(), *this); });
+void SimulatedServer::to_planner(const PlannerMessage& message, Duration delay) {
+  post("planner", delay, [this, message] { planner_.handle(message, clocks_->wall(), *this); });
 }
 
 void SimulatedServer::to_prerequisites(const PrerequisiteMessage& message, Duration delay) {

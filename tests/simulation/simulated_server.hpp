@@ -36,9 +36,9 @@ class SimulatedServer final : public Outbox {
 
   void to_job(JobNumber job, const JobMessage& message) override;
   void to_queue(const std::string& queue, const QueueMessage& message) override;
-  void to_all_queues(const QueueMessage& message) override { to_queue("batch", message); }
+  void to_all_queues(const NodeRecord& node) override { to_queue("batch", node); }
   void to_node(const std::string& node, const NodeMessage& message, Duration delay) override;
-  void to_planner(const PlannerMessage& message) override;
+  void to_planner(const PlannerMessage& message, Duration delay) override;
   void to_prerequisites(const PrerequisiteMessage& message, Duration delay) override;
   void to_journal(const JournalMessage& message, Duration delay) override;
   void to_gateway(const GatewayMessage& message) override;

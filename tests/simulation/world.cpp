@@ -30,7 +30,13 @@ World::World(uint64_t seed, Tally& tally, bool tells)
       [this](const Machine& machine, const AttemptId& attempt) {
         oracle_.on_ready(machine, attempt);
       },
-      [this](const AttemptId& attempt) { oracle_.on_script_not_started(attempt); }};
+      [this](const AttemptId& attempt) { oracle_.on_script_not_started(attempt); },
+      [this](const Machine& machine, const RestrainOrder& order) {
+        const char* what = order.restraint.eviction == Eviction::none ? "resumptions" : "evictions";
+        note(order.restraint.is_suspended ? "suspensions" : what,
+             file_name_of(order.attempt) + " on " + machine.name());
+        Oracle::check_room(machine);
+      }};
   machines_.emplace_back("n1", std::vector<std::string>{"a", "b"}, clocks_, random_, observer);
   machines_.emplace_back("n2", std::vector<std::string>{"b"}, clocks_, random_, observer);
   machines_.emplace_back("n3", std::vector<std::string>{}, clocks_, random_, observer);
@@ -241,6 +247,9 @@ JobSpec World::random_job() {
   if (random_.one_in(4)) {
     spec.resources.licences = {{"solver", random_.between(1, 2)}};
   }
+  spec.qos = random_.one_in(4) ? "high" : "low";
+  spec.overrun = static_cast<Overrun>(random_.between(0, 2));
+  spec.overrun = spec.overrun == Overrun::requeue && !spec.rerunnable ? std::nullopt : spec.overrun;
   if (random_.one_in(8)) {
     spec.start_after = clocks_.wall() + Duration(random_.between(0, 2000));
   }
@@ -312,6 +321,10 @@ void World::hear_replies() {
 void World::start_server() {
   const uint32_t lease = random_.between(0, 7);
   policy_.lease = lease == 0 ? std::nullopt : std::optional<Duration>(lease < 3 ? 12s : 4s);
+  policy_.discipline = static_cast<Discipline>(random_.between(0, 3));
+  policy_.sections = {
+      {Credential::qos, "high", {.preempts = {"low"}}},
+      {Credential::qos, "low", {.when_preempted = static_cast<Preemption>(random_.between(0, 2))}}};
   note("server starts",
        "with a lease of " + (policy_.lease ? format_duration(*policy_.lease) : "none"));
   disk_.cut_power(true);

@@ -1,4 +1,4 @@
-#include "planner/swf.hpp"
+#include "planner/logs/swf.hpp"
 
 #include <algorithm>
 #include <array>
@@ -11,7 +11,6 @@ namespace drover {
 namespace {
 
 constexpr size_t kFields = 18;
-constexpr size_t kMostJobs = 20'000'000;
 constexpr int64_t kMostSeconds = whole_seconds(limits::kDuration);
 constexpr std::string_view kBlanks = " \t";
 
@@ -21,7 +20,10 @@ enum Field : uint8_t {
   kRun = 3,
   kAllocated = 4,
   kRequested = 7,
-  kLimit = 8
+  kLimit = 8,
+  kUser = 11,
+  kGroup = 12,
+  kQueue = 14
 };
 
 Result<int64_t> without_fraction(std::string_view word) {
@@ -60,27 +62,34 @@ Result<> SwfReader::add(std::string_view line) {
   }
   DROVER_TRY(const auto fields, fields_of(line));
   const int64_t cores = fields[kRequested] > 0 ? fields[kRequested] : fields[kAllocated];
-  if (fields[kSubmit] > kMostSeconds || fields[kLimit] > kMostSeconds ||
-      jobs_.size() == kMostJobs) {
-    return fail(Fault::over_limit, "a log may hold {} jobs, with times of up to {} seconds",
-                kMostJobs, kMostSeconds);
+  if (fields[kSubmit] > kMostSeconds || fields[kLimit] > kMostSeconds) {
+    return fail(Fault::over_limit, "a log's times may be up to {} seconds", kMostSeconds);
   }
-  if (fields[kLimit] <= 0) {
-    ++without_limit_;
-  } else if (fields[kSubmit] < 0 || fields[kRun] <= 0 || cores <= 0) {
-    ++never_ran_;
-  } else {
-    using std::chrono::seconds;
-    jobs_.push_back({fields[kNumber], Time(seconds(fields[kSubmit])),
-                     seconds(std::min(fields[kRun], fields[kLimit])), seconds(fields[kLimit]),
-                     static_cast<uint32_t>(std::min<int64_t>(cores, limits::kCores + 1)),
-                     jobs_.size()});
+  if (fields[kLimit] <= 0 || fields[kSubmit] < 0 || fields[kRun] <= 0 || cores <= 0) {
+    jobs_.leave_out(fields[kLimit] <= 0 ? "have no requested time (field 9)"
+                                        : "have no submit time, run time or cores");
+    return {};
   }
-  return {};
+  using std::chrono::seconds;
+  const auto name = [&](Field field) {
+    return fields.at(field) < 0 ? "" : std::to_string(fields.at(field));
+  };
+  return jobs_.add(
+      {std::to_string(fields[kNumber]),
+       fields[kNumber],
+       {.user = name(kUser), .group = name(kGroup), .queue = name(kQueue)},
+       {{{.each = {static_cast<uint32_t>(std::min<int64_t>(cores, limits::kCores + 1))}}}},
+       Time(seconds(fields[kSubmit])),
+       seconds(std::min(fields[kRun], fields[kLimit])),
+       seconds(fields[kLimit])});
 }
 
 Result<> SwfReader::add_comment(std::string_view text) {
   const auto [key, value] = cut(text, ':');
+  if (lowercase(trim(key)) == "unixstarttime") {
+    origin_ =
+        Time(std::chrono::seconds(parse_integer<uint32_t>(trim(value.value_or(""))).value_or(0)));
+  }
   if (lowercase(trim(key)) != "maxprocs" || !value || stated_cores_) {
     return {};
   }
@@ -94,27 +103,16 @@ Result<> SwfReader::add_comment(std::string_view text) {
 }
 
 Result<Workload> SwfReader::finish(std::optional<uint32_t> cores) && {
-  Workload workload{cores.value_or(stated_cores_.value_or(0)), std::move(jobs_)};
-  if (workload.cores == 0 && !workload.jobs.empty()) {
+  const uint32_t size = cores.value_or(stated_cores_.value_or(0));
+  if (size == 0 && jobs_.has_jobs()) {
     return fail(Fault::invalid,
                 "it does not say how large the machine is (MaxProcs); give --cores");
   }
-  const size_t too_wide = std::erase_if(
-      workload.jobs, [&](const Workload::Job& job) { return job.cores > workload.cores; });
-  workload.unusable = without_limit_ + never_ran_ + too_wide;
-  if (workload.unusable + workload.jobs.size() == 0) {
-    return fail(Fault::invalid, "it holds no jobs");
+  DROVER_TRY(Workload workload, std::move(jobs_).finish(pool_of(size), {}, true));
+  workload.origin = origin_;
+  for (Workload::Job& job : workload.jobs) {
+    job.submitted += origin_.time_since_epoch();
   }
-  if (workload.jobs.empty()) {
-    return fail(Fault::invalid,
-                "no job is usable: {} have no requested time (field 9), {} no submit time, run "
-                "time or cores, and {} are "
-                "wider than the machine",
-                without_limit_, never_ran_, too_wide);
-  }
-  std::ranges::sort(workload.jobs, {}, [](const Workload::Job& job) {
-    return std::tuple(job.submitted, job.number, job.place_in_log);
-  });
   return workload;
 }
 

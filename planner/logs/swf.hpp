@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "core/error.hpp"
-#include "planner/workload.hpp"
+#include "planner/logs/workload.hpp"
 
 namespace drover {
 
@@ -19,9 +19,8 @@ class SwfReader {
   Result<> add_comment(std::string_view text);
 
   std::optional<uint32_t> stated_cores_;
-  std::vector<Workload::Job> jobs_;
-  uint64_t without_limit_ = 0;
-  uint64_t never_ran_ = 0;
+  Time origin_;
+  WorkloadBuilder jobs_;
 };
 
 }  // namespace drover

@@ -1,0 +1,234 @@
+#include "cli/policy_commands.hpp"
+
+#include <cmath>
+
+#include "cli/dates.hpp"
+#include "cli/json_object.hpp"
+#include "cli/json_output.hpp"
+#include "cli/queries.hpp"
+#include "cli/terminal.hpp"
+#include "core/limits.hpp"
+#include "core/text.hpp"
+#include "os/host.hpp"
+
+namespace drover::cli {
+namespace {
+
+constexpr auto kRight = Table::Align::right;
+constexpr double kSecondsPerHour = 3600;
+
+template <class Answer>
+Result<Answer> ask(const Request& request) {
+  return connect().and_then([&](Client client) { return client.call<Answer>(request); });
+}
+
+std::string percent(double part) { return fmt::format("{:.1f}%", 100 * part); }
+
+std::string describe(const Entitlement& due) {
+  if (due.floor == due.ceiling) {
+    return percent(due.floor);
+  }
+  if (due.floor == 0 || due.ceiling == 1) {
+    return due.floor == 0 ? "at most " + percent(due.ceiling) : "at least " + percent(due.floor);
+  }
+  return percent(due.floor) + " to " + percent(due.ceiling);
+}
+
+std::string some_of(const std::vector<std::string>& nodes) {
+  constexpr size_t kNamed = 3;
+  return nodes.empty() || nodes.size() > kNamed ? counted(nodes.size(), "node") : join(nodes, ",");
+}
+
+std::string format_end(Time end) { return end == kNever ? "removed" : format_local(end, "%F %R"); }
+
+std::string to_json(const ReservationView& view) {
+  const Reservation& reservation = view.reservation;
+  const Window window = view.window.value_or(Window{reservation.start, reservation.end});
+  return json::Object()
+      .add("name", reservation.name)
+      .add("active", view.window && window.start <= os::now())
+      .add("start", window.start)
+      .add("end", window.end == kNever ? std::nullopt : std::optional(window.end))
+      .add("repeats", reservation.recurrence ? std::optional(to_string(*reservation.recurrence))
+                                             : std::nullopt)
+      .add("nodes", view.nodes)
+      .add("allow", reservation.people)
+      .add("accounts", reservation.accounts)
+      .add("queues", reservation.queues)
+      .add("qos", reservation.qos)
+      .add("max_time", reservation.max_time)
+      .add("configured", view.is_configured)
+      .add("jobs_in_the_way", view.jobs_in_the_way)
+      .add("note", json::unless_empty(reservation.note))
+      .text();
+}
+
+void print_json(const Shares& shares) {
+  json::List list;
+  std::vector<std::string> path;
+  for (const ShareView& branch : shares.branches) {
+    path.resize(branch.level);
+    list.add(json::Object()
+                 .add("kind", to_string(branch.kind))
+                 .add("name", branch.name)
+                 .add("under", path)
+                 .add("floor", branch.due.floor)
+                 .add("ceiling", branch.due.ceiling)
+                 .add("used", branch.used)
+                 .add("core_seconds", branch.core_seconds)
+                 .add("running_cores", branch.running_cores)
+                 .add("points", branch.points)
+                 .text());
+    path.push_back(branch.name);
+  }
+  list.close();
+}
+
+void print_json(const Openings& found) {
+  json::Json rows = json::Json::array();
+  for (const Opening& opening : found.openings) {
+    rows.push_back(json::Object()
+                       .add("time_limit", opening.time_limit)
+                       .add("nodes", opening.nodes)
+                       .add("cores", opening.cores)
+                       .add("gpus", opening.gpus)
+                       .add("node_cores", opening.largest.cores)
+                       .add("node_memory", opening.largest.memory)
+                       .json());
+  }
+  print(json::Object().add("openings", rows).add("caveats", found.caveats).text() + "\n");
+}
+
+}  // namespace
+
+Result<Exit> fairshare(Format format) {
+  DROVER_TRY(const Shares shares, ask<Shares>(ListShares{}));
+  if (format == Format::json) {
+    print_json(shares);
+    return Exit::success;
+  }
+  if (shares.branches.empty()) {
+    report("nobody has used the cluster yet");
+    return Exit::success;
+  }
+  Table table({{"NAME"},
+               {"KIND"},
+               {"DUE", kRight},
+               {"USED", kRight},
+               {"CORE-HOURS", kRight},
+               {"RUNNING", kRight},
+               {"POINTS", kRight}});
+  for (const ShareView& branch : shares.branches) {
+    const int64_t points = std::llround(branch.points);
+    table.add({{std::string(size_t{2} * branch.level, ' ') + branch.name},
+               {std::string(to_string(branch.kind))},
+               {describe(branch.due)},
+               {percent(branch.used)},
+               {fmt::format("{:.2f}", branch.core_seconds / kSecondsPerHour)},
+               {fmt::format("{:.0f}", branch.running_cores)},
+               {fmt::format("{:+}", points), points < 0 ? Colour::red : Colour::green}});
+  }
+  table.print();
+  print(fmt::format("Shares are parts of the line above's usage, which halves every {}.\n",
+                    format_duration(shares.half_life)));
+  return Exit::success;
+}
+
+Result<Exit> available(const Credentials& who, Format format) {
+  DROVER_TRY(const Openings found, ask<Openings>(ListOpenings{who}));
+  if (format == Format::json) {
+    print_json(found);
+    return Exit::success;
+  }
+  Table table({{"TIME LIMIT"},
+               {"NODES", kRight},
+               {"CORES", kRight},
+               {"GPUS", kRight},
+               {"MOST ON ONE NODE"}});
+  for (const auto& [limit, nodes, cores, gpus, largest] : found.openings) {
+    const std::string longest =
+        limit && *limit < limits::kDuration ? "up to " + format_duration(*limit) : "any";
+    table.add({{limit ? longest : "any, or none"},
+               {std::to_string(nodes)},
+               {std::to_string(cores)},
+               {std::to_string(gpus)},
+               {to_string(largest)}});
+  }
+  table.empty() ? print("Nothing could start now.\n") : table.print();
+  for (const std::string& caveat : found.caveats) {
+    print(fmt::format("Besides, {}.\n", printable(caveat)));
+  }
+  return Exit::success;
+}
+
+Result<Exit> reservations(Format format) {
+  DROVER_TRY(const Reservations all, ask<Reservations>(ListReservations{}));
+  json::List list;
+  Table table(
+      {{"NAME"}, {"STATE"}, {"FROM"}, {"UNTIL"}, {"REPEATS"}, {"NODES"}, {"OPEN TO"}, {"NOTE"}});
+  for (const ReservationView& view : all.reservations) {
+    if (format == Format::json) {
+      list.add(to_json(view));
+      continue;
+    }
+    const Reservation& reservation = view.reservation;
+    const auto [start, end] = view.window.value();
+    const bool is_active = start <= os::now();
+    table.add({{reservation.name},
+               {is_active ? "active" : "coming", is_active ? Colour::green : Colour::yellow},
+               {start == Time{} ? "-" : format_local(start, "%F %R")},
+               {format_end(end)},
+               {reservation.recurrence ? to_string(*reservation.recurrence) : "-"},
+               {some_of(view.nodes)},
+               {describe_access(reservation)},
+               {reservation.note}});
+  }
+  if (format == Format::json) {
+    list.close();
+  } else {
+    table.empty() ? report("no reservations") : table.print();
+  }
+  return Exit::success;
+}
+
+Result<Exit> reserve(ReserveArgs args, Format format) {
+  Reservation& wanted = args.request.reservation;
+  wanted.start = args.start.value_or(os::now());
+  wanted.end = args.duration ? wanted.start + *args.duration : args.end.value_or(kNever);
+  DROVER_TRY(const Reservations made, ask<Reservations>(args.request));
+  const ReservationView& view = made.reservations.at(0);
+  if (format == Format::json) {
+    print(to_json(view) + "\n");
+  } else {
+    print(fmt::format("Reservation {} holds {} from {} until {}, for {}.\n", wanted.name,
+                      some_of(view.nodes), format_local(view.reservation.start, "%F %R"),
+                      format_end(wanted.end), printable(describe_access(wanted))));
+  }
+  if (view.jobs_in_the_way > 0) {
+    warn(fmt::format("{} may still be running there when it starts; a reservation stops none",
+                     counted(view.jobs_in_the_way, "job")));
+  }
+  return Exit::success;
+}
+
+Result<Exit> unreserve(const std::string& name, Format format) {
+  DROVER_CHECK(ask<Reservations>(Reserve{.reservation = {.name = name}, .removes = true}));
+  print(format == Format::json ? json::texts({{"name", name}}) + "\n"
+                               : fmt::format("Reservation {} is removed.\n", name));
+  return Exit::success;
+}
+
+Result<Exit> reload(Format format) {
+  DROVER_TRY(const Reloaded done, ask<Reloaded>(Reload{}));
+  print(format == Format::json
+            ? json::Object().add("awaiting_restart", done.awaiting_restart).text() + "\n"
+            : "The server has read drover.toml again.\n");
+  if (!done.awaiting_restart.empty()) {
+    warn(fmt::format(
+        "the change to {} takes effect only after 'drover down && drover up' on the server",
+        join(done.awaiting_restart, ", ")));
+  }
+  return Exit::success;
+}
+
+}  // namespace drover::cli

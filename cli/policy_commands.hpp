@@ -1,0 +1,26 @@
+#pragma once
+
+#include <optional>
+
+#include "cli/commands.hpp"
+#include "core/client_protocol.hpp"
+
+namespace drover::cli {
+
+// The subcommands of `drover` that show or change the scheduling policy.
+
+struct ReserveArgs {
+  Reserve request;
+  std::optional<Time> start;
+  std::optional<Time> end;
+  std::optional<Duration> duration;
+};
+
+Result<Exit> fairshare(Format format);
+Result<Exit> available(const Credentials& who, Format format);
+Result<Exit> reservations(Format format);
+Result<Exit> reserve(ReserveArgs args, Format format);
+Result<Exit> unreserve(const std::string& name, Format format);
+Result<Exit> reload(Format format);
+
+}  // namespace drover::cli

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cli/sim/results.hpp"
+
+namespace drover::cli {
+
+/// The trials side by side, as one page of HTML.
+std::string report_of(const std::string& source, const Workload& workload,
+                      const std::vector<Outturn>& results);
+
+}  // namespace drover::cli

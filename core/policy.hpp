@@ -1,0 +1,212 @@
+#pragma once
+
+#include <array>
+#include <compare>
+#include <cstdint>
+#include <limits>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/access.hpp"
+#include "core/fields.hpp"
+#include "core/ids.hpp"
+#include "core/interruption.hpp"
+#include "core/reservation.hpp"
+#include "core/resources.hpp"
+#include "core/units.hpp"
+
+namespace drover {
+
+// A site's scheduling policy, as drover.toml gives it. docs/policy.md explains each part.
+
+enum class Credential : uint8_t { user, group, account, queue, qos, kCount };
+inline constexpr std::array kCredentials = {
+    Credential::user, Credential::group, Credential::account, Credential::queue, Credential::qos};
+std::string_view to_string(Credential kind);
+
+/// In whose name a job runs. One that does not apply is empty.
+struct Credentials {
+  std::string user;
+  std::string group;
+  std::string account;
+  std::string queue;
+  std::string qos;
+  DROVER_FIELDS(user, group, account, queue, qos)
+  auto operator<=>(const Credentials&) const = default;
+
+  [[nodiscard]] const std::string& of(Credential kind) const;
+};
+
+/// What running jobs can be limited by.
+enum class Measure : uint8_t { jobs, cores, memory, gpus, kCount };
+inline constexpr std::array kMeasures = {Measure::jobs, Measure::cores, Measure::memory,
+                                         Measure::gpus};
+/// "3 jobs", "8G of memory".
+std::string describe(Measure measure, uint64_t amount);
+
+/// So much of each measure.
+struct Load {
+  std::array<uint64_t, kMeasures.size()> amounts{};
+
+  uint64_t& operator[](Measure measure) { return amounts.at(value_of(measure)); }
+  uint64_t operator[](Measure measure) const { return amounts.at(value_of(measure)); }
+  bool operator==(const Load&) const = default;
+  void add(const Resources& resources, uint64_t times = 1);
+};
+Load load_of(const Footprint& job);
+
+struct Limit {
+  static constexpr uint64_t kNone = std::numeric_limits<uint64_t>::max();
+
+  uint64_t soft = kNone;
+  uint64_t hard = kNone;
+  DROVER_FIELDS(soft, hard)
+  bool operator==(const Limit&) const = default;
+};
+
+struct Limits {
+  std::array<Limit, kMeasures.size()> running;
+  Limit queued;
+  DROVER_FIELDS(running, queued)
+  bool operator==(const Limits&) const = default;
+
+  Limit& operator[](Measure measure) { return running.at(value_of(measure)); }
+  const Limit& operator[](Measure measure) const { return running.at(value_of(measure)); }
+};
+
+/// The part of its parent's usage that is due to a branch of the fairshare tree. A target has equal
+/// ends.
+struct Entitlement {
+  double floor = 0;
+  double ceiling = 1;
+  DROVER_FIELDS(floor, ceiling)
+};
+
+/// How the jobs of one user, group, account, queue or QOS are treated.
+struct Treatment {
+  int32_t priority = 0;
+  Limits limits;
+  std::optional<Entitlement> share;  ///< Absent: an equal part of what is left.
+  std::string parent;                ///< Of an account.
+  std::optional<People> allow;       ///< Who may use an account or QOS. Absent: everyone.
+  std::string default_account;
+  std::string default_qos;
+  std::vector<std::string> preempts;  ///< Others of its own kind.
+  Preemption when_preempted = Preemption::requeue;
+  Duration preempt_grace = std::chrono::seconds(30);
+  DROVER_FIELDS(priority, limits, share, parent, allow, default_account, default_qos, preempts,
+                when_preempted, preempt_grace)
+};
+
+/// Stands for each one that has no section of its own.
+inline constexpr std::string_view kEveryOther = "*";
+
+struct Section {
+  Credential kind = Credential::user;
+  std::string name;
+  Treatment treatment;
+  DROVER_FIELDS(kind, name, treatment)
+};
+
+inline constexpr Duration kDefaultGrace = std::chrono::seconds(5);
+
+struct QueueConfig {
+  std::string name;
+  Treatment treatment;
+  Limits user_limits;  ///< On each user's jobs in this queue.
+  uint32_t default_cores = 1;
+  std::optional<Bytes> default_memory;
+  std::optional<Duration> default_time;
+  Duration grace = kDefaultGrace;
+  std::optional<uint32_t> max_cores;
+  std::optional<Bytes> max_memory;
+  std::optional<Duration> max_time;
+  std::optional<uint32_t> max_jobs;
+  std::optional<uint32_t> max_jobs_per_user;
+  std::optional<People> allow;  ///< Absent: everyone.
+  People deny;
+  Overrun overrun = Overrun::kill;
+  double overrun_cap = 2;  ///< In multiples of a job's own limit.
+  std::optional<Warning> warning;
+  std::optional<Checkpointing> checkpoint;
+  DROVER_FIELDS(name, treatment, user_limits, default_cores, default_memory, default_time, grace,
+                max_cores, max_memory, max_time, max_jobs, max_jobs_per_user, allow, deny, overrun,
+                overrun_cap, warning, checkpoint)
+
+  [[nodiscard]] std::optional<uint64_t> max_running() const;
+  /// How long a job with this limit may run, if it is not killed at the limit.
+  [[nodiscard]] Duration longest_time(Duration limit) const;
+};
+
+enum class Discipline : uint8_t { fcfs, easy, conservative, adaptive, kCount };
+inline constexpr std::array<std::string_view, value_of(Discipline::kCount)> kDisciplineNames = {
+    "fcfs", "easy", "conservative", "adaptive"};
+
+enum class Placement : uint8_t { pack, spread, smallest, nearest, kCount };
+inline constexpr std::array<std::string_view, value_of(Placement::kCount)> kPlacementNames = {
+    "pack", "spread", "smallest", "nearest"};
+
+/// Points for each unit of a priority's parts.
+struct Weights {
+  double wait = 1;  ///< A minute.
+  double expansion = 0;
+  std::array<double, kCredentials.size()> credentials = {1000, 1000, 1000, 1000, 1000};
+  double size = 0;  ///< A core.
+  double fairshare = 100'000;
+  double boost = 1;
+  double deadline = 0;
+  double prediction = 3400;
+  DROVER_FIELDS(wait, expansion, credentials, size, fairshare, boost, deadline, prediction)
+};
+
+struct FairshareRules {
+  Duration half_life = std::chrono::days(7);
+  std::optional<Bytes> memory_per_core;
+  double cores_per_gpu = 0;
+  DROVER_FIELDS(half_life, memory_per_core, cores_per_gpu)
+};
+
+/// Limits that count a job: those of one credential or, with `user`, of that user in a queue.
+struct Rule {
+  Credential kind = Credential::user;
+  std::string name;
+  std::string user;
+  const Limits* limits = nullptr;
+  bool operator==(const Rule&) const = default;
+
+  /// "user ann", or "user ann in queue short".
+  [[nodiscard]] std::string subject() const;
+};
+
+/// All that the scheduling actors know of the configuration.
+struct Policy {
+  std::vector<QueueConfig> queues = {{.name = "batch"}};
+  Stock licences;
+  std::optional<Duration> lease;  ///< Absent: nothing freezes, and only an operator requeues.
+  Discipline discipline = Discipline::easy;
+  std::optional<uint32_t> depth;
+  Placement placement = Placement::pack;
+  std::vector<std::string> nearest_by;  ///< How labels start, the narrowest first.
+  Weights weights;
+  FairshareRules fairshare;
+  std::vector<Section> sections;  ///< In order of kind and name. Queues have theirs above.
+  std::vector<Reservation> reservations;
+  DROVER_FIELDS(queues, licences, lease, discipline, depth, placement, nearest_by, weights,
+                fairshare, sections, reservations)
+
+  /// How many waiting jobs may hold a promise.
+  [[nodiscard]] uint32_t promises() const;
+  /// These two give null if there is none of that name.
+  [[nodiscard]] const QueueConfig* queue(std::string_view name) const;
+  [[nodiscard]] const Treatment* section(Credential kind, std::string_view name) const;
+  /// Its own section, or that for every other, or the defaults.
+  [[nodiscard]] const Treatment& treatment(Credential kind, std::string_view name) const;
+  [[nodiscard]] std::vector<Rule> rules_for(const Credentials& who) const;
+};
+
+/// Whether the reservation's access list lets such a job in.
+bool admits(const Reservation& reservation, const Credentials& who, Duration time_limit);
+
+}  // namespace drover

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+
+#include "core/error.hpp"
+#include "core/messages.hpp"
+#include "core/policy.hpp"
+
+namespace drover {
+
+/// Counts the jobs that wait in each name, over all queues, and holds submissions to the hard
+/// limits on them.
+class Quotas {
+ public:
+  explicit Quotas(Policy policy) : policy_(std::move(policy)) {}
+
+  void adopt(Policy policy) { policy_ = std::move(policy); }
+  /// `change` is a new job's census, or a change to it.
+  void count(const Credentials& who, const Census& change);
+  [[nodiscard]] Result<> check(const Submission& submission) const;
+
+ private:
+  using Counts = std::map<Credentials, int64_t>;
+
+  Policy policy_;
+  Counts waiting_;
+};
+
+}  // namespace drover

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/access.hpp"
+#include "core/error.hpp"
+#include "core/fields.hpp"
+#include "core/units.hpp"
+
+namespace drover {
+
+/// The same hours, by the clocks of a time zone, on some days of each week.
+struct Recurrence {
+  static constexpr uint32_t kEveryDay = 0x7F;
+
+  uint32_t days = kEveryDay;  ///< A bit for each day on which a window starts, from Sunday.
+  Duration from{};            ///< As the clock shows it.
+  Duration to{};              ///< On the next day, unless it is after `from`.
+  std::string zone;
+  DROVER_FIELDS(days, from, to, zone)
+};
+
+/// Whole nodes that, for a time, only some jobs may use. One that lets none in is for maintenance.
+struct Reservation {
+  std::string name;
+  std::vector<std::string> nodes;  ///< Names or properties, of which any will do. Empty: all.
+  Time start;
+  Time end = kNever;
+  std::optional<Recurrence> recurrence;
+  // Any one of these lets a job in.
+  People people;
+  std::vector<std::string> accounts;
+  std::vector<std::string> queues;
+  std::vector<std::string> qos;
+  std::optional<Duration> max_time;
+  std::string note;
+  DROVER_FIELDS(name, nodes, start, end, recurrence, people, accounts, queues, qos, max_time, note)
+};
+
+struct Window {
+  Time start;
+  Time end;
+  DROVER_FIELDS(start, end)
+  bool operator==(const Window&) const = default;
+};
+
+Result<> validate(const Reservation& reservation);
+/// "ann, @physics, queue short", or "nobody".
+std::string describe_access(const Reservation& reservation);
+/// "Mon,Tue 08:00-18:00 Europe/Oslo".
+std::string to_string(const Recurrence& recurrence);
+/// Reads "Mon", "monday" or "Mon-Fri" as bits of Recurrence::days.
+Result<uint32_t> parse_days(std::string_view text);
+
+}  // namespace drover

@@ -1,0 +1,171 @@
+#include "planner/bailiff.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <ranges>
+#include <set>
+
+namespace drover {
+namespace {
+
+using Seconds = std::chrono::duration<double>;
+
+/// Beyond those that a job needs. It keeps the cost from growing with the cluster.
+constexpr size_t kMostChoices = 1000;
+
+template <class Victims>
+double loss_of(const Victims& victims) {
+  return std::accumulate(victims.begin(), victims.end(), 0.0,
+                         [](double sum, const auto& one) { return sum + one.loss; });
+}
+
+}  // namespace
+
+bool Bailiff::is_overdue(const Run& run) const {
+  if (run.may_extend && run.phase == Run::Phase::running) {
+    return is_due_ && run.end <= now_;
+  }
+  const bool is_going =
+      run.phase == Run::Phase::leaving || (run.phase == Run::Phase::running && run.end <= now_);
+  return is_going && now_ < run.end + kLongestDeparture;
+}
+
+std::optional<Bailiff::Victim> Bailiff::judge(Run& run, Resources held) const {
+  const auto cores = static_cast<double>(run.holder.needs.footprint.cores());
+  const double ran = std::max(Seconds(now_ - run.start).count(), 0.0);
+  if (is_overdue(run)) {
+    return Victim{&run, std::move(held),
+                  run.may_extend && run.phase == Run::Phase::running ? cores * (1 + ran) : 0};
+  }
+  const std::optional<Preemption> how = estate_->preemption(job_->vantage, run.holder);
+  if (!how || run.phase == Run::Phase::leaving) {
+    return std::nullopt;
+  }
+  if (how == Preemption::suspend || run.is_suspended()) {
+    return Victim{&run, {held.cores}, run.is_suspended() ? 0 : cores};
+  }
+  const Seconds grace =
+      estate_->treatment_as_victim(job_->vantage, *run.holder.party->who).preempt_grace;
+  return Victim{&run, std::move(held),
+                cores * (1 + (how == Preemption::checkpoint ? std::min(ran, grace.count()) : ran))};
+}
+
+std::vector<Bailiff::Victim> Bailiff::victims_on(size_t node) const {
+  std::vector<Victim> victims;
+  for (Run* run : runs_->on_node(node)) {
+    if (auto victim = judge(*run, std::ranges::find(run->seats, node, &Seat::node)->resources)) {
+      victims.push_back(std::move(*victim));
+    }
+  }
+  return victims;
+}
+
+std::optional<std::vector<Bailiff::Victim>> Bailiff::cheapest(std::vector<Victim> victims,
+                                                              const Resources& wanted,
+                                                              const Resources& capacity,
+                                                              Resources held) {
+  const auto is_enough = [&](const Resources& left) { return wanted.fits_in(capacity.less(left)); };
+  // Of equals, the youngest goes.
+  std::ranges::sort(victims, {},
+                    [](const Victim& one) { return std::pair(one.loss, ~value_of(one.run->id)); });
+  std::optional<std::vector<Victim>> best;
+  std::vector<Victim> taken;
+  // After each further cheap one, the cheapest that would then be enough is worth a try.
+  constexpr size_t kMostTries = 16;
+  for (auto next = victims.begin(); !is_enough(held) && next != victims.end(); ++next) {
+    const auto last = taken.size() > kMostTries && !is_enough(held.less(next->yield))
+                          ? victims.end()
+                          : std::find_if(next, victims.end(), [&](const Victim& one) {
+                              return is_enough(held.less(one.yield));
+                            });
+    if (last != victims.end()) {
+      std::vector<Victim> needed = {*last};
+      Resources left = held.less(last->yield);
+      for (auto dearest = taken.rbegin(); dearest != taken.rend(); ++dearest) {
+        is_enough(Resources(left) += dearest->yield) ? static_cast<void>(left += dearest->yield)
+                                                     : needed.push_back(*dearest);
+      }
+      best = best && loss_of(*best) <= loss_of(needed) ? std::move(best) : std::move(needed);
+    }
+    held -= next->yield;
+    taken.push_back(*next);
+  }
+  return taken.empty() && is_enough(held) ? std::vector<Victim>{} : best;
+}
+
+std::optional<Clearance> Bailiff::clear(const VacancySearch& search) const {
+  const Timeline& timeline = estate_->timeline();
+  const Footprint& job = job_->needs.footprint;
+  const auto by_loss = [&](const Part& part, const std::function<bool(Vacancy)>& show) {
+    std::vector<std::pair<double, Vacancy>> choices;
+    search(part, [&](Vacancy vacancy) {
+      const Resources& capacity = timeline.capacity(vacancy.node);
+      const Resources held = timeline.held(vacancy.node);
+      std::vector<Victim> victims = victims_on(vacancy.node);
+      Resources staying = held;
+      for (const Victim& victim : victims) {
+        staying -= victim.yield;
+      }
+      vacancy.room = least_of(vacancy.room, capacity.less(staying));
+      if (const uint32_t pieces =
+              pieces_in(vacancy.room, estate_->nodes()[vacancy.node], part, job.is_exclusive);
+          pieces > 0) {
+        Resources wanted = job.is_exclusive ? capacity : part.each;
+        for (uint32_t piece = 1; piece < pieces && !job.is_exclusive; ++piece) {
+          wanted += part.each;
+        }
+        choices.emplace_back(
+            loss_of(cheapest(std::move(victims), wanted, capacity, held).value()) / pieces,
+            std::move(vacancy));
+      }
+      return choices.size() < part.count + kMostChoices;
+    });
+    std::ranges::sort(choices, {}, [](const auto& choice) {
+      return std::pair(choice.first, choice.second.node);
+    });
+    std::ignore = std::ranges::all_of(choices, show, &std::pair<double, Vacancy>::second);
+  };
+  auto seats = place(job, estate_->nodes(), by_loss);
+  return seats ? clear(std::move(*seats)) : std::nullopt;
+}
+
+std::optional<Clearance> Bailiff::clear(std::vector<Seat> seats) const {
+  const Timeline& timeline = estate_->timeline();
+  Clearance clearance{std::move(seats)};
+  std::set<const Run*> chosen;
+  const auto take = [&](std::vector<Victim> victims, const Resources& wanted,
+                        const Resources& capacity, Resources held) {
+    // One that gives way on another node does so here too.
+    std::erase_if(victims, [&](const Victim& victim) {
+      held -= chosen.contains(victim.run) ? victim.yield : Resources{};
+      return chosen.contains(victim.run);
+    });
+    const auto taken = cheapest(std::move(victims), wanted, capacity, std::move(held));
+    for (const Victim& victim : taken.value_or(std::vector<Victim>{})) {
+      chosen.insert(victim.run);
+      clearance.victims.push_back(victim.run);
+    }
+    return taken.has_value();
+  };
+  for (const auto& [node, resources, slots] : clearance.seats) {
+    if (!take(victims_on(node), resources, timeline.capacity(node), timeline.held(node))) {
+      return std::nullopt;
+    }
+  }
+  const Resources wanted{.others = job_->needs.footprint.licences};
+  const Resources capacity{.others = timeline.licences()};
+  const Resources held{.others = timeline.licences_held()};
+  if (wanted.fits_in(capacity.less(held))) {
+    return clearance;
+  }
+  std::vector<Victim> holders;
+  for (Run* run : runs_->licensed() | std::views::values) {
+    if (auto victim = judge(*run, {.others = run->holder.needs.footprint.licences})) {
+      holders.push_back(std::move(*victim));
+    }
+  }
+  return take(std::move(holders), wanted, capacity, held) ? std::optional(std::move(clearance))
+                                                          : std::nullopt;
+}
+
+}  // namespace drover

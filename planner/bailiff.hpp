@@ -1,0 +1,56 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "planner/estate.hpp"
+#include "planner/runs.hpp"
+
+namespace drover {
+
+/// How long a job waits for room that another should have left, before it looks elsewhere.
+inline constexpr Duration kLongestDeparture = std::chrono::minutes(10);
+
+/// Seats, and the runs that must first give way.
+struct Clearance {
+  std::vector<Seat> seats;
+  std::vector<Run*> victims;
+};
+
+/// Picks the runs that lose least by giving way to one job: those that it may preempt and, once its
+/// promised start has come, those that are past their limits.
+class Bailiff {
+ public:
+  Bailiff(Estate& estate, const Runs& runs, const Applicant& job, bool is_due, Time now)
+      : estate_(&estate), runs_(&runs), job_(&job), is_due_(is_due), now_(now) {}
+
+  /// On the cheapest of the nodes that `search` shows.
+  [[nodiscard]] std::optional<Clearance> clear(const VacancySearch& search) const;
+  [[nodiscard]] std::optional<Clearance> clear(std::vector<Seat> seats) const;
+
+  /// Whether the run goes, or can be made to, without being preempted.
+  [[nodiscard]] bool is_overdue(const Run& run) const;
+
+ private:
+  struct Victim {
+    Run* run = nullptr;
+    Resources yield;
+    double loss = 0;  ///< In core-seconds.
+  };
+
+  /// Nothing if it cannot be made to give way.
+  [[nodiscard]] std::optional<Victim> judge(Run& run, Resources held) const;
+  [[nodiscard]] std::vector<Victim> victims_on(size_t node) const;
+  /// The victims to take so that `wanted` fits beside what then is still held.
+  static std::optional<std::vector<Victim>> cheapest(std::vector<Victim> victims,
+                                                     const Resources& wanted,
+                                                     const Resources& capacity, Resources held);
+
+  Estate* estate_;
+  const Runs* runs_;
+  const Applicant* job_;
+  bool is_due_;
+  Time now_;
+};
+
+}  // namespace drover

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "core/cluster.hpp"
+#include "core/demand.hpp"
+#include "core/error.hpp"
+#include "core/reservation.hpp"
+
+namespace drover {
+
+/// What reservations mean to one job. They go by their position in the calendar.
+struct Access {
+  std::vector<uint32_t> passes;
+  std::optional<uint32_t> confined_to;  ///< Past the last one, if there is no such reservation.
+  auto operator<=>(const Access&) const = default;
+};
+
+/// When each reservation is in force, and on which nodes.
+class Calendar {
+ public:
+  explicit Calendar(std::vector<Reservation> reservations);
+
+  /// Takes note of a node that is new or has changed.
+  void cover(size_t node, const NodeRecord& record);
+  /// Returns the nodes on which a window has ended since the last call.
+  std::vector<size_t> advance(Time now);
+  /// When a window next begins or ends.
+  [[nodiscard]] Time next_change(Time now) const;
+
+  [[nodiscard]] Access access_of(const Credentials& who, const Needs& needs) const;
+  /// The first start, from `from` on, of so long a time in which the job may use the node.
+  [[nodiscard]] Time first_open(size_t node, const Access& access, Time from, Duration length,
+                                Time before = kNever) const;
+  [[nodiscard]] bool is_open(size_t node, const Access& access, Time from, Duration length) const {
+    return first_open(node, access, from, length, from + Duration(1)) == from;
+  }
+  /// The reservation, and its window, that first keeps the job off the node from `from` on.
+  [[nodiscard]] std::optional<std::pair<const Reservation*, Window>> next_bar(size_t node,
+                                                                              const Access& access,
+                                                                              Time from) const;
+
+  [[nodiscard]] const std::vector<Reservation>& reservations() const { return reservations_; }
+  /// The one in force at that time, or else the next.
+  [[nodiscard]] std::optional<Window> window(size_t reservation, Time from) const;
+
+ private:
+  std::vector<Reservation> reservations_;
+  std::vector<std::vector<Window>> windows_;
+  std::vector<std::vector<uint32_t>> by_node_;
+  Window unchanged_{kNever, kNever};  ///< No window ends within this.
+};
+
+bool covers(const Reservation& reservation, const NodeRecord& node);
+/// Those that end after `from`, for more than a year. A last one stands for all beyond that.
+std::vector<Window> windows_of(const Reservation& reservation, Time from);
+
+/// The zone's name as the system's database has it. An empty name means the system's own zone.
+Result<std::string> find_time_zone(const std::string& name);
+/// Reads "2027-01-31 18:00[:00]" or "2027-01-31" by the clocks of a zone.
+Result<Time> parse_local_time(std::string_view text, const std::string& zone);
+
+}  // namespace drover

@@ -1,0 +1,505 @@
+#include "planner/diagnosis.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <numeric>
+#include <set>
+
+#include "core/text.hpp"
+#include "planner/board.hpp"
+
+namespace drover {
+namespace {
+
+using namespace std::chrono_literals;
+
+std::string from_now(Time time, Time now) {
+  return format_duration(std::chrono::ceil<std::chrono::seconds>(time - now));
+}
+
+/// The first limit that `load` would pass, in words.
+std::optional<std::string> limit_in_the_way(const Board& board, const Party& party,
+                                            const Load& load, Tier tier) {
+  for (const Tally* tally : party.tallies) {
+    for (const Measure measure : kMeasures) {
+      const uint64_t limit = tally->limit(measure, tier);
+      if (limit == Limit::kNone || load[measure] <= limit - std::min(limit, tally->load[measure])) {
+        continue;
+      }
+      uint64_t promised = 0;
+      for (const Promise& promise : board.promises) {
+        promised += std::ranges::count(promise.holder.party->tallies, tally) > 0
+                        ? load_of(promise.holder.needs.footprint)[measure]
+                        : 0;
+      }
+      return fmt::format(
+          "{} has a {} limit of {} at a time, with {} in use{}", tally->rule.subject(),
+          tier == Tier::soft ? "soft" : "hard", describe(measure, limit),
+          describe(measure, tally->load[measure] - promised),
+          promised == 0 ? "" : fmt::format(" and {} promised", describe(measure, promised)));
+    }
+  }
+  return std::nullopt;
+}
+
+/// The largest value, from 1 to `most`, for which a test holds that holds for all below it.
+template <class Test>
+std::optional<uint64_t> largest(uint64_t most, const Test& holds) {
+  uint64_t known = 0;
+  while (known < most) {
+    const uint64_t middle = known + ((most - known + 1) / 2);
+    holds(middle) ? known = middle : most = middle - 1;
+  }
+  return known == 0 ? std::nullopt : std::optional(known);
+}
+
+class Doctor {
+ public:
+  Doctor(Board& board, const Demand& job)
+      : board_(&board),
+        job_(&job),
+        party_(&board.parties.of(job.who)),
+        timeline_(&board.estate.timeline(board.estate.vantage_of(job.who))),
+        access_(board.estate.calendar().access_of(job.who, job.needs)),
+        now_(board.now) {}
+
+  Diagnosis diagnose() && {
+    const Duration guess = board_->predictor.guess(job_->who.user, job_->needs);
+    result_.priority = board_->line.priorities().parts(*job_, guess);
+    if (const double points = board_->parties.fairshare_points(*party_, now_);
+        board_->policy.weights.fairshare != 0) {
+      result_.priority.push_back({"fairshare", points});
+    }
+    count_jobs_ahead(guess);
+    if (explain_clearing() || explain_backlog()) {
+      return std::move(result_);
+    }
+    // Its own promise is not in its way.
+    const auto own = std::ranges::find(board_->promises, job_->job,
+                                       [](const Promise& one) { return one.holder.job; });
+    Board::Promises lifted;
+    const auto place = own == board_->promises.end() ? own : std::next(own);
+    if (own != board_->promises.end()) {
+      board_->book(*own, -1);
+      lifted.splice(lifted.end(), board_->promises, own);
+    }
+    result_.cause = cause(!lifted.empty());
+    find_remedies(!lifted.empty());
+    if (!lifted.empty()) {
+      result_.cause +=
+          fmt::format(" It is promised its room on {}.", counted(own->slot.seats.size(), "node"));
+      board_->book(*own, 1);
+      board_->promises.splice(place, lifted);
+    }
+    return std::move(result_);
+  }
+
+ private:
+  [[nodiscard]] const Needs& needs() const { return job_->needs; }
+  [[nodiscard]] const Calendar& calendar() const { return board_->estate.calendar(); }
+  [[nodiscard]] Wish wish() const { return {&needs().footprint, &access_, needs().time_limit}; }
+
+  /// Its owner's jobs take their turns in their owner's order.
+  void count_jobs_ahead(Duration guess) {
+    const Line& line = board_->line;
+    const Rank own =
+        line.rank(line.starts(job_->job) > 0
+                      ? line.candidate(job_->job)
+                      : Candidate{.party = party_,
+                                  .urgency = line.priorities().urgency_of(
+                                      needs(), guess, job_->since, value_of(job_->job))});
+    std::vector<std::pair<Rank, uint32_t>> turns = {{own, 1}};
+    uint64_t own_ahead = 0;
+    line.for_each([&](const Candidate& other, uint32_t starts) {
+      if (other.party == party_ && other.job != job_->job) {
+        turns.emplace_back(line.rank(other), starts);
+        own_ahead += std::pair(-other.needs->own_priority, turns.back().first) <
+                             std::pair(-needs().own_priority, own)
+                         ? starts
+                         : 0;
+      }
+    });
+    std::ranges::sort(turns, {}, &std::pair<Rank, uint32_t>::first);
+    auto turn = turns.begin();
+    for (uint64_t passed = turn->second; passed <= own_ahead; passed += (++turn)->second) {
+    }
+    result_.jobs_ahead = own_ahead;
+    line.for_each([&](const Candidate& other, uint32_t starts) {
+      result_.jobs_ahead += other.party != party_ && line.rank(other) < turn->first ? starts : 0;
+    });
+  }
+
+  bool explain_clearing() {
+    const auto is_own = [&](const auto& entry) { return entry.second->holder.job == job_->job; };
+    if (board_->line.starts(job_->job) > 0 ||
+        std::ranges::none_of(board_->runs.awaiting(), is_own)) {
+      return false;
+    }
+    result_.cause = "It starts as soon as the jobs that are making way for it have gone.";
+    result_.jobs_ahead = 0;
+    return true;
+  }
+
+  bool explain_backlog() {
+    for (const Tally* tally : party_->tallies) {
+      if (const auto own = tally->backlog.find(job_->job); own != tally->backlog.end()) {
+        const auto before = static_cast<uint64_t>(std::distance(tally->backlog.begin(), own));
+        result_.cause = fmt::format(
+            "It is not yet in line: {} has a soft limit of {} queued, and {} for a place before "
+            "this one.",
+            tally->rule.subject(), counted(tally->rule.limits->queued.soft, "job"),
+            before == 1 ? "1 more waits" : fmt::format("{} more wait", before));
+        result_.jobs_ahead += before;
+        std::erase_if(result_.priority,
+                      [](const PriorityPart& part) { return part.name == "wait"; });
+        return true;
+      }
+    }
+    return false;
+  }
+
+  std::string cause(bool has_promise) {
+    const Load load = load_of(needs().footprint);
+    if (const auto limit = limit_in_the_way(*board_, *party_, load, Tier::hard)) {
+      for (const Tally* tally : party_->tallies) {
+        if (std::ranges::any_of(kMeasures, [&](Measure one) {
+              return load[one] > tally->limit(one, Tier::hard);
+            })) {
+          result_.hopeless = "the limit leaves no room for it at all";
+        }
+      }
+      return fmt::format("It needs {}, but {}.", to_string(needs().footprint), *limit);
+    }
+    std::string text = why_confined().value_or("");
+    text = text.empty() ? why_no_room(has_promise) : text;
+    if (const auto limit = limit_in_the_way(*board_, *party_, load, Tier::soft)) {
+      text += fmt::format(" It gets only what others leave, because {}.", *limit);
+    }
+    return text;
+  }
+
+  std::optional<std::string> why_confined() {
+    if (!access_.confined_to) {
+      return std::nullopt;
+    }
+    const std::string& name = needs().reservation;
+    const auto window = *access_.confined_to < calendar().reservations().size()
+                            ? calendar().window(*access_.confined_to, now_)
+                            : std::nullopt;
+    if (!window || !std::ranges::binary_search(access_.passes, *access_.confined_to)) {
+      result_.hopeless = "it can run nowhere else";
+      return fmt::format(
+          "It may run only in reservation {}, which {}. Cancel it, or have the reservation made "
+          "again.",
+          name, window ? "no longer lets it in" : "has ended or been removed");
+    }
+    if (window->start > now_) {
+      return fmt::format("It may run only in reservation {}, which starts in {}.", name,
+                         from_now(window->start, now_));
+    }
+    if (window->end < end_of(now_, needs().time_limit)) {
+      return fmt::format(
+          "It may run only in reservation {}, which ends in {}, before the job's time would be up.",
+          name, from_now(window->end, now_));
+    }
+    return std::nullopt;
+  }
+
+  std::string why_no_room(bool has_promise) {
+    Access everywhere = access_;
+    everywhere.passes.resize(calendar().reservations().size());
+    std::iota(everywhere.passes.begin(), everywhere.passes.end(), 0);
+    const Footprint* footprint = &needs().footprint;
+    if (timeline_->can_start(wish(), now_)) {
+      return has_promise || board_->promises.empty()
+                 ? "It would fit now, and is about to be looked at."
+                 : fmt::format("It would fit now, but under fcfs nothing passes job {}.",
+                               value_of(board_->promises.front().holder.job));
+    }
+    if (timeline_->can_start({footprint, &access_, needs().time_limit, Duration(0)}, now_)) {
+      return "It would fit now, but " + promise_in_the_way();
+    }
+    if (!board_->estate.idle().can_start(wish(), now_) ||
+        timeline_->can_start({footprint, &everywhere, needs().time_limit, Duration(0)}, now_)) {
+      if (auto text = reservation_in_the_way()) {
+        return std::move(*text);
+      }
+    }
+    return fmt::format("It needs {}, but {}.", to_string(*footprint), shortage());
+  }
+
+  [[nodiscard]] std::string promise_in_the_way() const {
+    const Promise* first = nullptr;
+    size_t nodes = 0;
+    for (const Promise& promise : board_->promises) {
+      const auto contested =
+          static_cast<size_t>(std::ranges::count_if(promise.slot.seats, [&](const Seat& seat) {
+            return could_use(seat.node, timeline_->room_now(seat.node, now_, {}));
+          }));
+      if ((contested > 0 ||
+           !least_of(promise.holder.needs.footprint.licences, needs().footprint.licences)
+                .amounts.empty()) &&
+          (first == nullptr || promise.slot.start < first->slot.start)) {
+        first = &promise;
+        nodes = contested;
+      }
+    }
+    if (first == nullptr) {
+      return "that room is promised to other jobs.";
+    }
+    const Time start = first->slot.start;
+    return fmt::format(
+        "job {} is promised {} {}, and this job {}.", value_of(first->holder.job),
+        nodes == 0 ? "its licences" : "that room on " + counted(nodes, "node"),
+        start >= kFarOff ? "once jobs with no time limit end" : "in " + from_now(start, now_),
+        needs().time_limit == kNoTimeLimit ? "has no time limit" : "might not end by then");
+  }
+
+  [[nodiscard]] bool could_use(size_t node, const Resources& room) const {
+    return std::ranges::any_of(needs().footprint.parts, [&](const Part& part) {
+      return pieces_in(room, board_->estate.nodes()[node], part, needs().footprint.is_exclusive) >
+             0;
+    });
+  }
+
+  [[nodiscard]] std::optional<std::string> reservation_in_the_way() const {
+    std::map<const Reservation*, std::pair<size_t, Window>> bars;
+    size_t suitable = 0;
+    for (size_t node = 0; node < board_->estate.nodes().size(); ++node) {
+      const bool suits = could_use(node, timeline_->capacity(node));
+      suitable += suits ? 1 : 0;
+      if (const auto bar = calendar().next_bar(node, access_, now_);
+          suits && bar && bar->second.start < end_of(now_, needs().time_limit)) {
+        bars[bar->first] = {bars[bar->first].first + 1, bar->second};
+      }
+    }
+    if (bars.empty()) {
+      return std::nullopt;
+    }
+    const auto& [reservation, bar] =
+        *std::ranges::max_element(bars, {}, [](const auto& one) { return one.second.first; });
+    const auto& [nodes, window] = bar;
+    const std::string until =
+        window.end == kNever ? "until it is removed" : "for another " + from_now(window.end, now_);
+    return fmt::format(
+        "Reservation {} keeps it off {} of the {} that it could use, {}. That reservation is open "
+        "to {}.",
+        reservation->name, nodes, counted(suitable, "node"),
+        window.start <= now_
+            ? until
+            : fmt::format("starting in {}, and the job {}", from_now(window.start, now_),
+                          needs().time_limit == kNoTimeLimit ? "has no time limit"
+                                                             : "might not end by then"),
+        describe_access(*reservation));
+  }
+
+  /// What is lacking, and on how many nodes.
+  [[nodiscard]] std::string shortage() const {
+    const Footprint& job = needs().footprint;
+    Floor free(Stock(timeline_->licences()) -= timeline_->licences_held());
+    std::map<std::string, size_t> lacking;
+    for (size_t node = 0; node < board_->estate.nodes().size(); ++node) {
+      const NodeRecord& record = board_->estate.nodes()[node];
+      if (record.state != NodeState::up) {
+        continue;
+      }
+      const Resources room = timeline_->room_now(node, now_, {});
+      free.set(record, room);
+      const Part& part = job.parts.front();
+      if (!could_use(node, record.capacity)) {
+        ++lacking["the wrong size or kind"];
+      } else if (!calendar().is_open(node, access_, now_, needs().time_limit)) {
+        ++lacking["a reservation in the way"];
+      } else if (!could_use(node, room)) {
+        const char* resource = part.each.memory > room.memory
+                                   ? "too little memory free"
+                                   : "too few GPUs or other resources free";
+        ++lacking[part.each.cores > room.cores || job.is_exclusive ? "too few cores free"
+                                                                   : resource];
+      }
+    }
+    std::vector<std::string> counts;
+    counts.reserve(lacking.size());
+    for (const auto& [lack, nodes] : lacking) {
+      counts.push_back(fmt::format("{} {} {}", nodes, nodes == 1 ? "has" : "have", lack));
+    }
+    const std::string text =
+        free.has_room_for(job) ? "too few nodes are open to it" : free.shortfall(job, " free");
+    return counts.empty()
+               ? text
+               : fmt::format("{}. Of {} up, {}", text, counted(free.nodes().size(), "node"),
+                             join(counts, ", and "));
+  }
+
+  [[nodiscard]] bool would_start(const Needs& other) const {
+    const Access access = calendar().access_of(job_->who, other);
+    return !limit_in_the_way(*board_, *party_, load_of(other.footprint), Tier::hard) &&
+           timeline_->can_start({&other.footprint, &access, other.time_limit}, now_);
+  }
+
+  /// The longest time limit below its own with which such a job would start.
+  [[nodiscard]] std::optional<std::string> shorter(Needs other) const {
+    const auto most =
+        static_cast<uint64_t>(whole_seconds(std::min(other.time_limit, limits::kDuration)));
+    const auto seconds = largest(most, [&](uint64_t trial) {
+      other.time_limit = std::chrono::seconds(trial);
+      return would_start(other);
+    });
+    if (!seconds || *seconds == most) {
+      return seconds ? std::optional<std::string>("a time limit") : std::nullopt;
+    }
+    // Time passes while the user reads this.
+    const Duration limit = std::chrono::seconds(*seconds);
+    const Duration unit = limit > 48h ? Duration(1h) : Duration(limit > 2min ? 1min : 1s);
+    return "a time limit of at most " + format_duration(limit - (limit % unit));
+  }
+
+  /// Tries less of one thing, which `set` changes in units and `say` names; then less time as well.
+  template <class Set, class Say>
+  void try_less(uint64_t asked, const Set& set, const Say& say) {
+    Needs other = needs();
+    for (const Duration limit : {needs().time_limit, Duration(1s)}) {
+      other.time_limit = limit;
+      const auto amount = largest(std::max<uint64_t>(asked, 1) - 1, [&](uint64_t trial) {
+        set(other.footprint.parts.front(), trial);
+        return would_start(other);
+      });
+      if (amount && (limit == needs().time_limit || result_.remedies.empty())) {
+        set(other.footprint.parts.front(), *amount);
+        other.time_limit = needs().time_limit;
+        result_.remedies.push_back(
+            "at most " + say(*amount) +
+            (limit == other.time_limit ? "" : " and " + shorter(other).value()));
+        return;
+      }
+    }
+  }
+
+  void find_remedies(bool has_promise) {
+    if ((board_->policy.discipline == Discipline::fcfs && !has_promise &&
+         !board_->promises.empty()) ||
+        would_start(needs())) {
+      return;
+    }
+    if (auto text = shorter(needs())) {
+      result_.remedies.push_back(std::move(*text));
+    }
+    if (needs().footprint.parts.size() > 1) {
+      return;
+    }
+    const Part& asked = needs().footprint.parts.front();
+    const std::string each = asked.count > 1 ? " on each" : "";
+    const uint64_t mebibyte = mebibytes(1).count;
+    try_less(
+        asked.count, [](Part& part, uint64_t count) { part.count = static_cast<uint32_t>(count); },
+        [&](uint64_t count) {
+          return asked.may_share_node ? counted(count * asked.each.cores, "core")
+                                      : counted(count, "node");
+        });
+    try_less(
+        asked.each.cores,
+        [](Part& part, uint64_t cores) { part.each.cores = static_cast<uint32_t>(cores); },
+        [&](uint64_t cores) { return counted(cores, "core") + each; });
+    try_less(
+        asked.each.memory.count / mebibyte,
+        [](Part& part, uint64_t size) { part.each.memory = mebibytes(size); },
+        [&](uint64_t size) { return fmt::format("{}M of memory{}", size, each); });
+    const auto set_gpus = [&](Part& part, uint64_t gpus) {
+      for (Amount& amount : part.each.others.amounts) {
+        amount.value = amount.resource.starts_with(kGpus)
+                           ? std::min(gpus, asked.each.others.of(amount.resource))
+                           : amount.value;
+      }
+    };
+    try_less(asked.each.others.of(kGpus), set_gpus,
+             [&](uint64_t gpus) { return counted(gpus, "GPU") + each; });
+  }
+
+  Board* board_;
+  const Demand* job_;
+  Party* party_;
+  Timeline* timeline_;
+  Access access_;
+  Time now_;
+  Diagnosis result_;
+};
+
+/// The time limits past which less is free, the longest first.
+std::set<Duration, std::greater<>> horizons(Board& board, const Credentials& who) {
+  constexpr size_t kMost = 20;
+  const Calendar& calendar = board.estate.calendar();
+  std::set<Duration, std::greater<>> limits;
+  const auto add = [&](Time time) {
+    if (time >= board.now + 1s && time <= kFarOff) {
+      limits.insert(std::min<Duration>(std::chrono::floor<std::chrono::seconds>(time - board.now),
+                                       limits::kDuration));
+    }
+  };
+  for (const Promise& promise : board.promises) {
+    add(promise.slot.start);
+  }
+  for (size_t i = 0; i < calendar.reservations().size(); ++i) {
+    const Reservation& reservation = calendar.reservations()[i];
+    if (const auto window = calendar.window(i, board.now);
+        window && !admits(reservation, who, kNoTimeLimit)) {
+      add(window->start);
+      add(board.now + reservation.max_time.value_or(Duration(0)));
+    }
+  }
+  while (limits.size() > kMost) {
+    limits.erase(limits.begin());
+  }
+  limits.insert(kNoTimeLimit);
+  return limits;
+}
+
+}  // namespace
+
+Diagnosis diagnose(Planner& planner, const Demand& job) {
+  return Doctor(planner.board(), job).diagnose();
+}
+
+Openings find_openings(Planner& planner, const Credentials& who) {
+  Board& board = planner.board();
+  const Timeline& timeline = board.estate.timeline(board.estate.vantage_of(who));
+  Openings found;
+  Opening longer;
+  for (const Duration limit : horizons(board, who)) {
+    const Access access = board.estate.calendar().access_of(who, {.time_limit = limit});
+    Opening opening{longer.time_limit};
+    for (size_t node = 0; node < board.estate.nodes().size(); ++node) {
+      const Resources room = timeline.room_now(node, board.now, limit);
+      if (room.cores > 0 && board.estate.calendar().is_open(node, access, board.now, limit)) {
+        ++opening.nodes;
+        opening.cores += room.cores;
+        opening.gpus += room.others.of(kGpus);
+        opening.largest = std::max(opening.largest, room);
+      }
+    }
+    if (opening != longer) {
+      opening.time_limit = limit == kNoTimeLimit ? std::nullopt : std::optional(limit);
+      found.openings.push_back(longer = opening);
+    }
+  }
+  const Party& party = board.parties.of(who);
+  for (const Measure measure : kMeasures) {
+    Load load;
+    load[measure] = Limit::kNone;
+    if (auto limit = limit_in_the_way(board, party, load, Tier::hard)) {
+      found.caveats.push_back(std::move(*limit));
+    }
+  }
+  if (board.policy.discipline == Discipline::fcfs && !board.promises.empty()) {
+    found.caveats.push_back(fmt::format("under fcfs nothing passes job {}",
+                                        value_of(board.promises.front().holder.job)));
+  }
+  return found;
+}
+
+Shares find_shares(Planner& planner) {
+  return planner.board().parties.fairshare().describe(planner.board().now);
+}
+
+}  // namespace drover

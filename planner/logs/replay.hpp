@@ -1,0 +1,36 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "planner/logs/workload.hpp"
+
+namespace drover {
+
+/// One way to schedule a workload.
+struct Trial {
+  std::string name;
+  Policy policy;
+  std::vector<Credentials> parties;  ///< The workload's, with this policy's defaults filled in.
+  std::optional<Overrun> overrun;    ///< In place of what the queues say.
+};
+
+/// What became of one job.
+struct Fate {
+  std::optional<Time> start;  ///< Of its first attempt.
+  std::optional<Time> end;
+  Duration ran{};     ///< To some purpose, or in the attempt that was killed.
+  Duration wasted{};  ///< In attempts that came to nothing, that one too.
+  uint32_t preemptions = 0;
+  bool is_killed = false;
+  bool has_slipped = false;  ///< It started later than it was first promised.
+};
+
+/// Runs the server's planner over a workload. At each moment jobs end, then others arrive, and then
+/// there is one pass. `on_progress` hears how many have ended.
+std::vector<Fate> replay(const Workload& workload, const Trial& trial,
+                         const std::function<void(size_t)>& on_progress);
+
+}  // namespace drover

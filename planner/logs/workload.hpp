@@ -1,0 +1,74 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "core/cluster.hpp"
+#include "core/demand.hpp"
+#include "core/error.hpp"
+
+namespace drover {
+
+/// What was asked of a machine.
+struct Workload {
+  struct Job {
+    std::string id;
+    Time submitted;
+    Duration run{};  ///< What it needs. Only under_estimate() makes that more than its limit.
+    Duration time_limit{};
+    uint32_t footprint = 0;
+    uint32_t party = 0;
+  };
+
+  std::vector<NodeRecord> nodes;
+  Stock licences;
+  std::vector<Footprint> footprints;
+  std::vector<Credentials> parties;
+  std::vector<Job> jobs;  ///< In order of arrival.
+  Time origin;            ///< From which the log counts its times.
+  uint64_t unusable = 0;  ///< Jobs in the log that are not among them.
+
+  [[nodiscard]] uint64_t cores() const;
+  [[nodiscard]] uint64_t cores_of(const Job& job) const {
+    return footprints[job.footprint].cores();
+  }
+};
+
+/// A machine that is one pool of cores.
+std::vector<NodeRecord> pool_of(uint32_t cores);
+
+/// Has about this part of the jobs, picked by the seed, ask for 50 to 95% of the time that they
+/// need.
+void under_estimate(Workload& workload, double part, uint64_t seed);
+
+/// Gathers the jobs of a log in any format.
+class WorkloadBuilder {
+ public:
+  struct Entry {
+    std::string id;
+    int64_t number = 0;  ///< Orders jobs that arrive together.
+    Credentials who;
+    Footprint footprint;
+    Time submitted;
+    Duration run{};
+    Duration time_limit = kNoTimeLimit;
+  };
+
+  Result<> add(Entry entry);
+  /// `reason` completes "3 jobs ...".
+  void leave_out(const std::string& reason) { ++left_out_[reason]; }
+  [[nodiscard]] bool has_jobs() const { return !jobs_.empty(); }
+
+  /// With `is_pool`, a job takes just its cores. Fails, saying why, if no job is usable.
+  Result<Workload> finish(std::vector<NodeRecord> nodes, Stock licences, bool is_pool) &&;
+
+ private:
+  std::vector<Workload::Job> jobs_;
+  std::vector<int64_t> numbers_;
+  std::map<Footprint, uint32_t> footprints_;
+  std::map<Credentials, uint32_t> parties_;
+  std::map<std::string, uint64_t> left_out_;
+};
+
+}  // namespace drover

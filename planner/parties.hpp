@@ -1,0 +1,82 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "core/demand.hpp"
+#include "core/policy.hpp"
+#include "planner/fairshare.hpp"
+
+namespace drover {
+
+/// Jobs within their soft limits are served first. What is left goes to those within hard limits.
+enum class Tier : uint8_t { soft, hard };
+
+/// What is counted against one rule's limits.
+struct Tally {
+  Rule rule;
+  Load load;  ///< Of running jobs, and of those with a promise.
+  uint64_t in_line = 0;
+  std::map<JobNumber, Demand> backlog;  ///< Past the soft limit on queued jobs.
+
+  [[nodiscard]] uint64_t limit(Measure measure, Tier tier) const {
+    return tier == Tier::soft ? (*rule.limits)[measure].soft : (*rule.limits)[measure].hard;
+  }
+};
+
+/// All the jobs that have the same credentials.
+struct Party {
+  const Credentials* who = nullptr;
+  size_t number = 0;
+  double credential_points = 0;
+  std::vector<Tally*> tallies;
+  Fairshare::Branch* share = nullptr;
+  Consumption used;
+  Time recorded = Time::min();
+  bool is_unsaved = false;
+
+  /// What more its jobs may have.
+  [[nodiscard]] Load headroom(Tier tier) const;
+};
+
+/// Owns what is kept by credential: the counts against limits, and fairshare.
+class Parties {
+ public:
+  explicit Parties(const Policy& policy) : policy_(&policy), fairshare_(policy) {}
+
+  Party& of(const Credentials& who);
+  /// `times` is 1, or -1 to take it back.
+  static void count(const Party& party, const Load& load, int64_t times);
+  void charge(Party& party, const Load& load, int64_t times, Time now);
+  /// Counts for a party's standing, but not for its usage.
+  void charge_in_advance(Party& party, const Load& load, int64_t times, Time now);
+  /// Call before the party is charged.
+  void recall(const UsageRecord& record, Time now);
+  /// Adds what a job has used since it started, as far as the party's record lacks that.
+  void catch_up(Party& party, const Load& load, Time started, Time now);
+
+  [[nodiscard]] double fairshare_points(const Party& party, Time now) const;
+  [[nodiscard]] const Fairshare& fairshare() const { return fairshare_; }
+  [[nodiscard]] bool has_soft_limits() const { return has_soft_limits_; }
+
+  /// What has changed since the last call.
+  std::vector<UsageRecord> take_unsaved();
+  [[nodiscard]] std::vector<UsageRecord> all(Time now) const;
+  /// The jobs that soft limits keep out of the line.
+  [[nodiscard]] std::vector<Demand> backlogs() const;
+
+ private:
+  void add_past(Party& party, const Consumption& past, Time now);
+
+  const Policy* policy_;
+  Fairshare fairshare_;
+  std::map<Credentials, Party> parties_;
+  std::map<std::tuple<Credential, std::string, std::string>, Tally> tallies_;
+  std::vector<Party*> unsaved_;
+  std::vector<UsageRecord> faded_;
+  bool has_soft_limits_ = false;
+};
+
+}  // namespace drover

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "planner/board.hpp"
+#include "planner/decisions.hpp"
+#include "planner/usher.hpp"
+
+namespace drover {
+
+/// One look at what can start.
+///
+/// Jobs start in order of rank while they fit. Those that do not, up to the policy's depth, are
+/// promised the room that will be free soonest, going by time limits. Any later job that fits may
+/// then start, unless it would be in the way of a promise.
+class Pass {
+ public:
+  /// Unless it `is_thorough`, it makes no promise that could change nothing.
+  Pass(Board& board, bool is_thorough)
+      : board_(&board), usher_(board, decisions_), is_thorough_(is_thorough) {}
+
+  Decisions run() &&;
+
+ private:
+  /// A job, and the one in whose turn it comes.
+  struct Pick {
+    Candidate job;
+    JobNumber turn{};
+  };
+  enum class Next : uint8_t { head, backfill, nothing };
+
+  void revisit_promises();
+  void honour_promises();
+  /// Returns whether later jobs may still be looked at.
+  bool serve(Tier tier);
+  [[nodiscard]] std::optional<Pick> next_head(Tier tier);
+  Next promise(const Pick& head, Tier tier);
+  void backfill(Tier tier);
+  bool try_to_start(const Pick& pick);
+  void take_turn(const Pick& pick);
+  void remember_promises();
+
+  [[nodiscard]] bool has_free_cores() const;
+  [[nodiscard]] Wish wish_of(const Candidate& job) const;
+  [[nodiscard]] Duration exposure(Duration time_limit, Duration guess) const;
+  [[nodiscard]] std::optional<Time> first_promise(JobNumber turn) const;
+  [[nodiscard]] Line::Test fits_now(Tier tier) const;
+  [[nodiscard]] Line::Test fits_when_idle(Tier tier) const;
+
+  Board* board_;
+  Decisions decisions_;
+  Usher usher_;
+  bool is_thorough_;
+  std::vector<Keeper> keepers_;   ///< Of the last pass, as far as they have not come up again.
+  std::vector<JobNumber> stuck_;  ///< They seemed to fit, but their room could not be cleared.
+};
+
+}  // namespace drover

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <array>
+#include <map>
+#include <set>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "core/demand.hpp"
+
+namespace drover {
+
+/// What the adaptive policy learns: how long jobs really run, and how long is long to wait.
+class Predictor {
+ public:
+  void recall(RunRecord record);
+  void learn_run(const std::string& user, const Needs& needs, Duration ran);
+  void learn_wait(Duration wait, Time now);
+
+  /// Never above the job's limit, which is the guess for a user with no past.
+  [[nodiscard]] Duration guess(const std::string& user, const Needs& needs) const;
+  /// A job that has waited this long is aged: its length no longer counts against it.
+  [[nodiscard]] Duration patience(Time now) const;
+
+  /// What has changed since the last call.
+  std::vector<RunRecord> take_unsaved();
+
+ private:
+  using Key = std::pair<std::string, uint32_t>;
+
+  [[nodiscard]] const RunRecord* find(const RunRecord& like) const;
+
+  std::map<Key, RunRecord> records_;
+  std::set<Key> unsaved_;
+  std::map<int64_t, Duration> longest_wait_by_period_;
+};
+
+}  // namespace drover

@@ -1,0 +1,78 @@
+#include "planner/rehearsal.hpp"
+
+#include <algorithm>
+
+namespace drover {
+
+Time Rehearsal::Attempt::end() const {
+  return !since || length == kNoTimeLimit ? kNever : *since + std::max(length - ran, Duration(0));
+}
+
+void Rehearsal::schedule(AllocationId id, const Attempt& attempt) {
+  attempts_[id] = attempt;
+  ends_.emplace(attempt.end(), id);
+}
+
+void Rehearsal::add(JobNumber job, const JobStatus& attempt, Time now) {
+  const Allocation& allocation = attempt.allocation.value();
+  const Duration limit = allocation.time_limit.value_or(kNoTimeLimit);
+  const Restraint restraint = attempt.restraint.value_or(Restraint{});
+  const Duration ran = attempt.run_time(now).value();
+  // One that is on its way out, or overdue, has not gone yet.
+  const Duration soon = ran + std::max<Duration>(restraint.grace, std::chrono::seconds(1));
+  schedule(
+      allocation.id,
+      {job, limit,
+       attempt.state == State::exiting || restraint.requeues() || limit <= ran ? soon : limit, ran,
+       attempt.state == State::suspended ? std::nullopt : std::optional(now), restraint.eviction});
+}
+
+Time Rehearsal::next_event() const {
+  return std::min(wake_, ends_.empty() ? kNever : ends_.begin()->first);
+}
+
+void Rehearsal::finish(Time now) {
+  while (!ends_.empty() && ends_.begin()->first <= now) {
+    const AllocationId id = ends_.extract(ends_.begin()).value().second;
+    const Attempt attempt = attempts_.extract(id).mapped();
+    const Duration ran = attempt.ran + (now - attempt.since.value());
+    const bool teaches = script_.teaches && attempt.eviction < Eviction::requeue;
+    planner_->release({.allocation = id, .ran = teaches ? std::optional(ran) : std::nullopt}, now);
+    script_.on_end({attempt.job, ran, attempt.limit, attempt.eviction});
+  }
+}
+
+void Rehearsal::obey(const Decisions::Order& order, Time now) {
+  Attempt attempt = attempts_.at(order.allocation);
+  ends_.erase({attempt.end(), order.allocation});
+  attempt.ran += now - attempt.since.value_or(now);
+  attempt.since = order.restraint.is_suspended ? std::nullopt : std::optional(now);
+  attempt.eviction = order.restraint.eviction;
+  if (attempt.eviction != Eviction::none) {
+    attempt.length =
+        order.restraint.requeues() ? attempt.ran : std::min(attempt.length, attempt.limit);
+  }
+  schedule(order.allocation, attempt);
+  if (order.restraint.is_suspended) {
+    planner_->on_suspended(order.allocation, now);
+  }
+}
+
+void Rehearsal::plan(Time now, bool is_thorough) {
+  for (bool has_orders = true; has_orders; finish(now)) {
+    const Decisions decisions = planner_->plan(now, is_thorough);
+    for (const Decisions::Start& start : decisions.starts) {
+      schedule(start.allocation.id, {.job = start.job,
+                                     .limit = start.allocation.time_limit.value_or(kNoTimeLimit),
+                                     .length = script_.on_start(start),
+                                     .since = now});
+    }
+    for (const Decisions::Order& order : decisions.orders) {
+      obey(order, now);
+    }
+    wake_ = decisions.wake;
+    has_orders = !decisions.orders.empty() || (!ends_.empty() && ends_.begin()->first <= now);
+  }
+}
+
+}  // namespace drover

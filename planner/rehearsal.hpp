@@ -1,0 +1,61 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <set>
+#include <unordered_map>
+
+#include "planner/planner.hpp"
+
+namespace drover {
+
+/// Plays the jobs' and the nodes' side for a planner, in simulated time. Jobs obey orders at once.
+class Rehearsal {
+ public:
+  struct Ending {
+    JobNumber job{};
+    Duration ran{};
+    Duration time_limit{};
+    Eviction eviction = Eviction::none;
+  };
+  struct Script {
+    /// How long the attempt runs if it is left alone, which may be kNoTimeLimit.
+    std::function<Duration(const Decisions::Start&)> on_start;
+    std::function<void(const Ending&)> on_end;
+    bool teaches = false;  ///< Whether the planner learns from the run times.
+  };
+
+  Rehearsal(Planner& planner, Script script) : planner_(&planner), script_(std::move(script)) {}
+
+  /// An attempt that the planner has restored, and that will run to its limit.
+  void add(JobNumber job, const JobStatus& attempt, Time now);
+  [[nodiscard]] Time next_event() const;
+  /// Ends the attempts that are due.
+  void finish(Time now);
+  /// Makes passes until one leaves nothing to happen at this time.
+  void plan(Time now, bool is_thorough = false);
+
+ private:
+  using Ends = std::set<std::pair<Time, AllocationId>>;
+  struct Attempt {
+    JobNumber job{};
+    Duration limit{};
+    Duration length{};
+    Duration ran{};             ///< Before `since`.
+    std::optional<Time> since;  ///< Absent while it is suspended.
+    Eviction eviction = Eviction::none;
+
+    [[nodiscard]] Time end() const;
+  };
+
+  void schedule(AllocationId id, const Attempt& attempt);
+  void obey(const Decisions::Order& order, Time now);
+
+  Planner* planner_;
+  Script script_;
+  std::unordered_map<AllocationId, Attempt> attempts_;
+  Ends ends_;
+  Time wake_ = kNever;
+};
+
+}  // namespace drover

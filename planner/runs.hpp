@@ -1,0 +1,86 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <unordered_map>
+#include <vector>
+
+#include "planner/estate.hpp"
+#include "planner/line.hpp"
+#include "planner/parties.hpp"
+
+namespace drover {
+
+/// One allocation, as the planner sees it.
+struct Run {
+  enum class Phase : uint8_t {
+    awaiting,  ///< Its room is still being cleared, and its job has not been told.
+    running,
+    suspending,
+    suspended,  ///< It keeps its claim, so that only a job that may preempt it gets its cores.
+    leaving
+  };
+
+  AllocationId id{};
+  Applicant holder;
+  std::vector<Seat> seats;
+  Phase phase = Phase::running;
+  Time start;
+  Time end;                      ///< Of its claim.
+  std::optional<Time> promised;  ///< The start that it was first promised.
+  Duration time_left{};          ///< While it is suspended.
+  bool may_extend = false;       ///< Until it is told otherwise.
+
+  [[nodiscard]] bool is_suspended() const {
+    return phase == Phase::suspending || phase == Phase::suspended;
+  }
+  [[nodiscard]] Load load() const;
+};
+
+/// When the claim of a job that starts then ends.
+Time claim_end(Time start, Duration time_limit);
+
+/// Owns the allocations, and keeps the estate and the parties in step with them.
+class Runs {
+ public:
+  Runs(Estate& estate, Parties& parties, Line& line)
+      : estate_(&estate), parties_(&parties), line_(&line) {}
+
+  Run& add(Run run, Time now);
+  void remove(const Run& run, Time now);
+  /// Frees one node of several.
+  void vacate(Run& run, size_t node, Time now);
+  /// Any change to its phase, end or extension goes through here.
+  template <class Edit>
+  void change(Run& run, Time now, const Edit& edit) {
+    enter(run, -1, now);
+    edit(run);
+    enter(run, 1, now);
+  }
+
+  Run* find(AllocationId id);
+  [[nodiscard]] const std::unordered_map<AllocationId, Run>& all() const { return runs_; }
+  [[nodiscard]] const std::vector<Run*>& on_node(size_t node) const;
+
+  using Some = std::map<AllocationId, Run*>;
+  [[nodiscard]] const Some& awaiting() const { return awaiting_; }
+  [[nodiscard]] const Some& suspended() const { return suspended_; }
+  [[nodiscard]] const Some& extending() const { return extending_; }
+  [[nodiscard]] const Some& licensed() const { return licensed_; }
+
+ private:
+  void enter(Run& run, int64_t times, Time now);
+  void count(const Run& run, const Load& load, int64_t times, Time now);
+
+  Estate* estate_;
+  Parties* parties_;
+  Line* line_;
+  std::unordered_map<AllocationId, Run> runs_;
+  std::vector<std::vector<Run*>> by_node_;
+  Some awaiting_;
+  Some suspended_;
+  Some extending_;
+  Some licensed_;
+};
+
+}  // namespace drover

@@ -1,0 +1,152 @@
+#pragma once
+
+#include <array>
+#include <compare>
+#include <cstdint>
+#include <memory>
+#include <random>
+#include <utility>
+
+namespace drover {
+
+/// An ordered set in which each branch knows a summary of all below it, so that a search can pass
+/// over a whole branch. It is a treap. `Summary::absorb` takes in another summary.
+template <class Item, class Summary>
+class SummaryTree {
+ public:
+  /// Stays where it is in memory until it is erased.
+  struct Branch {
+    Item item;
+    Summary own;
+    Summary whole;
+    uint64_t weight = 0;
+    Branch* parent = nullptr;
+    std::array<std::unique_ptr<Branch>, 2> children;
+  };
+
+  [[nodiscard]] const Branch* root() const { return root_.get(); }
+
+  /// The branch of an equal item, if there is one.
+  Branch* find(const Item& item) { return slot_of(item).first->get(); }
+
+  /// The branch of an equal item or else a new one, whose summary is empty.
+  Branch& insert(Item item) {
+    const auto [slot, parent] = slot_of(item);
+    if (*slot) {
+      return **slot;
+    }
+    *slot = std::make_unique<Branch>(
+        Branch{.item = std::move(item), .weight = weights_(), .parent = parent});
+    Branch& branch = **slot;
+    while (branch.parent != nullptr && branch.weight > branch.parent->weight) {
+      raise(branch);
+    }
+    return branch;
+  }
+
+  void erase(Branch& branch) {
+    auto& [before, after] = branch.children;
+    while (before || after) {
+      raise(!after || (before && before->weight > after->weight) ? *before : *after);
+    }
+    Branch* parent = branch.parent;
+    owner_of(branch).reset();
+    sum_upwards(parent);
+  }
+
+  static void set(Branch& branch, Summary summary) {
+    branch.own = std::move(summary);
+    sum_upwards(&branch);
+  }
+
+  /// Gives every item a new summary, in linear time.
+  template <class Summarise>
+  void set_all(const Summarise& summarise) {
+    set_all(root_.get(), summarise);
+  }
+
+  /// Visits items in order, but none under a summary that `may_hold` rules out. Stops once `visit`
+  /// returns false.
+  template <class Test, class Visit>
+  void scan(const Test& may_hold, const Visit& visit) const {
+    scan(root_.get(), may_hold, visit);
+  }
+
+ private:
+  using Slot = std::unique_ptr<Branch>;
+
+  std::pair<Slot*, Branch*> slot_of(const Item& item) {
+    Slot* slot = &root_;
+    Branch* parent = nullptr;
+    while (*slot) {
+      const auto order = item <=> (*slot)->item;
+      if (std::is_eq(order)) {
+        break;
+      }
+      parent = slot->get();
+      slot = &parent->children.at(std::is_gt(order) ? 1 : 0);
+    }
+    return {slot, parent};
+  }
+
+  static size_t side_of(const Branch& child) {
+    return child.parent->children[1].get() == &child ? 1 : 0;
+  }
+  Slot& owner_of(const Branch& branch) {
+    return branch.parent == nullptr ? root_ : branch.parent->children.at(side_of(branch));
+  }
+
+  /// Rotates a branch above its parent.
+  void raise(Branch& branch) {
+    Branch& parent = *branch.parent;
+    const size_t side = side_of(branch);
+    Slot& top = owner_of(parent);
+    Slot& inner = branch.children.at(1 - side);
+    if (inner) {
+      inner->parent = &parent;
+    }
+    parent.children.at(side).swap(inner);
+    inner.swap(top);
+    branch.parent = std::exchange(parent.parent, &branch);
+    sum(parent);
+    sum(branch);
+  }
+
+  static void sum(Branch& branch) {
+    branch.whole = branch.own;
+    for (const Slot& child : branch.children) {
+      if (child) {
+        branch.whole.absorb(child->whole);
+      }
+    }
+  }
+
+  static void sum_upwards(Branch* branch) {
+    for (; branch != nullptr; branch = branch->parent) {
+      sum(*branch);
+    }
+  }
+
+  template <class Summarise>
+  static void set_all(Branch* branch, const Summarise& summarise) {
+    if (branch != nullptr) {
+      set_all(branch->children[0].get(), summarise);
+      set_all(branch->children[1].get(), summarise);
+      branch->own = summarise(branch->item);
+      sum(*branch);
+    }
+  }
+
+  template <class Test, class Visit>
+  static bool scan(const Branch* branch, const Test& may_hold, const Visit& visit) {
+    return branch == nullptr || !may_hold(branch->whole) ||
+           (scan(branch->children[0].get(), may_hold, visit) &&
+            (!may_hold(branch->own) || visit(branch->item)) &&
+            scan(branch->children[1].get(), may_hold, visit));
+  }
+
+  Slot root_;
+  std::minstd_rand weights_;  // NOLINT(cert-msc*): the same every time, so that plans repeat.
+};
+
+}  // namespace drover

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+
+#include "planner/bailiff.hpp"
+#include "planner/board.hpp"
+#include "planner/decisions.hpp"
+
+namespace drover {
+
+/// Carries a pass's choices out: it starts jobs, makes others give way, and brings them back.
+class Usher {
+ public:
+  Usher(Board& board, Decisions& decisions) : board_(&board), decisions_(&decisions) {}
+
+  /// Takes the job out of the line. It starts at once, or when the victims have made room.
+  void seat(Applicant job, Clearance clearance, std::optional<Time> promised);
+  void admit_awaiting();
+  void resume_suspended();
+  /// Puts jobs back in line whose room has not come free in any reasonable time.
+  void abandon_stale();
+  /// Ends the extension of jobs on nodes that a reservation has taken.
+  void enforce_reservations();
+
+ private:
+  /// Returns how long it may take.
+  Duration evict(Run& victim, const Run& winner, bool is_overdue);
+  void curb(Run& run, std::string beneficiary);
+  void offer(const Run& run);
+  void order(const Run& run, Restraint restraint);
+
+  Board* board_;
+  Decisions* decisions_;
+};
+
+}  // namespace drover

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <memory>
+
+#include "core/policy_views.hpp"
+#include "planner/forecast.hpp"
+#include "storage/reader.hpp"
+
+namespace drover {
+
+// Questions for the planner are put to a private one, which is built from a snapshot.
+
+std::unique_ptr<Forecast> forecast_from(const Reader& reader, const Policy& policy, Time now);
+
+Shares describe_shares(const Reader& reader, const Policy& policy, Time now);
+Openings describe_openings(const Reader& reader, const Policy& policy, const Credentials& who,
+                           Time now);
+
+}  // namespace drover

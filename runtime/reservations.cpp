@@ -1,0 +1,164 @@
+#include "runtime/reservations.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "core/job.hpp"
+#include "core/text.hpp"
+#include "planner/calendar.hpp"
+#include "planner/profile.hpp"
+
+namespace drover {
+namespace {
+
+/// What a running job means to a reservation.
+struct Tenant {
+  Credentials who;
+  Duration time_limit{};
+  Time end;
+  std::vector<Share> shares;
+};
+
+std::vector<Tenant> tenants_of(const Reader& reader, Time now) {
+  std::vector<Tenant> tenants;
+  reader.for_each_running([&](const JobId& id, const JobStatus& attempt) {
+    const JobDefinition job = reader.definition(id.number).value();
+    const Duration limit = attempt.allocation.value().time_limit.value_or(kNoTimeLimit);
+    tenants.push_back({job.spec.credentials(job.owner), limit,
+                       end_of(now - attempt.run_time(now).value(), limit),
+                       attempt.allocation->shares});
+  });
+  return tenants;
+}
+
+ReservationView view_of(const Reservation& reservation, const std::vector<NodeRecord>& nodes,
+                        const std::vector<Tenant>& tenants, Time now) {
+  ReservationView view{reservation};
+  for (const NodeRecord& node : nodes) {
+    if (covers(reservation, node)) {
+      view.nodes.push_back(node.name);
+    }
+  }
+  if (const std::vector<Window> windows = windows_of(reservation, now); !windows.empty()) {
+    view.window = windows.front();
+    const auto is_there = [&](const Share& share) {
+      return std::ranges::binary_search(view.nodes, share.node);
+    };
+    view.jobs_in_the_way =
+        static_cast<uint32_t>(std::ranges::count_if(tenants, [&](const Tenant& job) {
+          return job.end > windows.front().start && !admits(reservation, job.who, job.time_limit) &&
+                 std::ranges::any_of(job.shares, is_there);
+        }));
+  }
+  return view;
+}
+
+Result<> check_names(const Reservation& reservation, const std::vector<NodeRecord>& nodes,
+                     const Policy& policy) {
+  for (const std::string& name : reservation.nodes) {
+    if (std::ranges::none_of(nodes, [&](const NodeRecord& node) { return node.is(name); })) {
+      return fail(Fault::invalid, "no node has the name or property {}; 'drover nodes' lists them",
+                  quote(name));
+    }
+  }
+  for (const auto& [kind, names] :
+       {std::pair(Credential::queue, &reservation.queues), {Credential::qos, &reservation.qos}}) {
+    for (const std::string& name : *names) {
+      if (policy.section(kind, name) == nullptr) {
+        return fail(Fault::invalid, "there is no {} {} in drover.toml", to_string(kind),
+                    quote(name));
+      }
+    }
+  }
+  return {};
+}
+
+/// Those that are up and that no other reservation wants then, the soonest free first.
+Result<std::vector<std::string>> choose_nodes(const Reserve& request, const Reader& reader,
+                                              const Policy& policy,
+                                              const std::vector<Tenant>& tenants, Time now) {
+  const Reservation& wanted = request.reservation;
+  std::set<std::string> taken;
+  for (const ReservationView& other : list_reservations(reader, policy, now).reservations) {
+    if (const auto windows = windows_of(other.reservation, wanted.start);
+        !windows.empty() && windows.front().start < wanted.end) {
+      taken.insert(other.nodes.begin(), other.nodes.end());
+    }
+  }
+  std::map<std::string, Time> busy_until;
+  for (const Tenant& job : tenants) {
+    for (const Share& share : job.shares) {
+      busy_until[share.node] = std::max(busy_until[share.node], job.end);
+    }
+  }
+  std::vector<std::string> names;
+  for (const NodeRecord& node : reader.nodes()) {
+    if (node.state == NodeState::up && covers(wanted, node) && !taken.contains(node.name)) {
+      names.push_back(node.name);
+    }
+  }
+  if (request.count == 0 || names.size() < request.count) {
+    return fail(Fault::over_limit,
+                "of those nodes, {} are up and not reserved then; ask for 1 to that many",
+                names.size());
+  }
+  std::ranges::sort(names, {}, [&](const std::string& name) {
+    return std::pair(std::max(busy_until[name], wanted.start), name);
+  });
+  names.resize(request.count.value());
+  return names;
+}
+
+}  // namespace
+
+Reservations list_reservations(const Reader& reader, const Policy& policy, Time now) {
+  std::vector<Reservation> all = reader.bookings();
+  const size_t booked = all.size();
+  all.insert(all.end(), policy.reservations.begin(), policy.reservations.end());
+  const std::vector<NodeRecord> nodes = reader.nodes();
+  const std::vector<Tenant> tenants = all.empty() ? std::vector<Tenant>{} : tenants_of(reader, now);
+  Reservations list;
+  for (size_t i = 0; i < all.size(); ++i) {
+    if (ReservationView view = view_of(all[i], nodes, tenants, now); view.window) {
+      view.is_configured = i >= booked;
+      list.reservations.push_back(std::move(view));
+    }
+  }
+  std::ranges::sort(list.reservations, {}, [](const ReservationView& one) {
+    return std::tie(one.window.value().start, one.reservation.name);
+  });
+  return list;
+}
+
+Result<Booking> prepare_booking(Caller caller, Reserve request, const Reader& reader,
+                                const Policy& policy, Time now) {
+  Reservation& reservation = request.reservation;
+  DROVER_CHECK(check_authority(caller, Authority::site_operator, "make or remove a reservation"));
+  if (std::ranges::count(policy.reservations, reservation.name, &Reservation::name) > 0 &&
+      !(request.removes &&
+        std::ranges::count(reader.bookings(), reservation.name, &Reservation::name) > 0)) {
+    return fail(Fault::conflict,
+                "reservation {} is in drover.toml; change it there, and run 'drover reload'",
+                reservation.name);
+  }
+  if (request.removes) {
+    return Booking{std::move(caller), request, {reservation}};
+  }
+  if (reservation.end <= now || reservation.recurrence) {
+    return fail(Fault::invalid, "{}",
+                reservation.recurrence ? "a standing reservation belongs in drover.toml"
+                                       : "the reservation would be over already; give a later end");
+  }
+  reservation.start = std::max(reservation.start, now);
+  const std::vector<NodeRecord> nodes = reader.nodes();
+  const std::vector<Tenant> tenants = tenants_of(reader, now);
+  DROVER_CHECK(validate(reservation));
+  DROVER_CHECK(check_names(reservation, nodes, policy));
+  if (request.count) {
+    DROVER_TRY(reservation.nodes, choose_nodes(request, reader, policy, tenants, now));
+  }
+  return Booking{std::move(caller), request, view_of(reservation, nodes, tenants, now)};
+}
+
+}  // namespace drover

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "core/messages.hpp"
+#include "core/policy.hpp"
+#include "storage/reader.hpp"
+
+namespace drover {
+
+/// Those that have not ended, the soonest first.
+Reservations list_reservations(const Reader& reader, const Policy& policy, Time now);
+
+/// Checks all that the planner does not, and chooses the nodes if only their number is given.
+Result<Booking> prepare_booking(Caller caller, Reserve request, const Reader& reader,
+                                const Policy& policy, Time now);
+
+}  // namespace drover

@@ -1,0 +1,72 @@
+#include "planner/calendar.hpp"
+
+#include <catch2/catch.hpp>
+
+#include "tests/planner/workbench.hpp"
+
+namespace drover::test {
+namespace {
+
+Time utc(const std::string& text) { return parse_local_time(text, "UTC").value(); }
+
+std::vector<Window> first_windows(const std::string& section, const std::string& from,
+                                  size_t count) {
+  std::vector<Window> windows =
+      windows_of(policy_of("[reservations.r]\n" + section).reservations.at(0), utc(from));
+  windows.resize(count);
+  return windows;
+}
+
+}  // namespace
+
+TEST_CASE("a standing reservation keeps to local hours across daylight saving") {
+  CHECK(first_windows("days = ['mon-FRI']\nfrom = '08:00'\nto = '18:00'\ntime_zone = 'Europe/Oslo'",
+                      "2027-03-26 12:00", 2) ==
+        std::vector<Window>{{utc("2027-03-26 07:00"), utc("2027-03-26 17:00")},
+                            {utc("2027-03-29 06:00"), utc("2027-03-29 16:00")}});
+  const std::string night = "from = '22:00'\nto = '02:30'\ntime_zone = 'Europe/Oslo'";
+  CHECK(first_windows(night, "2027-03-27 12:00", 1).at(0) ==
+        Window{utc("2027-03-27 21:00"), utc("2027-03-28 01:00")});
+  CHECK(first_windows(night, "2027-10-30 12:00", 1).at(0) ==
+        Window{utc("2027-10-30 20:00"), utc("2027-10-31 01:30")});
+}
+
+TEST_CASE("days that follow each other make one window") {
+  CHECK(first_windows("days = ['Sat', 'Sunday']\ntime_zone = 'Australia/Sydney'", "2027-04-01", 1)
+            .at(0) == Window{utc("2027-04-02 13:00"), utc("2027-04-04 14:00")});
+}
+
+TEST_CASE("a job waits out a standing reservation that it would run into") {
+  Workbench bench(
+      {2}, "[reservations.day]\nfrom = '08:00'\nto = '18:00'\ntime_zone = 'UTC'\nmax_time = '10m'");
+  bench.now = utc("2027-01-04 07:55");
+  for (const Demand& job : {demand(1, 2, 15h), demand(2, 2, 14h), demand(3, 1, 10min)}) {
+    bench.want(job);
+  }
+  CHECK(bench.plan() == News{"3@a"});
+  bench.end(3);
+  bench.now = bench.wake;
+  CHECK(bench.plan().empty());
+  bench.now = bench.wake;
+  CHECK(bench.now == utc("2027-01-04 18:00"));
+  CHECK(bench.plan() == News{"2@a"});
+}
+
+TEST_CASE("a job that asks for a reservation runs only within it") {
+  Workbench bench({1, 1});
+  bench.planner.reconfigure({},
+                            {{.name = "course",
+                              .nodes = {"b"},
+                              .start = bench.now + 1h,
+                              .end = bench.now + 3h,
+                              .people = {"ann"}}},
+                            bench.now);
+  Demand job = demand(1, 1, 2h);
+  job.needs.reservation = "course";
+  bench.want(job);
+  CHECK(bench.plan().empty());
+  bench.now = bench.wake;
+  CHECK(bench.plan() == News{"1@b"});
+}
+
+}  // namespace drover::test

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <list>
+#include <vector>
+
+#include "tests/planner/workbench.hpp"
+
+namespace drover::test {
+
+/// The rules of fcfs, easy and conservative with no index at all: every question looks at every
+/// job, node and claim. Jobs have one part, and there is no fairshare.
+class NaivePlanner {
+ public:
+  explicit NaivePlanner(Policy policy) : policy_(std::move(policy)) {}
+
+  void want(const Demand& job);
+  void resize(size_t node, const Resources& capacity);
+  /// Runs go by the order in which they started.
+  void end(size_t run, Time now);
+  News plan(Time now);
+
+  [[nodiscard]] const std::vector<Demand>& waiting() const { return waiting_; }
+
+ private:
+  struct Claim {
+    Demand job;
+    std::vector<std::pair<size_t, Resources>> seats;
+    Time start;
+    bool is_running = false;
+    bool lasts = false;
+
+    [[nodiscard]] bool holds_at(Time time) const;
+  };
+
+  [[nodiscard]] double priority(const Demand& job) const;
+  [[nodiscard]] bool is_within_limits(const Demand& job, bool is_soft) const;
+  [[nodiscard]] bool is_reserved(size_t node, const Demand& job, Time start) const;
+  /// With no node, of the licences.
+  [[nodiscard]] Resources room(std::optional<size_t> node, Time start, Duration length,
+                               bool is_now) const;
+  [[nodiscard]] std::optional<Claim> fit(const Demand& job, Time start, bool is_now) const;
+  [[nodiscard]] bool fits_when_idle(const Demand& job) const;
+  [[nodiscard]] std::optional<Claim> soonest(const Demand& job, Time before) const;
+  [[nodiscard]] size_t promises(std::optional<JobNumber> job = {}) const;
+  void revisit();
+  bool serve(bool is_soft);
+  void start(Claim claim);
+
+  Policy policy_;
+  std::vector<Resources> capacities_;
+  std::vector<Demand> waiting_;
+  std::list<Claim> claims_;
+  bool has_room_grown_ = false;
+  Time now_;
+  News news_;
+};
+
+}  // namespace drover::test

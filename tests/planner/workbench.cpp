@@ -1,0 +1,72 @@
+#include "tests/planner/workbench.hpp"
+
+#include <catch2/catch.hpp>
+
+#include "runtime/config.hpp"
+
+namespace drover::test {
+
+Demand demand(uint64_t job, uint32_t cores, Duration time_limit, uint32_t nodes,
+              const std::string& user) {
+  return {
+      JobNumber{job}, {.user = user, .queue = "batch"}, {{{{nodes, {cores}}}}, time_limit}, {}, 1};
+}
+
+News news_of(const Decisions& decisions) {
+  News news;
+  for (const auto& [job, allocation, restraint] : decisions.orders) {
+    constexpr std::array kEvictions = {"resume", "overtime", "requeue", "checkpoint"};
+    news.push_back(fmt::format(
+        "{}:{}", value_of(job),
+        restraint.is_suspended ? "suspend" : kEvictions.at(value_of(restraint.eviction))));
+  }
+  for (const Decisions::Start& start : decisions.starts) {
+    std::string& text = news.emplace_back(fmt::format("{}@", value_of(start.job)));
+    for (const Share& share : start.allocation.shares) {
+      text += share.node;
+    }
+  }
+  return news;
+}
+
+Policy policy_of(const std::string& configuration) {
+  const Result<ServerConfig> config = parse_config(configuration, "drover.toml");
+  INFO((config ? "" : config.error().message));
+  REQUIRE(config);
+  return config->policy;
+}
+
+Workbench::Workbench(const std::vector<uint32_t>& cores, const std::string& configuration)
+    : planner(policy_of(configuration), Epoch{1}) {
+  for (size_t node = 0; node < cores.size(); ++node) {
+    planner.update({{std::string(1, static_cast<char>('a' + node)),
+                     {cores[node], mebibytes(8)},
+                     NodeState::up}},
+                   now);
+  }
+}
+
+void Workbench::want(Demand job) {
+  job.since = now;
+  planner.want(std::move(job), now);
+}
+
+News Workbench::plan() {
+  const Decisions decisions = planner.plan(now);
+  for (const Decisions::Start& start : decisions.starts) {
+    running_.emplace(value_of(start.job), start.allocation.id);
+  }
+  wake = decisions.wake;
+  return news_of(decisions);
+}
+
+void Workbench::end(uint64_t job, std::optional<Duration> ran) {
+  REQUIRE(running_.contains(job));
+  planner.release({.allocation = running_.extract(job).mapped(), .ran = ran}, now);
+}
+
+void Workbench::confirm_suspension(uint64_t job) {
+  planner.on_suspended(running_.find(job)->second, now);
+}
+
+}  // namespace drover::test

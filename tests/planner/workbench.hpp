@@ -1,0 +1,41 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "planner/planner.hpp"
+
+namespace drover::test {
+
+using namespace std::chrono_literals;
+
+/// Jobs that have started, each as "job@nodes", and orders as "job:what".
+using News = std::vector<std::string>;
+
+Demand demand(uint64_t job, uint32_t cores, Duration time_limit, uint32_t nodes = 1,
+              const std::string& user = "ann");
+News news_of(const Decisions& decisions);
+
+/// A planner under a drover.toml, with nodes a, b, c... of these sizes, and a clock.
+class Workbench {
+ public:
+  explicit Workbench(const std::vector<uint32_t>& cores, const std::string& configuration = "");
+
+  void want(Demand job);
+  News plan();
+  /// Ends one of the job's attempts.
+  void end(uint64_t job, std::optional<Duration> ran = {});
+  void confirm_suspension(uint64_t job);
+
+  Planner planner;
+  Time now{std::chrono::years(57)};
+  Time wake;
+
+ private:
+  std::multimap<uint64_t, AllocationId> running_;
+};
+
+Policy policy_of(const std::string& configuration);
+
+}  // namespace drover::test
