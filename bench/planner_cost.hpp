@@ -14,7 +14,7 @@ struct PlannerSizes {
   uint32_t nodes = 500;
   uint32_t many_nodes = 120'000;
   uint32_t users = 1000;
-  uint32_t events = 40'000;
+  uint32_t events = 4000;
 };
 
 /// Times the planner alone, with simulated jobs, and prints a table or JSON.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <queue>
 #include <tuple>
 
 namespace drover {
@@ -13,6 +14,13 @@ using namespace std::chrono_literals;
 /// or once there has been a change for every so many parties.
 constexpr Duration kPriceLife = 1min;
 constexpr size_t kPartiesPerChange = 4;
+
+// How far each way of searching goes before the other is tried.
+constexpr size_t kFewLanes = 6;
+constexpr size_t kFewKinds = 64;
+
+/// In turn, at each end of one of the party's jobs.
+constexpr size_t kKindsReguessed = 4;
 
 Footprint sample_of(const Footprint& job) {
   const auto one_of_each = [](Stock stock) {
@@ -27,7 +35,8 @@ Footprint sample_of(const Footprint& job) {
           job.is_exclusive};
 }
 
-/// Interleaves the bits of four logarithms, so that jobs that are near on the curve are alike.
+/// By nodes, then by cores, and then with the bits of length and memory interleaved, so that jobs
+/// that are near on the curve are alike.
 uint64_t curve_of(const Needs& needs) {
   constexpr unsigned kBits = 16;
   constexpr double kPerDoubling = 1000;
@@ -35,14 +44,11 @@ uint64_t curve_of(const Needs& needs) {
     return static_cast<uint64_t>(std::log2(static_cast<double>(amount) + 1) * kPerDoubling);
   };
   const Part& first = needs.footprint.parts.at(0);
-  const std::array coordinates = {scaled(first.count), scaled(first.each.cores),
-                                  scaled(static_cast<uint64_t>(needs.time_limit.count())),
-                                  scaled(first.each.memory.count)};
-  uint64_t curve = 0;
+  const uint64_t length = scaled(static_cast<uint64_t>(needs.time_limit.count()));
+  const uint64_t memory = scaled(first.each.memory.count);
+  uint64_t curve = (scaled(first.count) << kBits) | scaled(first.each.cores);
   for (unsigned bit = kBits; bit-- > 0;) {
-    for (const uint64_t coordinate : coordinates) {
-      curve = (curve << 1U) | ((coordinate >> bit) & 1U);
-    }
+    curve = (curve << 2U) | (((length >> bit) & 1U) << 1U) | ((memory >> bit) & 1U);
   }
   return curve;
 }
@@ -52,30 +58,32 @@ bool is_within(const Load& load, const Load& room) {
 }
 
 /// Branch and bound: visits the items of a tree whose keys are below `best`, the most promising
-/// first. `visit` may lower `best`.
+/// first, until `visit` returns false. It may lower `best`.
 template <class Branch, class Key, class KeyOf, class MayPass, class Visit>
-void descend(const Branch& branch, const Key& best, const KeyOf& key_of, const MayPass& may_pass,
+bool descend(const Branch& branch, const Key& best, const KeyOf& key_of, const MayPass& may_pass,
              const Visit& visit) {
+  const auto bound_of = [&](const Branch* way) { return way == &branch ? &way->own : &way->whole; };
   std::array<std::pair<Key, const Branch*>, 3> ways;
-  size_t count = 0;
-  for (const Branch* way : {&branch, static_cast<const Branch*>(branch.children[0].get()),
-                            static_cast<const Branch*>(branch.children[1].get())}) {
-    if (const auto* bound = way == &branch ? &branch.own : (way == nullptr ? nullptr : &way->whole);
-        bound != nullptr && !bound->is_empty) {
-      size_t at = count++;
-      for (ways.at(at) = {key_of(*bound), way}; at > 0 && ways.at(at).first < ways.at(at - 1).first;
-           --at) {
-        std::swap(ways.at(at), ways.at(at - 1));
+  auto end = ways.begin();
+  for (const Branch* way :
+       std::array<const Branch*, 3>{&branch, branch.children[0].get(), branch.children[1].get()}) {
+    if (way != nullptr && !bound_of(way)->least.is_empty) {
+      *end = {key_of(*bound_of(way)), way};
+      for (auto at = end++; at != ways.begin() && at->first < (at - 1)->first; --at) {
+        std::iter_swap(at, at - 1);
       }
     }
   }
-  for (size_t i = 0; i < count && ways.at(i).first < best; ++i) {
-    const Branch& way = *ways.at(i).second;
-    const Least& least = (&way == &branch ? way.own : way.whole).least;
-    if (least == branch.whole.least || may_pass(least)) {
-      &way == &branch ? visit(way.item) : descend(way, best, key_of, may_pass, visit);
+  for (auto next = ways.begin(); next != end && next->first < best; ++next) {
+    const Branch& way = *next->second;
+    if (const Least& least = bound_of(&way)->least;
+        least == branch.whole.least || may_pass(least)) {
+      if (!(&way == &branch ? visit(way.item) : descend(way, best, key_of, may_pass, visit))) {
+        return false;
+      }
     }
   }
+  return true;
 }
 
 }  // namespace
@@ -85,19 +93,22 @@ std::partial_ordering Line::Kind::operator<=>(const Kind& other) const {
          std::tie(other.flavour_number, other.curve, other.needs, other.handicap);
 }
 
-void Line::Bound::absorb(const Bound& other) {
+void Least::absorb(const Least& other) {
   if (is_empty || other.is_empty) {
     *this = is_empty ? other : *this;
     return;
   }
+  on_node = least_of(on_node, other.on_node);
+  nodes = std::min(nodes, other.nodes);
+  std::ranges::transform(load.amounts, other.load.amounts, load.amounts.begin(), std::ranges::min);
+  time_limit = std::min(time_limit, other.time_limit);
+  guess = std::min(guess, other.guess);
+  flavour = flavour == other.flavour ? flavour : nullptr;
+}
+
+void Line::Bound::absorb(const Bound& other) {
   own_priority = std::max(own_priority, other.own_priority);
-  least.on_node = least_of(least.on_node, other.least.on_node);
-  least.nodes = std::min(least.nodes, other.least.nodes);
-  std::ranges::transform(least.load.amounts, other.least.load.amounts, least.load.amounts.begin(),
-                         std::ranges::min);
-  least.time_limit = std::min(least.time_limit, other.least.time_limit);
-  least.guess = std::min(least.guess, other.least.guess);
-  least.flavour = least.flavour == other.least.flavour ? least.flavour : nullptr;
+  least.absorb(other.least);
   urgency.absorb(other.urgency);
 }
 
@@ -153,10 +164,23 @@ void Line::reprice(const Party& party) {
 }
 
 void Line::reguess(const Party& party, const Needs& needs) {
-  Lanes::Branch* lane = policy_->discipline == Discipline::adaptive ? lane_of(party) : nullptr;
-  if (Kinds::Branch* kind =
-          lane == nullptr ? nullptr : lane->item.kinds.find(kind_of(*lane->item.party, needs, 0))) {
+  Lanes::Branch* branch = policy_->discipline == Discipline::adaptive ? lane_of(party) : nullptr;
+  if (branch == nullptr) {
+    return;
+  }
+  Lane& lane = branch->item;
+  if (Kinds::Branch* kind = lane.kinds.find(kind_of(*lane.party, needs, 0))) {
     refresh(*kind);
+  }
+  for (size_t turn = 0; turn < kKindsReguessed; ++turn) {
+    Kinds::Branch* next = lane.kinds.first_after([&](const Kind& kind) {
+      return std::pair(kind.flavour_number, kind.curve) <= lane.last_guessed;
+    });
+    lane.last_guessed = {};
+    if (next != nullptr) {
+      lane.last_guessed = {next->item.flavour_number, next->item.curve};
+      refresh(*next);
+    }
   }
 }
 
@@ -191,12 +215,14 @@ void Line::refresh(Kinds::Branch& branch) {
   Bound bound;
   if (!kind.offered.empty()) {
     const Part& first = needs.footprint.parts.at(0);
-    bound = {.is_empty = false,
-             .own_priority = needs.own_priority,
+    bound = {.own_priority = needs.own_priority,
              .least = {extent_of(first.each, needs.footprint.is_exclusive),
                        first.may_share_node ? 1 : first.count, load_of(needs.footprint),
-                       needs.time_limit, kind.guess, kind.flavour},
+                       needs.time_limit, kind.guess, kind.flavour, false},
              .urgency = candidate_of(kind, *kind.offered.begin()).urgency};
+  }
+  if (bound.least != kind.listing->own) {
+    Catalogue::set(*kind.listing, bound.least);
   }
   Kinds::set(branch, bound);
   Lanes::Branch& lane = *lane_of(*kind.party);
@@ -211,8 +237,12 @@ void Line::attach(Entry& entry, Kind kind) {
     ++lane_count_;
   }
   entry.kind = &lane_of(party)->item.kinds.insert(std::move(kind));
-  std::set<Place>& offered = entry.kind->item.offered;
-  ++entry.kind->item.jobs;
+  Kind& joined = entry.kind->item;
+  std::set<Place>& offered = joined.offered;
+  if (joined.jobs++ == 0) {
+    joined.listing =
+        &catalogue_.insert({joined.flavour_number, joined.curve, ++listings_, &joined});
+  }
   if (entry.starts > entry.withheld) {
     if (const auto place = offered.insert(offered.end(), entry.place); place == offered.begin()) {
       refresh(*entry.kind);
@@ -231,6 +261,7 @@ void Line::detach(const Entry& entry) {
     return;
   }
   Lanes::Branch*& lane = lane_by_party_[kind.party->number];
+  catalogue_.erase(*kind.listing);
   lane->item.kinds.erase(*entry.kind);
   if (lane->item.kinds.root() == nullptr) {
     lanes_.erase(*std::exchange(lane, nullptr));
@@ -304,26 +335,87 @@ void Line::search(const Lane& lane, const Test& test, const KeyOf& key_of, Key& 
               key_of(Bound{.own_priority = kind.needs.own_priority, .urgency = candidate.urgency});
           found = candidate;
         }
+        return true;
       });
+}
+
+void Line::search_lane(const Lane& lane, const Test& test, Rank& best,
+                       std::optional<Candidate>& found) const {
+  search(
+      lane, test,
+      [&](const Bound& bound) { return priorities_.rank(bound.urgency.plus(lane.points)); }, best,
+      found);
+}
+
+bool Line::search_lanes(const Test& test, size_t most_lanes, Rank& best,
+                        std::optional<Candidate>& found) const {
+  return descend(
+      *lanes_.root(), best, [&](const Bound& bound) { return priorities_.rank(bound.urgency); },
+      test.may_pass,
+      [&](const Lane& lane) {
+        search_lane(lane, test, best, found);
+        return --most_lanes > 0;
+      });
+}
+
+bool Line::search_catalogue(const Test& test, Rank& best, std::optional<Candidate>& found) const {
+  size_t seen = 0;
+  const Least* passed = nullptr;
+  const auto may_pass = [&](const Least& least) {
+    const bool may =
+        !least.is_empty && ((passed != nullptr && least == *passed) || test.may_pass(least));
+    passed = may ? &least : passed;
+    return may;
+  };
+  catalogue_.scan(may_pass, [&](const Listing& listing) {
+    const Kind& kind = *listing.kind;
+    const Candidate candidate = candidate_of(kind, *kind.offered.begin());
+    if (const Rank own = rank(candidate);
+        own < best && is_within(kind.listing->own.load, kind.party->headroom(test.tier)) &&
+        test.passes(candidate)) {
+      best = own;
+      found = candidate;
+    }
+    return ++seen < kFewKinds;
+  });
+  return seen < kFewKinds;
 }
 
 std::optional<Candidate> Line::first(const Test& test) const {
   const Lanes::Branch* root = lanes_.root();
   std::optional<Candidate> found;
-  if (root == nullptr || root->whole.is_empty || !test.may_pass(root->whole.least)) {
-    return found;
-  }
   Rank best;
-  descend(
-      *root, best, [&](const Bound& bound) { return priorities_.rank(bound.urgency); },
-      test.may_pass,
-      [&](const Lane& lane) {
-        search(
-            lane, test,
-            [&](const Bound& bound) { return priorities_.rank(bound.urgency.plus(lane.points)); },
-            best, found);
-      });
+  if (root != nullptr && !root->whole.least.is_empty && test.may_pass(root->whole.least) &&
+      !search_lanes(test, kFewLanes, best, found) && !search_catalogue(test, best, found)) {
+    search_lanes(test, SIZE_MAX, best, found);
+  }
   return found;
+}
+
+void Line::take_all(const Test& test, const std::function<void(const Candidate&)>& take) const {
+  using Hope = std::pair<Rank, size_t>;
+  std::priority_queue<Hope, std::vector<Hope>, std::greater<>> hopes;
+  lanes_.scan([&](const Bound& bound) { return !bound.least.is_empty; },
+              [&](const Lane& lane) {
+                hopes.emplace(priorities_.rank(bound_of(lane).urgency), lane.party->number);
+                return true;
+              });
+  while (!hopes.empty()) {
+    const size_t party = hopes.top().second;
+    hopes.pop();
+    Rank best;
+    std::optional<Candidate> found;
+    if (const Lanes::Branch* lane = lane_by_party_[party];
+        lane != nullptr && !lane->own.least.is_empty && test.may_pass(lane->own.least)) {
+      search_lane(lane->item, test, best, found);
+    }
+    if (found && (hopes.empty() || best <= hopes.top().first)) {
+      take(*found);
+    }
+    if (found) {
+      hopes.emplace(best, party);
+    }
+  }
 }
 
 bool Line::passes(JobNumber job, const Test& test) const {

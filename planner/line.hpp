@@ -30,7 +30,10 @@ struct Least {
   Duration time_limit{};
   Duration guess{};
   const Flavour* flavour = nullptr;  ///< Null if they differ.
+  bool is_empty = true;
   bool operator==(const Least&) const = default;
+
+  void absorb(const Least& other);
 };
 
 /// A job in line. The pointers last until the line changes.
@@ -55,6 +58,9 @@ struct Candidate {
 /// parties sit in another. Each branch knows the least that any job in it asks for and the best
 /// priority that any can have, so a search skips what cannot fit or cannot win. Neither time
 /// passing nor a change in fairshare reorders anything.
+///
+/// That is quick when many jobs fit, but would visit every party when few do. So all kinds also sit
+/// in a catalogue, by size and length alone, in which those few are quickly found.
 class Line {
  public:
   struct Test {
@@ -78,7 +84,7 @@ class Line {
   void set_time(Time now);
   /// Call when the party's usage has changed.
   void reprice(const Party& party);
-  /// Call when more is known of how long such jobs run.
+  /// Call when more is known of how long such jobs run. A few of the party's other kinds follow.
   void reguess(const Party& party, const Needs& needs);
 
   void insert(Party& party, const Demand& demand);
@@ -92,6 +98,10 @@ class Line {
 
   /// The best-ranked job that passes.
   [[nodiscard]] std::optional<Candidate> first(const Test& test) const;
+  /// As first() again and again, for a test that only gets stricter, but it searches each party
+  /// only when that may be next. `take` must take the job out of the line, or make it fail the
+  /// test.
+  void take_all(const Test& test, const std::function<void(const Candidate&)>& take) const;
   [[nodiscard]] bool passes(JobNumber job, const Test& test) const;
   /// Of the party's jobs that pass, the one that its owner wants in this one's turn.
   [[nodiscard]] Candidate in_turn_of(const Candidate& turn, const Test& test) const;
@@ -110,6 +120,15 @@ class Line {
     JobNumber job{};
     auto operator<=>(const Place&) const = default;
   };
+  struct Kind;
+  struct Listing {
+    uint32_t flavour_number = 0;
+    uint64_t curve = 0;
+    uint64_t serial = 0;
+    const Kind* kind = nullptr;
+    auto operator<=>(const Listing&) const = default;
+  };
+  using Catalogue = SummaryTree<Listing, Least>;
   struct Kind {
     uint32_t flavour_number = 0;
     uint64_t curve = 0;  ///< Its position along a curve through sizes and lengths.
@@ -121,15 +140,16 @@ class Line {
     Duration guess{};
     std::set<Place> offered;
     size_t jobs = 0;
+    Catalogue::Branch* listing = nullptr;
 
     std::partial_ordering operator<=>(const Kind& other) const;
   };
   struct Bound {
-    bool is_empty = true;
-    int32_t own_priority = 0;
+    int32_t own_priority = limits::kLowestPriority;
     Least least;
     Urgency urgency;
 
+    bool operator==(const Bound&) const = default;
     void absorb(const Bound& other);
   };
   using Kinds = SummaryTree<Kind, Bound>;
@@ -137,6 +157,7 @@ class Line {
     Party* party = nullptr;
     double points = 0;
     Kinds kinds;
+    std::pair<uint32_t, uint64_t> last_guessed;  ///< A flavour's number and a place on the curve.
 
     std::strong_ordering operator<=>(const Lane& other) const {
       return party->number <=> other.party->number;
@@ -158,6 +179,12 @@ class Line {
   [[nodiscard]] double points_of(const Party& party) const;
   [[nodiscard]] Candidate candidate_of(const Kind& kind, const Place& place) const;
   static Bound bound_of(const Lane& lane);
+  // Both lower `best` to that of any better job that passes, and return whether they saw them all.
+  bool search_lanes(const Test& test, size_t most_lanes, Rank& best,
+                    std::optional<Candidate>& found) const;
+  bool search_catalogue(const Test& test, Rank& best, std::optional<Candidate>& found) const;
+  void search_lane(const Lane& lane, const Test& test, Rank& best,
+                   std::optional<Candidate>& found) const;
   /// Lowers `best` to that of the lane's best job that passes, if it has a better one.
   template <class Key, class KeyOf>
   void search(const Lane& lane, const Test& test, const KeyOf& key_of, Key& best,
@@ -170,6 +197,8 @@ class Line {
   Time now_;
   Priorities priorities_;
   std::map<Flavour, uint32_t> flavours_;
+  Catalogue catalogue_;
+  uint64_t listings_ = 0;
   Lanes lanes_;
   std::vector<Lanes::Branch*> lane_by_party_;
   size_t lane_count_ = 0;

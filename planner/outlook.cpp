@@ -34,6 +34,15 @@ Outlook::Stairs Outlook::stairs_of(const Track& taken, uint64_t capacity) {
   return stairs;
 }
 
+Outlook::Stairs Outlook::lower_of(const Stairs& one, const Stairs& other, uint64_t unit) {
+  Stairs lower;
+  for (auto a = one.begin(), b = other.begin(); a != one.end() && b != other.end();) {
+    climb(lower, {std::max(a->from, b->from), std::min(a->amount, b->amount / unit)});
+    a->amount < b->amount / unit ? ++a : ++b;
+  }
+  return lower;
+}
+
 void Outlook::touch(size_t node) {
   if (node < is_stale_.size() && !is_stale_[node]) {
     is_stale_[node] = true;

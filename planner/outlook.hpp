@@ -20,6 +20,9 @@ class Outlook {
 
   static Stairs stairs_of(const Track& taken, uint64_t capacity);
 
+  /// With the amounts of `other` counted in whole units.
+  static Stairs lower_of(const Stairs& one, const Stairs& other, uint64_t unit);
+
   void touch(size_t node);
   /// Call before soonest(). `leaves` is a power of two.
   void refresh(size_t leaves, const std::function<Stairs(size_t node)>& read);

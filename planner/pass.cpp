@@ -186,10 +186,18 @@ Pass::Next Pass::promise(const Pick& head, Tier tier) {
 }
 
 void Pass::backfill(Tier tier) {
+  // After so many starts, more are likely enough to pay for a look at every party.
+  constexpr size_t kBurst = 8;
   const Line::Test test = fits_now(tier);
-  while (const auto next = has_free_cores() ? board_->line.first(test) : std::nullopt) {
-    if (const Pick pick{board_->line.in_turn_of(*next, test), next->job}; !try_to_start(pick)) {
+  const auto start = [&](const Candidate& turn) {
+    if (const Pick pick{board_->line.in_turn_of(turn, test), turn.job}; !try_to_start(pick)) {
       stuck_.push_back(pick.job.job);
+    }
+  };
+  for (size_t starts = 1; const auto next = board_->line.first(test); ++starts) {
+    start(*next);
+    if (starts == kBurst) {
+      board_->line.take_all(test, start);
     }
   }
 }

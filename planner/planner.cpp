@@ -24,17 +24,18 @@ bool is_on(const std::vector<Seat>& seats, size_t node) {
   return std::ranges::count(seats, node, &Seat::node) > 0;
 }
 
-/// All that waits, the oldest first.
+/// All that waits: those in line, and then those kept out of it.
 std::vector<Demand> take_demands(Board& board) {
   board.withdraw_if([](const Promise& /*promise*/) { return true; });
   while (!board.runs.awaiting().empty()) {
     board.abandon(*board.runs.awaiting().begin()->second);
   }
-  std::vector<Demand> demands = board.parties.backlogs();
+  std::vector<Demand> demands;
   board.line.for_each([&](const Candidate& job, uint32_t starts) {
     demands.push_back(job.applicant().demand(starts));
   });
   std::ranges::sort(demands, {}, &Demand::job);
+  std::ranges::move(board.parties.backlogs(), std::back_inserter(demands));
   return demands;
 }
 

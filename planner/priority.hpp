@@ -31,6 +31,7 @@ struct Urgency {
   Time latest_start = kNever;
   uint64_t order = std::numeric_limits<uint64_t>::max();
 
+  bool operator==(const Urgency&) const = default;
   void absorb(const Urgency& other);
   [[nodiscard]] Urgency plus(double more) const;
 };

@@ -10,24 +10,38 @@
 namespace drover {
 
 /// An ordered set in which each branch knows a summary of all below it, so that a search can pass
-/// over a whole branch. It is a treap. `Summary::absorb` takes in another summary.
+/// over a whole branch. It is a treap. `Summary::absorb` takes in another summary,
+/// and an empty one changes nothing.
 template <class Item, class Summary>
 class SummaryTree {
  public:
   /// Stays where it is in memory until it is erased.
   struct Branch {
-    Item item;
-    Summary own;
-    Summary whole;
-    uint64_t weight = 0;
-    Branch* parent = nullptr;
+    // What a lookup reads comes first, and then what a search does.
     std::array<std::unique_ptr<Branch>, 2> children;
+    Item item;
+    Branch* parent = nullptr;
+    uint64_t weight = 0;
+    Summary whole;
+    Summary own;
   };
 
   [[nodiscard]] const Branch* root() const { return root_.get(); }
 
   /// The branch of an equal item, if there is one.
   Branch* find(const Item& item) { return slot_of(item).first->get(); }
+
+  /// The first branch whose item is not among those at the start for which `is_before` holds.
+  template <class Test>
+  Branch* first_after(const Test& is_before) {
+    Branch* found = nullptr;
+    for (Branch* branch = root_.get(); branch != nullptr;) {
+      const bool goes_on = is_before(branch->item);
+      found = goes_on ? found : branch;
+      branch = branch->children.at(goes_on ? 1 : 0).get();
+    }
+    return found;
+  }
 
   /// The branch of an equal item or else a new one, whose summary is empty.
   Branch& insert(Item item) {
@@ -36,7 +50,7 @@ class SummaryTree {
       return **slot;
     }
     *slot = std::make_unique<Branch>(
-        Branch{.item = std::move(item), .weight = weights_(), .parent = parent});
+        Branch{.item = std::move(item), .parent = parent, .weight = weights_()});
     Branch& branch = **slot;
     while (branch.parent != nullptr && branch.weight > branch.parent->weight) {
       raise(branch);
@@ -45,13 +59,12 @@ class SummaryTree {
   }
 
   void erase(Branch& branch) {
+    set(branch, {});
     auto& [before, after] = branch.children;
     while (before || after) {
       raise(!after || (before && before->weight > after->weight) ? *before : *after);
     }
-    Branch* parent = branch.parent;
     owner_of(branch).reset();
-    sum_upwards(parent);
   }
 
   static void set(Branch& branch, Summary summary) {
@@ -123,7 +136,11 @@ class SummaryTree {
 
   static void sum_upwards(Branch* branch) {
     for (; branch != nullptr; branch = branch->parent) {
+      const Summary was = branch->whole;
       sum(*branch);
+      if (branch->whole == was) {
+        return;
+      }
     }
   }
 

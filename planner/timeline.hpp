@@ -84,10 +84,18 @@ class Timeline {
     Time closes = Time::min();  ///< For a reservation.
     uint64_t all_cores = 0;
 
+    bool operator==(const Gap&) const = default;
     void absorb(const Gap& other);
   };
   using Berths = SummaryTree<Berth, Gap>;
-  enum Dimension : uint8_t { kCoreCount, kMemorySize, kGpuCount, kIdleness, kDimensions };
+  enum Dimension : uint8_t {
+    kCoreCount,
+    kMemorySize,
+    kGpuCount,
+    kIdleness,
+    kCoresWithMemory,
+    kDimensions
+  };
   class Sweep;
 
   void refresh_berths(Time now);

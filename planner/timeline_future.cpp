@@ -11,8 +11,13 @@ namespace drover {
 
 namespace {
 
-std::array<uint64_t, 4> amounts_in(const Extent& extent) {
-  return {extent.cores, extent.memory, extent.gpus, extent.is_whole_node ? 1U : 0U};
+/// The most cores and the most memory may be on different nodes, so one dimension counts the two
+/// together. Any usual amount for each core prunes well.
+constexpr uint64_t kMemoryPerCore = mebibytes(4096).count;
+
+std::array<uint64_t, 5> amounts_in(const Extent& extent) {
+  return {extent.cores, extent.memory, extent.gpus, extent.is_whole_node ? 1U : 0U,
+          std::min<uint64_t>(extent.cores, extent.memory / kMemoryPerCore)};
 }
 
 /// Wherever the job fits, so does this. It shows early that its parts want the same nodes.
@@ -153,6 +158,10 @@ Outlook::Stairs Timeline::stairs_of(size_t node, Dimension dimension) const {
     return Outlook::stairs_of(profile.other(kGpus), all.others.of(kGpus));
   }
   Outlook::Stairs stairs = Outlook::stairs_of(profile.cores(), all.cores);
+  if (dimension == kCoresWithMemory) {
+    return Outlook::lower_of(stairs, Outlook::stairs_of(profile.memory(), all.memory.count),
+                             kMemoryPerCore);
+  }
   return dimension == kCoreCount || stairs.empty() ? stairs
                                                    : Outlook::Stairs{{stairs.back().from, 1}};
 }

@@ -158,10 +158,12 @@ void Usher::resume_suspended() {
   Board& board = *board_;
   const Timeline& timeline = board.estate.timeline();
   std::map<size_t, Resources> idle = idle_cores(board.runs);
-  // A drained node keeps its jobs, so its record says what there is.
+  // A drained node keeps its jobs. One in doubt may still have some that were given up.
   const auto is_clear = [&](const Seat& seat) {
-    return timeline.held(seat.node).cores - idle[seat.node].cores + seat.resources.cores <=
-           board.estate.nodes()[seat.node].capacity.cores;
+    const NodeRecord& node = board.estate.nodes()[seat.node];
+    const uint32_t busy = timeline.held(seat.node).cores - idle[seat.node].cores;
+    return (node.state == NodeState::up || node.state == NodeState::drained) &&
+           busy + std::min(seat.resources.cores, node.capacity.cores) <= node.capacity.cores;
   };
   for (Run* run : Runs::Some(board.runs.suspended()) | std::views::values) {
     // One that a reservation could never let finish gains nothing by waiting for it to pass.

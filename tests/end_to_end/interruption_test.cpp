@@ -29,7 +29,7 @@ TEST_CASE("a preempted job is queued again and keeps its output and its retries"
       eventually([&] { return cluster.read("out1") + cluster.read("out2") == "try 1\ntry 1\n"; }));
   cluster.ok("drover submit --queue urgent --cores 2 -- await done");
   REQUIRE(cluster.reaches("2", "running"));
-  CHECK(cluster.state("'1[1]'") == "running");
+  CHECK(cluster.state("1[1]") == "running");
   CHECK_THAT(cluster.ok("drover why '1[2]'"), Contains("Attempt 1 was preempted by job 2"));
   cluster.ok("touch done go && drover wait 1 2");
   CHECK(cluster.read("out2") ==

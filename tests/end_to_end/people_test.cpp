@@ -123,7 +123,7 @@ TEST_CASE("one user's hundred thousand jobs do not bury another's ten") {
   NEEDS_SITE();
   const Site site(1);
   site.as_ann("drover submit --array 1-100000 --output /dev/null -- sleep 0.1");
-  REQUIRE(site.reaches("'1[20]'", "succeeded"));
+  REQUIRE(site.reaches("1[20]", "succeeded"));
   site.ok(site.at("login", "bob", "drover run --array 1-10 --output /dev/null -- sleep 0.1"));
   CHECK(std::stoi(parse_object(site.job("1").at("members")).at("queued")) > 99'000);
   CHECK_THAT(site.as_ann("drover fairshare"),

@@ -24,7 +24,7 @@ TEST_CASE("a reload changes queues and limits under running jobs and a bad file 
   const Cluster cluster("[users.'*']\nlimits = { cores = 2 }");
   const std::string server = cluster.read(cluster.cluster() / "server.pid");
   cluster.ok("drover submit --array 1-3 -- await go");
-  REQUIRE(cluster.reaches("'1[2]'", "running"));
+  REQUIRE(cluster.reaches("1[2]", "running"));
   CHECK_THAT(cluster.ok("drover why '1[3]'"),
              Contains("hard limit of 2 cores at a time, with 2 cores in use"));
   CHECK_THAT(cluster.refused("drover submit --cores 3 -- true"),
@@ -32,11 +32,11 @@ TEST_CASE("a reload changes queues and limits under running jobs and a bad file 
 
   cluster.write(cluster.cluster() / "drover.toml", "\n[users.'*']\nlimits = { cores = [9, 3] }");
   CHECK_THAT(cluster.refused("drover reload"), Contains("drover.toml:3: users.*.limits.cores"));
-  CHECK(cluster.state("'1[3]'") == "queued");
+  CHECK(cluster.state("1[3]") == "queued");
 
   cluster.write(cluster.cluster() / "drover.toml", "history = '1d'\n[queues.fresh]\n");
   CHECK_THAT(cluster.sh("drover reload").err, Contains("history takes effect only after"));
-  CHECK(cluster.reaches("'1[3]'", "running"));
+  CHECK(cluster.reaches("1[3]", "running"));
   CHECK_THAT(cluster.refused("drover submit --cores 5 -- true"), Contains("can never run"));
   CHECK_THAT(cluster.refused("drover submit --queue batch -- true"), Contains("no queue 'batch'"));
   cluster.ok("drover run -- touch go && drover wait 1");
@@ -57,10 +57,10 @@ TEST_CASE("a soft limit yields only to others who wait") {
       "drover submit --account a --array 1-9 -- await done; drover submit --cores 2 -- await more; "
       "touch go");
   REQUIRE(cluster.reaches("3", "running"));
-  REQUIRE(cluster.reaches("'2[2]'", "running"));
+  REQUIRE(cluster.reaches("2[2]", "running"));
   CHECK_THAT(cluster.ok("drover why '2[3]'"), Contains("soft limit of 1 core"));
   cluster.ok("touch more && drover wait 3");
-  REQUIRE(cluster.reaches("'2[3]'", "running"));
+  REQUIRE(cluster.reaches("2[3]", "running"));
   CHECK_THAT(cluster.ok("drover why '2[4]'"), Contains("hard limit of 3 cores"));
 }
 

@@ -37,7 +37,7 @@ TEST_CASE("preemption takes the jobs that lose least and waits for them to go") 
   Workbench bench({4, 4}, tiers("requeue"));
   start_in_turn(bench, {demand(1, 4, 9h), demand(2, 2, 9h), demand(3, 1, 9h), demand(4, 1, 9h)});
   bench.want(in_queue("urgent", demand(5, 2, 1h)));
-  CHECK(bench.plan() == News{"4:requeue", "3:requeue"});
+  CHECK(bench.plan() == News{"3:requeue", "4:requeue"});
   bench.end(4);
   bench.want(demand(4, 1, 1s));
   CHECK(bench.plan().empty());

@@ -77,7 +77,7 @@ bool NaivePlanner::is_within_limits(const Demand& job, bool is_soft) const {
         sum += claim.job.who.of(kind) == job.who.of(kind) ? load[measure] : 0;
       }
       if (const Limit& limit = policy_.treatment(kind, job.who.of(kind)).limits[measure];
-          sum > (is_soft ? limit.soft : limit.hard)) {
+          load_of(job.needs.footprint)[measure] > 0 && sum > (is_soft ? limit.soft : limit.hard)) {
         return false;
       }
     }

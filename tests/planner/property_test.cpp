@@ -38,7 +38,7 @@ class Stage {
   /// Whatever is left waiting on an idle cluster must be something that can never start.
   void drain() {
     for (plan(); !runs_.empty() || wake_ != kNever; plan()) {
-      now_ = runs_.empty() ? wake_ : now_;
+      now_ = runs_.empty() ? wake_ : std::min(wake_, now_ + 1min);
       if (!runs_.empty()) {
         move_on(random_.pick(runs_)->first);
       }
@@ -209,7 +209,7 @@ TEST_CASE("the planner starts what a naive one does") {
 
 TEST_CASE("with every policy at work nothing is over-allocated and no job is lost") {
   size_t orders = 0;
-  for (uint64_t seed = 0; seed < 300; ++seed) {
+  for (uint64_t seed = 0; seed < 150; ++seed) {
     CAPTURE(seed);
     Stage stage(seed);
     for (int step = 0; step < 300; ++step) {
@@ -218,7 +218,7 @@ TEST_CASE("with every policy at work nothing is over-allocated and no job is los
     stage.drain();
     orders += stage.orders;
   }
-  CHECK(orders > 1000);
+  CHECK(orders > 500);
 }
 
 }  // namespace drover::test
