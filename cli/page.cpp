@@ -36,7 +36,7 @@ constexpr std::array kColours = {"#0072b2", "#e69f00", "#009e73", "#cc79a7",
 
 // The plotting area within a picture of 560 by 280.
 constexpr double kLeft = 50;
-constexpr double kRight = 535;
+constexpr double kRight = 522;
 constexpr double kTop = 10;
 constexpr double kBottom = 255;
 

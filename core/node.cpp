@@ -63,18 +63,11 @@ void Node::on(const AgentJoined& joined, Outbox& out) {
   // Queues learn the node's size before any client can see that it is up.
   out.to_all_queues(record_);
   publish(out);
-  // Suspensions come before all that may need their cores.
-  for (const bool is_suspended : {true, false}) {
-    for (const auto& [id, attempt] : attempts_) {
-      if (attempt.restraint && attempt.restraint->is_suspended == is_suspended) {
-        pass_on_restraint(attempt, out);
-      }
-    }
-  }
   // Strays first, because the renewal thaws whatever is left.
   for (const AttemptId& stray : strays_) {
     evict(stray, out);
   }
+  repeat_restraints(out);
   tell_agent(Renewal{hello.stamp}, out);
   for (auto& [id, attempt] : attempts_) {
     if (attempt.is_with_agent && attempt.stop) {
@@ -104,7 +97,8 @@ void Node::on(const Heartbeat& heartbeat, Outbox& out) {
 }
 
 void Node::on(const AttemptResult& result, Outbox& out) {
-  bool has_news = strays_.erase(result.attempt) > 0 && strays_.empty();
+  const bool was_last_stray = strays_.erase(result.attempt) > 0 && strays_.empty();
+  bool has_news = was_last_stray;
   const auto found = attempts_.find(result.attempt);
   if (found == attempts_.end()) {
     tell_agent(Acknowledgement{result.attempt}, out);  // A stray, or the first one went missing.
@@ -125,6 +119,12 @@ void Node::on(const AttemptResult& result, Outbox& out) {
   }
   if (found != attempts_.end()) {
     report(found->second, result, out);
+  }
+  if (was_last_stray) {
+    repeat_restraints(out);
+    for (auto& [id, attempt] : attempts_) {
+      dispatch(attempt, out);
+    }
   }
 }
 
@@ -275,18 +275,35 @@ void Node::dispatch(Attempt& attempt, Outbox& out) {
           {attempt.launch.attempt, {.reason = Reason::preempted, .detail = restraint.beneficiary}},
           out);
     }
-  } else if (!attempt.awaits_other_nodes && !restraint.is_suspended) {
+  } else if (!attempt.awaits_other_nodes && !restraint.is_suspended && strays_.empty()) {
+    // A stray may hold cores that it was to lend to this one.
     attempt.is_with_agent = true;
     tell_agent(launch_order(attempt.launch), out);
     pass_on_restraint(attempt, out);
   }
 }
 
+void Node::repeat_restraints(Outbox& out) const {
+  // Suspensions come before all that may need their cores.
+  for (const bool is_suspended : {true, false}) {
+    for (const auto& [id, attempt] : attempts_) {
+      if (attempt.restraint && attempt.restraint->is_suspended == is_suspended) {
+        pass_on_restraint(attempt, out);
+      }
+    }
+  }
+}
+
 void Node::pass_on_restraint(const Attempt& attempt, Outbox& out) const {
-  // A job is evicted on its first node. The others stay, since it may need them to save its state.
+  // Like a launch, a resumption waits until strays have given up their cores.
   if (attempt.is_with_agent && attempt.restraint &&
-      (attempt.launch.post.position == 0 || attempt.restraint->eviction == Eviction::none)) {
-    tell_agent(RestrainOrder{attempt.launch.attempt, *attempt.restraint}, out);
+      (attempt.restraint->is_suspended || strays_.empty())) {
+    RestrainOrder order{attempt.launch.attempt, *attempt.restraint};
+    // A job is evicted on its first node. The others stay, since it may need them to save its
+    // state.
+    order.restraint.eviction =
+        attempt.launch.post.position == 0 ? order.restraint.eviction : Eviction::none;
+    tell_agent(order, out);
   }
 }
 

@@ -55,6 +55,7 @@ class Node {
   Attempt& add(Launch launch);
   /// Deals with an attempt that the agent may not have.
   void dispatch(Attempt& attempt, Outbox& out);
+  void repeat_restraints(Outbox& out) const;
   void pass_on_restraint(const Attempt& attempt, Outbox& out) const;
   void report(Attempt& attempt, const AttemptResult& result, Outbox& out) const;
   void write_off(Attempt& attempt, const std::string& why, Outbox& out);

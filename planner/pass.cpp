@@ -33,6 +33,7 @@ Decisions Pass::run() && {
   keepers_ = std::exchange(board.keepers, {});
   board.line.set_time(board.now);
   usher_.enforce_reservations();
+  usher_.admit_awaiting();
   usher_.abandon_stale();
   if (std::exchange(board.has_room_grown, false)) {
     revisit_promises();

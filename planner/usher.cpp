@@ -158,7 +158,7 @@ void Usher::resume_suspended() {
   Board& board = *board_;
   const Timeline& timeline = board.estate.timeline();
   std::map<size_t, Resources> idle = idle_cores(board.runs);
-  // A drained node keeps its jobs. One in doubt may still have some that were given up.
+  // A drained node keeps its jobs.
   const auto is_clear = [&](const Seat& seat) {
     const NodeRecord& node = board.estate.nodes()[seat.node];
     const uint32_t busy = timeline.held(seat.node).cores - idle[seat.node].cores;
@@ -184,9 +184,21 @@ void Usher::resume_suspended() {
 }
 
 void Usher::abandon_stale() {
-  for (const Run* run : Runs::Some(board_->runs.awaiting()) | std::views::values) {
-    if (run->start + kLongestDeparture <= board_->now) {
-      board_->abandon(*run);
+  Board& board = *board_;
+  const auto is_making_way = [&](const Run* run) {
+    return run->phase == Phase::leaving || run->phase == Phase::suspending ||
+           (run->phase == Phase::running && !run->may_extend && run->end <= board.now);
+  };
+  const auto is_clearing = [&](const Seat& seat) {
+    return std::ranges::any_of(board.runs.on_node(seat.node), is_making_way);
+  };
+  for (const Run* run : Runs::Some(board.runs.awaiting()) | std::views::values) {
+    const bool has_hope =
+        std::ranges::any_of(run->seats, is_clearing) ||
+        (!run->holder.needs.footprint.licences.amounts.empty() &&
+         std::ranges::any_of(board.runs.licensed() | std::views::values, is_making_way));
+    if (!has_hope || run->start + kLongestDeparture <= board.now) {
+      board.abandon(*run);
     }
   }
 }

@@ -17,7 +17,7 @@ class Usher {
   void seat(Applicant job, Clearance clearance, std::optional<Time> promised);
   void admit_awaiting();
   void resume_suspended();
-  /// Puts jobs back in line whose room has not come free in any reasonable time.
+  /// Puts jobs back in line whose room is no longer being cleared, or not in any reasonable time.
   void abandon_stale();
   /// Ends the extension of jobs on nodes that a reservation has taken.
   void enforce_reservations();

@@ -10,6 +10,14 @@ add_test(NAME "the simulated cluster keeps its promises under 500 seeds"
 add_test(NAME "the simulated cluster requeues a parallel job that never started from a silent node"
          COMMAND drover-simulation 92566 1)
 
+add_test(NAME "the simulated cluster starts no job on cores that a stray was to lend"
+         COMMAND drover-simulation 2077 1)
+add_test(NAME "the simulated cluster plans a job again whose victim was suspended instead"
+         COMMAND drover-simulation 2294 1)
+add_test(NAME "the simulated cluster suspends a job in overtime on all its nodes"
+         COMMAND drover-simulation 12310 1)
+add_test(NAME "the simulated cluster resumes no job beside a stray" COMMAND drover-simulation 17150 1)
+
 # Builds the simulation with one line of the product changed, and expects it to say `finding`.
 function(plant_bug name file sound buggy finding)
   set(original ${PROJECT_SOURCE_DIR}/${file})
