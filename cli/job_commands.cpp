@@ -110,7 +110,7 @@ Result<Exit> why(const JobId& id, Format format) {
               : fmt::format("Expected start: {}, in {}, if jobs run to their time limits.\n",
                             format_local(*start), format_duration(wait)));
   } else if (!answer.forecast.empty()) {
-    print(fmt::format("Expected start: unknown, because {}.\n", answer.forecast));
+    print(fmt::format("No start can be foreseen, because {}.\n", answer.forecast));
   }
   if (!answer.remedies.empty()) {
     print(fmt::format("It would start now with {}.\n", join(answer.remedies, ", or with ")));

@@ -341,8 +341,9 @@ class CommandLine {
     add_parsed(command, "--start", "18:00, '2027-01-31 18:00', or 90m from now (default: now)",
                parse_time, [this](Time time) { reserve_.start = time; })
         ->option_text("TIME");
-    CLI::Option* end = add_parsed(command, "--end", "(default: when it is removed)", parse_time,
-                                  [this](Time time) { reserve_.end = time; })
+    CLI::Option* end = command
+                           .add_option("--end", reserve_.end,
+                                       "Counted from the start (default: when it is removed)")
                            ->option_text("TIME");
     add_parsed(command, "--duration", "In place of --end", parse_duration,
                [this](Duration length) { reserve_.duration = length; })

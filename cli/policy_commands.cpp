@@ -1,5 +1,6 @@
 #include "cli/policy_commands.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "cli/dates.hpp"
@@ -7,7 +8,6 @@
 #include "cli/json_output.hpp"
 #include "cli/queries.hpp"
 #include "cli/terminal.hpp"
-#include "core/limits.hpp"
 #include "core/text.hpp"
 #include "os/host.hpp"
 
@@ -39,7 +39,9 @@ std::string some_of(const std::vector<std::string>& nodes) {
   return nodes.empty() || nodes.size() > kNamed ? counted(nodes.size(), "node") : join(nodes, ",");
 }
 
-std::string format_end(Time end) { return end == kNever ? "removed" : format_local(end, "%F %R"); }
+std::string format_end(Time end) {
+  return end == kNever ? "it is removed" : format_local(end, "%F %R");
+}
 
 std::string to_json(const ReservationView& view) {
   const Reservation& reservation = view.reservation;
@@ -146,9 +148,7 @@ Result<Exit> available(const Credentials& who, Format format) {
                {"GPUS", kRight},
                {"MOST ON ONE NODE"}});
   for (const auto& [limit, nodes, cores, gpus, largest] : found.openings) {
-    const std::string longest =
-        limit && *limit < limits::kDuration ? "up to " + format_duration(*limit) : "any";
-    table.add({{limit ? longest : "any, or none"},
+    table.add({{limit ? "up to " + format_duration(*limit) : "any, or none"},
                {std::to_string(nodes)},
                {std::to_string(cores)},
                {std::to_string(gpus)},
@@ -156,7 +156,7 @@ Result<Exit> available(const Credentials& who, Format format) {
   }
   table.empty() ? print("Nothing could start now.\n") : table.print();
   for (const std::string& caveat : found.caveats) {
-    print(fmt::format("Besides, {}.\n", printable(caveat)));
+    print(fmt::format("Note that {}.\n", printable(caveat)));
   }
   return Exit::success;
 }
@@ -194,7 +194,14 @@ Result<Exit> reservations(Format format) {
 Result<Exit> reserve(ReserveArgs args, Format format) {
   Reservation& wanted = args.request.reservation;
   wanted.start = args.start.value_or(os::now());
-  wanted.end = args.duration ? wanted.start + *args.duration : args.end.value_or(kNever);
+  if (args.end) {
+    DROVER_TRY(wanted.end, parse_moment(*args.end, wanted.start));
+  }
+  wanted.end = args.duration ? wanted.start + *args.duration : wanted.end;
+  if (wanted.end <= wanted.start) {
+    return fail(Fault::invalid, "it would start at {} and end at {}; give a later end",
+                format_local(wanted.start), format_local(wanted.end));
+  }
   DROVER_TRY(const Reservations made, ask<Reservations>(args.request));
   const ReservationView& view = made.reservations.at(0);
   if (format == Format::json) {
@@ -220,9 +227,13 @@ Result<Exit> unreserve(const std::string& name, Format format) {
 
 Result<Exit> reload(Format format) {
   DROVER_TRY(const Reloaded done, ask<Reloaded>(Reload{}));
-  print(format == Format::json
-            ? json::Object().add("awaiting_restart", done.awaiting_restart).text() + "\n"
-            : "The server has read drover.toml again.\n");
+  print(format == Format::json ? json::Object()
+                                         .add("awaiting_restart", done.awaiting_restart)
+                                         .add("warnings", done.warnings)
+                                         .text() +
+                                     "\n"
+                               : "The server has read drover.toml again.\n");
+  std::ranges::for_each(done.warnings, warn);
   if (!done.awaiting_restart.empty()) {
     warn(fmt::format(
         "the change to {} takes effect only after 'drover down && drover up' on the server",

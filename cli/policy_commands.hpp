@@ -12,7 +12,7 @@ namespace drover::cli {
 struct ReserveArgs {
   Reserve request;
   std::optional<Time> start;
-  std::optional<Time> end;
+  std::optional<std::string> end;  ///< A time of day or a delay counts from the start.
   std::optional<Duration> duration;
 };
 

@@ -247,7 +247,8 @@ struct Relayed {
 
 struct Reloaded {
   std::vector<std::string> awaiting_restart;  ///< Keys that have changed, and are not yet in force.
-  DROVER_FIELDS(awaiting_restart)
+  std::vector<std::string> warnings;
+  DROVER_FIELDS(awaiting_restart, warnings)
 };
 
 using Response = std::variant<Error, Done, Submitted, JobPage, MemberPage, ClusterView, Explanation,

@@ -248,9 +248,10 @@ void Job::on(const NodeReport& report, Step& step) {
     const bool is_stopping = job.state == State::exiting;
     step.to_nodes.emplace_back(report.node, Acknowledgement{attempt});
     // Each node is free as soon as it reports, so that a stuck one keeps no other idle.
-    Release release{allocation.id, report.node};
-    if (lifecycle::vacate(job, allocation.position_of(report.node).value(), report.result,
-                          step.now)) {
+    const bool was_last = lifecycle::vacate(job, allocation.position_of(report.node).value(),
+                                            report.result, step.now);
+    Release release{.allocation = allocation.id, .node = report.node, .ended = job.ended};
+    if (was_last) {
       release.ran = has_run_its_course(job.outcome.reason) ? job.run_time(step.now) : std::nullopt;
       lifecycle::finish(job, definition_.spec, step.now);
       // An array's members are alike, and the planner knows only one limit for them all.

@@ -115,6 +115,9 @@ struct JobSpec {
   /// How many jobs this stands for: an array's members, or one.
   [[nodiscard]] uint32_t size() const { return array ? array->indexes.size() : 1; }
   [[nodiscard]] bool has_dependencies(bool memberwise) const;
+  [[nodiscard]] std::optional<Duration> extended_limit() const {
+    return overrun == Overrun::extend ? longest_time : std::nullopt;
+  }
   [[nodiscard]] Credentials credentials(const std::string& owner) const {
     return {owner, group, account, queue, qos};
   }

@@ -148,13 +148,14 @@ struct JobStatus {
   std::optional<Duration> raised_limit;  ///< For the attempts to come, after an overrun.
   uint32_t interruptions = 0;            ///< Attempts that were preempted, checkpointed or overran.
   uint32_t checkpoints = 0;
+  Duration saved_run_time{};           ///< Of the attempts that ended in those.
   std::optional<Restraint> restraint;  ///< On the latest attempt.
   std::optional<Time> suspended_since;
   Duration suspended_for{};  ///< Before that.
   DROVER_FIELDS(state, held, awaits_dependencies, awaits_time, attempts, failures, losses,
                 allocation, started, ended, outcome, array, stop_grace, is_held_by_operator, kept,
-                queued_since, boost, raised_limit, interruptions, checkpoints, restraint,
-                suspended_since, suspended_for)
+                queued_since, boost, raised_limit, interruptions, checkpoints, saved_run_time,
+                restraint, suspended_since, suspended_for)
 
   /// Leaves only what other users may see: messages can quote paths.
   void redact();

@@ -113,7 +113,8 @@ struct Release {
   AllocationId allocation{};
   std::optional<std::string> node;  ///< Only the share on this node.
   std::optional<Duration> ran;      ///< If the attempt came to an end of its own.
-  DROVER_FIELDS(allocation, node, ran)
+  std::optional<Time> ended;        ///< Which may be long ago, if the server was away.
+  DROVER_FIELDS(allocation, node, ran, ended)
 };
 
 /// Its nodes have the order, ahead of any launch that this news brings about.

@@ -345,21 +345,20 @@ LaunchOrder Node::launch_order(const Launch& launch) const {
   // The job cannot end until this node reports on it, so its records are still there.
   JobDefinition job = archive_->definition(launch.attempt.job.number).value();
   JobSpec& spec = job.spec;
-  LaunchOrder order{
-      .attempt = launch.attempt,
-      .owner = job.owner,
-      .name = std::move(spec.name),
-      .queue = std::move(spec.queue),
-      .account = std::move(spec.account),
-      .submit_host = std::move(job.submit_host),
-      .post = launch.post,
-      .extended_limit = spec.overrun == Overrun::extend ? spec.longest_time : std::nullopt,
-      .warning = spec.warning,
-      .checkpoint = spec.checkpoint,
-      .cpu_limit = spec.cpu_limit,
-      .grace = spec.grace.value_or(kDefaultGrace),
-      .is_rerunnable = spec.rerunnable,
-      .command = std::move(spec.command)};
+  LaunchOrder order{.attempt = launch.attempt,
+                    .owner = job.owner,
+                    .name = std::move(spec.name),
+                    .queue = std::move(spec.queue),
+                    .account = std::move(spec.account),
+                    .submit_host = std::move(job.submit_host),
+                    .post = launch.post,
+                    .extended_limit = spec.extended_limit(),
+                    .warning = spec.warning,
+                    .checkpoint = spec.checkpoint,
+                    .cpu_limit = spec.cpu_limit,
+                    .grace = spec.grace.value_or(kDefaultGrace),
+                    .is_rerunnable = spec.rerunnable,
+                    .command = std::move(spec.command)};
   order.environment.bytes = archive_->attachment(job.owner, order.command.environment).value();
   if (order.command.script && launch.post.position == 0) {
     order.script = archive_->attachment(job.owner, *order.command.script).value();

@@ -48,6 +48,11 @@ std::string describe_end(const JobStatus& status) {
   if (outcome.reason == Reason::members) {
     return "failed: " + outcome.detail;
   }
+  if (outcome.reason == Reason::checkpointed) {
+    return fmt::format(
+        "failed: it saved its state {} times, which is the limit; submit it again to go on",
+        status.checkpoints);
+  }
   const std::string tries =
       status.attempts > 1 ? fmt::format(" on attempt {}", status.attempts) : "";
   return fmt::format("failed{}: it {}", tries, describe(outcome));

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <compare>
 #include <cstdint>
+#include <functional>
 #include <limits>
 #include <optional>
 #include <string>
@@ -53,6 +55,9 @@ struct Load {
   uint64_t& operator[](Measure measure) { return amounts.at(value_of(measure)); }
   uint64_t operator[](Measure measure) const { return amounts.at(value_of(measure)); }
   bool operator==(const Load&) const = default;
+  [[nodiscard]] bool is_within(const Load& room) const {
+    return std::ranges::equal(amounts, room.amounts, std::less_equal{});
+  }
   void add(const Resources& resources, uint64_t times = 1);
 };
 Load load_of(const Footprint& job);

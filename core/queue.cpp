@@ -138,8 +138,8 @@ void Queue::apply_defaults(JobSpec& spec) const {
   if (!spec.checkpoint && spec.rerunnable) {
     spec.checkpoint = config_.checkpoint;
   }
-  if (!spec.warning && config_.warning && spec.time_limit > config_.warning->lead) {
-    spec.warning = config_.warning;
+  if (!spec.warning && config_.warning && spec.time_limit) {
+    spec.warning = {config_.warning->signal, std::min(config_.warning->lead, *spec.time_limit / 2)};
   }
 }
 

@@ -107,8 +107,7 @@ void Board::abandon(const Run& run) {
 
 void Board::book(const Promise& promise, int64_t times) {
   const Applicant& holder = promise.holder;
-  // Jobs with no limit end in an order that nobody knows, so the claim overlaps all of theirs.
-  const Window window{std::min(promise.slot.start, kFarOff - Duration(1)),
+  const Window window{promise.blind_from.value_or(promise.slot.start),
                       end_of(promise.slot.start, holder.needs.time_limit)};
   estate.claim(window, promise.slot.seats, holder.needs.footprint.licences, holder, times);
   Parties::count(*holder.party, load_of(holder.needs.footprint), times);

@@ -12,11 +12,15 @@
 
 namespace drover {
 
+/// Where a promise waits for jobs with no time limit, others may use its room for this long.
+inline constexpr Duration kBlindBackfill = std::chrono::days(1);
+
 /// Room that is set aside for a waiting job.
 struct Promise {
   Applicant holder;
   Slot slot;
-  Time first;  ///< The start that it was promised when it first had one.
+  Time first;                      ///< The start that it was promised when it first had one.
+  std::optional<Time> blind_from;  ///< Its claim starts then, if its slot has no date.
   /// The job in whose turn it came, and where that one stood.
   std::optional<std::pair<JobNumber, Line::Footing>> lender;
   bool lasts = false;  ///< Beyond the pass that made it.

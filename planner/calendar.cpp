@@ -30,6 +30,21 @@ bool covers(const Reservation& reservation, const NodeRecord& node) {
                              [&](const std::string& one) { return node.is(one); });
 }
 
+std::vector<std::string> unknown_nodes(const std::vector<Reservation>& reservations,
+                                       const std::vector<NodeRecord>& nodes) {
+  std::vector<std::string> complaints;
+  for (const Reservation& reservation : reservations) {
+    const auto unknown = std::ranges::find_if(reservation.nodes, [&](const std::string& name) {
+      return std::ranges::none_of(nodes, [&](const NodeRecord& node) { return node.is(name); });
+    });
+    if (unknown != reservation.nodes.end()) {
+      complaints.push_back(fmt::format("reservation {}: no node has the name or property {}",
+                                       reservation.name, quote(*unknown)));
+    }
+  }
+  return complaints;
+}
+
 std::vector<Window> windows_of(const Reservation& reservation, Time from) {
   std::vector<Window> windows;
   const auto add = [&](Time start, Time end) {

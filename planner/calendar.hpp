@@ -55,6 +55,9 @@ class Calendar {
 };
 
 bool covers(const Reservation& reservation, const NodeRecord& node);
+/// A sentence for each reservation that names a node or property which is not there.
+std::vector<std::string> unknown_nodes(const std::vector<Reservation>& reservations,
+                                       const std::vector<NodeRecord>& nodes);
 /// Those that end after `from`, for more than a year. A last one stands for all beyond that.
 std::vector<Window> windows_of(const Reservation& reservation, Time from);
 

@@ -19,31 +19,6 @@ std::string from_now(Time time, Time now) {
   return format_duration(std::chrono::ceil<std::chrono::seconds>(time - now));
 }
 
-/// The first limit that `load` would pass, in words.
-std::optional<std::string> limit_in_the_way(const Board& board, const Party& party,
-                                            const Load& load, Tier tier) {
-  for (const Tally* tally : party.tallies) {
-    for (const Measure measure : kMeasures) {
-      const uint64_t limit = tally->limit(measure, tier);
-      if (limit == Limit::kNone || load[measure] <= limit - std::min(limit, tally->load[measure])) {
-        continue;
-      }
-      uint64_t promised = 0;
-      for (const Promise& promise : board.promises) {
-        promised += std::ranges::count(promise.holder.party->tallies, tally) > 0
-                        ? load_of(promise.holder.needs.footprint)[measure]
-                        : 0;
-      }
-      return fmt::format(
-          "{} has a {} limit of {} at a time, with {} in use{}", tally->rule.subject(),
-          tier == Tier::soft ? "soft" : "hard", describe(measure, limit),
-          describe(measure, tally->load[measure] - promised),
-          promised == 0 ? "" : fmt::format(" and {} promised", describe(measure, promised)));
-    }
-  }
-  return std::nullopt;
-}
-
 /// The largest value, from 1 to `most`, for which a test holds that holds for all below it.
 template <class Test>
 std::optional<uint64_t> largest(uint64_t most, const Test& holds) {
@@ -101,33 +76,43 @@ class Doctor {
   [[nodiscard]] const Calendar& calendar() const { return board_->estate.calendar(); }
   [[nodiscard]] Wish wish() const { return {&needs().footprint, &access_, needs().time_limit}; }
 
-  /// Its owner's jobs take their turns in their owner's order.
+  /// Its owner's jobs take their turns in their owner's order, and those past a limit come last.
   void count_jobs_ahead(Duration guess) {
+    using Turn = std::pair<bool, Rank>;
     const Line& line = board_->line;
-    const Rank own =
-        line.rank(line.starts(job_->job) > 0
-                      ? line.candidate(job_->job)
-                      : Candidate{.party = party_,
-                                  .urgency = line.priorities().urgency_of(
-                                      needs(), guess, job_->since, value_of(job_->job))});
-    std::vector<std::pair<Rank, uint32_t>> turns = {{own, 1}};
-    uint64_t own_ahead = 0;
+    const auto turn_of = [&](const Candidate& job) {
+      const bool is_past_limit =
+          line.starts(job.job) > 0 && line.withheld(job.job) == 0 &&
+          !load_of(job.needs->footprint).is_within(job.party->headroom(Tier::soft));
+      return Turn(is_past_limit, line.rank(job));
+    };
+    const auto trades_turns = [&](const Candidate& job) {
+      return job.party == party_ && job.needs->boost == needs().boost;
+    };
+    const Turn own =
+        turn_of(line.starts(job_->job) > 0
+                    ? line.candidate(job_->job)
+                    : Candidate{.job = job_->job,
+                                .party = party_,
+                                .needs = &needs(),
+                                .urgency = line.priorities().urgency_of(needs(), guess, job_->since,
+                                                                        value_of(job_->job))});
+    std::map<Turn, uint32_t> turns = {{own, 1}};
     line.for_each([&](const Candidate& other, uint32_t starts) {
-      if (other.party == party_ && other.job != job_->job) {
-        turns.emplace_back(line.rank(other), starts);
-        own_ahead += std::pair(-other.needs->own_priority, turns.back().first) <
-                             std::pair(-needs().own_priority, own)
-                         ? starts
-                         : 0;
+      if (trades_turns(other) && other.job != job_->job) {
+        turns[turn_of(other)] += starts;
+        result_.jobs_ahead += std::pair(-other.needs->own_priority, turn_of(other)) <
+                                      std::pair(-needs().own_priority, own)
+                                  ? starts
+                                  : 0;
       }
     });
-    std::ranges::sort(turns, {}, &std::pair<Rank, uint32_t>::first);
-    auto turn = turns.begin();
-    for (uint64_t passed = turn->second; passed <= own_ahead; passed += (++turn)->second) {
-    }
-    result_.jobs_ahead = own_ahead;
+    const auto turn =
+        std::ranges::find_if(turns, [&, passed = uint64_t{0}](const auto& one) mutable {
+          return (passed += one.second) > result_.jobs_ahead;
+        });
     line.for_each([&](const Candidate& other, uint32_t starts) {
-      result_.jobs_ahead += other.party != party_ && line.rank(other) < turn->first ? starts : 0;
+      result_.jobs_ahead += !trades_turns(other) && turn_of(other) < turn->first ? starts : 0;
     });
   }
 
@@ -147,10 +132,9 @@ class Doctor {
       if (const auto own = tally->backlog.find(job_->job); own != tally->backlog.end()) {
         const auto before = static_cast<uint64_t>(std::distance(tally->backlog.begin(), own));
         result_.cause = fmt::format(
-            "It is not yet in line: {} has a soft limit of {} queued, and {} for a place before "
-            "this one.",
-            tally->rule.subject(), counted(tally->rule.limits->queued.soft, "job"),
-            before == 1 ? "1 more waits" : fmt::format("{} more wait", before));
+            "It is not yet in line: {} has a soft limit of {} queued. It is number {} of those "
+            "that wait for a place.",
+            tally->rule.subject(), counted(tally->rule.limits->queued.soft, "job"), before + 1);
         result_.jobs_ahead += before;
         std::erase_if(result_.priority,
                       [](const PriorityPart& part) { return part.name == "wait"; });
@@ -173,6 +157,14 @@ class Doctor {
       return fmt::format("It needs {}, but {}.", to_string(needs().footprint), *limit);
     }
     std::string text = why_confined().value_or("");
+    if (!result_.hopeless && !board_->estate.idle().can_start(wish(), now_) &&
+        !board_->estate.idle().earliest(wish(), now_)) {
+      result_.hopeless = "reservations leave no gap that is long enough for it";
+      const auto own =
+          access_.confined_to ? calendar().window(*access_.confined_to, now_) : std::nullopt;
+      const auto bar = reservation_in_the_way(own ? std::max(own->start, now_) : now_);
+      text += bar ? (text.empty() ? "" : " ") + *bar : "";
+    }
     text = text.empty() ? why_no_room(has_promise) : text;
     if (const auto limit = limit_in_the_way(*board_, *party_, load, Tier::soft)) {
       text += fmt::format(" It gets only what others leave, because {}.", *limit);
@@ -223,7 +215,7 @@ class Doctor {
     }
     if (!board_->estate.idle().can_start(wish(), now_) ||
         timeline_->can_start({footprint, &everywhere, needs().time_limit, Duration(0)}, now_)) {
-      if (auto text = reservation_in_the_way()) {
+      if (auto text = reservation_in_the_way(now_)) {
         return std::move(*text);
       }
     }
@@ -264,14 +256,14 @@ class Doctor {
     });
   }
 
-  [[nodiscard]] std::optional<std::string> reservation_in_the_way() const {
+  [[nodiscard]] std::optional<std::string> reservation_in_the_way(Time start) const {
     std::map<const Reservation*, std::pair<size_t, Window>> bars;
     size_t suitable = 0;
     for (size_t node = 0; node < board_->estate.nodes().size(); ++node) {
       const bool suits = could_use(node, timeline_->capacity(node));
       suitable += suits ? 1 : 0;
-      if (const auto bar = calendar().next_bar(node, access_, now_);
-          suits && bar && bar->second.start < end_of(now_, needs().time_limit)) {
+      if (const auto bar = calendar().next_bar(node, access_, start);
+          suits && bar && bar->second.start < end_of(start, needs().time_limit)) {
         bars[bar->first] = {bars[bar->first].first + 1, bar->second};
       }
     }
@@ -284,9 +276,10 @@ class Doctor {
     const std::string until =
         window.end == kNever ? "until it is removed" : "for another " + from_now(window.end, now_);
     return fmt::format(
-        "Reservation {} keeps it off {} of the {} that it could use, {}. That reservation is open "
+        "Reservation {} keeps it off {} that it could use, {}. That reservation is open "
         "to {}.",
-        reservation->name, nodes, counted(suitable, "node"),
+        reservation->name,
+        suitable == 1 ? "the only node" : fmt::format("{} of the {} nodes", nodes, suitable),
         window.start <= now_
             ? until
             : fmt::format("starting in {}, and the job {}", from_now(window.start, now_),
@@ -347,8 +340,8 @@ class Doctor {
       other.time_limit = std::chrono::seconds(trial);
       return would_start(other);
     });
-    if (!seconds || *seconds == most) {
-      return seconds ? std::optional<std::string>("a time limit") : std::nullopt;
+    if (!seconds) {
+      return std::nullopt;
     }
     // Time passes while the user reads this.
     const Duration limit = std::chrono::seconds(*seconds);
@@ -426,80 +419,38 @@ class Doctor {
   Diagnosis result_;
 };
 
-/// The time limits past which less is free, the longest first.
-std::set<Duration, std::greater<>> horizons(Board& board, const Credentials& who) {
-  constexpr size_t kMost = 20;
-  const Calendar& calendar = board.estate.calendar();
-  std::set<Duration, std::greater<>> limits;
-  const auto add = [&](Time time) {
-    if (time >= board.now + 1s && time <= kFarOff) {
-      limits.insert(std::min<Duration>(std::chrono::floor<std::chrono::seconds>(time - board.now),
-                                       limits::kDuration));
-    }
-  };
-  for (const Promise& promise : board.promises) {
-    add(promise.slot.start);
-  }
-  for (size_t i = 0; i < calendar.reservations().size(); ++i) {
-    const Reservation& reservation = calendar.reservations()[i];
-    if (const auto window = calendar.window(i, board.now);
-        window && !admits(reservation, who, kNoTimeLimit)) {
-      add(window->start);
-      add(board.now + reservation.max_time.value_or(Duration(0)));
-    }
-  }
-  while (limits.size() > kMost) {
-    limits.erase(limits.begin());
-  }
-  limits.insert(kNoTimeLimit);
-  return limits;
-}
-
 }  // namespace
 
 Diagnosis diagnose(Planner& planner, const Demand& job) {
   return Doctor(planner.board(), job).diagnose();
 }
 
-Openings find_openings(Planner& planner, const Credentials& who) {
-  Board& board = planner.board();
-  const Timeline& timeline = board.estate.timeline(board.estate.vantage_of(who));
-  Openings found;
-  Opening longer;
-  for (const Duration limit : horizons(board, who)) {
-    const Access access = board.estate.calendar().access_of(who, {.time_limit = limit});
-    Opening opening{longer.time_limit};
-    for (size_t node = 0; node < board.estate.nodes().size(); ++node) {
-      const Resources room = timeline.room_now(node, board.now, limit);
-      if (room.cores > 0 && board.estate.calendar().is_open(node, access, board.now, limit)) {
-        ++opening.nodes;
-        opening.cores += room.cores;
-        opening.gpus += room.others.of(kGpus);
-        opening.largest = std::max(opening.largest, room);
-      }
-    }
-    if (opening != longer) {
-      opening.time_limit = limit == kNoTimeLimit ? std::nullopt : std::optional(limit);
-      found.openings.push_back(longer = opening);
-    }
-  }
-  const Party& party = board.parties.of(who);
-  for (const Measure measure : kMeasures) {
-    Load load;
-    load[measure] = Limit::kNone;
-    if (auto limit = limit_in_the_way(board, party, load, Tier::hard)) {
-      found.caveats.push_back(std::move(*limit));
-    }
-  }
-  if (board.policy.discipline == Discipline::fcfs && !board.promises.empty()) {
-    found.caveats.push_back(fmt::format("under fcfs nothing passes job {}",
-                                        value_of(board.promises.front().holder.job)));
-  }
-  return found;
-}
-
 Shares find_shares(Planner& planner) {
   return planner.board().parties.fairshare().describe(planner.board().now);
+}
+
+std::optional<std::string> limit_in_the_way(const Board& board, const Party& party,
+                                            const Load& load, Tier tier) {
+  for (const Tally* tally : party.tallies) {
+    for (const Measure measure : kMeasures) {
+      const uint64_t limit = tally->limit(measure, tier);
+      if (limit == Limit::kNone || load[measure] <= limit - std::min(limit, tally->load[measure])) {
+        continue;
+      }
+      uint64_t promised = 0;
+      for (const Promise& promise : board.promises) {
+        promised += std::ranges::count(promise.holder.party->tallies, tally) > 0
+                        ? load_of(promise.holder.needs.footprint)[measure]
+                        : 0;
+      }
+      return fmt::format(
+          "{} has a {} limit of {} at a time, with {} in use{}", tally->rule.subject(),
+          tier == Tier::soft ? "soft" : "hard", describe(measure, limit),
+          describe(measure, tally->load[measure] - promised),
+          promised == 0 ? "" : fmt::format(" and {} promised", describe(measure, promised)));
+    }
+  }
+  return std::nullopt;
 }
 
 }  // namespace drover

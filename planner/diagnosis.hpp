@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/policy_views.hpp"
+#include "planner/parties.hpp"
 #include "planner/planner.hpp"
 
 namespace drover {
@@ -22,8 +23,9 @@ struct Diagnosis {
 /// Why a job that wants to start has not.
 Diagnosis diagnose(Planner& planner, const Demand& job);
 
-/// What jobs in this name could start now.
-Openings find_openings(Planner& planner, const Credentials& who);
+/// The first limit that `load` would pass, in words.
+std::optional<std::string> limit_in_the_way(const Board& board, const Party& party,
+                                            const Load& load, Tier tier);
 
 Shares find_shares(Planner& planner);
 

@@ -71,7 +71,7 @@ Fairshare::Branch& Fairshare::leaf_of(const Credentials& who) {
 void Fairshare::add_past(Branch& leaf, double core_seconds, Time now) const {
   change(leaf, 0, 0, now);
   for (Branch* branch = &leaf; branch != nullptr; branch = branch->parent) {
-    branch->used.core_seconds += core_seconds;
+    branch->used.core_seconds = std::max(branch->used.core_seconds + core_seconds, 0.0);
   }
 }
 

@@ -28,9 +28,10 @@ void Forecast::add_queued(const Demand& demand, const JobStatus& status) {
   }
 }
 
-void Forecast::add_running(const Demand& demand, const JobStatus& attempt) {
+void Forecast::add_running(const Demand& demand, const JobStatus& attempt,
+                           std::optional<Duration> extended_limit) {
   planner_.restore(demand, attempt, now_);
-  rehearsal_.add(demand.job, attempt, now_);
+  rehearsal_.add(demand.job, attempt, extended_limit, now_);
   known_.try_emplace(demand.job, Known{demand});
 }
 

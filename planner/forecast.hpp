@@ -24,7 +24,8 @@ class Forecast {
   ~Forecast() = default;
 
   void add_queued(const Demand& demand, const JobStatus& status);
-  void add_running(const Demand& demand, const JobStatus& attempt);
+  void add_running(const Demand& demand, const JobStatus& attempt,
+                   std::optional<Duration> extended_limit);
   /// One job that becomes eligible later.
   void add_arrival(const Demand& demand) { arrival_ = demand; }
 

@@ -53,10 +53,6 @@ uint64_t curve_of(const Needs& needs) {
   return curve;
 }
 
-bool is_within(const Load& load, const Load& room) {
-  return std::ranges::equal(load.amounts, room.amounts, std::less_equal{});
-}
-
 /// Branch and bound: visits the items of a tree whose keys are below `best`, the most promising
 /// first, until `visit` returns false. It may lower `best`.
 template <class Branch, class Key, class KeyOf, class MayPass, class Visit>
@@ -322,12 +318,12 @@ template <class Key, class KeyOf>
 void Line::search(const Lane& lane, const Test& test, const KeyOf& key_of, Key& best,
                   std::optional<Candidate>& found) const {
   const Load room = lane.party->headroom(test.tier);
-  if (!is_within(lane.kinds.root()->whole.least.load, room)) {
+  if (!lane.kinds.root()->whole.least.load.is_within(room)) {
     return;
   }
   descend(
       *lane.kinds.root(), best, key_of,
-      [&](const Least& least) { return is_within(least.load, room) && test.may_pass(least); },
+      [&](const Least& least) { return least.load.is_within(room) && test.may_pass(least); },
       [&](const Kind& kind) {
         if (const Candidate candidate = candidate_of(kind, *kind.offered.begin());
             test.passes(candidate)) {
@@ -371,7 +367,7 @@ bool Line::search_catalogue(const Test& test, Rank& best, std::optional<Candidat
     const Kind& kind = *listing.kind;
     const Candidate candidate = candidate_of(kind, *kind.offered.begin());
     if (const Rank own = rank(candidate);
-        own < best && is_within(kind.listing->own.load, kind.party->headroom(test.tier)) &&
+        own < best && kind.listing->own.load.is_within(kind.party->headroom(test.tier)) &&
         test.passes(candidate)) {
       best = own;
       found = candidate;
@@ -424,18 +420,21 @@ bool Line::passes(JobNumber job, const Test& test) const {
     return false;
   }
   const Kind& kind = found->second.kind->item;
-  return is_within(load_of(kind.needs.footprint), kind.party->headroom(test.tier)) &&
+  return load_of(kind.needs.footprint).is_within(kind.party->headroom(test.tier)) &&
          test.passes(candidate(job));
 }
 
 Candidate Line::in_turn_of(const Candidate& turn, const Test& test) const {
   const Lane& lane = lane_of(*turn.party)->item;
   std::optional<Candidate> found;
-  // An operator's boost is for that job, and not for its owner to pass on.
+  // What an operator gives or takes is for that job, and not for its owner to pass on.
   if (lane.kinds.root()->whole.own_priority > turn.needs->own_priority && turn.needs->boost <= 0) {
+    const Test may_borrow{test.tier, test.may_pass, [&](const Candidate& job) {
+                            return job.needs->boost >= turn.needs->boost && test.passes(job);
+                          }};
     std::pair best(-turn.needs->own_priority - 1, Rank{});
     search(
-        lane, test,
+        lane, may_borrow,
         [&](const Bound& bound) {
           return std::pair(-bound.own_priority, priorities_.rank(bound.urgency));
         },

@@ -63,7 +63,7 @@ void Parties::charge_in_advance(Party& party, const Load& load, int64_t times, T
 void Parties::add_past(Party& party, const Consumption& past, Time now) {
   const double core_seconds = past.core_seconds_at(now, policy_->fairshare.half_life);
   party.used.change(0, 0, now, policy_->fairshare.half_life);
-  party.used.core_seconds += core_seconds;
+  party.used.core_seconds = std::max(party.used.core_seconds + core_seconds, 0.0);
   fairshare_.add_past(*party.share, core_seconds, now);
 }
 
@@ -83,6 +83,10 @@ void Parties::catch_up(Party& party, const Load& load, Time started, Time now) {
   add_past(party,
            {.at = std::max(started, party.recorded), .running_cores = fairshare_.charge_for(load)},
            now);
+}
+
+void Parties::refund(Party& party, const Load& load, Time ended, Time now) {
+  add_past(party, {.at = ended, .running_cores = -fairshare_.charge_for(load)}, now);
 }
 
 double Parties::fairshare_points(const Party& party, Time now) const {

@@ -57,6 +57,9 @@ class Parties {
   /// Adds what a job has used since it started, as far as the party's record lacks that.
   void catch_up(Party& party, const Load& load, Time started, Time now);
 
+  /// Takes back what a job was charged between its end and the news of that.
+  void refund(Party& party, const Load& load, Time ended, Time now);
+
   [[nodiscard]] double fairshare_points(const Party& party, Time now) const;
   [[nodiscard]] const Fairshare& fairshare() const { return fairshare_; }
   [[nodiscard]] bool has_soft_limits() const { return has_soft_limits_; }

@@ -174,6 +174,7 @@ Pass::Next Pass::promise(const Pick& head, Tier tier) {
   }
   const bool is_dated = slot->start < kFarOff;
   made.slot = std::move(*slot);
+  made.blind_from = is_dated ? std::nullopt : std::optional(board.now + kBlindBackfill);
   made.lasts = discipline == Discipline::conservative && is_dated && tier == Tier::soft;
   if (head.turn != head.job.job) {
     made.lender = {head.turn, board.line.step_back(head.turn, head.job.job)};

@@ -125,6 +125,12 @@ void Planner::release(const Release& release, Time now) {
   board.has_room_grown = board.has_room_grown || now < run->end;
   if (release.node) {
     const size_t node = board.estate.node_named(*release.node);
+    if (const auto seat = std::ranges::find(run->seats, node, &Seat::node);
+        seat != run->seats.end() && release.ended && !run->is_suspended()) {
+      Load load;
+      load.add(seat->resources);
+      board.parties.refund(*run->holder.party, load, std::max(*release.ended, run->start), now);
+    }
     if (run->seats.size() > 1 || !is_on(run->seats, node)) {
       board.runs.vacate(*run, node, now);
       return;

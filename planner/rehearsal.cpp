@@ -13,18 +13,22 @@ void Rehearsal::schedule(AllocationId id, const Attempt& attempt) {
   ends_.emplace(attempt.end(), id);
 }
 
-void Rehearsal::add(JobNumber job, const JobStatus& attempt, Time now) {
+void Rehearsal::add(JobNumber job, const JobStatus& attempt, std::optional<Duration> extended_limit,
+                    Time now) {
   const Allocation& allocation = attempt.allocation.value();
   const Duration limit = allocation.time_limit.value_or(kNoTimeLimit);
   const Restraint restraint = attempt.restraint.value_or(Restraint{});
   const Duration ran = attempt.run_time(now).value();
+  const Duration length =
+      restraint.eviction == Eviction::none ? extended_limit.value_or(limit) : limit;
   // One that is on its way out, or overdue, has not gone yet.
   const Duration soon = ran + std::max<Duration>(restraint.grace, std::chrono::seconds(1));
   schedule(
       allocation.id,
       {job, limit,
-       attempt.state == State::exiting || restraint.requeues() || limit <= ran ? soon : limit, ran,
-       attempt.state == State::suspended ? std::nullopt : std::optional(now), restraint.eviction});
+       attempt.state == State::exiting || restraint.requeues() || length <= ran ? soon : length,
+       ran, attempt.state == State::suspended ? std::nullopt : std::optional(now),
+       restraint.eviction});
 }
 
 Time Rehearsal::next_event() const {
@@ -38,7 +42,7 @@ void Rehearsal::finish(Time now) {
     const Duration ran = attempt.ran + (now - attempt.since.value());
     const bool teaches = script_.teaches && attempt.eviction < Eviction::requeue;
     planner_->release({.allocation = id, .ran = teaches ? std::optional(ran) : std::nullopt}, now);
-    script_.on_end({attempt.job, ran, attempt.limit, attempt.eviction});
+    script_.on_end({attempt.job, ran, attempt.limit, attempt.eviction, attempt.suspensions});
   }
 }
 
@@ -47,6 +51,7 @@ void Rehearsal::obey(const Decisions::Order& order, Time now) {
   ends_.erase({attempt.end(), order.allocation});
   attempt.ran += now - attempt.since.value_or(now);
   attempt.since = order.restraint.is_suspended ? std::nullopt : std::optional(now);
+  attempt.suspensions += order.restraint.is_suspended ? 1 : 0;
   attempt.eviction = order.restraint.eviction;
   if (attempt.eviction != Eviction::none) {
     attempt.length =

@@ -17,6 +17,7 @@ class Rehearsal {
     Duration ran{};
     Duration time_limit{};
     Eviction eviction = Eviction::none;
+    uint32_t suspensions = 0;
   };
   struct Script {
     /// How long the attempt runs if it is left alone, which may be kNoTimeLimit.
@@ -27,8 +28,9 @@ class Rehearsal {
 
   Rehearsal(Planner& planner, Script script) : planner_(&planner), script_(std::move(script)) {}
 
-  /// An attempt that the planner has restored, and that will run to its limit.
-  void add(JobNumber job, const JobStatus& attempt, Time now);
+  /// An attempt that the planner has restored, and that will run to its limit or, if it may, on.
+  void add(JobNumber job, const JobStatus& attempt, std::optional<Duration> extended_limit,
+           Time now);
   [[nodiscard]] Time next_event() const;
   /// Ends the attempts that are due.
   void finish(Time now);
@@ -44,6 +46,7 @@ class Rehearsal {
     Duration ran{};             ///< Before `since`.
     std::optional<Time> since;  ///< Absent while it is suspended.
     Eviction eviction = Eviction::none;
+    uint32_t suspensions = 0;
 
     [[nodiscard]] Time end() const;
   };

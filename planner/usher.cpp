@@ -166,10 +166,7 @@ void Usher::resume_suspended() {
            busy + std::min(seat.resources.cores, node.capacity.cores) <= node.capacity.cores;
   };
   for (Run* run : Runs::Some(board.runs.suspended()) | std::views::values) {
-    // One that a reservation could never let finish gains nothing by waiting for it to pass.
-    const Duration needed = run->time_left == kNoTimeLimit ? Duration(1) : run->time_left;
-    if (!std::ranges::all_of(run->seats, is_clear) ||
-        !board.estate.is_open(run->seats, {run->holder.access.passes}, board.now, needed)) {
+    if (!std::ranges::all_of(run->seats, is_clear)) {
       continue;
     }
     for (const Seat& seat : run->seats) {

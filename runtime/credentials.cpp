@@ -36,6 +36,12 @@ Result<> check_may_use(Credential kind, const std::string& name, const Caller& c
     return fail(Fault::invalid, "there is no QOS {}; {}", quote(name),
                 names.empty() ? "this cluster has none" : "use one of " + join(names, ", "));
   }
+  for (const Section& section : policy.sections) {
+    if (section.kind == kind && lowercase(section.name) == lowercase(name) &&
+        policy.section(kind, name) == nullptr) {
+      return fail(Fault::invalid, "the {} is spelt {}", to_string(kind), quote(section.name));
+    }
+  }
   if (const auto& allowed = policy.treatment(kind, name).allow;
       allowed && !is_among(caller, *allowed)) {
     return fail(Fault::forbidden,

@@ -6,6 +6,7 @@
 #include "core/limits.hpp"
 #include "core/text.hpp"
 #include "os/host.hpp"
+#include "planner/calendar.hpp"
 #include "runtime/credentials.hpp"
 #include "runtime/explain.hpp"
 #include "runtime/intake.hpp"
@@ -145,7 +146,8 @@ Result<Desk::Disposal> Desk::reload(const Caller& caller, const Reader& reader) 
                   booked.name);
     }
   }
-  const Response response = Reloaded{keep_fixed_settings(*config_->get(), config)};
+  const Response response = Reloaded{keep_fixed_settings(*config_->get(), config),
+                                     unknown_nodes(config.policy.reservations, reader.nodes())};
   return Reconfiguration{std::move(config), {caller.request, pack(response)}};
 }
 

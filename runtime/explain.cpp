@@ -40,7 +40,11 @@ class Explainer {
         result_.cause += fmt::format(" But {}.", *undelivered);
       }
     } else if (is_on_node(state)) {
-      result_.cause = why_running();
+      if (status().array && status().census()[State::queued] > 0) {
+        explain_queued();
+      }
+      result_.cause = why_running() +
+                      (result_.cause.empty() ? "" : " As for the next member: " + result_.cause);
     } else if (state == State::held && status().is_held_by_operator) {
       result_.cause = "An operator has put it on hold, and only an operator can release it.";
     } else if (state == State::held) {
@@ -115,9 +119,9 @@ class Explainer {
     } else if (restraint.eviction == Eviction::overtime) {
       text += fmt::format(" It may not run past that, because {} needs its room.",
                           restraint.beneficiary);
-    } else if (spec().overrun == Overrun::extend && spec().longest_time) {
+    } else if (const auto longest = spec().extended_limit()) {
       text += fmt::format(" It may run on, for {} in all, until a promised start needs its room.",
-                          format_duration(*spec().longest_time));
+                          format_duration(*longest));
     }
     return text;
   }
@@ -275,7 +279,9 @@ std::vector<NodeView> view_nodes(const Reader& reader) {
     for (const Share& share : attempt.allocation.value().shares) {
       if (const auto found = positions.find(share.node);
           found != positions.end() && !share.is_vacated) {
-        nodes[found->second].used += share.resources;
+        Resources taken = share.resources;
+        taken.cores = attempt.state == State::suspended ? 0 : taken.cores;
+        nodes[found->second].used += taken;
         ++nodes[found->second].jobs;
       }
     }

@@ -113,6 +113,9 @@ class Registrar {
                   "this cluster gives deadlines no weight; leave the deadline out, or have "
                   "deadline set under [priority] in drover.toml");
     }
+    if (spec.deadline && *spec.deadline <= now_) {
+      return fail(Fault::invalid, "the deadline has passed; give one that is still to come");
+    }
     if (std::tuple asked(spec.credentials(caller_->user), spec.reservation, spec.time_limit);
         asked != last_asked_) {
       settled_ = std::get<Credentials>(asked);

@@ -3,6 +3,7 @@
 #include "actors/recovery.hpp"
 #include "core/job.hpp"
 #include "planner/diagnosis.hpp"
+#include "planner/openings.hpp"
 
 namespace drover {
 
@@ -17,7 +18,7 @@ std::unique_ptr<Forecast> forecast_from(const Reader& reader, const Policy& poli
     const Demand demand = demand_of(job, status);
     forecast->add_queued(demand, status);
     reader.for_each_attempt(job.number, status, [&](const JobId& /*id*/, const JobStatus& attempt) {
-      forecast->add_running(demand, attempt);
+      forecast->add_running(demand, attempt, job.spec.extended_limit());
     });
   });
   return forecast;

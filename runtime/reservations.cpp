@@ -56,11 +56,8 @@ ReservationView view_of(const Reservation& reservation, const std::vector<NodeRe
 
 Result<> check_names(const Reservation& reservation, const std::vector<NodeRecord>& nodes,
                      const Policy& policy) {
-  for (const std::string& name : reservation.nodes) {
-    if (std::ranges::none_of(nodes, [&](const NodeRecord& node) { return node.is(name); })) {
-      return fail(Fault::invalid, "no node has the name or property {}; 'drover nodes' lists them",
-                  quote(name));
-    }
+  if (const auto complaints = unknown_nodes({reservation}, nodes); !complaints.empty()) {
+    return fail(Fault::invalid, "{}; 'drover nodes' lists them", complaints.front());
   }
   for (const auto& [kind, names] :
        {std::pair(Credential::queue, &reservation.queues), {Credential::qos, &reservation.qos}}) {
@@ -99,9 +96,10 @@ Result<std::vector<std::string>> choose_nodes(const Reserve& request, const Read
     }
   }
   if (request.count == 0 || names.size() < request.count) {
-    return fail(Fault::over_limit,
-                "of those nodes, {} are up and not reserved then; ask for 1 to that many",
-                names.size());
+    return fail(
+        Fault::over_limit,
+        "only {} of those nodes can be had then, being up and not reserved; ask for 1 to that many",
+        names.size());
   }
   std::ranges::sort(names, {}, [&](const std::string& name) {
     return std::pair(std::max(busy_until[name], wanted.start), name);

@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <filesystem>
 
 #include "cli/sim/report.hpp"
@@ -12,6 +13,7 @@
 #include "core/limits.hpp"
 #include "os/files.hpp"
 #include "os/host.hpp"
+#include "planner/calendar.hpp"
 #include "runtime/config.hpp"
 #include "runtime/credentials.hpp"
 
@@ -32,7 +34,7 @@ struct SimArgs {
   std::vector<std::string> policies;
   std::vector<std::string> overruns;
   std::optional<uint32_t> cores;
-  double under_estimated_percent = 0;
+  uint32_t under_estimated_percent = 0;
   uint64_t seed = 1;
   std::vector<std::string> breakdowns;
   std::optional<std::string> starts_file;
@@ -99,6 +101,9 @@ Result<> check_outputs(const SimArgs& args) {
   if (args.starts_file && (args.policies.size() > 1 || args.overruns.size() > 1)) {
     return fail(Fault::conflict, "--starts takes the schedule of one policy; name only one");
   }
+  if (args.starts_file && args.starts_file == args.report_file) {
+    return fail(Fault::conflict, "--starts and --report name the same file; choose two");
+  }
   std::vector<std::string> inputs = args.logs;
   inputs.insert(inputs.end(), args.policies.begin(), args.policies.end());
   for (const auto& output : {args.starts_file, args.report_file}) {
@@ -113,6 +118,18 @@ Result<> check_outputs(const SimArgs& args) {
     }
   }
   return {};
+}
+
+void warn_of_idle_settings(const SimArgs& args, const std::vector<ServerConfig>& configurations,
+                           const Workload& workload) {
+  if (!args.overruns.empty() && args.under_estimated_percent == 0) {
+    warn(
+        "a log's jobs end by their limits, so --overrun needs --underestimate to make a "
+        "difference");
+  }
+  for (const ServerConfig& config : configurations) {
+    std::ranges::for_each(unknown_nodes(config.policy.reservations, workload.nodes), warn);
+  }
 }
 
 void print_results(const SimArgs& args, const Workload& workload,
@@ -139,6 +156,7 @@ Result<int> simulate(const SimArgs& args) {
   DROVER_TRY(Workload workload,
              args.uses_history ? read_history(args.cores) : read_logs(args.logs, args.cores));
   under_estimate(workload, args.under_estimated_percent / kPercent, args.seed);
+  warn_of_idle_settings(args, configurations, workload);
   std::vector<Outturn> results;
   for (size_t i = 0; i < configurations.size(); ++i) {
     const std::string& policy = args.policies[i];
@@ -187,7 +205,10 @@ void add_options(CLI::App& app, SimArgs& args) {
       ->option_text("N");
   CLI::Option* under = app.add_option("--underestimate", args.under_estimated_percent,
                                       "Have this percentage of jobs ask for too little time")
-                           ->check(CLI::Range(0.0, kPercent))
+                           ->transform([](const std::string& text) {
+                             return text.substr(0, text.size() - (text.ends_with('%') ? 1 : 0));
+                           })
+                           ->check(CLI::Range(0, 100))
                            ->option_text("PERCENT");
   app.add_option("--seed", args.seed, "Picks those jobs (default: 1)")
       ->needs(under)

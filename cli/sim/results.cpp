@@ -37,10 +37,10 @@ json::Json rows_of(const char* key, const std::vector<Figures>& groups) {
 
 std::string describe(const Workload& workload) {
   return fmt::format(
-      "{} simulated on {}{}; {} left out as unusable.", counted(workload.jobs.size(), "job"),
+      "{} simulated on {}{}.{}", counted(workload.jobs.size(), "job"),
       counted(workload.cores(), "core"),
       workload.nodes.size() > 1 ? " in " + counted(workload.nodes.size(), "node") : "",
-      workload.unusable);
+      workload.unusable == 0 ? "" : fmt::format(" Left out: {}.", workload.why_unusable));
 }
 
 Sheet summary_of(const std::vector<Outturn>& results) {

@@ -69,11 +69,12 @@ Result<> add_ended(const JobView& job, WorkloadBuilder& jobs) {
     return {};
   }
   const Time eligible = std::max(job.definition.submitted, status.queued_since.value_or(Time{}));
+  const Duration run = std::max(status.saved_run_time + status.run_time({}).value(), Duration(1));
+  const Duration limit = status.time_limit(spec).value_or(kNoTimeLimit);
   return jobs.add({to_string(job.id), static_cast<int64_t>(value_of(job.id.number)),
                    spec.credentials(job.definition.owner), footprint_of(spec.resources),
-                   std::min(eligible, *status.started),
-                   std::max(status.run_time({}).value(), Duration(1)),
-                   status.time_limit(spec).value_or(kNoTimeLimit)});
+                   std::min(eligible, *status.started), run,
+                   status.checkpoints > 0 ? std::max(limit, run) : limit});
 }
 
 }  // namespace

@@ -83,6 +83,7 @@ class Replay {
     Fate& fate = fates_[index];
     --running_;
     last_end_ = now_;
+    fate.preemptions += ending.suspensions;
     const bool is_done = fate.ran + ending.ran >= job.run;
     if (!is_done && ending.eviction >= Eviction::requeue) {
       (ending.eviction == Eviction::checkpoint ? fate.ran : fate.wasted) += ending.ran;

@@ -90,12 +90,17 @@ Result<> SwfReader::add_comment(std::string_view text) {
     origin_ =
         Time(std::chrono::seconds(parse_integer<uint32_t>(trim(value.value_or(""))).value_or(0)));
   }
-  if (lowercase(trim(key)) != "maxprocs" || !value || stated_cores_) {
+  if (lowercase(trim(key)) != "maxprocs" || !value) {
     return {};
   }
   // The sizes of partitions may follow, as in "1664 (72, 1368, 224)".
   const std::string_view number = trim(*value).substr(0, trim(*value).find_first_of(" \t("));
-  stated_cores_ = parse_integer<uint32_t>(number);
+  const auto stated = parse_integer<uint32_t>(number);
+  if (stated && stated_cores_ && stated != stated_cores_ && jobs_.has_jobs()) {
+    return fail(Fault::conflict, "MaxProcs was {} before; replay each machine's logs on their own",
+                *stated_cores_);
+  }
+  stated_cores_ = stated_cores_ ? stated_cores_ : stated;
   if (stated_cores_ > limits::kCores) {
     return fail(Fault::over_limit, "a machine may have up to {} cores", limits::kCores);
   }

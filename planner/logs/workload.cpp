@@ -94,10 +94,11 @@ Result<Workload> WorkloadBuilder::finish(std::vector<NodeRecord> nodes, Stock li
     workload.unusable += jobs;
     reasons.push_back(fmt::format("{} {}", jobs, reason));
   }
+  workload.why_unusable = join(reasons, "; ");
   if (workload.jobs.empty()) {
     return fail(Fault::invalid, "{}",
                 reasons.empty() ? "it holds no jobs that have ended"
-                                : "no job is usable: " + join(reasons, "; "));
+                                : "no job is usable: " + workload.why_unusable);
   }
   return workload;
 }

@@ -28,6 +28,7 @@ struct Workload {
   std::vector<Job> jobs;  ///< In order of arrival.
   Time origin;            ///< From which the log counts its times.
   uint64_t unusable = 0;  ///< Jobs in the log that are not among them.
+  std::string why_unusable;
 
   [[nodiscard]] uint64_t cores() const;
   [[nodiscard]] uint64_t cores_of(const Job& job) const {

@@ -159,17 +159,15 @@ TEST_CASE("maintenance keeps out jobs that would run into it and outlasts a rest
              Contains("1 job may still be running"));
   cluster.ok(
       "drover down; drover up; drover submit --time 2h -- true; drover run --time 50m -- true");
-  CHECK_THAT(cluster.ok("drover why 2"),
-             Contains("Reservation works keeps it off 1 of the 1 node") &&
-                 Contains("time limit of at most 59m"));
+  CHECK_THAT(cluster.ok("drover why 2"), Contains("Reservation works keeps it off the only node") &&
+                                             Contains("time limit of at most 59m"));
   const Fields listed = parse_list(cluster.ok("drover reservations --json")).at(0);
   CHECK(parse_object(cluster.ok("drover why --json 2")).at("expected_start") == listed.at("end"));
   CHECK_THAT(cluster.ok("drover available"),
              Matches("TIME LIMIT.*\nup to (59m.*|1h) +1 +3 +0 +3 cores and 8G of memory"));
   CHECK_THAT(cluster.refused("drover reserve works"), Contains("already"));
   CHECK_THAT(cluster.refused("drover reserve more --nodes n9"), Contains("no node has"));
-  CHECK_THAT(cluster.refused("drover reserve more --count 1"),
-             Contains("0 are up and not reserved"));
+  CHECK_THAT(cluster.refused("drover reserve more --count 1"), Contains("only 0 of those nodes"));
   cluster.ok("drover unreserve works && drover wait 2");
   CHECK_THAT(cluster.refused("drover unreserve works"), Contains("no reservation"));
 }
@@ -213,6 +211,26 @@ TEST_CASE("what why says would start a job does") {
   CHECK_THAT(cluster.ok("drover why 4"),
              Contains("too little memory") && Contains("with at most 2048M of memory."));
   cluster.ok("drover run --cores 2 --mem 2048M --time 59m -- true");
+}
+
+TEST_CASE("available and why allow for limits and for reservations that leave no gap") {
+  const Cluster cluster(
+      "[queues.a]\nmax_time = '10m'\nmax_cores = 1\nuser_limits = { cores = 2 "
+      "}\n[queues.b]\n[accounts.lab]\n");
+  CHECK_THAT(cluster.ok("drover available"), Contains("up to 10m") && Contains("1 core and 8G"));
+  cluster.ok("drover submit --array 1-3 -- await go");
+  REQUIRE(cluster.reaches("1[2]", "running"));
+  CHECK_THAT(cluster.ok("drover available"), StartsWith("Nothing could start now"));
+  CHECK_THAT(cluster.ok("drover why 1"),
+             Contains("2 running") && Contains("in queue a has a hard limit"));
+  CHECK_THAT(cluster.refused("drover submit --account Lab -- true"), Contains("spelt 'lab'"));
+
+  cluster.write(
+      cluster.cluster() / "drover.toml",
+      "[reservations.night]\nfrom = '03:00'\nto = '04:00'\n[reservations.slip]\nnodes = ['typo']");
+  CHECK_THAT(cluster.sh("drover reload").err, Contains("no node has the name or property 'typo'"));
+  CHECK_THAT(cluster.ok("drover why $(drover submit --time 30h -- true)"),
+             Contains("Reservation night") && Contains("no gap that is long enough"));
 }
 
 }  // namespace drover::test

@@ -83,6 +83,7 @@ TEST_CASE("a suspended job keeps its memory and gets its cores back before anyon
   CHECK(bench.plan() == News{"1:suspend"});
   bench.confirm_suspension(1);
   CHECK(bench.plan() == News{"3@a"});
+  bench.planner.reconfigure(bench.planner.policy(), {{.name = "works"}}, bench.now);
   bench.end(3);
   CHECK(bench.plan() == News{"1:resume"});
 }

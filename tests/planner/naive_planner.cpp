@@ -10,8 +10,7 @@ namespace drover::test {
 
 bool NaivePlanner::Claim::holds_at(Time time) const {
   const Time end = end_of(start, job.needs.time_limit);
-  return is_running ? time < std::min(end, kFarOff)
-                    : std::min(start, kFarOff - 1ms) <= time && time < end;
+  return is_running ? time < std::min(end, kFarOff) : from() <= time && time < end;
 }
 
 void NaivePlanner::want(const Demand& job) {
@@ -108,9 +107,8 @@ Resources NaivePlanner::room(std::optional<size_t> node, Time start, Duration le
   };
   Resources most = used_by([&](const Claim& claim) { return is_now && claim.is_running; });
   std::set<Time> times = {start};
-  std::ranges::for_each(claims_, [&](const Claim& claim) {
-    times.insert(std::max(start, std::min(claim.start, kFarOff - 1ms)));
-  });
+  std::ranges::for_each(claims_,
+                        [&](const Claim& claim) { times.insert(std::max(start, claim.from())); });
   for (const Time time : times) {
     most = most_of(most, used_by([&](const Claim& claim) {
                      return time < end_of(start, length) && claim.holds_at(time);
@@ -218,6 +216,7 @@ bool NaivePlanner::serve(bool is_soft) {
       auto promise = soonest(job, kFarOff + 1ms);
       may_promise = promise && promise->start < kFarOff;
       if (promise) {
+        promise->made = now_;
         claims_.emplace_back(std::move(*promise)).lasts = is_conservative && may_promise;
       }
     }

@@ -3,6 +3,7 @@
 #include <list>
 #include <vector>
 
+#include "planner/profile.hpp"
 #include "tests/planner/workbench.hpp"
 
 namespace drover::test {
@@ -28,7 +29,9 @@ class NaivePlanner {
     Time start;
     bool is_running = false;
     bool lasts = false;
+    Time made;
 
+    [[nodiscard]] Time from() const { return start < kFarOff ? start : made + 24h; }
     [[nodiscard]] bool holds_at(Time time) const;
   };
 

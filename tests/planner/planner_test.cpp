@@ -131,4 +131,13 @@ TEST_CASE("a new policy keeps allocations and ages") {
   CHECK(bench.plan() == News{"3@a"});
 }
 
+TEST_CASE("a job that waits for one with no limit is passed only by jobs of up to a day") {
+  Workbench bench({4});
+  for (const Demand& job :
+       {demand(1, 1, kNoTimeLimit), demand(2, 4, 1h), demand(3, 1, 25h), demand(4, 1, 24h)}) {
+    bench.want(job);
+  }
+  CHECK(bench.plan() == News{"1@a", "4@a"});
+}
+
 }  // namespace drover::test

@@ -163,4 +163,24 @@ TEST_CASE("adaptive puts first the jobs that have proved short until others have
   CHECK(order_of_starts(bench) == wanted);
 }
 
+TEST_CASE("a user's own order undoes no boost") {
+  Workbench bench({1});
+  for (const auto& [job, own_priority, boost] :
+       {std::tuple(1U, 0, 0), {2, 9, -1000}, {3, 5, 0}, {4, -5, 1000}}) {
+    Demand added = demand(job, 1, 1h);
+    added.needs.own_priority = own_priority;
+    added.needs.boost = boost;
+    bench.want(added);
+  }
+  CHECK(order_of_starts(bench) == std::vector<uint64_t>{4, 3, 1, 2});
+}
+
+TEST_CASE("a job is not charged for the time until its end is heard of") {
+  Workbench bench({4});
+  bench.want(demand(1, 2, 1h));
+  const AllocationId id = bench.planner.plan(bench.now).starts.at(0).allocation.id;
+  bench.planner.release({.allocation = id, .node = "a", .ended = bench.now + 1min}, bench.now + 1h);
+  CHECK(find_shares(bench.planner).branches.at(0).core_seconds == Approx(120).epsilon(0.01));
+}
+
 }  // namespace drover::test

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "core/policy_views.hpp"
+#include "planner/planner.hpp"
+
+namespace drover {
+
+/// What jobs in this name could start now. The planner has just made a thorough pass.
+Openings find_openings(Planner& planner, const Credentials& who);
+
+}  // namespace drover
