@@ -30,14 +30,16 @@ bool Bailiff::is_overdue(const Run& run) const {
   return is_going && now_ < run.end + kLongestDeparture;
 }
 
-std::optional<Bailiff::Victim> Bailiff::judge(Run& run, Resources held) const {
+std::optional<Victim> Bailiff::judge(Run& run, Resources held) const {
   const auto cores = static_cast<double>(run.holder.needs.footprint.cores());
   const double ran = std::max(Seconds(now_ - run.start).count(), 0.0);
-  if (is_overdue(run)) {
-    return Victim{&run, std::move(held),
-                  run.may_extend && run.phase == Run::Phase::running ? cores * (1 + ran) : 0};
-  }
   const std::optional<Preemption> how = estate_->preemption(job_->vantage, run.holder);
+  const bool is_extended = run.may_extend && run.phase == Run::Phase::running;
+  // One that can be queued again should not fail for being in overtime.
+  if (is_overdue(run) &&
+      (!is_extended || how.value_or(Preemption::suspend) == Preemption::suspend)) {
+    return Victim{&run, std::move(held), is_extended ? cores * (1 + ran) : 0, true};
+  }
   if (!how || run.phase == Run::Phase::leaving) {
     return std::nullopt;
   }
@@ -50,7 +52,7 @@ std::optional<Bailiff::Victim> Bailiff::judge(Run& run, Resources held) const {
                 cores * (1 + (how == Preemption::checkpoint ? std::min(ran, grace.count()) : ran))};
 }
 
-std::vector<Bailiff::Victim> Bailiff::victims_on(size_t node) const {
+std::vector<Victim> Bailiff::victims_on(size_t node) const {
   std::vector<Victim> victims;
   for (Run* run : runs_->on_node(node)) {
     if (auto victim = judge(*run, std::ranges::find(run->seats, node, &Seat::node)->resources)) {
@@ -60,10 +62,9 @@ std::vector<Bailiff::Victim> Bailiff::victims_on(size_t node) const {
   return victims;
 }
 
-std::optional<std::vector<Bailiff::Victim>> Bailiff::cheapest(std::vector<Victim> victims,
-                                                              const Resources& wanted,
-                                                              const Resources& capacity,
-                                                              Resources held) {
+std::optional<std::vector<Victim>> Bailiff::cheapest(std::vector<Victim> victims,
+                                                     const Resources& wanted,
+                                                     const Resources& capacity, Resources held) {
   const auto is_enough = [&](const Resources& left) { return wanted.fits_in(capacity.less(left)); };
   // Of equals, the youngest goes.
   std::ranges::sort(victims, {},
@@ -143,7 +144,7 @@ std::optional<Clearance> Bailiff::clear(std::vector<Seat> seats) const {
     const auto taken = cheapest(std::move(victims), wanted, capacity, std::move(held));
     for (const Victim& victim : taken.value_or(std::vector<Victim>{})) {
       chosen.insert(victim.run);
-      clearance.victims.push_back(victim.run);
+      clearance.victims.push_back(victim);
     }
     return taken.has_value();
   };

@@ -11,10 +11,17 @@ namespace drover {
 /// How long a job waits for room that another should have left, before it looks elsewhere.
 inline constexpr Duration kLongestDeparture = std::chrono::minutes(10);
 
+struct Victim {
+  Run* run = nullptr;
+  Resources yield;
+  double loss = 0;          ///< In core-seconds.
+  bool is_overdue = false;  ///< It goes because its time is up, and is not preempted.
+};
+
 /// Seats, and the runs that must first give way.
 struct Clearance {
   std::vector<Seat> seats;
-  std::vector<Run*> victims;
+  std::vector<Victim> victims;
 };
 
 /// Picks the runs that lose least by giving way to one job: those that it may preempt and, once its
@@ -28,16 +35,9 @@ class Bailiff {
   [[nodiscard]] std::optional<Clearance> clear(const VacancySearch& search) const;
   [[nodiscard]] std::optional<Clearance> clear(std::vector<Seat> seats) const;
 
+ private:
   /// Whether the run goes, or can be made to, without being preempted.
   [[nodiscard]] bool is_overdue(const Run& run) const;
-
- private:
-  struct Victim {
-    Run* run = nullptr;
-    Resources yield;
-    double loss = 0;  ///< In core-seconds.
-  };
-
   /// Nothing if it cannot be made to give way.
   [[nodiscard]] std::optional<Victim> judge(Run& run, Resources held) const;
   [[nodiscard]] std::vector<Victim> victims_on(size_t node) const;

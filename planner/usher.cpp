@@ -55,13 +55,9 @@ void Usher::seat(Applicant job, Clearance clearance, std::optional<Time> promise
           .promised = promised,
           .may_extend = needs.may_extend};
   run.holder = std::move(job);
-  const Bailiff bailiff(board.estate, board.runs, run.holder, true, now);
-  for (Run* victim : clearance.victims) {
-    const bool is_prey = board.estate.preemption(run.holder.vantage, victim->holder).has_value();
+  for (const Victim& victim : clearance.victims) {
     // Until it is told, its start is when it may be told at the latest.
-    run.start = std::max(
-        run.start,
-        now + evict(*victim, run, bailiff.is_overdue(*victim) && !(is_prey && victim->may_extend)));
+    run.start = std::max(run.start, now + evict(*victim.run, run, victim.is_overdue));
   }
   if (const Run& added = board.runs.add(std::move(run), now); added.phase == Phase::running) {
     offer(added);

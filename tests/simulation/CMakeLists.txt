@@ -17,6 +17,8 @@ add_test(NAME "the simulated cluster plans a job again whose victim was suspende
 add_test(NAME "the simulated cluster suspends a job in overtime on all its nodes"
          COMMAND drover-simulation 12310 1)
 add_test(NAME "the simulated cluster resumes no job beside a stray" COMMAND drover-simulation 17150 1)
+add_test(NAME "the simulated cluster does not suspend a job whose memory is needed"
+         COMMAND drover-simulation 34646 1)
 
 # Builds the simulation with one line of the product changed, and expects it to say `finding`.
 function(plant_bug name file sound buggy finding)
