@@ -165,7 +165,7 @@ struct Page::Impl {
 
 Page::Page(const std::string& title) : impl_(std::make_unique<Impl>()) {
   impl_->document.append_child(pugi::node_doctype).set_value("html");
-  const pugi::xml_node html = add(impl_->document, "html", {{"lang", "en"}});
+  const pugi::xml_node html = add(impl_->document.root(), "html", {{"lang", "en"}});
   const pugi::xml_node head = add(html, "head");
   add(head, "meta", {{"charset", "utf-8"}});
   add(head, "meta", {{"name", "viewport"}, {"content", "width=device-width"}});

@@ -8,9 +8,12 @@
 namespace drover {
 
 void Quotas::count(const Credentials& who, const Census& change) {
-  if (const int64_t jobs = change.live() - change.on_nodes();
-      jobs != 0 && (waiting_[who] += jobs) == 0) {
-    waiting_.erase(who);
+  if (const int64_t jobs = change.live() - change.on_nodes(); jobs != 0) {
+    const auto entry = waiting_.try_emplace(who).first;
+    entry->second += jobs;
+    if (entry->second == 0) {
+      waiting_.erase(entry);
+    }
   }
 }
 

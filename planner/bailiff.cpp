@@ -82,9 +82,9 @@ std::optional<std::vector<Victim>> Bailiff::cheapest(std::vector<Victim> victims
     if (last != victims.end()) {
       std::vector<Victim> needed = {*last};
       Resources left = held.less(last->yield);
-      for (auto dearest = taken.rbegin(); dearest != taken.rend(); ++dearest) {
-        is_enough(Resources(left) += dearest->yield) ? static_cast<void>(left += dearest->yield)
-                                                     : needed.push_back(*dearest);
+      for (const Victim& dearest : taken | std::views::reverse) {
+        is_enough(Resources(left) += dearest.yield) ? static_cast<void>(left += dearest.yield)
+                                                    : needed.push_back(dearest);
       }
       best = best && loss_of(*best) <= loss_of(needed) ? std::move(best) : std::move(needed);
     }

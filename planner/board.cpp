@@ -1,7 +1,6 @@
 #include "planner/board.hpp"
 
 #include <algorithm>
-#include <ranges>
 
 namespace drover {
 namespace {
@@ -56,9 +55,9 @@ void Board::leave(JobNumber job) {
 void Board::want(Demand demand) {
   const JobNumber job = demand.job;
   // The job does not know of these, so its count includes them.
-  for (const Run* run : Runs::Some(runs.awaiting()) | std::views::values) {
-    if (run->holder.job == job) {
-      demand.starts > 0 ? static_cast<void>(--demand.starts) : runs.remove(*run, now);
+  for (auto next = runs.awaiting().begin(); next != runs.awaiting().end();) {
+    if (const Run& run = *(next++)->second; run.holder.job == job) {
+      demand.starts > 0 ? static_cast<void>(--demand.starts) : runs.remove(run, now);
     }
   }
   if (line.starts(job) == 0) {

@@ -69,7 +69,7 @@ void Estate::claim(Window window, const std::vector<Seat>& seats, const Stock& l
 Vantage Estate::vantage_of(const Credentials& who) const {
   const auto found = std::ranges::find_if(
       preemptors_, [&](const Section& one) { return who.of(one.kind) == one.name; });
-  return found == preemptors_.end() ? Vantage::everything
+  return found == preemptors_.end() ? kOverview
                                     : static_cast<Vantage>(found - preemptors_.begin() + 1);
 }
 
@@ -79,7 +79,7 @@ const Treatment& Estate::treatment_as_victim(Vantage vantage, const Credentials&
 }
 
 std::optional<Preemption> Estate::preemption(Vantage vantage, const Applicant& victim) const {
-  if (vantage == Vantage::everything) {
+  if (vantage == kOverview) {
     return std::nullopt;
   }
   const Section& preemptor = preemptors_.at(value_of(vantage) - 1);

@@ -12,8 +12,10 @@
 
 namespace drover {
 
-/// The index of one of an estate's timelines. At 0 every claim shows.
-enum class Vantage : uint32_t { everything };
+/// The index of one of an estate's timelines.
+enum class Vantage : uint32_t {};
+/// From here every claim shows.
+inline constexpr Vantage kOverview{0};
 
 /// A job that is about to start, or has.
 struct Applicant {
@@ -57,9 +59,7 @@ class Estate {
                                                      const Applicant& victim) const;
   [[nodiscard]] const Treatment& treatment_as_victim(Vantage vantage, const Credentials& who) const;
 
-  Timeline& timeline(Vantage vantage = Vantage::everything) {
-    return timelines_.at(value_of(vantage));
-  }
+  Timeline& timeline(Vantage vantage = kOverview) { return timelines_.at(value_of(vantage)); }
   std::deque<Timeline>& timelines() { return timelines_; }
   /// As if no job ran.
   Timeline& idle() { return idle_; }

@@ -175,7 +175,7 @@ class Line {
   [[nodiscard]] Lanes::Branch* lane_of(const Party& party) const;
   void attach(Entry& entry, Kind kind);
   void detach(const Entry& entry);
-  void refresh(Kinds::Branch& kind);
+  void refresh(Kinds::Branch& branch);
   [[nodiscard]] double points_of(const Party& party) const;
   [[nodiscard]] Candidate candidate_of(const Kind& kind, const Place& place) const;
   static Bound bound_of(const Lane& lane);

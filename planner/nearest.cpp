@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 #include <set>
 
 namespace drover {
@@ -69,11 +70,11 @@ std::optional<std::vector<Seat>> place_nearest(const Footprint& job,
   std::vector<Vacancy> vacancies = choices_for(job, nodes, search);
   for (const std::string& prefix : prefixes) {
     const std::vector<Group> groups = groups_of(vacancies, nodes, prefix);
-    for (auto group = groups.rbegin(); group != groups.rend(); ++group) {
-      if (group->label.empty() || group->cores < job.cores()) {
+    for (const Group& group : groups | std::views::reverse) {
+      if (group.label.empty() || group.cores < job.cores()) {
         continue;
       }
-      if (auto seats = place(job, nodes, search_among(group->vacancies))) {
+      if (auto seats = place(job, nodes, search_among(group.vacancies))) {
         return seats;
       }
     }

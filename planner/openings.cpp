@@ -68,10 +68,11 @@ void keep_within(Opening& opening, const Load& headroom, const QueueConfig& queu
   opening.gpus = std::min(opening.gpus, headroom[Measure::gpus]);
   opening.nodes = static_cast<uint32_t>(std::min<uint64_t>(opening.nodes, opening.cores));
   Resources& largest = opening.largest;
-  largest.cores = static_cast<uint32_t>(
-      std::min<uint64_t>({largest.cores, opening.cores, queue.max_cores.value_or(largest.cores)}));
-  largest.memory = std::min({largest.memory, Bytes{headroom[Measure::memory]},
-                             queue.max_memory.value_or(largest.memory)});
+  const uint64_t most_cores =
+      queue.max_cores ? std::min<uint64_t>(*queue.max_cores, opening.cores) : opening.cores;
+  const Bytes most_memory =
+      std::min(queue.max_memory.value_or(largest.memory), Bytes{headroom[Measure::memory]});
+  largest = least_of(largest, {static_cast<uint32_t>(most_cores), most_memory});
 }
 
 /// What keeps every new job of the party's from starting, besides its limits on running jobs.

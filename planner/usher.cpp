@@ -132,9 +132,11 @@ void Usher::admit_awaiting() {
   };
   for (Run* run : awaiting | std::views::values) {
     const Stock& licences = run->holder.needs.footprint.licences;
-    if (!std::ranges::all_of(run->seats, is_clear) ||
-        !licences.fits_in(Stock(timeline.licences()) -= licences_in_use)) {
-      decisions_->wake = std::min(decisions_->wake, run->start + kLongestDeparture);
+    const Stock free_licences = Stock(timeline.licences()) -= licences_in_use;
+    if (!std::ranges::all_of(run->seats, is_clear) || !licences.fits_in(free_licences)) {
+      const Time deadline = run->start + kLongestDeparture;
+      decisions_->wake =
+          deadline > board.now ? std::min(decisions_->wake, deadline) : decisions_->wake;
       continue;
     }
     licences_in_use += licences;

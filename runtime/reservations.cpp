@@ -133,9 +133,11 @@ Result<Booking> prepare_booking(Caller caller, Reserve request, const Reader& re
                                 const Policy& policy, Time now) {
   Reservation& reservation = request.reservation;
   DROVER_CHECK(check_authority(caller, Authority::site_operator, "make or remove a reservation"));
-  if (std::ranges::count(policy.reservations, reservation.name, &Reservation::name) > 0 &&
-      !(request.removes &&
-        std::ranges::count(reader.bookings(), reservation.name, &Reservation::name) > 0)) {
+  const bool removes_a_booking =
+      request.removes &&
+      std::ranges::count(reader.bookings(), reservation.name, &Reservation::name) > 0;
+  if (!removes_a_booking &&
+      std::ranges::count(policy.reservations, reservation.name, &Reservation::name) > 0) {
     return fail(Fault::conflict,
                 "reservation {} is in drover.toml; change it there, and run 'drover reload'",
                 reservation.name);

@@ -82,7 +82,10 @@ Result<> add_ended(const JobView& job, WorkloadBuilder& jobs) {
 Result<Workload> read_logs(const std::vector<std::string>& paths, std::optional<uint32_t> cores) {
   std::variant<SwfReader, AccountingReader> reader;
   bool knows_format = false;
-  const auto add = [&](std::string_view line) {
+  const auto add = [&](std::string_view line) -> Result<> {
+    if (trim(line).find('\r') != std::string_view::npos) {
+      return fail(Fault::invalid, "its lines end in CR alone; save the log with LF or CRLF");
+    }
     if (!trim(without_bom(line)).empty() && !std::exchange(knows_format, true) &&
         AccountingReader::recognises(line)) {
       reader = AccountingReader();

@@ -42,6 +42,7 @@ TEST_CASE("a job is placed exactly when some choice of nodes would do") {
   } while (std::ranges::next_permutation(order).found);
 
   std::vector<Vacancy> vacancies;
+  vacancies.reserve(order.size());
   for (const size_t node : order) {
     vacancies.push_back({node, floor.nodes()[node].capacity});
   }

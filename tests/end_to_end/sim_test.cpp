@@ -35,6 +35,7 @@ TEST_CASE("sim says what is wrong with a log") {
                                             "log:3: a job has 18 fields"},
         {"; MaxProcs: 4\n" + job_line(1, 0, 5, 1, -1), "1 have no requested time"},
         {job_line(1, 0, 5, 1, 9), "give --cores"},
+        {"; MaxProcs: 4\r1 2 3\r", "CR alone"},
         {"", "holds no jobs"}}) {
     box.write("log", log);
     CHECK_THAT(box.refused("drover sim log"), Contains(cause));

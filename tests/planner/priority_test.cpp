@@ -26,12 +26,12 @@ std::vector<double> shares_under(const std::string& configuration,
     bench.want({JobNumber{job}, users[job], {{{{1, {1}}}}, 2h * (job + 1)}, {}, 1'000'000});
   }
   std::vector<double> shares(users.size());
-  Rehearsal rehearsal(bench.planner, {[](const Decisions::Start& start) {
-                                        return start.allocation.time_limit.value();
-                                      },
-                                      [&](const Rehearsal::Ending& ending) {
-                                        shares[value_of(ending.job)] += ending.ran / 720.0h / 20;
-                                      }});
+  Rehearsal rehearsal(
+      bench.planner,
+      {[](const Decisions::Start& start) { return start.allocation.time_limit.value(); },
+       [&](const Rehearsal::Ending& ending) {
+         shares[value_of(ending.job)] += ending.ran / std::chrono::duration<double>(720h) / 20;
+       }});
   for (Time now = bench.now; now <= bench.now + 720h; now = rehearsal.next_event()) {
     rehearsal.finish(now);
     rehearsal.plan(now);
