@@ -10,6 +10,19 @@ std::string job_line(int number, int submit, int run, int cores, int limit) {
                      cores, limit);
 }
 
+void check_against_reference(const std::string& log, const std::string& policy) {
+  const auto data = os::variable("DROVER_TEST_DATA");
+  if (!data || !std::filesystem::exists(*data + "/traces/starts")) {
+    skip("DROVER_TEST_DATA names no folder with reference schedules");
+    return;
+  }
+  Sandbox().ok(
+      fmt::format("drover sim {0}/{1}.swf.gz --policy {2} --starts starts && zcat "
+                  "{0}/starts/{1}.{2}.txt.gz > wanted && "
+                  "cmp <(sort starts) <(sort wanted)",
+                  shell_word(*data + "/traces"), log, policy));
+}
+
 }  // namespace
 
 TEST_CASE("sim backfills a short job under easy and not under fcfs") {
@@ -47,20 +60,18 @@ TEST_CASE("sim says what is wrong with a log") {
   CHECK_THAT(box.refused("drover sim --cores 1 log --starts log"), Contains("overwrite"));
 }
 
+// The largest log has a test for each policy, so that each ends in time under the sanitizers.
 TEST_CASE("sim matches reference schedules of real logs job for job") {
-  const auto data = os::variable("DROVER_TEST_DATA");
-  if (!data || !std::filesystem::exists(*data + "/traces/starts")) {
-    skip("DROVER_TEST_DATA names no folder with reference schedules");
-    return;
-  }
-  const std::string log =
-      GENERATE("KTH-SP2-1996-2.1-cln", "CTC-SP2-1996-3.1-cln", "SDSC-BLUE-2000-4.2-cln");
-  const std::string policy = GENERATE("fcfs", "easy");
-  Sandbox().ok(
-      fmt::format("drover sim {0}/{1}.swf.gz --policy {2} --starts starts && zcat "
-                  "{0}/starts/{1}.{2}.txt.gz > wanted && "
-                  "cmp <(sort starts) <(sort wanted)",
-                  shell_word(*data + "/traces"), log, policy));
+  const std::string log = GENERATE("KTH-SP2-1996-2.1-cln", "CTC-SP2-1996-3.1-cln");
+  check_against_reference(log, GENERATE("fcfs", "easy"));
+}
+
+TEST_CASE("sim matches the largest reference schedule under fcfs") {
+  check_against_reference("SDSC-BLUE-2000-4.2-cln", "fcfs");
+}
+
+TEST_CASE("sim matches the largest reference schedule under easy") {
+  check_against_reference("SDSC-BLUE-2000-4.2-cln", "easy");
 }
 
 TEST_CASE("sim replays Torque's accounting logs on their nodes under a site's configuration") {
