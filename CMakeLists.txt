@@ -10,6 +10,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
 include(cmake/Dependencies.cmake)
+include(cmake/Install.cmake)
 
 # Designated initialisers leave members at their defaults on purpose, and GCC 12 takes the unused
 # parts of an optional or a variant for uninitialised.
@@ -32,3 +33,4 @@ enable_testing()
 foreach(folder core os planner storage actors transport runtime agent cli bench tests)
   add_subdirectory(${folder})
 endforeach()
+install_programs()

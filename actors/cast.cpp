@@ -19,12 +19,13 @@ Address<Message> Cast::spawn(State state, Thread thread) {
                                 });
 }
 
-Cast::Cast(Store& store, RecoveredState state, Duration history, std::optional<Duration> lease,
-           GatewaySink to_gateway)
+Cast::Cast(Store& store, RecoveredState state, Duration history, GatewaySink to_gateway,
+           std::function<void()> wake_scribe)
     : reader_(store.latest()),
-      lease_(lease),
       to_gateway_(std::move(to_gateway)),
-      system_([this](const Error& error) { to_gateway_(StoreFailed{error}); }) {
+      wake_scribe_(std::move(wake_scribe)),
+      system_([this](const Error& error) { to_gateway_(StoreFailed{error}); }),
+      policy_(state.planner.policy()) {
   const auto uptime = [start = os::steady_now()] { return os::steady_now() - start; };
   journal_ = spawn<JournalMessage>(Journal(store, std::move(state.ledger), std::move(state.quotas),
                                            {history, os::now(), uptime}),
@@ -84,7 +85,7 @@ void Cast::to_node(const std::string& node, const NodeMessage& message, Duration
     const std::scoped_lock lock(nodes_mutex_);
     const auto [found, is_new] = nodes_.try_emplace(node);
     if (is_new) {
-      found->second = spawn<NodeMessage>(Node({.name = node}, reader_, lease_));
+      found->second = spawn<NodeMessage>(Node({.name = node}, reader_, policy_));
     }
     address = found->second;
   }
@@ -104,8 +105,12 @@ void Cast::to_all_queues(const NodeRecord& node) {
   }
 }
 
-void Cast::prepare_queues(const Policy& policy) {
-  const std::scoped_lock lock(queues_mutex_);
+void Cast::adopt(const Policy& policy) {
+  const std::scoped_lock lock(queues_mutex_, nodes_mutex_);
+  policy_ = policy;
+  for (const auto& [name, node] : nodes_) {
+    node.send(policy.node(name));
+  }
   for (const auto& [name, queue] : queues_) {
     queue.send(policy);
   }
@@ -119,6 +124,7 @@ void Cast::prepare_queues(const Policy& policy) {
     }
   }
   journal_.send(policy);
+  planner_.send(policy);
 }
 
 void Cast::to_planner(const PlannerMessage& message, Duration delay) {

@@ -21,8 +21,8 @@ class Cast final : public Outbox {
  public:
   using GatewaySink = std::function<void(const GatewayMessage&)>;
 
-  Cast(Store& store, RecoveredState state, Duration history, std::optional<Duration> lease,
-       GatewaySink to_gateway);
+  Cast(Store& store, RecoveredState state, Duration history, GatewaySink to_gateway,
+       std::function<void()> wake_scribe);
   Cast(const Cast&) = delete;
   Cast& operator=(const Cast&) = delete;
   ~Cast() override;
@@ -35,10 +35,11 @@ class Cast final : public Outbox {
   void to_prerequisites(const PrerequisiteMessage& message, Duration delay) override;
   void to_journal(const JournalMessage& message, Duration delay) override;
   void to_gateway(const GatewayMessage& message) override;
+  void wake_scribe() override { wake_scribe_(); }
   void put_to_rest(const Rest& rest) override;
 
-  /// Gives a new policy to all that admit jobs, and spawns the queues that it adds.
-  void prepare_queues(const Policy& policy);
+  /// Gives a new policy to all that go by it, and spawns the queues that it adds.
+  void adopt(const Policy& policy);
 
   /// Spawns an actor with a thread of its own for clients' requests. Call before any traffic.
   size_t open_desk(std::function<void(Inquiry)> serve);
@@ -56,8 +57,8 @@ class Cast final : public Outbox {
   Address<Message> spawn(State state, Thread thread = Thread::shared);
 
   Reader reader_;
-  std::optional<Duration> lease_;
   GatewaySink to_gateway_;
+  std::function<void()> wake_scribe_;
   ActorSystem system_;  // Declared before the addresses, because it waits for them to go.
   Address<JournalMessage> journal_;
   Address<PlannerMessage> planner_;
@@ -68,6 +69,7 @@ class Cast final : public Outbox {
       known_nodes_;  ///< What a queue that is spawned later has missed.
   std::vector<Address<DeskMessage>> desks_;
   std::mutex nodes_mutex_;
+  Policy policy_;  ///< For nodes that are spawned later.
   std::unordered_map<std::string, Address<NodeMessage>> nodes_;
   std::mutex jobs_mutex_;
   std::unordered_map<JobNumber, JobActor> jobs_;

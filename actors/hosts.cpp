@@ -24,34 +24,35 @@ void PlannerHost::handle(const PlannerMessage& message, Time now, Outbox& out) {
     return;
   }
   std::visit(
-      Overloaded{[&](const Demands& batch) {
-                   for (const Demand& demand : batch.demands) {
-                     planner_.want(demand, now);
-                   }
-                 },
-                 [&](const Release& release) {
-                   planner_.release(release, now);
-                   has_news_to_save_ = true;
-                 },
-                 [&](const Suspended& news) {
-                   planner_.on_suspended(news.allocation, now);
-                   has_news_to_save_ = true;
-                 },
-                 [&](const NodeAvailability& availability) { planner_.update(availability, now); },
-                 [&](const Booking& booking) {
-                   const Result<> booked = book(booking.request, now);
-                   const Response response =
-                       booked ? Response(Reservations{{booking.view}}) : Response(booked.error());
-                   out.to_journal(
-                       BookingsCommit{planner_.bookings(), {booking.caller, pack(response)}},
-                       kAtOnce);
-                 },
-                 [&](const NewPolicy& change) {
-                   planner_.reconfigure(change.policy, planner_.bookings(), now);
-                   out.to_gateway(change.answer);
-                 },
-                 [&](const Tick& tick) { alarm_ = tick.due == alarm_ ? kNever : alarm_; },
-                 [](const PassDue& /*due*/) {}},
+      Overloaded{
+          [&](const Demands& batch) {
+            for (const Demand& demand : batch.demands) {
+              planner_.want(demand, now);
+            }
+          },
+          [&](const Release& release) {
+            planner_.release(release, now);
+            has_news_to_save_ = true;
+          },
+          [&](const Suspended& news) {
+            planner_.on_suspended(news.allocation, now);
+            has_news_to_save_ = true;
+          },
+          [&](const NodeAvailability& availability) { planner_.update(availability, now); },
+          [&](const Booking& booking) {
+            const Result<> booked = book(booking.request, now);
+            const Response response =
+                booked ? Response(Reservations{{booking.view}}) : Response(booked.error());
+            out.to_journal(BookingsCommit{planner_.bookings(), {booking.caller, pack(response)}},
+                           kAtOnce);
+          },
+          [&](const Policy& policy) { planner_.reconfigure(policy, planner_.bookings(), now); },
+          [&](const Revised& revised) { out.to_job(revised.job, revised); },
+          [&](const Retime& change) { planner_.retime(change, now); },
+          [&](const Compulsion& compulsion) { compel(compulsion, now, out); },
+          [&](const Recounting& recounting) { recount(recounting, now, out); },
+          [&](const Tick& tick) { alarm_ = tick.due == alarm_ ? kNever : alarm_; },
+          [](const PassDue& /*due*/) {}},
       message);
   if (!std::exchange(is_pass_coming_, true)) {
     out.to_planner(PassDue{}, kAtOnce);
@@ -78,6 +79,22 @@ void PlannerHost::plan(Time now, Outbox& out) {
     alarm_ = due;
     out.to_planner(Tick{due}, std::max(due - now, Duration(1)));
   }
+}
+
+void PlannerHost::compel(const Compulsion& compulsion, Time now, Outbox& out) {
+  const auto& [instruction, demand] = compulsion;
+  if (Result<Allocation> room = planner_.compel(demand, instruction.control.text, now)) {
+    out.to_job(demand.job, Offer{std::move(*room), instruction});
+  } else {
+    out.answer(instruction.caller.request, room.error());
+  }
+}
+
+void PlannerHost::recount(const Recounting& recounting, Time now, Outbox& out) {
+  const uint64_t jobs = planner_.recount(recounting.request.jobs, now);
+  out.to_journal(planner_.take_experience(), kAtOnce);
+  out.to_journal(Receipt{recounting.caller, pack(Response(Recounted{jobs}))}, kAtOnce);
+  planner_.reconfigure(planner_.policy(), planner_.bookings(), now);
 }
 
 Result<> PlannerHost::book(const Reserve& request, Time now) {

@@ -31,6 +31,8 @@ class PlannerHost {
 
  private:
   void plan(Time now, Outbox& out);
+  void compel(const Compulsion& compulsion, Time now, Outbox& out);
+  void recount(const Recounting& recounting, Time now, Outbox& out);
   Result<> book(const Reserve& request, Time now);
 
   Planner planner_;

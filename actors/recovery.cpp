@@ -39,7 +39,7 @@ RecoveredState recover(const Reader& reader, const StoreMeta& meta, const Policy
     for (auto& [name, queue] : state.queues) {
       queue.know(node);
     }
-    state.nodes.try_emplace(node.name, node, reader, policy.lease);
+    state.nodes.try_emplace(node.name, node, reader, policy);
   }
   reader.for_each_live_job([&](const JobDefinition& job, const JobStatus& status) {
     const int64_t live = status.census().live();
@@ -57,7 +57,7 @@ RecoveredState recover(const Reader& reader, const StoreMeta& meta, const Policy
       const std::vector<Share>& shares = attempt.allocation.value().shares;
       for (size_t position = 0; position < shares.size(); ++position) {
         if (const std::string& node = shares[position].node; !shares[position].is_vacated) {
-          state.nodes.try_emplace(node, NodeRecord{.name = node}, reader, policy.lease)
+          state.nodes.try_emplace(node, NodeRecord{.name = node}, reader, policy)
               .first->second.restore(launch_of(id, job.owner, attempt, position), attempt);
           state.busy_nodes.insert(node);
           state.tenancies.push_back({node, job.owner, id, true});

@@ -74,10 +74,20 @@ void Agent::on(const StopOrder& order) {
   }
 }
 
+bool Agent::is_running(const AttemptId& attempt) const {
+  const auto found = attempts_.find(attempt);
+  return found != attempts_.end() && !found->second.result;
+}
+
 void Agent::on(const RestrainOrder& order) {
-  if (const auto found = attempts_.find(order.attempt);
-      found != attempts_.end() && !found->second.result) {
+  if (is_running(order.attempt)) {
     executor_->restrain(order);
+  }
+}
+
+void Agent::on(const SignalOrder& order) {
+  if (is_running(order.attempt)) {
+    executor_->signal(order);
   }
 }
 

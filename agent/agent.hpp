@@ -18,6 +18,7 @@ class Executor {
   virtual void launch(LaunchOrder order) = 0;
   virtual void stop(const StopOrder& order) = 0;
   virtual void restrain(const RestrainOrder& order) = 0;
+  virtual void signal(const SignalOrder& order) = 0;
   /// Rerunnable attempts may run until then, and no longer. Absent: for ever.
   virtual void renew(std::optional<Stamp> lease_end) = 0;
   /// The attempt's result is safe with the server.
@@ -53,6 +54,8 @@ class Agent {
   void on(LaunchOrder order);
   void on(const StopOrder& order);
   void on(const RestrainOrder& order);
+  void on(const SignalOrder& order);
+  [[nodiscard]] bool is_running(const AttemptId& attempt) const;
   void on(const Acknowledgement& acknowledgement);
   void on(const Renewal& renewal);
   void report(const AttemptId& id, const Attempt& attempt) const;

@@ -38,6 +38,7 @@ class SimulatedNode final : public Executor {
   void remember(const Welcome& /*welcome*/) override {}
   void stop(const StopOrder& /*order*/) override {}
   void restrain(const RestrainOrder& /*order*/) override {}
+  void signal(const SignalOrder& /*order*/) override {}
   void renew(std::optional<Stamp> /*lease_end*/) override {}
   void forget(const AttemptId& /*attempt*/) override { ++tally_->acknowledged; }
   void launch(LaunchOrder order) override {

@@ -1,29 +1,61 @@
 add_library(drover_cli STATIC
-  cluster_commands.cpp daemons.cpp dates.cpp draft.cpp host_commands.cpp job_commands.cpp
-  job_listing.cpp job_names.cpp job_options.cpp jobs_file.cpp json_output.cpp logs.cpp own_host.cpp
-  page.cpp policy_commands.cpp queries.cpp script.cpp submit_commands.cpp terminal.cpp waiting.cpp
-  pbs/attributes.cpp pbs/layouts.cpp pbs/options.cpp pbs/program.cpp pbs/resource_list.cpp
-  pbs/translation.cpp pbs/values.cpp
+  cluster_commands.cpp config_commands.cpp daemons.cpp dates.cpp draft.cpp escapes.cpp
+  host_commands.cpp job_commands.cpp job_listing.cpp job_names.cpp job_options.cpp jobs_file.cpp
+  json_output.cpp logs.cpp own_host.cpp page.cpp policy_commands.cpp queries.cpp script.cpp
+  site_settings.cpp submit_commands.cpp terminal.cpp waiting.cpp
+  condor/submit_file.cpp condor/translation.cpp
+  dialect/drafting.cpp dialect/headers.cpp dialect/programs.cpp dialect/shape.cpp dialect/words.cpp
+  lsf/translation.cpp sge/translation.cpp
+  pbs/accounting.cpp pbs/attributes.cpp pbs/extensions.cpp pbs/nodes.cpp pbs/program.cpp
+  pbs/resource_list.cpp pbs/site.cpp pbs/site_table.cpp pbs/statements.cpp pbs/translation.cpp
+  pbs/values.cpp
   remote/file_server.cpp remote/file_tree.cpp remote/helper_line.cpp remote/interactive.cpp
   remote/launcher.cpp remote/protocol.cpp remote/remote_files.cpp remote/remote_tasks.cpp
-  remote/staging.cpp remote/task_server.cpp remote/task_session.cpp)
-target_link_libraries(drover_cli
-  PUBLIC drover_transport
-  PRIVATE nlohmann_json::nlohmann_json pugixml::pugixml)
+  remote/staging.cpp remote/task_server.cpp remote/task_session.cpp
+  slurm/resources.cpp slurm/translation.cpp slurm/values.cpp)
+target_link_libraries(drover_cli PUBLIC drover_transport nlohmann_json::nlohmann_json)
 
 add_executable(drover main.cpp)
 target_link_libraries(drover PRIVATE drover_cli CLI11::CLI11)
-
-foreach(program qsub qstat qdel pbsdsh)
-  add_executable(${program} pbs/${program}_main.cpp)
-  target_link_libraries(${program} PRIVATE drover_cli)
-endforeach()
 
 foreach(program courier rsh)
   add_executable(drover-${program} remote/${program}_main.cpp)
   target_link_libraries(drover-${program} PRIVATE drover_cli)
 endforeach()
 
-add_executable(drover-sim sim/main.cpp sim/report.cpp sim/results.cpp sim/sources.cpp)
-target_link_libraries(drover-sim
-  PRIVATE drover_cli drover_config CLI11::CLI11 nlohmann_json::nlohmann_json ZLIB::ZLIB)
+add_executable(drover-scribe scribe/letter.cpp scribe/main.cpp)
+target_link_libraries(drover-scribe PRIVATE drover_cli)
+
+add_library(drover_logs STATIC sim/sources.cpp)
+target_link_libraries(drover_logs PUBLIC drover_cli drover_config CLI11::CLI11 PRIVATE ZLIB::ZLIB)
+
+add_executable(drover-sim sim/main.cpp sim/report.cpp sim/results.cpp)
+target_link_libraries(drover-sim PRIVATE drover_logs pugixml::pugixml)
+
+add_executable(drover-import
+  import/configuration.cpp import/findings.cpp import/main.cpp import/maui.cpp
+  import/maui_credentials.cpp import/maui_file.cpp import/past_jobs.cpp import/torque_files.cpp
+  import/torque_job.cpp import/waiting_jobs.cpp)
+target_link_libraries(drover-import PRIVATE drover_logs pugixml::pugixml)
+
+add_dialect(torque
+  COMMANDS pbsdsh pbsnodes qalter qdel qdisable qenable qhold qmgr qmove qnodes qorder qrerun qrls
+           qrun qselect qsig qstart qstat qstop qsub tracejob
+  SOURCES pbs/job_changes.cpp pbs/job_controls.cpp pbs/layouts.cpp pbs/main.cpp pbs/pbsdsh.cpp
+          pbs/pbsnodes.cpp pbs/qmgr.cpp pbs/qselect.cpp pbs/qstat.cpp pbs/qsub.cpp pbs/records.cpp
+          pbs/tracejob.cpp)
+target_link_libraries(drover-torque PRIVATE pugixml::pugixml)
+
+add_dialect(maui
+  COMMANDS canceljob checkjob checknode diagnose releaseres setres setspri showbf showq showres
+           showstart showstats
+  SOURCES maui/diagnose.cpp maui/jobs.cpp maui/main.cpp maui/reservations.cpp maui/showq.cpp
+          maui/showstats.cpp)
+
+add_dialect(slurm
+  COMMANDS sacct sbatch scancel scontrol sinfo squeue srun
+  SOURCES slurm/columns.cpp slurm/controls.cpp slurm/job_fields.cpp slurm/jobs.cpp slurm/main.cpp
+          slurm/sacct.cpp slurm/sbatch.cpp slurm/sinfo.cpp slurm/squeue.cpp slurm/srun.cpp
+          slurm/step.cpp slurm/task.cpp)
+
+add_dialect(lsf COMMANDS bjobs bkill bsub SOURCES lsf/main.cpp)

@@ -48,6 +48,9 @@ std::string traits_of(const NodeRecord& node, const Stock& used) {
 }
 
 std::string access_of(const QueueConfig& queue) {
+  if (!queue.is_enabled || queue.is_routed_only) {
+    return queue.is_enabled ? "routed jobs" : "nobody (disabled)";
+  }
   std::string text = queue.allow ? join(*queue.allow, ",") : "all";
   text = text.empty() ? "nobody" : text;
   return queue.deny.empty() ? text : text + " but " + join(queue.deny, ",");
@@ -154,7 +157,7 @@ Result<Exit> nodes(Format format) {
                {"ENFORCED BY"},
                {"HAS"},
                {"NOTE"}});
-  for (const auto& [node, used, jobs] : cluster.nodes) {
+  for (const auto& [node, used, jobs, occupants] : cluster.nodes) {
     const bool is_draining = node.state == NodeState::drained && jobs > 0;
     table.add({{node.name},
                {std::string(is_draining ? "draining" : to_string(node.state)),
@@ -186,27 +189,29 @@ Result<Exit> queues(Format format) {
                {"A JOB GETS"},
                {"LIMITS"}});
   for (const auto& [config, is_default, jobs] : cluster.queues) {
-    table.add({{config.name},
-               {is_default ? "yes" : "no"},
-               {std::to_string(config.treatment.priority)},
-               {std::to_string(jobs.on_nodes())},
-               {std::to_string(jobs[State::queued])},
-               {std::to_string(jobs[State::waiting])},
-               {std::to_string(jobs[State::held])},
-               {access_of(config)},
-               {Terms()
-                    .add_count(config.default_cores, "core")
-                    .add(config.default_memory, format_size)
-                    .add(config.default_time, format_duration)
-                    .text()},
-               {Terms()
-                    .add_count(config.max_cores, "core")
-                    .add(config.max_memory, format_size)
-                    .add(config.max_time, format_duration)
-                    .add_count(config.max_running(), "job", " running")
-                    .add_count(config.max_jobs, "job", " in all")
-                    .add_count(config.max_jobs_per_user, "job", " per user")
-                    .text()}});
+    table.add(
+        {{config.name},
+         {is_default ? "yes" : "no"},
+         {std::to_string(config.treatment.priority)},
+         {std::to_string(jobs.on_nodes())},
+         {std::to_string(jobs[State::queued])},
+         {std::to_string(jobs[State::waiting])},
+         {std::to_string(jobs[State::held])},
+         {access_of(config)},
+         {Terms()
+              .add_count(config.default_cores, "core")
+              .add(config.default_memory, format_size)
+              .add(config.default_time, format_duration)
+              .text()},
+         {Terms()
+              .add_count(config.max_cores, "core")
+              .add(config.max_memory, format_size)
+              .add(config.max_time, format_duration)
+              .add_count(config.max_running(), "job", " running")
+              .add_count(config.max_jobs, "job", " in all")
+              .add_count(config.max_jobs_per_user, "job", " per user")
+              .add(config.routes, [](const auto& names) { return "routes to " + join(names, ","); })
+              .text()}});
   }
   table.print();
   return Exit::success;

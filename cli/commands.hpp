@@ -49,6 +49,8 @@ Result<Exit> jobs(const JobsArgs& args, Format format);
 Result<Exit> why(const JobId& id, Format format);
 /// With no ids, changes all of the caller's jobs that it can.
 Result<Exit> control(const Control& change, const std::vector<JobId>& ids, Format format);
+Result<Exit> alter(const std::vector<JobId>& ids, const std::vector<Choice>& choices,
+                   Format format);
 Result<Exit> wait(const std::vector<JobId>& ids, Format format);
 Result<Exit> logs(const JobId& id, bool follow, Format format);
 

@@ -18,7 +18,16 @@ namespace fs = std::filesystem;
 
 namespace {
 
-Result<> check_staging(const JobSpec& spec) {
+/// MPI libraries and scripts would take what a submitting job was told for the new job's own.
+bool describes_a_job(const Variable& variable) {
+  const std::string& name = variable.name;
+  return is_one_of(cut(name, '_').first, "PBS SLURM SLURMD LSB SGE") &&
+         name.find('_') != std::string::npos &&
+         !is_one_of(name, "PBS_CLIENTRETRY PBS_QSTAT_NO_COMPLETE");
+}
+
+Result<> check_staging(const Draft& draft) {
+  const JobSpec& spec = draft.spec;
   const auto clash = [](const std::string& target) {
     return fail(Fault::conflict,
                 "two files would be staged to {}; give one another name, after a colon",
@@ -40,7 +49,8 @@ Result<> check_staging(const JobSpec& spec) {
   for (const auto& [source, target] : spec.command.stage_out) {
     const std::string names =
         has_wildcard(source) ? os::Path(target) / os::Path(source).filename() : os::Path(target);
-    if (spec.size() > 1 && !uses_placeholder(names, "index") && !uses_placeholder(names, "id")) {
+    if (spec.size() > 1 && !draft.may_share_targets && !uses_placeholder(names, "index") &&
+        !uses_placeholder(names, "id")) {
       return fail(Fault::conflict, "every member would stage out to {}; put {{index}} in that name",
                   quote(names));
     }
@@ -54,7 +64,10 @@ Result<> check_staging(const JobSpec& spec) {
 }  // namespace
 
 Result<Submitter> Submitter::here() {
-  Submitter submitter{.account = os::own_account(), .host = os::host_name(), .now = os::now()};
+  Submitter submitter{.account = os::own_account(),
+                      .host = os::host_name(),
+                      .now = os::now(),
+                      .may_ask_server = true};
   std::error_code error;
   submitter.directory = fs::current_path(error);
   if (error) {
@@ -122,7 +135,7 @@ Result<> Bundle::add(Draft draft) {
     command.script = scripts_.at(draft.script);
   }
   DROVER_CHECK(validate(draft.spec));
-  DROVER_CHECK(check_staging(draft.spec));
+  DROVER_CHECK(check_staging(draft));
   for (const Transfer& transfer : command.stage_out) {
     warn_if_folder_is_missing(transfer.on_submit_host);
   }
@@ -152,6 +165,9 @@ Result<Digest> Bundle::attach_environment(const Draft& draft) {
     return known->second;
   }
   Environment whole = draft.inherits_environment ? submitter_->environment : Environment{};
+  if (submitter_->variable("DROVER_JOB_ID")) {
+    std::erase_if(whole.variables, describes_a_job);
+  }
   std::ranges::copy(draft.added.variables, std::back_inserter(whole.variables));
   DROVER_CHECK(validate(whole));
   DROVER_TRY(const Digest digest, attach(encode(whole)));

@@ -28,6 +28,7 @@ struct Submitter {
   uint32_t umask = 0;
   Environment environment;
   Time now;
+  bool may_ask_server = false;  ///< For what a translation cannot settle alone.
 
   static Result<Submitter> here();
 
@@ -44,7 +45,8 @@ struct Draft {
   JobSpec spec;
   std::shared_ptr<const std::string> script;
   bool inherits_environment = false;
-  Environment added;  ///< On top of the submitter's, if that is inherited.
+  Environment added;               ///< On top of the submitter's, if that is inherited.
+  bool may_share_targets = false;  ///< Its members may stage out to the same place.
 };
 
 /// Gathers drafts into one request, in which each script and environment stands once.

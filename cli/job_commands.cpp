@@ -148,7 +148,8 @@ Result<Exit> control(const Control& change, const std::vector<JobId>& ids, Forma
     changed += reply ? 1 : 0;
     exit = reply ? exit : Exit::failure;
   }));
-  constexpr std::array kDone = {"Cancelled", "Held", "Released", "Boosted"};
+  constexpr std::array kDone = {"Cancelled", "Held",      "Released",
+                                "Boosted",   "Signalled", "Requeued"};
   if (format == Format::json) {
     list.close();
   } else if (changed > 0 || exit == Exit::success) {
@@ -200,6 +201,47 @@ Result<Exit> wait(const std::vector<JobId>& ids, Format format) {
   }
   // As with a shell's wait, only named jobs decide the status: others may have ended unseen.
   return unsuccessful == 0 || ids.empty() ? Exit::success : Exit::failure;
+}
+
+Result<Exit> alter(const std::vector<JobId>& ids, const std::vector<Choice>& choices,
+                   Format format) {
+  if (choices.empty()) {
+    return fail(Fault::invalid, "say what to change, as in: drover alter --time 2h 12");
+  }
+  DROVER_TRY(const Submitter submitter, Submitter::here());
+  DROVER_TRY(Client client, connect());
+  const auto change = [&](const JobId& id) -> Result<Done> {
+    if (id.index) {
+      return fail(Fault::invalid, "an array's members change together; name job {}",
+                  value_of(id.number));
+    }
+    DROVER_TRY(const JobView job, find_job(client, id));
+    Draft draft{job.definition.spec};
+    DROVER_CHECK(apply(choices, draft, submitter));
+    Alteration alteration = difference(id.number, job.definition.spec, draft.spec);
+    // What a dialect noted of the request no longer holds.
+    for (const Label& label : alteration.resources ? draft.spec.labels : std::vector<Label>{}) {
+      if (label.name.starts_with("Resource_List.")) {
+        alteration.labels.push_back({label.name});
+      }
+    }
+    return client.call<Done>(alteration);
+  };
+  json::List list;
+  Exit exit = Exit::success;
+  for (const JobId& id : ids) {
+    const Result<Done> done = change(id);
+    exit = done ? exit : Exit::failure;
+    if (format == Format::json) {
+      list.add(json::change(id, done ? nullptr : &done.error()));
+    } else {
+      done ? print(fmt::format("Changed job {}.\n", to_string(id))) : report(done.error().message);
+    }
+  }
+  if (format == Format::json) {
+    list.close();
+  }
+  return exit;
 }
 
 }  // namespace drover::cli

@@ -21,7 +21,10 @@ bool is_our_server(std::string_view host) {
 Result<JobId> parse_job_name(std::string_view text) {
   const auto [full, destination] = cut(text, '@');
   const auto [bare, server] = cut(full, '.');
-  DROVER_TRY(const JobId id, parse_job_id(bare));
+  const auto [array, index] = cut(bare, '_');
+  const bool is_slurms = index && starts_with_digit(array) && parse_integer<MemberIndex>(*index);
+  DROVER_TRY(const JobId id,
+             parse_job_id(is_slurms ? fmt::format("{}[{}]", array, *index) : std::string(bare)));
   for (const auto& host : {server, destination}) {
     if (host && !is_our_server(*host)) {
       return fail(Fault::unknown_job, "{} is a job of another server; this one is {}", quote(text),
@@ -29,6 +32,14 @@ Result<JobId> parse_job_name(std::string_view text) {
     }
   }
   return id;
+}
+
+Result<std::vector<JobId>> parse_job_names(const std::vector<std::string>& texts) {
+  std::vector<JobId> ids;
+  for (const std::string& text : texts) {
+    DROVER_TRY(ids.emplace_back(), parse_job_name(text));
+  }
+  return ids;
 }
 
 }  // namespace drover::cli

@@ -151,6 +151,19 @@ Result<> add_transfer(Draft& draft, Value text, const Submitter& submitter) {
   return {};
 }
 
+Result<> set_mail(Draft& draft, Value list, const Submitter& /*submitter*/) {
+  Mail& mail = draft.spec.mail;
+  mail = {.to = mail.to};
+  for (const std::string_view item : split(list, ',')) {
+    const std::string when = lowercase(trim(item));
+    DROVER_CHECK(check_choice(when, "start end failure requeue never"));
+    mail = {mail.on_start || when == "start",     mail.on_end || when == "end",
+            mail.on_failure || when == "failure", false,
+            mail.on_requeue || when == "requeue", mail.to};
+  }
+  return {};
+}
+
 template <class Field, class Parsed>
 Result<> assign(Field& field, Result<Parsed> parsed) {
   return std::move(parsed).map([&](Parsed value) { field = std::move(value); });
@@ -274,21 +287,15 @@ constexpr auto kOptions =
              [](Draft& d, Value v, S s) {
                return assign(d.spec.command.error, output_path(v, s));
              }},
+            {"mail", "EVENTS", "Send mail on start, end, failure or requeue; or never", set_mail},
+            {"mail-to", "ADDRESSES", "Where mail goes (default: to you)",
+             [](Draft& d, Value v, S) { return assign(d.spec.mail.to, parse_recipients(v)); }},
             {"env", "NAME=VALUE", "Set a variable; may be repeated", add_variable},
             {"clean-env", "", "Pass on only HOME, USER, PATH and what --env sets",
              [](Draft& d, Value v, S) {
                return assign(d.inherits_environment, Result<bool>(v != "true"));
              }},
         });
-
-Result<> apply(const std::vector<Choice>& choices, Draft& draft, const Submitter& submitter) {
-  for (const auto& [option, value, place] : choices) {
-    if (const Result<> applied = option->apply(draft, value, submitter); !applied) {
-      return fail_at(place, applied.error());
-    }
-  }
-  return {};
-}
 
 Result<std::vector<Choice>> read_choices(const std::vector<Directive>& directives) {
   std::vector<Choice> choices;
@@ -347,6 +354,15 @@ void finish_native(Draft& draft, const Submitter& submitter) {
 
 }  // namespace
 
+Result<> apply(const std::vector<Choice>& choices, Draft& draft, const Submitter& submitter) {
+  for (const auto& [option, value, place] : choices) {
+    if (const Result<> applied = option->apply(draft, value, submitter); !applied) {
+      return fail_at(place, applied.error());
+    }
+  }
+  return {};
+}
+
 std::span<const JobOption> job_options() { return kOptions; }
 
 const JobOption* find_job_option(std::string_view name) {
@@ -356,16 +372,16 @@ const JobOption* find_job_option(std::string_view name) {
 }
 
 Result<JobScript> JobScript::read(const std::string& path, std::vector<std::string>& warnings) {
+  return read_script(path).and_then(
+      [&](Script script) { return from(std::move(script), warnings); });
+}
+
+Result<JobScript> JobScript::from(Script script, std::vector<std::string>& warnings) {
   JobScript job;
-  DROVER_TRY(job.script_, read_script(path));
-  DROVER_TRY(const auto pbs_lines, scan_directives(job.script_, pbs::kPrefix, warnings));
+  job.script_ = std::move(script);
+  DROVER_TRY(job.header_, find_header(job.script_, warnings));
   DROVER_TRY(const auto own_lines, scan_directives(job.script_, kOwnPrefix, warnings));
   DROVER_TRY(job.own_choices_, read_choices(own_lines));
-  if (!pbs_lines.empty()) {
-    DROVER_TRY(job.pbs_options_, pbs::read_options(pbs_lines, warnings));
-  } else if (own_lines.empty()) {
-    DROVER_CHECK(refuse_other_dialects(job.script_));
-  }
   return job;
 }
 
@@ -377,14 +393,13 @@ Result<Draft> JobScript::draft(const std::vector<std::string>& arguments,
       return apply(choices, draft, submitter);
     });
   };
-  if (pbs_options_) {
-    if (pbs::last_value(*pbs_options_, 'I')) {
+  if (header_) {
+    if (header_->prefix == pbs::kPrefix && last_value(header_->options, 'I')) {
       return fail(Fault::unsupported, "{} asks for an interactive job; use qsub, or 'drover shell'",
                   quote(script_.path));
     }
-    return pbs::translate(script_, *pbs_options_, submitter, warnings, [&](Draft& draft) {
-      std::ranges::transform(arguments, std::back_inserter(draft.spec.command.arguments),
-                             shell_word);
+    return header_->translate(script_, header_->options, submitter, warnings, [&](Draft& draft) {
+      add_arguments(draft, arguments);
       return overrule(draft);
     });
   }

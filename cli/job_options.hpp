@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "cli/dialect/headers.hpp"
 #include "cli/draft.hpp"
-#include "cli/pbs/options.hpp"
 
 // Drover's own dialect. One table serves the command line, #DROVER lines and JSON Lines.
 namespace drover::cli {
@@ -28,10 +28,13 @@ struct Choice {
   std::string place;  ///< For messages: "--time", or "job.sh:3: --time".
 };
 
+Result<> apply(const std::vector<Choice>& choices, Draft& draft, const Submitter& submitter);
+
 /// A script with its directives read, from which any number of jobs can be drafted.
 class JobScript {
  public:
   static Result<JobScript> read(const std::string& path, std::vector<std::string>& warnings);
+  static Result<JobScript> from(Script script, std::vector<std::string>& warnings);
 
   /// `choices` count for more than the directives.
   Result<Draft> draft(const std::vector<std::string>& arguments, const std::vector<Choice>& choices,
@@ -39,7 +42,7 @@ class JobScript {
 
  private:
   Script script_;
-  std::optional<std::vector<pbs::Option>> pbs_options_;
+  std::optional<Header> header_;
   std::vector<Choice> own_choices_;
 };
 

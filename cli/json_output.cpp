@@ -184,6 +184,9 @@ std::string queue(const QueueView& queue) {
       .add("preempts", config.treatment.preempts)
       .add("allow", config.allow)
       .add("deny", config.deny)
+      .add("enabled", config.is_enabled)
+      .add("started", config.is_started)
+      .add("routes", config.routes)
       .add("jobs", counts(queue.jobs))
       .text();
 }

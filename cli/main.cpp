@@ -41,11 +41,14 @@ class CommandLine {
     add_policy_changes();
     add_hosts();
     add_keys();
+    app_.add_subcommand("import", "'import torque' takes over a Torque and Maui site")
+        ->group(group_);
+    app_.add_subcommand("repair", "Save what can be read of a damaged store")->group(group_);
   }
 
   int run(std::vector<std::string> words) {
-    if (!words.empty() && words.front() == "sim") {
-      const os::Path program = os::sibling_program("drover-sim");
+    if (!words.empty() && is_one_of(words.front(), "sim import repair")) {
+      const os::Path program = os::sibling_program("drover-" + words.front());
       words.front() = "drover";
       ::execv(program.c_str(), os::c_strings(words).data());
       return exit_code_or_report(os::failure("run", program.native()));
@@ -139,8 +142,12 @@ class CommandLine {
         ->allow_extra_args();
   }
 
-  void add_job_options(CLI::App& command) {
+  /// With `only`, just those.
+  void add_job_options(CLI::App& command, std::string_view only = "") {
     for (const JobOption& option : job_options()) {
+      if (!only.empty() && !is_one_of(option.name, only)) {
+        continue;
+      }
       const std::string flag = fmt::format("--{}", option.name);
       const std::string spellings = flag + (option.name == "licence" ? ",--license" : "");
       const auto choose = [this, &option, flag](const std::string& value) {
@@ -155,7 +162,7 @@ class CommandLine {
                     [](const std::string& value) { return Result<std::string>(value); }, choose)
                     ->option_text(std::string(option.value_name))
                     ->take_all();
-      added->group("Job options, also valid on #DROVER lines");
+      added->group(only.empty() ? "Job options, also valid on #DROVER lines" : "Changes");
     }
   }
 
@@ -273,6 +280,15 @@ class CommandLine {
     add_control(Action::cancel, "cancel", "End jobs: TERM, a grace period, then KILL");
     add_control(Action::hold, "hold", "Keep jobs from starting");
     add_control(Action::release, "release", "Let held jobs start");
+    add_control(Action::requeue, "requeue", "Stop running jobs, and queue them again");
+    CLI::App& altering =
+        add("alter", "Change what jobs ask for",
+            "  drover alter --time 2h --mem 8G 12\n  drover alter --queue long 12 13",
+            [this] { return alter(jobs_.ids, submit_.choices, format_); });
+    add_ids(altering, "Jobs or whole arrays")->required();
+    add_job_options(altering,
+                    "name queue account qos reservation nodes cores mem gpus resource licence time "
+                    "priority start-after mail mail-to");
   }
 
   void add_cluster() {
@@ -313,6 +329,7 @@ class CommandLine {
   void add_policy_changes() {
     add("reload", "Put changes to drover.toml into force", "  drover reload",
         [this] { return reload(format_); });
+    add_config();
     CLI::App& boosting = add(
         "boost", "Move jobs up the line, or down",
         "  drover boost 12\n  drover boost --points 0 12",
@@ -326,6 +343,36 @@ class CommandLine {
         .add_option("NAME", word_)
         ->required()
         ->type_name("");
+  }
+
+  void add_config() {
+    CLI::App& showing =
+        add("config", "Show the configuration in force, with each value's source, or change it",
+            "  drover config\n  drover config --only queues.short\n  drover config set "
+            "queues.short.max_time 4h",
+            [this] { return show_settings(word_, format_); });
+    showing.add_option("--only", word_, "A key, or a section")->option_text("KEY");
+    CLI::App& setting = add(
+        "set", "Override a key of drover.toml, for good",
+        "  drover config set queues.short.started false",
+        [this] { return change_setting(word_, note_, format_); }, &showing);
+    setting.add_option("KEY", word_)->required()->type_name("");
+    setting.add_option("VALUE", note_, "As in TOML; text needs no quotes")
+        ->required()
+        ->type_name("");
+    add(
+        "unset", "Do as if drover.toml did not have a key",
+        "  drover config unset queues.short.max_time",
+        [this] { return change_setting(word_, std::nullopt, format_); }, &showing)
+        .add_option("KEY", word_)
+        ->required()
+        ->type_name("");
+    CLI::App& resetting = add(
+        "reset", "Go back to what drover.toml says",
+        "  drover config reset queues.short\n  drover config reset --all",
+        [this] { return reset_settings(word_, format_); }, &showing);
+    resetting.add_option_group("What")->require_option(1)->add_option("KEY", word_)->type_name("");
+    resetting.get_option_group("What")->add_flag("--all")->description("Every key");
   }
 
   void add_reserve() {

@@ -17,11 +17,6 @@ namespace {
 constexpr auto kRight = Table::Align::right;
 constexpr double kSecondsPerHour = 3600;
 
-template <class Answer>
-Result<Answer> ask(const Request& request) {
-  return connect().and_then([&](Client client) { return client.call<Answer>(request); });
-}
-
 std::string percent(double part) { return fmt::format("{:.1f}%", 100 * part); }
 
 std::string describe(const Entitlement& due) {

@@ -153,7 +153,8 @@ std::string resolve_path(const JobView& job, const std::string& path, const std:
                           .node = allocation ? allocation->shares.front().node : "",
                           .cores = allocation ? allocation->shares.front().resources.cores
                                               : spec.resources.totals().cores,
-                          .time_limit = job.status.time_limit(spec)});
+                          .time_limit = job.status.time_limit(spec),
+                          .batch = job.definition.batch});
 }
 
 }  // namespace drover::cli

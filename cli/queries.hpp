@@ -17,6 +17,12 @@ Result<Client> connect_to_wait();
 /// With no `patience`, waits for ever.
 Result<Client> connect(std::optional<Duration> patience);
 
+/// Connects for one call.
+template <class Answer>
+Result<Answer> ask(const Request& request) {
+  return connect().and_then([&](Client client) { return client.call<Answer>(request); });
+}
+
 using JobVisitor = std::function<void(JobView&)>;
 
 /// Returns the ids in the query that are unknown.

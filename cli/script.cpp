@@ -75,6 +75,8 @@ std::optional<std::string_view> after_prefix(std::string_view line, std::string_
   return word_goes_on ? std::nullopt : std::optional(rest);
 }
 
+}  // namespace
+
 Result<Script> make_script(std::string path, std::string_view bytes) {
   constexpr size_t kHead = 64;
   const std::string_view text = without_bom(bytes);
@@ -96,8 +98,6 @@ Result<Script> make_script(std::string path, std::string_view bytes) {
   clean.erase(0, above);
   return Script{std::move(path), std::make_shared<std::string>(std::move(clean)), 1 + blank_lines};
 }
-
-}  // namespace
 
 std::string Script::base_name() const {
   return path == "-" ? "STDIN" : printable(os::Path(path).filename().native());
@@ -158,19 +158,6 @@ Result<std::vector<Directive>> scan_directives(const Script& script, std::string
   return directives;
 }
 
-Result<> refuse_other_dialects(const Script& script) {
-  for (const std::string_view prefix : {"#SBATCH", "#BSUB", "#$"}) {
-    std::vector<std::string> ignored;
-    for (const auto& [place, words] :
-         scan_directives(script, prefix, ignored).value_or(std::vector<Directive>{})) {
-      if (!words.empty() && words.front().starts_with('-')) {
-        return fail(Fault::unsupported,
-                    "{}: {} directives are not supported; write them as #DROVER or #PBS lines",
-                    place, prefix);
-      }
-    }
-  }
-  return {};
-}
+Script script_of(std::string text) { return {"-", std::make_shared<std::string>(std::move(text))}; }
 
 }  // namespace drover::cli

@@ -20,6 +20,10 @@ struct Script {
 };
 
 Result<Script> read_script(const std::string& path);
+/// Cleans up the bytes of a file as read_script() does.
+Result<Script> make_script(std::string path, std::string_view bytes);
+/// For text that a command has put together.
+Script script_of(std::string text);
 
 inline constexpr std::string_view kOwnPrefix = "#DROVER";
 
@@ -32,8 +36,5 @@ struct Directive {
 /// directives but are not, add to `warnings`.
 Result<std::vector<Directive>> scan_directives(const Script& script, std::string_view prefix,
                                                std::vector<std::string>& warnings);
-
-/// For a script with no directive that Drover reads: its requests would otherwise be lost.
-Result<> refuse_other_dialects(const Script& script);
 
 }  // namespace drover::cli

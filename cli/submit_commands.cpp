@@ -3,6 +3,8 @@
 
 #include <algorithm>
 
+#include "cli/condor/submit_file.hpp"
+#include "cli/condor/translation.hpp"
 #include "cli/job_listing.hpp"
 #include "cli/jobs_file.hpp"
 #include "cli/logs.hpp"
@@ -16,23 +18,43 @@
 namespace drover::cli {
 namespace {
 
-Result<Draft> draft_file(const std::string& path, const std::vector<std::string>& arguments,
-                         const SubmitArgs& args, const Submitter& submitter) {
+Result<> add_script(const Script& script, const std::vector<std::string>& arguments,
+                    const SubmitArgs& args, const Submitter& submitter, Bundle& bundle,
+                    Warnings& warnings) {
+  const auto add = [&](Draft draft) { return bundle.add(std::move(draft)); };
+  if (!condor::is_submit_file(script)) {
+    DROVER_TRY(const JobScript job, JobScript::from(script, warnings));
+    return job.draft(arguments, args.choices, submitter, warnings).and_then(add);
+  }
+  DROVER_CHECK(arguments.empty() ? Result<>{} : unsupported("an argument after a submit file"));
+  return condor::translate(
+      script, submitter, warnings,
+      [&](Draft& draft) { return apply(args.choices, draft, submitter); }, add);
+}
+
+Result<> add_file(const std::string& path, const std::vector<std::string>& arguments,
+                  const SubmitArgs& args, const Submitter& submitter, Bundle& bundle) {
   if (std::error_code error; path != "-" && !std::filesystem::exists(path, error) && !error) {
     return fail(Fault::system, "there is no script {}; to run a command, put -- before it",
                 quote(path));
   }
-  std::vector<std::string> warnings;
-  Result<Draft> draft = JobScript::read(path, warnings).and_then([&](const JobScript& script) {
-    return script.draft(arguments, args.choices, submitter, warnings);
+  Warnings warnings;
+  Result<> added = read_script(path).and_then([&](const Script& script) {
+    return add_script(script, arguments, args, submitter, bundle, warnings);
   });
   std::ranges::for_each(warnings, warn);
-  return draft;
+  return added;
 }
 
 /// For `run` every operand is a script; for `submit` the first is, and the rest are its arguments.
 Result<Submit> gather(const SubmitArgs& args, bool operands_are_scripts) {
-  DROVER_TRY(const Submitter submitter, Submitter::here());
+  DROVER_TRY(Submitter submitter, Submitter::here());
+  // `run` may have yet to start its cluster, which then has one node and no job to wait for.
+  const auto folder = ClusterFolder::open(ClusterFolder::default_path());
+  submitter.may_ask_server =
+      !args.dry_run &&
+      (!operands_are_scripts || (folder && os::PidFile::holder(folder->pid_file(Daemon::door))) ||
+       own_host().is_shared());
   Bundle bundle(submitter);
   const auto add = [&](Draft draft) { return bundle.add(std::move(draft)); };
   std::vector<std::string> arguments = args.after_dashes.value_or(std::vector<std::string>{});
@@ -48,11 +70,11 @@ Result<Submit> gather(const SubmitArgs& args, bool operands_are_scripts) {
     DROVER_CHECK(draft_command(arguments, args.choices, submitter).and_then(add));
   } else if (operands_are_scripts) {
     for (const std::string& path : args.operands) {
-      DROVER_CHECK(draft_file(path, arguments, args, submitter).and_then(add));
+      DROVER_CHECK(add_file(path, arguments, args, submitter, bundle));
     }
   } else {
     arguments.insert(arguments.begin(), args.operands.begin() + 1, args.operands.end());
-    DROVER_CHECK(draft_file(args.operands.front(), arguments, args, submitter).and_then(add));
+    DROVER_CHECK(add_file(args.operands.front(), arguments, args, submitter, bundle));
   }
   return bundle.take();
 }
@@ -84,6 +106,7 @@ void print_requests(const std::vector<JobSpec>& jobs, bool as_list, Format forma
 Result<std::vector<JobId>> send_together(Client& client, Submit submit) {
   std::vector<JobId> ids(submit.jobs.size());
   DROVER_TRY(const Submitted submitted, client.call<Submitted>(std::move(submit)));
+  std::ranges::for_each(submitted.warnings, warn);
   for (uint64_t number = value_of(submitted.first); JobId & id : ids) {
     id.number = JobNumber{number++};
   }
@@ -201,7 +224,7 @@ Result<Exit> summarise(Client& client, const std::vector<JobId>& ids, Format for
 Result<Exit> submit(const SubmitArgs& args, Format format) {
   DROVER_TRY(Submit request, gather(args, false));
   if (args.dry_run) {
-    print_requests(request.jobs, args.from.has_value(), format);
+    print_requests(request.jobs, args.from || request.jobs.size() > 1, format);
     return Exit::success;
   }
   DROVER_TRY(Client client, connect());

@@ -78,8 +78,9 @@ struct LaunchOrder {
   Command command;
   std::string script;
   Packed<Environment> environment;
+  JobNumber batch{};
   DROVER_FIELDS(attempt, owner, name, queue, account, submit_host, post, extended_limit, warning,
-                checkpoint, cpu_limit, grace, is_rerunnable, command, script, environment)
+                checkpoint, cpu_limit, grace, is_rerunnable, command, script, environment, batch)
 };
 
 struct StopOrder {
@@ -93,7 +94,15 @@ struct StopOrder {
 struct RestrainOrder {
   AttemptId attempt;
   Restraint restraint;
-  DROVER_FIELDS(attempt, restraint)
+  std::optional<Duration> time_limit;  ///< Which an alteration may have changed.
+  DROVER_FIELDS(attempt, restraint, time_limit)
+};
+
+/// Unlike the others, it is sent only once.
+struct SignalOrder {
+  AttemptId attempt;
+  Signal signal = Signal::term;
+  DROVER_FIELDS(attempt, signal)
 };
 
 /// Answers a hello or a heartbeat: the node's lease runs from that stamp.
@@ -108,8 +117,8 @@ struct Acknowledgement {
   DROVER_FIELDS(attempt)
 };
 
-using ToAgent =
-    std::variant<Error, Welcome, LaunchOrder, StopOrder, Acknowledgement, Renewal, RestrainOrder>;
+using ToAgent = std::variant<Error, Welcome, LaunchOrder, StopOrder, Acknowledgement, Renewal,
+                             RestrainOrder, SignalOrder>;
 
 /// Refuses a server that is not the one a node's attempts came from, or is an older copy of it.
 Result<> check_lineage(const AgentHello& hello, const Welcome& welcome);

@@ -6,7 +6,10 @@
 #include <variant>
 #include <vector>
 
+#include "core/alteration.hpp"
 #include "core/cluster.hpp"
+#include "core/configuration.hpp"
+#include "core/demand.hpp"
 #include "core/job_status.hpp"
 #include "core/policy_views.hpp"
 #include "core/wire.hpp"
@@ -16,14 +19,35 @@ namespace drover {
 
 inline constexpr uint32_t kProtocolVersion = 1;
 
+/// Where a job comes from that waited under another scheduler.
+struct Provenance {
+  JobNumber number{};
+  std::string owner;
+  Time submitted;
+  std::string submit_host;
+  DROVER_FIELDS(number, owner, submitted, submit_host)
+};
+
 /// Accepts all of these jobs or none. Answered by Submitted.
 struct Submit {
   std::vector<JobSpec> jobs;
   std::vector<Attachment> attachments;
-  DROVER_FIELDS(jobs, attachments)
+  std::optional<Provenance> provenance;  ///< Of its only job.
+  DROVER_FIELDS(jobs, attachments, provenance)
 };
 
-enum class Action : uint8_t { cancel, hold, release, boost, kCount };
+enum class Action : uint8_t {
+  cancel,
+  hold,
+  release,
+  boost,
+  signal,
+  requeue,
+  suspend,
+  resume,
+  start,  ///< At once, whatever its priority and the limits.
+  kCount
+};
 
 /// Answered by Done.
 struct Control {
@@ -32,7 +56,17 @@ struct Control {
   std::optional<IndexSet> members;  ///< Only these members of the array `job`.
   std::optional<Duration> grace;    ///< For a cancellation, in place of the job's own.
   int64_t boost = 0;
-  DROVER_FIELDS(action, job, members, grace, boost)
+  Signal signal = Signal::term;
+  bool is_forced = false;  ///< A hold as an operator; a requeue of a job that is not rerunnable.
+  std::string text;        ///< A cancellation's reason, or the node for a start.
+  DROVER_FIELDS(action, job, members, grace, boost, signal, is_forced, text)
+};
+
+/// Has two queued jobs change places in line. Answered by Done.
+struct Swap {
+  JobNumber one{};
+  JobNumber other{};
+  DROVER_FIELDS(one, other)
 };
 
 /// Answered by a JobPage: in the order of `ids` if there are any, else by number.
@@ -43,7 +77,8 @@ struct ListJobs {
   std::optional<State> state;
   std::optional<Time> ended_since;  ///< Adds jobs that ended then or later to the live ones.
   JobNumber from{};
-  DROVER_FIELDS(ids, user, queue, state, ended_since, from)
+  bool adds_recent = false;  ///< As `ended_since`, with each queue's own period.
+  DROVER_FIELDS(ids, user, queue, state, ended_since, from, adds_recent)
 };
 
 /// Answered by a MemberPage.
@@ -74,6 +109,7 @@ enum class NodeAction : uint8_t {
   resume,
   abandon,  ///< The operator vouches that nothing runs on it any more.
   remove,
+  annotate,
   kCount
 };
 
@@ -153,16 +189,52 @@ struct ListOpenings {
 /// Has the server read drover.toml again. Answered by Reloaded.
 struct Reload {};
 
-using Request = std::variant<Submit, Control, ListJobs, ListMembers, DescribeCluster, Explain,
-                             Await, ManageNode, ManageKeys, Ask, Listen, Respond, Reserve,
-                             ListReservations, ListShares, ListOpenings, Reload>;
+/// Takes effect whole or not at all. Answered by Reloaded.
+struct Configure {
+  std::vector<Override> changes;
+  std::vector<SettingKey> resets;  ///< These, and all under them, go back to what the file says.
+  DROVER_FIELDS(changes, resets)
+};
+
+/// Answered by a Configuration.
+struct ListSettings {};
+
+/// Answered by a Ranking.
+struct ListLine {};
+
+/// Answered by Events.
+struct ListEvents {
+  JobId job;
+  DROVER_FIELDS(job)
+};
+
+/// Reads the script or the environment of one of the caller's live jobs. Answered by an Attachment.
+struct ReadAttachment {
+  Digest digest;
+  DROVER_FIELDS(digest)
+};
+
+/// Counts jobs for fairshare and predictions, apart from those that ended no later than the last
+/// that was counted. Answered by Recounted.
+struct Recount {
+  std::vector<PastJob> jobs;  ///< In the order of their ends.
+  DROVER_FIELDS(jobs)
+};
+
+using Request =
+    std::variant<Submit, Control, ListJobs, ListMembers, DescribeCluster, Explain, Await,
+                 ManageNode, ManageKeys, Ask, Listen, Respond, Reserve, ListReservations,
+                 ListShares, ListOpenings, Reload, Alteration, Swap, Configure, ListSettings,
+                 ListLine, ListEvents, ReadAttachment, Recount>;
 
 struct Done {};
 
 /// The jobs took consecutive numbers from `first`.
 struct Submitted {
   JobNumber first{};
-  DROVER_FIELDS(first)
+  std::vector<std::string> warnings;
+  bool was_there = false;  ///< An earlier request with the same provenance brought it.
+  DROVER_FIELDS(first, warnings, was_there)
 };
 
 struct JobView {
@@ -209,11 +281,18 @@ struct QueueView {
   DROVER_FIELDS(config, is_default, jobs)
 };
 
+struct Occupant {
+  JobId job;
+  uint32_t cores = 0;
+  DROVER_FIELDS(job, cores)
+};
+
 struct NodeView {
   NodeRecord record;
   Resources used;
   uint32_t jobs = 0;
-  DROVER_FIELDS(record, used, jobs)
+  std::vector<Occupant> occupants;  ///< Empty where jobs are private.
+  DROVER_FIELDS(record, used, jobs, occupants)
 };
 
 struct ClusterView {
@@ -251,8 +330,24 @@ struct Reloaded {
   DROVER_FIELDS(awaiting_restart, warnings)
 };
 
+struct Configuration {
+  std::vector<Setting> settings;
+  DROVER_FIELDS(settings)
+};
+
+struct Events {
+  std::vector<Event> events;
+  DROVER_FIELDS(events)
+};
+
+struct Recounted {
+  uint64_t jobs = 0;
+  DROVER_FIELDS(jobs)
+};
+
 using Response = std::variant<Error, Done, Submitted, JobPage, MemberPage, ClusterView, Explanation,
-                              KeyList, Relayed, Reservations, Shares, Openings, Reloaded>;
+                              KeyList, Relayed, Reservations, Shares, Openings, Reloaded,
+                              Configuration, Ranking, Events, Attachment, Recounted>;
 
 /// A client's number for one of its calls. Zero marks a reply about the connection itself.
 enum class CallTag : uint32_t {};

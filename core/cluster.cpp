@@ -20,8 +20,23 @@ Duration heartbeat_interval(std::optional<Duration> lease) {
   return lease ? std::min(*lease / kPerLease, kLongest) : kLongest;
 }
 
+NodeRecord expected_node(const NodeConfig& config) {
+  NodeRecord node{.name = config.name,
+                  .capacity = {config.cores.value_or(1)},
+                  .note = "it has not joined",
+                  .facts = {.properties = config.properties}};
+  node.capacity.add(kGpus, config.gpus);
+  return node;
+}
+
 bool NodeRecord::is(std::string_view property) const {
-  return property == name || property == facts.system || property == facts.architecture ||
+  if (property.starts_with('!')) {
+    return !is(property.substr(std::min(property.find_first_not_of('!'), property.size())));
+  }
+  // A node goes by its name with any domain after it.
+  return (property.starts_with(name) &&
+          (property.size() == name.size() || property[name.size()] == '.')) ||
+         property == facts.system || property == facts.architecture ||
          std::ranges::count(facts.properties, property) > 0;
 }
 

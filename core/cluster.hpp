@@ -66,11 +66,15 @@ struct NodeRecord {
   /// change to the configuration until the node has heard of that.
   std::optional<Duration> lease = Duration(0);
   bool is_removed = false;
-  DROVER_FIELDS(name, capacity, state, note, facts, drained_for, lease, is_removed)
+  std::string remark;  ///< An operator's, which changes nothing.
+  DROVER_FIELDS(name, capacity, state, note, facts, drained_for, lease, is_removed, remark)
 
   /// Its name, system and architecture count among its properties.
   [[nodiscard]] bool is(std::string_view property) const;
 };
+
+/// A node that has yet to join. It has no memory, since that is not known.
+NodeRecord expected_node(const NodeConfig& config);
 
 std::string_view to_string(NodeState state);
 

@@ -64,7 +64,18 @@ struct RunRecord {
 struct Experience {
   std::vector<UsageRecord> usage;
   std::vector<RunRecord> runs;
-  DROVER_FIELDS(usage, runs)
+  std::optional<Time> recounted_until;  ///< The latest end among jobs of another scheduler.
+  DROVER_FIELDS(usage, runs, recounted_until)
+};
+
+/// A job that ran under another scheduler.
+struct PastJob {
+  Credentials who;
+  uint32_t cores = 0;
+  Duration time_limit = kNoTimeLimit;
+  Duration ran{};
+  Time ended;
+  DROVER_FIELDS(who, cores, time_limit, ran, ended)
 };
 
 }  // namespace drover

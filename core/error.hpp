@@ -32,6 +32,10 @@ enum class Fault : uint8_t {
   busy,  ///< Nothing was done; the same request may be sent again.
   unreachable,
   system,
+  no_route,
+  queue_closed,
+  queue_denied,
+  not_rerunnable,
   kCount
 };
 

@@ -1,23 +1,46 @@
 #include "core/interruption.hpp"
 
+#include <csignal>
+
 #include "core/choice.hpp"
 #include "core/text.hpp"
 
 namespace drover {
 namespace {
 
-Result<Signal> parse_signal(std::string_view text) {
-  text = trim(text);
-  return parse_choice<Signal>(text.substr(lowercase(text).starts_with("sig") ? 3 : 0),
-                              kSignalNames);
+Result<Signal> parse_catchable_signal(std::string_view text) {
+  DROVER_TRY(const Signal signal, parse_signal(text));
+  if (signal == Signal::kill || signal == Signal::stop) {
+    return fail(Fault::invalid, "no program can act on {}; use USR1, USR2 or TERM", quote(text));
+  }
+  return signal;
 }
 
 }  // namespace
 
+int number_of(Signal signal) {
+  constexpr std::array kNumbers = {SIGHUP,  SIGINT,  SIGQUIT, SIGUSR1,  SIGUSR2,
+                                   SIGALRM, SIGTERM, SIGURG,  SIGXCPU,  SIGKILL,
+                                   SIGSTOP, SIGCONT, SIGTSTP, SIGWINCH, SIGABRT};
+  static_assert(kNumbers.size() == kSignalNames.size());
+  return kNumbers.at(value_of(signal));
+}
+
+Result<Signal> parse_signal(std::string_view text) {
+  text = trim(text);
+  for (size_t i = 0; i < kSignalNames.size(); ++i) {
+    if (parse_integer<int>(text) == number_of(static_cast<Signal>(i))) {
+      return static_cast<Signal>(i);
+    }
+  }
+  return parse_choice<Signal>(text.substr(lowercase(text).starts_with("sig") ? 3 : 0),
+                              kSignalNames);
+}
+
 Result<Warning> parse_warning(std::string_view text) {
   const auto [first, second] = cut(text, '@');
   Warning warning;
-  DROVER_TRY(warning.signal, second ? parse_signal(first) : Signal::usr1);
+  DROVER_TRY(warning.signal, second ? parse_catchable_signal(first) : Signal::usr1);
   const Result<Duration> lead = parse_duration(second.value_or(first));
   if (!lead || *lead == Duration(0)) {
     return fail(Fault::invalid, "{} does not say when to warn; write it like 5m, or USR2@5m",
@@ -34,7 +57,7 @@ Result<Checkpointing> parse_checkpointing(std::string_view text) {
     return fail(Fault::invalid, "{} needs a signal and an exit code from 1 to 255, as in USR1:85",
                 quote(text));
   }
-  DROVER_TRY(const Signal signal, parse_signal(name));
+  DROVER_TRY(const Signal signal, parse_catchable_signal(name));
   return Checkpointing{signal, *code};
 }
 

@@ -24,9 +24,30 @@ inline constexpr std::array<std::string_view, value_of(Preemption::kCount)> kPre
     "requeue", "suspend", "checkpoint"};
 
 /// Signals go by name, since their numbers differ between systems.
-enum class Signal : uint8_t { hup, interrupt, quit, usr1, usr2, alarm, term, urgent, xcpu, kCount };
+enum class Signal : uint8_t {
+  hup,
+  interrupt,
+  quit,
+  usr1,
+  usr2,
+  alarm,
+  term,
+  urgent,
+  xcpu,
+  kill,
+  stop,
+  cont,
+  tstp,
+  winch,
+  abort,
+  kCount
+};
 inline constexpr std::array<std::string_view, value_of(Signal::kCount)> kSignalNames = {
-    "HUP", "INT", "QUIT", "USR1", "USR2", "ALRM", "TERM", "URG", "XCPU"};
+    "HUP",  "INT",  "QUIT", "USR1", "USR2", "ALRM",  "TERM", "URG",
+    "XCPU", "KILL", "STOP", "CONT", "TSTP", "WINCH", "ABRT"};
+int number_of(Signal signal);
+/// Reads "USR1", "SIGUSR1" or this system's number for it.
+Result<Signal> parse_signal(std::string_view text);
 
 /// A signal some time before the limit.
 struct Warning {

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "core/job_step.hpp"
 #include "core/lifecycle.hpp"
+#include "core/notice.hpp"
 
 namespace drover {
 namespace {
@@ -16,54 +18,11 @@ uint32_t startable(const JobSpec& spec, const JobStatus& status) {
   return static_cast<uint32_t>(std::max<int64_t>(starts, 0));
 }
 
-using NodeMessages = std::vector<std::pair<std::string, NodeMessage>>;
-
-void stop_everywhere(const JobStatus& job, const StopOrder& order, NodeMessages& to_nodes) {
-  for (const Share& share : job.allocation.value().shares) {
-    if (!share.is_vacated) {
-      to_nodes.emplace_back(share.node, order);
-    }
-  }
-}
-
 bool has_run_its_course(Reason reason) {
   return reason == Reason::exited || reason == Reason::signalled || reason == Reason::time_limit;
 }
 
-Outcome cancelled_by(const Caller& caller) {
-  return {.reason = Reason::cancelled, .detail = "cancelled by " + caller.user};
-}
-
-Result<> check_may_release(const JobStatus& job, const JobId& id, const Instruction& instruction) {
-  if (job.is_held_by_operator && instruction.control.action == Action::release &&
-      instruction.caller.authority == Authority::user) {
-    return fail(Fault::forbidden, "an operator has put job {} on hold; ask one to release it",
-                to_string(id));
-  }
-  return {};
-}
-
-void set_hold(JobStatus& job, const Instruction& instruction, const std::string& owner) {
-  job.held = instruction.control.action == Action::hold;
-  job.is_held_by_operator =
-      job.held && (job.is_held_by_operator || instruction.caller.user != owner);
-}
-
-tl::unexpected<Error> already_ended(const JobId& id) {
-  return fail(Fault::wrong_state, "job {} has already ended", to_string(id));
-}
-
 }  // namespace
-
-/// What handling one message has produced so far.
-struct Job::Step {
-  Time now;
-  Commit commit;
-  bool changed = false;
-  bool was_offered = false;
-  std::optional<PlannerMessage> to_planner;
-  NodeMessages to_nodes;
-};
 
 Job::Job(JobDefinition definition, JobStatus status, Members members)
     : definition_(std::move(definition)),
@@ -86,7 +45,7 @@ std::optional<Job> Job::load(const Archive& archive, JobNumber number) {
 bool Job::is_active() const {
   // Loading an array costs in proportion to its touched members, so it stays once it has any.
   const bool has_members = status_.array && status_.array->touched.total() > 0;
-  return is_on_node(status_.state) || (has_members && !has_ended(status_.state));
+  return unsettled_ > 0 || is_on_node(status_.state) || (has_members && !has_ended(status_.state));
 }
 
 void Job::handle(const JobMessage& message, Time now, Outbox& out) {
@@ -99,6 +58,13 @@ void Job::handle(const JobMessage& message, Time now, Outbox& out) {
 void Job::handle_unknown(const JobMessage& message, Outbox& out) {
   if (const auto* offer = std::get_if<Offer>(&message)) {
     out.to_planner(Release{offer->allocation.id}, kAtOnce);
+    if (offer->compelled_by) {
+      handle_unknown(*offer->compelled_by, out);
+    }
+  } else if (const auto* revision = std::get_if<Revision>(&message)) {
+    out.answer(revision->caller.request, unknown_job({revision->job.number}).value());
+  } else if (const auto* reorder = std::get_if<Reorder>(&message)) {
+    out.answer(reorder->caller.request, Error{Fault::wrong_state, "one of the jobs has ended"});
   } else if (const auto* instruction = std::get_if<Instruction>(&message)) {
     out.answer(instruction->caller.request, unknown_job(instruction->control.job).value());
   }
@@ -117,30 +83,7 @@ JobStatus* Job::find(Index index) {
   return index ? members_.touch(*index, definition_.spec, status_) : &status_;
 }
 
-template <class Edit>
-void Job::change(Index index, Step& step, Edit edit) {
-  JobStatus* job = find(index);
-  if (job == nullptr) {
-    return;
-  }
-  const State was = job->state;
-  const bool had_started = job->attempts > 0;
-  edit(*job);
-  if (!has_ended(job->state) && !is_on_node(job->state)) {
-    job->state = pending_state(*job, status_);
-  }
-  step.changed = true;
-  if (index) {
-    const JobId id{definition_.number, index};
-    step.commit.changes.push_back({id, was, *job});
-    if (job->state != was) {
-      step.commit.events.push_back(event_of(id, *job, step.now));
-    }
-    members_.account(*index, was, had_started, status_);
-  }
-}
-
-void Job::publish(const JobStatus& before, Step& step, Outbox& out) {
+void Job::record(const JobStatus& before, Step& step) {
   const JobId id{definition_.number};
   const JobSpec& spec = definition_.spec;
   Commit& commit = step.commit;
@@ -153,14 +96,27 @@ void Job::publish(const JobStatus& before, Step& step, Outbox& out) {
       status_.queued_since = step.now;
     }
     commit.changes.push_back({id, before.state, status_});
-    if (status_.state != before.state || standing_of(status_) != standing_of(before)) {
-      commit.events.push_back(event_of(id, status_, step.now));
+    if (status_.state != before.state || standing_of(status_) != standing_of(before) ||
+        !step.note.empty()) {
+      commit.events.emplace_back(event_of(id, status_, step.now)).note = std::move(step.note);
     }
+    commit.is_mailed = calls_for_mail(definition_, before, status_);
     commit.census_change = status_.census();
     commit.census_change -= before.census();
     if (has_ended(status_.state)) {
       commit.released = holdings_of(spec);
     }
+  }
+}
+
+void Job::publish(const JobStatus& before, Step& step, Outbox& out) {
+  record(before, step);
+  const JobSpec& spec = definition_.spec;
+  Commit& commit = step.commit;
+  if (commit.redefined && commit.redefined->was.queue != spec.queue) {
+    const int64_t live = status_.census().live();
+    out.to_queue(commit.redefined->was.queue, Departure{definition_.owner, live});
+    out.to_queue(spec.queue, Departure{definition_.owner, -live});
   }
   const int64_t departed = commit.census_change.ended();
   if (departed > 0) {
@@ -174,27 +130,45 @@ void Job::publish(const JobStatus& before, Step& step, Outbox& out) {
     out.to_node(node, message, kAtOnce);
   }
 
+  for (const PlannerMessage& message : step.to_planner_first) {
+    out.to_planner(message, kAtOnce);
+  }
   // The planner counts its own offers. Those in flight can leave it with too many starts, never too
   // few, so it needs correcting only on a refusal or when none are left.
   const uint32_t starts = startable(spec, status_);
-  if (step.was_offered ? starts == 0
-                       : starts != startable(spec, before) || status_.boost != before.boost ||
-                             status_.raised_limit != before.raised_limit) {
+  const bool has_news = step.has_new_demand || starts != startable(spec, before) ||
+                        status_.boost != before.boost ||
+                        status_.raised_limit != before.raised_limit;
+  if (unsettled_ == 0 && (step.was_offered ? starts == 0 : has_news)) {
     out.to_planner(Demands{{demand_of(definition_, status_)}}, kAtOnce);
   }
-  if (step.to_planner) {
-    out.to_planner(*step.to_planner, kAtOnce);
+  for (const PlannerMessage& message : step.to_planner) {
+    out.to_planner(message, kAtOnce);
+  }
+  if (step.to_job) {
+    out.to_job(step.to_job->first, step.to_job->second);
+  }
+  if (step.passing_answer) {
+    out.to_gateway(*step.passing_answer);
   }
 }
 
 void Job::on(const Offer& offer, Step& step) {
-  step.was_offered = true;
-  if (startable(definition_.spec, status_) == 0) {
-    step.to_planner = Release{offer.allocation.id};
+  step.was_offered = !offer.compelled_by;
+  Index index = offer.compelled_by ? offer.compelled_by->control.job.index : std::nullopt;
+  bool may_start = unsettled_ == 0 && startable(definition_.spec, status_) > 0;
+  if (offer.compelled_by) {
+    const Result<> ready = check_is_queued(offer.compelled_by->control.job);
+    may_start = ready && unsettled_ == 0;
+    ready && !may_start ? step.ask_to_repeat(offer.compelled_by->caller)
+                        : step.answer(offer.compelled_by->caller, ready);
+  } else if (may_start && status_.array) {
+    index = members_.next_to_start(definition_.spec, *status_.array);
+  }
+  if (!may_start) {
+    step.to_planner.emplace_back(Release{offer.allocation.id});
     return;
   }
-  const Index index =
-      status_.array ? members_.next_to_start(definition_.spec, *status_.array) : std::nullopt;
   change(index, step, [&](JobStatus& job) {
     lifecycle::start(job, offer.allocation, step.now);
     for (size_t position = 0; position < offer.allocation.shares.size(); ++position) {
@@ -214,14 +188,10 @@ void Job::on(const Restrain& restrain, Step& step) {
   }
   change(index, step, [&](JobStatus& job) {
     lifecycle::restrain(job, restrain.restraint, step.now);
-    for (const Share& share : job.allocation.value().shares) {
-      step.to_nodes.emplace_back(
-          share.node,
-          RestrainOrder{{{definition_.number, index}, job.attempts}, restrain.restraint});
-    }
+    step.tell_nodes(job, restraint_of({definition_.number, index}, job).value());
   });
   if (restrain.restraint.is_suspended) {
-    step.to_planner = Suspended{restrain.allocation};
+    step.to_planner.emplace_back(Suspended{restrain.allocation});
   }
 }
 
@@ -257,20 +227,15 @@ void Job::on(const NodeReport& report, Step& step) {
       // An array's members are alike, and the planner knows only one limit for them all.
       status_.raised_limit = std::max(status_.raised_limit, job.raised_limit);
     } else if (!is_stopping) {
-      stop_everywhere(job, {attempt}, step.to_nodes);
+      step.tell_nodes(job, StopOrder{attempt});
     }
-    step.to_planner = std::move(release);
+    step.to_planner.emplace_back(std::move(release));
   });
 }
 
-void Job::on(const Instruction& instruction, Step& step) {
-  const Result<> obeyed = obey(instruction, step);
-  const Response response = obeyed ? Response(Done{}) : Response(obeyed.error());
-  step.commit.receipt = Receipt{instruction.caller, pack(response)};
-}
-
-void Job::on(const StartTimeCame& /*came*/, Step& step) {
-  if (!has_ended(status_.state) && std::exchange(status_.awaits_time, false)) {
+void Job::on(const StartTimeCame& came, Step& step) {
+  if (!has_ended(status_.state) && came.due == definition_.spec.start_after &&
+      std::exchange(status_.awaits_time, false)) {
     refresh_pending(step);
   }
 }
@@ -295,83 +260,12 @@ void Job::on(const DependencyImpossible& impossible, Step& step) {
   }
 }
 
-Result<> Job::obey(const Instruction& instruction, Step& step) {
-  const auto& [caller, control] = instruction;
-  const auto& array = definition_.spec.array;
-  if (caller.user != definition_.owner && caller.authority == Authority::user) {
-    return fail(Fault::forbidden, "job {} belongs to {}", to_string(control.job),
-                definition_.owner);
-  }
-  if (control.job.index && !(array && array->indexes.contains(*control.job.index))) {
-    return unknown_job(control.job);
-  }
-  if (has_ended(status_.state)) {
-    return already_ended(control.job);
-  }
-  if (control.action == Action::boost) {
-    return boost(instruction, step);
-  }
-  DROVER_CHECK(check_may_release(status_, control.job, instruction));
-  if (control.members) {
-    control.members->for_each([&](MemberIndex index) { (void)obey_one(index, instruction, step); });
-    if (!step.changed) {
-      return fail(Fault::wrong_state, "job {} has no such members that can still be changed",
-                  to_string(control.job));
-    }
-  } else if (!array || control.job.index) {
-    return obey_one(control.job.index, instruction, step);
-  } else if (control.action == Action::cancel) {
-    cancel_all(cancelled_by(caller), control.grace, step);
-  } else {
-    for (const MemberIndex index : members_.live()) {
-      (void)obey_one(index, instruction, step);  // Running members cannot be held, and run on.
-    }
-    set_hold(status_, instruction, definition_.owner);
-    step.changed = true;
-  }
-  return {};
-}
-
-Result<> Job::boost(const Instruction& instruction, Step& step) {
-  const auto& [caller, control] = instruction;
-  DROVER_CHECK(check_authority(caller, Authority::site_operator, "boost a job"));
-  if (control.job.index || control.members) {
-    return fail(Fault::invalid, "an array's members share one priority; name job {}",
-                value_of(definition_.number));
-  }
-  if (const Census census = status_.census(); census.live() == census.on_nodes()) {
-    return fail(Fault::wrong_state, "job {} has already started", to_string(control.job));
-  }
-  status_.boost = control.boost;
-  step.changed = true;
-  return {};
-}
-
-Result<> Job::obey_one(Index index, const Instruction& instruction, Step& step) {
-  const Control& control = instruction.control;
-  const JobId id{definition_.number, index};
-  const JobStatus* job = find(index);
-  if (job == nullptr) {
-    return already_ended(id);
-  }
-  if (control.action == Action::cancel) {
-    cancel(index, cancelled_by(instruction.caller), control.grace, step);
-  } else if (control.action == Action::hold && is_on_node(job->state)) {
-    return fail(Fault::wrong_state, "job {} has already started; cancel it to stop it",
-                to_string(id));
-  } else {
-    DROVER_CHECK(check_may_release(*job, id, instruction));
-    change(index, step, [&](JobStatus& held) { set_hold(held, instruction, definition_.owner); });
-  }
-  return {};
-}
-
 void Job::cancel(Index index, const Outcome& why, std::optional<Duration> grace, Step& step) {
   change(index, step, [&](JobStatus& job) {
     lifecycle::cancel(job, why, grace, step.now);
     if (job.state == State::exiting) {
       const AttemptId attempt{{definition_.number, index}, job.attempts};
-      stop_everywhere(job, {attempt, grace}, step.to_nodes);
+      step.tell_nodes(job, StopOrder{attempt, grace});
     }
   });
 }
@@ -440,6 +334,16 @@ Launch launch_of(const JobId& id, const std::string& owner, const JobStatus& sta
     post.slots += share.slots;
   }
   return {{id, status.attempts}, owner, std::move(post)};
+}
+
+std::optional<RestrainOrder> restraint_of(const JobId& id, const JobStatus& status) {
+  if (!status.restraint) {
+    return std::nullopt;
+  }
+  RestrainOrder order{
+      {id, status.attempts}, *status.restraint, status.allocation.value().time_limit};
+  order.restraint.is_suspended = order.restraint.is_suspended || status.is_paused;
+  return order;
 }
 
 }  // namespace drover

@@ -37,12 +37,21 @@ class Job {
   void on(const NodeReport& report, Step& step);
   void on(const NodeReady& ready, Step& step);
   void on(const Instruction& instruction, Step& step);
+  void on(const Revision& revision, Step& step);
+  void on(const Revised& revised, Step& step);
+  void on(const Reorder& reorder, Step& step);
   void on(const StartTimeCame& came, Step& step);
   void on(const DependenciesMet& met, Step& step);
   void on(const DependencyImpossible& impossible, Step& step);
 
   Result<> obey(const Instruction& instruction, Step& step);
   Result<> boost(const Instruction& instruction, Step& step);
+  Result<> obey_all(const Instruction& instruction, Step& step);
+  Result<> obey_all_running(const Instruction& instruction, Step& step);
+  Result<> obey_running(Index index, const Instruction& instruction, Step& step);
+  [[nodiscard]] Result<> check_is_queued(const JobId& id) const;
+  Result<> revise(const Revision& revision, Step& step);
+  void retime(Step& step);
   Result<> obey_one(Index index, const Instruction& instruction, Step& step);
   void cancel(Index index, const Outcome& why, std::optional<Duration> grace, Step& step);
   void cancel_all(const Outcome& why, std::optional<Duration> grace, Step& step);
@@ -55,6 +64,7 @@ class Job {
   /// Applies `edit` to what find() gives, if anything, and records the change.
   template <class Edit>
   void change(Index index, Step& step, Edit edit);
+  void record(const JobStatus& before, Step& step);
   void publish(const JobStatus& before, Step& step, Outbox& out);
 
   JobDefinition definition_;
@@ -62,6 +72,8 @@ class Job {
   Members members_;
   /// Not stored: nodes say it again after a restart.
   std::map<AttemptId, std::set<std::string>> ready_nodes_;
+  /// Definitions that are not yet Revised. Nodes read them from the store, so it must not start.
+  uint32_t unsettled_ = 0;
 };
 
 /// What the job could start now, for the planner.
@@ -71,5 +83,8 @@ Holdings holdings_of(const JobSpec& spec);
 /// What the node at `position` is told of the job's current attempt.
 Launch launch_of(const JobId& id, const std::string& owner, const JobStatus& status,
                  size_t position);
+
+/// What its nodes must keep to, if that has changed since its launch.
+std::optional<RestrainOrder> restraint_of(const JobId& id, const JobStatus& status);
 
 }  // namespace drover

@@ -76,6 +76,7 @@ Result<> check_command(const Command& command) {
   uint64_t argument_bytes = 0;
   for (const std::string& argument : command.arguments) {
     DROVER_CHECK(check_no_nul("an argument", argument));
+    DROVER_CHECK(command.fills_arguments ? validate_template(argument) : Result<>{});
     argument_bytes += argument.size() + 1;
   }
   DROVER_CHECK(check_size("the command line", argument_bytes, limits::kArguments));
@@ -193,6 +194,11 @@ bool JobSpec::has_dependencies(bool memberwise) const {
   return std::ranges::find(dependencies, memberwise, &Dependency::memberwise) != dependencies.end();
 }
 
+std::optional<std::string> JobSpec::label(std::string_view called) const {
+  const auto found = std::ranges::find(labels, called, &Label::name);
+  return found == labels.end() ? std::nullopt : std::optional(found->value);
+}
+
 void JobDefinition::redact() {
   spec.command = {.is_interactive = spec.command.is_interactive};
   std::erase_if(spec.labels, [](const Label& label) { return label.is_private; });
@@ -220,6 +226,7 @@ Result<> validate(const JobSpec& spec) {
     return fail(Fault::over_limit, "a job may have at most {} retries", limits::kRetries);
   }
   DROVER_CHECK(check_policy_wishes(spec));
+  DROVER_CHECK(validate(spec.mail));
   if (spec.array) {
     DROVER_CHECK(validate(spec.array->indexes));
     if (spec.array->max_running == 0) {

@@ -7,6 +7,7 @@
 
 #include "core/array.hpp"
 #include "core/interruption.hpp"
+#include "core/mail.hpp"
 #include "core/policy.hpp"
 #include "core/resources.hpp"
 
@@ -70,8 +71,11 @@ struct Command {
   std::vector<Transfer> stage_out;
   /// Runs for a client, on its terminal. With no script or arguments it is the owner's shell.
   bool is_interactive = false;
+  bool appends = false;          ///< To output files that exist already.
+  bool fills_arguments = false;  ///< They are templates too.
   DROVER_FIELDS(script, arguments, environment, login_shell, directory, output, error, umask, nice,
-                max_file_size, max_process_cpu, notice_prefix, stage_in, stage_out, is_interactive)
+                max_file_size, max_process_cpu, notice_prefix, stage_in, stage_out, is_interactive,
+                appends, fills_arguments)
 };
 
 /// A note that a dialect keeps with a job, to show it again. The server never reads one.
@@ -108,13 +112,15 @@ struct JobSpec {
   std::optional<Checkpointing> checkpoint;
   std::optional<Overrun> overrun;
   std::optional<Duration> longest_time;  ///< With all overruns. Only its queue sets this.
+  Mail mail;
   DROVER_FIELDS(name, queue, account, resources, time_limit, cpu_limit, grace, priority, hold,
                 start_after, array, dependencies, retries, rerunnable, command, labels, group, qos,
-                reservation, deadline, warning, checkpoint, overrun, longest_time)
+                reservation, deadline, warning, checkpoint, overrun, longest_time, mail)
 
   /// How many jobs this stands for: an array's members, or one.
   [[nodiscard]] uint32_t size() const { return array ? array->indexes.size() : 1; }
   [[nodiscard]] bool has_dependencies(bool memberwise) const;
+  [[nodiscard]] std::optional<std::string> label(std::string_view called) const;
   [[nodiscard]] std::optional<Duration> extended_limit() const {
     return overrun == Overrun::extend ? longest_time : std::nullopt;
   }
@@ -123,14 +129,17 @@ struct JobSpec {
   }
 };
 
-/// An accepted job, with its queue's defaults filled in. It never changes.
+/// An accepted job, with its queue's defaults filled in. Only an Alteration changes it.
 struct JobDefinition {
   JobNumber number{};
   std::string owner;
   Time submitted;
   JobSpec spec;
   std::string submit_host;
-  DROVER_FIELDS(number, owner, submitted, spec, submit_host)
+  JobNumber batch{};  ///< The first job of its submission.
+  uint64_t first_event = 0;
+  uint32_t revision = 0;
+  DROVER_FIELDS(number, owner, submitted, spec, submit_host, batch, first_event, revision)
 
   /// Leaves only what other users may see.
   void redact();

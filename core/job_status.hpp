@@ -56,6 +56,7 @@ enum class Reason : uint8_t {
   stage_out,
   preempted,
   checkpointed,  ///< It saved its state, and goes on from there in its next attempt.
+  requeued,      ///< By a command.
   kCount
 };
 
@@ -152,15 +153,20 @@ struct JobStatus {
   std::optional<Restraint> restraint;  ///< On the latest attempt.
   std::optional<Time> suspended_since;
   Duration suspended_for{};  ///< Before that.
+  bool is_paused = false;    ///< Suspended by a command, so it keeps its cores.
   DROVER_FIELDS(state, held, awaits_dependencies, awaits_time, attempts, failures, losses,
                 allocation, started, ended, outcome, array, stop_grace, is_held_by_operator, kept,
                 queued_since, boost, raised_limit, interruptions, checkpoints, saved_run_time,
-                restraint, suspended_since, suspended_for)
+                restraint, suspended_since, suspended_for, is_paused)
 
   /// Leaves only what other users may see: messages can quote paths.
   void redact();
   /// Whether no earlier attempt got as far as writing output.
   [[nodiscard]] bool is_first_run() const { return failures + losses + interruptions == 0; }
+  /// Whether the planner has given its cores to another job for a time.
+  [[nodiscard]] bool has_lent_cores() const {
+    return state == State::suspended && restraint && restraint->is_suspended;
+  }
   /// How long the latest attempt has run, or ran, apart from its suspensions.
   [[nodiscard]] std::optional<Duration> run_time(Time now) const;
   [[nodiscard]] std::optional<Duration> time_limit(const JobSpec& spec) const;
@@ -199,7 +205,8 @@ struct Event {
   Reason reason = Reason::none;
   uint32_t attempts = 0;
   Standing standing;
-  DROVER_FIELDS(job, time, state, reason, attempts, standing)
+  std::string note;  ///< Of a change to its definition or its place in line.
+  DROVER_FIELDS(job, time, state, reason, attempts, standing, note)
 };
 
 Event event_of(const JobId& id, const JobStatus& status, Time now);

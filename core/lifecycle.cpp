@@ -23,7 +23,7 @@ void end_suspension(JobStatus& job, Time now) {
 }
 
 bool runs_again(JobStatus& job, Reason reason, const JobSpec& spec) {
-  if (reason == Reason::preempted ||
+  if (reason == Reason::preempted || reason == Reason::requeued ||
       (reason == Reason::checkpointed && ++job.checkpoints < kMostCheckpoints) ||
       (reason == Reason::time_limit && raise_limit(job, spec))) {
     ++job.interruptions;
@@ -69,19 +69,28 @@ void start(JobStatus& job, const Allocation& allocation, Time now) {
   job.stop_grace.reset();
   job.restraint.reset();
   job.suspended_for = {};
+  job.is_paused = false;
 }
 
 void restrain(JobStatus& job, const Restraint& restraint, Time now) {
   end_suspension(job, now);
   job.restraint = restraint;
-  job.state = restraint.is_suspended ? State::suspended : State::running;
-  job.suspended_since = restraint.is_suspended ? std::optional(now) : std::nullopt;
+  const bool is_frozen = restraint.is_suspended || job.is_paused;
+  job.state = is_frozen ? State::suspended : State::running;
+  job.suspended_since = is_frozen ? std::optional(now) : std::nullopt;
+}
+
+void pause(JobStatus& job, bool is_paused, Time now) {
+  job.is_paused = is_paused;
+  restrain(job, job.restraint.value_or(Restraint{}), now);
 }
 
 bool vacate(JobStatus& job, size_t position, const AttemptResult& result, Time now) {
   const Outcome& reported = result.outcome;
   Outcome& outcome = job.outcome;
-  if (job.state != State::exiting || explains(reported.reason, outcome)) {
+  // An attempt that nobody saw stop may run again only if its job is rerunnable.
+  const bool is_unseen = outcome.reason == Reason::requeued && reported.reason == Reason::lost;
+  if (job.state != State::exiting || is_unseen || explains(reported.reason, outcome)) {
     outcome.reason = reported.reason;
     outcome.detail = reported.detail;
   }

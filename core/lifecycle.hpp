@@ -18,6 +18,8 @@ void start(JobStatus& job, const Allocation& allocation, Time now);
 /// Suspends or resumes an attempt, or notes that it is to leave.
 void restrain(JobStatus& job, const Restraint& restraint, Time now);
 
+/// Suspends or resumes an attempt at a person's wish, whatever the planner does with it.
+void pause(JobStatus& job, bool is_paused, Time now);
 /// Takes in the report of the node at `position`, after which the job is exiting. The first node to
 /// report gives the reason. Returns whether that was the last node.
 bool vacate(JobStatus& job, size_t position, const AttemptResult& result, Time now);

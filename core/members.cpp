@@ -132,6 +132,29 @@ std::vector<MemberIndex> Members::live() const {
   return indexes;
 }
 
+std::vector<MemberIndex> Members::on_nodes() const {
+  std::vector<MemberIndex> indexes;
+  indexes.reserve(on_nodes_.size());
+  for (const auto& [allocation, index] : on_nodes_) {
+    indexes.push_back(index);
+  }
+  return indexes;
+}
+
+const JobStatus* Members::touched(MemberIndex index) const {
+  const auto found = live_.find(index);
+  return found == live_.end() ? nullptr : &found->second;
+}
+
+std::optional<State> Members::state_of(MemberIndex index, const JobStatus& array) const {
+  const ArrayTally& tally = array.array.value();
+  if (const JobStatus* member = touched(index)) {
+    return member->state;
+  }
+  const bool is_untouched = index >= tally.frontier && !touched_past_frontier_.contains(index);
+  return is_untouched ? std::optional(tally.untouched_state) : std::nullopt;
+}
+
 std::optional<MemberIndex> Members::holder_of(AllocationId allocation) const {
   const auto found = on_nodes_.find(allocation);
   return found == on_nodes_.end() ? std::nullopt : std::optional(found->second);

@@ -25,6 +25,11 @@ class Members {
   [[nodiscard]] std::optional<MemberIndex> next_to_start(const JobSpec& spec,
                                                          const ArrayTally& tally) const;
   [[nodiscard]] std::vector<MemberIndex> live() const;
+  [[nodiscard]] std::vector<MemberIndex> on_nodes() const;
+  /// Null unless the member is live, and has a record.
+  [[nodiscard]] const JobStatus* touched(MemberIndex index) const;
+  /// Of one of the array's members, without touching it. Nothing if it has ended by itself.
+  [[nodiscard]] std::optional<State> state_of(MemberIndex index, const JobStatus& array) const;
   /// The member that is on nodes under this allocation.
   [[nodiscard]] std::optional<MemberIndex> holder_of(AllocationId allocation) const;
 

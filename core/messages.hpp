@@ -52,14 +52,18 @@ struct Departure {
   DROVER_FIELDS(user, jobs)
 };
 
-using QueueMessage = std::variant<Submission, Departure, NodeRecord, Policy>;
+/// An alteration, with the job as it would then be. Visits its queue if it must, and then the job.
+struct Revision {
+  Caller caller;
+  Alteration change;
+  JobDefinition job;  ///< Its `revision` is that which the change was made to.
+  int64_t live_jobs = 0;
+  DROVER_FIELDS(caller, change, job, live_jobs)
+};
+
+using QueueMessage = std::variant<Submission, Revision, Departure, NodeRecord, Policy>;
 
 // To a job.
-
-struct Offer {
-  Allocation allocation;
-  DROVER_FIELDS(allocation)
-};
 
 struct Instruction {
   Caller caller;
@@ -67,7 +71,32 @@ struct Instruction {
   DROVER_FIELDS(caller, control)
 };
 
-struct StartTimeCame {};
+struct Offer {
+  Allocation allocation;
+  std::optional<Instruction> compelled_by;
+  DROVER_FIELDS(allocation, compelled_by)
+};
+
+/// The job takes the place of those that have waited since then, and passes its own on.
+struct Reorder {
+  Caller caller;
+  Time since;
+  std::optional<JobNumber> next;
+  Time next_since;
+  DROVER_FIELDS(caller, since, next, next_since)
+};
+
+/// A new definition is durable. It reaches the job by way of the planner, so no offer for the old
+/// one can follow it.
+struct Revised {
+  JobNumber job{};
+  DROVER_FIELDS(job)
+};
+
+struct StartTimeCame {
+  Time due;
+  DROVER_FIELDS(due)
+};
 
 /// For these members or, with none, for the job as a whole.
 struct DependenciesMet {
@@ -100,7 +129,7 @@ struct Restrain {
 };
 
 using JobMessage = std::variant<Offer, Restrain, NodeReport, NodeReady, Instruction, StartTimeCame,
-                                DependenciesMet, DependencyImpossible>;
+                                DependenciesMet, DependencyImpossible, Revision, Revised, Reorder>;
 
 // To the planner.
 
@@ -130,11 +159,25 @@ struct Booking {
   DROVER_FIELDS(caller, request, view)
 };
 
-/// The planner is the last to get a new policy, so it answers.
-struct NewPolicy {
-  Policy policy;
-  Answer answer;
-  DROVER_FIELDS(policy, answer)
+/// A running attempt's limit has changed, or a command has stopped or restarted its clock.
+struct Retime {
+  AllocationId allocation{};
+  Duration time_limit{};
+  Duration time_left{};
+  DROVER_FIELDS(allocation, time_limit, time_left)
+};
+
+/// An operator wants one start of this job now.
+struct Compulsion {
+  Instruction instruction;
+  Demand demand;
+  DROVER_FIELDS(instruction, demand)
+};
+
+struct Recounting {
+  Caller caller;
+  Recount request;
+  DROVER_FIELDS(caller, request)
 };
 
 /// Only a node that is up takes new work.
@@ -147,8 +190,8 @@ struct NodeAvailability {
 /// The planner's note to itself: one pass serves all the events that arrive before this does.
 struct PassDue {};
 
-using PlannerMessage =
-    std::variant<Demands, Release, Suspended, NodeAvailability, Booking, NewPolicy, Tick, PassDue>;
+using PlannerMessage = std::variant<Demands, Release, Suspended, NodeAvailability, Booking, Policy,
+                                    Tick, PassDue, Revised, Retime, Compulsion, Recounting>;
 
 // To a node.
 
@@ -188,7 +231,7 @@ struct Recovered {};
 
 using NodeMessage = std::variant<AgentJoined, AgentLeft, Heartbeat, AttemptResult, Launch,
                                  StopOrder, Acknowledgement, Tick, Recovered, AttemptReady, Proceed,
-                                 NodeInstruction, RestrainOrder>;
+                                 NodeInstruction, RestrainOrder, SignalOrder, NodeConfig>;
 
 // To the keeper of prerequisites.
 
@@ -203,7 +246,14 @@ struct Committed {
   DROVER_FIELDS(events)
 };
 
-using PrerequisiteMessage = std::variant<Watch, Committed, Tick>;
+/// A job has a new start time.
+struct Alarm {
+  JobNumber job{};
+  Time due;
+  DROVER_FIELDS(job, due)
+};
+
+using PrerequisiteMessage = std::variant<Watch, Alarm, Committed, Tick>;
 
 // To the gateway.
 
@@ -258,6 +308,12 @@ struct Receipt {
   DROVER_FIELDS(caller, response)
 };
 
+struct Redefinition {
+  JobDefinition job;
+  Credentials was;
+  DROVER_FIELDS(job, was)
+};
+
 /// All that one event did to one job or array.
 struct Commit {
   Credentials who;
@@ -266,7 +322,14 @@ struct Commit {
   Census census_change;
   std::optional<Holdings> released;
   std::optional<Receipt> receipt;
-  DROVER_FIELDS(who, changes, events, census_change, released, receipt)
+  std::optional<Redefinition> redefined;
+  bool is_mailed = false;  ///< The change to the job as a whole.
+  DROVER_FIELDS(who, changes, events, census_change, released, receipt, redefined, is_mailed)
+
+  /// Of a commit with changes, the last of which is that to the job as a whole.
+  [[nodiscard]] Census census_before() const {
+    return changes.back().status.census() -= census_change;
+  }
 };
 
 /// A job's actor may be dropped once its commits so far are in the store, unless more messages
@@ -294,7 +357,22 @@ struct BookingsCommit {
   DROVER_FIELDS(bookings, receipt)
 };
 
-using JournalMessage = std::variant<Submission, Commit, NodeCommit, BookingsCommit, Experience,
-                                    Policy, Delivery, Rest, Flush, Tick>;
+/// All the overrides of the configuration, in place of those stored.
+struct OverridesCommit {
+  std::vector<Override> overrides;
+  Receipt receipt;
+  DROVER_FIELDS(overrides, receipt)
+};
+
+/// The scribe has dealt with these notices.
+struct Noted {
+  uint64_t first = 0;
+  uint64_t last = 0;
+  DROVER_FIELDS(first, last)
+};
+
+using JournalMessage =
+    std::variant<Submission, Commit, NodeCommit, BookingsCommit, Experience, Policy, Delivery, Rest,
+                 Flush, Tick, OverridesCommit, Receipt, Noted>;
 
 }  // namespace drover

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/job.hpp"
 #include "core/limits.hpp"
 #include "core/text.hpp"
 
@@ -26,7 +27,7 @@ std::optional<Duration> longer_of(std::optional<Duration> lease, std::optional<D
 
 void Node::restore(Launch launch, const JobStatus& status) {
   Attempt& attempt = add(std::move(launch));
-  attempt.restraint = status.restraint;
+  attempt.restraint = restraint_of(attempt.launch.attempt.job, status);
   if (status.state == State::exiting) {
     attempt.stop = StopOrder{attempt.launch.attempt, status.stop_grace};
   }
@@ -50,6 +51,9 @@ void Node::on(const AgentJoined& joined, Outbox& out) {
   ailment_ = hello.ailment;
   record_.capacity = hello.capacity;
   record_.facts = hello.facts;
+  offered_cores_ = hello.capacity.cores;
+  own_properties_ = hello.facts.properties;
+  apply_config();
   record_.lease = longer_of(record_.lease, lease_);
   record_.is_removed = false;
   unheard_for_ = {};
@@ -74,6 +78,43 @@ void Node::on(const AgentJoined& joined, Outbox& out) {
       tell_agent(*attempt.stop, out);
     }
     dispatch(attempt, out);
+    pass_on_signals(attempt, out);
+  }
+}
+
+void Node::apply_config() {
+  record_.capacity.cores = std::min(offered_cores_, config_.cores.value_or(offered_cores_));
+  record_.facts.properties = own_properties_;
+  for (const std::string& property : config_.properties) {
+    if (!record_.is(property)) {
+      record_.facts.properties.push_back(property);
+    }
+  }
+}
+
+void Node::on(const NodeConfig& config, Outbox& out) {
+  // A node that has not been heard from gets it with its next hello.
+  if (std::exchange(config_, config) != config && offered_cores_ > 0 && !record_.is_removed) {
+    apply_config();
+    out.to_all_queues(record_);
+    publish(out);
+  }
+}
+
+void Node::on(const SignalOrder& order, Outbox& out) {
+  constexpr size_t kMostWaiting = 16;
+  if (const auto found = attempts_.find(order.attempt);
+      found != attempts_.end() && found->second.signals.size() < kMostWaiting) {
+    found->second.signals.push_back(order);
+    pass_on_signals(found->second, out);
+  }
+}
+
+void Node::pass_on_signals(Attempt& attempt, Outbox& out) const {
+  if (session_ && attempt.is_with_agent) {
+    for (const SignalOrder& order : std::exchange(attempt.signals, {})) {
+      tell_agent(order, out);
+    }
   }
 }
 
@@ -157,7 +198,7 @@ void Node::on(const StopOrder& stop, Outbox& out) {
 
 void Node::on(const RestrainOrder& order, Outbox& out) {
   if (const auto found = attempts_.find(order.attempt); found != attempts_.end()) {
-    found->second.restraint = order.restraint;
+    found->second.restraint = order;
     pass_on_restraint(found->second, out);
     dispatch(found->second, out);
   }
@@ -200,6 +241,10 @@ Result<> Node::obey(const NodeInstruction& instruction, Outbox& out) {
   if (request.action == NodeAction::drain) {
     record_.drained_for = fmt::format("drained by {}{}{}", caller.user,
                                       request.note.empty() ? "" : ": ", request.note);
+    return {};
+  }
+  if (request.action == NodeAction::annotate) {
+    record_.remark = request.note;
     return {};
   }
   if (request.action == NodeAction::resume) {
@@ -261,7 +306,7 @@ void Node::dispatch(Attempt& attempt, Outbox& out) {
   if (!session_ || attempt.is_with_agent || attempt.is_reported) {
     return;
   }
-  const Restraint restraint = attempt.restraint.value_or(Restraint{});
+  const Restraint restraint = attempt.restraint ? attempt.restraint->restraint : Restraint{};
   // An agent forgets an attempt only once it is acknowledged. So if the incarnation is the same the
   // launch never arrived, and is safe to repeat; if not, the attempt may have run.
   if (attempt.launch.post.own().incarnation != incarnation_) {
@@ -280,6 +325,7 @@ void Node::dispatch(Attempt& attempt, Outbox& out) {
     attempt.is_with_agent = true;
     tell_agent(launch_order(attempt.launch), out);
     pass_on_restraint(attempt, out);
+    pass_on_signals(attempt, out);
   }
 }
 
@@ -287,7 +333,7 @@ void Node::repeat_restraints(Outbox& out) const {
   // Suspensions come before all that may need their cores.
   for (const bool is_suspended : {true, false}) {
     for (const auto& [id, attempt] : attempts_) {
-      if (attempt.restraint && attempt.restraint->is_suspended == is_suspended) {
+      if (attempt.restraint && attempt.restraint->restraint.is_suspended == is_suspended) {
         pass_on_restraint(attempt, out);
       }
     }
@@ -297,8 +343,8 @@ void Node::repeat_restraints(Outbox& out) const {
 void Node::pass_on_restraint(const Attempt& attempt, Outbox& out) const {
   // Like a launch, a resumption waits until strays have given up their cores.
   if (attempt.is_with_agent && attempt.restraint &&
-      (attempt.restraint->is_suspended || strays_.empty())) {
-    RestrainOrder order{attempt.launch.attempt, *attempt.restraint};
+      (attempt.restraint->restraint.is_suspended || strays_.empty())) {
+    RestrainOrder order = *attempt.restraint;
     // A job is evicted on its first node. The others stay, since it may need them to save its
     // state.
     order.restraint.eviction =
@@ -358,7 +404,8 @@ LaunchOrder Node::launch_order(const Launch& launch) const {
                     .cpu_limit = spec.cpu_limit,
                     .grace = spec.grace.value_or(kDefaultGrace),
                     .is_rerunnable = spec.rerunnable,
-                    .command = std::move(spec.command)};
+                    .command = std::move(spec.command),
+                    .batch = job.batch};
   order.environment.bytes = archive_->attachment(job.owner, order.command.environment).value();
   if (order.command.script && launch.post.position == 0) {
     order.script = archive_->attachment(job.owner, *order.command.script).value();

@@ -20,8 +20,11 @@ namespace drover {
 /// nor a server that stalls can end a lease early.
 class Node {
  public:
-  Node(NodeRecord record, const Archive& archive, std::optional<Duration> lease)
-      : record_(std::move(record)), archive_(&archive), lease_(lease) {}
+  Node(NodeRecord record, const Archive& archive, const Policy& policy)
+      : record_(std::move(record)),
+        config_(policy.node(record_.name)),
+        archive_(&archive),
+        lease_(policy.lease) {}
 
   /// Recovers an attempt that was on this node when the server last ran. Send a Tick afterwards.
   void restore(Launch launch, const JobStatus& status);
@@ -31,7 +34,8 @@ class Node {
   struct Attempt {
     Launch launch;
     std::optional<StopOrder> stop;
-    std::optional<Restraint> restraint;
+    std::optional<RestrainOrder> restraint;
+    std::vector<SignalOrder> signals;  ///< That wait for the agent.
     bool awaits_other_nodes = false;
     bool is_with_agent = false;   ///< Sent or listed on this connection.
     bool is_reported = false;     ///< Its job has the result, and has yet to acknowledge it.
@@ -47,6 +51,8 @@ class Node {
   void on(const Proceed& proceed, Outbox& out);
   void on(const StopOrder& stop, Outbox& out);
   void on(const RestrainOrder& order, Outbox& out);
+  void on(const SignalOrder& order, Outbox& out);
+  void on(const NodeConfig& config, Outbox& out);
   void on(const Acknowledgement& acknowledgement, Outbox& out);
   void on(const Tick& tick, Outbox& out);
   void on(const Recovered& recovered, Outbox& out);
@@ -55,6 +61,8 @@ class Node {
   Attempt& add(Launch launch);
   /// Deals with an attempt that the agent may not have.
   void dispatch(Attempt& attempt, Outbox& out);
+  void apply_config();
+  void pass_on_signals(Attempt& attempt, Outbox& out) const;
   void repeat_restraints(Outbox& out) const;
   void pass_on_restraint(const Attempt& attempt, Outbox& out) const;
   void report(Attempt& attempt, const AttemptResult& result, Outbox& out) const;
@@ -70,6 +78,9 @@ class Node {
   void publish(Outbox& out, std::optional<Receipt> receipt = {});
 
   NodeRecord record_;
+  NodeConfig config_;
+  uint32_t offered_cores_ = 0;  ///< This and the next are as its agent gave them.
+  std::vector<std::string> own_properties_;
   const Archive* archive_;
   std::optional<Duration> lease_;
   std::optional<SessionId> session_;

@@ -20,6 +20,8 @@ class Outbox {
   virtual void to_prerequisites(const PrerequisiteMessage& message, Duration delay) = 0;
   virtual void to_journal(const JournalMessage& message, Duration delay) = 0;
   virtual void to_gateway(const GatewayMessage& message) = 0;
+  /// Says that notices wait in the store.
+  virtual void wake_scribe() = 0;
   virtual void put_to_rest(const Rest& rest) = 0;
 
   /// Answers at once, so it is for requests that changed nothing.

@@ -18,6 +18,7 @@ std::string describe(const Outcome& outcome) {
     case Reason::cpu_limit:
       return fmt::format("was stopped at its CPU time limit ({})", outcome.detail);
     case Reason::cancelled:
+    case Reason::requeued:
       return "was " + outcome.detail;
     case Reason::dependency:
       return "was cancelled: " + outcome.detail;

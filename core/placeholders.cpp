@@ -14,6 +14,23 @@ struct Placeholder {
 };
 
 using P = const Placeholders&;
+
+template <class Describe>
+std::string list_shares(P values, std::string_view separator, Describe describe) {
+  std::vector<std::string> items;
+  std::ranges::transform(values.shares, std::back_inserter(items), describe);
+  return join(items, separator);
+}
+
+std::string node_of_each_slot(P values) {
+  // The kernel would not start a program with a longer variable.
+  constexpr size_t kLongest = kibibytes(100).count;
+  const std::string list = list_shares(values, " ", [](const Share& share) {
+    return join(std::vector(share.slots, share.node), " ");
+  });
+  return list.size() > kLongest ? "" : list;
+}
+
 constexpr auto kPlaceholders = std::to_array<Placeholder>({
     {"id", [](P p) { return to_string(p.attempt.job); }},
     {"job", [](P p) { return to_string(JobId{p.attempt.job.number}); }},
@@ -34,6 +51,24 @@ constexpr auto kPlaceholders = std::to_array<Placeholder>({
     {"node_index", [](P p) { return std::to_string(p.node_index); }},
     {"node_slots", [](P p) { return std::to_string(p.node_slots); }},
     {"slots", [](P p) { return std::to_string(p.slots); }},
+    {"batch", [](P p) { return to_string(JobId{p.batch}); }},
+    {"programs", [](P p) { return p.programs; }},
+    {"node_list", [](P p) { return list_shares(p, ",", &Share::node); }},
+    {"slot_list",
+     [](P p) {
+       return list_shares(p, ",", [](const Share& one) { return std::to_string(one.slots); });
+     }},
+    {"core_list",
+     [](P p) {
+       return list_shares(p, ",",
+                          [](const Share& one) { return std::to_string(one.resources.cores); });
+     }},
+    {"nodes_and_slots",
+     [](P p) {
+       return list_shares(
+           p, " ", [](const Share& one) { return fmt::format("{} {}", one.node, one.slots); });
+     }},
+    {"node_of_each_slot", node_of_each_slot},
     {"time_limit",
      [](P p) { return p.time_limit ? std::to_string(whole_seconds(*p.time_limit)) : ""; }},
 });
@@ -52,17 +87,19 @@ std::string_view scan(std::string_view text, OnText on_text, OnPlaceholder on_pl
       text = opened->substr(1);
       continue;
     }
-    const auto [name, rest] = cut(*opened, '}');
+    const auto [written, rest] = cut(*opened, '}');
+    const auto [name, digits] = cut(written, ':');
+    const auto width = parse_integer<uint8_t>(digits.value_or("0"));
     const auto* known = std::ranges::find(kPlaceholders, name, &Placeholder::name);
-    if (!rest || known == kPlaceholders.end()) {
+    if (!rest || !width || known == kPlaceholders.end()) {
       return text.substr(plain.size());
     }
-    on_placeholder(*known);
+    on_placeholder(*known, *width);
     text = *rest;
   }
 }
 
-constexpr auto kIgnore = [](const auto& /*part*/) {};
+constexpr auto kIgnore = [](const auto&... /*parts*/) {};
 
 }  // namespace
 
@@ -80,7 +117,9 @@ std::string fill_template(std::string_view text, const Placeholders& values) {
   std::string filled;
   scan(
       text, [&](std::string_view plain) { filled += plain; },
-      [&](const Placeholder& placeholder) { filled += placeholder.value(values); });
+      [&](const Placeholder& found, size_t width) {
+        filled += fmt::format("{:0>{}}", found.value(values), width);
+      });
   return filled;
 }
 
@@ -97,9 +136,22 @@ std::string literal_template(std::string_view text) {
   return escaped;
 }
 
+std::string with_placeholder(std::string_view text, std::string_view name, std::string_view value) {
+  std::string changed;
+  scan(
+      text, [&](std::string_view plain) { changed += literal_template(plain); },
+      [&](const Placeholder& found, size_t width) {
+        const std::string suffix = width == 0 ? "" : fmt::format(":{}", width);
+        changed += found.name == name ? literal_template(value)
+                                      : fmt::format("{{{}{}}}", found.name, suffix);
+      });
+  return changed;
+}
+
 bool uses_placeholder(std::string_view text, std::string_view name) {
   bool used = false;
-  scan(text, kIgnore, [&](const Placeholder& found) { used = used || found.name == name; });
+  scan(text, kIgnore,
+       [&](const Placeholder& found, size_t /*width*/) { used = used || found.name == name; });
   return used;
 }
 

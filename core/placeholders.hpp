@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -28,6 +29,9 @@ struct Placeholders {
   uint32_t node_index = 0;
   uint32_t node_slots = 0;
   uint32_t slots = 0;
+  JobNumber batch{};              ///< The first job of its submission.
+  std::string programs;           ///< The folder of Drover's commands.
+  std::span<const Share> shares;  ///< All of them on the first node; elsewhere, the node's own.
 };
 
 Result<> validate_template(std::string_view text);
@@ -39,6 +43,8 @@ std::string fill_path(std::string_view text, Placeholders values);
 /// The template that stands for exactly `text`.
 std::string literal_template(std::string_view text);
 
+/// The same template, with this one placeholder settled.
+std::string with_placeholder(std::string_view text, std::string_view name, std::string_view value);
 bool uses_placeholder(std::string_view text, std::string_view name);
 
 /// An output file is emptied only by its sole writer's first run, so nobody's output is ever wiped.

@@ -62,6 +62,11 @@ uint32_t Policy::promises() const {
   return depth.value_or(discipline == Discipline::conservative ? kConservativeDepth : 1);
 }
 
+NodeConfig Policy::node(const std::string& name) const {
+  const auto found = std::ranges::lower_bound(nodes, name, {}, &NodeConfig::name);
+  return found != nodes.end() && found->name == name ? *found : NodeConfig{name};
+}
+
 const QueueConfig* Policy::queue(std::string_view name) const {
   const auto found = std::ranges::find(queues, name, &QueueConfig::name);
   return found == queues.end() ? nullptr : &*found;
@@ -101,8 +106,12 @@ std::vector<Rule> Policy::rules_for(const Credentials& who) const {
     }
     above = account.parent;
   }
-  if (const QueueConfig* own = queue(who.queue); own != nullptr && own->user_limits != Limits{}) {
-    rules.push_back({Credential::queue, who.queue, who.user, &own->user_limits});
+  if (const QueueConfig* own = queue(who.queue)) {
+    const auto named = std::ranges::find(own->limits_by_user, who.user, &UserLimits::user);
+    const Limits& limits = named == own->limits_by_user.end() ? own->user_limits : named->limits;
+    if (limits != Limits{}) {
+      rules.push_back({Credential::queue, who.queue, who.user, &limits});
+    }
   }
   return rules;
 }

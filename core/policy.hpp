@@ -117,6 +117,12 @@ struct Section {
 
 inline constexpr Duration kDefaultGrace = std::chrono::seconds(5);
 
+struct UserLimits {
+  std::string user;
+  Limits limits;
+  DROVER_FIELDS(user, limits)
+};
+
 struct QueueConfig {
   std::string name;
   Treatment treatment;
@@ -136,9 +142,29 @@ struct QueueConfig {
   double overrun_cap = 2;  ///< In multiples of a job's own limit.
   std::optional<Warning> warning;
   std::optional<Checkpointing> checkpoint;
+  std::vector<UserLimits> limits_by_user;  ///< In place of `user_limits`.
+  bool is_enabled = true;                  ///< It accepts jobs.
+  bool is_started = true;                  ///< Its jobs may start.
+  /// Makes it a routing queue, which hands each job to the first of these that admits it.
+  std::optional<std::vector<std::string>> routes;
+  bool is_routed_only = false;
+  std::optional<uint32_t> min_cores;
+  std::optional<Bytes> min_memory;
+  std::optional<Duration> min_time;
+  std::optional<uint32_t> min_nodes;
+  std::optional<uint32_t> max_nodes;
+  std::optional<uint32_t> max_array_size;
+  std::optional<uint32_t> max_array_running;
+  std::vector<std::string> properties;  ///< Of every node that its jobs get.
+  bool is_exclusive = false;
+  bool packs_nodes = false;
+  Duration listed_for = std::chrono::minutes(5);  ///< How long an ended job counts as recent.
   DROVER_FIELDS(name, treatment, user_limits, default_cores, default_memory, default_time, grace,
                 max_cores, max_memory, max_time, max_jobs, max_jobs_per_user, allow, deny, overrun,
-                overrun_cap, warning, checkpoint)
+                overrun_cap, warning, checkpoint, limits_by_user, is_enabled, is_started, routes,
+                is_routed_only, min_cores, min_memory, min_time, min_nodes, max_nodes,
+                max_array_size, max_array_running, properties, is_exclusive, packs_nodes,
+                listed_for)
 
   [[nodiscard]] std::optional<uint64_t> max_running() const;
   /// How long a job with this limit may run, if it is not killed at the limit.
@@ -170,7 +196,11 @@ struct FairshareRules {
   Duration half_life = std::chrono::days(7);
   std::optional<Bytes> memory_per_core;
   double cores_per_gpu = 0;
-  DROVER_FIELDS(half_life, memory_per_core, cores_per_gpu)
+  /// For each percentage point of all usage by which a credential falls short of its target.
+  std::array<double, kCredentials.size()> target_points{};
+  DROVER_FIELDS(half_life, memory_per_core, cores_per_gpu, target_points)
+
+  [[nodiscard]] bool has_flat_targets() const { return target_points != decltype(target_points){}; }
 };
 
 /// Limits that count a job: those of one credential or, with `user`, of that user in a queue.
@@ -183,6 +213,16 @@ struct Rule {
 
   /// "user ann", or "user ann in queue short".
   [[nodiscard]] std::string subject() const;
+};
+
+/// What the server adds to a node's own account of itself.
+struct NodeConfig {
+  std::string name;
+  std::optional<uint32_t> cores;  ///< The most that it may offer.
+  uint32_t gpus = 0;              ///< Expected of it until it joins.
+  std::vector<std::string> properties;
+  DROVER_FIELDS(name, cores, gpus, properties)
+  bool operator==(const NodeConfig&) const = default;
 };
 
 /// All that the scheduling actors know of the configuration.
@@ -198,11 +238,20 @@ struct Policy {
   FairshareRules fairshare;
   std::vector<Section> sections;  ///< In order of kind and name. Queues have theirs above.
   std::vector<Reservation> reservations;
+  std::vector<NodeConfig> nodes;  ///< In order of name.
+  JobNumber next_job{};           ///< Numbering goes on from here at the least.
+  bool keeps_accounts = false;
+  bool sends_mail = false;
   DROVER_FIELDS(queues, licences, lease, discipline, depth, placement, nearest_by, weights,
-                fairshare, sections, reservations)
+                fairshare, sections, reservations, nodes, next_job, keeps_accounts, sends_mail)
 
   /// How many waiting jobs may hold a promise.
   [[nodiscard]] uint32_t promises() const;
+  [[nodiscard]] bool has_fairshare() const {
+    return weights.fairshare != 0 || fairshare.has_flat_targets();
+  }
+  /// One that adds nothing, if the node has no section.
+  [[nodiscard]] NodeConfig node(const std::string& name) const;
   /// These two give null if there is none of that name.
   [[nodiscard]] const QueueConfig* queue(std::string_view name) const;
   [[nodiscard]] const Treatment* section(Credential kind, std::string_view name) const;

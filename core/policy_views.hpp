@@ -19,6 +19,19 @@ struct PriorityPart {
   DROVER_FIELDS(name, points)
 };
 
+struct Ranked {
+  JobNumber job{};
+  std::vector<PriorityPart> priority;
+  bool is_at_limit = false;
+  DROVER_FIELDS(job, priority, is_at_limit)
+};
+
+/// The jobs in line, the best first. Those that a soft limit keeps out of it are missing.
+struct Ranking {
+  std::vector<Ranked> jobs;
+  DROVER_FIELDS(jobs)
+};
+
 struct ReservationView {
   Reservation reservation;
   std::vector<std::string> nodes;

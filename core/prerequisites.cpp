@@ -36,6 +36,8 @@ void Prerequisites::handle(const PrerequisiteMessage& message, Time now, Outbox&
     for (const Event& event : committed->events) {
       on_event(event, out);
     }
+  } else if (const auto* alarm = std::get_if<Alarm>(&message)) {
+    alarms_.emplace(alarm->due, alarm->job);
   } else if (std::get<Tick>(message).due == next_tick_) {
     next_tick_ = kNever;
   }
@@ -198,7 +200,7 @@ void Prerequisites::announce(const MemberwiseEdge& edge, JobNumber parent, Rulin
 
 void Prerequisites::ring_alarms(Time now, Outbox& out) {
   for (; !alarms_.empty() && alarms_.begin()->first <= now; alarms_.erase(alarms_.begin())) {
-    out.to_job(alarms_.begin()->second, StartTimeCame{});
+    out.to_job(alarms_.begin()->second, StartTimeCame{alarms_.begin()->first});
   }
   if (!alarms_.empty() && alarms_.begin()->first < next_tick_) {
     next_tick_ = std::min(alarms_.begin()->first, now + kLongestSleep);

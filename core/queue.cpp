@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/admission.hpp"
 #include "core/limits.hpp"
 #include "core/text.hpp"
 
@@ -14,6 +15,13 @@ int64_t jobs_for(const std::string& queue, const Submit& submit) {
     jobs += spec.queue == queue ? spec.size() : 0;
   }
   return jobs;
+}
+
+Result<> check_has_cores(const Footprint& job) {
+  if (std::ranges::any_of(job.parts, [](const Part& part) { return part.each.cores == 0; })) {
+    return fail(Fault::invalid, "every part of a job needs a core");
+  }
+  return {};
 }
 
 }  // namespace
@@ -44,8 +52,15 @@ void Queue::adopt(Policy policy) {
   const QueueConfig* own = policy_.queue(config_.name);
   config_ = own == nullptr ? QueueConfig{.name = config_.name, .max_jobs = 0} : *own;
   const Floor old = std::exchange(floor_, Floor(policy_.licences));
+  for (const NodeConfig& declared : policy_.nodes) {
+    NodeRecord node = expected_node(declared);
+    node.capacity.memory = {limits::kAmount};
+    floor_.set(node, node.capacity);
+  }
   for (const NodeRecord& node : old.nodes()) {
-    know(node);
+    if (joined_.contains(node.name)) {
+      know(node);
+    }
   }
 }
 
@@ -58,11 +73,13 @@ void Queue::count(const std::string& user, int64_t jobs) {
 }
 
 void Queue::know(const NodeRecord& node) {
+  joined_.insert(node.name);
   floor_.set(node, node.is_removed ? Resources{} : node.capacity);
 }
 
 void Queue::handle(QueueMessage message, Outbox& out) {
   std::visit(Overloaded{[&](Submission& submission) { on_submission(std::move(submission), out); },
+                        [&](Revision& revision) { on_revision(std::move(revision), out); },
                         [&](const Departure& left) { count(left.user, -left.jobs); },
                         [&](const NodeRecord& node) { know(node); },
                         [&](Policy& policy) { adopt(std::move(policy)); }},
@@ -80,14 +97,54 @@ void Queue::on_submission(Submission submission, Outbox& out) {
   }
 }
 
+void Queue::on_revision(Revision revision, Outbox& out) {
+  if (const Result<> admitted = admit(revision); !admitted) {
+    out.answer(revision.caller.request, admitted.error());
+  } else {
+    const JobNumber job = revision.job.number;
+    out.to_job(job, std::move(revision));
+  }
+}
+
+Result<> Queue::admit(Revision& revision) const {
+  const Alteration& change = revision.change;
+  JobSpec& spec = revision.job.spec;
+  if (change.queue || change.resources) {
+    apply_defaults(config_, policy_.licences, spec);
+  }
+  if (change.queue) {
+    const bool is_operator = revision.caller.authority != Authority::user;
+    DROVER_CHECK(is_operator ? Result<>{} : check_access(config_, revision.caller));
+    DROVER_CHECK(check_room(revision.job.owner, revision.live_jobs));
+  }
+  // An operator may let a job have more than its queue allows.
+  if (change.queue || revision.caller.authority == Authority::user) {
+    DROVER_CHECK(check_size(config_, spec));
+  }
+  DROVER_CHECK(settle_overrun(config_, spec));
+  const Footprint job = footprint_of(spec.resources);
+  DROVER_CHECK(check_could_run(job));
+  return check_rules(spec.credentials(revision.job.owner), job);
+}
+
 Result<> Queue::admit(Submission& submission) {
-  DROVER_CHECK(check_access(submission.caller));
+  // A job that another scheduler accepted is not turned away.
+  if (submission.submit.provenance) {
+    JobSpec& spec = submission.submit.jobs.front();
+    apply_defaults(config_, policy_.licences, spec);
+    DROVER_CHECK(check_has_cores(footprint_of(spec.resources)));
+    DROVER_CHECK(settle_overrun(config_, spec));
+    count(submission.caller.user, spec.size());
+    return {};
+  }
+  DROVER_CHECK(check_access(config_, submission.caller));
   // Jobs that come together are mostly alike.
   std::optional<std::pair<Credentials, Footprint>> last_checked;
   for (JobSpec& spec : submission.submit.jobs) {
     if (spec.queue == config_.name) {
-      apply_defaults(spec);
-      Result<> checked = check_limits(spec).and_then([&] { return settle_overrun(spec); });
+      apply_defaults(config_, policy_.licences, spec);
+      Result<> checked =
+          check_size(config_, spec).and_then([&] { return settle_overrun(config_, spec); });
       if (std::pair job(spec.credentials(submission.caller.user), footprint_of(spec.resources));
           checked && job != last_checked) {
         checked = check_could_run(job.second).and_then([&] {
@@ -103,70 +160,6 @@ Result<> Queue::admit(Submission& submission) {
   const int64_t jobs = jobs_for(config_.name, submission.submit);
   DROVER_CHECK(check_room(submission.caller.user, jobs));
   count(submission.caller.user, jobs);
-  return {};
-}
-
-void Queue::apply_defaults(JobSpec& spec) const {
-  // Dialects write a licence like any other resource.
-  const auto move_licences = [&](std::vector<Amount>& amounts, uint64_t times) {
-    std::erase_if(amounts, [&](const Amount& amount) {
-      const bool is_licence = floor_.room().licences.of(amount.resource) > 0;
-      if (is_licence) {
-        spec.resources.licences.push_back(
-            {amount.resource, std::min(amount.value, limits::kAmount / times) * times});
-      }
-      return is_licence;
-    });
-  };
-  move_licences(spec.resources.job_wide, 1);
-  for (Chunk& chunk : spec.resources.chunks) {
-    move_licences(chunk.amounts, chunk.count);
-  }
-  if (!spec.resources.total(kCores)) {
-    spec.resources.set_per_node(kCores, config_.default_cores);
-  }
-  if (!spec.resources.total(kMemory) && config_.default_memory) {
-    spec.resources.set_per_node(kMemory, config_.default_memory->count);
-    if (config_.max_memory && spec.resources.totals().memory > *config_.max_memory) {
-      spec.resources.set_total(kMemory, config_.max_memory->count);
-    }
-  }
-  if (!spec.time_limit) {
-    spec.time_limit = config_.default_time;
-  }
-  spec.grace = spec.grace.value_or(config_.grace);
-  if (!spec.checkpoint && spec.rerunnable) {
-    spec.checkpoint = config_.checkpoint;
-  }
-  if (!spec.warning && config_.warning && spec.time_limit) {
-    spec.warning = {config_.warning->signal, std::min(config_.warning->lead, *spec.time_limit / 2)};
-  }
-}
-
-Result<> Queue::settle_overrun(JobSpec& spec) const {
-  const bool has_asked = spec.overrun.value_or(Overrun::kill) != Overrun::kill;
-  if (!spec.time_limit && (has_asked || spec.warning)) {
-    return fail(Fault::conflict, "a warning or an overrun needs a time limit; give the job one");
-  }
-  if (spec.warning && spec.warning->lead >= spec.time_limit) {
-    return fail(Fault::conflict,
-                "a warning {} before the limit would come before the job starts; shorten it",
-                format_duration(spec.warning->lead));
-  }
-  spec.overrun = spec.overrun.value_or(config_.overrun);
-  if (!spec.time_limit || spec.overrun == Overrun::kill ||
-      (spec.overrun == Overrun::requeue && !spec.rerunnable)) {
-    spec.overrun.reset();
-    spec.longest_time.reset();
-    return {};
-  }
-  spec.longest_time = config_.longest_time(*spec.time_limit);
-  if (has_asked && spec.longest_time <= spec.time_limit) {
-    return fail(
-        Fault::over_limit,
-        "queue {} lets this job run no longer than {}, so it cannot overrun; use another queue",
-        config_.name, format_duration(*spec.time_limit));
-  }
   return {};
 }
 
@@ -186,33 +179,6 @@ Result<> Queue::check_rules(const Credentials& who, const Footprint& job) const 
   return {};
 }
 
-Result<> Queue::check_limits(const JobSpec& spec) const {
-  const auto over = [&](const std::string& asked, const std::string& allowed) {
-    return fail(Fault::over_limit,
-                "the job asks for {} but queue {} allows {}; ask for less or use another queue",
-                asked, config_.name, allowed);
-  };
-  const Resources asked = spec.resources.totals();
-  if (config_.max_cores && asked.cores > *config_.max_cores) {
-    return over(counted(asked.cores, "core"), std::to_string(*config_.max_cores));
-  }
-  if (config_.max_memory && asked.memory > *config_.max_memory) {
-    return over(format_size(asked.memory) + " of memory", format_size(*config_.max_memory));
-  }
-  if (config_.max_time && spec.time_limit && *spec.time_limit > *config_.max_time) {
-    return over(format_duration(*spec.time_limit) + " of time", format_duration(*config_.max_time));
-  }
-  return {};
-}
-
-Result<> Queue::check_access(const Caller& caller) const {
-  if (is_among(caller, config_.deny) || (config_.allow && !is_among(caller, *config_.allow))) {
-    return fail(Fault::forbidden, "queue {} is not open to {}; 'drover queues' shows which are",
-                config_.name, caller.user);
-  }
-  return {};
-}
-
 Result<> Queue::check_known(const Footprint& job) const {
   for (const auto& [licence, value] : job.licences.amounts) {
     if (floor_.room().licences.of(licence) == 0) {
@@ -221,9 +187,6 @@ Result<> Queue::check_known(const Footprint& job) const {
     }
   }
   for (const Part& part : job.parts) {
-    if (part.each.cores == 0) {
-      return fail(Fault::invalid, "every part of a job needs a core");
-    }
     for (const auto& [resource, value] : part.each.others.amounts) {
       if (!floor_.nodes().empty() &&
           !floor_.room().nodes.first_fit({.others = {{{resource, 1}}}})) {
@@ -237,6 +200,7 @@ Result<> Queue::check_known(const Footprint& job) const {
 }
 
 Result<> Queue::check_could_run(const Footprint& job) const {
+  DROVER_CHECK(check_has_cores(job));
   DROVER_CHECK(check_known(job));
   // Before any node has joined there is no telling, so jobs wait for one.
   if (floor_.room().nodes.cores() == 0 || floor_.has_room_for(job)) {

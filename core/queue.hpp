@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 
 #include "core/outbox.hpp"
@@ -22,13 +23,11 @@ class Queue {
 
  private:
   void on_submission(Submission submission, Outbox& out);
+  void on_revision(Revision revision, Outbox& out);
   Result<> admit(Submission& submission);
+  Result<> admit(Revision& revision) const;
   void adopt(Policy policy);
-  void apply_defaults(JobSpec& spec) const;
-  [[nodiscard]] Result<> settle_overrun(JobSpec& spec) const;
   [[nodiscard]] Result<> check_rules(const Credentials& who, const Footprint& job) const;
-  [[nodiscard]] Result<> check_limits(const JobSpec& spec) const;
-  [[nodiscard]] Result<> check_access(const Caller& caller) const;
   [[nodiscard]] Result<> check_known(const Footprint& job) const;
   [[nodiscard]] Result<> check_could_run(const Footprint& job) const;
   [[nodiscard]] Result<> check_room(const std::string& user, int64_t jobs) const;
@@ -37,7 +36,8 @@ class Queue {
   QueueConfig config_;
   int64_t jobs_ = 0;
   std::map<std::string, int64_t> jobs_by_user_;
-  Floor floor_{{}};  ///< Every node, up or not, and empty.
+  Floor floor_{{}};  ///< Every node, whether it is up, down or only expected, and empty.
+  std::set<std::string> joined_;
 };
 
 /// Says which job of a submission `error` is about, unless there is only one.

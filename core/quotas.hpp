@@ -16,6 +16,7 @@ class Quotas {
   explicit Quotas(Policy policy) : policy_(std::move(policy)) {}
 
   void adopt(Policy policy) { policy_ = std::move(policy); }
+  [[nodiscard]] const Policy& policy() const { return policy_; }
   /// `change` is a new job's census, or a change to it.
   void count(const Credentials& who, const Census& change);
   [[nodiscard]] Result<> check(const Submission& submission) const;

@@ -1,9 +1,11 @@
 #include "core/reservation.hpp"
 
 #include <fmt/format.h>
+#include <regex.h>
 
 #include <algorithm>
 #include <array>
+#include <memory>
 
 #include "core/cluster.hpp"
 #include "core/limits.hpp"
@@ -44,7 +46,21 @@ Result<> check_names(const std::vector<std::string>& names) {
 
 }  // namespace
 
+Result<bool> matches(const std::string& pattern, const std::string& name) {
+  regex_t compiled{};
+  // Counted repeats multiply, and back references take exponential time.
+  if (pattern.size() > limits::kPath.count || std::ranges::count(pattern, '{') > 1 ||
+      replace_all(pattern, "\\.", "").find('\\') != std::string::npos ||
+      ::regcomp(&compiled, pattern.c_str(), REG_EXTENDED | REG_ICASE | REG_NOSUB) != 0) {
+    return fail(Fault::invalid, "{} is not a usable pattern; write it like ^node0[1-4]$",
+                quote(pattern));
+  }
+  const std::unique_ptr<regex_t, void (*)(regex_t*)> owned(&compiled, ::regfree);
+  return ::regexec(&compiled, name.c_str(), 0, nullptr, 0) == 0;
+}
+
 Result<> validate(const Reservation& reservation) {
+  DROVER_CHECK(matches(reservation.pattern, ""));
   DROVER_CHECK(validate_plain_name(reservation.name));
   for (const auto* names : {&reservation.nodes, &reservation.people, &reservation.accounts,
                             &reservation.queues, &reservation.qos}) {

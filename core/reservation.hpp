@@ -37,7 +37,9 @@ struct Reservation {
   std::vector<std::string> qos;
   std::optional<Duration> max_time;
   std::string note;
-  DROVER_FIELDS(name, nodes, start, end, recurrence, people, accounts, queues, qos, max_time, note)
+  std::string pattern;  ///< A regular expression for the names of more nodes.
+  DROVER_FIELDS(name, nodes, start, end, recurrence, people, accounts, queues, qos, max_time, note,
+                pattern)
 };
 
 struct Window {
@@ -48,6 +50,8 @@ struct Window {
 };
 
 Result<> validate(const Reservation& reservation);
+/// Whether a POSIX extended expression is found in `name`, in any letter case.
+Result<bool> matches(const std::string& pattern, const std::string& name);
 /// "ann, @physics, queue short", or "nobody".
 std::string describe_access(const Reservation& reservation);
 /// "Mon,Tue 08:00-18:00 Europe/Oslo".

@@ -80,6 +80,7 @@ struct Chunk {
   bool may_share_node = false;          ///< With the job's other chunks, so fewer nodes may do.
   std::optional<uint32_t> slots;        ///< Lines in the node file, if not one for each core.
   DROVER_FIELDS(count, amounts, properties, may_share_node, slots)
+  bool operator==(const Chunk&) const = default;
 };
 
 /// What a job asks for.
@@ -88,7 +89,9 @@ struct ResourceRequest {
   std::vector<Amount> job_wide;  ///< Totals, which are divided among the chunks.
   std::vector<Amount> licences;
   bool is_exclusive = false;  ///< Takes the whole of each node.
-  DROVER_FIELDS(chunks, job_wide, licences, is_exclusive)
+  bool may_pack = false;      ///< Its chunks may share nodes, in a queue that packs them.
+  DROVER_FIELDS(chunks, job_wide, licences, is_exclusive, may_pack)
+  bool operator==(const ResourceRequest&) const = default;
 
   /// Over the whole job; nothing if it was not asked for.
   [[nodiscard]] std::optional<uint64_t> total(std::string_view resource) const;

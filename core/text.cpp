@@ -15,6 +15,19 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
   return parts;
 }
 
+std::vector<std::string_view> words_of(std::string_view text) {
+  std::vector<std::string_view> words;
+  while (!trim(text).empty()) {
+    text = trim(text);
+    text.remove_prefix(words.emplace_back(text.substr(0, text.find_first_of(" \t\r\n"))).size());
+  }
+  return words;
+}
+
+bool is_one_of(std::string_view word, std::string_view blank_separated) {
+  return std::ranges::count(split(blank_separated, ' '), word) > 0;
+}
+
 std::string join(const std::vector<std::string>& parts, std::string_view separator) {
   return fmt::to_string(fmt::join(parts, separator));
 }
@@ -43,6 +56,25 @@ std::string lowercase(std::string_view text) {
   std::string lower(text);
   std::ranges::transform(lower, lower.begin(), [](unsigned char c) { return std::tolower(c); });
   return lower;
+}
+
+std::string uppercase(std::string_view text) {
+  std::string upper(text);
+  std::ranges::transform(upper, upper.begin(), [](unsigned char c) { return std::toupper(c); });
+  return upper;
+}
+
+std::string replace_all(std::string_view text, std::string_view old, std::string_view fresh) {
+  std::string changed;
+  for (size_t at = text.find(old); at != std::string_view::npos; at = text.find(old)) {
+    changed.append(text.substr(0, at)).append(fresh);
+    text.remove_prefix(at + old.size());
+  }
+  return changed.append(text);
+}
+
+bool starts_with_digit(std::string_view text) {
+  return !text.empty() && text[0] >= '0' && text[0] <= '9';
 }
 
 std::string printable(std::string_view text) {

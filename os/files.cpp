@@ -1,6 +1,7 @@
 #include "os/files.hpp"
 
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -123,6 +124,14 @@ std::optional<pid_t> PidFile::holder(const Path& path) {
     return std::nullopt;
   }
   return lock.l_pid;
+}
+
+Result<Fd> memory_file(std::string_view content) {
+  Fd file(::memfd_create("drover", MFD_CLOEXEC));
+  DROVER_CHECK(file ? write_all(file.get(), "a file in memory", content)
+                    : failure("make", "a file in memory"));
+  ::lseek(file.get(), 0, SEEK_SET);
+  return file;
 }
 
 }  // namespace drover::os

@@ -45,6 +45,8 @@ Result<std::string> read_all(int fd, std::string_view what, Bytes limit);
 Result<std::string> read_file(const Path& path, Bytes limit);
 Result<> write_all(int fd, std::string_view what, std::string_view bytes);
 
+/// A file in memory, for what a program prints or reads.
+Result<Fd> memory_file(std::string_view content = {});
 /// Syncs the new content and then renames it into place.
 Result<> replace_file(const Path& path, std::string_view bytes, mode_t mode = 0600);
 Result<> sync_folder(const Path& folder);

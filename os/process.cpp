@@ -10,8 +10,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <array>
 #include <csignal>
 #include <cstring>
+
+#include "core/text.hpp"
+#include "os/host.hpp"
 
 namespace drover::os {
 namespace {
@@ -149,6 +153,28 @@ Fd become_daemon() {
   raise_open_file_limit();
   std::signal(SIGPIPE, SIG_IGN);
   return signal_descriptor({SIGTERM, SIGINT});
+}
+
+std::optional<Path> find_program(const std::string& name, std::string_view folders) {
+  for (const std::string_view folder : split(folders, ':')) {
+    if (const Path path = Path(folder) / name;
+        path.is_absolute() && ::access(path.c_str(), X_OK) == 0) {
+      return path;
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<int> reap_within(pid_t child, Duration patience, int stop) {
+  const Fd handle(static_cast<int>(::syscall(SYS_pidfd_open, child, 0)));
+  std::array items = {pollfd{handle.get(), POLLIN, 0}, pollfd{stop, POLLIN, 0}};
+  ::poll(items.data(), items.size(), poll_timeout_ms(steady_now() + patience));
+  if (items[0].revents != 0) {
+    return reap(child, true);
+  }
+  ::kill(-child, SIGKILL);
+  reap(child, true);
+  return std::nullopt;
 }
 
 }  // namespace drover::os

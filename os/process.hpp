@@ -15,6 +15,9 @@ namespace drover::os {
 /// A program that is installed beside the running one.
 Path sibling_program(std::string_view name);
 
+/// The first program of that name in a list of folders such as PATH. A path stands for itself.
+std::optional<Path> find_program(const std::string& name, std::string_view folders);
+
 /// The null-terminated list that exec wants. It points into `strings`.
 std::vector<char*> c_strings(const std::vector<std::string>& strings);
 
@@ -36,6 +39,9 @@ Result<pid_t> spawn(const Spawn& what);
 /// runs.
 std::optional<int> reap(pid_t child, bool block);
 
+/// As reap(), but it kills the child and gives nothing once `patience` is over or `stop` is
+/// readable.
+std::optional<int> reap_within(pid_t child, Duration patience, int stop = -1);
 /// A child that has ended, with its exit code as reap() gives it.
 std::optional<std::pair<pid_t, int>> reap_any();
 

@@ -8,6 +8,7 @@
 #include "core/cluster.hpp"
 #include "core/limits.hpp"
 #include "core/text.hpp"
+#include "os/toml_values.hpp"
 
 namespace drover::os {
 
@@ -24,6 +25,7 @@ struct Settings::Impl {
   std::string prefix;
   std::vector<std::string> known_keys;
   std::optional<Error> mistake;
+  toml::table* document = nullptr;  ///< Set in the outermost one.
 };
 
 Settings::Settings(std::unique_ptr<Impl> impl) : impl_(std::move(impl)) {}
@@ -32,8 +34,9 @@ Settings::~Settings() = default;
 
 Result<Settings> Settings::parse(std::string_view text, const std::string& file_name) {
   try {
+    const auto document = std::make_shared<toml::table>(toml::parse(text));
     return Settings(std::make_unique<Impl>(
-        Impl{.table = std::make_shared<toml::table>(toml::parse(text)), .file_name = file_name}));
+        Impl{.table = document, .file_name = file_name, .document = document.get()}));
   } catch (const toml::parse_error& error) {
     const size_t line = error.source().begin.line;
     const auto lines = split(text, '\n');
@@ -46,6 +49,12 @@ Result<Settings> Settings::parse(std::string_view text, const std::string& file_
   }
 }
 
+Result<bool> Settings::apply(const Override& change) {
+  return apply_override(*impl_->document, change);
+}
+
+std::vector<Setting> Settings::list() const { return list_values(*impl_->table, impl_->file_name); }
+
 void Settings::reject(std::string_view key, const std::string& why) {
   const toml::node* value = impl_->table->get(key);
   const auto line = (value == nullptr ? impl_->table->source() : value->source()).begin.line;
@@ -53,8 +62,9 @@ void Settings::reject(std::string_view key, const std::string& why) {
   if (key.empty() && !name.empty()) {
     name.pop_back();
   }
-  impl_->mistake = impl_->mistake.value_or(Error{
-      Fault::invalid, fmt::format("{}:{}: {}: {}", impl_->file_name, line, printable(name), why)});
+  const std::string place = line == 0 ? "" : fmt::format("{}:{}: ", impl_->file_name, line);
+  impl_->mistake = impl_->mistake.value_or(
+      Error{Fault::invalid, fmt::format("{}{}: {}", place, printable(name), why)});
 }
 
 std::optional<std::string> Settings::text(std::string_view key) {
@@ -243,8 +253,10 @@ void Settings::for_each_table(std::string_view key,
   for (const auto& [name, table] : *group) {
     tables.emplace_back(name.str(), table.as_table());
   }
-  std::ranges::sort(tables, {},
-                    [](const auto& named) { return named.second->source().begin.line; });
+  std::ranges::sort(tables, {}, [](const auto& named) {
+    const auto line = named.second->source().begin.line;
+    return std::tuple(line == 0, line, named.first);  // Overrides have no line.
+  });
   for (const auto& [name, table] : tables) {
     Settings inner(
         std::make_unique<Impl>(Impl{.table = {impl_->table, table},
@@ -254,6 +266,12 @@ void Settings::for_each_table(std::string_view key,
     if (const Result<> finished = inner.finish(); !finished) {
       impl_->mistake = impl_->mistake.value_or(finished.error());
     }
+  }
+}
+
+void Settings::ignore_other_keys() {
+  for (const auto& [key, value] : *impl_->table) {
+    impl_->find(key.str());
   }
 }
 

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/configuration.hpp"
 #include "core/resources.hpp"
 #include "core/units.hpp"
 
@@ -20,6 +21,11 @@ class Settings {
   static Result<Settings> parse(std::string_view text, const std::string& file_name);
   Settings(Settings&& other) noexcept;
   ~Settings();
+
+  /// Call before reading anything. Returns false for the removal of a key that is not there.
+  Result<bool> apply(const Override& change);
+  /// Every value and empty section. A source is "FILE:LINE", or empty for what was applied.
+  [[nodiscard]] std::vector<Setting> list() const;
 
   std::optional<std::string> text(std::string_view key);
   std::optional<int64_t> integer(std::string_view key, int64_t least, int64_t most);
@@ -59,6 +65,8 @@ class Settings {
   void for_each_table(std::string_view key,
                       const std::function<void(const std::string&, Settings&)>& visit);
 
+  /// For a table whose other keys are read elsewhere, or by nobody.
+  void ignore_other_keys();
   /// An empty key stands for the table itself.
   void reject(std::string_view key, const std::string& why);
 
@@ -73,5 +81,12 @@ class Settings {
 
 /// TOML text with a top-level key set to `value`, which is TOML too. Comments and other keys stay.
 std::string with_setting(std::string_view text, std::string_view key, std::string_view value);
+
+/// Reads "queues.short.max_time", or "users.'*'.priority". A bare * needs no quotes.
+Result<SettingKey> parse_setting_key(std::string_view text);
+std::string format_setting_key(const SettingKey& key);
+bool is_toml_value(std::string_view text);
+std::string toml_text(std::string_view text);
+std::string toml_list(const std::vector<std::string>& texts);
 
 }  // namespace drover::os

@@ -25,7 +25,9 @@ Time instant_of(const date::time_zone& zone, date::local_time<Duration> shown, d
 }  // namespace
 
 bool covers(const Reservation& reservation, const NodeRecord& node) {
-  return reservation.nodes.empty() ||
+  const std::string& pattern = reservation.pattern;
+  return (pattern.empty() ? reservation.nodes.empty()
+                          : matches(pattern, node.name).value_or(false)) ||
          std::ranges::any_of(reservation.nodes,
                              [&](const std::string& one) { return node.is(one); });
 }
@@ -37,6 +39,12 @@ std::vector<std::string> unknown_nodes(const std::vector<Reservation>& reservati
     const auto unknown = std::ranges::find_if(reservation.nodes, [&](const std::string& name) {
       return std::ranges::none_of(nodes, [&](const NodeRecord& node) { return node.is(name); });
     });
+    if (!reservation.pattern.empty() && std::ranges::none_of(nodes, [&](const NodeRecord& node) {
+          return matches(reservation.pattern, node.name).value_or(false);
+        })) {
+      complaints.push_back(fmt::format("reservation {}: no node's name matches {}",
+                                       reservation.name, quote(reservation.pattern)));
+    }
     if (unknown != reservation.nodes.end()) {
       complaints.push_back(fmt::format("reservation {}: no node has the name or property {}",
                                        reservation.name, quote(*unknown)));

@@ -9,6 +9,7 @@
 
 #include "core/text.hpp"
 #include "planner/board.hpp"
+#include "planner/standings.hpp"
 
 namespace drover {
 namespace {
@@ -42,11 +43,7 @@ class Doctor {
 
   Diagnosis diagnose() && {
     const Duration guess = board_->predictor.guess(job_->who.user, job_->needs);
-    result_.priority = board_->line.priorities().parts(*job_, guess);
-    if (const double points = board_->parties.fairshare_points(*party_, now_);
-        board_->policy.weights.fairshare != 0) {
-      result_.priority.push_back({"fairshare", points});
-    }
+    result_.priority = priority_of(*board_, *job_);
     count_jobs_ahead(guess);
     if (explain_clearing() || explain_backlog()) {
       return std::move(result_);
@@ -423,10 +420,6 @@ class Doctor {
 
 Diagnosis diagnose(Planner& planner, const Demand& job) {
   return Doctor(planner.board(), job).diagnose();
-}
-
-Shares find_shares(Planner& planner) {
-  return planner.board().parties.fairshare().describe(planner.board().now);
 }
 
 std::optional<std::string> limit_in_the_way(const Board& board, const Party& party,

@@ -27,6 +27,4 @@ Diagnosis diagnose(Planner& planner, const Demand& job);
 std::optional<std::string> limit_in_the_way(const Board& board, const Party& party,
                                             const Load& load, Tier tier);
 
-Shares find_shares(Planner& planner);
-
 }  // namespace drover

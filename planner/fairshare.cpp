@@ -35,6 +35,10 @@ double Consumption::core_seconds_at(Time now, Duration half_life) const {
   return (core_seconds * (1 - faded)) + (running_cores * mean_life.count() * faded);
 }
 
+double Consumption::weight_at(Time now, Duration half_life) const {
+  return core_seconds_at(now, half_life) + ((running_cores + promised_cores) * kAdvance.count());
+}
+
 void Consumption::change(double running, double promised, Time now, Duration half_life) {
   constexpr double kRounding = 1e-6;
   const auto sum = [](double had, double more) { return had + more < kRounding ? 0 : had + more; };
@@ -92,12 +96,9 @@ double Fairshare::charge_for(const Load& load) const {
 }
 
 double Fairshare::part_used(const Branch& branch, Time now) const {
-  const auto weight = [&](const Consumption& used) {
-    return used.core_seconds_at(now, policy_->fairshare.half_life) +
-           ((used.running_cores + used.promised_cores) * kAdvance.count());
-  };
-  const double all = weight(branch.parent->used);
-  return all > 0 ? std::min(weight(branch.used) / all, 1.0) : 0;
+  const Duration half_life = policy_->fairshare.half_life;
+  const double all = branch.parent->used.weight_at(now, half_life);
+  return all > 0 ? std::min(branch.used.weight_at(now, half_life) / all, 1.0) : 0;
 }
 
 double Fairshare::standing(const Branch& leaf, Time now) const {

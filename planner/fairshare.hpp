@@ -19,6 +19,8 @@ struct Consumption {
   double promised_cores = 0;
 
   [[nodiscard]] double core_seconds_at(Time now, Duration half_life) const;
+  /// As that, with an advance for what runs or is promised.
+  [[nodiscard]] double weight_at(Time now, Duration half_life) const;
   void change(double running, double promised, Time now, Duration half_life);
 };
 

@@ -133,7 +133,7 @@ void Line::set_time(Time now) {
       policy_->discipline == Discipline::adaptive ? predictor_->patience(now) : Duration(0));
   const bool is_stale = std::chrono::abs(now - priced_at_) >= kPriceLife ||
                         changes_since_priced_ * kPartiesPerChange >= lane_count_;
-  if (is_stale && policy_->weights.fairshare != 0) {
+  if (is_stale && policy_->has_fairshare()) {
     lanes_.set_all([&](Lane& lane) {
       lane.points = points_of(*lane.party);
       return bound_of(lane);
@@ -148,7 +148,7 @@ Line::Lanes::Branch* Line::lane_of(const Party& party) const {
 }
 
 void Line::reprice(const Party& party) {
-  if (policy_->weights.fairshare == 0) {
+  if (!policy_->has_fairshare()) {
     return;
   }
   if (++changes_since_priced_ * kPartiesPerChange >= lane_count_) {

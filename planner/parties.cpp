@@ -51,13 +51,16 @@ void Parties::charge(Party& party, const Load& load, int64_t times, Time now) {
   const double cores = static_cast<double>(times) * fairshare_.charge_for(load);
   party.used.change(cores, 0, now, policy_->fairshare.half_life);
   fairshare_.change(*party.share, cores, 0, now);
+  targets_.change(*party.who, {.running_cores = cores}, now);
   if (!std::exchange(party.is_unsaved, true)) {
     unsaved_.push_back(&party);
   }
 }
 
 void Parties::charge_in_advance(Party& party, const Load& load, int64_t times, Time now) {
-  fairshare_.change(*party.share, 0, static_cast<double>(times) * fairshare_.charge_for(load), now);
+  const double cores = static_cast<double>(times) * fairshare_.charge_for(load);
+  fairshare_.change(*party.share, 0, cores, now);
+  targets_.change(*party.who, {.promised_cores = cores}, now);
 }
 
 void Parties::add_past(Party& party, const Consumption& past, Time now) {
@@ -65,6 +68,7 @@ void Parties::add_past(Party& party, const Consumption& past, Time now) {
   party.used.change(0, 0, now, policy_->fairshare.half_life);
   party.used.core_seconds = std::max(party.used.core_seconds + core_seconds, 0.0);
   fairshare_.add_past(*party.share, core_seconds, now);
+  targets_.change(*party.who, {core_seconds}, now);
 }
 
 void Parties::recall(const UsageRecord& record, Time now) {
@@ -85,13 +89,23 @@ void Parties::catch_up(Party& party, const Load& load, Time started, Time now) {
            now);
 }
 
+void Parties::recount(const PastJob& job, Time now) {
+  Party& party = of(job.who);
+  const Consumption during{.at = job.ended - job.ran,
+                           .running_cores = static_cast<double>(job.cores)};
+  add_past(party, {during.core_seconds_at(job.ended, policy_->fairshare.half_life), job.ended},
+           now);
+  charge(party, {}, 0, now);  // So that it is saved.
+}
+
 void Parties::refund(Party& party, const Load& load, Time ended, Time now) {
   add_past(party, {.at = ended, .running_cores = -fairshare_.charge_for(load)}, now);
 }
 
 double Parties::fairshare_points(const Party& party, Time now) const {
   const double weight = policy_->weights.fairshare;
-  return weight == 0 ? 0 : weight * fairshare_.standing(*party.share, now);
+  return (weight == 0 ? 0 : weight * fairshare_.standing(*party.share, now)) +
+         targets_.points(*party.who, now);
 }
 
 std::vector<UsageRecord> Parties::take_unsaved() {

@@ -8,6 +8,7 @@
 #include "core/demand.hpp"
 #include "core/policy.hpp"
 #include "planner/fairshare.hpp"
+#include "planner/targets.hpp"
 
 namespace drover {
 
@@ -44,7 +45,7 @@ struct Party {
 /// Owns what is kept by credential: the counts against limits, and fairshare.
 class Parties {
  public:
-  explicit Parties(const Policy& policy) : policy_(&policy), fairshare_(policy) {}
+  explicit Parties(const Policy& policy) : policy_(&policy), fairshare_(policy), targets_(policy) {}
 
   Party& of(const Credentials& who);
   /// `times` is 1, or -1 to take it back.
@@ -57,11 +58,13 @@ class Parties {
   /// Adds what a job has used since it started, as far as the party's record lacks that.
   void catch_up(Party& party, const Load& load, Time started, Time now);
 
+  void recount(const PastJob& job, Time now);
   /// Takes back what a job was charged between its end and the news of that.
   void refund(Party& party, const Load& load, Time ended, Time now);
 
   [[nodiscard]] double fairshare_points(const Party& party, Time now) const;
   [[nodiscard]] const Fairshare& fairshare() const { return fairshare_; }
+  [[nodiscard]] const Targets& targets() const { return targets_; }
   [[nodiscard]] bool has_soft_limits() const { return has_soft_limits_; }
 
   /// What has changed since the last call.
@@ -75,6 +78,7 @@ class Parties {
 
   const Policy* policy_;
   Fairshare fairshare_;
+  Targets targets_;
   std::map<Credentials, Party> parties_;
   std::map<std::tuple<Credential, std::string, std::string>, Tally> tallies_;
   std::vector<Party*> unsaved_;

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <ranges>
 
+#include "core/text.hpp"
 #include "planner/board.hpp"
 #include "planner/pass.hpp"
+#include "planner/usher.hpp"
 
 namespace drover {
 namespace {
@@ -53,6 +55,7 @@ Planner::~Planner() = default;
 
 void Planner::recall(const Experience& experience, Time now) {
   board_->now = now;
+  recounted_until_ = std::max(recounted_until_, experience.recounted_until);
   for (const UsageRecord& record : experience.usage) {
     board_->parties.recall(record, now);
   }
@@ -71,9 +74,9 @@ void Planner::restore(const Demand& job, const JobStatus& attempt, Time now) {
   const Duration limit = run.holder.needs.time_limit = allocation.time_limit.value_or(kNoTimeLimit);
   run.end = claim_end(run.start + attempt.suspended_for, limit);
   if (attempt.state == State::suspended) {
-    run.phase = Run::Phase::suspended;
-    run.time_left = limit == kNoTimeLimit
-                        ? limit
+    run.phase = attempt.has_lent_cores() ? Run::Phase::suspended : Run::Phase::running;
+    run.time_left = limit == kNoTimeLimit || attempt.is_paused
+                        ? kNoTimeLimit
                         : std::max(limit - attempt.run_time(now).value(), Duration(0));
     run.end = claim_end(now, run.time_left);
   } else if (attempt.state == State::exiting || restraint.requeues()) {
@@ -149,6 +152,61 @@ void Planner::on_suspended(AllocationId allocation, Time now) {
   }
 }
 
+void Planner::retime(const Retime& change, Time now) {
+  Run* run = board_->runs.find(change.allocation);
+  if (run == nullptr || run->phase == Run::Phase::leaving) {
+    return;
+  }
+  board_->now = now;
+  board_->withdraw_if([](const Promise& /*promise*/) { return true; });
+  board_->runs.change(*run, now, [&](Run& changed) {
+    changed.holder.needs.time_limit = change.time_limit;
+    changed.time_left = change.time_left;
+    changed.end = claim_end(now, change.time_left);
+  });
+}
+
+Result<Allocation> Planner::compel(const Demand& job, const std::string& node, Time now) {
+  Board& board = *board_;
+  board.now = now;
+  board.estate.advance(now);
+  board.withdraw_if([](const Promise& /*promise*/) { return true; });
+  Demand narrowed = job;
+  if (std::vector<Part>& parts = narrowed.needs.footprint.parts; !node.empty()) {
+    if (parts.front().count > 1) {
+      parts.insert(parts.begin(), Part(parts.front()));
+      parts[0].count = 1;
+      --parts[1].count;
+    }
+    parts.front().properties.push_back(node);
+  }
+  auto seats = board.estate.timeline().seats_now(applicant_of(narrowed, board).wish(), now);
+  if (!seats) {
+    return fail(Fault::wrong_state,
+                "there is no room now for {}{}; 'drover nodes' shows what is free",
+                to_string(job.needs.footprint), node.empty() ? "" : ", starting on " + quote(node));
+  }
+  Decisions decisions;
+  Usher(board, decisions).admit(applicant_of(job, board), {std::move(*seats)}, std::nullopt);
+  return std::move(decisions.starts.at(0).allocation);
+}
+
+uint64_t Planner::recount(const std::vector<PastJob>& jobs, Time now) {
+  const std::optional<Time> until = recounted_until_;
+  uint64_t counted = 0;
+  for (const PastJob& job : jobs) {
+    if (job.ended > until) {
+      board_->parties.recount(job, now);
+      board_->predictor.learn_run(job.who.user, {{{{.each = {job.cores}}}}, job.time_limit},
+                                  job.ran);
+      recounted_until_ = std::max<std::optional<Time>>(recounted_until_, job.ended);
+      ++counted;
+    }
+  }
+  has_recounted_ = true;
+  return counted;
+}
+
 void Planner::reconfigure(Policy policy, std::vector<Reservation> bookings, Time now) {
   board_->now = now;
   const std::vector<Demand> demands = take_demands(*board_);
@@ -177,7 +235,8 @@ Decisions Planner::plan(Time now, bool is_thorough) {
 }
 
 Experience Planner::take_experience() {
-  return {board_->parties.take_unsaved(), board_->predictor.take_unsaved()};
+  return {board_->parties.take_unsaved(), board_->predictor.take_unsaved(),
+          std::exchange(has_recounted_, false) ? recounted_until_ : std::nullopt};
 }
 
 uint32_t Planner::starts_wanted(JobNumber job) const { return board_->line.starts(job); }

@@ -30,6 +30,11 @@ class Planner {
   void update(const NodeAvailability& availability, Time now);
   void release(const Release& release, Time now);
   void on_suspended(AllocationId allocation, Time now);
+  void retime(const Retime& change, Time now);
+  /// Room for one start of the job now, on `node` if one is named. Only reservations stop it.
+  Result<Allocation> compel(const Demand& job, const std::string& node, Time now);
+  /// Returns how many of the jobs were new to it.
+  uint64_t recount(const std::vector<PastJob>& jobs, Time now);
   /// Jobs keep their allocations and their ages. Promises are made anew.
   void reconfigure(Policy policy, std::vector<Reservation> bookings, Time now);
 
@@ -47,6 +52,8 @@ class Planner {
  private:
   std::unique_ptr<Board> board_;
   std::vector<Reservation> bookings_;
+  std::optional<Time> recounted_until_;
+  bool has_recounted_ = false;
 };
 
 }  // namespace drover

@@ -43,9 +43,13 @@ void Usher::order(const Run& run, Restraint restraint) {
 }
 
 void Usher::seat(Applicant job, Clearance clearance, std::optional<Time> promised) {
+  board_->take(job.job);
+  admit(std::move(job), std::move(clearance), promised);
+}
+
+void Usher::admit(Applicant job, Clearance clearance, std::optional<Time> promised) {
   Board& board = *board_;
   const Time now = board.now;
-  board.take(job.job);
   const Needs& needs = job.needs;
   Run run{.id = AllocationId{++board.last_allocation},
           .seats = std::move(clearance.seats),

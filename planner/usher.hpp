@@ -15,6 +15,8 @@ class Usher {
 
   /// Takes the job out of the line. It starts at once, or when the victims have made room.
   void seat(Applicant job, Clearance clearance, std::optional<Time> promised);
+  /// As seat(), for a start that is not in the line.
+  void admit(Applicant job, Clearance clearance, std::optional<Time> promised);
   void admit_awaiting();
   void resume_suspended();
   /// Puts jobs back in line whose room is no longer being cleared, or not in any reasonable time.

@@ -11,9 +11,19 @@
 
 #include "core/client_protocol.hpp"
 #include "core/cluster.hpp"
+#include "core/configuration.hpp"
+#include "core/notice.hpp"
 #include "transport/host_settings.hpp"
 
 namespace drover {
+
+/// Which of the hosts that have joined may submit jobs. Names may have wildcards.
+struct SubmitHosts {
+  std::vector<std::string> submit;  ///< These always may.
+  std::vector<std::string> allow;
+  bool is_restricted = false;  ///< Of other hosts that are not nodes, only those in `allow` may.
+  bool nodes_submit = true;
+};
 
 struct ServerConfig {
   std::optional<ServerAddress> listen;  ///< Absent: this is a personal cluster.
@@ -24,10 +34,19 @@ struct ServerConfig {
   std::optional<Bytes> disk_reserve;
   Policy policy;
   Terms terms;
+  SubmitHosts hosts;
+  bool has_private_jobs = false;
+  std::optional<std::string> accounting_folder;
+  MailSettings mail;
+  std::string text;  ///< Of the file, when it was last read.
+  std::vector<Override> overrides;
+  std::vector<Setting> written;               ///< What those two come to.
+  std::vector<std::string> awaiting_restart;  ///< Keys in it that are not in force.
 };
 
 /// Errors name the file, line and key.
-Result<ServerConfig> parse_config(std::string_view text, const std::string& file_name);
+Result<ServerConfig> parse_config(std::string_view text, const std::string& file_name,
+                                  std::vector<Override> overrides = {});
 
 /// A missing file means the defaults.
 Result<ServerConfig> load_config(const std::filesystem::path& path);

@@ -2,18 +2,15 @@
 
 #include <algorithm>
 
-#include "actors/recovery.hpp"
 #include "core/limits.hpp"
 #include "core/text.hpp"
 #include "os/host.hpp"
-#include "planner/calendar.hpp"
-#include "runtime/credentials.hpp"
-#include "runtime/explain.hpp"
+#include "runtime/alterations.hpp"
+#include "runtime/inquiries.hpp"
 #include "runtime/intake.hpp"
 #include "runtime/origin.hpp"
-#include "runtime/prospects.hpp"
+#include "runtime/overrides.hpp"
 #include "runtime/reservations.hpp"
-#include "storage/listing.hpp"
 
 namespace drover {
 namespace {
@@ -64,10 +61,6 @@ Desk::Desk(const Store& store, const LiveConfig& config, const DiskReserve& disk
       refusal_(std::move(refusal)),
       started_(os::now()) {}
 
-Policy Desk::policy(const Reader& reader) const {
-  return policy_in_force(config_->get()->policy, reader);
-}
-
 Desk::Disposal Desk::serve(Inquiry inquiry) const {
   const Bytes size{inquiry.request.bytes.size()};
   const bool is_change = is_a_change(inquiry.request);
@@ -81,29 +74,20 @@ Desk::Disposal Desk::serve(Inquiry inquiry) const {
 
 Result<Desk::Disposal> Desk::look_up(const Caller& caller, const Request& request) const {
   const Reader reader(store_->snapshot());
+  const std::shared_ptr<const ServerConfig> config = config_->get();
+  const Inquiries inquiries(reader, *config, caller);
   const auto reply = [&](auto response) { return answer(caller, std::move(response)); };
-  if (const auto* jobs = std::get_if<ListJobs>(&request)) {
-    return list_jobs(reader, *jobs, caller.user).map(reply);
-  }
-  if (const auto* members = std::get_if<ListMembers>(&request)) {
-    return list_members(reader, *members, caller.user).map(reply);
-  }
-  if (const auto* question = std::get_if<Explain>(&request)) {
-    return explain(reader, policy(reader), question->job, caller.user, os::now()).map(reply);
-  }
-  if (const auto* await = std::get_if<Await>(&request)) {
-    return already_ended(reader, *await, caller.request);
-  }
-  if (const auto* question = std::get_if<ListOpenings>(&request)) {
-    return openings(caller, question->who, reader).map(reply);
-  }
-  if (std::holds_alternative<ListShares>(request)) {
-    return reply(describe_shares(reader, policy(reader), os::now()));
-  }
-  if (std::holds_alternative<ListReservations>(request)) {
-    return reply(list_reservations(reader, policy(reader), os::now()));
-  }
-  return reply(describe_cluster(reader));
+  return std::visit(
+      [&]<class Query>(const Query& query) -> Result<Disposal> {
+        if constexpr (requires { inquiries.answer(query); }) {
+          return inquiries.answer(query).map(reply);
+        } else if constexpr (std::is_same_v<Query, Await>) {
+          return already_ended(reader, query, caller.request);
+        } else {
+          return reply(complete(inquiries.cluster()));
+        }
+      },
+      request);
 }
 
 Result<Desk::Disposal> Desk::pass_on(const Caller& caller, Request change, Bytes size) const {
@@ -114,29 +98,84 @@ Result<Desk::Disposal> Desk::pass_on(const Caller& caller, Request change, Bytes
   if (refusal_) {
     return tl::unexpected(*refusal_);
   }
-  if (auto* control = std::get_if<Control>(&change)) {
-    DROVER_CHECK(validate(*control));
-    return Instruction{caller, std::move(*control)};
-  }
-  if (auto* request = std::get_if<ManageNode>(&change)) {
-    DROVER_CHECK(check_may_manage(caller, *request, reader));
-    return NodeInstruction{caller, std::move(*request)};
-  }
-  if (auto* request = std::get_if<Reserve>(&change)) {
-    return prepare_booking(caller, std::move(*request), reader, config_->get()->policy, os::now());
-  }
-  if (std::holds_alternative<Reload>(change)) {
-    return reload(caller, reader);
-  }
-  disk_->take_ballast();
-  DROVER_CHECK(disk_->check_room({size.count * kDiskBytesPerRequestByte}));
-  return prepare_submission(caller, std::get<Submit>(std::move(change)), *config_->get(), reader,
-                            os::now());
+  const std::shared_ptr<const ServerConfig> config = config_->get();
+  using Next = Result<Disposal>;
+  return std::visit(
+      Overloaded{
+          [&](Submit& submit) -> Next {
+            disk_->take_ballast();
+            DROVER_CHECK(disk_->check_room({size.count * kDiskBytesPerRequestByte}));
+            DROVER_TRY(Submission submission,
+                       prepare_submission(caller, std::move(submit), *config, reader, os::now()));
+            std::string first = submission.route.front();
+            return ToQueue{std::move(first), std::move(submission)};
+          },
+          [&](Control& control) -> Next {
+            DROVER_CHECK(validate(control, caller));
+            return ToJob{control.job.number, Instruction{caller, control}};
+          },
+          [&](Alteration& alteration) -> Next {
+            DROVER_TRY(const Revision revision,
+                       prepare_revision(caller, std::move(alteration), *config, reader, os::now()));
+            return revision.change.needs_admission()
+                       ? Disposal(ToQueue{revision.job.spec.queue, revision})
+                       : ToJob{revision.job.number, revision};
+          },
+          [&](Swap& swap) -> Next {
+            DROVER_TRY(const auto first, prepare_swap(caller, swap, reader));
+            return ToJob{first.first, first.second};
+          },
+          [&](ManageNode& request) -> Next {
+            DROVER_CHECK(check_may_manage(caller, request, reader));
+            return NodeInstruction{caller, request};
+          },
+          [&](Reserve& request) -> Next {
+            DROVER_TRY(Booking booking, prepare_booking(caller, std::move(request), reader,
+                                                        config->policy, os::now()));
+            return PlannerMessage(std::move(booking));
+          },
+          [&](Recount& request) -> Next {
+            DROVER_CHECK(check_authority(caller, Authority::manager, "import past jobs"));
+            DROVER_CHECK(validate(request, os::now()));
+            return PlannerMessage(Recounting{caller, std::move(request)});
+          },
+          [&](Configure& request) { return configure(caller, request, reader); },
+          [&](const auto& /*reload*/) { return reload(caller, reader); }},
+      change);
 }
 
 Result<Desk::Disposal> Desk::reload(const Caller& caller, const Reader& reader) const {
   DROVER_CHECK(check_authority(caller, Authority::manager, "reload the configuration"));
-  DROVER_TRY(ServerConfig config, load_config(config_->path()));
+  // The file must do by itself too, since a server reads it before its store.
+  DROVER_TRY(const ServerConfig file, load_config(config_->path()));
+  return put_in_force(caller, file.text, config_->get()->overrides, reader);
+}
+
+Result<Desk::Disposal> Desk::configure(const Caller& caller, const Configure& request,
+                                       const Reader& reader) const {
+  const auto opens_or_closes = [](const Override& change) {
+    const SettingKey& key = change.key;
+    return key == SettingKey{"scheduling"} ||
+           (key.size() == 3 && key[0] == "queues" && is_one_of(key[2], "enabled started"));
+  };
+  const std::shared_ptr<const ServerConfig> config = config_->get();
+  const auto names_no_new_queue = [&](const Override& change) {
+    return change.key.size() < 2 || config->policy.queue(change.key[1]) != nullptr;
+  };
+  DROVER_CHECK(
+      request.resets.empty() && std::ranges::all_of(request.changes, opens_or_closes) &&
+              std::ranges::all_of(request.changes, names_no_new_queue)
+          ? check_authority(caller, Authority::site_operator, "open, close, start or stop a queue")
+          : check_authority(caller, Authority::manager, "change the configuration"));
+  DROVER_TRY(std::vector<Override> overrides,
+             overrides_after(request, config->overrides, caller.user, os::now()));
+  return put_in_force(caller, config->text, std::move(overrides), reader);
+}
+
+Result<Desk::Disposal> Desk::put_in_force(const Caller& caller, std::string_view text,
+                                          std::vector<Override> overrides,
+                                          const Reader& reader) const {
+  DROVER_TRY(ServerConfig config, parse_config(text, config_->path(), std::move(overrides)));
   for (const Reservation& booked : reader.bookings()) {
     if (booked.end > os::now() &&
         std::ranges::count(config.policy.reservations, booked.name, &Reservation::name) > 0) {
@@ -146,36 +185,17 @@ Result<Desk::Disposal> Desk::reload(const Caller& caller, const Reader& reader) 
                   booked.name);
     }
   }
-  const Response response = Reloaded{keep_fixed_settings(*config_->get(), config),
-                                     unknown_nodes(config.policy.reservations, reader.nodes())};
-  return Reconfiguration{std::move(config), {caller.request, pack(response)}};
+  config.awaiting_restart = keep_fixed_settings(*config_->get(), config);
+  std::vector<NodeRecord> nodes = reader.nodes();
+  std::ranges::transform(config.policy.nodes, std::back_inserter(nodes), expected_node);
+  const Response response = Reloaded{config.awaiting_restart, doubts_about(config.policy, nodes)};
+  return Reconfiguration{std::move(config), {caller, pack(response)}};
 }
 
-Result<Openings> Desk::openings(const Caller& caller, Credentials who, const Reader& reader) const {
-  const std::shared_ptr<const ServerConfig> config = config_->get();
-  who.user = caller.user;
-  who.queue = who.queue.empty() ? config->default_queue : who.queue;
-  DROVER_CHECK(check_queue(who.queue, *config));
-  DROVER_CHECK(settle(who, caller, config->policy));
-  return describe_openings(reader, policy(reader), who, os::now());
-}
-
-ClusterView Desk::describe_cluster(const Reader& reader) const {
-  const std::shared_ptr<const ServerConfig> config = config_->get();
-  const Policy in_force = policy(reader);
-  ClusterView view{
-      .server_started = started_,
-      .nodes = view_nodes(reader),
-      .refusal = refusal_,
-      .is_read_only = refusal_.has_value(),
-      .licences = in_force.licences,
-      .licences_used = in_force.licences.amounts.empty() ? Stock{} : licences_in_use(reader)};
-  const std::vector<QueueCensus> censuses = reader.censuses();
-  for (const QueueConfig& queue : in_force.queues) {
-    const auto census = std::ranges::find(censuses, queue.name, &QueueCensus::queue);
-    view.queues.push_back({queue, queue.name == config->default_queue,
-                           census == censuses.end() ? Census{} : census->jobs});
-  }
+ClusterView Desk::complete(ClusterView view) const {
+  view.server_started = started_;
+  view.refusal = refusal_;
+  view.is_read_only = refusal_.has_value();
   for (NodeView& node : view.nodes) {
     // No agent is let in, and the store cannot be told so.
     node.record.state = view.is_read_only ? NodeState::down : node.record.state;

@@ -15,10 +15,12 @@ class Desk {
  public:
   struct Reconfiguration {
     ServerConfig config;
-    Answer answer;
+    Receipt receipt;
   };
+  using ToJob = std::pair<JobNumber, JobMessage>;
+  using ToQueue = std::pair<std::string, QueueMessage>;
   /// Where the request goes next.
-  using Disposal = std::variant<GatewayMessage, Submission, Instruction, NodeInstruction, Booking,
+  using Disposal = std::variant<GatewayMessage, ToQueue, ToJob, NodeInstruction, PlannerMessage,
                                 Reconfiguration>;
 
   /// With a `refusal`, every change is answered by it.
@@ -31,10 +33,12 @@ class Desk {
   [[nodiscard]] Result<Disposal> look_up(const Caller& caller, const Request& request) const;
   [[nodiscard]] Result<Disposal> pass_on(const Caller& caller, Request change, Bytes size) const;
   [[nodiscard]] Result<Disposal> reload(const Caller& caller, const Reader& reader) const;
-  [[nodiscard]] Result<Openings> openings(const Caller& caller, Credentials who,
-                                          const Reader& reader) const;
-  [[nodiscard]] ClusterView describe_cluster(const Reader& reader) const;
-  [[nodiscard]] Policy policy(const Reader& reader) const;
+  [[nodiscard]] Result<Disposal> configure(const Caller& caller, const Configure& request,
+                                           const Reader& reader) const;
+  [[nodiscard]] Result<Disposal> put_in_force(const Caller& caller, std::string_view text,
+                                              std::vector<Override> overrides,
+                                              const Reader& reader) const;
+  [[nodiscard]] ClusterView complete(ClusterView view) const;
 
   const Store* store_;
   const LiveConfig* config_;

@@ -107,6 +107,11 @@ class Explainer {
     const std::string ran =
         format_duration(status().run_time(now_).value()) +
         (limit ? " of at most " + format_duration(*limit) : ", with no time limit");
+    if (status().is_paused) {
+      return fmt::format(
+          "An operator has suspended it on {}, where it keeps its cores. It has run for {}.", nodes,
+          ran);
+    }
     if (restraint.is_suspended) {
       return fmt::format(
           "It is suspended on {} for {}, and goes on once its cores are free. It has run for {}.",
@@ -166,6 +171,12 @@ class Explainer {
   }
 
   void explain_queued() {
+    if (const QueueConfig* queue = policy_->queue(spec().queue); queue->max_running() == 0) {
+      result_.cause =
+          fmt::format("Queue {} is stopped; 'drover config' shows by which setting.", queue->name);
+      result_.forecast = "no job of that queue may start";
+      return;
+    }
     const Footprint asked = footprint_of(spec().resources);
     std::vector<std::string> not_up;
     Floor empty(policy_->licences);
@@ -275,14 +286,15 @@ std::vector<NodeView> view_nodes(const Reader& reader) {
     positions[record.name] = nodes.size();
     nodes.push_back({.record = std::move(record)});
   }
-  reader.for_each_running([&](const JobId& /*id*/, const JobStatus& attempt) {
+  reader.for_each_running([&](const JobId& id, const JobStatus& attempt) {
     for (const Share& share : attempt.allocation.value().shares) {
       if (const auto found = positions.find(share.node);
           found != positions.end() && !share.is_vacated) {
         Resources taken = share.resources;
-        taken.cores = attempt.state == State::suspended ? 0 : taken.cores;
+        taken.cores = attempt.has_lent_cores() ? 0 : taken.cores;
         nodes[found->second].used += taken;
         ++nodes[found->second].jobs;
+        nodes[found->second].occupants.push_back({id, taken.cores});
       }
     }
   });

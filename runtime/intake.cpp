@@ -1,12 +1,16 @@
 #include "runtime/intake.hpp"
 
+#include <fnmatch.h>
+
 #include <algorithm>
 #include <map>
 #include <set>
 
+#include "core/admission.hpp"
 #include "core/limits.hpp"
 #include "core/queue.hpp"
 #include "core/text.hpp"
+#include "os/host.hpp"
 #include "runtime/credentials.hpp"
 #include "transport/crypto.hpp"
 
@@ -140,6 +144,43 @@ class Registrar {
   Credentials settled_;
 };
 
+Result<> check_host(const std::string& host, const ServerConfig& config, const Reader& reader) {
+  const SubmitHosts& rules = config.hosts;
+  // Hosts join under names with no domain, unless they are given one.
+  const auto is_it = [&](std::string_view pattern) {
+    return ::fnmatch(std::string(cut(pattern, '.').first).c_str(),
+                     std::string(cut(host, '.').first).c_str(), FNM_CASEFOLD) == 0;
+  };
+  if (!config.listen || (rules.nodes_submit && !rules.is_restricted) || is_it(os::host_name()) ||
+      std::ranges::any_of(rules.submit, is_it) ||
+      (reader.node(host) ? rules.nodes_submit
+                         : !rules.is_restricted || std::ranges::any_of(rules.allow, is_it))) {
+    return {};
+  }
+  return fail(Fault::forbidden,
+              "jobs may not be submitted from {}; use a host that [hosts] in drover.toml lets in",
+              host);
+}
+
+/// The job's owner, in whose name the request goes on.
+Result<Caller> owner_of(const Submit& submit, const Caller& caller) {
+  const auto& [number, owner, submitted, submit_host] = submit.provenance.value();
+  DROVER_CHECK(check_authority(caller, Authority::manager, "import jobs"));
+  if (caller.user != owner && caller.user != "root") {
+    return fail(Fault::forbidden, "only root, on an admin host, may import other users' jobs");
+  }
+  DROVER_CHECK(validate_plain_name(submit_host));
+  if (submit.jobs.size() != 1 || value_of(number) == 0 ||
+      value_of(number) > limits::kFirstJobNumber || submitted < Time{} || owner.empty() ||
+      owner.size() > limits::kName.count || printable(owner) != owner) {
+    return fail(Fault::invalid, "an imported job needs an owner, a time, and a number from 1 to {}",
+                limits::kFirstJobNumber);
+  }
+  const std::string& group = submit.jobs.front().group;
+  return Caller{caller.request, owner, caller.key, submit_host,
+                group.empty() ? People{} : People{group}};
+}
+
 }  // namespace
 
 Result<Submission> prepare_submission(Caller caller, Submit submit, const ServerConfig& config,
@@ -147,6 +188,11 @@ Result<Submission> prepare_submission(Caller caller, Submit submit, const Server
   if (submit.jobs.empty() || submit.jobs.size() > limits::kJobsPerSubmission) {
     return fail(Fault::over_limit, "a submission must hold from 1 to {} jobs, not {}",
                 limits::kJobsPerSubmission, submit.jobs.size());
+  }
+  if (submit.provenance) {
+    DROVER_TRY(caller, owner_of(submit, caller));
+  } else {
+    DROVER_CHECK(check_host(caller.host, config, archive));
   }
   if (caller.user == "root" && !config.allows_root) {
     return fail(
@@ -156,16 +202,18 @@ Result<Submission> prepare_submission(Caller caller, Submit submit, const Server
   }
   Attachments attachments(submit.attachments);
   Registrar registrar(caller, config.policy, archive, now);
-  std::set<std::string> route;
+  std::set<std::string> queues;
   std::set<JobId> parents;
   const auto check = [&](JobSpec& spec) -> Result<> {
     DROVER_CHECK(validate(spec));
     if (spec.queue.empty()) {
       spec.queue = config.default_queue;
     }
-    if (route.insert(spec.queue).second) {
-      DROVER_CHECK(check_queue(spec.queue, config));
+    DROVER_CHECK(check_queue(spec.queue, config));
+    if (!submit.provenance || config.policy.queue(spec.queue)->routes) {
+      DROVER_CHECK(route(config.policy, caller, spec));
     }
+    queues.insert(spec.queue);
     DROVER_CHECK(registrar.enrol(spec));
     if (spec.command.script) {
       DROVER_CHECK(attachments.use_script(*spec.command.script));
@@ -179,10 +227,40 @@ Result<Submission> prepare_submission(Caller caller, Submit submit, const Server
     }
   }
   submit.attachments = attachments.used();
-  return Submission{std::move(caller), std::move(submit), {route.begin(), route.end()}};
+  return Submission{std::move(caller), std::move(submit), {queues.begin(), queues.end()}};
 }
 
-Result<> validate(const Control& control) {
+Result<> validate(const Recount& request, Time now) {
+  const auto is_odd = [&](const PastJob& job) {
+    const auto is_bad_name = [&](Credential kind) {
+      const std::string& name = job.who.of(kind);
+      return name.size() > limits::kName.count || printable(name) != name;
+    };
+    return job.who.user.empty() || std::ranges::any_of(kCredentials, is_bad_name) ||
+           job.cores > limits::kCores || job.ended < Time{} ||
+           job.ended > now + std::chrono::days(1) || job.ran < Duration(0) ||
+           job.ran > limits::kDuration || job.time_limit <= Duration(0);
+  };
+  if (request.jobs.size() > limits::kPastJobs || std::ranges::any_of(request.jobs, is_odd)) {
+    return fail(Fault::invalid,
+                "up to {} past jobs can be counted, each with a user and an end that is past",
+                limits::kPastJobs);
+  }
+  return {};
+}
+
+Result<> validate(const Control& control, const Caller& caller) {
+  using enum Action;
+  if (const Action action = control.action;
+      action == start || action == suspend || action == resume) {
+    DROVER_CHECK(
+        check_authority(caller, Authority::site_operator, "start, suspend or resume a job"));
+  } else if (control.is_forced) {
+    DROVER_CHECK(check_authority(caller, Authority::site_operator, "force that"));
+  }
+  if (control.text.size() > limits::kNote.count) {
+    return fail(Fault::over_limit, "a note may take at most {} bytes", limits::kNote.count);
+  }
   if (control.grace && (*control.grace < Duration(0) || *control.grace > limits::kDuration)) {
     return fail(Fault::invalid, "the grace period must be between 0s and {}",
                 format_duration(limits::kDuration));

@@ -11,7 +11,8 @@ namespace drover {
 Result<Submission> prepare_submission(Caller caller, Submit submit, const ServerConfig& config,
                                       const Reader& archive, Time now);
 
-Result<> validate(const Control& control);
+Result<> validate(const Control& control, const Caller& caller);
+Result<> validate(const Recount& request, Time now);
 Result<> check_queue(const std::string& name, const ServerConfig& config);
 
 }  // namespace drover

@@ -32,7 +32,8 @@ bool is_a(const Packed<Request>& request) {
 }
 
 inline bool is_a_change(const Packed<Request>& request) {
-  return is_a<Submit, Control, ManageNode, Reserve, Reload>(request);
+  return is_a<Submit, Control, ManageNode, Reserve, Reload, Alteration, Swap, Configure, Recount>(
+      request);
 }
 
 }  // namespace drover

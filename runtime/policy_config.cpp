@@ -8,6 +8,8 @@
 #include "core/limits.hpp"
 #include "core/text.hpp"
 #include "planner/calendar.hpp"
+#include "runtime/queue_config.hpp"
+#include "runtime/treatment_config.hpp"
 
 namespace drover {
 namespace {
@@ -17,102 +19,7 @@ using os::Settings;
 using Names = std::vector<std::string>;
 
 constexpr double kHeaviestWeight = 1e9;
-constexpr double kPercent = 100;
-constexpr int64_t kMostJobs = std::numeric_limits<uint32_t>::max();
 constexpr std::array kSectionNames = {"users", "groups", "accounts", "queues", "qos"};
-
-template <class Enum>
-void read_choice(Settings& table, std::string_view key, std::span<const std::string_view> names,
-                 Enum& value) {
-  value = table.parsed(key, [&](std::string_view text) { return parse_choice<Enum>(text, names); })
-              .value_or(value);
-}
-
-/// One value is a hard limit. Two are a soft and a hard one.
-void read_limit(Settings& table, std::string_view key, Limit& limit) {
-  const std::optional<Names> words = table.words(key);
-  const bool is_size = key == "memory";
-  std::vector<uint64_t> values;
-  for (const std::string& word : words.value_or(Names{})) {
-    const auto count = parse_integer<uint64_t>(word);
-    if (const Result<Bytes> size = parse_size(word); lowercase(word) == "none") {
-      values.push_back(Limit::kNone);
-    } else if (is_size ? size && count.value_or(0) == 0 : count.has_value()) {
-      values.push_back(is_size ? size->count : *count);
-    }
-  }
-  if (!words) {
-    return;
-  }
-  if (values.empty() || values.size() > 2 || values.size() != words->size()) {
-    table.reject(
-        key,
-        is_size
-            ? R"(expected a size such as "1T", or a soft and a hard one such as ["1T", "2T"])"
-            : R"(expected a whole number, or a soft and a hard limit such as [10, 20] or [10, "none"])");
-  } else if (values.front() > values.back()) {
-    table.reject(key, "the soft limit is above the hard one; put the soft one first");
-  } else if (key == "queued" && values.front() == 0 && values.back() > 0) {
-    table.reject(key,
-                 "a soft limit of 0 would let no job into the line; to pause jobs, use jobs = 0");
-  } else {
-    limit = {values.front(), values.back()};
-  }
-}
-
-void read_limits(Settings& table, std::string_view key, Limits& limits) {
-  table.with_table(key, [&](Settings& inner) {
-    constexpr std::array kKeys = {"jobs", "cores", "memory", "gpus"};
-    for (const Measure measure : kMeasures) {
-      read_limit(inner, kKeys.at(value_of(measure)), limits[measure]);
-    }
-    read_limit(inner, "queued", limits.queued);
-  });
-}
-
-void read_share(Settings& table, std::optional<Entitlement>& share) {
-  const auto target = table.number("target", 0, kPercent);
-  const auto floor = table.number("floor", 0, kPercent);
-  const auto ceiling = table.number("ceiling", 0, kPercent);
-  if (target && (floor || ceiling)) {
-    table.reject("target", "a target is its own floor and ceiling; give it, or those");
-  } else if (floor && ceiling && *floor > *ceiling) {
-    table.reject("floor", "is above the ceiling; lower it");
-  } else if (target || floor || ceiling) {
-    share = {target.value_or(floor.value_or(0)) / kPercent,
-             target.value_or(ceiling.value_or(kPercent)) / kPercent};
-  }
-}
-
-/// `treatment` comes with what the section for every other one says.
-Treatment read_treatment(Credential kind, Settings& table, Treatment treatment) {
-  using enum Credential;
-  constexpr int64_t kPriorityRange = 1'000'000;
-  treatment.priority = static_cast<int32_t>(
-      table.integer("priority", -kPriorityRange, kPriorityRange).value_or(treatment.priority));
-  read_limits(table, "limits", treatment.limits);
-  if (kind == user || kind == group || kind == account) {
-    read_share(table, treatment.share);
-  }
-  if (kind == user || kind == group) {
-    treatment.default_account = table.text("account").value_or(treatment.default_account);
-  }
-  if (kind != qos) {
-    treatment.default_qos = table.text("qos").value_or(treatment.default_qos);
-  }
-  if (auto allowed = kind == account || kind == qos ? read_people(table, "allow") : std::nullopt) {
-    treatment.allow = std::move(allowed);
-  }
-  if (kind == account) {
-    treatment.parent = table.text("parent").value_or("");
-  }
-  if (kind == queue || kind == qos) {
-    treatment.preempts = table.texts("preempts").value_or(Names{});
-    read_choice(table, "when_preempted", kPreemptionNames, treatment.when_preempted);
-    treatment.preempt_grace = table.duration("preempt_grace", 0s).value_or(treatment.preempt_grace);
-  }
-  return treatment;
-}
 
 void read_sections(Settings& file, Credential kind, Policy& policy) {
   const std::string_view key = kSectionNames.at(value_of(kind));
@@ -130,52 +37,6 @@ void read_sections(Settings& file, Credential kind, Policy& policy) {
     }
     policy.sections.push_back({kind, name, read_treatment(kind, table, usual)});
   });
-}
-
-QueueConfig read_queue(const std::string& name, Settings& table) {
-  constexpr double kLargestCap = 1000;
-  if (const Result<> named = validate_plain_name(name); !named) {
-    table.reject("", named.error().message);
-  }
-  QueueConfig queue{.name = name,
-                    .treatment = read_treatment(Credential::queue, table, {}),
-                    .default_cores = static_cast<uint32_t>(
-                        table.integer("default_cores", 1, limits::kCores).value_or(1)),
-                    .default_memory = table.size("default_memory"),
-                    .default_time = table.duration("default_time", 1s),
-                    .grace = table.duration("grace", 0s).value_or(kDefaultGrace),
-                    .max_cores = table.integer("max_cores", 1, limits::kCores),
-                    .max_memory = table.size("max_memory"),
-                    .max_time = table.duration("max_time", 1s),
-                    .max_jobs = table.integer("max_jobs", 0, kMostJobs),
-                    .max_jobs_per_user = table.integer("max_jobs_per_user", 0, kMostJobs),
-                    .allow = read_people(table, "allow"),
-                    .deny = read_people(table, "deny").value_or(People{}),
-                    .warning = table.parsed("warn", parse_warning),
-                    .checkpoint = table.parsed("checkpoint", parse_checkpointing)};
-  read_limits(table, "user_limits", queue.user_limits);
-  read_choice(table, "overrun", kOverrunNames, queue.overrun);
-  queue.overrun_cap = table.number("overrun_cap", 1, kLargestCap).value_or(queue.overrun_cap);
-  if (const auto most = table.integer("max_running", 0, kMostJobs)) {
-    Limit& running = queue.treatment.limits[Measure::jobs];
-    if (running != Limit{}) {
-      table.reject("max_running", "says the same as limits.jobs; keep one of them");
-    }
-    running.soft = running.hard = static_cast<uint64_t>(*most);
-  }
-  const auto check_default = [&](std::string_view what, const auto& value, const auto& most) {
-    if (most && value > most) {
-      table.reject(fmt::format("default_{}", what),
-                   fmt::format("is above max_{}; lower it, or raise the limit", what));
-    }
-  };
-  check_default("cores", queue.default_cores, queue.max_cores);
-  check_default("memory", queue.default_memory, queue.max_memory);
-  check_default("time", queue.default_time, queue.max_time);
-  // Or a job could pass a limit by not asking.
-  queue.default_memory = queue.default_memory ? queue.default_memory : queue.max_memory;
-  queue.default_time = queue.default_time ? queue.default_time : queue.max_time;
-  return queue;
 }
 
 void read_planner(Settings& table, Policy& policy) {
@@ -216,6 +77,12 @@ void read_fairshare(Settings& table, FairshareRules& rules) {
   rules.half_life = table.duration("half_life", 1s).value_or(rules.half_life);
   rules.cores_per_gpu = table.number("cores_per_gpu", 0, limits::kCores).value_or(0);
   rules.memory_per_core = table.size("memory_per_core");
+  table.with_table("target_points", [&](Settings& points) {
+    for (const Credential kind : kCredentials) {
+      rules.target_points.at(value_of(kind)) =
+          points.number(lowercase(to_string(kind)), 0, kHeaviestWeight).value_or(0);
+    }
+  });
   if (rules.memory_per_core && *rules.memory_per_core < mebibytes(1)) {
     table.reject("memory_per_core", R"(must be at least "1M")");
   }
@@ -272,7 +139,8 @@ Reservation read_reservation(const std::string& name, Settings& table) {
                           .queues = table.texts("queues").value_or(Names{}),
                           .qos = table.texts("qos").value_or(Names{}),
                           .max_time = table.duration("max_time", 1s),
-                          .note = table.text("note").value_or("")};
+                          .note = table.text("note").value_or(""),
+                          .pattern = table.text("pattern").value_or("")};
   if (nodes && nodes->empty()) {
     table.reject("nodes", "names no node; leave it out to reserve them all");
   }
@@ -280,6 +148,19 @@ Reservation read_reservation(const std::string& name, Settings& table) {
     table.reject("", checked.error().message);
   }
   return reservation;
+}
+
+void read_nodes(Settings& file, Policy& policy) {
+  file.for_each_table("nodes", [&](const std::string& name, Settings& table) {
+    if (const Result<> named = validate_plain_name(name); !named) {
+      table.reject("", named.error().message);
+    }
+    policy.nodes.push_back(
+        {name, table.integer("cores", 1, limits::kCores),
+         static_cast<uint32_t>(table.integer("gpus", 0, limits::kGpusPerNode).value_or(0)),
+         read_names(table, "properties").value_or(Names{})});
+  });
+  std::ranges::sort(policy.nodes, {}, &NodeConfig::name);
 }
 
 /// Finds names that lead nowhere, or round in a circle.
@@ -339,6 +220,11 @@ class CrossCheck {
     const auto at = [&](std::string_view key) {
       return Place{kSectionNames.at(value_of(section.kind)), section.name, key};
     };
+    if (treatment.share && (kind == Credential::queue || kind == Credential::qos) &&
+        policy_->fairshare.target_points.at(value_of(kind)) == 0) {
+      reject(at("target"), fmt::format("a target here needs {} under [fairshare.target_points]",
+                                       lowercase(to_string(kind))));
+    }
     if (!treatment.default_qos.empty()) {
       need(Credential::qos, treatment.default_qos, at("qos"));
     }
@@ -367,31 +253,12 @@ class CrossCheck {
 
 }  // namespace
 
-std::optional<People> read_people(os::Settings& table, std::string_view key) {
-  std::optional<People> people = table.texts(key);
-  for (const std::string& entry : people.value_or(People{})) {
-    if (entry.empty() || entry == "@" || entry.find_first_of(" \t,*") != std::string::npos) {
-      table.reject(
-          key, fmt::format(R"({} names nobody; write it like ["ann", "@physics"])", quote(entry)));
-    }
-  }
-  return people;
-}
-
 void read_policy(os::Settings& file, Policy& policy) {
   file.with_table("planner", [&](Settings& table) { read_planner(table, policy); });
   file.with_table("priority", [&](Settings& table) { read_weights(table, policy.weights); });
   file.with_table("fairshare", [&](Settings& table) { read_fairshare(table, policy.fairshare); });
-  std::vector<QueueConfig> queues;
-  file.for_each_table("queues", [&](const std::string& name, Settings& table) {
-    queues.push_back(read_queue(name, table));
-    if (queues.size() > limits::kQueues) {
-      table.reject("", fmt::format("there may be at most {} queues", limits::kQueues));
-    }
-  });
-  if (!queues.empty()) {
-    policy.queues = std::move(queues);
-  }
+  read_queues(file, policy);
+  read_nodes(file, policy);
   for (const Credential kind :
        {Credential::user, Credential::group, Credential::account, Credential::qos}) {
     read_sections(file, kind, policy);

@@ -11,6 +11,4 @@ namespace drover {
 /// Reads the queues and all else that decides what runs when. Mistakes are left in `file`.
 void read_policy(os::Settings& file, Policy& policy);
 
-std::optional<People> read_people(os::Settings& table, std::string_view key);
-
 }  // namespace drover

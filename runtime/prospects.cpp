@@ -4,6 +4,7 @@
 #include "core/job.hpp"
 #include "planner/diagnosis.hpp"
 #include "planner/openings.hpp"
+#include "planner/standings.hpp"
 
 namespace drover {
 

@@ -80,6 +80,9 @@ Result<> Reception::route(const ReturnAddress& from, HostRole role, Caller calle
     }
     return relay(from, role, caller, std::move(request));
   }
+  if (role == HostRole::node && is_a<ReadAttachment>(packed)) {
+    return fail(Fault::forbidden, "a compute node may not read jobs' scripts or environments");
+  }
   if (role == HostRole::node && !has_job_on(caller.host, caller.user)) {
     if (is_a_change(packed)) {
       return fail(Fault::forbidden,

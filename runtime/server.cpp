@@ -1,6 +1,7 @@
 #include "runtime/server.hpp"
 
 #include <spdlog/spdlog.h>
+#include <sys/eventfd.h>
 
 #include <array>
 
@@ -8,6 +9,7 @@
 #include "core/text.hpp"
 #include "runtime/desk.hpp"
 #include "runtime/gateway.hpp"
+#include "runtime/herald.hpp"
 #include "transport/crypto.hpp"
 
 namespace drover {
@@ -20,11 +22,12 @@ constexpr Duration kRetryPause = 1s;
 
 void adopt(Desk::Reconfiguration change, LiveConfig& config, Cast& cast) {
   // Queues first, so that no desk can route a job to one that is not there.
-  cast.prepare_queues(change.config.policy);
+  cast.adopt(change.config.policy);
   config.set(change.config);
   cast.to_gateway(change.config.staff);
-  cast.to_planner(NewPolicy{std::move(change.config.policy), std::move(change.answer)}, kAtOnce);
-  spdlog::info("reloaded {}", config.path().string());
+  spdlog::info("{} changed or reloaded the configuration", change.receipt.caller.user);
+  cast.to_journal(OverridesCommit{std::move(change.config.overrides), std::move(change.receipt)},
+                  kAtOnce);
 }
 
 /// Sorts requests among desks, so that a slow kind never delays a quick one.
@@ -37,15 +40,9 @@ class Desks {
         std::visit(
             Overloaded{
                 [&](const GatewayMessage& message) { cast.to_gateway(message); },
-                [&](Submission& submission) {
-                  const std::string first = submission.route.front();
-                  cast.to_queue(first, std::move(submission));
-                },
-                [&](Instruction& instruction) {
-                  const JobNumber job = instruction.control.job.number;
-                  cast.to_job(job, std::move(instruction));
-                },
-                [&](Booking& booking) { cast.to_planner(std::move(booking), kAtOnce); },
+                [&](const Desk::ToQueue& letter) { cast.to_queue(letter.first, letter.second); },
+                [&](const Desk::ToJob& letter) { cast.to_job(letter.first, letter.second); },
+                [&](const PlannerMessage& message) { cast.to_planner(message, kAtOnce); },
                 [&](Desk::Reconfiguration& change) { adopt(std::move(change), config, cast); },
                 [&](const NodeInstruction& instruction) {
                   cast.to_node(instruction.request.node, instruction, kAtOnce);
@@ -63,13 +60,17 @@ class Desks {
  private:
   [[nodiscard]] size_t desk_for(const Packed<Request>& request) const {
     if (is_a_change(request)) {
-      return request.bytes.size() > kibibytes(256).count ? bulk_changes_ : changes_;
+      // One desk makes all changes to the configuration, so that none is lost.
+      return request.bytes.size() > kibibytes(256).count && !is_a<Configure, Reload>(request)
+                 ? bulk_changes_
+                 : changes_;
     }
     if (is_a<ListJobs, ListMembers>(request)) {
       return listings_;
     }
-    return is_a<Explain, ListShares, ListOpenings, ListReservations>(request) ? forecasts_
-                                                                              : lookups_;
+    return is_a<Explain, ListShares, ListOpenings, ListReservations, ListLine, ListEvents>(request)
+               ? forecasts_
+               : lookups_;
   }
 
   Cast* cast_;
@@ -121,6 +122,20 @@ class Server {
             .terms = config_.get()->terms};
   }
 
+  Result<> apply_overrides(const Reader& reader) {
+    const std::shared_ptr<const ServerConfig> running = config_.get();
+    Result<ServerConfig> config = parse_config(running->text, config_.path(), reader.overrides());
+    if (!config) {
+      return fail(Fault::invalid,
+                  "drover.toml clashes with changes that were made by commands ({}); put the file "
+                  "back, start the server, and run 'drover config reset'",
+                  config.error().message);
+    }
+    config->awaiting_restart = keep_fixed_settings(*running, *config);
+    config_.set(std::move(*config));
+    return {};
+  }
+
   Result<Gateway::Ending> serve() {
     last_start_ = os::steady_now();
     DROVER_TRY(Store store, Store::open(folder_.store(), Store::Access::read_write, env_));
@@ -128,6 +143,7 @@ class Server {
     const Desk desk(store, config_, disk_, std::nullopt);
     StoreMeta meta = reader.meta().value_or(StoreMeta{.cluster = random_id<ClusterId>()});
     meta.epoch = Epoch{value_of(meta.epoch) + 1};
+    DROVER_CHECK(apply_overrides(reader));
     const std::shared_ptr<const ServerConfig> config = config_.get();
     RecoveredState state =
         recover(reader, meta, policy_in_force(config->policy, reader), os::now());
@@ -141,8 +157,13 @@ class Server {
     for (const Tenancy& tenancy : state.tenancies) {
       gateway.post(tenancy);
     }
-    Cast cast(store, std::move(state), config->history, config->policy.lease,
-              [&](const GatewayMessage& message) { gateway.post(message); });
+    const os::Fd bell(::eventfd(0, EFD_CLOEXEC));
+    Cast cast(
+        store, std::move(state), config->history,
+        [&](const GatewayMessage& message) { gateway.post(message); },
+        [&] { ::eventfd_write(bell.get(), 1); });
+    const Herald herald(reader, config_, welcome_for(meta), bell,
+                        [&](const Noted& noted) { cast.to_journal(noted, kAtOnce); });
     const Desks desks(cast, desk, config_);
     DROVER_CHECK(gateway.listen({[&](Inquiry inquiry) { desks.hand_over(std::move(inquiry)); },
                                  [&](const std::string& node, const NodeMessage& message) {
@@ -159,6 +180,7 @@ class Server {
                                     folder_.path().string())};
     DROVER_TRY(const Store store, Store::open(folder_.store(), Store::Access::read_only, env_)
                                       .map_error([&](const Error& /*second*/) { return cause; }));
+    DROVER_CHECK(apply_overrides(Reader(store.latest())));
     const Desk desk(store, config_, disk_, refusal);
     Gateway gateway(folder_, *config_.get(), own_key_, keys_,
                     welcome_for(Reader(store.latest()).meta().value_or(StoreMeta{})));

@@ -21,8 +21,16 @@ class Sweep {
   [[nodiscard]] Time next() const { return is_full() ? now_ : next_; }
 
   void jobs(Duration lifetime) {
+    // The scribe reads a job's definition when it comes to its notice.
+    Time unnoted = kNever;
+    reader_->for_each_notice(0, [&](const Notice& oldest) {
+      unnoted = oldest.status.ended.value_or(oldest.time);
+      return false;
+    });
     for (Cursor cursor = scan(Table::by_end);
-         cursor.valid() && is_due(keys::leading_time(cursor.key()) + lifetime); cursor.next()) {
+         cursor.valid() && keys::leading_time(cursor.key()) < unnoted &&
+         is_due(keys::leading_time(cursor.key()) + lifetime);
+         cursor.next()) {
       const JobNumber job{keys::last_number(cursor.key())};
       // A parent is looked at again in the sweep that its last child's end brings about.
       if (!ledger_->is_parent(job) && erase_job(job)) {

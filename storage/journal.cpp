@@ -19,7 +19,16 @@ void Journal::handle(JournalMessage message, Time now, Outbox& out) {
     return;
   }
   const bool is_flush = std::holds_alternative<Flush>(message);
-  std::visit(Overloaded{[&](Submission& submission) { admit(std::move(submission), now, out); },
+  std::visit(Overloaded{[&](Submission& submission) {
+                          submission.submit.provenance ? take_over(std::move(submission), now, out)
+                                                       : admit(std::move(submission), now, out);
+                        },
+                        [&](OverridesCommit& commit) {
+                          ledger_.add(commit.overrides);
+                          add(std::move(commit.receipt), now);
+                        },
+                        [&](Receipt& receipt) { add(std::move(receipt), now); },
+                        [&](const Noted& noted) { ledger_.add(noted); },
                         [&](Commit& commit) { add(std::move(commit), now); },
                         [&](NodeCommit& commit) { add(std::move(commit), now); },
                         [&](BookingsCommit& commit) {
@@ -53,29 +62,94 @@ void Journal::admit(Submission submission, Time now, Outbox& out) {
   for (const Attachment& attachment : submission.submit.attachments) {
     ledger_.add(owner, attachment);
   }
+  const Policy& policy = quotas_.policy();
   std::optional<JobNumber> first;
+  bool awaits_mail = false;
   for (JobSpec& spec : submission.submit.jobs) {
-    const JobDefinition job{ledger_.next_job_number(), owner, now, std::move(spec),
-                            submission.caller.host};
-    const JobStatus status = initial_status(job);
-    ledger_.add(job, status);
-    first = first.value_or(job.number);
-    // A job's actor starts from its record, so nobody hears of the job before that is written.
-    Demand demand = demand_of(job, status);
-    quotas_.count(demand.who, status.census());
-    if (demand.starts > 0) {
-      withheld_.demands.demands.push_back(std::move(demand));
-    }
-    if (has_prerequisites(job.spec, status)) {
-      withheld_.watch.jobs.push_back(job.number);
-    }
+    const JobNumber number = ledger_.next_job_number(policy.next_job);
+    first = first.value_or(number);
+    awaits_mail = awaits_mail || (spec.mail != Mail{} && spec.mail != Mail{.on_abort = true});
+    add({number, owner, now, std::move(spec), submission.caller.host, *first}, now);
   }
-  add(Receipt{submission.caller, pack(Response(Submitted{first.value()}))}, now);
+  Submitted submitted{first.value()};
+  if (awaits_mail && !policy.sends_mail) {
+    submitted.warnings = {"no mail will come, since the server has no sendmail program"};
+  }
+  add(Receipt{submission.caller, pack(Response(std::move(submitted)))}, now);
+}
+
+void Journal::take_over(Submission submission, Time now, Outbox& out) {
+  flush(now, out);  // So that the store knows of every number that is taken.
+  const Reader reader(store_->latest());
+  const Provenance& origin = submission.submit.provenance.value();
+  JobSpec& spec = submission.submit.jobs.front();
+  if (const auto number = reader.imported(origin.number)) {
+    out.to_queue(spec.queue, Departure{origin.owner, spec.size()});
+    out.answer(submission.caller.request, Submitted{.first = *number, .was_there = true});
+    return;
+  }
+  const JobNumber number = reader.definition(origin.number)
+                               ? ledger_.next_job_number(quotas_.policy().next_job)
+                               : origin.number;
+  ledger_.pass(number);
+  ledger_.add_import(origin.number, number);
+  for (const Attachment& attachment : submission.submit.attachments) {
+    ledger_.add(origin.owner, attachment);
+  }
+  add({number, origin.owner, std::min(origin.submitted, now), std::move(spec), origin.submit_host,
+       number},
+      now);
+  add(Receipt{submission.caller, pack(Response(Submitted{number}))}, now);
+}
+
+void Journal::add(JobDefinition job, Time now) {
+  job.first_event = ledger_.next_event();
+  const JobStatus status = initial_status(job);
+  ledger_.add(job, status);
+  // A job's actor starts from its record, so nobody hears of the job before that is written.
+  Demand demand = demand_of(job, status);
+  quotas_.count(demand.who, status.census());
+  if (demand.starts > 0) {
+    withheld_.demands.demands.push_back(std::move(demand));
+  }
+  if (has_prerequisites(job.spec, status)) {
+    withheld_.watch.jobs.push_back(job.number);
+  }
+  if (quotas_.policy().keeps_accounts) {
+    add(Notice{.job = {job.number}, .time = now, .status = status, .queue = job.spec.queue});
+  }
+}
+
+void Journal::add(Notice notice) {
+  ledger_.add(std::move(notice));
+  withheld_.has_notices = true;
 }
 
 void Journal::add(Commit commit, Time now) {
+  const Policy& policy = quotas_.policy();
   ledger_.add(commit);
+  if (commit.redefined) {
+    const auto& [job, was] = *commit.redefined;
+    const JobStatus& status = commit.changes.back().status;
+    quotas_.count(was, Census{} -= commit.census_before());
+    quotas_.count(commit.who, commit.census_before());
+    withheld_.revised.push_back(job.number);
+    if (status.awaits_time) {
+      withheld_.alarms.push_back({job.number, job.spec.start_after.value()});
+    }
+    if (policy.keeps_accounts && was.queue != job.spec.queue) {
+      add(Notice{.job = {job.number}, .time = now, .status = status, .queue = job.spec.queue});
+    }
+  }
   quotas_.count(commit.who, commit.census_change);
+  for (auto& [id, was, status] : commit.changes) {
+    const bool is_mailed = commit.is_mailed && !id.index && policy.sends_mail;
+    const bool is_accounted =
+        has_ended(status.state) || is_on_node(status.state) != is_on_node(was);
+    if (is_mailed || (is_accounted && policy.keeps_accounts)) {
+      add(Notice{0, id, now, was, std::move(status), commit.who.queue, is_mailed});
+    }
+  }
   std::ranges::copy(commit.events, std::back_inserter(withheld_.committed.events));
   if (commit.receipt) {
     add(std::move(*commit.receipt), now);
@@ -115,6 +189,15 @@ void Journal::tell(Outbox& out) {
   Withheld told = std::exchange(withheld_, {});
   if (!told.demands.demands.empty()) {
     out.to_planner(std::move(told.demands), kAtOnce);
+  }
+  for (const JobNumber job : told.revised) {
+    out.to_planner(Revised{job}, kAtOnce);
+  }
+  for (const Alarm& alarm : told.alarms) {
+    out.to_prerequisites(alarm, kAtOnce);
+  }
+  if (told.has_notices) {
+    out.wake_scribe();
   }
   for (const GatewayMessage& message : told.to_gateway) {
     out.to_gateway(message);

@@ -31,9 +31,15 @@ class Journal {
     Committed committed;
     std::vector<GatewayMessage> to_gateway;
     std::vector<Rest> rests;
+    std::vector<JobNumber> revised;
+    std::vector<Alarm> alarms;
+    bool has_notices = false;
   };
 
   void admit(Submission submission, Time now, Outbox& out);
+  void take_over(Submission submission, Time now, Outbox& out);
+  void add(JobDefinition job, Time now);
+  void add(Notice notice);
   void add(Commit commit, Time now);
   void add(NodeCommit commit, Time now);
   void add(Receipt receipt, Time now);

@@ -29,6 +29,10 @@ enum class Table : char {
   usage = 'F',
   run_times = 'P',
   bookings = 'B',
+  overrides = 'O',
+  notices = 'W',
+  imports = 'I',
+  recounted = 'G',
 };
 
 /// Builds a key whose bytes sort as its parts do.

@@ -37,8 +37,8 @@ void Ledger::release(const std::string& owner, const Holdings& holdings) {
   }
 }
 
-JobNumber Ledger::next_job_number() {
-  return meta_.last_job = JobNumber{value_of(meta_.last_job) + 1};
+JobNumber Ledger::next_job_number(JobNumber least) {
+  return meta_.last_job = std::max(least, JobNumber{value_of(meta_.last_job) + 1});
 }
 
 void Ledger::add(const std::string& owner, const Attachment& attachment) {
@@ -49,18 +49,43 @@ void Ledger::add(const std::string& owner, const Attachment& attachment) {
 }
 
 void Ledger::add(const JobDefinition& definition, const JobStatus& status) {
+  restore(definition, status);
+  add(event_of({definition.number}, status, definition.submitted));
+}
+
+void Ledger::restore(const JobDefinition& definition, const JobStatus& status) {
   const JobNumber job = definition.number;
+  const bool ended = has_ended(status.state);
   batch_.put(keys::definition(job), to_record(definition));
-  batch_.put(keys::status({job}, false), to_record(status));
-  batch_.put(keys::of_user(definition.owner, false).add(job));
-  batch_.put(keys::in_queue(definition.spec.queue, false).add(job));
+  batch_.put(keys::status({job}, ended), to_record(status));
+  batch_.put(keys::of_user(definition.owner, ended).add(job));
+  batch_.put(keys::in_queue(definition.spec.queue, ended).add(job));
   batch_.put(keys::in_state(status.state).add(job));
-  add(event_of({job}, status, definition.submitted));
   census_of(definition.spec.queue) += status.census();
-  retain(definition.owner, holdings_of(definition.spec));
+  if (ended) {
+    batch_.put(keys::ended_at(status.ended.value()).add(job));
+  } else {
+    retain(definition.owner, holdings_of(definition.spec));
+  }
+}
+
+void Ledger::add_import(JobNumber origin, JobNumber job) {
+  batch_.put(Key(Table::imports).add(origin), to_record(job));
+}
+
+void Ledger::add(const Redefinition& change, const Census& jobs) {
+  const JobDefinition& job = change.job;
+  batch_.put(keys::definition(job.number), to_record(job));
+  batch_.erase(keys::in_queue(change.was.queue, false).add(job.number));
+  batch_.put(keys::in_queue(job.spec.queue, false).add(job.number));
+  census_of(change.was.queue) -= jobs;
+  census_of(job.spec.queue) += jobs;
 }
 
 void Ledger::add(const Commit& commit) {
+  if (commit.redefined) {
+    add(*commit.redefined, commit.census_before());
+  }
   for (const StatusChange& change : commit.changes) {
     add(change, commit);
   }
@@ -122,10 +147,28 @@ void Ledger::add(const Experience& experience) {
   for (const RunRecord& record : experience.runs) {
     batch_.put(Key(Table::run_times).add(record.user).add(record.slot), to_record(record));
   }
+  if (experience.recounted_until) {
+    batch_.put(Key(Table::recounted), to_record(*experience.recounted_until));
+  }
 }
 
 void Ledger::add(const std::vector<Reservation>& bookings) {
   batch_.put(Key(Table::bookings), to_record(bookings));
+}
+
+void Ledger::add(const std::vector<Override>& overrides) {
+  batch_.put(Key(Table::overrides), to_record(overrides));
+}
+
+void Ledger::add(Notice notice) {
+  notice.number = ++meta_.last_notice;
+  batch_.put(Key(Table::notices).add(notice.number), to_record(notice));
+}
+
+void Ledger::add(const Noted& noted) {
+  for (uint64_t number = noted.first; number <= noted.last; ++number) {
+    batch_.erase(Key(Table::notices).add(number));
+  }
 }
 
 Census& Ledger::census_of(const std::string& queue) {

@@ -5,6 +5,7 @@
 #include <string>
 #include <unordered_map>
 
+#include "core/notice.hpp"
 #include "storage/reader.hpp"
 
 namespace drover {
@@ -19,16 +20,26 @@ class Ledger {
   /// Whether a live job depends on this one, which must then stay in history.
   [[nodiscard]] bool is_parent(JobNumber job) const { return children_.contains(job); }
 
-  JobNumber next_job_number();
+  JobNumber next_job_number(JobNumber least);
+  /// Makes sure that no later job gets this number, or a lower one.
+  void pass(JobNumber job) { meta_.last_job = std::max(meta_.last_job, job); }
+  [[nodiscard]] uint64_t next_event() const { return meta_.last_event + 1; }
+  void add_import(JobNumber origin, JobNumber job);
   /// Call before adding the jobs that use it.
   void add(const std::string& owner, const Attachment& attachment);
   void add(const JobDefinition& definition, const JobStatus& status);
+  /// With the status that it has reached, which may be an end, and with no event.
+  void restore(const JobDefinition& definition, const JobStatus& status);
   void add(const Commit& commit);
   void add(const Receipt& receipt, Time now);
   void add(const NodeRecord& node);
   void add(const Event& event);
   void add(const Experience& experience);
   void add(const std::vector<Reservation>& bookings);
+  void add(const std::vector<Override>& overrides);
+  /// Gives it its number.
+  void add(Notice notice);
+  void add(const Noted& noted);
 
   [[nodiscard]] Batch& batch() { return batch_; }
   /// All that was added since the last call, with the counters as they now stand.
@@ -36,6 +47,7 @@ class Ledger {
 
  private:
   void add(const StatusChange& change, const Commit& commit);
+  void add(const Redefinition& change, const Census& jobs);
   void release(const std::string& owner, const Holdings& holdings);
   Census& census_of(const std::string& queue);
 

@@ -63,11 +63,49 @@ std::vector<NodeRecord> Reader::nodes() const { return read_all<NodeRecord>(Tabl
 std::vector<QueueCensus> Reader::censuses() const { return read_all<QueueCensus>(Table::censuses); }
 
 Experience Reader::experience() const {
-  return {read_all<UsageRecord>(Table::usage), read_all<RunRecord>(Table::run_times)};
+  return {read_all<UsageRecord>(Table::usage), read_all<RunRecord>(Table::run_times),
+          read<Time>(Key(Table::recounted))};
 }
 
 std::vector<Reservation> Reader::bookings() const {
   return read<std::vector<Reservation>>(Key(Table::bookings)).value_or(std::vector<Reservation>{});
+}
+
+std::vector<Override> Reader::overrides() const {
+  return read<std::vector<Override>>(Key(Table::overrides)).value_or(std::vector<Override>{});
+}
+
+std::optional<JobNumber> Reader::imported(JobNumber origin) const {
+  return read<JobNumber>(Key(Table::imports).add(origin));
+}
+
+void Reader::for_each_notice(uint64_t from, const std::function<bool(Notice)>& visit) const {
+  Cursor cursor = view_.cursor(Key(Table::notices));
+  cursor.seek(Key(Table::notices).add(from).bytes());
+  while (cursor.valid() && visit(from_record<Notice>(cursor.value()))) {
+    cursor.next();
+  }
+}
+
+std::vector<Event> Reader::events_of(const JobId& job, size_t most) const {
+  std::vector<Event> events;
+  Cursor cursor = view_.cursor(Key(Table::events));
+  cursor.seek(
+      Key(Table::events).add(definition(job.number).value_or(JobDefinition{}).first_event).bytes());
+  for (; cursor.valid() && events.size() < most; cursor.next()) {
+    Event event = from_record<Event>(cursor.value());
+    const bool is_own = event.job == job;
+    // A member comes with its array, and may go with it.
+    const bool is_its_array = event.job == JobId{job.number};
+    const bool is_last = has_ended(event.state) && (is_own || is_its_array);
+    if (is_own || is_last || (is_its_array && (events.empty() || !event.note.empty()))) {
+      events.push_back(std::move(event));
+    }
+    if (is_last) {
+      break;
+    }
+  }
+  return events;
 }
 
 void Reader::for_each_live_job(const JobVisitor& visit) const {

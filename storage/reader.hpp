@@ -6,6 +6,7 @@
 
 #include "core/archive.hpp"
 #include "core/demand.hpp"
+#include "core/notice.hpp"
 #include "storage/records.hpp"
 #include "storage/store.hpp"
 
@@ -35,6 +36,13 @@ class Reader final : public Archive {
   /// The reservations that operators have made, some of which may have ended.
   [[nodiscard]] std::vector<Reservation> bookings() const;
 
+  [[nodiscard]] std::vector<Override> overrides() const;
+  /// The number under which another scheduler's job was taken over.
+  [[nodiscard]] std::optional<JobNumber> imported(JobNumber origin) const;
+  /// Visits the notices from that number on, until told false.
+  void for_each_notice(uint64_t from, const std::function<bool(Notice)>& visit) const;
+  /// The first `most` that the history still has.
+  [[nodiscard]] std::vector<Event> events_of(const JobId& job, size_t most) const;
   void for_each_live_job(const JobVisitor& visit) const;
   /// Visits the job if it is on a node or, for an array, each member that is.
   void for_each_attempt(JobNumber job, const JobStatus& status,

@@ -12,6 +12,9 @@ DROVER_WIRE_TYPE(NodeRecord);
 DROVER_WIRE_TYPE(UsageRecord);
 DROVER_WIRE_TYPE(RunRecord);
 DROVER_WIRE_TYPE(std::vector<Reservation>);
+DROVER_WIRE_TYPE(std::vector<Override>);
+DROVER_WIRE_TYPE(JobNumber);
+DROVER_WIRE_TYPE(Time);
 DROVER_WIRE_TYPE(std::string);
 
 }  // namespace drover

@@ -17,7 +17,8 @@ struct StoreMeta {
   Epoch epoch{};
   JobNumber last_job{};
   uint64_t last_event = 0;
-  DROVER_FIELDS(format, cluster, epoch, last_job, last_event)
+  uint64_t last_notice = 0;
+  DROVER_FIELDS(format, cluster, epoch, last_job, last_event, last_notice)
 };
 
 struct QueueCensus {
@@ -26,12 +27,14 @@ struct QueueCensus {
   DROVER_FIELDS(queue, jobs)
 };
 
+inline constexpr const char* kRepairAdvice = "; 'drover repair' saves what can be read";
+
 /// The disk failed a read, or returned something that was never written. Nothing that was being
 /// done can go on, so this one failure is thrown.
 class StoreDamaged : public std::runtime_error {
  public:
   explicit StoreDamaged(const std::string& what)
-      : std::runtime_error("the store cannot be read: " + what) {}
+      : std::runtime_error("the store cannot be read: " + what + kRepairAdvice) {}
 };
 
 /// A stored value: one byte with the format's version, then the msgpack form.

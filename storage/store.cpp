@@ -25,8 +25,8 @@ void check_read(const rocksdb::Status& status) {
 }
 
 tl::unexpected<Error> failure(std::string_view doing, const rocksdb::Status& status) {
-  return fail(status.IsNoSpace() ? Fault::disk_full : Fault::system, "cannot {} the store: {}",
-              doing, status.ToString());
+  return fail(status.IsNoSpace() ? Fault::disk_full : Fault::system, "cannot {} the store: {}{}",
+              doing, status.ToString(), status.IsCorruption() ? kRepairAdvice : "");
 }
 
 /// RocksDB's own logger aborts the process on its second write to a full disk. Failures reach the
@@ -133,8 +133,8 @@ Batch& Batch::operator=(Batch&& other) noexcept = default;
 Batch::~Batch() = default;
 
 // A batch with no size limit accepts every change, so these statuses carry nothing.
-void Batch::put(const keys::Key& key, std::string_view value) {
-  batch_->Put(key.bytes(), value).PermitUncheckedError();
+void Batch::put(std::string_view key, std::string_view value) {
+  batch_->Put(key, value).PermitUncheckedError();
 }
 void Batch::erase(std::string_view key) { batch_->Delete(key).PermitUncheckedError(); }
 Bytes Batch::size() const { return {batch_->GetDataSize()}; }
@@ -228,6 +228,23 @@ Result<Store> Store::open(const fs::path& folder, Access access, rocksdb::Env* e
                    rocksdb::Status::Corruption("its log ends before commits that were synced"));
   }
   return Store(std::move(witnessed));
+}
+
+Result<Store> Store::open_damaged(const fs::path& copy) {
+  DROVER_CHECK(check_format(copy));
+  rocksdb::Options options = options_for(nullptr);
+  options.create_if_missing = false;
+  options.paranoid_checks = false;
+  options.disable_auto_compactions = true;
+  options.wal_recovery_mode = rocksdb::WALRecoveryMode::kSkipAnyCorruptedRecords;
+  rocksdb::DB* db = nullptr;
+  rocksdb::Status status = rocksdb::DB::Open(options, copy, &db);
+  // Only as a last resort, since it drops the whole of any table that has a bad block.
+  if (!status.ok() && rocksdb::RepairDB(copy, options).ok()) {
+    status = rocksdb::DB::Open(options, copy, &db);
+  }
+  return status.ok() ? Result<Store>(Store(std::unique_ptr<rocksdb::DB>(db)))
+                     : failure("read", status);
 }
 
 Result<> Store::commit(const Batch& batch) {

@@ -27,7 +27,8 @@ class Batch {
   Batch& operator=(Batch&& other) noexcept;
   ~Batch();
 
-  void put(const keys::Key& key, std::string_view value = {});
+  void put(const keys::Key& key, std::string_view value = {}) { put(key.bytes(), value); }
+  void put(std::string_view key, std::string_view value);
   void erase(const keys::Key& key) { erase(key.bytes()); }
   void erase(std::string_view key);
   [[nodiscard]] Bytes size() const;
@@ -85,6 +86,9 @@ class Store {
   /// Refuses, without touching it, a store of a newer format. `env` replaces the file system.
   static Result<Store> open(const std::filesystem::path& folder, Access access,
                             rocksdb::Env* env = nullptr);
+  /// Opens a copy of a damaged store, which it changes, passing over all that cannot be read.
+  static Result<Store> open_damaged(const std::filesystem::path& copy);
+
   explicit Store(std::unique_ptr<rocksdb::DB> db);
   Store(Store&& other) noexcept;
   ~Store();

@@ -35,12 +35,17 @@ add_executable(drover-end-to-end-tests EXCLUDE_FROM_ALL
   end_to_end/faults_test.cpp end_to_end/files_test.cpp end_to_end/flood_test.cpp
   end_to_end/hosts_test.cpp end_to_end/interactive_test.cpp end_to_end/interruption_test.cpp
   end_to_end/jobs_test.cpp end_to_end/policy_test.cpp
-  end_to_end/node_test.cpp end_to_end/parallel_test.cpp end_to_end/pbs_test.cpp
+  end_to_end/node_test.cpp end_to_end/parallel_test.cpp
   end_to_end/people_test.cpp end_to_end/protocol_test.cpp end_to_end/scheduling_test.cpp
-  end_to_end/sim_test.cpp support/power_cut.cpp)
+  end_to_end/sim_test.cpp support/power_cut.cpp
+  dialects/condor_test.cpp dialects/import_test.cpp dialects/lsf_test.cpp dialects/maui_test.cpp
+  dialects/pbs_changes_test.cpp dialects/pbs_pro_test.cpp dialects/pbs_test.cpp
+  dialects/qmgr_test.cpp dialects/records_test.cpp dialects/reports_test.cpp dialects/sge_test.cpp
+  dialects/slurm_test.cpp)
 add_dependencies(drover-end-to-end-tests
   clock_shift drover drover-agent drover-bench drover-courier drover-door drover-rsh drover-server
-  drover-sim drover-supervisor pbsdsh qdel qstat qsub)
+  drover-import drover-lsf drover-maui drover-repair drover-scribe drover-sim drover-slurm
+  drover-supervisor drover-torque)
 
 foreach(suite drover-unit-tests drover-end-to-end-tests)
   target_link_libraries(${suite} PRIVATE drover_agent drover_runtime drover_test_support)

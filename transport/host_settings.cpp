@@ -106,6 +106,8 @@ Result<HostSettings> load_host_settings(const ClusterFolder& folder) {
     check(file, "server", validate_address(*address));
     host.server = {*address, static_cast<uint16_t>(port)};
   }
+  host.submit_filter = full_path(file, "submit_filter");
+  host.speaks_pbs_pro = file.flag("pbs_pro").value_or(false);
   read_node(file, host);
   DROVER_CHECK(file.finish());
   return host;

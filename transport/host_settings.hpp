@@ -30,6 +30,8 @@ struct HostSettings {
   std::optional<ServerAddress> server;  ///< Absent: this is a personal cluster.
   std::string server_name;
   std::string door_user;
+  std::optional<std::string> submit_filter;
+  bool speaks_pbs_pro = false;
 
   std::optional<uint32_t> slots;
   std::optional<Bytes> memory;

@@ -41,6 +41,7 @@ Assignment* AgentLine::next_assignment() {
     } else if (auto* assignment = std::get_if<Assignment>(&*message)) {
       assignment_ = std::move(*assignment);
       restraint_ = {};
+      signals_.clear();
       is_ready_ = false;
       stop_.reset();
       adopt(assignment_.lease);
@@ -72,6 +73,9 @@ void AgentLine::obey_orders() {
       adopt(*lease);
     } else if (const auto* change = std::get_if<Reassignment>(&*message)) {
       adopt(*change);
+    } else if (const auto* order = std::get_if<SignalOrder>(&*message);
+               order != nullptr && order->attempt == assignment_.order.attempt) {
+      signals_.push_back(order->signal);
     } else if (const auto* stop = std::get_if<StopOrder>(&*message);
                stop != nullptr && stop->attempt == assignment_.order.attempt && !is_superseded()) {
       stop_ = *stop;
@@ -94,6 +98,7 @@ void AgentLine::adopt(const Reassignment& change) {
   SlotRecord& record = assignment_.record;
   if (change.order.attempt == record.attempt) {
     restraint_ = change.order.restraint;
+    assignment_.order.post.time_limit = change.order.time_limit;
     record.is_suspended = restraint_.is_suspended;
     record.devices.cpus = change.cpus.empty() ? record.devices.cpus : change.cpus;
     (void)write_record(kRecordDescriptor, record);  // The server says it again to a new agent.

@@ -24,6 +24,10 @@ class AgentLine {
   [[nodiscard]] const std::optional<StopOrder>& stop() const { return stop_; }
   [[nodiscard]] bool is_superseded() const { return stop_ && stop_->is_superseded; }
   [[nodiscard]] const Restraint& restraint() const { return restraint_; }
+  [[nodiscard]] std::optional<Duration> time_limit() const {
+    return assignment_.order.post.time_limit;
+  }
+  std::vector<Signal> take_signals() { return std::exchange(signals_, {}); }
   /// Whether it is to be stopped, for good or to run again.
   [[nodiscard]] bool is_unwanted() const { return stop_ || restraint_.requeues(); }
   /// Empty if the job is not bound.
@@ -45,6 +49,7 @@ class AgentLine {
   std::optional<Channel> agent_;
   Assignment assignment_;
   Restraint restraint_;
+  std::vector<Signal> signals_;
   bool is_ready_ = false;
   Lease lease_;
   std::optional<StopOrder> stop_;

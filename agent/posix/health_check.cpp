@@ -47,7 +47,7 @@ os::SteadyTime HealthCheck::advance() {
 Result<> HealthCheck::start() {
   const std::string& script = host_->health_check.value();
   DROVER_CHECK(check_is_trusted(script));
-  DROVER_TRY(output_, memory_file());
+  DROVER_TRY(output_, os::memory_file());
   DROVER_TRY(
       child_,
       os::spawn({.arguments = {script},

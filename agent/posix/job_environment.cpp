@@ -28,6 +28,7 @@ constexpr auto kJobVariables = std::to_array<Pattern>({
     {"DROVER_NODE_FILE", "{node_file}"},
     {"DROVER_CORES", "{cores}"},
     {"DROVER_TIME_LIMIT", "{time_limit}"},
+    {"DROVER_SCRATCH", "{scratch}"},
     {"TMPDIR", "{scratch}"},
 });
 

@@ -57,14 +57,6 @@ std::vector<std::string> rescue_command(const std::string& scratch, const os::Pa
           kept / kKeptScratch};
 }
 
-Result<os::Fd> memory_file(std::string_view content) {
-  os::Fd file(::memfd_create("drover", MFD_CLOEXEC));
-  DROVER_CHECK(file ? os::write_all(file.get(), "a file in memory", content)
-                    : os::failure("make", "a file in memory"));
-  ::lseek(file.get(), 0, SEEK_SET);
-  return file;
-}
-
 std::string last_line_of(const os::Fd& file) {
   constexpr off_t kMostBytes = 600;
   const off_t size = std::max<off_t>(::lseek(file.get(), 0, SEEK_END), 0);

@@ -21,8 +21,6 @@ std::vector<std::string> removal_command(const std::string& folder);
 /// Moves a scratch folder into an attempt's kept folder. Run it as their owner.
 std::vector<std::string> rescue_command(const std::string& scratch, const os::Path& kept);
 
-/// A file in memory, for what a program prints or reads.
-Result<os::Fd> memory_file(std::string_view content = {});
 /// The last line that was written to it, cut short and printable.
 std::string last_line_of(const os::Fd& file);
 

@@ -90,7 +90,7 @@ struct Reassignment {
   DROVER_FIELDS(order, cpus)
 };
 
-using ToSupervisor = std::variant<Assignment, StopOrder, Lease, Reassignment>;
+using ToSupervisor = std::variant<Assignment, StopOrder, Lease, Reassignment, SignalOrder>;
 using FromSupervisor = std::variant<AttemptResult, AttemptReady>;
 
 /// A stream socket that carries whole messages.

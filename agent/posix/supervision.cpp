@@ -87,7 +87,7 @@ class Supervision {
       Outcome outcome = Vigil(*line_, child, rules).keep();
       return Errand{std::move(outcome), last_line_of(capture)};
     };
-    const Result<Errand> errand = memory_file().and_then(run);
+    const Result<Errand> errand = os::memory_file().and_then(run);
     return errand ? *errand : Errand{node_fault(errand.error().message)};
   }
 
@@ -186,6 +186,7 @@ class Supervision {
     Vigil vigil(*line_, child,
                 {.heeds = Heeds::everything,
                  .time_limit = is_first_node() ? order_->post.time_limit : std::nullopt,
+                 .is_timed_by_server = is_first_node(),
                  .cpu_limit = order_->cpu_limit,
                  .memory_limit = memory,
                  .grace = order_->grace,
@@ -231,7 +232,7 @@ class Supervision {
     for (const std::string& notice : notices_) {
       text += order_->command.notice_prefix + notice + "\n";
     }
-    if (const auto input = memory_file(text)) {
+    if (const auto input = os::memory_file(text)) {
       Program writer = workplace_.notice_writer(result_.started.has_value());
       writer.input = &*input;
       run_errand(std::move(writer), {.heeds = Heeds::lease, .time_limit = kLongestNotice});

@@ -134,13 +134,17 @@ bool Supervisors::connect(SlotNumber number) {
          ::epoll_ctl(poller_.get(), EPOLL_CTL_ADD, supervisor->descriptor(), &event) == 0;
 }
 
-void Supervisors::stop(const StopOrder& order) {
-  if (const auto found = slot_by_attempt_.find(order.attempt); found != slot_by_attempt_.end()) {
+void Supervisors::tell(const AttemptId& attempt, const ToSupervisor& message) {
+  if (const auto found = slot_by_attempt_.find(attempt); found != slot_by_attempt_.end()) {
     if (auto& supervisor = slots_[found->second].supervisor) {
-      supervisor->send(ToSupervisor(order));  // If it has gone, collect() finds that out.
+      supervisor->send(message);  // If it has gone, collect() finds that out.
     }
   }
 }
+
+void Supervisors::stop(const StopOrder& order) { tell(order.attempt, order); }
+
+void Supervisors::signal(const SignalOrder& order) { tell(order.attempt, order); }
 
 void Supervisors::restrain(const RestrainOrder& order) {
   const auto found = slot_by_attempt_.find(order.attempt);

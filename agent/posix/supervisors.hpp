@@ -25,6 +25,7 @@ class Supervisors final : public Executor {
   void launch(LaunchOrder order) override;
   void stop(const StopOrder& order) override;
   void restrain(const RestrainOrder& order) override;
+  void signal(const SignalOrder& order) override;
   void renew(std::optional<Stamp> lease_end) override;
   void forget(const AttemptId& attempt) override;
 
@@ -46,6 +47,7 @@ class Supervisors final : public Executor {
   };
 
   Result<> assign(LaunchOrder order);
+  void tell(const AttemptId& attempt, const ToSupervisor& message);
   Result<> start_supervisor(SlotNumber number);
   bool connect(SlotNumber number);
   void on_readable(SlotNumber number);

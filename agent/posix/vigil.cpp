@@ -103,6 +103,10 @@ void Vigil::heed_server() {
   if (const bool must_freeze = line_->must_freeze(); must_freeze != frozen_since_.has_value()) {
     set_frozen(must_freeze);
   }
+  if (!frozen_since_ && rules_.heeds == Heeds::everything) {
+    adopt_time_limit();
+    std::ranges::for_each(line_->take_signals(), pass_on);
+  }
   if (const auto& stop = line_->stop();
       stop && !frozen_since_ && rules_.heeds == Heeds::everything) {
     stopped_for_ = stopped_for_.value_or(Outcome{.reason = Reason::cancelled});
@@ -136,15 +140,36 @@ void Vigil::ask_for_checkpoint(Duration grace) {
   }
 }
 
-void Vigil::signal_listeners(Signal signal) {
-  constexpr std::array kNumbers = {SIGHUP,  SIGINT,  SIGQUIT, SIGUSR1, SIGUSR2,
-                                   SIGALRM, SIGTERM, SIGURG,  SIGXCPU};
-  static_assert(kNumbers.size() == kSignalNames.size());
-  const int number = kNumbers.at(value_of(signal));
+bool Vigil::signal_listeners(Signal signal) {
+  const int number = number_of(signal);
+  bool has_listener = false;
   for (const ProcessFacts& process : own_descendants()) {
     if (((process.caught_signals >> static_cast<unsigned>(number - 1)) & 1U) != 0) {
       ::kill(process.pid, number);
+      has_listener = true;
     }
+  }
+  return has_listener;
+}
+
+void Vigil::pass_on(Signal signal) {
+  // These are messages to a program, and would kill the shells around it.
+  const bool is_message = signal == Signal::usr1 || signal == Signal::usr2 ||
+                          signal == Signal::alarm || signal == Signal::xcpu;
+  if (!is_message || !signal_listeners(signal)) {
+    signal_all({number_of(signal)});
+  }
+}
+
+void Vigil::adopt_time_limit() {
+  const std::optional<Duration> limit = line_->time_limit();
+  if (!rules_.is_timed_by_server || std::exchange(rules_.time_limit, limit) == limit || !limit) {
+    return;
+  }
+  rules_.extended_limit =
+      rules_.extended_limit ? std::max(rules_.extended_limit, limit) : std::nullopt;
+  if (rules_.warning && !stopped_for_ && !wait_status_) {
+    warn_at_ = start_ + *limit - rules_.warning->lead;
   }
 }
 

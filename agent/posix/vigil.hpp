@@ -25,6 +25,7 @@ class Vigil {
   struct Rules {
     Heeds heeds = Heeds::nothing;
     std::optional<Duration> time_limit;
+    bool is_timed_by_server = false;  ///< Which may change the limit.
     std::optional<Duration> cpu_limit;
     Bytes memory_limit;  ///< Zero: none.
     Duration grace{};
@@ -50,7 +51,9 @@ class Vigil {
   void heed_restraint();
   void ask_for_checkpoint(Duration grace);
   /// Only those that have a handler get it, since it would kill the others.
-  static void signal_listeners(Signal signal);
+  static bool signal_listeners(Signal signal);
+  static void pass_on(Signal signal);
+  void adopt_time_limit();
   [[nodiscard]] std::optional<Duration> limit() const;
   [[nodiscard]] os::SteadyTime limit_at() const;
   void set_frozen(bool is_frozen);

@@ -17,6 +17,11 @@
 namespace drover {
 namespace {
 
+const std::string& program_folder() {
+  static const std::string kFolder = os::sibling_program("").parent_path();
+  return kFolder;
+}
+
 Placeholders placeholders_for(const Assignment& assignment, const os::Path& slot,
                               const os::Identity* owner) {
   const auto& [record, order, site, lease, common_scratch] = assignment;
@@ -39,7 +44,10 @@ Placeholders placeholders_for(const Assignment& assignment, const os::Path& slot
           .nodes = post.nodes,
           .node_index = post.position,
           .node_slots = post.own().slots,
-          .slots = post.slots};
+          .slots = post.slots,
+          .batch = order.batch,
+          .programs = program_folder(),
+          .shares = post.shares};
 }
 
 /// An empty scratch folder waits in the slot for its owner's next job. Making and removing one on a
@@ -202,7 +210,8 @@ Result<> Workplace::write_script() const {
 Destination Workplace::destination(const std::string& pattern, std::string_view kept_name) const {
   const auto& [record, order, site, lease, common_scratch] = *assignment_;
   Destination to{os::Path(job_.directory) / fill_path(pattern, values_),
-                 should_truncate(pattern, order.attempt.job, order.post.is_first_run)};
+                 !order.command.appends &&
+                     should_truncate(pattern, order.attempt.job, order.post.is_first_run)};
   const auto holds_it = [&](const std::string& folder) { return is_under(to.path, folder); };
   if (order.submit_host != site.node && !holds_it("/dev") &&
       std::ranges::none_of(site.terms.shared_paths, holds_it)) {
@@ -214,6 +223,9 @@ Destination Workplace::destination(const std::string& pattern, std::string_view 
 Result<> Workplace::plan_program() {
   const LaunchOrder& order = assignment_->order;
   std::vector<std::string>& arguments = job_.arguments = order.command.arguments;
+  for (std::string& argument : arguments) {
+    argument = order.command.fills_arguments ? fill_template(argument, values_) : argument;
+  }
   if (order.command.is_interactive) {
     plan_interactive_program();
     return {};
@@ -235,11 +247,10 @@ Result<> Workplace::plan_program() {
   job_.interpreter.clear();
   std::string commands = join(arguments, " ") + "\n";
   if (!job_.path.ends_with("csh") && !job_.path.ends_with("fish")) {
-    // Profiles reset PATH, and a job that submits others needs to find qsub.
-    commands.insert(0, fmt::format("PATH=$PATH:{}\n",
-                                   shell_word(os::sibling_program("").parent_path().native())));
+    // Profiles reset PATH, and may lead to another scheduler's qsub and pbsdsh.
+    commands.insert(0, fmt::format("PATH={}:$PATH\n", shell_word(program_folder())));
   }
-  DROVER_TRY(input_, memory_file(commands));
+  DROVER_TRY(input_, os::memory_file(commands));
   job_.input = &input_;
   arguments = {"-" + os::Path(job_.path).filename().string()};  // The dash asks for a login shell.
   return {};

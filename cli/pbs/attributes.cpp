@@ -27,6 +27,9 @@ class Attributes {
       list_.push_back({std::move(name), *time});
     }
   }
+  void add_variables(Environment variables) {
+    list_.push_back({"Variable_List", std::move(variables)});
+  }
   void add_if_set(std::string name, std::string value) {
     if (!value.empty()) {
       add(std::move(name), std::move(value));
@@ -37,8 +40,7 @@ class Attributes {
   }
 
   [[nodiscard]] std::string label(std::string_view name, std::string_view otherwise) const {
-    const auto found = std::ranges::find(spec_->labels, name, &Label::name);
-    return std::string(found == spec_->labels.end() ? otherwise : found->value);
+    return spec_->label(name).value_or(std::string(otherwise));
   }
 
   std::vector<Attribute> take() { return std::move(list_); }
@@ -48,7 +50,7 @@ class Attributes {
   std::vector<Attribute> list_;
 };
 
-void add_resource_list(Attributes& attributes, const JobSpec& spec) {
+void add_resource_list(Attributes& attributes, const JobSpec& spec, Accent accent) {
   constexpr std::string_view kGroup = "Resource_List.";
   std::map<std::string, std::string> resources;
   for (const auto& [name, value, is_private] : spec.labels) {
@@ -63,6 +65,9 @@ void add_resource_list(Attributes& attributes, const JobSpec& spec) {
     resources.try_emplace("nodes", fmt::format("{}:ppn={}", nodes, asked.cores / nodes));
   }
   resources["nodect"] = std::to_string(spec.resources.nodes().value_or(1));
+  if (accent == Accent::pro) {
+    resources["ncpus"] = std::to_string(asked.cores);
+  }
   if (asked.memory.count > 0) {
     resources["mem"] = size_text(asked.memory);
   }
@@ -88,10 +93,68 @@ void add_resources_used(Attributes& attributes, const JobStatus& status, Time no
   }
 }
 
+/// What the job was given, without what its node fills in.
+Environment variables_of(const Environment* stored, Environment origin) {
+  std::map<std::string, std::string> given;
+  for (const auto& [name, value, is_template] :
+       stored == nullptr ? std::vector<Variable>{} : stored->variables) {
+    is_template ? static_cast<void>(given.erase(name)) : static_cast<void>(given[name] = value);
+  }
+  for (const Variable& known : origin.variables) {
+    given.erase(known.name);
+  }
+  for (auto& [name, value] : given) {
+    origin.variables.push_back({name, std::move(value)});
+  }
+  return origin;
+}
+
+void add_progress(Attributes& all, const JobView& job, Time now, Accent accent) {
+  const JobSpec& spec = job.definition.spec;
+  const JobStatus& status = job.status;
+  const bool is_pro = accent == Accent::pro;
+  const auto code = exit_status(status, accent);
+  if (const auto undelivered = describe_undelivered(job.id, status); code) {
+    all.add("comment",
+            "Job " + describe_end(status) + (undelivered ? ", but " + *undelivered : ""));
+  }
+  if (status.state != State::held && status.state != State::waiting) {
+    all.add_time("etime", status.queued_since.value_or(job.definition.submitted));
+  }
+  all.add_if_set(is_pro ? "Exit_status" : "exit_status", code ? std::to_string(*code) : "");
+  all.add_if_set(is_pro ? "array_index" : "job_array_id",
+                 job.id.index ? std::to_string(*job.id.index) : "");
+  all.add_if_set("array", is_pro && is_whole_array(job) ? "True" : "");
+  all.add_if_set(is_pro ? "array_indices_submitted" : "job_array_request",
+                 is_whole_array(job) ? to_string(spec.array.value()) : "");
+  all.add_time(is_pro ? "stime" : "start_time", status.started);
+  if (is_on_node(status.state) && spec.time_limit && !is_whole_array(job) && !is_pro) {
+    all.add("Walltime.Remaining",
+            std::to_string(whole_seconds(status.time_limit(spec).value_or(*spec.time_limit) -
+                                         status.run_time(now).value_or(Duration(0)))));
+  }
+  all.add_if_set(is_pro ? "run_count" : "start_count",
+                 status.attempts > 0 ? std::to_string(status.attempts) : "");
+  all.add_time(is_pro ? "obittime" : "comp_time", status.ended);
+}
+
 }  // namespace
 
-char state_letter(const JobView& job) {
+std::string hold_types(const JobStatus& status) {
+  const std::string types = std::string(status.held && !status.is_held_by_operator ? "u" : "") +
+                            (status.held && status.is_held_by_operator ? "o" : "") +
+                            (status.awaits_dependencies ? "s" : "");
+  return types.empty() ? "n" : types;
+}
+
+char state_letter(const JobView& job, Accent accent) {
   const JobStatus& status = job.status;
+  if (accent == Accent::pro && has_ended(status.state)) {
+    return job.id.index ? 'X' : 'F';
+  }
+  if (accent == Accent::pro && status.array && status.started) {
+    return 'B';
+  }
   if (status.state == State::waiting) {
     const bool awaits_time =
         job.id.index ? job.definition.spec.dependencies.empty() : status.awaits_time;
@@ -107,7 +170,7 @@ std::string job_name(const JobView& job) {
   return job.id.index ? fmt::format("{}-{}", name, *job.id.index) : name;
 }
 
-std::optional<int32_t> exit_status(const JobStatus& status) {
+std::optional<int32_t> exit_status(const JobStatus& status, Accent accent) {
   constexpr auto kCodes = std::to_array<std::pair<Reason, int32_t>>({{Reason::bad_directory, -2},
                                                                      {Reason::prologue, -2},
                                                                      {Reason::stage_in, -1},
@@ -122,6 +185,14 @@ std::optional<int32_t> exit_status(const JobStatus& status) {
   if (!has_ended(status.state)) {
     return std::nullopt;
   }
+  // PBS Pro's own codes for the limits: under it, -11 means a rerun.
+  constexpr auto kProCodes = std::to_array<std::pair<Reason, int32_t>>(
+      {{Reason::memory_limit, -27}, {Reason::cpu_limit, -28}, {Reason::time_limit, -29}});
+  for (const auto& [reason, code] : kProCodes) {
+    if (outcome.reason == reason && accent == Accent::pro) {
+      return code;
+    }
+  }
   for (const auto& [reason, code] : kCodes) {
     if (outcome.reason == reason) {
       return code;
@@ -135,14 +206,16 @@ std::optional<int32_t> exit_status(const JobStatus& status) {
   return has_code ? outcome.exit_code : kDeletedWhileQueued;
 }
 
-std::optional<std::string> exec_host(const JobStatus& status) {
+std::optional<std::string> exec_host(const JobStatus& status, Accent accent) {
   if (!status.allocation || !status.started) {
     return std::nullopt;
   }
   std::vector<std::string> hosts;
   for (const Share& share : status.allocation->shares) {
-    hosts.push_back(share.slots <= 1 ? share.node + "/0"
-                                     : fmt::format("{}/0-{}", share.node, share.slots - 1));
+    const uint32_t cores = share.resources.cores;
+    const std::string more =
+        accent == Accent::pro ? fmt::format("*{}", cores) : fmt::format("-{}", cores - 1);
+    hosts.push_back(share.node + "/0" + (cores <= 1 ? "" : more));
   }
   return join(hosts, "+");
 }
@@ -156,7 +229,8 @@ std::string size_text(Bytes size) {
   return fmt::format("{}{}", size.count, kUnits.at(unit));
 }
 
-std::vector<Attribute> attributes_of(const JobView& job, const std::string& server, Time now) {
+std::vector<Attribute> attributes_of(const JobView& job, const std::string& server, Time now,
+                                     Accent accent, const Environment* variables) {
   const JobSpec& spec = job.definition.spec;
   const JobStatus& status = job.status;
   const Time submitted = job.definition.submitted;
@@ -175,7 +249,7 @@ std::vector<Attribute> attributes_of(const JobView& job, const std::string& serv
   all.add("Job_Name", job_name(job));
   all.add("Job_Owner", fmt::format("{}@{}", job.definition.owner, host));
   add_resources_used(all, status, now);
-  all.add("job_state", std::string(1, state_letter(job)));
+  all.add("job_state", std::string(1, state_letter(job, accent)));
   all.add("queue", spec.queue);
   all.add("server", server);
   all.add_if_set("Account_Name", spec.account);
@@ -183,11 +257,9 @@ std::vector<Attribute> attributes_of(const JobView& job, const std::string& serv
   all.add_time("ctime", submitted);
   all.add_if_set("depend", format_depend(spec.dependencies, server));
   all.add_if_set("Error_Path", path(spec.command.error.value_or(spec.command.output)));
-  all.add_if_set("exec_host", exec_host(status).value_or(""));
+  all.add_if_set("exec_host", exec_host(status, accent).value_or(""));
   all.add_time("Execution_Time", spec.start_after);
-  all.add("Hold_Types", std::string(status.held ? "u" : "") +
-                            (status.awaits_dependencies ? "s" : "") +
-                            (status.held || status.awaits_dependencies ? "" : "n"));
+  all.add("Hold_Types", hold_types(status));
   all.add_if_set("interactive", spec.command.is_interactive ? "True" : "");
   all.add_label("Join_Path", spec.command.error ? "n" : "oe");
   all.add_label("Keep_Files", "n");
@@ -198,31 +270,19 @@ std::vector<Attribute> attributes_of(const JobView& job, const std::string& serv
   all.add("Priority", std::to_string(spec.priority));
   all.add_time("qtime", submitted);
   all.add("Rerunable", spec.rerunnable ? "True" : "False");
-  add_resource_list(all, spec);
+  add_resource_list(all, spec, accent);
   all.add_label("Shell_Path_List");
-  all.add_if_set("Variable_List",
-                 is_redacted(job)
-                     ? ""
-                     : fmt::format("PBS_O_QUEUE={},PBS_O_WORKDIR={},PBS_O_HOST={},PBS_O_SERVER={}",
-                                   spec.queue, directory, host, server));
+  if (!is_redacted(job)) {
+    all.add_variables(variables_of(variables, {{{"PBS_O_QUEUE", spec.queue},
+                                                {"PBS_O_WORKDIR", directory},
+                                                {"PBS_O_HOST", host},
+                                                {"PBS_O_SERVER", server}}}));
+  }
   all.add("euser", job.definition.owner);
+  all.add_if_set("egroup", spec.group);
   all.add("queue_type", "E");
-  if (const auto code = exit_status(status)) {
-    const auto undelivered = describe_undelivered(job.id, status);
-    all.add("comment",
-            "Job " + describe_end(status) + (undelivered ? ", but " + *undelivered : ""));
-    all.add("exit_status", std::to_string(*code));
-  }
-  all.add_if_set("job_array_id", job.id.index ? std::to_string(*job.id.index) : "");
-  all.add_if_set("job_array_request", is_whole_array(job) ? to_string(spec.array.value()) : "");
-  all.add_time("start_time", status.started);
-  if (is_on_node(status.state) && spec.time_limit && !is_whole_array(job)) {
-    all.add("Walltime.Remaining",
-            std::to_string(whole_seconds(status.time_limit(spec).value() -
-                                         status.run_time(now).value_or(Duration(0)))));
-  }
-  all.add_if_set("start_count", status.attempts > 0 ? std::to_string(status.attempts) : "");
-  all.add_time("comp_time", status.ended);
+  add_progress(all, job, now, accent);
+  all.add_label("project");
   all.add("submit_host", host);
   all.add_if_set("init_work_dir", directory);
   all.add_label("job_arguments");

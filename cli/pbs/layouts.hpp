@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "cli/pbs/attributes.hpp"
 #include "core/client_protocol.hpp"
 
 // qstat's output, column for column as Torque's, because programs parse it.
@@ -13,16 +14,17 @@ class JobLayout {
  public:
   virtual ~JobLayout() = default;
   virtual void add(const JobView& job, const std::string& server) = 0;
-  virtual void close() {}
 };
 
 enum class Hosts : uint8_t { hidden, below, beside };
 
-std::unique_ptr<JobLayout> brief_layout();
-std::unique_ptr<JobLayout> wide_layout(Hosts hosts);
-std::unique_ptr<JobLayout> full_layout(bool wraps);
-std::unique_ptr<JobLayout> xml_layout();
+std::unique_ptr<JobLayout> brief_layout(Accent accent);
+std::unique_ptr<JobLayout> wide_layout(Accent accent, Hosts hosts, bool has_comments);
 
+/// total_jobs and state_count.
+std::vector<Attribute> count_attributes(const Census& jobs);
+/// qstat -B.
+void print_server_counts(const Census& jobs, const std::string& server, bool is_scheduling);
 /// qstat -Q.
 void print_queue_counts(const std::vector<QueueView>& queues);
 /// qstat -q.

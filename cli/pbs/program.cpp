@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "cli/own_host.hpp"
 #include "cli/queries.hpp"
 #include "cli/terminal.hpp"
 #include "core/text.hpp"
@@ -25,6 +26,11 @@ constexpr auto kTorqueErrors = std::to_array<TorqueError>({
     {Fault::bad_resource, 168, "Illegal attribute or resource value"},
     {Fault::wrong_state, 170, "Request invalid for state of job"},
     {Fault::unknown_queue, 172, "Unknown queue"},
+    {Fault::queue_closed, 175, "Queue is not enabled"},
+    {Fault::queue_denied, 176, "Access to queue is denied"},
+    {Fault::not_rerunnable, 192, "job is not rerunnable"},
+    {Fault::no_route, 193,
+     "Job rejected by all possible destinations (check syntax, queue resources, ...)"},
     {Fault::unknown_resource, 189, "Unknown resource type"},
     {Fault::over_limit, 190, "Job exceeds queue resource limits"},
     {Fault::queue_full, 200, "Maximum number of jobs already in queue"},
@@ -67,23 +73,26 @@ Result<Client> connect_with(const std::vector<Option>& options) {
                      : std::optional<Duration>(std::chrono::seconds(std::max(*seconds, 1))));
 }
 
-int run_main(const Program& program, int argc, char** argv) {
-  return run_program([&] {
-    const Result<int> status =
-        read_words({argv + 1, argv + argc}, program.letters, "")
-            .and_then([&](const Words& words) -> Result<int> {
-              if (words.wants_help || words.wants_version) {
-                print(words.wants_help ? program.help
-                                       : "Version: 6.1.3\nCommit: Drover " DROVER_VERSION "\n");
-                return 0;
-              }
-              return program.body(words);
-            });
-    if (!status) {
-      report(torque_message(status.error()));
+int complain(const Error& error) {
+  report(torque_message(error));
+  return exit_code_of(error);
+}
+
+bool speaks_pro() {
+  const auto chosen = os::variable("DROVER_PBS_PRO");
+  return chosen ? chosen != "0" : own_host().speaks_pbs_pro;
+}
+
+int for_each_operand(const std::vector<std::string>& operands,
+                     const std::function<Result<>(const std::string&)>& act) {
+  int status = 0;
+  for (const std::string& operand : operands) {
+    if (const Result<> done = act(operand); !done) {
+      report(fmt::format("{} {}", torque_message(done.error()), operand));
+      status = exit_code_of(done.error());
     }
-    return status ? *status : exit_code_of(status.error());
-  });
+  }
+  return status;
 }
 
 }  // namespace drover::cli::pbs

@@ -3,34 +3,21 @@
 #include <algorithm>
 #include <array>
 
+#include "cli/dates.hpp"
 #include "core/cluster.hpp"
 #include "core/limits.hpp"
 #include "core/text.hpp"
+#include "os/host.hpp"
 
 namespace drover::cli::pbs {
 namespace {
 
 constexpr std::string_view kBuiltIn =
     "nodes select ncpus procs gpus gres software walltime cput pcput file nice other mem vmem pmem "
-    "pvmem";
-constexpr std::string_view kQualifiers = "arch feature host naccesspolicy opsys place";
-
-bool is_among(std::string_view word, std::string_view blank_separated) {
-  return std::ranges::count(split(blank_separated, ' '), word) > 0;
-}
-
-Result<uint32_t> count_of(std::string_view text, uint32_t least = 1) {
-  const auto count = parse_integer<uint32_t>(text);
-  if (!count || *count < least || *count > limits::kCores) {
-    return fail(Fault::invalid, "{} is not a count from {} to {}", quote(text), least,
-                limits::kCores);
-  }
-  return *count;
-}
-
-bool starts_with_digit(std::string_view text) {
-  return !text.empty() && text[0] >= '0' && text[0] <= '9';
-}
+    "pvmem qos advres partition signal deadline";
+constexpr std::string_view kShapes = "nodes select ncpus procs";
+constexpr std::string_view kMemories = "mem pmem vmem pvmem";
+constexpr std::string_view kQualifiers = "arch feature host hostlist naccesspolicy opsys place";
 
 Result<Amount> site_amount(std::string_view name, std::string_view value) {
   const Result<Bytes> amount = parse_size(value);
@@ -60,18 +47,21 @@ Result<Chunk> node_chunk(std::string_view part) {
     const auto [written_key, value] = cut(item, '=');
     const std::string key = lowercase(written_key);
     if (&item == items.data() && starts_with_digit(item)) {
-      DROVER_TRY(chunk.count, count_of(item));
-    } else if (key == "ppn" && value) {
-      DROVER_TRY(cores, count_of(*value));
+      DROVER_TRY(chunk.count, parse_count(item));
+    } else if (is_one_of(key, "ppn ncpus") && value) {
+      DROVER_TRY(cores, parse_count(*value));
+    } else if (key == "mem" && value) {
+      DROVER_TRY(const Bytes size, parse_size(*value));
+      chunk.amounts.push_back({std::string(kMemory), size.count});
     } else if ((key == kGpus || key == "mics") && value) {
-      DROVER_TRY(const uint32_t devices, count_of(*value, 0));
+      DROVER_TRY(const uint32_t devices, parse_count(*value, 0));
       chunk.amounts.push_back({key, devices});
     } else if (value || item.empty() || key == "ppn") {
       return fail(Fault::invalid, "{} cannot stand here; write it like nodes=1:ppn=4,mem=2gb",
                   quote(item));
     } else {
       // Each job has its GPUs to itself, whatever mode it names.
-      if (!is_among(key, "exclusive_thread exclusive exclusive_process default shared reseterr")) {
+      if (!is_one_of(key, "exclusive_thread exclusive exclusive_process default shared reseterr")) {
         chunk.properties.emplace_back(item);
       }
     }
@@ -82,28 +72,28 @@ Result<Chunk> node_chunk(std::string_view part) {
 
 /// One part of PBS Pro's select=, such as "2:ncpus=8:mem=4gb".
 Result<Chunk> select_chunk(std::string_view part, Environment& environment) {
-  Chunk chunk{.may_share_node = true};
+  Chunk chunk{.may_share_node = true, .slots = 1};
   uint32_t cores = 1;
   const std::vector<std::string_view> items = split(part, ':');
   for (const std::string_view& item : items) {
     const auto [written_key, value] = cut(item, '=');
     const std::string key = lowercase(written_key);
     if (&item == items.data() && !value) {
-      DROVER_TRY(chunk.count, count_of(item));
+      DROVER_TRY(chunk.count, parse_count(item));
     } else if (key == "ncpus" && value) {
-      DROVER_TRY(cores, count_of(*value));
+      DROVER_TRY(cores, parse_count(*value));
     } else if (key == "mpiprocs" && value) {
-      DROVER_TRY(chunk.slots, count_of(*value));
+      DROVER_TRY(chunk.slots, parse_count(*value));
     } else if (key == "ompthreads" && value) {
-      DROVER_TRY(const uint32_t threads, count_of(*value));
+      DROVER_TRY(const uint32_t threads, parse_count(*value));
       environment.variables.push_back({"OMP_NUM_THREADS", std::to_string(threads)});
     } else if (key == "mem" && value) {
       DROVER_TRY(const Bytes size, parse_size(*value));
       chunk.amounts.push_back({std::string(kMemory), size.count});
     } else if (key == "ngpus" && value) {
-      DROVER_TRY(const uint32_t devices, count_of(*value, 0));
+      DROVER_TRY(const uint32_t devices, parse_count(*value, 0));
       chunk.amounts.push_back({std::string(kGpus), devices});
-    } else if (is_among(key, "host vnode arch") && value) {
+    } else if (is_one_of(key, "host vnode arch") && value) {
       chunk.properties.emplace_back(*value);
     } else {
       DROVER_TRY(chunk.amounts.emplace_back(), site_amount(key, value.value_or("")));
@@ -139,13 +129,13 @@ Chunk packed(const std::vector<Chunk>& chunks) {
 
 Result<> apply_place(ResourceRequest& request, std::string_view text) {
   for (const std::string_view item : split(text, ':')) {
-    if (is_among(item, "excl exclhost")) {
+    if (is_one_of(item, "excl exclhost")) {
       request.is_exclusive = true;
-    } else if (is_among(item, "scatter vscatter")) {
+    } else if (is_one_of(item, "scatter vscatter")) {
       std::ranges::for_each(request.chunks, [](Chunk& chunk) { chunk.may_share_node = false; });
     } else if (item == "pack" && !request.chunks.empty()) {
       request.chunks = {packed(request.chunks)};
-    } else if (!is_among(item, "free pack shared")) {
+    } else if (!is_one_of(item, "free pack shared")) {
       return fail(Fault::unsupported, "{} is not supported; remove it", quote(item));
     }
   }
@@ -160,10 +150,14 @@ Result<> apply_qualifier(const std::string& name, const std::string& value,
   }
   if (name == "naccesspolicy") {
     request.is_exclusive = lowercase(value) == "singlejob";
-    return is_among(lowercase(value), "singlejob shared")
+    return is_one_of(lowercase(value), "singlejob shared")
                ? Result<>{}
                : fail(Fault::unsupported, "{} is not supported; use singlejob or shared",
                       quote(value));
+  }
+  if (name == "hostlist" && value.find_first_of(":+,") != std::string::npos) {
+    return fail(Fault::unsupported,
+                "a list of hosts is not supported here; write it like nodes=n1+n2");
   }
   for (Chunk& chunk : request.as_chunks()) {
     for (const std::string_view property : split(value, ':')) {
@@ -173,11 +167,40 @@ Result<> apply_qualifier(const std::string& name, const std::string& value,
   return {};
 }
 
+/// What Maui and Moab read.
+Result<> apply_policy_wish(const std::string& name, const std::string& value, JobSpec& spec) {
+  if (name == "signal") {
+    DROVER_TRY(spec.warning,
+               parse_warning(value.find('@') == std::string::npos ? value + "@60" : value));
+  } else if (name == "deadline") {
+    DROVER_TRY(spec.deadline, parse_moment(value, os::now()));
+  } else if (name == "partition") {
+    return lowercase(value) == "all" || lowercase(value) == "default" ? Result<>{}
+                                                                      : unsupported("a partition");
+  } else {
+    (name == "qos" ? spec.qos : spec.reservation) = value;
+  }
+  return {};
+}
+
+void forget(ResourceRequest& request, std::string_view resource) {
+  const auto is_it = [&](const Amount& amount) { return amount.resource == resource; };
+  std::erase_if(request.job_wide, is_it);
+  std::erase_if(request.licences, is_it);
+  for (Chunk& chunk : request.chunks) {
+    std::erase_if(chunk.amounts, is_it);
+  }
+}
+
 Result<> apply_one(const std::string& name, const std::string& value, Draft& draft) {
   JobSpec& spec = draft.spec;
+  if (is_one_of(name, "qos advres partition signal deadline")) {
+    return apply_policy_wish(name, value, spec);
+  }
   if (name == "nodes") {
     const auto [parts, suffix] = cut(value, '#');
     spec.resources.is_exclusive = spec.resources.is_exclusive || suffix == "excl";
+    spec.resources.may_pack = true;
     return add_chunks(spec, suffix == "shared" || suffix == "excl" ? parts : value, node_chunk);
   }
   if (name == "select") {
@@ -188,11 +211,11 @@ Result<> apply_one(const std::string& name, const std::string& value, Draft& dra
     return add_generic(spec.resources, value);
   }
   if (name == "procs") {
-    DROVER_TRY(const uint32_t count, count_of(value));
+    DROVER_TRY(const uint32_t count, parse_count(value));
     spec.resources.chunks.push_back(
         {.count = count, .amounts = {{std::string(kCores), 1}}, .may_share_node = true});
   } else if (name == "ncpus" || name == kGpus) {
-    DROVER_TRY(const uint32_t count, count_of(value, name == kGpus ? 0 : 1));
+    DROVER_TRY(const uint32_t count, parse_count(value, name == kGpus ? 0 : 1));
     spec.resources.job_wide.push_back({std::string(name == kGpus ? kGpus : kCores), count});
   } else if (name == "walltime" || name == "cput" || name == "pcput") {
     DROVER_TRY(const Duration limit, parse_duration(value));
@@ -205,24 +228,22 @@ Result<> apply_one(const std::string& name, const std::string& value, Draft& dra
   } else if (name == "file") {
     DROVER_TRY(spec.command.max_file_size, parse_size(value));
   } else if (name == "nice") {
-    DROVER_TRY(spec.command.nice, count_of(value, 0));
-  } else if (!is_among(name, kBuiltIn)) {
+    DROVER_TRY(spec.command.nice, parse_count(value, 0));
+  } else if (!is_one_of(name, kBuiltIn)) {
     DROVER_TRY(spec.resources.job_wide.emplace_back(), site_amount(name, value));
   }
   return {};
 }
 
 Result<> check_name(const std::string& name, std::string_view value) {
-  if (is_among(name, kBuiltIn) || is_among(name, kQualifiers)) {
+  if (is_one_of(name, kBuiltIn) || is_one_of(name, kQualifiers)) {
     return {};
   }
   if (name == "ppn") {
     return fail(Fault::unknown_resource,
                 "ppn belongs to nodes; join them with a colon, as in nodes=1:ppn=4");
   }
-  if (is_among(name,
-               "prologue epilogue size qos partition advres hostlist nallocpolicy nodeset flags "
-               "tpn signal deadline minwclimit")) {
+  if (is_one_of(name, "prologue epilogue size nallocpolicy nodeset flags tpn minwclimit")) {
     return fail(Fault::unsupported, "the resource {} is not supported; remove it", name);
   }
   DROVER_CHECK(site_amount(name, value));  // The server knows whether the site has it.
@@ -243,6 +264,10 @@ Result<> ResourceList::add(const Option& option) {
       return fail(Fault::malformed,
                   "nothing follows a comma in {}; remove it, or the space after it",
                   quote(option.value));
+    }
+    if (lowercase(item).starts_with("ppn:")) {
+      return fail(Fault::malformed, "{} is not name=value; write it like nodes=1:ppn=2",
+                  quote(item));
     }
     if (trim(value.value_or("")).empty()) {
       return fail(
@@ -272,11 +297,47 @@ Result<> ResourceList::check_no_clash() const {
   return {};
 }
 
+void ResourceList::make_way(JobSpec& spec) const {
+  ResourceRequest& request = spec.resources;
+  const auto names_one_of = [&](std::string_view names) {
+    return std::ranges::any_of(entries_,
+                               [&](const auto& entry) { return is_one_of(entry.first, names); });
+  };
+  const bool has_shape = names_one_of(kShapes);
+  const bool has_memory =
+      names_one_of(kMemories) || std::ranges::any_of(entries_, [](const auto& entry) {
+        return is_one_of(entry.first, kShapes) &&
+               entry.second.value.find(":mem=") != std::string::npos;
+      });
+  if (const auto memory = request.total(kMemory); has_shape) {
+    request.chunks.clear();
+    request.may_pack = false;
+    forget(request, kCores);
+    memory ? request.set_total(kMemory, *memory) : void();
+  }
+  if (has_memory) {
+    forget(request, kMemory);
+  }
+  for (const auto& [name, entry] : entries_) {
+    const bool is_generic = name == "gres" || name == "software";
+    for (const std::string_view item : split(is_generic ? entry.value : name, '%')) {
+      forget(request, lowercase(item.substr(0, item.find_first_of(":+"))));
+    }
+  }
+  std::erase_if(spec.labels, [&](const Label& label) {
+    const auto [group, name] = cut(label.name, '.');
+    return group == "Resource_List" && name &&
+           (entries_.contains(std::string(*name)) || (has_shape && is_one_of(*name, kShapes)) ||
+            (has_memory && is_one_of(*name, kMemories)));
+  });
+}
+
 Result<> ResourceList::apply_all_but_memory(Draft& draft) const {
   DROVER_CHECK(check_no_clash());
+  make_way(draft.spec);
   for (const bool qualifies : {false, true}) {
     for (const auto& [name, entry] : entries_) {
-      if (is_among(name, kQualifiers) != qualifies) {
+      if (is_one_of(name, kQualifiers) != qualifies) {
         continue;
       }
       const Result<> applied = qualifies ? apply_qualifier(name, entry.value, draft.spec.resources)

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "cli/dialect/words.hpp"
 #include "cli/draft.hpp"
-#include "cli/pbs/options.hpp"
 
 namespace drover::cli::pbs {
 
@@ -26,6 +26,8 @@ class ResourceList {
   };
 
   [[nodiscard]] Result<> check_no_clash() const;
+  /// Takes from a job what these entries replace.
+  void make_way(JobSpec& spec) const;
   [[nodiscard]] Result<std::optional<Bytes>> size(const std::string& name) const;
 
   std::map<std::string, Entry> entries_;

@@ -1,13 +1,11 @@
 #include "cli/pbs/translation.hpp"
 
-#include <grp.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <array>
 #include <map>
 
 #include "cli/job_names.hpp"
+#include "cli/pbs/extensions.hpp"
 #include "cli/pbs/resource_list.hpp"
 #include "cli/pbs/values.hpp"
 #include "core/limits.hpp"
@@ -17,65 +15,84 @@
 namespace drover::cli::pbs {
 namespace {
 
-tl::unexpected<Error> unsupported(std::string_view what) {
-  return fail(Fault::unsupported, "{} is not supported; remove it", what);
-}
-
-Result<> one_of(std::string_view value, std::string_view choices) {
-  if (std::ranges::count(split(choices, ' '), value) == 0) {
-    return fail(Fault::invalid, "{} is not one of: {}", quote(value), choices);
-  }
-  return {};
-}
+constexpr auto kVariables =
+    std::to_array<VariablePattern>({{"PBS_O_SERVER", "{server}"},
+                                    {"PBS_JOBID", "{id}.{server}"},
+                                    {"PBS_QUEUE", "{queue}"},
+                                    {"PBS_GPUFILE", "{gpu_file}"},
+                                    {"PBS_NODEFILE", "{node_file}"},
+                                    {"PBS_NP", "{slots}"},
+                                    {"PBS_NUM_NODES", "{nodes}"},
+                                    {"PBS_NUM_PPN", "{node_slots}"},
+                                    {"PBS_WALLTIME", "{time_limit}"},
+                                    {"PBS_NODENUM", "{node_index}"},
+                                    {"PBS_VNODENUM", "0"},
+                                    {"PBS_TASKNUM", "1"},
+                                    {"PBS_VERSION", "Drover-" DROVER_VERSION}});
 
 constexpr auto kRefused = std::to_array<std::pair<std::string_view, std::string_view>>({
     {"X", "forwarding X11"},
     {"D", "a changed root directory"},
     {"i", "a limit on idle members"},
     {"L", "a NUMA request"},
-    {"R", "removing output files"},
     {"T", "a named prologue"},
 });
 
 class Translation {
  public:
-  Translation(const Script& script, const Submitter& submitter, std::vector<std::string>& warnings)
+  Translation(Draft& draft, const Submitter& submitter, Warnings& warnings)
       : submitter_(&submitter),
         warnings_(&warnings),
-        work_directory_(literal_template(submitter.directory.native())) {
-    draft_.script = script.text;
-    spec().name = script.base_name();
-    std::ranges::replace(spec().name, ' ', '_');  // qstat's readers split its rows on blanks.
-    spec().command.login_shell = "";
-    spec().command.notice_prefix = "=>> PBS: ";
+        draft_(&draft),
+        work_directory_(literal_template(submitter.directory.native())) {}
+
+  Result<> make_job(const std::vector<Option>& options, const Overrule& overrule) && {
+    DROVER_CHECK(apply_all(options, overrule));
+    settle_variables(*draft_);
+    spec().labels.push_back({"submit_host", submitter_->host});
+    spec().labels.push_back({"init_work_dir", fill_template(work_directory_, {}), true});
+    return spec().command.is_interactive ? settle_terminal() : settle_files();
   }
 
-  Result<Draft> run(const std::vector<Option>& options,
-                    const std::function<Result<>(Draft&)>& overrule) && {
+  Result<> change_job(const std::vector<Option>& options) && {
+    DROVER_CHECK(apply_all(options, {}));
+    DROVER_CHECK(refuse_letters(options, "Ikw"));
+    Command& command = spec().command;
+    const std::string join = value_of('j');
+    if (last_.contains('o')) {
+      DROVER_TRY(command.output, path_for('o', ""));
+    }
+    if (last_.contains('e') || join == "eo" || (join == "n" && !command.error)) {
+      DROVER_TRY(command.error,
+                 path_for('e', last_.contains('e') ? "" : command.error.value_or("")));
+    }
+    if (join == "oe" || join == "eo") {
+      command.output = join == "eo" ? command.error.value() : command.output;
+      command.error.reset();
+    }
+    return {};
+  }
+
+ private:
+  JobSpec& spec() { return draft_->spec; }
+
+  Result<> apply_all(const std::vector<Option>& options, const Overrule& overrule) {
     for (const Option& option : options) {
       if (const Result<> applied = apply(option); !applied) {
         return fail_at(option.place, applied.error());
       }
       last_[option.letter] = &option;
     }
-    DROVER_CHECK(resources_.apply_all_but_memory(draft_));
+    DROVER_CHECK(resources_.apply_all_but_memory(*draft_));
     spec().resources.is_exclusive = spec().resources.is_exclusive || is_exclusive_;
     const auto memory = spec().resources.total(kMemory);
     if (overrule) {
-      DROVER_CHECK(overrule(draft_));
+      DROVER_CHECK(overrule(*draft_));
     }
-    if (spec().resources.total(kMemory) == memory) {
-      DROVER_CHECK(resources_.apply_memory(spec(), *warnings_));
-    }
-    warn_of_mail();
-    settle_variables();
-    DROVER_CHECK(spec().command.is_interactive ? settle_terminal() : settle_files());
     keep_labels();
-    return std::move(draft_);
+    return spec().resources.total(kMemory) == memory ? resources_.apply_memory(spec(), *warnings_)
+                                                     : Result<>{};
   }
-
- private:
-  JobSpec& spec() { return draft_.spec; }
   [[nodiscard]] std::string value_of(char letter, std::string_view otherwise = "") const {
     return std::string(last_.contains(letter) ? last_.at(letter)->value : otherwise);
   }
@@ -89,10 +106,10 @@ class Translation {
         });
       case 'A':
       case 'P':
-        spec().account = value;
+        spec().account = option.letter == 'P' ? value_of('A', value) : value;
         return {};
       case 'c':
-        return one_of(value, "n s u none") ? Result<>{} : unsupported("checkpointing");
+        return check_choice(value, "n s u none") ? Result<>{} : unsupported("checkpointing");
       case 'd':
         return submitter_->existing_folder(value).map(
             [&](std::string path) { spec().command.directory = std::move(path); });
@@ -113,21 +130,21 @@ class Translation {
         spec().hold = true;
         return {};
       case 'j':
-        return one_of(value, "oe eo n");
+        return check_choice(value, "oe eo n");
       case 'J':
       case 't':
         member_separator_ = option.letter == 't' ? "-" : ".";
         return parse_array(value).map([&](ArraySpec array) { spec().array = std::move(array); });
       case 'k':
-        return one_of(value, "n o e oe eo d od ed oed eod doe");
+        return check_choice(value, "n o e oe eo d od ed oed eod doe");
       case 'K':
         return parse_duration(value).map([&](Duration grace) { spec().grace = grace; });
       case 'l':
         return resources_.add(option);
       case 'm':
-        return value.find_first_not_of("abefnp") == std::string::npos
-                   ? Result<>{}
-                   : one_of(value, "n p a b e f abe");
+        return set_mail_points(value);
+      case 'M':
+        return parse_recipients(value).map([&](auto to) { spec().mail.to = std::move(to); });
       case 'N':
         return set_name(value);
       case 'p':
@@ -136,7 +153,10 @@ class Translation {
         return set_queue(value);
       case 'r':
         spec().rerunnable = value == "y";
-        return one_of(value, "y n");
+        return check_choice(value, "y n");
+      case 'R':
+        warnings_->push_back(option.place + " has no effect: output files are kept");
+        return check_choice(value, "o e oe eo");
       case 'S':
         return set_shell(value);
       case 'u':
@@ -144,17 +164,16 @@ class Translation {
                    ? Result<>{}
                    : unsupported("running as another user");
       case 'v':
-        add_variables(option);
-        return {};
+        return pass_variables(option, *submitter_, *draft_, *warnings_);
       case 'V':
-        draft_.inherits_environment = true;
+        draft_->inherits_environment = true;
         return {};
       case 'w':
         return submitter_->existing_folder(value).map(
             [&](std::string path) { work_directory_ = std::move(path); });
       case 'W':
-        return apply_extensions(value);
-      default:  // -e, -M and -o are read once all options are known; qsub reads -b, -C, -x and -z.
+        return apply_extensions(option, *submitter_, *draft_, resources_, *warnings_);
+      default:  // -e and -o are read once all options are known; qsub reads -b, -C, -x and -z.
         return {};
     }
   }
@@ -200,127 +219,43 @@ class Translation {
     return {};
   }
 
-  void add_variables(const Option& option) {
-    for (const std::string_view item : split(option.value, ',')) {
-      const auto [written_name, given] = cut(item, '=');
-      const std::string name(trim(written_name));
-      if (const auto value = given ? std::string(*given) : submitter_->variable(name)) {
-        draft_.added.variables.push_back({name, *value});
-        if (is_set_by_node(name)) {
-          warnings_->push_back(
-              fmt::format("{}: {} is replaced by the node's own", option.place, name));
-        }
-      } else {
-        warnings_->push_back(fmt::format("{}: {} is not set here, so it is not passed on",
-                                         option.place, quote(name)));
-      }
+  Result<> set_mail_points(const std::string& points) {
+    if (points.empty() ||
+        (points.find_first_not_of("abefj") != std::string::npos && !is_one_of(points, "n p"))) {
+      return fail(Fault::invalid, "{} is not n, p, or some of the letters abef", quote(points));
     }
-  }
-
-  /// Commas part both the settings and the items of depend= and stagein=, which have no equals
-  /// sign.
-  Result<> apply_extensions(std::string_view list) {
-    std::string_view key;
-    for (const std::string_view item : split(list, ',')) {
-      const auto [name, value] = cut(item, '=');
-      if (value || (key != "depend" && !key.starts_with("stage"))) {
-        key = name;
-      }
-      DROVER_CHECK(apply_extension(key, value.value_or(item)));
-    }
+    const auto has = [&](char letter) { return points.find(letter) != std::string::npos; };
+    spec().mail = {has('b'), has('e'), has('f'), has('a'), false, spec().mail.to};
     return {};
   }
 
-  Result<> apply_extension(std::string_view key, std::string_view value) {
-    if (key == "depend") {
-      DROVER_TRY(const auto dependencies, parse_depend(value));
-      std::ranges::copy(dependencies, std::back_inserter(spec().dependencies));
-      return {};
-    }
-    if (key == "stagein" || key == "stageout") {
-      Command& command = spec().command;
-      DROVER_TRY(const Transfer transfer, parse_transfer(value, *submitter_));
-      key == "stagein" ? command.stage_in.push_back(transfer)
-                       : command.stage_out.push_back(
-                             staged_out(transfer.on_node, transfer.on_submit_host, *submitter_));
-      return {};
-    }
-    if (key == "umask") {
-      // Torque reads a mask with no leading zero as decimal.
-      spec().command.umask = parse_integer<uint32_t>(value, value.starts_with('0') ? 8 : 10);
-      if (spec().command.umask.value_or(UINT32_MAX) > 0777) {
-        return fail(Fault::invalid, "{} is not a umask; write it like 022", quote(value));
-      }
-      return {};
-    }
-    if (key == "group_list") {
-      const group* own = ::getgrgid(::getegid());
-      return own != nullptr && value == own->gr_name
-                 ? Result<>{}
-                 : unsupported("group_list with a group other than your own");
-    }
-    return unsupported(quote(key));
-  }
-
-  void warn_of_mail() {
-    const std::string points = value_of('m', last_.contains('M') ? "a" : "n");
-    if (points != "n" && points != "p") {
-      warnings_->push_back(last_.at(last_.contains('m') ? 'm' : 'M')->place +
-                           ": Drover sends no mail");
-    }
-  }
-
-  void settle_variables() {
-    std::vector<Variable>& variables = draft_.added.variables;
-    const auto set = [&](std::string name, std::string pattern) {
-      variables.push_back({std::move(name), std::move(pattern), true});
-    };
-    if (!draft_.inherits_environment) {
-      variables.insert(variables.begin(), {"PATH", std::string(kPlainPath)});
-    }
+  void settle_variables(Draft& draft) const {
+    const JobSpec& job = draft.spec;
     for (const char* name : {"HOME", "LOGNAME", "PATH", "MAIL", "SHELL", "TZ", "LANG"}) {
       if (const auto value = submitter_->variable(name)) {
-        variables.push_back({fmt::format("PBS_O_{}", name), *value});
+        draft.added.variables.push_back({fmt::format("PBS_O_{}", name), *value});
       }
     }
-    std::string& directory = spec().command.directory;
-    if (directory.empty()) {
+    if (std::string& directory = draft.spec.command.directory; directory.empty()) {
       directory = "{home}";
     } else {
-      set("PBS_O_INITDIR", directory);
+      set_variable(draft, "PBS_O_INITDIR", directory);
     }
-    constexpr auto kAlways = std::to_array<std::pair<const char*, const char*>>(
-        {{"HOME", "{home}"},
-         {"LOGNAME", "{user}"},
-         {"USER", "{user}"},
-         {"SHELL", "{shell}"},
-         {"HOSTNAME", "{node}"},
-         {"PBS_O_SERVER", "{server}"},
-         {"PBS_O_QUEUE", "{queue}"},
-         {"PBS_JOBID", "{id}.{server}"},
-         {"PBS_QUEUE", "{queue}"},
-         {"PBS_GPUFILE", "{gpu_file}"},
-         {"PBS_NODEFILE", "{node_file}"},
-         {"PBS_NP", "{slots}"},
-         {"PBS_NUM_NODES", "{nodes}"},
-         {"PBS_NUM_PPN", "{node_slots}"},
-         {"PBS_WALLTIME", "{time_limit}"},
-         {"PBS_NODENUM", "{node_index}"},
-         {"PBS_VNODENUM", "0"},
-         {"PBS_TASKNUM", "1"},
-         {"PBS_VERSION", "Drover-" DROVER_VERSION}});
-    for (const auto& [name, pattern] : kAlways) {
-      set(name, pattern);
+    add_login_variables(draft);
+    add_variables(draft, kVariables);
+    set_variable(draft, "PBS_ENVIRONMENT",
+                 job.command.is_interactive ? "PBS_INTERACTIVE" : "PBS_BATCH");
+    set_variable(draft, "PBS_O_HOST", literal_template(submitter_->host));
+    set_variable(draft, "PBS_O_QUEUE", job.queue.empty() ? "{queue}" : literal_template(job.queue));
+    set_variable(draft, "PBS_O_WORKDIR", work_directory_);
+    set_variable(draft, "PBS_JOBNAME", job.array ? "{name}-{index}" : "{name}");
+    if (job.label("Resource_List.select")) {
+      set_variable(draft, "NCPUS", "{cores}");
     }
-    set("PBS_ENVIRONMENT", spec().command.is_interactive ? "PBS_INTERACTIVE" : "PBS_BATCH");
-    set("PBS_O_HOST", literal_template(submitter_->host));
-    set("PBS_O_WORKDIR", work_directory_);
-    set("PBS_JOBNAME", spec().array ? "{name}-{index}" : "{name}");
-    for (const char* name : {"PBS_ARRAYID", "PBS_ARRAY_INDEX"}) {
-      // With -V from inside a member, the plain job must not inherit that member's index.
-      if (spec().array || (draft_.inherits_environment && submitter_->variable(name))) {
-        set(name, "{index}");
-      }
+    if (job.array) {
+      set_variable(draft, "PBS_ARRAYID", "{index}");
+      set_variable(draft, "PBS_ARRAY_INDEX", "{index}");
+      set_variable(draft, "PBS_ARRAY_ID", "{job}[].{server}");
     }
   }
 
@@ -332,8 +267,10 @@ class Translation {
         keep.find('d') == std::string::npos) {
       chosen = "{home}/";
     } else if (is_torque_style) {
-      Environment known = draft_.inherits_environment ? submitter_->environment : Environment{};
-      std::ranges::copy(draft_.added.variables, std::back_inserter(known.variables));
+      Draft settled{spec(), {}, draft_->inherits_environment, draft_->added};
+      settle_variables(settled);
+      Environment known = settled.inherits_environment ? submitter_->environment : Environment{};
+      std::ranges::copy(settled.added.variables, std::back_inserter(known.variables));
       Result<std::string> parsed = parse_output_path(value_of(letter), *submitter_, known);
       if (!parsed) {
         return fail_at(last_.at(letter)->place, parsed.error());
@@ -372,8 +309,8 @@ class Translation {
         warnings_->push_back(last_.at(letter)->place + " has no effect on an interactive job");
       }
     }
-    draft_.script.reset();
-    draft_.added.variables.push_back({"TERM", submitter_->variable("TERM").value_or("dumb")});
+    draft_->script.reset();
+    draft_->added.variables.push_back({"TERM", submitter_->variable("TERM").value_or("dumb")});
     spec().command.output = "/dev/null";
     spec().rerunnable = false;
     return {};
@@ -386,19 +323,19 @@ class Translation {
                                                                         {'m', "Mail_Points"},
                                                                         {'M', "Mail_Users"},
                                                                         {'S', "Shell_Path_List"},
+                                                                        {'P', "project"},
                                                                         {'F', "job_arguments"}});
     for (const auto& [letter, name] : kKept) {
       if (last_.contains(letter)) {
+        std::erase_if(spec().labels, [&](const Label& old) { return old.name == name; });
         spec().labels.push_back({name, value_of(letter), letter == 'F'});
       }
     }
-    spec().labels.push_back({"submit_host", submitter_->host});
-    spec().labels.push_back({"init_work_dir", fill_template(work_directory_, {}), true});
   }
 
   const Submitter* submitter_;
   std::vector<std::string>* warnings_;
-  Draft draft_;
+  Draft* draft_;
   ResourceList resources_;
   std::map<char, const Option*> last_;
   std::string work_directory_;
@@ -419,11 +356,36 @@ Result<> check_supported(const std::vector<Option>& options) {
   return {};
 }
 
+Result<Words> read_directive(const Arguments& words, const std::string& place) {
+  return read_words(words, kQsubLetters, place);
+}
+
 Result<Draft> translate(const Script& script, const std::vector<Option>& options,
-                        const Submitter& submitter, std::vector<std::string>& warnings,
-                        const std::function<Result<>(Draft&)>& overrule) {
+                        const Submitter& submitter, Warnings& warnings, const Overrule& overrule) {
   DROVER_CHECK(check_supported(options));
-  return Translation(script, submitter, warnings).run(options, overrule);
+  // qstat's readers split its rows on blanks.
+  Draft draft{{.name = replace_all(script.base_name(), " ", "_"),
+               .command = {.login_shell = "", .notice_prefix = "=>> PBS: "},
+               .mail = {.on_abort = true}},
+              script.text};
+  DROVER_CHECK(Translation(draft, submitter, warnings).make_job(options, overrule));
+  return draft;
+}
+
+Result<> overlay(Draft& draft, const std::vector<Option>& options, const Submitter& submitter,
+                 Warnings& warnings) {
+  DROVER_CHECK(check_supported(options));
+  return Translation(draft, submitter, warnings).change_job(options);
+}
+
+bool asks_to_block(const std::vector<Option>& options) {
+  bool blocks = false;
+  for (const Option& option : options) {
+    for (const auto& [key, value] : split_extensions(option.letter == 'W' ? option.value : "")) {
+      blocks = key == "block" ? lowercase(value) == "true" : blocks;
+    }
+  }
+  return blocks;
 }
 
 }  // namespace drover::cli::pbs

@@ -108,8 +108,9 @@ class FileServer {
     DROVER_TRY(const std::string pattern, pattern_of(job, request.tree));
     Landing landing = Landing::replace;
     if (is_stream(item)) {
-      landing = should_truncate(pattern, job.id, job.status.is_first_run()) ? Landing::overwrite
-                                                                            : Landing::append;
+      const bool starts_afresh = job.status.is_first_run() && !job.definition.spec.command.appends;
+      landing =
+          should_truncate(pattern, job.id, starts_afresh) ? Landing::overwrite : Landing::append;
     }
     DROVER_CHECK(write_piece(resolve_path(job, pattern, client_->server_name()), request.relative,
                              write, landing));

@@ -24,8 +24,8 @@ constexpr int kCannotStart = 127;
 /// These describe the node, so a task has this helper's and not its caller's.
 constexpr auto kNodeVariables = std::to_array<const char*>(
     {"CUDA_DEVICE_ORDER", "CUDA_VISIBLE_DEVICES", "DROVER_CORES", "DROVER_DIR", "DROVER_MARK",
-     "DROVER_NODE", "DROVER_NODE_FILE", "DROVER_NODE_INDEX", "HOSTNAME", "PBS_GPUFILE",
-     "PBS_NODEFILE", "PBS_NODENUM", "TMPDIR"});
+     "DROVER_NODE", "DROVER_NODE_FILE", "DROVER_NODE_INDEX", "DROVER_SCRATCH", "HOSTNAME",
+     "PBS_GPUFILE", "PBS_NODEFILE", "PBS_NODENUM", "TMPDIR"});
 
 /// Returns the task's end of a pipe. The helper's never blocks.
 Result<os::Fd> make_pipe(os::Fd& own_end, bool is_for_input) {

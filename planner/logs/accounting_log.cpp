@@ -105,7 +105,8 @@ Result<> AccountingReader::add(std::string_view line) {
       .number = parse_integer<int64_t>(id.substr(0, id.find_first_of(".["))).value_or(0),
       .who = {name("user"), name("group"), name("account"), name("queue")},
       .submitted = std::max(queued, eligible),
-      .run = end - start};
+      .run = end - start,
+      .ended = end};
   DROVER_TRY(job.footprint, read_hosts(fields["exec_host"]));
   if (const std::string_view written = fields["resource_list.walltime"]; !written.empty()) {
     DROVER_TRY(const Duration limit, parse_duration(written));

@@ -19,6 +19,7 @@ struct Workload {
     Duration time_limit{};
     uint32_t footprint = 0;
     uint32_t party = 0;
+    Time ended;  ///< In the log, if that says.
   };
 
   std::vector<NodeRecord> nodes;
@@ -54,6 +55,7 @@ class WorkloadBuilder {
     Time submitted;
     Duration run{};
     Duration time_limit = kNoTimeLimit;
+    Time ended;
   };
 
   Result<> add(Entry entry);

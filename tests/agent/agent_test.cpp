@@ -12,6 +12,7 @@ struct Node final : Executor {
   void launch(LaunchOrder order) override { launched.push_back(order.attempt.number); }
   void stop(const StopOrder& /*order*/) override {}
   void restrain(const RestrainOrder& /*order*/) override {}
+  void signal(const SignalOrder& /*order*/) override {}
   void renew(std::optional<Stamp> end) override { lease_end = end; }
   void forget(const AttemptId& /*attempt*/) override { ++forgotten; }
 

@@ -248,6 +248,24 @@ TEST_CASE("damage inside the log stops the server instead of shortening the stor
   CHECK_THAT(cluster.refused("drover up"), Contains("Corruption"));
 }
 
+TEST_CASE("repair saves the jobs around zeroed blocks, and holds them") {
+  const Cluster cluster;
+  cluster.ok(
+      "drover run -- true; for i in $(seq 200); do drover submit --start-after 1d -- true; done");
+  CHECK_THAT(cluster.refused("drover repair"), Contains("the server is running"));
+  cluster.kill("server", SIGKILL);
+  cluster.ok(
+      R"sh(dd if=/dev/zero of="$(ls "$DROVER_DIR"/store/*.log | tail -1)" bs=4096 seek=10 count=1 conv=notrunc)sh");
+  CHECK_THAT(cluster.refused("drover up"), Contains("drover repair"));
+  CHECK_THAT(cluster.ok("drover repair"), Contains("1 ended job") && Contains("Lost, or"));
+
+  cluster.ok("drover up");
+  CHECK(cluster.state("1") == "succeeded");
+  CHECK(cluster.state("2") == "held");
+  cluster.ok("drover alter --start-after 0s 201 && drover release 201 && drover wait 201");
+  CHECK(std::stoi(cluster.ok("drover submit -- true")) > 201);
+}
+
 TEST_CASE("history expires after its retention but not while a live job depends on it") {
   const Cluster cluster("history = \"1s\"\n");
   cluster.ok("drover submit --hold -- true && drover submit --hold --after-ok 1 -- true");

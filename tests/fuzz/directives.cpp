@@ -1,6 +1,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "cli/condor/submit_file.hpp"
+#include "cli/condor/translation.hpp"
 #include "cli/job_options.hpp"
 #include "tests/fuzz/admission.hpp"
 
@@ -12,15 +14,19 @@ void fuzz(std::string_view text) {
       .account = {"ann", "/", "/bin/sh"}, .host = "login", .directory = "/"};
   const os::Fd file(::memfd_create("script", MFD_CLOEXEC));
   insist(os::write_all(file.get(), "the script", text).has_value());
+  const auto script = cli::read_script(fmt::format("/proc/self/fd/{}", file.get()));
+  const auto check = [](cli::Draft draft) -> Result<> {
+    draft.spec.command.script = Digest{};
+    admit(std::move(draft.spec));
+    return fail(Fault::over_limit, "one job of a file will do");
+  };
   std::vector<std::string> warnings;
-  const auto draft = cli::JobScript::read(fmt::format("/proc/self/fd/{}", file.get()), warnings)
-                         .and_then([&](const cli::JobScript& script) {
-                           return script.draft({}, {}, kSubmitter, warnings);
-                         });
-  if (draft) {
-    JobSpec spec = draft->spec;
-    spec.command.script = Digest{};
-    admit(std::move(spec));
+  if (script && cli::condor::is_submit_file(*script)) {
+    (void)cli::condor::translate(
+        *script, kSubmitter, warnings, [](cli::Draft&) { return Result<>{}; }, check);
+  } else if (const auto job = script.and_then(
+                 [&](const auto& read) { return cli::JobScript::from(read, warnings); })) {
+    (void)job->draft({}, {}, kSubmitter, warnings).and_then(check);
   }
 }
 

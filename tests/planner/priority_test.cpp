@@ -2,6 +2,7 @@
 
 #include "planner/diagnosis.hpp"
 #include "planner/rehearsal.hpp"
+#include "planner/standings.hpp"
 #include "tests/planner/workbench.hpp"
 #include "tests/support/random.hpp"
 

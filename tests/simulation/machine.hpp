@@ -43,6 +43,7 @@ class Machine final : public Executor {
   void launch(LaunchOrder order) override;
   void stop(const StopOrder& order) override;
   void restrain(const RestrainOrder& order) override;
+  void signal(const SignalOrder& /*order*/) override {}
   void renew(std::optional<Stamp> lease_end) override;
   void forget(const AttemptId& attempt) override { results_.erase(attempt); }
 

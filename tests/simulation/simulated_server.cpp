@@ -77,7 +77,7 @@ void SimulatedServer::to_queue(const std::string& queue, const QueueMessage& mes
 
 void SimulatedServer::to_node(const std::string& node, const NodeMessage& message, Duration delay) {
   post(node, delay, [this, node, message] {
-    state_.nodes.try_emplace(node, NodeRecord{.name = node}, reader_, policy_.lease)
+    state_.nodes.try_emplace(node, NodeRecord{.name = node}, reader_, policy_)
         .first->second.handle(message, *this);
   });
 }

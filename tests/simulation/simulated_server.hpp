@@ -42,6 +42,7 @@ class SimulatedServer final : public Outbox {
   void to_prerequisites(const PrerequisiteMessage& message, Duration delay) override;
   void to_journal(const JournalMessage& message, Duration delay) override;
   void to_gateway(const GatewayMessage& message) override;
+  void wake_scribe() override {}
   void put_to_rest(const Rest& rest) override;
 
  private:

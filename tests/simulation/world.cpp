@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "runtime/alterations.hpp"
+
 namespace drover::test {
 namespace {
 
@@ -17,6 +19,7 @@ World::World(uint64_t seed, Tally& tally, bool tells)
     : random_(seed),
       tally_(&tally),
       tells_(tells),
+      is_meddled_with_(seed % 4 == 3),
       policy_{.licences = {{{"solver", 2}}}},
       oracle_(reader_, machines_, policy_.licences) {
   const Machine::Observer observer{
@@ -73,7 +76,8 @@ void World::do_something() {
     const JobSpec job = random_job();
     call(Submit{{job}, {{job.command.environment, "content"}}});
   } else if (roll < 15 && !oracle_.acknowledged().empty()) {
-    call(Control{static_cast<Action>(random_.between(0, 2)), any_job().first});
+    is_meddled_with_ ? meddle()
+                     : call(Control{static_cast<Action>(random_.between(0, 2)), any_job().first});
   } else if (roll < 25) {
     cause_a_fault(machine);
   } else if (roll < 30) {
@@ -89,6 +93,20 @@ void World::do_something() {
   } else {
     move_a_message();
     move_a_message();
+  }
+}
+
+void World::meddle() {
+  constexpr std::array kActions = {Action::cancel,  Action::hold,    Action::release,
+                                   Action::requeue, Action::suspend, Action::resume,
+                                   Action::start};
+  const JobId job = any_job().first;
+  if (random_.one_in(4)) {
+    call(Alteration{.job = job.number, .resources = random_job().resources});
+  } else if (random_.one_in(6)) {
+    call(Alteration{.job = job.number, .time_limit = Duration(random_.between(1, 5000))});
+  } else {
+    call(Control{*random_.pick(kActions), job});
   }
 }
 
@@ -204,6 +222,9 @@ void World::heal() {
   for (int round = 0; round < kMostRounds && (round == 0 || is_busy()); ++round) {
     clocks_.steady += 500ms;
     clocks_.error += round % 50 == 49 ? Duration(3h) : 0h;  // Past any start time.
+    if (is_meddled_with_ && round % 10 == 0) {
+      resume_all();
+    }
     for (Machine& machine : machines_) {
       if (reader_.node(machine.name()).value().drained_for) {
         call(ManageNode{NodeAction::resume, machine.name()});
@@ -214,6 +235,14 @@ void World::heal() {
     }
     latest_ = std::max(latest_, clocks_.wall());
     settle();
+  }
+}
+
+void World::resume_all() {
+  for (const auto& [job, name] : oracle_.acknowledged()) {
+    if (reader_.record({job}).value().census()[State::suspended] > 0) {
+      call(Control{Action::resume, {job}});
+    }
   }
 }
 
@@ -282,7 +311,8 @@ void World::call(const Request& request) {
 
 void World::send(uint32_t tag) {
   if (switchboard_) {
-    switchboard_->accept({.tag = CallTag{tag}}, {.user = "ann", .key = {tag, 0}},
+    switchboard_->accept({.tag = CallTag{tag}},
+                         {.user = "ann", .key = {tag, 0}, .authority = Authority::site_operator},
                          pack(unanswered_.at(tag)));
     hear_replies();
   }
@@ -298,6 +328,11 @@ void World::serve(const Inquiry& inquiry) {
     server.to_queue("batch", Submission{caller, std::move(*submit), {"batch"}});
   } else if (const auto* control = std::get_if<Control>(&request)) {
     server.to_job(control->job.number, Instruction{caller, *control});
+  } else if (const auto* alteration = std::get_if<Alteration>(&request)) {
+    const auto revision =
+        prepare_revision(caller, *alteration, {.policy = policy_}, reader_, clocks_.wall());
+    revision ? server.to_queue("batch", *revision)
+             : server.to_gateway(Answer{caller.request, pack(Response(revision.error()))});
   } else {
     const ManageNode& change = std::get<ManageNode>(request);
     server.to_node(change.node, NodeInstruction{caller, change}, kAtOnce);

@@ -24,10 +24,12 @@ class World {
 
  private:
   void do_something();
+  void meddle();
   void cause_a_fault(Machine& machine);
   void move_a_message();
   void heal();
   void settle();
+  void resume_all();
   void outlive_history();
   void note(std::string_view what, std::string_view detail = "");
 
@@ -47,6 +49,7 @@ class World {
   Random random_;
   Tally* tally_;
   bool tells_;
+  bool is_meddled_with_;  ///< An operator also alters, requeues, suspends and starts jobs.
   Clocks clocks_;
   Time latest_;
   MemoryDisk disk_;

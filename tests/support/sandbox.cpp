@@ -63,6 +63,8 @@ bool is_alive(pid_t process) {
   return stat && stat->find(") Z ") == std::string::npos;
 }
 
+std::string pbs_id(const std::string& number) { return number + "." + os::host_name(); }
+
 TempFolder::TempFolder() {
   std::string pattern = fs::temp_directory_path() / "drover-test.XXXXXX";
   REQUIRE(::mkdtemp(pattern.data()) != nullptr);
@@ -80,6 +82,10 @@ Sandbox::Sandbox() {
   }
   write("../bin/await",
         fmt::format("#!/bin/sh\nuntil [ -e {}/\"$1\" ]; do sleep 0.02; done\n", work().string()));
+  write("../mailbox", "");
+  fs::permissions(root_.path() / "mailbox", fs::perms::all);
+  write("../bin/sendmail", fmt::format("#!/bin/sh\necho \"sendmail $*\n$(cat)\" >> {}/mailbox\n",
+                                       root_.path().string()));
 }
 
 Sandbox::~Sandbox() {
@@ -145,6 +151,12 @@ std::string Sandbox::read(const std::string& name) const {
 }
 
 bool Sandbox::exists(const std::string& name) const { return fs::exists(work() / name); }
+
+bool Sandbox::comes_to_hold(const std::string& name, std::string_view text) const {
+  const bool holds = eventually([&] { return read(name).find(text) != std::string::npos; });
+  UNSCOPED_INFO(name << ": " << read(name));
+  return holds;
+}
 
 pid_t Sandbox::pid_in(const std::string& name) const {
   REQUIRE(eventually([&] { return read(name).ends_with('\n'); }));

@@ -31,6 +31,9 @@ void skip(const std::string& why);
 
 bool is_alive(pid_t process);
 
+/// A job's id as Torque's commands print it, on a personal cluster.
+std::string pbs_id(const std::string& number);
+
 class TempFolder {
  public:
   TempFolder();
@@ -53,7 +56,8 @@ struct Ran {
 /// A working folder, a home and a cluster folder, with a shell in which the built programs are on
 /// PATH. Whatever was started in it is ended with it.
 ///
-/// Jobs can run `await FILE` to wait until the test creates that file in the working folder.
+/// Jobs can run `await FILE` to wait until the test creates that file in the working folder. Its
+/// `sendmail` adds to ../mailbox, so that no mail leaves it.
 class Sandbox {
  public:
   Sandbox();
@@ -72,6 +76,8 @@ class Sandbox {
   /// Empty if the file is missing.
   [[nodiscard]] std::string read(const std::string& name) const;
   [[nodiscard]] bool exists(const std::string& name) const;
+  /// Waits for the file to have that in it.
+  [[nodiscard]] bool comes_to_hold(const std::string& name, std::string_view text) const;
   /// The number in a file that a job is about to write.
   [[nodiscard]] pid_t pid_in(const std::string& name) const;
 

@@ -1,0 +1,338 @@
+#include "cli/condor/translation.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "cli/condor/submit_file.hpp"
+#include "core/limits.hpp"
+#include "core/placeholders.hpp"
+#include "core/text.hpp"
+
+namespace drover::cli::condor {
+namespace {
+
+/// Its arguments are the file for standard input, a folder for the results or nothing, and the
+/// command. HTCondor sends back each file at the top of the sandbox that the job made or changed.
+constexpr std::string_view kWrapper = R"(#!/bin/sh
+input=$1 results=$2
+shift 2
+[ -n "$results" ] || exec "$@" <"$input"
+mkdir "$results" && find . -maxdepth 1 -type f -exec touch -d '1 second ago' {} + &&
+  touch -d '0.5 seconds ago' "$results" || exit
+trap : TERM
+"$@" <"$input"
+status=$?
+touch -r "$results" "$results.start"
+find . -maxdepth 1 -type f -newer "$results.start" -exec mv -t "$results" {} +
+exit "$status"
+)";
+constexpr std::string_view kResults = ".condor-results";
+
+/// These would change what runs, where, or when.
+constexpr std::string_view kRefused =
+    "requirements periodic_hold periodic_release periodic_remove on_exit_hold on_exit_remove "
+    "retry_until success_exit_code "
+    "docker_image container_image machine_count deferral_time cron_minute cron_hour "
+    "concurrency_limits transfer_output_remaps "
+    "output_destination checkpoint_exit_code require_gpus preserve_relative_paths x509userproxy "
+    "use_x509userproxy kill_sig leave_in_queue";
+constexpr std::string_view kIdle =
+    "log rank stream_output stream_error request_disk nice_user max_idle max_materialize log_xml "
+    "coresize image_size";
+
+class Job {
+ public:
+  Job(const Macros& macros, std::map<std::string, std::string> specials, const Submitter& submitter)
+      : macros_(&macros), specials_(std::move(specials)), submitter_(&submitter) {}
+
+  Result<Draft> draft(const Overrule& overrule) && {
+    for (const auto step : {&Job::read_kind, &Job::read_resources, &Job::read_wishes,
+                            &Job::read_environment, &Job::read_command}) {
+      if (const Result<> done = (this->*step)(); !done) {
+        return place_.empty() ? tl::unexpected(done.error()) : fail_at(place_, done.error());
+      }
+    }
+    DROVER_CHECK(overrule(draft_));
+    return std::move(draft_);
+  }
+
+ private:
+  /// The template of the first of these that is defined. Errors are then about its line.
+  Result<std::string> pattern(std::initializer_list<const char*> names,
+                              std::string_view otherwise = "") {
+    for (const char* name : names) {
+      if (const auto found = macros_->find(name);
+          found != macros_->end() && !found->second.value.empty()) {
+        place_ = fmt::format("{}: {}", found->second.place, name);
+        return expand(found->second.value, *macros_, specials_);
+      }
+    }
+    return std::string(otherwise);
+  }
+
+  Result<std::string> text(std::initializer_list<const char*> names,
+                           std::string_view otherwise = "") {
+    DROVER_TRY(const std::string value, pattern(names, otherwise));
+    if (uses_placeholder(value, "index") || uses_placeholder(value, "batch")) {
+      return unsupported("$(Cluster) in this command");
+    }
+    return fill_template(value, {});
+  }
+
+  Result<bool> flag(const char* name, bool otherwise) {
+    DROVER_TRY(const std::string value, text({name}, otherwise ? "true" : "false"));
+    DROVER_CHECK(check_choice(lowercase(value), "true false yes no"));
+    return is_one_of(lowercase(value), "true yes");
+  }
+
+  Result<> read_kind() {
+    DROVER_TRY(const std::string universe, text({"universe"}, "vanilla"));
+    return check_choice(lowercase(universe), "vanilla");
+  }
+
+  Result<> read_resources() {
+    ResourceRequest& request = draft_.spec.resources;
+    for (const auto& [names, resource] :
+         {std::pair(std::pair("request_cpus", "requestcpus"), kCores),
+          {{"request_gpus", "requestgpus"}, kGpus}}) {
+      DROVER_TRY(const std::string count, text({names.first, names.second}));
+      DROVER_TRY(const uint32_t number, count.empty() ? 0 : parse_count(count, 0));
+      number > 0 ? request.set_per_node(resource, number) : void();
+    }
+    DROVER_TRY(const std::string memory, text({"request_memory", "requestmemory"}));
+    if (!memory.empty()) {
+      DROVER_TRY(const Bytes size, parse_megabytes(replace_all(memory, " ", "")));
+      request.set_per_node(kMemory, size.count);
+    }
+    DROVER_TRY(const std::string limit,
+               text({"allowed_execute_duration", "allowed_job_duration", "+maxruntime"}));
+    if (!limit.empty()) {
+      DROVER_TRY(draft_.spec.time_limit, parse_duration(limit));
+    }
+    return {};
+  }
+
+  Result<> read_wishes() {
+    JobSpec& spec = draft_.spec;
+    DROVER_TRY(spec.account, text({"accounting_group"}));
+    DROVER_TRY(spec.hold, flag("hold", false));
+    DROVER_TRY(spec.retries, text({"max_retries"}, "0").and_then([](const std::string& count) {
+      return parse_count(count, 0);
+    }));
+    DROVER_TRY(const std::string priority, text({"priority"}, "0"));
+    spec.priority = parse_integer<int32_t>(priority).value_or(INT32_MAX);
+    DROVER_TRY(const std::string when, text({"notification"}, "never").map(lowercase));
+    DROVER_CHECK(check_choice(when, "never complete error always"));
+    spec.mail = {.on_end = when == "complete" || when == "always", .on_failure = when == "error"};
+    DROVER_TRY(const std::string recipients, text({"notify_user"}));
+    if (!recipients.empty()) {
+      DROVER_TRY(spec.mail.to, parse_recipients(recipients));
+    }
+    return {};
+  }
+
+  Result<> read_environment() {
+    DROVER_TRY(draft_.inherits_environment, flag("getenv", false));
+    if (!draft_.inherits_environment) {
+      add_login_variables(draft_);
+    }
+    DROVER_TRY(const std::string list, pattern({"environment"}));
+    const std::vector<std::string_view> old_style = split(list, ';');
+    DROVER_TRY(const Arguments settings, list.starts_with('"') || list.empty()
+                                             ? split_arguments(list)
+                                             : Arguments(old_style.begin(), old_style.end()));
+    for (const std::string& setting : settings) {
+      const auto [name, value] = cut(trim(setting), '=');
+      if (!value) {
+        return fail(Fault::invalid, "{} is not NAME=value", quote(setting));
+      }
+      set_variable(draft_, std::string(name), std::string(*value));
+    }
+    set_variable(draft_, "_CONDOR_SCRATCH_DIR", "{scratch}");
+    return {};
+  }
+
+  Result<> read_command() {
+    Command& command = draft_.spec.command;
+    const os::Path here = literal_template(submitter_->directory.native());
+    DROVER_TRY(const std::string initial, pattern({"initialdir", "initial_dir"}));
+    folder_ = initial.empty() ? here : here / initial;
+    command.directory = folder_;
+    command.notice_prefix = "drover: ";
+    command.fills_arguments = true;
+    DROVER_TRY(command.output, pattern({"output"}, "/dev/null").map([&](const std::string& path) {
+      return (folder_ / path).native();
+    }));
+    DROVER_TRY(command.error, pattern({"error"}, "/dev/null").map([&](const std::string& path) {
+      return (folder_ / path).native();
+    }));
+    DROVER_TRY(const Arguments arguments, pattern({"arguments"}).and_then(split_arguments));
+    DROVER_TRY(input_, pattern({"input"}));
+    place_.clear();
+    DROVER_TRY(const std::string program, text({"executable"}));
+    if (program.empty()) {
+      return fail(Fault::invalid,
+                  "the submit file names no program; add a line such as executable = run.sh");
+    }
+    DROVER_TRY(draft_.spec.name, text({"batch_name", "jobbatchname"},
+                                      printable(os::Path(program).filename().native())));
+    program_ = here / literal_template(program);
+    DROVER_CHECK(read_transfers());
+    command.arguments = {program_};
+    command.arguments.insert(command.arguments.end(), arguments.begin(), arguments.end());
+    if (!input_.empty() || collects_results_) {
+      static const auto kScript = std::make_shared<const std::string>(kWrapper);
+      draft_.script = kScript;
+      command.arguments.insert(
+          command.arguments.begin(),
+          {input_.empty() ? "/dev/null" : input_, std::string(collects_results_ ? kResults : "")});
+    }
+    return {};
+  }
+
+  Result<> read_transfers() {
+    Command& command = draft_.spec.command;
+    DROVER_TRY(const std::string when, text({"when_to_transfer_output"}, "on_exit"));
+    DROVER_CHECK(check_choice(lowercase(when), "on_exit"));
+    DROVER_TRY(const std::string wish, text({"should_transfer_files"}, "if_needed").map(lowercase));
+    DROVER_CHECK(check_choice(wish, "yes no if_needed"));
+    DROVER_TRY(const bool sends_program, flag("transfer_executable", true));
+    DROVER_TRY(const std::string outputs, pattern({"transfer_output_files"}));
+    DROVER_TRY(const std::string inputs, pattern({"transfer_input_files"}));
+    if (wish == "no" || (wish == "if_needed" && inputs.empty() && outputs.empty())) {
+      return inputs.empty() && outputs.empty()
+                 ? Result<>{}
+                 : fail(Fault::conflict, "should_transfer_files is NO; make it YES");
+    }
+    command.directory = "{scratch}";
+    for (const std::string_view path :
+         inputs.empty() ? std::vector<std::string_view>{} : split(inputs, ',')) {
+      DROVER_CHECK(path.find("://") == std::string_view::npos ? Result<>{} : unsupported("a URL"));
+      stage_in(std::string(trim(path)));
+    }
+    program_ = sends_program ? "./" + stage_in(program_) : program_;
+    input_ = input_.empty() || input_ == "/dev/null" ? input_ : stage_in(input_);
+    collects_results_ = outputs.empty();
+    draft_.may_share_targets = true;
+    if (collects_results_) {
+      command.stage_out.push_back({std::string(kResults), folder_});
+    }
+    for (const std::string_view path : collects_results_ || outputs == R"("")"
+                                           ? std::vector<std::string_view>{}
+                                           : split(outputs, ',')) {
+      const os::Path name = trim(path);
+      command.stage_out.push_back({name.has_filename() ? name : name.parent_path(),
+                                   name.has_filename() ? folder_ / name.filename() : folder_});
+    }
+    return {};
+  }
+
+  /// Returns its name in the sandbox. A folder with a slash after it stands for what is in it.
+  std::string stage_in(const std::string& written) {
+    const os::Path source = folder_ / written;
+    const Transfer transfer = source.has_filename() ? Transfer{source.filename(), source}
+                                                    : Transfer{".", source.parent_path()};
+    std::vector<Transfer>& all = draft_.spec.command.stage_in;
+    if (!written.empty() &&
+        std::ranges::count(all, transfer.on_submit_host, &Transfer::on_submit_host) == 0) {
+      all.push_back(transfer);
+    }
+    return transfer.on_node;
+  }
+
+  const Macros* macros_;
+  std::map<std::string, std::string> specials_;
+  const Submitter* submitter_;
+  Draft draft_;
+  std::string place_;
+  os::Path folder_;
+  std::string program_;
+  std::string input_;
+  bool collects_results_ = false;
+};
+
+/// Any other name is a macro, which does nothing unless it is used.
+Result<> check_commands(const Script& file, const Macros& macros, std::set<std::string>& seen,
+                        Warnings& warnings) {
+  constexpr std::string_view kRead =
+      "universe executable arguments input output error initialdir initial_dir environment getenv "
+      "request_cpus requestcpus request_gpus "
+      "requestgpus request_memory requestmemory allowed_execute_duration allowed_job_duration "
+      "+maxruntime accounting_group hold max_retries "
+      "priority notification notify_user batch_name jobbatchname should_transfer_files "
+      "when_to_transfer_output transfer_executable "
+      "transfer_input_files transfer_output_files";
+  const std::string text = lowercase(*file.text);
+  for (const auto& [name, definition] : macros) {
+    if (!seen.insert(definition.place).second || definition.value.empty() ||
+        is_one_of(name, kRead)) {
+      continue;
+    }
+    if (is_one_of(name, kRefused) || (name.starts_with("request_") && !is_one_of(name, kIdle))) {
+      return fail_at(definition.place, unsupported(name).value());
+    }
+    if (is_one_of(name, kIdle) || text.find("$(" + name) == std::string::npos) {
+      warnings.push_back(fmt::format("{}: {} has no effect", definition.place, printable(name)));
+    }
+  }
+  return {};
+}
+
+std::map<std::string, std::string> specials_for(const std::string& process, const std::string& step,
+                                                size_t row) {
+  return {{"cluster", "{batch}"},
+          {"clusterid", "{batch}"},
+          {"process", process},
+          {"procid", process},
+          {"step", step},
+          {"row", std::to_string(row)},
+          {"itemindex", std::to_string(row)},
+          {"dollar", "$"}};
+}
+
+Result<> add_jobs(const Batch& batch, size_t& process, const Submitter& submitter,
+                  const Overrule& overrule, const std::function<Result<>(Draft)>& add) {
+  for (size_t row = 0; row < batch.rows.size(); ++row) {
+    for (uint32_t step = 0; step < batch.count; ++step) {
+      auto specials = specials_for(std::to_string(process++), std::to_string(step), row);
+      for (size_t i = 0; i < batch.variables.size(); ++i) {
+        specials[batch.variables[i]] = literal_template(batch.rows[row].at(i));
+      }
+      DROVER_CHECK(Job(batch.macros, std::move(specials), submitter).draft(overrule).and_then(add));
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<> translate(const Script& file, const Submitter& submitter, Warnings& warnings,
+                   const Overrule& overrule, const std::function<Result<>(Draft)>& add) {
+  size_t batches = 0;
+  std::set<std::string> seen;
+  DROVER_CHECK(for_each_batch(file, [&](const Batch& batch) {
+    ++batches;
+    return check_commands(file, batch.macros, seen, warnings);
+  }));
+  size_t process = 0;
+  DROVER_CHECK(for_each_batch(file, [&](const Batch& batch) {
+    if (batches == 1 && batch.count > 1 && batch.variables.empty()) {
+      if (Result<Draft> array =
+              Job(batch.macros, specials_for("{index}", "{index}", 0), submitter).draft(overrule);
+          array && !array->spec.array) {
+        array->spec.array = ArraySpec{{{{0, batch.count - 1}}}};
+        process = batch.count;
+        return add(std::move(*array));
+      }
+    }
+    return add_jobs(batch, process, submitter, overrule, add);
+  }));
+  if (process == 0) {
+    return fail(Fault::invalid,
+                "{} queues no job; it needs a line such as 'queue 1', with something in its list",
+                quote(file.path));
+  }
+  return {};
+}
+
+}  // namespace drover::cli::condor

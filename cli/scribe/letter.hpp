@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/notice.hpp"
+
+namespace drover::cli {
+
+struct Letter {
+  std::vector<std::string> to;
+  std::string text;  ///< With its headers.
+};
+
+Result<Letter> letter_for(const Notice& notice, const JobDefinition& job, const Dispatch& dispatch);
+
+}  // namespace drover::cli

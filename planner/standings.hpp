@@ -1,0 +1,13 @@
+#pragma once
+
+#include "planner/planner.hpp"
+
+// How jobs and credentials stand against each other.
+
+namespace drover {
+
+std::vector<PriorityPart> priority_of(Board& board, const Demand& job);
+Ranking find_ranking(Planner& planner, Time now);
+Shares find_shares(Planner& planner);
+
+}  // namespace drover

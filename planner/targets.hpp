@@ -1,0 +1,31 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "planner/fairshare.hpp"
+
+namespace drover {
+
+/// Fairshare with no tree: each credential's part of all usage, against a target of its own.
+class Targets {
+ public:
+  explicit Targets(const Policy& policy) : policy_(&policy) {}
+
+  /// Counts cores that have come to run or been promised, and core-seconds that are past.
+  void change(const Credentials& who, const Consumption& by, Time now);
+  [[nodiscard]] double points(const Credentials& who, Time now) const;
+  [[nodiscard]] std::vector<ShareView> describe(Time now) const;
+
+ private:
+  using Key = std::pair<Credential, std::string>;
+
+  [[nodiscard]] ShareView view(const Key& key, Time now) const;
+
+  const Policy* policy_;
+  Consumption all_;
+  std::map<Key, Consumption> used_;
+};
+
+}  // namespace drover

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "core/messages.hpp"
+#include "runtime/config.hpp"
+#include "storage/reader.hpp"
+
+// The checks on changes to waiting jobs that need no actor's state.
+
+namespace drover {
+
+Result<Revision> prepare_revision(const Caller& caller, Alteration change,
+                                  const ServerConfig& config, const Reader& reader, Time now);
+
+/// The first job to be told, and what.
+Result<std::pair<JobNumber, Reorder>> prepare_swap(const Caller& caller, const Swap& swap,
+                                                   const Reader& reader);
+
+}  // namespace drover

@@ -1,0 +1,157 @@
+#include "runtime/inquiries.hpp"
+
+#include <algorithm>
+
+#include "actors/recovery.hpp"
+#include "os/host.hpp"
+#include "planner/standings.hpp"
+#include "runtime/credentials.hpp"
+#include "runtime/explain.hpp"
+#include "runtime/intake.hpp"
+#include "runtime/overrides.hpp"
+#include "runtime/prospects.hpp"
+#include "runtime/reservations.hpp"
+#include "storage/listing.hpp"
+
+namespace drover {
+namespace {
+
+void drop_those_not_recent(JobPage& page, const Policy& policy, Time now) {
+  std::erase_if(page.jobs, [&](const JobRow& row) {
+    const JobView job = row.unpack().value();
+    const QueueConfig* queue = policy.queue(job.definition.spec.queue);
+    return has_ended(job.status.state) && queue != nullptr &&
+           job.status.ended <= now - queue->listed_for;
+  });
+}
+
+}  // namespace
+
+bool Inquiries::sees_all() const {
+  return !config_->has_private_jobs || caller_->authority != Authority::user;
+}
+
+Result<> Inquiries::check_sees(const JobId& job) const {
+  if (!sees_all() &&
+      reader_->definition(job.number).value_or(JobDefinition{.owner = caller_->user}).owner !=
+          caller_->user) {
+    return unknown_job(job);
+  }
+  return {};
+}
+
+Policy Inquiries::policy() const { return policy_in_force(config_->policy, *reader_); }
+
+Result<JobPage> Inquiries::answer(ListJobs query) const {
+  const Time now = os::now();
+  const auto [shortest, longest] =
+      std::ranges::minmax_element(config_->policy.queues, {}, &QueueConfig::listed_for);
+  if (query.adds_recent) {
+    query.ended_since = now - longest->listed_for;
+  }
+  if (!sees_all() && query.ids.empty()) {
+    query.user = query.user.value_or(caller_->user);
+  }
+  DROVER_TRY(JobPage page, list_jobs(*reader_, query, caller_->user));
+  if (!sees_all()) {
+    std::erase_if(page.jobs, [&](const JobRow& row) {
+      const bool is_hidden =
+          decode<JobOwnership>(row.definition.bytes).value().owner != caller_->user;
+      if (is_hidden && !query.ids.empty()) {
+        page.unknown.push_back(row.id);
+      }
+      return is_hidden;
+    });
+  }
+  if (query.adds_recent && shortest->listed_for != longest->listed_for) {
+    drop_those_not_recent(page, config_->policy, now);
+  }
+  return page;
+}
+
+Result<MemberPage> Inquiries::answer(const ListMembers& query) const {
+  DROVER_CHECK(check_sees({query.array}));
+  return list_members(*reader_, query, caller_->user);
+}
+
+Result<Explanation> Inquiries::answer(const Explain& query) const {
+  DROVER_CHECK(check_sees(query.job));
+  return explain(*reader_, policy(), query.job, caller_->user, os::now());
+}
+
+Result<Events> Inquiries::answer(const ListEvents& query) const {
+  constexpr size_t kMostEvents = 10'000;
+  DROVER_CHECK(check_sees(query.job));
+  if (!reader_->status(query.job)) {
+    return unknown_job(query.job);
+  }
+  return Events{reader_->events_of(query.job, kMostEvents)};
+}
+
+Result<Attachment> Inquiries::answer(const ReadAttachment& query) const {
+  std::optional<std::string> content = reader_->attachment(caller_->user, query.digest);
+  if (!content) {
+    return fail(Fault::unknown_job, "none of your live jobs has that script or environment");
+  }
+  return Attachment{query.digest, std::move(*content)};
+}
+
+Result<Openings> Inquiries::answer(const ListOpenings& query) const {
+  // Anyone may ask what another could start, but only in that user's usual name.
+  Caller asker = *caller_;
+  Credentials who = query.who;
+  if (!who.user.empty() && who.user != asker.user) {
+    asker = {.user = who.user, .groups = {who.group}};
+  }
+  who.user = asker.user;
+  who.queue = who.queue.empty() ? config_->default_queue : who.queue;
+  DROVER_CHECK(check_queue(who.queue, *config_));
+  DROVER_CHECK(settle(who, asker, config_->policy));
+  return describe_openings(*reader_, policy(), who, os::now());
+}
+
+Result<Shares> Inquiries::answer(const ListShares& /*query*/) const {
+  return describe_shares(*reader_, policy(), os::now());
+}
+
+Result<Ranking> Inquiries::answer(const ListLine& /*query*/) const {
+  const Time now = os::now();
+  Ranking ranking = find_ranking(forecast_from(*reader_, policy(), now)->planner(), now);
+  std::erase_if(ranking.jobs, [&](const Ranked& one) { return !check_sees({one.job}); });
+  return ranking;
+}
+
+Result<Reservations> Inquiries::answer(const ListReservations& /*query*/) const {
+  return list_reservations(*reader_, policy(), os::now());
+}
+
+Result<Configuration> Inquiries::answer(const ListSettings& /*query*/) const {
+  return describe_configuration(*config_);
+}
+
+ClusterView Inquiries::cluster() const {
+  const Policy in_force = policy();
+  ClusterView view{
+      .nodes = view_nodes(*reader_),
+      .licences = in_force.licences,
+      .licences_used = in_force.licences.amounts.empty() ? Stock{} : licences_in_use(*reader_)};
+  const std::vector<QueueCensus> censuses = reader_->censuses();
+  for (const QueueConfig& queue : in_force.queues) {
+    const auto census = std::ranges::find(censuses, queue.name, &QueueCensus::queue);
+    view.queues.push_back({queue, queue.name == config_->default_queue,
+                           census == censuses.end() ? Census{} : census->jobs});
+  }
+  for (NodeView& node : view.nodes) {
+    std::erase_if(node.occupants, [&](const Occupant& /*one*/) { return !sees_all(); });
+  }
+  for (const NodeConfig& declared : in_force.nodes) {
+    if (!reader_->node(declared.name)) {
+      view.nodes.push_back({expected_node(declared)});
+    }
+  }
+  std::ranges::sort(view.nodes, {},
+                    [](const NodeView& node) -> const std::string& { return node.record.name; });
+  return view;
+}
+
+}  // namespace drover

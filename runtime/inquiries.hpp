@@ -1,0 +1,38 @@
+#pragma once
+
+#include "core/messages.hpp"
+#include "runtime/config.hpp"
+#include "storage/reader.hpp"
+
+namespace drover {
+
+/// Answers one caller's questions from one snapshot, with no more than that caller may see.
+class Inquiries {
+ public:
+  Inquiries(const Reader& reader, const ServerConfig& config, const Caller& caller)
+      : reader_(&reader), config_(&config), caller_(&caller) {}
+
+  [[nodiscard]] Result<JobPage> answer(ListJobs query) const;
+  [[nodiscard]] Result<MemberPage> answer(const ListMembers& query) const;
+  [[nodiscard]] Result<Explanation> answer(const Explain& query) const;
+  [[nodiscard]] Result<Events> answer(const ListEvents& query) const;
+  [[nodiscard]] Result<Attachment> answer(const ReadAttachment& query) const;
+  [[nodiscard]] Result<Openings> answer(const ListOpenings& query) const;
+  [[nodiscard]] Result<Shares> answer(const ListShares& query) const;
+  [[nodiscard]] Result<Ranking> answer(const ListLine& query) const;
+  [[nodiscard]] Result<Reservations> answer(const ListReservations& query) const;
+  [[nodiscard]] Result<Configuration> answer(const ListSettings& query) const;
+  /// Without what only the running server knows.
+  [[nodiscard]] ClusterView cluster() const;
+
+ private:
+  [[nodiscard]] bool sees_all() const;
+  [[nodiscard]] Result<> check_sees(const JobId& job) const;
+  [[nodiscard]] Policy policy() const;
+
+  const Reader* reader_;
+  const ServerConfig* config_;
+  const Caller* caller_;
+};
+
+}  // namespace drover

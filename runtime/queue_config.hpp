@@ -1,0 +1,11 @@
+#pragma once
+
+#include "core/policy.hpp"
+#include "os/settings.hpp"
+
+namespace drover {
+
+/// Reads [queues], and the key that stops them all. Mistakes are left in `file`.
+void read_queues(os::Settings& file, Policy& policy);
+
+}  // namespace drover

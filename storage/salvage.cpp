@@ -1,0 +1,206 @@
+#include "storage/salvage.hpp"
+
+#include <algorithm>
+
+#include "core/job.hpp"
+#include "core/members.hpp"
+#include "storage/ledger.hpp"
+
+namespace drover {
+namespace {
+
+using keys::Key;
+using keys::Table;
+
+/// Counters skip this far, past any that the lost commits may have given out.
+constexpr uint64_t kLeap = 1'000'000;
+constexpr uint32_t kEpochLeap = 1000;
+constexpr Bytes kBatchSize = mebibytes(8);
+
+template <class Read>
+auto unless_damaged(Read read) -> decltype(read()) {
+  try {
+    return read();
+  } catch (const StoreDamaged&) {
+    return {};
+  }
+}
+
+/// An attempt that its node does not have counts as lost, and is not sent again.
+void hold(JobStatus& job, const JobStatus& array) {
+  job.held = true;
+  if (!is_on_node(job.state)) {
+    job.state = pending_state(job, array);
+  } else if (job.allocation) {
+    std::ranges::for_each(job.allocation->shares, [](Share& share) { share.incarnation = {}; });
+  }
+}
+
+class Salvage {
+ public:
+  Salvage(const Store& damaged, Store& fresh, ClusterId spare_identity, Time now)
+      : reader_(damaged.latest()), fresh_(&fresh), now_(now) {
+    const std::optional<StoreMeta> found = unless_damaged([&] { return reader_.meta(); });
+    result_.has_identity = found.has_value();
+    meta_ = found.value_or(StoreMeta{.cluster = spare_identity});
+  }
+
+  Result<Salvaged> run() && {
+    const std::vector<JobNumber> jobs = list_jobs();
+    const JobNumber last = std::max(meta_.last_job, jobs.empty() ? JobNumber{} : jobs.back());
+    Ledger ledger(
+        {kStoreFormat, meta_.cluster, Epoch{value_of(meta_.epoch) + kEpochLeap},
+         JobNumber{value_of(last) + kLeap}, meta_.last_event + kLeap, meta_.last_notice + kLeap},
+        {});
+    for (const Table table :
+         {Table::nodes, Table::usage, Table::run_times, Table::bookings, Table::overrides,
+          Table::imports, Table::recounted, Table::notices, Table::events}) {
+      DROVER_CHECK(copy(table, ledger));
+    }
+    std::optional<JobNumber> previous;
+    for (const JobNumber job : jobs) {
+      if (restore(job, ledger)) {
+        note_gap(std::exchange(previous, job), job);
+      }
+      DROVER_CHECK(commit_if_full(ledger));
+    }
+    note_gap(previous, JobNumber{value_of(last) + 1});
+    DROVER_CHECK(fresh_->commit(ledger.close_batch()));
+    return std::move(result_);
+  }
+
+ private:
+  /// After a bad block it tries each following number, until the keys can be read again.
+  [[nodiscard]] std::vector<JobNumber> list_jobs() const {
+    std::vector<JobNumber> jobs;
+    for (uint64_t from = 0, failures = 0; failures < kLeap; ++from, ++failures) {
+      const bool is_through = unless_damaged([&] {
+        Cursor cursor = reader_.view().cursor(Key(Table::definitions));
+        for (cursor.seek(keys::definition(JobNumber{from}).bytes()); cursor.valid();
+             cursor.next()) {
+          from = keys::last_number(cursor.key());
+          jobs.push_back(JobNumber{from});
+        }
+        return true;
+      });
+      if (is_through) {
+        break;
+      }
+    }
+    return jobs;
+  }
+
+  void note_gap(std::optional<JobNumber> before, JobNumber after) {
+    // A wider one comes from next_job_number, or from an earlier repair.
+    if (before && value_of(after) - value_of(*before) < kLeap) {
+      for (uint64_t number = value_of(*before) + 1; number < value_of(after); ++number) {
+        result_.missing.push_back(JobNumber{number});
+      }
+    }
+  }
+
+  Result<> commit_if_full(Ledger& ledger) {
+    return ledger.batch().size() < kBatchSize ? Result<>{} : fresh_->commit(ledger.close_batch());
+  }
+
+  Result<> copy(Table table, Ledger& ledger) {
+    return unless_damaged([&]() -> Result<> {
+      for (Cursor cursor = reader_.view().scan(Key(table)); cursor.valid(); cursor.next()) {
+        ledger.batch().put(cursor.key(), cursor.value());
+        DROVER_CHECK(commit_if_full(ledger));
+      }
+      return {};
+    });
+  }
+
+  /// If the move from live to ended was cut in two, the end counts.
+  [[nodiscard]] std::optional<JobStatus> status_of(JobNumber job) const {
+    for (const bool ended : {true, false}) {
+      if (const auto record =
+              unless_damaged([&] { return reader_.view().get(keys::status({job}, ended)); })) {
+        return from_record<JobStatus>(*record);
+      }
+    }
+    return std::nullopt;
+  }
+
+  bool restore(JobNumber number, Ledger& ledger) {
+    const auto job = unless_damaged([&] { return reader_.definition(number); });
+    if (!job) {
+      return false;
+    }
+    JobStatus status = status_of(number).value_or(initial_status(*job));
+    if (!restore_parts(*job, status, ledger)) {
+      status = initial_status(*job);
+      status.outcome = {.reason = Reason::lost, .detail = "the server's store was damaged"};
+      status.state = State::failed;
+      status.ended = now_;
+      if (status.array) {
+        status.array->untouched_state = State::cancelled;
+      }
+      result_.given_up.push_back(number);
+    } else {
+      ++(has_ended(status.state) ? result_.ended : result_.held);
+    }
+    ledger.restore(*job, status);
+    return true;
+  }
+
+  /// Adds the job's members and attachments, and holds it. Adds nothing unless all are there.
+  bool restore_parts(const JobDefinition& job, JobStatus& status, Ledger& ledger) const {
+    std::map<MemberIndex, JobStatus> members;
+    std::vector<Attachment> attachments;
+    const bool is_live = !has_ended(status.state);
+    const bool is_whole = unless_damaged([&] {
+      for (const auto which : {Archive::Members::live, Archive::Members::ended}) {
+        reader_.for_each_member(job.number, which, 0, [&](MemberIndex index, JobStatus member) {
+          members[index] = std::move(member);
+          return true;
+        });
+      }
+      Census census;
+      std::ranges::for_each(members, [&](const auto& member) { ++census[member.second.state]; });
+      for (const Digest& digest :
+           is_live ? holdings_of(job.spec).attachments : std::vector<Digest>{}) {
+        attachments.push_back({digest, reader_.attachment(job.owner, digest).value_or("")});
+      }
+      return census == status.array.value_or(ArrayTally{}).touched &&
+             std::ranges::none_of(attachments,
+                                  [](const Attachment& one) { return one.content.empty(); });
+    });
+    if (!is_whole) {
+      return false;
+    }
+    for (auto& [index, member] : members) {
+      if (!has_ended(member.state)) {
+        --status.array.value().touched[member.state];
+        hold(member, status);
+        ++status.array->touched[member.state];
+      }
+      ledger.batch().put(keys::status({job.number, index}, has_ended(member.state)),
+                         to_record(member));
+    }
+    std::ranges::for_each(attachments, [&](const Attachment& one) { ledger.add(job.owner, one); });
+    if (is_live) {
+      hold(status, status);
+    }
+    if (is_live && status.array) {
+      summarise(status, job.spec, now_);
+    }
+    return true;
+  }
+
+  Reader reader_;
+  Store* fresh_;
+  Time now_;
+  StoreMeta meta_;
+  Salvaged result_;
+};
+
+}  // namespace
+
+Result<Salvaged> salvage(const Store& damaged, Store& fresh, ClusterId spare_identity, Time now) {
+  return Salvage(damaged, fresh, spare_identity, now).run();
+}
+
+}  // namespace drover

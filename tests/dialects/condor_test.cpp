@@ -1,0 +1,69 @@
+#include "tests/support/sandbox.hpp"
+
+namespace drover::test {
+
+TEST_CASE("an HTCondor submit file with a count becomes an array") {
+  const Cluster cluster;
+  cluster.write("show", "#!/bin/sh\nprintf '[%s]' \"$@\" \"$SEED\"\n");
+  cluster.write("job.sub", R"sub(# A sweep.
+Executable = show
+arguments = "$(Process) 'it''s one' ""two"""
+environment = "SEED=s$(Process)"
+output = out.$(Cluster).$(Process)
+request_cpus = 2
+request_memory = 1 GB
+log = job.log
+queue 3
+)sub");
+  CHECK_THAT(cluster.sh("drover submit job.sub && drover wait").err,
+             Contains("job.sub:8: log has no effect"));
+  CHECK(cluster.read("out.1.2") == "[2][it's one][\"two\"][s2]");
+  CHECK(cluster.job("1").at("cores") == "2");
+  CHECK(cluster.job("1").at("memory") == "1073741824");
+}
+
+TEST_CASE("HTCondor's queue statement takes lists, files and patterns") {
+  const Cluster cluster;
+  cluster.write("rows", "a, 1 2\r\nb 3\r\n");
+  cluster.write("job.sub", R"(executable = /bin/echo
+arguments = $(x) $(y:none)
+output = out.$(Process)
+queue 2 x in (p, q)
+queue x,y from rows
+queue x matching files ro*
+)");
+  cluster.ok("drover run job.sub");
+  CHECK(cluster.ok("cat out.* | tr '\\n' /") == "p none/p none/q none/q none/a 1 2/b 3/rows none/");
+}
+
+TEST_CASE("HTCondor's file transfer brings back what the job made or changed") {
+  const Cluster cluster;
+  cluster.write("data/in", "given\n");
+  cluster.write("untouched", "same\n");
+  cluster.write("work", "#!/bin/sh\ncat in - > made.$1; mkdir -p folder; touch folder/inner\n");
+  cluster.write("job.sub", R"(executable = work
+arguments = $(Process)
+input = untouched
+should_transfer_files = YES
+transfer_input_files = data/in
+queue 2
+transfer_output_files = folder
+queue
+)");
+  cluster.ok("drover run job.sub");
+  CHECK(cluster.read("made.1") == "given\nsame\n");
+  CHECK(cluster.ok("LC_ALL=C ls -A . folder | xargs") ==
+        ".: data folder job.sub made.0 made.1 untouched work folder: inner");
+}
+
+TEST_CASE("what HTCondor would do otherwise is refused with its line") {
+  const Sandbox box;
+  for (const char* line :
+       {"universe = docker", "requirements = OpSys == \"LINUX\"", "request_cpus = many",
+        "arguments = $(arguments)$(a)\na = $(arguments)"}) {
+    box.write("job.sub", fmt::format("executable = /bin/true\n{}\nqueue\n", line));
+    CHECK_THAT(box.refused("drover submit --dry-run job.sub"), Contains("job.sub:2"));
+  }
+}
+
+}  // namespace drover::test

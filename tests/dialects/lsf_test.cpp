@@ -1,0 +1,33 @@
+#include "tests/support/sandbox.hpp"
+
+namespace drover::test {
+
+TEST_CASE("an LSF script gets its variables and output names") {
+  const Cluster cluster;
+  cluster.write("job", R"(#!/bin/bash
+#BSUB -J "sweep[1-3]%2" -n 2 -W 1:30
+#BSUB -R "span[hosts=1] rusage[mem=100/task]" -o out.%J.%I
+echo $PWD $LSB_JOBID $LSB_JOBINDEX $LSB_DJOB_NUMPROC
+)");
+  CHECK(cluster.ok("bsub < job") == "Job <1> is submitted to default queue <batch>.");
+  cluster.ok("bsub -K -w 'done(sweep)' -oo all 'cat out.1.* | wc -l'");
+  CHECK(cluster.read("out.1.2") == cluster.work().string() + " 1 2 2\n");
+  CHECK(cluster.read("all") == "3\n");
+  CHECK(cluster.job("1").at("time_limit") == "5400");
+  CHECK(cluster.job("1").at("memory") == "209715200");
+  CHECK_THAT(cluster.refused("bsub -w 'done(1) || done(2)' true"), Contains("not supported"));
+}
+
+TEST_CASE("bjobs and bkill follow a job") {
+  const Cluster cluster;
+  CHECK(cluster.sh("bjobs").err == "No unfinished job found\n");
+  cluster.ok("bsub -K true; bsub -n 4 await go; bsub true");
+  REQUIRE(cluster.reaches("2", "running"));
+  CHECK(cluster.ok("bjobs -a -w | awk '{ print $3 }' | sort | xargs") == "DONE PEND RUN STAT");
+  CHECK(cluster.ok("bkill 3") == "Job <3> is being terminated");
+  cluster.ok("bkill 0; drover wait");
+  CHECK(cluster.ok("bjobs -noheader 2 3 | awk '{ print $3 }' | xargs") == "EXIT EXIT");
+  CHECK(cluster.refused("bjobs 9") == "Job <9> is not found\n");
+}
+
+}  // namespace drover::test
