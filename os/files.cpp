@@ -77,7 +77,7 @@ Result<> replace_file(const Path& path, std::string_view bytes, mode_t mode) {
 }
 
 Result<> sync_folder(const Path& folder) {
-  DROVER_TRY(const Fd opened, open(folder, O_RDONLY | O_DIRECTORY));
+  DROVER_TRY(const Fd opened, open(folder.empty() ? "." : folder, O_RDONLY | O_DIRECTORY));
   return ::fsync(opened.get()) == 0 ? Result<>{} : failure("sync", folder.native());
 }
 

@@ -25,7 +25,7 @@ std::string span_text(std::optional<Duration> span) {
   if (!span || abs(*span) >= days(100)) {
     return span < Duration(0) && span ? "-INFINITY" : "INFINITY";
   }
-  const auto length = floor<seconds>(abs(*span));
+  const auto length = round<seconds>(abs(*span));
   const auto whole_days = floor<days>(length);
   return fmt::format("{}{}{}", *span <= -seconds(1) ? "-" : "",
                      whole_days.count() > 0 ? fmt::format("{}:", whole_days.count()) : "",

@@ -45,7 +45,7 @@ TEST_CASE("unknown trailing fields are ignored and missing ones take their defau
 TEST_CASE("values outside a variant or an enumeration are refused") {
   CHECK_FALSE(decode<Request>("\x92\x63\x90"));
   CHECK(decode<Request>("\x92\x01\x91\x02"));
-  CHECK_FALSE(decode<Request>("\x92\x01\x91\x04"));
+  CHECK_FALSE(decode<Request>("\x92\x01\x91\x7f"));
 }
 
 TEST_CASE("a small message cannot claim much memory") {

@@ -104,10 +104,9 @@ TEST_CASE("accounting logs seed fairshare once") {
   const int64_t end = whole_seconds(os::now().time_since_epoch()) - 60;
   cluster.write(
       "logs/20270101",
-      fmt::format(
-          "01/01/2027 00:00:00;E;7.old;user=ann group=lab queue=batch qtime={0} start={0} "
-          "end={1} Resource_List.walltime=02:00:00 total_execution_slots=10 Exit_status=0\n",
-          end - 3600, end));
+      fmt::format("01/01/2027 00:00:00;E;7.old;user=ann group=lab queue=batch qtime={0} start={0} "
+                  "end={1} Resource_List.walltime=02:00:00 exec_host=n1/0-9 Exit_status=0\n",
+                  end - 3600, end));
   cluster.ok("drover import torque --accounting logs && drover import torque --accounting logs");
   cluster.ok("drover down && drover up");
   const Fields ann = parse_list(cluster.ok("drover fairshare --json")).at(0);
@@ -117,7 +116,8 @@ TEST_CASE("accounting logs seed fairshare once") {
 
 TEST_CASE("the routing site sends jobs where its notes say") {
   NEEDS_SITE_FILES();
-  const Cluster cluster;
+  const Sandbox cluster;
+  cluster.ok("drover up --slots 8 --mem 64G");
   cluster.ok("drover import torque --install --qmgr " + site_file("routing.qmgr.txt"));
   cluster.write("job", "#PBS -q routing\nawait go\n");
   cluster.ok(

@@ -53,7 +53,7 @@ TEST_CASE("any bytes pass through qsub -V and qstat") {
   CHECK(job.at("Escaped_Variables") == nlohmann::json{"BYTES"});
   CHECK_THAT(variables.at("BASH_FUNC_greet%%").get<std::string>(), Contains("echo 'a, \"b\"'"));
   CHECK_THAT(cluster.ok("qstat -f -1"),
-             Contains(R"(BYTES=\xff\x01,COMMAS=a\,b=c\\,)") && Contains(R"(LINES_=1\n\t2,)"));
+             Contains(R"(BYTES=\xff\x01,COMMAS=a\,b=c\\,)") && Contains(R"(LINES_=1\x0a\x092,)"));
   CHECK_THAT(cluster.ok("qstat -x"), Contains("MARKUP=&lt;&amp;&gt;]]&gt;,") && !Contains("\x01"));
 
   cluster.ok("qrls 1; drover wait 1");
@@ -73,7 +73,7 @@ TEST_CASE("only its owner sees a job's variables") {
   site.as_manager("qmgr -c 'set server query_other_jobs = False'");
   CHECK(site.ok(site.at("login", "bob", "qstat; qselect; squeue -h; showq -b | grep ann || true"))
             .empty());
-  CHECK_THAT(site.refused(site.at("login", "bob", "checkjob 1")), !Contains("ann"));
+  CHECK_THAT(site.refused(site.at("login", "bob", "checkjob 1")), Contains("cannot locate"));
   CHECK_THAT(site.as_manager("qstat"), Contains("ann"));
 }
 

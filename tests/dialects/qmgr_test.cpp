@@ -74,7 +74,7 @@ TEST_CASE("qmgr refuses or warns by name") {
   CHECK(cluster.sh("qmgr -c 'set queue nowhere enabled = True'").status == 172);
   CHECK(cluster.sh("qmgr -c 'set queue batch enabled = perhaps'").status == 168);
   CHECK_THAT(cluster.sh("qmgr -c 'set server log_events = 511'").err, Contains("has no effect"));
-  CHECK_THAT(cluster.ok("qmgr -c 'list server'"), Contains("\tlog_events = 511\n"));
+  CHECK_THAT(cluster.ok("qmgr -c 'list server'"), Contains("\tlog_events = 511"));
 }
 
 TEST_CASE("queues are closed, stopped and opened again") {

@@ -96,7 +96,7 @@ mpirun.openmpi hostname | sort | xargs; mpirun.mpich hostname | sort | xargs
 )");
   site.as_ann("sbatch -W job");
   CHECK(site.read("slurm-1.out") ==
-        "n[1-2] n1 n2\n0.0@n1 1.1@n1 2.0@n2 3.1@n2\nn1 n1 n2 n2\nn1 n1 n2 n2\n");
+        "n1,n2 n1 n2\n0.0@n1 1.1@n1 2.0@n2 3.1@n2\nn1 n1 n2 n2\nn1 n1 n2 n2\n");
 }
 
 }  // namespace drover::test

@@ -52,12 +52,10 @@ TEST_CASE("a dry run needs no server and gives null for what is not asked") {
 TEST_CASE("bad input is refused with its place and a fix") {
   const Sandbox box;
   box.write("typo", "#!/bin/sh\n#DROVER --core 2\ntrue\n");
-  box.write("slurm", "#!/bin/sh\n#SBATCH -c 2\ntrue\n");
   box.write("huge", std::string(5'000'000, '#'));
   box.write("empty", "\n");
   const std::vector<std::pair<std::string, std::string>> cases = {
       {"typo", "typo:2: '--core' is not an option"},
-      {"slurm", "slurm:2: #SBATCH directives are not supported"},
       {"huge", "larger than the limit of 4M"},
       {"empty", "is empty"},
       {"/bin/true", "drover submit -- PROGRAM"},

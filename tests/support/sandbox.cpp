@@ -82,6 +82,7 @@ Sandbox::Sandbox() {
   }
   write("../bin/await",
         fmt::format("#!/bin/sh\nuntil [ -e {}/\"$1\" ]; do sleep 0.02; done\n", work().string()));
+  write("../home/.profile", fmt::format("PATH=$PATH:{}/bin\n", root_.path().string()));
   write("../mailbox", "");
   fs::permissions(root_.path() / "mailbox", fs::perms::all);
   write("../bin/sendmail", fmt::format("#!/bin/sh\necho \"sendmail $*\n$(cat)\" >> {}/mailbox\n",

@@ -105,7 +105,8 @@ void Site::furnish(const std::string& host) const {
   ok(
       fmt::format("cd {} && mkdir -p home var/lib && mkdir -m 1777 tmp && n=2000 && for user in "
                   "ann bob olga mia; do "
-                  "install -d -m 700 -o $((++n)) -g $n home/$user; done",
+                  "install -d -m 700 -o $((++n)) -g $n home/$user; echo 'PATH=$PATH:/mnt/bin' > "
+                  "home/$user/.profile; done",
                   file_on(host, "/").string()));
 }
 
