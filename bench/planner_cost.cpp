@@ -29,6 +29,7 @@ struct Scene {
 /// A full cluster whose queue is topped up as jobs start. Fairshare is on, as by default.
 class SteadyState {
  public:
+  // NOLINTNEXTLINE(bugprone-random-generator-seed): every run has the same jobs.
   SteadyState(const Scene& scene, uint32_t users)
       : scene_(scene),
         users_(users),
@@ -102,7 +103,7 @@ class SteadyState {
   uint32_t users_;
   Planner planner_;
   Rehearsal rehearsal_;
-  std::mt19937_64 bits_;  // NOLINT(cert-msc*): every run has the same jobs.
+  std::mt19937_64 bits_;
   Time now_{std::chrono::years(57)};
   uint64_t last_job_ = 0;
   uint32_t queued_ = 0;

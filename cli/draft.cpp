@@ -80,7 +80,7 @@ Result<Submitter> Submitter::here() {
   }
   submitter.umask = ::umask(0);
   ::umask(submitter.umask);
-  for (char** entry = environ; *entry != nullptr; ++entry) {
+  for (char* const* entry = environ; *entry != nullptr; ++entry) {
     if (const auto [name, value] = cut(*entry, '='); value && !name.empty()) {
       // The job may start elsewhere, and its own commands should reach this cluster.
       const bool is_folder = name == "DROVER_DIR" && !value->empty();

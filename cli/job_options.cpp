@@ -83,9 +83,49 @@ Result<> add_variable(Draft& draft, Value setting, const Submitter& submitter) {
 }
 
 /// "2", "a100" or "a100:2".
+/// Cores anywhere, as with "procs=4" or "-n 4", have no nodes to count by.
+bool is_loose(const ResourceRequest& request) {
+  return request.chunks.size() == 1 && request.chunks.front().may_share_node && !request.may_pack;
+}
+
+/// Shares such cores out among that many nodes, with all that comes with them.
+void gather(ResourceRequest& request, uint32_t nodes) {
+  Chunk& chunk = request.chunks.front();
+  const uint64_t pieces = (uint64_t{chunk.count} + nodes - 1) / nodes;
+  for (Amount& amount : chunk.amounts) {
+    amount.value = std::min(amount.value, (limits::kAmount / pieces) + 1) * pieces;
+  }
+  if (chunk.slots) {
+    chunk.slots = std::min<uint64_t>(*chunk.slots * pieces, limits::kCores);
+  }
+  chunk.count = nodes;
+  chunk.may_share_node = false;
+}
+
+void set_on_each_node(Draft& draft, std::string_view resource, uint64_t value) {
+  ResourceRequest& request = draft.spec.resources;
+  if (is_loose(request) && resource != kCores) {
+    request.set_total(resource, value);
+    return;
+  }
+  if (is_loose(request)) {
+    gather(request, 1);
+  }
+  for (Chunk& chunk : request.chunks) {
+    // One task for each core stays so.
+    if (resource == kCores &&
+        (chunk.slots > value ||
+         (chunk.slots > 1 &&
+          std::ranges::count(chunk.amounts, Amount{std::string(kCores), *chunk.slots}) > 0))) {
+      chunk.slots = value;
+    }
+  }
+  request.set_per_node(resource, value);
+}
+
 Result<> set_gpus(Draft& draft, Value text, const Submitter& /*submitter*/) {
   DROVER_TRY(const Amount gpus, parse_gpus(text));
-  draft.spec.resources.set_per_node(gpus.resource, gpus.value);
+  set_on_each_node(draft, gpus.resource, gpus.value);
   return {};
 }
 
@@ -95,7 +135,11 @@ Result<> set_nodes(Draft& draft, Value text, const Submitter& /*submitter*/) {
     return fail(Fault::conflict,
                 "the script asks for nodes of several kinds; change its own request");
   }
-  DROVER_TRY(chunks.front().count, whole_number(text, 1U, limits::kNodesPerJob));
+  DROVER_TRY(const uint32_t nodes, whole_number(text, 1U, limits::kNodesPerJob));
+  if (is_loose(draft.spec.resources)) {
+    gather(draft.spec.resources, nodes);
+  }
+  chunks.front().count = nodes;
   chunks.front().may_share_node = false;
   return {};
 }
@@ -192,20 +236,19 @@ constexpr auto kOptions =
             {"cores", "N", "Cores on each node (default: the queue's, else 1)",
              [](Draft& d, Value v, S) {
                return whole_number(v, 1U, limits::kCores).map([&](uint32_t cores) {
-                 d.spec.resources.set_per_node(kCores, cores);
+                 set_on_each_node(d, kCores, cores);
                });
              }},
             {"mem", "SIZE", "Memory on each node, such as 512M or 1.5G",
              [](Draft& d, Value v, S) {
                return memory_size(v).map(
-                   [&](Bytes size) { d.spec.resources.set_per_node(kMemory, size.count); });
+                   [&](Bytes size) { set_on_each_node(d, kMemory, size.count); });
              }},
             {"gpus", "[TYPE:]N", "GPUs on each node, such as 2 or a100:2", set_gpus},
             {"resource", "NAME=N", "One of the site's resources on each node; may be repeated",
              [](Draft& d, Value v, S) {
-               return named_amount(v).map([&](const Amount& one) {
-                 d.spec.resources.set_per_node(one.resource, one.value);
-               });
+               return named_amount(v).map(
+                   [&](const Amount& one) { set_on_each_node(d, one.resource, one.value); });
              }},
             {"licence", "NAME[=N]", "One of the cluster's licences; may be repeated",
              [](Draft& d, Value v, S) {

@@ -27,6 +27,10 @@ Result<> add_script(const Script& script, const std::vector<std::string>& argume
     return job.draft(arguments, args.choices, submitter, warnings).and_then(add);
   }
   DROVER_CHECK(arguments.empty() ? Result<>{} : unsupported("an argument after a submit file"));
+  for (const Choice& choice : args.choices) {
+    DROVER_CHECK(choice.option->name == "array" ? unsupported("--array with a submit file")
+                                                : Result<>{});
+  }
   return condor::translate(
       script, submitter, warnings,
       [&](Draft& draft) { return apply(args.choices, draft, submitter); }, add);

@@ -138,7 +138,7 @@ void apply_defaults(const QueueConfig& queue, const Stock& licences, JobSpec& sp
   if (!spec.resources.total(kCores)) {
     spec.resources.set_per_node(kCores, queue.default_cores);
   }
-  if (!spec.resources.total(kMemory) && queue.default_memory) {
+  if (!spec.resources.total(kMemory) && queue.default_memory > Bytes{}) {
     spec.resources.set_per_node(kMemory, queue.default_memory->count);
     if (queue.max_memory && spec.resources.totals().memory > *queue.max_memory) {
       spec.resources.set_total(kMemory, queue.max_memory->count);

@@ -36,6 +36,8 @@ constexpr auto kPlaceholders = std::to_array<Placeholder>({
     {"job", [](P p) { return to_string(JobId{p.attempt.job.number}); }},
     {"index", [](P p) { return p.attempt.job.index ? std::to_string(*p.attempt.job.index) : ""; }},
     {"attempt", [](P p) { return std::to_string(p.attempt.number); }},
+    {"restarts",
+     [](P p) { return p.attempt.number > 1 ? std::to_string(p.attempt.number - 1) : ""; }},
     {"name", [](P p) { return p.name; }},
     {"queue", [](P p) { return p.queue; }},
     {"user", [](P p) { return p.user; }},

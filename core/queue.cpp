@@ -1,6 +1,7 @@
 #include "core/queue.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/admission.hpp"
 #include "core/limits.hpp"
@@ -213,7 +214,8 @@ Result<> Queue::check_could_run(const Footprint& job) const {
 
 Result<> Queue::check_room(const std::string& user, int64_t jobs) const {
   const auto advice = [jobs](uint32_t most) {
-    return jobs > most ? "submit fewer, or use another queue" : "wait for some to end";
+    return std::cmp_greater(jobs, most) ? "submit fewer, or use another queue"
+                                        : "wait for some to end";
   };
   if (config_.max_jobs && jobs_ + jobs > *config_.max_jobs) {
     return fail(Fault::queue_full,

@@ -108,7 +108,7 @@ std::optional<std::pair<pid_t, int>> reap_any() {
 
 std::vector<std::string> own_environment() {
   std::vector<std::string> entries;
-  for (char** entry = environ; *entry != nullptr; ++entry) {
+  for (char* const* entry = environ; *entry != nullptr; ++entry) {
     entries.emplace_back(*entry);
   }
   return entries;
@@ -157,8 +157,7 @@ Fd become_daemon() {
 
 std::optional<Path> find_program(const std::string& name, std::string_view folders) {
   for (const std::string_view folder : split(folders, ':')) {
-    if (const Path path = Path(folder) / name;
-        path.is_absolute() && ::access(path.c_str(), X_OK) == 0) {
+    if (Path path = Path(folder) / name; path.is_absolute() && ::access(path.c_str(), X_OK) == 0) {
       return path;
     }
   }

@@ -23,7 +23,8 @@ Forecast::Forecast(Planner planner, Time now)
 
 void Forecast::add_queued(const Demand& demand, const JobStatus& status) {
   planner_.want(demand, now_);
-  if (const int64_t queued = status.census()[State::queued]; queued > demand.starts) {
+  if (const int64_t queued = status.census()[State::queued];
+      std::cmp_greater(queued, demand.starts)) {
     known_[demand.job] = {demand, queued - demand.starts};
   }
 }

@@ -13,7 +13,7 @@ namespace drover {
 /// over a whole branch. It is a treap. `Summary::absorb` takes in another summary,
 /// and an empty one changes nothing.
 template <class Item, class Summary>
-class SummaryTree {
+class SummaryTree {  // NOLINT(bugprone-random-generator-seed): plans must repeat.
  public:
   /// Stays where it is in memory until it is erased.
   struct Branch {
@@ -163,7 +163,7 @@ class SummaryTree {
   }
 
   Slot root_;
-  std::minstd_rand weights_;  // NOLINT(cert-msc*): the same every time, so that plans repeat.
+  std::minstd_rand weights_;
 };
 
 }  // namespace drover

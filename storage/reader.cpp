@@ -93,7 +93,7 @@ std::vector<Event> Reader::events_of(const JobId& job, size_t most) const {
   cursor.seek(
       Key(Table::events).add(definition(job.number).value_or(JobDefinition{}).first_event).bytes());
   for (; cursor.valid() && events.size() < most; cursor.next()) {
-    Event event = from_record<Event>(cursor.value());
+    auto event = from_record<Event>(cursor.value());
     const bool is_own = event.job == job;
     // A member comes with its array, and may go with it.
     const bool is_its_array = event.job == JobId{job.number};

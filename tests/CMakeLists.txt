@@ -52,3 +52,6 @@ foreach(suite drover-unit-tests drover-end-to-end-tests)
   catch_discover_tests(${suite} PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED:")
   add_dependencies(tests ${suite})
 endforeach()
+
+add_test(NAME "an installation hides no other scheduler's commands"
+         COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/support/try-install ${CMAKE_COMMAND} ${PROJECT_BINARY_DIR})

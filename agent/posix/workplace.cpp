@@ -72,6 +72,22 @@ bool is_under(const os::Path& path, const os::Path& folder) {
   return !relative.empty() && *relative.begin() != "..";
 }
 
+/// Some profiles reset PATH, which would lose the job's own folders and may lead to another
+/// scheduler's qsub and pbsdsh.
+std::string path_commands(const std::vector<std::string>& environment) {
+  std::string commands = fmt::format("PATH={}:$PATH\n", shell_word(program_folder()));
+  for (const std::string& setting : environment) {
+    const auto [name, value] = cut(setting, '=');
+    for (const std::string_view folder : split(name == "PATH" ? value.value_or("") : "", ':')) {
+      commands.insert(
+          0, folder.empty() ? ""
+                            : fmt::format("case :$PATH: in *:{0}:*) ;; *) PATH={0}:$PATH ;; esac\n",
+                                          shell_word(folder)));
+    }
+  }
+  return commands;
+}
+
 }  // namespace
 
 Workplace::Workplace(Assignment& assignment, os::Path slot, std::optional<os::Identity> owner)
@@ -247,8 +263,7 @@ Result<> Workplace::plan_program() {
   job_.interpreter.clear();
   std::string commands = join(arguments, " ") + "\n";
   if (!job_.path.ends_with("csh") && !job_.path.ends_with("fish")) {
-    // Profiles reset PATH, and may lead to another scheduler's qsub and pbsdsh.
-    commands.insert(0, fmt::format("PATH={}:$PATH\n", shell_word(program_folder())));
+    commands.insert(0, path_commands(job_.environment));
   }
   DROVER_TRY(input_, os::memory_file(commands));
   job_.input = &input_;

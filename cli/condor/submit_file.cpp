@@ -19,12 +19,23 @@ struct Line {
   std::string text;
 };
 
+/// A # between blanks starts a comment, unless it is within quotes.
+std::string_view without_comment(std::string_view line) {
+  for (const std::string_view word : words_of(line)) {
+    if (const std::string_view before(line.begin(), word.begin());
+        word == "#" && std::ranges::count(before, '"') % 2 == 0) {
+      return trim(before);
+    }
+  }
+  return trim(line);
+}
+
 std::vector<Line> logical_lines(const Script& file) {
   std::vector<Line> lines;
   bool goes_on = false;
   size_t number = file.first_line;
   for (const std::string_view written : split(*file.text, '\n')) {
-    const std::string_view line = trim(written);
+    const std::string_view line = trim(written).starts_with('#') ? "#" : without_comment(written);
     if (!line.starts_with('#') && (goes_on || !line.empty())) {
       std::string& text = (goes_on ? lines.back() : lines.emplace_back(Line{number})).text;
       goes_on = line.ends_with('\\');

@@ -1,5 +1,8 @@
 #include "cli/condor/translation.hpp"
 
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <set>
 
@@ -7,6 +10,7 @@
 #include "core/limits.hpp"
 #include "core/placeholders.hpp"
 #include "core/text.hpp"
+#include "os/files.hpp"
 
 namespace drover::cli::condor {
 namespace {
@@ -17,13 +21,19 @@ constexpr std::string_view kWrapper = R"(#!/bin/sh
 input=$1 results=$2
 shift 2
 [ -n "$results" ] || exec "$@" <"$input"
-mkdir "$results" && find . -maxdepth 1 -type f -exec touch -d '1 second ago' {} + &&
-  touch -d '0.5 seconds ago' "$results" || exit
+mkdir "$results" "$results.given" || exit
+for file in ./* ./.*; do
+  [ ! -f "$file" ] || touch -d '2 seconds ago' "$file" "$results.given/$file" || exit
+done
 trap : TERM
 "$@" <"$input"
 status=$?
-touch -r "$results" "$results.start"
-find . -maxdepth 1 -type f -newer "$results.start" -exec mv -t "$results" {} +
+for file in ./* ./.*; do
+  given=$results.given/$file
+  if [ -f "$file" ] && { [ ! -e "$given" ] || [ "$file" -nt "$given" ] || [ "$file" -ot "$given" ]; }; then
+    mv "$file" "$results"
+  fi
+done
 exit "$status"
 )";
 constexpr std::string_view kResults = ".condor-results";
@@ -39,6 +49,21 @@ constexpr std::string_view kRefused =
 constexpr std::string_view kIdle =
     "log rank stream_output stream_error request_disk nice_user max_idle max_materialize log_xml "
     "coresize image_size";
+
+Result<> check_program(const os::Path& path) {
+  if (std::error_code absent;
+      !std::filesystem::is_regular_file(path, absent) || ::access(path.c_str(), X_OK) != 0) {
+    return fail(Fault::invalid, "{} is missing, or needs chmod +x", quote(path.native()));
+  }
+  std::string start(limits::kName.count, '\0');
+  if (const auto file = os::open(path, O_RDONLY);
+      file && ::read(file->get(), start.data(), start.size()) > 0 && start.starts_with("#!") &&
+      cut(start, '\n').first.ends_with('\r')) {
+    return fail(Fault::invalid, "{} has Windows line ends; convert it with dos2unix",
+                quote(path.native()));
+  }
+  return {};
+}
 
 class Job {
  public:
@@ -61,6 +86,9 @@ class Job {
   Result<std::string> pattern(std::initializer_list<const char*> names,
                               std::string_view otherwise = "") {
     for (const char* name : names) {
+      if (specials_.contains(name)) {  // As in "queue arguments from FILE".
+        return specials_.at(name);
+      }
       if (const auto found = macros_->find(name);
           found != macros_->end() && !found->second.value.empty()) {
         place_ = fmt::format("{}: {}", found->second.place, name);
@@ -168,6 +196,11 @@ class Job {
     }));
     DROVER_TRY(const Arguments arguments, pattern({"arguments"}).and_then(split_arguments));
     DROVER_TRY(input_, pattern({"input"}));
+    if (const os::Path input = folder_ / input_; !input_.empty() &&
+                                                 input.native().find('{') == std::string::npos &&
+                                                 ::access(input.c_str(), R_OK) != 0) {
+      return os::failure("read", input.native());
+    }
     place_.clear();
     DROVER_TRY(const std::string program, text({"executable"}));
     if (program.empty()) {
@@ -177,6 +210,8 @@ class Job {
     DROVER_TRY(draft_.spec.name, text({"batch_name", "jobbatchname"},
                                       printable(os::Path(program).filename().native())));
     program_ = here / literal_template(program);
+    DROVER_TRY(const bool is_here, flag("transfer_executable", true));
+    DROVER_CHECK(is_here ? check_program(submitter_->directory / program) : Result<>{});
     DROVER_CHECK(read_transfers());
     command.arguments = {program_};
     command.arguments.insert(command.arguments.end(), arguments.begin(), arguments.end());
@@ -268,8 +303,12 @@ Result<> check_commands(const Script& file, const Macros& macros, std::set<std::
         is_one_of(name, kRead)) {
       continue;
     }
-    if (is_one_of(name, kRefused) || (name.starts_with("request_") && !is_one_of(name, kIdle))) {
-      return fail_at(definition.place, unsupported(name).value());
+    if (is_one_of(name, kRefused) ||
+        ((name.starts_with("request_") || name.starts_with("transfer_")) &&
+         !is_one_of(name, kIdle))) {
+      return fail_at(definition.place,
+                     {Fault::unsupported,
+                      quote(name) + " is not supported; check its spelling, or remove it"});
     }
     if (is_one_of(name, kIdle) || text.find("$(" + name) == std::string::npos) {
       warnings.push_back(fmt::format("{}: {} has no effect", definition.place, printable(name)));
@@ -288,6 +327,28 @@ std::map<std::string, std::string> specials_for(const std::string& process, cons
           {"row", std::to_string(row)},
           {"itemindex", std::to_string(row)},
           {"dollar", "$"}};
+}
+
+/// A macro that is not defined stands for nothing, which is mostly a slip.
+Result<> check_macros(const Batch& batch, std::set<std::string>& seen, Warnings& warnings) {
+  std::map<std::string, std::string> known = specials_for("", "", 0);
+  for (const std::string& variable : batch.variables) {
+    DROVER_CHECK(is_one_of(variable, kRefused) ? unsupported(batch.place + ": " + variable)
+                                               : Result<>{});
+    known[variable];
+  }
+  for (const auto& [command, definition] : batch.macros) {
+    const std::string value = lowercase(definition.value);
+    for (const std::string_view piece : split(value, '$')) {
+      const std::string name(cut(piece.substr(piece.empty() ? 0 : 1), ')').first);
+      if (piece.starts_with('(') && piece.data() != value.data() && validate_plain_name(name) &&
+          !known.contains(name) && !batch.macros.contains(name) && seen.insert(name).second) {
+        warnings.push_back(fmt::format("{}: $({}) is not defined, so it stands for nothing",
+                                       definition.place, name));
+      }
+    }
+  }
+  return {};
 }
 
 Result<> add_jobs(const Batch& batch, size_t& process, const Submitter& submitter,
@@ -310,8 +371,9 @@ Result<> translate(const Script& file, const Submitter& submitter, Warnings& war
                    const Overrule& overrule, const std::function<Result<>(Draft)>& add) {
   size_t batches = 0;
   std::set<std::string> seen;
-  DROVER_CHECK(for_each_batch(file, [&](const Batch& batch) {
+  DROVER_CHECK(for_each_batch(file, [&](const Batch& batch) -> Result<> {
     ++batches;
+    DROVER_CHECK(check_macros(batch, seen, warnings));
     return check_commands(file, batch.macros, seen, warnings);
   }));
   size_t process = 0;

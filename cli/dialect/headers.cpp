@@ -38,6 +38,8 @@ Result<std::optional<Header>> find_header(const Script& script, Warnings& warnin
     Warnings own;
     const Result<std::vector<Directive>> directives = scan_directives(script, prefix, own);
     if (prefix == sge::kPrefix && !has_an_option(directives.value_or(std::vector<Directive>{}))) {
+      own.resize(script.text->find("\n#$ -") == std::string::npos ? 0 : own.size());
+      std::ranges::move(own, std::back_inserter(of_all));
       continue;
     }
     DROVER_CHECK(directives.map([](const auto& /*lines*/) {}));

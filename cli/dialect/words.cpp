@@ -157,6 +157,10 @@ Result<std::vector<Option>> read_options(const std::vector<Directive>& directive
         return fail_at(place, plain.error());
       }
     }
+    if (std::ranges::count(words, "=") > 0) {
+      return fail(Fault::invalid, "{}: an equals sign stands alone; remove the blanks around it",
+                  place);
+    }
     if (!line.operands.empty()) {
       const std::string& word = line.operands.front();
       warnings.push_back(fmt::format(

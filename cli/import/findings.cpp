@@ -16,7 +16,7 @@ constexpr std::array kVerdicts = {"carried over", "without effect", "unsupported
 
 }  // namespace
 
-void Findings::add(std::string place, std::string text, const Result<Ruling>& ruling) {
+void Findings::add(std::string place, const std::string& text, const Result<Ruling>& ruling) {
   const std::vector<std::string_view> words = words_of(text);
   all_.push_back({std::move(place), join({words.begin(), words.end()}, " "),
                   ruling ? *ruling

@@ -28,7 +28,7 @@ struct Finding {
 class Findings {
  public:
   /// An error makes it unsupported.
-  void add(std::string place, std::string text, const Result<Ruling>& ruling);
+  void add(std::string place, const std::string& text, const Result<Ruling>& ruling);
   /// For a line whose fate was settled later.
   void revise(const std::string& place, const Ruling& ruling);
 

@@ -325,6 +325,9 @@ void Maui::finish() {
 
 Result<> read_maui(const std::string& path, SiteSettings& site, Findings& findings) {
   DROVER_TRY(const std::vector<MauiEntry> entries, read_maui_entries(path));
+  if (entries.empty()) {
+    return fail(Fault::invalid, "{} sets nothing; give the maui.cfg that is in use", quote(path));
+  }
   Maui maui(entries, site);
   for (const MauiEntry& entry : entries) {
     findings.add(entry.place, entry.text, maui.carry(entry));

@@ -112,6 +112,11 @@ Result<> read_qmgr(const std::string& path, SiteSettings& site, Findings& findin
                 quote(path));
   }
   soften_limits_of_destinations(site, findings);
+  if (const SettingKey usual = {"queues", "*", "default_memory"};
+      site.find(usual) == nullptr && text.find("resources_max.mem") != std::string::npos) {
+    site.cite("a job that asks for no memory does not take resources_max.mem");
+    site.set_text(usual, "0");
+  }
   site.cite("as under Torque");
   site.set_text({"accounting"}, "accounting");
   if (site.find({"private_jobs"}) == nullptr) {
@@ -126,6 +131,9 @@ Result<> read_qmgr(const std::string& path, SiteSettings& site, Findings& findin
 
 Result<> read_nodes(const std::string& path, SiteSettings& site, Findings& findings) {
   DROVER_TRY(const std::string text, read_text(path, limits::kScript));
+  if (trim(text).empty() || text.find("create queue ") != std::string::npos) {
+    return fail(Fault::invalid, "{} lists no nodes; give server_priv/nodes", quote(path));
+  }
   size_t number = 0;
   for (const std::string_view line : split(text, '\n')) {
     const std::string place = fmt::format("{}:{}", path, ++number);

@@ -36,6 +36,11 @@ void add_listed(TorqueJob& job, TorqueJob listed) {
   job.is_array = listed.is_array;
   job.members_listed += listed.index ? 1 : 0;
   if (listed.index && is_waiting_state(listed.get("job_state"))) {
+    for (const auto& [name, value] : listed.attributes) {
+      const bool matters = name == "queue" || name.starts_with("Resource_List.");
+      job.has_unlike_members = job.has_unlike_members ||
+                               (matters && !job.waiting_members.empty() && job.get(name) != value);
+    }
     job.waiting_members.insert(*listed.index);
     if (!listed.hold().empty()) {
       job.held_members.insert(*listed.index);
@@ -127,7 +132,7 @@ std::vector<Option> options_of(const TorqueJob& job) {
 }
 
 std::string array_of(const TorqueJob& job) {
-  const std::string request = job.get("job_array_request");
+  std::string request = job.get("job_array_request");
   if (job.members_listed == 0) {
     return request;
   }
@@ -159,7 +164,7 @@ Result<std::map<JobNumber, TorqueJob>> read_listing(const std::string& path) {
   pugi::xml_document document;
   const pugi::xml_parse_result parsed = document.load_buffer(
       text.data(), text.size(), pugi::parse_default | pugi::parse_fragment, pugi::encoding_utf8);
-  if (!parsed || (document.child("Data").empty() && !trim(text).empty())) {
+  if (!parsed || document.child("Data").empty()) {
     return fail(Fault::invalid, "{} is not the XML of qstat -f -t -x ({}, at byte {})", quote(path),
                 parsed ? "it has no Data" : parsed.description(), parsed.offset);
   }
@@ -202,9 +207,8 @@ Result<Draft> draft_of(const TorqueJob& job, const Script& script, const Submitt
   if (job.is_array) {
     options.push_back({'t', array_of(job), "job_array_request"});
   }
-  if (job.get("interactive") == "True" || !submitter.directory.is_absolute()) {
-    return fail(Fault::unsupported,
-                "it is interactive, or its directory is not listed; list the jobs as root");
+  if (!submitter.directory.is_absolute()) {
+    return fail(Fault::unsupported, "its directory is not listed; list the jobs as root");
   }
   return pbs::translate(script, options, submitter, warnings, [&](Draft& draft) {
     Environment given = variables_in(job.get("Variable_List"));

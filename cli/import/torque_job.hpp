@@ -15,6 +15,7 @@ struct TorqueJob {
   /// Of the job, or of a member that waits. Resources go by names such as "Resource_List.mem".
   std::map<std::string, std::string> attributes;
   bool is_array = false;
+  bool has_unlike_members = false;
   std::optional<MemberIndex> index;  ///< Of that member.
   size_t members_listed = 0;
   std::set<MemberIndex> waiting_members;

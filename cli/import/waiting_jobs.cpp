@@ -64,7 +64,7 @@ class Takeover {
         }
       }
     }
-    return has_all_;
+    return left_behind_.empty();
   }
 
  private:
@@ -100,12 +100,16 @@ class Takeover {
   void take(const TorqueJob& job) {
     const std::string text = fmt::format("{} of {}", job.get("Job_Name"), job.get("Job_Owner"));
     const std::string place = fmt::format("job {}", value_of(job.number));
-    if (job.is_waiting()) {
+    if (job.get("interactive") == "True") {
+      findings_->add(place, text, idle("it is interactive, and stays with Torque"));
+    } else if (job.is_waiting()) {
       const Result<Ruling> ruling = submit(job);
-      has_all_ = has_all_ && ruling;
+      if (!ruling) {
+        left_behind_.insert(job.number);
+      }
       findings_->add(place, text, ruling);
     } else if (job.is_array && job.members_listed == 0 && job.get("job_state") != "C") {
-      has_all_ = false;
+      left_behind_.insert(job.number);
       findings_->add(place, text,
                      fail(Fault::invalid,
                           "some of its members have started; list them all, with qstat -f -t -x"));
@@ -164,11 +168,25 @@ class Takeover {
     if (!scripts_.contains(job.number)) {
       return fail(Fault::invalid, "its script, {}.*.SC, is not there", value_of(job.number));
     }
+    for (const Dependency& one : parents_[job.number]) {
+      if (left_behind_.contains(one.parent.number)) {
+        return fail(Fault::invalid, "it waits for job {}, which is left behind",
+                    to_string(one.parent));
+      }
+    }
     DROVER_TRY(const Script script, read_script(scripts_.at(job.number)));
     const Submitter submitter = submitter_of(job);
     Warnings notes;
     DROVER_TRY(Draft draft, draft_of(job, script, submitter, notes));
-    const Warnings awaited = add_dependencies(job, draft.spec);
+    Warnings awaited = add_dependencies(job, draft.spec);
+    if (job.has_unlike_members) {
+      awaited.emplace_back(
+          "held, since its members asked for different things and now have the first one's "
+          "request");
+    }
+    if (!awaited.empty()) {
+      draft.spec.labels.push_back({"hold_reason", join(awaited, "; ")});
+    }
     notes.insert(notes.end(), awaited.begin(), awaited.end());
     draft.spec.hold = !awaited.empty() || !job.hold().empty() || !job.held_members.empty();
     Bundle bundle(submitter);
@@ -185,8 +203,8 @@ class Takeover {
     if (submitted.was_there) {
       return idle(fmt::format("it was imported before, as job {}", value_of(submitted.first)));
     }
-    DROVER_CHECK(client_ == nullptr || !awaited.empty() ? Result<>{}
-                                                        : settle_holds(job, submitted.first));
+    DROVER_CHECK(client_ == nullptr ? Result<>{}
+                                    : settle_holds(job, submitted.first, !awaited.empty()));
     if (submitted.first != job.number) {
       notes.push_back(
           fmt::format("as job {}, since its number is taken", value_of(submitted.first)));
@@ -197,14 +215,14 @@ class Takeover {
     return carried(join(notes, "; "));
   }
 
-  Result<> settle_holds(const TorqueJob& job, JobNumber number) {
-    if (job.hold() == "o") {
+  Result<> settle_holds(const TorqueJob& job, JobNumber number, bool awaits_operator) {
+    if (job.hold() == "o" || awaits_operator) {
       DROVER_CHECK(
           client_->call<Done>(Control{.action = Action::hold, .job = {number}, .is_forced = true}));
     }
     std::vector<MemberIndex> free;
     std::ranges::set_difference(job.waiting_members, job.held_members, std::back_inserter(free));
-    if (!job.held_members.empty() && !free.empty()) {
+    if (!job.held_members.empty() && !free.empty() && !awaits_operator) {
       DROVER_TRY(const ArraySpec members, parse_array(fmt::to_string(fmt::join(free, ","))));
       DROVER_CHECK(client_->call<Done>(Control{Action::release, {number}, members.indexes}));
     }
@@ -220,7 +238,7 @@ class Takeover {
   std::set<std::tuple<JobNumber, JobNumber, Condition>> edges_;
   std::map<JobNumber, std::string> unreadable_;
   std::map<JobNumber, JobNumber> numbers_;  ///< Drover's, of those that are here.
-  bool has_all_ = true;
+  std::set<JobNumber> left_behind_;
 };
 
 }  // namespace

@@ -104,6 +104,10 @@ std::string hosts_of(const JobStatus& status) {
   return join(hosts, ":");
 }
 
+std::string name_of(const JobView& job) {
+  return job.definition.spec.name + (job.id.index ? fmt::format("[{}]", *job.id.index) : "");
+}
+
 /// Reads -u, -q and -J, and the ids. The id 0 stands for every job.
 class Choice {
  public:
@@ -121,7 +125,7 @@ class Choice {
 
   [[nodiscard]] bool admits(const JobView& job) const {
     const std::string& name = job.definition.spec.name;
-    return !name_ || name == name_ ||
+    return !name_ || name == name_ || name_of(job) == name_ ||
            (name_->ends_with('*') && name.starts_with(name_->substr(0, name_->size() - 1)));
   }
 
@@ -167,25 +171,24 @@ Result<int> bjobs(const Arguments& arguments) {
       with_ended ? std::optional(os::now() - std::chrono::hours(1)) : std::nullopt;
   DROVER_TRY(Client client, connect());
   size_t rows = 0;
-  DROVER_TRY(
-      const auto unknown, for_each_row(client, choice.query, true, [&](const JobView& job) {
-        const JobDefinition& definition = job.definition;
-        if (!choice.admits(job) || (!states.empty() && !is_one_of(state_of(job.status), states)) ||
-            (!with_ended && has_ended(job.status.state))) {
-          return;
-        }
-        if (rows++ == 0 && !words.has("noheader")) {
-          print_row({"JOBID", "USER", "STAT", "QUEUE", "FROM_HOST", "EXEC_HOST", "JOB_NAME",
-                     "SUBMIT_TIME"},
-                    true);
-        }
-        print_row({std::to_string(value_of(job.id.number)), definition.owner,
-                   std::string(state_of(job.status)), definition.spec.queue, definition.submit_host,
-                   hosts_of(job.status),
-                   definition.spec.name + (job.id.index ? fmt::format("[{}]", *job.id.index) : ""),
-                   format_local(definition.submitted, "%b %e %H:%M")},
-                  words.has("w"));
-      }));
+  DROVER_TRY(const auto unknown, for_each_row(client, choice.query, true, [&](const JobView& job) {
+               const JobDefinition& definition = job.definition;
+               if (!choice.admits(job) ||
+                   (!states.empty() && !is_one_of(state_of(job.status), states)) ||
+                   (!with_ended && has_ended(job.status.state))) {
+                 return;
+               }
+               if (rows++ == 0 && !words.has("noheader")) {
+                 print_row({"JOBID", "USER", "STAT", "QUEUE", "FROM_HOST", "EXEC_HOST", "JOB_NAME",
+                            "SUBMIT_TIME"},
+                           true);
+               }
+               print_row({std::to_string(value_of(job.id.number)), definition.owner,
+                          std::string(state_of(job.status)), definition.spec.queue,
+                          definition.submit_host, hosts_of(job.status), name_of(job),
+                          format_local(definition.submitted, "%b %e %H:%M")},
+                         words.has("w"));
+             }));
   std::ranges::for_each(unknown, [](const JobId& id) {
     say_failure(fmt::format("Job <{}> is not found", to_string(id)));
   });
@@ -206,11 +209,13 @@ Result<int> bkill(const Arguments& arguments) {
   DROVER_TRY(const Choice choice, Choice::from(words));
   DROVER_TRY(Client client, connect());
   std::vector<Control> controls;
-  DROVER_TRY(const auto unknown, for_each_job(client, choice.query, [&](const JobView& job) {
-               if (choice.admits(job)) {
-                 controls.emplace_back(change).job = job.id;
-               }
-             }));
+  DROVER_TRY(const auto unknown,
+             for_each_row(client, choice.query, words.value("J").value_or("").ends_with(']'),
+                          [&](const JobView& job) {
+                            if (choice.admits(job)) {
+                              controls.emplace_back(change).job = job.id;
+                            }
+                          }));
   int status = controls.empty() && unknown.empty() ? say_failure("No matching job found") : 0;
   for (const JobId& id : unknown) {
     status = say_failure(fmt::format("Job <{}>: No matching job found", to_string(id)));

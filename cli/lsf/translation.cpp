@@ -36,7 +36,7 @@ constexpr auto kVariables =
 
 /// "M" or "H:M".
 Result<Duration> parse_minutes(const std::string& text) {
-  const Result<Duration> limit = parse_duration(text + ":0");
+  Result<Duration> limit = parse_duration(text + ":0");
   if (!limit || std::ranges::count(text, ':') > 1 ||
       text.find_first_not_of("0123456789:") != std::string::npos) {
     return fail(Fault::invalid, "{} is not a time limit; write minutes, or H:MM", quote(text));
@@ -213,14 +213,19 @@ class Translation {
       parent = replace_all(parent, "[*]", "");
       const Result<JobId> id = parse_job_name(parent);
       DROVER_TRY(std::vector<JobView> jobs,
-                 id ? std::vector{JobView{*id}} : own_jobs_named(parent, true, *submitter_));
+                 id ? std::vector{JobView{*id}}
+                    : own_jobs_named(std::string(cut(parent, '[').first), true, *submitter_));
       if (jobs.empty() && submitter_->may_ask_server) {
         return fail(Fault::bad_dependency, "{}: No matching job found", quote(parent));
       }
+      const JobId member =
+          parse_job_name("1" + parent.substr(std::min(parent.find('['), parent.size())))
+              .value_or(JobId{});
       // Of namesakes that have ended, only the latest is meant.
       for (const JobView& job : jobs) {
         if (!has_ended(job.status.state) || job.id == jobs.back().id) {
-          spec().dependencies.push_back({condition->second, job.id, is_memberwise});
+          spec().dependencies.push_back(
+              {condition->second, {job.id.number, member.index}, is_memberwise});
         }
       }
     }

@@ -227,13 +227,13 @@ Result<int> checknode(const Arguments& arguments) {
 
 }  // namespace
 
-const Program kDiagnose{"diagnose",
-                        R"(Usage: diagnose -p | -f | -q | -j [ID] | -n [NODE] | -r [NAME]
+constexpr Program kDiagnose{"diagnose",
+                            R"(Usage: diagnose -p | -f | -q | -j [ID] | -n [NODE] | -r [NAME]
 Shows priorities, fairshare, blocked jobs, jobs, nodes or reservations.
 )",
-                        diagnose};
-const Program kChecknode{"checknode",
-                         "Usage: checknode NODE\nShows a node, with its jobs and reservations.\n",
-                         checknode};
+                            diagnose};
+constexpr Program kChecknode{
+    "checknode", "Usage: checknode NODE\nShows a node, with its jobs and reservations.\n",
+    checknode};
 
 }  // namespace drover::cli::maui

@@ -147,19 +147,19 @@ Result<int> setspri(const Arguments& arguments) {
 
 }  // namespace
 
-const Program kCheckjob{
+constexpr Program kCheckjob{
     "checkjob", "Usage: checkjob [-v] ID\nShows a job, and why it does not run.\n", checkjob};
-const Program kShowstart{
+constexpr Program kShowstart{
     "showstart",
     "Usage: showstart ID\nSays when a job should start, if those ahead run to their limits.\n",
     showstart};
-const Program kCanceljob{
+constexpr Program kCanceljob{
     "canceljob", "Usage: canceljob ID...\nCancels jobs.\n",
     [](const Arguments& words) { return control({Action::cancel}, words, "cancelled"); }};
-const Program kSetspri{"setspri", R"(Usage: setspri [-r] PRIORITY ID...
+constexpr Program kSetspri{"setspri", R"(Usage: setspri [-r] PRIORITY ID...
 Puts jobs ahead of all others, in the order of PRIORITY, from 1 to 1000; 0 undoes that.
 With -r it adds PRIORITY, which may be negative, to their own.
 )",
-                       setspri};
+                           setspri};
 
 }  // namespace drover::cli::maui

@@ -223,11 +223,11 @@ Result<int> showbf(const Arguments& arguments) {
 
 }  // namespace
 
-const Program kShowres{
+constexpr Program kShowres{
     "showres",
     "Usage: showres [-n] [NAME...]\nLists reservations and running jobs; with -n, node by node.\n",
     showres};
-const Program kSetres{
+constexpr Program kSetres{
     "setres",
     R"(Usage: setres [-s start] [-e end | -d duration] [-n name] [-u users] [-g groups] [-a accounts]
               [-q queues] [-Q qos] [-f feature] ALL | TASKS==NODES | PATTERN
@@ -237,9 +237,9 @@ Example:
   setres -s 08:00_02/01 -d 4:00:00 -n upgrade ALL
 )",
     setres};
-const Program kReleaseres{"releaseres", "Usage: releaseres NAME...\nRemoves reservations.\n",
-                          releaseres};
-const Program kShowbf{
+constexpr Program kReleaseres{"releaseres", "Usage: releaseres NAME...\nRemoves reservations.\n",
+                              releaseres};
+constexpr Program kShowbf{
     "showbf",
     R"(Usage: showbf [-u user] [-g group] [-a account] [-c queue] [-q qos] [-d duration] [-n nodes] [-r cores]
 Shows what could start right now, and for how long.

@@ -117,9 +117,9 @@ Result<int> showq(const Arguments& arguments) {
 
 }  // namespace
 
-const Program kShowq{"showq", R"(Usage: showq [-r | -i | -b] [-u user]
+constexpr Program kShowq{"showq", R"(Usage: showq [-r | -i | -b] [-u user]
 Lists the jobs that are active (-r), idle (-i), best first, or blocked (-b) by a hold, a dependency or a limit.
 )",
-                     showq};
+                         showq};
 
 }  // namespace drover::cli::maui

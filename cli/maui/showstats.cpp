@@ -122,9 +122,9 @@ Result<int> showstats(const Arguments& arguments) {
 
 }  // namespace
 
-const Program kShowstats{"showstats", R"(Usage: showstats [-u | -g | -a | -c | -q] [NAME]
+constexpr Program kShowstats{"showstats", R"(Usage: showstats [-u | -g | -a | -c | -q] [NAME]
 Sums up the jobs in the history: all together, or by user, group, account, queue or QOS.
 )",
-                         showstats};
+                             showstats};
 
 }  // namespace drover::cli::maui

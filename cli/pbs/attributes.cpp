@@ -117,6 +117,8 @@ void add_progress(Attributes& all, const JobView& job, Time now, Accent accent) 
   if (const auto undelivered = describe_undelivered(job.id, status); code) {
     all.add("comment",
             "Job " + describe_end(status) + (undelivered ? ", but " + *undelivered : ""));
+  } else if (status.held) {
+    all.add_label("hold_reason");
   }
   if (status.state != State::held && status.state != State::waiting) {
     all.add_time("etime", status.queued_since.value_or(job.definition.submitted));
@@ -283,6 +285,8 @@ std::vector<Attribute> attributes_of(const JobView& job, const std::string& serv
   all.add("queue_type", "E");
   add_progress(all, job, now, accent);
   all.add_label("project");
+  all.add_label("user_kill_delay");
+  all.add_if_set("node_exclusive", spec.resources.is_exclusive ? "True" : "");
   all.add("submit_host", host);
   all.add_if_set("init_work_dir", directory);
   all.add_label("job_arguments");

@@ -120,7 +120,7 @@ Result<int> qorder(const Arguments& arguments) {
 
 }  // namespace
 
-const Program kQalter{"qalter", R"(Usage: qalter OPTIONS ID...
+constexpr Program kQalter{"qalter", R"(Usage: qalter OPTIONS ID...
 Changes jobs, with qsub's options: -a -A -e -j -l -m -M -N -o -p -P -r, and -W x=.
 -h u|o|s|n sets or clears a hold, and -t %N an array's running limit.
 Of a running job, the name, mail and walltime can change; more time needs an operator.
@@ -128,13 +128,13 @@ Examples:
   qalter -l walltime=2:00:00,mem=8gb 12
   qalter -t %20 '14[]'
 )",
-                      qalter};
+                          qalter};
 
-const Program kQmove{
+constexpr Program kQmove{
     "qmove", "Usage: qmove QUEUE ID...\nMoves jobs that have not started to another queue.\n",
     qmove};
 
-const Program kQorder{"qorder", "Usage: qorder ID ID\nHas two queued jobs change places in line.\n",
-                      qorder};
+constexpr Program kQorder{
+    "qorder", "Usage: qorder ID ID\nHas two queued jobs change places in line.\n", qorder};
 
 }  // namespace drover::cli::pbs

@@ -1,6 +1,7 @@
 // qdel, qhold, qrls, qsig, qrerun and qrun.
 
 #include <algorithm>
+#include <set>
 
 #include "cli/job_names.hpp"
 #include "cli/pbs/program.hpp"
@@ -52,6 +53,24 @@ Result<> apply(const Option& option, Control& control) {
   }
 }
 
+/// Takes out the jobs whose hold is of another type, and returns the exit code for them.
+Result<int> keep_other_holds(Client& client, std::vector<JobId>& ids, const std::string& types) {
+  std::set<JobId> kept;
+  int status = 0;
+  DROVER_CHECK(for_each_job(client, {.ids = ids}, [&](const JobView& job) {
+    if (const bool is_operators = job.status.is_held_by_operator;
+        job.status.held && types.find_first_of(is_operators ? "os" : "u") == std::string::npos) {
+      kept.insert(job.id);
+      status = complain(
+          {Fault::forbidden,
+           fmt::format("job {} has {} hold, which takes -h {}", to_string(job.id),
+                       is_operators ? "an operator's" : "a user's", is_operators ? "o" : "u")});
+    }
+  }));
+  std::erase_if(ids, [&](const JobId& id) { return kept.contains(id); });
+  return status;
+}
+
 Result<int> control(Action action, std::string_view letters, const Arguments& arguments) {
   DROVER_TRY(const Words words, read_words(arguments, letters));
   if (words.operands.empty()) {
@@ -80,7 +99,10 @@ Result<int> control(Action action, std::string_view letters, const Arguments& ar
   if (is_all) {
     DROVER_TRY(ids, own_live_jobs(client));
   }
-  if (is_all && action != Action::release) {
+  if (action == Action::release && !ids.empty()) {
+    DROVER_TRY(const int refused, keep_other_holds(client, ids, words.value('h').value_or("u")));
+    status = std::max(status, refused);
+  } else if (is_all) {
     std::ranges::reverse(ids);  // So that no queued job starts in the place of one that goes.
   }
   DROVER_TRY(const int last,
@@ -99,7 +121,7 @@ Result<int> control(Action action, std::string_view letters, const Arguments& ar
 
 }  // namespace
 
-const Program kQdel{
+constexpr Program kQdel{
     "qdel", R"(Usage: qdel [-W seconds] [-t range] [-m text] [-b seconds] ID... | all
 Cancels jobs: TERM, a grace period (-W), then KILL. -t picks members of an array.
 Examples:
@@ -108,29 +130,34 @@ Examples:
 )",
     [](const Arguments& words) { return control(Action::cancel, "ab:cm:pt:W:", words); }};
 
-const Program kQhold{"qhold", R"(Usage: qhold [-h u|o|s] [-t range] ID... | all
+constexpr Program kQhold{
+    "qhold", R"(Usage: qhold [-h u|o|s] [-t range] ID... | all
 Keeps jobs from starting. Only an operator can set or release the holds o and s.
 )",
-                     [](const Arguments& words) { return control(Action::hold, "h:t:", words); }};
+    [](const Arguments& words) { return control(Action::hold, "h:t:", words); }};
 
-const Program kQrls{"qrls", R"(Usage: qrls [-h u|o|s] [-t range] ID... | all
+constexpr Program kQrls{
+    "qrls", R"(Usage: qrls [-h u|o|s] [-t range] ID... | all
 Releases the holds on jobs. A job still waits for its dependencies.
 )",
-                    [](const Arguments& words) { return control(Action::release, "h:t:", words); }};
+    [](const Arguments& words) { return control(Action::release, "h:t:", words); }};
 
-const Program kQsig{"qsig", R"(Usage: qsig [-s SIGNAL | -s suspend | -s resume] ID...
+constexpr Program kQsig{
+    "qsig", R"(Usage: qsig [-s SIGNAL | -s suspend | -s resume] ID...
 Sends a signal (default: TERM) to running jobs. Suspending and resuming need an operator.
 )",
-                    [](const Arguments& words) { return control(Action::signal, "as:", words); }};
+    [](const Arguments& words) { return control(Action::signal, "as:", words); }};
 
-const Program kQrerun{"qrerun", R"(Usage: qrerun [-f] ID...
+constexpr Program kQrerun{
+    "qrerun", R"(Usage: qrerun [-f] ID...
 Stops running jobs, and queues them again. With -f, an operator may do so to one that has -r n.
 )",
-                      [](const Arguments& words) { return control(Action::requeue, "f", words); }};
+    [](const Arguments& words) { return control(Action::requeue, "f", words); }};
 
-const Program kQrun{"qrun", R"(Usage: qrun [-H node] ID...
+constexpr Program kQrun{
+    "qrun", R"(Usage: qrun [-H node] ID...
 Starts queued jobs now, whatever their priority and limits, if there is room. It needs an operator.
 )",
-                    [](const Arguments& words) { return control(Action::start, "aH:", words); }};
+    [](const Arguments& words) { return control(Action::start, "aH:", words); }};
 
 }  // namespace drover::cli::pbs

@@ -85,6 +85,6 @@ Result<int> pbsdsh(const Arguments& arguments) {
 
 }  // namespace
 
-const Program kPbsdsh{"pbsdsh", kHelp, pbsdsh};
+constexpr Program kPbsdsh{"pbsdsh", kHelp, pbsdsh};
 
 }  // namespace drover::cli::pbs

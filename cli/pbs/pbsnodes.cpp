@@ -126,7 +126,7 @@ Result<int> pbsnodes(const Arguments& arguments) {
 
 }  // namespace
 
-const Program kPbsnodes{"pbsnodes", kHelp, pbsnodes};
-const Program kQnodes{"qnodes", kHelp, pbsnodes};
+constexpr Program kPbsnodes{"pbsnodes", kHelp, pbsnodes};
+constexpr Program kQnodes{"qnodes", kHelp, pbsnodes};
 
 }  // namespace drover::cli::pbs

@@ -65,7 +65,7 @@ class Errand {
   }
 
  private:
-  Result<std::vector<Subject>> choose(const std::vector<std::string>& names) const {
+  [[nodiscard]] Result<std::vector<Subject>> choose(const std::vector<std::string>& names) const {
     const Object object = statement_->object;
     if (object == Object::server) {
       const bool is_ours = std::ranges::all_of(names, is_our_server);
@@ -139,6 +139,10 @@ class Errand {
       node_orders_.push_back({drains ? NodeAction::drain : NodeAction::resume, subject.name});
     } else {
       DROVER_TRY(const std::string idle, assign(site_, subject, assignment));
+      if (assignment.name == "np" && statement_->verb == Verb::set &&
+          parse_integer<uint32_t>(value) > node(subject.name).record.capacity.cores) {
+        warn("a node offers no more cores than it has, or than slots in its host.toml says");
+      }
       if (!idle.empty() && !assignment.values.empty()) {
         warn(fmt::format("{} has no effect: {}", assignment.name, idle));
       }
@@ -300,19 +304,19 @@ Result<int> switch_queues(const Arguments& arguments, const std::string& attribu
 
 }  // namespace
 
-const Program kQmgr{"qmgr", kHelp, qmgr};
+constexpr Program kQmgr{"qmgr", kHelp, qmgr};
 
-const Program kQenable{
+constexpr Program kQenable{
     "qenable", "Usage: qenable QUEUE...\nLets queues accept jobs.\n",
     [](const Arguments& words) { return switch_queues(words, "enabled", "True"); }};
-const Program kQdisable{
+constexpr Program kQdisable{
     "qdisable",
     "Usage: qdisable QUEUE...\nKeeps queues from accepting jobs. Those in them still run.\n",
     [](const Arguments& words) { return switch_queues(words, "enabled", "False"); }};
-const Program kQstart{
+constexpr Program kQstart{
     "qstart", "Usage: qstart QUEUE...\nLets the jobs in queues start.\n",
     [](const Arguments& words) { return switch_queues(words, "started", "True"); }};
-const Program kQstop{
+constexpr Program kQstop{
     "qstop",
     "Usage: qstop QUEUE...\nKeeps the jobs in queues from starting. Those running go on.\n",
     [](const Arguments& words) { return switch_queues(words, "started", "False"); }};

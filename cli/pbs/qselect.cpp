@@ -147,6 +147,6 @@ Result<int> qselect(const Arguments& arguments) {
 
 }  // namespace
 
-const Program kQselect{"qselect", kHelp, qselect};
+constexpr Program kQselect{"qselect", kHelp, qselect};
 
 }  // namespace drover::cli::pbs

@@ -232,6 +232,6 @@ Result<int> qstat(const Arguments& arguments) {
 
 }  // namespace
 
-const Program kQstat{"qstat", kHelp, qstat};
+constexpr Program kQstat{"qstat", kHelp, qstat};
 
 }  // namespace drover::cli::pbs

@@ -107,6 +107,22 @@ Result<Draft> draft_job(const Script& script, const Words& words, const Submitte
   });
 }
 
+/// Where the option is that the server has refused.
+std::string origin_of(const Error& error, const std::vector<Option>& options) {
+  static const std::map<Fault, char> kLetters = {{Fault::unknown_queue, 'q'},
+                                                 {Fault::unknown_resource, 'l'},
+                                                 {Fault::over_limit, 'l'},
+                                                 {Fault::bad_dependency, 'W'}};
+  std::string text;
+  for (const Option& option : options) {
+    if (kLetters.contains(error.fault) && kLetters.at(error.fault) == option.letter &&
+        !option.place.starts_with('-')) {
+      text += fmt::format("; see {} {}", option.place, printable(option.value));
+    }
+  }
+  return text;
+}
+
 Result<int> interact(Client& client, const JobId& job) {
   const std::string id = full_id(job, false, client.server_name());
   const auto announce = [](const std::string& text) {
@@ -147,7 +163,8 @@ Result<int> qsub(const Arguments& arguments) {
   DROVER_TRY(Client client, connect_with(options));
   const Result<Submitted> submitted = client.call<Submitted>(bundle.take());
   if (!submitted) {
-    report(fmt::format("submit error ({})", torque_message(submitted.error())));
+    report(fmt::format("submit error ({})",
+                       torque_message(submitted.error()) + origin_of(submitted.error(), options)));
     return exit_code_of(submitted.error());
   }
   std::ranges::for_each(submitted->warnings, warn);
@@ -163,6 +180,6 @@ Result<int> qsub(const Arguments& arguments) {
 
 }  // namespace
 
-const Program kQsub{"qsub", kHelp, qsub};
+constexpr Program kQsub{"qsub", kHelp, qsub};
 
 }  // namespace drover::cli::pbs

@@ -27,6 +27,7 @@ std::string text_of(const Attribute& attribute, bool dates_as_seconds) {
                                },
                                [](const Environment& all) {
                                  std::vector<std::string> items;
+                                 items.reserve(all.variables.size());
                                  for (const Variable& one : all.variables) {
                                    items.push_back(escape_bytes(one.name + "=" + one.value, ",\\"));
                                  }

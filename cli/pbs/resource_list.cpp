@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <climits>
 
 #include "cli/dates.hpp"
 #include "core/cluster.hpp"
@@ -192,6 +193,25 @@ void forget(ResourceRequest& request, std::string_view resource) {
   }
 }
 
+Result<> apply_limit(const std::string& name, const std::string& value, JobSpec& spec) {
+  if (name == "file") {
+    return parse_size(value).map([&](Bytes size) { spec.command.max_file_size = size; });
+  }
+  if (name == "nice") {
+    spec.command.nice = parse_integer<uint32_t>(value).value_or(NZERO);
+    return spec.command.nice < NZERO ? Result<>{}
+                                     : fail(Fault::invalid, "{} is not from 0 to 19", quote(value));
+  }
+  DROVER_TRY(const Duration limit, parse_duration(value));
+  if (limit == Duration(0)) {
+    return fail(Fault::invalid,
+                "a limit of zero would stop the job at once; raise it or leave it out");
+  }
+  auto& cpu_limit = name == "cput" ? spec.cpu_limit : spec.command.max_process_cpu;
+  (name == "walltime" ? spec.time_limit : cpu_limit) = limit;
+  return {};
+}
+
 Result<> apply_one(const std::string& name, const std::string& value, Draft& draft) {
   JobSpec& spec = draft.spec;
   if (is_one_of(name, "qos advres partition signal deadline")) {
@@ -217,18 +237,8 @@ Result<> apply_one(const std::string& name, const std::string& value, Draft& dra
   } else if (name == "ncpus" || name == kGpus) {
     DROVER_TRY(const uint32_t count, parse_count(value, name == kGpus ? 0 : 1));
     spec.resources.job_wide.push_back({std::string(name == kGpus ? kGpus : kCores), count});
-  } else if (name == "walltime" || name == "cput" || name == "pcput") {
-    DROVER_TRY(const Duration limit, parse_duration(value));
-    if (limit == Duration(0)) {
-      return fail(Fault::invalid,
-                  "a limit of zero would stop the job at once; raise it or leave it out");
-    }
-    auto& cpu_limit = name == "cput" ? spec.cpu_limit : spec.command.max_process_cpu;
-    (name == "walltime" ? spec.time_limit : cpu_limit) = limit;
-  } else if (name == "file") {
-    DROVER_TRY(spec.command.max_file_size, parse_size(value));
-  } else if (name == "nice") {
-    DROVER_TRY(spec.command.nice, parse_count(value, 0));
+  } else if (is_one_of(name, "walltime cput pcput file nice")) {
+    return apply_limit(name, value, spec);
   } else if (!is_one_of(name, kBuiltIn)) {
     DROVER_TRY(spec.resources.job_wide.emplace_back(), site_amount(name, value));
   }
@@ -291,7 +301,7 @@ Result<> ResourceList::check_no_clash() const {
   for (const auto& [one, other] : kClashes) {
     if (entries_.contains(one) && entries_.contains(other)) {
       return fail(Fault::conflict, "{}: {} and {} both say how many cores; keep one of them",
-                  entries_.at(other).place, one, other);
+                  entries_.at(one).place + ", " + entries_.at(other).place, one, other);
     }
   }
   return {};

@@ -55,6 +55,8 @@ Result<std::string> setting_word(Form form, const std::string& value) {
       DROVER_CHECK(form == Form::node_count || nodes.first == 1
                        ? Result<>{}
                        : unsupported("a default of several nodes"));
+      DROVER_CHECK(form == Form::node_shape || nodes.second == 1 ? Result<>{}
+                                                                 : unsupported("a bound on ppn"));
       return std::to_string(form == Form::node_count ? nodes.first : nodes.second);
     }
     default:

@@ -100,6 +100,25 @@ Result<Assignment> read_assignment(Scanner& text, bool needs_value) {
   return assignment;
 }
 
+/// Adds to the last sentence, and starts another at each semicolon.
+void add_line(std::vector<Sentence>& sentences, std::string_view line, size_t number) {
+  char open_quote = 0;
+  for (const char c : line) {
+    if (open_quote == 0 && c == '#') {
+      break;
+    }
+    if (open_quote == 0 && c == ';') {
+      sentences.push_back({number});
+      continue;
+    }
+    if (c == open_quote || (open_quote == 0 && (c == '"' || c == '\''))) {
+      open_quote = open_quote == 0 ? c : '\0';
+    }
+    sentences.back().text += c;
+  }
+  sentences.back().text += ' ';
+}
+
 }  // namespace
 
 std::vector<Sentence> split_sentences(std::string_view text) {
@@ -113,21 +132,7 @@ std::vector<Sentence> split_sentences(std::string_view text) {
       sentences.push_back({number});
     }
     line = trim(line).substr(0, trim(line).size() - (goes_on ? 1 : 0));
-    char open_quote = 0;
-    for (const char c : line) {
-      if (open_quote == 0 && c == '#') {
-        break;
-      }
-      if (open_quote == 0 && c == ';') {
-        sentences.push_back({number});
-        continue;
-      }
-      if (c == open_quote || (open_quote == 0 && (c == '"' || c == '\''))) {
-        open_quote = open_quote == 0 ? c : '\0';
-      }
-      sentences.back().text += c;
-    }
-    sentences.back().text += ' ';
+    add_line(sentences, line, number);
   }
   for (Sentence& sentence : sentences) {
     sentence.text = trim(sentence.text);

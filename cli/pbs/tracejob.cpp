@@ -85,6 +85,6 @@ Result<int> tracejob(const Arguments& arguments) {
 
 }  // namespace
 
-const Program kTracejob{"tracejob", kHelp, tracejob};
+constexpr Program kTracejob{"tracejob", kHelp, tracejob};
 
 }  // namespace drover::cli::pbs

@@ -259,12 +259,15 @@ class Translation {
     }
   }
 
+  [[nodiscard]] bool is_kept(char stream) const {
+    const std::string keep = value_of('k');
+    return keep.find(stream) != std::string::npos && keep.find('d') == std::string::npos;
+  }
+
   /// `letter` is o or e. `chosen` is what one of Drover's own options gave, if anything.
   Result<std::string> path_for(char letter, std::string chosen) {
     const bool is_torque_style = chosen.empty();
-    const std::string keep = value_of('k');
-    if (is_torque_style && keep.find(letter) != std::string::npos &&
-        keep.find('d') == std::string::npos) {
+    if (is_torque_style && is_kept(letter)) {
       chosen = "{home}/";
     } else if (is_torque_style) {
       Draft settled{spec(), {}, draft_->inherits_environment, draft_->added};
@@ -291,6 +294,12 @@ class Translation {
   Result<> settle_files() {
     Command& command = spec().command;
     const std::string join = value_of('j', "n");
+    for (const char letter : {'o', 'e'}) {
+      if (last_.contains(letter) && (join.ends_with(letter) || is_kept(letter))) {
+        warnings_->push_back(fmt::format("{} has no effect beside -{}", last_.at(letter)->place,
+                                         is_kept(letter) ? 'k' : 'j'));
+      }
+    }
     if (join == "eo" && command.output.empty()) {
       DROVER_TRY(command.output, path_for('e', command.error.value_or("")));
       command.error.reset();
@@ -324,6 +333,7 @@ class Translation {
                                                                         {'M', "Mail_Users"},
                                                                         {'S', "Shell_Path_List"},
                                                                         {'P', "project"},
+                                                                        {'K', "user_kill_delay"},
                                                                         {'F', "job_arguments"}});
     for (const auto& [letter, name] : kKept) {
       if (last_.contains(letter)) {

@@ -23,7 +23,11 @@ std::string news_of(JobView job) {
       reason == Reason::exited || reason == Reason::signalled || reason == Reason::members;
   std::string text = fmt::format(
       "{}\nJob {}\nExit_status={}\n", is_own_end ? "Execution terminated" : "Aborted by PBS Server",
-      escape_bytes(describe_end(status)), pbs::exit_status(status).value());
+      status.array ? fmt::format("{}: {} of {} succeeded", to_string(status.state),
+                                 status.census()[State::succeeded],
+                                 counted(status.census().total(), "member"))
+                   : escape_bytes(describe_end(status)),
+      pbs::exit_status(status).value());
   for (const auto& [name, value] : pbs::attributes_of(job, "", {})) {
     text += name.starts_with("resources_used.")
                 ? fmt::format("{}={}\n", name, std::get<std::string>(value))

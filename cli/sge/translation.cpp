@@ -203,6 +203,9 @@ class Translation {
   Result<> add_resources(const Option& option) {
     for (const std::string_view item : split(option.value, ',')) {
       const auto [written, given] = cut(item, '=');
+      if (item.empty()) {
+        return fail(Fault::invalid, "nothing follows a comma; remove it, or the blank after it");
+      }
       if (const Result<> added =
               add_resource(lowercase(written), std::string(given.value_or("true")), option.place);
           !added) {
@@ -224,6 +227,10 @@ class Translation {
                          "h_vmem s_vmem mem_free mf h_rss mem m_mem_free virtual_free vf h_data "
                          "tmem ram_free")) {
       DROVER_TRY(const Bytes size, parse_size(text));
+      if (size < mebibytes(1)) {
+        warnings_->push_back(
+            fmt::format("{}: {} is only {}; add a unit, as in 2G", place, name, format_size(size)));
+      }
       shape_.memory_per_core = std::max<std::optional<Bytes>>(shape_.memory_per_core, size);
     } else if (name == "slots" || name == "s") {
       return set_slots("smp " + text);
@@ -280,6 +287,10 @@ class Translation {
                                         {"TASK_ID", "{index}"}}) {
       path = replace_all(replace_all(path, fmt::format("${{{{{}}}", name), pattern),
                          fmt::format("${}", name), pattern);
+    }
+    if (const auto [host, rest] = cut(path, ':');
+        rest && host.find('/') == std::string_view::npos) {
+      return unsupported("a host before the path");
     }
     if (path.find('$') != std::string::npos) {
       return fail(Fault::invalid,

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "cli/escapes.hpp"
 #include "cli/queries.hpp"
 #include "cli/slurm/jobs.hpp"
 #include "cli/slurm/program.hpp"
@@ -116,6 +117,7 @@ void print_job(const Row& row, bool is_one_line) {
       fmt::format("NumNodes={} NumCPUs={} NumTasks={}", get("numnodes"), get("numcpus"),
                   get("numtasks")),
       fmt::format("MinMemoryNode={}", get("minmemory")),
+      "Command=" + escape_bytes(row.spec().label("command").value_or("(null)")),
       fmt::format("WorkDir={}", get("workdir")),
       fmt::format("StdErr={}", get("stderr")),
       "StdIn=/dev/null",
@@ -187,17 +189,17 @@ Result<int> scontrol(const Arguments& arguments) {
 
 }  // namespace
 
-const Program kScancel{
+constexpr Program kScancel{
     "scancel",
     R"(Usage: scancel [-s SIGNAL] [-u user] [--me] [-p partition] [-t state] [-n name] [ID...]
 Cancels jobs, or sends them a signal. An id is 12, 12_3 or 12_[3-5].
 )",
     scancel};
 
-const Program kScontrol{"scontrol", R"(Usage: scontrol [-o] show job [ID]
+constexpr Program kScontrol{"scontrol", R"(Usage: scontrol [-o] show job [ID]
        scontrol show hostnames [LIST] | show hostlist LIST
        scontrol hold | release | requeue | suspend | resume ID,...
 )",
-                        scontrol};
+                            scontrol};
 
 }  // namespace drover::cli::slurm

@@ -85,8 +85,12 @@ class Rows {
       }
     }));
     for (const auto& [state, group] : groups) {
-      show(group.first,
-           to_string(ArraySpec{group.second, job.definition.spec.array.value().max_running}), true);
+      const bool is_group = group.second.size() > 1;
+      show(
+          group.first,
+          to_string(ArraySpec{group.second, is_group ? job.definition.spec.array.value().max_running
+                                                     : std::nullopt}),
+          is_group);
     }
     return {};
   }

@@ -115,7 +115,7 @@ constexpr auto kHandlers = std::to_array<Handler>({
     {"exclusive",
      [](Shape& shape, Value sharers) {
        shape.request.is_exclusive = true;
-       return sharers.empty() ? Result<>{} : unsupported(quote(sharers));
+       return sharers.empty() || sharers == "user" ? Result<>{} : unsupported(quote(sharers));
      }},
 });
 

@@ -260,6 +260,6 @@ Result<int> sacct(const Arguments& arguments) {
 
 }  // namespace
 
-const Program kSacct{"sacct", kHelp, sacct};
+constexpr Program kSacct{"sacct", kHelp, sacct};
 
 }  // namespace drover::cli::slurm

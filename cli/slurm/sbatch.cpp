@@ -101,6 +101,6 @@ Result<int> sbatch(const Arguments& arguments) {
 
 }  // namespace
 
-const Program kSbatch{"sbatch", kHelp, sbatch};
+constexpr Program kSbatch{"sbatch", kHelp, sbatch};
 
 }  // namespace drover::cli::slurm

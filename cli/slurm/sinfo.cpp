@@ -258,6 +258,6 @@ Result<int> sinfo(const Arguments& arguments) {
 
 }  // namespace
 
-const Program kSinfo{"sinfo", kHelp, sinfo};
+constexpr Program kSinfo{"sinfo", kHelp, sinfo};
 
 }  // namespace drover::cli::slurm

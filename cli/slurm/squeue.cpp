@@ -155,6 +155,6 @@ Result<int> squeue(const Arguments& arguments) {
 
 }  // namespace
 
-const Program kSqueue{"squeue", kHelp, squeue};
+constexpr Program kSqueue{"squeue", kHelp, squeue};
 
 }  // namespace drover::cli::slurm

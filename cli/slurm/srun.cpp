@@ -223,6 +223,6 @@ Result<int> srun(const Arguments& arguments) {
 
 }  // namespace
 
-const Program kSrun{"srun", kHelp, srun};
+constexpr Program kSrun{"srun", kHelp, srun};
 
 }  // namespace drover::cli::slurm

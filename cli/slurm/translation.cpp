@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "cli/queries.hpp"
 #include "cli/slurm/resources.hpp"
 #include "cli/slurm/values.hpp"
 #include "core/limits.hpp"
@@ -68,7 +69,11 @@ constexpr auto kCommon = std::to_array<Spelling>({{"account", value, 'A'},
                                                   {"verbose", nothing, 'v'},
                                                   {"gres-flags"},
                                                   {"gpu-bind"},
-                                                  {"use-min-nodes", nothing}});
+                                                  {"use-min-nodes", nothing},
+                                                  {"cpu_bind"},
+                                                  {"ntasks-per-socket"},
+                                                  {"wait-all-nodes"},
+                                                  {"no-kill", glued_value, 'k'}});
 
 constexpr auto kForBatch = std::to_array<Spelling>({{"array", value, 'a'},
                                                     {"get-user-env", glued_value},
@@ -84,7 +89,8 @@ constexpr auto kForBatch = std::to_array<Spelling>({{"array", value, 'a'},
 constexpr std::string_view kIdle =
     "cpu-bind distribution hint mem-bind ntasks-per-core threads-per-core oversubscribe profile "
     "switches "
-    "time-min verbose gres-flags gpu-bind use-min-nodes";
+    "time-min verbose gres-flags gpu-bind use-min-nodes cpu_bind ntasks-per-socket wait-all-nodes "
+    "no-kill";
 
 constexpr auto kVariables =
     std::to_array<VariablePattern>({{"SLURM_JOB_NAME", "{name}"},
@@ -100,6 +106,7 @@ constexpr auto kVariables =
                                     {"SLURM_TASKS_PER_NODE", "{slot_list}"},
                                     {"SLURMD_NODENAME", "{node}"},
                                     {"SLURM_NODEID", "{node_index}"},
+                                    {"SLURM_RESTART_COUNT", "{restarts}"},
                                     {"SLURM_PROCID", "0"},
                                     {"SLURM_LOCALID", "0"},
                                     {"SLURM_GTIDS", "0"},
@@ -116,7 +123,11 @@ class Translation {
         draft_{{.name = script.path == "-" ? "sbatch" : script.base_name(),
                 .command = {.notice_prefix = "slurmstepd: error: "}},
                script.text,
-               true} {}
+               true} {
+    if (!is_one_of(script.path, "- wrap") && !script.path.empty()) {
+      spec().labels.push_back({"command", submitter.directory / script.path, true});
+    }
+  }
 
   Result<Draft> run(const std::vector<Option>& options, const Overrule& overrule) && {
     given_.options = options;
@@ -134,7 +145,12 @@ class Translation {
       return {};
     }));
     DROVER_CHECK(apply_last("export", [&](const Option& option) { return set_exports(option); }));
+    warn_if(given_.has("mem") && given_.has("mem-per-cpu"),
+            "of --mem and --mem-per-cpu, only the later counts");
+    const ResourceRequest asked = spec().resources;
     DROVER_CHECK(overrule ? overrule(draft_) : Result<>{});
+    shape_ = spec().resources.totals() == asked.totals() ? shape_ : Shape{.tasks = shape_.tasks};
+    DROVER_CHECK(apply_last("signal", [&](const Option& option) { return fit_warning(option); }));
     DROVER_CHECK(settle_files());
     settle_variables();
     return std::move(draft_);
@@ -213,6 +229,25 @@ class Translation {
     return is_refused ? unsupported(quote(text)) : Result<>{};
   }
 
+  /// Workflow tools ask for a signal whatever the time limit is.
+  Result<> fit_warning(const Option& option) {
+    std::optional<Duration> limit = spec().time_limit;
+    if (!limit && submitter_->may_ask_server) {
+      DROVER_TRY(const ClusterView cluster, ask<ClusterView>(DescribeCluster{}));
+      for (const auto& [queue, is_default, jobs] : cluster.queues) {
+        const bool is_own = spec().queue.empty() ? is_default : queue.name == spec().queue;
+        limit = is_own ? queue.default_time : limit;
+      }
+    }
+    if (std::optional<Warning>& warning = spec().warning; !limit) {
+      warning.reset();
+    } else if (warning.value().lead >= *limit) {
+      warning->lead = *limit / 2;
+    }
+    warn_if(!limit, option.place + " has no effect without --time");
+    return {};
+  }
+
   void warn_if(bool is_due, std::string warning) {
     if (is_due) {
       warnings_->push_back(std::move(warning));
@@ -246,7 +281,7 @@ class Translation {
     if (!draft_.inherits_environment) {
       spec().command.login_shell = "";  // Slurm gives such a job the variables of a login.
     }
-    std::string list(is_keyword ? rest.value_or("") : option.value);
+    const std::string list(is_keyword ? rest.value_or("") : option.value);
     option.value = list.ends_with(",ALL") ? list.substr(0, list.rfind(',')) : list;
     return pass_variables(option, *submitter_, draft_, *warnings_);
   }

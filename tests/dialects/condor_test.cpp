@@ -30,17 +30,21 @@ arguments = $(x) $(y:none)
 output = out.$(Process)
 queue 2 x in (p, q)
 queue x,y from rows
-queue x matching files ro*
+queue x matching files ro* # not job.sub
+queue arguments in (r)
 )");
   cluster.ok("drover run job.sub");
-  CHECK(cluster.ok("cat out.* | tr '\\n' /") == "p none/p none/q none/q none/a 1 2/b 3/rows none/");
+  CHECK(cluster.ok("cat out.* | tr '\\n' /") ==
+        "p none/p none/q none/q none/a 1 2/b 3/rows none/r/");
 }
 
 TEST_CASE("HTCondor's file transfer brings back what the job made or changed") {
   const Cluster cluster;
   cluster.write("data/in", "given\n");
   cluster.write("untouched", "same\n");
-  cluster.write("work", "#!/bin/sh\ncat in - > made.$1; mkdir -p folder; touch folder/inner\n");
+  cluster.write(
+      "work",
+      "#!/bin/sh\ncat in - > made.$1; touch -r in made.$1; mkdir -p folder; touch folder/inner\n");
   cluster.write("job.sub", R"(executable = work
 arguments = $(Process)
 input = untouched
@@ -58,12 +62,17 @@ queue
 
 TEST_CASE("what HTCondor would do otherwise is refused with its line") {
   const Sandbox box;
-  for (const char* line :
-       {"universe = docker", "requirements = OpSys == \"LINUX\"", "request_cpus = many",
-        "arguments = $(arguments)$(a)\na = $(arguments)"}) {
+  for (const char* line : {"universe = docker", "input = absent", "transfer_input_file = a",
+                           "requirements = OpSys == \"LINUX\"", "request_cpus = many",
+                           "arguments = $(arguments)$(a)\na = $(arguments)"}) {
     box.write("job.sub", fmt::format("executable = /bin/true\n{}\nqueue\n", line));
     CHECK_THAT(box.refused("drover submit --dry-run job.sub"), Contains("job.sub:2"));
   }
+  box.write("job.sub", "executable = program\narguments = $(proccess)\nqueue\n");
+  CHECK_THAT(box.refused("drover submit --dry-run job.sub"),
+             Contains("is missing") && Contains("$(proccess) is not defined"));
+  box.write("program", "#!/bin/sh\r\n");
+  CHECK_THAT(box.refused("drover submit --dry-run job.sub"), Contains("Windows line ends"));
 }
 
 }  // namespace drover::test

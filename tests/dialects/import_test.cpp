@@ -57,6 +57,8 @@ TEST_CASE("an import reports every line and writes a commented configuration") {
             "set server log_events = 511\r\nset queue q disallowed_types = interactive\r\n");
   box.write("maui.cfg",
             "QUEUETIMEWEIGHT\t3 # a comment\nBYPASSWEIGHT 5\nUSERCFG[ann] MAXJOB=2,4 PDEF=x\n");
+  CHECK_THAT(box.refused("drover import torque --maui /dev/null"), Contains("sets nothing"));
+  CHECK_THAT(box.refused("drover import torque --nodes /dev/null"), Contains("lists no nodes"));
   box.write("nodes", "n[08-10] np=8 fast\n");
   const std::string report =
       box.ok("drover import torque --qmgr server --maui maui.cfg --nodes nodes --json");
@@ -86,6 +88,9 @@ TEST_CASE("waiting jobs are imported once, as they were") {
       "scripts/$n.old.SC; done");
   const std::string import = "drover import torque --jobs jobs.xml --scripts scripts --json";
   CHECK(site.sh(site.at("login", "bob", import)).status == 1);
+  const Ran partial = site.sh("mv scripts/101.old.SC .; " + site.at("head", "root", import) +
+                              "; mv 101.old.SC scripts");
+  CHECK(verdict_on(partial.out, "j102") == "unsupported");
   CHECK(verdict_on(site.as_root("head", import), "j102") == "carried over");
   CHECK(verdict_on(site.as_root("head", import), "j102") == "without effect");
 
@@ -93,6 +98,8 @@ TEST_CASE("waiting jobs are imported once, as they were") {
         "101.head ann H 102.head bob H 103.head ann H 104.head ann H");
   CHECK(site.job("101").at("submitted") == "1700000101");
   CHECK(site.sh(site.at("login", "ann", "qrls 104")).status == 159);
+  CHECK_THAT(site.as_ann("qstat -f -1 103"),
+             Contains("Hold_Types = o") && Contains("hold_reason = held, since"));
   site.as_ann("qrls 101 && drover wait 102");
   CHECK(site.read("j102.out") == "bob 102.head 2 a,b\n");
   CHECK(verdict_on(site.as_root("head", import), "j101") == "without effect");
@@ -117,7 +124,7 @@ TEST_CASE("accounting logs seed fairshare once") {
 TEST_CASE("the routing site sends jobs where its notes say") {
   NEEDS_SITE_FILES();
   const Sandbox cluster;
-  cluster.ok("drover up --slots 8 --mem 64G");
+  cluster.ok("drover up --slots 8 --mem 8G");
   cluster.ok("drover import torque --install --qmgr " + site_file("routing.qmgr.txt"));
   cluster.write("job", "#PBS -q routing\nawait go\n");
   cluster.ok(

@@ -10,9 +10,10 @@ TEST_CASE("an LSF script gets its variables and output names") {
 echo $PWD $LSB_JOBID $LSB_JOBINDEX $LSB_DJOB_NUMPROC
 )");
   CHECK(cluster.ok("bsub < job") == "Job <1> is submitted to default queue <batch>.");
-  cluster.ok("bsub -K -w 'done(sweep)' -oo all 'cat out.1.* | wc -l'");
+  cluster.ok("bsub -K -w 'done(sweep) && ended(sweep[2])' -oo all 'cat out.1.* | wc -l'");
   CHECK(cluster.read("out.1.2") == cluster.work().string() + " 1 2 2\n");
   CHECK(cluster.read("all") == "3\n");
+  CHECK_THAT(cluster.ok("bjobs -a -noheader -J 'sweep[2]'"), Matches("1 .* sweep.2. .*"));
   CHECK(cluster.job("1").at("time_limit") == "5400");
   CHECK(cluster.job("1").at("memory") == "209715200");
   CHECK_THAT(cluster.refused("bsub -w 'done(1) || done(2)' true"), Contains("not supported"));

@@ -38,6 +38,19 @@ TEST_CASE("drover alter changes jobs of any dialect") {
   CHECK(cluster.ok("drover logs 1") == "3");
 }
 
+TEST_CASE("Drover's options neither multiply nor shrink cores that may be anywhere") {
+  const Sandbox box;
+  box.write("job", "#BSUB -n 4\ntrue\n");
+  for (const auto& [options, asked] : {std::pair("--cores 2 --mem 1K", "2 1024"),
+                                       {"--mem 1K", "4 1024"},
+                                       {"--nodes 1", "4 null"},
+                                       {"--nodes 2 --mem 1K", "4 2048"}}) {
+    const Fields job =
+        parse_object(box.ok(fmt::format("drover submit --dry-run --json {} job", options)));
+    CHECK(job.at("cores") + " " + job.at("memory") == asked);
+  }
+}
+
 TEST_CASE("qalter raises an array's running limit") {
   const Cluster cluster;
   cluster.ok("echo 'await go' | qsub -t 1-3%1");
@@ -53,7 +66,8 @@ TEST_CASE("qhold, qrls and qorder decide what runs next") {
                 "#PBS -l nodes=1:ppn=4\nawait go; echo $PBS_JOBNAME >> $PBS_O_WORKDIR/order\n");
   cluster.ok("for name in a b c d; do qsub -N $name job; done; qorder 2 4; qhold 3");
   CHECK_THAT(cluster.ok("qstat -f 3"), Contains("Hold_Types = u"));
-  cluster.ok("touch go; drover wait 1 2 4; qrls 3; drover wait");
+  cluster.ok("qhold -h o 3; ! qrls 3");
+  cluster.ok("touch go; drover wait 1 2 4; qrls -h o 3; drover wait");
   CHECK(cluster.read("order") == "a\nd\nb\nc\n");
 }
 

@@ -17,7 +17,7 @@ TEST_CASE("PBS Pro's options run a command and wait for it") {
   CHECK(job.at("Exit_status") == 3);
   CHECK(job.at("project") == "proj");
   CHECK(cluster.sh("qstat -f -F json 1").status == 35);
-  CHECK(nlohmann::json::parse(cluster.ok("qstat -f -F json")).count("Jobs") == 0);
+  CHECK_FALSE(nlohmann::json::parse(cluster.ok("qstat -f -F json")).contains("Jobs"));
 }
 
 TEST_CASE("PBS Pro is spoken only on request") {

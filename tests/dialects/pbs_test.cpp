@@ -131,6 +131,7 @@ TEST_CASE("qsub refuses by name with Torque's exit codes") {
       {"-W stagein=a@b:c", 2, "staged only from and to the host"},
       {"-W depend=beforeok:1", 2, "'beforeok' is not supported"},
       {"-W depend=afterok:99", 208, "Invalid Job Dependency"},
+      {"-q nowhere", 172, "; see job:1: -q nowhere"},
       {"-q nowhere", 172, "qsub: submit error (Unknown queue"},
       {"-t 1-2", 228, "Maximum number of jobs already in queue"}};
   for (const auto& [directive, status, message] : cases) {
@@ -221,6 +222,14 @@ TEST_CASE("qstat has Torque's layouts") {
   CHECK_THAT(unknown.out, Contains(" H batch"));
 }
 
+TEST_CASE("a profile that resets PATH loses none of the folders that qsub -V passes on") {
+  const Cluster cluster;
+  cluster.write("../home/.bash_profile", "PATH=/module:/usr/bin:/bin\n");
+  cluster.ok(R"(echo 'echo "$PATH"' | PATH="/one:/t w'o:$PATH" qsub -V -W block=true)");
+  CHECK_THAT(cluster.read("STDIN.o1"),
+             Contains(":/one:/t w'o:") && EndsWith(":/module:/usr/bin:/bin\n"));
+}
+
 TEST_CASE("a PBS job finds qsub and its thread count") {
   const Cluster cluster;
   cluster.write(
@@ -254,7 +263,7 @@ TEST_CASE("qdel takes ranges and all") {
   CHECK(cluster.state("2") == "held");
   cluster.ok("qdel all");
   CHECK(cluster.ok("qstat -c").empty());
-  CHECK(cluster.sh("qdel 2").status == 170);
+  CHECK(cluster.sh("qdel '" + pbs_id("2") + "\n'").status == 170);
   CHECK(cluster.sh("qdel 9").err == "qdel: nonexistent job id: 9\n");
   CHECK(cluster.sh("qdel 9").status == 153);
 }

@@ -26,6 +26,8 @@ TEST_CASE("Grid Engine's other options are refused or draw a warning") {
   CHECK_THAT(box.refused(R"(printf '#$ -N a\n#$ -ckpt x\ntrue' | qsub)"), Contains(":2: '-ckpt'"));
   CHECK_THAT(box.sh(R"(printf '#$ -R y\ntrue' | drover submit --dry-run -)").err,
              Contains("-R has no effect"));
+  CHECK_THAT(box.sh(R"(printf 'true\n#$ -cwd' | drover submit --dry-run -)").err,
+             Contains("below the first command"));
   CHECK(box.sh(R"(printf '#$ make all\ntrue' | drover submit --dry-run -)").err.empty());
 }
 

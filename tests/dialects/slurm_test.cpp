@@ -53,8 +53,9 @@ TEST_CASE("sbatch refuses bad input with its line") {
 TEST_CASE("squeue, sinfo, scontrol and scancel follow a job") {
   const Cluster cluster;
   cluster.ok(
-      "sbatch -J one -c 3 --wrap 'echo $DROVER_ATTEMPT; await go'; sbatch -H -a 5-9%2 --wrap true");
-  REQUIRE(cluster.comes_to_hold("slurm-1.out", "1\n"));
+      "sbatch -J one -c 3 --signal B:USR2@30 --wrap 'echo ${SLURM_RESTART_COUNT:-first}; await "
+      "go'; sbatch -H -a 5-9%2 --wrap true");
+  REQUIRE(cluster.comes_to_hold("slurm-1.out", "first\n"));
   CHECK(cluster.ok("squeue -h -o '%i %t %R'") ==
         "2_[5-9%2] PD (JobHeldUser)\n1 R " + os::host_name());
   CHECK(cluster.ok("sinfo -h -o '%P %t %C'") == "batch* mix 3/1/0/4");
@@ -64,7 +65,7 @@ TEST_CASE("squeue, sinfo, scontrol and scancel follow a job") {
   CHECK_THAT(cluster.refused("squeue -j 99"), Contains("Invalid job id specified"));
 
   cluster.ok("scontrol requeue 1; scancel '2_[6-9]'; scontrol release 2; drover wait '2[5]'");
-  CHECK(cluster.comes_to_hold("slurm-1.out", "2\n"));
+  CHECK(cluster.comes_to_hold("slurm-1.out", "1\n"));
   cluster.ok("scancel -n one; drover wait");
   CHECK(cluster.ok("squeue -h -t all -r -S i -o %t | xargs") == "CA CD CA CA CA CA");
 }

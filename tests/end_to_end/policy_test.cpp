@@ -2,7 +2,7 @@
 
 #include <csignal>
 
-#include "tests/support/sandbox.hpp"
+#include "tests/support/site.hpp"
 
 namespace drover::test {
 namespace {
@@ -127,6 +127,53 @@ TEST_CASE("adaptive learns in the live server and kills nothing for a wrong gues
   CHECK_THAT(cluster.ok("drover why 5"), Contains("job 4 is promised"));
   reconfigure(cluster, "[planner]\npolicy = 'adaptive'");
   cluster.ok("drover wait 3 4 5");
+}
+
+TEST_CASE("adaptive puts first the user whose jobs have proved short, within limits") {
+  NEEDS_SITE();
+  const Site site(1,
+                  "[planner]\npolicy = 'adaptive'\n[priority]\nfairshare = 0\n[users.'*']\nlimits "
+                  "= { jobs = 1 }");
+  site.as_ann("drover run --time 9h -- true && drover run --time 9h -- true");
+  site.ok(site.at("login", "mia", "drover submit --cores 4 --time 1h -- await go"));
+  REQUIRE(site.reaches("3", "running"));
+  const std::string job = "drover submit --cores 4 --time 9h -- sh -c 'id -un >> order'";
+  site.ok(site.at("login", "bob", job));
+  site.as_ann(job);
+  CHECK(parse_object(site.as_ann("drover why --json 4")).at("jobs_ahead") == "1");
+  site.as_ann("touch order; chmod 666 order; touch go; drover wait 4 5");
+  CHECK(site.read("order") == "ann\nbob\n");
+}
+
+TEST_CASE("each placement picks its nodes") {
+  NEEDS_SITE();
+  Site site(0);
+  site.add_node("small", "slots = 2\nproperties = ['rack1']");
+  site.add_node("busy", "slots = 4\nproperties = ['rack2']");
+  site.add_node("large", "slots = 8\nproperties = ['rack1']");
+  site.as_ann("drover submit --cores 3 --property busy -- await go");
+  REQUIRE(site.reaches("1", "running"));
+  const auto hosts_under = [&](const std::string& placement, const std::string& options) {
+    site.as_manager("drover config set planner '{" + placement + "}'");
+    return site.ended(site.as_ann("drover submit " + options + " -- true")).at("hosts");
+  };
+  CHECK(hosts_under(R"(placement = "pack")", "") == R"(["busy"])");
+  CHECK(hosts_under(R"(placement = "spread")", "") == R"(["large"])");
+  CHECK(hosts_under(R"(placement = "smallest")", "") == R"(["small"])");
+  CHECK_THAT(hosts_under(R"(placement = "nearest", nearest_by = ["rack"])", "--nodes 2"),
+             !Contains("busy"));
+}
+
+TEST_CASE("a standing reservation is an hour shorter on the night when clocks go forward") {
+  const Sandbox box;
+  const std::string sunday = box.ok(
+      R"sh(for days in $(seq 372); do date -d "+$days days" '+%F %a'; done | grep -m1 -E -- '-03-(2[5-9]|3.) Sun' | cut -c-10)sh");
+  const Cluster cluster(fmt::format(
+      "[reservations.night]\nstart = '{}'\nfrom = '01:00'\nto = '05:00'\ntime_zone = 'Europe/Oslo'",
+      sunday));
+  const Fields window = parse_list(cluster.ok("drover reservations --json")).at(0);
+  CHECK(window.at("start") == box.ok("date +%s -d " + sunday));
+  CHECK(std::stoll(window.at("end")) - std::stoll(window.at("start")) == 3LL * 3600);
 }
 
 TEST_CASE("fcfs lets nothing pass and conservative keeps every promise") {

@@ -5,7 +5,7 @@
 namespace drover::test {
 namespace {
 
-const std::array<std::string, 3> kUsers = {"ann", "bob", "cy"};
+constexpr std::array kUsers = {"ann", "bob", "cy"};
 
 Duration minutes(Random& random, uint32_t least, uint32_t most) {
   return random.between(least, most) * 1min;

@@ -89,7 +89,7 @@ Sandbox::Sandbox() {
                                        root_.path().string()));
 }
 
-Sandbox::~Sandbox() {
+Sandbox::~Sandbox() {  // NOLINT(bugprone-exception-escape): a failed clean-up should end the run.
   std::ignore = sh("DROVER_PATIENCE=1s drover cancel --all; drover down");
   kill_strays("DROVER_DIR=" + cluster().string(), std::nullopt);
   // A daemon has nowhere else to tell of a sanitizer's finding.

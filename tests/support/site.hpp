@@ -52,10 +52,12 @@ class Site : public Sandbox {
   }
   // NOLINTEND(*-nodiscard)
 
-  // As ann sees them.
+  // As ann sees them, since a site has no personal cluster to ask.
+  // NOLINTBEGIN(*-shadowing-base-method)
   [[nodiscard]] Fields job(const std::string& id) const;
   [[nodiscard]] Fields ended(const std::string& id) const;
   [[nodiscard]] bool reaches(const std::string& id, const std::string& state) const;
+  // NOLINTEND(*-shadowing-base-method)
   [[nodiscard]] Fields node(const std::string& name) const;
   [[nodiscard]] bool node_reaches(const std::string& name, const std::string& state) const;
   [[nodiscard]] bool appears(const std::string& file) const;
