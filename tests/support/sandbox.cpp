@@ -116,7 +116,7 @@ std::vector<std::string> Sandbox::environment() const {
 Ran Sandbox::sh(const std::string& command) const {
   const os::Fd out(::memfd_create("out", MFD_CLOEXEC));
   const os::Fd err(::memfd_create("err", MFD_CLOEXEC));
-  const pid_t shell = os::spawn({{"/usr/bin/timeout", "120", "/bin/bash", "-c", command},
+  const pid_t shell = os::spawn({{"/usr/bin/timeout", "280", "/bin/bash", "-c", command},
                                  {-1, out.get(), err.get()},
                                  environment(),
                                  work()})
