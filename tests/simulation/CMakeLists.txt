@@ -7,6 +7,8 @@ target_link_libraries(drover-simulation PRIVATE drover_simulation)
 add_dependencies(tests drover-simulation)
 add_test(NAME "the simulated cluster keeps its promises under 500 seeds"
          COMMAND drover-simulation 0 500)
+# It takes four minutes under AddressSanitizer.
+set_tests_properties("the simulated cluster keeps its promises under 500 seeds" PROPERTIES TIMEOUT 1200)
 add_test(NAME "the simulated cluster requeues a parallel job that never started from a silent node"
          COMMAND drover-simulation 92566 1)
 
