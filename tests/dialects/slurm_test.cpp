@@ -95,7 +95,9 @@ echo $SLURM_JOB_NODELIST $(scontrol show hostnames)
 srun sh -c 'echo $SLURM_PROCID.$SLURM_LOCALID@$(hostname)' | sort | xargs
 mpirun.openmpi hostname | sort | xargs; mpirun.mpich hostname | sort | xargs
 )");
-  site.as_ann("sbatch -W job");
+  // Open MPI now and then warns of a harmless race of its own, so errors go to another file.
+  site.as_ann("sbatch -W -e errors job");
+  INFO(site.read("errors"));
   CHECK(site.read("slurm-1.out") ==
         "n1,n2 n1 n2\n0.0@n1 1.1@n1 2.0@n2 3.1@n2\nn1 n1 n2 n2\nn1 n1 n2 n2\n");
 }

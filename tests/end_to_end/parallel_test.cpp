@@ -97,7 +97,8 @@ TEST_CASE("a plain mpirun spans the nodes with ranks that are contained and acco
 
   for (const auto& [request, hosts] :
        {std::pair("--nodes 2 --scratch", "n1 n2"), {"--cores 1", "n1"}}) {
-    site.as_ann(fmt::format("drover run {} --output hosts -- mpirun.{} hostname", request, kind));
+    site.as_ann(fmt::format("drover run {} --output hosts --error errors -- mpirun.{} hostname",
+                            request, kind));
     CHECK(site.ok("sort hosts | xargs") == hosts);
   }
 }
