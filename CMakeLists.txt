@@ -29,6 +29,8 @@ elseif(DROVER_SANITIZER)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
+include(cmake/QuickStart.cmake)
+
 enable_testing()
 foreach(folder core os planner storage actors transport runtime agent cli bench tests)
   add_subdirectory(${folder})

@@ -5,21 +5,21 @@
 #include <caf/event_based_actor.hpp>
 #include <caf/scheduler/abstract_coordinator.hpp>
 #include <caf/send.hpp>
-#include <malloc.h>
 
 #include <algorithm>
 #include <atomic>
 #include <thread>
 
+#include "actors/allocator.hpp"
 #include "actors/hand_over.hpp"
 
 namespace drover {
 namespace {
 
-constexpr Bytes kBulkMessage = mebibytes(1);
+constexpr Bytes kBulkMessage = mebibytes(4);
 
-/// Whether the handler that runs on this thread has had or sent a bulk message.
-thread_local bool has_handled_bulk = false;
+/// Those that are in a mailbox or a handler.
+std::atomic<size_t> bulk_messages = 0;
 
 /// What an actor does, with all its state.
 struct Role {
@@ -50,7 +50,9 @@ struct Mailbox::Actor {
 };
 
 void Mailbox::send(std::string bytes, Duration delay) const {
-  has_handled_bulk = has_handled_bulk || bytes.size() >= kBulkMessage.count;
+  if (bytes.size() >= kBulkMessage.count) {
+    ++bulk_messages;
+  }
   hand_over::give(actor_->role);
   hand_over::unwatched([&] {
     if (delay > Duration::zero()) {
@@ -63,7 +65,7 @@ void Mailbox::send(std::string bytes, Duration delay) const {
 
 struct ActorSystem::Impl {
   void run(const std::function<void(std::string)>& handler, std::string bytes) {
-    has_handled_bulk = bytes.size() >= kBulkMessage.count;
+    const bool is_bulk = bytes.size() >= kBulkMessage.count;
     ++running;
     if (!is_halted) {
       try {
@@ -74,8 +76,9 @@ struct ActorSystem::Impl {
         on_failure({Fault::system, error.what()});
       }
     }
-    if (has_handled_bulk) {
-      ::malloc_trim(0);  // Or this thread's arena would keep all that the decoded message took.
+    // Or an idle server would keep all that they took. Until the last, each reuses another's.
+    if (is_bulk && --bulk_messages == 0) {
+      release_free_memory();
     }
     if (--running == 0 && is_halted) {
       running.notify_all();
@@ -92,6 +95,7 @@ struct ActorSystem::Impl {
 ActorSystem::ActorSystem(std::function<void(const Error&)> on_failure)
     : impl_(std::make_unique<Impl>()) {
   impl_->on_failure = std::move(on_failure);
+  bulk_messages = 0;  // An earlier system may have been halted with some.
 }
 
 ActorSystem::~ActorSystem() = default;

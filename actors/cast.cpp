@@ -50,12 +50,11 @@ Cast::Cast(Store& store, RecoveredState state, Duration history, GatewaySink to_
 
 Cast::~Cast() { system_.halt(); }
 
-size_t Cast::open_desk(std::function<void(Inquiry)> serve) {
+void Cast::open_desk(std::function<void(Inquiry)> serve) {
   desks_.push_back(
       system_.spawn<DeskMessage>(Thread::own, [serve = std::move(serve)](DeskMessage message) {
         serve(std::get<Inquiry>(std::move(message)));
       }));
-  return desks_.size() - 1;
 }
 
 void Cast::to_job(JobNumber job, const JobMessage& message) {

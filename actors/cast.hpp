@@ -42,7 +42,8 @@ class Cast final : public Outbox {
   void adopt(const Policy& policy);
 
   /// Spawns an actor with a thread of its own for clients' requests. Call before any traffic.
-  size_t open_desk(std::function<void(Inquiry)> serve);
+  /// Desks are numbered from 0.
+  void open_desk(std::function<void(Inquiry)> serve);
   void to_desk(size_t desk, const DeskMessage& message);
 
  private:

@@ -7,9 +7,9 @@ target_link_libraries(drover_slot PUBLIC drover_os)
 
 add_executable(drover-agent
   posix/agent_main.cpp posix/health_check.cpp posix/spool.cpp posix/supervisors.cpp)
-target_link_libraries(drover-agent PRIVATE drover_agent drover_slot spdlog::spdlog)
+target_link_libraries(drover-agent PRIVATE drover_agent drover_daemon drover_slot)
 
 add_executable(drover-supervisor
   posix/agent_line.cpp posix/child.cpp posix/job_environment.cpp posix/supervision.cpp
   posix/supervisor_main.cpp posix/vigil.cpp posix/workplace.cpp)
-target_link_libraries(drover-supervisor PRIVATE drover_slot)
+target_link_libraries(drover-supervisor PRIVATE drover_quick_start drover_slot)

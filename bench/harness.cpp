@@ -24,11 +24,22 @@ std::atomic<bool> is_interrupted = false;
 
 }  // namespace
 
-Seconds percentile(std::vector<Seconds> samples, double percent) {
-  std::ranges::sort(samples);
-  const auto rank =
-      static_cast<size_t>(std::ceil(percent / 100 * static_cast<double>(samples.size())));
-  return samples.at(std::max<size_t>(rank, 1) - 1);
+std::string shown(double value) {
+  return value >= 100 ? fmt::format("{:.0f}", value) : fmt::format("{:.3g}", value);
+}
+
+Result<Memory> memory_of(pid_t process) {
+  DROVER_TRY(const std::string status,
+             os::read_file(fmt::format("/proc/{}/status", process), kibibytes(64)));
+  Memory memory;
+  for (const std::string_view line : split(status, '\n')) {
+    if (const auto words = words_of(line);
+        words.size() > 1 && is_one_of(words[0], "VmRSS: VmHWM:")) {
+      (words[0] == "VmRSS:" ? memory.resident : memory.peak) =
+          kibibytes(parse_integer<uint64_t>(words[1]).value());
+    }
+  }
+  return memory;
 }
 
 void catch_interruptions() {
@@ -94,17 +105,27 @@ Target::~Target() {
   }
 }
 
-Result<> Target::start(uint32_t slots) {
+Result<> Target::start(std::vector<std::string> options) {
   is_own_ = true;
-  DROVER_CHECK(drover({"up", "--slots", std::to_string(slots)}));
-  return {};
+  options.insert(options.begin(), "up");
+  return drover_unseen(std::move(options));
+}
+
+Result<> Target::restart_server() const {
+  DROVER_TRY(const pid_t server, pid_of(Daemon::server));
+  os::signal_and_await(server, SIGKILL, std::chrono::minutes(10));
+  return drover_unseen({"up"});
 }
 
 Result<std::string> Target::drover(std::vector<std::string> arguments) const {
   arguments.insert(arguments.begin(), os::sibling_program("drover"));
-  // As small as the environment that the peers are given.
-  return run_program(scratch_->path() / "stdout", std::move(arguments),
-                     {"PATH=/usr/sbin:/usr/bin:/sbin:/bin", "DROVER_DIR=" + folder_.string()});
+  return run_program(scratch_->path() / "stdout", std::move(arguments), environment_);
+}
+
+Result<> Target::drover_unseen(std::vector<std::string> arguments) const {
+  arguments.insert(arguments.begin(), os::sibling_program("drover"));
+  DROVER_CHECK(run_program("/dev/null", std::move(arguments), environment_));
+  return {};
 }
 
 Result<std::vector<JobId>> Target::submit(std::vector<std::string> arguments) {
@@ -152,13 +173,16 @@ Result<> await_ends(Client& client, const std::vector<JobId>& ids) {
   });
 }
 
-Result<> check_ran_once(Client& client, const std::vector<JobId>& ids) {
+Result<> check_ran_once(Client& client, const std::vector<JobId>& ids,
+                        const std::function<void(const JobView&)>& also) {
   std::optional<std::string> wrong;
   DROVER_TRY(
       const auto unknown, cli::for_each_row(client, {.ids = ids}, true, [&](const JobView& job) {
         if (job.status.state != State::succeeded || job.status.attempts != 1) {
           wrong = fmt::format("job {} is {} after {}", to_string(job.id),
                               to_string(job.status.state), counted(job.status.attempts, "attempt"));
+        } else if (also) {
+          also(job);
         }
       }));
   if (!unknown.empty()) {

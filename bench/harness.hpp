@@ -2,10 +2,13 @@
 
 #include <sys/types.h>
 
+#include <algorithm>
 #include <chrono>
+#include <cmath>
 #include <string>
 #include <vector>
 
+#include "core/limits.hpp"
 #include "transport/client.hpp"
 
 // What the measurements share: clocks, scratch files, and the real programs.
@@ -15,14 +18,36 @@ using Seconds = std::chrono::duration<double>;
 
 class Stopwatch {
  public:
+  /// Another process can time from the same moment with Stopwatch(origin()).
+  using Origin = std::chrono::steady_clock::time_point;
+
+  Stopwatch() = default;
+  explicit Stopwatch(Origin start) : start_(start) {}
+  [[nodiscard]] Origin origin() const { return start_; }
   [[nodiscard]] Seconds elapsed() const { return std::chrono::steady_clock::now() - start_; }
 
  private:
-  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+  Origin start_ = std::chrono::steady_clock::now();
 };
 
 /// By the nearest rank, so it is always one of the samples.
-Seconds percentile(std::vector<Seconds> samples, double percent);
+template <class Sample>
+Sample percentile(std::vector<Sample> samples, double percent) {
+  const auto rank =
+      static_cast<size_t>(std::ceil(percent / 100 * static_cast<double>(samples.size())));
+  const size_t index = std::max<size_t>(rank, 1) - 1;
+  std::ranges::nth_element(samples, samples.begin() + static_cast<ptrdiff_t>(index));
+  return samples.at(index);
+}
+
+/// Three significant digits, or all that stand before the point.
+std::string shown(double value);
+
+struct Memory {
+  Bytes resident;
+  Bytes peak;
+};
+Result<Memory> memory_of(pid_t process);
 
 /// Makes TERM and INT end the run by an error, so that what it started is cleaned up.
 void catch_interruptions();
@@ -51,20 +76,30 @@ Result<std::string> run_program(const os::Path& output, std::vector<std::string>
 class Target {
  public:
   /// A cluster that somebody else runs. Only jobs submitted through this object are cancelled.
-  Target(os::Path folder, const Scratch& scratch)
-      : folder_(std::move(folder)), scratch_(&scratch) {}
+  Target(os::Path folder, const Scratch& scratch) : folder_(std::move(folder)), scratch_(&scratch) {
+    set_variable("DROVER_DIR=" + folder_.string());
+  }
   Target(const Target&) = delete;
   Target& operator=(const Target&) = delete;
   ~Target();
 
   /// Starts a personal cluster in the folder, which is stopped with this object.
-  Result<> start(uint32_t slots);
+  Result<> start(std::vector<std::string> options);
+  /// `kill -9`, and then `drover up`.
+  Result<> restart_server() const;
+
+  /// For all programs that are run from now on.
+  void set_variable(const std::string& setting) { environment_.push_back(setting); }
+  [[nodiscard]] const std::vector<std::string>& environment() const { return environment_; }
 
   [[nodiscard]] Result<std::string> drover(std::vector<std::string> arguments) const;
+  /// Drops the output, so it is safe from any thread.
+  [[nodiscard]] Result<> drover_unseen(std::vector<std::string> arguments) const;
   /// `drover submit`, with no output files.
   Result<std::vector<JobId>> submit(std::vector<std::string> arguments);
   /// Cancels what is left of the jobs submitted here, and waits for them to end.
   Result<> clear();
+  void adopt(JobId job) { submitted_.push_back(job); }
   /// For jobs that have all ended, or that no real node will ever report on.
   void disown_jobs() { submitted_.clear(); }
 
@@ -76,12 +111,15 @@ class Target {
  private:
   os::Path folder_;
   const Scratch* scratch_;
+  /// As small as that which the peers are given.
+  std::vector<std::string> environment_ = {"PATH=/usr/sbin:/usr/bin:/sbin:/bin"};
   std::vector<JobId> submitted_;
   bool is_own_ = false;
 };
 
 Result<> await_ends(Client& client, const std::vector<JobId>& ids);
 /// Fails unless each of these jobs, and each of their members, ran once and succeeded.
-Result<> check_ran_once(Client& client, const std::vector<JobId>& ids);
+Result<> check_ran_once(Client& client, const std::vector<JobId>& ids,
+                        const std::function<void(const JobView&)>& also = {});
 
 }  // namespace drover::bench

@@ -6,7 +6,9 @@
 #include <array>
 #include <cmath>
 
+#include "bench/workloads.hpp"
 #include "cli/terminal.hpp"
+#include "core/text.hpp"
 
 namespace drover::bench {
 namespace {
@@ -25,19 +27,20 @@ constexpr auto kRows = std::to_array<Row>({
     {Figure::run_rate, "array_jobs_per_second", "Really run, as an array (jobs/s)", 1, true},
     {Figure::separate_run_rate, "separate_jobs_per_second", "Really run, separate (jobs/s)", 1,
      true},
+    {Figure::cgroup_run_rate, "cgroup_jobs_per_second", "Really run, in cgroups (jobs/s)", 1, true},
     {Figure::latency_p50, "latency_p50_seconds", "Submit to first instruction, p50 (ms)", 1000,
      false},
     {Figure::latency_p90, "latency_p90_seconds", "Submit to first instruction, p90 (ms)", 1000,
      false},
     {Figure::latency_p99, "latency_p99_seconds", "Submit to first instruction, p99 (ms)", 1000,
      false},
+    {Figure::command_rate, "commands_per_second", "One submit command per job (jobs/s)", 1, true},
     {Figure::queue_rate, "queued_jobs_per_second", "Queue separate jobs (jobs/s)", 1, true},
     {Figure::memory_per_job, "server_bytes_per_job", "Server memory per job (bytes)", 1, false},
     {Figure::list_time, "list_seconds", "List them all (s)", 1, false},
     {Figure::restart_answer_time, "restart_answer_seconds", "kill -9 until it answers (s)", 1,
      false},
     {Figure::restart_time, "restart_seconds", "kill -9 until a queued job runs (s)", 1, false},
-    {Figure::drain_rate, "simulated_jobs_per_second", "Drain, simulated agents (jobs/s)", 1, true},
     {Figure::idle_share, "idle_core_share", "Idle CPU (% of a core)", 100, false},
 });
 
@@ -52,7 +55,11 @@ std::optional<double> advantage(const Report& report, const Row& row,
   const auto own = figure_of(report.drover, row.figure);
   std::optional<double> least;
   for (const Contender& other : others) {
-    if (const auto theirs = figure_of(other, row.figure); own && theirs) {
+    // The peers run an array, which is their quickest way.
+    const bool is_run =
+        row.figure == Figure::separate_run_rate || row.figure == Figure::cgroup_run_rate;
+    if (const auto theirs = figure_of(other, is_run ? Figure::run_rate : row.figure);
+        own && theirs) {
       const double ratio = row.more_is_better ? *own / *theirs : *theirs / *own;
       least = std::min(least.value_or(ratio), ratio);
     }
@@ -60,12 +67,7 @@ std::optional<double> advantage(const Report& report, const Row& row,
   return least;
 }
 
-std::string shown(std::optional<double> value) {
-  if (!value) {
-    return "-";
-  }
-  return *value >= 100 ? fmt::format("{:.0f}", *value) : fmt::format("{:.3g}", *value);
-}
+std::string cell_of(std::optional<double> value) { return value ? shown(*value) : "-"; }
 
 std::vector<Contender> floor_of(const Report& report) {
   return report.floor ? std::vector{*report.floor} : std::vector<Contender>{};
@@ -86,11 +88,31 @@ void Contender::set_latencies(const std::vector<Seconds>& samples) {
   figures[Figure::latency_p99] = percentile(samples, 99).count();
 }
 
+Report median_of(const std::vector<Report>& rounds) {
+  const auto settle = [&](Contender& median, const auto& in_round) {
+    for (auto& entry : median.figures) {
+      std::vector<double> values;
+      std::ranges::transform(rounds, std::back_inserter(values), [&](const Report& round) {
+        return in_round(round).figures.at(entry.first);
+      });
+      entry.second = percentile(values, 50);
+    }
+  };
+  Report report = rounds.front();
+  settle(report.drover, [](const Report& round) { return round.drover; });
+  settle(report.floor.value(), [](const Report& round) { return round.floor.value(); });
+  for (size_t peer = 0; peer < report.peers.size(); ++peer) {
+    settle(report.peers[peer], [&](const Report& round) { return round.peers[peer]; });
+  }
+  return report;
+}
+
 Result<Contender> read_peer(const std::string& json, const Sizes& sizes) try {
   const Json measured = Json::parse(json);
   const auto number = [&](const char* key) { return measured.at(key).get<double>(); };
   Contender peer{measured.at("name"),
                  {{Figure::run_rate, sizes.jobs / number("run_seconds")},
+                  {Figure::command_rate, kCommands / number("commands_seconds")},
                   {Figure::queue_rate, sizes.depth / number("queue_seconds")},
                   {Figure::memory_per_job, number("resident_bytes") / sizes.depth},
                   {Figure::list_time, number("list_seconds")},
@@ -122,11 +144,11 @@ void print_tables(const Report& report) {
     std::vector<Table::Cell> cells = {{std::string(row.title)}};
     for (const Contender& contender : all) {
       const auto value = figure_of(contender, row.figure);
-      cells.push_back({shown(value ? *value * row.shown_per_unit : value)});
+      cells.push_back({cell_of(value ? *value * row.shown_per_unit : value)});
     }
-    cells.push_back({shown(advantage(report, row, report.peers))});
+    cells.push_back({cell_of(advantage(report, row, report.peers))});
     if (figure_of(report.drover, row.figure)) {
-      table.add(std::move(cells));
+      table.add(cells);
     }
   }
   table.print();
@@ -135,7 +157,7 @@ void print_tables(const Report& report) {
   cli::print(fmt::format(
       "\n{} jobs run, {} latency samples, {} jobs queued{}.\n", sizes.jobs, sizes.samples,
       sizes.depth,
-      report.jobs_were_held ? " on hold" : fmt::format(", {} simulated agents", sizes.agents)));
+      report.jobs_were_held ? " on hold" : "; medians of " + counted(sizes.rounds, "round")));
   if (const auto share = advantage(report, kRows.front(), floor_of(report))) {
     cli::print(fmt::format("Drover runs an array at {:.0f}% of the spawn floor.\n", *share * 100));
   }
@@ -146,10 +168,8 @@ std::string to_json(const Report& report) {
   Json document = {{"jobs", sizes.jobs},
                    {"depth", sizes.depth},
                    {"samples", sizes.samples},
+                   {"rounds", sizes.rounds},
                    {"jobs_were_held", report.jobs_were_held}};
-  if (figure_of(report.drover, Figure::drain_rate)) {
-    document["simulated_agents"] = sizes.agents;
-  }
   for (const Row& row : kRows) {
     const std::string key(row.key);
     for (const Contender& contender : everyone(report)) {

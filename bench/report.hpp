@@ -12,15 +12,16 @@ namespace drover::bench {
 enum class Figure : uint8_t {
   run_rate,
   separate_run_rate,
+  cgroup_run_rate,
   latency_p50,
   latency_p90,
   latency_p99,
+  command_rate,
   queue_rate,
   memory_per_job,
   list_time,
   restart_answer_time,
   restart_time,
-  drain_rate,
   idle_share,
 };
 
@@ -36,7 +37,7 @@ struct Sizes {
   uint32_t jobs = 2000;
   uint32_t depth = 100'000;
   uint32_t samples = 20;
-  uint32_t agents = 500;
+  uint32_t rounds = 3;
   uint32_t idle_seconds = 30;
 };
 
@@ -47,6 +48,9 @@ struct Report {
   std::vector<Contender> peers;
   bool jobs_were_held = false;
 };
+
+/// Of each figure, over rounds with the same contenders.
+Report median_of(const std::vector<Report>& rounds);
 
 /// Reads what bench/peers/measure printed.
 Result<Contender> read_peer(const std::string& json, const Sizes& sizes);

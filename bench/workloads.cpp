@@ -61,11 +61,22 @@ class Bell {
   os::Fd pipe_;
 };
 
-Result<Bytes> resident_size(pid_t pid) {
-  DROVER_TRY(const std::string pages,
-             os::read_file(fmt::format("/proc/{}/statm", pid), kibibytes(1)));
-  return Bytes{parse_integer<uint64_t>(split(pages, ' ').at(1)).value() *
-               static_cast<uint64_t>(::sysconf(_SC_PAGESIZE))};
+/// One after another, from a loop in bash, as the peers' commands are run.
+Result<Seconds> time_qsub(Target& target, const os::Path& script) {
+  const Stopwatch watch;
+  DROVER_TRY(
+      const std::string lines,
+      run_program(target.scratch().path() / "stdout",
+                  {"bash", "-ec",
+                   R"(for ((i = 0; i < $1; i++)); do "$0" -o /dev/null -e /dev/null "$2"; done)",
+                   os::sibling_program("qsub"), std::to_string(kCommands), script},
+                  target.environment()));
+  const Seconds took = watch.elapsed();
+  std::vector<std::string> cancel = {"cancel"};
+  std::ranges::transform(words_of(lines), std::back_inserter(cancel),
+                         [](std::string_view id) { return std::string(id); });
+  DROVER_CHECK(target.drover_unseen(cancel));
+  return took;
 }
 
 Result<std::chrono::nanoseconds> daemons_cpu(const Target& target) {
@@ -208,16 +219,17 @@ Result<DeepQueue> deep_queue(Target& target, uint32_t depth) {
   }
 
   DeepQueue figures;
+  DROVER_TRY(figures.commands, time_qsub(target, blocker));
   DROVER_TRY(const Queued queued,
              queue_jobs(target, depth, bell.script(kSleep), Admission::eligible));
   figures.queue = queued.took;
   DROVER_TRY(const pid_t server, target.pid_of(Daemon::server));
-  DROVER_TRY(figures.resident, resident_size(server));
+  DROVER_TRY(const Memory memory, memory_of(server));
+  figures.resident = memory.resident;
   DROVER_TRY(figures.list, list_jobs(target, depth));
 
   const Stopwatch watch;
-  os::signal_and_await(server, SIGKILL, kLongestWaitForJob);
-  DROVER_CHECK(target.drover({"up"}));
+  DROVER_CHECK(target.restart_server());
   figures.restart_answer = watch.elapsed();
   DROVER_CHECK(target.drover({"cancel", to_string(blockers.front())}));
   DROVER_CHECK(bell.await());

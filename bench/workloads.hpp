@@ -10,6 +10,7 @@ namespace drover::bench {
 
 inline constexpr uint32_t kSlots = 64;
 inline constexpr int kRepeats = 3;
+inline constexpr uint32_t kCommands = 100;
 inline constexpr std::string_view kTrivialScript = "#!/bin/sh\nexit 0\n";
 
 enum class Packaging : uint8_t { array, separate };
@@ -38,6 +39,7 @@ Result<Queued> queue_jobs(Target& target, uint32_t depth, std::string_view scrip
 Result<Seconds> list_jobs(const Target& target, size_t rows);
 
 struct DeepQueue {
+  Seconds commands{};
   Seconds queue{};
   Bytes resident;
   Seconds list{};
@@ -45,7 +47,8 @@ struct DeepQueue {
   Seconds restart{};
 };
 
-/// Fills every slot, queues eligible jobs behind them, lists them, and kills the server.
+/// Fills every slot, times kCommands runs of `qsub`, queues eligible jobs behind them, lists them,
+/// and kills the server.
 Result<DeepQueue> deep_queue(Target& target, uint32_t depth);
 
 }  // namespace drover::bench

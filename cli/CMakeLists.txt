@@ -16,7 +16,7 @@ add_library(drover_cli STATIC
 target_link_libraries(drover_cli PUBLIC drover_transport nlohmann_json::nlohmann_json)
 
 add_executable(drover main.cpp)
-target_link_libraries(drover PRIVATE drover_cli CLI11::CLI11)
+target_link_libraries(drover PRIVATE drover_quick_client drover_cli CLI11::CLI11)
 
 foreach(program courier rsh)
   add_executable(drover-${program} remote/${program}_main.cpp)

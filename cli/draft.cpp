@@ -120,6 +120,10 @@ Transfer staged_out(const os::Path& source, const os::Path& target, const Submit
   return {source, is_folder ? target / source.filename() : target};
 }
 
+void Bundle::expect(size_t jobs) {
+  submit_.jobs.reserve(std::min(jobs, limits::kJobsPerSubmission));
+}
+
 Result<> Bundle::add(Draft draft) {
   if (submit_.jobs.size() == limits::kJobsPerSubmission) {
     return fail(Fault::over_limit, "one submission may hold {} jobs; send the rest in another",

@@ -55,6 +55,8 @@ class Bundle {
   explicit Bundle(const Submitter& submitter) : submitter_(&submitter) {}
 
   Result<> add(Draft draft);
+  /// Makes room for up to so many jobs at once, which saves moving them later.
+  void expect(size_t jobs);
 
   [[nodiscard]] const std::vector<JobSpec>& jobs() const { return submit_.jobs; }
   Submit take() { return std::move(submit_); }

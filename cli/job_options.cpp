@@ -1,5 +1,7 @@
 #include "cli/job_options.hpp"
 
+#include <sys/stat.h>
+
 #include <algorithm>
 #include <array>
 
@@ -49,11 +51,16 @@ Result<std::string> output_path(Value text, const Submitter& submitter) {
     }
   }
   const bool is_at_home = text.starts_with("~/");
-  const os::Path base = is_at_home ? os::Path(submitter.account.home) : submitter.directory;
+  const std::string& base = is_at_home ? submitter.account.home : submitter.directory.native();
   const std::string rest = text.substr(is_at_home ? 2 : 0);
-  const os::Path path = os::Path(literal_template(base.native())) / rest;
-  std::error_code ignored;
-  return std::filesystem::is_directory(base / rest, ignored) ? path / "" : path;
+  // As text, since this may be asked for each of a million jobs.
+  const auto under = [&](const std::string& folder) {
+    return rest.starts_with('/') ? rest : folder + (folder.ends_with('/') ? "" : "/") + rest;
+  };
+  const std::string path = under(literal_template(base));
+  struct stat facts{};
+  const bool is_folder = ::stat(under(base).c_str(), &facts) == 0 && S_ISDIR(facts.st_mode);
+  return is_folder && !path.ends_with('/') ? path + "/" : path;
 }
 
 template <Condition kCondition>

@@ -145,6 +145,7 @@ Result<> read_jobs_file(const std::string& path, const std::vector<Choice>& defa
              path == "-" ? os::read_all(STDIN_FILENO, "the list of jobs", limits::kJobsFile)
                          : os::read_file(path, limits::kJobsFile));
   LineReader reader(defaults, submitter);
+  bundle.expect(static_cast<size_t>(std::ranges::count(text, '{')));
   size_t number = 0;
   for (std::optional<std::string_view> rest = text; rest;) {
     std::string_view line;

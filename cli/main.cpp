@@ -21,7 +21,8 @@ namespace {
 /// Builds the options, and then runs the subcommand that was chosen.
 class CommandLine {
  public:
-  CommandLine() {
+  /// Building every command takes a millisecond, so an everyday one is built alone.
+  explicit CommandLine(std::string_view chosen) {
     app_.set_version_flag("--version", "drover " DROVER_VERSION);
     app_.require_subcommand(0, 1);
     app_.get_formatter()->column_width(28);
@@ -31,8 +32,21 @@ class CommandLine {
         "  drover submit --cores 4 --time 90m job.sh\n"
         "  drover why 12                 why job 12 waits, or how it ended\n\n"
         "'drover COMMAND --help' has more. DROVER_DIR selects the cluster's folder.");
-    add_submitting();
-    add_watching();
+    constexpr auto kEveryday = std::to_array<std::pair<std::string_view, void (CommandLine::*)()>>({
+        {"run", &CommandLine::add_run},
+        {"submit", &CommandLine::add_submit},
+        {"shell", &CommandLine::add_shell},
+        {"jobs wait why logs fetch", &CommandLine::add_watching},
+    });
+    for (const auto& [names, add_commands] : kEveryday) {
+      if (is_one_of(chosen, names)) {
+        (this->*add_commands)();
+        return;
+      }
+    }
+    for (const auto& [names, add_commands] : kEveryday) {
+      (this->*add_commands)();
+    }
     add_changing();
     add_cluster();
     add_policy_views();
@@ -181,7 +195,7 @@ class CommandLine {
         ->option_text("N");
   }
 
-  void add_submitting() {
+  void add_run() {
     CLI::App& running =
         add("run", "Start the cluster if needed, run scripts, and show how they ended",
             "  drover run job.sh\n"
@@ -195,7 +209,9 @@ class CommandLine {
     add_slots(running);
     add_job_options(running);
     add_from(running);
+  }
 
+  void add_submit() {
     CLI::App& submitting =
         add("submit", "Queue a script or a command, and print its id",
             "  drover submit --cores 4 --mem 1.5G --time 90m job.sh input.dat\n"
@@ -212,7 +228,9 @@ class CommandLine {
     submitting.add_flag("--dry-run", submit_.dry_run, "Show what is asked for, with no server");
     add_job_options(submitting);
     add_from(submitting);
+  }
 
+  void add_shell() {
     CLI::App& interactive =
         add("shell", "Work inside a job, on this terminal",
             "  drover shell --cores 4 --time 1h\n  drover shell --gpus 1 -- nvidia-smi\n\n"
@@ -535,5 +553,6 @@ class CommandLine {
 
 int main(int argc, char** argv) {
   using namespace drover::cli;
-  return run_program([&] { return CommandLine().run({argv + 1, argv + argc}); });
+  return run_program(
+      [&] { return CommandLine(argc > 1 ? argv[1] : "").run({argv + 1, argv + argc}); });
 }

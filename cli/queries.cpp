@@ -6,6 +6,7 @@
 #include "cli/terminal.hpp"
 #include "core/limits.hpp"
 #include "core/placeholders.hpp"
+#include "core/wire_bulk.hpp"
 
 namespace drover::cli {
 namespace {
@@ -13,8 +14,11 @@ namespace {
 constexpr Duration kUsualPatience = std::chrono::minutes(10);
 
 Result<> visit_rows(const JobPage& page, const JobVisitor& visit) {
+  JobView job;
   for (const JobRow& row : page.jobs) {
-    DROVER_TRY(JobView job, row.unpack());
+    job.id = row.id;
+    DROVER_CHECK(decode_into(row.definition.bytes, job.definition));
+    DROVER_CHECK(decode_into(row.status.bytes, job.status));
     visit(job);
   }
   return {};

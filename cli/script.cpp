@@ -100,7 +100,7 @@ Result<Script> make_script(std::string path, std::string_view bytes) {
 }
 
 std::string Script::base_name() const {
-  return path == "-" ? "STDIN" : printable(os::Path(path).filename().native());
+  return path == "-" ? "STDIN" : printable(std::string_view(path).substr(path.rfind('/') + 1));
 }
 
 Result<Script> read_script(const std::string& path) {

@@ -8,6 +8,7 @@
 #include <cerrno>
 #include <clocale>
 #include <cwchar>
+#include <stdexcept>
 
 #include "core/outcome_text.hpp"
 #include "core/text.hpp"
@@ -29,9 +30,6 @@ bool wants_colour(FILE* stream) {
 
 /// In columns of a terminal, where one character may take two or none.
 size_t width_of(const std::string& text) {
-  if (std::ranges::all_of(text, [](unsigned char byte) { return byte < 0x80; })) {
-    return text.size();
-  }
   std::wstring wide(text.size(), L'\0');
   const size_t length = std::mbstowcs(wide.data(), text.c_str(), wide.size());
   const int width = length > wide.size() ? -1 : ::wcswidth(wide.data(), length);
@@ -95,34 +93,48 @@ Table::Table(std::vector<Column> columns) : columns_(std::move(columns)), widths
   for (const Column& column : columns_) {
     titles.push_back({std::string(column.title), Colour::bold});
   }
-  add(std::move(titles));
+  add(titles);
 }
 
-void Table::add(std::vector<Cell> row) {
+void Table::add(std::span<const Cell> row) {
+  if (row.size() < columns_.size()) {
+    throw std::logic_error("a row of a table lacks cells");
+  }
   for (size_t column = 0; column < columns_.size(); ++column) {
-    cells_.push_back({printable(row.at(column).text), row.at(column).colour});
-    widths_[column] = std::max(widths_[column], width_of(cells_.back().text));
+    const auto& [text, colour] = row[column];
+    const size_t start = texts_.size();
+    size_t width = text.size();
+    if (std::ranges::all_of(text, [](char c) { return c >= ' ' && c <= '~'; })) {
+      texts_ += text;
+    } else {
+      const std::string shown = printable(text);
+      texts_ += shown;
+      width = width_of(shown);
+    }
+    cells_.push_back(
+        {static_cast<uint32_t>(texts_.size() - start), static_cast<uint32_t>(width), colour});
+    widths_[column] = std::max(widths_[column], width);
   }
 }
 
 void Table::print() const {
   constexpr size_t kGap = 2;
+  std::string_view rest = texts_;
   std::string line;
-  size_t blanks = 0;  // Owed to the line, and dropped at its end.
-  for (size_t i = 0; i < cells_.size(); ++i) {
-    const size_t column = i % columns_.size();
-    const auto& [text, colour] = cells_[i];
-    const size_t padding = widths_[column] - width_of(text);
-    const size_t before = columns_[column].align == Align::right ? padding : 0;
-    blanks += before;
-    if (!text.empty()) {
-      line.append(std::exchange(blanks, 0), ' ').append(paint(text, colour));
-    }
-    blanks += padding - before + kGap;
-    if (column + 1 == columns_.size()) {
-      cli::print(line += '\n');
-      line.clear();
-      blanks = 0;
+  for (auto cell = cells_.begin(); cell != cells_.end(); cli::print(line += '\n')) {
+    line.clear();
+    size_t blanks = 0;  // Owed to the line, and dropped at its end.
+    for (size_t column = 0; column < columns_.size(); ++column, ++cell) {
+      const std::string_view text = rest.substr(0, cell->bytes);
+      rest.remove_prefix(cell->bytes);
+      const size_t padding = widths_[column] - cell->width;
+      const size_t before = columns_[column].align == Align::right ? padding : 0;
+      blanks += before;
+      if (!text.empty()) {
+        line.append(std::exchange(blanks, 0), ' ');
+        cell->colour == Colour::none ? line.append(text) : line.append(paint(text, cell->colour));
+      }
+      blanks += padding - before + kGap;
     }
   }
 }

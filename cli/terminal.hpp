@@ -2,7 +2,9 @@
 
 #include <cstdint>
 #include <cstdio>
+#include <deque>
 #include <functional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -45,14 +47,22 @@ class Table {
 
   explicit Table(std::vector<Column> columns);
 
-  void add(std::vector<Cell> row);
+  void add(std::span<const Cell> row);
+  void add(std::initializer_list<Cell> row) { add(std::span(row)); }
   [[nodiscard]] bool empty() const { return cells_.size() == columns_.size(); }
   void print() const;
 
  private:
+  struct Stored {
+    uint32_t bytes = 0;
+    uint32_t width : 24 = 0;
+    Colour colour : 8 = Colour::none;
+  };
+
   std::vector<Column> columns_;
   std::vector<size_t> widths_;
-  std::vector<Cell> cells_;
+  std::deque<Stored> cells_;
+  std::string texts_;  ///< Of all cells, end to end: a table may have millions.
 };
 
 /// One line on standard error that redraws itself, and clears itself when done.

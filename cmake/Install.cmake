@@ -15,7 +15,7 @@ endfunction()
 function(add_dialect name)
   cmake_parse_arguments(PARSE_ARGV 1 dialect "" "" "COMMANDS;SOURCES")
   add_executable(drover-${name} ${dialect_SOURCES})
-  target_link_libraries(drover-${name} PRIVATE drover_cli)
+  target_link_libraries(drover-${name} PRIVATE drover_quick_client drover_cli)
   install(TARGETS drover-${name} DESTINATION ${DROVER_PROGRAMS})
   file(MAKE_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
   foreach(command ${dialect_COMMANDS})
@@ -27,7 +27,7 @@ endfunction()
 
 function(install_programs)
   install(TARGETS drover drover-agent drover-bench drover-courier drover-door drover-import drover-repair
-                  drover-rsh drover-scribe drover-server drover-sim drover-supervisor
+                  drover-rsh drover-scribe drover-server drover-sim drover-slow-disk drover-supervisor
           DESTINATION ${DROVER_PROGRAMS})
   install_link(drover bin/drover)
   install_link(drover-bench bin/drover-bench)

@@ -4,6 +4,4 @@ add_library(drover_core STATIC
   launch_record.cpp lifecycle.cpp members.cpp node.cpp outcome_text.cpp placeholders.cpp
   placement.cpp policy.cpp prerequisites.cpp protocol.cpp queue.cpp quotas.cpp reservation.cpp
   resources.cpp room_index.cpp text.cpp units.cpp wire_client.cpp wire_environment.cpp wire_server.cpp)
-target_compile_definitions(drover_core PUBLIC MSGPACK_NO_BOOST)
-target_include_directories(drover_core SYSTEM PUBLIC ${MSGPACK_INCLUDE_DIR})
-target_link_libraries(drover_core PUBLIC fmt::fmt tl::expected)
+target_link_libraries(drover_core PUBLIC fmt::fmt tl::expected ${MSGPUCK_LIBRARY})

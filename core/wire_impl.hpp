@@ -1,18 +1,20 @@
 #pragma once
 
-#include <msgpack.hpp>
+#include <msgpuck.h>
 
+#include <algorithm>
 #include <array>
 #include <chrono>
 #include <optional>
-#include <span>
+#include <ranges>
+#include <stdexcept>
 #include <string>
 #include <utility>
 #include <variant>
 #include <vector>
 
 #include "core/units.hpp"
-#include "core/wire.hpp"
+#include "core/wire_bulk.hpp"
 
 namespace drover {
 namespace wire {
@@ -25,11 +27,14 @@ inline constexpr bool kIs<Template<Args...>, Template> = true;
 template <class T>
 concept Record = requires(T record) { record.fields(); };
 
+inline constexpr size_t kLongestHeader = 9;
+
 class Writer {
  public:
-  /// The sink that msgpack::packer calls.
-  void write(const char* data, size_t size) { bytes_.append(data, size); }
-  std::string take() { return std::move(bytes_); }
+  std::string take() {
+    bytes_.resize(used());
+    return std::move(bytes_);
+  }
 
   template <class T>
   void put(const T& value) {
@@ -40,13 +45,12 @@ class Writer {
     } else if constexpr (kIs<T, std::variant>) {
       std::visit([&](const auto& held) { put_array(value.index(), held); }, value);
     } else if constexpr (kIs<T, std::optional>) {
-      value ? put(*value) : static_cast<void>(packer().pack_nil());
+      value ? put(*value) : put_nil();
     } else if constexpr (std::is_same_v<T, std::string>) {
       // Paths, scripts and variables need not be UTF-8.
-      const auto size = static_cast<uint32_t>(value.size());
-      packer().pack_bin(size).pack_bin_body(value.data(), size);
+      next_ = mp_encode_bin(room(value.size()), value.data(), static_cast<uint32_t>(value.size()));
     } else if constexpr (std::ranges::range<T>) {
-      packer().pack_array(static_cast<uint32_t>(value.size()));
+      next_ = mp_encode_array(room(), static_cast<uint32_t>(value.size()));
       for (const auto& element : value) {
         put(element);
       }
@@ -57,93 +61,223 @@ class Writer {
     } else if constexpr (std::is_enum_v<T>) {
       put(static_cast<std::underlying_type_t<T>>(value));
     } else {
-      packer().pack(value);
+      put_scalar(value);
     }
   }
 
  private:
-  msgpack::packer<Writer> packer() { return {*this}; }
+  static constexpr size_t kUsualMessage = 255;
+  static constexpr size_t kLargestStep = 65'536;  ///< The string's own capacity doubles.
+
+  void put_nil() { next_ = mp_encode_nil(room()); }
+
+  template <class T>
+  void put_scalar(T value) {
+    if constexpr (std::is_same_v<T, bool>) {
+      next_ = mp_encode_bool(room(), value);
+    } else if constexpr (std::is_floating_point_v<T>) {
+      next_ = mp_encode_double(room(), value);
+    } else if (std::cmp_less(value, 0)) {
+      next_ = mp_encode_int(room(), static_cast<int64_t>(value));
+    } else {
+      next_ = mp_encode_uint(room(), static_cast<uint64_t>(value));
+    }
+  }
 
   template <class... Ts>
   void put_array(const Ts&... values) {
-    packer().pack_array(sizeof...(Ts));
+    next_ = mp_encode_array(room(), sizeof...(Ts));
     (put(values), ...);
   }
 
+  /// Where the next value goes.
+  [[gnu::always_inline]] char* room(size_t payload = 0) {
+    if (static_cast<size_t>(end_ - next_) < kLongestHeader + payload) {
+      grow(payload);
+    }
+    return next_;
+  }
+
+  [[gnu::noinline]] void grow(size_t payload) {
+    const size_t size = used();
+    bytes_.resize(size + payload + std::min(size, kLargestStep) + kUsualMessage);
+    next_ = bytes_.data() + size;
+    end_ = bytes_.data() + bytes_.size();
+  }
+
+  [[nodiscard]] size_t used() const { return static_cast<size_t>(next_ - bytes_.data()); }
+
   std::string bytes_;
+  char* next_ = bytes_.data();
+  char* end_ = next_;
 };
 
-/// Like msgpack itself, reports a mismatch by throwing msgpack::type_error.
+class Malformed : public std::runtime_error {
+  using runtime_error::runtime_error;
+};
+
+inline tl::unexpected<Error> malformed(std::string_view why) {
+  return fail(Fault::malformed, "malformed message: {}", why);
+}
+
+/// Reads straight into the structs: a tree of values in between would take most of the time.
+/// msgpuck trusts its input, so each call to it follows a check of the type and the length.
 class Reader {
  public:
   /// One byte can stand for a large struct, so lists draw on a budget that follows the input.
-  explicit Reader(size_t input_bytes) : budget_bytes_((input_bytes * 32) + 4096) {}
+  explicit Reader(std::string_view input)
+      : next_(input.begin()), end_(input.end()), budget_bytes_((input.size() * 32) + 4096) {}
+
+  [[nodiscard]] size_t bytes_left() const { return static_cast<size_t>(end_ - next_); }
+
+  /// Fields that the sender lacks get their defaults. Returns how many follow that are unknown
+  /// here.
+  template <Record T>
+  uint32_t get_fields(T& record) {
+    uint32_t left = get_length();
+    if (left < std::tuple_size_v<decltype(record.fields())>) {
+      record = {};
+    }
+    std::apply([&](auto&... field) { ((left > 0 ? (--left, get(field)) : void()), ...); },
+               record.fields());
+    return left;
+  }
 
   template <class T>
-  void get(const msgpack::object& from, T& value) {
+  void get(T& value) {
     if constexpr (Record<T>) {
-      // Fields that the sender lacks keep their defaults; those unknown here are ignored.
-      const auto items = elements(from);
-      size_t next = 0;
-      std::apply(
-          [&](auto&... field) {
-            ((next < items.size() ? get(items[next++], field) : void()), ...);
-          },
-          value.fields());
+      skip(get_fields(value));
     } else if constexpr (std::is_empty_v<T>) {
-      elements(from);
+      skip(get_length());
     } else if constexpr (kIs<T, std::variant>) {
-      get_variant(elements(from), value, std::make_index_sequence<std::variant_size_v<T>>{});
+      get_variant(value, std::make_index_sequence<std::variant_size_v<T>>{});
     } else if constexpr (kIs<T, std::optional>) {
-      from.is_nil() ? value.reset() : get(from, value.emplace());
-    } else if constexpr (std::ranges::range<T> && !std::is_same_v<T, std::string>) {
-      get_list(elements(from), value);
+      peek() == MP_NIL ? (mp_decode_nil(&next_), value.reset()) : get(value.emplace());
+    } else if constexpr (std::is_same_v<T, std::string>) {
+      const std::string_view text = get_text();
+      text.empty() ? value.clear() : static_cast<void>(value.assign(text));
+    } else if constexpr (std::ranges::range<T>) {
+      get_list(value);
     } else if constexpr (std::is_same_v<T, Time> || std::is_same_v<T, Duration>) {
-      value = T(Duration(from.as<int64_t>()));
+      value = T(Duration(get_number<int64_t>()));
     } else if constexpr (std::is_enum_v<T>) {
-      value = static_cast<T>(from.as<std::underlying_type_t<T>>());
+      value = static_cast<T>(get_number<std::underlying_type_t<T>>());
       if constexpr (requires { T::kCount; }) {
         expect(value < T::kCount);
       }
     } else {
-      from.convert(value);
+      value = get_number<T>();
     }
   }
 
  private:
-  using Objects = std::span<const msgpack::object>;
+  [[noreturn]] [[gnu::cold]] static void refuse(const char* why) { throw Malformed(why); }
 
-  static void expect(bool condition) {
-    if (!condition) {
-      throw msgpack::type_error();
+  static void expect(bool is_right) {
+    if (!is_right) {
+      refuse("a field has the wrong type or value");
     }
   }
 
-  static Objects elements(const msgpack::object& from) {
-    expect(from.type == msgpack::type::ARRAY);
-    return {from.via.array.ptr, from.via.array.size};
+  static void need(bool is_there) {
+    if (!is_there) {
+      refuse("not valid msgpack (it is cut short)");
+    }
+  }
+
+  [[nodiscard]] bool is_far_from_end() const { return bytes_left() >= kLongestHeader; }
+
+  [[nodiscard]] mp_type peek() const {
+    need(next_ != end_);
+    return mp_typeof(*next_);
+  }
+
+  uint32_t get_length() {
+    expect(peek() == MP_ARRAY);
+    need(is_far_from_end() || mp_check_array(next_, end_) <= 0);
+    const uint32_t length = mp_decode_array(&next_);
+    need(length <= bytes_left());
+    return length;
+  }
+
+  std::string_view get_text() {
+    const mp_type type = peek();
+    expect(type == MP_BIN || type == MP_STR);
+    need((type == MP_BIN ? mp_check_binl(next_, end_) : mp_check_strl(next_, end_)) <= 0);
+    const uint32_t length = mp_decode_strbinl(&next_);
+    need(length <= bytes_left());
+    return {std::exchange(next_, next_ + length), length};
+  }
+
+  template <class T>
+  T get_number() {
+    const mp_type type = peek();
+    if constexpr (std::is_same_v<T, bool>) {
+      expect(type == MP_BOOL);
+      return mp_decode_bool(&next_);
+    } else if (type == MP_UINT) {
+      need(is_far_from_end() || mp_check_uint(next_, end_) <= 0);
+      return narrowed<T>(mp_decode_uint(&next_));
+    } else if (type == MP_INT) {
+      need(mp_check_int(next_, end_) <= 0);
+      return narrowed<T>(mp_decode_int(&next_));
+    } else {
+      expect(std::is_floating_point_v<T> && (type == MP_DOUBLE || type == MP_FLOAT));
+      const bool is_wide = type == MP_DOUBLE;
+      need((is_wide ? mp_check_double(next_, end_) : mp_check_float(next_, end_)) <= 0);
+      return static_cast<T>(is_wide ? mp_decode_double(&next_) : mp_decode_float(&next_));
+    }
+  }
+
+  template <class T, class Wide>
+  static T narrowed(Wide number) {
+    if constexpr (std::is_integral_v<T>) {
+      expect(std::in_range<T>(number));
+    }
+    return static_cast<T>(number);
   }
 
   template <class List>
-  void get_list(Objects items, List& list) {
+  void get_list(List& list) {
+    const size_t length = get_length();
     if constexpr (kIs<List, std::vector>) {
-      const size_t cost = items.size() * sizeof(typename List::value_type);
+      const size_t cost = length * sizeof(typename List::value_type);
       expect(cost <= budget_bytes_);
       budget_bytes_ -= cost;
-      list.resize(items.size());
+      list.resize(length);
+    } else if (length < list.size()) {
+      list = {};
     }
-    for (size_t i = 0; i < std::min(items.size(), list.size()); ++i) {
-      get(items[i], list[i]);
+    const size_t known = std::min(length, list.size());
+    for (size_t i = 0; i < known; ++i) {
+      get(list[i]);
     }
+    skip(length - known);
   }
 
   template <class Variant, size_t... Index>
-  void get_variant(Objects pair, Variant& value, std::index_sequence<Index...> /*indexes*/) {
-    expect(pair.size() == 2);
-    const auto index = pair[0].as<size_t>();
-    expect(((index == Index && (get(pair[1], value.template emplace<Index>()), true)) || ...));
+  void get_variant(Variant& value, std::index_sequence<Index...> /*indexes*/) {
+    expect(get_length() == 2);
+    const auto index = get_number<size_t>();
+    expect(((index == Index && (get(value.template emplace<Index>()), true)) || ...));
   }
 
+  void skip(size_t values) {
+    for (; values > 0; --values) {
+      if (const mp_type type = peek(); type == MP_ARRAY) {
+        values += get_length();
+      } else if (type == MP_BIN || type == MP_STR) {
+        get_text();
+      } else if (type == MP_NIL || type == MP_BOOL) {
+        mp_next(&next_);
+      } else {
+        get_number<double>();
+      }
+    }
+  }
+
+  const char* next_;
+  const char* end_;
   size_t budget_bytes_;
 };
 
@@ -157,26 +291,30 @@ std::string encode(const T& value) {
 }
 
 template <class T>
+Result<> decode_into(std::string_view bytes, T& value) try {
+  wire::Reader reader(bytes);
+  reader.get(value);
+  return reader.bytes_left() == 0 ? Result<>{} : wire::malformed("stray bytes follow it");
+} catch (const wire::Malformed& error) {
+  return wire::malformed(error.what());
+}
+
+template <class T>
 Result<T> decode(std::string_view bytes) {
-  constexpr size_t kDeepest = 16;
-  const msgpack::unpack_limit limit(bytes.size(), 0, bytes.size(), bytes.size(), 0, kDeepest);
-  const auto borrow = [](msgpack::type::object_type, size_t, void*) { return true; };
-  try {
-    msgpack::zone zone;
-    size_t offset = 0;
-    const msgpack::object object =
-        msgpack::unpack(zone, bytes.data(), bytes.size(), offset, borrow, nullptr, limit);
-    if (offset != bytes.size()) {
-      return fail(Fault::malformed, "malformed message: stray bytes follow it");
-    }
-    T value{};
-    wire::Reader(bytes.size()).get(object, value);
-    return value;
-  } catch (const msgpack::type_error&) {
-    return fail(Fault::malformed, "malformed message: a field has the wrong type or value");
-  } catch (const std::exception& error) {
-    return fail(Fault::malformed, "malformed message: not valid msgpack ({})", error.what());
+  Result<T> value;
+  if (Result<> decoded = decode_into(bytes, *value); !decoded) {
+    value = tl::unexpected(std::move(decoded.error()));
   }
+  return value;
+}
+
+template <class T>
+Result<T> decode_start(std::string_view bytes) try {
+  T value;
+  wire::Reader(bytes).get_fields(value);
+  return value;
+} catch (const wire::Malformed& error) {
+  return wire::malformed(error.what());
 }
 
 }  // namespace drover

@@ -11,7 +11,6 @@ DROVER_WIRE_TYPE(JobMessage);
 DROVER_WIRE_TYPE(PlannerMessage);
 DROVER_WIRE_TYPE(NodeMessage);
 DROVER_WIRE_TYPE(PrerequisiteMessage);
-DROVER_WIRE_TYPE(GatewayMessage);
 DROVER_WIRE_TYPE(JournalMessage);
 
 }  // namespace drover

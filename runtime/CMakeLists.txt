@@ -5,12 +5,12 @@ target_link_libraries(drover_config PUBLIC drover_planner drover_transport)
 
 add_library(drover_runtime STATIC
   alterations.cpp desk.cpp explain.cpp gateway.cpp herald.cpp inquiries.cpp intake.cpp keyring.cpp
-  overrides.cpp prospects.cpp
+  origin.cpp overrides.cpp prospects.cpp
   reception.cpp relay.cpp reservations.cpp server.cpp sessions.cpp switchboard.cpp)
 target_link_libraries(drover_runtime PUBLIC drover_actors drover_config PRIVATE spdlog::spdlog)
 
 add_executable(drover-server server_main.cpp)
-target_link_libraries(drover-server PRIVATE drover_runtime)
+target_link_libraries(drover-server PRIVATE drover_daemon drover_runtime)
 
 add_executable(drover-repair repair_main.cpp)
 target_link_libraries(drover-repair PRIVATE drover_storage drover_transport)

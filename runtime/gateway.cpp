@@ -11,12 +11,12 @@ namespace drover {
 namespace {
 
 /// Keeps one busy socket from starving the other.
-constexpr int kReadsPerTurn = 512;
+constexpr int kMessagesPerTurn = 256;
 
 /// A message that is refused gets the error in reply.
 template <class Reply, class Handler>
 void read_some(zmq::socket_t& socket, Handler handle) {
-  for (int i = 0; i < kReadsPerTurn; ++i) {
+  for (int i = 0; i < kMessagesPerTurn; ++i) {
     auto envelope = receive_from(socket);
     if (!envelope) {
       return;
@@ -61,15 +61,14 @@ Gateway::Gateway(ClusterFolder folder, const ServerConfig& config, const KeyPair
               }),
       mail_bell_(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {}
 
-Result<> Gateway::listen(Routes routes) {
-  const auto endpoint = [&](Port port) {
-    return address_ ? address_->endpoint(port) : folder_.server_endpoint(port);
-  };
-  routes_ = std::move(routes);
-  if (routes_.to_node) {
-    DROVER_CHECK(listen_on(agents_.socket(), endpoint(Port::agent)));
+Result<> Gateway::listen(std::initializer_list<Port> ports) {
+  for (const Port port : ports) {
+    zmq::socket_t& socket = (port == Port::door ? doors_ : agents_).socket();
+    socket.set(zmq::sockopt::affinity, uint64_t{1} << value_of(port));
+    DROVER_CHECK(
+        listen_on(socket, address_ ? address_->endpoint(port) : folder_.server_endpoint(port)));
   }
-  return listen_on(doors_.socket(), endpoint(Port::door));
+  return {};
 }
 
 Gateway::Ending Gateway::run(int stop, os::SteadyTime deadline) {
@@ -82,7 +81,7 @@ Gateway::Ending Gateway::run(int stop, os::SteadyTime deadline) {
                       doors_.disconnections()};
   const auto& [stopping, mail, agents, doors, keys, agents_left, doors_left] = items;
   while (os::steady_now() < deadline) {
-    wait_for(items, deadline);
+    wait_for(items, deliveries_.empty() ? deadline : os::steady_now());
     if (is_ready(stopping)) {
       return Stopped{};
     }
@@ -104,8 +103,15 @@ Gateway::Ending Gateway::run(int stop, os::SteadyTime deadline) {
       doors_.notice_disconnections();
     }
     pass_on();
+    deliver_some();
   }
   return TimeIsUp{};
+}
+
+void Gateway::deliver_some() {
+  for (int i = 0; i < kMessagesPerTurn && !deliveries_.empty(); ++i, deliveries_.pop_front()) {
+    agents_.send(deliveries_.front().session, deliveries_.front().message.bytes);
+  }
 }
 
 void Gateway::pass_on() {
@@ -118,12 +124,12 @@ void Gateway::pass_on() {
 }
 
 void Gateway::post(const GatewayMessage& message) {
-  Packed<GatewayMessage> packed = pack(message);
+  GatewayMessage copy = message;
   bool was_empty = false;
   {
     const std::scoped_lock lock(mailbox_mutex_);
     was_empty = mailbox_.empty();
-    mailbox_.push_back(std::move(packed));
+    mailbox_.push_back(std::move(copy));
   }
   if (was_empty) {
     ::eventfd_write(mail_bell_.get(), 1);
@@ -133,19 +139,16 @@ void Gateway::post(const GatewayMessage& message) {
 std::optional<StoreFailed> Gateway::read_mailbox() {
   eventfd_t rings = 0;
   ::eventfd_read(mail_bell_.get(), &rings);
-  std::vector<Packed<GatewayMessage>> mail;
+  std::vector<GatewayMessage> mail;
   {
     const std::scoped_lock lock(mailbox_mutex_);
     mail.swap(mailbox_);
   }
   std::optional<StoreFailed> failure;
-  for (const Packed<GatewayMessage>& packed : mail) {
-    GatewayMessage message = packed.unpack().value();
+  for (GatewayMessage& message : mail) {
     std::visit(
         Overloaded{[&](Answer& answer) { reception_.switchboard().answer(std::move(answer)); },
-                   [&](const Delivery& delivery) {
-                     agents_.send(delivery.session, delivery.message.bytes);
-                   },
+                   [&](Delivery& delivery) { deliveries_.push_back(std::move(delivery)); },
                    [&](const JobsEnded& ended) { reception_.switchboard().on_ended(ended); },
                    [&](const Tenancy& tenancy) { reception_.on_tenancy(tenancy); },
                    [&](Staff& staff) { reception_.appoint(std::move(staff)); },

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <map>
 #include <mutex>
@@ -19,7 +20,6 @@ class Gateway {
  public:
   struct Routes {
     std::function<void(Inquiry)> to_desk;
-    /// Empty: agents are not let in.
     std::function<void(const std::string& node, const NodeMessage&)> to_node;
   };
   struct Stopped {};
@@ -29,7 +29,9 @@ class Gateway {
   Gateway(ClusterFolder folder, const ServerConfig& config, const KeyPair& own_key, Keyring& keys,
           Welcome welcome);
 
-  Result<> listen(Routes routes);
+  /// Connections wait until run() is called, which needs the routes.
+  Result<> listen(std::initializer_list<Port> ports);
+  void route(Routes routes) { routes_ = std::move(routes); }
   /// Serves until `stop` is readable, the deadline comes, or the store fails.
   Ending run(int stop, os::SteadyTime deadline);
 
@@ -38,6 +40,7 @@ class Gateway {
 
  private:
   std::optional<StoreFailed> read_mailbox();
+  void deliver_some();
   Result<> on_door(Envelope& envelope);
   Result<> on_agent(Envelope& envelope);
   Result<> admit_agent(Envelope& envelope, const HostKeys& host, AgentHello hello);
@@ -51,14 +54,16 @@ class Gateway {
   Welcome welcome_;
   Routes routes_;
   Reception reception_;
-  zmq::context_t context_;
+  zmq::context_t context_{2};  ///< A thread for each socket, for the same reason.
   KeyCheck key_check_;
   Sessions doors_;
   Sessions agents_;
 
   std::mutex mailbox_mutex_;
-  std::vector<Packed<GatewayMessage>> mailbox_;
+  std::vector<GatewayMessage> mailbox_;
   os::Fd mail_bell_;
+  /// A sync can release thousands. They go a few at a time, with clients served in between.
+  std::deque<Delivery> deliveries_;
 };
 
 }  // namespace drover

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "actors/recovery.hpp"
+#include "core/wire_bulk.hpp"
 #include "os/host.hpp"
 #include "planner/standings.hpp"
 #include "runtime/credentials.hpp"
@@ -56,7 +57,7 @@ Result<JobPage> Inquiries::answer(ListJobs query) const {
   if (!sees_all()) {
     std::erase_if(page.jobs, [&](const JobRow& row) {
       const bool is_hidden =
-          decode<JobOwnership>(row.definition.bytes).value().owner != caller_->user;
+          decode_start<JobOwnership>(row.definition.bytes).value().owner != caller_->user;
       if (is_hidden && !query.ids.empty()) {
         page.unknown.push_back(row.id);
       }

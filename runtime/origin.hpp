@@ -36,4 +36,17 @@ inline bool is_a_change(const Packed<Request>& request) {
       request);
 }
 
+/// Each kind has a desk of its own, so that a slow one never delays a quick one.
+enum class Business : uint8_t {
+  change,
+  bulk_change,
+  glance,  ///< At a few named jobs.
+  lookup,
+  listing,
+  forecast,
+  kCount
+};
+
+Business business_of(const Packed<Request>& request);
+
 }  // namespace drover

@@ -2,6 +2,7 @@
 
 #include <spdlog/spdlog.h>
 #include <sys/eventfd.h>
+#include <unistd.h>
 
 #include <array>
 
@@ -30,56 +31,37 @@ void adopt(Desk::Reconfiguration change, LiveConfig& config, Cast& cast) {
                   kAtOnce);
 }
 
-/// Sorts requests among desks, so that a slow kind never delays a quick one.
-class Desks {
- public:
-  Desks(Cast& cast, const Desk& desk, LiveConfig& config) : cast_(&cast) {
-    for (size_t* opened : {&changes_, &bulk_changes_, &lookups_, &listings_, &forecasts_}) {
-      *opened = cast.open_desk([&cast, &desk, &config](Inquiry inquiry) {
-        Desk::Disposal next = desk.serve(std::move(inquiry));
-        std::visit(
-            Overloaded{
-                [&](const GatewayMessage& message) { cast.to_gateway(message); },
-                [&](const Desk::ToQueue& letter) { cast.to_queue(letter.first, letter.second); },
-                [&](const Desk::ToJob& letter) { cast.to_job(letter.first, letter.second); },
-                [&](const PlannerMessage& message) { cast.to_planner(message, kAtOnce); },
-                [&](Desk::Reconfiguration& change) { adopt(std::move(change), config, cast); },
-                [&](const NodeInstruction& instruction) {
-                  cast.to_node(instruction.request.node, instruction, kAtOnce);
-                }},
-            next);
-      });
-    }
-  }
+/// Lets the calling thread have the processors mostly when scheduling does not want them.
+void give_way() {
+  constexpr int kNiceness = 5;
+  thread_local const int niceness [[maybe_unused]] = ::nice(kNiceness);  // On Linux, per thread.
+}
 
-  void hand_over(Inquiry inquiry) const {
-    const size_t desk = desk_for(inquiry.request);
-    cast_->to_desk(desk, std::move(inquiry));
-  }
+void pass_on(Desk::Disposal next, LiveConfig& config, Cast& cast) {
+  std::visit(
+      Overloaded{[&](const GatewayMessage& message) { cast.to_gateway(message); },
+                 [&](const Desk::ToQueue& letter) { cast.to_queue(letter.first, letter.second); },
+                 [&](const Desk::ToJob& letter) { cast.to_job(letter.first, letter.second); },
+                 [&](const PlannerMessage& message) { cast.to_planner(message, kAtOnce); },
+                 [&](Desk::Reconfiguration& change) { adopt(std::move(change), config, cast); },
+                 [&](const NodeInstruction& instruction) {
+                   cast.to_node(instruction.request.node, instruction, kAtOnce);
+                 }},
+      next);
+}
 
- private:
-  [[nodiscard]] size_t desk_for(const Packed<Request>& request) const {
-    if (is_a_change(request)) {
-      // One desk makes all changes to the configuration, so that none is lost.
-      return request.bytes.size() > kibibytes(256).count && !is_a<Configure, Reload>(request)
-                 ? bulk_changes_
-                 : changes_;
-    }
-    if (is_a<ListJobs, ListMembers>(request)) {
-      return listings_;
-    }
-    return is_a<Explain, ListShares, ListOpenings, ListReservations, ListLine, ListEvents>(request)
-               ? forecasts_
-               : lookups_;
+/// A desk's number is that of its business.
+void open_desks(Cast& cast, const Desk& desk, LiveConfig& config) {
+  for (uint8_t business = 0; business < value_of(Business::kCount); ++business) {
+    const bool is_slow = Business{business} >= Business::listing;
+    cast.open_desk([&cast, &desk, &config, is_slow](Inquiry inquiry) {
+      if (is_slow) {
+        give_way();
+      }
+      pass_on(desk.serve(std::move(inquiry)), config, cast);
+    });
   }
-
-  Cast* cast_;
-  size_t changes_ = 0;
-  size_t bulk_changes_ = 0;
-  size_t lookups_ = 0;
-  size_t listings_ = 0;
-  size_t forecasts_ = 0;
-};
+}
 
 class Server {
  public:
@@ -145,6 +127,9 @@ class Server {
     meta.epoch = Epoch{value_of(meta.epoch) + 1};
     DROVER_CHECK(apply_overrides(reader));
     const std::shared_ptr<const ServerConfig> config = config_.get();
+    // Hosts then wait in line through the recovery, and not in ever longer pauses between tries.
+    Gateway gateway(folder_, *config, own_key_, keys_, welcome_for(meta));
+    DROVER_CHECK(gateway.listen({Port::agent, Port::door}));
     RecoveredState state =
         recover(reader, meta, policy_in_force(config->policy, reader), os::now());
     DROVER_CHECK(store.commit(state.ledger.close_batch()));
@@ -153,7 +138,6 @@ class Server {
                  format_duration(os::steady_now() - last_start_));
     disk_.take_ballast();
 
-    Gateway gateway(folder_, *config, own_key_, keys_, welcome_for(meta));
     for (const Tenancy& tenancy : state.tenancies) {
       gateway.post(tenancy);
     }
@@ -164,11 +148,14 @@ class Server {
         [&] { ::eventfd_write(bell.get(), 1); });
     const Herald herald(reader, config_, welcome_for(meta), bell,
                         [&](const Noted& noted) { cast.to_journal(noted, kAtOnce); });
-    const Desks desks(cast, desk, config_);
-    DROVER_CHECK(gateway.listen({[&](Inquiry inquiry) { desks.hand_over(std::move(inquiry)); },
-                                 [&](const std::string& node, const NodeMessage& message) {
-                                   cast.to_node(node, message, kAtOnce);
-                                 }}));
+    open_desks(cast, desk, config_);
+    gateway.route({[&](Inquiry inquiry) {
+                     const Business business = business_of(inquiry.request);
+                     cast.to_desk(value_of(business), std::move(inquiry));
+                   },
+                   [&](const std::string& node, const NodeMessage& message) {
+                     cast.to_node(node, message, kAtOnce);
+                   }});
     return gateway.run(stop_, os::SteadyTime::max());
   }
 
@@ -184,9 +171,10 @@ class Server {
     const Desk desk(store, config_, disk_, refusal);
     Gateway gateway(folder_, *config_.get(), own_key_, keys_,
                     welcome_for(Reader(store.latest()).meta().value_or(StoreMeta{})));
-    DROVER_CHECK(gateway.listen({.to_desk = [&](Inquiry inquiry) {
+    DROVER_CHECK(gateway.listen({Port::door}));
+    gateway.route({.to_desk = [&](Inquiry inquiry) {
       gateway.post(std::get<GatewayMessage>(desk.serve(std::move(inquiry))));
-    }}));
+    }});
     Gateway::Ending ending = Gateway::TimeIsUp{};
     do {
       ending = gateway.run(stop_, os::steady_now() + kRetryPause);

@@ -10,6 +10,8 @@ constexpr size_t kChangesAtDesks = 256;
 constexpr size_t kQueriesAtDesks = 2;
 constexpr Bytes kBytesAtDesks = mebibytes(1);
 
+bool is_change(Business business) { return business <= Business::bulk_change; }
+
 }  // namespace
 
 void Switchboard::accept(const ReturnAddress& from, Caller caller, Packed<Request> request) {
@@ -26,7 +28,7 @@ void Switchboard::accept(const ReturnAddress& from, Caller caller, Packed<Reques
     return;
   }
   const RequestId id = caller.request = RequestId{++last_request_};
-  const LaneName lane{caller.user, is_a_change(request)};
+  const LaneName lane{caller.user, business_of(request)};
   by_key_.emplace(std::pair(caller.user, caller.key), id);
   by_client_.emplace(from.origin, id);
   for (Load* load : {&load_, &load_by_user_[caller.user]}) {
@@ -78,7 +80,7 @@ Result<> Switchboard::start_await(Pending& pending, const Packed<Request>& packe
 
 void Switchboard::serve(const LaneName& name) {
   auto& [load, waiting] = lanes_.at(name);
-  const size_t most = name.second ? kChangesAtDesks : kQueriesAtDesks;
+  const size_t most = is_change(name.second) ? kChangesAtDesks : kQueriesAtDesks;
   while (!waiting.empty() && load.requests < most && load.bytes < kBytesAtDesks) {
     const RequestId request = waiting.extract(waiting.begin()).value();
     Pending& pending = pending_.at(request);
@@ -160,7 +162,8 @@ void Switchboard::on_door_left(const std::string& door) {
 
 void Switchboard::drop(RequestId request) {
   // A change that has begun stays, so that a repeat of it is recognised.
-  if (const Pending& pending = pending_.at(request); !pending.is_change || pending.unserved) {
+  if (const Pending& pending = pending_.at(request);
+      !is_change(pending.business) || pending.unserved) {
     forget(request);
   }
 }
@@ -171,7 +174,7 @@ void Switchboard::forget(RequestId request) {
   const std::string& user = pending.caller.user;
   by_key_.erase({user, pending.caller.key});
   by_client_.erase({pending.to.origin, request});
-  lanes_[{user, pending.is_change}].waiting.erase(request);
+  lanes_[{user, pending.business}].waiting.erase(request);
   for (Load* load : {&load_, &load_by_user_[user]}) {
     --load->requests;
     load->bytes.count -= pending.size.count;

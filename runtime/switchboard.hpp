@@ -44,17 +44,17 @@ class Switchboard {
     size_t requests = 0;
     Bytes bytes;
   };
-  /// One user's changes, or queries.
+  /// One user's requests of one kind.
   struct Lane {
     Load at_desks;
     std::set<RequestId> waiting;
   };
-  using LaneName = std::pair<std::string, bool>;
+  using LaneName = std::pair<std::string, Business>;
   struct Pending {
     ReturnAddress to;
     Caller caller;
     Bytes size;
-    bool is_change = false;
+    Business business = Business::change;
     std::optional<Packed<Request>> unserved;
     std::set<JobId> awaited;
     bool cancels_if_abandoned = false;

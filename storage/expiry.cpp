@@ -9,57 +9,67 @@ using keys::Key;
 using keys::Table;
 
 /// Launches wait behind a sweep, so each is kept short.
-constexpr Bytes kSweepSize = kibibytes(512);
+constexpr Bytes kSweepSize = kibibytes(128);
+constexpr Bytes kLargestSweep = mebibytes(4);
 /// Lets what falls due close together share one sweep.
 constexpr Duration kSlack = std::chrono::seconds(1);
 
 class Sweep {
  public:
-  Sweep(const Reader& reader, Ledger& ledger, Time now)
-      : reader_(&reader), ledger_(&ledger), batch_(&ledger.batch()), now_(now) {}
+  Sweep(const Reader& reader, Ledger& ledger, Time now, Bytes size)
+      : reader_(&reader), ledger_(&ledger), batch_(&ledger.batch()), now_(now), size_(size) {}
 
   [[nodiscard]] Time next() const { return is_full() ? now_ : next_; }
 
   void jobs(Duration lifetime) {
     // The scribe reads a job's definition when it comes to its notice.
     Time unnoted = kNever;
-    reader_->for_each_notice(0, [&](const Notice& oldest) {
+    if (const Cursor notices = resume(Table::notices); notices.valid()) {
+      const auto oldest = from_record<Notice>(notices.value());
       unnoted = oldest.status.ended.value_or(oldest.time);
-      return false;
-    });
-    for (Cursor cursor = scan(Table::by_end);
+    }
+    for (Cursor cursor = resume(Table::by_end);
          cursor.valid() && keys::leading_time(cursor.key()) < unnoted &&
          is_due(keys::leading_time(cursor.key()) + lifetime);
          cursor.next()) {
       const JobNumber job{keys::last_number(cursor.key())};
-      // A parent is looked at again in the sweep that its last child's end brings about.
-      if (!ledger_->is_parent(job) && erase_job(job)) {
+      ledger_->bookmark(Table::by_end) = cursor.key();
+      if (ledger_->is_parent(job)) {
+        ledger_->spare(job, cursor.key());
+      } else if (erase_job(job)) {
         batch_->erase(cursor.key());
       }
     }
   }
 
   void events(Duration lifetime) {
-    for (Cursor cursor = scan(Table::events);
+    for (Cursor cursor = resume(Table::events);
          cursor.valid() && is_due(from_record<Event>(cursor.value()).time + lifetime);
          cursor.next()) {
-      batch_->erase(cursor.key());
+      erase(Table::events, cursor);
     }
   }
 
   void receipts(Time not_before) {
-    for (Cursor cursor = scan(Table::receipts_by_age);
+    for (Cursor cursor = resume(Table::receipts_by_age);
          cursor.valid() &&
          is_due(std::max(keys::leading_time(cursor.key()) + kReceiptLifetime, not_before));
          cursor.next()) {
       batch_->erase(from_record<std::string>(cursor.value()));
-      batch_->erase(cursor.key());
+      erase(Table::receipts_by_age, cursor);
     }
   }
 
  private:
-  [[nodiscard]] Cursor scan(Table table) const { return reader_->view().scan(Key(table)); }
-  [[nodiscard]] bool is_full() const { return batch_->size() >= kSweepSize; }
+  [[nodiscard]] Cursor resume(Table table) const {
+    Cursor cursor = reader_->view().cursor(Key(table));
+    cursor.seek(std::max(Key(table).bytes(), ledger_->bookmark(table)));
+    return cursor;
+  }
+
+  void erase(Table table, const Cursor& at) { batch_->erase(ledger_->bookmark(table) = at.key()); }
+
+  [[nodiscard]] bool is_full() const { return batch_->size() >= size_; }
 
   bool is_due(Time due) {
     if (due > now_) {
@@ -76,15 +86,20 @@ class Sweep {
       batch_->erase(keys::status({job}, true));
       batch_->erase(keys::of_user(definition->owner, true).add(job));
       batch_->erase(keys::in_queue(definition->spec.queue, true).add(job));
-      batch_->erase(keys::in_state(status->state).add(job));
+      if (keys::is_indexed(status->state)) {
+        batch_->erase(keys::in_state(status->state).add(job));
+      }
       if (!status->array) {
         return true;
       }
     }
     // The array is gone first, so nobody sees it half erased if its members take several sweeps.
-    Cursor member = reader_->view().scan(keys::members(job, true));
-    for (; member.valid() && !is_full(); member.next()) {
-      batch_->erase(member.key());
+    const Key members = keys::members(job, true);
+    const std::string& mark = ledger_->bookmark(Table::ended_members);
+    Cursor member = reader_->view().cursor(members);
+    for (member.seek(mark.starts_with(members.bytes()) ? mark : members.bytes());
+         member.valid() && !is_full(); member.next()) {
+      erase(Table::ended_members, member);
     }
     return !member.valid();
   }
@@ -93,13 +108,16 @@ class Sweep {
   Ledger* ledger_;
   Batch* batch_;
   Time now_;
+  Bytes size_;
   Time next_ = kNever;
 };
 
 }  // namespace
 
-Time expire(const Reader& reader, Ledger& ledger, const Retention& retention, Time now) {
-  Sweep sweep(reader, ledger, now);
+Time expire(const Reader& reader, Ledger& ledger, const Retention& retention, Time now,
+            Bytes arrivals) {
+  // Erasing a job takes about a seventh of the bytes that its life did.
+  Sweep sweep(reader, ledger, now, std::clamp({arrivals.count / 4}, kSweepSize, kLargestSweep));
   sweep.jobs(retention.history);
   sweep.events(retention.history);
   sweep.receipts(retention.server_started + kReceiptReprieve);

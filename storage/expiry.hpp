@@ -24,6 +24,8 @@ struct Retention {
 
 /// Erases a bounded amount of old history, events and receipts, through the ledger's batch, which
 /// must be empty. Returns when more will be due: `now` if it stopped early, kNever if nothing is.
-Time expire(const Reader& reader, Ledger& ledger, const Retention& retention, Time now);
+/// It erases more if much was written since a sweep stopped early, so that it keeps up.
+Time expire(const Reader& reader, Ledger& ledger, const Retention& retention, Time now,
+            Bytes arrivals);
 
 }  // namespace drover

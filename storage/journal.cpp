@@ -11,6 +11,8 @@ namespace {
 
 /// A batch this large is a bulk change, after which the log is worth moving into tables.
 constexpr Bytes kBulkBatch = mebibytes(8);
+/// Written without waiting for the rest of the mailbox, so that other actors have work meanwhile.
+constexpr Bytes kFullBatch = kibibytes(512);
 
 }  // namespace
 
@@ -48,6 +50,9 @@ void Journal::handle(JournalMessage message, Time now, Outbox& out) {
                           }
                         }},
              message);
+  if (!has_failed_ && ledger_.batch().size() >= kFullBatch) {
+    flush(now, out);
+  }
   if (!std::exchange(is_flush_coming_, !is_flush) && !is_flush) {
     out.to_journal(Flush{}, kAtOnce);
   }
@@ -179,6 +184,9 @@ void Journal::flush(Time now, Outbox& out) {
     if (batch.size() >= kBulkBatch) {
       store_->settle();
     }
+    if (written_since_cut_short_) {
+      written_since_cut_short_->count += batch.size().count;
+    }
     const Time trusted = retention_.trusted(now);
     sweep_by(trusted + std::min(retention_.history, kReceiptLifetime), trusted, out);
   }
@@ -227,7 +235,10 @@ void Journal::sweep(Time now, Outbox& out) {
   next_sweep_ = kNever;
   if (!has_failed_) {
     const Time trusted = retention_.trusted(now);
-    sweep_by(expire(Reader(store_->latest()), ledger_, retention_, trusted), trusted, out);
+    const Time due = expire(Reader(store_->latest()), ledger_, retention_, trusted,
+                            written_since_cut_short_.value_or(Bytes{}));
+    written_since_cut_short_ = due <= trusted ? std::optional(Bytes{}) : std::nullopt;
+    sweep_by(due, trusted, out);
   }
 }
 

@@ -57,6 +57,8 @@ class Journal {
   bool has_failed_ = false;
   /// Recovery asks for the first sweep with a Tick that is due at this time.
   Time next_sweep_;
+  std::optional<Bytes>
+      written_since_cut_short_;  ///< Absent if the last sweep did all that was due.
 };
 
 }  // namespace drover

@@ -1,6 +1,10 @@
 #include "storage/keys.hpp"
 
+#include <endian.h>
+
 #include <algorithm>
+#include <array>
+#include <bit>
 
 namespace drover::keys {
 namespace {
@@ -18,9 +22,8 @@ uint64_t number_at(std::string_view key, size_t offset) {
 }  // namespace
 
 Key& Key::add(uint64_t number) {
-  for (size_t byte = kNumberBytes; byte-- > 0;) {
-    bytes_ += static_cast<char>(number >> (8 * byte));
-  }
+  const auto digits = std::bit_cast<std::array<char, kNumberBytes>>(htobe64(number));
+  bytes_.append(digits.data(), digits.size());
   return *this;
 }
 

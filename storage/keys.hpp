@@ -72,6 +72,10 @@ Key receipt(std::string_view user, const RequestKey& key);
 Key of_user(std::string_view user, bool ended);
 Key in_queue(std::string_view queue, bool ended);
 Key in_state(State state);
+/// Not the two that most jobs are in: a scan of the live or the ended jobs finds those as quickly.
+constexpr bool is_indexed(State state) {
+  return state != State::queued && state != State::succeeded;
+}
 Key ended_at(Time time);
 
 }  // namespace drover::keys

@@ -33,6 +33,9 @@ void Ledger::release(const std::string& owner, const Holdings& holdings) {
   for (const JobNumber parent : holdings.parents) {
     if (--children_.at(parent) == 0) {
       children_.erase(parent);
+      if (const auto spared = spared_entries_.extract(parent)) {
+        rewind_to(spared.mapped());
+      }
     }
   }
 }
@@ -60,10 +63,12 @@ void Ledger::restore(const JobDefinition& definition, const JobStatus& status) {
   batch_.put(keys::status({job}, ended), to_record(status));
   batch_.put(keys::of_user(definition.owner, ended).add(job));
   batch_.put(keys::in_queue(definition.spec.queue, ended).add(job));
-  batch_.put(keys::in_state(status.state).add(job));
+  if (keys::is_indexed(status.state)) {
+    batch_.put(keys::in_state(status.state).add(job));
+  }
   census_of(definition.spec.queue) += status.census();
   if (ended) {
-    batch_.put(keys::ended_at(status.ended.value()).add(job));
+    add_for_expiry(keys::ended_at(status.ended.value()).add(job));
   } else {
     retain(definition.owner, holdings_of(definition.spec));
   }
@@ -108,14 +113,18 @@ void Ledger::add(const StatusChange& change, const Commit& commit) {
   if (id.index || status.state == was) {
     return;
   }
-  batch_.erase(keys::in_state(was).add(id.number));
-  batch_.put(keys::in_state(status.state).add(id.number));
+  if (keys::is_indexed(was)) {
+    batch_.erase(keys::in_state(was).add(id.number));
+  }
+  if (keys::is_indexed(status.state)) {
+    batch_.put(keys::in_state(status.state).add(id.number));
+  }
   if (ended) {
     batch_.erase(keys::of_user(commit.who.user, false).add(id.number));
     batch_.put(keys::of_user(commit.who.user, true).add(id.number));
     batch_.erase(keys::in_queue(commit.who.queue, false).add(id.number));
     batch_.put(keys::in_queue(commit.who.queue, true).add(id.number));
-    batch_.put(keys::ended_at(status.ended.value()).add(id.number));
+    add_for_expiry(keys::ended_at(status.ended.value()).add(id.number));
   }
 }
 
@@ -123,8 +132,8 @@ void Ledger::add(const Receipt& receipt, Time now) {
   const Caller& caller = receipt.caller;
   const Key key = keys::receipt(caller.user, caller.key);
   batch_.put(key, to_record(receipt.response.bytes));
-  batch_.put(Key(Table::receipts_by_age).add(now).add(caller.user).add(caller.key),
-             to_record(key.bytes()));
+  add_for_expiry(Key(Table::receipts_by_age).add(now).add(caller.user).add(caller.key),
+                 to_record(key.bytes()));
 }
 
 void Ledger::add(const NodeRecord& node) {
@@ -168,6 +177,19 @@ void Ledger::add(Notice notice) {
 void Ledger::add(const Noted& noted) {
   for (uint64_t number = noted.first; number <= noted.last; ++number) {
     batch_.erase(Key(Table::notices).add(number));
+  }
+  bookmark(Table::notices) = Key(Table::notices).add(noted.last + 1).bytes();
+}
+
+/// Its time may be long past, as for a job that ended while the server was away.
+void Ledger::add_for_expiry(const Key& entry, std::string_view value) {
+  batch_.put(entry, value);
+  rewind_to(entry.bytes());
+}
+
+void Ledger::rewind_to(const std::string& entry) {
+  if (std::string& mark = bookmark(static_cast<Table>(entry.front())); entry < mark) {
+    mark = entry;
   }
 }
 

@@ -20,6 +20,13 @@ class Ledger {
   /// Whether a live job depends on this one, which must then stay in history.
   [[nodiscard]] bool is_parent(JobNumber job) const { return children_.contains(job); }
 
+  /// Notes that the sweep has passed over a parent's entry, which its last child's end brings back.
+  void spare(JobNumber parent, std::string_view entry) { spared_entries_[parent] = entry; }
+
+  /// All keys of this table that come before it have been erased or spared. A scan from the table's
+  /// start would have to step over each of those until RocksDB had compacted them away.
+  std::string& bookmark(keys::Table table) { return bookmarks_[table]; }
+
   JobNumber next_job_number(JobNumber least);
   /// Makes sure that no later job gets this number, or a lower one.
   void pass(JobNumber job) { meta_.last_job = std::max(meta_.last_job, job); }
@@ -50,6 +57,8 @@ class Ledger {
   void add(const Redefinition& change, const Census& jobs);
   void release(const std::string& owner, const Holdings& holdings);
   Census& census_of(const std::string& queue);
+  void add_for_expiry(const keys::Key& entry, std::string_view value = {});
+  void rewind_to(const std::string& entry);
 
   StoreMeta meta_;
   Batch batch_;
@@ -57,6 +66,8 @@ class Ledger {
   std::set<std::string> changed_censuses_;
   std::unordered_map<std::string, size_t> users_by_attachment_key_;
   std::unordered_map<JobNumber, size_t> children_;
+  std::unordered_map<JobNumber, std::string> spared_entries_;
+  std::map<keys::Table, std::string> bookmarks_;
 };
 
 }  // namespace drover

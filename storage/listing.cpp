@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/limits.hpp"
+#include "core/wire_bulk.hpp"
 
 namespace drover {
 namespace {
@@ -10,8 +11,9 @@ namespace {
 using keys::Key;
 using keys::Table;
 
-constexpr size_t kRowsPerPage = 5000;
-constexpr Bytes kPageSize = mebibytes(2);
+constexpr size_t kRowsPerPage = 2000;
+/// Other replies to the same host wait behind a page.
+constexpr Bytes kPageSize = kibibytes(512);
 
 struct Entry {
   JobNumber job;
@@ -31,7 +33,9 @@ class Candidates {
     if (ended) {
       *query.ended_since > Time{} ? add_recent(*query.ended_since) : add_from_index(true);
     }
-    std::ranges::sort(entries_);
+    if (ended) {
+      std::ranges::sort(entries_);
+    }
     entries_.resize(std::min(entries_.size(), kRowsPerPage + 1));
   }
 
@@ -39,7 +43,7 @@ class Candidates {
 
  private:
   [[nodiscard]] Key index_for(bool ended) const {
-    if (query_->state) {
+    if (query_->state && keys::is_indexed(*query_->state)) {
       return keys::in_state(*query_->state);
     }
     if (query_->user) {
@@ -149,14 +153,15 @@ Result<JobPage> list_jobs(const Reader& reader, const ListJobs& query, const std
     return fail(Fault::over_limit, "one query may name at most {} jobs", limits::kIdsPerQuery);
   }
   JobPage page = query.ids.empty() ? list_matching(reader, query) : list_named(reader, query);
+  JobDefinition job;
+  JobStatus status;
   for (JobRow& row : page.jobs) {
-    if (decode<JobOwnership>(row.definition.bytes).value().owner != viewer) {
-      JobDefinition job = row.definition.unpack().value();
+    if (decode_start<JobOwnership>(row.definition.bytes).value().owner != viewer) {
+      from_payload(row.definition.bytes, job);
+      from_payload(row.status.bytes, status);
       job.redact();
-      row.definition = pack(job);
-      JobStatus status = row.status.unpack().value();
       status.redact();
-      row.status = pack(status);
+      row = {row.id, pack(job), pack(status)};
     }
   }
   return page;

@@ -109,13 +109,17 @@ std::vector<Event> Reader::events_of(const JobId& job, size_t most) const {
 }
 
 void Reader::for_each_live_job(const JobVisitor& visit) const {
+  JobDefinition definition;
+  JobStatus status;
   Cursor definitions = view_.cursor(Key(Table::definitions));
   for (Cursor live = view_.scan(Key(Table::live_jobs)); live.valid(); live.next()) {
     const JobNumber job{keys::last_number(live.key())};
     if (!definitions.advance_to(keys::definition(job))) {
       throw StoreDamaged(fmt::format("job {} has no definition", value_of(job)));
     }
-    visit(from_record<JobDefinition>(definitions.value()), from_record<JobStatus>(live.value()));
+    from_payload(payload_of(definitions.value()), definition);
+    from_payload(payload_of(live.value()), status);
+    visit(definition, status);
   }
 }
 

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "core/messages.hpp"
+#include "core/wire_bulk.hpp"
 
 namespace drover {
 
@@ -57,6 +58,14 @@ T from_record(std::string_view record) {
     throw StoreDamaged(value.error().message);
   }
   return std::move(*value);
+}
+
+/// Reuses the memory that `value` has.
+template <class T>
+void from_payload(std::string_view payload, T& value) {
+  if (const Result<> decoded = decode_into(payload, value); !decoded) {
+    throw StoreDamaged(decoded.error().message);
+  }
 }
 
 }  // namespace drover

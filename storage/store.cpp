@@ -4,11 +4,14 @@
 #include <rocksdb/db.h>
 #include <rocksdb/filter_policy.h>
 #include <rocksdb/slice_transform.h>
+#include <rocksdb/sst_partitioner.h>
 #include <rocksdb/table.h>
 #include <rocksdb/utilities/stackable_db.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <fstream>
+#include <ranges>
 
 #include "os/files.hpp"
 #include "storage/records.hpp"
@@ -76,7 +79,10 @@ class Witnessed final : public rocksdb::StackableDB {
 rocksdb::Options options_for(rocksdb::Env* env) {
   rocksdb::BlockBasedTableOptions tables;
   tables.filter_policy.reset(rocksdb::NewBloomFilterPolicy(10));
-  tables.block_cache = rocksdb::NewLRUCache(mebibytes(16).count);
+  tables.block_cache = rocksdb::NewLRUCache(mebibytes(64).count);
+  // Most reads are of one record.
+  tables.block_restart_interval = 4;
+  tables.data_block_index_type = rocksdb::BlockBasedTableOptions::kDataBlockBinaryAndHash;
 
   rocksdb::Options options;
   options.env = env == nullptr ? rocksdb::Env::Default() : env;
@@ -84,10 +90,10 @@ rocksdb::Options options_for(rocksdb::Env* env) {
   options.create_if_missing = true;
   options.compression = rocksdb::kLZ4Compression;
   options.write_buffer_size = mebibytes(32).count;
-  // Large enough for the allocator to hand each block back to the system.
-  options.arena_block_size = mebibytes(4).count;
   // Each table's keys mostly ascend, so an insert starts from that table's last one.
   options.memtable_insert_with_hint_prefix_extractor.reset(rocksdb::NewFixedPrefixTransform(2));
+  // With files of its own, a table that only grows is not rewritten along with those that churn.
+  options.sst_partitioner_factory = rocksdb::NewSstPartitionerFixedPrefixFactory(1);
   options.allow_concurrent_memtable_write = false;
   options.memtable_whole_key_filtering = true;
   options.memtable_prefix_bloom_size_ratio = 0.02;
@@ -127,18 +133,38 @@ Result<> check_format(const fs::path& folder) {
 
 }  // namespace
 
-Batch::Batch() : batch_(std::make_unique<rocksdb::WriteBatch>()) {}
-Batch::Batch(Batch&& other) noexcept = default;
-Batch& Batch::operator=(Batch&& other) noexcept = default;
-Batch::~Batch() = default;
-
-// A batch with no size limit accepts every change, so these statuses carry nothing.
-void Batch::put(std::string_view key, std::string_view value) {
-  batch_->Put(key, value).PermitUncheckedError();
+void Batch::add(std::string_view key, std::optional<std::string_view> value) {
+  changes_by_table_[key.front()].push_back(
+      {bytes_.size(), static_cast<uint32_t>(key.size()),
+       value ? std::optional(static_cast<uint32_t>(value->size())) : std::nullopt});
+  bytes_.append(key).append(value.value_or(""));
 }
-void Batch::erase(std::string_view key) { batch_->Delete(key).PermitUncheckedError(); }
-Bytes Batch::size() const { return {batch_->GetDataSize()}; }
-bool Batch::empty() const { return batch_->Count() == 0; }
+
+rocksdb::WriteBatch Batch::sorted() const {
+  const std::string_view bytes = bytes_;
+  const auto key_of = [bytes](const Change& one) {
+    return bytes.substr(one.offset, one.key_bytes);
+  };
+  rocksdb::WriteBatch batch(bytes.size() + (bytes.size() / 4));
+  for (std::vector<Change> changes : changes_by_table_ | std::views::values) {
+    if (!std::ranges::is_sorted(changes, {}, key_of)) {
+      std::ranges::stable_sort(changes, {}, key_of);
+    }
+    for (auto next = changes.begin(); next != changes.end();) {
+      const Change& change = *next++;
+      const std::string_view key = key_of(change);
+      if (next != changes.end() && key_of(*next) == key) {
+        continue;
+      }
+      // A batch with no size limit accepts every change, so the status carries nothing.
+      (change.value_bytes
+           ? batch.Put(key, bytes.substr(change.offset + key.size(), *change.value_bytes))
+           : batch.Delete(key))
+          .PermitUncheckedError();
+    }
+  }
+  return batch;
+}
 
 /// The first key past a prefix. RocksDB keeps a pointer to it.
 struct Cursor::Bound {
@@ -250,7 +276,8 @@ Result<Store> Store::open_damaged(const fs::path& copy) {
 Result<> Store::commit(const Batch& batch) {
   rocksdb::WriteOptions options;
   options.sync = true;
-  const rocksdb::Status status = db_->Write(options, batch.batch_.get());
+  rocksdb::WriteBatch changes = batch.sorted();
+  const rocksdb::Status status = db_->Write(options, &changes);
   return status.ok() ? Result<>{} : failure("write to", status);
 }
 

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "storage/keys.hpp"
 
@@ -22,21 +24,29 @@ namespace drover {
 /// Changes that reach the disk together or not at all.
 class Batch {
  public:
-  Batch();
-  Batch(Batch&& other) noexcept;
-  Batch& operator=(Batch&& other) noexcept;
-  ~Batch();
-
   void put(const keys::Key& key, std::string_view value = {}) { put(key.bytes(), value); }
-  void put(std::string_view key, std::string_view value);
+  void put(std::string_view key, std::string_view value) { add(key, value); }
   void erase(const keys::Key& key) { erase(key.bytes()); }
-  void erase(std::string_view key);
-  [[nodiscard]] Bytes size() const;
-  [[nodiscard]] bool empty() const;
+  void erase(std::string_view key) { add(key, std::nullopt); }
+  [[nodiscard]] Bytes size() const { return {bytes_.size()}; }
+  [[nodiscard]] bool empty() const { return bytes_.empty(); }
 
  private:
   friend class Store;
-  std::unique_ptr<rocksdb::WriteBatch> batch_;
+
+  struct Change {
+    size_t offset = 0;
+    uint32_t key_bytes = 0;
+    std::optional<uint32_t> value_bytes;  ///< Absent for an erasure.
+  };
+
+  void add(std::string_view key, std::optional<std::string_view> value);
+  /// With only the last change to each key, and in the order of the keys, which RocksDB takes in
+  /// much faster.
+  [[nodiscard]] rocksdb::WriteBatch sorted() const;
+
+  std::string bytes_;
+  std::map<char, std::vector<Change>> changes_by_table_;
 };
 
 /// Walks the keys that start with one prefix, in order. It starts nowhere: seek first.

@@ -61,9 +61,14 @@ bool apply_limits(const Command& command, rlim_t open_files) {
 /// The child's side.
 class Metamorphosis {
  public:
-  Metamorphosis(const Program& program, int report) : program_(&program), report_(report) {}
+  /// Call before the fork: each page that the child writes to must be copied first.
+  Metamorphosis(const Program& program, int report)
+      : program_(&program),
+        report_(report),
+        arguments_(os::c_strings(program.arguments)),
+        environment_(os::c_strings(program.environment)) {}
 
-  [[noreturn]] void run(pid_t supervisor) const {
+  [[noreturn]] void run(pid_t supervisor) {
     const Program& program = *program_;
     ::setsid();
     require(Step::setup, (program.cpus.empty() || bind_to(0, program.cpus)) &&
@@ -81,9 +86,8 @@ class Metamorphosis {
     connect_streams();
     require(Step::limits,
             program.limits == nullptr || apply_limits(*program.limits, program.open_files));
-    std::vector<char*> environment = os::c_strings(program.environment);
-    environ = environment.data();  // So that the job's PATH finds the program.
-    ::execvp(program.path.c_str(), os::c_strings(program.arguments).data());
+    environ = environment_.data();  // So that the job's PATH finds the program.
+    ::execvp(program.path.c_str(), arguments_.data());
     require(Step::exec, false);
     __builtin_unreachable();
   }
@@ -113,23 +117,24 @@ class Metamorphosis {
   }
 
   void redirect(int stream, const Destination& to, Step step) const {
-    os::Path path = to.path;
-    if (to.stopover && !is_on_network(path.parent_path())) {
-      path = *to.stopover;
+    const char* path = to.path.c_str();
+    if (to.stopover && !is_on_network(os::Path(to.path).parent_path())) {
+      path = to.stopover->c_str();
       step = Step::stopover;
       const mode_t mask = ::umask(0);
-      ::mkdir(path.parent_path().c_str(), S_IRWXU);
+      ::mkdir(to.stopover->parent_path().c_str(), S_IRWXU);
       ::umask(mask);
     }
-    const int file =
-        ::open(path.c_str(),
-               O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOCTTY | (to.truncates ? O_TRUNC : 0),
-               DEFFILEMODE);
+    const int file = ::open(
+        path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOCTTY | (to.truncates ? O_TRUNC : 0),
+        DEFFILEMODE);
     require(step, file >= 0 && ::dup2(file, stream) >= 0);
   }
 
   const Program* program_;
   int report_;
+  std::vector<char*> arguments_;
+  std::vector<char*> environment_;
 };
 
 /// Being born in a cgroup is much quicker than moving into one.
@@ -152,9 +157,10 @@ Result<Child> Child::start(const Program& program) {
   os::Fd stumbles(ends[0]);
   const os::Fd report(ends[1]);
   const pid_t supervisor = ::getpid();
+  Metamorphosis metamorphosis(program, report.get());
   const pid_t child = fork_into(program.cgroup);
   if (child == 0) {
-    Metamorphosis(program, report.get()).run(supervisor);
+    metamorphosis.run(supervisor);
   }
   if (child < 0) {
     return os::failure("start", "a process");

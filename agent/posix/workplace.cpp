@@ -1,5 +1,6 @@
 #include "agent/posix/workplace.hpp"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -56,6 +57,13 @@ constexpr std::string_view kSpare = "spare";
 
 bool rename_to_new(const os::Path& from, const os::Path& to) {
   return ::renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), RENAME_NOREPLACE) == 0;
+}
+
+/// Reading one more entry than "." and ".." is enough to tell.
+bool is_empty(const os::Fd& folder) {
+  constexpr ssize_t kShortestEntry = 24;
+  std::array<dirent64, 3> entries{};
+  return ::getdents64(folder.get(), entries.data(), sizeof entries) == 2 * kShortestEntry;
 }
 
 const std::string& courier_program() {
@@ -150,11 +158,9 @@ Result<> Workplace::make_scratch() {
 bool Workplace::is_fresh(const os::Path& folder) const {
   const os::Fd opened(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
   struct stat facts{};
-  std::error_code unreadable;
   return ::fstat(opened.get(), &facts) == 0 &&
          facts.st_uid == (owner_ ? owner_->uid : ::geteuid()) &&
-         facts.st_mode == (S_IFDIR | S_IRWXU) &&
-         std::filesystem::is_empty(os::short_path(opened, "."), unreadable);
+         facts.st_mode == (S_IFDIR | S_IRWXU) && is_empty(opened);
 }
 
 bool Workplace::set_scratch_aside() const {

@@ -21,7 +21,7 @@ here=$(dirname "$0")
 # shellcheck source-path=SCRIPTDIR source=lib.sh
 source "$here/lib.sh"
 
-peer=$1 slots=$2 jobs=$3 depth=$4 samples=$5
+peer=$1 slots=$2 jobs=$3 depth=$4 samples=$5 commands=$6
 # shellcheck source-path=SCRIPTDIR source=adapters/slurm.sh
 source "$here/adapters/$peer.sh"
 
@@ -137,6 +137,16 @@ fill_slots() {
   for ((i = 0; i < slots; i++)); do await_job_start "the blockers"; done
 }
 
+measure_commands() {
+  local i id
+  start_clock
+  for ((i = 0; i < commands; i++)); do submit "$PWD/blocker.sh"; done >ids
+  read_clock
+  record commands_seconds "$(seconds "$elapsed")"
+  while read -r id; do cancel "$id"; done <ids
+  await queue_holds "$slots"
+}
+
 measure_queue() {
   open_fifo queued.fifo
   write_script queued.sh "echo > $PWD/queued.fifo" 'exec sleep 3600'
@@ -195,6 +205,7 @@ measure_run
 measure_latency
 measure_idle
 fill_slots
+measure_commands
 measure_queue
 measure_memory
 measure_list

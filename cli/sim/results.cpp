@@ -119,7 +119,7 @@ void print_sheet(const Sheet& sheet) {
     std::vector<Table::Cell> cells;
     std::ranges::transform(row, std::back_inserter(cells),
                            [](const std::string& text) { return Table::Cell{text}; });
-    table.add(std::move(cells));
+    table.add(cells);
   }
   table.print();
 }

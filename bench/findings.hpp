@@ -1,0 +1,47 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "bench/harness.hpp"
+
+namespace drover::bench {
+
+/// What one run of a scenario showed. Times count from its first submission.
+struct Findings {
+  struct Moment {
+    Seconds at{};
+    uint64_t accepted = 0;
+    uint64_t ended = 0;
+    Bytes server_memory;  ///< This and the next are known only of a scratch cluster.
+    Bytes store;
+  };
+
+  struct OfSimulation {
+    uint64_t reruns = 0;
+    uint64_t times_told_to_wait = 0;
+    Seconds slowest_renewal{};
+    Bytes peak_memory;
+    uint32_t faults = 0;  ///< Those that struck before the last job ended.
+  };
+
+  uint32_t jobs = 0;
+  Seconds all_accepted{};
+  Seconds opened{};  ///< When jobs could first start.
+  Seconds all_ended{};
+  Seconds longest_lull{};  ///< In which jobs were live, and none ended.
+  // Both run from when a submission was due, so a generator that falls behind hides nothing.
+  std::vector<Seconds> acceptances;
+  std::vector<Seconds> starts;
+
+  std::vector<Seconds> idle_statuses;
+  std::vector<Seconds> busy_statuses;
+  std::vector<Seconds> listings;
+  std::vector<Moment> timeline;
+  std::optional<OfSimulation> simulation;
+
+  [[nodiscard]] double accepted_per_second() const { return jobs / all_accepted.count(); }
+  [[nodiscard]] double ended_per_second() const { return jobs / (all_ended - opened).count(); }
+};
+
+}  // namespace drover::bench

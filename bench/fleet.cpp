@@ -1,0 +1,71 @@
+#include "bench/fleet.hpp"
+
+#include <sys/socket.h>
+
+#include <csignal>
+
+#include "os/process.hpp"
+
+namespace drover::bench {
+
+Fleet::Fleet(const os::Path& stage, const Simulation& simulation, Scoreboard board)
+    : board_(std::move(board)) {
+  // Each agent takes four descriptors, and a process may have only so many.
+  constexpr uint32_t kMostInOneProcess = 1000;
+  std::set<uint32_t> ends = {simulation.nodes};
+  for (const Mishap& mishap : simulation.mishaps) {
+    ends.insert(mishap.nodes);
+  }
+  for (uint32_t first = 0; first < simulation.nodes; first += processes_.back().group.count) {
+    const uint32_t count = std::min(*ends.upper_bound(first) - first, kMostInOneProcess);
+    processes_.push_back({{stage, first, count, simulation.cores}});
+  }
+}
+
+Result<> Fleet::boot(uint32_t nodes) {
+  for (auto& [group, pid, input] : processes_) {
+    if (pid || group.first >= nodes) {
+      continue;
+    }
+    std::array<int, 2> ends{};
+    if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
+      return os::failure("make", "a pair of sockets");
+    }
+    input = os::Fd(ends[0]);
+    const os::Fd theirs(ends[1]);
+    DROVER_TRY(pid, os::spawn({{os::sibling_program("drover-bench"), "agents", group.folder,
+                                std::to_string(group.first), std::to_string(group.count),
+                                std::to_string(group.cores)},
+                               {theirs.get(), -1, STDERR_FILENO}}));
+  }
+  return {};
+}
+
+void Fleet::cut_power(uint32_t nodes) {
+  for (Process& process : processes_) {
+    if (process.pid && process.group.first < nodes) {
+      ::kill(*process.pid, SIGKILL);
+      os::reap(*process.pid, true);
+      process.pid.reset();
+    }
+  }
+}
+
+void Fleet::open_nodes() const {
+  board_.totals().are_nodes_open = true;
+  for (const Process& process : processes_) {
+    ::send(process.input.get(), "!", 1, MSG_NOSIGNAL);
+  }
+}
+
+Result<> Fleet::check_is_running() {
+  for (Process& process : processes_) {
+    if (process.pid && os::reap(*process.pid, false)) {
+      process.pid.reset();
+      return fail(Fault::system, "the simulated agents have failed");
+    }
+  }
+  return {};
+}
+
+}  // namespace drover::bench

@@ -1,0 +1,181 @@
+#include "bench/trial.hpp"
+
+#include <list>
+
+#include "bench/arrivals.hpp"
+#include "bench/onlooker.hpp"
+#include "bench/venue.hpp"
+#include "cli/terminal.hpp"
+#include "core/text.hpp"
+
+namespace drover::bench {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration kGlance = 5ms;
+constexpr Duration kBetweenMoments = 250ms;
+constexpr Duration kBetweenLines = 10s;
+constexpr Duration kBetweenProbes = 20ms;
+constexpr size_t kIdleProbes = 200;
+/// Keeps the jobs that wait in messages to a few tens of megabytes.
+constexpr uint64_t kMostJobsInFlight = 100'000;
+
+class Trial {
+ public:
+  Trial(const Scenario& scenario, Arrivals arrivals, Venue& venue)
+      : scenario_(&scenario),
+        arrivals_(std::move(arrivals)),
+        venue_(&venue),
+        next_(arrivals_.next()) {
+    findings_.jobs = arrivals_.jobs();
+  }
+
+  Result<Findings> run() && {
+    venue_->begin(clock_ = {});
+    while (accepted_ < findings_.jobs || ended_ < findings_.jobs) {
+      DROVER_CHECK(check_not_interrupted());
+      DROVER_CHECK(open_if_due());
+      DROVER_CHECK(send_what_is_due());
+      DROVER_TRY(const auto acceptances, venue_->advance(next_look()));
+      std::ranges::for_each(acceptances, [this](const auto& one) { on_accepted(one); });
+      observe();
+    }
+    findings_.all_ended = clock_.elapsed();
+    record_moment();
+    DROVER_CHECK(prober_ ? prober_->finish(findings_.busy_statuses) : Result<>{});
+    for (Onlooker& lister : listers_) {
+      DROVER_CHECK(lister.finish(findings_.listings));
+    }
+    DROVER_CHECK(venue_->audit(batches_, findings_));
+    return std::move(findings_);
+  }
+
+ private:
+  /// Jobs that are sent all at once are all queued before any starts.
+  Result<> open_if_due() {
+    if (scenario_->probes_status && probed_job_ && !prober_ && (is_open_ || may_open())) {
+      DROVER_CHECK(is_open_ || !scenario_->simulation ? Result<>{} : probe_while_idle());
+      prober_.emplace(venue_->target(), status_command(), kBetweenProbes);
+    }
+    if (!is_open_ && may_open()) {
+      is_open_ = true;
+      while (listers_.size() < scenario_->listers) {
+        listers_.emplace_back(venue_->target(), std::vector<std::string>{"jobs", "--all"}, 0s);
+      }
+      findings_.opened = venue_->open_nodes();
+      last_end_ = clock_.elapsed();
+    }
+    return {};
+  }
+
+  [[nodiscard]] bool may_open() const {
+    return !scenario_->simulation || !scenario_->sends_all_at_once() || accepted_ == findings_.jobs;
+  }
+
+  [[nodiscard]] std::vector<std::string> status_command() const {
+    return {"jobs", to_string(probed_job_.value())};
+  }
+
+  Result<> probe_while_idle() {
+    Onlooker prober(venue_->target(), status_command(), kBetweenProbes);
+    while (prober.runs() < kIdleProbes && !prober.has_failed()) {
+      std::this_thread::sleep_for(kBetweenMoments);
+    }
+    return prober.finish(findings_.idle_statuses);
+  }
+
+  [[nodiscard]] bool has_room() const {
+    return batches_.size() - findings_.acceptances.size() < scenario_->most_in_flight &&
+           sent_ - accepted_ < kMostJobsInFlight &&
+           (!scenario_->backlog ||
+            sent_ + next_.value().submit.jobs.size() <= ended_ + *scenario_->backlog);
+  }
+
+  Result<> send_what_is_due() {
+    // Not without end, or answers would wait unread and seem slow.
+    for (const Seconds began = clock_.elapsed();
+         next_ && next_->due <= began && has_room() && clock_.elapsed() < began + kGlance;
+         next_ = arrivals_.next()) {
+      const auto jobs = static_cast<uint32_t>(next_->submit.jobs.size());
+      const auto ticket = static_cast<uint32_t>(batches_.size());
+      batches_.push_back({scenario_->backlog ? began : next_->due, jobs});
+      sent_ += jobs;
+      DROVER_CHECK(venue_->submit(ticket, next_->user, std::move(next_->submit)));
+    }
+    return {};
+  }
+
+  [[nodiscard]] os::SteadyTime next_look() const {
+    const Seconds until_due = next_ && has_room() ? next_->due - clock_.elapsed() : kGlance;
+    return os::steady_now() + std::clamp(std::chrono::ceil<Duration>(until_due), 0ms, kGlance);
+  }
+
+  void on_accepted(const Venue::Acceptance& acceptance) {
+    Batch& batch = batches_.at(acceptance.ticket);
+    batch.first = acceptance.first;
+    probed_job_ = probed_job_.value_or(JobId{batch.first});
+    accepted_ += batch.jobs;
+    findings_.all_accepted = clock_.elapsed();
+    findings_.acceptances.push_back(findings_.all_accepted - batch.due);
+  }
+
+  void observe() {
+    const Seconds now = clock_.elapsed();
+    const uint64_t before = std::exchange(ended_, venue_->jobs_ended());
+    if (is_open_) {
+      findings_.longest_lull = std::max(findings_.longest_lull, now - last_end_);
+    }
+    last_end_ = ended_ > before || ended_ >= accepted_ ? now : last_end_;
+    if (findings_.timeline.empty() || now >= findings_.timeline.back().at + kBetweenMoments) {
+      record_moment();
+      show_progress(now);
+    }
+  }
+
+  void record_moment() {
+    venue_->describe(findings_.timeline.emplace_back(clock_.elapsed(), accepted_, ended_));
+  }
+
+  void show_progress(Seconds now) {
+    if (cli::is_terminal(stderr)) {
+      bar_.draw(ended_, findings_.jobs, std::chrono::round<Duration>(now),
+                fmt::format("ended; {} accepted", accepted_));
+    } else if (now >= last_line_ + kBetweenLines) {
+      last_line_ = now;
+      cli::report(
+          fmt::format("{} of {} jobs accepted, and {} ended", accepted_, findings_.jobs, ended_));
+    }
+  }
+
+  const Scenario* scenario_;
+  Arrivals arrivals_;
+  Venue* venue_;
+  std::optional<Arrivals::Arrival> next_;
+  Stopwatch clock_;
+  std::vector<Batch> batches_;
+  uint64_t sent_ = 0;
+  uint64_t accepted_ = 0;
+  uint64_t ended_ = 0;
+  bool is_open_ = false;
+  Seconds last_end_{};
+  Seconds last_line_{};
+  std::optional<JobId> probed_job_;
+  std::optional<Onlooker> prober_;
+  std::list<Onlooker> listers_;
+  cli::ProgressBar bar_;
+  Findings findings_;
+};
+
+}  // namespace
+
+Result<Findings> run_trial(const Scenario& scenario, const os::Path& scratch_parent) {
+  DROVER_TRY(Arrivals arrivals, Arrivals::of(scenario));
+  DROVER_TRY(const std::unique_ptr<Venue> venue,
+             scenario.simulation
+                 ? simulated_venue(scratch_parent, *scenario.simulation, arrivals.jobs())
+                 : real_venue(scratch_parent));
+  return Trial(scenario, std::move(arrivals), *venue).run();
+}
+
+}  // namespace drover::bench
