@@ -7,9 +7,9 @@
 #include <fmt/format.h>
 #include <jemalloc/jemalloc.h>
 
-// Huge pages spare most of the page faults and address look-ups. With few arenas, few are part
-// full. NOLINTNEXTLINE(*-avoid-non-const-global-variables): jemalloc declares it so.
-const char* malloc_conf = "thp:always,narenas:1,oversize_threshold:0";
+// One arena lets a thread reuse what another has freed. Each thread still has a cache of its own.
+// NOLINTNEXTLINE(*-avoid-non-const-global-variables): jemalloc declares it so.
+const char* malloc_conf = "narenas:1,oversize_threshold:0";
 
 void drover::release_free_memory() {
   ::mallctl(fmt::format("arena.{}.purge", MALLCTL_ARENAS_ALL).c_str(), nullptr, nullptr, nullptr,

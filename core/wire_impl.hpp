@@ -121,7 +121,6 @@ inline tl::unexpected<Error> malformed(std::string_view why) {
 }
 
 /// Reads straight into the structs: a tree of values in between would take most of the time.
-/// msgpuck trusts its input, so each call to it follows a check of the type and the length.
 class Reader {
  public:
   /// One byte can stand for a large struct, so lists draw on a budget that follows the input.
@@ -173,9 +172,11 @@ class Reader {
  private:
   [[noreturn]] [[gnu::cold]] static void refuse(const char* why) { throw Malformed(why); }
 
-  static void expect(bool is_right) {
+  void expect(bool is_right) const {
+    constexpr char kNeverUsed = '\xC1';
     if (!is_right) {
-      refuse("a field has the wrong type or value");
+      refuse(next_ != end_ && *next_ == kNeverUsed ? "not valid msgpack"
+                                                   : "a field has the wrong type or value");
     }
   }
 
@@ -185,17 +186,30 @@ class Reader {
     }
   }
 
-  [[nodiscard]] bool is_far_from_end() const { return bytes_left() >= kLongestHeader; }
-
   [[nodiscard]] mp_type peek() const {
     need(next_ != end_);
     return mp_typeof(*next_);
   }
 
+  /// Reads a number or a length, whose type the caller has checked. msgpuck's own checks of the
+  /// bounds abort on some bytes, so near the end it is given a padded copy instead.
+  template <auto Decode>
+  auto get_header() {
+    if (bytes_left() >= kLongestHeader) {
+      return Decode(&next_);
+    }
+    std::array<char, kLongestHeader> padded{};
+    std::copy(next_, end_, padded.begin());
+    const char* after = padded.data();
+    const auto value = Decode(&after);
+    need(after - padded.data() <= end_ - next_);
+    next_ += after - padded.data();
+    return value;
+  }
+
   uint32_t get_length() {
     expect(peek() == MP_ARRAY);
-    need(is_far_from_end() || mp_check_array(next_, end_) <= 0);
-    const uint32_t length = mp_decode_array(&next_);
+    const uint32_t length = get_header<mp_decode_array>();
     need(length <= bytes_left());
     return length;
   }
@@ -203,8 +217,7 @@ class Reader {
   std::string_view get_text() {
     const mp_type type = peek();
     expect(type == MP_BIN || type == MP_STR);
-    need((type == MP_BIN ? mp_check_binl(next_, end_) : mp_check_strl(next_, end_)) <= 0);
-    const uint32_t length = mp_decode_strbinl(&next_);
+    const uint32_t length = get_header<mp_decode_strbinl>();
     need(length <= bytes_left());
     return {std::exchange(next_, next_ + length), length};
   }
@@ -216,21 +229,18 @@ class Reader {
       expect(type == MP_BOOL);
       return mp_decode_bool(&next_);
     } else if (type == MP_UINT) {
-      need(is_far_from_end() || mp_check_uint(next_, end_) <= 0);
-      return narrowed<T>(mp_decode_uint(&next_));
+      return narrowed<T>(get_header<mp_decode_uint>());
     } else if (type == MP_INT) {
-      need(mp_check_int(next_, end_) <= 0);
-      return narrowed<T>(mp_decode_int(&next_));
+      return narrowed<T>(get_header<mp_decode_int>());
     } else {
       expect(std::is_floating_point_v<T> && (type == MP_DOUBLE || type == MP_FLOAT));
-      const bool is_wide = type == MP_DOUBLE;
-      need((is_wide ? mp_check_double(next_, end_) : mp_check_float(next_, end_)) <= 0);
-      return static_cast<T>(is_wide ? mp_decode_double(&next_) : mp_decode_float(&next_));
+      return static_cast<T>(type == MP_DOUBLE ? get_header<mp_decode_double>()
+                                              : get_header<mp_decode_float>());
     }
   }
 
   template <class T, class Wide>
-  static T narrowed(Wide number) {
+  [[nodiscard]] T narrowed(Wide number) const {
     if constexpr (std::is_integral_v<T>) {
       expect(std::in_range<T>(number));
     }

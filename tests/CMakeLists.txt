@@ -27,7 +27,8 @@ add_executable(drover-unit-tests EXCLUDE_FROM_ALL
   planner/calendar_test.cpp planner/eviction_test.cpp planner/naive_planner.cpp
   planner/planner_test.cpp planner/priority_test.cpp planner/property_test.cpp
   planner/random_cases.cpp planner/workbench.cpp
-  runtime/config_test.cpp runtime/reception_test.cpp runtime/switchboard_test.cpp)
+  runtime/config_test.cpp runtime/reception_test.cpp runtime/switchboard_test.cpp
+  storage/expiry_test.cpp)
 
 add_executable(drover-end-to-end-tests EXCLUDE_FROM_ALL
   end_to_end/arrays_test.cpp end_to_end/bench_test.cpp end_to_end/cli_test.cpp

@@ -1,6 +1,7 @@
 #include <catch2/catch.hpp>
 
 #include "core/client_protocol.hpp"
+#include "core/wire_bulk.hpp"
 #include "tests/support/random.hpp"
 
 namespace drover::test {
@@ -73,6 +74,39 @@ TEST_CASE("damaged messages are refused or decode to something that can be check
   CHECK(refusals > 1000);
   for (size_t length = 0; length < sound.size(); ++length) {
     REQUIRE_FALSE(decode<Request>(sound.substr(0, length)));
+  }
+}
+
+TEST_CASE("a number that its field cannot hold is refused") {
+  CHECK(decode<Request>("\x92\x05\x91\x92\x0C\xCE\xFF\xFF\xFF\xFF"));
+  CHECK_FALSE(decode<Request>("\x92\x05\x91\x92\x0C\xCF\0\0\0\x01\0\0\0\0"s));
+  CHECK_FALSE(decode<Request>("\x92\x05\x91\x92\x0C\xFF"));
+  CHECK_FALSE(decode<Request>("\x92\x05\x91\x92\x0C\xCA\0\0\0\0"s));
+}
+
+TEST_CASE("decoding into a used record leaves nothing of the old one") {
+  const JobDefinition full{
+      .owner = "ann", .spec = std::get<Submit>(sample_request()).jobs.at(0), .revision = 3};
+  for (const std::string& bytes :
+       {encode(JobDefinition{}), "\x90"s, "\x94\x07\xC4\0\0\x91\xC4\x01x"s}) {
+    JobDefinition reused = full;
+    REQUIRE(decode_into(bytes, reused));
+    CHECK(encode(reused) == encode(decode<JobDefinition>(bytes).value()));
+  }
+}
+
+TEST_CASE("every kind of value is refused when cut short, in a known field or an unknown one") {
+  for (const std::string& start :
+       {"\x92\x05\x91\x92"s, "\x92\x05\x91\x93\x0C\xC0"s, "\x92\x07\x92\0"s}) {
+    for (int first = 0; first <= UINT8_MAX; ++first) {
+      size_t accepted = 0;
+      for (size_t following = 0; following < 40; ++following) {
+        accepted += decode<Request>(start + static_cast<char>(first) + std::string(following, '\1'))
+                        ? 1
+                        : 0;
+      }
+      REQUIRE(accepted <= 1);
+    }
   }
 }
 

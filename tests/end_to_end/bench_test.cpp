@@ -1,15 +1,157 @@
+#include <fmt/format.h>
+
 #include "tests/support/sandbox.hpp"
 
 namespace drover::test {
 
-TEST_CASE("the benchmark suite drains simulated agents and cleans up") {
+namespace {
+
+Fields run_scenario(const Sandbox& box, const std::string& scenario,
+                    const std::string& options = "") {
+  box.write("load.toml", scenario);
+  return parse_object(box.ok("drover-bench run load.toml --scratch . --json " + options));
+}
+
+double figure(const Fields& report, const std::string& latency, const std::string& key) {
+  return std::stod(parse_object(report.at(latency)).at(key));
+}
+
+}  // namespace
+
+TEST_CASE("the benchmark suite measures real jobs and cleans up") {
   const Sandbox box;
   const Fields report =
-      parse_object(box.ok("drover-bench suite --jobs 20 --depth 2000 --samples 2 --agents 20 "
-                          "--idle 1 --scratch . --json"));
-  CHECK_THAT(report.at("figures"), Contains("simulated_jobs_per_second") &&
-                                       Contains("restart_seconds") && Contains("Spawn floor"));
+      parse_object(box.ok("drover-bench suite --jobs 20 --depth 2000 --samples 2 --rounds 1 --idle "
+                          "1 --scratch . --json"));
+  CHECK_THAT(report.at("figures"), Contains("commands_per_second") && Contains("restart_seconds") &&
+                                       Contains("Spawn floor"));
   CHECK(box.ok("ls").empty());
+}
+
+TEST_CASE("the benchmark of scale compares each figure with its baseline and cleans up") {
+  const Sandbox box;
+  std::map<std::string, std::string> baselines;
+  for (Fields& row : parse_list(
+           box.ok("drover-bench scale --depth 200 --agents 3 --rounds 1 --scratch . --json"))) {
+    baselines[row.at("work")] = row["to"];
+  }
+  CHECK(baselines.at("Drain 200, 3 agents (jobs/s)") == "Spawn floor (jobs/s)");
+  CHECK(baselines.at("Drain with 30 agents (jobs/s)") == "Drain 200, 3 agents (jobs/s)");
+  CHECK(baselines.at("Status in that drain, p99 (ms)") == "Status, idle, p99 (ms)");
+  CHECK(baselines.at("Cancel 2000 (s)") == "Cancel 200 (s)");
+  CHECK(baselines.at("Chain of 200 (peak MiB)") == "Chain of 20 (peak MiB)");
+  CHECK(box.ok("ls").empty());
+}
+
+TEST_CASE("a scenario's jobs end exactly once through the deaths of the server and of nodes") {
+  const Cluster bystander;
+  bystander.ok("drover drain $(hostname -s) && drover submit -- true");
+  const Fields report = run_scenario(bystander, R"(
+jobs = 300
+users = 7
+rate = 100
+nodes = 6
+cores_per_node = 16
+[mix.serial]
+weight = 9
+run = ["0s", "0.3s"]
+[mix.parallel]
+nodes = 2
+cores = [1, 4]
+[faults.crash]
+kill = "server"
+at = "0.5s"
+[faults.rack]
+kill = "nodes"
+nodes = 2
+at = "1.5s"
+for = "0.1s"
+)",
+                                     "--html report.html");
+  CHECK(report.at("agents") == "simulated");
+  CHECK(std::stod(report.at("faults")) == 2);
+  CHECK(figure(report, "start_seconds", "samples") == 300);
+  CHECK_THAT(bystander.read("report.html"), Contains("No job really ran") && Contains("<polyline"));
+  CHECK(bystander.state("1") == "queued");
+  CHECK(bystander.ok("ls | xargs") == "load.toml report.html");
+}
+
+TEST_CASE("a scenario whose jobs do not all succeed fails") {
+  const Sandbox box;
+  box.write(
+      "load.toml", R"(
+jobs = 1
+nodes = 1
+mix.long.run = "9m"
+config = "lease = '2s'"
+[faults]
+)" + [] {
+        std::string faults;
+        for (int second = 1; second <= 12; ++second) {
+          faults += fmt::format("f{0} = {{ kill = 'nodes', at = '{0}s' }}\n", second);
+        }
+        return faults;
+      }());
+  CHECK_THAT(box.sh("drover-bench run load.toml --scratch .").err,
+             Contains("not every job ended exactly once"));
+}
+
+TEST_CASE("latency counts from when a job was due, and a slow disk is really slow") {
+  // All are due within a millisecond, and each waits for the sync of the one before.
+  const Fields report = run_scenario(
+      Sandbox(), "jobs = 20\nnodes = 1\nrate = 1e6\nin_flight = 1\nsync_delay = '0.02s'");
+  CHECK(figure(report, "accept_seconds", "max") >= 0.39);
+}
+
+TEST_CASE("a scenario keeps a backlog while history expires, or replays a log") {
+  const Sandbox box;
+  CHECK(
+      run_scenario(box, "jobs = 5000\nbatch = 50\nbacklog = 200\nnodes = 2\nconfig = 'history = 1'")
+          .at("jobs") == "5000");
+  box.write("log.swf",
+            "; MaxProcs: 16\n1 0 0 100 16 -1 -1 16 200 -1 1 1 1 1 1 1 -1 -1\n"
+            "2 500 0 100 1 -1 -1 1 200 -1 1 2 1 1 1 1 -1 -1\n");
+  const Fields report =
+      run_scenario(box, "log = 'log.swf'\nspeed = 1000\nnodes = 4\ncores_per_node = 4");
+  CHECK(report.at("jobs") == "2");
+  CHECK(std::stod(report.at("seconds")) >= 0.59);
+}
+
+TEST_CASE("a scenario with real agents runs real jobs, and cancels only its own if it is stopped") {
+  const Cluster cluster;
+  cluster.ok("drover submit --hold -- true");
+  CHECK(
+      run_scenario(cluster, "agents = 'real'\njobs = 6\nbatch = 2\nlisters = 1\nmix.a.run = '0.1s'")
+          .at("agents") == "real");
+  CHECK(cluster.job("7").at("state") == "succeeded");
+
+  cluster.write("long.toml", "agents = 'real'\njobs = 8\nmix.a.run = '9m'");
+  CHECK_THAT(cluster.refused("drover-bench run long.toml --scratch . 2>log & bench=$!\n"
+                             "until drover jobs 15 >/dev/null 2>&1; do sleep 0.05; done\n"
+                             "kill $bench; wait $bench || { cat log >&2; false; }"),
+             Contains("interrupted"));
+  CHECK(cluster.state("15") == "cancelled");
+  CHECK(parse_list(cluster.ok("drover jobs --json")).size() == 1);
+  CHECK(cluster.state("1") == "held");
+}
+
+TEST_CASE("a mistake in a scenario is named with its line") {
+  const auto [scenario, complaint] = GENERATE(table<std::string, std::string>({
+      {"jobs = 5\nrates = 3", "load.toml:2"},
+      {"agents = 'real'\nusers = 3", "simulated"},
+      {"agents = 'real'\n[faults.a]\nkill = 'server'\nat = 1", "simulated"},
+      {"rate = 5\nbacklog = 9", "remove one"},
+      {"speed = 5", "for a log"},
+      {"[mix.a]\nrun = '1h'", "raise time"},
+      {"[mix.a]\ncores = [1, 0]", "load.toml:2"},
+      {"[faults.a]\nkill = 'disk'\nat = 1", "a fault needs"},
+      {"config = \"listen = '127.0.0.1'\"", "cannot have listen"},
+      {"nodes = 1\nmix.a.cores = 65", "can never run"},
+  }));
+  const Sandbox box;
+  box.write("load.toml", scenario);
+  CHECK_THAT(box.refused("drover-bench run load.toml --scratch ."), Contains(complaint));
+  CHECK(box.ok("ls") == "load.toml");
 }
 
 TEST_CASE("a load test cancels its own jobs and no others") {

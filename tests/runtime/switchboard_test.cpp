@@ -73,4 +73,14 @@ TEST_CASE("an interactive job is cancelled when its client goes but not when the
         Action::cancel);
 }
 
+TEST_CASE("a look at one job does not wait behind its user's listings") {
+  Switchboard board({});
+  size_t listings = 0;
+  for (uint64_t key = 0; key < 10; ++key) {
+    listings += call(board, 1, "ann", key, ListJobs{}).size();
+  }
+  CHECK(listings == 2);
+  CHECK(call(board, 2, "ann", 10, ListJobs{.ids = {{JobNumber{1}}}}).size() == 1);
+}
+
 }  // namespace drover::test
