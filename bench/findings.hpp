@@ -30,6 +30,7 @@ struct Findings {
   Seconds opened{};  ///< When jobs could first start.
   Seconds all_ended{};
   Seconds longest_lull{};  ///< In which jobs were live, and none ended.
+  Seconds longest_lull_from{};
   // Both run from when a submission was due, so a generator that falls behind hides nothing.
   std::vector<Seconds> acceptances;
   std::vector<Seconds> starts;

@@ -86,7 +86,7 @@ class Target {
   /// Starts a personal cluster in the folder, which is stopped with this object.
   Result<> start(std::vector<std::string> options);
   /// `kill -9`, and then `drover up`.
-  Result<> restart_server() const;
+  [[nodiscard]] Result<> restart_server() const;
 
   /// For all programs that are run from now on.
   void set_variable(const std::string& setting) { environment_.push_back(setting); }

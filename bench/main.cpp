@@ -73,7 +73,7 @@ class CommandLine {
   }
 
   template <class Measure>
-  Result<> measure_and_print(const Measure& measure) const {
+  [[nodiscard]] Result<> measure_and_print(const Measure& measure) const {
     DROVER_TRY(const Report report, Scratch::create(parent_).and_then(measure));
     as_json_ ? cli::print(to_json(report)) : print_tables(report);
     return {};

@@ -15,7 +15,7 @@ class RealVenue final : public Venue {
   RealVenue& operator=(const RealVenue&) = delete;
 
   /// A submission that is under way may yet be accepted, and its jobs must be cancelled too.
-  ~RealVenue() override {
+  ~RealVenue() override {  // NOLINT(bugprone-exception-escape): only for lack of memory.
     for (const auto& [tag, sent] : submissions_) {
       if (const auto submitted = client_->receive<Submitted>(tag)) {
         adopt(submitted->first, sent.jobs);

@@ -123,8 +123,9 @@ class Trial {
   void observe() {
     const Seconds now = clock_.elapsed();
     const uint64_t before = std::exchange(ended_, venue_->jobs_ended());
-    if (is_open_) {
-      findings_.longest_lull = std::max(findings_.longest_lull, now - last_end_);
+    if (is_open_ && now - last_end_ > findings_.longest_lull) {
+      findings_.longest_lull = now - last_end_;
+      findings_.longest_lull_from = last_end_;
     }
     last_end_ = ended_ > before || ended_ >= accepted_ ? now : last_end_;
     if (findings_.timeline.empty() || now >= findings_.timeline.back().at + kBetweenMoments) {

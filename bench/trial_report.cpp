@@ -49,7 +49,8 @@ std::vector<Figure> figures_of(const Findings& findings) {
       {"seconds", "Duration (s)", findings.all_ended.count()},
       {"accepted_per_second", "Accepted (jobs/s)", findings.accepted_per_second()},
       {"ended_per_second", "Ended (jobs/s)", findings.ended_per_second()},
-      {"longest_lull_seconds", "Longest time with no end (s)", findings.longest_lull.count()}};
+      {"longest_lull_seconds", "Longest time with no end (s)", findings.longest_lull.count()},
+      {"longest_lull_from_seconds", "That began at (s)", findings.longest_lull_from.count()}};
   if (const auto& seen = findings.simulation) {
     figures.insert(
         figures.end(),

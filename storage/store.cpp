@@ -145,10 +145,14 @@ rocksdb::WriteBatch Batch::sorted() const {
   const auto key_of = [bytes](const Change& one) {
     return bytes.substr(one.offset, one.key_bytes);
   };
+  const auto is_before = [&](const Change& one, const Change& other) {
+    const int order = key_of(one).compare(key_of(other));
+    return order < 0 || (order == 0 && one.offset < other.offset);
+  };
   rocksdb::WriteBatch batch(bytes.size() + (bytes.size() / 4));
   for (std::vector<Change> changes : changes_by_table_ | std::views::values) {
-    if (!std::ranges::is_sorted(changes, {}, key_of)) {
-      std::ranges::stable_sort(changes, {}, key_of);
+    if (!std::ranges::is_sorted(changes, is_before)) {
+      std::ranges::sort(changes, is_before);
     }
     for (auto next = changes.begin(); next != changes.end();) {
       const Change& change = *next++;

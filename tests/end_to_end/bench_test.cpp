@@ -78,20 +78,12 @@ for = "0.1s"
 
 TEST_CASE("a scenario whose jobs do not all succeed fails") {
   const Sandbox box;
-  box.write(
-      "load.toml", R"(
-jobs = 1
-nodes = 1
-mix.long.run = "9m"
-config = "lease = '2s'"
-[faults]
-)" + [] {
-        std::string faults;
-        for (int second = 1; second <= 12; ++second) {
-          faults += fmt::format("f{0} = {{ kill = 'nodes', at = '{0}s' }}\n", second);
-        }
-        return faults;
-      }());
+  // A job fails once it has lost five nodes.
+  std::string scenario = "jobs = 1\nnodes = 1\nmix.long.run = '9m'\n";
+  for (int second = 1; second <= 100; ++second) {
+    scenario += fmt::format("faults.f{0} = {{ kill = 'nodes', at = {0} }}\n", second);
+  }
+  box.write("load.toml", scenario);
   CHECK_THAT(box.sh("drover-bench run load.toml --scratch .").err,
              Contains("not every job ended exactly once"));
 }
