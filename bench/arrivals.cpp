@@ -4,6 +4,7 @@
 
 #include "cli/job_options.hpp"
 #include "cli/sim/sources.hpp"
+#include "cli/terminal.hpp"
 #include "core/limits.hpp"
 
 namespace drover::bench {
@@ -45,6 +46,9 @@ Result<Arrivals> Arrivals::of(const Scenario& scenario) {
   DROVER_TRY(arrivals.model_, model_submission());
   if (scenario.replay) {
     DROVER_TRY(arrivals.log_, cli::read_logs({scenario.replay->path}, limits::kCores));
+    if (const Workload& log = arrivals.log_; log.unusable > 0) {
+      cli::warn(fmt::format("left out of the log: {}", log.why_unusable));
+    }
     arrivals.jobs_ =
         static_cast<uint32_t>(std::min<size_t>(scenario.jobs, arrivals.log_.jobs.size()));
   }

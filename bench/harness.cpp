@@ -47,6 +47,10 @@ void catch_interruptions() {
   action.sa_handler = [](int /*signal*/) { is_interrupted = true; };
   ::sigaction(SIGINT, &action, nullptr);
   ::sigaction(SIGTERM, &action, nullptr);
+  ::sigaction(SIGPIPE, &action, nullptr);
+  if (::signal(SIGHUP, SIG_IGN) != SIG_IGN) {  // Under nohup it goes on.
+    ::sigaction(SIGHUP, &action, nullptr);
+  }
 }
 
 Result<> check_not_interrupted() {

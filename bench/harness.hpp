@@ -49,7 +49,7 @@ struct Memory {
 };
 Result<Memory> memory_of(pid_t process);
 
-/// Makes TERM and INT end the run by an error, so that what it started is cleaned up.
+/// Makes TERM, INT, HUP and PIPE end the run by an error, so that what it started is cleaned up.
 void catch_interruptions();
 Result<> check_not_interrupted();
 

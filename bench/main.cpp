@@ -81,21 +81,28 @@ class CommandLine {
 
   [[nodiscard]] Result<> run_scenario() const {
     DROVER_TRY(const Scenario scenario, read_scenario(scenario_file_));
-    // Opened first, so that a mistyped path does not cost a long run.
-    DROVER_TRY(const os::Fd page, html_file_.empty()
-                                      ? os::Fd()
-                                      : os::open(html_file_, O_WRONLY | O_CREAT, DEFFILEMODE));
-    if (page && std::filesystem::equivalent(html_file_, scenario_file_)) {
+    DROVER_CHECK(html_file_.empty() ? Result<>{} : check_report_path());
+    DROVER_TRY(const Findings findings, run_trial(scenario, parent_));
+    as_json_ ? cli::print(to_json(scenario, findings)) : print_findings(scenario, findings);
+    if (html_file_.empty()) {
+      return {};
+    }
+    DROVER_TRY(const os::Fd page, os::open(html_file_, O_WRONLY | O_CREAT | O_TRUNC, DEFFILEMODE));
+    return os::write_all(page.get(), html_file_, to_html(scenario, findings));
+  }
+
+  /// So that a mistyped path does not cost a long run.
+  [[nodiscard]] Result<> check_report_path() const {
+    if (std::error_code missing; std::filesystem::equivalent(html_file_, scenario_file_, missing)) {
       return fail(Fault::conflict,
                   "the report would overwrite the scenario; give --html another name");
     }
-    DROVER_TRY(const Findings findings, run_trial(scenario, parent_));
-    as_json_ ? cli::print(to_json(scenario, findings)) : print_findings(scenario, findings);
-    if (!page) {
-      return {};
+    const bool was_there = std::filesystem::exists(html_file_);
+    DROVER_CHECK(os::open(html_file_, O_WRONLY | O_CREAT));
+    if (!was_there) {
+      std::filesystem::remove(html_file_);
     }
-    DROVER_TRY(const os::Fd emptied, os::open(html_file_, O_WRONLY | O_TRUNC));
-    return os::write_all(emptied.get(), html_file_, to_html(scenario, findings));
+    return {};
   }
 
   void add_run() {

@@ -4,6 +4,7 @@
 
 #include "core/text.hpp"
 #include "os/settings.hpp"
+#include "runtime/config.hpp"
 
 namespace drover::bench {
 namespace {
@@ -44,7 +45,7 @@ void read_count(os::Settings& table, std::string_view key, uint32_t& count, uint
   count = static_cast<uint32_t>(table.integer(key, 1, most).value_or(count));
 }
 
-JobKind read_kind(os::Settings& table) {
+JobKind read_kind(os::Settings& table, const std::optional<Simulation>& cluster) {
   JobKind kind{.weight = table.number("weight", 1e-9, 1e9).value_or(1)};
   read_choices(table, "nodes", kind.nodes, parse_count);
   read_choices(table, "cores", kind.cores, parse_count);
@@ -52,6 +53,14 @@ JobKind read_kind(os::Settings& table) {
   read_choices(table, "run", kind.run_times, parse_duration);
   if (std::ranges::max(kind.run_times) >= std::ranges::min(kind.time_limits)) {
     table.reject("", "every run must be shorter than every time (10m by default); raise time");
+  }
+  if (cluster && std::ranges::max(kind.cores) > cluster->cores) {
+    table.reject("cores", fmt::format("a node has {}; ask for fewer, or raise cores_per_node",
+                                      cluster->cores));
+  }
+  if (cluster && std::ranges::max(kind.nodes) > cluster->nodes) {
+    table.reject("nodes",
+                 fmt::format("the cluster has {}; ask for fewer, or raise nodes", cluster->nodes));
   }
   return kind;
 }
@@ -71,11 +80,28 @@ Mishap read_mishap(os::Settings& table, uint32_t nodes) {
   return mishap;
 }
 
+/// A site's own file may well be pasted in, and must not lead the scratch server out of its folder.
+Result<> check_config(const std::string& text) {
+  DROVER_TRY(const ServerConfig config, parse_config(text, "its line", {}));
+  const os::Path accounts = config.accounting_folder.value_or("");
+  if (config.listen || config.policy.next_job != Policy{}.next_job || accounts.is_absolute() ||
+      std::ranges::count(accounts, "..") > 0) {
+    return fail(
+        Fault::invalid,
+        "a scratch cluster cannot have listen, next_job_number, or accounting outside its folder; "
+        "remove that");
+  }
+  return {};
+}
+
 Simulation read_simulation(os::Settings& file) {
   Simulation simulation;
   read_count(file, "nodes", simulation.nodes, kMostNodes);
   read_count(file, "cores_per_node", simulation.cores, limits::kCores);
   simulation.config = file.text("config").value_or("");
+  if (const Result<> checked = check_config(simulation.config); !checked) {
+    file.reject("config", checked.error().message);
+  }
   simulation.sync_delay = file.duration("sync_delay", 0s).value_or(0s);
   if (simulation.sync_delay > 1s) {
     file.reject("sync_delay", R"(expected at most a second, as in "0.005s")");
@@ -114,7 +140,7 @@ void read_arrivals(os::Settings& file, const os::Path& folder, Scenario& scenari
   }
   std::vector<JobKind> mix;
   file.for_each_table("mix", [&](const std::string& /*name*/, os::Settings& table) {
-    mix.push_back(read_kind(table));
+    mix.push_back(read_kind(table, scenario.simulation));
   });
   scenario.mix = mix.empty() ? scenario.mix : mix;
 }
@@ -140,6 +166,7 @@ Result<Scenario> read_scenario(const os::Path& file) {
   scenario.listers = static_cast<uint32_t>(settings.integer("listers", 0, 100).value_or(0));
   scenario.probes_status = settings.flag("probe_status").value_or(false);
   DROVER_CHECK(settings.finish());
+  scenario.as_written = settings.list();
   return scenario;
 }
 

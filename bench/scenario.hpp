@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "bench/harness.hpp"
+#include "core/configuration.hpp"
 
 namespace drover::bench {
 
@@ -56,6 +57,7 @@ struct Scenario {
   std::vector<JobKind> mix = {{}};
   uint32_t listers = 0;
   bool probes_status = false;
+  std::vector<Setting> as_written;
   std::optional<Simulation> simulation;  ///< Absent: jobs really run, in DROVER_DIR.
 
   [[nodiscard]] bool sends_all_at_once() const { return !jobs_per_second && !backlog && !replay; }

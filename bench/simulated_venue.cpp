@@ -8,6 +8,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
+constexpr Duration kLongestStandstill = 2min;
+
 class SimulatedVenue final : public Venue {
  public:
   SimulatedVenue(std::unique_ptr<Stage> stage, std::vector<Mishap> mishaps)
@@ -19,7 +21,7 @@ class SimulatedVenue final : public Venue {
   void begin(const Stopwatch& clock) override { totals_->clock = clock; }
 
   Seconds open_nodes() override {
-    const Seconds now = totals_->clock.elapsed();
+    const Seconds now = last_at_work_ = totals_->clock.elapsed();
     for (const Mishap& mishap : mishaps_) {
       agenda_.emplace(now + mishap.at, [this, mishap] { return strike(mishap); });
     }
@@ -41,8 +43,14 @@ class SimulatedVenue final : public Venue {
     DROVER_TRY(std::vector<Crowd::Answer> answers, stage_->crowd().receive(deadline));
     std::vector<Acceptance> accepted;
     for (auto& [ticket, response] : answers) {
-      DROVER_TRY(const Submitted submitted, Client::expect<Submitted>(std::move(response)));
-      accepted.push_back({ticket, submitted.first});
+      const Result<Submitted> submitted = Client::expect<Submitted>(std::move(response));
+      if (!submitted) {
+        return fail_at(fmt::format("the scratch cluster refused submission {}, so the scenario's "
+                                   "jobs do not suit its nodes or config",
+                                   ticket + 1),
+                       submitted.error());
+      }
+      accepted.push_back({ticket, submitted->first});
     }
     return accepted;
   }
@@ -101,6 +109,13 @@ class SimulatedVenue final : public Venue {
       last_asked_ = now;
       DROVER_TRY(const Census census, stage_->census());
       ended_at_server_ = static_cast<uint64_t>(census.ended());
+      if (census.live() == 0 || census.on_nodes() > 0 || !agenda_.empty()) {
+        last_at_work_ = now;
+      } else if (now > std::max(last_at_work_, totals_->last_end.load()) + kLongestStandstill) {
+        return fail(Fault::system,
+                    "{} jobs wait, and none has run for {}; see whether config lets them start",
+                    census.live(), format_duration(kLongestStandstill));
+      }
     }
     return {};
   }
@@ -113,6 +128,7 @@ class SimulatedVenue final : public Venue {
   bool have_nodes_failed_ = false;
   uint64_t ended_at_server_ = 0;
   Seconds last_asked_{};
+  Seconds last_at_work_{};
 };
 
 }  // namespace

@@ -2,7 +2,6 @@
 
 #include <thread>
 
-#include "core/text.hpp"
 #include "os/process.hpp"
 #include "os/settings.hpp"
 #include "transport/curve_keys.hpp"
@@ -15,14 +14,8 @@ using namespace std::chrono_literals;
 /// With the lease of a shared cluster, unless the scenario says otherwise.
 Result<std::string> server_config(const std::string& wanted) {
   DROVER_TRY(const os::Settings settings, os::Settings::parse(wanted, "config"));
-  bool has_lease = false;
-  for (const Setting& setting : settings.list()) {
-    has_lease = has_lease || setting.key.front() == "lease";
-    if (is_one_of(setting.key.front(), "listen port next_job")) {
-      return fail(Fault::invalid, "config: a scratch cluster cannot have {}; remove it",
-                  setting.key.front());
-    }
-  }
+  const bool has_lease = std::ranges::any_of(
+      settings.list(), [](const Setting& setting) { return setting.key.front() == "lease"; });
   return has_lease ? wanted : os::with_setting(wanted, "lease", R"("30m")");
 }
 

@@ -43,7 +43,11 @@ class Trial {
     }
     findings_.all_ended = clock_.elapsed();
     record_moment();
-    DROVER_CHECK(prober_ ? prober_->finish(findings_.busy_statuses) : Result<>{});
+    if (prober_ && !prober_->finish(findings_.busy_statuses)) {
+      DROVER_CHECK(check_not_interrupted());
+      return fail(Fault::system,
+                  "probe_status lost sight of its job; history must outlast the run");
+    }
     for (Onlooker& lister : listers_) {
       DROVER_CHECK(lister.finish(findings_.listings));
     }
@@ -60,11 +64,11 @@ class Trial {
     }
     if (!is_open_ && may_open()) {
       is_open_ = true;
-      while (listers_.size() < scenario_->listers) {
-        listers_.emplace_back(venue_->target(), std::vector<std::string>{"jobs", "--all"}, 0s);
-      }
       findings_.opened = venue_->open_nodes();
       last_end_ = clock_.elapsed();
+    }
+    while (is_open_ && accepted_ > 0 && listers_.size() < scenario_->listers) {
+      listers_.emplace_back(venue_->target(), std::vector<std::string>{"jobs", "--all"}, 0s);
     }
     return {};
   }

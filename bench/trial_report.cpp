@@ -5,6 +5,7 @@
 #include "cli/page.hpp"
 #include "cli/terminal.hpp"
 #include "core/text.hpp"
+#include "os/settings.hpp"
 
 namespace drover::bench {
 namespace {
@@ -20,6 +21,8 @@ struct Figure {
   std::string_view key;
   std::string_view title;
   double value = 0;
+  bool is_count = false;
+  double units_per_shown = 1;
 };
 
 struct Latency {
@@ -49,19 +52,20 @@ std::vector<Figure> figures_of(const Findings& findings) {
       {"seconds", "Duration (s)", findings.all_ended.count()},
       {"accepted_per_second", "Accepted (jobs/s)", findings.accepted_per_second()},
       {"ended_per_second", "Ended (jobs/s)", findings.ended_per_second()},
-      {"longest_lull_seconds", "Longest time with no end (s)", findings.longest_lull.count()},
-      {"longest_lull_from_seconds", "That began at (s)", findings.longest_lull_from.count()}};
+      {"longest_stall_seconds", "Longest stall (s)", findings.longest_lull.count()},
+      {"longest_stall_from_seconds", "That stall began at (s)",
+       findings.longest_lull_from.count()}};
   if (const auto& seen = findings.simulation) {
-    figures.insert(
-        figures.end(),
-        {{"server_peak_mebibytes", "Server's peak memory (MiB)",
-          static_cast<double>(seen->peak_memory.count) / kMebibyte},
-         {"slowest_heartbeat_seconds", "Slowest answer to a heartbeat (s)",
-          seen->slowest_renewal.count()},
-         {"times_told_to_wait", "Calls told to wait",
-          static_cast<double>(seen->times_told_to_wait)},
-         {"faults", "Faults that struck", static_cast<double>(seen->faults)},
-         {"reruns", "Attempts repeated after a node's death", static_cast<double>(seen->reruns)}});
+    figures.insert(figures.end(),
+                   {{"server_peak_bytes", "Server's peak memory (MiB)",
+                     static_cast<double>(seen->peak_memory.count), true, kMebibyte},
+                    {"slowest_heartbeat_seconds", "Slowest answer to a heartbeat (s)",
+                     seen->slowest_renewal.count()},
+                    {"times_told_to_wait", "Calls told to wait",
+                     static_cast<double>(seen->times_told_to_wait), true},
+                    {"faults", "Faults that struck", static_cast<double>(seen->faults), true},
+                    {"reruns", "Attempts repeated after a node's death",
+                     static_cast<double>(seen->reruns), true}});
   }
   return figures;
 }
@@ -81,7 +85,7 @@ std::vector<Latency> latencies_of(const Findings& findings) {
 std::array<Rows, 2> tables_of(const Findings& findings) {
   Rows figures = {{"FIGURE", "VALUE"}};
   for (const Figure& figure : figures_of(findings)) {
-    figures.push_back({std::string(figure.title), shown(figure.value)});
+    figures.push_back({std::string(figure.title), shown(figure.value / figure.units_per_shown)});
   }
   Rows latencies = {{"LATENCY (ms)", "SAMPLES"}};
   for (const auto& [name, percent] : kPercentiles) {
@@ -196,7 +200,8 @@ std::string to_json(const Scenario& scenario, const Findings& findings) {
                    {"agents", scenario.simulation ? "simulated" : "real"},
                    {"jobs", findings.jobs}};
   for (const Figure& figure : figures_of(findings)) {
-    document[std::string(figure.key)] = figure.value;
+    document[std::string(figure.key)] =
+        figure.is_count ? Json(std::llround(figure.value)) : Json(figure.value);
   }
   for (const auto& [key, title, samples] : latencies_of(findings)) {
     Json& latency = document[fmt::format("{}_seconds", key)] = {{"samples", samples->size()}};
@@ -237,6 +242,12 @@ std::string to_html(const Scenario& scenario, const Findings& findings) {
     page.heading(rows.front().size() == 2 ? "Figures" : "Latency");
     page.table(rows.front(), {rows.begin() + 1, rows.end()});
   }
+  Rows settings;
+  for (const Setting& setting : scenario.as_written) {
+    settings.push_back({os::format_setting_key(setting.key), setting.value});
+  }
+  page.heading("Scenario");
+  page.table({"KEY", "VALUE"}, settings);
   return page.html();
 }
 

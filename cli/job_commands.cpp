@@ -78,8 +78,9 @@ Result<Exit> jobs(const JobsArgs& args, Format format) {
   if (rows > 0 || format == Format::json) {
     listing.close();
   } else if (unknown.empty()) {
-    report(with_ended || !args.ids.empty() ? "no such jobs"
-                                           : "no live jobs; --all adds the finished ones");
+    report(with_ended || args.state || !args.ids.empty()
+               ? "no such jobs"
+               : "no live jobs; --all adds the finished ones");
   }
   for (const JobId& id : unknown) {
     report(unknown_job(id).value().message);

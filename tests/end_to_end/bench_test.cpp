@@ -71,7 +71,9 @@ for = "0.1s"
   CHECK(report.at("agents") == "simulated");
   CHECK(std::stod(report.at("faults")) == 2);
   CHECK(figure(report, "start_seconds", "samples") == 300);
-  CHECK_THAT(bystander.read("report.html"), Contains("No job really ran") && Contains("<polyline"));
+  CHECK_THAT(bystander.read("report.html"), Contains("No job really ran") &&
+                                                Contains("<polyline") &&
+                                                Contains("faults.crash.kill"));
   CHECK(bystander.state("1") == "queued");
   CHECK(bystander.ok("ls | xargs") == "load.toml report.html");
 }
@@ -110,6 +112,7 @@ TEST_CASE("a scenario keeps a backlog while history expires, or replays a log") 
 }
 
 TEST_CASE("a scenario with real agents runs real jobs, and cancels only its own if it is stopped") {
+  const std::string signal = GENERATE("TERM", "HUP");
   const Cluster cluster;
   cluster.ok("drover submit --hold -- true");
   CHECK(
@@ -118,13 +121,16 @@ TEST_CASE("a scenario with real agents runs real jobs, and cancels only its own 
   CHECK(cluster.job("7").at("state") == "succeeded");
 
   cluster.write("long.toml", "agents = 'real'\njobs = 8\nmix.a.run = '9m'");
-  CHECK_THAT(cluster.refused("drover-bench run long.toml --scratch . 2>log & bench=$!\n"
+  CHECK_THAT(cluster.refused("env --default-signal drover-bench run long.toml --html r.html "
+                             "--scratch . 2>log & bench=$!\n"
                              "until drover jobs 15 >/dev/null 2>&1; do sleep 0.05; done\n"
-                             "kill $bench; wait $bench || { cat log >&2; false; }"),
+                             "kill -" +
+                             signal + " $bench; wait $bench || { cat log >&2; false; }"),
              Contains("interrupted"));
   CHECK(cluster.state("15") == "cancelled");
   CHECK(parse_list(cluster.ok("drover jobs --json")).size() == 1);
   CHECK(cluster.state("1") == "held");
+  CHECK_FALSE(cluster.exists("r.html"));
 }
 
 TEST_CASE("a mistake in a scenario is named with its line") {
@@ -138,7 +144,9 @@ TEST_CASE("a mistake in a scenario is named with its line") {
       {"[mix.a]\ncores = [1, 0]", "load.toml:2"},
       {"[faults.a]\nkill = 'disk'\nat = 1", "a fault needs"},
       {"config = \"listen = '127.0.0.1'\"", "cannot have listen"},
-      {"nodes = 1\nmix.a.cores = 65", "can never run"},
+      {"nodes = 1\nmix.a.cores = 65", "raise cores_per_node"},
+      {"jobs = 2\nconfig = 'histroy = 3'", "load.toml:2"},
+      {"config = \"accounting = '/var/log'\"", "outside its folder"},
   }));
   const Sandbox box;
   box.write("load.toml", scenario);
