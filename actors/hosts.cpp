@@ -32,11 +32,11 @@ void PlannerHost::handle(const PlannerMessage& message, Time now, Outbox& out) {
           },
           [&](const Release& release) {
             planner_.release(release, now);
-            ++unsaved_ends_;
+            has_news_to_save_ = true;
           },
           [&](const Suspended& news) {
             planner_.on_suspended(news.allocation, now);
-            ++unsaved_ends_;
+            has_news_to_save_ = true;
           },
           [&](const NodeAvailability& availability) { planner_.update(availability, now); },
           [&](const Booking& booking) {
@@ -68,7 +68,10 @@ void PlannerHost::plan(Time now, Outbox& out) {
   for (Decisions::Order& order : decisions.orders) {
     out.to_job(order.job, Restrain{order.allocation, std::move(order.restraint)});
   }
-  decisions.wake = std::min(decisions.wake, save_experience(now, out));
+  // What a start changes, recovery works out from the job. Saving it would only delay the launch.
+  if (std::exchange(has_news_to_save_, false)) {
+    out.to_journal(planner_.take_experience(), kAtOnce);
+  }
   // Timers do not follow the wall clock, so a far one is set again from time to time.
   constexpr Duration kLongestSleep = std::chrono::minutes(5);
   if (const Time due = std::min(decisions.wake, now + kLongestSleep);
@@ -76,22 +79,6 @@ void PlannerHost::plan(Time now, Outbox& out) {
     alarm_ = due;
     out.to_planner(Tick{due}, std::max(due - now, Duration(1)));
   }
-}
-
-/// What a start changes, recovery works out from the job. Saving it would only delay the launch.
-Time PlannerHost::save_experience(Time now, Outbox& out) {
-  // In a flood of ends, the same records would be written again after every pass.
-  constexpr size_t kFlood = 100;
-  constexpr Duration kPauseInFlood = std::chrono::seconds(1);
-  if (unsaved_ends_ == 0) {
-    return kNever;
-  }
-  if (now < next_save_ && next_save_ <= now + kPauseInFlood) {
-    return next_save_;
-  }
-  next_save_ = std::exchange(unsaved_ends_, 0) >= kFlood ? now + kPauseInFlood : Time{};
-  out.to_journal(planner_.take_experience(), kAtOnce);
-  return kNever;
 }
 
 void PlannerHost::compel(const Compulsion& compulsion, Time now, Outbox& out) {

@@ -31,16 +31,13 @@ class PlannerHost {
 
  private:
   void plan(Time now, Outbox& out);
-  /// Returns when it must be called again.
-  Time save_experience(Time now, Outbox& out);
   void compel(const Compulsion& compulsion, Time now, Outbox& out);
   void recount(const Recounting& recounting, Time now, Outbox& out);
   Result<> book(const Reserve& request, Time now);
 
   Planner planner_;
   bool is_pass_coming_ = false;
-  size_t unsaved_ends_ = 0;
-  Time next_save_;
+  bool has_news_to_save_ = false;
   Time alarm_ = kNever;
 };
 

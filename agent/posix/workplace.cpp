@@ -59,11 +59,11 @@ bool rename_to_new(const os::Path& from, const os::Path& to) {
   return ::renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), RENAME_NOREPLACE) == 0;
 }
 
-/// Reading one more entry than "." and ".." is enough to tell.
 bool is_empty(const os::Fd& folder) {
-  constexpr ssize_t kShortestEntry = 24;
+  constexpr ssize_t kDotEntryBytes = 24;
   std::array<dirent64, 3> entries{};
-  return ::getdents64(folder.get(), entries.data(), sizeof entries) == 2 * kShortestEntry;
+  const auto read = [&] { return ::getdents64(folder.get(), entries.data(), sizeof entries); };
+  return read() == 2 * kDotEntryBytes && read() == 0;
 }
 
 const std::string& courier_program() {
