@@ -63,7 +63,8 @@ bool is_empty(const os::Fd& folder) {
   constexpr ssize_t kDotEntryBytes = 24;
   std::array<dirent64, 3> entries{};
   const auto read = [&] { return ::getdents64(folder.get(), entries.data(), sizeof entries); };
-  return read() == 2 * kDotEntryBytes && read() == 0;
+  const bool begins_with_dots_alone = read() == 2 * kDotEntryBytes;
+  return begins_with_dots_alone && read() == 0;
 }
 
 const std::string& courier_program() {
