@@ -116,7 +116,7 @@ class Sweep {
 
 Time expire(const Reader& reader, Ledger& ledger, const Retention& retention, Time now,
             Bytes arrivals) {
-  // Erasing a job takes about a seventh of the bytes that its life did.
+  // An erasure is a key with no value, so it takes far fewer bytes than the writes did.
   Sweep sweep(reader, ledger, now, std::clamp({arrivals.count / 4}, kSweepSize, kLargestSweep));
   sweep.jobs(retention.history);
   sweep.events(retention.history);
