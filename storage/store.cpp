@@ -94,6 +94,9 @@ rocksdb::Options options_for(rocksdb::Env* env) {
   options.memtable_insert_with_hint_prefix_extractor.reset(rocksdb::NewFixedPrefixTransform(2));
   // With files of its own, a table that only grows is not rewritten along with those that churn.
   options.sst_partitioner_factory = rocksdb::NewSstPartitionerFixedPrefixFactory(1);
+  // Each compaction of the flushed files rewrites all of the first level, so that is kept small.
+  options.max_bytes_for_level_base = mebibytes(32).count;
+  options.target_file_size_base = mebibytes(16).count;
   options.allow_concurrent_memtable_write = false;
   options.memtable_whole_key_filtering = true;
   options.memtable_prefix_bloom_size_ratio = 0.02;
