@@ -41,6 +41,7 @@ RecoveredState recover(const Reader& reader, const StoreMeta& meta, const Policy
     }
     state.nodes.try_emplace(node.name, node, reader, policy);
   }
+  int64_t busy_cores = 0;
   reader.for_each_live_job([&](const JobDefinition& job, const JobStatus& status) {
     const int64_t live = status.census().live();
     state.live_jobs += static_cast<uint64_t>(live);
@@ -54,6 +55,7 @@ RecoveredState recover(const Reader& reader, const StoreMeta& meta, const Policy
     }
     reader.for_each_attempt(job.number, status, [&](const JobId& id, const JobStatus& attempt) {
       state.planner.restore(demand, attempt, now);
+      busy_cores += attempt.busy_cores();
       const std::vector<Share>& shares = attempt.allocation.value().shares;
       for (size_t position = 0; position < shares.size(); ++position) {
         if (const std::string& node = shares[position].node; !shares[position].is_vacated) {
@@ -65,6 +67,7 @@ RecoveredState recover(const Reader& reader, const StoreMeta& meta, const Policy
       }
     });
   });
+  state.ledger.set_busy_cores(busy_cores);
   return state;
 }
 

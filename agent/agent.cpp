@@ -1,6 +1,7 @@
 #include "agent/agent.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 namespace drover {
@@ -9,6 +10,9 @@ Agent::Agent(AgentHello identity, Executor& executor, Send send)
     : identity_(std::move(identity)), executor_(&executor), send_(std::move(send)) {
   for (const AttemptId& attempt : std::exchange(identity_.attempts, {})) {
     attempts_.try_emplace(attempt);
+  }
+  for (auto& [id, owner, resources] : std::exchange(identity_.tenants, {})) {
+    attempts_[id] = {.owner = std::move(owner), .resources = std::move(resources)};
   }
 }
 
@@ -19,6 +23,7 @@ void Agent::on_connected(Stamp now) {
   AgentHello hello = identity_;
   for (const auto& [id, attempt] : attempts_) {
     hello.attempts.push_back(id);
+    hello.tenants.push_back({id, attempt.owner, attempt.resources});
   }
   send_(std::move(hello));
 }
@@ -58,7 +63,10 @@ Result<> Agent::on_welcome(const Welcome& welcome) {
 void Agent::on(LaunchOrder order) {
   const auto same_or_later = attempts_.lower_bound(order.attempt);
   if (same_or_later == attempts_.end() || same_or_later->first.job != order.attempt.job) {
-    attempts_.try_emplace(order.attempt);
+    Attempt& attempt = attempts_[order.attempt] = {.owner = order.owner};
+    for (const Share& own : order.post.shares | std::views::take(1)) {
+      attempt.resources = own.resources;
+    }
     executor_->launch(std::move(order));
   }
 }

@@ -48,6 +48,8 @@ class Agent {
   struct Attempt {
     bool is_ready = false;
     std::optional<AttemptResult> result;
+    std::string owner;
+    Resources resources;
   };
 
   Result<> on_welcome(const Welcome& welcome);

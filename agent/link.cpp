@@ -5,8 +5,12 @@ namespace drover {
 AgentLink::AgentLink(zmq::context_t& context, const std::string& endpoint, const Passport& passport,
                      AgentHello identity, Executor& executor)
     : uplink_(context, endpoint, passport),
-      agent_(std::move(identity), executor,
-             [this](const FromAgent& message) { uplink_.send(encode(message)); }) {}
+      agent_(std::move(identity), executor, [this](FromAgent message) {
+        if (auto* hello = std::get_if<AgentHello>(&message)) {
+          hello->clock = os::now();
+        }
+        uplink_.send(encode(message));
+      }) {}
 
 Result<> AgentLink::receive() {
   while (const auto change = uplink_.next_change()) {

@@ -1,8 +1,9 @@
 add_library(drover_cli STATIC
-  cluster_commands.cpp config_commands.cpp daemons.cpp dates.cpp draft.cpp escapes.cpp
-  host_commands.cpp job_commands.cpp job_listing.cpp job_names.cpp job_options.cpp jobs_file.cpp
-  json_output.cpp logs.cpp own_host.cpp page.cpp policy_commands.cpp queries.cpp script.cpp
-  site_settings.cpp submit_commands.cpp terminal.cpp waiting.cpp
+  chronicle_commands.cpp cluster_commands.cpp config_commands.cpp daemons.cpp dates.cpp draft.cpp
+  escapes.cpp host_commands.cpp job_commands.cpp job_listing.cpp job_names.cpp job_object.cpp
+  job_options.cpp jobs_file.cpp json_output.cpp json_views.cpp local_files.cpp logs.cpp own_host.cpp
+  page.cpp policy_commands.cpp queries.cpp report_command.cpp review_command.cpp script.cpp
+  site_settings.cpp submit_commands.cpp terminal.cpp top.cpp usage.cpp waiting.cpp web_commands.cpp
   condor/submit_file.cpp condor/translation.cpp
   dialect/drafting.cpp dialect/headers.cpp dialect/programs.cpp dialect/shape.cpp dialect/words.cpp
   lsf/translation.cpp sge/translation.cpp
@@ -15,13 +16,23 @@ add_library(drover_cli STATIC
   slurm/resources.cpp slurm/translation.cpp slurm/values.cpp)
 target_link_libraries(drover_cli PUBLIC drover_transport nlohmann_json::nlohmann_json)
 
-add_executable(drover main.cpp)
+add_executable(drover command_line_admin.cpp command_line_cluster.cpp command_line_jobs.cpp main.cpp)
 target_link_libraries(drover PRIVATE drover_quick_client drover_cli CLI11::CLI11)
 
 foreach(program courier rsh)
   add_executable(drover-${program} remote/${program}_main.cpp)
   target_link_libraries(drover-${program} PRIVATE drover_cli)
 endforeach()
+
+add_executable(drover-doctor doctor/cluster_checks.cpp doctor/host_checks.cpp doctor/main.cpp)
+target_link_libraries(drover-doctor PRIVATE drover_cli drover_config CLI11::CLI11)
+
+add_executable(drover-web
+  web/cluster_api.cpp web/exchange.cpp web/http.cpp web/jobs_api.cpp web/main.cpp web/metrics.cpp
+  web/routes.cpp web/site.cpp)
+target_link_libraries(drover-web
+  PRIVATE drover_cli drover_daemon PkgConfig::microhttpd prometheus-cpp::core)
+add_dependencies(drover-web dashboard)
 
 add_executable(drover-scribe scribe/letter.cpp scribe/main.cpp)
 target_link_libraries(drover-scribe PRIVATE drover_cli)

@@ -141,6 +141,10 @@ Result<Exit> status(Format format) {
   if (cluster.refusal) {
     line("Problem", cluster.refusal->message);
   }
+  if (cluster.restoration) {
+    line("Problem",
+         "restored from a backup; no job starts until an operator has run 'drover review'");
+  }
   return Exit::success;
 }
 

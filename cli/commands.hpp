@@ -6,6 +6,7 @@
 
 #include "cli/daemons.hpp"
 #include "cli/job_options.hpp"
+#include "transport/client.hpp"
 
 // The subcommands of `drover`. main.cpp reads the command line into these structs.
 namespace drover::cli {
@@ -49,6 +50,11 @@ Result<Exit> jobs(const JobsArgs& args, Format format);
 Result<Exit> why(const JobId& id, Format format);
 /// With no ids, changes all of the caller's jobs that it can.
 Result<Exit> control(const Control& change, const std::vector<JobId>& ids, Format format);
+inline constexpr std::string_view kAlterableOptions =
+    "name queue account qos reservation nodes cores mem gpus resource licence time priority "
+    "start-after mail mail-to";
+Result<Alteration> alteration_of(Client& client, const JobId& id,
+                                 const std::vector<Choice>& choices, const Submitter& submitter);
 Result<Exit> alter(const std::vector<JobId>& ids, const std::vector<Choice>& choices,
                    Format format);
 Result<Exit> wait(const std::vector<JobId>& ids, Format format);

@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include "cli/json_object.hpp"
 #include "cli/json_output.hpp"
+#include "cli/json_views.hpp"
 #include "cli/policy_commands.hpp"
 #include "cli/queries.hpp"
 #include "cli/terminal.hpp"
@@ -34,11 +34,7 @@ Result<Exit> show_settings(const std::string& key, Format format) {
     }
     const std::string name = os::format_setting_key(setting.key);
     format == Format::json
-        ? list.add(json::Object()
-                       .add("key", name)
-                       .add("value", json::unless_empty(setting.value))
-                       .add("source", setting.source)
-                       .text())
+        ? list.add(json::setting(setting))
         : table.add({{name},
                      {setting.value.empty() ? "-" : setting.value},
                      {setting.source, setting.is_default ? Colour::dim : Colour::none}});
@@ -53,12 +49,17 @@ Result<Exit> show_settings(const std::string& key, Format format) {
 
 Result<Exit> change_setting(const std::string& key, const std::optional<std::string>& value,
                             Format format) {
+  DROVER_TRY(const Override change, override_of(key, value));
+  return configure({{change}}, key, format);
+}
+
+Result<Override> override_of(const std::string& key, const std::optional<std::string>& value) {
   DROVER_TRY(const SettingKey parts, os::parse_setting_key(key));
   // TOML would take 01:30:00 for a time of day.
   const bool is_text =
       value && (!os::is_toml_value(*value) ||
                 (starts_with_digit(*value) && value->find_first_of(":-") != std::string::npos));
-  return configure({{{parts, is_text ? os::toml_text(*value) : value}}}, key, format);
+  return Override{parts, is_text ? os::toml_text(*value) : value};
 }
 
 Result<Exit> reset_settings(const std::string& key, Format format) {

@@ -15,6 +15,7 @@
 #include "transport/client.hpp"
 #include "transport/curve_keys.hpp"
 #include "transport/host_settings.hpp"
+#include "transport/web_settings.hpp"
 
 namespace drover::cli {
 namespace {
@@ -36,29 +37,20 @@ Result<os::Fd> take_turn(const ClusterFolder& folder) {
   return lock;
 }
 
-std::vector<Daemon> daemons_of(const ClusterFolder& folder) {
-  std::vector daemons = {Daemon::door};
-  if (has_server_key(folder)) {
-    daemons.insert(daemons.begin(), Daemon::server);
-  }
-  if (std::filesystem::exists(credentials_file(folder, Port::agent))) {
-    daemons.push_back(Daemon::agent);
-  }
-  return daemons;
-}
-
 class Starter {
  public:
-  explicit Starter(ClusterFolder folder) : folder_(std::move(folder)) {}
+  Starter(ClusterFolder folder, std::vector<Daemon> daemons)
+      : folder_(std::move(folder)), daemons_(std::move(daemons)) {}
 
   /// Starts what is missing. Returns whether all hold their pid files.
   Result<bool> tend() {
     bool are_all_there = true;
-    for (const Daemon daemon : daemons_of(folder_)) {
+    for (const Daemon daemon : daemons_) {
       const auto child = children_.find(daemon);
       if (child != children_.end() && os::reap(child->second.pid, false)) {
-        return fail(Fault::system, "the {} could not start: {}", to_string(daemon),
-                    last_words(daemon, child->second.log_size));
+        return fail(Fault::system, "the {} could not start: {}",
+                    daemon == Daemon::web ? "dashboard" : to_string(daemon),
+                    last_words(folder_, daemon, child->second.log_size));
       }
       if (!os::PidFile::holder(folder_.pid_file(daemon))) {
         are_all_there = false;
@@ -96,21 +88,8 @@ class Starter {
     return {};
   }
 
-  [[nodiscard]] std::string last_words(Daemon daemon, off_t from) const {
-    constexpr std::string_view kMarker = " error: ";
-    const os::Path path = folder_.log_file(daemon);
-    const std::string said = os::open(path, O_RDONLY)
-                                 .and_then([&](const os::Fd& log) {
-                                   ::lseek(log.get(), from, SEEK_SET);
-                                   return os::read_all(log.get(), "the log", mebibytes(1));
-                                 })
-                                 .value_or("");
-    const size_t at = said.rfind(kMarker);
-    return at == std::string::npos ? "see " + path.string()
-                                   : std::string(trim(said.substr(at + kMarker.size())));
-  }
-
   ClusterFolder folder_;
+  std::vector<Daemon> daemons_;
   std::map<Daemon, Child> children_;
 };
 
@@ -190,6 +169,49 @@ Result<std::optional<NodeRecord>> await_host(const ClusterFolder& folder, Starte
 
 }  // namespace
 
+std::vector<Daemon> daemons_of(const ClusterFolder& folder) {
+  std::vector daemons = {Daemon::door};
+  if (has_server_key(folder)) {
+    daemons.insert(daemons.begin(), Daemon::server);
+  }
+  if (std::filesystem::exists(credentials_file(folder, Port::agent))) {
+    daemons.push_back(Daemon::agent);
+  }
+  return daemons;
+}
+
+std::string last_words(const ClusterFolder& folder, Daemon daemon, off_t from) {
+  constexpr std::string_view kMarker = " error: ";
+  const os::Path path = folder.log_file(daemon);
+  const std::string said = os::open(path, O_RDONLY)
+                               .and_then([&](const os::Fd& log) {
+                                 ::lseek(log.get(), from, SEEK_SET);
+                                 return os::read_all(log.get(), "the log", mebibytes(1));
+                               })
+                               .value_or("");
+  const size_t at = said.rfind(kMarker);
+  return at == std::string::npos ? "see " + path.string()
+                                 : std::string(trim(said.substr(at + kMarker.size())));
+}
+
+Result<> start_web(const ClusterFolder& folder) {
+  DROVER_TRY(const auto settings, load_web_settings(folder));
+  Starter starter(folder, {Daemon::web});
+  for (const auto deadline = os::steady_now() + kLongestHello; settings;) {
+    DROVER_CHECK(starter.tend());
+    if (const auto pid = os::PidFile::holder(folder.pid_file(Daemon::web));
+        pid && os::read_file(folder.web_ready(), kibibytes(1)) == std::to_string(*pid)) {
+      break;
+    }
+    if (os::steady_now() > deadline) {
+      return fail(Fault::system, "the dashboard does not start; see {}",
+                  folder.log_file(Daemon::web).string());
+    }
+    std::this_thread::sleep_for(kGlance);
+  }
+  return {};
+}
+
 Result<bool> stop(const ClusterFolder& folder, Daemon daemon) {
   const auto pid = os::PidFile::holder(folder.pid_file(daemon));
   if (pid && !os::signal_and_await(*pid, SIGTERM, kLongestStop) &&
@@ -204,7 +226,7 @@ Result<ClusterUp> bring_up(const os::Path& path, const NodeSize& size) {
   DROVER_TRY(const ClusterFolder folder, ClusterFolder::create(path));
   DROVER_TRY(const os::Fd turn, take_turn(folder));
   DROVER_TRY(HostSettings host, settle_host(folder, size));
-  Starter starter(folder);
+  Starter starter(folder, daemons_of(folder));
   Result<std::optional<NodeRecord>> node = await_host(folder, starter, host);
   if (!node) {
     // Those two mend themselves, when there is room or a server.
@@ -212,6 +234,10 @@ Result<ClusterUp> bring_up(const os::Path& path, const NodeSize& size) {
       starter.stop_what_was_started();
     }
     return tl::unexpected(std::move(node.error()));
+  }
+  // Jobs matter more, so the cluster stays up without it.
+  if (const Result<> web = has_server_key(folder) ? start_web(folder) : Result<>{}; !web) {
+    warn(web.error().message);
   }
   warn_if_edited(folder, folder.server_config(), Daemon::server);
   warn_if_edited(folder, folder.host_config(), Daemon::agent);
@@ -241,7 +267,7 @@ Result<ClusterDown> bring_down(const os::Path& path) {
       }
     }
   }
-  for (const Daemon daemon : {Daemon::server, Daemon::door}) {
+  for (const Daemon daemon : {Daemon::web, Daemon::server, Daemon::door}) {
     DROVER_TRY(const bool was_running, stop(folder, daemon));
     down.was_running = down.was_running || was_running;
   }

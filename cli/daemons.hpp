@@ -37,4 +37,13 @@ Result<ClusterDown> bring_down(const os::Path& path);
 /// Returns whether it was running.
 Result<bool> stop(const ClusterFolder& folder, Daemon daemon);
 
+/// Returns once the dashboard listens, if drover.toml asks for one.
+Result<> start_web(const ClusterFolder& folder);
+
+/// Those that the cluster needs on this host, which the dashboard is not among.
+std::vector<Daemon> daemons_of(const ClusterFolder& folder);
+
+/// The last error in a daemon's log from that offset on, or else where the log is.
+std::string last_words(const ClusterFolder& folder, Daemon daemon, off_t from);
+
 }  // namespace drover::cli

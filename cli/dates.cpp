@@ -82,4 +82,12 @@ Result<Time> parse_moment(std::string_view text, Time now) {
   return *moment;
 }
 
+Result<Time> parse_past_moment(std::string_view text, Time now) {
+  if (const auto ago = parse_duration(text);
+      ago && text.find_first_not_of("0123456789.:- T") != std::string_view::npos) {
+    return now - *ago;
+  }
+  return parse_moment(text, now - std::chrono::days(1) + std::chrono::minutes(1));
+}
+
 }  // namespace drover::cli

@@ -20,6 +20,9 @@ std::string format_local(Time time, const char* pattern = "%Y-%m-%d %H:%M:%S");
 /// and seconds since 1970.
 Result<Time> parse_moment(std::string_view text, Time now);
 
+/// As parse_moment(), but "18:00" is the last one, and "7d" is before now.
+Result<Time> parse_past_moment(std::string_view text, Time now);
+
 /// The calendar's time if that is still to come, else the same time on the next day.
 std::optional<Time> today_or_tomorrow(std::tm calendar, Time now);
 

@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include "cli/local_files.hpp"
+#include "cli/queries.hpp"
 #include "cli/terminal.hpp"
 #include "core/limits.hpp"
 #include "core/placeholders.hpp"
@@ -37,8 +39,8 @@ Result<> check_staging(const Draft& draft) {
   const bool starts_now = spec.dependencies.empty() && !spec.hold && !spec.start_after;
   std::set<os::Path> targets;
   for (const auto& [target, source] : spec.command.stage_in) {
-    if (std::error_code ignored;
-        starts_now && source.find('{') == std::string::npos && !fs::exists(source, ignored)) {
+    if (starts_now && source.find('{') == std::string::npos &&
+        !exists_here(source).value_or(true)) {
       return fail(Fault::system, "there is no {} to stage in", quote(source));
     }
     if (!targets.insert(os::Path(target).lexically_normal()).second) {
@@ -92,6 +94,10 @@ Result<Submitter> Submitter::here() {
   return submitter;
 }
 
+Result<Client> Submitter::connect() const {
+  return token ? cli::connect(std::chrono::minutes(1), token) : cli::connect();
+}
+
 std::optional<std::string> Submitter::variable(std::string_view name) const {
   const auto found = std::ranges::find(environment.variables, name, &Variable::name);
   return found == environment.variables.end() ? std::nullopt : std::optional(found->value);
@@ -99,7 +105,7 @@ std::optional<std::string> Submitter::variable(std::string_view name) const {
 
 Result<std::string> Submitter::existing_folder(const os::Path& path) const {
   const os::Path absolute = directory / path;
-  if (std::error_code error; !fs::is_directory(absolute, error)) {
+  if (!is_folder_here(absolute).value_or(true)) {
     return fail(Fault::system, "the directory {} does not exist; create it first",
                 quote(absolute.native()));
   }
@@ -115,8 +121,7 @@ Transfer staged_out(const os::Path& source, const os::Path& target, const Submit
       target.native().starts_with("{home}")
           ? submitter.account.home + target.native().substr(std::size("{home}") - 1)
           : target.native();
-  std::error_code ignored;
-  const bool is_folder = !target.has_filename() || fs::is_directory(as_of_now, ignored);
+  const bool is_folder = !target.has_filename() || is_folder_here(as_of_now).value_or(false);
   return {source, is_folder ? target / source.filename() : target};
 }
 
@@ -152,9 +157,8 @@ Result<> Bundle::add(Draft draft) {
 /// Not an error, since an earlier job may be about to make it.
 void Bundle::warn_if_folder_is_missing(const std::string& path) {
   const std::string folder = path.substr(0, path.rfind('/', path.find('{')) + 1);
-  if (std::error_code ignored; !has_warned_of_folder_ && !folder.empty() &&
-                               folders_seen_.insert(folder).second &&
-                               !fs::is_directory(folder, ignored)) {
+  if (!has_warned_of_folder_ && !folder.empty() && folders_seen_.insert(folder).second &&
+      !is_folder_here(folder).value_or(true)) {
     warn(
         fmt::format("the folder {} does not exist; create it before the job starts, or its output "
                     "cannot go there",

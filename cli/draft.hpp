@@ -10,6 +10,7 @@
 #include "core/client_protocol.hpp"
 #include "os/files.hpp"
 #include "os/host.hpp"
+#include "transport/client.hpp"
 
 namespace drover::cli {
 
@@ -30,7 +31,10 @@ struct Submitter {
   Time now;
   bool may_ask_server = false;  ///< For what a translation cannot settle alone.
 
+  std::optional<std::string> token;  ///< To ask it with, where this process is not the submitter.
+
   static Result<Submitter> here();
+  [[nodiscard]] Result<Client> connect() const;
 
   [[nodiscard]] std::optional<std::string> variable(std::string_view name) const;
   /// A template for this folder, made absolute. It must exist.

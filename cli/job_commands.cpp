@@ -204,6 +204,25 @@ Result<Exit> wait(const std::vector<JobId>& ids, Format format) {
   return unsuccessful == 0 || ids.empty() ? Exit::success : Exit::failure;
 }
 
+Result<Alteration> alteration_of(Client& client, const JobId& id,
+                                 const std::vector<Choice>& choices, const Submitter& submitter) {
+  if (id.index) {
+    return fail(Fault::invalid, "an array's members change together; name job {}",
+                value_of(id.number));
+  }
+  DROVER_TRY(const JobView job, find_job(client, id));
+  Draft draft{job.definition.spec};
+  DROVER_CHECK(apply(choices, draft, submitter));
+  Alteration alteration = difference(id.number, job.definition.spec, draft.spec);
+  // What a dialect noted of the request no longer holds.
+  for (const Label& label : alteration.resources ? draft.spec.labels : std::vector<Label>{}) {
+    if (label.name.starts_with("Resource_List.")) {
+      alteration.labels.push_back({label.name});
+    }
+  }
+  return alteration;
+}
+
 Result<Exit> alter(const std::vector<JobId>& ids, const std::vector<Choice>& choices,
                    Format format) {
   if (choices.empty()) {
@@ -211,22 +230,9 @@ Result<Exit> alter(const std::vector<JobId>& ids, const std::vector<Choice>& cho
   }
   DROVER_TRY(const Submitter submitter, Submitter::here());
   DROVER_TRY(Client client, connect());
-  const auto change = [&](const JobId& id) -> Result<Done> {
-    if (id.index) {
-      return fail(Fault::invalid, "an array's members change together; name job {}",
-                  value_of(id.number));
-    }
-    DROVER_TRY(const JobView job, find_job(client, id));
-    Draft draft{job.definition.spec};
-    DROVER_CHECK(apply(choices, draft, submitter));
-    Alteration alteration = difference(id.number, job.definition.spec, draft.spec);
-    // What a dialect noted of the request no longer holds.
-    for (const Label& label : alteration.resources ? draft.spec.labels : std::vector<Label>{}) {
-      if (label.name.starts_with("Resource_List.")) {
-        alteration.labels.push_back({label.name});
-      }
-    }
-    return client.call<Done>(alteration);
+  const auto change = [&](const JobId& id) {
+    return alteration_of(client, id, choices, submitter)
+        .and_then([&](const Alteration& alteration) { return client.call<Done>(alteration); });
   };
   json::List list;
   Exit exit = Exit::success;

@@ -1,12 +1,11 @@
 #include "cli/job_options.hpp"
 
-#include <sys/stat.h>
-
 #include <algorithm>
 #include <array>
 
 #include "cli/dates.hpp"
 #include "cli/job_names.hpp"
+#include "cli/local_files.hpp"
 #include "cli/pbs/translation.hpp"
 #include "core/choice.hpp"
 #include "core/cluster.hpp"
@@ -58,8 +57,7 @@ Result<std::string> output_path(Value text, const Submitter& submitter) {
     return rest.starts_with('/') ? rest : folder + (folder.ends_with('/') ? "" : "/") + rest;
   };
   const std::string path = under(literal_template(base));
-  struct stat facts{};
-  const bool is_folder = ::stat(under(base).c_str(), &facts) == 0 && S_ISDIR(facts.st_mode);
+  const bool is_folder = is_folder_here(under(base)).value_or(false);
   return is_folder && !path.ends_with('/') ? path + "/" : path;
 }
 

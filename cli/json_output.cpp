@@ -27,6 +27,17 @@ Json amounts(const Stock& stock) {
   return object;
 }
 
+Json dependencies_of(const JobSpec& spec) {
+  constexpr std::array kConditions = {"started", "succeeded", "not_succeeded", "ended"};
+  Json list = Json::array();
+  for (const auto& [condition, parent, memberwise] : spec.dependencies) {
+    list.push_back({{"id", to_string(parent)},
+                    {"until", kConditions.at(value_of(condition))},
+                    {"each", memberwise}});
+  }
+  return list;
+}
+
 void add_request(Object& object, const JobSpec& spec, const ArraySpec* array,
                  std::optional<Duration> time_limit) {
   object.add("cores", spec.resources.total(kCores))
@@ -53,6 +64,14 @@ void List::add(const std::string& element) {
 }
 
 void List::close() const { print(is_empty_ ? "[]\n" : "\n]\n"); }
+
+void print_list(const std::vector<std::string>& elements) {
+  List list;
+  for (const std::string& element : elements) {
+    list.add(element);
+  }
+  list.close();
+}
 
 std::string request(const JobSpec& spec) {
   Object object;
@@ -114,6 +133,7 @@ std::string job(const JobView& job, const std::string& server) {
       .add("output", path(spec.command.output))
       .add("error", path(spec.command.error))
       .add("undelivered", outcome.undelivered)
+      .add("dependencies", dependencies_of(spec))
       .text();
 }
 
@@ -161,6 +181,7 @@ std::string node(const NodeView& node) {
       .add("core_binding", means.core_binding())
       .add("jobs", node.jobs)
       .add("note", unless_empty(node.record.note))
+      .add("release", unless_empty(facts.release))
       .text();
 }
 
@@ -196,7 +217,7 @@ std::string status(const ClusterView& cluster, const std::string& server,
   const Totals totals = totals_of(cluster);
   return Object()
       .add("server", server)
-      .add("folder", folder)
+      .add("folder", unless_empty(folder))
       .add("server_started", cluster.server_started)
       .add("nodes", cluster.nodes.size())
       .add("nodes_up", totals.nodes_up)
@@ -208,6 +229,8 @@ std::string status(const ClusterView& cluster, const std::string& server,
       .add("licences_used", amounts(cluster.licences_used))
       .add("jobs", counts(totals.jobs))
       .add("refusal", cluster.refusal ? Json(cluster.refusal->message) : Json())
+      .add("awaits_review", cluster.restoration.has_value())
+      .add("release", cluster.release)
       .text();
 }
 

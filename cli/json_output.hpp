@@ -19,6 +19,8 @@ class List {
   bool is_empty_ = true;
 };
 
+void print_list(const std::vector<std::string>& elements);
+
 struct LogFile {
   std::string id;
   std::string stream;

@@ -89,24 +89,6 @@ class Tail {
   bool is_from_node_ = false;
 };
 
-Result<> check_has_output(const JobView& job, const std::string& server) {
-  const JobStatus& status = job.status;
-  if (!status.started && status.attempts == 0) {
-    return fail(
-        Fault::wrong_state, "job {} has no output: it {}", to_string(job.id),
-        has_ended(status.state) ? describe_end(status) : "has not started; -f waits for it");
-  }
-  if (status.outcome.reason == Reason::bad_directory ||
-      status.outcome.reason == Reason::bad_output) {
-    return fail(Fault::wrong_state, "job {} has no output: it {}", to_string(job.id),
-                describe(status.outcome));
-  }
-  if (output_files(job, server).empty()) {
-    return fail(Fault::wrong_state, "job {} sends its output to /dev/null", to_string(job.id));
-  }
-  return {};
-}
-
 Result<> follow_job(Client& client, JobView job) {
   if (is_whole_array(job)) {
     return fail(Fault::invalid, "job {0} is an array; follow one member, as in '{0}[{1}]'",
@@ -176,6 +158,24 @@ std::vector<OutputFile> output_files(const JobView& job, const std::string& serv
   }
   std::erase_if(files, [](const OutputFile& file) { return file.path == "/dev/null"; });
   return files;
+}
+
+Result<> check_has_output(const JobView& job, const std::string& server) {
+  const JobStatus& status = job.status;
+  if (!status.started && status.attempts == 0) {
+    return fail(
+        Fault::wrong_state, "job {} has no output: it {}", to_string(job.id),
+        has_ended(status.state) ? describe_end(status) : "has not started; -f waits for it");
+  }
+  if (status.outcome.reason == Reason::bad_directory ||
+      status.outcome.reason == Reason::bad_output) {
+    return fail(Fault::wrong_state, "job {} has no output: it {}", to_string(job.id),
+                describe(status.outcome));
+  }
+  if (output_files(job, server).empty()) {
+    return fail(Fault::wrong_state, "job {} sends its output to /dev/null", to_string(job.id));
+  }
+  return {};
 }
 
 Result<Exit> logs(const JobId& id, bool follow, Format format) {

@@ -15,4 +15,7 @@ struct OutputFile {
 /// Where a job or member writes, leaving out /dev/null.
 std::vector<OutputFile> output_files(const JobView& job, const std::string& server);
 
+/// Says why, if there is nothing to read.
+Result<> check_has_output(const JobView& job, const std::string& server);
+
 }  // namespace drover::cli

@@ -4,8 +4,8 @@
 #include <cmath>
 
 #include "cli/dates.hpp"
-#include "cli/json_object.hpp"
 #include "cli/json_output.hpp"
+#include "cli/json_views.hpp"
 #include "cli/queries.hpp"
 #include "cli/terminal.hpp"
 #include "core/text.hpp"
@@ -38,70 +38,12 @@ std::string format_end(Time end) {
   return end == kNever ? "it is removed" : format_local(end, "%F %R");
 }
 
-std::string to_json(const ReservationView& view) {
-  const Reservation& reservation = view.reservation;
-  const Window window = view.window.value_or(Window{reservation.start, reservation.end});
-  return json::Object()
-      .add("name", reservation.name)
-      .add("active", view.window && window.start <= os::now())
-      .add("start", window.start)
-      .add("end", window.end == kNever ? std::nullopt : std::optional(window.end))
-      .add("repeats", reservation.recurrence ? std::optional(to_string(*reservation.recurrence))
-                                             : std::nullopt)
-      .add("nodes", view.nodes)
-      .add("allow", reservation.people)
-      .add("accounts", reservation.accounts)
-      .add("queues", reservation.queues)
-      .add("qos", reservation.qos)
-      .add("max_time", reservation.max_time)
-      .add("configured", view.is_configured)
-      .add("jobs_in_the_way", view.jobs_in_the_way)
-      .add("note", json::unless_empty(reservation.note))
-      .text();
-}
-
-void print_json(const Shares& shares) {
-  json::List list;
-  std::vector<std::string> path;
-  for (const ShareView& branch : shares.branches) {
-    path.resize(branch.level);
-    list.add(json::Object()
-                 .add("kind", to_string(branch.kind))
-                 .add("name", branch.name)
-                 .add("under", path)
-                 .add("floor", branch.due.floor)
-                 .add("ceiling", branch.due.ceiling)
-                 .add("used", branch.used)
-                 .add("core_seconds", branch.core_seconds)
-                 .add("running_cores", branch.running_cores)
-                 .add("points", branch.points)
-                 .text());
-    path.push_back(branch.name);
-  }
-  list.close();
-}
-
-void print_json(const Openings& found) {
-  json::Json rows = json::Json::array();
-  for (const Opening& opening : found.openings) {
-    rows.push_back(json::Object()
-                       .add("time_limit", opening.time_limit)
-                       .add("nodes", opening.nodes)
-                       .add("cores", opening.cores)
-                       .add("gpus", opening.gpus)
-                       .add("node_cores", opening.largest.cores)
-                       .add("node_memory", opening.largest.memory)
-                       .json());
-  }
-  print(json::Object().add("openings", rows).add("caveats", found.caveats).text() + "\n");
-}
-
 }  // namespace
 
 Result<Exit> fairshare(Format format) {
   DROVER_TRY(const Shares shares, ask<Shares>(ListShares{}));
   if (format == Format::json) {
-    print_json(shares);
+    json::print_list(json::shares(shares));
     return Exit::success;
   }
   if (shares.branches.empty()) {
@@ -134,7 +76,7 @@ Result<Exit> fairshare(Format format) {
 Result<Exit> available(const Credentials& who, Format format) {
   DROVER_TRY(const Openings found, ask<Openings>(ListOpenings{who}));
   if (format == Format::json) {
-    print_json(found);
+    print(json::openings(found) + "\n");
     return Exit::success;
   }
   Table table({{"TIME LIMIT"},
@@ -163,7 +105,7 @@ Result<Exit> reservations(Format format) {
       {{"NAME"}, {"STATE"}, {"FROM"}, {"UNTIL"}, {"REPEATS"}, {"NODES"}, {"OPEN TO"}, {"NOTE"}});
   for (const ReservationView& view : all.reservations) {
     if (format == Format::json) {
-      list.add(to_json(view));
+      list.add(json::reservation(view));
       continue;
     }
     const Reservation& reservation = view.reservation;
@@ -200,7 +142,7 @@ Result<Exit> reserve(ReserveArgs args, Format format) {
   DROVER_TRY(const Reservations made, ask<Reservations>(args.request));
   const ReservationView& view = made.reservations.at(0);
   if (format == Format::json) {
-    print(to_json(view) + "\n");
+    print(json::reservation(view) + "\n");
   } else {
     print(fmt::format("Reservation {} holds {} from {} until {}, for {}.\n", wanted.name,
                       some_of(view.nodes), format_local(view.reservation.start, "%F %R"),
@@ -222,11 +164,7 @@ Result<Exit> unreserve(const std::string& name, Format format) {
 
 Result<Exit> reload(Format format) {
   DROVER_TRY(const Reloaded done, ask<Reloaded>(Reload{}));
-  print(format == Format::json ? json::Object()
-                                         .add("awaiting_restart", done.awaiting_restart)
-                                         .add("warnings", done.warnings)
-                                         .text() +
-                                     "\n"
+  print(format == Format::json ? json::reloaded(done) + "\n"
                                : "The server has read drover.toml again.\n");
   std::ranges::for_each(done.warnings, warn);
   if (!done.awaiting_restart.empty()) {

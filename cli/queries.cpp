@@ -49,9 +49,9 @@ Result<Client> connect_to_wait() {
   return os::variable("DROVER_PATIENCE") ? connect() : connect(std::nullopt);
 }
 
-Result<Client> connect(std::optional<Duration> patience) {
+Result<Client> connect(std::optional<Duration> patience, std::optional<std::string> token) {
   DROVER_TRY(const ClusterFolder folder, ClusterFolder::open(ClusterFolder::default_path()));
-  return Client(folder, {patience, report});
+  return Client(folder, {.patience = patience, .on_delay = report, .token = std::move(token)});
 }
 
 Result<std::vector<JobId>> for_each_job(Client& client, ListJobs query, const JobVisitor& visit) {
@@ -122,6 +122,26 @@ Result<> control_jobs(Client& client, const std::vector<Control>& controls,
     on_reply(control, Client::expect<Done>(std::move(response.value())));
   }
   return {};
+}
+
+Result<EventPage> events_after(Client& client, uint64_t cursor) {
+  DROVER_TRY(EventPage page, client.call<EventPage>(ReadEvents{cursor}));
+  if (page.start < cursor) {
+    return fail(Fault::invalid, "there is no event {}; the latest is {}", cursor, page.start);
+  }
+  if (page.start > cursor) {
+    return fail(Fault::wrong_state,
+                "the events after {} have left the history, or were lost with a store; the first "
+                "that is left comes after {}",
+                cursor, page.start);
+  }
+  return page;
+}
+
+Result<uint64_t> present_cursor(Client& client) {
+  return client.call<EventPage>(ReadEvents{UINT64_MAX}).map([](const EventPage& page) {
+    return page.end;
+  });
 }
 
 Result<std::vector<JobId>> own_live_jobs(Client& client) {

@@ -15,7 +15,7 @@ Result<Client> connect();
 /// As connect(), but by default it waits for ever.
 Result<Client> connect_to_wait();
 /// With no `patience`, waits for ever.
-Result<Client> connect(std::optional<Duration> patience);
+Result<Client> connect(std::optional<Duration> patience, std::optional<std::string> token = {});
 
 /// Connects for one call.
 template <class Answer>
@@ -40,6 +40,11 @@ Result<JobView> find_job(Client& client, const JobId& id);
 /// Sends many changes at once, and tells `on_reply` of each in order.
 Result<> control_jobs(Client& client, const std::vector<Control>& controls,
                       const std::function<void(const Control&, const Result<Done>&)>& on_reply);
+
+/// Fails if events after the cursor are gone.
+Result<EventPage> events_after(Client& client, uint64_t cursor);
+/// The cursor of the latest event.
+Result<uint64_t> present_cursor(Client& client);
 
 /// The caller's own live jobs.
 Result<std::vector<JobId>> own_live_jobs(Client& client);

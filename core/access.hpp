@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -17,6 +18,18 @@ namespace drover {
 /// Each may do all that the one before may.
 enum class Authority : uint8_t { user, site_operator, manager, kCount };
 
+/// An entry in the audit log.
+struct Deed {
+  std::string user;  ///< Empty for what a host did by itself.
+  std::string host;
+  std::string what;
+  std::optional<std::string> failure;
+  bool is_by_token = false;
+  uint64_t number = 0;  ///< The journal gives it this and its time.
+  Time time;
+  DROVER_FIELDS(user, host, what, failure, is_by_token, number, time)
+};
+
 /// Who asked for something, and how to answer.
 struct Caller {
   RequestId request{};
@@ -25,7 +38,9 @@ struct Caller {
   std::string host;
   std::vector<std::string> groups;
   Authority authority = Authority::user;
-  DROVER_FIELDS(request, user, key, host, groups, authority)
+  std::optional<Digest> token;  ///< The web token that named the user, if the kernel did not.
+  std::optional<Deed> deed;     ///< Goes into the audit log with the request's receipt.
+  DROVER_FIELDS(request, user, key, host, groups, authority, token, deed)
 };
 
 /// Users as "ann", and groups as "@physics".

@@ -27,8 +27,10 @@ struct AgentHello {
   NodeFacts facts;
   Stamp stamp{};
   std::optional<std::string> ailment;
+  std::vector<Tenant> tenants;  ///< Those attempts in full, for a server that has lost them.
+  std::optional<Time> clock;
   DROVER_FIELDS(version, node, incarnation, capacity, attempts, cluster, epoch, facts, stamp,
-                ailment)
+                ailment, tenants, clock)
 };
 
 /// Sent only once the agent's supervisors hold a lease from this connection.

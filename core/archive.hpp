@@ -25,6 +25,9 @@ class Archive {
   [[nodiscard]] virtual std::optional<std::string> attachment(const std::string& owner,
                                                               const Digest& digest) const = 0;
 
+  /// The start before which the store may have lost commits. Zero if it never has.
+  [[nodiscard]] virtual Epoch restored_in() const = 0;
+
   /// The status of any job, array or member, untouched ones included.
   [[nodiscard]] std::optional<JobStatus> status(const JobId& job) const;
 };

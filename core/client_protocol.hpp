@@ -11,6 +11,7 @@
 #include "core/configuration.hpp"
 #include "core/demand.hpp"
 #include "core/job_status.hpp"
+#include "core/oversight_protocol.hpp"
 #include "core/policy_views.hpp"
 #include "core/wire.hpp"
 
@@ -77,8 +78,12 @@ struct ListJobs {
   std::optional<State> state;
   std::optional<Time> ended_since;  ///< Adds jobs that ended then or later to the live ones.
   JobNumber from{};
-  bool adds_recent = false;  ///< As `ended_since`, with each queue's own period.
-  DROVER_FIELDS(ids, user, queue, state, ended_since, from, adds_recent)
+  bool adds_recent = false;      ///< As `ended_since`, with each queue's own period.
+  std::string name_part;         ///< In any letter case.
+  bool is_newest_first = false;  ///< Then `from` is the highest number, unless it is zero.
+  std::optional<uint32_t> most;  ///< Rows on the page.
+  DROVER_FIELDS(ids, user, queue, state, ended_since, from, adds_recent, name_part, is_newest_first,
+                most)
 };
 
 /// Answered by a MemberPage.
@@ -193,7 +198,8 @@ struct Reload {};
 struct Configure {
   std::vector<Override> changes;
   std::vector<SettingKey> resets;  ///< These, and all under them, go back to what the file says.
-  DROVER_FIELDS(changes, resets)
+  bool ends_review = false;        ///< An operator has seen what a restoration may run again.
+  DROVER_FIELDS(changes, resets, ends_review)
 };
 
 /// Answered by a Configuration.
@@ -225,7 +231,8 @@ using Request =
     std::variant<Submit, Control, ListJobs, ListMembers, DescribeCluster, Explain, Await,
                  ManageNode, ManageKeys, Ask, Listen, Respond, Reserve, ListReservations,
                  ListShares, ListOpenings, Reload, Alteration, Swap, Configure, ListSettings,
-                 ListLine, ListEvents, ReadAttachment, Recount>;
+                 ListLine, ListEvents, ReadAttachment, Recount, ReadEvents, ListDeeds, ListPulses,
+                 DescribePlan, TakeSnapshot, IssueToken, RevokeTokens, ListTokens, DescribeCaller>;
 
 struct Done {};
 
@@ -303,7 +310,11 @@ struct ClusterView {
   bool is_read_only = false;     ///< Nothing can change, and no node can join.
   Stock licences;
   Stock licences_used;
-  DROVER_FIELDS(server_started, queues, nodes, refusal, is_read_only, licences, licences_used)
+  Time now;
+  std::string release;
+  std::optional<Restoration> restoration;
+  DROVER_FIELDS(server_started, queues, nodes, refusal, is_read_only, licences, licences_used, now,
+                release, restoration)
 };
 
 struct Explanation {
@@ -345,9 +356,10 @@ struct Recounted {
   DROVER_FIELDS(jobs)
 };
 
-using Response = std::variant<Error, Done, Submitted, JobPage, MemberPage, ClusterView, Explanation,
-                              KeyList, Relayed, Reservations, Shares, Openings, Reloaded,
-                              Configuration, Ranking, Events, Attachment, Recounted>;
+using Response =
+    std::variant<Error, Done, Submitted, JobPage, MemberPage, ClusterView, Explanation, KeyList,
+                 Relayed, Reservations, Shares, Openings, Reloaded, Configuration, Ranking, Events,
+                 Attachment, Recounted, EventPage, Deeds, Pulses, Plan, WebTokens, CallerView>;
 
 /// A client's number for one of its calls. Zero marks a reply about the connection itself.
 enum class CallTag : uint32_t {};
@@ -360,7 +372,8 @@ struct Call {
   CallTag tag{};
   RequestKey key;
   Packed<Request> request;
-  DROVER_FIELDS(version, tag, key, request)
+  std::optional<std::string> token;  ///< A web token's secret, which then names the caller.
+  DROVER_FIELDS(version, tag, key, request, token)
 };
 
 /// The door's first word, spoken once it can reach the server.

@@ -55,4 +55,12 @@ Result<> validate_plain_name(std::string_view name) {
   return {};
 }
 
+NodeRecord NodeRecord::less_strangers() const {
+  NodeRecord rest = *this;
+  for (const Tenant& stranger : strangers) {
+    rest.capacity -= stranger.resources;
+  }
+  return rest;
+}
+
 }  // namespace drover

@@ -52,7 +52,17 @@ struct NodeFacts {
   std::string architecture;
   std::vector<std::string> properties;
   Enforcement enforcement;
-  DROVER_FIELDS(sockets, system, architecture, properties, enforcement)
+  std::string release;
+  Duration clock_ahead{};  ///< Of the server's, when it last connected.
+  DROVER_FIELDS(sockets, system, architecture, properties, enforcement, release, clock_ahead)
+};
+
+/// An attempt as its node knows it.
+struct Tenant {
+  AttemptId attempt;
+  std::string owner;
+  Resources resources;
+  DROVER_FIELDS(attempt, owner, resources)
 };
 
 struct NodeRecord {
@@ -67,7 +77,14 @@ struct NodeRecord {
   std::optional<Duration> lease = Duration(0);
   bool is_removed = false;
   std::string remark;  ///< An operator's, which changes nothing.
-  DROVER_FIELDS(name, capacity, state, note, facts, drained_for, lease, is_removed, remark)
+  /// Attempts that began after the backup that the store came from. They run to their ends.
+  std::vector<Tenant> strangers;
+  Epoch reconciled{};  ///< The latest restoration after which the node has been heard from.
+  DROVER_FIELDS(name, capacity, state, note, facts, drained_for, lease, is_removed, remark,
+                strangers, reconciled)
+
+  /// The node as the planner may fill it.
+  [[nodiscard]] NodeRecord less_strangers() const;
 
   /// Its name, system and architecture count among its properties.
   [[nodiscard]] bool is(std::string_view property) const;

@@ -36,6 +36,7 @@ enum class Fault : uint8_t {
   queue_closed,
   queue_denied,
   not_rerunnable,
+  unauthenticated,
   kCount
 };
 

@@ -233,6 +233,14 @@ void Job::on(const NodeReport& report, Step& step) {
   });
 }
 
+void Job::on(const Sighting& sighting, Step& step) {
+  change(sighting.job.index, step, [&](JobStatus& job) {
+    job.held = true;
+    step.note = fmt::format("held, since {} started on {} after the backup",
+                            to_string(sighting.job), sighting.node);
+  });
+}
+
 void Job::on(const StartTimeCame& came, Step& step) {
   if (!has_ended(status_.state) && came.due == definition_.spec.start_after &&
       std::exchange(status_.awaits_time, false)) {

@@ -60,6 +60,16 @@ Census JobStatus::census() const {
   return census;
 }
 
+int64_t JobStatus::busy_cores() const {
+  int64_t cores = 0;
+  if (allocation && is_on_node(state) && !has_lent_cores()) {
+    for (const Share& share : allocation->shares) {
+      cores += share.is_vacated ? 0 : share.resources.cores;
+    }
+  }
+  return cores;
+}
+
 std::optional<Duration> JobStatus::run_time(Time now) const {
   if (!started) {
     return std::nullopt;

@@ -152,12 +152,13 @@ struct JobStatus {
   Duration saved_run_time{};           ///< Of the attempts that ended in those.
   std::optional<Restraint> restraint;  ///< On the latest attempt.
   std::optional<Time> suspended_since;
-  Duration suspended_for{};  ///< Before that.
-  bool is_paused = false;    ///< Suspended by a command, so it keeps its cores.
+  Duration suspended_for{};     ///< Before that.
+  bool is_paused = false;       ///< Suspended by a command, so it keeps its cores.
+  Duration earlier_run_time{};  ///< Of all attempts before the latest.
   DROVER_FIELDS(state, held, awaits_dependencies, awaits_time, attempts, failures, losses,
                 allocation, started, ended, outcome, array, stop_grace, is_held_by_operator, kept,
                 queued_since, boost, raised_limit, interruptions, checkpoints, saved_run_time,
-                restraint, suspended_since, suspended_for, is_paused)
+                restraint, suspended_since, suspended_for, is_paused, earlier_run_time)
 
   /// Leaves only what other users may see: messages can quote paths.
   void redact();
@@ -167,6 +168,7 @@ struct JobStatus {
   [[nodiscard]] bool has_lent_cores() const {
     return state == State::suspended && restraint && restraint->is_suspended;
   }
+  [[nodiscard]] int64_t busy_cores() const;
   /// How long the latest attempt has run, or ran, apart from its suspensions.
   [[nodiscard]] std::optional<Duration> run_time(Time now) const;
   [[nodiscard]] std::optional<Duration> time_limit(const JobSpec& spec) const;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "core/job.hpp"
 
 // What the files that make up Job share.
@@ -44,7 +46,15 @@ void Job::change(Index index, Step& step, Edit edit) {
   }
   const State was = job->state;
   const bool had_started = job->attempts > 0;
+  Activity& activity = step.commit.activity;
+  activity.busy_cores -= job->busy_cores();
   edit(*job);
+  activity.busy_cores += job->busy_cores();
+  if (!had_started && job->attempts > 0) {
+    ++activity.first_starts;
+    activity.waited +=
+        std::max(step.now - status_.queued_since.value_or(definition_.submitted), Duration(0));
+  }
   if (!has_ended(job->state) && !is_on_node(job->state)) {
     job->state = pending_state(*job, status_);
   }

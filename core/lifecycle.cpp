@@ -133,6 +133,7 @@ void finish(JobStatus& job, const JobSpec& spec, Time now) {
     // Trying again at once would fail in the same way, and failing would lose the job.
     job.held = job.held || reason == Reason::no_account;
     job.saved_run_time += reason == Reason::checkpointed ? job.run_time(now).value() : Duration(0);
+    job.earlier_run_time += job.run_time(now).value();
     job.started = job.ended = std::nullopt;
   }
 }

@@ -128,8 +128,16 @@ struct Restrain {
   DROVER_FIELDS(allocation, restraint)
 };
 
-using JobMessage = std::variant<Offer, Restrain, NodeReport, NodeReady, Instruction, StartTimeCame,
-                                DependenciesMet, DependencyImpossible, Revision, Revised, Reorder>;
+/// The job has started on that node, though the restored store says otherwise.
+struct Sighting {
+  JobId job;
+  std::string node;
+  DROVER_FIELDS(job, node)
+};
+
+using JobMessage =
+    std::variant<Offer, Restrain, NodeReport, NodeReady, Instruction, StartTimeCame,
+                 DependenciesMet, DependencyImpossible, Revision, Revised, Reorder, Sighting>;
 
 // To the planner.
 
@@ -284,7 +292,14 @@ struct Tenancy {
   DROVER_FIELDS(node, user, job, begins)
 };
 
-using GatewayMessage = std::variant<Answer, Delivery, JobsEnded, StoreFailed, Tenancy, Staff>;
+struct TokenChange {
+  std::vector<WebToken> added;
+  std::vector<WebToken> removed;
+  DROVER_FIELDS(added, removed)
+};
+
+using GatewayMessage =
+    std::variant<Answer, Delivery, JobsEnded, StoreFailed, Tenancy, Staff, TokenChange>;
 
 // To the journal.
 
@@ -324,7 +339,9 @@ struct Commit {
   std::optional<Receipt> receipt;
   std::optional<Redefinition> redefined;
   bool is_mailed = false;  ///< The change to the job as a whole.
-  DROVER_FIELDS(who, changes, events, census_change, released, receipt, redefined, is_mailed)
+  Activity activity;
+  DROVER_FIELDS(who, changes, events, census_change, released, receipt, redefined, is_mailed,
+                activity)
 
   /// Of a commit with changes, the last of which is that to the job as a whole.
   [[nodiscard]] Census census_before() const {
@@ -364,6 +381,12 @@ struct OverridesCommit {
   DROVER_FIELDS(overrides, receipt)
 };
 
+struct TokenCommit {
+  TokenChange change;
+  Receipt receipt;
+  DROVER_FIELDS(change, receipt)
+};
+
 /// The scribe has dealt with these notices.
 struct Noted {
   uint64_t first = 0;
@@ -373,6 +396,6 @@ struct Noted {
 
 using JournalMessage =
     std::variant<Submission, Commit, NodeCommit, BookingsCommit, Experience, Policy, Delivery, Rest,
-                 Flush, Tick, OverridesCommit, Receipt, Noted>;
+                 Flush, Tick, OverridesCommit, Receipt, Noted, TokenCommit, Deed>;
 
 }  // namespace drover

@@ -64,6 +64,7 @@ void Node::on(const AgentJoined& joined, Outbox& out) {
   for (auto& [id, attempt] : attempts_) {
     attempt.is_with_agent = !attempt.is_written_off && strays_.erase(id) > 0;
   }
+  spare_strangers(hello.tenants, out);
   // Queues learn the node's size before any client can see that it is up.
   out.to_all_queues(record_);
   publish(out);
@@ -138,6 +139,9 @@ void Node::on(const Heartbeat& heartbeat, Outbox& out) {
 }
 
 void Node::on(const AttemptResult& result, Outbox& out) {
+  if (see_off_stranger(result, out)) {
+    return;
+  }
   const bool was_last_stray = strays_.erase(result.attempt) > 0 && strays_.empty();
   bool has_news = was_last_stray;
   const auto found = attempts_.find(result.attempt);
@@ -256,6 +260,7 @@ Result<> Node::obey(const NodeInstruction& instruction, Outbox& out) {
                 "node {} is alive; drain it, and stop it once its jobs have ended", record_.name);
   }
   if (request.action == NodeAction::abandon) {
+    record_.strangers.clear();
     for (auto& [id, attempt] : attempts_) {
       write_off(attempt, fmt::format("{} gave up on node {}", caller.user, record_.name), out);
     }
@@ -303,7 +308,8 @@ void Node::evict(const AttemptId& stray, Outbox& out) {
 }
 
 void Node::dispatch(Attempt& attempt, Outbox& out) {
-  if (!session_ || attempt.is_with_agent || attempt.is_reported) {
+  if (!session_ || attempt.is_with_agent || attempt.is_reported ||
+      has_stranger_of(attempt.launch.attempt.job)) {
     return;
   }
   const Restraint restraint = attempt.restraint ? attempt.restraint->restraint : Restraint{};
@@ -430,7 +436,7 @@ void Node::publish(Outbox& out, std::optional<Receipt> receipt) {
     record_.state = doubted ? NodeState::suspect : NodeState::up;
   }
   out.to_journal(NodeCommit{record_, std::move(receipt)}, kAtOnce);
-  out.to_planner(NodeAvailability{record_, incarnation_}, kAtOnce);
+  out.to_planner(NodeAvailability{record_.less_strangers(), incarnation_}, kAtOnce);
 }
 
 bool is_safe_to_give_up(const JobSpec& spec, bool is_being_stopped) {

@@ -58,6 +58,11 @@ class Node {
   void on(const Recovered& recovered, Outbox& out);
   void on(const NodeInstruction& instruction, Outbox& out);
 
+  void spare_strangers(const std::vector<Tenant>& tenants, Outbox& out);
+  /// Returns whether the result is a stranger's.
+  bool see_off_stranger(const AttemptResult& result, Outbox& out);
+  [[nodiscard]] bool has_stranger_of(const JobId& job) const;
+
   Attempt& add(Launch launch);
   /// Deals with an attempt that the agent may not have.
   void dispatch(Attempt& attempt, Outbox& out);

@@ -226,6 +226,16 @@ struct NodeConfig {
 };
 
 /// All that the scheduling actors know of the configuration.
+/// The store came from a backup, and nothing starts until an operator has reviewed that.
+struct Restoration {
+  Time backup;
+  JobNumber last_job{};  ///< In the backup.
+  DROVER_FIELDS(backup, last_job)
+};
+
+/// The section of the configuration, made by overrides, that stands for a Restoration.
+inline constexpr std::string_view kRestoredKey = "restored";
+
 struct Policy {
   std::vector<QueueConfig> queues = {{.name = "batch"}};
   Stock licences;
@@ -242,8 +252,10 @@ struct Policy {
   JobNumber next_job{};           ///< Numbering goes on from here at the least.
   bool keeps_accounts = false;
   bool sends_mail = false;
+  std::optional<Restoration> restoration;
   DROVER_FIELDS(queues, licences, lease, discipline, depth, placement, nearest_by, weights,
-                fairshare, sections, reservations, nodes, next_job, keeps_accounts, sends_mail)
+                fairshare, sections, reservations, nodes, next_job, keeps_accounts, sends_mail,
+                restoration)
 
   /// How many waiting jobs may hold a promise.
   [[nodiscard]] uint32_t promises() const;

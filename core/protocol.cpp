@@ -19,27 +19,36 @@ Result<> check_reports(std::initializer_list<std::optional<std::string_view>> te
   return {};
 }
 
-Result<> check(const AgentHello& hello) {
-  DROVER_CHECK(check_version(hello.version));
-  const auto& [cores, memory, others] = hello.capacity;
+bool is_possible(const Resources& resources) {
+  const auto& [cores, memory, others] = resources;
   const auto is_out_of_order = [](const Amount& one, const Amount& next) {
     return one.resource >= next.resource;
   };
-  const auto is_too_much = [](const Amount& one) { return one.value > limits::kAmount; };
-  if (cores == 0 || cores > limits::kCores || memory.count > limits::kAmount ||
-      others.amounts.size() > limits::kNodeTraits + limits::kGpusPerNode + 1 ||
-      hello.facts.properties.size() > limits::kNodeTraits ||
-      std::ranges::any_of(others.amounts, is_too_much) ||
-      std::ranges::adjacent_find(others.amounts, is_out_of_order) != others.amounts.end()) {
+  const auto is_too_much = [](const Amount& one) {
+    return one.value > limits::kAmount || one.resource.size() > limits::kName.count;
+  };
+  return cores <= limits::kCores && memory.count <= limits::kAmount &&
+         others.amounts.size() <= limits::kNodeTraits + limits::kGpusPerNode + 1 &&
+         std::ranges::none_of(others.amounts, is_too_much) &&
+         std::ranges::adjacent_find(others.amounts, is_out_of_order) == others.amounts.end();
+}
+
+Result<> check(const AgentHello& hello) {
+  DROVER_CHECK(check_version(hello.version));
+  if (hello.capacity.cores == 0 || !is_possible(hello.capacity) ||
+      hello.facts.properties.size() > limits::kNodeTraits) {
     return fail(Fault::invalid, "a node cannot have those resources");
+  }
+  for (const Tenant& tenant : hello.tenants) {
+    if (!is_possible(tenant.resources) || tenant.owner.size() > limits::kName.count) {
+      return fail(Fault::invalid, "a node cannot have such a job");
+    }
   }
   for (const std::string& property : hello.facts.properties) {
     DROVER_CHECK(validate_plain_name(property));
   }
-  for (const Amount& amount : others.amounts) {
-    DROVER_CHECK(check_reports({amount.resource}));
-  }
-  return check_reports({hello.ailment, hello.facts.system, hello.facts.architecture});
+  return check_reports(
+      {hello.ailment, hello.facts.system, hello.facts.architecture, hello.facts.release});
 }
 
 Result<> check(const AttemptResult& result) {
@@ -87,7 +96,7 @@ Result<> check_lineage(const AgentHello& hello, const Welcome& welcome) {
     return fail(
         Fault::forbidden,
         "node {} has seen server start {} but this is start {}, so the server's store is an "
-        "old copy; put the current one back, or remove the node's spool folder",
+        "old copy; put the current one back, or bring this one in with 'drover restore'",
         hello.node, value_of(hello.epoch), value_of(welcome.epoch));
   }
   return {};

@@ -78,4 +78,29 @@ bool is_own_address(const std::string& host) {
   return std::ranges::count(interfaces(), host, &Interface::address) > 0;
 }
 
+Result<Fd> listen_tcp(const std::string& address, uint16_t port) {
+  const std::string place = fmt::format("port {} of {}", port, address);
+  const addrinfo hints{.ai_flags = AI_NUMERICHOST | AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
+  addrinfo* found = nullptr;
+  if (::getaddrinfo(address.c_str(), std::to_string(port).c_str(), &hints, &found) != 0) {
+    return failure("listen on", place, EINVAL);
+  }
+  const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owned(found, ::freeaddrinfo);
+  Fd socket(::socket(found->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  const int yes = 1;
+  ::setsockopt(socket.get(), SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes);
+  if (::bind(socket.get(), found->ai_addr, found->ai_addrlen) != 0 ||
+      ::listen(socket.get(), SOMAXCONN) != 0) {
+    return failure("listen on", place);
+  }
+  return socket;
+}
+
+uint16_t port_of(const Fd& socket) {
+  sockaddr_in6 own{};  // The port is at the same place in both families.
+  socklen_t size = sizeof own;
+  ::getsockname(socket.get(), reinterpret_cast<sockaddr*>(&own), &size);
+  return ntohs(own.sin6_port);
+}
+
 }  // namespace drover::os

@@ -38,6 +38,9 @@ void Forecast::add_running(const Demand& demand, const JobStatus& attempt,
 
 Duration Forecast::on_start(const Decisions::Start& start) {
   ++starts_;
+  if (foreseen_) {
+    foreseen_->push_back({start.job, start.allocation, now_});
+  }
   starts_awaited_ -= start.job == watched_ && starts_awaited_ > 0 ? 1 : 0;
   return start.allocation.time_limit.value_or(kNoTimeLimit);
 }
@@ -80,6 +83,19 @@ Forecast::Start Forecast::run() {
     idle_steps = starts_ == before ? idle_steps + 1 : 0;
   }
   return {.time = now_};
+}
+
+std::vector<Forecast::Foreseen> Forecast::play(Time until, size_t most) {
+  foreseen_.emplace();
+  rehearsal_.plan(now_, true);
+  for (size_t steps = 0; starts_ < most && steps < kMostIdleSteps + known_.size() + most &&
+                         rehearsal_.next_event() <= until;
+       ++steps) {
+    now_ = std::max(now_, rehearsal_.next_event());
+    rehearsal_.finish(now_);
+    rehearsal_.plan(now_);
+  }
+  return std::exchange(foreseen_, std::nullopt).value();
 }
 
 }  // namespace drover

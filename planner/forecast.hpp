@@ -17,6 +17,12 @@ class Forecast {
     Doubt doubt = Doubt::none;
   };
 
+  struct Foreseen {
+    JobNumber job{};
+    Allocation allocation;
+    Time start;
+  };
+
   /// The planner has its nodes and its experience, and no jobs.
   Forecast(Planner planner, Time now);
   Forecast(const Forecast&) = delete;
@@ -36,6 +42,8 @@ class Forecast {
   Planner& planner() { return planner_; }
   /// When that job starts. Uses the forecast up.
   Start run();
+  /// In place of those: the starts until then, up to about `most`.
+  std::vector<Foreseen> play(Time until, size_t most);
 
  private:
   struct Known {
@@ -54,6 +62,7 @@ class Forecast {
   JobNumber watched_{};
   uint64_t starts_awaited_ = 0;
   size_t starts_ = 0;
+  std::optional<std::vector<Foreseen>> foreseen_;
 };
 
 }  // namespace drover

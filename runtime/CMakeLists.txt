@@ -4,13 +4,13 @@ add_library(drover_config STATIC
 target_link_libraries(drover_config PUBLIC drover_planner drover_transport)
 
 add_library(drover_runtime STATIC
-  alterations.cpp desk.cpp explain.cpp gateway.cpp herald.cpp inquiries.cpp intake.cpp keyring.cpp
-  origin.cpp overrides.cpp prospects.cpp
-  reception.cpp relay.cpp reservations.cpp server.cpp sessions.cpp switchboard.cpp)
+  alterations.cpp bearers.cpp deeds.cpp desk.cpp explain.cpp gateway.cpp herald.cpp inquiries.cpp
+  intake.cpp keyring.cpp origin.cpp overrides.cpp prospects.cpp reception.cpp relay.cpp
+  reservations.cpp server.cpp sessions.cpp switchboard.cpp token_office.cpp)
 target_link_libraries(drover_runtime PUBLIC drover_actors drover_config PRIVATE spdlog::spdlog)
 
 add_executable(drover-server server_main.cpp)
 target_link_libraries(drover-server PRIVATE drover_daemon drover_runtime)
 
-add_executable(drover-repair repair_main.cpp)
-target_link_libraries(drover-repair PRIVATE drover_storage drover_transport)
+add_executable(drover-store upkeep/backup.cpp upkeep/damage.cpp upkeep/main.cpp upkeep/workshop.cpp)
+target_link_libraries(drover-store PRIVATE drover_storage drover_transport CLI11::CLI11)

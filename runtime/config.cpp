@@ -11,6 +11,7 @@
 #include "os/settings.hpp"
 #include "runtime/policy_config.hpp"
 #include "runtime/treatment_config.hpp"
+#include "transport/web_settings.hpp"
 
 namespace drover {
 namespace {
@@ -32,6 +33,9 @@ void read_site(os::Settings& file, ServerConfig& config) {
         table.texts("submit").value_or(People{}), table.texts("allow").value_or(People{}),
         table.flag("restricted").value_or(false), table.flag("nodes_submit").value_or(true)};
   });
+  if (const std::optional<WebSettings> web = read_web_settings(file)) {
+    config.web_url = web->url;
+  }
   config.allows_root = file.flag("allow_root").value_or(!config.listen);
   // On one machine there is nowhere else to run a job, so a lease could only get in its way.
   config.policy.lease = config.terms.lease = file.duration_or_off(
@@ -73,6 +77,11 @@ void read_records(os::Settings& file, ServerConfig& config) {
       os::find_program("sendmail", os::variable("PATH").value_or("") + ":/usr/sbin");
   file.with_table("mail", [&](os::Settings& table) { read_mail(table, config.mail); });
   Policy& policy = config.policy;
+  file.with_table(kRestoredKey, [&](os::Settings& table) {
+    policy.restoration = {
+        Time(std::chrono::seconds(table.integer("backup", 0, UINT32_MAX).value_or(0))),
+        static_cast<JobNumber>(table.integer("last_job", 0, INT64_MAX).value_or(0))};
+  });
   policy.keeps_accounts = config.accounting_folder.has_value();
   policy.sends_mail = config.mail.program.has_value();
   policy.next_job = static_cast<JobNumber>(

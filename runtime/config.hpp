@@ -38,6 +38,7 @@ struct ServerConfig {
   bool has_private_jobs = false;
   std::optional<std::string> accounting_folder;
   MailSettings mail;
+  std::optional<std::string> web_url;
   std::string text;  ///< Of the file, when it was last read.
   std::vector<Override> overrides;
   std::vector<Setting> written;               ///< What those two come to.

@@ -6,11 +6,13 @@
 #include "core/text.hpp"
 #include "os/host.hpp"
 #include "runtime/alterations.hpp"
+#include "runtime/deeds.hpp"
 #include "runtime/inquiries.hpp"
 #include "runtime/intake.hpp"
 #include "runtime/origin.hpp"
 #include "runtime/overrides.hpp"
 #include "runtime/reservations.hpp"
+#include "runtime/token_office.hpp"
 
 namespace drover {
 namespace {
@@ -90,7 +92,7 @@ Result<Desk::Disposal> Desk::look_up(const Caller& caller, const Request& reques
       request);
 }
 
-Result<Desk::Disposal> Desk::pass_on(const Caller& caller, Request change, Bytes size) const {
+Result<Desk::Disposal> Desk::pass_on(Caller caller, Request change, Bytes size) const {
   const Reader reader(store_->latest());
   if (auto receipt = reader.receipt(caller)) {
     return GatewayMessage(Answer{caller.request, std::move(*receipt)});
@@ -99,6 +101,7 @@ Result<Desk::Disposal> Desk::pass_on(const Caller& caller, Request change, Bytes
     return tl::unexpected(*refusal_);
   }
   const std::shared_ptr<const ServerConfig> config = config_->get();
+  caller.deed = deed_of(caller, change, reader);
   using Next = Result<Disposal>;
   return std::visit(
       Overloaded{
@@ -112,6 +115,10 @@ Result<Desk::Disposal> Desk::pass_on(const Caller& caller, Request change, Bytes
           },
           [&](Control& control) -> Next {
             DROVER_CHECK(validate(control, caller));
+            if (control.action == Action::start && config->policy.restoration) {
+              return fail(Fault::wrong_state,
+                          "nothing starts until an operator has run 'drover review'");
+            }
             return ToJob{control.job.number, Instruction{caller, control}};
           },
           [&](Alteration& alteration) -> Next {
@@ -139,9 +146,28 @@ Result<Desk::Disposal> Desk::pass_on(const Caller& caller, Request change, Bytes
             DROVER_CHECK(validate(request, os::now()));
             return PlannerMessage(Recounting{caller, std::move(request)});
           },
+          [&](IssueToken& request) -> Next {
+            DROVER_TRY(TokenCommit commit,
+                       issue_token(caller, std::move(request), reader, os::now()));
+            return JournalMessage(std::move(commit));
+          },
+          [&](RevokeTokens& request) -> Next {
+            DROVER_TRY(TokenCommit commit, revoke_tokens(caller, request, reader));
+            return JournalMessage(std::move(commit));
+          },
+          [&](TakeSnapshot& /*request*/) { return take_snapshot(caller); },
           [&](Configure& request) { return configure(caller, request, reader); },
           [&](const auto& /*reload*/) { return reload(caller, reader); }},
       change);
+}
+
+Result<Desk::Disposal> Desk::take_snapshot(const Caller& caller) const {
+  DROVER_CHECK(check_authority(caller, Authority::manager, "copy the store"));
+  const os::Path folder = config_->path().parent_path() / ClusterFolder::kSnapshot;
+  std::error_code ignored;  // The copy then says why.
+  std::filesystem::remove_all(folder, ignored);
+  DROVER_CHECK(store_->copy_to(folder));
+  return JournalMessage(Receipt{caller, pack(Response(Done{}))});
 }
 
 Result<Desk::Disposal> Desk::reload(const Caller& caller, const Reader& reader) const {

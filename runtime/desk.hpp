@@ -21,7 +21,7 @@ class Desk {
   using ToQueue = std::pair<std::string, QueueMessage>;
   /// Where the request goes next.
   using Disposal = std::variant<GatewayMessage, ToQueue, ToJob, NodeInstruction, PlannerMessage,
-                                Reconfiguration>;
+                                JournalMessage, Reconfiguration>;
 
   /// With a `refusal`, every change is answered by it.
   Desk(const Store& store, const LiveConfig& config, const DiskReserve& disk,
@@ -31,7 +31,8 @@ class Desk {
 
  private:
   [[nodiscard]] Result<Disposal> look_up(const Caller& caller, const Request& request) const;
-  [[nodiscard]] Result<Disposal> pass_on(const Caller& caller, Request change, Bytes size) const;
+  [[nodiscard]] Result<Disposal> pass_on(Caller caller, Request change, Bytes size) const;
+  [[nodiscard]] Result<Disposal> take_snapshot(const Caller& caller) const;
   [[nodiscard]] Result<Disposal> reload(const Caller& caller, const Reader& reader) const;
   [[nodiscard]] Result<Disposal> configure(const Caller& caller, const Configure& request,
                                            const Reader& reader) const;

@@ -171,6 +171,13 @@ class Explainer {
   }
 
   void explain_queued() {
+    if (policy_->restoration) {
+      result_.cause =
+          "The server was restored from a backup, and starts nothing until an operator has run "
+          "'drover review'.";
+      result_.forecast = "no job may start";
+      return;
+    }
     if (const QueueConfig* queue = policy_->queue(spec().queue); queue->max_running() == 0) {
       result_.cause =
           fmt::format("Queue {} is stopped; 'drover config' shows by which setting.", queue->name);
@@ -284,7 +291,11 @@ std::vector<NodeView> view_nodes(const Reader& reader) {
   std::map<std::string, size_t> positions;
   for (NodeRecord& record : reader.nodes()) {
     positions[record.name] = nodes.size();
-    nodes.push_back({.record = std::move(record)});
+    NodeView& node = nodes.emplace_back(NodeView{std::move(record)});
+    for (const Tenant& stranger : node.record.strangers) {
+      node.used += stranger.resources;
+      ++node.jobs;
+    }
   }
   reader.for_each_running([&](const JobId& id, const JobStatus& attempt) {
     for (const Share& share : attempt.allocation.value().shares) {

@@ -4,6 +4,8 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "core/limits.hpp"
 #include "core/text.hpp"
 
@@ -151,6 +153,7 @@ std::optional<StoreFailed> Gateway::read_mailbox() {
                    [&](Delivery& delivery) { deliveries_.push_back(std::move(delivery)); },
                    [&](const JobsEnded& ended) { reception_.switchboard().on_ended(ended); },
                    [&](const Tenancy& tenancy) { reception_.on_tenancy(tenancy); },
+                   [&](const TokenChange& change) { reception_.bearers().adopt(change); },
                    [&](Staff& staff) { reception_.appoint(std::move(staff)); },
                    [&](const StoreFailed& failed) { failure = failed; }},
         message);
@@ -183,7 +186,8 @@ Result<> Gateway::on_door(Envelope& envelope) {
     reception_.on_summon_failed(envelope.peer, *failure);
   } else {
     reception_.on_call(envelope.peer, std::get<RelayedCall>(std::move(message)), os::now());
-    if (reception_.take_key_change()) {
+    for (const Deed& change : reception_.take_key_changes()) {
+      routes_.to_audit_log(change);
       cut_off_revoked();
     }
   }
@@ -193,6 +197,9 @@ Result<> Gateway::on_door(Envelope& envelope) {
 Result<> Gateway::enrol(Envelope& envelope, const Enrol& request) {
   DROVER_TRY(HostKeys host, keys_->enrol(key_of(envelope.body), request, os::now()));
   spdlog::info("host {} has new keys, with the role {}", host.name, to_string(host.role));
+  routes_.to_audit_log({.host = host.name,
+                        .what = fmt::format("enrol key {}, with the role {}",
+                                            fingerprint(host.door_key), to_string(host.role))});
   send_to(doors_.socket(), envelope.peer,
           encode(ToDoor(Enrolled{std::move(host), welcome_.server})));
   cut_off_revoked();
@@ -234,6 +241,9 @@ Result<> Gateway::admit_agent(Envelope& envelope, const HostKeys& host, AgentHel
   DROVER_CHECK(check_lineage(hello, welcome_));
   const SessionId id =
       agents_.begin(envelope, host.name, replaced<ToAgent>(Port::agent, host.name)).id;
+  const Time now = os::now();
+  hello.facts.clock_ahead =
+      std::clamp(hello.clock.value_or(now), Time{}, limits::kLatestTime) - now;
   Welcome welcome = welcome_;
   welcome.stamp = hello.stamp;
   routes_.to_node(host.name, AgentJoined{id, std::move(hello)});

@@ -21,6 +21,7 @@ class Gateway {
   struct Routes {
     std::function<void(Inquiry)> to_desk;
     std::function<void(const std::string& node, const NodeMessage&)> to_node;
+    std::function<void(const Deed&)> to_audit_log;
   };
   struct Stopped {};
   struct TimeIsUp {};

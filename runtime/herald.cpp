@@ -68,6 +68,9 @@ Result<bool> Herald::hand_over() {
   std::optional<Noted> noted;
   size_t mails = 0;
   reader_->for_each_notice(next_notice_, [&](Notice notice) {
+    if (noted && notice.number != noted->last + 1) {
+      return false;  // A restoration has skipped those in between.
+    }
     noted = {noted ? noted->first : notice.number, notice.number};
     mails += notice.is_mailed ? 1 : 0;
     if (std::optional<JobDefinition> job = reader_->definition(notice.job.number)) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "actors/recovery.hpp"
+#include "core/limits.hpp"
 #include "core/wire_bulk.hpp"
 #include "os/host.hpp"
 #include "planner/standings.hpp"
@@ -12,6 +13,7 @@
 #include "runtime/overrides.hpp"
 #include "runtime/prospects.hpp"
 #include "runtime/reservations.hpp"
+#include "storage/chronicle.hpp"
 #include "storage/listing.hpp"
 
 namespace drover {
@@ -130,12 +132,65 @@ Result<Configuration> Inquiries::answer(const ListSettings& /*query*/) const {
   return describe_configuration(*config_);
 }
 
+Result<EventPage> Inquiries::answer(const ReadEvents& query) const {
+  return read_events(*reader_, query.after,
+                     sees_all() ? std::nullopt : std::optional(caller_->user));
+}
+
+Result<Deeds> Inquiries::answer(const ListDeeds& query) const {
+  DROVER_CHECK(check_authority(*caller_, Authority::site_operator, "read the audit log"));
+  return read_deeds(*reader_, query.after);
+}
+
+Result<Pulses> Inquiries::answer(ListPulses query) const {
+  if (query.steps > limits::kPulsesPerQuery) {
+    return fail(Fault::over_limit, "a period may have at most {} steps", limits::kPulsesPerQuery);
+  }
+  query.period = std::clamp(query.period, Duration(0), config_->history);
+  return read_pulses(*reader_, query, os::now());
+}
+
+Result<Plan> Inquiries::answer(const DescribePlan& query) const {
+  constexpr Duration kFarthest = std::chrono::days(366);
+  if (query.horizon < Duration(0) || query.horizon > kFarthest) {
+    return fail(Fault::over_limit, "a plan may look up to {} ahead", format_duration(kFarthest));
+  }
+  Plan plan = describe_plan(*reader_, policy(), query.horizon, os::now());
+  for (Stint& stint : plan.stints) {
+    if (!sees_all() && stint.user != caller_->user) {
+      stint.job = {};
+      stint.name = stint.user = "";
+    }
+  }
+  return plan;
+}
+
+Result<WebTokens> Inquiries::answer(const ListTokens& query) const {
+  DROVER_CHECK(check_authority(*caller_,
+                               query.is_for_everyone ? Authority::manager : Authority::user,
+                               "list everyone's tokens"));
+  WebTokens found{
+      reader_->tokens(query.is_for_everyone ? std::nullopt : std::optional(caller_->user))};
+  std::erase_if(found.tokens,
+                [now = os::now()](const WebToken& one) { return one.expires <= now; });
+  return found;
+}
+
+Result<CallerView> Inquiries::answer(const DescribeCaller& /*query*/) const {
+  return CallerView{caller_->user, caller_->host, caller_->authority,
+                    caller_->token ? reader_->token(caller_->user, *caller_->token) : std::nullopt,
+                    config_->web_url};
+}
+
 ClusterView Inquiries::cluster() const {
   const Policy in_force = policy();
   ClusterView view{
       .nodes = view_nodes(*reader_),
       .licences = in_force.licences,
-      .licences_used = in_force.licences.amounts.empty() ? Stock{} : licences_in_use(*reader_)};
+      .licences_used = in_force.licences.amounts.empty() ? Stock{} : licences_in_use(*reader_),
+      .now = os::now(),
+      .release = DROVER_VERSION,
+      .restoration = in_force.restoration};
   const std::vector<QueueCensus> censuses = reader_->censuses();
   for (const QueueConfig& queue : in_force.queues) {
     const auto census = std::ranges::find(censuses, queue.name, &QueueCensus::queue);
@@ -143,7 +198,10 @@ ClusterView Inquiries::cluster() const {
                            census == censuses.end() ? Census{} : census->jobs});
   }
   for (NodeView& node : view.nodes) {
-    std::erase_if(node.occupants, [&](const Occupant& /*one*/) { return !sees_all(); });
+    if (!sees_all()) {
+      node.occupants.clear();
+      node.record.strangers.clear();
+    }
   }
   for (const NodeConfig& declared : in_force.nodes) {
     if (!reader_->node(declared.name)) {

@@ -22,6 +22,12 @@ class Inquiries {
   [[nodiscard]] Result<Ranking> answer(const ListLine& query) const;
   [[nodiscard]] Result<Reservations> answer(const ListReservations& query) const;
   [[nodiscard]] Result<Configuration> answer(const ListSettings& query) const;
+  [[nodiscard]] Result<EventPage> answer(const ReadEvents& query) const;
+  [[nodiscard]] Result<Deeds> answer(const ListDeeds& query) const;
+  [[nodiscard]] Result<Pulses> answer(ListPulses query) const;
+  [[nodiscard]] Result<Plan> answer(const DescribePlan& query) const;
+  [[nodiscard]] Result<WebTokens> answer(const ListTokens& query) const;
+  [[nodiscard]] Result<CallerView> answer(const DescribeCaller& query) const;
   /// Without what only the running server knows.
   [[nodiscard]] ClusterView cluster() const;
 

@@ -177,8 +177,14 @@ Result<Caller> owner_of(const Submit& submit, const Caller& caller) {
                 limits::kFirstJobNumber);
   }
   const std::string& group = submit.jobs.front().group;
-  return Caller{caller.request, owner, caller.key, submit_host,
-                group.empty() ? People{} : People{group}};
+  return Caller{caller.request,
+                owner,
+                caller.key,
+                submit_host,
+                group.empty() ? People{} : People{group},
+                Authority::user,
+                std::nullopt,
+                caller.deed};
 }
 
 }  // namespace

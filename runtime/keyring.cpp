@@ -62,6 +62,11 @@ const HostKeys* Keyring::host_of(Port port, const std::string& key) const {
   return key == (port == Port::door ? host.door_key : host.agent_key) ? &host : nullptr;
 }
 
+std::optional<HostRole> Keyring::role_of(const std::string& host) const {
+  const auto found = std::ranges::find(keys_.hosts, host, &HostKeys::name);
+  return found == keys_.hosts.end() ? std::nullopt : std::optional(found->role);
+}
+
 Result<KeyList> Keyring::manage(const ManageKeys& request, const Caller& caller, Time now) {
   DROVER_CHECK(check_authority(caller, Authority::manager, "see or change keys and tokens"));
   KeyList changed = without_expired(now);

@@ -20,6 +20,8 @@ class Keyring {
   /// Null for an invitation's key or an unknown one. Valid until the next change.
   [[nodiscard]] const HostKeys* host_of(Port port, const std::string& key) const;
 
+  [[nodiscard]] std::optional<HostRole> role_of(const std::string& host) const;
+
   Result<KeyList> manage(const ManageKeys& request, const Caller& caller, Time now);
   /// `key` is the one that the request came under.
   Result<HostKeys> enrol(const std::string& key, const Enrol& request, Time now);

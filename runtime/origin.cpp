@@ -17,14 +17,15 @@ bool names_few_jobs(const Packed<Request>& request) {
 Business business_of(const Packed<Request>& request) {
   if (is_a_change(request)) {
     // One desk makes all changes to the configuration, so that none is lost.
-    return request.bytes.size() > kibibytes(256).count && !is_a<Configure, Reload>(request)
-               ? Business::bulk_change
-               : Business::change;
+    const bool is_large =
+        request.bytes.size() > kibibytes(256).count && !is_a<Configure, Reload>(request);
+    return is_large || is_a<TakeSnapshot>(request) ? Business::bulk_change : Business::change;
   }
-  if (is_a<ListJobs, ListMembers>(request)) {
+  if (is_a<ListJobs, ListMembers, ReadEvents, ListDeeds>(request)) {
     return names_few_jobs(request) ? Business::glance : Business::listing;
   }
-  return is_a<Explain, ListShares, ListOpenings, ListReservations, ListLine, ListEvents>(request)
+  return is_a<Explain, ListShares, ListOpenings, ListReservations, ListLine, ListEvents,
+              DescribePlan>(request)
              ? Business::forecast
              : Business::lookup;
 }

@@ -16,7 +16,8 @@ namespace {
 
 /// The server has opened its sockets and its store by these before it can read any override.
 constexpr std::string_view kFixedKeys =
-    "listen port lease history disk_reserve shared_paths submit_host_patience";
+    "listen port lease history disk_reserve shared_paths submit_host_patience web web_certificate "
+    "web_key web_url";
 
 bool is_under(const SettingKey& key, const SettingKey& above) {
   return key.size() >= above.size() && std::equal(above.begin(), above.end(), key.begin());
@@ -25,6 +26,9 @@ bool is_under(const SettingKey& key, const SettingKey& above) {
 Result<> check_may_override(const SettingKey& key) {
   if (key.empty()) {
     return fail(Fault::invalid, "the key is empty");
+  }
+  if (key[0] == kRestoredKey) {
+    return fail(Fault::forbidden, "only 'drover restore' and 'drover review' change {}", key[0]);
   }
   // Whoever sets these has the server run a program or write a file, which a manager may not.
   const bool is_a_path =
@@ -131,8 +135,15 @@ Result<std::vector<Override>> overrides_after(const Configure& request,
                 kMostOverrides);
   }
   const auto drop = [&](const SettingKey& key) {
-    return std::erase_if(overrides, [&](const Override& old) { return is_under(old.key, key); });
+    return std::erase_if(overrides, [&](const Override& old) {
+      return is_under(old.key, key) && old.key[0] != kRestoredKey;
+    });
   };
+  if (request.ends_review && std::erase_if(overrides, [](const Override& old) {
+                               return old.key[0] == kRestoredKey;
+                             }) == 0) {
+    return fail(Fault::wrong_state, "no restoration awaits a review");
+  }
   for (const SettingKey& key : request.resets) {
     if (drop(key) == 0 && !key.empty()) {
       return fail(Fault::invalid, "no command has changed {}; 'drover config' shows each source",

@@ -11,8 +11,8 @@ namespace drover {
 std::unique_ptr<Forecast> forecast_from(const Reader& reader, const Policy& policy, Time now) {
   // No server has epoch 0, so restored allocations keep their ids to themselves.
   Planner planner = experienced_planner(reader, policy, Epoch{0}, now);
-  for (NodeRecord& node : reader.nodes()) {
-    planner.update({std::move(node)}, now);
+  for (const NodeRecord& node : reader.nodes()) {
+    planner.update({node.less_strangers()}, now);
   }
   auto forecast = std::make_unique<Forecast>(std::move(planner), now);
   reader.for_each_live_job([&](const JobDefinition& job, const JobStatus& status) {
@@ -34,6 +34,38 @@ Openings describe_openings(const Reader& reader, const Policy& policy, const Cre
   const std::unique_ptr<Forecast> forecast = forecast_from(reader, policy, now);
   forecast->begin({}, 0);
   return find_openings(forecast->planner(), who);
+}
+
+Plan describe_plan(const Reader& reader, const Policy& policy, Duration horizon, Time now) {
+  constexpr size_t kMostStints = 20'000;
+  Plan plan;
+  JobDefinition job;
+  size_t room = kMostStints;
+  const auto add = [&](const JobId& id, const Allocation& allocation, Time start,
+                       bool has_started) {
+    if (room == 0) {
+      plan.is_cut_short = true;
+      return;
+    }
+    --room;
+    if (job.number != id.number) {
+      job = reader.definition(id.number).value();
+    }
+    const auto& limit = allocation.time_limit;
+    plan.stints.push_back({id, job.spec.name, job.owner, allocation.shares, start,
+                           limit ? std::optional(start + *limit) : std::nullopt, has_started});
+  };
+  reader.for_each_running([&](const JobId& id, const JobStatus& attempt) {
+    if (!attempt.has_lent_cores()) {
+      add(id, attempt.allocation.value(), attempt.started.value() + attempt.suspended_for, true);
+    }
+  });
+  room = kMostStints;
+  for (const auto& [number, allocation, start] :
+       forecast_from(reader, policy, now)->play(now + horizon, kMostStints + 1)) {
+    add({number}, allocation, start, false);
+  }
+  return plan;
 }
 
 }  // namespace drover

@@ -16,4 +16,7 @@ Shares describe_shares(const Reader& reader, const Policy& policy, Time now);
 Openings describe_openings(const Reader& reader, const Policy& policy, const Credentials& who,
                            Time now);
 
+/// What runs, and what would start within `horizon` if every job used all its time.
+Plan describe_plan(const Reader& reader, const Policy& policy, Duration horizon, Time now);
+
 }  // namespace drover

@@ -139,7 +139,7 @@ void read_queues(Settings& file, Policy& policy) {
     Settings nothing = Settings::parse("", "").value();
     queues.push_back(read_queue(usual.name, nothing, usual));
   }
-  const bool is_scheduling = file.flag("scheduling").value_or(true);
+  const bool is_scheduling = file.flag("scheduling").value_or(true) && !policy.restoration;
   for (QueueConfig& queue : queues) {
     if (!is_scheduling || !queue.is_started) {
       queue.treatment.limits[Measure::jobs] = {0, 0};

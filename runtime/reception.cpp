@@ -2,6 +2,7 @@
 
 #include "core/limits.hpp"
 #include "core/text.hpp"
+#include "runtime/deeds.hpp"
 
 namespace drover {
 namespace {
@@ -44,12 +45,28 @@ void Reception::on_call(const std::string& door, RelayedCall relayed, Time now) 
                 .key = relayed.call.key,
                 .host = host.name,
                 .groups = std::move(relayed.groups)};
-  caller.authority = host.role == HostRole::admin ? authority_of(caller) : Authority::user;
-  if (const Result<> routed =
-          route(from, host.role, std::move(caller), std::move(relayed.call.request), now);
-      !routed) {
+  const Result<HostRole> role =
+      relayed.call.token ? heed_token(relayed.call, caller, now) : host.role;
+  caller.authority = role == HostRole::admin ? authority_of(caller) : Authority::user;
+  const Result<> routed = role.and_then([&](HostRole as) {
+    return route(from, as, std::move(caller), std::move(relayed.call.request), now);
+  });
+  if (!routed) {
     replies_.push_back(reply(from, routed.error()));
   }
+}
+
+Result<HostRole> Reception::heed_token(const Call& call, Caller& caller, Time now) {
+  DROVER_TRY(WebToken token, bearers_.admit(call.token.value(), call.request, now));
+  const std::optional<HostRole> role = keys_->role_of(token.host);
+  if (!role) {
+    return unknown_token();  // It went with its host's keys.
+  }
+  caller.user = std::move(token.user);
+  caller.groups = std::move(token.groups);
+  caller.host = std::move(token.host);
+  caller.token = token.digest;
+  return *role;
 }
 
 Authority Reception::authority_of(const Caller& caller) const {
@@ -74,7 +91,9 @@ Result<> Reception::route(const ReturnAddress& from, HostRole role, Caller calle
     DROVER_TRY(Request request, packed.unpack());
     if (const auto* change = std::get_if<ManageKeys>(&request)) {
       DROVER_TRY(KeyList keys, keys_->manage(*change, caller, now));
-      have_keys_changed_ = true;
+      if (std::string deed = deed_of(*change); !deed.empty()) {
+        key_changes_.push_back({caller.user, caller.host, std::move(deed)});
+      }
       replies_.push_back(reply(from, std::move(keys)));
       return {};
     }
@@ -82,6 +101,9 @@ Result<> Reception::route(const ReturnAddress& from, HostRole role, Caller calle
   }
   if (role == HostRole::node && is_a<ReadAttachment>(packed)) {
     return fail(Fault::forbidden, "a compute node may not read jobs' scripts or environments");
+  }
+  if (role == HostRole::node && is_a<IssueToken>(packed)) {
+    return fail(Fault::forbidden, "a compute node may not make web tokens; use a login host");
   }
   if (role == HostRole::node && !has_job_on(caller.host, caller.user)) {
     if (is_a_change(packed)) {
@@ -114,6 +136,9 @@ Result<> Reception::relay(const ReturnAddress& from, HostRole role, const Caller
   }
   Ask& ask = std::get<Ask>(request);
   const auto& [service, job, host] = ask.helper;
+  if (caller.token && service != Service::files) {
+    return fail(Fault::forbidden, "a web token cannot reach a job's tasks or terminal");
+  }
   if (role == HostRole::node && service != Service::terminal &&
       !is_on(caller.host, caller.user, job)) {
     return tl::unexpected(has_left(job, caller.host));

@@ -5,6 +5,7 @@
 #include <string>
 #include <tuple>
 
+#include "runtime/bearers.hpp"
 #include "runtime/config.hpp"
 #include "runtime/keyring.hpp"
 #include "runtime/relay.hpp"
@@ -28,12 +29,15 @@ class Reception {
   void on_tenancy(const Tenancy& tenancy);
 
   Switchboard& switchboard() { return switchboard_; }
-  /// Whether keys may have been revoked since the last call.
-  bool take_key_change() { return std::exchange(have_keys_changed_, false); }
+  Bearers& bearers() { return bearers_; }
+  /// What has been done to keys since the last call.
+  std::vector<Deed> take_key_changes() { return std::exchange(key_changes_, {}); }
   /// All that is to be sent, each with its door.
   std::vector<std::pair<std::string, ToDoor>> take_mail();
 
  private:
+  /// Has the token name the caller instead. Returns the role of the host that it came from.
+  Result<HostRole> heed_token(const Call& call, Caller& caller, Time now);
   [[nodiscard]] Authority authority_of(const Caller& caller) const;
   [[nodiscard]] bool has_job_on(const std::string& node, const std::string& user) const;
   [[nodiscard]] bool is_on(const std::string& node, const std::string& user,
@@ -47,11 +51,12 @@ class Reception {
   Staff staff_;
   Switchboard switchboard_{{}};
   Relay relay_;
+  Bearers bearers_;
   std::map<std::string, HostKeys> host_by_door_;
   std::map<std::string, std::string> door_by_host_;
   std::set<std::tuple<std::string, std::string, JobId>> tenancies_;  ///< Node, user, job.
   std::vector<Outgoing> replies_;
-  bool have_keys_changed_ = false;
+  std::vector<Deed> key_changes_;
 };
 
 }  // namespace drover

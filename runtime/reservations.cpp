@@ -13,27 +13,27 @@ namespace drover {
 namespace {
 
 /// What a running job means to a reservation.
-struct Tenant {
+struct Sitter {
   Credentials who;
   Duration time_limit{};
   Time end;
   std::vector<Share> shares;
 };
 
-std::vector<Tenant> tenants_of(const Reader& reader, Time now) {
-  std::vector<Tenant> tenants;
+std::vector<Sitter> sitters_of(const Reader& reader, Time now) {
+  std::vector<Sitter> sitters;
   reader.for_each_running([&](const JobId& id, const JobStatus& attempt) {
     const JobDefinition job = reader.definition(id.number).value();
     const Duration limit = attempt.allocation.value().time_limit.value_or(kNoTimeLimit);
-    tenants.push_back({job.spec.credentials(job.owner), limit,
+    sitters.push_back({job.spec.credentials(job.owner), limit,
                        end_of(now - attempt.run_time(now).value(), limit),
                        attempt.allocation->shares});
   });
-  return tenants;
+  return sitters;
 }
 
 ReservationView view_of(const Reservation& reservation, const std::vector<NodeRecord>& nodes,
-                        const std::vector<Tenant>& tenants, Time now) {
+                        const std::vector<Sitter>& sitters, Time now) {
   ReservationView view{reservation};
   for (const NodeRecord& node : nodes) {
     if (covers(reservation, node)) {
@@ -46,7 +46,7 @@ ReservationView view_of(const Reservation& reservation, const std::vector<NodeRe
       return std::ranges::binary_search(view.nodes, share.node);
     };
     view.jobs_in_the_way =
-        static_cast<uint32_t>(std::ranges::count_if(tenants, [&](const Tenant& job) {
+        static_cast<uint32_t>(std::ranges::count_if(sitters, [&](const Sitter& job) {
           return job.end > windows.front().start && !admits(reservation, job.who, job.time_limit) &&
                  std::ranges::any_of(job.shares, is_there);
         }));
@@ -74,7 +74,7 @@ Result<> check_names(const Reservation& reservation, const std::vector<NodeRecor
 /// Those that are up and that no other reservation wants then, the soonest free first.
 Result<std::vector<std::string>> choose_nodes(const Reserve& request, const Reader& reader,
                                               const Policy& policy,
-                                              const std::vector<Tenant>& tenants, Time now) {
+                                              const std::vector<Sitter>& sitters, Time now) {
   const Reservation& wanted = request.reservation;
   std::set<std::string> taken;
   for (const ReservationView& other : list_reservations(reader, policy, now).reservations) {
@@ -84,7 +84,7 @@ Result<std::vector<std::string>> choose_nodes(const Reserve& request, const Read
     }
   }
   std::map<std::string, Time> busy_until;
-  for (const Tenant& job : tenants) {
+  for (const Sitter& job : sitters) {
     for (const Share& share : job.shares) {
       busy_until[share.node] = std::max(busy_until[share.node], job.end);
     }
@@ -115,10 +115,10 @@ Reservations list_reservations(const Reader& reader, const Policy& policy, Time 
   const size_t booked = all.size();
   all.insert(all.end(), policy.reservations.begin(), policy.reservations.end());
   const std::vector<NodeRecord> nodes = reader.nodes();
-  const std::vector<Tenant> tenants = all.empty() ? std::vector<Tenant>{} : tenants_of(reader, now);
+  const std::vector<Sitter> sitters = all.empty() ? std::vector<Sitter>{} : sitters_of(reader, now);
   Reservations list;
   for (size_t i = 0; i < all.size(); ++i) {
-    if (ReservationView view = view_of(all[i], nodes, tenants, now); view.window) {
+    if (ReservationView view = view_of(all[i], nodes, sitters, now); view.window) {
       view.is_configured = i >= booked;
       list.reservations.push_back(std::move(view));
     }
@@ -152,13 +152,13 @@ Result<Booking> prepare_booking(Caller caller, Reserve request, const Reader& re
   }
   reservation.start = std::max(reservation.start, now);
   const std::vector<NodeRecord> nodes = reader.nodes();
-  const std::vector<Tenant> tenants = tenants_of(reader, now);
+  const std::vector<Sitter> sitters = sitters_of(reader, now);
   DROVER_CHECK(validate(reservation));
   DROVER_CHECK(check_names(reservation, nodes, policy));
   if (request.count) {
-    DROVER_TRY(reservation.nodes, choose_nodes(request, reader, policy, tenants, now));
+    DROVER_TRY(reservation.nodes, choose_nodes(request, reader, policy, sitters, now));
   }
-  return Booking{std::move(caller), request, view_of(reservation, nodes, tenants, now)};
+  return Booking{std::move(caller), request, view_of(reservation, nodes, sitters, now)};
 }
 
 }  // namespace drover

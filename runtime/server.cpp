@@ -43,6 +43,7 @@ void pass_on(Desk::Disposal next, LiveConfig& config, Cast& cast) {
                  [&](const Desk::ToQueue& letter) { cast.to_queue(letter.first, letter.second); },
                  [&](const Desk::ToJob& letter) { cast.to_job(letter.first, letter.second); },
                  [&](const PlannerMessage& message) { cast.to_planner(message, kAtOnce); },
+                 [&](const JournalMessage& message) { cast.to_journal(message, kAtOnce); },
                  [&](Desk::Reconfiguration& change) { adopt(std::move(change), config, cast); },
                  [&](const NodeInstruction& instruction) {
                    cast.to_node(instruction.request.node, instruction, kAtOnce);
@@ -141,6 +142,7 @@ class Server {
     for (const Tenancy& tenancy : state.tenancies) {
       gateway.post(tenancy);
     }
+    gateway.post(TokenChange{reader.tokens(std::nullopt)});
     const os::Fd bell(::eventfd(0, EFD_CLOEXEC));
     Cast cast(
         store, std::move(state), config->history,
@@ -155,7 +157,8 @@ class Server {
                    },
                    [&](const std::string& node, const NodeMessage& message) {
                      cast.to_node(node, message, kAtOnce);
-                   }});
+                   },
+                   [&](const Deed& deed) { cast.to_journal(deed, kAtOnce); }});
     return gateway.run(stop_, os::SteadyTime::max());
   }
 
@@ -172,9 +175,16 @@ class Server {
     Gateway gateway(folder_, *config_.get(), own_key_, keys_,
                     welcome_for(Reader(store.latest()).meta().value_or(StoreMeta{})));
     DROVER_CHECK(gateway.listen({Port::door}));
-    gateway.route({.to_desk = [&](Inquiry inquiry) {
-      gateway.post(std::get<GatewayMessage>(desk.serve(std::move(inquiry))));
-    }});
+    gateway.post(TokenChange{Reader(store.latest()).tokens(std::nullopt)});
+    gateway.route({.to_desk =
+                       [&](Inquiry inquiry) {
+                         gateway.post(std::get<GatewayMessage>(desk.serve(std::move(inquiry))));
+                       },
+                   .to_audit_log =
+                       [](const Deed& deed) {
+                         spdlog::warn("not in the audit log: {} on {}: {}", deed.user, deed.host,
+                                      printable(deed.what));
+                       }});
     Gateway::Ending ending = Gateway::TimeIsUp{};
     do {
       ending = gateway.run(stop_, os::steady_now() + kRetryPause);

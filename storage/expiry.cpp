@@ -13,6 +13,7 @@ constexpr Bytes kSweepSize = kibibytes(128);
 constexpr Bytes kLargestSweep = mebibytes(4);
 /// Lets what falls due close together share one sweep.
 constexpr Duration kSlack = std::chrono::seconds(1);
+constexpr Duration kLeastAuditLifetime = std::chrono::days(366);
 
 class Sweep {
  public:
@@ -42,11 +43,24 @@ class Sweep {
     }
   }
 
-  void events(Duration lifetime) {
-    for (Cursor cursor = resume(Table::events);
-         cursor.valid() && is_due(from_record<Event>(cursor.value()).time + lifetime);
+  template <class Record>
+  void numbered(Table table, Duration lifetime) {
+    for (Cursor cursor = resume(table);
+         cursor.valid() && is_due(from_record<Record>(cursor.value()).time + lifetime);
          cursor.next()) {
-      erase(Table::events, cursor);
+      erase(table, cursor);
+    }
+  }
+
+  /// Each holds until the next, so it goes only when that one is due.
+  void pulses(Duration lifetime) {
+    for (Cursor cursor = resume(Table::pulses); cursor.valid();) {
+      std::string earlier(cursor.key());
+      cursor.next();
+      if (!cursor.valid() || !is_due(keys::leading_time(cursor.key()) + lifetime)) {
+        return;
+      }
+      batch_->erase(ledger_->bookmark(Table::pulses) = std::move(earlier));
     }
   }
 
@@ -119,7 +133,9 @@ Time expire(const Reader& reader, Ledger& ledger, const Retention& retention, Ti
   // An erasure is a key with no value, so it takes far fewer bytes than the writes did.
   Sweep sweep(reader, ledger, now, std::clamp({arrivals.count / 4}, kSweepSize, kLargestSweep));
   sweep.jobs(retention.history);
-  sweep.events(retention.history);
+  sweep.numbered<Event>(Table::events, retention.history);
+  sweep.numbered<Deed>(Table::deeds, std::max(retention.history, kLeastAuditLifetime));
+  sweep.pulses(retention.history);
   sweep.receipts(retention.server_started + kReceiptReprieve);
   return sweep.next();
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/job.hpp"
+#include "core/limits.hpp"
 #include "core/prerequisites.hpp"
 #include "core/queue.hpp"
 
@@ -31,6 +32,12 @@ void Journal::handle(JournalMessage message, Time now, Outbox& out) {
                         },
                         [&](Receipt& receipt) { add(std::move(receipt), now); },
                         [&](const Noted& noted) { ledger_.add(noted); },
+                        [&](Deed& deed) { ledger_.add(std::move(deed), now); },
+                        [&](TokenCommit& commit) {
+                          ledger_.add(commit.change);
+                          withheld_.to_gateway.emplace_back(std::move(commit.change));
+                          add(std::move(commit.receipt), now);
+                        },
                         [&](Commit& commit) { add(std::move(commit), now); },
                         [&](NodeCommit& commit) { add(std::move(commit), now); },
                         [&](BookingsCommit& commit) {
@@ -163,6 +170,10 @@ void Journal::add(Commit commit, Time now) {
 
 void Journal::add(NodeCommit commit, Time now) {
   ledger_.add(commit.node);
+  for (const Tenant& stranger : commit.node.strangers) {
+    // In case the lost server had got past the numbers that were skipped.
+    ledger_.pass(std::min(stranger.attempt.job.number, JobNumber{limits::kFirstJobNumber}));
+  }
   if (commit.receipt) {
     add(std::move(*commit.receipt), now);
   }
@@ -175,6 +186,7 @@ void Journal::add(Receipt receipt, Time now) {
 
 void Journal::flush(Time now, Outbox& out) {
   if (!ledger_.batch().empty()) {
+    ledger_.add_pulse(now);
     const Batch batch = ledger_.close_batch();
     if (const Result<> committed = store_->commit(batch); !committed) {
       has_failed_ = true;

@@ -63,6 +63,10 @@ Key receipt(std::string_view user, const RequestKey& key) {
   return Key(Table::receipts).add(user).add(key);
 }
 
+Key token(std::string_view user, const Digest& digest) {
+  return Key(Table::tokens).add(user).add(digest);
+}
+
 Key of_user(std::string_view user, bool ended) {
   return Key(Table::by_user).add(user).add(ended ? "H" : "L");
 }

@@ -33,6 +33,9 @@ enum class Table : char {
   notices = 'W',
   imports = 'I',
   recounted = 'G',
+  deeds = 'J',
+  pulses = 'V',
+  tokens = 'K',
 };
 
 /// Builds a key whose bytes sort as its parts do.
@@ -67,6 +70,7 @@ Key status(const JobId& job, bool ended);
 Key members(JobNumber array, bool ended);
 Key attachment(std::string_view owner, const Digest& digest);
 Key receipt(std::string_view user, const RequestKey& key);
+Key token(std::string_view user, const Digest& digest);
 
 // Indexes: a job's number follows each of these.
 Key of_user(std::string_view user, bool ended);

@@ -98,6 +98,7 @@ void Ledger::add(const Commit& commit) {
     add(event);
   }
   census_of(commit.who.queue) += commit.census_change;
+  meta_.activity += commit.activity;
   if (commit.released) {
     release(commit.who.user, *commit.released);
   }
@@ -134,6 +135,41 @@ void Ledger::add(const Receipt& receipt, Time now) {
   batch_.put(key, to_record(receipt.response.bytes));
   add_for_expiry(Key(Table::receipts_by_age).add(now).add(caller.user).add(caller.key),
                  to_record(key.bytes()));
+  if (std::optional<Deed> deed = caller.deed) {
+    const Response response = receipt.response.unpack().value();
+    if (const auto* error = std::get_if<Error>(&response)) {
+      deed->failure = error->message;
+    }
+    add(std::move(*deed), now);
+  }
+}
+
+void Ledger::add(Deed deed, Time now) {
+  deed.number = ++meta_.last_deed;
+  deed.time = now;
+  batch_.put(Key(Table::deeds).add(deed.number), to_record(deed));
+}
+
+void Ledger::add(const TokenChange& change) {
+  for (const WebToken& token : change.removed) {
+    batch_.erase(keys::token(token.user, token.digest));
+  }
+  for (const WebToken& token : change.added) {
+    batch_.put(keys::token(token.user, token.digest), to_record(token));
+  }
+}
+
+void Ledger::add_pulse(Time now) {
+  if (changed_censuses_.empty()) {
+    return;
+  }
+  // Under the end of its interval, so the last one written there is the state at that moment.
+  Pulse pulse{.time = now - now.time_since_epoch() % kPulseInterval + kPulseInterval,
+              .activity = meta_.activity};
+  for (const auto& [queue, jobs] : censuses_) {
+    pulse.jobs += jobs;
+  }
+  batch_.put(Key(Table::pulses).add(pulse.time), to_record(pulse));
 }
 
 void Ledger::add(const NodeRecord& node) {

@@ -47,6 +47,12 @@ class Ledger {
   /// Gives it its number.
   void add(Notice notice);
   void add(const Noted& noted);
+  void add(const TokenChange& change);
+  void add(Deed deed, Time now);
+  /// Notes the cluster's state, if a job has changed in this batch.
+  void add_pulse(Time now);
+  /// Recovery counts them afresh, since a repair can drop jobs.
+  void set_busy_cores(int64_t cores) { meta_.activity.busy_cores = cores; }
 
   [[nodiscard]] Batch& batch() { return batch_; }
   /// All that was added since the last call, with the counters as they now stand.

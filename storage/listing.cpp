@@ -1,6 +1,7 @@
 #include "storage/listing.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 #include "core/limits.hpp"
 #include "core/wire_bulk.hpp"
@@ -34,7 +35,8 @@ class Candidates {
       *query.ended_since > Time{} ? add_recent(*query.ended_since) : add_from_index(true);
     }
     if (ended) {
-      std::ranges::sort(entries_);
+      query.is_newest_first ? std::ranges::sort(entries_, std::greater{})
+                            : std::ranges::sort(entries_);
     }
     entries_.resize(std::min(entries_.size(), kRowsPerPage + 1));
   }
@@ -58,16 +60,25 @@ class Candidates {
   void add_from_index(bool ended) {
     Key index = index_for(ended);
     Cursor cursor = view_->cursor(index);
-    cursor.seek(index.add(query_->from).bytes());
-    for (size_t added = 0; cursor.valid() && added <= kRowsPerPage; cursor.next(), ++added) {
+    const bool is_backwards = query_->is_newest_first;
+    index.add(first());
+    is_backwards ? cursor.seek_back(index.bytes()) : cursor.seek(index.bytes());
+    for (size_t added = 0; cursor.valid() && added <= kRowsPerPage; ++added) {
       entries_.push_back({JobNumber{keys::last_number(cursor.key())}, ended});
+      is_backwards ? cursor.previous() : cursor.next();
     }
+  }
+
+  [[nodiscard]] JobNumber first() const {
+    return query_->is_newest_first && query_->from == JobNumber{} ? JobNumber{UINT64_MAX}
+                                                                  : query_->from;
   }
 
   void add_recent(Time since) {
     Cursor cursor = view_->cursor(Key(Table::by_end));
     for (cursor.seek(keys::ended_at(since).bytes()); cursor.valid(); cursor.next()) {
-      if (const JobNumber job{keys::last_number(cursor.key())}; job >= query_->from) {
+      if (const JobNumber job{keys::last_number(cursor.key())};
+          query_->is_newest_first ? job <= first() : job >= first()) {
         entries_.push_back({job, true});
       }
     }
@@ -79,11 +90,12 @@ class Candidates {
 };
 
 void add_if_matching(JobPage& page, JobRow row, const ListJobs& query) {
-  if (query.user || query.queue || query.state) {
+  if (query.user || query.queue || query.state || !query.name_part.empty()) {
     const JobView job = row.unpack().value();
     if ((query.user && query.user != job.definition.owner) ||
         (query.queue && query.queue != job.definition.spec.queue) ||
-        (query.state && query.state != job.status.state)) {
+        (query.state && query.state != job.status.state) ||
+        ::strcasestr(job.definition.spec.name.c_str(), query.name_part.c_str()) == nullptr) {
       return;
     }
   }
@@ -112,19 +124,22 @@ JobPage list_matching(const Reader& reader, const ListJobs& query) {
   Cursor live = view.cursor(Key(Table::live_jobs));
   Cursor history = view.cursor(Key(Table::ended_jobs));
   const Candidates candidates(view, query);
+  const auto reach = [&](Cursor& cursor, const Key& key) {
+    return query.is_newest_first ? cursor.retreat_to(key) : cursor.advance_to(key);
+  };
 
   JobPage page;
   page.jobs.reserve(candidates.entries().size());
   Bytes size;
   size_t rows = 0;
   for (const auto& [number, ended] : candidates.entries()) {
-    if (rows++ == kRowsPerPage || size >= kPageSize) {
+    if (rows++ == kRowsPerPage || size >= kPageSize || page.jobs.size() == query.most) {
       page.next = number;
       break;
     }
     Cursor& statuses = ended ? history : live;
-    if (!definitions.advance_to(keys::definition(number)) ||
-        !statuses.advance_to(keys::status({number}, ended))) {
+    if (!reach(definitions, keys::definition(number)) ||
+        !reach(statuses, keys::status({number}, ended))) {
       throw StoreDamaged(fmt::format("an index names job {}, which is missing", value_of(number)));
     }
     size.count += definitions.value().size();

@@ -12,9 +12,9 @@ std::optional<T> Reader::read(const Key& key) const {
 }
 
 template <class T>
-std::vector<T> Reader::read_all(Table table) const {
+std::vector<T> Reader::read_all(const Key& prefix) const {
   std::vector<T> all;
-  for (Cursor cursor = view_.scan(Key(table)); cursor.valid(); cursor.next()) {
+  for (Cursor cursor = view_.scan(prefix); cursor.valid(); cursor.next()) {
     all.push_back(from_record<T>(cursor.value()));
   }
   return all;
@@ -58,12 +58,14 @@ std::optional<NodeRecord> Reader::node(const std::string& name) const {
   return read<NodeRecord>(Key(Table::nodes).add(name));
 }
 
-std::vector<NodeRecord> Reader::nodes() const { return read_all<NodeRecord>(Table::nodes); }
+std::vector<NodeRecord> Reader::nodes() const { return read_all<NodeRecord>(Key(Table::nodes)); }
 
-std::vector<QueueCensus> Reader::censuses() const { return read_all<QueueCensus>(Table::censuses); }
+std::vector<QueueCensus> Reader::censuses() const {
+  return read_all<QueueCensus>(Key(Table::censuses));
+}
 
 Experience Reader::experience() const {
-  return {read_all<UsageRecord>(Table::usage), read_all<RunRecord>(Table::run_times),
+  return {read_all<UsageRecord>(Key(Table::usage)), read_all<RunRecord>(Key(Table::run_times)),
           read<Time>(Key(Table::recounted))};
 }
 
@@ -73,6 +75,17 @@ std::vector<Reservation> Reader::bookings() const {
 
 std::vector<Override> Reader::overrides() const {
   return read<std::vector<Override>>(Key(Table::overrides)).value_or(std::vector<Override>{});
+}
+
+Epoch Reader::restored_in() const { return meta().value_or(StoreMeta{}).restored_in; }
+
+std::vector<WebToken> Reader::tokens(const std::optional<std::string>& user) const {
+  Key prefix(Table::tokens);
+  return read_all<WebToken>(user ? prefix.add(*user) : prefix);
+}
+
+std::optional<WebToken> Reader::token(const std::string& user, const Digest& digest) const {
+  return read<WebToken>(keys::token(user, digest));
 }
 
 std::optional<JobNumber> Reader::imported(JobNumber origin) const {

@@ -26,6 +26,8 @@ class Reader final : public Archive {
   [[nodiscard]] std::optional<std::string> attachment(const std::string& owner,
                                                       const Digest& digest) const override;
 
+  [[nodiscard]] Epoch restored_in() const override;
+
   [[nodiscard]] std::optional<StoreMeta> meta() const;
   [[nodiscard]] std::optional<Packed<Response>> receipt(const Caller& caller) const;
   [[nodiscard]] std::optional<NodeRecord> node(const std::string& name) const;
@@ -37,6 +39,9 @@ class Reader final : public Archive {
   [[nodiscard]] std::vector<Reservation> bookings() const;
 
   [[nodiscard]] std::vector<Override> overrides() const;
+  /// Expired ones too.
+  [[nodiscard]] std::vector<WebToken> tokens(const std::optional<std::string>& user) const;
+  [[nodiscard]] std::optional<WebToken> token(const std::string& user, const Digest& digest) const;
   /// The number under which another scheduler's job was taken over.
   [[nodiscard]] std::optional<JobNumber> imported(JobNumber origin) const;
   /// Visits the notices from that number on, until told false.
@@ -56,7 +61,7 @@ class Reader final : public Archive {
   template <class T>
   std::optional<T> read(const keys::Key& key) const;
   template <class T>
-  std::vector<T> read_all(keys::Table table) const;
+  std::vector<T> read_all(const keys::Key& prefix) const;
 
   View view_;
 };

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "core/chronicle.hpp"
 #include "core/messages.hpp"
 #include "core/wire_bulk.hpp"
 
@@ -19,7 +20,11 @@ struct StoreMeta {
   JobNumber last_job{};
   uint64_t last_event = 0;
   uint64_t last_notice = 0;
-  DROVER_FIELDS(format, cluster, epoch, last_job, last_event, last_notice)
+  uint64_t last_deed = 0;
+  Activity activity;
+  Epoch restored_in{};
+  DROVER_FIELDS(format, cluster, epoch, last_job, last_event, last_notice, last_deed, activity,
+                restored_in)
 };
 
 struct QueueCensus {
@@ -28,7 +33,8 @@ struct QueueCensus {
   DROVER_FIELDS(queue, jobs)
 };
 
-inline constexpr const char* kRepairAdvice = "; 'drover repair' saves what can be read";
+inline constexpr const char* kRepairAdvice =
+    "; 'drover check' says what 'drover repair' would save";
 
 /// The disk failed a read, or returned something that was never written. Nothing that was being
 /// done can go on, so this one failure is thrown.

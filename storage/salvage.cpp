@@ -5,6 +5,7 @@
 #include "core/job.hpp"
 #include "core/members.hpp"
 #include "storage/ledger.hpp"
+#include "storage/restoration.hpp"
 
 namespace drover {
 namespace {
@@ -12,9 +13,6 @@ namespace {
 using keys::Key;
 using keys::Table;
 
-/// Counters skip this far, past any that the lost commits may have given out.
-constexpr uint64_t kLeap = 1'000'000;
-constexpr uint32_t kEpochLeap = 1000;
 constexpr Bytes kBatchSize = mebibytes(8);
 
 template <class Read>
@@ -26,13 +24,12 @@ auto unless_damaged(Read read) -> decltype(read()) {
   }
 }
 
-/// An attempt that its node does not have counts as lost, and is not sent again.
 void hold(JobStatus& job, const JobStatus& array) {
   job.held = true;
-  if (!is_on_node(job.state)) {
+  if (is_on_node(job.state)) {
+    doubt_attempt(job);
+  } else {
     job.state = pending_state(job, array);
-  } else if (job.allocation) {
-    std::ranges::for_each(job.allocation->shares, [](Share& share) { share.incarnation = {}; });
   }
 }
 
@@ -48,13 +45,13 @@ class Salvage {
   Result<Salvaged> run() && {
     const std::vector<JobNumber> jobs = list_jobs();
     const JobNumber last = std::max(meta_.last_job, jobs.empty() ? JobNumber{} : jobs.back());
-    Ledger ledger(
-        {kStoreFormat, meta_.cluster, Epoch{value_of(meta_.epoch) + kEpochLeap},
-         JobNumber{value_of(last) + kLeap}, meta_.last_event + kLeap, meta_.last_notice + kLeap},
-        {});
-    for (const Table table :
-         {Table::nodes, Table::usage, Table::run_times, Table::bookings, Table::overrides,
-          Table::imports, Table::recounted, Table::notices, Table::events}) {
+    meta_.last_job = last;
+    meta_.format = kStoreFormat;
+    meta_.last_deed += kUsualJobGap;  // Its record may be older than the last of them.
+    Ledger ledger(leap_ahead(meta_, kUsualJobGap, now_), {});
+    for (const Table table : {Table::nodes, Table::usage, Table::run_times, Table::bookings,
+                              Table::overrides, Table::imports, Table::recounted, Table::notices,
+                              Table::events, Table::deeds, Table::pulses}) {
       DROVER_CHECK(copy(table, ledger));
     }
     std::optional<JobNumber> previous;
@@ -73,7 +70,7 @@ class Salvage {
   /// After a bad block it tries each following number, until the keys can be read again.
   [[nodiscard]] std::vector<JobNumber> list_jobs() const {
     std::vector<JobNumber> jobs;
-    for (uint64_t from = 0, failures = 0; failures < kLeap; ++from, ++failures) {
+    for (uint64_t from = 0, failures = 0; failures < kUsualJobGap; ++from, ++failures) {
       const bool is_through = unless_damaged([&] {
         Cursor cursor = reader_.view().cursor(Key(Table::definitions));
         for (cursor.seek(keys::definition(JobNumber{from}).bytes()); cursor.valid();
@@ -92,7 +89,7 @@ class Salvage {
 
   void note_gap(std::optional<JobNumber> before, JobNumber after) {
     // A wider one comes from next_job_number, or from an earlier repair.
-    if (before && value_of(after) - value_of(*before) < kLeap) {
+    if (before && value_of(after) - value_of(*before) < kUsualJobGap) {
       for (uint64_t number = value_of(*before) + 1; number < value_of(after); ++number) {
         result_.missing.push_back(JobNumber{number});
       }

@@ -6,10 +6,13 @@
 #include <rocksdb/slice_transform.h>
 #include <rocksdb/sst_partitioner.h>
 #include <rocksdb/table.h>
+#include <rocksdb/utilities/checkpoint.h>
 #include <rocksdb/utilities/stackable_db.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <fstream>
 #include <ranges>
 
@@ -173,31 +176,38 @@ rocksdb::WriteBatch Batch::sorted() const {
   return batch;
 }
 
-/// The first key past a prefix. RocksDB keeps a pointer to it.
-struct Cursor::Bound {
-  explicit Bound(std::string prefix) : bytes(std::move(prefix)) {
-    while (bytes.back() == '\xFF') {
-      bytes.pop_back();
+/// A prefix, and the first key past it. RocksDB keeps pointers to both.
+struct Cursor::Bounds {
+  explicit Bounds(const std::string& prefix) : first(prefix), past(prefix), lower(first) {
+    while (past.back() == '\xFF') {
+      past.pop_back();
     }
-    bytes.back() = static_cast<char>(static_cast<unsigned char>(bytes.back()) + 1);
-    slice = bytes;
+    past.back() = static_cast<char>(static_cast<unsigned char>(past.back()) + 1);
+    upper = past;
   }
-  std::string bytes;
-  rocksdb::Slice slice;
+
+  std::string first;
+  std::string past;
+  rocksdb::Slice lower;
+  rocksdb::Slice upper;
 };
 
 Cursor::Cursor(rocksdb::DB& db, const rocksdb::Snapshot* snapshot, const keys::Key& prefix)
-    : bound_(std::make_unique<Bound>(prefix.bytes())) {
+    : bounds_(std::make_unique<Bounds>(prefix.bytes())) {
   rocksdb::ReadOptions options;
   options.snapshot = snapshot;
-  options.iterate_upper_bound = &bound_->slice;
+  options.iterate_lower_bound = &bounds_->lower;
+  options.iterate_upper_bound = &bounds_->upper;
   options.fill_cache = false;
   iterator_.reset(db.NewIterator(options));
 }
+
 Cursor::Cursor(Cursor&& other) noexcept = default;
 Cursor::~Cursor() = default;
 
 void Cursor::seek(std::string_view key) { iterator_->Seek(key); }
+void Cursor::seek_back(std::string_view key) { iterator_->SeekForPrev(key); }
+void Cursor::previous() { iterator_->Prev(); }
 void Cursor::next() { iterator_->Next(); }
 std::string_view Cursor::key() const { return iterator_->key().ToStringView(); }
 std::string_view Cursor::value() const { return iterator_->value().ToStringView(); }
@@ -209,6 +219,17 @@ bool Cursor::advance_to(const keys::Key& key) {
   }
   if (!is_there()) {
     seek(key.bytes());
+  }
+  return is_there();
+}
+
+bool Cursor::retreat_to(const keys::Key& key) {
+  const auto is_there = [&] { return valid() && this->key() == key.bytes(); };
+  if (valid() && !is_there()) {
+    previous();
+  }
+  if (!is_there()) {
+    seek_back(key.bytes());
   }
   return is_there();
 }
@@ -293,6 +314,27 @@ void Store::settle() {
   options.wait = false;
   options.allow_write_stall = true;
   db_->Flush(options).PermitUncheckedError();  // A failure here fails the next commit too.
+}
+
+Result<> Store::copy_to(const fs::path& folder) const {
+  rocksdb::Checkpoint* made = nullptr;
+  rocksdb::Status status = rocksdb::Checkpoint::Create(db_.get(), &made);
+  const std::unique_ptr<rocksdb::Checkpoint> checkpoint(made);
+  rocksdb::SequenceNumber synced = 0;
+  if (status.ok()) {
+    status = checkpoint->CreateCheckpoint(folder, 0, &synced);
+  }
+  if (!status.ok()) {
+    return failure("copy", status);
+  }
+  const auto note = std::bit_cast<std::array<char, sizeof synced>>(synced);
+  DROVER_CHECK(os::replace_file(folder / "SYNCED", {note.data(), note.size()}));
+  return check_format(folder);
+}
+
+Result<> Store::verify_checksums() const {
+  const rocksdb::Status status = db_->VerifyChecksum();
+  return status.ok() ? Result<>{} : failure("read", status);
 }
 
 View Store::latest() const { return {*db_, nullptr}; }

@@ -59,15 +59,20 @@ class Cursor {
   void seek(std::string_view key);
   /// As seek, but cheaper when the key is the next one. Returns whether the key exists.
   bool advance_to(const keys::Key& key);
+  /// The same, backwards.
+  bool retreat_to(const keys::Key& key);
+  /// Goes to the last key that is not after this one.
+  void seek_back(std::string_view key);
   void next();
+  void previous();
 
   [[nodiscard]] bool valid() const;
   [[nodiscard]] std::string_view key() const;
   [[nodiscard]] std::string_view value() const;
 
  private:
-  struct Bound;
-  std::unique_ptr<Bound> bound_;
+  struct Bounds;
+  std::unique_ptr<Bounds> bounds_;
   std::unique_ptr<rocksdb::Iterator> iterator_;
 };
 
@@ -107,6 +112,11 @@ class Store {
   Result<> commit(const Batch& batch);
   /// Moves the log into tables in the background, which frees its memory and shortens recovery.
   void settle();
+
+  /// Makes `folder`, on the same file system, a store as this one is now. They share their tables.
+  [[nodiscard]] Result<> copy_to(const std::filesystem::path& folder) const;
+  /// Reads every block of its tables.
+  [[nodiscard]] Result<> verify_checksums() const;
 
   [[nodiscard]] View latest() const;
   [[nodiscard]] View snapshot() const;

@@ -33,16 +33,17 @@ class Client::Impl {
   Impl(ClusterFolder folder, Options options)
       : folder_(std::move(folder)), options_(std::move(options)) {}
 
+  [[nodiscard]] const Options& options() const { return options_; }
   [[nodiscard]] const std::string& server_name() const { return server_name_; }
 
-  Result<CallTag> send(const Request& request) {
+  Result<CallTag> send(const Request& request, const RequestKey& key) {
     if (!socket_) {
       DROVER_CHECK(options_.outwaits_door ? Result<>{} : check_door());
       connect();
     }
     const CallTag tag{++last_tag_};
     std::string frame =
-        framed(encode(Call{kProtocolVersion, tag, random_id<RequestKey>(), pack(request)}));
+        framed(encode(Call{kProtocolVersion, tag, key, pack(request), options_.token}));
     if (frame.size() > limits::kRequest.count) {
       return fail(Fault::over_limit, "the request takes {} and the limit is {}; send it in parts",
                   format_size({frame.size()}), format_size(limits::kRequest));
@@ -234,7 +235,9 @@ Client::Client(const ClusterFolder& folder, Options options)
 Client::Client(Client&& other) noexcept = default;
 Client::~Client() = default;
 
-Result<CallTag> Client::send(const Request& request) { return impl_->send(request); }
+Result<CallTag> Client::send(const Request& request, std::optional<RequestKey> key) {
+  return impl_->send(request, key ? *key : random_id<RequestKey>());
+}
 
 Result<std::optional<Response>> Client::poll(CallTag tag, SteadyTime deadline) {
   return impl_->poll(tag, deadline);
@@ -247,6 +250,8 @@ Result<> Client::wait(std::span<pollfd> others, SteadyTime deadline) {
 std::optional<Response> Client::take(CallTag tag) { return impl_->take(tag); }
 
 bool Client::is_connected() const { return impl_->is_connected(); }
+
+const Client::Options& Client::options() const { return impl_->options(); }
 
 const std::string& Client::server_name() const { return impl_->server_name(); }
 

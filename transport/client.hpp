@@ -25,6 +25,8 @@ class Client {
     std::function<void(const std::string&)> on_delay;
     /// For a part of a running job, which must wait even for a door that has been stopped.
     bool outwaits_door = false;
+    /// A web token's secret, for calls in its user's name.
+    std::optional<std::string> token;
   };
 
   Client(const ClusterFolder& folder, Options options);
@@ -32,7 +34,8 @@ class Client {
   ~Client();
 
   /// Several calls may be under way at once; keep it to kWindow.
-  Result<CallTag> send(const Request& request);
+  /// A change with the `key` of an earlier one gets that one's answer.
+  Result<CallTag> send(const Request& request, std::optional<RequestKey> key = {});
   static constexpr size_t kWindow = 256;
 
   /// Nothing if the deadline came first; the call is then still under way.
@@ -53,8 +56,8 @@ class Client {
   }
 
   template <class Expected>
-  Result<Expected> call(const Request& request) {
-    return send(request).and_then([this](CallTag tag) { return receive<Expected>(tag); });
+  Result<Expected> call(const Request& request, std::optional<RequestKey> key = {}) {
+    return send(request, key).and_then([this](CallTag tag) { return receive<Expected>(tag); });
   }
 
   template <class Expected>
@@ -68,6 +71,7 @@ class Client {
     return fail(Fault::malformed, "the server's answer is of the wrong kind");
   }
 
+  [[nodiscard]] const Options& options() const;
   /// Known once any call has been answered.
   [[nodiscard]] const std::string& server_name() const;
 

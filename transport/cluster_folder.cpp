@@ -12,7 +12,7 @@
 namespace drover {
 
 std::string_view to_string(Daemon daemon) {
-  constexpr std::array kNames = {"server", "door", "agent"};
+  constexpr std::array kNames = {"server", "door", "agent", "web"};
   return kNames.at(value_of(daemon));
 }
 

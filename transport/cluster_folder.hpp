@@ -9,7 +9,7 @@
 
 namespace drover {
 
-enum class Daemon : uint8_t { server, door, agent };
+enum class Daemon : uint8_t { server, door, agent, web };
 /// The server has a socket for each, and a key opens only one of them.
 enum class Port : uint8_t { door, agent };
 
@@ -20,6 +20,7 @@ std::string_view to_string(Port port);
 class ClusterFolder {
  public:
   static constexpr std::string_view kSystemPath = "/var/lib/drover";
+  static constexpr std::string_view kSnapshot = "snapshot";
 
   /// DROVER_DIR; else the system cluster's, if this host has joined one; else "drover" in the
   /// user's XDG state folder.
@@ -32,6 +33,10 @@ class ClusterFolder {
   [[nodiscard]] os::Path server_config() const { return path_ / "drover.toml"; }
   [[nodiscard]] os::Path host_config() const { return path_ / "host.toml"; }
   [[nodiscard]] os::Path store() const { return path_ / "store"; }
+  /// Where the server puts a copy of its store, for a backup to take.
+  [[nodiscard]] os::Path snapshot() const { return path_ / kSnapshot; }
+  /// Holds the pid of the web daemon, once that listens.
+  [[nodiscard]] os::Path web_ready() const { return path_ / "web.ready"; }
   [[nodiscard]] os::Path keys() const { return path_ / "keys"; }
   [[nodiscard]] os::Path spool() const { return path_ / "spool"; }
   /// Holds a folder for each user, with output on its way to another host.

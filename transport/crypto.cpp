@@ -1,7 +1,9 @@
 #include "transport/crypto.hpp"
 
+#include <fmt/format.h>
 #include <sodium.h>
 
+#include <algorithm>
 #include <array>
 #include <bit>
 
@@ -22,6 +24,12 @@ uint64_t random_bits() {
   uint64_t bits = 0;
   ::randombytes_buf(&bits, sizeof bits);
   return bits;
+}
+
+std::string make_secret() {
+  std::array<uint64_t, 4> bits{};
+  std::ranges::generate(bits, random_bits);
+  return fmt::format("{:016x}", fmt::join(bits, ""));
 }
 
 Digest digest_of(std::string_view content) {

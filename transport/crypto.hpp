@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <string_view>
 
 #include "core/ids.hpp"
@@ -13,6 +14,9 @@ template <class Id>
 Id random_id() {
   return {random_bits(), random_bits()};
 }
+
+/// 256 random bits, as letters and digits.
+std::string make_secret();
 
 Digest digest_of(std::string_view content);
 

@@ -9,7 +9,7 @@ namespace drover {
 /// Runs until `stop` is readable.
 using DaemonBody = std::function<Result<>(const ClusterFolder& folder, int stop)>;
 
-/// The main function that the server, door and agent share: options, the pid file, the log.
+/// The main function that the daemons share: options, the pid file, the log.
 int run_daemon(Daemon daemon, int argc, char** argv, const DaemonBody& body);
 
 }  // namespace drover

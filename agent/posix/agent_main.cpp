@@ -72,7 +72,8 @@ Offering offer(const HostSettings& host, Hardware machine,
                                 .has_cpuset = binds && cgroups && cgroups->has_cpuset,
                                 .binds_cores = binds};
   return {std::move(capacity),
-          {machine.sockets, machine.system, machine.architecture, host.properties, enforcement},
+          {machine.sockets, machine.system, machine.architecture, host.properties, enforcement,
+           DROVER_VERSION},
           {std::move(machine.cpus), std::move(gpus)}};
 }
 
@@ -144,9 +145,9 @@ Result<> run_agent(const ClusterFolder& folder, int stop) {
                       .ailment = health.ailment()};
   Supervisors supervisors(std::move(spool), std::move(site), std::move(node.devices),
                           cgroups ? std::optional(cgroups->path) : std::nullopt);
-  DROVER_TRY(identity.attempts, supervisors.adopt());
+  DROVER_TRY(identity.tenants, supervisors.adopt());
   spdlog::info("node {} starts with {}, and {} attempts in its spool", identity.node,
-               to_string(node.capacity), identity.attempts.size());
+               to_string(node.capacity), identity.tenants.size());
   zmq::context_t context;
   AgentLink link(context, host.server_endpoint(folder, Port::agent), passport, std::move(identity),
                  supervisors);

@@ -40,8 +40,9 @@ struct SlotRecord {
   std::optional<std::string> cgroup;
   bool is_scratch_precious = false;  ///< It holds results that no second attempt would make again.
   bool is_suspended = false;         ///< Then its processors are not its own.
+  Resources resources;
   DROVER_FIELDS(attempt, incarnation, mark, may_have_started, session, result, devices, owner,
-                scratch, cgroup, is_scratch_precious, is_suspended)
+                scratch, cgroup, is_scratch_precious, is_suspended, resources)
 };
 
 /// Records overwrite space that the slot has from the start, so a full disk cannot lose a

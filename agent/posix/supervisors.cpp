@@ -23,8 +23,8 @@ Supervisors::Supervisors(Spool spool, Surroundings site, DevicePool devices,
       program_(os::sibling_program("drover-supervisor")),
       poller_(::epoll_create1(EPOLL_CLOEXEC)) {}
 
-Result<std::vector<AttemptId>> Supervisors::adopt() {
-  std::vector<AttemptId> attempts;
+Result<std::vector<Tenant>> Supervisors::adopt() {
+  std::vector<Tenant> attempts;
   for (SlotNumber number = 0; spool_.has_slot(number); ++number) {
     Slot& slot = slots_.emplace_back();
     DROVER_TRY(slot.record, spool_.open_record(number));
@@ -33,7 +33,7 @@ Result<std::vector<AttemptId>> Supervisors::adopt() {
       idle_.insert(number);
       continue;
     }
-    attempts.push_back(record->attempt);
+    attempts.push_back({record->attempt, record->owner, record->resources});
     slot_by_attempt_[record->attempt] = number;
     slot.running = record->attempt;
     slot.is_adopted = true;
@@ -87,7 +87,8 @@ Result<> Supervisors::assign(LaunchOrder order) {
       .scratch = os::Path(site_.rules.scratch) / ("drover-" + name),
       .cgroup = cgroups_ ? std::optional<std::string>(*cgroups_ / name) : std::nullopt,
       .is_scratch_precious =
-          !order.is_rerunnable && order.post.position == 0 && !order.command.stage_out.empty()};
+          !order.is_rerunnable && order.post.position == 0 && !order.command.stage_out.empty(),
+      .resources = order.post.own().resources};
   // No user can foresee it, since none knows the cluster's id.
   const ClusterId cluster = spool_.identity().cluster.value_or(ClusterId{});
   const Digest common =

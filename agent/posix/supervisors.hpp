@@ -19,7 +19,7 @@ class Supervisors final : public Executor {
   Supervisors(Spool spool, Surroundings site, DevicePool devices, std::optional<os::Path> cgroups);
 
   /// Takes over what an earlier agent left, and returns those attempts.
-  Result<std::vector<AttemptId>> adopt();
+  Result<std::vector<Tenant>> adopt();
 
   void remember(const Welcome& welcome) override;
   void launch(LaunchOrder order) override;

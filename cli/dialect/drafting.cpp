@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "cli/local_files.hpp"
 #include "cli/queries.hpp"
 #include "cli/terminal.hpp"
 #include "core/outcome_text.hpp"
@@ -114,8 +115,7 @@ std::string place_file(const std::string& path, const std::string& folder, std::
     full = "{home}" + path.substr(1);
   }
   const std::string as_of_now = replace_all(full, "{home}", os::own_account().home);
-  std::error_code ignored;
-  return full.ends_with('/') || std::filesystem::is_directory(as_of_now, ignored)
+  return full.ends_with('/') || is_folder_here(as_of_now).value_or(false)
              ? (os::Path(full) / usual).native()
              : full;
 }
@@ -132,7 +132,7 @@ Result<std::vector<JobView>> own_jobs_named(const std::string& pattern, bool wit
   if (!submitter.may_ask_server) {
     return jobs;
   }
-  DROVER_TRY(Client client, connect());
+  DROVER_TRY(Client client, submitter.connect());
   const ListJobs query{.user = submitter.account.name,
                        .ended_since = with_ended ? std::optional(Time{}) : std::nullopt};
   DROVER_CHECK(for_each_job(client, query, [&](JobView& job) {

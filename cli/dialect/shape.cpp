@@ -20,7 +20,7 @@ Result<uint64_t> fewest_nodes(const Shape& shape, uint64_t tasks, const Submitte
   if (tasks == 1 || !submitter.may_ask_server) {
     return 1;
   }
-  DROVER_TRY(Client client, connect());
+  DROVER_TRY(Client client, submitter.connect());
   DROVER_TRY(const ClusterView cluster, client.call<ClusterView>(DescribeCluster{}));
   uint64_t most_tasks = 0;
   for (const NodeView& node : cluster.nodes) {

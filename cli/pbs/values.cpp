@@ -7,6 +7,7 @@
 
 #include "cli/dates.hpp"
 #include "cli/job_names.hpp"
+#include "cli/local_files.hpp"
 #include "core/placeholders.hpp"
 #include "core/text.hpp"
 
@@ -151,8 +152,7 @@ Result<std::string> parse_output_path(std::string_view text, const Submitter& su
   const bool is_known_now = std::ranges::none_of(
       std::array{"id", "job", "index", "name", "queue"},
       [&](const char* name) { return uses_placeholder(path.filename().native(), name); });
-  std::error_code ignored;
-  return is_known_now && std::filesystem::is_directory(as_of_now, ignored) ? path / "" : path;
+  return is_known_now && is_folder_here(as_of_now).value_or(false) ? path / "" : path;
 }
 
 Result<Transfer> parse_transfer(std::string_view text, const Submitter& submitter) {

@@ -104,7 +104,7 @@ Result<Piece> read_piece(const os::Fd& file, const os::Path& name, uint64_t offs
                 printable(name.native()));
   }
   const auto size = static_cast<uint64_t>(facts.st_size);
-  Piece piece{.offset = offset, .mode = facts.st_mode & ACCESSPERMS};
+  Piece piece{.offset = offset, .mode = facts.st_mode & ACCESSPERMS, .file_size = size};
   piece.bytes.resize(std::min(size - std::min(size, offset), kPieceSize.count));
   const ssize_t got =
       ::pread(file.get(), piece.bytes.data(), piece.bytes.size(), static_cast<off_t>(offset));

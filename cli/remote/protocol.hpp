@@ -98,7 +98,8 @@ struct Piece {
   std::vector<std::string> names;  ///< In a folder.
   uint32_t mode = 0;
   bool is_last = true;
-  DROVER_FIELDS(kind, offset, bytes, names, mode, is_last)
+  uint64_t file_size = 0;
+  DROVER_FIELDS(kind, offset, bytes, names, mode, is_last, file_size)
 };
 
 using UploadKey = Id128<struct UploadKeyTag>;

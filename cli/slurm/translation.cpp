@@ -233,7 +233,8 @@ class Translation {
   Result<> fit_warning(const Option& option) {
     std::optional<Duration> limit = spec().time_limit;
     if (!limit && submitter_->may_ask_server) {
-      DROVER_TRY(const ClusterView cluster, ask<ClusterView>(DescribeCluster{}));
+      DROVER_TRY(Client client, submitter_->connect());
+      DROVER_TRY(const ClusterView cluster, client.call<ClusterView>(DescribeCluster{}));
       for (const auto& [queue, is_default, jobs] : cluster.queues) {
         const bool is_own = spec().queue.empty() ? is_default : queue.name == spec().queue;
         limit = is_own ? queue.default_time : limit;

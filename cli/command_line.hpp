@@ -1,0 +1,106 @@
+#pragma once
+
+#include <CLI/CLI.hpp>
+
+#include <functional>
+
+#include "cli/commands.hpp"
+#include "cli/host_commands.hpp"
+#include "cli/oversight_commands.hpp"
+#include "cli/policy_commands.hpp"
+
+namespace drover::cli {
+
+/// Builds the options, and then runs the subcommand that was chosen.
+class CommandLine {
+ public:
+  /// Building every command takes a millisecond, so an everyday one is built alone.
+  explicit CommandLine(std::string_view chosen);
+
+  int run(std::vector<std::string> words);
+
+ private:
+  using Body = std::function<Result<Exit>()>;
+
+  /// It could be meant for Drover or for the script, and a wrong guess at --output costs a file.
+  [[nodiscard]] bool has_option_after_script() const;
+  [[nodiscard]] int refuse(const std::string& mistake) const;
+
+  CLI::App& add(const std::string& name, const std::string& what, const std::string& examples,
+                Body action, CLI::App* parent = nullptr);
+  /// Lists the commands of the present group that other programs carry out.
+  void add_delegated();
+
+  /// Hands each value through one of Drover's own parsers.
+  template <class Parse, class Store>
+  static CLI::Option* add_parsed(CLI::App& command, const std::string& name,
+                                 const std::string& help, Parse parse, const Store& store) {
+    return command.add_option(name, CLI::callback_t([=](const CLI::results_t& values) {
+                                for (const std::string& value : values) {
+                                  const auto parsed = parse(value);
+                                  if (!parsed) {
+                                    throw CLI::ValidationError(parsed.error().message);
+                                  }
+                                  store(*parsed);
+                                }
+                                return true;
+                              }),
+                              help);
+  }
+
+  // In command_line_jobs.cpp.
+  CLI::Option* add_ids(CLI::App& command, const std::string& help);
+  /// With `only`, just those.
+  void add_job_options(CLI::App& command, std::string_view only = "");
+  void add_from(CLI::App& command);
+  void add_slots(CLI::App& command);
+  void add_run();
+  void add_submit();
+  void add_shell();
+  void add_watching();
+  void add_changing();
+
+  // In command_line_cluster.cpp.
+  void add_cluster();
+  void add_policy_views();
+  void add_oversight();
+  void add_report();
+  void add_web();
+
+  // In command_line_admin.cpp.
+  void add_nodes();
+  void add_policy_changes();
+  void add_config();
+  void add_reserve();
+  void add_host_options(CLI::App& command);
+  void add_hosts();
+  void add_keys();
+  void add_upkeep();
+
+  CLI::App app_{"Drover runs batch jobs, and never loses one.", "drover"};
+  Body action_;
+  Format format_ = Format::text;
+  SubmitArgs submit_;
+  JobsArgs jobs_;
+  NodeSize size_;
+  JobId id_;
+  bool follow_ = false;
+  std::optional<std::string> target_;
+  std::vector<std::string> nodes_;
+  std::string note_;
+  Credentials who_;
+  ReserveArgs reserve_;
+  int64_t boost_ = 1'000'000;
+  HostArgs host_;
+  InitArgs init_;
+  TokenArgs token_;
+  std::string word_;
+  bool is_for_server_ = false;
+  EventsArgs events_;
+  ReportArgs report_;
+  WebTokenArgs web_token_;
+  std::optional<std::string> choice_;
+  std::string group_ = "Commands";
+};
+
+}  // namespace drover::cli

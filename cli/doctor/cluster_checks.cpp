@@ -1,0 +1,138 @@
+// What can be told from the server's view of the cluster.
+
+#include <functional>
+
+#include "cli/doctor/checks.hpp"
+#include "core/text.hpp"
+
+namespace drover::cli::doctor {
+namespace {
+
+/// Nothing depends on clocks that agree, but people read the times side by side.
+constexpr Duration kNoticeableSkew = std::chrono::seconds(5);
+
+std::string skew_of(Duration ahead) {
+  return format_duration(std::chrono::abs(ahead)) + (ahead > Duration(0) ? " ahead" : " behind");
+}
+
+/// What `remark` says of the first few nodes that it has anything to say of.
+std::string remarks_on(const ClusterView& cluster,
+                       const std::function<std::optional<std::string>(const NodeRecord&)>& remark) {
+  constexpr size_t kNamed = 8;
+  std::vector<std::string> remarks;
+  size_t count = 0;
+  for (const NodeView& node : cluster.nodes) {
+    if (const auto text = remark(node.record); text && ++count <= kNamed) {
+      remarks.push_back(text->empty() ? node.record.name
+                                      : fmt::format("{} ({})", node.record.name, *text));
+    }
+  }
+  return join(remarks, ", ") + (count > kNamed ? fmt::format(" and {} more", count - kNamed) : "");
+}
+
+std::optional<std::string> only_if(bool is_so, std::string text) {
+  return is_so ? std::optional(std::move(text)) : std::nullopt;
+}
+
+void check_nodes(const ClusterView& cluster, Findings& findings) {
+  const auto in_state = [&](NodeState state) {
+    return remarks_on(
+        cluster, [&](const NodeRecord& node) { return only_if(node.state == state, node.note); });
+  };
+  if (const std::string nodes = in_state(NodeState::down); !nodes.empty()) {
+    findings.problem("nodes", "not connected: " + nodes,
+                     "Run 'drover doctor' there. 'drover remove' takes one off the list");
+  }
+  if (const std::string nodes = in_state(NodeState::suspect); !nodes.empty()) {
+    findings.problem("nodes", "suspect: " + nodes,
+                     "Mend the cause; a node then recovers by itself");
+  }
+  if (const std::string nodes = in_state(NodeState::drained); !nodes.empty()) {
+    findings.warning("nodes", "drained: " + nodes, "'drover resume' puts a node back in service");
+  }
+  if (cluster.nodes.empty()) {
+    findings.warning("nodes", "there are none", "'drover token' lets one join");
+  }
+  findings.otherwise("nodes", counted(cluster.nodes.size(), "node") + " up");
+}
+
+void check_cgroups(const ClusterView& cluster, Findings& findings) {
+  const std::string nodes = remarks_on(cluster, [](const NodeRecord& node) {
+    const Enforcement& means = node.facts.enforcement;
+    return only_if(node.state != NodeState::down && !means.has_memory_limit,
+                   means.has_cgroups ? "no memory controller" : "no cgroup");
+  });
+  nodes.empty()
+      ? findings.ok("cgroups", "the kernel enforces memory limits on every connected node")
+      : findings.warning("cgroups", "memory is only sampled on " + nodes,
+                         "Run the agent as root, on Linux 5.14 or later, with cgroup v2 and its "
+                         "memory controller");
+}
+
+void check_clocks(const ClusterView& cluster, Time asked, Time answered, Findings& findings) {
+  constexpr std::string_view kRemedy = "Run an NTP client, such as chrony, on every host";
+  const Duration ahead = std::clamp(cluster.now, asked, std::max(asked, answered)) - cluster.now;
+  if (std::chrono::abs(ahead) >= kNoticeableSkew) {
+    findings.warning("clocks", "this host's is " + skew_of(ahead), std::string(kRemedy));
+  }
+  const std::string nodes = remarks_on(cluster, [](const NodeRecord& node) {
+    return only_if(std::chrono::abs(node.facts.clock_ahead) >= kNoticeableSkew,
+                   skew_of(node.facts.clock_ahead));
+  });
+  if (!nodes.empty()) {
+    findings.warning("clocks", "off when they last connected: " + nodes, std::string(kRemedy));
+  }
+  findings.otherwise("clocks", "within " + format_duration(kNoticeableSkew) + " of the server's");
+}
+
+void check_versions(const ClusterView& cluster, Findings& findings) {
+  constexpr std::string_view kRemedy = "Install one release everywhere, and restart the daemons";
+  if (cluster.release != DROVER_VERSION) {
+    findings.warning("versions",
+                     "this host has " DROVER_VERSION ", and the server " + cluster.release,
+                     std::string(kRemedy));
+  }
+  const std::string nodes = remarks_on(cluster, [&](const NodeRecord& node) {
+    return only_if(node.state != NodeState::down && node.facts.release != cluster.release,
+                   node.facts.release);
+  });
+  if (!nodes.empty()) {
+    findings.warning("versions",
+                     fmt::format("the server has {}, unlike {}", cluster.release, nodes),
+                     std::string(kRemedy));
+  }
+  findings.otherwise("versions", cluster.release + " throughout");
+}
+
+void check_scheduling(const ClusterView& cluster, Findings& findings) {
+  if (cluster.refusal) {
+    findings.problem("disk", cluster.refusal->message, "Make room on the server");
+  }
+  if (cluster.restoration) {
+    findings.problem("queues", "the server was restored from a backup, and starts no job",
+                     "Have an operator run 'drover review'");
+    return;
+  }
+  for (const auto& [queue, is_default, jobs] : cluster.queues) {
+    if (queue.max_running() == 0 && jobs[State::queued] > 0) {
+      findings.warning(
+          "queues", fmt::format("{} is stopped, with {} queued", queue.name, jobs[State::queued]),
+          "'drover config' shows by which setting");
+    }
+  }
+}
+
+}  // namespace
+
+void check_cluster(const ClusterView& cluster, const HostSettings& host, Time asked, Time answered,
+                   Findings& findings) {
+  check_scheduling(cluster, findings);
+  check_nodes(cluster, findings);
+  if (host.is_shared()) {  // A personal cluster does without them on purpose.
+    check_cgroups(cluster, findings);
+  }
+  check_clocks(cluster, asked, answered, findings);
+  check_versions(cluster, findings);
+}
+
+}  // namespace drover::cli::doctor

@@ -1,0 +1,151 @@
+// What can be told from this host's own files and processes.
+
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "cli/daemons.hpp"
+#include "cli/doctor/checks.hpp"
+#include "core/text.hpp"
+#include "runtime/config.hpp"
+#include "transport/curve_keys.hpp"
+#include "transport/web_settings.hpp"
+
+namespace drover::cli::doctor {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool is_readable(const os::Path& path) { return ::access(path.c_str(), R_OK) == 0; }
+
+void check_configuration(const ClusterFolder& folder, Findings& findings) {
+  const bool has_server_file = is_readable(folder.server_config());
+  if (const auto host = load_host_settings(folder); !host) {
+    findings.problem("configuration", host.error().message,
+                     "Correct it, or no daemon here can start again");
+  }
+  if (const auto server = load_config(folder.server_config()); has_server_file && !server) {
+    findings.problem("configuration", server.error().message,
+                     "Correct it, or the server cannot start again");
+  }
+  findings.otherwise("configuration", has_server_file ? "host.toml and drover.toml are valid"
+                                                      : "host.toml is valid");
+}
+
+void check_keys(const ClusterFolder& folder, Findings& findings) {
+  constexpr std::string_view kRejoin =
+      "Bring it back from a backup, or revoke this host and join it again";
+  std::error_code error;
+  for (const fs::directory_entry& file : fs::directory_iterator(folder.keys(), error)) {
+    if ((file.status().permissions() & (fs::perms::group_all | fs::perms::others_all)) !=
+        fs::perms::none) {
+      findings.problem("keys", file.path().string() + " is open to other users",
+                       "Run chmod 600 on it, and then 'drover keys rotate'");
+    }
+  }
+  const Result<KeyPair> server = load_server_key(folder);
+  if (has_server_key(folder)) {
+    if (const auto listed = server.and_then([&](const KeyPair&) { return load_key_list(folder); });
+        !listed) {
+      findings.problem("keys", listed.error().message, "Bring it back from a backup");
+    }
+  }
+  for (const Port port : {Port::door, Port::agent}) {
+    if (port == Port::agent && !fs::exists(credentials_file(folder, port))) {
+      continue;
+    }
+    if (const Result<Passport> passport = load_passport(folder, port); !passport) {
+      findings.problem("keys", passport.error().message, std::string(kRejoin));
+    } else if (server && passport->server_key != server->public_key) {
+      findings.problem("keys",
+                       fmt::format("the {} knows the server by an old key", to_string(port)),
+                       "Run 'drover keys trust " + key_to_word(server->public_key) + "'");
+    }
+  }
+  findings.otherwise("keys", "whole, and private");
+}
+
+void check_open_files(pid_t server, size_t nodes, Findings& findings) {
+  // A node has two connections, and the store its tables.
+  const size_t needed = (2 * nodes) + 1000;
+  rlimit files{};
+  if (::prlimit(server, RLIMIT_NOFILE, nullptr, &files) != 0) {
+    return;
+  }
+  if (files.rlim_cur < needed) {
+    findings.problem(
+        "limits",
+        fmt::format("the server may open {} files, and needs about {}", files.rlim_cur, needed),
+        "Raise the hard limit (ulimit -Hn, or LimitNOFILE), and start it again");
+  } else {
+    findings.ok("limits", fmt::format("the server may open {} files", files.rlim_cur));
+  }
+}
+
+void check_daemons(const ClusterFolder& folder, size_t nodes, Findings& findings) {
+  std::vector<Daemon> daemons = daemons_of(folder);
+  if (load_web_settings(folder).value_or(std::nullopt)) {
+    daemons.push_back(Daemon::web);
+  }
+  std::vector<std::string> running;
+  for (const Daemon daemon : daemons) {
+    const std::string program = fmt::format("drover-{}", to_string(daemon));
+    const std::optional<pid_t> pid = os::PidFile::holder(folder.pid_file(daemon));
+    std::error_code ignored;
+    if (!pid) {
+      constexpr off_t kLastLines = 4096;
+      const auto logged = static_cast<off_t>(fs::file_size(folder.log_file(daemon), ignored));
+      findings.problem(
+          "daemons",
+          fmt::format("{} is not running: {}", program,
+                      last_words(folder, daemon, std::max<off_t>(logged - kLastLines, 0))),
+          fmt::format("Run 'drover up' or, where systemd runs it, 'systemctl status {}'", program));
+      continue;
+    }
+    running.push_back(program);
+    if (fs::read_symlink(fmt::format("/proc/{}/exe", *pid), ignored)
+            .native()
+            .ends_with(" (deleted)")) {
+      findings.warning("versions", program + " has been replaced since it started",
+                       "Restart it; running jobs go on");
+    }
+    if (daemon == Daemon::server) {
+      check_open_files(*pid, nodes, findings);
+    }
+  }
+  findings.otherwise("daemons", join(running, ", ") + " running");
+}
+
+void check_disk(const os::Path& path, Findings& findings) {
+  std::error_code error;
+  const fs::space_info disk = fs::space(path, error);
+  if (error) {
+    findings.problem("disk", os::failure("measure", path.native(), error.value()).value().message,
+                     "Make that folder, or name another as tmpdir in host.toml");
+    return;
+  }
+  const std::string text =
+      fmt::format("{} has {} free", path.string(), format_size({disk.available}));
+  disk.available < std::min<uint64_t>(mebibytes(1024).count, disk.capacity / 10)
+      ? findings.warning("disk", text, "Make room there")
+      : findings.ok("disk", text);
+}
+
+}  // namespace
+
+void check_host(const ClusterFolder& folder, size_t nodes, Findings& findings) {
+  check_configuration(folder, findings);
+  check_disk(folder.path(), findings);
+  if (!is_readable(folder.keys()) && errno == EACCES) {
+    findings.ok("host",
+                "its keys and daemons were not looked at; that takes root, or the folder's owner");
+    return;
+  }
+  if (const auto host = load_host_settings(folder);
+      host && daemons_of(folder).back() == Daemon::agent) {
+    check_disk(host->rules.scratch, findings);
+  }
+  check_keys(folder, findings);
+  check_daemons(folder, nodes, findings);
+}
+
+}  // namespace drover::cli::doctor

@@ -1,0 +1,134 @@
+// `drover review`: what an operator must see before a restored server starts jobs.
+
+#include "cli/dates.hpp"
+#include "cli/json_object.hpp"
+#include "cli/oversight_commands.hpp"
+#include "cli/queries.hpp"
+#include "cli/terminal.hpp"
+#include "core/outcome_text.hpp"
+#include "core/text.hpp"
+#include "transport/crypto.hpp"
+
+namespace drover::cli {
+namespace {
+
+/// It proves nothing but that the review was printed.
+std::string code_of(const Restoration& restoration) {
+  const Digest digest = digest_of(fmt::format(
+      "{} {}", restoration.backup.time_since_epoch().count(), value_of(restoration.last_job)));
+  return fmt::format("{:06x}", digest.low >> 40U);
+}
+
+class Review {
+ public:
+  void add_node(const NodeRecord& node) {
+    if (node.state == NodeState::down) {
+      absent_nodes_.push_back(node.name);
+    }
+    for (const auto& [attempt, owner, resources] : node.strangers) {
+      strangers_.add(
+          {{to_string(attempt.job)}, {owner}, {node.name}, {std::to_string(resources.cores)}});
+      strangers_json_.push_back(json::Object()
+                                    .add("id", to_string(attempt.job))
+                                    .add("user", owner)
+                                    .add("node", node.name)
+                                    .add("cores", resources.cores)
+                                    .json());
+    }
+  }
+
+  void add_job(const JobView& job) {
+    const Census census = job.status.census();
+    if (census.live() == census.on_nodes()) {
+      return;
+    }
+    std::string note = job.status.attempts > 0 ? "it had started before the backup" : "";
+    note = is_whole_array(job) ? describe(census) : note;
+    const std::string_view state = to_string(job.status.state);
+    repeats_.add({{to_string(job.id)},
+                  {job.definition.spec.name},
+                  {job.definition.owner},
+                  {std::string(state)},
+                  {note}});
+    repeats_json_.push_back(json::Object()
+                                .add("id", to_string(job.id))
+                                .add("name", job.definition.spec.name)
+                                .add("user", job.definition.owner)
+                                .add("state", state)
+                                .json());
+  }
+
+  void print_json(const Restoration& restoration) const {
+    print(json::Object()
+              .add("backup", restoration.backup)
+              .add("might_run_again", repeats_json_)
+              .add("unknown_running", strangers_json_)
+              .add("nodes_down", absent_nodes_)
+              .add("code", code_of(restoration))
+              .text() +
+          "\n");
+  }
+
+  void print_text(const Restoration& restoration) const {
+    print(fmt::format("The store is from a backup of {}. Jobs after {} are lost.\n\n",
+                      format_local(restoration.backup), value_of(restoration.last_job)));
+    if (repeats_.empty()) {
+      print("No job of the backup waits to run.\n");
+    } else {
+      print(
+          "These may have run, or been cancelled, since then. Those that a node had are on "
+          "hold.\n");
+      repeats_.print();
+    }
+    if (!strangers_.empty()) {
+      print("\nThese started after the backup, and run on. 'drover audit' tells how each ends.\n");
+      strangers_.print();
+    }
+    if (!absent_nodes_.empty()) {
+      print(fmt::format("\nNot connected, and so perhaps running some of the waiting jobs: {}.\n",
+                        join(absent_nodes_, ", ")));
+    }
+    print(fmt::format(
+        "\nCancel or hold what must not run again, and then: drover review --accept {}\n",
+        code_of(restoration)));
+  }
+
+ private:
+  Table repeats_{{{"ID"}, {"NAME"}, {"USER"}, {"STATE"}, {"NOTE"}}};
+  Table strangers_{{{"ID"}, {"USER"}, {"NODE"}, {"CORES", Table::Align::right}}};
+  json::Json repeats_json_ = json::Json::array();
+  json::Json strangers_json_ = json::Json::array();
+  std::vector<std::string> absent_nodes_;
+};
+
+}  // namespace
+
+Result<Exit> review(const std::optional<std::string>& code, Format format) {
+  DROVER_TRY(Client client, connect());
+  DROVER_TRY(const ClusterView cluster, client.call<ClusterView>(DescribeCluster{}));
+  if (!cluster.restoration) {
+    return fail(Fault::wrong_state, "no restoration awaits a review");
+  }
+  const Restoration& restoration = *cluster.restoration;
+  if (code) {
+    if (lowercase(*code) != code_of(restoration)) {
+      return fail(Fault::invalid, "{} is not the code; 'drover review' ends with it", quote(*code));
+    }
+    DROVER_CHECK(client.call<Reloaded>(Configure{.ends_review = true}));
+    print(format == Format::json ? "{\"accepted\":true}\n" : "Jobs may start again.\n");
+    return Exit::success;
+  }
+  Review findings;
+  for (const NodeView& node : cluster.nodes) {
+    findings.add_node(node.record);
+  }
+  DROVER_CHECK(for_each_job(client, {}, [&](const JobView& job) {
+    if (job.id.number <= restoration.last_job) {
+      findings.add_job(job);
+    }
+  }));
+  format == Format::json ? findings.print_json(restoration) : findings.print_text(restoration);
+  return Exit::success;
+}
+
+}  // namespace drover::cli

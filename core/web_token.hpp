@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/fields.hpp"
+#include "core/ids.hpp"
+#include "core/units.hpp"
+
+namespace drover {
+
+/// Lets whoever has its secret act as one user. The server keeps only the secret's digest.
+struct WebToken {
+  enum class Kind : uint8_t {
+    api,
+    link,     ///< Good for one call, which trades it for a session.
+    session,  ///< A browser's.
+    kCount
+  };
+
+  std::string name;
+  Digest digest;
+  Kind kind = Kind::api;
+  bool is_read_only = false;
+  std::string home;  ///< Where its jobs start, unless they say.
+  // The server fills in the rest.
+  std::string user;
+  std::vector<std::string> groups;
+  std::string host;  ///< Its calls count as coming from there.
+  Time issued;
+  Time expires;
+  DROVER_FIELDS(name, digest, kind, is_read_only, home, user, groups, host, issued, expires)
+};
+
+}  // namespace drover

@@ -1,0 +1,60 @@
+# What is installed, and the Debian package that each part goes into.
+install(TARGETS drover drover-courier drover-doctor drover-door drover-rsh drover-sim
+        DESTINATION ${DROVER_PROGRAMS} COMPONENT client)
+install(TARGETS drover-bench drover-import drover-scribe drover-server drover-slow-disk drover-store drover-web
+        DESTINATION ${DROVER_PROGRAMS} COMPONENT server)
+install(TARGETS drover-agent drover-supervisor DESTINATION ${DROVER_PROGRAMS} COMPONENT agent)
+install_link(client drover bin/drover)
+install_link(server drover-bench bin/drover-bench)
+install(DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/dashboard DESTINATION ${DROVER_PROGRAMS} COMPONENT server)
+
+install(CODE "execute_process(COMMAND_ERROR_IS_FATAL ANY COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/write-manuals
+              ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/drover \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/share/man/man1\")"
+        COMPONENT client)
+install(FILES completion.bash DESTINATION share/bash-completion/completions RENAME drover COMPONENT client)
+install(FILES completion.zsh DESTINATION share/zsh/vendor-completions RENAME _drover COMPONENT client)
+install(DIRECTORY ../docs ../examples DESTINATION share/doc/drover USE_SOURCE_PERMISSIONS COMPONENT client)
+install(FILES ../README.md ../CHANGELOG.md ../LICENSE DESTINATION share/doc/drover COMPONENT client)
+
+# The units name /usr, so only the packages have them.
+set(units lib/systemd/system)
+install(PROGRAMS systemd/run-daemon DESTINATION lib/drover COMPONENT client EXCLUDE_FROM_ALL)
+install(FILES systemd/drover.target systemd/drover-door.service DESTINATION ${units} COMPONENT client EXCLUDE_FROM_ALL)
+install(FILES systemd/drover-server.service systemd/drover-web.service DESTINATION ${units} COMPONENT server EXCLUDE_FROM_ALL)
+install(FILES systemd/drover-agent.service DESTINATION ${units} COMPONENT agent EXCLUDE_FROM_ALL)
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_NAME drover)
+set(CPACK_PACKAGE_CONTACT "The Drover project")
+set(CPACK_PACKAGE_DIRECTORY ${PROJECT_BINARY_DIR}/packages)
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEB_COMPONENT_INSTALL ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION admin)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "high-throughput batch scheduler")
+set(CPACK_COMPONENTS_ALL client server agent compat)
+
+# describe_package(COMPONENT TEXT DEPENDENCIES [UNIT...])
+function(describe_package component text dependencies)
+  string(TOUPPER ${component} name)
+  set(CPACK_DEBIAN_${name}_DESCRIPTION ${text} PARENT_SCOPE)
+  set(CPACK_DEBIAN_${name}_PACKAGE_DEPENDS ${dependencies} PARENT_SCOPE)
+  list(JOIN ARGN " " units)
+  if(units)
+    foreach(script postinst prerm)
+      configure_file(debian/${script} ${component}/${script} @ONLY)
+      list(APPEND scripts ${CMAKE_CURRENT_BINARY_DIR}/${component}/${script})
+    endforeach()
+    set(CPACK_DEBIAN_${name}_PACKAGE_CONTROL_EXTRA ${scripts} PARENT_SCOPE)
+  endif()
+endfunction()
+
+set(client "drover-client (= ${PROJECT_VERSION})")
+describe_package(client "The drover command, and the door by which a host reaches its cluster."
+                 "init-system-helpers, procps, tzdata" drover-door.service)
+describe_package(server "The server, the dashboard, backups and the benchmarks."
+                 "${client}, passwd" drover-server.service drover-web.service)
+describe_package(agent "What a compute node needs to run jobs." ${client} drover-agent.service)
+describe_package(compat "The commands of Torque, Maui, Slurm and LSF, in folders under /usr/lib/drover." ${client})
+include(CPack)

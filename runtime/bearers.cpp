@@ -1,0 +1,48 @@
+#include "runtime/bearers.hpp"
+
+#include "core/limits.hpp"
+#include "runtime/origin.hpp"
+#include "transport/crypto.hpp"
+
+namespace drover {
+
+void Bearers::adopt(const TokenChange& change) {
+  // Digests are chosen by clients, so one user's must never displace another's.
+  for (const WebToken& token : change.removed) {
+    if (const auto found = tokens_.find(token.digest);
+        found != tokens_.end() && found->second.user == token.user) {
+      tokens_.erase(found);
+    }
+  }
+  for (const WebToken& token : change.added) {
+    tokens_.try_emplace(token.digest, token);
+  }
+}
+
+Result<WebToken> Bearers::admit(const std::string& secret, const Packed<Request>& request,
+                                Time now) {
+  const auto found =
+      secret.size() <= limits::kName.count ? tokens_.find(digest_of(secret)) : tokens_.end();
+  if (found == tokens_.end() || found->second.expires <= now) {
+    return unknown_token();
+  }
+  if (found->second.kind == WebToken::Kind::link) {
+    return is_a<IssueToken>(request) ? Result<WebToken>(std::move(tokens_.extract(found).mapped()))
+                                     : unknown_token();
+  }
+  if (is_a<ManageKeys, Listen, Respond, TakeSnapshot, ReadAttachment, Recount, Await>(request)) {
+    return fail(Fault::forbidden, "a web token cannot ask for that");
+  }
+  if (found->second.is_read_only && (is_a_change(request) || is_a<Ask>(request))) {
+    return fail(Fault::forbidden,
+                "this token is read-only, so it can neither change anything nor read jobs' output");
+  }
+  return found->second;
+}
+
+tl::unexpected<Error> unknown_token() {
+  return fail(Fault::unauthenticated,
+              "the token is unknown, used, expired or revoked; 'drover web' makes another");
+}
+
+}  // namespace drover

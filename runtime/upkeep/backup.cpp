@@ -1,0 +1,146 @@
+// A backup is a folder laid out like the server's own, so any copy of that is one too.
+
+#include <fmt/chrono.h>
+#include <sys/stat.h>
+
+#include "core/text.hpp"
+#include "os/host.hpp"
+#include "os/settings.hpp"
+#include "runtime/upkeep/commands.hpp"
+#include "runtime/upkeep/workshop.hpp"
+#include "storage/inspection.hpp"
+#include "storage/restoration.hpp"
+#include "transport/host_settings.hpp"
+
+namespace drover::upkeep {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::array kBesideTheStore = {"keys", "drover.toml", "host.toml"};
+constexpr std::string_view kLabel = "backup.toml";
+
+std::string contents_of(const Inventory& found) {
+  return counted(found.live_jobs, "live job") + " and " + counted(found.ended_jobs, "ended job");
+}
+
+/// A plain copy of the server's folder has no label, and goes by its last commit.
+Result<Time> time_of(const os::Path& backup) {
+  using std::chrono::seconds;
+  if (struct stat facts{}; !fs::exists(backup / kLabel)) {
+    ::stat((backup / "store/SYNCED").c_str(), &facts);
+    return Time(seconds(facts.st_mtime));
+  }
+  DROVER_TRY(const std::string text, os::read_file(backup / kLabel, kibibytes(4)));
+  DROVER_TRY(os::Settings label, os::Settings::parse(text, backup / kLabel));
+  const Time taken(seconds(label.integer("taken", 0, UINT32_MAX).value_or(0)));
+  label.ignore_other_keys();
+  return label.finish().map([&] { return taken; });
+}
+
+/// As far as it can still be read.
+std::optional<StoreMeta> meta_of(const os::Path& store, const Workshop& workshop) try {
+  if (!fs::exists(store) || !copy_durably(store, workshop / "replaced")) {
+    return std::nullopt;
+  }
+  const Result<Store> old = Store::open_damaged(workshop / "replaced");
+  return old ? Reader(old->latest()).meta() : std::nullopt;
+} catch (const StoreDamaged&) {
+  return std::nullopt;
+}
+
+/// Those that the folder has are later than the backup's, and stay.
+Result<> bring_back_files(const os::Path& backup, const ClusterFolder& folder,
+                          const Workshop& workshop) {
+  for (const std::string name : kBesideTheStore) {
+    if (fs::exists(backup / name) && !fs::exists(folder.path() / name)) {
+      DROVER_CHECK(copy_durably(backup / name, workshop / name));
+      fs::rename(workshop / name, folder.path() / name);
+      fmt::print("Brought back {}{}.\n", name,
+                 name == "keys" ? ": hosts that joined since must join again, and those that were "
+                                  "revoked since must be revoked again"
+                                : "");
+    }
+  }
+  DROVER_TRY(const HostSettings host, load_host_settings(folder));
+  if (host.is_shared()) {  // Users must reach the door, and read the names in host.toml.
+    using enum fs::perms;
+    fs::permissions(folder.path(), group_read | group_exec | others_read | others_exec,
+                    fs::perm_options::add);
+    fs::permissions(folder.host_config(), group_read | others_read, fs::perm_options::add);
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<> backup(const os::Path& to) {
+  DROVER_TRY(const ClusterFolder folder, own_server_folder());
+  os::Path target = fs::absolute(to).lexically_normal();
+  target = target.has_filename() ? target : target.parent_path();
+  if (std::error_code ignored; fs::exists(fs::symlink_status(target, ignored))) {
+    return fail(Fault::conflict, "{} exists already; name a new folder, as in {}",
+                quote(to.native()), quote((to / "drover-$(date +%F)").native()));
+  }
+  DROVER_TRY(const Workshop workshop, Workshop::create(target.parent_path()));
+  const os::Path draft = workshop / "backup";
+  const Time taken = os::now();
+  DROVER_CHECK(os::make_private_folder(draft));
+  DROVER_CHECK(copy_store(folder, draft / "store"));
+  for (const char* name : kBesideTheStore) {
+    DROVER_CHECK(fs::exists(folder.path() / name) ? copy_durably(folder.path() / name, draft / name)
+                                                  : Result<>{});
+  }
+  DROVER_TRY(const Inventory found, inspect(draft / "store").map_error([](const Error& damage) {
+    return fail_at("no backup was made", damage).value();
+  }));
+  DROVER_CHECK(
+      os::replace_file(draft / kLabel, fmt::format("taken = {}\nrelease = \"" DROVER_VERSION "\"\n",
+                                                   whole_seconds(taken.time_since_epoch()))));
+  fs::rename(draft, target);
+  DROVER_CHECK(os::sync_folder(target.parent_path()));
+  fmt::print("Saved {} in {}. It has the cluster's keys, so keep it private.\n", contents_of(found),
+             printable(target.native()));
+  return {};
+}
+
+Result<> restore(const os::Path& from, uint64_t job_gap) {
+  DROVER_TRY(const os::Path source, store_of_backup(from));
+  DROVER_TRY(const Time taken, time_of(from));
+  DROVER_TRY(const ClusterFolder folder, ClusterFolder::create(ClusterFolder::default_path()));
+  DROVER_TRY(const ServerLock lock, ServerLock::acquire(folder));
+  DROVER_TRY(const Workshop workshop, Workshop::create(folder.path()));
+  const os::Path fresh = workshop / "store";
+  DROVER_CHECK(copy_durably(source, fresh));
+  const Result<Inventory> found = inspect(fresh);
+  if (!found) {
+    return fail(found.error().fault, "nothing was changed, since {}",
+                found.error().fault == Fault::system
+                    ? fmt::format("the backup is damaged; 'drover check {}' says how",
+                                  printable(shell_word(from.native())))
+                    : found.error().message);
+  }
+  const std::optional<StoreMeta> replaced = meta_of(folder.store(), workshop);
+  if (replaced && replaced->cluster != found->meta.cluster) {
+    return fail(
+        Fault::conflict,
+        "{} holds another cluster than the backup; move that folder away, or set DROVER_DIR",
+        printable(folder.path().native()));
+  }
+  const RestoreOrder order{taken, os::own_account().name, os::host_name(), job_gap, replaced};
+  DROVER_TRY(const StoreMeta meta,
+             Store::open(fresh, Store::Access::read_write).and_then([&](Store store) {
+               return prepare_restored(store, order, os::now());
+             }));
+  DROVER_CHECK(bring_back_files(from, folder, workshop));
+  DROVER_TRY(const auto old, replace_store(folder, fresh, "replaced"));
+  fmt::print("Restored {}, as of {:%F %T}. The next job will be {}.\n", contents_of(*found),
+             fmt::localtime(whole_seconds(taken.time_since_epoch())), value_of(meta.last_job) + 1);
+  if (old) {
+    fmt::print("The old store is {}.\n", printable(old->native()));
+  }
+  fmt::print("Start the server. It starts no job until an operator has run 'drover review'.\n");
+  return {};
+}
+
+}  // namespace drover::upkeep

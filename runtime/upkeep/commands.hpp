@@ -1,0 +1,16 @@
+#pragma once
+
+#include <optional>
+
+#include "os/files.hpp"
+
+/// The subcommands of `drover` that work on the store's files.
+namespace drover::upkeep {
+
+Result<> backup(const os::Path& to);
+Result<> restore(const os::Path& from, uint64_t job_gap);
+/// Of a backup, or else of the server's own store. Returns whether it is whole.
+Result<bool> check(const std::optional<os::Path>& backup);
+Result<> repair();
+
+}  // namespace drover::upkeep

@@ -1,0 +1,117 @@
+#include "runtime/upkeep/workshop.hpp"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "core/text.hpp"
+#include "os/host.hpp"
+#include "transport/client.hpp"
+
+namespace drover::upkeep {
+
+namespace fs = std::filesystem;
+
+Result<Workshop> Workshop::create(const os::Path& parent) {
+  std::string path = parent / "drover-workshop.XXXXXX";
+  if (::mkdtemp(path.data()) == nullptr) {
+    return os::failure("make a folder in", parent.native());
+  }
+  return Workshop(path);
+}
+
+Workshop::~Workshop() {
+  std::error_code ignored;
+  fs::remove_all(path_, ignored);
+}
+
+Result<ServerLock> ServerLock::acquire(const ClusterFolder& folder) {
+  const os::Path path = folder.pid_file(Daemon::server);
+  Result<os::PidFile> lock = os::PidFile::acquire(path);
+  if (!lock && lock.error().fault == Fault::busy) {
+    return fail(Fault::busy, "the server is running; stop it with 'drover down' first");
+  }
+  return std::move(lock).map([&](os::PidFile held) { return ServerLock(path, std::move(held)); });
+}
+
+ServerLock::~ServerLock() {
+  std::error_code ignored;
+  fs::remove(path_, ignored);
+}
+
+Result<ClusterFolder> own_server_folder() {
+  DROVER_TRY(ClusterFolder folder, ClusterFolder::open(ClusterFolder::default_path()));
+  struct stat facts{};
+  if (::stat(folder.store().c_str(), &facts) != 0) {
+    return fail(Fault::invalid, "there is no store in {}; run this on the server's host",
+                printable(folder.path().native()));
+  }
+  if (facts.st_uid != ::geteuid()) {
+    return fail(Fault::forbidden, "the store belongs to {0}; run this with sudo -u {0}",
+                os::user_name(facts.st_uid));
+  }
+  return folder;
+}
+
+Result<> copy_durably(const os::Path& from, const os::Path& to) {
+  std::error_code error;
+  if (fs::is_directory(from, error)) {
+    DROVER_CHECK(os::make_private_folder(to));
+    for (const fs::directory_entry& entry : fs::directory_iterator(from, error)) {
+      DROVER_CHECK(copy_durably(entry.path(), to / entry.path().filename()));
+    }
+  } else {
+    fs::copy_file(from, to, error);
+  }
+  if (error) {
+    return os::failure("copy", fmt::format("{} to {}", from.native(), to.native()), error.value());
+  }
+  DROVER_TRY(const os::Fd copy, os::open(to, O_RDONLY));
+  return ::fsync(copy.get()) == 0 ? Result<>{} : os::failure("sync", to.native());
+}
+
+Result<> copy_store(const ClusterFolder& folder, const os::Path& to) {
+  // The server has one place for a snapshot, so copies take turns.
+  DROVER_TRY(const os::Fd turn, os::open(folder.path() / "snapshot.lock", O_RDWR | O_CREAT));
+  if (::flock(turn.get(), LOCK_EX) != 0) {
+    return os::failure("lock", folder.path().native());
+  }
+  if (!os::PidFile::holder(folder.pid_file(Daemon::server))) {
+    DROVER_TRY(const ServerLock lock, ServerLock::acquire(folder));
+    return copy_durably(folder.store(), to);
+  }
+  Client client(folder, {.patience = std::chrono::minutes(10)});
+  DROVER_CHECK(client.call<Done>(TakeSnapshot{}));
+  const Result<> copied = copy_durably(folder.snapshot(), to);
+  std::error_code ignored;  // The next snapshot takes its place.
+  fs::remove_all(folder.snapshot(), ignored);
+  return copied;
+}
+
+Result<std::optional<os::Path>> replace_store(const ClusterFolder& folder, const os::Path& fresh,
+                                              std::string_view why) {
+  std::optional<os::Path> old;
+  if (fs::exists(folder.store())) {
+    old = folder.path() / fmt::format("store.{}-{}", why, os::now().time_since_epoch().count());
+    fs::rename(fresh, *old);
+  }
+  // In one step, since a server that found no store would start an empty one.
+  if (::renameat2(AT_FDCWD, old.value_or(fresh).c_str(), AT_FDCWD, folder.store().c_str(),
+                  old ? RENAME_EXCHANGE : RENAME_NOREPLACE) != 0) {
+    return os::failure("replace", folder.store().native());
+  }
+  return os::sync_folder(folder.path()).map([&] { return old; });
+}
+
+Result<os::Path> store_of_backup(const os::Path& backup) {
+  if (::access((backup / "store").c_str(), R_OK) == 0) {
+    return backup / "store";
+  }
+  return errno == EACCES
+             ? os::failure("read", backup.native())
+             : fail(Fault::invalid, "{} is not a backup; name a folder that 'drover backup' made",
+                    quote(backup.native()));
+}
+
+}  // namespace drover::upkeep

@@ -1,0 +1,76 @@
+#include "storage/chronicle.hpp"
+
+#include <algorithm>
+
+namespace drover {
+namespace {
+
+using keys::Key;
+using keys::Table;
+
+constexpr size_t kRowsPerPage = 2000;
+
+Cursor first_after(const Reader& reader, Table table, uint64_t number) {
+  Cursor cursor = reader.view().cursor(Key(table));
+  if (cursor.advance_to(Key(table).add(number))) {
+    cursor.next();
+  }
+  return cursor;
+}
+
+}  // namespace
+
+EventPage read_events(const Reader& reader, uint64_t after,
+                      const std::optional<std::string>& owner) {
+  Cursor cursor = first_after(reader, Table::events, after);
+  const uint64_t start = cursor.valid() ? keys::last_number(cursor.key()) - 1
+                                        : reader.meta().value_or(StoreMeta{}).last_event;
+  EventPage page{.start = start, .end = start};
+  JobDefinition job;
+  for (; cursor.valid() && keys::last_number(cursor.key()) == page.end + 1 &&
+         page.end - start < kRowsPerPage;
+       cursor.next()) {
+    ++page.end;
+    auto event = from_record<Event>(cursor.value());
+    if (event.job.number != job.number) {
+      job = reader.definition(event.job.number).value_or(JobDefinition{event.job.number});
+    }
+    if (owner.value_or(job.owner) == job.owner) {
+      page.rows.push_back({page.end, std::move(event), job.spec.name, job.owner, job.spec.queue});
+    }
+  }
+  return page;
+}
+
+Deeds read_deeds(const Reader& reader, uint64_t after) {
+  constexpr size_t kDeedsPerPage = 200;
+  Deeds page;
+  for (Cursor cursor = first_after(reader, Table::deeds, after);
+       cursor.valid() && page.deeds.size() < kDeedsPerPage; cursor.next()) {
+    page.deeds.push_back(from_record<Deed>(cursor.value()));
+  }
+  return page;
+}
+
+Pulses read_pulses(const Reader& reader, const ListPulses& query, Time now) {
+  Pulses result;
+  const Duration even = query.period / std::max(query.steps, 1U);
+  // On a fixed grid, so that a chart's points stay as they are while it moves.
+  const Duration step = std::max(even - even % kPulseInterval, kPulseInterval);
+  const Time latest = now - Duration(1) - (now - Duration(1)).time_since_epoch() % step;
+  Cursor cursor = reader.view().cursor(Key(Table::pulses));
+  for (auto back = std::min<int64_t>(query.steps, query.period / step); back-- > 0;) {
+    const Time moment = latest - back * step;
+    cursor.seek_back(Key(Table::pulses).add(moment).bytes());
+    result.pulses.emplace_back(cursor.valid() ? from_record<Pulse>(cursor.value()) : Pulse{}).time =
+        moment;
+  }
+  Pulse present{.time = now, .activity = reader.meta().value_or(StoreMeta{}).activity};
+  for (const QueueCensus& census : reader.censuses()) {
+    present.jobs += census.jobs;
+  }
+  result.pulses.push_back(present);
+  return result;
+}
+
+}  // namespace drover

@@ -1,0 +1,105 @@
+#include "storage/inspection.hpp"
+
+#include <map>
+
+#include "core/job.hpp"
+#include "storage/reader.hpp"
+
+namespace drover {
+namespace {
+
+using keys::Key;
+using keys::Table;
+
+template <class Record>
+uint64_t read_table(const View& view, Table table) {
+  uint64_t records = 0;
+  for (Cursor cursor = view.scan(Key(table)); cursor.valid(); cursor.next(), ++records) {
+    from_record<Record>(cursor.value());
+  }
+  return records;
+}
+
+void read_other_tables(const Reader& reader) {
+  const View& view = reader.view();
+  read_table<Event>(view, Table::events);
+  read_table<Notice>(view, Table::notices);
+  read_table<Deed>(view, Table::deeds);
+  read_table<Pulse>(view, Table::pulses);
+  read_table<WebToken>(view, Table::tokens);
+  read_table<NodeRecord>(view, Table::nodes);
+  read_table<std::string>(view, Table::receipts);
+  read_table<JobNumber>(view, Table::imports);
+  std::ignore = std::tuple(reader.experience(), reader.bookings(), reader.overrides());
+}
+
+void expect(bool is_right, JobNumber job, std::string_view otherwise) {
+  if (!is_right) {
+    throw StoreDamaged(fmt::format("job {} {}", value_of(job), otherwise));
+  }
+}
+
+void check_parts(const Reader& reader, const JobDefinition& job, const JobStatus& status) {
+  const bool ended = has_ended(status.state);
+  expect(reader.view().get(keys::of_user(job.owner, ended).add(job.number)) &&
+             reader.view().get(keys::in_queue(job.spec.queue, ended).add(job.number)),
+         job.number, "is missing from an index");
+  if (status.array) {
+    Census members;
+    for (const auto which : {Archive::Members::live, Archive::Members::ended}) {
+      reader.for_each_member(job.number, which, 0, [&](MemberIndex, const JobStatus& member) {
+        ++members[member.state];
+        return true;
+      });
+    }
+    expect(members == status.array->touched, job.number, "lacks some of its members");
+  }
+  for (const Digest& digest : ended ? std::vector<Digest>{} : holdings_of(job.spec).attachments) {
+    expect(reader.attachment(job.owner, digest).has_value(), job.number,
+           "has lost its script or environment");
+  }
+}
+
+Inventory take_inventory(const Reader& reader) {
+  const View& view = reader.view();
+  const std::optional<StoreMeta> meta = reader.meta();
+  if (!meta) {
+    throw StoreDamaged("the cluster's own record is missing");
+  }
+  const Inventory found{*meta, read_table<JobStatus>(view, Table::live_jobs),
+                        read_table<JobStatus>(view, Table::ended_jobs)};
+  read_other_tables(reader);
+  uint64_t definitions = 0;
+  std::map<std::string, int64_t> live_by_queue;
+  for (Cursor cursor = view.scan(Key(Table::definitions)); cursor.valid(); cursor.next()) {
+    const auto job = from_record<JobDefinition>(cursor.value());
+    const std::optional<JobStatus> status = reader.record({job.number});
+    expect(status.has_value(), job.number, "has no state");
+    check_parts(reader, job, *status);
+    live_by_queue[job.spec.queue] += status->census().live();
+    ++definitions;
+  }
+  if (definitions != found.live_jobs + found.ended_jobs) {
+    throw StoreDamaged(fmt::format("it has {} jobs' definitions, and {} jobs' states", definitions,
+                                   found.live_jobs + found.ended_jobs));
+  }
+  for (const auto& [queue, jobs] : reader.censuses()) {
+    if (jobs.live() != live_by_queue[queue]) {
+      throw StoreDamaged(fmt::format("queue {} should have {} live jobs, and has {}", queue,
+                                     jobs.live(), live_by_queue[queue]));
+    }
+  }
+  return found;
+}
+
+}  // namespace
+
+Result<Inventory> inspect(const std::filesystem::path& folder) try {
+  DROVER_TRY(const Store store, Store::open(folder, Store::Access::read_only));
+  DROVER_CHECK(store.verify_checksums());
+  return take_inventory(Reader(store.latest()));
+} catch (const StoreDamaged& damage) {
+  return fail(Fault::system, "{}", damage.what());
+}
+
+}  // namespace drover

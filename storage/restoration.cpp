@@ -1,0 +1,69 @@
+#include "storage/restoration.hpp"
+
+#include <algorithm>
+
+#include "storage/ledger.hpp"
+
+namespace drover {
+namespace {
+
+using namespace std::chrono;
+
+/// Nobody reads these numbers, so the gap can be wide.
+constexpr uint64_t kRecordGap = 1'000'000'000;
+constexpr int64_t kEpochGap = 1000;
+
+}  // namespace
+
+StoreMeta leap_ahead(StoreMeta meta, uint64_t job_gap, Time now) {
+  // The clock keeps a second restoration of the same backup ahead of the first. An allocation's id
+  // has 24 bits for the epoch, which lasts until 2057.
+  constexpr int64_t kLatest = (1 << 24) - 100'000;
+  const int64_t by_clock = std::min(floor<minutes>(now - sys_days(2026y / 1 / 1)).count(), kLatest);
+  meta.restored_in = meta.epoch =
+      static_cast<Epoch>(std::max(value_of(meta.epoch) + kEpochGap, by_clock));
+  meta.last_job = JobNumber{value_of(meta.last_job) + job_gap};
+  meta.last_event += kRecordGap;
+  meta.last_notice += kRecordGap;
+  return meta;
+}
+
+void doubt_attempt(JobStatus& attempt) {
+  if (attempt.allocation) {
+    for (Share& share : attempt.allocation->shares) {
+      share.incarnation = {};
+    }
+  }
+}
+
+Result<StoreMeta> prepare_restored(Store& store, const RestoreOrder& order, Time now) {
+  const Reader reader(store.latest());
+  StoreMeta meta = reader.meta().value();
+  std::vector<Override> overrides = reader.overrides();
+  std::erase_if(overrides, [](const Override& old) { return old.key.front() == kRestoredKey; });
+  for (const auto& [key, value] :
+       {std::pair("backup", whole_seconds(order.backup.time_since_epoch())),
+        {"last_job", value_of(meta.last_job)}}) {
+    overrides.push_back({{std::string(kRestoredKey), key}, std::to_string(value), order.user, now});
+  }
+  if (const std::optional<StoreMeta>& later = order.replaced) {
+    meta.epoch = std::max(meta.epoch, later->epoch);
+    meta.last_job = std::max(meta.last_job, later->last_job);
+    meta.last_event = std::max(meta.last_event, later->last_event);
+    meta.last_notice = std::max(meta.last_notice, later->last_notice);
+  }
+  meta = leap_ahead(meta, order.job_gap, now);
+
+  Ledger ledger(meta, reader.censuses());
+  ledger.add(overrides);
+  // Some may have been revoked since.
+  ledger.add(TokenChange{.removed = reader.tokens(std::nullopt)});
+  ledger.add(Deed{order.user, order.host, "restore a backup"}, now);
+  reader.for_each_running([&](const JobId& id, JobStatus attempt) {
+    doubt_attempt(attempt);
+    ledger.batch().put(keys::status(id, false), to_record(attempt));
+  });
+  return store.commit(ledger.close_batch()).map([&] { return meta; });
+}
+
+}  // namespace drover

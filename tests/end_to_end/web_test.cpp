@@ -1,0 +1,171 @@
+#include <fmt/format.h>
+
+#include <csignal>
+
+#include "tests/support/site.hpp"
+
+namespace drover::test {
+namespace {
+
+/// Prints the body, and then the status on a line of its own.
+constexpr std::string_view kCurl = R"(curl -sS --noproxy '*' -w '\n%{http_code}')";
+
+struct Dashboard : Cluster {
+  [[nodiscard]] std::string call(const std::string& options, const std::string& path) const {
+    return call_with(token, options, path);
+  }
+  [[nodiscard]] std::string call_with(const std::string& bearer, const std::string& options,
+                                      const std::string& path) const {
+    return ok(fmt::format("{} -H 'Authorization: Bearer {}' {} '{}/api/v1{}'", kCurl, bearer,
+                          options, url, path));
+  }
+  [[nodiscard]] std::string link_token() const { return ok("drover web | cut -d= -f2"); }
+
+  std::string url = parse_object(ok("drover web --json")).at("url");
+  std::string token = ok("drover web token test");
+};
+
+}  // namespace
+
+TEST_CASE("the API answers as its OpenAPI file says") {
+  const Dashboard web;
+  web.ok(fmt::format("/usr/bin/python3 {}/web/conformance.py {} {} {}", DROVER_TEST_SOURCES,
+                     web.url, web.token, web.link_token()));
+}
+
+TEST_CASE("the manual's Python example runs") {
+  const Dashboard web;
+  CHECK(web.ok(fmt::format(R"(sed -n '/^```python/,/^```/{{/^```/!p}}' {}/../docs/api.md |
+                              DROVER_URL={} DROVER_TOKEN={} /usr/bin/python3)",
+                           DROVER_TEST_SOURCES, web.url, web.token)) == "job 1 succeeded: 42");
+}
+
+TEST_CASE("a submission with the same idempotency key takes effect once, through a crash") {
+  const Dashboard web;
+  const auto submit = [&](const std::string& key, const std::string& name) {
+    return web.call(
+        fmt::format(R"(-H 'Idempotency-Key: {}' -d '{{"command":["{}"],"hold":true}}')", key, name),
+        "/jobs");
+  };
+  CHECK_THAT(submit("a", "true"), Contains(R"(["1"])") && EndsWith("201"));
+  web.kill("server", SIGKILL);
+  CHECK_THAT(web.ok(fmt::format("{} {}/readyz", kCurl, web.url)),
+             Contains("away") && EndsWith("503"));
+  CHECK_THAT(web.ok(fmt::format("{} {}/healthz", kCurl, web.url)), EndsWith("200"));
+  web.ok("drover up");
+  CHECK_THAT(submit("a", "true"), Contains(R"(["1"])"));
+  CHECK_THAT(submit("b", "true"), Contains(R"(["2"])"));
+  CHECK_THAT(submit("a", "false"), Contains(R"(["3"])"));
+}
+
+TEST_CASE("web tokens are stored hashed, can be revoked, expire, and make no others") {
+  const Dashboard web;
+  CHECK(web.sh("grep -r " + web.token + " $DROVER_DIR").status == 1);
+  CHECK_THAT(web.call("-X POST", "/session"), EndsWith("403"));
+  CHECK_THAT(web.refused("drover web token test"), Contains("already"));
+
+  const std::string reader = web.ok("drover web token monitor --read-only");
+  CHECK_THAT(web.call_with(reader, "", "/status"), EndsWith("200"));
+  CHECK_THAT(web.call_with(reader, R"(-d '{"command":["true"]}')", "/jobs"),
+             Contains("read-only") && EndsWith("403"));
+  web.ok("drover web revoke monitor");
+  CHECK_THAT(web.call_with(reader, "", "/status"), EndsWith("401"));
+  const std::string brief = web.ok("drover web token brief --expires 1s");
+  CHECK(eventually([&] { return web.call_with(brief, "", "/me").ends_with("401"); }));
+
+  const std::string link = web.link_token();
+  CHECK_THAT(web.call_with(link, "", "/status"), EndsWith("401"));
+  const std::string answer = web.call_with(link, "-X POST", "/session");
+  const std::string session = parse_object(answer.substr(0, answer.find('\n'))).at("token");
+  CHECK_THAT(web.call_with(link, "-X POST", "/session"), EndsWith("401"));
+  CHECK_THAT(web.call_with(session, "", "/status"), EndsWith("200"));
+
+  web.ok("drover down && drover up");
+  CHECK_THAT(web.call("", "/status"), EndsWith("200"));
+  for (const std::string& dead : {session, link, reader}) {
+    CHECK_THAT(web.call_with(dead, "", "/status"), EndsWith("401"));
+  }
+}
+
+TEST_CASE("the API refuses other sites, bad input and huge requests, and names the cause") {
+  const Dashboard web;
+  CHECK_THAT(web.call("-H 'Origin: http://127.0.0.1:1'", "/status"), EndsWith("403"));
+  CHECK_THAT(web.call("-H 'Origin: " + web.url + "'", "/status"), EndsWith("200"));
+  CHECK_THAT(web.call("", "/jobs?stat=held"), Contains("state") && EndsWith("400"));
+  CHECK_THAT(web.call("", "/jobs?limit=0"), Contains("from 1 to") && EndsWith("400"));
+  CHECK_THAT(web.call("", "/jobs/7"), EndsWith("404"));
+  CHECK_THAT(web.call("-X PUT", "/jobs"), EndsWith("405"));
+  CHECK_THAT(web.call("-d '{'", "/jobs"), Contains("not valid JSON"));
+  CHECK_THAT(web.call(R"(-d '{"name":7}')", "/reservations"),
+             Contains("wrong kind") && EndsWith("400"));
+  CHECK_THAT(web.call(R"(-d '[{"command":["true"]},{"command":["true"],"cors":2}]')", "/jobs"),
+             Contains("job 2 of the list") && Contains("cors"));
+  web.ok(R"(head -c 9M /dev/zero > huge; head -c 1M /dev/zero | tr '\0' '[' > deep)");
+  CHECK_THAT(web.call("--data-binary @huge", "/jobs"), EndsWith("413"));
+  CHECK_THAT(web.call("--data-binary @deep", "/jobs"), EndsWith("400"));
+  CHECK_THAT(web.call_with("wrong", "--data-binary @deep -H 'Expect: 100-continue'", "/jobs"),
+             EndsWith("401"));
+  CHECK(web.ok("drover jobs --all --json") == "[]");
+}
+
+TEST_CASE("a client that trickles its request is cut off") {
+  const Dashboard web;
+  const Ran ran = web.sh(
+      fmt::format(R"(bash -c 'exec 3<>/dev/tcp/127.0.0.1/{}; printf "GET / HTTP/1.1\r\nX: " >&3
+                                       while printf x >&3; do sleep 1; done')",
+                  web.url.substr(web.url.rfind(':') + 1)));
+  CHECK(ran.status == 128 + SIGPIPE);
+  CHECK_THAT(web.call("", "/me"), EndsWith("200"));
+}
+
+TEST_CASE("a port that is taken stops neither the cluster nor gets a login link") {
+  const Dashboard first;
+  const Cluster second(fmt::format("web = \"{}\"\n", first.url.substr(first.url.rfind('/') + 1)));
+  CHECK_THAT(second.refused("drover web"), Contains("cannot listen"));
+  second.ok("drover run -- true");
+}
+
+TEST_CASE("any address but loopback needs TLS, and tokens keep users apart") {
+  NEEDS_SITE();
+  const Site site(1);
+  const auto configure = [&](const std::string& lines) {
+    site.write("lines", lines);
+    site.as_root("head", "sed -i '1e cat lines' /var/lib/drover/drover.toml");
+  };
+  CHECK_THAT(site.refused(site.at("login", "ann", "drover web")), Contains("no dashboard"));
+  configure("web = \"0.0.0.0:15702\"\n");
+  CHECK_THAT(site.refused(site.at("head", "mia", "drover reload")), Contains("needs TLS"));
+  const std::string address = site.as_ann(R"(sed -n 's/^server = "\(.*\)"/\1/p' /var/lib/drover/host.toml)");
+  site.ok("openssl req -x509 -newkey ed25519 -noenc -subj /CN=head -keyout key.pem -out cert.pem -addext subjectAltName=IP:" + address + " && chmod a+r *.pem");
+  configure(fmt::format("web_certificate = \"{0}/cert.pem\"\nweb_key = \"{0}/key.pem\"\n", site.work().string()));
+  site.ok(site.at("head", "drover", "drover reload && drover up"));
+
+  const auto call = [&](const std::string& token, const std::string& options, const std::string& path) {
+    return site.as_ann(fmt::format(
+        "{} --cacert cert.pem -H 'Authorization: Bearer {}' {} https://{}:15702/api/v1{}", kCurl,
+        token, options, address, path));
+  };
+  const std::string ann = site.as_ann("drover web token mine");
+  const std::string bob = site.ok(site.at("login", "bob", "drover web token mine"));
+  CHECK_THAT(call(ann, R"(-d '{"command":["id","-un"]}')", "/jobs"), EndsWith("201"));
+  CHECK(site.ended("1").at("state") == "succeeded");
+  CHECK(call(ann, "", "/jobs/1/output") == "ann\n\n200");
+  CHECK_THAT(call(bob, "", "/jobs/1/output"), EndsWith("403"));
+  CHECK_THAT(call(bob, "", "/audit"), EndsWith("403"));
+
+  // The web daemon can read the server's key, and must not do so for a user.
+  std::ignore = call(ann, R"(-d '{"command":["true"],"output":"/var/lib/drover/keys/server.key"}')", "/jobs");
+  std::ignore = site.ended("2");
+  CHECK_THAT(call(ann, "", "/jobs/2/output"), !Contains("secret") && EndsWith("409"));
+
+  // A role counts only in a token from an admin host.
+  CHECK_THAT(call(site.ok(site.at("login", "olga", "drover web token plain")), "-X POST", "/nodes/n1/drain"), EndsWith("403"));
+  CHECK_THAT(call(site.ok(site.at("head", "olga", "drover web token admin")), "-X POST", "/nodes/n1/drain"), EndsWith("200"));
+  CHECK_THAT(site.refused(site.at("n1", "ann", "drover web token node")), Contains("login host"));
+  CHECK_THAT(site.refused(site.at("login", "bob", "drover web revoke --all --user ann")), Contains("only a manager"));
+  site.as_manager("drover web revoke --all --user ann");
+  CHECK_THAT(call(ann, "", "/me"), EndsWith("401"));
+  CHECK_THAT(call(bob, "", "/me"), EndsWith("200"));
+}
+
+}  // namespace drover::test

@@ -1,0 +1,107 @@
+import { Query, queryText, Refusal } from "./api";
+import { choice, field } from "./dom";
+import { Caller } from "./types";
+
+/** What a view tells the frame around it. */
+export interface Frame {
+  onAnswer(): void;
+  onRefusal(refusal: Refusal): void;
+  announce(text: string, isError?: boolean): void;
+}
+
+export type Page = (view: View) => void;
+
+export function link(path: string, query: Query = {}): string {
+  return `#/${path}${queryText(query)}`;
+}
+
+/** One showing of a page. All that tells it from another is in its address, so links can be shared. */
+export class View {
+  isOpen = true;
+  private readonly wakers = new Set<() => void>();
+
+  constructor(
+    readonly root: HTMLElement,
+    readonly path: string,
+    readonly query: URLSearchParams,
+    readonly caller: Caller,
+    private readonly frame: Frame,
+  ) {}
+
+  get isOperator(): boolean {
+    return !this.caller.read_only && this.caller.role !== "user";
+  }
+
+  mayChange(owner: string): boolean {
+    return this.isOperator || (!this.caller.read_only && owner === this.caller.user);
+  }
+
+  /** This page's address, with some parameters changed. */
+  linkWith(changes: Query): string {
+    return link(this.path, { ...Object.fromEntries(this.query), ...changes });
+  }
+
+  /** A list to choose one parameter from. */
+  selector(label: string, name: string, options: [string, string][], chosen: string): HTMLElement {
+    const select = choice(name, options, chosen);
+    select.addEventListener("change", () => location.assign(this.linkWith({ [name]: select.value })));
+    return field(label, select);
+  }
+
+  /** Repeats `load` while the page is open and seen, until it returns false. A slow one is repeated less often. */
+  async every(seconds: number, load: () => Promise<void | boolean>): Promise<void> {
+    while (this.isOpen) {
+      const began = performance.now();
+      let pauseMs = 1000 * seconds;
+      try {
+        if (!document.hidden) {
+          const goesOn = await load();
+          this.frame.onAnswer();
+          if (goesOn === false) {
+            return;
+          }
+          pauseMs = Math.max(pauseMs, 4 * (performance.now() - began));
+        }
+      } catch (error) {
+        pauseMs = Math.min(pauseMs, 2000);
+        this.refused(error);
+      }
+      await this.pause(pauseMs);
+    }
+  }
+
+  /** Carries out what the user asked for, and says how it went. */
+  async act(deed: () => Promise<string>): Promise<void> {
+    try {
+      this.frame.announce(await deed());
+    } catch (error) {
+      this.frame.announce((error as Error).message, true);
+    }
+    this.refresh();
+  }
+
+  refresh(): void {
+    this.wakers.forEach((wake) => wake());
+  }
+
+  private refused(error: unknown): void {
+    if (!(error instanceof Refusal)) {
+      throw error;
+    }
+    if (this.isOpen) {
+      this.frame.onRefusal(error);
+    }
+  }
+
+  private pause(ms: number): Promise<void> {
+    return new Promise((resolve) => {
+      const wake = () => {
+        clearTimeout(timer);
+        this.wakers.delete(wake);
+        resolve();
+      };
+      const timer = setTimeout(wake, ms);
+      this.wakers.add(wake);
+    });
+  }
+}
