@@ -1,5 +1,6 @@
 #include "cli/job_object.hpp"
 
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include <algorithm>

@@ -136,20 +136,17 @@ bool CommandLine::has_option_after_script() const {
   });
 }
 
-return CommandLine::refuse(error.what());
-}
-if (has_option_after_script()) {
-  return refuse("an option follows the script");
-}
-if (!action_) {
-  print(app_.help());
+int CommandLine::refuse(const std::string& mistake) const {
+  const auto chosen = app_.get_subcommands();
+  const CLI::Option* script = chosen.empty() ? nullptr : chosen[0]->get_option_no_throw("SCRIPT");
+  if (script != nullptr && script->count() > 0) {
+    report(mistake + "; Drover's options go before the script, and the script's own after --");
+  } else if (chosen.empty()) {
+    report(mistake + "; 'drover --help' lists the commands");
+  } else {
+    report(fmt::format("{}; see 'drover {} --help'", mistake, chosen[0]->get_name()));
+  }
   return value_of(Exit::usage);
-}
-const Result<Exit> exit = action_();
-if (!exit) {
-  report(exit.error().message);
-}
-return value_of(exit.value_or(Exit::failure));
 }
 
 CLI::App& CommandLine::add(const std::string& name, const std::string& what,

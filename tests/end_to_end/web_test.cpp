@@ -135,12 +135,18 @@ TEST_CASE("any address but loopback needs TLS, and tokens keep users apart") {
   CHECK_THAT(site.refused(site.at("login", "ann", "drover web")), Contains("no dashboard"));
   configure("web = \"0.0.0.0:15702\"\n");
   CHECK_THAT(site.refused(site.at("head", "mia", "drover reload")), Contains("needs TLS"));
-  const std::string address = site.as_ann(R"(sed -n 's/^server = "\(.*\)"/\1/p' /var/lib/drover/host.toml)");
-  site.ok("openssl req -x509 -newkey ed25519 -noenc -subj /CN=head -keyout key.pem -out cert.pem -addext subjectAltName=IP:" + address + " && chmod a+r *.pem");
-  configure(fmt::format("web_certificate = \"{0}/cert.pem\"\nweb_key = \"{0}/key.pem\"\n", site.work().string()));
+  const std::string address =
+      site.as_ann(R"sh(sed -n 's/^server = "\(.*\)"/\1/p' /var/lib/drover/host.toml)sh");
+  site.ok(
+      "openssl req -x509 -newkey ed25519 -noenc -subj /CN=head -keyout key.pem -out cert.pem "
+      "-addext subjectAltName=IP:" +
+      address + " && chmod a+r *.pem");
+  configure(fmt::format("web_certificate = \"{0}/cert.pem\"\nweb_key = \"{0}/key.pem\"\n",
+                        site.work().string()));
   site.ok(site.at("head", "drover", "drover reload && drover up"));
 
-  const auto call = [&](const std::string& token, const std::string& options, const std::string& path) {
+  const auto call = [&](const std::string& token, const std::string& options,
+                        const std::string& path) {
     return site.as_ann(fmt::format(
         "{} --cacert cert.pem -H 'Authorization: Bearer {}' {} https://{}:15702/api/v1{}", kCurl,
         token, options, address, path));
@@ -154,15 +160,21 @@ TEST_CASE("any address but loopback needs TLS, and tokens keep users apart") {
   CHECK_THAT(call(bob, "", "/audit"), EndsWith("403"));
 
   // The web daemon can read the server's key, and must not do so for a user.
-  std::ignore = call(ann, R"(-d '{"command":["true"],"output":"/var/lib/drover/keys/server.key"}')", "/jobs");
+  std::ignore =
+      call(ann, R"(-d '{"command":["true"],"output":"/var/lib/drover/keys/server.key"}')", "/jobs");
   std::ignore = site.ended("2");
   CHECK_THAT(call(ann, "", "/jobs/2/output"), !Contains("secret") && EndsWith("409"));
 
   // A role counts only in a token from an admin host.
-  CHECK_THAT(call(site.ok(site.at("login", "olga", "drover web token plain")), "-X POST", "/nodes/n1/drain"), EndsWith("403"));
-  CHECK_THAT(call(site.ok(site.at("head", "olga", "drover web token admin")), "-X POST", "/nodes/n1/drain"), EndsWith("200"));
+  CHECK_THAT(call(site.ok(site.at("login", "olga", "drover web token plain")), "-X POST",
+                  "/nodes/n1/drain"),
+             EndsWith("403"));
+  CHECK_THAT(call(site.ok(site.at("head", "olga", "drover web token admin")), "-X POST",
+                  "/nodes/n1/drain"),
+             EndsWith("200"));
   CHECK_THAT(site.refused(site.at("n1", "ann", "drover web token node")), Contains("login host"));
-  CHECK_THAT(site.refused(site.at("login", "bob", "drover web revoke --all --user ann")), Contains("only a manager"));
+  CHECK_THAT(site.refused(site.at("login", "bob", "drover web revoke --all --user ann")),
+             Contains("only a manager"));
   site.as_manager("drover web revoke --all --user ann");
   CHECK_THAT(call(ann, "", "/me"), EndsWith("401"));
   CHECK_THAT(call(bob, "", "/me"), EndsWith("200"));
