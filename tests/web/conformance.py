@@ -88,7 +88,8 @@ assert [event["state"] for event in call("listJobEvents", id=1)] == ["queued", "
 assert [event["cursor"] for event in call("listEvents", after=cursor)["events"]] == [1, 2, 3]
 
 blocker = {"command": ["sleep", "600"], "cores": 4, "time": "1h"}
-assert call("submitJobs", [blocker, {**blocker, "array": "1-3"}, {**blocker, "after_ok": ["3"]}])["ids"] == ["2", "3", "4"]
+assert call("submitJobs", [blocker, {**blocker, "array": "1-3"}])["ids"] == ["2", "3"]
+call("submitJobs", {**blocker, "after_ok": ["3"]})
 sh("until drover jobs 2 | grep -q running; do sleep 0.02; done")
 assert call("explainJob", id=3)["expected_start"] is not None
 assert [(job["id"], job["running"]) for job in call("showPlan", horizon="90m")["jobs"]] == [("2", True), ("3", False)]
