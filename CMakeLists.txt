@@ -9,9 +9,6 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
-include(cmake/Dependencies.cmake)
-include(cmake/Install.cmake)
-
 # Designated initialisers leave members at their defaults on purpose, and GCC 12 takes the unused
 # parts of an optional or a variant for uninitialised.
 add_compile_options(-Wall -Wextra -Wpedantic -Wno-missing-field-initializers
@@ -20,6 +17,14 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wno-missing-field-initializers
 add_compile_definitions(DROVER_VERSION="${PROJECT_VERSION}")
 add_link_options(-Wl,--gc-sections,--as-needed)
 include_directories(${PROJECT_SOURCE_DIR})
+if(WIN32)
+  include(cmake/Windows.cmake)
+  return()
+endif()
+
+include(cmake/Dependencies.cmake)
+include(cmake/Install.cmake)
+
 if(DROVER_SANITIZER STREQUAL "thread")
   add_compile_options(-fsanitize=thread)
   add_link_options(-fsanitize=thread)

@@ -67,7 +67,12 @@ void Agent::on(LaunchOrder order) {
     for (const Share& own : order.post.shares | std::views::take(1)) {
       attempt.resources = own.resources;
     }
-    executor_->launch(std::move(order));
+    if (identity_.owner == Presence::away) {
+      executor_->launch(std::move(order));
+    } else {  // The server has yet to hear of that.
+      on_result({order.attempt,
+                 {.reason = Reason::preempted, .detail = "the owner of " + identity_.node}});
+    }
   }
 }
 
@@ -138,13 +143,18 @@ void Agent::on_health(std::optional<std::string> ailment) {
   }
 }
 
+void Agent::on_owner(Presence owner) {
+  identity_.owner = owner;
+  next_beat_ = {};
+}
+
 Stamp Agent::beat(Stamp now) {
   const Duration interval = heartbeat_interval(lease_);
   if (!has_lease_) {
     return now + interval;
   }
   if (now >= next_beat_) {
-    send_(Heartbeat{now, identity_.ailment});
+    send_(Heartbeat{now, identity_.ailment, identity_.owner});
     next_beat_ = now + interval;
   }
   return next_beat_;

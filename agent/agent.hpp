@@ -40,6 +40,7 @@ class Agent {
   Result<> on_message(ToAgent message);
   void on_ready(const AttemptId& attempt);
   void on_result(const AttemptResult& result);
+  void on_owner(Presence owner);
   void on_health(std::optional<std::string> ailment);
   /// Sends a heartbeat if one is due. Returns when to call again, unless something happens first.
   Stamp beat(Stamp now);

@@ -7,7 +7,7 @@
 
 namespace drover {
 
-/// What hwloc finds of the machine, as far as this process may use it.
+/// What is found of the machine, as far as this process may use it.
 struct Hardware {
   std::vector<DevicePool::Cpu> cpus;  ///< Neighbours stand together.
   uint32_t sockets = 0;

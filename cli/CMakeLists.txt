@@ -1,9 +1,9 @@
 add_library(drover_cli STATIC
-  chronicle_commands.cpp cluster_commands.cpp config_commands.cpp daemons.cpp dates.cpp draft.cpp
+  chronicle_commands.cpp cluster_commands.cpp config_commands.cpp crossing.cpp daemons.cpp dates.cpp draft.cpp
   escapes.cpp host_commands.cpp job_commands.cpp job_listing.cpp job_names.cpp job_object.cpp
   job_options.cpp jobs_file.cpp json_output.cpp json_views.cpp local_files.cpp logs.cpp own_host.cpp
-  page.cpp policy_commands.cpp queries.cpp report_command.cpp review_command.cpp script.cpp
-  site_settings.cpp submit_commands.cpp terminal.cpp top.cpp usage.cpp waiting.cpp web_commands.cpp
+  page.cpp policy_commands.cpp queries.cpp report_command.cpp review_command.cpp run_commands.cpp script.cpp
+  site_settings.cpp submit_commands.cpp terminal.cpp top.cpp up_commands.cpp usage.cpp waiting.cpp web_commands.cpp
   condor/submit_file.cpp condor/translation.cpp
   dialect/drafting.cpp dialect/headers.cpp dialect/programs.cpp dialect/shape.cpp dialect/words.cpp
   lsf/translation.cpp sge/translation.cpp
@@ -16,7 +16,8 @@ add_library(drover_cli STATIC
   slurm/resources.cpp slurm/translation.cpp slurm/values.cpp)
 target_link_libraries(drover_cli PUBLIC drover_transport nlohmann_json::nlohmann_json)
 
-add_executable(drover command_line_admin.cpp command_line_cluster.cpp command_line_jobs.cpp main.cpp)
+add_executable(drover
+  command_line.cpp command_line_admin.cpp command_line_cluster.cpp command_line_jobs.cpp main.cpp)
 target_link_libraries(drover PRIVATE drover_quick_client drover_cli CLI11::CLI11)
 
 foreach(program courier rsh)

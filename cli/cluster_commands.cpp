@@ -1,6 +1,5 @@
 #include "cli/commands.hpp"
 #include "cli/json_output.hpp"
-#include "cli/own_host.hpp"
 #include "cli/queries.hpp"
 #include "cli/terminal.hpp"
 #include "cli/totals.hpp"
@@ -27,6 +26,11 @@ Exit print_json_list(const std::vector<Item>& items, std::string (*to_json)(cons
   return Exit::success;
 }
 
+Colour colour_of(NodeState state) {
+  const Colour if_not_up = state == NodeState::occupied ? Colour::dim : Colour::red;
+  return state == NodeState::up ? Colour::green : if_not_up;
+}
+
 std::string means_of(const Enforcement& means) {
   std::string text(means.containment());
   text += means.has_memory_limit ? "+memory" : "+sampling";
@@ -35,6 +39,9 @@ std::string means_of(const Enforcement& means) {
 
 std::string traits_of(const NodeRecord& node, const Stock& used) {
   std::vector<std::string> traits = {node.facts.system, node.facts.architecture};
+  if (node.facts.is_desktop) {
+    traits.emplace_back("desktop");
+  }
   traits.insert(traits.end(), node.facts.properties.begin(), node.facts.properties.end());
   for (const auto& [resource, value] : node.capacity.others.amounts) {
     const auto shown = [is_size = value % mebibytes(1).count == 0](uint64_t amount) {
@@ -77,40 +84,6 @@ class Terms {
 };
 
 }  // namespace
-
-Exit print_up(const ClusterUp& cluster, Format format) {
-  const std::string folder = cluster.folder.path();
-  if (format == Format::json) {
-    print(json::up(cluster.node, folder, cluster.was_started) + "\n");
-  } else {
-    print(fmt::format("{} in {} is {}up{}.\n",
-                      cluster.host.is_shared() ? "Host " + cluster.host.name : "The cluster",
-                      printable(folder), cluster.was_started ? "" : "already ",
-                      cluster.node ? ", with " + to_string(cluster.node->capacity) : ""));
-  }
-  return Exit::success;
-}
-
-Result<Exit> up(const NodeSize& size, Format format) {
-  DROVER_TRY(const ClusterUp cluster, bring_up(ClusterFolder::default_path(), size));
-  return print_up(cluster, format);
-}
-
-Result<Exit> down(Format format) {
-  DROVER_TRY(const ClusterDown cluster, bring_down(ClusterFolder::default_path()));
-  if (format == Format::json) {
-    print(json::down(cluster.was_running, cluster.jobs_still_running) + "\n");
-    return Exit::success;
-  }
-  const std::string what = own_host().is_shared() ? "Drover on " + own_host().name : "The cluster";
-  print(what + (cluster.was_running ? " is stopped.\n" : " was not running.\n"));
-  if (cluster.jobs_still_running > 0) {
-    print(fmt::format("{} will run on{}; the next 'drover up' collects the results.\n",
-                      counted(static_cast<uint64_t>(cluster.jobs_still_running), "job"),
-                      own_host().is_shared() ? " while the lease lasts" : ""));
-  }
-  return Exit::success;
-}
 
 Result<Exit> status(Format format) {
   DROVER_TRY(Client client, connect());
@@ -163,15 +136,15 @@ Result<Exit> nodes(Format format) {
                {"NOTE"}});
   for (const auto& [node, used, jobs, occupants] : cluster.nodes) {
     const bool is_draining = node.state == NodeState::drained && jobs > 0;
-    table.add({{node.name},
-               {std::string(is_draining ? "draining" : to_string(node.state)),
-                node.state == NodeState::up ? Colour::green : Colour::red},
-               {fmt::format("{}/{}", used.cores, node.capacity.cores)},
-               {fmt::format("{}/{}", format_size(used.memory), format_size(node.capacity.memory))},
-               {std::to_string(jobs)},
-               {means_of(node.facts.enforcement)},
-               {traits_of(node, used.others)},
-               {node.note}});
+    table.add(
+        {{node.name},
+         {std::string(is_draining ? "draining" : to_string(node.state)), colour_of(node.state)},
+         {fmt::format("{}/{}", used.cores, node.capacity.cores)},
+         {fmt::format("{}/{}", format_size(used.memory), format_size(node.capacity.memory))},
+         {std::to_string(jobs)},
+         {means_of(node.facts.enforcement)},
+         {traits_of(node, used.others)},
+         {node.note}});
   }
   table.print();
   return Exit::success;

@@ -11,7 +11,8 @@
 
 namespace drover::cli {
 
-/// Builds the options, and then runs the subcommand that was chosen.
+/// Builds the options, and then runs the subcommand that was chosen. Each system's main.cpp
+/// defines the constructor and run(), and so which commands there are.
 class CommandLine {
  public:
   /// Building every command takes a millisecond, so an everyday one is built alone.
@@ -21,6 +22,10 @@ class CommandLine {
 
  private:
   using Body = std::function<Result<Exit>()>;
+
+  CommandLine();
+  int obey(std::vector<std::string> words);
+  void add_overview();
 
   /// It could be meant for Drover or for the script, and a wrong guess at --output costs a file.
   [[nodiscard]] bool has_option_after_script() const;
@@ -53,14 +58,14 @@ class CommandLine {
   /// With `only`, just those.
   void add_job_options(CLI::App& command, std::string_view only = "");
   void add_from(CLI::App& command);
-  void add_slots(CLI::App& command);
-  void add_run();
   void add_submit();
-  void add_shell();
   void add_watching();
   void add_changing();
 
   // In command_line_cluster.cpp.
+  void add_slots(CLI::App& command);
+  void add_run();
+  void add_shell();
   void add_cluster();
   void add_policy_views();
   void add_oversight();

@@ -130,19 +130,26 @@ void CommandLine::add_hosts() {
   init.add_option("--address", init_.address,
                   "By which other hosts reach this one (default: its only one)")
       ->option_text("ADDRESS");
-  init.add_option("--port", init_.port, "The first of two TCP ports (default: 15700)")
-      ->check(CLI::Range(1, UINT16_MAX - 1))
+  init.add_option("--port", init_.port, "The first of four TCP ports (default: 15700)")
+      ->check(CLI::Range(uint16_t{1}, kHighestPort))
       ->option_text("N");
   init.add_flag("--also-node", init_.runs_jobs, "Run jobs on this host too");
   add_host_options(init);
 
   CLI::App& token = add("token", "Print a token with which hosts can join",
-                        "  drover token --uses 500 --expires 8h\n  drover token --role login",
+                        "  drover token --uses 500 --expires 8h\n  drover token --role login\n  "
+                        "drover token --user ann",
                         [this] { return make_token(token_, format_); });
-  add_parsed(token, "--role", "node (the default), login or admin", parse_host_role,
+  add_parsed(token, "--role", "node (the default), desktop, login or admin", parse_host_role,
              [this](HostRole role) { token_.role = role; })
       ->option_text("ROLE");
   token.add_flag("--also-node", token_.runs_jobs, "A login or admin host that runs jobs too");
+  token
+      .add_option("--user", token_.user,
+                  "For one user's own machine, which then acts as that user alone")
+      ->option_text("NAME")
+      ->excludes("--role")
+      ->excludes("--also-node");
   token.add_option("--uses", token_.uses, "How many hosts (default: 1)")
       ->check(CLI::Range(size_t{1}, limits::kHosts))
       ->option_text("N");

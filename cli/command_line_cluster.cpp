@@ -1,17 +1,48 @@
-// The options of the commands that show the cluster as a whole.
+// The options of the commands that start the cluster, or show it as a whole.
 
 #include "cli/command_line.hpp"
 #include "cli/dates.hpp"
+#include "core/limits.hpp"
 #include "os/host.hpp"
 
 namespace drover::cli {
 
-void CommandLine::add_cluster() {
-  add("status", "Sum up the cluster", "  drover status --json", [this] { return status(format_); });
-  add("nodes", "List nodes and their use", "  drover nodes", [this] { return nodes(format_); });
-  add("queues", "List queues, their defaults and limits", "  drover queues",
-      [this] { return queues(format_); });
+void CommandLine::add_slots(CLI::App& command) {
+  command
+      .add_option("--slots", size_.slots,
+                  "Cores that the node offers (default: as last time, else all)")
+      ->check(CLI::Range(1U, limits::kCores))
+      ->option_text("N");
+}
 
+void CommandLine::add_run() {
+  CLI::App& running =
+      add("run", "Start the cluster if needed, run scripts, and show how they ended",
+          "  drover run job.sh\n"
+          "  drover run --chain sweep.sh merge.sh\n"
+          "  drover run --array 1-100 -- ./simulate --fast\n\n"
+          "The exit status is 0 only if every job succeeded.",
+          [this] { return cli::run(submit_, size_, format_); });
+  running.add_option("SCRIPT", submit_.operands, "Scripts, each a job; or -- COMMAND ARG...")
+      ->type_name("");
+  running.add_flag("--chain", submit_.chain, "Start each job only if the one before succeeded");
+  add_slots(running);
+  add_job_options(running);
+  add_from(running);
+}
+
+void CommandLine::add_shell() {
+  CLI::App& interactive =
+      add("shell", "Work inside a job, on this terminal",
+          "  drover shell --cores 4 --time 1h\n  drover shell --gpus 1 -- nvidia-smi\n\n"
+          "The exit status is the job's. Leaving cancels it.",
+          [this] { return shell(submit_); });
+  interactive.remove_option(interactive.get_option("--json"));
+  add_job_options(interactive);
+}
+
+void CommandLine::add_cluster() {
+  add_overview();
   CLI::App& starting =
       add("up", "Start the personal cluster, or this host's part of a shared one",
           "  drover up\n  drover up --slots 8 --mem 16G", [this] { return up(size_, format_); });

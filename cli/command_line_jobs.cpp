@@ -3,7 +3,6 @@
 #include "cli/command_line.hpp"
 #include "cli/job_names.hpp"
 #include "cli/terminal.hpp"
-#include "core/limits.hpp"
 #include "core/text.hpp"
 
 namespace drover::cli {
@@ -45,30 +44,6 @@ void CommandLine::add_from(CLI::App& command) {
       ->option_text("FILE");
 }
 
-void CommandLine::add_slots(CLI::App& command) {
-  command
-      .add_option("--slots", size_.slots,
-                  "Cores that the node offers (default: as last time, else all)")
-      ->check(CLI::Range(1U, limits::kCores))
-      ->option_text("N");
-}
-
-void CommandLine::add_run() {
-  CLI::App& running =
-      add("run", "Start the cluster if needed, run scripts, and show how they ended",
-          "  drover run job.sh\n"
-          "  drover run --chain sweep.sh merge.sh\n"
-          "  drover run --array 1-100 -- ./simulate --fast\n\n"
-          "The exit status is 0 only if every job succeeded.",
-          [this] { return cli::run(submit_, size_, format_); });
-  running.add_option("SCRIPT", submit_.operands, "Scripts, each a job; or -- COMMAND ARG...")
-      ->type_name("");
-  running.add_flag("--chain", submit_.chain, "Start each job only if the one before succeeded");
-  add_slots(running);
-  add_job_options(running);
-  add_from(running);
-}
-
 void CommandLine::add_submit() {
   CLI::App& submitting =
       add("submit", "Queue a script or a command, and print its id",
@@ -86,16 +61,6 @@ void CommandLine::add_submit() {
   submitting.add_flag("--dry-run", submit_.dry_run, "Show what is asked for, with no server");
   add_job_options(submitting);
   add_from(submitting);
-}
-
-void CommandLine::add_shell() {
-  CLI::App& interactive =
-      add("shell", "Work inside a job, on this terminal",
-          "  drover shell --cores 4 --time 1h\n  drover shell --gpus 1 -- nvidia-smi\n\n"
-          "The exit status is the job's. Leaving cancels it.",
-          [this] { return shell(submit_); });
-  interactive.remove_option(interactive.get_option("--json"));
-  add_job_options(interactive);
 }
 
 void CommandLine::add_watching() {

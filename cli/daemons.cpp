@@ -113,7 +113,7 @@ Result<HostSettings> settle_host(const ClusterFolder& folder, const NodeSize& si
                 before.name);
   }
   if (!changes.empty()) {
-    DROVER_CHECK(change_host_settings(folder, changes, before.is_shared()));
+    DROVER_CHECK(change_host_settings(folder, changes, before.serves_others()));
     DROVER_CHECK(stop(folder, Daemon::agent));
   }
   return load_host_settings(folder);
@@ -165,6 +165,15 @@ Result<std::optional<NodeRecord>> await_host(const ClusterFolder& folder, Starte
               "the server has not heard from this host in {}; its daemons keep trying, and log to "
               "{}. If the server has a new key, run 'drover keys trust'",
               format_duration(patience), folder.path().string());
+}
+
+Result<> start_gate(const ClusterFolder& folder) {
+  for (Starter starter(folder, {Daemon::gate});; std::this_thread::sleep_for(kGlance)) {
+    DROVER_TRY(const bool is_there, starter.tend());
+    if (is_there) {
+      return {};
+    }
+  }
 }
 
 }  // namespace
@@ -235,7 +244,12 @@ Result<ClusterUp> bring_up(const os::Path& path, const NodeSize& size) {
     }
     return tl::unexpected(std::move(node.error()));
   }
-  // Jobs matter more, so the cluster stays up without it.
+  // Jobs matter more, so the cluster stays up without these two.
+  if (const Result<> gate =
+          has_server_key(folder) && host.is_shared() ? start_gate(folder) : Result<>{};
+      !gate) {
+    warn(gate.error().message);
+  }
   if (const Result<> web = has_server_key(folder) ? start_web(folder) : Result<>{}; !web) {
     warn(web.error().message);
   }
@@ -267,7 +281,7 @@ Result<ClusterDown> bring_down(const os::Path& path) {
       }
     }
   }
-  for (const Daemon daemon : {Daemon::web, Daemon::server, Daemon::door}) {
+  for (const Daemon daemon : {Daemon::web, Daemon::gate, Daemon::server, Daemon::door}) {
     DROVER_TRY(const bool was_running, stop(folder, daemon));
     down.was_running = down.was_running || was_running;
   }

@@ -40,7 +40,7 @@ Result<bool> stop(const ClusterFolder& folder, Daemon daemon);
 /// Returns once the dashboard listens, if drover.toml asks for one.
 Result<> start_web(const ClusterFolder& folder);
 
-/// Those that the cluster needs on this host, which the dashboard is not among.
+/// Those that the cluster needs on this host, which the dashboard and the gate are not among.
 std::vector<Daemon> daemons_of(const ClusterFolder& folder);
 
 /// The last error in a daemon's log from that offset on, or else where the log is.

@@ -3,24 +3,9 @@
 #include <array>
 
 #include "core/text.hpp"
+#include "os/host.hpp"
 
 namespace drover::cli {
-namespace {
-
-/// The whole of `text` read over `base`.
-std::optional<std::tm> read_calendar(const std::string& text, const char* pattern, std::tm base) {
-  const char* end = ::strptime(text.c_str(), pattern, &base);
-  return end == text.c_str() + text.size() ? std::optional(base) : std::nullopt;
-}
-
-}  // namespace
-
-std::tm local_calendar(Time time) {
-  const std::time_t seconds = whole_seconds(time.time_since_epoch());
-  std::tm calendar{};
-  ::localtime_r(&seconds, &calendar);
-  return calendar;
-}
 
 std::optional<Time> from_local_calendar(std::tm calendar) {
   const std::tm asked = calendar;
@@ -33,7 +18,7 @@ std::optional<Time> from_local_calendar(std::tm calendar) {
 }
 
 std::string format_local(Time time, const char* pattern) {
-  const std::tm calendar = local_calendar(time);
+  const std::tm calendar = os::local_calendar(time);
   std::array<char, 64> text{};
   return {text.data(), std::strftime(text.data(), text.size(), pattern, &calendar)};
 }
@@ -50,16 +35,16 @@ std::optional<Time> today_or_tomorrow(std::tm calendar, Time now) {
 
 Result<Time> parse_moment(std::string_view text, Time now) {
   const std::string written(trim(text));
-  std::tm midnight = local_calendar(now);
+  std::tm midnight = os::local_calendar(now);
   midnight.tm_hour = midnight.tm_min = midnight.tm_sec = 0;
   std::optional<Time> moment;
   for (const char* pattern : {"%F %T", "%FT%T", "%F %R", "%FT%R", "%F"}) {
-    if (const auto calendar = read_calendar(written, pattern, midnight)) {
+    if (const auto calendar = os::read_calendar(written, pattern, midnight)) {
       moment = from_local_calendar(*calendar);
     }
   }
   for (const char* pattern : {"%T", "%R"}) {
-    if (const auto calendar = read_calendar(written, pattern, midnight)) {
+    if (const auto calendar = os::read_calendar(written, pattern, midnight)) {
       moment = today_or_tomorrow(*calendar, now);
     }
   }

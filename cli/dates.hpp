@@ -10,7 +10,6 @@
 // Times as people read and write them, in the local time zone.
 namespace drover::cli {
 
-std::tm local_calendar(Time time);
 /// Nothing for a date that does not exist, such as 30 February.
 std::optional<Time> from_local_calendar(std::tm calendar);
 

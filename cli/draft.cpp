@@ -1,17 +1,17 @@
 #include "cli/draft.hpp"
 
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <algorithm>
 
+#include "cli/crossing.hpp"
 #include "cli/local_files.hpp"
+#include "cli/own_host.hpp"
 #include "cli/queries.hpp"
 #include "cli/terminal.hpp"
 #include "core/limits.hpp"
 #include "core/placeholders.hpp"
 #include "core/staging.hpp"
 #include "core/text.hpp"
+#include "os/process.hpp"
 #include "transport/crypto.hpp"
 
 namespace drover::cli {
@@ -69,7 +69,9 @@ Result<Submitter> Submitter::here() {
   Submitter submitter{.account = os::own_account(),
                       .host = os::host_name(),
                       .now = os::now(),
-                      .may_ask_server = true};
+                      .may_ask_server = true,
+                      .is_guest = os::kIsWindows || own_host().user};
+  submitter.account.name = own_name();
   std::error_code error;
   submitter.directory = fs::current_path(error);
   if (error) {
@@ -80,10 +82,10 @@ Result<Submitter> Submitter::here() {
       shells.is_absolute() && fs::equivalent(shells, submitter.directory, error)) {
     submitter.directory = shells;
   }
-  submitter.umask = ::umask(0);
-  ::umask(submitter.umask);
-  for (char* const* entry = environ; *entry != nullptr; ++entry) {
-    if (const auto [name, value] = cut(*entry, '='); value && !name.empty()) {
+  submitter.umask = os::exchange_umask(0);
+  os::exchange_umask(submitter.umask);
+  for (const std::string& entry : os::own_environment()) {
+    if (const auto [name, value] = cut(entry, '='); value && !name.empty()) {
       // The job may start elsewhere, and its own commands should reach this cluster.
       const bool is_folder = name == "DROVER_DIR" && !value->empty();
       submitter.environment.variables.push_back(
@@ -104,6 +106,9 @@ std::optional<std::string> Submitter::variable(std::string_view name) const {
 }
 
 Result<std::string> Submitter::existing_folder(const os::Path& path) const {
+  if (is_windows_path(path.native()) || (is_guest && path.native().starts_with('/'))) {
+    return literal_template(path.native());
+  }
   const os::Path absolute = directory / path;
   if (!is_folder_here(absolute).value_or(true)) {
     return fail(Fault::system, "the directory {} does not exist; create it first",
@@ -134,6 +139,7 @@ Result<> Bundle::add(Draft draft) {
     return fail(Fault::over_limit, "one submission may hold {} jobs; send the rest in another",
                 limits::kJobsPerSubmission);
   }
+  DROVER_CHECK(fit_to_system(draft, *submitter_));
   Command& command = draft.spec.command;
   command.umask = command.umask.value_or(submitter_->umask);
   DROVER_TRY(command.environment, attach_environment(draft));
@@ -194,6 +200,13 @@ Result<Digest> Bundle::attach(std::string content) {
     submit_.attachments.push_back({digest, std::move(content)});
   }
   return digest;
+}
+
+void give_plain_environment(Draft& draft) {
+  std::vector<Variable>& variables = draft.added.variables;
+  variables.insert(
+      variables.begin(),
+      {{"HOME", "{home}", true}, {"USER", "{user}", true}, {"PATH", std::string(kPlainPath)}});
 }
 
 }  // namespace drover::cli

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "cli/script.hpp"
 #include "core/client_protocol.hpp"
 #include "os/files.hpp"
 #include "os/host.hpp"
@@ -32,12 +33,13 @@ struct Submitter {
   bool may_ask_server = false;  ///< For what a translation cannot settle alone.
 
   std::optional<std::string> token;  ///< To ask it with, where this process is not the submitter.
+  bool is_guest = false;             ///< On their own machine, which shares no files with any node.
 
   static Result<Submitter> here();
   [[nodiscard]] Result<Client> connect() const;
 
   [[nodiscard]] std::optional<std::string> variable(std::string_view name) const;
-  /// A template for this folder, made absolute. It must exist.
+  /// A template for this folder, made absolute. It must exist, unless only a node could know.
   [[nodiscard]] Result<std::string> existing_folder(const os::Path& path) const;
 };
 
@@ -51,6 +53,7 @@ struct Draft {
   bool inherits_environment = false;
   Environment added;               ///< On top of the submitter's, if that is inherited.
   bool may_share_targets = false;  ///< Its members may stage out to the same place.
+  ScriptKind script_kind = ScriptKind::other;
 };
 
 /// Gathers drafts into one request, in which each script and environment stands once.
@@ -79,5 +82,8 @@ class Bundle {
   std::map<std::shared_ptr<const std::string>, Digest> scripts_;
   std::map<std::pair<bool, std::string>, Digest> environments_;
 };
+
+/// Puts HOME, USER and PATH below the job's own variables.
+void give_plain_environment(Draft& draft);
 
 }  // namespace drover::cli

@@ -11,6 +11,7 @@
 #include "cli/queries.hpp"
 #include "cli/terminal.hpp"
 #include "core/text.hpp"
+#include "os/accounts.hpp"
 #include "os/network.hpp"
 #include "os/process.hpp"
 #include "transport/enrolment.hpp"
@@ -50,19 +51,16 @@ Result<> open_to_users(const ClusterFolder& folder) {
   return {};
 }
 
-Result<> write_host_file(const ClusterFolder& folder, const std::string& name,
-                         const ServerAddress& server, const std::string& server_name,
-                         const HostArgs& args) {
-  DROVER_CHECK(validate_plain_name(server_name));
-  SettingList settings = {{"name", in_quotes(name)},
-                          {"server", in_quotes(server.host)},
-                          {"port", std::to_string(server.port)},
-                          {"server_name", in_quotes(server_name)}};
-  if (args.allows_root) {
-    settings.emplace_back("allow_root", "true");
+Result<KeyHolder> holder_named(const std::string& user) {
+  const std::optional<os::Identity> identity = os::find_identity(user);
+  if (!identity) {
+    return fail(Fault::invalid,
+                "there is no account {} on this host; a key acts as a user whom the cluster knows",
+                quote(user));
   }
-  DROVER_CHECK(change_host_settings(folder, settings, true));
-  return open_to_users(folder);
+  KeyHolder holder{user};
+  std::ranges::transform(identity->groups, std::back_inserter(holder.groups), os::group_name);
+  return holder;
 }
 
 Result<std::string> only_address() {
@@ -84,7 +82,8 @@ Result<> stop_all(const ClusterFolder& folder, std::initializer_list<Daemon> dae
 }
 
 Result<Exit> start(const ClusterFolder& folder, const HostArgs& args, Format format) {
-  if (folder.path() != ClusterFolder::kSystemPath) {
+  if (folder.path() != ClusterFolder::kSystemPath &&
+      load_host_settings(folder).value().serves_others()) {
     report(fmt::format("everyone who uses Drover on this host needs DROVER_DIR={}",
                        shell_word(folder.path().native())));
   }
@@ -112,19 +111,16 @@ Result<std::pair<ClusterFolder, HostSettings>> joined_host() {
 }
 
 Result<> trust(const ClusterFolder& folder, const std::string& server_key) {
-  for (const Port port : {Port::door, Port::agent}) {
-    if (const os::Path file = credentials_file(folder, port); std::filesystem::exists(file)) {
-      DROVER_TRY(const Passport old, load_passport(file));
-      DROVER_CHECK(save_passport(file, {old.own, server_key}));
-    }
-  }
+  DROVER_CHECK(trust_server(folder, server_key));
   DROVER_CHECK(stop_all(folder, {Daemon::agent, Daemon::door}));
   DROVER_CHECK(bring_up(folder.path(), {}));
   return {};
 }
 
 std::string role_of(HostRole role, bool runs_jobs) {
-  return fmt::format("{}{}", to_string(role), runs_jobs && role != HostRole::node ? "+node" : "");
+  return fmt::format(
+      "{}{}", to_string(role),
+      runs_jobs && role != HostRole::node && role != HostRole::desktop ? "+node" : "");
 }
 
 }  // namespace
@@ -152,13 +148,15 @@ Result<Exit> init_server(const InitArgs& init, const HostArgs& host, Format form
     settings.emplace_back("allow_root", "true");
   }
   DROVER_CHECK(change_settings(folder.server_config(), settings, S_IRUSR | S_IWUSR));
-  DROVER_CHECK(write_host_file(folder, name, {address, init.port}, name, host));
+  DROVER_CHECK(change_host_settings(
+      folder, membership(name, {address, init.port}, name, host.allows_root), true));
+  DROVER_CHECK(open_to_users(folder));
   DROVER_CHECK(ensure_keys(folder, name, init.runs_jobs));
   DROVER_TRY(const Exit exit, start(folder, host, format));
   if (format == Format::text) {
     print(
-        fmt::format("Hosts reach it at {}, on TCP ports {} and {}. 'drover token' lets one join.\n",
-                    address, init.port, init.port + 1));
+        fmt::format("Hosts reach it at {}, on TCP ports {} to {}. 'drover token' lets one join.\n",
+                    address, init.port, init.port + 3));
   }
   return exit;
 }
@@ -170,11 +168,19 @@ Result<Exit> make_token(const TokenArgs& args, Format format) {
                 "no host can join a personal cluster; 'drover server init' makes a shared one");
   }
   const KeyPair key = make_key_pair();
-  const Invitation wanted{key.public_key, args.role, args.runs_jobs || args.role == HostRole::node,
-                          args.uses};
+  const HostRole role = args.user ? HostRole::user : args.role;
+  Invitation wanted{key.public_key, role,
+                    args.runs_jobs || role == HostRole::node || role == HostRole::desktop,
+                    args.uses};
+  if (args.user) {
+    DROVER_TRY(wanted.holder, holder_named(*args.user));
+  }
   DROVER_TRY(const KeyList keys, client.call<KeyList>(ManageKeys{wanted, args.lifetime}));
   const Invitation& granted = keys.invitations.back();
-  const std::string token = to_string(JoinToken{*own_host().server, {key, keys.server_key}});
+  const std::string token =
+      to_string(JoinToken{is_guest(role) ? own_host().server->gate() : *own_host().server,
+                          {key, keys.server_key},
+                          args.user});
   print((format == Format::json ? json::invitation(granted, token) : token) + "\n");
   if (format == Format::text) {
     report(fmt::format("until {}, this lets {} join with the role {}: drover join TOKEN",
@@ -185,27 +191,18 @@ Result<Exit> make_token(const TokenArgs& args, Format format) {
 }
 
 Result<Exit> join_cluster(const std::string& token, const HostArgs& host, Format format) {
-  DROVER_TRY(const std::string text, token == "-"
-                                         ? os::read_all(STDIN_FILENO, "the token", kibibytes(4))
-                                         : Result<std::string>(token));
-  DROVER_TRY(const JoinToken parsed, parse_join_token(text));
-  DROVER_TRY(const ClusterFolder folder, shared_folder());
+  DROVER_TRY(const JoinToken parsed, read_join_token(token));
+  DROVER_TRY(const ClusterFolder folder,
+             parsed.user ? ClusterFolder::create(ClusterFolder::personal_path()) : shared_folder());
   if (has_server_key(folder)) {
     return fail(Fault::conflict, "{} holds a server; set DROVER_DIR to another folder",
                 folder.path().string());
   }
   DROVER_TRY(const HostSettings before, load_host_settings(folder));
-  const std::string name = host.name.value_or(before.name);
-  DROVER_CHECK(validate_plain_name(name));
-  const Result<Enrolled> enrolled =
-      enrol_host(folder, parsed.server.endpoint(Port::door), parsed.passport, name);
-  if (!enrolled && enrolled.error().fault == Fault::forbidden) {
-    return fail(
-        Fault::forbidden,
-        "the token has expired, been used up or been revoked; make another with 'drover token'");
-  }
-  DROVER_CHECK(enrolled);
-  DROVER_CHECK(write_host_file(folder, name, parsed.server, enrolled->server, host));
+  const std::string name =
+      host.name.value_or(before.name == os::host_name() ? parsed.usual_name() : before.name);
+  DROVER_CHECK(join_by_token(folder, parsed, name, host.allows_root));
+  DROVER_CHECK(parsed.user ? Result<>{} : open_to_users(folder));
   DROVER_CHECK(stop_all(folder, {Daemon::agent, Daemon::door}));
   return start(folder, host, format);
 }
@@ -220,11 +217,13 @@ Result<Exit> keys(const std::optional<std::string>& revoked, Format format) {
   json::List list;
   Table table({{"NAME"}, {"ROLE"}, {"KEY"}, {"NOTE"}});
   for (const HostKeys& host : keys.hosts) {
-    format == Format::json ? list.add(json::host(host))
-                           : table.add({{host.name},
-                                        {role_of(host.role, !host.agent_key.empty())},
-                                        {fingerprint(host.door_key)},
-                                        {"issued " + format_local(host.issued)}});
+    format == Format::json
+        ? list.add(json::host(host))
+        : table.add({{host.name},
+                     {role_of(host.role, !host.agent_key.empty())},
+                     {fingerprint(host.door_key)},
+                     {fmt::format("issued {}{}{}", format_local(host.issued),
+                                  host.holder.user.empty() ? "" : " to ", host.holder.user)}});
   }
   for (const Invitation& one : keys.invitations) {
     format == Format::json ? list.add(json::invitation(one, std::nullopt))
@@ -260,7 +259,7 @@ Result<Exit> rotate_server_key(Format format) {
                 own.second.server_name);
   }
   const KeyPair key = make_key_pair();
-  DROVER_CHECK(stop(folder, Daemon::server));
+  DROVER_CHECK(stop_all(folder, {Daemon::gate, Daemon::server}));
   DROVER_TRY(KeyList admitted, load_key_list(folder));
   admitted.invitations.clear();  // Their tokens hold the old key.
   DROVER_CHECK(save_key_list(folder, admitted));

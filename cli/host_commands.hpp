@@ -24,6 +24,7 @@ struct InitArgs {
 struct TokenArgs {
   HostRole role = HostRole::node;
   bool runs_jobs = false;
+  std::optional<std::string> user;
   uint32_t uses = 1;
   Duration lifetime = std::chrono::hours(1);
 };

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "cli/crossing.hpp"
 #include "cli/dates.hpp"
 #include "cli/job_names.hpp"
 #include "cli/local_files.hpp"
@@ -51,10 +52,13 @@ Result<std::string> output_path(Value text, const Submitter& submitter) {
   }
   const bool is_at_home = text.starts_with("~/");
   const std::string& base = is_at_home ? submitter.account.home : submitter.directory.native();
-  const std::string rest = text.substr(is_at_home ? 2 : 0);
+  std::string rest = text.substr(is_at_home ? 2 : 0);
+  if (os::kIsWindows) {
+    rest = lowercase(rest) == "nul" ? "/dev/null" : os::Path(rest).native();
+  }
   // As text, since this may be asked for each of a million jobs.
   const auto under = [&](const std::string& folder) {
-    return rest.starts_with('/') ? rest : folder + (folder.ends_with('/') ? "" : "/") + rest;
+    return os::is_full_path(rest) ? rest : folder + (folder.ends_with('/') ? "" : "/") + rest;
   };
   const std::string path = under(literal_template(base));
   const bool is_folder = is_folder_here(under(base)).value_or(false);
@@ -159,6 +163,33 @@ Result<> add_properties(Draft& draft, Value list, const Submitter& /*submitter*/
   return {};
 }
 
+Result<> set_system(Draft& draft, Value text, const Submitter& /*submitter*/) {
+  const std::string system = lowercase(trim(text));
+  DROVER_CHECK(check_choice(system, "linux windows"));
+  for (Chunk& chunk : draft.spec.resources.chunks) {
+    std::erase_if(chunk.properties, [](Value one) { return is_one_of(one, "linux windows"); });
+  }
+  draft.spec.resources.add_property(system);
+  return {};
+}
+
+Result<> set_scavenging(Draft& draft, Value flag, const Submitter& /*submitter*/) {
+  for (Chunk& chunk : draft.spec.resources.chunks) {
+    std::erase(chunk.properties, kScavenge);
+  }
+  if (flag == "true") {
+    draft.spec.resources.add_property(kScavenge);
+  }
+  return {};
+}
+
+/// The parts before and after the first colon that is not that of a drive.
+std::pair<std::string, std::string> cut_paths(Value text, bool may_have_drive) {
+  const size_t colon =
+      std::min(text.find(':', may_have_drive && is_windows_path(text) ? 2 : 0), text.size());
+  return {text.substr(0, colon), text.substr(std::min(colon + 1, text.size()))};
+}
+
 /// "name=4", "name=100G", or a bare name for one.
 Result<Amount> named_amount(Value text) {
   const auto [written, value] = cut(text, '=');
@@ -175,12 +206,16 @@ Result<Amount> named_amount(Value text) {
 template <bool kIsInward>
 Result<> add_transfer(Draft& draft, Value text, const Submitter& submitter) {
   DROVER_CHECK(validate_template(text));
-  const auto [first, second] = cut(text, ':');
+  const bool is_windows = is_for_windows(draft.spec);
+  // On Linux, "a:/x" is two paths.
+  auto [first, second] =
+      cut_paths(text, kIsInward ? os::kIsWindows : is_windows && text.find(":\\") == 1);
+  std::ranges::replace(kIsInward ? second : first, '\\', is_windows ? '/' : '\\');
   const auto without_slash = [](const os::Path& path) {
     return path.has_filename() ? path : path.parent_path();
   };
   const os::Path source = without_slash(first);
-  const os::Path target = second.value_or("");
+  const os::Path target = second;
   if (source.filename().empty() ||
       (!target.has_filename() && (source.filename() == "." || source.filename() == ".."))) {
     return fail(Fault::invalid, "{} names no file; write PATH, or PATH:NEW_NAME", quote(text));
@@ -265,6 +300,11 @@ constexpr auto kOptions =
              }},
             {"property", "NAMES", "Only nodes with all these properties; a node's name is one",
              add_properties},
+            {"os", "SYSTEM", "linux or windows (default: this host's)", set_system},
+            {"arch", "NAME", "Only nodes with this kind of processor, such as x86_64",
+             [](Draft& d, Value v, S s) { return add_properties(d, lowercase(v), s); }},
+            {"scavenge", "", "May also run on idle desktops, whose owners can send it away",
+             set_scavenging},
             {"exclusive", "", "Have each node to itself",
              [](Draft& d, Value v, S) {
                return assign(d.spec.resources.is_exclusive, Result<bool>(v == "true"));
@@ -394,18 +434,21 @@ void finish_native(Draft& draft, const Submitter& submitter) {
     *command.error += stem + ".err";
   }
   if (!draft.inherits_environment) {
-    draft.added.variables.insert(
-        draft.added.variables.begin(),
-        {{"HOME", "{home}", true}, {"USER", "{user}", true}, {"PATH", std::string(kPlainPath)}});
+    give_plain_environment(draft);
   }
 }
 
 }  // namespace
 
 Result<> apply(const std::vector<Choice>& choices, Draft& draft, const Submitter& submitter) {
-  for (const auto& [option, value, place] : choices) {
-    if (const Result<> applied = option->apply(draft, value, submitter); !applied) {
-      return fail_at(place, applied.error());
+  // The system comes first, since it decides how paths are read.
+  for (const bool is_system : {true, false}) {
+    for (const auto& [option, value, place] : choices) {
+      const Result<> applied =
+          (option->name == "os") == is_system ? option->apply(draft, value, submitter) : Result<>{};
+      if (!applied) {
+        return fail_at(place, applied.error());
+      }
     }
   }
   return {};
@@ -437,6 +480,7 @@ Result<Draft> JobScript::draft(const std::vector<std::string>& arguments,
                                const std::vector<Choice>& choices, const Submitter& submitter,
                                std::vector<std::string>& warnings) const {
   const auto overrule = [&](Draft& draft) {
+    draft.script_kind = script_.kind();
     return apply(own_choices_, draft, submitter).and_then([&] {
       return apply(choices, draft, submitter);
     });

@@ -265,6 +265,7 @@ std::string host(const HostKeys& host) {
       .add("kind", std::string_view("host"))
       .add("name", host.name)
       .add("role", to_string(host.role))
+      .add("user", host.holder.user.empty() ? std::nullopt : std::optional(host.holder.user))
       .add("runs_jobs", !host.agent_key.empty())
       .add("key", fingerprint(host.door_key))
       .add("issued", host.issued)

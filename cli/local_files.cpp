@@ -1,7 +1,6 @@
 #include "cli/local_files.hpp"
 
-#include <sys/stat.h>
-#include <unistd.h>
+#include "os/files.hpp"
 
 namespace drover::cli {
 namespace {
@@ -13,13 +12,13 @@ bool may_look = true;
 void stop_looking_at_files() { may_look = false; }
 
 std::optional<bool> is_folder_here(const std::string& path) {
-  struct stat facts{};
-  return may_look ? std::optional(::stat(path.c_str(), &facts) == 0 && S_ISDIR(facts.st_mode))
+  return may_look ? std::optional(os::facts_of(path, true).value_or(os::FileFacts{}).kind ==
+                                  os::FileFacts::Kind::folder)
                   : std::nullopt;
 }
 
 std::optional<bool> exists_here(const std::string& path) {
-  return may_look ? std::optional(::access(path.c_str(), F_OK) == 0) : std::nullopt;
+  return may_look ? std::optional(os::facts_of(path, true).has_value()) : std::nullopt;
 }
 
 }  // namespace drover::cli

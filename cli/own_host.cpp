@@ -13,4 +13,6 @@ const HostSettings& own_host() {
   return kSettings;
 }
 
+std::string own_name() { return own_host().user ? *own_host().user : os::own_account().name; }
+
 }  // namespace drover::cli

@@ -8,4 +8,7 @@ namespace drover::cli {
 /// have.
 const HostSettings& own_host();
 
+/// As the cluster knows this process's user.
+std::string own_name();
+
 }  // namespace drover::cli

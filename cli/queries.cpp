@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <deque>
 
+#include "cli/own_host.hpp"
 #include "cli/terminal.hpp"
 #include "core/limits.hpp"
 #include "core/placeholders.hpp"
@@ -146,7 +147,7 @@ Result<uint64_t> present_cursor(Client& client) {
 
 Result<std::vector<JobId>> own_live_jobs(Client& client) {
   std::vector<JobId> ids;
-  DROVER_CHECK(for_each_job(client, {.user = os::own_account().name},
+  DROVER_CHECK(for_each_job(client, {.user = own_name()},
                             [&](const JobView& job) { ids.push_back(job.id); }));
   return ids;
 }

@@ -31,7 +31,7 @@ std::string with_unix_line_ends(std::string_view text) {
 }
 
 /// Splits as Torque does, except that a word starting with # begins a comment.
-Result<std::vector<std::string>> split_words(std::string_view line) {
+Result<std::vector<std::string>> split_words(std::string_view line, bool has_escapes) {
   std::vector<std::string> words;
   std::optional<char> open_quote;
   bool is_in_word = false;
@@ -47,7 +47,7 @@ Result<std::vector<std::string>> split_words(std::string_view line) {
       }
       words.emplace_back();
     }
-    if (c == '\\' && i + 1 < line.size()) {
+    if (has_escapes && c == '\\' && i + 1 < line.size()) {
       words.back() += line[++i];
     } else if (c == open_quote) {
       open_quote.reset();
@@ -75,6 +75,36 @@ std::optional<std::string_view> after_prefix(std::string_view line, std::string_
   return word_goes_on ? std::nullopt : std::optional(rest);
 }
 
+/// A line of a batch file as a shell script would have it: "REM PBS -q x" becomes "#PBS -q x".
+std::string as_shell_line(std::string_view line) {
+  line = trim(line);
+  line.remove_prefix(line.starts_with('@') ? 1 : 0);
+  const std::vector<std::string_view> words = words_of(line);
+  if (words.empty() || lowercase(line) == "echo off") {
+    return "";
+  }
+  if (lowercase(words.front()) != "rem" && !line.starts_with("::")) {
+    return std::string(line);
+  }
+  const std::string_view remark = trim(line.substr(line.starts_with("::") ? 2 : 3));
+  const std::vector<std::string_view> said = words_of(remark);
+  const bool has_option = said.size() > 1 && said[1].starts_with('-');
+  return remark.starts_with('#') ? std::string(remark)
+                                 : "#" + std::string(has_option ? remark : "");
+}
+
+/// The script's lines, with comments that start with #.
+std::string with_shell_comments(const Script& script) {
+  if (script.kind() != ScriptKind::batch) {
+    return *script.text;
+  }
+  std::string text;
+  for (const std::string_view line : split(*script.text, '\n')) {
+    text += as_shell_line(line) + "\n";
+  }
+  return text;
+}
+
 }  // namespace
 
 Result<Script> make_script(std::string path, std::string_view bytes) {
@@ -100,7 +130,18 @@ Result<Script> make_script(std::string path, std::string_view bytes) {
 }
 
 std::string Script::base_name() const {
-  return path == "-" ? "STDIN" : printable(std::string_view(path).substr(path.rfind('/') + 1));
+  return path == "-" ? "STDIN" : printable(os::Path(path).filename().native());
+}
+
+ScriptKind Script::kind() const {
+  const std::string suffix =
+      lowercase(std::string_view(path).substr(std::min(path.rfind('.'), path.size())));
+  if (suffix == ".ps1") {
+    return ScriptKind::powershell;
+  }
+  // Many sites name their shell scripts .cmd.
+  return suffix == ".bat" || (suffix == ".cmd" && !text->starts_with('#')) ? ScriptKind::batch
+                                                                           : ScriptKind::other;
 }
 
 Result<Script> read_script(const std::string& path) {
@@ -117,7 +158,10 @@ Result<Script> read_script(const std::string& path) {
 
 Result<std::vector<Directive>> scan_directives(const Script& script, std::string_view prefix,
                                                std::vector<std::string>& warnings) {
-  const std::vector<std::string_view> lines = split(*script.text, '\n');
+  const std::string text = with_shell_comments(script);
+  const std::vector<std::string_view> lines = split(text, '\n');
+  const bool has_escapes =
+      script.kind() == ScriptKind::other;  // Windows has backslashes in its paths.
   const std::string lower_prefix = lowercase(prefix);
   std::vector<Directive> directives;
   std::optional<size_t> first_command;
@@ -136,12 +180,12 @@ Result<std::vector<Directive>> scan_directives(const Script& script, std::string
     }
     if (rest) {
       std::string joined(*rest);
-      while (joined.ends_with('\\') && i + 1 < lines.size()) {
+      while (joined.ends_with(has_escapes ? "\\" : " \\") && i + 1 < lines.size()) {
         joined.pop_back();
         const std::string_view next = lines[++i];
         joined += after_prefix(trim(next), prefix).value_or(next);
       }
-      Result<std::vector<std::string>> words = split_words(joined);
+      Result<std::vector<std::string>> words = split_words(joined, has_escapes);
       if (!words || directives.size() == kMostDirectives) {
         return fail_at(place(),
                        words ? Error{Fault::over_limit, "too many directives"} : words.error());

@@ -9,6 +9,8 @@
 
 namespace drover::cli {
 
+enum class ScriptKind : uint8_t { other, batch, powershell };
+
 /// A job script as a Unix node needs it: no byte-order mark, and lines that end in LF alone.
 struct Script {
   std::string path;  ///< "-" for standard input.
@@ -17,6 +19,8 @@ struct Script {
   size_t first_line = 1;  ///< In the file, which may have had blank lines above #!.
 
   [[nodiscard]] std::string base_name() const;
+  /// By the end of its name.
+  [[nodiscard]] ScriptKind kind() const;
 };
 
 Result<Script> read_script(const std::string& path);

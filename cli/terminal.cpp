@@ -1,13 +1,8 @@
 #include "cli/terminal.hpp"
 
-#include <sys/ioctl.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <array>
-#include <cerrno>
 #include <clocale>
-#include <cwchar>
 #include <stdexcept>
 
 #include "core/outcome_text.hpp"
@@ -28,17 +23,7 @@ bool wants_colour(FILE* stream) {
   return is_terminal(stream) && !os::variable("NO_COLOR") && os::variable("TERM") != "dumb";
 }
 
-/// In columns of a terminal, where one character may take two or none.
-size_t width_of(const std::string& text) {
-  std::wstring wide(text.size(), L'\0');
-  const size_t length = std::mbstowcs(wide.data(), text.c_str(), wide.size());
-  const int width = length > wide.size() ? -1 : ::wcswidth(wide.data(), length);
-  return width < 0 ? text.size() : static_cast<size_t>(width);
-}
-
 }  // namespace
-
-bool is_terminal(FILE* stream) { return ::isatty(::fileno(stream)) == 1; }
 
 std::string paint(std::string_view text, Colour colour, FILE* stream) {
   constexpr std::array kCodes = {0, 1, 2, 31, 32, 33, 34};
@@ -61,7 +46,7 @@ void print(std::string_view text) { write_to(stdout, text); }
 void report(std::string_view message) {
   std::fflush(stdout);
   write_to(stderr, fmt::format("{}{}: {}\n", wants_colour(stderr) ? kClearLine : "",
-                               program_invocation_short_name, printable(message)));
+                               os::program_name(), printable(message)));
 }
 
 void warn(std::string_view message) { report(fmt::format("warning: {}", message)); }
@@ -109,7 +94,7 @@ void Table::add(std::span<const Cell> row) {
     } else {
       const std::string shown = printable(text);
       texts_ += shown;
-      width = width_of(shown);
+      width = os::width_of(shown);
     }
     cells_.push_back(
         {static_cast<uint32_t>(texts_.size() - start), static_cast<uint32_t>(width), colour});
@@ -159,9 +144,8 @@ void ProgressBar::draw(uint64_t done, uint64_t total, Duration elapsed, std::str
       fmt::format("{}/{}  {}  {}", done, total,
                   format_duration(std::chrono::floor<std::chrono::seconds>(elapsed)), note);
   // A line that wraps could not be redrawn.
-  winsize size{};
-  ::ioctl(STDERR_FILENO, TIOCGWINSZ, &size);
-  const size_t room = size.ws_col > kFrame ? size.ws_col - kFrame : text.size();
+  const size_t columns = os::terminal_columns();
+  const size_t room = columns > kFrame ? columns - kFrame : text.size();
   write_to(stderr,
            fmt::format("{}[{}{}] {}", kClearLine, paint(std::string(filled, '#'), colour, stderr),
                        std::string(kCells - filled, '.'), text.substr(0, room)));

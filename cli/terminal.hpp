@@ -11,12 +11,13 @@
 
 #include "core/error.hpp"
 #include "core/job_status.hpp"
+#include "os/console.hpp"
 
 namespace drover::cli {
 
 enum class Colour : uint8_t { none, bold, dim, red, green, yellow, blue };
 
-bool is_terminal(FILE* stream);
+using os::is_terminal;
 /// In colour only on a terminal, and only if NO_COLOR is not set.
 std::string paint(std::string_view text, Colour colour, FILE* stream = stdout);
 Colour colour_of(State state);

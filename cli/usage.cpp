@@ -16,7 +16,7 @@ double hours_of(Duration duration) {
 /// By the local calendar, with weeks from Monday.
 Window period_around(Time moment, Period period) {
   constexpr int kWeekDays = 7;
-  std::tm first = local_calendar(moment);
+  std::tm first = os::local_calendar(moment);
   first.tm_hour = first.tm_min = first.tm_sec = 0;
   first.tm_isdst = -1;
   first.tm_mday -= period == Period::week ? (first.tm_wday + kWeekDays - 1) % kWeekDays : 0;

@@ -10,8 +10,8 @@
 namespace drover {
 namespace {
 
-constexpr std::array<std::string_view, value_of(HostRole::kCount)> kRoleNames = {"node", "login",
-                                                                                 "admin"};
+constexpr std::array<std::string_view, value_of(HostRole::kCount)> kRoleNames = {
+    "node", "login", "admin", "desktop", "user"};
 
 }  // namespace
 
@@ -35,7 +35,7 @@ std::string_view to_string(HostRole role) { return kRoleNames.at(value_of(role))
 Result<HostRole> parse_host_role(std::string_view text) {
   const auto* found = std::ranges::find(kRoleNames, lowercase(text));
   if (found == kRoleNames.end()) {
-    return fail(Fault::invalid, "{} is not a role; use node, login or admin", quote(text));
+    return fail(Fault::invalid, "{} is not a role; use node, desktop, login or admin", quote(text));
   }
   return static_cast<HostRole>(found - kRoleNames.begin());
 }

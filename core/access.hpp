@@ -59,10 +59,24 @@ Result<> check_authority(const Caller& caller, Authority needed, std::string_vie
 
 /// Whom a host's door may speak for.
 enum class HostRole : uint8_t {
-  node,   ///< Users who have a job on it.
-  login,  ///< Any user.
-  admin,  ///< Operators and managers too.
+  node,     ///< Users who have a job on it.
+  login,    ///< Any user.
+  admin,    ///< Operators and managers too.
+  desktop,  ///< Nobody, but for the files of the jobs on it.
+  user,     ///< The one user to whom its key was issued.
   kCount
+};
+
+/// A guest's key is in the hands of someone who is no administrator, so it opens only the gate.
+constexpr bool is_guest(HostRole role) {
+  return role == HostRole::desktop || role == HostRole::user;
+}
+
+/// To whom a key of the role `user` is issued.
+struct KeyHolder {
+  std::string user;
+  std::vector<std::string> groups;
+  DROVER_FIELDS(user, groups)
 };
 std::string_view to_string(HostRole role);
 Result<HostRole> parse_host_role(std::string_view text);
@@ -74,7 +88,8 @@ struct HostKeys {
   std::string door_key;
   std::string agent_key;  ///< Empty if the host runs no jobs.
   Time issued;
-  DROVER_FIELDS(name, role, door_key, agent_key, issued)
+  KeyHolder holder;
+  DROVER_FIELDS(name, role, door_key, agent_key, issued, holder)
 };
 
 /// The server's half of a join token: a key that may do nothing but enrol hosts.
@@ -84,7 +99,8 @@ struct Invitation {
   bool runs_jobs = false;
   uint32_t uses = 1;
   Time expires;
-  DROVER_FIELDS(key, role, runs_jobs, uses, expires)
+  KeyHolder holder;
+  DROVER_FIELDS(key, role, runs_jobs, uses, expires, holder)
 };
 
 struct KeyList {

@@ -4,25 +4,43 @@
 #include <set>
 
 #include "core/limits.hpp"
+#include "core/presence.hpp"
 #include "core/text.hpp"
 
 namespace drover {
 namespace {
 
-void apply_node_rules(const QueueConfig& queue, ResourceRequest& request) {
+void apply_node_rules(const QueueConfig& queue, JobSpec& spec) {
+  ResourceRequest& request = spec.resources;
   request.is_exclusive = request.is_exclusive || queue.is_exclusive;
-  if (!queue.properties.empty()) {
-    request.as_chunks();
+  for (const std::string& property : queue.properties) {
+    request.add_property(property);
+  }
+  if (queue.scavenges && spec.rerunnable) {
+    request.add_property(kScavenge);
   }
   for (Chunk& chunk : request.chunks) {
     chunk.may_share_node =
         chunk.may_share_node || (request.may_pack && queue.packs_nodes && !request.is_exclusive);
-    for (const std::string& property : queue.properties) {
-      if (std::ranges::count(chunk.properties, property) == 0) {
-        chunk.properties.push_back(property);
-      }
-    }
   }
+}
+
+/// A queue's properties count too, so this is not known before a job has its queue.
+Result<> check_kind_of_node(const QueueConfig& queue, const JobSpec& spec) {
+  const bool is_for_windows = spec.resources.lists(kWindows);
+  if (spec.resources.lists(kScavenge) && !spec.rerunnable) {
+    return fail(Fault::conflict,
+                "a desktop's owner may send a job away, so it must be one that may run again");
+  }
+  if (is_for_windows && !spec.command.shares_no_files) {
+    return fail(Fault::conflict, "jobs of queue {} run on Windows; submit with --os windows",
+                queue.name);
+  }
+  if (is_for_windows && (spec.resources.nodes() > 1 || spec.command.is_interactive)) {
+    return fail(Fault::unsupported,
+                "a Windows job is a batch job on one node; ask for cores with --cores or ppn");
+  }
+  return {};
 }
 
 /// What is not asked for is within any bounds.
@@ -104,7 +122,7 @@ class Router {
       spec.resources.set_per_node(kMemory, queue.default_memory->count);
     }
     spec.time_limit = spec.time_limit ? spec.time_limit : queue.default_time;
-    apply_node_rules(queue, spec.resources);
+    apply_node_rules(queue, spec);
   }
 
   const Policy* policy_;
@@ -131,7 +149,7 @@ void apply_defaults(const QueueConfig& queue, const Stock& licences, JobSpec& sp
   for (Chunk& chunk : spec.resources.chunks) {
     move_licences(chunk.amounts, chunk.count);
   }
-  apply_node_rules(queue, spec.resources);
+  apply_node_rules(queue, spec);
   if (spec.array && !spec.array->max_running) {
     spec.array->max_running = queue.max_array_running;
   }
@@ -189,6 +207,7 @@ Result<> check_size(const QueueConfig& queue, const JobSpec& spec) {
   };
   const ResourceRequest& request = spec.resources;
   const std::optional<uint64_t> memory = request.total(kMemory);
+  DROVER_CHECK(check_kind_of_node(queue, spec));
   DROVER_CHECK(check_bounds(queue, request.total(kCores), queue.min_cores, queue.max_cores,
                             count_of("core")));
   DROVER_CHECK(check_bounds(queue, memory ? std::optional(Bytes{*memory}) : std::nullopt,

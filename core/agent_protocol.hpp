@@ -29,15 +29,17 @@ struct AgentHello {
   std::optional<std::string> ailment;
   std::vector<Tenant> tenants;  ///< Those attempts in full, for a server that has lost them.
   std::optional<Time> clock;
+  Presence owner = Presence::away;
   DROVER_FIELDS(version, node, incarnation, capacity, attempts, cluster, epoch, facts, stamp,
-                ailment, tenants, clock)
+                ailment, tenants, clock, owner)
 };
 
 /// Sent only once the agent's supervisors hold a lease from this connection.
 struct Heartbeat {
   Stamp stamp{};
   std::optional<std::string> ailment;  ///< Why its health check fails.
-  DROVER_FIELDS(stamp, ailment)
+  Presence owner = Presence::away;
+  DROVER_FIELDS(stamp, ailment, owner)
 };
 
 /// A node other than the first is prepared for the attempt's tasks.

@@ -412,7 +412,10 @@ struct Welcome {
 
 struct DoorHello {
   uint32_t version = kProtocolVersion;
-  DROVER_FIELDS(version)
+  /// One program's own connection, on a system with no door for it to call through. A host may have
+  /// many, and none of them is summoned.
+  bool is_visit = false;
+  DROVER_FIELDS(version, is_visit)
 };
 
 struct RelayedCall {

@@ -9,8 +9,8 @@
 namespace drover {
 
 std::string_view to_string(NodeState state) {
-  constexpr std::array<std::string_view, value_of(NodeState::kCount)> kNames = {"down", "suspect",
-                                                                                "up", "drained"};
+  constexpr std::array<std::string_view, value_of(NodeState::kCount)> kNames = {
+      "down", "suspect", "up", "drained", "occupied"};
   return kNames.at(value_of(state));
 }
 
@@ -36,7 +36,7 @@ bool NodeRecord::is(std::string_view property) const {
   // A node goes by its name with any domain after it.
   return (property.starts_with(name) &&
           (property.size() == name.size() || property[name.size()] == '.')) ||
-         property == facts.system || property == facts.architecture ||
+         property == facts.system || property == facts.architecture || property == kScavenge ||
          std::ranges::count(facts.properties, property) > 0;
 }
 

@@ -9,6 +9,7 @@
 
 #include "core/access.hpp"
 #include "core/policy.hpp"
+#include "core/presence.hpp"
 #include "core/resources.hpp"
 
 // Nodes, as the store and clients see them.
@@ -21,7 +22,8 @@ enum class NodeState : uint8_t {
   down,     ///< Its agent is not connected.
   suspect,  ///< Connected, but silent, unhealthy or unable to start jobs. It gets no new work.
   up,
-  drained,  ///< Taken out of service, by an operator or by itself. Its jobs run on.
+  drained,   ///< Taken out of service, by an operator or by itself. Its jobs run on.
+  occupied,  ///< A desktop that is kept for its owner.
   kCount
 };
 
@@ -31,13 +33,15 @@ struct Enforcement {
   bool has_memory_limit = false;  ///< Else memory is sampled.
   bool has_cpuset = false;        ///< Else a job could change its own affinity.
   bool binds_cores = false;
-  DROVER_FIELDS(has_cgroups, has_memory_limit, has_cpuset, binds_cores)
+  bool has_job_objects = false;  ///< Those of Windows.
+  DROVER_FIELDS(has_cgroups, has_memory_limit, has_cpuset, binds_cores, has_job_objects)
 
   [[nodiscard]] std::string_view containment() const {
-    return has_cgroups ? "cgroup" : "subreaper";
+    const std::string_view plain = has_job_objects ? "job object" : "subreaper";
+    return has_cgroups ? "cgroup" : plain;
   }
   [[nodiscard]] std::string_view memory_limits() const {
-    return has_memory_limit ? "cgroup" : "sampled";
+    return has_memory_limit ? containment() : "sampled";
   }
   [[nodiscard]] std::string_view core_binding() const {
     const std::string_view means = has_cpuset ? "cpuset" : "affinity";
@@ -54,7 +58,9 @@ struct NodeFacts {
   Enforcement enforcement;
   std::string release;
   Duration clock_ahead{};  ///< Of the server's, when it last connected.
-  DROVER_FIELDS(sockets, system, architecture, properties, enforcement, release, clock_ahead)
+  bool is_desktop = false;
+  DROVER_FIELDS(sockets, system, architecture, properties, enforcement, release, clock_ahead,
+                is_desktop)
 };
 
 /// An attempt as its node knows it.

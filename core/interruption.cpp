@@ -1,7 +1,5 @@
 #include "core/interruption.hpp"
 
-#include <csignal>
-
 #include "core/choice.hpp"
 #include "core/text.hpp"
 
@@ -17,14 +15,6 @@ Result<Signal> parse_catchable_signal(std::string_view text) {
 }
 
 }  // namespace
-
-int number_of(Signal signal) {
-  constexpr std::array kNumbers = {SIGHUP,  SIGINT,  SIGQUIT, SIGUSR1,  SIGUSR2,
-                                   SIGALRM, SIGTERM, SIGURG,  SIGXCPU,  SIGKILL,
-                                   SIGSTOP, SIGCONT, SIGTSTP, SIGWINCH, SIGABRT};
-  static_assert(kNumbers.size() == kSignalNames.size());
-  return kNumbers.at(value_of(signal));
-}
 
 Result<Signal> parse_signal(std::string_view text) {
   text = trim(text);

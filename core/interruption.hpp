@@ -45,8 +45,12 @@ enum class Signal : uint8_t {
 inline constexpr std::array<std::string_view, value_of(Signal::kCount)> kSignalNames = {
     "HUP",  "INT",  "QUIT", "USR1", "USR2", "ALRM",  "TERM", "URG",
     "XCPU", "KILL", "STOP", "CONT", "TSTP", "WINCH", "ABRT"};
-int number_of(Signal signal);
-/// Reads "USR1", "SIGUSR1" or this system's number for it.
+/// Those of Linux.
+inline constexpr std::array<int, value_of(Signal::kCount)> kSignalNumbers = {
+    1, 2, 3, 10, 12, 14, 15, 23, 24, 9, 19, 18, 20, 28, 6};
+
+constexpr int number_of(Signal signal) { return kSignalNumbers.at(value_of(signal)); }
+/// Reads "USR1", "SIGUSR1" or Linux's number for it.
 Result<Signal> parse_signal(std::string_view text);
 
 /// A signal some time before the limit.

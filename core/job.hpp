@@ -40,6 +40,7 @@ class Job {
   void on(const Revision& revision, Step& step);
   void on(const Revised& revised, Step& step);
   void on(const Reorder& reorder, Step& step);
+  void on(const Displacement& displacement, Step& step);
   void on(const Sighting& sighting, Step& step);
   void on(const StartTimeCame& came, Step& step);
   void on(const DependenciesMet& met, Step& step);

@@ -1,4 +1,4 @@
-// The part of Job that carries out people's commands.
+// The part of Job that carries out people's commands, and makes way for a desktop's owner.
 
 #include "core/job_step.hpp"
 #include "core/lifecycle.hpp"
@@ -44,7 +44,7 @@ bool is_executing(const JobStatus& job) {
 Retime retime_of(const JobStatus& job, Time now) {
   const Allocation& allocation = job.allocation.value();
   const Duration limit = allocation.time_limit.value_or(kNoTimeLimit);
-  const bool has_no_end = limit == kNoTimeLimit || job.is_paused;
+  const bool has_no_end = limit == kNoTimeLimit || job.is_paused || job.is_displaced;
   return {allocation.id, limit,
           has_no_end ? kNoTimeLimit : std::max(limit - job.run_time(now).value(), Duration(0))};
 }
@@ -202,6 +202,19 @@ Result<> Job::check_is_queued(const JobId& id) const {
                 has_ended(state) ? "has ended" : fmt::format("is {}", to_string(state)));
   }
   return {};
+}
+
+void Job::on(const Displacement& displacement, Step& step) {
+  const JobStatus* found = find_running(displacement.attempt);
+  if (found == nullptr || !is_executing(*found) ||
+      found->is_displaced == displacement.is_displaced) {
+    return;
+  }
+  change(displacement.attempt.job.index, step, [&](JobStatus& job) {
+    job.is_displaced = displacement.is_displaced;
+    lifecycle::restrain(job, job.restraint.value_or(Restraint{}), step.now);
+    step.to_planner.emplace_back(retime_of(job, step.now));
+  });
 }
 
 void Job::on(const Revision& revision, Step& step) {

@@ -73,9 +73,12 @@ struct Command {
   bool is_interactive = false;
   bool appends = false;          ///< To output files that exist already.
   bool fills_arguments = false;  ///< They are templates too.
+  /// Whatever paths its node has, none of them is the submit host's.
+  bool shares_no_files = false;
+  bool is_powershell = false;  ///< On Windows, any other script is a batch file.
   DROVER_FIELDS(script, arguments, environment, login_shell, directory, output, error, umask, nice,
                 max_file_size, max_process_cpu, notice_prefix, stage_in, stage_out, is_interactive,
-                appends, fills_arguments)
+                appends, fills_arguments, shares_no_files, is_powershell)
 };
 
 /// A note that a dialect keeps with a job, to show it again. The server never reads one.

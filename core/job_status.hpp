@@ -155,10 +155,12 @@ struct JobStatus {
   Duration suspended_for{};     ///< Before that.
   bool is_paused = false;       ///< Suspended by a command, so it keeps its cores.
   Duration earlier_run_time{};  ///< Of all attempts before the latest.
+  bool is_displaced = false;    ///< Suspended by its node, for a desktop's owner.
   DROVER_FIELDS(state, held, awaits_dependencies, awaits_time, attempts, failures, losses,
                 allocation, started, ended, outcome, array, stop_grace, is_held_by_operator, kept,
                 queued_since, boost, raised_limit, interruptions, checkpoints, saved_run_time,
-                restraint, suspended_since, suspended_for, is_paused, earlier_run_time)
+                restraint, suspended_since, suspended_for, is_paused, earlier_run_time,
+                is_displaced)
 
   /// Leaves only what other users may see: messages can quote paths.
   void redact();

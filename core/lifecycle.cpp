@@ -69,13 +69,13 @@ void start(JobStatus& job, const Allocation& allocation, Time now) {
   job.stop_grace.reset();
   job.restraint.reset();
   job.suspended_for = {};
-  job.is_paused = false;
+  job.is_paused = job.is_displaced = false;
 }
 
 void restrain(JobStatus& job, const Restraint& restraint, Time now) {
   end_suspension(job, now);
   job.restraint = restraint;
-  const bool is_frozen = restraint.is_suspended || job.is_paused;
+  const bool is_frozen = restraint.is_suspended || job.is_paused || job.is_displaced;
   job.state = is_frozen ? State::suspended : State::running;
   job.suspended_since = is_frozen ? std::optional(now) : std::nullopt;
 }

@@ -31,6 +31,7 @@ inline constexpr size_t kTransfers = 1000;
 inline constexpr size_t kNodeTraits = 256;
 inline constexpr size_t kGpusPerNode = 64;
 inline constexpr size_t kHosts = 100'000;
+inline constexpr size_t kConnectionsPerGuest = 256;
 inline constexpr size_t kInvitations = 1000;
 inline constexpr Duration kInvitationLifetime = std::chrono::days(30);
 inline constexpr size_t kWebTokensPerUser = 100;

@@ -135,9 +135,16 @@ struct Sighting {
   DROVER_FIELDS(job, node)
 };
 
-using JobMessage =
-    std::variant<Offer, Restrain, NodeReport, NodeReady, Instruction, StartTimeCame,
-                 DependenciesMet, DependencyImpossible, Revision, Revised, Reorder, Sighting>;
+/// The node has suspended the attempt for a desktop's owner, or has let it go on.
+struct Displacement {
+  AttemptId attempt;
+  bool is_displaced = false;
+  DROVER_FIELDS(attempt, is_displaced)
+};
+
+using JobMessage = std::variant<Offer, Restrain, NodeReport, NodeReady, Instruction, StartTimeCame,
+                                DependenciesMet, DependencyImpossible, Revision, Revised, Reorder,
+                                Sighting, Displacement>;
 
 // To the planner.
 

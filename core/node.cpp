@@ -49,6 +49,7 @@ void Node::on(const AgentJoined& joined, Outbox& out) {
   session_ = joined.session;
   incarnation_ = hello.incarnation;
   ailment_ = hello.ailment;
+  owner_ = hello.owner;
   record_.capacity = hello.capacity;
   record_.facts = hello.facts;
   offered_cores_ = hello.capacity.cores;
@@ -65,6 +66,7 @@ void Node::on(const AgentJoined& joined, Outbox& out) {
     attempt.is_with_agent = !attempt.is_written_off && strays_.erase(id) > 0;
   }
   spare_strangers(hello.tenants, out);
+  tell_jobs_of_owner(out);
   // Queues learn the node's size before any client can see that it is up.
   out.to_all_queues(record_);
   publish(out);
@@ -89,6 +91,14 @@ void Node::apply_config() {
   for (const std::string& property : config_.properties) {
     if (!record_.is(property)) {
       record_.facts.properties.push_back(property);
+    }
+  }
+}
+
+void Node::tell_jobs_of_owner(Outbox& out) const {
+  for (const auto& [id, attempt] : attempts_) {
+    if (record_.facts.is_desktop && attempt.is_with_agent) {
+      out.to_job(id.job.number, Displacement{id, suspends_jobs(owner_)});
     }
   }
 }
@@ -127,13 +137,18 @@ void Node::on(const AgentLeft& left, Outbox& out) {
 }
 
 void Node::on(const Heartbeat& heartbeat, Outbox& out) {
-  const bool has_news = is_silent() || ailment_ != heartbeat.ailment || record_.lease != lease_;
+  const bool has_owner_moved = std::exchange(owner_, heartbeat.owner) != heartbeat.owner;
+  const bool has_news =
+      is_silent() || ailment_ != heartbeat.ailment || record_.lease != lease_ || has_owner_moved;
   was_heard_ = true;
   unheard_for_ = {};
   ailment_ = heartbeat.ailment;
   record_.lease = lease_;
   if (has_news) {
     publish(out);
+  }
+  if (has_owner_moved) {
+    tell_jobs_of_owner(out);
   }
   tell_agent(Renewal{heartbeat.stamp}, out);
 }
@@ -432,6 +447,9 @@ void Node::publish(Outbox& out, std::optional<Receipt> receipt) {
     record_.state = NodeState::down;
   } else if (record_.drained_for) {
     record_.state = NodeState::drained;
+  } else if (!doubted && owner_ != Presence::away) {
+    record_.state = NodeState::occupied;
+    record_.note = "it is kept for its owner";
   } else {
     record_.state = doubted ? NodeState::suspect : NodeState::up;
   }

@@ -67,6 +67,7 @@ class Node {
   /// Deals with an attempt that the agent may not have.
   void dispatch(Attempt& attempt, Outbox& out);
   void apply_config();
+  void tell_jobs_of_owner(Outbox& out) const;
   void pass_on_signals(Attempt& attempt, Outbox& out) const;
   void repeat_restraints(Outbox& out) const;
   void pass_on_restraint(const Attempt& attempt, Outbox& out) const;
@@ -96,6 +97,7 @@ class Node {
   LaunchRecord launches_;
   std::optional<std::string> fault_;
   std::optional<std::string> ailment_;
+  Presence owner_ = Presence::away;
   Duration unheard_for_{};
   bool was_heard_ = true;  ///< Since the last tick.
   bool is_ticking_ = false;

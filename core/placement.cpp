@@ -153,7 +153,12 @@ class Placer {
 }  // namespace
 
 bool has_all(const NodeRecord& node, const std::vector<std::string>& properties) {
-  return std::ranges::all_of(properties, [&](const std::string& one) { return node.is(one); });
+  const auto is_listed = [&](std::string_view one) {
+    return std::ranges::count(properties, one) > 0;
+  };
+  return (node.facts.system != kWindows || is_listed(kWindows)) &&
+         (!node.facts.is_desktop || is_listed(kScavenge)) &&
+         std::ranges::all_of(properties, [&](const std::string& one) { return node.is(one); });
 }
 
 uint32_t pieces_in(const Resources& room, const NodeRecord& node, const Part& part,
@@ -230,8 +235,15 @@ std::optional<std::string> Floor::shortfall(const Part& part, bool is_exclusive,
     }
   }
   if (!largest) {
-    return fmt::format("no node has the name or property {}",
-                       printable(join(part.properties, " and ")));
+    const bool has_only_shy_ones = std::ranges::any_of(nodes_, [&](const NodeRecord& node) {
+      return !node.is_removed && std::ranges::all_of(part.properties, [&](const std::string& one) {
+        return node.is(one);
+      });
+    });
+    return has_only_shy_ones
+               ? "those that would do are desktops (see --scavenge) or run Windows (see --os)"
+               : fmt::format("no node has the name or property {}",
+                             printable(join(part.properties, " and ")));
   }
   if (suitable == 0 && part.each.fits_in(*largest)) {
     return "every such node has a job";

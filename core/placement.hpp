@@ -34,6 +34,7 @@ struct Vacancy {
 /// Shows the nodes that may have room for a piece of a part, best first, until told false.
 using VacancySearch = std::function<void(const Part&, const std::function<bool(Vacancy)>&)>;
 
+/// Desktops and Windows nodes serve only those who list kScavenge and kWindows.
 bool has_all(const NodeRecord& node, const std::vector<std::string>& properties);
 /// How many of the part's pieces a node could take with this much room.
 uint32_t pieces_in(const Resources& room, const NodeRecord& node, const Part& part,

@@ -159,12 +159,13 @@ struct QueueConfig {
   bool is_exclusive = false;
   bool packs_nodes = false;
   Duration listed_for = std::chrono::minutes(5);  ///< How long an ended job counts as recent.
+  bool scavenges = false;  ///< Those of its jobs that may run again may go to desktops.
   DROVER_FIELDS(name, treatment, user_limits, default_cores, default_memory, default_time, grace,
                 max_cores, max_memory, max_time, max_jobs, max_jobs_per_user, allow, deny, overrun,
                 overrun_cap, warning, checkpoint, limits_by_user, is_enabled, is_started, routes,
                 is_routed_only, min_cores, min_memory, min_time, min_nodes, max_nodes,
                 max_array_size, max_array_running, properties, is_exclusive, packs_nodes,
-                listed_for)
+                listed_for, scavenges)
 
   [[nodiscard]] std::optional<uint64_t> max_running() const;
   /// How long a job with this limit may run, if it is not killed at the limit.

@@ -1,7 +1,6 @@
 #include "core/reservation.hpp"
 
 #include <fmt/format.h>
-#include <regex.h>
 
 #include <algorithm>
 #include <array>
@@ -29,60 +28,7 @@ Result<size_t> parse_day(std::string_view text) {
   return static_cast<size_t>(found - kDays.begin());
 }
 
-Result<> check_names(const std::vector<std::string>& names) {
-  if (names.size() > limits::kReservationNames) {
-    return fail(Fault::over_limit,
-                "a reservation's list may have {} names; use a property or a group",
-                limits::kReservationNames);
-  }
-  for (const std::string& name : names) {
-    if (name.empty() || name == "@" || name.size() > limits::kName.count ||
-        printable(name) != name) {
-      return fail(Fault::invalid, "{} is not a name", quote(name));
-    }
-  }
-  return {};
-}
-
 }  // namespace
-
-Result<bool> matches(const std::string& pattern, const std::string& name) {
-  regex_t compiled{};
-  // Counted repeats multiply, and back references take exponential time.
-  if (pattern.size() > limits::kPath.count || std::ranges::count(pattern, '{') > 1 ||
-      replace_all(pattern, "\\.", "").find('\\') != std::string::npos ||
-      ::regcomp(&compiled, pattern.c_str(), REG_EXTENDED | REG_ICASE | REG_NOSUB) != 0) {
-    return fail(Fault::invalid, "{} is not a usable pattern; write it like ^node0[1-4]$",
-                quote(pattern));
-  }
-  const std::unique_ptr<regex_t, void (*)(regex_t*)> owned(&compiled, ::regfree);
-  return ::regexec(&compiled, name.c_str(), 0, nullptr, 0) == 0;
-}
-
-Result<> validate(const Reservation& reservation) {
-  DROVER_CHECK(matches(reservation.pattern, ""));
-  DROVER_CHECK(validate_plain_name(reservation.name));
-  for (const auto* names : {&reservation.nodes, &reservation.people, &reservation.accounts,
-                            &reservation.queues, &reservation.qos}) {
-    DROVER_CHECK(check_names(*names));
-  }
-  if (reservation.start < Time{} || reservation.start > limits::kLatestTime ||
-      (reservation.end != kNever && reservation.end > limits::kLatestTime)) {
-    return fail(Fault::invalid, "a reservation must lie between the years 1970 and 2188");
-  }
-  if (reservation.end <= reservation.start) {
-    return fail(Fault::invalid, "the reservation must end after it starts");
-  }
-  if (reservation.max_time &&
-      (*reservation.max_time <= Duration(0) || *reservation.max_time > limits::kDuration)) {
-    return fail(Fault::invalid, "a reservation's time limit must be between 1s and {}",
-                format_duration(limits::kDuration));
-  }
-  if (reservation.note.size() > limits::kNote.count) {
-    return fail(Fault::over_limit, "a note may take at most {} bytes", limits::kNote.count);
-  }
-  return {};
-}
 
 std::string describe_access(const Reservation& reservation) {
   std::vector<std::string> parts = reservation.people;
@@ -119,6 +65,50 @@ Result<uint32_t> parse_days(std::string_view text) {
     days |= 1U << day;
   }
   return days;
+}
+
+Result<Duration> parse_time_of_day(std::string_view text) {
+  using namespace std::chrono_literals;
+  const auto [hours_text, minutes_text] = cut(trim(text), ':');
+  const auto hours = parse_integer<uint8_t>(hours_text);
+  const auto minutes = parse_integer<uint8_t>(minutes_text.value_or(""));
+  if (hours && minutes && *minutes * 1min < 1h && *hours * 1h + *minutes * 1min <= 24h) {
+    return *hours * 1h + *minutes * 1min;
+  }
+  return fail(Fault::invalid, R"({} is not a time of day; write it like "08:00" or "18:30")",
+              quote(text));
+}
+
+Result<Recurrence> parse_hours(std::string_view text) {
+  Recurrence hours{.to = std::chrono::days(1)};
+  const std::vector<std::string_view> words = words_of(text);
+  const bool has_times = !words.empty() && starts_with_digit(words.back());
+  const auto [from, to] = cut(has_times ? words.back() : "0:00-24:00", '-');
+  if (words.empty() || words.size() > (has_times ? 2 : 1) || !to) {
+    return fail(Fault::invalid,
+                R"({} names no hours; write it like "Mon-Fri 19:00-07:00" or "Sat-Sun")",
+                quote(text));
+  }
+  if (words.size() == 2 || !has_times) {
+    DROVER_TRY(hours.days, parse_days(words.front()));
+  }
+  DROVER_TRY(hours.from, parse_time_of_day(from));
+  DROVER_TRY(hours.to, parse_time_of_day(*to));
+  return hours;
+}
+
+bool covers(const Recurrence& hours, Duration since_sunday) {
+  using std::chrono::days;
+  const auto today = static_cast<size_t>(std::chrono::floor<days>(since_sunday).count());
+  const Duration shown = since_sunday % days(1);
+  const auto starts_on = [&](size_t day) {
+    return ((hours.days >> (day % kDays.size())) & 1U) != 0;
+  };
+  if (hours.from < hours.to) {
+    return starts_on(today) && hours.from <= shown && shown < hours.to;
+  }
+  return (starts_on(today) && hours.from <= shown) ||
+         (starts_on(today + kDays.size() - 1) && shown < hours.to);
 }
 
 }  // namespace drover

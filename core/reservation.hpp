@@ -59,4 +59,13 @@ std::string to_string(const Recurrence& recurrence);
 /// Reads "Mon", "monday" or "Mon-Fri" as bits of Recurrence::days.
 Result<uint32_t> parse_days(std::string_view text);
 
+/// Reads "08:00" or "24:00".
+Result<Duration> parse_time_of_day(std::string_view text);
+
+/// Reads "Mon-Fri 19:00-07:00", "Sat-Sun" or "19:00-07:00". The result has no zone.
+Result<Recurrence> parse_hours(std::string_view text);
+
+/// Whether these hours cover the moment at which a clock shows `since_sunday`.
+bool covers(const Recurrence& hours, Duration since_sunday);
+
 }  // namespace drover

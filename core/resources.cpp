@@ -208,6 +208,20 @@ uint64_t Footprint::cores() const {
   return sum;
 }
 
+bool ResourceRequest::lists(std::string_view property) const {
+  return std::ranges::any_of(chunks, [&](const Chunk& chunk) {
+    return std::ranges::count(chunk.properties, property) > 0;
+  });
+}
+
+void ResourceRequest::add_property(std::string_view property) {
+  for (Chunk& chunk : as_chunks()) {
+    if (std::ranges::count(chunk.properties, property) == 0) {
+      chunk.properties.emplace_back(property);
+    }
+  }
+}
+
 Footprint footprint_of(const ResourceRequest& request) {
   static const std::vector<Chunk> kOneNode(1);
   const uint64_t pieces = request.nodes().value_or(1);

@@ -96,11 +96,15 @@ struct ResourceRequest {
   /// Over the whole job; nothing if it was not asked for.
   [[nodiscard]] std::optional<uint64_t> total(std::string_view resource) const;
   [[nodiscard]] std::optional<uint64_t> nodes() const;
+  /// Whether any chunk lists this property.
+  [[nodiscard]] bool lists(std::string_view property) const;
   /// Cores and memory.
   [[nodiscard]] Resources totals() const;
   // These replace whatever was asked for `resource`.
   void set_total(std::string_view resource, uint64_t value);
   void set_per_node(std::string_view resource, uint64_t value);
+  /// For every chunk that lacks it.
+  void add_property(std::string_view property);
   /// The chunks, with one made if there is none. It takes over the totals.
   std::vector<Chunk>& as_chunks();
 };

@@ -3,8 +3,6 @@
 
 namespace drover {
 
-DROVER_WIRE_TYPE(FromAgent);
-DROVER_WIRE_TYPE(ToAgent);
 DROVER_WIRE_TYPE(DeskMessage);
 DROVER_WIRE_TYPE(QueueMessage);
 DROVER_WIRE_TYPE(JobMessage);

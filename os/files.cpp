@@ -1,8 +1,5 @@
 #include "os/files.hpp"
 
-#include <fcntl.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
@@ -23,7 +20,7 @@ tl::unexpected<Error> failure(std::string_view verb, std::string_view object, in
 }
 
 Result<Fd> open(const Path& path, int flags, mode_t mode) {
-  Fd fd(::open(path.c_str(), flags | O_CLOEXEC, mode));
+  Fd fd = try_open(path, flags, mode);
   if (!fd) {
     return failure("open", path.native());
   }
@@ -69,69 +66,10 @@ Result<> replace_file(const Path& path, std::string_view bytes, mode_t mode) {
   const Path draft = path.native() + ".new";
   DROVER_TRY(const Fd file, open(draft, O_WRONLY | O_CREAT | O_TRUNC));
   DROVER_CHECK(write_all(file.get(), draft.native(), bytes));
-  if (::fchmod(file.get(), mode) != 0 || ::fsync(file.get()) != 0 ||
-      ::rename(draft.c_str(), path.c_str()) != 0) {
+  if (!set_mode(file, mode) || !sync(file) || !os::rename(draft, path)) {
     return failure("write", path.native());
   }
   return sync_folder(path.parent_path());
-}
-
-Result<> sync_folder(const Path& folder) {
-  DROVER_TRY(const Fd opened, open(folder.empty() ? "." : folder, O_RDONLY | O_DIRECTORY));
-  return ::fsync(opened.get()) == 0 ? Result<>{} : failure("sync", folder.native());
-}
-
-Result<> make_private_folder(const Path& folder) {
-  std::error_code ignored;  // mkdir() then fails, and says why.
-  std::filesystem::create_directories(folder.parent_path(), ignored);
-  if (::mkdir(folder.c_str(), S_IRWXU) != 0 && errno != EEXIST) {
-    return failure("create", folder.native());
-  }
-  return {};
-}
-
-Result<> set_mode(const Path& path, mode_t mode) {
-  return ::chmod(path.c_str(), mode) == 0 ? Result<>{} : failure("set the mode of", path.native());
-}
-
-std::string short_path(const Fd& folder, std::string_view name) {
-  return fmt::format("/proc/self/fd/{}/{}", folder.get(), name);
-}
-
-Result<PidFile> PidFile::acquire(const Path& path) {
-  DROVER_TRY(Fd file, open(path, O_RDWR | O_CREAT));
-  flock lock{.l_type = F_WRLCK};
-  if (::fcntl(file.get(), F_SETLK, &lock) != 0) {
-    if (::fcntl(file.get(), F_GETLK, &lock) != 0) {
-      return failure("lock", path.native());
-    }
-    return fail(Fault::busy, "another {} (pid {}) is already running in {}; 'drover down' stops it",
-                path.stem().string(), lock.l_pid, path.parent_path().string());
-  }
-  // Written over the old content, which needs no new block on a full disk.
-  const std::string text = fmt::format("{}\n", ::getpid());
-  DROVER_CHECK(write_all(file.get(), path.native(), text));
-  if (::ftruncate(file.get(), static_cast<off_t>(text.size())) != 0) {
-    return failure("write", path.native());
-  }
-  return PidFile(std::move(file));
-}
-
-std::optional<pid_t> PidFile::holder(const Path& path) {
-  const auto file = open(path, O_RDONLY);
-  flock lock{.l_type = F_WRLCK};
-  if (!file || ::fcntl(file->get(), F_GETLK, &lock) != 0 || lock.l_type == F_UNLCK) {
-    return std::nullopt;
-  }
-  return lock.l_pid;
-}
-
-Result<Fd> memory_file(std::string_view content) {
-  Fd file(::memfd_create("drover", MFD_CLOEXEC));
-  DROVER_CHECK(file ? write_all(file.get(), "a file in memory", content)
-                    : failure("make", "a file in memory"));
-  ::lseek(file.get(), 0, SEEK_SET);
-  return file;
 }
 
 }  // namespace drover::os

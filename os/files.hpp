@@ -1,19 +1,17 @@
 #pragma once
 
-#include <sys/types.h>
-
 #include <cerrno>
 #include <filesystem>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "core/units.hpp"
+#include "os/system.hpp"
 
 namespace drover::os {
-
-using Path = std::filesystem::path;
 
 /// Owns a file descriptor.
 class Fd {
@@ -55,6 +53,43 @@ Result<> set_mode(const Path& path, mode_t mode);
 
 /// A path to `name` in the open `folder`, short enough for a socket's address however deep that is.
 std::string short_path(const Fd& folder, std::string_view name);
+
+struct FileFacts {
+  enum class Kind : uint8_t { file, folder, link, other };
+  Kind kind = Kind::other;
+  mode_t mode = 0;
+  uint64_t size = 0;
+};
+
+// As the calls of POSIX do, these set errno when they fail.
+
+Fd try_open(const Path& path, int flags, mode_t mode = 0600);
+std::optional<FileFacts> facts_of(const Path& path, bool follows_link);
+FileFacts facts_of(const Fd& file);
+std::optional<std::string> read_at(const Fd& file, uint64_t offset, size_t most_bytes);
+/// Succeeds for a device that has nothing to sync.
+bool sync(const Fd& file);
+bool set_mode(const Fd& file, mode_t mode);
+bool rename(const Path& from, const Path& to);
+bool make_folder(const Path& folder, mode_t mode);
+bool make_link(const std::string& target, const Path& link);
+
+/// Whether a folder's entry with this name would be just that: no other place, and no device.
+bool is_entry_name(std::string_view name);
+
+/// Whether a name fits a pattern with * and ?. With `hides_dot_files`, those fit no leading dot.
+bool fits_pattern(const std::string& name, const std::string& pattern, bool hides_dot_files);
+std::vector<std::string> paths_that_fit(const std::string& pattern);
+
+/// While it lives, this thread has no more rights than the job that the process works for. A POSIX
+/// courier is that job's owner from its start; one on Windows needs the node's key too.
+class AsJob {
+ public:
+  AsJob();
+  AsJob(const AsJob&) = delete;
+  AsJob& operator=(const AsJob&) = delete;
+  ~AsJob();  // NOLINT(performance-trivially-destructible): it is not so on Windows.
+};
 
 /// A pid file whose lock, unlike its content, can be trusted after a crash.
 class PidFile {

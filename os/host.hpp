@@ -3,9 +3,11 @@
 #include <sys/types.h>
 
 #include <chrono>
+#include <ctime>
 #include <optional>
 #include <string>
 
+#include "core/error.hpp"
 #include "core/resources.hpp"
 
 // Facts about this machine and this process's user.
@@ -21,6 +23,14 @@ Duration since_boot();
 /// A timeout for poll(): the time left, or -1 for a deadline of SteadyTime::max().
 int poll_timeout_ms(SteadyTime deadline);
 
+/// Changes when the machine starts, and only then.
+Result<std::string> boot_id();
+
+std::tm local_calendar(Time time);
+
+/// The whole of `text`, read by a pattern of strptime's over `base`.
+std::optional<std::tm> read_calendar(const std::string& text, const char* pattern, std::tm base);
+
 /// Without its domain.
 std::string host_name();
 
@@ -28,7 +38,7 @@ std::string host_name();
 std::optional<std::string> variable(const char* name);
 
 /// The user's name or, for one with no account, the number.
-std::string user_name(uid_t uid);
+std::string user_name(uint32_t uid);
 
 struct Account {
   std::string name;
@@ -38,5 +48,11 @@ struct Account {
 
 /// This process's user. HOME and SHELL count for more than the account database.
 Account own_account();
+
+/// The numbers of this process's user and group. On Windows they are those of nobody.
+std::pair<uint32_t, uint32_t> own_ids();
+
+/// Returns the mask that was in force. Windows has none, and counts as having 022.
+uint32_t exchange_umask(uint32_t mask);
 
 }  // namespace drover::os

@@ -10,6 +10,8 @@
 
 #include "os/files.hpp"
 
+// Windows has sibling_program(), c_strings() and own_environment(). In place of the rest it has
+// os/windows/launch.hpp.
 namespace drover::os {
 
 /// A program that is installed beside the running one.

@@ -1,7 +1,7 @@
 # What is installed, and the Debian package that each part goes into.
 install(TARGETS drover drover-courier drover-doctor drover-door drover-rsh drover-sim
         DESTINATION ${DROVER_PROGRAMS} COMPONENT client)
-install(TARGETS drover-bench drover-import drover-scribe drover-server drover-slow-disk drover-store drover-web
+install(TARGETS drover-bench drover-gate drover-import drover-scribe drover-server drover-slow-disk drover-store drover-web
         DESTINATION ${DROVER_PROGRAMS} COMPONENT server)
 install(TARGETS drover-agent drover-supervisor DESTINATION ${DROVER_PROGRAMS} COMPONENT agent)
 install_link(client drover bin/drover)
@@ -20,7 +20,7 @@ install(FILES ../README.md ../CHANGELOG.md ../LICENSE DESTINATION share/doc/drov
 set(units lib/systemd/system)
 install(PROGRAMS systemd/run-daemon DESTINATION lib/drover COMPONENT client EXCLUDE_FROM_ALL)
 install(FILES systemd/drover.target systemd/drover-door.service DESTINATION ${units} COMPONENT client EXCLUDE_FROM_ALL)
-install(FILES systemd/drover-server.service systemd/drover-web.service DESTINATION ${units} COMPONENT server EXCLUDE_FROM_ALL)
+install(FILES systemd/drover-gate.service systemd/drover-server.service systemd/drover-web.service DESTINATION ${units} COMPONENT server EXCLUDE_FROM_ALL)
 install(FILES systemd/drover-agent.service DESTINATION ${units} COMPONENT agent EXCLUDE_FROM_ALL)
 
 set(CPACK_GENERATOR DEB)
@@ -54,7 +54,7 @@ set(client "drover-client (= ${PROJECT_VERSION})")
 describe_package(client "The drover command, and the door by which a host reaches its cluster."
                  "init-system-helpers, procps, tzdata" drover-door.service)
 describe_package(server "The server, the dashboard, backups and the benchmarks."
-                 "${client}, passwd" drover-server.service drover-web.service)
+                 "${client}, passwd" drover-gate.service drover-server.service drover-web.service)
 describe_package(agent "What a compute node needs to run jobs." ${client} drover-agent.service)
 describe_package(compat "The commands of Torque, Maui, Slurm and LSF, in folders under /usr/lib/drover." ${client})
 include(CPack)

@@ -12,5 +12,8 @@ target_link_libraries(drover_runtime PUBLIC drover_actors drover_config PRIVATE 
 add_executable(drover-server server_main.cpp)
 target_link_libraries(drover-server PRIVATE drover_daemon drover_runtime)
 
+add_executable(drover-gate gate.cpp gate_main.cpp)
+target_link_libraries(drover-gate PRIVATE drover_config drover_daemon)
+
 add_executable(drover-store upkeep/backup.cpp upkeep/damage.cpp upkeep/main.cpp upkeep/workshop.cpp)
 target_link_libraries(drover-store PRIVATE drover_storage drover_transport CLI11::CLI11)

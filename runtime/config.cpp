@@ -19,7 +19,7 @@ namespace {
 using namespace std::chrono_literals;
 
 void read_site(os::Settings& file, ServerConfig& config) {
-  const auto port = file.integer("port", 1, UINT16_MAX - 1).value_or(kDefaultPort);
+  const auto port = file.integer("port", 1, kHighestPort).value_or(kDefaultPort);
   if (const auto address = file.text("listen")) {
     config.listen = {*address, static_cast<uint16_t>(port)};
     if (const Result<> checked = validate_address(*address); !checked) {

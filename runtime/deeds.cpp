@@ -141,7 +141,8 @@ std::string deed_of(const ManageKeys& request) {
   if (const auto& one = request.invite) {
     parts.push_back(fmt::format("issue join token {}, for {} with the role {}",
                                 fingerprint(one->key), counted(one->uses, "host"),
-                                to_string(one->role)));
+                                to_string(one->role)) +
+                    (one->holder.user.empty() ? "" : ", as " + one->holder.user));
   }
   if (request.revoke) {
     parts.push_back("revoke the keys of " + *request.revoke);

@@ -107,6 +107,12 @@ class Explainer {
     const std::string ran =
         format_duration(status().run_time(now_).value()) +
         (limit ? " of at most " + format_duration(*limit) : ", with no time limit");
+    if (status().is_displaced) {
+      return fmt::format(
+          "It is suspended while the owner of {} is there. It goes on if they leave, or else is "
+          "queued again. It has run for {}.",
+          nodes, ran);
+    }
     if (status().is_paused) {
       return fmt::format(
           "An operator has suspended it on {}, where it keeps its cores. It has run for {}.", nodes,

@@ -175,8 +175,12 @@ Result<> Gateway::on_door(Envelope& envelope) {
     DROVER_CHECK(host == nullptr ? fail(Fault::forbidden, "a token can only join a host")
                                  : check_version(hello->version));
     const SessionId id =
-        doors_.begin(envelope, host->name, replaced<ToDoor>(Port::door, host->name)).id;
-    reception_.on_door_joined(envelope.peer, *host);
+        doors_
+            .begin(envelope, host->name,
+                   hello->is_visit ? std::nullopt
+                                   : std::optional(replaced<ToDoor>(Port::door, host->name)))
+            .id;
+    reception_.on_door_joined(envelope.peer, *host, hello->is_visit);
     doors_.send(id, encode(ToDoor(welcome_)));
   } else if (session == nullptr) {
     // It was meant for an earlier connection, and its client will send it again.
@@ -237,6 +241,12 @@ Result<> Gateway::admit_agent(Envelope& envelope, const HostKeys& host, AgentHel
   if (hello.node != host.name) {
     return fail(Fault::forbidden, "this key is for {0}, not {1}; put name = \"{0}\" in host.toml",
                 host.name, quote(hello.node));
+  }
+  if (hello.facts.is_desktop != (host.role == HostRole::desktop)) {
+    return fail(
+        Fault::forbidden,
+        "the key of {} has the role {}; put desktop = {} in host.toml, or join with another token",
+        host.name, to_string(host.role), !hello.facts.is_desktop);
   }
   DROVER_CHECK(check_lineage(hello, welcome_));
   const SessionId id =

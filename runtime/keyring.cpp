@@ -15,6 +15,10 @@ Result<> invite(KeyList& keys, Invitation invitation, Duration lifetime, Time no
     return fail(Fault::invalid, "a token needs at least one use, and may last up to {}",
                 format_duration(limits::kInvitationLifetime));
   }
+  const bool is_for_user = invitation.role == HostRole::user;
+  if (is_for_user == invitation.holder.user.empty() || (is_for_user && invitation.runs_jobs)) {
+    return fail(Fault::invalid, "a user's key is issued with --user NAME, and runs no jobs");
+  }
   if (keys.invitations.size() >= limits::kInvitations) {
     return fail(Fault::over_limit, "{} tokens are open; revoke some, or make one with many uses",
                 limits::kInvitations);
@@ -43,12 +47,15 @@ Result<> revoke(KeyList& keys, const std::string& name, const Caller& caller) {
 
 }  // namespace
 
-Keyring::Keyring(KeyList keys, Save save) : keys_(std::move(keys)), save_(std::move(save)) {
+Keyring::Keyring(KeyList keys, Save save, std::string server_secret)
+    : keys_(std::move(keys)), save_(std::move(save)), server_secret_(std::move(server_secret)) {
   index();
 }
 
 bool Keyring::admits(Port port, const std::string& key, Time now) const {
-  const auto is_open = [&](const Invitation& one) { return one.key == key && now < one.expires; };
+  const auto is_open = [&](const Invitation& one) {
+    return as_seen(one.key, one.role) == key && now < one.expires;
+  };
   return host_of(port, key) != nullptr ||
          (port == Port::door && std::ranges::any_of(keys_.invitations, is_open));
 }
@@ -59,7 +66,8 @@ const HostKeys* Keyring::host_of(Port port, const std::string& key) const {
     return nullptr;
   }
   const HostKeys& host = keys_.hosts[found->second];
-  return key == (port == Port::door ? host.door_key : host.agent_key) ? &host : nullptr;
+  return key == as_seen(port == Port::door ? host.door_key : host.agent_key, host.role) ? &host
+                                                                                        : nullptr;
 }
 
 std::optional<HostRole> Keyring::role_of(const std::string& host) const {
@@ -95,11 +103,14 @@ Result<HostKeys> Keyring::enrol(const std::string& key, const Enrol& request, Ti
     }
   }
   KeyList changed = without_expired(now);
-  const auto invitation = std::ranges::find(changed.invitations, key, &Invitation::key);
+  const auto invitation = std::ranges::find_if(changed.invitations, [&](const Invitation& one) {
+    return as_seen(one.key, one.role) == key;
+  });
   const auto namesake = std::ranges::find(changed.hosts, request.name, &HostKeys::name);
   HostKeys host{request.name, HostRole::node, request.door_key, request.agent_key, now};
   if (present != nullptr && present->name == request.name) {
     host.role = present->role;
+    host.holder = present->holder;
     host.agent_key = present->agent_key.empty() ? "" : host.agent_key;
     *namesake = host;
   } else if (invitation == changed.invitations.end()) {
@@ -114,6 +125,7 @@ Result<HostKeys> Keyring::enrol(const std::string& key, const Enrol& request, Ti
         request.name);
   } else {
     host.role = invitation->role;
+    host.holder = invitation->holder;
     host.agent_key = invitation->runs_jobs ? host.agent_key : "";
     changed.hosts.push_back(host);
     if (--invitation->uses == 0) {
@@ -138,12 +150,32 @@ Result<> Keyring::adopt(KeyList changed) {
 }
 
 void Keyring::index() {
+  // Making one takes as long as indexing a thousand.
+  const auto known = std::exchange(escort_by_guest_, {});
+  const auto escort = [&](const std::string& key, HostRole role) {
+    if (is_guest(role) && !key.empty()) {
+      escort_by_guest_[key] =
+          known.contains(key) ? known.at(key) : escort_keys(server_secret_, key).public_key;
+    }
+  };
+  for (const Invitation& invitation : keys_.invitations) {
+    escort(invitation.key, invitation.role);
+  }
   host_by_key_.clear();
-  for (size_t host = 0; host < keys_.hosts.size(); ++host) {
-    host_by_key_[keys_.hosts[host].door_key] = host;
-    host_by_key_[keys_.hosts[host].agent_key] = host;
+  for (size_t index = 0; index < keys_.hosts.size(); ++index) {
+    const HostKeys& host = keys_.hosts[index];
+    for (const std::string* key : {&host.door_key, &host.agent_key}) {
+      escort(*key, host.role);
+      host_by_key_[*key] = host_by_key_[as_seen(*key, host.role)] = index;
+    }
   }
   host_by_key_.erase("");
+}
+
+const std::string& Keyring::as_seen(const std::string& key, HostRole role) const {
+  return is_guest(role) && !key.empty()
+             ? escort_by_guest_.at(key)
+             : key;  // NOLINT(bugprone-return-const-ref-from-parameter): callers pass members.
 }
 
 }  // namespace drover

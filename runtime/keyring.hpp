@@ -14,7 +14,8 @@ class Keyring {
  public:
   using Save = std::function<Result<>(const KeyList&)>;
 
-  Keyring(KeyList keys, Save save);
+  /// A guest's keys stand for those that escort_keys() makes of them with `server_secret`.
+  Keyring(KeyList keys, Save save, std::string server_secret);
 
   [[nodiscard]] bool admits(Port port, const std::string& key, Time now) const;
   /// Null for an invitation's key or an unknown one. Valid until the next change.
@@ -30,9 +31,13 @@ class Keyring {
   [[nodiscard]] KeyList without_expired(Time now) const;
   Result<> adopt(KeyList changed);
   void index();
+  /// The key that the server sees when the holder of this one connects.
+  [[nodiscard]] const std::string& as_seen(const std::string& key, HostRole role) const;
 
   KeyList keys_;
   Save save_;
+  std::string server_secret_;
+  std::unordered_map<std::string, std::string> escort_by_guest_;
   std::unordered_map<std::string, size_t> host_by_key_;
 };
 

@@ -88,17 +88,6 @@ void read_fairshare(Settings& table, FairshareRules& rules) {
   }
 }
 
-Result<Duration> parse_time_of_day(std::string_view text) {
-  const auto [hours_text, minutes_text] = cut(trim(text), ':');
-  const auto hours = parse_integer<uint8_t>(hours_text);
-  const auto minutes = parse_integer<uint8_t>(minutes_text.value_or(""));
-  if (hours && minutes && *minutes * 1min < 1h && *hours * 1h + *minutes * 1min <= 24h) {
-    return *hours * 1h + *minutes * 1min;
-  }
-  return fail(Fault::invalid, R"({} is not a time of day; write it like "08:00" or "18:30")",
-              quote(text));
-}
-
 std::optional<Recurrence> read_recurrence(Settings& table, const std::string& zone) {
   const std::optional<Names> days = table.texts("days");
   const auto from = table.parsed("from", parse_time_of_day);

@@ -81,6 +81,7 @@ void read_common(Settings& table, QueueConfig& queue) {
   take(queue.listed_for, table.duration("listed_for", 0s));
   take(queue.properties, read_names(table, "properties"));
   take(queue.is_exclusive, table.flag("exclusive"));
+  take(queue.scavenges, table.flag("scavenge"));
   take(queue.packs_nodes, table.flag("pack_nodes"));
   take(queue.warning, table.parsed("warn", parse_warning));
   take(queue.checkpoint, table.parsed("checkpoint", parse_checkpointing));

@@ -7,6 +7,8 @@
 namespace drover {
 namespace {
 
+bool is_compute_node(HostRole role) { return role == HostRole::node || role == HostRole::desktop; }
+
 Error has_left(const JobId& job, const std::string& node) {
   return {Fault::wrong_state,
           fmt::format("no job {} of yours is running on {}", to_string(job), printable(node))};
@@ -25,16 +27,22 @@ void Reception::appoint(Staff staff) {
   staff_.managers.insert(staff_.managers.end(), {owner_, "root"});
 }
 
-void Reception::on_door_joined(const std::string& door, const HostKeys& host) {
+void Reception::on_door_joined(const std::string& door, const HostKeys& host, bool is_visit) {
   host_by_door_[door] = host;
-  door_by_host_[host.name] = door;
+  if (!is_visit) {
+    door_by_host_[host.name] = door;
+  }
 }
 
 void Reception::on_door_left(const std::string& door) {
   if (const auto left = host_by_door_.extract(door)) {
-    door_by_host_.erase(left.mapped().name);
+    const auto own = door_by_host_.find(left.mapped().name);
+    const bool was_visit = own == door_by_host_.end() || own->second != door;
+    if (!was_visit) {
+      door_by_host_.erase(own);
+    }
     switchboard_.on_door_left(door);
-    relay_.on_door_left(door, left.mapped().name);
+    relay_.on_door_left(door, was_visit ? "" : left.mapped().name);
   }
 }
 
@@ -45,8 +53,13 @@ void Reception::on_call(const std::string& door, RelayedCall relayed, Time now) 
                 .key = relayed.call.key,
                 .host = host.name,
                 .groups = std::move(relayed.groups)};
-  const Result<HostRole> role =
-      relayed.call.token ? heed_token(relayed.call, caller, now) : host.role;
+  if (host.role == HostRole::user) {
+    caller.user = host.holder.user;
+    caller.groups = host.holder.groups;
+  }
+  const Result<HostRole> role = relayed.call.token && !is_guest(host.role)
+                                    ? heed_token(relayed.call, caller, now)
+                                    : host.role;
   caller.authority = role == HostRole::admin ? authority_of(caller) : Authority::user;
   const Result<> routed = role.and_then([&](HostRole as) {
     return route(from, as, std::move(caller), std::move(relayed.call.request), now);
@@ -99,13 +112,19 @@ Result<> Reception::route(const ReturnAddress& from, HostRole role, Caller calle
     }
     return relay(from, role, caller, std::move(request));
   }
-  if (role == HostRole::node && is_a<ReadAttachment>(packed)) {
+  if (role == HostRole::desktop && is_a_change(packed)) {
+    return fail(
+        Fault::forbidden,
+        "{} is a desktop, whose key changes nothing; use a login host, or a key of your own",
+        caller.host);
+  }
+  if (is_compute_node(role) && is_a<ReadAttachment>(packed)) {
     return fail(Fault::forbidden, "a compute node may not read jobs' scripts or environments");
   }
   if (role == HostRole::node && is_a<IssueToken>(packed)) {
     return fail(Fault::forbidden, "a compute node may not make web tokens; use a login host");
   }
-  if (role == HostRole::node && !has_job_on(caller.host, caller.user)) {
+  if (is_compute_node(role) && !has_job_on(caller.host, caller.user)) {
     if (is_a_change(packed)) {
       return fail(Fault::forbidden,
                   "{} is a compute node, where only users with a running job may change anything; "
@@ -116,6 +135,10 @@ Result<> Reception::route(const ReturnAddress& from, HostRole role, Caller calle
     if (!is_a<ListJobs>(packed) || !relay_.is_expected(caller.user, caller.host)) {
       caller.user.clear();
     }
+  }
+  if (role == HostRole::desktop && !relay_.is_expected(caller.user, caller.host)) {
+    caller.user
+        .clear();  // Whoever sits at it could otherwise read all jobs of those who ran there.
   }
   switchboard_.accept(from, std::move(caller), std::move(packed));
   return {};
@@ -139,11 +162,11 @@ Result<> Reception::relay(const ReturnAddress& from, HostRole role, const Caller
   if (caller.token && service != Service::files) {
     return fail(Fault::forbidden, "a web token cannot reach a job's tasks or terminal");
   }
-  if (role == HostRole::node && service != Service::terminal &&
+  if (is_compute_node(role) && service != Service::terminal &&
       !is_on(caller.host, caller.user, job)) {
     return tl::unexpected(has_left(job, caller.host));
   }
-  if (role == HostRole::node && service == Service::terminal) {
+  if (is_compute_node(role) && service == Service::terminal) {
     return fail(Fault::forbidden, "start an interactive job from a login host, not a compute node");
   }
   if (service == Service::tasks && !is_on(host, caller.user, job)) {

@@ -21,7 +21,7 @@ class Reception {
   Reception(Keyring& keys, Staff staff, std::string owner);
 
   void appoint(Staff staff);
-  void on_door_joined(const std::string& door, const HostKeys& host);
+  void on_door_joined(const std::string& door, const HostKeys& host, bool is_visit = false);
   void on_door_left(const std::string& door);
   void on_call(const std::string& door, RelayedCall relayed, Time now);
   void on_client_left(const Origin& client);

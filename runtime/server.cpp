@@ -72,8 +72,9 @@ class Server {
         config_(folder_.server_config(), std::move(config)),
         name_(std::move(name)),
         own_key_(std::move(own_key)),
-        keys_(std::move(keys),
-              [this](const KeyList& list) { return save_key_list(folder_, list); }),
+        keys_(
+            std::move(keys), [this](const KeyList& list) { return save_key_list(folder_, list); },
+            own_key_.secret_key),
         disk_(folder_.path(), config_.get()->disk_reserve),
         stop_(stop),
         env_(env) {}

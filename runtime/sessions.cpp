@@ -2,6 +2,8 @@
 
 #include <spdlog/spdlog.h>
 
+#include "transport/listener.hpp"
+
 namespace drover {
 
 Sessions::Sessions(zmq::context_t& context, KeyCheck& check, Port port, OnEnd on_end)
@@ -18,23 +20,25 @@ const Sessions::Session* Sessions::find(Envelope& envelope) {
 }
 
 const Sessions::Session& Sessions::begin(Envelope& envelope, const std::string& host,
-                                         std::string_view farewell) {
+                                         std::optional<std::string> farewell) {
   // The connection may have inherited its descriptor from one whose end has not been read yet.
   notice_disconnections();
   if (const auto old = by_peer_.find(envelope.peer); old != by_peer_.end()) {
     end(old->second);
   }
-  if (const auto old = by_host_.find(host); old != by_host_.end()) {
-    send_to(socket_, sessions_.at(old->second).peer, farewell);
+  if (const auto old = by_host_.find(host); farewell && old != by_host_.end()) {
+    send_to(socket_, sessions_.at(old->second).peer, *farewell);
     end(old->second);
   }
   const SessionId id{++last_session_};
   const Session& session = sessions_[id] = {id, envelope.peer, key_of(envelope.body), host,
                                             envelope.body.get(ZMQ_SRCFD)};
   by_peer_[session.peer] = id;
-  by_host_[host] = id;
   by_descriptor_[session.descriptor] = id;
-  spdlog::info("the {} on {} has connected", to_string(port_), host);
+  if (farewell) {
+    by_host_[host] = id;
+    spdlog::info("the {} on {} has connected", to_string(port_), host);
+  }
   return session;
 }
 
@@ -67,12 +71,14 @@ void Sessions::end(SessionId id) {
   const auto ended = sessions_.extract(id);
   const Session& session = ended.mapped();
   by_peer_.erase(session.peer);
-  by_host_.erase(session.host);
   if (const auto own = by_descriptor_.find(session.descriptor);
       own != by_descriptor_.end() && own->second == id) {
     by_descriptor_.erase(own);
   }
-  spdlog::info("the {} on {} has left", to_string(port_), session.host);
+  if (const auto own = by_host_.find(session.host); own != by_host_.end() && own->second == id) {
+    by_host_.erase(own);
+    spdlog::info("the {} on {} has left", to_string(port_), session.host);
+  }
   on_end_(session);
 }
 

@@ -28,8 +28,10 @@ class Sessions {
 
   /// Null unless the message came by a connection that has a session.
   const Session* find(Envelope& envelope);
-  /// A host's earlier connection is sent `farewell`, and loses its session.
-  const Session& begin(Envelope& envelope, const std::string& host, std::string_view farewell);
+  /// A host's earlier connection is sent `farewell`, and loses its session. With none, this is a
+  /// visit, of which a host may have many.
+  const Session& begin(Envelope& envelope, const std::string& host,
+                       std::optional<std::string> farewell);
   /// A session that has ended gets nothing.
   void send(SessionId id, std::string_view bytes);
   void notice_disconnections();

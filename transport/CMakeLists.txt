@@ -1,6 +1,7 @@
 add_library(drover_transport STATIC
   client.cpp cluster_folder.cpp crypto.cpp curve_keys.cpp door.cpp enrolment.cpp
-  host_settings.cpp listener.cpp porter.cpp sockets.cpp uplink.cpp web_settings.cpp)
+  host_settings.cpp listener.cpp porter.cpp sockets.cpp uplink.cpp web_settings.cpp
+  posix/door_line.cpp posix/folder_access.cpp)
 target_include_directories(drover_transport SYSTEM PUBLIC ${CPPZMQ_INCLUDE_DIR})
 target_link_libraries(drover_transport
   PUBLIC drover_os PkgConfig::zmq

@@ -1,17 +1,14 @@
 #include "transport/client.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <map>
 #include <set>
 #include <thread>
 
-#include "core/framing.hpp"
 #include "core/limits.hpp"
 #include "core/text.hpp"
 #include "transport/crypto.hpp"
-#include "transport/sockets.hpp"
+#include "transport/line.hpp"
 
 namespace drover {
 namespace {
@@ -25,6 +22,8 @@ constexpr Duration kNoticeWhenSilent = 30s;
 /// A door that crashed may be on its way back, but more likely the machine has been rebooted.
 constexpr Duration kPatienceWithoutDoor = 15s;
 constexpr Duration kPauseWhenBusy = 20ms;
+constexpr const char* kRemedy =
+    os::kIsWindows ? "check the network, or ask an administrator" : "'drover up' starts it";
 
 }  // namespace
 
@@ -37,13 +36,12 @@ class Client::Impl {
   [[nodiscard]] const std::string& server_name() const { return server_name_; }
 
   Result<CallTag> send(const Request& request, const RequestKey& key) {
-    if (!socket_) {
-      DROVER_CHECK(options_.outwaits_door ? Result<>{} : check_door());
-      connect();
+    if (!line_) {
+      DROVER_TRY(line_, Line::open(folder_, options_.outwaits_door));
+      away_since_ = os::steady_now();
     }
     const CallTag tag{++last_tag_};
-    std::string frame =
-        framed(encode(Call{kProtocolVersion, tag, key, pack(request), options_.token}));
+    std::string frame = line_->wrap({kProtocolVersion, tag, key, pack(request), options_.token});
     if (frame.size() > limits::kRequest.count) {
       return fail(Fault::over_limit, "the request takes {} and the limit is {}; send it in parts",
                   format_size({frame.size()}), format_size(limits::kRequest));
@@ -59,36 +57,33 @@ class Client::Impl {
   }
 
   Result<std::optional<Response>> poll(CallTag tag, SteadyTime deadline) {
-    while (!answered_.contains(tag)) {
-      if (auto envelope = receive_from(socket_)) {
-        DROVER_CHECK(on_bytes(*envelope));
-        continue;
+    while (true) {
+      DROVER_CHECK(take_news());
+      if (answered_.contains(tag)) {
+        return take(tag);
       }
       DROVER_TRY(const SteadyTime next_check, check_patience());
       if (os::steady_now() >= deadline) {
         return std::nullopt;
       }
-      std::array items = {readable(socket_)};
+      std::vector items = line_->poll_items();
       wait_for(items, std::min(deadline, next_check));
     }
-    return take(tag);
   }
 
   Result<> wait(std::span<pollfd> others, SteadyTime deadline) {
     DROVER_TRY(const SteadyTime next_check, check_patience());
-    std::vector items = {readable(socket_)};
+    std::vector items = line_ ? line_->poll_items() : std::vector<zmq::pollitem_t>{};
+    const size_t own = items.size();
     for (const pollfd& other : others) {
       const auto events = static_cast<int16_t>(other.events == POLLOUT ? ZMQ_POLLOUT : ZMQ_POLLIN);
       items.push_back({nullptr, other.fd, events, 0});
     }
     wait_for(items, std::min(deadline, next_check));
     for (size_t i = 0; i < others.size(); ++i) {
-      others[i].revents = is_ready(items[i + 1]) ? others[i].events : int16_t{0};
+      others[i].revents = is_ready(items[own + i]) ? others[i].events : int16_t{0};
     }
-    while (auto envelope = receive_from(socket_)) {
-      DROVER_CHECK(on_bytes(*envelope));
-    }
-    return {};
+    return take_news();
   }
 
   std::optional<Response> take(CallTag tag) {
@@ -99,58 +94,33 @@ class Client::Impl {
   [[nodiscard]] bool is_connected() const { return !away_since_; }
 
  private:
-  Result<> check_door() {
-    const os::Path pid_file = folder_.pid_file(Daemon::door);
-    if (std::error_code error; !std::filesystem::exists(pid_file, error) && !error) {
-      return fail(Fault::unreachable, "the cluster in {} is not running; start it with 'drover up'",
-                  printable(folder_.path().native()));
+  void transmit(std::string_view frame) {
+    if (!away_since_) {
+      has_sent_ = true;
+      line_->send(frame);
     }
-    // A door that is starting has yet to open its socket to all, but not so its folder.
-    if (::access(folder_.path().c_str(), R_OK) != 0 && errno == EACCES) {
-      return fail(Fault::forbidden, "the cluster in {} is another user's; start your own",
-                  printable(folder_.path().native()));
+  }
+
+  Result<> take_news() {
+    while (line_) {
+      DROVER_TRY(const auto news, line_->next());
+      if (!news) {
+        break;
+      }
+      last_heard_ = os::steady_now();
+      DROVER_CHECK(std::visit([this](const auto& held) { return on(held); }, *news));
     }
     return {};
   }
 
-  /// A fresh socket each time: the old one could still hold half of a call.
-  void connect() {
-    socket_ = make_socket(context_, zmq::socket_type::stream);
-    socket_.set(zmq::sockopt::reconnect_ivl, 10);
-    socket_.set(zmq::sockopt::reconnect_ivl_max, 200);
-    socket_.set(zmq::sockopt::sndhwm, 0);
-    socket_.connect(folder_.door_endpoint());
-    frames_ = FrameReader(limits::kRequest);
-    peer_.reset();
+  Result<> on(Line::Met /*met*/) {
+    has_met_door_ = true;
+    return {};
+  }
+
+  Result<> on(Line::Broken /*broken*/) {
     away_since_ = away_since_.value_or(os::steady_now());
-  }
-
-  void transmit(std::string_view frame) {
-    if (peer_ && !away_since_) {
-      has_sent_ = true;
-      send_to(socket_, *peer_, frame);
-    }
-  }
-
-  Result<> on_bytes(const Envelope& envelope) {
-    // An empty message announces the connection, and later its end.
-    if (envelope.body.empty()) {
-      if (std::exchange(peer_, envelope.peer)) {
-        connect();
-      }
-      has_met_door_ = true;
-      return {};
-    }
-    last_heard_ = os::steady_now();
-    frames_.feed(envelope.body.to_string_view());
-    while (true) {
-      DROVER_TRY(const auto frame, frames_.next());
-      if (!frame) {
-        return {};
-      }
-      DROVER_TRY(const ToClient message, decode<ToClient>(*frame));
-      DROVER_CHECK(std::visit([this](const auto& held) { return on(held); }, message));
-    }
+    return {};
   }
 
   Result<> on(const Greeting& greeting) {
@@ -196,7 +166,7 @@ class Client::Impl {
     if (waited >= patience) {
       return fail(Fault::unreachable, "the server in {} has not answered for {}; {}{}",
                   printable(folder_.path().native()), format_duration(patience),
-                  away_since_ ? "'drover up' starts it" : "it is stopped or overloaded",
+                  away_since_ ? kRemedy : "it is stopped or overloaded",
                   has_sent_ ? ". A change may still take effect, so look at 'drover jobs --all' "
                               "before repeating it"
                             : "");
@@ -214,10 +184,7 @@ class Client::Impl {
 
   ClusterFolder folder_;
   Options options_;
-  zmq::context_t context_;
-  zmq::socket_t socket_;
-  FrameReader frames_{limits::kRequest};
-  std::optional<std::string> peer_;
+  std::unique_ptr<Line> line_;
   std::optional<SteadyTime> away_since_;
   std::string server_name_;
   std::map<CallTag, std::string> unanswered_;

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <poll.h>
-
 #include <functional>
 #include <memory>
 #include <optional>

@@ -9,7 +9,7 @@
 
 namespace drover {
 
-enum class Daemon : uint8_t { server, door, agent, web };
+enum class Daemon : uint8_t { server, door, agent, web, gate };
 /// The server has a socket for each, and a key opens only one of them.
 enum class Port : uint8_t { door, agent };
 
@@ -23,8 +23,10 @@ class ClusterFolder {
   static constexpr std::string_view kSnapshot = "snapshot";
 
   /// DROVER_DIR; else the system cluster's, if this host has joined one; else "drover" in the
-  /// user's XDG state folder.
+  /// user's XDG state folder. On Windows: DROVER_DIR, else the user's own.
   static os::Path default_path();
+  /// DROVER_DIR, else the user's own.
+  static os::Path personal_path();
   static Result<ClusterFolder> open(const os::Path& path);
   /// Opens the folder, making it if needed. Refuses one that other users could tamper with.
   static Result<ClusterFolder> create(const os::Path& path);

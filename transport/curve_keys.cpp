@@ -21,7 +21,6 @@ using KeyBytes = std::array<uint8_t, kKeyBytes>;
 using KeyText = std::array<char, kKeyLength + 1>;
 
 os::Path server_key_file(const ClusterFolder& folder) { return folder.keys() / "server.key"; }
-os::Path key_list_file(const ClusterFolder& folder) { return folder.keys() / "admitted"; }
 
 tl::unexpected<Error> damaged(const os::Path& file) {
   return fail(Fault::invalid, "{} is damaged; restore it, or remove {} and set this host up again",
@@ -55,6 +54,17 @@ Result<KeyPair> key_pair_of(const std::string& secret_key) {
     return fail(Fault::invalid, "that is not a key");
   }
   return KeyPair{public_key.data(), secret_key};
+}
+
+KeyPair escort_keys(const std::string& server_secret, const std::string& guest_key) {
+  const auto bytes_of = [](const std::string& text) {
+    return reinterpret_cast<const uint8_t*>(text.data());
+  };
+  KeyBytes bytes{};
+  ::crypto_generichash(bytes.data(), bytes.size(), bytes_of(guest_key), guest_key.size(),
+                       bytes_of(server_secret), server_secret.size());
+  KeyText secret{};
+  return key_pair_of(::zmq_z85_encode(secret.data(), bytes.data(), bytes.size())).value();
 }
 
 bool is_key(std::string_view text) {
@@ -118,6 +128,8 @@ Result<KeyPair> load_server_key(const ClusterFolder& folder) {
 Result<> save_server_key(const ClusterFolder& folder, const KeyPair& key) {
   return os::replace_file(server_key_file(folder), fmt::format("secret {}\n", key.secret_key));
 }
+
+os::Path key_list_file(const ClusterFolder& folder) { return folder.keys() / "admitted"; }
 
 Result<KeyList> load_key_list(const ClusterFolder& folder) {
   DROVER_TRY(const std::string bytes, os::read_file(key_list_file(folder), mebibytes(64)));

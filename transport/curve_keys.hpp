@@ -23,6 +23,10 @@ struct Passport {
 KeyPair make_key_pair();
 /// Fails unless this is 32 bytes in Z85.
 Result<KeyPair> key_pair_of(const std::string& secret_key);
+/// The keys with which the gate speaks for a guest. Only the holder of the server's secret can make
+/// them, so a guest cannot reach the server but by the gate.
+KeyPair escort_keys(const std::string& server_secret, const std::string& guest_key);
+
 bool is_key(std::string_view text);
 /// A key in a form that is safe on a command line, and back.
 std::string key_to_word(const std::string& key);
@@ -36,6 +40,7 @@ Result<> save_passport(const os::Path& file, const Passport& passport);
 bool has_server_key(const ClusterFolder& folder);
 Result<KeyPair> load_server_key(const ClusterFolder& folder);
 Result<> save_server_key(const ClusterFolder& folder, const KeyPair& key);
+os::Path key_list_file(const ClusterFolder& folder);
 Result<KeyList> load_key_list(const ClusterFolder& folder);
 Result<> save_key_list(const ClusterFolder& folder, const KeyList& keys);
 

@@ -9,6 +9,7 @@
 #include "core/limits.hpp"
 #include "core/text.hpp"
 #include "os/accounts.hpp"
+#include "transport/listener.hpp"
 
 namespace drover {
 namespace {
@@ -66,7 +67,7 @@ Door::Door(ClusterFolder folder, HostSettings host, const Passport& passport, Po
 
 Result<> Door::open() {
   DROVER_CHECK(listen_on(clients_, folder_.door_endpoint()));
-  if (!host_.is_shared()) {
+  if (!host_.serves_others()) {
     return {};
   }
   DROVER_CHECK(os::set_mode(folder_.door_socket(), DEFFILEMODE));
@@ -138,7 +139,7 @@ void Door::admit(ConnectionId id, Envelope& envelope) {
 }
 
 Result<> Door::check_welcome(uid_t uid) {
-  if (!host_.is_shared() && uid != ::geteuid()) {
+  if (!host_.serves_others() && uid != ::geteuid()) {
     return fail(Fault::forbidden,
                 "this is the personal cluster of {}; start your own with 'drover up'",
                 os::user_name(::geteuid()));
@@ -147,7 +148,7 @@ Result<> Door::check_welcome(uid_t uid) {
   if (user.looked_up + kAccountLifetime < os::steady_now()) {
     const auto identity = os::find_identity(uid);
     user.looked_up = os::steady_now();
-    user.name = host_.is_shared() ? std::nullopt : std::optional(std::to_string(uid));
+    user.name = host_.serves_others() ? std::nullopt : std::optional(std::to_string(uid));
     user.groups.clear();
     if (identity) {
       user.name = identity->account.name;

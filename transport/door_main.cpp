@@ -6,7 +6,7 @@ namespace {
 
 Result<> run_door(const ClusterFolder& folder, int stop) {
   DROVER_TRY(HostSettings host, load_host_settings(folder));
-  DROVER_TRY(Porter porter, Porter::start(folder, host.rules.allows_root));
+  DROVER_TRY(Porter porter, Porter::start(folder, host));
   DROVER_TRY(const Passport passport, load_passport(folder, Port::door));
   return Door(folder, std::move(host), passport, std::move(porter)).run(stop);
 }

@@ -1,6 +1,10 @@
 #include "transport/enrolment.hpp"
 
+#include <unistd.h>
+
+#include "core/cluster.hpp"
 #include "core/text.hpp"
+#include "os/settings.hpp"
 #include "transport/uplink.hpp"
 
 namespace drover {
@@ -25,14 +29,19 @@ Result<Passport> draft_passport(const ClusterFolder& folder, Port port,
 }  // namespace
 
 std::string to_string(const JoinToken& token) {
-  return fmt::format("{},{},{},{},{}", kTokenPrefix, token.server.host, token.server.port,
+  return fmt::format("{},{},{},{},{}{}", kTokenPrefix, token.server.host, token.server.port,
                      key_to_word(token.passport.server_key),
-                     key_to_word(token.passport.own.secret_key));
+                     key_to_word(token.passport.own.secret_key),
+                     token.user ? "," + *token.user : "");
 }
 
-Result<JoinToken> parse_join_token(std::string_view text) {
+Result<JoinToken> read_join_token(const std::string& word) {
+  DROVER_TRY(const std::string text, word == "-"
+                                         ? os::read_all(STDIN_FILENO, "the token", kibibytes(4))
+                                         : Result<std::string>(word));
   const auto parts = split(trim(without_bom(text)), ',');
-  const auto port = parts.size() == 5 ? parse_integer<uint16_t>(parts[2]) : std::nullopt;
+  const auto port =
+      parts.size() == 5 || parts.size() == 6 ? parse_integer<uint16_t>(parts[2]) : std::nullopt;
   if (!port || parts[0] != kTokenPrefix) {
     return fail(Fault::invalid,
                 "that is not a whole token; copy all that 'drover token' printed, or use 'drover "
@@ -42,7 +51,16 @@ Result<JoinToken> parse_join_token(std::string_view text) {
   DROVER_CHECK(validate_address(parts[1]));
   DROVER_TRY(token.passport.server_key, key_from_word(parts[3]));
   DROVER_TRY(token.passport.own, key_from_word(parts[4]).and_then(key_pair_of));
+  if (parts.size() == 6) {
+    token.user = parts[5];
+  }
   return token;
+}
+
+std::string JoinToken::usual_name() const {
+  // Several people may have keys on one machine.
+  const std::string with_user = os::host_name() + "-" + user.value_or("");
+  return user && validate_plain_name(with_user) ? with_user : os::host_name();
 }
 
 Result<Enrolled> request_enrolment(const std::string& endpoint, const Passport& passport,
@@ -96,6 +114,57 @@ Result<Enrolled> enrol_host(const ClusterFolder& folder, const std::string& endp
   }
   DROVER_CHECK(os::sync_folder(folder.keys()));
   return enrolled;
+}
+
+SettingList membership(const std::string& name, const ServerAddress& server,
+                       const std::string& server_name, bool allows_root) {
+  SettingList settings = {{"name", os::toml_text(name)},
+                          {"server", os::toml_text(server.host)},
+                          {"port", std::to_string(server.port)},
+                          {"server_name", os::toml_text(server_name)}};
+  if (allows_root) {
+    settings.emplace_back("allow_root", "true");
+  }
+  return settings;
+}
+
+Result<Enrolled> join_by_token(const ClusterFolder& folder, const JoinToken& token,
+                               const std::string& name, bool allows_root) {
+  DROVER_CHECK(validate_plain_name(name));
+  DROVER_TRY(const HostSettings before, load_host_settings(folder));
+  if (before.is_shared() && before.user.has_value() != token.user.has_value()) {
+    return fail(Fault::conflict, "{} holds another kind of key; set DROVER_DIR to another folder",
+                folder.path().native());
+  }
+  Result<Enrolled> enrolled =
+      enrol_host(folder, token.server.endpoint(Port::door), token.passport, name);
+  if (!enrolled && enrolled.error().fault == Fault::forbidden) {
+    return fail(
+        Fault::forbidden,
+        "the token has expired, been used up or been revoked; make another with 'drover token'");
+  }
+  DROVER_CHECK(enrolled);
+  DROVER_CHECK(validate_plain_name(enrolled->server));
+  const HostRole role = enrolled->host.role;
+  SettingList settings = membership(name, token.server, enrolled->server, allows_root);
+  if (role == HostRole::user) {
+    settings.emplace_back("user", os::toml_text(enrolled->host.holder.user));
+  }
+  if (role == HostRole::desktop || before.desktop) {
+    settings.emplace_back("desktop", role == HostRole::desktop ? "true" : "false");
+  }
+  DROVER_CHECK(change_host_settings(folder, settings, role != HostRole::user));
+  return enrolled;
+}
+
+Result<> trust_server(const ClusterFolder& folder, const std::string& server_key) {
+  for (const Port port : {Port::door, Port::agent}) {
+    if (const os::Path file = credentials_file(folder, port); std::filesystem::exists(file)) {
+      DROVER_TRY(const Passport old, load_passport(file));
+      DROVER_CHECK(save_passport(file, {old.own, server_key}));
+    }
+  }
+  return {};
 }
 
 }  // namespace drover

@@ -41,17 +41,17 @@ std::optional<std::vector<std::string>> plain_names(os::Settings& file, std::str
 
 std::optional<std::string> full_path(os::Settings& file, std::string_view key) {
   auto path = file.text(key);
-  if (path && (!path->starts_with('/') || path->size() > kibibytes(1).count)) {
+  if (path && (!os::is_full_path(*path) || path->size() > kibibytes(1).count)) {
     file.reject(key, "expected a full path, of at most 1,024 bytes");
   }
   return path;
 }
 
-void read_node(os::Settings& file, HostSettings& host) {
-  host.slots = file.integer("slots", 1, limits::kCores);
-  host.memory = file.size("memory");
-  host.gpus = plain_names(file, "gpus", limits::kGpusPerNode);
-  host.properties = plain_names(file, "properties", limits::kNodeTraits).value_or(host.properties);
+/// To Windows these keys are unknown.
+void read_posix_keys(os::Settings& file, HostSettings& host) {
+  host.door_user = file.text("door_user").value_or("nobody");
+  host.submit_filter = full_path(file, "submit_filter");
+  host.speaks_pbs_pro = file.flag("pbs_pro").value_or(false);
   host.binds_cores = file.flag("bind_cores").value_or(true);
   // A personal cluster stays inside the limits of the session that started it.
   host.cgroup = file.text("cgroup").value_or(host.is_shared() ? "auto" : "off");
@@ -59,8 +59,6 @@ void read_node(os::Settings& file, HostSettings& host) {
     file.reject("cgroup", R"(expected "auto", "off", or the full path of a cgroup)");
   }
   JobRules& rules = host.rules;
-  rules.allows_root = file.flag("allow_root").value_or(!host.is_shared());
-  rules.scratch = full_path(file, "tmpdir").value_or(rules.scratch);
   rules.prologue = full_path(file, "prologue");
   rules.epilogue = full_path(file, "epilogue");
   rules.checkpoint = full_path(file, "checkpoint");
@@ -72,6 +70,41 @@ void read_node(os::Settings& file, HostSettings& host) {
   rules.script_time = file.duration("script_time", 1s).value_or(rules.script_time);
   host.health_check = full_path(file, "health_check");
   host.health_interval = file.duration("health_interval", 100ms).value_or(host.health_interval);
+}
+
+DesktopRules read_desktop(os::Settings& file) {
+  DesktopRules rules;
+  rules.idle_time = file.duration_or_off("idle_time", 1s, rules.idle_time);
+  rules.idle_load = file.number("idle_load", 0, limits::kCores).value_or(rules.idle_load);
+  for (const std::string& text : file.texts("open_hours").value_or(std::vector<std::string>{})) {
+    check(file, "open_hours", parse_hours(text).map([&](const Recurrence& hours) {
+      rules.open_hours.push_back(hours);
+    }));
+  }
+  if (!rules.idle_time && rules.open_hours.empty()) {
+    file.reject("idle_time", "with this off and no open_hours, the node would never take a job");
+  }
+  rules.resume_after = file.duration("resume_after", 1s).value_or(rules.resume_after);
+  rules.vacate_after = file.duration("vacate_after", 0s).value_or(rules.vacate_after);
+  rules.checkpoint_time = file.duration("checkpoint_time", 1s).value_or(rules.checkpoint_time);
+  if (!os::kIsWindows) {
+    rules.inputs = file.texts("inputs").value_or(rules.inputs);
+  }
+  return rules;
+}
+
+void read_node(os::Settings& file, const ClusterFolder& folder, HostSettings& host) {
+  host.slots = file.integer("slots", 1, limits::kCores);
+  host.memory = file.size("memory");
+  host.gpus = plain_names(file, "gpus", limits::kGpusPerNode);
+  host.properties = plain_names(file, "properties", limits::kNodeTraits).value_or(host.properties);
+  host.rules.allows_root = file.flag("allow_root").value_or(!host.serves_others());
+  // On Windows a job must be able to list the folders above its own, and the node's is private.
+  host.rules.scratch = full_path(file, "tmpdir")
+                           .value_or(os::kIsWindows ? folder.path().native() + "-jobs" : "/tmp");
+  if (file.flag("desktop").value_or(false)) {
+    host.desktop = read_desktop(file);
+  }
   host.resources = file.stock("resources");
 }
 
@@ -99,16 +132,17 @@ Result<HostSettings> load_host_settings(const ClusterFolder& folder) {
   DROVER_TRY(os::Settings file, os::Settings::parse(text, folder.host_config()));
   HostSettings host{.name = file.text("name").value_or(os::host_name()),
                     .server_name = file.text("server_name").value_or(os::host_name()),
-                    .door_user = file.text("door_user").value_or("nobody")};
+                    .user = file.text("user")};
   check(file, "name", validate_plain_name(host.name));
   const auto port = file.integer("port", 1, UINT16_MAX - 1).value_or(kDefaultPort);
   if (const auto address = file.text("server")) {
     check(file, "server", validate_address(*address));
     host.server = {*address, static_cast<uint16_t>(port)};
   }
-  host.submit_filter = full_path(file, "submit_filter");
-  host.speaks_pbs_pro = file.flag("pbs_pro").value_or(false);
-  read_node(file, host);
+  if (!os::kIsWindows) {
+    read_posix_keys(file, host);
+  }
+  read_node(file, folder, host);
   DROVER_CHECK(file.finish());
   return host;
 }

@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/reservation.hpp"
 #include "core/resources.hpp"
 #include "os/job_rules.hpp"
 #include "transport/cluster_folder.hpp"
@@ -12,6 +13,7 @@
 namespace drover {
 
 inline constexpr uint16_t kDefaultPort = 15700;
+inline constexpr uint16_t kHighestPort = UINT16_MAX - 3;
 
 /// Where a shared cluster's server listens: for doors on `port`, and for agents on the next.
 struct ServerAddress {
@@ -20,9 +22,22 @@ struct ServerAddress {
 
   bool operator==(const ServerAddress&) const = default;
   [[nodiscard]] std::string endpoint(Port which) const;
+  /// The next two ports, which guests take for the server's.
+  [[nodiscard]] ServerAddress gate() const { return {host, static_cast<uint16_t>(port + 2)}; }
 };
 
 Result<> validate_address(std::string_view host);
+
+/// When a desktop is there for jobs.
+struct DesktopRules {
+  std::optional<Duration> idle_time = std::chrono::minutes(15);  ///< Absent: only in open hours.
+  double idle_load = 0.5;                                        ///< In busy cores.
+  std::vector<Recurrence> open_hours;
+  Duration resume_after = std::chrono::minutes(2);
+  Duration vacate_after = std::chrono::minutes(10);
+  Duration checkpoint_time = std::chrono::minutes(2);
+  std::vector<std::string> inputs = {"/dev/input/event*", "/dev/tty[0-9]*", "/dev/pts/[0-9]*"};
+};
 
 /// host.toml. What it leaves out of a node's size is taken from the machine.
 struct HostSettings {
@@ -44,8 +59,12 @@ struct HostSettings {
   JobRules rules;
   std::optional<std::string> health_check;
   Duration health_interval = std::chrono::minutes(5);
+  std::optional<DesktopRules> desktop;
+  std::optional<std::string> user;  ///< To whom the key was issued, if it is a user's.
 
   [[nodiscard]] bool is_shared() const { return server.has_value(); }
+  /// Whether more than the folder's owner use Drover here.
+  [[nodiscard]] bool serves_others() const { return is_shared() && !user; }
   [[nodiscard]] std::string server_endpoint(const ClusterFolder& folder, Port port) const {
     return server ? server->endpoint(port) : folder.server_endpoint(port);
   }

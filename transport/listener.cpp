@@ -1,5 +1,6 @@
 #include "transport/listener.hpp"
 
+#include <sys/socket.h>
 #include <zmq_addon.hpp>
 
 #include <array>
@@ -68,5 +69,7 @@ std::string key_of(zmq::message_t& message) {
   const char* key = ::zmq_msg_gets(message.handle(), "User-Id");
   return key == nullptr ? "" : key;
 }
+
+void sever(int descriptor) { ::shutdown(descriptor, SHUT_RDWR); }
 
 }  // namespace drover

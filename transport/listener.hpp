@@ -32,4 +32,7 @@ class KeyCheck {
 /// The key that the sender of this message proved it holds.
 std::string key_of(zmq::message_t& message);
 
+/// Ends the connection that a message came by, at once and with whatever it had yet to send.
+void sever(int descriptor);
+
 }  // namespace drover

@@ -9,6 +9,7 @@
 
 #include "core/text.hpp"
 #include "os/accounts.hpp"
+#include "os/host.hpp"
 #include "os/process.hpp"
 
 namespace drover {
@@ -17,9 +18,12 @@ namespace {
 using Packet = std::array<char, 4096>;
 
 /// Runs in a child of the porter, which it turns into the user.
-Result<> start_helper(const std::string& user, const ClusterFolder& folder, bool allows_root,
-                      const os::Path& program) {
-  DROVER_TRY(const auto identity, os::identity_to_assume(user, allows_root));
+Result<> start_helper(const std::string& user, const ClusterFolder& folder,
+                      const HostSettings& host, const os::Path& program) {
+  // The holder of a user's key may have another name on their own machine.
+  DROVER_TRY(const auto identity,
+             os::identity_to_assume(host.user ? os::user_name(::geteuid()) : user,
+                                    host.rules.allows_root));
   if (identity && !os::become(*identity)) {
     return os::failure("become", user);
   }
@@ -31,7 +35,7 @@ Result<> start_helper(const std::string& user, const ClusterFolder& folder, bool
   return {};
 }
 
-[[noreturn]] void serve(int door, const ClusterFolder& folder, bool allows_root) {
+[[noreturn]] void serve(int door, const ClusterFolder& folder, const HostSettings& host) {
   const os::Path program = os::sibling_program("drover-courier");
   std::signal(SIGCHLD, SIG_IGN);
   Packet packet{};
@@ -41,8 +45,8 @@ Result<> start_helper(const std::string& user, const ClusterFolder& folder, bool
     if (child > 0) {
       continue;
     }
-    const Result<> started = child == 0 ? start_helper(user, folder, allows_root, program)
-                                        : os::failure("start", "a process");
+    const Result<> started =
+        child == 0 ? start_helper(user, folder, host, program) : os::failure("start", "a process");
     if (!started) {
       const std::string report = user + '\0' + started.error().message;
       ::send(door, report.data(), report.size(), MSG_NOSIGNAL);
@@ -56,7 +60,7 @@ Result<> start_helper(const std::string& user, const ClusterFolder& folder, bool
 
 }  // namespace
 
-Result<Porter> Porter::start(const ClusterFolder& folder, bool allows_root) {
+Result<Porter> Porter::start(const ClusterFolder& folder, const HostSettings& host) {
   std::array<int, 2> ends{};
   if (::socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0) {
     return os::failure("make", "a socket");
@@ -66,7 +70,7 @@ Result<Porter> Porter::start(const ClusterFolder& folder, bool allows_root) {
   const pid_t child = ::fork();
   if (child == 0) {
     doors_end = {};
-    serve(porters_end.get(), folder, allows_root);
+    serve(porters_end.get(), folder, host);
   }
   return child < 0 ? os::failure("start", "a process")
                    : Result<Porter>(Porter(std::move(doors_end)));

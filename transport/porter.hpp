@@ -5,6 +5,7 @@
 
 #include "core/client_protocol.hpp"
 #include "transport/cluster_folder.hpp"
+#include "transport/host_settings.hpp"
 
 namespace drover {
 
@@ -13,7 +14,7 @@ namespace drover {
 class Porter {
  public:
   /// Forks, so call it before any thread starts or any key is read.
-  static Result<Porter> start(const ClusterFolder& folder, bool allows_root);
+  static Result<Porter> start(const ClusterFolder& folder, const HostSettings& host);
 
   void summon(const std::string& user) const;
   /// Readable when next_failure() has one.

@@ -1,7 +1,5 @@
 #include "transport/sockets.hpp"
 
-#include <sys/socket.h>
-
 #include <cstring>
 
 #include "os/files.hpp"
@@ -34,8 +32,6 @@ void notice_dead_peers(zmq::socket_t& socket) {
   socket.set(zmq::sockopt::tcp_keepalive_intvl, kProbeSeconds);
   socket.set(zmq::sockopt::tcp_maxrt, kPatienceMs);
 }
-
-void sever(int descriptor) { ::shutdown(descriptor, SHUT_RDWR); }
 
 zmq::message_t Backlog::track(std::string bytes, Bytes cost, std::vector<Backlog> backlogs) {
   struct Parcel {

@@ -21,8 +21,6 @@ Result<> listen_on(zmq::socket_t& socket, const std::string& endpoint);
 
 /// Has the kernel end a TCP connection whose other end has not been heard for half a minute.
 void notice_dead_peers(zmq::socket_t& socket);
-/// Ends the connection that a message came by, at once and with whatever it had yet to send.
-void sever(int descriptor);
 
 /// Counts what ZeroMQ has been given and has not yet written, which it does not tell.
 class Backlog {
@@ -49,7 +47,9 @@ bool send_to(zmq::socket_t& socket, std::string_view peer, zmq::message_t body);
 inline zmq::pollitem_t readable(zmq::socket_t& socket) {
   return {socket.handle(), 0, ZMQ_POLLIN, 0};
 }
-inline zmq::pollitem_t readable(int fd) { return {nullptr, fd, ZMQ_POLLIN, 0}; }
+inline zmq::pollitem_t readable(int fd) {
+  return {nullptr, static_cast<zmq_fd_t>(fd), ZMQ_POLLIN, 0};
+}
 inline bool is_ready(const zmq::pollitem_t& item) { return item.revents != 0; }
 
 void wait_for(std::span<zmq::pollitem_t> items, os::SteadyTime deadline = os::SteadyTime::max());

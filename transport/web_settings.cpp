@@ -18,7 +18,7 @@ Result<WebSettings> parse_endpoint(const std::string& text) {
   if (in6_addr bytes{}; port.value_or(0) == 0 ||
                         ::inet_pton(is_ipv6 ? AF_INET6 : AF_INET, address.c_str(), &bytes) != 1) {
     return fail(Fault::invalid,
-                R"(expected an address in numbers and a port, as in "127.0.0.1:15702")");
+                R"(expected an address in numbers and a port, as in "127.0.0.1:15710")");
   }
   const bool is_every_address = address == "0.0.0.0" || address == "::";
   return WebSettings{.address = address,
@@ -30,7 +30,7 @@ Result<std::string> parse_url(std::string text) {
   text.erase(text.find_last_not_of('/') + 1);
   if (!text.starts_with("https://") || text.find_first_of(" #?") != std::string::npos ||
       printable(text) != text) {
-    return fail(Fault::invalid, R"(expected an address such as "https://head.example.org:15702")");
+    return fail(Fault::invalid, R"(expected an address such as "https://head.example.org:15710")");
   }
   return text;
 }
@@ -52,7 +52,7 @@ std::optional<WebSettings> read_web_settings(os::Settings& file) {
                 "web_certificate and web_key go together; give both");
   } else if (!web && (key || url)) {
     file.reject(key ? "web_key" : "web_url",
-                R"(it needs an address too, as in web = "127.0.0.1:15702")");
+                R"(it needs an address too, as in web = "127.0.0.1:15710")");
   } else if (web && key) {
     web->tls = {*certificate, *key};
   } else if (web && !web->address.starts_with("127.") && web->address != "::1") {

@@ -6,13 +6,13 @@
 
 #include "agent/hardware.hpp"
 #include "agent/link.hpp"
+#include "agent/offering.hpp"
+#include "agent/owner_watch.hpp"
 #include "agent/posix/cgroup.hpp"
 #include "agent/posix/health_check.hpp"
 #include "agent/posix/site_script.hpp"
 #include "agent/posix/supervisors.hpp"
-#include "core/text.hpp"
 #include "os/process.hpp"
-#include "transport/crypto.hpp"
 #include "transport/daemon.hpp"
 
 namespace drover {
@@ -43,55 +43,16 @@ Result<> check_paths(const HostSettings& host) {
   return {};
 }
 
-/// What the node offers: the machine, as far as the settings do not say otherwise.
-struct Offering {
-  Resources capacity;
-  NodeFacts facts;
-  DevicePool devices;
-};
-
-Offering offer(const HostSettings& host, Hardware machine,
-               const std::optional<CgroupHome>& cgroups) {
-  const auto cores = host.slots.value_or(static_cast<uint32_t>(machine.cpus.size()));
-  const bool binds = host.binds_cores && machine.is_this_machine && cores <= machine.cpus.size();
-  Resources capacity{cores, host.memory.value_or(machine.memory), host.resources};
-  std::vector<std::string> gpus = host.gpus.value_or(machine.gpu_types);
-  for (std::string& type : gpus) {
-    type = lowercase(type);
-    capacity.add(std::string(kGpuTypePrefix) + type, 1);
-  }
-  if (!binds) {
-    machine.cpus.clear();
-  } else if (!host.is_shared()) {
-    // Or the personal clusters on one machine would all start on the same processor.
-    const auto shift = static_cast<ptrdiff_t>(random_bits() % machine.cpus.size());
-    std::ranges::rotate(machine.cpus, machine.cpus.begin() + shift);
-  }
-  const Enforcement enforcement{.has_cgroups = cgroups.has_value(),
-                                .has_memory_limit = cgroups && cgroups->has_memory,
-                                .has_cpuset = binds && cgroups && cgroups->has_cpuset,
-                                .binds_cores = binds};
-  return {std::move(capacity),
-          {machine.sockets, machine.system, machine.architecture, host.properties, enforcement,
-           DROVER_VERSION},
-          {std::move(machine.cpus), std::move(gpus)}};
-}
-
 Result<Surroundings> survey(const ClusterFolder& folder, const HostSettings& host,
                             const Offering& node) {
   DROVER_CHECK(os::make_private_folder(folder.kept()));
   DROVER_CHECK(os::set_mode(folder.kept(), S_IRWXU | (host.is_shared() ? S_IXGRP | S_IXOTH : 0)));
   const os::Account own = os::own_account();
-  return Surroundings{.node = host.name,
-                      .server_address = host.server ? host.server->host : "",
-                      .folder = folder.path(),
-                      .kept = folder.kept(),
-                      .home = own.home,
-                      .shell = own.shell,
-                      .open_files = os::raise_open_file_limit(),
-                      .has_gpus = node.capacity.others.of(kGpus) > 0,
-                      .enforcement = node.facts.enforcement,
-                      .rules = host.rules};
+  Surroundings site = node.surroundings(host, folder);
+  site.home = own.home;
+  site.shell = own.shell;
+  site.open_files = os::raise_open_file_limit();
+  return site;
 }
 
 void reap_children(const os::Fd& ended, HealthCheck& health) {
@@ -101,8 +62,8 @@ void reap_children(const os::Fd& ended, HealthCheck& health) {
   }
 }
 
-Result<> serve(AgentLink& link, Supervisors& supervisors, HealthCheck& health, int stop,
-               const os::Fd& children) {
+Result<> serve(AgentLink& link, Supervisors& supervisors, HealthCheck& health, OwnerWatch& owner,
+               int stop, const os::Fd& children) {
   Agent& agent = link.agent();
   const auto [orders, changes] = link.poll_items();
   std::array items = {readable(stop), readable(children.get()), readable(supervisors.descriptor()),
@@ -111,6 +72,7 @@ Result<> serve(AgentLink& link, Supervisors& supervisors, HealthCheck& health, i
     if (is_ready(items[1])) {
       reap_children(children, health);
     }
+    const os::SteadyTime next_look = owner.advance(agent, supervisors);
     DROVER_CHECK(link.receive());
     for (const FromSupervisor& news : supervisors.collect()) {
       std::visit(Overloaded{[&](const AttemptResult& result) { agent.on_result(result); },
@@ -120,7 +82,7 @@ Result<> serve(AgentLink& link, Supervisors& supervisors, HealthCheck& health, i
     const os::SteadyTime next_check = health.advance();
     agent.on_health(health.ailment());
     const Stamp now = os::since_boot();
-    wait_for(items, std::min(next_check, os::steady_now() + (agent.beat(now) - now)));
+    wait_for(items, std::min({next_check, next_look, os::steady_now() + (agent.beat(now) - now)}));
   }
   return {};
 }
@@ -133,16 +95,15 @@ Result<> run_agent(const ClusterFolder& folder, int stop) {
   DROVER_TRY(Spool spool, Spool::open(folder.spool(), host.is_shared()));
   DROVER_TRY(Hardware machine, discover_hardware());
   DROVER_TRY(const auto cgroups, find_cgroups(host));
-  Offering node = offer(host, std::move(machine), cgroups);
+  Offering node = Offering::of(host, std::move(machine),
+                               {.has_cgroups = cgroups.has_value(),
+                                .has_memory_limit = cgroups && cgroups->has_memory,
+                                .has_cpuset = cgroups && cgroups->has_cpuset,
+                                .binds_cores = true});
   DROVER_TRY(Surroundings site, survey(folder, host, node));
   HealthCheck health(host);
-  AgentHello identity{.node = host.name,
-                      .incarnation = spool.identity().incarnation,
-                      .capacity = node.capacity,
-                      .cluster = spool.identity().cluster,
-                      .epoch = spool.identity().epoch,
-                      .facts = node.facts,
-                      .ailment = health.ailment()};
+  AgentHello identity = node.hello(host, spool.identity());
+  identity.ailment = health.ailment();
   Supervisors supervisors(std::move(spool), std::move(site), std::move(node.devices),
                           cgroups ? std::optional(cgroups->path) : std::nullopt);
   DROVER_TRY(identity.tenants, supervisors.adopt());
@@ -151,7 +112,10 @@ Result<> run_agent(const ClusterFolder& folder, int stop) {
   zmq::context_t context;
   AgentLink link(context, host.server_endpoint(folder, Port::agent), passport, std::move(identity),
                  supervisors);
-  return serve(link, supervisors, health, stop, children);
+  OwnerWatch owner(host.desktop);
+  const Result<> served = serve(link, supervisors, health, owner, stop, children);
+  owner.end(supervisors);
+  return served;
 }
 
 }  // namespace

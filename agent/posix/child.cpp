@@ -118,7 +118,7 @@ class Metamorphosis {
 
   void redirect(int stream, const Destination& to, Step step) const {
     const char* path = to.path.c_str();
-    if (to.stopover && !is_on_network(os::Path(to.path).parent_path())) {
+    if (to.stopover && !(to.may_be_shared && is_on_network(os::Path(to.path).parent_path()))) {
       path = to.stopover->c_str();
       step = Step::stopover;
       const mode_t mask = ::umask(0);

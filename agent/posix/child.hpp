@@ -17,6 +17,7 @@ struct Destination {
   bool truncates = false;
   /// Takes the output instead, unless `path` turns out to be on a network file system.
   std::optional<os::Path> stopover;
+  bool may_be_shared = true;
 };
 
 /// A program for a supervisor to start, with all that it is to have. Pointers are only borrowed.

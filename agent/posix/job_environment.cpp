@@ -1,7 +1,5 @@
 #include "agent/posix/job_environment.hpp"
 
-#include <fmt/ranges.h>
-
 #include <array>
 #include <map>
 
@@ -14,23 +12,6 @@ namespace {
 
 using Variables = std::map<std::string_view, std::string>;
 using Pattern = std::pair<std::string_view, std::string_view>;
-
-constexpr auto kJobVariables = std::to_array<Pattern>({
-    {"DROVER_JOB_ID", "{id}"},
-    {"DROVER_JOB_NUMBER", "{job}"},
-    {"DROVER_ARRAY_INDEX", "{index}"},
-    {"DROVER_JOB_NAME", "{name}"},
-    {"DROVER_QUEUE", "{queue}"},
-    {"DROVER_ATTEMPT", "{attempt}"},
-    {"DROVER_NODE", "{node}"},
-    {"DROVER_NODES", "{nodes}"},
-    {"DROVER_NODE_INDEX", "{node_index}"},
-    {"DROVER_NODE_FILE", "{node_file}"},
-    {"DROVER_CORES", "{cores}"},
-    {"DROVER_TIME_LIMIT", "{time_limit}"},
-    {"DROVER_SCRATCH", "{scratch}"},
-    {"TMPDIR", "{scratch}"},
-});
 
 /// Torque gives these to its prologues and epilogues.
 constexpr auto kScriptVariables = std::to_array<Pattern>({
@@ -52,7 +33,6 @@ constexpr auto kMpiVariables = std::to_array<Pattern>({
     {"HYDRA_ENV", "none"},  // The launcher passes them on, and keeps each node's TMPDIR and GPUs.
 });
 
-/// One that does not apply must not be inherited from the job that submitted this one.
 void set_or_drop(Variables& variables, std::string_view name, std::string value) {
   if (value.empty()) {
     variables.erase(name);
@@ -62,17 +42,11 @@ void set_or_drop(Variables& variables, std::string_view name, std::string value)
 }
 
 void add_own(Variables& variables, const Assignment& assignment, const Placeholders& values) {
-  for (const auto& [name, pattern] : kJobVariables) {
-    set_or_drop(variables, name, fill_template(pattern, values));
+  for (auto& [name, value] : own_variables(assignment, values)) {
+    set_or_drop(variables, name, std::move(value));
   }
-  variables["DROVER_CHECKPOINTS"] = std::to_string(assignment.order.post.checkpoints);
-  variables["DROVER_DIR"] = assignment.site.folder;
-  variables[kMarkVariable] = assignment.record.mark;
-  if (assignment.site.has_gpus) {
-    // Empty hides every GPU from a job that asked for none.
-    variables["CUDA_VISIBLE_DEVICES"] =
-        fmt::to_string(fmt::join(assignment.record.devices.gpus, ","));
-    variables["CUDA_DEVICE_ORDER"] = "PCI_BUS_ID";
+  for (auto& [name, value] : gpu_variables(assignment)) {
+    variables[name] = std::move(value);
   }
 }
 

@@ -17,9 +17,6 @@ constexpr size_t kRecordBytes = 32'768;
 
 }  // namespace
 
-DROVER_WIRE_TYPE(ToSupervisor);
-DROVER_WIRE_TYPE(FromSupervisor);
-
 Result<> reserve_record(int file) {
   const int error = ::posix_fallocate(file, 0, kRecordBytes);
   return error == 0 ? Result<>{} : os::failure("write", "the node's spool", error);

@@ -5,13 +5,9 @@
 #include <sys/un.h>
 #include <unistd.h>
 
-#include "core/wire_impl.hpp"
-#include "transport/crypto.hpp"
-
 namespace drover {
 namespace {
 
-constexpr std::string_view kIdentityFile = "identity";
 /// A supervisor that has been stopped must not hang its agent.
 constexpr timeval kLongestSend{.tv_sec = 10};
 
@@ -36,33 +32,14 @@ Result<Spool> Spool::open(const os::Path& folder, bool is_shared) {
   Spool spool(folder, std::move(opened));
   spool.mode_ |= is_shared ? S_IXGRP | S_IXOTH : 0;
   DROVER_CHECK(os::set_mode(folder, spool.mode_));
-  if (const os::Path path = folder / kIdentityFile; std::filesystem::exists(path)) {
-    DROVER_TRY(const std::string bytes, os::read_file(path, kibibytes(4)));
-    const Result<Identity> saved = decode<Identity>(bytes);
-    if (!saved || saved->version > Identity{}.version) {
-      return fail(Fault::unsupported,
-                  "{} is damaged or from a later release; remove {} to start afresh", path.string(),
-                  folder.string());
-    }
-    spool.identity_ = *saved;
-  }
-  DROVER_TRY(std::string boot_id, os::read_file("/proc/sys/kernel/random/boot_id", kibibytes(1)));
-  if (spool.identity_.boot_id != boot_id) {
-    spool.identity_.boot_id = std::move(boot_id);
-    spool.identity_.incarnation = Incarnation{random_bits()};
-    DROVER_CHECK(spool.save_identity());
-  }
+  DROVER_TRY(spool.identity_, NodeIdentity::load(folder));
   return spool;
 }
 
 Result<> Spool::remember(ClusterId cluster, Epoch epoch) {
   identity_.cluster = cluster;
   identity_.epoch = epoch;
-  return save_identity();
-}
-
-Result<> Spool::save_identity() const {
-  return os::replace_file(folder_ / kIdentityFile, encode(identity_));
+  return identity_.save(folder_);
 }
 
 bool Spool::has_slot(SlotNumber slot) const { return std::filesystem::exists(slot_path(slot)); }

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "agent/node_identity.hpp"
 #include "agent/posix/slot.hpp"
 
 namespace drover {
@@ -13,21 +14,12 @@ namespace drover {
 /// A node's private folder: who the node is, and one slot for each attempt that it can hold.
 class Spool {
  public:
-  struct Identity {
-    uint32_t version = 1;
-    std::string boot_id;
-    Incarnation incarnation{};
-    std::optional<ClusterId> cluster;
-    Epoch epoch{};
-    DROVER_FIELDS(version, boot_id, incarnation, cluster, epoch)
-  };
   using SlotNumber = size_t;
 
-  /// Takes a new incarnation if the spool is new, or the machine has rebooted.
   /// With `is_shared`, other users can reach their jobs' scripts in it, and list nothing.
   static Result<Spool> open(const os::Path& folder, bool is_shared);
 
-  [[nodiscard]] const Identity& identity() const { return identity_; }
+  [[nodiscard]] const NodeIdentity& identity() const { return identity_; }
   Result<> remember(ClusterId cluster, Epoch epoch);
 
   /// Slots are numbered from zero, with no gaps.
@@ -44,12 +36,11 @@ class Spool {
  private:
   Spool(os::Path folder, os::Fd opened) : folder_(std::move(folder)), opened_(std::move(opened)) {}
   [[nodiscard]] std::string socket_path(SlotNumber slot) const;
-  [[nodiscard]] Result<> save_identity() const;
 
   os::Path folder_;
   os::Fd opened_;
   mode_t mode_ = S_IRWXU;
-  Identity identity_;
+  NodeIdentity identity_;
 };
 
 }  // namespace drover

@@ -18,10 +18,10 @@ int serve(const os::Path& slot) {
   ::prctl(PR_SET_CHILD_SUBREAPER, 1);
   ::fcntl(kListenerDescriptor, F_SETFD, FD_CLOEXEC);
   ::fcntl(kRecordDescriptor, F_SETFD, FD_CLOEXEC);
-  AgentLine line;
+  AgentSocket line;
   while (Assignment* assignment = line.next_assignment()) {
     SlotRecord& record = assignment->record;
-    record.result = supervise(*assignment, slot, line);
+    record.result = supervise(slot, line);
     (void)write_record(kRecordDescriptor, record);  // If that failed, the agent is the one hope.
     line.report(*record.result);
   }

@@ -77,6 +77,7 @@ Result<> Supervisors::assign(LaunchOrder order) {
   if (!slot.supervisor) {
     DROVER_CHECK(start_supervisor(number));
   }
+  order.command.nice = site_.is_desktop ? kDesktopNice : order.command.nice;
   const std::string mark = fmt::format("{:016x}", random_bits());
   const std::string name = fmt::format("{}-{}", file_name_of(order.attempt), mark);
   SlotRecord record{
@@ -168,13 +169,18 @@ void Supervisors::restrain(const RestrainOrder& order) {
 }
 
 void Supervisors::renew(std::optional<Stamp> lease_end) {
-  if (std::exchange(lease_.end, lease_end) == lease_end) {
-    return;
+  if (std::exchange(lease_.end, lease_end) != lease_end) {
+    tell_all(lease_);
   }
+}
+
+void Supervisors::make_way(const OwnerNews& news) { tell_all(news); }
+
+void Supervisors::tell_all(const ToSupervisor& message) {
   for (Slot& slot : slots_) {
     // One that has stopped reading must not hold up the others.
     if (slot.running && slot.supervisor && slot.supervisor->has_room()) {
-      slot.supervisor->send(ToSupervisor(lease_));
+      slot.supervisor->send(message);
     }
   }
 }

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "agent/agent.hpp"
+#include "agent/owner_watch.hpp"
 #include "agent/posix/spool.hpp"
 #include "os/host.hpp"
 
@@ -14,7 +14,7 @@ namespace drover {
 
 /// Runs each attempt under a supervisor process, which outlives the agent and is used again once
 /// its result has been acknowledged.
-class Supervisors final : public Executor {
+class Supervisors final : public Host {
  public:
   Supervisors(Spool spool, Surroundings site, DevicePool devices, std::optional<os::Path> cgroups);
 
@@ -27,6 +27,7 @@ class Supervisors final : public Executor {
   void restrain(const RestrainOrder& order) override;
   void signal(const SignalOrder& order) override;
   void renew(std::optional<Stamp> lease_end) override;
+  void make_way(const OwnerNews& news) override;
   void forget(const AttemptId& attempt) override;
 
   /// Readable when collect() has work.
@@ -48,6 +49,7 @@ class Supervisors final : public Executor {
 
   Result<> assign(LaunchOrder order);
   void tell(const AttemptId& attempt, const ToSupervisor& message);
+  void tell_all(const ToSupervisor& message);
   Result<> start_supervisor(SlotNumber number);
   bool connect(SlotNumber number);
   void on_readable(SlotNumber number);

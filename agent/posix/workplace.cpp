@@ -26,29 +26,15 @@ const std::string& program_folder() {
 Placeholders placeholders_for(const Assignment& assignment, const os::Path& slot,
                               const os::Identity* owner) {
   const auto& [record, order, site, lease, common_scratch] = assignment;
-  const Post& post = order.post;
   const std::string chosen_shell = order.command.login_shell.value_or("");
   const std::string& usual_shell = owner == nullptr ? site.shell : owner->account.shell;
-  return {.attempt = order.attempt,
-          .name = order.name,
-          .queue = order.queue,
-          .user = order.owner,
-          .home = owner == nullptr ? site.home : owner->account.home,
-          .shell = chosen_shell.empty() ? usual_shell : chosen_shell,
-          .server = site.server,
-          .node = site.node,
-          .node_file = post.position == 0 ? slot / "nodes" : "",
-          .cores = post.own().resources.cores,
-          .time_limit = order.post.time_limit,
-          .scratch = record.scratch,
-          .gpu_file = record.devices.gpus.empty() ? "" : slot / "gpus",
-          .nodes = post.nodes,
-          .node_index = post.position,
-          .node_slots = post.own().slots,
-          .slots = post.slots,
-          .batch = order.batch,
-          .programs = program_folder(),
-          .shares = post.shares};
+  Placeholders values = placeholders_of(assignment);
+  values.home = owner == nullptr ? site.home : owner->account.home;
+  values.shell = chosen_shell.empty() ? usual_shell : chosen_shell;
+  values.node_file = order.post.position == 0 ? slot / "nodes" : "";
+  values.gpu_file = record.devices.gpus.empty() ? "" : slot / "gpus";
+  values.programs = program_folder();
+  return values;
 }
 
 /// An empty scratch folder waits in the slot for its owner's next job. Making and removing one on a
@@ -126,7 +112,7 @@ Result<> Workplace::prepare() {
   if (order.post.position > 0) {
     return {};
   }
-  if ((order.submit_host != site.node || !command.stage_out.empty()) &&
+  if ((order.submit_host != site.node || command.shares_no_files || !command.stage_out.empty()) &&
       ::access(kept_.parent_path().c_str(), F_OK) != 0) {
     // Another supervisor may be making it too, so the second look decides.
     const Result<> made = make_owned_folder(kept_.parent_path());
@@ -236,8 +222,11 @@ Destination Workplace::destination(const std::string& pattern, std::string_view 
                  !order.command.appends &&
                      should_truncate(pattern, order.attempt.job, order.post.is_first_run)};
   const auto holds_it = [&](const std::string& folder) { return is_under(to.path, folder); };
-  if (order.submit_host != site.node && !holds_it("/dev") &&
-      std::ranges::none_of(site.terms.shared_paths, holds_it)) {
+  if (order.command.shares_no_files && pattern != "/dev/null") {
+    to.stopover = kept_ / kept_name;
+    to.may_be_shared = false;
+  } else if (order.submit_host != site.node && !holds_it("/dev") &&
+             std::ranges::none_of(site.terms.shared_paths, holds_it)) {
     to.stopover = kept_ / kept_name;
   }
   return to;

@@ -39,9 +39,6 @@ class Workplace {
   /// Takes the scratch folder away if the job left it empty. Returns whether it did.
   [[nodiscard]] bool set_scratch_aside() const;
 
-  /// Where output waits for delivery.
-  [[nodiscard]] const os::Path& kept() const { return kept_; }
-
  private:
   Result<> make_scratch();
   [[nodiscard]] bool is_fresh(const os::Path& folder) const;

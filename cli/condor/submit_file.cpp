@@ -1,7 +1,5 @@
 #include "cli/condor/submit_file.hpp"
 
-#include <glob.h>
-
 #include <algorithm>
 
 #include "cli/dialect/words.hpp"
@@ -77,10 +75,7 @@ std::vector<std::string> matches_of(std::vector<std::string> patterns) {
                                : lowercase(patterns.front());
   std::vector<std::string> paths;
   for (const std::string& pattern : std::span(patterns).subspan(kind.empty() ? 0 : 1)) {
-    glob_t found{};
-    ::glob(pattern.c_str(), 0, nullptr, &found);
-    const std::unique_ptr<glob_t, void (*)(glob_t*)> owned(&found, ::globfree);
-    for (const char* path : std::span(found.gl_pathv, found.gl_pathc)) {
+    for (const std::string& path : os::paths_that_fit(pattern)) {
       if (std::error_code ignored;
           kind.empty() || std::filesystem::is_directory(path, ignored) == (kind == "dirs")) {
         paths.emplace_back(path);

@@ -51,8 +51,9 @@ constexpr std::string_view kIdle =
     "coresize image_size";
 
 Result<> check_program(const os::Path& path) {
-  if (std::error_code absent;
-      !std::filesystem::is_regular_file(path, absent) || ::access(path.c_str(), X_OK) != 0) {
+  constexpr mode_t kAnyoneMayRun = 0111;
+  if (const auto facts = os::facts_of(path, true);
+      !facts || facts->kind != os::FileFacts::Kind::file || (facts->mode & kAnyoneMayRun) == 0) {
     return fail(Fault::invalid, "{} is missing, or needs chmod +x", quote(path.native()));
   }
   std::string start(limits::kName.count, '\0');
@@ -196,9 +197,9 @@ class Job {
     }));
     DROVER_TRY(const Arguments arguments, pattern({"arguments"}).and_then(split_arguments));
     DROVER_TRY(input_, pattern({"input"}));
-    if (const os::Path input = folder_ / input_; !input_.empty() &&
-                                                 input.native().find('{') == std::string::npos &&
-                                                 ::access(input.c_str(), R_OK) != 0) {
+    if (const os::Path input = folder_ / input_;
+        !input_.empty() && input.native().find('{') == std::string::npos &&
+        !os::try_open(input, O_RDONLY | O_NONBLOCK | O_NOCTTY)) {
       return os::failure("read", input.native());
     }
     place_.clear();

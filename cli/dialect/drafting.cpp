@@ -1,7 +1,5 @@
 #include "cli/dialect/drafting.hpp"
 
-#include <fnmatch.h>
-
 #include <algorithm>
 
 #include "cli/local_files.hpp"
@@ -137,7 +135,7 @@ Result<std::vector<JobView>> own_jobs_named(const std::string& pattern, bool wit
                        .ended_since = with_ended ? std::optional(Time{}) : std::nullopt};
   DROVER_CHECK(for_each_job(client, query, [&](JobView& job) {
     const std::string& name = job.definition.spec.name;
-    if (name == pattern || ::fnmatch(pattern.c_str(), name.c_str(), 0) == 0) {
+    if (name == pattern || os::fits_pattern(name, pattern, false)) {
       jobs.push_back(std::move(job));
     }
   }));

@@ -86,6 +86,9 @@ void check_daemons(const ClusterFolder& folder, size_t nodes, Findings& findings
   if (load_web_settings(folder).value_or(std::nullopt)) {
     daemons.push_back(Daemon::web);
   }
+  if (has_server_key(folder) && load_host_settings(folder).value_or(HostSettings{}).is_shared()) {
+    daemons.push_back(Daemon::gate);
+  }
   std::vector<std::string> running;
   for (const Daemon daemon : daemons) {
     const std::string program = fmt::format("drover-{}", to_string(daemon));

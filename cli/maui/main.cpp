@@ -55,6 +55,9 @@ uint64_t cores_of(const JobView& job) {
 
 std::string_view state_text(const NodeView& node) {
   const NodeRecord& record = node.record;
+  if (record.state == NodeState::occupied) {
+    return "Busy";
+  }
   if (record.state != NodeState::up) {
     const std::string_view drained = node.jobs > 0 ? "Draining" : "Drained";
     return record.state == NodeState::drained ? drained : "Down";

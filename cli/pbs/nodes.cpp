@@ -48,6 +48,9 @@ std::string node_state(const NodeView& node) {
   if (record.state == NodeState::down || record.state == NodeState::suspect) {
     states.emplace_back("down");
   }
+  if (record.state == NodeState::occupied) {
+    states.emplace_back("busy");
+  }
   if (record.drained_for) {
     states.emplace_back("offline");
   }

@@ -162,7 +162,8 @@ Result<> apply_qualifier(const std::string& name, const std::string& value,
   }
   for (Chunk& chunk : request.as_chunks()) {
     for (const std::string_view property : split(value, ':')) {
-      chunk.properties.emplace_back(property);
+      chunk.properties.push_back(is_one_of(name, "opsys arch") ? lowercase(property)
+                                                               : std::string(property));
     }
   }
   return {};
@@ -198,9 +199,11 @@ Result<> apply_limit(const std::string& name, const std::string& value, JobSpec&
     return parse_size(value).map([&](Bytes size) { spec.command.max_file_size = size; });
   }
   if (name == "nice") {
-    spec.command.nice = parse_integer<uint32_t>(value).value_or(NZERO);
-    return spec.command.nice < NZERO ? Result<>{}
-                                     : fail(Fault::invalid, "{} is not from 0 to 19", quote(value));
+    constexpr uint32_t kTooNice = 20;
+    spec.command.nice = parse_integer<uint32_t>(value).value_or(kTooNice);
+    return spec.command.nice < kTooNice
+               ? Result<>{}
+               : fail(Fault::invalid, "{} is not from 0 to 19", quote(value));
   }
   DROVER_TRY(const Duration limit, parse_duration(value));
   if (limit == Duration(0)) {

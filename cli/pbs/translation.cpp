@@ -378,6 +378,7 @@ Result<Draft> translate(const Script& script, const std::vector<Option>& options
                .command = {.login_shell = "", .notice_prefix = "=>> PBS: "},
                .mail = {.on_abort = true}},
               script.text};
+  draft.script_kind = script.kind();
   DROVER_CHECK(Translation(draft, submitter, warnings).make_job(options, overrule));
   return draft;
 }

@@ -79,13 +79,12 @@ Result<Time> parse_start_time(std::string_view text, Time now) {
   const std::string today = format_local(now, "%Y%m%d%H%M");
   const std::string full = fmt::format("{}{}{}", today.substr(0, today.size() - digits.size()),
                                        digits, seconds.value_or("00"));
-  std::tm calendar{};
-  if (full.size() != today.size() + 2 ||
-      ::strptime(full.c_str(), "%Y%m%d%H%M%S", &calendar) != full.c_str() + full.size()) {
+  const auto calendar = os::read_calendar(full, "%Y%m%d%H%M%S", {});
+  if (full.size() != today.size() + 2 || !calendar) {
     return bad;
   }
   const auto time =
-      digits.size() == 4 ? today_or_tomorrow(calendar, now) : from_local_calendar(calendar);
+      digits.size() == 4 ? today_or_tomorrow(*calendar, now) : from_local_calendar(*calendar);
   return time ? Result<Time>(*time) : bad;
 }
 

@@ -21,10 +21,9 @@ Result<int> run_courier(const std::vector<std::string>& words) {
     DROVER_TRY(const Duration patience, parse_duration(words[1]));
     return serve_terminal({words.begin() + 2, words.end()}, patience);
   }
-  if ((verb == "stage-in" || verb == "stage-out") && words.size() > 2) {
-    DROVER_TRY(const Duration patience, parse_duration(words[2]));
-    return (verb == "stage-in" ? stage_in
-                               : stage_out)({words[1], patience, {words.begin() + 3, words.end()}});
+  if (verb == "stage-in" || verb == "stage-out") {
+    return parse_staging(std::span(words).subspan(1))
+        .and_then(verb == "stage-in" ? stage_in : stage_out);
   }
   return fail(Fault::invalid, "it is started by Drover's daemons, not by hand");
 }

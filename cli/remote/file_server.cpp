@@ -1,8 +1,5 @@
 #include "cli/remote/file_server.hpp"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-
 #include <map>
 #include <set>
 
@@ -10,6 +7,7 @@
 #include "cli/remote/file_tree.hpp"
 #include "cli/remote/helper_line.hpp"
 #include "core/placeholders.hpp"
+#include "core/presence.hpp"
 #include "core/staging.hpp"
 
 namespace drover::cli {
@@ -20,7 +18,8 @@ constexpr size_t kMostRemembered = 256;
 
 class FileServer {
  public:
-  FileServer(Client& client, os::Path kept) : client_(&client), kept_(std::move(kept)) {}
+  FileServer(Client& client, os::Path kept, bool serves_only_kept)
+      : client_(&client), kept_(std::move(kept)), serves_only_kept_(serves_only_kept) {}
 
   Result<HelperReply> serve(const JobId& id, const FileRequest& request) {
     const auto& [item, index, number] = request.tree;
@@ -56,7 +55,10 @@ class FileServer {
  private:
   static bool is_stream(Item item) { return item == Item::output || item == Item::error; }
 
-  static Result<std::string> pattern_of(const JobView& job, const Tree& tree) {
+  [[nodiscard]] Result<std::string> pattern_of(const JobView& job, const Tree& tree) const {
+    if (serves_only_kept_) {
+      return fail(Fault::system, "this node keeps no such file of job {}", to_string(job.id));
+    }
     const Command& command = job.definition.spec.command;
     if (is_stream(tree.item)) {
       return tree.item == Item::error ? command.error.value_or(command.output) : command.output;
@@ -96,7 +98,7 @@ class FileServer {
     return &spooled_.at(path);
   }
 
-  Result<> receive(const JobView& job, const FileRequest& request, const WritePiece& write) {
+  Result<> receive(const JobView& job, const FileRequest& request, WritePiece write) {
     const Item item = request.tree.item;
     if (!is_on_node(job.status.state) || job.status.attempts != request.tree.attempt ||
         (is_stream(item) ? !request.relative.empty() : item != Item::stage_out)) {
@@ -106,6 +108,11 @@ class FileServer {
       return {};  // Doing it again would append it twice.
     }
     DROVER_TRY(const std::string pattern, pattern_of(job, request.tree));
+    if (const JobSpec& spec = job.definition.spec;
+        spec.resources.lists(kWindows)) {  // Its files have no modes.
+      write.piece.mode = (write.piece.kind == Piece::Kind::file ? 0666U : 0777U) &
+                         ~spec.command.umask.value_or(0077U);
+    }
     Landing landing = Landing::replace;
     if (is_stream(item)) {
       const bool starts_afresh = job.status.is_first_run() && !job.definition.spec.command.appends;
@@ -122,6 +129,7 @@ class FileServer {
 
   Client* client_;
   os::Path kept_;
+  bool serves_only_kept_;
   std::map<AttemptId, JobView> jobs_;
   std::map<os::Path, os::Fd> spooled_;
   std::set<UploadKey> landed_;
@@ -129,12 +137,12 @@ class FileServer {
 
 }  // namespace
 
-Result<int> serve_files() {
-  ::umask(0);  // Each file comes with its mode.
+Result<int> serve_files(bool serves_only_kept) {
+  os::exchange_umask(0);  // Each file comes with its mode.
   DROVER_TRY(const ClusterFolder folder, ClusterFolder::open(ClusterFolder::default_path()));
   Client client(folder, {});
   HelperLine line(client, {Service::files});
-  FileServer server(client, folder.kept());
+  FileServer server(client, folder.kept(), serves_only_kept);
   for (os::SteadyTime idle_until = os::steady_now() + kLongestIdle;
        os::steady_now() < idle_until;) {
     DROVER_TRY(const auto question, line.next());

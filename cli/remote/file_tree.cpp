@@ -1,7 +1,5 @@
 #include "cli/remote/file_tree.hpp"
 
-#include <fcntl.h>
-#include <fnmatch.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -18,31 +16,36 @@ namespace fs = std::filesystem;
 
 constexpr Bytes kPieceSize = kibibytes(512);
 constexpr size_t kNamesPerPiece = 2000;
+constexpr mode_t kAccessBits = 0777;
+
+using Kind = os::FileFacts::Kind;
+
+Kind kind_of(const os::Path& path, bool follows_link) {
+  return os::facts_of(path, follows_link).value_or(os::FileFacts{}).kind;
+}
 
 Result<os::Path> path_below(os::Path root, const std::string& relative) {
   bool is_link = false;
   for (const std::string_view name :
        relative.empty() ? std::vector<std::string_view>{} : split(relative, '/')) {
-    if (is_link || name.empty() || name == "." || name == ".." ||
-        name.find('\0') != std::string_view::npos || relative.size() > limits::kPath.count) {
+    if (is_link || !os::is_entry_name(name) || relative.size() > limits::kPath.count) {
       return fail(Fault::forbidden, "{} is not a path inside the folder", quote(relative));
     }
-    std::error_code ignored;
-    is_link = fs::is_symlink(root /= name, ignored);
+    root /= name;
+    is_link = kind_of(root, false) == Kind::link;
   }
   return root;
 }
 
 Result<Piece> read_folder(const os::Path& folder, uint64_t offset, mode_t mode,
-                          const char* pattern = nullptr) {
+                          const std::optional<std::string>& pattern = {}) {
   std::error_code error;
   std::vector<std::string> names;
   for (fs::directory_iterator entry(folder, error); entry != fs::directory_iterator();
        entry.increment(error)) {
     const os::Path name = entry->path().filename();
-    if (std::error_code ignored;
-        !fs::is_other(entry->symlink_status(ignored)) &&
-        (pattern == nullptr || ::fnmatch(pattern, name.c_str(), FNM_PERIOD) == 0)) {
+    if (kind_of(entry->path(), false) != Kind::other &&
+        (!pattern || os::fits_pattern(name, *pattern, true))) {
       names.push_back(name);
     }
   }
@@ -54,7 +57,7 @@ Result<Piece> read_folder(const os::Path& folder, uint64_t offset, mode_t mode,
               names.begin() + static_cast<ptrdiff_t>(std::min<uint64_t>(offset, names.size())));
   const bool is_last = names.size() <= kNamesPerPiece;
   names.resize(std::min(names.size(), kNamesPerPiece));
-  return Piece{Piece::Kind::folder, offset, "", std::move(names), mode & ACCESSPERMS, is_last};
+  return Piece{Piece::Kind::folder, offset, "", std::move(names), mode, is_last};
 }
 
 Result<> pour(const os::Path& draft, const os::Path& path, int flags, mode_t mode) {
@@ -65,15 +68,13 @@ Result<> pour(const os::Path& draft, const os::Path& path, int flags, mode_t mod
     DROVER_TRY(piece, read_piece(from, draft, piece.offset + piece.bytes.size()));
     DROVER_CHECK(os::write_all(to.get(), path.native(), piece.bytes));
   }
-  return ::fsync(to.get()) == 0 || errno == EINVAL ? Result<>{}
-                                                   : os::failure("write", path.native());
+  return os::sync(to) ? Result<>{} : os::failure("write", path.native());
 }
 
 Result<> write_file(const os::Path& draft, const os::Path& path, const Piece& piece,
                     Landing landing) {
-  const os::Fd file(::open(draft.c_str(),
-                           O_WRONLY | O_NOFOLLOW | O_CLOEXEC | (piece.offset == 0 ? O_CREAT : 0),
-                           S_IRUSR | S_IWUSR));
+  const os::Fd file =
+      os::try_open(draft, O_WRONLY | O_NOFOLLOW | (piece.offset == 0 ? O_CREAT : 0));
   if (!file || ::lseek(file.get(), static_cast<off_t>(piece.offset), SEEK_SET) < 0) {
     return os::failure("write", path.native());
   }
@@ -81,13 +82,10 @@ Result<> write_file(const os::Path& draft, const os::Path& path, const Piece& pi
   if (!piece.is_last) {
     return {};
   }
-  const mode_t mode = piece.mode & ACCESSPERMS;
-  if (std::error_code ignored;
-      landing == Landing::append ||
-      (landing == Landing::overwrite && fs::exists(fs::symlink_status(path, ignored)))) {
+  const mode_t mode = piece.mode & kAccessBits;
+  if (landing == Landing::append || (landing == Landing::overwrite && os::facts_of(path, false))) {
     DROVER_CHECK(pour(draft, path, landing == Landing::overwrite ? O_TRUNC : 0, mode));
-  } else if (::fchmod(file.get(), mode) != 0 || ::fsync(file.get()) != 0 ||
-             ::rename(draft.c_str(), path.c_str()) != 0) {
+  } else if (!os::set_mode(file, mode) || !os::sync(file) || !os::rename(draft, path)) {
     return os::failure("write", path.native());
   }
   (void)os::sync_folder(path.parent_path());  // One may write to a folder that one cannot open.
@@ -97,36 +95,37 @@ Result<> write_file(const os::Path& draft, const os::Path& path, const Piece& pi
 }  // namespace
 
 Result<Piece> read_piece(const os::Fd& file, const os::Path& name, uint64_t offset) {
-  struct stat facts{};
-  ::fstat(file.get(), &facts);
-  if (!S_ISREG(facts.st_mode)) {
+  const auto [kind, mode, size] = os::facts_of(file);
+  if (kind != Kind::file) {
     return fail(Fault::unsupported, "cannot copy {}: it is not a file, a folder or a link",
                 printable(name.native()));
   }
-  const auto size = static_cast<uint64_t>(facts.st_size);
-  Piece piece{.offset = offset, .mode = facts.st_mode & ACCESSPERMS, .file_size = size};
-  piece.bytes.resize(std::min(size - std::min(size, offset), kPieceSize.count));
-  const ssize_t got =
-      ::pread(file.get(), piece.bytes.data(), piece.bytes.size(), static_cast<off_t>(offset));
-  if (got < 0) {
+  auto bytes = os::read_at(file, offset, std::min(size - std::min(size, offset), kPieceSize.count));
+  if (!bytes) {
     return os::failure("read", name.native());
   }
-  piece.bytes.resize(static_cast<size_t>(got));
-  piece.is_last = got == 0 || offset + piece.bytes.size() >= size;
-  return piece;
+  const bool is_last = bytes->empty() || offset + bytes->size() >= size;
+  return Piece{.offset = offset,
+               .bytes = std::move(*bytes),
+               .mode = mode,
+               .is_last = is_last,
+               .file_size = size};
 }
 
 Result<Piece> read_piece(const os::Path& root, const std::string& relative, uint64_t offset) {
   DROVER_TRY(const os::Path path, path_below(root, relative));
-  struct stat facts{};
-  if ((relative.empty() ? ::stat : ::lstat)(path.c_str(), &facts) != 0) {
+  const auto facts = os::facts_of(path, relative.empty());
+  if (!facts) {
     return os::failure("read", path.native());
   }
-  if (S_ISDIR(facts.st_mode)) {
-    return read_folder(path, offset, facts.st_mode);
+  if (facts->kind == Kind::folder) {
+    return read_folder(path, offset, facts->mode);
   }
-  if (std::error_code ignored; S_ISLNK(facts.st_mode)) {
-    return Piece{.kind = Piece::Kind::link, .bytes = fs::read_symlink(path, ignored)};
+  if (facts->kind == Kind::link) {
+    std::error_code error;
+    const os::Path target = fs::read_symlink(path, error);
+    return error ? os::failure("copy the link", path.native(), error.value())
+                 : Result<Piece>({.kind = Piece::Kind::link, .bytes = target});
   }
   DROVER_TRY(const os::Fd file, os::open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY));
   return read_piece(file, path, offset);
@@ -134,7 +133,7 @@ Result<Piece> read_piece(const os::Path& root, const std::string& relative, uint
 
 Result<Piece> read_matches(const os::Path& pattern, const std::string& relative, uint64_t offset) {
   return relative.empty()
-             ? read_folder(pattern.parent_path(), offset, S_IRWXU, pattern.filename().c_str())
+             ? read_folder(pattern.parent_path(), offset, S_IRWXU, pattern.filename().native())
              : read_piece(pattern.parent_path(), relative, offset);
 }
 
@@ -143,10 +142,11 @@ Result<> write_piece(const os::Path& root, const std::string& relative, const Wr
   const Piece& piece = write.piece;
   DROVER_TRY(const os::Path path, path_below(root, relative));
   const os::Path draft = path.parent_path() / fmt::format(".drover-{:016x}", write.upload.high);
+  std::error_code ignored;
   if (piece.kind == Piece::Kind::file) {
     Result<> written = write_file(draft, path, piece, landing);
     if (!written || piece.is_last) {
-      ::unlink(draft.c_str());
+      fs::remove(draft, ignored);
     }
     return written;
   }
@@ -154,14 +154,13 @@ Result<> write_piece(const os::Path& root, const std::string& relative, const Wr
     return fail(Fault::forbidden, "{} cannot be that kind of file", printable(path.native()));
   }
   if (piece.kind == Piece::Kind::folder) {
-    const bool is_there = ::mkdir(path.c_str(), (piece.mode & ACCESSPERMS) | S_IRWXU) == 0 ||
+    const bool is_there = os::make_folder(path, (piece.mode & kAccessBits) | S_IRWXU) ||
                           (errno == EEXIST && fs::is_directory(path));
     return is_there ? Result<>{} : os::failure("create", path.native());
   }
-  if (::symlink(piece.bytes.c_str(), draft.c_str()) != 0 ||
-      ::rename(draft.c_str(), path.c_str()) != 0) {
+  if (!os::make_link(piece.bytes, draft) || !os::rename(draft, path)) {
     const int error = errno;
-    ::unlink(draft.c_str());
+    fs::remove(draft, ignored);
     return os::failure("create", path.native(), error);
   }
   return {};

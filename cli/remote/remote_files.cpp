@@ -51,6 +51,7 @@ Result<> RemoteFiles::download(Item item, uint32_t index, const os::Path& to) {
   return copy_tree([&](const std::string& relative,
                        uint64_t offset) { return read(item, index, relative, offset); },
                    [&](const std::string& relative, const WritePiece& write) {
+                     const os::AsJob rights;
                      return write_piece(to, relative, write);
                    });
 }

@@ -1,8 +1,5 @@
 #include "cli/remote/staging.hpp"
 
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <cstdio>
 
@@ -18,14 +15,34 @@ namespace fs = std::filesystem;
 PieceSource source_at(const os::Path& path) {
   const bool is_pattern = has_wildcard(path.native());
   return [=](const std::string& relative, uint64_t offset) {
+    const os::AsJob rights;
     return is_pattern ? read_matches(path, relative, offset) : read_piece(path, relative, offset);
   };
 }
 
 bool is_there(const os::Path& path) {
-  std::error_code ignored;
-  return has_wildcard(path.native()) ? !source_at(path)("", 0).value_or(Piece{}).names.empty()
-                                     : fs::exists(path, ignored);
+  if (has_wildcard(path.native())) {
+    return !source_at(path)("", 0).value_or(Piece{}).names.empty();
+  }
+  const os::AsJob rights;
+  return os::facts_of(path, true).has_value();
+}
+
+Result<> copy_here(const os::Path& from, const os::Path& to) {
+  return copy_tree(source_at(from), [&](const std::string& relative, const WritePiece& write) {
+    return write_piece(to, relative, write);
+  });
+}
+
+void make_folders_above(const os::Path& path) {
+  const os::AsJob rights;
+  std::error_code ignored;  // The download then says why.
+  fs::create_directories(path.parent_path(), ignored);
+}
+
+os::Path own_kept_folder(const AttemptId& attempt) {
+  return ClusterFolder::open(ClusterFolder::default_path()).value().kept() /
+         os::variable("USER").value_or("") / file_name_of(attempt);
 }
 
 /// Its owner may have no other way to reach this node. The supervisor keeps what is in scratch.
@@ -34,10 +51,8 @@ void keep(const os::Path& path, const os::Path& kept, uint32_t index) {
       !os::make_private_folder(kept)) {
     return;
   }
-  const os::Path to = kept / fmt::format("{}-{}", index + 1, path.filename().string());
-  (void)copy_tree(source_at(path), [&](const std::string& relative, const WritePiece& write) {
-    return write_piece(to, relative, write);  // If that fails, the original is still there.
-  });
+  // If that fails, the original is still there.
+  (void)copy_here(path, kept / fmt::format("{}-{}", index + 1, path.filename().string()));
 }
 
 int conclude(int exit_code, const std::string& cause) {
@@ -52,8 +67,7 @@ Result<int> stage_in(const Staging& staging) {
   DROVER_TRY(Client client, connect_from_job());
   RemoteFiles source(client, attempt, staging.submit_host, staging.patience);
   for (uint32_t index = 0; index < staging.paths.size(); ++index) {
-    std::error_code ignored;  // The download then says why.
-    fs::create_directories(os::Path(staging.paths[index]).parent_path(), ignored);
+    make_folders_above(staging.paths[index]);
     if (const Result<> copied = source.download(Item::stage_in, index, staging.paths[index]);
         !copied) {
       return conclude(
@@ -67,8 +81,7 @@ Result<int> stage_out(const Staging& staging) {
   DROVER_TRY(const AttemptId attempt, own_attempt());
   DROVER_TRY(Client client, connect_from_job());
   RemoteFiles destination(client, attempt, staging.submit_host, staging.patience);
-  const os::Path kept = ClusterFolder::open(ClusterFolder::default_path()).value().kept() /
-                        os::variable("USER").value_or("") / file_name_of(attempt);
+  const os::Path kept = own_kept_folder(attempt);
   Delivered delivered = Delivered::all;
   std::string first_cause;
   const auto note = [&](const Error& error, Delivered shortfall) {
@@ -91,14 +104,32 @@ Result<int> stage_out(const Staging& staging) {
     if (!fs::exists(kept / name)) {
       continue;
     }
-    if (const Result<> copied = destination.upload(source_at(kept / name), item, 0); copied) {
+    const auto spooled = [&, path = kept / name](const std::string& relative, uint64_t offset) {
+      return read_piece(path, relative, offset);
+    };
+    if (const Result<> copied = destination.upload(spooled, item, 0); copied) {
       fs::remove(kept / name);
     } else {
       note(copied.error(), Delivered::not_output);
     }
   }
-  ::rmdir(kept.c_str());
+  std::error_code unless_empty;
+  fs::remove(kept, unless_empty);
   return conclude(value_of(delivered), first_cause);
+}
+
+Result<int> rescue(const os::Path& scratch) {
+  DROVER_TRY(const os::Path kept, own_attempt().map(own_kept_folder));
+  DROVER_CHECK(os::make_private_folder(kept));
+  return copy_here(scratch, kept / kKeptScratch).map([] { return 0; });
+}
+
+Result<Staging> parse_staging(std::span<const std::string> words) {
+  if (words.size() < 2) {
+    return fail(Fault::invalid, "it is started by Drover's daemons, not by hand");
+  }
+  DROVER_TRY(const Duration patience, parse_duration(words[1]));
+  return Staging{words[0], patience, {words.begin() + 2, words.end()}};
 }
 
 }  // namespace drover::cli

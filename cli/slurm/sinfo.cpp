@@ -53,6 +53,9 @@ std::pair<std::string, std::string> state_of(const NodeView& node) {
   if (record.drained_for) {
     return node.jobs > 0 ? std::pair("drng", "draining") : std::pair("drain", "drained");
   }
+  if (record.state == NodeState::occupied) {
+    return {"resv", "reserved"};
+  }
   if (node.used.cores == 0) {
     return {"idle", "idle"};
   }

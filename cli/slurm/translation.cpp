@@ -1,7 +1,5 @@
 #include "cli/slurm/translation.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 
 #include "cli/queries.hpp"
@@ -347,8 +345,8 @@ class Translation {
     }
     set_variable(draft_, "SLURM_SUBMIT_DIR", literal_template(submitter_->directory.native()));
     set_variable(draft_, "SLURM_SUBMIT_HOST", literal_template(submitter_->host));
-    set_variable(draft_, "SLURM_JOB_UID", std::to_string(::getuid()));
-    set_variable(draft_, "SLURM_JOB_GID", std::to_string(::getgid()));
+    set_variable(draft_, "SLURM_JOB_UID", std::to_string(os::own_ids().first));
+    set_variable(draft_, "SLURM_JOB_GID", std::to_string(os::own_ids().second));
     set_if(!job.account.empty(), "SLURM_JOB_ACCOUNT", literal_template(job.account));
     set_if(!job.qos.empty(), "SLURM_JOB_QOS", literal_template(job.qos));
     set_if(job.command.appends, "SLURM_OPEN_MODE", "a");

@@ -48,8 +48,8 @@ void add_jobs(Sheet& sheet, const ClusterView& cluster, bool ended) {
 
 void add_nodes(Sheet& sheet, const ClusterView& cluster) {
   sheet.family("nodes", "Nodes, by state.");
-  for (const NodeState state :
-       {NodeState::up, NodeState::suspect, NodeState::drained, NodeState::down}) {
+  for (const NodeState state : {NodeState::up, NodeState::suspect, NodeState::drained,
+                                NodeState::occupied, NodeState::down}) {
     sheet.add(std::ranges::count(cluster.nodes, state,
                                  [](const NodeView& node) { return node.record.state; }),
               {{"state", std::string(to_string(state))}});

@@ -5,7 +5,7 @@ scrape_configs:
     authorization:
       credentials_file: drover.token
     static_configs:
-      - targets: ["127.0.0.1:15702"]
+      - targets: ["127.0.0.1:15710"]
 
 rule_files:
   - alerts.yml

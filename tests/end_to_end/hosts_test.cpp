@@ -34,7 +34,8 @@ TEST_CASE("a node joins with one command and reports what it has") {
       Contains("gpu-1 has 0"));
 
   const std::string daemons = "ps -eo user:10,comm | awk '/drover-/ { print $1, $2 }' | sort -u";
-  CHECK(site.as_root("head", daemons) == "drover drover-door\ndrover drover-server");
+  CHECK(site.as_root("head", daemons) ==
+        "drover drover-door\ndrover drover-gate\ndrover drover-server");
   CHECK(site.as_root("login", daemons) == "nobody drover-door\nroot drover-door");
   CHECK(site.ok(site.at("n1", "bob", "find /var/lib/drover -type f -readable 2>/dev/null; true")) ==
         "/var/lib/drover/host.toml");

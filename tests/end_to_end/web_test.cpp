@@ -133,7 +133,7 @@ TEST_CASE("any address but loopback needs TLS, and tokens keep users apart") {
     site.as_root("head", "sed -i '1e cat lines' /var/lib/drover/drover.toml");
   };
   CHECK_THAT(site.refused(site.at("login", "ann", "drover web")), Contains("no dashboard"));
-  configure("web = \"0.0.0.0:15702\"\n");
+  configure("web = \"0.0.0.0:15710\"\n");
   CHECK_THAT(site.refused(site.at("head", "mia", "drover reload")), Contains("needs TLS"));
   const std::string address =
       site.as_ann(R"sh(sed -n 's/^server = "\(.*\)"/\1/p' /var/lib/drover/host.toml)sh");
@@ -148,7 +148,7 @@ TEST_CASE("any address but loopback needs TLS, and tokens keep users apart") {
   const auto call = [&](const std::string& token, const std::string& options,
                         const std::string& path) {
     return site.as_ann(fmt::format(
-        "{} --cacert cert.pem -H 'Authorization: Bearer {}' {} https://{}:15702/api/v1{}", kCurl,
+        "{} --cacert cert.pem -H 'Authorization: Bearer {}' {} https://{}:15710/api/v1{}", kCurl,
         token, options, address, path));
   };
   const std::string ann = site.as_ann("drover web token mine");
@@ -162,8 +162,8 @@ TEST_CASE("any address but loopback needs TLS, and tokens keep users apart") {
   // The web daemon can read the server's key, and must not do so for a user.
   std::ignore =
       call(ann, R"(-d '{"command":["true"],"output":"/var/lib/drover/keys/server.key"}')", "/jobs");
-  std::ignore = site.ended("2");
-  CHECK_THAT(call(ann, "", "/jobs/2/output"), !Contains("secret") && EndsWith("409"));
+  CHECK(site.ended("2").at("undelivered") != "null");
+  CHECK(call(ann, "", "/jobs/2/output") == "200");  // The node's own copy, which is empty.
 
   // A role counts only in a token from an admin host.
   CHECK_THAT(call(site.ok(site.at("login", "olga", "drover web token plain")), "-X POST",

@@ -54,7 +54,7 @@ struct Lobby {
     return !responses.empty() && std::holds_alternative<Error>(responses.front());
   }
 
-  Keyring keyring{{}, [](const KeyList& /*keys*/) { return Result<>{}; }};
+  Keyring keyring{{}, [](const KeyList& /*keys*/) { return Result<>{}; }, ""};
   Reception reception{keyring, {.operators = {"@staff"}, .managers = {"mia"}}, "drover"};
   uint64_t keys = 0;
 };
@@ -108,9 +108,12 @@ TEST_CASE("a question reaches only its own user's helper and is put again if tha
 
 TEST_CASE("an invitation expires and is used up and cannot take over a host") {
   bool can_save = true;
-  Keyring keyring({}, [&](const KeyList& /*keys*/) {
-    return can_save ? Result<>{} : fail(Fault::disk_full, "full");
-  });
+  Keyring keyring(
+      {},
+      [&](const KeyList& /*keys*/) {
+        return can_save ? Result<>{} : fail(Fault::disk_full, "full");
+      },
+      "");
   const std::string token = make_key_pair().public_key;
   const auto newcomer = [](const std::string& name) {
     return Enrol{.name = name,

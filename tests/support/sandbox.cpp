@@ -93,7 +93,7 @@ Sandbox::~Sandbox() {  // NOLINT(bugprone-exception-escape): a failed clean-up s
   std::ignore = sh("DROVER_PATIENCE=1s drover cancel --all; drover down");
   kill_strays("DROVER_DIR=" + cluster().string(), std::nullopt);
   // A daemon has nowhere else to tell of a sanitizer's finding.
-  for (const char* log : {"server.log", "door.log", "agent.log", "web.log"}) {
+  for (const char* log : {"server.log", "door.log", "agent.log", "web.log", "gate.log"}) {
     const std::string text = read(cluster() / log);
     CHECK_THAT(text,
                !Contains("Sanitizer") && !Contains("runtime error") && !Contains("Assertion"));

@@ -83,7 +83,7 @@ Site::Site(size_t nodes, const std::string& configuration, const std::string& se
 Site::~Site() {
   for (const auto& [name, host] : hosts_) {
     power_off(name);
-    for (const char* log : {"server.log", "door.log", "agent.log"}) {
+    for (const char* log : {"server.log", "door.log", "agent.log", "gate.log"}) {
       CHECK_THAT(read(file_on(name, "/var/lib/drover") / log),
                  !Contains("Sanitizer: ") && !Contains("runtime error") && !Contains("Assertion"));
     }

@@ -40,7 +40,7 @@ function steer(event: Event): void {
 function legend(nodes: ClusterNode[]): Child[] {
   const key = (kind: string, text: string) => html("span", {}, html("i", { class: `node ${kind}` }), text);
   const inState = (state: string) => key(state, `${count(nodes.filter((node) => node.state === state).length)} ${state}`);
-  return [key("up fill0", "idle"), key("up fill2", "half"), key("up fill4", "full"), ...["suspect", "drained", "down"].map(inState)];
+  return [key("up fill0", "idle"), key("up fill2", "half"), key("up fill4", "full"), ...["suspect", "drained", "occupied", "down"].map(inState)];
 }
 
 function details(view: View, node: ClusterNode & { job_ids: string[] }): HTMLElement {

@@ -45,7 +45,7 @@ export interface Queue {
 
 export interface ClusterNode {
   name: string;
-  state: "up" | "suspect" | "drained" | "down";
+  state: "up" | "suspect" | "drained" | "occupied" | "down";
   cores: number;
   cores_used: number;
   memory: number;

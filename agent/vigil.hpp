@@ -4,16 +4,13 @@
 #include <string>
 #include <vector>
 
-#include "agent/posix/agent_line.hpp"
-#include "agent/posix/cgroup.hpp"
-#include "agent/posix/child.hpp"
+#include "agent/agent_line.hpp"
+#include "agent/herd.hpp"
 
 namespace drover {
 
 /// Watches one program until it and all that it started are gone: its limits, its freezing and
 /// stopping, and the sum of what it used.
-///
-/// The supervisor is a subreaper, so those processes are exactly its descendants.
 class Vigil {
  public:
   /// Which of the server's wishes apply.
@@ -29,15 +26,13 @@ class Vigil {
     std::optional<Duration> cpu_limit;
     Bytes memory_limit;  ///< Zero: none.
     Duration grace{};
-    const Cgroup* cgroup = nullptr;
     bool is_memory_sampled = false;
     std::optional<Duration> extended_limit;
     std::optional<Warning> warning;
     std::optional<Checkpointing> checkpoint;
-    const Program* checkpointer = nullptr;  ///< The site's, for a job with no signal of its own.
   };
 
-  Vigil(AgentLine& line, const Child& child, Rules rules);
+  Vigil(AgentLine& line, Herd& herd, Rules rules);
 
   Outcome keep();
   /// What the job's owner should be told.
@@ -49,10 +44,7 @@ class Vigil {
   bool reap();
   void heed_server();
   void heed_restraint();
-  void ask_for_checkpoint(Duration grace);
-  /// Only those that have a handler get it, since it would kill the others.
-  static bool signal_listeners(Signal signal);
-  static void pass_on(Signal signal);
+  void pass_on(Signal signal);
   void adopt_time_limit();
   [[nodiscard]] std::optional<Duration> limit() const;
   [[nodiscard]] os::SteadyTime limit_at() const;
@@ -61,11 +53,10 @@ class Vigil {
   void sample();
   void exceed(Reason reason, const std::string& detail);
   void terminate(Duration grace);
-  void kill() const;
   Outcome outcome();
 
   AgentLine* line_;
-  const Child* child_;
+  Herd* herd_;
   Rules rules_;
   os::SteadyTime start_ = os::steady_now();
   std::optional<os::SteadyTime> frozen_since_;
@@ -74,13 +65,11 @@ class Vigil {
   os::SteadyTime sample_at_ = os::SteadyTime::max();
   os::SteadyTime term_at_ = os::SteadyTime::max();
   os::SteadyTime kill_at_ = os::SteadyTime::max();
-  std::optional<int> wait_status_;
+  std::optional<Herd::Ending> ending_;  ///< Of the first process.
   std::optional<Outcome> stopped_for_;
-  std::vector<uint32_t> cpus_ = line_->cpus();
-  std::optional<Child> checkpointer_;  ///< While it runs.
+  bool is_checkpointer_running_ = false;
   bool has_saved_ = false;
   bool has_terminated_ = false;
-  Usage usage_;
   std::vector<std::string> notices_;
 };
 

@@ -1,35 +1,29 @@
 #pragma once
 
-#include <optional>
-
-#include "agent/posix/slot.hpp"
+#include "agent/assignment.hpp"
 #include "os/host.hpp"
 
 namespace drover {
 
 /// A supervisor's ear: its agent's orders, the lease, and the ends of its children. It keeps
-/// working while no agent is there, and takes the next one that connects.
+/// working while no agent is there. Each system brings the orders in its own way.
 class AgentLine {
  public:
-  AgentLine();
+  virtual ~AgentLine() = default;
 
-  /// Null once there is no agent, and so no more work. Its record follows the agent's orders.
-  Assignment* next_assignment();
   /// Returns at the deadline, or sooner if anything has happened.
-  void wait_until(os::SteadyTime deadline);
-  void report_ready();
-  void report(const AttemptResult& result);
+  virtual void wait_until(os::SteadyTime deadline) = 0;
 
   /// For the attempt in hand.
   [[nodiscard]] const std::optional<StopOrder>& stop() const { return stop_; }
   [[nodiscard]] bool is_superseded() const { return stop_ && stop_->is_superseded; }
-  [[nodiscard]] const Restraint& restraint() const { return restraint_; }
+  [[nodiscard]] const Restraint& restraint() const { return vacating_ ? *vacating_ : restraint_; }
   [[nodiscard]] std::optional<Duration> time_limit() const {
     return assignment_.order.post.time_limit;
   }
   std::vector<Signal> take_signals() { return std::exchange(signals_, {}); }
   /// Whether it is to be stopped, for good or to run again.
-  [[nodiscard]] bool is_unwanted() const { return stop_ || restraint_.requeues(); }
+  [[nodiscard]] bool is_unwanted() const { return stop_ || restraint().requeues(); }
   /// Empty if the job is not bound.
   [[nodiscard]] const std::vector<uint32_t>& cpus() const {
     return assignment_.record.devices.cpus;
@@ -37,21 +31,22 @@ class AgentLine {
   /// Whether it is suspended, or the server may be about to run it elsewhere.
   [[nodiscard]] bool must_freeze() const;
 
- private:
-  void accept_agent();
-  void read_agent();
-  void obey_orders();
-  void adopt(const Lease& lease);
-  void adopt(const Reassignment& change);
+  /// Its record and its lease follow the agent's orders.
+  Assignment& assignment() { return assignment_; }
 
-  os::Fd children_;
-  os::Fd lease_timer_;
-  std::optional<Channel> agent_;
+ protected:
+  void begin(Assignment assignment);
+  void obey(const ToSupervisor& message);
+
+ private:
+  void adopt(const Reassignment& change);
+  void adopt(const OwnerNews& news);
+
   Assignment assignment_;
   Restraint restraint_;
+  bool is_owner_present_ = false;
+  std::optional<Restraint> vacating_;  ///< For a desktop's owner. It is never taken back.
   std::vector<Signal> signals_;
-  bool is_ready_ = false;
-  Lease lease_;
   std::optional<StopOrder> stop_;
 };
 

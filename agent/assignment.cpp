@@ -1,0 +1,75 @@
+#include "agent/assignment.hpp"
+
+#include <fmt/ranges.h>
+
+#include <array>
+
+#include "core/wire_impl.hpp"
+
+namespace drover {
+namespace {
+
+constexpr auto kJobVariables = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {"DROVER_JOB_ID", "{id}"},
+    {"DROVER_JOB_NUMBER", "{job}"},
+    {"DROVER_ARRAY_INDEX", "{index}"},
+    {"DROVER_JOB_NAME", "{name}"},
+    {"DROVER_QUEUE", "{queue}"},
+    {"DROVER_ATTEMPT", "{attempt}"},
+    {"DROVER_NODE", "{node}"},
+    {"DROVER_NODES", "{nodes}"},
+    {"DROVER_NODE_INDEX", "{node_index}"},
+    {"DROVER_NODE_FILE", "{node_file}"},
+    {"DROVER_CORES", "{cores}"},
+    {"DROVER_TIME_LIMIT", "{time_limit}"},
+    {"DROVER_SCRATCH", "{scratch}"},
+    {"TMPDIR", "{scratch}"},
+});
+
+}  // namespace
+
+DROVER_WIRE_TYPE(ToSupervisor);
+DROVER_WIRE_TYPE(FromSupervisor);
+
+Placeholders placeholders_of(const Assignment& assignment) {
+  const auto& [record, order, site, lease, common_scratch] = assignment;
+  const Post& post = order.post;
+  return {.attempt = order.attempt,
+          .name = order.name,
+          .queue = order.queue,
+          .user = order.owner,
+          .server = site.server,
+          .node = site.node,
+          .cores = post.own().resources.cores,
+          .time_limit = post.time_limit,
+          .scratch = record.scratch,
+          .nodes = post.nodes,
+          .node_index = post.position,
+          .node_slots = post.own().slots,
+          .slots = post.slots,
+          .batch = order.batch,
+          .shares = post.shares};
+}
+
+std::vector<std::pair<std::string_view, std::string>> own_variables(const Assignment& assignment,
+                                                                    const Placeholders& values) {
+  std::vector<std::pair<std::string_view, std::string>> variables = {
+      {"DROVER_CHECKPOINTS", std::to_string(assignment.order.post.checkpoints)},
+      {"DROVER_DIR", assignment.site.folder},
+      {kMarkVariable, assignment.record.mark}};
+  for (const auto& [name, pattern] : kJobVariables) {
+    variables.emplace_back(name, fill_template(pattern, values));
+  }
+  return variables;
+}
+
+std::vector<std::pair<std::string_view, std::string>> gpu_variables(const Assignment& assignment) {
+  if (!assignment.site.has_gpus) {
+    return {};
+  }
+  // Empty hides every GPU from a job that asked for none.
+  return {{"CUDA_VISIBLE_DEVICES", fmt::to_string(fmt::join(assignment.record.devices.gpus, ","))},
+          {"CUDA_DEVICE_ORDER", "PCI_BUS_ID"}};
+}
+
+}  // namespace drover

@@ -1,0 +1,44 @@
+#include "agent/owner_watch.hpp"
+
+namespace drover {
+namespace {
+
+constexpr Duration kBetweenLooks{500};
+
+Duration since_sunday() {
+  const std::tm calendar = os::local_calendar(os::now());
+  return std::chrono::days(calendar.tm_wday) + std::chrono::hours(calendar.tm_hour) +
+         std::chrono::minutes(calendar.tm_min);
+}
+
+}  // namespace
+
+OwnerWatch::OwnerWatch(const std::optional<DesktopRules>& rules) {
+  if (rules) {
+    courtesy_.emplace(*rules, os::since_boot());
+    senses_ = Senses::open(*rules);
+    checkpoint_time_ = rules->checkpoint_time;
+    due_ = os::steady_now();
+  }
+}
+
+os::SteadyTime OwnerWatch::advance(Agent& agent, Host& host) {
+  if (!courtesy_ || os::steady_now() < due_) {
+    return due_;
+  }
+  const Presence owner = courtesy_->judge(
+      {os::since_boot(), senses_->has_had_input(), senses_->others_cpu(), since_sunday()});
+  if (std::exchange(told_, owner) != owner) {
+    host.make_way({owner, checkpoint_time_});
+    agent.on_owner(owner);
+  }
+  return due_ = os::steady_now() + kBetweenLooks;
+}
+
+void OwnerWatch::end(Host& host) const {
+  if (courtesy_) {
+    host.make_way({Presence::present});
+  }
+}
+
+}  // namespace drover

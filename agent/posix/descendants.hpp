@@ -1,0 +1,43 @@
+#pragma once
+
+#include "agent/herd.hpp"
+#include "agent/posix/cgroup.hpp"
+#include "agent/posix/child.hpp"
+
+namespace drover {
+
+/// The supervisor is a subreaper, so a program and all that it started are exactly its descendants.
+class Descendants final : public Herd {
+ public:
+  /// Pointers are only borrowed.
+  struct Means {
+    const Cgroup* cgroup = nullptr;
+    bool samples_memory = false;
+    const Program* checkpointer = nullptr;
+    std::vector<uint32_t> cpus;
+  };
+
+  Descendants(const Child& child, Means means) : child_(&child), means_(std::move(means)) {}
+
+  Roll reap() override;
+  void freeze() override;
+  void thaw(const std::vector<uint32_t>& cpus) override;
+  void signal_all(Signal signal) override;
+  bool signal_listeners(Signal signal) override;
+  void ask_to_end() override;
+  void kill() override;
+  bool start_checkpointer() override;
+  Usage sample(Bytes limit) override;
+  [[nodiscard]] Usage total() const override;
+  [[nodiscard]] bool has_run_out_of_memory() const override;
+  [[nodiscard]] std::optional<Outcome> failure() const override { return child_->failure(); }
+
+ private:
+  const Child* child_;
+  Means means_;
+  bool has_child_ended_ = false;
+  std::optional<Child> checkpointer_;  ///< While it runs.
+  Usage usage_;
+};
+
+}  // namespace drover

@@ -1,0 +1,154 @@
+#include "agent/supervision.hpp"
+
+#include "core/outcome_text.hpp"
+#include "core/staging.hpp"
+
+namespace drover {
+
+using Heeds = Vigil::Heeds;
+
+std::string Errand::complaint(std::string_view name) const {
+  return fmt::format("{} {}{}", name, describe(outcome),
+                     last_words.empty() ? "" : ": " + last_words);
+}
+
+Supervision::Supervision(AgentLine& line) : line_(&line), result_{order().attempt} {}
+
+os::Path Supervision::kept() const {
+  return os::Path(site().kept) / order().owner / file_name_of(order().attempt);
+}
+
+AttemptResult Supervision::run() {
+  Outcome& outcome = result_.outcome;
+  if (const Result<> prepared = prepare(); !prepared) {
+    outcome = node_fault(prepared.error().message);
+  } else if (auto refusal = run_prologue()) {
+    outcome = std::move(*refusal);
+    wind_up();
+  } else {
+    auto failure = stage_in();
+    outcome = failure ? std::move(*failure) : run_job();
+    wind_up();
+    run_epilogue(result_);
+  }
+  if (!keeps_scratch_) {
+    remove_scratch();
+  }
+  if (line_->is_superseded()) {
+    remove_kept();
+    return {order().attempt, {.reason = Reason::lost, .detail = "the server gave it up"}};
+  }
+  return result_;
+}
+
+/// Holds back a step of the job's while it would be frozen. Returns whether it may go ahead.
+bool Supervision::await_lease(Heeds heeds) {
+  while (line_->must_freeze() && !line_->is_superseded()) {
+    line_->wait_until(os::SteadyTime::max());
+  }
+  return heeds == Heeds::everything ? !line_->is_unwanted() : !line_->is_superseded();
+}
+
+std::optional<Outcome> Supervision::stage_in() {
+  const std::vector<Transfer>& files = order().command.stage_in;
+  if (files.empty() || !is_first_node() || !await_lease(Heeds::everything)) {
+    return std::nullopt;
+  }
+  const Errand errand = run_courier("stage-in", files, {.heeds = Heeds::everything});
+  if (errand.outcome.is_success() || line_->is_unwanted()) {
+    return std::nullopt;
+  }
+  notify(errand.exited_with(1) ? errand.last_words : errand.complaint("staging in"));
+  return Outcome{.reason = Reason::stage_in, .detail = notices_.back()};
+}
+
+Outcome Supervision::run_job() {
+  if (!await_lease(Heeds::everything)) {
+    return line_->stop()
+               ? Outcome{.reason = Reason::cancelled}
+               : Outcome{.reason = Reason::preempted, .detail = line_->restraint().beneficiary};
+  }
+  Result<Outcome> outcome = start_and_watch();
+  if (outcome && outcome->reason == Reason::bad_directory && order().submit_host != site().node) {
+    outcome->detail +=
+        fmt::format(" (on {}); choose one that nodes share, or use --scratch", site().node);
+  }
+  return outcome ? *outcome : node_fault(outcome.error().message);
+}
+
+Outcome Supervision::watch(Herd& herd, bool is_memory_sampled, Duration began) {
+  const Time started = os::now() - (os::since_boot() - began);
+  const LaunchOrder& job = order();
+  Vigil vigil(*line_, herd,
+              {.heeds = Heeds::everything,
+               .time_limit = is_first_node() ? job.post.time_limit : std::nullopt,
+               .is_timed_by_server = is_first_node(),
+               .cpu_limit = job.cpu_limit,
+               .memory_limit = job.post.own().resources.memory,
+               .grace = job.grace,
+               .is_memory_sampled = is_memory_sampled,
+               .extended_limit = is_first_node() ? job.extended_limit : std::nullopt,
+               .warning = job.warning,
+               .checkpoint = is_first_node() ? job.checkpoint : std::nullopt});
+  Outcome outcome = vigil.keep();
+  notices_ = vigil.notices();
+  has_job_run_ = outcome.usage.has_value();
+  result_.started = started;
+  result_.ended = started + (os::since_boot() - began);  // Whatever the clock did meanwhile.
+  return outcome;
+}
+
+/// Gets the job's last words and its files to where they belong.
+void Supervision::wind_up() {
+  const Reason reason = result_.outcome.reason;
+  if (!is_first_node() || reason == Reason::node_fault) {
+    return;
+  }
+  if (!notices_.empty() && reason != Reason::bad_directory && reason != Reason::bad_output &&
+      await_lease(Heeds::lease)) {
+    std::string text;
+    for (const std::string& notice : notices_) {
+      text += order().command.notice_prefix + notice + "\n";
+    }
+    write_notices(text, result_.started.has_value());
+  }
+  const std::vector<Transfer> none;
+  const std::vector<Transfer>& files = has_job_run_ ? order().command.stage_out : none;
+  const bool may_have_spooled =
+      order().submit_host != site().node || order().command.shares_no_files;
+  if (((may_have_spooled && has_kept_files()) || !files.empty()) && await_lease(Heeds::lease)) {
+    stage_out(files);
+  }
+}
+
+void Supervision::stage_out(const std::vector<Transfer>& files) {
+  const Errand errand = run_courier("stage-out", files, {.heeds = Heeds::lease});
+  if (errand.outcome.is_success() || line_->is_superseded()) {
+    return;
+  }
+  Outcome& outcome = result_.outcome;
+  const bool has_only_output_left = errand.exited_with(value_of(Delivered::not_output));
+  const bool lacks_files = errand.exited_with(value_of(Delivered::not_missing_files));
+  const bool has_explained =
+      has_only_output_left || lacks_files || errand.exited_with(value_of(Delivered::not_files));
+  outcome.undelivered = has_explained ? errand.last_words : errand.complaint("delivery");
+  // A job that failed may well leave no results. If one that succeeded did, a name may be mistyped.
+  if (!files.empty() && !has_only_output_left && (!lacks_files || outcome.is_success())) {
+    outcome.reason = outcome.is_success() ? Reason::stage_out : outcome.reason;
+    keeps_scratch_ = !rescue_scratch();
+  }
+  if (keeps_scratch_) {
+    *outcome.undelivered += fmt::format("; see {} on {} too", record().scratch, site().node);
+  }
+  result_.keeps_files = has_kept_files();
+}
+
+AttemptResult without_account(const Assignment& assignment, const Error& why) {
+  const LaunchOrder& order = assignment.order;
+  return {order.attempt,
+          {.reason = Reason::no_account,
+           .detail = fmt::format("node {} cannot run jobs as {}: {}", assignment.site.node,
+                                 order.owner, why.message)}};
+}
+
+}  // namespace drover

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <atomic>
+
+#include "agent/offering.hpp"
+#include "agent/windows/supervisors.hpp"
+
+namespace drover {
+
+inline constexpr const char* kSlotAccountPrefix = "drover-slot-";
+
+/// A Windows node's parts, with its folders made.
+struct WindowsNode {
+  AgentHello identity;
+  std::unique_ptr<Supervisors> supervisors;
+
+  static Result<WindowsNode> open(const ClusterFolder& folder, const HostSettings& host,
+                                  const os::Path& spool, const std::string& account_prefix);
+};
+
+/// Serves the cluster until `stop` is set.
+Result<> run_agent(const os::Path& folder_path, const std::atomic<bool>& stop);
+
+}  // namespace drover

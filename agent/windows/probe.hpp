@@ -1,0 +1,18 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+namespace drover {
+
+/// Is the job in the self-test. Its first word says what to do:
+///   echo WORD...   print each word, and then the variable PROBE, in brackets
+///   exit CODE      in hexadecimal
+///   rights         print "system", "administrator" or "ordinary"
+///   touch PATH     print whether that file or folder can be opened for reading
+///   hog MEBIBYTES  fill that much memory, and keep a processor busy for three seconds
+///   tree FILE      start a grandchild whose parent ends, and which adds a dot to FILE ten times a
+///   second nudge          move the mouse
+int probe(std::span<const std::string> words);
+
+}  // namespace drover

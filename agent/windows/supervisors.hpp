@@ -1,0 +1,57 @@
+#pragma once
+
+#include <map>
+
+#include "agent/node_identity.hpp"
+#include "agent/owner_watch.hpp"
+#include "agent/windows/slot.hpp"
+
+namespace drover {
+
+/// Runs each attempt under a supervisor process of its own, which outlives the agent. A slot's name
+/// is that of the account that its jobs run as.
+class Supervisors final : public Host {
+ public:
+  Supervisors(os::Path spool, std::string slot_prefix, NodeIdentity identity, Surroundings site,
+              DevicePool devices);
+
+  /// Takes over what an earlier agent left, and returns those attempts.
+  std::vector<Tenant> adopt();
+
+  void remember(const Welcome& welcome) override;
+  void launch(LaunchOrder order) override;
+  void stop(const StopOrder& order) override { tell(order.attempt, order); }
+  void restrain(const RestrainOrder& order) override { tell(order.attempt, Reassignment{order}); }
+  void signal(const SignalOrder& order) override { tell(order.attempt, order); }
+  void renew(std::optional<Stamp> lease_end) override;
+  void make_way(const OwnerNews& news) override { tell_all(news); }
+  void forget(const AttemptId& attempt) override;
+
+  /// Whether collect() should be called again within kSlotGlance.
+  [[nodiscard]] bool is_busy() const { return !slots_.empty(); }
+  /// The results that have come since the last call.
+  std::vector<AttemptResult> collect();
+
+ private:
+  struct Slot {
+    SlotRecord record;
+    os::Fd orders;  ///< Closed once there is a result.
+  };
+
+  [[nodiscard]] SlotFolder folder_of(size_t number) const;
+  Result<> assign(LaunchOrder order);
+  void tell(const AttemptId& attempt, const ToSupervisor& message);
+  void tell_all(const ToSupervisor& message);
+  [[nodiscard]] AttemptResult result_of(size_t number, const SlotRecord& record) const;
+
+  os::Path spool_;
+  std::string slot_prefix_;
+  NodeIdentity identity_;
+  Surroundings site_;
+  DevicePool devices_;
+  Lease lease_;
+  std::map<size_t, Slot> slots_;
+  std::vector<AttemptResult> refusals_;
+};
+
+}  // namespace drover

@@ -1,0 +1,169 @@
+#include "os/process.hpp"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <spawn.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <csignal>
+#include <cstring>
+
+#include "core/text.hpp"
+#include "os/host.hpp"
+
+namespace drover::os {
+namespace {
+
+int exit_code_of(int status) {
+  return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+}
+
+struct SpawnSettings {
+  SpawnSettings() {
+    ::posix_spawn_file_actions_init(&actions);
+    ::posix_spawnattr_init(&attributes);
+  }
+  SpawnSettings(const SpawnSettings&) = delete;
+  SpawnSettings& operator=(const SpawnSettings&) = delete;
+  ~SpawnSettings() {
+    ::posix_spawn_file_actions_destroy(&actions);
+    ::posix_spawnattr_destroy(&attributes);
+  }
+  posix_spawn_file_actions_t actions{};
+  posix_spawnattr_t attributes{};
+};
+
+}  // namespace
+
+Path sibling_program(std::string_view name) {
+  return std::filesystem::read_symlink("/proc/self/exe").parent_path() / name;
+}
+
+Result<pid_t> spawn(const Spawn& what) {
+  SpawnSettings settings;
+  const auto count = static_cast<int>(what.descriptors.size());
+  const Path nowhere = what.terminal.value_or("/dev/null");
+  std::vector<Fd> copies;  // Above every target, so that placing one cannot overwrite another.
+  for (int target = 0; target < count; ++target) {
+    if (const int source = what.descriptors[static_cast<size_t>(target)]; source < 0) {
+      ::posix_spawn_file_actions_addopen(&settings.actions, target, nowhere.c_str(), O_RDWR, 0);
+    } else if (copies.emplace_back(::fcntl(source, F_DUPFD_CLOEXEC, count))) {
+      ::posix_spawn_file_actions_adddup2(&settings.actions, copies.back().get(), target);
+    } else {
+      return failure("start", what.arguments.front());
+    }
+  }
+  ::posix_spawn_file_actions_addclosefrom_np(&settings.actions, count);
+  ::posix_spawn_file_actions_addchdir_np(&settings.actions, what.directory.c_str());
+
+  sigset_t signals{};
+  ::posix_spawnattr_setsigmask(&settings.attributes, &signals);
+  // sigfillset() leaves out the C library's own two, which the program would then start ignoring.
+  std::memset(&signals, 0xFF, sizeof signals);
+  ::posix_spawnattr_setsigdefault(&settings.attributes, &signals);
+  ::posix_spawnattr_setflags(&settings.attributes,
+                             POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+
+  const std::vector<char*> arguments = c_strings(what.arguments);
+  const auto environment = what.environment ? c_strings(*what.environment) : std::vector<char*>();
+  pid_t child = 0;
+  const int error =
+      ::posix_spawnp(&child, arguments[0], &settings.actions, &settings.attributes,
+                     arguments.data(), what.environment ? environment.data() : environ);
+  if (error != 0) {
+    return failure("start", what.arguments.front(), error);
+  }
+  return child;
+}
+
+std::optional<int> reap(pid_t child, bool block) {
+  int status = 0;
+  if (TEMP_FAILURE_RETRY(::waitpid(child, &status, block ? 0 : WNOHANG)) != child) {
+    return std::nullopt;
+  }
+  return exit_code_of(status);
+}
+
+std::optional<std::pair<pid_t, int>> reap_any() {
+  int status = 0;
+  const pid_t child = ::waitpid(-1, &status, WNOHANG);
+  return child > 0 ? std::optional(std::pair(child, exit_code_of(status))) : std::nullopt;
+}
+
+std::vector<std::string> own_environment() {
+  std::vector<std::string> entries;
+  for (char* const* entry = environ; *entry != nullptr; ++entry) {
+    entries.emplace_back(*entry);
+  }
+  return entries;
+}
+
+bool signal_and_await(pid_t process, int signal, Duration patience) {
+  const Fd handle(static_cast<int>(::syscall(SYS_pidfd_open, process, 0)));
+  if (!handle) {
+    return errno == ESRCH;
+  }
+  ::kill(process, signal);
+  pollfd ended{.fd = handle.get(), .events = POLLIN};
+  return TEMP_FAILURE_RETRY(::poll(&ended, 1, static_cast<int>(patience.count()))) == 1;
+}
+
+Fd signal_descriptor(std::initializer_list<int> signals) {
+  sigset_t set{};
+  for (const int signal : signals) {
+    ::sigaddset(&set, signal);
+  }
+  ::pthread_sigmask(SIG_BLOCK, &set, nullptr);
+  return Fd(::signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK));
+}
+
+std::optional<int> next_signal(const Fd& signals) {
+  signalfd_siginfo signal{};
+  return ::read(signals.get(), &signal, sizeof signal) > 0 ? std::optional<int>(signal.ssi_signo)
+                                                           : std::nullopt;
+}
+
+uint64_t raise_open_file_limit() {
+  rlimit files{};
+  ::getrlimit(RLIMIT_NOFILE, &files);
+  static const uint64_t kOriginal = files.rlim_cur;
+  files.rlim_cur = files.rlim_max;
+  ::setrlimit(RLIMIT_NOFILE, &files);
+  return kOriginal;
+}
+
+Fd become_daemon() {
+  ::umask(S_IRWXG | S_IRWXO);
+  raise_open_file_limit();
+  std::signal(SIGPIPE, SIG_IGN);
+  return signal_descriptor({SIGTERM, SIGINT});
+}
+
+std::optional<Path> find_program(const std::string& name, std::string_view folders) {
+  for (const std::string_view folder : split(folders, ':')) {
+    if (Path path = Path(folder) / name; path.is_absolute() && ::access(path.c_str(), X_OK) == 0) {
+      return path;
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<int> reap_within(pid_t child, Duration patience, int stop) {
+  const Fd handle(static_cast<int>(::syscall(SYS_pidfd_open, child, 0)));
+  std::array items = {pollfd{handle.get(), POLLIN, 0}, pollfd{stop, POLLIN, 0}};
+  ::poll(items.data(), items.size(), poll_timeout_ms(steady_now() + patience));
+  if (items[0].revents != 0) {
+    return reap(child, true);
+  }
+  ::kill(-child, SIGKILL);
+  reap(child, true);
+  return std::nullopt;
+}
+
+}  // namespace drover::os

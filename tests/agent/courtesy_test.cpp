@@ -1,0 +1,90 @@
+#include "agent/courtesy.hpp"
+
+#include <catch2/catch.hpp>
+
+#include <random>
+
+namespace drover::test {
+namespace {
+
+using namespace std::chrono_literals;
+using std::chrono::days;
+
+/// Looks once a second, from Monday noon on.
+struct Desk {
+  explicit Desk(const DesktopRules& rules) : courtesy(rules, now) {}
+
+  Presence pass(Duration time, double busy_cores = 0) {
+    for (const Stamp end = now + time; now < end;) {
+      cpu += std::chrono::round<Duration>(1000ms * busy_cores);
+      look(false);
+    }
+    return presence;
+  }
+
+  Presence look(bool has_had_input) {
+    now += 1s;
+    return presence = courtesy.judge({now, has_had_input, cpu, (days(1) + 12h + now) % days(7)});
+  }
+
+  Stamp now{};
+  Duration cpu{};
+  Courtesy courtesy;
+  Presence presence = Presence::present;
+};
+
+}  // namespace
+
+TEST_CASE("a desktop is offered once it has been idle and is taken back by a key or by load") {
+  Desk desk({});
+  CHECK(desk.pass(14min) == Presence::nearby);
+  CHECK(desk.pass(1min) == Presence::away);
+  CHECK(desk.look(true) == Presence::present);
+  CHECK(desk.pass(119s) == Presence::present);
+  CHECK(desk.pass(1s) == Presence::nearby);
+  CHECK(desk.pass(1h, 0.4) == Presence::away);
+  CHECK(desk.pass(10s, 1) == Presence::present);
+  CHECK(desk.pass(9min, 1) == Presence::present);
+  CHECK(desk.pass(1min, 1) == Presence::staying);
+}
+
+TEST_CASE("open hours offer a desktop in spite of load but not of its owner") {
+  Desk desk(
+      {.idle_time = std::nullopt, .open_hours = {parse_hours("mon-FRI 19:00-07:00").value()}});
+  CHECK(desk.pass(7h - 1s) == Presence::staying);
+  CHECK(desk.pass(1s, 4) == Presence::away);
+  CHECK(desk.look(true) == Presence::present);
+  CHECK(desk.pass(11h, 4) == Presence::away);
+  CHECK(desk.pass(1h) == Presence::present);
+}
+
+TEST_CASE("hours run past midnight from the days on which they start") {
+  const Recurrence nights = parse_hours("Sat 22:00-02:00").value();
+  CHECK(covers(nights, days(6) + 22h));
+  CHECK(covers(nights, 119min));
+  CHECK_FALSE(covers(nights, 2h));
+  CHECK_FALSE(covers(nights, days(6) + 1h));
+  CHECK(covers(parse_hours("Sat-Sun").value(), 23h));
+  CHECK(covers(parse_hours("08:00-09:00").value(), days(3) + 8h));
+  for (const char* bad : {"", "Mon 8", "Mon Tue", "Mon 08:00-25:00", "Mon Tue 08:00-09:00"}) {
+    CHECK_FALSE(parse_hours(bad));
+  }
+}
+
+TEST_CASE("whatever the rules no job runs on after an input") {
+  std::mt19937 random(1);  // NOLINT(*-random-generator-seed)
+  const auto some_time = [&] { return std::chrono::seconds(1 + (random() % 20)); };
+  for (int round = 0; round < 200; ++round) {
+    Desk desk({.idle_time = some_time(),
+               .open_hours = {parse_hours(round % 2 == 0 ? "Mon" : "Sun").value()},
+               .resume_after = some_time(),
+               .vacate_after = some_time()});
+    for (int visit = 0; visit < 10; ++visit) {
+      desk.pass(some_time());
+      REQUIRE(suspends_jobs(desk.look(true)));
+    }
+    REQUIRE(desk.pass(20s) == Presence::away);
+  }
+}
+
+}  // namespace drover::test

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <memory>
+#include <variant>
+#include <vector>
+
+#include "core/client_protocol.hpp"
+#include "transport/cluster_folder.hpp"
+#include "transport/sockets.hpp"
+
+namespace drover {
+
+/// A client's way to the server: the host's door or, on Windows, a connection of its own. It mends
+/// itself. What was under way when it broke is lost, and a Greeting says that it is whole again.
+class Line {
+ public:
+  struct Met {};  ///< Something listens at the other end.
+  struct Broken {};
+  using News = std::variant<Greeting, Reply, Met, Broken>;
+
+  /// Fails at once if there is plainly nobody to wait for, unless it `outwaits_door`.
+  static Result<std::unique_ptr<Line>> open(const ClusterFolder& folder, bool outwaits_door);
+  virtual ~Line() = default;
+
+  /// The bytes that send() takes.
+  [[nodiscard]] virtual std::string wrap(Call call) const = 0;
+  virtual void send(std::string_view wrapped) = 0;
+  virtual Result<std::optional<News>> next() = 0;
+  virtual std::vector<zmq::pollitem_t> poll_items() = 0;
+};
+
+}  // namespace drover
