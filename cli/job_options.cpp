@@ -206,7 +206,7 @@ Result<Amount> named_amount(Value text) {
 template <bool kIsInward>
 Result<> add_transfer(Draft& draft, Value text, const Submitter& submitter) {
   DROVER_CHECK(validate_template(text));
-  const bool is_windows = is_for_windows(draft.spec);
+  const bool is_windows = is_for_windows(draft.spec) || draft.script_kind != ScriptKind::other;
   // On Linux, "a:/x" is two paths.
   auto [first, second] =
       cut_paths(text, kIsInward ? os::kIsWindows : is_windows && text.find(":\\") == 1);

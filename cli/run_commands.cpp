@@ -62,7 +62,8 @@ void print_end_of(const OutputFile& file, const JobId& id) {
         "\n");
   for (size_t i = lines.size() - std::min(lines.size(), kMostLines); i < lines.size(); ++i) {
     std::vector<std::string> between_tabs;
-    std::ranges::transform(split(lines[i], '\t'), std::back_inserter(between_tabs), printable);
+    std::ranges::transform(split(lines[i].substr(0, lines[i].find_last_not_of('\r') + 1), '\t'),
+                           std::back_inserter(between_tabs), printable);
     print(join(between_tabs, "\t") + "\n");
   }
 }

@@ -14,7 +14,8 @@ include_directories(SYSTEM ${portable_headers})
 add_compile_definitions(_WIN32_WINNT=0x0A00 WIN32_LEAN_AND_MEAN NOGDI NOMINMAX _FILE_OFFSET_BITS=64
                         _POSIX_THREAD_SAFE_FUNCTIONS)
 add_compile_options(-fno-function-sections -fno-data-sections -Wa,-mbig-obj)
-add_link_options(-municode -static -s -Wl,--dynamicbase,--nxcompat,--high-entropy-va)
+add_link_options(-municode -static -s -Wl,--dynamicbase,--nxcompat,--high-entropy-va
+                 -Wl,--wrap=mbrtowc,--undefined=__wrap_mbrtowc)
 
 function(add_parts target folder)
   list(TRANSFORM ARGN PREPEND ${folder}/ OUTPUT_VARIABLE sources)
@@ -29,7 +30,8 @@ add_parts(drover_shared core
   wire_agent wire_client wire_environment)
 add_parts(drover_shared os
   files host process settings toml_values
-  windows/console windows/files windows/host windows/launch windows/rights windows/win32)
+  windows/console windows/files windows/host windows/launch windows/rights windows/utf8
+  windows/win32)
 add_parts(drover_shared transport
   client cluster_folder crypto curve_keys enrolment host_settings sockets uplink
   windows/direct_line windows/folder_access)

@@ -30,7 +30,9 @@ void notice_dead_peers(zmq::socket_t& socket) {
   socket.set(zmq::sockopt::tcp_keepalive, 1);
   socket.set(zmq::sockopt::tcp_keepalive_idle, kIdleSeconds);
   socket.set(zmq::sockopt::tcp_keepalive_intvl, kProbeSeconds);
-  socket.set(zmq::sockopt::tcp_maxrt, kPatienceMs);
+  if (!os::kIsWindows) {  // Windows gives up sooner by itself, and Wine refuses the option.
+    socket.set(zmq::sockopt::tcp_maxrt, kPatienceMs);
+  }
 }
 
 zmq::message_t Backlog::track(std::string bytes, Bytes cost, std::vector<Backlog> backlogs) {

@@ -33,8 +33,9 @@ Result<bool> say(std::string_view text) {
   return true;
 }
 
-bool run_and_log(const os::Path& folder, const std::atomic<bool>& stop) {
-  spdlog::set_default_logger(spdlog::stderr_logger_mt("log"));
+bool run_and_log(const os::Path& folder, FILE* log, const std::atomic<bool>& stop) {
+  using Sink = spdlog::sinks::stdout_sink_base<spdlog::details::console_mutex>;
+  spdlog::set_default_logger(std::make_shared<spdlog::logger>("log", std::make_shared<Sink>(log)));
   spdlog::set_pattern("%Y-%m-%dT%H:%M:%S.%e %l: %v");
   const Result<> served = run_agent(folder, stop);
   served ? spdlog::info("stopped") : spdlog::error("{}", served.error().message);
@@ -63,15 +64,15 @@ Result<bool> join(const Arguments& given) {
 Result<bool> install(const Arguments& given) {
   DROVER_TRY(const ClusterFolder folder, ClusterFolder::open(given.path()));
   DROVER_CHECK(load_host_settings(folder));
-  if (const Result<Service> old = Service::open(kServiceName)) {
+  if (const Result<SystemService> old = SystemService::open(kServiceName)) {
     DROVER_CHECK(old->stop());
   }
   DROVER_TRY(const os::Path programs, install_programs());
-  DROVER_TRY(const Service service,
-             Service::define(kServiceName,
-                             {os::with_backslashes(programs / "drover-agent.exe"), "--dir",
-                              folder.path(), "service"},
-                             Service::Life::always));
+  DROVER_TRY(const SystemService service,
+             SystemService::define(kServiceName,
+                                   {os::with_backslashes(programs / "drover-agent.exe"), "--dir",
+                                    folder.path(), "service"},
+                                   SystemService::Life::always));
   DROVER_CHECK(service.start());
   return say(fmt::format("The service {} runs from {}, and logs to {}.", kServiceName,
                          os::with_backslashes(programs),
@@ -79,7 +80,7 @@ Result<bool> install(const Arguments& given) {
 }
 
 Result<bool> uninstall(const Arguments& given) {
-  DROVER_TRY(const Service service, Service::open(kServiceName));
+  DROVER_TRY(const SystemService service, SystemService::open(kServiceName));
   DROVER_CHECK(service.remove());
   remove_accounts(kSlotAccountPrefix);
   return say(fmt::format("The service and its accounts are removed. Its keys are still in {}.",
@@ -94,12 +95,13 @@ Result<bool> trust(const Arguments& given) {
 }
 
 Result<bool> be_service(const Arguments& given) {
-  DROVER_CHECK(Service::serve([&](const std::atomic<bool>& stop) {
+  DROVER_CHECK(SystemService::serve([&](const std::atomic<bool>& stop) {
     if (given.runs_checks) {
       return run_checks(given.path());
     }
-    return ::_wfreopen((given.path() / "agent.log").c_str(), L"ab", stderr) != nullptr &&
-           run_and_log(given.path(), stop);
+    const std::unique_ptr<FILE, decltype(&std::fclose)> log(
+        ::_wfopen((given.path() / "agent.log").c_str(), L"ab"), std::fclose);
+    return log && run_and_log(given.path(), log.get(), stop);
   }));
   return true;
 }
@@ -112,7 +114,7 @@ Result<bool> run_in_foreground(const Arguments& given) {
         return TRUE;
       },
       TRUE);
-  return run_and_log(given.path(), stop);
+  return run_and_log(given.path(), stderr, stop);
 }
 
 int run(std::vector<std::string> words) {

@@ -86,7 +86,9 @@ int probe(std::span<const std::string> words) {
     ::mouse_event(MOUSEEVENTF_MOVE, 1, 1, 0, 0);
     return 0;
   }
-  return is_one_of(verb, "tree branch leaf") ? grow(verb, word) : 2;
+  return is_one_of(verb, "tree branch leaf")
+             ? grow(verb, std::filesystem::absolute(os::Path(word)).string())
+             : 2;
 }
 
 }  // namespace drover

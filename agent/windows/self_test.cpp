@@ -10,6 +10,7 @@
 #include "core/text.hpp"
 #include "os/windows/launch.hpp"
 #include "os/windows/rights.hpp"
+#include "transport/curve_keys.hpp"
 
 namespace drover {
 namespace {
@@ -169,7 +170,8 @@ class Checks {
     supervisors_->stop({order.attempt});
     const Outcome outcome = finish(order).outcome;
     expect("all of a job is cancelled, and its folder removed",
-           outcome.reason == Reason::cancelled && !os::facts_of(scratch, true), describe(outcome));
+           outcome.reason == Reason::cancelled && !os::facts_of(scratch, true),
+           "its end or its folder is not as it should be");
   }
 
   void check_senses() {
@@ -224,10 +226,11 @@ Result<bool> self_test(const os::Path& folder_path) {
   os::remove_tree(workshop);
   DROVER_CHECK(os::make_private_folder(workshop));
   DROVER_TRY(const os::Fd report, os::open(workshop / "report", O_RDWR | O_CREAT));
-  DROVER_TRY(const Service service, Service::define("DroverSelfTest",
-                                                    {os::with_backslashes(os::own_program()),
-                                                     "--dir", folder_path, "service", "--checks"},
-                                                    Service::Life::once));
+  DROVER_TRY(const SystemService service,
+             SystemService::define("DroverSelfTest",
+                                   {os::with_backslashes(os::own_program()), "--dir", folder_path,
+                                    "service", "--checks"},
+                                   SystemService::Life::once));
   const Result<> started = service.start();
   std::string said;
   for (bool is_over = false; !is_over; std::this_thread::sleep_for(kSlotGlance)) {

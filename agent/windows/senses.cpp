@@ -9,6 +9,7 @@
 #include <wtsapi32.h>
 
 #include <map>
+#include <set>
 #include <span>
 
 namespace drover {
@@ -23,14 +24,19 @@ class WindowsSenses final : public Senses {
     // What cannot be watched is taken to be in use.
     bool is_blind = ::WTSEnumerateSessionsW(WTS_CURRENT_SERVER_HANDLE, 0, 1, &listed, &count) == 0;
     const std::unique_ptr<void, decltype(&::WTSFreeMemory)> owned(listed, ::WTSFreeMemory);
-    std::map<DWORD, Watcher> present;
+    std::set<DWORD> sessions = {::WTSGetActiveConsoleSessionId()};
+    sessions.erase(MAXDWORD);  // There is no console for a moment, as users are switched.
     for (const WTS_SESSION_INFOW& session : std::span(listed, count)) {
-      if (session.State == WTSActive || session.State == WTSConnected) {
-        Watcher& watcher = present[session.SessionId] = std::move(watchers_[session.SessionId]);
-        if (!watcher.process || os::has_ended(watcher.process)) {
-          watcher = watch(session.SessionId).value_or(Watcher{});
-          is_blind = true;
-        }
+      if (session.State == WTSActive) {
+        sessions.insert(session.SessionId);
+      }
+    }
+    std::map<DWORD, Watcher> present;
+    for (const DWORD session : sessions) {
+      Watcher& watcher = present[session] = std::move(watchers_[session]);
+      if (!watcher.process || os::has_ended(watcher.process)) {
+        watcher = watch(session).value_or(Watcher{});
+        is_blind = true;
       }
     }
     watchers_ = std::move(present);

@@ -40,7 +40,7 @@ void WINAPI service_main(DWORD /*argc*/, wchar_t** argv) {
 
 }  // namespace
 
-Result<Service::Handle> Service::open_manager() {
+Result<SystemService::Handle> SystemService::open_manager() {
   Handle manager(::OpenSCManagerW(nullptr, nullptr, SC_MANAGER_ALL_ACCESS), ::CloseServiceHandle);
   if (!manager) {
     return fail(Fault::forbidden, "{}; run this as an administrator",
@@ -49,18 +49,18 @@ Result<Service::Handle> Service::open_manager() {
   return manager;
 }
 
-Result<Service> Service::open(const std::string& name) {
+Result<SystemService> SystemService::open(const std::string& name) {
   DROVER_TRY(const Handle manager, open_manager());
   Handle service(::OpenServiceW(manager.get(), os::wide(name).c_str(), SERVICE_ALL_ACCESS),
                  ::CloseServiceHandle);
   if (!service) {
     return os::system_failure("find the service", name);
   }
-  return Service(name, std::move(service));
+  return SystemService(name, std::move(service));
 }
 
-Result<Service> Service::define(const std::string& name, const std::vector<std::string>& command,
-                                Life life) {
+Result<SystemService> SystemService::define(const std::string& name,
+                                            const std::vector<std::string>& command, Life life) {
   DROVER_TRY(const Handle manager, open_manager());
   const std::wstring title = os::wide(name);
   const std::wstring line = os::wide(os::command_line_of(command));
@@ -73,7 +73,7 @@ Result<Service> Service::define(const std::string& name, const std::vector<std::
   if (!made && ::GetLastError() != ERROR_SERVICE_EXISTS) {
     return os::system_failure("create the service", name);
   }
-  DROVER_TRY(Service service, open(name));
+  DROVER_TRY(SystemService service, open(name));
   SC_HANDLE handle = service.handle_.get();
   SC_ACTION restart{SC_ACTION_RESTART, kRestartAfterMs};
   SERVICE_FAILURE_ACTIONSW on_failure{.cActions = 1, .lpsaActions = &restart};
@@ -89,19 +89,19 @@ Result<Service> Service::define(const std::string& name, const std::vector<std::
   return service;
 }
 
-Result<> Service::start() const {
+Result<> SystemService::start() const {
   return ::StartServiceW(handle_.get(), 0, nullptr) != 0
              ? Result<>{}
              : os::system_failure("start the service", name_);
 }
 
-bool Service::is_stopped() const {
+bool SystemService::is_stopped() const {
   SERVICE_STATUS status{};
   return ::QueryServiceStatus(handle_.get(), &status) == 0 ||
          status.dwCurrentState == SERVICE_STOPPED;
 }
 
-Result<> Service::stop() const {
+Result<> SystemService::stop() const {
   SERVICE_STATUS status{};
   ::ControlService(handle_.get(), SERVICE_CONTROL_STOP, &status);
   for (const auto deadline = os::steady_now() + kLongestStop; !is_stopped();
@@ -113,13 +113,13 @@ Result<> Service::stop() const {
   return {};
 }
 
-Result<> Service::remove() const {
+Result<> SystemService::remove() const {
   DROVER_CHECK(stop());
   return ::DeleteService(handle_.get()) != 0 ? Result<>{}
                                              : os::system_failure("remove the service", name_);
 }
 
-Result<> Service::serve(const std::function<bool(const std::atomic<bool>&)>& body) {
+Result<> SystemService::serve(const std::function<bool(const std::atomic<bool>&)>& body) {
   service_body = &body;
   std::wstring any_name;
   const std::array<SERVICE_TABLE_ENTRYW, 2> table{{{any_name.data(), service_main}}};

@@ -8,15 +8,15 @@
 namespace drover {
 
 /// One entry of the system's list of services. They run as the system.
-class Service {
+class SystemService {
  public:
   enum class Life : uint8_t { always, once };
 
-  static Result<Service> open(const std::string& name);
+  static Result<SystemService> open(const std::string& name);
   /// Makes it, or changes the one that is there. One that lives always starts with the machine, and
   /// again after a failure.
-  static Result<Service> define(const std::string& name, const std::vector<std::string>& command,
-                                Life life);
+  static Result<SystemService> define(const std::string& name,
+                                      const std::vector<std::string>& command, Life life);
 
   [[nodiscard]] Result<> start() const;
   /// Returns once it has stopped.
@@ -30,7 +30,8 @@ class Service {
  private:
   using Handle = std::unique_ptr<SC_HANDLE__, decltype(&::CloseServiceHandle)>;
 
-  Service(std::string name, Handle handle) : name_(std::move(name)), handle_(std::move(handle)) {}
+  SystemService(std::string name, Handle handle)
+      : name_(std::move(name)), handle_(std::move(handle)) {}
   static Result<Handle> open_manager();
 
   std::string name_;

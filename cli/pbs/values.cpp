@@ -173,7 +173,7 @@ Result<Transfer> parse_transfer(std::string_view text, const Submitter& submitte
   DROVER_TRY(const std::string there, expand_variables(on_node, known));
   known.variables.pop_back();  // That one exists only on the node.
   DROVER_TRY(const std::string here, expand_variables(*path, known));
-  return Transfer{there, here.starts_with("{home}") ? os::Path(here) : "{home}" / os::Path(here)};
+  return Transfer{there, here.starts_with("{home}") ? os::Path(here) : os::Path("{home}") / here};
 }
 
 }  // namespace drover::cli::pbs

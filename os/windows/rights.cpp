@@ -57,21 +57,28 @@ Result<> make_guarded_folder(const Path& folder, std::string_view entries) {
 }
 
 bool remove_tree(const Path& path) {
-  // While this is open, nobody can rename it or turn it into a link.
-  const Handle held(::CreateFileW(
-      path.c_str(), DELETE | FILE_READ_ATTRIBUTES | FILE_WRITE_ATTRIBUTES, FILE_SHARE_READ, nullptr,
-      OPEN_EXISTING, FILE_FLAG_BACKUP_SEMANTICS | FILE_FLAG_OPEN_REPARSE_POINT, nullptr));
   BY_HANDLE_FILE_INFORMATION facts{};
-  if (!held || ::GetFileInformationByHandle(held.get(), &facts) == 0) {
-    return !facts_of(path, false);
-  }
-  if ((facts.dwFileAttributes & (FILE_ATTRIBUTE_DIRECTORY | FILE_ATTRIBUTE_REPARSE_POINT)) ==
-      FILE_ATTRIBUTE_DIRECTORY) {
+  // While one of these is open, nobody can rename the file or turn it into a link.
+  const auto hold = [&](DWORD access) {
+    Handle held(::CreateFileW(path.c_str(), access | FILE_READ_ATTRIBUTES, FILE_SHARE_READ, nullptr,
+                              OPEN_EXISTING,
+                              FILE_FLAG_BACKUP_SEMANTICS | FILE_FLAG_OPEN_REPARSE_POINT, nullptr));
+    return held && ::GetFileInformationByHandle(held.get(), &facts) != 0 ? std::move(held)
+                                                                         : Handle();
+  };
+  if (const Handle listed = hold(FILE_LIST_DIRECTORY);
+      listed &&
+      (facts.dwFileAttributes & (FILE_ATTRIBUTE_DIRECTORY | FILE_ATTRIBUTE_REPARSE_POINT)) ==
+          FILE_ATTRIBUTE_DIRECTORY) {
     std::error_code ignored;
     for (std::filesystem::directory_iterator entry(path, ignored);
          entry != std::filesystem::directory_iterator(); entry.increment(ignored)) {
       remove_tree(entry->path());
     }
+  }
+  const Handle held = hold(DELETE | FILE_WRITE_ATTRIBUTES);
+  if (!held) {
+    return !facts_of(path, false);
   }
   if ((facts.dwFileAttributes & FILE_ATTRIBUTE_READONLY) != 0) {
     FILE_BASIC_INFO writable{.FileAttributes = FILE_ATTRIBUTE_NORMAL};

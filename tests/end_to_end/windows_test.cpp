@@ -128,10 +128,16 @@ void check_restart_and_lease(const MixedSite& site) {
   REQUIRE(eventually([&] {
     return site.sh(site.at("login", "ann", "drover logs " + id)).out.starts_with("began");
   }));
-  site.ok(site.at("win", "ann", "pkill -KILL -f 'drover-agent.exe.* [s]ervice'"));
-  REQUIRE(site.node_reaches("win", "down"));
-  site.ok(site.on_windows("wine drover-agent.exe install"));
-  REQUIRE(site.node_reaches("win", "up"));
+  site.ok(site.on_windows("wine drover-agent.exe install && wine drover-agent.exe uninstall"));
+  // Wine would not notice the death of a service, so from here on the agent is a plain program.
+  for (const bool is_killed : {true, false}) {
+    REQUIRE(site.node_reaches("win", "down"));
+    site.ok(site.on_windows("(wine drover-agent.exe >/dev/null 2>&1 &)"));
+    REQUIRE(site.node_reaches("win", "up"));
+    if (is_killed) {
+      site.ok(site.at("win", "ann", "pkill -KILL -x drover-agent.ex"));
+    }
+  }
   site.write(site.drive_c("go"), "");
   const Fields ended = site.ended(id);
   CHECK(ended.at("exit_code") + " " + ended.at("attempts") == "7 1");
@@ -152,12 +158,12 @@ void check_client(const MixedSite& site) {
   };
   CHECK_THAT(site.refused(site.on_windows("wine drover.exe jobs")), Contains("holds no key"));
   CHECK_THAT(drover("join " + site.as_manager("drover token --user ann")), Contains("You are ann"));
-  site.write(site.drive_c("drover/in å.txt"), "text\n");
+  site.write(site.drive_c("drover/in å🐑.txt"), "text\n");
 
   const std::string here = drover(
-      R"(submit --stage-in 'C:\drover\in å.txt:in.txt' --output 'licences\{id}.txt' -- cmd /c type in.txt)");
+      R"(submit --stage-in 'C:\drover\in å🐑.txt:in.txt' --output 'licences\{id}.txt' -- cmd /c type in.txt)");
   const std::string there =
-      drover("submit --os linux --stage-in 'in å.txt:in' --stage-out out -- cp in out");
+      drover("submit --os linux --stage-in 'in å🐑.txt:in' --stage-out out -- cp in out");
   drover(fmt::format("wait {} {}", here, there));
   CHECK(site.job(here).at("hosts") == R"(["win"])");
   CHECK(site.read(site.drive_c("drover/licences/" + here + ".txt")) == "text\n");
@@ -196,8 +202,6 @@ TEST_CASE("Windows and Linux work in one cluster", "[.windows]") {
                              Contains("ok      all of a job is cancelled") &&
                              Contains("FAILED  a job cannot read the node's key") &&
                              Contains("FAILED  they reach PowerShell"));
-  site.ok(site.on_windows("wine drover-agent.exe uninstall"));
-  CHECK(site.node_reaches("win", "down"));
 }
 
 TEST_CASE("a Windows desktop makes way for its owner", "[.windows]") {
