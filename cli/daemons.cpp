@@ -198,9 +198,11 @@ std::string last_words(const ClusterFolder& folder, Daemon daemon, off_t from) {
                                  return os::read_all(log.get(), "the log", mebibytes(1));
                                })
                                .value_or("");
-  const size_t at = said.rfind(kMarker);
+  // An error that anything follows is from an earlier run, or did not end this one.
+  const std::string_view last = split(trim(said), '\n').back();
+  const size_t at = last.find(kMarker);
   return at == std::string::npos ? "see " + path.string()
-                                 : std::string(trim(said.substr(at + kMarker.size())));
+                                 : std::string(last.substr(at + kMarker.size()));
 }
 
 Result<> start_web(const ClusterFolder& folder) {

@@ -54,6 +54,10 @@ Result<> add_choices(const std::string& key, const Json& value, std::vector<Choi
     return add(value, "");
   }
   for (const auto& item : value.items()) {
+    if (item.key().find('=') != std::string::npos) {
+      return fail(Fault::invalid, "{} cannot be a name, since it has an = in it",
+                  quote(item.key()));
+    }
     DROVER_CHECK(add(item.value(), value.is_object() ? item.key() + "=" : ""));
   }
   return {};

@@ -1,5 +1,7 @@
 // `drover review`: what an operator must see before a restored server starts jobs.
 
+#include <map>
+
 #include "cli/dates.hpp"
 #include "cli/json_object.hpp"
 #include "cli/oversight_commands.hpp"
@@ -26,6 +28,7 @@ class Review {
       absent_nodes_.push_back(node.name);
     }
     for (const auto& [attempt, owner, resources] : node.strangers) {
+      strangers_of_[attempt.job] = node.name;
       strangers_.add(
           {{to_string(attempt.job)}, {owner}, {node.name}, {std::to_string(resources.cores)}});
       strangers_json_.push_back(json::Object()
@@ -43,6 +46,9 @@ class Review {
       return;
     }
     std::string note = job.status.attempts > 0 ? "it had started before the backup" : "";
+    if (strangers_of_.contains(job.id)) {
+      note = "it is running on " + strangers_of_.at(job.id);
+    }
     note = is_whole_array(job) ? describe(census) : note;
     const std::string_view state = to_string(job.status.state);
     repeats_.add({{to_string(job.id)},
@@ -76,8 +82,8 @@ class Review {
       print("No job of the backup waits to run.\n");
     } else {
       print(
-          "These may have run, or been cancelled, since then. Those that a node had are on "
-          "hold.\n");
+          "These may have run, or been cancelled, since then. Those that are not held will start "
+          "once you accept.\n");
       repeats_.print();
     }
     if (!strangers_.empty()) {
@@ -98,6 +104,7 @@ class Review {
   Table strangers_{{{"ID"}, {"USER"}, {"NODE"}, {"CORES", Table::Align::right}}};
   json::Json repeats_json_ = json::Json::array();
   json::Json strangers_json_ = json::Json::array();
+  std::map<JobId, std::string> strangers_of_;
   std::vector<std::string> absent_nodes_;
 };
 

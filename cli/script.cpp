@@ -75,6 +75,10 @@ std::optional<std::string_view> after_prefix(std::string_view line, std::string_
   return word_goes_on ? std::nullopt : std::optional(rest);
 }
 
+bool goes_on(std::string_view line, bool has_escapes) {
+  return line.ends_with(has_escapes ? "\\" : " \\");
+}
+
 /// A line of a batch file as a shell script would have it: "REM PBS -q x" becomes "#PBS -q x".
 std::string as_shell_line(std::string_view line) {
   line = trim(line);
@@ -160,8 +164,8 @@ Result<std::vector<Directive>> scan_directives(const Script& script, std::string
                                                std::vector<std::string>& warnings) {
   const std::string text = with_shell_comments(script);
   const std::vector<std::string_view> lines = split(text, '\n');
-  const bool has_escapes =
-      script.kind() == ScriptKind::other;  // Windows has backslashes in its paths.
+  // Windows has backslashes in its paths.
+  const bool has_escapes = script.kind() == ScriptKind::other;
   const std::string lower_prefix = lowercase(prefix);
   std::vector<Directive> directives;
   std::optional<size_t> first_command;
@@ -180,7 +184,7 @@ Result<std::vector<Directive>> scan_directives(const Script& script, std::string
     }
     if (rest) {
       std::string joined(*rest);
-      while (joined.ends_with(has_escapes ? "\\" : " \\") && i + 1 < lines.size()) {
+      while (goes_on(joined, has_escapes) && i + 1 < lines.size()) {
         joined.pop_back();
         const std::string_view next = lines[++i];
         joined += after_prefix(trim(next), prefix).value_or(next);

@@ -331,7 +331,12 @@ void Node::dispatch(Attempt& attempt, Outbox& out) {
   // An agent forgets an attempt only once it is acknowledged. So if the incarnation is the same the
   // launch never arrived, and is safe to repeat; if not, the attempt may have run.
   if (attempt.launch.post.own().incarnation != incarnation_) {
-    write_off(attempt, fmt::format("node {} restarted while the job was on it", record_.name), out);
+    // A restoration leaves its attempts with no incarnation.
+    write_off(attempt,
+              attempt.launch.post.own().incarnation == Incarnation{}
+                  ? fmt::format("it was gone from node {} when the store came back", record_.name)
+                  : fmt::format("node {} restarted while the job was on it", record_.name),
+              out);
   } else if (attempt.stop) {
     report(attempt, {attempt.launch.attempt, {.reason = Reason::cancelled}}, out);
   } else if (restraint.requeues()) {

@@ -77,6 +77,24 @@ bool starts_with_digit(std::string_view text) {
   return !text.empty() && text[0] >= '0' && text[0] <= '9';
 }
 
+namespace {
+
+/// Deals with a character at the end of `text` that would reverse the rest of the line.
+void spell_out_turn(std::string& text) {
+  if (text.size() < 3 || text[text.size() - 3] != '\xE2') {
+    return;
+  }
+  const auto low_bits = [&](size_t from_end) {
+    return static_cast<unsigned char>(text[text.size() - from_end]) & 0x3FU;
+  };
+  const unsigned point = 0x2000U | (low_bits(2) << 6U) | low_bits(1);
+  if ((point >= 0x202A && point <= 0x202E) || (point >= 0x2066 && point <= 0x2069)) {
+    text.replace(text.size() - 3, 3, fmt::format("\\u{:04x}", point));
+  }
+}
+
+}  // namespace
+
 std::string printable(std::string_view text) {
   std::string shown;
   shown.reserve(text.size());
@@ -91,6 +109,7 @@ std::string printable(std::string_view text) {
       shown += static_cast<char>(byte);
     }
     previous = byte;
+    spell_out_turn(shown);
   }
   return shown;
 }

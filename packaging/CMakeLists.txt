@@ -14,7 +14,7 @@ install(CODE "execute_process(COMMAND_ERROR_IS_FATAL ANY COMMAND ${CMAKE_CURRENT
 install(FILES completion.bash DESTINATION share/bash-completion/completions RENAME drover COMPONENT client)
 install(FILES completion.zsh DESTINATION share/zsh/vendor-completions RENAME _drover COMPONENT client)
 install(DIRECTORY ../docs ../examples DESTINATION share/doc/drover USE_SOURCE_PERMISSIONS COMPONENT client)
-install(FILES ../README.md ../CHANGELOG.md ../LICENSE DESTINATION share/doc/drover COMPONENT client)
+install(FILES ../README.md ../CHANGELOG.md ../CONTRIBUTING.md ../LICENSE DESTINATION share/doc/drover COMPONENT client)
 
 # The units name /usr, so only the packages have them.
 set(units lib/systemd/system)

@@ -14,6 +14,10 @@ _drover_words() {
     -*) sed -n 's/^  \(-.,\)\?\(--[a-z-]*\).*/\2/p' <<<"$help" ;;
     *:--queue:*) _drover_column queues ;;
     *:--state:*) printf '%s\n' queued held waiting running suspended exiting succeeded failed cancelled ;;
+    *:--by:*) printf '%s\n' user group account queue qos ;;
+    *:--period:*) printf '%s\n' day week month ;;
+    *:--os:*) printf '%s\n' linux windows ;;
+    *:'web revoke') _drover_column web tokens ;;
     *:drain | *:resume | *:abandon | *:remove) _drover_column nodes ;;
     *:why | *:logs | *:wait | *:cancel | *:hold | *:release | *:requeue | *:alter) _drover_column jobs --user "$(id -un)" ;;
     *) sed -n "$commands" <<<"$help" ;;

@@ -16,4 +16,4 @@ add_executable(drover-gate gate.cpp gate_main.cpp)
 target_link_libraries(drover-gate PRIVATE drover_config drover_daemon)
 
 add_executable(drover-store upkeep/backup.cpp upkeep/damage.cpp upkeep/main.cpp upkeep/workshop.cpp)
-target_link_libraries(drover-store PRIVATE drover_storage drover_transport CLI11::CLI11)
+target_link_libraries(drover-store PRIVATE drover_config drover_storage CLI11::CLI11)

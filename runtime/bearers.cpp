@@ -42,7 +42,8 @@ Result<WebToken> Bearers::admit(const std::string& secret, const Packed<Request>
 
 tl::unexpected<Error> unknown_token() {
   return fail(Fault::unauthenticated,
-              "the token is unknown, used, expired or revoked; 'drover web' makes another");
+              "the token is unknown, used, expired or revoked; 'drover web' makes a link, and "
+              "'drover web token' a token");
 }
 
 }  // namespace drover

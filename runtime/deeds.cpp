@@ -105,7 +105,9 @@ class Witness {
     return "import " + counted(request.jobs.size(), "past job");
   }
   std::string operator()(const Reload& /*request*/) const { return "reload drover.toml"; }
-  std::string operator()(const TakeSnapshot& /*request*/) const { return "copy the store"; }
+  std::string operator()(const TakeSnapshot& /*request*/) const {
+    return "copy the store, for a backup or a check";
+  }
   std::string operator()(const auto& /*query*/) const { return ""; }
 
  private:

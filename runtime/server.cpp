@@ -21,9 +21,29 @@ using namespace std::chrono_literals;
 /// Between tries at a store that cannot be written.
 constexpr Duration kRetryPause = 1s;
 
+/// Says that this folder has had a store, which may be on a volume of its own.
+constexpr std::string_view kStoreWitness = "store.made";
+
+Result<> check_store_is_there(const ClusterFolder& folder) {
+  const os::Path witness = folder.path() / kStoreWitness;
+  if (os::facts_of(witness, true) && !os::facts_of(folder.store() / "CURRENT", true)) {
+    return fail(Fault::system,
+                "the store in {} is gone, or part of it; put it back, or use 'drover restore'. To "
+                "start with no jobs, and with their numbers from 1, remove {}",
+                folder.store().string(), witness.string());
+  }
+  return {};
+}
+
 void adopt(Desk::Reconfiguration change, LiveConfig& config, Cast& cast) {
   // Queues first, so that no desk can route a job to one that is not there.
   cast.adopt(change.config.policy);
+  if (change.config.text != config.get()->text && change.config.awaiting_restart.empty()) {
+    // 'drover up' takes the time of this file for that of the configuration in force.
+    std::error_code ignored;
+    std::filesystem::last_write_time(config.path().parent_path() / "server.pid",
+                                     std::filesystem::file_time_type::clock::now(), ignored);
+  }
   config.set(change.config);
   cast.to_gateway(change.config.staff);
   spdlog::info("{} changed or reloaded the configuration", change.receipt.caller.user);
@@ -122,6 +142,7 @@ class Server {
 
   Result<Gateway::Ending> serve() {
     last_start_ = os::steady_now();
+    DROVER_CHECK(check_store_is_there(folder_));
     DROVER_TRY(Store store, Store::open(folder_.store(), Store::Access::read_write, env_));
     const Reader reader(store.latest());
     const Desk desk(store, config_, disk_, std::nullopt);
@@ -139,6 +160,7 @@ class Server {
                  counted(state.live_jobs, "live job"),
                  format_duration(os::steady_now() - last_start_));
     disk_.take_ballast();
+    os::try_open(folder_.path() / kStoreWitness, O_WRONLY | O_CREAT);
 
     for (const Tenancy& tenancy : state.tenancies) {
       gateway.post(tenancy);

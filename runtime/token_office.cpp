@@ -41,7 +41,7 @@ Result<TokenCommit> issue_token(const Caller& caller, IssueToken request, const 
   }
   DROVER_CHECK(validate_plain_name(token.name));
   if (request.lifetime <= Duration(0) || request.lifetime > limits::kWebTokenLifetime) {
-    return fail(Fault::invalid, "a token may last up to {}",
+    return fail(Fault::invalid, "a token must last for some time, and may last up to {}",
                 format_duration(limits::kWebTokenLifetime));
   }
   if (!token.home.starts_with('/') || token.home.size() > limits::kPath.count) {

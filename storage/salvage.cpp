@@ -4,6 +4,7 @@
 
 #include "core/job.hpp"
 #include "core/members.hpp"
+#include "os/host.hpp"
 #include "storage/ledger.hpp"
 #include "storage/restoration.hpp"
 
@@ -62,6 +63,7 @@ class Salvage {
       DROVER_CHECK(commit_if_full(ledger));
     }
     note_gap(previous, JobNumber{value_of(last) + 1});
+    ledger.add(Deed{os::own_account().name, os::host_name(), "repair the store"}, now_);
     DROVER_CHECK(fresh_->commit(ledger.close_batch()));
     return std::move(result_);
   }

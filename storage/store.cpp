@@ -32,7 +32,8 @@ void check_read(const rocksdb::Status& status) {
 
 tl::unexpected<Error> failure(std::string_view doing, const rocksdb::Status& status) {
   return fail(status.IsNoSpace() ? Fault::disk_full : Fault::system, "cannot {} the store: {}{}",
-              doing, status.ToString(), status.IsCorruption() ? kRepairAdvice : "");
+              doing, status.ToString(),
+              status.IsCorruption() || status.IsPathNotFound() ? kRepairAdvice : "");
 }
 
 /// RocksDB's own logger aborts the process on its second write to a full disk. Failures reach the

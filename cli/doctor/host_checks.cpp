@@ -31,6 +31,25 @@ void check_configuration(const ClusterFolder& folder, Findings& findings) {
                                                       : "host.toml is valid");
 }
 
+/// The daemons' own account must be the one that looks.
+void check_named_files(const ClusterFolder& folder, Findings& findings) {
+  const auto check = [&](const std::optional<std::string>& path, int access, Daemon user) {
+    if (path && ::access(path->c_str(), access) != 0) {
+      findings.problem("files", os::failure(access == X_OK ? "run" : "read", *path).value().message,
+                       fmt::format("Mend that, or drover-{} cannot start again", to_string(user)));
+    }
+  };
+  const HostSettings host = load_host_settings(folder).value_or(HostSettings{});
+  for (const auto& script : {host.rules.prologue, host.rules.epilogue, host.rules.checkpoint,
+                             host.rules.restart, host.health_check}) {
+    check(script, X_OK, Daemon::agent);
+  }
+  if (const auto web = load_web_settings(folder).value_or(std::nullopt); web && web->tls) {
+    check(web->tls->certificate, R_OK, Daemon::web);
+    check(web->tls->key, R_OK, Daemon::web);
+  }
+}
+
 void check_keys(const ClusterFolder& folder, Findings& findings) {
   constexpr std::string_view kRejoin =
       "Bring it back from a backup, or revoke this host and join it again";
@@ -101,7 +120,9 @@ void check_daemons(const ClusterFolder& folder, size_t nodes, Findings& findings
           "daemons",
           fmt::format("{} is not running: {}", program,
                       last_words(folder, daemon, std::max<off_t>(logged - kLastLines, 0))),
-          fmt::format("Run 'drover up' or, where systemd runs it, 'systemctl status {}'", program));
+          fmt::format("Mend any cause that it gives; then run 'drover up' or, with systemd, "
+                      "'systemctl restart {}'",
+                      program));
       continue;
     }
     running.push_back(program);
@@ -147,6 +168,7 @@ void check_host(const ClusterFolder& folder, size_t nodes, Findings& findings) {
       host && daemons_of(folder).back() == Daemon::agent) {
     check_disk(host->rules.scratch, findings);
   }
+  check_named_files(folder, findings);
   check_keys(folder, findings);
   check_daemons(folder, nodes, findings);
 }

@@ -74,13 +74,22 @@ Result<HttpResponse> show_node(const Exchange& exchange) {
   return HttpResponse{object.dump()};
 }
 
+/// The answer to a change of what the path names.
+template <class Answer>
+Result<HttpResponse> changed(const std::string& name, const Result<Answer>& answer) {
+  if (!answer && answer.error().message.starts_with("there is no ")) {
+    return refusal(404, answer.error().message);
+  }
+  return answer.map(
+      [&](const Answer& /*done*/) { return HttpResponse{json::texts({{"name", name}})}; });
+}
+
 Operation managing(NodeAction action) {
   return [action](const Exchange& exchange) -> Result<HttpResponse> {
     const std::string name = exchange.text("name").value();
     DROVER_TRY(const nlohmann::json body,
                exchange.fields(action == NodeAction::drain ? "note" : ""));
-    DROVER_CHECK(exchange.change<Done>(ManageNode{action, name, body.value("note", "")}));
-    return HttpResponse{json::texts({{"name", name}})};
+    return changed(name, exchange.change<Done>(ManageNode{action, name, body.value("note", "")}));
   };
 }
 
@@ -124,9 +133,8 @@ Result<HttpResponse> make_reservation(const Exchange& exchange) {
 
 Result<HttpResponse> remove_reservation(const Exchange& exchange) {
   const std::string name = exchange.text("name").value();
-  DROVER_CHECK(
-      exchange.change<Reservations>(Reserve{.reservation = {.name = name}, .removes = true}));
-  return HttpResponse{json::texts({{"name", name}})};
+  return changed(
+      name, exchange.change<Reservations>(Reserve{.reservation = {.name = name}, .removes = true}));
 }
 
 Result<HttpResponse> reconfigure(const Exchange& exchange, const Request& request) {

@@ -194,7 +194,8 @@ Result<HttpResponse> read_output(const Exchange& exchange) {
                         "application/octet-stream",
                         {{"Drover-Size", std::to_string(other->file_size)}}};
   }
-  return fail(Fault::wrong_state, "{}", piece.error().message);
+  return fail(piece.error().fault == Fault::system ? Fault::wrong_state : piece.error().fault, "{}",
+              piece.error().message);
 }
 
 Result<HttpResponse> alter_job(const Exchange& exchange) {

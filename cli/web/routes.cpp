@@ -27,6 +27,9 @@ std::optional<Match> match_path(const Route& route, std::string_view path) {
 tl::expected<Match, HttpResponse> add_query(Match match, const HttpRequest& request) {
   const std::set<std::string>& known = match.route->query_names;
   for (const auto& [name, value] : request.query) {
+    if (name.empty() && value.empty()) {
+      continue;
+    }
     if (!known.contains(name)) {
       return tl::unexpected(refusal(
           400, fmt::format("{} is not a parameter here; there {}", quote(name),

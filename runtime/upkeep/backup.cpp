@@ -82,6 +82,13 @@ Result<> backup(const os::Path& to) {
     return fail(Fault::conflict, "{} exists already; name a new folder, as in {}",
                 quote(to.native()), quote((to / "drover-$(date +%F)").native()));
   }
+  if ((fs::weakly_canonical(target) / "")
+          .native()
+          .starts_with((fs::canonical(folder.store()) / "").native())) {
+    return fail(Fault::invalid,
+                "{} is inside the store; name a folder elsewhere, best on another disk",
+                quote(to.native()));
+  }
   DROVER_TRY(const Workshop workshop, Workshop::create(target.parent_path()));
   const os::Path draft = workshop / "backup";
   const Time taken = os::now();
@@ -110,6 +117,10 @@ Result<> restore(const os::Path& from, uint64_t job_gap) {
   DROVER_TRY(const ClusterFolder folder, ClusterFolder::create(ClusterFolder::default_path()));
   DROVER_TRY(const ServerLock lock, ServerLock::acquire(folder));
   DROVER_TRY(const Workshop workshop, Workshop::create(folder.path()));
+  if (const Result<> rest = fs::exists(folder.keys()) ? Result<>{} : check_beside_store(from);
+      !rest) {
+    return fail_at("nothing was changed, since the backup is not whole", rest.error());
+  }
   const os::Path fresh = workshop / "store";
   DROVER_CHECK(copy_durably(source, fresh));
   const Result<Inventory> found = inspect(fresh);

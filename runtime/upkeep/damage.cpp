@@ -63,7 +63,11 @@ Result<bool> check(const std::optional<os::Path>& backup) {
   if (found) {
     fmt::print("The store is whole, with {} and {}.\n", counted(found->live_jobs, "live job"),
                counted(found->ended_jobs, "ended job"));
-    return true;
+    const Result<> rest = backup ? check_beside_store(*backup) : Result<>{};
+    if (!rest) {
+      fmt::print("The rest of the backup is not: {}.\n", rest.error().message);
+    }
+    return rest.has_value();
   }
   if (found.error().fault != Fault::system) {
     return tl::unexpected(found.error());

@@ -7,7 +7,9 @@
 
 #include "core/text.hpp"
 #include "os/host.hpp"
+#include "runtime/config.hpp"
 #include "transport/client.hpp"
+#include "transport/curve_keys.hpp"
 
 namespace drover::upkeep {
 
@@ -112,6 +114,18 @@ Result<os::Path> store_of_backup(const os::Path& backup) {
              ? os::failure("read", backup.native())
              : fail(Fault::invalid, "{} is not a backup; name a folder that 'drover backup' made",
                     quote(backup.native()));
+}
+
+Result<> check_beside_store(const os::Path& backup) {
+  DROVER_TRY(const ClusterFolder folder, ClusterFolder::open(backup));
+  if (fs::exists(folder.keys()) || fs::exists(folder.host_config())) {
+    DROVER_CHECK(load_server_key(folder));
+    DROVER_CHECK(load_key_list(folder));
+    DROVER_CHECK(load_passport(folder, Port::door));
+  }
+  DROVER_CHECK(load_host_settings(folder));
+  DROVER_CHECK(load_config(folder.server_config()));
+  return {};
 }
 
 }  // namespace drover::upkeep

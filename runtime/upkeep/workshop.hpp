@@ -48,6 +48,9 @@ Result<std::optional<os::Path>> replace_store(const ClusterFolder& folder, const
                                               std::string_view why);
 
 /// A backup's store, or a message that says what a backup is.
+/// Fails if a server could not start from the keys and settings in a backup that has any.
+Result<> check_beside_store(const os::Path& backup);
+
 Result<os::Path> store_of_backup(const os::Path& backup);
 
 }  // namespace drover::upkeep

@@ -139,4 +139,24 @@ TEST_CASE("a store of format 1 opens whole") {
   CHECK(box.ok("drover submit --hold -- true") == "8");
 }
 
+TEST_CASE("a server whose store is gone does not start an empty one") {
+  const Cluster cluster;
+  cluster.ok(R"(drover submit --hold -- true && drover down && mv "$DROVER_DIR/store" away)");
+  CHECK_THAT(cluster.refused("drover up"), Contains("is gone") && Contains("drover restore"));
+  cluster.ok(R"(mv away "$DROVER_DIR/store" && drover up)");
+  CHECK(cluster.state("1") == "held");
+}
+
+TEST_CASE("a backup without its keys is not called whole") {
+  const Cluster cluster;
+  CHECK_THAT(cluster.refused(R"(drover backup "$DROVER_DIR/store/in")"),
+             Contains("inside the store"));
+  cluster.ok("drover backup saved && rm saved/keys/server.key");
+  const Ran checked = cluster.sh("drover check saved");
+  CHECK(checked.status == 1);
+  CHECK_THAT(checked.out, Contains("server.key"));
+  CHECK_THAT(cluster.refused("DROVER_DIR=$PWD/new drover restore saved"),
+             Contains("nothing was changed"));
+}
+
 }  // namespace drover::test

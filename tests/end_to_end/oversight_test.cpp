@@ -134,4 +134,17 @@ TEST_CASE("the shells complete commands, options and jobs") {
   CHECK(terminal.shows("[]"));
 }
 
+TEST_CASE("a file that has been reloaded draws no warning and a missing script does") {
+  const Cluster cluster;
+  cluster.ok(R"(echo '# A note.' > "$DROVER_DIR/drover.toml" && drover reload)");
+  CHECK(cluster.sh("drover up").err.empty());
+  cluster.ok(R"(echo 'prologue = "/nope"' >> "$DROVER_DIR/host.toml")");
+  CHECK_THAT(cluster.sh("drover doctor").out, Contains("cannot run /nope"));
+}
+
+TEST_CASE("a name cannot turn the rest of a line around") {
+  CHECK_THAT(Sandbox().refused(R"(drover submit --dry-run --name $'a\xe2\x80\xaeb' -- true)"),
+             Contains(R"(a\u202eb)"));
+}
+
 }  // namespace drover::test
