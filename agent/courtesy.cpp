@@ -29,7 +29,7 @@ void Courtesy::weigh_load(const Sensation& sensation) {
     return;
   }
   if (cpu_then_ && sensation.others_cpu - *cpu_then_ > rules_.idle_load * window) {
-    last_load_ = sensation.now;
+    last_load_ = sensation.now + kLoadWindow;  // It counts as going on until the next is weighed.
   }
   cpu_then_ = sensation.others_cpu;
   load_since_ = sensation.now;

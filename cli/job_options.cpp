@@ -50,6 +50,9 @@ Result<std::string> output_path(Value text, const Submitter& submitter) {
                   foreign);
     }
   }
+  if (!os::kIsWindows && is_windows_path(text)) {
+    return fail(Fault::invalid, "output comes back to this host, where {} is no path", quote(text));
+  }
   const bool is_at_home = text.starts_with("~/");
   const std::string& base = is_at_home ? submitter.account.home : submitter.directory.native();
   std::string rest = text.substr(is_at_home ? 2 : 0);
@@ -260,130 +263,157 @@ Result<> set_text(Draft& draft, Value value, const Submitter& /*submitter*/) {
 }
 
 using S = const Submitter&;
-constexpr auto kOptions =
-    std::to_array<JobOption>(
-        {
-            {"name", "TEXT", "The job's name (default: the script's or command's)",
-             set_text<&JobSpec::name>},
-            {"queue", "NAME", "The queue (default: the cluster's default)",
-             set_text<&JobSpec::queue>},
-            {"account", "NAME", "The account to charge", set_text<&JobSpec::account>},
-            {"group", "NAME", "Which of your groups the job counts for", set_text<&JobSpec::group>},
-            {"qos", "NAME", "One of the cluster's qualities of service", set_text<&JobSpec::qos>},
-            {"reservation", "NAME", "Run only within this reservation",
-             set_text<&JobSpec::reservation>},
-            {"nodes", "N", "Nodes (default: 1); the script starts on the first", set_nodes},
-            {"cores", "N", "Cores on each node (default: the queue's, else 1)",
-             [](Draft& d, Value v, S) {
-               return whole_number(v, 1U, limits::kCores).map([&](uint32_t cores) {
-                 set_on_each_node(d, kCores, cores);
-               });
-             }},
-            {"mem", "SIZE", "Memory on each node, such as 512M or 1.5G",
-             [](Draft& d, Value v, S) {
-               return memory_size(v).map(
-                   [&](Bytes size) { set_on_each_node(d, kMemory, size.count); });
-             }},
-            {"gpus", "[TYPE:]N", "GPUs on each node, such as 2 or a100:2", set_gpus},
-            {"resource", "NAME=N", "One of the site's resources on each node; may be repeated",
-             [](Draft& d, Value v, S) {
-               return named_amount(v).map(
-                   [&](const Amount& one) { set_on_each_node(d, one.resource, one.value); });
-             }},
-            {"licence", "NAME[=N]", "One of the cluster's licences; may be repeated",
-             [](Draft& d, Value v, S) {
-               return named_amount(v).map([&](const Amount& one) {
-                 std::erase_if(d.spec.resources.licences,
-                               [&](const Amount& old) { return old.resource == one.resource; });
-                 d.spec.resources.licences.push_back(one);
-               });
-             }},
-            {"property", "NAMES", "Only nodes with all these properties; a node's name is one",
-             add_properties},
-            {"os", "SYSTEM", "linux or windows (default: this host's)", set_system},
-            {"arch", "NAME", "Only nodes with this kind of processor, such as x86_64",
-             [](Draft& d, Value v, S s) { return add_properties(d, lowercase(v), s); }},
-            {"scavenge", "", "May also run on idle desktops, whose owners can send it away",
-             set_scavenging},
-            {"exclusive", "", "Have each node to itself",
-             [](Draft& d, Value v, S) {
-               return assign(d.spec.resources.is_exclusive, Result<bool>(v == "true"));
-             }},
-            {"time", "DURATION", "Time limit, such as 90m or 1:30:00",
-             [](Draft& d, Value v, S) { return assign(d.spec.time_limit, parse_duration(v)); }},
-            {"grace", "DURATION", "Time from TERM to KILL (default: the queue's, else 5s)",
-             [](Draft& d, Value v, S) { return assign(d.spec.grace, parse_duration(v)); }},
-            {"warn", "[SIGNAL@]TIME", "A signal (default: USR1) this long before the time limit",
-             [](Draft& d, Value v, S) { return assign(d.spec.warning, parse_warning(v)); }},
-            {"overrun", "ACTION", "At the time limit: kill, requeue with twice the time, or extend",
-             [](Draft& d, Value v, S) {
-               return assign(d.spec.overrun, parse_choice<Overrun>(v, kOverrunNames));
-             }},
-            {"checkpoint", "SIGNAL:CODE",
-             "It saves its state on this signal, and then exits with this code",
-             [](Draft& d, Value v, S) {
-               return assign(d.spec.checkpoint, parse_checkpointing(v));
-             }},
-            {"deadline", "TIME", "Gain priority as this time to end by comes near",
-             [](Draft& d, Value v, S s) {
-               return assign(d.spec.deadline, parse_moment(v, s.now));
-             }},
-            {"priority", "N", "From -1024 to 1023; higher goes first among your own jobs",
-             [](Draft& d, Value v, S) {
-               return assign(d.spec.priority,
-                             whole_number(v, limits::kLowestPriority, limits::kHighestPriority));
-             }},
-            {"array", "RANGES", "Run once per index: 1-100, 0-90:10, 1,5,7; %5 runs five at a time",
-             [](Draft& d, Value v, S) { return assign(d.spec.array, parse_array(v)); }},
-            {"hold", "", "Keep the job from starting until it is released",
-             [](Draft& d, Value v, S) { return assign(d.spec.hold, Result<bool>(v == "true")); }},
-            {"start-after", "TIME", "Not before 18:00, '2027-01-31 18:00', or 90m from now",
-             [](Draft& d, Value v, S s) {
-               return assign(d.spec.start_after, parse_moment(v, s.now));
-             }},
-            {"after-ok", "IDS", "Once these jobs have succeeded; ID:each pairs array members",
-             add_dependencies<Condition::succeeded>},
-            {"after-not-ok", "IDS", "Once these have failed or been cancelled",
-             add_dependencies<Condition::not_succeeded>},
-            {"after-any", "IDS", "Once these have ended", add_dependencies<Condition::ended>},
-            {"after-start", "IDS", "Once these have started", add_dependencies<Condition::started>},
-            {"retries", "N", "Run again up to N times after a failure",
-             [](Draft& d, Value v,
-                S) { return assign(d.spec.retries, whole_number(v, 0U, limits::kRetries)); }},
-            {"no-rerun", "", "Fail, rather than run again, if the node loses the job",
-             [](Draft& d, Value v, S) {
-               return assign(d.spec.rerunnable, Result<bool>(v != "true"));
-             }},
-            {"dir", "PATH", "Where the job starts (default: here)",
-             [](Draft& d, Value v,
-                S s) { return assign(d.spec.command.directory, s.existing_folder(v)); }},
-            {"scratch", "", "Start in the job's private folder on its node",
-             [](Draft& d, Value v, S) {
-               return assign(d.spec.command.directory,
-                             Result<std::string>(v == "true" ? kScratch : ""));
-             }},
-            {"stage-in", "PATH[:NAME]", "Copy a file or folder to the job first; implies --scratch",
-             add_transfer<true>},
-            {"stage-out", "NAME[:PATH]", "Copy a file or folder back afterwards; implies --scratch",
-             add_transfer<false>},
-            {"output", "PATH",
-             "File or folder for the output; may use {id}, {job}, {index}, {name}",
-             [](Draft& d, Value v, S s) {
-               return assign(d.spec.command.output, output_path(v, s));
-             }},
-            {"error", "PATH", "File or folder for standard error (default: with the output)",
-             [](Draft& d, Value v, S s) {
-               return assign(d.spec.command.error, output_path(v, s));
-             }},
-            {"mail", "EVENTS", "Send mail on start, end, failure or requeue; or never", set_mail},
-            {"mail-to", "ADDRESSES", "Where mail goes (default: to you)",
-             [](Draft& d, Value v, S) { return assign(d.spec.mail.to, parse_recipients(v)); }},
-            {"env", "NAME=VALUE", "Set a variable; may be repeated", add_variable},
-            {"clean-env", "", "Pass on only HOME, USER, PATH and what --env sets",
-             [](Draft& d, Value v, S) {
-               return assign(d.inherits_environment, Result<bool>(v != "true"));
-             }},
-        });
+constexpr auto
+    kOptions =
+        std::
+            to_array<JobOption>(
+                {
+                    {"name", "TEXT", "The job's name (default: the script's or command's)",
+                     set_text<&JobSpec::name>},
+                    {"queue", "NAME", "The queue (default: the cluster's default)",
+                     set_text<&JobSpec::queue>},
+                    {"account", "NAME", "The account to charge", set_text<&JobSpec::account>},
+                    {"group", "NAME", "Which of your groups the job counts for",
+                     set_text<&JobSpec::group>},
+                    {"qos", "NAME", "One of the cluster's qualities of service",
+                     set_text<&JobSpec::qos>},
+                    {"reservation", "NAME", "Run only within this reservation",
+                     set_text<&JobSpec::reservation>},
+                    {"nodes", "N", "Nodes (default: 1); the script starts on the first", set_nodes},
+                    {"cores", "N", "Cores on each node (default: the queue's, else 1)",
+                     [](Draft& d, Value v, S) {
+                       return whole_number(v, 1U, limits::kCores).map([&](uint32_t cores) {
+                         set_on_each_node(d, kCores, cores);
+                       });
+                     }},
+                    {"mem", "SIZE", "Memory on each node, such as 512M or 1.5G",
+                     [](Draft& d, Value v, S) {
+                       return memory_size(v).map(
+                           [&](Bytes size) { set_on_each_node(d, kMemory, size.count); });
+                     }},
+                    {"gpus", "[TYPE:]N", "GPUs on each node, such as 2 or a100:2", set_gpus},
+                    {"resource", "NAME=N",
+                     "One of the site's resources on each node; may be repeated",
+                     [](Draft& d, Value v, S) {
+                       return named_amount(v).map([&](const Amount& one) {
+                         set_on_each_node(d, one.resource, one.value);
+                       });
+                     }},
+                    {"licence", "NAME[=N]", "One of the cluster's licences; may be repeated",
+                     [](Draft& d, Value v, S) {
+                       return named_amount(v).map([&](const Amount& one) {
+                         std::erase_if(d.spec.resources.licences, [&](const Amount& old) {
+                           return old.resource == one.resource;
+                         });
+                         d.spec.resources.licences.push_back(one);
+                       });
+                     }},
+                    {"property", "NAMES",
+                     "Only nodes with all these properties; a node's name is one", add_properties},
+                    {"os", "SYSTEM", "linux or windows (default: this host's)", set_system},
+                    {"arch", "NAME", "Only nodes with this kind of processor, such as x86_64",
+                     [](Draft& d, Value v, S s) { return add_properties(d, lowercase(v), s); }},
+                    {"scavenge", "", "May also run on idle desktops, whose owners can send it away",
+                     set_scavenging},
+                    {"exclusive", "", "Have each node to itself",
+                     [](Draft& d, Value v, S) {
+                       return assign(d.spec.resources.is_exclusive, Result<bool>(v == "true"));
+                     }},
+                    {"time", "DURATION", "Time limit, such as 90m or 1:30:00",
+                     [](Draft& d, Value v, S) {
+                       return assign(d.spec.time_limit, parse_duration(v));
+                     }},
+                    {"grace", "DURATION", "Time from TERM to KILL (default: the queue's, else 5s)",
+                     [](Draft& d, Value v, S) { return assign(d.spec.grace, parse_duration(v)); }},
+                    {"warn", "[SIGNAL@]TIME",
+                     "A signal (default: USR1) this long before the time limit",
+                     [](Draft& d, Value v, S) { return assign(d.spec.warning, parse_warning(v)); }},
+                    {"overrun", "ACTION",
+                     "At the time limit: kill, requeue with twice the time, or extend",
+                     [](Draft& d, Value v, S) {
+                       return assign(d.spec.overrun, parse_choice<Overrun>(v, kOverrunNames));
+                     }},
+                    {"checkpoint", "SIGNAL:CODE",
+                     "It saves its state on this signal, and then exits with this code",
+                     [](Draft& d, Value v, S) {
+                       return assign(d.spec.checkpoint, parse_checkpointing(v));
+                     }},
+                    {"deadline", "TIME", "Gain priority as this time to end by comes near",
+                     [](Draft& d, Value v, S s) {
+                       return assign(d.spec.deadline, parse_moment(v, s.now));
+                     }},
+                    {"priority", "N", "From -1024 to 1023; higher goes first among your own jobs",
+                     [](Draft& d, Value v, S) {
+                       return assign(d.spec.priority, whole_number(v, limits::kLowestPriority,
+                                                                   limits::kHighestPriority));
+                     }},
+                    {"array", "RANGES",
+                     "Run once per index: 1-100, 0-90:10, 1,5,7; %5 runs five at a time",
+                     [](Draft& d, Value v, S) { return assign(d.spec.array, parse_array(v)); }},
+                    {"hold", "", "Keep the job from starting until it is released",
+                     [](Draft& d, Value v, S) {
+                       return assign(d.spec.hold, Result<bool>(v == "true"));
+                     }},
+                    {"start-after", "TIME", "Not before 18:00, '2027-01-31 18:00', or 90m from now",
+                     [](Draft& d, Value v, S s) {
+                       return assign(d.spec.start_after, parse_moment(v, s.now));
+                     }},
+                    {"after-ok", "IDS",
+                     "Once these jobs have succeeded; ID:each pairs array members",
+                     add_dependencies<Condition::succeeded>},
+                    {"after-not-ok", "IDS", "Once these have failed or been cancelled",
+                     add_dependencies<Condition::not_succeeded>},
+                    {"after-any", "IDS", "Once these have ended",
+                     add_dependencies<Condition::ended>},
+                    {"after-start", "IDS", "Once these have started",
+                     add_dependencies<Condition::started>},
+                    {"retries", "N", "Run again up to N times after a failure",
+                     [](Draft& d, Value v, S) {
+                       return assign(d.spec.retries, whole_number(v, 0U, limits::kRetries));
+                     }},
+                    {"no-rerun", "", "Fail, rather than run again, if the node loses the job",
+                     [](Draft& d, Value v, S) {
+                       return assign(d.spec.rerunnable, Result<bool>(v != "true"));
+                     }},
+                    {"dir", "PATH", "Where the job starts (default: here)",
+                     [](Draft& d, Value v, S s) {
+                       return assign(d.spec.command.directory, is_for_windows(d.spec)
+                                                                   ? literal_template(v)
+                                                                   : s.existing_folder(v));
+                     }},
+                    {"scratch", "", "Start in the job's private folder on its node",
+                     [](Draft& d, Value v, S) {
+                       return assign(d.spec.command.directory,
+                                     Result<std::string>(v == "true" ? kScratch : ""));
+                     }},
+                    {"stage-in", "PATH[:NAME]",
+                     "Copy a file or folder to the job first; implies --scratch",
+                     add_transfer<true>},
+                    {"stage-out", "NAME[:PATH]",
+                     "Copy a file or folder back afterwards; implies --scratch",
+                     add_transfer<false>},
+                    {"output", "PATH",
+                     "File or folder for the output; may use {id}, {job}, {index}, {name}",
+                     [](Draft& d, Value v, S s) {
+                       return assign(d.spec.command.output, output_path(v, s));
+                     }},
+                    {"error", "PATH",
+                     "File or folder for standard error (default: with the output)",
+                     [](Draft& d, Value v, S s) {
+                       return assign(d.spec.command.error, output_path(v, s));
+                     }},
+                    {"mail", "EVENTS", "Send mail on start, end, failure or requeue; or never",
+                     set_mail},
+                    {"mail-to", "ADDRESSES", "Where mail goes (default: to you)",
+                     [](Draft& d, Value v, S) {
+                       return assign(d.spec.mail.to, parse_recipients(v));
+                     }},
+                    {"env", "NAME=VALUE", "Set a variable; may be repeated", add_variable},
+                    {"clean-env", "", "Pass on only HOME, USER, PATH and what --env sets",
+                     [](Draft& d, Value v, S) {
+                       return assign(d.inherits_environment, Result<bool>(v != "true"));
+                     }},
+                });
 
 Result<std::vector<Choice>> read_choices(const std::vector<Directive>& directives) {
   std::vector<Choice> choices;

@@ -33,9 +33,10 @@ Result<Exit> down(Format format) {
   const std::string what = own_host().is_shared() ? "Drover on " + own_host().name : "The cluster";
   print(what + (cluster.was_running ? " is stopped.\n" : " was not running.\n"));
   if (cluster.jobs_still_running > 0) {
-    print(fmt::format("{} will run on{}; the next 'drover up' collects the results.\n",
+    const char* meanwhile = own_host().is_shared() ? "run on while the lease lasts" : "run on";
+    print(fmt::format("{} will {}; the next 'drover up' collects the results.\n",
                       counted(static_cast<uint64_t>(cluster.jobs_still_running), "job"),
-                      own_host().is_shared() ? " while the lease lasts" : ""));
+                      own_host().desktop ? "stay suspended" : meanwhile));
   }
   return Exit::success;
 }

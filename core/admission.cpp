@@ -16,7 +16,7 @@ void apply_node_rules(const QueueConfig& queue, JobSpec& spec) {
   for (const std::string& property : queue.properties) {
     request.add_property(property);
   }
-  if (queue.scavenges && spec.rerunnable) {
+  if (queue.scavenges && spec.rerunnable && request.nodes() <= 1) {
     request.add_property(kScavenge);
   }
   for (Chunk& chunk : request.chunks) {
@@ -28,9 +28,10 @@ void apply_node_rules(const QueueConfig& queue, JobSpec& spec) {
 /// A queue's properties count too, so this is not known before a job has its queue.
 Result<> check_kind_of_node(const QueueConfig& queue, const JobSpec& spec) {
   const bool is_for_windows = spec.resources.lists(kWindows);
-  if (spec.resources.lists(kScavenge) && !spec.rerunnable) {
-    return fail(Fault::conflict,
-                "a desktop's owner may send a job away, so it must be one that may run again");
+  if (spec.resources.lists(kScavenge) && (!spec.rerunnable || spec.resources.nodes() > 1)) {
+    return fail(
+        Fault::conflict,
+        "a desktop's owner may send a job away, so it must be one that may run again, on one node");
   }
   if (is_for_windows && !spec.command.shares_no_files) {
     return fail(Fault::conflict, "jobs of queue {} run on Windows; submit with --os windows",

@@ -37,6 +37,7 @@ bool NodeRecord::is(std::string_view property) const {
   return (property.starts_with(name) &&
           (property.size() == name.size() || property[name.size()] == '.')) ||
          property == facts.system || property == facts.architecture || property == kScavenge ||
+         (facts.is_desktop && property == "desktop") ||
          std::ranges::count(facts.properties, property) > 0;
 }
 

@@ -32,7 +32,8 @@ void leave(const QueueConfig& queue, const Alteration& change, JobSpec& spec) {
   }
   for (Chunk& chunk : spec.resources.chunks) {
     std::erase_if(chunk.properties, [&](const std::string& property) {
-      return std::ranges::count(queue.properties, property) > 0;
+      return property != kWindows && (std::ranges::count(queue.properties, property) > 0 ||
+                                      (queue.scavenges && property == kScavenge));
     });
   }
 }
@@ -58,7 +59,11 @@ Result<Revision> prepare_revision(const Caller& caller, Alteration change,
     return fail(Fault::forbidden, "only its owner may say where a job writes");
   }
   const QueueConfig* old_queue = policy.queue(job.spec.queue);
+  const bool was_for_windows = job.spec.resources.lists(kWindows);
   DROVER_TRY(job.spec, altered(std::move(job.spec), change));
+  if (was_for_windows) {  // A new list of nodes does not make it a script for Linux.
+    job.spec.resources.add_property(kWindows);
+  }
   const Caller owner = speaker_for(job, caller);
   if (change.queue) {
     DROVER_CHECK(check_queue(*change.queue, config));

@@ -193,12 +193,21 @@ class Explainer {
     const Footprint asked = footprint_of(spec().resources);
     std::vector<std::string> not_up;
     Floor empty(policy_->licences);
+    Floor occupied(policy_->licences);
     for (const NodeRecord& node : reader_->nodes()) {
+      if (node.state == NodeState::occupied) {
+        occupied.set(node, node.capacity);
+      }
       if (node.state == NodeState::up) {
         empty.set(node, node.capacity);
       } else {
         not_up.push_back(fmt::format("{} ({})", node.name, to_string(node.state)));
       }
+    }
+    if (!empty.has_room_for(asked) && occupied.has_room_for(asked)) {
+      result_.cause = "The desktops that could take it are kept for their owners.";
+      result_.forecast = "nobody knows when they will be free";
+      return;
     }
     if (!empty.has_room_for(asked)) {
       result_.cause =

@@ -135,7 +135,7 @@ bool Gate::pass_outward(Wicket& wicket, const std::string& peer, Passage& passag
       return false;
     }
   }
-  std::optional<Uplink::Change> change = passage.server->next_change();
+  const std::optional<Uplink::Change> change = passage.server->next_change();
   if (change == Uplink::Change::refused) {
     const Error refusal = key_refused();
     send_to(wicket.socket, peer,

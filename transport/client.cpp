@@ -22,8 +22,8 @@ constexpr Duration kNoticeWhenSilent = 30s;
 /// A door that crashed may be on its way back, but more likely the machine has been rebooted.
 constexpr Duration kPatienceWithoutDoor = 15s;
 constexpr Duration kPauseWhenBusy = 20ms;
-constexpr const char* kRemedy =
-    os::kIsWindows ? "check the network, or ask an administrator" : "'drover up' starts it";
+constexpr const char* kRemedy = os::kIsWindows ? "check the network, or ask an administrator"
+                                               : "'drover up' starts it, or says why it cannot";
 
 }  // namespace
 

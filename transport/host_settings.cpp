@@ -47,7 +47,14 @@ std::optional<std::string> full_path(os::Settings& file, std::string_view key) {
   return path;
 }
 
-/// To Windows these keys are unknown.
+void refuse(os::Settings& file, std::string_view keys, const std::string& why) {
+  for (const Setting& setting : file.list()) {
+    if (setting.key.size() == 1 && is_one_of(setting.key.front(), keys)) {
+      file.reject(setting.key.front(), why);
+    }
+  }
+}
+
 void read_posix_keys(os::Settings& file, HostSettings& host) {
   host.door_user = file.text("door_user").value_or("nobody");
   host.submit_filter = full_path(file, "submit_filter");
@@ -104,6 +111,9 @@ void read_node(os::Settings& file, const ClusterFolder& folder, HostSettings& ho
                            .value_or(os::kIsWindows ? folder.path().native() + "-jobs" : "/tmp");
   if (file.flag("desktop").value_or(false)) {
     host.desktop = read_desktop(file);
+  } else {
+    refuse(file, "idle_time idle_load open_hours resume_after vacate_after checkpoint_time inputs",
+           "it needs desktop = true");
   }
   host.resources = file.stock("resources");
 }
@@ -139,7 +149,12 @@ Result<HostSettings> load_host_settings(const ClusterFolder& folder) {
     check(file, "server", validate_address(*address));
     host.server = {*address, static_cast<uint16_t>(port)};
   }
-  if (!os::kIsWindows) {
+  if (os::kIsWindows) {
+    refuse(file,
+           "door_user submit_filter pbs_pro bind_cores cgroup prologue epilogue checkpoint restart "
+           "script_time health_check health_interval inputs",
+           "Windows does not have this; remove it");
+  } else {
     read_posix_keys(file, host);
   }
   read_node(file, folder, host);

@@ -31,7 +31,25 @@ Result<std::optional<CgroupHome>> find_cgroups(const HostSettings& host) {
   return home;
 }
 
+/// A desktop that cannot see its owner would never make way.
+Result<> check_inputs(const DesktopRules& rules) {
+  bool has_any = false;
+  for (const std::string& pattern : rules.inputs) {
+    for (const std::string& path : os::paths_that_fit(pattern)) {
+      has_any = true;
+      if (path.starts_with("/dev/input/") && ::access(path.c_str(), R_OK) != 0) {
+        return os::failure("watch for the owner at", path);
+      }
+    }
+  }
+  return has_any ? Result<>{}
+                 : fail(Fault::invalid,
+                        "no file fits the inputs in host.toml, so the owner would never be "
+                        "noticed; correct them");
+}
+
 Result<> check_paths(const HostSettings& host) {
+  DROVER_CHECK(host.desktop ? check_inputs(*host.desktop) : Result<>{});
   const JobRules& rules = host.rules;
   for (const std::optional<std::string>& script :
        {rules.prologue, rules.epilogue, rules.checkpoint, rules.restart, host.health_check}) {

@@ -2,6 +2,8 @@
 #include <spdlog/sinks/stdout_sinks.h>
 #include <spdlog/spdlog.h>
 
+#include <thread>
+
 #include "agent/windows/account.hpp"
 #include "agent/windows/node.hpp"
 #include "agent/windows/probe.hpp"
@@ -61,6 +63,29 @@ Result<bool> join(const Arguments& given) {
       fmt::format("Node {} has joined; 'drover-agent install' starts it.", enrolled.host.name));
 }
 
+/// Fails with the agent's own words if it could not start.
+Result<> start_agent(const SystemService& service, const ClusterFolder& folder) {
+  constexpr std::string_view kMarker = " error: ";
+  DROVER_TRY(const os::Fd log, os::open(folder.log_file(Daemon::agent), O_RDONLY | O_CREAT));
+  const uint64_t before = os::facts_of(log).size;
+  const Result<> started = service.start();
+  for (;; std::this_thread::sleep_for(kSlotGlance)) {
+    const bool is_stopped = service.is_stopped();
+    const std::string said = os::read_at(log, before, kibibytes(4).count).value_or("");
+    if (const size_t at = said.find(kMarker); at != std::string::npos) {
+      return fail(Fault::system, "the agent could not start: {}",
+                  trim(said.substr(at + kMarker.size())));
+    }
+    if (is_stopped) {
+      return started ? fail(Fault::system, "the agent stopped at once, and did not say why")
+                     : started;
+    }
+    if (said.ends_with('\n')) {
+      return {};
+    }
+  }
+}
+
 Result<bool> install(const Arguments& given) {
   DROVER_TRY(const ClusterFolder folder, ClusterFolder::open(given.path()));
   DROVER_CHECK(load_host_settings(folder));
@@ -73,13 +98,19 @@ Result<bool> install(const Arguments& given) {
                                    {os::with_backslashes(programs / "drover-agent.exe"), "--dir",
                                     folder.path(), "service"},
                                    SystemService::Life::always));
-  DROVER_CHECK(service.start());
+  DROVER_CHECK(start_agent(service, folder));
   return say(fmt::format("The service {} runs from {}, and logs to {}.", kServiceName,
                          os::with_backslashes(programs),
                          os::with_backslashes(folder.log_file(Daemon::agent))));
 }
 
 Result<bool> uninstall(const Arguments& given) {
+  for (const std::string& slot : os::paths_that_fit(given.path() / "spool" / "*")) {
+    if (os::facts_of(SlotFolder{slot}.orders(), true) && !SlotFolder{slot}.claim()) {
+      return fail(Fault::wrong_state,
+                  "jobs are running here; drain the node, and wait for them or cancel them");
+    }
+  }
   DROVER_TRY(const SystemService service, SystemService::open(kServiceName));
   DROVER_CHECK(service.remove());
   remove_accounts(kSlotAccountPrefix);
@@ -101,7 +132,8 @@ Result<bool> be_service(const Arguments& given) {
     }
     const std::unique_ptr<FILE, decltype(&std::fclose)> log(
         ::_wfopen((given.path() / "agent.log").c_str(), L"ab"), std::fclose);
-    return log && run_and_log(given.path(), log.get(), stop);
+    return log && std::fseek(log.get(), 0, SEEK_END) == 0 &&
+           run_and_log(given.path(), log.get(), stop);
   }));
   return true;
 }

@@ -73,7 +73,8 @@ Result<> invoke(std::vector<std::string> words, os::Launch& launch) {
   const std::optional<os::Path> program = find_program(words.at(0), launch);
   if (!program) {
     return fail(Fault::invalid,
-                "cannot run {}: there is no such program; one of cmd.exe's own commands needs 'cmd "
+                "cannot run {}: it is not in the job's folder or on its PATH; one of cmd.exe's own "
+                "commands needs 'cmd "
                 "/c' before it",
                 quote(words.front()));
   }

@@ -24,14 +24,23 @@ Kind kind_of(const os::Path& path, bool follows_link) {
   return os::facts_of(path, follows_link).value_or(os::FileFacts{}).kind;
 }
 
+tl::unexpected<Error> failure_to_name(std::string_view verb, const os::Path& path) {
+  return os::kIsWindows && errno == EILSEQ ? fail(Fault::conflict,
+                                                  "cannot {} {}: another name there differs from "
+                                                  "it only in letter case; rename one",
+                                                  verb, printable(path.native()))
+                                           : os::failure(verb, path.native());
+}
+
 Result<os::Path> path_below(os::Path root, const std::string& relative) {
   bool is_link = false;
   for (const std::string_view name :
        relative.empty() ? std::vector<std::string_view>{} : split(relative, '/')) {
     if (is_link || !os::is_entry_name(name) || relative.size() > limits::kPath.count) {
-      return fail(Fault::forbidden, "{} is not a path inside the folder", quote(relative));
+      return fail(Fault::forbidden, "{} is not a path inside the folder{}", quote(relative),
+                  os::kIsWindows ? ", or has a name that Windows does not allow" : "");
     }
-    root /= name;
+    root = root / name;
     is_link = kind_of(root, false) == Kind::link;
   }
   return root;
@@ -86,7 +95,7 @@ Result<> write_file(const os::Path& draft, const os::Path& path, const Piece& pi
   if (landing == Landing::append || (landing == Landing::overwrite && os::facts_of(path, false))) {
     DROVER_CHECK(pour(draft, path, landing == Landing::overwrite ? O_TRUNC : 0, mode));
   } else if (!os::set_mode(file, mode) || !os::sync(file) || !os::rename(draft, path)) {
-    return os::failure("write", path.native());
+    return failure_to_name("write", path);
   }
   (void)os::sync_folder(path.parent_path());  // One may write to a folder that one cannot open.
   return {};
@@ -156,7 +165,12 @@ Result<> write_piece(const os::Path& root, const std::string& relative, const Wr
   if (piece.kind == Piece::Kind::folder) {
     const bool is_there = os::make_folder(path, (piece.mode & kAccessBits) | S_IRWXU) ||
                           (errno == EEXIST && fs::is_directory(path));
-    return is_there ? Result<>{} : os::failure("create", path.native());
+    return is_there ? Result<>{} : failure_to_name("create", path);
+  }
+  if (os::kIsWindows) {
+    return fail(Fault::unsupported,
+                "{} is a link, which cannot be copied to Windows; put a copy in its place",
+                quote(relative));
   }
   if (!os::make_link(piece.bytes, draft) || !os::rename(draft, path)) {
     const int error = errno;

@@ -64,6 +64,16 @@ OVERLAPPED at_offset(uint64_t offset) {
   return place;
 }
 
+/// Sets errno if the folder has this name in another letter case, and so no room for it.
+bool has_namesake(const Path& path) {
+  WIN32_FIND_DATAW found{};
+  HANDLE search = ::FindFirstFileW(path.c_str(), &found);
+  const bool has_one = search != INVALID_HANDLE_VALUE && ::FindClose(search) != 0 &&
+                       path.filename().wstring() != &found.cFileName[0];
+  errno = has_one ? EILSEQ : errno;
+  return has_one;
+}
+
 /// Of a byte far past the pid, so that the pid stays readable.
 bool lock(const Fd& file, DWORD flags) {
   OVERLAPPED place = at_offset(kibibytes(1024).count);
@@ -114,12 +124,13 @@ bool set_mode(const Fd& /*file*/, mode_t /*mode*/) { return true; }
 Result<> sync_folder(const Path& /*folder*/) { return {}; }
 
 bool rename(const Path& from, const Path& to) {
-  return worked(
-      ::MoveFileExW(from.c_str(), to.c_str(), MOVEFILE_REPLACE_EXISTING | MOVEFILE_WRITE_THROUGH));
+  return !has_namesake(to) &&
+         worked(::MoveFileExW(from.c_str(), to.c_str(),
+                              MOVEFILE_REPLACE_EXISTING | MOVEFILE_WRITE_THROUGH));
 }
 
 bool make_folder(const Path& folder, mode_t /*mode*/) {
-  return worked(::CreateDirectoryW(folder.c_str(), nullptr));
+  return !has_namesake(folder) && worked(::CreateDirectoryW(folder.c_str(), nullptr));
 }
 
 Result<> make_private_folder(const Path& folder) {

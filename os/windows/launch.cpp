@@ -147,9 +147,16 @@ Result<Handle> start(const Launch& what) {
   std::wstring block = what.variables ? what.variables->block() : L"";
   const auto create = [&](const auto& function, auto... token) {
     PROCESS_INFORMATION started{};
-    function(token..., program.c_str(), command_line.data(), nullptr, nullptr,
-             inheritance.is_empty() ? FALSE : TRUE, flags, what.variables ? block.data() : nullptr,
-             what.directory ? directory.c_str() : nullptr, &startup.StartupInfo, &started);
+    // Wine now and then fails so when it is busy. No process has run then.
+    constexpr int kMostTries = 3;
+    for (int tries = 0; tries == 0 || (tries < kMostTries && started.hProcess == nullptr &&
+                                       ::GetLastError() == ERROR_INTERNAL_ERROR);
+         ++tries) {
+      function(token..., program.c_str(), command_line.data(), nullptr, nullptr,
+               inheritance.is_empty() ? FALSE : TRUE, flags,
+               what.variables ? block.data() : nullptr,
+               what.directory ? directory.c_str() : nullptr, &startup.StartupInfo, &started);
+    }
     return std::pair(Handle(started.hProcess), Handle(started.hThread));
   };
   auto [process, thread] =

@@ -36,6 +36,10 @@ TEST_CASE("a desktop takes only jobs that opt in and suspends them for its owner
              Contains("may run again"));
   CHECK_THAT(site.as_ann("drover run --queue spare -- nice"), Contains("19"));
 
+  const std::string moved = site.as_ann("drover submit --queue spare --hold -- true");
+  CHECK_THAT(site.refused(site.at("login", "ann", "drover alter --queue batch " + moved)),
+             Contains("--scavenge"));
+
   const std::string id = site.as_ann(
       "drover submit --scavenge -- sh -c 'until [ -e done ]; do echo >> ticks; sleep 0.05; done'");
   REQUIRE(site.appears("ticks"));
@@ -74,7 +78,8 @@ TEST_CASE("jobs leave a desktop whose owner stays at no cost to their retries") 
   REQUIRE((site.appears("plain") && site.appears("saving")));
   start_typing(site);
   REQUIRE((site.reaches("1", "queued") && site.reaches("2", "queued")));
-  CHECK_THAT(site.as_ann("drover why 1"), Contains("the owner of desk"));
+  CHECK_THAT(site.as_ann("drover why 1"),
+             Contains("the owner of desk") && Contains("kept for their owners"));
   site.ok("rm typing");
   CHECK(site.ended("1").at("state") == "succeeded");
   CHECK(site.ended("2").at("checkpoints") == "1");

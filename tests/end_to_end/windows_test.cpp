@@ -97,6 +97,10 @@ void check_text(const MixedSite& site) {
         "bad_directory");
   CHECK(site.ended(site.submit("-- no-such-program")).at("exit_code") == "127");
 
+  site.as_ann("mkdir twins && touch twins/A twins/a");
+  CHECK_THAT(site.output_of(site.submit("--stage-in twins -- cmd")),
+             Contains("only in letter case"));
+
   const std::string mistyped = site.submit("--stage-out reslt -- cmd /c 'echo>result'");
   CHECK(site.ended(mistyped).at("reason") == "stage_out");
   site.as_ann(fmt::format("drover fetch {0} && test -e job-{0}.1/scratch/result", mistyped));
@@ -128,7 +132,12 @@ void check_restart_and_lease(const MixedSite& site) {
   REQUIRE(eventually([&] {
     return site.sh(site.at("login", "ann", "drover logs " + id)).out.starts_with("began");
   }));
-  site.ok(site.on_windows("wine drover-agent.exe install && wine drover-agent.exe uninstall"));
+  site.ok(site.on_windows("wine drover-agent.exe install"));
+  CHECK_THAT(site.refused(site.on_windows("wine drover-agent.exe uninstall")),
+             Contains("jobs are running"));
+  CHECK_THAT(site.read(site.drive_c("ProgramData/Drover/agent.log")),
+             Contains("0 attempts") && Contains("1 attempts"));
+  site.ok(site.on_windows("wine net stop Drover"));
   // Wine would not notice the death of a service, so from here on the agent is a plain program.
   for (const bool is_killed : {true, false}) {
     REQUIRE(site.node_reaches("win", "down"));
@@ -218,6 +227,12 @@ TEST_CASE("a Windows desktop makes way for its owner", "[.windows]") {
   site.ok(site.on_windows("rm typing"));
   REQUIRE(site.reaches(id, "running"));
   CHECK(site.grows("dots"));
+
+  site.as_ann(fmt::format("drover cancel {} && drover wait", id));
+  site.ok(site.on_windows(R"(echo "tmpdir = 'Q:\\none'" >> ../ProgramData/Drover/host.toml)"));
+  CHECK_THAT(site.refused(site.on_windows("wine drover-agent.exe install")),
+             Contains("cannot create Q:"));
+  site.ok(site.on_windows("wine drover-agent.exe uninstall"));
 }
 
 }  // namespace drover::test
