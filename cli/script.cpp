@@ -104,7 +104,7 @@ std::string with_shell_comments(const Script& script) {
   }
   std::string text;
   for (const std::string_view line : split(*script.text, '\n')) {
-    text += as_shell_line(line) + "\n";
+    text += as_shell_line(replace_all(line, "\xC2\xA0", " ")) + "\n";
   }
   return text;
 }

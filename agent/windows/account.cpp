@@ -35,7 +35,7 @@ Result<> allow_only_batch_logon(const std::wstring& name) {
   std::array<wchar_t, 256> domain{};
   DWORD sid_size = sizeof sid;
   DWORD domain_size = domain.size();
-  SID_NAME_USE use{};
+  SID_NAME_USE use = SidTypeUnknown;
   if (::LookupAccountNameW(nullptr, name.c_str(), sid.data(), &sid_size, domain.data(),
                            &domain_size, &use) == 0) {
     return os::system_failure("find the account", os::narrow(name));

@@ -15,8 +15,7 @@ std::optional<os::Path> find_program(const std::string& name, const os::Launch& 
   }
   for (const std::string_view folder : folders) {
     for (const char* suffix : {"", ".com", ".exe", ".bat", ".cmd", ".ps1"}) {
-      const os::Path path =
-          launch.directory.value() / replace_all(folder, "\"", "") / (name + suffix);
+      os::Path path = launch.directory.value() / replace_all(folder, "\"", "") / (name + suffix);
       if (path.has_extension() &&
           os::facts_of(path, true).value_or(os::FileFacts{}).kind == os::FileFacts::Kind::file) {
         return path;

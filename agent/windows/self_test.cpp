@@ -127,6 +127,8 @@ class Checks {
     const Ended ended = finish(start(job({"exit", "C0000005"})));
     expect("an exit code keeps all 32 bits",
            ended.outcome.exit_code == static_cast<int32_t>(0xC0000005), describe(ended.outcome));
+    const Outcome of_batch = finish(start(job({}, "@exit /b 7\n"))).outcome;
+    expect("a batch file's exit code is the job's", of_batch.exit_code == 7, describe(of_batch));
   }
 
   void check_accounts() {

@@ -131,8 +131,7 @@ Result<> SystemService::serve(const std::function<bool(const std::atomic<bool>&)
 Result<os::Path> install_programs() {
   namespace fs = std::filesystem;
   const os::Path from = os::own_program().parent_path();
-  const os::Path to =
-      os::Path(os::variable("ProgramFiles").value_or("C:/Program Files")) / "Drover";
+  os::Path to = os::Path(os::variable("ProgramFiles").value_or("C:/Program Files")) / "Drover";
   std::error_code error;
   if (fs::equivalent(from, to, error)) {
     return to;

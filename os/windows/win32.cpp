@@ -2,29 +2,28 @@
 
 #include <io.h>
 
+#include <bit>
+
 #include "core/text.hpp"
 
 namespace drover::os {
 
-HANDLE handle_of(const Fd& file) {
-  return reinterpret_cast<HANDLE>(
-      ::_get_osfhandle(file.get()));  // NOLINT(performance-no-int-to-ptr)
-}
+HANDLE handle_of(const Fd& file) { return std::bit_cast<HANDLE>(::_get_osfhandle(file.get())); }
 
 std::wstring wide(std::string_view text) {
   std::wstring converted(text.size(), L'\0');
-  const auto size = static_cast<int>(text.size());
   converted.resize(static_cast<size_t>(
-      ::MultiByteToWideChar(CP_UTF8, 0, text.data(), size, converted.data(), size)));
+      ::MultiByteToWideChar(CP_UTF8, 0, text.data(), static_cast<int>(text.size()),
+                            converted.data(), static_cast<int>(converted.size()))));
   return converted;
 }
 
 std::string narrow(std::wstring_view text) {
-  constexpr int kMostBytesEach = 3;
+  constexpr size_t kMostBytesEach = 3;
   std::string converted(text.size() * kMostBytesEach, '\0');
-  const auto size = static_cast<int>(text.size());
   converted.resize(static_cast<size_t>(::WideCharToMultiByte(
-      CP_UTF8, 0, text.data(), size, converted.data(), size * kMostBytesEach, nullptr, nullptr)));
+      CP_UTF8, 0, text.data(), static_cast<int>(text.size()), converted.data(),
+      static_cast<int>(converted.size()), nullptr, nullptr)));
   return converted;
 }
 

@@ -61,7 +61,10 @@ class MixedSite : public Site {
       "PATH=/usr/lib/wine:$PATH; wine() { wine64 \"$@\"; }; ";
 };
 
-const std::string kProbe = R"( -- 'C:\drover\drover-agent.exe' probe )";
+/// The end of a command line that runs the probe.
+std::string probing(const std::string& words) {
+  return R"( -- 'C:\drover\drover-agent.exe' probe )" + words;
+}
 
 void check_pipeline(const MixedSite& site) {
   site.write("double.bat",
@@ -85,12 +88,12 @@ void check_pipeline(const MixedSite& site) {
 
 void check_text(const MixedSite& site) {
   const std::string awkward = "a \"b\" & %PATH% \\ å日\\";
-  CHECK(site.output_of(site.submit("--env PROBE=" + shell_word(awkward) + kProbe + "echo '' " +
+  CHECK(site.output_of(site.submit("--env PROBE=" + shell_word(awkward) + probing("echo '' ") +
                                    shell_word(awkward))) == fmt::format("[][{0}][{0}]", awkward));
   site.write("relay.cmd", "@C:\\drover\\drover-agent.exe probe echo %1 %2\n@set DROVER_ARG2\n");
   CHECK_THAT(site.output_of(site.submit("relay.cmd 'a b & echo no' 'å^!'")),
              StartsWith("[a b & echo no][å^!][]"));
-  CHECK(site.ended(site.submit(kProbe + "exit C0000005")).at("exit_code") == "-1073741819");
+  CHECK(site.ended(site.submit(probing("exit C0000005"))).at("exit_code") == "-1073741819");
   CHECK_THAT(site.output_of(site.submit(R"(--dir 'C:\drover\licences' -- cmd /c cd)")),
              Contains(R"(C:\drover\licences)"));
   CHECK(site.ended(site.submit(R"(--dir 'C:\missing' -- cmd /c cd)")).at("reason") ==
@@ -107,7 +110,7 @@ void check_text(const MixedSite& site) {
 }
 
 void check_control(const MixedSite& site) {
-  const std::string tree = site.submit(kProbe + R"(tree 'C:\dots')");
+  const std::string tree = site.submit(probing(R"(tree 'C:\dots')"));
   REQUIRE(site.comes_to_hold(site.drive_c("dots"), "."));
   site.ok(site.at("head", "olga", "qsig -s suspend " + tree));
   CHECK(eventually([&] { return !site.grows("dots"); }));
@@ -117,10 +120,10 @@ void check_control(const MixedSite& site) {
   CHECK(site.ended(tree).at("state") == "cancelled");
   CHECK(eventually([&] { return !site.has_probes(); }));
 
-  const std::string slow = site.submit("--time 1s" + kProbe + "tree dots");
+  const std::string slow = site.submit("--time 1s" + probing("tree dots"));
   CHECK(site.ended(slow).at("reason") == "time_limit");
   CHECK_THAT(site.output_of(slow), Contains("job killed: walltime"));
-  CHECK(site.ended(site.submit("--mem 50M" + kProbe + "hog 200")).at("reason") == "memory_limit");
+  CHECK(site.ended(site.submit("--mem 50M" + probing("hog 200"))).at("reason") == "memory_limit");
   CHECK(site.ok("ls " + site.drive_c("ProgramData/Drover-jobs")).empty());
 }
 
@@ -151,7 +154,7 @@ void check_restart_and_lease(const MixedSite& site) {
   const Fields ended = site.ended(id);
   CHECK(ended.at("exit_code") + " " + ended.at("attempts") == "7 1");
 
-  const std::string tree = site.submit(kProbe + R"(tree 'C:\leased')");
+  const std::string tree = site.submit(probing(R"(tree 'C:\leased')"));
   REQUIRE(site.comes_to_hold(site.drive_c("leased"), "."));
   site.ok(site.at("head", "drover", "drover down"));
   CHECK(eventually([&] { return !site.grows("leased"); }));
@@ -217,7 +220,7 @@ TEST_CASE("a Windows desktop makes way for its owner", "[.windows]") {
   NEEDS_SITE();
   const MixedSite site("");
   site.install("--role desktop", R"(idle_time = "5s"\nidle_load = 1000\n)");
-  const std::string id = site.submit("--scavenge" + kProbe + R"(tree 'C:\dots')");
+  const std::string id = site.submit("--scavenge" + probing(R"(tree 'C:\dots')"));
   REQUIRE(site.comes_to_hold(site.drive_c("dots"), "."));
   site.ok(
       site.on_windows("touch typing; (while [ -e typing ]; do wine drover-agent.exe probe nudge; "
