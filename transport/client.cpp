@@ -37,7 +37,7 @@ class Client::Impl {
 
   Result<CallTag> send(const Request& request, const RequestKey& key) {
     if (!line_) {
-      DROVER_TRY(line_, Line::open(folder_, options_.outwaits_door));
+      DROVER_TRY(line_, ClientLine::open(folder_, options_.outwaits_door));
       away_since_ = os::steady_now();
     }
     const CallTag tag{++last_tag_};
@@ -113,12 +113,12 @@ class Client::Impl {
     return {};
   }
 
-  Result<> on(Line::Met /*met*/) {
+  Result<> on(ClientLine::Met /*met*/) {
     has_met_door_ = true;
     return {};
   }
 
-  Result<> on(Line::Broken /*broken*/) {
+  Result<> on(ClientLine::Broken /*broken*/) {
     away_since_ = away_since_.value_or(os::steady_now());
     return {};
   }
@@ -184,7 +184,7 @@ class Client::Impl {
 
   ClusterFolder folder_;
   Options options_;
-  std::unique_ptr<Line> line_;
+  std::unique_ptr<ClientLine> line_;
   std::optional<SteadyTime> away_since_;
   std::string server_name_;
   std::map<CallTag, std::string> unanswered_;

@@ -12,15 +12,15 @@ namespace drover {
 
 /// A client's way to the server: the host's door or, on Windows, a connection of its own. It mends
 /// itself. What was under way when it broke is lost, and a Greeting says that it is whole again.
-class Line {
+class ClientLine {
  public:
   struct Met {};  ///< Something listens at the other end.
   struct Broken {};
   using News = std::variant<Greeting, Reply, Met, Broken>;
 
   /// Fails at once if there is plainly nobody to wait for, unless it `outwaits_door`.
-  static Result<std::unique_ptr<Line>> open(const ClusterFolder& folder, bool outwaits_door);
-  virtual ~Line() = default;
+  static Result<std::unique_ptr<ClientLine>> open(const ClusterFolder& folder, bool outwaits_door);
+  virtual ~ClientLine() = default;
 
   /// The bytes that send() takes.
   [[nodiscard]] virtual std::string wrap(Call call) const = 0;

@@ -22,7 +22,7 @@ Result<> check_door(const ClusterFolder& folder) {
   return {};
 }
 
-class DoorLine final : public Line {
+class DoorLine final : public ClientLine {
  public:
   explicit DoorLine(ClusterFolder folder) : folder_(std::move(folder)) { connect(); }
 
@@ -76,7 +76,8 @@ class DoorLine final : public Line {
 
 }  // namespace
 
-Result<std::unique_ptr<Line>> Line::open(const ClusterFolder& folder, bool outwaits_door) {
+Result<std::unique_ptr<ClientLine>> ClientLine::open(const ClusterFolder& folder,
+                                                     bool outwaits_door) {
   DROVER_CHECK(outwaits_door ? Result<>{} : check_door(folder));
   return std::make_unique<DoorLine>(folder);
 }

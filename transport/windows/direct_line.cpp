@@ -7,7 +7,7 @@ namespace drover {
 namespace {
 
 /// Whoever can read the key is the door: the holder of a user's key, or a node's own couriers.
-class DirectLine final : public Line {
+class DirectLine final : public ClientLine {
  public:
   DirectLine(const ServerAddress& server, const Passport& passport)
       : server_(context_, server.endpoint(Port::door), passport) {}
@@ -60,7 +60,8 @@ class DirectLine final : public Line {
 
 }  // namespace
 
-Result<std::unique_ptr<Line>> Line::open(const ClusterFolder& folder, bool /*outwaits_door*/) {
+Result<std::unique_ptr<ClientLine>> ClientLine::open(const ClusterFolder& folder,
+                                                     bool /*outwaits_door*/) {
   DROVER_TRY(const HostSettings host, load_host_settings(folder));
   DROVER_TRY(const Passport passport, load_passport(folder, Port::door));
   return std::make_unique<DirectLine>(host.server.value(), passport);
