@@ -1,6 +1,6 @@
 add_library(drover_cli STATIC
   chronicle_commands.cpp cluster_commands.cpp config_commands.cpp crossing.cpp daemons.cpp dates.cpp draft.cpp
-  escapes.cpp host_commands.cpp job_commands.cpp job_listing.cpp job_names.cpp job_object.cpp
+  escapes.cpp host_commands.cpp job_commands.cpp job_drafting.cpp job_listing.cpp job_names.cpp job_object.cpp
   job_options.cpp jobs_file.cpp json_output.cpp json_views.cpp local_files.cpp logs.cpp own_host.cpp
   page.cpp policy_commands.cpp queries.cpp report_command.cpp review_command.cpp run_commands.cpp script.cpp
   site_settings.cpp submit_commands.cpp terminal.cpp top.cpp up_commands.cpp usage.cpp waiting.cpp web_commands.cpp

@@ -55,7 +55,7 @@ add_parts(drover-agent agent/windows agent_main hardware node probe self_test se
 add_parts(drover-supervisor agent/windows invocation job_object supervision supervisor_main)
 add_parts(drover-courier cli/windows courier_main)
 add_parts(drover cli
-  cluster_commands command_line command_line_jobs crossing dates draft job_commands job_listing
+  cluster_commands command_line command_line_jobs crossing dates draft job_commands job_drafting job_listing
   job_names job_object job_options jobs_file json_output local_files logs script submit_commands waiting
   condor/submit_file condor/translation dialect/drafting dialect/headers dialect/shape dialect/words
   lsf/translation pbs/extensions pbs/resource_list pbs/translation pbs/values sge/translation

@@ -107,9 +107,11 @@ std::string printable(std::string_view text) {
       shown += fmt::format("\\u{:04x}", byte);
     } else {
       shown += static_cast<char>(byte);
+      if (byte >= 0x80) {
+        spell_out_turn(shown);
+      }
     }
     previous = byte;
-    spell_out_turn(shown);
   }
   return shown;
 }
