@@ -116,6 +116,7 @@ void Agent::on(const Renewal& renewal) {
   // From when the heartbeat was sent, so the lease ends here before the server thinks it has.
   executor_->renew(lease_ ? std::optional(renewal.stamp + *lease_) : std::nullopt);
   has_lease_ = true;
+  renewed_ = renewal.stamp;
 }
 
 void Agent::on_ready(const AttemptId& attempt) {
@@ -155,6 +156,7 @@ Stamp Agent::beat(Stamp now) {
   }
   if (now >= next_beat_) {
     send_(Heartbeat{now, identity_.ailment, identity_.owner});
+    last_beat_ = now;
     next_beat_ = now + interval;
   }
   return next_beat_;

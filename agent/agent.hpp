@@ -44,6 +44,8 @@ class Agent {
   void on_health(std::optional<std::string> ailment);
   /// Sends a heartbeat if one is due. Returns when to call again, unless something happens first.
   Stamp beat(Stamp now);
+  /// Whether a connected server has yet to answer the latest heartbeat.
+  [[nodiscard]] bool awaits_renewal() const { return has_lease_ && renewed_ < last_beat_; }
 
  private:
   struct Attempt {
@@ -69,6 +71,8 @@ class Agent {
   std::map<AttemptId, Attempt> attempts_;
   std::optional<Duration> lease_;
   Stamp next_beat_{};
+  Stamp last_beat_{};
+  Stamp renewed_{};  ///< The stamp of the latest heartbeat that was answered.
   bool is_welcome_ = false;
   bool has_lease_ = false;  ///< From this connection.
 };

@@ -30,4 +30,13 @@ Result<> AgentLink::receive() {
   return {};
 }
 
+void AgentLink::take_leave() {
+  const os::SteadyTime deadline = os::steady_now() + std::chrono::seconds(2);
+  agent_.beat(os::since_boot());
+  for (auto items = poll_items();
+       receive() && agent_.awaits_renewal() && os::steady_now() < deadline;) {
+    wait_for(items, deadline);
+  }
+}
+
 }  // namespace drover

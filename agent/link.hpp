@@ -13,6 +13,8 @@ class AgentLink {
 
   /// Handles all that has arrived. Call it when a poll item is ready.
   Result<> receive();
+  /// Sends any news that a heartbeat carries, and waits briefly until the server has it.
+  void take_leave();
 
   Agent& agent() { return agent_; }
   std::array<zmq::pollitem_t, 2> poll_items() { return uplink_.poll_items(); }

@@ -1,5 +1,7 @@
 #include "agent/owner_watch.hpp"
 
+#include "agent/link.hpp"
+
 namespace drover {
 namespace {
 
@@ -35,9 +37,11 @@ os::SteadyTime OwnerWatch::advance(Agent& agent, Host& host) {
   return due_ = os::steady_now() + kBetweenLooks;
 }
 
-void OwnerWatch::end(Host& host) const {
+void OwnerWatch::end(AgentLink& link, Host& host) const {
   if (courtesy_) {
     host.make_way({Presence::present});
+    link.agent().on_owner(Presence::present);
+    link.take_leave();
   }
 }
 

@@ -9,6 +9,8 @@
 
 namespace drover {
 
+class AgentLink;
+
 /// How one system notices a desktop's owner.
 class Senses {
  public:
@@ -36,7 +38,7 @@ class OwnerWatch {
   /// Returns when to call again.
   os::SteadyTime advance(Agent& agent, Host& host);
   /// Nobody will be watching, so the jobs are suspended until the next agent is.
-  void end(Host& host) const;
+  void end(AgentLink& link, Host& host) const;
 
  private:
   std::optional<Courtesy> courtesy_;

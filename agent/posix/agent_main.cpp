@@ -132,7 +132,7 @@ Result<> run_agent(const ClusterFolder& folder, int stop) {
                  supervisors);
   OwnerWatch owner(host.desktop);
   const Result<> served = serve(link, supervisors, health, owner, stop, children);
-  owner.end(supervisors);
+  owner.end(link, supervisors);
   return served;
 }
 

@@ -98,7 +98,7 @@ Result<> run_agent(const os::Path& folder_path, const std::atomic<bool>& stop) {
   OwnerWatch owner(host.desktop);
   const Result<> served =
       serve(link, *node.supervisors, owner, Doorman(std::move(door_job), folder), stop);
-  owner.end(*node.supervisors);
+  owner.end(link, *node.supervisors);
   return served;
 }
 

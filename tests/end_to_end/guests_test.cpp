@@ -60,9 +60,15 @@ TEST_CASE("a desktop takes only jobs that opt in and suspends them for its owner
 
   site.ok("rm typing");
   REQUIRE(site.reaches(id, "running"));
+  CHECK(site.ended(next).at("state") == "succeeded");
+
+  // With no agent, nobody watches for the owner.
+  site.as_root("desk", "drover down");
+  CHECK(site.reaches(id, "suspended"));
+  site.as_root("desk", "drover up");
+  REQUIRE(site.reaches(id, "running"));
   site.write("done", "");
   CHECK(site.ended(id).at("attempts") == "1");
-  CHECK(site.ended(next).at("state") == "succeeded");
 }
 
 TEST_CASE("jobs leave a desktop whose owner stays at no cost to their retries") {
