@@ -23,7 +23,6 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Duration kBetweenFrames = 2s;
-constexpr size_t kBarCells = 30;
 constexpr size_t kMostQueues = 6;
 
 /// Takes the terminal over, and gives it back as it was.
@@ -71,10 +70,17 @@ Result<Sight> look(uint32_t most_jobs) {
   return sight;
 }
 
-std::string bar(uint64_t used, uint64_t all) {
-  const size_t filled = std::min(kBarCells, kBarCells * used / std::max<uint64_t>(all, 1));
-  return fmt::format("[{}{}]", paint(std::string(filled, '#'), Colour::green),
-                     std::string(kBarCells - filled, '.'));
+/// On a narrow screen it gives way to the figures after it.
+std::string bar(uint64_t used, uint64_t all, size_t columns) {
+  constexpr size_t kMostCells = 30;
+  constexpr size_t kColumnsOfText = 30;
+  if (columns <= kColumnsOfText) {
+    return "";
+  }
+  const size_t cells = std::min(columns - kColumnsOfText, kMostCells);
+  const size_t filled = std::min(cells, cells * used / std::max<uint64_t>(all, 1));
+  return fmt::format("[{}{}] ", paint(std::string(filled, '#'), Colour::green),
+                     std::string(cells - filled, '.'));
 }
 
 std::string pace_of(const Pulse& first, const Pulse& last) {
@@ -86,7 +92,7 @@ std::string pace_of(const Pulse& first, const Pulse& last) {
       starts == 0 ? "" : "; they waited " + format_duration(waited / starts) + " on average");
 }
 
-std::vector<std::string> summary_of(const Sight& sight) {
+std::vector<std::string> summary_of(const Sight& sight, size_t columns) {
   const ClusterView& cluster = sight.cluster;
   const auto [nodes_up, capacity, used, all_jobs] = totals_of(cluster);
   Census live = all_jobs;
@@ -99,11 +105,11 @@ std::vector<std::string> summary_of(const Sight& sight) {
   }
   std::vector<std::string> lines = {
       paint(printable(sight.server), Colour::bold) + "  " + format_local(cluster.now),
-      fmt::format("Nodes   {} {} of {} up{}", bar(nodes_up, cluster.nodes.size()), nodes_up,
+      fmt::format("Nodes   {}{} of {} up{}", bar(nodes_up, cluster.nodes.size(), columns), nodes_up,
                   cluster.nodes.size(), join(not_up, "")),
-      fmt::format("Cores   {} {} of {}", bar(used.cores, capacity.cores), used.cores,
+      fmt::format("Cores   {}{} of {}", bar(used.cores, capacity.cores, columns), used.cores,
                   capacity.cores),
-      fmt::format("Memory  {} {} of {}", bar(used.memory.count, capacity.memory.count),
+      fmt::format("Memory  {}{} of {}", bar(used.memory.count, capacity.memory.count, columns),
                   format_size(used.memory), format_size(capacity.memory)),
       "Jobs    " + describe(live),
       "Pace    " + pace_of(sight.pulses.front(), sight.pulses.back())};
@@ -113,9 +119,10 @@ std::vector<std::string> summary_of(const Sight& sight) {
   return lines;
 }
 
-/// Takes at most `height` lines, unless even the summary needs more.
-void draw(Sight sight, size_t height) {
-  const std::vector<std::string> summary = summary_of(sight);
+/// Keeps to the screen's height, unless even the summary needs more.
+void draw(Sight sight, winsize screen) {
+  const size_t height = screen.ws_row;
+  const std::vector<std::string> summary = summary_of(sight, screen.ws_col);
   print(join(summary, "\n") + "\n\n");
 
   std::vector<QueueView>& queues = sight.cluster.queues;
@@ -164,13 +171,13 @@ bool rest(const os::Fd& signals) {
 }  // namespace
 
 Result<Exit> top() {
-  constexpr uint16_t kUsualHeight = 40;
+  constexpr winsize kUsualSize{.ws_row = 40, .ws_col = 80};
   const os::Fd signals = is_terminal(stdout) && is_terminal(stdin)
                              ? os::signal_descriptor({SIGINT, SIGTERM, SIGHUP, SIGWINCH})
                              : os::Fd();
-  DROVER_TRY(Sight first, look(kUsualHeight));
+  DROVER_TRY(Sight first, look(kUsualSize.ws_row));
   if (!signals) {
-    draw(std::move(first), kUsualHeight);
+    draw(std::move(first), kUsualSize);
     return Exit::success;
   }
   std::setvbuf(stdout, nullptr, _IOFBF, 0);  // A frame goes out whole, and so does not flicker.
@@ -178,11 +185,10 @@ Result<Exit> top() {
   do {
     winsize size{};
     ::ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
-    const uint16_t height = size.ws_row > 0 ? size.ws_row : kUsualHeight;
-    Result<Sight> sight = look(height);
+    size = size.ws_row > 0 ? size : kUsualSize;
+    Result<Sight> sight = look(size.ws_row);
     print("\x1b[H\x1b[J");
-    sight ? draw(std::move(*sight), height)
-          : print("The server is away; trying again. q leaves.\n");
+    sight ? draw(std::move(*sight), size) : print("The server is away; trying again. q leaves.\n");
     std::fflush(stdout);
   } while (rest(signals));
   return Exit::success;

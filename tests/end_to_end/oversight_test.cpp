@@ -61,6 +61,8 @@ TEST_CASE("top follows the cluster on a terminal, and says when the server is aw
   cluster.ok("drover submit --name sleeper --cores 3 -- await go");
   CHECK(terminal.shows("3 of 4"));
   CHECK(terminal.shows("sleeper"));
+  terminal.resize(24, 25);
+  CHECK(terminal.shows("Cores   3 of 4"));
   cluster.kill("server", SIGKILL);
   CHECK(terminal.shows("away"));
   cluster.ok("drover up");
