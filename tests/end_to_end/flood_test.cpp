@@ -1,3 +1,4 @@
+#include <sched.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
@@ -9,6 +10,8 @@
 #include "os/process.hpp"
 #include "tests/support/site.hpp"
 #include "transport/crypto.hpp"
+#include "transport/curve_keys.hpp"
+#include "transport/sockets.hpp"
 
 namespace drover::test {
 namespace {
@@ -31,6 +34,22 @@ os::Fd connect_as_bob(const Site& site) {
 
 bool send_all(const os::Fd& socket, const std::string& bytes) {
   return ::send(socket.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL) == std::ssize(bytes);
+}
+
+/// A connection to the gate, with the key that bob keeps on the laptop.
+zmq::socket_t connect_from_laptop(const Site& site, zmq::context_t& context) {
+  const Passport passport =
+      load_passport(site.file_on("laptop", "/home/bob/.local/state/drover/keys/door.key")).value();
+  const os::Fd own_network = os::open("/proc/self/ns/net", O_RDONLY).value();
+  REQUIRE(::setns(site.network_of("laptop").get(), CLONE_NEWNET) == 0);
+  // The first socket starts the context's threads, which stay on that network.
+  zmq::socket_t socket = make_socket(context, zmq::socket_type::dealer);
+  REQUIRE(::setns(own_network.get(), CLONE_NEWNET) == 0);
+  socket.set(zmq::sockopt::curve_serverkey, passport.server_key);
+  socket.set(zmq::sockopt::curve_publickey, passport.own.public_key);
+  socket.set(zmq::sockopt::curve_secretkey, passport.own.secret_key);
+  socket.connect("tcp://10.77.0.1:15702");
+  return socket;
 }
 
 std::string call_of(const Request& request) {
@@ -73,6 +92,29 @@ TEST_CASE("a user whose messages never end is cut off while others are served") 
   const os::Fd multipart = connect_as_bob(site);
   CHECK(send_all(multipart, std::string("\xFF\0\0\0\0\0\0\0\x01\x7F\x03", 11)));
   CHECK(eventually([&] { return !send_all(multipart, mebibyte); }));
+}
+
+TEST_CASE("a guest whose message outgrows the gate interrupts only guests", "[.slow]") {
+  NEEDS_SITE();
+  Site site(1);
+  site.boot("laptop");
+  const auto on_laptop = [&](const std::string& command) {
+    return site.ok(site.at("laptop", "bob", "cd && " + command));
+  };
+  on_laptop("drover join " + site.as_manager("drover token --user bob"));
+
+  zmq::context_t context;
+  zmq::socket_t flood = connect_from_laptop(site, context);
+  zmq::message_t mebibyte(std::string(mebibytes(1).count, 'x'));
+  for (int frames_left = 4096; frames_left-- > 0;) {
+    zmq::message_t frame;
+    frame.copy(mebibyte);  // Which shares the bytes.
+    REQUIRE(flood.send(frame, frames_left > 0 ? zmq::send_flags::sndmore : zmq::send_flags::none));
+  }
+  site.as_ann("drover run -- true");
+  CHECK(site.comes_to_hold(site.file_on("head", "/var/lib/drover/gate.log"), "starts afresh"));
+  on_laptop("drover submit -- true && drover wait");
+  CHECK_THAT(site.read(site.file_on("head", "/var/lib/drover/server.log")), !Contains("start 2"));
 }
 
 TEST_CASE("a user may hold only so many connections") {

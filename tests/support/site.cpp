@@ -211,6 +211,10 @@ void Site::kill(const std::string& host, const std::string& daemon) const {
                             daemon));
 }
 
+os::Fd Site::network_of(const std::string& host) const {
+  return os::open(fmt::format("/proc/{}/ns/net", hosts_.at(host).init), O_RDONLY).value();
+}
+
 os::Path Site::file_on(const std::string& host, const std::string& path) const {
   return root() / "hosts" / (host + path);
 }

@@ -65,6 +65,8 @@ class Site : public Sandbox {
   void kill(const std::string& host, const std::string& daemon) const;
   /// One of a host's own files, as seen from outside it.
   [[nodiscard]] os::Path file_on(const std::string& host, const std::string& path) const;
+  /// What setns() takes to put a thread on the host's network.
+  [[nodiscard]] os::Fd network_of(const std::string& host) const;
   [[nodiscard]] bool has_cgroups() const { return !cgroup_.empty(); }
 
  private:
