@@ -103,7 +103,7 @@ Result<> PlannerHost::book(const Reserve& request, Time now) {
   std::erase_if(bookings, [&](const Reservation& one) { return one.end <= now; });
   const auto namesake = std::ranges::find(bookings, name, &Reservation::name);
   if (request.removes && namesake == bookings.end()) {
-    return fail(Fault::invalid, "there is no reservation {}; 'drover reservations' lists them",
+    return fail(Fault::unknown_name, "there is no reservation {}; 'drover reservations' lists them",
                 quote(name));
   }
   if (!request.removes && namesake != bookings.end()) {

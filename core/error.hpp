@@ -37,6 +37,7 @@ enum class Fault : uint8_t {
   queue_denied,
   not_rerunnable,
   unauthenticated,
+  unknown_name,  ///< Of the node or reservation that was to be changed.
   kCount
 };
 

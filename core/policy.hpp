@@ -226,7 +226,6 @@ struct NodeConfig {
   bool operator==(const NodeConfig&) const = default;
 };
 
-/// All that the scheduling actors know of the configuration.
 /// The store came from a backup, and nothing starts until an operator has reviewed that.
 struct Restoration {
   Time backup;
@@ -237,6 +236,7 @@ struct Restoration {
 /// The section of the configuration, made by overrides, that stands for a Restoration.
 inline constexpr std::string_view kRestoredKey = "restored";
 
+/// All that the scheduling actors know of the configuration.
 struct Policy {
   std::vector<QueueConfig> queues = {{.name = "batch"}};
   Stock licences;

@@ -47,7 +47,7 @@ Result<> check_may_manage(const Caller& caller, const ManageNode& request, const
     return fail(Fault::over_limit, "a note may take at most {} bytes", limits::kNote.count);
   }
   if (!reader.node(request.node)) {
-    return fail(Fault::invalid, "there is no node {}; 'drover nodes' lists them",
+    return fail(Fault::unknown_name, "there is no node {}; 'drover nodes' lists them",
                 quote(request.node));
   }
   return {};

@@ -19,6 +19,7 @@ struct TorqueError {
 
 constexpr auto kTorqueErrors = std::to_array<TorqueError>({
     {Fault::invalid, 2, ""},
+    {Fault::unknown_name, 2, ""},
     {Fault::unsupported, 2, ""},
     {Fault::conflict, 4, ""},
     {Fault::unknown_job, 153, "Unknown Job Id Error"},

@@ -66,7 +66,7 @@ Result<HttpResponse> show_node(const Exchange& exchange) {
   const auto node =
       std::ranges::find(cluster.nodes, name, [](const NodeView& one) { return one.record.name; });
   if (node == cluster.nodes.end()) {
-    return refusal(404, "there is no node " + quote(name));
+    return fail(Fault::unknown_name, "there is no node {}", quote(name));
   }
   Json object = Json::parse(json::node(*node));
   object["job_ids"] =
@@ -77,9 +77,6 @@ Result<HttpResponse> show_node(const Exchange& exchange) {
 /// The answer to a change of what the path names.
 template <class Answer>
 Result<HttpResponse> changed(const std::string& name, const Result<Answer>& answer) {
-  if (!answer && answer.error().message.starts_with("there is no ")) {
-    return refusal(404, answer.error().message);
-  }
   return answer.map(
       [&](const Answer& /*done*/) { return HttpResponse{json::texts({{"name", name}})}; });
 }

@@ -18,9 +18,10 @@ constexpr Duration kShortPatience = 3s;
 unsigned status_of(Fault fault) {
   using enum Fault;
   static const std::map<Fault, unsigned> kStatuses = {
-      {unauthenticated, 401}, {forbidden, 403},       {queue_denied, 403},   {unknown_job, 404},
-      {conflict, 409},        {wrong_state, 409},     {not_rerunnable, 409}, {queue_closed, 409},
-      {queue_full, 429},      {user_queue_full, 429}, {disk_full, 503},      {unreachable, 503}};
+      {unauthenticated, 401}, {forbidden, 403},  {queue_denied, 403},    {unknown_job, 404},
+      {unknown_name, 404},    {conflict, 409},   {wrong_state, 409},     {not_rerunnable, 409},
+      {queue_closed, 409},    {queue_full, 429}, {user_queue_full, 429}, {disk_full, 503},
+      {unreachable, 503}};
   const auto found = kStatuses.find(fault);
   return found == kStatuses.end() ? 400 : found->second;
 }

@@ -94,6 +94,9 @@ TEST_CASE("the API refuses other sites, bad input and huge requests, and names t
   CHECK_THAT(web.call("", "/jobs?stat=held"), Contains("state") && EndsWith("400"));
   CHECK_THAT(web.call("", "/jobs?limit=0"), Contains("from 1 to") && EndsWith("400"));
   CHECK_THAT(web.call("", "/jobs/7"), EndsWith("404"));
+  CHECK_THAT(web.call("-X POST", "/nodes/n9/drain"), Contains("no node") && EndsWith("404"));
+  CHECK_THAT(web.call("-X DELETE", "/reservations/r"),
+             Contains("no reservation") && EndsWith("404"));
   CHECK_THAT(web.call("-X PUT", "/jobs"), EndsWith("405"));
   CHECK_THAT(web.call("-d '{'", "/jobs"), Contains("not valid JSON"));
   CHECK_THAT(web.call(R"(-d '{"name":7}')", "/reservations"),
