@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(Drover VERSION 0.1.0 LANGUAGES CXX)
+project(Drover VERSION 0.2.0 LANGUAGES CXX)
 
 set(DROVER_SANITIZER "" CACHE STRING "address (with UBSan), thread, or fuzzer (address with libFuzzer)")
 

@@ -92,8 +92,10 @@ void PlannerHost::compel(const Compulsion& compulsion, Time now, Outbox& out) {
 
 void PlannerHost::recount(const Recounting& recounting, Time now, Outbox& out) {
   const uint64_t jobs = planner_.recount(recounting.request.jobs, now);
-  out.to_journal(planner_.take_experience(), kAtOnce);
-  out.to_journal(Receipt{recounting.caller, pack(Response(Recounted{jobs}))}, kAtOnce);
+  out.to_journal(ImportCommit{planner_.take_experience(),
+                              recounting.request.jobs,
+                              {recounting.caller, pack(Response(Recounted{jobs}))}},
+                 kAtOnce);
   planner_.reconfigure(planner_.policy(), planner_.bookings(), now);
 }
 

@@ -1,18 +1,11 @@
-add_library(drover_cli STATIC
-  chronicle_commands.cpp cluster_commands.cpp config_commands.cpp crossing.cpp daemons.cpp dates.cpp draft.cpp
-  escapes.cpp host_commands.cpp job_commands.cpp job_drafting.cpp job_listing.cpp job_names.cpp job_object.cpp
-  job_options.cpp jobs_file.cpp json_output.cpp json_views.cpp local_files.cpp logs.cpp own_host.cpp
-  page.cpp policy_commands.cpp queries.cpp report_command.cpp review_command.cpp run_commands.cpp script.cpp
-  site_settings.cpp submit_commands.cpp terminal.cpp top.cpp up_commands.cpp usage.cpp waiting.cpp web_commands.cpp
+file(GLOB shared_sources CONFIGURE_DEPENDS *.cpp dialect/*.cpp remote/*.cpp)
+list(FILTER shared_sources EXCLUDE REGEX "/command_line[^/]*$|main.cpp$")
+add_library(drover_cli STATIC ${shared_sources}
   condor/submit_file.cpp condor/translation.cpp
-  dialect/drafting.cpp dialect/headers.cpp dialect/programs.cpp dialect/shape.cpp dialect/words.cpp
   lsf/translation.cpp sge/translation.cpp
   pbs/accounting.cpp pbs/attributes.cpp pbs/extensions.cpp pbs/nodes.cpp pbs/program.cpp
   pbs/resource_list.cpp pbs/site.cpp pbs/site_table.cpp pbs/statements.cpp pbs/translation.cpp
   pbs/values.cpp
-  remote/file_server.cpp remote/file_tree.cpp remote/helper_line.cpp remote/interactive.cpp
-  remote/launcher.cpp remote/protocol.cpp remote/remote_files.cpp remote/remote_tasks.cpp
-  remote/staging.cpp remote/task_server.cpp remote/task_session.cpp
   slurm/resources.cpp slurm/translation.cpp slurm/values.cpp)
 target_link_libraries(drover_cli PUBLIC drover_transport nlohmann_json::nlohmann_json)
 

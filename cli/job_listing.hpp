@@ -15,6 +15,7 @@ class JobListing {
 
   void add(const JobView& job, const std::string& server);
   void close() const;
+  [[nodiscard]] const Table& table() const { return table_; }
 
  private:
   Format format_;

@@ -30,7 +30,7 @@ Json amounts(const Stock& stock) {
 Json dependencies_of(const JobSpec& spec) {
   constexpr std::array kConditions = {"started", "succeeded", "not_succeeded", "ended"};
   Json list = Json::array();
-  for (const auto& [condition, parent, memberwise] : spec.dependencies) {
+  for (const auto& [condition, parent, memberwise, or_ended, heeds_halt] : spec.dependencies) {
     list.push_back({{"id", to_string(parent)},
                     {"until", kConditions.at(value_of(condition))},
                     {"each", memberwise}});

@@ -111,7 +111,7 @@ std::string usage(const UsageRow& row) {
   for (const auto& [key, name] : row.names) {
     object.add(key.c_str(), unless_empty(name));
   }
-  const Tally& tally = row.tally;
+  const UsageTotals& tally = row.tally;
   return object.add("jobs", tally.ended)
       .add("failed", tally.failed)
       .add("core_hours", tally.core_hours)

@@ -83,6 +83,15 @@ Result<> for_each_member(Client& client, JobView& job, const JobVisitor& visit) 
     for (Member& member : page.members) {
       view.id.index = member.index;
       view.status = std::move(member.status);
+      const auto earlier = has_ended(view.status.state)
+                               ? std::ranges::lower_bound(page.earlier, view.status.revision, {},
+                                                          &JobDefinition::revision)
+                               : page.earlier.end();
+      if (const JobDefinition& then = earlier == page.earlier.end() ? job.definition : *earlier;
+          then.revision != view.definition.revision) {
+        view.definition = then;
+        view.definition.spec.dependencies = job.definition.spec.dependencies;
+      }
       visit(view);
     }
     next = page.next;
@@ -179,7 +188,8 @@ std::string resolve_path(const JobView& job, const std::string& path, const std:
                           .cores = allocation ? allocation->shares.front().resources.cores
                                               : spec.resources.totals().cores,
                           .time_limit = job.status.time_limit(spec),
-                          .batch = job.definition.batch});
+                          .batch = job.definition.batch,
+                          .number = number_of(job.definition, job.id)});
 }
 
 }  // namespace drover::cli

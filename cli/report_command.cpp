@@ -73,7 +73,7 @@ void print_table(const UsageSheet& sheet) {
     table.add(cells);
   }
   if (table.empty()) {
-    report("the history has no job that ran or ended then");
+    report("no job ran or ended then");
     return;
   }
   table.print();
@@ -85,15 +85,6 @@ void print_table(const UsageSheet& sheet) {
 Result<Exit> usage_report(const ReportArgs& args, Format format) {
   DROVER_TRY(Client client, connect());
   DROVER_TRY(const UsageSheet sheet, gather_usage(client, args.query));
-  DROVER_TRY(const Configuration configuration, client.call<Configuration>(ListSettings{}));
-  const auto history =
-      std::ranges::find(configuration.settings, SettingKey{"history"}, &Setting::key);
-  if (const auto kept = parse_duration(history->words.at(0));
-      kept && args.query.since > Time{} &&
-      args.query.since + *kept + std::chrono::minutes(1) < os::now()) {
-    warn(fmt::format("jobs that ended over {} ago have left the history, and are not counted",
-                     format_duration(*kept)));
-  }
   if (format == Format::json) {
     json::List list;
     for (const UsageRow& row : sheet.rows()) {

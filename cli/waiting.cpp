@@ -1,6 +1,7 @@
 #include "cli/waiting.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "cli/queries.hpp"
 #include "cli/terminal.hpp"
@@ -49,6 +50,16 @@ class Progress {
   os::SteadyTime next_frame_ = os::SteadyTime::max();
 };
 
+Result<> await_all(Client& client, const std::vector<JobId>& ids, const Meanwhile& meanwhile) {
+  DROVER_TRY(const CallTag tag, client.send(Await{ids}));
+  std::optional<Response> response;
+  while (!response) {
+    DROVER_TRY(const os::SteadyTime deadline, meanwhile());
+    DROVER_TRY(response, client.poll(tag, deadline));
+  }
+  return Client::expect<Done>(std::move(*response)).map([](const Done& /*done*/) {});
+}
+
 }  // namespace
 
 Result<> await_jobs(Client& client, const std::vector<JobId>& ids) {
@@ -59,14 +70,17 @@ Result<> await_jobs(Client& client, const std::vector<JobId>& ids) {
 Result<> await_jobs(Client& client, const std::vector<JobId>& ids, const Meanwhile& meanwhile) {
   for (auto next = ids.begin(); next != ids.end();) {
     const auto last = next + std::min<ptrdiff_t>(limits::kIdsPerQuery, ids.end() - next);
-    DROVER_TRY(const CallTag tag, client.send(Await{{next, last}}));
-    next = last;
-    std::optional<Response> response;
-    while (!response) {
-      DROVER_TRY(const os::SteadyTime deadline, meanwhile());
-      DROVER_TRY(response, client.poll(tag, deadline));
+    const std::vector<JobId> some(std::exchange(next, last), last);
+    Result<> ended = await_all(client, some, meanwhile);
+    if (!ended && ended.error().fault == Fault::unknown_job) {
+      // A member's own number is known only to queries, whose answers have its usual id.
+      std::vector<JobId> usual;
+      DROVER_TRY(const auto unknown, for_each_job(client, {.ids = some}, [&](const JobView& job) {
+                   usual.push_back(job.id);
+                 }));
+      ended = unknown.empty() ? await_all(client, usual, meanwhile) : unknown_job(unknown.front());
     }
-    DROVER_CHECK(Client::expect<Done>(std::move(*response)));
+    DROVER_CHECK(ended);
   }
   return {};
 }

@@ -30,6 +30,9 @@ struct Deed {
   DROVER_FIELDS(user, host, what, failure, is_by_token, number, time)
 };
 
+/// A host's number for an account.
+enum class UserId : uint32_t {};
+
 /// Who asked for something, and how to answer.
 struct Caller {
   RequestId request{};
@@ -40,7 +43,15 @@ struct Caller {
   Authority authority = Authority::user;
   std::optional<Digest> token;  ///< The web token that named the user, if the kernel did not.
   std::optional<Deed> deed;     ///< Goes into the audit log with the request's receipt.
-  DROVER_FIELDS(request, user, key, host, groups, authority, token, deed)
+  std::optional<UserId> uid;    ///< On `host`, if its kernel named the user.
+  std::optional<Time> issued;   ///< When the token or the user's key that named the user was made.
+  Time since;  ///< Jobs that came under this name before then were another person's.
+  DROVER_FIELDS(request, user, key, host, groups, authority, token, deed, uid, issued, since)
+
+  /// `job` is a JobDefinition or a JobOwnership.
+  [[nodiscard]] bool owns(const auto& job) const {
+    return job.owner == user && job.submitted >= since;
+  }
 };
 
 /// Users as "ann", and groups as "@physics".
@@ -76,7 +87,8 @@ constexpr bool is_guest(HostRole role) {
 struct KeyHolder {
   std::string user;
   std::vector<std::string> groups;
-  DROVER_FIELDS(user, groups)
+  std::optional<Time> issued;  ///< Of the join token. Replacing the key does not change it.
+  DROVER_FIELDS(user, groups, issued)
 };
 std::string_view to_string(HostRole role);
 Result<HostRole> parse_host_role(std::string_view text);
@@ -89,7 +101,8 @@ struct HostKeys {
   std::string agent_key;  ///< Empty if the host runs no jobs.
   Time issued;
   KeyHolder holder;
-  DROVER_FIELDS(name, role, door_key, agent_key, issued, holder)
+  bool awaits_review = false;  ///< It came back with a backup, and may have been revoked since.
+  DROVER_FIELDS(name, role, door_key, agent_key, issued, holder, awaits_review)
 };
 
 /// The server's half of a join token: a key that may do nothing but enrol hosts.

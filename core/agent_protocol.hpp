@@ -34,12 +34,20 @@ struct AgentHello {
                 ailment, tenants, clock, owner)
 };
 
+/// What a running attempt has used on one node so far.
+struct UsageReport {
+  AttemptId attempt;
+  Usage usage;
+  DROVER_FIELDS(attempt, usage)
+};
+
 /// Sent only once the agent's supervisors hold a lease from this connection.
 struct Heartbeat {
   Stamp stamp{};
   std::optional<std::string> ailment;  ///< Why its health check fails.
   Presence owner = Presence::away;
-  DROVER_FIELDS(stamp, ailment, owner)
+  std::vector<UsageReport> usage;  ///< All that the node knows. It replaces the last list.
+  DROVER_FIELDS(stamp, ailment, owner, usage)
 };
 
 /// A node other than the first is prepared for the attempt's tasks.
@@ -106,7 +114,8 @@ struct RestrainOrder {
 struct SignalOrder {
   AttemptId attempt;
   Signal signal = Signal::term;
-  DROVER_FIELDS(attempt, signal)
+  Recipients recipients = Recipients::handlers;
+  DROVER_FIELDS(attempt, signal, recipients)
 };
 
 /// Answers a hello or a heartbeat: the node's lease runs from that stamp.

@@ -103,6 +103,28 @@ std::optional<MemberIndex> IndexSet::first_from(MemberIndex from) const {
   return range->last - ((range->last - from) / range->step * range->step);
 }
 
+uint32_t IndexSet::count_below(MemberIndex index) const {
+  uint32_t below = 0;
+  for (const auto& [first, last, step] : ranges) {
+    if (first >= index) {
+      break;
+    }
+    below += ((std::min(last, index - 1) - first) / step) + 1;
+  }
+  return below;
+}
+
+std::optional<MemberIndex> IndexSet::at(uint64_t position) const {
+  for (const auto& [first, last, step] : ranges) {
+    const uint64_t members = uint64_t{(last - first) / step} + 1;
+    if (position < members) {
+      return static_cast<MemberIndex>(first + (position * step));
+    }
+    position -= members;
+  }
+  return std::nullopt;
+}
+
 Result<ArraySpec> parse_array(std::string_view text) {
   ArraySpec array;
   const auto [list, max_running] = cut(text, '%');

@@ -28,6 +28,9 @@ struct IndexSet {
   [[nodiscard]] bool contains(MemberIndex index) const { return first_from(index) == index; }
   /// The lowest index that is at least `from`.
   [[nodiscard]] std::optional<MemberIndex> first_from(MemberIndex from) const;
+  [[nodiscard]] uint32_t count_below(MemberIndex index) const;
+  /// The index that has `position` others below it.
+  [[nodiscard]] std::optional<MemberIndex> at(uint64_t position) const;
 
   template <class Visit>
   void for_each(Visit visit) const {

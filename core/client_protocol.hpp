@@ -6,6 +6,7 @@
 #include <variant>
 #include <vector>
 
+#include "core/accounting.hpp"
 #include "core/alteration.hpp"
 #include "core/cluster.hpp"
 #include "core/configuration.hpp"
@@ -19,6 +20,9 @@
 namespace drover {
 
 inline constexpr uint32_t kProtocolVersion = 1;
+/// Rises with each release that adds to the messages. A server would ignore the additions of a
+/// later revision, so a host does not work with a server whose revision is below its own.
+inline constexpr uint32_t kProtocolRevision = 1;
 
 /// Where a job comes from that waited under another scheduler.
 struct Provenance {
@@ -46,7 +50,8 @@ enum class Action : uint8_t {
   requeue,
   suspend,
   resume,
-  start,  ///< At once, whatever its priority and the limits.
+  start,    ///< At once, whatever its priority and the limits.
+  collect,  ///< Files that a node kept have been fetched or delivered. The job may have ended.
   kCount
 };
 
@@ -60,7 +65,14 @@ struct Control {
   Signal signal = Signal::term;
   bool is_forced = false;  ///< A hold as an operator; a requeue of a job that is not rerunnable.
   std::string text;        ///< A cancellation's reason, or the node for a start.
-  DROVER_FIELDS(action, job, members, grace, boost, signal, is_forced, text)
+  /// The holds to set or release. By default they are the user's for the job's owner, and the
+  /// operator's for anyone else.
+  std::optional<HoldKinds> holds;
+  Recipients recipients = Recipients::handlers;
+  std::optional<uint32_t> attempt;  ///< Whose kept files have left their node.
+  bool is_delivered = false;        ///< The job's output is now at its proper paths.
+  DROVER_FIELDS(action, job, members, grace, boost, signal, is_forced, text, holds, recipients,
+                attempt, is_delivered)
 };
 
 /// Has two queued jobs change places in line. Answered by Done.
@@ -131,7 +143,9 @@ struct ManageKeys {
   std::optional<Invitation> invite;  ///< Its `expires` is ignored, in favour of `lifetime`.
   Duration lifetime{};
   std::optional<std::string> revoke;  ///< A host's name, or an invitation's fingerprint.
-  DROVER_FIELDS(invite, lifetime, revoke)
+  bool lists_restored = false;        ///< The answer has only the hosts that await a review.
+  bool accepts_restored = false;      ///< Those hosts count again.
+  DROVER_FIELDS(invite, lifetime, revoke, lists_restored, accepts_restored)
 };
 
 /// A kind of helper, which runs as a job's owner and takes questions from that user's clients.
@@ -227,14 +241,31 @@ struct Recount {
   DROVER_FIELDS(jobs)
 };
 
+enum class UserAction : uint8_t {
+  retire,  ///< The person has left. Ends their jobs and tokens, and hides their history.
+  keep,    ///< The user id has changed, but the person is the same.
+  kCount
+};
+
+/// Answered by Done.
+struct ManageUser {
+  UserAction action = UserAction::retire;
+  std::string user;
+  DROVER_FIELDS(action, user)
+};
+
 using Request =
     std::variant<Submit, Control, ListJobs, ListMembers, DescribeCluster, Explain, Await,
                  ManageNode, ManageKeys, Ask, Listen, Respond, Reserve, ListReservations,
                  ListShares, ListOpenings, Reload, Alteration, Swap, Configure, ListSettings,
                  ListLine, ListEvents, ReadAttachment, Recount, ReadEvents, ListDeeds, ListPulses,
-                 DescribePlan, TakeSnapshot, IssueToken, RevokeTokens, ListTokens, DescribeCaller>;
+                 DescribePlan, TakeSnapshot, IssueToken, RevokeTokens, ListTokens, DescribeCaller,
+                 ManageUser, SumUsage>;
 
-struct Done {};
+struct Done {
+  std::string note;  ///< What the caller should know besides.
+  DROVER_FIELDS(note)
+};
 
 /// The jobs took consecutive numbers from `first`.
 struct Submitted {
@@ -278,7 +309,10 @@ struct Member {
 struct MemberPage {
   std::vector<Member> members;
   std::optional<MemberIndex> next;
-  DROVER_FIELDS(members, next)
+  /// Definitions that the array had when some of these members ended, in order of revision. Each
+  /// serves the members whose revision is above that of the one before, and not above its own.
+  std::vector<JobDefinition> earlier;
+  DROVER_FIELDS(members, next, earlier)
 };
 
 struct QueueView {
@@ -325,7 +359,9 @@ struct Explanation {
   std::optional<uint64_t> jobs_ahead;
   std::vector<PriorityPart> priority;
   std::vector<std::string> remedies;  ///< Any one would start it now, as in "at most 2 cores".
-  DROVER_FIELDS(job, cause, forecast, expected_start, jobs_ahead, priority, remedies)
+  std::vector<JobStatus> earlier_attempts;  ///< The latest few, as they ended.
+  DROVER_FIELDS(job, cause, forecast, expected_start, jobs_ahead, priority, remedies,
+                earlier_attempts)
 };
 
 struct Relayed {
@@ -356,10 +392,10 @@ struct Recounted {
   DROVER_FIELDS(jobs)
 };
 
-using Response =
-    std::variant<Error, Done, Submitted, JobPage, MemberPage, ClusterView, Explanation, KeyList,
-                 Relayed, Reservations, Shares, Openings, Reloaded, Configuration, Ranking, Events,
-                 Attachment, Recounted, EventPage, Deeds, Pulses, Plan, WebTokens, CallerView>;
+using Response = std::variant<Error, Done, Submitted, JobPage, MemberPage, ClusterView, Explanation,
+                              KeyList, Relayed, Reservations, Shares, Openings, Reloaded,
+                              Configuration, Ranking, Events, Attachment, Recounted, EventPage,
+                              Deeds, Pulses, Plan, WebTokens, CallerView, UsageSums>;
 
 /// A client's number for one of its calls. Zero marks a reply about the connection itself.
 enum class CallTag : uint32_t {};
@@ -406,8 +442,9 @@ struct Welcome {
   Epoch epoch{};
   std::string server;
   Terms terms;
-  Duration stamp{};  ///< That of the agent's hello.
-  DROVER_FIELDS(version, cluster, epoch, server, terms, stamp)
+  Duration stamp{};       ///< That of the agent's hello.
+  uint32_t revision = 0;  ///< The server's kProtocolRevision.
+  DROVER_FIELDS(version, cluster, epoch, server, terms, stamp, revision)
 };
 
 struct DoorHello {
@@ -415,7 +452,8 @@ struct DoorHello {
   /// One program's own connection, on a system with no door for it to call through. A host may have
   /// many, and none of them is summoned.
   bool is_visit = false;
-  DROVER_FIELDS(version, is_visit)
+  bool looks_up_users = false;  ///< It answers LookUpUser.
+  DROVER_FIELDS(version, is_visit, looks_up_users)
 };
 
 struct RelayedCall {
@@ -423,7 +461,8 @@ struct RelayedCall {
   std::string user;
   Call call;
   std::vector<std::string> groups;
-  DROVER_FIELDS(connection, user, call, groups)
+  std::optional<UserId> uid;
+  DROVER_FIELDS(connection, user, call, groups, uid)
 };
 
 struct ClientLeft {
@@ -464,9 +503,24 @@ struct SummonFailed {
   DROVER_FIELDS(user, error)
 };
 
-using FromDoor = std::variant<DoorHello, RelayedCall, ClientLeft, Enrol, SummonFailed>;
-using ToDoor = std::variant<Error, Welcome, RelayedReply, Enrolled, Summon>;
+/// Asks a door which groups a user has on its host now. Answered by UserGroups.
+struct LookUpUser {
+  std::string user;
+  DROVER_FIELDS(user)
+};
+
+struct UserGroups {
+  std::string user;
+  std::optional<std::vector<std::string>> groups;  ///< Absent if there is no such account.
+  std::optional<Error> failure;                    ///< Of the lookup itself.
+  DROVER_FIELDS(user, groups, failure)
+};
+
+using FromDoor = std::variant<DoorHello, RelayedCall, ClientLeft, Enrol, SummonFailed, UserGroups>;
+using ToDoor = std::variant<Error, Welcome, RelayedReply, Enrolled, Summon, LookUpUser>;
 
 Result<> check_version(uint32_t version);
+/// Refuses a server that is older than this program.
+Result<> check_server(const Welcome& welcome);
 
 }  // namespace drover

@@ -71,6 +71,14 @@ struct Tenant {
   DROVER_FIELDS(attempt, owner, resources)
 };
 
+/// A user whose jobs a node cannot start, and so does not get for a time.
+struct MissingAccount {
+  std::string user;
+  std::string detail;
+  DROVER_FIELDS(user, detail)
+  bool operator==(const MissingAccount&) const = default;
+};
+
 struct NodeRecord {
   std::string name;
   Resources capacity;
@@ -86,8 +94,9 @@ struct NodeRecord {
   /// Attempts that began after the backup that the store came from. They run to their ends.
   std::vector<Tenant> strangers;
   Epoch reconciled{};  ///< The latest restoration after which the node has been heard from.
+  std::vector<MissingAccount> missing_accounts;
   DROVER_FIELDS(name, capacity, state, note, facts, drained_for, lease, is_removed, remark,
-                strangers, reconciled)
+                strangers, reconciled, missing_accounts)
 
   /// The node as the planner may fill it.
   [[nodiscard]] NodeRecord less_strangers() const;

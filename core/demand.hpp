@@ -75,7 +75,10 @@ struct PastJob {
   Duration time_limit = kNoTimeLimit;
   Duration ran{};
   Time ended;
-  DROVER_FIELDS(who, cores, time_limit, ran, ended)
+  uint32_t gpus = 0;
+  std::optional<Duration> waited;
+  bool has_failed = false;
+  DROVER_FIELDS(who, cores, time_limit, ran, ended, gpus, waited, has_failed)
 };
 
 }  // namespace drover

@@ -53,11 +53,20 @@ constexpr int number_of(Signal signal) { return kSignalNumbers.at(value_of(signa
 /// Reads "USR1", "SIGUSR1" or Linux's number for it.
 Result<Signal> parse_signal(std::string_view text);
 
+/// Which of a job's processes get a signal.
+enum class Recipients : uint8_t {
+  handlers,  ///< Those that are ready for it. It is what Drover's own commands ask for.
+  shell,     ///< Only the process that runs the script.
+  steps,     ///< Only the tasks that srun has started.
+  kCount
+};
+
 /// A signal some time before the limit.
 struct Warning {
   Signal signal = Signal::usr1;
   Duration lead{};
-  DROVER_FIELDS(signal, lead)
+  Recipients recipients = Recipients::handlers;
+  DROVER_FIELDS(signal, lead, recipients)
 };
 /// Reads "5m" or "USR2@5m".
 Result<Warning> parse_warning(std::string_view text);

@@ -24,8 +24,9 @@ bool has_run_its_course(Reason reason) {
 
 }  // namespace
 
-Job::Job(JobDefinition definition, JobStatus status, Members members)
-    : definition_(std::move(definition)),
+Job::Job(const Archive& archive, JobDefinition definition, JobStatus status, Members members)
+    : archive_(&archive),
+      definition_(std::move(definition)),
       status_(std::move(status)),
       members_(std::move(members)) {}
 
@@ -39,7 +40,7 @@ std::optional<Job> Job::load(const Archive& archive, JobNumber number) {
   if (status->array && !has_ended(status->state)) {
     members = Members(archive, number, *status->array);
   }
-  return Job(std::move(*definition), std::move(*status), std::move(members));
+  return Job(archive, std::move(*definition), std::move(*status), std::move(members));
 }
 
 bool Job::is_active() const {
@@ -88,7 +89,10 @@ void Job::record(const JobStatus& before, Step& step) {
   const JobSpec& spec = definition_.spec;
   Commit& commit = step.commit;
   if (step.changed) {
-    if (status_.array) {
+    // Only the collection of its files changes a job that has ended.
+    const bool was_live = !has_ended(before.state);
+    status_.revision = definition_.revision;
+    if (status_.array && was_live) {
       summarise(status_, spec, step.now);
     }
     if (status_.state == State::queued &&
@@ -100,11 +104,14 @@ void Job::record(const JobStatus& before, Step& step) {
         !step.note.empty()) {
       commit.events.emplace_back(event_of(id, status_, step.now)).note = std::move(step.note);
     }
-    commit.is_mailed = calls_for_mail(definition_, before, status_);
+    commit.is_mailed = was_live && calls_for_mail(definition_, before, status_);
     commit.census_change = status_.census();
     commit.census_change -= before.census();
-    if (has_ended(status_.state)) {
+    if (was_live && has_ended(status_.state)) {
       commit.released = holdings_of(spec);
+      if (status_.array) {
+        commit.charges.push_back(charge_of(status_, eligible_since(), step.now));
+      }
     }
   }
 }
@@ -223,7 +230,10 @@ void Job::on(const NodeReport& report, Step& step) {
     Release release{.allocation = allocation.id, .node = report.node, .ended = job.ended};
     if (was_last) {
       release.ran = has_run_its_course(job.outcome.reason) ? job.run_time(step.now) : std::nullopt;
-      lifecycle::finish(job, definition_.spec, step.now);
+      if (auto earlier = lifecycle::finish(job, definition_.spec, step.now)) {
+        step.commit.charges.push_back(charge_of_earlier(*earlier));
+        step.commit.earlier_attempts.push_back({attempt.job, std::move(*earlier)});
+      }
       // An array's members are alike, and the planner knows only one limit for them all.
       status_.raised_limit = std::max(status_.raised_limit, job.raised_limit);
     } else if (!is_stopping) {
@@ -235,7 +245,7 @@ void Job::on(const NodeReport& report, Step& step) {
 
 void Job::on(const Sighting& sighting, Step& step) {
   change(sighting.job.index, step, [&](JobStatus& job) {
-    job.held = true;
+    lifecycle::add_system_hold(job, SystemHold::may_have_run);
     step.note = fmt::format("held, since {} started on {} after the backup",
                             to_string(sighting.job), sighting.node);
   });
@@ -259,7 +269,8 @@ void Job::on(const DependenciesMet& met, Step& step) {
 }
 
 void Job::on(const DependencyImpossible& impossible, Step& step) {
-  const Outcome why{.reason = Reason::dependency, .detail = impossible.detail};
+  const Outcome why{
+      .reason = Reason::dependency, .detail = impossible.detail, .skip = impossible.cause};
   for (const MemberIndex index : impossible.members) {
     cancel(index, why, std::nullopt, step);
   }
@@ -283,22 +294,31 @@ void Job::cancel_all(const Outcome& why, std::optional<Duration> grace, Step& st
     cancel(std::nullopt, why, grace, step);
     return;
   }
+  const bool had_live_untouched = !has_ended(status_.array->untouched_state);
   status_.array->untouched_state = State::cancelled;
   status_.outcome.reason = why.reason;
   status_.outcome.detail = why.detail;
+  // Untouched members that were cancelled earlier stay as they were.
+  status_.outcome.skip = had_live_untouched ? why.skip : status_.outcome.skip;
   step.changed = true;
   for (const MemberIndex index : members_.live()) {
     cancel(index, why, grace, step);
   }
 }
 
-void Job::refresh_pending(Step& step) {
-  constexpr auto kNoEdit = [](JobStatus& /*job*/) {};
-  step.changed = true;
-  change(std::nullopt, step, kNoEdit);
+void Job::change_all(Step& step, const std::function<void(JobStatus&)>& edit) {
+  change(std::nullopt, step, edit);
   for (const MemberIndex index : members_.live()) {
-    change(index, step, kNoEdit);
+    change(index, step, edit);
   }
+  if (status_.array) {
+    edit(status_);
+    step.changed = true;
+  }
+}
+
+void Job::refresh_pending(Step& step) {
+  change_all(step, [](JobStatus& /*job*/) {});
 }
 
 Demand demand_of(const JobDefinition& definition, const JobStatus& status) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <set>
@@ -30,7 +31,7 @@ class Job {
   struct Step;
   using Index = std::optional<MemberIndex>;
 
-  Job(JobDefinition definition, JobStatus status, Members members);
+  Job(const Archive& archive, JobDefinition definition, JobStatus status, Members members);
 
   void on(const Offer& offer, Step& step);
   void on(const Restrain& restrain, Step& step);
@@ -42,6 +43,7 @@ class Job {
   void on(const Reorder& reorder, Step& step);
   void on(const Displacement& displacement, Step& step);
   void on(const Sighting& sighting, Step& step);
+  void on(const OwnerChange& news, Step& step);
   void on(const StartTimeCame& came, Step& step);
   void on(const DependenciesMet& met, Step& step);
   void on(const DependencyImpossible& impossible, Step& step);
@@ -54,7 +56,14 @@ class Job {
   [[nodiscard]] Result<> check_is_queued(const JobId& id) const;
   Result<> revise(const Revision& revision, Step& step);
   void retime(Step& step);
-  Result<> obey_one(Index index, const Instruction& instruction, Step& step);
+  Result<> change_holds(const Instruction& instruction, const std::vector<Index>& named,
+                        Step& step);
+  Result<> collect(const Instruction& instruction, Step& step);
+  void collect_member(MemberIndex index, JobStatus member, const Control& control, Step& step);
+  /// The live members that a command names. No index stands for the job as a whole.
+  [[nodiscard]] std::vector<Index> named_by(const Control& control) const;
+  /// Applies `edit` to the job, or to the array and each of its live members.
+  void change_all(Step& step, const std::function<void(JobStatus&)>& edit);
   void cancel(Index index, const Outcome& why, std::optional<Duration> grace, Step& step);
   void cancel_all(const Outcome& why, std::optional<Duration> grace, Step& step);
   void refresh_pending(Step& step);
@@ -66,17 +75,27 @@ class Job {
   /// Applies `edit` to what find() gives, if anything, and records the change.
   template <class Edit>
   void change(Index index, Step& step, Edit edit);
+  [[nodiscard]] Time eligible_since() const {
+    return status_.queued_since.value_or(definition_.submitted);
+  }
+
   void record(const JobStatus& before, Step& step);
   void publish(const JobStatus& before, Step& step, Outbox& out);
 
+  const Archive* archive_;
   JobDefinition definition_;
   JobStatus status_;
   Members members_;
+  /// Ended members whose files have been collected. The store may not have that yet.
+  std::map<MemberIndex, JobStatus> collected_;
   /// Not stored: nodes say it again after a restart.
   std::map<AttemptId, std::set<std::string>> ready_nodes_;
   /// Definitions that are not yet Revised. Nodes read them from the store, so it must not start.
   uint32_t unsettled_ = 0;
 };
+
+/// Refuses all but the job's owner and operators.
+Result<> check_may_change(const Caller& caller, const JobDefinition& job);
 
 /// What the job could start now, for the planner.
 Demand demand_of(const JobDefinition& definition, const JobStatus& status);

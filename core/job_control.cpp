@@ -12,22 +12,6 @@ Outcome cancelled_by(const Instruction& instruction) {
           .detail = "cancelled by " + instruction.caller.user + (why.empty() ? "" : ": " + why)};
 }
 
-Result<> check_may_release(const JobStatus& job, const JobId& id, const Instruction& instruction) {
-  if (job.is_held_by_operator && instruction.control.action == Action::release &&
-      instruction.caller.authority == Authority::user) {
-    return fail(Fault::forbidden, "an operator has put job {} on hold; ask one to release it",
-                to_string(id));
-  }
-  return {};
-}
-
-void set_hold(JobStatus& job, const Instruction& instruction, const std::string& owner) {
-  job.held = instruction.control.action == Action::hold;
-  job.is_held_by_operator =
-      job.held && (job.is_held_by_operator || instruction.caller.user != owner ||
-                   instruction.control.is_forced);
-}
-
 tl::unexpected<Error> already_ended(const JobId& id) {
   return fail(Fault::wrong_state, "job {} has already ended", to_string(id));
 }
@@ -67,12 +51,12 @@ void Job::on(const Instruction& instruction, Step& step) {
 Result<> Job::obey(const Instruction& instruction, Step& step) {
   const auto& [caller, control] = instruction;
   const auto& array = definition_.spec.array;
-  if (caller.user != definition_.owner && caller.authority == Authority::user) {
-    return fail(Fault::forbidden, "job {} belongs to {}", to_string(control.job),
-                definition_.owner);
-  }
+  DROVER_CHECK(check_may_change(caller, definition_));
   if (control.job.index && !(array && array->indexes.contains(*control.job.index))) {
     return unknown_job(control.job);
+  }
+  if (control.action == Action::collect) {
+    return collect(instruction, step);
   }
   if (has_ended(status_.state)) {
     return already_ended(control.job);
@@ -89,25 +73,40 @@ Result<> Job::obey(const Instruction& instruction, Step& step) {
                                              : obey_all(instruction, step);
 }
 
+std::vector<Job::Index> Job::named_by(const Control& control) const {
+  std::vector<Index> named;
+  const auto add_if_live = [&](Index index) {
+    if (!index || !has_ended(members_.state_of(*index, status_).value_or(State::cancelled))) {
+      named.push_back(index);
+    }
+  };
+  if (!control.members) {
+    add_if_live(control.job.index);
+  } else if (const auto& array = definition_.spec.array) {
+    control.members->for_each([&](MemberIndex index) {
+      if (array->indexes.contains(index)) {
+        add_if_live(index);
+      }
+    });
+  }
+  return named;
+}
+
 Result<> Job::obey_all(const Instruction& instruction, Step& step) {
   const Control& control = instruction.control;
-  DROVER_CHECK(check_may_release(status_, control.job, instruction));
-  if (control.members) {
-    control.members->for_each([&](MemberIndex index) { (void)obey_one(index, instruction, step); });
-    if (!step.changed) {
-      return fail(Fault::wrong_state, "job {} has no such members that can still be changed",
-                  to_string(control.job));
-    }
-  } else if (!status_.array || control.job.index) {
-    return obey_one(control.job.index, instruction, step);
-  } else if (control.action == Action::cancel) {
-    cancel_all(cancelled_by(instruction), control.grace, step);
-  } else {
-    for (const MemberIndex index : members_.live()) {
-      (void)obey_one(index, instruction, step);  // Running members cannot be held, and run on.
-    }
-    set_hold(status_, instruction, definition_.owner);
-    step.changed = true;
+  const std::vector<Index> named = named_by(control);
+  if (named.empty()) {
+    return control.members
+               ? fail(Fault::wrong_state, "job {} has no such members that can still be changed",
+                      to_string(control.job))
+               : already_ended(control.job);
+  }
+  if (control.action != Action::cancel) {
+    return change_holds(instruction, named, step);
+  }
+  for (const Index index : named) {
+    index ? cancel(index, cancelled_by(instruction), control.grace, step)
+          : cancel_all(cancelled_by(instruction), control.grace, step);
   }
   return {};
 }
@@ -127,25 +126,6 @@ Result<> Job::boost(const Instruction& instruction, Step& step) {
   return {};
 }
 
-Result<> Job::obey_one(Index index, const Instruction& instruction, Step& step) {
-  const Control& control = instruction.control;
-  const JobId id{definition_.number, index};
-  const JobStatus* job = find(index);
-  if (job == nullptr) {
-    return already_ended(id);
-  }
-  if (control.action == Action::cancel) {
-    cancel(index, cancelled_by(instruction), control.grace, step);
-  } else if (control.action == Action::hold && is_on_node(job->state)) {
-    return fail(Fault::wrong_state, "job {} has already started; cancel it to stop it",
-                to_string(id));
-  } else {
-    DROVER_CHECK(check_may_release(*job, id, instruction));
-    change(index, step, [&](JobStatus& held) { set_hold(held, instruction, definition_.owner); });
-  }
-  return {};
-}
-
 Result<> Job::obey_running(Index index, const Instruction& instruction, Step& step) {
   const auto& [caller, control] = instruction;
   const JobId id{definition_.number, index};
@@ -154,7 +134,7 @@ Result<> Job::obey_running(Index index, const Instruction& instruction, Step& st
     return fail(Fault::wrong_state, "job {} is not running", to_string(id));
   }
   if (control.action == Action::signal) {
-    step.tell_nodes(*found, SignalOrder{{id, found->attempts}, control.signal});
+    step.tell_nodes(*found, SignalOrder{{id, found->attempts}, control.signal, control.recipients});
   } else if (control.action == Action::requeue) {
     if (definition_.spec.command.is_interactive ||
         (!definition_.spec.rerunnable && !control.is_forced)) {
@@ -245,11 +225,16 @@ Result<> Job::revise(const Revision& revision, Step& step) {
 
   step.to_planner_first.emplace_back(withdrawal(demand_of(definition_, status_)));
   const Credentials was = step.commit.who;
+  std::optional<JobDefinition> replaced;
+  if (status_.attempts > 0 || (status_.array && status_.array->touched.total() > 0)) {
+    // Dependencies cannot be altered, and there can be very many.
+    replaced.emplace(definition_).spec.dependencies.clear();
+  }
   definition_.spec = revision.job.spec;
   ++definition_.revision;
   ++unsettled_;
   step.commit.who = definition_.spec.credentials(definition_.owner);
-  step.commit.redefined = Redefinition{definition_, was};
+  step.commit.redefined = Redefinition{definition_, was, std::move(replaced)};
   step.changed = true;
   step.note = was.queue == definition_.spec.queue
                   ? "altered by " + revision.caller.user
@@ -302,6 +287,19 @@ void Job::on(const Reorder& reorder, Step& step) {
   } else {
     step.answer(reorder.caller, {});
   }
+}
+
+Result<> check_may_change(const Caller& caller, const JobDefinition& job) {
+  if (caller.owns(job) || caller.authority != Authority::user) {
+    return {};
+  }
+  if (caller.user != job.owner) {
+    return fail(Fault::forbidden, "job {} belongs to {}", value_of(job.number), job.owner);
+  }
+  return fail(Fault::forbidden,
+              "job {0} belongs to an earlier user of the name {1}; if that was you, ask a manager "
+              "to run 'drover user keep {1}'",
+              value_of(job.number), job.owner);
 }
 
 }  // namespace drover

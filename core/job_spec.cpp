@@ -204,6 +204,14 @@ void JobDefinition::redact() {
   std::erase_if(spec.labels, [](const Label& label) { return label.is_private; });
 }
 
+JobNumber number_of(const JobDefinition& job, const JobId& id) {
+  if (!id.index || !job.first_member_number) {
+    return id.number;
+  }
+  return JobNumber{value_of(*job.first_member_number) +
+                   job.spec.array.value().indexes.count_below(*id.index)};
+}
+
 Result<> validate(const JobSpec& spec) {
   if (spec.command.is_interactive && (spec.array || spec.rerunnable || spec.retries > 0)) {
     return fail(Fault::conflict, "an interactive job cannot be an array, or run a second time");
@@ -244,7 +252,7 @@ Result<> validate(const JobSpec& spec) {
 
 Result<> validate(const Environment& environment) {
   uint64_t bytes = 0;
-  for (const auto& [name, value, is_template] : environment.variables) {
+  for (const auto& [name, value, is_template, is_unset_if_empty] : environment.variables) {
     if (name.empty() || name.find('=') != std::string::npos) {
       return fail(Fault::invalid, "{} cannot name a variable; write NAME=value", quote(name));
     }

@@ -8,6 +8,7 @@
 #include "core/array.hpp"
 #include "core/interruption.hpp"
 #include "core/mail.hpp"
+#include "core/output.hpp"
 #include "core/policy.hpp"
 #include "core/resources.hpp"
 
@@ -15,18 +16,24 @@ namespace drover {
 
 enum class Condition : uint8_t { started, succeeded, not_succeeded, ended, kCount };
 
+/// A job that exits with this code halts those of its successors that heed it, and theirs in turn.
+inline constexpr int32_t kHaltExitCode = 100;
+
 struct Dependency {
   Condition condition = Condition::succeeded;
   JobId parent;
   bool memberwise = false;  ///< Member i waits for the parent's member i alone.
-  DROVER_FIELDS(condition, parent, memberwise)
+  bool or_ended = false;    ///< A wait for a start is also over if the parent ends without one.
+  bool heeds_halt = false;  ///< It can never be met once the parent has halted its successors.
+  DROVER_FIELDS(condition, parent, memberwise, or_ended, heeds_halt)
 };
 
 struct Variable {
   std::string name;
   std::string value;
   bool is_template = false;
-  DROVER_FIELDS(name, value, is_template)
+  bool is_unset_if_empty = false;  ///< Where its template comes to nothing.
+  DROVER_FIELDS(name, value, is_template, is_unset_if_empty)
 };
 
 /// Later variables replace earlier ones of the same name.
@@ -47,6 +54,13 @@ struct Transfer {
   std::string on_node;  ///< Relative to the job's directory, unless it is absolute.
   std::string on_submit_host;
   DROVER_FIELDS(on_node, on_submit_host)
+};
+
+/// A soft limit of the job's processes, as `ulimit` sets one.
+struct ProcessLimit {
+  std::string name;               ///< As in RLIMIT_STACK, in lower case and without the prefix.
+  std::optional<uint64_t> value;  ///< Absent: unlimited.
+  DROVER_FIELDS(name, value)
 };
 
 /// How to start a job's first process. Paths are templates (core/placeholders.hpp).
@@ -76,9 +90,13 @@ struct Command {
   /// Whatever paths its node has, none of them is the submit host's.
   bool shares_no_files = false;
   bool is_powershell = false;  ///< On Windows, any other script is a batch file.
+  std::vector<ProcessLimit> limits;
+  std::string group;  ///< One of the owner's, to run with. Empty: the primary one.
+  OutputRules output_rules;
   DROVER_FIELDS(script, arguments, environment, login_shell, directory, output, error, umask, nice,
                 max_file_size, max_process_cpu, notice_prefix, stage_in, stage_out, is_interactive,
-                appends, fills_arguments, shares_no_files, is_powershell)
+                appends, fills_arguments, shares_no_files, is_powershell, limits, group,
+                output_rules)
 };
 
 /// A note that a dialect keeps with a job, to show it again. The server never reads one.
@@ -116,9 +134,11 @@ struct JobSpec {
   std::optional<Overrun> overrun;
   std::optional<Duration> longest_time;  ///< With all overruns. Only its queue sets this.
   Mail mail;
+  bool numbers_members = false;  ///< Each member of an array gets a job number of its own too.
   DROVER_FIELDS(name, queue, account, resources, time_limit, cpu_limit, grace, priority, hold,
                 start_after, array, dependencies, retries, rerunnable, command, labels, group, qos,
-                reservation, deadline, warning, checkpoint, overrun, longest_time, mail)
+                reservation, deadline, warning, checkpoint, overrun, longest_time, mail,
+                numbers_members)
 
   /// How many jobs this stands for: an array's members, or one.
   [[nodiscard]] uint32_t size() const { return array ? array->indexes.size() : 1; }
@@ -142,7 +162,10 @@ struct JobDefinition {
   JobNumber batch{};  ///< The first job of its submission.
   uint64_t first_event = 0;
   uint32_t revision = 0;
-  DROVER_FIELDS(number, owner, submitted, spec, submit_host, batch, first_event, revision)
+  /// The members' own numbers run on from this one, in the order of their indexes.
+  std::optional<JobNumber> first_member_number;
+  DROVER_FIELDS(number, owner, submitted, spec, submit_host, batch, first_event, revision,
+                first_member_number)
 
   /// Leaves only what other users may see.
   void redact();
@@ -152,8 +175,12 @@ struct JobDefinition {
 struct JobOwnership {
   JobNumber number{};
   std::string owner;
-  DROVER_FIELDS(number, owner)
+  Time submitted;
+  DROVER_FIELDS(number, owner, submitted)
 };
+
+/// A member's own number, if it has one. Otherwise it is the number of the job or array.
+JobNumber number_of(const JobDefinition& job, const JobId& id);
 
 /// Checks all that can be checked without knowing the cluster.
 Result<> validate(const JobSpec& spec);

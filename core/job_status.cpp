@@ -96,10 +96,11 @@ void JobStatus::redact() {
   if (outcome.undelivered) {
     outcome.undelivered = kWithheld;
   }
+  outcome.written = {};
 }
 
 State pending_state(const JobStatus& job, const JobStatus& array) {
-  if (job.held) {
+  if (job.is_held()) {
     return State::held;
   }
   const bool waits = job.awaits_dependencies || array.awaits_dependencies || array.awaits_time;
@@ -108,10 +109,11 @@ State pending_state(const JobStatus& job, const JobStatus& array) {
 
 JobStatus initial_status(const JobDefinition& definition) {
   const JobSpec& spec = definition.spec;
-  JobStatus status{.held = spec.hold,
+  JobStatus status{.is_held_by_user = spec.hold,
                    .awaits_dependencies = spec.has_dependencies(false),
                    .awaits_time = spec.start_after > definition.submitted};
-  const JobStatus each{.held = spec.hold, .awaits_dependencies = spec.has_dependencies(true)};
+  const JobStatus each{.is_held_by_user = spec.hold,
+                       .awaits_dependencies = spec.has_dependencies(true)};
   status.state = pending_state(each, status);
   if (spec.array) {
     status.array = ArrayTally{.untouched = spec.size(), .untouched_state = status.state};
@@ -121,28 +123,37 @@ JobStatus initial_status(const JobDefinition& definition) {
 
 JobStatus untouched_status(const JobSpec& spec, const JobStatus& array) {
   JobStatus member{.state = array.array.value().untouched_state,
-                   .held = array.held,
+                   .is_held_by_user = array.is_held_by_user,
                    .awaits_dependencies = spec.has_dependencies(true),
-                   .is_held_by_operator = array.is_held_by_operator};
+                   .is_held_by_operator = array.is_held_by_operator,
+                   .system_hold = array.system_hold};
   if (member.state == State::cancelled) {
     member.ended = array.ended;
-    member.outcome = {.reason = array.outcome.reason, .detail = array.outcome.detail};
+    member.outcome = {
+        .reason = array.outcome.reason, .detail = array.outcome.detail, .skip = array.outcome.skip};
+    member.revision = array.revision;
   }
   return member;
 }
 
-Verdict Standing::verdict(Condition condition) const {
-  if (condition == Condition::started) {
-    return started;
-  }
-  if (condition == Condition::succeeded) {
-    return succeeded;
+Verdict Standing::verdict(const Dependency& dependency) const {
+  const Condition condition = dependency.condition;
+  if (condition == Condition::started &&
+      (started == Verdict::met || (dependency.or_ended && has_left_queue))) {
+    return Verdict::met;
   }
   if (!ended) {
     return Verdict::open;
   }
-  const bool refuted = condition == Condition::not_succeeded && succeeded == Verdict::met;
-  return refuted ? Verdict::impossible : Verdict::met;
+  const bool is_refuted =
+      condition == Condition::started ||
+      (condition == Condition::succeeded && succeeded != Verdict::met) ||
+      (condition == Condition::not_succeeded && passes_on == SkipCause::unneeded) ||
+      (dependency.heeds_halt && passes_on == SkipCause::halt);
+  if (is_refuted) {
+    return Verdict::impossible;
+  }
+  return awaits_delivery ? Verdict::open : Verdict::met;
 }
 
 Standing standing_of(const JobStatus& status) {
@@ -154,16 +165,31 @@ Standing standing_of(const JobStatus& status) {
   };
   const Census census = status.census();
   const bool ended = has_ended(status.state);
-  bool all_started = status.attempts > 0;
-  bool some_never_will = ended && !all_started;
-  if (status.array) {
-    all_started = status.array->started == census.total();
-    some_never_will = status.array->never_started > 0 || (ended && !all_started);
+  const int64_t unsuccessful = census[State::failed] + census[State::cancelled];
+  Standing standing{.succeeded = verdict(status.state == State::succeeded, unsuccessful > 0),
+                    .ended = ended};
+  const std::optional<SkipCause> skip = status.outcome.skip;
+  int64_t unneeded = skip == SkipCause::unneeded ? 1 : 0;
+  bool halts = skip == SkipCause::halt;
+  if (const std::optional<ArrayTally>& tally = status.array) {
+    const bool all_started = tally->started == census.total();
+    const uint32_t ended_untouched = has_ended(tally->untouched_state) ? tally->untouched : 0;
+    standing.started = verdict(all_started, tally->never_started > 0 || (ended && !all_started));
+    standing.has_left_queue =
+        tally->started + tally->never_started + ended_untouched == census.total();
+    standing.awaits_delivery = tally->awaiting_delivery > 0;
+    unneeded = tally->unneeded + (unneeded * ended_untouched);
+    halts = halts || tally->halting > 0;
+  } else {
+    standing.started = verdict(status.attempts > 0, ended && status.attempts == 0);
+    standing.has_left_queue = status.attempts > 0 || ended;
+    standing.awaits_delivery = status.awaits_delivery;
+    halts = halts || (status.state == State::failed && status.outcome.exit_code == kHaltExitCode);
   }
-  return {.started = verdict(all_started, some_never_will),
-          .succeeded = verdict(status.state == State::succeeded,
-                               census[State::failed] + census[State::cancelled] > 0),
-          .ended = ended};
+  if (halts || unsuccessful > unneeded) {
+    standing.passes_on = halts ? SkipCause::halt : SkipCause::failure;
+  }
+  return standing;
 }
 
 Event event_of(const JobId& id, const JobStatus& status, Time now) {

@@ -6,8 +6,10 @@
 #include <string>
 #include <string_view>
 
+#include "core/holds.hpp"
 #include "core/interruption.hpp"
 #include "core/job_spec.hpp"
+#include "core/output.hpp"
 
 namespace drover {
 
@@ -84,6 +86,15 @@ struct Usage {
   DROVER_FIELDS(cpu, peak_memory)
 };
 
+/// Why a job was skipped, that is, cancelled because its dependencies could not be met. Of several
+/// causes, the latest in this list counts.
+enum class SkipCause : uint8_t {
+  unneeded,  ///< It was to run after a failure, and nothing failed. This is no failure either.
+  failure,
+  halt,  ///< A parent exited with kHaltExitCode, or was itself skipped for that.
+  kCount
+};
+
 /// How an attempt ended, or a job that never had one.
 struct Outcome {
   Reason reason = Reason::none;
@@ -92,7 +103,9 @@ struct Outcome {
   std::string detail;
   std::optional<Usage> usage;
   std::optional<std::string> undelivered;  ///< Why not all its output and files have arrived.
-  DROVER_FIELDS(reason, exit_code, signal, detail, usage, undelivered)
+  WrittenOutput written;
+  std::optional<SkipCause> skip;
+  DROVER_FIELDS(reason, exit_code, signal, detail, usage, undelivered, written, skip)
 
   [[nodiscard]] bool is_success() const { return reason == Reason::exited && exit_code == 0; }
 };
@@ -117,7 +130,13 @@ struct ArrayTally {
   MemberIndex frontier = 0;  ///< No member below this index is untouched.
   uint32_t started = 0;
   uint32_t never_started = 0;
-  DROVER_FIELDS(touched, untouched, untouched_state, frontier, started, never_started)
+  // These count touched members that have ended.
+  uint32_t unneeded = 0;
+  uint32_t halting = 0;
+  uint32_t awaiting_delivery = 0;
+  uint32_t keeping_files = 0;
+  DROVER_FIELDS(touched, untouched, untouched_state, frontier, started, never_started, unneeded,
+                halting, awaiting_delivery, keeping_files)
 };
 
 /// An attempt's files that could not be delivered, and wait on a node for their owner.
@@ -130,7 +149,7 @@ struct KeptFiles {
 /// All that changes about a job, an array or a member.
 struct JobStatus {
   State state = State::queued;
-  bool held = false;
+  bool is_held_by_user = false;
   bool awaits_dependencies = false;
   bool awaits_time = false;
   uint32_t attempts = 0;
@@ -156,11 +175,23 @@ struct JobStatus {
   bool is_paused = false;       ///< Suspended by a command, so it keeps its cores.
   Duration earlier_run_time{};  ///< Of all attempts before the latest.
   bool is_displaced = false;    ///< Suspended by its node, for a desktop's owner.
-  DROVER_FIELDS(state, held, awaits_dependencies, awaits_time, attempts, failures, losses,
-                allocation, started, ended, outcome, array, stop_grace, is_held_by_operator, kept,
-                queued_since, boost, raised_limit, interruptions, checkpoints, saved_run_time,
+  std::optional<SystemHold> system_hold;
+  bool awaits_delivery = false;  ///< It has succeeded, but its output is not yet where it belongs.
+  uint32_t revision = 0;         ///< Of its definition, when it or its latest attempt ended.
+  DROVER_FIELDS(state, is_held_by_user, awaits_dependencies, awaits_time, attempts, failures,
+                losses, allocation, started, ended, outcome, array, stop_grace, is_held_by_operator,
+                kept, queued_since, boost, raised_limit, interruptions, checkpoints, saved_run_time,
                 restraint, suspended_since, suspended_for, is_paused, earlier_run_time,
-                is_displaced)
+                is_displaced, system_hold, awaits_delivery, revision)
+
+  [[nodiscard]] HoldKinds holds() const {
+    return {is_held_by_user, is_held_by_operator, system_hold.has_value()};
+  }
+  [[nodiscard]] bool is_held() const { return holds().any(); }
+  /// Whether files of this job, or of an ended member of this array, wait on a node.
+  [[nodiscard]] bool keeps_files() const {
+    return array ? array->keeping_files > 0 : !kept.empty();
+  }
 
   /// Leaves only what other users may see: messages can quote paths.
   void redact();
@@ -193,10 +224,16 @@ struct Standing {
   Verdict started = Verdict::open;
   Verdict succeeded = Verdict::open;
   bool ended = false;
-  DROVER_FIELDS(started, succeeded, ended)
+  bool has_left_queue = false;  ///< It, or each of its members, has started or ended.
+  bool awaits_delivery = false;
+  /// Why a job that cannot do without this one is skipped, as far as is known.
+  SkipCause passes_on = SkipCause::unneeded;
+  DROVER_FIELDS(started, succeeded, ended, has_left_queue, awaits_delivery, passes_on)
   bool operator==(const Standing&) const = default;
 
-  [[nodiscard]] Verdict verdict(Condition condition) const;
+  /// A dependency is impossible only once the parent has ended. So a job that is skipped never
+  /// ends while something that it waited for still runs.
+  [[nodiscard]] Verdict verdict(const Dependency& dependency) const;
 };
 
 Standing standing_of(const JobStatus& status);

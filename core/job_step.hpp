@@ -15,7 +15,8 @@ struct Job::Step {
   bool changed = false;
   bool was_offered = false;
   bool has_new_demand = false;
-  std::string note;                              ///< For the job's events.
+  std::string note;  ///< For the job's events.
+  std::string note_for_caller;
   std::vector<PlannerMessage> to_planner_first;  ///< Ahead of its new demand.
   std::vector<PlannerMessage> to_planner;
   std::vector<std::pair<std::string, NodeMessage>> to_nodes;
@@ -34,7 +35,8 @@ struct Job::Step {
         Answer{caller.request, pack(Response(Error{Fault::busy, "the job is being changed"}))};
   }
   void answer(const Caller& caller, const Result<>& result) {
-    commit.receipt = Receipt{caller, pack(result ? Response(Done{}) : Response(result.error()))};
+    commit.receipt =
+        Receipt{caller, pack(result ? Response(Done{note_for_caller}) : Response(result.error()))};
   }
 };
 
@@ -48,15 +50,18 @@ void Job::change(Index index, Step& step, Edit edit) {
   const bool had_started = job->attempts > 0;
   Activity& activity = step.commit.activity;
   activity.busy_cores -= job->busy_cores();
+  job->revision = definition_.revision;
   edit(*job);
   activity.busy_cores += job->busy_cores();
   if (!had_started && job->attempts > 0) {
     ++activity.first_starts;
-    activity.waited +=
-        std::max(step.now - status_.queued_since.value_or(definition_.submitted), Duration(0));
+    activity.waited += std::max(step.now - eligible_since(), Duration(0));
   }
   if (!has_ended(job->state) && !is_on_node(job->state)) {
     job->state = pending_state(*job, status_);
+  }
+  if (has_ended(job->state)) {
+    step.commit.charges.push_back(charge_of(*job, eligible_since(), step.now));
   }
   step.changed = true;
   if (index) {

@@ -98,6 +98,7 @@ bool vacate(JobStatus& job, size_t position, const AttemptResult& result, Time n
     outcome.exit_code = reported.exit_code;
     outcome.signal = reported.signal;
     outcome.undelivered = reported.undelivered;
+    outcome.written = reported.written;
     adopt_times(job, result, now);
     if (result.keeps_files) {
       job.kept.push_back({job.attempts, job.allocation.value().shares.front().node});
@@ -114,7 +115,7 @@ bool vacate(JobStatus& job, size_t position, const AttemptResult& result, Time n
   return std::ranges::all_of(shares, &Share::is_vacated);
 }
 
-void finish(JobStatus& job, const JobSpec& spec, Time now) {
+std::optional<JobStatus> finish(JobStatus& job, const JobSpec& spec, Time now) {
   const Reason reason = job.outcome.reason;
   if (reason == Reason::cancelled || reason == Reason::dependency) {
     job.state = State::cancelled;
@@ -123,18 +124,28 @@ void finish(JobStatus& job, const JobSpec& spec, Time now) {
   } else {
     job.state = runs_again(job, reason, spec) ? State::queued : State::failed;
   }
+  job.ended = job.ended.value_or(now);
   if (has_ended(job.state)) {
-    job.ended = job.ended.value_or(now);
+    job.awaits_delivery = job.state == State::succeeded && job.outcome.undelivered;
     if (!job.kept.empty() && !job.outcome.undelivered) {
       job.outcome.undelivered =
           fmt::format("attempt {} could not deliver all that it wrote", job.kept.back().attempt);
     }
-  } else {
-    // Trying again at once would fail in the same way, and failing would lose the job.
-    job.held = job.held || reason == Reason::no_account;
-    job.saved_run_time += reason == Reason::checkpointed ? job.run_time(now).value() : Duration(0);
-    job.earlier_run_time += job.run_time(now).value();
-    job.started = job.ended = std::nullopt;
+    return std::nullopt;
+  }
+  JobStatus attempt = job;
+  job.saved_run_time += reason == Reason::checkpointed ? job.run_time(now).value() : Duration(0);
+  job.earlier_run_time += job.run_time(now).value();
+  job.started = job.ended = std::nullopt;
+  return attempt;
+}
+
+void add_system_hold(JobStatus& job, SystemHold cause) {
+  const SystemHold old = job.system_hold.value_or(cause);
+  job.system_hold = std::max(old, cause);
+  if (old != cause) {
+    (std::min(old, cause) == SystemHold::command ? job.is_held_by_operator : job.is_held_by_user) =
+        true;
   }
 }
 

@@ -25,8 +25,11 @@ void pause(JobStatus& job, bool is_paused, Time now);
 bool vacate(JobStatus& job, size_t position, const AttemptResult& result, Time now);
 
 /// Once every node is vacated: ends the job, or makes it pending again if it has a retry or was not
-/// to blame.
-void finish(JobStatus& job, const JobSpec& spec, Time now);
+/// to blame. In that case it returns the attempt as it ended.
+std::optional<JobStatus> finish(JobStatus& job, const JobSpec& spec, Time now);
+
+/// A job has one system hold. Of two causes, the lesser becomes the hold of whoever could end it.
+void add_system_hold(JobStatus& job, SystemHold cause);
 
 /// Ends a pending job. One on a node starts exiting, and ends when its result arrives.
 void cancel(JobStatus& job, const Outcome& why, std::optional<Duration> grace, Time now);

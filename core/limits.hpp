@@ -54,6 +54,6 @@ inline constexpr uint64_t kAmount = uint64_t{1} << 50U;
 inline constexpr int32_t kLowestPriority = -1024;
 inline constexpr int32_t kHighestPriority = 1023;
 inline constexpr Duration kDuration = std::chrono::days(36'500);
-inline constexpr Time kLatestTime{std::chrono::days(80'000)};
+inline constexpr Time kLatestTime{std::chrono::days(79'989)};
 
 }  // namespace drover::limits

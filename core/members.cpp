@@ -106,6 +106,7 @@ void Members::account(MemberIndex index, State was, bool had_started, JobStatus&
   }
   if (has_ended(member.state)) {
     tally.never_started += member.attempts == 0 ? 1 : 0;
+    count_end(member, tally);
     absorb(array.outcome, index, member);
     live_.erase(index);
   }
@@ -158,6 +159,13 @@ std::optional<State> Members::state_of(MemberIndex index, const JobStatus& array
 std::optional<MemberIndex> Members::holder_of(AllocationId allocation) const {
   const auto found = on_nodes_.find(allocation);
   return found == on_nodes_.end() ? std::nullopt : std::optional(found->second);
+}
+
+void count_end(const JobStatus& member, ArrayTally& tally) {
+  tally.unneeded += member.outcome.skip == SkipCause::unneeded ? 1 : 0;
+  tally.halting += standing_of(member).passes_on == SkipCause::halt ? 1 : 0;
+  tally.awaiting_delivery += member.awaits_delivery ? 1 : 0;
+  tally.keeping_files += member.keeps_files() ? 1 : 0;
 }
 
 void summarise(JobStatus& array, const JobSpec& spec, Time now) {

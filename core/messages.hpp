@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <variant>
@@ -107,7 +108,8 @@ struct DependenciesMet {
 struct DependencyImpossible {
   std::vector<MemberIndex> members;
   std::string detail;
-  DROVER_FIELDS(members, detail)
+  SkipCause cause = SkipCause::failure;
+  DROVER_FIELDS(members, detail, cause)
 };
 
 struct NodeReport {
@@ -142,9 +144,18 @@ struct Displacement {
   DROVER_FIELDS(attempt, is_displaced)
 };
 
+/// The name of the job's owner has come to stand for another person, or a manager has ruled on
+/// that.
+struct OwnerChange {
+  enum class Kind : uint8_t { suspected, dismissed, retired, kCount };
+  Kind kind = Kind::suspected;
+  std::string manager;
+  DROVER_FIELDS(kind, manager)
+};
+
 using JobMessage = std::variant<Offer, Restrain, NodeReport, NodeReady, Instruction, StartTimeCame,
                                 DependenciesMet, DependencyImpossible, Revision, Revised, Reorder,
-                                Sighting, Displacement>;
+                                Sighting, Displacement, OwnerChange>;
 
 // To the planner.
 
@@ -244,9 +255,16 @@ struct NodeInstruction {
 /// The pause after a node fault is over.
 struct Recovered {};
 
-using NodeMessage = std::variant<AgentJoined, AgentLeft, Heartbeat, AttemptResult, Launch,
-                                 StopOrder, Acknowledgement, Tick, Recovered, AttemptReady, Proceed,
-                                 NodeInstruction, RestrainOrder, SignalOrder, NodeConfig>;
+/// It is time to try this user's jobs on the node again.
+struct AccountRetry {
+  std::string user;
+  DROVER_FIELDS(user)
+};
+
+using NodeMessage =
+    std::variant<AgentJoined, AgentLeft, Heartbeat, AttemptResult, Launch, StopOrder,
+                 Acknowledgement, Tick, Recovered, AttemptReady, Proceed, NodeInstruction,
+                 RestrainOrder, SignalOrder, NodeConfig, AccountRetry>;
 
 // To the keeper of prerequisites.
 
@@ -305,8 +323,16 @@ struct TokenChange {
   DROVER_FIELDS(added, removed)
 };
 
-using GatewayMessage =
-    std::variant<Answer, Delivery, JobsEnded, StoreFailed, Tenancy, Staff, TokenChange>;
+/// A job waits for this one's output, so the owner's helper on the submit host is to fetch it.
+struct DeliveryWanted {
+  JobId job;
+  std::string user;
+  std::string host;
+  DROVER_FIELDS(job, user, host)
+};
+
+using GatewayMessage = std::variant<Answer, Delivery, JobsEnded, StoreFailed, Tenancy, Staff,
+                                    TokenChange, DeliveryWanted>;
 
 // To the journal.
 
@@ -333,7 +359,16 @@ struct Receipt {
 struct Redefinition {
   JobDefinition job;
   Credentials was;
-  DROVER_FIELDS(job, was)
+  /// The definition until now, if attempts or members have ended under it.
+  std::optional<JobDefinition> replaced;
+  DROVER_FIELDS(job, was, replaced)
+};
+
+/// An attempt as it ended, where its job was then queued again.
+struct EarlierAttempt {
+  JobId job;
+  JobStatus status;
+  DROVER_FIELDS(job, status)
 };
 
 /// All that one event did to one job or array.
@@ -347,8 +382,10 @@ struct Commit {
   std::optional<Redefinition> redefined;
   bool is_mailed = false;  ///< The change to the job as a whole.
   Activity activity;
+  std::vector<EarlierAttempt> earlier_attempts;
+  std::vector<Charge> charges;
   DROVER_FIELDS(who, changes, events, census_change, released, receipt, redefined, is_mailed,
-                activity)
+                activity, earlier_attempts, charges)
 
   /// Of a commit with changes, the last of which is that to the job as a whole.
   [[nodiscard]] Census census_before() const {
@@ -401,8 +438,46 @@ struct Noted {
   DROVER_FIELDS(first, last)
 };
 
-using JournalMessage =
-    std::variant<Submission, Commit, NodeCommit, BookingsCommit, Experience, Policy, Delivery, Rest,
-                 Flush, Tick, OverridesCommit, Receipt, Noted, TokenCommit, Deed>;
+/// One batch holds all that an import of past jobs changes.
+struct ImportCommit {
+  Experience experience;
+  std::vector<PastJob> jobs;
+  Receipt receipt;
+  DROVER_FIELDS(experience, jobs, receipt)
+};
+
+/// The user id with which a host has named a user.
+struct KnownAccount {
+  std::string user;
+  std::string host;
+  UserId uid{};
+  Time seen;
+  DROVER_FIELDS(user, host, uid, seen)
+};
+
+/// When a name ceased to stand for the person that it stood for before.
+struct UserRecord {
+  std::string user;
+  Time retired;
+  Time uid_changed;     ///< Until a manager has ruled on it.
+  Time accounts_since;  ///< What was known of the user's ids before then no longer counts.
+  DROVER_FIELDS(user, retired, uid_changed, accounts_since)
+
+  [[nodiscard]] Time since() const { return std::max(retired, uid_changed); }
+};
+
+struct UserCommit {
+  std::optional<UserRecord> user;
+  std::optional<KnownAccount> account;
+  TokenChange tokens;
+  std::optional<Receipt> receipt;
+  std::optional<Answer> answer;  ///< In place of a receipt, for a request that is to be repeated.
+  std::optional<Deed> deed;
+  DROVER_FIELDS(user, account, tokens, receipt, answer, deed)
+};
+
+using JournalMessage = std::variant<Submission, Commit, NodeCommit, BookingsCommit, Experience,
+                                    Policy, Delivery, Rest, Flush, Tick, OverridesCommit, Receipt,
+                                    Noted, TokenCommit, Deed, ImportCommit, UserCommit>;
 
 }  // namespace drover

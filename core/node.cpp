@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/job.hpp"
+#include "core/launch_templates.hpp"
 #include "core/limits.hpp"
 #include "core/text.hpp"
 
@@ -15,6 +16,8 @@ using namespace std::chrono_literals;
 constexpr int kSilentTicks = 3;
 /// Keeps a node that cannot start jobs from churning through the queue.
 constexpr Duration kPauseAfterFault = 2s;
+/// A user with no account on the node is tried again after a pause, which doubles up to this.
+constexpr Duration kLongestAccountPause = 5min;
 
 /// Allows for clocks that run at different rates, and for a supervisor that is slow to freeze.
 Duration with_margin(Duration lease) { return lease + std::max<Duration>(lease / 10, 2s); }
@@ -57,6 +60,7 @@ void Node::on(const AgentJoined& joined, Outbox& out) {
   apply_config();
   record_.lease = longer_of(record_.lease, lease_);
   record_.is_removed = false;
+  record_.missing_accounts.clear();
   unheard_for_ = {};
   was_heard_ = true;
   keep_ticking(out);
@@ -168,6 +172,7 @@ void Node::on(const AttemptResult& result, Outbox& out) {
       record_.drained_for = "drained itself: " + *why;
       has_news = true;
     }
+    has_news = note_account(result, found->second.launch.owner, out) || has_news;
     if (result.outcome.reason == Reason::node_fault && !fault_) {
       fault_ = result.outcome.detail;
       has_news = true;
@@ -185,6 +190,28 @@ void Node::on(const AttemptResult& result, Outbox& out) {
     for (auto& [id, attempt] : attempts_) {
       dispatch(attempt, out);
     }
+  }
+}
+
+bool Node::note_account(const AttemptResult& result, const std::string& user, Outbox& out) {
+  if (result.outcome.reason != Reason::no_account) {
+    account_pauses_.erase(user);
+    return false;
+  }
+  if (std::ranges::count(record_.missing_accounts, user, &MissingAccount::user) > 0) {
+    return false;
+  }
+  record_.missing_accounts.push_back({user, result.outcome.detail});
+  Duration& pause = account_pauses_[user];
+  pause = std::clamp(2 * pause, kPauseAfterFault, kLongestAccountPause);
+  out.to_node(record_.name, AccountRetry{user}, pause);
+  return true;
+}
+
+void Node::on(const AccountRetry& retry, Outbox& out) {
+  if (std::erase_if(record_.missing_accounts,
+                    [&](const MissingAccount& one) { return one.user == retry.user; }) > 0) {
+    publish(out);
   }
 }
 
@@ -268,6 +295,7 @@ Result<> Node::obey(const NodeInstruction& instruction, Outbox& out) {
   }
   if (request.action == NodeAction::resume) {
     record_.drained_for.reset();
+    record_.missing_accounts.clear();
     return {};
   }
   if (session_ && !is_silent()) {
@@ -417,6 +445,7 @@ LaunchOrder Node::launch_order(const Launch& launch) const {
   // The job cannot end until this node reports on it, so its records are still there.
   JobDefinition job = archive_->definition(launch.attempt.job.number).value();
   JobSpec& spec = job.spec;
+  const JobNumber number = number_of(job, launch.attempt.job);
   LaunchOrder order{.attempt = launch.attempt,
                     .owner = job.owner,
                     .name = std::move(spec.name),
@@ -435,6 +464,9 @@ LaunchOrder Node::launch_order(const Launch& launch) const {
   order.environment.bytes = archive_->attachment(job.owner, order.command.environment).value();
   if (order.command.script && launch.post.position == 0) {
     order.script = archive_->attachment(job.owner, *order.command.script).value();
+  }
+  if (spec.numbers_members) {
+    settle_number(order, number);
   }
   return order;
 }

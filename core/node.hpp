@@ -56,12 +56,16 @@ class Node {
   void on(const Acknowledgement& acknowledgement, Outbox& out);
   void on(const Tick& tick, Outbox& out);
   void on(const Recovered& recovered, Outbox& out);
+  void on(const AccountRetry& retry, Outbox& out);
   void on(const NodeInstruction& instruction, Outbox& out);
 
   void spare_strangers(const std::vector<Tenant>& tenants, Outbox& out);
   /// Returns whether the result is a stranger's.
   bool see_off_stranger(const AttemptResult& result, Outbox& out);
   [[nodiscard]] bool has_stranger_of(const JobId& job) const;
+
+  /// Returns whether the result changes whose jobs the node takes.
+  bool note_account(const AttemptResult& result, const std::string& user, Outbox& out);
 
   Attempt& add(Launch launch);
   /// Deals with an attempt that the agent may not have.
@@ -95,6 +99,8 @@ class Node {
   /// Given up here but not yet gone there, so the room that the planner sees is not yet free.
   std::set<AttemptId> strays_;
   LaunchRecord launches_;
+  /// How long each user who lacked an account here was last kept away.
+  std::map<std::string, Duration> account_pauses_;
   std::optional<std::string> fault_;
   std::optional<std::string> ailment_;
   Presence owner_ = Presence::away;

@@ -16,7 +16,7 @@ struct Notice {
   JobId job;
   Time time;
   std::optional<State> was;  ///< Absent: the job has just entered `queue`.
-  JobStatus status;
+  JobStatus status;          ///< With the times of the attempt, even if the job was queued again.
   std::string queue;
   bool is_mailed = false;
   DROVER_FIELDS(number, job, time, was, status, queue, is_mailed)

@@ -13,7 +13,8 @@ std::string describe(const Outcome& outcome) {
                                                          : "exited with code {}"),
           outcome.exit_code.value_or(0), static_cast<uint32_t>(outcome.exit_code.value_or(0)));
     case Reason::signalled:
-      return fmt::format("was killed by signal {}", outcome.signal.value_or(0));
+      return fmt::format("was killed by signal {}{}", outcome.signal.value_or(0),
+                         outcome.detail.empty() ? "" : " (" + outcome.detail + ")");
     case Reason::time_limit:
       return fmt::format("was stopped at its time limit ({})", outcome.detail);
     case Reason::memory_limit:
@@ -32,6 +33,8 @@ std::string describe(const Outcome& outcome) {
       return "did not succeed: " + outcome.detail;
     case Reason::stage_out:
       return "exited with code 0, but its files were not all staged out";
+    case Reason::bad_output:
+      return (outcome.usage ? "may have lost output: " : "could not start: ") + outcome.detail;
     case Reason::preempted:
       return "was preempted by " + outcome.detail;
     case Reason::checkpointed:

@@ -34,6 +34,7 @@ std::string node_of_each_slot(P values) {
 constexpr auto kPlaceholders = std::to_array<Placeholder>({
     {"id", [](P p) { return to_string(p.attempt.job); }},
     {"job", [](P p) { return to_string(JobId{p.attempt.job.number}); }},
+    {"number", [](P p) { return to_string(JobId{p.number.value_or(p.attempt.job.number)}); }},
     {"index", [](P p) { return p.attempt.job.index ? std::to_string(*p.attempt.job.index) : ""; }},
     {"attempt", [](P p) { return std::to_string(p.attempt.number); }},
     {"restarts",
@@ -155,11 +156,6 @@ bool uses_placeholder(std::string_view text, std::string_view name) {
   scan(text, kIgnore,
        [&](const Placeholder& found, size_t /*width*/) { used = used || found.name == name; });
   return used;
-}
-
-bool should_truncate(std::string_view path, const JobId& job, bool is_first_run) {
-  return is_first_run &&
-         (!job.index || uses_placeholder(path, "index") || uses_placeholder(path, "id"));
 }
 
 }  // namespace drover

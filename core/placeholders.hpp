@@ -29,9 +29,10 @@ struct Placeholders {
   uint32_t node_index = 0;
   uint32_t node_slots = 0;
   uint32_t slots = 0;
-  JobNumber batch{};              ///< The first job of its submission.
-  std::string programs;           ///< The folder of Drover's commands.
-  std::span<const Share> shares;  ///< All of them on the first node; elsewhere, the node's own.
+  JobNumber batch{};                ///< The first job of its submission.
+  std::string programs;             ///< The folder of Drover's commands.
+  std::span<const Share> shares;    ///< All of them on the first node; elsewhere, the node's own.
+  std::optional<JobNumber> number;  ///< A member's own. The server fills it in for nodes.
 };
 
 Result<> validate_template(std::string_view text);
@@ -46,8 +47,5 @@ std::string literal_template(std::string_view text);
 /// The same template, with this one placeholder settled.
 std::string with_placeholder(std::string_view text, std::string_view name, std::string_view value);
 bool uses_placeholder(std::string_view text, std::string_view name);
-
-/// An output file is emptied only by its sole writer's first run, so nobody's output is ever wiped.
-bool should_truncate(std::string_view path, const JobId& job, bool is_first_run);
 
 }  // namespace drover

@@ -38,7 +38,11 @@ struct ReservationView {
   std::optional<Window> window;  ///< The present one, or the next.
   bool is_configured = false;    ///< In drover.toml, rather than by an operator's command.
   uint32_t jobs_in_the_way = 0;  ///< Running there, not let in, and perhaps not gone in time.
-  DROVER_FIELDS(reservation, nodes, window, is_configured, jobs_in_the_way)
+  // These two count waiting jobs, and only in the answer to the request that makes it.
+  uint64_t jobs_blocked = 0;     ///< They cannot start on its nodes until it is over.
+  uint64_t jobs_making_way = 0;  ///< They have no time limit, and may start there for now.
+  DROVER_FIELDS(reservation, nodes, window, is_configured, jobs_in_the_way, jobs_blocked,
+                jobs_making_way)
 };
 
 struct Reservations {

@@ -1,24 +1,27 @@
 #include "core/prerequisites.hpp"
 
 #include <algorithm>
-#include <array>
 
 namespace drover {
 namespace {
 
 /// Timers run on a steady clock, so a change of the wall clock is noticed within this time.
 constexpr Duration kLongestSleep = std::chrono::minutes(1);
+constexpr Duration kFirstDeliveryPause = std::chrono::seconds(1);
+constexpr Duration kLongestDeliveryPause = std::chrono::seconds(30);
 
-constexpr Standing kCancelledUnstarted{Verdict::impossible, Verdict::impossible, true};
-
-std::string why_impossible(const Dependency& dependency) {
-  constexpr std::array kInstead = {"it was cancelled first", "it did not", "it succeeded", ""};
-  return fmt::format("it waited for {}, and {}", to_string(dependency),
-                     kInstead.at(value_of(dependency.condition)));
+SkipCause cause_of_skip(const Dependency& dependency, const Standing& parent) {
+  // A halt is an ordinary failure to a job that does not heed it.
+  return dependency.heeds_halt ? parent.passes_on : std::min(parent.passes_on, SkipCause::failure);
 }
 
-DependencyImpossible forgotten(const JobId& parent) {
-  return {{}, fmt::format("it waited for job {}, which has left the history", to_string(parent))};
+std::string why_skipped(const Dependency& dependency, SkipCause cause) {
+  constexpr std::array kInstead = {"it was cancelled first", "it did not", "nothing failed", ""};
+  const std::string halted =
+      fmt::format("that or a job before it exited with code {}", kHaltExitCode);
+  return fmt::format(
+      "it waited for {}, and {}", to_string(dependency),
+      cause == SkipCause::halt ? halted : kInstead.at(value_of(dependency.condition)));
 }
 
 }  // namespace
@@ -41,70 +44,63 @@ void Prerequisites::handle(const PrerequisiteMessage& message, Time now, Outbox&
   } else if (std::get<Tick>(message).due == next_tick_) {
     next_tick_ = kNever;
   }
+  ask_for_deliveries(now, out);
   ring_alarms(now, out);
 }
 
 void Prerequisites::watch(JobNumber number, Outbox& out) {
-  const auto child = archive_->definition(number);
+  const auto job = archive_->definition(number);
   const auto status = archive_->record({number});
-  if (!child || !status || has_ended(status->state)) {
+  if (!job || !status || has_ended(status->state)) {
     return;
   }
-  const JobSpec& spec = child->spec;
+  const JobSpec& spec = job->spec;
   if (status->awaits_time && spec.start_after) {
     alarms_.emplace(*spec.start_after, number);
   }
+  Child& child = children_[number] = {.is_told = !status->awaits_dependencies};
   if (spec.has_dependencies(true)) {
-    watch_memberwise(*child, out);
+    watch_memberwise(*job, child);
   }
-  if (!status->awaits_dependencies) {
-    return;
-  }
-  unmet_by_child_[number] = std::ranges::count(spec.dependencies, false, &Dependency::memberwise);
-  for (const auto& [condition, parent, memberwise] : spec.dependencies) {
-    if (memberwise) {
+  for (const Dependency& dependency : spec.dependencies) {
+    if (dependency.memberwise || !status->awaits_dependencies) {
       continue;
     }
-    const Edge edge{number, condition};
-    if (const auto parent_status = archive_->status(parent); !parent_status) {
-      out.to_job(number, forgotten(parent));
-    } else if (!judge(edge, parent, standing_of(*parent_status), out)) {
-      edges_by_parent_.emplace(parent, edge);
+    ++child.open;
+    const auto parent = archive_->status(dependency.parent);
+    if (!judge(child, dependency, parent ? std::optional(standing_of(*parent)) : std::nullopt)) {
+      edges_by_parent_.emplace(dependency.parent, Edge{number, dependency});
     }
   }
+  announce(number, out);
 }
 
-void Prerequisites::watch_memberwise(const JobDefinition& child, Outbox& out) {
-  const JobSpec& spec = child.spec;
-  MemberwiseChild& waiter = memberwise_children_[child.number];
-  spec.array.value().indexes.for_each([&](MemberIndex index) { waiter.indexes.push_back(index); });
-  const auto parents = std::ranges::count(spec.dependencies, true, &Dependency::memberwise);
-  waiter.unmet.assign(waiter.indexes.size(), static_cast<uint8_t>(parents));
+void Prerequisites::watch_memberwise(const JobDefinition& job, Child& child) {
+  child.memberwise = std::make_unique<MemberWaits>();
+  MemberWaits& waits = *child.memberwise;
+  std::ranges::copy_if(job.spec.dependencies, std::back_inserter(waits.dependencies),
+                       &Dependency::memberwise);
+  const auto parents = static_cast<uint8_t>(waits.dependencies.size());
+  job.spec.array.value().indexes.for_each(
+      [&](MemberIndex index) { waits.members.push_back({index, parents}); });
+  waits.open = waits.members.size();
 
-  for (const auto& [condition, parent, memberwise] : spec.dependencies) {
-    if (!memberwise) {
-      continue;
-    }
-    const auto array = archive_->record(parent);
-    if (!array) {
-      out.to_job(child.number, forgotten(parent));
-      return;
-    }
-    MemberwiseEdge edge{child.number, condition, std::vector<bool>(waiter.indexes.size())};
-    Rulings rulings;
+  for (uint8_t each = 0; each < parents; ++each) {
+    const JobNumber parent = waits.dependencies[each].parent.number;
+    MemberwiseEdge edge{job.number, each,
+                        std::vector<MemberwiseEdge::Progress>(waits.members.size())};
+    const auto array = archive_->record({parent});
     for (const auto which : {Archive::Members::live, Archive::Members::ended}) {
-      archive_->for_each_member(parent.number, which, 0,
-                                [&](MemberIndex index, const JobStatus& member) {
-                                  judge_member(edge, index, standing_of(member), rulings);
-                                  return true;
-                                });
+      archive_->for_each_member(parent, which, 0, [&](MemberIndex index, const JobStatus& member) {
+        judge_member(edge, waits, JobId{parent, index}, standing_of(member));
+        return true;
+      });
     }
-    if (has_ended(array->state)) {
-      judge_untouched(edge, rulings);
+    if (!array || has_ended(array->state)) {
+      judge_untouched(edge, waits);
     }
-    announce(edge, parent.number, std::move(rulings), out);
-    if (!has_ended(array->state)) {
-      memberwise_by_parent_.emplace(parent.number, std::move(edge));
+    if (array && (!has_ended(array->state) || standing_of(*array).awaits_delivery)) {
+      memberwise_by_parent_.emplace(parent, std::move(edge));
     }
   }
 }
@@ -113,88 +109,170 @@ void Prerequisites::on_event(const Event& event, Outbox& out) {
   const JobNumber number = event.job.number;
   const bool is_over = !event.job.index && event.standing.ended;
 
-  // When an array ends, edges left on its members are on untouched ones, cancelled with it.
-  for (auto edge = edges_by_parent_.lower_bound(event.job);
-       edge != edges_by_parent_.end() &&
-       (is_over ? edge->first.number == number : edge->first == event.job);) {
-    const Standing& standing = edge->first == event.job ? event.standing : kCancelledUnstarted;
-    const bool is_settled = judge(edge->second, edge->first, standing, out);
-    edge = is_settled ? edges_by_parent_.erase(edge) : std::next(edge);
+  // Untouched members have no events, so edges on members are looked at when their array ends.
+  for (auto next = edges_by_parent_.lower_bound(event.job);
+       next != edges_by_parent_.end() &&
+       (is_over ? next->first.number == number : next->first == event.job);) {
+    const auto& [parent, edge] = *next;
+    const auto child = children_.find(edge.child);
+    bool is_done = child == children_.end();
+    if (!is_done) {
+      const auto member = parent == event.job ? std::nullopt : archive_->status(parent);
+      is_done =
+          judge(child->second, edge.dependency, member ? standing_of(*member) : event.standing);
+      announce(edge.child, out);
+    }
+    next = is_done ? edges_by_parent_.erase(next) : std::next(next);
   }
 
   const auto [first, last] = memberwise_by_parent_.equal_range(number);
-  for (auto edge = first; edge != last; ++edge) {
-    Rulings rulings;
-    if (event.job.index) {
-      judge_member(edge->second, *event.job.index, event.standing, rulings);
-    } else if (is_over) {
-      judge_untouched(edge->second, rulings);
+  for (auto next = first; next != last; ++next) {
+    MemberwiseEdge& edge = next->second;
+    if (const auto child = children_.find(edge.child); child != children_.end()) {
+      if (event.job.index) {
+        judge_member(edge, *child->second.memberwise, event.job, event.standing);
+      } else if (is_over) {
+        judge_untouched(edge, *child->second.memberwise);
+      }
+      announce(edge.child, out);
     }
-    announce(edge->second, number, std::move(rulings), out);
   }
-
-  if (is_over) {
+  if (is_over && !event.standing.awaits_delivery) {
     memberwise_by_parent_.erase(first, last);
-    memberwise_children_.erase(number);
-    unmet_by_child_.erase(number);
+  }
+  if (is_over) {
+    children_.erase(number);
   }
 }
 
-bool Prerequisites::judge(const Edge& edge, const JobId& parent, const Standing& standing,
-                          Outbox& out) {
-  const auto unmet = unmet_by_child_.find(edge.child);
-  if (unmet == unmet_by_child_.end()) {
-    return true;
+bool Prerequisites::judge(Child& child, const Dependency& dependency,
+                          const std::optional<Standing>& standing) {
+  const Verdict verdict = standing ? standing->verdict(dependency) : Verdict::impossible;
+  if (verdict == Verdict::open) {
+    if (standing && standing->awaits_delivery) {
+      want_delivery(dependency.parent.number);
+    }
+    return false;
   }
-  const Verdict verdict = standing.verdict(edge.condition);
-  if (verdict == Verdict::impossible) {
-    out.to_job(edge.child, DependencyImpossible{{}, why_impossible({edge.condition, parent})});
-    unmet_by_child_.erase(unmet);
-  } else if (verdict == Verdict::met && --unmet->second == 0) {
-    out.to_job(edge.child, DependenciesMet{});
-    unmet_by_child_.erase(unmet);
+  --child.open;
+  const SkipCause cause = standing ? cause_of_skip(dependency, *standing) : SkipCause::failure;
+  if (verdict == Verdict::impossible && (!child.skip || child.skip->cause < cause)) {
+    child.skip = std::make_unique<DependencyImpossible>(DependencyImpossible{
+        .detail = standing ? why_skipped(dependency, cause)
+                           : fmt::format("it waited for job {}, which has left the history",
+                                         to_string(dependency.parent)),
+        .cause = cause});
   }
-  return verdict != Verdict::open;
+  return true;
 }
 
-void Prerequisites::judge_member(MemberwiseEdge& edge, MemberIndex index, const Standing& standing,
-                                 Rulings& rulings) {
-  const auto child = memberwise_children_.find(edge.child);
-  const Verdict verdict = standing.verdict(edge.condition);
-  if (child == memberwise_children_.end() || verdict == Verdict::open) {
+void Prerequisites::judge_member(MemberwiseEdge& edge, MemberWaits& waits, const JobId& parent,
+                                 const Standing& standing) {
+  const auto found =
+      std::ranges::lower_bound(waits.members, parent.index.value(), {}, &MemberWait::index);
+  if (found != waits.members.end() && found->index == parent.index) {
+    judge_member(edge, waits, static_cast<size_t>(found - waits.members.begin()), standing);
+  }
+}
+
+void Prerequisites::judge_member(MemberwiseEdge& edge, MemberWaits& waits, size_t position,
+                                 const Standing& standing) {
+  using enum MemberwiseEdge::Progress;
+  const Dependency& dependency = waits.dependencies[edge.dependency];
+  const Verdict verdict = standing.verdict(dependency);
+  if (edge.progress[position] == judged || (verdict == Verdict::open && !standing.ended)) {
     return;
   }
-  auto& [indexes, unmet] = child->second;
-  const auto found = std::ranges::lower_bound(indexes, index);
-  const auto position = static_cast<size_t>(found - indexes.begin());
-  if (found == indexes.end() || *found != index || edge.is_settled[position]) {
+  if (verdict == Verdict::open) {
+    edge.progress[position] = undelivered;
+    want_delivery(dependency.parent.number);
     return;
   }
-  edge.is_settled[position] = true;
-  if (verdict == Verdict::impossible) {
-    rulings.impossible.members.push_back(index);
-  } else if (--unmet[position] == 0) {
-    rulings.met.members.push_back(index);
+  edge.progress[position] = judged;
+  MemberWait& member = waits.members[position];
+  if (const SkipCause cause = cause_of_skip(dependency, standing);
+      verdict == Verdict::impossible && member.skip < cause) {
+    member.skip = cause;
+    member.refuted = edge.dependency;
+  }
+  if (--member.open == 0) {
+    --waits.open;
+    (member.skip ? waits.to_skip : waits.to_free).push_back(position);
   }
 }
 
-void Prerequisites::judge_untouched(MemberwiseEdge& edge, Rulings& rulings) {
-  if (const auto child = memberwise_children_.find(edge.child);
-      child != memberwise_children_.end()) {
-    for (const MemberIndex index : child->second.indexes) {
-      judge_member(edge, index, kCancelledUnstarted, rulings);
+void Prerequisites::judge_untouched(MemberwiseEdge& edge, MemberWaits& waits) {
+  const auto array = archive_->record(waits.dependencies[edge.dependency].parent);
+  const Standing untouched = standing_of(
+      {.state = State::cancelled, .outcome = {.skip = array ? array->outcome.skip : std::nullopt}});
+  for (size_t position = 0; position < edge.progress.size(); ++position) {
+    if (edge.progress[position] == MemberwiseEdge::Progress::unseen) {
+      judge_member(edge, waits, position, untouched);
     }
   }
 }
 
-void Prerequisites::announce(const MemberwiseEdge& edge, JobNumber parent, Rulings rulings,
-                             Outbox& out) {
-  if (!rulings.met.members.empty()) {
-    out.to_job(edge.child, std::move(rulings.met));
+void Prerequisites::announce(JobNumber number, Outbox& out) {
+  Child& child = children_.at(number);
+  MemberWaits* waits = child.memberwise.get();
+  const bool has_all_verdicts = child.open == 0 && (waits == nullptr || waits->open == 0);
+  if (child.skip && has_all_verdicts) {
+    out.to_job(number, *child.skip);
   }
-  if (!rulings.impossible.members.empty()) {
-    rulings.impossible.detail = why_impossible({edge.condition, {parent}, true});
-    out.to_job(edge.child, std::move(rulings.impossible));
+  if (!child.skip && child.open == 0 && !std::exchange(child.is_told, true)) {
+    out.to_job(number, DependenciesMet{});
+  }
+  // Members with the same fate go in one message, so that they cost one commit.
+  if (!child.skip && waits != nullptr && !waits->to_free.empty()) {
+    DependenciesMet met;
+    for (const size_t position : std::exchange(waits->to_free, {})) {
+      met.members.push_back(waits->members[position].index);
+    }
+    out.to_job(number, std::move(met));
+  }
+  if (!child.skip && waits != nullptr && child.open == 0) {
+    std::map<std::pair<uint8_t, SkipCause>, std::vector<MemberIndex>> skipped;
+    for (const size_t position : std::exchange(waits->to_skip, {})) {
+      const MemberWait& member = waits->members[position];
+      skipped[{member.refuted, member.skip.value()}].push_back(member.index);
+    }
+    for (auto& [why, members] : skipped) {
+      out.to_job(number, DependencyImpossible{
+                             std::move(members),
+                             why_skipped(waits->dependencies[why.first], why.second), why.second});
+    }
+  }
+  if (has_all_verdicts) {
+    children_.erase(number);
+  }
+}
+
+void Prerequisites::want_delivery(JobNumber parent) {
+  if (delivery_pauses_.try_emplace(parent, kFirstDeliveryPause).second) {
+    deliveries_.emplace(Time{}, parent);
+  }
+}
+
+bool Prerequisites::has_children(JobNumber parent) const {
+  const auto is_waiting = [&](const auto& entry) { return children_.contains(entry.second.child); };
+  const auto [first, last] = memberwise_by_parent_.equal_range(parent);
+  return std::any_of(first, last, is_waiting) ||
+         std::any_of(edges_by_parent_.lower_bound({parent}),
+                     edges_by_parent_.lower_bound({JobNumber{value_of(parent) + 1}}), is_waiting);
+}
+
+void Prerequisites::ask_for_deliveries(Time now, Outbox& out) {
+  while (!deliveries_.empty() && deliveries_.begin()->first <= now) {
+    const JobNumber parent = deliveries_.extract(deliveries_.begin()).value().second;
+    const auto job = has_children(parent) ? archive_->definition(parent) : std::nullopt;
+    if (!job || !standing_of(archive_->record({parent}).value_or(JobStatus{})).awaits_delivery) {
+      delivery_pauses_.erase(parent);
+      continue;
+    }
+    out.to_gateway(DeliveryWanted{{parent}, job->owner, job->submit_host});
+    Duration& pause = delivery_pauses_.at(parent);
+    deliveries_.emplace(now + pause, parent);
+    pause = std::min(2 * pause, kLongestDeliveryPause);
   }
 }
 
@@ -202,8 +280,10 @@ void Prerequisites::ring_alarms(Time now, Outbox& out) {
   for (; !alarms_.empty() && alarms_.begin()->first <= now; alarms_.erase(alarms_.begin())) {
     out.to_job(alarms_.begin()->second, StartTimeCame{alarms_.begin()->first});
   }
-  if (!alarms_.empty() && alarms_.begin()->first < next_tick_) {
-    next_tick_ = std::min(alarms_.begin()->first, now + kLongestSleep);
+  const Time due = std::min(alarms_.empty() ? kNever : alarms_.begin()->first,
+                            deliveries_.empty() ? kNever : deliveries_.begin()->first);
+  if (due < next_tick_) {
+    next_tick_ = std::min(due, now + kLongestSleep);
     out.to_prerequisites(Tick{next_tick_}, next_tick_ - now);
   }
 }

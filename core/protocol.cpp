@@ -51,16 +51,25 @@ Result<> check(const AgentHello& hello) {
       {hello.ailment, hello.facts.system, hello.facts.architecture, hello.facts.release});
 }
 
-Result<> check(const AttemptResult& result) {
-  const Usage used = result.outcome.usage.value_or(Usage{});
+Result<> check(const Usage& used) {
   if (used.cpu < Duration(0) || used.cpu > limits::kDuration * 1000 ||
       used.peak_memory.count > limits::kAmount) {
     return fail(Fault::invalid, "a job cannot have used that much");
   }
+  return {};
+}
+
+Result<> check(const AttemptResult& result) {
+  DROVER_CHECK(check(result.outcome.usage.value_or(Usage{})));
   return check_reports({result.outcome.detail, result.outcome.undelivered, result.node_problem});
 }
 
-Result<> check(const Heartbeat& heartbeat) { return check_reports({heartbeat.ailment}); }
+Result<> check(const Heartbeat& heartbeat) {
+  for (const UsageReport& report : heartbeat.usage) {
+    DROVER_CHECK(check(report.usage));
+  }
+  return check_reports({heartbeat.ailment});
+}
 Result<> check(const AttemptReady& /*ready*/) { return {}; }
 
 }  // namespace
@@ -82,6 +91,15 @@ Result<> check_version(uint32_t version) {
         Fault::unsupported,
         "one side speaks protocol version {} and the other {}; run the same release on both",
         version, kProtocolVersion);
+  }
+  return {};
+}
+
+Result<> check_server(const Welcome& welcome) {
+  DROVER_CHECK(check_version(welcome.version));
+  if (welcome.revision < kProtocolRevision) {
+    return fail(Fault::unsupported,
+                "the server runs an earlier release than this host; upgrade the server first");
   }
   return {};
 }

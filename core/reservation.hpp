@@ -12,6 +12,10 @@
 
 namespace drover {
 
+/// A job with no time limit that may run again starts on a reservation's nodes until this long
+/// before it, and is queued again if it is still there when the reservation begins.
+inline constexpr Duration kReservationLead = std::chrono::days(1);
+
 /// The same hours, by the clocks of a time zone, on some days of each week.
 struct Recurrence {
   static constexpr uint32_t kEveryDay = 0x7F;

@@ -150,7 +150,9 @@ struct Allocation {
   AllocationId id{};
   std::vector<Share> shares;
   std::optional<Duration> time_limit;
-  DROVER_FIELDS(id, shares, time_limit)
+  /// It began with a reservation ahead on its nodes, and must leave when that begins.
+  bool makes_way = false;
+  DROVER_FIELDS(id, shares, time_limit, makes_way)
 
   /// Absent if the node is not among the shares.
   [[nodiscard]] std::optional<size_t> position_of(std::string_view node) const;

@@ -29,7 +29,10 @@ struct WebToken {
   std::string host;  ///< Its calls count as coming from there.
   Time issued;
   Time expires;
-  DROVER_FIELDS(name, digest, kind, is_read_only, home, user, groups, host, issued, expires)
+
+  /// Its user's choice of one more account on the server's host that may send it without TLS.
+  std::string sender;
+  DROVER_FIELDS(name, digest, kind, is_read_only, home, user, groups, host, issued, expires, sender)
 };
 
 }  // namespace drover

@@ -32,13 +32,8 @@ Packed<T> pack(const T& value) {
   return {encode(value)};
 }
 
-/// Which alternative an encoded variant holds, read from its first bytes alone.
-inline std::optional<size_t> peek_alternative(std::string_view bytes) {
-  constexpr char kPair = '\x92';
-  if (bytes.size() < 2 || bytes[0] != kPair) {
-    return std::nullopt;
-  }
-  return static_cast<unsigned char>(bytes[1]);
-}
+/// Which alternative an encoded variant holds, read from its first bytes alone. It is the one that
+/// decode() would give, however the number is written.
+std::optional<size_t> peek_alternative(std::string_view bytes);
 
 }  // namespace drover

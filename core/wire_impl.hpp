@@ -142,6 +142,12 @@ class Reader {
     return left;
   }
 
+  /// Reads the start of a variant.
+  size_t get_alternative() {
+    expect(get_length() == 2);
+    return get_number<size_t>();
+  }
+
   template <class T>
   void get(T& value) {
     if constexpr (Record<T>) {
@@ -267,8 +273,7 @@ class Reader {
 
   template <class Variant, size_t... Index>
   void get_variant(Variant& value, std::index_sequence<Index...> /*indexes*/) {
-    expect(get_length() == 2);
-    const auto index = get_number<size_t>();
+    const size_t index = get_alternative();
     expect(((index == Index && (get(value.template emplace<Index>()), true)) || ...));
   }
 

@@ -13,12 +13,14 @@ namespace {
 
 Result<JobView> find_own(const Caller& caller, JobNumber number, const Reader& reader) {
   std::optional<JobView> job = find_job(reader, {number});
+  if (const JobId member = reader.resolve({number}); member.index) {
+    return fail(Fault::invalid, "job {} is {}, and an array's members change together; name job {}",
+                value_of(number), to_string(member), value_of(member.number));
+  }
   if (!job) {
     return unknown_job({number});
   }
-  if (job->definition.owner != caller.user && caller.authority == Authority::user) {
-    return fail(Fault::forbidden, "job {} belongs to {}", value_of(number), job->definition.owner);
-  }
+  DROVER_CHECK(check_may_change(caller, job->definition));
   if (has_ended(job->status.state)) {
     return fail(Fault::wrong_state, "job {} has already ended", value_of(number));
   }
@@ -55,7 +57,7 @@ Result<Revision> prepare_revision(const Caller& caller, Alteration change,
   const Policy& policy = config.policy;
   DROVER_TRY(JobView found, find_own(caller, change.job, reader));
   JobDefinition& job = found.definition;
-  if ((change.output || change.error) && caller.user != job.owner) {
+  if ((change.output || change.error) && !caller.owns(job)) {
     return fail(Fault::forbidden, "only its owner may say where a job writes");
   }
   const QueueConfig* old_queue = policy.queue(job.spec.queue);

@@ -31,9 +31,13 @@ class Witness {
 
   std::string operator()(const Control& control) const {
     constexpr std::array<std::string_view, value_of(Action::kCount)> kVerbs = {
-        "cancel", "hold", "release", "boost", "signal", "requeue", "suspend", "resume", "start"};
+        "cancel",  "hold",    "release", "boost", "signal",
+        "requeue", "suspend", "resume",  "start", "collect the files of"};
     const bool is_boost = control.action == Action::boost;
-    const bool needs_staff = is_boost || control.action >= Action::suspend || control.is_forced;
+    const bool needs_staff =
+        is_boost || (control.action >= Action::suspend && control.action <= Action::start) ||
+        control.is_forced ||
+        (control.holds && (control.holds->by_operator || control.holds->by_system));
     const std::string deed = on_job(kVerbs.at(value_of(control.action)), control.job, needs_staff);
     return deed.empty() ? deed
                         : with_note(deed, is_boost ? std::to_string(control.boost) : control.text);
@@ -99,6 +103,10 @@ class Witness {
     return fmt::format("revoke {} of {}",
                        request.name ? "web token " + *request.name : "all web tokens",
                        request.user.value_or(caller_->user));
+  }
+
+  std::string operator()(const ManageUser& request) const {
+    return (request.action == UserAction::keep ? "keep user " : "retire user ") + request.user;
   }
 
   std::string operator()(const Recount& request) const {

@@ -39,6 +39,16 @@ Result<Desk::Disposal> already_ended(const Reader& reader, const Await& await, R
   return GatewayMessage(std::move(ended));
 }
 
+/// Adds the messages for jobs to `before`, and returns what follows them.
+Desk::Disposal carry_out(UserChange change, const Caller& caller,
+                         std::vector<Desk::Disposal>& before) {
+  for (auto& [job, news] : change.to_jobs) {
+    before.emplace_back(Desk::ToJob{job, std::move(news)});
+  }
+  return change.commit ? Desk::Disposal(JournalMessage(std::move(*change.commit)))
+                       : GatewayMessage(ask_to_repeat(caller));
+}
+
 Result<> check_may_manage(const Caller& caller, const ManageNode& request, const Reader& reader) {
   DROVER_CHECK(request.action == NodeAction::remove
                    ? check_authority(caller, Authority::manager, "remove a node")
@@ -56,28 +66,48 @@ Result<> check_may_manage(const Caller& caller, const ManageNode& request, const
 }  // namespace
 
 Desk::Desk(const Store& store, const LiveConfig& config, const DiskReserve& disk,
-           std::optional<Error> refusal)
+           const RunningUsage& usage, std::optional<Error> refusal)
     : store_(&store),
       config_(&config),
       disk_(&disk),
+      usage_(&usage),
       refusal_(std::move(refusal)),
       started_(os::now()) {}
 
-Desk::Disposal Desk::serve(Inquiry inquiry) const {
+std::vector<Desk::Disposal> Desk::serve(Inquiry inquiry) const {
+  const RequestId request = inquiry.caller.request;
+  std::vector<Disposal> next;
+  if (const Result<> served = serve(std::move(inquiry), next); !served) {
+    next.emplace_back(GatewayMessage(Answer{request, pack(Response(served.error()))}));
+  }
+  return next;
+}
+
+Result<> Desk::serve(Inquiry inquiry, std::vector<Disposal>& next) const {
+  Caller& caller = inquiry.caller;
+  const Time now = os::now();
+  const Reader reader(store_->latest());
+  DROVER_TRY(const Recognition recognition, recognise(caller, reader, now));
+  if (recognition == Recognition::uid_changed && !refusal_) {
+    next.push_back(carry_out(note_new_uid(caller, reader, now), caller, next));
+    return {};
+  }
+  if (recognition == Recognition::first_seen && !refusal_) {
+    next.emplace_back(JournalMessage(note_account(caller, now)));
+  }
   const Bytes size{inquiry.request.bytes.size()};
   const bool is_change = is_a_change(inquiry.request);
-  Result<Disposal> disposal =
-      std::exchange(inquiry.request, {}).unpack().and_then([&](Request request) {
-        return is_change ? pass_on(inquiry.caller, std::move(request), size)
-                         : look_up(inquiry.caller, request);
-      });
-  return disposal ? std::move(*disposal) : answer(inquiry.caller, disposal.error());
+  DROVER_TRY(Request request, std::exchange(inquiry.request, {}).unpack());
+  DROVER_TRY(Disposal last, is_change ? pass_on(std::move(caller), std::move(request), size, next)
+                                      : look_up(caller, request));
+  next.push_back(std::move(last));
+  return {};
 }
 
 Result<Desk::Disposal> Desk::look_up(const Caller& caller, const Request& request) const {
   const Reader reader(store_->snapshot());
   const std::shared_ptr<const ServerConfig> config = config_->get();
-  const Inquiries inquiries(reader, *config, caller);
+  const Inquiries inquiries(reader, *config, *usage_, caller);
   const auto reply = [&](auto response) { return answer(caller, std::move(response)); };
   return std::visit(
       [&]<class Query>(const Query& query) -> Result<Disposal> {
@@ -92,7 +122,8 @@ Result<Desk::Disposal> Desk::look_up(const Caller& caller, const Request& reques
       request);
 }
 
-Result<Desk::Disposal> Desk::pass_on(Caller caller, Request change, Bytes size) const {
+Result<Desk::Disposal> Desk::pass_on(Caller caller, Request change, Bytes size,
+                                     std::vector<Disposal>& before) const {
   const Reader reader(store_->latest());
   if (auto receipt = reader.receipt(caller)) {
     return GatewayMessage(Answer{caller.request, std::move(*receipt)});
@@ -101,6 +132,9 @@ Result<Desk::Disposal> Desk::pass_on(Caller caller, Request change, Bytes size) 
     return tl::unexpected(*refusal_);
   }
   const std::shared_ptr<const ServerConfig> config = config_->get();
+  if (auto* control = std::get_if<Control>(&change)) {
+    control->job = reader.resolve(control->job);
+  }
   caller.deed = deed_of(caller, change, reader);
   using Next = Result<Disposal>;
   return std::visit(
@@ -154,6 +188,10 @@ Result<Desk::Disposal> Desk::pass_on(Caller caller, Request change, Bytes size) 
           [&](RevokeTokens& request) -> Next {
             DROVER_TRY(TokenCommit commit, revoke_tokens(caller, request, reader));
             return JournalMessage(std::move(commit));
+          },
+          [&](ManageUser& request) -> Next {
+            DROVER_TRY(UserChange next, manage_user(caller, request, reader, os::now()));
+            return carry_out(std::move(next), caller, before);
           },
           [&](TakeSnapshot& /*request*/) { return take_snapshot(caller); },
           [&](Configure& request) { return configure(caller, request, reader); },

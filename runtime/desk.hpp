@@ -4,6 +4,8 @@
 #include <vector>
 
 #include "runtime/config.hpp"
+#include "runtime/running_usage.hpp"
+#include "runtime/users.hpp"
 #include "storage/disk_reserve.hpp"
 #include "storage/reader.hpp"
 
@@ -25,13 +27,16 @@ class Desk {
 
   /// With a `refusal`, every change is answered by it.
   Desk(const Store& store, const LiveConfig& config, const DiskReserve& disk,
-       std::optional<Error> refusal);
+       const RunningUsage& usage, std::optional<Error> refusal);
 
-  [[nodiscard]] Disposal serve(Inquiry inquiry) const;
+  /// With a refusal, the result is one answer for the gateway.
+  [[nodiscard]] std::vector<Disposal> serve(Inquiry inquiry) const;
 
  private:
+  [[nodiscard]] Result<> serve(Inquiry inquiry, std::vector<Disposal>& next) const;
   [[nodiscard]] Result<Disposal> look_up(const Caller& caller, const Request& request) const;
-  [[nodiscard]] Result<Disposal> pass_on(Caller caller, Request change, Bytes size) const;
+  [[nodiscard]] Result<Disposal> pass_on(Caller caller, Request change, Bytes size,
+                                         std::vector<Disposal>& before) const;
   [[nodiscard]] Result<Disposal> take_snapshot(const Caller& caller) const;
   [[nodiscard]] Result<Disposal> reload(const Caller& caller, const Reader& reader) const;
   [[nodiscard]] Result<Disposal> configure(const Caller& caller, const Configure& request,
@@ -44,6 +49,7 @@ class Desk {
   const Store* store_;
   const LiveConfig* config_;
   const DiskReserve* disk_;
+  const RunningUsage* usage_;
   std::optional<Error> refusal_;
   Time started_;
 };

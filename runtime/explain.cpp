@@ -45,11 +45,8 @@ class Explainer {
       }
       result_.cause = why_running() +
                       (result_.cause.empty() ? "" : " As for the next member: " + result_.cause);
-    } else if (state == State::held && status().is_held_by_operator) {
-      result_.cause = "An operator has put it on hold, and only an operator can release it.";
     } else if (state == State::held) {
-      result_.cause =
-          fmt::format("It is on hold. 'drover release {}' lets it run.", to_string(result_.job.id));
+      result_.cause = why_held();
     } else if (state == State::waiting) {
       explain_waiting();
     } else {
@@ -67,6 +64,59 @@ class Explainer {
   [[nodiscard]] const JobStatus& status() const { return result_.job.status; }
   /// The job itself, or a member's array.
   [[nodiscard]] JobStatus whole() const { return reader_->record({result_.job.id.number}).value(); }
+
+  [[nodiscard]] std::string why_held() const {
+    const std::string id = to_string(result_.job.id);
+    const std::optional<SystemHold> system = status().system_hold;
+    std::vector<std::string> causes;
+    if (system == SystemHold::uid_changed) {
+      causes.push_back(fmt::format(
+          "It is on hold, because {0} has a new user id. A manager runs 'drover user keep {0}' if "
+          "that is the same person, and otherwise 'drover user retire {0}'.",
+          result_.job.definition.owner));
+    } else if (system == SystemHold::may_have_run) {
+      causes.push_back(fmt::format(
+          "It is on hold, because the store was restored or repaired and it may have run already. "
+          "'drover release {}' lets it run.",
+          id));
+    }
+    if (status().is_held_by_operator || system == SystemHold::command) {
+      causes.emplace_back("An operator has put it on hold, and only an operator can release it.");
+    }
+    if (causes.empty()) {
+      return fmt::format("It is on hold. 'drover release {}' lets it run.", id);
+    }
+    if (status().is_held_by_user) {
+      causes.emplace_back("Its owner has put it on hold too.");
+    }
+    return join(causes, " ");
+  }
+
+  /// What a dependency still waits for, in words. Nothing if it has its verdict.
+  [[nodiscard]] static std::optional<std::string> awaited_of(const Dependency& dependency,
+                                                             const JobStatus& parent) {
+    const Standing standing = standing_of(parent);
+    const bool is_open = dependency.memberwise ? !standing.ended || standing.awaits_delivery
+                                               : standing.verdict(dependency) == Verdict::open;
+    if (!is_open) {
+      return std::nullopt;
+    }
+    if (standing.ended) {
+      return fmt::format(
+          "the output of job {0} to be delivered (that is tried again by itself; 'drover why {0}' "
+          "has the cause, and 'drover fetch {0}' tries now)",
+          to_string(dependency.parent));
+    }
+    return fmt::format("{} (now {})", to_string(dependency), to_string(parent.state));
+  }
+
+  /// Whether the dependency will be impossible once the parent has ended, if it is not already.
+  [[nodiscard]] static bool is_hopeless(const Dependency& dependency, const JobStatus& parent) {
+    const Standing standing = standing_of(parent);
+    return !dependency.memberwise && (standing.verdict(dependency) == Verdict::impossible ||
+                                      (dependency.condition == Condition::succeeded &&
+                                       standing.succeeded == Verdict::impossible));
+  }
 
   [[nodiscard]] std::string why_running() const {
     if (status().array) {
@@ -140,19 +190,28 @@ class Explainer {
   void explain_waiting() {
     std::vector<std::string> awaited;
     size_t open = 0;
+    std::optional<Dependency> hopeless;
     for (Dependency dependency : spec().dependencies) {
       if (dependency.memberwise && result_.job.id.index) {
-        dependency = {dependency.condition, {dependency.parent.number, result_.job.id.index}};
+        dependency.parent.index = result_.job.id.index;
+        dependency.memberwise = false;
       }
       const auto parent = reader_->status(dependency.parent);
-      const bool is_open =
-          parent && (dependency.memberwise
-                         ? !has_ended(parent->state)
-                         : standing_of(*parent).verdict(dependency.condition) == Verdict::open);
-      if (is_open && ++open <= kDependenciesNamed) {
-        awaited.push_back(
-            fmt::format("{} (now {})", to_string(dependency), to_string(parent->state)));
+      if (parent && is_hopeless(dependency, *parent)) {
+        hopeless = dependency;
       }
+      if (auto what = parent ? awaited_of(dependency, *parent) : std::nullopt;
+          what && ++open <= kDependenciesNamed) {
+        awaited.push_back(std::move(*what));
+      }
+    }
+    if (hopeless && open > 0) {
+      result_.cause = fmt::format(
+          "It waits for {}, which can no longer happen. It will be cancelled once the jobs that it "
+          "waits for have ended.",
+          to_string(*hopeless));
+      result_.forecast = "it will not run";
+      return;
     }
     if (open > kDependenciesNamed) {
       awaited.push_back(fmt::format("{} more", open - kDependenciesNamed));
@@ -192,6 +251,8 @@ class Explainer {
     }
     const Footprint asked = footprint_of(spec().resources);
     std::vector<std::string> not_up;
+    std::vector<std::string> without_account;
+    Floor with_account(policy_->licences);
     Floor empty(policy_->licences);
     Floor occupied(policy_->licences);
     for (const NodeRecord& node : reader_->nodes()) {
@@ -200,6 +261,11 @@ class Explainer {
       }
       if (node.state == NodeState::up) {
         empty.set(node, node.capacity);
+        const auto missing = std::ranges::find(node.missing_accounts, result_.job.definition.owner,
+                                               &MissingAccount::user);
+        missing == node.missing_accounts.end()
+            ? with_account.set(node, node.capacity)
+            : without_account.push_back(fmt::format("{} ({})", node.name, missing->detail));
       } else {
         not_up.push_back(fmt::format("{} ({})", node.name, to_string(node.state)));
       }
@@ -218,6 +284,15 @@ class Explainer {
       result_.cause += not_up.empty() || empty.nodes().empty()
                            ? ""
                            : fmt::format(" Not up: {}.", some_of(not_up));
+      result_.forecast = "no node can take it";
+      return;
+    }
+    if (!with_account.has_room_for(asked)) {
+      result_.cause = fmt::format(
+          "Its owner has no usable account on {}. It is tried there again every few minutes, and "
+          "at "
+          "once after 'drover resume' of the node.",
+          some_of(without_account));
       result_.forecast = "no node can take it";
       return;
     }
@@ -289,16 +364,26 @@ class Explainer {
 }  // namespace
 
 Result<Explanation> explain(const Reader& reader, const Policy& policy, const JobId& id,
-                            const std::string& viewer, Time now) {
+                            const Caller& viewer, Time now) {
   auto job = find_job(reader, id);
   if (!job) {
     return unknown_job(id);
   }
-  if (job->definition.owner != viewer) {
+  constexpr size_t kAttemptsShown = 10;
+  std::vector<JobStatus> attempts;
+  if (!job->status.array) {
+    attempts = reader.earlier_attempts(id, kAttemptsShown);
+    // This one stands for all those from before the store kept them apart.
+    std::erase_if(attempts, [](const JobStatus& attempt) { return attempt.attempts == 0; });
+  }
+  if (!viewer.owns(job->definition)) {
     job->definition.redact();
     job->status.redact();
+    std::ranges::for_each(attempts, &JobStatus::redact);
   }
-  return Explainer(reader, policy, std::move(*job), now).explain();
+  Explanation explanation = Explainer(reader, policy, std::move(*job), now).explain();
+  explanation.earlier_attempts = std::move(attempts);
+  return explanation;
 }
 
 std::vector<NodeView> view_nodes(const Reader& reader) {

@@ -8,7 +8,7 @@ namespace drover {
 
 /// Why a job is in its state and, if it waits, when it should start. Give it a snapshot.
 Result<Explanation> explain(const Reader& reader, const Policy& policy, const JobId& id,
-                            const std::string& viewer, Time now);
+                            const Caller& viewer, Time now);
 
 /// Each node with what its running jobs take of it.
 std::vector<NodeView> view_nodes(const Reader& reader);

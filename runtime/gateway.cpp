@@ -154,6 +154,7 @@ std::optional<StoreFailed> Gateway::read_mailbox() {
                    [&](const JobsEnded& ended) { reception_.switchboard().on_ended(ended); },
                    [&](const Tenancy& tenancy) { reception_.on_tenancy(tenancy); },
                    [&](const TokenChange& change) { reception_.bearers().adopt(change); },
+                   [&](const DeliveryWanted& wanted) { reception_.on_delivery_wanted(wanted); },
                    [&](Staff& staff) { reception_.appoint(std::move(staff)); },
                    [&](const StoreFailed& failed) { failure = failed; }},
         message);

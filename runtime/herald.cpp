@@ -75,7 +75,8 @@ Result<bool> Herald::hand_over() {
     mails += notice.is_mailed ? 1 : 0;
     if (std::optional<JobDefinition> job = reader_->definition(notice.job.number)) {
       job->spec.dependencies.clear();  // They can be many, and no record has them.
-      dispatch.items.push_back({std::move(notice), std::move(*job)});
+      JobDefinition then = reader_->as_of(std::move(*job), notice.status.revision);
+      dispatch.items.push_back({std::move(notice), std::move(then)});
     }
     return dispatch.items.size() < kMostNotices && mails < kMostMails;
   });

@@ -15,6 +15,7 @@
 #include "runtime/reservations.hpp"
 #include "storage/chronicle.hpp"
 #include "storage/listing.hpp"
+#include "storage/usage_sums.hpp"
 
 namespace drover {
 namespace {
@@ -35,9 +36,8 @@ bool Inquiries::sees_all() const {
 }
 
 Result<> Inquiries::check_sees(const JobId& job) const {
-  if (!sees_all() &&
-      reader_->definition(job.number).value_or(JobDefinition{.owner = caller_->user}).owner !=
-          caller_->user) {
+  if (const auto found = sees_all() ? std::nullopt : reader_->definition(job.number);
+      found && !caller_->owns(*found)) {
     return unknown_job(job);
   }
   return {};
@@ -55,11 +55,11 @@ Result<JobPage> Inquiries::answer(ListJobs query) const {
   if (!sees_all() && query.ids.empty()) {
     query.user = query.user.value_or(caller_->user);
   }
-  DROVER_TRY(JobPage page, list_jobs(*reader_, query, caller_->user));
+  DROVER_TRY(JobPage page, list_jobs(*reader_, query, *caller_));
   if (!sees_all()) {
     std::erase_if(page.jobs, [&](const JobRow& row) {
       const bool is_hidden =
-          decode_start<JobOwnership>(row.definition.bytes).value().owner != caller_->user;
+          !caller_->owns(decode_start<JobOwnership>(row.definition.bytes).value());
       if (is_hidden && !query.ids.empty()) {
         page.unknown.push_back(row.id);
       }
@@ -69,26 +69,41 @@ Result<JobPage> Inquiries::answer(ListJobs query) const {
   if (query.adds_recent && shortest->listed_for != longest->listed_for) {
     drop_those_not_recent(page, config_->policy, now);
   }
+  for (JobRow& row : page.jobs) {
+    if (usage_->knows(row.id)) {
+      JobStatus status = row.status.unpack().value();
+      usage_->add_to(row.id, status);
+      row.status = pack(status);
+    }
+  }
   return page;
 }
 
 Result<MemberPage> Inquiries::answer(const ListMembers& query) const {
   DROVER_CHECK(check_sees({query.array}));
-  return list_members(*reader_, query, caller_->user);
+  DROVER_TRY(MemberPage page, list_members(*reader_, query, *caller_));
+  for (Member& member : page.members) {
+    usage_->add_to({query.array, member.index}, member.status);
+  }
+  return page;
 }
 
 Result<Explanation> Inquiries::answer(const Explain& query) const {
-  DROVER_CHECK(check_sees(query.job));
-  return explain(*reader_, policy(), query.job, caller_->user, os::now());
+  const JobId id = reader_->resolve(query.job);
+  DROVER_CHECK(check_sees(id));
+  DROVER_TRY(Explanation explanation, explain(*reader_, policy(), id, *caller_, os::now()));
+  usage_->add_to(id, explanation.job.status);
+  return explanation;
 }
 
 Result<Events> Inquiries::answer(const ListEvents& query) const {
   constexpr size_t kMostEvents = 10'000;
-  DROVER_CHECK(check_sees(query.job));
-  if (!reader_->status(query.job)) {
-    return unknown_job(query.job);
+  const JobId id = reader_->resolve(query.job);
+  DROVER_CHECK(check_sees(id));
+  if (!reader_->status(id)) {
+    return unknown_job(id);
   }
-  return Events{reader_->events_of(query.job, kMostEvents)};
+  return Events{reader_->events_of(id, kMostEvents)};
 }
 
 Result<Attachment> Inquiries::answer(const ReadAttachment& query) const {
@@ -180,6 +195,16 @@ Result<CallerView> Inquiries::answer(const DescribeCaller& /*query*/) const {
   return CallerView{caller_->user, caller_->host, caller_->authority,
                     caller_->token ? reader_->token(caller_->user, *caller_->token) : std::nullopt,
                     config_->web_url};
+}
+
+Result<UsageSums> Inquiries::answer(SumUsage query) const {
+  if (!sees_all() && query.user.value_or(caller_->user) != caller_->user) {
+    return UsageSums{};
+  }
+  if (!sees_all()) {
+    query.user = caller_->user;
+  }
+  return sum_usage(*reader_, query, os::now());
 }
 
 ClusterView Inquiries::cluster() const {

@@ -2,6 +2,7 @@
 
 #include "core/messages.hpp"
 #include "runtime/config.hpp"
+#include "runtime/running_usage.hpp"
 #include "storage/reader.hpp"
 
 namespace drover {
@@ -9,8 +10,9 @@ namespace drover {
 /// Answers one caller's questions from one snapshot, with no more than that caller may see.
 class Inquiries {
  public:
-  Inquiries(const Reader& reader, const ServerConfig& config, const Caller& caller)
-      : reader_(&reader), config_(&config), caller_(&caller) {}
+  Inquiries(const Reader& reader, const ServerConfig& config, const RunningUsage& usage,
+            const Caller& caller)
+      : reader_(&reader), config_(&config), usage_(&usage), caller_(&caller) {}
 
   [[nodiscard]] Result<JobPage> answer(ListJobs query) const;
   [[nodiscard]] Result<MemberPage> answer(const ListMembers& query) const;
@@ -28,6 +30,7 @@ class Inquiries {
   [[nodiscard]] Result<Plan> answer(const DescribePlan& query) const;
   [[nodiscard]] Result<WebTokens> answer(const ListTokens& query) const;
   [[nodiscard]] Result<CallerView> answer(const DescribeCaller& query) const;
+  [[nodiscard]] Result<UsageSums> answer(SumUsage query) const;
   /// Without what only the running server knows.
   [[nodiscard]] ClusterView cluster() const;
 
@@ -38,6 +41,7 @@ class Inquiries {
 
   const Reader* reader_;
   const ServerConfig* config_;
+  const RunningUsage* usage_;
   const Caller* caller_;
 };
 

@@ -8,6 +8,7 @@
 
 #include "core/admission.hpp"
 #include "core/limits.hpp"
+#include "core/output_plan.hpp"
 #include "core/queue.hpp"
 #include "core/text.hpp"
 #include "os/host.hpp"
@@ -91,14 +92,17 @@ Result<> check_memberwise(const ArraySpec& own, const JobId& parent, const Archi
   return {};
 }
 
-Result<> check_parents(const JobSpec& spec, const Archive& archive, std::set<JobId>& known) {
-  for (const auto& [condition, parent, memberwise] : spec.dependencies) {
-    if (known.insert(parent).second && !archive.status(parent)) {
+/// `known` has what each id that was named before stands for.
+Result<> settle_parents(JobSpec& spec, const Reader& archive, std::map<JobId, JobId>& known) {
+  for (Dependency& dependency : spec.dependencies) {
+    const auto [found, is_new] = known.try_emplace(dependency.parent);
+    if (is_new && !archive.status(found->second = archive.resolve(dependency.parent))) {
       return fail_at("bad dependency",
-                     {Fault::bad_dependency, unknown_job(parent).value().message});
+                     {Fault::bad_dependency, unknown_job(dependency.parent).value().message});
     }
-    if (memberwise) {
-      DROVER_CHECK(check_memberwise(spec.array.value(), parent, archive));
+    dependency.parent = found->second;
+    if (dependency.memberwise) {
+      DROVER_CHECK(check_memberwise(spec.array.value(), dependency.parent, archive));
     }
   }
   return {};
@@ -209,9 +213,11 @@ Result<Submission> prepare_submission(Caller caller, Submit submit, const Server
   Attachments attachments(submit.attachments);
   Registrar registrar(caller, config.policy, archive, now);
   std::set<std::string> queues;
-  std::set<JobId> parents;
+  std::map<JobId, JobId> parents;
   const auto check = [&](JobSpec& spec) -> Result<> {
     DROVER_CHECK(validate(spec));
+    DROVER_CHECK(submit.provenance ? Result<>{}
+                                   : check_deliverable(spec.command, config.terms.shared_paths));
     if (spec.queue.empty()) {
       spec.queue = config.default_queue;
     }
@@ -225,7 +231,7 @@ Result<Submission> prepare_submission(Caller caller, Submit submit, const Server
       DROVER_CHECK(attachments.use_script(*spec.command.script));
     }
     DROVER_CHECK(attachments.use_environment(spec.command.environment));
-    return check_parents(spec, archive, parents);
+    return settle_parents(spec, archive, parents);
   };
   for (JobSpec& spec : submit.jobs) {
     if (const Result<> checked = check(spec); !checked) {
@@ -245,7 +251,8 @@ Result<> validate(const Recount& request, Time now) {
     return job.who.user.empty() || std::ranges::any_of(kCredentials, is_bad_name) ||
            job.cores > limits::kCores || job.ended < Time{} ||
            job.ended > now + std::chrono::days(1) || job.ran < Duration(0) ||
-           job.ran > limits::kDuration || job.time_limit <= Duration(0);
+           job.ran > limits::kDuration || job.time_limit <= Duration(0) ||
+           job.waited.value_or(Duration(0)) < Duration(0) || job.waited > limits::kDuration;
   };
   if (request.jobs.size() > limits::kPastJobs || std::ranges::any_of(request.jobs, is_odd)) {
     return fail(Fault::invalid,
@@ -261,6 +268,9 @@ Result<> validate(const Control& control, const Caller& caller) {
       action == start || action == suspend || action == resume) {
     DROVER_CHECK(
         check_authority(caller, Authority::site_operator, "start, suspend or resume a job"));
+  } else if (control.holds && (control.holds->by_operator || control.holds->by_system)) {
+    DROVER_CHECK(check_authority(caller, Authority::site_operator,
+                                 "set or release an operator's or a system hold"));
   } else if (control.is_forced) {
     DROVER_CHECK(check_authority(caller, Authority::site_operator, "force that"));
   }

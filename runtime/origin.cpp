@@ -25,7 +25,7 @@ Business business_of(const Packed<Request>& request) {
     return names_few_jobs(request) ? Business::glance : Business::listing;
   }
   return is_a<Explain, ListShares, ListOpenings, ListReservations, ListLine, ListEvents,
-              DescribePlan>(request)
+              DescribePlan, SumUsage>(request)
              ? Business::forecast
              : Business::lookup;
 }

@@ -33,7 +33,7 @@ bool is_a(const Packed<Request>& request) {
 
 inline bool is_a_change(const Packed<Request>& request) {
   return is_a<Submit, Control, ManageNode, Reserve, Reload, Alteration, Swap, Configure, Recount,
-              TakeSnapshot, IssueToken, RevokeTokens>(request);
+              TakeSnapshot, IssueToken, RevokeTokens, ManageUser>(request);
 }
 
 /// Each kind has a desk of its own, so that a slow one never delays a quick one.

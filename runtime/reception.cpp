@@ -200,6 +200,16 @@ void Reception::on_tenancy(const Tenancy& tenancy) {
   }
 }
 
+void Reception::on_delivery_wanted(const DeliveryWanted& wanted) {
+  // Nobody waits for the answer. The ticket goes by the job, so that there is one question at a
+  // time.
+  const Caller owner{.user = wanted.user, .key = {.low = value_of(wanted.job.number)}};
+  const Helper helper{Service::files, wanted.job, wanted.host};
+  if (door_by_host_.contains(wanted.host) && !relay_.has_question(owner, helper)) {
+    relay_.ask({}, owner, {helper});
+  }
+}
+
 bool Reception::has_job_on(const std::string& node, const std::string& user) const {
   const auto next = tenancies_.lower_bound({node, user, JobId{}});
   return next != tenancies_.end() && std::get<0>(*next) == node && std::get<1>(*next) == user;

@@ -27,6 +27,7 @@ class Reception {
   void on_client_left(const Origin& client);
   void on_summon_failed(const std::string& door, const SummonFailed& failure);
   void on_tenancy(const Tenancy& tenancy);
+  void on_delivery_wanted(const DeliveryWanted& wanted);
 
   Switchboard& switchboard() { return switchboard_; }
   Bearers& bearers() { return bearers_; }

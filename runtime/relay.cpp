@@ -141,6 +141,12 @@ void Relay::on_door_left(const std::string& door, const std::string& host) {
   }
 }
 
+bool Relay::has_question(const Caller& caller, const Helper& helper) const {
+  const auto meeting = meetings_.find(venue_of(caller.user, helper));
+  return meeting != meetings_.end() &&
+         std::ranges::count(meeting->second.questions, caller.key, &Question::ticket) > 0;
+}
+
 bool Relay::is_expected(const std::string& user, const std::string& host) const {
   const auto meeting = meetings_.find(venue_of(user, {.host = host}));
   return meeting != meetings_.end() && !meeting->second.questions.empty();

@@ -31,6 +31,7 @@ class Relay {
   void on_client_left(const Origin& client);
   void on_door_left(const std::string& door, const std::string& host);
 
+  [[nodiscard]] bool has_question(const Caller& caller, const Helper& helper) const;
   /// Whether this user has a question for the files on this host.
   [[nodiscard]] bool is_expected(const std::string& user, const std::string& host) const;
 

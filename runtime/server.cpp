@@ -11,6 +11,7 @@
 #include "runtime/desk.hpp"
 #include "runtime/gateway.hpp"
 #include "runtime/herald.hpp"
+#include "storage/migration.hpp"
 #include "transport/crypto.hpp"
 
 namespace drover {
@@ -33,6 +34,13 @@ Result<> check_store_is_there(const ClusterFolder& folder) {
                 folder.store().string(), witness.string());
   }
   return {};
+}
+
+void log_migration(uint64_t done, uint64_t total) {
+  constexpr uint64_t kRecordsPerLine = 100'000;
+  if (done % kRecordsPerLine < kMigrationBatch || done == total) {
+    spdlog::info("upgrading the store to format {}: {} of {} records", kStoreFormat, done, total);
+  }
 }
 
 void adopt(Desk::Reconfiguration change, LiveConfig& config, Cast& cast) {
@@ -79,7 +87,9 @@ void open_desks(Cast& cast, const Desk& desk, LiveConfig& config) {
       if (is_slow) {
         give_way();
       }
-      pass_on(desk.serve(std::move(inquiry)), config, cast);
+      for (Desk::Disposal& next : desk.serve(std::move(inquiry))) {
+        pass_on(std::move(next), config, cast);
+      }
     });
   }
 }
@@ -123,7 +133,8 @@ class Server {
     return {.cluster = meta.cluster,
             .epoch = meta.epoch,
             .server = name_,
-            .terms = config_.get()->terms};
+            .terms = config_.get()->terms,
+            .revision = kProtocolRevision};
   }
 
   Result<> apply_overrides(const Reader& reader) {
@@ -144,8 +155,9 @@ class Server {
     last_start_ = os::steady_now();
     DROVER_CHECK(check_store_is_there(folder_));
     DROVER_TRY(Store store, Store::open(folder_.store(), Store::Access::read_write, env_));
+    DROVER_CHECK(migrate(store, folder_.store(), log_migration));
     const Reader reader(store.latest());
-    const Desk desk(store, config_, disk_, std::nullopt);
+    const Desk desk(store, config_, disk_, usage_, std::nullopt);
     StoreMeta meta = reader.meta().value_or(StoreMeta{.cluster = random_id<ClusterId>()});
     meta.epoch = Epoch{value_of(meta.epoch) + 1};
     DROVER_CHECK(apply_overrides(reader));
@@ -179,6 +191,9 @@ class Server {
                      cast.to_desk(value_of(business), std::move(inquiry));
                    },
                    [&](const std::string& node, const NodeMessage& message) {
+                     if (const auto* heartbeat = std::get_if<Heartbeat>(&message)) {
+                       usage_.update(node, heartbeat->usage);
+                     }
                      cast.to_node(node, message, kAtOnce);
                    },
                    [&](const Deed& deed) { cast.to_journal(deed, kAtOnce); }});
@@ -194,14 +209,15 @@ class Server {
     DROVER_TRY(const Store store, Store::open(folder_.store(), Store::Access::read_only, env_)
                                       .map_error([&](const Error& /*second*/) { return cause; }));
     DROVER_CHECK(apply_overrides(Reader(store.latest())));
-    const Desk desk(store, config_, disk_, refusal);
+    const Desk desk(store, config_, disk_, usage_, refusal);
     Gateway gateway(folder_, *config_.get(), own_key_, keys_,
                     welcome_for(Reader(store.latest()).meta().value_or(StoreMeta{})));
     DROVER_CHECK(gateway.listen({Port::door}));
     gateway.post(TokenChange{Reader(store.latest()).tokens(std::nullopt)});
     gateway.route({.to_desk =
                        [&](Inquiry inquiry) {
-                         gateway.post(std::get<GatewayMessage>(desk.serve(std::move(inquiry))));
+                         gateway.post(
+                             std::get<GatewayMessage>(desk.serve(std::move(inquiry)).front()));
                        },
                    .to_audit_log =
                        [](const Deed& deed) {
@@ -221,6 +237,7 @@ class Server {
   KeyPair own_key_;
   Keyring keys_;
   DiskReserve disk_;
+  RunningUsage usage_;
   int stop_;
   rocksdb::Env* env_;
   os::SteadyTime last_start_;

@@ -37,7 +37,9 @@ class Sweep {
       ledger_->bookmark(Table::by_end) = cursor.key();
       if (ledger_->is_parent(job)) {
         ledger_->spare(job, cursor.key());
-      } else if (erase_job(job)) {
+      } else if (const auto status = reader_->record({job}); status && status->keeps_files()) {
+        // `drover fetch` needs its record. The collection of the files brings the sweep back here.
+      } else if (erase_job(job, status)) {
         batch_->erase(cursor.key());
       }
     }
@@ -92,9 +94,8 @@ class Sweep {
     return due <= now_ && !is_full();
   }
 
-  bool erase_job(JobNumber job) {
+  bool erase_job(JobNumber job, const std::optional<JobStatus>& status) {
     const auto definition = reader_->definition(job);
-    const auto status = reader_->record({job});
     if (definition && status) {
       batch_->erase(keys::definition(job));
       batch_->erase(keys::status({job}, true));
@@ -103,19 +104,29 @@ class Sweep {
       if (keys::is_indexed(status->state)) {
         batch_->erase(keys::in_state(status->state).add(job));
       }
-      if (!status->array) {
+      if (const auto first = definition->first_member_number) {
+        batch_->erase(Key(Table::member_numbers).add(*first));
+      }
+      ledger_->note_expiry(status->ended.value());
+      if (!status->array && definition->revision == 0 &&
+          status->attempts == (status->started ? 1 : 0)) {
         return true;
       }
     }
-    // The array is gone first, so nobody sees it half erased if its members take several sweeps.
-    const Key members = keys::members(job, true);
-    const std::string& mark = ledger_->bookmark(Table::ended_members);
-    Cursor member = reader_->view().cursor(members);
-    for (member.seek(mark.starts_with(members.bytes()) ? mark : members.bytes());
-         member.valid() && !is_full(); member.next()) {
-      erase(Table::ended_members, member);
+    // The job is gone first, so nobody sees it half erased if the rest takes several sweeps.
+    return erase_all_of(job, Table::ended_members) && erase_all_of(job, Table::earlier_attempts) &&
+           erase_all_of(job, Table::earlier_definitions);
+  }
+
+  bool erase_all_of(JobNumber job, Table table) {
+    const Key prefix = Key(table).add(job);
+    const std::string& mark = ledger_->bookmark(table);
+    Cursor cursor = reader_->view().cursor(prefix);
+    for (cursor.seek(mark.starts_with(prefix.bytes()) ? mark : prefix.bytes());
+         cursor.valid() && !is_full(); cursor.next()) {
+      erase(table, cursor);
     }
-    return !member.valid();
+    return !cursor.valid();
   }
 
   const Reader* reader_;

@@ -30,6 +30,12 @@ void read_other_tables(const Reader& reader) {
   read_table<NodeRecord>(view, Table::nodes);
   read_table<std::string>(view, Table::receipts);
   read_table<JobNumber>(view, Table::imports);
+  read_table<JobNumber>(view, Table::member_numbers);
+  read_table<JobStatus>(view, Table::earlier_attempts);
+  read_table<JobDefinition>(view, Table::earlier_definitions);
+  read_table<DailyUsage>(view, Table::daily_usage);
+  read_table<UserRecord>(view, Table::users);
+  read_table<KnownAccount>(view, Table::known_accounts);
   std::ignore = std::tuple(reader.experience(), reader.bookings(), reader.overrides());
 }
 

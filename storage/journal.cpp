@@ -40,6 +40,12 @@ void Journal::handle(JournalMessage message, Time now, Outbox& out) {
                         },
                         [&](Commit& commit) { add(std::move(commit), now); },
                         [&](NodeCommit& commit) { add(std::move(commit), now); },
+                        [&](UserCommit& commit) { add(std::move(commit), now); },
+                        [&](ImportCommit& commit) {
+                          ledger_.add(commit.experience);
+                          ledger_.add(commit.jobs);
+                          add(std::move(commit.receipt), now);
+                        },
                         [&](BookingsCommit& commit) {
                           ledger_.add(commit.bookings);
                           add(std::move(commit.receipt), now);
@@ -75,15 +81,17 @@ void Journal::admit(Submission submission, Time now, Outbox& out) {
     ledger_.add(owner, attachment);
   }
   const Policy& policy = quotas_.policy();
-  std::optional<JobNumber> first;
+  // The jobs' numbers are consecutive, and members' own numbers follow them all.
+  std::vector<JobSpec>& jobs = submission.submit.jobs;
+  const JobNumber first = ledger_.next_job_number(policy.next_job);
+  ledger_.take_numbers(jobs.size() - 1);
+  uint64_t number = value_of(first);
   bool awaits_mail = false;
-  for (JobSpec& spec : submission.submit.jobs) {
-    const JobNumber number = ledger_.next_job_number(policy.next_job);
-    first = first.value_or(number);
+  for (JobSpec& spec : jobs) {
     awaits_mail = awaits_mail || (spec.mail != Mail{} && spec.mail != Mail{.on_abort = true});
-    add({number, owner, now, std::move(spec), submission.caller.host, *first}, now);
+    add({JobNumber{number++}, owner, now, std::move(spec), submission.caller.host, first}, now);
   }
-  Submitted submitted{first.value()};
+  Submitted submitted{first};
   if (awaits_mail && !policy.sends_mail) {
     submitted.warnings = {"no mail will come, since the server has no sendmail program"};
   }
@@ -100,7 +108,7 @@ void Journal::take_over(Submission submission, Time now, Outbox& out) {
     out.answer(submission.caller.request, Submitted{.first = *number, .was_there = true});
     return;
   }
-  const JobNumber number = reader.definition(origin.number)
+  const JobNumber number = reader.definition(reader.resolve({origin.number}).number)
                                ? ledger_.next_job_number(quotas_.policy().next_job)
                                : origin.number;
   ledger_.pass(number);
@@ -116,6 +124,9 @@ void Journal::take_over(Submission submission, Time now, Outbox& out) {
 
 void Journal::add(JobDefinition job, Time now) {
   job.first_event = ledger_.next_event();
+  if (job.spec.numbers_members && job.spec.array) {
+    job.first_member_number = ledger_.take_numbers(job.spec.size());
+  }
   const JobStatus status = initial_status(job);
   ledger_.add(job, status);
   // A job's actor starts from its record, so nobody hears of the job before that is written.
@@ -141,7 +152,7 @@ void Journal::add(Commit commit, Time now) {
   const Policy& policy = quotas_.policy();
   ledger_.add(commit);
   if (commit.redefined) {
-    const auto& [job, was] = *commit.redefined;
+    const auto& [job, was, replaced] = *commit.redefined;
     const JobStatus& status = commit.changes.back().status;
     quotas_.count(was, Census{} -= commit.census_before());
     quotas_.count(commit.who, commit.census_before());
@@ -157,8 +168,12 @@ void Journal::add(Commit commit, Time now) {
   for (auto& [id, was, status] : commit.changes) {
     const bool is_mailed = commit.is_mailed && !id.index && policy.sends_mail;
     const bool is_accounted =
-        has_ended(status.state) || is_on_node(status.state) != is_on_node(was);
+        has_ended(status.state) != has_ended(was) || is_on_node(status.state) != is_on_node(was);
     if (is_mailed || (is_accounted && policy.keeps_accounts)) {
+      if (const auto attempt = std::ranges::find(commit.earlier_attempts, id, &EarlierAttempt::job);
+          attempt != commit.earlier_attempts.end()) {
+        status = attempt->status;
+      }
       add(Notice{0, id, now, was, std::move(status), commit.who.queue, is_mailed});
     }
   }
@@ -179,6 +194,26 @@ void Journal::add(NodeCommit commit, Time now) {
   }
 }
 
+void Journal::add(UserCommit commit, Time now) {
+  if (commit.user) {
+    ledger_.add(*commit.user);
+  }
+  if (commit.account) {
+    ledger_.add(*commit.account);
+  }
+  if (commit.deed) {
+    ledger_.add(std::move(*commit.deed), now);
+  }
+  ledger_.add(commit.tokens);
+  withheld_.to_gateway.emplace_back(std::move(commit.tokens));
+  if (commit.answer) {
+    withheld_.to_gateway.emplace_back(std::move(*commit.answer));
+  }
+  if (commit.receipt) {
+    add(std::move(*commit.receipt), now);
+  }
+}
+
 void Journal::add(Receipt receipt, Time now) {
   ledger_.add(receipt, now);
   withheld_.to_gateway.emplace_back(Answer{receipt.caller.request, std::move(receipt.response)});
@@ -187,6 +222,7 @@ void Journal::add(Receipt receipt, Time now) {
 void Journal::flush(Time now, Outbox& out) {
   if (!ledger_.batch().empty()) {
     ledger_.add_pulse(now);
+    ledger_.add_daily_usage(store_->latest());
     const Batch batch = ledger_.close_batch();
     if (const Result<> committed = store_->commit(batch); !committed) {
       has_failed_ = true;

@@ -42,6 +42,7 @@ class Journal {
   void add(Notice notice);
   void add(Commit commit, Time now);
   void add(NodeCommit commit, Time now);
+  void add(UserCommit commit, Time now);
   void add(Receipt receipt, Time now);
   void flush(Time now, Outbox& out);
   void sweep(Time now, Outbox& out);

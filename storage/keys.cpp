@@ -38,6 +38,13 @@ Key& Key::add(std::string_view name) {
 
 uint64_t last_number(std::string_view key) { return number_at(key, key.size() - kNumberBytes); }
 
+JobId job_of(std::string_view key) {
+  const auto table = static_cast<Table>(key.front());
+  const bool is_member = table == Table::live_members || table == Table::ended_members;
+  return {JobNumber{number_at(key, 1)},
+          is_member ? std::optional(static_cast<MemberIndex>(last_number(key))) : std::nullopt};
+}
+
 Time leading_time(std::string_view key) { return Time(Duration(number_at(key, 1))); }
 
 Key meta() { return Key(Table::meta); }
@@ -53,6 +60,10 @@ Key status(const JobId& job, bool ended) {
 
 Key members(JobNumber array, bool ended) {
   return Key(ended ? Table::ended_members : Table::live_members).add(array);
+}
+
+Key earlier_attempts(const JobId& job) {
+  return Key(Table::earlier_attempts).add(job.number).add(uint64_t{job.index.value_or(0)});
 }
 
 Key attachment(std::string_view owner, const Digest& digest) {

@@ -36,6 +36,12 @@ enum class Table : char {
   deeds = 'J',
   pulses = 'V',
   tokens = 'K',
+  earlier_attempts = 'a',
+  earlier_definitions = 'd',
+  member_numbers = 'm',
+  daily_usage = 'Y',
+  users = 'u',
+  known_accounts = 'k',
 };
 
 /// Builds a key whose bytes sort as its parts do.
@@ -61,6 +67,8 @@ class Key {
 
 /// The number that ends a key.
 uint64_t last_number(std::string_view key);
+/// The job that follows a key's table, with the index if the table is one of members.
+JobId job_of(std::string_view key);
 /// The time that follows a key's table.
 Time leading_time(std::string_view key);
 
@@ -68,6 +76,8 @@ Key meta();
 Key definition(JobNumber job);
 Key status(const JobId& job, bool ended);
 Key members(JobNumber array, bool ended);
+/// An attempt's number follows it.
+Key earlier_attempts(const JobId& job);
 Key attachment(std::string_view owner, const Digest& digest);
 Key receipt(std::string_view user, const RequestKey& key);
 Key token(std::string_view user, const Digest& digest);

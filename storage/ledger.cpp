@@ -7,7 +7,7 @@ namespace drover {
 using keys::Key;
 using keys::Table;
 
-Ledger::Ledger(StoreMeta meta, const std::vector<QueueCensus>& censuses) : meta_(meta) {
+Ledger::Ledger(StoreMeta meta, const std::vector<QueueCensus>& censuses) : meta_(std::move(meta)) {
   for (const auto& [queue, jobs] : censuses) {
     censuses_[queue] = jobs;
   }
@@ -44,6 +44,17 @@ JobNumber Ledger::next_job_number(JobNumber least) {
   return meta_.last_job = std::max(least, JobNumber{value_of(meta_.last_job) + 1});
 }
 
+JobNumber Ledger::take_numbers(uint64_t count) {
+  const uint64_t last = value_of(meta_.last_job);
+  meta_.last_job = JobNumber{last + count};
+  return JobNumber{last + 1};
+}
+
+void Ledger::note_migration(uint32_t format, std::string last_key) {
+  meta_.format = format;
+  meta_.migrated_to = std::move(last_key);
+}
+
 void Ledger::add(const std::string& owner, const Attachment& attachment) {
   const Key key = keys::attachment(owner, attachment.digest);
   if (!users_by_attachment_key_.contains(key.bytes())) {
@@ -66,6 +77,9 @@ void Ledger::restore(const JobDefinition& definition, const JobStatus& status) {
   if (keys::is_indexed(status.state)) {
     batch_.put(keys::in_state(status.state).add(job));
   }
+  if (const auto first = definition.first_member_number) {
+    batch_.put(Key(Table::member_numbers).add(*first), to_record(job));
+  }
   census_of(definition.spec.queue) += status.census();
   if (ended) {
     add_for_expiry(keys::ended_at(status.ended.value()).add(job));
@@ -81,6 +95,10 @@ void Ledger::add_import(JobNumber origin, JobNumber job) {
 void Ledger::add(const Redefinition& change, const Census& jobs) {
   const JobDefinition& job = change.job;
   batch_.put(keys::definition(job.number), to_record(job));
+  if (const std::optional<JobDefinition>& old = change.replaced) {
+    batch_.put(Key(Table::earlier_definitions).add(job.number).add(uint64_t{old->revision}),
+               to_record(*old));
+  }
   batch_.erase(keys::in_queue(change.was.queue, false).add(job.number));
   batch_.put(keys::in_queue(job.spec.queue, false).add(job.number));
   census_of(change.was.queue) -= jobs;
@@ -97,6 +115,12 @@ void Ledger::add(const Commit& commit) {
   for (const Event& event : commit.events) {
     add(event);
   }
+  for (const EarlierAttempt& attempt : commit.earlier_attempts) {
+    add(attempt);
+  }
+  for (const Charge& charge : commit.charges) {
+    add(commit.who, charge);
+  }
   census_of(commit.who.queue) += commit.census_change;
   meta_.activity += commit.activity;
   if (commit.released) {
@@ -110,6 +134,10 @@ void Ledger::add(const StatusChange& change, const Commit& commit) {
   batch_.put(keys::status(id, ended), to_record(status));
   if (ended) {
     batch_.erase(keys::status(id, false));
+  }
+  if (!id.index && has_ended(was)) {
+    // Expiry has passed over it for as long as it kept files.
+    rewind_to(keys::ended_at(status.ended.value()).add(id.number).bytes());
   }
   if (id.index || status.state == was) {
     return;
@@ -127,6 +155,29 @@ void Ledger::add(const StatusChange& change, const Commit& commit) {
     batch_.put(keys::in_queue(commit.who.queue, true).add(id.number));
     add_for_expiry(keys::ended_at(status.ended.value()).add(id.number));
   }
+}
+
+void Ledger::add(const EarlierAttempt& attempt) {
+  batch_.put(keys::earlier_attempts(attempt.job).add(uint64_t{attempt.status.attempts}),
+             to_record(attempt.status));
+}
+
+void Ledger::add(const std::vector<PastJob>& jobs) {
+  const Time until = meta_.imported_until;
+  for (const PastJob& job : jobs) {
+    if (job.ended > until) {
+      charges_.add(job.who, charge_of(job), true);
+      meta_.imported_until = std::max(meta_.imported_until, job.ended);
+    }
+  }
+}
+
+void Ledger::add(const UserRecord& user) {
+  batch_.put(Key(Table::users).add(user.user), to_record(user));
+}
+
+void Ledger::add(const KnownAccount& account) {
+  batch_.put(Key(Table::known_accounts).add(account.user).add(account.host), to_record(account));
 }
 
 void Ledger::add(const Receipt& receipt, Time now) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <set>
 #include <string>
@@ -7,6 +8,7 @@
 
 #include "core/notice.hpp"
 #include "storage/reader.hpp"
+#include "storage/usage_sums.hpp"
 
 namespace drover {
 
@@ -28,6 +30,8 @@ class Ledger {
   std::string& bookmark(keys::Table table) { return bookmarks_[table]; }
 
   JobNumber next_job_number(JobNumber least);
+  /// Sets so many numbers aside, and returns the first.
+  JobNumber take_numbers(uint64_t count);
   /// Makes sure that no later job gets this number, or a lower one.
   void pass(JobNumber job) { meta_.last_job = std::max(meta_.last_job, job); }
   [[nodiscard]] uint64_t next_event() const { return meta_.last_event + 1; }
@@ -38,6 +42,12 @@ class Ledger {
   /// With the status that it has reached, which may be an end, and with no event.
   void restore(const JobDefinition& definition, const JobStatus& status);
   void add(const Commit& commit);
+  void add(const EarlierAttempt& attempt);
+  void add(const Credentials& who, const Charge& charge) { charges_.add(who, charge, false); }
+  /// Passes over those that ended no later than the last that was ever added.
+  void add(const std::vector<PastJob>& jobs);
+  void add(const UserRecord& user);
+  void add(const KnownAccount& account);
   void add(const Receipt& receipt, Time now);
   void add(const NodeRecord& node);
   void add(const Event& event);
@@ -51,6 +61,10 @@ class Ledger {
   void add(Deed deed, Time now);
   /// Notes the cluster's state, if a job has changed in this batch.
   void add_pulse(Time now);
+  /// Adds the charges so far to the daily sums that `stored` has.
+  void add_daily_usage(const View& stored) { charges_.write(stored, batch_); }
+  void note_expiry(Time ended) { meta_.expired_until = std::max(meta_.expired_until, ended); }
+  void note_migration(uint32_t format, std::string last_key);
   /// Recovery counts them afresh, since a repair can drop jobs.
   void set_busy_cores(int64_t cores) { meta_.activity.busy_cores = cores; }
 
@@ -68,6 +82,7 @@ class Ledger {
 
   StoreMeta meta_;
   Batch batch_;
+  DailyCharges charges_;
   std::map<std::string, Census> censuses_;
   std::set<std::string> changed_censuses_;
   std::unordered_map<std::string, size_t> users_by_attachment_key_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <set>
 
 #include "core/limits.hpp"
 #include "core/wire_bulk.hpp"
@@ -105,15 +106,23 @@ void add_if_matching(JobPage& page, JobRow row, const ListJobs& query) {
 JobPage list_named(const Reader& reader, const ListJobs& query) {
   JobPage page;
   for (Bytes size; page.ids_answered < query.ids.size() && size < kPageSize; ++page.ids_answered) {
-    const JobId& id = query.ids[page.ids_answered];
-    const auto definition = reader.view().get(keys::definition(id.number));
+    const JobId& asked = query.ids[page.ids_answered];
+    auto definition = reader.view().get(keys::definition(asked.number));
+    const JobId id = definition ? asked : reader.resolve(asked);
+    if (id != asked) {
+      definition = reader.view().get(keys::definition(id.number));
+    }
     auto status = reader.status(id);
     if (!definition || !status) {
-      page.unknown.push_back(id);
+      page.unknown.push_back(asked);
       continue;
     }
     size.count += definition->size();
-    add_if_matching(page, {id, {std::string(payload_of(*definition))}, pack(*status)}, query);
+    JobRow row{id, {std::string(payload_of(*definition))}, pack(*status)};
+    if (id.index && has_ended(status->state)) {
+      row.definition = pack(reader.as_of(row.definition.unpack().value(), status->revision));
+    }
+    add_if_matching(page, std::move(row), query);
   }
   return page;
 }
@@ -160,10 +169,13 @@ std::optional<JobView> find_job(const Reader& reader, const JobId& id) {
   if (!definition || !status) {
     return std::nullopt;
   }
+  if (id.index && has_ended(status->state)) {
+    definition = reader.as_of(std::move(*definition), status->revision);
+  }
   return JobView{id, std::move(*definition), std::move(*status)};
 }
 
-Result<JobPage> list_jobs(const Reader& reader, const ListJobs& query, const std::string& viewer) {
+Result<JobPage> list_jobs(const Reader& reader, const ListJobs& query, const Caller& viewer) {
   if (query.ids.size() > limits::kIdsPerQuery) {
     return fail(Fault::over_limit, "one query may name at most {} jobs", limits::kIdsPerQuery);
   }
@@ -171,7 +183,7 @@ Result<JobPage> list_jobs(const Reader& reader, const ListJobs& query, const std
   JobDefinition job;
   JobStatus status;
   for (JobRow& row : page.jobs) {
-    if (decode_start<JobOwnership>(row.definition.bytes).value().owner != viewer) {
+    if (!viewer.owns(decode_start<JobOwnership>(row.definition.bytes).value())) {
       from_payload(row.definition.bytes, job);
       from_payload(row.status.bytes, status);
       job.redact();
@@ -183,8 +195,8 @@ Result<JobPage> list_jobs(const Reader& reader, const ListJobs& query, const std
 }
 
 Result<MemberPage> list_members(const Reader& reader, const ListMembers& query,
-                                const std::string& viewer) {
-  const auto array = find_job(reader, {query.array});
+                                const Caller& viewer) {
+  auto array = find_job(reader, {query.array});
   if (!array) {
     return unknown_job({query.array});
   }
@@ -204,12 +216,25 @@ Result<MemberPage> list_members(const Reader& reader, const ListMembers& query,
       const auto row = std::ranges::lower_bound(page.members, index, {}, &Member::index);
       if (row != page.members.end()) {
         row->status = std::move(own);
-        if (array->definition.owner != viewer) {
+        if (!viewer.owns(array->definition)) {
           row->status.redact();
         }
       }
       return row != page.members.end();
     });
+  }
+  array->definition.spec.dependencies.clear();  // The client has those with the array.
+  std::set<uint32_t> revisions;
+  for (const Member& member : page.members) {
+    if (has_ended(member.status.state) && member.status.revision < array->definition.revision) {
+      revisions.insert(member.status.revision);
+    }
+  }
+  for (const uint32_t revision : revisions) {
+    JobDefinition& earlier = page.earlier.emplace_back(reader.as_of(array->definition, revision));
+    if (!viewer.owns(earlier)) {
+      earlier.redact();
+    }
   }
   return page;
 }

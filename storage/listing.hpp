@@ -7,8 +7,8 @@ namespace drover {
 
 std::optional<JobView> find_job(const Reader& reader, const JobId& id);
 /// Jobs that are not the viewer's are redacted.
-Result<JobPage> list_jobs(const Reader& reader, const ListJobs& query, const std::string& viewer);
+Result<JobPage> list_jobs(const Reader& reader, const ListJobs& query, const Caller& viewer);
 Result<MemberPage> list_members(const Reader& reader, const ListMembers& query,
-                                const std::string& viewer);
+                                const Caller& viewer);
 
 }  // namespace drover

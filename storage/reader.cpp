@@ -1,5 +1,8 @@
 #include "storage/reader.hpp"
 
+#include <algorithm>
+#include <array>
+
 namespace drover {
 
 using keys::Key;
@@ -45,6 +48,68 @@ void Reader::for_each_member(JobNumber array, Members which, MemberIndex from,
 std::optional<std::string> Reader::attachment(const std::string& owner,
                                               const Digest& digest) const {
   return read<std::string>(keys::attachment(owner, digest));
+}
+
+JobDefinition Reader::as_of(JobDefinition present, uint32_t revision) const {
+  if (revision >= present.revision) {
+    return present;
+  }
+  Key key = Key(Table::earlier_definitions).add(present.number);
+  Cursor cursor = view_.cursor(key);
+  cursor.seek(key.add(uint64_t{revision}).bytes());
+  if (!cursor.valid()) {
+    return present;
+  }
+  auto earlier = from_record<JobDefinition>(cursor.value());
+  earlier.spec.dependencies = std::move(present.spec.dependencies);
+  return earlier;
+}
+
+JobId Reader::resolve(const JobId& id) const {
+  if (id.index || view_.get(keys::definition(id.number))) {
+    return id;
+  }
+  Cursor cursor = view_.cursor(Key(Table::member_numbers));
+  cursor.seek_back(Key(Table::member_numbers).add(id.number).bytes());
+  const auto array =
+      cursor.valid() ? definition(from_record<JobNumber>(cursor.value())) : std::nullopt;
+  const auto index = array ? array->spec.array.value().indexes.at(value_of(id.number) -
+                                                                  keys::last_number(cursor.key()))
+                           : std::nullopt;
+  return array && index ? JobId{array->number, index} : id;
+}
+
+std::vector<JobStatus> Reader::earlier_attempts(const JobId& job, size_t most) const {
+  std::vector<JobStatus> attempts;
+  Cursor cursor = view_.cursor(keys::earlier_attempts(job));
+  for (cursor.seek_back(keys::earlier_attempts(job).add(uint64_t{UINT32_MAX}).bytes());
+       cursor.valid() && attempts.size() < most; cursor.previous()) {
+    attempts.push_back(from_record<JobStatus>(cursor.value()));
+  }
+  std::ranges::reverse(attempts);
+  return attempts;
+}
+
+UserRecord Reader::user(const std::string& name) const {
+  return read<UserRecord>(Key(Table::users).add(name)).value_or(UserRecord{name});
+}
+
+std::optional<KnownAccount> Reader::account(const std::string& user,
+                                            const std::string& host) const {
+  return read<KnownAccount>(Key(Table::known_accounts).add(user).add(host));
+}
+
+std::vector<JobNumber> Reader::live_jobs_of(const std::string& user) const {
+  std::vector<JobNumber> jobs;
+  for (Cursor cursor = view_.scan(keys::of_user(user, false)); cursor.valid(); cursor.next()) {
+    jobs.push_back(JobNumber{keys::last_number(cursor.key())});
+  }
+  return jobs;
+}
+
+bool Reader::has_seen(const std::string& user) const {
+  return std::ranges::any_of(std::array{Table::by_user, Table::tokens, Table::known_accounts},
+                             [&](Table table) { return view_.scan(Key(table).add(user)).valid(); });
 }
 
 std::optional<StoreMeta> Reader::meta() const { return read<StoreMeta>(keys::meta()); }

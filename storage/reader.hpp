@@ -28,6 +28,20 @@ class Reader final : public Archive {
 
   [[nodiscard]] Epoch restored_in() const override;
 
+  /// The job as it was defined at that revision. `present` is its definition now.
+  [[nodiscard]] JobDefinition as_of(JobDefinition present, uint32_t revision) const;
+  /// The member whose own number this is, or else the id as it is.
+  [[nodiscard]] JobId resolve(const JobId& id) const;
+  /// The last `most` attempts after which the job was queued again.
+  [[nodiscard]] std::vector<JobStatus> earlier_attempts(const JobId& job, size_t most) const;
+
+  [[nodiscard]] UserRecord user(const std::string& name) const;
+  [[nodiscard]] std::optional<KnownAccount> account(const std::string& user,
+                                                    const std::string& host) const;
+  [[nodiscard]] std::vector<JobNumber> live_jobs_of(const std::string& user) const;
+  /// Whether the store has any job, token or account of this user.
+  [[nodiscard]] bool has_seen(const std::string& user) const;
+
   [[nodiscard]] std::optional<StoreMeta> meta() const;
   [[nodiscard]] std::optional<Packed<Response>> receipt(const Caller& caller) const;
   [[nodiscard]] std::optional<NodeRecord> node(const std::string& name) const;

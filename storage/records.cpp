@@ -1,6 +1,7 @@
 #include "storage/records.hpp"
 
 #include "core/demand.hpp"
+#include "core/messages.hpp"
 #include "core/web_token.hpp"
 #include "core/wire_impl.hpp"
 
@@ -8,6 +9,9 @@ namespace drover {
 
 DROVER_WIRE_TYPE(StoreMeta);
 DROVER_WIRE_TYPE(QueueCensus);
+DROVER_WIRE_TYPE(DailyUsage);
+DROVER_WIRE_TYPE(KnownAccount);
+DROVER_WIRE_TYPE(UserRecord);
 DROVER_WIRE_TYPE(Event);
 DROVER_WIRE_TYPE(Deed);
 DROVER_WIRE_TYPE(Pulse);

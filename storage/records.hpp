@@ -5,13 +5,17 @@
 #include <string>
 #include <string_view>
 
+#include "core/accounting.hpp"
 #include "core/chronicle.hpp"
 #include "core/messages.hpp"
+#include "core/reservation.hpp"
 #include "core/wire_bulk.hpp"
 
 namespace drover {
 
-inline constexpr uint32_t kStoreFormat = 1;
+inline constexpr uint32_t kStoreFormat = 2;
+/// The first byte of each record. It rises only when records can no longer be read as they were.
+inline constexpr char kRecordVersion = 1;
 
 struct StoreMeta {
   uint32_t format = kStoreFormat;
@@ -23,8 +27,21 @@ struct StoreMeta {
   uint64_t last_deed = 0;
   Activity activity;
   Epoch restored_in{};
+  std::string
+      migrated_to;      ///< The last key that a migration has dealt with, while one is under way.
+  Time expired_until;   ///< The latest end of a job that has left the history.
+  Time imported_until;  ///< The latest end of another scheduler's job that is in the daily sums.
   DROVER_FIELDS(format, cluster, epoch, last_job, last_event, last_notice, last_deed, activity,
-                restored_in)
+                restored_in, migrated_to, expired_until, imported_until)
+};
+
+/// What was used in one name on one day of the server's calendar.
+struct DailyUsage {
+  Window day;
+  bool is_imported = false;
+  Credentials who;
+  UsageTotals totals;
+  DROVER_FIELDS(day, is_imported, who, totals)
 };
 
 struct QueueCensus {
@@ -44,14 +61,14 @@ class StoreDamaged : public std::runtime_error {
       : std::runtime_error("the store cannot be read: " + what + kRepairAdvice) {}
 };
 
-/// A stored value: one byte with the format's version, then the msgpack form.
+/// A stored value: one byte with the record's version, then the msgpack form.
 template <class T>
 std::string to_record(const T& value) {
-  return static_cast<char>(kStoreFormat) + encode(value);
+  return kRecordVersion + encode(value);
 }
 
 inline std::string_view payload_of(std::string_view record) {
-  if (!record.starts_with(static_cast<char>(kStoreFormat))) {
+  if (!record.starts_with(kRecordVersion)) {
     throw StoreDamaged("a record has an unknown version");
   }
   return record.substr(1);

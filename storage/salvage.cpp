@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/job.hpp"
+#include "core/lifecycle.hpp"
 #include "core/members.hpp"
 #include "os/host.hpp"
 #include "storage/ledger.hpp"
@@ -26,7 +27,7 @@ auto unless_damaged(Read read) -> decltype(read()) {
 }
 
 void hold(JobStatus& job, const JobStatus& array) {
-  job.held = true;
+  lifecycle::add_system_hold(job, SystemHold::may_have_run);
   if (is_on_node(job.state)) {
     doubt_attempt(job);
   } else {
@@ -47,12 +48,13 @@ class Salvage {
     const std::vector<JobNumber> jobs = list_jobs();
     const JobNumber last = std::max(meta_.last_job, jobs.empty() ? JobNumber{} : jobs.back());
     meta_.last_job = last;
-    meta_.format = kStoreFormat;
     meta_.last_deed += kUsualJobGap;  // Its record may be older than the last of them.
     Ledger ledger(leap_ahead(meta_, kUsualJobGap, now_), {});
-    for (const Table table : {Table::nodes, Table::usage, Table::run_times, Table::bookings,
-                              Table::overrides, Table::imports, Table::recounted, Table::notices,
-                              Table::events, Table::deeds, Table::pulses}) {
+    for (const Table table :
+         {Table::nodes, Table::usage, Table::run_times, Table::bookings, Table::overrides,
+          Table::imports, Table::recounted, Table::notices, Table::events, Table::deeds,
+          Table::pulses, Table::daily_usage, Table::earlier_attempts, Table::earlier_definitions,
+          Table::users, Table::known_accounts}) {
       DROVER_CHECK(copy(table, ledger));
     }
     std::optional<JobNumber> previous;
@@ -93,7 +95,10 @@ class Salvage {
     // A wider one comes from next_job_number, or from an earlier repair.
     if (before && value_of(after) - value_of(*before) < kUsualJobGap) {
       for (uint64_t number = value_of(*before) + 1; number < value_of(after); ++number) {
-        result_.missing.push_back(JobNumber{number});
+        const auto members = member_numbers_.upper_bound(number);
+        if (members == member_numbers_.begin() || std::prev(members)->second <= number) {
+          result_.missing.push_back(JobNumber{number});
+        }
       }
     }
   }
@@ -127,6 +132,10 @@ class Salvage {
     const auto job = unless_damaged([&] { return reader_.definition(number); });
     if (!job) {
       return false;
+    }
+    if (const auto first = job->first_member_number) {
+      member_numbers_[value_of(*first)] = value_of(*first) + job->spec.size();
+      ledger.pass(JobNumber{value_of(*first) + job->spec.size()});
     }
     JobStatus status = status_of(number).value_or(initial_status(*job));
     if (!restore_parts(*job, status, ledger)) {
@@ -193,6 +202,8 @@ class Salvage {
   Store* fresh_;
   Time now_;
   StoreMeta meta_;
+  /// Where each run of members' own numbers begins and ends. No job has those.
+  std::map<uint64_t, uint64_t> member_numbers_;
   Salvaged result_;
 };
 

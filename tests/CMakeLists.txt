@@ -21,29 +21,12 @@ add_library(clock_shift MODULE EXCLUDE_FROM_ALL support/clock_shift.cpp)
 set_target_properties(clock_shift PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} COMPILE_OPTIONS "" LINK_OPTIONS "")
 
-add_executable(drover-unit-tests EXCLUDE_FROM_ALL
-  agent/agent_test.cpp agent/courtesy_test.cpp agent/devices_test.cpp cli/usage_test.cpp
-  core/placement_test.cpp core/values_test.cpp core/wire_test.cpp
-  planner/calendar_test.cpp planner/eviction_test.cpp planner/naive_planner.cpp
-  planner/planner_test.cpp planner/priority_test.cpp planner/property_test.cpp
-  planner/random_cases.cpp planner/workbench.cpp
-  runtime/config_test.cpp runtime/reception_test.cpp runtime/switchboard_test.cpp
-  storage/expiry_test.cpp)
+file(GLOB unit_tests CONFIGURE_DEPENDS
+  agent/*.cpp cli/*.cpp core/*.cpp planner/*.cpp runtime/*.cpp storage/*.cpp)
+add_executable(drover-unit-tests EXCLUDE_FROM_ALL ${unit_tests})
 
-add_executable(drover-end-to-end-tests EXCLUDE_FROM_ALL
-  end_to_end/arrays_test.cpp end_to_end/bench_test.cpp end_to_end/cli_test.cpp
-  end_to_end/cluster_test.cpp end_to_end/dependencies_test.cpp end_to_end/durability_test.cpp
-  end_to_end/faults_test.cpp end_to_end/files_test.cpp end_to_end/flood_test.cpp
-  end_to_end/hosts_test.cpp end_to_end/interactive_test.cpp end_to_end/interruption_test.cpp
-  end_to_end/jobs_test.cpp end_to_end/policy_test.cpp
-  end_to_end/node_test.cpp end_to_end/parallel_test.cpp
-  end_to_end/people_test.cpp end_to_end/protocol_test.cpp end_to_end/scheduling_test.cpp
-  end_to_end/backup_test.cpp end_to_end/oversight_test.cpp end_to_end/web_test.cpp
-  end_to_end/guests_test.cpp end_to_end/windows_test.cpp end_to_end/sim_test.cpp support/power_cut.cpp
-  dialects/condor_test.cpp dialects/import_test.cpp dialects/lsf_test.cpp dialects/maui_test.cpp
-  dialects/pbs_changes_test.cpp dialects/pbs_pro_test.cpp dialects/pbs_test.cpp
-  dialects/qmgr_test.cpp dialects/records_test.cpp dialects/reports_test.cpp dialects/sge_test.cpp
-  dialects/slurm_test.cpp)
+file(GLOB end_to_end_tests CONFIGURE_DEPENDS end_to_end/*.cpp dialects/*.cpp)
+add_executable(drover-end-to-end-tests EXCLUDE_FROM_ALL ${end_to_end_tests} support/power_cut.cpp)
 add_dependencies(drover-end-to-end-tests
   clock_shift drover drover-agent drover-bench drover-courier drover-door drover-gate drover-rsh drover-server
   drover-import drover-lsf drover-maui drover-doctor drover-scribe drover-store drover-web drover-sim drover-slurm

@@ -85,7 +85,7 @@ std::vector<std::string> as_entries(const Variables& variables) {
 std::vector<std::string> job_environment(const Environment& wanted, const Assignment& assignment,
                                          const Placeholders& values) {
   Variables variables;
-  for (const auto& [name, value, is_template] : wanted.variables) {
+  for (const auto& [name, value, is_template, is_unset_if_empty] : wanted.variables) {
     variables[name] = is_template ? fill_template(value, values) : value;
   }
   add_own(variables, assignment, values);

@@ -126,7 +126,7 @@ class WindowsSupervision final : public Supervision {
     }
     variables.set("USERNAME", slot_.filename());
     variables.set("DROVER_SIGNALS", os::with_backslashes(home_ / "signals"));
-    for (const auto& [name, value, is_template] : wanted.variables) {
+    for (const auto& [name, value, is_template, is_unset_if_empty] : wanted.variables) {
       variables.set(name, is_template ? fill_template(value, values_) : value);
     }
     for (auto& [name, value] : gpu_variables(line_->assignment())) {

@@ -215,16 +215,24 @@ class Takeover {
     return carried(join(notes, "; "));
   }
 
+  /// A job that is to be held comes with a user's hold, so that it cannot start meanwhile.
   Result<> settle_holds(const TorqueJob& job, JobNumber number, bool awaits_operator) {
+    const auto change = [&](Action action, HoldKinds kinds, std::optional<IndexSet> members = {}) {
+      return client_->call<Done>(Control{
+          .action = action, .job = {number}, .members = std::move(members), .holds = kinds});
+    };
     if (job.hold() == "o" || awaits_operator) {
-      DROVER_CHECK(
-          client_->call<Done>(Control{.action = Action::hold, .job = {number}, .is_forced = true}));
+      DROVER_CHECK(change(Action::hold, {.by_operator = true}));
+      if (job.get("Hold_Types").find('u') == std::string::npos &&
+          (job.hold() == "o" || job.held_members.empty())) {
+        DROVER_CHECK(change(Action::release, {.by_user = true}));
+      }
     }
     std::vector<MemberIndex> free;
     std::ranges::set_difference(job.waiting_members, job.held_members, std::back_inserter(free));
-    if (!job.held_members.empty() && !free.empty() && !awaits_operator) {
+    if (!job.held_members.empty() && !free.empty() && !(awaits_operator && job.hold() == "o")) {
       DROVER_TRY(const ArraySpec members, parse_array(fmt::to_string(fmt::join(free, ","))));
-      DROVER_CHECK(client_->call<Done>(Control{Action::release, {number}, members.indexes}));
+      DROVER_CHECK(change(Action::release, {true, !awaits_operator}, members.indexes));
     }
     return {};
   }

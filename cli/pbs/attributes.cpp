@@ -96,7 +96,7 @@ void add_resources_used(Attributes& attributes, const JobStatus& status, Time no
 /// What the job was given, without what its node fills in.
 Environment variables_of(const Environment* stored, Environment origin) {
   std::map<std::string, std::string> given;
-  for (const auto& [name, value, is_template] :
+  for (const auto& [name, value, is_template, is_unset_if_empty] :
        stored == nullptr ? std::vector<Variable>{} : stored->variables) {
     is_template ? static_cast<void>(given.erase(name)) : static_cast<void>(given[name] = value);
   }
@@ -117,7 +117,7 @@ void add_progress(Attributes& all, const JobView& job, Time now, Accent accent) 
   if (const auto undelivered = describe_undelivered(job.id, status); code) {
     all.add("comment",
             "Job " + describe_end(status) + (undelivered ? ", but " + *undelivered : ""));
-  } else if (status.held) {
+  } else if (status.is_held()) {
     all.add_label("hold_reason");
   }
   if (status.state != State::held && status.state != State::waiting) {
@@ -143,9 +143,9 @@ void add_progress(Attributes& all, const JobView& job, Time now, Accent accent) 
 }  // namespace
 
 std::string hold_types(const JobStatus& status) {
-  const std::string types = std::string(status.held && !status.is_held_by_operator ? "u" : "") +
-                            (status.held && status.is_held_by_operator ? "o" : "") +
-                            (status.awaits_dependencies ? "s" : "");
+  const std::string types = std::string(status.is_held_by_user ? "u" : "") +
+                            (status.is_held_by_operator ? "o" : "") +
+                            (status.awaits_dependencies || status.system_hold ? "s" : "");
   return types.empty() ? "n" : types;
 }
 

@@ -4,6 +4,7 @@
 
 #include "cli/job_names.hpp"
 #include "cli/pbs/extensions.hpp"
+#include "cli/pbs/hold_kinds.hpp"
 #include "cli/pbs/program.hpp"
 #include "cli/pbs/translation.hpp"
 #include "cli/queries.hpp"
@@ -64,9 +65,10 @@ Result<> alter(Client& client, JobNumber number, const Words& words,
   }
   if (const auto holds = words.value('h')) {
     DROVER_CHECK(check_choice(*holds, "n u o s"));
-    DROVER_CHECK(client.call<Done>(Control{.action = holds == "n" ? Action::release : Action::hold,
-                                           .job = {number},
-                                           .is_forced = is_one_of(*holds, "o s")}));
+    DROVER_CHECK(client.call<Done>(
+        Control{.action = holds == "n" ? Action::release : Action::hold,
+                .job = {number},
+                .holds = holds == "n" ? std::nullopt : std::optional(hold_kinds(*holds))}));
   }
   return {};
 }

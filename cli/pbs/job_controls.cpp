@@ -1,9 +1,9 @@
 // qdel, qhold, qrls, qsig, qrerun and qrun.
 
 #include <algorithm>
-#include <set>
 
 #include "cli/job_names.hpp"
+#include "cli/pbs/hold_kinds.hpp"
 #include "cli/pbs/program.hpp"
 #include "cli/queries.hpp"
 #include "cli/terminal.hpp"
@@ -32,7 +32,7 @@ Result<> apply(const Option& option, Control& control) {
       control.is_forced = true;
       return {};
     case 'h':
-      control.is_forced = control.action == Action::hold && value != "u";
+      control.holds = hold_kinds(value);
       return value.empty() || value.find_first_not_of("uos") != std::string::npos
                  ? check_choice(value, "u o s")
                  : Result<>{};
@@ -51,24 +51,6 @@ Result<> apply(const Option& option, Control& control) {
     default:  // -b is for connecting, and none of these commands waits, as -a asks.
       return {};
   }
-}
-
-/// Takes out the jobs whose hold is of another type, and returns the exit code for them.
-Result<int> keep_other_holds(Client& client, std::vector<JobId>& ids, const std::string& types) {
-  std::set<JobId> kept;
-  int status = 0;
-  DROVER_CHECK(for_each_job(client, {.ids = ids}, [&](const JobView& job) {
-    if (const bool is_operators = job.status.is_held_by_operator;
-        job.status.held && types.find_first_of(is_operators ? "os" : "u") == std::string::npos) {
-      kept.insert(job.id);
-      status = complain(
-          {Fault::forbidden,
-           fmt::format("job {} has {} hold, which takes -h {}", to_string(job.id),
-                       is_operators ? "an operator's" : "a user's", is_operators ? "o" : "u")});
-    }
-  }));
-  std::erase_if(ids, [&](const JobId& id) { return kept.contains(id); });
-  return status;
 }
 
 Result<int> control(Action action, std::string_view letters, const Arguments& arguments) {
@@ -99,10 +81,7 @@ Result<int> control(Action action, std::string_view letters, const Arguments& ar
   if (is_all) {
     DROVER_TRY(ids, own_live_jobs(client));
   }
-  if (action == Action::release && !ids.empty()) {
-    DROVER_TRY(const int refused, keep_other_holds(client, ids, words.value('h').value_or("u")));
-    status = std::max(status, refused);
-  } else if (is_all) {
+  if (is_all && action != Action::release) {
     std::ranges::reverse(ids);  // So that no queued job starts in the place of one that goes.
   }
   DROVER_TRY(const int last,

@@ -182,7 +182,7 @@ class Json final : public RecordWriter {
   static void add_variables(json::Json& record, const Environment& all) {
     json::Json values = json::Json::object();
     std::vector<std::string> escaped;
-    for (const auto& [name, value, is_template] : all.variables) {
+    for (const auto& [name, value, is_template, is_unset_if_empty] : all.variables) {
       if (is_utf8(name) && is_utf8(value)) {
         values[name] = value;
       } else {

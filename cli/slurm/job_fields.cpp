@@ -107,7 +107,7 @@ std::string memory_per_node(R row) {
 std::string dependency(R row) {
   constexpr std::array kTypes = {"after", "afterok", "afternotok", "afterany"};
   std::vector<std::string> clauses;
-  for (const auto& [condition, parent, memberwise] :
+  for (const auto& [condition, parent, memberwise, or_ended, heeds_halt] :
        row.status().state == State::waiting || row.status().awaits_dependencies
            ? row.spec().dependencies
            : std::vector<Dependency>{}) {

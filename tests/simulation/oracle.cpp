@@ -43,10 +43,11 @@ void Oracle::check_room(const Machine& machine, Resources more) {
 
 void Oracle::check_prerequisites(const JobId& id, const JobSpec& spec, Time latest) const {
   ensure(spec.start_after <= latest, "job {} started before its time", to_string(id));
-  for (const auto& [condition, parent, memberwise] : spec.dependencies) {
+  for (const Dependency& dependency : spec.dependencies) {
+    const JobId& parent = dependency.parent;
     const JobStatus status =
-        store_->status({parent.number, memberwise ? id.index : parent.index}).value();
-    ensure(standing_of(status).verdict(condition) == Verdict::met,
+        store_->status({parent.number, dependency.memberwise ? id.index : parent.index}).value();
+    ensure(standing_of(status).verdict(dependency) == Verdict::met,
            "job {} started before its dependency was met", to_string(id));
   }
   if (spec.array && spec.array->max_running) {

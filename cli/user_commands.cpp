@@ -1,0 +1,40 @@
+#include "cli/user_commands.hpp"
+
+#include "cli/json_object.hpp"
+#include "cli/queries.hpp"
+#include "cli/terminal.hpp"
+#include "core/text.hpp"
+
+namespace drover::cli {
+
+Result<Exit> manage_user(const ManageUser& request, Format format) {
+  DROVER_TRY(Client client, connect());
+  const bool retires = request.action == UserAction::retire;
+  DROVER_CHECK(client.call<Done>(request));
+  if (retires) {
+    // The server refuses these from now on. This takes them off the list, and cuts them off.
+    DROVER_TRY(const KeyList keys, client.call<KeyList>(ManageKeys{}));
+    for (const HostKeys& host : keys.hosts) {
+      if (host.holder.user == request.user) {
+        DROVER_CHECK(client.call<KeyList>(ManageKeys{.revoke = host.name}));
+      }
+    }
+    for (const Invitation& token : keys.invitations) {
+      if (token.holder.user == request.user) {
+        DROVER_CHECK(client.call<KeyList>(ManageKeys{.revoke = fingerprint(token.key)}));
+      }
+    }
+  }
+  if (format == Format::json) {
+    print(json::Object().add("name", request.user).text() + "\n");
+  } else if (retires) {
+    print(
+        fmt::format("Retired {}: their jobs are cancelled, and their tokens and keys have ended.\n",
+                    printable(request.user)));
+  } else {
+    print(fmt::format("The earlier jobs of {} are theirs again.\n", printable(request.user)));
+  }
+  return Exit::success;
+}
+
+}  // namespace drover::cli

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "cli/commands.hpp"
+
+namespace drover::cli {
+
+/// `drover user retire NAME` and `drover user keep NAME`.
+Result<Exit> manage_user(const ManageUser& request, Format format);
+
+}  // namespace drover::cli

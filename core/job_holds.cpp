@@ -1,0 +1,149 @@
+// The part of Job that sets and releases holds.
+
+#include <algorithm>
+
+#include "core/job.hpp"
+#include "core/job_step.hpp"
+#include "core/lifecycle.hpp"
+
+namespace drover {
+namespace {
+
+/// The holds that some jobs or members have between them.
+struct HoldsFound {
+  bool by_user = false;
+  bool by_operator = false;
+  std::optional<SystemHold> by_system;
+
+  void add(const JobStatus& job) {
+    by_user = by_user || job.is_held_by_user;
+    by_operator = by_operator || job.is_held_by_operator;
+    by_system = std::max(by_system, job.system_hold);
+  }
+};
+
+/// An operator who names no kind leaves the user's hold alone, unless there is no other.
+HoldKinds kinds_to_release(const Instruction& instruction, bool is_owner, const HoldsFound& found) {
+  if (instruction.control.holds) {
+    return *instruction.control.holds;
+  }
+  const bool is_operator = instruction.caller.authority != Authority::user;
+  return {.by_user = is_owner || (!found.by_operator && !found.by_system),
+          .by_operator = is_operator,
+          .by_system = true};
+}
+
+void put_on_hold(JobStatus& job, const HoldKinds& kinds) {
+  job.is_held_by_user = job.is_held_by_user || kinds.by_user;
+  job.is_held_by_operator = job.is_held_by_operator || kinds.by_operator;
+  if (kinds.by_system) {
+    lifecycle::add_system_hold(job, SystemHold::command);
+  }
+}
+
+void release(JobStatus& job, const HoldKinds& kinds, Authority authority) {
+  const SystemHold strongest =
+      authority == Authority::user ? SystemHold::may_have_run : SystemHold::command;
+  job.is_held_by_user = job.is_held_by_user && !kinds.by_user;
+  job.is_held_by_operator = job.is_held_by_operator && !kinds.by_operator;
+  if (kinds.by_system && job.system_hold <= strongest) {
+    job.system_hold.reset();
+  }
+}
+
+std::string describe(const HoldsFound& left, const JobId& id, const std::string& owner) {
+  if (left.by_system == SystemHold::uid_changed) {
+    return fmt::format(
+        "job {0} is on hold because {1} has a new user id; ask a manager to run 'drover user keep "
+        "{1}'",
+        to_string(id), owner);
+  }
+  if (left.by_operator || left.by_system == SystemHold::command) {
+    return fmt::format("an operator has put job {0} on hold; ask one to run 'drover release {0}'",
+                       to_string(id));
+  }
+  return fmt::format("job {0} has {1} hold; 'drover release {0}' ends that", to_string(id),
+                     left.by_system ? "a system" : "its owner's");
+}
+
+}  // namespace
+
+Result<> Job::change_holds(const Instruction& instruction, const std::vector<Index>& named,
+                           Step& step) {
+  const auto& [caller, control] = instruction;
+  const auto change_named = [&](const std::function<void(JobStatus&)>& edit) {
+    for (const Index index : named) {
+      index ? change(index, step, edit) : change_all(step, edit);
+    }
+  };
+  // An untouched member has its array's holds, and is not on a node.
+  const auto own_status = [&](Index index) { return index ? members_.touched(*index) : &status_; };
+  const auto find_holds = [&] {
+    HoldsFound found;
+    for (const Index index : named) {
+      found.add(own_status(index) == nullptr ? status_ : *own_status(index));
+    }
+    for (const MemberIndex index : named.front() ? std::vector<MemberIndex>{} : members_.live()) {
+      found.add(*members_.touched(index));
+    }
+    return found;
+  };
+
+  const bool is_owner = caller.owns(definition_);
+  if (control.action == Action::hold) {
+    if (std::ranges::all_of(named, [&](Index index) {
+          const JobStatus* job = own_status(index);
+          return job != nullptr && !job->array && is_on_node(job->state);
+        })) {
+      return fail(Fault::wrong_state, "job {} has already started; cancel it to stop it",
+                  to_string(control.job));
+    }
+    // Running members run on, and are held if they are queued again.
+    const bool is_users = is_owner && !control.is_forced;
+    const HoldKinds kinds = control.holds.value_or(HoldKinds{is_users, !is_users});
+    change_named([&](JobStatus& job) { put_on_hold(job, kinds); });
+    return {};
+  }
+
+  const HoldKinds kinds = kinds_to_release(instruction, is_owner, find_holds());
+  bool has_released = false;
+  change_named([&](JobStatus& job) {
+    const HoldKinds before = job.holds();
+    release(job, kinds, caller.authority);
+    has_released = has_released || job.holds() != before;
+  });
+  if (const HoldsFound left = find_holds(); left.by_user || left.by_operator || left.by_system) {
+    step.note_for_caller = describe(left, control.job, definition_.owner);
+    if (!has_released) {
+      return fail(Fault::forbidden, "{}", step.note_for_caller);
+    }
+  }
+  return {};
+}
+
+void Job::on(const OwnerChange& news, Step& step) {
+  if (has_ended(status_.state)) {
+    return;
+  }
+  switch (news.kind) {
+    case OwnerChange::Kind::suspected:
+      step.note = fmt::format("held, since {} has a new user id", definition_.owner);
+      change_all(step,
+                 [](JobStatus& job) { lifecycle::add_system_hold(job, SystemHold::uid_changed); });
+      break;
+    case OwnerChange::Kind::dismissed:
+      change_all(step, [](JobStatus& job) {
+        if (job.system_hold == SystemHold::uid_changed) {
+          job.system_hold.reset();
+        }
+      });
+      break;
+    case OwnerChange::Kind::retired:
+    case OwnerChange::Kind::kCount:
+      cancel_all({.reason = Reason::cancelled,
+                  .detail = fmt::format("cancelled by {}: its owner was retired", news.manager)},
+                 std::nullopt, step);
+  }
+}
+
+}  // namespace drover

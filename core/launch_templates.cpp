@@ -1,0 +1,37 @@
+#include "core/launch_templates.hpp"
+
+#include <algorithm>
+
+#include "core/placeholders.hpp"
+
+namespace drover {
+
+void settle_number(LaunchOrder& order, JobNumber number) {
+  const auto settle = [text = to_string(JobId{number})](std::string& pattern) {
+    pattern = with_placeholder(pattern, "number", text);
+  };
+  Command& command = order.command;
+  settle(command.directory);
+  settle(command.output);
+  if (command.error) {
+    settle(*command.error);
+  }
+  for (std::vector<Transfer>* transfers : {&command.stage_in, &command.stage_out}) {
+    for (Transfer& transfer : *transfers) {
+      settle(transfer.on_node);
+      settle(transfer.on_submit_host);
+    }
+  }
+  if (command.fills_arguments) {
+    std::ranges::for_each(command.arguments, settle);
+  }
+  Environment environment = order.environment.unpack().value();
+  for (Variable& variable : environment.variables) {
+    if (variable.is_template) {
+      settle(variable.value);
+    }
+  }
+  order.environment = pack(environment);
+}
+
+}  // namespace drover

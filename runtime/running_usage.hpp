@@ -1,0 +1,29 @@
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "core/agent_protocol.hpp"
+
+namespace drover {
+
+/// What running attempts have used so far, as their nodes last said. It is not stored, since nodes
+/// say it again with each heartbeat. Safe to use from any thread.
+class RunningUsage {
+ public:
+  /// Replaces all that this node has said before.
+  void update(const std::string& node, const std::vector<UsageReport>& reports);
+
+  [[nodiscard]] bool knows(const JobId& job) const;
+  /// Adds the usage on those nodes that the job's latest attempt has not yet left.
+  void add_to(const JobId& job, JobStatus& status) const;
+
+ private:
+  mutable std::mutex mutex_;
+  std::map<std::pair<AttemptId, std::string>, Usage> usage_;
+  std::map<std::string, std::vector<AttemptId>> attempts_by_node_;
+};
+
+}  // namespace drover

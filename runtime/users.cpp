@@ -1,0 +1,124 @@
+#include "runtime/users.hpp"
+
+#include "core/limits.hpp"
+#include "core/text.hpp"
+
+namespace drover {
+namespace {
+
+/// The user's live jobs from before `until` that have yet to take in the news.
+std::vector<std::pair<JobNumber, OwnerChange>> jobs_to_tell(const std::string& user, Time until,
+                                                            const OwnerChange& news,
+                                                            const Reader& reader) {
+  using enum OwnerChange::Kind;
+  std::vector<std::pair<JobNumber, OwnerChange>> letters;
+  for (const JobNumber job : reader.live_jobs_of(user)) {
+    const std::optional<JobStatus> status = reader.record({job});
+    if (!status) {
+      continue;
+    }
+    const Census census = status->census();
+    const bool is_held = status->system_hold == SystemHold::uid_changed;
+    const bool is_cancelled =
+        census.live() == census[State::exiting] && status->outcome.reason == Reason::cancelled;
+    const bool knows = news.kind == retired ? is_cancelled : is_held == (news.kind == suspected);
+    if (!knows && reader.definition(job).value_or(JobDefinition{}).submitted < until) {
+      letters.emplace_back(job, news);
+    }
+  }
+  return letters;
+}
+
+/// A job that was accepted within this very millisecond is still the earlier person's.
+Time just_after(Time now) { return now + Duration(1); }
+
+}  // namespace
+
+Answer ask_to_repeat(const Caller& caller) {
+  return {caller.request, pack(Response(Error{Fault::busy, "the user's jobs are being changed"}))};
+}
+
+Result<Recognition> recognise(Caller& caller, const Reader& reader, Time now) {
+  if (caller.user.empty()) {
+    return Recognition::known;
+  }
+  const UserRecord user = reader.user(caller.user);
+  caller.since = user.since();
+  if (caller.issued && *caller.issued < caller.since) {
+    return fail(Fault::unauthenticated,
+                "this key or token was issued to an earlier user of the name {}; get a new one",
+                caller.user);
+  }
+  if (!caller.uid) {
+    return Recognition::known;
+  }
+  const std::optional<KnownAccount> account = reader.account(caller.user, caller.host);
+  if (!account || account->seen < user.accounts_since) {
+    return Recognition::first_seen;
+  }
+  if (account->uid == caller.uid) {
+    return Recognition::known;
+  }
+  caller.since = just_after(now);
+  return Recognition::uid_changed;
+}
+
+UserCommit note_account(const Caller& caller, Time now) {
+  return {.account = KnownAccount{caller.user, caller.host, caller.uid.value(), now}};
+}
+
+UserChange note_new_uid(const Caller& caller, const Reader& reader, Time now) {
+  UserChange change{jobs_to_tell(caller.user, kNever, {OwnerChange::Kind::suspected}, reader)};
+  if (change.to_jobs.empty()) {
+    UserCommit& commit = change.commit.emplace(note_account(caller, now));
+    // The id has probably changed on the user's other hosts too, which must not count again.
+    commit.user = {caller.user, reader.user(caller.user).retired, just_after(now), now};
+    commit.tokens.removed = reader.tokens(caller.user);
+    commit.answer = ask_to_repeat(caller);
+    commit.deed = {.host = caller.host,
+                   .what = fmt::format("user {0} has a new user id, {1}; earlier jobs wait for "
+                                       "'drover user keep {0}' or 'drover user retire {0}'",
+                                       caller.user, value_of(caller.uid.value()))};
+  }
+  return change;
+}
+
+Result<UserChange> manage_user(const Caller& caller, const ManageUser& request,
+                               const Reader& reader, Time now) {
+  DROVER_CHECK(check_authority(caller, Authority::manager, "retire or keep a user"));
+  const std::string& name = request.user;
+  if (name.empty() || name.size() > limits::kName.count || printable(name) != name) {
+    return fail(Fault::invalid, "{} cannot be the name of a user", quote(name));
+  }
+  UserRecord user = reader.user(name);
+  const bool is_in_doubt = user.uid_changed > Time{};
+  const bool keeps = request.action == UserAction::keep;
+  if (keeps && !is_in_doubt) {
+    return fail(Fault::wrong_state,
+                "no host has named {} with a new user id; have them run any command, and try again",
+                name);
+  }
+  if (!keeps && !reader.has_seen(name)) {
+    return fail(Fault::unknown_name, "this cluster knows no user {}; check the spelling",
+                quote(name));
+  }
+  // Where the name has a new holder already, only what came before is retired.
+  const Time until = is_in_doubt && !keeps ? user.uid_changed : just_after(now);
+  const OwnerChange news{keeps ? OwnerChange::Kind::dismissed : OwnerChange::Kind::retired,
+                         caller.user};
+  UserChange change{jobs_to_tell(name, until, news, reader)};
+  if (change.to_jobs.empty()) {
+    UserCommit& commit = change.commit.emplace();
+    if (!keeps && !is_in_doubt) {
+      user.accounts_since = now;
+      commit.tokens.removed = reader.tokens(name);
+    }
+    user.retired = keeps ? user.retired : until;
+    user.uid_changed = {};
+    commit.user = user;
+    commit.receipt = Receipt{caller, pack(Response(Done{}))};
+  }
+  return change;
+}
+
+}  // namespace drover

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "storage/reader.hpp"
+
+// Keeps a new holder of a user's name from inheriting the jobs, secrets and tokens of the last.
+namespace drover {
+
+/// Jobs change first, each in a commit of its own. While any has yet to, there is no `commit`, and
+/// the request is to be sent again. So a crash at any point leaves nothing half done for good.
+struct UserChange {
+  std::vector<std::pair<JobNumber, OwnerChange>> to_jobs;
+  std::optional<UserCommit> commit;
+};
+
+/// The answer that has a client send its request again.
+Answer ask_to_repeat(const Caller& caller);
+
+enum class Recognition : uint8_t { known, first_seen, uid_changed };
+
+/// Holds the caller's user id against what their host has said before, and sets `caller.since`.
+/// Refuses a token or a key that was issued to an earlier holder of the name.
+Result<Recognition> recognise(Caller& caller, const Reader& reader, Time now);
+
+UserCommit note_account(const Caller& caller, Time now);
+/// Holds the name's jobs and ends its tokens, until a manager has ruled.
+UserChange note_new_uid(const Caller& caller, const Reader& reader, Time now);
+
+Result<UserChange> manage_user(const Caller& caller, const ManageUser& request,
+                               const Reader& reader, Time now);
+
+}  // namespace drover

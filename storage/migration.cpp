@@ -1,0 +1,159 @@
+#include "storage/migration.hpp"
+
+#include <algorithm>
+#include <array>
+#include <tuple>
+
+#include "core/members.hpp"
+#include "os/files.hpp"
+#include "storage/ledger.hpp"
+#include "storage/reader.hpp"
+
+namespace drover {
+namespace {
+
+using keys::Key;
+using keys::Table;
+
+/// In the order of their keys, so that one key says how far a migration has come.
+constexpr std::array kStatusTables = {Table::ended_jobs, Table::live_jobs, Table::ended_members,
+                                      Table::live_members};
+
+/// Visits the records of jobs and members that come after `key`, until told false.
+void for_each_status_after(const View& view, const std::string& key,
+                           const std::function<bool(const Cursor&)>& visit) {
+  for (const Table table : kStatusTables) {
+    Cursor cursor = view.cursor(Key(table));
+    for (cursor.seek(std::max(Key(table).bytes(), key + '\0')); cursor.valid(); cursor.next()) {
+      if (!visit(cursor)) {
+        return;
+      }
+    }
+  }
+}
+
+/// Takes one batch of records from format 1 to format 2.
+class FromFormat1 {
+ public:
+  FromFormat1(const Reader& reader, Ledger& ledger) : reader_(&reader), ledger_(&ledger) {}
+
+  void add(std::string_view key, std::string_view record) {
+    const JobId id = keys::job_of(key);
+    auto status = from_record<JobStatus>(record);
+    if (!load(id, status)) {
+      return;  // A member of an array that is leaving the history.
+    }
+    const bool has_new_holds = separate_holds(status);
+    const bool is_unneeded = status.outcome.reason == Reason::dependency &&
+                             status.outcome.detail.ends_with("and it succeeded");
+    if (is_unneeded) {
+      status.outcome.skip = SkipCause::unneeded;
+    }
+    if (has_new_holds || is_unneeded) {
+      ledger_->batch().put(key, to_record(status));
+    }
+    charge(id, status);
+    if (id.index && has_ended(status.state)) {
+      ArrayTally& tally = whole_.array.value();
+      const std::tuple before(tally.unneeded, tally.halting, tally.keeping_files);
+      count_end(status, tally);
+      if (before != std::tuple(tally.unneeded, tally.halting, tally.keeping_files)) {
+        ledger_->batch().put(keys::status({id.number}, has_ended(whole_.state)), to_record(whole_));
+      }
+    }
+  }
+
+ private:
+  bool load(const JobId& id, const JobStatus& status) {
+    if (id.number == job_.number) {
+      return true;
+    }
+    auto job = reader_->definition(id.number);
+    auto whole = id.index ? reader_->record({id.number}) : status;
+    if (!job || !whole) {
+      return false;
+    }
+    job_ = std::move(*job);
+    whole_ = std::move(*whole);
+
+    return true;
+  }
+
+  /// Format 1 had one hold, which was the operator's if one had ever set it. The user's is known to
+  /// be under that only where the job came with it and has never been free.
+  bool separate_holds(JobStatus& status) const {
+    if (!status.is_held_by_operator) {
+      return false;
+    }
+    status.is_held_by_user = job_.spec.hold && !whole_.queued_since && status.attempts == 0 &&
+                             reader_->imported(job_.number) != job_.number;
+    return true;
+  }
+
+  void charge(const JobId& id, const JobStatus& status) {
+    const Credentials who = job_.spec.credentials(job_.owner);
+    const Time eligible = whole_.queued_since.value_or(job_.submitted);
+    if (has_ended(status.state) && status.ended) {
+      ledger_->add(who, charge_of(status, eligible, *status.ended));
+    }
+    if (status.earlier_run_time > Duration(0) && status.allocation) {
+      // Only the sum of earlier attempts was kept. It becomes an attempt 0, just before the latest.
+      const Time end =
+          status.started.value_or(status.ended.value_or(job_.submitted + status.earlier_run_time));
+      const EarlierAttempt sum{id,
+                               {.allocation = status.allocation,
+                                .started = end - status.earlier_run_time,
+                                .ended = end}};
+      ledger_->add(sum);
+      ledger_->add(who, charge_of_earlier(sum.status));
+    }
+  }
+
+  const Reader* reader_;
+  Ledger* ledger_;
+  JobDefinition job_;
+  JobStatus whole_;
+};
+
+}  // namespace
+
+Result<> migrate(Store& store, const std::filesystem::path& folder,
+                 const MigrationProgress& progress) {
+  const Reader reader(store.latest());
+  const std::optional<StoreMeta> meta = reader.meta();
+  if (!meta || meta->format == kStoreFormat) {
+    return {};
+  }
+  // First of all, so that the earlier release refuses a store that is half done.
+  DROVER_CHECK(os::replace_file(folder / "FORMAT", fmt::format("{}\n", kStoreFormat)));
+
+  std::string last_key = meta->migrated_to;
+  uint64_t total = 0;
+  for_each_status_after(reader.view(), last_key, [&](const Cursor& /*at*/) { return ++total > 0; });
+  progress(0, total);
+
+  Ledger ledger(*meta, reader.censuses());
+  for (uint64_t done = 0;;) {
+    FromFormat1 step(reader, ledger);
+    uint64_t records = 0;
+    for_each_status_after(reader.view(), std::string(last_key), [&](const Cursor& at) {
+      // A batch keeps to one table, since members' records change their array's stored one.
+      if (records == kMigrationBatch || (records > 0 && at.key().front() != last_key.front())) {
+        return false;
+      }
+      step.add(last_key = at.key(), at.value());
+      return ++records > 0;
+    });
+    done += records;
+    const bool is_done = done == total;
+    ledger.note_migration(is_done ? kStoreFormat : meta->format, is_done ? "" : last_key);
+    ledger.add_daily_usage(reader.view());
+    DROVER_CHECK(store.commit(ledger.close_batch()));
+    progress(done, total);
+    if (is_done) {
+      return {};
+    }
+  }
+}
+
+}  // namespace drover

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <map>
+#include <tuple>
+
+#include "core/accounting.hpp"
+#include "storage/reader.hpp"
+
+// The daily sums of what jobs have used, which outlast the jobs' own records.
+namespace drover {
+
+/// Charges that have yet to be added to the stored sums.
+class DailyCharges {
+ public:
+  void add(const Credentials& who, const Charge& charge, bool is_imported);
+  /// Puts the new sums in the batch, and forgets the charges.
+  void write(const View& stored, Batch& batch);
+
+ private:
+  Window day_;  ///< The last that was looked up, which is nearly always today.
+  /// By the day's start and end, whether they are imported, and their name.
+  std::map<std::tuple<Time, Time, bool, Credentials>, UsageTotals> totals_;
+};
+
+/// Whole days come from the daily sums. A day that the query divides comes from the jobs' own
+/// records if the history still has them, and otherwise counts whole. Give it a snapshot.
+Result<UsageSums> sum_usage(const Reader& reader, const SumUsage& query, Time now);
+
+}  // namespace drover
