@@ -5,9 +5,18 @@
 #include <utility>
 
 namespace drover {
+namespace {
+
+/// A job's first figures go out early, but a stream of short jobs must not flood the server.
+constexpr Duration kShortestBeatGap = std::chrono::seconds(2);
+
+}  // namespace
 
 Agent::Agent(AgentHello identity, Executor& executor, Send send)
-    : identity_(std::move(identity)), executor_(&executor), send_(std::move(send)) {
+    : identity_(std::move(identity)),
+      executor_(&executor),
+      send_(std::move(send)),
+      usage_(identity_.capacity.memory) {
   for (const AttemptId& attempt : std::exchange(identity_.attempts, {})) {
     attempts_.try_emplace(attempt);
   }
@@ -48,6 +57,10 @@ Result<> Agent::on_welcome(const Welcome& welcome) {
     return {};  // It answers a hello that a later one has overtaken.
   }
   DROVER_CHECK(check_version(welcome.version));
+  if (const Result<> current = check_server(welcome); !current) {
+    objection_ = current.error().message;
+    return {};  // The server's upgrade will bring a new connection.
+  }
   DROVER_CHECK(check_lineage(identity_, welcome));
   identity_.cluster = welcome.cluster;
   identity_.epoch = welcome.epoch;
@@ -126,7 +139,18 @@ void Agent::on_ready(const AttemptId& attempt) {
 
 void Agent::on_result(const AttemptResult& result) {
   attempts_[result.attempt].result = result;
+  usage_.forget(result.attempt);
   report(result.attempt, attempts_[result.attempt]);
+}
+
+std::vector<MemoryShortage> Agent::on_sample(const UsageSample& sample) {
+  if (!is_running(sample.attempt)) {
+    return {};
+  }
+  if (!usage_.has(sample.attempt)) {
+    next_beat_ = std::min(next_beat_, last_beat_ + kShortestBeatGap);
+  }
+  return usage_.note(sample, attempts_[sample.attempt].resources.memory);
 }
 
 void Agent::report(const AttemptId& id, const Attempt& attempt) const {
@@ -155,7 +179,7 @@ Stamp Agent::beat(Stamp now) {
     return now + interval;
   }
   if (now >= next_beat_) {
-    send_(Heartbeat{now, identity_.ailment, identity_.owner});
+    send_(Heartbeat{now, identity_.ailment, identity_.owner, usage_.reports()});
     last_beat_ = now;
     next_beat_ = now + interval;
   }

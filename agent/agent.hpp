@@ -3,7 +3,9 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <vector>
 
+#include "agent/usage_book.hpp"
 #include "core/agent_protocol.hpp"
 
 namespace drover {
@@ -35,17 +37,25 @@ class Agent {
   Agent(AgentHello identity, Executor& executor, Send send);
 
   void on_connected(Stamp now);
-  void on_disconnected() { is_welcome_ = has_lease_ = false; }
+  void on_disconnected() {
+    is_welcome_ = has_lease_ = false;
+    objection_.reset();
+  }
   /// An error means that this agent cannot work with this server.
   Result<> on_message(ToAgent message);
   void on_ready(const AttemptId& attempt);
   void on_result(const AttemptResult& result);
+  /// Returns the attempts that must be stopped for lack of memory.
+  std::vector<MemoryShortage> on_sample(const UsageSample& sample);
   void on_owner(Presence owner);
   void on_health(std::optional<std::string> ailment);
   /// Sends a heartbeat if one is due. Returns when to call again, unless something happens first.
   Stamp beat(Stamp now);
   /// Whether a connected server has yet to answer the latest heartbeat.
   [[nodiscard]] bool awaits_renewal() const { return has_lease_ && renewed_ < last_beat_; }
+  [[nodiscard]] bool is_welcome() const { return is_welcome_; }
+  /// Why it does not work with the server to which it is connected.
+  [[nodiscard]] const std::optional<std::string>& objection() const { return objection_; }
 
  private:
   struct Attempt {
@@ -69,6 +79,8 @@ class Agent {
   Executor* executor_;
   Send send_;
   std::map<AttemptId, Attempt> attempts_;
+  UsageBook usage_;
+  std::optional<std::string> objection_;
   std::optional<Duration> lease_;
   Stamp next_beat_{};
   Stamp last_beat_{};

@@ -8,6 +8,7 @@ void AgentLine::begin(Assignment assignment) {
   is_owner_present_ = false;
   vacating_.reset();
   signals_.clear();
+  shortage_.reset();
   stop_.reset();
 }
 
@@ -22,7 +23,10 @@ void AgentLine::obey(const ToSupervisor& message) {
     adopt(*change);
   } else if (const auto* order = std::get_if<SignalOrder>(&message);
              order != nullptr && order->attempt == own) {
-    signals_.push_back(order->signal);
+    signals_.push_back(*order);
+  } else if (const auto* shortage = std::get_if<MemoryShortage>(&message);
+             shortage != nullptr && shortage->attempt == own) {
+    shortage_ = *shortage;
   } else if (const auto* stop = std::get_if<StopOrder>(&message);
              stop != nullptr && stop->attempt == own && !is_superseded()) {
     stop_ = *stop;
@@ -49,7 +53,7 @@ void AgentLine::adopt(const OwnerNews& news) {
 
 bool AgentLine::must_freeze() const {
   const std::optional<Stamp>& lease_end = assignment_.lease.end;
-  return ((restraint_.is_suspended || is_owner_present_) && !stop_ && !vacating_) ||
+  return ((restraint_.is_suspended || is_owner_present_) && !stop_ && !vacating_ && !shortage_) ||
          (assignment_.order.is_rerunnable && lease_end && os::since_boot() >= *lease_end);
 }
 

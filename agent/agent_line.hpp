@@ -13,6 +13,8 @@ class AgentLine {
 
   /// Returns at the deadline, or sooner if anything has happened.
   virtual void wait_until(os::SteadyTime deadline) = 0;
+  /// A sample is dropped if it cannot be sent at once, since another will follow.
+  virtual void report_sample(const UsageSample& sample) = 0;
 
   /// For the attempt in hand.
   [[nodiscard]] const std::optional<StopOrder>& stop() const { return stop_; }
@@ -21,7 +23,8 @@ class AgentLine {
   [[nodiscard]] std::optional<Duration> time_limit() const {
     return assignment_.order.post.time_limit;
   }
-  std::vector<Signal> take_signals() { return std::exchange(signals_, {}); }
+  std::vector<SignalOrder> take_signals() { return std::exchange(signals_, {}); }
+  [[nodiscard]] const std::optional<MemoryShortage>& shortage() const { return shortage_; }
   /// Whether it is to be stopped, for good or to run again.
   [[nodiscard]] bool is_unwanted() const { return stop_ || restraint().requeues(); }
   /// Empty if the job is not bound.
@@ -46,7 +49,8 @@ class AgentLine {
   Restraint restraint_;
   bool is_owner_present_ = false;
   std::optional<Restraint> vacating_;  ///< For a desktop's owner. It is never taken back.
-  std::vector<Signal> signals_;
+  std::vector<SignalOrder> signals_;
+  std::optional<MemoryShortage> shortage_;
   std::optional<StopOrder> stop_;
 };
 

@@ -1,9 +1,8 @@
 #include "agent/assignment.hpp"
 
-#include <fmt/ranges.h>
-
 #include <array>
 
+#include "core/limits.hpp"
 #include "core/wire_impl.hpp"
 
 namespace drover {
@@ -64,12 +63,20 @@ std::vector<std::pair<std::string_view, std::string>> own_variables(const Assign
 }
 
 std::vector<std::pair<std::string_view, std::string>> gpu_variables(const Assignment& assignment) {
-  if (!assignment.site.has_gpus) {
-    return {};
+  const Surroundings& site = assignment.site;
+  const std::vector<uint32_t>& own = assignment.record.devices.gpus;
+  if (site.has_gpus && site.gpus.empty()) {
+    // An agent of release 0.1.0 lists none, and takes them all for NVIDIA's.
+    return gpu_variables(listed_gpus(std::vector<std::string>(limits::kGpusPerNode), {}), own);
   }
-  // Empty hides every GPU from a job that asked for none.
-  return {{"CUDA_VISIBLE_DEVICES", fmt::to_string(fmt::join(assignment.record.devices.gpus, ","))},
-          {"CUDA_DEVICE_ORDER", "PCI_BUS_ID"}};
+  return gpu_variables(site.gpus, own);
+}
+
+uint32_t process_limit(const Assignment& assignment) {
+  constexpr uint32_t kForAnyJob = 4096;
+  constexpr uint32_t kPerCore = 256;
+  return assignment.site.rules.max_processes.value_or(
+      kForAnyJob + (kPerCore * assignment.order.post.own().resources.cores));
 }
 
 }  // namespace drover

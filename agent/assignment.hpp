@@ -5,6 +5,8 @@
 #include <variant>
 
 #include "agent/devices.hpp"
+#include "agent/gpus.hpp"
+#include "agent/usage_book.hpp"
 #include "core/agent_protocol.hpp"
 #include "core/placeholders.hpp"
 #include "os/job_rules.hpp"
@@ -49,8 +51,11 @@ struct Surroundings {
   JobRules rules;
   Terms terms;
   bool is_desktop = false;
+  std::vector<Gpu> gpus;
+  /// An agent of release 0.1.0 cannot read them, and starts new supervisors during an upgrade.
+  bool takes_samples = false;
   DROVER_FIELDS(node, server, server_address, folder, kept, home, shell, open_files, has_gpus,
-                enforcement, rules, terms, is_desktop)
+                enforcement, rules, terms, is_desktop, gpus, takes_samples)
 };
 
 /// Jobs on a desktop take only the time that its owner leaves, which also tells their load from the
@@ -87,9 +92,9 @@ struct OwnerNews {
   bool operator==(const OwnerNews&) const = default;
 };
 
-using ToSupervisor =
-    std::variant<Assignment, StopOrder, Lease, Reassignment, SignalOrder, OwnerNews>;
-using FromSupervisor = std::variant<AttemptResult, AttemptReady>;
+using ToSupervisor = std::variant<Assignment, StopOrder, Lease, Reassignment, SignalOrder,
+                                  OwnerNews, MemoryShortage>;
+using FromSupervisor = std::variant<AttemptResult, AttemptReady, UsageSample>;
 
 /// All but those that differ between systems: home, shell, programs and the node's files.
 Placeholders placeholders_of(const Assignment& assignment);
@@ -101,5 +106,8 @@ std::vector<std::pair<std::string_view, std::string>> own_variables(const Assign
 
 /// The variables that show a job its own GPUs, on a node that has any.
 std::vector<std::pair<std::string_view, std::string>> gpu_variables(const Assignment& assignment);
+
+/// How many processes and threads the job may have at once on this node.
+uint32_t process_limit(const Assignment& assignment);
 
 }  // namespace drover

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "agent/devices.hpp"
+#include "agent/gpus.hpp"
 
 namespace drover {
 
@@ -12,15 +13,12 @@ struct Hardware {
   std::vector<DevicePool::Cpu> cpus;  ///< Neighbours stand together.
   uint32_t sockets = 0;
   Bytes memory;
-  std::vector<std::string> gpu_types;  ///< In the order of their PCI addresses.
+  std::vector<Gpu> gpus;  ///< In the order of their PCI addresses.
   std::string system;
   std::string architecture;
   bool is_this_machine = true;  ///< HWLOC_XMLFILE can describe another.
 };
 
 Result<Hardware> discover_hardware();
-
-/// A short, plain name for a GPU's model: "a100" for "NVIDIA A100-SXM4-80GB".
-std::string gpu_type_of(std::string_view model);
 
 }  // namespace drover

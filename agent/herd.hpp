@@ -23,6 +23,12 @@ class Herd {
     bool is_any_left = true;
   };
 
+  struct Sample {
+    Usage so_far;
+    Bytes memory;  ///< In use now, without file caches.
+    bool has_too_many_processes = false;
+  };
+
   virtual ~Herd() = default;
 
   virtual Roll reap() = 0;
@@ -33,13 +39,16 @@ class Herd {
   /// Only those that are ready for it get it, since it would kill the others. Returns whether any
   /// is.
   virtual bool signal_listeners(Signal signal) = 0;
+  /// Only the process that runs the job's script or command gets it, ready or not.
+  virtual void signal_shell(Signal signal) = 0;
+  /// Only the tasks that srun has started get it.
+  virtual void signal_steps(Signal signal) = 0;
   virtual void ask_to_end() = 0;
   virtual void kill() = 0;
   /// Starts the site's command that saves the program's state. Returns false if there is none.
   virtual bool start_checkpointer() = 0;
 
-  /// The CPU time so far and, where it could be above `limit`, the memory now.
-  virtual Usage sample(Bytes limit) = 0;
+  virtual Sample sample() = 0;
 
   // Ask these once none is left.
   [[nodiscard]] virtual Usage total() const = 0;

@@ -1,5 +1,7 @@
 #include "agent/link.hpp"
 
+#include <spdlog/spdlog.h>
+
 namespace drover {
 
 AgentLink::AgentLink(zmq::context_t& context, const std::string& endpoint, const Passport& passport,
@@ -16,6 +18,9 @@ Result<> AgentLink::receive() {
   while (const auto change = uplink_.next_change()) {
     if (change == Uplink::Change::refused) {
       return tl::unexpected(key_refused());
+    }
+    if (change == Uplink::Change::garbled) {
+      spdlog::warn(kGarbledConnection);
     }
     while (uplink_.receive()) {
       // Left over from the last connection: the server says nothing on a new one before the hello.

@@ -16,6 +16,8 @@ class AgentLink {
   /// Sends any news that a heartbeat carries, and waits briefly until the server has it.
   void take_leave();
 
+  /// When receive() is due even if no poll item is ready.
+  [[nodiscard]] os::SteadyTime deadline() const { return uplink_.deadline(); }
   Agent& agent() { return agent_; }
   std::array<zmq::pollitem_t, 2> poll_items() { return uplink_.poll_items(); }
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "core/text.hpp"
 #include "transport/crypto.hpp"
 
 namespace drover {
@@ -10,10 +9,11 @@ namespace drover {
 Offering Offering::of(const HostSettings& host, Hardware machine, Enforcement means) {
   const auto cores = host.slots.value_or(static_cast<uint32_t>(machine.cpus.size()));
   Resources capacity{cores, host.memory.value_or(machine.memory), host.resources};
-  std::vector<std::string> gpus = host.gpus.value_or(machine.gpu_types);
-  for (std::string& type : gpus) {
-    type = lowercase(type);
-    capacity.add(std::string(kGpuTypePrefix) + type, 1);
+  std::vector<Gpu> gpus = host.gpus ? listed_gpus(*host.gpus, machine.gpus) : machine.gpus;
+  std::vector<std::string> types;
+  for (const Gpu& gpu : gpus) {
+    types.push_back(gpu.type);
+    capacity.add(std::string(kGpuTypePrefix) + gpu.type, 1);
   }
   means.binds_cores = means.binds_cores && host.binds_cores && machine.is_this_machine &&
                       cores <= machine.cpus.size();
@@ -33,7 +33,8 @@ Offering Offering::of(const HostSettings& host, Hardware machine, Enforcement me
            .enforcement = means,
            .release = DROVER_VERSION,
            .is_desktop = host.desktop.has_value()},
-          {std::move(machine.cpus), std::move(gpus)}};
+          {machine.cpus, std::move(types), cores},
+          std::move(gpus)};
 }
 
 AgentHello Offering::hello(const HostSettings& host, const NodeIdentity& identity) const {
@@ -50,10 +51,12 @@ Surroundings Offering::surroundings(const HostSettings& host, const ClusterFolde
           .server_address = host.server ? host.server->host : "",
           .folder = folder.path(),
           .kept = folder.kept(),
-          .has_gpus = capacity.others.of(kGpus) > 0,
+          .has_gpus = !gpus.empty(),
           .enforcement = facts.enforcement,
           .rules = host.rules,
-          .is_desktop = facts.is_desktop};
+          .is_desktop = facts.is_desktop,
+          .gpus = gpus,
+          .takes_samples = true};
 }
 
 }  // namespace drover

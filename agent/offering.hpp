@@ -12,6 +12,7 @@ struct Offering {
   Resources capacity;
   NodeFacts facts;
   DevicePool devices;
+  std::vector<Gpu> gpus;
 
   /// `means` is what the system could enforce.
   static Offering of(const HostSettings& host, Hardware machine, Enforcement means);

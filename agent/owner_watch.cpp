@@ -1,5 +1,6 @@
 #include "agent/owner_watch.hpp"
 
+#include "agent/agent_log.hpp"
 #include "agent/link.hpp"
 
 namespace drover {
@@ -14,6 +15,19 @@ Duration since_sunday() {
 }
 
 }  // namespace
+
+void Host::pass_on(const FromSupervisor& news, Agent& agent) {
+  if (const auto* result = std::get_if<AttemptResult>(&news)) {
+    agent.on_result(*result);
+    log_result(*result);
+  } else if (const auto* sample = std::get_if<UsageSample>(&news)) {
+    for (const MemoryShortage& shortage : agent.on_sample(*sample)) {
+      tell(shortage.attempt, shortage);
+    }
+  } else {
+    agent.on_ready(std::get<AttemptReady>(news).attempt);
+  }
+}
 
 OwnerWatch::OwnerWatch(const std::optional<DesktopRules>& rules) {
   if (rules) {

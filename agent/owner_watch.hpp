@@ -23,10 +23,14 @@ class Senses {
   virtual Duration others_cpu() = 0;
 };
 
-/// An Executor that can set its attempts aside for a desktop's owner.
+/// An Executor whose attempts run under supervisors, and can be set aside for a desktop's owner.
 class Host : public Executor {
  public:
   virtual void make_way(const OwnerNews& news) = 0;
+  virtual void tell(const AttemptId& attempt, const ToSupervisor& message) = 0;
+
+  /// Gives the agent a supervisor's news, and the log what belongs there.
+  void pass_on(const FromSupervisor& news, Agent& agent);
 };
 
 /// Keeps a desktop's jobs out of its owner's way, with or without a server. On any other node it

@@ -1,18 +1,34 @@
 #include "agent/supervision.hpp"
 
 #include "core/outcome_text.hpp"
+#include "core/output_plan.hpp"
 #include "core/staging.hpp"
 
 namespace drover {
 
 using Heeds = Vigil::Heeds;
 
+namespace {
+
+AttemptEnd end_of(const Outcome& outcome) {
+  if (outcome.reason == Reason::preempted) {
+    return AttemptEnd::interrupted;
+  }
+  return outcome.is_success() || outcome.reason == Reason::checkpointed ||
+                 outcome.reason == Reason::cancelled
+             ? AttemptEnd::finished
+             : AttemptEnd::failed;
+}
+
+}  // namespace
+
 std::string Errand::complaint(std::string_view name) const {
   return fmt::format("{} {}{}", name, describe(outcome),
                      last_words.empty() ? "" : ": " + last_words);
 }
 
-Supervision::Supervision(AgentLine& line) : line_(&line), result_{order().attempt} {}
+Supervision::Supervision(AgentLine& line)
+    : line_(&line), space_(line.assignment(), kept()), result_{order().attempt} {}
 
 os::Path Supervision::kept() const {
   return os::Path(site().kept) / order().owner / file_name_of(order().attempt);
@@ -20,7 +36,8 @@ os::Path Supervision::kept() const {
 
 AttemptResult Supervision::run() {
   Outcome& outcome = result_.outcome;
-  if (const Result<> prepared = prepare(); !prepared) {
+  if (const Result<> prepared = space_.check_room().and_then([this] { return prepare(); });
+      !prepared) {
     outcome = node_fault(prepared.error().message);
   } else if (auto refusal = run_prologue()) {
     outcome = std::move(*refusal);
@@ -28,6 +45,7 @@ AttemptResult Supervision::run() {
   } else {
     auto failure = stage_in();
     outcome = failure ? std::move(*failure) : run_job();
+    fail_if_output_is_lost();
     wind_up();
     run_epilogue(result_);
   }
@@ -76,9 +94,12 @@ Outcome Supervision::run_job() {
   return outcome ? *outcome : node_fault(outcome.error().message);
 }
 
-Outcome Supervision::watch(Herd& herd, bool is_memory_sampled, Duration began) {
+Outcome Supervision::watch(Herd& herd, Duration began) {
   const Time started = os::now() - (os::since_boot() - began);
   const LaunchOrder& job = order();
+  // mpirun passes a warning on to the other nodes by itself, and srun does not.
+  const bool is_warned =
+      is_first_node() || (job.warning && job.warning->recipients == Recipients::steps);
   Vigil vigil(*line_, herd,
               {.heeds = Heeds::everything,
                .time_limit = is_first_node() ? job.post.time_limit : std::nullopt,
@@ -86,16 +107,30 @@ Outcome Supervision::watch(Herd& herd, bool is_memory_sampled, Duration began) {
                .cpu_limit = job.cpu_limit,
                .memory_limit = job.post.own().resources.memory,
                .grace = job.grace,
-               .is_memory_sampled = is_memory_sampled,
+               .is_sampled = true,
                .extended_limit = is_first_node() ? job.extended_limit : std::nullopt,
-               .warning = job.warning,
-               .checkpoint = is_first_node() ? job.checkpoint : std::nullopt});
+               .warning = is_warned ? job.warning : std::nullopt,
+               .checkpoint = is_first_node() ? job.checkpoint : std::nullopt,
+               .check_output = [this] { return space_.sample(); }});
   Outcome outcome = vigil.keep();
   notices_ = vigil.notices();
   has_job_run_ = outcome.usage.has_value();
   result_.started = started;
   result_.ended = started + (os::since_boot() - began);  // Whatever the clock did meanwhile.
   return outcome;
+}
+
+void Supervision::fail_if_output_is_lost() {
+  Outcome& outcome = result_.outcome;
+  if (!outcome.is_success() || !is_first_node() || line_->is_superseded()) {
+    return;
+  }
+  std::optional<std::string> loss = space_.loss();
+  loss = loss ? std::move(loss) : find_lost_output();
+  if (loss) {
+    outcome.reason = Reason::bad_output;
+    outcome.detail = std::move(*loss);
+  }
 }
 
 /// Gets the job's last words and its files to where they belong.
@@ -112,21 +147,24 @@ void Supervision::wind_up() {
     }
     write_notices(text, result_.started.has_value());
   }
+  if (!line_->is_superseded()) {
+    result_.outcome.written = fingerprint_output();
+  }
   const std::vector<Transfer> none;
   const std::vector<Transfer>& files = has_job_run_ ? order().command.stage_out : none;
-  const bool may_have_spooled =
-      order().submit_host != site().node || order().command.shares_no_files;
-  if (((may_have_spooled && has_kept_files()) || !files.empty()) && await_lease(Heeds::lease)) {
+  if (((space_.may_spool() && has_kept_files()) || !files.empty()) && await_lease(Heeds::lease)) {
     stage_out(files);
   }
 }
 
 void Supervision::stage_out(const std::vector<Transfer>& files) {
-  const Errand errand = run_courier("stage-out", files, {.heeds = Heeds::lease});
+  Outcome& outcome = result_.outcome;
+  const Errand errand =
+      run_courier(kStageOutVerbs.at(value_of(end_of(outcome))), files, {.heeds = Heeds::lease});
   if (errand.outcome.is_success() || line_->is_superseded()) {
+    merge_written(errand.last_words, outcome.written);
     return;
   }
-  Outcome& outcome = result_.outcome;
   const bool has_only_output_left = errand.exited_with(value_of(Delivered::not_output));
   const bool lacks_files = errand.exited_with(value_of(Delivered::not_missing_files));
   const bool has_explained =
@@ -145,10 +183,11 @@ void Supervision::stage_out(const std::vector<Transfer>& files) {
 
 AttemptResult without_account(const Assignment& assignment, const Error& why) {
   const LaunchOrder& order = assignment.order;
-  return {order.attempt,
-          {.reason = Reason::no_account,
-           .detail = fmt::format("node {} cannot run jobs as {}: {}", assignment.site.node,
-                                 order.owner, why.message)}};
+  return {.attempt = order.attempt,
+          .outcome = {.reason = Reason::no_account,
+                      .detail = fmt::format("node {} cannot run jobs as {}: {}",
+                                            assignment.site.node, order.owner, why.message)},
+          .has_lookup_failed = why.fault == Fault::system};
 }
 
 }  // namespace drover

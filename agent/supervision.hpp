@@ -1,5 +1,6 @@
 #pragma once
 
+#include "agent/space_watch.hpp"
 #include "agent/vigil.hpp"
 #include "os/files.hpp"
 
@@ -41,13 +42,16 @@ class Supervision {
                              const Vigil::Rules& rules) = 0;
   /// Adds to the job's standard error.
   virtual void write_notices(const std::string& text, bool has_job_started) = 0;
+  /// For output that went straight to its files: why some may be missing, and what they hold.
+  virtual std::optional<std::string> find_lost_output() { return std::nullopt; }
+  virtual WrittenOutput fingerprint_output() { return {}; }
   /// Puts what is in the scratch folder into the kept one. Returns whether that worked.
   virtual bool rescue_scratch() = 0;
   virtual void remove_scratch() = 0;
   virtual void remove_kept() = 0;
 
   /// Keeps the job to its limits until it is gone. `began` is on the clock of os::since_boot().
-  Outcome watch(Herd& herd, bool is_memory_sampled, Duration began);
+  Outcome watch(Herd& herd, Duration began);
   void notify(std::string notice) { notices_.push_back(std::move(notice)); }
 
   [[nodiscard]] const LaunchOrder& order() const { return line_->assignment().order; }
@@ -61,11 +65,13 @@ class Supervision {
   bool await_lease(Vigil::Heeds heeds);
   std::optional<Outcome> stage_in();
   Outcome run_job();
+  void fail_if_output_is_lost();
   void wind_up();
   void stage_out(const std::vector<Transfer>& files);
   [[nodiscard]] bool has_kept_files() const { return os::facts_of(kept(), true).has_value(); }
 
   AgentLine* line_;
+  SpaceWatch space_;
   AttemptResult result_;
   std::vector<std::string> notices_;
   bool has_job_run_ = false;

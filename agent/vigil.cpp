@@ -25,11 +25,10 @@ std::string in_seconds(std::string_view what, Duration used, Duration limit) {
 
 }  // namespace
 
-Vigil::Vigil(AgentLine& line, Herd& herd, Rules rules) : line_(&line), herd_(&herd), rules_(rules) {
-  if (rules.time_limit && rules.warning) {
-    warn_at_ = start_ + *rules.time_limit - rules.warning->lead;
-  }
-  if (rules.cpu_limit || rules.is_memory_sampled) {
+Vigil::Vigil(AgentLine& line, Herd& herd, Rules rules)
+    : line_(&line), herd_(&herd), rules_(std::move(rules)) {
+  adopt_time_limit();
+  if (rules_.is_sampled) {
     sample_at_ = start_ + kFirstSample;
   }
 }
@@ -61,6 +60,9 @@ Outcome Vigil::keep() {
     }
     line_->wait_until(next);
   } while (reap());
+  if (has_sampled_) {  // Its memory is free again, however long its files take to deliver.
+    line_->report_sample({line_->assignment().order.attempt, herd_->total()});
+  }
   return outcome();
 }
 
@@ -73,8 +75,9 @@ void Vigil::heed_server() {
   }
   if (!frozen_since_ && rules_.heeds == Heeds::everything) {
     adopt_time_limit();
-    for (const Signal signal : line_->take_signals()) {
-      pass_on(signal);
+    heed_shortage();
+    for (const SignalOrder& order : line_->take_signals()) {
+      pass_on(order);
     }
   }
   if (const auto& stop = line_->stop();
@@ -105,24 +108,49 @@ void Vigil::heed_restraint() {
   kill_at_ = now() + restraint.grace;
 }
 
-void Vigil::pass_on(Signal signal) {
+void Vigil::heed_shortage() {
+  if (const auto& shortage = line_->shortage(); shortage && !stopped_for_ && !ending_) {
+    exceed(Reason::memory_limit,
+           fmt::format("node {} ran short of memory, and the job used {} with none set aside; "
+                       "ask for it with --mem",
+                       line_->assignment().site.node, format_size(shortage->in_use)));
+  }
+}
+
+void Vigil::pass_on(const SignalOrder& order) {
+  const Signal signal = order.signal;
   // These are messages to a program, and would kill the shells around it.
   const bool is_message = signal == Signal::usr1 || signal == Signal::usr2 ||
                           signal == Signal::alarm || signal == Signal::xcpu;
-  if (!is_message || !herd_->signal_listeners(signal)) {
+  if (order.recipients == Recipients::shell) {
+    herd_->signal_shell(signal);
+  } else if (order.recipients == Recipients::steps) {
+    herd_->signal_steps(signal);
+  } else if (!is_message || !herd_->signal_listeners(signal)) {
     herd_->signal_all(signal);
+  }
+}
+
+void Vigil::warn() {
+  warn_at_ = kNoDeadline;
+  if (const Warning& warning = rules_.warning.value(); warning.recipients == Recipients::handlers) {
+    herd_->signal_listeners(warning.signal);
+  } else {
+    pass_on({.signal = warning.signal, .recipients = warning.recipients});
   }
 }
 
 void Vigil::adopt_time_limit() {
   const std::optional<Duration> limit = line_->time_limit();
-  if (!rules_.is_timed_by_server || std::exchange(rules_.time_limit, limit) == limit || !limit) {
+  if (std::exchange(servers_limit_, limit) == limit) {
     return;
   }
-  rules_.extended_limit =
-      rules_.extended_limit ? std::max(rules_.extended_limit, limit) : std::nullopt;
+  if (rules_.is_timed_by_server && std::exchange(rules_.time_limit, limit) != limit && limit) {
+    rules_.extended_limit =
+        rules_.extended_limit ? std::max(rules_.extended_limit, limit) : std::nullopt;
+  }
   if (rules_.warning && !stopped_for_ && !ending_) {
-    warn_at_ = start_ + *limit - rules_.warning->lead;
+    warn_at_ = limit ? start_ + *limit - rules_.warning->lead : kNoDeadline;
   }
 }
 
@@ -139,8 +167,7 @@ void Vigil::set_frozen(bool is_frozen) {
 void Vigil::act_on_deadlines() {
   const SteadyTime time = now();
   if (time >= warn_at_) {
-    warn_at_ = kNoDeadline;
-    herd_->signal_listeners(rules_.warning.value().signal);
+    warn();
   }
   if (time >= limit_at()) {
     const bool was_curbed = rules_.extended_limit && limit() != rules_.extended_limit;
@@ -187,15 +214,26 @@ bool Vigil::reap() {
 void Vigil::sample() {
   const SteadyTime began = now();
   const Bytes limit = rules_.memory_limit;
-  const auto [cpu, memory] = herd_->sample(limit);
+  const auto [so_far, memory, has_too_many_processes] = herd_->sample();
+  const Duration cpu = so_far.cpu;
+  line_->report_sample({line_->assignment().order.attempt, so_far, memory});
+  has_sampled_ = true;
   const SteadyTime ended = now();
   const Duration gap = std::clamp((ended - start_) / 4, kFirstSample, kLongestSampleGap);
   sample_at_ = ended + std::max(gap, (ended - began) * kSampleCostRatio);
-  if (limit.count > 0 && memory > limit) {
+  if (has_too_many_processes) {
+    exceed(Reason::signalled,
+           fmt::format("it had more than {} processes and threads, the max_processes of node {}",
+                       process_limit(line_->assignment()), line_->assignment().site.node));
+    kill_at_ = now();  // It would go on multiplying during a grace.
+  } else if (limit.count > 0 && memory > limit) {
     exceed(Reason::memory_limit,
            fmt::format("mem {} exceeded limit {}", format_size(memory), format_size(limit)));
   } else if (rules_.cpu_limit && cpu > *rules_.cpu_limit) {
     exceed(Reason::cpu_limit, in_seconds("cput", cpu, *rules_.cpu_limit));
+  } else if (const Result<> room = rules_.check_output ? rules_.check_output() : Result<>{};
+             !room) {
+    exceed(Reason::bad_output, room.error().message);
   }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -26,10 +27,11 @@ class Vigil {
     std::optional<Duration> cpu_limit;
     Bytes memory_limit;  ///< Zero: none.
     Duration grace{};
-    bool is_memory_sampled = false;
+    bool is_sampled = false;  ///< Its usage is measured now and then, and goes to the agent.
     std::optional<Duration> extended_limit;
     std::optional<Warning> warning;
     std::optional<Checkpointing> checkpoint;
+    std::function<Result<>()> check_output;  ///< With each sample. A failure stops the program.
   };
 
   Vigil(AgentLine& line, Herd& herd, Rules rules);
@@ -44,7 +46,9 @@ class Vigil {
   bool reap();
   void heed_server();
   void heed_restraint();
-  void pass_on(Signal signal);
+  void heed_shortage();
+  void pass_on(const SignalOrder& order);
+  void warn();
   void adopt_time_limit();
   [[nodiscard]] std::optional<Duration> limit() const;
   [[nodiscard]] os::SteadyTime limit_at() const;
@@ -61,6 +65,7 @@ class Vigil {
   os::SteadyTime start_ = os::steady_now();
   std::optional<os::SteadyTime> frozen_since_;
   Duration frozen_for_{};
+  std::optional<Duration> servers_limit_;  ///< As last seen. Warnings go by it on every node.
   os::SteadyTime warn_at_ = os::SteadyTime::max();
   os::SteadyTime sample_at_ = os::SteadyTime::max();
   os::SteadyTime term_at_ = os::SteadyTime::max();
@@ -68,6 +73,7 @@ class Vigil {
   std::optional<Herd::Ending> ending_;  ///< Of the first process.
   std::optional<Outcome> stopped_for_;
   bool is_checkpointer_running_ = false;
+  bool has_sampled_ = false;
   bool has_saved_ = false;
   bool has_terminated_ = false;
   std::vector<std::string> notices_;

@@ -2,8 +2,10 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "core/fields.hpp"
+#include "core/job_spec.hpp"
 #include "core/units.hpp"
 
 namespace drover {
@@ -18,7 +20,12 @@ struct JobRules {
   Duration script_time = std::chrono::minutes(5);
   std::optional<std::string> checkpoint;  ///< This and the next run as the job's owner.
   std::optional<std::string> restart;
-  DROVER_FIELDS(allows_root, scratch, prologue, epilogue, script_time, checkpoint, restart)
+  std::vector<ProcessLimit> limits;     ///< Both soft and hard, whatever the job asks for.
+  std::optional<Bytes> min_free_space;  ///< This and the next two have defaults that vary.
+  std::optional<Bytes> kept_per_user;
+  std::optional<uint32_t> max_processes;
+  DROVER_FIELDS(allows_root, scratch, prologue, epilogue, script_time, checkpoint, restart, limits,
+                min_free_space, kept_per_user, max_processes)
 };
 
 }  // namespace drover

@@ -16,6 +16,10 @@ namespace {
 
 using namespace std::chrono_literals;
 
+/// The bounds of max_processes: room for a shell and Drover's helpers, and the most that Linux has.
+constexpr int64_t kFewestProcesses = 16;
+constexpr int64_t kMostProcesses = int64_t{1} << 22U;
+
 Result<std::string> read_if_there(const os::Path& path) {
   return std::filesystem::exists(path) ? os::read_file(path, limits::kConfigFile)
                                        : Result<std::string>();
@@ -55,6 +59,45 @@ void refuse(os::Settings& file, std::string_view keys, const std::string& why) {
   }
 }
 
+/// A limit is "unlimited", or else a size, a duration or a count, as suits its name.
+Result<ProcessLimit> parse_limit(std::string_view name, const std::string& text) {
+  ProcessLimit limit{std::string(name)};
+  if (text == "unlimited") {
+    return limit;
+  }
+  if (name == "cpu") {
+    DROVER_TRY(const Duration time, parse_duration(text));
+    limit.value = whole_seconds(time);
+  } else if (is_one_of(name, "nofile nproc")) {
+    limit.value = parse_integer<uint32_t>(text);
+  } else if (const auto plain = parse_integer<uint64_t>(text); plain.value_or(0) > 0) {
+    // ulimit counts in kibibytes and the kernel in bytes, so a bare number could mean either.
+    return fail(Fault::invalid, R"(give the size with its unit, as in "{}K")", text);
+  } else if (const Result<Bytes> size = parse_size(text)) {
+    limit.value = size->count;
+  }
+  if (!limit.value) {
+    return fail(Fault::invalid, R"(expected "unlimited", or {})",
+                is_one_of(name, "nofile nproc") ? "a whole number" : R"(a size such as "64M")");
+  }
+  return limit;
+}
+
+std::vector<ProcessLimit> read_limits(os::Settings& file) {
+  std::vector<ProcessLimit> found;
+  file.with_table("limits", [&](os::Settings& table) {
+    for (const std::string_view name :
+         words_of("as core cpu data fsize memlock nofile nproc rss stack")) {
+      if (const auto words = table.words(name)) {
+        check(table, name, parse_limit(name, join(*words, " ")).map([&](ProcessLimit limit) {
+          found.push_back(std::move(limit));
+        }));
+      }
+    }
+  });
+  return found;
+}
+
 void read_posix_keys(os::Settings& file, HostSettings& host) {
   host.door_user = file.text("door_user").value_or("nobody");
   host.submit_filter = full_path(file, "submit_filter");
@@ -75,6 +118,7 @@ void read_posix_keys(os::Settings& file, HostSettings& host) {
                 "checkpoint and restart go together; give both");
   }
   rules.script_time = file.duration("script_time", 1s).value_or(rules.script_time);
+  rules.limits = read_limits(file);
   host.health_check = full_path(file, "health_check");
   host.health_interval = file.duration("health_interval", 100ms).value_or(host.health_interval);
 }
@@ -109,6 +153,9 @@ void read_node(os::Settings& file, const ClusterFolder& folder, HostSettings& ho
   // On Windows a job must be able to list the folders above its own, and the node's is private.
   host.rules.scratch = full_path(file, "tmpdir")
                            .value_or(os::kIsWindows ? folder.path().native() + "-jobs" : "/tmp");
+  host.rules.min_free_space = file.size("min_free_space");
+  host.rules.kept_per_user = file.size("kept_per_user");
+  host.rules.max_processes = file.integer("max_processes", kFewestProcesses, kMostProcesses);
   if (file.flag("desktop").value_or(false)) {
     host.desktop = read_desktop(file);
   } else {
@@ -154,6 +201,9 @@ Result<HostSettings> load_host_settings(const ClusterFolder& folder) {
            "door_user submit_filter pbs_pro bind_cores cgroup prologue epilogue checkpoint restart "
            "script_time health_check health_interval inputs",
            "Windows does not have this; remove it");
+    file.with_table("limits", [](os::Settings& table) {
+      table.reject("", "Windows does not have this; remove it");
+    });
   } else {
     read_posix_keys(file, host);
   }

@@ -4,12 +4,15 @@
 #include <algorithm>
 #include <csignal>
 
+#include "agent/agent_log.hpp"
+#include "agent/disk_space.hpp"
 #include "agent/hardware.hpp"
 #include "agent/link.hpp"
 #include "agent/offering.hpp"
 #include "agent/owner_watch.hpp"
 #include "agent/posix/cgroup.hpp"
 #include "agent/posix/health_check.hpp"
+#include "agent/posix/resource_limits.hpp"
 #include "agent/posix/site_script.hpp"
 #include "agent/posix/supervisors.hpp"
 #include "os/process.hpp"
@@ -70,6 +73,7 @@ Result<Surroundings> survey(const ClusterFolder& folder, const HostSettings& hos
   site.home = own.home;
   site.shell = own.shell;
   site.open_files = os::raise_open_file_limit();
+  DROVER_CHECK(raise_hard_limits(host.rules.limits));
   return site;
 }
 
@@ -80,8 +84,8 @@ void reap_children(const os::Fd& ended, HealthCheck& health) {
   }
 }
 
-Result<> serve(AgentLink& link, Supervisors& supervisors, HealthCheck& health, OwnerWatch& owner,
-               int stop, const os::Fd& children) {
+Result<> serve(AgentLink& link, Supervisors& supervisors, HealthCheck& health, DiskMonitor& disks,
+               OwnerWatch& owner, ServerLog log, int stop, const os::Fd& children) {
   Agent& agent = link.agent();
   const auto [orders, changes] = link.poll_items();
   std::array items = {readable(stop), readable(children.get()), readable(supervisors.descriptor()),
@@ -93,14 +97,13 @@ Result<> serve(AgentLink& link, Supervisors& supervisors, HealthCheck& health, O
     const os::SteadyTime next_look = owner.advance(agent, supervisors);
     DROVER_CHECK(link.receive());
     for (const FromSupervisor& news : supervisors.collect()) {
-      std::visit(Overloaded{[&](const AttemptResult& result) { agent.on_result(result); },
-                            [&](const AttemptReady& ready) { agent.on_ready(ready.attempt); }},
-                 news);
+      supervisors.pass_on(news, agent);
     }
-    const os::SteadyTime next_check = health.advance();
-    agent.on_health(health.ailment());
+    const os::SteadyTime next_check = std::min(health.advance(), disks.advance());
+    agent.on_health(health.ailment() ? health.ailment() : disks.ailment());
     const Stamp now = os::since_boot();
-    wait_for(items, std::min({next_check, next_look, os::steady_now() + (agent.beat(now) - now)}));
+    wait_for(items, std::min({next_check, next_look, log.advance(agent), link.deadline(),
+                              os::steady_now() + (agent.beat(now) - now)}));
   }
   return {};
 }
@@ -121,17 +124,19 @@ Result<> run_agent(const ClusterFolder& folder, int stop) {
   DROVER_TRY(Surroundings site, survey(folder, host, node));
   HealthCheck health(host);
   AgentHello identity = node.hello(host, spool.identity());
-  identity.ailment = health.ailment();
+  DiskMonitor disks(site);
+  identity.ailment = health.ailment() ? health.ailment() : disks.ailment();
   Supervisors supervisors(std::move(spool), std::move(site), std::move(node.devices),
                           cgroups ? std::optional(cgroups->path) : std::nullopt);
   DROVER_TRY(identity.tenants, supervisors.adopt());
   spdlog::info("node {} starts with {}, and {} attempts in its spool", identity.node,
                to_string(node.capacity), identity.tenants.size());
   zmq::context_t context;
-  AgentLink link(context, host.server_endpoint(folder, Port::agent), passport, std::move(identity),
-                 supervisors);
+  const std::string endpoint = host.server_endpoint(folder, Port::agent);
+  AgentLink link(context, endpoint, passport, std::move(identity), supervisors);
   OwnerWatch owner(host.desktop);
-  const Result<> served = serve(link, supervisors, health, owner, stop, children);
+  const Result<> served =
+      serve(link, supervisors, health, disks, owner, ServerLog(endpoint), stop, children);
   owner.end(link, supervisors);
   return served;
 }

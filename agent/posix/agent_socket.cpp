@@ -93,6 +93,12 @@ void AgentSocket::report_ready() {
   }
 }
 
+void AgentSocket::report_sample(const UsageSample& sample) {
+  if (agent_ && assignment().site.takes_samples && agent_->has_room()) {
+    agent_->send(FromSupervisor(sample));
+  }
+}
+
 void AgentSocket::report(const AttemptResult& result) {
   if (agent_) {
     agent_->send(FromSupervisor(result));

@@ -14,6 +14,7 @@ class AgentSocket final : public AgentLine {
   Assignment* next_assignment();
 
   void wait_until(os::SteadyTime deadline) override;
+  void report_sample(const UsageSample& sample) override;
   void report_ready();
   void report(const AttemptResult& result);
 

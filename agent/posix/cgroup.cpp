@@ -70,6 +70,7 @@ Result<CgroupHome> CgroupHome::prepare(const std::string& setting, const std::st
   }
   home.has_memory = enable(home.path, "memory");
   home.has_cpuset = enable(home.path, "cpuset");
+  enable(home.path, "pids");
   return home;
 }
 
@@ -117,6 +118,21 @@ void Cgroup::bind(const std::vector<uint32_t>& cpus) const {
 }
 
 void Cgroup::kill() const { (void)write(path_ / "cgroup.kill", "1"); }
+
+void Cgroup::limit_processes(uint32_t most) {
+  has_process_limit_ = write(path_ / "pids.max", std::to_string(most)).has_value();
+}
+
+void Cgroup::die_as_one() const { (void)write(path_ / "memory.oom.group", "1"); }
+
+std::optional<bool> Cgroup::has_hit_process_limit() const {
+  return has_process_limit_ ? std::optional(read_count(path_ / "pids.events", "max") > 0)
+                            : std::nullopt;
+}
+
+Bytes Cgroup::memory() const {
+  return {read_count(path_ / "memory.stat", "anon") + read_count(path_ / "memory.stat", "shmem")};
+}
 
 Duration Cgroup::cpu() const {
   return std::chrono::round<Duration>(

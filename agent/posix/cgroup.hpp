@@ -37,6 +37,14 @@ class Cgroup {
   /// Does nothing without the cpuset controller.
   void bind(const std::vector<uint32_t>& cpus) const;
   void kill() const;
+  /// Does nothing without the pids controller.
+  void limit_processes(uint32_t most);
+  /// Has the kernel kill all its processes if it kills one for lack of memory.
+  void die_as_one() const;
+  /// Absent where the kernel keeps no such limit.
+  [[nodiscard]] std::optional<bool> has_hit_process_limit() const;
+  /// In use now, without file caches. It needs the memory controller.
+  [[nodiscard]] Bytes memory() const;
   [[nodiscard]] Duration cpu() const;
   /// Absent without the memory controller, and before Linux 5.19.
   [[nodiscard]] std::optional<Bytes> peak_memory() const;
@@ -48,6 +56,7 @@ class Cgroup {
 
   os::Path path_;
   os::Fd folder_;
+  bool has_process_limit_ = false;
 };
 
 }  // namespace drover

@@ -5,8 +5,9 @@
 
 #include <algorithm>
 #include <csignal>
-#include <set>
+#include <map>
 
+#include "agent/posix/bash_traps.hpp"
 #include "agent/posix/process_table.hpp"
 
 namespace drover {
@@ -29,15 +30,30 @@ void send_to_all(std::initializer_list<int> signals) {
   }
 }
 
-/// Looks again until it finds nothing that was forked meanwhile.
-void stop_all() {
-  std::set<pid_t> stopped;
-  for (bool found_more = true; std::exchange(found_more, false);) {
-    for (const ProcessFacts& process : own_descendants()) {
-      ::kill(process.pid, SIGSTOP);
-      found_more = stopped.insert(process.pid).second || found_more;
+/// Returns whether any of them has a handler.
+bool send_to_handlers(const std::vector<ProcessFacts>& processes, int signal) {
+  bool has_handler = false;
+  for (const ProcessFacts& process : processes) {
+    if (handles(process, signal)) {
+      ::kill(process.pid, signal);
+      has_handler = true;
     }
   }
+  return has_handler;
+}
+
+/// Each task that srun has started, with its descendants.
+std::map<pid_t, std::vector<ProcessFacts>> step_tasks() {
+  std::map<pid_t, std::vector<ProcessFacts>> tasks;
+  std::map<pid_t, pid_t> task_of;
+  for (const ProcessFacts& process : own_descendants()) {
+    if (const auto above = task_of.find(process.parent); above != task_of.end()) {
+      tasks[task_of[process.pid] = above->second].push_back(process);
+    } else if (has_variable(process.pid, "SLURM_STEP_ID")) {
+      tasks[task_of[process.pid] = process.pid].push_back(process);
+    }
+  }
+  return tasks;
 }
 
 Herd::Ending ending_of(int status) {
@@ -71,7 +87,9 @@ Herd::Roll Descendants::reap() {
   }
 }
 
-void Descendants::freeze() { means_.cgroup != nullptr ? means_.cgroup->freeze(true) : stop_all(); }
+void Descendants::freeze() {
+  means_.cgroup != nullptr ? means_.cgroup->freeze(true) : stop_descendants();
+}
 
 void Descendants::thaw(const std::vector<uint32_t>& cpus) {
   if (std::exchange(means_.cpus, cpus) != cpus) {
@@ -86,15 +104,30 @@ void Descendants::thaw(const std::vector<uint32_t>& cpus) {
 void Descendants::signal_all(Signal signal) { send_to_all({number_of(signal)}); }
 
 bool Descendants::signal_listeners(Signal signal) {
-  const int number = number_of(signal);
-  bool has_listener = false;
-  for (const ProcessFacts& process : own_descendants()) {
-    if (((process.caught_signals >> static_cast<unsigned>(number - 1)) & 1U) != 0) {
-      ::kill(process.pid, number);
-      has_listener = true;
+  return send_to_handlers(own_descendants(), number_of(signal));
+}
+
+void Descendants::signal_shell(Signal signal) {
+  if (means_.shell == Shell::first_process && !has_child_ended_) {
+    ::kill(child_->pid(), number_of(signal));
+  } else if (means_.shell == Shell::child_of_first && !has_child_ended_) {
+    for (const ProcessFacts& process : own_descendants()) {
+      if (process.parent == child_->pid()) {
+        ::kill(process.pid, number_of(signal));
+      }
     }
   }
-  return has_listener;
+}
+
+void Descendants::signal_steps(Signal signal) {
+  // As in Slurm, a task that is not ready for it dies of it. One that is keeps its helpers.
+  for (const auto& [task, processes] : step_tasks()) {
+    if (!send_to_handlers(processes, number_of(signal))) {
+      for (const ProcessFacts& process : processes) {
+        ::kill(process.pid, number_of(signal));
+      }
+    }
+  }
 }
 
 void Descendants::ask_to_end() {
@@ -105,7 +138,7 @@ void Descendants::kill() {
   if (means_.cgroup != nullptr) {
     means_.cgroup->kill();
   }
-  send_to_all({SIGKILL});
+  kill_descendants();
 }
 
 bool Descendants::start_checkpointer() {
@@ -118,24 +151,30 @@ bool Descendants::start_checkpointer() {
   return true;
 }
 
-Usage Descendants::sample(Bytes limit) {
-  const auto processes = means_.samples_memory ? own_descendants() : std::vector<ProcessFacts>{};
-  Usage now{usage_.cpu};
-  Bytes resident;
+Herd::Sample Descendants::sample() {
+  const Cgroup* cgroup = means_.cgroup;
+  const auto is_at_limit = cgroup == nullptr ? std::nullopt : cgroup->has_hit_process_limit();
+  // The first process has had its score since its start, but may have forked before that.
+  const bool sets_scores = std::exchange(means_.is_first_oom_victim, false);
+  const auto processes = means_.samples_memory || !is_at_limit || sets_scores
+                             ? own_descendants()
+                             : std::vector<ProcessFacts>{};
+  Sample now{.so_far = {usage_.cpu}};
+  uint64_t threads = 0;
   for (const ProcessFacts& process : processes) {
-    now.cpu += process.cpu;
-    resident.count += process.resident.count;
-  }
-  now.cpu = means_.cgroup == nullptr ? now.cpu : means_.cgroup->cpu();
-
-  // Resident sizes count shared pages many times. The exact figure is dear, so it is read only when
-  // it could matter.
-  if (resident > usage_.peak_memory || (limit.count > 0 && resident > limit)) {
-    for (const ProcessFacts& process : processes) {
-      now.peak_memory.count += proportional_memory(process.pid).count;
+    now.so_far.cpu += process.cpu;
+    threads += process.threads;
+    now.memory.count += means_.samples_memory ? proportional_memory(process.pid).count : 0;
+    if (sets_scores) {
+      make_first_oom_victim(process.pid);
     }
-    usage_.peak_memory = std::max(usage_.peak_memory, now.peak_memory);
   }
+  now.has_too_many_processes = is_at_limit.value_or(threads > means_.max_processes);
+  if (cgroup != nullptr && !means_.samples_memory) {
+    now.memory = cgroup->memory();
+  }
+  usage_.peak_memory = std::max(usage_.peak_memory, now.memory);
+  now.so_far = cgroup == nullptr ? Usage{now.so_far.cpu, usage_.peak_memory} : total();
   return now;
 }
 

@@ -29,6 +29,15 @@ constexpr auto kMpiVariables = std::to_array<Pattern>({
     {"OMPI_MCA_orte_leave_session_attached", "1"},
     {"OMPI_MCA_orte_keep_fqdn_hostnames", "1"},
     {"OMPI_MCA_if_base_do_not_resolve", "1"},
+    // Open MPI 5 leaves the launch to PRRTE.
+    {"PRTE_MCA_plm", "ssh"},
+    {"PRTE_MCA_plm_ssh_no_tree_spawn", "1"},
+    {"PRTE_MCA_prte_leave_session_attached", "1"},
+    {"PRTE_MCA_prte_keep_fqdn_hostnames", "1"},
+    {"PRTE_MCA_ras", "^slurm,pbs,lsf,gridengine"},
+    // Intel MPI would look for Slurm's or LSF's own launcher, and start nodes from other nodes.
+    {"I_MPI_HYDRA_BOOTSTRAP", "rsh"},
+    {"I_MPI_HYDRA_BRANCH_COUNT", "0"},
     {"HYDRA_LAUNCHER", "rsh"},
     {"HYDRA_ENV", "none"},  // The launcher passes them on, and keeps each node's TMPDIR and GPUs.
 });
@@ -56,18 +65,24 @@ void add_mpi(Variables& variables, const Assignment& assignment, const Placehold
     return;  // Its tasks get the variables of their caller, on the first node.
   }
   static const std::string kLauncher = os::sibling_program("drover-rsh");
-  variables["OMPI_MCA_orte_default_hostfile"] = values.node_file + std::string(kOpenMpiSuffix);
-  variables["HYDRA_HOST_FILE"] = values.node_file;
-  variables["OMPI_MCA_plm_rsh_agent"] = variables["HYDRA_LAUNCHER_EXEC"] = kLauncher;
+  variables["OMPI_MCA_orte_default_hostfile"] = variables["PRTE_MCA_prte_default_hostfile"] =
+      values.node_file + std::string(kOpenMpiSuffix);
+  variables["HYDRA_HOST_FILE"] = variables["I_MPI_HYDRA_HOST_FILE"] = values.node_file;
+  for (const char* name : {"OMPI_MCA_plm_rsh_agent", "PRTE_MCA_plm_ssh_agent",
+                           "HYDRA_LAUNCHER_EXEC", "I_MPI_HYDRA_BOOTSTRAP_EXEC"}) {
+    variables[name] = kLauncher;
+  }
   for (const auto& [name, value] : kMpiVariables) {
     variables[name] = value;
   }
   // Open MPI would bind from core 0, whichever cores the job has.
   variables.try_emplace("OMPI_MCA_hwloc_base_binding_policy", "none");
+  variables.try_emplace("PRTE_MCA_hwloc_default_binding_policy", "none");
   // Hydra would otherwise have the other nodes look this one up by name.
   if (const auto interface =
           post.nodes > 1 ? os::interface_towards(assignment.site.server_address) : std::nullopt) {
     variables.try_emplace("HYDRA_IFACE", *interface);
+    variables.try_emplace("I_MPI_HYDRA_IFACE", *interface);
   }
 }
 
@@ -85,8 +100,14 @@ std::vector<std::string> as_entries(const Variables& variables) {
 std::vector<std::string> job_environment(const Environment& wanted, const Assignment& assignment,
                                          const Placeholders& values) {
   Variables variables;
-  for (const auto& [name, value, is_template, is_unset_if_empty] : wanted.variables) {
-    variables[name] = is_template ? fill_template(value, values) : value;
+  for (const Variable& variable : wanted.variables) {
+    std::string value =
+        variable.is_template ? fill_template(variable.value, values) : variable.value;
+    if (variable.is_unset_if_empty) {
+      set_or_drop(variables, variable.name, std::move(value));
+    } else {
+      variables[variable.name] = std::move(value);
+    }
   }
   add_own(variables, assignment, values);
   add_mpi(variables, assignment, values);

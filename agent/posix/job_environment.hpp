@@ -12,7 +12,7 @@ namespace drover {
 inline constexpr std::string_view kOpenMpiSuffix = ".openmpi";
 
 /// The job's own variables, with Drover's on top: its ids, its scratch folder, its GPUs, and what
-/// makes Open MPI and MPICH use its nodes.
+/// makes Open MPI, MPICH and Intel MPI use its nodes.
 std::vector<std::string> job_environment(const Environment& wanted, const Assignment& assignment,
                                          const Placeholders& values);
 

@@ -1,5 +1,6 @@
 #include "agent/posix/process_table.hpp"
 
+#include <fcntl.h>
 #include <sched.h>
 #include <unistd.h>
 
@@ -7,7 +8,9 @@
 #include <array>
 #include <csignal>
 #include <map>
+#include <set>
 #include <thread>
+#include <utility>
 
 #include "core/text.hpp"
 #include "os/files.hpp"
@@ -27,7 +30,7 @@ std::optional<ProcessFacts> facts_of(pid_t pid) {
     kParent = 2,
     kSession = 4,
     kFirstCpu = 12,
-    kResidentPages = 22,
+    kThreads = 18,
     kCaughtSignals = 32
   };
   const std::string stat = read_proc(pid, "stat");
@@ -38,14 +41,26 @@ std::optional<ProcessFacts> facts_of(pid_t pid) {
   const auto number = [&](size_t at) { return parse_integer<int64_t>(fields[at]).value_or(0); };
   const int64_t ticks =
       number(kFirstCpu) + number(kFirstCpu + 1) + number(kFirstCpu + 2) + number(kFirstCpu + 3);
-  return ProcessFacts{
-      .pid = pid,
-      .parent = static_cast<pid_t>(number(kParent)),
-      .session = static_cast<pid_t>(number(kSession)),
-      .is_zombie = fields[kState] == "Z",
-      .cpu = Duration(std::chrono::seconds(ticks)) / ::sysconf(_SC_CLK_TCK),
-      .resident = {static_cast<uint64_t>(number(kResidentPages) * ::sysconf(_SC_PAGESIZE))},
-      .caught_signals = static_cast<uint64_t>(number(kCaughtSignals))};
+  return ProcessFacts{.pid = pid,
+                      .parent = static_cast<pid_t>(number(kParent)),
+                      .session = static_cast<pid_t>(number(kSession)),
+                      .is_zombie = fields[kState] == "Z",
+                      .cpu = Duration(std::chrono::seconds(ticks)) / ::sysconf(_SC_CLK_TCK),
+                      .threads = static_cast<uint32_t>(number(kThreads)),
+                      .caught_signals = static_cast<uint64_t>(number(kCaughtSignals))};
+}
+
+/// The sum of the lines such as "Pss:  12 kB" that have one of these names, if there are any.
+std::optional<Bytes> sum_in(std::string_view text, std::string_view names) {
+  std::optional<Bytes> sum;
+  for (const std::string_view line : split(text, '\n')) {
+    if (const auto [name, value] = cut(line, ':'); value && is_one_of(name, names)) {
+      const Bytes size =
+          kibibytes(parse_integer<uint64_t>(cut(trim(*value), ' ').first).value_or(0));
+      sum = Bytes{sum.value_or(Bytes{}).count + size.count};
+    }
+  }
+  return sum;
 }
 
 /// The processes that `is_root` picks, and their descendants.
@@ -78,15 +93,48 @@ std::vector<ProcessFacts> own_descendants() {
 }
 
 Bytes proportional_memory(pid_t pid) {
-  const std::string rollup = read_proc(pid, "smaps_rollup");
-  uint64_t kib = 0;
-  for (const std::string_view line : split(rollup, '\n')) {
-    if (const auto [name, value] = cut(line, ':');
-        value && (name == "Pss_Anon" || name == "Pss_Shmem")) {
-      kib += parse_integer<uint64_t>(cut(trim(*value), ' ').first).value_or(0);
+  return proportional_memory(read_proc(pid, "smaps_rollup"), read_proc(pid, "status"));
+}
+
+Bytes proportional_memory(std::string_view rollup, std::string_view status) {
+  if (const auto exact = sum_in(rollup, "Pss_Anon Pss_Shmem")) {
+    return *exact;
+  }
+  // One of these counts shared pages in full, and the other counts mapped files too.
+  const Bytes resident = sum_in(status, "RssAnon RssShmem").value_or(Bytes{});
+  return std::min(resident, sum_in(rollup, "Pss").value_or(resident));
+}
+
+bool has_variable(pid_t pid, std::string_view name) {
+  const std::string environment = read_proc(pid, "environ");
+  return std::ranges::any_of(split(environment, '\0'),
+                             [&](std::string_view entry) { return cut(entry, '=').first == name; });
+}
+
+void make_first_oom_victim(pid_t pid) {
+  if (const os::Fd score = os::try_open(fmt::format("/proc/{}/oom_score_adj", pid), O_WRONLY)) {
+    (void)os::write_all(score.get(), "", "1000");  // It fails only if the process has gone.
+  }
+}
+
+void stop_descendants() {
+  // One that may not be signalled, such as a program under sudo, could go on forking for ever.
+  constexpr int kRounds = 100;
+  std::set<pid_t> stopped;
+  bool found_more = true;
+  for (int round = 0; round < kRounds && std::exchange(found_more, false); ++round) {
+    for (const ProcessFacts& process : own_descendants()) {
+      ::kill(process.pid, SIGSTOP);
+      found_more = stopped.insert(process.pid).second || found_more;
     }
   }
-  return kibibytes(kib);
+}
+
+void kill_descendants() {
+  stop_descendants();
+  for (const ProcessFacts& process : own_descendants()) {
+    ::kill(process.pid, SIGKILL);
+  }
 }
 
 void kill_strays(std::string_view mark, std::optional<pid_t> session) {

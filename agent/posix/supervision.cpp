@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "agent/posix/descendants.hpp"
+#include "agent/posix/process_table.hpp"
 #include "agent/posix/site_script.hpp"
 #include "agent/posix/workplace.hpp"
 #include "agent/supervision.hpp"
@@ -22,6 +23,10 @@ class PosixSupervision final : public Supervision {
 
   /// As in Torque, 1 refuses the job and all else blames the node.
   std::optional<Outcome> run_prologue() override {
+    if (const auto& refusal = workplace_.refusal()) {
+      notify(*refusal);
+      return Outcome{.reason = Reason::bad_command, .detail = *refusal};
+    }
     if (!site().rules.prologue) {
       return std::nullopt;
     }
@@ -65,12 +70,20 @@ class PosixSupervision final : public Supervision {
           Cgroup::create(*record().cgroup,
                          means.has_memory_limit ? order().post.own().resources.memory : Bytes{},
                          means.has_cpuset ? program.cpus : std::vector<uint32_t>{}));
+      made.limit_processes(process_limit(socket_->assignment()));
       program.cgroup = cgroup.emplace(std::move(made)).descriptor();
     }
     record().may_have_started = true;
     DROVER_CHECK(write_record(kRecordDescriptor, record()));
     const Duration began = os::since_boot();
     DROVER_TRY(const Child child, Child::start(program));
+    const bool has_no_memory_limit = order().post.own().resources.memory.count == 0;
+    if (has_no_memory_limit) {
+      make_first_oom_victim(child.pid());
+    }
+    if (has_no_memory_limit && cgroup && means.has_memory_limit) {
+      cgroup->die_as_one();
+    }
     record().session = child.pid();
     (void)write_record(kRecordDescriptor, record());  // The mark finds the job without it.
     if (!is_first_node()) {
@@ -83,8 +96,15 @@ class PosixSupervision final : public Supervision {
     Descendants herd(child, {.cgroup = cgroup ? &*cgroup : nullptr,
                              .samples_memory = !means.has_memory_limit,
                              .checkpointer = checkpointer ? &*checkpointer : nullptr,
-                             .cpus = program.cpus});
-    return watch(herd, !means.has_memory_limit, began);
+                             .cpus = program.cpus,
+                             .max_processes = process_limit(socket_->assignment()),
+                             .is_first_oom_victim = has_no_memory_limit,
+                             .shell = shell()});
+    Outcome outcome = watch(herd, began);
+    if (const auto& notice = workplace_.notice()) {
+      notify(*notice);
+    }
+    return outcome;
   }
 
   Errand run_courier(std::string_view verb, const std::vector<Transfer>& files,
@@ -98,6 +118,16 @@ class PosixSupervision final : public Supervision {
       writer.input = &*input;
       run_errand(std::move(writer), {.heeds = Vigil::Heeds::lease, .time_limit = kLongestNotice});
     }
+  }
+
+  std::optional<std::string> find_lost_output() override {
+    auto& files = workplace_.stream_files();
+    return files ? files->loss() : std::nullopt;
+  }
+
+  WrittenOutput fingerprint_output() override {
+    auto& files = workplace_.stream_files();
+    return files ? files->fingerprints() : WrittenOutput{};
   }
 
   bool rescue_scratch() override {
@@ -115,6 +145,14 @@ class PosixSupervision final : public Supervision {
   void remove_kept() override { remove(kept()); }
 
  private:
+  [[nodiscard]] Descendants::Shell shell() const {
+    using enum Descendants::Shell;
+    const Command& command = order().command;
+    const auto place =
+        command.login_shell || command.is_interactive ? child_of_first : first_process;
+    return is_first_node() ? place : none;
+  }
+
   Errand run_errand(Program program, const Vigil::Rules& rules) {
     const auto run = [&](const os::Fd& capture) -> Result<Errand> {
       program.capture = &capture;

@@ -4,17 +4,42 @@
 
 #include <fcntl.h>
 #include <sys/prctl.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <cstdio>
 
+#include "agent/posix/process_table.hpp"
 #include "agent/posix/supervision.hpp"
 #include "os/accounts.hpp"
+#include "os/process.hpp"
 
 namespace drover {
 namespace {
 
+/// Returns in a child, which is the supervisor. The parent stays behind to kill all that the child
+/// leaves if it dies: with no agent there, nothing else would keep that from running twice.
+void leave_reaper() {
+  ::prctl(PR_SET_CHILD_SUBREAPER, 1);
+  const pid_t supervisor = ::fork();
+  if (supervisor <= 0) {
+    return;
+  }
+  ::prctl(PR_SET_NAME, "drover-reaper");
+  ::close(kListenerDescriptor);  // Or an agent would take this process for the supervisor.
+  ::close(kRecordDescriptor);
+  os::reap(supervisor, true);
+  for (pid_t ended = 0; ended >= 0; ended = ::waitpid(-1, nullptr, __WALL)) {
+    kill_descendants();
+    while (os::reap_any()) {
+      // They are collected at once, since each look for more is slow.
+    }
+  }
+  ::_exit(0);
+}
+
 int serve(const os::Path& slot) {
+  leave_reaper();
   ::prctl(PR_SET_CHILD_SUBREAPER, 1);
   ::fcntl(kListenerDescriptor, F_SETFD, FD_CLOEXEC);
   ::fcntl(kRecordDescriptor, F_SETFD, FD_CLOEXEC);

@@ -6,6 +6,7 @@
 
 #include <array>
 
+#include "agent/agent_log.hpp"
 #include "agent/posix/cgroup.hpp"
 #include "agent/posix/process_table.hpp"
 #include "agent/posix/site_script.hpp"
@@ -39,7 +40,11 @@ Result<std::vector<Tenant>> Supervisors::adopt() {
     slot.is_adopted = true;
     if (!record->result) {
       slot.devices = record->devices;
-      slot.lent_cpus = record->is_suspended ? std::exchange(slot.devices.cpus, {}).size() : 0;
+      slot.cores = record->resources.cores;
+      slot.has_lent_cpus = record->is_suspended;
+      if (slot.has_lent_cpus) {
+        slot.devices.cpus.clear();
+      }
       devices_.hold(slot.devices);
     }
     if (record->result || !connect(number)) {
@@ -60,7 +65,6 @@ void Supervisors::remember(const Welcome& welcome) {
 void Supervisors::launch(LaunchOrder order) {
   const AttemptId attempt = order.attempt;
   if (const Result<> assigned = assign(std::move(order)); !assigned) {
-    spdlog::error("cannot start job {}: {}", to_string(attempt.job), assigned.error().message);
     news_.emplace_back(
         AttemptResult{attempt, {.reason = Reason::node_fault, .detail = assigned.error().message}});
   }
@@ -103,10 +107,12 @@ Result<> Supervisors::assign(LaunchOrder order) {
   idle_.erase(number);
   slot_by_attempt_[record.attempt] = number;
   slot.running = record.attempt;
+  slot.cores = record.resources.cores;
   if (!slot.supervisor.value().send(
           ToSupervisor(Assignment{record, std::move(order), site_, lease_, common_scratch}))) {
     on_supervisor_gone(number, true);
   }
+  log_start(record.attempt, record.owner, record.resources);
   return {};
 }
 
@@ -154,13 +160,13 @@ void Supervisors::restrain(const RestrainOrder& order) {
     return;
   }
   Slot& slot = slots_[found->second];
-  if (order.restraint.is_suspended && slot.lent_cpus == 0) {
-    slot.lent_cpus = static_cast<uint32_t>(slot.devices.cpus.size());
+  const bool is_suspended = order.restraint.is_suspended;
+  if (const bool was_suspended = std::exchange(slot.has_lent_cpus, is_suspended);
+      is_suspended && !was_suspended) {
     devices_.give_back({std::exchange(slot.devices.cpus, {})});
-  } else if (!order.restraint.is_suspended && slot.lent_cpus > 0) {
+  } else if (!is_suspended && was_suspended) {
     // If too few are free, as where a cancelled job has yet to go, it stays on its old ones.
-    slot.devices.cpus =
-        devices_.choose({std::exchange(slot.lent_cpus, 0)}).value_or(Devices{}).cpus;
+    slot.devices.cpus = devices_.choose({slot.cores}).value_or(Devices{}).cpus;
     devices_.hold({slot.devices.cpus});
   }
   if (slot.supervisor) {
@@ -219,7 +225,7 @@ void Supervisors::on_readable(SlotNumber number) {
 void Supervisors::finish(SlotNumber number, AttemptResult result) {
   Slot& slot = slots_[number];
   slot.running.reset();
-  slot.lent_cpus = 0;
+  slot.has_lent_cpus = false;
   devices_.give_back(std::exchange(slot.devices, {}));
   if (std::exchange(slot.is_adopted, false)) {
     slot.supervisor.reset();
@@ -251,7 +257,6 @@ void Supervisors::on_supervisor_gone(SlotNumber number, bool just_now) {
   if (record.cgroup) {
     Cgroup::clear(*record.cgroup);
   }
-  spdlog::warn("job {}: {}", to_string(slot.running->job), outcome.detail);
   AttemptResult result{*slot.running, outcome};
   result.keeps_files = tidy_up(record);
   if (result.keeps_files) {

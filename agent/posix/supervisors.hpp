@@ -28,6 +28,7 @@ class Supervisors final : public Host {
   void signal(const SignalOrder& order) override;
   void renew(std::optional<Stamp> lease_end) override;
   void make_way(const OwnerNews& news) override;
+  void tell(const AttemptId& attempt, const ToSupervisor& message) override;
   void forget(const AttemptId& attempt) override;
 
   /// Readable when collect() has work.
@@ -42,13 +43,13 @@ class Supervisors final : public Host {
     std::optional<Channel> supervisor;
     std::optional<AttemptId> running;
     Devices devices;
-    uint32_t lent_cpus = 0;  ///< While its job is suspended.
+    uint32_t cores = 0;
+    bool has_lent_cpus = false;  ///< While its job is suspended.
     bool is_adopted =
         false;  ///< Its supervisor may be of an older release, so it is not used again.
   };
 
   Result<> assign(LaunchOrder order);
-  void tell(const AttemptId& attempt, const ToSupervisor& message);
   void tell_all(const ToSupervisor& message);
   Result<> start_supervisor(SlotNumber number);
   bool connect(SlotNumber number);

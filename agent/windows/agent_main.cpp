@@ -1,4 +1,5 @@
 #include <CLI/CLI.hpp>
+#include <spdlog/sinks/rotating_file_sink.h>
 #include <spdlog/sinks/stdout_sinks.h>
 #include <spdlog/spdlog.h>
 
@@ -35,9 +36,12 @@ Result<bool> say(std::string_view text) {
   return true;
 }
 
-bool run_and_log(const os::Path& folder, FILE* log, const std::atomic<bool>& stop) {
-  using Sink = spdlog::sinks::stdout_sink_base<spdlog::details::console_mutex>;
-  spdlog::set_default_logger(std::make_shared<spdlog::logger>("log", std::make_shared<Sink>(log)));
+constexpr Bytes kLargestLog = mebibytes(16);
+constexpr size_t kOldLogs = 4;
+
+bool run_and_log(const os::Path& folder, spdlog::sink_ptr log, const std::atomic<bool>& stop) {
+  spdlog::set_default_logger(std::make_shared<spdlog::logger>("log", std::move(log)));
+  spdlog::flush_on(spdlog::level::info);
   spdlog::set_pattern("%Y-%m-%dT%H:%M:%S.%e %l: %v");
   const Result<> served = run_agent(folder, stop);
   served ? spdlog::info("stopped") : spdlog::error("{}", served.error().message);
@@ -130,10 +134,10 @@ Result<bool> be_service(const Arguments& given) {
     if (given.runs_checks) {
       return run_checks(given.path());
     }
-    const std::unique_ptr<FILE, decltype(&std::fclose)> log(
-        ::_wfopen((given.path() / "agent.log").c_str(), L"ab"), std::fclose);
-    return log && std::fseek(log.get(), 0, SEEK_END) == 0 &&
-           run_and_log(given.path(), log.get(), stop);
+    return run_and_log(given.path(),
+                       std::make_shared<spdlog::sinks::rotating_file_sink_mt>(
+                           (given.path() / "agent.log").wstring(), kLargestLog.count, kOldLogs),
+                       stop);
   }));
   return true;
 }
@@ -146,7 +150,7 @@ Result<bool> run_in_foreground(const Arguments& given) {
         return TRUE;
       },
       TRUE);
-  return run_and_log(given.path(), stderr, stop);
+  return run_and_log(given.path(), std::make_shared<spdlog::sinks::stderr_sink_mt>(), stop);
 }
 
 int run(std::vector<std::string> words) {

@@ -1,5 +1,7 @@
 #include "agent/windows/invocation.hpp"
 
+#include <utility>
+
 #include "core/text.hpp"
 
 namespace drover {
@@ -68,7 +70,7 @@ std::string script_for_windows(std::string_view script, bool is_powershell) {
   return text;
 }
 
-Result<> invoke(std::vector<std::string> words, os::Launch& launch) {
+Result<> invoke(std::vector<std::string> words, const os::Path& runner, os::Launch& launch) {
   const std::optional<os::Path> program = find_program(words.at(0), launch);
   if (!program) {
     return fail(Fault::invalid,
@@ -89,6 +91,8 @@ Result<> invoke(std::vector<std::string> words, os::Launch& launch) {
   launch.program = *program;
   if (suffix == ".ps1") {
     launch.program = system / "WindowsPowerShell/v1.0/powershell.exe";
+    launch.variables.value().set("DROVER_SCRIPT",
+                                 std::exchange(words.front(), os::with_backslashes(runner)));
     words.insert(words.begin(), {"powershell.exe", "-NoProfile", "-NonInteractive",
                                  "-ExecutionPolicy", "Bypass", "-File"});
   }

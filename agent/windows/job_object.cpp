@@ -25,7 +25,9 @@ Result<JobObject> JobObject::create(Terms terms) {
   JOBOBJECT_EXTENDED_LIMIT_INFORMATION limits{.JobMemoryLimit = terms.memory.count};
   limits.BasicLimitInformation.LimitFlags =
       (terms.memory.count > 0 ? JOB_OBJECT_LIMIT_JOB_MEMORY : 0) |
-      (terms.nice > 0 ? JOB_OBJECT_LIMIT_PRIORITY_CLASS : 0);
+      (terms.nice > 0 ? JOB_OBJECT_LIMIT_PRIORITY_CLASS : 0) |
+      (terms.max_processes ? JOB_OBJECT_LIMIT_ACTIVE_PROCESS : 0);
+  limits.BasicLimitInformation.ActiveProcessLimit = terms.max_processes.value_or(0);
   limits.BasicLimitInformation.PriorityClass =
       terms.nice < kDesktopNice ? BELOW_NORMAL_PRIORITY_CLASS : IDLE_PRIORITY_CLASS;
   DROVER_TRY(os::Handle job, os::make_job(limits));
@@ -50,6 +52,8 @@ Herd::Roll JobObject::reap() {
   OVERLAPPED* process = nullptr;
   while (::GetQueuedCompletionStatus(news_.get(), &message, &key, &process, 0) != 0) {
     has_run_out_of_memory_ = has_run_out_of_memory_ || message == JOB_OBJECT_MSG_JOB_MEMORY_LIMIT;
+    has_hit_process_limit_ =
+        has_hit_process_limit_ || message == JOB_OBJECT_MSG_ACTIVE_PROCESS_LIMIT;
   }
   Roll roll;
   if (DWORD exit_code = 0;
@@ -123,15 +127,15 @@ void JobObject::signal_all(Signal signal) {
 
 void JobObject::kill() { ::TerminateJobObject(job_.get(), kEndedFromOutside); }
 
-Usage JobObject::sample(Bytes /*limit*/) {
-  Usage now{total().cpu};
+Herd::Sample JobObject::sample() {
+  Bytes memory;
   for (const DWORD id : process_ids()) {
     PROCESS_MEMORY_COUNTERS counters{};
     ::GetProcessMemoryInfo(open_member(id, PROCESS_VM_READ).get(), &counters, sizeof counters);
-    now.peak_memory.count += counters.PagefileUsage;
+    memory.count += counters.PagefileUsage;
   }
-  peak_sample_ = std::max(peak_sample_, now.peak_memory);
-  return now;
+  peak_sample_ = std::max(peak_sample_, memory);
+  return {total(), memory, has_hit_process_limit_};
 }
 
 Usage JobObject::total() const {

@@ -16,6 +16,7 @@ class JobObject final : public Herd {
     Bytes memory;  ///< Zero: no limit.
     uint32_t nice = 0;
     std::optional<os::Path> signals;
+    std::optional<uint32_t> max_processes;
   };
 
   static Result<JobObject> create(Terms terms);
@@ -27,10 +28,13 @@ class JobObject final : public Herd {
   void thaw(const std::vector<uint32_t>& cpus) override;
   void signal_all(Signal signal) override;
   bool signal_listeners(Signal signal) override;
+  // A job has one folder for its signals, whoever they are meant for.
+  void signal_shell(Signal signal) override { signal_all(signal); }
+  void signal_steps(Signal signal) override { signal_listeners(signal); }
   void ask_to_end() override { signal_all(Signal::term); }
   void kill() override;
   bool start_checkpointer() override { return false; }
-  Usage sample(Bytes limit) override;
+  Sample sample() override;
   [[nodiscard]] Usage total() const override;
   [[nodiscard]] bool has_run_out_of_memory() const override { return has_run_out_of_memory_; }
   [[nodiscard]] std::optional<Outcome> failure() const override { return std::nullopt; }
@@ -49,6 +53,7 @@ class JobObject final : public Herd {
   std::map<DWORD, os::Handle> frozen_;
   Bytes peak_sample_;
   bool has_run_out_of_memory_ = false;
+  bool has_hit_process_limit_ = false;
 };
 
 }  // namespace drover

@@ -2,6 +2,7 @@
 
 #include <spdlog/spdlog.h>
 
+#include "agent/agent_log.hpp"
 #include "agent/link.hpp"
 #include "os/windows/launch.hpp"
 #include "os/windows/rights.hpp"
@@ -42,20 +43,23 @@ class Doorman {
   os::SteadyTime due_ = os::steady_now();
 };
 
-Result<> serve(AgentLink& link, Supervisors& supervisors, OwnerWatch& owner, Doorman doorman,
-               const std::atomic<bool>& stop) {
+Result<> serve(AgentLink& link, Supervisors& supervisors, DiskMonitor& disks, OwnerWatch& owner,
+               Doorman doorman, ServerLog log, const std::atomic<bool>& stop) {
   Agent& agent = link.agent();
   for (auto items = link.poll_items(); !stop;) {
     doorman.tend();
     const os::SteadyTime next_look = owner.advance(agent, supervisors);
     DROVER_CHECK(link.receive());
-    for (const AttemptResult& result : supervisors.collect()) {
-      agent.on_result(result);
+    for (const FromSupervisor& news : supervisors.collect()) {
+      supervisors.pass_on(news, agent);
     }
+    disks.advance();
+    agent.on_health(disks.ailment());
     const Stamp now = os::since_boot();
     const Duration nap =
         std::min(agent.beat(now) - now, supervisors.is_busy() ? kSlotGlance : kLongestNap);
-    wait_for(items, std::min(next_look, os::steady_now() + nap));
+    wait_for(items,
+             std::min({next_look, log.advance(agent), link.deadline(), os::steady_now() + nap}));
   }
   return {};
 }
@@ -75,8 +79,9 @@ Result<WindowsNode> WindowsNode::open(const ClusterFolder& folder, const HostSet
   DROVER_TRY(Hardware machine, discover_hardware());
   Offering offering =
       Offering::of(host, std::move(machine), {.has_memory_limit = true, .has_job_objects = true});
-  WindowsNode node{offering.hello(host, identity)};
   const Surroundings site = offering.surroundings(host, folder);
+  WindowsNode node{offering.hello(host, identity), nullptr, DiskMonitor(site)};
+  node.identity.ailment = node.disks.ailment();
   node.supervisors = std::make_unique<Supervisors>(spool, account_prefix, std::move(identity), site,
                                                    std::move(offering.devices));
   node.identity.tenants = node.supervisors->adopt();
@@ -93,11 +98,11 @@ Result<> run_agent(const os::Path& folder_path, const std::atomic<bool>& stop) {
   spdlog::info("node {} starts with {}, and {} attempts in its spool", host.name,
                to_string(node.identity.capacity), node.identity.tenants.size());
   zmq::context_t context;
-  AgentLink link(context, host.server.value().endpoint(Port::agent), passport,
-                 std::move(node.identity), *node.supervisors);
+  const std::string endpoint = host.server.value().endpoint(Port::agent);
+  AgentLink link(context, endpoint, passport, std::move(node.identity), *node.supervisors);
   OwnerWatch owner(host.desktop);
-  const Result<> served =
-      serve(link, *node.supervisors, owner, Doorman(std::move(door_job), folder), stop);
+  const Result<> served = serve(link, *node.supervisors, node.disks, owner,
+                                Doorman(std::move(door_job), folder), ServerLog(endpoint), stop);
   owner.end(link, *node.supervisors);
   return served;
 }

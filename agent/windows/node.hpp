@@ -2,6 +2,7 @@
 
 #include <atomic>
 
+#include "agent/disk_space.hpp"
 #include "agent/offering.hpp"
 #include "agent/windows/supervisors.hpp"
 
@@ -13,6 +14,7 @@ inline constexpr const char* kSlotAccountPrefix = "drover-slot-";
 struct WindowsNode {
   AgentHello identity;
   std::unique_ptr<Supervisors> supervisors;
+  DiskMonitor disks;
 
   static Result<WindowsNode> open(const ClusterFolder& folder, const HostSettings& host,
                                   const os::Path& spool, const std::string& account_prefix);

@@ -32,6 +32,23 @@ int tell_rights() {
   return say(os::user_of(os::own_token().get()) == os::kSystemSid ? "system" : of_a_user);
 }
 
+/// Changing a file's length takes the same right as writing anywhere in it.
+int try_output() {
+  return say(::SetEndOfFile(::GetStdHandle(STD_OUTPUT_HANDLE)) != 0 ? "writable" : "append-only");
+}
+
+int try_profile() {
+  const std::wstring keys = os::wide(os::user_of(os::own_token().get()) + R"(\Software)");
+  const bool is_fresh = ::RegGetValueW(HKEY_USERS, keys.c_str(), L"DroverProbe", RRF_RT_ANY,
+                                       nullptr, nullptr, nullptr) != ERROR_SUCCESS;
+  if (::RegSetKeyValueW(HKEY_USERS, keys.c_str(), L"DroverProbe", REG_NONE, nullptr, 0) !=
+          ERROR_SUCCESS ||
+      !os::facts_of(os::variable("APPDATA").value_or(""), true)) {
+    return say("missing");
+  }
+  return say(is_fresh ? "fresh" : "used");
+}
+
 int touch(const os::Path& path) {
   const os::Handle opened(::CreateFileW(
       path.c_str(), GENERIC_READ, FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE, nullptr,
@@ -75,6 +92,15 @@ int probe(std::span<const std::string> words) {
   }
   if (verb == "rights") {
     return tell_rights();
+  }
+  if (verb == "account") {
+    return say(os::user_of(os::own_token().get()));
+  }
+  if (verb == "output") {
+    return try_output();
+  }
+  if (verb == "profile") {
+    return try_profile();
   }
   if (verb == "touch") {
     return touch(word);

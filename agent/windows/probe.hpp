@@ -11,8 +11,11 @@ namespace drover {
 ///   rights         print "system", "administrator" or "ordinary"
 ///   touch PATH     print whether that file or folder can be opened for reading
 ///   hog MEBIBYTES  fill that much memory, and keep a processor busy for three seconds
-///   tree FILE      start a grandchild whose parent ends, and which adds a dot to FILE ten times a
-///   second nudge          move the mouse
+///   account        print the id of its account
+///   output         print whether its standard output is "writable" or "append-only"
+///   profile        mark its profile, and print whether that was "missing", "fresh" or "used"
+///   tree FILE      start a grandchild whose parent ends, and which keeps adding dots to FILE
+///   nudge          move the mouse
 int probe(std::span<const std::string> words);
 
 }  // namespace drover

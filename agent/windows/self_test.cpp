@@ -12,6 +12,9 @@
 #include "os/windows/rights.hpp"
 #include "transport/curve_keys.hpp"
 
+// After windows.h.
+#include <powrprof.h>
+
 namespace drover {
 namespace {
 
@@ -19,7 +22,7 @@ using namespace std::chrono_literals;
 
 constexpr const char* kAccountPrefix = "drover-test-";
 constexpr std::string_view kAllPassed = "All passed.\n";
-constexpr Duration kPatience = 20s;
+constexpr Duration kPatience = 60s;  // Making a profile can take a while.
 constexpr Duration kStillness = 1s;
 
 os::Path workshop_in(const os::Path& folder) { return folder / "self-test"; }
@@ -32,6 +35,12 @@ bool comes_true(const std::function<bool()>& condition) {
     }
   }
   return false;
+}
+
+bool is_kept_awake() {
+  EXECUTION_STATE state = 0;
+  return ::CallNtPowerInformation(SystemExecutionState, nullptr, 0, &state, sizeof state) == 0 &&
+         (state & ES_SYSTEM_REQUIRED) != 0;
 }
 
 class Checks {
@@ -59,6 +68,7 @@ class Checks {
   struct Ended {
     Outcome outcome;
     std::string output;
+    bool was_sampled = false;
   };
 
   void say(std::string_view text) const { (void)os::write_all(report_->get(), "the report", text); }
@@ -102,10 +112,13 @@ class Checks {
   Ended finish(const LaunchOrder& order) {
     Ended ended{{.reason = Reason::lost, .detail = "it did not end"}};
     comes_true([&] {
-      for (const AttemptResult& result : supervisors_->collect()) {
-        ended.outcome = result.outcome;
-        supervisors_->forget(result.attempt);
-        return true;
+      for (const FromSupervisor& news : supervisors_->collect()) {
+        if (const auto* result = std::get_if<AttemptResult>(&news)) {
+          ended.outcome = result->outcome;
+          supervisors_->forget(result->attempt);
+          return true;
+        }
+        ended.was_sampled = true;
       }
       return false;
     });
@@ -129,6 +142,15 @@ class Checks {
            ended.outcome.exit_code == static_cast<int32_t>(0xC0000005), describe(ended.outcome));
     const Outcome of_batch = finish(start(job({}, "@exit /b 7\n"))).outcome;
     expect("a batch file's exit code is the job's", of_batch.exit_code == 7, describe(of_batch));
+    for (const bool is_powershell : {false, true}) {
+      const std::string script =
+          fmt::format("{}\"{}\" probe exit 5\n", is_powershell ? "& " : "@", program_);
+      const Outcome failed = finish(start(job({}, script, is_powershell))).outcome;
+      expect(fmt::format("a {} fails if its last program does",
+                         is_powershell ? "PowerShell script" : "batch file"),
+             failed.exit_code == 5, describe(failed));
+    }
+    expect_output("standard output is a writable file", job({"output"}), "writable");
   }
 
   void check_accounts() {
@@ -136,6 +158,11 @@ class Checks {
     expect_output("a job cannot read the node's key",
                   job({"touch", credentials_file(folder_, Port::agent)}), "closed");
     expect_output("a job can read its own folder", job({"touch", "."}), "open");
+    expect_output("a job has a profile", job({"profile"}), "fresh");
+    expect_output("the slot's next job has a new profile", job({"profile"}), "fresh");
+    const std::string account = finish(start(job({"account"}))).output;
+    expect("the slot's next job has a new account",
+           finish(start(job({"account"}))).output != account, "both ran as " + account);
   }
 
   void check_limits() {
@@ -143,6 +170,7 @@ class Checks {
     const Usage used = modest.outcome.usage.value_or(Usage{});
     expect("memory is counted", used.peak_memory >= mebibytes(100), format_size(used.peak_memory));
     expect("processor time is counted", used.cpu >= 500ms, format_duration(used.cpu));
+    expect("usage is reported while a job runs", modest.was_sampled, "no sample came");
     LaunchOrder greedy = job({"hog", "300"});
     greedy.post.shares.front().resources.memory = mebibytes(100);
     const Outcome outcome = finish(start(greedy)).outcome;
@@ -164,6 +192,8 @@ class Checks {
       return os::facts_of(dots, true).value_or(os::FileFacts{}).size > before;
     };
     expect("a job's grandchild runs", comes_true(grows), "it wrote nothing");
+    expect("the machine stays awake while a job runs", is_kept_awake(),
+           "nothing has asked for that");
     expect_output("a job cannot read another's folder", job({"touch", scratch}), "closed");
     supervisors_->restrain({order.attempt, {.is_suspended = true}});
     expect("all of a job is suspended", comes_true([&] { return !grows(); }), "it ran on");

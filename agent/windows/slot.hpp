@@ -15,6 +15,8 @@ struct SlotFolder {
   /// The assignment, and after it each later order. It is there until the result is acknowledged.
   [[nodiscard]] os::Path orders() const { return path / "orders"; }
   [[nodiscard]] os::Path result() const { return path / "result"; }
+  /// The supervisor's latest sample, until the agent has taken it.
+  [[nodiscard]] os::Path sample() const { return path / "sample"; }
 
   /// The agent opens this and hands it on to the supervisor. It fails while one of them holds it,
   /// so it tells whether that supervisor lives.

@@ -1,9 +1,11 @@
 #include "agent/windows/supervision.hpp"
 
+#include "agent/disk_space.hpp"
 #include "agent/supervision.hpp"
 #include "agent/windows/account.hpp"
 #include "agent/windows/invocation.hpp"
 #include "agent/windows/job_object.hpp"
+#include "core/output_plan.hpp"
 #include "core/staging.hpp"
 #include "core/text.hpp"
 #include "os/windows/rights.hpp"
@@ -38,6 +40,10 @@ class WindowsSupervision final : public Supervision {
     if (!os::make_folder(record().scratch, 0)) {
       return os::failure("create", record().scratch);
     }
+    if (!os::is_wine()) {  // There the profile is the agent's own.
+      DROVER_TRY(profile_, Profile::load(logon_, slot_.filename()));
+    }
+    DROVER_CHECK(os::replace_file(runner(), kPowerShellRunner));
     DROVER_CHECK(os::replace_file(values_.node_file,
                                   join(std::vector(values_.node_slots, site().node + "\r\n"), "")));
     return order().command.script
@@ -48,25 +54,30 @@ class WindowsSupervision final : public Supervision {
 
   Result<Outcome> start_and_watch() override {
     const Command& command = order().command;
+    if (const Result<> room = check_kept_bound(site(), order().owner);
+        !room && (command.output != kNoOutput || has_error_file(command))) {
+      return Outcome{.reason = Reason::bad_output, .detail = room.error().message};
+    }
     DROVER_TRY(const os::Fd input, os::open("NUL", O_RDONLY));
     DROVER_TRY(const os::Fd output, open_stream(false));
-    DROVER_TRY(const os::Fd error, open_stream(true));
+    DROVER_TRY(const os::Fd error, has_error_file(command) ? open_stream(true) : os::Fd());
     os::Launch first{.directory = directory_,
                      .input = os::handle_of(input),
                      .output = os::handle_of(output),
-                     .error = os::handle_of(error),
+                     .error = os::handle_of(error ? error : output),
                      .token = logon_.token.get(),
                      .desktop = "",  // One of its own, where nobody looks.
                      .has_console = true};
     DROVER_TRY(first.variables, job_variables());
-    DROVER_TRY(JobObject herd, JobObject::create({order().post.own().resources.memory, command.nice,
-                                                  home_ / "signals"}));
+    DROVER_TRY(JobObject herd,
+               JobObject::create({order().post.own().resources.memory, command.nice,
+                                  home_ / "signals", process_limit(line_->assignment())}));
     const Duration began = os::since_boot();
     if (std::optional<Outcome> failure = start_as_job(std::move(first), herd)) {
       notify(failure->detail);
       return *failure;
     }
-    return watch(herd, true, began);
+    return watch(herd, began);
   }
 
   Errand run_courier(std::string_view verb, const std::vector<Transfer>& files,
@@ -95,15 +106,21 @@ class WindowsSupervision final : public Supervision {
     return home_ / (order().command.is_powershell ? "job.ps1" : "job.cmd");
   }
 
-  /// The job gets handles to its output, and no way to the files themselves.
+  [[nodiscard]] os::Path runner() const { return home_ / "run.ps1"; }
+
+  /// The job gets handles to its output, and no way to the files themselves. MSYS2's programs
+  /// cannot use one that may only append, so streams that share a file must share its handle.
   [[nodiscard]] Result<os::Fd> open_stream(bool is_error) const {
     const Command& command = order().command;
-    const bool is_apart = is_error && command.error && command.error != command.output;
+    const bool is_apart = is_error && has_error_file(command);
     if ((is_apart ? *command.error : command.output) == "/dev/null") {
       return os::open("NUL", O_WRONLY);
     }
     DROVER_CHECK(os::make_private_folder(kept()));
-    return os::open(kept() / (is_apart ? kKeptError : kKeptOutput), O_WRONLY | O_CREAT | O_APPEND);
+    DROVER_TRY(os::Fd file,
+               os::open(kept() / (is_apart ? kKeptError : kKeptOutput), O_WRONLY | O_CREAT));
+    ::SetFilePointerEx(os::handle_of(file), {}, nullptr, FILE_END);
+    return file;
   }
 
   [[nodiscard]] os::Variables with_own(os::Variables variables) const {
@@ -117,10 +134,7 @@ class WindowsSupervision final : public Supervision {
 
   [[nodiscard]] Result<os::Variables> job_variables() const {
     DROVER_TRY(const Environment wanted, order().environment.unpack());
-    os::Variables variables = os::Variables::of_system();
-    for (const char* name : {"USERPROFILE", "APPDATA", "LOCALAPPDATA"}) {
-      variables.set(name, values_.home);
-    }
+    os::Variables variables = os::Variables::of_user(logon_.token.get());
     for (const char* name : {"TEMP", "TMP"}) {
       variables.set(name, values_.scratch);
     }
@@ -128,6 +142,9 @@ class WindowsSupervision final : public Supervision {
     variables.set("DROVER_SIGNALS", os::with_backslashes(home_ / "signals"));
     for (const auto& [name, value, is_template, is_unset_if_empty] : wanted.variables) {
       variables.set(name, is_template ? fill_template(value, values_) : value);
+      if (is_unset_if_empty && variables.get(name).empty()) {
+        variables.unset(name);
+      }
     }
     for (auto& [name, value] : gpu_variables(line_->assignment())) {
       variables.set(name, std::move(value));
@@ -154,7 +171,7 @@ class WindowsSupervision final : public Supervision {
                                    .value()
                                    .message};
     }
-    if (const Result<> found = invoke(std::move(words), first); !found) {
+    if (const Result<> found = invoke(std::move(words), runner(), first); !found) {
       return Outcome{
           .reason = Reason::bad_command, .exit_code = kNotFound, .detail = found.error().message};
     }
@@ -189,6 +206,7 @@ class WindowsSupervision final : public Supervision {
 
   os::Path slot_;
   Logon logon_;
+  std::unique_ptr<Profile> profile_;
   AgentLine* line_;
   Placeholders values_;
   os::Path home_;  ///< The job's private folder.

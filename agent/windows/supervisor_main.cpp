@@ -3,6 +3,7 @@
 
 #include <thread>
 
+#include "agent/windows/power_request.hpp"
 #include "agent/windows/slot.hpp"
 #include "agent/windows/supervision.hpp"
 
@@ -11,7 +12,7 @@ namespace {
 
 class AgentFile final : public AgentLine {
  public:
-  explicit AgentFile(const SlotFolder& slot) : orders_(slot) {
+  explicit AgentFile(const SlotFolder& slot) : orders_(slot), sample_(slot.sample()) {
     begin(orders_.assignment().value());
     obey_orders();
   }
@@ -21,14 +22,21 @@ class AgentFile final : public AgentLine {
     obey_orders();
   }
 
+  void report_sample(const UsageSample& sample) override {
+    (void)os::replace_file(sample_, encode(FromSupervisor(sample)));
+  }
+
  private:
   void obey_orders() {
     while (const auto order = orders_.next()) {
       obey(*order);
     }
+    power_.set(!must_freeze());
   }
 
   OrderReader orders_;
+  os::Path sample_;
+  PowerRequest power_;
 };
 
 int serve(const SlotFolder& slot) {

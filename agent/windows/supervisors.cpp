@@ -2,6 +2,7 @@
 
 #include <spdlog/spdlog.h>
 
+#include "agent/agent_log.hpp"
 #include "os/windows/launch.hpp"
 #include "os/windows/rights.hpp"
 #include "transport/crypto.hpp"
@@ -11,6 +12,12 @@ namespace {
 
 Result<> append(const os::Fd& orders, const ToSupervisor& message) {
   return os::write_all(orders.get(), "the node's spool", framed(encode(message)));
+}
+
+Result<FromSupervisor> read_news(const os::Path& file) {
+  return os::read_file(file, limits::kRequest).and_then([](const std::string& bytes) {
+    return decode<FromSupervisor>(bytes);
+  });
 }
 
 }  // namespace
@@ -53,9 +60,8 @@ void Supervisors::remember(const Welcome& welcome) {
 void Supervisors::launch(LaunchOrder order) {
   const AttemptId attempt = order.attempt;
   if (const Result<> assigned = assign(std::move(order)); !assigned) {
-    spdlog::error("cannot start job {}: {}", to_string(attempt.job), assigned.error().message);
-    refusals_.push_back(
-        {attempt, {.reason = Reason::node_fault, .detail = assigned.error().message}});
+    refusals_.emplace_back(
+        AttemptResult{attempt, {.reason = Reason::node_fault, .detail = assigned.error().message}});
   }
 }
 
@@ -95,6 +101,7 @@ Result<> Supervisors::assign(LaunchOrder order) {
     return tl::unexpected(started.error());
   }
   devices_.hold(record.devices);
+  log_start(record.attempt, record.owner, record.resources);
   slots_[number] = {std::move(record), std::move(orders)};
   return {};
 }
@@ -133,22 +140,25 @@ void Supervisors::forget(const AttemptId& attempt) {
   });
 }
 
-std::vector<AttemptResult> Supervisors::collect() {
-  std::vector<AttemptResult> results = std::exchange(refusals_, {});
+std::vector<FromSupervisor> Supervisors::collect() {
+  std::vector<FromSupervisor> news = std::exchange(refusals_, {});
   for (auto& [number, slot] : slots_) {
-    if (slot.orders && folder_of(number).claim()) {
+    const SlotFolder folder = folder_of(number);
+    if (Result<FromSupervisor> sample = read_news(folder.sample())) {
+      os::remove_tree(folder.sample());
+      news.push_back(std::move(*sample));
+    }
+    if (slot.orders && folder.claim()) {
       slot.orders = {};
       devices_.give_back(slot.record.devices);
-      results.push_back(result_of(number, slot.record));
+      news.emplace_back(result_of(number, slot.record));
     }
   }
-  return results;
+  return news;
 }
 
 AttemptResult Supervisors::result_of(size_t number, const SlotRecord& record) const {
-  const auto written =
-      os::read_file(folder_of(number).result(), limits::kRequest)
-          .and_then([](const std::string& bytes) { return decode<FromSupervisor>(bytes); });
+  const Result<FromSupervisor> written = read_news(folder_of(number).result());
   if (const auto* result = written ? std::get_if<AttemptResult>(&*written) : nullptr;
       result != nullptr && result->attempt == record.attempt) {
     return *result;
@@ -160,7 +170,6 @@ AttemptResult Supervisors::result_of(size_t number, const SlotRecord& record) co
       record.incarnation == identity_.incarnation
           ? fmt::format("its supervisor on {} died", site_.node)
           : fmt::format("node {} restarted while the job was on it", site_.node);
-  spdlog::warn("job {}: {}", to_string(record.attempt.job), result.outcome.detail);
   result.keeps_files =
       os::facts_of(os::Path(site_.kept) / record.owner / file_name_of(record.attempt), true)
           .has_value();

@@ -25,12 +25,13 @@ class Supervisors final : public Host {
   void signal(const SignalOrder& order) override { tell(order.attempt, order); }
   void renew(std::optional<Stamp> lease_end) override;
   void make_way(const OwnerNews& news) override { tell_all(news); }
+  void tell(const AttemptId& attempt, const ToSupervisor& message) override;
   void forget(const AttemptId& attempt) override;
 
   /// Whether collect() should be called again within kSlotGlance.
   [[nodiscard]] bool is_busy() const { return !slots_.empty(); }
-  /// The results that have come since the last call.
-  std::vector<AttemptResult> collect();
+  /// The results and samples that have come since the last call.
+  std::vector<FromSupervisor> collect();
 
  private:
   struct Slot {
@@ -40,7 +41,6 @@ class Supervisors final : public Host {
 
   [[nodiscard]] SlotFolder folder_of(size_t number) const;
   Result<> assign(LaunchOrder order);
-  void tell(const AttemptId& attempt, const ToSupervisor& message);
   void tell_all(const ToSupervisor& message);
   [[nodiscard]] AttemptResult result_of(size_t number, const SlotRecord& record) const;
 
@@ -51,7 +51,7 @@ class Supervisors final : public Host {
   DevicePool devices_;
   Lease lease_;
   std::map<size_t, Slot> slots_;
-  std::vector<AttemptResult> refusals_;
+  std::vector<FromSupervisor> refusals_;
 };
 
 }  // namespace drover

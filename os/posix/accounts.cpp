@@ -4,6 +4,9 @@
 #include <pwd.h>
 #include <unistd.h>
 
+#include <cerrno>
+#include <system_error>
+
 #include "core/text.hpp"
 
 namespace drover::os {
@@ -13,11 +16,22 @@ namespace {
 constexpr Bytes kLargestEntry = mebibytes(1);
 
 template <class Key, class LookUp>
-std::optional<Identity> find_by(Key key, LookUp look_up) {
+Result<std::optional<Identity>> find_by(Key key, LookUp look_up) {
   passwd entry{};
   passwd* found = nullptr;
-  std::vector<char> strings(kibibytes(16).count);
-  if (look_up(key, &entry, strings.data(), strings.size(), &found) != 0 || found == nullptr) {
+  std::vector<char> strings;
+  int error = ERANGE;
+  for (size_t size = kibibytes(16).count; error == ERANGE && size <= kLargestEntry.count;
+       size *= 4) {
+    strings.resize(size);
+    error = look_up(key, &entry, strings.data(), strings.size(), &found);
+  }
+  // The manual lists these two among the ways in which a name service says "not found".
+  if (error != 0 && error != ENOENT && error != ESRCH) {
+    return fail(Fault::system, "the lookup of the account {} failed: {}",
+                quote(fmt::format("{}", key)), std::generic_category().message(error));
+  }
+  if (found == nullptr) {
     return std::nullopt;
   }
   Identity identity{
@@ -34,11 +48,19 @@ std::optional<Identity> find_by(Key key, LookUp look_up) {
 
 }  // namespace
 
-std::optional<Identity> find_identity(const std::string& name) {
+Result<std::optional<Identity>> look_up_identity(const std::string& name) {
   return find_by(name.c_str(), ::getpwnam_r);
 }
 
-std::optional<Identity> find_identity(uid_t uid) { return find_by(uid, ::getpwuid_r); }
+Result<std::optional<Identity>> look_up_identity(uid_t uid) { return find_by(uid, ::getpwuid_r); }
+
+std::optional<Identity> find_identity(const std::string& name) {
+  return look_up_identity(name).value_or(std::nullopt);
+}
+
+std::optional<Identity> find_identity(uid_t uid) {
+  return look_up_identity(uid).value_or(std::nullopt);
+}
 
 std::string group_name(gid_t gid) {
   group entry{};
@@ -58,7 +80,7 @@ Result<std::optional<Identity>> identity_to_assume(const std::string& user, bool
     return fail(Fault::forbidden, "Drover was not started as root there, so it can act only as {}",
                 kOwnName);
   }
-  std::optional<Identity> identity = find_identity(user);
+  DROVER_TRY(std::optional<Identity> identity, look_up_identity(user));
   if (!identity) {
     return fail(Fault::forbidden, "there is no account {} there", quote(user));
   }

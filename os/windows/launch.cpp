@@ -83,9 +83,9 @@ std::vector<std::string> own_environment() {
   return entries_in(block.get());
 }
 
-Variables Variables::of_system() {
+Variables Variables::of_user(HANDLE token) {
   void* block = nullptr;
-  ::CreateEnvironmentBlock(&block, nullptr, FALSE);
+  ::CreateEnvironmentBlock(&block, token, FALSE);
   const std::unique_ptr<void, decltype(&::DestroyEnvironmentBlock)> owned(
       block, ::DestroyEnvironmentBlock);
   Variables variables;
@@ -99,6 +99,8 @@ Variables Variables::of_system() {
 void Variables::set(std::string_view name, std::string value) {
   by_capitals_[uppercase(name)] = {std::string(name), std::move(value)};
 }
+
+void Variables::unset(std::string_view name) { by_capitals_.erase(uppercase(name)); }
 
 std::string Variables::get(std::string_view name) const {
   const auto found = by_capitals_.find(uppercase(name));

@@ -13,8 +13,11 @@ Path own_program();
 class Variables {
  public:
   /// Those of the system, with none of any user's.
-  static Variables of_system();
+  static Variables of_system() { return of_user(nullptr); }
+  /// With those of a logon whose profile is loaded.
+  static Variables of_user(HANDLE token);
 
+  void unset(std::string_view name);
   void set(std::string_view name, std::string value);
   [[nodiscard]] std::string get(std::string_view name) const;
   [[nodiscard]] std::wstring block() const;

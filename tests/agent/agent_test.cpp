@@ -19,8 +19,11 @@ struct Node final : Executor {
   Result<> connect(Epoch epoch, ClusterId cluster = {}) {
     sent.clear();
     agent.on_connected(++now);
-    return agent.on_message(
-        Welcome{.cluster = cluster, .epoch = epoch, .terms = {Duration(1000)}, .stamp = now});
+    return agent.on_message(Welcome{.cluster = cluster,
+                                    .epoch = epoch,
+                                    .terms = {Duration(1000)},
+                                    .stamp = now,
+                                    .revision = kProtocolRevision});
   }
 
   std::vector<uint32_t> launched;
@@ -28,7 +31,9 @@ struct Node final : Executor {
   Stamp now{};
   std::optional<Stamp> lease_end;
   std::vector<FromAgent> sent;
-  Agent agent{{.node = "a"}, *this, [this](const FromAgent& message) { sent.push_back(message); }};
+  Agent agent{{.node = "a", .capacity = {4, mebibytes(100)}},
+              *this,
+              [this](const FromAgent& message) { sent.push_back(message); }};
 };
 
 }  // namespace
@@ -40,7 +45,8 @@ TEST_CASE("an agent refuses launches that are repeated or stale or from before t
     REQUIRE(node.agent.on_message(LaunchOrder{{kJob, attempt}}));
   }
   node.agent.on_connected(node.now);
-  REQUIRE(node.agent.on_message(Welcome{.epoch = Epoch{1}, .stamp = node.now}));
+  REQUIRE(node.agent.on_message(
+      Welcome{.epoch = Epoch{1}, .stamp = node.now, .revision = kProtocolRevision}));
   REQUIRE(node.agent.on_message(LaunchOrder{{kJob, 3}}));
   CHECK(node.launched == std::vector<uint32_t>{2});
 }
@@ -66,6 +72,51 @@ TEST_CASE("an agent refuses an older server and another cluster") {
   REQUIRE(node.connect(Epoch{5}));
   CHECK_FALSE(node.connect(Epoch{4}));
   CHECK_FALSE(node.connect(Epoch{6}, {1, 1}));
+}
+
+TEST_CASE("an agent waits for a server of an earlier release to be upgraded") {
+  Node node;
+  node.agent.on_connected(++node.now);
+  REQUIRE(node.agent.on_message(Welcome{.epoch = Epoch{1}, .stamp = node.now}));
+  REQUIRE(node.agent.on_message(LaunchOrder{{kJob, 1}}));
+  CHECK(node.launched.empty());
+  CHECK_THAT(node.agent.objection().value(), Catch::Contains("upgrade the server"));
+  REQUIRE(node.connect(Epoch{2}));
+  CHECK(node.agent.is_welcome());
+  CHECK_FALSE(node.agent.objection());
+}
+
+TEST_CASE("a heartbeat has the usage of running attempts and none of those that have ended") {
+  Node node;
+  REQUIRE(node.connect(Epoch{1}));
+  REQUIRE(node.agent.on_message(Renewal{node.now}));
+  REQUIRE(node.agent.on_message(LaunchOrder{{kJob, 1}}));
+  node.agent.on_sample({{kJob, 1}, {Duration(700)}});
+  node.agent.beat(Stamp(1000));
+  CHECK(std::get<Heartbeat>(node.sent.back()).usage.at(0).usage.cpu == Duration(700));
+  node.agent.on_result({{kJob, 1}});
+  node.agent.on_sample({{kJob, 1}, {Duration(800)}});
+  node.agent.beat(Stamp(2000));
+  CHECK(std::get<Heartbeat>(node.sent.back()).usage.empty());
+}
+
+TEST_CASE("a node that runs short of memory stops its largest job with no limit and no more") {
+  UsageBook book(mebibytes(100));
+  const auto use = [&](uint32_t attempt, uint64_t memory, uint64_t limit) {
+    std::vector<uint32_t> stopped;
+    for (const MemoryShortage& shortage :
+         book.note({{kJob, attempt}, {}, mebibytes(memory)}, mebibytes(limit))) {
+      stopped.push_back(shortage.attempt.number);
+    }
+    return stopped;
+  };
+  CHECK(use(1, 10, 80).empty());
+  CHECK(use(2, 15, 0).empty());
+  CHECK(use(3, 50, 0).empty());
+  CHECK(use(4, 90, 10).empty());  // Its own limit stops it.
+  CHECK(use(1, 80, 80) == std::vector<uint32_t>{3});
+  CHECK(use(3, 60, 0).empty());
+  CHECK(use(2, 25, 0) == std::vector<uint32_t>{2});
 }
 
 TEST_CASE("a lease runs from the sending of the heartbeat that was answered") {

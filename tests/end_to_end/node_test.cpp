@@ -52,6 +52,29 @@ TEST_CASE(
   CHECK_THAT(box.refused("drover submit --gpus h100 job"), Contains("no node offers"));
 }
 
+TEST_CASE("a node offers only the GPUs that can compute and numbers them for each vendor") {
+  const Sandbox box;
+  box.write("machine.xml", R"(<?xml version="1.0" encoding="UTF-8"?>
+<!DOCTYPE topology SYSTEM "hwloc2.dtd">
+<topology version="2.0">
+<object type="Machine" os_index="0" cpuset="0x1" complete_cpuset="0x1" allowed_cpuset="0x1" nodeset="0x1" complete_nodeset="0x1" allowed_nodeset="0x1">
+<info name="OSName" value="Linux"/><info name="Architecture" value="x86_64"/>
+<object type="NUMANode" os_index="0" cpuset="0x1" complete_cpuset="0x1" nodeset="0x1" complete_nodeset="0x1" local_memory="1073741824"/>
+<object type="PU" os_index="0" cpuset="0x1" complete_cpuset="0x1" nodeset="0x1" complete_nodeset="0x1"/>
+<object type="PCIDev" pci_busid="0000:01:00.0" pci_type="0300 [1002:515e] [0000:0000] 02"><info name="PCIDevice" value="ES1000"/></object>
+<object type="PCIDev" pci_busid="0000:21:00.0" pci_type="0380 [1002:740f] [0000:0000] 02"><info name="PCIDevice" value="Aldebaran/MI200 [Instinct MI210]"/></object>
+<object type="PCIDev" pci_busid="0000:41:00.0" pci_type="0302 [10de:20b2] [0000:0000] a1"><info name="PCIDevice" value="GA100 [A100 SXM4 80GB]"/></object>
+<object type="PCIDev" pci_busid="0000:c5:00.0" pci_type="0380 [1002:164e] [0000:0000] c1"><info name="PCIDevice" value="Raphael"/></object>
+</object></topology>)");
+  box.ok("HWLOC_COMPONENTS=xml HWLOC_XMLFILE=$PWD/machine.xml drover up");
+  CHECK(parse_list(box.ok("drover nodes --json")).at(0).at("resources") ==
+        R"({"gpus":2,"gpus:a100":1,"gpus:mi210":1})");
+  box.write("job", "#!/bin/sh\necho cuda=$CUDA_VISIBLE_DEVICES rocr=$ROCR_VISIBLE_DEVICES");
+  box.ok("for type in a100 mi210; do drover run --gpus $type --output $type job; done");
+  CHECK(box.read("a100") == "cuda=0 rocr=\n");
+  CHECK(box.read("mi210") == "cuda= rocr=0\n");
+}
+
 TEST_CASE("site resources and licences and whole nodes are never shared out twice") {
   const Node box("properties = [\"fast\"]\n[resources]\nscratch = \"10G\"",
                  "[licences]\nmatlab = 2");
@@ -199,9 +222,26 @@ TEST_CASE("one user with no account cannot drain a node") {
   const Site site(1);
   site.as_root("n1", "grep -v ^bob /etc/passwd > /tmp/rest; cat /tmp/rest > /etc/passwd");
   site.ok(site.at("login", "bob", "drover submit --array 1-10 -- true"));
-  CHECK(site.reaches("1", "held"));
-  CHECK_THAT(site.as_ann("drover why '1[1]'"), Contains("no account 'bob'"));
+  CHECK(site.comes_to_hold(site.file_on("n1", "/var/lib/drover/agent.log"), "no account 'bob'"));
   site.as_ann("drover run -- true");
+}
+
+TEST_CASE("a failed lookup is not taken for a missing account") {
+  NEEDS_SITE();
+  const Site site(1);
+  // The C library cannot return an entry that is larger than any buffer which it is given.
+  const auto give_bob_a_name_of = [&](size_t length) {
+    site.as_root("n1", fmt::format("(grep -v ^bob /etc/passwd; printf 'bob:x:2002:2002:%0{}d:/home/"
+                                   "bob:/bin/bash\\n' 0) > /tmp/new; cat /tmp/new > /etc/passwd",
+                                   length));
+  };
+  give_bob_a_name_of(2'000'000);
+  site.ok(site.at("login", "bob", "drover submit -- true"));
+  const std::string log = site.file_on("n1", "/var/lib/drover/agent.log");
+  CHECK(site.comes_to_hold(log, "the lookup of the account 'bob' failed"));
+  CHECK_THAT(site.read(log), !Contains("no account"));
+  give_bob_a_name_of(50'000);
+  CHECK(site.ended("1").at("state") == "succeeded");
 }
 
 }  // namespace drover::test

@@ -1,5 +1,7 @@
 #include <algorithm>
 
+#include "core/text.hpp"
+#include "os/host.hpp"
 #include "tests/support/site.hpp"
 
 namespace drover::test {
@@ -101,6 +103,71 @@ TEST_CASE("a plain mpirun spans the nodes with ranks that are contained and acco
                             request, kind));
     CHECK(site.ok("sort hosts | xargs") == hosts);
   }
+}
+
+// scripts/test-mpi installs these two.
+TEST_CASE("the mpirun of Open MPI 5 and of Intel MPI spans the nodes in every dialect", "[mpi]") {
+  NEEDS_SITE();
+  const std::string kind = GENERATE("openmpi", "intel");
+  CAPTURE(kind);
+  const auto folder = os::variable("DROVER_TEST_MPI");
+  if (!folder) {
+    skip("DROVER_TEST_MPI is not set; run scripts/test-mpi");
+    return;
+  }
+  const Site site(3);
+  const std::string prefix = shell_word(*folder + "/" + kind);
+  // Intel's package has no headers, but its library has MPICH's binary interface.
+  site.ok(fmt::format(
+      "cc -o ranks '{1}/support/mpi_ranks.c' -Wl,-rpath,{0}/lib {2}", prefix, DROVER_TEST_SOURCES,
+      kind == "intel" ? fmt::format("$(pkg-config --cflags mpich) {}/lib/libmpi.so.12", prefix)
+                      : fmt::format("-I{0}/include {0}/lib/libmpi.so", prefix)));
+  const std::string start = fmt::format(
+      "#!/bin/bash\ncd {1}; CONDA_PREFIX={0}; PATH={0}/bin:$PATH\n"
+      "for file in {0}/etc/conda/activate.d/*mpi*.sh; do . $file >/dev/null; done\n",
+      prefix, site.work().string());
+
+  site.write("sum", start + "mpirun ./ranks");
+  site.as_ann("sbatch -N 2 --ntasks-per-node 2 -o out -e errors sum");
+  const bool have_all_spoken = eventually([&] {
+    return std::ranges::count(site.read("out"), '\n') == 4 || site.job("1").at("state") == "failed";
+  });
+  INFO(site.read("errors"));
+  REQUIRE(have_all_spoken);
+  CHECK(site.ok("sort out | cut -d, -f1,2") ==
+        "rank 0 on n1: sum 6, scratch there\nrank 1 on n1: sum 6, scratch there\n"
+        "rank 2 on n2: sum 6, scratch there\nrank 3 on n2: sum 6, scratch there");
+  site.as_ann("scancel 1; drover wait");
+  CHECK(site.as_root("n2", "pgrep -cx ranks; true") == "0");
+
+  site.write("where", start + "mpirun sh -c 'echo $(hostname)=$DROVER_NODE' | sort | xargs");
+  for (const char* submission :
+       {"drover submit --nodes 3 --output hosts where", "sbatch -N 3 -o hosts where",
+        "qsub -l nodes=3 -j oe -o hosts where", "bsub -n 3 -R 'span[ptile=1]' -oo hosts ./where"}) {
+    CAPTURE(submission);
+    site.as_ann(fmt::format("rm -f hosts; {}; drover wait", submission));
+    CHECK(site.read("hosts") == "n1=n1 n2=n2 n3=n3\n");
+  }
+}
+
+TEST_CASE("the ranks of Open MPI 5 and of Intel MPI stay on their job's cores", "[mpi]") {
+  const std::string kind = GENERATE("openmpi", "intel");
+  CAPTURE(kind);
+  const auto folder = os::variable("DROVER_TEST_MPI");
+  const Sandbox box;
+  if (!folder || std::stoi(box.ok("nproc")) < 2) {
+    skip("this needs two processors, and scripts/test-mpi");
+    return;
+  }
+  box.write("job", fmt::format(R"(#!/bin/sh
+export PATH={}/bin:$PATH OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+grep Cpus_allowed_list /proc/self/status > job$DROVER_ARRAY_INDEX
+mpirun grep Cpus_allowed_list /proc/self/status > rank$DROVER_ARRAY_INDEX
+await job1; await job2)",
+                               shell_word(*folder + "/" + kind)));
+  box.ok("drover run --slots 2 --array 1-2 job");
+  CHECK(box.read("job1") != box.read("job2"));
+  CHECK(box.read("rank1") + box.read("rank2") == box.read("job1") + box.read("job2"));
 }
 
 TEST_CASE("a remote task's streams lose nothing when every daemon is killed under them") {

@@ -93,6 +93,8 @@ void check_text(const MixedSite& site) {
   site.write("relay.cmd", "@C:\\drover\\drover-agent.exe probe echo %1 %2\n@set DROVER_ARG2\n");
   CHECK_THAT(site.output_of(site.submit("relay.cmd 'a b & echo no' 'å^!'")),
              StartsWith("[a b & echo no][å^!][]"));
+  site.write("both.cmd", "@echo one\n@echo two>&2\n@C:\\drover\\drover-agent.exe probe output\n");
+  CHECK(site.output_of(site.submit("both.cmd")) == "one\r\ntwo\r\nwritable");
   CHECK(site.ended(site.submit(probing("exit C0000005"))).at("exit_code") == "-1073741819");
   CHECK_THAT(site.output_of(site.submit(R"(--dir 'C:\drover\licences' -- cmd /c cd)")),
              Contains(R"(C:\drover\licences)"));
@@ -112,6 +114,7 @@ void check_text(const MixedSite& site) {
 void check_control(const MixedSite& site) {
   const std::string tree = site.submit(probing(R"(tree 'C:\dots')"));
   REQUIRE(site.comes_to_hold(site.drive_c("dots"), "."));
+  CHECK(eventually([&] { return site.job(tree).at("peak_memory") != "null"; }));
   site.ok(site.at("head", "olga", "qsig -s suspend " + tree));
   CHECK(eventually([&] { return !site.grows("dots"); }));
   site.ok(site.at("head", "olga", "qsig -s resume " + tree));
@@ -204,14 +207,18 @@ TEST_CASE("Windows and Linux work in one cluster", "[.windows]") {
   check_restart_and_lease(site);
   check_client(site);
 
-  const std::string bobs = site.ok(site.at("login", "bob", "drover submit --os windows -- cmd"));
-  CHECK(site.reaches(bobs, "held"));
+  site.ok(site.at("login", "bob", "drover submit --os windows -- cmd"));
+  CHECK(site.comes_to_hold(site.drive_c("ProgramData/Drover/agent.log"), "cannot run jobs as bob"));
 
   // Wine has no accounts, rights or PowerShell, and the self-test must say so.
   const Ran tested = site.sh(site.on_windows("wine drover-agent.exe self-test"));
   CHECK(tested.status == 1);
   CHECK_THAT(tested.out, Contains("ok      arguments and variables reach a program intact") &&
                              Contains("ok      all of a job is cancelled") &&
+                             Contains("ok      a batch file fails if its last program does") &&
+                             Contains("ok      standard output is a writable file") &&
+                             Contains("ok      usage is reported while a job runs") &&
+                             Contains("FAILED  the slot's next job has a new account") &&
                              Contains("FAILED  a job cannot read the node's key") &&
                              Contains("FAILED  they reach PowerShell"));
 }

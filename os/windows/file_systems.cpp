@@ -1,0 +1,28 @@
+#include "os/file_systems.hpp"
+
+#include "os/windows/win32.hpp"
+
+namespace drover::os {
+
+// A node never writes straight to the files of a Windows host, and that host's helper for files
+// always runs as its user. So only is_writable() has anything to find out.
+
+bool is_on_network(const Path& /*path*/) { return false; }
+
+bool is_on_network(const Fd& /*file*/) { return false; }
+
+bool loses_concurrent_appends(const Path& /*path*/) { return false; }
+
+bool belongs_to_other_user(const Path& /*path*/) { return false; }
+
+bool is_writable(const Path& path) {
+  // For a folder, the same bit is the right to add a file.
+  const Handle file(::CreateFileW(path.c_str(), FILE_WRITE_DATA,
+                                  FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE, nullptr,
+                                  OPEN_EXISTING, FILE_FLAG_BACKUP_SEMANTICS, nullptr));
+  const DWORD error = file ? ERROR_SUCCESS : ::GetLastError();
+  errno = error == ERROR_FILE_NOT_FOUND || error == ERROR_PATH_NOT_FOUND ? ENOENT : EACCES;
+  return error == ERROR_SUCCESS || error == ERROR_SHARING_VIOLATION;
+}
+
+}  // namespace drover::os
