@@ -28,7 +28,8 @@ void Crowd::send(uint32_t ticket, const std::string& user, const Request& reques
 
 Result<std::vector<Crowd::Answer>> Crowd::receive(os::SteadyTime deadline) {
   auto items = server_.poll_items();
-  wait_for(items, put_off_.empty() ? deadline : std::min(deadline, next_retry_));
+  wait_for(items,
+           std::min({deadline, server_.deadline(), put_off_.empty() ? deadline : next_retry_}));
   DROVER_CHECK(check_not_interrupted());
   while (const auto change = server_.next_change()) {
     while (server_.receive()) {

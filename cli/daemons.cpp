@@ -8,6 +8,7 @@
 #include <csignal>
 #include <map>
 #include <thread>
+#include <utility>
 
 #include "cli/terminal.hpp"
 #include "core/text.hpp"
@@ -194,7 +195,9 @@ std::string last_words(const ClusterFolder& folder, Daemon daemon, off_t from) {
   const os::Path path = folder.log_file(daemon);
   const std::string said = os::open(path, O_RDONLY)
                                .and_then([&](const os::Fd& log) {
-                                 ::lseek(log.get(), from, SEEK_SET);
+                                 // A log that is shorter than that has been rotated.
+                                 const bool is_new = std::cmp_less(os::facts_of(log).size, from);
+                                 ::lseek(log.get(), is_new ? 0 : from, SEEK_SET);
                                  return os::read_all(log.get(), "the log", mebibytes(1));
                                })
                                .value_or("");

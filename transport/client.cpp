@@ -67,7 +67,7 @@ class Client::Impl {
         return std::nullopt;
       }
       std::vector items = line_->poll_items();
-      wait_for(items, std::min(deadline, next_check));
+      wait_for(items, std::min({deadline, next_check, line_->deadline()}));
     }
   }
 
@@ -79,7 +79,7 @@ class Client::Impl {
       const auto events = static_cast<int16_t>(other.events == POLLOUT ? ZMQ_POLLOUT : ZMQ_POLLIN);
       items.push_back({nullptr, other.fd, events, 0});
     }
-    wait_for(items, std::min(deadline, next_check));
+    wait_for(items, std::min({deadline, next_check, line_ ? line_->deadline() : deadline}));
     for (size_t i = 0; i < others.size(); ++i) {
       others[i].revents = is_ready(items[own + i]) ? others[i].events : int16_t{0};
     }

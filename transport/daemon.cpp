@@ -1,18 +1,22 @@
 #include "transport/daemon.hpp"
 
 #include <CLI/CLI.hpp>
-#include <spdlog/sinks/stdout_sinks.h>
 #include <spdlog/spdlog.h>
 
 #include "os/process.hpp"
+#include "transport/log_file.hpp"
 
 namespace drover {
 namespace {
 
 Result<> serve(Daemon daemon, const os::Path& path, const DaemonBody& body) {
   const os::Fd stop = os::become_daemon();
+  const HangupWatch hangups;
   DROVER_TRY(const ClusterFolder folder, ClusterFolder::create(path));
   DROVER_TRY(const os::PidFile lock, os::PidFile::acquire(folder.pid_file(daemon)));
+  if (const std::optional<LogOpener> opener = opener_of_own_log(folder.log_file(daemon))) {
+    open_logs_with(*opener);
+  }
   DROVER_CHECK(body(folder, stop.get()));
   // A pid file that remains tells clients of a crash, and so that a restart may be coming.
   std::error_code ignored;  // A door has given up the right to remove it.
@@ -24,8 +28,7 @@ Result<> serve(Daemon daemon, const os::Path& path, const DaemonBody& body) {
 }  // namespace
 
 int run_daemon(Daemon daemon, int argc, char** argv, const DaemonBody& body) try {
-  spdlog::set_default_logger(spdlog::stderr_logger_mt("log"));
-  spdlog::set_pattern("%Y-%m-%dT%H:%M:%S.%e %l: %v");
+  start_logging();
 
   CLI::App app(fmt::format("Runs Drover's {} in the foreground. 'drover up' starts it for you.",
                            to_string(daemon)));

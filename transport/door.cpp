@@ -1,5 +1,6 @@
 #include "transport/door.hpp"
 
+#include <spdlog/spdlog.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -9,6 +10,7 @@
 #include "core/limits.hpp"
 #include "core/text.hpp"
 #include "os/accounts.hpp"
+#include "transport/descriptors.hpp"
 #include "transport/listener.hpp"
 
 namespace drover {
@@ -52,6 +54,33 @@ bool is_from(int descriptor, uid_t uid) {
   return ::getsockopt(descriptor, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.uid == uid;
 }
 
+/// Less than the daemon may have, so that one too many can still be told why it is refused.
+size_t most_connections() {
+  const size_t descriptors = descriptors_for_connections();
+  return descriptors - std::min<size_t>(descriptors / 2, 64);
+}
+
+/// A wait keeps its connection for long, so waits leave room for the commands that end them.
+size_t most_connections_for_waiting() { return most_connections() / 8 * 7; }
+
+tl::unexpected<Error> too_many_commands(size_t connections) {
+  return fail(Fault::over_limit,
+              "{} commands are connected from this host, and its door may open no more files; end "
+              "some, wait for many jobs with one command, or raise 'ulimit -Hn' for the door",
+              connections);
+}
+
+template <class Kind>
+bool asks_for(const Call& call) {
+  return peek_alternative(call.request.bytes) == Request(Kind{}).index();
+}
+
+std::vector<std::string> group_names(const os::Identity& identity) {
+  std::vector<std::string> names;
+  std::ranges::transform(identity.groups, std::back_inserter(names), os::group_name);
+  return names;
+}
+
 }  // namespace
 
 Door::Door(ClusterFolder folder, HostSettings host, const Passport& passport, Porter porter)
@@ -88,7 +117,7 @@ Result<> Door::run(int stop) {
   const auto [replies, changes] = server_.poll_items();
   std::array items = {readable(stop), readable(porter_.descriptor()), readable(clients_), replies,
                       changes};
-  for (wait_for(items); !is_ready(items[0]); wait_for(items)) {
+  for (wait_for(items); !is_ready(items[0]); wait_for(items, server_.deadline())) {
     while (const auto change = server_.next_change()) {
       DROVER_CHECK(on_change(*change));
     }
@@ -144,26 +173,56 @@ Result<> Door::check_welcome(uid_t uid) {
                 "this is the personal cluster of {}; start your own with 'drover up'",
                 os::user_name(::geteuid()));
   }
-  User& user = users_[uid];
+  DROVER_CHECK(look_up(uid));
+  if (connections_.size() > most_connections()) {
+    return too_many_commands(connections_.size() - 1);
+  }
+  // One user must not take all of a door that others need.
+  const size_t most =
+      std::min(kConnectionsPerUser, host_.serves_others() ? most_connections() / 2 : SIZE_MAX);
+  if (users_.at(uid).connections > most) {
+    return fail(Fault::over_limit,
+                "you have {} commands connected from this host; end some of them", most);
+  }
+  return {};
+}
+
+Result<> Door::look_up(uid_t uid) {
+  User& user = users_.at(uid);
   if (user.looked_up + kAccountLifetime < os::steady_now()) {
-    const auto identity = os::find_identity(uid);
+    const Result<std::optional<os::Identity>> found = os::look_up_identity(uid);
+    if (!found && !user.name && host_.serves_others()) {
+      return tl::unexpected(found.error());
+    }
     user.looked_up = os::steady_now();
+    if (!found && user.name) {
+      return {};  // The last answer serves while the directory is away.
+    }
+    const std::optional<os::Identity> identity = found.value_or(std::nullopt);
     user.name = host_.serves_others() ? std::nullopt : std::optional(std::to_string(uid));
     user.groups.clear();
     if (identity) {
       user.name = identity->account.name;
-      std::ranges::transform(identity->groups, std::back_inserter(user.groups), os::group_name);
+      user.groups = group_names(*identity);
     }
   }
   if (!user.name) {
     return fail(Fault::forbidden, "user id {} has no account on this host", uid);
   }
-  if (user.connections > kConnectionsPerUser) {
-    return fail(Fault::over_limit,
-                "you have {} commands connected from this host; end some of them",
-                kConnectionsPerUser);
-  }
   return {};
+}
+
+UserGroups Door::groups_of(const std::string& user) const {
+  // The owner of a personal cluster need not have an account.
+  if (!host_.serves_others()) {
+    const auto own = os::find_identity(::geteuid());
+    return {user, own ? group_names(*own) : std::vector<std::string>{}};
+  }
+  const Result<std::optional<os::Identity>> found = os::look_up_identity(user);
+  if (!found) {
+    return {.user = user, .failure = found.error()};
+  }
+  return {user, *found ? std::optional(group_names(**found)) : std::nullopt};
 }
 
 Result<> Door::relay(ConnectionId id, Connection& connection, std::string_view bytes) {
@@ -186,13 +245,20 @@ Result<> Door::relay(ConnectionId id, Connection& connection, std::string_view b
     if (!greeting_) {
       return fail(Fault::unreachable, "the server is away; wait for the door's greeting");
     }
+    DROVER_CHECK(look_up(connection.uid));
+    const bool waits = asks_for<Await>(call);
+    if (waits && !connection.may_wait && connections_.size() > most_connections_for_waiting()) {
+      return too_many_commands(connections_.size() - 1);
+    }
+    connection.may_wait = connection.may_wait || waits || asks_for<Submit>(call);
     const Bytes cost = std::max(Bytes{frame->size()}, kLeastCallCost);
     if (user.unsent_calls.size().count + cost.count > kUnsentPerUser.count) {
       tell(id, refusal({Fault::busy, "too many requests are under way"}, call.tag));
     } else {
-      server_.send(Backlog::track(
-          encode(FromDoor(RelayedCall{id, user.name.value_or(""), std::move(call), user.groups})),
-          cost, {user.unsent_calls}));
+      server_.send(
+          Backlog::track(encode(FromDoor(RelayedCall{id, user.name.value_or(""), std::move(call),
+                                                     user.groups, UserId{connection.uid}})),
+                         cost, {user.unsent_calls}));
     }
   }
 }
@@ -205,8 +271,12 @@ Result<> Door::on_server(std::string_view bytes) {
     return tl::unexpected(*error);
   } else if (const auto* summon = std::get_if<Summon>(&message)) {
     porter_.summon(summon->user);
+  } else if (const auto* question = std::get_if<LookUpUser>(&message)) {
+    server_.send(encode(FromDoor(groups_of(question->user))));
   } else if (const auto* welcome = std::get_if<Welcome>(&message);
              welcome != nullptr && !greeting_) {
+    DROVER_CHECK(check_server(*welcome));
+    spdlog::info("connected to the server");
     greeting_ = Greeting{.server = welcome->server};
     for (const auto& [id, connection] : connections_) {
       tell(id, *greeting_);
@@ -220,13 +290,17 @@ Result<> Door::on_change(Uplink::Change change) {
     return tl::unexpected(key_refused());
   }
   if (change == Uplink::Change::connected) {
-    server_.send(encode(FromDoor(DoorHello{})));
+    server_.send(encode(FromDoor(DoorHello{.looks_up_users = true})));
     return {};
+  }
+  if (change == Uplink::Change::garbled) {
+    spdlog::warn(kGarbledConnection);
   }
   while (server_.receive()) {
     // A welcome from the server that has gone must not open the door.
   }
   if (std::exchange(greeting_, std::nullopt)) {
+    spdlog::warn("lost the connection to the server; trying again");
     while (!connections_.empty()) {
       hang_up(connections_.begin()->first);
     }

@@ -42,12 +42,16 @@ class Door {
     uid_t uid = 0;
     FrameReader frames;
     Backlog unread_replies;
+    bool may_wait = false;  ///< It has waited before, or has submitted the job to wait for.
   };
 
   Result<> open();
   void on_client(Envelope envelope);
   void admit(ConnectionId id, Envelope& envelope);
   Result<> check_welcome(uid_t uid);
+  /// Brings the user's name and groups up to date.
+  Result<> look_up(uid_t uid);
+  [[nodiscard]] UserGroups groups_of(const std::string& user) const;
   Result<> relay(ConnectionId id, Connection& connection, std::string_view bytes);
   Result<> on_server(std::string_view bytes);
   Result<> on_change(Uplink::Change change);

@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+
 #include "core/cluster.hpp"
 #include "core/text.hpp"
 #include "os/settings.hpp"
@@ -80,7 +82,7 @@ Result<Enrolled> request_enrolment(const std::string& endpoint, const Passport& 
     }
     const auto change = server.next_change();
     if (!change) {
-      wait_for(items, deadline);
+      wait_for(items, std::min(deadline, server.deadline()));
     } else if (change == Uplink::Change::connected) {
       server.send(encode(FromDoor(request)));
     } else if (change == Uplink::Change::refused) {

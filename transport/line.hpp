@@ -27,6 +27,8 @@ class ClientLine {
   virtual void send(std::string_view wrapped) = 0;
   virtual Result<std::optional<News>> next() = 0;
   virtual std::vector<zmq::pollitem_t> poll_items() = 0;
+  /// When next() must be called even if no poll item is ready.
+  [[nodiscard]] virtual os::SteadyTime deadline() const { return os::SteadyTime::max(); }
 };
 
 }  // namespace drover

@@ -10,10 +10,10 @@
 namespace drover {
 
 /// The one part of a door that keeps its privilege: a small process that does nothing but start the
-/// helper for files as a given user. It ends when the door does.
+/// helper for files as a given user, and open the door's log. It ends when the door does.
 class Porter {
  public:
-  /// Forks, so call it before any thread starts or any key is read.
+  /// Forks, so call it before ZeroMQ starts its threads or any key is read.
   static Result<Porter> start(const ClusterFolder& folder, const HostSettings& host);
 
   void summon(const std::string& user) const;

@@ -1,12 +1,16 @@
 #include "transport/uplink.hpp"
 
+#include <chrono>
+#include <utility>
+
 namespace drover {
 
 Uplink::Uplink(zmq::context_t& context, const std::string& endpoint, const Passport& passport)
-    : socket_(make_socket(context, zmq::socket_type::dealer)),
+    : endpoint_(endpoint),
+      socket_(make_socket(context, zmq::socket_type::dealer)),
       monitor_(context, socket_,
                ZMQ_EVENT_HANDSHAKE_SUCCEEDED | ZMQ_EVENT_DISCONNECTED |
-                   ZMQ_EVENT_HANDSHAKE_FAILED_AUTH) {
+                   ZMQ_EVENT_HANDSHAKE_FAILED_AUTH | ZMQ_EVENT_CONNECT_RETRIED) {
   constexpr int kFirstRetryMs = 10;
   constexpr int kConnectTimeoutMs = 3000;
   const int slowest_retry_ms = endpoint.starts_with("tcp:") ? 1000 : 200;
@@ -42,14 +46,28 @@ std::optional<zmq::message_t> Uplink::receive() {
 }
 
 std::optional<Uplink::Change> Uplink::next_change() {
-  const auto event = monitor_.next();
-  if (!event) {
+  // ZeroMQ announces a retry as soon as a connection breaks. After a protocol error it gives up
+  // instead, and the lack of that announcement is the only sign.
+  constexpr Duration kLongestSilence = std::chrono::seconds(1);
+  while (const auto event = monitor_.next()) {
+    restart_at_ = event->kind == ZMQ_EVENT_DISCONNECTED ? os::steady_now() + kLongestSilence
+                                                        : os::SteadyTime::max();
+    if (event->kind == ZMQ_EVENT_HANDSHAKE_SUCCEEDED) {
+      has_reported_garbling_ = false;
+      return Change::connected;
+    }
+    if (event->kind != ZMQ_EVENT_CONNECT_RETRIED) {
+      return event->kind == ZMQ_EVENT_DISCONNECTED ? Change::disconnected : Change::refused;
+    }
+  }
+  if (restart_at_ == os::SteadyTime::max() || os::steady_now() < restart_at_) {
     return std::nullopt;
   }
-  if (event->kind == ZMQ_EVENT_HANDSHAKE_SUCCEEDED) {
-    return Change::connected;
-  }
-  return event->kind == ZMQ_EVENT_DISCONNECTED ? Change::disconnected : Change::refused;
+  restart_at_ = os::SteadyTime::max();
+  ::zmq_disconnect(socket_.handle(), endpoint_.c_str());
+  socket_.connect(endpoint_);
+  return std::exchange(has_reported_garbling_, true) ? std::nullopt
+                                                     : std::optional(Change::garbled);
 }
 
 Error key_refused() {

@@ -27,7 +27,7 @@ class DirectLine final : public ClientLine {
         // Left over from the last connection: the server says nothing on a new one before the
         // hello.
       }
-      if (change == Uplink::Change::disconnected) {
+      if (change != Uplink::Change::connected) {
         return Broken{};
       }
       server_.send(encode(FromDoor(DoorHello{.is_visit = true})));
@@ -42,6 +42,7 @@ class DirectLine final : public ClientLine {
       return tl::unexpected(*error);
     }
     if (const auto* welcome = std::get_if<Welcome>(&message)) {
+      DROVER_CHECK(check_server(*welcome));
       return Greeting{welcome->version, welcome->server};
     }
     return std::get<RelayedReply>(std::move(message)).reply;
@@ -51,6 +52,8 @@ class DirectLine final : public ClientLine {
     const auto items = server_.poll_items();
     return {items.begin(), items.end()};
   }
+
+  [[nodiscard]] os::SteadyTime deadline() const override { return server_.deadline(); }
 
  private:
   std::string user_ = os::variable("USER").value_or("nobody");

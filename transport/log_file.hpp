@@ -1,0 +1,43 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <optional>
+#include <thread>
+
+#include "os/files.hpp"
+
+// A daemon logs to its standard error, where its libraries and its children write too.
+namespace drover {
+
+enum class LogChange : uint8_t { reopen, rotate };
+
+/// Returns the file that is to be the log from now on.
+using LogOpener = std::function<Result<os::Fd>(LogChange)>;
+
+/// Nothing unless standard error is the file `log`. The opener follows a link that is there now.
+std::optional<LogOpener> opener_of_own_log(const os::Path& log);
+
+/// Makes `file` the standard error, and the standard output too if they were the same.
+void redirect_log(const os::Fd& file);
+
+/// Makes the log's lines go to standard error. Call it before any thread starts.
+void start_logging();
+
+/// From now on the log rotates when it is large, and is reopened on SIGHUP.
+void open_logs_with(LogOpener opener);
+
+/// While it lives, SIGHUP reopens the log. Make it before any other thread starts.
+class HangupWatch {
+ public:
+  HangupWatch();
+  HangupWatch(const HangupWatch&) = delete;
+  HangupWatch& operator=(const HangupWatch&) = delete;
+  ~HangupWatch();
+
+ private:
+  std::atomic<bool> is_ending_ = false;
+  std::thread thread_;
+};
+
+}  // namespace drover
