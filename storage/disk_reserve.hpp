@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <filesystem>
 #include <optional>
 
@@ -11,6 +12,8 @@ namespace drover {
 ///
 /// Submissions stop while less than the reserve is free. Since other programs can still take the
 /// rest, a ballast file holds some space that the server gives itself after a write has failed.
+///
+/// No call tells of every kind of quota, so one counts as used up while it keeps the ballast out.
 class DiskReserve {
  public:
   /// By default the reserve is 256 MiB, or a tenth of a disk that is small.
@@ -26,8 +29,11 @@ class DiskReserve {
   void drop_ballast() const;
 
  private:
+  [[nodiscard]] Result<> check_free_space(Bytes bytes) const;
+
   std::filesystem::path folder_;
   Bytes reserve_;
+  mutable std::atomic<bool> is_over_quota_ = false;
 };
 
 }  // namespace drover

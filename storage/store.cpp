@@ -13,10 +13,13 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cerrno>
+#include <cstring>
 #include <fstream>
 #include <ranges>
 
 #include "os/files.hpp"
+#include "storage/log_tail.hpp"
 #include "storage/records.hpp"
 
 namespace drover {
@@ -30,9 +33,15 @@ void check_read(const rocksdb::Status& status) {
   }
 }
 
+/// RocksDB has no code for a quota that is used up, and only quotes the system's words for it.
+bool is_out_of_room(const rocksdb::Status& status) {
+  return status.IsNoSpace() ||
+         (status.IsIOError() && status.ToString().find(std::strerror(EDQUOT)) != std::string::npos);
+}
+
 tl::unexpected<Error> failure(std::string_view doing, const rocksdb::Status& status) {
-  return fail(status.IsNoSpace() ? Fault::disk_full : Fault::system, "cannot {} the store: {}{}",
-              doing, status.ToString(),
+  return fail(is_out_of_room(status) ? Fault::disk_full : Fault::system,
+              "cannot {} the store: {}{}", doing, status.ToString(),
               status.IsCorruption() || status.IsPathNotFound() ? kRepairAdvice : "");
 }
 
@@ -54,6 +63,12 @@ class NoResume final : public rocksdb::EventListener {
   }
 };
 
+std::optional<rocksdb::SequenceNumber> last_synced(const os::Fd& note) {
+  rocksdb::SequenceNumber synced = 0;
+  return ::pread(note.get(), &synced, sizeof synced, 0) == sizeof synced ? std::optional(synced)
+                                                                         : std::nullopt;
+}
+
 /// RocksDB takes a damaged length near the end of its log for a torn write, and drops all that
 /// follows. So the last synced sequence number is noted beside the log. The note needs no sync of
 /// its own: it can only be behind.
@@ -63,9 +78,7 @@ class Witnessed final : public rocksdb::StackableDB {
       : StackableDB(db.release()), note_(std::move(note)) {}
 
   [[nodiscard]] bool is_whole() const {
-    rocksdb::SequenceNumber synced = 0;
-    return ::pread(note_.get(), &synced, sizeof synced, 0) != sizeof synced ||
-           synced <= GetLatestSequenceNumber();
+    return last_synced(note_).value_or(0) <= GetLatestSequenceNumber();
   }
 
   rocksdb::Status Write(const rocksdb::WriteOptions& options, rocksdb::WriteBatch* batch) override {
@@ -115,6 +128,36 @@ rocksdb::Options options_for(rocksdb::Env* env) {
   options.stats_dump_period_sec = 0;
   options.stats_persist_period_sec = 0;
   return options;
+}
+
+rocksdb::Status open_database(const rocksdb::Options& options, const fs::path& folder,
+                              Store::Access access, rocksdb::DB** db) {
+  return access == Store::Access::read_write ? rocksdb::DB::Open(options, folder, db)
+                                             : rocksdb::DB::OpenForReadOnly(options, folder, db);
+}
+
+/// Reads the log up to its first damage. That part is moved into tables, so that the damage is gone
+/// before any commit can follow it.
+rocksdb::Options options_to_drop_tail(rocksdb::Env* env) {
+  rocksdb::Options options = options_for(env);
+  options.wal_recovery_mode = rocksdb::WALRecoveryMode::kPointInTimeRecovery;
+  options.avoid_flush_during_recovery = false;
+  return options;
+}
+
+/// A power cut can leave the last commit at its full length, with zeros or old data in it. Each
+/// commit is synced and noted before the next is written, so one that is neither noted nor followed
+/// by another was still being written.
+bool is_only_unsynced_commit_damaged(const fs::path& folder, rocksdb::Env* env) {
+  const auto synced = last_synced(os::try_open(folder / "SYNCED", O_RDONLY));
+  rocksdb::DB* opened = nullptr;
+  if (!synced ||
+      !open_database(options_to_drop_tail(env), folder, Store::Access::read_only, &opened).ok()) {
+    return false;
+  }
+  const std::unique_ptr<rocksdb::DB> db(opened);
+  const rocksdb::SequenceNumber intact = db->GetLatestSequenceNumber();
+  return *synced <= intact && !has_commit_after(folder, intact + 1).value_or(true);
 }
 
 /// Opening a database changes it, so the format is also kept where it can be read first.
@@ -269,9 +312,10 @@ Store::~Store() = default;
 Result<Store> Store::open(const fs::path& folder, Access access, rocksdb::Env* env) {
   DROVER_CHECK(check_format(folder));
   rocksdb::DB* db = nullptr;
-  const rocksdb::Status status = access == Access::read_write
-                                     ? rocksdb::DB::Open(options_for(env), folder, &db)
-                                     : rocksdb::DB::OpenForReadOnly(options_for(env), folder, &db);
+  rocksdb::Status status = open_database(options_for(env), folder, access, &db);
+  if (status.IsCorruption() && is_only_unsynced_commit_damaged(folder, env)) {
+    status = open_database(options_to_drop_tail(env), folder, access, &db);
+  }
   if (!status.ok()) {
     return failure("open", status);
   }

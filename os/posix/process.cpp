@@ -10,6 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <csignal>
 #include <cstring>
@@ -38,6 +39,31 @@ struct SpawnSettings {
   posix_spawn_file_actions_t actions{};
   posix_spawnattr_t attributes{};
 };
+
+/// A process holds its locks until its last thread has gone.
+bool has_ended(pid_t process) {
+  const auto status = read_file(fmt::format("/proc/{}/status", process), kibibytes(64));
+  return status ? status->find("\nState:\tZ") != std::string::npos &&
+                      status->find("\nThreads:\t1\n") != std::string::npos
+                : ::kill(process, 0) != 0 && errno == ESRCH;
+}
+
+/// Waits until the process has ended, the time is over, or `stop` is readable. Returns whether it
+/// has ended. Before Linux 5.3 there is no descriptor for a process, so it looks at intervals.
+bool await_end(pid_t process, Duration patience, int stop) {
+  constexpr Duration kBetweenLooks{10};
+  const Fd handle(static_cast<int>(::syscall(SYS_pidfd_open, process, 0)));
+  const SteadyTime deadline = steady_now() + patience;
+  std::array items = {pollfd{handle.get(), POLLIN, 0}, pollfd{stop, POLLIN, 0}};
+  while (handle ? items[0].revents == 0 : !has_ended(process)) {
+    if (items[1].revents != 0 || steady_now() > deadline) {
+      return false;
+    }
+    ::poll(items.data(), items.size(),
+           poll_timeout_ms(handle ? deadline : std::min(deadline, steady_now() + kBetweenLooks)));
+  }
+  return true;
+}
 
 }  // namespace
 
@@ -105,13 +131,7 @@ std::vector<std::string> own_environment() {
 }
 
 bool signal_and_await(pid_t process, int signal, Duration patience) {
-  const Fd handle(static_cast<int>(::syscall(SYS_pidfd_open, process, 0)));
-  if (!handle) {
-    return errno == ESRCH;
-  }
-  ::kill(process, signal);
-  pollfd ended{.fd = handle.get(), .events = POLLIN};
-  return TEMP_FAILURE_RETRY(::poll(&ended, 1, static_cast<int>(patience.count()))) == 1;
+  return ::kill(process, signal) == 0 ? await_end(process, patience, -1) : errno == ESRCH;
 }
 
 Fd signal_descriptor(std::initializer_list<int> signals) {
@@ -155,10 +175,7 @@ std::optional<Path> find_program(const std::string& name, std::string_view folde
 }
 
 std::optional<int> reap_within(pid_t child, Duration patience, int stop) {
-  const Fd handle(static_cast<int>(::syscall(SYS_pidfd_open, child, 0)));
-  std::array items = {pollfd{handle.get(), POLLIN, 0}, pollfd{stop, POLLIN, 0}};
-  ::poll(items.data(), items.size(), poll_timeout_ms(steady_now() + patience));
-  if (items[0].revents != 0) {
+  if (await_end(child, patience, stop)) {
     return reap(child, true);
   }
   ::kill(-child, SIGKILL);

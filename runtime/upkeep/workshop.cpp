@@ -5,6 +5,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <cerrno>
+
 #include "core/text.hpp"
 #include "os/host.hpp"
 #include "runtime/config.hpp"
@@ -14,6 +16,36 @@
 namespace drover::upkeep {
 
 namespace fs = std::filesystem;
+
+namespace {
+
+/// Has the store and `other` change places.
+Result<> exchange_store(const ClusterFolder& folder, const os::Path& other) {
+  const os::Path store = folder.store();
+  if (::renameat2(AT_FDCWD, other.c_str(), AT_FDCWD, store.c_str(), RENAME_EXCHANGE) == 0) {
+    return {};
+  }
+  if (errno != EINVAL && errno != ENOSYS && errno != EOPNOTSUPP) {
+    return os::failure("replace", store.native());
+  }
+  // NFS cannot do it in one step. Should this stop half-way, the witness keeps a server from
+  // starting an empty store.
+  DROVER_CHECK(os::open(folder.store_witness(), O_WRONLY | O_CREAT));
+  DROVER_CHECK(os::sync_folder(folder.path()));
+  const os::Path aside = other.native() + ".old";
+  if (!os::rename(store, aside)) {
+    return os::failure("replace", store.native());
+  }
+  if (!os::rename(other, store)) {
+    const int error = errno;
+    os::rename(aside, store);
+    return os::failure("replace", store.native(), error);
+  }
+  return os::rename(aside, other) ? Result<>{}
+                                  : os::failure("rename the old store", aside.native());
+}
+
+}  // namespace
 
 Result<Workshop> Workshop::create(const os::Path& parent) {
   std::string path = parent / "drover-workshop.XXXXXX";
@@ -97,10 +129,8 @@ Result<std::optional<os::Path>> replace_store(const ClusterFolder& folder, const
   if (fs::exists(folder.store())) {
     old = folder.path() / fmt::format("store.{}-{}", why, os::now().time_since_epoch().count());
     fs::rename(fresh, *old);
-  }
-  // In one step, since a server that found no store would start an empty one.
-  if (::renameat2(AT_FDCWD, old.value_or(fresh).c_str(), AT_FDCWD, folder.store().c_str(),
-                  old ? RENAME_EXCHANGE : RENAME_NOREPLACE) != 0) {
+    DROVER_CHECK(exchange_store(folder, *old));
+  } else if (!os::rename(fresh, folder.store())) {
     return os::failure("replace", folder.store().native());
   }
   return os::sync_folder(folder.path()).map([&] { return old; });

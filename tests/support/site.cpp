@@ -59,7 +59,9 @@ bool Site::is_possible() {
                  .status == 0;
 }
 
-Site::Site(size_t nodes, const std::string& configuration, const std::string& settings) {
+Site::Site(size_t nodes, const std::string& configuration, const std::string& settings,
+           const os::Path& programs)
+    : programs_(programs.empty() ? os::sibling_program("") : programs) {
   ok("chmod 755 .. ../bin && chmod 777 . && mkdir ../programs");
   cgroup_ = CgroupHome::prepare("auto", root().filename()).value_or(CgroupHome{}).path;
   switch_ = start_tethered(
@@ -124,7 +126,7 @@ void Site::boot(const std::string& host) {
           ? fmt::format("mkdir -p {0}; echo $$ > {0}/cgroup.procs; ", (cgroup_ / host).string())
           : "",
       shell_word(DROVER_TEST_SOURCES "/support/boot-host"), host, root().string(),
-      shell_word(os::sibling_program("").native()), file_on(host, "/boot.log").string()));
+      shell_word(programs_.native()), file_on(host, "/boot.log").string()));
   const bool has_booted = appears(file_on(host, "/booted"));
   INFO(read(file_on(host, "/boot.log")));
   REQUIRE(has_booted);

@@ -25,9 +25,9 @@ class Site : public Sandbox {
   static bool is_possible();
 
   /// `configuration` goes into drover.toml. The nodes n1, n2... have 4 cores and 8G, and
-  /// `settings`.
+  /// `settings`. Hosts boot with `programs`, or else with those beside the running test.
   explicit Site(size_t nodes, const std::string& configuration = "",
-                const std::string& settings = "");
+                const std::string& settings = "", const os::Path& programs = {});
   ~Site();
 
   /// Starts a host with nothing of Drover on it, or starts one again after power_off().
@@ -79,6 +79,7 @@ class Site : public Sandbox {
   void furnish(const std::string& host) const;
   [[nodiscard]] os::Path root() const { return work().parent_path(); }
 
+  os::Path programs_;
   os::Path cgroup_;
   pid_t switch_ = 0;
   size_t boots_ = 0;

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+
+#include "core/error.hpp"
+
+namespace drover {
+
+/// Whether RocksDB's logs in `folder` hold the intact start of a commit whose first sequence number
+/// is above `sequence`. RocksDB itself cannot say, since it skips all of a block that is damaged.
+Result<bool> has_commit_after(const std::filesystem::path& folder, uint64_t sequence);
+
+}  // namespace drover
