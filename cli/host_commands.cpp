@@ -222,8 +222,9 @@ Result<Exit> keys(const std::optional<std::string>& revoked, Format format) {
         : table.add({{host.name},
                      {role_of(host.role, !host.agent_key.empty())},
                      {fingerprint(host.door_key)},
-                     {fmt::format("issued {}{}{}", format_local(host.issued),
-                                  host.holder.user.empty() ? "" : " to ", host.holder.user)}});
+                     {fmt::format("issued {}{}{}{}", format_local(host.issued),
+                                  host.holder.user.empty() ? "" : " to ", host.holder.user,
+                                  host.awaits_review ? "; awaits 'drover review'" : "")}});
   }
   for (const Invitation& one : keys.invitations) {
     format == Format::json ? list.add(json::invitation(one, std::nullopt))

@@ -4,6 +4,7 @@
 
 #include "cli/dates.hpp"
 #include "cli/json_object.hpp"
+#include "cli/json_output.hpp"
 #include "cli/oversight_commands.hpp"
 #include "cli/queries.hpp"
 #include "cli/terminal.hpp"
@@ -40,6 +41,18 @@ class Review {
     }
   }
 
+  void add_keys(const KeyList& keys) {
+    keys_json_ = json::Json::array();
+    for (const HostKeys& host : keys.hosts) {
+      keys_.add({{host.name},
+                 {std::string(to_string(host.role))},
+                 {host.holder.user},
+                 {fingerprint(host.door_key)},
+                 {format_local(host.issued)}});
+      keys_json_.push_back(json::Json::parse(json::host(host)));
+    }
+  }
+
   void add_job(const JobView& job) {
     const Census census = job.status.census();
     if (census.live() == census.on_nodes()) {
@@ -70,6 +83,7 @@ class Review {
               .add("might_run_again", repeats_json_)
               .add("unknown_running", strangers_json_)
               .add("nodes_down", absent_nodes_)
+              .add("restored_keys", keys_json_)
               .add("code", code_of(restoration))
               .text() +
           "\n");
@@ -94,6 +108,12 @@ class Review {
       print(fmt::format("\nNot connected, and so perhaps running some of the waiting jobs: {}.\n",
                         join(absent_nodes_, ", ")));
     }
+    if (!keys_.empty()) {
+      print(
+          "\nThese keys are from the backup, and count once you accept. Have a manager run 'drover "
+          "keys revoke HOST' for any that was revoked or replaced since.\n");
+      keys_.print();
+    }
     print(fmt::format(
         "\nCancel or hold what must not run again, and then: drover review --accept {}\n",
         code_of(restoration)));
@@ -102,6 +122,8 @@ class Review {
  private:
   Table repeats_{{{"ID"}, {"NAME"}, {"USER"}, {"STATE"}, {"NOTE"}}};
   Table strangers_{{{"ID"}, {"USER"}, {"NODE"}, {"CORES", Table::Align::right}}};
+  Table keys_{{{"HOST"}, {"ROLE"}, {"USER"}, {"KEY"}, {"ISSUED"}}};
+  json::Json keys_json_;
   json::Json repeats_json_ = json::Json::array();
   json::Json strangers_json_ = json::Json::array();
   std::map<JobId, std::string> strangers_of_;
@@ -121,11 +143,20 @@ Result<Exit> review(const std::optional<std::string>& code, Format format) {
     if (lowercase(*code) != code_of(restoration)) {
       return fail(Fault::invalid, "{} is not the code; 'drover review' ends with it", quote(*code));
     }
+    // The keys go first, since no review would be left to accept them if this stopped half-way.
+    DROVER_CHECK(client.call<KeyList>(ManageKeys{.accepts_restored = true}));
     DROVER_CHECK(client.call<Reloaded>(Configure{.ends_review = true}));
     print(format == Format::json ? "{\"accepted\":true}\n" : "Jobs may start again.\n");
     return Exit::success;
   }
   Review findings;
+  if (const auto keys = client.call<KeyList>(ManageKeys{.lists_restored = true})) {
+    findings.add_keys(*keys);
+  } else if (keys.error().fault != Fault::forbidden) {
+    return tl::unexpected(keys.error());
+  } else if (format == Format::text) {
+    warn("only an operator on the server's host sees the whole review");
+  }
   for (const NodeView& node : cluster.nodes) {
     findings.add_node(node.record);
   }

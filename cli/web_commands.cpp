@@ -83,8 +83,10 @@ Result<Exit> web_link(Format format) {
 Result<Exit> issue_web_token(const WebTokenArgs& args, Format format) {
   DROVER_TRY(Client client, connect());
   DROVER_TRY(const std::string url, find_dashboard(client));
-  DROVER_TRY(const auto issued,
-             issue(client, {.name = args.name, .is_read_only = args.is_read_only}, args.lifetime));
+  DROVER_TRY(
+      const auto issued,
+      issue(client, {.name = args.name, .is_read_only = args.is_read_only, .sender = args.sender},
+            args.lifetime));
   const auto& [token, secret] = issued;
   print((format == Format::json ? json::web_token(token, secret) : secret) + "\n");
   if (format == Format::text) {

@@ -6,7 +6,8 @@ target_link_libraries(drover_config PUBLIC drover_planner drover_transport)
 add_library(drover_runtime STATIC
   alterations.cpp bearers.cpp deeds.cpp desk.cpp explain.cpp gateway.cpp herald.cpp inquiries.cpp
   intake.cpp keyring.cpp origin.cpp overrides.cpp prospects.cpp reception.cpp relay.cpp
-  reservations.cpp running_usage.cpp server.cpp sessions.cpp switchboard.cpp token_office.cpp users.cpp)
+  reservations.cpp running_usage.cpp server.cpp sessions.cpp switchboard.cpp token_office.cpp
+  memberships.cpp request_failure.cpp submit_hosts.cpp users.cpp)
 target_link_libraries(drover_runtime PUBLIC drover_actors drover_config PRIVATE spdlog::spdlog)
 
 add_executable(drover-server server_main.cpp)

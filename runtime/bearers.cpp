@@ -19,12 +19,15 @@ void Bearers::adopt(const TokenChange& change) {
   }
 }
 
-Result<WebToken> Bearers::admit(const std::string& secret, const Packed<Request>& request,
-                                Time now) {
+Result<WebToken> Bearers::admit(const std::string& secret, const std::optional<std::string>& user,
+                                const Packed<Request>& request, Time now) {
   const auto found =
       secret.size() <= limits::kName.count ? tokens_.find(digest_of(secret)) : tokens_.end();
   if (found == tokens_.end() || found->second.expires <= now) {
     return unknown_token();
+  }
+  if (user && user != found->second.user) {
+    return fail(Fault::forbidden, "another user's token counts only over HTTP");
   }
   if (found->second.kind == WebToken::Kind::link) {
     return is_a<IssueToken>(request) ? Result<WebToken>(std::move(tokens_.extract(found).mapped()))

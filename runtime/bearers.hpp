@@ -1,6 +1,8 @@
 #pragma once
 
 #include <map>
+#include <optional>
+#include <string>
 
 #include "core/messages.hpp"
 
@@ -12,7 +14,9 @@ class Bearers {
   void adopt(const TokenChange& change);
 
   /// The token whose secret this is, if it may make that request. This spends a link.
-  Result<WebToken> admit(const std::string& secret, const Packed<Request>& request, Time now);
+  /// With a `user`, no other user's token will do.
+  Result<WebToken> admit(const std::string& secret, const std::optional<std::string>& user,
+                         const Packed<Request>& request, Time now);
 
  private:
   std::map<Digest, WebToken> tokens_;

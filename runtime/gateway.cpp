@@ -181,7 +181,7 @@ Result<> Gateway::on_door(Envelope& envelope) {
                    hello->is_visit ? std::nullopt
                                    : std::optional(replaced<ToDoor>(Port::door, host->name)))
             .id;
-    reception_.on_door_joined(envelope.peer, *host, hello->is_visit);
+    reception_.on_door_joined(envelope.peer, *host, *hello);
     doors_.send(id, encode(ToDoor(welcome_)));
   } else if (session == nullptr) {
     // It was meant for an earlier connection, and its client will send it again.
@@ -189,6 +189,8 @@ Result<> Gateway::on_door(Envelope& envelope) {
     reception_.on_client_left({envelope.peer, left->connection});
   } else if (const auto* failure = std::get_if<SummonFailed>(&message)) {
     reception_.on_summon_failed(envelope.peer, *failure);
+  } else if (auto* groups = std::get_if<UserGroups>(&message)) {
+    reception_.on_user_groups(envelope.peer, std::move(*groups), os::now());
   } else {
     reception_.on_call(envelope.peer, std::get<RelayedCall>(std::move(message)), os::now());
     for (const Deed& change : reception_.take_key_changes()) {

@@ -24,6 +24,7 @@ Result<> invite(KeyList& keys, Invitation invitation, Duration lifetime, Time no
                 limits::kInvitations);
   }
   invitation.expires = now + lifetime;
+  invitation.holder.issued = now;
   if (std::ranges::count(keys.invitations, invitation.key, &Invitation::key) == 0) {
     keys.invitations.push_back(std::move(invitation));
   }
@@ -76,6 +77,11 @@ std::optional<HostRole> Keyring::role_of(const std::string& host) const {
 }
 
 Result<KeyList> Keyring::manage(const ManageKeys& request, const Caller& caller, Time now) {
+  if (request.lists_restored || request.accepts_restored) {
+    return request.invite || request.revoke
+               ? fail(Fault::invalid, "a review of keys can neither invite nor revoke")
+               : review(request.accepts_restored, caller);
+  }
   DROVER_CHECK(check_authority(caller, Authority::manager, "see or change keys and tokens"));
   KeyList changed = without_expired(now);
   if (request.invite) {
@@ -90,10 +96,28 @@ Result<KeyList> Keyring::manage(const ManageKeys& request, const Caller& caller,
   return changed;
 }
 
+Result<KeyList> Keyring::review(bool accepts, const Caller& caller) {
+  DROVER_CHECK(check_authority(caller, Authority::site_operator, "review a restoration"));
+  KeyList accepted = keys_;
+  KeyList restored;
+  for (HostKeys& host : accepted.hosts) {
+    if (std::exchange(host.awaits_review, false)) {
+      restored.hosts.push_back(host);
+    }
+  }
+  if (accepts && !restored.hosts.empty()) {
+    DROVER_CHECK(adopt(std::move(accepted)));
+  }
+  return restored;
+}
+
 Result<HostKeys> Keyring::enrol(const std::string& key, const Enrol& request, Time now) {
   DROVER_CHECK(check_version(request.version));
   DROVER_CHECK(validate_plain_name(request.name));
   const HostKeys* present = host_of(Port::door, key);
+  if (present != nullptr && present->awaits_review) {
+    return fail(Fault::wrong_state, "keys from a backup stay as they are until 'drover review'");
+  }
   for (const std::string& wanted : {request.door_key, request.agent_key}) {
     const auto holder = host_by_key_.find(wanted);
     if (!is_key(wanted) || request.door_key == request.agent_key ||
@@ -111,6 +135,7 @@ Result<HostKeys> Keyring::enrol(const std::string& key, const Enrol& request, Ti
   if (present != nullptr && present->name == request.name) {
     host.role = present->role;
     host.holder = present->holder;
+    host.holder.issued = present->holder.issued.value_or(present->issued);
     host.agent_key = present->agent_key.empty() ? "" : host.agent_key;
     *namesake = host;
   } else if (invitation == changed.invitations.end()) {
@@ -162,8 +187,12 @@ void Keyring::index() {
     escort(invitation.key, invitation.role);
   }
   host_by_key_.clear();
+  awaiting_review_.clear();
   for (size_t index = 0; index < keys_.hosts.size(); ++index) {
     const HostKeys& host = keys_.hosts[index];
+    if (host.awaits_review) {
+      awaiting_review_.insert(host.name);
+    }
     for (const std::string* key : {&host.door_key, &host.agent_key}) {
       escort(*key, host.role);
       host_by_key_[*key] = host_by_key_[as_seen(*key, host.role)] = index;

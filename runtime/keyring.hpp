@@ -3,6 +3,7 @@
 #include <functional>
 #include <string>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "core/client_protocol.hpp"
 #include "transport/cluster_folder.hpp"
@@ -22,12 +23,21 @@ class Keyring {
   [[nodiscard]] const HostKeys* host_of(Port port, const std::string& key) const;
 
   [[nodiscard]] std::optional<HostRole> role_of(const std::string& host) const;
+  /// Whether its keys came back with a backup, and no operator has accepted them yet.
+  [[nodiscard]] bool awaits_review(const std::string& host) const {
+    return awaiting_review_.contains(host);
+  }
+  /// The server's own, which is the first to have keys.
+  [[nodiscard]] std::string first_host() const {
+    return keys_.hosts.empty() ? "" : keys_.hosts.front().name;
+  }
 
   Result<KeyList> manage(const ManageKeys& request, const Caller& caller, Time now);
   /// `key` is the one that the request came under.
   Result<HostKeys> enrol(const std::string& key, const Enrol& request, Time now);
 
  private:
+  Result<KeyList> review(bool accepts, const Caller& caller);
   [[nodiscard]] KeyList without_expired(Time now) const;
   Result<> adopt(KeyList changed);
   void index();
@@ -39,6 +49,7 @@ class Keyring {
   std::string server_secret_;
   std::unordered_map<std::string, std::string> escort_by_guest_;
   std::unordered_map<std::string, size_t> host_by_key_;
+  std::unordered_set<std::string> awaiting_review_;
 };
 
 }  // namespace drover

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <utility>
 
@@ -28,7 +29,8 @@ inline Outgoing reply(ReturnAddress to, const Response& response) {
 /// Whether an encoded request is one of these kinds, without decoding it.
 template <class... Kinds>
 bool is_a(const Packed<Request>& request) {
-  return ((peek_alternative(request.bytes) == Request(Kinds{}).index()) || ...);
+  const std::optional<size_t> kind = peek_alternative(request.bytes);
+  return ((kind == Request(Kinds{}).index()) || ...);
 }
 
 inline bool is_a_change(const Packed<Request>& request) {

@@ -45,6 +45,26 @@ std::string source_of(const Override& change) {
                      fmt::localtime(whole_seconds(change.time.time_since_epoch())));
 }
 
+using SettingsByKey = std::map<SettingKey, Setting>;
+
+SettingsByKey by_key(const std::vector<Setting>& settings) {
+  SettingsByKey found;
+  for (const Setting& setting : settings) {
+    found[setting.key] = setting;
+  }
+  return found;
+}
+
+/// The text has been parsed before.
+SettingsByKey written_in(const ServerConfig& config) {
+  return by_key(os::Settings::parse(config.text, "drover.toml").value().list());
+}
+
+std::string value_in(const SettingsByKey& settings, const SettingKey& key) {
+  const auto found = settings.find(key);
+  return found == settings.end() ? "" : found->second.value;
+}
+
 class Defaults {
  public:
   explicit Defaults(std::vector<Setting>& settings) : settings_(&settings) {
@@ -201,6 +221,36 @@ Configuration describe_configuration(const ServerConfig& config) {
     return std::tuple(one.key.size() > 1, std::cref(one.key).get(), one.is_default);
   });
   return {std::move(settings)};
+}
+
+std::vector<std::string> hidden_edits(const ServerConfig& running, const ServerConfig& fresh) {
+  if (running.text == fresh.text || fresh.overrides.empty()) {
+    return {};
+  }
+  const SettingsByKey before = written_in(running);
+  const SettingsByKey after = written_in(fresh);
+  const SettingsByKey in_force = by_key(fresh.written);
+  SettingsByKey either = after;
+  either.insert(before.begin(), before.end());
+
+  std::vector<std::string> sentences;
+  for (const auto& entry : either) {
+    const SettingKey& key = entry.first;
+    const std::string wanted = value_in(after, key);
+    if (wanted == value_in(before, key) || wanted == value_in(in_force, key)) {
+      continue;
+    }
+    const auto hider = std::ranges::find_if(
+        fresh.overrides, [&](const Override& change) { return is_under(key, change.key); });
+    if (hider != fresh.overrides.end()) {
+      sentences.push_back(printable(fmt::format(
+          "{}: the edit to {} has no effect, since an override hides it ({}); to put the file in "
+          "force, run: drover config reset {}",
+          after.contains(key) ? entry.second.source : "drover.toml", os::format_setting_key(key),
+          source_of(*hider), shell_word(os::format_setting_key(hider->key)))));
+    }
+  }
+  return sentences;
 }
 
 std::vector<std::string> doubts_about(const Policy& policy, const std::vector<NodeRecord>& nodes) {

@@ -14,6 +14,9 @@ Result<std::vector<Override>> overrides_after(const Configure& request,
 /// What is written, with its sources, and then the defaults for what is not.
 Configuration describe_configuration(const ServerConfig& config);
 
+/// A sentence for each edit to the file since `running` that an override keeps from taking effect.
+std::vector<std::string> hidden_edits(const ServerConfig& running, const ServerConfig& fresh);
+
 /// What is allowed, but is probably not meant.
 std::vector<std::string> doubts_about(const Policy& policy, const std::vector<NodeRecord>& nodes);
 

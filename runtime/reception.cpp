@@ -14,6 +14,14 @@ Error has_left(const JobId& job, const std::string& node) {
           fmt::format("no job {} of yours is running on {}", to_string(job), printable(node))};
 }
 
+/// Couriers wait for a host that is unreachable, so their output arrives after the review.
+tl::unexpected<Error> awaits_review(const std::string& host, Fault fault) {
+  return fail(fault,
+              "the key of {} is from a backup, and does not count until the restoration is "
+              "accepted; only an operator may do that, with 'drover review' on the server's host",
+              printable(host));
+}
+
 }  // namespace
 
 Reception::Reception(Keyring& keys, Staff staff, std::string owner)
@@ -27,10 +35,15 @@ void Reception::appoint(Staff staff) {
   staff_.managers.insert(staff_.managers.end(), {owner_, "root"});
 }
 
-void Reception::on_door_joined(const std::string& door, const HostKeys& host, bool is_visit) {
+void Reception::on_door_joined(const std::string& door, const HostKeys& host,
+                               const DoorHello& hello) {
   host_by_door_[door] = host;
-  if (!is_visit) {
+  if (!hello.is_visit) {
     door_by_host_[host.name] = door;
+    // A guest's accounts are not the cluster's.
+    if (hello.looks_up_users && !is_guest(host.role)) {
+      memberships_.on_door_joined(door, host.name);
+    }
   }
 }
 
@@ -41,6 +54,7 @@ void Reception::on_door_left(const std::string& door) {
     if (!was_visit) {
       door_by_host_.erase(own);
     }
+    memberships_.on_door_left(door);
     switchboard_.on_door_left(door);
     relay_.on_door_left(door, was_visit ? "" : left.mapped().name);
   }
@@ -52,16 +66,25 @@ void Reception::on_call(const std::string& door, RelayedCall relayed, Time now) 
   Caller caller{.user = std::move(relayed.user),
                 .key = relayed.call.key,
                 .host = host.name,
-                .groups = std::move(relayed.groups)};
+                .groups = std::move(relayed.groups),
+                .uid = relayed.uid};
   if (host.role == HostRole::user) {
     caller.user = host.holder.user;
     caller.groups = host.holder.groups;
+    caller.uid.reset();
+    caller.issued = host.holder.issued.value_or(host.issued);
   }
   const Result<HostRole> role = relayed.call.token && !is_guest(host.role)
                                     ? heed_token(relayed.call, caller, now)
                                     : host.role;
-  caller.authority = role == HostRole::admin ? authority_of(caller) : Authority::user;
-  const Result<> routed = role.and_then([&](HostRole as) {
+  const Result<> routed = role.and_then([&](HostRole as) -> Result<> {
+    // A link is spent by now, and could not be sent again. Its session is checked at each call.
+    if (caller.issued && !(caller.token && is_a<IssueToken>(relayed.call.request))) {
+      DROVER_CHECK(memberships_.update(caller, keys_->first_host(), now));
+    }
+    if (as == HostRole::admin && !keys_->awaits_review(caller.host)) {
+      caller.authority = authority_of(caller);
+    }
     return route(from, as, std::move(caller), std::move(relayed.call.request), now);
   });
   if (!routed) {
@@ -70,7 +93,12 @@ void Reception::on_call(const std::string& door, RelayedCall relayed, Time now) 
 }
 
 Result<HostRole> Reception::heed_token(const Call& call, Caller& caller, Time now) {
-  DROVER_TRY(WebToken token, bearers_.admit(call.token.value(), call.request, now));
+  // The web daemon checks who sends a token, and the door must not be a way around that.
+  const bool is_web_daemon = caller.user == owner_ || caller.user == "root";
+  DROVER_TRY(
+      WebToken token,
+      bearers_.admit(call.token.value(), is_web_daemon ? std::nullopt : std::optional(caller.user),
+                     call.request, now));
   const std::optional<HostRole> role = keys_->role_of(token.host);
   if (!role) {
     return unknown_token();  // It went with its host's keys.
@@ -79,6 +107,8 @@ Result<HostRole> Reception::heed_token(const Call& call, Caller& caller, Time no
   caller.groups = std::move(token.groups);
   caller.host = std::move(token.host);
   caller.token = token.digest;
+  caller.uid.reset();
+  caller.issued = token.issued;
   return *role;
 }
 
@@ -103,14 +133,15 @@ Result<> Reception::route(const ReturnAddress& from, HostRole role, Caller calle
     }
     DROVER_TRY(Request request, packed.unpack());
     if (const auto* change = std::get_if<ManageKeys>(&request)) {
-      DROVER_TRY(KeyList keys, keys_->manage(*change, caller, now));
-      if (std::string deed = deed_of(*change); !deed.empty()) {
-        key_changes_.push_back({caller.user, caller.host, std::move(deed)});
-      }
-      replies_.push_back(reply(from, std::move(keys)));
-      return {};
+      return manage_keys(from, caller, *change, now);
     }
     return relay(from, role, caller, std::move(request));
+  }
+  if (keys_->awaits_review(caller.host)) {
+    if (is_a_change(packed)) {
+      return awaits_review(caller.host, Fault::forbidden);
+    }
+    caller.user.clear();
   }
   if (role == HostRole::desktop && is_a_change(packed)) {
     return fail(
@@ -136,11 +167,29 @@ Result<> Reception::route(const ReturnAddress& from, HostRole role, Caller calle
       caller.user.clear();
     }
   }
-  if (role == HostRole::desktop && !relay_.is_expected(caller.user, caller.host)) {
-    caller.user
-        .clear();  // Whoever sits at it could otherwise read all jobs of those who ran there.
+  if (role == HostRole::desktop &&
+      (is_a<Await>(packed) || !relay_.is_expected(caller.user, caller.host))) {
+    // Whoever sits at it could otherwise read all jobs of those who ran there, or cancel one by
+    // abandoning a wait.
+    caller.user.clear();
   }
   switchboard_.accept(from, std::move(caller), std::move(packed));
+  return {};
+}
+
+Result<> Reception::manage_keys(const ReturnAddress& from, const Caller& caller,
+                                const ManageKeys& request, Time now) {
+  if (keys_->awaits_review(caller.host)) {
+    return awaits_review(caller.host, Fault::forbidden);
+  }
+  DROVER_TRY(KeyList keys, keys_->manage(request, caller, now));
+  std::string deed = request.accepts_restored && !keys.hosts.empty()
+                         ? "accept the restored keys of " + counted(keys.hosts.size(), "host")
+                         : deed_of(request);
+  if (!deed.empty()) {
+    key_changes_.push_back({caller.user, caller.host, std::move(deed)});
+  }
+  replies_.push_back(reply(from, std::move(keys)));
   return {};
 }
 
@@ -159,6 +208,13 @@ Result<> Reception::relay(const ReturnAddress& from, HostRole role, const Caller
   }
   Ask& ask = std::get<Ask>(request);
   const auto& [service, job, host] = ask.helper;
+  // The nodes of a parallel job that is running must go on reaching each other.
+  if (keys_->awaits_review(caller.host) && !(is_compute_node(role) && service == Service::tasks)) {
+    return awaits_review(caller.host, Fault::unreachable);
+  }
+  if (service == Service::files && keys_->awaits_review(host)) {
+    return awaits_review(host, Fault::unreachable);
+  }
   if (caller.token && service != Service::files) {
     return fail(Fault::forbidden, "a web token cannot reach a job's tasks or terminal");
   }
@@ -190,6 +246,10 @@ void Reception::on_summon_failed(const std::string& door, const SummonFailed& fa
                  fail_at("cannot reach your files on " + host, failure.error).value());
 }
 
+void Reception::on_user_groups(const std::string& door, UserGroups answer, Time now) {
+  memberships_.on_answer(host_by_door_.at(door).name, std::move(answer), now);
+}
+
 void Reception::on_tenancy(const Tenancy& tenancy) {
   const auto& [node, user, job, begins] = tenancy;
   if (begins) {
@@ -205,7 +265,8 @@ void Reception::on_delivery_wanted(const DeliveryWanted& wanted) {
   // time.
   const Caller owner{.user = wanted.user, .key = {.low = value_of(wanted.job.number)}};
   const Helper helper{Service::files, wanted.job, wanted.host};
-  if (door_by_host_.contains(wanted.host) && !relay_.has_question(owner, helper)) {
+  if (door_by_host_.contains(wanted.host) && !keys_->awaits_review(wanted.host) &&
+      !relay_.has_question(owner, helper)) {
     relay_.ask({}, owner, {helper});
   }
 }
@@ -228,6 +289,9 @@ std::vector<std::pair<std::string, ToDoor>> Reception::take_mail() {
       mail.emplace_back(to.origin.first,
                         RelayedReply{to.origin.second, {to.tag, std::move(response)}});
     }
+  }
+  for (auto& [door, question] : memberships_.take_questions()) {
+    mail.emplace_back(std::move(door), std::move(question));
   }
   for (auto& [host, user] : relay_.take_summons()) {
     if (const auto door = door_by_host_.find(host); door != door_by_host_.end()) {

@@ -8,6 +8,7 @@
 #include "runtime/bearers.hpp"
 #include "runtime/config.hpp"
 #include "runtime/keyring.hpp"
+#include "runtime/memberships.hpp"
 #include "runtime/relay.hpp"
 #include "runtime/switchboard.hpp"
 
@@ -21,11 +22,12 @@ class Reception {
   Reception(Keyring& keys, Staff staff, std::string owner);
 
   void appoint(Staff staff);
-  void on_door_joined(const std::string& door, const HostKeys& host, bool is_visit = false);
+  void on_door_joined(const std::string& door, const HostKeys& host, const DoorHello& hello = {});
   void on_door_left(const std::string& door);
   void on_call(const std::string& door, RelayedCall relayed, Time now);
   void on_client_left(const Origin& client);
   void on_summon_failed(const std::string& door, const SummonFailed& failure);
+  void on_user_groups(const std::string& door, UserGroups answer, Time now);
   void on_tenancy(const Tenancy& tenancy);
   void on_delivery_wanted(const DeliveryWanted& wanted);
 
@@ -45,6 +47,8 @@ class Reception {
                            const JobId& job) const;
   Result<> route(const ReturnAddress& from, HostRole role, Caller caller, Packed<Request> packed,
                  Time now);
+  Result<> manage_keys(const ReturnAddress& from, const Caller& caller, const ManageKeys& request,
+                       Time now);
   Result<> relay(const ReturnAddress& from, HostRole role, const Caller& caller, Request request);
 
   Keyring* keys_;
@@ -53,6 +57,7 @@ class Reception {
   Switchboard switchboard_{{}};
   Relay relay_;
   Bearers bearers_;
+  Memberships memberships_;
   std::map<std::string, HostKeys> host_by_door_;
   std::map<std::string, std::string> door_by_host_;
   std::set<std::tuple<std::string, std::string, JobId>> tenancies_;  ///< Node, user, job.

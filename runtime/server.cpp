@@ -11,6 +11,8 @@
 #include "runtime/desk.hpp"
 #include "runtime/gateway.hpp"
 #include "runtime/herald.hpp"
+#include "runtime/request_failure.hpp"
+#include "runtime/submit_hosts.hpp"
 #include "storage/migration.hpp"
 #include "transport/crypto.hpp"
 
@@ -22,11 +24,8 @@ using namespace std::chrono_literals;
 /// Between tries at a store that cannot be written.
 constexpr Duration kRetryPause = 1s;
 
-/// Says that this folder has had a store, which may be on a volume of its own.
-constexpr std::string_view kStoreWitness = "store.made";
-
 Result<> check_store_is_there(const ClusterFolder& folder) {
-  const os::Path witness = folder.path() / kStoreWitness;
+  const os::Path witness = folder.store_witness();
   if (os::facts_of(witness, true) && !os::facts_of(folder.store() / "CURRENT", true)) {
     return fail(Fault::system,
                 "the store in {} is gone, or part of it; put it back, or use 'drover restore'. To "
@@ -79,6 +78,16 @@ void pass_on(Desk::Disposal next, LiveConfig& config, Cast& cast) {
       next);
 }
 
+/// A desk changes nothing itself, so an exception there need fail only that request.
+std::vector<Desk::Disposal> serve_at(const Desk& desk, Inquiry inquiry) {
+  std::vector<Desk::Disposal> next;
+  if (std::optional<Answer> failure = answer_if_it_throws(
+          std::move(inquiry), [&](Inquiry taken) { next = desk.serve(std::move(taken)); })) {
+    next.emplace_back(GatewayMessage(std::move(*failure)));
+  }
+  return next;
+}
+
 /// A desk's number is that of its business.
 void open_desks(Cast& cast, const Desk& desk, LiveConfig& config) {
   for (uint8_t business = 0; business < value_of(Business::kCount); ++business) {
@@ -87,7 +96,7 @@ void open_desks(Cast& cast, const Desk& desk, LiveConfig& config) {
       if (is_slow) {
         give_way();
       }
-      for (Desk::Disposal& next : desk.serve(std::move(inquiry))) {
+      for (Desk::Disposal& next : serve_at(desk, std::move(inquiry))) {
         pass_on(std::move(next), config, cast);
       }
     });
@@ -147,6 +156,9 @@ class Server {
                   config.error().message);
     }
     config->awaiting_restart = keep_fixed_settings(*running, *config);
+    if (const Result<> checked = check_host_patterns({}, config->hosts, folder_.path()); !checked) {
+      spdlog::warn("{}", checked.error().message);
+    }
     config_.set(std::move(*config));
     return {};
   }
@@ -172,7 +184,7 @@ class Server {
                  counted(state.live_jobs, "live job"),
                  format_duration(os::steady_now() - last_start_));
     disk_.take_ballast();
-    os::try_open(folder_.path() / kStoreWitness, O_WRONLY | O_CREAT);
+    os::try_open(folder_.store_witness(), O_WRONLY | O_CREAT);
 
     for (const Tenancy& tenancy : state.tenancies) {
       gateway.post(tenancy);
@@ -203,9 +215,11 @@ class Server {
   /// Serves from a read-only store for a while, and then for as long as the disk stays full.
   Result<Gateway::Ending> refuse_changes(const Error& cause) {
     spdlog::error("{}; refusing changes until there is room", cause.message);
-    const Error refusal{Fault::disk_full,
-                        fmt::format("the server's disk is full; make room in {}, then try again",
-                                    folder_.path().string())};
+    const Error refusal{
+        Fault::disk_full,
+        fmt::format(
+            "the server's disk is full, or its quota is used up; make room in {}, then try again",
+            folder_.path().string())};
     DROVER_TRY(const Store store, Store::open(folder_.store(), Store::Access::read_only, env_)
                                       .map_error([&](const Error& /*second*/) { return cause; }));
     DROVER_CHECK(apply_overrides(Reader(store.latest())));
@@ -217,7 +231,7 @@ class Server {
     gateway.route({.to_desk =
                        [&](Inquiry inquiry) {
                          gateway.post(
-                             std::get<GatewayMessage>(desk.serve(std::move(inquiry)).front()));
+                             std::get<GatewayMessage>(serve_at(desk, std::move(inquiry)).front()));
                        },
                    .to_audit_log =
                        [](const Deed& deed) {

@@ -48,6 +48,9 @@ Result<TokenCommit> issue_token(const Caller& caller, IssueToken request, const 
     return fail(Fault::invalid, "{} cannot be your home; set HOME to its full path",
                 quote(token.home));
   }
+  if (token.sender.size() > limits::kName.count || printable(token.sender) != token.sender) {
+    return fail(Fault::invalid, "{} cannot be the name of an account", quote(token.sender));
+  }
   size_t others = 0;
   for (WebToken& old : reader.tokens(caller.user)) {
     if (old.expires <= now) {

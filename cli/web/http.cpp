@@ -5,17 +5,21 @@
 #include <spdlog/spdlog.h>
 #include <sys/socket.h>
 
+#include <algorithm>
 #include <mutex>
 
 #include "cli/json_output.hpp"
 #include "core/text.hpp"
 #include "os/host.hpp"
 #include "os/network.hpp"
+#include "transport/descriptors.hpp"
 
 namespace drover::cli::web {
 namespace {
 
-constexpr unsigned kMostConnections = 512;
+constexpr size_t kMostConnections = 512;
+/// Each has a client of the door, and ZeroMQ aborts if it cannot have all that it needs for one.
+constexpr size_t kDescriptorsPerConnection = 16;
 constexpr Bytes kLargestHead = kibibytes(32);
 /// Up to this, a body is read without asking whose it is.
 constexpr Bytes kSmallBody = kibibytes(64);
@@ -77,10 +81,12 @@ class HttpServer::Impl {
                  {MHD_OPTION_HTTPS_PRIORITIES, 0, priorities_.data()}};
     }
     DROVER_TRY(const os::Fd listener, os::listen_tcp(settings.address, settings.port));
+    const size_t connections =
+        std::min(kMostConnections, descriptors_for_connections() / kDescriptorsPerConnection);
     options.insert(
         options.end(),
         {{MHD_OPTION_LISTEN_SOCKET, ::fcntl(listener.get(), F_DUPFD_CLOEXEC, 0), nullptr},
-         {MHD_OPTION_CONNECTION_LIMIT, kMostConnections, nullptr},
+         {MHD_OPTION_CONNECTION_LIMIT, static_cast<intptr_t>(connections), nullptr},
          {MHD_OPTION_CONNECTION_MEMORY_LIMIT, kLargestHead.count, nullptr},
          {MHD_OPTION_CONNECTION_TIMEOUT, kLongestSilenceSeconds, nullptr},
          {MHD_OPTION_END, 0, nullptr}});
@@ -135,7 +141,9 @@ class HttpServer::Impl {
                                size_t* part_size, void** context) try {
     auto& server = *static_cast<Impl*>(self);
     if (*context == nullptr) {
-      HttpRequest& request = server.request_of(connection) = {method, path};
+      Visitor& visitor = server.visitor_of(connection);
+      HttpRequest& request =
+          visitor.request = {.method = method, .path = path, .connection = &visitor.socket};
       *context = &request;
       MHD_get_connection_values(connection, MHD_HEADER_KIND, collect, &request);
       MHD_get_connection_values(connection, MHD_GET_ARGUMENT_KIND, collect, &request);
@@ -172,9 +180,9 @@ class HttpServer::Impl {
     return size > kSmallBody ? handlers_.vet(request) : std::nullopt;
   }
 
-  HttpRequest& request_of(MHD_Connection* connection) {
+  Visitor& visitor_of(MHD_Connection* connection) {
     const std::scoped_lock lock(mutex_);
-    return visitors_.at(connection).request;
+    return visitors_.at(connection);
   }
 
   void set_deadline(MHD_Connection* connection, os::SteadyTime deadline) {

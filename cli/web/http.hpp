@@ -16,6 +16,7 @@ struct HttpRequest {
   std::multimap<std::string, std::string> query;
   std::map<std::string, std::string> headers;  ///< With names in lower case.
   std::string body;
+  const os::Fd* connection = nullptr;  ///< Open for as long as the request is being served.
 
   [[nodiscard]] std::optional<std::string> header(const std::string& name) const {
     const auto found = headers.find(name);

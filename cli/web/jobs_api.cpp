@@ -178,21 +178,28 @@ Result<HttpResponse> read_output(const Exchange& exchange) {
                 to_string(id));
   }
   DROVER_CHECK(check_has_output(job, exchange.client().server_name()));
-  const auto read_at = [&](const std::string& host) {
-    return RemoteFiles(exchange.client(), {id, job.status.attempts}, host, Duration(0))
-        .read(is_error ? Item::error : Item::output, 0, "", offset);
-  };
   std::array hosts = {job.definition.submit_host,
                       job.status.allocation.value().shares.front().node};
   if (is_on_node(job.status.state) || job.status.outcome.undelivered) {
     std::ranges::reverse(hosts);
   }
-  Result<Piece> piece = read_at(hosts[0]);
-  if (Result<Piece> other = piece || hosts[0] == hosts[1] ? piece : read_at(hosts[1])) {
-    return HttpResponse{std::move(other->bytes),
-                        200,
-                        "application/octet-stream",
-                        {{"Drover-Size", std::to_string(other->file_size)}}};
+  const auto read = [&](uint64_t from) {
+    const auto read_at = [&](const std::string& host) {
+      return RemoteFiles(exchange.client(), {id, job.status.attempts}, host, Duration(0))
+          .read(is_error ? Item::error : Item::output, 0, "", from);
+    };
+    Result<Piece> first = read_at(hosts[0]);
+    Result<Piece> other = first || hosts[0] == hosts[1] ? first : read_at(hosts[1]);
+    return other ? std::move(other) : std::move(first);
+  };
+  const Stream stream = is_error ? Stream::error : Stream::output;
+  Result<Piece> piece = check_not_replaced(job, stream, "its file", read).and_then([&] { return read(offset); });
+  if (piece) {
+    // What later jobs have added is not this job's.
+    const auto print = fingerprint_in(job, stream);
+    const uint64_t size = print ? print->end : piece->file_size;
+    piece->bytes.resize(std::min<uint64_t>(piece->bytes.size(), size - std::min(size, offset)));
+    return HttpResponse{std::move(piece->bytes), 200, "application/octet-stream", {{"Drover-Size", std::to_string(size)}}};
   }
   return fail(piece.error().fault == Fault::system ? Fault::wrong_state : piece.error().fault, "{}",
               piece.error().message);

@@ -1,8 +1,12 @@
 #include "cli/web/site.hpp"
 
+#include <unistd.h>
+
 #include "cli/json_output.hpp"
 #include "cli/json_views.hpp"
 #include "core/text.hpp"
+#include "os/host.hpp"
+#include "os/network.hpp"
 #include "transport/crypto.hpp"
 
 namespace drover::cli::web {
@@ -45,14 +49,6 @@ Result<Answer> ask_briefly(Client& client, const Request& request) {
   return Client::expect<Answer>(std::move(**response));
 }
 
-Result<CallerView> identify(Client& client) {
-  DROVER_TRY(CallerView caller, ask_briefly<CallerView>(client, DescribeCaller{}));
-  if (!caller.token) {
-    return fail(Fault::unauthenticated, "the token has just been revoked");
-  }
-  return caller;
-}
-
 }  // namespace
 
 Site::Site(ClusterFolder cluster, std::string url)
@@ -91,6 +87,39 @@ Result<> Site::check_origin(const HttpRequest& request) const {
   return {};
 }
 
+/// Without TLS, another user can take the port while it is free, and collect what is sent there. So
+/// the kernel must say that a token comes from its own user, or from one who has the keys anyway.
+Result<> Site::check_sender(const HttpRequest& request, const WebToken& token) const {
+  if (url_.starts_with("https://")) {
+    return {};
+  }
+  const Result<uint32_t> uid = os::owner_of_peer(*request.connection);
+  if (!uid) {
+    return fail(Fault::forbidden, "{}; a token from anywhere but this host needs TLS",
+                uid.error().message);
+  }
+  if (*uid == 0 || *uid == ::geteuid()) {
+    return {};
+  }
+  const std::string sender = os::user_name(*uid);
+  if (sender != token.user && sender != token.sender) {
+    return fail(Fault::forbidden,
+                "without TLS a token works only for its own user, and you are {0}; use your own, "
+                "or have its user make one with 'drover web token NAME --for {0}'",
+                printable(sender));
+  }
+  return {};
+}
+
+Result<CallerView> Site::identify(const HttpRequest& request, Client& client) const {
+  DROVER_TRY(CallerView caller, ask_briefly<CallerView>(client, DescribeCaller{}));
+  if (!caller.token) {
+    return fail(Fault::unauthenticated, "the token has just been revoked");
+  }
+  DROVER_CHECK(check_sender(request, *caller.token));
+  return caller;
+}
+
 Result<Client> Site::client_for(const HttpRequest& request) const {
   DROVER_CHECK(check_origin(request));
   const std::string header = request.header("authorization").value_or("");
@@ -104,10 +133,11 @@ Result<Client> Site::client_for(const HttpRequest& request) const {
   return Client(cluster_, {.patience = kPatience, .token = secret});
 }
 
-Result<HttpResponse> Site::log_in(Client& client) const {
+Result<HttpResponse> Site::log_in(const HttpRequest& request, Client& client) const {
   const std::string secret = std::string(kSessionPrefix) + make_secret();
   const WebToken wanted{.digest = digest_of(pepper_ + secret), .kind = WebToken::Kind::session};
   DROVER_TRY(const WebTokens issued, ask_briefly<WebTokens>(client, IssueToken{wanted}));
+  DROVER_CHECK(check_sender(request, issued.tokens.at(0)));
   return HttpResponse{json::web_token(issued.tokens.at(0), secret), 201};
 }
 
@@ -126,9 +156,9 @@ Result<HttpResponse> Site::carry_out(const HttpRequest& request, Match match) co
   }
   DROVER_TRY(Client client, client_for(request));
   if (operation == "logIn") {
-    return log_in(client);
+    return log_in(request, client);
   }
-  DROVER_TRY(CallerView caller, identify(client));
+  DROVER_TRY(CallerView caller, identify(request, client));
   return operations_.at(operation)(Exchange(request, std::move(match), client, std::move(caller)));
 } catch (const nlohmann::json::type_error& error) {
   return fail(Fault::invalid, "a value in the body is of the wrong kind:{}",
@@ -137,7 +167,7 @@ Result<HttpResponse> Site::carry_out(const HttpRequest& request, Match match) co
 
 std::optional<HttpResponse> Site::vet(const HttpRequest& request) const {
   const Result<CallerView> caller =
-      client_for(request).and_then([](Client client) { return identify(client); });
+      client_for(request).and_then([&](Client client) { return identify(request, client); });
   return caller ? std::nullopt : std::optional(refusal_of(caller.error()));
 }
 

@@ -18,9 +18,11 @@ class Site {
   Site(ClusterFolder cluster, std::string url);
 
   [[nodiscard]] Result<> check_origin(const HttpRequest& request) const;
+  [[nodiscard]] Result<> check_sender(const HttpRequest& request, const WebToken& token) const;
   [[nodiscard]] Result<Client> client_for(const HttpRequest& request) const;
   [[nodiscard]] Result<HttpResponse> carry_out(const HttpRequest& request, Match match) const;
-  [[nodiscard]] Result<HttpResponse> log_in(Client& client) const;
+  [[nodiscard]] Result<HttpResponse> log_in(const HttpRequest& request, Client& client) const;
+  [[nodiscard]] Result<CallerView> identify(const HttpRequest& request, Client& client) const;
   [[nodiscard]] Result<HttpResponse> check_readiness() const;
 
   ClusterFolder cluster_;

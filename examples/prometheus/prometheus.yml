@@ -1,4 +1,4 @@
-# The token comes from: drover web token prometheus --read-only --expires 366d > drover.token
+# The token comes from: drover web token prometheus --read-only --for prometheus --expires 366d > drover.token
 scrape_configs:
   - job_name: drover
     scrape_interval: 15s

@@ -1,12 +1,17 @@
 #include "os/network.hpp"
 
 #include <ifaddrs.h>
+#include <linux/inet_diag.h>
+#include <linux/netlink.h>
+#include <linux/sock_diag.h>
 #include <net/if.h>
 #include <netdb.h>
+#include <netinet/in.h>
 #include <sys/socket.h>
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <memory>
 
 #include "os/files.hpp"
@@ -40,6 +45,19 @@ std::vector<Interface> interfaces() {
     }
   }
   return found;
+}
+
+/// Copies an address and its port into the form that sock_diag takes.
+void copy_endpoint(const sockaddr_storage& from, void* address, uint16_t& port) {
+  if (from.ss_family == AF_INET) {
+    const auto& end = reinterpret_cast<const sockaddr_in&>(from);
+    std::memcpy(address, &end.sin_addr, sizeof end.sin_addr);
+    port = end.sin_port;
+  } else {
+    const auto& end = reinterpret_cast<const sockaddr_in6&>(from);
+    std::memcpy(address, &end.sin6_addr, sizeof end.sin6_addr);
+    port = end.sin6_port;
+  }
 }
 
 }  // namespace
@@ -101,6 +119,49 @@ uint16_t port_of(const Fd& socket) {
   socklen_t size = sizeof own;
   ::getsockname(socket.get(), reinterpret_cast<sockaddr*>(&own), &size);
   return ntohs(own.sin6_port);
+}
+
+Result<uint32_t> owner_of_peer(const Fd& connection) {
+  constexpr std::string_view kVerb = "ask the kernel";
+  constexpr std::string_view kWhat = "who has connected";
+  sockaddr_storage own{};
+  sockaddr_storage peer{};
+  socklen_t size = sizeof own;
+  if (::getsockname(connection.get(), reinterpret_cast<sockaddr*>(&own), &size) != 0 ||
+      ::getpeername(connection.get(), reinterpret_cast<sockaddr*>(&peer), &size) != 0) {
+    return failure(kVerb, kWhat);
+  }
+
+  struct {
+    nlmsghdr header;
+    inet_diag_req_v2 body;
+  } question{};
+  question.header = {.nlmsg_len = sizeof question,
+                     .nlmsg_type = SOCK_DIAG_BY_FAMILY,
+                     .nlmsg_flags = NLM_F_REQUEST};
+  question.body.sdiag_family = static_cast<uint8_t>(peer.ss_family);
+  question.body.sdiag_protocol = IPPROTO_TCP;
+  inet_diag_sockid& wanted = question.body.id;
+  copy_endpoint(peer, &wanted.idiag_src, wanted.idiag_sport);
+  copy_endpoint(own, &wanted.idiag_dst, wanted.idiag_dport);
+  std::ranges::fill(wanted.idiag_cookie, INET_DIAG_NOCOOKIE);
+
+  struct {
+    nlmsghdr header;
+    inet_diag_msg body;
+  } answer{};
+  const Fd kernel(::socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG));
+  if (!kernel || ::send(kernel.get(), &question, sizeof question, 0) < 0 ||
+      ::recv(kernel.get(), &answer, sizeof answer, 0) < 0) {
+    return failure(kVerb, kWhat);
+  }
+  // A socket that has been closed has no inode, and may seem to be root's. In place of one that has
+  // gone, the kernel describes any that listens on the same port.
+  if (answer.header.nlmsg_type != SOCK_DIAG_BY_FAMILY || answer.body.idiag_inode == 0 ||
+      answer.body.id.idiag_dport != wanted.idiag_dport) {
+    return failure(kVerb, kWhat, ENOTCONN);
+  }
+  return answer.body.idiag_uid;
 }
 
 }  // namespace drover::os

@@ -10,6 +10,7 @@
 #include "runtime/upkeep/workshop.hpp"
 #include "storage/inspection.hpp"
 #include "storage/restoration.hpp"
+#include "transport/curve_keys.hpp"
 #include "transport/host_settings.hpp"
 
 namespace drover::upkeep {
@@ -49,16 +50,40 @@ std::optional<StoreMeta> meta_of(const os::Path& store, const Workshop& workshop
   return std::nullopt;
 }
 
+/// Any key or join token in a backup may have been revoked since, but for the server's own keys.
+Result<> distrust_keys(const os::Path& copy) {
+  DROVER_TRY(const ClusterFolder folder, ClusterFolder::open(copy));
+  DROVER_TRY(const Passport own, load_passport(folder, Port::door));
+  DROVER_TRY(KeyList keys, load_key_list(folder));
+  keys.invitations.clear();
+  for (HostKeys& host : keys.hosts) {
+    host.awaits_review = host.door_key != own.own.public_key;
+  }
+  return save_key_list(folder, keys);
+}
+
+/// The folder's keys may have been copied there from the backup by hand.
+Result<> end_join_tokens(const ClusterFolder& folder) {
+  if (!fs::exists(key_list_file(folder))) {
+    return {};
+  }
+  DROVER_TRY(KeyList keys, load_key_list(folder));
+  return std::exchange(keys.invitations, {}).empty() ? Result<>{} : save_key_list(folder, keys);
+}
+
 /// Those that the folder has are later than the backup's, and stay.
 Result<> bring_back_files(const os::Path& backup, const ClusterFolder& folder,
                           const Workshop& workshop) {
+  DROVER_CHECK(end_join_tokens(folder));
   for (const std::string name : kBesideTheStore) {
     if (fs::exists(backup / name) && !fs::exists(folder.path() / name)) {
       DROVER_CHECK(copy_durably(backup / name, workshop / name));
+      DROVER_CHECK(name == "keys" ? distrust_keys(workshop / "") : Result<>{});
       fs::rename(workshop / name, folder.path() / name);
       fmt::print("Brought back {}{}.\n", name,
-                 name == "keys" ? ": hosts that joined since must join again, and those that were "
-                                  "revoked since must be revoked again"
+                 name == "keys" ? ": join tokens have ended, and hosts that joined since must join "
+                                  "again. The others count "
+                                  "once 'drover review' is accepted on this host"
                                 : "");
     }
   }

@@ -27,10 +27,12 @@ TEST_CASE("root's jobs need the leave of the server and of the node") {
       site.at("head", "drover",
               "sed -i '1i allow_root = true' /var/lib/drover/drover.toml; drover down; drover up"));
   site.as_root("login", "drover submit -- true");
-  CHECK(site.reaches("1", "held"));
+  CHECK(eventually([&] {
+    return site.as_root("login", "drover why 1").find("no usable account") != std::string::npos;
+  }));
   site.as_root("n1",
                "echo 'allow_root = true' >> /var/lib/drover/host.toml; drover down; drover up");
-  site.as_root("login", "drover release 1; drover wait 1");
+  site.as_root("login", "drover wait 1");
 }
 
 TEST_CASE("nobody changes or reads another's job but an operator may stop it") {
@@ -103,11 +105,13 @@ TEST_CASE("a link leads a job nowhere that its owner could not go") {
     site.as_root(host,
                  "mkdir /tmp/vault; echo intact > /tmp/vault/file; chmod 600 /tmp/vault/file");
   }
-  site.as_ann("ln -s /tmp/vault/file shared-link; ln -s /tmp/vault/file ~/link");
+  // The links are made after submission, which would refuse them.
   site.as_ann(
-      "drover submit --output shared-link -- echo spoiled; drover submit --output ~/link -- echo "
-      "spoiled");
-  site.as_ann("drover submit --stage-in ~/link -- cat link");
+      "drover submit --hold --output shared-link -- echo spoiled; drover submit --hold --output "
+      "~/link -- echo "
+      "spoiled; drover submit --hold --stage-in ~/link -- cat link");
+  site.as_ann(
+      "ln -s /tmp/vault/file shared-link; ln -s /tmp/vault/file ~/link; drover release 1 2 3");
   site.as_ann(R"(drover submit -- sh -c 'rmdir $TMPDIR; ln -s /tmp/vault $TMPDIR'
                  drover submit -- sh -c 'ln -s /tmp/vault $TMPDIR/in; mkdir -p $TMPDIR/a/b; chmod 0 $TMPDIR/a'; drover wait)");
   CHECK(site.job("1").at("reason") == "bad_output");

@@ -33,6 +33,11 @@ class RawClient {
     return std::get<Reply>(receive()).response.unpack().value();
   }
 
+  Response call_with(const std::string& token, const Packed<Request>& request) {
+    return send_bytes(framed(
+        encode(Call{kProtocolVersion, CallTag{1}, random_id<RequestKey>(), request, token})));
+  }
+
   Response call(const Packed<Request>& request, RequestKey key = random_id<RequestKey>(),
                 uint32_t version = kProtocolVersion) {
     return send_bytes(framed(encode(Call{version, CallTag{1}, key, request})));
@@ -117,6 +122,24 @@ TEST_CASE("malformed messages get an error that names the cause and the server c
 
   CHECK(cluster.ok("drover submit -- true && drover wait 1") == "1");
   CHECK(is_alive(server));
+}
+
+TEST_CASE("a request is judged by what it decodes to, however its kind is written") {
+  using namespace std::string_literals;
+  const Cluster cluster;
+  const std::string token = cluster.ok("drover web token monitor --read-only");
+  RawClient client(cluster);
+  REQUIRE(std::holds_alternative<Submitted>(client.call(pack(Request(held_job("secret"))))));
+  for (const std::string& start : {"\x92"s, "\x92\xCC"s, "\x92\xD0"s, "\x92\xCD\0"s, "\xDC\0\x02"s,
+                                   "\xDD\0\0\0\x02\xCF\0\0\0\0\0\0\0"s}) {
+    const auto rewritten = [&](const Request& request) {
+      return Packed<Request>{start + encode(request).substr(1)};
+    };
+    const Packed<Request> read = rewritten(ReadAttachment{digest_of("secret")});
+    CHECK(std::get<Attachment>(client.call(read)).content == "secret");
+    CHECK_THAT(message_of(client.call_with(token, read)), Contains("cannot ask for that"));
+    CHECK_THAT(message_of(client.call_with(token, rewritten(held_job()))), Contains("read-only"));
+  }
 }
 
 TEST_CASE("the server admits only listed keys and each only in its role") {

@@ -2,6 +2,7 @@
 
 #include <catch2/catch.hpp>
 
+#include "transport/crypto.hpp"
 #include "transport/curve_keys.hpp"
 
 namespace drover::test {
@@ -85,6 +86,37 @@ TEST_CASE("a node speaks for a user only while that user has a job on it") {
   CHECK_FALSE(lobby.refuses("n1", "ann", Ask{{Service::files, kJob, "login"}}));
   lobby.reception.on_tenancy({"n1", "ann", kJob, false});
   CHECK(lobby.refuses("n1", "ann", Submit{}));
+}
+
+TEST_CASE("a node cannot read a script by writing the request's kind in two bytes") {
+  Lobby lobby;
+  lobby.reception.on_tenancy({"n1", "ann", kJob, true});
+  const Packed<Request> wide{"\x92\xCC" + encode(Request(ReadAttachment{})).substr(1)};
+  lobby.reception.on_call("n1", {{}, "ann", {.request = wide}}, {});
+  CHECK(std::get<Error>(lobby.replies().at(0)).fault == Fault::forbidden);
+}
+
+TEST_CASE("a token counts at a door only for its own user and for the web daemon") {
+  Keyring keyring({.hosts = {{"head", HostRole::admin}}}, {}, "");
+  Reception reception(keyring, {}, "drover");
+  reception.on_door_joined("head", {"head", HostRole::admin});
+  reception.bearers().adopt({{{.digest = digest_of("secret"),
+                               .user = "ann",
+                               .host = "head",
+                               .issued = Time(1h),
+                               .expires = Time(2h)}}});
+  const auto calls_of = [&](const std::string& user) {
+    const Call call{
+        .key = random_id<RequestKey>(), .request = pack(Request(Submit{})), .token = "secret"};
+    reception.on_call("head", {.user = user, .call = call, .uid = UserId{900}}, Time(1h));
+    return reception.switchboard().take_inquiries();
+  };
+  CHECK(calls_of("bob").empty());
+  CHECK(calls_of("ann").size() == 1);
+  const Caller caller = calls_of("drover").at(0).caller;
+  CHECK(caller.user == "ann");
+  CHECK(caller.issued == Time(1h));
+  CHECK_FALSE(caller.uid);
 }
 
 TEST_CASE("a question reaches only its own user's helper and is put again if that one goes") {

@@ -44,7 +44,7 @@ function details(job: Job): HTMLElement {
 
 function usage(job: Job): Child[] {
   const ran = job.members ? null : runTime(job);
-  const isKnown = hasEnded(job.state) && !job.members;
+  const isKnown = job.cpu_time !== null && !job.members;
   const row = (name: string, used: number | null, asked: number | null, text: (value: number) => string) => [
     name,
     used === null ? "" : text(used),
@@ -58,7 +58,7 @@ function usage(job: Job): Child[] {
   ];
   return [
     table(["", "Used#", "Asked#", ""], rows),
-    !isKnown && hint(job.members ? "Each member has its own." : "Cores and memory are known once it has ended."),
+    !isKnown && hint(job.members ? "Each member has its own." : "Cores and memory are known once its node has reported them."),
   ];
 }
 

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "core/messages.hpp"
+
+namespace drover {
+
+/// Calls `serve`, which must change nothing. If that throws, this logs the request and returns its
+/// answer, so that scheduling goes on. StoreDamaged is thrown on, since nothing may go on after it.
+std::optional<Answer> answer_if_it_throws(Inquiry inquiry,
+                                          const std::function<void(Inquiry)>& serve);
+
+}  // namespace drover
