@@ -40,9 +40,19 @@ struct Findings {
   std::vector<Seconds> listings;
   std::vector<Moment> timeline;
   std::optional<OfSimulation> simulation;
+  std::optional<Error> failure;  ///< Then the figures are of the run as far as it came.
 
-  [[nodiscard]] double accepted_per_second() const { return jobs / all_accepted.count(); }
-  [[nodiscard]] double ended_per_second() const { return jobs / (all_ended - opened).count(); }
+  [[nodiscard]] double accepted_per_second() const {
+    return rate(timeline.back().accepted, all_accepted);
+  }
+  [[nodiscard]] double ended_per_second() const {
+    return rate(timeline.back().ended, all_ended - opened);
+  }
+
+ private:
+  static double rate(uint64_t jobs, Seconds time) {
+    return time > Seconds{} ? static_cast<double>(jobs) / time.count() : 0;
+  }
 };
 
 }  // namespace drover::bench

@@ -82,13 +82,14 @@ class CommandLine {
   [[nodiscard]] Result<> run_scenario() const {
     DROVER_TRY(const Scenario scenario, read_scenario(scenario_file_));
     DROVER_CHECK(html_file_.empty() ? Result<>{} : check_report_path());
-    DROVER_TRY(const Findings findings, run_trial(scenario, parent_));
+    DROVER_TRY(const Findings findings, attempt_trial(scenario, parent_));
     as_json_ ? cli::print(to_json(scenario, findings)) : print_findings(scenario, findings);
-    if (html_file_.empty()) {
-      return {};
+    if (!html_file_.empty()) {
+      DROVER_TRY(const os::Fd page,
+                 os::open(html_file_, O_WRONLY | O_CREAT | O_TRUNC, DEFFILEMODE));
+      DROVER_CHECK(os::write_all(page.get(), html_file_, to_html(scenario, findings)));
     }
-    DROVER_TRY(const os::Fd page, os::open(html_file_, O_WRONLY | O_CREAT | O_TRUNC, DEFFILEMODE));
-    return os::write_all(page.get(), html_file_, to_html(scenario, findings));
+    return findings.failure ? tl::unexpected(*findings.failure) : Result<>{};
   }
 
   /// So that a mistyped path does not cost a long run.

@@ -1,4 +1,5 @@
 #include <map>
+#include <thread>
 
 #include "bench/stage.hpp"
 #include "bench/venue.hpp"
@@ -35,10 +36,7 @@ class SimulatedVenue final : public Venue {
   }
 
   Result<std::vector<Acceptance>> advance(os::SteadyTime deadline) override {
-    DROVER_CHECK(stage_->fleet().check_is_running());
-    while (!agenda_.empty() && agenda_.begin()->first <= totals_->clock.elapsed()) {
-      DROVER_CHECK(agenda_.extract(agenda_.begin()).mapped()());
-    }
+    DROVER_CHECK(carry_out_agenda());
     DROVER_CHECK(count_unseen_ends());
     DROVER_TRY(std::vector<Crowd::Answer> answers, stage_->crowd().receive(deadline));
     std::vector<Acceptance> accepted;
@@ -65,7 +63,18 @@ class SimulatedVenue final : public Venue {
   }
 
   Result<> audit(const std::vector<Batch>& batches, Findings& findings) override {
-    DROVER_TRY(const Census census, stage_->census());
+    DROVER_TRY(const Census census, census_after_last_reports());
+    for (const Batch& batch : batches) {
+      for (const auto& job :
+           stage_->board().jobs().subspan(value_of(batch.first) - 1, batch.jobs)) {
+        if (job.attempts > 0) {
+          findings.starts.push_back(job.started - batch.due);
+        }
+      }
+    }
+    DROVER_TRY(const Memory memory, stage_->server_memory());
+    findings.simulation = {totals_->reruns, stage_->crowd().times_told_to_wait(),
+                           totals_->slowest_renewal, memory.peak, mishaps_struck_};
     if (std::cmp_not_equal(census[State::succeeded], findings.jobs) ||
         std::cmp_not_equal(census.total(), findings.jobs) || totals_->started != findings.jobs ||
         totals_->repeats > 0 || (totals_->reruns > 0 && !have_nodes_failed_)) {
@@ -76,19 +85,31 @@ class SimulatedVenue final : public Venue {
           findings.jobs, census.total(), census[State::succeeded], totals_->started.load(),
           totals_->reruns.load(), totals_->repeats.load());
     }
-    for (const Batch& batch : batches) {
-      for (const auto& job :
-           stage_->board().jobs().subspan(value_of(batch.first) - 1, batch.jobs)) {
-        findings.starts.push_back(job.started - batch.due);
-      }
-    }
-    DROVER_TRY(const Memory memory, stage_->server_memory());
-    findings.simulation = {totals_->reruns, stage_->crowd().times_told_to_wait(),
-                           totals_->slowest_renewal, memory.peak, mishaps_struck_};
     return {};
   }
 
  private:
+  /// The scoreboard has a job's end from its first node, and the server from its last.
+  Result<Census> census_after_last_reports() {
+    for (const auto deadline = os::steady_now() + kLongestStandstill;;) {
+      DROVER_CHECK(check_not_interrupted());
+      DROVER_CHECK(carry_out_agenda());
+      DROVER_TRY(const Census census, stage_->census());
+      if (census.on_nodes() == 0 || os::steady_now() > deadline) {
+        return census;
+      }
+      std::this_thread::sleep_for(10ms);
+    }
+  }
+
+  Result<> carry_out_agenda() {
+    DROVER_CHECK(stage_->fleet().check_is_running());
+    while (!agenda_.empty() && agenda_.begin()->first <= totals_->clock.elapsed()) {
+      DROVER_CHECK(agenda_.extract(agenda_.begin()).mapped()());
+    }
+    return {};
+  }
+
   Result<> strike(const Mishap& mishap) {
     ++mishaps_struck_;
     if (mishap.victim == Mishap::Victim::server) {

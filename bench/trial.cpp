@@ -33,6 +33,19 @@ class Trial {
 
   Result<Findings> run() && {
     venue_->begin(clock_ = {});
+    Result<> outcome = run_jobs();
+    findings_.all_ended = clock_.elapsed();
+    record_moment();
+    outcome = outcome.and_then([this] { return finish(); });
+    if (!outcome) {
+      DROVER_CHECK(accepted_ == 0 ? outcome : check_not_interrupted());
+      findings_.failure = outcome.error();
+    }
+    return std::move(findings_);
+  }
+
+ private:
+  Result<> run_jobs() {
     while (accepted_ < findings_.jobs || ended_ < findings_.jobs) {
       DROVER_CHECK(check_not_interrupted());
       DROVER_CHECK(open_if_due());
@@ -41,8 +54,10 @@ class Trial {
       std::ranges::for_each(acceptances, [this](const auto& one) { on_accepted(one); });
       observe();
     }
-    findings_.all_ended = clock_.elapsed();
-    record_moment();
+    return {};
+  }
+
+  Result<> finish() {
     if (prober_ && !prober_->finish(findings_.busy_statuses)) {
       DROVER_CHECK(check_not_interrupted());
       return fail(Fault::system,
@@ -51,11 +66,9 @@ class Trial {
     for (Onlooker& lister : listers_) {
       DROVER_CHECK(lister.finish(findings_.listings));
     }
-    DROVER_CHECK(venue_->audit(batches_, findings_));
-    return std::move(findings_);
+    return venue_->audit(batches_, findings_);
   }
 
- private:
   /// Jobs that are sent all at once are all queued before any starts.
   Result<> open_if_due() {
     if (scenario_->probes_status && probed_job_ && !prober_ && (is_open_ || may_open())) {
@@ -174,13 +187,21 @@ class Trial {
 
 }  // namespace
 
-Result<Findings> run_trial(const Scenario& scenario, const os::Path& scratch_parent) {
+Result<Findings> attempt_trial(const Scenario& scenario, const os::Path& scratch_parent) {
   DROVER_TRY(Arrivals arrivals, Arrivals::of(scenario));
   DROVER_TRY(const std::unique_ptr<Venue> venue,
              scenario.simulation
                  ? simulated_venue(scratch_parent, *scenario.simulation, arrivals.jobs())
                  : real_venue(scratch_parent));
   return Trial(scenario, std::move(arrivals), *venue).run();
+}
+
+Result<Findings> run_trial(const Scenario& scenario, const os::Path& scratch_parent) {
+  DROVER_TRY(Findings findings, attempt_trial(scenario, scratch_parent));
+  if (findings.failure) {
+    return tl::unexpected(*findings.failure);
+  }
+  return findings;
 }
 
 }  // namespace drover::bench

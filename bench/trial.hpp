@@ -5,7 +5,11 @@
 
 namespace drover::bench {
 
-/// Runs a scenario to its end, showing progress. Fails unless every job ended exactly once.
+/// Runs a scenario to its end, showing progress. Once jobs have been accepted, any failure but an
+/// interruption is returned in the findings.
+Result<Findings> attempt_trial(const Scenario& scenario, const os::Path& scratch_parent);
+
+/// The same, but it fails unless every job ended exactly once.
 Result<Findings> run_trial(const Scenario& scenario, const os::Path& scratch_parent);
 
 }  // namespace drover::bench

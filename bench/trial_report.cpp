@@ -35,6 +35,11 @@ constexpr auto kPercentiles = std::to_array<std::pair<std::string_view, double>>
     {{"p50", 50}, {"p90", 90}, {"p99", 99}, {"p99.9", 99.9}, {"max", 100}});
 
 std::string verdict(const Scenario& scenario, const Findings& findings) {
+  if (findings.failure) {
+    return fmt::format(
+        "The run failed, and these figures cover only the {} of its {} that ended: {}.",
+        findings.timeline.back().ended, counted(findings.jobs, "job"), findings.failure->message);
+  }
   if (!scenario.simulation) {
     return fmt::format("{} really ran, and each ended exactly once.",
                        counted(findings.jobs, "job"));
@@ -198,7 +203,8 @@ void print_findings(const Scenario& scenario, const Findings& findings) {
 std::string to_json(const Scenario& scenario, const Findings& findings) {
   Json document = {{"scenario", scenario.name},
                    {"agents", scenario.simulation ? "simulated" : "real"},
-                   {"jobs", findings.jobs}};
+                   {"jobs", findings.jobs},
+                   {"failure", findings.failure ? Json(findings.failure->message) : Json()}};
   for (const Figure& figure : figures_of(findings)) {
     document[std::string(figure.key)] =
         figure.is_count ? Json(std::llround(figure.value)) : Json(figure.value);

@@ -133,6 +133,25 @@ TEST_CASE("a scenario with real agents runs real jobs, and cancels only its own 
   CHECK_FALSE(cluster.exists("r.html"));
 }
 
+TEST_CASE("a scenario waits for the last nodes of wide jobs to report") {
+  const Fields report = run_scenario(
+      Sandbox(), "jobs = 5\nnodes = 100\nsync_delay = '0.02s'\nmix.a.nodes = 20\nmix.a.cores = 64");
+  CHECK(report.at("failure") == "null");
+  CHECK(figure(report, "start_seconds", "samples") == 5);
+}
+
+TEST_CASE("a scenario that fails prints the figures that it has") {
+  const Sandbox box;
+  box.write("load.toml",
+            "jobs = 5\nnodes = 1\nin_flight = 1\nconfig = 'queues.batch.max_jobs = 3'");
+  const Ran ran = box.sh("drover-bench run load.toml --scratch . --json");
+  INFO(ran.err);
+  CHECK(ran.status == 1);
+  const Fields report = parse_object(ran.out);
+  CHECK_THAT(report.at("failure"), Contains("refused submission 4"));
+  CHECK(figure(report, "accept_seconds", "samples") == 3);
+}
+
 TEST_CASE("a mistake in a scenario is named with its line") {
   const auto [scenario, complaint] = GENERATE(table<std::string, std::string>({
       {"jobs = 5\nrates = 3", "load.toml:2"},
