@@ -38,6 +38,9 @@ constexpr auto kMpiVariables = std::to_array<Pattern>({
     // Intel MPI would look for Slurm's or LSF's own launcher, and start nodes from other nodes.
     {"I_MPI_HYDRA_BOOTSTRAP", "rsh"},
     {"I_MPI_HYDRA_BRANCH_COUNT", "0"},
+    // It ignores the counts in a host file of its own, but heeds them in a scheduler's. Cobalt's
+    // has the form of Drover's, and its name makes no other tool take this for a Torque job.
+    {"I_MPI_HYDRA_RMK", "cobalt"},
     {"HYDRA_LAUNCHER", "rsh"},
     {"HYDRA_ENV", "none"},  // The launcher passes them on, and keeps each node's TMPDIR and GPUs.
 });
@@ -67,7 +70,7 @@ void add_mpi(Variables& variables, const Assignment& assignment, const Placehold
   static const std::string kLauncher = os::sibling_program("drover-rsh");
   variables["OMPI_MCA_orte_default_hostfile"] = variables["PRTE_MCA_prte_default_hostfile"] =
       values.node_file + std::string(kOpenMpiSuffix);
-  variables["HYDRA_HOST_FILE"] = variables["I_MPI_HYDRA_HOST_FILE"] = values.node_file;
+  variables["HYDRA_HOST_FILE"] = variables["COBALT_NODEFILE"] = values.node_file;
   for (const char* name : {"OMPI_MCA_plm_rsh_agent", "PRTE_MCA_plm_ssh_agent",
                            "HYDRA_LAUNCHER_EXEC", "I_MPI_HYDRA_BOOTSTRAP_EXEC"}) {
     variables[name] = kLauncher;

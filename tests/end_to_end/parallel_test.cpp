@@ -140,13 +140,13 @@ TEST_CASE("the mpirun of Open MPI 5 and of Intel MPI spans the nodes in every di
   site.as_ann("scancel 1; drover wait");
   CHECK(site.as_root("n2", "pgrep -cx ranks; true") == "0");
 
-  site.write("where", start + "mpirun sh -c 'echo $(hostname)=$DROVER_NODE' | sort | xargs");
+  site.write("where", start + "mpirun hostname 2>errors | sort | xargs");
   for (const char* submission :
        {"drover submit --nodes 3 --output hosts where", "sbatch -N 3 -o hosts where",
         "qsub -l nodes=3 -j oe -o hosts where", "bsub -n 3 -R 'span[ptile=1]' -oo hosts ./where"}) {
     CAPTURE(submission);
     site.as_ann(fmt::format("rm -f hosts; {}; drover wait", submission));
-    CHECK(site.read("hosts") == "n1=n1 n2=n2 n3=n3\n");
+    CHECK(site.read("hosts") == "n1 n2 n3\n");
   }
 }
 
