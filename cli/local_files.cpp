@@ -11,6 +11,8 @@ bool may_look = true;
 
 void stop_looking_at_files() { may_look = false; }
 
+bool may_look_at_files() { return may_look; }
+
 std::optional<bool> is_folder_here(const std::string& path) {
   return may_look ? std::optional(os::facts_of(path, true).value_or(os::FileFacts{}).kind ==
                                   os::FileFacts::Kind::folder)

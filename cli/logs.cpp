@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdint>
 #include <functional>
 
 #include "cli/commands.hpp"
@@ -29,9 +30,12 @@ class Tail {
  public:
   using Sink = std::function<Result<>(std::string_view bytes)>;
 
-  Tail(Client& client, OutputFile file) : client_(&client), file_(std::move(file)) {}
+  /// `attempt` is the earliest whose output is wanted.
+  Tail(Client& client, OutputFile file, uint32_t attempt)
+      : client_(&client), file_(std::move(file)), attempt_(attempt) {}
 
   [[nodiscard]] const OutputFile& file() const { return file_; }
+  [[nodiscard]] bool is_from_node() const { return is_from_node_; }
 
   Result<> print(const JobView& job) {
     return copy(job, [&](std::string_view bytes) {
@@ -43,35 +47,86 @@ class Tail {
   }
 
   Result<> copy(const JobView& job, const Sink& sink) {
-    for (Piece piece{.is_last = false}; !piece.is_last; offset_ += piece.bytes.size()) {
-      DROVER_TRY(piece, read(job));
-      DROVER_CHECK(sink(piece.bytes));
+    uint64_t end = UINT64_MAX;
+    // One that has followed the job has seen its output come, and takes all that is left.
+    if (const auto print = fingerprint_in(job, stream());
+        print && offset_ == 0 && attempt_ >= job.status.attempts) {
+      DROVER_CHECK(check_not_replaced(job, stream(), file_.path,
+                                      [&](uint64_t offset) { return read(job, offset); }));
+      offset_ = print->begin;
+      end = print->end;
+    }
+    for (bool is_last = false; !is_last && offset_ < end;) {
+      DROVER_TRY(const Piece piece, read(job, offset_));
+      // A new attempt has started the file afresh. Asked second, this cannot miss a renaming.
+      DROVER_TRY(const bool has_moved, finish_earlier_attempt(job, sink));
+      if (has_moved || piece.file_size < offset_) {
+        offset_ = 0;
+        continue;
+      }
+      DROVER_CHECK(sink(std::string_view(piece.bytes).substr(0, end - offset_)));
+      offset_ += piece.bytes.size();
+      is_last = piece.is_last;
     }
     return {};
   }
 
  private:
-  Result<Piece> read(const JobView& job) {
+  [[nodiscard]] Stream stream() const { return file_.is_error ? Stream::error : Stream::output; }
+
+  /// Copies the rest of an attempt whose file has been set aside on this host, if there is one.
+  Result<bool> finish_earlier_attempt(const JobView& job, const Sink& sink) {
+    if (is_from_node_ || job.definition.submit_host != own_host().name) {
+      return false;
+    }
+    // The job may be one attempt further than its status says.
+    for (uint32_t number = attempt_; number <= job.status.attempts; ++number) {
+      const os::Path path = file_.path + aside_suffix({job.id, number});
+      const os::Fd file = os::try_open(path, O_RDONLY | O_NONBLOCK);
+      if (!file || (number == job.status.attempts && has_ended(job.status.state))) {
+        continue;
+      }
+      for (Piece piece{.is_last = false}; !piece.is_last; offset_ += piece.bytes.size()) {
+        DROVER_TRY(piece, read_piece(file, path, offset_));
+        DROVER_CHECK(sink(piece.bytes));
+      }
+      attempt_ = number + 1;
+      return true;
+    }
+    return false;
+  }
+
+  Result<Piece> read(const JobView& job, uint64_t offset) {
+    const Item item = file_.is_error ? Item::error : Item::output;
+    const auto files_on = [&](const std::string& host) {
+      return RemoteFiles(*client_, {job.id, job.status.attempts}, host, Duration(0));
+    };
     const auto ask = [&](const std::string& host) {
-      return RemoteFiles(*client_, {job.id, job.status.attempts}, host, Duration(0))
-          .read(file_.is_error ? Item::error : Item::output, 0, "", offset_);
+      return files_on(host).read(item, 0, "", offset);
     };
     const std::string& origin = job.definition.submit_host;
     const std::string& node = job.status.allocation.value().shares.front().node;
+    const bool is_running = is_on_node(job.status.state);
+    const bool waits_to_share = is_spooled_to_share(job.definition.spec.command, stream());
     std::optional<Result<Piece>> from_node;
-    if (node != origin &&
-        (is_on_node(job.status.state) || job.status.outcome.undelivered || is_from_node_)) {
-      is_from_node_ = from_node.emplace(ask(node)).has_value();
+    if ((node != origin || waits_to_share) &&
+        (is_running || job.status.outcome.undelivered || is_from_node_)) {
+      from_node = waits_to_share ? files_on(node).read_spooled(item, offset) : ask(node);
+      is_from_node_ = from_node->has_value();
     }
-    Result<Piece> piece = is_from_node_ ? std::move(*from_node) : read_here_or_at(origin, ask);
+    if (is_from_node_ || (waits_to_share && is_running)) {
+      return std::move(from_node.value());
+    }
+    Result<Piece> piece = read_here_or_at(origin, offset, ask);
     return piece || !from_node ? std::move(piece) : std::move(*from_node);
   }
 
   template <class Ask>
-  [[nodiscard]] Result<Piece> read_here_or_at(const std::string& origin, Ask ask) const {
+  [[nodiscard]] Result<Piece> read_here_or_at(const std::string& origin, uint64_t offset,
+                                              Ask ask) const {
     const auto here = [&] {
       return os::open(file_.path, O_RDONLY | O_NONBLOCK).and_then([&](const os::Fd& opened) {
-        return read_piece(opened, file_.path, offset_);
+        return read_piece(opened, file_.path, offset);
       });
     };
     if (origin == own_host().name || !own_host().is_shared()) {
@@ -85,6 +140,7 @@ class Tail {
 
   Client* client_;
   OutputFile file_;
+  uint32_t attempt_;
   uint64_t offset_ = 0;
   bool is_from_node_ = false;
 };
@@ -96,18 +152,20 @@ Result<> follow_job(Client& client, JobView job) {
   }
   DROVER_TRY(const CallTag end, client.send(Await{{job.id}}));
   std::vector<Tail> tails;
+  const uint32_t first_attempt = std::max(job.status.attempts, 1U);
   for (bool is_over = false; !is_over;) {
     DROVER_TRY(const auto response, client.poll(end, os::steady_now() + kBetweenLooks));
     is_over = response.has_value();
     const uint32_t attempt = job.status.attempts;
     DROVER_TRY(job, find_job(client, job.id));
-    if (job.status.attempts != attempt && own_host().is_shared()) {
-      tails.clear();  // Each attempt spools afresh.
+    const bool is_first = tails.empty();
+    if (job.status.attempts != attempt) {  // Each attempt spools afresh.
+      std::erase_if(tails, [](const Tail& tail) { return tail.is_from_node(); });
     }
     for (OutputFile& file : output_files(job, client.server_name())) {
       const auto has_it = [&](const Tail& tail) { return tail.file().path == file.path; };
       if (job.status.attempts > 0 && std::ranges::none_of(tails, has_it)) {
-        tails.emplace_back(client, std::move(file));
+        tails.emplace_back(client, std::move(file), is_first ? first_attempt : job.status.attempts);
       }
     }
     if (is_over) {
@@ -123,17 +181,10 @@ Result<> follow_job(Client& client, JobView job) {
   return {};
 }
 
-/// Returns false if the files have been fetched before.
-Result<bool> move_kept(RemoteFiles files, const os::Path& to) {
-  if (const auto listed = files.read(Item::kept, 0, "", 0); !listed) {
-    return listed.error().fault == Fault::system ? Result<bool>(false)
-                                                 : tl::unexpected(listed.error());
-  }
-  std::error_code ignored;  // The download then says why.
-  std::filesystem::create_directories(to.parent_path(), ignored);
-  DROVER_CHECK(files.download(Item::kept, 0, to));
-  DROVER_CHECK(files.discard_kept());
-  return true;
+/// How far the job has written. One that still runs may reach any length.
+uint64_t extent_of(const JobView& job, const OutputFile& file) {
+  const auto print = fingerprint_in(job, file.is_error ? Stream::error : Stream::output);
+  return print ? print->end : UINT64_MAX;
 }
 
 Result<std::string> read_whole(Tail tail, const JobView& job) {
@@ -168,7 +219,7 @@ Result<> check_has_output(const JobView& job, const std::string& server) {
         has_ended(status.state) ? describe_end(status) : "has not started; -f waits for it");
   }
   if (status.outcome.reason == Reason::bad_directory ||
-      status.outcome.reason == Reason::bad_output) {
+      (status.outcome.reason == Reason::bad_output && !status.outcome.usage)) {
     return fail(Fault::wrong_state, "job {} has no output: it {}", to_string(job.id),
                 describe(status.outcome));
   }
@@ -176,6 +227,46 @@ Result<> check_has_output(const JobView& job, const std::string& server) {
     return fail(Fault::wrong_state, "job {} sends its output to /dev/null", to_string(job.id));
   }
   return {};
+}
+
+std::optional<Fingerprint> fingerprint_in(const JobView& job, Stream stream) {
+  const WrittenOutput& written = job.status.outcome.written;
+  if (is_on_node(job.status.state)) {
+    return std::nullopt;
+  }
+  return stream == Stream::error && has_error_file(job.definition.spec.command) ? written.error
+                                                                                : written.output;
+}
+
+Result<> check_not_replaced(const JobView& job, Stream stream, const std::string& path,
+                            const std::function<Result<Piece>(uint64_t offset)>& read) {
+  const std::optional<Fingerprint> left = fingerprint_in(job, stream);
+  if (!left) {
+    return {};
+  }
+  DROVER_TRY(const Piece last, read(left->end));
+  DROVER_TRY(
+      const Fingerprint found,
+      take_fingerprint(left->begin, left->end, [&](uint64_t offset, size_t size) {
+        return read(offset).map([&](const Piece& piece) { return piece.bytes.substr(0, size); });
+      }));
+  // Of a job that wrote nothing to a file of its own, the size is all that can be compared.
+  const bool is_filled = left->end == 0 && last.file_size > 0 &&
+                         landing_for(job, stream).plan.mode == OutputPlan::Mode::truncate;
+  if (found == *left && last.file_size >= left->end && !is_filled) {
+    return {};
+  }
+  if (job.status.outcome.undelivered) {
+    return fail(Fault::wrong_state,
+                "{} does not hold the output of job {}, which was not delivered; it is where "
+                "'drover fetch' puts it",
+                printable(path), to_string(job.id));
+  }
+  return fail(
+      Fault::wrong_state,
+      "{} has been replaced since job {} wrote to it; to keep each job's output, put {{id}} "
+      "in its name",
+      printable(path), to_string(job.id));
 }
 
 Result<Exit> logs(const JobId& id, bool follow, Format format) {
@@ -191,7 +282,7 @@ Result<Exit> logs(const JobId& id, bool follow, Format format) {
   json::List list;
   const auto show = [&](const JobView& one, const OutputFile& file) -> Result<> {
     if (format == Format::json) {
-      DROVER_TRY(std::string text, read_whole({client, file}, one));
+      DROVER_TRY(std::string text, read_whole({client, file, one.status.attempts}, one));
       list.add(json::log(
           {to_string(one.id), file.is_error ? "error" : "output", file.path, std::move(text)}));
       return {};
@@ -199,61 +290,41 @@ Result<Exit> logs(const JobId& id, bool follow, Format format) {
     if (is_whole_array(job) && !file.is_error) {
       print(paint(fmt::format("==> {} <==", to_string(one.id)), Colour::bold) + "\n");
     }
-    return Tail(client, file).print(one);
+    return Tail(client, file, one.status.attempts).print(one);
   };
   Exit exit = Exit::success;
-  std::string last_output;
-  DROVER_CHECK(for_each_member(client, job, [&](const JobView& one) {
-    const std::vector<OutputFile> files = output_files(one, server);
-    // Members may share their files, which are then shown once.
-    if (one.status.attempts == 0 ||
-        std::exchange(last_output, files.front().path) == files.front().path) {
-      return;
-    }
-    for (const OutputFile& file : files) {
+  // Members may share a file, which is then shown once, as far as the last of them wrote to it.
+  std::vector<std::pair<JobView, OutputFile>> waiting;
+  const auto show_unless_among = [&](const std::vector<OutputFile>& next) {
+    std::erase_if(waiting, [&](const auto& entry) {
+      const auto& [one, file] = entry;
+      if (std::ranges::count(next, file.path, &OutputFile::path) > 0) {
+        return false;
+      }
       if (const Result<> shown = show(one, file); !shown) {
         report(shown.error().message);
         exit = Exit::failure;
       }
-    }
-  }));
-  if (format == Format::json) {
-    list.close();
-  }
-  return exit;
-}
-
-Result<Exit> fetch(const JobId& id, const std::optional<std::string>& folder, Format format) {
-  DROVER_TRY(Client client, connect());
-  DROVER_TRY(JobView job, find_job(client, id));
-  DROVER_CHECK(check_is_own(job));
-  json::List list;
-  size_t found = 0;
-  Exit exit = Exit::success;
+      return true;
+    });
+  };
   DROVER_CHECK(for_each_member(client, job, [&](const JobView& one) {
-    for (const auto& [number, node] : one.status.kept) {
-      const AttemptId attempt{one.id, number};
-      const os::Path to = std::filesystem::absolute(os::Path(folder.value_or("")) /
-                                                    ("job-" + file_name_of(attempt)));
-      const Result<bool> moved = move_kept(RemoteFiles(client, attempt, node, Duration(0)), to);
-      found += moved.value_or(true) ? 1 : 0;
-      if (!moved) {
-        report(fmt::format("{}; what {} keeps of job {} stays there", moved.error().message, node,
-                           to_string(one.id)));
-        exit = Exit::failure;
-      } else if (*moved) {
-        format == Format::json
-            ? list.add(json::texts({{"id", to_string(one.id)}, {"node", node}, {"folder", to}}))
-            : print(fmt::format("Moved what {} kept of job {} into {}.\n", node, to_string(one.id),
-                                printable(to.native())));
+    if (one.status.attempts == 0) {
+      return;
+    }
+    const std::vector<OutputFile> files = output_files(one, server);
+    show_unless_among(files);
+    for (const OutputFile& file : files) {
+      const auto same = std::ranges::find_if(
+          waiting, [&](const auto& entry) { return entry.second.path == file.path; });
+      if (same == waiting.end()) {
+        waiting.emplace_back(one, file);
+      } else if (extent_of(one, file) > extent_of(same->first, file)) {
+        same->first = one;
       }
     }
   }));
-  if (found == 0) {
-    return fail(Fault::wrong_state,
-                "no node keeps anything of job {0}; 'drover logs {0}' shows its output",
-                to_string(id));
-  }
+  show_unless_among({});
   if (format == Format::json) {
     list.close();
   }

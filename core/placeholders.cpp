@@ -145,7 +145,7 @@ std::string with_placeholder(std::string_view text, std::string_view name, std::
       text, [&](std::string_view plain) { changed += literal_template(plain); },
       [&](const Placeholder& found, size_t width) {
         const std::string suffix = width == 0 ? "" : fmt::format(":{}", width);
-        changed += found.name == name ? literal_template(value)
+        changed += found.name == name ? literal_template(fmt::format("{:0>{}}", value, width))
                                       : fmt::format("{{{}{}}}", found.name, suffix);
       });
   return changed;

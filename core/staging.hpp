@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string_view>
 
@@ -19,6 +20,13 @@ enum class Delivered : uint8_t {
   not_missing_files = 11,  ///< The job did not leave them.
   not_files = 12
 };
+
+/// How an attempt ended, which decides whether its output belongs in a file that others share.
+enum class AttemptEnd : uint8_t { finished, failed, interrupted, kCount };
+
+/// The courier's verb for each of those.
+inline constexpr auto kStageOutVerbs =
+    std::to_array<std::string_view>({"stage-out", "stage-out-failed", "stage-out-interrupted"});
 
 /// Whether the last part of a path to stage out is a pattern. It is then copied into a folder.
 inline bool has_wildcard(std::string_view path) {

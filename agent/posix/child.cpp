@@ -7,7 +7,6 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
-#include <sys/vfs.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -15,7 +14,10 @@
 #include <csignal>
 
 #include "agent/posix/process_table.hpp"
+#include "agent/posix/resource_limits.hpp"
 #include "core/text.hpp"
+#include "os/file_systems.hpp"
+#include "os/output_file.hpp"
 #include "os/process.hpp"
 
 namespace drover {
@@ -26,33 +28,34 @@ constexpr int kNotFound = 127;
 
 /// What the child reports when a step fails.
 struct Stumble {
-  enum class Step : uint8_t { setup, directory, stopover, output, error, limits, exec } step;
+  enum class Step : uint8_t {
+    setup,
+    directory,
+    stopover,
+    kept_bound,
+    output,
+    error,
+    limits,
+    exec
+  } step;
   int error;
 };
 using Step = Stumble::Step;
-
-bool is_on_network(const os::Path& folder) {
-  // NFS, Lustre, GPFS, BeeGFS, Ceph, CIFS, SMB2, PanFS, Weka, AFS, GFS2 and OCFS2.
-  constexpr auto kKinds = std::to_array<uint32_t>({0x6969, 0x0BD00BD0, 0x47504653, 0x19830326,
-                                                   0x00C36400, 0xFF534D42, 0xFE534D42, 0xAAD7AAEA,
-                                                   0x18031977, 0x5346414F, 0x01161970, 0x7461636F});
-  struct statfs facts{};
-  return ::statfs(folder.c_str(), &facts) == 0 &&
-         std::ranges::count(kKinds, static_cast<uint32_t>(facts.f_type)) > 0;
-}
 
 bool set_limit(decltype(RLIMIT_CPU) resource, rlim_t value) {
   const rlimit both{value, value};
   return ::setrlimit(resource, &both) == 0;
 }
 
-bool apply_limits(const Command& command, rlim_t open_files) {
+bool apply_limits(const Program& program) {
+  const Command& command = *program.limits;
   rlimit files{};
   ::getrlimit(RLIMIT_NOFILE, &files);
-  files.rlim_cur = std::min(files.rlim_cur, open_files);
+  files.rlim_cur = std::min<rlim_t>(files.rlim_cur, program.open_files);
   errno = 0;
   return ::setrlimit(RLIMIT_NOFILE, &files) == 0 &&
          (command.nice == 0 || ::nice(static_cast<int>(command.nice)) != -1 || errno == 0) &&
+         apply_process_limits(command.limits, program.host_limits) &&
          (!command.max_file_size || set_limit(RLIMIT_FSIZE, command.max_file_size->count)) &&
          (!command.max_process_cpu ||
           set_limit(RLIMIT_CPU, static_cast<rlim_t>(whole_seconds(*command.max_process_cpu))));
@@ -84,8 +87,7 @@ class Metamorphosis {
     ::umask(program.limits == nullptr ? kUsualMask : program.limits->umask.value_or(kUsualMask));
     require(Step::directory, ::chdir(program.directory.c_str()) == 0);
     connect_streams();
-    require(Step::limits,
-            program.limits == nullptr || apply_limits(*program.limits, program.open_files));
+    require(Step::limits, program.limits == nullptr || apply_limits(program));
     environ = environment_.data();  // So that the job's PATH finds the program.
     ::execvp(program.path.c_str(), arguments_.data());
     require(Step::exec, false);
@@ -107,28 +109,41 @@ class Metamorphosis {
             (program.input == nullptr || ::dup2(program.input->get(), STDIN_FILENO) >= 0) &&
                 (program.capture == nullptr || ::dup2(program.capture->get(), STDOUT_FILENO) >= 0));
     if (program.output) {
-      redirect(STDOUT_FILENO, *program.output, Step::output);
+      redirect(Stream::output, *program.output);
     }
     if (program.error) {
-      redirect(STDERR_FILENO, *program.error, Step::error);
+      redirect(Stream::error, *program.error);
     } else {
       require(Step::setup, ::dup2(STDOUT_FILENO, STDERR_FILENO) >= 0);
     }
   }
 
-  void redirect(int stream, const Destination& to, Step step) const {
-    const char* path = to.path.c_str();
-    if (to.stopover && !(to.may_be_shared && is_on_network(os::Path(to.path).parent_path()))) {
-      path = to.stopover->c_str();
-      step = Step::stopover;
-      const mode_t mask = ::umask(0);
-      ::mkdir(to.stopover->parent_path().c_str(), S_IRWXU);
-      ::umask(mask);
+  void redirect(Stream stream, const Destination& to) const {
+    const bool is_error = stream == Stream::error;
+    const bool is_spooled =
+        to.stopover && !(to.may_be_shared && os::is_on_network(os::Path(to.path).parent_path()));
+    const os::OpenOutput opened =
+        is_spooled ? open_stopover(to) : os::open_output(to.path, to.plan);
+    require(
+        is_error ? Step::error : Step::output,
+        opened.file && ::dup2(opened.file.get(), is_error ? STDERR_FILENO : STDOUT_FILENO) >= 0);
+    // In any other case, the host that takes delivery knows better what the file will hold.
+    if (program_->files != nullptr && to.path != kNoOutput &&
+        (!is_spooled || to.plan.mode == OutputPlan::Mode::truncate)) {
+      program_->files->send(opened, {opened.begin, stream, is_spooled});
     }
-    const int file = ::open(
-        path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOCTTY | (to.truncates ? O_TRUNC : 0),
-        DEFFILEMODE);
-    require(step, file >= 0 && ::dup2(file, stream) >= 0);
+  }
+
+  [[nodiscard]] os::OpenOutput open_stopover(const Destination& to) const {
+    require(Step::kept_bound, !to.is_stopover_full);
+    const mode_t mask = ::umask(0);
+    ::mkdir(to.stopover->parent_path().c_str(), S_IRWXU);
+    ::umask(mask);
+    const int flags = to.plan.mode == OutputPlan::Mode::truncate ? O_TRUNC : 0;
+    os::Fd file =
+        os::try_open(*to.stopover, O_WRONLY | O_CREAT | O_APPEND | O_NOCTTY | flags, DEFFILEMODE);
+    require(Step::stopover, static_cast<bool>(file));
+    return {std::move(file), *to.stopover};
   }
 
   const Program* program_;
@@ -186,6 +201,11 @@ std::optional<Outcome> Child::failure() const {
       return outcome(stumble.error == ENOSPC || stumble.error == EROFS ? Reason::node_fault
                                                                        : Reason::bad_output,
                      "spool the output for", program.output.value().path);
+    case Step::kept_bound:
+      return Outcome{.reason = Reason::bad_output,
+                     .detail =
+                         "its node already holds as much of your undelivered output as it may "
+                         "(kept_per_user); collect that with 'drover fetch'"};
     case Step::directory:
       return outcome(Reason::bad_directory, "enter the directory", program.directory);
     case Step::output:

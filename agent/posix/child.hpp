@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "agent/posix/stream_files.hpp"
 #include "core/job_spec.hpp"
 #include "core/job_status.hpp"
 #include "os/accounts.hpp"
@@ -14,10 +15,11 @@ namespace drover {
 /// Where one of a job's streams goes.
 struct Destination {
   std::string path;
-  bool truncates = false;
+  OutputPlan plan;
   /// Takes the output instead, unless `path` turns out to be on a network file system.
   std::optional<os::Path> stopover;
   bool may_be_shared = true;
+  bool is_stopover_full = false;  ///< The node keeps as much of this user's output as it may.
 };
 
 /// A program for a supervisor to start, with all that it is to have. Pointers are only borrowed.
@@ -31,7 +33,9 @@ struct Program {
   const os::Fd* capture = nullptr;  ///< Takes both streams, if there is no `output`.
   std::optional<Destination> output;
   std::optional<Destination> error;
+  const StreamFiles* files = nullptr;  ///< Is sent the files that are opened for those two.
   const Command* limits = nullptr;
+  std::vector<ProcessLimit> host_limits;
   uint64_t open_files = 0;
   std::vector<uint32_t> cpus;
   std::optional<int> cgroup;

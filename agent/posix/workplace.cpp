@@ -6,13 +6,16 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <cstdio>
 
+#include "agent/disk_space.hpp"
 #include "agent/posix/job_environment.hpp"
 #include "agent/posix/site_script.hpp"
 #include "core/limits.hpp"
 #include "core/staging.hpp"
 #include "core/text.hpp"
+#include "os/file_lock.hpp"
 #include "os/process.hpp"
 
 namespace drover {
@@ -41,8 +44,33 @@ Placeholders placeholders_for(const Assignment& assignment, const os::Path& slot
 /// disk takes half as long as all the rest of a short job.
 constexpr std::string_view kSpare = "spare";
 
+/// Both are folders. Fails if `to` exists.
 bool rename_to_new(const os::Path& from, const os::Path& to) {
-  return ::renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), RENAME_NOREPLACE) == 0;
+  if (::renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), RENAME_NOREPLACE) == 0) {
+    return true;
+  }
+  // NFS and old kernels lack that flag. Making the folder claims the name, and a plain rename may
+  // replace an empty folder.
+  if ((errno != EINVAL && errno != ENOSYS) || ::mkdir(to.c_str(), S_IRWXU) != 0) {
+    return false;
+  }
+  const bool is_renamed = ::rename(from.c_str(), to.c_str()) == 0;
+  if (!is_renamed) {
+    ::rmdir(to.c_str());
+  }
+  return is_renamed;
+}
+
+/// For a program that writes to the job's files after the job has opened them.
+void add_to_streams(Program& program) {
+  program.files = nullptr;
+  for (auto* stream : {&program.output, &program.error}) {
+    if (*stream) {
+      OutputPlan::Mode& mode = (*stream)->plan.mode;
+      mode = mode == OutputPlan::Mode::share ? mode : OutputPlan::Mode::append;
+      (*stream)->is_stopover_full = false;
+    }
+  }
 }
 
 bool is_empty(const os::Fd& folder) {
@@ -102,28 +130,78 @@ Result<> Workplace::prepare() {
   const auto& [record, order, site, lease, common_scratch] = *assignment_;
   const Command& command = order.command;
   DROVER_TRY(const Environment wanted, order.environment.unpack());
+  if (const Result<> joined = command.group.empty() ? Result<>{} : join_group(command.group);
+      !joined) {
+    refusal_ = joined.error().message;
+  }
   DROVER_CHECK(make_scratch());
   DROVER_CHECK(write_host_files());
   job_ = as_owner({courier_program(), "tasks"});
   job_.environment = job_environment(wanted, *assignment_, values_);
   job_.limits = &command;
+  job_.host_limits = site.rules.limits;
   job_.open_files = site.open_files;
   job_.cpus = record.devices.cpus;
   if (order.post.position > 0) {
     return {};
   }
-  if ((order.submit_host != site.node || command.shares_no_files || !command.stage_out.empty()) &&
-      ::access(kept_.parent_path().c_str(), F_OK) != 0) {
-    // Another supervisor may be making it too, so the second look decides.
-    const Result<> made = make_owned_folder(kept_.parent_path());
-    DROVER_CHECK(::access(kept_.parent_path().c_str(), F_OK) == 0 ? Result<>{} : made);
+  if (order.submit_host != site.node || command.shares_no_files || !command.stage_out.empty() ||
+      command.output_rules.spools_shared) {
+    DROVER_CHECK(make_kept_folder());
   }
   job_.directory = fill_path(command.directory, values_);
-  job_.output = destination(command.output, kKeptOutput);
-  if (command.error && command.error != command.output) {
-    job_.error = destination(*command.error, kKeptError);
-  }
+  DROVER_CHECK(plan_streams());
   return plan_program();
+}
+
+Result<> Workplace::join_group(const std::string& name) {
+  const std::string& node = assignment_->site.node;
+  const std::optional<os::Identity> user = owner_ ? owner_ : os::find_identity(::geteuid());
+  const std::vector<gid_t> groups = user ? user->groups : std::vector<gid_t>{::getegid()};
+  const auto group =
+      std::ranges::find_if(groups, [&](gid_t gid) { return os::group_name(gid) == name; });
+  if (group == groups.end()) {
+    return fail(Fault::forbidden, "{} is not in a group {} on {}; name one that 'id' lists there",
+                values_.user, quote(name), node);
+  }
+  if (!owner_ && *group == ::getegid()) {
+    return {};
+  }
+  if (::geteuid() != 0 || !user) {
+    notice_ = fmt::format(
+        "the job ran without changing to the group {}, which only root can do; run 'newgrp' before "
+        "'drover up'",
+        quote(name));
+    return {};
+  }
+  owner_ = user;
+  owner_->gid = *group;
+  return {};
+}
+
+Result<> Workplace::make_kept_folder() const {
+  const os::Path folder = kept_.parent_path();
+  struct stat facts{};
+  const auto is_ready = [&] {
+    facts = {};
+    return ::stat(folder.c_str(), &facts) == 0 && (!owner_ || facts.st_uid == owner_->uid);
+  };
+  if (is_ready()) {
+    return {};
+  }
+  // Other supervisors may be doing the same.
+  DROVER_TRY(const os::Fd lock, os::open(folder.parent_path() / ".lock", O_RDWR | O_CREAT));
+  os::lock_byte(lock, 0, os::LockKind::exclusive);
+  if (is_ready()) {
+    return {};
+  }
+  // The name has another user id now, and perhaps another holder, who must not get the old files.
+  if (const std::string aside =
+          fmt::format("{}.uid-{}.{}", folder.native(), facts.st_uid, assignment_->record.mark);
+      facts.st_nlink > 0 && ::rmdir(folder.c_str()) != 0 && !os::rename(folder, aside)) {
+    return os::failure("rename", folder.native());
+  }
+  return make_owned_folder(folder);
 }
 
 Result<> Workplace::make_scratch() {
@@ -147,7 +225,8 @@ bool Workplace::is_fresh(const os::Path& folder) const {
   struct stat facts{};
   return ::fstat(opened.get(), &facts) == 0 &&
          facts.st_uid == (owner_ ? owner_->uid : ::geteuid()) &&
-         facts.st_mode == (S_IFDIR | S_IRWXU) && is_empty(opened);
+         (!owner_ || facts.st_gid == owner_->gid) && facts.st_mode == (S_IFDIR | S_IRWXU) &&
+         is_empty(opened);
 }
 
 bool Workplace::set_scratch_aside() const {
@@ -216,18 +295,36 @@ Result<> Workplace::write_script() const {
   return os::write_all(file->get(), path.native(), assignment_->order.script);
 }
 
-Destination Workplace::destination(const std::string& pattern, std::string_view kept_name) const {
+Result<> Workplace::plan_streams() {
+  const Command& command = assignment_->order.command;
+  job_.output = destination(Stream::output);
+  if (has_error_file(command)) {
+    job_.error = destination(Stream::error);
+  }
+  if (command.output != kNoOutput || job_.error) {
+    DROVER_TRY(stream_files_, StreamFiles::create());
+    job_.files = &*stream_files_;
+  }
+  return {};
+}
+
+Destination Workplace::destination(Stream stream) const {
   const auto& [record, order, site, lease, common_scratch] = *assignment_;
+  const Command& command = order.command;
+  const std::string& pattern = path_of(command, stream);
+  if (pattern == kNoOutput) {
+    return {pattern};
+  }
   Destination to{os::Path(job_.directory) / fill_path(pattern, values_),
-                 !order.command.appends &&
-                     should_truncate(pattern, order.attempt.job, order.post.is_first_run)};
+                 plan_output(command, stream,
+                             {order.attempt, order.owner, order.batch, order.post.is_first_run,
+                              order.post.checkpoints > 0})};
   const auto holds_it = [&](const std::string& folder) { return is_under(to.path, folder); };
-  if (order.command.shares_no_files && pattern != "/dev/null") {
-    to.stopover = kept_ / kept_name;
-    to.may_be_shared = false;
-  } else if (order.submit_host != site.node && !holds_it("/dev") &&
-             std::ranges::none_of(site.terms.shared_paths, holds_it)) {
-    to.stopover = kept_ / kept_name;
+  to.may_be_shared = !command.shares_no_files && !is_spooled_to_share(command, stream);
+  if (!to.may_be_shared || (order.submit_host != site.node && !holds_it("/dev") &&
+                            std::ranges::none_of(site.terms.shared_paths, holds_it))) {
+    to.stopover = kept_ / (stream == Stream::error ? kKeptError : kKeptOutput);
+    to.is_stopover_full = !check_kept_bound(site, order.owner);
   }
   return to;
 }
@@ -292,11 +389,7 @@ Program Workplace::checkpointer(const std::string& path, pid_t first_process) co
   Program program = restarter(path);
   program.arguments = {path, std::to_string(first_process)};
   program.input = nullptr;
-  for (auto* stream : {&program.output, &program.error}) {
-    if (*stream) {
-      (*stream)->truncates = false;
-    }
-  }
+  add_to_streams(program);
   return program;
 }
 
@@ -312,7 +405,9 @@ Program Workplace::restarter(const std::string& path) const {
 Program Workplace::notice_writer(bool has_job_run) const {
   Program program = as_owner({"/bin/cat"});
   program.output = job_.error ? job_.error : job_.output;
-  program.output.value().truncates &= !has_job_run;
+  if (has_job_run) {
+    add_to_streams(program);
+  }
   program.limits = job_.limits;
   program.open_files = job_.open_files;
   return program;

@@ -22,6 +22,13 @@ class Workplace {
   /// Makes the scratch folder, and writes the script and the node file. A failure is the node's.
   Result<> prepare();
 
+  /// Why the job's own request keeps it from running on this node, if it does.
+  [[nodiscard]] const std::optional<std::string>& refusal() const { return refusal_; }
+  /// What the job's owner should be told, once it has run.
+  [[nodiscard]] const std::optional<std::string>& notice() const { return notice_; }
+  /// Absent if the job writes to no file.
+  [[nodiscard]] std::optional<StreamFiles>& stream_files() { return stream_files_; }
+
   /// The job's first process or, on a node other than its first, the helper that starts its tasks.
   [[nodiscard]] Program first_process() const;
   /// The site's commands run as the job does, with its environment and its output.
@@ -48,8 +55,10 @@ class Workplace {
   [[nodiscard]] Result<> write_host_files() const;
   Result<> plan_program();
   void plan_interactive_program();
-  [[nodiscard]] Destination destination(const std::string& pattern,
-                                        std::string_view kept_name) const;
+  Result<> plan_streams();
+  [[nodiscard]] Destination destination(Stream stream) const;
+  [[nodiscard]] Result<> make_kept_folder() const;
+  Result<> join_group(const std::string& name);
 
   Assignment* assignment_;
   os::Path slot_;
@@ -58,6 +67,9 @@ class Workplace {
   os::Path kept_;
   Program job_;
   os::Fd input_;
+  std::optional<StreamFiles> stream_files_;
+  std::optional<std::string> refusal_;
+  std::optional<std::string> notice_;
 };
 
 }  // namespace drover

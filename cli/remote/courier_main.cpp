@@ -21,9 +21,8 @@ Result<int> run_courier(const std::vector<std::string>& words) {
     DROVER_TRY(const Duration patience, parse_duration(words[1]));
     return serve_terminal({words.begin() + 2, words.end()}, patience);
   }
-  if (verb == "stage-in" || verb == "stage-out") {
-    return parse_staging(std::span(words).subspan(1))
-        .and_then(verb == "stage-in" ? stage_in : stage_out);
+  if (is_staging_verb(verb)) {
+    return stage(words);
   }
   return fail(Fault::invalid, "it is started by Drover's daemons, not by hand");
 }

@@ -1,12 +1,11 @@
 #include "cli/remote/file_server.hpp"
 
 #include <map>
-#include <set>
 
 #include "cli/queries.hpp"
 #include "cli/remote/file_tree.hpp"
 #include "cli/remote/helper_line.hpp"
-#include "core/placeholders.hpp"
+#include "cli/remote/kept_output.hpp"
 #include "core/presence.hpp"
 #include "core/staging.hpp"
 
@@ -21,13 +20,26 @@ class FileServer {
   FileServer(Client& client, os::Path kept, bool serves_only_kept)
       : client_(&client), kept_(std::move(kept)), serves_only_kept_(serves_only_kept) {}
 
+  Result<HelperReply> answer(const Relayed& question) {
+    if (!question.body.empty()) {
+      DROVER_TRY(const FileRequest request, decode<FileRequest>(question.body));
+      return serve(question.job, request);
+    }
+    if (serves_only_kept_) {
+      return fail(Fault::forbidden, "this host takes no delivery of output");
+    }
+    DROVER_CHECK(deliver_kept_output(*client_, question.job, kept_));
+    return Done{};
+  }
+
+ private:
   Result<HelperReply> serve(const JobId& id, const FileRequest& request) {
     const auto& [item, index, number] = request.tree;
     const AttemptId attempt{id, number};
     DROVER_TRY(const JobView* job, look_up(attempt));
     const os::Path kept = kept_ / job->definition.owner / file_name_of(attempt);
     if (const auto* write = std::get_if<WritePiece>(&request.wish)) {
-      return receive(*job, request, *write).map([] { return Done{}; });
+      return receive(*job, request, *write);
     }
     const auto* read = std::get_if<ReadPiece>(&request.wish);
     if (item == Item::kept && read == nullptr) {
@@ -47,12 +59,14 @@ class FileServer {
     if (const os::Fd* spooled = is_stream(item) ? open_spooled(stopover) : nullptr) {
       return read_piece(*spooled, stopover, read->offset);
     }
+    if (read->is_spooled_only) {
+      return fail(Fault::system, "this node keeps no such file of job {}", to_string(id));
+    }
     DROVER_TRY(const std::string pattern, pattern_of(*job, request.tree));
     return read_piece(resolve_path(*job, pattern, client_->server_name()), request.relative,
                       read->offset);
   }
 
- private:
   static bool is_stream(Item item) { return item == Item::output || item == Item::error; }
 
   [[nodiscard]] Result<std::string> pattern_of(const JobView& job, const Tree& tree) const {
@@ -98,33 +112,59 @@ class FileServer {
     return &spooled_.at(path);
   }
 
-  Result<> receive(const JobView& job, const FileRequest& request, WritePiece write) {
+  Result<HelperReply> receive(const JobView& job, const FileRequest& request, WritePiece write) {
     const Item item = request.tree.item;
     if (!is_on_node(job.status.state) || job.status.attempts != request.tree.attempt ||
         (is_stream(item) ? !request.relative.empty() : item != Item::stage_out)) {
       return fail(Fault::forbidden, "job {} has nothing to deliver there", to_string(job.id));
     }
-    if (landed_.contains(write.upload)) {
-      return {};  // Doing it again would append it twice.
+    if (const auto landed = landed_.find(write.upload); landed != landed_.end()) {
+      return landed->second;  // Doing it again would append it twice.
     }
     DROVER_TRY(const std::string pattern, pattern_of(job, request.tree));
-    if (const JobSpec& spec = job.definition.spec;
-        spec.resources.lists(kWindows)) {  // Its files have no modes.
-      write.piece.mode = (write.piece.kind == Piece::Kind::file ? 0666U : 0777U) &
-                         ~spec.command.umask.value_or(0077U);
-    }
-    Landing landing = Landing::replace;
-    if (is_stream(item)) {
-      const bool starts_afresh = job.status.is_first_run() && !job.definition.spec.command.appends;
-      landing =
-          should_truncate(pattern, job.id, starts_afresh) ? Landing::overwrite : Landing::append;
-    }
-    DROVER_CHECK(write_piece(resolve_path(job, pattern, client_->server_name()), request.relative,
-                             write, landing));
+    const os::Path path = resolve_path(job, pattern, client_->server_name());
+    DROVER_TRY(HelperReply reply, is_stream(item)
+                                      ? receive_stream(job, item, path, write)
+                                      : receive_staged(job, path, request.relative, write));
     if (write.piece.is_last) {
-      landed_.insert(write.upload);
+      landed_.emplace(write.upload, reply);
     }
-    return {};
+    return reply;
+  }
+
+  static Result<HelperReply> receive_stream(const JobView& job, Item item, const os::Path& path,
+                                            const WritePiece& write) {
+    Landing landing = landing_for(job, item == Item::error ? Stream::error : Stream::output);
+    const bool starts_again =
+        write.end == AttemptEnd::interrupted ||
+        (write.end == AttemptEnd::failed && job.status.failures < job.definition.spec.retries);
+    // The next attempt could not take these lines out of a shared file again.
+    if (starts_again && landing.plan.mode == OutputPlan::Mode::share &&
+        job.status.checkpoints == 0) {
+      if (write.piece.file_size == 0) {
+        return Done{};
+      }
+      landing.plan = {OutputPlan::Mode::truncate};
+      DROVER_CHECK(write_output_piece(path.native() + aside_suffix({job.id, job.status.attempts}),
+                                      write, landing));
+      return Done{};
+    }
+    DROVER_TRY(const auto print, write_output_piece(path, write, landing));
+    return print && write.end ? HelperReply(*print) : HelperReply(Done{});
+  }
+
+  static Result<HelperReply> receive_staged(const JobView& job, const os::Path& root,
+                                            const std::string& relative, WritePiece& write) {
+    const JobSpec& spec = job.definition.spec;
+    const auto umask = static_cast<mode_t>(spec.command.umask.value_or(0077U));
+    if (spec.resources.lists(kWindows)) {  // Its files have no modes.
+      write.piece.mode = (write.piece.kind == Piece::Kind::file ? 0666U : 0777U) & ~umask;
+    }
+    if (relative.empty() && !os::make_folders_above(root, umask)) {
+      return os::failure("make the folder for", root.native());
+    }
+    DROVER_CHECK(write_piece(root, relative, write));
+    return Done{};
   }
 
   Client* client_;
@@ -132,7 +172,7 @@ class FileServer {
   bool serves_only_kept_;
   std::map<AttemptId, JobView> jobs_;
   std::map<os::Path, os::Fd> spooled_;
-  std::set<UploadKey> landed_;
+  std::map<UploadKey, HelperReply> landed_;
 };
 
 }  // namespace
@@ -150,10 +190,7 @@ Result<int> serve_files(bool serves_only_kept) {
       DROVER_CHECK(client.wait({}, idle_until));
       continue;
     }
-    const Result<HelperReply> reply =
-        decode<FileRequest>(question->body).and_then([&](const FileRequest& request) {
-          return server.serve(question->job, request);
-        });
+    const Result<HelperReply> reply = server.answer(*question);
     line.respond(question->ticket, reply ? *reply : reply.error());
     idle_until = os::steady_now() + kLongestIdle;
   }

@@ -69,36 +69,35 @@ Result<Piece> read_folder(const os::Path& folder, uint64_t offset, mode_t mode,
   return Piece{Piece::Kind::folder, offset, "", std::move(names), mode, is_last};
 }
 
-Result<> pour(const os::Path& draft, const os::Path& path, int flags, mode_t mode) {
-  DROVER_TRY(const os::Fd from, os::open(draft, O_RDONLY));
-  DROVER_TRY(const os::Fd to,
-             os::open(path, O_WRONLY | O_CREAT | O_APPEND | O_NOCTTY | O_NONBLOCK | flags, mode));
+Result<> pour(const os::Fd& from, const os::Path& draft, const os::OpenOutput& to) {
   for (Piece piece{.is_last = false}; !piece.is_last;) {
     DROVER_TRY(piece, read_piece(from, draft, piece.offset + piece.bytes.size()));
-    DROVER_CHECK(os::write_all(to.get(), path.native(), piece.bytes));
+    DROVER_CHECK(os::write_all(to.file.get(), to.path.native(), piece.bytes));
   }
-  return os::sync(to) ? Result<>{} : os::failure("write", path.native());
+  return os::sync(to.file) ? Result<>{} : os::failure("write", to.path.native());
 }
 
-Result<> write_file(const os::Path& draft, const os::Path& path, const Piece& piece,
-                    Landing landing) {
-  const os::Fd file =
-      os::try_open(draft, O_WRONLY | O_NOFOLLOW | (piece.offset == 0 ? O_CREAT : 0));
+Result<os::Fd> add_to_draft(const os::Path& draft, const os::Path& path, const Piece& piece) {
+  os::Fd file = os::try_open(draft, O_WRONLY | O_NOFOLLOW | (piece.offset == 0 ? O_CREAT : 0));
   if (!file || ::lseek(file.get(), static_cast<off_t>(piece.offset), SEEK_SET) < 0) {
     return os::failure("write", path.native());
   }
   DROVER_CHECK(os::write_all(file.get(), path.native(), piece.bytes));
-  if (!piece.is_last) {
-    return {};
-  }
-  const mode_t mode = piece.mode & kAccessBits;
-  if (landing == Landing::append || (landing == Landing::overwrite && os::facts_of(path, false))) {
-    DROVER_CHECK(pour(draft, path, landing == Landing::overwrite ? O_TRUNC : 0, mode));
-  } else if (!os::set_mode(file, mode) || !os::sync(file) || !os::rename(draft, path)) {
+  return file;
+}
+
+Result<> put_in_place(const os::Fd& file, const os::Path& draft, const os::Path& path,
+                      mode_t mode) {
+  if (!os::set_mode(file, mode) || !os::sync(file) || !os::rename(draft, path)) {
     return failure_to_name("write", path);
   }
   (void)os::sync_folder(path.parent_path());  // One may write to a folder that one cannot open.
   return {};
+}
+
+Result<> write_file(const os::Path& draft, const os::Path& path, const Piece& piece) {
+  DROVER_TRY(const os::Fd file, add_to_draft(draft, path, piece));
+  return piece.is_last ? put_in_place(file, draft, path, piece.mode & kAccessBits) : Result<>{};
 }
 
 }  // namespace
@@ -146,20 +145,72 @@ Result<Piece> read_matches(const os::Path& pattern, const std::string& relative,
              : read_piece(pattern.parent_path(), relative, offset);
 }
 
-Result<> write_piece(const os::Path& root, const std::string& relative, const WritePiece& write,
-                     Landing landing) {
+Landing landing_for(const JobView& job, Stream stream) {
+  const auto& [id, definition, status] = job;
+  const Command& command = definition.spec.command;
+  return {plan_output(command, stream,
+                      {{id, status.attempts},
+                       definition.owner,
+                       definition.batch,
+                       status.is_first_run(),
+                       status.checkpoints > 0}),
+          static_cast<mode_t>(command.umask.value_or(0022U) & kAccessBits)};
+}
+
+os::Path draft_beside(const os::Path& path, const UploadKey& upload) {
+  return path.parent_path() / fmt::format(".drover-{:016x}", upload.high);
+}
+
+Result<std::optional<Fingerprint>> land_output(const os::Path& draft, const os::Path& path,
+                                               const Landing& landing) {
+  DROVER_TRY(const os::Fd from, os::open(draft, O_RDWR | O_NOFOLLOW));
+  if (landing.plan.mode == OutputPlan::Mode::truncate && !os::facts_of(path, false)) {
+    DROVER_CHECK(put_in_place(from, draft, path, 0666U & ~landing.umask));
+    return os::fingerprint(from, 0);
+  }
+  const os::OpenOutput to = os::open_output(path, landing.plan, landing.umask, O_NONBLOCK);
+  if (!to.file) {
+    return failure_to_name("write", path);
+  }
+  DROVER_CHECK(pour(from, draft, to));
+  (void)os::sync_folder(path.parent_path());
+  const os::Fd result = os::try_open(to.path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
+  return result ? os::fingerprint(result, to.begin) : std::nullopt;
+}
+
+Result<std::optional<Fingerprint>> write_output_piece(const os::Path& path, const WritePiece& write,
+                                                      const Landing& landing) {
+  const Piece& piece = write.piece;
+  if (piece.kind != Piece::Kind::file) {
+    return fail(Fault::forbidden, "{} cannot be that kind of file", printable(path.native()));
+  }
+  if (!os::make_folders_above(path, landing.umask)) {
+    return os::failure("make the folder for", path.native());
+  }
+  const os::Path draft = draft_beside(path, write.upload);
+  auto landed = add_to_draft(draft, path, piece).and_then([&](const os::Fd& /*file*/) {
+    return piece.is_last ? land_output(draft, path, landing) : std::optional<Fingerprint>();
+  });
+  if (!landed || piece.is_last) {
+    std::error_code ignored;
+    fs::remove(draft, ignored);
+  }
+  return landed;
+}
+
+Result<> write_piece(const os::Path& root, const std::string& relative, const WritePiece& write) {
   const Piece& piece = write.piece;
   DROVER_TRY(const os::Path path, path_below(root, relative));
-  const os::Path draft = path.parent_path() / fmt::format(".drover-{:016x}", write.upload.high);
+  const os::Path draft = draft_beside(path, write.upload);
   std::error_code ignored;
   if (piece.kind == Piece::Kind::file) {
-    Result<> written = write_file(draft, path, piece, landing);
+    Result<> written = write_file(draft, path, piece);
     if (!written || piece.is_last) {
       fs::remove(draft, ignored);
     }
     return written;
   }
-  if (landing != Landing::replace || (piece.kind == Piece::Kind::link && relative.empty())) {
+  if (piece.kind == Piece::Kind::link && relative.empty()) {
     return fail(Fault::forbidden, "{} cannot be that kind of file", printable(path.native()));
   }
   if (piece.kind == Piece::Kind::folder) {

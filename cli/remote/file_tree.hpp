@@ -4,7 +4,7 @@
 #include <string>
 
 #include "cli/remote/protocol.hpp"
-#include "os/files.hpp"
+#include "os/output_file.hpp"
 
 namespace drover::cli {
 
@@ -18,12 +18,26 @@ Result<Piece> read_piece(const os::Fd& file, const os::Path& name, uint64_t offs
 /// The folder of `pattern`, as if it held only the names that match its last part.
 Result<Piece> read_matches(const os::Path& pattern, const std::string& relative, uint64_t offset);
 
-/// What becomes of a file that is there already, once all of the new one has come.
-enum class Landing : uint8_t { replace, overwrite, append };
-
 /// A file takes its name only when it is whole and synced.
-Result<> write_piece(const os::Path& root, const std::string& relative, const WritePiece& write,
-                     Landing landing = Landing::replace);
+Result<> write_piece(const os::Path& root, const std::string& relative, const WritePiece& write);
+
+/// How a delivered stream joins its file.
+struct Landing {
+  OutputPlan plan;
+  mode_t umask = 0;
+};
+
+/// For the job's latest attempt.
+Landing landing_for(const JobView& job, Stream stream);
+
+/// Where the pieces of a file are gathered.
+os::Path draft_beside(const os::Path& path, const UploadKey& upload);
+/// Moves or copies a whole stream from its draft into its file.
+Result<std::optional<Fingerprint>> land_output(const os::Path& draft, const os::Path& path,
+                                               const Landing& landing);
+/// Gathers a stream's pieces, and lands it with the last.
+Result<std::optional<Fingerprint>> write_output_piece(const os::Path& path, const WritePiece& write,
+                                                      const Landing& landing);
 
 using PieceSource = std::function<Result<Piece>(const std::string& relative, uint64_t offset)>;
 using PieceSink = std::function<Result<>(const std::string& relative, WritePiece write)>;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/client_protocol.hpp"
+#include "core/staging.hpp"
 
 namespace drover::cli {
 
@@ -33,7 +34,7 @@ struct StartTasks {
   DROVER_FIELDS(tasks, arguments, environment, directory, terminal, has_input)
 };
 
-/// Input for the session's first task. Answered once the task has taken it all.
+/// Input for each of the tasks of the session. Answered once one of them has taken it all.
 struct Feed {
   uint64_t offset = 0;
   std::string bytes;  ///< Empty: the input has ended.
@@ -79,7 +80,8 @@ struct TaskEvents {
 };
 
 // To a helper for files. A request never holds a full path: the helper takes that from the job, so
-// a node can reach nothing on a submit host that the job's owner did not name.
+// a node can reach nothing on a submit host that the job's owner did not name. An empty request
+// has the helper on a job's submit host deliver the output that nodes keep of it.
 
 enum class Item : uint8_t { output, error, stage_in, stage_out, kept, kCount };
 
@@ -107,13 +109,16 @@ using UploadKey = Id128<struct UploadKeyTag>;
 /// Answered by a Piece.
 struct ReadPiece {
   uint64_t offset = 0;
-  DROVER_FIELDS(offset)
+  bool is_spooled_only = false;  ///< For a stream, whose proper file is then not read instead.
+  DROVER_FIELDS(offset, is_spooled_only)
 };
 
 struct WritePiece {
   UploadKey upload;
   Piece piece;
-  DROVER_FIELDS(upload, piece)
+  /// For a stream. With it, the last piece is answered by a Fingerprint where there is one.
+  std::optional<AttemptEnd> end;
+  DROVER_FIELDS(upload, piece, end)
 };
 
 struct DiscardTree {};
@@ -125,17 +130,21 @@ struct FileRequest {
   DROVER_FIELDS(tree, relative, wish)
 };
 
-using HelperReply = std::variant<Error, Done, Started, TaskEvents, Piece>;
+using HelperReply = std::variant<Error, Done, Started, TaskEvents, Piece, Fingerprint>;
 
 /// What the helper said, or why the server could not bring it the question.
 Result<HelperReply> helper_reply_in(Response response);
 
 template <class Expected>
-Result<Expected> expect_from_helper(Response response) {
-  DROVER_TRY(HelperReply reply, helper_reply_in(std::move(response)));
+Result<Expected> expect_reply(HelperReply reply) {
   auto* expected = std::get_if<Expected>(&reply);
   return expected != nullptr ? Result<Expected>(std::move(*expected))
                              : fail(Fault::malformed, "a helper's answer is of the wrong kind");
+}
+
+template <class Expected>
+Result<Expected> expect_from_helper(Response response) {
+  return helper_reply_in(std::move(response)).and_then(expect_reply<Expected>);
 }
 
 }  // namespace drover::cli

@@ -20,9 +20,13 @@ RemoteFiles::RemoteFiles(Client& client, const AttemptId& attempt, std::string h
 
 template <class Expected>
 Result<Expected> RemoteFiles::call(const FileRequest& request) {
-  const Ask ask{helper_, encode(request)};
+  return ask(encode(request)).and_then(expect_reply<Expected>);
+}
+
+Result<HelperReply> RemoteFiles::ask(std::string body) {
+  const Ask question{helper_, std::move(body)};
   while (true) {
-    DROVER_TRY(const CallTag tag, client_->send(ask));
+    DROVER_TRY(const CallTag tag, client_->send(question));
     std::optional<Response> response;
     while (!response && unanswered_.elapsed() < std::max(patience_, kLeastWaitForAnswer)) {
       DROVER_TRY(response, client_->poll(tag, os::steady_now() + ConnectedTime::kGlance));
@@ -30,7 +34,7 @@ Result<Expected> RemoteFiles::call(const FileRequest& request) {
     if (!response) {
       return fail(Fault::unreachable, "{} does not answer", helper_.host);
     }
-    Result<Expected> answer = expect_from_helper<Expected>(std::move(*response));
+    Result<HelperReply> answer = helper_reply_in(std::move(*response));
     if (answer || answer.error().fault != Fault::unreachable) {
       unanswered_.restart();
       return answer;
@@ -61,6 +65,32 @@ Result<> RemoteFiles::upload(const PieceSource& from, Item item, uint32_t index)
     DROVER_CHECK(call<Done>({{item, index, attempt_}, relative, std::move(write)}));
     return {};
   });
+}
+
+Result<Piece> RemoteFiles::read_spooled(Item item, uint64_t offset) {
+  return call<Piece>({{item, 0, attempt_}, "", ReadPiece{offset, true}});
+}
+
+Result<std::optional<Fingerprint>> RemoteFiles::deliver(const PieceSource& from, Item item,
+                                                        AttemptEnd end) {
+  std::optional<Fingerprint> landed;
+  DROVER_CHECK(copy_tree(from, [&](const std::string& relative, WritePiece write) -> Result<> {
+    write.end = end;
+    DROVER_TRY(HelperReply reply,
+               ask(encode(FileRequest{{item, 0, attempt_}, relative, std::move(write)})));
+    if (const auto* print = std::get_if<Fingerprint>(&reply)) {
+      landed = *print;
+    } else {
+      DROVER_CHECK(expect_reply<Done>(std::move(reply)));
+    }
+    return {};
+  }));
+  return landed;
+}
+
+Result<> RemoteFiles::deliver_kept() {
+  DROVER_CHECK(ask(""));
+  return {};
 }
 
 Result<> RemoteFiles::discard_kept() {

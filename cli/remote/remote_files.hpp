@@ -19,9 +19,17 @@ class RemoteFiles {
   Result<> upload(const PieceSource& from, Item item, uint32_t index);
   Result<> discard_kept();
 
+  /// Reads a stream only if it waits on that host for its delivery.
+  Result<Piece> read_spooled(Item item, uint64_t offset);
+  /// Returns what its file then holds, if that host tells.
+  Result<std::optional<Fingerprint>> deliver(const PieceSource& from, Item item, AttemptEnd end);
+  /// Has the submit host fetch and deliver the output that nodes keep of the job.
+  Result<> deliver_kept();
+
  private:
   template <class Expected>
   Result<Expected> call(const FileRequest& request);
+  Result<HelperReply> ask(std::string body);
 
   Client* client_;
   Helper helper_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <vector>
 
 #include "cli/remote/remote_files.hpp"
 #include "core/staging.hpp"
@@ -11,6 +12,12 @@ namespace drover::cli {
 namespace {
 
 namespace fs = std::filesystem;
+
+struct Staging {
+  std::string submit_host;
+  Duration patience{};
+  std::vector<std::string> paths;  ///< On this node, in the order of the job's transfers.
+};
 
 PieceSource source_at(const os::Path& path) {
   const bool is_pattern = has_wildcard(path.native());
@@ -60,8 +67,6 @@ int conclude(int exit_code, const std::string& cause) {
   return exit_code;
 }
 
-}  // namespace
-
 Result<int> stage_in(const Staging& staging) {
   DROVER_TRY(const AttemptId attempt, own_attempt());
   DROVER_TRY(Client client, connect_from_job());
@@ -77,7 +82,7 @@ Result<int> stage_in(const Staging& staging) {
   return 0;
 }
 
-Result<int> stage_out(const Staging& staging) {
+Result<int> stage_out(const Staging& staging, AttemptEnd end) {
   DROVER_TRY(const AttemptId attempt, own_attempt());
   DROVER_TRY(Client client, connect_from_job());
   RemoteFiles destination(client, attempt, staging.submit_host, staging.patience);
@@ -99,6 +104,7 @@ Result<int> stage_out(const Staging& staging) {
       keep(path, kept, index);
     }
   }
+  WrittenOutput written;
   for (const auto& [item, name] :
        {std::pair(Item::output, kKeptOutput), {Item::error, kKeptError}}) {
     if (!fs::exists(kept / name)) {
@@ -107,7 +113,8 @@ Result<int> stage_out(const Staging& staging) {
     const auto spooled = [&, path = kept / name](const std::string& relative, uint64_t offset) {
       return read_piece(path, relative, offset);
     };
-    if (const Result<> copied = destination.upload(spooled, item, 0); copied) {
+    if (const auto copied = destination.deliver(spooled, item, end); copied) {
+      (item == Item::error ? written.error : written.output) = *copied;
       fs::remove(kept / name);
     } else {
       note(copied.error(), Delivered::not_output);
@@ -115,8 +122,11 @@ Result<int> stage_out(const Staging& staging) {
   }
   std::error_code unless_empty;
   fs::remove(kept, unless_empty);
-  return conclude(value_of(delivered), first_cause);
+  return conclude(value_of(delivered),
+                  delivered == Delivered::all ? to_string(written) : first_cause);
 }
+
+}  // namespace
 
 Result<int> rescue(const os::Path& scratch) {
   DROVER_TRY(const os::Path kept, own_attempt().map(own_kept_folder));
@@ -124,12 +134,20 @@ Result<int> rescue(const os::Path& scratch) {
   return copy_here(scratch, kept / kKeptScratch).map([] { return 0; });
 }
 
-Result<Staging> parse_staging(std::span<const std::string> words) {
-  if (words.size() < 2) {
+bool is_staging_verb(std::string_view verb) {
+  return verb == "stage-in" || std::ranges::count(kStageOutVerbs, verb) > 0;
+}
+
+Result<int> stage(std::span<const std::string> words) {
+  if (words.size() < 3) {
     return fail(Fault::invalid, "it is started by Drover's daemons, not by hand");
   }
-  DROVER_TRY(const Duration patience, parse_duration(words[1]));
-  return Staging{words[0], patience, {words.begin() + 2, words.end()}};
+  DROVER_TRY(const Duration patience, parse_duration(words[2]));
+  const Staging staging{words[1], patience, {words.begin() + 3, words.end()}};
+  const auto* verb = std::ranges::find(kStageOutVerbs, words[0]);
+  return verb == kStageOutVerbs.end()
+             ? stage_in(staging)
+             : stage_out(staging, static_cast<AttemptEnd>(verb - kStageOutVerbs.begin()));
 }
 
 }  // namespace drover::cli

@@ -28,7 +28,7 @@ Result<int> keep_door(const ClusterFolder& folder, const HostSettings& host) {
   DROVER_TRY(const Passport passport, load_passport(folder, Port::door));
   zmq::context_t context;
   Uplink server(context, host.server.value().endpoint(Port::door), passport);
-  for (auto items = server.poll_items();; wait_for(items)) {
+  for (auto items = server.poll_items();; wait_for(items, server.deadline())) {
     while (const auto change = server.next_change()) {
       if (change == Uplink::Change::refused) {
         return tl::unexpected(key_refused());
@@ -57,9 +57,8 @@ Result<int> run_courier(const std::vector<std::string>& words) {
     os::work_for(reinterpret_cast<HANDLE>(*token));  // NOLINT(performance-no-int-to-ptr)
   }
   const std::string verb = words.empty() ? "" : words.front();
-  if (verb == "stage-in" || verb == "stage-out") {
-    return parse_staging(std::span(words).subspan(1))
-        .and_then(verb == "stage-in" ? stage_in : stage_out);
+  if (is_staging_verb(verb)) {
+    return stage(words);
   }
   if (verb == "rescue" && words.size() == 2) {
     return rescue(words[1]);

@@ -64,8 +64,9 @@ TEST_CASE("output that cannot be delivered is kept and reported and can be fetch
   CHECK_THAT(site.refused(site.at("login", "ann", "drover fetch 1")),
              Contains("no node keeps anything"));
 
-  const Ran ran = site.sh(
-      site.at("login", "ann", "drover wait $(drover submit --output /etc/out -- echo said)"));
+  const Ran ran = site.sh(site.at("login", "ann",
+                                  "mkdir ~/shut; drover submit --hold --output ~/shut/out -- echo "
+                                  "said; chmod 500 ~/shut; drover release 2; drover wait 2"));
   CHECK(ran.status == 0);
   CHECK_THAT(ran.err, Contains("Permission denied"));
   CHECK_THAT(site.refused(
@@ -77,11 +78,15 @@ TEST_CASE("what an earlier attempt or a lost one left on its node is reported an
   NEEDS_SITE();
   const Site site(1);
   site.as_ann(
-      "cd; drover submit --retries 1 --dir $OLDPWD --output late/out -- sh -c 'echo "
-      "$DROVER_ATTEMPT; [ $DROVER_ATTEMPT = 2 ] && touch again && await go'");
-  CHECK_THAT(site.as_ann("await again; mkdir ~/late; touch go; drover wait 1 2>&1"),
+      "cd; mkdir late; drover submit --hold --retries 1 --dir $OLDPWD --output late/out -- sh -c "
+      "'echo "
+      "$DROVER_ATTEMPT; [ $DROVER_ATTEMPT = 2 ] && touch again && await go'; chmod 500 late; "
+      "drover release 1");
+  CHECK_THAT(site.as_ann("await again; chmod 700 ~/late; touch go; drover wait 1 2>&1"),
              Contains("attempt 1 could not"));
-  CHECK(site.as_ann("cd; drover fetch 1 > /dev/null; cat job-1.1/stdout late/out") == "1\n2");
+  CHECK(
+      site.as_ann("cd; drover fetch 1 > /dev/null; cat job-1.1/stdout late/out late/out.job-1.1") ==
+      "1\n2\n1");
 
   site.as_ann(
       "drover submit --no-rerun --env HERE=$PWD --stage-out part -- sh -c 'echo half > part; touch "

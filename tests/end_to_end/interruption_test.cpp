@@ -32,8 +32,9 @@ TEST_CASE("a preempted job is queued again and keeps its output and its retries"
   CHECK(cluster.state("1[1]") == "running");
   CHECK_THAT(cluster.ok("drover why '1[2]'"), Contains("Attempt 1 was preempted by job 2"));
   cluster.ok("touch done go && drover wait 1 2");
-  CHECK(cluster.read("out2") ==
-        "try 1\ndrover: job was preempted by job 2, and will run again\ntry 2\n");
+  CHECK(cluster.read("out2.job-1-2.1") ==
+        "try 1\ndrover: job was preempted by job 2, and will run again\n");
+  CHECK(cluster.read("out2") == "try 2\n");
 }
 
 TEST_CASE("a suspended job stands still through a restart and spends none of its time") {
@@ -101,7 +102,7 @@ TEST_CASE("a site's commands checkpoint a job and restart it") {
                 drover up && drover submit --cores 4 --output out -- sh -c 'touch ready; await go; :')");
   REQUIRE(eventually([&] { return cluster.exists("ready"); }));
   cluster.ok("drover run --queue urgent -- touch go && drover wait 1");
-  CHECK_THAT(cluster.read("out"),
+  CHECK_THAT(cluster.read(exit_code == 0 ? "out" : "out.job-1.1"),
              Contains(exit_code == 0 ? "restored sh -c touch ready; await go; : for sh"
                                      : "checkpoint command failed"));
   CHECK(cluster.job("1").at("checkpoints") == (exit_code == 0 ? "1" : "0"));

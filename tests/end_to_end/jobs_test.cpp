@@ -73,8 +73,8 @@ TEST_CASE("a job that cannot start says why") {
   const Cluster cluster;
   cluster.write("job", "#!/no/such/python -u\n");
   cluster.ok(
-      "drover submit -- no-such-program; drover submit job; drover submit --output gone/out -- "
-      "true");
+      "drover submit -- no-such-program; drover submit job; drover submit --hold --output gone/out "
+      "-- true; touch gone; drover release 3");
   cluster.ok(
       "mkdir brief && drover submit --hold --dir brief -- true && rmdir brief && drover release 4");
   CHECK(cluster.ended("1").at("exit_code") == "127");
@@ -142,7 +142,8 @@ TEST_CASE("a failed job is retried and keeps the output of each attempt") {
       "drover submit --retries 5 -- sh -c 'echo try $DROVER_ATTEMPT; [ $DROVER_ATTEMPT = 3 ]'");
   cluster.ok("drover submit --retries 1 -- false");
   CHECK(cluster.ended("1").at("state") == "succeeded");
-  CHECK(cluster.ok("drover logs 1") == "try 1\ntry 2\ntry 3");
+  CHECK(cluster.ok("drover logs 1") == "try 3");
+  CHECK(cluster.ok("cat sh-1.out.job-1.1 sh-1.out.job-1.2") == "try 1\ntry 2");
   CHECK(cluster.ended("2").at("state") == "failed");
   CHECK(cluster.job("2").at("attempts") == "2");
 }

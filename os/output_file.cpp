@@ -1,0 +1,193 @@
+#include "os/output_file.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <chrono>
+#include <filesystem>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "core/text.hpp"
+#include "os/file_lock.hpp"
+
+namespace drover::os {
+namespace {
+
+using Kind = FileFacts::Kind;
+using Mode = OutputPlan::Mode;
+
+// Bytes of a shared file's list of submissions, on which its writers take locks.
+constexpr uint32_t kDeciding = 0;
+constexpr uint32_t kWriting = 1;
+
+/// Only the end of that list is read, which holds the latest few hundred submissions.
+constexpr uint64_t kListBytesRead = kibibytes(16).count;
+
+class Opener {
+ public:
+  Opener(mode_t umask, int flags) : umask_(umask), flags_(flags) {}
+
+  [[nodiscard]] OpenOutput append(const Path& path, int flags = 0) const {
+    return {create(path, O_WRONLY | O_APPEND | O_NOCTTY | flags_ | flags, 0666U & ~umask_), path};
+  }
+
+  /// If the file cannot be moved it is added to, so that nothing is lost.
+  [[nodiscard]] OpenOutput set_aside(const Path& path, const std::string& suffix) const {
+    const auto earlier = facts_of(path, true);
+    if (!earlier || earlier->kind != Kind::file || earlier->size == 0) {
+      return append(path);
+    }
+    const Path file = without_link(path);
+    Path aside = file.native() + suffix;
+    for (int copy = 2; facts_of(aside, false); ++copy) {
+      aside = fmt::format("{}{}~{}", file.native(), suffix, copy);
+    }
+    if (!os::rename(file, aside)) {
+      return append(path);
+    }
+    // It is created with that mode, so that a private file is never open to others.
+    const Fd fresh = try_open(file, O_WRONLY | O_CREAT | O_EXCL, earlier->mode);
+    if (fresh) {
+      set_mode(fresh, earlier->mode);
+    }
+    return append(path);
+  }
+
+  /// A hidden file beside the shared one lists the submissions that have begun to write to it. If
+  /// that cannot be made or locked, the shared file is added to, so that nothing is lost.
+  [[nodiscard]] OpenOutput share(const Path& path, const OutputPlan& plan) const {
+    if (const auto facts = facts_of(path, true); facts && facts->kind != Kind::file) {
+      return append(path);
+    }
+    const Path file = without_link(path);
+    const Path list_path =
+        file.parent_path() / fmt::format(".{}.drover-{}", file.filename().native(), plan.owner);
+    Fd list = create(list_path, O_RDWR | O_APPEND | O_NOFOLLOW | O_NONBLOCK, 0600);
+    // Another user could otherwise hold the lock for ever, or have the file emptied twice.
+    if (!list || !is_own_file(list) || !lock_byte(list, kDeciding, LockKind::exclusive)) {
+      return append(path);
+    }
+    OpenOutput opened = take_turn(file, plan, list);
+    if (opened.file) {
+      unlock_byte(list, kDeciding);
+      opened.share = std::move(list);
+    }
+    return opened;
+  }
+
+ private:
+  [[nodiscard]] Fd create(const Path& path, int flags, mode_t mode) const {
+    Fd file = try_open(path, flags | O_CREAT, mode);
+    return file || errno != ENOENT || !make_folders_above(path, umask_)
+               ? std::move(file)
+               : try_open(path, flags | O_CREAT, mode);
+  }
+
+  static Path without_link(const Path& path) {
+    std::error_code error;
+    const Path target = facts_of(path, false).value_or(FileFacts{}).kind == Kind::link
+                            ? Path(std::filesystem::weakly_canonical(path, error))
+                            : path;
+    return error ? path : target;
+  }
+
+  [[nodiscard]] OpenOutput take_turn(const Path& file, const OutputPlan& plan,
+                                     const Fd& list) const {
+    const uint64_t size = facts_of(list).size;
+    const std::string text =
+        read_at(list, size - std::min(size, kListBytesRead), kListBytesRead).value_or("");
+    const std::vector<std::string_view> entries = words_of(text);
+    const std::string own = fmt::format("{:x}:{}", plan.submission, value_of(plan.batch));
+    // The jobs of a chain are one submission, though each has a batch number of its own.
+    const auto is_own = [&](std::string_view entry) {
+      return plan.submission == 0 ? entry == own : cut(entry, ':').first == cut(own, ':').first;
+    };
+    const auto suffix_of = [](std::string_view entry) {
+      return fmt::format(".job-{}",
+                         parse_integer<uint64_t>(cut(entry, ':').second.value_or("")).value_or(0));
+    };
+    const auto found = std::ranges::find_if(entries, is_own);
+    if (found != entries.end() && !is_own(entries.back())) {
+      // A later submission has taken the file over.
+      return append(file.native() + suffix_of(*found));
+    }
+    const bool is_first = found == entries.end();
+    if (is_first && plan.spares_changes_after &&
+        was_changed_after(file, *plan.spares_changes_after)) {
+      errno = EEXIST;
+      return {};
+    }
+    // Jobs of the earlier submission that still run must not write into the new output.
+    OpenOutput opened = is_first && !entries.empty() && is_byte_locked(list, kWriting)
+                            ? move_away(file, suffix_of(entries.back()))
+                            : append(file, is_first ? O_TRUNC : 0);
+    if (!opened.file || (is_first && !(write_all(list.get(), "", own + "\n")))) {
+      return {};
+    }
+    lock_byte(list, kWriting, LockKind::shared);
+    return opened;
+  }
+
+  /// Unlike set_aside(), it moves an empty file too, since that is yet to be written.
+  [[nodiscard]] OpenOutput move_away(const Path& file, const std::string& suffix) const {
+    const Path aside = file.native() + suffix;
+    if (facts_of(file, true).value_or(FileFacts{}).size == 0 && !facts_of(aside, false)) {
+      os::rename(file, aside);
+    }
+    return set_aside(file, suffix);
+  }
+
+  mode_t umask_;
+  int flags_;
+};
+
+}  // namespace
+
+OpenOutput open_output(const Path& path, const OutputPlan& plan, mode_t umask, int flags) {
+  const Opener opener(umask, flags);
+  if (plan.mode == Mode::share) {
+    return opener.share(path, plan);
+  }
+  if (plan.mode == Mode::set_aside) {
+    return opener.set_aside(path, plan.aside_suffix);
+  }
+  OpenOutput opened = opener.append(path, plan.mode == Mode::truncate ? O_TRUNC : 0);
+  if (opened.file && plan.mode == Mode::append_new) {
+    opened.begin = facts_of(opened.file).size;
+  }
+  return opened;
+}
+
+bool was_changed_after(const Path& path, Time time) {
+  std::error_code error;
+  const auto changed = std::filesystem::last_write_time(path, error);
+  return !error && std::chrono::floor<Duration>(std::chrono::file_clock::to_sys(changed)) > time;
+}
+
+bool make_folders_above(const Path& path, mode_t umask) {
+  const Path folder = path.parent_path();
+  if (folder.empty() || folder == path || facts_of(folder, true)) {
+    return true;
+  }
+  // Another job may be making the same folders.
+  return make_folders_above(folder, umask) &&
+         (make_folder(folder, 0777U & ~umask) || errno == EEXIST);
+}
+
+std::optional<Fingerprint> fingerprint(const Fd& file, uint64_t begin) {
+  const FileFacts facts = facts_of(file);
+  if (facts.kind != Kind::file) {
+    return std::nullopt;
+  }
+  const auto print =
+      take_fingerprint(begin, facts.size, [&](uint64_t offset, size_t size) -> Result<std::string> {
+        auto bytes = read_at(file, offset, size);
+        return bytes ? Result<std::string>(std::move(*bytes)) : failure("read", "the output");
+      });
+  return print ? std::optional(*print) : std::nullopt;
+}
+
+}  // namespace drover::os
