@@ -61,6 +61,6 @@ add_dialect(slurm
   COMMANDS sacct sbatch scancel scontrol sinfo squeue srun
   SOURCES slurm/columns.cpp slurm/controls.cpp slurm/job_fields.cpp slurm/jobs.cpp slurm/main.cpp
           slurm/sacct.cpp slurm/sbatch.cpp slurm/sinfo.cpp slurm/squeue.cpp slurm/srun.cpp
-          slurm/step.cpp slurm/task.cpp)
+          slurm/step.cpp slurm/step_gpus.cpp slurm/task.cpp)
 
 add_dialect(lsf COMMANDS bjobs bkill bsub SOURCES lsf/main.cpp)

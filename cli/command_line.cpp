@@ -1,10 +1,80 @@
 #include "cli/command_line.hpp"
 
 #include <algorithm>
+#include <optional>
+#include <utility>
 
+#include "cli/suggestion.hpp"
 #include "cli/terminal.hpp"
+#include "core/text.hpp"
 
 namespace drover::cli {
+namespace {
+
+std::string with_advice(const std::string& mistake, const std::string& hint,
+                        const std::string& command) {
+  return fmt::format("{}{}ee '{} --help'", mistake, hint.empty() ? "; s" : hint + " S", command);
+}
+
+std::vector<std::string> option_names(const CLI::App& command) {
+  std::vector<std::string> names;
+  for (const CLI::Option* option : command.get_options()) {
+    for (const std::string& name : option->get_lnames()) {
+      names.push_back("--" + name);
+    }
+  }
+  return names;
+}
+
+/// Complains of the first word that is no command or option. CLI11 would read on past it, and then
+/// blame its value or a later word.
+std::optional<std::string> find_unknown_word(const CLI::App& app,
+                                             const std::vector<std::string>& words) {
+  const CLI::App* command = &app;
+  std::string path = app.get_name();
+  bool is_value = false;
+  for (const std::string& word : words) {
+    if (std::exchange(is_value, false)) {
+      continue;
+    }
+    if (word == "--") {
+      break;
+    }
+    if (word.size() > 1 && word.starts_with('-') && !starts_with_digit(word.substr(1))) {
+      const std::string written(cut(word, '=').first);
+      const std::string name = word.starts_with("--") ? written : word.substr(0, 2);
+      const CLI::Option* option = command->get_option_no_throw(name);
+      if (option == nullptr) {
+        return with_advice(fmt::format("{} is not an option of '{}'", quote(written), path),
+                           suggestion(written, option_names(*command)), path);
+      }
+      is_value = option->get_items_expected_min() > 0 && name == word;
+      continue;
+    }
+    const std::vector<const CLI::App*> inner = command->get_subcommands({});
+    std::vector<std::string> names;
+    std::ranges::transform(inner, std::back_inserter(names), &CLI::App::get_name);
+    if (const auto found = std::ranges::find(names, word); found != names.end()) {
+      command = inner[static_cast<size_t>(found - names.begin())];
+      path += " " + word;
+    } else if (!names.empty()) {
+      return with_advice(fmt::format("{} is not a command of '{}'", quote(word), path),
+                         suggestion(word, names), path);
+    } else if (command->get_option_no_throw("SCRIPT") != nullptr) {
+      break;
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+void CommandLine::read_help_as_option(std::vector<std::string>& words) {
+  if (!words.empty() && words.front() == "help") {
+    words.erase(words.begin());
+    words.emplace_back("--help");
+  }
+}
 
 CommandLine::CommandLine() {
   app_.set_version_flag("--version", "drover " DROVER_VERSION);
@@ -20,13 +90,18 @@ int CommandLine::obey(std::vector<std::string> words) {
     submit_.after_dashes.emplace(dashes + 1, words.end());
     words.erase(dashes, words.end());
   }
-  std::ranges::reverse(words);
   try {
-    app_.parse(words);
-  } catch (const CLI::Success& request) {
-    return app_.exit(request);
+    app_.parse(std::vector(words.rbegin(), words.rend()));
   } catch (const CLI::ParseError& error) {
-    return refuse(error.what());
+    const bool asks_for_help = error.get_exit_code() == 0;
+    const auto unknown = asks_for_help && !app_.get_subcommands().empty()
+                             ? std::nullopt
+                             : find_unknown_word(app_, words);
+    if (unknown) {
+      report(*unknown);
+      return value_of(Exit::usage);
+    }
+    return asks_for_help ? app_.exit(error) : refuse(error.what());
   }
   if (has_option_after_script()) {
     return refuse("an option follows the script");
@@ -35,6 +110,7 @@ int CommandLine::obey(std::vector<std::string> words) {
     print(app_.help());
     return value_of(Exit::usage);
   }
+  std::ranges::for_each(notes_on(submit_.choices), warn);
   const Result<Exit> exit = action_();
   if (!exit) {
     report(exit.error().message);

@@ -24,6 +24,8 @@ class CommandLine {
   using Body = std::function<Result<Exit>()>;
 
   CommandLine();
+  /// "drover help submit" is "drover submit --help".
+  static void read_help_as_option(std::vector<std::string>& words);
   int obey(std::vector<std::string> words);
   void add_overview();
 
@@ -74,6 +76,7 @@ class CommandLine {
 
   // In command_line_admin.cpp.
   void add_nodes();
+  void add_users();
   void add_policy_changes();
   void add_config();
   void add_reserve();
@@ -90,6 +93,7 @@ class CommandLine {
   NodeSize size_;
   JobId id_;
   bool follow_ = false;
+  bool is_delivered_ = false;
   std::optional<std::string> target_;
   std::vector<std::string> nodes_;
   std::string note_;

@@ -2,6 +2,7 @@
 
 #include "cli/command_line.hpp"
 #include "cli/dates.hpp"
+#include "cli/user_commands.hpp"
 #include "core/limits.hpp"
 #include "os/host.hpp"
 
@@ -22,6 +23,24 @@ void CommandLine::add_nodes() {
   add_action(NodeAction::resume, "resume", "Put drained nodes back in service");
   add_action(NodeAction::abandon, "abandon", "Give up the jobs on nodes that you know to be dead");
   add_action(NodeAction::remove, "remove", "Take stopped nodes off the list");
+}
+
+void CommandLine::add_users() {
+  CLI::App& users = add("user", "Say that a user has left, or has a new uid",
+                        "  drover user retire ann\n  drover user keep bob", {});
+  users.require_subcommand(1);
+  const auto add_action = [&](UserAction action, const std::string& name, const std::string& what) {
+    add(
+        name, what, fmt::format("  drover user {} ann", name),
+        [this, action] { return manage_user({action, word_}, format_); }, &users)
+        .add_option("NAME", word_)
+        ->required()
+        ->type_name("");
+  };
+  add_action(UserAction::retire, "retire",
+             "The person has left: end their jobs, tokens and keys, and hide their history from a "
+             "later holder of the name");
+  add_action(UserAction::keep, "keep", "The uid has changed, but the person is the same");
 }
 
 void CommandLine::add_policy_changes() {

@@ -106,7 +106,7 @@ void CommandLine::add_report() {
   const auto parse_time = [](const std::string& text) {
     return parse_past_moment(text, os::now());
   };
-  add_parsed(command, "--since", "2027-01-31, or 7d ago (default: all the history)", parse_time,
+  add_parsed(command, "--since", "2027-01-31, or 7d ago (default: from the beginning)", parse_time,
              [&query](Time time) { query.since = time; })
       ->option_text("TIME");
   add_parsed(command, "--until", "Up to, and without, that moment (default: now)", parse_time,
@@ -127,6 +127,8 @@ void CommandLine::add_web() {
   issuing.add_option("NAME", web_token_.name, "By which to revoke it")->required()->type_name("");
   issuing.add_flag("--read-only", web_token_.is_read_only,
                    "It changes nothing, and reads no output");
+  issuing.add_option("--for", web_token_.sender, "Another account that may send it without TLS")
+      ->option_text("ACCOUNT");
   add_parsed(issuing, "--expires", "After how long (default: 90d)", parse_duration,
              [this](Duration lifetime) { web_token_.lifetime = lifetime; })
       ->option_text("DURATION");

@@ -96,11 +96,16 @@ void CommandLine::add_watching() {
   add_one_id(output);
   output.add_flag("-f,--follow", follow_, "Keep printing until the job ends")->excludes("--json");
   CLI::App& fetching =
-      add("fetch", "Collect output that a node could not deliver", "  drover fetch 12 --to rescued",
-          [this] { return fetch(id_, target_, format_); });
+      add("fetch", "Collect output that a node could not deliver",
+          "  drover fetch 12 --to rescued\n  drover fetch --delivered 12", [this] {
+            return is_delivered_ ? confirm_delivery(id_, format_) : fetch(id_, target_, format_);
+          });
   add_one_id(fetching);
   fetching.add_option("--to", target_, "Where to make a folder for each attempt (default: here)")
       ->option_text("FOLDER");
+  fetching
+      .add_flag("--delivered", is_delivered_, "Say that you have put the output in place yourself")
+      ->excludes("--to");
 }
 
 void CommandLine::add_changing() {

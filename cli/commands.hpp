@@ -61,5 +61,7 @@ Result<Exit> wait(const std::vector<JobId>& ids, Format format);
 Result<Exit> logs(const JobId& id, bool follow, Format format);
 
 Result<Exit> fetch(const JobId& id, const std::optional<std::string>& folder, Format format);
+/// Takes the owner's word that the job's output is in place.
+Result<Exit> confirm_delivery(const JobId& id, Format format);
 
 }  // namespace drover::cli

@@ -6,6 +6,33 @@
 #include "os/host.hpp"
 
 namespace drover::cli {
+namespace {
+
+/// Passes over months that lack the day. The 29th of February can be eight years away.
+std::optional<Time> first_from(std::tm calendar, Time earliest, int months_apart) {
+  constexpr int kMonthsInYear = 12;
+  constexpr int kMostSteps = 8;
+  for (int step = 0; step <= kMostSteps; ++step) {
+    if (const auto time = from_local_calendar(calendar); time && *time >= earliest) {
+      return time;
+    }
+    calendar.tm_mon += months_apart;
+    calendar.tm_year += calendar.tm_mon / kMonthsInYear;
+    calendar.tm_mon %= kMonthsInYear;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::optional<Time> in_this_month_or_later(std::tm calendar, Time now) {
+  return first_from(calendar, std::chrono::floor<std::chrono::minutes>(now), 1);
+}
+
+std::optional<Time> in_this_year_or_later(std::tm calendar, Time now) {
+  // A time that has only just passed is late, and not a year early.
+  return first_from(calendar, now - std::chrono::days(1), 12);
+}
 
 std::optional<Time> from_local_calendar(std::tm calendar) {
   const std::tm asked = calendar;

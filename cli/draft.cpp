@@ -5,6 +5,7 @@
 #include "cli/crossing.hpp"
 #include "cli/local_files.hpp"
 #include "cli/own_host.hpp"
+#include "cli/program_checks.hpp"
 #include "cli/queries.hpp"
 #include "cli/terminal.hpp"
 #include "core/limits.hpp"
@@ -28,6 +29,10 @@ bool describes_a_job(const Variable& variable) {
          !is_one_of(name, "PBS_CLIENTRETRY PBS_QSTAT_NO_COMPLETE");
 }
 
+bool starts_now(const JobSpec& spec) {
+  return spec.dependencies.empty() && !spec.hold && !spec.start_after;
+}
+
 Result<> check_staging(const Draft& draft) {
   const JobSpec& spec = draft.spec;
   const auto clash = [](const std::string& target) {
@@ -35,11 +40,10 @@ Result<> check_staging(const Draft& draft) {
                 "two files would be staged to {}; give one another name, after a colon",
                 quote(target));
   };
-  // Otherwise something else may be about to make the files.
-  const bool starts_now = spec.dependencies.empty() && !spec.hold && !spec.start_after;
   std::set<os::Path> targets;
   for (const auto& [target, source] : spec.command.stage_in) {
-    if (starts_now && source.find('{') == std::string::npos &&
+    // If it starts later, something else may be about to make the files.
+    if (starts_now(spec) && source.find('{') == std::string::npos &&
         !exists_here(source).value_or(true)) {
       return fail(Fault::system, "there is no {} to stage in", quote(source));
     }
@@ -52,7 +56,7 @@ Result<> check_staging(const Draft& draft) {
     const std::string names =
         has_wildcard(source) ? os::Path(target) / os::Path(source).filename() : os::Path(target);
     if (spec.size() > 1 && !draft.may_share_targets && !uses_placeholder(names, "index") &&
-        !uses_placeholder(names, "id")) {
+        !uses_placeholder(names, "id") && !uses_placeholder(names, "number")) {
       return fail(Fault::conflict, "every member would stage out to {}; put {{index}} in that name",
                   quote(names));
     }
@@ -61,6 +65,25 @@ Result<> check_staging(const Draft& draft) {
     }
   }
   return {};
+}
+
+/// Of the parts that can be large. The job takes somewhat more in a request.
+uint64_t bytes_in(const JobSpec& spec) {
+  const Command& command = spec.command;
+  uint64_t bytes = command.directory.size() + command.output.size() +
+                   (command.error ? command.error->size() : 0) + spec.dependencies.size();
+  for (const std::string& argument : command.arguments) {
+    bytes += argument.size() + 1;
+  }
+  for (const auto* transfers : {&command.stage_in, &command.stage_out}) {
+    for (const auto& [on_node, on_submit_host] : *transfers) {
+      bytes += on_node.size() + on_submit_host.size();
+    }
+  }
+  for (const Label& label : spec.labels) {
+    bytes += label.value.size();
+  }
+  return bytes;
 }
 
 }  // namespace
@@ -151,26 +174,45 @@ Result<> Bundle::add(Draft draft) {
   }
   DROVER_CHECK(validate(draft.spec));
   DROVER_CHECK(check_staging(draft));
-  for (const Transfer& transfer : command.stage_out) {
-    warn_if_folder_is_missing(transfer.on_submit_host);
-  }
-  warn_if_folder_is_missing(command.output);
-  warn_if_folder_is_missing(command.error.value_or(command.output));
+  DROVER_CHECK(check_command(draft.spec));
+  DROVER_CHECK(count_bytes(bytes_in(draft.spec)));
+  DROVER_CHECK(output_.check(command));
   submit_.jobs.push_back(std::move(draft.spec));
   return {};
 }
 
-/// Not an error, since an earlier job may be about to make it.
-void Bundle::warn_if_folder_is_missing(const std::string& path) {
-  const std::string folder = path.substr(0, path.rfind('/', path.find('{')) + 1);
-  if (!has_warned_of_folder_ && !folder.empty() && folders_seen_.insert(folder).second &&
-      !is_folder_here(folder).value_or(true)) {
-    warn(
-        fmt::format("the folder {} does not exist; create it before the job starts, or its output "
-                    "cannot go there",
-                    quote(folder)));
-    has_warned_of_folder_ = true;
+Submit Bundle::take() {
+  output_.mark_shared_files(submit_.jobs);
+  return std::move(submit_);
+}
+
+/// Only a path is checked, since a node may have programs that this host lacks.
+Result<> Bundle::check_command(const JobSpec& spec) {
+  const Command& command = spec.command;
+  if (command.script || command.arguments.empty() || command.shares_no_files ||
+      command.fills_arguments || command.arguments.front().find('/') == std::string::npos ||
+      command.directory.find('{') != std::string::npos || !command.stage_in.empty()) {
+    return {};
   }
+  const os::Path program = os::Path(command.directory) / command.arguments.front();
+  if (!programs_seen_.insert(program.native()).second) {
+    return {};
+  }
+  const std::optional<bool> exists = exists_here(program.native());
+  const bool may_appear = !starts_now(spec) || command.arguments.front().starts_with('/');
+  // A job that it waits for may be about to make the file, or to change its mode.
+  return !exists || !spec.dependencies.empty() || (!*exists && may_appear) ? Result<>{}
+                                                                           : check_program(program);
+}
+
+Result<> Bundle::count_bytes(uint64_t bytes) {
+  size_.count += bytes;
+  if (size_ > limits::kRequest) {
+    return fail(Fault::over_limit,
+                "the jobs, scripts and environments so far pass the limit of {}; submit in parts",
+                format_size(limits::kRequest));
+  }
+  return {};
 }
 
 Result<Digest> Bundle::attach_environment(const Draft& draft) {
@@ -179,10 +221,11 @@ Result<Digest> Bundle::attach_environment(const Draft& draft) {
     return known->second;
   }
   Environment whole = draft.inherits_environment ? submitter_->environment : Environment{};
-  if (submitter_->variable("DROVER_JOB_ID")) {
+  if (submitter_->variable("DROVER_JOB_ID") || submitter_->variable("SLURM_JOB_ID")) {
     std::erase_if(whole.variables, describes_a_job);
   }
   std::ranges::copy(draft.added.variables, std::back_inserter(whole.variables));
+  whole.bindings = draft.added.bindings;
   DROVER_CHECK(validate(whole));
   DROVER_TRY(const Digest digest, attach(encode(whole)));
   return environments_[key] = digest;
@@ -191,12 +234,7 @@ Result<Digest> Bundle::attach_environment(const Draft& draft) {
 Result<Digest> Bundle::attach(std::string content) {
   const Digest digest = digest_of(content);
   if (digests_.insert(digest).second) {
-    attached_.count += content.size();
-    if (attached_ > limits::kRequest) {
-      return fail(Fault::over_limit,
-                  "the scripts and environments so far pass the limit of {}; submit in parts",
-                  format_size(limits::kRequest));
-    }
+    DROVER_CHECK(count_bytes(content.size()));
     submit_.attachments.push_back({digest, std::move(content)});
   }
   return digest;

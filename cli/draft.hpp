@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "cli/output_checks.hpp"
 #include "cli/script.hpp"
 #include "core/client_protocol.hpp"
 #include "os/files.hpp"
@@ -19,7 +20,8 @@ namespace drover::cli {
 inline constexpr std::string_view kPlainPath = "/usr/local/bin:/usr/bin:/bin";
 
 inline bool is_set_by_node(std::string_view variable) {
-  return variable == "TMPDIR" || variable == "CUDA_VISIBLE_DEVICES";
+  return variable == "TMPDIR" || variable == "CUDA_VISIBLE_DEVICES" ||
+         variable == "ROCR_VISIBLE_DEVICES" || variable == "HIP_VISIBLE_DEVICES";
 }
 
 /// Who is submitting, and from where.
@@ -59,25 +61,26 @@ struct Draft {
 /// Gathers drafts into one request, in which each script and environment stands once.
 class Bundle {
  public:
-  explicit Bundle(const Submitter& submitter) : submitter_(&submitter) {}
+  explicit Bundle(const Submitter& submitter) : submitter_(&submitter), output_(submitter) {}
 
   Result<> add(Draft draft);
   /// Makes room for up to so many jobs at once, which saves moving them later.
   void expect(size_t jobs);
 
   [[nodiscard]] const std::vector<JobSpec>& jobs() const { return submit_.jobs; }
-  Submit take() { return std::move(submit_); }
+  Submit take();
 
  private:
-  void warn_if_folder_is_missing(const std::string& path);
+  Result<> check_command(const JobSpec& spec);
+  Result<> count_bytes(uint64_t bytes);
   Result<Digest> attach(std::string content);
   Result<Digest> attach_environment(const Draft& draft);
 
   const Submitter* submitter_;
+  OutputChecker output_;
   Submit submit_;
-  Bytes attached_;
-  std::set<std::string> folders_seen_;
-  bool has_warned_of_folder_ = false;
+  Bytes size_;
+  std::set<std::string> programs_seen_;
   std::set<Digest> digests_;
   std::map<std::shared_ptr<const std::string>, Digest> scripts_;
   std::map<std::pair<bool, std::string>, Digest> environments_;

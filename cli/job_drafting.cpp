@@ -1,7 +1,10 @@
 // Makes a job of a script or a command, and the options that were chosen for it.
 
+#include <algorithm>
+
 #include "cli/job_options.hpp"
 #include "cli/pbs/translation.hpp"
+#include "cli/program_checks.hpp"
 #include "core/placeholders.hpp"
 #include "core/text.hpp"
 
@@ -10,13 +13,14 @@ namespace {
 
 Result<std::vector<Choice>> read_choices(const std::vector<Directive>& directives) {
   std::vector<Choice> choices;
-  for (const auto& [place, words] : directives) {
+  for (const auto& [place, words, is_in_here_document] : directives) {
     for (auto word = words.begin(); word != words.end(); ++word) {
       const auto [name, glued] = cut(*word, '=');
       const JobOption* option = name.starts_with("--") ? find_job_option(name.substr(2)) : nullptr;
       if (option == nullptr) {
-        return fail(Fault::invalid, "{}: {} is not an option; 'drover submit --help' lists them",
-                    place, quote(name));
+        const std::string hint = suggest_job_option(name, "--");
+        return fail(Fault::invalid, "{}: {} is not an option{}", place, quote(name),
+                    hint.empty() ? "; 'drover submit --help' lists them" : hint);
       }
       const bool is_flag = option->value_name.empty();
       if (is_flag ? glued.has_value() : !glued && word + 1 == words.end()) {
@@ -74,6 +78,7 @@ Result<JobScript> JobScript::from(Script script, std::vector<std::string>& warni
   DROVER_TRY(job.header_, find_header(job.script_, warnings));
   DROVER_TRY(const auto own_lines, scan_directives(job.script_, kOwnPrefix, warnings));
   DROVER_TRY(job.own_choices_, read_choices(own_lines));
+  std::ranges::move(notes_on(job.own_choices_), std::back_inserter(warnings));
   return job;
 }
 
@@ -82,9 +87,9 @@ Result<Draft> JobScript::draft(const std::vector<std::string>& arguments,
                                std::vector<std::string>& warnings) const {
   const auto overrule = [&](Draft& draft) {
     draft.script_kind = script_.kind();
-    return apply(own_choices_, draft, submitter).and_then([&] {
-      return apply(choices, draft, submitter);
-    });
+    return apply(own_choices_, draft, submitter)
+        .and_then([&] { return apply(choices, draft, submitter); })
+        .and_then([&] { return check_interpreter(script_, draft); });
   };
   if (header_) {
     if (header_->prefix == pbs::kPrefix && last_value(header_->options, 'I')) {
@@ -108,7 +113,7 @@ Result<Draft> draft_command(std::vector<std::string> command, const std::vector<
   if (command.empty() || command.front().empty()) {
     return fail(Fault::invalid, "the command is empty; name a program to run");
   }
-  std::string name = printable(os::Path(command.front()).filename().native());
+  std::string name = name_of_command(command.front());
   Draft draft = native_draft(std::move(name), std::move(command));
   DROVER_CHECK(apply(choices, draft, submitter));
   finish_native(draft, submitter);
@@ -117,8 +122,7 @@ Result<Draft> draft_command(std::vector<std::string> command, const std::vector<
 
 Result<Draft> draft_interactive(std::vector<std::string> command,
                                 const std::vector<Choice>& choices, const Submitter& submitter) {
-  std::string name =
-      command.empty() ? "shell" : printable(os::Path(command.front()).filename().native());
+  std::string name = command.empty() ? "shell" : name_of_command(command.front());
   Draft draft = native_draft(std::move(name), std::move(command));
   DROVER_CHECK(apply(choices, draft, submitter));
   Command& wanted = draft.spec.command;

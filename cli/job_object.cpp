@@ -34,8 +34,9 @@ Result<> add_choices(const std::string& key, const Json& value, std::vector<Choi
   std::ranges::replace(name, '_', '-');
   const JobOption* option = find_job_option(name);
   if (option == nullptr) {
-    return fail(Fault::invalid, "{} is not a key; use command, script, args or an option of submit",
-                quote(key));
+    return fail(Fault::invalid,
+                "{} is not a key; use command, script, args or an option of submit{}", quote(key),
+                suggest_job_option(name, ""));
   }
   const bool repeats = name == "env" || name == "resource" || option->name == "licence" ||
                        name == "property" || name.starts_with("after-") ||

@@ -7,6 +7,7 @@
 #include "cli/dates.hpp"
 #include "cli/job_names.hpp"
 #include "cli/local_files.hpp"
+#include "cli/suggestion.hpp"
 #include "core/choice.hpp"
 #include "core/cluster.hpp"
 #include "core/limits.hpp"
@@ -261,6 +262,11 @@ Result<> set_text(Draft& draft, Value value, const Submitter& /*submitter*/) {
   return {};
 }
 
+Result<> set_group(Draft& draft, Value name, const Submitter& /*submitter*/) {
+  draft.spec.group = draft.spec.command.group = name;
+  return {};
+}
+
 using S = const Submitter&;
 constexpr auto
     kOptions =
@@ -272,8 +278,8 @@ constexpr auto
                     {"queue", "NAME", "The queue (default: the cluster's default)",
                      set_text<&JobSpec::queue>},
                     {"account", "NAME", "The account to charge", set_text<&JobSpec::account>},
-                    {"group", "NAME", "Which of your groups the job counts for",
-                     set_text<&JobSpec::group>},
+                    {"group", "NAME", "Which of your groups the job runs with, and counts for",
+                     set_group},
                     {"qos", "NAME", "One of the cluster's qualities of service",
                      set_text<&JobSpec::qos>},
                     {"reservation", "NAME", "Run only within this reservation",
@@ -430,7 +436,29 @@ Result<> apply(const std::vector<Choice>& choices, Draft& draft, const Submitter
   return {};
 }
 
+std::vector<std::string> notes_on(const std::vector<Choice>& choices) {
+  // Slurm and LSF take a bare number for minutes.
+  constexpr uint32_t kPlausibleSeconds = 600;
+  std::vector<std::string> notes;
+  for (const auto& [option, value, place] : choices) {
+    const uint32_t number = parse_integer<uint32_t>(trim(value)).value_or(0);
+    if (option->name == "time" && number > 0 && number < kPlausibleSeconds) {
+      notes.push_back(fmt::format("{0} {1} means {2}; write {1}m for minutes, or {1}s", place,
+                                  number, counted(number, "second")));
+    }
+  }
+  return notes;
+}
+
 std::span<const JobOption> job_options() { return kOptions; }
+
+std::string suggest_job_option(std::string_view name, std::string_view prefix) {
+  std::vector<std::string> names;
+  std::ranges::transform(kOptions, std::back_inserter(names), [&](const JobOption& option) {
+    return fmt::format("{}{}", prefix, option.name);
+  });
+  return suggestion(name, names);
+}
 
 const JobOption* find_job_option(std::string_view name) {
   const auto* found =

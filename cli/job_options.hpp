@@ -21,6 +21,8 @@ struct JobOption {
 
 std::span<const JobOption> job_options();
 const JobOption* find_job_option(std::string_view name);
+/// A suggestion for a name that is no option. `prefix` goes before the one that it suggests.
+std::string suggest_job_option(std::string_view name, std::string_view prefix);
 
 struct Choice {
   const JobOption* option = nullptr;
@@ -29,6 +31,9 @@ struct Choice {
 };
 
 Result<> apply(const std::vector<Choice>& choices, Draft& draft, const Submitter& submitter);
+
+/// Warnings about choices that are valid, but may well be slips.
+std::vector<std::string> notes_on(const std::vector<Choice>& choices);
 
 /// A script with its directives read, from which any number of jobs can be drafted.
 class JobScript {

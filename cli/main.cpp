@@ -75,6 +75,7 @@ CommandLine::CommandLine(std::string_view chosen) : CommandLine() {
   add_delegated();
   group_ = kForAdministrators;
   add_nodes();
+  add_users();
   add_policy_changes();
   add_hosts();
   add_keys();
@@ -91,6 +92,7 @@ void CommandLine::add_delegated() {
 }
 
 int CommandLine::run(std::vector<std::string> words) {
+  read_help_as_option(words);
   for (const Delegated& command : kDelegated) {
     if (!words.empty() && words.front() == command.name) {
       return hand_over(command, std::move(words));

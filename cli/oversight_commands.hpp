@@ -20,6 +20,7 @@ struct WebTokenArgs {
   std::string name;
   bool is_read_only = false;
   Duration lifetime = std::chrono::days(90);
+  std::string sender;
 };
 
 Result<Exit> top();

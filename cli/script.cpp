@@ -109,6 +109,34 @@ std::string with_shell_comments(const Script& script) {
   return text;
 }
 
+/// The word that ends the here-document which is open after this line, if one is.
+std::string_view here_document_after(std::string_view line, std::string_view end) {
+  if (!end.empty()) {
+    return line == end ? std::string_view() : end;
+  }
+  const size_t arrows = line.starts_with('#') ? std::string_view::npos : line.find("<<");
+  if (arrows == std::string_view::npos) {
+    return {};
+  }
+  line.remove_prefix(std::min(line.find_first_not_of("-\\'\" \t", arrows + 2), line.size()));
+  // A number after the arrows makes them a shift.
+  return starts_with_digit(line) ? std::string_view()
+                                 : line.substr(0, line.find_first_of("'\" \t<>|&;)$"));
+}
+
+/// Takes in the lines that continue it, and leaves `index` at the last of them.
+Result<std::vector<std::string>> words_of_directive(std::string joined,
+                                                    const std::vector<std::string_view>& lines,
+                                                    size_t& index, std::string_view prefix,
+                                                    bool has_escapes) {
+  while (goes_on(joined, has_escapes) && index + 1 < lines.size()) {
+    joined.pop_back();
+    const std::string_view next = lines[++index];
+    joined += after_prefix(trim(next), prefix).value_or(next);
+  }
+  return split_words(joined, has_escapes);
+}
+
 }  // namespace
 
 Result<Script> make_script(std::string path, std::string_view bytes) {
@@ -161,7 +189,7 @@ Result<Script> read_script(const std::string& path) {
 }
 
 Result<std::vector<Directive>> scan_directives(const Script& script, std::string_view prefix,
-                                               std::vector<std::string>& warnings) {
+                                               std::vector<std::string>& warnings, Reach reach) {
   const std::string text = with_shell_comments(script);
   const std::vector<std::string_view> lines = split(text, '\n');
   // Windows has backslashes in its paths.
@@ -169,13 +197,21 @@ Result<std::vector<Directive>> scan_directives(const Script& script, std::string
   const std::string lower_prefix = lowercase(prefix);
   std::vector<Directive> directives;
   std::optional<size_t> first_command;
+  std::string_view here_document;
   for (size_t i = 0; i < lines.size() && !prefix.empty(); ++i) {
     const std::string_view line = trim(lines[i]);
     const auto place = [&, number = script.first_line + i] {
       return fmt::format("{}:{}", script.path, number);
     };
     const auto rest = after_prefix(line, prefix);
-    if (rest && first_command) {
+    if (reach == Reach::whole_file) {
+      here_document = here_document_after(line, here_document);
+      // Among the commands, the prefix also starts commands that are commented out.
+      if (first_command &&
+          !(rest && lines[i].starts_with(prefix) && trim(*rest).starts_with('-'))) {
+        continue;
+      }
+    } else if (rest && first_command) {
       warnings.push_back(
           fmt::format("{}: {} lines below the first command (line {}) have no effect; "
                       "move them above it",
@@ -183,18 +219,12 @@ Result<std::vector<Directive>> scan_directives(const Script& script, std::string
       break;
     }
     if (rest) {
-      std::string joined(*rest);
-      while (goes_on(joined, has_escapes) && i + 1 < lines.size()) {
-        joined.pop_back();
-        const std::string_view next = lines[++i];
-        joined += after_prefix(trim(next), prefix).value_or(next);
-      }
-      Result<std::vector<std::string>> words = split_words(joined, has_escapes);
+      auto words = words_of_directive(std::string(*rest), lines, i, prefix, has_escapes);
       if (!words || directives.size() == kMostDirectives) {
         return fail_at(place(),
                        words ? Error{Fault::over_limit, "too many directives"} : words.error());
       }
-      directives.push_back({place(), std::move(*words)});
+      directives.push_back({place(), std::move(*words), !here_document.empty()});
     } else if (!first_command &&
                lowercase(line.substr(0, prefix.size() + 2)) == lower_prefix + " -") {
       warnings.push_back(

@@ -34,11 +34,16 @@ inline constexpr std::string_view kOwnPrefix = "#DROVER";
 struct Directive {
   std::string place;  ///< "job.sh:3".
   std::vector<std::string> words;
+  bool is_in_here_document = false;
 };
 
-/// The lines that start with `prefix`, above the script's first command. Lines that look meant as
+/// Grid Engine reads the whole file. The other schedulers stop at the first command.
+enum class Reach : uint8_t { first_command, whole_file };
+
+/// The lines that start with `prefix`, as far as `reach` goes. Lines that look meant as
 /// directives but are not, add to `warnings`.
 Result<std::vector<Directive>> scan_directives(const Script& script, std::string_view prefix,
-                                               std::vector<std::string>& warnings);
+                                               std::vector<std::string>& warnings,
+                                               Reach reach = Reach::first_command);
 
 }  // namespace drover::cli

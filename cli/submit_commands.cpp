@@ -26,7 +26,7 @@ Result<> add_script(const Script& script, const std::vector<std::string>& argume
                                                 : Result<>{});
   }
   return condor::translate(
-      script, submitter, warnings,
+      script, bundle.jobs().empty(), submitter, warnings,
       [&](Draft& draft) { return apply(args.choices, draft, submitter); }, add);
 }
 

@@ -33,6 +33,9 @@ int run_program(const std::function<int()>& body);
 
 int exit_code_or_report(const Result<int>& status, int on_error = 1);
 
+/// As many whole words as fit in `width` columns, and "..." if there were more.
+std::string clipped(std::string_view text, size_t width);
+
 /// Aligned columns. Cells are made printable.
 class Table {
  public:
@@ -40,6 +43,7 @@ class Table {
   struct Column {
     std::string_view title;
     Align align = Align::left;
+    bool may_shorten = false;  ///< On a narrow terminal its values may end in "...".
   };
   struct Cell {
     std::string text;
@@ -51,9 +55,15 @@ class Table {
   void add(std::span<const Cell> row);
   void add(std::initializer_list<Cell> row) { add(std::span(row)); }
   [[nodiscard]] bool empty() const { return cells_.size() == columns_.size(); }
+  /// On a terminal, a row that is too wide goes on in further lines, between values or words.
   void print() const;
+  /// Keeps each row to one line of that width, by leaving out whole values and words.
+  void print_clipped(size_t width) const { print_narrow(width, false); }
 
  private:
+  void print_narrow(size_t width, bool wraps) const;
+  [[nodiscard]] std::vector<size_t> widths_within(size_t width) const;
+
   struct Stored {
     uint32_t bytes = 0;
     uint32_t width : 24 = 0;

@@ -114,7 +114,11 @@ std::vector<std::string> summary_of(const Sight& sight, size_t columns) {
       "Jobs    " + describe(live),
       "Pace    " + pace_of(sight.pulses.front(), sight.pulses.back())};
   if (cluster.refusal || cluster.restoration) {
-    lines.push_back(paint("There is a problem; 'drover status' names it", Colour::red));
+    lines.push_back(
+        paint(clipped("There is a problem; 'drover status' names it", columns), Colour::red));
+  }
+  for (std::string& line : lines) {
+    line = clipped(line, columns);
   }
   return lines;
 }
@@ -140,7 +144,7 @@ void draw(Sight sight, winsize screen) {
                {std::to_string(jobs[State::waiting])},
                {std::to_string(jobs[State::held])}});
   }
-  table.print();
+  table.print_clipped(screen.ws_col);
 
   constexpr size_t kFrameLines = 5;  // Two gaps, two headings, and the cursor's.
   const size_t room = height - std::min(height, summary.size() + queues.size() + kFrameLines);
@@ -151,7 +155,7 @@ void draw(Sight sight, winsize screen) {
   }
   if (!sight.running.empty()) {
     print("\n");
-    listing.close();
+    listing.table().print_clipped(screen.ws_col);
   }
 }
 
@@ -177,7 +181,10 @@ Result<Exit> top() {
                              : os::Fd();
   DROVER_TRY(Sight first, look(kUsualSize.ws_row));
   if (!signals) {
-    draw(std::move(first), kUsualSize);
+    const size_t columns = is_terminal(stdout) ? os::terminal_columns() : 0;
+    // A file or a pipe has room for lines of any length.
+    draw(std::move(first), {.ws_row = kUsualSize.ws_row,
+                            .ws_col = static_cast<uint16_t>(columns > 0 ? columns : UINT16_MAX)});
     return Exit::success;
   }
   std::setvbuf(stdout, nullptr, _IOFBF, 0);  // A frame goes out whole, and so does not flicker.

@@ -2,13 +2,19 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 
+#include "core/cluster.hpp"
 #include "core/limits.hpp"
 #include "core/placeholders.hpp"
 #include "core/text.hpp"
 
 namespace drover {
 namespace {
+
+constexpr size_t kMostBindings = 32;
+/// Linux starts no program with an argument, or a NAME=value, that is longer.
+constexpr Bytes kLongestWord{kibibytes(128).count - 1};
 
 Result<> check_size(std::string_view what, uint64_t size, Bytes limit) {
   if (size > limit.count) {
@@ -77,6 +83,7 @@ Result<> check_command(const Command& command) {
   for (const std::string& argument : command.arguments) {
     DROVER_CHECK(check_no_nul("an argument", argument));
     DROVER_CHECK(command.fills_arguments ? validate_template(argument) : Result<>{});
+    DROVER_CHECK(check_size("an argument", argument.size(), kLongestWord));
     argument_bytes += argument.size() + 1;
   }
   DROVER_CHECK(check_size("the command line", argument_bytes, limits::kArguments));
@@ -199,6 +206,31 @@ std::optional<std::string> JobSpec::label(std::string_view called) const {
   return found == labels.end() ? std::nullopt : std::optional(found->value);
 }
 
+std::string JobSpec::text_of(RequestField field) const {
+  if (field == RequestField::account || field == RequestField::qos) {
+    return field == RequestField::account ? account : qos;
+  }
+  ResourceRequest request = resources;
+  if (!request.total(
+          kCores)) {  // Its queue has yet to choose, and memory goes where the cores are.
+    request.set_total(kCores, request.nodes().value_or(1));
+  }
+  const Part first = footprint_of(request).parts.front();
+  const uint64_t cores = std::max(first.each.cores, 1U);
+  const uint64_t slots = std::max(first.slots, 1U);
+  const uint64_t megabytes = first.each.memory.count / mebibytes(1).count;
+  const uint64_t gpus = first.each.others.of(kGpus);
+  const std::map<RequestField, uint64_t> amounts = {
+      {RequestField::cores_per_node, cores},
+      {RequestField::cores_per_slot, std::max<uint64_t>(cores / slots, 1)},
+      {RequestField::slots_per_node, slots},
+      {RequestField::megabytes_per_node, megabytes},
+      {RequestField::megabytes_per_core, megabytes / cores},
+      {RequestField::gpus_per_node, gpus},
+      {RequestField::gpus_per_slot, gpus / slots}};
+  return amounts.at(field) == 0 ? "" : std::to_string(amounts.at(field));
+}
+
 void JobDefinition::redact() {
   spec.command = {.is_interactive = spec.command.is_interactive};
   std::erase_if(spec.labels, [](const Label& label) { return label.is_private; });
@@ -261,7 +293,18 @@ Result<> validate(const Environment& environment) {
     if (is_template) {
       DROVER_CHECK(validate_template(value));
     }
+    if (const size_t size = name.size() + 1 + value.size(); size > kLongestWord.count) {
+      return fail(Fault::over_limit,
+                  "the variable {} takes {} bytes and the limit is {}; put its value in a file",
+                  quote(name), size, kLongestWord.count);
+    }
     bytes += name.size() + value.size() + 2;
+  }
+  if (environment.bindings.size() > kMostBindings) {
+    return fail(Fault::over_limit, "at most {} variables may quote the request", kMostBindings);
+  }
+  for (const auto& [name, field] : environment.bindings) {
+    DROVER_CHECK(validate_plain_name(name));
   }
   return check_size("the environment", bytes, limits::kEnvironment);
 }

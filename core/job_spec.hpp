@@ -36,10 +36,32 @@ struct Variable {
   DROVER_FIELDS(name, value, is_template, is_unset_if_empty)
 };
 
+/// A part of a job's request. Amounts are those of its first chunk.
+enum class RequestField : uint8_t {
+  account,
+  qos,
+  cores_per_node,
+  cores_per_slot,
+  slots_per_node,
+  megabytes_per_node,
+  megabytes_per_core,
+  gpus_per_node,
+  gpus_per_slot,
+  kCount
+};
+
+/// Says that a variable quotes the request, and so must change when the job is altered.
+struct Binding {
+  std::string variable;
+  RequestField field = RequestField::account;
+  DROVER_FIELDS(variable, field)
+};
+
 /// Later variables replace earlier ones of the same name.
 struct Environment {
   std::vector<Variable> variables;
-  DROVER_FIELDS(variables)
+  std::vector<Binding> bindings;
+  DROVER_FIELDS(variables, bindings)
 };
 
 /// A script or an encoded Environment, which many jobs may share.
@@ -144,6 +166,8 @@ struct JobSpec {
   [[nodiscard]] uint32_t size() const { return array ? array->indexes.size() : 1; }
   [[nodiscard]] bool has_dependencies(bool memberwise) const;
   [[nodiscard]] std::optional<std::string> label(std::string_view called) const;
+  /// Empty if the job asks for none of it.
+  [[nodiscard]] std::string text_of(RequestField field) const;
   [[nodiscard]] std::optional<Duration> extended_limit() const {
     return overrun == Overrun::extend ? longest_time : std::nullopt;
   }

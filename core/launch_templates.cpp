@@ -34,4 +34,16 @@ void settle_number(LaunchOrder& order, JobNumber number) {
   order.environment = pack(environment);
 }
 
+void update_bound_variables(Packed<Environment>& packed, const JobSpec& spec) {
+  Environment environment = packed.unpack().value();
+  for (const Binding& binding : environment.bindings) {
+    std::erase_if(environment.variables,
+                  [&](const Variable& old) { return old.name == binding.variable; });
+    if (std::string value = spec.text_of(binding.field); !value.empty()) {
+      environment.variables.push_back({binding.variable, std::move(value)});
+    }
+  }
+  packed = pack(environment);
+}
+
 }  // namespace drover

@@ -12,28 +12,21 @@
 namespace drover::cli::condor {
 namespace {
 
+constexpr size_t kMostVariables = 100;
+/// Of all the values that one file gives to macros.
+constexpr Bytes kMostDefined = mebibytes(32);
+
 struct Line {
   size_t number;
   std::string text;
 };
-
-/// A # between blanks starts a comment, unless it is within quotes.
-std::string_view without_comment(std::string_view line) {
-  for (const std::string_view word : words_of(line)) {
-    if (const std::string_view before(line.begin(), word.begin());
-        word == "#" && std::ranges::count(before, '"') % 2 == 0) {
-      return trim(before);
-    }
-  }
-  return trim(line);
-}
 
 std::vector<Line> logical_lines(const Script& file) {
   std::vector<Line> lines;
   bool goes_on = false;
   size_t number = file.first_line;
   for (const std::string_view written : split(*file.text, '\n')) {
-    const std::string_view line = trim(written).starts_with('#') ? "#" : without_comment(written);
+    const std::string_view line = trim(written);
     if (!line.starts_with('#') && (goes_on || !line.empty())) {
       std::string& text = (goes_on ? lines.back() : lines.emplace_back(Line{number})).text;
       goes_on = line.ends_with('\\');
@@ -56,6 +49,20 @@ std::vector<std::string> items_of(std::string_view text) {
   return {items.begin(), items.end()};
 }
 
+/// Those that are not blank or comments. It stops once there are too many.
+std::vector<std::string> lines_of(std::string_view text) {
+  std::vector<std::string> lines;
+  for (std::optional<std::string_view> rest = without_bom(text);
+       rest && lines.size() <= limits::kJobsPerSubmission;) {
+    const auto [line, after] = cut(*rest, '\n');
+    if (!trim(line).empty() && !trim(line).starts_with('#')) {
+      lines.emplace_back(line);
+    }
+    rest = after;
+  }
+  return lines;
+}
+
 /// The last variable takes the rest of the line.
 std::vector<std::string> row_of(std::string_view line, size_t variables) {
   std::vector<std::string> row;
@@ -75,6 +82,9 @@ std::vector<std::string> matches_of(std::vector<std::string> patterns) {
                                : lowercase(patterns.front());
   std::vector<std::string> paths;
   for (const std::string& pattern : std::span(patterns).subspan(kind.empty() ? 0 : 1)) {
+    if (paths.size() > limits::kJobsPerSubmission) {
+      break;
+    }
     for (const std::string& path : os::paths_that_fit(pattern)) {
       if (std::error_code ignored;
           kind.empty() || std::filesystem::is_directory(path, ignored) == (kind == "dirs")) {
@@ -94,14 +104,14 @@ Result<> read_rows(Batch& batch, const std::string& keyword, std::string_view so
   if (keyword == "from" && !is_inline) {
     DROVER_TRY(text, os::read_file(text, limits::kJobsFile));
   }
-  std::vector<std::string> lines =
-      keyword == "matching" ? matches_of(items_of(text)) : items_of(text);
-  if (keyword == "from") {
-    const std::vector<std::string_view> all = split(without_bom(text), '\n');
-    lines.assign(all.begin(), all.end());
-    std::erase_if(lines, [](const std::string& line) {
-      return trim(line).empty() || trim(line).starts_with('#');
-    });
+  std::vector<std::string> lines = keyword == "from" ? lines_of(text) : items_of(text);
+  if (keyword == "matching") {
+    lines = matches_of(std::move(lines));
+  }
+  if (lines.size() > limits::kJobsPerSubmission || batch.variables.size() > kMostVariables) {
+    return fail(Fault::over_limit,
+                "a queue statement may have {} items and {} variables; submit in parts",
+                limits::kJobsPerSubmission, kMostVariables);
   }
   batch.rows.clear();
   std::ranges::transform(lines, std::back_inserter(batch.rows), [&](const std::string& line) {
@@ -177,7 +187,8 @@ Result<std::string> expand_within(std::string_view text, const Macros& macros,
   return result + literal_template(text);
 }
 
-Result<> define(Macros& macros, std::string_view line, const std::string& place) {
+Result<> define(Batch& batch, std::string_view line, Bytes& defined) {
+  Macros& macros = batch.macros;
   const auto [written, value] = cut(line, '=');
   const std::string name = lowercase(trim(written));
   if (!value || words_of(name).size() != 1) {
@@ -186,23 +197,52 @@ Result<> define(Macros& macros, std::string_view line, const std::string& place)
                 quote(line));
   }
   // A macro may build on what it was before.
-  std::string text = replace_all(trim(*value), fmt::format("$({})", trim(written)),
-                                 macros.contains(name) ? macros.at(name).value : "");
-  if (text.size() > limits::kArguments.count) {
-    return fail(Fault::over_limit, "{} grows too long", quote(name));
+  const std::string own_name = fmt::format("$({})", trim(written));
+  const std::string before = macros.contains(name) ? macros.at(name).value : "";
+  size_t size = trim(*value).size();
+  for (size_t at = value->find(own_name); at != std::string_view::npos;
+       at = value->find(own_name, at + own_name.size())) {
+    size = size - own_name.size() + before.size();
   }
-  macros[name] = {std::move(text), place};
+  defined.count += size;
+  if (size > limits::kArguments.count || defined > kMostDefined) {
+    return fail(Fault::over_limit, "{} grows too long; a value may have {}, and all together {}",
+                quote(name), format_size(limits::kArguments), format_size(kMostDefined));
+  }
+  macros[name] = {replace_all(trim(*value), own_name, before), batch.place};
+  batch.newly_defined.insert(name);
   return {};
+}
+
+/// Whether the lines name an executable, and up to the first queue statement have nothing that only
+/// a script could have.
+bool starts_as_submit_file(const std::vector<Line>& lines) {
+  bool has_executable = false;
+  for (const auto& [number, text] : lines) {
+    if (is_queue_statement(text)) {
+      return has_executable || lowercase(text).find("executable") != std::string::npos;
+    }
+    const auto [written, value] = cut(text, '=');
+    const std::string name = lowercase(written);
+    const std::vector<std::string_view> words = words_of(name);
+    if (words.empty() || (!(value && words.size() == 1) &&
+                          !is_one_of(words.front(), "if elif else endif include"))) {
+      return false;
+    }
+    has_executable = has_executable || words.front() == "executable";
+  }
+  return false;
 }
 
 }  // namespace
 
 bool is_submit_file(const Script& file) {
-  const std::vector<Line> lines =
-      file.text->starts_with("#!") &&
-              cut(*file.text, '\n').first.find("condor_submit") == std::string_view::npos
-          ? std::vector<Line>{}
-          : logical_lines(file);
+  const std::vector<Line> lines = logical_lines(file);
+  // HTCondor takes a #! line for a comment. A script that has one may well write submit files.
+  if (file.text->starts_with("#!") &&
+      cut(*file.text, '\n').first.find("condor_submit") == std::string_view::npos) {
+    return starts_as_submit_file(lines);
+  }
   // In a shell, neither a command called queue nor blanks around an equals sign make sense.
   return std::ranges::any_of(lines, [](const Line& line) {
     const std::string_view name = cut(line.text, '=').first;
@@ -214,11 +254,12 @@ bool is_submit_file(const Script& file) {
 Result<> for_each_batch(const Script& file, const std::function<Result<>(const Batch&)>& visit) {
   const std::vector<Line> lines = logical_lines(file);
   Batch batch;
+  Bytes defined;
   for (auto line = lines.begin(); line != lines.end(); ++line) {
     batch.place = fmt::format("{}:{}", file.path, line->number);
     const auto at_line = [&](const Error& error) { return fail_at(batch.place, error).value(); };
     if (!is_queue_statement(line->text)) {
-      DROVER_CHECK(define(batch.macros, line->text, batch.place).map_error(at_line));
+      DROVER_CHECK(define(batch, line->text, defined).map_error(at_line));
       continue;
     }
     DROVER_TRY(
@@ -231,6 +272,7 @@ Result<> for_each_batch(const Script& file, const std::function<Result<>(const B
     }
     DROVER_CHECK(read_queue(batch, statement).map_error(at_line));
     DROVER_CHECK(visit(batch));
+    batch.newly_defined.clear();
   }
   return {};
 }
@@ -242,7 +284,12 @@ Result<std::string> expand(std::string_view text, const Macros& macros,
 }
 
 Result<std::vector<std::string>> split_arguments(std::string_view text) {
-  if (text.size() < 2 || !text.starts_with('"') || !text.ends_with('"')) {
+  if (text.starts_with('"') && (text.size() < 2 || !text.ends_with('"'))) {
+    return fail(Fault::invalid,
+                "the value starts with a double quote, and must end with one; a comment needs a "
+                "line of its own");
+  }
+  if (!text.starts_with('"')) {
     const std::string plain = replace_all(text, "\\\"", "\"");
     const std::vector<std::string_view> words = words_of(plain);
     return std::vector<std::string>(words.begin(), words.end());

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -25,7 +26,8 @@ using Macros = std::map<std::string, Definition>;
 /// One queue statement, with all that is defined at that point.
 struct Batch {
   Macros macros;
-  uint32_t count = 1;  ///< Of jobs for each row.
+  std::set<std::string> newly_defined;  ///< Since the statement before.
+  uint32_t count = 1;                   ///< Of jobs for each row.
   std::vector<std::string> variables;
   std::vector<std::vector<std::string>>
       rows;  ///< Values for the variables. A plain count has one, empty.

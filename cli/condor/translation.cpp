@@ -1,12 +1,12 @@
 #include "cli/condor/translation.hpp"
 
 #include <fcntl.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <set>
 
 #include "cli/condor/submit_file.hpp"
+#include "cli/program_checks.hpp"
 #include "core/limits.hpp"
 #include "core/placeholders.hpp"
 #include "core/text.hpp"
@@ -50,22 +50,6 @@ constexpr std::string_view kIdle =
     "log rank stream_output stream_error request_disk nice_user max_idle max_materialize log_xml "
     "coresize image_size";
 
-Result<> check_program(const os::Path& path) {
-  constexpr mode_t kAnyoneMayRun = 0111;
-  if (const auto facts = os::facts_of(path, true);
-      !facts || facts->kind != os::FileFacts::Kind::file || (facts->mode & kAnyoneMayRun) == 0) {
-    return fail(Fault::invalid, "{} is missing, or needs chmod +x", quote(path.native()));
-  }
-  std::string start(limits::kName.count, '\0');
-  if (const auto file = os::open(path, O_RDONLY);
-      file && ::read(file->get(), start.data(), start.size()) > 0 && start.starts_with("#!") &&
-      cut(start, '\n').first.ends_with('\r')) {
-    return fail(Fault::invalid, "{} has Windows line ends; convert it with dos2unix",
-                quote(path.native()));
-  }
-  return {};
-}
-
 class Job {
  public:
   Job(const Macros& macros, std::map<std::string, std::string> specials, const Submitter& submitter)
@@ -102,7 +86,8 @@ class Job {
   Result<std::string> text(std::initializer_list<const char*> names,
                            std::string_view otherwise = "") {
     DROVER_TRY(const std::string value, pattern(names, otherwise));
-    if (uses_placeholder(value, "index") || uses_placeholder(value, "batch")) {
+    if (uses_placeholder(value, "index") || uses_placeholder(value, "batch") ||
+        uses_placeholder(value, "job")) {
       return unsupported("$(Cluster) in this command");
     }
     return fill_template(value, {});
@@ -288,8 +273,7 @@ class Job {
 };
 
 /// Any other name is a macro, which does nothing unless it is used.
-Result<> check_commands(const Script& file, const Macros& macros, std::set<std::string>& seen,
-                        Warnings& warnings) {
+Result<> check_commands(const std::string& text, const Batch& batch, Warnings& warnings) {
   constexpr std::string_view kRead =
       "universe executable arguments input output error initialdir initial_dir environment getenv "
       "request_cpus requestcpus request_gpus "
@@ -298,10 +282,14 @@ Result<> check_commands(const Script& file, const Macros& macros, std::set<std::
       "priority notification notify_user batch_name jobbatchname should_transfer_files "
       "when_to_transfer_output transfer_executable "
       "transfer_input_files transfer_output_files";
-  const std::string text = lowercase(*file.text);
-  for (const auto& [name, definition] : macros) {
-    if (!seen.insert(definition.place).second || definition.value.empty() ||
-        is_one_of(name, kRead)) {
+  for (const std::string& name : batch.newly_defined) {
+    const Definition& definition = batch.macros.at(name);
+    if (definition.value.find(" # ") != std::string::npos) {
+      warnings.push_back(fmt::format(
+          "{}: the # is part of the value, as in HTCondor; a comment needs a line of its own",
+          definition.place));
+    }
+    if (definition.value.empty() || is_one_of(name, kRead)) {
       continue;
     }
     if (is_one_of(name, kRefused) ||
@@ -318,10 +306,11 @@ Result<> check_commands(const Script& file, const Macros& macros, std::set<std::
   return {};
 }
 
-std::map<std::string, std::string> specials_for(const std::string& process, const std::string& step,
+std::map<std::string, std::string> specials_for(const std::string& cluster,
+                                                const std::string& process, const std::string& step,
                                                 size_t row) {
-  return {{"cluster", "{batch}"},
-          {"clusterid", "{batch}"},
+  return {{"cluster", cluster},
+          {"clusterid", cluster},
           {"process", process},
           {"procid", process},
           {"step", step},
@@ -332,13 +321,14 @@ std::map<std::string, std::string> specials_for(const std::string& process, cons
 
 /// A macro that is not defined stands for nothing, which is mostly a slip.
 Result<> check_macros(const Batch& batch, std::set<std::string>& seen, Warnings& warnings) {
-  std::map<std::string, std::string> known = specials_for("", "", 0);
+  std::map<std::string, std::string> known = specials_for("", "", "", 0);
   for (const std::string& variable : batch.variables) {
     DROVER_CHECK(is_one_of(variable, kRefused) ? unsupported(batch.place + ": " + variable)
                                                : Result<>{});
     known[variable];
   }
-  for (const auto& [command, definition] : batch.macros) {
+  for (const std::string& command : batch.newly_defined) {
+    const Definition& definition = batch.macros.at(command);
     const std::string value = lowercase(definition.value);
     for (const std::string_view piece : split(value, '$')) {
       const std::string name(cut(piece.substr(piece.empty() ? 0 : 1), ')').first);
@@ -352,50 +342,160 @@ Result<> check_macros(const Batch& batch, std::set<std::string>& seen, Warnings&
   return {};
 }
 
-Result<> add_jobs(const Batch& batch, size_t& process, const Submitter& submitter,
-                  const Overrule& overrule, const std::function<Result<>(Draft)>& add) {
-  for (size_t row = 0; row < batch.rows.size(); ++row) {
-    for (uint32_t step = 0; step < batch.count; ++step) {
-      auto specials = specials_for(std::to_string(process++), std::to_string(step), row);
-      for (size_t i = 0; i < batch.variables.size(); ++i) {
-        specials[batch.variables[i]] = literal_template(batch.rows[row].at(i));
-      }
-      DROVER_CHECK(Job(batch.macros, std::move(specials), submitter).draft(overrule).and_then(add));
+void add_items(std::map<std::string, std::string>& specials, const Batch& batch,
+               const std::vector<std::string>& row) {
+  for (size_t i = 0; i < batch.variables.size(); ++i) {
+    specials[batch.variables[i]] = literal_template(row.at(i));
+  }
+}
+
+/// Queue statements in a row that have one executable. They share $(Cluster), and $(Process) counts
+/// their jobs from 0.
+struct Cluster {
+  std::string executable;
+  size_t batches = 0;
+  uint64_t jobs = 0;
+  uint64_t bytes = 0;  ///< No more than its jobs would take in a request.
+  bool is_array = false;
+};
+
+/// About the least that each job of this statement takes in a request.
+uint64_t bytes_per_job(const Batch& batch) {
+  auto specials = specials_for("", "{index}", "", 0);
+  add_items(specials, batch,
+            std::ranges::min(batch.rows, {}, [](const auto& row) { return join(row, "").size(); }));
+  uint64_t bytes = 0;
+  for (const std::string name : {"arguments", "output", "error", "initialdir", "environment",
+                                 "transfer_input_files", "transfer_output_files"}) {
+    const std::string value = expand("$(" + name + ")", batch.macros, specials).value_or("");
+    // Jobs share an environment that is the same for all.
+    if (name != "environment" || uses_placeholder(value, "index")) {
+      bytes += with_placeholder(value, "index", "").size();
     }
   }
-  return {};
+  return bytes;
 }
+
+/// Checks the file without drafting a job, so that one which is too large is refused at once.
+Result<std::vector<Cluster>> survey(const Script& file, Warnings& warnings) {
+  const std::string text = lowercase(*file.text);
+  std::vector<Cluster> clusters;
+  std::set<std::string> seen;
+  Cluster all;
+  DROVER_CHECK(for_each_batch(file, [&](const Batch& batch) -> Result<> {
+    DROVER_CHECK(check_macros(batch, seen, warnings));
+    DROVER_CHECK(check_commands(text, batch, warnings));
+    std::string executable = expand("$(executable)", batch.macros, {}).value_or("");
+    if (clusters.empty() || clusters.back().executable != executable) {
+      clusters.push_back({std::move(executable)});
+    }
+    Cluster& cluster = clusters.back();
+    if (cluster.is_array) {  // It is one no longer, so its jobs count from now on.
+      all.jobs += cluster.jobs;
+      all.bytes += cluster.bytes;
+    }
+    const uint64_t jobs = batch.count * batch.rows.size();
+    const uint64_t bytes = jobs == 0 ? 0 : jobs * bytes_per_job(batch);
+    cluster.is_array = ++cluster.batches == 1 && batch.count > 1 && batch.variables.empty();
+    cluster.jobs += jobs;
+    cluster.bytes += bytes;
+    all.jobs += cluster.is_array ? 0 : jobs;
+    all.bytes += cluster.executable.size() + (cluster.is_array ? bytes / jobs : bytes);
+    if (all.jobs > limits::kJobsPerSubmission || all.bytes > limits::kRequest.count) {
+      return fail(
+          Fault::over_limit,
+          "{}: the jobs so far pass the limit of {} jobs or {} for one submission; submit in parts",
+          batch.place, limits::kJobsPerSubmission, format_size(limits::kRequest));
+    }
+    return {};
+  }));
+  return clusters;
+}
+
+class Queueing {
+ public:
+  Queueing(std::vector<Cluster> clusters, bool starts_submission, const Submitter& submitter,
+           const Overrule& overrule, const std::function<Result<>(Draft)>& add)
+      : clusters_(std::move(clusters)),
+        starts_submission_(starts_submission),
+        submitter_(&submitter),
+        overrule_(&overrule),
+        add_(&add) {}
+
+  Result<> add(const Batch& batch) {
+    const Cluster& cluster = clusters_.at(current_);
+    DROVER_CHECK(add_jobs(batch, cluster));
+    if (++batches_done_ == cluster.batches) {
+      starts_submission_ = starts_submission_ && cluster.jobs == 0;
+      ++current_;
+      batches_done_ = process_ = 0;
+    }
+    return {};
+  }
+
+ private:
+  Result<> add_jobs(const Batch& batch, const Cluster& cluster) {
+    if (cluster.is_array) {
+      if (Result<Draft> array = draft(batch, specials_for("{job}", "{index}", "{index}", 0));
+          array && !array->spec.array) {
+        array->spec.array = ArraySpec{{{{0, batch.count - 1}}}};
+        return (*add_)(std::move(*array));
+      }
+    }
+    // Separate jobs know no number in common but that of their submission's first job.
+    const std::string number = cluster.jobs == 1 ? "{job}" : "{batch}";
+    if (cluster.jobs > 1 && !starts_submission_ && uses_cluster(batch)) {
+      return fail(
+          Fault::unsupported,
+          "{}: $(Cluster) would be the same as for the jobs before these; submit them apart, "
+          "in a file of their own",
+          batch.place);
+    }
+    for (size_t row = 0; row < batch.rows.size(); ++row) {
+      for (uint32_t step = 0; step < batch.count; ++step) {
+        auto specials = specials_for(number, std::to_string(process_++), std::to_string(step), row);
+        add_items(specials, batch, batch.rows[row]);
+        DROVER_CHECK(draft(batch, std::move(specials)).and_then(*add_));
+      }
+    }
+    return {};
+  }
+
+  [[nodiscard]] Result<Draft> draft(const Batch& batch,
+                                    std::map<std::string, std::string> specials) const {
+    return Job(batch.macros, std::move(specials), *submitter_).draft(*overrule_);
+  }
+
+  static bool uses_cluster(const Batch& batch) {
+    return std::ranges::any_of(batch.macros, [](const auto& macro) {
+      return macro.first != "log" &&
+             lowercase(macro.second.value).find("$(cluster") != std::string::npos;
+    });
+  }
+
+  std::vector<Cluster> clusters_;
+  bool starts_submission_;
+  const Submitter* submitter_;
+  const Overrule* overrule_;
+  const std::function<Result<>(Draft)>* add_;
+  size_t current_ = 0;
+  size_t batches_done_ = 0;
+  size_t process_ = 0;
+};
 
 }  // namespace
 
-Result<> translate(const Script& file, const Submitter& submitter, Warnings& warnings,
-                   const Overrule& overrule, const std::function<Result<>(Draft)>& add) {
-  size_t batches = 0;
-  std::set<std::string> seen;
-  DROVER_CHECK(for_each_batch(file, [&](const Batch& batch) -> Result<> {
-    ++batches;
-    DROVER_CHECK(check_macros(batch, seen, warnings));
-    return check_commands(file, batch.macros, seen, warnings);
-  }));
-  size_t process = 0;
-  DROVER_CHECK(for_each_batch(file, [&](const Batch& batch) {
-    if (batches == 1 && batch.count > 1 && batch.variables.empty()) {
-      if (Result<Draft> array =
-              Job(batch.macros, specials_for("{index}", "{index}", 0), submitter).draft(overrule);
-          array && !array->spec.array) {
-        array->spec.array = ArraySpec{{{{0, batch.count - 1}}}};
-        process = batch.count;
-        return add(std::move(*array));
-      }
-    }
-    return add_jobs(batch, process, submitter, overrule, add);
-  }));
-  if (process == 0) {
+Result<> translate(const Script& file, bool starts_submission, const Submitter& submitter,
+                   Warnings& warnings, const Overrule& overrule,
+                   const std::function<Result<>(Draft)>& add) {
+  DROVER_TRY(std::vector<Cluster> clusters, survey(file, warnings));
+  if (std::ranges::all_of(clusters, [](const Cluster& cluster) { return cluster.jobs == 0; })) {
     return fail(Fault::invalid,
                 "{} queues no job; it needs a line such as 'queue 1', with something in its list",
                 quote(file.path));
   }
-  return {};
+  Queueing queueing(std::move(clusters), starts_submission, submitter, overrule, add);
+  return for_each_batch(file, [&](const Batch& batch) { return queueing.add(batch); });
 }
 
 }  // namespace drover::cli::condor

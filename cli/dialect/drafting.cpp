@@ -39,9 +39,19 @@ void set_variable(Draft& draft, std::string name, std::string pattern) {
   draft.added.variables.push_back({std::move(name), std::move(pattern), true});
 }
 
+void bind_variable(Draft& draft, std::string name, RequestField field) {
+  if (const std::string value = draft.spec.text_of(field); !value.empty()) {
+    set_variable(draft, name, literal_template(value));
+  }
+  draft.added.bindings.push_back({std::move(name), field});
+}
+
 void add_variables(Draft& draft, std::span<const VariablePattern> patterns) {
   for (const auto& [name, pattern] : patterns) {
-    set_variable(draft, std::string(name), std::string(pattern));
+    draft.added.variables.push_back({.name = std::string(name),
+                                     .value = std::string(pattern),
+                                     .is_template = true,
+                                     .is_unset_if_empty = true});
   }
 }
 
@@ -98,7 +108,7 @@ Result<std::string> percent_template(std::string_view text,
     }
     const std::string value = letter == '%' ? "%" : meaning->second;
     const int width = parse_integer<int>(rest->substr(0, digits)).value_or(0);
-    if (is_one_of(value, "{job} {index}") && width > 0) {
+    if (is_one_of(value, "{job} {index} {number}") && width > 0) {
       result += fmt::format("{}:{}}}", value.substr(0, value.size() - 1), width);
     } else {
       result += starts_with_digit(value) ? fmt::format("{:0>{}}", value, width) : value;

@@ -19,8 +19,12 @@ using Warnings = std::vector<std::string>;
 /// A variable's name, and the template of its value.
 using VariablePattern = std::pair<std::string_view, std::string_view>;
 
+/// One whose template comes to nothing does not apply to the job, and is left unset.
 void add_variables(Draft& draft, std::span<const VariablePattern> patterns);
 void set_variable(Draft& draft, std::string name, std::string pattern);
+/// A variable that quotes the request, and follows it through alterations. It is unset while the
+/// job asks for none of that.
+void bind_variable(Draft& draft, std::string name, RequestField field);
 /// HOME, USER and the others that a login gives, and a plain PATH if none is inherited.
 void add_login_variables(Draft& draft);
 /// "A,B=x,C='y,z'". A bare name takes the submitter's value.

@@ -22,10 +22,16 @@ constexpr auto kKnown =
                           {lsf::kPrefix, lsf::read_directive, lsf::translate},
                           {sge::kPrefix, sge::read_directive, sge::translate}});
 
-/// "#$ make all" is a comment that shows a prompt.
+Result<std::vector<Directive>> scan(const Script& script, std::string_view prefix,
+                                    Warnings& warnings) {
+  return scan_directives(script, prefix, warnings,
+                         prefix == sge::kPrefix ? Reach::whole_file : Reach::first_command);
+}
+
+/// "#$ make all" is a comment that shows a prompt, and a here-document is another job's script.
 bool has_an_option(const std::vector<Directive>& directives) {
   return std::ranges::any_of(directives, [](const Directive& line) {
-    return !line.words.empty() &&
+    return !line.words.empty() && !line.is_in_here_document &&
            (line.words.front().starts_with('-') || !check_dash(line.words.front()));
   });
 }
@@ -36,10 +42,11 @@ Result<std::optional<Header>> find_header(const Script& script, Warnings& warnin
   Warnings of_all;
   for (const auto& [prefix, read, translate] : kKnown) {
     Warnings own;
-    const Result<std::vector<Directive>> directives = scan_directives(script, prefix, own);
-    if (prefix == sge::kPrefix && !has_an_option(directives.value_or(std::vector<Directive>{}))) {
-      own.resize(script.text->find("\n#$ -") == std::string::npos ? 0 : own.size());
-      std::ranges::move(own, std::back_inserter(of_all));
+    const Result<std::vector<Directive>> directives = scan(script, prefix, own);
+    // A line that cannot be read is an error only in a script that is meant for Grid Engine.
+    if (prefix == sge::kPrefix &&
+        (directives ? !has_an_option(*directives)
+                    : ("\n" + *script.text).find("\n#$ -") == std::string::npos)) {
       continue;
     }
     DROVER_CHECK(directives.map([](const auto& /*lines*/) {}));
@@ -58,8 +65,7 @@ Result<> refuse_other_headers(const Script& script) {
   for (const std::string_view prefix :
        {kOwnPrefix, pbs::kPrefix, slurm::kPrefix, lsf::kPrefix, sge::kPrefix}) {
     Warnings ignored;
-    if (const auto lines = scan_directives(script, prefix, ignored);
-        lines && has_an_option(*lines)) {
+    if (const auto lines = scan(script, prefix, ignored); lines && has_an_option(*lines)) {
       return fail(Fault::unsupported,
                   "{}: this command does not read {} lines; use 'drover submit'",
                   lines->front().place, prefix);

@@ -40,6 +40,9 @@ Result<int> control_each(Client& client, const Control& change, const std::vecto
   }
   int status = 0;
   DROVER_CHECK(control_jobs(client, controls, [&](const Control& sent, const Result<Done>& reply) {
+    if (reply && !reply->note.empty()) {
+      warn(reply->note);
+    }
     const int code = reply ? 0 : complain(sent.job, reply.error());
     status = code == 0 ? status : code;
   }));

@@ -72,6 +72,18 @@ void Shape::set_per_node(const Amount& amount) {
 
 Result<ResourceRequest> request_for(const Shape& shape, const Submitter& submitter) {
   ResourceRequest request = shape.request;
+  if (shape.hosts.size() > shape.most_nodes.value_or(UINT32_MAX)) {
+    return fail(
+        Fault::conflict,
+        "invalid number of nodes: the job must have all {} that it names, but may have only "
+        "{}; name fewer, or raise --nodes",
+        counted(shape.hosts.size(), "node"), *shape.most_nodes);
+  }
+  // Each named node gets a copy of the properties.
+  if (shape.properties.size() * (shape.hosts.size() + 1) > limits::kChunks) {
+    return fail(Fault::over_limit, "the resource request has more than {} parts; name fewer nodes",
+                limits::kChunks);
+  }
   if (!shape.nodes && !shape.tasks && !shape.tasks_per_node && !shape.cores_per_task &&
       !shape.memory_per_core && shape.per_task.empty() && shape.hosts.empty()) {
     // Its cores are the queue's to choose.

@@ -11,6 +11,7 @@ namespace drover::cli {
 /// A request in terms of tasks, as Slurm, Grid Engine and LSF make it.
 struct Shape {
   std::optional<uint32_t> nodes;
+  std::optional<uint32_t> most_nodes;
   std::optional<uint32_t> tasks;
   std::optional<uint32_t> tasks_per_node;
   std::optional<uint32_t> cores_per_task;

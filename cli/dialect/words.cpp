@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "cli/suggestion.hpp"
 #include "core/limits.hpp"
 #include "core/text.hpp"
 #include "os/process.hpp"
@@ -17,10 +18,21 @@ constexpr int kFirstLongOption = 256;
 
 std::string prefix_for(const std::string& place) { return place.empty() ? "" : place + ": "; }
 
-tl::unexpected<Error> bad_option(const std::string& place, std::string_view name, bool is_known) {
-  return fail(Fault::invalid, "{}{} {}", prefix_for(place), quote(name),
+tl::unexpected<Error> bad_option(const std::string& place, std::string_view name, bool is_known,
+                                 const std::string& hint = "") {
+  return fail(Fault::invalid, "{}{} {}{}", prefix_for(place), quote(name),
               is_known ? "needs a value on the same line"
-                       : "is not an option here, or is not supported; remove it");
+                       : "is not an option here, or is not supported; remove it",
+              is_known ? "" : hint);
+}
+
+std::string suggest_spelling(std::string_view word, std::span<const Spelling> spellings,
+                             std::string_view dashes) {
+  std::vector<std::string> names;
+  std::ranges::transform(spellings, std::back_inserter(names), [&](const Spelling& spelling) {
+    return fmt::format("{}{}", dashes, spelling.name);
+  });
+  return suggestion(cut(word, '=').first, names);
 }
 
 /// getopt_long, with the strings that it points to.
@@ -51,10 +63,10 @@ class Getopt {
     for (int found = next(argv); found != -1; found = next(argv)) {
       if (found == '?' || found == ':') {
         const bool is_letter = optopt > 0 && optopt < kFirstLongOption;
-        return bad_option(place,
-                          is_letter ? std::string{'-', static_cast<char>(optopt)}
-                                    : argv[static_cast<size_t>(optind) - 1],
-                          found == ':');
+        const std::string word = is_letter ? std::string{'-', static_cast<char>(optopt)}
+                                           : argv[static_cast<size_t>(optind) - 1];
+        return bad_option(place, word, found == ':',
+                          is_letter ? "" : suggest_spelling(word, spellings_, "--"));
       }
       last_value = optarg;
       found == kOperand ? static_cast<void>(read.operands.emplace_back(optarg))
@@ -130,7 +142,7 @@ Result<Words> read_dashed_words(const Arguments& words, std::span<const Spelling
     const auto spelling =
         std::ranges::find(spellings, std::string_view(*word).substr(1), &Spelling::name);
     if (spelling == spellings.end()) {
-      return bad_option(place, *word, false);
+      return bad_option(place, *word, false, suggest_spelling(*word, spellings, "-"));
     }
     const int values = spelling->takes == Takes::two_values
                            ? 2
@@ -150,7 +162,7 @@ Result<std::vector<Option>> read_options(const std::vector<Directive>& directive
                                          const WordReader& read,
                                          std::vector<std::string>& warnings) {
   std::vector<Option> options;
-  for (const auto& [place, words] : directives) {
+  for (const auto& [place, words, is_in_here_document] : directives) {
     DROVER_TRY(const Words line, read(words, place));
     for (const std::string& word : line.operands) {
       if (const Result<> plain = check_dash(word); !plain) {

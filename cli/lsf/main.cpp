@@ -10,9 +10,9 @@
 #include "cli/escapes.hpp"
 #include "cli/job_names.hpp"
 #include "cli/lsf/translation.hpp"
+#include "cli/program_checks.hpp"
 #include "cli/queries.hpp"
 #include "cli/terminal.hpp"
-#include "core/limits.hpp"
 #include "core/text.hpp"
 
 namespace drover::cli::lsf {
@@ -56,8 +56,7 @@ Result<Script> script_for(const Arguments& command) {
                                                                                 : word;
   });
   Script script = script_of("#!/bin/sh\n" + join(words, " ") + "\n");
-  script.path =
-      printable(replace_all(join(command, " "), "/", "_").substr(0, limits::kName.count / 4));
+  script.path = name_of_command(trim(command.front()));
   return script;
 }
 

@@ -7,6 +7,7 @@
 #include "cli/job_names.hpp"
 #include "core/placeholders.hpp"
 #include "core/text.hpp"
+#include "os/host.hpp"
 
 namespace drover::cli::lsf {
 namespace {
@@ -44,7 +45,7 @@ Result<Duration> parse_minutes(const std::string& text) {
   return limit;
 }
 
-/// "[[YYYY:][MM:]DD:]HH:MM". What is left out is today's.
+/// "[[YYYY:][MM:]DD:]HH:MM". What is left out is chosen so that the time is still to come.
 Result<Time> parse_begin(const std::string& text, Time now) {
   const std::string today = format_local(now, "%Y:%m:%d:%H:%M");
   std::vector<std::string_view> fields = split(today, ':');
@@ -53,10 +54,16 @@ Result<Time> parse_begin(const std::string& text, Time now) {
     return fail(Fault::invalid, "{} is not a time; write [[YYYY:][MM:]DD:]HH:MM", quote(text));
   }
   std::ranges::copy_backward(given, fields.end());
-  return parse_moment(given.size() == 2 ? text
-                                        : fmt::format("{}-{}-{} {}:{}", fields[0], fields[1],
-                                                      fields[2], fields[3], fields[4]),
-                      now);
+  const std::string whole =
+      fmt::format("{}-{}-{} {}:{}", fields[0], fields[1], fields[2], fields[3], fields[4]);
+  if (const auto calendar = os::read_calendar(whole, "%F %R", {});
+      calendar && (given.size() == 3 || given.size() == 4)) {
+    if (const auto time =
+            (given.size() == 3 ? in_this_month_or_later : in_this_year_or_later)(*calendar, now)) {
+      return *time;
+    }
+  }
+  return parse_moment(given.size() == 2 ? text : whole, now);
 }
 
 std::string_view unquoted(std::string_view text) {
@@ -93,9 +100,6 @@ class Translation {
           fmt::format("{} is taken as the memory for each node; if your site counts it for each "
                       "core, ask for more, or write /task after it",
                       format_size(*memory_)));
-    }
-    if ((given_.has("o") || given_.has("e")) && (given_.has("oo") || given_.has("eo"))) {
-      warnings_->emplace_back("with both -o or -e and -oo or -eo, both files are added to");
     }
     spec().command.appends = given_.has("o") || given_.has("e");
     DROVER_TRY(spec().resources, request_for(shape_, *submitter_));
@@ -164,8 +168,10 @@ class Translation {
     Command& command = spec().command;
     if (name == "o" || name == "oo") {
       DROVER_TRY(command.output, percent_template(text, kMeanings));
+      command.output_rules.output.appends = name == "o";
     } else if (name == "e" || name == "eo") {
       DROVER_TRY(command.error, percent_template(text, kMeanings));
+      command.output_rules.error.appends = name == "e";
     } else if (name == "cwd") {
       DROVER_TRY(command.directory, submitter_->existing_folder(text));
     } else if (name == "L") {

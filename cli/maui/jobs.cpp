@@ -65,7 +65,12 @@ Result<int> checkjob(const Arguments& arguments) {
   print_request(job);
   print(fmt::format("\nStartCount: {}\n", status.attempts));
   if (status.state == State::held) {
-    print(fmt::format("Holds:    {}\n", status.is_held_by_operator ? "System" : "User"));
+    // Maui has no operator's hold, and shows Torque's as the system's.
+    const HoldKinds holds = status.holds();
+    const bool by_site = holds.by_operator || holds.by_system;
+    print(fmt::format("Holds:    {}\n",
+                      trim(fmt::format("{}  {}", holds.by_user || !by_site ? "User" : "",
+                                       by_site ? "System" : ""))));
   }
   double priority = 0;
   std::ranges::for_each(answer.priority,

@@ -38,7 +38,7 @@ std::string_view state_text(const JobStatus& status) {
   constexpr std::array<std::string_view, kStates.size()> kNames = {
       "Idle",    "UserHold",  "Hold",      "Running", "Suspended",
       "Running", "Completed", "Completed", "Removed"};
-  return status.state == State::held && status.is_held_by_operator
+  return status.state == State::held && (status.is_held_by_operator || status.system_hold)
              ? "SystemHold"
              : kNames.at(value_of(status.state));
 }

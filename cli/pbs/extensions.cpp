@@ -47,7 +47,7 @@ Result<> apply_to_job(const std::string& key, const std::string& value, const Su
   } else if (key == "umask") {
     return set_umask(value, spec.command);
   } else if (key == "group_list") {
-    spec.group = cut(value, '@').first;
+    spec.group = spec.command.group = cut(value, '@').first;
   } else if (key == "interactive") {
     spec.command.is_interactive = is_true(value);
   } else if (key == "block") {  // qsub itself waits.

@@ -60,7 +60,7 @@ Result<Test> resource_test(std::string_view item) {
 Result<Test> ordered_test(const Option& option) {
   DROVER_TRY(const auto comparison, comparison_of(option.value));
   if (option.letter == 'a') {
-    DROVER_TRY(const Time time, parse_start_time(comparison.second, os::now()));
+    DROVER_TRY(const Time time, parse_start_time(comparison.second, os::now(), PastDate::stays));
     return [=](const JobView& job) {
       const auto& start = job.definition.spec.start_after;
       return start && comparison.first(*start <=> time);

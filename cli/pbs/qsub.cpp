@@ -7,6 +7,7 @@
 #include "cli/own_host.hpp"
 #include "cli/pbs/program.hpp"
 #include "cli/pbs/translation.hpp"
+#include "cli/program_checks.hpp"
 #include "cli/remote/interactive.hpp"
 #include "cli/terminal.hpp"
 #include "core/limits.hpp"
@@ -147,6 +148,7 @@ Result<int> qsub(const Arguments& arguments) {
   std::vector<Option> options;
   Result<Draft> draft = draft_job(script, words, submitter, options, warnings);
   std::ranges::for_each(warnings, warn);
+  DROVER_CHECK(draft ? check_interpreter(script, *draft) : Result<>{});
   const bool attaches = draft && draft->spec.command.is_interactive;
   if (attaches && words.has('x')) {
     draft->spec.command.arguments = words.operands;

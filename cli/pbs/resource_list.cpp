@@ -72,7 +72,7 @@ Result<Chunk> node_chunk(std::string_view part) {
 }
 
 /// One part of PBS Pro's select=, such as "2:ncpus=8:mem=4gb".
-Result<Chunk> select_chunk(std::string_view part, Environment& environment) {
+Result<Chunk> select_chunk(std::string_view part) {
   Chunk chunk{.may_share_node = true, .slots = 1};
   uint32_t cores = 1;
   const std::vector<std::string_view> items = split(part, ':');
@@ -86,8 +86,7 @@ Result<Chunk> select_chunk(std::string_view part, Environment& environment) {
     } else if (key == "mpiprocs" && value) {
       DROVER_TRY(chunk.slots, parse_count(*value));
     } else if (key == "ompthreads" && value) {
-      DROVER_TRY(const uint32_t threads, parse_count(*value));
-      environment.variables.push_back({"OMP_NUM_THREADS", std::to_string(threads)});
+      DROVER_CHECK(parse_count(*value));  // The translation makes a variable of it.
     } else if (key == "mem" && value) {
       DROVER_TRY(const Bytes size, parse_size(*value));
       chunk.amounts.push_back({std::string(kMemory), size.count});
@@ -227,8 +226,7 @@ Result<> apply_one(const std::string& name, const std::string& value, Draft& dra
     return add_chunks(spec, suffix == "shared" || suffix == "excl" ? parts : value, node_chunk);
   }
   if (name == "select") {
-    return add_chunks(spec, value,
-                      [&](std::string_view part) { return select_chunk(part, draft.added); });
+    return add_chunks(spec, value, select_chunk);
   }
   if (name == "gres" || name == "software") {
     return add_generic(spec.resources, value);
@@ -288,7 +286,8 @@ Result<> ResourceList::add(const Option& option) {
           "{} is not name=value; write it like nodes=1:ppn=4,walltime=1:00:00, with no spaces",
           quote(item));
     }
-    const std::string known = lowercase(trim(name));
+    const std::string written = lowercase(trim(name));
+    const std::string known = written == "ngpus" ? std::string(kGpus) : written;
     DROVER_CHECK(check_name(known, trim(*value)));
     entries_[known] = {std::string(trim(*value)), option.place};
   }

@@ -38,6 +38,23 @@ constexpr auto kRefused = std::to_array<std::pair<std::string_view, std::string_
     {"T", "a named prologue"},
 });
 
+/// PBS Pro gives each rank of the first chunk its part of that chunk's cores.
+void add_thread_variables(Draft& draft) {
+  set_variable(draft, "NCPUS", "{cores}");
+  if (std::ranges::count(draft.added.variables, "OMP_NUM_THREADS", &Variable::name) > 0) {
+    return;
+  }
+  const std::string select = lowercase(draft.spec.label("Resource_List.select").value_or(""));
+  for (const std::string_view item : split(cut(select, '+').first, ':')) {
+    if (const auto [name, value] = cut(item, '='); name == "ompthreads") {
+      draft.added.variables.push_back({"OMP_NUM_THREADS", std::string(value.value_or("1"))});
+      return;
+    }
+  }
+  bind_variable(draft, "OMP_NUM_THREADS",
+                select.empty() ? RequestField::cores_per_node : RequestField::cores_per_slot);
+}
+
 class Translation {
  public:
   Translation(Draft& draft, const Submitter& submitter, Warnings& warnings)
@@ -249,8 +266,8 @@ class Translation {
     set_variable(draft, "PBS_O_QUEUE", job.queue.empty() ? "{queue}" : literal_template(job.queue));
     set_variable(draft, "PBS_O_WORKDIR", work_directory_);
     set_variable(draft, "PBS_JOBNAME", job.array ? "{name}-{index}" : "{name}");
-    if (job.label("Resource_List.select")) {
-      set_variable(draft, "NCPUS", "{cores}");
+    if (job.label("Resource_List.select") || job.label("Resource_List.ncpus")) {
+      add_thread_variables(draft);
     }
     if (job.array) {
       set_variable(draft, "PBS_ARRAYID", "{index}");

@@ -67,7 +67,7 @@ Result<std::string> expand_variables(std::string_view text, const Environment& v
 
 }  // namespace
 
-Result<Time> parse_start_time(std::string_view text, Time now) {
+Result<Time> parse_start_time(std::string_view text, Time now, PastDate past) {
   const auto [digits, seconds] = cut(text, '.');
   const auto bad = fail(
       Fault::invalid, "{} is not a time; write [[[[CC]YY]MM]DD]hhmm[.SS], as in 1830", quote(text));
@@ -83,8 +83,12 @@ Result<Time> parse_start_time(std::string_view text, Time now) {
   if (full.size() != today.size() + 2 || !calendar) {
     return bad;
   }
-  const auto time =
-      digits.size() == 4 ? today_or_tomorrow(*calendar, now) : from_local_calendar(*calendar);
+  std::optional<Time> time = from_local_calendar(*calendar);
+  if (digits.size() == 4) {
+    time = today_or_tomorrow(*calendar, now);
+  } else if (past == PastDate::moves_on && digits.size() <= 8) {
+    time = (digits.size() == 6 ? in_this_month_or_later : in_this_year_or_later)(*calendar, now);
+  }
   return time ? Result<Time>(*time) : bad;
 }
 

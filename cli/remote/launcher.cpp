@@ -3,12 +3,14 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <csignal>
 #include <list>
 #include <map>
 
 #include "cli/remote/helper_line.hpp"
 #include "cli/remote/remote_tasks.hpp"
+#include "cli/remote/shared_input.hpp"
 #include "cli/remote/task_session.hpp"
 #include "core/limits.hpp"
 #include "core/text.hpp"
@@ -23,18 +25,7 @@ class Launcher {
   Result<> run() {
     DROVER_CHECK(start());
     while (!local_.empty() || !remote_.empty()) {
-      std::vector descriptors = {pollfd{signals_.get(), POLLIN, 0}};
-      if (!remote_.empty() && remote_.front().wants_input()) {
-        descriptors.push_back({STDIN_FILENO, POLLIN, 0});
-      }
-      if (client_) {
-        DROVER_CHECK(client_->wait(descriptors, os::SteadyTime::max()));
-      } else {
-        ::poll(descriptors.data(), descriptors.size(), -1);
-      }
-      if (descriptors.size() > 1 && descriptors[1].revents != 0) {
-        remote_.front().read_input();
-      }
+      DROVER_CHECK(wait_and_feed());
       handle_signals();
       for (RemoteTasks& session : remote_) {
         DROVER_CHECK(session.advance());
@@ -45,6 +36,44 @@ class Launcher {
   }
 
  private:
+  /// A single task reads the input itself.
+  [[nodiscard]] bool shares_input() const {
+    return launching_->has_input && launching_->tasks.size() > 1;
+  }
+
+  Result<> wait_and_feed() {
+    std::vector descriptors = {pollfd{signals_.get(), POLLIN, 0}};
+    std::vector<RemoteTasks*> hungry;
+    for (RemoteTasks& session : remote_) {
+      if (session.wants_input()) {
+        hungry.push_back(&session);
+        descriptors.push_back({session.input(), POLLIN, 0});
+      }
+    }
+    input_.add_descriptors(descriptors);
+    const bool reads = input_.is_open() && input_.has_room();
+    if (reads) {
+      descriptors.push_back({STDIN_FILENO, POLLIN, 0});
+    }
+    if (client_) {
+      DROVER_CHECK(client_->wait(descriptors, os::SteadyTime::max()));
+    } else {
+      ::poll(descriptors.data(), descriptors.size(), -1);
+    }
+    for (size_t i = 0; i < hungry.size(); ++i) {
+      if (descriptors[i + 1].revents != 0) {
+        hungry[i]->read_input();
+      }
+    }
+    if (reads && descriptors.back().revents != 0) {
+      std::array<char, size_t{1} << 16U> buffer;  // NOLINT(*-member-init): read() fills it.
+      const ssize_t got = ::read(STDIN_FILENO, buffer.data(), buffer.size());
+      input_.add({buffer.data(), static_cast<size_t>(std::max<ssize_t>(got, 0))});
+    }
+    input_.write();
+    return {};
+  }
+
   Result<> start() {
     DROVER_TRY(const AttemptId attempt, own_attempt());
     std::map<std::string, std::vector<uint32_t>> tasks_by_node;
@@ -68,7 +97,9 @@ class Launcher {
   Result<> start_here(const StartTasks& start) {
     for (const uint32_t number : start.tasks) {
       os::Spawn plan = plan_task(start, number);
-      plan.descriptors = {start.has_input ? STDIN_FILENO : -1, STDOUT_FILENO, STDERR_FILENO};
+      DROVER_TRY(const os::Fd copy, shares_input() ? input_.add_pipe() : os::Fd());
+      plan.descriptors = {start.has_input && !copy ? STDIN_FILENO : copy.get(), STDOUT_FILENO,
+                          STDERR_FILENO};
       DROVER_TRY(const pid_t child, os::spawn(plan));
       local_[child] = number;
     }
@@ -80,13 +111,14 @@ class Launcher {
       DROVER_TRY(Client client, connect_from_job());
       client_.emplace(std::move(client));
     }
-    remote_.emplace_back(*client_, helper, start, launching_->on_end);
+    DROVER_TRY(os::Fd copy, shares_input() ? input_.add_pipe() : os::Fd());
+    remote_.emplace_back(*client_, helper, start, launching_->on_end, std::move(copy));
     return {};
   }
 
   void handle_signals() {
     while (const auto signal = os::next_signal(signals_)) {
-      if (signal == SIGCHLD) {
+      if (signal == SIGCHLD || signal == SIGPIPE) {
         continue;
       }
       for (const auto& [child, number] : local_) {
@@ -104,7 +136,10 @@ class Launcher {
   }
 
   const Launching* launching_;
-  os::Fd signals_ = os::signal_descriptor({SIGCHLD, SIGHUP, SIGINT, SIGTERM});
+  os::Fd signals_ = shares_input()
+                        ? os::signal_descriptor({SIGCHLD, SIGHUP, SIGINT, SIGTERM, SIGPIPE})
+                        : os::signal_descriptor({SIGCHLD, SIGHUP, SIGINT, SIGTERM});
+  SharedInput input_;
   std::optional<Client> client_;
   std::map<pid_t, uint32_t> local_;
   std::list<RemoteTasks> remote_;

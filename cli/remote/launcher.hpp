@@ -21,7 +21,7 @@ struct Launching {
   std::vector<Task> tasks;
   std::vector<std::string> arguments;
   std::string directory;
-  bool has_input = false;  ///< Only for a single task.
+  bool has_input = false;  ///< Each task reads all of this process's input.
   std::function<void(uint32_t task, int32_t exit_code)> on_end;
 };
 

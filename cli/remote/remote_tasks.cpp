@@ -9,11 +9,13 @@
 
 namespace drover::cli {
 
-RemoteTasks::RemoteTasks(Client& client, Helper helper, StartTasks start, OnEnd on_end)
+RemoteTasks::RemoteTasks(Client& client, Helper helper, StartTasks start, OnEnd on_end,
+                         os::Fd source)
     : client_(&client),
       helper_(std::move(helper)),
       session_(random_id<SessionKey>()),
       on_end_(std::move(on_end)),
+      source_(std::move(source)),
       running_(start.tasks.size()),
       has_input_(start.has_input),
       call_(ask(std::move(start))) {}
@@ -69,10 +71,12 @@ Result<> RemoteTasks::on_answer(Response response) {
   return {};
 }
 
+int RemoteTasks::input() const { return source_ ? source_.get() : STDIN_FILENO; }
+
 void RemoteTasks::read_input() {
   std::array<char, size_t{1} << 16U> buffer;  // NOLINT(*-member-init): read() fills it.
   const auto got =
-      static_cast<size_t>(std::max<ssize_t>(::read(STDIN_FILENO, buffer.data(), buffer.size()), 0));
+      static_cast<size_t>(std::max<ssize_t>(::read(input(), buffer.data(), buffer.size()), 0));
   feeding_ = ask(Feed{bytes_fed_, {buffer.data(), got}});
   bytes_fed_ += got;
   has_input_ = got > 0;

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "cli/remote/protocol.hpp"
+#include "os/files.hpp"
 #include "transport/client.hpp"
 
 namespace drover::cli {
@@ -15,8 +16,8 @@ class RemoteTasks {
   using OnEnd = std::function<void(uint32_t task, int32_t exit_code)>;
 
   /// The tasks' output goes to this process's own streams, and with `has_input` they read its
-  /// input.
-  RemoteTasks(Client& client, Helper helper, StartTasks start, OnEnd on_end);
+  /// input, or `source` if that is open.
+  RemoteTasks(Client& client, Helper helper, StartTasks start, OnEnd on_end, os::Fd source = {});
 
   Result<> advance();
   /// Sends a SignalTasks or a Window, and waits for no answer.
@@ -28,7 +29,8 @@ class RemoteTasks {
   /// Whether the helper knows that, too.
   [[nodiscard]] bool is_over() const { return has_started_ && !call_; }
   [[nodiscard]] bool wants_input() const { return has_input_ && has_started_ && !feeding_; }
-  /// Call it when standard input is readable.
+  [[nodiscard]] int input() const;
+  /// Call it when input() is readable.
   void read_input();
   [[nodiscard]] os::SteadyTime next_ping() const { return next_ping_; }
 
@@ -40,6 +42,7 @@ class RemoteTasks {
   Helper helper_;
   SessionKey session_;
   OnEnd on_end_;
+  os::Fd source_;
   size_t running_;
   bool has_input_;
   bool has_started_ = false;

@@ -24,19 +24,9 @@ constexpr int kCannotStart = 127;
 /// These describe the node, so a task has this helper's and not its caller's.
 constexpr auto kNodeVariables = std::to_array<const char*>(
     {"CUDA_DEVICE_ORDER", "CUDA_VISIBLE_DEVICES", "DROVER_CORES", "DROVER_DIR", "DROVER_MARK",
-     "DROVER_NODE", "DROVER_NODE_FILE", "DROVER_NODE_INDEX", "DROVER_SCRATCH", "HOSTNAME",
-     "PBS_GPUFILE", "PBS_NODEFILE", "PBS_NODENUM", "TMPDIR"});
-
-/// Returns the task's end of a pipe. The helper's never blocks.
-Result<os::Fd> make_pipe(os::Fd& own_end, bool is_for_input) {
-  std::array<int, 2> ends{};
-  if (::pipe2(ends.data(), O_CLOEXEC) != 0) {
-    return os::failure("make", "a pipe");
-  }
-  own_end = os::Fd(ends.at(is_for_input ? 1 : 0));
-  ::fcntl(own_end.get(), F_SETFL, O_NONBLOCK);
-  return os::Fd(ends.at(is_for_input ? 0 : 1));
-}
+     "DROVER_NODE", "DROVER_NODE_FILE", "DROVER_NODE_INDEX", "DROVER_SCRATCH",
+     "HIP_VISIBLE_DEVICES", "HOSTNAME", "PBS_GPUFILE", "PBS_NODEFILE", "PBS_NODENUM",
+     "ROCR_VISIBLE_DEVICES", "TMPDIR"});
 
 }  // namespace
 
@@ -86,8 +76,8 @@ Result<> TaskSession::start_task(const StartTasks& start, uint32_t number) {
   } else {
     DROVER_TRY(streams[1], make_pipe(task.output, false));
     DROVER_TRY(streams[2], make_pipe(task.error, false));
-    if (start.has_input && tasks_.empty()) {
-      DROVER_TRY(streams[0], make_pipe(input_, true));
+    if (start.has_input) {
+      DROVER_TRY(streams[0], input_.add_pipe());
     }
   }
   plan.descriptors = {streams[0].get(), streams[1].get(), streams[2].get()};
@@ -105,7 +95,8 @@ Result<os::Path> TaskSession::open_terminal(const Window& window, Task& task) {
   }
   // Or reading would fail whenever the program had closed it for a moment.
   DROVER_TRY(terminal_held_open_, os::open(name.data(), O_RDWR | O_NOCTTY));
-  input_ = os::Fd(::fcntl(task.output.get(), F_DUPFD_CLOEXEC, 0));
+  terminal_ = os::Fd(::fcntl(task.output.get(), F_DUPFD_CLOEXEC, 0));
+  input_.add_reader(os::Fd(::fcntl(task.output.get(), F_DUPFD_CLOEXEC, 0)));
   resize(window);
   return name.data();
 }
@@ -113,8 +104,7 @@ Result<os::Path> TaskSession::open_terminal(const Window& window, Task& task) {
 void TaskSession::on(const RequestKey& ticket, const Feed& feed) {
   if (feed.offset == fed_) {
     fed_ += feed.bytes.size();
-    unwritten_ += feed.bytes;
-    input_ = feed.bytes.empty() ? os::Fd() : std::move(input_);
+    input_.add(feed.bytes);
   }
   feeder_ = ticket;
 }
@@ -135,7 +125,7 @@ void TaskSession::signal(int signal) const {
 
 void TaskSession::resize(const Window& window) const {
   const winsize size{.ws_row = window.rows, .ws_col = window.columns};
-  ::ioctl(input_.get(), TIOCSWINSZ, &size);
+  ::ioctl(terminal_.get(), TIOCSWINSZ, &size);
 }
 
 void TaskSession::on_child_ended(pid_t child, int exit_code) {
@@ -151,14 +141,13 @@ void TaskSession::on_child_ended(pid_t child, int exit_code) {
   tasks_.erase(task);
   if (tasks_.empty()) {
     input_ = {};
+    terminal_ = {};
     terminal_held_open_ = {};
   }
 }
 
 void TaskSession::add_descriptors(std::vector<pollfd>& descriptors) const {
-  if (input_ && !unwritten_.empty()) {
-    descriptors.push_back({input_.get(), POLLOUT, 0});
-  }
+  input_.add_descriptors(descriptors);
   for (const Task& task : tasks_) {
     for (const os::Fd* stream : {&task.output, &task.error}) {
       if (*stream && unacknowledged_ < kMostUnacknowledged) {
@@ -187,18 +176,8 @@ void TaskSession::advance() {
 }
 
 void TaskSession::write_input() {
-  if (input_ && !unwritten_.empty()) {
-    if (const ssize_t written = ::write(input_.get(), unwritten_.data(), unwritten_.size());
-        written > 0) {
-      unwritten_.erase(0, static_cast<size_t>(written));
-    } else if (errno != EAGAIN) {
-      input_ = {};
-    }
-  }
-  if (!input_) {
-    unwritten_.clear();
-  }
-  if (feeder_ && unwritten_.empty()) {
+  input_.write();
+  if (feeder_ && input_.has_room()) {
     respond_(std::exchange(feeder_, std::nullopt).value(), Done{});
   }
 }

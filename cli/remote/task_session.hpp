@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "cli/remote/protocol.hpp"
+#include "cli/remote/shared_input.hpp"
 #include "os/files.hpp"
 #include "os/process.hpp"
 
@@ -57,9 +58,9 @@ class TaskSession {
   uint64_t first_event_ = 0;
   Bytes unacknowledged_;
   std::optional<RequestKey> collector_;
-  os::Fd input_;
+  SharedInput input_;
+  os::Fd terminal_;
   os::Fd terminal_held_open_;
-  std::string unwritten_;
   uint64_t fed_ = 0;
   std::optional<RequestKey> feeder_;
 };

@@ -52,7 +52,11 @@ constexpr auto kVariables = std::to_array<VariablePattern>({{"JOB_ID", "{job}"},
                                                             {"NSLOTS", "{slots}"},
                                                             {"NHOSTS", "{nodes}"},
                                                             {"ENVIRONMENT", "BATCH"},
+                                                            {"RESTARTED", "{restarts:1}"},
                                                             {"TMP", "{scratch}"}});
+
+/// A job that exits with 99 is queued again.
+constexpr Checkpointing kRescheduling{Signal::usr2, 99};
 
 Result<bool> parse_answer(std::string_view text) {
   DROVER_CHECK(check_choice(lowercase(text), "y yes n no"));
@@ -75,7 +79,8 @@ class Translation {
         warnings_(&warnings),
         draft_{{.name = script.base_name(),
                 .rerunnable = false,
-                .command = {.login_shell = "", .notice_prefix = "drover: ", .appends = true}},
+                .command = {.login_shell = "", .notice_prefix = "drover: ", .appends = true},
+                .checkpoint = kRescheduling},
                script.text} {}
 
   Result<Draft> run(const std::vector<Option>& options, const Overrule& overrule) && {
@@ -126,7 +131,8 @@ class Translation {
     } else if (name == "p") {
       spec().priority = parse_integer<int32_t>(text).value_or(INT32_MAX);
     } else if (name == "a") {
-      DROVER_TRY(spec().start_after, pbs::parse_start_time(text, submitter_->now));
+      DROVER_TRY(spec().start_after,
+                 pbs::parse_start_time(text, submitter_->now, pbs::PastDate::stays));
     } else if (name == "notify") {
       spec().warning = {Signal::usr2, std::chrono::minutes(1)};
     } else if (is_one_of(name, "R w js binding terse")) {
@@ -263,16 +269,30 @@ class Translation {
   }
 
   Result<> add_dependencies(std::string_view list, bool is_memberwise) {
+    const auto wait_for = [&](const JobId& parent) {
+      spec().dependencies.push_back({.condition = Condition::ended,
+                                     .parent = parent,
+                                     .memberwise = is_memberwise,
+                                     .heeds_halt = true});
+    };
     for (const std::string_view item : split(list, ',')) {
       if (const Result<JobId> id = parse_job_name(item)) {
-        spec().dependencies.push_back({Condition::ended, *id, is_memberwise});
+        wait_for(*id);
         continue;
       }
       DROVER_TRY(const std::vector<JobView> jobs,
-                 own_jobs_named(std::string(item), false, *submitter_));
-      std::ranges::for_each(jobs, [&](const JobView& job) {
-        spec().dependencies.push_back({Condition::ended, job.id, is_memberwise});
-      });
+                 own_jobs_named(std::string(item), true, *submitter_));
+      const JobId latest =
+          jobs.empty() ? JobId{} : std::ranges::max_element(jobs, {}, &JobView::id)->id;
+      for (const JobView& job : jobs) {
+        // Under Grid Engine, a job that has halted stays in the queue until it is dealt with. Here
+        // it counts until another of its name is submitted.
+        const bool has_halted = job.status.array ? job.status.array->halting > 0
+                                                 : job.status.outcome.exit_code == kHaltExitCode;
+        if (!has_ended(job.status.state) || (has_halted && job.id == latest)) {
+          wait_for(job.id);
+        }
+      }
     }
     return {};
   }
@@ -318,8 +338,9 @@ class Translation {
     add_login_variables(draft_);
     add_variables(draft_, kVariables);
     for (const char* name : {"HOME", "LOGNAME", "PATH", "SHELL"}) {
-      set_variable(draft_, fmt::format("SGE_O_{}", name),
-                   literal_template(submitter_->variable(name).value_or("")));
+      if (const auto value = submitter_->variable(name)) {
+        set_variable(draft_, fmt::format("SGE_O_{}", name), literal_template(*value));
+      }
     }
     set_variable(draft_, "SGE_O_HOST", literal_template(submitter_->host));
     set_variable(draft_, "SGE_O_WORKDIR", literal_template(submitter_->directory.native()));

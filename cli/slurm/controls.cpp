@@ -16,22 +16,20 @@ namespace {
 
 using enum Takes;
 
-constexpr auto kForCancel =
-    std::to_array<Spelling>({{"user", value, 'u'},
-                             {"me", nothing},
-                             {"partition", value, 'p'},
-                             {"states", value, 't'},
-                             {"name", value, 'n'},
-                             {"account", value, 'A'},
-                             {"qos", value, 'q'},
-                             {"nodelist", value, 'w'},
-                             {"signal", value, 's'},
-                             {"quiet", nothing, 'Q'},
-                             {"verbose", nothing, 'v'},
-                             {"clusters", value, 'M'},
-                             // The script always gets a signal, along with its steps.
-                             {"batch", nothing, 'b'},
-                             {"full", nothing, 'f'}});
+constexpr auto kForCancel = std::to_array<Spelling>({{"user", value, 'u'},
+                                                     {"me", nothing},
+                                                     {"partition", value, 'p'},
+                                                     {"states", value, 't'},
+                                                     {"name", value, 'n'},
+                                                     {"account", value, 'A'},
+                                                     {"qos", value, 'q'},
+                                                     {"nodelist", value, 'w'},
+                                                     {"signal", value, 's'},
+                                                     {"quiet", nothing, 'Q'},
+                                                     {"verbose", nothing, 'v'},
+                                                     {"clusters", value, 'M'},
+                                                     {"batch", nothing, 'b'},
+                                                     {"full", nothing, 'f'}});
 
 /// The latest first, so that none starts in the place of one that goes.
 Result<std::vector<JobId>> choose_jobs(Client& client, const JobFilter& filter,
@@ -60,6 +58,9 @@ Result<int> scancel(const Arguments& arguments) {
     DROVER_TRY(change.signal, parse_signal(*signal));
     change.action = change.signal == Signal::kill ? Action::cancel : Action::signal;
     change.grace = Duration(0);
+    if (!words.has('f')) {
+      change.recipients = words.has('b') ? Recipients::shell : Recipients::steps;
+    }
   }
   for (const std::string& ids : words.operands) {
     words.options.push_back({.value = ids, .name = "jobs"});
@@ -183,7 +184,11 @@ Result<int> scontrol(const Arguments& arguments) {
   DROVER_TRY(const std::vector<JobId> ids,
              parse_ids(replace_all(lowercase(join(rest, ",")), "jobid=", "")));
   DROVER_TRY(Client client, connect());
-  return control_each(client, {kVerbs.at(verb)}, ids,
+  Control change{kVerbs.at(verb)};
+  if (verb == "uhold") {
+    change.holds = HoldKinds{.by_user = true};
+  }
+  return control_each(client, change, ids,
                       [](const JobId& /*id*/, const Error& error) { return complain(error); });
 }
 
@@ -191,8 +196,9 @@ Result<int> scontrol(const Arguments& arguments) {
 
 constexpr Program kScancel{
     "scancel",
-    R"(Usage: scancel [-s SIGNAL] [-u user] [--me] [-p partition] [-t state] [-n name] [ID...]
+    R"(Usage: scancel [-s SIGNAL [-b | -f]] [-u user] [--me] [-p partition] [-t state] [-n name] [ID...]
 Cancels jobs, or sends them a signal. An id is 12, 12_3 or 12_[3-5].
+A signal goes to the job's steps; with -b to its script; with -f to each process that handles it.
 )",
     scancel};
 

@@ -58,7 +58,7 @@ std::string reason(R row) {
   const JobStatus& status = row.status();
   switch (status.state) {
     case State::held:
-      return status.is_held_by_operator ? "JobHeldAdmin" : "JobHeldUser";
+      return status.is_held_by_operator || status.system_hold ? "JobHeldAdmin" : "JobHeldUser";
     case State::waiting:
       return row.spec().start_after > row.now ? "BeginTime" : "Dependency";
     case State::queued:
@@ -140,10 +140,19 @@ std::string gpus(R row) {
   return count == 0 ? "N/A" : fmt::format("gres:gpu:{}", count);
 }
 
+std::string own_number(R row) {
+  const JobView& job = *row.job;
+  if (row.is_group) {
+    return std::to_string(value_of(job.id.number));
+  }
+  // The members of an array from another dialect have only their indexes.
+  return job.definition.first_member_number ? to_string(JobId{number_of(job.definition, job.id)})
+                                            : row.id();
+}
+
 constexpr auto kFields = std::to_array<JobField>({
     {'i', "jobarrayid", "JOBID", [](R row) { return row.id(); }},
-    {'A', "jobid", "JOBID",
-     [](R row) { return row.is_group ? std::to_string(value_of(row.job->id.number)) : row.id(); }},
+    {'A', "jobid", "JOBID", own_number},
     {'F', "arrayjobid", "ARRAY_JOB_ID",
      [](R row) { return std::to_string(value_of(row.job->id.number)); }},
     {'K', "arraytaskid", "ARRAY_TASK_ID",

@@ -1,6 +1,7 @@
 #include "cli/slurm/resources.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "cli/slurm/values.hpp"
 #include "core/text.hpp"
@@ -77,8 +78,22 @@ Result<> exclude(Shape& shape, Value list) {
 
 template <std::optional<uint32_t> Shape::* kField>
 Result<> set_count(Shape& shape, Value text) {
-  // Of a range of nodes, the least will do.
-  DROVER_TRY(shape.*kField, parse_count(kField == &Shape::nodes ? cut(text, '-').first : text));
+  DROVER_TRY(shape.*kField, parse_count(text));
+  return {};
+}
+
+/// "2" or "2-4".
+Result<> set_nodes(Shape& shape, Value text) {
+  const auto [least, most] = cut(text, '-');
+  DROVER_TRY(shape.nodes, parse_count(least));
+  DROVER_TRY(shape.most_nodes, parse_count(most.value_or(least), *shape.nodes));
+  return {};
+}
+
+Result<> set_hosts(Shape& shape, Value list) {
+  DROVER_TRY(shape.hosts, expand_hosts(list));
+  std::set<std::string> seen;
+  std::erase_if(shape.hosts, [&](Value host) { return !seen.insert(host).second; });
   return {};
 }
 
@@ -88,7 +103,7 @@ struct Handler {
 };
 
 constexpr auto kHandlers = std::to_array<Handler>({
-    {"nodes", set_count<&Shape::nodes>},
+    {"nodes", set_nodes},
     {"ntasks", set_count<&Shape::tasks>},
     {"ntasks-per-node", set_count<&Shape::tasks_per_node>},
     {"tasks-per-node", set_count<&Shape::tasks_per_node>},
@@ -108,10 +123,7 @@ constexpr auto kHandlers = std::to_array<Handler>({
     {"constraint", set_constraint},
     {"licenses", set_licences},
     {"exclude", exclude},
-    {"nodelist",
-     [](Shape& shape, Value list) {
-       return expand_hosts(list).map([&](auto hosts) { shape.hosts = std::move(hosts); });
-     }},
+    {"nodelist", set_hosts},
     {"exclusive",
      [](Shape& shape, Value sharers) {
        shape.request.is_exclusive = true;

@@ -181,7 +181,7 @@ class Report {
   void print_batch_step(R row) const {
     print_line([&](const Field& one) -> std::string {
       if (one.name.starts_with("JobID") || one.name == "JobName") {
-        return one.name == "JobName" ? "batch" : row.id() + ".batch";
+        return one.name == "JobName" ? "batch" : value_of_field(one, row) + ".batch";
       }
       if (one.name == "State") {
         return is_one_of(field(row, "statecompact"), "CA TO") ? "CANCELLED" : state(row);

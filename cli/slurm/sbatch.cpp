@@ -16,7 +16,7 @@ Queues a script, or standard input, as Slurm's sbatch does. #SBATCH lines take t
   -N nodes   -n tasks   -c cpus   --ntasks-per-node   --mem   --mem-per-cpu   --exclusive
   --gres=gpu[:TYPE]:N   --gpus-per-node   -C feature   -w nodes   -x nodes   -L licence:N
   -a 1-9:2%3 (array)   -d afterok:ID[:ID...]   --[no-]requeue   --signal=USR1@90   --nice
-  -o path   -e path   --open-mode   -D dir   --export   --mail-type   --mail-user
+  -o path   -e path   --open-mode   -D dir   --export   --mail-type   --mail-user   --propagate
   --parsable (print the bare id)   -W (wait for the job)
 Examples:
   sbatch -c 4 --mem 8G -t 90 job.sh

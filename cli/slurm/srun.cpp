@@ -1,16 +1,19 @@
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <csignal>
 #include <numeric>
 
+#include "cli/program_checks.hpp"
 #include "cli/queries.hpp"
 #include "cli/remote/interactive.hpp"
 #include "cli/remote/launcher.hpp"
 #include "cli/slurm/program.hpp"
 #include "cli/slurm/resources.hpp"
 #include "cli/slurm/step.hpp"
+#include "cli/slurm/step_gpus.hpp"
 #include "cli/slurm/task.hpp"
 #include "cli/slurm/translation.hpp"
 #include "cli/slurm/values.hpp"
@@ -25,6 +28,7 @@ constexpr std::string_view kHelp = R"(Usage: srun [OPTIONS] PROGRAM [ARG...]
 Inside a job, runs PROGRAM as tasks on the job's nodes. Elsewhere it first makes a job, with sbatch's
 options, and waits for it. Start MPI programs with mpirun: srun gives them no ranks.
   -n tasks   -N nodes   -c cpus   --ntasks-per-node   -w nodes   -x nodes   --overlap
+  --gpus-per-task   --gres=gpu:N   --gpus-per-node   -G gpus
   -l (label lines)   -o path   -e path   --open-mode   -D dir   -K (stop all if one fails)   --pty
 )";
 
@@ -62,6 +66,7 @@ Result<std::vector<JobNode>> own_nodes() {
     nodes[i].cores =
         parse_integer<uint32_t>(i < cores.size() ? cores[i] : "").value_or(nodes[i].slots);
   }
+  count_gpus(nodes);
   return nodes;
 }
 
@@ -75,7 +80,7 @@ Result<Shape> shape_of(const Words& words, const std::vector<JobNode>& nodes) {
     } else if (is_one_of(option.name, "time dependency begin signal input") ||
                (option.name == "export" && uppercase(option.value) != "ALL")) {
       return unsupported(option.place + " on a step");
-    } else if (!is_one_of(option.name, kForStep) &&
+    } else if (!is_one_of(option.name, kForStep) && !is_gpu_option(option) &&
                !is_one_of(option.name, "chdir exclusive export quiet")) {
       warn(option.place + " has no effect on a step");
     }
@@ -118,12 +123,32 @@ Result<std::string> next_step_number(const os::Path& counter) {
   return std::to_string(::lseek(file.get(), 0, SEEK_CUR) - 1);
 }
 
+/// That is so in a batch script, and then there is nothing to copy to the tasks.
+bool is_input_empty() {
+  struct stat input{};
+  struct stat null{};
+  return ::fstat(STDIN_FILENO, &input) != 0 ||
+         (::stat("/dev/null", &null) == 0 && S_ISCHR(input.st_mode) &&
+          input.st_rdev == null.st_rdev);
+}
+
 Result<int> run_step(const Words& words) {
   DROVER_TRY(const std::vector<JobNode> nodes, own_nodes());
-  DROVER_TRY(const Shape step, shape_of(words, nodes));
+  DROVER_TRY(Shape step, shape_of(words, nodes));
+  const uint32_t node_count =
+      std::min(step.nodes.value_or(static_cast<uint32_t>(nodes.size())), step.tasks.value());
+  DROVER_TRY(const bool has_own_gpus, read_gpu_options(words, node_count, step));
   std::vector<uint32_t> cores;
   std::ranges::transform(nodes, std::back_inserter(cores), &JobNode::cores);
-  const auto alone = lay_out(step, nodes, cores);
+  std::vector<uint32_t> usable;
+  std::ranges::transform(nodes, std::back_inserter(usable), [&](const JobNode& node) {
+    return usable_cores(step, node.cores, node.gpus);
+  });
+  const auto alone = lay_out(step, nodes, usable);
+  if (!alone && lay_out(step, nodes, cores)) {
+    return fail(Fault::unknown_resource,
+                "Unable to create step: it needs more GPUs than the job has");
+  }
   if (!alone) {
     return fail(
         Fault::invalid,
@@ -139,6 +164,9 @@ Result<int> run_step(const Words& words) {
   ::setenv("SLURM_STEP_ID", number.c_str(), 1);
   ::setenv("SLURM_STEPID", number.c_str(), 1);
   describe_step(nodes, tasks, step);
+  if (has_own_gpus) {
+    assign_gpus(step, tasks, claim);
+  }
 
   DROVER_CHECK(check_choice(words.value("open-mode").value_or("append"), "append truncate"));
   const TaskSetup setup{words.value('o').value_or(""), words.value('e').value_or(""),
@@ -152,7 +180,7 @@ Result<int> run_step(const Words& words) {
   DROVER_CHECK(prepare_files(setup));
   Launching launching{.arguments = task_command(setup, words.operands),
                       .directory = std::filesystem::current_path(),
-                      .has_input = step.tasks == 1};
+                      .has_input = step.tasks == 1 || !is_input_empty()};
   for (size_t i = 0; i < nodes.size(); ++i) {
     for (uint32_t local = 0; local < tasks[i]; ++local) {
       launching.tasks.push_back({static_cast<uint32_t>(launching.tasks.size()), nodes[i].name});
@@ -175,8 +203,7 @@ Result<int> run_step(const Words& words) {
 /// The job runs srun again, with what is for the step.
 Result<int> run_as_job(const Words& words) {
   std::vector<Option> options = {
-      {.value = printable(os::Path(words.operands.front()).filename().native()),
-       .name = "job-name"}};
+      {.value = name_of_command(words.operands.front()), .name = "job-name"}};
   Arguments inner = {"{programs}/srun"};
   for (const Option& option : words.options) {
     if (is_one_of(option.name, kForStep) || is_one_of(option.name, kForBoth)) {
@@ -194,6 +221,9 @@ Result<int> run_as_job(const Words& words) {
   Warnings warnings;
   DROVER_TRY(Draft draft, translate(script_of(""), options, submitter, warnings, {}));
   std::ranges::for_each(warnings, warn);
+  if (draft.spec.warning && words.has("pty")) {  // The program then runs in no step.
+    draft.spec.warning->recipients = Recipients::handlers;
+  }
   draft.script.reset();
   draft.spec.rerunnable = false;
   Command& command = draft.spec.command;

@@ -6,9 +6,12 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <filesystem>
 
 #include "cli/dialect/drafting.hpp"
+#include "cli/slurm/step_gpus.hpp"
 #include "cli/terminal.hpp"
+#include "core/interruption.hpp"
 #include "core/placeholders.hpp"
 #include "core/text.hpp"
 #include "os/process.hpp"
@@ -56,12 +59,13 @@ bool differs_by(const std::string& pattern, std::string_view letters) {
 
 Result<os::Fd> open_output(const std::string& pattern, bool truncates) {
   DROVER_TRY(const std::string path, path_for(pattern));
+  std::error_code ignored;  // Opening the file then fails, and names the cause.
+  std::filesystem::create_directories(os::Path(path).parent_path(), ignored);
   return os::open(path, O_WRONLY | O_CREAT | O_APPEND | (truncates ? O_TRUNC : 0), DEFFILEMODE);
 }
 
 /// Tasks are numbered node by node.
-void set_place() {
-  const uint32_t task = parse_integer<uint32_t>(variable("DROVER_TASK_INDEX")).value_or(0);
+void set_place(uint32_t task) {
   const std::string counts = variable("SLURM_STEP_TASKS_PER_NODE");
   uint32_t local = task;
   uint32_t node = 0;
@@ -134,8 +138,8 @@ Result<int> run_labelled(const Arguments& command) {
     become(command);
   }
   ends = {};
-  // The task gets them too, and its last words must still be copied.
-  for (const int signal : {SIGTERM, SIGINT, SIGHUP}) {
+  // The task gets them too, and its last output must still be copied.
+  for (const int signal : kSignalNumbers) {
     std::signal(signal, SIG_IGN);
   }
   const size_t width =
@@ -177,7 +181,9 @@ Result<int> run_task(const Arguments& words) {
   if (words.size() <= kSetupWords) {
     return fail(Fault::invalid, "{} is for srun's own use", kTaskWord);
   }
-  set_place();
+  const uint32_t task = parse_integer<uint32_t>(variable("DROVER_TASK_INDEX")).value_or(0);
+  set_place(task);
+  DROVER_CHECK(hide_other_gpus(task));
   const TaskSetup setup{words[0], words[1].empty() ? words[0] : words[1], !words[2].empty(),
                         !words[3].empty()};
   for (const auto& [stream, pattern] :

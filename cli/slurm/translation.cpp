@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "cli/crossing.hpp"
+#include "cli/own_limits.hpp"
 #include "cli/queries.hpp"
 #include "cli/slurm/resources.hpp"
 #include "cli/slurm/values.hpp"
@@ -47,6 +49,7 @@ constexpr auto kCommon = std::to_array<Spelling>({{"account", value, 'A'},
                                                   {"open-mode"},
                                                   {"output", value, 'o'},
                                                   {"partition", value, 'p'},
+                                                  {"propagate", glued_value},
                                                   {"qos", value, 'q'},
                                                   {"quiet", nothing, 'Q'},
                                                   {"reservation"},
@@ -113,6 +116,18 @@ constexpr auto kVariables =
                                     {"OMPI_MCA_ess", "^slurm"},
                                     {"HYDRA_RMK", "user"}});
 
+/// "[B:]SIGNAL[@SECONDS]".
+Result<Warning> parse_signal_option(const std::string& text) {
+  const auto [flags, rest] = cut(text, ':');
+  const std::string signal(rest.value_or(flags));
+  const std::string letters = rest ? uppercase(flags) : "R";
+  DROVER_CHECK(check_choice(letters, "B R BR RB"));
+  DROVER_TRY(Warning warning,
+             parse_warning(signal.find('@') == std::string::npos ? signal + "@60" : signal));
+  warning.recipients = letters == "R" ? Recipients::steps : Recipients::shell;
+  return warning;
+}
+
 class Translation {
  public:
   Translation(const Script& script, const Submitter& submitter, Warnings& warnings)
@@ -145,10 +160,14 @@ class Translation {
     DROVER_CHECK(apply_last("export", [&](const Option& option) { return set_exports(option); }));
     warn_if(given_.has("mem") && given_.has("mem-per-cpu"),
             "of --mem and --mem-per-cpu, only the later counts");
-    const ResourceRequest asked = spec().resources;
+    const Resources asked = spec().resources.totals();
     DROVER_CHECK(overrule ? overrule(draft_) : Result<>{});
-    shape_ = spec().resources.totals() == asked.totals() ? shape_ : Shape{.tasks = shape_.tasks};
+    // An option of Drover's own may have changed the request.
+    shape_.tasks_per_node =
+        spec().resources.totals() == asked ? shape_.tasks_per_node : std::nullopt;
     DROVER_CHECK(apply_last("signal", [&](const Option& option) { return fit_warning(option); }));
+    propagate_limits();
+    spec().numbers_members = spec().array.has_value();
     DROVER_CHECK(settle_files());
     settle_variables();
     return std::move(draft_);
@@ -208,10 +227,13 @@ class Translation {
     } else if (name == "mail-type") {
       return set_mail(option);
     } else if (name == "signal") {
-      // Whether or not B: names the script, each process that has a handler gets it.
-      const std::string signal = text.substr(text.find(':') + 1);
-      DROVER_TRY(spec().warning,
-                 parse_warning(signal.find('@') == std::string::npos ? signal + "@60" : signal));
+      DROVER_TRY(spec().warning, parse_signal_option(text));
+    } else if (name == "propagate") {
+      const std::string list = uppercase(text.empty() ? "ALL" : text);
+      for (const std::string_view limit : split(list, ',')) {
+        DROVER_CHECK(
+            check_choice(limit, "ALL NONE AS CORE CPU DATA FSIZE MEMLOCK NOFILE NPROC RSS STACK"));
+      }
     } else if (name == "nice") {
       const auto nice = text.empty() ? 100 : parse_integer<int32_t>(text);
       spec().priority =
@@ -245,6 +267,19 @@ class Translation {
     }
     warn_if(!limit, option.place + " has no effect without --time");
     return {};
+  }
+
+  /// With a token, this process works for someone else, and its limits are not theirs.
+  void propagate_limits() {
+    if (submitter_->token || submitter_->is_guest || is_for_windows(spec())) {
+      return;
+    }
+    const std::string names =
+        replace_all(lowercase(given_.value("propagate").value_or("")), ",", " ");
+    std::ranges::copy_if(
+        own_limits(), std::back_inserter(spec().command.limits), [&](const ProcessLimit& limit) {
+          return names.empty() || is_one_of("all", names) || is_one_of(limit.name, names);
+        });
   }
 
   void warn_if(bool is_due, std::string warning) {
@@ -291,9 +326,10 @@ class Translation {
                                                   : command.directory;
     const bool is_array = spec().array.has_value();
     const std::string id = is_array ? "{job}_{index}" : "{job}";
+    const std::string number = is_array ? "{number}" : "{job}";
     const std::map<char, std::string> meanings = {
         {'A', "{job}"},  {'a', is_array ? "{index}" : "4294967294"},
-        {'j', id},       {'J', id},
+        {'j', number},   {'J', number},
         {'N', "{node}"}, {'n', "0"},
         {'s', "batch"},  {'t', "0"},
         {'u', "{user}"}, {'x', "{name}"}};
@@ -317,6 +353,29 @@ class Translation {
     return {};
   }
 
+  void bind_request() {
+    using enum RequestField;
+    const auto bind_if = [&](bool is_bound, const char* name, RequestField field) {
+      if (is_bound) {
+        bind_variable(draft_, name, field);
+      }
+    };
+    // Tasks that may go anywhere have no amounts for each node.
+    const std::vector<Chunk>& chunks = spec().resources.chunks;
+    const bool counts_nodes = chunks.empty() || !chunks.front().may_share_node;
+    bind_variable(draft_, "SLURM_JOB_ACCOUNT", account);
+    bind_variable(draft_, "SLURM_JOB_QOS", qos);
+    bind_if(shape_.cores_per_task.has_value(), "SLURM_CPUS_PER_TASK", cores_per_slot);
+    bind_if(shape_.tasks_per_node.has_value(), "SLURM_NTASKS_PER_NODE", slots_per_node);
+    bind_if(shape_.memory_per_core.has_value(), "SLURM_MEM_PER_CPU", megabytes_per_core);
+    bind_if(counts_nodes && !shape_.memory_per_core, "SLURM_MEM_PER_NODE", megabytes_per_node);
+    bind_if(counts_nodes, "SLURM_GPUS_ON_NODE", gpus_per_node);
+    bind_if(!shape_.per_task.empty(), "SLURM_GPUS_PER_TASK", gpus_per_slot);
+    if (shape_.tasks_per_node) {  // The tasks may have been spread more thinly.
+      set_variable(draft_, "SLURM_NTASKS_PER_NODE", std::to_string(*shape_.tasks_per_node));
+    }
+  }
+
   void settle_variables() {
     const auto set_if = [&](bool is_set, const char* name, const std::string& pattern) {
       if (is_set) {
@@ -338,7 +397,7 @@ class Translation {
     }
     add_variables(draft_, kVariables);
     for (const char* name : {"SLURM_JOB_ID", "SLURM_JOBID"}) {
-      set_variable(draft_, name, job.array ? "{job}_{index}" : "{job}");
+      set_variable(draft_, name, job.array ? "{number}" : "{job}");
     }
     for (const char* name : {"SLURM_NTASKS", "SLURM_NPROCS"}) {
       set_if(shape_.tasks || shape_.tasks_per_node, name, "{slots}");
@@ -347,22 +406,8 @@ class Translation {
     set_variable(draft_, "SLURM_SUBMIT_HOST", literal_template(submitter_->host));
     set_variable(draft_, "SLURM_JOB_UID", std::to_string(os::own_ids().first));
     set_variable(draft_, "SLURM_JOB_GID", std::to_string(os::own_ids().second));
-    set_if(!job.account.empty(), "SLURM_JOB_ACCOUNT", literal_template(job.account));
-    set_if(!job.qos.empty(), "SLURM_JOB_QOS", literal_template(job.qos));
     set_if(job.command.appends, "SLURM_OPEN_MODE", "a");
-    set_if(shape_.cores_per_task.has_value(), "SLURM_CPUS_PER_TASK",
-           std::to_string(shape_.cores_per_task.value_or(1)));
-    set_if(shape_.tasks_per_node.has_value(), "SLURM_NTASKS_PER_NODE",
-           std::to_string(shape_.tasks_per_node.value_or(1)));
-    const auto megabytes = [](uint64_t bytes) {
-      return std::to_string(bytes / mebibytes(1).count);
-    };
-    set_if(shape_.memory_per_core.has_value(), "SLURM_MEM_PER_CPU",
-           megabytes(shape_.memory_per_core.value_or(Bytes{}).count));
-    for (const auto& [resource, amount] : shape_.per_node) {
-      set_if(resource == kMemory, "SLURM_MEM_PER_NODE", megabytes(amount));
-      set_if(resource.starts_with(kGpus), "SLURM_GPUS_ON_NODE", std::to_string(amount));
-    }
+    bind_request();
     if (job.array) {
       const std::vector<IndexRange>& ranges = job.array->indexes.ranges;
       set_variable(draft_, "SLURM_ARRAY_JOB_ID", "{job}");

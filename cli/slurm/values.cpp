@@ -205,7 +205,10 @@ Result<std::vector<Dependency>> parse_dependencies(std::string_view list, const 
     }
     for (const std::string_view id : split(*ids, ':')) {
       DROVER_TRY(const JobId parent, parse_job_name(id));
-      dependencies.push_back({known->second, parent, type == "aftercorr"});
+      dependencies.push_back({.condition = known->second,
+                              .parent = parent,
+                              .memberwise = type == "aftercorr",
+                              .or_ended = type == "after"});
     }
   }
   return dependencies;

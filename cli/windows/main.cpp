@@ -97,6 +97,7 @@ CommandLine::CommandLine(std::string_view /*chosen*/) : CommandLine() {
 }
 
 int CommandLine::run(std::vector<std::string> words) {
+  read_help_as_option(words);
   if (own_host().user && !words.empty() && !words.front().starts_with('-') &&
       !is_one_of(words.front(), "join trust down")) {
     if (const Result<> opened =

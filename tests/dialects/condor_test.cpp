@@ -30,7 +30,7 @@ arguments = $(x) $(y:none)
 output = out.$(Process)
 queue 2 x in (p, q)
 queue x,y from rows
-queue x matching files ro* # not job.sub
+queue x matching files ro*
 queue arguments in (r)
 )");
   cluster.ok("drover run job.sub");
@@ -73,6 +73,54 @@ TEST_CASE("what HTCondor would do otherwise is refused with its line") {
              Contains("is missing") && Contains("$(proccess) is not defined"));
   box.write("program", "#!/bin/sh\r\n");
   CHECK_THAT(box.refused("drover submit --dry-run job.sub"), Contains("Windows line ends"));
+}
+
+TEST_CASE("a submit file may start with #! and has no comments within lines") {
+  const Cluster cluster;
+  cluster.write("job.sub",
+                "#!/bin/bash\nexecutable = /bin/echo\narguments = a # b\noutput = out\nqueue\n");
+  cluster.ok("drover run job.sub");
+  CHECK(cluster.read("out") == "a # b\n");
+  cluster.write("writer", "#!/bin/bash\ncat > made <<END\nexecutable = /bin/true\nqueue\nEND\n");
+  cluster.ok("drover run writer");
+  CHECK(cluster.exists("made"));
+  // HTCondor refuses these too.
+  for (const char* line : {"request_cpus = 2 # two", "arguments = \"a b\" # c", "queue 2 # two"}) {
+    cluster.write("job.sub", fmt::format("executable = /bin/true\n{}\nqueue\n", line));
+    CHECK_THAT(cluster.refused("drover submit job.sub"), Contains("job.sub:2"));
+  }
+}
+
+TEST_CASE("another executable or another file starts a new cluster") {
+  const Cluster cluster;
+  cluster.write("job.sub", R"(output = out.$(Cluster).$(Process)
+executable = /bin/echo
+queue 2
+executable = /bin/true
+queue 2
+)");
+  cluster.ok("drover run job.sub job.sub");
+  CHECK(cluster.ok("echo out.*") ==
+        "out.1.0 out.1.1 out.2.0 out.2.1 out.3.0 out.3.1 out.4.0 out.4.1");
+  cluster.write("list.sub", "executable = /bin/true\noutput = $(Cluster).$(x)\nqueue x in (a b)\n");
+  CHECK_THAT(cluster.refused("drover run list.sub list.sub"), Contains("submit them apart"));
+}
+
+TEST_CASE("a small submit file that expands past a bound is refused in little memory") {
+  const Sandbox box;
+  const std::string word(100'000, 'x');
+  std::string repeats;
+  while (repeats.size() < word.size()) {
+    repeats += "$(a)";
+  }
+  for (const std::string& text : {fmt::format("a = {}\na = {}\nqueue\n", word, repeats),
+                                  fmt::format("arguments = {}\nqueue 100000 x in (a b)\n", word),
+                                  fmt::format("arguments = $(x)\nqueue 100000 x in ({})\n", word),
+                                  std::string("queue 1000000\nqueue 1000000\n")}) {
+    box.write("job.sub", "executable = /bin/true\n" + text);
+    CHECK_THAT(box.refused("ulimit -t 5; drover submit --dry-run job.sub"),
+               Contains("job.sub:3") && (Contains("grows too long") || Contains("pass the limit")));
+  }
 }
 
 }  // namespace drover::test

@@ -31,4 +31,20 @@ TEST_CASE("bjobs and bkill follow a job") {
   CHECK(cluster.refused("bjobs 9") == "Job <9> is not found\n");
 }
 
+TEST_CASE("no dialect makes a job's name of its arguments") {
+  const Cluster cluster;
+  cluster.ok(R"(bsub -H sleep 100 secret; bsub -H '/bin/sleep 100 a/secret'; bsub -H KEY=secret env
+    bsub -H 'true;secret'; sbatch -H --wrap 'sleep secret'; qsub -h -- /bin/sleep secret
+    drover submit --hold -- 'sleep secret'; srun true secret)");
+  CHECK(cluster.ok("drover jobs --all | sort -n | awk 'NR > 1 { print $2 }' | xargs") ==
+        "sleep sleep command true wrap STDIN sleep true");
+}
+
+TEST_CASE("LSF adds to one file while it replaces the other") {
+  const Cluster cluster;
+  cluster.ok("for i in 1 2; do bsub -K -oo out -e err \"echo $i; echo $i >&2\"; done");
+  CHECK(cluster.read("out") == "2\n");
+  CHECK(cluster.read("err") == "1\n2\n");
+}
+
 }  // namespace drover::test

@@ -77,4 +77,32 @@ TEST_CASE("only its owner sees a job's variables") {
   CHECK_THAT(site.as_manager("qstat"), Contains("ann"));
 }
 
+TEST_CASE("PBS Pro's ncpus sets the number of threads and ngpus asks for GPUs") {
+  const Sandbox box;
+  box.write(box.cluster() / "host.toml", R"(gpus = ["t4", "t4"])");
+  box.ok("drover up --slots 4");
+  box.write("job", "echo $NCPUS $OMP_NUM_THREADS $CUDA_VISIBLE_DEVICES\n");
+  for (const auto& [options, shown] : {std::pair("-l ncpus=4 -l ngpus=1", "4 4 0\n"),
+                                       {"-l select=1:ncpus=4", "4 4\n"},
+                                       {"-l select=1:ncpus=4:mpiprocs=2", "4 2\n"},
+                                       {"-l ncpus=4 -v OMP_NUM_THREADS=1", "4 1\n"},
+                                       {"-l nodes=1:ppn=4", "\n"}}) {
+    box.ok(fmt::format("qsub -W block=true -o out {} job", options));
+    CHECK(box.read("out") == shown);
+  }
+}
+
+TEST_CASE("a job runs with the group that it names") {
+  NEEDS_SITE();
+  const Site site(1);
+  const std::string group = site.as_ann("id -Gn | awk '{ print $NF }'");
+  REQUIRE(group != site.as_ann("id -gn"));
+  site.write("job", "#!/bin/sh\nid -gn\n");
+  site.as_ann(fmt::format(
+      "qsub -W group_list={0} -o pbs job; drover submit --group {0} --output own job; drover wait",
+      group));
+  CHECK(site.read("pbs") == group + "\n");
+  CHECK(site.as_ann("stat -c %G pbs own | xargs") == group + " " + group);
+}
+
 }  // namespace drover::test

@@ -27,9 +27,9 @@ TEST_CASE("sbatch has arrays, dependencies and patterns in file names") {
     sbatch -d afterok:1_3 --wrap true; drover wait)");
   CHECK(cluster.read("a.1.003") == "3\n");
   CHECK(cluster.exists("err1"));
-  CHECK(cluster.read("slurm-2.out") == "1\n");
-  CHECK(cluster.ok("sacct -X -n -P -o JobID,State,ExitCode -j 1,2,3") ==
-        "1_1|COMPLETED|0:0\n1_3|FAILED|1:0\n2|COMPLETED|0:0\n3|CANCELLED|0:0");
+  CHECK(cluster.read("slurm-4.out") == "1\n");
+  CHECK(cluster.ok("sacct -X -n -P -o JobID,State,ExitCode -j 1,4,5") ==
+        "1_1|COMPLETED|0:0\n1_3|FAILED|1:0\n4|COMPLETED|0:0\n5|CANCELLED|0:0");
   CHECK(cluster.sh("sbatch -W --wrap 'exit 7'").status == 7);
 }
 
@@ -100,6 +100,164 @@ mpirun.openmpi hostname | sort | xargs; mpirun.mpich hostname | sort | xargs
   INFO(site.read("errors"));
   CHECK(site.read("slurm-1.out") ==
         "n1,n2 n1 n2\n0.0@n1 1.1@n1 2.0@n2 3.1@n2\nn1 n1 n2 n2\nn1 n1 n2 n2\n");
+}
+
+TEST_CASE("each member of a Slurm array has an integer that every command accepts") {
+  const Cluster cluster;
+  cluster.ok(
+      R"(sbatch -a 5-7 -o 'out.%3j.%a' --wrap 'echo $((SLURM_JOB_ID % 1000)) $SLURM_ARRAY_JOB_ID; await go')");
+  REQUIRE(cluster.comes_to_hold("out.002.5", "2 1\n"));
+  REQUIRE(cluster.comes_to_hold("out.003.6", "3 1\n"));
+  REQUIRE(cluster.comes_to_hold("out.004.7", "4 1\n"));
+  CHECK(cluster.ok("squeue -h -S i -o '%i=%A' | xargs") == "1_5=2 1_6=3 1_7=4");
+  CHECK(cluster.ok("squeue -h -j 3 -o %i") == "1_6");
+  CHECK_THAT(cluster.ok("scontrol show job 3"),
+             StartsWith("JobId=3 ArrayJobId=1 ArrayTaskId=6") && Contains("/out.003.6\n"));
+  CHECK(cluster.ok("drover logs 4") == "4 1");
+  CHECK(cluster.ok("sbatch --parsable -d afternotok:3 --wrap true") == "5");
+  cluster.ok("scancel 3; drover wait 5; touch go; drover wait 2 4");
+  CHECK(cluster.ok("sacct -n -P -j 2 -o JobID,JobIDRaw,State") ==
+        "1_5|2|COMPLETED\n1_5.batch|2.batch|COMPLETED");
+  CHECK(cluster.state("'1[6]'") == "cancelled");
+}
+
+TEST_CASE("Slurm's signals go to the steps or to the script alone") {
+  const Cluster cluster;
+  cluster.write("step", R"(#!/bin/bash
+trap 'echo step saved; exit' USR2
+touch step-ready; while :; do sleep 0.05; done
+)");
+  SECTION("by default the steps get it, and a script with an EXIT trap lives on") {
+    cluster.write("job", "#!/bin/bash\ntrap 'echo cleaned' EXIT\nsrun -l ./step\necho went on\n");
+    const bool is_timed = GENERATE(true, false);
+    cluster.ok(is_timed ? "sbatch -t 0:30 --signal=USR2@28 job"
+                        : "sbatch job; await step-ready; scancel -s USR2 1");
+    CHECK(cluster.ended("1").at("state") == "succeeded");
+    CHECK(cluster.read("slurm-1.out") == "0: step saved\nwent on\ncleaned\n");
+  }
+  SECTION("with B: or -b only the script does") {
+    cluster.write("job",
+                  "#!/bin/bash\ntrap 'echo script warned' USR2\nsrun ./step & wait\nawait go\n");
+    const bool is_timed = GENERATE(true, false);
+    cluster.ok(is_timed ? "sbatch -t 0:30 --signal=B:USR2@28 job"
+                        : "sbatch job; await step-ready; scancel -b -s USR2 1");
+    REQUIRE(cluster.comes_to_hold("slurm-1.out", "script warned\n"));
+    cluster.ok("touch go; drover wait 1");
+    CHECK_THAT(cluster.read("slurm-1.out"), !Contains("step saved"));
+  }
+  SECTION("--warn spares a script that has only an EXIT trap") {
+    cluster.write("job", "#!/bin/bash\ntrap 'echo cleaned' EXIT\n./step\necho went on\n");
+    cluster.ok("drover submit --time 30s --warn USR2@28s --output out job; drover wait 1");
+    CHECK(cluster.read("out") == "step saved\nwent on\ncleaned\n");
+  }
+}
+
+TEST_CASE("a dialect's variable that does not apply is unset") {
+  const Cluster cluster;
+  cluster.ok(R"sh(sbatch -W -o slurm --wrap 'env | grep -E "^SLURM.*=$" || echo none'
+    echo 'env | grep -E "^PBS.*=$" || echo none' | qsub -W block=true -o pbs
+    printf '#$ -cwd -o sge\nenv | grep -E "^SGE.*=$" || echo none' | env -u LOGNAME qsub -W block=true)sh");
+  for (const char* file : {"slurm", "pbs", "sge"}) {
+    CHECK(cluster.read(file) == "none\n");
+  }
+}
+
+TEST_CASE("variables that quote a job's request follow its alterations") {
+  const Cluster cluster;
+  cluster.write("job",
+                "#!/bin/sh\necho $SLURM_CPUS_PER_TASK $SLURM_MEM_PER_NODE $SLURM_JOB_ACCOUNT "
+                "$OMP_NUM_THREADS\n");
+  cluster.ok(R"(sbatch -H -c 2 --mem 100 -A old -o altered job; qsub -h -l ncpus=2 -o pro job
+    sbatch --mem 100 -o plain job
+    drover alter --cores 3 --mem 1G --account new 1 2; drover release 1 2; drover wait)");
+  CHECK(cluster.read("altered") == "3 1024 new\n");
+  CHECK(cluster.read("pro") == "3\n");
+  CHECK(cluster.read("plain") == "100\n");
+}
+
+TEST_CASE("each task of a step sees only its own GPUs") {
+  const Sandbox box;
+  box.write(box.cluster() / "host.toml", R"(gpus = ["t4", "t4", "t4"])");
+  box.ok("drover up --slots 4; drover submit --gpus 1 -- await end");
+  REQUIRE(box.reaches("1", "running"));
+  box.write("show", "#!/bin/sh\necho $SLURM_PROCID:$CUDA_VISIBLE_DEVICES\n");
+  box.write("job", R"(#!/bin/bash
+srun ./show | sort | xargs
+{ srun -n 1 --gres=gpu:1 sh -c './show; touch a; await b' &
+  srun -n 1 --gres=gpu:1 sh -c './show; touch b; await a'; wait; } | sort | xargs
+srun -n 1 --gpus-per-task=3 ./show 2>&1 | grep -o 'more GPUs'
+)");
+  box.ok(
+      "sbatch -W -o each -n 2 --gpus-per-task=1 job; rm a b; sbatch -W -o all -n 2 --gres=gpu:2 "
+      "job");
+  CHECK(box.read("each") == "0:1 1:2\n0:1 0:2\nmore GPUs\n");
+  CHECK(box.read("all") == "0:1,2 1:1,2\n0:1 0:2\nmore GPUs\n");
+  CHECK(box.ok("srun -n 2 --gpus-per-task=1 ./show | sort | xargs") == "0:1 1:2");
+}
+
+TEST_CASE("a list of nodes never adds to --nodes") {
+  const Sandbox box;
+  const auto asking = [](const std::string& options) {
+    return fmt::format(R"(printf '#!/bin/sh\n#SBATCH {}\n' | drover submit --dry-run --json -)",
+                       options);
+  };
+  CHECK_THAT(box.refused(asking("--nodes=1 --nodelist=n1,n2")),
+             Contains("invalid number of nodes"));
+  CHECK(parse_object(box.ok(asking("-N 1-2 -w n1,n2"))).at("nodes") == "2");
+  CHECK(parse_object(box.ok(asking("-N 1 -w n1,n1"))).at("nodes") == "1");
+  CHECK_THAT(box.refused(asking("-w n[1-2000] -x m[1-99999]")), Contains("name fewer nodes"));
+}
+
+TEST_CASE("Slurm's after is met by a parent that is cancelled before it starts") {
+  const Cluster cluster;
+  cluster.ok(
+      "sbatch -H --wrap true; sbatch -d after:1 --wrap true; echo true | qsub -W depend=after:1; "
+      "scancel 1");
+  CHECK(cluster.ended("2").at("state") == "succeeded");
+  CHECK(cluster.ended("3").at("state") == "cancelled");
+}
+
+TEST_CASE("sbatch carries the soft limits") {
+  const Cluster cluster;
+  cluster.write("job", "#!/bin/bash\necho $(ulimit -Ss) $(ulimit -Sn)\n");
+  cluster.ok(
+      R"(ulimit -Ss 4000; ulimit -Sn 777; sbatch -o all job; sbatch -o one --propagate=NOFILE job
+    sbatch -o nothing --propagate=NONE job; ulimit -Ss hard; sbatch -o most job; drover wait)");
+  CHECK(cluster.read("all") == "4000 777\n");
+  CHECK_THAT(cluster.read("one"), !StartsWith("4000 ") && EndsWith(" 777\n"));
+  CHECK_THAT(cluster.read("nothing"), !StartsWith("4000 ") && !EndsWith(" 777\n"));
+  CHECK(cluster.read("most") == cluster.ok("ulimit -Hs") + " 777\n");
+  CHECK_THAT(cluster.refused("sbatch --propagate=heap job"), Contains("'HEAP' is not one of"));
+}
+
+TEST_CASE("every task of srun reads all of its input") {
+  const Cluster cluster;
+  CHECK(cluster.ok("seq 100000 | srun -n 3 wc -l | xargs") == "100000 100000 100000");
+  // One task reads it, while another waits for that.
+  CHECK(
+      cluster.ok(
+          R"(seq 100000 | srun -n 2 sh -c '[ $SLURM_PROCID = 0 ] || exec await read; wc -l; touch read')") ==
+      "100000");
+  CHECK(cluster.ok("yes | srun -n 2 head -1 | xargs") == "y y");
+}
+
+TEST_CASE("srun's input reaches the tasks on other nodes") {
+  NEEDS_SITE();
+  const Site site(2);
+  site.as_ann("sbatch -W -N 2 --ntasks-per-node=2 --wrap 'seq 100000 | srun wc -l | xargs'");
+  CHECK(site.read("slurm-1.out") == "100000 100000 100000 100000\n");
+}
+
+TEST_CASE("qstat and sacct show a running job's CPU time") {
+  const Cluster cluster("lease = \"8s\"\n");
+  cluster.ok("sbatch --wrap 'until [ -e go ]; do :; done'");
+  CHECK(eventually([&] {
+    return cluster.sh("qstat -f 1 | grep -q 'resources_used.cput = 00:00:.*[1-9]'").status == 0;
+  }));
+  CHECK_THAT(cluster.ok("sacct -X -n -P -j 1 -o State,TotalCPU"),
+             StartsWith("RUNNING|") && !Contains("|00:00"));
+  CHECK_THAT(cluster.ok("qstat 1 | awk 'END { print $4 }'"), Matches("00:00:.*[1-9].*"));
+  cluster.ok("touch go");
 }
 
 }  // namespace drover::test

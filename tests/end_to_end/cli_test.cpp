@@ -1,5 +1,6 @@
 #include <future>
 
+#include "core/text.hpp"
 #include "tests/support/sandbox.hpp"
 
 namespace drover::test {
@@ -40,7 +41,7 @@ TEST_CASE("a dry run needs no server and gives null for what is not asked") {
       R"(drover submit --dry-run --json --from - <<< '{"command":["a"],"cores":2.0,"start_after":1.8e9,"output":"~/gone/x"}')");
   CHECK(parse_list(odd.out).at(0).at("cores") == "2");
   CHECK(parse_list(odd.out).at(0).at("start_after") == "1800000000");
-  CHECK_THAT(odd.err, Contains("/home/gone/' does not exist"));
+  CHECK(odd.err.empty());
   CHECK(asked.at("cores") == "2");
   CHECK(asked.at("time_limit") == "3600");
   CHECK(asked.at("memory") == "1610612736");
@@ -158,6 +159,90 @@ TEST_CASE("every command has examples and prints JSON") {
              Contains(R"("succeeded":1)"));
   CHECK(cluster.sh("drover jobs --all > /dev/full").status == 1);
   CHECK(parse_object(cluster.ok("drover down --json")).at("stopped") == "true");
+}
+
+TEST_CASE("an unknown word is named with the nearest known one") {
+  const Sandbox box;
+  box.write("a.sh", "true\n");
+  box.write("typo.sh", "#DROVER --walltime 1h\ntrue\n");
+  for (const auto& [command, word, nearest] :
+       {std::tuple("drover submit --cpus 4 a.sh", "--cpus", "--cores"),
+        {"drover submit --name x --memory=1G a.sh", "--memory", "--mem"},
+        {"drover jobs -u root", "-u", "--user"},
+        {"drover sumbit a.sh", "sumbit", "submit"},
+        {"drover help sumbit", "sumbit", "submit"},
+        {"drover kill 1", "kill", "cancel"},
+        {"drover web tokn x", "tokn", "token"},
+        {"drover submit typo.sh", "--walltime", "--time"},
+        {"sbatch --partiton=x a.sh", "--partiton=x", "--partition"}}) {
+    CHECK_THAT(box.refused(command), Contains(fmt::format("'{}' is not", word)) &&
+                                         Contains(fmt::format("did you mean '{}'?", nearest)));
+  }
+  CHECK(box.ok("drover help") == box.ok("drover --help"));
+  CHECK(box.ok("drover help submit") == box.ok("drover submit --help"));
+}
+
+TEST_CASE("a small bare time limit is seconds and draws a note") {
+  const Sandbox box;
+  const Ran ran = box.sh("drover submit --dry-run --json --time 30 -- true");
+  CHECK(parse_object(ran.out).at("time_limit") == "30");
+  CHECK_THAT(ran.err, Contains("means 30 seconds; write 30m for minutes"));
+  box.write("job", "#DROVER --time 90\ntrue\n");
+  CHECK_THAT(box.sh("drover submit --dry-run job").err, Contains("job:1: --time 90 means"));
+  CHECK(box.sh("drover submit --dry-run --time 30s -- true; drover submit --dry-run --time 3600 -- "
+               "true")
+            .err.empty());
+}
+
+TEST_CASE("a job that could not start is refused at submission") {
+  const Cluster cluster;
+  cluster.write("a.sh", "#!/bin/sh\n");
+  cluster.write("x.py", "print(1)\n");
+  cluster.write("crlf.sh", "#!/bin/sh\r\n");
+  const std::string large(200'000, 'x');
+  cluster.write("variable", fmt::format(R"({{"command":["true"],"env":{{"BIG":"{}"}}}})", large));
+  cluster.write("argument", fmt::format(R"({{"command":["true","{}"]}})", large));
+  cluster.ok("chmod -x a.sh");
+  for (const auto& [command, message] :
+       {std::pair("drover submit -- ./a.sh", "chmod +x"),
+        {"drover submit -- ./absent", "is missing"},
+        {"drover submit -- ./crlf.sh", "Windows line ends"},
+        {"drover submit x.py", "#!/usr/bin/env python3"},
+        {"drover submit -- ./x.py", "has no #! line"},
+        {"qsub x.py", "has no #! line"},
+        {"drover submit --from variable", "the variable 'BIG' takes"},
+        {"drover submit --from argument", "an argument takes"},
+        {"drover submit --start-after 2189-01-02 -- true", "and 2188"}}) {
+    CHECK_THAT(cluster.refused(command), Contains(message));
+  }
+  CHECK(cluster.ok("drover submit -- cp /bin/true built") == "1");
+  cluster.ok("drover submit --after-ok 1 -- ./built; drover wait 2");
+}
+
+TEST_CASE("a narrow terminal cuts no value and no word") {
+  const Cluster cluster;
+  cluster.ok(
+      "drover submit --name a-name-that-is-long-enough-to-push-the-rest-out --time 1h30m -- await "
+      "go");
+  cluster.ok("drover submit --after-ok 1 -- true");
+  REQUIRE(cluster.reaches("1", "running"));
+  const size_t columns = GENERATE(80, 64, 57, 40);
+  const auto shown = [&](const std::string& command) {
+    const std::string screen = cluster.ok(
+        fmt::format("NO_COLOR=1 script -qec 'stty cols {}; {} </dev/null' /dev/null | tr -d '\\r'",
+                    columns, command));
+    for (const std::string_view line : split(screen, '\n')) {
+      CAPTURE(screen);
+      CHECK(line.size() <= columns);
+    }
+    return screen;
+  };
+  const std::string jobs = shown("drover jobs");
+  CHECK_THAT(jobs, Contains(" 1h30m") && Contains("a-name-th") && Contains("for job 1 to succeed"));
+  const std::string top = shown("drover top");
+  CHECK((top.find("LIMIT") == std::string::npos) == (top.find(" 1h") == std::string::npos));
+  CHECK((top.find(" 1h") == top.find(" 1h30m")));
+  CHECK((columns < 80 || top.find(" RAN") != std::string::npos));
 }
 
 }  // namespace drover::test
