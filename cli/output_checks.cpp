@@ -27,6 +27,10 @@ os::Path nearest_existing(os::Path path) {
   return path;
 }
 
+/// An import drafts the jobs of other users, whose rights this process does not have. Ask only
+/// before a refusal, since it looks up an account.
+bool is_for_other_user(const Submitter& submitter) { return submitter.account.name != own_name(); }
+
 bool differs_by_job(const std::string& path) {
   return uses_placeholder(path, "job") || uses_placeholder(path, "id") ||
          uses_placeholder(path, "number");
@@ -59,12 +63,11 @@ std::string key_of(const JobSpec& spec, const std::string& pattern) {
 
 OutputChecker::OutputChecker(const Submitter& submitter)
     : submitter_(&submitter),
-      // An import drafts the jobs of other users, whose rights this process does not have.
-      may_look_(may_look_at_files() && submitter.account.name == own_name()) {
-  // The daemons run as the owner of their folder, and only root can act as other users.
-  takes_delivery_ = !may_look_ || !own_host().serves_others() ||
-                    !os::belongs_to_other_user(ClusterFolder::default_path());
-}
+      may_look_(may_look_at_files()),
+      // The daemons run as the owner of their folder, and only root can act as other users.
+      takes_delivery_(!may_look_ || !own_host().serves_others() ||
+                      !os::belongs_to_other_user(ClusterFolder::default_path()) ||
+                      is_for_other_user(submitter)) {}
 
 std::string OutputChecker::with_names(const std::string& pattern) const {
   const os::Account& account = submitter_->account;
@@ -104,7 +107,7 @@ Result<> OutputChecker::check_writable(const std::string& pattern) {
   }
   const int error = errno;
   // A login host may have a file system read-only, to which its nodes can write.
-  if (error == EROFS && os::is_on_network(place)) {
+  if ((error == EROFS && os::is_on_network(place)) || is_for_other_user(*submitter_)) {
     return {};
   }
   return fail(Fault::forbidden, "the job could not write to {}: {}{}; choose another path",

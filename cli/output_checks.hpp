@@ -33,7 +33,7 @@ class OutputChecker {
 
   const Submitter* submitter_;
   bool may_look_;
-  bool takes_delivery_ = true;
+  bool takes_delivery_;
   std::set<std::string> accepted_;
   std::set<std::string> writable_folders_;
 };
