@@ -36,9 +36,9 @@ constexpr auto kPercentiles = std::to_array<std::pair<std::string_view, double>>
 
 std::string verdict(const Scenario& scenario, const Findings& findings) {
   if (findings.failure) {
-    return fmt::format(
-        "The run failed, and these figures cover only the {} of its {} that ended: {}.",
-        findings.timeline.back().ended, counted(findings.jobs, "job"), findings.failure->message);
+    return fmt::format("The run failed when {} of its {} had ended: {}.",
+                       findings.timeline.back().ended, counted(findings.jobs, "job"),
+                       findings.failure->message);
   }
   if (!scenario.simulation) {
     return fmt::format("{} really ran, and each ended exactly once.",

@@ -19,4 +19,7 @@ bool is_own_address(const std::string& host);
 Result<Fd> listen_tcp(const std::string& address, uint16_t port);
 uint16_t port_of(const Fd& socket);
 
+/// The user who owns the other end of a TCP connection within this host. Fails once that is closed.
+Result<uint32_t> owner_of_peer(const Fd& connection);
+
 }  // namespace drover::os

@@ -137,6 +137,13 @@ Result<> Reception::route(const ReturnAddress& from, HostRole role, Caller calle
     }
     return relay(from, role, caller, std::move(request));
   }
+  DROVER_CHECK(limit_to_host(role, caller, packed));
+  switchboard_.accept(from, std::move(caller), std::move(packed));
+  return {};
+}
+
+Result<> Reception::limit_to_host(HostRole role, Caller& caller,
+                                  const Packed<Request>& packed) const {
   if (keys_->awaits_review(caller.host)) {
     if (is_a_change(packed)) {
       return awaits_review(caller.host, Fault::forbidden);
@@ -173,7 +180,6 @@ Result<> Reception::route(const ReturnAddress& from, HostRole role, Caller calle
     // abandoning a wait.
     caller.user.clear();
   }
-  switchboard_.accept(from, std::move(caller), std::move(packed));
   return {};
 }
 

@@ -47,6 +47,8 @@ class Reception {
                            const JobId& job) const;
   Result<> route(const ReturnAddress& from, HostRole role, Caller caller, Packed<Request> packed,
                  Time now);
+  /// Refuses what the caller's host may not ask, and clears the user if it may not speak for them.
+  Result<> limit_to_host(HostRole role, Caller& caller, const Packed<Request>& packed) const;
   Result<> manage_keys(const ReturnAddress& from, const Caller& caller, const ManageKeys& request,
                        Time now);
   Result<> relay(const ReturnAddress& from, HostRole role, const Caller& caller, Request request);

@@ -13,22 +13,36 @@ namespace drover {
 /// under way when it broke is lost, so each connection must begin with a hello.
 class Uplink {
  public:
-  enum class Change : uint8_t { connected, disconnected, refused };
+  enum class Change : uint8_t {
+    connected,
+    disconnected,
+    refused,
+    garbled,  ///< Says why it was disconnected. It comes once until the next connection.
+  };
 
   Uplink(zmq::context_t& context, const std::string& endpoint, const Passport& passport);
 
   void send(std::string_view message);
   void send(zmq::message_t message);
   std::optional<zmq::message_t> receive();
+  /// Call it when a poll item is ready, and when deadline() comes.
   std::optional<Change> next_change();
+  [[nodiscard]] os::SteadyTime deadline() const { return restart_at_; }
 
   std::array<zmq::pollitem_t, 2> poll_items() { return {readable(socket_), monitor_.poll_item()}; }
 
  private:
+  std::string endpoint_;
   zmq::socket_t socket_;
   Monitor monitor_;
+  os::SteadyTime restart_at_ = os::SteadyTime::max();
+  bool has_reported_garbling_ = false;
 };
 
 Error key_refused();
+
+/// For the log, on Change::garbled.
+inline constexpr const char* kGarbledConnection =
+    "what came from the server's address was corrupt, or not Drover's protocol; connecting again";
 
 }  // namespace drover

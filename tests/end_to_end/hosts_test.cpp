@@ -124,8 +124,11 @@ TEST_CASE("one host can be the server and a node and a node may run without root
   CHECK(site.node("desk").at("containment") == "subreaper");
   site.as_ann("drover run -- true");
   site.ok(site.at("login", "bob", "drover submit -- true"));
-  CHECK(site.reaches("2", "held"));
-  CHECK_THAT(site.as_ann("drover why 2"), Contains("can act only as ann"));
+  CHECK(eventually([&] {
+    return site.ok(site.at("login", "bob", "drover why 2")).find("can act only as ann") !=
+           std::string::npos;
+  }));
+  CHECK(site.job("2").at("state") == "queued");
 }
 
 }  // namespace drover::test

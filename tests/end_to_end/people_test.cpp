@@ -65,6 +65,7 @@ TEST_CASE("nobody changes or reads another's job but an operator may stop it") {
   site.as_ann("drover submit --hold -- true");
   site.ok(site.at("head", "olga", "drover cancel 1 && drover hold 2"));
   CHECK_THAT(site.ended("1").at("detail"), Contains("cancelled by olga"));
+  site.as_ann("drover release 2");
   CHECK_THAT(refused("login", "ann", "drover release 2"), Contains("an operator has put"));
   site.ok(site.at("head", "olga", "drover release 2"));
   CHECK(site.ended("2").at("state") == "succeeded");
