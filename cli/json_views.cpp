@@ -23,6 +23,8 @@ std::string reservation(const ReservationView& view) {
       .add("max_time", asked.max_time)
       .add("configured", view.is_configured)
       .add("jobs_in_the_way", view.jobs_in_the_way)
+      .add("jobs_blocked", view.jobs_blocked)
+      .add("jobs_making_way", view.jobs_making_way)
       .add("note", unless_empty(asked.note))
       .text();
 }

@@ -147,10 +147,19 @@ Result<Exit> reserve(ReserveArgs args, Format format) {
     print(fmt::format("Reservation {} holds {} from {} until {}, for {}.\n", wanted.name,
                       some_of(view.nodes), format_local(view.reservation.start, "%F %R"),
                       format_end(wanted.end), printable(describe_access(wanted))));
+    print(fmt::format("It keeps {} off those nodes until it is over.\n",
+                      counted(view.jobs_blocked, "waiting job")));
+    if (const Time last = view.reservation.start - kReservationLead; last > os::now()) {
+      print(fmt::format(
+          "Jobs with no time limit that may run again ({} waiting) start there until {}, and are "
+          "queued again if they are still running when it begins.\n",
+          view.jobs_making_way, format_local(last, "%F %R")));
+    }
   }
   if (view.jobs_in_the_way > 0) {
-    warn(fmt::format("{} may still be running there when it starts; a reservation stops none",
-                     counted(view.jobs_in_the_way, "job")));
+    warn(fmt::format(
+        "{} may still be running there when it starts; it stops none that has already started",
+        counted(view.jobs_in_the_way, "job")));
   }
   return Exit::success;
 }

@@ -118,7 +118,9 @@ struct AttemptResult {
   std::optional<Time> ended;
   std::optional<std::string> node_problem;  ///< Found after the job, such as a failed epilogue.
   bool keeps_files = false;
-  DROVER_FIELDS(attempt, outcome, started, ended, node_problem, keeps_files)
+  /// With Reason::no_account: the lookup itself failed, so the account may well exist.
+  bool has_lookup_failed = false;
+  DROVER_FIELDS(attempt, outcome, started, ended, node_problem, keeps_files, has_lookup_failed)
 };
 
 /// An array's members in sum. Those that have neither started nor been changed are "untouched":

@@ -9,7 +9,7 @@ std::optional<std::string> LaunchRecord::judge(const AttemptResult& result,
   const Outcome& outcome = result.outcome;
   if (outcome.reason == Reason::node_fault) {
     faults_ += is_pausing ? 0 : 1;  // Launches that fail together count once.
-  } else if (outcome.reason == Reason::no_account) {
+  } else if (outcome.reason == Reason::no_account && !result.has_lookup_failed) {
     unknown_users_.insert(owner);
   } else if (result.started) {
     *this = {};

@@ -115,6 +115,7 @@ void Board::book(const Promise& promise, int64_t times) {
 void Board::promise(Promise made) {
   const Applicant& holder = promises.emplace_back(std::move(made)).holder;
   book(promises.back(), 1);
+  licence_promises += promises.back().is_for_licence ? 1 : 0;
   line.set_starts(holder.job, line.starts(holder.job), line.withheld(holder.job) + 1);
   if (promises.back().lasts) {
     parties.charge_in_advance(*holder.party, load_of(holder.needs.footprint), 1, now);
@@ -125,6 +126,7 @@ void Board::promise(Promise made) {
 Board::Promises::iterator Board::withdraw(Promises::iterator promise, bool is_kept) {
   const Applicant& holder = promise->holder;
   book(*promise, -1);
+  licence_promises -= promise->is_for_licence ? 1 : 0;
   line.set_starts(holder.job, line.starts(holder.job), line.withheld(holder.job) - 1);
   if (promise->lasts) {
     parties.charge_in_advance(*holder.party, load_of(holder.needs.footprint), -1, now);

@@ -24,6 +24,8 @@ struct Promise {
   /// The job in whose turn it came, and where that one stood.
   std::optional<std::pair<JobNumber, Line::Footing>> lender;
   bool lasts = false;  ///< Beyond the pass that made it.
+  /// Its holder lacks a licence. Such promises are counted apart from those for cores.
+  bool is_for_licence = false;
 };
 
 /// A job that had a promise in the last pass.
@@ -67,6 +69,7 @@ struct Board {
   Line line;
   Runs runs;
   Promises promises;
+  size_t licence_promises = 0;  ///< How many of those are for a licence.
   std::vector<Keeper> keepers;
   Time now;
   Time calendar_changes = Time::min();

@@ -115,6 +115,18 @@ void Calendar::cover(size_t node, const NodeRecord& record) {
       by_node_[node].push_back(i);
     }
   }
+  missing_users_by_node_.resize(by_node_.size());
+  missing_users_by_node_[node].clear();
+  for (const MissingAccount& missing : record.missing_accounts) {
+    missing_users_by_node_[node].push_back(
+        missing_users_.try_emplace(missing.user, missing_users_.size()).first->second);
+  }
+}
+
+bool Calendar::knows_users_of(const NodeRecord& record) const {
+  return std::ranges::all_of(record.missing_accounts, [&](const MissingAccount& missing) {
+    return missing_users_.contains(missing.user);
+  });
 }
 
 std::vector<size_t> Calendar::advance(Time now) {
@@ -156,7 +168,11 @@ std::optional<Window> Calendar::window(size_t reservation, Time from) const {
 }
 
 Access Calendar::access_of(const Credentials& who, const Needs& needs) const {
-  Access access;
+  Access access{.makes_way = !reservations_.empty() && needs.time_limit == kNoTimeLimit &&
+                             needs.is_rerunnable};
+  if (const auto user = missing_users_.find(who.user); user != missing_users_.end()) {
+    access.user = user->second;
+  }
   for (uint32_t i = 0; i < reservations_.size(); ++i) {
     if (admits(reservations_[i], who, needs.time_limit)) {
       access.passes.push_back(i);
@@ -185,7 +201,8 @@ std::optional<std::pair<const Reservation*, Window>> Calendar::next_bar(size_t n
 
 Time Calendar::first_open(size_t node, const Access& access, Time from, Duration length,
                           Time before) const {
-  if (access.confined_to && !std::ranges::binary_search(by_node_[node], *access.confined_to)) {
+  if ((access.confined_to && !std::ranges::binary_search(by_node_[node], *access.confined_to)) ||
+      (access.user && std::ranges::count(missing_users_by_node_[node], *access.user) > 0)) {
     return before;
   }
   while (from < before) {
@@ -195,7 +212,8 @@ Time Calendar::first_open(size_t node, const Access& access, Time from, Duration
                            : Window{from, kNever};
     if (own.start > from || own.end < end) {
       from = own.start > from ? own.start : own.end;
-    } else if (const auto bar = next_bar(node, access, from); bar && bar->second.start < end) {
+    } else if (const auto bar = next_bar(node, access, from);
+               bar && bar->second.start < end_of(from, access.clear_for(length))) {
       from = bar->second.end;
     } else {
       return from;

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <compare>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -12,11 +14,19 @@
 
 namespace drover {
 
-/// What reservations mean to one job. They go by their position in the calendar.
+/// What keeps one job off nodes: reservations, and a missing account. Reservations
+/// go by their position in the calendar.
 struct Access {
   std::vector<uint32_t> passes;
   std::optional<uint32_t> confined_to;  ///< Past the last one, if there is no such reservation.
+  bool makes_way = false;  ///< It has no time limit, and can be queued again for a reservation.
+  std::optional<uint32_t> user;  ///< The calendar's number for its owner, if some node lacks them.
   auto operator<=>(const Access&) const = default;
+
+  /// For how long from its start a job of that length must be clear of reservations.
+  [[nodiscard]] Duration clear_for(Duration length) const {
+    return makes_way ? std::min(length, kReservationLead) : length;
+  }
 };
 
 /// When each reservation is in force, and on which nodes.
@@ -26,6 +36,8 @@ class Calendar {
 
   /// Takes note of a node that is new or has changed.
   void cover(size_t node, const NodeRecord& record);
+  /// Whether the accesses that it has given out still hold once it has taken note of that node.
+  [[nodiscard]] bool knows_users_of(const NodeRecord& record) const;
   /// Returns the nodes on which a window has ended since the last call.
   std::vector<size_t> advance(Time now);
   /// When a window next begins or ends.
@@ -51,6 +63,8 @@ class Calendar {
   std::vector<Reservation> reservations_;
   std::vector<std::vector<Window>> windows_;
   std::vector<std::vector<uint32_t>> by_node_;
+  std::map<std::string, uint32_t> missing_users_;
+  std::vector<std::vector<uint32_t>> missing_users_by_node_;
   Window unchanged_{kNever, kNever};  ///< No window ends within this.
 };
 

@@ -60,8 +60,10 @@ class Doctor {
     result_.cause = cause(!lifted.empty());
     find_remedies(!lifted.empty());
     if (!lifted.empty()) {
-      result_.cause +=
-          fmt::format(" It is promised its room on {}.", counted(own->slot.seats.size(), "node"));
+      result_.cause += own->slot.seats.empty()
+                           ? " It is promised the next licences that come free."
+                           : fmt::format(" It is promised its room on {}.",
+                                         counted(own->slot.seats.size(), "node"));
       board_->book(*own, 1);
       board_->promises.splice(place, lifted);
     }
@@ -260,7 +262,8 @@ class Doctor {
       const bool suits = could_use(node, timeline_->capacity(node));
       suitable += suits ? 1 : 0;
       if (const auto bar = calendar().next_bar(node, access_, start);
-          suits && bar && bar->second.start < end_of(start, needs().time_limit)) {
+          suits && bar &&
+          bar->second.start < end_of(start, access_.clear_for(needs().time_limit))) {
         bars[bar->first] = {bars[bar->first].first + 1, bar->second};
       }
     }

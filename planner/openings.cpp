@@ -49,7 +49,7 @@ std::set<Duration, std::greater<>> horizons(Board& board, const Credentials& who
 Opening opening_for(Board& board, const Credentials& who, Duration limit) {
   const Timeline& timeline = board.estate.timeline(board.estate.vantage_of(who));
   const Calendar& calendar = board.estate.calendar();
-  const Access access = calendar.access_of(who, {.time_limit = limit});
+  const Access access = calendar.access_of(who, {.time_limit = limit, .is_rerunnable = false});
   Opening opening;
   for (size_t node = 0; node < board.estate.nodes().size(); ++node) {
     const Resources room = timeline.room_now(node, board.now, limit);

@@ -107,7 +107,7 @@ bool Pass::serve(Tier tier) {
   const bool always_promises = is_thorough_ || is_conservative || !board_->runs.extending().empty();
   Next next = is_conservative && tier == Tier::hard ? Next::backfill : Next::head;
   while (next == Next::head && (always_promises || has_free_cores())) {
-    if (board_->promises.size() >= policy.promises()) {
+    if (board_->promises.size() - board_->licence_promises >= policy.promises()) {
       next = Next::backfill;
     } else if (const auto head = next_head(tier); !head) {
       return true;
@@ -123,8 +123,7 @@ bool Pass::serve(Tier tier) {
 
 std::optional<Pass::Pick> Pass::next_head(Tier tier) {
   const Line& line = board_->line;
-  // A job that could not start on an idle cluster can be promised nothing, so it holds nobody back.
-  const Line::Test test = fits_when_idle(tier);
+  const Line::Test test = may_be_promised(tier);
   std::optional<Candidate> head = line.first(test);
   if (!head) {
     return std::nullopt;
@@ -156,6 +155,8 @@ Pass::Next Pass::promise(const Pick& head, Tier tier) {
   Promise made{head.job.applicant()};
   const Wish wish = made.holder.wish();
   Timeline& timeline = board.estate.timeline(made.holder.vantage);
+  made.is_for_licence =
+      discipline != Discipline::fcfs && !timeline.has_licences_now(wish, board.now);
   auto slot = timeline.earliest(wish, board.now);
   if (!slot || slot->start > kFarOff) {
     return otherwise;
@@ -173,7 +174,11 @@ Pass::Next Pass::promise(const Pick& head, Tier tier) {
     }
   }
   const bool is_dated = slot->start < kFarOff;
+  const bool is_for_licence = made.is_for_licence;
   made.slot = std::move(*slot);
+  if (is_for_licence && !is_dated) {
+    made.slot.seats.clear();  // Nobody knows when it will need them.
+  }
   made.blind_from = is_dated ? std::nullopt : std::optional(board.now + kBlindBackfill);
   made.lasts = discipline == Discipline::conservative && is_dated && tier == Tier::soft;
   if (head.turn != head.job.job) {
@@ -184,7 +189,7 @@ Pass::Next Pass::promise(const Pick& head, Tier tier) {
     keepers_.erase(keeper);
   }
   board.promise(std::move(made));
-  return is_dated && discipline != Discipline::fcfs ? Next::head : otherwise;
+  return (is_dated || is_for_licence) && discipline != Discipline::fcfs ? Next::head : otherwise;
 }
 
 void Pass::backfill(Tier tier) {
@@ -249,7 +254,8 @@ void Pass::remember_promises() {
   }
   // Those that this pass did not get as far as have not been displaced.
   for (const Keeper& keeper : keepers_) {
-    if (board.keepers.size() < board.policy.promises() && board.line.starts(keeper.turn) > 0) {
+    if (board.keepers.size() < board.policy.promises() + board.licence_promises &&
+        board.line.starts(keeper.turn) > 0) {
       board.keepers.push_back(keeper);
     }
   }
@@ -261,7 +267,8 @@ Duration Pass::exposure(Duration time_limit, Duration guess) const {
       guess == kNoTimeLimit) {
     return time_limit;
   }
-  const Promise& head = board.promises.front();
+  const auto for_cores = std::ranges::find(board.promises, false, &Promise::is_for_licence);
+  const Promise& head = for_cores == board.promises.end() ? board.promises.front() : *for_cores;
   const bool is_short = guess < kShortRun;
   if (board.line.priorities().is_aged(head.holder.since)) {
     return is_short && end_of(board.now, time_limit) <= head.first + kLongestSlip ? Duration(0)
@@ -294,14 +301,23 @@ Line::Test Pass::fits_now(Tier tier) const {
           }};
 }
 
-Line::Test Pass::fits_when_idle(Tier tier) const {
+Line::Test Pass::may_be_promised(Tier tier) const {
+  const bool needs_licences = board_->licence_promises >= board_->policy.promises();
+  // A job that could not start on an idle cluster can be promised nothing, so it holds nobody back.
   return {tier,
-          [this](const Least& least) {
-            return board_->estate.idle().may_start(
-                floorspace_of(least, least.time_limit, least.time_limit), board_->now);
+          [this, needs_licences](const Least& least) {
+            const Floorspace floorspace = floorspace_of(least, least.time_limit, least.time_limit);
+            return (!needs_licences || least.flavour == nullptr ||
+                    board_->estate.timeline(least.flavour->vantage)
+                        .has_licences_now(floorspace.sample, board_->now)) &&
+                   board_->estate.idle().may_start(floorspace, board_->now);
           },
-          [this](const Candidate& job) {
-            return board_->estate.idle().can_start(wish_of(job), board_->now);
+          [this, needs_licences](const Candidate& job) {
+            Wish wish = wish_of(job);
+            wish.exposure = wish.time_limit;
+            return (!needs_licences || board_->estate.timeline(job.flavour->vantage)
+                                           .has_licences_now(wish, board_->now)) &&
+                   board_->estate.idle().can_start(wish, board_->now);
           }};
 }
 

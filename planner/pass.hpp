@@ -14,6 +14,9 @@ namespace drover {
 /// Jobs start in order of rank while they fit. Those that do not, up to the policy's depth, are
 /// promised the room that will be free soonest, going by time limits. Any later job that fits may
 /// then start, unless it would be in the way of a promise.
+///
+/// A job that lacks a licence could not use free cores anyway. So such jobs have as many promises
+/// again, and leave the others to jobs that wait for cores.
 class Pass {
  public:
   /// Unless it `is_thorough`, it makes no promise that could change nothing.
@@ -46,7 +49,7 @@ class Pass {
   [[nodiscard]] Duration exposure(Duration time_limit, Duration guess) const;
   [[nodiscard]] std::optional<Time> first_promise(JobNumber turn) const;
   [[nodiscard]] Line::Test fits_now(Tier tier) const;
-  [[nodiscard]] Line::Test fits_when_idle(Tier tier) const;
+  [[nodiscard]] Line::Test may_be_promised(Tier tier) const;
 
   Board* board_;
   Decisions decisions_;

@@ -70,7 +70,8 @@ void Planner::restore(const Demand& job, const JobStatus& attempt, Time now) {
   Run run{.id = allocation.id,
           .holder = applicant_of(job, *board_),
           .start = attempt.started.value(),
-          .may_extend = job.needs.may_extend && restraint.eviction == Eviction::none};
+          .may_extend = job.needs.may_extend && restraint.eviction == Eviction::none,
+          .makes_way = allocation.makes_way};
   const Duration limit = run.holder.needs.time_limit = allocation.time_limit.value_or(kNoTimeLimit);
   run.end = claim_end(run.start + attempt.suspended_for, limit);
   if (attempt.state == State::suspended) {
@@ -106,7 +107,7 @@ void Planner::update(const NodeAvailability& availability, Time now) {
   const NodeRecord& was = board.estate.nodes()[node];
   const NodeRecord& is = availability.node;
   if (was.state != is.state || was.capacity != is.capacity ||
-      was.facts.properties != is.facts.properties) {
+      was.facts.properties != is.facts.properties || was.missing_accounts != is.missing_accounts) {
     board.withdraw_if([&](const Promise& promise) { return is_on(promise.slot.seats, node); });
     for (const Run* run : Runs::Some(board.runs.awaiting()) | std::views::values) {
       if (is_on(run->seats, node)) {
@@ -115,7 +116,12 @@ void Planner::update(const NodeAvailability& availability, Time now) {
     }
     board.has_room_grown = true;
   }
+  const bool has_new_users = !board.estate.calendar().knows_users_of(is);
   board.estate.update(availability);
+  if (has_new_users) {
+    // Their jobs have to enter the line anew, with an access that names them.
+    reconfigure(board.policy, bookings_, now);
+  }
 }
 
 void Planner::release(const Release& release, Time now) {

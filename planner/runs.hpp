@@ -30,6 +30,7 @@ struct Run {
   std::optional<Time> promised;  ///< The start that it was first promised.
   Duration time_left{};          ///< While it is suspended.
   bool may_extend = false;       ///< Until it is told otherwise.
+  bool makes_way = false;        ///< It must leave when a reservation on its nodes begins.
 
   [[nodiscard]] bool is_suspended() const {
     return phase == Phase::suspending || phase == Phase::suspended;

@@ -117,7 +117,7 @@ template <class Visit>
 void Timeline::scan_berths(const Extent& wanted, const Wish& wish, Time now, const Visit& visit) {
   refresh_berths(now);
   const bool has_no_pass = wish.access != nullptr && wish.access->passes.empty();
-  const Time end = has_no_pass ? end_of(now, wish.time_limit) : Time::min();
+  const Time end = has_no_pass ? end_of(now, wish.access->clear_for(wish.time_limit)) : Time::min();
   const Time exposed = end_of(now, wish.exposure);
   const auto may_hold = [&](const Gap& gap) {
     return end <= gap.closes &&

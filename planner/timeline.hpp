@@ -60,6 +60,7 @@ class Timeline {
   /// The nodes on which the job could start now, or at `start` if all that is due by then has gone.
   VacancySearch search_now(const Wish& wish, Time now);
   VacancySearch search_at(const Wish& wish, Time start);
+  [[nodiscard]] bool has_licences_now(const Wish& wish, Time now) const;
   [[nodiscard]] bool has_licences_at(const Wish& wish, Time start) const;
 
   [[nodiscard]] const Resources& capacity(size_t node) const;
@@ -101,7 +102,7 @@ class Timeline {
   void refresh_berths(Time now);
   void refresh_berth(size_t node, Time now);
   [[nodiscard]] Berth berth_of(size_t node, const Resources& free) const;
-  [[nodiscard]] bool has_licences_now(const Wish& wish, Time now) const;
+
   [[nodiscard]] bool may_seat(const Wish& wish, Time now);
   template <class Visit>
   void scan_berths(const Extent& wanted, const Wish& wish, Time now, const Visit& visit);

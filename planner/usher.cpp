@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <ranges>
+#include <set>
 
 namespace drover {
 namespace {
@@ -25,7 +26,8 @@ std::map<size_t, Resources> idle_cores(const Runs& runs) {
 void Usher::offer(const Run& run) {
   const Duration limit = run.holder.needs.time_limit;
   Allocation allocation{.id = run.id,
-                        .time_limit = limit == kNoTimeLimit ? std::nullopt : std::optional(limit)};
+                        .time_limit = limit == kNoTimeLimit ? std::nullopt : std::optional(limit),
+                        .makes_way = run.makes_way};
   allocation.shares.reserve(run.seats.size());
   for (const auto& [node, resources, slots] : run.seats) {
     allocation.shares.push_back(
@@ -58,6 +60,9 @@ void Usher::admit(Applicant job, Clearance clearance, std::optional<Time> promis
           .end = claim_end(now, needs.time_limit),
           .promised = promised,
           .may_extend = needs.may_extend};
+  run.makes_way = job.access.makes_way && std::ranges::any_of(run.seats, [&](const Seat& seat) {
+                    return board.estate.calendar().next_bar(seat.node, job.access, now).has_value();
+                  });
   run.holder = std::move(job);
   for (const Victim& victim : clearance.victims) {
     // Until it is told, its start is when it may be told at the latest.
@@ -179,6 +184,7 @@ void Usher::resume_suspended() {
       resumed.end = claim_end(board.now, resumed.time_left);
     });
     order(*run, {});
+    requeue_if_barred(*run);
   }
 }
 
@@ -202,6 +208,29 @@ void Usher::abandon_stale() {
   }
 }
 
+void Usher::requeue_if_barred(Run& run) {
+  Board& board = *board_;
+  if (!run.makes_way || run.phase != Phase::running) {
+    return;
+  }
+  for (const Seat& seat : run.seats) {
+    if (const auto bar = board.estate.calendar().next_bar(seat.node, run.holder.access, board.now);
+        bar && bar->second.start <= board.now) {
+      const Duration grace =
+          board.policy.treatment(Credential::queue, run.holder.party->who->queue).preempt_grace;
+      board.runs.change(run, board.now, [&](Run& leaving) {
+        leaving.phase = Phase::leaving;
+        leaving.end = board.now + grace;
+      });
+      // A job that has no way to save its state is simply queued again.
+      order(run, {.eviction = Eviction::checkpoint,
+                  .grace = grace,
+                  .beneficiary = "reservation " + bar->first->name});
+      return;
+    }
+  }
+}
+
 void Usher::enforce_reservations() {
   Board& board = *board_;
   const Calendar& calendar = board.estate.calendar();
@@ -218,6 +247,15 @@ void Usher::enforce_reservations() {
         !is_open_at(std::max(board.now, run->end))) {
       curb(*run, "a reservation");
     }
+  }
+  std::set<AllocationId> making_way;
+  for (const auto& [id, run] : board.runs.all()) {
+    if (run.makes_way) {
+      making_way.insert(id);
+    }
+  }
+  for (const AllocationId id : making_way) {
+    requeue_if_barred(*board.runs.find(id));
   }
 }
 

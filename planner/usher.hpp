@@ -21,13 +21,14 @@ class Usher {
   void resume_suspended();
   /// Puts jobs back in line whose room is no longer being cleared, or not in any reasonable time.
   void abandon_stale();
-  /// Ends the extension of jobs on nodes that a reservation has taken.
+  /// On nodes that a reservation has taken, ends extensions and requeues jobs that must make way.
   void enforce_reservations();
 
  private:
   /// Returns how long it may take.
   Duration evict(Run& victim, const Run& winner, bool is_overdue);
   void curb(Run& run, std::string beneficiary);
+  void requeue_if_barred(Run& run);
   void offer(const Run& run);
   void order(const Run& run, Restraint restraint);
 

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "core/job.hpp"
+#include "core/placement.hpp"
 #include "core/text.hpp"
 #include "planner/calendar.hpp"
 #include "planner/profile.hpp"
@@ -18,6 +19,7 @@ struct Sitter {
   Duration time_limit{};
   Time end;
   std::vector<Share> shares;
+  bool makes_way = false;
 };
 
 std::vector<Sitter> sitters_of(const Reader& reader, Time now) {
@@ -27,7 +29,7 @@ std::vector<Sitter> sitters_of(const Reader& reader, Time now) {
     const Duration limit = attempt.allocation.value().time_limit.value_or(kNoTimeLimit);
     sitters.push_back({job.spec.credentials(job.owner), limit,
                        end_of(now - attempt.run_time(now).value(), limit),
-                       attempt.allocation->shares});
+                       attempt.allocation->shares, attempt.allocation->makes_way});
   });
   return sitters;
 }
@@ -47,11 +49,43 @@ ReservationView view_of(const Reservation& reservation, const std::vector<NodeRe
     };
     view.jobs_in_the_way =
         static_cast<uint32_t>(std::ranges::count_if(sitters, [&](const Sitter& job) {
-          return job.end > windows.front().start && !admits(reservation, job.who, job.time_limit) &&
+          return job.end > windows.front().start && !job.makes_way &&
+                 !admits(reservation, job.who, job.time_limit) &&
                  std::ranges::any_of(job.shares, is_there);
         }));
   }
   return view;
+}
+
+/// Counts the waiting jobs that could run on the reservation's nodes, were it not for it.
+void count_waiting_jobs(ReservationView& view, const std::vector<NodeRecord>& nodes,
+                        const Reader& reader, Time now) {
+  const Reservation& reservation = view.reservation;
+  std::vector<NodeRecord> reserved;
+  std::ranges::copy_if(nodes, std::back_inserter(reserved),
+                       [&](const NodeRecord& node) { return covers(reservation, node); });
+  std::map<Footprint, bool> suits;
+  reader.for_each_live_job([&](const JobDefinition& job, const JobStatus& status) {
+    const Demand demand = demand_of(job, status);
+    const Needs& needs = demand.needs;
+    if (end_of(now, needs.time_limit) <= reservation.start ||
+        admits(reservation, demand.who, needs.time_limit)) {
+      return;
+    }
+    const auto [known, is_new] = suits.try_emplace(needs.footprint);
+    known->second =
+        known->second ||
+        (is_new && std::ranges::any_of(reserved, [&](const NodeRecord& node) {
+           return std::ranges::any_of(needs.footprint.parts, [&](const Part& part) {
+             return pieces_in(node.capacity, node, part, needs.footprint.is_exclusive) > 0;
+           });
+         }));
+    const Census census = status.census();
+    const bool makes_way = needs.time_limit == kNoTimeLimit && needs.is_rerunnable &&
+                           now + kReservationLead <= reservation.start;
+    (makes_way ? view.jobs_making_way : view.jobs_blocked) +=
+        known->second ? static_cast<uint64_t>(census.live() - census.on_nodes()) : 0;
+  });
 }
 
 Result<> check_names(const Reservation& reservation, const std::vector<NodeRecord>& nodes,
@@ -158,7 +192,9 @@ Result<Booking> prepare_booking(Caller caller, Reserve request, const Reader& re
   if (request.count) {
     DROVER_TRY(reservation.nodes, choose_nodes(request, reader, policy, sitters, now));
   }
-  return Booking{std::move(caller), request, view_of(reservation, nodes, sitters, now)};
+  ReservationView view = view_of(reservation, nodes, sitters, now);
+  count_waiting_jobs(view, nodes, reader, now);
+  return Booking{std::move(caller), request, std::move(view)};
 }
 
 }  // namespace drover

@@ -1,3 +1,4 @@
+#include "os/process.hpp"
 #include "tests/support/sandbox.hpp"
 
 namespace drover::test {
@@ -128,6 +129,47 @@ TEST_CASE("a listing longer than a page has every job once and in order") {
   CHECK(cluster.ok("drover jobs --user $(id -un) --queue batch | wc -l") == "11980");
   CHECK(cluster.ok("qstat | wc -l") == "12002");
   CHECK(cluster.ok("drover jobs --state cancelled | wc -l") == "22");
+}
+
+TEST_CASE("a job that waits for a licence leaves the promise for cores to a wide job") {
+  const Sandbox box;
+  const std::string limit = GENERATE("--time 10h", "");
+  box.ok("mkdir -m 700 $DROVER_DIR");
+  box.write(box.cluster() / "drover.toml", "[licences]\nsolver = 1\n");
+  box.ok("drover up --slots 5");
+  box.ok(fmt::format("drover submit --licence solver {} -- await never", limit));
+  box.ok("drover submit --array 1-4 --time 1h -- sh -c 'await go$DROVER_ARRAY_INDEX'");
+  REQUIRE(box.reaches("2[4]", "running"));
+  box.ok("drover submit --licence solver --time 1h -- true");
+  box.ok("drover submit --cores 4 --time 1h -- true");
+  box.ok("drover submit --array 1-20 --time 2h -- await never");
+  for (const char* member : {"1", "2", "3", "4"}) {
+    box.ok(fmt::format("touch go{0} && drover wait '2[{0}]'", member));
+  }
+  CHECK(box.reaches("4", "succeeded"));
+  CHECK(box.state("3") == "queued");
+}
+
+TEST_CASE("jobs with no limit go on starting before a distant reservation, and make way for it") {
+  const Sandbox box;
+  box.write("shift", "0");
+  box.ok(
+      fmt::format("ASAN_OPTIONS=verify_asan_link_order=0 CLOCK_SHIFT_FILE=$PWD/shift LD_PRELOAD={} "
+                  "drover up --slots 4",
+                  os::sibling_program("libclock_shift.so").string()));
+  box.ok("drover submit --hold -- await go && drover submit --hold --no-rerun --array 1-2 -- true");
+  CHECK_THAT(box.ok("drover reserve upgrade --start 58d --duration 4h"),
+             Contains("keeps 2 waiting jobs off") && Contains("(1 waiting) start there until"));
+  box.ok("drover release 1 2");
+  REQUIRE(box.reaches("1", "running"));
+  CHECK(box.state("2") == "queued");
+
+  // The planner looks at the clock when anything happens.
+  box.write("shift", std::to_string(whole_seconds(std::chrono::days(58) + std::chrono::hours(1))));
+  box.ok("drover submit -- true");
+  REQUIRE(box.reaches("1", "queued"));
+  CHECK_THAT(box.ok("drover why 1"), Contains("preempted by reservation upgrade"));
+  box.ok("touch go && drover unreserve upgrade && drover wait 1 2 3");
 }
 
 }  // namespace drover::test

@@ -69,4 +69,27 @@ TEST_CASE("a job that asks for a reservation runs only within it") {
   CHECK(bench.plan() == News{"1@b"});
 }
 
+TEST_CASE("a job with no limit starts until a day before a reservation, and then makes way") {
+  Workbench bench({3});
+  const Time start = bench.now + std::chrono::days(58);
+  bench.want(demand(1, 1, kNoTimeLimit));
+  CHECK(bench.plan() == News{"1@a"});
+  bench.planner.reconfigure({}, {{.name = "upgrade", .start = start, .end = start + 4h}}, bench.now);
+
+  Demand once = demand(2, 1, kNoTimeLimit);
+  once.needs.is_rerunnable = false;
+  bench.want(once);
+  bench.want(demand(3, 1, kNoTimeLimit));
+  CHECK(bench.plan() == News{"3@a"});
+
+  bench.now = start - 23h;
+  bench.want(demand(4, 1, kNoTimeLimit));
+  CHECK(bench.plan().empty());
+
+  // Job 1 had started before the reservation was made.
+  bench.now = bench.wake;
+  CHECK(bench.now == start);
+  CHECK(bench.plan() == News{"3:checkpoint"});
+}
+
 }  // namespace drover::test

@@ -88,7 +88,7 @@ bool NaivePlanner::is_reserved(size_t node, const Demand& job, Time start) const
   return std::ranges::any_of(policy_.reservations, [&](const Reservation& one) {
     return std::ranges::count(one.nodes, std::to_string(node)) > 0 &&
            std::ranges::count(one.people, job.who.user) == 0 && start < one.end &&
-           one.start < end_of(start, job.needs.time_limit);
+           one.start < end_of(start, job.needs.time_limit == kNoTimeLimit ? kReservationLead : job.needs.time_limit);
   });
 }
 
@@ -182,6 +182,7 @@ void NaivePlanner::start(Claim claim) {
   std::ranges::for_each(claim.seats, [&](const auto& seat) { text += std::to_string(seat.first); });
   --std::ranges::find(waiting_, claim.job.job, &Demand::job)->starts;
   claim.is_running = true;
+  claim.is_for_licence = false;
   claim.start = now_;
   claims_.push_back(std::move(claim));
 }
@@ -193,6 +194,7 @@ void NaivePlanner::revisit() {
       const auto sooner = soonest(old.job, old.start);
       claim = (sooner && sooner->start == now_ ? fit(old.job, now_, true) : sooner).value_or(old);
       claim.lasts = true;
+      claim.is_for_licence = old.is_for_licence;
     }
   }
 }
@@ -210,14 +212,25 @@ bool NaivePlanner::serve(bool is_soft) {
       if (policy_.discipline == Discipline::fcfs) {
         return false;
       }
-      if (!may_promise || promises() >= policy_.promises()) {
+      const auto for_licences =
+          static_cast<size_t>(std::ranges::count(claims_, true, &Claim::is_for_licence));
+      const bool lacks_licence =
+          !job.needs.footprint.licences.fits_in(room({}, now_, job.needs.time_limit, true).others);
+      if (!may_promise || promises() - for_licences >= policy_.promises() ||
+          (lacks_licence && for_licences >= policy_.promises())) {
         break;
       }
       auto promise = soonest(job, kFarOff + 1ms);
-      may_promise = promise && promise->start < kFarOff;
+      const bool is_dated = promise && promise->start < kFarOff;
+      may_promise = is_dated || (promise && lacks_licence);
       if (promise) {
         promise->made = now_;
-        claims_.emplace_back(std::move(*promise)).lasts = is_conservative && may_promise;
+        promise->is_for_licence = lacks_licence;
+        promise->lasts = is_conservative && is_dated;
+        if (lacks_licence && !is_dated) {
+          promise->seats.clear();
+        }
+        claims_.push_back(std::move(*promise));
       }
     }
   }

@@ -29,6 +29,7 @@ class NaivePlanner {
     Time start;
     bool is_running = false;
     bool lasts = false;
+    bool is_for_licence = false;
     Time made;
 
     [[nodiscard]] Time from() const { return start < kFarOff ? start : made + 24h; }
