@@ -34,6 +34,16 @@ void print_priority(const std::vector<PriorityPart>& parts) {
   }
 }
 
+void print_attempts(const std::vector<JobStatus>& attempts) {
+  for (const JobStatus& attempt : attempts) {
+    print(fmt::format("Attempt {} began at {} on {}, ran for {}, and {}.\n", attempt.attempts,
+                      format_local(attempt.started.value()),
+                      attempt.allocation.value().shares.front().node,
+                      format_duration(attempt.run_time(attempt.ended.value()).value()),
+                      printable(describe(attempt.outcome))));
+  }
+}
+
 void print_history(const JobView& job) {
   const JobStatus& status = job.status;
   const auto when = [](std::string_view title, const std::optional<Time>& time) {
@@ -44,7 +54,7 @@ void print_history(const JobView& job) {
   when("Submitted", job.definition.submitted);
   when("Started", status.started);
   when("Ended", status.ended);
-  if (const auto& used = status.outcome.usage; used && has_ended(status.state)) {
+  if (const auto& used = status.outcome.usage; used && status.started) {
     print(fmt::format("  {:10} {} of CPU, and {} of memory at its peak\n", "Used",
                       format_duration(used->cpu), format_size(used->peak_memory)));
   }
@@ -96,7 +106,7 @@ Result<Exit> why(const JobId& id, Format format) {
     return Exit::success;
   }
   const State state = answer.job.status.state;
-  print(fmt::format("Job {} ({}): {}\n{}\n", to_string(id),
+  print(fmt::format("Job {} ({}): {}\n{}\n", to_string(answer.job.id),
                     printable(answer.job.definition.spec.name),
                     paint(to_string(state), colour_of(state)), printable(answer.cause)));
   if (const auto ahead = answer.jobs_ahead) {
@@ -116,6 +126,7 @@ Result<Exit> why(const JobId& id, Format format) {
   if (!answer.remedies.empty()) {
     print(fmt::format("It would start now with {}.\n", join(answer.remedies, ", or with ")));
   }
+  print_attempts(answer.earlier_attempts);
   print_history(answer.job);
   return Exit::success;
 }
@@ -145,6 +156,9 @@ Result<Exit> control(const Control& change, const std::vector<JobId>& ids, Forma
       list.add(json::change(sent.job, reply ? nullptr : &reply.error()));
     } else if (!reply) {
       report(reply.error().message);
+    }
+    if (reply && !reply->note.empty()) {
+      warn("one hold is released, but " + reply->note);
     }
     changed += reply ? 1 : 0;
     exit = reply ? exit : Exit::failure;
@@ -213,6 +227,9 @@ Result<Alteration> alteration_of(Client& client, const JobId& id,
   DROVER_TRY(const JobView job, find_job(client, id));
   Draft draft{job.definition.spec};
   DROVER_CHECK(apply(choices, draft, submitter));
+  if (job.id.index) {
+    return alteration_of(client, job.id, choices, submitter);  // It was named by its own number.
+  }
   Alteration alteration = difference(id.number, job.definition.spec, draft.spec);
   // What a dialect noted of the request no longer holds.
   for (const Label& label : alteration.resources ? draft.spec.labels : std::vector<Label>{}) {

@@ -17,14 +17,19 @@ std::string note_on(const JobView& job, Time now) {
     return fmt::format("array: {}", describe(status.census()));
   }
   if (has_ended(status.state)) {
-    const std::string end = status.state == State::succeeded ? "" : describe(status.outcome);
+    const bool has_run_again = status.attempts > 1 && status.started;
+    std::string end = status.state == State::succeeded ? "" : describe(status.outcome);
+    if (has_run_again) {
+      end += fmt::format("{}on attempt {}", end.empty() ? "" : ", ", status.attempts);
+    }
     return status.outcome.undelivered ? end + (end.empty() ? "" : "; ") + "output not delivered"
                                       : end;
   }
   if (is_on_node(status.state)) {
     const std::vector<Share>& shares = status.allocation.value().shares;
     return "on " + shares.front().node +
-           (shares.size() > 1 ? fmt::format(" and {} more", shares.size() - 1) : "");
+           (shares.size() > 1 ? fmt::format(" and {} more", shares.size() - 1) : "") +
+           (status.attempts > 1 ? fmt::format(", attempt {}", status.attempts) : "");
   }
   if (status.state != State::waiting) {
     return status.attempts > 0
@@ -55,7 +60,7 @@ std::string shortened(const std::string& name) {
 JobListing::JobListing(Format format)
     : format_(format),
       table_({{"ID"},
-              {"NAME"},
+              {.title = "NAME", .may_shorten = true},
               {"USER"},
               {"QUEUE"},
               {"STATE"},

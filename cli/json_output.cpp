@@ -38,6 +38,18 @@ Json dependencies_of(const JobSpec& spec) {
   return list;
 }
 
+Json holds_of(const JobStatus& status) {
+  const auto [by_user, by_operator, by_system] = status.holds();
+  Json list = Json::array();
+  for (const auto& [has_it, name] :
+       {std::pair(by_user, "user"), {by_operator, "operator"}, {by_system, "system"}}) {
+    if (has_it && !has_ended(status.state)) {
+      list.push_back(name);
+    }
+  }
+  return list;
+}
+
 void add_request(Object& object, const JobSpec& spec, const ArraySpec* array,
                  std::optional<Duration> time_limit) {
   object.add("cores", spec.resources.total(kCores))
@@ -134,6 +146,7 @@ std::string job(const JobView& job, const std::string& server) {
       .add("error", path(spec.command.error))
       .add("undelivered", outcome.undelivered)
       .add("dependencies", dependencies_of(spec))
+      .add("holds", holds_of(status))
       .text();
 }
 
@@ -143,6 +156,21 @@ std::string explanation(const Explanation& explanation) {
   for (const auto& [name, points] : explanation.priority) {
     parts[name] = points;
     sum += points;
+  }
+  Json attempts = Json::array();
+  for (const JobStatus& attempt : explanation.earlier_attempts) {
+    const Outcome& outcome = attempt.outcome;
+    attempts.push_back(
+        Object()
+            .add("attempt", attempt.attempts)
+            .add("host", attempt.allocation.value().shares.front().node)
+            .add("started", attempt.started)
+            .add("ended", attempt.ended)
+            .add("exit_code", outcome.exit_code)
+            .add("reason", to_string(outcome.reason))
+            .add("detail", describe(outcome))
+            .add("cpu_time", outcome.usage ? std::optional(outcome.usage->cpu) : std::nullopt)
+            .json());
   }
   const bool is_in_line = explanation.jobs_ahead.has_value();
   return Object()
@@ -155,6 +183,7 @@ std::string explanation(const Explanation& explanation) {
       .add("priority", is_in_line ? Json(sum) : Json())
       .add("priority_parts", is_in_line ? parts : Json())
       .add("would_start_with", explanation.remedies)
+      .add("earlier_attempts", attempts)
       .text();
 }
 

@@ -7,8 +7,6 @@
 
 namespace drover::cli {
 
-using os::Period;
-
 Result<Period> parse_period(std::string_view text) {
   constexpr std::array<std::string_view, 3> kNames = {"day", "week", "month"};
   const auto* found = std::ranges::find(kNames, lowercase(text));

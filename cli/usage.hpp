@@ -11,15 +11,17 @@
 // Asks for the sums of what jobs have used, for `drover report` and the API.
 namespace drover::cli {
 
+using os::Period;
+
 struct ReportQuery {
   std::vector<Credential> by = {Credential::user};
-  std::optional<os::Period> period;
+  std::optional<Period> period;
   Time since;
   Time until = kNever;
   std::optional<std::string> user;
 };
 
-Result<os::Period> parse_period(std::string_view text);
+Result<Period> parse_period(std::string_view text);
 /// Reads "account,user".
 Result<std::vector<Credential>> parse_credential_list(std::string_view text);
 

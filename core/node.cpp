@@ -450,7 +450,7 @@ LaunchOrder Node::launch_order(const Launch& launch) const {
                     .owner = job.owner,
                     .name = std::move(spec.name),
                     .queue = std::move(spec.queue),
-                    .account = std::move(spec.account),
+                    .account = spec.account,
                     .submit_host = std::move(job.submit_host),
                     .post = launch.post,
                     .extended_limit = spec.extended_limit(),
@@ -464,6 +464,9 @@ LaunchOrder Node::launch_order(const Launch& launch) const {
   order.environment.bytes = archive_->attachment(job.owner, order.command.environment).value();
   if (order.command.script && launch.post.position == 0) {
     order.script = archive_->attachment(job.owner, *order.command.script).value();
+  }
+  if (job.revision > 0) {
+    update_bound_variables(order.environment, spec);
   }
   if (spec.numbers_members) {
     settle_number(order, number);

@@ -216,9 +216,6 @@ void Prerequisites::announce(JobNumber number, Outbox& out) {
   Child& child = children_.at(number);
   MemberWaits* waits = child.memberwise.get();
   const bool has_all_verdicts = child.open == 0 && (waits == nullptr || waits->open == 0);
-  if (child.skip && has_all_verdicts) {
-    out.to_job(number, *child.skip);
-  }
   if (!child.skip && child.open == 0 && !std::exchange(child.is_told, true)) {
     out.to_job(number, DependenciesMet{});
   }
@@ -230,17 +227,22 @@ void Prerequisites::announce(JobNumber number, Outbox& out) {
     }
     out.to_job(number, std::move(met));
   }
-  if (!child.skip && waits != nullptr && child.open == 0) {
+  if (waits != nullptr && (child.skip ? has_all_verdicts : child.open == 0)) {
     std::map<std::pair<uint8_t, SkipCause>, std::vector<MemberIndex>> skipped;
     for (const size_t position : std::exchange(waits->to_skip, {})) {
       const MemberWait& member = waits->members[position];
-      skipped[{member.refuted, member.skip.value()}].push_back(member.index);
+      if (!child.skip || child.skip->cause < member.skip) {
+        skipped[{member.refuted, member.skip.value()}].push_back(member.index);
+      }
     }
     for (auto& [why, members] : skipped) {
       out.to_job(number, DependencyImpossible{
                              std::move(members),
                              why_skipped(waits->dependencies[why.first], why.second), why.second});
     }
+  }
+  if (child.skip && has_all_verdicts) {
+    out.to_job(number, *child.skip);
   }
   if (has_all_verdicts) {
     children_.erase(number);

@@ -12,6 +12,7 @@
 #include "runtime/origin.hpp"
 #include "runtime/overrides.hpp"
 #include "runtime/reservations.hpp"
+#include "runtime/submit_hosts.hpp"
 #include "runtime/token_office.hpp"
 
 namespace drover {
@@ -240,6 +241,8 @@ Result<Desk::Disposal> Desk::put_in_force(const Caller& caller, std::string_view
                                           std::vector<Override> overrides,
                                           const Reader& reader) const {
   DROVER_TRY(ServerConfig config, parse_config(text, config_->path(), std::move(overrides)));
+  DROVER_CHECK(
+      check_host_patterns(config_->get()->hosts, config.hosts, config_->path().parent_path()));
   for (const Reservation& booked : reader.bookings()) {
     if (booked.end > os::now() &&
         std::ranges::count(config.policy.reservations, booked.name, &Reservation::name) > 0) {
@@ -252,7 +255,9 @@ Result<Desk::Disposal> Desk::put_in_force(const Caller& caller, std::string_view
   config.awaiting_restart = keep_fixed_settings(*config_->get(), config);
   std::vector<NodeRecord> nodes = reader.nodes();
   std::ranges::transform(config.policy.nodes, std::back_inserter(nodes), expected_node);
-  const Response response = Reloaded{config.awaiting_restart, doubts_about(config.policy, nodes)};
+  std::vector<std::string> warnings = doubts_about(config.policy, nodes);
+  std::ranges::move(hidden_edits(*config_->get(), config), std::back_inserter(warnings));
+  const Response response = Reloaded{config.awaiting_restart, std::move(warnings)};
   return Reconfiguration{std::move(config), {caller, pack(response)}};
 }
 

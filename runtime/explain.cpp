@@ -104,7 +104,9 @@ class Explainer {
     if (standing.ended) {
       return fmt::format(
           "the output of job {0} to be delivered (that is tried again by itself; 'drover why {0}' "
-          "has the cause, and 'drover fetch {0}' tries now)",
+          "has the cause, 'drover fetch {0}' tries now, and 'drover fetch --delivered {0}' says "
+          "that "
+          "you have put it in place)",
           to_string(dependency.parent));
     }
     return fmt::format("{} (now {})", to_string(dependency), to_string(parent.state));

@@ -1,7 +1,5 @@
 #include "runtime/intake.hpp"
 
-#include <fnmatch.h>
-
 #include <algorithm>
 #include <map>
 #include <set>
@@ -13,6 +11,7 @@
 #include "core/text.hpp"
 #include "os/host.hpp"
 #include "runtime/credentials.hpp"
+#include "runtime/submit_hosts.hpp"
 #include "transport/crypto.hpp"
 
 namespace drover {
@@ -150,11 +149,7 @@ class Registrar {
 
 Result<> check_host(const std::string& host, const ServerConfig& config, const Reader& reader) {
   const SubmitHosts& rules = config.hosts;
-  // Hosts join under names with no domain, unless they are given one.
-  const auto is_it = [&](std::string_view pattern) {
-    return ::fnmatch(std::string(cut(pattern, '.').first).c_str(),
-                     std::string(cut(host, '.').first).c_str(), FNM_CASEFOLD) == 0;
-  };
+  const auto is_it = [&](std::string_view pattern) { return fits_host_pattern(host, pattern); };
   if (!config.listen || (rules.nodes_submit && !rules.is_restricted) || is_it(os::host_name()) ||
       std::ranges::any_of(rules.submit, is_it) ||
       (reader.node(host) ? rules.nodes_submit

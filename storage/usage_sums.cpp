@@ -13,9 +13,9 @@ using keys::Table;
 
 constexpr size_t kMostPeriods = 100'000;
 
-class UsageReport {
+class ReportBuilder {
  public:
-  UsageReport(const Reader& reader, const SumUsage& query, Time now)
+  ReportBuilder(const Reader& reader, const SumUsage& query, Time now)
       : reader_(&reader),
         query_(&query),
         now_(now),
@@ -212,7 +212,7 @@ Result<UsageSums> sum_usage(const Reader& reader, const SumUsage& query, Time no
       query.by.size() > kCredentials.size()) {
     return fail(Fault::over_limit, "a report may have up to {} periods, in order", kMostPeriods);
   }
-  return UsageReport(reader, query, now).sum();
+  return ReportBuilder(reader, query, now).sum();
 }
 
 }  // namespace drover

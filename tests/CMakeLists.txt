@@ -17,9 +17,11 @@ target_link_libraries(drover_test_support
   PUBLIC drover_os Catch2::Catch2WithMain
   PRIVATE drover_slot nlohmann_json::nlohmann_json)
 
-add_library(clock_shift MODULE EXCLUDE_FROM_ALL support/clock_shift.cpp)
-set_target_properties(clock_shift PROPERTIES
-  LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} COMPILE_OPTIONS "" LINK_OPTIONS "")
+foreach(preload clock_shift failing_calls)
+  add_library(${preload} MODULE EXCLUDE_FROM_ALL support/${preload}.cpp)
+  set_target_properties(${preload} PROPERTIES
+    LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} COMPILE_OPTIONS "" LINK_OPTIONS "")
+endforeach()
 
 file(GLOB unit_tests CONFIGURE_DEPENDS
   agent/*.cpp cli/*.cpp core/*.cpp planner/*.cpp runtime/*.cpp storage/*.cpp)
@@ -28,7 +30,7 @@ add_executable(drover-unit-tests EXCLUDE_FROM_ALL ${unit_tests})
 file(GLOB end_to_end_tests CONFIGURE_DEPENDS end_to_end/*.cpp dialects/*.cpp)
 add_executable(drover-end-to-end-tests EXCLUDE_FROM_ALL ${end_to_end_tests} support/power_cut.cpp)
 add_dependencies(drover-end-to-end-tests
-  clock_shift drover drover-agent drover-bench drover-courier drover-door drover-gate drover-rsh drover-server
+  clock_shift failing_calls drover drover-agent drover-bench drover-courier drover-door drover-gate drover-rsh drover-server
   drover-import drover-lsf drover-maui drover-doctor drover-scribe drover-store drover-web drover-sim drover-slurm
   drover-supervisor drover-torque)
 

@@ -14,7 +14,8 @@ Result<> import_accounting(const std::vector<std::string>& paths, Client* client
   for (const Workload::Job& job : log.jobs) {
     if (const Credentials& who = log.parties[job.party]; job.ended != Time{} && !who.user.empty()) {
       past.jobs.push_back(
-          {who, static_cast<uint32_t>(log.cores_of(job)), job.time_limit, job.run, job.ended});
+          {who, static_cast<uint32_t>(log.cores_of(job)), job.time_limit, job.run, job.ended,
+           job.gpus, std::max(job.ended - job.run - job.submitted, Duration(0)), job.has_failed});
     }
   }
   if (past.jobs.empty()) {
@@ -32,7 +33,8 @@ Result<> import_accounting(const std::vector<std::string>& paths, Client* client
 
   const std::string place = paths.size() == 1 ? paths.front() : "the accounting logs";
   if (counted_now.jobs > 0) {
-    findings.add(place, counted(counted_now.jobs, "job"), carried("for fairshare and predictions"));
+    findings.add(place, counted(counted_now.jobs, "job"),
+                 carried("for fairshare and predictions, and for reports"));
   }
   if (all > counted_now.jobs) {
     findings.add(place, counted(all - counted_now.jobs, "job"),

@@ -60,6 +60,15 @@ Fields start_fields(const JobView& job) {
   return fields;
 }
 
+/// The fields of an end, for an attempt after which its job was queued again.
+std::string rerun_fields(JobView attempt) {
+  if (!attempt.status.started || !attempt.status.ended) {
+    return "";  // The notice was stored in format 1.
+  }
+  attempt.status.state = State::failed;
+  return end_fields(attempt);
+}
+
 }  // namespace
 
 std::string end_fields(const JobView& job) {
@@ -93,7 +102,7 @@ std::string accounting_lines(const Notice& notice, const JobDefinition& job,
     if (status.array || was_on_node == is_on_node(status.state)) {
       return "";
     }
-    return was_on_node ? line('R', "") : line('S', start_fields(view).text());
+    return was_on_node ? line('R', rerun_fields(view)) : line('S', start_fields(view).text());
   }
   std::string lines;
   if (const Outcome& outcome = status.outcome; outcome.reason == Reason::cancelled) {

@@ -106,7 +106,9 @@ Result<> AccountingReader::add(std::string_view line) {
       .who = {name("user"), name("group"), name("account"), name("queue")},
       .submitted = std::max(queued, eligible),
       .run = end - start,
-      .ended = end};
+      .ended = end,
+      .gpus = static_cast<uint32_t>(fields["exec_gpus"].empty() ? 0 : split(fields["exec_gpus"], '+').size()),
+      .has_failed = parse_integer<int64_t>(fields["exit_status"]).value_or(0) != 0};
   DROVER_TRY(job.footprint, read_hosts(fields["exec_host"]));
   if (const std::string_view written = fields["resource_list.walltime"]; !written.empty()) {
     DROVER_TRY(const Duration limit, parse_duration(written));

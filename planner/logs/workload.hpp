@@ -20,6 +20,8 @@ struct Workload {
     uint32_t footprint = 0;
     uint32_t party = 0;
     Time ended;  ///< In the log, if that says.
+    uint32_t gpus = 0;  ///< This and the next are for reports, and no part of a replay.
+    bool has_failed = false;
   };
 
   std::vector<NodeRecord> nodes;
@@ -56,6 +58,8 @@ class WorkloadBuilder {
     Duration run{};
     Duration time_limit = kNoTimeLimit;
     Time ended;
+    uint32_t gpus = 0;
+    bool has_failed = false;
   };
 
   Result<> add(Entry entry);

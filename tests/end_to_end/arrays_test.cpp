@@ -68,4 +68,25 @@ TEST_CASE("a million members take one record") {
   CHECK(std::stoi(cluster.ok(R"(du -sk "$DROVER_DIR/store")")) < 1024);
 }
 
+TEST_CASE("every command takes a member's own number") {
+  const Cluster cluster;
+  cluster.write("job.sh", "#!/bin/sh\n#SBATCH --hold\necho $SLURM_JOB_ID\n");
+  cluster.write("jobs", R"({"script": "job.sh", "array": "5,7,9"})"
+                        "\n"
+                        R"({"script": "job.sh", "array": "1-2"})");
+  CHECK(cluster.ok("drover submit --from jobs | xargs") == "1 2");
+  CHECK(cluster.ok("drover submit --after-ok 4 -- true") == "8");
+  cluster.ok("drover down && drover up");
+
+  CHECK(cluster.job("4").at("id") == "1[7]");
+  CHECK(cluster.job("7").at("id") == "2[2]");
+  CHECK_THAT(cluster.ok("drover why 3"), Contains("Job 1[5]"));
+  CHECK_THAT(cluster.refused("drover alter --time 1h 3"), Contains("name job 1"));
+  cluster.ok("drover cancel 3 && drover release 4 && drover wait 4 8");
+  CHECK(cluster.state("1[5]") == "cancelled");
+  CHECK(cluster.state("1[9]") == "held");
+  CHECK(cluster.ok("drover logs 4") == "4");
+  CHECK_THAT(cluster.refused("drover wait 9"), Contains("there is no job 9"));
+}
+
 }  // namespace drover::test

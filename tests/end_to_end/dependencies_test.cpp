@@ -66,6 +66,60 @@ TEST_CASE("members wait for their own counterparts") {
              Contains(R"("succeeded":1)") && Contains(R"("cancelled":3)"));
 }
 
+TEST_CASE("a clean-up waits for the array behind a merge that will be skipped") {
+  const Cluster cluster;
+  cluster.ok(
+      "drover submit --array 1-2 -- sh -c '[ $DROVER_ARRAY_INDEX = 2 ] && await go && cat data'");
+  cluster.ok(
+      "touch data; drover submit --after-ok 1 -- true; drover submit --after-any 2 -- rm data");
+  REQUIRE(cluster.ended("1[1]").at("state") == "failed");
+  if (GENERATE(false, true)) {
+    cluster.ok("drover down && drover up");
+  }
+  // A job that passes through the server shows that the failure has been dealt with.
+  cluster.ok("drover wait $(drover submit --after-not-ok '1[1]' -- true)");
+  CHECK_THAT(cluster.ok("drover why 2"), Contains("can no longer happen"));
+  CHECK(cluster.state("3") == "waiting");
+
+  cluster.ok("touch go && drover wait '1[2]' 3");
+  CHECK(cluster.job("2").at("reason") == "dependency");
+}
+
+TEST_CASE("a job is skipped only once all its parents have ended") {
+  const Cluster cluster;
+  cluster.ok("drover submit -- false; drover submit -- await go");
+  cluster.ok("drover submit --after-ok 1,2 --array 1-2 -- true");
+  cluster.ok("drover submit --after-any 3:each --array 1-2 -- true");
+  cluster.ok("drover wait $(drover submit --after-not-ok 1 -- true)");
+  CHECK(cluster.state("3") == "waiting");
+  CHECK(cluster.state("4") == "waiting");
+  cluster.ok("touch go && drover wait 4");
+}
+
+TEST_CASE("a job that is skipped because nothing failed is no failure") {
+  const Cluster cluster;
+  const auto chain = [&](const std::string& first, const std::string& options) {
+    const std::string each = options.empty() ? "" : ":each";
+    return cluster.ok(fmt::format(
+        "id=$(drover submit {0} -- {1}); ids=$id; for i in 2 3 4 5; do "
+        "id=$(drover submit {0} --after-not-ok $id{2} -- true); ids=\"$ids $id\"; done; "
+        "drover wait $ids 2>/dev/null; drover jobs $ids | awk 'NR > 1 {{ print $5 }}' | xargs",
+        options, first, each));
+  };
+  CHECK(chain("true", "") == "succeeded cancelled cancelled cancelled cancelled");
+  CHECK(chain("false", "") == "failed succeeded cancelled cancelled cancelled");
+  CHECK(chain("true", "--array 1-2") == "succeeded cancelled cancelled cancelled cancelled");
+
+  // Job 2 was not needed, and job 16 is skipped because job 6 failed.
+  cluster.ok("drover submit --after-ok 6 -- true && drover submit --after-ok 2 -- true");
+  CHECK(cluster.ended(cluster.ok("drover submit --after-not-ok 16 -- true")).at("state") ==
+        "succeeded");
+  CHECK(cluster.ended(cluster.ok("drover submit --after-not-ok 17 -- true")).at("state") ==
+        "cancelled");
+  CHECK(cluster.ended(cluster.ok("drover submit --after-not-ok 12 -- true")).at("state") ==
+        "cancelled");
+}
+
 TEST_CASE("a dependency that makes no sense is refused") {
   const Cluster cluster;
   cluster.ok("drover submit --hold -- true && drover submit --hold --array 1-3 -- true");

@@ -50,6 +50,20 @@ TEST_CASE("a sweep goes back for a job whose end is reported late") {
   CHECK_FALSE(history.has_any(Table::by_state));
 }
 
+TEST_CASE("a job stays in the history until its kept files have been collected") {
+  History history;
+  JobStatus job{.state = State::failed, .ended = kStart, .kept = {{1, "n1"}}};
+  history.ledger.restore({JobNumber{1}, "ann"}, job);
+  history.add_ended(2, kStart + 10min);
+  history.expire_at(kStart + 2h);
+  CHECK(Reader(history.store.latest()).definition(JobNumber{1}));
+
+  job.kept.clear();
+  history.ledger.add(Commit{.changes = {{{JobNumber{1}}, State::failed, job}}});
+  history.expire_at(kStart + 2h);
+  CHECK_FALSE(history.has_any(Table::definitions));
+}
+
 TEST_CASE("a sweep goes back for a parent once its last child has ended") {
   History history;
   const Holdings child{.parents = {JobNumber{1}}};
