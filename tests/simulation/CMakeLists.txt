@@ -1,5 +1,6 @@
 add_library(drover_simulation OBJECT EXCLUDE_FROM_ALL
-  machine.cpp main.cpp memory_disk.cpp oracle.cpp simulated_server.cpp world.cpp)
+  dependency_rules.cpp hold_rules.cpp machine.cpp main.cpp memory_disk.cpp oracle.cpp
+  simulated_server.cpp world.cpp)
 target_link_libraries(drover_simulation PUBLIC drover_agent drover_runtime RocksDB::rocksdb)
 
 add_executable(drover-simulation EXCLUDE_FROM_ALL)

@@ -101,6 +101,15 @@ void Machine::work(bool may_fail) {
       observer_.on_script_not_started(attempt);
     }
     finish(attempt, {.reason = process.is_ready ? Reason::lost : Reason::node_fault});
+  } else if (has_mishaps && process.order.post.position == 0 && random_->one_in(4)) {
+    const Outcome undelivered{.reason = Reason::exited, .exit_code = 0, .undelivered = "away"};
+    const Outcome halted{.reason = Reason::exited, .exit_code = kHaltExitCode};
+    if (may_fail && random_->one_in(4)) {
+      observer_.on_script_not_started(attempt);
+      finish(attempt, {.reason = Reason::no_account});
+    } else {
+      finish(attempt, random_->one_in(3) ? halted : undelivered);
+    }
   } else if (process.order.post.position == 0) {
     finish(attempt, {.reason = Reason::exited, .exit_code = random_->one_in(5) ? 1 : 0});
   } else if (!std::exchange(process.is_ready, true)) {
@@ -115,8 +124,9 @@ void Machine::finish(const AttemptId& attempt, Outcome outcome) {
   const auto ended = processes_.extract(attempt);
   devices_.give_back(ended.mapped().devices);
   const Time own_clock = Time(Duration(random_->between(0, 1'000'000)));
-  const AttemptResult& result =
-      results_[ended.key()] = {ended.key(), std::move(outcome), own_clock, own_clock};
+  const bool keeps_files = outcome.undelivered.has_value();
+  const AttemptResult& result = results_[ended.key()] = {
+      ended.key(), std::move(outcome), own_clock, own_clock, {}, keeps_files};
   if (agent_) {
     agent_->on_result(result);
   }

@@ -71,6 +71,8 @@ class Machine final : public Executor {
   [[nodiscard]] const Resources& capacity() const { return identity_.capacity; }
 
   bool is_cut_off = false;
+  /// Its jobs also fail to deliver their output, halt their successors, and lack accounts.
+  bool has_mishaps = false;
   /// The server's, which it may keep for a while after this end has broken the connection.
   std::optional<SessionId> session;
   bool is_session_live = false;

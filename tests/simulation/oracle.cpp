@@ -1,5 +1,9 @@
 #include "tests/simulation/oracle.hpp"
 
+#include "core/limits.hpp"
+#include "storage/usage_sums.hpp"
+#include "tests/simulation/dependency_rules.hpp"
+
 namespace drover::test {
 
 void Oracle::on_acknowledged(JobNumber job, const std::string& name) {
@@ -19,6 +23,7 @@ void Oracle::check_launch(const Machine& machine, const LaunchOrder& order, Time
   ensure(spec.rerunnable || status.losses == 0, "job {} is not rerunnable, and ran again", name);
   licences_by_job_[id.number] = footprint_of(spec.resources).licences;
   check_prerequisites(id, spec, latest);
+  holds_.check_may_start(order.attempt);
   if (order.post.position == 0) {
     scripts_started_.insert(order.attempt);
   }
@@ -43,13 +48,7 @@ void Oracle::check_room(const Machine& machine, Resources more) {
 
 void Oracle::check_prerequisites(const JobId& id, const JobSpec& spec, Time latest) const {
   ensure(spec.start_after <= latest, "job {} started before its time", to_string(id));
-  for (const Dependency& dependency : spec.dependencies) {
-    const JobId& parent = dependency.parent;
-    const JobStatus status =
-        store_->status({parent.number, dependency.memberwise ? id.index : parent.index}).value();
-    ensure(standing_of(status).verdict(dependency) == Verdict::met,
-           "job {} started before its dependency was met", to_string(id));
-  }
+  DependencyRules(*store_).check_may_start(id);
   if (spec.array && spec.array->max_running) {
     ensure(store_->record({id.number}).value().census().on_nodes() <= *spec.array->max_running,
            "array {} runs too many members", value_of(id.number));
@@ -94,7 +93,11 @@ void Oracle::check_the_end() const {
   Census counted;
   for (const auto& [job, name] : acknowledged_) {
     counted += store_->record({job}).value().census();
+    DependencyRules(*store_).check_skips_were_due(job);
   }
+  const UsageSums sums = sum_usage(*store_, {}, limits::kLatestTime).value();
+  ensure(std::cmp_equal(sums.rows.empty() ? 0 : sums.rows.front().totals.ended, counted.total()),
+         "the daily sums do not count each job once");
   for (const QueueCensus& queue : store_->censuses()) {
     counted -= queue.jobs;
   }
@@ -108,8 +111,9 @@ void Oracle::check_the_end() const {
 
 void Oracle::check_history_is_gone() const {
   using enum keys::Table;
-  for (const auto table : {definitions, ended_jobs, ended_members, by_user, by_queue, by_state,
-                           by_end, receipts, receipts_by_age, events}) {
+  for (const auto table :
+       {definitions, ended_jobs, ended_members, by_user, by_queue, by_state, by_end, receipts,
+        receipts_by_age, events, earlier_attempts, earlier_definitions, member_numbers}) {
     ensure(keys_in(table) == 0, "table {} did not expire", static_cast<char>(table));
   }
 }

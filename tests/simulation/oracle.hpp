@@ -3,20 +3,13 @@
 #include <list>
 #include <map>
 #include <set>
-#include <stdexcept>
 
 #include "storage/reader.hpp"
+#include "tests/simulation/ensure.hpp"
+#include "tests/simulation/hold_rules.hpp"
 #include "tests/simulation/machine.hpp"
 
 namespace drover::test {
-
-/// Throws, with the promise that was broken.
-template <class... Args>
-void ensure(bool holds, fmt::format_string<Args...> breach, Args&&... args) {
-  if (!holds) {
-    throw std::runtime_error(fmt::format(breach, std::forward<Args>(args)...));
-  }
-}
 
 /// Sees all of a simulated cluster, and holds it to Drover's promises.
 class Oracle {
@@ -40,6 +33,7 @@ class Oracle {
   [[nodiscard]] const std::map<JobNumber, std::string>& acknowledged() const {
     return acknowledged_;
   }
+  HoldRules& holds() { return holds_; }
   [[nodiscard]] size_t launches() const { return launched_.size(); }
   [[nodiscard]] size_t keys_in(keys::Table table) const;
 
@@ -47,6 +41,7 @@ class Oracle {
   void check_prerequisites(const JobId& id, const JobSpec& spec, Time latest) const;
 
   const Reader* store_;
+  HoldRules holds_{*store_};
   const std::list<Machine>* machines_;
   Stock licences_;
   std::map<JobNumber, std::string> acknowledged_;

@@ -20,6 +20,7 @@ World::World(uint64_t seed, Tally& tally, bool tells)
       tally_(&tally),
       tells_(tells),
       is_meddled_with_(seed % 4 == 3),
+      has_workflows_(seed % 4 == 0),
       policy_{.licences = {{{"solver", 2}}}},
       oracle_(reader_, machines_, policy_.licences) {
   const Machine::Observer observer{
@@ -43,6 +44,9 @@ World::World(uint64_t seed, Tally& tally, bool tells)
   machines_.emplace_back("n1", std::vector<std::string>{"a", "b"}, clocks_, random_, observer);
   machines_.emplace_back("n2", std::vector<std::string>{"b"}, clocks_, random_, observer);
   machines_.emplace_back("n3", std::vector<std::string>{}, clocks_, random_, observer);
+  for (Machine& machine : machines_) {
+    machine.has_mishaps = has_workflows_;
+  }
 }
 
 void World::run() {
@@ -75,6 +79,8 @@ void World::do_something() {
   if (roll < 10) {
     const JobSpec job = random_job();
     call(Submit{{job}, {{job.command.environment, "content"}}});
+  } else if (roll < 19 && has_workflows_ && !oracle_.acknowledged().empty()) {
+    hold_or_release();
   } else if (roll < 15 && !oracle_.acknowledged().empty()) {
     is_meddled_with_ ? meddle()
                      : call(Control{static_cast<Action>(random_.between(0, 2)), any_job().first});
@@ -107,6 +113,33 @@ void World::meddle() {
     call(Alteration{.job = job.number, .time_limit = Duration(random_.between(1, 5000))});
   } else {
     call(Control{*random_.pick(kActions), job});
+  }
+}
+
+void World::hold_or_release() {
+  if (random_.one_in(8)) {
+    call(Control{Action::cancel, any_job().first});
+    return;
+  }
+  const uint32_t kinds = random_.between(1, 7);
+  const bool holds = random_.one_in(3);
+  note(holds ? "holds by kind" : "releases by kind");
+  call(Control{.action = holds ? Action::hold : Action::release,
+               .job = any_job().first,
+               .holds = HoldKinds{(kinds & 1U) != 0, (kinds & 2U) != 0, (kinds & 4U) != 0}});
+}
+
+void World::deliver(JobNumber job) {
+  std::vector<JobId> parts = {{job}};
+  for (MemberIndex index = 1; index <= kMembers; ++index) {
+    parts.push_back({job, index});
+  }
+  for (const JobId& part : parts) {
+    for (const KeptFiles& files : reader_.record(part).value_or(JobStatus{}).kept) {
+      note("late deliveries", to_string(part));
+      call(Control{
+          .action = Action::collect, .job = part, .attempt = files.attempt, .is_delivered = true});
+    }
   }
 }
 
@@ -217,7 +250,7 @@ void World::heal() {
   };
   settle();
   for (const auto& [job, name] : std::map(oracle_.acknowledged())) {
-    call(Control{Action::release, {job}});
+    call(Control{.action = Action::release, .job = {job}, .holds = HoldKinds{true, true, true}});
   }
   for (int round = 0; round < kMostRounds && (round == 0 || is_busy()); ++round) {
     clocks_.steady += 500ms;
@@ -236,6 +269,10 @@ void World::heal() {
     latest_ = std::max(latest_, clocks_.wall());
     settle();
   }
+  for (const auto& [job, name] : oracle_.acknowledged()) {
+    deliver(job);
+  }
+  settle();
 }
 
 void World::resume_all() {
@@ -285,10 +322,14 @@ JobSpec World::random_job() {
   if (random_.one_in(3)) {
     spec.array = ArraySpec{{{{1, kMembers}}}, random_.one_in(2) ? std::optional(2U) : std::nullopt};
   }
-  while (random_.one_in(3) && !oracle_.acknowledged().empty()) {
+  while (random_.one_in(has_workflows_ ? 2 : 3) && !oracle_.acknowledged().empty()) {
     const auto [parent, is_array] = any_job();
     spec.dependencies.push_back({static_cast<Condition>(random_.between(0, 3)), parent,
                                  is_array && spec.array && !random_.one_in(3)});
+    if (Dependency& last = spec.dependencies.back(); has_workflows_) {
+      last.or_ended = last.condition == Condition::started && random_.one_in(2);
+      last.heeds_halt = last.condition == Condition::ended && random_.one_in(2);
+    }
   }
   spec.command.environment = {random_.between(0, 2), 0};
   return spec;
@@ -306,6 +347,9 @@ std::pair<JobId, bool> World::any_job() {
 
 void World::call(const Request& request) {
   unanswered_[++last_call_] = request;
+  if (const auto* control = std::get_if<Control>(&request); control != nullptr && control->holds) {
+    oracle_.holds().on_call(last_call_, *control);
+  }
   send(last_call_);
 }
 
@@ -346,6 +390,7 @@ void World::hear_replies() {
   for (const auto& [to, packed] : switchboard_.value().take_replies()) {
     const Response response = packed.unpack().value();
     const auto call = unanswered_.extract(value_of(to.tag));
+    oracle_.holds().on_answer(value_of(to.tag), std::holds_alternative<Done>(response));
     if (const auto* submitted = std::get_if<Submitted>(&response)) {
       note("jobs acknowledged", to_string(JobId{submitted->first}));
       oracle_.on_acknowledged(submitted->first, std::get<Submit>(call.mapped()).jobs.front().name);
@@ -387,6 +432,10 @@ void World::on_gateway(const GatewayMessage& message) {
   if (const auto* answer = std::get_if<Answer>(&message)) {
     switchboard_.value().answer(*answer);
     hear_replies();
+  } else if (const auto* wanted = std::get_if<DeliveryWanted>(&message)) {
+    if (random_.one_in(2)) {
+      deliver(wanted->job.number);
+    }
   } else if (const auto* delivery = std::get_if<Delivery>(&message)) {
     const auto machine = std::ranges::find(machines_, delivery->session, &Machine::session);
     if (machine != machines_.end() && machine->is_session_live) {
@@ -407,8 +456,10 @@ void World::hear(Machine& machine) {
     machine.session = SessionId{++last_session_};
     machine.is_session_live = true;
     server_.value().to_node(machine.name(), AgentJoined{*machine.session, hello}, kAtOnce);
-    machine.post(
-        Welcome{.epoch = server_.value().epoch(), .terms = {policy_.lease}, .stamp = hello.stamp});
+    machine.post(Welcome{.epoch = server_.value().epoch(),
+                         .terms = {policy_.lease},
+                         .stamp = hello.stamp,
+                         .revision = kProtocolRevision});
   };
   const auto pass_on = [&](const auto& report) {
     if (machine.is_session_live) {

@@ -25,6 +25,9 @@ class World {
  private:
   void do_something();
   void meddle();
+  void hold_or_release();
+  /// Tells the server that all which is kept of the job has been delivered.
+  void deliver(JobNumber job);
   void cause_a_fault(Machine& machine);
   void move_a_message();
   void heal();
@@ -50,6 +53,8 @@ class World {
   Tally* tally_;
   bool tells_;
   bool is_meddled_with_;  ///< An operator also alters, requeues, suspends and starts jobs.
+  /// Jobs depend on each other more, and in more ways, and have holds of each kind.
+  bool has_workflows_;
   Clocks clocks_;
   Time latest_;
   MemoryDisk disk_;

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <vector>
+
+#include "storage/reader.hpp"
+
+namespace drover::test {
+
+/// The rules for dependencies, worked out from jobs' plain states and with none of the server's
+/// own summaries. Each check throws on a broken rule.
+class DependencyRules {
+ public:
+  explicit DependencyRules(const Reader& store) : store_(&store) {}
+
+  void check_may_start(const JobId& id) const;
+  /// Once everything has ended.
+  void check_skips_were_due(JobNumber job) const;
+
+ private:
+  /// The members of an array, or else the job or member itself.
+  [[nodiscard]] std::vector<JobId> parts_of(const JobId& id) const;
+  /// With each memberwise one turned into one on that member.
+  [[nodiscard]] std::vector<Dependency> dependencies_of(const JobId& part) const;
+
+  [[nodiscard]] bool is_met(const Dependency& dependency) const;
+  [[nodiscard]] bool has_failed(const JobId& part) const;
+  [[nodiscard]] bool has_halted(const JobId& part) const;
+  /// Whether it has ended and, if it was skipped, so has all that it still waited for.
+  [[nodiscard]] bool is_over(const JobId& part) const;
+
+  const Reader* store_;
+};
+
+}  // namespace drover::test

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <fmt/format.h>
+
+#include <stdexcept>
+#include <utility>
+
+namespace drover::test {
+
+/// Throws, with the promise that was broken.
+template <class... Args>
+void ensure(bool holds, fmt::format_string<Args...> breach, Args&&... args) {
+  if (!holds) {
+    throw std::runtime_error(fmt::format(breach, std::forward<Args>(args)...));
+  }
+}
+
+}  // namespace drover::test
