@@ -88,7 +88,9 @@ class NarrowRow {
     next_ += column + kGap;
   }
 
-  [[nodiscard]] std::string lines() const { return lines_ + "\n"; }
+  [[nodiscard]] std::string lines() const {
+    return lines_.ends_with('\n') ? lines_ : lines_ + "\n";
+  }
 
  private:
   static constexpr size_t kIndent = 4;
@@ -230,8 +232,10 @@ void Table::print_narrow(size_t width, bool wraps) const {
       rest.remove_prefix(cell->bytes);
       const Align align = columns_[column].align;
       const bool is_last_text = align == Align::left && column + 1 == columns_.size();
-      row.add(text, cell->colour, is_last_text ? size_t{cell->width} : widths[column], align,
-              is_last_text || (wraps && align == Align::left));
+      row.add(text, cell->colour,
+              is_last_text ? std::max<size_t>(cell->width, columns_[column].title.size())
+                           : widths[column],
+              align, is_last_text || (wraps && align == Align::left));
     }
     cli::print(row.lines());
   }

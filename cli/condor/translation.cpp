@@ -50,6 +50,12 @@ constexpr std::string_view kIdle =
     "log rank stream_output stream_error request_disk nice_user max_idle max_materialize log_xml "
     "coresize image_size";
 
+/// HTCondor sets these, or libraries would start a thread for each of the node's cores.
+constexpr std::string_view kThreadVariables =
+    "CUBACORES GOMAXPROCS JULIA_NUM_THREADS MKL_NUM_THREADS NUMEXPR_NUM_THREADS OMP_NUM_THREADS "
+    "OMP_THREAD_LIMIT OPENBLAS_NUM_THREADS PYTHON_CPU_COUNT ROOT_MAX_THREADS "
+    "TF_LOOP_PARALLEL_ITERATIONS TF_NUM_THREADS";
+
 class Job {
  public:
   Job(const Macros& macros, std::map<std::string, std::string> specials, const Submitter& submitter)
@@ -149,6 +155,11 @@ class Job {
     DROVER_TRY(draft_.inherits_environment, flag("getenv", false));
     if (!draft_.inherits_environment) {
       add_login_variables(draft_);
+    }
+    for (const std::string_view name : words_of(kThreadVariables)) {
+      if (!draft_.inherits_environment || !submitter_->variable(name)) {
+        set_variable(draft_, std::string(name), "{cores}");
+      }
     }
     DROVER_TRY(const std::string list, pattern({"environment"}));
     const std::vector<std::string_view> old_style = split(list, ';');

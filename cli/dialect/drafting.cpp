@@ -135,14 +135,16 @@ Result<Bytes> parse_megabytes(std::string_view text) {
 }
 
 Result<std::vector<JobView>> own_jobs_named(const std::string& pattern, bool with_ended,
-                                            const Submitter& submitter) {
+                                            const Submitter& submitter,
+                                            std::optional<State> state) {
   std::vector<JobView> jobs;
   if (!submitter.may_ask_server) {
     return jobs;
   }
   DROVER_TRY(Client client, submitter.connect());
-  const ListJobs query{.user = submitter.account.name,
-                       .ended_since = with_ended ? std::optional(Time{}) : std::nullopt};
+  ListJobs query{.user = submitter.account.name,
+                 .ended_since = with_ended ? std::optional(Time{}) : std::nullopt};
+  query.state = state;
   DROVER_CHECK(for_each_job(client, query, [&](JobView& job) {
     const std::string& name = job.definition.spec.name;
     if (name == pattern || os::fits_pattern(name, pattern, false)) {

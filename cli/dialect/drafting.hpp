@@ -43,7 +43,8 @@ Result<Bytes> parse_megabytes(std::string_view text);
 
 /// The caller's own jobs whose names match a shell pattern. None, if the server may not be asked.
 Result<std::vector<JobView>> own_jobs_named(const std::string& pattern, bool with_ended,
-                                            const Submitter& submitter);
+                                            const Submitter& submitter,
+                                            std::optional<State> state = {});
 
 /// Gives the job's script these arguments. Call it once the draft knows whether it has a login
 /// shell.

@@ -72,6 +72,26 @@ Result<Duration> parse_time(std::string_view text) {
   return parse_duration(join(fields, ":"));
 }
 
+bool has_halted(const JobView& job) {
+  return job.status.array ? job.status.array->halting > 0
+                          : job.status.outcome.exit_code == kHaltExitCode;
+}
+
+/// The live jobs of that name. Under Grid Engine, one that has exited with 100 stays in the queue
+/// until it is dealt with. Here it counts until another of its name is submitted.
+Result<std::vector<JobView>> jobs_to_wait_for(const std::string& name, const Submitter& submitter) {
+  DROVER_TRY(const auto failed, own_jobs_named(name, true, submitter, State::failed));
+  // The whole history is slow to list, and seldom matters.
+  DROVER_TRY(std::vector<JobView> jobs,
+             own_jobs_named(name, std::ranges::any_of(failed, has_halted), submitter));
+  const JobId latest =
+      jobs.empty() ? JobId{} : std::ranges::max_element(jobs, {}, &JobView::id)->id;
+  std::erase_if(jobs, [&](const JobView& job) {
+    return has_ended(job.status.state) && (job.id != latest || !has_halted(job));
+  });
+  return jobs;
+}
+
 class Translation {
  public:
   Translation(const Script& script, const Submitter& submitter, Warnings& warnings)
@@ -243,11 +263,23 @@ class Translation {
     } else if (is_one_of(name, "gpu gpus ngpus")) {
       DROVER_TRY(const uint32_t count, lowercase(text) == "true" ? 1 : parse_count(text));
       shape_.set_per_node({std::string(kGpus), count});
-    } else if (is_one_of(name, "h_stack s_stack arch a")) {
+    } else if (is_one_of(name, "h_stack s_stack")) {
+      return set_stack(text);
+    } else if (is_one_of(name, "arch a")) {
       warnings_->push_back(fmt::format("{}: {} has no effect", place, name));
     } else {
       return add_site_resource(name, text);
     }
+    return {};
+  }
+
+  Result<> set_stack(const std::string& text) {
+    ProcessLimit stack{"stack"};
+    if (lowercase(text) != "infinity") {
+      DROVER_TRY(const Bytes size, parse_size(text));
+      stack.value = size.count;
+    }
+    spec().command.limits = {stack};
     return {};
   }
 
@@ -280,19 +312,8 @@ class Translation {
         wait_for(*id);
         continue;
       }
-      DROVER_TRY(const std::vector<JobView> jobs,
-                 own_jobs_named(std::string(item), true, *submitter_));
-      const JobId latest =
-          jobs.empty() ? JobId{} : std::ranges::max_element(jobs, {}, &JobView::id)->id;
-      for (const JobView& job : jobs) {
-        // Under Grid Engine, a job that has halted stays in the queue until it is dealt with. Here
-        // it counts until another of its name is submitted.
-        const bool has_halted = job.status.array ? job.status.array->halting > 0
-                                                 : job.status.outcome.exit_code == kHaltExitCode;
-        if (!has_ended(job.status.state) || (has_halted && job.id == latest)) {
-          wait_for(job.id);
-        }
-      }
+      DROVER_TRY(const std::vector<JobView> jobs, jobs_to_wait_for(std::string(item), *submitter_));
+      std::ranges::for_each(jobs, wait_for, &JobView::id);
     }
     return {};
   }

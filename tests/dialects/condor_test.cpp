@@ -4,7 +4,7 @@ namespace drover::test {
 
 TEST_CASE("an HTCondor submit file with a count becomes an array") {
   const Cluster cluster;
-  cluster.write("show", "#!/bin/sh\nprintf '[%s]' \"$@\" \"$SEED\"\n");
+  cluster.write("show", "#!/bin/sh\nprintf '[%s]' \"$@\" \"$SEED\" $OMP_NUM_THREADS\n");
   cluster.write("job.sub", R"sub(# A sweep.
 Executable = show
 arguments = "$(Process) 'it''s one' ""two"""
@@ -17,7 +17,7 @@ queue 3
 )sub");
   CHECK_THAT(cluster.sh("drover submit job.sub && drover wait").err,
              Contains("job.sub:8: log has no effect"));
-  CHECK(cluster.read("out.1.2") == "[2][it's one][\"two\"][s2]");
+  CHECK(cluster.read("out.1.2") == "[2][it's one][\"two\"][s2][2]");
   CHECK(cluster.job("1").at("cores") == "2");
   CHECK(cluster.job("1").at("memory") == "1073741824");
 }

@@ -66,7 +66,10 @@ TEST_CASE("qhold, qrls and qorder decide what runs next") {
                 "#PBS -l nodes=1:ppn=4\nawait go; echo $PBS_JOBNAME >> $PBS_O_WORKDIR/order\n");
   cluster.ok("for name in a b c d; do qsub -N $name job; done; qorder 2 4; qhold 3");
   CHECK_THAT(cluster.ok("qstat -f 3"), Contains("Hold_Types = u"));
-  cluster.ok("qhold -h o 3; ! qrls 3");
+  CHECK_THAT(cluster.ok("qhold -h os 3; qstat -f 3"), Contains("Hold_Types = uos\n"));
+  CHECK_THAT(cluster.ok("checkjob 3"), Contains("Holds:    User  System\n"));
+  CHECK_THAT(cluster.ok("qrls -h us 3; qstat -f 3"), Contains("Hold_Types = o\n"));
+  CHECK(cluster.ok("squeue -h -j 3 -o %r") == "JobHeldAdmin");
   cluster.ok("touch go; drover wait 1 2 4; qrls -h o 3; drover wait");
   CHECK(cluster.read("order") == "a\nd\nb\nc\n");
 }

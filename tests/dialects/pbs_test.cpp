@@ -168,7 +168,7 @@ TEST_CASE("exit values are Torque's") {
     echo 'sleep 600' | qsub -l walltime=1
     echo true | qsub -h
     echo 'touch $PBS_O_WORKDIR/began; sleep 600' | qsub
-    echo true | qsub -o gone/out
+    echo true | qsub -h -o gone/out; touch gone; qrls 5
     echo 'while :; do :; done' | qsub -l cput=1
     echo 'kill -9 $$' | qsub)");
   REQUIRE(eventually([&] { return cluster.exists("began"); }));

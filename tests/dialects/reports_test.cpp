@@ -80,11 +80,12 @@ TEST_CASE("reported: a silent or broken node stalls nobody, and costs no job") {
 
 TEST_CASE("reported: output goes straight to its file, whatever the path or the line ends") {
   const Cluster cluster;
-  cluster.write("job", "#!/bin/bash\r\n#PBS -d a,b -j oe\r\necho ${PWD##*/}; await go\r\n");
+  cluster.write(
+      "job", "#!/bin/bash\r\n#PBS -d a,b -j oe\r\necho ${PWD##*/} $DROVER_ATTEMPT; await go\r\n");
   cluster.ok("mkdir a,b; qsub job");
-  CHECK(cluster.comes_to_hold("job.o1", "a,b\n"));
+  CHECK(cluster.comes_to_hold("job.o1", "a,b 1\n"));
   cluster.ok("qrerun 1");
-  CHECK(cluster.comes_to_hold("job.o1", "a,b\na,b\n"));
+  CHECK(cluster.comes_to_hold("job.o1", "a,b 2\n"));
   CHECK(cluster.ok("find $DROVER_DIR -path '*/kept/*' -type f").empty());
 }
 

@@ -33,13 +33,13 @@ TEST_CASE("Grid Engine's directives count below the first command") {
   const Cluster cluster;
   cluster.write("job", R"(#!/bin/bash
 set -e
-#$ -t 1-3 -cwd
+#$ -t 1-3 -cwd -l h_stack=4M
 #$HOME/commented 'out
   #$ -N indented
-echo $SGE_TASK_ID $PWD
+echo $SGE_TASK_ID $(ulimit -s) $PWD
 )");
   cluster.ok(GENERATE("qsub job; drover wait 1", "drover run job"));
-  CHECK(cluster.read("job.o1.3") == "3 " + cluster.work().string() + "\n");
+  CHECK(cluster.read("job.o1.3") == "3 4096 " + cluster.work().string() + "\n");
   cluster.write("writer", "#!/bin/sh\ncat > inner <<'END'\n#$ -t 1-3\nEND\n");
   CHECK(parse_object(cluster.ok("drover submit --dry-run --json writer")).at("array_size") ==
         "null");

@@ -118,7 +118,7 @@ TEST_CASE("each member of a Slurm array has an integer that every command accept
   cluster.ok("scancel 3; drover wait 5; touch go; drover wait 2 4");
   CHECK(cluster.ok("sacct -n -P -j 2 -o JobID,JobIDRaw,State") ==
         "1_5|2|COMPLETED\n1_5.batch|2.batch|COMPLETED");
-  CHECK(cluster.state("'1[6]'") == "cancelled");
+  CHECK(cluster.state("1[6]") == "cancelled");
 }
 
 TEST_CASE("Slurm's signals go to the steps or to the script alone") {
