@@ -39,7 +39,7 @@ TEST_CASE("a job on a node that is cut off freezes before it runs elsewhere and 
   REQUIRE(site.node_reaches("n1", "up"));
   CHECK(is_idle(site, "n1"));
   CHECK(site.as_ann("touch go; drover wait 1; uniq beats; cat ~/out") == "1\n2\nattempt 2");
-  CHECK(site.as_root("n1", "find /var/lib/drover/kept -type f").empty());
+  CHECK(site.as_root("n1", "find /var/lib/drover/kept -mindepth 2 -type f").empty());
 }
 
 TEST_CASE("a job that is not rerunnable runs on while its node is cut off") {

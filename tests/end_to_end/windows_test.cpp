@@ -80,6 +80,11 @@ void check_pipeline(const MixedSite& site) {
   CHECK(site.job("3").at("hosts") == R"(["n1"])");
   CHECK(site.ok("stat -c %a sum.txt") == "644");
 
+  site.write("retry.bat", "@echo a\n@if %DROVER_ATTEMPT%==1 exit 1\n@echo b\n");
+  const std::string retried = site.submit("--retries 1 --output new/r.txt retry.bat");
+  CHECK(site.output_of(retried) == "a\r\nb");
+  CHECK(site.read("new/r.txt.job-" + retried + ".1") == "a\r\n");
+
   site.write("torque.bat", "#PBS -l opsys=windows,arch=x86_64 -j oe\n@echo %PBS_JOBNAME%\n");
   CHECK(site.output_of(site.as_ann("qsub torque.bat")) == "torque.bat");
   CHECK_THAT(site.refused(site.at("login", "ann", "drover submit --os windows --arch sparc -- a")),
@@ -207,8 +212,11 @@ TEST_CASE("Windows and Linux work in one cluster", "[.windows]") {
   check_restart_and_lease(site);
   check_client(site);
 
-  site.ok(site.at("login", "bob", "drover submit --os windows -- cmd"));
-  CHECK(site.comes_to_hold(site.drive_c("ProgramData/Drover/agent.log"), "cannot run jobs as bob"));
+  const std::string bobs = site.ok(site.at("login", "bob", "drover submit --os windows -- cmd"));
+  CHECK(eventually([&] {
+    return site.ok(site.at("login", "bob", "drover why " + bobs)).find("cannot run jobs as bob") !=
+           std::string::npos;
+  }));
 
   // Wine has no accounts, rights or PowerShell, and the self-test must say so.
   const Ran tested = site.sh(site.on_windows("wine drover-agent.exe self-test"));
