@@ -33,7 +33,8 @@ bool starts_now(const JobSpec& spec) {
   return spec.dependencies.empty() && !spec.hold && !spec.start_after;
 }
 
-Result<> check_staging(const Draft& draft) {
+/// `taken` has the places to which earlier jobs of the same submission stage out.
+Result<> check_staging(const Draft& draft, std::set<os::Path>& taken) {
   const JobSpec& spec = draft.spec;
   const auto clash = [](const std::string& target) {
     return fail(Fault::conflict,
@@ -62,6 +63,15 @@ Result<> check_staging(const Draft& draft) {
     }
     if (!targets.insert(os::Path(names).lexically_normal()).second) {
       return clash(names);
+    }
+    const bool is_own = uses_placeholder(names, "job") || uses_placeholder(names, "id") ||
+                        uses_placeholder(names, "number");
+    if (!is_own && !draft.may_share_targets &&
+        !taken.insert(os::Path(with_placeholder(names, "name", spec.name)).lexically_normal())
+             .second) {
+      return fail(Fault::conflict,
+                  "an earlier job of this submission stages out to {} too; put {{id}} in that name",
+                  quote(names));
     }
   }
   return {};
@@ -173,7 +183,10 @@ Result<> Bundle::add(Draft draft) {
     command.script = scripts_.at(draft.script);
   }
   DROVER_CHECK(validate(draft.spec));
-  DROVER_CHECK(check_staging(draft));
+  if (is_chain_) {
+    staged_out_.clear();
+  }
+  DROVER_CHECK(check_staging(draft, staged_out_));
   DROVER_CHECK(check_command(draft.spec));
   DROVER_CHECK(count_bytes(bytes_in(draft.spec)));
   DROVER_CHECK(output_.check(command));

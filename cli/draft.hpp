@@ -61,7 +61,9 @@ struct Draft {
 /// Gathers drafts into one request, in which each script and environment stands once.
 class Bundle {
  public:
-  explicit Bundle(const Submitter& submitter) : submitter_(&submitter), output_(submitter) {}
+  /// The jobs of a chain run in turn, so one may replace what another has staged out.
+  explicit Bundle(const Submitter& submitter, bool is_chain = false)
+      : submitter_(&submitter), is_chain_(is_chain), output_(submitter) {}
 
   Result<> add(Draft draft);
   /// Makes room for up to so many jobs at once, which saves moving them later.
@@ -77,10 +79,12 @@ class Bundle {
   Result<Digest> attach_environment(const Draft& draft);
 
   const Submitter* submitter_;
+  bool is_chain_;
   OutputChecker output_;
   Submit submit_;
   Bytes size_;
   std::set<std::string> programs_seen_;
+  std::set<os::Path> staged_out_;
   std::set<Digest> digests_;
   std::map<std::shared_ptr<const std::string>, Digest> scripts_;
   std::map<std::pair<bool, std::string>, Digest> environments_;

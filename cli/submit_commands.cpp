@@ -73,7 +73,7 @@ void print_requests(const std::vector<JobSpec>& jobs, bool as_list, Format forma
 Result<Submit> gather(const SubmitArgs& args, bool operands_are_scripts, bool may_ask_server) {
   DROVER_TRY(Submitter submitter, Submitter::here());
   submitter.may_ask_server = may_ask_server;
-  Bundle bundle(submitter);
+  Bundle bundle(submitter, args.chain);
   const auto add = [&](Draft draft) { return bundle.add(std::move(draft)); };
   std::vector<std::string> arguments = args.after_dashes.value_or(std::vector<std::string>{});
   if (args.from) {

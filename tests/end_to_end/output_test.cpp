@@ -300,4 +300,15 @@ TEST_CASE("a job runs with the group that it asks for if its owner is in it") {
   CHECK_THAT(site.ended("2").at("detail"), Contains("not in a group 'physics' on n1"));
 }
 
+TEST_CASE("jobs of one submission do not stage out over each other") {
+  const Cluster cluster;
+  cluster.write("jobs", R"({"command": ["touch", "made"]})"
+                        "\n"
+                        R"({"command": ["touch", "made"]})");
+  CHECK_THAT(cluster.refused("drover submit --stage-out made --from jobs"),
+             Contains("jobs:2") && Contains("put {id} in that name"));
+  cluster.ok("drover wait $(drover submit --stage-out 'made:new/made-{id}' --from jobs)");
+  CHECK(cluster.ok("ls new | xargs") == "made-1 made-2");
+}
+
 }  // namespace drover::test
