@@ -513,7 +513,8 @@ struct UserGroups {
   std::string user;
   std::optional<std::vector<std::string>> groups;  ///< Absent if there is no such account.
   std::optional<Error> failure;                    ///< Of the lookup itself.
-  DROVER_FIELDS(user, groups, failure)
+  std::optional<UserId> uid;
+  DROVER_FIELDS(user, groups, failure, uid)
 };
 
 using FromDoor = std::variant<DoorHello, RelayedCall, ClientLeft, Enrol, SummonFailed, UserGroups>;

@@ -258,7 +258,8 @@ struct Recovered {};
 /// It is time to try this user's jobs on the node again.
 struct AccountRetry {
   std::string user;
-  DROVER_FIELDS(user)
+  std::string submit_host;  ///< Empty once that host has been asked about the user.
+  DROVER_FIELDS(user, submit_host)
 };
 
 using NodeMessage =
@@ -331,8 +332,15 @@ struct DeliveryWanted {
   DROVER_FIELDS(job, user, host)
 };
 
+/// A name that a node did not know may come back as another person's, so its id is to be looked up.
+struct AccountCheck {
+  std::string user;
+  std::string host;
+  DROVER_FIELDS(user, host)
+};
+
 using GatewayMessage = std::variant<Answer, Delivery, JobsEnded, StoreFailed, Tenancy, Staff,
-                                    TokenChange, DeliveryWanted>;
+                                    TokenChange, DeliveryWanted, AccountCheck>;
 
 // To the journal.
 

@@ -18,6 +18,7 @@ constexpr int kSilentTicks = 3;
 constexpr Duration kPauseAfterFault = 2s;
 /// A user with no account on the node is tried again after a pause, which doubles up to this.
 constexpr Duration kLongestAccountPause = 5min;
+constexpr Duration kAccountCheckTime = 2s;
 
 /// Allows for clocks that run at different rates, and for a supervisor that is slow to freeze.
 Duration with_margin(Duration lease) { return lease + std::max<Duration>(lease / 10, 2s); }
@@ -204,13 +205,19 @@ bool Node::note_account(const AttemptResult& result, const std::string& user, Ou
   record_.missing_accounts.push_back({user, result.outcome.detail});
   Duration& pause = account_pauses_[user];
   pause = std::clamp(2 * pause, kPauseAfterFault, kLongestAccountPause);
-  out.to_node(record_.name, AccountRetry{user}, pause);
+  const JobNumber job = result.attempt.job.number;
+  out.to_node(record_.name, AccountRetry{user, archive_->definition(job).value().submit_host},
+              pause);
   return true;
 }
 
 void Node::on(const AccountRetry& retry, Outbox& out) {
-  if (std::erase_if(record_.missing_accounts,
-                    [&](const MissingAccount& one) { return one.user == retry.user; }) > 0) {
+  if (!retry.submit_host.empty()) {
+    // If the name has a new holder, the jobs of the last are put on hold meanwhile.
+    out.to_gateway(AccountCheck{retry.user, retry.submit_host});
+    out.to_node(record_.name, AccountRetry{retry.user}, kAccountCheckTime);
+  } else if (std::erase_if(record_.missing_accounts,
+                           [&](const MissingAccount& one) { return one.user == retry.user; }) > 0) {
     publish(out);
   }
 }

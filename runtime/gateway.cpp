@@ -155,6 +155,7 @@ std::optional<StoreFailed> Gateway::read_mailbox() {
                    [&](const Tenancy& tenancy) { reception_.on_tenancy(tenancy); },
                    [&](const TokenChange& change) { reception_.bearers().adopt(change); },
                    [&](const DeliveryWanted& wanted) { reception_.on_delivery_wanted(wanted); },
+                   [&](const AccountCheck& check) { reception_.on_account_check(check); },
                    [&](Staff& staff) { reception_.appoint(std::move(staff)); },
                    [&](const StoreFailed& failed) { failure = failed; }},
         message);

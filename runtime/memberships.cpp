@@ -33,6 +33,12 @@ void Memberships::on_answer(const std::string& host, UserGroups answer, Time now
   }
 }
 
+void Memberships::ask(const std::string& host, const std::string& user) {
+  if (const auto source = source_by_host_.find(host); source != source_by_host_.end()) {
+    questions_.emplace_back(source->second.door, LookUpUser{user});
+  }
+}
+
 Result<> Memberships::update(Caller& caller, const std::string& server_host, Time now) {
   const bool asks_own_host = source_by_host_.contains(caller.host);
   const auto source = source_by_host_.find(asks_own_host ? caller.host : server_host);

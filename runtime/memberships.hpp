@@ -23,6 +23,9 @@ class Memberships {
   /// come it fails with Fault::busy, after which clients call again by themselves.
   Result<> update(Caller& caller, const std::string& server_host, Time now);
 
+  /// Has the host look the user up now, if it can be asked.
+  void ask(const std::string& host, const std::string& user);
+
   /// Each with its door.
   std::vector<std::pair<std::string, LookUpUser>> take_questions() {
     return std::exchange(questions_, {});

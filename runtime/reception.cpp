@@ -253,7 +253,13 @@ void Reception::on_summon_failed(const std::string& door, const SummonFailed& fa
 }
 
 void Reception::on_user_groups(const std::string& door, UserGroups answer, Time now) {
-  memberships_.on_answer(host_by_door_.at(door).name, std::move(answer), now);
+  const HostKeys& host = host_by_door_.at(door);
+  if (answer.uid && (host.role == HostRole::login || host.role == HostRole::admin)) {
+    // A desk holds the id against the one that it knows, as it does for any call of the user's.
+    const Caller user{.user = answer.user, .host = host.name, .uid = answer.uid};
+    std::ignore = route({}, host.role, user, pack(Request(DescribeCaller{})), now);
+  }
+  memberships_.on_answer(host.name, std::move(answer), now);
 }
 
 void Reception::on_tenancy(const Tenancy& tenancy) {

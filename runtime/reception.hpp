@@ -30,6 +30,7 @@ class Reception {
   void on_user_groups(const std::string& door, UserGroups answer, Time now);
   void on_tenancy(const Tenancy& tenancy);
   void on_delivery_wanted(const DeliveryWanted& wanted);
+  void on_account_check(const AccountCheck& check) { memberships_.ask(check.host, check.user); }
 
   Switchboard& switchboard() { return switchboard_; }
   Bearers& bearers() { return bearers_; }

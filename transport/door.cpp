@@ -222,7 +222,8 @@ UserGroups Door::groups_of(const std::string& user) const {
   if (!found) {
     return {.user = user, .failure = found.error()};
   }
-  return {user, *found ? std::optional(group_names(**found)) : std::nullopt};
+  return *found ? UserGroups{user, group_names(**found), {}, UserId{(*found)->uid}}
+                : UserGroups{user};
 }
 
 Result<> Door::relay(ConnectionId id, Connection& connection, std::string_view bytes) {

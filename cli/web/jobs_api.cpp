@@ -193,13 +193,17 @@ Result<HttpResponse> read_output(const Exchange& exchange) {
     return other ? std::move(other) : std::move(first);
   };
   const Stream stream = is_error ? Stream::error : Stream::output;
-  Result<Piece> piece = check_not_replaced(job, stream, "its file", read).and_then([&] { return read(offset); });
+  Result<Piece> piece =
+      check_not_replaced(job, stream, "its file", read).and_then([&] { return read(offset); });
   if (piece) {
     // What later jobs have added is not this job's.
     const auto print = fingerprint_in(job, stream);
     const uint64_t size = print ? print->end : piece->file_size;
     piece->bytes.resize(std::min<uint64_t>(piece->bytes.size(), size - std::min(size, offset)));
-    return HttpResponse{std::move(piece->bytes), 200, "application/octet-stream", {{"Drover-Size", std::to_string(size)}}};
+    return HttpResponse{std::move(piece->bytes),
+                        200,
+                        "application/octet-stream",
+                        {{"Drover-Size", std::to_string(size)}}};
   }
   return fail(piece.error().fault == Fault::system ? Fault::wrong_state : piece.error().fault, "{}",
               piece.error().message);

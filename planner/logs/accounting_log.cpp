@@ -107,7 +107,8 @@ Result<> AccountingReader::add(std::string_view line) {
       .submitted = std::max(queued, eligible),
       .run = end - start,
       .ended = end,
-      .gpus = static_cast<uint32_t>(fields["exec_gpus"].empty() ? 0 : split(fields["exec_gpus"], '+').size()),
+      .gpus = static_cast<uint32_t>(
+          fields["exec_gpus"].empty() ? 0 : split(fields["exec_gpus"], '+').size()),
       .has_failed = parse_integer<int64_t>(fields["exit_status"]).value_or(0) != 0};
   DROVER_TRY(job.footprint, read_hosts(fields["exec_host"]));
   if (const std::string_view written = fields["resource_list.walltime"]; !written.empty()) {

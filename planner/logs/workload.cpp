@@ -60,7 +60,8 @@ Result<> WorkloadBuilder::add(Entry entry) {
       {std::move(entry.id), entry.submitted, std::min(entry.run, entry.time_limit),
        entry.time_limit,
        footprints_.try_emplace(std::move(entry.footprint), footprints_.size()).first->second,
-       parties_.try_emplace(std::move(entry.who), parties_.size()).first->second, entry.ended, entry.gpus, entry.has_failed});
+       parties_.try_emplace(std::move(entry.who), parties_.size()).first->second, entry.ended,
+       entry.gpus, entry.has_failed});
   numbers_.push_back(entry.number);
   return {};
 }

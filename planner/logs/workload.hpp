@@ -19,7 +19,7 @@ struct Workload {
     Duration time_limit{};
     uint32_t footprint = 0;
     uint32_t party = 0;
-    Time ended;  ///< In the log, if that says.
+    Time ended;         ///< In the log, if that says.
     uint32_t gpus = 0;  ///< This and the next are for reports, and no part of a replay.
     bool has_failed = false;
   };

@@ -41,6 +41,22 @@ TEST_CASE("a new holder of a user's name inherits nothing until a manager has ru
   site.as_ann("drover release 2 && drover wait 2");
 }
 
+TEST_CASE("a deleted user's job does not run as the next holder of the name") {
+  NEEDS_SITE();
+  const Site site(1);
+  edit_accounts(site, "n1", "s/^ann:/gone:/");
+  site.as_ann("drover submit --output /dev/null -- touch leaked");
+  const auto job = [&] { return parse_list(site.as_manager("drover jobs --json 1")).at(0); };
+  REQUIRE(eventually([&] { return job().at("attempts") != "0" && job().at("state") == "queued"; }));
+
+  edit_accounts(site, "login", kNewUid);
+  REQUIRE(eventually([&] { return job().at("state") == "held"; }));
+  edit_accounts(site, "n1", "s/^gone:x:2001/ann:x:2999/");
+  site.as_ann("drover run --output /dev/null -- true");
+  CHECK(job().at("state") == "held");
+  CHECK_FALSE(site.exists("leaked"));
+}
+
 TEST_CASE("retiring a user ends their jobs, tokens and keys, and hides their history") {
   NEEDS_SITE();
   const Site site(1, "web = '127.0.0.1:15710'\n");

@@ -74,7 +74,8 @@ TEST_CASE("a job with no limit starts until a day before a reservation, and then
   const Time start = bench.now + std::chrono::days(58);
   bench.want(demand(1, 1, kNoTimeLimit));
   CHECK(bench.plan() == News{"1@a"});
-  bench.planner.reconfigure({}, {{.name = "upgrade", .start = start, .end = start + 4h}}, bench.now);
+  bench.planner.reconfigure({}, {{.name = "upgrade", .start = start, .end = start + 4h}},
+                            bench.now);
 
   Demand once = demand(2, 1, kNoTimeLimit);
   once.needs.is_rerunnable = false;

@@ -88,7 +88,8 @@ bool NaivePlanner::is_reserved(size_t node, const Demand& job, Time start) const
   return std::ranges::any_of(policy_.reservations, [&](const Reservation& one) {
     return std::ranges::count(one.nodes, std::to_string(node)) > 0 &&
            std::ranges::count(one.people, job.who.user) == 0 && start < one.end &&
-           one.start < end_of(start, job.needs.time_limit == kNoTimeLimit ? kReservationLead : job.needs.time_limit);
+           one.start < end_of(start, job.needs.time_limit == kNoTimeLimit ? kReservationLead
+                                                                          : job.needs.time_limit);
   });
 }
 
