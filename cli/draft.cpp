@@ -33,6 +33,15 @@ bool starts_now(const JobSpec& spec) {
   return spec.dependencies.empty() && !spec.hold && !spec.start_after;
 }
 
+bool loses_saved_state(const JobSpec& spec) {
+  const Command& command = spec.command;
+  const auto comes_back = [&](const Transfer& out) {
+    return std::ranges::count(command.stage_in, out.on_node, &Transfer::on_node) > 0;
+  };
+  return spec.checkpoint && uses_placeholder(command.directory, "scratch") &&
+         std::ranges::none_of(command.stage_out, comes_back);
+}
+
 /// `taken` has the places to which earlier jobs of the same submission stage out.
 Result<> check_staging(const Draft& draft, std::set<os::Path>& taken) {
   const JobSpec& spec = draft.spec;
@@ -187,6 +196,11 @@ Result<> Bundle::add(Draft draft) {
     staged_out_.clear();
   }
   DROVER_CHECK(check_staging(draft, staged_out_));
+  if (submit_.jobs.empty() && loses_saved_state(draft.spec)) {
+    warn(
+        "each attempt starts in a new scratch folder; keep its state elsewhere, or in a folder "
+        "that it stages both in and out");
+  }
   DROVER_CHECK(check_command(draft.spec));
   DROVER_CHECK(count_bytes(bytes_in(draft.spec)));
   DROVER_CHECK(output_.check(command));

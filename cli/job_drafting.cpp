@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cli/condor/submit_file.hpp"
 #include "cli/job_options.hpp"
 #include "cli/pbs/translation.hpp"
 #include "cli/program_checks.hpp"
@@ -73,6 +74,11 @@ Result<JobScript> JobScript::read(const std::string& path, std::vector<std::stri
 }
 
 Result<JobScript> JobScript::from(Script script, std::vector<std::string>& warnings) {
+  if (condor::is_submit_file(script)) {
+    return fail(Fault::unsupported,
+                "{} is an HTCondor submit file; give it to 'drover submit' by itself",
+                quote(script.path));
+  }
   JobScript job;
   job.script_ = std::move(script);
   DROVER_TRY(job.header_, find_header(job.script_, warnings));

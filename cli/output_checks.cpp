@@ -13,6 +13,7 @@
 #include "core/placeholders.hpp"
 #include "core/text.hpp"
 #include "os/file_systems.hpp"
+#include "os/host.hpp"
 #include "transport/crypto.hpp"
 
 namespace drover::cli {
@@ -46,6 +47,18 @@ void for_each_file(Command& command, Visit visit) {
       (!command.error->starts_with("/dev/") || command.error->starts_with("/dev/shm/"))) {
     visit(*command.error, command.output_rules.error);
   }
+}
+
+/// The time, with random bits below it for submissions of the same millisecond.
+uint64_t new_submission_id() {
+  constexpr unsigned kRandomBits = 20;
+  return (static_cast<uint64_t>(os::now().time_since_epoch().count()) << kRandomBits) |
+         (random_bits() >> (64U - kRandomBits));
+}
+
+/// Whether an attempt that fails half-way is likely to be followed by one that starts afresh.
+bool expects_to_repeat(const JobSpec& spec) {
+  return spec.retries > 0 || spec.overrun == Overrun::requeue;
 }
 
 /// Equal for two templates that may name the same file.
@@ -148,7 +161,7 @@ bool OutputChecker::should_spool(const JobSpec& spec, const std::string& pattern
   if (!may_look_ || !takes_delivery_) {
     return false;
   }
-  return (spec.retries > 0 && !spec.command.appends) ||
+  return (expects_to_repeat(spec) && !spec.command.appends) ||
          (own_host().is_shared() &&
           os::loses_concurrent_appends(nearest_existing(known_part(pattern))));
 }
@@ -170,12 +183,16 @@ void OutputChecker::mark_shared_files(std::vector<JobSpec>& jobs) const {
       rules.is_shared = (spec.array && !differs_by_member(pattern)) ||
                         (!differs_by_job(pattern) && writers.at(key_of(spec, pattern)) > 1);
       if (!rules.is_shared) {
+        // A file that is named after its job can hold nothing but that job's earlier attempts.
+        if (expects_to_repeat(spec) && differs_by_job(pattern)) {
+          rules.appends = false;
+        }
         return;
       }
-      submission = submission ? submission : random_bits();
+      submission = submission ? submission : new_submission_id();
       all.submission = submission;
       const auto [known, is_new] =
-          spooling.try_emplace({pattern, spec.retries > 0 && !spec.command.appends});
+          spooling.try_emplace({pattern, expects_to_repeat(spec) && !spec.command.appends});
       known->second = is_new ? should_spool(spec, pattern) : known->second;
       all.spools_shared = all.spools_shared || known->second;
     });

@@ -9,6 +9,7 @@
 #include "cli/crossing.hpp"
 #include "cli/local_files.hpp"
 #include "core/limits.hpp"
+#include "core/placeholders.hpp"
 #include "core/text.hpp"
 #include "os/files.hpp"
 
@@ -40,6 +41,14 @@ Result<> check_first_line(std::string_view path, std::string_view start) {
   return {};
 }
 
+Result<> check_mode(const os::Path& path, const os::FileFacts& facts) {
+  constexpr mode_t kAnyoneMayRun = 0111;
+  if ((facts.mode & kAnyoneMayRun) == 0) {
+    return fail(Fault::invalid, "{} is not executable; run chmod +x on it", quote(path.native()));
+  }
+  return {};
+}
+
 }  // namespace
 
 std::string name_of_command(std::string_view command) {
@@ -60,15 +69,12 @@ Result<> check_interpreter(const Script& script, const Draft& draft) {
 }
 
 Result<> check_program(const os::Path& path) {
-  constexpr mode_t kAnyoneMayRun = 0111;
   const auto facts = os::facts_of(path, true);
   if (!facts || facts->kind != os::FileFacts::Kind::file) {
     return fail(Fault::invalid, "the program {} is missing, or is not a file; check its path",
                 quote(path.native()));
   }
-  if ((facts->mode & kAnyoneMayRun) == 0) {
-    return fail(Fault::invalid, "{} is not executable; run chmod +x on it", quote(path.native()));
-  }
+  DROVER_CHECK(check_mode(path, *facts));
   const os::Fd file = os::try_open(path, O_RDONLY);
   const auto start = file ? os::read_at(file, 0, limits::kName.count) : std::nullopt;
   if (!start || start->find('\0') != std::string::npos) {
@@ -81,6 +87,19 @@ Result<> check_program(const os::Path& path) {
                 quote(path.native()));
   }
   return check_first_line(path.native(), *start);
+}
+
+Result<> check_shell_command(const std::string& word, const Draft& draft,
+                             const Submitter& submitter) {
+  const Command& command = draft.spec.command;
+  if (word.find('/') == std::string::npos || !draft.spec.dependencies.empty() ||
+      !command.stage_in.empty()) {
+    return {};
+  }
+  const os::Path path =
+      os::Path(with_placeholder(command.directory, "home", submitter.account.home)) / word;
+  const auto facts = os::facts_of(path, true);
+  return facts && facts->kind == os::FileFacts::Kind::file ? check_mode(path, *facts) : Result<>{};
 }
 
 }  // namespace drover::cli

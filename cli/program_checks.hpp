@@ -18,4 +18,9 @@ Result<> check_interpreter(const Script& script, const Draft& draft);
 /// Refuses a file on this host that the kernel would not run.
 Result<> check_program(const os::Path& path);
 
+/// For a word that a shell is to run in the job's folder. It refuses only a file that is there and
+/// is not executable, since the shell may find others that this host cannot see.
+Result<> check_shell_command(const std::string& word, const Draft& draft,
+                             const Submitter& submitter);
+
 }  // namespace drover::cli

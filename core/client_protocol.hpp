@@ -66,7 +66,7 @@ struct Control {
   bool is_forced = false;  ///< A hold as an operator; a requeue of a job that is not rerunnable.
   std::string text;        ///< A cancellation's reason, or the node for a start.
   /// The holds to set or release. By default they are the user's for the job's owner, and the
-  /// operator's for anyone else.
+  /// operator's for anyone else. An empty set keeps an owner to the user's hold, operator or not.
   std::optional<HoldKinds> holds;
   Recipients recipients = Recipients::handlers;
   std::optional<uint32_t> attempt;  ///< Whose kept files have left their node.

@@ -22,14 +22,17 @@ struct HoldsFound {
   }
 };
 
-/// An operator who names no kind leaves the user's hold alone, unless there is no other.
+/// Where no kind is named, one release ends either the user's hold or the others, and never both.
 HoldKinds kinds_to_release(const Instruction& instruction, bool is_owner, const HoldsFound& found) {
-  if (instruction.control.holds) {
-    return *instruction.control.holds;
+  const std::optional<HoldKinds>& named = instruction.control.holds;
+  if (named && named->any()) {
+    return *named;
   }
-  const bool is_operator = instruction.caller.authority != Authority::user;
-  return {.by_user = is_owner || (!found.by_operator && !found.by_system),
-          .by_operator = is_operator,
+  if (is_owner && (named || found.by_user)) {
+    return {.by_user = true, .by_system = found.by_system == SystemHold::may_have_run};
+  }
+  return {.by_user = !found.by_operator && !found.by_system,
+          .by_operator = instruction.caller.authority != Authority::user,
           .by_system = true};
 }
 
@@ -100,7 +103,8 @@ Result<> Job::change_holds(const Instruction& instruction, const std::vector<Ind
     }
     // Running members run on, and are held if they are queued again.
     const bool is_users = is_owner && !control.is_forced;
-    const HoldKinds kinds = control.holds.value_or(HoldKinds{is_users, !is_users});
+    const HoldKinds kinds =
+        control.holds && control.holds->any() ? *control.holds : HoldKinds{is_users, !is_users};
     change_named([&](JobStatus& job) { put_on_hold(job, kinds); });
     return {};
   }

@@ -20,8 +20,8 @@ struct StreamRules {
 struct OutputRules {
   StreamRules output;
   StreamRules error;
-  /// A random number, which is the same for all jobs of a submission that share files. Job numbers
-  /// would not do, because they begin again in each cluster.
+  /// The same for all jobs of a submission that share files, and higher for a later one. Job
+  /// numbers would not do, because they begin again in each cluster.
   std::optional<uint64_t> submission;
   /// The job has retries, so an attempt's output joins a shared file only when the attempt is over.
   bool spools_shared = false;

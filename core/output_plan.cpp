@@ -85,7 +85,9 @@ OutputPlan plan_output(const Command& command, Stream stream, const OutputWriter
             .batch = writer.batch};
   }
   if (is_first || writer.resumes) {
-    return {is_first ? Mode::truncate : Mode::append};
+    return {.mode = is_first ? Mode::truncate : Mode::append,
+            .owner = writer.owner,
+            .batch = writer.batch};
   }
   return {Mode::set_aside, aside_suffix({job, number - 1})};
 }

@@ -17,6 +17,9 @@ void unlock_byte(const Fd& file, uint32_t offset);
 /// Whether another open file holds a lock on it.
 bool is_byte_locked(const Fd& file, uint32_t offset);
 
+/// Whether a process on this host has the file open for writing. False where that cannot be told.
+bool is_being_written(const Path& path);
+
 /// Whether the file belongs to this process's user.
 bool is_own_file(const Fd& file);
 

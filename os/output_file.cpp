@@ -56,6 +56,20 @@ class Opener {
     return append(path);
   }
 
+  /// For a job that has the file to itself. What another job is still writing moves out of its way.
+  [[nodiscard]] OpenOutput replace(const Path& path, const OutputPlan& plan) const {
+    OpenOutput opened = append(path, path.native() == kNoOutput ? 0 : O_EXCL);
+    if (opened.file || errno != EEXIST) {
+      return opened;
+    }
+    const Path file = without_link(path);
+    if (facts_of(file, true).value_or(FileFacts{}).kind != Kind::file || plan.owner.empty()) {
+      return append(path, O_TRUNC);
+    }
+    // Members of an earlier submission may be yet to start, and must learn that the file is taken.
+    return facts_of(list_beside(file, plan), false) ? share(path, plan) : empty(file, plan);
+  }
+
   /// A hidden file beside the shared one lists the submissions that have begun to write to it. If
   /// that cannot be made or locked, the shared file is added to, so that nothing is lost.
   [[nodiscard]] OpenOutput share(const Path& path, const OutputPlan& plan) const {
@@ -63,9 +77,7 @@ class Opener {
       return append(path);
     }
     const Path file = without_link(path);
-    const Path list_path =
-        file.parent_path() / fmt::format(".{}.drover-{}", file.filename().native(), plan.owner);
-    Fd list = create(list_path, O_RDWR | O_APPEND | O_NOFOLLOW | O_NONBLOCK, 0600);
+    Fd list = create(list_beside(file, plan), O_RDWR | O_APPEND | O_NOFOLLOW | O_NONBLOCK, 0600);
     // Another user could otherwise hold the lock for ever, or have the file emptied twice.
     if (!list || !is_own_file(list) || !lock_byte(list, kDeciding, LockKind::exclusive)) {
       return append(path);
@@ -86,6 +98,16 @@ class Opener {
                : try_open(path, flags | O_CREAT, mode);
   }
 
+  static Path list_beside(const Path& file, const OutputPlan& plan) {
+    return file.parent_path() / fmt::format(".{}.drover-{}", file.filename().native(), plan.owner);
+  }
+
+  [[nodiscard]] OpenOutput empty(const Path& file, const OutputPlan& plan) const {
+    return is_being_written(file)
+               ? move_away(file, fmt::format(".before-job-{}", value_of(plan.batch)))
+               : append(file, O_TRUNC);
+  }
+
   static Path without_link(const Path& path) {
     std::error_code error;
     const Path target = facts_of(path, false).value_or(FileFacts{}).kind == Kind::link
@@ -100,19 +122,23 @@ class Opener {
     const std::string text =
         read_at(list, size - std::min(size, kListBytesRead), kListBytesRead).value_or("");
     const std::vector<std::string_view> entries = words_of(text);
-    const std::string own = fmt::format("{:x}:{}", plan.submission, value_of(plan.batch));
+    const uint64_t latest =
+        entries.empty() ? 0
+                        : parse_integer<uint64_t>(cut(entries.back(), ':').first, 16).value_or(0);
+    const uint64_t submission = plan.mode == Mode::truncate ? latest + 1 : plan.submission;
+    const std::string own = fmt::format("{:x}:{}", submission, value_of(plan.batch));
     // The jobs of a chain are one submission, though each has a batch number of its own.
     const auto is_own = [&](std::string_view entry) {
-      return plan.submission == 0 ? entry == own : cut(entry, ':').first == cut(own, ':').first;
+      return submission == 0 ? entry == own : cut(entry, ':').first == cut(own, ':').first;
     };
     const auto suffix_of = [](std::string_view entry) {
       return fmt::format(".job-{}",
                          parse_integer<uint64_t>(cut(entry, ':').second.value_or("")).value_or(0));
     };
     const auto found = std::ranges::find_if(entries, is_own);
-    if (found != entries.end() && !is_own(entries.back())) {
+    if (found == entries.end() ? submission != 0 && submission < latest : !is_own(entries.back())) {
       // A later submission has taken the file over.
-      return append(file.native() + suffix_of(*found));
+      return append(file.native() + suffix_of(found == entries.end() ? own : *found));
     }
     const bool is_first = found == entries.end();
     if (is_first && plan.spares_changes_after &&
@@ -121,9 +147,12 @@ class Opener {
       return {};
     }
     // Jobs of the earlier submission that still run must not write into the new output.
-    OpenOutput opened = is_first && !entries.empty() && is_byte_locked(list, kWriting)
-                            ? move_away(file, suffix_of(entries.back()))
-                            : append(file, is_first ? O_TRUNC : 0);
+    const auto take_over = [&] {
+      return !entries.empty() && is_byte_locked(list, kWriting)
+                 ? move_away(file, suffix_of(entries.back()))
+                 : empty(file, plan);
+    };
+    OpenOutput opened = is_first ? take_over() : append(file);
     if (!opened.file || (is_first && !(write_all(list.get(), "", own + "\n")))) {
       return {};
     }
@@ -154,7 +183,8 @@ OpenOutput open_output(const Path& path, const OutputPlan& plan, mode_t umask, i
   if (plan.mode == Mode::set_aside) {
     return opener.set_aside(path, plan.aside_suffix);
   }
-  OpenOutput opened = opener.append(path, plan.mode == Mode::truncate ? O_TRUNC : 0);
+  OpenOutput opened =
+      plan.mode == Mode::truncate ? opener.replace(path, plan) : opener.append(path);
   if (opened.file && plan.mode == Mode::append_new) {
     opened.begin = facts_of(opened.file).size;
   }

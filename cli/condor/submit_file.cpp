@@ -225,7 +225,7 @@ bool starts_as_submit_file(const std::vector<Line>& lines) {
     const auto [written, value] = cut(text, '=');
     const std::string name = lowercase(written);
     const std::vector<std::string_view> words = words_of(name);
-    if (words.empty() || (!(value && words.size() == 1) &&
+    if (words.empty() || ((!value || words.size() != 1) &&
                           !is_one_of(words.front(), "if elif else endif include"))) {
       return false;
     }

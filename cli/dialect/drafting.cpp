@@ -1,6 +1,7 @@
 #include "cli/dialect/drafting.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include "cli/local_files.hpp"
 #include "cli/queries.hpp"
@@ -152,6 +153,20 @@ Result<std::vector<JobView>> own_jobs_named(const std::string& pattern, bool wit
     }
   }));
   return jobs;
+}
+
+void drop_outdated(std::vector<JobView>& jobs, Time now) {
+  constexpr Duration kRemembered = std::chrono::hours(1);
+  std::map<std::string, JobId> latest_by_name;
+  JobId latest;
+  for (const JobView& job : jobs) {
+    latest = latest_by_name[job.definition.spec.name] = job.id;
+  }
+  std::erase_if(jobs, [&](const JobView& job) {
+    return has_ended(job.status.state) && job.id != latest &&
+           (job.id != latest_by_name.at(job.definition.spec.name) ||
+            job.status.ended < now - kRemembered);
+  });
 }
 
 void add_arguments(Draft& draft, const Arguments& arguments) {

@@ -46,6 +46,10 @@ Result<std::vector<JobView>> own_jobs_named(const std::string& pattern, bool wit
                                             const Submitter& submitter,
                                             std::optional<State> state = {});
 
+/// Of jobs that were found by name, in order, leaves those that a dependency means: the live ones,
+/// the latest of all, and the latest of each name if it ended within the last hour.
+void drop_outdated(std::vector<JobView>& jobs, Time now);
+
 /// Gives the job's script these arguments. Call it once the draft knows whether it has a login
 /// shell.
 void add_arguments(Draft& draft, const Arguments& arguments);

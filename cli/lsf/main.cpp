@@ -66,7 +66,12 @@ Result<Draft> draft_job(Words& words, const Submitter& submitter, Warnings& warn
   DROVER_CHECK(directives.empty() ? refuse_other_headers(script) : Result<>{});
   DROVER_TRY(const std::vector<Option> options, read_options(directives, read_directive, warnings));
   words.options.insert(words.options.begin(), options.begin(), options.end());
-  return translate(script, words.options, submitter, warnings, {});
+  DROVER_TRY(Draft draft, translate(script, words.options, submitter, warnings, {}));
+  if (directives.empty() && !words.operands.empty()) {
+    const std::string program(cut(trim(words.operands.front()), ' ').first);
+    DROVER_CHECK(check_shell_command(program, draft, submitter));
+  }
+  return draft;
 }
 
 Result<int> bsub(const Arguments& arguments) {

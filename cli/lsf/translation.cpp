@@ -227,12 +227,10 @@ class Translation {
       const JobId member =
           parse_job_name("1" + parent.substr(std::min(parent.find('['), parent.size())))
               .value_or(JobId{});
-      // Of namesakes that have ended, only the latest is meant.
+      drop_outdated(jobs, submitter_->now);
       for (const JobView& job : jobs) {
-        if (!has_ended(job.status.state) || job.id == jobs.back().id) {
-          spec().dependencies.push_back(
-              {condition->second, {job.id.number, member.index}, is_memberwise});
-        }
+        spec().dependencies.push_back(
+            {condition->second, {job.id.number, member.index}, is_memberwise});
       }
     }
     return {};

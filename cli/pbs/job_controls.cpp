@@ -59,7 +59,7 @@ Result<int> control(Action action, std::string_view letters, const Arguments& ar
     return fail(Fault::invalid, "name the jobs{}",
                 action == Action::cancel ? " to delete, or say all" : "");
   }
-  Control change{action};
+  Control change{.action = action, .holds = HoldKinds{}};
   for (const Option& option : words.options) {
     if (const Result<> applied = apply(option, change); !applied) {
       return fail_at(option.place, applied.error());

@@ -148,6 +148,9 @@ Result<int> qsub(const Arguments& arguments) {
   std::vector<Option> options;
   Result<Draft> draft = draft_job(script, words, submitter, options, warnings);
   std::ranges::for_each(warnings, warn);
+  if (draft && words.dashes_at == 0 && !words.operands.empty()) {
+    DROVER_CHECK(check_shell_command(words.operands.front(), *draft, submitter));
+  }
   DROVER_CHECK(draft ? check_interpreter(script, *draft) : Result<>{});
   const bool attaches = draft && draft->spec.command.is_interactive;
   if (attaches && words.has('x')) {

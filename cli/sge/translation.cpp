@@ -72,23 +72,21 @@ Result<Duration> parse_time(std::string_view text) {
   return parse_duration(join(fields, ":"));
 }
 
-bool has_halted(const JobView& job) {
-  return job.status.array ? job.status.array->halting > 0
-                          : job.status.outcome.exit_code == kHaltExitCode;
-}
+bool has_halted(const JobView& job) { return standing_of(job.status).passes_on == SkipCause::halt; }
 
 /// The live jobs of that name. Under Grid Engine, one that has exited with 100 stays in the queue
 /// until it is dealt with. Here it counts until another of its name is submitted.
 Result<std::vector<JobView>> jobs_to_wait_for(const std::string& name, const Submitter& submitter) {
-  DROVER_TRY(const auto failed, own_jobs_named(name, true, submitter, State::failed));
-  // The whole history is slow to list, and seldom matters.
-  DROVER_TRY(std::vector<JobView> jobs,
-             own_jobs_named(name, std::ranges::any_of(failed, has_halted), submitter));
-  const JobId latest =
-      jobs.empty() ? JobId{} : std::ranges::max_element(jobs, {}, &JobView::id)->id;
-  std::erase_if(jobs, [&](const JobView& job) {
-    return has_ended(job.status.state) && (job.id != latest || !has_halted(job));
-  });
+  // Live jobs come first, so that one which ends meanwhile is in one list or the other.
+  DROVER_TRY(std::vector<JobView> jobs, own_jobs_named(name, false, submitter));
+  DROVER_TRY(const auto failed, own_jobs_named("*", true, submitter, State::failed));
+  // The whole history is slow to list, and matters only once some job has halted its successors.
+  if (std::ranges::any_of(failed, has_halted)) {
+    DROVER_TRY(jobs, own_jobs_named(name, true, submitter));
+    drop_outdated(jobs, submitter.now);
+    std::erase_if(
+        jobs, [](const JobView& job) { return has_ended(job.status.state) && !has_halted(job); });
+  }
   return jobs;
 }
 

@@ -5,7 +5,6 @@
 #include <mutex>
 
 #include "cli/commands.hpp"
-#include "cli/condor/submit_file.hpp"
 #include "cli/job_names.hpp"
 #include "cli/job_object.hpp"
 #include "cli/json_object.hpp"
@@ -57,9 +56,7 @@ Result<Draft> draft_of(const nlohmann::json& job, const Submitter& submitter,
     return draft_command(std::move(*wish.command), wish.choices, submitter);
   }
   DROVER_TRY(const Script script, make_script("script", wish.script));
-  if (condor::is_submit_file(script)) {
-    return fail(Fault::unsupported, "an HTCondor submit file needs 'drover submit'");
-  }
+
   static std::mutex one_at_a_time;  // The dialects read their options with getopt.
   const std::scoped_lock lock(one_at_a_time);
   DROVER_TRY(const JobScript read, JobScript::from(script, warnings));

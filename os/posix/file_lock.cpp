@@ -5,6 +5,9 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <csignal>
+
+#include "os/file_systems.hpp"
 
 namespace drover::os {
 namespace {
@@ -28,6 +31,14 @@ void unlock_byte(const Fd& file, uint32_t offset) {
 bool is_byte_locked(const Fd& file, uint32_t offset) {
   flock lock = one_byte(offset, F_WRLCK);
   return ::fcntl(file.get(), F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+}
+
+bool is_being_written(const Path& path) {
+  // The kernel refuses a lease for reading while there is a writer. The lease ends with this call,
+  // and a writer that comes meanwhile raises a signal that does no harm.
+  const Fd file = try_open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
+  return file && !is_on_network(file) && ::fcntl(file.get(), F_SETSIG, SIGURG) == 0 &&
+         ::fcntl(file.get(), F_SETLEASE, F_RDLCK) != 0 && errno == EAGAIN;
 }
 
 bool is_own_file(const Fd& file) {

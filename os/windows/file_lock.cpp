@@ -37,6 +37,9 @@ bool is_byte_locked(const Fd& file, uint32_t offset) {
   return !is_free;
 }
 
+/// Windows would not let such a file be renamed anyway.
+bool is_being_written(const Path& /*path*/) { return false; }
+
 /// Access lists decide on Windows, and they have let this user open the file for writing.
 bool is_own_file(const Fd& file) { return static_cast<bool>(file); }
 

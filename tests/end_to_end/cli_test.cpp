@@ -245,4 +245,16 @@ TEST_CASE("a narrow terminal cuts no value and no word") {
   CHECK((columns < 80 || top.find(" RAN") != std::string::npos));
 }
 
+TEST_CASE(
+    "every front end refuses a program that is not executable, and a submit file as a script") {
+  const Cluster cluster;
+  cluster.ok(
+      "echo true > a.sh && printf '#!/bin/bash\\nexecutable = /bin/true\\nqueue\\n' > a.sub");
+  for (const char* command : {"bsub ./a.sh", "bsub './a.sh 1'", "qsub -- $PWD/a.sh"}) {
+    CHECK_THAT(cluster.refused(command), Contains("chmod +x"));
+  }
+  CHECK_THAT(cluster.refused(R"(echo '{"script": "a.sub"}' | drover submit --from -)"),
+             Contains("submit file"));
+}
+
 }  // namespace drover::test

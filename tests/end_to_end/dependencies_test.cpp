@@ -133,4 +133,23 @@ TEST_CASE("a dependency that makes no sense is refused") {
              Contains("no member 4"));
 }
 
+TEST_CASE("a dependency by name counts parents that have just ended badly") {
+  const Cluster cluster;
+  cluster.ok(
+      "bsub -J w1 false && bsub -J w2 true && drover wait 2>/dev/null && bsub -w 'done(\"w*\")' "
+      "true");
+  CHECK(cluster.ended("3").at("reason") == "dependency");
+
+  const auto submit = [&](const std::string& name, const std::string& options, const char* body) {
+    cluster.write("job.sh", fmt::format("#$ -cwd -S /bin/sh -N {} {}\n{}\n", name, options, body));
+    return cluster.ended(cluster.ok("drover submit job.sh"));
+  };
+  submit("align_1", "", "exit 100");
+  submit("align_2", "", "true");
+  CHECK(submit("merge", "-hold_jid align_*", "true").at("reason") == "dependency");
+  CHECK(submit("plot", "-hold_jid merge", "true").at("reason") == "dependency");
+  submit("align_1", "", "true");
+  CHECK(submit("merge", "-hold_jid align_*", "true").at("state") == "succeeded");
+}
+
 }  // namespace drover::test

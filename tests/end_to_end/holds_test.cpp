@@ -31,6 +31,14 @@ TEST_CASE("an operator's release leaves the owner's hold, and the owner's leaves
   CHECK(site.ended("2").at("state") == "succeeded");
 }
 
+TEST_CASE("an owner who is an operator too releases one kind of hold at a time") {
+  const Cluster cluster;
+  cluster.ok("drover submit --hold -- true && qhold -h o 1 && drover release 1");
+  CHECK(cluster.job("1").at("holds") == R"(["operator"])");
+  CHECK_THAT(cluster.refused("qrls 1"), Contains("operator"));
+  cluster.ok("drover release 1 && drover wait 1");
+}
+
 TEST_CASE("a running member of a held array is held if it has to run again") {
   const Cluster cluster;
   cluster.ok("drover submit --array 1 --retries 1 -- sh -c 'await go; [ $DROVER_ATTEMPT = 2 ]'");

@@ -311,4 +311,36 @@ TEST_CASE("jobs of one submission do not stage out over each other") {
   CHECK(cluster.ok("ls new | xargs") == "made-1 made-2");
 }
 
+TEST_CASE("an earlier submission that starts late leaves the later one's output alone") {
+  const Cluster cluster;
+  cluster.ok("drover submit --hold --array 1-2 --output r -- echo old");
+  cluster.ok("drover wait $(drover submit --array 1-2 --output r -- echo new)");
+  cluster.ok("drover release 1 && drover wait 1");
+  CHECK(cluster.read("r") == "new\nnew\n");
+  CHECK(cluster.read("r.job-1") == "old\nold\n");
+}
+
+TEST_CASE("a job does not mix its output with that of another which still runs") {
+  const Cluster cluster;
+  const bool is_array = GENERATE(false, true);
+  cluster.ok(fmt::format("drover submit {} --output r -- sh -c 'echo a; await go; echo b'",
+                         is_array ? "--array 1-2%1" : ""));
+  REQUIRE(cluster.comes_to_hold("r", "a"));
+  cluster.ok(
+      "drover wait $(drover submit --output r --error ./r -- sh -c 'echo new; echo error >&2')");
+  cluster.ok("touch go && drover wait 1");
+  CHECK(cluster.read("r") == "new\nerror\n");
+  CHECK(cluster.read(is_array ? "r.job-1" : "r.before-job-2") ==
+        (is_array ? "a\nb\na\nb\n" : "a\nb\n"));
+}
+
+TEST_CASE("a retry has its own file under a dialect that appends") {
+  const Cluster cluster;
+  cluster.write("job.sh",
+                "#!/bin/sh\n#BSUB -o out.%J\necho row $DROVER_ATTEMPT; [ $DROVER_ATTEMPT = 2 ]\n");
+  cluster.ok("drover run --retries 1 job.sh");
+  CHECK(cluster.read("out.1") == "row 2\n");
+  CHECK(cluster.read("out.1.job-1.1") == "row 1\n");
+}
+
 }  // namespace drover::test
