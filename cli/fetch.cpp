@@ -44,6 +44,8 @@ class Fetcher {
         has_all = false;
       } else if (*was_there) {
         copied.push_back(kept);
+      } else if (job.status.awaits_delivery) {
+        // An administrator may yet put the files back, so the server is not to forget them.
       } else if (const Result<> told = tell_server(job, kept); !told) {
         complain(job, kept, told.error());
       }

@@ -164,6 +164,12 @@ Result<std::vector<JobId>> own_live_jobs(Client& client) {
 bool is_redacted(const JobView& job) { return job.definition.spec.command.output.empty(); }
 
 Result<> check_is_own(const JobView& job) {
+  if (is_redacted(job) && job.definition.owner == own_name()) {
+    return fail(Fault::forbidden,
+                "job {} belongs to {}, but its output can be read only from a login host, and not "
+                "by a later holder of that name",
+                to_string(job.id), job.definition.owner);
+  }
   if (is_redacted(job)) {
     return fail(Fault::forbidden,
                 "job {} belongs to {}; only its owner may read its output, from a login host",

@@ -10,8 +10,8 @@ namespace drover::cli {
 Result<Exit> manage_user(const ManageUser& request, Format format) {
   DROVER_TRY(Client client, connect());
   const bool retires = request.action == UserAction::retire;
-  DROVER_CHECK(client.call<Done>(request));
-  if (retires) {
+  DROVER_TRY(const Done done, client.call<Done>(request));
+  if (retires && done.note.empty()) {
     // The server refuses these from now on. This takes them off the list, and cuts them off.
     DROVER_TRY(const KeyList keys, client.call<KeyList>(ManageKeys{}));
     for (const HostKeys& host : keys.hosts) {
@@ -27,6 +27,8 @@ Result<Exit> manage_user(const ManageUser& request, Format format) {
   }
   if (format == Format::json) {
     print(json::Object().add("name", request.user).text() + "\n");
+  } else if (!done.note.empty()) {
+    print(fmt::format("Retired the earlier {}; {}.\n", printable(request.user), done.note));
   } else if (retires) {
     print(
         fmt::format("Retired {}: their jobs are cancelled, and their tokens and keys have ended.\n",

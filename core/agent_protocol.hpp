@@ -91,8 +91,11 @@ struct LaunchOrder {
   std::string script;
   Packed<Environment> environment;
   JobNumber batch{};
+  /// Jobs under the owner's name up to this number were those of a user who has been retired.
+  JobNumber last_retired_job{};
   DROVER_FIELDS(attempt, owner, name, queue, account, submit_host, post, extended_limit, warning,
-                checkpoint, cpu_limit, grace, is_rerunnable, command, script, environment, batch)
+                checkpoint, cpu_limit, grace, is_rerunnable, command, script, environment, batch,
+                last_retired_job)
 };
 
 struct StopOrder {

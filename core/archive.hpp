@@ -28,6 +28,9 @@ class Archive {
   /// The start before which the store may have lost commits. Zero if it never has.
   [[nodiscard]] virtual Epoch restored_in() const = 0;
 
+  /// Zero unless an earlier holder of this name has been retired.
+  [[nodiscard]] virtual JobNumber last_retired_job(const std::string& user) const = 0;
+
   /// The status of any job, array or member, untouched ones included.
   [[nodiscard]] std::optional<JobStatus> status(const JobId& job) const;
 };

@@ -332,7 +332,7 @@ struct DeliveryWanted {
   DROVER_FIELDS(job, user, host)
 };
 
-/// A name that a node did not know may come back as another person's, so its id is to be looked up.
+/// The name may have been given to another person, so the host is to be asked for its user id.
 struct AccountCheck {
   std::string user;
   std::string host;
@@ -469,7 +469,11 @@ struct UserRecord {
   Time retired;
   Time uid_changed;     ///< Until a manager has ruled on it.
   Time accounts_since;  ///< What was known of the user's ids before then no longer counts.
-  DROVER_FIELDS(user, retired, uid_changed, accounts_since)
+  // The highest job numbers that had been given out at the first two of those times.
+  JobNumber last_retired_job{};
+  JobNumber last_job_before_change{};
+  DROVER_FIELDS(user, retired, uid_changed, accounts_since, last_retired_job,
+                last_job_before_change)
 
   [[nodiscard]] Time since() const { return std::max(retired, uid_changed); }
 };

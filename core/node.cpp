@@ -467,7 +467,8 @@ LaunchOrder Node::launch_order(const Launch& launch) const {
                     .grace = spec.grace.value_or(kDefaultGrace),
                     .is_rerunnable = spec.rerunnable,
                     .command = std::move(spec.command),
-                    .batch = job.batch};
+                    .batch = job.batch,
+                    .last_retired_job = archive_->last_retired_job(job.owner)};
   order.environment.bytes = archive_->attachment(job.owner, order.command.environment).value();
   if (order.command.script && launch.post.position == 0) {
     order.script = archive_->attachment(job.owner, *order.command.script).value();

@@ -23,6 +23,7 @@ using namespace std::chrono_literals;
 
 /// Between tries at a store that cannot be written.
 constexpr Duration kRetryPause = 1s;
+constexpr Duration kAccountCheckInterval = 10s;
 
 Result<> check_store_is_there(const ClusterFolder& folder) {
   const os::Path witness = folder.store_witness();
@@ -209,7 +210,22 @@ class Server {
                      cast.to_node(node, message, kAtOnce);
                    },
                    [&](const Deed& deed) { cast.to_journal(deed, kAtOnce); }});
-    return gateway.run(stop_, os::SteadyTime::max());
+    for (const auto& [job, news] : jobs_of_retired_users(reader)) {
+      cast.to_job(job, news);
+    }
+    // A personal cluster has one user, so no name can change hands there.
+    const auto next_check = [&] {
+      return config->listen ? os::steady_now() + kAccountCheckInterval : os::SteadyTime::max();
+    };
+    while (true) {
+      if (Gateway::Ending ending = gateway.run(stop_, next_check());
+          !std::holds_alternative<Gateway::TimeIsUp>(ending)) {
+        return ending;
+      }
+      for (const AccountCheck& check : accounts_to_check(reader)) {
+        gateway.post(check);
+      }
+    }
   }
 
   /// Serves from a read-only store for a while, and then for as long as the disk stays full.

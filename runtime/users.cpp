@@ -1,5 +1,8 @@
 #include "runtime/users.hpp"
 
+#include <algorithm>
+#include <set>
+
 #include "core/limits.hpp"
 #include "core/text.hpp"
 
@@ -12,7 +15,8 @@ std::vector<std::pair<JobNumber, OwnerChange>> jobs_to_tell(const std::string& u
                                                             const Reader& reader) {
   using enum OwnerChange::Kind;
   std::vector<std::pair<JobNumber, OwnerChange>> letters;
-  for (const JobNumber job : reader.live_jobs_of(user)) {
+  for (const JobNumber job :
+       until > Time{} ? reader.live_jobs_of(user) : std::vector<JobNumber>{}) {
     const std::optional<JobStatus> status = reader.record({job});
     if (!status) {
       continue;
@@ -59,6 +63,13 @@ Result<Recognition> recognise(Caller& caller, const Reader& reader, Time now) {
   if (account->uid == caller.uid) {
     return Recognition::known;
   }
+  // One change of a name's id reaches its hosts one by one, and counts only on the first.
+  if (user.accounts_since > Time{} &&
+      std::ranges::any_of(reader.accounts_of(caller.user), [&](const KnownAccount& other) {
+        return other.uid == caller.uid && other.seen >= user.accounts_since;
+      })) {
+    return Recognition::first_seen;
+  }
   caller.since = just_after(now);
   return Recognition::uid_changed;
 }
@@ -72,7 +83,10 @@ UserChange note_new_uid(const Caller& caller, const Reader& reader, Time now) {
   if (change.to_jobs.empty()) {
     UserCommit& commit = change.commit.emplace(note_account(caller, now));
     // The id has probably changed on the user's other hosts too, which must not count again.
-    commit.user = {caller.user, reader.user(caller.user).retired, just_after(now), now};
+    UserRecord& user = commit.user.emplace(reader.user(caller.user));
+    user.uid_changed = just_after(now);
+    user.accounts_since = now;
+    user.last_job_before_change = reader.meta().value().last_job;
     commit.tokens.removed = reader.tokens(caller.user);
     commit.answer = ask_to_repeat(caller);
     commit.deed = {.host = caller.host,
@@ -113,12 +127,49 @@ Result<UserChange> manage_user(const Caller& caller, const ManageUser& request,
       user.accounts_since = now;
       commit.tokens.removed = reader.tokens(name);
     }
-    user.retired = keeps ? user.retired : until;
+    if (!keeps) {
+      user.retired = until;
+      user.last_retired_job =
+          is_in_doubt ? user.last_job_before_change : reader.meta().value().last_job;
+    }
     user.uid_changed = {};
     commit.user = user;
-    commit.receipt = Receipt{caller, pack(Response(Done{}))};
+    commit.receipt = Receipt{
+        caller, pack(Response(Done{
+                    is_in_doubt && !keeps ? "the name has a new holder, whose jobs go on" : ""}))};
   }
   return change;
+}
+
+std::vector<AccountCheck> accounts_to_check(const Reader& reader) {
+  std::set<std::pair<std::string, std::string>> accounts;
+  for (const JobNumber number : reader.first_live_jobs()) {
+    if (const std::optional<JobDefinition> job = reader.definition(number)) {
+      accounts.emplace(job->owner, job->submit_host);
+    }
+  }
+  // A token's use brings a check with it, which needs an earlier id to go by.
+  for (const WebToken& token : reader.tokens(std::nullopt)) {
+    if (!reader.account(token.user, token.host)) {
+      accounts.emplace(token.user, token.host);
+    }
+  }
+  std::vector<AccountCheck> checks;
+  checks.reserve(accounts.size());
+  for (const auto& [user, host] : accounts) {
+    checks.push_back({user, host});
+  }
+  return checks;
+}
+
+std::vector<std::pair<JobNumber, OwnerChange>> jobs_of_retired_users(const Reader& reader) {
+  std::vector<std::pair<JobNumber, OwnerChange>> letters;
+  for (const UserRecord& user : reader.users()) {
+    std::ranges::move(
+        jobs_to_tell(user.user, user.retired, {OwnerChange::Kind::retired, "the server"}, reader),
+        std::back_inserter(letters));
+  }
+  return letters;
 }
 
 }  // namespace drover

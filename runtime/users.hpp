@@ -32,4 +32,10 @@ UserChange note_new_uid(const Caller& caller, const Reader& reader, Time now);
 Result<UserChange> manage_user(const Caller& caller, const ManageUser& request,
                                const Reader& reader, Time now);
 
+/// The accounts that jobs or tokens depend on, though their users may run no command for months.
+std::vector<AccountCheck> accounts_to_check(const Reader& reader);
+
+/// Live jobs of users who have been retired, which a backup can bring back.
+std::vector<std::pair<JobNumber, OwnerChange>> jobs_of_retired_users(const Reader& reader);
+
 }  // namespace drover

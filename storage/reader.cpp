@@ -107,6 +107,29 @@ std::vector<JobNumber> Reader::live_jobs_of(const std::string& user) const {
   return jobs;
 }
 
+JobNumber Reader::last_retired_job(const std::string& user) const {
+  return read<UserRecord>(Key(Table::users).add(user)).value_or(UserRecord{}).last_retired_job;
+}
+
+std::vector<UserRecord> Reader::users() const { return read_all<UserRecord>(Key(Table::users)); }
+
+std::vector<KnownAccount> Reader::accounts_of(const std::string& user) const {
+  return read_all<KnownAccount>(Key(Table::known_accounts).add(user));
+}
+
+std::vector<JobNumber> Reader::first_live_jobs() const {
+  std::vector<JobNumber> jobs;
+  for (Cursor cursor = view_.scan(Key(Table::by_user)); cursor.valid();) {
+    const std::string user(cursor.key().substr(1, cursor.key().find('\0') - 1));
+    const std::string live = keys::of_user(user, false).bytes();
+    if (cursor.seek(live); cursor.valid() && cursor.key().starts_with(live)) {
+      jobs.push_back(JobNumber{keys::last_number(cursor.key())});
+    }
+    cursor.seek(Key(Table::by_user).add(user).bytes() + '\xFF');
+  }
+  return jobs;
+}
+
 bool Reader::has_seen(const std::string& user) const {
   return std::ranges::any_of(std::array{Table::by_user, Table::tokens, Table::known_accounts},
                              [&](Table table) { return view_.scan(Key(table).add(user)).valid(); });

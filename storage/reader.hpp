@@ -27,6 +27,7 @@ class Reader final : public Archive {
                                                       const Digest& digest) const override;
 
   [[nodiscard]] Epoch restored_in() const override;
+  [[nodiscard]] JobNumber last_retired_job(const std::string& user) const override;
 
   /// The job as it was defined at that revision. `present` is its definition now.
   [[nodiscard]] JobDefinition as_of(JobDefinition present, uint32_t revision) const;
@@ -38,6 +39,10 @@ class Reader final : public Archive {
   [[nodiscard]] UserRecord user(const std::string& name) const;
   [[nodiscard]] std::optional<KnownAccount> account(const std::string& user,
                                                     const std::string& host) const;
+  [[nodiscard]] std::vector<UserRecord> users() const;
+  [[nodiscard]] std::vector<KnownAccount> accounts_of(const std::string& user) const;
+  /// One live job of each user who has any.
+  [[nodiscard]] std::vector<JobNumber> first_live_jobs() const;
   [[nodiscard]] std::vector<JobNumber> live_jobs_of(const std::string& user) const;
   /// Whether the store has any job, token or account of this user.
   [[nodiscard]] bool has_seen(const std::string& user) const;

@@ -11,6 +11,8 @@ using namespace std::chrono;
 
 /// Nobody reads these numbers, so the gap can be wide.
 constexpr uint64_t kRecordGap = 1'000'000'000;
+/// Only for a clock that is wrong. Otherwise it would put the epoch ahead of the clock, and so of
+/// the next restoration.
 constexpr int64_t kEpochGap = 1000;
 
 }  // namespace
@@ -21,7 +23,7 @@ StoreMeta leap_ahead(StoreMeta meta, uint64_t job_gap, Time now) {
   constexpr int64_t kLatest = (1 << 24) - 100'000;
   const int64_t by_clock = std::min(floor<minutes>(now - sys_days(2026y / 1 / 1)).count(), kLatest);
   meta.restored_in = meta.epoch =
-      static_cast<Epoch>(std::max(value_of(meta.epoch) + kEpochGap, by_clock));
+      static_cast<Epoch>(std::max(value_of(meta.epoch) + (by_clock > 0 ? 1 : kEpochGap), by_clock));
   meta.last_job = JobNumber{value_of(meta.last_job) + job_gap};
   meta.last_event += kRecordGap;
   meta.last_notice += kRecordGap;
@@ -56,6 +58,9 @@ Result<StoreMeta> prepare_restored(Store& store, const RestoreOrder& order, Time
 
   Ledger ledger(meta, reader.censuses());
   ledger.add(overrides);
+  for (const UserRecord& user : order.users) {
+    ledger.add(user);
+  }
   // Some may have been revoked since.
   ledger.add(TokenChange{.removed = reader.tokens(std::nullopt)});
   ledger.add(Deed{order.user, order.host, "restore a backup"}, now);

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <vector>
+
+#include "core/messages.hpp"
 #include "storage/reader.hpp"
 
 /// What a store needs when it takes the place of a later one, whose last commits are lost.
@@ -20,6 +23,7 @@ struct RestoreOrder {
   std::string host;
   uint64_t job_gap = kUsualJobGap;
   std::optional<StoreMeta> replaced;  ///< Of the store that it replaces, if that could be read.
+  std::vector<UserRecord> users;      ///< Of that store too. A user who was retired stays so.
 };
 
 /// Makes a backup's store fit to serve. Returns its new counters.

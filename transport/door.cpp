@@ -173,6 +173,10 @@ Result<> Door::check_welcome(uid_t uid) {
                 "this is the personal cluster of {}; start your own with 'drover up'",
                 os::user_name(::geteuid()));
   }
+  // Groups may be a few seconds old, but a new connection never gets the name of another person.
+  if (User& user = users_.at(uid); host_.serves_others() && user.name != os::user_name(uid)) {
+    user.looked_up = os::steady_now() - 2 * kAccountLifetime;
+  }
   DROVER_CHECK(look_up(uid));
   if (connections_.size() > most_connections()) {
     return too_many_commands(connections_.size() - 1);
@@ -276,7 +280,10 @@ Result<> Door::on_server(std::string_view bytes) {
     server_.send(encode(FromDoor(groups_of(question->user))));
   } else if (const auto* welcome = std::get_if<Welcome>(&message);
              welcome != nullptr && !greeting_) {
-    DROVER_CHECK(check_server(*welcome));
+    if (const Result<> current = check_server(*welcome); !current) {
+      spdlog::error("{}", current.error().message);
+      return {};  // The server's upgrade will bring a new connection.
+    }
     spdlog::info("connected to the server");
     greeting_ = Greeting{.server = welcome->server};
     for (const auto& [id, connection] : connections_) {

@@ -103,6 +103,14 @@ class Metamorphosis {
     }
   }
 
+  /// Two different paths may lead to one file.
+  static bool is_standard_output(const std::string& path) {
+    struct stat named{};
+    struct stat output{};
+    return ::stat(path.c_str(), &named) == 0 && ::fstat(STDOUT_FILENO, &output) == 0 &&
+           S_ISREG(named.st_mode) && named.st_dev == output.st_dev && named.st_ino == output.st_ino;
+  }
+
   void connect_streams() const {
     const Program& program = *program_;
     require(Step::setup,
@@ -111,7 +119,7 @@ class Metamorphosis {
     if (program.output) {
       redirect(Stream::output, *program.output);
     }
-    if (program.error) {
+    if (program.error && !is_standard_output(program.error->path)) {
       redirect(Stream::error, *program.error);
     } else {
       require(Step::setup, ::dup2(STDOUT_FILENO, STDERR_FILENO) >= 0);
@@ -127,10 +135,10 @@ class Metamorphosis {
     require(
         is_error ? Step::error : Step::output,
         opened.file && ::dup2(opened.file.get(), is_error ? STDERR_FILENO : STDOUT_FILENO) >= 0);
-    // In any other case, the host that takes delivery knows better what the file will hold.
-    if (program_->files != nullptr && to.path != kNoOutput &&
-        (!is_spooled || to.plan.mode == OutputPlan::Mode::truncate)) {
-      program_->files->send(opened, {opened.begin, stream, is_spooled});
+    if (program_->files != nullptr && to.path != kNoOutput) {
+      // In any other case, the host that takes delivery knows better what the file will hold.
+      const bool is_whole = !is_spooled || to.plan.mode == OutputPlan::Mode::truncate;
+      program_->files->send(opened, {opened.begin, stream, is_spooled, is_whole});
     }
   }
 

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
@@ -10,6 +11,7 @@
 #include <cstring>
 
 #include "agent/disk_space.hpp"
+#include "core/staging.hpp"
 #include "os/file_systems.hpp"
 
 namespace drover {
@@ -32,6 +34,13 @@ struct Packet {
                 .msg_control = control.data(),
                 .msg_controllen = control.size()};
 };
+
+bool is_still_at(const os::Fd& file, const os::Path& path) {
+  struct stat opened{};
+  struct stat named{};
+  return ::fstat(file.get(), &opened) == 0 && ::lstat(path.c_str(), &named) == 0 &&
+         opened.st_dev == named.st_dev && opened.st_ino == named.st_ino;
+}
 
 }  // namespace
 
@@ -78,9 +87,12 @@ const std::vector<StreamFiles::File>& StreamFiles::files() {
   }
 }
 
-std::optional<std::string> StreamFiles::loss() {
+std::optional<std::string> StreamFiles::loss(const os::Path& kept) {
   for (const auto& [note, file, share] : files()) {
     if (note.is_spooled) {
+      if (!is_still_at(file, kept / (note.stream == Stream::error ? kKeptError : kKeptOutput))) {
+        return fmt::format("its output was moved or removed from {} while it ran", kept.native());
+      }
       continue;
     }
     const char* name = note.stream == Stream::error ? "its error file" : "its output file";
@@ -100,7 +112,9 @@ std::optional<std::string> StreamFiles::loss() {
 WrittenOutput StreamFiles::fingerprints() {
   WrittenOutput written;
   for (const auto& [note, file, share] : files()) {
-    fingerprint_of(written, note.stream) = os::fingerprint(file, note.begin);
+    if (note.is_whole) {
+      fingerprint_of(written, note.stream) = os::fingerprint(file, note.begin);
+    }
   }
   return written;
 }

@@ -19,6 +19,7 @@ class StreamFiles {
     uint64_t begin = 0;
     Stream stream = Stream::output;
     bool is_spooled = false;
+    bool is_whole = true;  ///< Whether the job's file will come to hold just what this one does.
   };
 
   static Result<StreamFiles> create();
@@ -28,8 +29,8 @@ class StreamFiles {
 
   // Ask these once the job has ended, because a network file system may be slow to answer.
 
-  /// Why some of what was written straight to a file may be missing from it, if so.
-  std::optional<std::string> loss();
+  /// Why some of what was written may be missing, if so. Spooled files should be in `kept`.
+  std::optional<std::string> loss(const os::Path& kept);
   WrittenOutput fingerprints();
 
  private:

@@ -122,7 +122,7 @@ class PosixSupervision final : public Supervision {
 
   std::optional<std::string> find_lost_output() override {
     auto& files = workplace_.stream_files();
-    return files ? files->loss() : std::nullopt;
+    return files ? files->loss(kept()) : std::nullopt;
   }
 
   WrittenOutput fingerprint_output() override {

@@ -142,6 +142,7 @@ Result<> Workplace::prepare() {
   job_.host_limits = site.rules.limits;
   job_.open_files = site.open_files;
   job_.cpus = record.devices.cpus;
+  hide_retired_files();
   if (order.post.position > 0) {
     return {};
   }
@@ -202,6 +203,26 @@ Result<> Workplace::make_kept_folder() const {
     return os::failure("rename", folder.native());
   }
   return make_owned_folder(folder);
+}
+
+/// A retired user may have had the id that the new holder of the name has here.
+void Workplace::hide_retired_files() const {
+  const uint64_t last = value_of(assignment_->order.last_retired_job);
+  if (last == 0 || !owner_) {
+    return;
+  }
+  const os::Path folder = kept_.parent_path();
+  const os::Path aside = fmt::format("{}.retired-{}", folder.native(), last);
+  std::error_code error;
+  for (std::filesystem::directory_iterator next(folder, error), end; !error && next != end;
+       next.increment(error)) {
+    const std::string name = next->path().filename();
+    const auto job = parse_integer<uint64_t>(name.substr(0, name.find_first_of("-.")));
+    if (job && *job <= last) {
+      ::mkdir(aside.c_str(), S_IRWXU);
+      ::rename(next->path().c_str(), (aside / name).c_str());
+    }
+  }
 }
 
 Result<> Workplace::make_scratch() {

@@ -58,6 +58,7 @@ class Workplace {
   Result<> plan_streams();
   [[nodiscard]] Destination destination(Stream stream) const;
   [[nodiscard]] Result<> make_kept_folder() const;
+  void hide_retired_files() const;
   Result<> join_group(const std::string& name);
 
   Assignment* assignment_;

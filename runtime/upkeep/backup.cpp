@@ -40,14 +40,17 @@ Result<Time> time_of(const os::Path& backup) {
 }
 
 /// As far as it can still be read.
-std::optional<StoreMeta> meta_of(const os::Path& store, const Workshop& workshop) try {
+void read_replaced(const os::Path& store, const Workshop& workshop, RestoreOrder& order) try {
   if (!fs::exists(store) || !copy_durably(store, workshop / "replaced")) {
-    return std::nullopt;
+    return;
   }
-  const Result<Store> old = Store::open_damaged(workshop / "replaced");
-  return old ? Reader(old->latest()).meta() : std::nullopt;
+  if (const Result<Store> old = Store::open_damaged(workshop / "replaced")) {
+    const Reader reader(old->latest());
+    order.replaced = reader.meta();
+    order.users = reader.users();
+  }
 } catch (const StoreDamaged&) {
-  return std::nullopt;
+  order.users.clear();
 }
 
 /// Any key or join token in a backup may have been revoked since, but for the server's own keys.
@@ -156,14 +159,15 @@ Result<> restore(const os::Path& from, uint64_t job_gap) {
                                   printable(shell_word(from.native())))
                     : found.error().message);
   }
-  const std::optional<StoreMeta> replaced = meta_of(folder.store(), workshop);
-  if (replaced && replaced->cluster != found->meta.cluster) {
+  RestoreOrder order{taken, os::own_account().name, os::host_name(), job_gap};
+  read_replaced(folder.store(), workshop, order);
+  if (order.replaced && order.replaced->cluster != found->meta.cluster) {
     return fail(
         Fault::conflict,
         "{} holds another cluster than the backup; move that folder away, or set DROVER_DIR",
         printable(folder.path().native()));
   }
-  const RestoreOrder order{taken, os::own_account().name, os::host_name(), job_gap, replaced};
+
   DROVER_TRY(const StoreMeta meta,
              Store::open(fresh, Store::Access::read_write).and_then([&](Store store) {
                return prepare_restored(store, order, os::now());

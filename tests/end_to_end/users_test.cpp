@@ -57,6 +57,50 @@ TEST_CASE("a deleted user's job does not run as the next holder of the name") {
   CHECK_FALSE(site.exists("leaked"));
 }
 
+TEST_CASE("a new user id is noticed though nobody runs a command, and only once") {
+  NEEDS_SITE();
+  const Site site(1);
+  site.as_ann("drover submit --start-after 1h --output /dev/null -- true");
+  edit_accounts(site, "login", kNewUid);
+  REQUIRE(eventually([&] {
+    return site.as_manager("drover why 1").find("has a new user id") != std::string::npos;
+  }));
+  site.as_ann("drover submit --hold --output /dev/null -- true");
+  CHECK_THAT(site.as_manager("drover user retire ann"), Contains("whose jobs go on"));
+
+  site.ok(site.at("head", "ann", "drover jobs"));
+  edit_accounts(site, "head", kNewUid);
+  site.ok(site.at("head", "ann", "drover release 2 && drover wait 2"));
+  CHECK(site.as_manager("drover audit | grep -c 'new user id'") == "1");
+}
+
+TEST_CASE("a retired user's kept files and jobs stay out of reach, even through a restoration") {
+  NEEDS_SITE();
+  const Site site(1);
+  site.as_ann("mkdir ~/e && drover submit --output ~/e/out -- sh -c 'await go; echo classified'");
+  site.as_ann("chmod 0 ~/e && touch go && drover wait 1 && drover submit --hold -- true");
+  site.ok(site.at("head", "drover", "drover backup /var/lib/drover/saved"));
+  site.as_manager("drover user retire ann");
+  site.as_ann("drover run --output peek -- sh -c 'grep -rs . /var/lib/drover/kept/ann*; true'");
+  CHECK_THAT(site.read("peek"), !Contains("classified"));
+  CHECK_THAT(site.as_root("n1", "cat /var/lib/drover/kept/ann.retired-2/1.1/stdout"),
+             Contains("classified"));
+
+  site.ok(site.at("head", "drover",
+                  "drover down && drover restore /var/lib/drover/saved && drover up"));
+  CHECK(site.reaches("2", "cancelled"));
+  CHECK(site.job("2").at("output") == "null");
+}
+
+TEST_CASE("a job fails if its spooled output is taken away while it runs") {
+  NEEDS_SITE();
+  const Site site(1);
+  site.as_ann("drover submit --output ~/out -- sh -c \"touch started; await go; echo new\"");
+  REQUIRE(site.appears("started"));
+  site.as_root("n1", "rm -r /var/lib/drover/kept/ann/* && touch go");
+  CHECK(site.ended("1").at("reason") == "bad_output");
+}
+
 TEST_CASE("retiring a user ends their jobs, tokens and keys, and hides their history") {
   NEEDS_SITE();
   const Site site(1, "web = '127.0.0.1:15710'\n");
