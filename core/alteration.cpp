@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/command_paths.hpp"
 #include "core/placeholders.hpp"
 
 namespace drover {
@@ -10,19 +11,8 @@ namespace {
 /// A job's files keep their names when it gets another.
 void settle_name_in_paths(JobSpec& spec) {
   const std::string name = fill_path("{name}", {.name = spec.name});
-  const auto settle = [&](std::string& path) { path = with_placeholder(path, "name", name); };
-  Command& command = spec.command;
-  settle(command.directory);
-  settle(command.output);
-  if (command.error) {
-    settle(*command.error);
-  }
-  for (std::vector<Transfer>* transfers : {&command.stage_in, &command.stage_out}) {
-    for (Transfer& transfer : *transfers) {
-      settle(transfer.on_node);
-      settle(transfer.on_submit_host);
-    }
-  }
+  for_each_path(spec.command,
+                [&](std::string& path) { path = with_placeholder(path, "name", name); });
 }
 
 }  // namespace

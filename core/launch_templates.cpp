@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/command_paths.hpp"
 #include "core/placeholders.hpp"
 
 namespace drover {
@@ -11,17 +12,7 @@ void settle_number(LaunchOrder& order, JobNumber number) {
     pattern = with_placeholder(pattern, "number", text);
   };
   Command& command = order.command;
-  settle(command.directory);
-  settle(command.output);
-  if (command.error) {
-    settle(*command.error);
-  }
-  for (std::vector<Transfer>* transfers : {&command.stage_in, &command.stage_out}) {
-    for (Transfer& transfer : *transfers) {
-      settle(transfer.on_node);
-      settle(transfer.on_submit_host);
-    }
-  }
+  for_each_path(command, settle);
   if (command.fills_arguments) {
     std::ranges::for_each(command.arguments, settle);
   }

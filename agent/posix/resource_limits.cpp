@@ -9,29 +9,15 @@
 #include <utility>
 
 #include "os/files.hpp"
+#include "os/posix/resource_limits.hpp"
 
 namespace drover {
 namespace {
 
-using Resource = decltype(RLIMIT_CPU);
-
-constexpr auto kResources = std::to_array<std::pair<std::string_view, Resource>>({
-    {"as", RLIMIT_AS},
-    {"core", RLIMIT_CORE},
-    {"cpu", RLIMIT_CPU},
-    {"data", RLIMIT_DATA},
-    {"fsize", RLIMIT_FSIZE},
-    {"memlock", RLIMIT_MEMLOCK},
-    {"nofile", RLIMIT_NOFILE},
-    {"nproc", RLIMIT_NPROC},
-    {"rss", RLIMIT_RSS},
-    {"stack", RLIMIT_STACK},
-});
-
 /// Lets `change` work on the limit in force. A name that this release does not know is passed over.
 template <class Change>
 bool update(const ProcessLimit& limit, Change change) {
-  for (const auto& [name, resource] : kResources) {
+  for (const auto& [name, resource] : os::kResourceLimits) {
     if (rlimit values{}; name == limit.name && ::getrlimit(resource, &values) == 0) {
       change(values, limit.value.value_or(RLIM_INFINITY));
       return ::setrlimit(resource, &values) == 0;
