@@ -14,10 +14,12 @@ bool note_collection(JobStatus& job, const Control& control) {
                           return files.attempt == control.attempt;
                         }) > 0;
   // What an earlier attempt wrote is not the output that others wait for.
-  const bool is_delivered = control.is_delivered && has_ended(job.state) &&
-                            control.attempt.value_or(job.attempts) == job.attempts;
+  const bool is_delivered =
+      control.is_delivered && control.attempt.value_or(job.attempts) == job.attempts;
   const bool was_awaited = is_delivered && std::exchange(job.awaits_delivery, false);
-  if (was_awaited && job.kept.empty()) {
+  // The output can arrive while a parallel job's other nodes are still clearing up.
+  const bool is_early = is_delivered && was_kept && job.state == State::exiting;
+  if (is_early || (was_awaited && job.kept.empty())) {
     job.outcome.undelivered.reset();
   }
   return was_kept || was_awaited;

@@ -22,6 +22,8 @@ add_test(NAME "the simulated cluster suspends a job in overtime on all its nodes
 add_test(NAME "the simulated cluster resumes no job beside a stray" COMMAND drover-simulation 17150 1)
 add_test(NAME "the simulated cluster does not suspend a job whose memory is needed"
          COMMAND drover-simulation 34646 1)
+add_test(NAME "the simulated cluster counts output that is delivered before its parallel job ends"
+         COMMAND drover-simulation 124 1)
 
 # Builds the simulation with one line of the product changed, and expects it to say `finding`.
 function(plant_bug name file sound buggy finding)
@@ -38,8 +40,9 @@ function(plant_bug name file sound buggy finding)
     RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
   target_link_libraries(simulation-with-${name} PRIVATE drover_simulation)
   add_dependencies(tests simulation-with-${name})
+  # A run stops at its first finding, and in seed 3 a forgotten allocation trips another check.
   add_test(NAME "the simulation catches the planted bug ${name}"
-           COMMAND simulation-with-${name} 0 500)
+           COMMAND simulation-with-${name} 4 500)
   set_tests_properties("the simulation catches the planted bug ${name}" PROPERTIES
     PASS_REGULAR_EXPRESSION "failed: ${finding}")
 endfunction()

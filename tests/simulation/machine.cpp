@@ -102,14 +102,7 @@ void Machine::work(bool may_fail) {
     }
     finish(attempt, {.reason = process.is_ready ? Reason::lost : Reason::node_fault});
   } else if (has_mishaps && process.order.post.position == 0 && random_->one_in(4)) {
-    const Outcome undelivered{.reason = Reason::exited, .exit_code = 0, .undelivered = "away"};
-    const Outcome halted{.reason = Reason::exited, .exit_code = kHaltExitCode};
-    if (may_fail && random_->one_in(4)) {
-      observer_.on_script_not_started(attempt);
-      finish(attempt, {.reason = Reason::no_account});
-    } else {
-      finish(attempt, random_->one_in(3) ? halted : undelivered);
-    }
+    finish_with_mishap(attempt, may_fail);
   } else if (process.order.post.position == 0) {
     finish(attempt, {.reason = Reason::exited, .exit_code = random_->one_in(5) ? 1 : 0});
   } else if (!std::exchange(process.is_ready, true)) {
@@ -117,6 +110,17 @@ void Machine::work(bool may_fail) {
     if (agent_) {
       agent_->on_ready(attempt);
     }
+  }
+}
+
+void Machine::finish_with_mishap(const AttemptId& attempt, bool may_fail) {
+  if (may_fail && random_->one_in(4)) {
+    observer_.on_script_not_started(attempt);
+    finish(attempt, {.reason = Reason::no_account});
+  } else if (random_->one_in(3)) {
+    finish(attempt, {.reason = Reason::exited, .exit_code = kHaltExitCode});
+  } else {
+    finish(attempt, {.reason = Reason::exited, .exit_code = 0, .undelivered = "away"});
   }
 }
 

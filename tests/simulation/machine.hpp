@@ -79,6 +79,7 @@ class Machine final : public Executor {
 
  private:
   [[nodiscard]] Stamp now() const { return clocks_->steady - booted_.value(); }
+  void finish_with_mishap(const AttemptId& attempt, bool may_fail);
   void finish(const AttemptId& attempt, Outcome outcome);
   template <class Message>
   Message take(std::deque<Message>& queue, bool may_repeat);
