@@ -249,7 +249,7 @@ TEST_CASE(
     "every front end refuses a program that is not executable, and a submit file as a script") {
   const Cluster cluster;
   cluster.ok(
-      "echo true > a.sh && printf '#!/bin/bash\\nexecutable = /bin/true\\nqueue\\n' > a.sub");
+      R"(echo true > a.sh && printf '#!/bin/bash\nexecutable = /bin/true\nqueue\n' > a.sub)");
   for (const char* command : {"bsub ./a.sh", "bsub './a.sh 1'", "qsub -- $PWD/a.sh"}) {
     CHECK_THAT(cluster.refused(command), Contains("chmod +x"));
   }

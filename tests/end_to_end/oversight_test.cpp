@@ -50,7 +50,7 @@ TEST_CASE("a report sums up real jobs, and its CSV is safe in a spreadsheet") {
   CHECK_THAT(cluster.ok("drover report --by account --csv"),
              StartsWith("account,jobs,") && Contains("\n\"'=1+1,\"\"\",2,0,"));
   CHECK(cluster.ok("drover report --until 1h --json") == "[]");
-  CHECK_THAT(cluster.sh("drover report --since 90d").err, Contains("left the history"));
+  CHECK(cluster.sh("drover report --since 90d").err.empty());
   CHECK_THAT(cluster.refused("drover report --by colour"), Contains("account, queue"));
 }
 

@@ -200,9 +200,24 @@ void NaivePlanner::revisit() {
   }
 }
 
+bool NaivePlanner::make_promise(const Demand& job, bool lacks_licence) {
+  auto promise = soonest(job, kFarOff + 1ms);
+  if (!promise) {
+    return false;
+  }
+  const bool is_dated = promise->start < kFarOff;
+  promise->made = now_;
+  promise->is_for_licence = lacks_licence;
+  promise->lasts = policy_.discipline == Discipline::conservative && is_dated;
+  if (lacks_licence && !is_dated) {
+    promise->seats.clear();
+  }
+  claims_.push_back(std::move(*promise));
+  return is_dated || lacks_licence;
+}
+
 bool NaivePlanner::serve(bool is_soft) {
-  const bool is_conservative = policy_.discipline == Discipline::conservative;
-  bool may_promise = is_soft || !is_conservative;
+  bool may_promise = is_soft || policy_.discipline != Discipline::conservative;
   for (const Demand& job : waiting_) {
     while (job.starts > promises(job.job) && is_within_limits(job, is_soft) &&
            fits_when_idle(job)) {
@@ -221,18 +236,7 @@ bool NaivePlanner::serve(bool is_soft) {
           (lacks_licence && for_licences >= policy_.promises())) {
         break;
       }
-      auto promise = soonest(job, kFarOff + 1ms);
-      const bool is_dated = promise && promise->start < kFarOff;
-      may_promise = is_dated || (promise && lacks_licence);
-      if (promise) {
-        promise->made = now_;
-        promise->is_for_licence = lacks_licence;
-        promise->lasts = is_conservative && is_dated;
-        if (lacks_licence && !is_dated) {
-          promise->seats.clear();
-        }
-        claims_.push_back(std::move(*promise));
-      }
+      may_promise = make_promise(job, lacks_licence);
     }
   }
   return true;

@@ -47,6 +47,8 @@ class NaivePlanner {
   [[nodiscard]] std::optional<Claim> soonest(const Demand& job, Time before) const;
   [[nodiscard]] size_t promises(std::optional<JobNumber> job = {}) const;
   void revisit();
+  /// Returns whether jobs further down the line may still be promised a start.
+  bool make_promise(const Demand& job, bool lacks_licence);
   bool serve(bool is_soft);
   void start(Claim claim);
 
