@@ -49,7 +49,7 @@ void Oracle::check_room(const Machine& machine, Resources more) {
 void Oracle::check_prerequisites(const JobId& id, const JobSpec& spec, Time latest) const {
   ensure(spec.start_after <= latest, "job {} started before its time", to_string(id));
   DependencyRules(*store_).check_may_start(id);
-  if (spec.array && spec.array->max_running) {
+  if (spec.array && spec.array->max_running && !forced_.contains(id.number)) {
     ensure(store_->record({id.number}).value().census().on_nodes() <= *spec.array->max_running,
            "array {} runs too many members", value_of(id.number));
   }

@@ -22,6 +22,8 @@ class Oracle {
     ready_.emplace(attempt, machine.name());
   }
   void on_script_not_started(const AttemptId& attempt) { scripts_started_.erase(attempt); }
+  /// An operator's start passes an array's limit on running members.
+  void on_forced_start(JobNumber job) { forced_.insert(job); }
   /// `latest` is the furthest that the server's clock has been.
   void check_launch(const Machine& machine, const LaunchOrder& order, Time latest);
   static void check_room(const Machine& machine, Resources more = {});
@@ -48,6 +50,7 @@ class Oracle {
   std::map<JobNumber, Stock> licences_by_job_;
   std::set<std::pair<AttemptId, std::string>> launched_;
   std::set<std::pair<AttemptId, std::string>> ready_;
+  std::set<JobNumber> forced_;
   std::set<AttemptId> scripts_started_;
 };
 

@@ -112,7 +112,11 @@ void World::meddle() {
   } else if (random_.one_in(6)) {
     call(Alteration{.job = job.number, .time_limit = Duration(random_.between(1, 5000))});
   } else {
-    call(Control{*random_.pick(kActions), job});
+    const Action action = *random_.pick(kActions);
+    if (action == Action::start) {
+      oracle_.on_forced_start(job.number);
+    }
+    call(Control{action, job});
   }
 }
 
