@@ -307,9 +307,9 @@ void Job::cancel_all(const Outcome& why, std::optional<Duration> grace, Step& st
 }
 
 void Job::change_all(Step& step, const std::function<void(JobStatus&)>& edit) {
-  change(std::nullopt, step, edit);
+  change(std::nullopt, step, std::cref(edit));
   for (const MemberIndex index : members_.live()) {
-    change(index, step, edit);
+    change(index, step, std::cref(edit));
   }
   if (status_.array) {
     edit(status_);

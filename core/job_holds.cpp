@@ -22,6 +22,22 @@ struct HoldsFound {
   }
 };
 
+HoldsFound find_holds(const std::vector<std::optional<MemberIndex>>& named, const JobStatus& job,
+                      const Members& members) {
+  HoldsFound found;
+  for (const auto& index : named) {
+    // An untouched member has its array's holds.
+    const JobStatus* member = index ? members.touched(*index) : nullptr;
+    found.add(member == nullptr ? job : *member);
+  }
+  if (!named.front()) {
+    for (const MemberIndex index : members.live()) {
+      found.add(*members.touched(index));
+    }
+  }
+  return found;
+}
+
 /// Where no kind is named, one release ends either the user's hold or the others, and never both.
 HoldKinds kinds_to_release(const Instruction& instruction, bool is_owner, const HoldsFound& found) {
   const std::optional<HoldKinds>& named = instruction.control.holds;
@@ -76,26 +92,14 @@ Result<> Job::change_holds(const Instruction& instruction, const std::vector<Ind
   const auto& [caller, control] = instruction;
   const auto change_named = [&](const std::function<void(JobStatus&)>& edit) {
     for (const Index index : named) {
-      index ? change(index, step, edit) : change_all(step, edit);
+      index ? change(index, step, std::cref(edit)) : change_all(step, edit);
     }
-  };
-  // An untouched member has its array's holds, and is not on a node.
-  const auto own_status = [&](Index index) { return index ? members_.touched(*index) : &status_; };
-  const auto find_holds = [&] {
-    HoldsFound found;
-    for (const Index index : named) {
-      found.add(own_status(index) == nullptr ? status_ : *own_status(index));
-    }
-    for (const MemberIndex index : named.front() ? std::vector<MemberIndex>{} : members_.live()) {
-      found.add(*members_.touched(index));
-    }
-    return found;
   };
 
   const bool is_owner = caller.owns(definition_);
   if (control.action == Action::hold) {
     if (std::ranges::all_of(named, [&](Index index) {
-          const JobStatus* job = own_status(index);
+          const JobStatus* job = index ? members_.touched(*index) : &status_;
           return job != nullptr && !job->array && is_on_node(job->state);
         })) {
       return fail(Fault::wrong_state, "job {} has already started; cancel it to stop it",
@@ -109,14 +113,16 @@ Result<> Job::change_holds(const Instruction& instruction, const std::vector<Ind
     return {};
   }
 
-  const HoldKinds kinds = kinds_to_release(instruction, is_owner, find_holds());
+  const HoldKinds kinds =
+      kinds_to_release(instruction, is_owner, find_holds(named, status_, members_));
   bool has_released = false;
   change_named([&](JobStatus& job) {
     const HoldKinds before = job.holds();
     release(job, kinds, caller.authority);
     has_released = has_released || job.holds() != before;
   });
-  if (const HoldsFound left = find_holds(); left.by_user || left.by_operator || left.by_system) {
+  if (const HoldsFound left = find_holds(named, status_, members_);
+      left.by_user || left.by_operator || left.by_system) {
     step.note_for_caller = describe(left, control.job, definition_.owner);
     if (!has_released) {
       return fail(Fault::forbidden, "{}", step.note_for_caller);

@@ -95,7 +95,10 @@ Result<> check_memberwise(const ArraySpec& own, const JobId& parent, const Archi
 Result<> settle_parents(JobSpec& spec, const Reader& archive, std::map<JobId, JobId>& known) {
   for (Dependency& dependency : spec.dependencies) {
     const auto [found, is_new] = known.try_emplace(dependency.parent);
-    if (is_new && !archive.status(found->second = archive.resolve(dependency.parent))) {
+    if (is_new) {
+      found->second = archive.resolve(dependency.parent);
+    }
+    if (is_new && !archive.status(found->second)) {
       return fail_at("bad dependency",
                      {Fault::bad_dependency, unknown_job(dependency.parent).value().message});
     }

@@ -215,7 +215,8 @@ Result<> Reception::relay(const ReturnAddress& from, HostRole role, const Caller
   Ask& ask = std::get<Ask>(request);
   const auto& [service, job, host] = ask.helper;
   // The nodes of a parallel job that is running must go on reaching each other.
-  if (keys_->awaits_review(caller.host) && !(is_compute_node(role) && service == Service::tasks)) {
+  const bool is_between_nodes = is_compute_node(role) && service == Service::tasks;
+  if (keys_->awaits_review(caller.host) && !is_between_nodes) {
     return awaits_review(caller.host, Fault::unreachable);
   }
   if (service == Service::files && keys_->awaits_review(host)) {

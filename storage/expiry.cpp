@@ -109,7 +109,7 @@ class Sweep {
       }
       ledger_->note_expiry(status->ended.value());
       if (!status->array && definition->revision == 0 &&
-          status->attempts == (status->started ? 1 : 0)) {
+          status->attempts == (status->started ? 1U : 0U)) {
         return true;
       }
     }

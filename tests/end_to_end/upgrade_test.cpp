@@ -212,7 +212,8 @@ TEST_CASE("a million jobs are migrated in bounded memory, through a kill half-wa
     if (is_killed) {
       box.ok(
           "drover-server >> $DROVER_DIR/server.log 2>&1 & "
-          "until grep -q ': 300000 of' $DROVER_DIR/server.log; do sleep 0.01; done; kill -9 $!");
+          "until grep -q ': 300000 of' $DROVER_DIR/server.log; do sleep 0.01; done; "
+          "kill -9 $! && ! wait $!");
       REQUIRE_THAT(box.read(box.cluster() / "server.log"),
                    !Contains(fmt::format("{0} of {0} records", jobs)));
       box.ok("drover check");
