@@ -12,17 +12,22 @@
 namespace drover::cli {
 namespace {
 
+Result<const JobOption*> option_named(std::string_view name, std::string_view place) {
+  if (const JobOption* option =
+          name.starts_with("--") ? find_job_option(name.substr(2)) : nullptr) {
+    return option;
+  }
+  const std::string hint = suggest_job_option(name, "--");
+  return fail(Fault::invalid, "{}: {} is not an option{}", place, quote(name),
+              hint.empty() ? "; 'drover submit --help' lists them" : hint);
+}
+
 Result<std::vector<Choice>> read_choices(const std::vector<Directive>& directives) {
   std::vector<Choice> choices;
   for (const auto& [place, words, is_in_here_document] : directives) {
     for (auto word = words.begin(); word != words.end(); ++word) {
       const auto [name, glued] = cut(*word, '=');
-      const JobOption* option = name.starts_with("--") ? find_job_option(name.substr(2)) : nullptr;
-      if (option == nullptr) {
-        const std::string hint = suggest_job_option(name, "--");
-        return fail(Fault::invalid, "{}: {} is not an option{}", place, quote(name),
-                    hint.empty() ? "; 'drover submit --help' lists them" : hint);
-      }
+      DROVER_TRY(const JobOption* option, option_named(name, place));
       const bool is_flag = option->value_name.empty();
       if (is_flag ? glued.has_value() : !glued && word + 1 == words.end()) {
         return fail(Fault::invalid, "{}: {} {} value", place, name,

@@ -10,6 +10,17 @@ namespace {
 
 constexpr auto kRight = Table::Align::right;
 
+std::string note_on_end(const JobStatus& status) {
+  std::string note = status.state == State::succeeded ? "" : describe(status.outcome);
+  if (status.attempts > 1 && status.started) {
+    note += fmt::format("{}on attempt {}", note.empty() ? "" : ", ", status.attempts);
+  }
+  if (status.outcome.undelivered) {
+    note += fmt::format("{}output not delivered", note.empty() ? "" : "; ");
+  }
+  return note;
+}
+
 std::string note_on(const JobView& job, Time now) {
   const JobSpec& spec = job.definition.spec;
   const JobStatus& status = job.status;
@@ -17,13 +28,7 @@ std::string note_on(const JobView& job, Time now) {
     return fmt::format("array: {}", describe(status.census()));
   }
   if (has_ended(status.state)) {
-    const bool has_run_again = status.attempts > 1 && status.started;
-    std::string end = status.state == State::succeeded ? "" : describe(status.outcome);
-    if (has_run_again) {
-      end += fmt::format("{}on attempt {}", end.empty() ? "" : ", ", status.attempts);
-    }
-    return status.outcome.undelivered ? end + (end.empty() ? "" : "; ") + "output not delivered"
-                                      : end;
+    return note_on_end(status);
   }
   if (is_on_node(status.state)) {
     const std::vector<Share>& shares = status.allocation.value().shares;
