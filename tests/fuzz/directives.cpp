@@ -23,7 +23,7 @@ void fuzz(std::string_view text) {
   std::vector<std::string> warnings;
   if (script && cli::condor::is_submit_file(*script)) {
     (void)cli::condor::translate(
-        *script, kSubmitter, warnings, [](cli::Draft&) { return Result<>{}; }, check);
+        *script, true, kSubmitter, warnings, [](cli::Draft&) { return Result<>{}; }, check);
   } else if (const auto job = script.and_then(
                  [&](const auto& read) { return cli::JobScript::from(read, warnings); })) {
     (void)job->draft({}, {}, kSubmitter, warnings).and_then(check);
