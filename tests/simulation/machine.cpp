@@ -79,6 +79,14 @@ bool Machine::is_executing(const Process& process) const {
   return !is_frozen && !(process.stop && process.stop->is_superseded);
 }
 
+namespace {
+
+Reason reason_for(Eviction eviction) {
+  return eviction == Eviction::checkpoint ? Reason::checkpointed : Reason::preempted;
+}
+
+}  // namespace
+
 void Machine::work(bool may_fail) {
   if (processes_.empty()) {
     return;
@@ -91,9 +99,7 @@ void Machine::work(bool may_fail) {
   } else if (process.stop) {
     finish(attempt, {.reason = Reason::cancelled});
   } else if (process.restraint.requeues()) {
-    finish(attempt,
-           {.reason = process.restraint.eviction == Eviction::checkpoint ? Reason::checkpointed
-                                                                         : Reason::preempted});
+    finish(attempt, {.reason = reason_for(process.restraint.eviction)});
   } else if (process.order.post.position == 0 && random_->one_in(10)) {
     finish(attempt, {.reason = Reason::time_limit});
   } else if (may_fail && random_->one_in(20)) {
