@@ -9,7 +9,7 @@
 
 namespace drover::bench {
 
-// What a scenario file says. docs/load-testing.md describes its keys.
+// What a scenario file says. docs/admin/load-testing.md describes its keys.
 
 /// Jobs of one kind. Each draws its own value from every list.
 struct JobKind {

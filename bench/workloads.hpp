@@ -5,7 +5,7 @@
 
 #include "bench/harness.hpp"
 
-// Each measurement. docs/benchmarks.md gives the method, which bench/peers/ follows too.
+// Each measurement. docs/admin/benchmarks.md gives the method, which bench/peers/ follows too.
 namespace drover::bench {
 
 inline constexpr uint32_t kSlots = 64;

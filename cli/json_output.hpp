@@ -5,7 +5,7 @@
 
 #include "core/client_protocol.hpp"
 
-// All that --json prints. docs/json.md lists the fields. Bytes that are not UTF-8 become
+// All that --json prints. docs/users/json.md lists the fields. Bytes that are not UTF-8 become
 // U+FFFD.
 namespace drover::cli::json {
 

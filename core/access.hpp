@@ -13,7 +13,7 @@
 
 namespace drover {
 
-// Who may do what: people, and the hosts that speak for them. docs/security.md has the model.
+// Who may do what: people, and the hosts that speak for them. docs/admin/security.md has the model.
 
 /// Each may do all that the one before may.
 enum class Authority : uint8_t { user, site_operator, manager, kCount };

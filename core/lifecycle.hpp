@@ -4,7 +4,7 @@
 
 #include "core/job_status.hpp"
 
-// The state machine of one job or member. docs/architecture.md draws it.
+// The state machine of one job or member. docs/contributing/architecture.md draws it.
 namespace drover::lifecycle {
 
 /// A job that keeps losing its node is more likely the cause than the victim.

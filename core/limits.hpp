@@ -6,7 +6,7 @@
 
 #include "core/units.hpp"
 
-/// The bound on every input. docs/limits.md states them for users.
+/// The bound on every input. docs/users/limits.md states them for users.
 namespace drover::limits {
 
 inline constexpr Bytes kRequest = mebibytes(256);

@@ -21,7 +21,7 @@
 
 namespace drover {
 
-// A site's scheduling policy, as drover.toml gives it. docs/policy.md explains each part.
+// A site's scheduling policy, as drover.toml gives it. docs/admin/policy.md explains each part.
 
 enum class Credential : uint8_t { user, group, account, queue, qos, kCount };
 inline constexpr std::array kCredentials = {

@@ -7,7 +7,7 @@
 
 #include "core/error.hpp"
 
-// The msgpack form of every message and record. docs/protocol.md gives the rules.
+// The msgpack form of every message and record. docs/contributing/protocol.md gives the rules.
 // The wire_*.cpp files instantiate these templates, which keeps msgpack out of every other file.
 namespace drover {
 

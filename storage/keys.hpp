@@ -6,7 +6,7 @@
 
 #include "core/messages.hpp"
 
-// The layout of the store's keys. docs/storage.md describes each table.
+// The layout of the store's keys. docs/contributing/storage.md describes each table.
 namespace drover::keys {
 
 enum class Table : char {
