@@ -35,7 +35,7 @@ TEST_CASE("the API answers as its OpenAPI file says") {
 
 TEST_CASE("the manual's Python example runs") {
   const Dashboard web;
-  CHECK(web.ok(fmt::format(R"(sed -n '/^```python/,/^```/{{/^```/!p}}' {}/../docs/api.md |
+  CHECK(web.ok(fmt::format(R"(sed -n '/^```python/,/^```/{{/^```/!p}}' {}/../docs/users/api.md |
                               DROVER_URL={} DROVER_TOKEN={} /usr/bin/python3)",
                            DROVER_TEST_SOURCES, web.url, web.token)) == "job 1 succeeded: 42");
 }
