@@ -66,7 +66,7 @@ void PlannerHost::plan(Time now, Outbox& out) {
     out.to_job(start.job, Offer{std::move(start.allocation)});
   }
   for (Decisions::Order& order : decisions.orders) {
-    out.to_job(order.job, Restrain{order.allocation, std::move(order.restraint)});
+    out.to_job(order.job, Restrain{order.allocation, std::move(order.preemption)});
   }
   // What a start changes, recovery works out from the job. Saving it would only delay the launch.
   if (std::exchange(has_news_to_save_, false)) {

@@ -11,13 +11,13 @@ namespace drover {
 /// Loads its job at the first message, and offers to rest whenever the job is not active.
 class JobHost {
  public:
-  JobHost(JobNumber number, const Archive& archive) : number_(number), archive_(&archive) {}
+  JobHost(JobNumber number, const JobReader& archive) : number_(number), archive_(&archive) {}
 
   void handle(const JobMessage& message, Time now, Outbox& out);
 
  private:
   JobNumber number_;
-  const Archive* archive_;
+  const JobReader* archive_;
   std::optional<Job> job_;
   uint64_t handled_ = 0;
 };

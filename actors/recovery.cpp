@@ -9,10 +9,10 @@ namespace drover {
 
 Policy policy_in_force(Policy configured, const Reader& reader) {
   std::vector<QueueConfig>& queues = configured.queues;
-  for (const QueueCensus& census : reader.censuses()) {
-    if (census.jobs.live() > 0 &&
-        std::ranges::find(queues, census.queue, &QueueConfig::name) == queues.end()) {
-      queues.push_back({.name = census.queue, .max_jobs = 0});
+  for (const QueueCensus& state_counts : reader.censuses()) {
+    if (state_counts.jobs.live() > 0 &&
+        std::ranges::find(queues, state_counts.queue, &QueueConfig::name) == queues.end()) {
+      queues.push_back({.name = state_counts.queue, .max_jobs = 0});
     }
   }
   return configured;
@@ -43,12 +43,12 @@ RecoveredState recover(const Reader& reader, const StoreMeta& meta, const Policy
   }
   int64_t busy_cores = 0;
   reader.for_each_live_job([&](const JobDefinition& job, const JobStatus& status) {
-    const int64_t live = status.census().live();
+    const int64_t live = status.state_counts().live();
     state.live_jobs += static_cast<uint64_t>(live);
     state.ledger.retain(job.owner, holdings_of(job.spec));
     state.queues.at(job.spec.queue).count(job.owner, live);
     const Demand demand = demand_of(job, status);
-    state.quotas.count(demand.who, status.census());
+    state.quotas.count(demand.who, status.state_counts());
     state.planner.want(demand, now);
     if (has_prerequisites(job.spec, status)) {
       state.waiting.jobs.push_back(job.number);
@@ -56,7 +56,7 @@ RecoveredState recover(const Reader& reader, const StoreMeta& meta, const Policy
     reader.for_each_attempt(job.number, status, [&](const JobId& id, const JobStatus& attempt) {
       state.planner.restore(demand, attempt, now);
       busy_cores += attempt.busy_cores();
-      const std::vector<Share>& shares = attempt.allocation.value().shares;
+      const std::vector<NodeShare>& shares = attempt.allocation.value().shares;
       for (size_t position = 0; position < shares.size(); ++position) {
         if (const std::string& node = shares[position].node; !shares[position].is_vacated) {
           state.nodes.try_emplace(node, NodeRecord{.name = node}, reader, policy)

@@ -20,19 +20,19 @@ Agent::Agent(AgentHello identity, Executor& executor, Send send)
   for (const AttemptId& attempt : std::exchange(identity_.attempts, {})) {
     attempts_.try_emplace(attempt);
   }
-  for (auto& [id, owner, resources] : std::exchange(identity_.tenants, {})) {
+  for (auto& [id, owner, resources] : std::exchange(identity_.hosted_attempts, {})) {
     attempts_[id] = {.owner = std::move(owner), .resources = std::move(resources)};
   }
 }
 
-void Agent::on_connected(Stamp now) {
+void Agent::on_connected(Uptime now) {
   on_disconnected();
-  identity_.stamp = std::max(now, identity_.stamp + Stamp(1));
+  identity_.stamp = std::max(now, identity_.stamp + Uptime(1));
   next_beat_ = now;  // At once, which tells the server that the new lease is in force.
   AgentHello hello = identity_;
   for (const auto& [id, attempt] : attempts_) {
     hello.attempts.push_back(id);
-    hello.tenants.push_back({id, attempt.owner, attempt.resources});
+    hello.hosted_attempts.push_back({id, attempt.owner, attempt.resources});
   }
   send_(std::move(hello));
 }
@@ -77,10 +77,10 @@ void Agent::on(LaunchOrder order) {
   const auto same_or_later = attempts_.lower_bound(order.attempt);
   if (same_or_later == attempts_.end() || same_or_later->first.job != order.attempt.job) {
     Attempt& attempt = attempts_[order.attempt] = {.owner = order.owner};
-    for (const Share& own : order.post.shares | std::views::take(1)) {
+    for (const NodeShare& own : order.node_role.shares | std::views::take(1)) {
       attempt.resources = own.resources;
     }
-    if (identity_.owner == Presence::away) {
+    if (identity_.owner == OwnerPresence::away) {
       executor_->launch(std::move(order));
     } else {  // The server has yet to hear of that.
       on_result({order.attempt,
@@ -105,7 +105,7 @@ bool Agent::is_running(const AttemptId& attempt) const {
   return found != attempts_.end() && !found->second.result;
 }
 
-void Agent::on(const RestrainOrder& order) {
+void Agent::on(const PreemptOrder& order) {
   if (is_running(order.attempt)) {
     executor_->restrain(order);
   }
@@ -125,7 +125,7 @@ void Agent::on(const Acknowledgement& acknowledgement) {
   }
 }
 
-void Agent::on(const Renewal& renewal) {
+void Agent::on(const LeaseRenewal& renewal) {
   // From when the heartbeat was sent, so the lease ends here before the server thinks it has.
   executor_->renew(lease_ ? std::optional(renewal.stamp + *lease_) : std::nullopt);
   has_lease_ = true;
@@ -161,25 +161,25 @@ void Agent::report(const AttemptId& id, const Attempt& attempt) const {
   }
 }
 
-void Agent::on_health(std::optional<std::string> ailment) {
-  if (ailment != identity_.ailment) {
-    identity_.ailment = std::move(ailment);
+void Agent::on_health(std::optional<std::string> health_problem) {
+  if (health_problem != identity_.health_problem) {
+    identity_.health_problem = std::move(health_problem);
     next_beat_ = {};
   }
 }
 
-void Agent::on_owner(Presence owner) {
+void Agent::on_owner(OwnerPresence owner) {
   identity_.owner = owner;
   next_beat_ = {};
 }
 
-Stamp Agent::beat(Stamp now) {
+Uptime Agent::beat(Uptime now) {
   const Duration interval = heartbeat_interval(lease_);
   if (!has_lease_) {
     return now + interval;
   }
   if (now >= next_beat_) {
-    send_(Heartbeat{now, identity_.ailment, identity_.owner, usage_.reports()});
+    send_(Heartbeat{now, identity_.health_problem, identity_.owner, usage_.reports()});
     last_beat_ = now;
     next_beat_ = now + interval;
   }

@@ -19,10 +19,10 @@ class Executor {
   virtual void remember(const Welcome& welcome) = 0;
   virtual void launch(LaunchOrder order) = 0;
   virtual void stop(const StopOrder& order) = 0;
-  virtual void restrain(const RestrainOrder& order) = 0;
+  virtual void restrain(const PreemptOrder& order) = 0;
   virtual void signal(const SignalOrder& order) = 0;
   /// Rerunnable attempts may run until then, and no longer. Absent: for ever.
-  virtual void renew(std::optional<Stamp> lease_end) = 0;
+  virtual void renew(std::optional<Uptime> lease_end) = 0;
   /// The attempt's result is safe with the server.
   virtual void forget(const AttemptId& attempt) = 0;
 };
@@ -36,7 +36,7 @@ class Agent {
   /// `identity` lists the attempts that the executor took over from an earlier agent.
   Agent(AgentHello identity, Executor& executor, Send send);
 
-  void on_connected(Stamp now);
+  void on_connected(Uptime now);
   void on_disconnected() {
     is_welcome_ = has_lease_ = false;
     objection_.reset();
@@ -47,10 +47,10 @@ class Agent {
   void on_result(const AttemptResult& result);
   /// Returns the attempts that must be stopped for lack of memory.
   std::vector<MemoryShortage> on_sample(const UsageSample& sample);
-  void on_owner(Presence owner);
-  void on_health(std::optional<std::string> ailment);
+  void on_owner(OwnerPresence owner);
+  void on_health(std::optional<std::string> health_problem);
   /// Sends a heartbeat if one is due. Returns when to call again, unless something happens first.
-  Stamp beat(Stamp now);
+  Uptime beat(Uptime now);
   /// Whether a connected server has yet to answer the latest heartbeat.
   [[nodiscard]] bool awaits_renewal() const { return has_lease_ && renewed_ < last_beat_; }
   [[nodiscard]] bool is_welcome() const { return is_welcome_; }
@@ -68,11 +68,11 @@ class Agent {
   Result<> on_welcome(const Welcome& welcome);
   void on(LaunchOrder order);
   void on(const StopOrder& order);
-  void on(const RestrainOrder& order);
+  void on(const PreemptOrder& order);
   void on(const SignalOrder& order);
   [[nodiscard]] bool is_running(const AttemptId& attempt) const;
   void on(const Acknowledgement& acknowledgement);
-  void on(const Renewal& renewal);
+  void on(const LeaseRenewal& renewal);
   void report(const AttemptId& id, const Attempt& attempt) const;
 
   AgentHello identity_;
@@ -82,9 +82,9 @@ class Agent {
   UsageBook usage_;
   std::optional<std::string> objection_;
   std::optional<Duration> lease_;
-  Stamp next_beat_{};
-  Stamp last_beat_{};
-  Stamp renewed_{};  ///< The stamp of the latest heartbeat that was answered.
+  Uptime next_beat_{};
+  Uptime last_beat_{};
+  Uptime renewed_{};  ///< The stamp of the latest heartbeat that was answered.
   bool is_welcome_ = false;
   bool has_lease_ = false;  ///< From this connection.
 };

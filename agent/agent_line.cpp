@@ -35,15 +35,15 @@ void AgentLine::obey(const ToSupervisor& message) {
 
 void AgentLine::adopt(const Reassignment& change) {
   SlotRecord& record = assignment_.record;
-  restraint_ = change.order.restraint;
-  assignment_.order.post.time_limit = change.order.time_limit;
+  restraint_ = change.order.preemption;
+  assignment_.order.node_role.time_limit = change.order.time_limit;
   record.is_suspended = restraint_.is_suspended;
   record.devices.cpus = change.cpus.empty() ? record.devices.cpus : change.cpus;
 }
 
 void AgentLine::adopt(const OwnerNews& news) {
   is_owner_present_ = suspends_jobs(news.owner);
-  if (news.owner == Presence::staying) {
+  if (news.owner == OwnerPresence::staying) {
     const bool can_save = assignment_.order.checkpoint || assignment_.site.rules.checkpoint;
     vacating_ = {.eviction = Eviction::checkpoint,
                  .grace = can_save ? news.checkpoint_time : assignment_.order.grace,
@@ -52,7 +52,7 @@ void AgentLine::adopt(const OwnerNews& news) {
 }
 
 bool AgentLine::must_freeze() const {
-  const std::optional<Stamp>& lease_end = assignment_.lease.end;
+  const std::optional<Uptime>& lease_end = assignment_.lease.end;
   return ((restraint_.is_suspended || is_owner_present_) && !stop_ && !vacating_ && !shortage_) ||
          (assignment_.order.is_rerunnable && lease_end && os::since_boot() >= *lease_end);
 }

@@ -19,14 +19,16 @@ class AgentLine {
   /// For the attempt in hand.
   [[nodiscard]] const std::optional<StopOrder>& stop() const { return stop_; }
   [[nodiscard]] bool is_superseded() const { return stop_ && stop_->is_superseded; }
-  [[nodiscard]] const Restraint& restraint() const { return vacating_ ? *vacating_ : restraint_; }
+  [[nodiscard]] const PreemptionRequest& preemption() const {
+    return vacating_ ? *vacating_ : restraint_;
+  }
   [[nodiscard]] std::optional<Duration> time_limit() const {
-    return assignment_.order.post.time_limit;
+    return assignment_.order.node_role.time_limit;
   }
   std::vector<SignalOrder> take_signals() { return std::exchange(signals_, {}); }
   [[nodiscard]] const std::optional<MemoryShortage>& shortage() const { return shortage_; }
   /// Whether it is to be stopped, for good or to run again.
-  [[nodiscard]] bool is_unwanted() const { return stop_ || restraint().requeues(); }
+  [[nodiscard]] bool is_unwanted() const { return stop_ || preemption().requeues(); }
   /// Empty if the job is not bound.
   [[nodiscard]] const std::vector<uint32_t>& cpus() const {
     return assignment_.record.devices.cpus;
@@ -46,9 +48,9 @@ class AgentLine {
   void adopt(const OwnerNews& news);
 
   Assignment assignment_;
-  Restraint restraint_;
+  PreemptionRequest restraint_;
   bool is_owner_present_ = false;
-  std::optional<Restraint> vacating_;  ///< For a desktop's owner. It is never taken back.
+  std::optional<PreemptionRequest> vacating_;  ///< For a desktop's owner. It is never taken back.
   std::vector<SignalOrder> signals_;
   std::optional<MemoryShortage> shortage_;
   std::optional<StopOrder> stop_;

@@ -32,28 +32,28 @@ DROVER_WIRE_TYPE(FromSupervisor);
 
 Placeholders placeholders_of(const Assignment& assignment) {
   const auto& [record, order, site, lease, common_scratch] = assignment;
-  const Post& post = order.post;
+  const NodeRole& node_role = order.node_role;
   return {.attempt = order.attempt,
           .name = order.name,
           .queue = order.queue,
           .user = order.owner,
           .server = site.server,
           .node = site.node,
-          .cores = post.own().resources.cores,
-          .time_limit = post.time_limit,
+          .cores = node_role.own().resources.cores,
+          .time_limit = node_role.time_limit,
           .scratch = record.scratch,
-          .nodes = post.nodes,
-          .node_index = post.position,
-          .node_slots = post.own().slots,
-          .slots = post.slots,
+          .nodes = node_role.nodes,
+          .node_index = node_role.position,
+          .node_slots = node_role.own().slots,
+          .slots = node_role.slots,
           .batch = order.batch,
-          .shares = post.shares};
+          .shares = node_role.shares};
 }
 
 std::vector<std::pair<std::string_view, std::string>> own_variables(const Assignment& assignment,
                                                                     const Placeholders& values) {
   std::vector<std::pair<std::string_view, std::string>> variables = {
-      {"DROVER_CHECKPOINTS", std::to_string(assignment.order.post.checkpoints)},
+      {"DROVER_CHECKPOINTS", std::to_string(assignment.order.node_role.checkpoints)},
       {"DROVER_DIR", assignment.site.folder},
       {kMarkVariable, assignment.record.mark}};
   for (const auto& [name, pattern] : kJobVariables) {
@@ -76,7 +76,7 @@ uint32_t process_limit(const Assignment& assignment) {
   constexpr uint32_t kForAnyJob = 4096;
   constexpr uint32_t kPerCore = 256;
   return assignment.site.rules.max_processes.value_or(
-      kForAnyJob + (kPerCore * assignment.order.post.own().resources.cores));
+      kForAnyJob + (kPerCore * assignment.order.node_role.own().resources.cores));
 }
 
 }  // namespace drover

@@ -63,7 +63,7 @@ struct Surroundings {
 inline constexpr uint32_t kDesktopNice = 19;
 
 struct Lease {
-  std::optional<Stamp> end = Stamp{};  ///< Absent: it has none.
+  std::optional<Uptime> end = Uptime{};  ///< Absent: it has none.
   DROVER_FIELDS(end)
 };
 
@@ -79,14 +79,14 @@ struct Assignment {
 
 /// A job that is resumed may find its old processors taken.
 struct Reassignment {
-  RestrainOrder order;
+  PreemptOrder order;
   std::vector<uint32_t> cpus;
   DROVER_FIELDS(order, cpus)
 };
 
 /// Where a desktop's owner is. Each replaces the last.
 struct OwnerNews {
-  Presence owner = Presence::away;
+  OwnerPresence owner = OwnerPresence::away;
   Duration checkpoint_time{};
   DROVER_FIELDS(owner, checkpoint_time)
   bool operator==(const OwnerNews&) const = default;

@@ -4,8 +4,8 @@
 
 namespace drover {
 
-Presence Courtesy::judge(const Sensation& sensation) {
-  const Stamp now = sensation.now;
+OwnerPresence Courtesy::judge(const Sensation& sensation) {
+  const Uptime now = sensation.now;
   last_input_ = sensation.has_had_input ? now : last_input_;
   weigh_load(sensation);
   const Duration idle_for = now - std::max(last_input_, last_load_);
@@ -17,10 +17,11 @@ Presence Courtesy::judge(const Sensation& sensation) {
                           (is_open && now - last_input_ >= rules_.resume_after);
   if (is_offered || (rules_.idle_time && idle_for >= rules_.resume_after)) {
     present_since_.reset();
-    return is_offered ? Presence::away : Presence::nearby;
+    return is_offered ? OwnerPresence::away : OwnerPresence::nearby;
   }
   present_since_ = present_since_.value_or(now);
-  return now - *present_since_ >= rules_.vacate_after ? Presence::staying : Presence::present;
+  return now - *present_since_ >= rules_.vacate_after ? OwnerPresence::staying
+                                                      : OwnerPresence::present;
 }
 
 void Courtesy::weigh_load(const Sensation& sensation) {

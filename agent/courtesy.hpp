@@ -9,17 +9,17 @@ namespace drover {
 class Courtesy {
  public:
   struct Sensation {
-    Stamp now{};
+    Uptime now{};
     bool has_had_input = false;  ///< Since the last one.
     Duration others_cpu{};       ///< Of all but jobs, from any fixed moment on.
     Duration since_sunday{};     ///< As the local clock shows it.
   };
 
   /// Nobody has watched before `now`, so the owner is taken to have just been there.
-  Courtesy(DesktopRules rules, Stamp now)
+  Courtesy(DesktopRules rules, Uptime now)
       : rules_(std::move(rules)), last_input_(now), last_load_(now), load_since_(now) {}
 
-  Presence judge(const Sensation& sensation);
+  OwnerPresence judge(const Sensation& sensation);
 
   /// Load is a mean over this long, so that a moment's work of the system suspends nothing.
   static constexpr Duration kLoadWindow = std::chrono::seconds(5);
@@ -28,11 +28,11 @@ class Courtesy {
   void weigh_load(const Sensation& sensation);
 
   DesktopRules rules_;
-  Stamp last_input_;
-  Stamp last_load_;
-  Stamp load_since_;
+  Uptime last_input_;
+  Uptime last_load_;
+  Uptime load_since_;
   std::optional<Duration> cpu_then_;
-  std::optional<Stamp> present_since_;
+  std::optional<Uptime> present_since_;
 };
 
 }  // namespace drover

@@ -45,7 +45,7 @@ DevicePool::DevicePool(const std::vector<Cpu>& cpus, std::vector<std::string> gp
 Result<Devices> DevicePool::choose(const Resources& wanted) const {
   const auto cpus = cores_.empty() ? std::vector<uint32_t>{} : choose_cpus(wanted.cores);
   Devices devices{.cpus = cpus.value_or(std::vector<uint32_t>{})};
-  Stock missing = wanted.others;
+  NamedAmounts missing = wanted.others;
   for (uint32_t gpu = 0; gpu < gpu_types_.size(); ++gpu) {
     const std::string type = std::string(kGpuTypePrefix) + gpu_types_[gpu];
     if (missing.of(type) > 0 && !busy_gpus_.contains(gpu)) {

@@ -104,13 +104,13 @@ os::SteadyTime DiskMonitor::advance() {
     return due_;
   }
   due_ = now + kBetweenLooks;
-  ailment_.reset();
+  health_problem_.reset();
   for (const os::Path& folder : folders_) {
     if (const Result<> room = check_free_space(folder, rules_); !room) {
-      ailment_ = room.error().message;
+      health_problem_ = room.error().message;
     }
   }
-  return ailment_ ? due_ : os::SteadyTime::max();
+  return health_problem_ ? due_ : os::SteadyTime::max();
 }
 
 }  // namespace drover

@@ -32,13 +32,13 @@ class DiskMonitor {
 
   /// Returns when to call it again at the latest.
   os::SteadyTime advance();
-  [[nodiscard]] const std::optional<std::string>& ailment() const { return ailment_; }
+  [[nodiscard]] const std::optional<std::string>& health_problem() const { return health_problem_; }
 
  private:
   JobRules rules_;
   std::vector<os::Path> folders_;
   os::SteadyTime due_{};
-  std::optional<std::string> ailment_;
+  std::optional<std::string> health_problem_;
 };
 
 }  // namespace drover

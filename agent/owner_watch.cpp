@@ -42,7 +42,7 @@ os::SteadyTime OwnerWatch::advance(Agent& agent, Host& host) {
   if (!courtesy_ || os::steady_now() < due_) {
     return due_;
   }
-  const Presence owner = courtesy_->judge(
+  const OwnerPresence owner = courtesy_->judge(
       {os::since_boot(), senses_->has_had_input(), senses_->others_cpu(), since_sunday()});
   if (std::exchange(told_, owner) != owner) {
     host.make_way({owner, checkpoint_time_});
@@ -53,8 +53,8 @@ os::SteadyTime OwnerWatch::advance(Agent& agent, Host& host) {
 
 void OwnerWatch::end(AgentLink& link, Host& host) const {
   if (courtesy_) {
-    host.make_way({Presence::present});
-    link.agent().on_owner(Presence::present);
+    host.make_way({OwnerPresence::present});
+    link.agent().on_owner(OwnerPresence::present);
     link.take_leave();
   }
 }

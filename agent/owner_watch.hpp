@@ -48,7 +48,7 @@ class OwnerWatch {
   std::optional<Courtesy> courtesy_;
   std::unique_ptr<Senses> senses_;
   Duration checkpoint_time_{};
-  std::optional<Presence> told_;
+  std::optional<OwnerPresence> told_;
   os::SteadyTime due_ = os::SteadyTime::max();
 };
 

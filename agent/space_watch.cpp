@@ -12,7 +12,7 @@ namespace {
 
 bool might_spool(const Assignment& assignment) {
   const LaunchOrder& order = assignment.order;
-  return order.post.position == 0 &&
+  return order.node_role.position == 0 &&
          (order.submit_host != assignment.site.node || order.command.shares_no_files ||
           order.command.output_rules.spools_shared);
 }

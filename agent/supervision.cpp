@@ -84,7 +84,7 @@ Outcome Supervision::run_job() {
   if (!await_lease(Heeds::everything)) {
     return line_->stop()
                ? Outcome{.reason = Reason::cancelled}
-               : Outcome{.reason = Reason::preempted, .detail = line_->restraint().beneficiary};
+               : Outcome{.reason = Reason::preempted, .detail = line_->preemption().beneficiary};
   }
   Result<Outcome> outcome = start_and_watch();
   if (outcome && outcome->reason == Reason::bad_directory && order().submit_host != site().node) {
@@ -99,13 +99,13 @@ Outcome Supervision::watch(Herd& herd, Duration began) {
   const LaunchOrder& job = order();
   // mpirun passes a warning on to the other nodes by itself, and srun does not.
   const bool is_warned =
-      is_first_node() || (job.warning && job.warning->recipients == Recipients::steps);
+      is_first_node() || (job.warning && job.warning->recipients == SignalTarget::steps);
   Vigil vigil(*line_, herd,
               {.heeds = Heeds::everything,
-               .time_limit = is_first_node() ? job.post.time_limit : std::nullopt,
+               .time_limit = is_first_node() ? job.node_role.time_limit : std::nullopt,
                .is_timed_by_server = is_first_node(),
                .cpu_limit = job.cpu_limit,
-               .memory_limit = job.post.own().resources.memory,
+               .memory_limit = job.node_role.own().resources.memory,
                .grace = job.grace,
                .is_sampled = true,
                .extended_limit = is_first_node() ? job.extended_limit : std::nullopt,

@@ -57,7 +57,7 @@ class Supervision {
   [[nodiscard]] const LaunchOrder& order() const { return line_->assignment().order; }
   [[nodiscard]] const Surroundings& site() const { return line_->assignment().site; }
   [[nodiscard]] SlotRecord& record() const { return line_->assignment().record; }
-  [[nodiscard]] bool is_first_node() const { return order().post.position == 0; }
+  [[nodiscard]] bool is_first_node() const { return order().node_role.position == 0; }
   /// Where output waits for delivery.
   [[nodiscard]] os::Path kept() const;
 

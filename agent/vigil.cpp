@@ -36,7 +36,7 @@ Vigil::Vigil(AgentLine& line, Herd& herd, Rules rules)
 SteadyTime Vigil::now() const { return frozen_since_.value_or(os::steady_now()) - frozen_for_; }
 
 std::optional<Duration> Vigil::limit() const {
-  return rules_.extended_limit && line_->restraint().eviction != Eviction::overtime
+  return rules_.extended_limit && line_->preemption().eviction != Eviction::overtime
              ? rules_.extended_limit
              : rules_.time_limit;
 }
@@ -90,22 +90,22 @@ void Vigil::heed_server() {
 }
 
 void Vigil::heed_restraint() {
-  const Restraint& restraint = line_->restraint();
-  if (!restraint.requeues() || stopped_for_ || ending_) {
+  const PreemptionRequest& preemption = line_->preemption();
+  if (!preemption.requeues() || stopped_for_ || ending_) {
     return;
   }
-  stopped_for_ = Outcome{.reason = Reason::preempted, .detail = restraint.beneficiary};
-  const bool is_to_save = restraint.eviction == Eviction::checkpoint;
+  stopped_for_ = Outcome{.reason = Reason::preempted, .detail = preemption.beneficiary};
+  const bool is_to_save = preemption.eviction == Eviction::checkpoint;
   if (is_to_save && rules_.checkpoint) {
     herd_->signal_listeners(rules_.checkpoint->signal);
   } else if (is_to_save && herd_->start_checkpointer()) {
     is_checkpointer_running_ = true;
   } else {
-    terminate(restraint.grace);
+    terminate(preemption.grace);
     return;
   }
   warn_at_ = sample_at_ = kNoDeadline;
-  kill_at_ = now() + restraint.grace;
+  kill_at_ = now() + preemption.grace;
 }
 
 void Vigil::heed_shortage() {
@@ -122,9 +122,9 @@ void Vigil::pass_on(const SignalOrder& order) {
   // These are messages to a program, and would kill the shells around it.
   const bool is_message = signal == Signal::usr1 || signal == Signal::usr2 ||
                           signal == Signal::alarm || signal == Signal::xcpu;
-  if (order.recipients == Recipients::shell) {
+  if (order.recipients == SignalTarget::shell) {
     herd_->signal_shell(signal);
-  } else if (order.recipients == Recipients::steps) {
+  } else if (order.recipients == SignalTarget::steps) {
     herd_->signal_steps(signal);
   } else if (!is_message || !herd_->signal_listeners(signal)) {
     herd_->signal_all(signal);
@@ -133,7 +133,8 @@ void Vigil::pass_on(const SignalOrder& order) {
 
 void Vigil::warn() {
   warn_at_ = kNoDeadline;
-  if (const Warning& warning = rules_.warning.value(); warning.recipients == Recipients::handlers) {
+  if (const Warning& warning = rules_.warning.value();
+      warning.recipients == SignalTarget::handlers) {
     herd_->signal_listeners(warning.signal);
   } else {
     pass_on({.signal = warning.signal, .recipients = warning.recipients});
@@ -173,7 +174,7 @@ void Vigil::act_on_deadlines() {
     const bool was_curbed = rules_.extended_limit && limit() != rules_.extended_limit;
     exceed(Reason::time_limit,
            in_seconds("walltime", time - start_, limit().value()) +
-               (was_curbed ? ", and " + line_->restraint().beneficiary + " needed its room" : ""));
+               (was_curbed ? ", and " + line_->preemption().beneficiary + " needed its room" : ""));
   }
   if (time >= sample_at_) {
     sample();

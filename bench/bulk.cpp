@@ -90,10 +90,10 @@ class Bench {
   }
 
   Result<> check_none_is(State state) {
-    DROVER_TRY(const Census census, stage_->census());
-    return census[state] == 0
+    DROVER_TRY(const StateCounts state_counts, stage_->state_counts());
+    return state_counts[state] == 0
                ? Result<>{}
-               : fail(Fault::system, "{} jobs are still {}", census[state], to_string(state));
+               : fail(Fault::system, "{} jobs are still {}", state_counts[state], to_string(state));
   }
 
  private:
@@ -211,7 +211,7 @@ Result<Bytes> memory_of_array(const os::Path& scratch_parent, uint32_t members) 
   Arrivals::Arrival array = arrivals.next().value();
   DROVER_TRY(array.submit.jobs.front().array, parse_array(fmt::format("1-{}", members)));
   DROVER_CHECK(submit_one(bench.stage(), std::move(array), {}));
-  DROVER_CHECK(bench.stage().census());
+  DROVER_CHECK(bench.stage().state_counts());
   DROVER_TRY(const Memory after, bench.stage().server_memory());
   return Bytes{std::max(after.resident, before.resident).count - before.resident.count};
 }

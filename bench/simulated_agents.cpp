@@ -31,7 +31,7 @@ class SimulatedNode final : public Executor {
   }
 
   /// Does all that is due, and returns when more will be.
-  Result<Stamp> tend(Stamp now) {
+  Result<Uptime> tend(Uptime now) {
     Agent& agent = link_.agent();
     if (board_->totals().are_nodes_open) {
       agent.on_health(std::nullopt);
@@ -41,7 +41,7 @@ class SimulatedNode final : public Executor {
     }
     // Receiving comes last, because sending can swallow the edge by which ZeroMQ tells of a
     // message.
-    Stamp next_beat{};
+    Uptime next_beat{};
     do {
       next_beat = agent.beat(now);
       DROVER_CHECK(link_.receive());
@@ -50,10 +50,10 @@ class SimulatedNode final : public Executor {
   }
 
   void remember(const Welcome& welcome) override { lease_ = welcome.terms.lease; }
-  void restrain(const RestrainOrder& /*order*/) override {}
+  void restrain(const PreemptOrder& /*order*/) override {}
   void signal(const SignalOrder& /*order*/) override {}
 
-  void renew(std::optional<Stamp> lease_end) override {
+  void renew(std::optional<Uptime> lease_end) override {
     was_renewed_ = true;
     if (!std::exchange(has_joined_, true)) {
       ++board_->totals().nodes_joined;
@@ -63,7 +63,7 @@ class SimulatedNode final : public Executor {
   }
 
   void launch(LaunchOrder order) override {
-    if (order.post.position > 0) {
+    if (order.node_role.position > 0) {
       link_.agent().on_ready(order.attempt);
       return;
     }
@@ -97,7 +97,7 @@ class SimulatedNode final : public Executor {
   const Scoreboard* board_;
   AgentLink link_;
   std::optional<Duration> lease_;
-  std::set<std::pair<Stamp, AttemptId>> ends_;
+  std::set<std::pair<Uptime, AttemptId>> ends_;
   std::set<AttemptId> succeeded_;
   bool has_joined_ = false;
   bool was_renewed_ = false;
@@ -110,25 +110,25 @@ Result<> serve(std::deque<SimulatedNode>& nodes) {
     epoll_event event{.events = EPOLLIN, .data = {.u64 = node}};
     ::epoll_ctl(poller.get(), EPOLL_CTL_ADD, descriptor, &event);
   };
-  std::vector<Stamp> due(nodes.size());
+  std::vector<Uptime> due(nodes.size());
   for (size_t node = 0; node < nodes.size(); ++node) {
     std::ranges::for_each(nodes[node].descriptors(), [&](int one) { watch(one, node); });
   }
   watch(STDIN_FILENO, nodes.size());
   std::array<epoll_event, 256> events{};
-  for (Stamp wake{};;) {
+  for (Uptime wake{};;) {
     const auto patience = static_cast<int>(std::max(wake - os::since_boot(), 0ms).count());
     const int ready = ::epoll_wait(poller.get(), events.data(), events.size(), patience);
     for (const epoll_event& event : std::span(events).first(std::max(ready, 0))) {
       if (char bell = 0; event.data.u64 < nodes.size()) {
         due[event.data.u64] = {};
       } else if (::read(STDIN_FILENO, &bell, 1) == 1) {
-        std::ranges::fill(due, Stamp{});
+        std::ranges::fill(due, Uptime{});
       } else {
         return {};
       }
     }
-    const Stamp now = os::since_boot();
+    const Uptime now = os::since_boot();
     for (size_t node = 0; node < nodes.size(); ++node) {
       if (due[node] <= now) {
         DROVER_TRY(due[node], nodes[node].tend(now));
@@ -159,7 +159,7 @@ Result<> simulate_agents(const AgentGroup& group) {
                        AgentHello{.node = node_named(number),
                                   .incarnation = Incarnation{random_bits()},
                                   .capacity = {group.cores, mebibytes(262'144)},
-                                  .ailment = "the benchmark has yet to begin"},
+                                  .health_problem = "the benchmark has yet to begin"},
                        board);
   }
   return serve(nodes);

@@ -63,7 +63,7 @@ class SimulatedVenue final : public Venue {
   }
 
   Result<> audit(const std::vector<Batch>& batches, Findings& findings) override {
-    DROVER_TRY(const Census census, census_after_last_reports());
+    DROVER_TRY(const StateCounts state_counts, census_after_last_reports());
     for (const Batch& batch : batches) {
       for (const auto& job :
            stage_->board().jobs().subspan(value_of(batch.first) - 1, batch.jobs)) {
@@ -75,28 +75,29 @@ class SimulatedVenue final : public Venue {
     DROVER_TRY(const Memory memory, stage_->server_memory());
     findings.simulation = {totals_->reruns, stage_->crowd().times_told_to_wait(),
                            totals_->slowest_renewal, memory.peak, mishaps_struck_};
-    if (std::cmp_not_equal(census[State::succeeded], findings.jobs) ||
-        std::cmp_not_equal(census.total(), findings.jobs) || totals_->started != findings.jobs ||
-        totals_->repeats > 0 || (totals_->reruns > 0 && !have_nodes_failed_)) {
+    if (std::cmp_not_equal(state_counts[State::succeeded], findings.jobs) ||
+        std::cmp_not_equal(state_counts.total(), findings.jobs) ||
+        totals_->started != findings.jobs || totals_->repeats > 0 ||
+        (totals_->reruns > 0 && !have_nodes_failed_)) {
       return fail(
           Fault::system,
           "not every job ended exactly once: of {} sent, the server has {} and says that {} "
           "succeeded; agents started {}, with {} run again and {} launched twice",
-          findings.jobs, census.total(), census[State::succeeded], totals_->started.load(),
-          totals_->reruns.load(), totals_->repeats.load());
+          findings.jobs, state_counts.total(), state_counts[State::succeeded],
+          totals_->started.load(), totals_->reruns.load(), totals_->repeats.load());
     }
     return {};
   }
 
  private:
   /// The scoreboard has a job's end from its first node, and the server from its last.
-  Result<Census> census_after_last_reports() {
+  Result<StateCounts> census_after_last_reports() {
     for (const auto deadline = os::steady_now() + kLongestStandstill;;) {
       DROVER_CHECK(check_not_interrupted());
       DROVER_CHECK(carry_out_agenda());
-      DROVER_TRY(const Census census, stage_->census());
-      if (census.on_nodes() == 0 || os::steady_now() > deadline) {
-        return census;
+      DROVER_TRY(const StateCounts state_counts, stage_->state_counts());
+      if (state_counts.on_nodes() == 0 || os::steady_now() > deadline) {
+        return state_counts;
       }
       std::this_thread::sleep_for(10ms);
     }
@@ -128,14 +129,14 @@ class SimulatedVenue final : public Venue {
     const Seconds now = totals_->clock.elapsed();
     if (totals_->are_nodes_open && now > std::max(last_asked_, totals_->last_end.load()) + 2s) {
       last_asked_ = now;
-      DROVER_TRY(const Census census, stage_->census());
-      ended_at_server_ = static_cast<uint64_t>(census.ended());
-      if (census.live() == 0 || census.on_nodes() > 0 || !agenda_.empty()) {
+      DROVER_TRY(const StateCounts state_counts, stage_->state_counts());
+      ended_at_server_ = static_cast<uint64_t>(state_counts.ended());
+      if (state_counts.live() == 0 || state_counts.on_nodes() > 0 || !agenda_.empty()) {
         last_at_work_ = now;
       } else if (now > std::max(last_at_work_, totals_->last_end.load()) + kLongestStandstill) {
         return fail(Fault::system,
                     "{} jobs wait, and none has run for {}; see whether config lets them start",
-                    census.live(), format_duration(kLongestStandstill));
+                    state_counts.live(), format_duration(kLongestStandstill));
       }
     }
     return {};

@@ -84,10 +84,10 @@ Result<> Stage::await(std::string_view what, const std::function<bool()>& has_ha
   return {};
 }
 
-Result<Census> Stage::census() const {
+Result<StateCounts> Stage::state_counts() const {
   DROVER_TRY(Client client, target_.connect());
   DROVER_TRY(const ClusterView cluster, client.call<ClusterView>(DescribeCluster{}));
-  Census all;
+  StateCounts all;
   for (const QueueView& queue : cluster.queues) {
     all += queue.jobs;
   }

@@ -26,7 +26,7 @@ class Stage {
 
   /// Waits for something that the agents do.
   Result<> await(std::string_view what, const std::function<bool()>& has_happened);
-  [[nodiscard]] Result<Census> census() const;
+  [[nodiscard]] Result<StateCounts> state_counts() const;
   [[nodiscard]] Result<Memory> server_memory() const;
   [[nodiscard]] Bytes store_size() const;
 

@@ -37,7 +37,7 @@ std::string means_of(const Enforcement& means) {
   return means.binds_cores ? fmt::format("{}+{}", text, means.core_binding()) : text;
 }
 
-std::string traits_of(const NodeRecord& node, const Stock& used) {
+std::string traits_of(const NodeRecord& node, const NamedAmounts& used) {
   std::vector<std::string> traits = {node.facts.system, node.facts.architecture};
   if (node.facts.is_desktop) {
     traits.emplace_back("desktop");

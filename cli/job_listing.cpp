@@ -25,13 +25,13 @@ std::string note_on(const JobView& job, Time now) {
   const JobSpec& spec = job.definition.spec;
   const JobStatus& status = job.status;
   if (is_whole_array(job)) {
-    return fmt::format("array: {}", describe(status.census()));
+    return fmt::format("array: {}", describe(status.state_counts()));
   }
   if (has_ended(status.state)) {
     return note_on_end(status);
   }
   if (is_on_node(status.state)) {
-    const std::vector<Share>& shares = status.allocation.value().shares;
+    const std::vector<NodeShare>& shares = status.allocation.value().shares;
     return "on " + shares.front().node +
            (shares.size() > 1 ? fmt::format(" and {} more", shares.size() - 1) : "") +
            (status.attempts > 1 ? fmt::format(", attempt {}", status.attempts) : "");

@@ -11,15 +11,15 @@
 namespace drover::cli::json {
 namespace {
 
-Json counts(const Census& census) {
+Json counts(const StateCounts& state_counts) {
   Json object = Json::object();
   for (const State state : kStates) {
-    object[std::string(to_string(state))] = census[state];
+    object[std::string(to_string(state))] = state_counts[state];
   }
   return object;
 }
 
-Json amounts(const Stock& stock) {
+Json amounts(const NamedAmounts& stock) {
   Json object = Json::object();
   for (const auto& [resource, value] : stock.amounts) {
     object[resource] = value;
@@ -110,7 +110,7 @@ std::string job(const JobView& job, const std::string& server) {
   const Outcome& outcome = status.outcome;
   const bool has_outcome = has_ended(status.state);
   std::vector<std::string> hosts;
-  for (const Share& share : status.allocation.value_or(Allocation{}).shares) {
+  for (const NodeShare& share : status.allocation.value_or(Allocation{}).shares) {
     hosts.push_back(share.node);
   }
   const auto path = [&](const std::optional<std::string>& pattern) {
@@ -141,7 +141,7 @@ std::string job(const JobView& job, const std::string& server) {
       .add("cpu_time", outcome.usage ? to_json(outcome.usage->cpu) : Json())
       .add("peak_memory", outcome.usage ? to_json(outcome.usage->peak_memory) : Json())
       .add("hosts", hosts)
-      .add("members", is_whole_array(job) ? counts(status.census()) : Json())
+      .add("members", is_whole_array(job) ? counts(status.state_counts()) : Json())
       .add("output", path(spec.command.output))
       .add("error", path(spec.command.error))
       .add("undelivered", outcome.undelivered)

@@ -29,10 +29,10 @@ std::string reservation(const ReservationView& view) {
       .text();
 }
 
-std::vector<std::string> shares(const Shares& shares) {
+std::vector<std::string> shares(const FairshareTree& shares) {
   std::vector<std::string> rows;
   std::vector<std::string> path;
-  for (const ShareView& branch : shares.branches) {
+  for (const FairshareBranch& branch : shares.branches) {
     path.resize(branch.level);
     rows.push_back(Object()
                        .add("kind", to_string(branch.kind))
@@ -50,9 +50,9 @@ std::vector<std::string> shares(const Shares& shares) {
   return rows;
 }
 
-std::string openings(const Openings& found) {
+std::string openings(const BackfillWindows& found) {
   Json rows = Json::array();
-  for (const Opening& opening : found.openings) {
+  for (const BackfillWindow& opening : found.openings) {
     rows.push_back(Object()
                        .add("time_limit", opening.time_limit)
                        .add("nodes", opening.nodes)

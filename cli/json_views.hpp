@@ -10,8 +10,8 @@
 namespace drover::cli::json {
 
 std::string reservation(const ReservationView& view);
-std::vector<std::string> shares(const Shares& shares);
-std::string openings(const Openings& found);
+std::vector<std::string> shares(const FairshareTree& shares);
+std::string openings(const BackfillWindows& found);
 std::string setting(const Setting& setting);
 std::string reloaded(const Reloaded& done);
 

@@ -19,7 +19,7 @@ constexpr double kSecondsPerHour = 3600;
 
 std::string percent(double part) { return fmt::format("{:.1f}%", 100 * part); }
 
-std::string describe(const Entitlement& due) {
+std::string describe(const ShareTarget& due) {
   if (due.floor == due.ceiling) {
     return percent(due.floor);
   }
@@ -41,7 +41,7 @@ std::string format_end(Time end) {
 }  // namespace
 
 Result<Exit> fairshare(Format format) {
-  DROVER_TRY(const Shares shares, ask<Shares>(ListShares{}));
+  DROVER_TRY(const FairshareTree shares, ask<FairshareTree>(ListShares{}));
   if (format == Format::json) {
     json::print_list(json::shares(shares));
     return Exit::success;
@@ -57,7 +57,7 @@ Result<Exit> fairshare(Format format) {
                {"CORE-HOURS", kRight},
                {"RUNNING", kRight},
                {"POINTS", kRight}});
-  for (const ShareView& branch : shares.branches) {
+  for (const FairshareBranch& branch : shares.branches) {
     const int64_t points = std::llround(branch.points);
     table.add({{std::string(size_t{2} * branch.level, ' ') + branch.name},
                {std::string(to_string(branch.kind))},
@@ -74,7 +74,7 @@ Result<Exit> fairshare(Format format) {
 }
 
 Result<Exit> available(const Credentials& who, Format format) {
-  DROVER_TRY(const Openings found, ask<Openings>(ListOpenings{who}));
+  DROVER_TRY(const BackfillWindows found, ask<BackfillWindows>(ListOpenings{who}));
   if (format == Format::json) {
     print(json::openings(found) + "\n");
     return Exit::success;

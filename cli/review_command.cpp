@@ -28,7 +28,7 @@ class Review {
     if (node.state == NodeState::down) {
       absent_nodes_.push_back(node.name);
     }
-    for (const auto& [attempt, owner, resources] : node.strangers) {
+    for (const auto& [attempt, owner, resources] : node.unknown_attempts) {
       strangers_of_[attempt.job] = node.name;
       strangers_.add(
           {{to_string(attempt.job)}, {owner}, {node.name}, {std::to_string(resources.cores)}});
@@ -54,15 +54,15 @@ class Review {
   }
 
   void add_job(const JobView& job) {
-    const Census census = job.status.census();
-    if (census.live() == census.on_nodes()) {
+    const StateCounts state_counts = job.status.state_counts();
+    if (state_counts.live() == state_counts.on_nodes()) {
       return;
     }
     std::string note = job.status.attempts > 0 ? "it had started before the backup" : "";
     if (strangers_of_.contains(job.id)) {
       note = "it is running on " + strangers_of_.at(job.id);
     }
-    note = is_whole_array(job) ? describe(census) : note;
+    note = is_whole_array(job) ? describe(state_counts) : note;
     const std::string_view state = to_string(job.status.state);
     repeats_.add({{to_string(job.id)},
                   {job.definition.spec.name},

@@ -75,9 +75,9 @@ Result<Exit> summarise(Client& client, const std::vector<JobId>& ids, Format for
   constexpr size_t kMostFailedMembers = 3;
   std::vector<JobView> shown;
   JobListing listing(format);
-  Census all;
+  StateCounts all;
   DROVER_TRY(const auto expired, for_each_job(client, {.ids = ids}, [&](JobView& job) {
-               all += job.status.census();
+               all += job.status.state_counts();
                const bool is_notable =
                    ids.size() <= kMostShown || job.status.state != State::succeeded;
                if (format == Format::json) {
@@ -92,7 +92,7 @@ Result<Exit> summarise(Client& client, const std::vector<JobId>& ids, Format for
     listing.add(job, client.server_name());
     if (!is_whole_array(job)) {
       with_output.push_back(job);
-    } else if (job.status.census()[State::failed] > 0) {
+    } else if (job.status.state_counts()[State::failed] > 0) {
       size_t failed = 0;
       DROVER_CHECK(for_each_member(client, job, [&](const JobView& member) {
         if (member.status.state == State::failed && ++failed <= kMostFailedMembers) {

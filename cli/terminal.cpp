@@ -274,7 +274,7 @@ ProgressBar::~ProgressBar() {
   }
 }
 
-void ProgressBar::draw(const Census& jobs, Duration elapsed) {
+void ProgressBar::draw(const StateCounts& jobs, Duration elapsed) {
   draw(static_cast<uint64_t>(jobs.ended()), static_cast<uint64_t>(jobs.total()), elapsed,
        describe(jobs), jobs[State::failed] > 0 ? Colour::red : Colour::green);
 }

@@ -84,7 +84,7 @@ class ProgressBar {
   ProgressBar& operator=(const ProgressBar&) = delete;
   ~ProgressBar();
 
-  void draw(const Census& jobs, Duration elapsed);
+  void draw(const StateCounts& jobs, Duration elapsed);
   void draw(uint64_t done, uint64_t total, Duration elapsed, std::string_view note,
             Colour colour = Colour::green);
 

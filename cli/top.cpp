@@ -50,7 +50,7 @@ class Screen {
 struct Sight {
   std::string server;
   ClusterView cluster;
-  std::vector<Pulse> pulses;
+  std::vector<MetricsSample> pulses;
   std::vector<JobView> running;
 };
 
@@ -83,7 +83,7 @@ std::string bar(uint64_t used, uint64_t all, size_t columns) {
                      std::string(cells - filled, '.'));
 }
 
-std::string pace_of(const Pulse& first, const Pulse& last) {
+std::string pace_of(const MetricsSample& first, const MetricsSample& last) {
   const uint64_t starts = last.activity.first_starts - first.activity.first_starts;
   const Duration waited = last.activity.waited - first.activity.waited;
   return fmt::format(
@@ -95,7 +95,7 @@ std::string pace_of(const Pulse& first, const Pulse& last) {
 std::vector<std::string> summary_of(const Sight& sight, size_t columns) {
   const ClusterView& cluster = sight.cluster;
   const auto [nodes_up, capacity, used, all_jobs] = totals_of(cluster);
-  Census live = all_jobs;
+  StateCounts live = all_jobs;
   live[State::succeeded] = live[State::failed] = live[State::cancelled] = 0;
   std::vector<std::string> not_up;
   for (const NodeView& node : cluster.nodes) {

@@ -9,7 +9,7 @@ struct Totals {
   size_t nodes_up = 0;
   Resources capacity;
   Resources used;
-  Census jobs;
+  StateCounts jobs;
 };
 
 inline Totals totals_of(const ClusterView& cluster) {

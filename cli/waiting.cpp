@@ -27,9 +27,9 @@ class Progress {
     if (start < next_frame_) {
       return next_frame_;
     }
-    Census live;
+    StateCounts live;
     const auto count = [&](const JobView& job) {
-      (has_ended(job.status.state) ? ended_ : live) += job.status.census();
+      (has_ended(job.status.state) ? ended_ : live) += job.status.state_counts();
       if (!has_ended(job.status.state)) {
         live_.push_back(job.id);
       }
@@ -44,7 +44,7 @@ class Progress {
 
  private:
   std::vector<JobId> live_;
-  Census ended_;
+  StateCounts ended_;
   ProgressBar bar_;
   os::SteadyTime began_ = os::steady_now();
   os::SteadyTime next_frame_ = os::SteadyTime::max();

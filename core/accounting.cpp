@@ -14,7 +14,7 @@ Charge hours_charged(const JobStatus& attempt, Time now) {
     return {};
   }
   Charge charge{.started = attempt.started, .ran = attempt.run_time(now).value()};
-  for (const Share& share : attempt.allocation->shares) {
+  for (const NodeShare& share : attempt.allocation->shares) {
     charge.cores += share.resources.cores;
     charge.memory.count += share.resources.memory.count;
     charge.gpus += share.resources.others.of(kGpus);

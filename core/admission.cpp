@@ -134,7 +134,7 @@ class Router {
 
 }  // namespace
 
-void apply_defaults(const QueueConfig& queue, const Stock& licences, JobSpec& spec) {
+void apply_defaults(const QueueConfig& queue, const NamedAmounts& licences, JobSpec& spec) {
   // Dialects write a licence like any other resource.
   const auto move_licences = [&](std::vector<Amount>& amounts, uint64_t times) {
     std::erase_if(amounts, [&](const Amount& amount) {

@@ -6,7 +6,7 @@
 
 namespace drover {
 
-void apply_defaults(const QueueConfig& queue, const Stock& licences, JobSpec& spec);
+void apply_defaults(const QueueConfig& queue, const NamedAmounts& licences, JobSpec& spec);
 /// Call after apply_defaults().
 Result<> settle_overrun(const QueueConfig& queue, JobSpec& spec);
 /// Refuses a job that is too large or too small for the queue.

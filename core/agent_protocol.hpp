@@ -13,7 +13,7 @@
 namespace drover {
 
 /// A node's own time since it booted, sleep included. The server only ever echoes it.
-using Stamp = Duration;
+using Uptime = Duration;
 
 /// Opens every connection, listing each attempt whose result has not been acknowledged.
 struct AgentHello {
@@ -25,13 +25,14 @@ struct AgentHello {
   std::optional<ClusterId> cluster;  ///< The cluster that those attempts came from.
   Epoch epoch{};                     ///< The latest that this node has seen.
   NodeFacts facts;
-  Stamp stamp{};
-  std::optional<std::string> ailment;
-  std::vector<Tenant> tenants;  ///< Those attempts in full, for a server that has lost them.
+  Uptime stamp{};
+  std::optional<std::string> health_problem;
+  std::vector<HostedAttempt>
+      hosted_attempts;  ///< Those attempts in full, for a server that has lost them.
   std::optional<Time> clock;
-  Presence owner = Presence::away;
+  OwnerPresence owner = OwnerPresence::away;
   DROVER_FIELDS(version, node, incarnation, capacity, attempts, cluster, epoch, facts, stamp,
-                ailment, tenants, clock, owner)
+                health_problem, hosted_attempts, clock, owner)
 };
 
 /// What a running attempt has used on one node so far.
@@ -43,11 +44,11 @@ struct UsageReport {
 
 /// Sent only once the agent's supervisors hold a lease from this connection.
 struct Heartbeat {
-  Stamp stamp{};
-  std::optional<std::string> ailment;  ///< Why its health check fails.
-  Presence owner = Presence::away;
+  Uptime stamp{};
+  std::optional<std::string> health_problem;  ///< Why its health check fails.
+  OwnerPresence owner = OwnerPresence::away;
   std::vector<UsageReport> usage;  ///< All that the node knows. It replaces the last list.
-  DROVER_FIELDS(stamp, ailment, owner, usage)
+  DROVER_FIELDS(stamp, health_problem, owner, usage)
 };
 
 /// A node other than the first is prepared for the attempt's tasks.
@@ -59,18 +60,18 @@ struct AttemptReady {
 using FromAgent = std::variant<AgentHello, Heartbeat, AttemptResult, AttemptReady>;
 
 /// One node's place in an attempt.
-struct Post {
+struct NodeRole {
   uint32_t position = 0;  ///< The script runs at 0.
   uint32_t nodes = 1;
   uint32_t slots = 0;  ///< Over all nodes.
   /// This node's first. The node at position 0 gets the others' too.
-  std::vector<Share> shares;
+  std::vector<NodeShare> shares;
   bool is_first_run = true;
   std::optional<Duration> time_limit;
   uint32_t checkpoints = 0;  ///< Made by earlier attempts.
   DROVER_FIELDS(position, nodes, slots, shares, is_first_run, time_limit, checkpoints)
 
-  [[nodiscard]] const Share& own() const { return shares.at(0); }
+  [[nodiscard]] const NodeShare& own() const { return shares.at(0); }
 };
 
 struct LaunchOrder {
@@ -80,7 +81,7 @@ struct LaunchOrder {
   std::string queue;
   std::string account;
   std::string submit_host;
-  Post post;
+  NodeRole node_role;
   std::optional<Duration> extended_limit;  ///< It may run this long, unless it is evicted.
   std::optional<Warning> warning;
   std::optional<Checkpointing> checkpoint;
@@ -93,9 +94,9 @@ struct LaunchOrder {
   JobNumber batch{};
   /// Jobs under the owner's name up to this number were those of a user who has been retired.
   JobNumber last_retired_job{};
-  DROVER_FIELDS(attempt, owner, name, queue, account, submit_host, post, extended_limit, warning,
-                checkpoint, cpu_limit, grace, is_rerunnable, command, script, environment, batch,
-                last_retired_job)
+  DROVER_FIELDS(attempt, owner, name, queue, account, submit_host, node_role, extended_limit,
+                warning, checkpoint, cpu_limit, grace, is_rerunnable, command, script, environment,
+                batch, last_retired_job)
 };
 
 struct StopOrder {
@@ -106,24 +107,24 @@ struct StopOrder {
   DROVER_FIELDS(attempt, grace, is_superseded)
 };
 
-struct RestrainOrder {
+struct PreemptOrder {
   AttemptId attempt;
-  Restraint restraint;
+  PreemptionRequest preemption;
   std::optional<Duration> time_limit;  ///< Which an alteration may have changed.
-  DROVER_FIELDS(attempt, restraint, time_limit)
+  DROVER_FIELDS(attempt, preemption, time_limit)
 };
 
 /// Unlike the others, it is sent only once.
 struct SignalOrder {
   AttemptId attempt;
   Signal signal = Signal::term;
-  Recipients recipients = Recipients::handlers;
+  SignalTarget recipients = SignalTarget::handlers;
   DROVER_FIELDS(attempt, signal, recipients)
 };
 
 /// Answers a hello or a heartbeat: the node's lease runs from that stamp.
-struct Renewal {
-  Stamp stamp{};
+struct LeaseRenewal {
+  Uptime stamp{};
   DROVER_FIELDS(stamp)
 };
 
@@ -133,8 +134,8 @@ struct Acknowledgement {
   DROVER_FIELDS(attempt)
 };
 
-using ToAgent = std::variant<Error, Welcome, LaunchOrder, StopOrder, Acknowledgement, Renewal,
-                             RestrainOrder, SignalOrder>;
+using ToAgent = std::variant<Error, Welcome, LaunchOrder, StopOrder, Acknowledgement, LeaseRenewal,
+                             PreemptOrder, SignalOrder>;
 
 /// Refuses a server that is not the one a node's attempts came from, or is an older copy of it.
 Result<> check_lineage(const AgentHello& hello, const Welcome& welcome);

@@ -2,7 +2,7 @@
 
 namespace drover {
 
-std::optional<JobStatus> Archive::status(const JobId& job) const {
+std::optional<JobStatus> JobReader::status(const JobId& job) const {
   if (!job.index) {
     return record(job);
   }

@@ -9,13 +9,13 @@
 namespace drover {
 
 /// Read access to what has been committed. Safe to use from any thread.
-class Archive {
+class JobReader {
  public:
   enum class Members : uint8_t { live, ended };
   /// Returns false to stop.
   using MemberVisitor = std::function<bool(MemberIndex, JobStatus)>;
 
-  virtual ~Archive() = default;
+  virtual ~JobReader() = default;
 
   [[nodiscard]] virtual std::optional<JobDefinition> definition(JobNumber job) const = 0;
   /// Nothing for an untouched member, which has no record.

@@ -6,13 +6,13 @@
 namespace drover {
 
 /// The work of all jobs so far, or what one event adds to it.
-struct Activity {
+struct ActivityTotals {
   int64_t busy_cores = 0;
   uint64_t first_starts = 0;
   Duration waited{};  ///< For those starts, once the jobs were free to run.
   DROVER_FIELDS(busy_cores, first_starts, waited)
 
-  Activity& operator+=(const Activity& more) {
+  ActivityTotals& operator+=(const ActivityTotals& more) {
     busy_cores += more.busy_cores;
     first_starts += more.first_starts;
     waited += more.waited;
@@ -21,13 +21,13 @@ struct Activity {
 };
 
 /// The cluster in sum at one moment. Ended jobs stay counted when their history has gone.
-struct Pulse {
+struct MetricsSample {
   Time time;
-  Census jobs;
-  Activity activity;
+  StateCounts jobs;
+  ActivityTotals activity;
   DROVER_FIELDS(time, jobs, activity)
 };
 
-inline constexpr Duration kPulseInterval = std::chrono::seconds(10);
+inline constexpr Duration kMetricsInterval = std::chrono::seconds(10);
 
 }  // namespace drover

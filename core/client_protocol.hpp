@@ -68,7 +68,7 @@ struct Control {
   /// The holds to set or release. By default they are the user's for the job's owner, and the
   /// operator's for anyone else. An empty set keeps an owner to the user's hold, operator or not.
   std::optional<HoldKinds> holds;
-  Recipients recipients = Recipients::handlers;
+  SignalTarget recipients = SignalTarget::handlers;
   std::optional<uint32_t> attempt;  ///< Whose kept files have left their node.
   bool is_delivered = false;        ///< The job's output is now at its proper paths.
   DROVER_FIELDS(action, job, members, grace, boost, signal, is_forced, text, holds, recipients,
@@ -318,7 +318,7 @@ struct MemberPage {
 struct QueueView {
   QueueConfig config;
   bool is_default = false;
-  Census jobs;
+  StateCounts jobs;
   DROVER_FIELDS(config, is_default, jobs)
 };
 
@@ -342,8 +342,8 @@ struct ClusterView {
   std::vector<NodeView> nodes;
   std::optional<Error> refusal;  ///< Why submissions are being refused, if they are.
   bool is_read_only = false;     ///< Nothing can change, and no node can join.
-  Stock licences;
-  Stock licences_used;
+  NamedAmounts licences;
+  NamedAmounts licences_used;
   Time now;
   std::string release;
   std::optional<Restoration> restoration;
@@ -393,9 +393,9 @@ struct Recounted {
 };
 
 using Response = std::variant<Error, Done, Submitted, JobPage, MemberPage, ClusterView, Explanation,
-                              KeyList, Relayed, Reservations, Shares, Openings, Reloaded,
-                              Configuration, Ranking, Events, Attachment, Recounted, EventPage,
-                              Deeds, Pulses, Plan, WebTokens, CallerView, UsageSums>;
+                              KeyList, Relayed, Reservations, FairshareTree, BackfillWindows,
+                              Reloaded, Configuration, Ranking, Events, Attachment, Recounted,
+                              EventPage, Deeds, Pulses, Plan, WebTokens, CallerView, UsageSums>;
 
 /// A client's number for one of its calls. Zero marks a reply about the connection itself.
 enum class CallTag : uint32_t {};

@@ -56,9 +56,9 @@ Result<> validate_plain_name(std::string_view name) {
   return {};
 }
 
-NodeRecord NodeRecord::less_strangers() const {
+NodeRecord NodeRecord::without_unknown_attempts() const {
   NodeRecord rest = *this;
-  for (const Tenant& stranger : strangers) {
+  for (const HostedAttempt& stranger : unknown_attempts) {
     rest.capacity -= stranger.resources;
   }
   return rest;

@@ -64,7 +64,7 @@ struct NodeFacts {
 };
 
 /// An attempt as its node knows it.
-struct Tenant {
+struct HostedAttempt {
   AttemptId attempt;
   std::string owner;
   Resources resources;
@@ -92,14 +92,14 @@ struct NodeRecord {
   bool is_removed = false;
   std::string remark;  ///< An operator's, which changes nothing.
   /// Attempts that began after the backup that the store came from. They run to their ends.
-  std::vector<Tenant> strangers;
+  std::vector<HostedAttempt> unknown_attempts;
   Epoch reconciled{};  ///< The latest restoration after which the node has been heard from.
   std::vector<MissingAccount> missing_accounts;
   DROVER_FIELDS(name, capacity, state, note, facts, drained_for, lease, is_removed, remark,
-                strangers, reconciled, missing_accounts)
+                unknown_attempts, reconciled, missing_accounts)
 
   /// The node as the planner may fill it.
-  [[nodiscard]] NodeRecord less_strangers() const;
+  [[nodiscard]] NodeRecord without_unknown_attempts() const;
 
   /// Its name, system and architecture count among its properties.
   [[nodiscard]] bool is(std::string_view property) const;

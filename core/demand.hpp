@@ -61,7 +61,7 @@ struct RunRecord {
 };
 
 /// What the planner knows that no live job's record tells. Usage of zero is forgotten.
-struct Experience {
+struct UsageHistory {
   std::vector<UsageRecord> usage;
   std::vector<RunRecord> runs;
   std::optional<Time> recounted_until;  ///< The latest end among jobs of another scheduler.

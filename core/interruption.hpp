@@ -54,7 +54,7 @@ constexpr int number_of(Signal signal) { return kSignalNumbers.at(value_of(signa
 Result<Signal> parse_signal(std::string_view text);
 
 /// Which of a job's processes get a signal.
-enum class Recipients : uint8_t {
+enum class SignalTarget : uint8_t {
   handlers,  ///< Those that are ready for it. It is what Drover's own commands ask for.
   shell,     ///< Only the process that runs the script.
   steps,     ///< Only the tasks that srun has started.
@@ -65,7 +65,7 @@ enum class Recipients : uint8_t {
 struct Warning {
   Signal signal = Signal::usr1;
   Duration lead{};
-  Recipients recipients = Recipients::handlers;
+  SignalTarget recipients = SignalTarget::handlers;
   DROVER_FIELDS(signal, lead, recipients)
 };
 /// Reads "5m" or "USR2@5m".
@@ -89,7 +89,7 @@ enum class Eviction : uint8_t {
 };
 
 /// What the planner asks of a running attempt. Each replaces the last, so it is safe to repeat.
-struct Restraint {
+struct PreemptionRequest {
   bool is_suspended = false;
   Eviction eviction = Eviction::none;
   Duration grace{};

@@ -10,10 +10,10 @@ namespace drover {
 namespace {
 
 uint32_t startable(const JobSpec& spec, const JobStatus& status) {
-  const Census census = status.census();
-  int64_t starts = census[State::queued];
+  const StateCounts state_counts = status.state_counts();
+  int64_t starts = state_counts[State::queued];
   if (spec.array && spec.array->max_running) {
-    starts = std::min(starts, *spec.array->max_running - census.on_nodes());
+    starts = std::min(starts, *spec.array->max_running - state_counts.on_nodes());
   }
   return static_cast<uint32_t>(std::max<int64_t>(starts, 0));
 }
@@ -24,13 +24,13 @@ bool has_run_its_course(Reason reason) {
 
 }  // namespace
 
-Job::Job(const Archive& archive, JobDefinition definition, JobStatus status, Members members)
+Job::Job(const JobReader& archive, JobDefinition definition, JobStatus status, Members members)
     : archive_(&archive),
       definition_(std::move(definition)),
       status_(std::move(status)),
       members_(std::move(members)) {}
 
-std::optional<Job> Job::load(const Archive& archive, JobNumber number) {
+std::optional<Job> Job::load(const JobReader& archive, JobNumber number) {
   auto definition = archive.definition(number);
   auto status = archive.record({number});
   if (!definition || !status) {
@@ -100,13 +100,13 @@ void Job::record(const JobStatus& before, Step& step) {
       status_.queued_since = step.now;
     }
     commit.changes.push_back({id, before.state, status_});
-    if (status_.state != before.state || standing_of(status_) != standing_of(before) ||
-        !step.note.empty()) {
+    if (status_.state != before.state ||
+        dependency_status_of(status_) != dependency_status_of(before) || !step.note.empty()) {
       commit.events.emplace_back(event_of(id, status_, step.now)).note = std::move(step.note);
     }
     commit.is_mailed = was_live && calls_for_mail(definition_, before, status_);
-    commit.census_change = status_.census();
-    commit.census_change -= before.census();
+    commit.census_change = status_.state_counts();
+    commit.census_change -= before.state_counts();
     if (was_live && has_ended(status_.state)) {
       commit.released = holdings_of(spec);
       if (status_.array) {
@@ -121,7 +121,7 @@ void Job::publish(const JobStatus& before, Step& step, Outbox& out) {
   const JobSpec& spec = definition_.spec;
   Commit& commit = step.commit;
   if (commit.redefined && commit.redefined->was.queue != spec.queue) {
-    const int64_t live = status_.census().live();
+    const int64_t live = status_.state_counts().live();
     out.to_queue(commit.redefined->was.queue, Departure{definition_.owner, live});
     out.to_queue(spec.queue, Departure{definition_.owner, -live});
   }
@@ -194,10 +194,10 @@ void Job::on(const Restrain& restrain, Step& step) {
     return;  // It is leaving anyway, and the planner hears of that.
   }
   change(index, step, [&](JobStatus& job) {
-    lifecycle::restrain(job, restrain.restraint, step.now);
+    lifecycle::restrain(job, restrain.preemption, step.now);
     step.tell_nodes(job, restraint_of({definition_.number, index}, job).value());
   });
-  if (restrain.restraint.is_suspended) {
+  if (restrain.preemption.is_suspended) {
     step.to_planner.emplace_back(Suspended{restrain.allocation});
   }
 }
@@ -207,7 +207,7 @@ void Job::on(const NodeReady& ready, Step& step) {
   if (job == nullptr || job->state == State::exiting) {
     return;
   }
-  const std::vector<Share>& shares = job->allocation.value().shares;
+  const std::vector<NodeShare>& shares = job->allocation.value().shares;
   std::set<std::string>& nodes = ready_nodes_[ready.attempt];
   if (nodes.insert(ready.node).second && nodes.size() + 1 == shares.size()) {
     step.to_nodes.emplace_back(shares.front().node, Proceed{ready.attempt});
@@ -351,26 +351,26 @@ Holdings holdings_of(const JobSpec& spec) {
 
 Launch launch_of(const JobId& id, const std::string& owner, const JobStatus& status,
                  size_t position) {
-  const std::vector<Share>& shares = status.allocation.value().shares;
-  Post post{.position = static_cast<uint32_t>(position),
-            .nodes = static_cast<uint32_t>(shares.size()),
-            .shares = position == 0 ? shares : std::vector{shares[position]},
-            .is_first_run = status.is_first_run(),
-            .time_limit = status.allocation->time_limit,
-            .checkpoints = status.checkpoints};
-  for (const Share& share : shares) {
-    post.slots += share.slots;
+  const std::vector<NodeShare>& shares = status.allocation.value().shares;
+  NodeRole node_role{.position = static_cast<uint32_t>(position),
+                     .nodes = static_cast<uint32_t>(shares.size()),
+                     .shares = position == 0 ? shares : std::vector{shares[position]},
+                     .is_first_run = status.is_first_run(),
+                     .time_limit = status.allocation->time_limit,
+                     .checkpoints = status.checkpoints};
+  for (const NodeShare& share : shares) {
+    node_role.slots += share.slots;
   }
-  return {{id, status.attempts}, owner, std::move(post)};
+  return {{id, status.attempts}, owner, std::move(node_role)};
 }
 
-std::optional<RestrainOrder> restraint_of(const JobId& id, const JobStatus& status) {
-  if (!status.restraint) {
+std::optional<PreemptOrder> restraint_of(const JobId& id, const JobStatus& status) {
+  if (!status.preemption) {
     return std::nullopt;
   }
-  RestrainOrder order{
-      {id, status.attempts}, *status.restraint, status.allocation.value().time_limit};
-  order.restraint.is_suspended = order.restraint.is_suspended || status.is_paused;
+  PreemptOrder order{
+      {id, status.attempts}, *status.preemption, status.allocation.value().time_limit};
+  order.preemption.is_suspended = order.preemption.is_suspended || status.is_paused;
   return order;
 }
 

@@ -18,7 +18,7 @@ namespace drover {
 class Job {
  public:
   /// Nothing if the job is unknown, or has expired from history.
-  static std::optional<Job> load(const Archive& archive, JobNumber number);
+  static std::optional<Job> load(const JobReader& archive, JobNumber number);
 
   void handle(const JobMessage& message, Time now, Outbox& out);
   /// Answers for a job that cannot be loaded.
@@ -31,7 +31,7 @@ class Job {
   struct Step;
   using Index = std::optional<MemberIndex>;
 
-  Job(const Archive& archive, JobDefinition definition, JobStatus status, Members members);
+  Job(const JobReader& archive, JobDefinition definition, JobStatus status, Members members);
 
   void on(const Offer& offer, Step& step);
   void on(const Restrain& restrain, Step& step);
@@ -82,7 +82,7 @@ class Job {
   void record(const JobStatus& before, Step& step);
   void publish(const JobStatus& before, Step& step, Outbox& out);
 
-  const Archive* archive_;
+  const JobReader* archive_;
   JobDefinition definition_;
   JobStatus status_;
   Members members_;
@@ -106,6 +106,6 @@ Launch launch_of(const JobId& id, const std::string& owner, const JobStatus& sta
                  size_t position);
 
 /// What its nodes must keep to, if that has changed since its launch.
-std::optional<RestrainOrder> restraint_of(const JobId& id, const JobStatus& status);
+std::optional<PreemptOrder> restraint_of(const JobId& id, const JobStatus& status);
 
 }  // namespace drover

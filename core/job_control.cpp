@@ -28,7 +28,7 @@ bool is_executing(const JobStatus& job) {
 Retime retime_of(const JobStatus& job, Time now) {
   const Allocation& allocation = job.allocation.value();
   const Duration limit = allocation.time_limit.value_or(kNoTimeLimit);
-  const bool has_no_end = limit == kNoTimeLimit || job.is_paused || job.is_displaced;
+  const bool has_no_end = limit == kNoTimeLimit || job.is_paused || job.is_suspended_for_owner;
   return {allocation.id, limit,
           has_no_end ? kNoTimeLimit : std::max(limit - job.run_time(now).value(), Duration(0))};
 }
@@ -118,7 +118,8 @@ Result<> Job::boost(const Instruction& instruction, Step& step) {
     return fail(Fault::invalid, "an array's members share one priority; name job {}",
                 value_of(definition_.number));
   }
-  if (const Census census = status_.census(); census.live() == census.on_nodes()) {
+  if (const StateCounts state_counts = status_.state_counts();
+      state_counts.live() == state_counts.on_nodes()) {
     return fail(Fault::wrong_state, "job {} has already started", to_string(control.job));
   }
   status_.boost = control.boost;
@@ -187,12 +188,12 @@ Result<> Job::check_is_queued(const JobId& id) const {
 void Job::on(const Displacement& displacement, Step& step) {
   const JobStatus* found = find_running(displacement.attempt);
   if (found == nullptr || !is_executing(*found) ||
-      found->is_displaced == displacement.is_displaced) {
+      found->is_suspended_for_owner == displacement.is_suspended_for_owner) {
     return;
   }
   change(displacement.attempt.job.index, step, [&](JobStatus& job) {
-    job.is_displaced = displacement.is_displaced;
-    lifecycle::restrain(job, job.restraint.value_or(Restraint{}), step.now);
+    job.is_suspended_for_owner = displacement.is_suspended_for_owner;
+    lifecycle::restrain(job, job.preemption.value_or(PreemptionRequest{}), step.now);
     step.to_planner.emplace_back(retime_of(job, step.now));
   });
 }
@@ -211,13 +212,13 @@ Result<> Job::revise(const Revision& revision, Step& step) {
   if (has_ended(status_.state)) {
     return already_ended(id);
   }
-  if (status_.census().on_nodes() > 0 && wish.needs_idle_job()) {
+  if (status_.state_counts().on_nodes() > 0 && wish.needs_idle_job()) {
     return fail(Fault::wrong_state,
                 "job {} has started, so only its name, time limit, priority, mail and running "
                 "limit can change",
                 to_string(id));
   }
-  if (status_.census().on_nodes() > 0 &&
+  if (status_.state_counts().on_nodes() > 0 &&
       wish.time_limit > definition_.spec.time_limit.value_or(kNoTimeLimit)) {
     DROVER_CHECK(
         check_authority(revision.caller, Authority::site_operator, "give a running job more time"));
@@ -256,7 +257,8 @@ void Job::retime(Step& step) {
       job.raised_limit.reset();
       if (is_executing(job)) {
         job.allocation.value().time_limit = definition_.spec.time_limit;
-        job.restraint = job.restraint.value_or(Restraint{});  // So that the order is repeated.
+        job.preemption =
+            job.preemption.value_or(PreemptionRequest{});  // So that the order is repeated.
         step.tell_nodes(job, restraint_of({definition_.number, index}, job).value());
         step.to_planner.emplace_back(retime_of(job, step.now));
       }
@@ -273,7 +275,7 @@ void Job::on(const Revised& /*revised*/, Step& step) {
 }
 
 void Job::on(const Reorder& reorder, Step& step) {
-  if (status_.census()[State::queued] == 0) {
+  if (status_.state_counts()[State::queued] == 0) {
     step.answer(reorder.caller, fail(Fault::wrong_state, "job {} is no longer queued",
                                      value_of(definition_.number)));
     return;

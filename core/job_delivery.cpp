@@ -40,7 +40,7 @@ Result<> Job::collect(const Instruction& instruction, Step& step) {
       collect_member(*index, std::move(*member), control, step);
     }
   } else {
-    archive_->for_each_member(definition_.number, Archive::Members::ended, 0,
+    archive_->for_each_member(definition_.number, JobReader::Members::ended, 0,
                               [&](MemberIndex each, JobStatus member) {
                                 collect_member(each, std::move(member), control, step);
                                 return true;

@@ -34,36 +34,36 @@ std::string_view to_string(Reason reason) {
   return kNames.at(value_of(reason));
 }
 
-Census& Census::operator+=(const Census& other) {
+StateCounts& StateCounts::operator+=(const StateCounts& other) {
   std::ranges::transform(counts, other.counts, counts.begin(), std::plus{});
   return *this;
 }
 
-Census& Census::operator-=(const Census& other) {
+StateCounts& StateCounts::operator-=(const StateCounts& other) {
   std::ranges::transform(counts, other.counts, counts.begin(), std::minus{});
   return *this;
 }
 
-int64_t Census::on_nodes() const {
+int64_t StateCounts::on_nodes() const {
   return (*this)[State::running] + (*this)[State::suspended] + (*this)[State::exiting];
 }
 
-int64_t Census::ended() const {
+int64_t StateCounts::ended() const {
   return (*this)[State::succeeded] + (*this)[State::failed] + (*this)[State::cancelled];
 }
 
-int64_t Census::total() const { return std::reduce(counts.begin(), counts.end()); }
+int64_t StateCounts::total() const { return std::reduce(counts.begin(), counts.end()); }
 
-Census JobStatus::census() const {
-  Census census = array ? array->touched : Census{};
-  census[array ? array->untouched_state : state] += array ? array->untouched : 1;
-  return census;
+StateCounts JobStatus::state_counts() const {
+  StateCounts state_counts = array ? array->touched : StateCounts{};
+  state_counts[array ? array->untouched_state : state] += array ? array->untouched : 1;
+  return state_counts;
 }
 
 int64_t JobStatus::busy_cores() const {
   int64_t cores = 0;
   if (allocation && is_on_node(state) && !has_lent_cores()) {
-    for (const Share& share : allocation->shares) {
+    for (const NodeShare& share : allocation->shares) {
       cores += share.is_vacated ? 0 : share.resources.cores;
     }
   }
@@ -136,64 +136,66 @@ JobStatus untouched_status(const JobSpec& spec, const JobStatus& array) {
   return member;
 }
 
-Verdict Standing::verdict(const Dependency& dependency) const {
+DependencyVerdict DependencyStatus::verdict(const Dependency& dependency) const {
   const Condition condition = dependency.condition;
   if (condition == Condition::started &&
-      (started == Verdict::met || (dependency.or_ended && has_left_queue))) {
-    return Verdict::met;
+      (started == DependencyVerdict::met || (dependency.or_ended && has_left_queue))) {
+    return DependencyVerdict::met;
   }
   if (!ended) {
-    return Verdict::open;
+    return DependencyVerdict::open;
   }
   const bool is_refuted =
       condition == Condition::started ||
-      (condition == Condition::succeeded && succeeded != Verdict::met) ||
+      (condition == Condition::succeeded && succeeded != DependencyVerdict::met) ||
       (condition == Condition::not_succeeded && passes_on == SkipCause::unneeded) ||
       (dependency.heeds_halt && passes_on == SkipCause::halt);
   if (is_refuted) {
-    return Verdict::impossible;
+    return DependencyVerdict::impossible;
   }
-  return awaits_delivery ? Verdict::open : Verdict::met;
+  return awaits_delivery ? DependencyVerdict::open : DependencyVerdict::met;
 }
 
-Standing standing_of(const JobStatus& status) {
+DependencyStatus dependency_status_of(const JobStatus& status) {
   const auto verdict = [](bool met, bool impossible) {
     if (impossible) {
-      return Verdict::impossible;
+      return DependencyVerdict::impossible;
     }
-    return met ? Verdict::met : Verdict::open;
+    return met ? DependencyVerdict::met : DependencyVerdict::open;
   };
-  const Census census = status.census();
+  const StateCounts state_counts = status.state_counts();
   const bool ended = has_ended(status.state);
-  const int64_t unsuccessful = census[State::failed] + census[State::cancelled];
-  Standing standing{.succeeded = verdict(status.state == State::succeeded, unsuccessful > 0),
-                    .ended = ended};
+  const int64_t unsuccessful = state_counts[State::failed] + state_counts[State::cancelled];
+  DependencyStatus dependency_status{
+      .succeeded = verdict(status.state == State::succeeded, unsuccessful > 0), .ended = ended};
   const std::optional<SkipCause> skip = status.outcome.skip;
   int64_t unneeded = skip == SkipCause::unneeded ? 1 : 0;
   bool halts = skip == SkipCause::halt;
   if (const std::optional<ArrayTally>& tally = status.array) {
-    const bool all_started = tally->started == census.total();
+    const bool all_started = tally->started == state_counts.total();
     const uint32_t ended_untouched = has_ended(tally->untouched_state) ? tally->untouched : 0;
-    standing.started = verdict(all_started, tally->never_started > 0 || (ended && !all_started));
-    standing.has_left_queue =
-        tally->started + tally->never_started + ended_untouched == census.total();
-    standing.awaits_delivery = tally->awaiting_delivery > 0;
+    dependency_status.started =
+        verdict(all_started, tally->never_started > 0 || (ended && !all_started));
+    dependency_status.has_left_queue =
+        tally->started + tally->never_started + ended_untouched == state_counts.total();
+    dependency_status.awaits_delivery = tally->awaiting_delivery > 0;
     unneeded = tally->unneeded + (unneeded * ended_untouched);
     halts = halts || tally->halting > 0;
   } else {
-    standing.started = verdict(status.attempts > 0, ended && status.attempts == 0);
-    standing.has_left_queue = status.attempts > 0 || ended;
-    standing.awaits_delivery = status.awaits_delivery;
+    dependency_status.started = verdict(status.attempts > 0, ended && status.attempts == 0);
+    dependency_status.has_left_queue = status.attempts > 0 || ended;
+    dependency_status.awaits_delivery = status.awaits_delivery;
     halts = halts || (status.state == State::failed && status.outcome.exit_code == kHaltExitCode);
   }
   if (halts || unsuccessful > unneeded) {
-    standing.passes_on = halts ? SkipCause::halt : SkipCause::failure;
+    dependency_status.passes_on = halts ? SkipCause::halt : SkipCause::failure;
   }
-  return standing;
+  return dependency_status;
 }
 
 Event event_of(const JobId& id, const JobStatus& status, Time now) {
-  return {id, now, status.state, status.outcome.reason, status.attempts, standing_of(status)};
+  return {
+      id, now, status.state, status.outcome.reason, status.attempts, dependency_status_of(status)};
 }
 
 }  // namespace drover

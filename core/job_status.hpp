@@ -65,15 +65,15 @@ enum class Reason : uint8_t {
 std::string_view to_string(Reason reason);
 
 /// How many jobs are in each state, or a change in those numbers.
-struct Census {
+struct StateCounts {
   std::array<int64_t, kStates.size()> counts{};
   DROVER_FIELDS(counts)
-  bool operator==(const Census&) const = default;
+  bool operator==(const StateCounts&) const = default;
 
   int64_t& operator[](State state) { return counts.at(value_of(state)); }
   int64_t operator[](State state) const { return counts.at(value_of(state)); }
-  Census& operator+=(const Census& other);
-  Census& operator-=(const Census& other);
+  StateCounts& operator+=(const StateCounts& other);
+  StateCounts& operator-=(const StateCounts& other);
   [[nodiscard]] int64_t on_nodes() const;
   [[nodiscard]] int64_t ended() const;
   [[nodiscard]] int64_t total() const;
@@ -126,7 +126,7 @@ struct AttemptResult {
 /// An array's members in sum. Those that have neither started nor been changed are "untouched":
 /// they have no record of their own, and all share one state.
 struct ArrayTally {
-  Census touched;
+  StateCounts touched;
   uint32_t untouched = 0;
   State untouched_state = State::queued;
   MemberIndex frontier = 0;  ///< No member below this index is untouched.
@@ -170,21 +170,21 @@ struct JobStatus {
   std::optional<Duration> raised_limit;  ///< For the attempts to come, after an overrun.
   uint32_t interruptions = 0;            ///< Attempts that were preempted, checkpointed or overran.
   uint32_t checkpoints = 0;
-  Duration saved_run_time{};           ///< Of the attempts that ended in those.
-  std::optional<Restraint> restraint;  ///< On the latest attempt.
+  Duration saved_run_time{};                    ///< Of the attempts that ended in those.
+  std::optional<PreemptionRequest> preemption;  ///< On the latest attempt.
   std::optional<Time> suspended_since;
-  Duration suspended_for{};     ///< Before that.
-  bool is_paused = false;       ///< Suspended by a command, so it keeps its cores.
-  Duration earlier_run_time{};  ///< Of all attempts before the latest.
-  bool is_displaced = false;    ///< Suspended by its node, for a desktop's owner.
+  Duration suspended_for{};             ///< Before that.
+  bool is_paused = false;               ///< Suspended by a command, so it keeps its cores.
+  Duration earlier_run_time{};          ///< Of all attempts before the latest.
+  bool is_suspended_for_owner = false;  ///< Suspended by its node, for a desktop's owner.
   std::optional<SystemHold> system_hold;
   bool awaits_delivery = false;  ///< It has succeeded, but its output is not yet where it belongs.
   uint32_t revision = 0;         ///< Of its definition, when it or its latest attempt ended.
   DROVER_FIELDS(state, is_held_by_user, awaits_dependencies, awaits_time, attempts, failures,
                 losses, allocation, started, ended, outcome, array, stop_grace, is_held_by_operator,
                 kept, queued_since, boost, raised_limit, interruptions, checkpoints, saved_run_time,
-                restraint, suspended_since, suspended_for, is_paused, earlier_run_time,
-                is_displaced, system_hold, awaits_delivery, revision)
+                preemption, suspended_since, suspended_for, is_paused, earlier_run_time,
+                is_suspended_for_owner, system_hold, awaits_delivery, revision)
 
   [[nodiscard]] HoldKinds holds() const {
     return {is_held_by_user, is_held_by_operator, system_hold.has_value()};
@@ -201,14 +201,14 @@ struct JobStatus {
   [[nodiscard]] bool is_first_run() const { return failures + losses + interruptions == 0; }
   /// Whether the planner has given its cores to another job for a time.
   [[nodiscard]] bool has_lent_cores() const {
-    return state == State::suspended && restraint && restraint->is_suspended;
+    return state == State::suspended && preemption && preemption->is_suspended;
   }
   [[nodiscard]] int64_t busy_cores() const;
   /// How long the latest attempt has run, or ran, apart from its suspensions.
   [[nodiscard]] std::optional<Duration> run_time(Time now) const;
   [[nodiscard]] std::optional<Duration> time_limit(const JobSpec& spec) const;
   /// Of an array's members, or of this one job.
-  [[nodiscard]] Census census() const;
+  [[nodiscard]] StateCounts state_counts() const;
 };
 
 JobStatus initial_status(const JobDefinition& definition);
@@ -219,26 +219,26 @@ JobStatus untouched_status(const JobSpec& spec, const JobStatus& array);
 /// The state of a job that is not on a node. `array` is its array, or the job itself.
 State pending_state(const JobStatus& job, const JobStatus& array);
 
-enum class Verdict : uint8_t { open, met, impossible, kCount };
+enum class DependencyVerdict : uint8_t { open, met, impossible, kCount };
 
 /// What a job's status means to those that depend on it. A verdict, once given, never changes.
-struct Standing {
-  Verdict started = Verdict::open;
-  Verdict succeeded = Verdict::open;
+struct DependencyStatus {
+  DependencyVerdict started = DependencyVerdict::open;
+  DependencyVerdict succeeded = DependencyVerdict::open;
   bool ended = false;
   bool has_left_queue = false;  ///< It, or each of its members, has started or ended.
   bool awaits_delivery = false;
   /// Why a job that cannot do without this one is skipped, as far as is known.
   SkipCause passes_on = SkipCause::unneeded;
   DROVER_FIELDS(started, succeeded, ended, has_left_queue, awaits_delivery, passes_on)
-  bool operator==(const Standing&) const = default;
+  bool operator==(const DependencyStatus&) const = default;
 
   /// A dependency is impossible only once the parent has ended. So a job that is skipped never
   /// ends while something that it waited for still runs.
-  [[nodiscard]] Verdict verdict(const Dependency& dependency) const;
+  [[nodiscard]] DependencyVerdict verdict(const Dependency& dependency) const;
 };
 
-Standing standing_of(const JobStatus& status);
+DependencyStatus dependency_status_of(const JobStatus& status);
 
 /// A change of state or standing. The journal numbers these in the order of their commits.
 struct Event {
@@ -247,9 +247,9 @@ struct Event {
   State state = State::queued;
   Reason reason = Reason::none;
   uint32_t attempts = 0;
-  Standing standing;
+  DependencyStatus dependency_status;
   std::string note;  ///< Of a change to its definition or its place in line.
-  DROVER_FIELDS(job, time, state, reason, attempts, standing, note)
+  DROVER_FIELDS(job, time, state, reason, attempts, dependency_status, note)
 };
 
 Event event_of(const JobId& id, const JobStatus& status, Time now);

@@ -24,7 +24,7 @@ struct Job::Step {
   std::optional<Answer> passing_answer;  ///< One that a repeat of the request need not get.
 
   void tell_nodes(const JobStatus& job, const NodeMessage& message) {
-    for (const Share& share : job.allocation.value().shares) {
+    for (const NodeShare& share : job.allocation.value().shares) {
       if (!share.is_vacated) {
         to_nodes.emplace_back(share.node, message);
       }
@@ -48,7 +48,7 @@ void Job::change(Index index, Step& step, Edit edit) {
   }
   const State was = job->state;
   const bool had_started = job->attempts > 0;
-  Activity& activity = step.commit.activity;
+  ActivityTotals& activity = step.commit.activity;
   activity.busy_cores -= job->busy_cores();
   job->revision = definition_.revision;
   edit(*job);

@@ -4,8 +4,8 @@
 
 namespace drover {
 
-std::optional<std::string> LaunchRecord::judge(const AttemptResult& result,
-                                               const std::string& owner, bool is_pausing) {
+std::optional<std::string> NodeFaultDetector::judge(const AttemptResult& result,
+                                                    const std::string& owner, bool is_pausing) {
   const Outcome& outcome = result.outcome;
   if (outcome.reason == Reason::node_fault) {
     faults_ += is_pausing ? 0 : 1;  // Launches that fail together count once.

@@ -10,7 +10,7 @@
 namespace drover {
 
 /// Judges from a node's results whether the node itself is what fails.
-class LaunchRecord {
+class NodeFaultDetector {
  public:
   /// Faults in a row, or users in a row with no account, after which a node drains itself.
   static constexpr size_t kMostFaults = 3;

@@ -7,7 +7,7 @@
 
 namespace drover {
 
-void settle_number(LaunchOrder& order, JobNumber number) {
+void fill_member_number(LaunchOrder& order, JobNumber number) {
   const auto settle = [text = to_string(JobId{number})](std::string& pattern) {
     pattern = with_placeholder(pattern, "number", text);
   };

@@ -5,7 +5,7 @@
 namespace drover {
 
 /// Fills in a member's own number, which only the server knows.
-void settle_number(LaunchOrder& order, JobNumber number);
+void fill_member_number(LaunchOrder& order, JobNumber number);
 
 /// Brings the variables that quote an altered job's request up to date.
 void update_bound_variables(Packed<Environment>& packed, const JobSpec& spec);

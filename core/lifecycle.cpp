@@ -67,22 +67,22 @@ void start(JobStatus& job, const Allocation& allocation, Time now) {
   job.started = now;
   job.outcome = {};
   job.stop_grace.reset();
-  job.restraint.reset();
+  job.preemption.reset();
   job.suspended_for = {};
-  job.is_paused = job.is_displaced = false;
+  job.is_paused = job.is_suspended_for_owner = false;
 }
 
-void restrain(JobStatus& job, const Restraint& restraint, Time now) {
+void restrain(JobStatus& job, const PreemptionRequest& preemption, Time now) {
   end_suspension(job, now);
-  job.restraint = restraint;
-  const bool is_frozen = restraint.is_suspended || job.is_paused || job.is_displaced;
+  job.preemption = preemption;
+  const bool is_frozen = preemption.is_suspended || job.is_paused || job.is_suspended_for_owner;
   job.state = is_frozen ? State::suspended : State::running;
   job.suspended_since = is_frozen ? std::optional(now) : std::nullopt;
 }
 
 void pause(JobStatus& job, bool is_paused, Time now) {
   job.is_paused = is_paused;
-  restrain(job, job.restraint.value_or(Restraint{}), now);
+  restrain(job, job.preemption.value_or(PreemptionRequest{}), now);
 }
 
 bool vacate(JobStatus& job, size_t position, const AttemptResult& result, Time now) {
@@ -110,9 +110,9 @@ bool vacate(JobStatus& job, size_t position, const AttemptResult& result, Time n
   }
   end_suspension(job, now);
   job.state = State::exiting;
-  std::vector<Share>& shares = job.allocation.value().shares;
+  std::vector<NodeShare>& shares = job.allocation.value().shares;
   shares.at(position).is_vacated = true;
-  return std::ranges::all_of(shares, &Share::is_vacated);
+  return std::ranges::all_of(shares, &NodeShare::is_vacated);
 }
 
 std::optional<JobStatus> finish(JobStatus& job, const JobSpec& spec, Time now) {

@@ -16,7 +16,7 @@ inline constexpr uint32_t kMostCheckpoints = 1000;
 void start(JobStatus& job, const Allocation& allocation, Time now);
 
 /// Suspends or resumes an attempt, or notes that it is to leave.
-void restrain(JobStatus& job, const Restraint& restraint, Time now);
+void restrain(JobStatus& job, const PreemptionRequest& preemption, Time now);
 
 /// Suspends or resumes an attempt at a person's wish, whatever the planner does with it.
 void pause(JobStatus& job, bool is_paused, Time now);

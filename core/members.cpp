@@ -22,21 +22,22 @@ void absorb(Outcome& array, MemberIndex index, const JobStatus& member) {
   }
 }
 
-void conclude(JobStatus& array, const Census& census, Time now) {
+void conclude(JobStatus& array, const StateCounts& state_counts, Time now) {
   Outcome& outcome = array.outcome;
   array.ended = now;
-  if (census[State::succeeded] == census.total()) {
+  if (state_counts[State::succeeded] == state_counts.total()) {
     array.state = State::succeeded;
     outcome.reason = Reason::exited;
     return;
   }
   const bool was_cancelled = outcome.reason != Reason::none;
-  array.state = was_cancelled || census[State::failed] == 0 ? State::cancelled : State::failed;
+  array.state =
+      was_cancelled || state_counts[State::failed] == 0 ? State::cancelled : State::failed;
   if (!was_cancelled) {
     outcome.reason = Reason::members;
     outcome.detail.insert(
-        0, fmt::format("of its {} members, {} failed and {} were cancelled", census.total(),
-                       census[State::failed], census[State::cancelled]));
+        0, fmt::format("of its {} members, {} failed and {} were cancelled", state_counts.total(),
+                       state_counts[State::failed], state_counts[State::cancelled]));
   }
   if (outcome.exit_code == 0) {
     outcome.exit_code.reset();
@@ -45,21 +46,22 @@ void conclude(JobStatus& array, const Census& census, Time now) {
 
 }  // namespace
 
-Members::Members(const Archive& archive, JobNumber array, const ArrayTally& tally) {
-  archive.for_each_member(array, Archive::Members::live, 0, [&](MemberIndex index, JobStatus job) {
-    if (job.state == State::queued) {
-      queued_.insert(index);
-    }
-    if (is_on_node(job.state)) {
-      on_nodes_[job.allocation.value().id] = index;
-    }
-    if (index >= tally.frontier) {
-      touched_past_frontier_.insert(index);
-    }
-    live_.emplace(index, std::move(job));
-    return true;
-  });
-  archive.for_each_member(array, Archive::Members::ended, tally.frontier,
+Members::Members(const JobReader& archive, JobNumber array, const ArrayTally& tally) {
+  archive.for_each_member(array, JobReader::Members::live, 0,
+                          [&](MemberIndex index, JobStatus job) {
+                            if (job.state == State::queued) {
+                              queued_.insert(index);
+                            }
+                            if (is_on_node(job.state)) {
+                              on_nodes_[job.allocation.value().id] = index;
+                            }
+                            if (index >= tally.frontier) {
+                              touched_past_frontier_.insert(index);
+                            }
+                            live_.emplace(index, std::move(job));
+                            return true;
+                          });
+  archive.for_each_member(array, JobReader::Members::ended, tally.frontier,
                           [&](MemberIndex index, const JobStatus& /*job*/) {
                             touched_past_frontier_.insert(index);
                             return true;
@@ -163,7 +165,7 @@ std::optional<MemberIndex> Members::holder_of(AllocationId allocation) const {
 
 void count_end(const JobStatus& member, ArrayTally& tally) {
   tally.unneeded += member.outcome.skip == SkipCause::unneeded ? 1 : 0;
-  tally.halting += standing_of(member).passes_on == SkipCause::halt ? 1 : 0;
+  tally.halting += dependency_status_of(member).passes_on == SkipCause::halt ? 1 : 0;
   tally.awaiting_delivery += member.awaits_delivery ? 1 : 0;
   tally.keeping_files += member.keeps_files() ? 1 : 0;
 }
@@ -173,14 +175,15 @@ void summarise(JobStatus& array, const JobSpec& spec, Time now) {
   if (!has_ended(tally.untouched_state)) {
     tally.untouched_state = pending_state(untouched_status(spec, array), array);
   }
-  const Census census = array.census();
-  if (census.live() == 0) {
-    conclude(array, census, now);
+  const StateCounts state_counts = array.state_counts();
+  if (state_counts.live() == 0) {
+    conclude(array, state_counts, now);
     return;
   }
   constexpr std::array kMostTelling = {State::running, State::exiting, State::suspended,
                                        State::queued,  State::waiting, State::held};
-  array.state = *std::ranges::find_if(kMostTelling, [&](State state) { return census[state] > 0; });
+  array.state =
+      *std::ranges::find_if(kMostTelling, [&](State state) { return state_counts[state] > 0; });
 }
 
 }  // namespace drover

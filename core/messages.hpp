@@ -126,8 +126,8 @@ struct NodeReady {
 
 struct Restrain {
   AllocationId allocation{};
-  Restraint restraint;
-  DROVER_FIELDS(allocation, restraint)
+  PreemptionRequest preemption;
+  DROVER_FIELDS(allocation, preemption)
 };
 
 /// The job has started on that node, though the restored store says otherwise.
@@ -140,8 +140,8 @@ struct Sighting {
 /// The node has suspended the attempt for a desktop's owner, or has let it go on.
 struct Displacement {
   AttemptId attempt;
-  bool is_displaced = false;
-  DROVER_FIELDS(attempt, is_displaced)
+  bool is_suspended_for_owner = false;
+  DROVER_FIELDS(attempt, is_suspended_for_owner)
 };
 
 /// The name of the job's owner has come to stand for another person, or a manager has ruled on
@@ -236,8 +236,8 @@ struct AgentLeft {
 struct Launch {
   AttemptId attempt;
   std::string owner;
-  Post post;
-  DROVER_FIELDS(attempt, owner, post)
+  NodeRole node_role;
+  DROVER_FIELDS(attempt, owner, node_role)
 };
 
 /// All the other nodes are ready.
@@ -265,7 +265,7 @@ struct AccountRetry {
 using NodeMessage =
     std::variant<AgentJoined, AgentLeft, Heartbeat, AttemptResult, Launch, StopOrder,
                  Acknowledgement, Tick, Recovered, AttemptReady, Proceed, NodeInstruction,
-                 RestrainOrder, SignalOrder, NodeConfig, AccountRetry>;
+                 PreemptOrder, SignalOrder, NodeConfig, AccountRetry>;
 
 // To the keeper of prerequisites.
 
@@ -384,20 +384,20 @@ struct Commit {
   Credentials who;
   std::vector<StatusChange> changes;
   std::vector<Event> events;
-  Census census_change;
+  StateCounts census_change;
   std::optional<Holdings> released;
   std::optional<Receipt> receipt;
   std::optional<Redefinition> redefined;
   bool is_mailed = false;  ///< The change to the job as a whole.
-  Activity activity;
+  ActivityTotals activity;
   std::vector<EarlierAttempt> earlier_attempts;
   std::vector<Charge> charges;
   DROVER_FIELDS(who, changes, events, census_change, released, receipt, redefined, is_mailed,
                 activity, earlier_attempts, charges)
 
   /// Of a commit with changes, the last of which is that to the job as a whole.
-  [[nodiscard]] Census census_before() const {
-    return changes.back().status.census() -= census_change;
+  [[nodiscard]] StateCounts census_before() const {
+    return changes.back().status.state_counts() -= census_change;
   }
 };
 
@@ -448,7 +448,7 @@ struct Noted {
 
 /// One batch holds all that an import of past jobs changes.
 struct ImportCommit {
-  Experience experience;
+  UsageHistory experience;
   std::vector<PastJob> jobs;
   Receipt receipt;
   DROVER_FIELDS(experience, jobs, receipt)
@@ -488,7 +488,7 @@ struct UserCommit {
   DROVER_FIELDS(user, account, tokens, receipt, answer, deed)
 };
 
-using JournalMessage = std::variant<Submission, Commit, NodeCommit, BookingsCommit, Experience,
+using JournalMessage = std::variant<Submission, Commit, NodeCommit, BookingsCommit, UsageHistory,
                                     Policy, Delivery, Rest, Flush, Tick, OverridesCommit, Receipt,
                                     Noted, TokenCommit, Deed, ImportCommit, UserCommit>;
 

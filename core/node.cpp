@@ -31,7 +31,7 @@ std::optional<Duration> longer_of(std::optional<Duration> lease, std::optional<D
 
 void Node::restore(Launch launch, const JobStatus& status) {
   Attempt& attempt = add(std::move(launch));
-  attempt.restraint = restraint_of(attempt.launch.attempt.job, status);
+  attempt.preemption = restraint_of(attempt.launch.attempt.job, status);
   if (status.state == State::exiting) {
     attempt.stop = StopOrder{attempt.launch.attempt, status.stop_grace};
   }
@@ -40,7 +40,7 @@ void Node::restore(Launch launch, const JobStatus& status) {
 
 Node::Attempt& Node::add(Launch launch) {
   const AttemptId id = launch.attempt;
-  const bool awaits_other_nodes = launch.post.position == 0 && launch.post.nodes > 1;
+  const bool awaits_other_nodes = launch.node_role.position == 0 && launch.node_role.nodes > 1;
   return attempts_[id] = {.launch = std::move(launch), .awaits_other_nodes = awaits_other_nodes};
 }
 
@@ -52,7 +52,7 @@ void Node::on(const AgentJoined& joined, Outbox& out) {
   const AgentHello& hello = joined.hello;
   session_ = joined.session;
   incarnation_ = hello.incarnation;
-  ailment_ = hello.ailment;
+  health_problem_ = hello.health_problem;
   owner_ = hello.owner;
   record_.capacity = hello.capacity;
   record_.facts = hello.facts;
@@ -70,7 +70,7 @@ void Node::on(const AgentJoined& joined, Outbox& out) {
   for (auto& [id, attempt] : attempts_) {
     attempt.is_with_agent = !attempt.is_written_off && strays_.erase(id) > 0;
   }
-  spare_strangers(hello.tenants, out);
+  spare_strangers(hello.hosted_attempts, out);
   tell_jobs_of_owner(out);
   // Queues learn the node's size before any client can see that it is up.
   out.to_all_queues(record_);
@@ -80,7 +80,7 @@ void Node::on(const AgentJoined& joined, Outbox& out) {
     evict(stray, out);
   }
   repeat_restraints(out);
-  tell_agent(Renewal{hello.stamp}, out);
+  tell_agent(LeaseRenewal{hello.stamp}, out);
   for (auto& [id, attempt] : attempts_) {
     if (attempt.is_with_agent && attempt.stop) {
       tell_agent(*attempt.stop, out);
@@ -143,11 +143,11 @@ void Node::on(const AgentLeft& left, Outbox& out) {
 
 void Node::on(const Heartbeat& heartbeat, Outbox& out) {
   const bool has_owner_moved = std::exchange(owner_, heartbeat.owner) != heartbeat.owner;
-  const bool has_news =
-      is_silent() || ailment_ != heartbeat.ailment || record_.lease != lease_ || has_owner_moved;
+  const bool has_news = is_silent() || health_problem_ != heartbeat.health_problem ||
+                        record_.lease != lease_ || has_owner_moved;
   was_heard_ = true;
   unheard_for_ = {};
-  ailment_ = heartbeat.ailment;
+  health_problem_ = heartbeat.health_problem;
   record_.lease = lease_;
   if (has_news) {
     publish(out);
@@ -155,7 +155,7 @@ void Node::on(const Heartbeat& heartbeat, Outbox& out) {
   if (has_owner_moved) {
     tell_jobs_of_owner(out);
   }
-  tell_agent(Renewal{heartbeat.stamp}, out);
+  tell_agent(LeaseRenewal{heartbeat.stamp}, out);
 }
 
 void Node::on(const AttemptResult& result, Outbox& out) {
@@ -224,7 +224,7 @@ void Node::on(const AccountRetry& retry, Outbox& out) {
 
 void Node::on(const AttemptReady& ready, Outbox& out) {
   if (const auto found = attempts_.find(ready.attempt);
-      found != attempts_.end() && found->second.launch.post.position > 0) {
+      found != attempts_.end() && found->second.launch.node_role.position > 0) {
     out.to_job(ready.attempt.job.number, NodeReady{record_.name, ready.attempt});
   }
 }
@@ -249,9 +249,9 @@ void Node::on(const StopOrder& stop, Outbox& out) {
   }
 }
 
-void Node::on(const RestrainOrder& order, Outbox& out) {
+void Node::on(const PreemptOrder& order, Outbox& out) {
   if (const auto found = attempts_.find(order.attempt); found != attempts_.end()) {
-    found->second.restraint = order;
+    found->second.preemption = order;
     pass_on_restraint(found->second, out);
     dispatch(found->second, out);
   }
@@ -310,7 +310,7 @@ Result<> Node::obey(const NodeInstruction& instruction, Outbox& out) {
                 "node {} is alive; drain it, and stop it once its jobs have ended", record_.name);
   }
   if (request.action == NodeAction::abandon) {
-    record_.strangers.clear();
+    record_.unknown_attempts.clear();
     for (auto& [id, attempt] : attempts_) {
       write_off(attempt, fmt::format("{} gave up on node {}", caller.user, record_.name), out);
     }
@@ -362,26 +362,27 @@ void Node::dispatch(Attempt& attempt, Outbox& out) {
       has_stranger_of(attempt.launch.attempt.job)) {
     return;
   }
-  const Restraint restraint = attempt.restraint ? attempt.restraint->restraint : Restraint{};
+  const PreemptionRequest preemption =
+      attempt.preemption ? attempt.preemption->preemption : PreemptionRequest{};
   // An agent forgets an attempt only once it is acknowledged. So if the incarnation is the same the
   // launch never arrived, and is safe to repeat; if not, the attempt may have run.
-  if (attempt.launch.post.own().incarnation != incarnation_) {
+  if (attempt.launch.node_role.own().incarnation != incarnation_) {
     // A restoration leaves its attempts with no incarnation.
     write_off(attempt,
-              attempt.launch.post.own().incarnation == Incarnation{}
+              attempt.launch.node_role.own().incarnation == Incarnation{}
                   ? fmt::format("it was gone from node {} when the store came back", record_.name)
                   : fmt::format("node {} restarted while the job was on it", record_.name),
               out);
   } else if (attempt.stop) {
     report(attempt, {attempt.launch.attempt, {.reason = Reason::cancelled}}, out);
-  } else if (restraint.requeues()) {
-    if (attempt.launch.post.position == 0) {  // The others wait to be stopped.
+  } else if (preemption.requeues()) {
+    if (attempt.launch.node_role.position == 0) {  // The others wait to be stopped.
       report(
           attempt,
-          {attempt.launch.attempt, {.reason = Reason::preempted, .detail = restraint.beneficiary}},
+          {attempt.launch.attempt, {.reason = Reason::preempted, .detail = preemption.beneficiary}},
           out);
     }
-  } else if (!attempt.awaits_other_nodes && !restraint.is_suspended && strays_.empty()) {
+  } else if (!attempt.awaits_other_nodes && !preemption.is_suspended && strays_.empty()) {
     // A stray may hold cores that it was to lend to this one.
     attempt.is_with_agent = true;
     tell_agent(launch_order(attempt.launch), out);
@@ -394,7 +395,7 @@ void Node::repeat_restraints(Outbox& out) const {
   // Suspensions come before all that may need their cores.
   for (const bool is_suspended : {true, false}) {
     for (const auto& [id, attempt] : attempts_) {
-      if (attempt.restraint && attempt.restraint->restraint.is_suspended == is_suspended) {
+      if (attempt.preemption && attempt.preemption->preemption.is_suspended == is_suspended) {
         pass_on_restraint(attempt, out);
       }
     }
@@ -403,13 +404,13 @@ void Node::repeat_restraints(Outbox& out) const {
 
 void Node::pass_on_restraint(const Attempt& attempt, Outbox& out) const {
   // Like a launch, a resumption waits until strays have given up their cores.
-  if (attempt.is_with_agent && attempt.restraint &&
-      (attempt.restraint->restraint.is_suspended || strays_.empty())) {
-    RestrainOrder order = *attempt.restraint;
+  if (attempt.is_with_agent && attempt.preemption &&
+      (attempt.preemption->preemption.is_suspended || strays_.empty())) {
+    PreemptOrder order = *attempt.preemption;
     // A job is evicted on its first node. The others stay, since it may need them to save its
     // state.
-    order.restraint.eviction =
-        attempt.launch.post.position == 0 ? order.restraint.eviction : Eviction::none;
+    order.preemption.eviction =
+        attempt.launch.node_role.position == 0 ? order.preemption.eviction : Eviction::none;
     tell_agent(order, out);
   }
 }
@@ -421,7 +422,7 @@ void Node::report(Attempt& attempt, const AttemptResult& result, Outbox& out) co
   NodeReport report{record_.name, result};
   // Only the first node runs the script, so only it can say how that ended.
   if (Outcome& outcome = report.result.outcome;
-      attempt.launch.post.position > 0 && !attempt.stop &&
+      attempt.launch.node_role.position > 0 && !attempt.stop &&
       (outcome.reason == Reason::exited || outcome.reason == Reason::signalled)) {
     outcome.reason = Reason::lost;
     outcome.detail = fmt::format("its helper on node {} ended", record_.name);
@@ -445,7 +446,7 @@ std::optional<std::string> Node::doubt() const {
   if (!strays_.empty()) {
     return "it is clearing away jobs that were given up";
   }
-  return ailment_ ? ailment_ : fault_;
+  return health_problem_ ? health_problem_ : fault_;
 }
 
 LaunchOrder Node::launch_order(const Launch& launch) const {
@@ -459,7 +460,7 @@ LaunchOrder Node::launch_order(const Launch& launch) const {
                     .queue = std::move(spec.queue),
                     .account = spec.account,
                     .submit_host = std::move(job.submit_host),
-                    .post = launch.post,
+                    .node_role = launch.node_role,
                     .extended_limit = spec.extended_limit(),
                     .warning = spec.warning,
                     .checkpoint = spec.checkpoint,
@@ -470,14 +471,14 @@ LaunchOrder Node::launch_order(const Launch& launch) const {
                     .batch = job.batch,
                     .last_retired_job = archive_->last_retired_job(job.owner)};
   order.environment.bytes = archive_->attachment(job.owner, order.command.environment).value();
-  if (order.command.script && launch.post.position == 0) {
+  if (order.command.script && launch.node_role.position == 0) {
     order.script = archive_->attachment(job.owner, *order.command.script).value();
   }
   if (job.revision > 0) {
     update_bound_variables(order.environment, spec);
   }
   if (spec.numbers_members) {
-    settle_number(order, number);
+    fill_member_number(order, number);
   }
   return order;
 }
@@ -495,14 +496,14 @@ void Node::publish(Outbox& out, std::optional<Receipt> receipt) {
     record_.state = NodeState::down;
   } else if (record_.drained_for) {
     record_.state = NodeState::drained;
-  } else if (!doubted && owner_ != Presence::away) {
+  } else if (!doubted && owner_ != OwnerPresence::away) {
     record_.state = NodeState::occupied;
     record_.note = "it is kept for its owner";
   } else {
     record_.state = doubted ? NodeState::suspect : NodeState::up;
   }
   out.to_journal(NodeCommit{record_, std::move(receipt)}, kAtOnce);
-  out.to_planner(NodeAvailability{record_.less_strangers(), incarnation_}, kAtOnce);
+  out.to_planner(NodeAvailability{record_.without_unknown_attempts(), incarnation_}, kAtOnce);
 }
 
 bool is_safe_to_give_up(const JobSpec& spec, bool is_being_stopped) {

@@ -20,7 +20,7 @@ namespace drover {
 /// nor a server that stalls can end a lease early.
 class Node {
  public:
-  Node(NodeRecord record, const Archive& archive, const Policy& policy)
+  Node(NodeRecord record, const JobReader& archive, const Policy& policy)
       : record_(std::move(record)),
         config_(policy.node(record_.name)),
         archive_(&archive),
@@ -34,7 +34,7 @@ class Node {
   struct Attempt {
     Launch launch;
     std::optional<StopOrder> stop;
-    std::optional<RestrainOrder> restraint;
+    std::optional<PreemptOrder> preemption;
     std::vector<SignalOrder> signals;  ///< That wait for the agent.
     bool awaits_other_nodes = false;
     bool is_with_agent = false;   ///< Sent or listed on this connection.
@@ -50,7 +50,7 @@ class Node {
   void on(const Launch& launch, Outbox& out);
   void on(const Proceed& proceed, Outbox& out);
   void on(const StopOrder& stop, Outbox& out);
-  void on(const RestrainOrder& order, Outbox& out);
+  void on(const PreemptOrder& order, Outbox& out);
   void on(const SignalOrder& order, Outbox& out);
   void on(const NodeConfig& config, Outbox& out);
   void on(const Acknowledgement& acknowledgement, Outbox& out);
@@ -59,7 +59,7 @@ class Node {
   void on(const AccountRetry& retry, Outbox& out);
   void on(const NodeInstruction& instruction, Outbox& out);
 
-  void spare_strangers(const std::vector<Tenant>& tenants, Outbox& out);
+  void spare_strangers(const std::vector<HostedAttempt>& hosted_attempts, Outbox& out);
   /// Returns whether the result is a stranger's.
   bool see_off_stranger(const AttemptResult& result, Outbox& out);
   [[nodiscard]] bool has_stranger_of(const JobId& job) const;
@@ -91,19 +91,19 @@ class Node {
   NodeConfig config_;
   uint32_t offered_cores_ = 0;  ///< This and the next are as its agent gave them.
   std::vector<std::string> own_properties_;
-  const Archive* archive_;
+  const JobReader* archive_;
   std::optional<Duration> lease_;
   std::optional<SessionId> session_;
   Incarnation incarnation_{};
   std::map<AttemptId, Attempt> attempts_;
   /// Given up here but not yet gone there, so the room that the planner sees is not yet free.
   std::set<AttemptId> strays_;
-  LaunchRecord launches_;
+  NodeFaultDetector launches_;
   /// How long each user who lacked an account here was last kept away.
   std::map<std::string, Duration> account_pauses_;
   std::optional<std::string> fault_;
-  std::optional<std::string> ailment_;
-  Presence owner_ = Presence::away;
+  std::optional<std::string> health_problem_;
+  OwnerPresence owner_ = OwnerPresence::away;
   Duration unheard_for_{};
   bool was_heard_ = true;  ///< Since the last tick.
   bool is_ticking_ = false;

@@ -8,11 +8,11 @@
 namespace drover {
 
 /// A stray was given up, and is killed. But after a restoration one may simply be too new.
-void Node::spare_strangers(const std::vector<Tenant>& tenants, Outbox& out) {
+void Node::spare_strangers(const std::vector<HostedAttempt>& hosted_attempts, Outbox& out) {
   const Epoch restored = archive_->restored_in();
   const bool is_first_since = std::exchange(record_.reconciled, restored) < restored;
-  const std::vector<Tenant> spared_before = std::exchange(record_.strangers, {});
-  for (const Tenant& tenant : tenants) {
+  const std::vector<HostedAttempt> spared_before = std::exchange(record_.unknown_attempts, {});
+  for (const HostedAttempt& tenant : hosted_attempts) {
     const AttemptId& id = tenant.attempt;
     if (!strays_.contains(id)) {
       continue;
@@ -20,9 +20,9 @@ void Node::spare_strangers(const std::vector<Tenant>& tenants, Outbox& out) {
     const std::optional<JobStatus> job = archive_->status(id.job);
     const bool is_superseded = job && (has_ended(job->state) || job->attempts >= id.number);
     if ((is_first_since && !is_superseded) ||
-        std::ranges::count(spared_before, id, &Tenant::attempt) > 0) {
+        std::ranges::count(spared_before, id, &HostedAttempt::attempt) > 0) {
       strays_.erase(id);
-      record_.strangers.push_back(tenant);
+      record_.unknown_attempts.push_back(tenant);
       // At every hello, since a crash can come between this node's commit and the job's.
       if (job) {
         out.to_job(id.job.number, Sighting{id.job, record_.name});
@@ -32,8 +32,9 @@ void Node::spare_strangers(const std::vector<Tenant>& tenants, Outbox& out) {
 }
 
 bool Node::see_off_stranger(const AttemptResult& result, Outbox& out) {
-  const auto stranger = std::ranges::find(record_.strangers, result.attempt, &Tenant::attempt);
-  if (stranger == record_.strangers.end()) {
+  const auto stranger =
+      std::ranges::find(record_.unknown_attempts, result.attempt, &HostedAttempt::attempt);
+  if (stranger == record_.unknown_attempts.end()) {
     return false;
   }
   JobStatus seen{.outcome = result.outcome};
@@ -43,7 +44,7 @@ bool Node::see_off_stranger(const AttemptResult& result, Outbox& out) {
                                           to_string(result.attempt.job), stranger->owner,
                                           describe(seen.outcome))},
                  kAtOnce);
-  record_.strangers.erase(stranger);
+  record_.unknown_attempts.erase(stranger);
   publish(out);
   tell_agent(Acknowledgement{result.attempt}, out);
   for (auto& [id, attempt] : attempts_) {
@@ -53,8 +54,9 @@ bool Node::see_off_stranger(const AttemptResult& result, Outbox& out) {
 }
 
 bool Node::has_stranger_of(const JobId& job) const {
-  return std::ranges::any_of(record_.strangers,
-                             [&](const Tenant& stranger) { return stranger.attempt.job == job; });
+  return std::ranges::any_of(record_.unknown_attempts, [&](const HostedAttempt& stranger) {
+    return stranger.attempt.job == job;
+  });
 }
 
 }  // namespace drover

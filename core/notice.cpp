@@ -5,7 +5,7 @@
 namespace drover {
 
 DROVER_WIRE_TYPE(Notice);
-DROVER_WIRE_TYPE(Dispatch);
+DROVER_WIRE_TYPE(NoticeBatch);
 
 bool calls_for_mail(const JobDefinition& job, const JobStatus& before, const JobStatus& after) {
   const Mail& mail = job.spec.mail;

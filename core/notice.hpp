@@ -32,7 +32,7 @@ struct MailSettings {
   DROVER_FIELDS(program, from, domain)
 };
 
-struct Dispatch {
+struct NoticeBatch {
   struct Item {
     Notice notice;
     JobDefinition job;

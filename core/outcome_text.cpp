@@ -66,11 +66,11 @@ std::string describe_end(const JobStatus& status) {
   return fmt::format("failed{}: it {}", tries, describe(outcome));
 }
 
-std::string describe(const Census& census) {
+std::string describe(const StateCounts& state_counts) {
   std::vector<std::string> parts;
   for (const State state : kStates) {
-    if (census[state] > 0) {
-      parts.push_back(fmt::format("{} {}", census[state], to_string(state)));
+    if (state_counts[state] > 0) {
+      parts.push_back(fmt::format("{} {}", state_counts[state], to_string(state)));
     }
   }
   return parts.empty() ? "none" : join(parts, ", ");

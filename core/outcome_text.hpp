@@ -14,7 +14,7 @@ std::string describe(const Outcome& outcome);
 std::string describe_end(const JobStatus& status);
 
 /// "2 running, 5 queued".
-std::string describe(const Census& census);
+std::string describe(const StateCounts& state_counts);
 
 /// Where output that could not be delivered is, and how to get it.
 std::optional<std::string> describe_undelivered(const JobId& id, const JobStatus& status);

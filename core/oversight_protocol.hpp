@@ -55,7 +55,7 @@ struct ListPulses {
 };
 
 struct Pulses {
-  std::vector<Pulse> pulses;
+  std::vector<MetricsSample> pulses;
   DROVER_FIELDS(pulses)
 };
 
@@ -70,7 +70,7 @@ struct Stint {
   JobId job;
   std::string name;  ///< Where the job is hidden from the caller, these three are empty.
   std::string user;
-  std::vector<Share> shares;
+  std::vector<NodeShare> shares;
   Time start;
   std::optional<Time> end;
   bool has_started = false;

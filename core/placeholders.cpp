@@ -25,7 +25,7 @@ std::string list_shares(P values, std::string_view separator, Describe describe)
 std::string node_of_each_slot(P values) {
   // The kernel would not start a program with a longer variable.
   constexpr size_t kLongest = kibibytes(100).count;
-  const std::string list = list_shares(values, " ", [](const Share& share) {
+  const std::string list = list_shares(values, " ", [](const NodeShare& share) {
     return join(std::vector(share.slots, share.node), " ");
   });
   return list.size() > kLongest ? "" : list;
@@ -56,20 +56,20 @@ constexpr auto kPlaceholders = std::to_array<Placeholder>({
     {"slots", [](P p) { return std::to_string(p.slots); }},
     {"batch", [](P p) { return to_string(JobId{p.batch}); }},
     {"programs", [](P p) { return p.programs; }},
-    {"node_list", [](P p) { return list_shares(p, ",", &Share::node); }},
+    {"node_list", [](P p) { return list_shares(p, ",", &NodeShare::node); }},
     {"slot_list",
      [](P p) {
-       return list_shares(p, ",", [](const Share& one) { return std::to_string(one.slots); });
+       return list_shares(p, ",", [](const NodeShare& one) { return std::to_string(one.slots); });
      }},
     {"core_list",
      [](P p) {
        return list_shares(p, ",",
-                          [](const Share& one) { return std::to_string(one.resources.cores); });
+                          [](const NodeShare& one) { return std::to_string(one.resources.cores); });
      }},
     {"nodes_and_slots",
      [](P p) {
        return list_shares(
-           p, " ", [](const Share& one) { return fmt::format("{} {}", one.node, one.slots); });
+           p, " ", [](const NodeShare& one) { return fmt::format("{} {}", one.node, one.slots); });
      }},
     {"node_of_each_slot", node_of_each_slot},
     {"time_limit",

@@ -29,10 +29,10 @@ struct Placeholders {
   uint32_t node_index = 0;
   uint32_t node_slots = 0;
   uint32_t slots = 0;
-  JobNumber batch{};                ///< The first job of its submission.
-  std::string programs;             ///< The folder of Drover's commands.
-  std::span<const Share> shares;    ///< All of them on the first node; elsewhere, the node's own.
-  std::optional<JobNumber> number;  ///< A member's own. The server fills it in for nodes.
+  JobNumber batch{};                  ///< The first job of its submission.
+  std::string programs;               ///< The folder of Drover's commands.
+  std::span<const NodeShare> shares;  ///< All of them on the first node; elsewhere, the node's own.
+  std::optional<JobNumber> number;    ///< A member's own. The server fills it in for nodes.
 };
 
 Result<> validate_template(std::string_view text);

@@ -35,7 +35,7 @@ class Placer {
   Placer(const Footprint& job, const std::vector<NodeRecord>& nodes)
       : job_(&job), nodes_(&nodes), choices_(job.parts.size()) {}
 
-  std::optional<std::vector<Seat>> place(const VacancySearch& search) {
+  std::optional<std::vector<NodePlacement>> place(const CandidateSearch& search) {
     for (size_t part = 0; part < job_->parts.size(); ++part) {
       if (!gather(part, search)) {
         return std::nullopt;
@@ -50,7 +50,7 @@ class Placer {
         }
       }
     }
-    std::vector<Seat> seats;
+    std::vector<NodePlacement> seats;
     seats.reserve(claims_.size());
     for (const auto& [node, claim] : claims_) {
       seats.push_back({node,
@@ -58,7 +58,7 @@ class Placer {
                                           : fit(claim.resources, *claim.room).value(),
                        claim.slots});
     }
-    std::ranges::sort(seats, {}, [&](const Seat& seat) {
+    std::ranges::sort(seats, {}, [&](const NodePlacement& seat) {
       return std::pair(claims_.at(seat.node).part, seat.node);
     });
     return seats;
@@ -72,20 +72,20 @@ class Placer {
     uint32_t slots = 0;
   };
   struct Choice {
-    std::vector<Vacancy> vacancies;
+    std::vector<CandidateNode> vacancies;
     size_t next = 0;  ///< All before it are claimed.
   };
 
   /// Stops at so many that the other parts could not use them all up.
-  bool gather(size_t index, const VacancySearch& search) {
+  bool gather(size_t index, const CandidateSearch& search) {
     const Part& part = job_->parts[index];
     uint64_t rivals = 0;
     for (const Part& other : job_->parts) {
       rivals += &other == &part ? 0 : other.count;
     }
-    std::vector<Vacancy>& vacancies = choices_[index].vacancies;
+    std::vector<CandidateNode>& vacancies = choices_[index].vacancies;
     uint64_t pieces = 0;
-    search(part, [&](Vacancy vacancy) {
+    search(part, [&](CandidateNode vacancy) {
       if (const uint32_t here =
               pieces_in(vacancy.room, (*nodes_)[vacancy.node], part, job_->is_exclusive);
           here > 0) {
@@ -152,7 +152,7 @@ class Placer {
 
 }  // namespace
 
-bool has_all(const NodeRecord& node, const std::vector<std::string>& properties) {
+bool has_properties(const NodeRecord& node, const std::vector<std::string>& properties) {
   const auto is_listed = [&](std::string_view one) {
     return std::ranges::count(properties, one) > 0;
   };
@@ -163,7 +163,7 @@ bool has_all(const NodeRecord& node, const std::vector<std::string>& properties)
 
 uint32_t pieces_in(const Resources& room, const NodeRecord& node, const Part& part,
                    bool is_exclusive) {
-  if (!has_all(node, part.properties) || (is_exclusive && !node.capacity.fits_in(room)) ||
+  if (!has_properties(node, part.properties) || (is_exclusive && !node.capacity.fits_in(room)) ||
       !fit(part.each, room)) {
     return 0;
   }
@@ -179,19 +179,20 @@ uint32_t pieces_in(const Resources& room, const NodeRecord& node, const Part& pa
   return static_cast<uint32_t>(pieces);
 }
 
-std::optional<std::vector<Seat>> place(const Footprint& job, const std::vector<NodeRecord>& nodes,
-                                       const VacancySearch& search) {
+std::optional<std::vector<NodePlacement>> place(const Footprint& job,
+                                                const std::vector<NodeRecord>& nodes,
+                                                const CandidateSearch& search) {
   return Placer(job, nodes).place(search);
 }
 
-VacancySearch search_among(const std::vector<Vacancy>& vacancies) {
-  return [&vacancies](const Part& /*part*/, const std::function<bool(Vacancy)>& show) {
+CandidateSearch search_among(const std::vector<CandidateNode>& vacancies) {
+  return [&vacancies](const Part& /*part*/, const std::function<bool(CandidateNode)>& show) {
     std::ignore = std::ranges::all_of(vacancies, show);
   };
 }
 
-bool Floor::has_room_for(const Footprint& job) const {
-  const auto search = [this](const Part& part, const std::function<bool(Vacancy)>& show) {
+bool FitChecker::has_room_for(const Footprint& job) const {
+  const auto search = [this](const Part& part, const std::function<bool(CandidateNode)>& show) {
     auto node = room_.nodes.first_fit(part.each);
     while (node && *node < nodes_.size() && show({*node, room_.nodes.of(*node)})) {
       node = room_.nodes.first_fit(part.each, *node + 1);
@@ -201,14 +202,14 @@ bool Floor::has_room_for(const Footprint& job) const {
          place(job, nodes_, search).has_value();
 }
 
-void Floor::set(const NodeRecord& node, const Resources& room) {
+void FitChecker::set(const NodeRecord& node, const Resources& room) {
   const size_t position = position_by_name_.try_emplace(node.name, nodes_.size()).first->second;
   nodes_.resize(position_by_name_.size());
   nodes_[position] = node;
   room_.nodes.set(position, room);
 }
 
-std::string Floor::shortfall(const Footprint& job, std::string_view suffix) const {
+std::string FitChecker::shortfall(const Footprint& job, std::string_view suffix) const {
   for (const auto& [licence, wanted] : job.licences.amounts) {
     if (const uint64_t there = room_.licences.of(licence); wanted > there) {
       return fmt::format("there are {} of the licence {}{}", there, licence, suffix);
@@ -222,13 +223,13 @@ std::string Floor::shortfall(const Footprint& job, std::string_view suffix) cons
   return fmt::format("too few nodes have that much{}", suffix);
 }
 
-std::optional<std::string> Floor::shortfall(const Part& part, bool is_exclusive,
-                                            std::string_view suffix) const {
+std::optional<std::string> FitChecker::shortfall(const Part& part, bool is_exclusive,
+                                                 std::string_view suffix) const {
   std::optional<Resources> largest;
   uint32_t suitable = 0;
   for (size_t node = 0; node < nodes_.size(); ++node) {
     const Resources& room = room_.nodes.of(node);
-    if (!nodes_[node].is_removed && has_all(nodes_[node], part.properties)) {
+    if (!nodes_[node].is_removed && has_properties(nodes_[node], part.properties)) {
       largest = std::max(largest.value_or(room), room);
       suitable +=
           part.each.fits_in(room) && (!is_exclusive || nodes_[node].capacity.fits_in(room)) ? 1 : 0;

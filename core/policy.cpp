@@ -20,21 +20,21 @@ const std::string& Credentials::of(Credential kind) const {
   return *std::array{&user, &group, &account, &queue, &qos}.at(value_of(kind));
 }
 
-std::string describe(Measure measure, uint64_t amount) {
+std::string describe(LimitedResource measure, uint64_t amount) {
   constexpr std::array kNouns = {"job", "core", "", "GPU"};
-  return measure == Measure::memory ? format_size({amount}) + " of memory"
-                                    : counted(amount, kNouns.at(value_of(measure)));
+  return measure == LimitedResource::memory ? format_size({amount}) + " of memory"
+                                            : counted(amount, kNouns.at(value_of(measure)));
 }
 
 void Load::add(const Resources& resources, uint64_t times) {
-  (*this)[Measure::cores] += resources.cores * times;
-  (*this)[Measure::memory] += resources.memory.count * times;
-  (*this)[Measure::gpus] += resources.others.of(kGpus) * times;
+  (*this)[LimitedResource::cores] += resources.cores * times;
+  (*this)[LimitedResource::memory] += resources.memory.count * times;
+  (*this)[LimitedResource::gpus] += resources.others.of(kGpus) * times;
 }
 
 Load load_of(const Footprint& job) {
   Load load;
-  load[Measure::jobs] = 1;
+  load[LimitedResource::jobs] = 1;
   for (const Part& part : job.parts) {
     load.add(part.each, part.count);
   }
@@ -42,7 +42,7 @@ Load load_of(const Footprint& job) {
 }
 
 std::optional<uint64_t> QueueConfig::max_running() const {
-  const uint64_t most = treatment.limits[Measure::jobs].hard;
+  const uint64_t most = treatment.limits[LimitedResource::jobs].hard;
   return most == Limit::kNone ? std::nullopt : std::optional(most);
 }
 
@@ -53,7 +53,7 @@ Duration QueueConfig::longest_time(Duration limit) const {
   return std::min(std::chrono::round<Duration>(limit * overrun_cap), most);
 }
 
-std::string Rule::subject() const {
+std::string LimitRule::subject() const {
   return fmt::format("{}{} {}", user.empty() ? "" : "user " + user + " in ", to_string(kind), name);
 }
 
@@ -92,8 +92,8 @@ const Treatment& Policy::treatment(Credential kind, std::string_view name) const
   return found == nullptr ? kDefault : *found;
 }
 
-std::vector<Rule> Policy::rules_for(const Credentials& who) const {
-  std::vector<Rule> rules;
+std::vector<LimitRule> Policy::rules_for(const Credentials& who) const {
+  std::vector<LimitRule> rules;
   for (const Credential kind : kCredentials) {
     if (const Limits& limits = treatment(kind, who.of(kind)).limits; limits != Limits{}) {
       rules.push_back({kind, who.of(kind), "", &limits});

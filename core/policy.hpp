@@ -42,18 +42,18 @@ struct Credentials {
 };
 
 /// What running jobs can be limited by.
-enum class Measure : uint8_t { jobs, cores, memory, gpus, kCount };
-inline constexpr std::array kMeasures = {Measure::jobs, Measure::cores, Measure::memory,
-                                         Measure::gpus};
+enum class LimitedResource : uint8_t { jobs, cores, memory, gpus, kCount };
+inline constexpr std::array kLimitedResources = {LimitedResource::jobs, LimitedResource::cores,
+                                                 LimitedResource::memory, LimitedResource::gpus};
 /// "3 jobs", "8G of memory".
-std::string describe(Measure measure, uint64_t amount);
+std::string describe(LimitedResource measure, uint64_t amount);
 
 /// So much of each measure.
 struct Load {
-  std::array<uint64_t, kMeasures.size()> amounts{};
+  std::array<uint64_t, kLimitedResources.size()> amounts{};
 
-  uint64_t& operator[](Measure measure) { return amounts.at(value_of(measure)); }
-  uint64_t operator[](Measure measure) const { return amounts.at(value_of(measure)); }
+  uint64_t& operator[](LimitedResource measure) { return amounts.at(value_of(measure)); }
+  uint64_t operator[](LimitedResource measure) const { return amounts.at(value_of(measure)); }
   bool operator==(const Load&) const = default;
   [[nodiscard]] bool is_within(const Load& room) const {
     return std::ranges::equal(amounts, room.amounts, std::less_equal{});
@@ -72,18 +72,18 @@ struct Limit {
 };
 
 struct Limits {
-  std::array<Limit, kMeasures.size()> running;
+  std::array<Limit, kLimitedResources.size()> running;
   Limit queued;
   DROVER_FIELDS(running, queued)
   bool operator==(const Limits&) const = default;
 
-  Limit& operator[](Measure measure) { return running.at(value_of(measure)); }
-  const Limit& operator[](Measure measure) const { return running.at(value_of(measure)); }
+  Limit& operator[](LimitedResource measure) { return running.at(value_of(measure)); }
+  const Limit& operator[](LimitedResource measure) const { return running.at(value_of(measure)); }
 };
 
 /// The part of its parent's usage that is due to a branch of the fairshare tree. A target has equal
 /// ends.
-struct Entitlement {
+struct ShareTarget {
   double floor = 0;
   double ceiling = 1;
   DROVER_FIELDS(floor, ceiling)
@@ -93,7 +93,7 @@ struct Entitlement {
 struct Treatment {
   int32_t priority = 0;
   Limits limits;
-  std::optional<Entitlement> share;  ///< Absent: an equal part of what is left.
+  std::optional<ShareTarget> share;  ///< Absent: an equal part of what is left.
   std::string parent;                ///< Of an account.
   std::optional<People> allow;       ///< Who may use an account or QOS. Absent: everyone.
   std::string default_account;
@@ -176,8 +176,8 @@ enum class Discipline : uint8_t { fcfs, easy, conservative, adaptive, kCount };
 inline constexpr std::array<std::string_view, value_of(Discipline::kCount)> kDisciplineNames = {
     "fcfs", "easy", "conservative", "adaptive"};
 
-enum class Placement : uint8_t { pack, spread, smallest, nearest, kCount };
-inline constexpr std::array<std::string_view, value_of(Placement::kCount)> kPlacementNames = {
+enum class PlacementPolicy : uint8_t { pack, spread, smallest, nearest, kCount };
+inline constexpr std::array<std::string_view, value_of(PlacementPolicy::kCount)> kPlacementNames = {
     "pack", "spread", "smallest", "nearest"};
 
 /// Points for each unit of a priority's parts.
@@ -205,12 +205,12 @@ struct FairshareRules {
 };
 
 /// Limits that count a job: those of one credential or, with `user`, of that user in a queue.
-struct Rule {
+struct LimitRule {
   Credential kind = Credential::user;
   std::string name;
   std::string user;
   const Limits* limits = nullptr;
-  bool operator==(const Rule&) const = default;
+  bool operator==(const LimitRule&) const = default;
 
   /// "user ann", or "user ann in queue short".
   [[nodiscard]] std::string subject() const;
@@ -239,11 +239,11 @@ inline constexpr std::string_view kRestoredKey = "restored";
 /// All that the scheduling actors know of the configuration.
 struct Policy {
   std::vector<QueueConfig> queues = {{.name = "batch"}};
-  Stock licences;
+  NamedAmounts licences;
   std::optional<Duration> lease;  ///< Absent: nothing freezes, and only an operator requeues.
   Discipline discipline = Discipline::easy;
   std::optional<uint32_t> depth;
-  Placement placement = Placement::pack;
+  PlacementPolicy placement = PlacementPolicy::pack;
   std::vector<std::string> nearest_by;  ///< How labels start, the narrowest first.
   Weights weights;
   FairshareRules fairshare;
@@ -270,7 +270,7 @@ struct Policy {
   [[nodiscard]] const Treatment* section(Credential kind, std::string_view name) const;
   /// Its own section, or that for every other, or the defaults.
   [[nodiscard]] const Treatment& treatment(Credential kind, std::string_view name) const;
-  [[nodiscard]] std::vector<Rule> rules_for(const Credentials& who) const;
+  [[nodiscard]] std::vector<LimitRule> rules_for(const Credentials& who) const;
 };
 
 /// Whether the reservation's access list lets such a job in.

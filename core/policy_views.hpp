@@ -19,7 +19,7 @@ struct PriorityPart {
   DROVER_FIELDS(name, points)
 };
 
-struct Ranked {
+struct RankedJob {
   JobNumber job{};
   std::vector<PriorityPart> priority;
   bool is_at_limit = false;
@@ -28,7 +28,7 @@ struct Ranked {
 
 /// The jobs in line, the best first. Those that a soft limit keeps out of it are missing.
 struct Ranking {
-  std::vector<Ranked> jobs;
+  std::vector<RankedJob> jobs;
   DROVER_FIELDS(jobs)
 };
 
@@ -51,11 +51,11 @@ struct Reservations {
 };
 
 /// One branch of the fairshare tree.
-struct ShareView {
+struct FairshareBranch {
   Credential kind = Credential::user;
   std::string name;
   uint32_t level = 0;
-  Entitlement due;
+  ShareTarget due;
   double used = 0;  ///< Like `due`, a part of its parent's usage.
   double core_seconds = 0;
   double running_cores = 0;
@@ -64,26 +64,26 @@ struct ShareView {
 };
 
 /// Each branch is followed by its own.
-struct Shares {
-  std::vector<ShareView> branches;
+struct FairshareTree {
+  std::vector<FairshareBranch> branches;
   Duration half_life{};
   DROVER_FIELDS(branches, half_life)
 };
 
 /// The room that jobs of up to some time limit could have at once.
-struct Opening {
+struct BackfillWindow {
   std::optional<Duration> time_limit;
   uint32_t nodes = 0;
   uint64_t cores = 0;
   uint64_t gpus = 0;
   Resources largest;  ///< On the node with the most cores.
   DROVER_FIELDS(time_limit, nodes, cores, gpus, largest)
-  bool operator==(const Opening&) const = default;
+  bool operator==(const BackfillWindow&) const = default;
 };
 
-struct Openings {
-  std::vector<Opening> openings;     ///< The longest first.
-  std::vector<std::string> caveats;  ///< What holds the caller's jobs back, whatever is free.
+struct BackfillWindows {
+  std::vector<BackfillWindow> openings;  ///< The longest first.
+  std::vector<std::string> caveats;      ///< What holds the caller's jobs back, whatever is free.
   DROVER_FIELDS(openings, caveats)
 };
 

@@ -10,7 +10,7 @@ constexpr Duration kLongestSleep = std::chrono::minutes(1);
 constexpr Duration kFirstDeliveryPause = std::chrono::seconds(1);
 constexpr Duration kLongestDeliveryPause = std::chrono::seconds(30);
 
-SkipCause cause_of_skip(const Dependency& dependency, const Standing& parent) {
+SkipCause cause_of_skip(const Dependency& dependency, const DependencyStatus& parent) {
   // A halt is an ordinary failure to a job that does not heed it.
   return dependency.heeds_halt ? parent.passes_on : std::min(parent.passes_on, SkipCause::failure);
 }
@@ -68,7 +68,8 @@ void Prerequisites::watch(JobNumber number, Outbox& out) {
     }
     ++child.open;
     const auto parent = archive_->status(dependency.parent);
-    if (!judge(child, dependency, parent ? std::optional(standing_of(*parent)) : std::nullopt)) {
+    if (!judge(child, dependency,
+               parent ? std::optional(dependency_status_of(*parent)) : std::nullopt)) {
       edges_by_parent_.emplace(dependency.parent, Edge{number, dependency});
     }
   }
@@ -90,16 +91,16 @@ void Prerequisites::watch_memberwise(const JobDefinition& job, Child& child) {
     MemberwiseEdge edge{job.number, each,
                         std::vector<MemberwiseEdge::Progress>(waits.members.size())};
     const auto array = archive_->record({parent});
-    for (const auto which : {Archive::Members::live, Archive::Members::ended}) {
+    for (const auto which : {JobReader::Members::live, JobReader::Members::ended}) {
       archive_->for_each_member(parent, which, 0, [&](MemberIndex index, const JobStatus& member) {
-        judge_member(edge, waits, JobId{parent, index}, standing_of(member));
+        judge_member(edge, waits, JobId{parent, index}, dependency_status_of(member));
         return true;
       });
     }
     if (!array || has_ended(array->state)) {
       judge_untouched(edge, waits);
     }
-    if (array && (!has_ended(array->state) || standing_of(*array).awaits_delivery)) {
+    if (array && (!has_ended(array->state) || dependency_status_of(*array).awaits_delivery)) {
       memberwise_by_parent_.emplace(parent, std::move(edge));
     }
   }
@@ -107,7 +108,7 @@ void Prerequisites::watch_memberwise(const JobDefinition& job, Child& child) {
 
 void Prerequisites::on_event(const Event& event, Outbox& out) {
   const JobNumber number = event.job.number;
-  const bool is_over = !event.job.index && event.standing.ended;
+  const bool is_over = !event.job.index && event.dependency_status.ended;
 
   // Untouched members have no events, so edges on members are looked at when their array ends.
   for (auto next = edges_by_parent_.lower_bound(event.job);
@@ -118,8 +119,8 @@ void Prerequisites::on_event(const Event& event, Outbox& out) {
     bool is_done = child == children_.end();
     if (!is_done) {
       const auto member = parent == event.job ? std::nullopt : archive_->status(parent);
-      is_done =
-          judge(child->second, edge.dependency, member ? standing_of(*member) : event.standing);
+      is_done = judge(child->second, edge.dependency,
+                      member ? dependency_status_of(*member) : event.dependency_status);
       announce(edge.child, out);
     }
     next = is_done ? edges_by_parent_.erase(next) : std::next(next);
@@ -130,14 +131,14 @@ void Prerequisites::on_event(const Event& event, Outbox& out) {
     MemberwiseEdge& edge = next->second;
     if (const auto child = children_.find(edge.child); child != children_.end()) {
       if (event.job.index) {
-        judge_member(edge, *child->second.memberwise, event.job, event.standing);
+        judge_member(edge, *child->second.memberwise, event.job, event.dependency_status);
       } else if (is_over) {
         judge_untouched(edge, *child->second.memberwise);
       }
       announce(edge.child, out);
     }
   }
-  if (is_over && !event.standing.awaits_delivery) {
+  if (is_over && !event.dependency_status.awaits_delivery) {
     memberwise_by_parent_.erase(first, last);
   }
   if (is_over) {
@@ -146,52 +147,57 @@ void Prerequisites::on_event(const Event& event, Outbox& out) {
 }
 
 bool Prerequisites::judge(Child& child, const Dependency& dependency,
-                          const std::optional<Standing>& standing) {
-  const Verdict verdict = standing ? standing->verdict(dependency) : Verdict::impossible;
-  if (verdict == Verdict::open) {
-    if (standing && standing->awaits_delivery) {
+                          const std::optional<DependencyStatus>& dependency_status) {
+  const DependencyVerdict verdict =
+      dependency_status ? dependency_status->verdict(dependency) : DependencyVerdict::impossible;
+  if (verdict == DependencyVerdict::open) {
+    if (dependency_status && dependency_status->awaits_delivery) {
       want_delivery(dependency.parent.number);
     }
     return false;
   }
   --child.open;
-  const SkipCause cause = standing ? cause_of_skip(dependency, *standing) : SkipCause::failure;
-  if (verdict == Verdict::impossible && (!child.skip || child.skip->cause < cause)) {
+  const SkipCause cause =
+      dependency_status ? cause_of_skip(dependency, *dependency_status) : SkipCause::failure;
+  if (verdict == DependencyVerdict::impossible && (!child.skip || child.skip->cause < cause)) {
     child.skip = std::make_unique<DependencyImpossible>(DependencyImpossible{
-        .detail = standing ? why_skipped(dependency, cause)
-                           : fmt::format("it waited for job {}, which has left the history",
-                                         to_string(dependency.parent)),
+        .detail = dependency_status
+                      ? why_skipped(dependency, cause)
+                      : fmt::format("it waited for job {}, which has left the history",
+                                    to_string(dependency.parent)),
         .cause = cause});
   }
   return true;
 }
 
 void Prerequisites::judge_member(MemberwiseEdge& edge, MemberWaits& waits, const JobId& parent,
-                                 const Standing& standing) {
+                                 const DependencyStatus& dependency_status) {
   const auto found =
       std::ranges::lower_bound(waits.members, parent.index.value(), {}, &MemberWait::index);
   if (found != waits.members.end() && found->index == parent.index) {
-    judge_member(edge, waits, static_cast<size_t>(found - waits.members.begin()), standing);
+    judge_member(edge, waits, static_cast<size_t>(found - waits.members.begin()),
+                 dependency_status);
   }
 }
 
 void Prerequisites::judge_member(MemberwiseEdge& edge, MemberWaits& waits, size_t position,
-                                 const Standing& standing) {
+                                 const DependencyStatus& dependency_status) {
   using enum MemberwiseEdge::Progress;
   const Dependency& dependency = waits.dependencies[edge.dependency];
-  const Verdict verdict = standing.verdict(dependency);
-  if (edge.progress[position] == judged || (verdict == Verdict::open && !standing.ended)) {
+  const DependencyVerdict verdict = dependency_status.verdict(dependency);
+  if (edge.progress[position] == judged ||
+      (verdict == DependencyVerdict::open && !dependency_status.ended)) {
     return;
   }
-  if (verdict == Verdict::open) {
+  if (verdict == DependencyVerdict::open) {
     edge.progress[position] = undelivered;
     want_delivery(dependency.parent.number);
     return;
   }
   edge.progress[position] = judged;
   MemberWait& member = waits.members[position];
-  if (const SkipCause cause = cause_of_skip(dependency, standing);
-      verdict == Verdict::impossible && member.skip < cause) {
+  if (const SkipCause cause = cause_of_skip(dependency, dependency_status);
+      verdict == DependencyVerdict::impossible && member.skip < cause) {
     member.skip = cause;
     member.refuted = edge.dependency;
   }
@@ -203,7 +209,7 @@ void Prerequisites::judge_member(MemberwiseEdge& edge, MemberWaits& waits, size_
 
 void Prerequisites::judge_untouched(MemberwiseEdge& edge, MemberWaits& waits) {
   const auto array = archive_->record(waits.dependencies[edge.dependency].parent);
-  const Standing untouched = standing_of(
+  const DependencyStatus untouched = dependency_status_of(
       {.state = State::cancelled, .outcome = {.skip = array ? array->outcome.skip : std::nullopt}});
   for (size_t position = 0; position < edge.progress.size(); ++position) {
     if (edge.progress[position] == MemberwiseEdge::Progress::unseen) {
@@ -267,7 +273,8 @@ void Prerequisites::ask_for_deliveries(Time now, Outbox& out) {
   while (!deliveries_.empty() && deliveries_.begin()->first <= now) {
     const JobNumber parent = deliveries_.extract(deliveries_.begin()).value().second;
     const auto job = has_children(parent) ? archive_->definition(parent) : std::nullopt;
-    if (!job || !standing_of(archive_->record({parent}).value_or(JobStatus{})).awaits_delivery) {
+    if (!job ||
+        !dependency_status_of(archive_->record({parent}).value_or(JobStatus{})).awaits_delivery) {
       delivery_pauses_.erase(parent);
       continue;
     }

@@ -20,7 +20,7 @@ namespace drover {
 /// after all that it waited for, and a job that cleans up after it cannot start too soon.
 class Prerequisites {
  public:
-  explicit Prerequisites(const Archive& archive) : archive_(&archive) {}
+  explicit Prerequisites(const JobReader& archive) : archive_(&archive) {}
 
   void handle(const PrerequisiteMessage& message, Time now, Outbox& out);
 
@@ -62,11 +62,12 @@ class Prerequisites {
   void on_event(const Event& event, Outbox& out);
 
   /// Returns whether the dependency has its verdict. With no standing, the parent is unknown.
-  bool judge(Child& child, const Dependency& dependency, const std::optional<Standing>& standing);
+  bool judge(Child& child, const Dependency& dependency,
+             const std::optional<DependencyStatus>& dependency_status);
   void judge_member(MemberwiseEdge& edge, MemberWaits& waits, size_t position,
-                    const Standing& standing);
+                    const DependencyStatus& dependency_status);
   void judge_member(MemberwiseEdge& edge, MemberWaits& waits, const JobId& parent,
-                    const Standing& standing);
+                    const DependencyStatus& dependency_status);
   /// When an array has ended, the members that were never seen to end were cancelled with it.
   void judge_untouched(MemberwiseEdge& edge, MemberWaits& waits);
   /// Tells the job all that can be told by now, and forgets it if that is all.
@@ -77,7 +78,7 @@ class Prerequisites {
   void ask_for_deliveries(Time now, Outbox& out);
   void ring_alarms(Time now, Outbox& out);
 
-  const Archive* archive_;
+  const JobReader* archive_;
   std::unordered_map<JobNumber, Child> children_;
   std::multimap<JobId, Edge> edges_by_parent_;
   std::multimap<JobNumber, MemberwiseEdge> memberwise_by_parent_;

@@ -6,7 +6,7 @@
 namespace drover {
 
 /// Where the owner of a desktop is, as far as its jobs are concerned.
-enum class Presence : uint8_t {
+enum class OwnerPresence : uint8_t {
   away,     ///< The node takes jobs. So it always is for a node that is no desktop.
   nearby,   ///< Its jobs may run, and it takes no more.
   present,  ///< Its jobs are suspended.
@@ -14,7 +14,7 @@ enum class Presence : uint8_t {
   kCount
 };
 
-constexpr bool suspends_jobs(Presence presence) { return presence >= Presence::present; }
+constexpr bool suspends_jobs(OwnerPresence presence) { return presence >= OwnerPresence::present; }
 
 /// A job that lists this among its properties may run on desktops. Every node has it.
 inline constexpr std::string_view kScavenge = "scavenge";

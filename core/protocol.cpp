@@ -39,7 +39,7 @@ Result<> check(const AgentHello& hello) {
       hello.facts.properties.size() > limits::kNodeTraits) {
     return fail(Fault::invalid, "a node cannot have those resources");
   }
-  for (const Tenant& tenant : hello.tenants) {
+  for (const HostedAttempt& tenant : hello.hosted_attempts) {
     if (!is_possible(tenant.resources) || tenant.owner.size() > limits::kName.count) {
       return fail(Fault::invalid, "a node cannot have such a job");
     }
@@ -48,7 +48,7 @@ Result<> check(const AgentHello& hello) {
     DROVER_CHECK(validate_plain_name(property));
   }
   return check_reports(
-      {hello.ailment, hello.facts.system, hello.facts.architecture, hello.facts.release});
+      {hello.health_problem, hello.facts.system, hello.facts.architecture, hello.facts.release});
 }
 
 Result<> check(const Usage& used) {
@@ -68,7 +68,7 @@ Result<> check(const Heartbeat& heartbeat) {
   for (const UsageReport& report : heartbeat.usage) {
     DROVER_CHECK(check(report.usage));
   }
-  return check_reports({heartbeat.ailment});
+  return check_reports({heartbeat.health_problem});
 }
 Result<> check(const AttemptReady& /*ready*/) { return {}; }
 

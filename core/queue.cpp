@@ -52,7 +52,7 @@ void Queue::adopt(Policy policy) {
   policy_ = std::move(policy);
   const QueueConfig* own = policy_.queue(config_.name);
   config_ = own == nullptr ? QueueConfig{.name = config_.name, .max_jobs = 0} : *own;
-  const Floor old = std::exchange(floor_, Floor(policy_.licences));
+  const FitChecker old = std::exchange(floor_, FitChecker(policy_.licences));
   for (const NodeConfig& declared : policy_.nodes) {
     NodeRecord node = expected_node(declared);
     node.capacity.memory = {limits::kAmount};
@@ -166,9 +166,10 @@ Result<> Queue::admit(Submission& submission) {
 
 Result<> Queue::check_rules(const Credentials& who, const Footprint& job) const {
   const Load asked = load_of(job);
-  for (const Rule& rule : policy_.rules_for(who)) {
+  for (const LimitRule& rule : policy_.rules_for(who)) {
     // A limit of no jobs is a pause, and they wait for its end.
-    for (const Measure measure : {Measure::cores, Measure::memory, Measure::gpus}) {
+    for (const LimitedResource measure :
+         {LimitedResource::cores, LimitedResource::memory, LimitedResource::gpus}) {
       if (const uint64_t most = (*rule.limits)[measure].hard; asked[measure] > most) {
         return fail(
             Fault::over_limit,

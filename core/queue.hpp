@@ -36,7 +36,7 @@ class Queue {
   QueueConfig config_;
   int64_t jobs_ = 0;
   std::map<std::string, int64_t> jobs_by_user_;
-  Floor floor_{{}};  ///< Every node, whether it is up, down or only expected, and empty.
+  FitChecker floor_{{}};  ///< Every node, whether it is up, down or only expected, and empty.
   std::set<std::string> joined_;
 };
 

@@ -7,7 +7,7 @@
 
 namespace drover {
 
-void Quotas::count(const Credentials& who, const Census& change) {
+void Quotas::count(const Credentials& who, const StateCounts& change) {
   if (const int64_t jobs = change.live() - change.on_nodes(); jobs != 0) {
     const auto entry = waiting_.try_emplace(who).first;
     entry->second += jobs;
@@ -18,7 +18,7 @@ void Quotas::count(const Credentials& who, const Census& change) {
 }
 
 Result<> Quotas::check(const Submission& submission) const {
-  const auto covered = [this](const Rule& rule, const Counts& counts) {
+  const auto covered = [this](const LimitRule& rule, const Counts& counts) {
     uint64_t sum = 0;
     for (const auto& [who, jobs] : counts) {
       sum += std::ranges::count(policy_.rules_for(who), rule) > 0 ? static_cast<uint64_t>(jobs) : 0;
@@ -31,7 +31,7 @@ Result<> Quotas::check(const Submission& submission) const {
   }
   std::set<std::string> checked;
   for (const auto& [who, jobs] : coming) {
-    for (const Rule& rule : policy_.rules_for(who)) {
+    for (const LimitRule& rule : policy_.rules_for(who)) {
       const uint64_t most = rule.limits->queued.hard;
       if (most == Limit::kNone || !checked.insert(rule.subject()).second) {
         continue;

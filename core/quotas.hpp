@@ -18,7 +18,7 @@ class Quotas {
   void adopt(Policy policy) { policy_ = std::move(policy); }
   [[nodiscard]] const Policy& policy() const { return policy_; }
   /// `change` is a new job's census, or a change to it.
-  void count(const Credentials& who, const Census& change);
+  void count(const Credentials& who, const StateCounts& change);
   [[nodiscard]] Result<> check(const Submission& submission) const;
 
  private:

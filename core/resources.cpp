@@ -27,12 +27,12 @@ void withdraw(ResourceRequest& request, std::string_view resource) {
 
 }  // namespace
 
-uint64_t Stock::of(std::string_view resource) const {
+uint64_t NamedAmounts::of(std::string_view resource) const {
   const auto found = std::ranges::find(amounts, resource, &Amount::resource);
   return found == amounts.end() ? 0 : found->value;
 }
 
-void Stock::set(std::string_view resource, uint64_t value) {
+void NamedAmounts::set(std::string_view resource, uint64_t value) {
   auto place = std::ranges::lower_bound(amounts, resource, std::less{}, &Amount::resource);
   if (place != amounts.end() && place->resource == resource) {
     place = amounts.erase(place);
@@ -42,19 +42,19 @@ void Stock::set(std::string_view resource, uint64_t value) {
   }
 }
 
-bool Stock::fits_in(const Stock& room) const {
+bool NamedAmounts::fits_in(const NamedAmounts& room) const {
   return std::ranges::all_of(
       amounts, [&](const Amount& amount) { return amount.value <= room.of(amount.resource); });
 }
 
-Stock& Stock::operator+=(const Stock& other) {
+NamedAmounts& NamedAmounts::operator+=(const NamedAmounts& other) {
   for (const auto& [resource, value] : other.amounts) {
     set(resource, of(resource) + value);
   }
   return *this;
 }
 
-Stock& Stock::operator-=(const Stock& other) {
+NamedAmounts& NamedAmounts::operator-=(const NamedAmounts& other) {
   for (const auto& [resource, value] : other.amounts) {
     set(resource, std::max(of(resource), value) - value);
   }
@@ -88,8 +88,8 @@ Resources& Resources::operator-=(const Resources& other) {
   return *this;
 }
 
-Stock least_of(const Stock& one, const Stock& other) {
-  Stock least;
+NamedAmounts least_of(const NamedAmounts& one, const NamedAmounts& other) {
+  NamedAmounts least;
   for (const auto& [resource, value] : one.amounts) {
     least.set(resource, std::min(value, other.of(resource)));
   }
@@ -109,7 +109,7 @@ Resources most_of(const Resources& one, const Resources& other) {
   return most;
 }
 
-std::string to_string(const Stock& stock) {
+std::string to_string(const NamedAmounts& stock) {
   std::vector<std::string> parts;
   uint64_t untyped_gpus = stock.of(kGpus);
   for (const auto& [resource, value] : stock.amounts) {
@@ -272,7 +272,7 @@ std::string to_string(const Footprint& footprint) {
 }
 
 std::optional<size_t> Allocation::position_of(std::string_view node) const {
-  const auto found = std::ranges::find(shares, node, &Share::node);
+  const auto found = std::ranges::find(shares, node, &NodeShare::node);
   return found == shares.end() ? std::nullopt : std::optional<size_t>(found - shares.begin());
 }
 

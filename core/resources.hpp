@@ -27,24 +27,24 @@ struct Amount {
 };
 
 /// Amounts of GPUs, licences or a site's own resources: in order of name, and none of them zero.
-struct Stock {
+struct NamedAmounts {
   std::vector<Amount> amounts;
   DROVER_FIELDS(amounts)
-  auto operator<=>(const Stock&) const = default;
+  auto operator<=>(const NamedAmounts&) const = default;
 
   [[nodiscard]] uint64_t of(std::string_view resource) const;
   void set(std::string_view resource, uint64_t value);
-  [[nodiscard]] bool fits_in(const Stock& room) const;
-  Stock& operator+=(const Stock& other);
+  [[nodiscard]] bool fits_in(const NamedAmounts& room) const;
+  NamedAmounts& operator+=(const NamedAmounts& other);
   /// Stops at zero.
-  Stock& operator-=(const Stock& other);
+  NamedAmounts& operator-=(const NamedAmounts& other);
 };
 
 /// What a node has, or what a job takes of it.
 struct Resources {
   uint32_t cores = 0;
   Bytes memory;
-  Stock others;
+  NamedAmounts others;
   DROVER_FIELDS(cores, memory, others)
   auto operator<=>(const Resources&) const = default;
 
@@ -60,12 +60,12 @@ struct Resources {
 };
 
 // Resource by resource.
-Stock least_of(const Stock& one, const Stock& other);
+NamedAmounts least_of(const NamedAmounts& one, const NamedAmounts& other);
 Resources least_of(const Resources& one, const Resources& other);
 Resources most_of(const Resources& one, const Resources& other);
 
 /// "2 gpus:a100, 100 scratch".
-std::string to_string(const Stock& stock);
+std::string to_string(const NamedAmounts& stock);
 /// "4 cores and 8G of memory".
 std::string to_string(const Resources& resources);
 
@@ -123,7 +123,7 @@ struct Part {
 /// All that decides where a job fits.
 struct Footprint {
   std::vector<Part> parts;
-  Stock licences;
+  NamedAmounts licences;
   bool is_exclusive = false;
   DROVER_FIELDS(parts, licences, is_exclusive)
   auto operator<=>(const Footprint&) const = default;
@@ -136,7 +136,7 @@ Footprint footprint_of(const ResourceRequest& request);
 std::string to_string(const Footprint& footprint);
 
 /// One node's part of an allocation.
-struct Share {
+struct NodeShare {
   std::string node;
   Incarnation incarnation{};
   Resources resources;
@@ -148,7 +148,7 @@ struct Share {
 /// Where an attempt runs. Its script starts on the first node.
 struct Allocation {
   AllocationId id{};
-  std::vector<Share> shares;
+  std::vector<NodeShare> shares;
   std::optional<Duration> time_limit;
   /// It began with a reservation ahead on its nodes, and must leave when that begins.
   bool makes_way = false;

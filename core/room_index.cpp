@@ -5,7 +5,7 @@
 
 namespace drover {
 
-void RoomIndex::set(size_t node, const Resources& room) {
+void FreeResourceIndex::set(size_t node, const Resources& room) {
   while (node >= leaves()) {
     grow();
   }
@@ -16,7 +16,7 @@ void RoomIndex::set(size_t node, const Resources& room) {
   }
 }
 
-std::optional<size_t> RoomIndex::first_fit(const Resources& wanted, size_t from) const {
+std::optional<size_t> FreeResourceIndex::first_fit(const Resources& wanted, size_t from) const {
   if (from >= leaves()) {
     return std::nullopt;
   }
@@ -38,7 +38,7 @@ std::optional<size_t> RoomIndex::first_fit(const Resources& wanted, size_t from)
   }
 }
 
-void RoomIndex::grow() {
+void FreeResourceIndex::grow() {
   const std::vector<Resources> rooms(tree_.begin() + static_cast<ptrdiff_t>(leaves()), tree_.end());
   tree_.assign(tree_.size() * 2, {});
   std::ranges::copy(rooms, tree_.begin() + static_cast<ptrdiff_t>(leaves()));
@@ -47,7 +47,7 @@ void RoomIndex::grow() {
   }
 }
 
-void RoomIndex::update(size_t branch) {
+void FreeResourceIndex::update(size_t branch) {
   tree_[branch] = most_of(tree_[2 * branch], tree_[(2 * branch) + 1]);
 }
 

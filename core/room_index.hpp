@@ -9,7 +9,7 @@
 namespace drover {
 
 /// The room on each node, in a tree of maxima, so that a search skips nodes that have too little.
-class RoomIndex {
+class FreeResourceIndex {
  public:
   void set(size_t node, const Resources& room);
 

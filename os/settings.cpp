@@ -167,9 +167,9 @@ std::optional<std::vector<std::string>> Settings::texts(std::string_view key) {
   return texts;
 }
 
-Stock Settings::stock(std::string_view key) {
+NamedAmounts Settings::stock(std::string_view key) {
   const toml::node* value = impl_->find(key);
-  Stock stock;
+  NamedAmounts stock;
   if (value == nullptr) {
     return stock;
   }

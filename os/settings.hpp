@@ -56,7 +56,7 @@ class Settings {
   std::optional<std::vector<std::string>> texts(std::string_view key);
   /// A table of plain names, each with a whole number or a size. Read it last: it refuses
   /// the names of keys read so far, which are settings that have strayed into its section.
-  Stock stock(std::string_view key);
+  NamedAmounts stock(std::string_view key);
   /// Text such as "1.5G".
   std::optional<Bytes> size(std::string_view key);
   /// Visits the table `key`, if there is one.

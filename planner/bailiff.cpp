@@ -55,7 +55,8 @@ std::optional<Victim> Bailiff::judge(Run& run, Resources held) const {
 std::vector<Victim> Bailiff::victims_on(size_t node) const {
   std::vector<Victim> victims;
   for (Run* run : runs_->on_node(node)) {
-    if (auto victim = judge(*run, std::ranges::find(run->seats, node, &Seat::node)->resources)) {
+    if (auto victim =
+            judge(*run, std::ranges::find(run->seats, node, &NodePlacement::node)->resources)) {
       victims.push_back(std::move(*victim));
     }
   }
@@ -94,12 +95,12 @@ std::optional<std::vector<Victim>> Bailiff::cheapest(std::vector<Victim> victims
   return taken.empty() && is_enough(held) ? std::vector<Victim>{} : best;
 }
 
-std::optional<Clearance> Bailiff::clear(const VacancySearch& search) const {
+std::optional<Clearance> Bailiff::clear(const CandidateSearch& search) const {
   const Timeline& timeline = estate_->timeline();
   const Footprint& job = job_->needs.footprint;
-  const auto by_loss = [&](const Part& part, const std::function<bool(Vacancy)>& show) {
-    std::vector<std::pair<double, Vacancy>> choices;
-    search(part, [&](Vacancy vacancy) {
+  const auto by_loss = [&](const Part& part, const std::function<bool(CandidateNode)>& show) {
+    std::vector<std::pair<double, CandidateNode>> choices;
+    search(part, [&](CandidateNode vacancy) {
       const Resources& capacity = timeline.capacity(vacancy.node);
       const Resources held = timeline.held(vacancy.node);
       std::vector<Victim> victims = victims_on(vacancy.node);
@@ -124,13 +125,13 @@ std::optional<Clearance> Bailiff::clear(const VacancySearch& search) const {
     std::ranges::sort(choices, {}, [](const auto& choice) {
       return std::pair(choice.first, choice.second.node);
     });
-    std::ignore = std::ranges::all_of(choices, show, &std::pair<double, Vacancy>::second);
+    std::ignore = std::ranges::all_of(choices, show, &std::pair<double, CandidateNode>::second);
   };
   auto seats = place(job, estate_->nodes(), by_loss);
   return seats ? clear(std::move(*seats)) : std::nullopt;
 }
 
-std::optional<Clearance> Bailiff::clear(std::vector<Seat> seats) const {
+std::optional<Clearance> Bailiff::clear(std::vector<NodePlacement> seats) const {
   const Timeline& timeline = estate_->timeline();
   Clearance clearance{std::move(seats)};
   std::set<const Run*> chosen;

@@ -20,7 +20,7 @@ struct Victim {
 
 /// Seats, and the runs that must first give way.
 struct Clearance {
-  std::vector<Seat> seats;
+  std::vector<NodePlacement> seats;
   std::vector<Victim> victims;
 };
 
@@ -32,8 +32,8 @@ class Bailiff {
       : estate_(&estate), runs_(&runs), job_(&job), is_due_(is_due), now_(now) {}
 
   /// On the cheapest of the nodes that `search` shows.
-  [[nodiscard]] std::optional<Clearance> clear(const VacancySearch& search) const;
-  [[nodiscard]] std::optional<Clearance> clear(std::vector<Seat> seats) const;
+  [[nodiscard]] std::optional<Clearance> clear(const CandidateSearch& search) const;
+  [[nodiscard]] std::optional<Clearance> clear(std::vector<NodePlacement> seats) const;
 
  private:
   /// Whether the run goes, or can be made to, without being preempted.

@@ -18,7 +18,7 @@ struct Decisions {
   struct Order {
     JobNumber job{};
     AllocationId allocation{};
-    Restraint restraint;
+    PreemptionRequest preemption;
   };
 
   std::vector<Start> starts;

@@ -147,7 +147,7 @@ class Doctor {
     const Load load = load_of(needs().footprint);
     if (const auto limit = limit_in_the_way(*board_, *party_, load, Tier::hard)) {
       for (const Tally* tally : party_->tallies) {
-        if (std::ranges::any_of(kMeasures, [&](Measure one) {
+        if (std::ranges::any_of(kLimitedResources, [&](LimitedResource one) {
               return load[one] > tally->limit(one, Tier::hard);
             })) {
           result_.hopeless = "the limit leaves no room for it at all";
@@ -225,8 +225,8 @@ class Doctor {
     const Promise* first = nullptr;
     size_t nodes = 0;
     for (const Promise& promise : board_->promises) {
-      const auto contested =
-          static_cast<size_t>(std::ranges::count_if(promise.slot.seats, [&](const Seat& seat) {
+      const auto contested = static_cast<size_t>(
+          std::ranges::count_if(promise.slot.seats, [&](const NodePlacement& seat) {
             return could_use(seat.node, timeline_->room_now(seat.node, now_, {}));
           }));
       if ((contested > 0 ||
@@ -291,7 +291,7 @@ class Doctor {
   /// What is lacking, and on how many nodes.
   [[nodiscard]] std::string shortage() const {
     const Footprint& job = needs().footprint;
-    Floor free(Stock(timeline_->licences()) -= timeline_->licences_held());
+    FitChecker free(NamedAmounts(timeline_->licences()) -= timeline_->licences_held());
     std::map<std::string, size_t> lacking;
     for (size_t node = 0; node < board_->estate.nodes().size(); ++node) {
       const NodeRecord& record = board_->estate.nodes()[node];
@@ -428,7 +428,7 @@ Diagnosis diagnose(Planner& planner, const Demand& job) {
 std::optional<std::string> limit_in_the_way(const Board& board, const Party& party,
                                             const Load& load, Tier tier) {
   for (const Tally* tally : party.tallies) {
-    for (const Measure measure : kMeasures) {
+    for (const LimitedResource measure : kLimitedResources) {
       const uint64_t limit = tally->limit(measure, tier);
       if (limit == Limit::kNone || load[measure] <= limit - std::min(limit, tally->load[measure])) {
         continue;

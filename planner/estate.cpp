@@ -50,15 +50,15 @@ void Estate::advance(Time now) {
   }
 }
 
-void Estate::claim(Window window, const std::vector<Seat>& seats, const Stock& licences,
-                   const Applicant& holder, int64_t times) {
+void Estate::claim(Window window, const std::vector<NodePlacement>& seats,
+                   const NamedAmounts& licences, const Applicant& holder, int64_t times) {
   for (uint32_t vantage = 0; vantage < timelines_.size(); ++vantage) {
     const std::optional<Preemption> how = preemption(Vantage{vantage}, holder);
     if (!how) {
       timelines_[vantage].add(window, seats, licences, times);
     } else if (how == Preemption::suspend) {
-      std::vector<Seat> kept = seats;
-      for (Seat& seat : kept) {
+      std::vector<NodePlacement> kept = seats;
+      for (NodePlacement& seat : kept) {
         seat.resources.cores = 0;
       }
       timelines_[vantage].add(window, kept, licences, times);
@@ -92,10 +92,11 @@ std::optional<Preemption> Estate::preemption(Vantage vantage, const Applicant& v
                                     : Preemption::suspend;
 }
 
-bool Estate::is_open(const std::vector<Seat>& seats, const Access& access, Time from,
+bool Estate::is_open(const std::vector<NodePlacement>& seats, const Access& access, Time from,
                      Duration length) const {
-  return std::ranges::all_of(
-      seats, [&](const Seat& seat) { return calendar_.is_open(seat.node, access, from, length); });
+  return std::ranges::all_of(seats, [&](const NodePlacement& seat) {
+    return calendar_.is_open(seat.node, access, from, length);
+  });
 }
 
 }  // namespace drover

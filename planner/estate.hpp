@@ -50,7 +50,7 @@ class Estate {
   void advance(Time now);
 
   /// `times` is 1, or -1 to take the claim back.
-  void claim(Window window, const std::vector<Seat>& seats, const Stock& licences,
+  void claim(Window window, const std::vector<NodePlacement>& seats, const NamedAmounts& licences,
              const Applicant& holder, int64_t times);
 
   [[nodiscard]] Vantage vantage_of(const Credentials& who) const;
@@ -65,8 +65,8 @@ class Estate {
   Timeline& idle() { return idle_; }
 
   [[nodiscard]] const Calendar& calendar() const { return calendar_; }
-  [[nodiscard]] bool is_open(const std::vector<Seat>& seats, const Access& access, Time from,
-                             Duration length) const;
+  [[nodiscard]] bool is_open(const std::vector<NodePlacement>& seats, const Access& access,
+                             Time from, Duration length) const;
   [[nodiscard]] const std::vector<NodeRecord>& nodes() const { return nodes_; }
   [[nodiscard]] Incarnation incarnation(size_t node) const { return incarnations_[node]; }
 

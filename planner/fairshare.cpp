@@ -16,7 +16,7 @@ constexpr double kLevelWeight = 0.25;
 /// For those who are left nothing by others' targets.
 constexpr double kLeastShare = 0.01;
 
-Entitlement due_to(const Fairshare::Branch& branch) {
+ShareTarget due_to(const Fairshare::Branch& branch) {
   if (branch.treatment->share) {
     return *branch.treatment->share;
   }
@@ -87,12 +87,13 @@ void Fairshare::change(Branch& leaf, double running, double promised, Time now) 
 
 double Fairshare::charge_for(const Load& load) const {
   const FairshareRules& rules = policy_->fairshare;
-  const auto amount = [&](Measure measure) { return static_cast<double>(load[measure]); };
+  const auto amount = [&](LimitedResource measure) { return static_cast<double>(load[measure]); };
   const double memory =
       rules.memory_per_core
-          ? amount(Measure::memory) / static_cast<double>(rules.memory_per_core->count)
+          ? amount(LimitedResource::memory) / static_cast<double>(rules.memory_per_core->count)
           : 0;
-  return std::max(amount(Measure::cores), memory) + (amount(Measure::gpus) * rules.cores_per_gpu);
+  return std::max(amount(LimitedResource::cores), memory) +
+         (amount(LimitedResource::gpus) * rules.cores_per_gpu);
 }
 
 double Fairshare::part_used(const Branch& branch, Time now) const {
@@ -113,13 +114,14 @@ double Fairshare::standing(const Branch& leaf, Time now) const {
   return sum;
 }
 
-Shares Fairshare::describe(Time now) const {
-  Shares shares{.half_life = policy_->fairshare.half_life};
+FairshareTree Fairshare::describe(Time now) const {
+  FairshareTree shares{.half_life = policy_->fairshare.half_life};
   describe(root_, 0, now, shares);
   return shares;
 }
 
-void Fairshare::describe(const Branch& parent, uint32_t level, Time now, Shares& shares) const {
+void Fairshare::describe(const Branch& parent, uint32_t level, Time now,
+                         FairshareTree& shares) const {
   for (const auto& [key, branch] : parent.children) {
     shares.branches.push_back({key.first, key.second, level, due_to(branch), part_used(branch, now),
                                branch.used.core_seconds_at(now, shares.half_life),

@@ -51,13 +51,13 @@ class Fairshare {
   /// 1 for having used nothing, 0 for just what is due, and towards -1 for far more. Each level of
   /// the tree counts a quarter of the one above.
   [[nodiscard]] double standing(const Branch& leaf, Time now) const;
-  [[nodiscard]] Shares describe(Time now) const;
+  [[nodiscard]] FairshareTree describe(Time now) const;
 
  private:
   Branch& child_of(Branch& parent, Credential kind, const std::string& name);
   Branch& account_branch(const std::string& name);
   [[nodiscard]] double part_used(const Branch& branch, Time now) const;
-  void describe(const Branch& parent, uint32_t level, Time now, Shares& shares) const;
+  void describe(const Branch& parent, uint32_t level, Time now, FairshareTree& shares) const;
 
   const Policy* policy_;
   Branch root_;

@@ -23,7 +23,7 @@ Forecast::Forecast(Planner planner, Time now)
 
 void Forecast::add_queued(const Demand& demand, const JobStatus& status) {
   planner_.want(demand, now_);
-  if (const int64_t queued = status.census()[State::queued];
+  if (const int64_t queued = status.state_counts()[State::queued];
       std::cmp_greater(queued, demand.starts)) {
     known_[demand.job] = {demand, queued - demand.starts};
   }

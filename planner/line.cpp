@@ -23,7 +23,7 @@ constexpr size_t kFewKinds = 64;
 constexpr size_t kKindsReguessed = 4;
 
 Footprint sample_of(const Footprint& job) {
-  const auto one_of_each = [](Stock stock) {
+  const auto one_of_each = [](NamedAmounts stock) {
     for (Amount& amount : stock.amounts) {
       amount.value = 1;
     }

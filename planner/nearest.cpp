@@ -14,14 +14,14 @@ constexpr size_t kMostChoices = 4096;
 struct Group {
   std::string_view label;
   uint64_t cores = 0;
-  std::vector<Vacancy> vacancies;
+  std::vector<CandidateNode> vacancies;
 };
 
 /// The roomiest first.
-std::vector<Group> groups_of(const std::vector<Vacancy>& vacancies,
+std::vector<Group> groups_of(const std::vector<CandidateNode>& vacancies,
                              const std::vector<NodeRecord>& nodes, std::string_view prefix) {
   std::map<std::string_view, Group> by_label;
-  for (const Vacancy& vacancy : vacancies) {
+  for (const CandidateNode& vacancy : vacancies) {
     const std::string_view label = label_of(nodes[vacancy.node], prefix);
     Group& group = by_label.try_emplace(label, Group{label}).first->second;
     group.cores += vacancy.room.cores;
@@ -38,13 +38,13 @@ std::vector<Group> groups_of(const std::vector<Vacancy>& vacancies,
   return groups;
 }
 
-std::vector<Vacancy> choices_for(const Footprint& job, const std::vector<NodeRecord>& nodes,
-                                 const VacancySearch& search) {
-  std::vector<Vacancy> vacancies;
+std::vector<CandidateNode> choices_for(const Footprint& job, const std::vector<NodeRecord>& nodes,
+                                       const CandidateSearch& search) {
+  std::vector<CandidateNode> vacancies;
   std::set<size_t> seen;
   for (const Part& part : job.parts) {
     const size_t enough = vacancies.size() + part.count + kMostChoices;
-    search(part, [&](Vacancy vacancy) {
+    search(part, [&](CandidateNode vacancy) {
       if (pieces_in(vacancy.room, nodes[vacancy.node], part, job.is_exclusive) > 0 &&
           seen.insert(vacancy.node).second) {
         vacancies.push_back(std::move(vacancy));
@@ -63,11 +63,11 @@ std::string_view label_of(const NodeRecord& node, std::string_view prefix) {
   return found == node.facts.properties.end() ? std::string_view() : *found;
 }
 
-std::optional<std::vector<Seat>> place_nearest(const Footprint& job,
-                                               const std::vector<NodeRecord>& nodes,
-                                               const VacancySearch& search,
-                                               const std::vector<std::string>& prefixes) {
-  std::vector<Vacancy> vacancies = choices_for(job, nodes, search);
+std::optional<std::vector<NodePlacement>> place_nearest(const Footprint& job,
+                                                        const std::vector<NodeRecord>& nodes,
+                                                        const CandidateSearch& search,
+                                                        const std::vector<std::string>& prefixes) {
+  std::vector<CandidateNode> vacancies = choices_for(job, nodes, search);
   for (const std::string& prefix : prefixes) {
     const std::vector<Group> groups = groups_of(vacancies, nodes, prefix);
     for (const Group& group : groups | std::views::reverse) {

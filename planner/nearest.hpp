@@ -14,9 +14,9 @@ std::string_view label_of(const NodeRecord& node, std::string_view prefix);
 
 /// Seats under one label if any has room: the narrowest kind of label first, and of those the one
 /// with least to spare. Otherwise the roomiest labels fill first.
-std::optional<std::vector<Seat>> place_nearest(const Footprint& job,
-                                               const std::vector<NodeRecord>& nodes,
-                                               const VacancySearch& search,
-                                               const std::vector<std::string>& prefixes);
+std::optional<std::vector<NodePlacement>> place_nearest(const Footprint& job,
+                                                        const std::vector<NodeRecord>& nodes,
+                                                        const CandidateSearch& search,
+                                                        const std::vector<std::string>& prefixes);
 
 }  // namespace drover

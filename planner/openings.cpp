@@ -46,11 +46,11 @@ std::set<Duration, std::greater<>> horizons(Board& board, const Credentials& who
   return limits;
 }
 
-Opening opening_for(Board& board, const Credentials& who, Duration limit) {
+BackfillWindow opening_for(Board& board, const Credentials& who, Duration limit) {
   const Timeline& timeline = board.estate.timeline(board.estate.vantage_of(who));
   const Calendar& calendar = board.estate.calendar();
   const Access access = calendar.access_of(who, {.time_limit = limit, .is_rerunnable = false});
-  Opening opening;
+  BackfillWindow opening;
   for (size_t node = 0; node < board.estate.nodes().size(); ++node) {
     const Resources room = timeline.room_now(node, board.now, limit);
     if (room.cores > 0 && calendar.is_open(node, access, board.now, limit)) {
@@ -63,15 +63,15 @@ Opening opening_for(Board& board, const Credentials& who, Duration limit) {
   return opening;
 }
 
-void keep_within(Opening& opening, const Load& headroom, const QueueConfig& queue) {
-  opening.cores = std::min(opening.cores, headroom[Measure::cores]);
-  opening.gpus = std::min(opening.gpus, headroom[Measure::gpus]);
+void keep_within(BackfillWindow& opening, const Load& headroom, const QueueConfig& queue) {
+  opening.cores = std::min(opening.cores, headroom[LimitedResource::cores]);
+  opening.gpus = std::min(opening.gpus, headroom[LimitedResource::gpus]);
   opening.nodes = static_cast<uint32_t>(std::min<uint64_t>(opening.nodes, opening.cores));
   Resources& largest = opening.largest;
   const uint64_t most_cores =
       queue.max_cores ? std::min<uint64_t>(*queue.max_cores, opening.cores) : opening.cores;
   const Bytes most_memory =
-      std::min(queue.max_memory.value_or(largest.memory), Bytes{headroom[Measure::memory]});
+      std::min(queue.max_memory.value_or(largest.memory), Bytes{headroom[LimitedResource::memory]});
   largest = least_of(largest, {static_cast<uint32_t>(most_cores), most_memory});
 }
 
@@ -92,13 +92,13 @@ std::optional<std::string> barrier(const Board& board, const Party& party) {
 
 }  // namespace
 
-Openings find_openings(Planner& planner, const Credentials& who) {
+BackfillWindows find_openings(Planner& planner, const Credentials& who) {
   Board& board = planner.board();
   const Party& party = board.parties.of(who);
   const QueueConfig& queue = *board.policy.queue(who.queue);
   const Load headroom = party.headroom(Tier::hard);
-  Openings found;
-  for (const Measure measure : kMeasures) {
+  BackfillWindows found;
+  for (const LimitedResource measure : kLimitedResources) {
     Load load;
     load[measure] = Limit::kNone;
     if (auto limit = limit_in_the_way(board, party, load, Tier::hard)) {
@@ -109,11 +109,11 @@ Openings find_openings(Planner& planner, const Credentials& who) {
     found.caveats.push_back(std::move(*why));
     return found;
   }
-  Opening longer;
+  BackfillWindow longer;
   for (const Duration limit : horizons(board, who, queue.max_time.value_or(kNoTimeLimit))) {
-    Opening opening = opening_for(board, who, limit);
+    BackfillWindow opening = opening_for(board, who, limit);
     keep_within(opening, headroom, queue);
-    if (headroom[Measure::jobs] > 0 && opening.cores > 0 &&
+    if (headroom[LimitedResource::jobs] > 0 && opening.cores > 0 &&
         opening != std::exchange(longer, opening)) {
       opening.time_limit = limit == kNoTimeLimit ? std::nullopt : std::optional(limit);
       found.openings.push_back(opening);

@@ -6,6 +6,6 @@
 namespace drover {
 
 /// What jobs in this name could start now. The planner has just made a thorough pass.
-Openings find_openings(Planner& planner, const Credentials& who);
+BackfillWindows find_openings(Planner& planner, const Credentials& who);
 
 }  // namespace drover

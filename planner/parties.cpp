@@ -9,7 +9,7 @@ Load Party::headroom(Tier tier) const {
   Load room;
   room.amounts.fill(Limit::kNone);
   for (const Tally* tally : tallies) {
-    for (const Measure measure : kMeasures) {
+    for (const LimitedResource measure : kLimitedResources) {
       const uint64_t limit = tally->limit(measure, tier);
       room[measure] = std::min(room[measure], limit - std::min(limit, tally->load[measure]));
     }
@@ -28,7 +28,7 @@ Party& Parties::of(const Credentials& who) {
     party.credential_points += policy_->weights.credentials.at(value_of(kind)) *
                                policy_->treatment(kind, who.of(kind)).priority;
   }
-  for (const Rule& rule : policy_->rules_for(who)) {
+  for (const LimitRule& rule : policy_->rules_for(who)) {
     party.tallies.push_back(
         &tallies_.try_emplace({rule.kind, rule.name, rule.user}, Tally{rule}).first->second);
     has_soft_limits_ =
@@ -41,7 +41,7 @@ Party& Parties::of(const Credentials& who) {
 
 void Parties::count(const Party& party, const Load& load, int64_t times) {
   for (Tally* tally : party.tallies) {
-    for (const Measure measure : kMeasures) {
+    for (const LimitedResource measure : kLimitedResources) {
       tally->load[measure] += static_cast<uint64_t>(times) * load[measure];
     }
   }

@@ -17,12 +17,12 @@ enum class Tier : uint8_t { soft, hard };
 
 /// What is counted against one rule's limits.
 struct Tally {
-  Rule rule;
+  LimitRule rule;
   Load load;  ///< Of running jobs, and of those with a promise.
   uint64_t in_line = 0;
   std::map<JobNumber, Demand> backlog;  ///< Past the soft limit on queued jobs.
 
-  [[nodiscard]] uint64_t limit(Measure measure, Tier tier) const {
+  [[nodiscard]] uint64_t limit(LimitedResource measure, Tier tier) const {
     return tier == Tier::soft ? (*rule.limits)[measure].soft : (*rule.limits)[measure].hard;
   }
 };

@@ -19,7 +19,7 @@ Floorspace floorspace_of(const Least& least, Duration time_limit, Duration expos
   const Flavour* flavour = least.flavour;
   return {least.on_node,
           least.nodes,
-          least.load[Measure::cores],
+          least.load[LimitedResource::cores],
           {flavour == nullptr ? nullptr : &flavour->sample,
            flavour == nullptr ? nullptr : &flavour->access, time_limit, exposure}};
 }

@@ -22,8 +22,8 @@ Applicant applicant_of(const Demand& job, Board& board) {
           board.estate.vantage_of(job.who)};
 }
 
-bool is_on(const std::vector<Seat>& seats, size_t node) {
-  return std::ranges::count(seats, node, &Seat::node) > 0;
+bool is_on(const std::vector<NodePlacement>& seats, size_t node) {
+  return std::ranges::count(seats, node, &NodePlacement::node) > 0;
 }
 
 /// All that waits: those in line, and then those kept out of it.
@@ -53,7 +53,7 @@ Planner::Planner(Planner&& other) noexcept = default;
 Planner& Planner::operator=(Planner&& other) noexcept = default;
 Planner::~Planner() = default;
 
-void Planner::recall(const Experience& experience, Time now) {
+void Planner::recall(const UsageHistory& experience, Time now) {
   board_->now = now;
   recounted_until_ = std::max(recounted_until_, experience.recounted_until);
   for (const UsageRecord& record : experience.usage) {
@@ -66,11 +66,11 @@ void Planner::recall(const Experience& experience, Time now) {
 
 void Planner::restore(const Demand& job, const JobStatus& attempt, Time now) {
   const Allocation& allocation = attempt.allocation.value();
-  const Restraint restraint = attempt.restraint.value_or(Restraint{});
+  const PreemptionRequest preemption = attempt.preemption.value_or(PreemptionRequest{});
   Run run{.id = allocation.id,
           .holder = applicant_of(job, *board_),
           .start = attempt.started.value(),
-          .may_extend = job.needs.may_extend && restraint.eviction == Eviction::none,
+          .may_extend = job.needs.may_extend && preemption.eviction == Eviction::none,
           .makes_way = allocation.makes_way};
   const Duration limit = run.holder.needs.time_limit = allocation.time_limit.value_or(kNoTimeLimit);
   run.end = claim_end(run.start + attempt.suspended_for, limit);
@@ -80,11 +80,11 @@ void Planner::restore(const Demand& job, const JobStatus& attempt, Time now) {
                         ? kNoTimeLimit
                         : std::max(limit - attempt.run_time(now).value(), Duration(0));
     run.end = claim_end(now, run.time_left);
-  } else if (attempt.state == State::exiting || restraint.requeues()) {
+  } else if (attempt.state == State::exiting || preemption.requeues()) {
     run.phase = Run::Phase::leaving;
-    run.end = now + restraint.grace;
+    run.end = now + preemption.grace;
   }
-  for (const Share& share : allocation.shares) {
+  for (const NodeShare& share : allocation.shares) {
     if (!share.is_vacated) {
       run.seats.push_back({board_->estate.node_named(share.node), share.resources});
     }
@@ -134,7 +134,7 @@ void Planner::release(const Release& release, Time now) {
   board.has_room_grown = board.has_room_grown || now < run->end;
   if (release.node) {
     const size_t node = board.estate.node_named(*release.node);
-    if (const auto seat = std::ranges::find(run->seats, node, &Seat::node);
+    if (const auto seat = std::ranges::find(run->seats, node, &NodePlacement::node);
         seat != run->seats.end() && release.ended && !run->is_suspended()) {
       Load load;
       load.add(seat->resources);
@@ -240,7 +240,7 @@ Decisions Planner::plan(Time now, bool is_thorough) {
   return Pass(*board_, is_thorough).run();
 }
 
-Experience Planner::take_experience() {
+UsageHistory Planner::take_experience() {
   return {board_->parties.take_unsaved(), board_->predictor.take_unsaved(),
           std::exchange(has_recounted_, false) ? recounted_until_ : std::nullopt};
 }

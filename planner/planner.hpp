@@ -22,7 +22,7 @@ class Planner {
   ~Planner();
 
   /// Call before any job is restored.
-  void recall(const Experience& experience, Time now);
+  void recall(const UsageHistory& experience, Time now);
   /// Takes over an attempt that began before this planner existed.
   void restore(const Demand& job, const JobStatus& attempt, Time now);
 
@@ -42,7 +42,7 @@ class Planner {
   Decisions plan(Time now, bool is_thorough = false);
 
   /// What has been learnt since the last call.
-  Experience take_experience();
+  UsageHistory take_experience();
   [[nodiscard]] uint32_t starts_wanted(JobNumber job) const;
   [[nodiscard]] const Policy& policy() const;
   /// The reservations that operators have made.

@@ -17,18 +17,18 @@ void Rehearsal::add(JobNumber job, const JobStatus& attempt, std::optional<Durat
                     Time now) {
   const Allocation& allocation = attempt.allocation.value();
   const Duration limit = allocation.time_limit.value_or(kNoTimeLimit);
-  const Restraint restraint = attempt.restraint.value_or(Restraint{});
+  const PreemptionRequest preemption = attempt.preemption.value_or(PreemptionRequest{});
   const Duration ran = attempt.run_time(now).value();
   const Duration length =
-      restraint.eviction == Eviction::none ? extended_limit.value_or(limit) : limit;
+      preemption.eviction == Eviction::none ? extended_limit.value_or(limit) : limit;
   // One that is on its way out, or overdue, has not gone yet.
-  const Duration soon = ran + std::max<Duration>(restraint.grace, std::chrono::seconds(1));
+  const Duration soon = ran + std::max<Duration>(preemption.grace, std::chrono::seconds(1));
   schedule(
       allocation.id,
       {job, limit,
-       attempt.state == State::exiting || restraint.requeues() || length <= ran ? soon : length,
+       attempt.state == State::exiting || preemption.requeues() || length <= ran ? soon : length,
        ran, attempt.state == State::suspended ? std::nullopt : std::optional(now),
-       restraint.eviction});
+       preemption.eviction});
 }
 
 Time Rehearsal::next_event() const {
@@ -50,15 +50,15 @@ void Rehearsal::obey(const Decisions::Order& order, Time now) {
   Attempt attempt = attempts_.at(order.allocation);
   ends_.erase({attempt.end(), order.allocation});
   attempt.ran += now - attempt.since.value_or(now);
-  attempt.since = order.restraint.is_suspended ? std::nullopt : std::optional(now);
-  attempt.suspensions += order.restraint.is_suspended ? 1 : 0;
-  attempt.eviction = order.restraint.eviction;
+  attempt.since = order.preemption.is_suspended ? std::nullopt : std::optional(now);
+  attempt.suspensions += order.preemption.is_suspended ? 1 : 0;
+  attempt.eviction = order.preemption.eviction;
   if (attempt.eviction != Eviction::none) {
     attempt.length =
-        order.restraint.requeues() ? attempt.ran : std::min(attempt.length, attempt.limit);
+        order.preemption.requeues() ? attempt.ran : std::min(attempt.length, attempt.limit);
   }
   schedule(order.allocation, attempt);
-  if (order.restraint.is_suspended) {
+  if (order.preemption.is_suspended) {
     planner_->on_suspended(order.allocation, now);
   }
 }

@@ -6,8 +6,8 @@ namespace drover {
 
 Load Run::load() const {
   Load load;
-  load[Measure::jobs] = 1;
-  for (const Seat& seat : seats) {
+  load[LimitedResource::jobs] = 1;
+  for (const NodePlacement& seat : seats) {
     load.add(seat.resources);
   }
   return load;
@@ -46,7 +46,7 @@ Run& Runs::add(Run run, Time now) {
   const AllocationId id = run.id;
   Run& added = runs_[id] = std::move(run);
   by_node_.resize(estate_->nodes().size());
-  for (const Seat& seat : added.seats) {
+  for (const NodePlacement& seat : added.seats) {
     by_node_[seat.node].push_back(&added);
   }
   enter(added, 1, now);
@@ -56,13 +56,13 @@ Run& Runs::add(Run run, Time now) {
 void Runs::remove(const Run& run, Time now) {
   auto removed = runs_.extract(run.id);
   enter(removed.mapped(), -1, now);
-  for (const Seat& seat : run.seats) {
+  for (const NodePlacement& seat : run.seats) {
     std::erase(by_node_[seat.node], &run);
   }
 }
 
 void Runs::vacate(Run& run, size_t node, Time now) {
-  const auto seat = std::ranges::find(run.seats, node, &Seat::node);
+  const auto seat = std::ranges::find(run.seats, node, &NodePlacement::node);
   if (seat == run.seats.end()) {
     return;
   }

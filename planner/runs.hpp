@@ -23,7 +23,7 @@ struct Run {
 
   AllocationId id{};
   Applicant holder;
-  std::vector<Seat> seats;
+  std::vector<NodePlacement> seats;
   Phase phase = Phase::running;
   Time start;
   Time end;                      ///< Of its claim.

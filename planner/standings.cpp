@@ -20,12 +20,12 @@ Ranking find_ranking(Planner& planner, Time now) {
   Board& board = planner.board();
   board.now = now;
   board.line.set_time(now);
-  std::vector<std::pair<Rank, Ranked>> jobs;
+  std::vector<std::pair<Rank, RankedJob>> jobs;
   board.line.for_each([&](const Candidate& job, uint32_t starts) {
     const bool is_within = load_of(job.needs->footprint).is_within(job.party->headroom(Tier::hard));
     jobs.emplace_back(
         board.line.rank(job),
-        Ranked{job.job, priority_of(board, job.applicant().demand(starts)), !is_within});
+        RankedJob{job.job, priority_of(board, job.applicant().demand(starts)), !is_within});
   });
   std::ranges::sort(jobs, {}, [](const auto& one) { return one.first; });
   Ranking ranking;
@@ -36,9 +36,9 @@ Ranking find_ranking(Planner& planner, Time now) {
   return ranking;
 }
 
-Shares find_shares(Planner& planner) {
+FairshareTree find_shares(Planner& planner) {
   const Board& board = planner.board();
-  Shares shares = board.parties.fairshare().describe(board.now);
+  FairshareTree shares = board.parties.fairshare().describe(board.now);
   if (board.policy.weights.fairshare == 0 && board.policy.fairshare.has_flat_targets()) {
     shares.branches.clear();
   }

@@ -8,6 +8,6 @@ namespace drover {
 
 std::vector<PriorityPart> priority_of(Board& board, const Demand& job);
 Ranking find_ranking(Planner& planner, Time now);
-Shares find_shares(Planner& planner);
+FairshareTree find_shares(Planner& planner);
 
 }  // namespace drover

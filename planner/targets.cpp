@@ -21,14 +21,14 @@ void Targets::change(const Credentials& who, const Consumption& by, Time now) {
   }
 }
 
-ShareView Targets::view(const Key& key, Time now) const {
+FairshareBranch Targets::view(const Key& key, Time now) const {
   constexpr double kPercent = 100;
   const FairshareRules& rules = policy_->fairshare;
   const auto found = used_.find(key);
   const Consumption own = found == used_.end() ? Consumption{} : found->second;
   const double all = all_.weight_at(now, rules.half_life);
   const double used = all > 0 ? std::min(own.weight_at(now, rules.half_life) / all, 1.0) : 0;
-  const Entitlement due = policy_->treatment(key.first, key.second).share.value_or(Entitlement{});
+  const ShareTarget due = policy_->treatment(key.first, key.second).share.value_or(ShareTarget{});
   const double shortfall = std::clamp(used, due.floor, due.ceiling) - used;
   return {key.first,
           key.second,
@@ -50,8 +50,8 @@ double Targets::points(const Credentials& who, Time now) const {
   return sum;
 }
 
-std::vector<ShareView> Targets::describe(Time now) const {
-  std::vector<ShareView> views;
+std::vector<FairshareBranch> Targets::describe(Time now) const {
+  std::vector<FairshareBranch> views;
   views.reserve(used_.size());
   for (const auto& [key, used] : used_) {
     views.push_back(view(key, now));

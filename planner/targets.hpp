@@ -16,12 +16,12 @@ class Targets {
   /// Counts cores that have come to run or been promised, and core-seconds that are past.
   void change(const Credentials& who, const Consumption& by, Time now);
   [[nodiscard]] double points(const Credentials& who, Time now) const;
-  [[nodiscard]] std::vector<ShareView> describe(Time now) const;
+  [[nodiscard]] std::vector<FairshareBranch> describe(Time now) const;
 
  private:
   using Key = std::pair<Credential, std::string>;
 
-  [[nodiscard]] ShareView view(const Key& key, Time now) const;
+  [[nodiscard]] FairshareBranch view(const Key& key, Time now) const;
 
   const Policy* policy_;
   Consumption all_;

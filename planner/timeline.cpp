@@ -39,9 +39,9 @@ void Timeline::touch(size_t node) {
   }
 }
 
-void Timeline::add(Window window, const std::vector<Seat>& seats, const Stock& licences,
-                   int64_t times) {
-  for (const Seat& seat : seats) {
+void Timeline::add(Window window, const std::vector<NodePlacement>& seats,
+                   const NamedAmounts& licences, int64_t times) {
+  for (const NodePlacement& seat : seats) {
     touch(seat.node);
     profiles_[seat.node].add(window, seat.resources, times);
   }
@@ -66,11 +66,11 @@ Timeline::Berth Timeline::berth_of(size_t node, const Resources& free) const {
   const Extent size = extent_of(record.capacity, true);
   const int64_t cores = free.cores;
   Berth berth{.order = {cores}, .node = node};
-  if (policy_->placement == Placement::spread) {
+  if (policy_->placement == PlacementPolicy::spread) {
     berth.order = {-cores};
-  } else if (policy_->placement == Placement::smallest) {
+  } else if (policy_->placement == PlacementPolicy::smallest) {
     berth.order = {size.gpus, size.cores, static_cast<int64_t>(size.memory), cores};
-  } else if (policy_->placement == Placement::nearest) {
+  } else if (policy_->placement == PlacementPolicy::nearest) {
     for (const std::string& prefix : policy_->nearest_by) {
       berth.label.insert(0, " ").insert(0, label_of(record, prefix));
     }
@@ -127,8 +127,8 @@ void Timeline::scan_berths(const Extent& wanted, const Wish& wish, Time now, con
   berths_.scan(may_hold, [&](const Berth& berth) { return visit(berth.node); });
 }
 
-VacancySearch Timeline::search_now(const Wish& wish, Time now) {
-  return [this, &wish, now](const Part& part, const std::function<bool(Vacancy)>& show) {
+CandidateSearch Timeline::search_now(const Wish& wish, Time now) {
+  return [this, &wish, now](const Part& part, const std::function<bool(CandidateNode)>& show) {
     scan_berths(extent_of(part.each, wish.footprint->is_exclusive), wish, now, [&](size_t node) {
       return !calendar_->is_open(node, *wish.access, now, wish.time_limit) ||
              show({node, room_now(node, now, wish.exposure)});
@@ -137,16 +137,17 @@ VacancySearch Timeline::search_now(const Wish& wish, Time now) {
 }
 
 bool Timeline::has_licences_at(const Wish& wish, Time start) const {
-  const Stock& wanted = wish.footprint->licences;
+  const NamedAmounts& wanted = wish.footprint->licences;
   return wanted.amounts.empty() ||
-         wanted.fits_in(Stock(policy_->licences) -=
+         wanted.fits_in(NamedAmounts(policy_->licences) -=
                         licences_.peak({start, end_of(start, wish.exposure)}).others);
 }
 
 bool Timeline::has_licences_now(const Wish& wish, Time now) const {
-  const Stock& wanted = wish.footprint->licences;
-  return wanted.amounts.empty() || (has_licences_at(wish, now) &&
-                                    wanted.fits_in(Stock(policy_->licences) -= licences_held()));
+  const NamedAmounts& wanted = wish.footprint->licences;
+  return wanted.amounts.empty() ||
+         (has_licences_at(wish, now) &&
+          wanted.fits_in(NamedAmounts(policy_->licences) -= licences_held()));
 }
 
 bool Timeline::may_start(const Floorspace& least, Time now) {
@@ -157,7 +158,7 @@ bool Timeline::may_start(const Floorspace& least, Time now) {
   }
   const auto suits = [&](size_t node) {
     const Part& part = sample.footprint->parts.front();
-    return has_all((*nodes_)[node], part.properties) &&
+    return has_properties((*nodes_)[node], part.properties) &&
            calendar_->is_open(node, *sample.access, now, sample.time_limit) &&
            (part.each.others.amounts.empty() ||
             part.each.others.fits_in(room_now(node, now, sample.exposure).others));
@@ -178,10 +179,10 @@ bool Timeline::can_start(const Wish& wish, Time now) {
   return may_seat(wish, now) && place(*wish.footprint, *nodes_, search_now(wish, now)).has_value();
 }
 
-std::optional<std::vector<Seat>> Timeline::seats_now(const Wish& wish, Time now) {
+std::optional<std::vector<NodePlacement>> Timeline::seats_now(const Wish& wish, Time now) {
   auto seats =
       may_seat(wish, now) ? place(*wish.footprint, *nodes_, search_now(wish, now)) : std::nullopt;
-  if (seats && seats->size() > 1 && policy_->placement == Placement::nearest) {
+  if (seats && seats->size() > 1 && policy_->placement == PlacementPolicy::nearest) {
     return place_nearest(*wish.footprint, *nodes_, search_now(wish, now), policy_->nearest_by)
         .value_or(*seats);
   }

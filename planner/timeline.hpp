@@ -34,7 +34,7 @@ struct Floorspace {
 
 struct Slot {
   Time start;
-  std::vector<Seat> seats;
+  std::vector<NodePlacement> seats;
 };
 
 /// What is taken of each node and of the licences, from now on, with the indexes that find room.
@@ -46,27 +46,28 @@ class Timeline {
   /// Call when a node is new, or its record or its reservations have changed.
   void touch(size_t node);
   /// `times` is 1, or -1 to take a claim back.
-  void add(Window window, const std::vector<Seat>& seats, const Stock& licences, int64_t times);
+  void add(Window window, const std::vector<NodePlacement>& seats, const NamedAmounts& licences,
+           int64_t times);
 
   [[nodiscard]] uint64_t free_cores(Time now);
   /// False only if none of those jobs can start now.
   [[nodiscard]] bool may_start(const Floorspace& least, Time now);
   [[nodiscard]] bool can_start(const Wish& wish, Time now);
   /// Where the job should start now, by the site's placement.
-  [[nodiscard]] std::optional<std::vector<Seat>> seats_now(const Wish& wish, Time now);
+  [[nodiscard]] std::optional<std::vector<NodePlacement>> seats_now(const Wish& wish, Time now);
   /// Overdue claims count as gone. It is exact for a job of one part.
   [[nodiscard]] std::optional<Slot> earliest(const Wish& wish, Time now, Time before = kNever);
 
   /// The nodes on which the job could start now, or at `start` if all that is due by then has gone.
-  VacancySearch search_now(const Wish& wish, Time now);
-  VacancySearch search_at(const Wish& wish, Time start);
+  CandidateSearch search_now(const Wish& wish, Time now);
+  CandidateSearch search_at(const Wish& wish, Time start);
   [[nodiscard]] bool has_licences_now(const Wish& wish, Time now) const;
   [[nodiscard]] bool has_licences_at(const Wish& wish, Time start) const;
 
   [[nodiscard]] const Resources& capacity(size_t node) const;
   [[nodiscard]] Resources held(size_t node) const { return profiles_[node].held(); }
-  [[nodiscard]] const Stock& licences() const { return policy_->licences; }
-  [[nodiscard]] Stock licences_held() const { return licences_.held().others; }
+  [[nodiscard]] const NamedAmounts& licences() const { return policy_->licences; }
+  [[nodiscard]] NamedAmounts licences_held() const { return licences_.held().others; }
   /// What is free now, and stays so for this long.
   [[nodiscard]] Resources room_now(size_t node, Time now, Duration length) const;
 

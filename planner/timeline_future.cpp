@@ -193,8 +193,8 @@ Resources Timeline::room_at(size_t node, const Wish& wish, Time start) const {
   return capacity(node).less(profiles_[node].peak({start, end_of(start, wish.time_limit)}));
 }
 
-VacancySearch Timeline::search_at(const Wish& wish, Time start) {
-  return [this, &wish, start](const Part& part, const std::function<bool(Vacancy)>& show) {
+CandidateSearch Timeline::search_at(const Wish& wish, Time start) {
+  return [this, &wish, start](const Part& part, const std::function<bool(CandidateNode)>& show) {
     const Extent wanted = extent_of(part.each, wish.footprint->is_exclusive);
     refresh_outlooks(wanted);
     for (size_t branch = 1; branch > 0;) {

@@ -14,7 +14,7 @@ using Phase = Run::Phase;
 std::map<size_t, Resources> idle_cores(const Runs& runs) {
   std::map<size_t, Resources> idle;
   for (const Run* run : runs.suspended() | std::views::values) {
-    for (const Seat& seat : run->seats) {
+    for (const NodePlacement& seat : run->seats) {
       idle[seat.node].cores += seat.resources.cores;
     }
   }
@@ -37,11 +37,11 @@ void Usher::offer(const Run& run) {
   board_->predictor.learn_wait(board_->now - run.holder.since, board_->now);
 }
 
-void Usher::order(const Run& run, Restraint restraint) {
-  if (restraint.eviction == Eviction::none && run.holder.needs.may_extend && !run.may_extend) {
-    restraint.eviction = Eviction::overtime;  // It replaces the order that said so.
+void Usher::order(const Run& run, PreemptionRequest preemption) {
+  if (preemption.eviction == Eviction::none && run.holder.needs.may_extend && !run.may_extend) {
+    preemption.eviction = Eviction::overtime;  // It replaces the order that said so.
   }
-  decisions_->orders.push_back({run.holder.job, run.id, std::move(restraint)});
+  decisions_->orders.push_back({run.holder.job, run.id, std::move(preemption)});
 }
 
 void Usher::seat(Applicant job, Clearance clearance, std::optional<Time> promised) {
@@ -60,9 +60,10 @@ void Usher::admit(Applicant job, Clearance clearance, std::optional<Time> promis
           .end = claim_end(now, needs.time_limit),
           .promised = promised,
           .may_extend = needs.may_extend};
-  run.makes_way = job.access.makes_way && std::ranges::any_of(run.seats, [&](const Seat& seat) {
-                    return board.estate.calendar().next_bar(seat.node, job.access, now).has_value();
-                  });
+  run.makes_way =
+      job.access.makes_way && std::ranges::any_of(run.seats, [&](const NodePlacement& seat) {
+        return board.estate.calendar().next_bar(seat.node, job.access, now).has_value();
+      });
   run.holder = std::move(job);
   for (const Victim& victim : clearance.victims) {
     // Until it is told, its start is when it may be told at the latest.
@@ -127,21 +128,21 @@ void Usher::admit_awaiting() {
   }
   const Timeline& timeline = board.estate.timeline();
   std::map<size_t, Resources> idle = idle_cores(board.runs);
-  Stock licences_in_use = timeline.licences_held();
+  NamedAmounts licences_in_use = timeline.licences_held();
   const Runs::Some awaiting = board.runs.awaiting();
   for (const Run* run : awaiting | std::views::values) {
     licences_in_use -= run->holder.needs.footprint.licences;
-    for (const Seat& seat : run->seats) {
+    for (const NodePlacement& seat : run->seats) {
       idle[seat.node] += seat.resources;
     }
   }
-  const auto is_clear = [&](const Seat& seat) {
+  const auto is_clear = [&](const NodePlacement& seat) {
     return seat.resources.fits_in(
         timeline.capacity(seat.node).less(timeline.held(seat.node).less(idle[seat.node])));
   };
   for (Run* run : awaiting | std::views::values) {
-    const Stock& licences = run->holder.needs.footprint.licences;
-    const Stock free_licences = Stock(timeline.licences()) -= licences_in_use;
+    const NamedAmounts& licences = run->holder.needs.footprint.licences;
+    const NamedAmounts free_licences = NamedAmounts(timeline.licences()) -= licences_in_use;
     if (!std::ranges::all_of(run->seats, is_clear) || !licences.fits_in(free_licences)) {
       const Time deadline = run->start + kLongestDeparture;
       decisions_->wake =
@@ -149,7 +150,7 @@ void Usher::admit_awaiting() {
       continue;
     }
     licences_in_use += licences;
-    for (const Seat& seat : run->seats) {
+    for (const NodePlacement& seat : run->seats) {
       idle[seat.node] -= seat.resources;
     }
     board.runs.change(*run, board.now, [&](Run& admitted) {
@@ -166,7 +167,7 @@ void Usher::resume_suspended() {
   const Timeline& timeline = board.estate.timeline();
   std::map<size_t, Resources> idle = idle_cores(board.runs);
   // A drained node keeps its jobs.
-  const auto is_clear = [&](const Seat& seat) {
+  const auto is_clear = [&](const NodePlacement& seat) {
     const NodeRecord& node = board.estate.nodes()[seat.node];
     const uint32_t busy = timeline.held(seat.node).cores - idle[seat.node].cores;
     return (node.state == NodeState::up || node.state == NodeState::drained) &&
@@ -176,7 +177,7 @@ void Usher::resume_suspended() {
     if (!std::ranges::all_of(run->seats, is_clear)) {
       continue;
     }
-    for (const Seat& seat : run->seats) {
+    for (const NodePlacement& seat : run->seats) {
       idle[seat.node].cores -= seat.resources.cores;
     }
     board.runs.change(*run, board.now, [&](Run& resumed) {
@@ -194,7 +195,7 @@ void Usher::abandon_stale() {
     return run->phase == Phase::leaving || run->phase == Phase::suspending ||
            (run->phase == Phase::running && !run->may_extend && run->end <= board.now);
   };
-  const auto is_clearing = [&](const Seat& seat) {
+  const auto is_clearing = [&](const NodePlacement& seat) {
     return std::ranges::any_of(board.runs.on_node(seat.node), is_making_way);
   };
   for (const Run* run : Runs::Some(board.runs.awaiting()) | std::views::values) {
@@ -213,7 +214,7 @@ void Usher::requeue_if_barred(Run& run) {
   if (!run.makes_way || run.phase != Phase::running) {
     return;
   }
-  for (const Seat& seat : run.seats) {
+  for (const NodePlacement& seat : run.seats) {
     if (const auto bar = board.estate.calendar().next_bar(seat.node, run.holder.access, board.now);
         bar && bar->second.start <= board.now) {
       const Duration grace =

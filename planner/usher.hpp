@@ -30,7 +30,7 @@ class Usher {
   void curb(Run& run, std::string beneficiary);
   void requeue_if_barred(Run& run);
   void offer(const Run& run);
-  void order(const Run& run, Restraint restraint);
+  void order(const Run& run, PreemptionRequest preemption);
 
   Board* board_;
   Decisions* decisions_;

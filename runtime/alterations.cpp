@@ -86,7 +86,7 @@ Result<Revision> prepare_revision(const Caller& caller, Alteration change,
       policy.queue(who.queue) != nullptr) {
     DROVER_CHECK(check_reservation(job.spec, who, policy, reader.bookings(), now));
   }
-  return Revision{caller, std::move(change), std::move(job), found.status.census().live()};
+  return Revision{caller, std::move(change), std::move(job), found.status.state_counts().live()};
 }
 
 Result<std::pair<JobNumber, Reorder>> prepare_swap(const Caller& caller, const Swap& swap,
@@ -97,7 +97,7 @@ Result<std::pair<JobNumber, Reorder>> prepare_swap(const Caller& caller, const S
   std::vector<std::pair<Time, JobNumber>> places;
   for (const JobNumber number : {swap.one, swap.other}) {
     DROVER_TRY(const JobView job, find_own(caller, number, reader));
-    if (job.status.census()[State::queued] == 0) {
+    if (job.status.state_counts()[State::queued] == 0) {
       return fail(Fault::wrong_state, "job {} is {}, and only queued jobs have places in line",
                   value_of(number), to_string(job.status.state));
     }

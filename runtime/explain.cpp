@@ -40,7 +40,7 @@ class Explainer {
         result_.cause += fmt::format(" But {}.", *undelivered);
       }
     } else if (is_on_node(state)) {
-      if (status().array && status().census()[State::queued] > 0) {
+      if (status().array && status().state_counts()[State::queued] > 0) {
         explain_queued();
       }
       result_.cause = why_running() +
@@ -95,13 +95,14 @@ class Explainer {
   /// What a dependency still waits for, in words. Nothing if it has its verdict.
   [[nodiscard]] static std::optional<std::string> awaited_of(const Dependency& dependency,
                                                              const JobStatus& parent) {
-    const Standing standing = standing_of(parent);
-    const bool is_open = dependency.memberwise ? !standing.ended || standing.awaits_delivery
-                                               : standing.verdict(dependency) == Verdict::open;
+    const DependencyStatus dependency_status = dependency_status_of(parent);
+    const bool is_open = dependency.memberwise
+                             ? !dependency_status.ended || dependency_status.awaits_delivery
+                             : dependency_status.verdict(dependency) == DependencyVerdict::open;
     if (!is_open) {
       return std::nullopt;
     }
-    if (standing.ended) {
+    if (dependency_status.ended) {
       return fmt::format(
           "the output of job {0} to be delivered (that is tried again by itself; 'drover why {0}' "
           "has the cause, 'drover fetch {0}' tries now, and 'drover fetch --delivered {0}' says "
@@ -114,20 +115,21 @@ class Explainer {
 
   /// Whether the dependency will be impossible once the parent has ended, if it is not already.
   [[nodiscard]] static bool is_hopeless(const Dependency& dependency, const JobStatus& parent) {
-    const Standing standing = standing_of(parent);
-    return !dependency.memberwise && (standing.verdict(dependency) == Verdict::impossible ||
-                                      (dependency.condition == Condition::succeeded &&
-                                       standing.succeeded == Verdict::impossible));
+    const DependencyStatus dependency_status = dependency_status_of(parent);
+    return !dependency.memberwise &&
+           (dependency_status.verdict(dependency) == DependencyVerdict::impossible ||
+            (dependency.condition == Condition::succeeded &&
+             dependency_status.succeeded == DependencyVerdict::impossible));
   }
 
   [[nodiscard]] std::string why_running() const {
     if (status().array) {
       return fmt::format("Of its {}, {}.", counted(spec().size(), "member"),
-                         describe(status().census()));
+                         describe(status().state_counts()));
     }
     std::vector<std::string> nodes;
     std::vector<std::string> absent;
-    for (const Share& share : status().allocation.value().shares) {
+    for (const NodeShare& share : status().allocation.value().shares) {
       if (!share.is_vacated) {
         nodes.push_back(share.node);
         if (reader_->node(share.node).value_or(NodeRecord{}).state == NodeState::down) {
@@ -155,11 +157,11 @@ class Explainer {
 
   [[nodiscard]] std::string how_it_runs(const std::string& nodes) const {
     const std::optional<Duration> limit = status().time_limit(spec());
-    const Restraint restraint = status().restraint.value_or(Restraint{});
+    const PreemptionRequest preemption = status().preemption.value_or(PreemptionRequest{});
     const std::string ran =
         format_duration(status().run_time(now_).value()) +
         (limit ? " of at most " + format_duration(*limit) : ", with no time limit");
-    if (status().is_displaced) {
+    if (status().is_suspended_for_owner) {
       return fmt::format(
           "It is suspended while the owner of {} is there. It goes on if they leave, or else is "
           "queued again. It has run for {}.",
@@ -170,18 +172,18 @@ class Explainer {
           "An operator has suspended it on {}, where it keeps its cores. It has run for {}.", nodes,
           ran);
     }
-    if (restraint.is_suspended) {
+    if (preemption.is_suspended) {
       return fmt::format(
           "It is suspended on {} for {}, and goes on once its cores are free. It has run for {}.",
-          nodes, restraint.beneficiary, ran);
+          nodes, preemption.beneficiary, ran);
     }
     std::string text = fmt::format("It has been running on {} for {}.", nodes, ran);
-    if (restraint.requeues()) {
+    if (preemption.requeues()) {
       text += fmt::format(" It is being preempted by {}, and will be queued again.",
-                          restraint.beneficiary);
-    } else if (restraint.eviction == Eviction::overtime) {
+                          preemption.beneficiary);
+    } else if (preemption.eviction == Eviction::overtime) {
       text += fmt::format(" It may not run past that, because {} needs its room.",
-                          restraint.beneficiary);
+                          preemption.beneficiary);
     } else if (const auto longest = spec().extended_limit()) {
       text += fmt::format(" It may run on, for {} in all, until a promised start needs its room.",
                           format_duration(*longest));
@@ -254,9 +256,9 @@ class Explainer {
     const Footprint asked = footprint_of(spec().resources);
     std::vector<std::string> not_up;
     std::vector<std::string> without_account;
-    Floor with_account(policy_->licences);
-    Floor empty(policy_->licences);
-    Floor occupied(policy_->licences);
+    FitChecker with_account(policy_->licences);
+    FitChecker empty(policy_->licences);
+    FitChecker occupied(policy_->licences);
     for (const NodeRecord& node : reader_->nodes()) {
       if (node.state == NodeState::occupied) {
         occupied.set(node, node.capacity);
@@ -312,7 +314,7 @@ class Explainer {
     if (starts_now) {
       result_.cause = "It is about to start.";
     } else if (spec().array && spec().array->max_running &&
-               whole().census().on_nodes() >= *spec().array->max_running) {
+               whole().state_counts().on_nodes() >= *spec().array->max_running) {
       result_.cause = fmt::format("Its array may run {} at a time, and that many are running.",
                                   counted(*spec().array->max_running, "member"));
     } else {
@@ -342,8 +344,8 @@ class Explainer {
       }
       return index < *id.index;
     };
-    reader_->for_each_member(id.number, Archive::Members::live, 0, count);
-    reader_->for_each_member(id.number, Archive::Members::ended, tally.frontier, count);
+    reader_->for_each_member(id.number, JobReader::Members::live, 0, count);
+    reader_->for_each_member(id.number, JobReader::Members::ended, tally.frontier, count);
     return static_cast<uint64_t>(queued + (tally.untouched_state == State::queued ? untouched : 0));
   }
 
@@ -394,13 +396,13 @@ std::vector<NodeView> view_nodes(const Reader& reader) {
   for (NodeRecord& record : reader.nodes()) {
     positions[record.name] = nodes.size();
     NodeView& node = nodes.emplace_back(NodeView{std::move(record)});
-    for (const Tenant& stranger : node.record.strangers) {
+    for (const HostedAttempt& stranger : node.record.unknown_attempts) {
       node.used += stranger.resources;
       ++node.jobs;
     }
   }
   reader.for_each_running([&](const JobId& id, const JobStatus& attempt) {
-    for (const Share& share : attempt.allocation.value().shares) {
+    for (const NodeShare& share : attempt.allocation.value().shares) {
       if (const auto found = positions.find(share.node);
           found != positions.end() && !share.is_vacated) {
         Resources taken = share.resources;
@@ -414,8 +416,8 @@ std::vector<NodeView> view_nodes(const Reader& reader) {
   return nodes;
 }
 
-Stock licences_in_use(const Reader& reader) {
-  Stock used;
+NamedAmounts licences_in_use(const Reader& reader) {
+  NamedAmounts used;
   reader.for_each_running([&](const JobId& id, const JobStatus& /*attempt*/) {
     used += footprint_of(reader.definition(id.number).value().spec.resources).licences;
   });

@@ -13,6 +13,6 @@ Result<Explanation> explain(const Reader& reader, const Policy& policy, const Jo
 /// Each node with what its running jobs take of it.
 std::vector<NodeView> view_nodes(const Reader& reader);
 
-Stock licences_in_use(const Reader& reader);
+NamedAmounts licences_in_use(const Reader& reader);
 
 }  // namespace drover

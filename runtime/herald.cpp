@@ -60,7 +60,7 @@ void Herald::run() try {
 
 Result<bool> Herald::hand_over() {
   const std::shared_ptr<const ServerConfig> config = config_->get();
-  Dispatch dispatch = heading_;
+  NoticeBatch dispatch = heading_;
   dispatch.mail = config->mail;
   if (config->accounting_folder) {
     dispatch.accounting_folder = config_->path().parent_path() / *config->accounting_folder;

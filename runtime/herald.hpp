@@ -31,7 +31,7 @@ class Herald {
 
   const Reader* reader_;
   const LiveConfig* config_;
-  Dispatch heading_;
+  NoticeBatch heading_;
   const os::Fd* bell_;
   std::function<void(const Noted&)> on_noted_;
   uint64_t next_notice_ = 0;

@@ -114,7 +114,7 @@ Result<Attachment> Inquiries::answer(const ReadAttachment& query) const {
   return Attachment{query.digest, std::move(*content)};
 }
 
-Result<Openings> Inquiries::answer(const ListOpenings& query) const {
+Result<BackfillWindows> Inquiries::answer(const ListOpenings& query) const {
   // Anyone may ask what another could start, but only in that user's usual name.
   Caller asker = *caller_;
   Credentials who = query.who;
@@ -128,14 +128,14 @@ Result<Openings> Inquiries::answer(const ListOpenings& query) const {
   return describe_openings(*reader_, policy(), who, os::now());
 }
 
-Result<Shares> Inquiries::answer(const ListShares& /*query*/) const {
+Result<FairshareTree> Inquiries::answer(const ListShares& /*query*/) const {
   return describe_shares(*reader_, policy(), os::now());
 }
 
 Result<Ranking> Inquiries::answer(const ListLine& /*query*/) const {
   const Time now = os::now();
   Ranking ranking = find_ranking(forecast_from(*reader_, policy(), now)->planner(), now);
-  std::erase_if(ranking.jobs, [&](const Ranked& one) { return !check_sees({one.job}); });
+  std::erase_if(ranking.jobs, [&](const RankedJob& one) { return !check_sees({one.job}); });
   return ranking;
 }
 
@@ -158,8 +158,8 @@ Result<Deeds> Inquiries::answer(const ListDeeds& query) const {
 }
 
 Result<Pulses> Inquiries::answer(ListPulses query) const {
-  if (query.steps > limits::kPulsesPerQuery) {
-    return fail(Fault::over_limit, "a period may have at most {} steps", limits::kPulsesPerQuery);
+  if (query.steps > limits::kSamplesPerQuery) {
+    return fail(Fault::over_limit, "a period may have at most {} steps", limits::kSamplesPerQuery);
   }
   query.period = std::clamp(query.period, Duration(0), config_->history);
   return read_pulses(*reader_, query, os::now());
@@ -209,23 +209,23 @@ Result<UsageSums> Inquiries::answer(SumUsage query) const {
 
 ClusterView Inquiries::cluster() const {
   const Policy in_force = policy();
-  ClusterView view{
-      .nodes = view_nodes(*reader_),
-      .licences = in_force.licences,
-      .licences_used = in_force.licences.amounts.empty() ? Stock{} : licences_in_use(*reader_),
-      .now = os::now(),
-      .release = DROVER_VERSION,
-      .restoration = in_force.restoration};
+  ClusterView view{.nodes = view_nodes(*reader_),
+                   .licences = in_force.licences,
+                   .licences_used = in_force.licences.amounts.empty() ? NamedAmounts{}
+                                                                      : licences_in_use(*reader_),
+                   .now = os::now(),
+                   .release = DROVER_VERSION,
+                   .restoration = in_force.restoration};
   const std::vector<QueueCensus> censuses = reader_->censuses();
   for (const QueueConfig& queue : in_force.queues) {
-    const auto census = std::ranges::find(censuses, queue.name, &QueueCensus::queue);
+    const auto state_counts = std::ranges::find(censuses, queue.name, &QueueCensus::queue);
     view.queues.push_back({queue, queue.name == config_->default_queue,
-                           census == censuses.end() ? Census{} : census->jobs});
+                           state_counts == censuses.end() ? StateCounts{} : state_counts->jobs});
   }
   for (NodeView& node : view.nodes) {
     if (!sees_all()) {
       node.occupants.clear();
-      node.record.strangers.clear();
+      node.record.unknown_attempts.clear();
     }
   }
   for (const NodeConfig& declared : in_force.nodes) {

@@ -19,8 +19,8 @@ class Inquiries {
   [[nodiscard]] Result<Explanation> answer(const Explain& query) const;
   [[nodiscard]] Result<Events> answer(const ListEvents& query) const;
   [[nodiscard]] Result<Attachment> answer(const ReadAttachment& query) const;
-  [[nodiscard]] Result<Openings> answer(const ListOpenings& query) const;
-  [[nodiscard]] Result<Shares> answer(const ListShares& query) const;
+  [[nodiscard]] Result<BackfillWindows> answer(const ListOpenings& query) const;
+  [[nodiscard]] Result<FairshareTree> answer(const ListShares& query) const;
   [[nodiscard]] Result<Ranking> answer(const ListLine& query) const;
   [[nodiscard]] Result<Reservations> answer(const ListReservations& query) const;
   [[nodiscard]] Result<Configuration> answer(const ListSettings& query) const;

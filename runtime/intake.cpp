@@ -70,7 +70,7 @@ class Attachments {
   std::set<Digest> environments_;
 };
 
-Result<> check_memberwise(const ArraySpec& own, const JobId& parent, const Archive& archive) {
+Result<> check_memberwise(const ArraySpec& own, const JobId& parent, const JobReader& archive) {
   const auto definition = archive.definition(parent.number);
   if (parent.index || !definition || !definition->spec.array) {
     return fail(Fault::bad_dependency,

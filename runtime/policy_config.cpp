@@ -48,7 +48,7 @@ void read_planner(Settings& table, Policy& policy) {
   }
   read_choice(table, "placement", kPlacementNames, policy.placement);
   policy.nearest_by = table.texts("nearest_by").value_or(Names{});
-  if (policy.nearest_by.empty() == (policy.placement == Placement::nearest) ||
+  if (policy.nearest_by.empty() == (policy.placement == PlacementPolicy::nearest) ||
       policy.nearest_by.size() > kMostLabels || std::ranges::count(policy.nearest_by, "") > 0) {
     table.reject(
         policy.nearest_by.empty() ? "placement" : "nearest_by",

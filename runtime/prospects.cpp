@@ -12,7 +12,7 @@ std::unique_ptr<Forecast> forecast_from(const Reader& reader, const Policy& poli
   // No server has epoch 0, so restored allocations keep their ids to themselves.
   Planner planner = experienced_planner(reader, policy, Epoch{0}, now);
   for (const NodeRecord& node : reader.nodes()) {
-    planner.update({node.less_strangers()}, now);
+    planner.update({node.without_unknown_attempts()}, now);
   }
   auto forecast = std::make_unique<Forecast>(std::move(planner), now);
   reader.for_each_live_job([&](const JobDefinition& job, const JobStatus& status) {
@@ -25,12 +25,12 @@ std::unique_ptr<Forecast> forecast_from(const Reader& reader, const Policy& poli
   return forecast;
 }
 
-Shares describe_shares(const Reader& reader, const Policy& policy, Time now) {
+FairshareTree describe_shares(const Reader& reader, const Policy& policy, Time now) {
   return find_shares(forecast_from(reader, policy, now)->planner());
 }
 
-Openings describe_openings(const Reader& reader, const Policy& policy, const Credentials& who,
-                           Time now) {
+BackfillWindows describe_openings(const Reader& reader, const Policy& policy,
+                                  const Credentials& who, Time now) {
   const std::unique_ptr<Forecast> forecast = forecast_from(reader, policy, now);
   forecast->begin({}, 0);
   return find_openings(forecast->planner(), who);

@@ -12,9 +12,9 @@ namespace drover {
 
 std::unique_ptr<Forecast> forecast_from(const Reader& reader, const Policy& policy, Time now);
 
-Shares describe_shares(const Reader& reader, const Policy& policy, Time now);
-Openings describe_openings(const Reader& reader, const Policy& policy, const Credentials& who,
-                           Time now);
+FairshareTree describe_shares(const Reader& reader, const Policy& policy, Time now);
+BackfillWindows describe_openings(const Reader& reader, const Policy& policy,
+                                  const Credentials& who, Time now);
 
 /// What runs, and what would start within `horizon` if every job used all its time.
 Plan describe_plan(const Reader& reader, const Policy& policy, Duration horizon, Time now);

@@ -65,7 +65,7 @@ void read_limits_on_jobs(Settings& table, QueueConfig& queue) {
                 queue.limits_by_user.emplace_back(UserLimits{user, queue.user_limits}).limits);
   });
   if (const auto most = table.integer("max_running", 0, kMostJobs)) {
-    Limit& running = queue.treatment.limits[Measure::jobs];
+    Limit& running = queue.treatment.limits[LimitedResource::jobs];
     if (running != Limit{}) {
       table.reject("max_running", "says the same as limits.jobs; keep one of them");
     }
@@ -143,7 +143,7 @@ void read_queues(Settings& file, Policy& policy) {
   const bool is_scheduling = file.flag("scheduling").value_or(true) && !policy.restoration;
   for (QueueConfig& queue : queues) {
     if (!is_scheduling || !queue.is_started) {
-      queue.treatment.limits[Measure::jobs] = {0, 0};
+      queue.treatment.limits[LimitedResource::jobs] = {0, 0};
     }
   }
   policy.queues = std::move(queues);

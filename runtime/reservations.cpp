@@ -18,7 +18,7 @@ struct Sitter {
   Credentials who;
   Duration time_limit{};
   Time end;
-  std::vector<Share> shares;
+  std::vector<NodeShare> shares;
   bool makes_way = false;
 };
 
@@ -44,7 +44,7 @@ ReservationView view_of(const Reservation& reservation, const std::vector<NodeRe
   }
   if (const std::vector<Window> windows = windows_of(reservation, now); !windows.empty()) {
     view.window = windows.front();
-    const auto is_there = [&](const Share& share) {
+    const auto is_there = [&](const NodeShare& share) {
       return std::ranges::binary_search(view.nodes, share.node);
     };
     view.jobs_in_the_way =
@@ -80,11 +80,11 @@ void count_waiting_jobs(ReservationView& view, const std::vector<NodeRecord>& no
              return pieces_in(node.capacity, node, part, needs.footprint.is_exclusive) > 0;
            });
          }));
-    const Census census = status.census();
+    const StateCounts state_counts = status.state_counts();
     const bool makes_way = needs.time_limit == kNoTimeLimit && needs.is_rerunnable &&
                            now + kReservationLead <= reservation.start;
     (makes_way ? view.jobs_making_way : view.jobs_blocked) +=
-        known->second ? static_cast<uint64_t>(census.live() - census.on_nodes()) : 0;
+        known->second ? static_cast<uint64_t>(state_counts.live() - state_counts.on_nodes()) : 0;
   });
 }
 
@@ -119,7 +119,7 @@ Result<std::vector<std::string>> choose_nodes(const Reserve& request, const Read
   }
   std::map<std::string, Time> busy_until;
   for (const Sitter& job : sitters) {
-    for (const Share& share : job.shares) {
+    for (const NodeShare& share : job.shares) {
       busy_until[share.node] = std::max(busy_until[share.node], job.end);
     }
   }

@@ -27,7 +27,7 @@ void RunningUsage::add_to(const JobId& job, JobStatus& status) const {
     return;
   }
   const std::scoped_lock lock(mutex_);
-  for (const Share& share : status.allocation->shares) {
+  for (const NodeShare& share : status.allocation->shares) {
     const auto found = usage_.find({{job, status.attempts}, share.node});
     if (found != usage_.end() && !share.is_vacated) {
       const auto [cpu, memory] = status.outcome.usage.value_or(Usage{});

@@ -45,7 +45,7 @@ void read_limit(Settings& table, std::string_view key, Limit& limit) {
   }
 }
 
-void read_share(Settings& table, double most, std::optional<Entitlement>& share) {
+void read_share(Settings& table, double most, std::optional<ShareTarget>& share) {
   const auto target = table.number("target", 0, most);
   const auto floor = table.number("floor", 0, most);
   const auto ceiling = table.number("ceiling", 0, most);
@@ -75,7 +75,7 @@ std::optional<People> read_people(os::Settings& table, std::string_view key) {
 void read_limits(Settings& table, std::string_view key, Limits& limits) {
   table.with_table(key, [&](Settings& inner) {
     constexpr std::array kKeys = {"jobs", "cores", "memory", "gpus"};
-    for (const Measure measure : kMeasures) {
+    for (const LimitedResource measure : kLimitedResources) {
       read_limit(inner, kKeys.at(value_of(measure)), limits[measure]);
     }
     read_limit(inner, "queued", limits.queued);

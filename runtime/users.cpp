@@ -21,10 +21,10 @@ std::vector<std::pair<JobNumber, OwnerChange>> jobs_to_tell(const std::string& u
     if (!status) {
       continue;
     }
-    const Census census = status->census();
+    const StateCounts state_counts = status->state_counts();
     const bool is_held = status->system_hold == SystemHold::uid_changed;
-    const bool is_cancelled =
-        census.live() == census[State::exiting] && status->outcome.reason == Reason::cancelled;
+    const bool is_cancelled = state_counts.live() == state_counts[State::exiting] &&
+                              status->outcome.reason == Reason::cancelled;
     const bool knows = news.kind == retired ? is_cancelled : is_held == (news.kind == suspected);
     if (!knows && reader.definition(job).value_or(JobDefinition{}).submitted < until) {
       letters.emplace_back(job, news);

@@ -56,18 +56,19 @@ Pulses read_pulses(const Reader& reader, const ListPulses& query, Time now) {
   Pulses result;
   const Duration even = query.period / std::max(query.steps, 1U);
   // On a fixed grid, so that a chart's points stay as they are while it moves.
-  const Duration step = std::max(even - even % kPulseInterval, kPulseInterval);
+  const Duration step = std::max(even - even % kMetricsInterval, kMetricsInterval);
   const Time latest = now - Duration(1) - (now - Duration(1)).time_since_epoch() % step;
   Cursor cursor = reader.view().cursor(Key(Table::pulses));
   for (auto back = std::min<int64_t>(query.steps, query.period / step); back-- > 0;) {
     const Time moment = latest - back * step;
     cursor.seek_back(Key(Table::pulses).add(moment).bytes());
-    result.pulses.emplace_back(cursor.valid() ? from_record<Pulse>(cursor.value()) : Pulse{}).time =
-        moment;
+    result.pulses
+        .emplace_back(cursor.valid() ? from_record<MetricsSample>(cursor.value()) : MetricsSample{})
+        .time = moment;
   }
-  Pulse present{.time = now, .activity = reader.meta().value_or(StoreMeta{}).activity};
-  for (const QueueCensus& census : reader.censuses()) {
-    present.jobs += census.jobs;
+  MetricsSample present{.time = now, .activity = reader.meta().value_or(StoreMeta{}).activity};
+  for (const QueueCensus& state_counts : reader.censuses()) {
+    present.jobs += state_counts.jobs;
   }
   result.pulses.push_back(present);
   return result;

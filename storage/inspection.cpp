@@ -25,7 +25,7 @@ void read_other_tables(const Reader& reader) {
   read_table<Event>(view, Table::events);
   read_table<Notice>(view, Table::notices);
   read_table<Deed>(view, Table::deeds);
-  read_table<Pulse>(view, Table::pulses);
+  read_table<MetricsSample>(view, Table::pulses);
   read_table<WebToken>(view, Table::tokens);
   read_table<NodeRecord>(view, Table::nodes);
   read_table<std::string>(view, Table::receipts);
@@ -51,8 +51,8 @@ void check_parts(const Reader& reader, const JobDefinition& job, const JobStatus
              reader.view().get(keys::in_queue(job.spec.queue, ended).add(job.number)),
          job.number, "is missing from an index");
   if (status.array) {
-    Census members;
-    for (const auto which : {Archive::Members::live, Archive::Members::ended}) {
+    StateCounts members;
+    for (const auto which : {JobReader::Members::live, JobReader::Members::ended}) {
       reader.for_each_member(job.number, which, 0, [&](MemberIndex, const JobStatus& member) {
         ++members[member.state];
         return true;
@@ -82,7 +82,7 @@ Inventory take_inventory(const Reader& reader) {
     const std::optional<JobStatus> status = reader.record({job.number});
     expect(status.has_value(), job.number, "has no state");
     check_parts(reader, job, *status);
-    live_by_queue[job.spec.queue] += status->census().live();
+    live_by_queue[job.spec.queue] += status->state_counts().live();
     ++definitions;
   }
   if (definitions != found.live_jobs + found.ended_jobs) {

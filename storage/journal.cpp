@@ -50,7 +50,7 @@ void Journal::handle(JournalMessage message, Time now, Outbox& out) {
                           ledger_.add(commit.bookings);
                           add(std::move(commit.receipt), now);
                         },
-                        [&](const Experience& experience) { ledger_.add(experience); },
+                        [&](const UsageHistory& experience) { ledger_.add(experience); },
                         [&](Policy& policy) { quotas_.adopt(std::move(policy)); },
                         [&](Delivery& delivery) {
                           withheld_.to_gateway.emplace_back(std::move(delivery));
@@ -131,7 +131,7 @@ void Journal::add(JobDefinition job, Time now) {
   ledger_.add(job, status);
   // A job's actor starts from its record, so nobody hears of the job before that is written.
   Demand demand = demand_of(job, status);
-  quotas_.count(demand.who, status.census());
+  quotas_.count(demand.who, status.state_counts());
   if (demand.starts > 0) {
     withheld_.demands.demands.push_back(std::move(demand));
   }
@@ -154,7 +154,7 @@ void Journal::add(Commit commit, Time now) {
   if (commit.redefined) {
     const auto& [job, was, replaced] = *commit.redefined;
     const JobStatus& status = commit.changes.back().status;
-    quotas_.count(was, Census{} -= commit.census_before());
+    quotas_.count(was, StateCounts{} -= commit.census_before());
     quotas_.count(commit.who, commit.census_before());
     withheld_.revised.push_back(job.number);
     if (status.awaits_time) {
@@ -185,7 +185,7 @@ void Journal::add(Commit commit, Time now) {
 
 void Journal::add(NodeCommit commit, Time now) {
   ledger_.add(commit.node);
-  for (const Tenant& stranger : commit.node.strangers) {
+  for (const HostedAttempt& stranger : commit.node.unknown_attempts) {
     // In case the lost server had got past the numbers that were skipped.
     ledger_.pass(std::min(stranger.attempt.job.number, JobNumber{limits::kFirstJobNumber}));
   }

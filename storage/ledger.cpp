@@ -80,7 +80,7 @@ void Ledger::restore(const JobDefinition& definition, const JobStatus& status) {
   if (const auto first = definition.first_member_number) {
     batch_.put(Key(Table::member_numbers).add(*first), to_record(job));
   }
-  census_of(definition.spec.queue) += status.census();
+  census_of(definition.spec.queue) += status.state_counts();
   if (ended) {
     add_for_expiry(keys::ended_at(status.ended.value()).add(job));
   } else {
@@ -92,7 +92,7 @@ void Ledger::add_import(JobNumber origin, JobNumber job) {
   batch_.put(Key(Table::imports).add(origin), to_record(job));
 }
 
-void Ledger::add(const Redefinition& change, const Census& jobs) {
+void Ledger::add(const Redefinition& change, const StateCounts& jobs) {
   const JobDefinition& job = change.job;
   batch_.put(keys::definition(job.number), to_record(job));
   if (const std::optional<JobDefinition>& old = change.replaced) {
@@ -215,8 +215,8 @@ void Ledger::add_pulse(Time now) {
     return;
   }
   // Under the end of its interval, so the last one written there is the state at that moment.
-  Pulse pulse{.time = now - now.time_since_epoch() % kPulseInterval + kPulseInterval,
-              .activity = meta_.activity};
+  MetricsSample pulse{.time = now - now.time_since_epoch() % kMetricsInterval + kMetricsInterval,
+                      .activity = meta_.activity};
   for (const auto& [queue, jobs] : censuses_) {
     pulse.jobs += jobs;
   }
@@ -232,7 +232,7 @@ void Ledger::add(const Event& event) {
   batch_.put(Key(Table::events).add(++meta_.last_event), to_record(event));
 }
 
-void Ledger::add(const Experience& experience) {
+void Ledger::add(const UsageHistory& experience) {
   for (const UsageRecord& record : experience.usage) {
     Key key(Table::usage);
     for (const Credential kind : kCredentials) {
@@ -280,7 +280,7 @@ void Ledger::rewind_to(const std::string& entry) {
   }
 }
 
-Census& Ledger::census_of(const std::string& queue) {
+StateCounts& Ledger::census_of(const std::string& queue) {
   changed_censuses_.insert(queue);
   return censuses_[queue];
 }

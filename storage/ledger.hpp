@@ -51,7 +51,7 @@ class Ledger {
   void add(const Receipt& receipt, Time now);
   void add(const NodeRecord& node);
   void add(const Event& event);
-  void add(const Experience& experience);
+  void add(const UsageHistory& experience);
   void add(const std::vector<Reservation>& bookings);
   void add(const std::vector<Override>& overrides);
   /// Gives it its number.
@@ -74,16 +74,16 @@ class Ledger {
 
  private:
   void add(const StatusChange& change, const Commit& commit);
-  void add(const Redefinition& change, const Census& jobs);
+  void add(const Redefinition& change, const StateCounts& jobs);
   void release(const std::string& owner, const Holdings& holdings);
-  Census& census_of(const std::string& queue);
+  StateCounts& census_of(const std::string& queue);
   void add_for_expiry(const keys::Key& entry, std::string_view value = {});
   void rewind_to(const std::string& entry);
 
   StoreMeta meta_;
   Batch batch_;
   DailyCharges charges_;
-  std::map<std::string, Census> censuses_;
+  std::map<std::string, StateCounts> censuses_;
   std::set<std::string> changed_censuses_;
   std::unordered_map<std::string, size_t> users_by_attachment_key_;
   std::unordered_map<JobNumber, size_t> children_;

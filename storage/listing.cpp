@@ -211,7 +211,7 @@ Result<MemberPage> list_members(const Reader& reader, const ListMembers& query,
     page.members.push_back({*page.next, untouched});
     page.next = spec.array->indexes.first_from(*page.next + 1);
   }
-  for (const auto which : {Archive::Members::live, Archive::Members::ended}) {
+  for (const auto which : {JobReader::Members::live, JobReader::Members::ended}) {
     reader.for_each_member(query.array, which, query.from, [&](MemberIndex index, JobStatus own) {
       const auto row = std::ranges::lower_bound(page.members, index, {}, &Member::index);
       if (row != page.members.end()) {

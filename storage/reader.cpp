@@ -152,7 +152,7 @@ std::vector<QueueCensus> Reader::censuses() const {
   return read_all<QueueCensus>(Key(Table::censuses));
 }
 
-Experience Reader::experience() const {
+UsageHistory Reader::experience() const {
   return {read_all<UsageRecord>(Key(Table::usage)), read_all<RunRecord>(Key(Table::run_times)),
           read<Time>(Key(Table::recounted))};
 }
@@ -234,7 +234,7 @@ void Reader::for_each_attempt(
     visit({job}, status);
     return;
   }
-  int64_t remaining = status.census().on_nodes();
+  int64_t remaining = status.state_counts().on_nodes();
   for_each_member(job, Members::live, 0, [&](MemberIndex index, const JobStatus& member) {
     if (is_on_node(member.state)) {
       visit({job, index}, member);

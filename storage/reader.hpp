@@ -13,7 +13,7 @@
 namespace drover {
 
 /// The store's records by their meaning.
-class Reader final : public Archive {
+class Reader final : public JobReader {
  public:
   using JobVisitor = std::function<void(const JobDefinition&, const JobStatus&)>;
 
@@ -53,7 +53,7 @@ class Reader final : public Archive {
   [[nodiscard]] std::vector<NodeRecord> nodes() const;
   [[nodiscard]] std::vector<QueueCensus> censuses() const;
 
-  [[nodiscard]] Experience experience() const;
+  [[nodiscard]] UsageHistory experience() const;
   /// The reservations that operators have made, some of which may have ended.
   [[nodiscard]] std::vector<Reservation> bookings() const;
 

@@ -25,7 +25,7 @@ struct StoreMeta {
   uint64_t last_event = 0;
   uint64_t last_notice = 0;
   uint64_t last_deed = 0;
-  Activity activity;
+  ActivityTotals activity;
   Epoch restored_in{};
   std::string
       migrated_to;      ///< The last key that a migration has dealt with, while one is under way.
@@ -46,7 +46,7 @@ struct DailyUsage {
 
 struct QueueCensus {
   std::string queue;
-  Census jobs;
+  StateCounts jobs;
   DROVER_FIELDS(queue, jobs)
 };
 

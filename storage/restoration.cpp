@@ -32,7 +32,7 @@ StoreMeta leap_ahead(StoreMeta meta, uint64_t job_gap, Time now) {
 
 void doubt_attempt(JobStatus& attempt) {
   if (attempt.allocation) {
-    for (Share& share : attempt.allocation->shares) {
+    for (NodeShare& share : attempt.allocation->shares) {
       share.incarnation = {};
     }
   }

@@ -160,19 +160,20 @@ class Salvage {
     std::vector<Attachment> attachments;
     const bool is_live = !has_ended(status.state);
     const bool is_whole = unless_damaged([&] {
-      for (const auto which : {Archive::Members::live, Archive::Members::ended}) {
+      for (const auto which : {JobReader::Members::live, JobReader::Members::ended}) {
         reader_.for_each_member(job.number, which, 0, [&](MemberIndex index, JobStatus member) {
           members[index] = std::move(member);
           return true;
         });
       }
-      Census census;
-      std::ranges::for_each(members, [&](const auto& member) { ++census[member.second.state]; });
+      StateCounts state_counts;
+      std::ranges::for_each(members,
+                            [&](const auto& member) { ++state_counts[member.second.state]; });
       for (const Digest& digest :
            is_live ? holdings_of(job.spec).attachments : std::vector<Digest>{}) {
         attachments.push_back({digest, reader_.attachment(job.owner, digest).value_or("")});
       }
-      return census == status.array.value_or(ArrayTally{}).touched &&
+      return state_counts == status.array.value_or(ArrayTally{}).touched &&
              std::ranges::none_of(attachments,
                                   [](const Attachment& one) { return one.content.empty(); });
     });

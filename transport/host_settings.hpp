@@ -52,7 +52,7 @@ struct HostSettings {
   std::optional<Bytes> memory;
   std::optional<std::vector<std::string>> gpus;
   std::vector<std::string> properties;
-  Stock resources;
+  NamedAmounts resources;
 
   bool binds_cores = true;
   std::string cgroup;  ///< "auto", "off", or a cgroup's folder.

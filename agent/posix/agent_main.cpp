@@ -100,8 +100,8 @@ Result<> serve(AgentLink& link, Supervisors& supervisors, HealthCheck& health, D
       supervisors.pass_on(news, agent);
     }
     const os::SteadyTime next_check = std::min(health.advance(), disks.advance());
-    agent.on_health(health.ailment() ? health.ailment() : disks.ailment());
-    const Stamp now = os::since_boot();
+    agent.on_health(health.health_problem() ? health.health_problem() : disks.health_problem());
+    const Uptime now = os::since_boot();
     wait_for(items, std::min({next_check, next_look, log.advance(agent), link.deadline(),
                               os::steady_now() + (agent.beat(now) - now)}));
   }
@@ -125,12 +125,13 @@ Result<> run_agent(const ClusterFolder& folder, int stop) {
   HealthCheck health(host);
   AgentHello identity = node.hello(host, spool.identity());
   DiskMonitor disks(site);
-  identity.ailment = health.ailment() ? health.ailment() : disks.ailment();
+  identity.health_problem =
+      health.health_problem() ? health.health_problem() : disks.health_problem();
   Supervisors supervisors(std::move(spool), std::move(site), std::move(node.devices),
                           cgroups ? std::optional(cgroups->path) : std::nullopt);
-  DROVER_TRY(identity.tenants, supervisors.adopt());
+  DROVER_TRY(identity.hosted_attempts, supervisors.adopt());
   spdlog::info("node {} starts with {}, and {} attempts in its spool", identity.node,
-               to_string(node.capacity), identity.tenants.size());
+               to_string(node.capacity), identity.hosted_attempts.size());
   zmq::context_t context;
   const std::string endpoint = host.server_endpoint(folder, Port::agent);
   AgentLink link(context, endpoint, passport, std::move(identity), supervisors);

@@ -75,11 +75,11 @@ void AgentSocket::obey_orders() {
 }
 
 void AgentSocket::set_lease_timer() {
-  const std::optional<Stamp> lease_end = assignment().lease.end;
+  const std::optional<Uptime> lease_end = assignment().lease.end;
   if (std::exchange(timer_set_for_, lease_end) == lease_end) {
     return;
   }
-  const Stamp end = timer_set_for_.value_or(Stamp{});  // Zero disarms the timer.
+  const Uptime end = timer_set_for_.value_or(Uptime{});  // Zero disarms the timer.
   const auto seconds = std::chrono::floor<std::chrono::seconds>(end);
   const itimerspec when{
       .it_value = {seconds.count(), std::chrono::nanoseconds(end - seconds).count()}};

@@ -26,7 +26,7 @@ class AgentSocket final : public AgentLine {
 
   os::Fd children_;
   os::Fd lease_timer_;
-  std::optional<Stamp> timer_set_for_ = Stamp{};
+  std::optional<Uptime> timer_set_for_ = Uptime{};
   std::optional<Channel> agent_;
   bool is_ready_ = false;
 };

@@ -14,7 +14,7 @@ namespace drover {
 
 HealthCheck::HealthCheck(const HostSettings& host) : host_(&host) {
   if (host.health_check) {
-    ailment_ = "its health check has yet to pass";
+    health_problem_ = "its health check has yet to pass";
     due_ = os::steady_now();
   }
 }
@@ -34,11 +34,12 @@ os::SteadyTime HealthCheck::advance() {
     // No other starts until this one is gone, which on a hung disk may be never.
     ::kill(-*child_, SIGKILL);
     has_timed_out_ = true;
-    ailment_ = "its health check took more than " + format_duration(host_->rules.script_time);
+    health_problem_ =
+        "its health check took more than " + format_duration(host_->rules.script_time);
     return due_ = os::SteadyTime::max();
   }
   if (const Result<> started = start(); !started) {
-    ailment_ = "its health check cannot run: " + started.error().message;
+    health_problem_ = "its health check cannot run: " + started.error().message;
     return due_ = now + host_->health_interval;
   }
   return due_ = now + host_->rules.script_time;
@@ -70,12 +71,12 @@ void HealthCheck::on_child_ended(pid_t child, int status) {
   std::ignore = ::pread(output_.get(), start.data(), start.size() - 1, 0);
   const std::string_view first_line = cut(start.data(), '\n').first;
   if (first_line.starts_with("ERROR")) {
-    ailment_ = "its health check failed: " + printable(first_line);
+    health_problem_ = "its health check failed: " + printable(first_line);
   } else if (status != 0) {
     const std::string said = last_line_of(output_);
-    ailment_ = "its health check failed" + (said.empty() ? "" : ": " + said);
+    health_problem_ = "its health check failed" + (said.empty() ? "" : ": " + said);
   } else {
-    ailment_.reset();
+    health_problem_.reset();
   }
 }
 

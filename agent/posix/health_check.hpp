@@ -18,7 +18,7 @@ class HealthCheck {
   ~HealthCheck();
 
   /// Why the node should take no work. A node with a check takes none until it has passed.
-  [[nodiscard]] const std::optional<std::string>& ailment() const { return ailment_; }
+  [[nodiscard]] const std::optional<std::string>& health_problem() const { return health_problem_; }
   void on_child_ended(pid_t child, int status);
   /// Starts or stops the script as is due. Returns when to call again.
   os::SteadyTime advance();
@@ -27,7 +27,7 @@ class HealthCheck {
   Result<> start();
 
   const HostSettings* host_;
-  std::optional<std::string> ailment_;
+  std::optional<std::string> health_problem_;
   std::optional<pid_t> child_;
   bool has_timed_out_ = false;
   os::Fd output_;

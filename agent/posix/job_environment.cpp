@@ -63,8 +63,8 @@ void add_own(Variables& variables, const Assignment& assignment, const Placehold
 }
 
 void add_mpi(Variables& variables, const Assignment& assignment, const Placeholders& values) {
-  const Post& post = assignment.order.post;
-  if (post.position > 0) {
+  const NodeRole& node_role = assignment.order.node_role;
+  if (node_role.position > 0) {
     return;  // Its tasks get the variables of their caller, on the first node.
   }
   static const std::string kLauncher = os::sibling_program("drover-rsh");
@@ -82,8 +82,9 @@ void add_mpi(Variables& variables, const Assignment& assignment, const Placehold
   variables.try_emplace("OMPI_MCA_hwloc_base_binding_policy", "none");
   variables.try_emplace("PRTE_MCA_hwloc_default_binding_policy", "none");
   // Hydra would otherwise have the other nodes look this one up by name.
-  if (const auto interface =
-          post.nodes > 1 ? os::interface_towards(assignment.site.server_address) : std::nullopt) {
+  if (const auto interface = node_role.nodes > 1
+                                 ? os::interface_towards(assignment.site.server_address)
+                                 : std::nullopt) {
     variables.try_emplace("HYDRA_IFACE", *interface);
     variables.try_emplace("I_MPI_HYDRA_IFACE", *interface);
   }

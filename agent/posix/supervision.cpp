@@ -58,18 +58,18 @@ class PosixSupervision final : public Supervision {
     const bool uses_site_commands =
         is_first_node() && rules.checkpoint && rules.restart && !order().checkpoint;
     Program program = workplace_.first_process();
-    if (uses_site_commands && order().post.checkpoints > 0) {
+    if (uses_site_commands && order().node_role.checkpoints > 0) {
       DROVER_CHECK(check_is_trusted(*rules.restart));
       program = workplace_.restarter(*rules.restart);
     }
     program.cpus = socket_->cpus();
     std::optional<Cgroup> cgroup;
     if (record().cgroup) {
-      DROVER_TRY(
-          Cgroup made,
-          Cgroup::create(*record().cgroup,
-                         means.has_memory_limit ? order().post.own().resources.memory : Bytes{},
-                         means.has_cpuset ? program.cpus : std::vector<uint32_t>{}));
+      DROVER_TRY(Cgroup made,
+                 Cgroup::create(
+                     *record().cgroup,
+                     means.has_memory_limit ? order().node_role.own().resources.memory : Bytes{},
+                     means.has_cpuset ? program.cpus : std::vector<uint32_t>{}));
       made.limit_processes(process_limit(socket_->assignment()));
       program.cgroup = cgroup.emplace(std::move(made)).descriptor();
     }
@@ -77,7 +77,7 @@ class PosixSupervision final : public Supervision {
     DROVER_CHECK(write_record(kRecordDescriptor, record()));
     const Duration began = os::since_boot();
     DROVER_TRY(const Child child, Child::start(program));
-    const bool has_no_memory_limit = order().post.own().resources.memory.count == 0;
+    const bool has_no_memory_limit = order().node_role.own().resources.memory.count == 0;
     if (has_no_memory_limit) {
       make_first_oom_victim(child.pid());
     }

@@ -24,8 +24,8 @@ Supervisors::Supervisors(Spool spool, Surroundings site, DevicePool devices,
       program_(os::sibling_program("drover-supervisor")),
       poller_(::epoll_create1(EPOLL_CLOEXEC)) {}
 
-Result<std::vector<Tenant>> Supervisors::adopt() {
-  std::vector<Tenant> attempts;
+Result<std::vector<HostedAttempt>> Supervisors::adopt() {
+  std::vector<HostedAttempt> attempts;
   for (SlotNumber number = 0; spool_.has_slot(number); ++number) {
     Slot& slot = slots_.emplace_back();
     DROVER_TRY(slot.record, spool_.open_record(number));
@@ -92,8 +92,8 @@ Result<> Supervisors::assign(LaunchOrder order) {
       .scratch = os::Path(site_.rules.scratch) / ("drover-" + name),
       .cgroup = cgroups_ ? std::optional<std::string>(*cgroups_ / name) : std::nullopt,
       .is_scratch_precious =
-          !order.is_rerunnable && order.post.position == 0 && !order.command.stage_out.empty(),
-      .resources = order.post.own().resources};
+          !order.is_rerunnable && order.node_role.position == 0 && !order.command.stage_out.empty(),
+      .resources = order.node_role.own().resources};
   // No user can foresee it, since none knows the cluster's id.
   const ClusterId cluster = spool_.identity().cluster.value_or(ClusterId{});
   const Digest common =
@@ -101,7 +101,7 @@ Result<> Supervisors::assign(LaunchOrder order) {
   const os::Path common_scratch =
       os::Path(site_.rules.scratch) /
       fmt::format("drover-{}-{:016x}", file_name_of(order.attempt), common.high);
-  DROVER_TRY(record.devices, devices_.choose(order.post.own().resources));
+  DROVER_TRY(record.devices, devices_.choose(order.node_role.own().resources));
   DROVER_CHECK(write_record(slot.record.get(), record));
   devices_.hold(slot.devices = record.devices);
   idle_.erase(number);
@@ -154,13 +154,13 @@ void Supervisors::stop(const StopOrder& order) { tell(order.attempt, order); }
 
 void Supervisors::signal(const SignalOrder& order) { tell(order.attempt, order); }
 
-void Supervisors::restrain(const RestrainOrder& order) {
+void Supervisors::restrain(const PreemptOrder& order) {
   const auto found = slot_by_attempt_.find(order.attempt);
   if (found == slot_by_attempt_.end() || !slots_[found->second].running) {
     return;
   }
   Slot& slot = slots_[found->second];
-  const bool is_suspended = order.restraint.is_suspended;
+  const bool is_suspended = order.preemption.is_suspended;
   if (const bool was_suspended = std::exchange(slot.has_lent_cpus, is_suspended);
       is_suspended && !was_suspended) {
     devices_.give_back({std::exchange(slot.devices.cpus, {})});
@@ -174,7 +174,7 @@ void Supervisors::restrain(const RestrainOrder& order) {
   }
 }
 
-void Supervisors::renew(std::optional<Stamp> lease_end) {
+void Supervisors::renew(std::optional<Uptime> lease_end) {
   if (std::exchange(lease_.end, lease_end) != lease_end) {
     tell_all(lease_);
   }

@@ -19,14 +19,14 @@ class Supervisors final : public Host {
   Supervisors(Spool spool, Surroundings site, DevicePool devices, std::optional<os::Path> cgroups);
 
   /// Takes over what an earlier agent left, and returns those attempts.
-  Result<std::vector<Tenant>> adopt();
+  Result<std::vector<HostedAttempt>> adopt();
 
   void remember(const Welcome& welcome) override;
   void launch(LaunchOrder order) override;
   void stop(const StopOrder& order) override;
-  void restrain(const RestrainOrder& order) override;
+  void restrain(const PreemptOrder& order) override;
   void signal(const SignalOrder& order) override;
-  void renew(std::optional<Stamp> lease_end) override;
+  void renew(std::optional<Uptime> lease_end) override;
   void make_way(const OwnerNews& news) override;
   void tell(const AttemptId& attempt, const ToSupervisor& message) override;
   void forget(const AttemptId& attempt) override;

@@ -34,7 +34,7 @@ Placeholders placeholders_for(const Assignment& assignment, const os::Path& slot
   Placeholders values = placeholders_of(assignment);
   values.home = owner == nullptr ? site.home : owner->account.home;
   values.shell = chosen_shell.empty() ? usual_shell : chosen_shell;
-  values.node_file = order.post.position == 0 ? slot / "nodes" : "";
+  values.node_file = order.node_role.position == 0 ? slot / "nodes" : "";
   values.gpu_file = record.devices.gpus.empty() ? "" : slot / "gpus";
   values.programs = program_folder();
   return values;
@@ -143,7 +143,7 @@ Result<> Workplace::prepare() {
   job_.open_files = site.open_files;
   job_.cpus = record.devices.cpus;
   hide_retired_files();
-  if (order.post.position > 0) {
+  if (order.node_role.position > 0) {
     return {};
   }
   if (order.submit_host != site.node || command.shares_no_files || !command.stage_out.empty() ||
@@ -275,7 +275,7 @@ Result<> Workplace::write_host_files() const {
   if (!values_.node_file.empty()) {
     std::string line_per_slot;
     std::string line_per_node;  // Open MPI takes a name that stands once for all of that node.
-    for (const Share& share : assignment_->order.post.shares) {
+    for (const NodeShare& share : assignment_->order.node_role.shares) {
       line_per_slot += join(std::vector(share.slots, share.node + "\n"), "");
       line_per_node += fmt::format("{} slots={}\n", share.node, share.slots);
     }
@@ -338,8 +338,8 @@ Destination Workplace::destination(Stream stream) const {
   }
   Destination to{os::Path(job_.directory) / fill_path(pattern, values_),
                  plan_output(command, stream,
-                             {order.attempt, order.owner, order.batch, order.post.is_first_run,
-                              order.post.checkpoints > 0})};
+                             {order.attempt, order.owner, order.batch, order.node_role.is_first_run,
+                              order.node_role.checkpoints > 0})};
   const auto holds_it = [&](const std::string& folder) { return is_under(to.path, folder); };
   to.may_be_shared = !command.shares_no_files && !is_spooled_to_share(command, stream);
   if (!to.may_be_shared || (order.submit_host != site.node && !holds_it("/dev") &&
@@ -448,11 +448,11 @@ Program Workplace::site_script(const std::string& path, const Outcome* outcome,
                                pid_t session) const {
   const LaunchOrder& order = assignment_->order;
   std::string asked = fmt::format("nodes={}:ppn={}", values_.nodes, values_.node_slots);
-  if (order.post.time_limit) {
-    asked += ",walltime=" + format_clock(*order.post.time_limit);
+  if (order.node_role.time_limit) {
+    asked += ",walltime=" + format_clock(*order.node_role.time_limit);
   }
   const std::string script =
-      order.command.script && order.post.position == 0 ? slot_ / "script" : "";
+      order.command.script && order.node_role.position == 0 ? slot_ / "script" : "";
   std::vector<std::string> arguments = {path, fill_template("{id}.{server}", values_), order.owner,
                                         os::group_name(owner_ ? owner_->gid : ::getegid()),
                                         order.name};

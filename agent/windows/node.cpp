@@ -54,8 +54,8 @@ Result<> serve(AgentLink& link, Supervisors& supervisors, DiskMonitor& disks, Ow
       supervisors.pass_on(news, agent);
     }
     disks.advance();
-    agent.on_health(disks.ailment());
-    const Stamp now = os::since_boot();
+    agent.on_health(disks.health_problem());
+    const Uptime now = os::since_boot();
     const Duration nap =
         std::min(agent.beat(now) - now, supervisors.is_busy() ? kSlotGlance : kLongestNap);
     wait_for(items,
@@ -81,10 +81,10 @@ Result<WindowsNode> WindowsNode::open(const ClusterFolder& folder, const HostSet
       Offering::of(host, std::move(machine), {.has_memory_limit = true, .has_job_objects = true});
   const Surroundings site = offering.surroundings(host, folder);
   WindowsNode node{offering.hello(host, identity), nullptr, DiskMonitor(site)};
-  node.identity.ailment = node.disks.ailment();
+  node.identity.health_problem = node.disks.health_problem();
   node.supervisors = std::make_unique<Supervisors>(spool, account_prefix, std::move(identity), site,
                                                    std::move(offering.devices));
-  node.identity.tenants = node.supervisors->adopt();
+  node.identity.hosted_attempts = node.supervisors->adopt();
   return node;
 }
 
@@ -96,7 +96,7 @@ Result<> run_agent(const os::Path& folder_path, const std::atomic<bool>& stop) {
   DROVER_TRY(WindowsNode node, WindowsNode::open(folder, host, folder.spool(), kSlotAccountPrefix));
   DROVER_TRY(os::Handle door_job, os::make_job());
   spdlog::info("node {} starts with {}, and {} attempts in its spool", host.name,
-               to_string(node.identity.capacity), node.identity.tenants.size());
+               to_string(node.identity.capacity), node.identity.hosted_attempts.size());
   zmq::context_t context;
   const std::string endpoint = host.server.value().endpoint(Port::agent);
   AgentLink link(context, endpoint, passport, std::move(node.identity), *node.supervisors);

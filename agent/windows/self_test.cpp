@@ -94,7 +94,7 @@ class Checks {
     return {.attempt = {{JobNumber{0}}, ++jobs_},
             .owner = os::is_wine() ? os::own_account().name : "self-test",
             .submit_host = host_.name,
-            .post = {.shares = {{.resources = {1}, .slots = 1}}},
+            .node_role = {.shares = {{.resources = {1}, .slots = 1}}},
             .command = {.script = script.empty() ? std::nullopt : std::optional(Digest{}),
                         .arguments = std::move(words),
                         .directory = "{scratch}",
@@ -172,7 +172,7 @@ class Checks {
     expect("processor time is counted", used.cpu >= 500ms, format_duration(used.cpu));
     expect("usage is reported while a job runs", modest.was_sampled, "no sample came");
     LaunchOrder greedy = job({"hog", "300"});
-    greedy.post.shares.front().resources.memory = mebibytes(100);
+    greedy.node_role.shares.front().resources.memory = mebibytes(100);
     const Outcome outcome = finish(start(greedy)).outcome;
     expect("a job is stopped at its memory limit", outcome.reason == Reason::memory_limit,
            describe(outcome));

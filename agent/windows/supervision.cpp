@@ -70,7 +70,7 @@ class WindowsSupervision final : public Supervision {
                      .has_console = true};
     DROVER_TRY(first.variables, job_variables());
     DROVER_TRY(JobObject herd,
-               JobObject::create({order().post.own().resources.memory, command.nice,
+               JobObject::create({order().node_role.own().resources.memory, command.nice,
                                   home_ / "signals", process_limit(line_->assignment())}));
     const Duration began = os::since_boot();
     if (std::optional<Outcome> failure = start_as_job(std::move(first), herd)) {

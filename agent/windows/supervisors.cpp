@@ -34,8 +34,8 @@ SlotFolder Supervisors::folder_of(size_t number) const {
   return {spool_ / (slot_prefix_ + std::to_string(number))};
 }
 
-std::vector<Tenant> Supervisors::adopt() {
-  std::vector<Tenant> attempts;
+std::vector<HostedAttempt> Supervisors::adopt() {
+  std::vector<HostedAttempt> attempts;
   for (size_t number = 0; os::facts_of(folder_of(number).path, true); ++number) {
     if (const auto assignment = OrderReader(folder_of(number)).assignment()) {
       const SlotRecord& record = assignment->record;
@@ -86,7 +86,7 @@ Result<> Supervisors::assign(LaunchOrder order) {
                     .owner = order.owner,
                     .scratch = os::Path(site_.rules.scratch) /
                                fmt::format("{}-{}", file_name_of(order.attempt), mark) / "work",
-                    .resources = order.post.own().resources};
+                    .resources = order.node_role.own().resources};
   DROVER_TRY(record.devices, devices_.choose(record.resources));
   DROVER_TRY(os::Fd orders, os::open(folder.orders(), O_WRONLY | O_CREAT | O_TRUNC));
   os::Launch supervisor = os::Launch::of_sibling("drover-supervisor", {folder.path});
@@ -123,7 +123,7 @@ void Supervisors::tell_all(const ToSupervisor& message) {
   }
 }
 
-void Supervisors::renew(std::optional<Stamp> lease_end) {
+void Supervisors::renew(std::optional<Uptime> lease_end) {
   if (std::exchange(lease_.end, lease_end) != lease_end) {
     tell_all(lease_);
   }

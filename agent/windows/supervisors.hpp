@@ -16,14 +16,14 @@ class Supervisors final : public Host {
               DevicePool devices);
 
   /// Takes over what an earlier agent left, and returns those attempts.
-  std::vector<Tenant> adopt();
+  std::vector<HostedAttempt> adopt();
 
   void remember(const Welcome& welcome) override;
   void launch(LaunchOrder order) override;
   void stop(const StopOrder& order) override { tell(order.attempt, order); }
-  void restrain(const RestrainOrder& order) override { tell(order.attempt, Reassignment{order}); }
+  void restrain(const PreemptOrder& order) override { tell(order.attempt, Reassignment{order}); }
   void signal(const SignalOrder& order) override { tell(order.attempt, order); }
-  void renew(std::optional<Stamp> lease_end) override;
+  void renew(std::optional<Uptime> lease_end) override;
   void make_way(const OwnerNews& news) override { tell_all(news); }
   void tell(const AttemptId& attempt, const ToSupervisor& message) override;
   void forget(const AttemptId& attempt) override;

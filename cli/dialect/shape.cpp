@@ -24,7 +24,7 @@ Result<uint64_t> fewest_nodes(const Shape& shape, uint64_t tasks, const Submitte
   DROVER_TRY(const ClusterView cluster, client.call<ClusterView>(DescribeCluster{}));
   uint64_t most_tasks = 0;
   for (const NodeView& node : cluster.nodes) {
-    if (has_all(node.record, shape.properties)) {
+    if (has_properties(node.record, shape.properties)) {
       most_tasks = std::max<uint64_t>(
           most_tasks, node.record.capacity.cores / shape.cores_per_task.value_or(1));
     }

@@ -101,8 +101,8 @@ std::string_view state_of(const JobStatus& status) {
 
 std::string hosts_of(const JobStatus& status) {
   std::vector<std::string> hosts;
-  for (const Share& share :
-       status.started ? status.allocation.value().shares : std::vector<Share>{}) {
+  for (const NodeShare& share :
+       status.started ? status.allocation.value().shares : std::vector<NodeShare>{}) {
     hosts.push_back(share.slots > 1 ? fmt::format("{}*{}", share.slots, share.node) : share.node);
   }
   return join(hosts, ":");

@@ -37,7 +37,7 @@ using Points = std::map<std::string, double>;
 class PriorityTable {
  public:
   explicit PriorityTable(const Ranking& ranking) {
-    for (const Ranked& job : ranking.jobs) {
+    for (const RankedJob& job : ranking.jobs) {
       std::ranges::for_each(job.priority, [&](const PriorityPart& part) {
         sizes_[part.name] += std::abs(part.points);
       });
@@ -99,7 +99,7 @@ Result<> diagnose_priority(Client& client) {
         table.row([](std::string_view /*component*/, std::string_view /*names*/) { return "1"; },
                   [&](const std::string& name) { return site.word({"priority", name}); }) +
         "\n");
-  for (const Ranked& job : ranking.jobs) {
+  for (const RankedJob& job : ranking.jobs) {
     Points points;
     double sum = 0;
     for (const PriorityPart& part : job.priority) {
@@ -116,7 +116,7 @@ Result<> diagnose_priority(Client& client) {
 }
 
 Result<> diagnose_fairshare(Client& client) {
-  DROVER_TRY(const Shares shares, client.call<Shares>(ListShares{}));
+  DROVER_TRY(const FairshareTree shares, client.call<FairshareTree>(ListShares{}));
   print(
       fmt::format("FairShare Information\n\nDepth: 1 intervals   Interval Length: {}   Decay Rate: "
                   "0.50\n\nFS Policy: DEDICATEDPS\n\n{:<13} {:>7} {:>7} {:>9}\n",
@@ -127,7 +127,7 @@ Result<> diagnose_fairshare(Client& client) {
                                     {Credential::qos, "QOS"},
                                     {Credential::queue, "CLASS"}}) {
     std::string lines;
-    for (const ShareView& one : shares.branches) {
+    for (const FairshareBranch& one : shares.branches) {
       const bool has_floor = one.due.floor > 0;
       std::string target = fmt::format(
           "{:.2f}{}", 100 * (has_floor ? one.due.floor : one.due.ceiling), has_floor ? "+" : "-");

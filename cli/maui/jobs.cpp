@@ -41,7 +41,7 @@ void print_request(const JobView& job) {
   }
   if (job.status.started && job.status.allocation) {
     print("Allocated Nodes:\n");
-    std::ranges::for_each(job.status.allocation->shares, [](const Share& share) {
+    std::ranges::for_each(job.status.allocation->shares, [](const NodeShare& share) {
       print(fmt::format("[{}:{}]", share.node, share.resources.cores));
     });
     print("\n");

@@ -49,7 +49,7 @@ uint64_t cores_of(const JobView& job) {
   }
   uint64_t cores = 0;
   std::ranges::for_each(job.status.allocation->shares,
-                        [&](const Share& share) { cores += share.resources.cores; });
+                        [&](const NodeShare& share) { cores += share.resources.cores; });
   return cores;
 }
 

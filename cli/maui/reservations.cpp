@@ -34,7 +34,7 @@ Result<std::vector<Booking>> list_bookings(Client& client) {
           Booking{to_string(job.id),
                   "Job",
                   {status.started.value(), limit ? *status.started + *limit : kNever}});
-      std::ranges::for_each(status.allocation->shares, [&](const Share& share) {
+      std::ranges::for_each(status.allocation->shares, [&](const NodeShare& share) {
         booking.nodes.emplace_back(share.node, share.resources.cores);
       });
     }
@@ -202,16 +202,17 @@ Result<int> showbf(const Arguments& arguments) {
   DROVER_TRY(const uint32_t nodes, parse_count(words.value('n').value_or("1")));
   DROVER_TRY(const uint32_t cores, parse_count(words.value('r').value_or("1")));
   const auto name = [&](char letter) { return words.value(letter).value_or(""); };
-  DROVER_TRY(Openings found,
-             ask<Openings>(ListOpenings{{name('u'), name('g'), name('a'), name('c'), name('q')}}));
-  std::erase_if(found.openings, [&](const Opening& one) {
+  DROVER_TRY(
+      BackfillWindows found,
+      ask<BackfillWindows>(ListOpenings{{name('u'), name('g'), name('a'), name('c'), name('q')}}));
+  std::erase_if(found.openings, [&](const BackfillWindow& one) {
     return one.time_limit.value_or(length) < length || one.nodes < nodes || one.cores < cores;
   });
   print(fmt::format("backfill window (user: '{}' group: '{}' partition: ALL) {}\n\n",
                     printable(words.value('u').value_or(os::own_account().name)),
                     printable(words.value('g').value_or(os::group_name(::getegid()))),
                     date_text(os::now())));
-  for (const Opening& one : std::views::reverse(found.openings)) {
+  for (const BackfillWindow& one : std::views::reverse(found.openings)) {
     print(fmt::sprintf("%3d proc%s available %s\n", one.cores, one.cores == 1 ? "" : "s",
                        one.time_limit ? fmt::sprintf("for   %11s", span_text(one.time_limit))
                                       : "with no timelimit"));

@@ -71,7 +71,7 @@ Result<int> showq(const Arguments& arguments) {
   DROVER_TRY(const Ranking ranking,
              wants('i') || wants('b') ? client.call<Ranking>(ListLine{}) : Ranking{});
   std::unordered_map<JobNumber, int64_t> places;
-  for (const Ranked& one : ranking.jobs) {
+  for (const RankedJob& one : ranking.jobs) {
     if (!one.is_at_limit) {
       places.emplace(one.job, std::ssize(places));
     }

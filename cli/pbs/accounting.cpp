@@ -72,9 +72,9 @@ std::string rerun_fields(JobView attempt) {
 }  // namespace
 
 std::string end_fields(const JobView& job) {
-  const std::vector<Share>& shares = job.status.allocation.value().shares;
+  const std::vector<NodeShare>& shares = job.status.allocation.value().shares;
   int64_t cores = 0;
-  std::ranges::for_each(shares, [&](const Share& share) { cores += share.resources.cores; });
+  std::ranges::for_each(shares, [&](const NodeShare& share) { cores += share.resources.cores; });
   Fields fields = start_fields(job);
   fields.add("session", 0);
   fields.add("total_execution_slots", cores);

@@ -213,7 +213,7 @@ std::optional<std::string> exec_host(const JobStatus& status, Accent accent) {
     return std::nullopt;
   }
   std::vector<std::string> hosts;
-  for (const Share& share : status.allocation->shares) {
+  for (const NodeShare& share : status.allocation->shares) {
     const uint32_t cores = share.resources.cores;
     const std::string more =
         accent == Accent::pro ? fmt::format("*{}", cores) : fmt::format("-{}", cores - 1);

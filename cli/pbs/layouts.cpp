@@ -111,7 +111,7 @@ std::unique_ptr<JobLayout> wide_layout(Accent accent, Hosts hosts, bool has_comm
   return std::make_unique<Wide>(accent, hosts, has_comments);
 }
 
-std::vector<Attribute> count_attributes(const Census& jobs) {
+std::vector<Attribute> count_attributes(const StateCounts& jobs) {
   return {{"total_jobs", std::to_string(jobs.live())},
           {"state_count",
            fmt::format("Transit:0 Queued:{} Held:{} Waiting:{} Running:{} Exiting:{} Complete:{}",
@@ -120,7 +120,7 @@ std::vector<Attribute> count_attributes(const Census& jobs) {
                        jobs.ended())}};
 }
 
-void print_server_counts(const Census& jobs, const std::string& server, bool is_scheduling) {
+void print_server_counts(const StateCounts& jobs, const std::string& server, bool is_scheduling) {
   const auto row = [](const auto&... cells) {
     print(fmt::format("{:<16} {:>5} {:>5} {:>5} {:>5} {:>5} {:>5} {:>5} {:>5} {:>5} {:<10}\n",
                       cells...));
@@ -157,7 +157,7 @@ void print_queue_limits(const std::vector<QueueView>& queues, const std::string&
                   "Queue            Memory CPU Time Walltime Node  Run Que Lm  State\n"
                   "---------------- ------ -------- -------- ----  --- --- --  -----\n",
                   server));
-  Census all;
+  StateCounts all;
   for (const auto& [config, is_default, jobs] : queues) {
     print(fmt::sprintf(
         "%-16.16s %6s %8s %8s %5s %3d %3d %2s   %c %c\n", config.name,

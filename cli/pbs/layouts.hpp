@@ -22,9 +22,9 @@ std::unique_ptr<JobLayout> brief_layout(Accent accent);
 std::unique_ptr<JobLayout> wide_layout(Accent accent, Hosts hosts, bool has_comments);
 
 /// total_jobs and state_count.
-std::vector<Attribute> count_attributes(const Census& jobs);
+std::vector<Attribute> count_attributes(const StateCounts& jobs);
 /// qstat -B.
-void print_server_counts(const Census& jobs, const std::string& server, bool is_scheduling);
+void print_server_counts(const StateCounts& jobs, const std::string& server, bool is_scheduling);
 /// qstat -Q.
 void print_queue_counts(const std::vector<QueueView>& queues);
 /// qstat -q.

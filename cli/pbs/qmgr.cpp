@@ -176,10 +176,10 @@ class Errand {
         subject.object == Object::node
             ? attributes_of(node(subject.name), client_->server_name(), Accent::torque)
             : listed(attributes_in(site_, subject));
-    Census jobs;
+    StateCounts jobs;
     for (const QueueView& one : cluster_.queues) {
-      jobs +=
-          subject.object == Object::server || one.config.name == subject.name ? one.jobs : Census{};
+      jobs += subject.object == Object::server || one.config.name == subject.name ? one.jobs
+                                                                                  : StateCounts{};
     }
     if (subject.object != Object::node) {
       std::ranges::move(count_attributes(jobs), std::inserter(all, all.begin() + 1));

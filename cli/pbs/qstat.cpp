@@ -71,7 +71,7 @@ class Qstat {
   Result<int> show_server() {
     DROVER_TRY(const auto queues, queues_named({}));
     DROVER_TRY(const SiteSettings site, SiteSettings::fetch(client_));
-    Census jobs;
+    StateCounts jobs;
     std::ranges::for_each(queues, [&](const QueueView& queue) { jobs += queue.jobs; });
     const bool is_scheduling = site.word({"scheduling"}) != "false";
     if (!has('f')) {

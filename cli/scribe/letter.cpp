@@ -24,8 +24,8 @@ std::string news_of(JobView job) {
   std::string text = fmt::format(
       "{}\nJob {}\nExit_status={}\n", is_own_end ? "Execution terminated" : "Aborted by PBS Server",
       status.array ? fmt::format("{}: {} of {} succeeded", to_string(status.state),
-                                 status.census()[State::succeeded],
-                                 counted(status.census().total(), "member"))
+                                 status.state_counts()[State::succeeded],
+                                 counted(status.state_counts().total(), "member"))
                    : escape_bytes(describe_end(status)),
       pbs::exit_status(status).value());
   for (const auto& [name, value] : pbs::attributes_of(job, "", {})) {
@@ -39,7 +39,7 @@ std::string news_of(JobView job) {
 }  // namespace
 
 Result<Letter> letter_for(const Notice& notice, const JobDefinition& job,
-                          const Dispatch& dispatch) {
+                          const NoticeBatch& dispatch) {
   const MailSettings& settings = dispatch.mail;
   Letter letter{job.spec.mail.to.empty() ? std::vector{job.owner} : job.spec.mail.to};
   for (std::string& address : letter.to) {

@@ -12,6 +12,7 @@ struct Letter {
   std::string text;  ///< With its headers.
 };
 
-Result<Letter> letter_for(const Notice& notice, const JobDefinition& job, const Dispatch& dispatch);
+Result<Letter> letter_for(const Notice& notice, const JobDefinition& job,
+                          const NoticeBatch& dispatch);
 
 }  // namespace drover::cli

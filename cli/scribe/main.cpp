@@ -34,7 +34,7 @@ struct Bookmark {
 
 class Scribe {
  public:
-  explicit Scribe(const Dispatch& dispatch) : dispatch_(&dispatch) {
+  explicit Scribe(const NoticeBatch& dispatch) : dispatch_(&dispatch) {
     const Result<Bookmark> saved =
         os::read_file(dispatch.state_file, mebibytes(1)).and_then(decode<Bookmark>);
     bookmark_ = saved && saved->cluster == dispatch.cluster ? *saved : Bookmark{dispatch.cluster};
@@ -123,13 +123,13 @@ class Scribe {
     return {};
   }
 
-  const Dispatch* dispatch_;
+  const NoticeBatch* dispatch_;
   Bookmark bookmark_;
 };
 
 Result<int> serve() {
   DROVER_TRY(const std::string bytes, os::read_all(STDIN_FILENO, "the notices", mebibytes(4096)));
-  DROVER_TRY(const Dispatch dispatch, decode<Dispatch>(bytes));
+  DROVER_TRY(const NoticeBatch dispatch, decode<NoticeBatch>(bytes));
   // One that outlived its server may still be at work.
   DROVER_TRY(const os::Fd lock, os::open(dispatch.state_file + ".lock", O_RDWR | O_CREAT));
   ::flock(lock.get(), LOCK_EX);

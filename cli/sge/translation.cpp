@@ -72,7 +72,9 @@ Result<Duration> parse_time(std::string_view text) {
   return parse_duration(join(fields, ":"));
 }
 
-bool has_halted(const JobView& job) { return standing_of(job.status).passes_on == SkipCause::halt; }
+bool has_halted(const JobView& job) {
+  return dependency_status_of(job.status).passes_on == SkipCause::halt;
+}
 
 /// The live jobs of that name. Under Grid Engine, one that has exited with 100 stays in the queue
 /// until it is dealt with. Here it counts until another of its name is submitted.

@@ -59,7 +59,7 @@ Result<int> scancel(const Arguments& arguments) {
     change.action = change.signal == Signal::kill ? Action::cancel : Action::signal;
     change.grace = Duration(0);
     if (!words.has('f')) {
-      change.recipients = words.has('b') ? Recipients::shell : Recipients::steps;
+      change.recipients = words.has('b') ? SignalTarget::shell : SignalTarget::steps;
     }
   }
   for (const std::string& ids : words.operands) {

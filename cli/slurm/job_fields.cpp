@@ -21,13 +21,13 @@ std::string date_or(const std::optional<Time>& time, const char* otherwise) {
   return time ? format_date(*time) : otherwise;
 }
 
-std::vector<Share> shares_of(R row) {
-  return row.status().started ? row.status().allocation.value().shares : std::vector<Share>{};
+std::vector<NodeShare> shares_of(R row) {
+  return row.status().started ? row.status().allocation.value().shares : std::vector<NodeShare>{};
 }
 
 std::string node_list(R row) {
   std::vector<std::string> nodes;
-  std::ranges::transform(shares_of(row), std::back_inserter(nodes), &Share::node);
+  std::ranges::transform(shares_of(row), std::back_inserter(nodes), &NodeShare::node);
   return compress_hosts(nodes);
 }
 
@@ -42,7 +42,7 @@ std::string node_count(R row) {
 std::string core_count(R row) {
   uint64_t cores = 0;
   std::ranges::for_each(shares_of(row),
-                        [&](const Share& share) { cores += share.resources.cores; });
+                        [&](const NodeShare& share) { cores += share.resources.cores; });
   return std::to_string(cores == 0 ? row.spec().resources.totals().cores : cores);
 }
 

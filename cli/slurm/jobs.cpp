@@ -161,7 +161,7 @@ Result<JobFilter> JobFilter::from(const Words& words) {
 bool JobFilter::admits(const JobView& job) const {
   const auto is_on_a_node = [&] {
     return job.status.started &&
-           std::ranges::any_of(job.status.allocation.value().shares, [&](const Share& share) {
+           std::ranges::any_of(job.status.allocation.value().shares, [&](const NodeShare& share) {
              return is_absent_or_has(nodes_, share.node);
            });
   };

@@ -179,7 +179,7 @@ Result<std::function<bool(const QueueView&, const NodeView&)>> filter_for(const 
              is_one_of(lowercase(item), replace_all(lowercase(*words.value(letter)), ",", " "));
     };
     const auto [brief, full] = state_of(node);
-    return !queue.config.routes && has_all(node.record, queue.config.properties) &&
+    return !queue.config.routes && has_properties(node.record, queue.config.properties) &&
            lists('p', queue.config.name) &&
            (nodes.empty() || std::ranges::count(nodes, node.record.name) > 0) &&
            (lists('t', replace_all(brief, "*", "")) || lists('t', full)) &&

@@ -222,7 +222,7 @@ Result<int> run_as_job(const Words& words) {
   DROVER_TRY(Draft draft, translate(script_of(""), options, submitter, warnings, {}));
   std::ranges::for_each(warnings, warn);
   if (draft.spec.warning && words.has("pty")) {  // The program then runs in no step.
-    draft.spec.warning->recipients = Recipients::handlers;
+    draft.spec.warning->recipients = SignalTarget::handlers;
   }
   draft.script.reset();
   draft.spec.rerunnable = false;

@@ -124,7 +124,7 @@ Result<Warning> parse_signal_option(const std::string& text) {
   DROVER_CHECK(check_choice(letters, "B R BR RB"));
   DROVER_TRY(Warning warning,
              parse_warning(signal.find('@') == std::string::npos ? signal + "@60" : signal));
-  warning.recipients = letters == "R" ? Recipients::steps : Recipients::shell;
+  warning.recipients = letters == "R" ? SignalTarget::steps : SignalTarget::shell;
   return warning;
 }
 

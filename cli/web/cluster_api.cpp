@@ -92,10 +92,11 @@ Operation managing(NodeAction action) {
 
 Result<HttpResponse> list_openings(const Exchange& exchange) {
   const auto text = [&](const char* name) { return exchange.text(name).value_or(""); };
-  DROVER_TRY(const Openings found, exchange.ask<Openings>(ListOpenings{{.group = text("group"),
-                                                                        .account = text("account"),
-                                                                        .queue = text("queue"),
-                                                                        .qos = text("qos")}}));
+  DROVER_TRY(const BackfillWindows found,
+             exchange.ask<BackfillWindows>(ListOpenings{{.group = text("group"),
+                                                         .account = text("account"),
+                                                         .queue = text("queue"),
+                                                         .qos = text("qos")}}));
   return HttpResponse{json::openings(found)};
 }
 
@@ -159,7 +160,7 @@ Result<HttpResponse> reset_setting(const Exchange& exchange) {
 
 std::string stint_of(const Stint& stint) {
   Json cores = Json::object();
-  for (const Share& share : stint.shares) {
+  for (const NodeShare& share : stint.shares) {
     cores[share.node] = share.resources.cores;
   }
   return Object()
@@ -184,10 +185,10 @@ Result<HttpResponse> list_activity(const Exchange& exchange) {
   constexpr uint64_t kUsualSteps = 120;
   DROVER_TRY(const Duration period, exchange.parsed("period", parse_duration, Duration(1h)));
   DROVER_TRY(const uint64_t steps,
-             exchange.number("steps", kUsualSteps, 1, limits::kPulsesPerQuery));
+             exchange.number("steps", kUsualSteps, 1, limits::kSamplesPerQuery));
   DROVER_TRY(const Pulses past,
              exchange.ask<Pulses>(ListPulses{period, static_cast<uint32_t>(steps)}));
-  return list_of(each_of(past.pulses, [](const Pulse& pulse) {
+  return list_of(each_of(past.pulses, [](const MetricsSample& pulse) {
     return Object()
         .add("time", pulse.time)
         .add("cores_used", pulse.activity.busy_cores)
@@ -249,9 +250,10 @@ Operations cluster_operations() {
                                          [](const ClusterView& cluster) {
                                            return list_of(each_of(cluster.queues, json::queue));
                                          })},
-      {"listShares",
-       asking<Shares>(ListShares{},
-                      [](const Shares& shares) { return list_of(json::shares(shares)); })},
+      {"listShares", asking<FairshareTree>(ListShares{},
+                                           [](const FairshareTree& shares) {
+                                             return list_of(json::shares(shares));
+                                           })},
       {"listOpenings", list_openings},
       {"listReservations", asking<Reservations>(ListReservations{},
                                                 [](const Reservations& all) {

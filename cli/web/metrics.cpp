@@ -62,7 +62,8 @@ void add_nodes(Sheet& sheet, const ClusterView& cluster) {
 }
 
 void add_resources(Sheet& sheet, const std::string& suffix, const std::string& help,
-                   const Resources& amount, const Stock& licences, const Stock& all_licences) {
+                   const Resources& amount, const NamedAmounts& licences,
+                   const NamedAmounts& all_licences) {
   sheet.family("cores" + suffix, "Cores " + help).add(amount.cores);
   sheet.family("memory" + suffix + "_bytes", "Memory " + help).add(amount.memory.count);
   sheet.family("gpus" + suffix, "GPUs " + help).add(amount.others.of(kGpus));
@@ -77,7 +78,7 @@ void add_resources(Sheet& sheet, const std::string& suffix, const std::string& h
 Result<HttpResponse> metrics(const Exchange& exchange) {
   DROVER_TRY(const ClusterView cluster, exchange.ask<ClusterView>(DescribeCluster{}));
   DROVER_TRY(const Pulses present, exchange.ask<Pulses>(ListPulses{}));
-  const Activity& activity = present.pulses.at(0).activity;
+  const ActivityTotals& activity = present.pulses.at(0).activity;
   const Totals totals = totals_of(cluster);
   Sheet sheet;
   sheet.family("build_info", "The server's release.").add(1, {{"release", cluster.release}});

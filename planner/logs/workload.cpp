@@ -66,11 +66,11 @@ Result<> WorkloadBuilder::add(Entry entry) {
   return {};
 }
 
-Result<Workload> WorkloadBuilder::finish(std::vector<NodeRecord> nodes, Stock licences,
+Result<Workload> WorkloadBuilder::finish(std::vector<NodeRecord> nodes, NamedAmounts licences,
                                          bool is_pool) && {
   Workload workload{std::move(nodes), std::move(licences), in_order_of_value(footprints_),
                     in_order_of_value(parties_)};
-  Floor floor(workload.licences);
+  FitChecker floor(workload.licences);
   for (const NodeRecord& node : workload.nodes) {
     floor.set(node, node.capacity);
   }

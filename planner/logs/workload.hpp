@@ -25,7 +25,7 @@ struct Workload {
   };
 
   std::vector<NodeRecord> nodes;
-  Stock licences;
+  NamedAmounts licences;
   std::vector<Footprint> footprints;
   std::vector<Credentials> parties;
   std::vector<Job> jobs;  ///< In order of arrival.
@@ -68,7 +68,7 @@ class WorkloadBuilder {
   [[nodiscard]] bool has_jobs() const { return !jobs_.empty(); }
 
   /// With `is_pool`, a job takes just its cores. Fails, saying why, if no job is usable.
-  Result<Workload> finish(std::vector<NodeRecord> nodes, Stock licences, bool is_pool) &&;
+  Result<Workload> finish(std::vector<NodeRecord> nodes, NamedAmounts licences, bool is_pool) &&;
 
  private:
   std::vector<Workload::Job> jobs_;

@@ -11,9 +11,9 @@ struct Node final : Executor {
   void remember(const Welcome& /*welcome*/) override {}
   void launch(LaunchOrder order) override { launched.push_back(order.attempt.number); }
   void stop(const StopOrder& /*order*/) override {}
-  void restrain(const RestrainOrder& /*order*/) override {}
+  void restrain(const PreemptOrder& /*order*/) override {}
   void signal(const SignalOrder& /*order*/) override {}
-  void renew(std::optional<Stamp> end) override { lease_end = end; }
+  void renew(std::optional<Uptime> end) override { lease_end = end; }
   void forget(const AttemptId& /*attempt*/) override { ++forgotten; }
 
   Result<> connect(Epoch epoch, ClusterId cluster = {}) {
@@ -28,8 +28,8 @@ struct Node final : Executor {
 
   std::vector<uint32_t> launched;
   int forgotten = 0;
-  Stamp now{};
-  std::optional<Stamp> lease_end;
+  Uptime now{};
+  std::optional<Uptime> lease_end;
   std::vector<FromAgent> sent;
   Agent agent{{.node = "a", .capacity = {4, mebibytes(100)}},
               *this,
@@ -89,14 +89,14 @@ TEST_CASE("an agent waits for a server of an earlier release to be upgraded") {
 TEST_CASE("a heartbeat has the usage of running attempts and none of those that have ended") {
   Node node;
   REQUIRE(node.connect(Epoch{1}));
-  REQUIRE(node.agent.on_message(Renewal{node.now}));
+  REQUIRE(node.agent.on_message(LeaseRenewal{node.now}));
   REQUIRE(node.agent.on_message(LaunchOrder{{kJob, 1}}));
   node.agent.on_sample({{kJob, 1}, {Duration(700)}});
-  node.agent.beat(Stamp(1000));
+  node.agent.beat(Uptime(1000));
   CHECK(std::get<Heartbeat>(node.sent.back()).usage.at(0).usage.cpu == Duration(700));
   node.agent.on_result({{kJob, 1}});
   node.agent.on_sample({{kJob, 1}, {Duration(800)}});
-  node.agent.beat(Stamp(2000));
+  node.agent.beat(Uptime(2000));
   CHECK(std::get<Heartbeat>(node.sent.back()).usage.empty());
 }
 
@@ -122,12 +122,12 @@ TEST_CASE("a node that runs short of memory stops its largest job with no limit 
 TEST_CASE("a lease runs from the sending of the heartbeat that was answered") {
   Node node;
   REQUIRE(node.connect(Epoch{1}));
-  REQUIRE(node.agent.on_message(Renewal{node.now}));
-  node.agent.beat(Stamp(500));
-  node.agent.beat(Stamp(900));
-  CHECK(node.lease_end == Stamp(1001));
-  REQUIRE(node.agent.on_message(Renewal{std::get<Heartbeat>(node.sent.at(1)).stamp}));
-  CHECK(node.lease_end == Stamp(1500));
+  REQUIRE(node.agent.on_message(LeaseRenewal{node.now}));
+  node.agent.beat(Uptime(500));
+  node.agent.beat(Uptime(900));
+  CHECK(node.lease_end == Uptime(1001));
+  REQUIRE(node.agent.on_message(LeaseRenewal{std::get<Heartbeat>(node.sent.at(1)).stamp}));
+  CHECK(node.lease_end == Uptime(1500));
 }
 
 }  // namespace drover::test

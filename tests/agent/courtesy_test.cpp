@@ -14,48 +14,48 @@ using std::chrono::days;
 struct Desk {
   explicit Desk(const DesktopRules& rules) : courtesy(rules, now) {}
 
-  Presence pass(Duration time, double busy_cores = 0) {
-    for (const Stamp end = now + time; now < end;) {
+  OwnerPresence pass(Duration time, double busy_cores = 0) {
+    for (const Uptime end = now + time; now < end;) {
       cpu += std::chrono::round<Duration>(1000ms * busy_cores);
       look(false);
     }
     return presence;
   }
 
-  Presence look(bool has_had_input) {
+  OwnerPresence look(bool has_had_input) {
     now += 1s;
     return presence = courtesy.judge({now, has_had_input, cpu, (days(1) + 12h + now) % days(7)});
   }
 
-  Stamp now{};
+  Uptime now{};
   Duration cpu{};
   Courtesy courtesy;
-  Presence presence = Presence::present;
+  OwnerPresence presence = OwnerPresence::present;
 };
 
 }  // namespace
 
 TEST_CASE("a desktop is offered once it has been idle and is taken back by a key or by load") {
   Desk desk({});
-  CHECK(desk.pass(14min) == Presence::nearby);
-  CHECK(desk.pass(1min) == Presence::away);
-  CHECK(desk.look(true) == Presence::present);
-  CHECK(desk.pass(119s) == Presence::present);
-  CHECK(desk.pass(1s) == Presence::nearby);
-  CHECK(desk.pass(1h, 0.4) == Presence::away);
-  CHECK(desk.pass(10s, 1) == Presence::present);
-  CHECK(desk.pass(9min, 1) == Presence::present);
-  CHECK(desk.pass(1min, 1) == Presence::staying);
+  CHECK(desk.pass(14min) == OwnerPresence::nearby);
+  CHECK(desk.pass(1min) == OwnerPresence::away);
+  CHECK(desk.look(true) == OwnerPresence::present);
+  CHECK(desk.pass(119s) == OwnerPresence::present);
+  CHECK(desk.pass(1s) == OwnerPresence::nearby);
+  CHECK(desk.pass(1h, 0.4) == OwnerPresence::away);
+  CHECK(desk.pass(10s, 1) == OwnerPresence::present);
+  CHECK(desk.pass(9min, 1) == OwnerPresence::present);
+  CHECK(desk.pass(1min, 1) == OwnerPresence::staying);
 }
 
 TEST_CASE("open hours offer a desktop in spite of load but not of its owner") {
   Desk desk(
       {.idle_time = std::nullopt, .open_hours = {parse_hours("mon-FRI 19:00-07:00").value()}});
-  CHECK(desk.pass(7h - 1s) == Presence::staying);
-  CHECK(desk.pass(1s, 4) == Presence::away);
-  CHECK(desk.look(true) == Presence::present);
-  CHECK(desk.pass(11h, 4) == Presence::away);
-  CHECK(desk.pass(1h) == Presence::present);
+  CHECK(desk.pass(7h - 1s) == OwnerPresence::staying);
+  CHECK(desk.pass(1s, 4) == OwnerPresence::away);
+  CHECK(desk.look(true) == OwnerPresence::present);
+  CHECK(desk.pass(11h, 4) == OwnerPresence::away);
+  CHECK(desk.pass(1h) == OwnerPresence::present);
 }
 
 TEST_CASE("hours run past midnight from the days on which they start") {
@@ -83,7 +83,7 @@ TEST_CASE("whatever the rules no job runs on after an input") {
       desk.pass(some_time());
       REQUIRE(suspends_jobs(desk.look(true)));
     }
-    REQUIRE(desk.pass(20s) == Presence::away);
+    REQUIRE(desk.pass(20s) == OwnerPresence::away);
   }
 }
 

@@ -17,7 +17,7 @@ TEST_CASE("a job is placed exactly when some choice of nodes would do") {
                          [&](auto) { return random.one_in(rarity); });
     return properties;
   };
-  Floor floor({});
+  FitChecker floor({});
   for (const char* name : {"0", "1", "2", "3", "4"}) {
     const Resources size{random.between(1, 4)};
     floor.set({.name = name, .capacity = size, .facts = {.properties = some_properties(2)}}, size);
@@ -41,14 +41,14 @@ TEST_CASE("a job is placed exactly when some choice of nodes would do") {
     is_possible = is_possible || std::equal(pieces.begin(), pieces.end(), order.begin(), serves);
   } while (std::ranges::next_permutation(order).found);
 
-  std::vector<Vacancy> vacancies;
+  std::vector<CandidateNode> vacancies;
   vacancies.reserve(order.size());
   for (const size_t node : order) {
     vacancies.push_back({node, floor.nodes()[node].capacity});
   }
   const auto seats = place(job, floor.nodes(), search_among(vacancies));
   REQUIRE(seats.has_value() == is_possible);
-  CHECK((!seats || std::ranges::equal(pieces, *seats, serves, {}, &Seat::node)));
+  CHECK((!seats || std::ranges::equal(pieces, *seats, serves, {}, &NodePlacement::node)));
 }
 
 TEST_CASE("totals are divided among the nodes with memory going where the cores are") {

@@ -23,25 +23,25 @@ inline void admit(JobSpec spec) {
   if (!spec.resources.total(kCores)) {
     spec.resources.set_per_node(kCores, 1);
   }
-  insist(initial_status({.spec = spec}).census().total() == spec.size());
+  insist(initial_status({.spec = spec}).state_counts().total() == spec.size());
   const Footprint job = footprint_of(spec.resources);
   if (std::ranges::any_of(job.parts, [](const Part& part) { return part.each.cores == 0; })) {
     return;
   }
   Resources size{8, mebibytes(8192), {{{"scratch", 100}}}};
   size.add("gpus:a100", 2);
-  Floor floor({{{"matlab", 2}}});
+  FitChecker floor({{{"matlab", 2}}});
   for (const char* name : {"n1", "n2", "n3"}) {
     floor.set({.name = name, .capacity = size, .facts = {.properties = {"fast"}}}, size);
   }
-  const std::vector<Vacancy> vacancies = {{0, size}, {1, size}, {2, size}};
+  const std::vector<CandidateNode> vacancies = {{0, size}, {1, size}, {2, size}};
   const auto seats = place(job, floor.nodes(), search_among(vacancies));
   if (!floor.has_room_for(job)) {
     insist(!to_string(job).empty() && !floor.shortfall(job).empty());
     return;
   }
   Resources given;
-  for (const Seat& seat : seats.value()) {
+  for (const NodePlacement& seat : seats.value()) {
     insist(seat.resources.fits_in(size));
     given += seat.resources;
   }

@@ -65,7 +65,7 @@ double NaivePlanner::priority(const Demand& job) const {
 
 bool NaivePlanner::is_within_limits(const Demand& job, bool is_soft) const {
   for (const Credential kind : kCredentials) {
-    for (const Measure measure : kMeasures) {
+    for (const LimitedResource measure : kLimitedResources) {
       uint64_t sum = load_of(job.needs.footprint)[measure];
       for (const Claim& claim : claims_) {
         Load load = load_of(claim.job.needs.footprint);
@@ -126,7 +126,7 @@ std::optional<NaivePlanner::Claim> NaivePlanner::fit(const Demand& job, Time sta
   std::iota(order.begin(), order.end(), 0);
   std::ranges::sort(order, {}, [&](size_t node) {
     const int64_t free = is_now ? room(node, start, {}, true).cores : 0;
-    return std::pair(policy_.placement == Placement::spread ? -free : free, node);
+    return std::pair(policy_.placement == PlacementPolicy::spread ? -free : free, node);
   });
   Claim claim{job, {}, start};
   uint32_t pieces = 0;

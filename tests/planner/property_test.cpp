@@ -58,7 +58,7 @@ class Stage {
   struct Running {
     JobNumber job{};
     Allocation allocation;
-    Restraint restraint;
+    PreemptionRequest preemption;
     bool has_obeyed = true;
   };
 
@@ -85,13 +85,13 @@ class Stage {
 
   void move_on(AllocationId id) {
     Running& run = runs_.at(id);
-    if (run.restraint.is_suspended) {
+    if (run.preemption.is_suspended) {
       run.has_obeyed = true;
       planner_.on_suspended(id, now_);
       return;
     }
     planner_.release({.allocation = id, .ran = random_.between(1, 20) * 1min}, now_);
-    if (Demand& job = jobs_.at(run.job); run.restraint.requeues()) {
+    if (Demand& job = jobs_.at(run.job); run.preemption.requeues()) {
       ++job.starts;
       planner_.want(job, now_);
     }
@@ -106,10 +106,10 @@ class Stage {
       REQUIRE(jobs_.at(start.job).starts-- > 0);
       runs_[start.allocation.id] = {start.job, start.allocation};
     }
-    for (const auto& [job, id, restraint] : decisions.orders) {
-      REQUIRE((jobs_.at(job).needs.is_rerunnable || !restraint.requeues()));
-      REQUIRE((jobs_.at(job).who.queue != "urgent" || restraint.eviction == Eviction::overtime));
-      runs_.at(id).restraint = restraint;
+    for (const auto& [job, id, preemption] : decisions.orders) {
+      REQUIRE((jobs_.at(job).needs.is_rerunnable || !preemption.requeues()));
+      REQUIRE((jobs_.at(job).who.queue != "urgent" || preemption.eviction == Eviction::overtime));
+      runs_.at(id).preemption = preemption;
       runs_.at(id).has_obeyed = false;
       ++orders;
     }
@@ -122,20 +122,20 @@ class Stage {
 
   void check_room() const {
     std::vector<Resources> used(kMostNodes);
-    Stock licences;
+    NamedAmounts licences;
     uint64_t anns_jobs = 0;
     for (const auto& [id, run] : runs_) {
       licences += jobs_.at(run.job).needs.footprint.licences;
       anns_jobs += jobs_.at(run.job).who.user == "ann" ? 1 : 0;
-      for (Share share : run.allocation.shares) {
+      for (NodeShare share : run.allocation.shares) {
         share.resources.cores =
-            run.restraint.is_suspended && run.has_obeyed ? 0 : share.resources.cores;
+            run.preemption.is_suspended && run.has_obeyed ? 0 : share.resources.cores;
         used.at(std::stoul(share.node)) += share.resources;
       }
     }
     REQUIRE(std::ranges::equal(used, capacities_, &Resources::fits_in));
     REQUIRE(licences.fits_in(policy_.licences));
-    REQUIRE(anns_jobs <= policy_.sections.front().treatment.limits[Measure::jobs].hard);
+    REQUIRE(anns_jobs <= policy_.sections.front().treatment.limits[LimitedResource::jobs].hard);
   }
 
   Random random_;

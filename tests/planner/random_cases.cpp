@@ -27,7 +27,7 @@ Policy random_policy(Random& random) {
       .licences = {{{"solver", 3}}},
       .discipline = static_cast<Discipline>(std::min(random.between(0, 3), random.between(1, 2))),
       .depth = random.one_in(2) ? std::optional(random.between(0, 4)) : std::nullopt,
-      .placement = random.one_in(2) ? Placement::pack : Placement::spread,
+      .placement = random.one_in(2) ? PlacementPolicy::pack : PlacementPolicy::spread,
       .weights = {.wait = 1.0 * random.between(0, 2),
                   .expansion = random.one_in(2) ? kExpansion : 0,
                   .credentials = {5},
@@ -41,7 +41,7 @@ Policy random_policy(Random& random) {
     Treatment& treatment = policy.sections.emplace_back(Section{kind, name}).treatment;
     treatment.priority = kind == Credential::user ? static_cast<int32_t>(random.between(0, 2)) : 0;
     if (const uint32_t soft = random.between(1, 12); random.one_in(2)) {
-      treatment.limits[*random.pick(kMeasures)] = {soft, soft + random.between(0, 6)};
+      treatment.limits[*random.pick(kLimitedResources)] = {soft, soft + random.between(0, 6)};
     }
   }
   while (random.one_in(2)) {

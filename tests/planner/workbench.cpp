@@ -14,15 +14,15 @@ Demand demand(uint64_t job, uint32_t cores, Duration time_limit, uint32_t nodes,
 
 News news_of(const Decisions& decisions) {
   News news;
-  for (const auto& [job, allocation, restraint] : decisions.orders) {
+  for (const auto& [job, allocation, preemption] : decisions.orders) {
     constexpr std::array kEvictions = {"resume", "overtime", "requeue", "checkpoint"};
     news.push_back(fmt::format(
         "{}:{}", value_of(job),
-        restraint.is_suspended ? "suspend" : kEvictions.at(value_of(restraint.eviction))));
+        preemption.is_suspended ? "suspend" : kEvictions.at(value_of(preemption.eviction))));
   }
   for (const Decisions::Start& start : decisions.starts) {
     std::string& text = news.emplace_back(fmt::format("{}@", value_of(start.job)));
-    for (const Share& share : start.allocation.shares) {
+    for (const NodeShare& share : start.allocation.shares) {
       text += share.node;
     }
   }

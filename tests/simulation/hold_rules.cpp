@@ -44,7 +44,7 @@ void HoldRules::on_answer(uint32_t call, bool has_succeeded) {
   hold.is_acknowledged = true;
   const JobNumber job = hold.job.number;
   hold.attempts[{job}] = store_->record({job}).value().attempts;
-  for (const auto which : {Archive::Members::live, Archive::Members::ended}) {
+  for (const auto which : {JobReader::Members::live, JobReader::Members::ended}) {
     store_->for_each_member(job, which, 0, [&](MemberIndex index, const JobStatus& member) {
       hold.attempts[{job, index}] = member.attempts;
       return true;

@@ -40,7 +40,7 @@ void Machine::remember(const Welcome& welcome) {
 
 void Machine::launch(LaunchOrder order) {
   observer_.on_launch(*this, order);
-  const Result<Devices> devices = devices_.choose(order.post.own().resources);
+  const Result<Devices> devices = devices_.choose(order.node_role.own().resources);
   ensure(devices.has_value(), "over-allocated: the GPUs of {}", name());
   devices_.hold(*devices);
   const AttemptId attempt = order.attempt;
@@ -55,17 +55,17 @@ void Machine::stop(const StopOrder& order) {
 }
 
 Resources Machine::Process::taken() const {
-  Resources resources = order.post.own().resources;
-  resources.cores = restraint.is_suspended ? 0 : resources.cores;
+  Resources resources = order.node_role.own().resources;
+  resources.cores = preemption.is_suspended ? 0 : resources.cores;
   return resources;
 }
 
-void Machine::restrain(const RestrainOrder& order) {
-  processes_.at(order.attempt).restraint = order.restraint;
+void Machine::restrain(const PreemptOrder& order) {
+  processes_.at(order.attempt).preemption = order.preemption;
   observer_.on_restrain(*this, order);
 }
 
-void Machine::renew(std::optional<Stamp> lease_end) {
+void Machine::renew(std::optional<Uptime> lease_end) {
   lease_end_ = lease_end;
   for (auto& [attempt, process] : processes_) {
     process.lease_end = lease_end;
@@ -94,22 +94,22 @@ void Machine::work(bool may_fail) {
   auto& [attempt, process] = *random_->pick(processes_);
   if (process.stop && process.stop->is_superseded) {
     finish(attempt, {.reason = Reason::lost});
-  } else if (!is_executing(process) || (process.restraint.is_suspended && !process.stop)) {
+  } else if (!is_executing(process) || (process.preemption.is_suspended && !process.stop)) {
     return;
   } else if (process.stop) {
     finish(attempt, {.reason = Reason::cancelled});
-  } else if (process.restraint.requeues()) {
-    finish(attempt, {.reason = reason_for(process.restraint.eviction)});
-  } else if (process.order.post.position == 0 && random_->one_in(10)) {
+  } else if (process.preemption.requeues()) {
+    finish(attempt, {.reason = reason_for(process.preemption.eviction)});
+  } else if (process.order.node_role.position == 0 && random_->one_in(10)) {
     finish(attempt, {.reason = Reason::time_limit});
   } else if (may_fail && random_->one_in(20)) {
-    if (process.order.post.position == 0) {
+    if (process.order.node_role.position == 0) {
       observer_.on_script_not_started(attempt);
     }
     finish(attempt, {.reason = process.is_ready ? Reason::lost : Reason::node_fault});
-  } else if (has_mishaps && process.order.post.position == 0 && random_->one_in(4)) {
+  } else if (has_mishaps && process.order.node_role.position == 0 && random_->one_in(4)) {
     finish_with_mishap(attempt, may_fail);
-  } else if (process.order.post.position == 0) {
+  } else if (process.order.node_role.position == 0) {
     finish(attempt, {.reason = Reason::exited, .exit_code = random_->one_in(5) ? 1 : 0});
   } else if (!std::exchange(process.is_ready, true)) {
     observer_.on_ready(*this, attempt);
@@ -215,7 +215,7 @@ void Machine::revive() {
   if (agent_) {
     return;
   }
-  lease_end_ = Stamp{};
+  lease_end_ = Uptime{};
   AgentHello hello = identity_;
   for (const auto& [attempt, process] : processes_) {
     hello.attempts.push_back(attempt);

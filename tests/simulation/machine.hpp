@@ -20,10 +20,10 @@ class Machine final : public Executor {
   struct Process {
     LaunchOrder order;
     Devices devices;
-    std::optional<Stamp> lease_end;
+    std::optional<Uptime> lease_end;
     std::optional<StopOrder> stop;
     bool is_ready = false;
-    Restraint restraint;
+    PreemptionRequest preemption;
 
     /// A suspended one has lent its cores, even if it is now being stopped.
     [[nodiscard]] Resources taken() const;
@@ -33,7 +33,7 @@ class Machine final : public Executor {
     std::function<void()> on_thaw;
     std::function<void(const Machine&, const AttemptId&)> on_ready;
     std::function<void(const AttemptId&)> on_script_not_started;
-    std::function<void(const Machine&, const RestrainOrder&)> on_restrain;
+    std::function<void(const Machine&, const PreemptOrder&)> on_restrain;
   };
 
   Machine(std::string name, const std::vector<std::string>& gpus, const Clocks& clocks,
@@ -42,9 +42,9 @@ class Machine final : public Executor {
   void remember(const Welcome& welcome) override;
   void launch(LaunchOrder order) override;
   void stop(const StopOrder& order) override;
-  void restrain(const RestrainOrder& order) override;
+  void restrain(const PreemptOrder& order) override;
   void signal(const SignalOrder& /*order*/) override {}
-  void renew(std::optional<Stamp> lease_end) override;
+  void renew(std::optional<Uptime> lease_end) override;
   void forget(const AttemptId& attempt) override { results_.erase(attempt); }
 
   /// Lets one job get on, if any can: to readiness, or to its end.
@@ -78,7 +78,7 @@ class Machine final : public Executor {
   bool is_session_live = false;
 
  private:
-  [[nodiscard]] Stamp now() const { return clocks_->steady - booted_.value(); }
+  [[nodiscard]] Uptime now() const { return clocks_->steady - booted_.value(); }
   void finish_with_mishap(const AttemptId& attempt, bool may_fail);
   void finish(const AttemptId& attempt, Outcome outcome);
   template <class Message>
@@ -91,7 +91,7 @@ class Machine final : public Executor {
   DevicePool devices_;
   std::optional<Duration> booted_;
   std::optional<Agent> agent_;
-  std::optional<Stamp> lease_end_;
+  std::optional<Uptime> lease_end_;
   std::map<AttemptId, Process> processes_;
   std::map<AttemptId, AttemptResult> results_;
   bool is_connected_ = false;

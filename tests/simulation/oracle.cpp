@@ -24,17 +24,17 @@ void Oracle::check_launch(const Machine& machine, const LaunchOrder& order, Time
   licences_by_job_[id.number] = footprint_of(spec.resources).licences;
   check_prerequisites(id, spec, latest);
   holds_.check_may_start(order.attempt);
-  if (order.post.position == 0) {
+  if (order.node_role.position == 0) {
     scripts_started_.insert(order.attempt);
   }
 
-  for (size_t other = 1; other < order.post.shares.size(); ++other) {
-    ensure(ready_.contains({order.attempt, order.post.shares[other].node}),
+  for (size_t other = 1; other < order.node_role.shares.size(); ++other) {
+    ensure(ready_.contains({order.attempt, order.node_role.shares[other].node}),
            "attempt {} started without all its nodes", name);
   }
   ensure(spec.rerunnable || status.interruptions == 0,
          "job {} is not rerunnable, and was preempted", name);
-  check_room(machine, order.post.own().resources);
+  check_room(machine, order.node_role.own().resources);
 }
 
 void Oracle::check_room(const Machine& machine, Resources more) {
@@ -50,14 +50,15 @@ void Oracle::check_prerequisites(const JobId& id, const JobSpec& spec, Time late
   ensure(spec.start_after <= latest, "job {} started before its time", to_string(id));
   DependencyRules(*store_).check_may_start(id);
   if (spec.array && spec.array->max_running && !forced_.contains(id.number)) {
-    ensure(store_->record({id.number}).value().census().on_nodes() <= *spec.array->max_running,
-           "array {} runs too many members", value_of(id.number));
+    ensure(
+        store_->record({id.number}).value().state_counts().on_nodes() <= *spec.array->max_running,
+        "array {} runs too many members", value_of(id.number));
   }
 }
 
 void Oracle::check_what_executes() const {
   std::map<JobId, uint32_t> executing;
-  Stock licences;
+  NamedAmounts licences;
   for (const Machine& machine : *machines_) {
     for (const auto& [attempt, process] : machine.processes()) {
       // A job that is not rerunnable is queued again if its script never started. A helper of that
@@ -67,7 +68,7 @@ void Oracle::check_what_executes() const {
         const auto [found, is_new] = executing.try_emplace(attempt.job, attempt.number);
         ensure(found->second == attempt.number, "two attempts of job {} run at once",
                to_string(attempt.job));
-        licences += is_new ? licences_by_job_.at(attempt.job.number) : Stock{};
+        licences += is_new ? licences_by_job_.at(attempt.job.number) : NamedAmounts{};
       }
     }
   }
@@ -90,9 +91,9 @@ void Oracle::check_the_end() const {
   });
   ensure(keys_in(live_members) + keys_in(attachments) == 0, "ended jobs left live records");
   ensure(keys_in(definitions) == acknowledged_.size(), "a submission took effect twice");
-  Census counted;
+  StateCounts counted;
   for (const auto& [job, name] : acknowledged_) {
-    counted += store_->record({job}).value().census();
+    counted += store_->record({job}).value().state_counts();
     DependencyRules(*store_).check_skips_were_due(job);
   }
   const UsageSums sums = sum_usage(*store_, {}, limits::kLatestTime).value();
@@ -101,7 +102,7 @@ void Oracle::check_the_end() const {
   for (const QueueCensus& queue : store_->censuses()) {
     counted -= queue.jobs;
   }
-  ensure(counted == Census{}, "the queue's counts are wrong");
+  ensure(counted == StateCounts{}, "the queue's counts are wrong");
   for (const Machine& machine : *machines_) {
     ensure(machine.processes().empty(), "a process was left on {}", machine.name());
     ensure(store_->node(machine.name()).value().state == NodeState::up, "{} is not up again",

@@ -14,7 +14,7 @@ namespace drover::test {
 /// Sees all of a simulated cluster, and holds it to Drover's promises.
 class Oracle {
  public:
-  Oracle(const Reader& store, const std::list<Machine>& machines, Stock licences)
+  Oracle(const Reader& store, const std::list<Machine>& machines, NamedAmounts licences)
       : store_(&store), machines_(&machines), licences_(std::move(licences)) {}
 
   void on_acknowledged(JobNumber job, const std::string& name);
@@ -45,9 +45,9 @@ class Oracle {
   const Reader* store_;
   HoldRules holds_{*store_};
   const std::list<Machine>* machines_;
-  Stock licences_;
+  NamedAmounts licences_;
   std::map<JobNumber, std::string> acknowledged_;
-  std::map<JobNumber, Stock> licences_by_job_;
+  std::map<JobNumber, NamedAmounts> licences_by_job_;
   std::set<std::pair<AttemptId, std::string>> launched_;
   std::set<std::pair<AttemptId, std::string>> ready_;
   std::set<JobNumber> forced_;

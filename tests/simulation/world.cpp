@@ -35,9 +35,10 @@ World::World(uint64_t seed, Tally& tally, bool tells)
         oracle_.on_ready(machine, attempt);
       },
       [this](const AttemptId& attempt) { oracle_.on_script_not_started(attempt); },
-      [this](const Machine& machine, const RestrainOrder& order) {
-        const char* what = order.restraint.eviction == Eviction::none ? "resumptions" : "evictions";
-        note(order.restraint.is_suspended ? "suspensions" : what,
+      [this](const Machine& machine, const PreemptOrder& order) {
+        const char* what =
+            order.preemption.eviction == Eviction::none ? "resumptions" : "evictions";
+        note(order.preemption.is_suspended ? "suspensions" : what,
              file_name_of(order.attempt) + " on " + machine.name());
         Oracle::check_room(machine);
       }};
@@ -281,7 +282,7 @@ void World::heal() {
 
 void World::resume_all() {
   for (const auto& [job, name] : oracle_.acknowledged()) {
-    if (reader_.record({job}).value().census()[State::suspended] > 0) {
+    if (reader_.record({job}).value().state_counts()[State::suspended] > 0) {
       call(Control{Action::resume, {job}});
     }
   }
