@@ -25,7 +25,7 @@ World::World(uint64_t seed, Tally& tally, bool tells)
       oracle_(reader_, machines_, policy_.licences) {
   const Machine::Observer observer{
       [this](const Machine& machine, const LaunchOrder& order) {
-        note(order.post.nodes > 1 ? "launches of parallel jobs" : "launches of serial jobs",
+        note(order.node_role.nodes > 1 ? "launches of parallel jobs" : "launches of serial jobs",
              fmt::format("{} on {}{}", file_name_of(order.attempt), machine.name(),
                          order.is_rerunnable ? "" : ", not rerunnable"));
         oracle_.check_launch(machine, order, latest_);
