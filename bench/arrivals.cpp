@@ -2,10 +2,10 @@
 
 #include <fmt/format.h>
 
-#include "cli/job_options.hpp"
-#include "cli/sim/sources.hpp"
-#include "cli/terminal.hpp"
-#include "core/limits.hpp"
+#include "client/jobs/job_options.hpp"
+#include "client/reports/sources.hpp"
+#include "client/text/terminal.hpp"
+#include "core/base/limits.hpp"
 
 namespace drover::bench {
 namespace {

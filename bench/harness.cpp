@@ -10,11 +10,11 @@
 #include <csignal>
 #include <ranges>
 
-#include "cli/daemons.hpp"
-#include "cli/queries.hpp"
-#include "cli/terminal.hpp"
-#include "cli/waiting.hpp"
-#include "core/text.hpp"
+#include "client/connection/posix/daemons.hpp"
+#include "client/connection/queries.hpp"
+#include "client/connection/waiting.hpp"
+#include "client/text/terminal.hpp"
+#include "core/base/text.hpp"
 #include "os/process.hpp"
 
 namespace drover::bench {

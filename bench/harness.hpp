@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "core/limits.hpp"
-#include "transport/client.hpp"
+#include "client/connection/client.hpp"
+#include "core/base/limits.hpp"
 
 // What the measurements share: clocks, scratch files, and the real programs.
 namespace drover::bench {

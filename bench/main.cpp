@@ -8,7 +8,7 @@
 #include "bench/suite.hpp"
 #include "bench/trial.hpp"
 #include "bench/trial_report.hpp"
-#include "cli/terminal.hpp"
+#include "client/text/terminal.hpp"
 
 namespace drover::bench {
 namespace {

@@ -4,9 +4,9 @@
 #include <random>
 
 #include "bench/harness.hpp"
-#include "cli/json_object.hpp"
-#include "cli/json_output.hpp"
-#include "cli/terminal.hpp"
+#include "client/json/json_object.hpp"
+#include "client/json/json_output.hpp"
+#include "client/text/terminal.hpp"
 #include "planner/rehearsal.hpp"
 
 namespace drover::bench {

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "core/error.hpp"
-#include "core/policy.hpp"
+#include "core/base/error.hpp"
+#include "core/model/policy.hpp"
 
 namespace drover::bench {
 

@@ -7,8 +7,8 @@
 #include <cmath>
 
 #include "bench/workloads.hpp"
-#include "cli/terminal.hpp"
-#include "core/text.hpp"
+#include "client/text/terminal.hpp"
+#include "core/base/text.hpp"
 
 namespace drover::bench {
 namespace {

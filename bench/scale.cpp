@@ -5,8 +5,8 @@
 #include "bench/bulk.hpp"
 #include "bench/trial.hpp"
 #include "bench/workloads.hpp"
-#include "cli/terminal.hpp"
-#include "core/text.hpp"
+#include "client/text/terminal.hpp"
+#include "core/base/text.hpp"
 
 namespace drover::bench {
 namespace {

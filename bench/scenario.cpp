@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "core/text.hpp"
-#include "os/settings.hpp"
-#include "runtime/config.hpp"
+#include "config/server/config.hpp"
+#include "config/settings.hpp"
+#include "core/base/text.hpp"
 
 namespace drover::bench {
 namespace {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "bench/harness.hpp"
-#include "core/configuration.hpp"
+#include "core/model/configuration.hpp"
 
 namespace drover::bench {
 

@@ -5,9 +5,9 @@
 #include <deque>
 #include <set>
 
-#include "agent/link.hpp"
+#include "agent/node/link.hpp"
 #include "bench/scoreboard.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 #include "os/process.hpp"
 #include "transport/crypto.hpp"
 

@@ -2,8 +2,8 @@
 
 #include <thread>
 
+#include "config/settings.hpp"
 #include "os/process.hpp"
-#include "os/settings.hpp"
 #include "transport/curve_keys.hpp"
 
 namespace drover::bench {

@@ -2,11 +2,11 @@
 
 #include <unistd.h>
 
-#include "agent/posix/cgroup.hpp"
+#include "agent/slot/posix/cgroup.hpp"
 #include "bench/workloads.hpp"
-#include "cli/terminal.hpp"
-#include "os/settings.hpp"
-#include "transport/host_settings.hpp"
+#include "client/text/terminal.hpp"
+#include "config/host_settings.hpp"
+#include "config/settings.hpp"
 
 namespace drover::bench {
 namespace {

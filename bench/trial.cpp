@@ -5,8 +5,8 @@
 #include "bench/arrivals.hpp"
 #include "bench/onlooker.hpp"
 #include "bench/venue.hpp"
-#include "cli/terminal.hpp"
-#include "core/text.hpp"
+#include "client/text/terminal.hpp"
+#include "core/base/text.hpp"
 
 namespace drover::bench {
 namespace {

@@ -2,10 +2,10 @@
 
 #include <nlohmann/json.hpp>
 
-#include "cli/page.hpp"
-#include "cli/terminal.hpp"
-#include "core/text.hpp"
-#include "os/settings.hpp"
+#include "client/reports/page.hpp"
+#include "client/text/terminal.hpp"
+#include "config/settings.hpp"
+#include "core/base/text.hpp"
 
 namespace drover::bench {
 namespace {

@@ -13,7 +13,7 @@
 #include <future>
 #include <thread>
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 #include "os/process.hpp"
 
 namespace drover::bench {

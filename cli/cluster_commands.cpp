@@ -1,10 +1,10 @@
 #include "cli/commands.hpp"
-#include "cli/json_output.hpp"
-#include "cli/queries.hpp"
-#include "cli/terminal.hpp"
-#include "cli/totals.hpp"
-#include "core/outcome_text.hpp"
-#include "core/text.hpp"
+#include "client/connection/queries.hpp"
+#include "client/json/json_output.hpp"
+#include "client/text/terminal.hpp"
+#include "client/text/totals.hpp"
+#include "core/base/text.hpp"
+#include "core/model/outcome_text.hpp"
 
 namespace drover::cli {
 namespace {

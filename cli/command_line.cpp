@@ -4,9 +4,9 @@
 #include <optional>
 #include <utility>
 
-#include "cli/suggestion.hpp"
-#include "cli/terminal.hpp"
-#include "core/text.hpp"
+#include "client/text/suggestion.hpp"
+#include "client/text/terminal.hpp"
+#include "core/base/text.hpp"
 
 namespace drover::cli {
 namespace {

@@ -1,9 +1,9 @@
 // The options of the commands that submit, watch and change jobs.
 
 #include "cli/command_line.hpp"
-#include "cli/job_names.hpp"
-#include "cli/terminal.hpp"
-#include "core/text.hpp"
+#include "client/connection/job_names.hpp"
+#include "client/text/terminal.hpp"
+#include "core/base/text.hpp"
 
 namespace drover::cli {
 

@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "cli/daemons.hpp"
-#include "cli/job_options.hpp"
-#include "transport/client.hpp"
+#include "client/connection/client.hpp"
+#include "client/connection/posix/daemons.hpp"
+#include "client/jobs/job_options.hpp"
 
 // The subcommands of `drover`. main.cpp reads the command line into these structs.
 namespace drover::cli {

@@ -6,12 +6,12 @@
 #include <vector>
 
 #include "cli/commands.hpp"
-#include "cli/json_output.hpp"
-#include "cli/queries.hpp"
-#include "cli/remote/kept_output.hpp"
-#include "cli/remote/remote_files.hpp"
-#include "cli/terminal.hpp"
-#include "core/text.hpp"
+#include "client/connection/queries.hpp"
+#include "client/json/json_output.hpp"
+#include "client/streams/kept_output.hpp"
+#include "client/streams/remote_files.hpp"
+#include "client/text/terminal.hpp"
+#include "core/base/text.hpp"
 
 namespace drover::cli {
 namespace {

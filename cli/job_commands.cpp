@@ -2,12 +2,12 @@
 #include <array>
 #include <cmath>
 
-#include "cli/dates.hpp"
 #include "cli/job_listing.hpp"
-#include "cli/queries.hpp"
-#include "cli/waiting.hpp"
-#include "core/outcome_text.hpp"
-#include "core/text.hpp"
+#include "client/connection/queries.hpp"
+#include "client/connection/waiting.hpp"
+#include "client/text/dates.hpp"
+#include "core/base/text.hpp"
+#include "core/model/outcome_text.hpp"
 
 namespace drover::cli {
 namespace {

@@ -1,9 +1,9 @@
 #include "cli/job_listing.hpp"
 
-#include "cli/dates.hpp"
-#include "cli/queries.hpp"
-#include "core/outcome_text.hpp"
-#include "core/text.hpp"
+#include "client/connection/queries.hpp"
+#include "client/text/dates.hpp"
+#include "core/base/text.hpp"
+#include "core/model/outcome_text.hpp"
 
 namespace drover::cli {
 namespace {

@@ -3,8 +3,8 @@
 #include <string>
 
 #include "cli/commands.hpp"
-#include "cli/json_output.hpp"
-#include "cli/terminal.hpp"
+#include "client/json/json_output.hpp"
+#include "client/text/terminal.hpp"
 
 namespace drover::cli {
 

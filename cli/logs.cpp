@@ -10,13 +10,13 @@
 #include <functional>
 
 #include "cli/commands.hpp"
-#include "cli/json_output.hpp"
-#include "cli/own_host.hpp"
-#include "cli/queries.hpp"
-#include "cli/remote/remote_files.hpp"
-#include "cli/terminal.hpp"
-#include "core/outcome_text.hpp"
-#include "core/text.hpp"
+#include "client/connection/own_host.hpp"
+#include "client/connection/queries.hpp"
+#include "client/json/json_output.hpp"
+#include "client/streams/remote_files.hpp"
+#include "client/text/terminal.hpp"
+#include "core/base/text.hpp"
+#include "core/model/outcome_text.hpp"
 
 namespace drover::cli {
 namespace {

@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "cli/remote/protocol.hpp"
-#include "core/client_protocol.hpp"
-#include "core/output_plan.hpp"
+#include "client/streams/protocol.hpp"
+#include "core/model/output_plan.hpp"
+#include "core/protocol/client_protocol.hpp"
 
 namespace drover::cli {
 

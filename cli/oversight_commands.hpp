@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cli/commands.hpp"
-#include "cli/usage.hpp"
+#include "client/json/usage.hpp"
 
 /// The subcommands of `drover` that watch the cluster, sum up its past, or lead to the dashboard.
 namespace drover::cli {

@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "cli/commands.hpp"
-#include "core/client_protocol.hpp"
+#include "core/protocol/client_protocol.hpp"
 
 namespace drover::cli {
 

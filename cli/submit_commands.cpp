@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "cli/condor/submit_file.hpp"
-#include "cli/condor/translation.hpp"
 #include "cli/job_listing.hpp"
-#include "cli/jobs_file.hpp"
-#include "cli/queries.hpp"
-#include "core/text.hpp"
+#include "client/connection/queries.hpp"
+#include "client/jobs/jobs_file.hpp"
+#include "core/base/text.hpp"
+#include "dialects/condor/submit_file.hpp"
+#include "dialects/condor/translation.hpp"
 
 namespace drover::cli {
 namespace {

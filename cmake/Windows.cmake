@@ -36,7 +36,7 @@ add_parts(drover_shared transport
   client cluster_folder crypto curve_keys enrolment host_settings sockets uplink
   windows/direct_line windows/folder_access)
 # For pollfd. Every other file is spared that header's macros.
-set_source_files_properties(transport/client.cpp PROPERTIES COMPILE_OPTIONS "-include;winsock2.h")
+set_source_files_properties(client/connection/client.cpp PROPERTIES COMPILE_OPTIONS "-include;winsock2.h")
 add_parts(drover_shared agent
   agent agent_line agent_log assignment courtesy devices disk_space space_watch link node_identity offering owner_watch supervision vigil
   gpus usage_book windows/account)

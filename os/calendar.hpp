@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "core/reservation.hpp"
+#include "core/model/reservation.hpp"
 
 namespace drover::os {
 

@@ -7,8 +7,8 @@
 #include <optional>
 #include <string>
 
-#include "core/error.hpp"
-#include "core/resources.hpp"
+#include "core/base/error.hpp"
+#include "core/model/resources.hpp"
 
 // Facts about this machine and this process's user.
 namespace drover::os {

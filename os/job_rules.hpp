@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "core/fields.hpp"
-#include "core/job_spec.hpp"
-#include "core/units.hpp"
+#include "core/base/fields.hpp"
+#include "core/base/units.hpp"
+#include "core/model/job_spec.hpp"
 
 namespace drover {
 

@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 #include "os/file_lock.hpp"
 
 namespace drover::os {

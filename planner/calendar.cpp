@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <sstream>
 
-#include "core/limits.hpp"
-#include "core/text.hpp"
+#include "core/base/limits.hpp"
+#include "core/base/text.hpp"
 #include "planner/profile.hpp"
 
 namespace drover {

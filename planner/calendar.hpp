@@ -7,10 +7,10 @@
 #include <optional>
 #include <vector>
 
-#include "core/cluster.hpp"
-#include "core/demand.hpp"
-#include "core/error.hpp"
-#include "core/reservation.hpp"
+#include "core/base/error.hpp"
+#include "core/model/cluster.hpp"
+#include "core/model/demand.hpp"
+#include "core/model/reservation.hpp"
 
 namespace drover {
 

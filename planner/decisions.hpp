@@ -3,8 +3,8 @@
 #include <optional>
 #include <vector>
 
-#include "core/interruption.hpp"
-#include "core/resources.hpp"
+#include "core/model/interruption.hpp"
+#include "core/model/resources.hpp"
 
 namespace drover {
 

@@ -7,7 +7,7 @@
 #include <numeric>
 #include <set>
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 #include "planner/board.hpp"
 #include "planner/standings.hpp"
 

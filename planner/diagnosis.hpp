@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/policy_views.hpp"
+#include "core/model/policy_views.hpp"
 #include "planner/parties.hpp"
 #include "planner/planner.hpp"
 

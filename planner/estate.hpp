@@ -5,7 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "core/messages.hpp"
+#include "core/protocol/messages.hpp"
 #include "planner/calendar.hpp"
 #include "planner/parties.hpp"
 #include "planner/timeline.hpp"

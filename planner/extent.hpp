@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "core/resources.hpp"
+#include "core/model/resources.hpp"
 
 namespace drover {
 

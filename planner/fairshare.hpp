@@ -5,9 +5,9 @@
 #include <utility>
 #include <vector>
 
-#include "core/demand.hpp"
-#include "core/policy.hpp"
-#include "core/policy_views.hpp"
+#include "core/model/demand.hpp"
+#include "core/model/policy.hpp"
+#include "core/model/policy_views.hpp"
 
 namespace drover {
 

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "core/cluster.hpp"
-#include "core/placement.hpp"
+#include "core/model/cluster.hpp"
+#include "core/model/placement.hpp"
 
 namespace drover {
 

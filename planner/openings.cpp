@@ -6,7 +6,7 @@
 #include <set>
 #include <utility>
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 #include "planner/board.hpp"
 #include "planner/diagnosis.hpp"
 

@@ -5,8 +5,8 @@
 #include <tuple>
 #include <vector>
 
-#include "core/demand.hpp"
-#include "core/policy.hpp"
+#include "core/model/demand.hpp"
+#include "core/model/policy.hpp"
 #include "planner/fairshare.hpp"
 #include "planner/targets.hpp"
 

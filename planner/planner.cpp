@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 #include "planner/board.hpp"
 #include "planner/pass.hpp"
 #include "planner/usher.hpp"

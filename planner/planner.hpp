@@ -3,8 +3,8 @@
 #include <memory>
 #include <vector>
 
-#include "core/job_status.hpp"
-#include "core/messages.hpp"
+#include "core/model/job_status.hpp"
+#include "core/protocol/messages.hpp"
 #include "planner/decisions.hpp"
 
 namespace drover {

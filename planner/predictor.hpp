@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "core/demand.hpp"
+#include "core/model/demand.hpp"
 
 namespace drover {
 

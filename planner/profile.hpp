@@ -5,11 +5,11 @@
 #include <utility>
 #include <vector>
 
-#include "core/demand.hpp"
-#include "core/limits.hpp"
-#include "core/reservation.hpp"
-#include "core/resources.hpp"
-#include "core/units.hpp"
+#include "core/base/limits.hpp"
+#include "core/base/units.hpp"
+#include "core/model/demand.hpp"
+#include "core/model/reservation.hpp"
+#include "core/model/resources.hpp"
 
 namespace drover {
 

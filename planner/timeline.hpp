@@ -5,8 +5,8 @@
 #include <tuple>
 #include <vector>
 
-#include "core/placement.hpp"
-#include "core/policy.hpp"
+#include "core/model/placement.hpp"
+#include "core/model/policy.hpp"
 #include "planner/calendar.hpp"
 #include "planner/extent.hpp"
 #include "planner/outlook.hpp"

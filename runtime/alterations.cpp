@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "core/admission.hpp"
-#include "core/job.hpp"
-#include "runtime/credentials.hpp"
+#include "actors/job/job.hpp"
+#include "actors/queue/admission.hpp"
+#include "config/server/credentials.hpp"
 #include "runtime/intake.hpp"
 #include "storage/listing.hpp"
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/messages.hpp"
-#include "runtime/config.hpp"
+#include "config/server/config.hpp"
+#include "core/protocol/messages.hpp"
 #include "storage/reader.hpp"
 
 // The checks on changes to waiting jobs that need no actor's state.

@@ -1,6 +1,6 @@
 #include "runtime/bearers.hpp"
 
-#include "core/limits.hpp"
+#include "core/base/limits.hpp"
 #include "runtime/origin.hpp"
 #include "transport/crypto.hpp"
 

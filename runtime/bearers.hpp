@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "core/messages.hpp"
+#include "core/protocol/messages.hpp"
 
 namespace drover {
 

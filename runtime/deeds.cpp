@@ -2,9 +2,9 @@
 
 #include <fmt/chrono.h>
 
-#include "core/limits.hpp"
-#include "core/text.hpp"
-#include "os/settings.hpp"
+#include "config/settings.hpp"
+#include "core/base/limits.hpp"
+#include "core/base/text.hpp"
 
 namespace drover {
 namespace {

@@ -2,15 +2,15 @@
 
 #include <algorithm>
 
-#include "core/limits.hpp"
-#include "core/text.hpp"
+#include "config/server/overrides.hpp"
+#include "core/base/limits.hpp"
+#include "core/base/text.hpp"
 #include "os/host.hpp"
 #include "runtime/alterations.hpp"
 #include "runtime/deeds.hpp"
 #include "runtime/inquiries.hpp"
 #include "runtime/intake.hpp"
 #include "runtime/origin.hpp"
-#include "runtime/overrides.hpp"
 #include "runtime/reservations.hpp"
 #include "runtime/submit_hosts.hpp"
 #include "runtime/token_office.hpp"

@@ -3,7 +3,7 @@
 #include <variant>
 #include <vector>
 
-#include "runtime/config.hpp"
+#include "config/server/config.hpp"
 #include "runtime/running_usage.hpp"
 #include "runtime/users.hpp"
 #include "storage/disk_reserve.hpp"

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <map>
 
-#include "core/job.hpp"
-#include "core/node.hpp"
-#include "core/outcome_text.hpp"
-#include "core/placement.hpp"
-#include "core/text.hpp"
+#include "actors/job/job.hpp"
+#include "actors/node/node.hpp"
+#include "core/base/text.hpp"
+#include "core/model/outcome_text.hpp"
+#include "core/model/placement.hpp"
 #include "planner/diagnosis.hpp"
 #include "planner/forecast.hpp"
 #include "runtime/prospects.hpp"

@@ -6,8 +6,8 @@
 
 #include <algorithm>
 
-#include "core/limits.hpp"
-#include "core/text.hpp"
+#include "core/base/limits.hpp"
+#include "core/base/text.hpp"
 
 namespace drover {
 namespace {

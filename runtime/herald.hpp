@@ -4,9 +4,9 @@
 #include <string>
 #include <thread>
 
-#include "core/messages.hpp"
+#include "config/server/config.hpp"
+#include "core/protocol/messages.hpp"
 #include "os/files.hpp"
-#include "runtime/config.hpp"
 #include "storage/reader.hpp"
 
 namespace drover {

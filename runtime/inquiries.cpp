@@ -2,15 +2,15 @@
 
 #include <algorithm>
 
-#include "actors/recovery.hpp"
-#include "core/limits.hpp"
-#include "core/wire_bulk.hpp"
+#include "actors/system/recovery.hpp"
+#include "config/server/credentials.hpp"
+#include "config/server/overrides.hpp"
+#include "core/base/limits.hpp"
+#include "core/protocol/wire_bulk.hpp"
 #include "os/host.hpp"
 #include "planner/standings.hpp"
-#include "runtime/credentials.hpp"
 #include "runtime/explain.hpp"
 #include "runtime/intake.hpp"
-#include "runtime/overrides.hpp"
 #include "runtime/prospects.hpp"
 #include "runtime/reservations.hpp"
 #include "storage/chronicle.hpp"

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/messages.hpp"
-#include "runtime/config.hpp"
+#include "config/server/config.hpp"
+#include "core/protocol/messages.hpp"
 #include "runtime/running_usage.hpp"
 #include "storage/reader.hpp"
 

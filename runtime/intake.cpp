@@ -4,13 +4,13 @@
 #include <map>
 #include <set>
 
-#include "core/admission.hpp"
-#include "core/limits.hpp"
-#include "core/output_plan.hpp"
-#include "core/queue.hpp"
-#include "core/text.hpp"
+#include "actors/queue/admission.hpp"
+#include "actors/queue/queue.hpp"
+#include "config/server/credentials.hpp"
+#include "core/base/limits.hpp"
+#include "core/base/text.hpp"
+#include "core/model/output_plan.hpp"
 #include "os/host.hpp"
-#include "runtime/credentials.hpp"
 #include "runtime/submit_hosts.hpp"
 #include "transport/crypto.hpp"
 

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "core/archive.hpp"
-#include "core/messages.hpp"
-#include "runtime/config.hpp"
+#include "config/server/config.hpp"
+#include "core/model/archive.hpp"
+#include "core/protocol/messages.hpp"
 #include "storage/reader.hpp"
 
 namespace drover {

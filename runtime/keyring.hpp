@@ -5,8 +5,8 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "core/client_protocol.hpp"
-#include "transport/cluster_folder.hpp"
+#include "config/cluster_folder.hpp"
+#include "core/protocol/client_protocol.hpp"
 
 namespace drover {
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <chrono>
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace drover {
 namespace {

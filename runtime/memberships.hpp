@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "core/client_protocol.hpp"
+#include "core/protocol/client_protocol.hpp"
 
 namespace drover {
 

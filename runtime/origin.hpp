@@ -4,7 +4,7 @@
 #include <string>
 #include <utility>
 
-#include "core/client_protocol.hpp"
+#include "core/protocol/client_protocol.hpp"
 
 namespace drover {
 

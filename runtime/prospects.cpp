@@ -1,7 +1,7 @@
 #include "runtime/prospects.hpp"
 
-#include "actors/recovery.hpp"
-#include "core/job.hpp"
+#include "actors/job/job.hpp"
+#include "actors/system/recovery.hpp"
 #include "planner/diagnosis.hpp"
 #include "planner/openings.hpp"
 #include "planner/standings.hpp"

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "core/policy_views.hpp"
+#include "core/model/policy_views.hpp"
 #include "planner/forecast.hpp"
 #include "storage/reader.hpp"
 

@@ -1,7 +1,7 @@
 #include "runtime/reception.hpp"
 
-#include "core/limits.hpp"
-#include "core/text.hpp"
+#include "core/base/limits.hpp"
+#include "core/base/text.hpp"
 #include "runtime/deeds.hpp"
 
 namespace drover {

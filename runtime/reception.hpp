@@ -5,8 +5,8 @@
 #include <string>
 #include <tuple>
 
+#include "config/server/config.hpp"
 #include "runtime/bearers.hpp"
-#include "runtime/config.hpp"
 #include "runtime/keyring.hpp"
 #include "runtime/memberships.hpp"
 #include "runtime/relay.hpp"

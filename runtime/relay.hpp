@@ -6,7 +6,7 @@
 #include <set>
 #include <vector>
 
-#include "core/messages.hpp"
+#include "core/protocol/messages.hpp"
 #include "runtime/origin.hpp"
 
 namespace drover {

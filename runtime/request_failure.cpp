@@ -11,7 +11,7 @@
 #include <utility>
 #include <variant>
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 #include "storage/records.hpp"
 
 namespace drover {

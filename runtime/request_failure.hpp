@@ -3,7 +3,7 @@
 #include <functional>
 #include <optional>
 
-#include "core/messages.hpp"
+#include "core/protocol/messages.hpp"
 
 namespace drover {
 

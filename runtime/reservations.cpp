@@ -4,9 +4,9 @@
 #include <map>
 #include <set>
 
-#include "core/job.hpp"
-#include "core/placement.hpp"
-#include "core/text.hpp"
+#include "actors/job/job.hpp"
+#include "core/base/text.hpp"
+#include "core/model/placement.hpp"
 #include "planner/calendar.hpp"
 #include "planner/profile.hpp"
 

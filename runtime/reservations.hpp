@@ -1,7 +1,7 @@
 #pragma once
 
-#include "core/messages.hpp"
-#include "core/policy.hpp"
+#include "core/model/policy.hpp"
+#include "core/protocol/messages.hpp"
 #include "storage/reader.hpp"
 
 namespace drover {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "core/agent_protocol.hpp"
+#include "core/protocol/agent_protocol.hpp"
 
 namespace drover {
 

@@ -6,8 +6,8 @@
 
 #include <array>
 
-#include "actors/cast.hpp"
-#include "core/text.hpp"
+#include "actors/system/cast.hpp"
+#include "core/base/text.hpp"
 #include "runtime/desk.hpp"
 #include "runtime/gateway.hpp"
 #include "runtime/herald.hpp"

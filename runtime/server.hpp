@@ -1,6 +1,6 @@
 #pragma once
 
-#include "transport/cluster_folder.hpp"
+#include "config/cluster_folder.hpp"
 
 namespace rocksdb {
 class Env;

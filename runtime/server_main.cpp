@@ -1,6 +1,6 @@
 
 #include "runtime/server.hpp"
-#include "transport/daemon.hpp"
+#include "transport/daemon/daemon.hpp"
 
 int main(int argc, char** argv) {
   using namespace drover;

@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 #include "transport/curve_keys.hpp"
 
 namespace drover {

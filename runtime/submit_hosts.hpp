@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <string_view>
 
-#include "runtime/config.hpp"
+#include "config/server/config.hpp"
 
 // The patterns of [hosts] in drover.toml.
 namespace drover {

@@ -1,6 +1,6 @@
 #include "runtime/switchboard.hpp"
 
-#include "core/limits.hpp"
+#include "core/base/limits.hpp"
 
 namespace drover {
 namespace {

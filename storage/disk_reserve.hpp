@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <optional>
 
-#include "core/units.hpp"
+#include "core/base/units.hpp"
 
 namespace drover {
 

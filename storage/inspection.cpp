@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "core/job.hpp"
+#include "actors/job/job.hpp"
 #include "storage/reader.hpp"
 
 namespace drover {

@@ -1,6 +1,6 @@
 #include "storage/ledger.hpp"
 
-#include "core/job.hpp"
+#include "actors/job/job.hpp"
 
 namespace drover {
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <unordered_map>
 
-#include "core/notice.hpp"
+#include "core/protocol/notice.hpp"
 #include "storage/reader.hpp"
 #include "storage/usage_sums.hpp"
 

@@ -4,8 +4,8 @@
 #include <cstring>
 #include <set>
 
-#include "core/limits.hpp"
-#include "core/wire_bulk.hpp"
+#include "core/base/limits.hpp"
+#include "core/protocol/wire_bulk.hpp"
 
 namespace drover {
 namespace {

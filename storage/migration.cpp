@@ -4,7 +4,7 @@
 #include <array>
 #include <tuple>
 
-#include "core/members.hpp"
+#include "actors/job/members.hpp"
 #include "os/files.hpp"
 #include "storage/ledger.hpp"
 #include "storage/reader.hpp"

@@ -4,9 +4,9 @@
 #include <optional>
 #include <vector>
 
-#include "core/archive.hpp"
-#include "core/demand.hpp"
-#include "core/notice.hpp"
+#include "core/model/archive.hpp"
+#include "core/model/demand.hpp"
+#include "core/protocol/notice.hpp"
 #include "storage/records.hpp"
 #include "storage/store.hpp"
 

@@ -1,9 +1,9 @@
 #include "storage/records.hpp"
 
-#include "core/demand.hpp"
-#include "core/messages.hpp"
-#include "core/web_token.hpp"
-#include "core/wire_impl.hpp"
+#include "core/model/demand.hpp"
+#include "core/model/web_token.hpp"
+#include "core/protocol/messages.hpp"
+#include "core/protocol/wire_impl.hpp"
 
 namespace drover {
 

@@ -5,11 +5,11 @@
 #include <string>
 #include <string_view>
 
-#include "core/accounting.hpp"
-#include "core/chronicle.hpp"
-#include "core/messages.hpp"
-#include "core/reservation.hpp"
-#include "core/wire_bulk.hpp"
+#include "core/model/accounting.hpp"
+#include "core/model/chronicle.hpp"
+#include "core/model/reservation.hpp"
+#include "core/protocol/messages.hpp"
+#include "core/protocol/wire_bulk.hpp"
 
 namespace drover {
 

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "core/messages.hpp"
+#include "core/protocol/messages.hpp"
 #include "storage/reader.hpp"
 
 /// What a store needs when it takes the place of a later one, whose last commits are lost.

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "core/job.hpp"
-#include "core/lifecycle.hpp"
-#include "core/members.hpp"
+#include "actors/job/job.hpp"
+#include "actors/job/members.hpp"
+#include "core/model/lifecycle.hpp"
 #include "os/host.hpp"
 #include "storage/ledger.hpp"
 #include "storage/restoration.hpp"

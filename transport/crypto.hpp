@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "core/ids.hpp"
+#include "core/base/ids.hpp"
 
 namespace drover {
 

@@ -7,8 +7,8 @@
 #include <array>
 #include <sstream>
 
-#include "core/text.hpp"
-#include "core/wire.hpp"
+#include "core/base/text.hpp"
+#include "core/protocol/wire.hpp"
 #include "os/host.hpp"
 
 namespace drover {

@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "core/access.hpp"
-#include "transport/cluster_folder.hpp"
+#include "config/cluster_folder.hpp"
+#include "core/model/access.hpp"
 
 namespace drover {
 

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "core/cluster.hpp"
-#include "core/text.hpp"
-#include "os/settings.hpp"
+#include "config/settings.hpp"
+#include "core/base/text.hpp"
+#include "core/model/cluster.hpp"
 #include "transport/uplink.hpp"
 
 namespace drover {

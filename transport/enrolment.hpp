@@ -2,9 +2,9 @@
 
 #include <string>
 
-#include "core/client_protocol.hpp"
+#include "config/host_settings.hpp"
+#include "core/protocol/client_protocol.hpp"
 #include "transport/curve_keys.hpp"
-#include "transport/host_settings.hpp"
 
 namespace drover {
 

@@ -4,8 +4,8 @@
 #include <variant>
 #include <vector>
 
-#include "core/client_protocol.hpp"
-#include "transport/cluster_folder.hpp"
+#include "config/cluster_folder.hpp"
+#include "core/protocol/client_protocol.hpp"
 #include "transport/sockets.hpp"
 
 namespace drover {

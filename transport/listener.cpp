@@ -6,7 +6,7 @@
 #include <array>
 #include <vector>
 
-#include "core/limits.hpp"
+#include "core/base/limits.hpp"
 
 namespace drover {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "core/client_protocol.hpp"
-#include "transport/host_settings.hpp"
+#include "config/host_settings.hpp"
+#include "core/protocol/client_protocol.hpp"
 
 /// `drover doctor` looks at all that its user is allowed to, and changes nothing.
 namespace drover::cli::doctor {

@@ -3,7 +3,7 @@
 #include <functional>
 
 #include "cli/doctor/checks.hpp"
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace drover::cli::doctor {
 namespace {

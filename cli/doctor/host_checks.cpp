@@ -3,12 +3,12 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "cli/daemons.hpp"
 #include "cli/doctor/checks.hpp"
-#include "core/text.hpp"
-#include "runtime/config.hpp"
+#include "client/connection/posix/daemons.hpp"
+#include "config/server/config.hpp"
+#include "config/web_settings.hpp"
+#include "core/base/text.hpp"
 #include "transport/curve_keys.hpp"
-#include "transport/web_settings.hpp"
 
 namespace drover::cli::doctor {
 namespace {

@@ -1,12 +1,12 @@
 #include <CLI/CLI.hpp>
 
 #include "cli/doctor/checks.hpp"
-#include "cli/json_output.hpp"
-#include "cli/own_host.hpp"
-#include "cli/terminal.hpp"
-#include "core/text.hpp"
+#include "client/connection/client.hpp"
+#include "client/connection/own_host.hpp"
+#include "client/json/json_output.hpp"
+#include "client/text/terminal.hpp"
+#include "core/base/text.hpp"
 #include "os/host.hpp"
-#include "transport/client.hpp"
 
 namespace drover::cli::doctor {
 namespace {

@@ -7,15 +7,15 @@
 
 #include "cli/sim/report.hpp"
 #include "cli/sim/results.hpp"
-#include "cli/sim/sources.hpp"
-#include "cli/terminal.hpp"
-#include "core/choice.hpp"
-#include "core/limits.hpp"
+#include "client/reports/sources.hpp"
+#include "client/text/terminal.hpp"
+#include "config/server/config.hpp"
+#include "config/server/credentials.hpp"
+#include "core/base/choice.hpp"
+#include "core/base/limits.hpp"
 #include "os/files.hpp"
 #include "os/host.hpp"
 #include "planner/calendar.hpp"
-#include "runtime/config.hpp"
-#include "runtime/credentials.hpp"
 
 namespace drover::cli {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "cli/dates.hpp"
-#include "cli/page.hpp"
-#include "core/text.hpp"
+#include "client/reports/page.hpp"
+#include "client/text/dates.hpp"
+#include "core/base/text.hpp"
 
 namespace drover::cli {
 namespace {

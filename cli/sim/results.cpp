@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "cli/json_object.hpp"
-#include "cli/terminal.hpp"
-#include "core/text.hpp"
+#include "client/json/json_object.hpp"
+#include "client/text/terminal.hpp"
+#include "core/base/text.hpp"
 
 namespace drover::cli {
 namespace {

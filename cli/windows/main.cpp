@@ -1,10 +1,10 @@
 // drover.exe: the commands of a user who has a key of their own.
 
 #include "cli/command_line.hpp"
-#include "cli/json_output.hpp"
-#include "cli/own_host.hpp"
-#include "cli/terminal.hpp"
-#include "core/text.hpp"
+#include "client/connection/own_host.hpp"
+#include "client/json/json_output.hpp"
+#include "client/text/terminal.hpp"
+#include "core/base/text.hpp"
 #include "os/windows/launch.hpp"
 #include "transport/enrolment.hpp"
 

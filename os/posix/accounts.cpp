@@ -7,7 +7,7 @@
 #include <cerrno>
 #include <system_error>
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace drover::os {
 namespace {

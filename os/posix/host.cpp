@@ -9,7 +9,7 @@
 #include <climits>
 #include <vector>
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 #include "os/files.hpp"
 
 namespace drover::os {

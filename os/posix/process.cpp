@@ -15,7 +15,7 @@
 #include <csignal>
 #include <cstring>
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 #include "os/host.hpp"
 
 namespace drover::os {

@@ -2,7 +2,7 @@
 
 #include <io.h>
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 #include "os/windows/rights.hpp"
 
 // After windows.h.

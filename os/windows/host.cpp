@@ -4,7 +4,7 @@
 #include <iomanip>
 #include <sstream>
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 #include "os/windows/win32.hpp"
 
 namespace drover::os {

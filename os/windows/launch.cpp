@@ -4,7 +4,7 @@
 
 #include <set>
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 #include "os/process.hpp"
 
 namespace drover::os {

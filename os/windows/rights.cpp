@@ -3,7 +3,7 @@
 #include <aclapi.h>
 #include <sddl.h>
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 
 namespace drover::os {
 namespace {

@@ -4,8 +4,8 @@
 #include <array>
 #include <tuple>
 
-#include "core/limits.hpp"
-#include "core/text.hpp"
+#include "core/base/limits.hpp"
+#include "core/base/text.hpp"
 
 namespace drover {
 namespace {

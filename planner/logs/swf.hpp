@@ -3,7 +3,7 @@
 #include <optional>
 #include <string_view>
 
-#include "core/error.hpp"
+#include "core/base/error.hpp"
 #include "planner/logs/workload.hpp"
 
 namespace drover {

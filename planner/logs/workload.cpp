@@ -5,9 +5,9 @@
 #include <numeric>
 #include <random>
 
-#include "core/limits.hpp"
-#include "core/placement.hpp"
-#include "core/text.hpp"
+#include "core/base/limits.hpp"
+#include "core/base/text.hpp"
+#include "core/model/placement.hpp"
 
 namespace drover {
 namespace {

@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "core/cluster.hpp"
-#include "core/demand.hpp"
-#include "core/error.hpp"
+#include "core/base/error.hpp"
+#include "core/model/cluster.hpp"
+#include "core/model/demand.hpp"
 
 namespace drover {
 

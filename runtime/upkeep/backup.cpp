@@ -3,15 +3,15 @@
 #include <fmt/chrono.h>
 #include <sys/stat.h>
 
-#include "core/text.hpp"
+#include "config/host_settings.hpp"
+#include "config/settings.hpp"
+#include "core/base/text.hpp"
 #include "os/host.hpp"
-#include "os/settings.hpp"
 #include "runtime/upkeep/commands.hpp"
 #include "runtime/upkeep/workshop.hpp"
 #include "storage/inspection.hpp"
 #include "storage/restoration.hpp"
 #include "transport/curve_keys.hpp"
-#include "transport/host_settings.hpp"
 
 namespace drover::upkeep {
 namespace {

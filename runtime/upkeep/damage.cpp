@@ -1,6 +1,6 @@
 // Finds damage in a store, and makes a new store from what can be read.
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 #include "os/host.hpp"
 #include "runtime/upkeep/commands.hpp"
 #include "runtime/upkeep/workshop.hpp"

@@ -6,7 +6,7 @@
 
 #include <cstdio>
 
-#include "core/limits.hpp"
+#include "core/base/limits.hpp"
 #include "runtime/upkeep/commands.hpp"
 #include "storage/restoration.hpp"
 

@@ -7,10 +7,10 @@
 
 #include <cerrno>
 
-#include "core/text.hpp"
+#include "client/connection/client.hpp"
+#include "config/server/config.hpp"
+#include "core/base/text.hpp"
 #include "os/host.hpp"
-#include "runtime/config.hpp"
-#include "transport/client.hpp"
 #include "transport/curve_keys.hpp"
 
 namespace drover::upkeep {

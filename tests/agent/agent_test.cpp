@@ -1,4 +1,4 @@
-#include "agent/agent.hpp"
+#include "agent/node/agent.hpp"
 
 #include <catch2/catch.hpp>
 

@@ -1,4 +1,4 @@
-#include "agent/courtesy.hpp"
+#include "agent/desktop/courtesy.hpp"
 
 #include <catch2/catch.hpp>
 

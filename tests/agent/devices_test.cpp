@@ -1,11 +1,11 @@
-#include "agent/devices.hpp"
+#include "agent/slot/devices.hpp"
 
 #include <catch2/catch.hpp>
 
 #include <cstdlib>
 #include <set>
 
-#include "agent/offering.hpp"
+#include "agent/node/offering.hpp"
 
 namespace drover::test {
 namespace {

@@ -1,6 +1,6 @@
-#include "agent/gpus.hpp"
+#include "agent/slot/gpus.hpp"
 
-#include "agent/posix/gpu_drivers.hpp"
+#include "agent/node/posix/gpu_drivers.hpp"
 #include "tests/support/sandbox.hpp"
 
 namespace drover::test {

@@ -1,4 +1,4 @@
-#include "agent/posix/process_table.hpp"
+#include "agent/slot/posix/process_table.hpp"
 
 #include <catch2/catch.hpp>
 

@@ -1,4 +1,4 @@
-#include "core/placement.hpp"
+#include "core/model/placement.hpp"
 
 #include <catch2/catch.hpp>
 

@@ -2,11 +2,11 @@
 
 #include <set>
 
-#include "core/array.hpp"
-#include "core/framing.hpp"
-#include "core/limits.hpp"
-#include "core/placeholders.hpp"
-#include "core/text.hpp"
+#include "core/base/framing.hpp"
+#include "core/base/limits.hpp"
+#include "core/base/text.hpp"
+#include "core/model/array.hpp"
+#include "core/model/placeholders.hpp"
 #include "tests/support/random.hpp"
 
 namespace drover::test {

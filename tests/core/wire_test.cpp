@@ -1,7 +1,7 @@
 #include <catch2/catch.hpp>
 
-#include "core/client_protocol.hpp"
-#include "core/wire_bulk.hpp"
+#include "core/protocol/client_protocol.hpp"
+#include "core/protocol/wire_bulk.hpp"
 #include "tests/support/random.hpp"
 
 namespace drover::test {

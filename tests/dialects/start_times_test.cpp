@@ -1,5 +1,5 @@
-#include "cli/dates.hpp"
-#include "cli/pbs/values.hpp"
+#include "client/text/dates.hpp"
+#include "dialects/pbs/values.hpp"
 #include "tests/support/sandbox.hpp"
 
 namespace drover::test {

@@ -1,6 +1,6 @@
 #include <future>
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 #include "tests/support/sandbox.hpp"
 
 namespace drover::test {

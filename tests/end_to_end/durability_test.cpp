@@ -8,7 +8,7 @@
 #include <mutex>
 #include <thread>
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 #include "runtime/server.hpp"
 #include "tests/support/power_cut.hpp"
 #include "tests/support/random.hpp"

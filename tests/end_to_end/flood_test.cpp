@@ -5,8 +5,8 @@
 
 #include <thread>
 
-#include "core/client_protocol.hpp"
-#include "core/framing.hpp"
+#include "core/base/framing.hpp"
+#include "core/protocol/client_protocol.hpp"
 #include "os/process.hpp"
 #include "tests/support/site.hpp"
 #include "transport/crypto.hpp"

@@ -1,4 +1,4 @@
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 #include "tests/support/site.hpp"
 
 namespace drover::test {

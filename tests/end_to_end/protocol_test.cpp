@@ -5,8 +5,8 @@
 #include <array>
 #include <csignal>
 
-#include "core/agent_protocol.hpp"
-#include "core/framing.hpp"
+#include "core/base/framing.hpp"
+#include "core/protocol/agent_protocol.hpp"
 #include "tests/support/sandbox.hpp"
 #include "transport/crypto.hpp"
 #include "transport/enrolment.hpp"

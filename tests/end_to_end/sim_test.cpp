@@ -1,4 +1,4 @@
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 #include "os/host.hpp"
 #include "tests/support/sandbox.hpp"
 

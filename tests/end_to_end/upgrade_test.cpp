@@ -2,7 +2,7 @@
 
 #include <iostream>
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 #include "os/host.hpp"
 #include "os/process.hpp"
 #include "tests/support/site.hpp"

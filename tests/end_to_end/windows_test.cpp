@@ -1,6 +1,6 @@
 // The real programs for Windows, under Wine. scripts/test-windows runs these.
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 #include "os/host.hpp"
 #include "tests/support/site.hpp"
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "core/job_status.hpp"
-#include "core/placement.hpp"
+#include "core/model/job_status.hpp"
+#include "core/model/placement.hpp"
 
 namespace drover::test {
 

@@ -1,9 +1,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "cli/condor/submit_file.hpp"
-#include "cli/condor/translation.hpp"
-#include "cli/job_options.hpp"
+#include "client/jobs/job_options.hpp"
+#include "dialects/condor/submit_file.hpp"
+#include "dialects/condor/translation.hpp"
 #include "tests/fuzz/admission.hpp"
 
 namespace drover::test {

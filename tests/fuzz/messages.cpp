@@ -1,6 +1,6 @@
-#include "cli/remote/protocol.hpp"
-#include "core/agent_protocol.hpp"
-#include "core/framing.hpp"
+#include "client/streams/protocol.hpp"
+#include "core/base/framing.hpp"
+#include "core/protocol/agent_protocol.hpp"
 #include "tests/fuzz/admission.hpp"
 
 namespace drover::test {

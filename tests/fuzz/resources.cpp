@@ -1,4 +1,4 @@
-#include "cli/pbs/resource_list.hpp"
+#include "dialects/pbs/resource_list.hpp"
 #include "tests/fuzz/admission.hpp"
 
 namespace drover::test {

@@ -2,7 +2,7 @@
 
 #include <catch2/catch.hpp>
 
-#include "runtime/config.hpp"
+#include "config/server/config.hpp"
 
 namespace drover::test {
 

@@ -1,4 +1,4 @@
-#include "runtime/config.hpp"
+#include "config/server/config.hpp"
 
 #include <catch2/catch.hpp>
 

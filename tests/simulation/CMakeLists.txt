@@ -49,7 +49,7 @@ endfunction()
 
 plant_bug(unsynced-commit storage/store.cpp "options.sync = true" "options.sync = false"
           "an acknowledged job was lost")
-plant_bug(early-requeue core/node.cpp "unheard_for_ < with_margin(*held)"
+plant_bug(early-requeue actors/node/node.cpp "unheard_for_ < with_margin(*held)"
           "unheard_for_ < with_margin(*held) / 3" "two attempts of job .* run at once")
-plant_bug(forgotten-allocation actors/recovery.cpp "state.planner.restore(demand, attempt, now)"
+plant_bug(forgotten-allocation actors/system/recovery.cpp "state.planner.restore(demand, attempt, now)"
           "(void)attempt" "over-allocated")

@@ -5,8 +5,8 @@
 #include <map>
 #include <optional>
 
-#include "agent/agent.hpp"
-#include "agent/devices.hpp"
+#include "agent/node/agent.hpp"
+#include "agent/slot/devices.hpp"
 #include "tests/simulation/simulated_server.hpp"
 
 namespace drover::test {

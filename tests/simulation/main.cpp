@@ -3,7 +3,7 @@
 
 #include <cstdio>
 
-#include "core/text.hpp"
+#include "core/base/text.hpp"
 #include "tests/simulation/world.hpp"
 
 int main(int argc, char** argv) try {

@@ -1,6 +1,6 @@
 #include "tests/simulation/oracle.hpp"
 
-#include "core/limits.hpp"
+#include "core/base/limits.hpp"
 #include "storage/usage_sums.hpp"
 #include "tests/simulation/dependency_rules.hpp"
 

@@ -5,10 +5,10 @@
 #include <map>
 #include <optional>
 
-#include "actors/hosts.hpp"
-#include "actors/recovery.hpp"
-#include "core/prerequisites.hpp"
-#include "storage/journal.hpp"
+#include "actors/dependencies/prerequisites.hpp"
+#include "actors/journal/journal.hpp"
+#include "actors/system/hosts.hpp"
+#include "actors/system/recovery.hpp"
 #include "tests/support/random.hpp"
 
 namespace drover::test {

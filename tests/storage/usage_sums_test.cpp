@@ -1,7 +1,7 @@
 #include "storage/usage_sums.hpp"
 
-#include "cli/dates.hpp"
-#include "cli/usage.hpp"
+#include "client/json/usage.hpp"
+#include "client/text/dates.hpp"
 #include "storage/expiry.hpp"
 #include "tests/support/sandbox.hpp"
 

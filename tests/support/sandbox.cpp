@@ -9,8 +9,8 @@
 #include <iostream>
 #include <thread>
 
-#include "agent/posix/process_table.hpp"
-#include "core/text.hpp"
+#include "agent/slot/posix/process_table.hpp"
+#include "core/base/text.hpp"
 #include "os/host.hpp"
 #include "os/process.hpp"
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <csignal>
 
-#include "agent/posix/cgroup.hpp"
-#include "core/text.hpp"
+#include "agent/slot/posix/cgroup.hpp"
+#include "core/base/text.hpp"
 #include "os/process.hpp"
 
 namespace drover::test {

@@ -1,8 +1,8 @@
 #include <unistd.h>
 
-#include "core/framing.hpp"
-#include "core/limits.hpp"
-#include "core/text.hpp"
+#include "core/base/framing.hpp"
+#include "core/base/limits.hpp"
+#include "core/base/text.hpp"
 #include "transport/line.hpp"
 
 namespace drover {

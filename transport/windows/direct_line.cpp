@@ -1,5 +1,5 @@
+#include "config/host_settings.hpp"
 #include "os/host.hpp"
-#include "transport/host_settings.hpp"
 #include "transport/line.hpp"
 #include "transport/uplink.hpp"
 

@@ -1,0 +1,377 @@
+#include "actors/job/job.hpp"
+
+#include <algorithm>
+
+#include "actors/job/job_step.hpp"
+#include "core/model/lifecycle.hpp"
+#include "core/protocol/notice.hpp"
+
+namespace drover {
+namespace {
+
+uint32_t startable(const JobSpec& spec, const JobStatus& status) {
+  const StateCounts state_counts = status.state_counts();
+  int64_t starts = state_counts[State::queued];
+  if (spec.array && spec.array->max_running) {
+    starts = std::min(starts, *spec.array->max_running - state_counts.on_nodes());
+  }
+  return static_cast<uint32_t>(std::max<int64_t>(starts, 0));
+}
+
+bool has_run_its_course(Reason reason) {
+  return reason == Reason::exited || reason == Reason::signalled || reason == Reason::time_limit;
+}
+
+}  // namespace
+
+Job::Job(const JobReader& archive, JobDefinition definition, JobStatus status, Members members)
+    : archive_(&archive),
+      definition_(std::move(definition)),
+      status_(std::move(status)),
+      members_(std::move(members)) {}
+
+std::optional<Job> Job::load(const JobReader& archive, JobNumber number) {
+  auto definition = archive.definition(number);
+  auto status = archive.record({number});
+  if (!definition || !status) {
+    return std::nullopt;
+  }
+  Members members;
+  if (status->array && !has_ended(status->state)) {
+    members = Members(archive, number, *status->array);
+  }
+  return Job(archive, std::move(*definition), std::move(*status), std::move(members));
+}
+
+bool Job::is_active() const {
+  // Loading an array costs in proportion to its touched members, so it stays once it has any.
+  const bool has_members = status_.array && status_.array->touched.total() > 0;
+  return unsettled_ > 0 || is_on_node(status_.state) || (has_members && !has_ended(status_.state));
+}
+
+void Job::handle(const JobMessage& message, Time now, Outbox& out) {
+  const JobStatus before = status_;
+  Step step{.now = now, .commit = {.who = definition_.spec.credentials(definition_.owner)}};
+  std::visit([&](const auto& held) { on(held, step); }, message);
+  publish(before, step, out);
+}
+
+void Job::handle_unknown(const JobMessage& message, Outbox& out) {
+  if (const auto* offer = std::get_if<Offer>(&message)) {
+    out.to_planner(Release{offer->allocation.id}, kAtOnce);
+    if (offer->compelled_by) {
+      handle_unknown(*offer->compelled_by, out);
+    }
+  } else if (const auto* revision = std::get_if<Revision>(&message)) {
+    out.answer(revision->caller.request, unknown_job({revision->job.number}).value());
+  } else if (const auto* reorder = std::get_if<Reorder>(&message)) {
+    out.answer(reorder->caller.request, Error{Fault::wrong_state, "one of the jobs has ended"});
+  } else if (const auto* instruction = std::get_if<Instruction>(&message)) {
+    out.answer(instruction->caller.request, unknown_job(instruction->control.job).value());
+  }
+}
+
+JobStatus* Job::find_running(const AttemptId& attempt) {
+  JobStatus* job = find(attempt.job.index);
+  return job != nullptr && is_on_node(job->state) && job->attempts == attempt.number ? job
+                                                                                     : nullptr;
+}
+
+JobStatus* Job::find(Index index) {
+  if (has_ended(status_.state) || index.has_value() != status_.array.has_value()) {
+    return nullptr;
+  }
+  return index ? members_.touch(*index, definition_.spec, status_) : &status_;
+}
+
+void Job::record(const JobStatus& before, Step& step) {
+  const JobId id{definition_.number};
+  const JobSpec& spec = definition_.spec;
+  Commit& commit = step.commit;
+  if (step.changed) {
+    // Only the collection of its files changes a job that has ended.
+    const bool was_live = !has_ended(before.state);
+    status_.revision = definition_.revision;
+    if (status_.array && was_live) {
+      summarise(status_, spec, step.now);
+    }
+    if (status_.state == State::queued &&
+        (before.state == State::held || before.state == State::waiting)) {
+      status_.queued_since = step.now;
+    }
+    commit.changes.push_back({id, before.state, status_});
+    if (status_.state != before.state ||
+        dependency_status_of(status_) != dependency_status_of(before) || !step.note.empty()) {
+      commit.events.emplace_back(event_of(id, status_, step.now)).note = std::move(step.note);
+    }
+    commit.is_mailed = was_live && calls_for_mail(definition_, before, status_);
+    commit.census_change = status_.state_counts();
+    commit.census_change -= before.state_counts();
+    if (was_live && has_ended(status_.state)) {
+      commit.released = holdings_of(spec);
+      if (status_.array) {
+        commit.charges.push_back(charge_of(status_, eligible_since(), step.now));
+      }
+    }
+  }
+}
+
+void Job::publish(const JobStatus& before, Step& step, Outbox& out) {
+  record(before, step);
+  const JobSpec& spec = definition_.spec;
+  Commit& commit = step.commit;
+  if (commit.redefined && commit.redefined->was.queue != spec.queue) {
+    const int64_t live = status_.state_counts().live();
+    out.to_queue(commit.redefined->was.queue, Departure{definition_.owner, live});
+    out.to_queue(spec.queue, Departure{definition_.owner, -live});
+  }
+  const int64_t departed = commit.census_change.ended();
+  if (departed > 0) {
+    // Ahead of the commit, so that whoever is told of the end finds room in the queue.
+    out.to_queue(spec.queue, Departure{definition_.owner, departed});
+  }
+  if (step.changed || commit.receipt) {
+    out.to_journal(std::move(commit), kAtOnce);
+  }
+  for (const auto& [node, message] : step.to_nodes) {
+    out.to_node(node, message, kAtOnce);
+  }
+
+  for (const PlannerMessage& message : step.to_planner_first) {
+    out.to_planner(message, kAtOnce);
+  }
+  // The planner counts its own offers. Those in flight can leave it with too many starts, never too
+  // few, so it needs correcting only on a refusal or when none are left.
+  const uint32_t starts = startable(spec, status_);
+  const bool has_news = step.has_new_demand || starts != startable(spec, before) ||
+                        status_.boost != before.boost ||
+                        status_.raised_limit != before.raised_limit;
+  if (unsettled_ == 0 && (step.was_offered ? starts == 0 : has_news)) {
+    out.to_planner(Demands{{demand_of(definition_, status_)}}, kAtOnce);
+  }
+  for (const PlannerMessage& message : step.to_planner) {
+    out.to_planner(message, kAtOnce);
+  }
+  if (step.to_job) {
+    out.to_job(step.to_job->first, step.to_job->second);
+  }
+  if (step.passing_answer) {
+    out.to_gateway(*step.passing_answer);
+  }
+}
+
+void Job::on(const Offer& offer, Step& step) {
+  step.was_offered = !offer.compelled_by;
+  Index index = offer.compelled_by ? offer.compelled_by->control.job.index : std::nullopt;
+  bool may_start = unsettled_ == 0 && startable(definition_.spec, status_) > 0;
+  if (offer.compelled_by) {
+    const Result<> ready = check_is_queued(offer.compelled_by->control.job);
+    may_start = ready && unsettled_ == 0;
+    ready && !may_start ? step.ask_to_repeat(offer.compelled_by->caller)
+                        : step.answer(offer.compelled_by->caller, ready);
+  } else if (may_start && status_.array) {
+    index = members_.next_to_start(definition_.spec, *status_.array);
+  }
+  if (!may_start) {
+    step.to_planner.emplace_back(Release{offer.allocation.id});
+    return;
+  }
+  change(index, step, [&](JobStatus& job) {
+    lifecycle::start(job, offer.allocation, step.now);
+    for (size_t position = 0; position < offer.allocation.shares.size(); ++position) {
+      step.to_nodes.emplace_back(
+          offer.allocation.shares[position].node,
+          launch_of({definition_.number, index}, definition_.owner, job, position));
+    }
+  });
+}
+
+void Job::on(const Restrain& restrain, Step& step) {
+  const Index index = members_.holder_of(restrain.allocation);
+  const JobStatus* found = find(index);
+  if (found == nullptr || (found->state != State::running && found->state != State::suspended) ||
+      found->allocation.value().id != restrain.allocation) {
+    return;  // It is leaving anyway, and the planner hears of that.
+  }
+  change(index, step, [&](JobStatus& job) {
+    lifecycle::restrain(job, restrain.preemption, step.now);
+    step.tell_nodes(job, restraint_of({definition_.number, index}, job).value());
+  });
+  if (restrain.preemption.is_suspended) {
+    step.to_planner.emplace_back(Suspended{restrain.allocation});
+  }
+}
+
+void Job::on(const NodeReady& ready, Step& step) {
+  const JobStatus* job = find_running(ready.attempt);
+  if (job == nullptr || job->state == State::exiting) {
+    return;
+  }
+  const std::vector<NodeShare>& shares = job->allocation.value().shares;
+  std::set<std::string>& nodes = ready_nodes_[ready.attempt];
+  if (nodes.insert(ready.node).second && nodes.size() + 1 == shares.size()) {
+    step.to_nodes.emplace_back(shares.front().node, Proceed{ready.attempt});
+  }
+}
+
+void Job::on(const NodeReport& report, Step& step) {
+  const AttemptId& attempt = report.result.attempt;
+  if (find_running(attempt) == nullptr) {
+    return;
+  }
+  ready_nodes_.erase(attempt);
+  change(attempt.job.index, step, [&](JobStatus& job) {
+    const Allocation& allocation = job.allocation.value();
+    const bool is_stopping = job.state == State::exiting;
+    step.to_nodes.emplace_back(report.node, Acknowledgement{attempt});
+    // Each node is free as soon as it reports, so that a stuck one keeps no other idle.
+    const bool was_last = lifecycle::vacate(job, allocation.position_of(report.node).value(),
+                                            report.result, step.now);
+    Release release{.allocation = allocation.id, .node = report.node, .ended = job.ended};
+    if (was_last) {
+      release.ran = has_run_its_course(job.outcome.reason) ? job.run_time(step.now) : std::nullopt;
+      if (auto earlier = lifecycle::finish(job, definition_.spec, step.now)) {
+        step.commit.charges.push_back(charge_of_earlier(*earlier));
+        step.commit.earlier_attempts.push_back({attempt.job, std::move(*earlier)});
+      }
+      // An array's members are alike, and the planner knows only one limit for them all.
+      status_.raised_limit = std::max(status_.raised_limit, job.raised_limit);
+    } else if (!is_stopping) {
+      step.tell_nodes(job, StopOrder{attempt});
+    }
+    step.to_planner.emplace_back(std::move(release));
+  });
+}
+
+void Job::on(const Sighting& sighting, Step& step) {
+  change(sighting.job.index, step, [&](JobStatus& job) {
+    lifecycle::add_system_hold(job, SystemHold::may_have_run);
+    step.note = fmt::format("held, since {} started on {} after the backup",
+                            to_string(sighting.job), sighting.node);
+  });
+}
+
+void Job::on(const StartTimeCame& came, Step& step) {
+  if (!has_ended(status_.state) && came.due == definition_.spec.start_after &&
+      std::exchange(status_.awaits_time, false)) {
+    refresh_pending(step);
+  }
+}
+
+void Job::on(const DependenciesMet& met, Step& step) {
+  for (const MemberIndex index : met.members) {
+    change(index, step, [](JobStatus& member) { member.awaits_dependencies = false; });
+  }
+  if (met.members.empty() && !has_ended(status_.state) &&
+      std::exchange(status_.awaits_dependencies, false)) {
+    refresh_pending(step);
+  }
+}
+
+void Job::on(const DependencyImpossible& impossible, Step& step) {
+  const Outcome why{
+      .reason = Reason::dependency, .detail = impossible.detail, .skip = impossible.cause};
+  for (const MemberIndex index : impossible.members) {
+    cancel(index, why, std::nullopt, step);
+  }
+  if (impossible.members.empty() && !has_ended(status_.state)) {
+    cancel_all(why, std::nullopt, step);
+  }
+}
+
+void Job::cancel(Index index, const Outcome& why, std::optional<Duration> grace, Step& step) {
+  change(index, step, [&](JobStatus& job) {
+    lifecycle::cancel(job, why, grace, step.now);
+    if (job.state == State::exiting) {
+      const AttemptId attempt{{definition_.number, index}, job.attempts};
+      step.tell_nodes(job, StopOrder{attempt, grace});
+    }
+  });
+}
+
+void Job::cancel_all(const Outcome& why, std::optional<Duration> grace, Step& step) {
+  if (!status_.array) {
+    cancel(std::nullopt, why, grace, step);
+    return;
+  }
+  const bool had_live_untouched = !has_ended(status_.array->untouched_state);
+  status_.array->untouched_state = State::cancelled;
+  status_.outcome.reason = why.reason;
+  status_.outcome.detail = why.detail;
+  // Untouched members that were cancelled earlier stay as they were.
+  status_.outcome.skip = had_live_untouched ? why.skip : status_.outcome.skip;
+  step.changed = true;
+  for (const MemberIndex index : members_.live()) {
+    cancel(index, why, grace, step);
+  }
+}
+
+void Job::change_all(Step& step, const std::function<void(JobStatus&)>& edit) {
+  change(std::nullopt, step, std::cref(edit));
+  for (const MemberIndex index : members_.live()) {
+    change(index, step, std::cref(edit));
+  }
+  if (status_.array) {
+    edit(status_);
+    step.changed = true;
+  }
+}
+
+void Job::refresh_pending(Step& step) {
+  change_all(step, [](JobStatus& /*job*/) {});
+}
+
+Demand demand_of(const JobDefinition& definition, const JobStatus& status) {
+  const JobSpec& spec = definition.spec;
+  return {
+      .job = definition.number,
+      .who = spec.credentials(definition.owner),
+      .needs = {.footprint = footprint_of(spec.resources),
+                .time_limit = status.raised_limit.value_or(spec.time_limit.value_or(kNoTimeLimit)),
+                .own_priority = spec.priority,
+                .boost = status.boost,
+                .deadline = spec.deadline.value_or(kNever),
+                .reservation = spec.reservation,
+                .is_rerunnable = spec.rerunnable,
+                .may_extend = spec.overrun == Overrun::extend},
+      .since = status.queued_since.value_or(definition.submitted),
+      .starts = startable(spec, status)};
+}
+
+Holdings holdings_of(const JobSpec& spec) {
+  Holdings holdings{.attachments = {spec.command.environment}};
+  if (spec.command.script) {
+    holdings.attachments.push_back(*spec.command.script);
+  }
+  for (const Dependency& dependency : spec.dependencies) {
+    holdings.parents.push_back(dependency.parent.number);
+  }
+  return holdings;
+}
+
+Launch launch_of(const JobId& id, const std::string& owner, const JobStatus& status,
+                 size_t position) {
+  const std::vector<NodeShare>& shares = status.allocation.value().shares;
+  NodeRole node_role{.position = static_cast<uint32_t>(position),
+                     .nodes = static_cast<uint32_t>(shares.size()),
+                     .shares = position == 0 ? shares : std::vector{shares[position]},
+                     .is_first_run = status.is_first_run(),
+                     .time_limit = status.allocation->time_limit,
+                     .checkpoints = status.checkpoints};
+  for (const NodeShare& share : shares) {
+    node_role.slots += share.slots;
+  }
+  return {{id, status.attempts}, owner, std::move(node_role)};
+}
+
+std::optional<PreemptOrder> restraint_of(const JobId& id, const JobStatus& status) {
+  if (!status.preemption) {
+    return std::nullopt;
+  }
+  PreemptOrder order{
+      {id, status.attempts}, *status.preemption, status.allocation.value().time_limit};
+  order.preemption.is_suspended = order.preemption.is_suspended || status.is_paused;
+  return order;
+}
+
+}  // namespace drover

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <algorithm>
+
+#include "actors/job/job.hpp"
+
+// What the files that make up Job share.
+
+namespace drover {
+
+/// What handling one message has produced so far.
+struct Job::Step {
+  Time now;
+  Commit commit;
+  bool changed = false;
+  bool was_offered = false;
+  bool has_new_demand = false;
+  std::string note;  ///< For the job's events.
+  std::string note_for_caller;
+  std::vector<PlannerMessage> to_planner_first;  ///< Ahead of its new demand.
+  std::vector<PlannerMessage> to_planner;
+  std::vector<std::pair<std::string, NodeMessage>> to_nodes;
+  std::optional<std::pair<JobNumber, Reorder>> to_job;
+  std::optional<Answer> passing_answer;  ///< One that a repeat of the request need not get.
+
+  void tell_nodes(const JobStatus& job, const NodeMessage& message) {
+    for (const NodeShare& share : job.allocation.value().shares) {
+      if (!share.is_vacated) {
+        to_nodes.emplace_back(share.node, message);
+      }
+    }
+  }
+  void ask_to_repeat(const Caller& caller) {
+    passing_answer =
+        Answer{caller.request, pack(Response(Error{Fault::busy, "the job is being changed"}))};
+  }
+  void answer(const Caller& caller, const Result<>& result) {
+    commit.receipt =
+        Receipt{caller, pack(result ? Response(Done{note_for_caller}) : Response(result.error()))};
+  }
+};
+
+template <class Edit>
+void Job::change(Index index, Step& step, Edit edit) {
+  JobStatus* job = find(index);
+  if (job == nullptr) {
+    return;
+  }
+  const State was = job->state;
+  const bool had_started = job->attempts > 0;
+  ActivityTotals& activity = step.commit.activity;
+  activity.busy_cores -= job->busy_cores();
+  job->revision = definition_.revision;
+  edit(*job);
+  activity.busy_cores += job->busy_cores();
+  if (!had_started && job->attempts > 0) {
+    ++activity.first_starts;
+    activity.waited += std::max(step.now - eligible_since(), Duration(0));
+  }
+  if (!has_ended(job->state) && !is_on_node(job->state)) {
+    job->state = pending_state(*job, status_);
+  }
+  if (has_ended(job->state)) {
+    step.commit.charges.push_back(charge_of(*job, eligible_since(), step.now));
+  }
+  step.changed = true;
+  if (index) {
+    const JobId id{definition_.number, index};
+    step.commit.changes.push_back({id, was, *job});
+    if (job->state != was) {
+      step.commit.events.push_back(event_of(id, *job, step.now));
+    }
+    members_.account(*index, was, had_started, status_);
+  }
+}
+
+}  // namespace drover

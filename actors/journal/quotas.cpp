@@ -1,0 +1,50 @@
+#include "actors/journal/quotas.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "core/base/text.hpp"
+
+namespace drover {
+
+void Quotas::count(const Credentials& who, const StateCounts& change) {
+  if (const int64_t jobs = change.live() - change.on_nodes(); jobs != 0) {
+    const auto entry = waiting_.try_emplace(who).first;
+    entry->second += jobs;
+    if (entry->second == 0) {
+      waiting_.erase(entry);
+    }
+  }
+}
+
+Result<> Quotas::check(const Submission& submission) const {
+  const auto covered = [this](const LimitRule& rule, const Counts& counts) {
+    uint64_t sum = 0;
+    for (const auto& [who, jobs] : counts) {
+      sum += std::ranges::count(policy_.rules_for(who), rule) > 0 ? static_cast<uint64_t>(jobs) : 0;
+    }
+    return sum;
+  };
+  Counts coming;
+  for (const JobSpec& spec : submission.submit.jobs) {
+    coming[spec.credentials(submission.caller.user)] += spec.size();
+  }
+  std::set<std::string> checked;
+  for (const auto& [who, jobs] : coming) {
+    for (const LimitRule& rule : policy_.rules_for(who)) {
+      const uint64_t most = rule.limits->queued.hard;
+      if (most == Limit::kNone || !checked.insert(rule.subject()).second) {
+        continue;
+      }
+      const uint64_t there = covered(rule, waiting_);
+      if (const uint64_t more = covered(rule, coming); there + more > most) {
+        return fail(Fault::user_queue_full, "{} has {} of at most {} queued and cannot add {}; {}",
+                    rule.subject(), there, counted(most, "job"), more,
+                    more > most ? "submit fewer" : "wait for some to start");
+      }
+    }
+  }
+  return {};
+}
+
+}  // namespace drover

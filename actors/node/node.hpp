@@ -1,0 +1,117 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "core/model/archive.hpp"
+#include "core/model/launch_record.hpp"
+#include "core/protocol/outbox.hpp"
+
+namespace drover {
+
+/// Owns one node's health and lease, and the delivery of its launches and results.
+///
+/// Orders go to the agent by way of the journal, which holds them until the commits that caused
+/// them are durable. Whatever a broken connection drops is settled when the agent says hello again.
+///
+/// Silence is counted in ticks of a timer and never read off a clock, so neither a clock that jumps
+/// nor a server that stalls can end a lease early.
+class Node {
+ public:
+  Node(NodeRecord record, const JobReader& archive, const Policy& policy)
+      : record_(std::move(record)),
+        config_(policy.node(record_.name)),
+        archive_(&archive),
+        lease_(policy.lease) {}
+
+  /// Recovers an attempt that was on this node when the server last ran. Send a Tick afterwards.
+  void restore(Launch launch, const JobStatus& status);
+  void handle(const NodeMessage& message, Outbox& out);
+
+ private:
+  struct Attempt {
+    Launch launch;
+    std::optional<StopOrder> stop;
+    std::optional<PreemptOrder> preemption;
+    std::vector<SignalOrder> signals;  ///< That wait for the agent.
+    bool awaits_other_nodes = false;
+    bool is_with_agent = false;   ///< Sent or listed on this connection.
+    bool is_reported = false;     ///< Its job has the result, and has yet to acknowledge it.
+    bool is_written_off = false;  ///< That result did not come from the agent.
+  };
+
+  void on(const AgentJoined& joined, Outbox& out);
+  void on(const AgentLeft& left, Outbox& out);
+  void on(const Heartbeat& heartbeat, Outbox& out);
+  void on(const AttemptResult& result, Outbox& out);
+  void on(const AttemptReady& ready, Outbox& out);
+  void on(const Launch& launch, Outbox& out);
+  void on(const Proceed& proceed, Outbox& out);
+  void on(const StopOrder& stop, Outbox& out);
+  void on(const PreemptOrder& order, Outbox& out);
+  void on(const SignalOrder& order, Outbox& out);
+  void on(const NodeConfig& config, Outbox& out);
+  void on(const Acknowledgement& acknowledgement, Outbox& out);
+  void on(const Tick& tick, Outbox& out);
+  void on(const Recovered& recovered, Outbox& out);
+  void on(const AccountRetry& retry, Outbox& out);
+  void on(const NodeInstruction& instruction, Outbox& out);
+
+  void spare_strangers(const std::vector<HostedAttempt>& hosted_attempts, Outbox& out);
+  /// Returns whether the result is a stranger's.
+  bool see_off_stranger(const AttemptResult& result, Outbox& out);
+  [[nodiscard]] bool has_stranger_of(const JobId& job) const;
+
+  /// Returns whether the result changes whose jobs the node takes.
+  bool note_account(const AttemptResult& result, const std::string& user, Outbox& out);
+
+  Attempt& add(Launch launch);
+  /// Deals with an attempt that the agent may not have.
+  void dispatch(Attempt& attempt, Outbox& out);
+  void apply_config();
+  void tell_jobs_of_owner(Outbox& out) const;
+  void pass_on_signals(Attempt& attempt, Outbox& out) const;
+  void repeat_restraints(Outbox& out) const;
+  void pass_on_restraint(const Attempt& attempt, Outbox& out) const;
+  void report(Attempt& attempt, const AttemptResult& result, Outbox& out) const;
+  void write_off(Attempt& attempt, const std::string& why, Outbox& out);
+  void evict(const AttemptId& stray, Outbox& out);
+  void expire_lease(Outbox& out);
+  Result<> obey(const NodeInstruction& instruction, Outbox& out);
+  void keep_ticking(Outbox& out);
+  [[nodiscard]] bool is_silent() const;
+  [[nodiscard]] std::optional<std::string> doubt() const;
+  [[nodiscard]] LaunchOrder launch_order(const Launch& launch) const;
+  void tell_agent(const ToAgent& message, Outbox& out) const;
+  void publish(Outbox& out, std::optional<Receipt> receipt = {});
+
+  NodeRecord record_;
+  NodeConfig config_;
+  uint32_t offered_cores_ = 0;  ///< This and the next are as its agent gave them.
+  std::vector<std::string> own_properties_;
+  const JobReader* archive_;
+  std::optional<Duration> lease_;
+  std::optional<SessionId> session_;
+  Incarnation incarnation_{};
+  std::map<AttemptId, Attempt> attempts_;
+  /// Given up here but not yet gone there, so the room that the planner sees is not yet free.
+  std::set<AttemptId> strays_;
+  NodeFaultDetector launches_;
+  /// How long each user who lacked an account here was last kept away.
+  std::map<std::string, Duration> account_pauses_;
+  std::optional<std::string> fault_;
+  std::optional<std::string> health_problem_;
+  OwnerPresence owner_ = OwnerPresence::away;
+  Duration unheard_for_{};
+  bool was_heard_ = true;  ///< Since the last tick.
+  bool is_ticking_ = false;
+};
+
+/// Whether an attempt can be written off once its node's lease is over. A rerunnable one is frozen
+/// by then. Any other runs on, which does no harm only if nothing is to take its place or its
+/// licences.
+bool is_safe_to_give_up(const JobSpec& spec, bool is_being_stopped);
+
+}  // namespace drover

@@ -1,0 +1,62 @@
+// The part of Node that deals with attempts which a restored store knows nothing of.
+
+#include <algorithm>
+
+#include "actors/node/node.hpp"
+#include "core/model/outcome_text.hpp"
+
+namespace drover {
+
+/// A stray was given up, and is killed. But after a restoration one may simply be too new.
+void Node::spare_strangers(const std::vector<HostedAttempt>& hosted_attempts, Outbox& out) {
+  const Epoch restored = archive_->restored_in();
+  const bool is_first_since = std::exchange(record_.reconciled, restored) < restored;
+  const std::vector<HostedAttempt> spared_before = std::exchange(record_.unknown_attempts, {});
+  for (const HostedAttempt& tenant : hosted_attempts) {
+    const AttemptId& id = tenant.attempt;
+    if (!strays_.contains(id)) {
+      continue;
+    }
+    const std::optional<JobStatus> job = archive_->status(id.job);
+    const bool is_superseded = job && (has_ended(job->state) || job->attempts >= id.number);
+    if ((is_first_since && !is_superseded) ||
+        std::ranges::count(spared_before, id, &HostedAttempt::attempt) > 0) {
+      strays_.erase(id);
+      record_.unknown_attempts.push_back(tenant);
+      // At every hello, since a crash can come between this node's commit and the job's.
+      if (job) {
+        out.to_job(id.job.number, Sighting{id.job, record_.name});
+      }
+    }
+  }
+}
+
+bool Node::see_off_stranger(const AttemptResult& result, Outbox& out) {
+  const auto stranger =
+      std::ranges::find(record_.unknown_attempts, result.attempt, &HostedAttempt::attempt);
+  if (stranger == record_.unknown_attempts.end()) {
+    return false;
+  }
+  JobStatus seen{.outcome = result.outcome};
+  seen.redact();
+  out.to_journal(Deed{.host = record_.name,
+                      .what = fmt::format("job {} of {}, which started after the backup, {}",
+                                          to_string(result.attempt.job), stranger->owner,
+                                          describe(seen.outcome))},
+                 kAtOnce);
+  record_.unknown_attempts.erase(stranger);
+  publish(out);
+  tell_agent(Acknowledgement{result.attempt}, out);
+  for (auto& [id, attempt] : attempts_) {
+    dispatch(attempt, out);
+  }
+  return true;
+}
+
+bool Node::has_stranger_of(const JobId& job) const {
+  return std::ranges::any_of(record_.unknown_attempts, [&](const HostedAttempt& stranger) {
+    return stranger.attempt.job == job;
+  });
+}
+
+}  // namespace drover

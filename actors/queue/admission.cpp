@@ -1,0 +1,261 @@
+#include "actors/queue/admission.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "core/base/limits.hpp"
+#include "core/base/text.hpp"
+#include "core/model/presence.hpp"
+
+namespace drover {
+namespace {
+
+void apply_node_rules(const QueueConfig& queue, JobSpec& spec) {
+  ResourceRequest& request = spec.resources;
+  request.is_exclusive = request.is_exclusive || queue.is_exclusive;
+  for (const std::string& property : queue.properties) {
+    request.add_property(property);
+  }
+  if (queue.scavenges && spec.rerunnable && request.nodes() <= 1) {
+    request.add_property(kScavenge);
+  }
+  for (Chunk& chunk : request.chunks) {
+    chunk.may_share_node =
+        chunk.may_share_node || (request.may_pack && queue.packs_nodes && !request.is_exclusive);
+  }
+}
+
+/// A queue's properties count too, so this is not known before a job has its queue.
+Result<> check_kind_of_node(const QueueConfig& queue, const JobSpec& spec) {
+  const bool is_for_windows = spec.resources.lists(kWindows);
+  if (spec.resources.lists(kScavenge) && (!spec.rerunnable || spec.resources.nodes() > 1)) {
+    return fail(
+        Fault::conflict,
+        "a desktop's owner may send a job away, so it must be one that may run again, on one node");
+  }
+  if (is_for_windows && !spec.command.shares_no_files) {
+    return fail(Fault::conflict, "jobs of queue {} run on Windows; submit with --os windows",
+                queue.name);
+  }
+  if (is_for_windows && (spec.resources.nodes() > 1 || spec.command.is_interactive)) {
+    return fail(Fault::unsupported,
+                "a Windows job is a batch job on one node; ask for cores with --cores or ppn");
+  }
+  return {};
+}
+
+/// What is not asked for is within any bounds.
+template <class Value, class Bound, class Format>
+Result<> check_bounds(const QueueConfig& queue, std::optional<Value> asked,
+                      const std::optional<Bound>& least, const std::optional<Bound>& most,
+                      Format format) {
+  if (asked && most && *asked > *most) {
+    return fail(Fault::over_limit,
+                "the job asks for {} but queue {} allows {}; ask for less or use another queue",
+                format(*asked), queue.name, format(*most));
+  }
+  if (asked && least && *asked < *least) {
+    return fail(Fault::over_limit,
+                "the job asks for {} but queue {} needs at least {}; use another queue",
+                format(*asked), queue.name, format(*least));
+  }
+  return {};
+}
+
+/// Cores that may be anywhere say nothing of how many nodes they will take.
+uint64_t least_nodes(const ResourceRequest& request) {
+  uint64_t nodes = 0;
+  for (const Chunk& chunk : request.chunks) {
+    nodes += chunk.may_share_node && !request.may_pack ? 0 : chunk.count;
+  }
+  return std::max<uint64_t>(nodes, 1);
+}
+
+class Router {
+ public:
+  Router(const Policy& policy, const Caller& caller) : policy_(&policy), caller_(&caller) {}
+
+  /// The job as its last queue gets it.
+  std::optional<JobSpec> send(JobSpec spec, const QueueConfig& queue) {
+    if (!visited_.insert(queue.name).second) {
+      return std::nullopt;
+    }
+    spec.queue = queue.name;
+    JobSpec filled = spec;
+    queue.routes ? give_defaults(queue, filled) : apply_defaults(queue, policy_->licences, filled);
+    if (const Result<> admitted =
+            check_access(queue, *caller_).and_then([&] { return check_size(queue, filled); });
+        !admitted) {
+      refusals_.push_back(admitted.error());
+      return std::nullopt;
+    }
+    if (!queue.routes) {
+      return spec;
+    }
+    for (const std::string& name : *queue.routes) {
+      const QueueConfig* next = policy_->queue(name);
+      if (auto routed = next == nullptr ? std::nullopt : send(filled, *next)) {
+        return routed;
+      }
+    }
+    return std::nullopt;
+  }
+
+  [[nodiscard]] Error why_not(const std::string& first) const {
+    if (visited_.size() == 1 && !refusals_.empty()) {
+      return refusals_.front();
+    }
+    std::vector<std::string> causes;
+    std::ranges::transform(refusals_, std::back_inserter(causes), [](const Error& one) {
+      return std::string(cut(one.message, ';').first);
+    });
+    return {Fault::no_route, fmt::format("no destination of queue {} takes the job: {}", first,
+                                         causes.empty() ? "it has none" : join(causes, "; "))};
+  }
+
+ private:
+  /// Only those that a routing queue states, so that its destinations can give their own.
+  static void give_defaults(const QueueConfig& queue, JobSpec& spec) {
+    if (!spec.resources.total(kCores) && queue.default_cores > 1) {
+      spec.resources.set_per_node(kCores, queue.default_cores);
+    }
+    if (!spec.resources.total(kMemory) && queue.default_memory) {
+      spec.resources.set_per_node(kMemory, queue.default_memory->count);
+    }
+    spec.time_limit = spec.time_limit ? spec.time_limit : queue.default_time;
+    apply_node_rules(queue, spec);
+  }
+
+  const Policy* policy_;
+  const Caller* caller_;
+  std::set<std::string> visited_;
+  std::vector<Error> refusals_;
+};
+
+}  // namespace
+
+void apply_defaults(const QueueConfig& queue, const NamedAmounts& licences, JobSpec& spec) {
+  // Dialects write a licence like any other resource.
+  const auto move_licences = [&](std::vector<Amount>& amounts, uint64_t times) {
+    std::erase_if(amounts, [&](const Amount& amount) {
+      const bool is_licence = licences.of(amount.resource) > 0;
+      if (is_licence) {
+        spec.resources.licences.push_back(
+            {amount.resource, std::min(amount.value, limits::kAmount / times) * times});
+      }
+      return is_licence;
+    });
+  };
+  move_licences(spec.resources.job_wide, 1);
+  for (Chunk& chunk : spec.resources.chunks) {
+    move_licences(chunk.amounts, chunk.count);
+  }
+  apply_node_rules(queue, spec);
+  if (spec.array && !spec.array->max_running) {
+    spec.array->max_running = queue.max_array_running;
+  }
+  if (!spec.resources.total(kCores)) {
+    spec.resources.set_per_node(kCores, queue.default_cores);
+  }
+  if (!spec.resources.total(kMemory) && queue.default_memory > Bytes{}) {
+    spec.resources.set_per_node(kMemory, queue.default_memory->count);
+    if (queue.max_memory && spec.resources.totals().memory > *queue.max_memory) {
+      spec.resources.set_total(kMemory, queue.max_memory->count);
+    }
+  }
+  if (!spec.time_limit) {
+    spec.time_limit = queue.default_time;
+  }
+  spec.grace = spec.grace.value_or(queue.grace);
+  if (!spec.checkpoint && spec.rerunnable) {
+    spec.checkpoint = queue.checkpoint;
+  }
+  if (!spec.warning && queue.warning && spec.time_limit) {
+    spec.warning = {queue.warning->signal, std::min(queue.warning->lead, *spec.time_limit / 2)};
+  }
+}
+
+Result<> settle_overrun(const QueueConfig& queue, JobSpec& spec) {
+  const bool has_asked = spec.overrun.value_or(Overrun::kill) != Overrun::kill;
+  if (!spec.time_limit && (has_asked || spec.warning)) {
+    return fail(Fault::conflict, "a warning or an overrun needs a time limit; give the job one");
+  }
+  if (spec.warning && spec.warning->lead >= spec.time_limit) {
+    return fail(Fault::conflict,
+                "a warning {} before the limit would come before the job starts; shorten it",
+                format_duration(spec.warning->lead));
+  }
+  spec.overrun = spec.overrun.value_or(queue.overrun);
+  if (!spec.time_limit || spec.overrun == Overrun::kill ||
+      (spec.overrun == Overrun::requeue && !spec.rerunnable)) {
+    spec.overrun.reset();
+    spec.longest_time.reset();
+    return {};
+  }
+  spec.longest_time = queue.longest_time(*spec.time_limit);
+  if (has_asked && spec.longest_time <= spec.time_limit) {
+    return fail(
+        Fault::over_limit,
+        "queue {} lets this job run no longer than {}, so it cannot overrun; use another queue",
+        queue.name, format_duration(*spec.time_limit));
+  }
+  return {};
+}
+
+Result<> check_size(const QueueConfig& queue, const JobSpec& spec) {
+  const auto count_of = [](const char* noun) {
+    return [noun](uint64_t count) { return counted(count, noun); };
+  };
+  const ResourceRequest& request = spec.resources;
+  const std::optional<uint64_t> memory = request.total(kMemory);
+  DROVER_CHECK(check_kind_of_node(queue, spec));
+  DROVER_CHECK(check_bounds(queue, request.total(kCores), queue.min_cores, queue.max_cores,
+                            count_of("core")));
+  DROVER_CHECK(check_bounds(queue, memory ? std::optional(Bytes{*memory}) : std::nullopt,
+                            queue.min_memory, queue.max_memory,
+                            [](Bytes size) { return format_size(size) + " of memory"; }));
+  DROVER_CHECK(check_bounds(queue, spec.time_limit, queue.min_time, queue.max_time,
+                            [](Duration limit) { return format_duration(limit) + " of time"; }));
+  DROVER_CHECK(check_bounds(queue, std::optional(least_nodes(request)), queue.min_nodes,
+                            queue.max_nodes, count_of("node")));
+  if (!spec.array) {
+    return {};
+  }
+  DROVER_CHECK(check_bounds(queue, std::optional(spec.size()), {}, queue.max_array_size,
+                            count_of("array member")));
+  return check_bounds(queue, spec.array->max_running, {}, queue.max_array_running,
+                      count_of("running member"));
+}
+
+Result<> check_access(const QueueConfig& queue, const Caller& caller) {
+  if (!queue.is_enabled) {
+    return fail(Fault::queue_closed, "queue {} accepts no jobs at present; use another",
+                queue.name);
+  }
+  if (is_among(caller, queue.deny) || (queue.allow && !is_among(caller, *queue.allow))) {
+    return fail(Fault::queue_denied, "queue {} is not open to {}; 'drover queues' shows which are",
+                queue.name, caller.user);
+  }
+  return {};
+}
+
+Result<> route(const Policy& policy, const Caller& caller, JobSpec& spec) {
+  const QueueConfig& first = *policy.queue(spec.queue);
+  if (first.is_routed_only) {
+    return fail(Fault::queue_denied,
+                "queue {} takes jobs only from a routing queue; name that, or no queue",
+                first.name);
+  }
+  if (!first.routes) {
+    return {};
+  }
+  Router router(policy, caller);
+  std::optional<JobSpec> routed = router.send(spec, first);
+  if (!routed) {
+    return tl::unexpected(router.why_not(first.name));
+  }
+  spec = std::move(*routed);
+  return {};
+}
+
+}  // namespace drover

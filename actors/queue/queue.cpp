@@ -1,0 +1,236 @@
+#include "actors/queue/queue.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "actors/queue/admission.hpp"
+#include "core/base/limits.hpp"
+#include "core/base/text.hpp"
+
+namespace drover {
+namespace {
+
+int64_t jobs_for(const std::string& queue, const Submit& submit) {
+  int64_t jobs = 0;
+  for (const JobSpec& spec : submit.jobs) {
+    jobs += spec.queue == queue ? spec.size() : 0;
+  }
+  return jobs;
+}
+
+Result<> check_has_cores(const Footprint& job) {
+  if (std::ranges::any_of(job.parts, [](const Part& part) { return part.each.cores == 0; })) {
+    return fail(Fault::invalid, "every part of a job needs a core");
+  }
+  return {};
+}
+
+}  // namespace
+
+tl::unexpected<Error> fail_for_job(const Submit& submit, const JobSpec& job, const Error& error) {
+  if (submit.jobs.size() == 1) {
+    return tl::unexpected(error);
+  }
+  const auto position = &job - submit.jobs.data() + 1;
+  return fail_at(fmt::format("job {} of {} ({})", position, submit.jobs.size(), quote(job.name)),
+                 error);
+}
+
+void turn_away(const Submission& submission, const Error& error, Outbox& out) {
+  for (uint32_t i = 0; i < submission.queues_passed; ++i) {
+    const std::string& queue = submission.route[i];
+    out.to_queue(queue, Departure{submission.caller.user, jobs_for(queue, submission.submit)});
+  }
+  out.answer(submission.caller.request, error);
+}
+
+Queue::Queue(const std::string& name, Policy policy) : config_{.name = name} {
+  adopt(std::move(policy));
+}
+
+void Queue::adopt(Policy policy) {
+  policy_ = std::move(policy);
+  const QueueConfig* own = policy_.queue(config_.name);
+  config_ = own == nullptr ? QueueConfig{.name = config_.name, .max_jobs = 0} : *own;
+  const FitChecker old = std::exchange(floor_, FitChecker(policy_.licences));
+  for (const NodeConfig& declared : policy_.nodes) {
+    NodeRecord node = expected_node(declared);
+    node.capacity.memory = {limits::kAmount};
+    floor_.set(node, node.capacity);
+  }
+  for (const NodeRecord& node : old.nodes()) {
+    if (joined_.contains(node.name)) {
+      know(node);
+    }
+  }
+}
+
+void Queue::count(const std::string& user, int64_t jobs) {
+  jobs_ += jobs;
+  jobs_by_user_[user] += jobs;
+  if (jobs_by_user_[user] == 0) {
+    jobs_by_user_.erase(user);
+  }
+}
+
+void Queue::know(const NodeRecord& node) {
+  joined_.insert(node.name);
+  floor_.set(node, node.is_removed ? Resources{} : node.capacity);
+}
+
+void Queue::handle(QueueMessage message, Outbox& out) {
+  std::visit(Overloaded{[&](Submission& submission) { on_submission(std::move(submission), out); },
+                        [&](Revision& revision) { on_revision(std::move(revision), out); },
+                        [&](const Departure& left) { count(left.user, -left.jobs); },
+                        [&](const NodeRecord& node) { know(node); },
+                        [&](Policy& policy) { adopt(std::move(policy)); }},
+             message);
+}
+
+void Queue::on_submission(Submission submission, Outbox& out) {
+  if (const Result<> admitted = admit(submission); !admitted) {
+    turn_away(submission, admitted.error(), out);
+  } else if (++submission.queues_passed < submission.route.size()) {
+    const std::string next = submission.route[submission.queues_passed];
+    out.to_queue(next, std::move(submission));
+  } else {
+    out.to_journal(std::move(submission), kAtOnce);
+  }
+}
+
+void Queue::on_revision(Revision revision, Outbox& out) {
+  if (const Result<> admitted = admit(revision); !admitted) {
+    out.answer(revision.caller.request, admitted.error());
+  } else {
+    const JobNumber job = revision.job.number;
+    out.to_job(job, std::move(revision));
+  }
+}
+
+Result<> Queue::admit(Revision& revision) const {
+  const Alteration& change = revision.change;
+  JobSpec& spec = revision.job.spec;
+  if (change.queue || change.resources) {
+    apply_defaults(config_, policy_.licences, spec);
+  }
+  if (change.queue) {
+    const bool is_operator = revision.caller.authority != Authority::user;
+    DROVER_CHECK(is_operator ? Result<>{} : check_access(config_, revision.caller));
+    DROVER_CHECK(check_room(revision.job.owner, revision.live_jobs));
+  }
+  // An operator may let a job have more than its queue allows.
+  if (change.queue || revision.caller.authority == Authority::user) {
+    DROVER_CHECK(check_size(config_, spec));
+  }
+  DROVER_CHECK(settle_overrun(config_, spec));
+  const Footprint job = footprint_of(spec.resources);
+  DROVER_CHECK(check_could_run(job));
+  return check_rules(spec.credentials(revision.job.owner), job);
+}
+
+Result<> Queue::admit(Submission& submission) {
+  // A job that another scheduler accepted is not turned away.
+  if (submission.submit.provenance) {
+    JobSpec& spec = submission.submit.jobs.front();
+    apply_defaults(config_, policy_.licences, spec);
+    DROVER_CHECK(check_has_cores(footprint_of(spec.resources)));
+    DROVER_CHECK(settle_overrun(config_, spec));
+    count(submission.caller.user, spec.size());
+    return {};
+  }
+  DROVER_CHECK(check_access(config_, submission.caller));
+  // Jobs that come together are mostly alike.
+  std::optional<std::pair<Credentials, Footprint>> last_checked;
+  for (JobSpec& spec : submission.submit.jobs) {
+    if (spec.queue == config_.name) {
+      apply_defaults(config_, policy_.licences, spec);
+      Result<> checked =
+          check_size(config_, spec).and_then([&] { return settle_overrun(config_, spec); });
+      if (std::pair job(spec.credentials(submission.caller.user), footprint_of(spec.resources));
+          checked && job != last_checked) {
+        checked = check_could_run(job.second).and_then([&] {
+          return check_rules(job.first, job.second);
+        });
+        last_checked = std::move(job);
+      }
+      if (!checked) {
+        return fail_for_job(submission.submit, spec, checked.error());
+      }
+    }
+  }
+  const int64_t jobs = jobs_for(config_.name, submission.submit);
+  DROVER_CHECK(check_room(submission.caller.user, jobs));
+  count(submission.caller.user, jobs);
+  return {};
+}
+
+Result<> Queue::check_rules(const Credentials& who, const Footprint& job) const {
+  const Load asked = load_of(job);
+  for (const LimitRule& rule : policy_.rules_for(who)) {
+    // A limit of no jobs is a pause, and they wait for its end.
+    for (const LimitedResource measure :
+         {LimitedResource::cores, LimitedResource::memory, LimitedResource::gpus}) {
+      if (const uint64_t most = (*rule.limits)[measure].hard; asked[measure] > most) {
+        return fail(
+            Fault::over_limit,
+            "the job can never run: it asks for {}, but {} may use only {} at a time; ask for less",
+            describe(measure, asked[measure]), rule.subject(), describe(measure, most));
+      }
+    }
+  }
+  return {};
+}
+
+Result<> Queue::check_known(const Footprint& job) const {
+  for (const auto& [licence, value] : job.licences.amounts) {
+    if (floor_.room().licences.of(licence) == 0) {
+      return fail(Fault::unknown_resource, "there is no licence {}; 'drover status' lists them",
+                  quote(licence));
+    }
+  }
+  for (const Part& part : job.parts) {
+    for (const auto& [resource, value] : part.each.others.amounts) {
+      if (!floor_.nodes().empty() &&
+          !floor_.room().nodes.first_fit({.others = {{{resource, 1}}}})) {
+        return fail(Fault::unknown_resource,
+                    "no node offers the resource {}; 'drover nodes' shows what they have",
+                    quote(resource));
+      }
+    }
+  }
+  return {};
+}
+
+Result<> Queue::check_could_run(const Footprint& job) const {
+  DROVER_CHECK(check_has_cores(job));
+  DROVER_CHECK(check_known(job));
+  // Before any node has joined there is no telling, so jobs wait for one.
+  if (floor_.room().nodes.cores() == 0 || floor_.has_room_for(job)) {
+    return {};
+  }
+  return fail(Fault::over_limit,
+              "the job can never run: it asks for {}, but {}; 'drover nodes' shows what there is",
+              to_string(job), floor_.shortfall(job));
+}
+
+Result<> Queue::check_room(const std::string& user, int64_t jobs) const {
+  const auto advice = [jobs](uint32_t most) {
+    return std::cmp_greater(jobs, most) ? "submit fewer, or use another queue"
+                                        : "wait for some to end";
+  };
+  if (config_.max_jobs && jobs_ + jobs > *config_.max_jobs) {
+    return fail(Fault::queue_full,
+                "queue {} holds {} of at most {} jobs and cannot take {} more; {}", config_.name,
+                jobs_, *config_.max_jobs, jobs, advice(*config_.max_jobs));
+  }
+  const auto found = jobs_by_user_.find(user);
+  const int64_t users_jobs = found == jobs_by_user_.end() ? 0 : found->second;
+  if (const auto most = config_.max_jobs_per_user; most && users_jobs + jobs > *most) {
+    return fail(Fault::user_queue_full,
+                "you have {} of at most {} jobs in queue {} and cannot add {}; {}", users_jobs,
+                *most, config_.name, jobs, advice(*most));
+  }
+  return {};
+}
+
+}  // namespace drover

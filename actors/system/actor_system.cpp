@@ -1,0 +1,136 @@
+#include "actors/system/actor_system.hpp"
+
+#include <caf/actor_system.hpp>
+#include <caf/actor_system_config.hpp>
+#include <caf/event_based_actor.hpp>
+#include <caf/scheduler/abstract_coordinator.hpp>
+#include <caf/send.hpp>
+
+#include <algorithm>
+#include <atomic>
+#include <thread>
+
+#include "actors/system/allocator.hpp"
+#include "actors/system/hand_over.hpp"
+
+namespace drover {
+namespace {
+
+constexpr Bytes kBulkMessage = mebibytes(4);
+
+/// Those that are in a mailbox or a handler.
+std::atomic<size_t> bulk_messages = 0;
+
+/// What an actor does, with all its state.
+struct Role {
+  explicit Role(std::function<void(std::string)> work) : handler(std::move(work)) {}
+  Role(const Role&) = delete;
+  Role& operator=(const Role&) = delete;
+  ~Role() { hand_over::take(this); }
+
+  std::function<void(std::string)> handler;
+};
+
+struct Config : caf::actor_system_config {
+  Config() {
+    constexpr unsigned kMostWorkers = 8;
+    // Work stealing polls while idle, and collapses with many runnable actors.
+    set("scheduler.policy", caf::atom("sharing"));
+    set("scheduler.max-threads", std::clamp(std::thread::hardware_concurrency(), 2U, kMostWorkers));
+    // Without a bound, one busy actor could keep a worker from all the others.
+    set("scheduler.max-throughput", 256);
+  }
+};
+
+}  // namespace
+
+struct Mailbox::Actor {
+  caf::actor handle;
+  Role* role = nullptr;
+};
+
+void Mailbox::send(std::string bytes, Duration delay) const {
+  if (bytes.size() >= kBulkMessage.count) {
+    ++bulk_messages;
+  }
+  hand_over::give(actor_->role);
+  hand_over::unwatched([&] {
+    if (delay > Duration::zero()) {
+      caf::delayed_anon_send(actor_->handle, delay, std::move(bytes));
+    } else {
+      caf::anon_send(actor_->handle, std::move(bytes));
+    }
+  });
+}
+
+struct ActorSystem::Impl {
+  void run(const std::function<void(std::string)>& handler, std::string bytes) {
+    const bool is_bulk = bytes.size() >= kBulkMessage.count;
+    ++running;
+    if (!is_halted) {
+      try {
+        handler(std::move(bytes));
+      } catch (const std::exception& error) {
+        // The actor's state is now unknown, so nothing more may act on it.
+        is_halted = true;
+        on_failure({Fault::system, error.what()});
+      }
+    }
+    // Or an idle server would keep all that they took. Until the last, each reuses another's.
+    if (is_bulk && --bulk_messages == 0) {
+      release_free_memory();
+    }
+    if (--running == 0 && is_halted) {
+      running.notify_all();
+    }
+  }
+
+  std::function<void(const Error&)> on_failure;
+  std::atomic<bool> is_halted = false;
+  std::atomic<int> running = 0;
+  Config config;
+  caf::actor_system system{config};
+};
+
+ActorSystem::ActorSystem(std::function<void(const Error&)> on_failure)
+    : impl_(std::make_unique<Impl>()) {
+  impl_->on_failure = std::move(on_failure);
+  bulk_messages = 0;  // An earlier system may have been halted with some.
+}
+
+ActorSystem::~ActorSystem() = default;
+
+void ActorSystem::halt() {
+  impl_->is_halted = true;
+  for (int running = impl_->running; running != 0; running = impl_->running) {
+    impl_->running.wait(running);
+  }
+  impl_->system.clock().cancel_all();  // Timers hold their actors alive.
+}
+
+Mailbox ActorSystem::spawn_bytes(Thread thread, std::function<void(std::string)> handler) {
+  const auto role = std::make_shared<Role>(std::move(handler));
+  // `impl` is an argument, because CAF 0.17 dereferences a null pointer when there is none.
+  const auto behaviour = [role](caf::event_based_actor* /*self*/, Impl* impl) {
+    caf::behavior on_message;
+    hand_over::unwatched([&] {
+      on_message = {[impl, role](std::string& bytes) {
+        hand_over::take(role.get());
+        impl->run(role->handler, std::move(bytes));
+        hand_over::give(role.get());
+      }};
+    });
+    return on_message;
+  };
+  caf::actor handle;
+  hand_over::give(role.get());
+  hand_over::unwatched([&] {
+    handle = thread == Thread::own ? impl_->system.spawn<caf::detached>(behaviour, impl_.get())
+                                   : impl_->system.spawn<caf::lazy_init>(behaviour, impl_.get());
+  });
+  Mailbox mailbox;
+  mailbox.actor_ = std::make_shared<Mailbox::Actor>(Mailbox::Actor{std::move(handle), role.get()});
+  return mailbox;
+}
+
+}  // namespace drover

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "core/base/units.hpp"
+#include "core/protocol/wire.hpp"
+
+// All that Drover needs of CAF. Only actor_system.cpp includes it.
+namespace drover {
+
+/// An actor's mailbox, which carries bytes. The actor ends once no copy of this is left.
+class Mailbox {
+ public:
+  void send(std::string bytes, Duration delay) const;
+
+ private:
+  friend class ActorSystem;
+  struct Actor;
+  std::shared_ptr<Actor> actor_;
+};
+
+/// An actor that accepts the alternatives of the variant `Message`, as msgpack.
+template <class Message>
+class Address {
+ public:
+  Address() = default;
+  explicit Address(Mailbox mailbox) : mailbox_(std::move(mailbox)) {}
+
+  void send(const Message& message, Duration delay = {}) const {
+    mailbox_.send(encode(message), delay);
+  }
+
+ private:
+  Mailbox mailbox_;
+};
+
+class ActorSystem {
+ public:
+  /// Actors that block on the disk or compute for long get a thread of their own.
+  enum class Thread : uint8_t { shared, own };
+
+  /// `on_failure` hears of any exception that leaves an actor.
+  explicit ActorSystem(std::function<void(const Error&)> on_failure);
+  /// Waits for every actor to end: call halt() and drop all addresses first.
+  ~ActorSystem();
+
+  template <class Message, class Handler>
+  Address<Message> spawn(Thread thread, Handler handler) {
+    // Shared, because std::function wants a copyable callable and actors' states are not.
+    auto state = std::make_shared<Handler>(std::move(handler));
+    return Address<Message>(spawn_bytes(thread, [state](std::string bytes) {
+      Message message = decode<Message>(bytes).value();
+      std::string().swap(bytes);
+      (*state)(std::move(message));
+    }));
+  }
+
+  /// Returns once no handler is running. None runs afterwards.
+  void halt();
+
+ private:
+  Mailbox spawn_bytes(Thread thread, std::function<void(std::string)> handler);
+
+  struct Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace drover

@@ -1,0 +1,127 @@
+#include "actors/system/hosts.hpp"
+
+#include <algorithm>
+
+#include "core/base/limits.hpp"
+#include "core/base/text.hpp"
+
+namespace drover {
+
+void JobHost::handle(const JobMessage& message, Time now, Outbox& out) {
+  if (!job_) {
+    job_ = Job::load(*archive_, number_);
+  }
+  job_ ? job_->handle(message, now, out) : Job::handle_unknown(message, out);
+  ++handled_;
+  if (!job_ || !job_->is_active()) {
+    out.to_journal(Rest{number_, handled_}, kAtOnce);
+  }
+}
+
+void PlannerHost::handle(const PlannerMessage& message, Time now, Outbox& out) {
+  if (std::holds_alternative<PassDue>(message)) {
+    plan(now, out);
+    return;
+  }
+  std::visit(
+      Overloaded{
+          [&](const Demands& batch) {
+            for (const Demand& demand : batch.demands) {
+              planner_.want(demand, now);
+            }
+          },
+          [&](const Release& release) {
+            planner_.release(release, now);
+            has_news_to_save_ = true;
+          },
+          [&](const Suspended& news) {
+            planner_.on_suspended(news.allocation, now);
+            has_news_to_save_ = true;
+          },
+          [&](const NodeAvailability& availability) { planner_.update(availability, now); },
+          [&](const Booking& booking) {
+            const Result<> booked = book(booking.request, now);
+            const Response response =
+                booked ? Response(Reservations{{booking.view}}) : Response(booked.error());
+            out.to_journal(BookingsCommit{planner_.bookings(), {booking.caller, pack(response)}},
+                           kAtOnce);
+          },
+          [&](const Policy& policy) { planner_.reconfigure(policy, planner_.bookings(), now); },
+          [&](const Revised& revised) { out.to_job(revised.job, revised); },
+          [&](const Retime& change) { planner_.retime(change, now); },
+          [&](const Compulsion& compulsion) { compel(compulsion, now, out); },
+          [&](const Recounting& recounting) { recount(recounting, now, out); },
+          [&](const Tick& tick) { alarm_ = tick.due == alarm_ ? kNever : alarm_; },
+          [](const PassDue& /*due*/) {}},
+      message);
+  if (!std::exchange(is_pass_coming_, true)) {
+    out.to_planner(PassDue{}, kAtOnce);
+  }
+}
+
+void PlannerHost::plan(Time now, Outbox& out) {
+  is_pass_coming_ = false;
+  Decisions decisions = planner_.plan(now);
+  for (Decisions::Start& start : decisions.starts) {
+    out.to_job(start.job, Offer{std::move(start.allocation)});
+  }
+  for (Decisions::Order& order : decisions.orders) {
+    out.to_job(order.job, Restrain{order.allocation, std::move(order.preemption)});
+  }
+  // What a start changes, recovery works out from the job. Saving it would only delay the launch.
+  if (std::exchange(has_news_to_save_, false)) {
+    out.to_journal(planner_.take_experience(), kAtOnce);
+  }
+  // Timers do not follow the wall clock, so a far one is set again from time to time.
+  constexpr Duration kLongestSleep = std::chrono::minutes(5);
+  if (const Time due = std::min(decisions.wake, now + kLongestSleep);
+      decisions.wake != kNever && due < alarm_) {
+    alarm_ = due;
+    out.to_planner(Tick{due}, std::max(due - now, Duration(1)));
+  }
+}
+
+void PlannerHost::compel(const Compulsion& compulsion, Time now, Outbox& out) {
+  const auto& [instruction, demand] = compulsion;
+  if (Result<Allocation> room = planner_.compel(demand, instruction.control.text, now)) {
+    out.to_job(demand.job, Offer{std::move(*room), instruction});
+  } else {
+    out.answer(instruction.caller.request, room.error());
+  }
+}
+
+void PlannerHost::recount(const Recounting& recounting, Time now, Outbox& out) {
+  const uint64_t jobs = planner_.recount(recounting.request.jobs, now);
+  out.to_journal(ImportCommit{planner_.take_experience(),
+                              recounting.request.jobs,
+                              {recounting.caller, pack(Response(Recounted{jobs}))}},
+                 kAtOnce);
+  planner_.reconfigure(planner_.policy(), planner_.bookings(), now);
+}
+
+Result<> PlannerHost::book(const Reserve& request, Time now) {
+  const std::string& name = request.reservation.name;
+  std::vector<Reservation> bookings = planner_.bookings();
+  std::erase_if(bookings, [&](const Reservation& one) { return one.end <= now; });
+  const auto namesake = std::ranges::find(bookings, name, &Reservation::name);
+  if (request.removes && namesake == bookings.end()) {
+    return fail(Fault::unknown_name, "there is no reservation {}; 'drover reservations' lists them",
+                quote(name));
+  }
+  if (!request.removes && namesake != bookings.end()) {
+    return fail(Fault::conflict,
+                "there is a reservation {0} already; choose another name, or run 'drover unreserve "
+                "{0}' first",
+                name);
+  }
+  if (!request.removes && bookings.size() >= limits::kReservations) {
+    return fail(Fault::over_limit, "there may be at most {} reservations; remove one",
+                limits::kReservations);
+  }
+  request.removes ? static_cast<void>(bookings.erase(namesake))
+                  : bookings.push_back(request.reservation);
+  planner_.reconfigure(planner_.policy(), std::move(bookings), now);
+  return {};
+}
+
+}  // namespace drover

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <optional>
+
+#include "actors/job/job.hpp"
+#include "planner/planner.hpp"
+
+// What the job's and the planner's actors do around their classes, with no CAF in it.
+namespace drover {
+
+/// Loads its job at the first message, and offers to rest whenever the job is not active.
+class JobHost {
+ public:
+  JobHost(JobNumber number, const JobReader& archive) : number_(number), archive_(&archive) {}
+
+  void handle(const JobMessage& message, Time now, Outbox& out);
+
+ private:
+  JobNumber number_;
+  const JobReader* archive_;
+  std::optional<Job> job_;
+  uint64_t handled_ = 0;
+};
+
+/// Plans once for each burst of events.
+class PlannerHost {
+ public:
+  explicit PlannerHost(Planner planner) : planner_(std::move(planner)) {}
+
+  void handle(const PlannerMessage& message, Time now, Outbox& out);
+
+ private:
+  void plan(Time now, Outbox& out);
+  void compel(const Compulsion& compulsion, Time now, Outbox& out);
+  void recount(const Recounting& recounting, Time now, Outbox& out);
+  Result<> book(const Reserve& request, Time now);
+
+  Planner planner_;
+  bool is_pass_coming_ = false;
+  bool has_news_to_save_ = false;
+  Time alarm_ = kNever;
+};
+
+}  // namespace drover

@@ -1,0 +1,200 @@
+#include "agent/helpers/file_server.hpp"
+
+#include <map>
+
+#include "client/connection/queries.hpp"
+#include "client/streams/file_tree.hpp"
+#include "client/streams/helper_line.hpp"
+#include "client/streams/kept_output.hpp"
+#include "core/model/presence.hpp"
+#include "core/model/staging.hpp"
+
+namespace drover::cli {
+namespace {
+
+constexpr Duration kLongestIdle = std::chrono::seconds(10);
+constexpr size_t kMostRemembered = 256;
+
+class FileServer {
+ public:
+  FileServer(Client& client, os::Path kept, bool serves_only_kept)
+      : client_(&client), kept_(std::move(kept)), serves_only_kept_(serves_only_kept) {}
+
+  Result<HelperReply> answer(const Relayed& question) {
+    if (!question.body.empty()) {
+      DROVER_TRY(const FileRequest request, decode<FileRequest>(question.body));
+      return serve(question.job, request);
+    }
+    if (serves_only_kept_) {
+      return fail(Fault::forbidden, "this host takes no delivery of output");
+    }
+    DROVER_CHECK(deliver_kept_output(*client_, question.job, kept_));
+    return Done{};
+  }
+
+ private:
+  Result<HelperReply> serve(const JobId& id, const FileRequest& request) {
+    const auto& [item, index, number] = request.tree;
+    const AttemptId attempt{id, number};
+    DROVER_TRY(const JobView* job, look_up(attempt));
+    const os::Path kept = kept_ / job->definition.owner / file_name_of(attempt);
+    if (const auto* write = std::get_if<WritePiece>(&request.wish)) {
+      return receive(*job, request, *write);
+    }
+    const auto* read = std::get_if<ReadPiece>(&request.wish);
+    if (item == Item::kept && read == nullptr) {
+      std::error_code error;
+      std::filesystem::remove_all(kept, error);
+      return error ? os::failure("remove", kept.native(), error.value())
+                   : Result<HelperReply>(Done{});
+    }
+    if (read == nullptr || item == Item::stage_out ||
+        (is_stream(item) && !request.relative.empty())) {
+      return fail(Fault::forbidden, "that is not something that a job's files are open to");
+    }
+    if (item == Item::kept) {
+      return read_piece(kept, request.relative, read->offset);
+    }
+    const os::Path stopover = kept / (item == Item::error ? kKeptError : kKeptOutput);
+    if (const os::Fd* spooled = is_stream(item) ? open_spooled(stopover) : nullptr) {
+      return read_piece(*spooled, stopover, read->offset);
+    }
+    if (read->is_spooled_only) {
+      return fail(Fault::system, "this node keeps no such file of job {}", to_string(id));
+    }
+    DROVER_TRY(const std::string pattern, pattern_of(*job, request.tree));
+    return read_piece(resolve_path(*job, pattern, client_->server_name()), request.relative,
+                      read->offset);
+  }
+
+  static bool is_stream(Item item) { return item == Item::output || item == Item::error; }
+
+  [[nodiscard]] Result<std::string> pattern_of(const JobView& job, const Tree& tree) const {
+    if (serves_only_kept_) {
+      return fail(Fault::system, "this node keeps no such file of job {}", to_string(job.id));
+    }
+    const Command& command = job.definition.spec.command;
+    if (is_stream(tree.item)) {
+      return tree.item == Item::error ? command.error.value_or(command.output) : command.output;
+    }
+    const std::vector<Transfer>& transfers =
+        tree.item == Item::stage_in ? command.stage_in : command.stage_out;
+    if (tree.index >= transfers.size()) {
+      return fail(Fault::forbidden, "job {} stages no such file", to_string(job.id));
+    }
+    return transfers[tree.index].on_submit_host;
+  }
+
+  Result<const JobView*> look_up(const AttemptId& attempt) {
+    if (!jobs_.contains(attempt)) {
+      DROVER_TRY(JobView job, find_job(*client_, attempt.job));
+      DROVER_CHECK(check_is_own(job));
+      if (jobs_.size() == kMostRemembered) {
+        jobs_.clear();
+      }
+      jobs_[attempt] = std::move(job);
+    }
+    return &jobs_.at(attempt);
+  }
+
+  /// Stays open, so that whoever follows the output gets its end even after it has been delivered.
+  const os::Fd* open_spooled(const os::Path& path) {
+    if (!spooled_.contains(path)) {
+      auto file = os::open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
+      if (!file) {
+        return nullptr;
+      }
+      if (spooled_.size() == kMostRemembered) {
+        spooled_.erase(spooled_.begin());
+      }
+      spooled_[path] = std::move(*file);
+    }
+    return &spooled_.at(path);
+  }
+
+  Result<HelperReply> receive(const JobView& job, const FileRequest& request, WritePiece write) {
+    const Item item = request.tree.item;
+    if (!is_on_node(job.status.state) || job.status.attempts != request.tree.attempt ||
+        (is_stream(item) ? !request.relative.empty() : item != Item::stage_out)) {
+      return fail(Fault::forbidden, "job {} has nothing to deliver there", to_string(job.id));
+    }
+    if (const auto landed = landed_.find(write.upload); landed != landed_.end()) {
+      return landed->second;  // Doing it again would append it twice.
+    }
+    DROVER_TRY(const std::string pattern, pattern_of(job, request.tree));
+    const os::Path path = resolve_path(job, pattern, client_->server_name());
+    DROVER_TRY(HelperReply reply, is_stream(item)
+                                      ? receive_stream(job, item, path, write)
+                                      : receive_staged(job, path, request.relative, write));
+    if (write.piece.is_last) {
+      landed_.emplace(write.upload, reply);
+    }
+    return reply;
+  }
+
+  static Result<HelperReply> receive_stream(const JobView& job, Item item, const os::Path& path,
+                                            const WritePiece& write) {
+    Landing landing = landing_for(job, item == Item::error ? Stream::error : Stream::output);
+    const bool starts_again =
+        write.end == AttemptEnd::interrupted ||
+        (write.end == AttemptEnd::failed && job.status.failures < job.definition.spec.retries);
+    // The next attempt could not take these lines out of a shared file again.
+    if (starts_again && landing.plan.mode == OutputPlan::Mode::share &&
+        job.status.checkpoints == 0) {
+      if (write.piece.file_size == 0) {
+        return Done{};
+      }
+      landing.plan = {OutputPlan::Mode::truncate};
+      DROVER_CHECK(write_output_piece(path.native() + aside_suffix({job.id, job.status.attempts}),
+                                      write, landing));
+      return Done{};
+    }
+    DROVER_TRY(const auto print, write_output_piece(path, write, landing));
+    return print && write.end ? HelperReply(*print) : HelperReply(Done{});
+  }
+
+  static Result<HelperReply> receive_staged(const JobView& job, const os::Path& root,
+                                            const std::string& relative, WritePiece& write) {
+    const JobSpec& spec = job.definition.spec;
+    const auto umask = static_cast<mode_t>(spec.command.umask.value_or(0077U));
+    if (spec.resources.lists(kWindows)) {  // Its files have no modes.
+      write.piece.mode = (write.piece.kind == Piece::Kind::file ? 0666U : 0777U) & ~umask;
+    }
+    if (relative.empty() && !os::make_folders_above(root, umask)) {
+      return os::failure("make the folder for", root.native());
+    }
+    DROVER_CHECK(write_piece(root, relative, write));
+    return Done{};
+  }
+
+  Client* client_;
+  os::Path kept_;
+  bool serves_only_kept_;
+  std::map<AttemptId, JobView> jobs_;
+  std::map<os::Path, os::Fd> spooled_;
+  std::map<UploadKey, HelperReply> landed_;
+};
+
+}  // namespace
+
+Result<int> serve_files(bool serves_only_kept) {
+  os::exchange_umask(0);  // Each file comes with its mode.
+  DROVER_TRY(const ClusterFolder folder, ClusterFolder::open(ClusterFolder::default_path()));
+  Client client(folder, {});
+  HelperLine line(client, {Service::files});
+  FileServer server(client, folder.kept(), serves_only_kept);
+  for (os::SteadyTime idle_until = os::steady_now() + kLongestIdle;
+       os::steady_now() < idle_until;) {
+    DROVER_TRY(const auto question, line.next());
+    if (!question) {
+      DROVER_CHECK(client.wait({}, idle_until));
+      continue;
+    }
+    const Result<HelperReply> reply = server.answer(*question);
+    line.respond(question->ticket, reply ? *reply : reply.error());
+    idle_until = os::steady_now() + kLongestIdle;
+  }
+  return 0;
+}
+
+}  // namespace drover::cli

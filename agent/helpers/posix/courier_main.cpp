@@ -1,0 +1,36 @@
+// drover-courier does, as a job's owner, all that needs both that user's rights and a connection to
+// other hosts. Supervisors and doors start it.
+
+#include "agent/helpers/file_server.hpp"
+#include "agent/helpers/posix/task_server.hpp"
+#include "agent/helpers/staging.hpp"
+#include "client/text/terminal.hpp"
+
+namespace drover::cli {
+namespace {
+
+Result<int> run_courier(const std::vector<std::string>& words) {
+  const std::string verb = words.empty() ? "" : words.front();
+  if (verb == "files") {
+    return serve_files();
+  }
+  if (verb == "tasks") {
+    return serve_tasks();
+  }
+  if (verb == "terminal" && words.size() > 2) {
+    DROVER_TRY(const Duration patience, parse_duration(words[1]));
+    return serve_terminal({words.begin() + 2, words.end()}, patience);
+  }
+  if (is_staging_verb(verb)) {
+    return stage(words);
+  }
+  return fail(Fault::invalid, "it is started by Drover's daemons, not by hand");
+}
+
+}  // namespace
+}  // namespace drover::cli
+
+int main(int argc, char** argv) {
+  using namespace drover::cli;
+  return run_program([&] { return exit_code_or_report(run_courier({argv + 1, argv + argc})); });
+}

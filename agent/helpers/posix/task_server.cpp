@@ -1,0 +1,170 @@
+#include "agent/helpers/posix/task_server.hpp"
+
+#include <csignal>
+#include <map>
+#include <set>
+
+#include "client/streams/helper_line.hpp"
+#include "client/streams/posix/task_session.hpp"
+
+namespace drover::cli {
+namespace {
+
+/// How long a terminal that has been hung up on waits for its client to take the last output.
+constexpr Duration kLastWords = std::chrono::seconds(2);
+constexpr int kHungUp = 128 + SIGHUP;
+
+class TaskServer {
+ public:
+  /// What an interactive job runs, whatever its client asks for.
+  struct Terminal {
+    std::vector<std::string> program;
+    Duration patience;
+  };
+
+  TaskServer(Client& client, const Listen& listen, std::optional<Terminal> terminal)
+      : client_(&client), line_(client, listen), terminal_(std::move(terminal)) {}
+
+  /// Waits for something to happen, and deals with it. Returns whether a client was heard.
+  Result<bool> turn(const os::Fd& signals, os::SteadyTime deadline) {
+    DROVER_CHECK(take_questions());  // The first time, this starts listening.
+    std::vector descriptors = {pollfd{signals.get(), POLLIN, 0}};
+    for (const auto& [key, session] : sessions_) {
+      session.add_descriptors(descriptors);
+    }
+    DROVER_CHECK(client_->wait(descriptors, deadline));
+    while (const auto signal = os::next_signal(signals)) {
+      is_told_to_end_ = is_told_to_end_ || signal == SIGTERM;
+    }
+    while (const auto ended = os::reap_any()) {
+      for (auto& [key, session] : sessions_) {
+        session.on_child_ended(ended->first, ended->second);
+      }
+    }
+    DROVER_TRY(const bool was_heard, take_questions());
+    for (auto next = sessions_.begin(); next != sessions_.end();) {
+      next->second.advance();
+      exit_code_ = next->second.exit_code();
+      next = next->second.is_over() ? sessions_.erase(next) : std::next(next);
+    }
+    return was_heard;
+  }
+
+  void hang_up() const {
+    for (const auto& [key, session] : sessions_) {
+      session.signal(SIGHUP);
+    }
+  }
+
+  [[nodiscard]] bool is_told_to_end() const { return is_told_to_end_; }
+  [[nodiscard]] bool has_served() const { return !opened_.empty() && sessions_.empty(); }
+  [[nodiscard]] bool has_begun() const { return !opened_.empty(); }
+  [[nodiscard]] std::optional<int32_t> exit_code() const { return exit_code_; }
+
+ private:
+  Result<bool> take_questions() {
+    for (bool was_heard = false;; was_heard = true) {
+      DROVER_TRY(const auto question, line_.next());
+      if (!question) {
+        return was_heard;
+      }
+      const Result<> served =
+          decode<TaskRequest>(question->body).and_then([&](TaskRequest request) {
+            return serve(question->ticket, std::move(request));
+          });
+      if (!served) {
+        line_.respond(question->ticket, served.error());
+      }
+    }
+  }
+
+  Result<> serve(const RequestKey& ticket, TaskRequest request) {
+    if (auto* start = std::get_if<StartTasks>(&request.wish)) {
+      DROVER_CHECK(open(request.session, std::move(*start)));
+      line_.respond(ticket,
+                    Started{terminal_ ? std::optional(terminal_->patience / 4) : std::nullopt});
+      return {};
+    }
+    const auto found = sessions_.find(request.session);
+    const auto* collect = std::get_if<Collect>(&request.wish);
+    if (found == sessions_.end()) {  // It is over, and the client has yet to hear so.
+      line_.respond(ticket, collect != nullptr ? HelperReply(TaskEvents{}) : Done{});
+    } else if (collect != nullptr) {
+      found->second.on(ticket, *collect);
+    } else if (const auto* feed = std::get_if<Feed>(&request.wish)) {
+      found->second.on(ticket, *feed);
+    } else {
+      if (const auto* signal = std::get_if<SignalTasks>(&request.wish)) {
+        found->second.signal(signal->signal);
+      } else if (const auto* window = std::get_if<Window>(&request.wish)) {
+        found->second.resize(*window);
+      }
+      line_.respond(ticket, Done{});
+    }
+    return {};
+  }
+
+  Result<> open(const SessionKey& key, StartTasks start) {
+    if (opened_.contains(key)) {
+      return {};
+    }
+    if (terminal_) {
+      if (has_begun()) {
+        return fail(Fault::wrong_state, "that job already has its client");
+      }
+      start = {{0}, terminal_->program, os::own_environment(),
+               ".", start.terminal,     start.has_input};
+    }
+    opened_.insert(key);
+    sessions_.try_emplace(key, start, [this](const RequestKey& ticket, const HelperReply& reply) {
+      line_.respond(ticket, reply);
+    });
+    return {};
+  }
+
+  Client* client_;
+  HelperLine line_;
+  std::optional<Terminal> terminal_;
+  std::map<SessionKey, TaskSession> sessions_;
+  std::set<SessionKey> opened_;  ///< So that a repeated request starts nothing twice.
+  std::optional<int32_t> exit_code_;
+  bool is_told_to_end_ = false;
+};
+
+}  // namespace
+
+Result<int> serve_tasks() {
+  const os::Fd signals = os::signal_descriptor({SIGCHLD, SIGPIPE});
+  DROVER_TRY(const AttemptId attempt, own_attempt());
+  DROVER_TRY(Client client, connect_from_job());
+  TaskServer server(client, {Service::tasks, attempt.job}, std::nullopt);
+  while (true) {
+    DROVER_CHECK(server.turn(signals, os::SteadyTime::max()));
+  }
+}
+
+Result<int> serve_terminal(std::vector<std::string> program, Duration patience) {
+  const os::Fd signals = os::signal_descriptor({SIGCHLD, SIGPIPE, SIGTERM});
+  DROVER_TRY(const AttemptId attempt, own_attempt());
+  DROVER_TRY(Client client, connect_from_job());
+  TaskServer server(client, {Service::terminal, attempt.job}, {{std::move(program), patience}});
+  ConnectedTime unheard(client);
+  os::SteadyTime last_moment = os::SteadyTime::max();
+  while (!server.has_served() && os::steady_now() < last_moment) {
+    DROVER_TRY(const bool was_heard,
+               server.turn(signals, os::steady_now() + ConnectedTime::kGlance));
+    if (was_heard) {
+      unheard.restart();
+    }
+    if ((server.is_told_to_end() || unheard.elapsed() > patience) &&
+        last_moment == os::SteadyTime::max()) {
+      server.hang_up();
+      last_moment = os::steady_now() + (server.has_begun() ? kLastWords : Duration(0));
+    }
+  }
+  // Output that never reached the client must not pass for a success.
+  const int32_t code = server.exit_code().value_or(kHungUp);
+  return code == 0 && !server.has_served() ? kHungUp : code;
+}
+
+}  // namespace drover::cli

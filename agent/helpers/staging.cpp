@@ -1,0 +1,153 @@
+#include "agent/helpers/staging.hpp"
+
+#include <algorithm>
+#include <cstdio>
+#include <vector>
+
+#include "client/streams/remote_files.hpp"
+#include "core/base/text.hpp"
+#include "core/model/staging.hpp"
+
+namespace drover::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct Staging {
+  std::string submit_host;
+  Duration patience{};
+  std::vector<std::string> paths;  ///< On this node, in the order of the job's transfers.
+};
+
+PieceSource source_at(const os::Path& path) {
+  const bool is_pattern = has_wildcard(path.native());
+  return [=](const std::string& relative, uint64_t offset) {
+    const os::AsJob rights;
+    return is_pattern ? read_matches(path, relative, offset) : read_piece(path, relative, offset);
+  };
+}
+
+bool is_there(const os::Path& path) {
+  if (has_wildcard(path.native())) {
+    return !source_at(path)("", 0).value_or(Piece{}).names.empty();
+  }
+  const os::AsJob rights;
+  return os::facts_of(path, true).has_value();
+}
+
+Result<> copy_here(const os::Path& from, const os::Path& to) {
+  return copy_tree(source_at(from), [&](const std::string& relative, const WritePiece& write) {
+    return write_piece(to, relative, write);
+  });
+}
+
+void make_folders_above(const os::Path& path) {
+  const os::AsJob rights;
+  std::error_code ignored;  // The download then says why.
+  fs::create_directories(path.parent_path(), ignored);
+}
+
+os::Path own_kept_folder(const AttemptId& attempt) {
+  return ClusterFolder::open(ClusterFolder::default_path()).value().kept() /
+         os::variable("USER").value_or("") / file_name_of(attempt);
+}
+
+/// Its owner may have no other way to reach this node. The supervisor keeps what is in scratch.
+void keep(const os::Path& path, const os::Path& kept, uint32_t index) {
+  if (path.native().starts_with(os::variable("TMPDIR").value_or("") + "/") ||
+      !os::make_private_folder(kept)) {
+    return;
+  }
+  // If that fails, the original is still there.
+  (void)copy_here(path, kept / fmt::format("{}-{}", index + 1, path.filename().string()));
+}
+
+int conclude(int exit_code, const std::string& cause) {
+  std::fputs(printable(cause).c_str(), stderr);
+  return exit_code;
+}
+
+Result<int> stage_in(const Staging& staging) {
+  DROVER_TRY(const AttemptId attempt, own_attempt());
+  DROVER_TRY(Client client, connect_from_job());
+  RemoteFiles source(client, attempt, staging.submit_host, staging.patience);
+  for (uint32_t index = 0; index < staging.paths.size(); ++index) {
+    make_folders_above(staging.paths[index]);
+    if (const Result<> copied = source.download(Item::stage_in, index, staging.paths[index]);
+        !copied) {
+      return conclude(
+          1, fmt::format("staging in from {}: {}", staging.submit_host, copied.error().message));
+    }
+  }
+  return 0;
+}
+
+Result<int> stage_out(const Staging& staging, AttemptEnd end) {
+  DROVER_TRY(const AttemptId attempt, own_attempt());
+  DROVER_TRY(Client client, connect_from_job());
+  RemoteFiles destination(client, attempt, staging.submit_host, staging.patience);
+  const os::Path kept = own_kept_folder(attempt);
+  Delivered delivered = Delivered::all;
+  std::string first_cause;
+  const auto note = [&](const Error& error, Delivered shortfall) {
+    first_cause = first_cause.empty() ? error.message : first_cause;
+    delivered = std::max(delivered, shortfall);
+  };
+  for (uint32_t index = 0; index < staging.paths.size(); ++index) {
+    const os::Path path = staging.paths[index];
+    if (!is_there(path)) {
+      note({Fault::system, fmt::format("the job left no {}", quote(path.filename().native()))},
+           Delivered::not_missing_files);
+    } else if (const Result<> copied = destination.upload(source_at(path), Item::stage_out, index);
+               !copied) {
+      note(copied.error(), Delivered::not_files);
+      keep(path, kept, index);
+    }
+  }
+  WrittenOutput written;
+  for (const auto& [item, name] :
+       {std::pair(Item::output, kKeptOutput), {Item::error, kKeptError}}) {
+    if (!fs::exists(kept / name)) {
+      continue;
+    }
+    const auto spooled = [&, path = kept / name](const std::string& relative, uint64_t offset) {
+      return read_piece(path, relative, offset);
+    };
+    if (const auto copied = destination.deliver(spooled, item, end); copied) {
+      (item == Item::error ? written.error : written.output) = *copied;
+      fs::remove(kept / name);
+    } else {
+      note(copied.error(), Delivered::not_output);
+    }
+  }
+  std::error_code unless_empty;
+  fs::remove(kept, unless_empty);
+  return conclude(value_of(delivered),
+                  delivered == Delivered::all ? to_string(written) : first_cause);
+}
+
+}  // namespace
+
+Result<int> rescue(const os::Path& scratch) {
+  DROVER_TRY(const os::Path kept, own_attempt().map(own_kept_folder));
+  DROVER_CHECK(os::make_private_folder(kept));
+  return copy_here(scratch, kept / kKeptScratch).map([] { return 0; });
+}
+
+bool is_staging_verb(std::string_view verb) {
+  return verb == "stage-in" || std::ranges::count(kStageOutVerbs, verb) > 0;
+}
+
+Result<int> stage(std::span<const std::string> words) {
+  if (words.size() < 3) {
+    return fail(Fault::invalid, "it is started by Drover's daemons, not by hand");
+  }
+  DROVER_TRY(const Duration patience, parse_duration(words[2]));
+  const Staging staging{words[1], patience, {words.begin() + 3, words.end()}};
+  const auto* verb = std::ranges::find(kStageOutVerbs, words[0]);
+  return verb == kStageOutVerbs.end()
+             ? stage_in(staging)
+             : stage_out(staging, static_cast<AttemptEnd>(verb - kStageOutVerbs.begin()));
+}
+
+}  // namespace drover::cli

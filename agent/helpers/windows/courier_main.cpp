@@ -1,0 +1,81 @@
+// drover-courier.exe stages a job's files for a supervisor, and serves this host's files to others.
+
+#include "agent/helpers/file_server.hpp"
+#include "agent/helpers/staging.hpp"
+#include "client/text/terminal.hpp"
+#include "config/host_settings.hpp"
+#include "core/base/text.hpp"
+#include "core/protocol/client_protocol.hpp"
+#include "os/windows/launch.hpp"
+#include "os/windows/rights.hpp"
+#include "transport/uplink.hpp"
+
+namespace drover::cli {
+namespace {
+
+Result<> summon(const ClusterFolder& folder, const std::string& user) {
+  os::Launch helper = os::Launch::of_sibling("drover-courier", {"files"});
+  helper.variables = os::Variables::of_system();
+  helper.variables->set("DROVER_DIR", folder.path());
+  helper.variables->set("USER", user);
+  DROVER_CHECK(os::start(helper));
+  return {};
+}
+
+/// All that is left of a door where each program has its own connection: it waits for summonses.
+Result<int> keep_door(const ClusterFolder& folder, const HostSettings& host) {
+  DROVER_TRY(const os::PidFile lock, os::PidFile::acquire(folder.pid_file(Daemon::door)));
+  DROVER_TRY(const Passport passport, load_passport(folder, Port::door));
+  zmq::context_t context;
+  Uplink server(context, host.server.value().endpoint(Port::door), passport);
+  for (auto items = server.poll_items();; wait_for(items, server.deadline())) {
+    while (const auto change = server.next_change()) {
+      if (change == Uplink::Change::refused) {
+        return tl::unexpected(key_refused());
+      }
+      if (change == Uplink::Change::connected) {
+        server.send(encode(FromDoor(DoorHello{})));
+      }
+    }
+    while (const auto bytes = server.receive()) {
+      DROVER_TRY(const ToDoor message, decode<ToDoor>(bytes->to_string_view()));
+      if (const auto* error = std::get_if<Error>(&message)) {
+        return tl::unexpected(*error);
+      }
+      const auto* wish = std::get_if<Summon>(&message);
+      if (const Result<> summoned = wish == nullptr ? Result<>{} : summon(folder, wish->user);
+          !summoned) {
+        server.send(encode(FromDoor(SummonFailed{wish->user, summoned.error()})));
+      }
+    }
+  }
+}
+
+Result<int> run_courier(const std::vector<std::string>& words) {
+  if (const auto token =
+          parse_integer<uintptr_t>(os::variable(os::kJobTokenVariable).value_or(""))) {
+    os::work_for(reinterpret_cast<HANDLE>(*token));  // NOLINT(performance-no-int-to-ptr)
+  }
+  const std::string verb = words.empty() ? "" : words.front();
+  if (is_staging_verb(verb)) {
+    return stage(words);
+  }
+  if (verb == "rescue" && words.size() == 2) {
+    return rescue(words[1]);
+  }
+  if (verb != "files" && verb != "door") {
+    return fail(Fault::invalid, "it is started by Drover's other programs, not by hand");
+  }
+  DROVER_TRY(const ClusterFolder folder, ClusterFolder::open(ClusterFolder::default_path()));
+  DROVER_TRY(const HostSettings host, load_host_settings(folder));
+  return verb == "door" ? keep_door(folder, host) : serve_files(!host.user);
+}
+
+}  // namespace
+}  // namespace drover::cli
+
+int wmain(int argc, wchar_t** argv) {  // NOLINT(misc-use-internal-linkage)
+  using namespace drover;
+  return cli::run_program(
+      [&] { return cli::exit_code_or_report(cli::run_courier(os::arguments_of(argc, argv))); });
+}

@@ -1,0 +1,189 @@
+#include "agent/node/agent.hpp"
+
+#include <algorithm>
+#include <ranges>
+#include <utility>
+
+namespace drover {
+namespace {
+
+/// A job's first figures go out early, but a stream of short jobs must not flood the server.
+constexpr Duration kShortestBeatGap = std::chrono::seconds(2);
+
+}  // namespace
+
+Agent::Agent(AgentHello identity, Executor& executor, Send send)
+    : identity_(std::move(identity)),
+      executor_(&executor),
+      send_(std::move(send)),
+      usage_(identity_.capacity.memory) {
+  for (const AttemptId& attempt : std::exchange(identity_.attempts, {})) {
+    attempts_.try_emplace(attempt);
+  }
+  for (auto& [id, owner, resources] : std::exchange(identity_.hosted_attempts, {})) {
+    attempts_[id] = {.owner = std::move(owner), .resources = std::move(resources)};
+  }
+}
+
+void Agent::on_connected(Uptime now) {
+  on_disconnected();
+  identity_.stamp = std::max(now, identity_.stamp + Uptime(1));
+  next_beat_ = now;  // At once, which tells the server that the new lease is in force.
+  AgentHello hello = identity_;
+  for (const auto& [id, attempt] : attempts_) {
+    hello.attempts.push_back(id);
+    hello.hosted_attempts.push_back({id, attempt.owner, attempt.resources});
+  }
+  send_(std::move(hello));
+}
+
+Result<> Agent::on_message(ToAgent message) {
+  const auto obey = [&](auto& order) {
+    // An order from before the welcome is left over from the last connection. The server goes by
+    // the hello, which was written without it, so obeying it now could run an attempt twice.
+    if (is_welcome_) {
+      on(std::move(order));
+    }
+    return Result<>{};
+  };
+  return std::visit(
+      Overloaded{[](Error& error) { return Result<>(tl::unexpect, std::move(error)); },
+                 [&](Welcome& welcome) { return on_welcome(welcome); }, obey},
+      message);
+}
+
+Result<> Agent::on_welcome(const Welcome& welcome) {
+  if (welcome.stamp != identity_.stamp) {
+    return {};  // It answers a hello that a later one has overtaken.
+  }
+  DROVER_CHECK(check_version(welcome.version));
+  if (const Result<> current = check_server(welcome); !current) {
+    objection_ = current.error().message;
+    return {};  // The server's upgrade will bring a new connection.
+  }
+  DROVER_CHECK(check_lineage(identity_, welcome));
+  identity_.cluster = welcome.cluster;
+  identity_.epoch = welcome.epoch;
+  lease_ = welcome.terms.lease;
+  executor_->remember(welcome);
+  is_welcome_ = true;
+  for (const auto& [id, attempt] : attempts_) {
+    report(id, attempt);
+  }
+  return {};
+}
+
+void Agent::on(LaunchOrder order) {
+  const auto same_or_later = attempts_.lower_bound(order.attempt);
+  if (same_or_later == attempts_.end() || same_or_later->first.job != order.attempt.job) {
+    Attempt& attempt = attempts_[order.attempt] = {.owner = order.owner};
+    for (const NodeShare& own : order.node_role.shares | std::views::take(1)) {
+      attempt.resources = own.resources;
+    }
+    if (identity_.owner == OwnerPresence::away) {
+      executor_->launch(std::move(order));
+    } else {  // The server has yet to hear of that.
+      on_result({order.attempt,
+                 {.reason = Reason::preempted, .detail = "the owner of " + identity_.node}});
+    }
+  }
+}
+
+void Agent::on(const StopOrder& order) {
+  const auto found = attempts_.find(order.attempt);
+  if (found != attempts_.end() && !found->second.result) {
+    executor_->stop(order);
+  } else if (order.is_superseded) {
+    // The server waits to hear that it is gone.
+    send_(found == attempts_.end() ? AttemptResult{order.attempt, {.reason = Reason::lost}}
+                                   : *found->second.result);
+  }
+}
+
+bool Agent::is_running(const AttemptId& attempt) const {
+  const auto found = attempts_.find(attempt);
+  return found != attempts_.end() && !found->second.result;
+}
+
+void Agent::on(const PreemptOrder& order) {
+  if (is_running(order.attempt)) {
+    executor_->restrain(order);
+  }
+}
+
+void Agent::on(const SignalOrder& order) {
+  if (is_running(order.attempt)) {
+    executor_->signal(order);
+  }
+}
+
+void Agent::on(const Acknowledgement& acknowledgement) {
+  if (const auto found = attempts_.find(acknowledgement.attempt);
+      found != attempts_.end() && found->second.result) {
+    executor_->forget(found->first);
+    attempts_.erase(found);
+  }
+}
+
+void Agent::on(const LeaseRenewal& renewal) {
+  // From when the heartbeat was sent, so the lease ends here before the server thinks it has.
+  executor_->renew(lease_ ? std::optional(renewal.stamp + *lease_) : std::nullopt);
+  has_lease_ = true;
+  renewed_ = renewal.stamp;
+}
+
+void Agent::on_ready(const AttemptId& attempt) {
+  attempts_[attempt].is_ready = true;
+  report(attempt, attempts_[attempt]);
+}
+
+void Agent::on_result(const AttemptResult& result) {
+  attempts_[result.attempt].result = result;
+  usage_.forget(result.attempt);
+  report(result.attempt, attempts_[result.attempt]);
+}
+
+std::vector<MemoryShortage> Agent::on_sample(const UsageSample& sample) {
+  if (!is_running(sample.attempt)) {
+    return {};
+  }
+  if (!usage_.has(sample.attempt)) {
+    next_beat_ = std::min(next_beat_, last_beat_ + kShortestBeatGap);
+  }
+  return usage_.note(sample, attempts_[sample.attempt].resources.memory);
+}
+
+void Agent::report(const AttemptId& id, const Attempt& attempt) const {
+  if (is_welcome_ && attempt.result) {
+    send_(*attempt.result);
+  } else if (is_welcome_ && attempt.is_ready) {
+    send_(AttemptReady{id});
+  }
+}
+
+void Agent::on_health(std::optional<std::string> health_problem) {
+  if (health_problem != identity_.health_problem) {
+    identity_.health_problem = std::move(health_problem);
+    next_beat_ = {};
+  }
+}
+
+void Agent::on_owner(OwnerPresence owner) {
+  identity_.owner = owner;
+  next_beat_ = {};
+}
+
+Uptime Agent::beat(Uptime now) {
+  const Duration interval = heartbeat_interval(lease_);
+  if (!has_lease_) {
+    return now + interval;
+  }
+  if (now >= next_beat_) {
+    send_(Heartbeat{now, identity_.health_problem, identity_.owner, usage_.reports()});
+    last_beat_ = now;
+    next_beat_ = now + interval;
+  }
+  return next_beat_;
+}
+
+}  // namespace drover

@@ -1,0 +1,92 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "agent/slot/usage_book.hpp"
+#include "core/protocol/agent_protocol.hpp"
+
+namespace drover {
+
+/// Runs attempts on one kind of system. Its news comes back through Agent::on_ready and on_result.
+class Executor {
+ public:
+  virtual ~Executor() = default;
+
+  /// Keeps the cluster's id and epoch for the next start of the agent.
+  virtual void remember(const Welcome& welcome) = 0;
+  virtual void launch(LaunchOrder order) = 0;
+  virtual void stop(const StopOrder& order) = 0;
+  virtual void restrain(const PreemptOrder& order) = 0;
+  virtual void signal(const SignalOrder& order) = 0;
+  /// Rerunnable attempts may run until then, and no longer. Absent: for ever.
+  virtual void renew(std::optional<Uptime> lease_end) = 0;
+  /// The attempt's result is safe with the server.
+  virtual void forget(const AttemptId& attempt) = 0;
+};
+
+/// A node's side of the protocol. It starts each attempt at most once, and holds each result until
+/// the server acknowledges it. It does no I/O.
+class Agent {
+ public:
+  using Send = std::function<void(const FromAgent&)>;
+
+  /// `identity` lists the attempts that the executor took over from an earlier agent.
+  Agent(AgentHello identity, Executor& executor, Send send);
+
+  void on_connected(Uptime now);
+  void on_disconnected() {
+    is_welcome_ = has_lease_ = false;
+    objection_.reset();
+  }
+  /// An error means that this agent cannot work with this server.
+  Result<> on_message(ToAgent message);
+  void on_ready(const AttemptId& attempt);
+  void on_result(const AttemptResult& result);
+  /// Returns the attempts that must be stopped for lack of memory.
+  std::vector<MemoryShortage> on_sample(const UsageSample& sample);
+  void on_owner(OwnerPresence owner);
+  void on_health(std::optional<std::string> health_problem);
+  /// Sends a heartbeat if one is due. Returns when to call again, unless something happens first.
+  Uptime beat(Uptime now);
+  /// Whether a connected server has yet to answer the latest heartbeat.
+  [[nodiscard]] bool awaits_renewal() const { return has_lease_ && renewed_ < last_beat_; }
+  [[nodiscard]] bool is_welcome() const { return is_welcome_; }
+  /// Why it does not work with the server to which it is connected.
+  [[nodiscard]] const std::optional<std::string>& objection() const { return objection_; }
+
+ private:
+  struct Attempt {
+    bool is_ready = false;
+    std::optional<AttemptResult> result;
+    std::string owner;
+    Resources resources;
+  };
+
+  Result<> on_welcome(const Welcome& welcome);
+  void on(LaunchOrder order);
+  void on(const StopOrder& order);
+  void on(const PreemptOrder& order);
+  void on(const SignalOrder& order);
+  [[nodiscard]] bool is_running(const AttemptId& attempt) const;
+  void on(const Acknowledgement& acknowledgement);
+  void on(const LeaseRenewal& renewal);
+  void report(const AttemptId& id, const Attempt& attempt) const;
+
+  AgentHello identity_;
+  Executor* executor_;
+  Send send_;
+  std::map<AttemptId, Attempt> attempts_;
+  UsageBook usage_;
+  std::optional<std::string> objection_;
+  std::optional<Duration> lease_;
+  Uptime next_beat_{};
+  Uptime last_beat_{};
+  Uptime renewed_{};  ///< The stamp of the latest heartbeat that was answered.
+  bool is_welcome_ = false;
+  bool has_lease_ = false;  ///< From this connection.
+};
+
+}  // namespace drover

@@ -1,0 +1,47 @@
+#include "agent/node/link.hpp"
+
+#include <spdlog/spdlog.h>
+
+namespace drover {
+
+AgentLink::AgentLink(zmq::context_t& context, const std::string& endpoint, const Passport& passport,
+                     AgentHello identity, Executor& executor)
+    : uplink_(context, endpoint, passport),
+      agent_(std::move(identity), executor, [this](FromAgent message) {
+        if (auto* hello = std::get_if<AgentHello>(&message)) {
+          hello->clock = os::now();
+        }
+        uplink_.send(encode(message));
+      }) {}
+
+Result<> AgentLink::receive() {
+  while (const auto change = uplink_.next_change()) {
+    if (change == Uplink::Change::refused) {
+      return tl::unexpected(key_refused());
+    }
+    if (change == Uplink::Change::garbled) {
+      spdlog::warn(kGarbledConnection);
+    }
+    while (uplink_.receive()) {
+      // Left over from the last connection: the server says nothing on a new one before the hello.
+    }
+    change == Uplink::Change::connected ? agent_.on_connected(os::since_boot())
+                                        : agent_.on_disconnected();
+  }
+  while (const auto bytes = uplink_.receive()) {
+    DROVER_TRY(ToAgent message, decode<ToAgent>(bytes->to_string_view()));
+    DROVER_CHECK(agent_.on_message(std::move(message)));
+  }
+  return {};
+}
+
+void AgentLink::take_leave() {
+  const os::SteadyTime deadline = os::steady_now() + std::chrono::seconds(2);
+  agent_.beat(os::since_boot());
+  for (auto items = poll_items();
+       receive() && agent_.awaits_renewal() && os::steady_now() < deadline;) {
+    wait_for(items, deadline);
+  }
+}
+
+}  // namespace drover

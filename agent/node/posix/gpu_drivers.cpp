@@ -1,0 +1,59 @@
+#include "agent/node/posix/gpu_drivers.hpp"
+
+#include <filesystem>
+#include <system_error>
+
+#include "core/base/text.hpp"
+
+namespace drover {
+namespace {
+
+/// From a file of lines that each have a key, a separator and a value. Empty if the key is missing.
+std::string value_in(const std::string& text, std::string_view key, char separator) {
+  for (const std::string_view line : split(text, '\n')) {
+    if (const auto [name, value] = cut(line, separator); name == key && value) {
+      return std::string(trim(*value));
+    }
+  }
+  return "";
+}
+
+std::string read(const os::Path& file) { return os::read_file(file, kibibytes(64)).value_or(""); }
+
+std::optional<std::map<std::string, std::string>> read_nvidia(const os::Path& folder) {
+  std::map<std::string, std::string> models;
+  std::error_code absent;
+  for (const auto& gpu : std::filesystem::directory_iterator(folder, absent)) {
+    models[gpu.path().filename()] = value_in(read(gpu.path() / "information"), "Model", ':');
+  }
+  return models.empty() ? std::nullopt : std::optional(std::move(models));
+}
+
+/// The driver numbers processors and GPUs together, from zero and with no gaps.
+std::optional<std::vector<std::string>> read_amd(const os::Path& folder) {
+  std::vector<std::string> addresses;
+  for (size_t node = 0; os::facts_of(folder / std::to_string(node), true); ++node) {
+    const std::string properties = read(folder / std::to_string(node) / "properties");
+    const auto number = [&](std::string_view key) {
+      return parse_integer<unsigned>(value_in(properties, key, ' ')).value_or(0);
+    };
+    if (const unsigned place = number("location_id"); number("simd_count") > 0) {
+      addresses.push_back(
+          pci_address(number("domain"), place >> 8U, (place >> 3U) & 0x1FU, place & 0x7U));
+    }
+  }
+  return addresses.empty() ? std::nullopt : std::optional(std::move(addresses));
+}
+
+}  // namespace
+
+std::string pci_address(unsigned domain, unsigned bus, unsigned device, unsigned function) {
+  return fmt::format("{:04x}:{:02x}:{:02x}.{}", domain, bus, device, function);
+}
+
+GpuDrivers read_gpu_drivers(const os::Path& root) {
+  return {read_nvidia(root / "proc/driver/nvidia/gpus"),
+          read_amd(root / "sys/class/kfd/kfd/topology/nodes")};
+}
+
+}  // namespace drover

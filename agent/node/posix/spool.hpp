@@ -1,0 +1,46 @@
+#pragma once
+
+#include <sys/stat.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "agent/node/node_identity.hpp"
+#include "agent/slot/posix/slot.hpp"
+
+namespace drover {
+
+/// A node's private folder: who the node is, and one slot for each attempt that it can hold.
+class Spool {
+ public:
+  using SlotNumber = size_t;
+
+  /// With `is_shared`, other users can reach their jobs' scripts in it, and list nothing.
+  static Result<Spool> open(const os::Path& folder, bool is_shared);
+
+  [[nodiscard]] const NodeIdentity& identity() const { return identity_; }
+  Result<> remember(ClusterId cluster, Epoch epoch);
+
+  /// Slots are numbered from zero, with no gaps.
+  [[nodiscard]] bool has_slot(SlotNumber slot) const;
+  [[nodiscard]] os::Path slot_path(SlotNumber slot) const;
+  /// Makes the slot if it is new.
+  [[nodiscard]] Result<os::Fd> open_record(SlotNumber slot) const;
+
+  /// The socket on which the slot's supervisor waits for an agent.
+  [[nodiscard]] Result<os::Fd> listen(SlotNumber slot) const;
+  /// Nothing if the slot has no supervisor.
+  [[nodiscard]] std::optional<Channel> connect(SlotNumber slot) const;
+
+ private:
+  Spool(os::Path folder, os::Fd opened) : folder_(std::move(folder)), opened_(std::move(opened)) {}
+  [[nodiscard]] std::string socket_path(SlotNumber slot) const;
+
+  os::Path folder_;
+  os::Fd opened_;
+  mode_t mode_ = S_IRWXU;
+  NodeIdentity identity_;
+};
+
+}  // namespace drover

@@ -1,0 +1,110 @@
+#include "agent/node/windows/node.hpp"
+
+#include <spdlog/spdlog.h>
+
+#include "agent/node/agent_log.hpp"
+#include "agent/node/link.hpp"
+#include "os/windows/launch.hpp"
+#include "os/windows/rights.hpp"
+
+namespace drover {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration kLongestNap = 500ms;
+constexpr Duration kBetweenDoors = 5s;
+
+/// Keeps the courier running by which users reach output that is still on this node.
+class Doorman {
+ public:
+  Doorman(os::Handle job, const ClusterFolder& folder)
+      : job_(std::move(job)), launch_(os::Launch::of_sibling("drover-courier", {"door"})) {
+    launch_.job = job_.get();
+    launch_.variables = os::Variables::of_system();
+    launch_.variables->set("DROVER_DIR", folder.path());
+  }
+
+  void tend() {
+    if ((!door_ || os::has_ended(door_)) && os::steady_now() >= due_) {
+      due_ = os::steady_now() + kBetweenDoors;
+      if (Result<os::Handle> started = os::start(launch_)) {
+        door_ = std::move(*started);
+      } else {
+        spdlog::warn("{}", started.error().message);
+      }
+    }
+  }
+
+ private:
+  os::Handle job_;
+  os::Launch launch_;
+  os::Handle door_;
+  os::SteadyTime due_ = os::steady_now();
+};
+
+Result<> serve(AgentLink& link, Supervisors& supervisors, DiskMonitor& disks, OwnerWatch& owner,
+               Doorman doorman, ServerLog log, const std::atomic<bool>& stop) {
+  Agent& agent = link.agent();
+  for (auto items = link.poll_items(); !stop;) {
+    doorman.tend();
+    const os::SteadyTime next_look = owner.advance(agent, supervisors);
+    DROVER_CHECK(link.receive());
+    for (const FromSupervisor& news : supervisors.collect()) {
+      supervisors.pass_on(news, agent);
+    }
+    disks.advance();
+    agent.on_health(disks.health_problem());
+    const Uptime now = os::since_boot();
+    const Duration nap =
+        std::min(agent.beat(now) - now, supervisors.is_busy() ? kSlotGlance : kLongestNap);
+    wait_for(items,
+             std::min({next_look, log.advance(agent), link.deadline(), os::steady_now() + nap}));
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<WindowsNode> WindowsNode::open(const ClusterFolder& folder, const HostSettings& host,
+                                      const os::Path& spool, const std::string& account_prefix) {
+  if (!os::is_wine() && os::user_of(os::own_token().get()) != os::kSystemSid) {
+    return fail(Fault::forbidden,
+                "only a service can start jobs under other accounts; use 'drover-agent install'");
+  }
+  DROVER_CHECK(os::make_private_folder(spool));
+  DROVER_CHECK(os::make_private_folder(folder.kept()));
+  DROVER_CHECK(os::make_guarded_folder(host.rules.scratch, os::kListingRights));
+  DROVER_TRY(NodeIdentity identity, NodeIdentity::load(spool));
+  DROVER_TRY(Hardware machine, discover_hardware());
+  Offering offering =
+      Offering::of(host, std::move(machine), {.has_memory_limit = true, .has_job_objects = true});
+  const Surroundings site = offering.surroundings(host, folder);
+  WindowsNode node{offering.hello(host, identity), nullptr, DiskMonitor(site)};
+  node.identity.health_problem = node.disks.health_problem();
+  node.supervisors = std::make_unique<Supervisors>(spool, account_prefix, std::move(identity), site,
+                                                   std::move(offering.devices));
+  node.identity.hosted_attempts = node.supervisors->adopt();
+  return node;
+}
+
+Result<> run_agent(const os::Path& folder_path, const std::atomic<bool>& stop) {
+  DROVER_TRY(const ClusterFolder folder, ClusterFolder::open(folder_path));
+  DROVER_TRY(const os::PidFile lock, os::PidFile::acquire(folder.pid_file(Daemon::agent)));
+  DROVER_TRY(const HostSettings host, load_host_settings(folder));
+  DROVER_TRY(const Passport passport, load_passport(folder, Port::agent));
+  DROVER_TRY(WindowsNode node, WindowsNode::open(folder, host, folder.spool(), kSlotAccountPrefix));
+  DROVER_TRY(os::Handle door_job, os::make_job());
+  spdlog::info("node {} starts with {}, and {} attempts in its spool", host.name,
+               to_string(node.identity.capacity), node.identity.hosted_attempts.size());
+  zmq::context_t context;
+  const std::string endpoint = host.server.value().endpoint(Port::agent);
+  AgentLink link(context, endpoint, passport, std::move(node.identity), *node.supervisors);
+  OwnerWatch owner(host.desktop);
+  const Result<> served = serve(link, *node.supervisors, node.disks, owner,
+                                Doorman(std::move(door_job), folder), ServerLog(endpoint), stop);
+  owner.end(link, *node.supervisors);
+  return served;
+}
+
+}  // namespace drover

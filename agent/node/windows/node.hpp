@@ -1,0 +1,26 @@
+#pragma once
+
+#include <atomic>
+
+#include "agent/node/offering.hpp"
+#include "agent/node/windows/supervisors.hpp"
+#include "agent/slot/disk_space.hpp"
+
+namespace drover {
+
+inline constexpr const char* kSlotAccountPrefix = "drover-slot-";
+
+/// A Windows node's parts, with its folders made.
+struct WindowsNode {
+  AgentHello identity;
+  std::unique_ptr<Supervisors> supervisors;
+  DiskMonitor disks;
+
+  static Result<WindowsNode> open(const ClusterFolder& folder, const HostSettings& host,
+                                  const os::Path& spool, const std::string& account_prefix);
+};
+
+/// Serves the cluster until `stop` is set.
+Result<> run_agent(const os::Path& folder_path, const std::atomic<bool>& stop);
+
+}  // namespace drover

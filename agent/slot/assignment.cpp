@@ -1,0 +1,82 @@
+#include "agent/slot/assignment.hpp"
+
+#include <array>
+
+#include "core/base/limits.hpp"
+#include "core/protocol/wire_impl.hpp"
+
+namespace drover {
+namespace {
+
+constexpr auto kJobVariables = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {"DROVER_JOB_ID", "{id}"},
+    {"DROVER_JOB_NUMBER", "{job}"},
+    {"DROVER_ARRAY_INDEX", "{index}"},
+    {"DROVER_JOB_NAME", "{name}"},
+    {"DROVER_QUEUE", "{queue}"},
+    {"DROVER_ATTEMPT", "{attempt}"},
+    {"DROVER_NODE", "{node}"},
+    {"DROVER_NODES", "{nodes}"},
+    {"DROVER_NODE_INDEX", "{node_index}"},
+    {"DROVER_NODE_FILE", "{node_file}"},
+    {"DROVER_CORES", "{cores}"},
+    {"DROVER_TIME_LIMIT", "{time_limit}"},
+    {"DROVER_SCRATCH", "{scratch}"},
+    {"TMPDIR", "{scratch}"},
+});
+
+}  // namespace
+
+DROVER_WIRE_TYPE(ToSupervisor);
+DROVER_WIRE_TYPE(FromSupervisor);
+
+Placeholders placeholders_of(const Assignment& assignment) {
+  const auto& [record, order, site, lease, common_scratch] = assignment;
+  const NodeRole& node_role = order.node_role;
+  return {.attempt = order.attempt,
+          .name = order.name,
+          .queue = order.queue,
+          .user = order.owner,
+          .server = site.server,
+          .node = site.node,
+          .cores = node_role.own().resources.cores,
+          .time_limit = node_role.time_limit,
+          .scratch = record.scratch,
+          .nodes = node_role.nodes,
+          .node_index = node_role.position,
+          .node_slots = node_role.own().slots,
+          .slots = node_role.slots,
+          .batch = order.batch,
+          .shares = node_role.shares};
+}
+
+std::vector<std::pair<std::string_view, std::string>> own_variables(const Assignment& assignment,
+                                                                    const Placeholders& values) {
+  std::vector<std::pair<std::string_view, std::string>> variables = {
+      {"DROVER_CHECKPOINTS", std::to_string(assignment.order.node_role.checkpoints)},
+      {"DROVER_DIR", assignment.site.folder},
+      {kMarkVariable, assignment.record.mark}};
+  for (const auto& [name, pattern] : kJobVariables) {
+    variables.emplace_back(name, fill_template(pattern, values));
+  }
+  return variables;
+}
+
+std::vector<std::pair<std::string_view, std::string>> gpu_variables(const Assignment& assignment) {
+  const Surroundings& site = assignment.site;
+  const std::vector<uint32_t>& own = assignment.record.devices.gpus;
+  if (site.has_gpus && site.gpus.empty()) {
+    // An agent of release 0.1.0 lists none, and takes them all for NVIDIA's.
+    return gpu_variables(listed_gpus(std::vector<std::string>(limits::kGpusPerNode), {}), own);
+  }
+  return gpu_variables(site.gpus, own);
+}
+
+uint32_t process_limit(const Assignment& assignment) {
+  constexpr uint32_t kForAnyJob = 4096;
+  constexpr uint32_t kPerCore = 256;
+  return assignment.site.rules.max_processes.value_or(
+      kForAnyJob + (kPerCore * assignment.order.node_role.own().resources.cores));
+}
+
+}  // namespace drover

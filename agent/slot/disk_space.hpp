@@ -1,0 +1,44 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "agent/slot/assignment.hpp"
+#include "os/files.hpp"
+#include "os/host.hpp"
+
+// The room that a node has for scratch folders and for spooled output.
+namespace drover {
+
+/// Fails if the folder's disk has less free space than the node's floor.
+Result<> check_free_space(const os::Path& folder, const JobRules& rules);
+
+/// Whether a disk of this size is so full that writes to it are likely to fail.
+bool is_full(Bytes free, Bytes capacity);
+bool is_disk_full(const os::Path& folder);
+
+/// Of all files below the folder. It follows no link.
+Bytes size_of_tree(const os::Path& folder);
+
+/// Fails if the node keeps more of this user's files than it may.
+Result<> check_kept_bound(const Surroundings& site, const std::string& user);
+
+/// Keeps work away from a node that is short of disk space. It looks when the agent is awake
+/// anyway, so it adds no wakes to an idle node that is healthy.
+class DiskMonitor {
+ public:
+  explicit DiskMonitor(const Surroundings& site);
+
+  /// Returns when to call it again at the latest.
+  os::SteadyTime advance();
+  [[nodiscard]] const std::optional<std::string>& health_problem() const { return health_problem_; }
+
+ private:
+  JobRules rules_;
+  std::vector<os::Path> folders_;
+  os::SteadyTime due_{};
+  std::optional<std::string> health_problem_;
+};
+
+}  // namespace drover

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "core/base/fields.hpp"
+
+// Which of a machine's devices can compute, and how jobs are told of theirs.
+namespace drover {
+
+struct Gpu {
+  enum class Vendor : uint8_t { nvidia, amd, kCount };
+
+  std::string type;
+  Vendor vendor = Vendor::nvidia;
+  uint32_t index = 0;  ///< As its vendor's libraries number it.
+  DROVER_FIELDS(type, vendor, index)
+  bool operator==(const Gpu&) const = default;
+};
+
+struct PciDevice {
+  uint16_t vendor = 0;
+  uint16_t device = 0;
+  uint8_t base_class = 0;
+  std::string model;
+};
+
+/// By addresses such as "0000:f7:00.0".
+using PciDevices = std::map<std::string, PciDevice>;
+
+/// What the vendors' drivers say of their devices. Each is absent if that driver is not loaded.
+struct GpuDrivers {
+  std::optional<std::map<std::string, std::string>> nvidia_models;  ///< By address.
+  std::optional<std::vector<std::string>> amd_addresses;            ///< In the order of ROCm.
+};
+
+/// Leaves out display chips, integrated GPUs, and devices that their vendor's driver does not have.
+std::vector<Gpu> compute_gpus(const PciDevices& devices, const GpuDrivers& drivers);
+
+/// The GPUs that host.toml lists by type, with the vendors and numbers of those that were found.
+std::vector<Gpu> listed_gpus(const std::vector<std::string>& types, const std::vector<Gpu>& found);
+
+/// A short, plain name for a GPU's model: "a100" for "NVIDIA A100-SXM4-80GB".
+std::string gpu_type_of(std::string_view model);
+
+/// The variables that show a job the GPUs at these places in its node's list, and hide the others.
+std::vector<std::pair<std::string_view, std::string>> gpu_variables(
+    const std::vector<Gpu>& of_node, const std::vector<uint32_t>& own);
+
+}  // namespace drover

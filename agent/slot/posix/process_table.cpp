@@ -1,0 +1,180 @@
+#include "agent/slot/posix/process_table.hpp"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <map>
+#include <set>
+#include <thread>
+#include <utility>
+
+#include "core/base/text.hpp"
+#include "os/files.hpp"
+
+namespace drover {
+namespace {
+
+/// Empty if the process has gone, or is another user's.
+std::string read_proc(pid_t pid, std::string_view file) {
+  return os::read_file(fmt::format("/proc/{}/{}", pid, file), mebibytes(4)).value_or("");
+}
+
+std::optional<ProcessFacts> facts_of(pid_t pid) {
+  // Positions in /proc/PID/stat after the program's name, which may itself contain anything.
+  enum Field : uint8_t {
+    kState = 1,
+    kParent = 2,
+    kSession = 4,
+    kFirstCpu = 12,
+    kThreads = 18,
+    kCaughtSignals = 32
+  };
+  const std::string stat = read_proc(pid, "stat");
+  const auto fields = split(std::string_view(stat).substr(stat.rfind(')') + 1), ' ');
+  if (fields.size() <= kCaughtSignals) {
+    return std::nullopt;
+  }
+  const auto number = [&](size_t at) { return parse_integer<int64_t>(fields[at]).value_or(0); };
+  const int64_t ticks =
+      number(kFirstCpu) + number(kFirstCpu + 1) + number(kFirstCpu + 2) + number(kFirstCpu + 3);
+  return ProcessFacts{.pid = pid,
+                      .parent = static_cast<pid_t>(number(kParent)),
+                      .session = static_cast<pid_t>(number(kSession)),
+                      .is_zombie = fields[kState] == "Z",
+                      .cpu = Duration(std::chrono::seconds(ticks)) / ::sysconf(_SC_CLK_TCK),
+                      .threads = static_cast<uint32_t>(number(kThreads)),
+                      .caught_signals = static_cast<uint64_t>(number(kCaughtSignals))};
+}
+
+/// The sum of the lines such as "Pss:  12 kB" that have one of these names, if there are any.
+std::optional<Bytes> sum_in(std::string_view text, std::string_view names) {
+  std::optional<Bytes> sum;
+  for (const std::string_view line : split(text, '\n')) {
+    if (const auto [name, value] = cut(line, ':'); value && is_one_of(name, names)) {
+      const Bytes size =
+          kibibytes(parse_integer<uint64_t>(cut(trim(*value), ' ').first).value_or(0));
+      sum = Bytes{sum.value_or(Bytes{}).count + size.count};
+    }
+  }
+  return sum;
+}
+
+/// The processes that `is_root` picks, and their descendants.
+template <class Test>
+std::vector<ProcessFacts> families(Test is_root) {
+  std::vector<ProcessFacts> found;
+  std::multimap<pid_t, ProcessFacts> others_by_parent;
+  for (const auto& entry : std::filesystem::directory_iterator("/proc")) {
+    const auto pid = parse_integer<pid_t>(entry.path().filename().native());
+    if (const auto facts = pid ? facts_of(*pid) : std::nullopt) {
+      if (is_root(*facts)) {
+        found.push_back(*facts);
+      } else {
+        others_by_parent.emplace(facts->parent, *facts);
+      }
+    }
+  }
+  for (size_t i = 0; i < found.size(); ++i) {
+    while (const auto child = others_by_parent.extract(found[i].pid)) {
+      found.push_back(child.mapped());
+    }
+  }
+  return found;
+}
+
+}  // namespace
+
+std::vector<ProcessFacts> own_descendants() {
+  return families([self = ::getpid()](const ProcessFacts& facts) { return facts.parent == self; });
+}
+
+Bytes proportional_memory(pid_t pid) {
+  return proportional_memory(read_proc(pid, "smaps_rollup"), read_proc(pid, "status"));
+}
+
+Bytes proportional_memory(std::string_view rollup, std::string_view status) {
+  if (const auto exact = sum_in(rollup, "Pss_Anon Pss_Shmem")) {
+    return *exact;
+  }
+  // One of these counts shared pages in full, and the other counts mapped files too.
+  const Bytes resident = sum_in(status, "RssAnon RssShmem").value_or(Bytes{});
+  return std::min(resident, sum_in(rollup, "Pss").value_or(resident));
+}
+
+bool has_variable(pid_t pid, std::string_view name) {
+  const std::string environment = read_proc(pid, "environ");
+  return std::ranges::any_of(split(environment, '\0'),
+                             [&](std::string_view entry) { return cut(entry, '=').first == name; });
+}
+
+void make_first_oom_victim(pid_t pid) {
+  if (const os::Fd score = os::try_open(fmt::format("/proc/{}/oom_score_adj", pid), O_WRONLY)) {
+    (void)os::write_all(score.get(), "", "1000");  // It fails only if the process has gone.
+  }
+}
+
+void stop_descendants() {
+  // One that may not be signalled, such as a program under sudo, could go on forking for ever.
+  constexpr int kRounds = 100;
+  std::set<pid_t> stopped;
+  bool found_more = true;
+  for (int round = 0; round < kRounds && std::exchange(found_more, false); ++round) {
+    for (const ProcessFacts& process : own_descendants()) {
+      ::kill(process.pid, SIGSTOP);
+      found_more = stopped.insert(process.pid).second || found_more;
+    }
+  }
+}
+
+void kill_descendants() {
+  stop_descendants();
+  for (const ProcessFacts& process : own_descendants()) {
+    ::kill(process.pid, SIGKILL);
+  }
+}
+
+void kill_strays(std::string_view mark, std::optional<pid_t> session) {
+  constexpr int kRounds = 200;
+  constexpr Duration kPause{10};
+  const auto is_stray = [&](const ProcessFacts& facts) {
+    const std::string environment = read_proc(facts.pid, "environ");
+    return !facts.is_zombie &&
+           (facts.session == session || std::ranges::count(split(environment, '\0'), mark) > 0);
+  };
+  // Each round catches what the last round's processes forked before they died.
+  for (int round = 0; round < kRounds; ++round) {
+    const std::vector<ProcessFacts> strays = families(is_stray);
+    if (strays.empty()) {
+      return;
+    }
+    for (const ProcessFacts& stray : strays) {
+      ::kill(stray.pid, SIGKILL);
+    }
+    std::this_thread::sleep_for(kPause);
+  }
+}
+
+bool bind_to(pid_t thread, const std::vector<uint32_t>& cpus) {
+  constexpr size_t kSets = 8;  // Room for 8,192 processors, the most that Linux allows.
+  std::array<cpu_set_t, kSets> sets{};
+  for (const uint32_t cpu : cpus) {
+    CPU_SET_S(cpu, sizeof sets, sets.data());
+  }
+  return ::sched_setaffinity(thread, sizeof sets, sets.data()) == 0;
+}
+
+void bind_descendants(const std::vector<uint32_t>& cpus) {
+  for (const ProcessFacts& process : own_descendants()) {
+    std::error_code gone;
+    for (const auto& thread :
+         std::filesystem::directory_iterator(fmt::format("/proc/{}/task", process.pid), gone)) {
+      bind_to(parse_integer<pid_t>(thread.path().filename().native()).value_or(process.pid), cpus);
+    }
+  }
+}
+
+}  // namespace drover

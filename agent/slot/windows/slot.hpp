@@ -1,0 +1,70 @@
+#pragma once
+
+#include "agent/slot/assignment.hpp"
+#include "core/base/framing.hpp"
+#include "core/base/limits.hpp"
+#include "os/windows/win32.hpp"
+
+namespace drover {
+
+/// A folder in the spool, through which an agent and a supervisor talk. Files outlast both, so
+/// neither needs the other to be there.
+struct SlotFolder {
+  os::Path path;
+
+  /// The assignment, and after it each later order. It is there until the result is acknowledged.
+  [[nodiscard]] os::Path orders() const { return path / "orders"; }
+  [[nodiscard]] os::Path result() const { return path / "result"; }
+  /// The supervisor's latest sample, until the agent has taken it.
+  [[nodiscard]] os::Path sample() const { return path / "sample"; }
+
+  /// The agent opens this and hands it on to the supervisor. It fails while one of them holds it,
+  /// so it tells whether that supervisor lives.
+  [[nodiscard]] os::Handle claim() const {
+    return os::Handle(::CreateFileW((path / "claim").c_str(), GENERIC_WRITE, 0, nullptr,
+                                    OPEN_ALWAYS, 0, nullptr));
+  }
+};
+
+/// Reads a slot's orders as they are added.
+class OrderReader {
+ public:
+  explicit OrderReader(const SlotFolder& slot) : file_(os::try_open(slot.orders(), O_RDONLY)) {}
+
+  std::optional<ToSupervisor> next() {
+    while (true) {
+      if (const auto frame = frames_.next().value_or(std::nullopt)) {
+        Result<ToSupervisor> order = decode<ToSupervisor>(*frame);
+        return order ? std::optional(std::move(*order)) : std::nullopt;
+      }
+      const std::string bytes =
+          file_ ? os::read_at(file_, offset_, kibibytes(16).count).value_or("") : "";
+      if (bytes.empty()) {
+        return std::nullopt;
+      }
+      offset_ += bytes.size();
+      frames_.feed(bytes);
+    }
+  }
+
+  /// The first of them.
+  std::optional<Assignment> assignment() {
+    auto order = next();
+    auto* first = order ? std::get_if<Assignment>(&*order) : nullptr;
+    return first == nullptr ? std::nullopt : std::optional(std::move(*first));
+  }
+
+ private:
+  os::Fd file_;
+  uint64_t offset_ = 0;
+  FrameReader frames_{limits::kRequest};
+};
+
+/// How often each side looks at the other's files.
+inline constexpr Duration kSlotGlance{100};
+
+/// With the name of an event after it, has a supervisor set that event on each input in its
+/// session.
+inline constexpr std::string_view kWatchVerb = "--watch";
+
+}  // namespace drover

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "agent/slot/agent_line.hpp"
+#include "agent/slot/posix/slot.hpp"
+
+namespace drover {
+
+/// Hears whichever agent is connected to the slot's socket, and takes the next one that connects.
+class AgentSocket final : public AgentLine {
+ public:
+  AgentSocket();
+
+  /// Null once there is no agent, and so no more work.
+  Assignment* next_assignment();
+
+  void wait_until(os::SteadyTime deadline) override;
+  void report_sample(const UsageSample& sample) override;
+  void report_ready();
+  void report(const AttemptResult& result);
+
+ private:
+  void accept_agent();
+  void read_agent();
+  void obey_orders();
+  void set_lease_timer();
+
+  os::Fd children_;
+  os::Fd lease_timer_;
+  std::optional<Uptime> timer_set_for_ = Uptime{};
+  std::optional<Channel> agent_;
+  bool is_ready_ = false;
+};
+
+}  // namespace drover

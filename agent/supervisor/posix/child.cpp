@@ -1,0 +1,235 @@
+#include "agent/supervisor/posix/child.hpp"
+
+#include <fcntl.h>
+#include <linux/sched.h>
+#include <sched.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+
+#include "agent/slot/posix/process_table.hpp"
+#include "agent/slot/posix/resource_limits.hpp"
+#include "core/base/text.hpp"
+#include "os/file_systems.hpp"
+#include "os/output_file.hpp"
+#include "os/process.hpp"
+
+namespace drover {
+namespace {
+
+constexpr int kCannotExecute = 126;
+constexpr int kNotFound = 127;
+
+/// What the child reports when a step fails.
+struct Stumble {
+  enum class Step : uint8_t {
+    setup,
+    directory,
+    stopover,
+    kept_bound,
+    output,
+    error,
+    limits,
+    exec
+  } step;
+  int error;
+};
+using Step = Stumble::Step;
+
+bool set_limit(decltype(RLIMIT_CPU) resource, rlim_t value) {
+  const rlimit both{value, value};
+  return ::setrlimit(resource, &both) == 0;
+}
+
+bool apply_limits(const Program& program) {
+  const Command& command = *program.limits;
+  rlimit files{};
+  ::getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur = std::min<rlim_t>(files.rlim_cur, program.open_files);
+  errno = 0;
+  return ::setrlimit(RLIMIT_NOFILE, &files) == 0 &&
+         (command.nice == 0 || ::nice(static_cast<int>(command.nice)) != -1 || errno == 0) &&
+         apply_process_limits(command.limits, program.host_limits) &&
+         (!command.max_file_size || set_limit(RLIMIT_FSIZE, command.max_file_size->count)) &&
+         (!command.max_process_cpu ||
+          set_limit(RLIMIT_CPU, static_cast<rlim_t>(whole_seconds(*command.max_process_cpu))));
+}
+
+/// The child's side.
+class Metamorphosis {
+ public:
+  /// Call before the fork: each page that the child writes to must be copied first.
+  Metamorphosis(const Program& program, int report)
+      : program_(&program),
+        report_(report),
+        arguments_(os::c_strings(program.arguments)),
+        environment_(os::c_strings(program.environment)) {}
+
+  [[noreturn]] void run(pid_t supervisor) {
+    const Program& program = *program_;
+    ::setsid();
+    require(Step::setup, (program.cpus.empty() || bind_to(0, program.cpus)) &&
+                             (program.identity == nullptr || os::become(*program.identity)));
+    // Until exec the child does not carry the mark, so only this could end it with its supervisor.
+    ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (::getppid() != supervisor) {
+      ::_exit(kCannotExecute);
+    }
+    const sigset_t no_signals{};
+    ::sigprocmask(SIG_SETMASK, &no_signals, nullptr);
+    constexpr mode_t kUsualMask = S_IWGRP | S_IWOTH;
+    ::umask(program.limits == nullptr ? kUsualMask : program.limits->umask.value_or(kUsualMask));
+    require(Step::directory, ::chdir(program.directory.c_str()) == 0);
+    connect_streams();
+    require(Step::limits, program.limits == nullptr || apply_limits(program));
+    environ = environment_.data();  // So that the job's PATH finds the program.
+    ::execvp(program.path.c_str(), arguments_.data());
+    require(Step::exec, false);
+    __builtin_unreachable();
+  }
+
+ private:
+  void require(Step step, bool worked) const {
+    if (!worked) {
+      const Stumble stumble{step, errno};
+      std::ignore = ::write(report_, &stumble, sizeof stumble);
+      ::_exit(kCannotExecute);
+    }
+  }
+
+  /// Two different paths may lead to one file.
+  static bool is_standard_output(const std::string& path) {
+    struct stat named{};
+    struct stat output{};
+    return ::stat(path.c_str(), &named) == 0 && ::fstat(STDOUT_FILENO, &output) == 0 &&
+           S_ISREG(named.st_mode) && named.st_dev == output.st_dev && named.st_ino == output.st_ino;
+  }
+
+  void connect_streams() const {
+    const Program& program = *program_;
+    require(Step::setup,
+            (program.input == nullptr || ::dup2(program.input->get(), STDIN_FILENO) >= 0) &&
+                (program.capture == nullptr || ::dup2(program.capture->get(), STDOUT_FILENO) >= 0));
+    if (program.output) {
+      redirect(Stream::output, *program.output);
+    }
+    if (program.error && !is_standard_output(program.error->path)) {
+      redirect(Stream::error, *program.error);
+    } else {
+      require(Step::setup, ::dup2(STDOUT_FILENO, STDERR_FILENO) >= 0);
+    }
+  }
+
+  void redirect(Stream stream, const Destination& to) const {
+    const bool is_error = stream == Stream::error;
+    const bool is_spooled =
+        to.stopover && !(to.may_be_shared && os::is_on_network(os::Path(to.path).parent_path()));
+    const os::OpenOutput opened =
+        is_spooled ? open_stopover(to) : os::open_output(to.path, to.plan);
+    require(
+        is_error ? Step::error : Step::output,
+        opened.file && ::dup2(opened.file.get(), is_error ? STDERR_FILENO : STDOUT_FILENO) >= 0);
+    if (program_->files != nullptr && to.path != kNoOutput) {
+      // In any other case, the host that takes delivery knows better what the file will hold.
+      const bool is_whole = !is_spooled || to.plan.mode == OutputPlan::Mode::truncate;
+      program_->files->send(opened, {opened.begin, stream, is_spooled, is_whole});
+    }
+  }
+
+  [[nodiscard]] os::OpenOutput open_stopover(const Destination& to) const {
+    require(Step::kept_bound, !to.is_stopover_full);
+    const mode_t mask = ::umask(0);
+    ::mkdir(to.stopover->parent_path().c_str(), S_IRWXU);
+    ::umask(mask);
+    const int flags = to.plan.mode == OutputPlan::Mode::truncate ? O_TRUNC : 0;
+    os::Fd file =
+        os::try_open(*to.stopover, O_WRONLY | O_CREAT | O_APPEND | O_NOCTTY | flags, DEFFILEMODE);
+    require(Step::stopover, static_cast<bool>(file));
+    return {std::move(file), *to.stopover};
+  }
+
+  const Program* program_;
+  int report_;
+  std::vector<char*> arguments_;
+  std::vector<char*> environment_;
+};
+
+/// Being born in a cgroup is much quicker than moving into one.
+pid_t fork_into(std::optional<int> cgroup) {
+  if (!cgroup) {
+    return ::fork();
+  }
+  clone_args wishes{
+      .flags = CLONE_INTO_CGROUP, .exit_signal = SIGCHLD, .cgroup = static_cast<uint64_t>(*cgroup)};
+  return static_cast<pid_t>(::syscall(SYS_clone3, &wishes, sizeof wishes));
+}
+
+}  // namespace
+
+Result<Child> Child::start(const Program& program) {
+  std::array<int, 2> ends{};
+  if (::pipe2(ends.data(), O_CLOEXEC | O_NONBLOCK) != 0) {
+    return os::failure("make", "a pipe");
+  }
+  os::Fd stumbles(ends[0]);
+  const os::Fd report(ends[1]);
+  const pid_t supervisor = ::getpid();
+  Metamorphosis metamorphosis(program, report.get());
+  const pid_t child = fork_into(program.cgroup);
+  if (child == 0) {
+    metamorphosis.run(supervisor);
+  }
+  if (child < 0) {
+    return os::failure("start", "a process");
+  }
+  return Child(program, child, std::move(stumbles));
+}
+
+std::optional<Outcome> Child::failure() const {
+  Stumble stumble{};
+  if (::read(stumbles_.get(), &stumble, sizeof stumble) != sizeof stumble) {
+    return std::nullopt;
+  }
+  const Program& program = *program_;
+  const auto outcome = [&](Reason reason, std::string_view verb, std::string_view object) {
+    return Outcome{.reason = reason,
+                   .detail = os::failure(verb, quote(object), stumble.error).value().message};
+  };
+  switch (stumble.step) {
+    case Step::setup:
+      return outcome(Reason::node_fault, "set the user and processors of", program.path);
+    case Step::stopover:
+      // The folder is the user's, who must not be able to make the node look faulty.
+      return outcome(stumble.error == ENOSPC || stumble.error == EROFS ? Reason::node_fault
+                                                                       : Reason::bad_output,
+                     "spool the output for", program.output.value().path);
+    case Step::kept_bound:
+      return Outcome{.reason = Reason::bad_output,
+                     .detail =
+                         "its node already holds as much of your undelivered output as it may "
+                         "(kept_per_user); collect that with 'drover fetch'"};
+    case Step::directory:
+      return outcome(Reason::bad_directory, "enter the directory", program.directory);
+    case Step::output:
+      return outcome(Reason::bad_output, "create the output file", program.output.value().path);
+    case Step::error:
+      return outcome(Reason::bad_output, "create the error file", program.error.value().path);
+    case Step::limits:
+      return outcome(Reason::bad_command, "set the limits of", program.path);
+    case Step::exec:
+      break;
+  }
+  Outcome failed = program.interpreter.empty()
+                       ? outcome(Reason::bad_command, "run", program.path)
+                       : outcome(Reason::bad_command, "run the script with", program.interpreter);
+  failed.exit_code = stumble.error == ENOENT ? kNotFound : kCannotExecute;  // As a shell would.
+  return failed;
+}
+
+}  // namespace drover

@@ -1,0 +1,192 @@
+#include "agent/supervisor/posix/descendants.hpp"
+
+#include <sys/resource.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <csignal>
+#include <map>
+
+#include "agent/slot/posix/process_table.hpp"
+#include "agent/supervisor/posix/bash_traps.hpp"
+
+namespace drover {
+namespace {
+
+static_assert(kSignalNumbers == std::array{SIGHUP, SIGINT, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM,
+                                           SIGTERM, SIGURG, SIGXCPU, SIGKILL, SIGSTOP, SIGCONT,
+                                           SIGTSTP, SIGWINCH, SIGABRT});
+
+Duration as_duration(const timeval& time) {
+  return std::chrono::round<Duration>(std::chrono::seconds(time.tv_sec) +
+                                      std::chrono::microseconds(time.tv_usec));
+}
+
+void send_to_all(std::initializer_list<int> signals) {
+  for (const ProcessFacts& process : own_descendants()) {
+    for (const int signal : signals) {
+      ::kill(process.pid, signal);
+    }
+  }
+}
+
+/// Returns whether any of them has a handler.
+bool send_to_handlers(const std::vector<ProcessFacts>& processes, int signal) {
+  bool has_handler = false;
+  for (const ProcessFacts& process : processes) {
+    if (handles(process, signal)) {
+      ::kill(process.pid, signal);
+      has_handler = true;
+    }
+  }
+  return has_handler;
+}
+
+/// Each task that srun has started, with its descendants.
+std::map<pid_t, std::vector<ProcessFacts>> step_tasks() {
+  std::map<pid_t, std::vector<ProcessFacts>> tasks;
+  std::map<pid_t, pid_t> task_of;
+  for (const ProcessFacts& process : own_descendants()) {
+    if (const auto above = task_of.find(process.parent); above != task_of.end()) {
+      tasks[task_of[process.pid] = above->second].push_back(process);
+    } else if (has_variable(process.pid, "SLURM_STEP_ID")) {
+      tasks[task_of[process.pid] = process.pid].push_back(process);
+    }
+  }
+  return tasks;
+}
+
+Herd::Ending ending_of(int status) {
+  if (WIFSIGNALED(status)) {
+    return {128 + WTERMSIG(status), WTERMSIG(status)};
+  }
+  return {WEXITSTATUS(status)};
+}
+
+}  // namespace
+
+Herd::Roll Descendants::reap() {
+  Roll roll;
+  while (true) {
+    int status = 0;
+    rusage used{};
+    const pid_t child = ::wait4(-1, &status, WNOHANG | __WALL, &used);
+    if (child <= 0) {
+      roll.is_any_left = child == 0;
+      return roll;
+    }
+    usage_.cpu += as_duration(used.ru_utime) + as_duration(used.ru_stime);
+    usage_.peak_memory =
+        std::max(usage_.peak_memory, kibibytes(static_cast<uint64_t>(used.ru_maxrss)));
+    if (child == child_->pid() && !std::exchange(has_child_ended_, true)) {
+      roll.first_process = ending_of(status);
+    } else if (checkpointer_ && child == checkpointer_->pid()) {
+      roll.has_checkpointer_succeeded = status == 0;
+      checkpointer_.reset();
+    }
+  }
+}
+
+void Descendants::freeze() {
+  means_.cgroup != nullptr ? means_.cgroup->freeze(true) : stop_descendants();
+}
+
+void Descendants::thaw(const std::vector<uint32_t>& cpus) {
+  if (std::exchange(means_.cpus, cpus) != cpus) {
+    if (means_.cgroup != nullptr) {
+      means_.cgroup->bind(cpus);
+    }
+    bind_descendants(cpus);
+  }
+  means_.cgroup != nullptr ? means_.cgroup->freeze(false) : send_to_all({SIGCONT});
+}
+
+void Descendants::signal_all(Signal signal) { send_to_all({number_of(signal)}); }
+
+bool Descendants::signal_listeners(Signal signal) {
+  return send_to_handlers(own_descendants(), number_of(signal));
+}
+
+void Descendants::signal_shell(Signal signal) {
+  if (means_.shell == Shell::first_process && !has_child_ended_) {
+    ::kill(child_->pid(), number_of(signal));
+  } else if (means_.shell == Shell::child_of_first && !has_child_ended_) {
+    for (const ProcessFacts& process : own_descendants()) {
+      if (process.parent == child_->pid()) {
+        ::kill(process.pid, number_of(signal));
+      }
+    }
+  }
+}
+
+void Descendants::signal_steps(Signal signal) {
+  // As in Slurm, a task that is not ready for it dies of it. One that is keeps its helpers.
+  for (const auto& [task, processes] : step_tasks()) {
+    if (!send_to_handlers(processes, number_of(signal))) {
+      for (const ProcessFacts& process : processes) {
+        ::kill(process.pid, number_of(signal));
+      }
+    }
+  }
+}
+
+void Descendants::ask_to_end() {
+  send_to_all({SIGTERM, SIGCONT});  // A stopped process could not act on TERM.
+}
+
+void Descendants::kill() {
+  if (means_.cgroup != nullptr) {
+    means_.cgroup->kill();
+  }
+  kill_descendants();
+}
+
+bool Descendants::start_checkpointer() {
+  if (means_.checkpointer == nullptr) {
+    return false;
+  }
+  if (Result<Child> child = Child::start(*means_.checkpointer)) {
+    checkpointer_.emplace(std::move(*child));
+  }
+  return true;
+}
+
+Herd::Sample Descendants::sample() {
+  const Cgroup* cgroup = means_.cgroup;
+  const auto is_at_limit = cgroup == nullptr ? std::nullopt : cgroup->has_hit_process_limit();
+  // The first process has had its score since its start, but may have forked before that.
+  const bool sets_scores = std::exchange(means_.is_first_oom_victim, false);
+  const auto processes = means_.samples_memory || !is_at_limit || sets_scores
+                             ? own_descendants()
+                             : std::vector<ProcessFacts>{};
+  Sample now{.so_far = {usage_.cpu}};
+  uint64_t threads = 0;
+  for (const ProcessFacts& process : processes) {
+    now.so_far.cpu += process.cpu;
+    threads += process.threads;
+    now.memory.count += means_.samples_memory ? proportional_memory(process.pid).count : 0;
+    if (sets_scores) {
+      make_first_oom_victim(process.pid);
+    }
+  }
+  now.has_too_many_processes = is_at_limit.value_or(threads > means_.max_processes);
+  if (cgroup != nullptr && !means_.samples_memory) {
+    now.memory = cgroup->memory();
+  }
+  usage_.peak_memory = std::max(usage_.peak_memory, now.memory);
+  now.so_far = cgroup == nullptr ? Usage{now.so_far.cpu, usage_.peak_memory} : total();
+  return now;
+}
+
+Usage Descendants::total() const {
+  const Cgroup* cgroup = means_.cgroup;
+  return cgroup == nullptr
+             ? usage_
+             : Usage{cgroup->cpu(), cgroup->peak_memory().value_or(usage_.peak_memory)};
+}
+
+bool Descendants::has_run_out_of_memory() const {
+  return means_.cgroup != nullptr && means_.cgroup->has_run_out_of_memory();
+}
+
+}  // namespace drover

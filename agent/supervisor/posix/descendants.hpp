@@ -1,0 +1,52 @@
+#pragma once
+
+#include "agent/slot/posix/cgroup.hpp"
+#include "agent/supervisor/herd.hpp"
+#include "agent/supervisor/posix/child.hpp"
+
+namespace drover {
+
+/// The supervisor is a subreaper, so a program and all that it started are exactly its descendants.
+class Descendants final : public Herd {
+ public:
+  /// Where the job's script or command runs, if it does on this node. A login shell, or the helper
+  /// of an interactive job, comes before it.
+  enum class Shell : uint8_t { none, first_process, child_of_first };
+
+  /// Pointers are only borrowed.
+  struct Means {
+    const Cgroup* cgroup = nullptr;
+    bool samples_memory = false;
+    const Program* checkpointer = nullptr;
+    std::vector<uint32_t> cpus;
+    uint32_t max_processes = UINT32_MAX;
+    bool is_first_oom_victim = false;
+    Shell shell = Shell::none;
+  };
+
+  Descendants(const Child& child, Means means) : child_(&child), means_(std::move(means)) {}
+
+  Roll reap() override;
+  void freeze() override;
+  void thaw(const std::vector<uint32_t>& cpus) override;
+  void signal_all(Signal signal) override;
+  bool signal_listeners(Signal signal) override;
+  void signal_shell(Signal signal) override;
+  void signal_steps(Signal signal) override;
+  void ask_to_end() override;
+  void kill() override;
+  bool start_checkpointer() override;
+  Sample sample() override;
+  [[nodiscard]] Usage total() const override;
+  [[nodiscard]] bool has_run_out_of_memory() const override;
+  [[nodiscard]] std::optional<Outcome> failure() const override { return child_->failure(); }
+
+ private:
+  const Child* child_;
+  Means means_;
+  bool has_child_ended_ = false;
+  std::optional<Child> checkpointer_;  ///< While it runs.
+  Usage usage_;
+};
+
+}  // namespace drover

@@ -1,0 +1,133 @@
+#include "agent/supervisor/posix/job_environment.hpp"
+
+#include <array>
+#include <map>
+
+#include "agent/slot/posix/site_script.hpp"
+#include "os/network.hpp"
+#include "os/process.hpp"
+
+namespace drover {
+namespace {
+
+using Variables = std::map<std::string_view, std::string>;
+using Pattern = std::pair<std::string_view, std::string_view>;
+
+/// Torque gives these to its prologues and epilogues.
+constexpr auto kScriptVariables = std::to_array<Pattern>({
+    {"USER", "{user}"},
+    {"PBS_NODEFILE", "{node_file}"},
+    {"PBS_NP", "{slots}"},
+    {"PBS_NUM_NODES", "{nodes}"},
+    {"PBS_NUM_PPN", "{node_slots}"},
+    {"PBS_NODENUM", "{node_index}"},
+});
+
+constexpr auto kMpiVariables = std::to_array<Pattern>({
+    {"OMPI_MCA_plm", "rsh"},
+    {"OMPI_MCA_plm_rsh_no_tree_spawn", "1"},
+    {"OMPI_MCA_orte_leave_session_attached", "1"},
+    {"OMPI_MCA_orte_keep_fqdn_hostnames", "1"},
+    {"OMPI_MCA_if_base_do_not_resolve", "1"},
+    // Open MPI 5 leaves the launch to PRRTE.
+    {"PRTE_MCA_plm", "ssh"},
+    {"PRTE_MCA_plm_ssh_no_tree_spawn", "1"},
+    {"PRTE_MCA_prte_leave_session_attached", "1"},
+    {"PRTE_MCA_prte_keep_fqdn_hostnames", "1"},
+    {"PRTE_MCA_ras", "^slurm,pbs,lsf,gridengine"},
+    // Intel MPI would look for Slurm's or LSF's own launcher, and start nodes from other nodes.
+    {"I_MPI_HYDRA_BOOTSTRAP", "rsh"},
+    {"I_MPI_HYDRA_BRANCH_COUNT", "0"},
+    // It ignores the counts in a host file of its own, but heeds them in a scheduler's. Cobalt's
+    // has the form of Drover's, and its name makes no other tool take this for a Torque job.
+    {"I_MPI_HYDRA_RMK", "cobalt"},
+    {"HYDRA_LAUNCHER", "rsh"},
+    {"HYDRA_ENV", "none"},  // The launcher passes them on, and keeps each node's TMPDIR and GPUs.
+});
+
+void set_or_drop(Variables& variables, std::string_view name, std::string value) {
+  if (value.empty()) {
+    variables.erase(name);
+  } else {
+    variables[name] = std::move(value);
+  }
+}
+
+void add_own(Variables& variables, const Assignment& assignment, const Placeholders& values) {
+  for (auto& [name, value] : own_variables(assignment, values)) {
+    set_or_drop(variables, name, std::move(value));
+  }
+  for (auto& [name, value] : gpu_variables(assignment)) {
+    variables[name] = std::move(value);
+  }
+}
+
+void add_mpi(Variables& variables, const Assignment& assignment, const Placeholders& values) {
+  const NodeRole& node_role = assignment.order.node_role;
+  if (node_role.position > 0) {
+    return;  // Its tasks get the variables of their caller, on the first node.
+  }
+  static const std::string kLauncher = os::sibling_program("drover-rsh");
+  variables["OMPI_MCA_orte_default_hostfile"] = variables["PRTE_MCA_prte_default_hostfile"] =
+      values.node_file + std::string(kOpenMpiSuffix);
+  variables["HYDRA_HOST_FILE"] = variables["COBALT_NODEFILE"] = values.node_file;
+  for (const char* name : {"OMPI_MCA_plm_rsh_agent", "PRTE_MCA_plm_ssh_agent",
+                           "HYDRA_LAUNCHER_EXEC", "I_MPI_HYDRA_BOOTSTRAP_EXEC"}) {
+    variables[name] = kLauncher;
+  }
+  for (const auto& [name, value] : kMpiVariables) {
+    variables[name] = value;
+  }
+  // Open MPI would bind from core 0, whichever cores the job has.
+  variables.try_emplace("OMPI_MCA_hwloc_base_binding_policy", "none");
+  variables.try_emplace("PRTE_MCA_hwloc_default_binding_policy", "none");
+  // Hydra would otherwise have the other nodes look this one up by name.
+  if (const auto interface = node_role.nodes > 1
+                                 ? os::interface_towards(assignment.site.server_address)
+                                 : std::nullopt) {
+    variables.try_emplace("HYDRA_IFACE", *interface);
+    variables.try_emplace("I_MPI_HYDRA_IFACE", *interface);
+  }
+}
+
+std::vector<std::string> as_entries(const Variables& variables) {
+  std::vector<std::string> entries;
+  entries.reserve(variables.size() + 1);
+  for (const auto& [name, value] : variables) {
+    entries.push_back(std::string(name).append("=").append(value));
+  }
+  return entries;
+}
+
+}  // namespace
+
+std::vector<std::string> job_environment(const Environment& wanted, const Assignment& assignment,
+                                         const Placeholders& values) {
+  Variables variables;
+  for (const Variable& variable : wanted.variables) {
+    std::string value =
+        variable.is_template ? fill_template(variable.value, values) : variable.value;
+    if (variable.is_unset_if_empty) {
+      set_or_drop(variables, variable.name, std::move(value));
+    } else {
+      variables[variable.name] = std::move(value);
+    }
+  }
+  add_own(variables, assignment, values);
+  add_mpi(variables, assignment, values);
+  return as_entries(variables);
+}
+
+std::vector<std::string> plain_environment(const Assignment& assignment,
+                                           const Placeholders& values) {
+  Variables variables;
+  add_own(variables, assignment, values);
+  for (const auto& [name, pattern] : kScriptVariables) {
+    set_or_drop(variables, name, fill_template(pattern, values));
+  }
+  std::vector<std::string> entries = as_entries(variables);
+  entries.emplace_back(kScriptPath);
+  return entries;
+}
+
+}  // namespace drover

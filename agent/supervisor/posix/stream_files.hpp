@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/model/output_plan.hpp"
+#include "os/output_file.hpp"
+
+namespace drover {
+
+/// The files of a job's streams, as its supervisor sees them. A supervisor may open no path of the
+/// user's, so the job's first process opens them and passes them back over a socket.
+class StreamFiles {
+ public:
+  /// What the first process says of each file.
+  struct Note {
+    uint64_t begin = 0;
+    Stream stream = Stream::output;
+    bool is_spooled = false;
+    bool is_whole = true;  ///< Whether the job's file will come to hold just what this one does.
+  };
+
+  static Result<StreamFiles> create();
+
+  /// Called in the child. If it fails, the supervisor merely knows less about the output.
+  void send(const os::OpenOutput& opened, Note note) const;
+
+  // Ask these once the job has ended, because a network file system may be slow to answer.
+
+  /// Why some of what was written may be missing, if so. Spooled files should be in `kept`.
+  std::optional<std::string> loss(const os::Path& kept);
+  WrittenOutput fingerprints();
+
+ private:
+  struct File {
+    Note note;
+    os::Fd readable;
+    os::Fd share;
+  };
+
+  StreamFiles(os::Fd sender, os::Fd receiver)
+      : sender_(std::move(sender)), receiver_(std::move(receiver)) {}
+  const std::vector<File>& files();
+
+  os::Fd sender_;
+  os::Fd receiver_;
+  std::optional<std::vector<File>> files_;
+};
+
+}  // namespace drover

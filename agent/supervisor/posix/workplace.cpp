@@ -1,0 +1,474 @@
+#include "agent/supervisor/posix/workplace.hpp"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdio>
+
+#include "agent/slot/disk_space.hpp"
+#include "agent/slot/posix/site_script.hpp"
+#include "agent/supervisor/posix/job_environment.hpp"
+#include "core/base/limits.hpp"
+#include "core/base/text.hpp"
+#include "core/model/staging.hpp"
+#include "os/file_lock.hpp"
+#include "os/process.hpp"
+
+namespace drover {
+namespace {
+
+const std::string& program_folder() {
+  static const std::string kFolder = os::sibling_program("").parent_path();
+  return kFolder;
+}
+
+Placeholders placeholders_for(const Assignment& assignment, const os::Path& slot,
+                              const os::Identity* owner) {
+  const auto& [record, order, site, lease, common_scratch] = assignment;
+  const std::string chosen_shell = order.command.login_shell.value_or("");
+  const std::string& usual_shell = owner == nullptr ? site.shell : owner->account.shell;
+  Placeholders values = placeholders_of(assignment);
+  values.home = owner == nullptr ? site.home : owner->account.home;
+  values.shell = chosen_shell.empty() ? usual_shell : chosen_shell;
+  values.node_file = order.node_role.position == 0 ? slot / "nodes" : "";
+  values.gpu_file = record.devices.gpus.empty() ? "" : slot / "gpus";
+  values.programs = program_folder();
+  return values;
+}
+
+/// An empty scratch folder waits in the slot for its owner's next job. Making and removing one on a
+/// disk takes half as long as all the rest of a short job.
+constexpr std::string_view kSpare = "spare";
+
+/// Both are folders. Fails if `to` exists.
+bool rename_to_new(const os::Path& from, const os::Path& to) {
+  if (::renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), RENAME_NOREPLACE) == 0) {
+    return true;
+  }
+  // NFS and old kernels lack that flag. Making the folder claims the name, and a plain rename may
+  // replace an empty folder.
+  if ((errno != EINVAL && errno != ENOSYS) || ::mkdir(to.c_str(), S_IRWXU) != 0) {
+    return false;
+  }
+  const bool is_renamed = ::rename(from.c_str(), to.c_str()) == 0;
+  if (!is_renamed) {
+    ::rmdir(to.c_str());
+  }
+  return is_renamed;
+}
+
+/// For a program that writes to the job's files after the job has opened them.
+void add_to_streams(Program& program) {
+  program.files = nullptr;
+  for (auto* stream : {&program.output, &program.error}) {
+    if (*stream) {
+      OutputPlan::Mode& mode = (*stream)->plan.mode;
+      mode = mode == OutputPlan::Mode::share ? mode : OutputPlan::Mode::append;
+      (*stream)->is_stopover_full = false;
+    }
+  }
+}
+
+bool is_empty(const os::Fd& folder) {
+  constexpr ssize_t kDotEntryBytes = 24;
+  std::array<dirent64, 3> entries{};
+  const auto read = [&] { return ::getdents64(folder.get(), entries.data(), sizeof entries); };
+  const bool begins_with_dots_alone = read() == 2 * kDotEntryBytes;
+  return begins_with_dots_alone && read() == 0;
+}
+
+const std::string& courier_program() {
+  static const std::string kPath = os::sibling_program("drover-courier");
+  return kPath;
+}
+
+std::string patience_of(const Surroundings& site) {
+  return std::to_string(whole_seconds(site.terms.patience));
+}
+
+bool is_under(const os::Path& path, const os::Path& folder) {
+  const os::Path relative = path.lexically_normal().lexically_relative(folder);
+  return !relative.empty() && *relative.begin() != "..";
+}
+
+/// Some profiles reset PATH, which would lose the job's own folders and may lead to another
+/// scheduler's qsub and pbsdsh.
+std::string path_commands(const std::vector<std::string>& environment) {
+  std::string commands = fmt::format("PATH={}:$PATH\n", shell_word(program_folder()));
+  for (const std::string& setting : environment) {
+    const auto [name, value] = cut(setting, '=');
+    for (const std::string_view folder : split(name == "PATH" ? value.value_or("") : "", ':')) {
+      commands.insert(
+          0, folder.empty() ? ""
+                            : fmt::format("case :$PATH: in *:{0}:*) ;; *) PATH={0}:$PATH ;; esac\n",
+                                          shell_word(folder)));
+    }
+  }
+  return commands;
+}
+
+}  // namespace
+
+Workplace::Workplace(Assignment& assignment, os::Path slot, std::optional<os::Identity> owner)
+    : assignment_(&assignment),
+      slot_(std::move(slot)),
+      owner_(std::move(owner)),
+      values_(placeholders_for(assignment, slot_, owner_ ? &*owner_ : nullptr)),
+      kept_(os::Path(assignment.site.kept) / values_.user / file_name_of(values_.attempt)) {}
+
+Workplace::~Workplace() {
+  if (assignment_->order.command.script) {
+    ::unlink((slot_ / "script").c_str());
+  }
+}
+
+Result<> Workplace::prepare() {
+  const auto& [record, order, site, lease, common_scratch] = *assignment_;
+  const Command& command = order.command;
+  DROVER_TRY(const Environment wanted, order.environment.unpack());
+  if (const Result<> joined = command.group.empty() ? Result<>{} : join_group(command.group);
+      !joined) {
+    refusal_ = joined.error().message;
+  }
+  DROVER_CHECK(make_scratch());
+  DROVER_CHECK(write_host_files());
+  job_ = as_owner({courier_program(), "tasks"});
+  job_.environment = job_environment(wanted, *assignment_, values_);
+  job_.limits = &command;
+  job_.host_limits = site.rules.limits;
+  job_.open_files = site.open_files;
+  job_.cpus = record.devices.cpus;
+  hide_retired_files();
+  if (order.node_role.position > 0) {
+    return {};
+  }
+  if (order.submit_host != site.node || command.shares_no_files || !command.stage_out.empty() ||
+      command.output_rules.spools_shared) {
+    DROVER_CHECK(make_kept_folder());
+  }
+  job_.directory = fill_path(command.directory, values_);
+  DROVER_CHECK(plan_streams());
+  return plan_program();
+}
+
+Result<> Workplace::join_group(const std::string& name) {
+  const std::string& node = assignment_->site.node;
+  const std::optional<os::Identity> user = owner_ ? owner_ : os::find_identity(::geteuid());
+  const std::vector<gid_t> groups = user ? user->groups : std::vector<gid_t>{::getegid()};
+  const auto group =
+      std::ranges::find_if(groups, [&](gid_t gid) { return os::group_name(gid) == name; });
+  if (group == groups.end()) {
+    return fail(Fault::forbidden, "{} is not in a group {} on {}; name one that 'id' lists there",
+                values_.user, quote(name), node);
+  }
+  if (!owner_ && *group == ::getegid()) {
+    return {};
+  }
+  if (::geteuid() != 0 || !user) {
+    notice_ = fmt::format(
+        "the job ran without changing to the group {}, which only root can do; run 'newgrp' before "
+        "'drover up'",
+        quote(name));
+    return {};
+  }
+  owner_ = user;
+  owner_->gid = *group;
+  return {};
+}
+
+Result<> Workplace::make_kept_folder() const {
+  const os::Path folder = kept_.parent_path();
+  struct stat facts{};
+  const auto is_ready = [&] {
+    facts = {};
+    return ::stat(folder.c_str(), &facts) == 0 && (!owner_ || facts.st_uid == owner_->uid);
+  };
+  if (is_ready()) {
+    return {};
+  }
+  // Other supervisors may be doing the same.
+  DROVER_TRY(const os::Fd lock, os::open(folder.parent_path() / ".lock", O_RDWR | O_CREAT));
+  os::lock_byte(lock, 0, os::LockKind::exclusive);
+  if (is_ready()) {
+    return {};
+  }
+  // The name has another user id now, and perhaps another holder, who must not get the old files.
+  if (const std::string aside =
+          fmt::format("{}.uid-{}.{}", folder.native(), facts.st_uid, assignment_->record.mark);
+      facts.st_nlink > 0 && ::rmdir(folder.c_str()) != 0 && !os::rename(folder, aside)) {
+    return os::failure("rename", folder.native());
+  }
+  return make_owned_folder(folder);
+}
+
+/// A retired user may have had the id that the new holder of the name has here.
+void Workplace::hide_retired_files() const {
+  const uint64_t last = value_of(assignment_->order.last_retired_job);
+  if (last == 0 || !owner_) {
+    return;
+  }
+  const os::Path folder = kept_.parent_path();
+  const os::Path aside = fmt::format("{}.retired-{}", folder.native(), last);
+  std::error_code error;
+  for (std::filesystem::directory_iterator next(folder, error), end; !error && next != end;
+       next.increment(error)) {
+    const std::string name = next->path().filename();
+    const auto job = parse_integer<uint64_t>(name.substr(0, name.find_first_of("-.")));
+    if (job && *job <= last) {
+      ::mkdir(aside.c_str(), S_IRWXU);
+      ::rename(next->path().c_str(), (aside / name).c_str());
+    }
+  }
+}
+
+Result<> Workplace::make_scratch() {
+  std::string& scratch = assignment_->record.scratch;
+  if (const os::Path spare = slot_ / kSpare; !is_fresh(spare) || !rename_to_new(spare, scratch)) {
+    ::rmdir(spare.c_str());
+    DROVER_CHECK(make_owned_folder(scratch));
+  }
+  // mpirun starts its ranks in the same path everywhere. It is taken only if nodes share this
+  // folder.
+  if (const std::string& common = assignment_->common_scratch;
+      values_.nodes > 1 && rename_to_new(scratch, common)) {
+    values_.scratch = scratch = common;
+    return write_record(kRecordDescriptor, assignment_->record);
+  }
+  return {};
+}
+
+bool Workplace::is_fresh(const os::Path& folder) const {
+  const os::Fd opened(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
+  struct stat facts{};
+  return ::fstat(opened.get(), &facts) == 0 &&
+         facts.st_uid == (owner_ ? owner_->uid : ::geteuid()) &&
+         (!owner_ || facts.st_gid == owner_->gid) && facts.st_mode == (S_IFDIR | S_IRWXU) &&
+         is_empty(opened);
+}
+
+bool Workplace::set_scratch_aside() const {
+  return is_fresh(assignment_->record.scratch) &&
+         rename_to_new(assignment_->record.scratch, slot_ / kSpare);
+}
+
+Result<> Workplace::make_owned_folder(const os::Path& folder) const {
+  // It gets its name only once it is the owner's, so that no other job finds it half made.
+  const os::Path draft =
+      owner_ ? os::Path(folder.native() + "." + assignment_->record.mark) : folder;
+  if (::mkdir(draft.c_str(), S_IRWXU) != 0) {
+    return os::failure("create", folder.native());
+  }
+  if (owner_ && (::lchown(draft.c_str(), owner_->uid, owner_->gid) != 0 ||
+                 ::rename(draft.c_str(), folder.c_str()) != 0)) {
+    const int error = errno;
+    ::rmdir(draft.c_str());
+    return os::failure("create", folder.native(), error);
+  }
+  return {};
+}
+
+Result<> Workplace::write_host_files() const {
+  if (!values_.node_file.empty()) {
+    std::string line_per_slot;
+    std::string line_per_node;  // Open MPI takes a name that stands once for all of that node.
+    for (const NodeShare& share : assignment_->order.node_role.shares) {
+      line_per_slot += join(std::vector(share.slots, share.node + "\n"), "");
+      line_per_node += fmt::format("{} slots={}\n", share.node, share.slots);
+    }
+    DROVER_CHECK(write_host_file(values_.node_file, line_per_slot));
+    DROVER_CHECK(write_host_file(values_.node_file + std::string(kOpenMpiSuffix), line_per_node));
+  }
+  std::string lines;
+  for (const uint32_t gpu : assignment_->record.devices.gpus) {
+    lines += fmt::format("{}-gpu{}\n", values_.node, gpu);
+  }
+  return lines.empty() ? Result<>{} : write_host_file(values_.gpu_file, lines);
+}
+
+/// These are no secret, and are mostly the same from job to job, so they stay in the slot.
+Result<> Workplace::write_host_file(const os::Path& path, std::string_view lines) const {
+  if (os::read_file(path, limits::kRequest) == lines) {
+    return {};
+  }
+  DROVER_TRY(const os::Fd file, os::open(path, O_WRONLY | O_CREAT | O_TRUNC));
+  const bool is_shared = !assignment_->site.server_address.empty();
+  DROVER_CHECK(os::set_mode(path, S_IRUSR | S_IWUSR | (is_shared ? S_IRGRP | S_IROTH : 0)));
+  return os::write_all(file.get(), path.native(), lines);
+}
+
+Result<> Workplace::write_script() const {
+  const os::Path path = slot_ / "script";
+  const auto create = [&] {
+    return os::open(path, O_WRONLY | O_CREAT | O_EXCL, S_IRUSR | S_IXUSR);
+  };
+  auto file = create();
+  if (!file && ::unlink(path.c_str()) == 0) {  // A supervisor that died left it behind.
+    file = create();
+  }
+  DROVER_CHECK(file ? Result<>{} : tl::unexpected(file.error()));
+  if (owner_ && ::fchown(file->get(), owner_->uid, owner_->gid) != 0) {
+    return os::failure("give away", path.native());
+  }
+  return os::write_all(file->get(), path.native(), assignment_->order.script);
+}
+
+Result<> Workplace::plan_streams() {
+  const Command& command = assignment_->order.command;
+  job_.output = destination(Stream::output);
+  if (has_error_file(command)) {
+    job_.error = destination(Stream::error);
+  }
+  if (command.output != kNoOutput || job_.error) {
+    DROVER_TRY(stream_files_, StreamFiles::create());
+    job_.files = &*stream_files_;
+  }
+  return {};
+}
+
+Destination Workplace::destination(Stream stream) const {
+  const auto& [record, order, site, lease, common_scratch] = *assignment_;
+  const Command& command = order.command;
+  const std::string& pattern = path_of(command, stream);
+  if (pattern == kNoOutput) {
+    return {pattern};
+  }
+  Destination to{os::Path(job_.directory) / fill_path(pattern, values_),
+                 plan_output(command, stream,
+                             {order.attempt, order.owner, order.batch, order.node_role.is_first_run,
+                              order.node_role.checkpoints > 0})};
+  const auto holds_it = [&](const std::string& folder) { return is_under(to.path, folder); };
+  to.may_be_shared = !command.shares_no_files && !is_spooled_to_share(command, stream);
+  if (!to.may_be_shared || (order.submit_host != site.node && !holds_it("/dev") &&
+                            std::ranges::none_of(site.terms.shared_paths, holds_it))) {
+    to.stopover = kept_ / (stream == Stream::error ? kKeptError : kKeptOutput);
+    to.is_stopover_full = !check_kept_bound(site, order.owner);
+  }
+  return to;
+}
+
+Result<> Workplace::plan_program() {
+  const LaunchOrder& order = assignment_->order;
+  std::vector<std::string>& arguments = job_.arguments = order.command.arguments;
+  for (std::string& argument : arguments) {
+    argument = order.command.fills_arguments ? fill_template(argument, values_) : argument;
+  }
+  if (order.command.is_interactive) {
+    plan_interactive_program();
+    return {};
+  }
+  if (order.command.script) {
+    DROVER_CHECK(write_script());
+    arguments.insert(arguments.begin(), slot_ / "script");
+    if (order.script.starts_with("#!")) {
+      job_.interpreter =
+          cut(trim(cut(std::string_view(order.script).substr(2), '\n').first), ' ').first;
+    }
+  }
+  job_.path = arguments.at(0);
+  if (!order.command.login_shell) {
+    return {};
+  }
+  arguments.front() = shell_word(job_.path);
+  job_.path = values_.shell;
+  job_.interpreter.clear();
+  std::string commands = join(arguments, " ") + "\n";
+  if (!job_.path.ends_with("csh") && !job_.path.ends_with("fish")) {
+    commands.insert(0, path_commands(job_.environment));
+  }
+  DROVER_TRY(input_, os::memory_file(commands));
+  job_.input = &input_;
+  arguments = {"-" + os::Path(job_.path).filename().string()};  // The dash asks for a login shell.
+  return {};
+}
+
+void Workplace::plan_interactive_program() {
+  std::vector<std::string>& arguments = job_.arguments;
+  if (assignment_->order.command.login_shell) {
+    arguments = arguments.empty()
+                    ? std::vector<std::string>{values_.shell, "-l"}
+                    : std::vector<std::string>{values_.shell, "-l", "-c", join(arguments, " ")};
+  } else if (arguments.empty()) {
+    arguments = {values_.shell};
+  }
+  arguments.insert(arguments.begin(), {job_.path, "terminal", patience_of(assignment_->site)});
+}
+
+Program Workplace::as_owner(std::vector<std::string> arguments) const {
+  std::string path = arguments.front();
+  return {.path = std::move(path),
+          .arguments = std::move(arguments),
+          .identity = owner_ ? &*owner_ : nullptr};
+}
+
+Program Workplace::first_process() const { return job_; }
+
+Program Workplace::checkpointer(const std::string& path, pid_t first_process) const {
+  Program program = restarter(path);
+  program.arguments = {path, std::to_string(first_process)};
+  program.input = nullptr;
+  add_to_streams(program);
+  return program;
+}
+
+Program Workplace::restarter(const std::string& path) const {
+  Program program = job_;
+  program.path = path;
+  program.interpreter.clear();
+  program.arguments.front() = job_.path;
+  program.arguments.insert(program.arguments.begin(), path);
+  return program;
+}
+
+Program Workplace::notice_writer(bool has_job_run) const {
+  Program program = as_owner({"/bin/cat"});
+  program.output = job_.error ? job_.error : job_.output;
+  if (has_job_run) {
+    add_to_streams(program);
+  }
+  program.limits = job_.limits;
+  program.open_files = job_.open_files;
+  return program;
+}
+
+Program Workplace::courier(std::string_view verb, const std::vector<Transfer>& transfers) const {
+  Program program = as_owner({courier_program(), std::string(verb), assignment_->order.submit_host,
+                              patience_of(assignment_->site)});
+  for (const Transfer& transfer : transfers) {
+    program.arguments.push_back(os::Path(job_.directory) / fill_path(transfer.on_node, values_));
+  }
+  program.environment = plain_environment(*assignment_, values_);
+  return program;
+}
+
+Program Workplace::site_script(const std::string& path, const Outcome* outcome,
+                               pid_t session) const {
+  const LaunchOrder& order = assignment_->order;
+  std::string asked = fmt::format("nodes={}:ppn={}", values_.nodes, values_.node_slots);
+  if (order.node_role.time_limit) {
+    asked += ",walltime=" + format_clock(*order.node_role.time_limit);
+  }
+  const std::string script =
+      order.command.script && order.node_role.position == 0 ? slot_ / "script" : "";
+  std::vector<std::string> arguments = {path, fill_template("{id}.{server}", values_), order.owner,
+                                        os::group_name(owner_ ? owner_->gid : ::getegid()),
+                                        order.name};
+  if (outcome == nullptr) {
+    arguments.insert(arguments.end(), {asked, order.queue, order.account, script});
+  } else {
+    const auto [cpu, memory] = outcome->usage.value_or(Usage{});
+    arguments.insert(
+        arguments.end(),
+        {std::to_string(session), asked,
+         fmt::format("cput={},mem={}kb", format_clock(cpu), memory.count / kibibytes(1).count),
+         order.queue, order.account, std::to_string(outcome->exit_code.value_or(-1)), script});
+  }
+  return {.path = path,
+          .arguments = std::move(arguments),
+          .environment = plain_environment(*assignment_, values_)};
+}
+
+}  // namespace drover

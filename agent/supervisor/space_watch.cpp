@@ -1,0 +1,60 @@
+#include "agent/supervisor/space_watch.hpp"
+
+#include <fmt/format.h>
+
+#include <filesystem>
+#include <utility>
+
+#include "agent/slot/disk_space.hpp"
+
+namespace drover {
+namespace {
+
+bool might_spool(const Assignment& assignment) {
+  const LaunchOrder& order = assignment.order;
+  return order.node_role.position == 0 &&
+         (order.submit_host != assignment.site.node || order.command.shares_no_files ||
+          order.command.output_rules.spools_shared);
+}
+
+}  // namespace
+
+SpaceWatch::SpaceWatch(const Assignment& assignment, os::Path kept)
+    : assignment_(&assignment), kept_(std::move(kept)), may_spool_(might_spool(assignment)) {}
+
+Result<> SpaceWatch::check_room() const {
+  const Surroundings& site = assignment_->site;
+  DROVER_CHECK(check_free_space(site.rules.scratch, site.rules));
+  return may_spool_ ? check_free_space(site.kept, site.rules) : Result<>{};
+}
+
+void SpaceWatch::look_at_spool() {
+  has_spool_been_full_ = has_spool_been_full_ || (may_spool_ && is_disk_full(kept_));
+}
+
+Result<> SpaceWatch::sample() {
+  if (!may_spool_) {
+    return {};
+  }
+  look_at_spool();
+  // Only a job that adds to its owner's output is stopped, since the others do no harm.
+  const Bytes size = size_of_tree(kept_);
+  return std::exchange(spooled_, size) < size
+             ? check_kept_bound(assignment_->site, assignment_->order.owner)
+             : Result<>{};
+}
+
+std::optional<std::string> SpaceWatch::loss() {
+  look_at_spool();
+  const std::string& scratch = assignment_->record.scratch;
+  std::error_code ignored;
+  const bool is_scratch_full = !has_spool_been_full_ && is_disk_full(scratch) &&
+                               !std::filesystem::is_empty(os::Path(scratch), ignored);
+  if (!has_spool_been_full_ && !is_scratch_full) {
+    return std::nullopt;
+  }
+  return fmt::format("the disk for its {} on {} was full; run it again",
+                     is_scratch_full ? "TMPDIR" : "output", assignment_->site.node);
+}
+
+}  // namespace drover

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "agent/slot/assignment.hpp"
+#include "os/files.hpp"
+
+namespace drover {
+
+/// Follows the disk space that one attempt needs on its node. A program's failed writes are not
+/// seen from outside it, so a full disk is the only sign that some of its output is lost.
+class SpaceWatch {
+ public:
+  /// `kept` is the attempt's own kept folder.
+  SpaceWatch(const Assignment& assignment, os::Path kept);
+
+  /// Whether the attempt's output may wait in that folder.
+  [[nodiscard]] bool may_spool() const { return may_spool_; }
+
+  /// Fails if the node is too short of space to start the attempt.
+  [[nodiscard]] Result<> check_room() const;
+  /// Call it now and then while the job runs. Fails if the job must be stopped.
+  Result<> sample();
+  /// Call it when the job has ended. Says why some of what it wrote may be missing, if so.
+  std::optional<std::string> loss();
+
+ private:
+  void look_at_spool();
+
+  const Assignment* assignment_;
+  os::Path kept_;
+  bool may_spool_;
+  Bytes spooled_;
+  bool has_spool_been_full_ = false;
+};
+
+}  // namespace drover

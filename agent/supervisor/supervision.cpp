@@ -1,0 +1,193 @@
+#include "agent/supervisor/supervision.hpp"
+
+#include "core/model/outcome_text.hpp"
+#include "core/model/output_plan.hpp"
+#include "core/model/staging.hpp"
+
+namespace drover {
+
+using Heeds = Vigil::Heeds;
+
+namespace {
+
+AttemptEnd end_of(const Outcome& outcome) {
+  if (outcome.reason == Reason::preempted) {
+    return AttemptEnd::interrupted;
+  }
+  return outcome.is_success() || outcome.reason == Reason::checkpointed ||
+                 outcome.reason == Reason::cancelled
+             ? AttemptEnd::finished
+             : AttemptEnd::failed;
+}
+
+}  // namespace
+
+std::string Errand::complaint(std::string_view name) const {
+  return fmt::format("{} {}{}", name, describe(outcome),
+                     last_words.empty() ? "" : ": " + last_words);
+}
+
+Supervision::Supervision(AgentLine& line)
+    : line_(&line), space_(line.assignment(), kept()), result_{order().attempt} {}
+
+os::Path Supervision::kept() const {
+  return os::Path(site().kept) / order().owner / file_name_of(order().attempt);
+}
+
+AttemptResult Supervision::run() {
+  Outcome& outcome = result_.outcome;
+  if (const Result<> prepared = space_.check_room().and_then([this] { return prepare(); });
+      !prepared) {
+    outcome = node_fault(prepared.error().message);
+  } else if (auto refusal = run_prologue()) {
+    outcome = std::move(*refusal);
+    wind_up();
+  } else {
+    auto failure = stage_in();
+    outcome = failure ? std::move(*failure) : run_job();
+    fail_if_output_is_lost();
+    wind_up();
+    run_epilogue(result_);
+  }
+  if (!keeps_scratch_) {
+    remove_scratch();
+  }
+  if (line_->is_superseded()) {
+    remove_kept();
+    return {order().attempt, {.reason = Reason::lost, .detail = "the server gave it up"}};
+  }
+  return result_;
+}
+
+/// Holds back a step of the job's while it would be frozen. Returns whether it may go ahead.
+bool Supervision::await_lease(Heeds heeds) {
+  while (line_->must_freeze() && !line_->is_superseded()) {
+    line_->wait_until(os::SteadyTime::max());
+  }
+  return heeds == Heeds::everything ? !line_->is_unwanted() : !line_->is_superseded();
+}
+
+std::optional<Outcome> Supervision::stage_in() {
+  const std::vector<Transfer>& files = order().command.stage_in;
+  if (files.empty() || !is_first_node() || !await_lease(Heeds::everything)) {
+    return std::nullopt;
+  }
+  const Errand errand = run_courier("stage-in", files, {.heeds = Heeds::everything});
+  if (errand.outcome.is_success() || line_->is_unwanted()) {
+    return std::nullopt;
+  }
+  notify(errand.exited_with(1) ? errand.last_words : errand.complaint("staging in"));
+  return Outcome{.reason = Reason::stage_in, .detail = notices_.back()};
+}
+
+Outcome Supervision::run_job() {
+  if (!await_lease(Heeds::everything)) {
+    return line_->stop()
+               ? Outcome{.reason = Reason::cancelled}
+               : Outcome{.reason = Reason::preempted, .detail = line_->preemption().beneficiary};
+  }
+  Result<Outcome> outcome = start_and_watch();
+  if (outcome && outcome->reason == Reason::bad_directory && order().submit_host != site().node) {
+    outcome->detail +=
+        fmt::format(" (on {}); choose one that nodes share, or use --scratch", site().node);
+  }
+  return outcome ? *outcome : node_fault(outcome.error().message);
+}
+
+Outcome Supervision::watch(Herd& herd, Duration began) {
+  const Time started = os::now() - (os::since_boot() - began);
+  const LaunchOrder& job = order();
+  // mpirun passes a warning on to the other nodes by itself, and srun does not.
+  const bool is_warned =
+      is_first_node() || (job.warning && job.warning->recipients == SignalTarget::steps);
+  Vigil vigil(*line_, herd,
+              {.heeds = Heeds::everything,
+               .time_limit = is_first_node() ? job.node_role.time_limit : std::nullopt,
+               .is_timed_by_server = is_first_node(),
+               .cpu_limit = job.cpu_limit,
+               .memory_limit = job.node_role.own().resources.memory,
+               .grace = job.grace,
+               .is_sampled = true,
+               .extended_limit = is_first_node() ? job.extended_limit : std::nullopt,
+               .warning = is_warned ? job.warning : std::nullopt,
+               .checkpoint = is_first_node() ? job.checkpoint : std::nullopt,
+               .check_output = [this] { return space_.sample(); }});
+  Outcome outcome = vigil.keep();
+  notices_ = vigil.notices();
+  has_job_run_ = outcome.usage.has_value();
+  result_.started = started;
+  result_.ended = started + (os::since_boot() - began);  // Whatever the clock did meanwhile.
+  return outcome;
+}
+
+void Supervision::fail_if_output_is_lost() {
+  Outcome& outcome = result_.outcome;
+  if (!outcome.is_success() || !is_first_node() || line_->is_superseded()) {
+    return;
+  }
+  std::optional<std::string> loss = space_.loss();
+  loss = loss ? std::move(loss) : find_lost_output();
+  if (loss) {
+    outcome.reason = Reason::bad_output;
+    outcome.detail = std::move(*loss);
+  }
+}
+
+/// Gets the job's last words and its files to where they belong.
+void Supervision::wind_up() {
+  const Reason reason = result_.outcome.reason;
+  if (!is_first_node() || reason == Reason::node_fault) {
+    return;
+  }
+  if (!notices_.empty() && reason != Reason::bad_directory && reason != Reason::bad_output &&
+      await_lease(Heeds::lease)) {
+    std::string text;
+    for (const std::string& notice : notices_) {
+      text += order().command.notice_prefix + notice + "\n";
+    }
+    write_notices(text, result_.started.has_value());
+  }
+  if (!line_->is_superseded()) {
+    result_.outcome.written = fingerprint_output();
+  }
+  const std::vector<Transfer> none;
+  const std::vector<Transfer>& files = has_job_run_ ? order().command.stage_out : none;
+  if (((space_.may_spool() && has_kept_files()) || !files.empty()) && await_lease(Heeds::lease)) {
+    stage_out(files);
+  }
+}
+
+void Supervision::stage_out(const std::vector<Transfer>& files) {
+  Outcome& outcome = result_.outcome;
+  const Errand errand =
+      run_courier(kStageOutVerbs.at(value_of(end_of(outcome))), files, {.heeds = Heeds::lease});
+  if (errand.outcome.is_success() || line_->is_superseded()) {
+    merge_written(errand.last_words, outcome.written);
+    return;
+  }
+  const bool has_only_output_left = errand.exited_with(value_of(Delivered::not_output));
+  const bool lacks_files = errand.exited_with(value_of(Delivered::not_missing_files));
+  const bool has_explained =
+      has_only_output_left || lacks_files || errand.exited_with(value_of(Delivered::not_files));
+  outcome.undelivered = has_explained ? errand.last_words : errand.complaint("delivery");
+  // A job that failed may well leave no results. If one that succeeded did, a name may be mistyped.
+  if (!files.empty() && !has_only_output_left && (!lacks_files || outcome.is_success())) {
+    outcome.reason = outcome.is_success() ? Reason::stage_out : outcome.reason;
+    keeps_scratch_ = !rescue_scratch();
+  }
+  if (keeps_scratch_) {
+    *outcome.undelivered += fmt::format("; see {} on {} too", record().scratch, site().node);
+  }
+  result_.keeps_files = has_kept_files();
+}
+
+AttemptResult without_account(const Assignment& assignment, const Error& why) {
+  const LaunchOrder& order = assignment.order;
+  return {.attempt = order.attempt,
+          .outcome = {.reason = Reason::no_account,
+                      .detail = fmt::format("node {} cannot run jobs as {}: {}",
+                                            assignment.site.node, order.owner, why.message)},
+          .has_lookup_failed = why.fault == Fault::system};
+}
+
+}  // namespace drover

@@ -1,0 +1,84 @@
+#pragma once
+
+#include "agent/supervisor/space_watch.hpp"
+#include "agent/supervisor/vigil.hpp"
+#include "os/files.hpp"
+
+namespace drover {
+
+/// How a helper program ended, with the last that it said.
+struct Errand {
+  Outcome outcome;
+  std::string last_words;
+
+  [[nodiscard]] bool exited_with(int code) const {
+    return outcome.reason == Reason::exited && outcome.exit_code == code;
+  }
+  [[nodiscard]] std::string complaint(std::string_view name) const;
+};
+
+inline Outcome node_fault(std::string detail) {
+  return {.reason = Reason::node_fault, .detail = std::move(detail)};
+}
+
+/// The course of one attempt on its node, from its first file to its result. Each system carries
+/// out the steps in its own way.
+class Supervision {
+ public:
+  explicit Supervision(AgentLine& line);
+  virtual ~Supervision() = default;
+
+  AttemptResult run();
+
+ protected:
+  /// A failure is the node's.
+  virtual Result<> prepare() = 0;
+  /// Why the job may not run, if so.
+  virtual std::optional<Outcome> run_prologue() { return std::nullopt; }
+  virtual void run_epilogue(AttemptResult& /*result*/) {}
+  /// Starts the job's first process, and calls watch().
+  virtual Result<Outcome> start_and_watch() = 0;
+  virtual Errand run_courier(std::string_view verb, const std::vector<Transfer>& files,
+                             const Vigil::Rules& rules) = 0;
+  /// Adds to the job's standard error.
+  virtual void write_notices(const std::string& text, bool has_job_started) = 0;
+  /// For output that went straight to its files: why some may be missing, and what they hold.
+  virtual std::optional<std::string> find_lost_output() { return std::nullopt; }
+  virtual WrittenOutput fingerprint_output() { return {}; }
+  /// Puts what is in the scratch folder into the kept one. Returns whether that worked.
+  virtual bool rescue_scratch() = 0;
+  virtual void remove_scratch() = 0;
+  virtual void remove_kept() = 0;
+
+  /// Keeps the job to its limits until it is gone. `began` is on the clock of os::since_boot().
+  Outcome watch(Herd& herd, Duration began);
+  void notify(std::string notice) { notices_.push_back(std::move(notice)); }
+
+  [[nodiscard]] const LaunchOrder& order() const { return line_->assignment().order; }
+  [[nodiscard]] const Surroundings& site() const { return line_->assignment().site; }
+  [[nodiscard]] SlotRecord& record() const { return line_->assignment().record; }
+  [[nodiscard]] bool is_first_node() const { return order().node_role.position == 0; }
+  /// Where output waits for delivery.
+  [[nodiscard]] os::Path kept() const;
+
+ private:
+  bool await_lease(Vigil::Heeds heeds);
+  std::optional<Outcome> stage_in();
+  Outcome run_job();
+  void fail_if_output_is_lost();
+  void wind_up();
+  void stage_out(const std::vector<Transfer>& files);
+  [[nodiscard]] bool has_kept_files() const { return os::facts_of(kept(), true).has_value(); }
+
+  AgentLine* line_;
+  SpaceWatch space_;
+  AttemptResult result_;
+  std::vector<std::string> notices_;
+  bool has_job_run_ = false;
+  bool keeps_scratch_ = false;
+};
+
+/// The result of an attempt whose owner cannot run jobs on this node.
+AttemptResult without_account(const Assignment& assignment, const Error& why);
+
+}  // namespace drover

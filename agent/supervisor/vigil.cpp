@@ -1,0 +1,288 @@
+#include "agent/supervisor/vigil.hpp"
+
+#include <algorithm>
+
+#include "core/model/outcome_text.hpp"
+
+namespace drover {
+namespace {
+
+using namespace std::chrono_literals;
+using os::SteadyTime;
+
+constexpr SteadyTime kNoDeadline = SteadyTime::max();
+/// Lets helpers such as the tee in `exec > >(tee log)` finish after the script has.
+constexpr Duration kStragglersPause = 250ms;
+constexpr Duration kBetweenKills = 50ms;
+constexpr Duration kFirstSample = 1s;
+constexpr Duration kLongestSampleGap = 10s;
+/// A sample that takes long is followed by a gap this many times longer.
+constexpr int kSampleCostRatio = 200;
+
+std::string in_seconds(std::string_view what, Duration used, Duration limit) {
+  return fmt::format("{} {} exceeded limit {}", what, whole_seconds(used), whole_seconds(limit));
+}
+
+}  // namespace
+
+Vigil::Vigil(AgentLine& line, Herd& herd, Rules rules)
+    : line_(&line), herd_(&herd), rules_(std::move(rules)) {
+  adopt_time_limit();
+  if (rules_.is_sampled) {
+    sample_at_ = start_ + kFirstSample;
+  }
+}
+
+SteadyTime Vigil::now() const { return frozen_since_.value_or(os::steady_now()) - frozen_for_; }
+
+std::optional<Duration> Vigil::limit() const {
+  return rules_.extended_limit && line_->preemption().eviction != Eviction::overtime
+             ? rules_.extended_limit
+             : rules_.time_limit;
+}
+
+SteadyTime Vigil::limit_at() const {
+  const std::optional<Duration> most = limit();
+  return most && !ending_ && kill_at_ == kNoDeadline ? start_ + *most : kNoDeadline;
+}
+
+Outcome Vigil::keep() {
+  do {
+    heed_server();
+    SteadyTime next = kNoDeadline;
+    if (line_->is_superseded() && rules_.heeds != Heeds::nothing) {
+      herd_->kill();  // Frozen or not: it must never run another instruction.
+      next = os::steady_now() + kBetweenKills;
+    } else if (!frozen_since_) {
+      act_on_deadlines();
+      next = std::min({limit_at(), warn_at_, sample_at_, term_at_, kill_at_});
+      next = next == kNoDeadline ? next : next + frozen_for_;
+    }
+    line_->wait_until(next);
+  } while (reap());
+  if (has_sampled_) {  // Its memory is free again, however long its files take to deliver.
+    line_->report_sample({line_->assignment().order.attempt, herd_->total()});
+  }
+  return outcome();
+}
+
+void Vigil::heed_server() {
+  if (rules_.heeds == Heeds::nothing || line_->is_superseded()) {
+    return;
+  }
+  if (const bool must_freeze = line_->must_freeze(); must_freeze != frozen_since_.has_value()) {
+    set_frozen(must_freeze);
+  }
+  if (!frozen_since_ && rules_.heeds == Heeds::everything) {
+    adopt_time_limit();
+    heed_shortage();
+    for (const SignalOrder& order : line_->take_signals()) {
+      pass_on(order);
+    }
+  }
+  if (const auto& stop = line_->stop();
+      stop && !frozen_since_ && rules_.heeds == Heeds::everything) {
+    stopped_for_ = stopped_for_.value_or(Outcome{.reason = Reason::cancelled});
+    terminate(stop->grace.value_or(rules_.grace));
+  } else if (!frozen_since_ && rules_.heeds == Heeds::everything) {
+    heed_restraint();
+  }
+}
+
+void Vigil::heed_restraint() {
+  const PreemptionRequest& preemption = line_->preemption();
+  if (!preemption.requeues() || stopped_for_ || ending_) {
+    return;
+  }
+  stopped_for_ = Outcome{.reason = Reason::preempted, .detail = preemption.beneficiary};
+  const bool is_to_save = preemption.eviction == Eviction::checkpoint;
+  if (is_to_save && rules_.checkpoint) {
+    herd_->signal_listeners(rules_.checkpoint->signal);
+  } else if (is_to_save && herd_->start_checkpointer()) {
+    is_checkpointer_running_ = true;
+  } else {
+    terminate(preemption.grace);
+    return;
+  }
+  warn_at_ = sample_at_ = kNoDeadline;
+  kill_at_ = now() + preemption.grace;
+}
+
+void Vigil::heed_shortage() {
+  if (const auto& shortage = line_->shortage(); shortage && !stopped_for_ && !ending_) {
+    exceed(Reason::memory_limit,
+           fmt::format("node {} ran short of memory, and the job used {} with none set aside; "
+                       "ask for it with --mem",
+                       line_->assignment().site.node, format_size(shortage->in_use)));
+  }
+}
+
+void Vigil::pass_on(const SignalOrder& order) {
+  const Signal signal = order.signal;
+  // These are messages to a program, and would kill the shells around it.
+  const bool is_message = signal == Signal::usr1 || signal == Signal::usr2 ||
+                          signal == Signal::alarm || signal == Signal::xcpu;
+  if (order.recipients == SignalTarget::shell) {
+    herd_->signal_shell(signal);
+  } else if (order.recipients == SignalTarget::steps) {
+    herd_->signal_steps(signal);
+  } else if (!is_message || !herd_->signal_listeners(signal)) {
+    herd_->signal_all(signal);
+  }
+}
+
+void Vigil::warn() {
+  warn_at_ = kNoDeadline;
+  if (const Warning& warning = rules_.warning.value();
+      warning.recipients == SignalTarget::handlers) {
+    herd_->signal_listeners(warning.signal);
+  } else {
+    pass_on({.signal = warning.signal, .recipients = warning.recipients});
+  }
+}
+
+void Vigil::adopt_time_limit() {
+  const std::optional<Duration> limit = line_->time_limit();
+  if (std::exchange(servers_limit_, limit) == limit) {
+    return;
+  }
+  if (rules_.is_timed_by_server && std::exchange(rules_.time_limit, limit) != limit && limit) {
+    rules_.extended_limit =
+        rules_.extended_limit ? std::max(rules_.extended_limit, limit) : std::nullopt;
+  }
+  if (rules_.warning && !stopped_for_ && !ending_) {
+    warn_at_ = limit ? start_ + *limit - rules_.warning->lead : kNoDeadline;
+  }
+}
+
+void Vigil::set_frozen(bool is_frozen) {
+  if (is_frozen) {
+    herd_->freeze();
+    frozen_since_ = os::steady_now();
+  } else {
+    herd_->thaw(line_->cpus());
+    frozen_for_ += os::steady_now() - std::exchange(frozen_since_, std::nullopt).value();
+  }
+}
+
+void Vigil::act_on_deadlines() {
+  const SteadyTime time = now();
+  if (time >= warn_at_) {
+    warn();
+  }
+  if (time >= limit_at()) {
+    const bool was_curbed = rules_.extended_limit && limit() != rules_.extended_limit;
+    exceed(Reason::time_limit,
+           in_seconds("walltime", time - start_, limit().value()) +
+               (was_curbed ? ", and " + line_->preemption().beneficiary + " needed its room" : ""));
+  }
+  if (time >= sample_at_) {
+    sample();
+  }
+  if (time >= term_at_) {
+    notices_.emplace_back("stopping what the script left running; end it with 'wait' to keep that");
+    terminate(rules_.grace);
+  }
+  if (time >= kill_at_) {
+    herd_->kill();
+    kill_at_ = time + kBetweenKills;  // Again, for whatever was being forked meanwhile.
+  }
+}
+
+/// Returns whether any process is left.
+bool Vigil::reap() {
+  const Herd::Roll roll = herd_->reap();
+  if (roll.first_process) {
+    ending_ = roll.first_process;
+    warn_at_ = sample_at_ = kNoDeadline;
+    term_at_ = kill_at_ == kNoDeadline ? now() + kStragglersPause : kNoDeadline;
+    if (stopped_for_ && stopped_for_->reason == Reason::preempted && !is_checkpointer_running_ &&
+        !has_terminated_) {
+      kill_at_ = std::min(kill_at_, now() + kStragglersPause);
+    }
+  }
+  if (roll.has_checkpointer_succeeded) {
+    is_checkpointer_running_ = false;
+    has_saved_ = *roll.has_checkpointer_succeeded;
+    if (!has_saved_) {
+      notices_.emplace_back("the site's checkpoint command failed, so no state was saved");
+    }
+    terminate(rules_.grace);
+  }
+  return roll.is_any_left;
+}
+
+void Vigil::sample() {
+  const SteadyTime began = now();
+  const Bytes limit = rules_.memory_limit;
+  const auto [so_far, memory, has_too_many_processes] = herd_->sample();
+  const Duration cpu = so_far.cpu;
+  line_->report_sample({line_->assignment().order.attempt, so_far, memory});
+  has_sampled_ = true;
+  const SteadyTime ended = now();
+  const Duration gap = std::clamp((ended - start_) / 4, kFirstSample, kLongestSampleGap);
+  sample_at_ = ended + std::max(gap, (ended - began) * kSampleCostRatio);
+  if (has_too_many_processes) {
+    exceed(Reason::signalled,
+           fmt::format("it had more than {} processes and threads, the max_processes of node {}",
+                       process_limit(line_->assignment()), line_->assignment().site.node));
+    kill_at_ = now();  // It would go on multiplying during a grace.
+  } else if (limit.count > 0 && memory > limit) {
+    exceed(Reason::memory_limit,
+           fmt::format("mem {} exceeded limit {}", format_size(memory), format_size(limit)));
+  } else if (rules_.cpu_limit && cpu > *rules_.cpu_limit) {
+    exceed(Reason::cpu_limit, in_seconds("cput", cpu, *rules_.cpu_limit));
+  } else if (const Result<> room = rules_.check_output ? rules_.check_output() : Result<>{};
+             !room) {
+    exceed(Reason::bad_output, room.error().message);
+  }
+}
+
+void Vigil::exceed(Reason reason, const std::string& detail) {
+  stopped_for_ = Outcome{.reason = reason, .detail = detail};
+  notices_.push_back("job killed: " + detail);
+  terminate(rules_.grace);
+}
+
+void Vigil::terminate(Duration grace) {
+  if (!std::exchange(has_terminated_, true)) {
+    herd_->ask_to_end();
+  }
+  warn_at_ = sample_at_ = term_at_ = kNoDeadline;
+  kill_at_ = std::min(kill_at_, now() + grace);
+}
+
+Outcome Vigil::outcome() {
+  if (auto failure = herd_->failure()) {
+    notices_.push_back(failure->detail);
+    return std::move(*failure);
+  }
+  const auto [exit_code, signal] = ending_.value();
+  const Usage usage = herd_->total();
+  if (!stopped_for_ && exit_code != 0 && herd_->has_run_out_of_memory()) {
+    const Bytes limit = rules_.memory_limit;
+    stopped_for_ = {.reason = Reason::memory_limit,
+                    .detail = fmt::format(
+                        "out of memory at a peak of {}, with {}", format_size(usage.peak_memory),
+                        limit.count > 0 ? "limit " + format_size(limit) : "no limit of its own")};
+    notices_.push_back("job killed: " + stopped_for_->detail);
+  }
+  Outcome outcome =
+      stopped_for_.value_or(Outcome{.reason = signal ? Reason::signalled : Reason::exited});
+  outcome.signal = signal;
+  outcome.exit_code = exit_code;
+  outcome.usage = usage;
+  if (has_saved_ || (rules_.checkpoint && !signal && exit_code == rules_.checkpoint->exit_code)) {
+    outcome.detail = outcome.reason == Reason::preempted ? outcome.detail : "";
+    outcome.reason = Reason::checkpointed;
+    notices_ = {"job " + describe(outcome)};
+  } else if (outcome.reason == Reason::preempted && exit_code == 0 && !has_terminated_) {
+    outcome = {
+        .reason = Reason::exited, .exit_code = 0, .usage = usage};  // It had finished anyway.
+  } else if (outcome.reason == Reason::preempted) {
+    notices_.push_back("job " + describe(outcome) + ", and will run again");
+  }
+  return outcome;
+}
+
+}  // namespace drover

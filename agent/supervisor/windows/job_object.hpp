@@ -1,0 +1,59 @@
+#pragma once
+
+#include <map>
+
+#include "agent/supervisor/herd.hpp"
+#include "os/windows/launch.hpp"
+
+namespace drover {
+
+/// A program and all that it starts, in a Job Object. They end with this object, or its process.
+///
+/// Windows has no signals. A job that wants them makes a folder, in which each appears as a file.
+class JobObject final : public Herd {
+ public:
+  struct Terms {
+    Bytes memory;  ///< Zero: no limit.
+    uint32_t nice = 0;
+    std::optional<os::Path> signals;
+    std::optional<uint32_t> max_processes;
+  };
+
+  static Result<JobObject> create(Terms terms);
+  /// Call it once.
+  Result<> start(os::Launch first);
+
+  Roll reap() override;
+  void freeze() override;
+  void thaw(const std::vector<uint32_t>& cpus) override;
+  void signal_all(Signal signal) override;
+  bool signal_listeners(Signal signal) override;
+  // A job has one folder for its signals, whoever they are meant for.
+  void signal_shell(Signal signal) override { signal_all(signal); }
+  void signal_steps(Signal signal) override { signal_listeners(signal); }
+  void ask_to_end() override { signal_all(Signal::term); }
+  void kill() override;
+  bool start_checkpointer() override { return false; }
+  Sample sample() override;
+  [[nodiscard]] Usage total() const override;
+  [[nodiscard]] bool has_run_out_of_memory() const override { return has_run_out_of_memory_; }
+  [[nodiscard]] std::optional<Outcome> failure() const override { return std::nullopt; }
+
+ private:
+  JobObject(os::Handle job, os::Handle news, std::optional<os::Path> signals)
+      : job_(std::move(job)), news_(std::move(news)), signals_(std::move(signals)) {}
+
+  [[nodiscard]] std::vector<DWORD> process_ids() const;
+  [[nodiscard]] os::Handle open_member(DWORD id, DWORD access) const;
+
+  os::Handle job_;
+  os::Handle news_;
+  std::optional<os::Path> signals_;
+  os::Handle first_;  ///< Until it has ended.
+  std::map<DWORD, os::Handle> frozen_;
+  Bytes peak_sample_;
+  bool has_run_out_of_memory_ = false;
+  bool has_hit_process_limit_ = false;
+};
+
+}  // namespace drover

@@ -1,0 +1,243 @@
+#include "agent/supervisor/windows/supervision.hpp"
+
+#include "agent/slot/disk_space.hpp"
+#include "agent/slot/windows/account.hpp"
+#include "agent/supervisor/supervision.hpp"
+#include "agent/supervisor/windows/invocation.hpp"
+#include "agent/supervisor/windows/job_object.hpp"
+#include "core/base/text.hpp"
+#include "core/model/output_plan.hpp"
+#include "core/model/staging.hpp"
+#include "os/windows/rights.hpp"
+
+namespace drover {
+namespace {
+
+constexpr int32_t kNotFound = 127;
+constexpr int32_t kCannotExecute = 126;
+
+class WindowsSupervision final : public Supervision {
+ public:
+  WindowsSupervision(os::Path slot, Logon logon, AgentLine& line)
+      : Supervision(line),
+        slot_(std::move(slot)),
+        logon_(std::move(logon)),
+        line_(&line),
+        values_(placeholders_of(line.assignment())),
+        home_(os::Path(record().scratch).parent_path()) {
+    os::work_for(logon_.token.get());
+    values_.scratch = os::with_backslashes(record().scratch);
+    values_.home = os::with_backslashes(home_);
+    values_.node_file = os::with_backslashes(home_ / "nodes.txt");
+    directory_ = fill_path(order().command.directory, values_);
+  }
+
+ protected:
+  Result<> prepare() override {
+    // The job may change all that is in it, but not who else may, even of what it owns.
+    DROVER_CHECK(os::make_guarded_folder(
+        home_, fmt::format("(A;OICI;0x1301bf;;;{})(A;OICI;RC;;;OW)", logon_.sid)));
+    if (!os::make_folder(record().scratch, 0)) {
+      return os::failure("create", record().scratch);
+    }
+    if (!os::is_wine()) {  // There the profile is the agent's own.
+      DROVER_TRY(profile_, Profile::load(logon_, slot_.filename()));
+    }
+    DROVER_CHECK(os::replace_file(runner(), kPowerShellRunner));
+    DROVER_CHECK(os::replace_file(values_.node_file,
+                                  join(std::vector(values_.node_slots, site().node + "\r\n"), "")));
+    return order().command.script
+               ? os::replace_file(script(),
+                                  script_for_windows(order().script, order().command.is_powershell))
+               : Result<>{};
+  }
+
+  Result<Outcome> start_and_watch() override {
+    const Command& command = order().command;
+    if (const Result<> room = check_kept_bound(site(), order().owner);
+        !room && (command.output != kNoOutput || has_error_file(command))) {
+      return Outcome{.reason = Reason::bad_output, .detail = room.error().message};
+    }
+    DROVER_TRY(const os::Fd input, os::open("NUL", O_RDONLY));
+    DROVER_TRY(const os::Fd output, open_stream(false));
+    DROVER_TRY(const os::Fd error, has_error_file(command) ? open_stream(true) : os::Fd());
+    os::Launch first{.directory = directory_,
+                     .input = os::handle_of(input),
+                     .output = os::handle_of(output),
+                     .error = os::handle_of(error ? error : output),
+                     .token = logon_.token.get(),
+                     .desktop = "",  // One of its own, where nobody looks.
+                     .has_console = true};
+    DROVER_TRY(first.variables, job_variables());
+    DROVER_TRY(JobObject herd,
+               JobObject::create({order().node_role.own().resources.memory, command.nice,
+                                  home_ / "signals", process_limit(line_->assignment())}));
+    const Duration began = os::since_boot();
+    if (std::optional<Outcome> failure = start_as_job(std::move(first), herd)) {
+      notify(failure->detail);
+      return *failure;
+    }
+    return watch(herd, began);
+  }
+
+  Errand run_courier(std::string_view verb, const std::vector<Transfer>& files,
+                     const Vigil::Rules& rules) override {
+    std::vector<std::string> words = {std::string(verb), order().submit_host,
+                                      std::to_string(whole_seconds(site().terms.patience))};
+    for (const Transfer& transfer : files) {
+      words.push_back(directory_ / fill_path(transfer.on_node, values_));
+    }
+    return run_errand(std::move(words), rules);
+  }
+
+  void write_notices(const std::string& text, bool /*has_job_started*/) override {
+    (void)open_stream(true).and_then(
+        [&](const os::Fd& error) { return os::write_all(error.get(), "", text); });
+  }
+
+  bool rescue_scratch() override {
+    return run_errand({"rescue", record().scratch}, {}).outcome.is_success();
+  }
+  void remove_scratch() override { os::remove_tree(home_); }
+  void remove_kept() override { os::remove_tree(kept()); }
+
+ private:
+  [[nodiscard]] os::Path script() const {
+    return home_ / (order().command.is_powershell ? "job.ps1" : "job.cmd");
+  }
+
+  [[nodiscard]] os::Path runner() const { return home_ / "run.ps1"; }
+
+  /// The job gets handles to its output, and no way to the files themselves. MSYS2's programs
+  /// cannot use one that may only append, so streams that share a file must share its handle.
+  [[nodiscard]] Result<os::Fd> open_stream(bool is_error) const {
+    const Command& command = order().command;
+    const bool is_apart = is_error && has_error_file(command);
+    if ((is_apart ? *command.error : command.output) == "/dev/null") {
+      return os::open("NUL", O_WRONLY);
+    }
+    DROVER_CHECK(os::make_private_folder(kept()));
+    DROVER_TRY(os::Fd file,
+               os::open(kept() / (is_apart ? kKeptError : kKeptOutput), O_WRONLY | O_CREAT));
+    ::SetFilePointerEx(os::handle_of(file), {}, nullptr, FILE_END);
+    return file;
+  }
+
+  [[nodiscard]] os::Variables with_own(os::Variables variables) const {
+    for (auto& [name, value] : own_variables(line_->assignment(), values_)) {
+      if (!value.empty()) {
+        variables.set(name, std::move(value));
+      }
+    }
+    return variables;
+  }
+
+  [[nodiscard]] Result<os::Variables> job_variables() const {
+    DROVER_TRY(const Environment wanted, order().environment.unpack());
+    os::Variables variables = os::Variables::of_user(logon_.token.get());
+    for (const char* name : {"TEMP", "TMP"}) {
+      variables.set(name, values_.scratch);
+    }
+    variables.set("USERNAME", slot_.filename());
+    variables.set("DROVER_SIGNALS", os::with_backslashes(home_ / "signals"));
+    for (const auto& [name, value, is_template, is_unset_if_empty] : wanted.variables) {
+      variables.set(name, is_template ? fill_template(value, values_) : value);
+      if (is_unset_if_empty && variables.get(name).empty()) {
+        variables.unset(name);
+      }
+    }
+    for (auto& [name, value] : gpu_variables(line_->assignment())) {
+      variables.set(name, std::move(value));
+    }
+    return with_own(std::move(variables));
+  }
+
+  /// Why the job's own request keeps it from starting, if it does.
+  std::optional<Outcome> start_as_job(os::Launch first, JobObject& herd) const {
+    const Command& command = order().command;
+    std::vector<std::string> words = command.arguments;
+    for (std::string& word : words) {
+      word = command.fills_arguments ? fill_template(word, values_) : word;
+    }
+    if (command.script) {
+      words.insert(words.begin(), script());
+    }
+    const os::AsJob rights;  // Its paths lead only where it could go itself.
+    if (const auto facts = os::facts_of(directory_, true);
+        !facts || facts->kind != os::FileFacts::Kind::folder) {
+      return Outcome{.reason = Reason::bad_directory,
+                     .detail = os::failure("enter the directory", quote(directory_.native()),
+                                           facts ? ENOTDIR : errno)
+                                   .value()
+                                   .message};
+    }
+    if (const Result<> found = invoke(std::move(words), runner(), first); !found) {
+      return Outcome{
+          .reason = Reason::bad_command, .exit_code = kNotFound, .detail = found.error().message};
+    }
+    if (const Result<> started = herd.start(std::move(first)); !started) {
+      return Outcome{.reason = Reason::bad_command,
+                     .exit_code = kCannotExecute,
+                     .detail = started.error().message};
+    }
+    return std::nullopt;
+  }
+
+  Errand run_errand(std::vector<std::string> words, const Vigil::Rules& rules) {
+    os::Launch courier = os::Launch::of_sibling("drover-courier", std::move(words));
+    courier.variables = with_own(os::Variables::of_system());
+    courier.variables->set("USER", order().owner);
+    courier.variables->set("TMPDIR", record().scratch);
+    courier.variables->set(os::kJobTokenVariable,
+                           std::to_string(reinterpret_cast<uintptr_t>(logon_.token.get())));
+    courier.inherited = {logon_.token.get()};
+    const auto run = [&](const os::Fd& capture) -> Result<Errand> {
+      courier.error = os::handle_of(capture);
+      DROVER_TRY(JobObject herd, JobObject::create({}));
+      DROVER_CHECK(herd.start(std::move(courier)));
+      Outcome outcome = Vigil(*line_, herd, rules).keep();
+      return Errand{std::move(outcome),
+                    printable(trim(os::read_at(capture, 0, kibibytes(1).count).value_or("")))};
+    };
+    const Result<Errand> errand =
+        os::open(slot_ / "errand", O_RDWR | O_CREAT | O_TRUNC).and_then(run);
+    return errand ? *errand : Errand{node_fault(errand.error().message)};
+  }
+
+  os::Path slot_;
+  Logon logon_;
+  std::unique_ptr<Profile> profile_;
+  AgentLine* line_;
+  Placeholders values_;
+  os::Path home_;  ///< The job's private folder.
+  os::Path directory_;
+};
+
+Result<> check_may_run(const Assignment& assignment) {
+  const std::string& owner = assignment.order.owner;
+  if (!os::is_entry_name(owner)) {
+    return fail(Fault::forbidden, "no folder can have that name on Windows");
+  }
+  if (owner == "root" && !assignment.site.rules.allows_root) {
+    return fail(Fault::forbidden, "its host.toml does not have allow_root = true");
+  }
+  if (const std::string own = os::own_account().name; os::is_wine() && owner != own) {
+    return fail(Fault::forbidden, "Wine has no other accounts, so it can act only as {}", own);
+  }
+  return {};
+}
+
+}  // namespace
+
+AttemptResult supervise(const os::Path& slot, AgentLine& line) {
+  if (const Result<> allowed = check_may_run(line.assignment()); !allowed) {
+    return without_account(line.assignment(), allowed.error());
+  }
+  Result<Logon> logon = os::is_wine() ? Logon::of_this_user() : Logon::of_slot(slot.filename());
+  if (!logon) {
+    return {line.assignment().order.attempt, node_fault(logon.error().message)};
+  }
+  return WindowsSupervision(slot, std::move(*logon), line).run();
+}
+
+}  // namespace drover

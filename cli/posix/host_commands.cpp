@@ -1,0 +1,287 @@
+#include "cli/host_commands.hpp"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "client/connection/own_host.hpp"
+#include "client/connection/queries.hpp"
+#include "client/json/json_output.hpp"
+#include "client/text/dates.hpp"
+#include "client/text/terminal.hpp"
+#include "core/base/text.hpp"
+#include "os/accounts.hpp"
+#include "os/network.hpp"
+#include "os/process.hpp"
+#include "transport/enrolment.hpp"
+
+namespace drover::cli {
+namespace {
+
+constexpr mode_t kOpenToAll = S_IRWXU | S_IRGRP | S_IXGRP | S_IROTH | S_IXOTH;
+
+std::string in_quotes(std::string_view plain) { return fmt::format("\"{}\"", plain); }
+
+Result<ClusterFolder> shared_folder() {
+  const os::Path path = std::filesystem::absolute(
+      os::variable("DROVER_DIR").value_or(std::string(ClusterFolder::kSystemPath)));
+  if (!std::filesystem::exists(path) && ::access(path.parent_path().c_str(), W_OK) != 0 &&
+      errno == EACCES) {
+    return fail(Fault::forbidden,
+                "cannot create {0}; have root run 'install -d -o {1} {0}', or set DROVER_DIR",
+                path.string(), os::own_account().name);
+  }
+  return ClusterFolder::create(path);
+}
+
+/// Each user must be able to reach the door and their job's script.
+Result<> open_to_users(const ClusterFolder& folder) {
+  DROVER_CHECK(os::set_mode(folder.path(), kOpenToAll));
+  for (const os::Path& start : {folder.path(), os::sibling_program("").parent_path()}) {
+    for (os::Path above = start; above != above.root_path(); above = above.parent_path()) {
+      using std::filesystem::perms;
+      if ((std::filesystem::status(above).permissions() & perms::others_exec) == perms::none) {
+        warn(fmt::format("other users cannot enter {}, so they cannot use Drover on this host",
+                         printable(above.native())));
+        break;
+      }
+    }
+  }
+  return {};
+}
+
+Result<KeyHolder> holder_named(const std::string& user) {
+  const std::optional<os::Identity> identity = os::find_identity(user);
+  if (!identity) {
+    return fail(Fault::invalid,
+                "there is no account {} on this host; a key acts as a user whom the cluster knows",
+                quote(user));
+  }
+  KeyHolder holder{user};
+  std::ranges::transform(identity->groups, std::back_inserter(holder.groups), os::group_name);
+  return holder;
+}
+
+Result<std::string> only_address() {
+  const std::vector<std::string> addresses = os::own_ipv4_addresses();
+  if (addresses.size() != 1) {
+    return fail(Fault::invalid,
+                "this host has {}; say with --address which one the other hosts should use",
+                addresses.empty() ? "no IPv4 address" : "the addresses " + join(addresses, ", "));
+  }
+  return addresses.front();
+}
+
+/// Their jobs run on.
+Result<> stop_all(const ClusterFolder& folder, std::initializer_list<Daemon> daemons) {
+  for (const Daemon daemon : daemons) {
+    DROVER_CHECK(stop(folder, daemon));
+  }
+  return {};
+}
+
+Result<Exit> start(const ClusterFolder& folder, const HostArgs& args, Format format) {
+  if (folder.path() != ClusterFolder::kSystemPath &&
+      load_host_settings(folder).value().serves_others()) {
+    report(fmt::format("everyone who uses Drover on this host needs DROVER_DIR={}",
+                       shell_word(folder.path().native())));
+  }
+  if (std::filesystem::exists(credentials_file(folder, Port::agent)) && ::geteuid() != 0) {
+    warn("without root, this node can run only your own jobs");
+  }
+  if (!args.stays_down) {
+    return bring_up(folder.path(), {}).map([&](const ClusterUp& up) {
+      return print_up(up, format);
+    });
+  }
+  print(format == Format::json ? json::up(std::nullopt, folder.path(), false) + "\n"
+                               : "This host is set up; 'drover up' starts it.\n");
+  return Exit::success;
+}
+
+Result<std::pair<ClusterFolder, HostSettings>> joined_host() {
+  DROVER_TRY(
+      ClusterFolder folder,
+      ClusterFolder::open(ClusterFolder::default_path()).and_then([](const ClusterFolder& there) {
+        return ClusterFolder::create(there.path());
+      }));
+  DROVER_TRY(HostSettings host, load_host_settings(folder));
+  return std::pair(std::move(folder), std::move(host));
+}
+
+Result<> trust(const ClusterFolder& folder, const std::string& server_key) {
+  DROVER_CHECK(trust_server(folder, server_key));
+  DROVER_CHECK(stop_all(folder, {Daemon::agent, Daemon::door}));
+  DROVER_CHECK(bring_up(folder.path(), {}));
+  return {};
+}
+
+std::string role_of(HostRole role, bool runs_jobs) {
+  return fmt::format(
+      "{}{}", to_string(role),
+      runs_jobs && role != HostRole::node && role != HostRole::desktop ? "+node" : "");
+}
+
+}  // namespace
+
+Result<Exit> init_server(const InitArgs& init, const HostArgs& host, Format format) {
+  const std::string name = host.name.value_or(os::host_name());
+  DROVER_CHECK(validate_plain_name(name));
+  DROVER_TRY(const std::string address,
+             init.address ? Result<std::string>(*init.address) : only_address());
+  DROVER_CHECK(validate_address(address));
+  DROVER_TRY(const ClusterFolder folder, shared_folder());
+  if (has_server_key(folder) || (std::filesystem::exists(credentials_file(folder, Port::door)) &&
+                                 !std::filesystem::exists(folder.server_config()))) {
+    return fail(
+        Fault::conflict,
+        "{} holds a cluster already; 'drover up' starts it, and DROVER_DIR names another folder",
+        folder.path().string());
+  }
+  // A name, or an address behind a translator, is nothing that a socket could be bound to.
+  const std::string every_address = address.find(':') == std::string::npos ? "0.0.0.0" : "::";
+  SettingList settings = {
+      {"listen", in_quotes(os::is_own_address(address) ? address : every_address)},
+      {"port", std::to_string(init.port)}};
+  if (host.allows_root) {
+    settings.emplace_back("allow_root", "true");
+  }
+  DROVER_CHECK(change_settings(folder.server_config(), settings, S_IRUSR | S_IWUSR));
+  DROVER_CHECK(change_host_settings(
+      folder, membership(name, {address, init.port}, name, host.allows_root), true));
+  DROVER_CHECK(open_to_users(folder));
+  DROVER_CHECK(ensure_keys(folder, name, init.runs_jobs));
+  DROVER_TRY(const Exit exit, start(folder, host, format));
+  if (format == Format::text) {
+    print(
+        fmt::format("Hosts reach it at {}, on TCP ports {} to {}. 'drover token' lets one join.\n",
+                    address, init.port, init.port + 3));
+  }
+  return exit;
+}
+
+Result<Exit> make_token(const TokenArgs& args, Format format) {
+  DROVER_TRY(Client client, connect());
+  if (!own_host().is_shared()) {
+    return fail(Fault::unsupported,
+                "no host can join a personal cluster; 'drover server init' makes a shared one");
+  }
+  const KeyPair key = make_key_pair();
+  const HostRole role = args.user ? HostRole::user : args.role;
+  Invitation wanted{key.public_key, role,
+                    args.runs_jobs || role == HostRole::node || role == HostRole::desktop,
+                    args.uses};
+  if (args.user) {
+    DROVER_TRY(wanted.holder, holder_named(*args.user));
+  }
+  DROVER_TRY(const KeyList keys, client.call<KeyList>(ManageKeys{wanted, args.lifetime}));
+  const Invitation& granted = keys.invitations.back();
+  const std::string token =
+      to_string(JoinToken{is_guest(role) ? own_host().server->gate() : *own_host().server,
+                          {key, keys.server_key},
+                          args.user});
+  print((format == Format::json ? json::invitation(granted, token) : token) + "\n");
+  if (format == Format::text) {
+    report(fmt::format("until {}, this lets {} join with the role {}: drover join TOKEN",
+                       format_local(granted.expires), counted(granted.uses, "host"),
+                       role_of(granted.role, granted.runs_jobs)));
+  }
+  return Exit::success;
+}
+
+Result<Exit> join_cluster(const std::string& token, const HostArgs& host, Format format) {
+  DROVER_TRY(const JoinToken parsed, read_join_token(token));
+  DROVER_TRY(const ClusterFolder folder,
+             parsed.user ? ClusterFolder::create(ClusterFolder::personal_path()) : shared_folder());
+  if (has_server_key(folder)) {
+    return fail(Fault::conflict, "{} holds a server; set DROVER_DIR to another folder",
+                folder.path().string());
+  }
+  DROVER_TRY(const HostSettings before, load_host_settings(folder));
+  const std::string name =
+      host.name.value_or(before.name == os::host_name() ? parsed.usual_name() : before.name);
+  DROVER_CHECK(join_by_token(folder, parsed, name, host.allows_root));
+  DROVER_CHECK(parsed.user ? Result<>{} : open_to_users(folder));
+  DROVER_CHECK(stop_all(folder, {Daemon::agent, Daemon::door}));
+  return start(folder, host, format);
+}
+
+Result<Exit> keys(const std::optional<std::string>& revoked, Format format) {
+  DROVER_TRY(Client client, connect());
+  DROVER_TRY(const KeyList keys, client.call<KeyList>(ManageKeys{.revoke = revoked}));
+  if (revoked && format == Format::text) {
+    print(fmt::format("Revoked {}.\n", *revoked));
+    return Exit::success;
+  }
+  json::List list;
+  Table table({{"NAME"}, {"ROLE"}, {"KEY"}, {"NOTE"}});
+  for (const HostKeys& host : keys.hosts) {
+    format == Format::json
+        ? list.add(json::host(host))
+        : table.add({{host.name},
+                     {role_of(host.role, !host.agent_key.empty())},
+                     {fingerprint(host.door_key)},
+                     {fmt::format("issued {}{}{}{}", format_local(host.issued),
+                                  host.holder.user.empty() ? "" : " to ", host.holder.user,
+                                  host.awaits_review ? "; awaits 'drover review'" : "")}});
+  }
+  for (const Invitation& one : keys.invitations) {
+    format == Format::json ? list.add(json::invitation(one, std::nullopt))
+                           : table.add({{"(token)"},
+                                        {role_of(one.role, one.runs_jobs)},
+                                        {fingerprint(one.key)},
+                                        {fmt::format("{} left, until {}", counted(one.uses, "use"),
+                                                     format_local(one.expires))}});
+  }
+  format == Format::json ? list.close() : table.print();
+  return Exit::success;
+}
+
+Result<Exit> rotate_host_keys(Format format) {
+  DROVER_TRY(const auto own, joined_host());
+  const auto& [folder, host] = own;
+  DROVER_TRY(const Passport present, load_passport(folder, Port::door));
+  DROVER_TRY(const Enrolled enrolled,
+             enrol_host(folder, host.server_endpoint(folder, Port::door), present, host.name));
+  DROVER_CHECK(stop_all(folder, {Daemon::agent, Daemon::door}));
+  DROVER_CHECK(bring_up(folder.path(), {}));
+  print(format == Format::json ? json::host(enrolled.host) + "\n"
+                               : fmt::format("Host {} has the new key {}.\n", host.name,
+                                             fingerprint(enrolled.host.door_key)));
+  return Exit::success;
+}
+
+Result<Exit> rotate_server_key(Format format) {
+  DROVER_TRY(const auto own, joined_host());
+  const ClusterFolder& folder = own.first;
+  if (!has_server_key(folder)) {
+    return fail(Fault::wrong_state, "the server's key is on {}; run this there",
+                own.second.server_name);
+  }
+  const KeyPair key = make_key_pair();
+  DROVER_CHECK(stop_all(folder, {Daemon::gate, Daemon::server}));
+  DROVER_TRY(KeyList admitted, load_key_list(folder));
+  admitted.invitations.clear();  // Their tokens hold the old key.
+  DROVER_CHECK(save_key_list(folder, admitted));
+  DROVER_CHECK(save_server_key(folder, key));
+  const std::string word = key_to_word(key.public_key);
+  print(format == Format::json
+            ? json::texts({{"key", word}}) + "\n"
+            : fmt::format(
+                  "The server has a new key. Within the lease, run this on every other host:\n"
+                  "  drover keys trust {}\n",
+                  word));
+  return trust(folder, key.public_key).map([] { return Exit::success; });
+}
+
+Result<Exit> trust_server_key(const std::string& word, Format format) {
+  DROVER_TRY(const std::string key, key_from_word(trim(word)));
+  DROVER_TRY(const auto own, joined_host());
+  DROVER_CHECK(trust(own.first, key));
+  print(format == Format::json ? json::texts({{"key", word}}) + "\n"
+                               : "This host knows the server by its new key.\n");
+  return Exit::success;
+}
+
+}  // namespace drover::cli

@@ -1,0 +1,173 @@
+// The commands that stay with their jobs until those end.
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "cli/job_listing.hpp"
+#include "cli/logs.hpp"
+#include "cli/submit_commands.hpp"
+#include "client/connection/own_host.hpp"
+#include "client/connection/queries.hpp"
+#include "client/connection/waiting.hpp"
+#include "client/streams/posix/interactive.hpp"
+#include "core/base/text.hpp"
+#include "core/model/outcome_text.hpp"
+
+namespace drover::cli {
+namespace {
+
+/// Each job waits for the one before. The first is held until all are in, so that a refusal leaves
+/// nothing half done.
+Result<std::vector<JobId>> send_as_chain(Client& client, Submit submit) {
+  const bool stays_held = std::exchange(submit.jobs.front().hold, true);
+  std::vector<JobId> ids;
+  for (JobSpec& spec : submit.jobs) {
+    if (!ids.empty()) {
+      spec.dependencies.push_back({Condition::succeeded, ids.back()});
+    }
+    const auto sent = client.call<Submitted>(Submit{{spec}, submit.attachments});
+    if (!sent) {
+      if (!ids.empty()) {
+        DROVER_CHECK(client.call<Done>(Control{Action::cancel, ids.front()}));
+      }
+      return fail_at(spec.name, sent.error());
+    }
+    ids.push_back({sent->first});
+  }
+  if (!stays_held) {
+    DROVER_CHECK(client.call<Done>(Control{Action::release, ids.front()}));
+  }
+  return ids;
+}
+
+void print_end_of(const OutputFile& file, const JobId& id) {
+  constexpr off_t kMostBytes = 4096;
+  constexpr size_t kMostLines = 20;
+  const auto opened = os::open(file.path, O_RDONLY | O_NONBLOCK);
+  const off_t size = opened ? ::lseek(opened->get(), 0, SEEK_END) : 0;
+  if (size <= 0) {
+    return;
+  }
+  std::string text(static_cast<size_t>(std::min(size, kMostBytes)), '\0');
+  const ssize_t got = ::pread(opened->get(), text.data(), text.size(), size - std::ssize(text));
+  text.resize(static_cast<size_t>(std::max<ssize_t>(got, 0)));
+  const auto lines = split(std::string_view(text).substr(0, text.find_last_not_of('\n') + 1), '\n');
+  const bool is_cut = size > kMostBytes || lines.size() > kMostLines;
+  print("\n" +
+        paint(fmt::format("Job {}: {}{}", to_string(id), is_cut ? "the end of " : "",
+                          printable(file.path)),
+              Colour::bold) +
+        "\n");
+  for (size_t i = lines.size() - std::min(lines.size(), kMostLines); i < lines.size(); ++i) {
+    std::vector<std::string> between_tabs;
+    std::ranges::transform(split(lines[i].substr(0, lines[i].find_last_not_of('\r') + 1), '\t'),
+                           std::back_inserter(between_tabs), printable);
+    print(join(between_tabs, "\t") + "\n");
+  }
+}
+
+/// A table of the jobs and the end of their output. Of many jobs or members, only the first few
+/// failures are shown.
+Result<Exit> summarise(Client& client, const std::vector<JobId>& ids, Format format) {
+  constexpr size_t kMostShown = 20;
+  constexpr size_t kMostFailedMembers = 3;
+  std::vector<JobView> shown;
+  JobListing listing(format);
+  StateCounts all;
+  DROVER_TRY(const auto expired, for_each_job(client, {.ids = ids}, [&](JobView& job) {
+               all += job.status.state_counts();
+               const bool is_notable =
+                   ids.size() <= kMostShown || job.status.state != State::succeeded;
+               if (format == Format::json) {
+                 listing.add(job, client.server_name());
+               } else if (is_notable && shown.size() < kMostShown) {
+                 shown.push_back(std::move(job));
+               }
+             }));
+
+  std::vector<JobView> with_output;
+  for (JobView& job : shown) {
+    listing.add(job, client.server_name());
+    if (!is_whole_array(job)) {
+      with_output.push_back(job);
+    } else if (job.status.state_counts()[State::failed] > 0) {
+      size_t failed = 0;
+      DROVER_CHECK(for_each_member(client, job, [&](const JobView& member) {
+        if (member.status.state == State::failed && ++failed <= kMostFailedMembers) {
+          listing.add(with_output.emplace_back(member), client.server_name());
+        }
+      }));
+    }
+  }
+  if (format == Format::json || !shown.empty()) {
+    listing.close();
+  }
+  for (const JobView& job : with_output) {
+    if (const auto text = describe_undelivered(job.id, job.status)) {
+      warn(fmt::format("job {}: {}", to_string(job.id), *text));
+    }
+    for (const OutputFile& file : output_files(job, client.server_name())) {
+      if (job.status.attempts > 0) {
+        print_end_of(file, job.id);
+      }
+    }
+  }
+  if (!expired.empty()) {
+    report(fmt::format("{} left the history before the last had ended",
+                       counted(expired.size(), "job")));
+  }
+  const bool succeeded = expired.empty() && all[State::succeeded] == all.total();
+  if (format == Format::text) {
+    print("\n" + paint(describe(all) + ".", succeeded ? Colour::green : Colour::red) + "\n");
+  }
+  return succeeded ? Exit::success : Exit::failure;
+}
+
+}  // namespace
+
+Result<Exit> run(const SubmitArgs& args, const NodeSize& size, Format format) {
+  // It may have yet to start its cluster, which then has one node and no job to wait for.
+  const auto folder = ClusterFolder::open(ClusterFolder::default_path());
+  const bool has_server =
+      (folder && os::PidFile::holder(folder->pid_file(Daemon::door))) || own_host().is_shared();
+  DROVER_TRY(Submit request, gather(args, true, has_server));
+  if (own_host().is_shared() && size.slots) {
+    return fail(Fault::conflict,
+                "--slots sizes a personal cluster, and this one is shared; remove it");
+  }
+  if (!own_host().is_shared()) {
+    DROVER_TRY(const ClusterUp cluster, bring_up(ClusterFolder::default_path(), size));
+    if (cluster.was_started) {
+      report(fmt::format("started a personal cluster with {}; 'drover down' stops it",
+                         to_string(cluster.node.value().capacity)));
+    }
+  }
+  DROVER_TRY(Client client, connect_to_wait());
+  DROVER_TRY(const std::vector<JobId> ids,
+             (args.chain ? send_as_chain : send_together)(client, std::move(request)));
+  report(ids.size() == 1
+             ? fmt::format("submitted job {}; Ctrl-C leaves it running", to_string(ids[0]))
+             : fmt::format("submitted jobs {} to {}; Ctrl-C leaves them running",
+                           to_string(ids.front()), to_string(ids.back())));
+  DROVER_CHECK(await_jobs(client, ids));
+  return summarise(client, ids, format);
+}
+
+Result<Exit> shell(const SubmitArgs& args) {
+  DROVER_TRY(const Submitter submitter, Submitter::here());
+  Bundle bundle(submitter);
+  DROVER_TRY(Draft draft, draft_interactive(args.after_dashes.value_or(std::vector<std::string>{}),
+                                            args.choices, submitter));
+  DROVER_CHECK(bundle.add(std::move(draft)));
+  DROVER_TRY(Client client, connect_to_wait());
+  DROVER_TRY(const Submitted submitted, client.call<Submitted>(bundle.take()));
+  const JobId id{submitted.first};
+  if (is_terminal(stderr)) {
+    report(fmt::format("waiting for job {} to start; Ctrl-C cancels it", to_string(id)));
+  }
+  return attach(client, id, [] {}).map([](int code) { return static_cast<Exit>(code); });
+}
+
+}  // namespace drover::cli

@@ -1,0 +1,46 @@
+#include "client/connection/job_names.hpp"
+
+#include "client/connection/own_host.hpp"
+#include "core/base/text.hpp"
+#include "os/host.hpp"
+
+namespace drover::cli {
+
+bool is_this_host(std::string_view host) {
+  const std::string name = lowercase(cut(host, '.').first);
+  return name == "localhost" || name == lowercase(os::host_name()) ||
+         lowercase(host) == lowercase(own_host().name);
+}
+
+bool is_our_server(std::string_view host) {
+  const auto first_label = [](std::string_view name) { return lowercase(cut(name, '.').first); };
+  return first_label(host) == first_label(own_host().server_name) ||
+         (!own_host().is_shared() && is_this_host(host));
+}
+
+Result<JobId> parse_job_name(std::string_view text) {
+  const auto [full, destination] =
+      cut(trim(text), '@');  // Toil keeps the newline that qsub printed.
+  const auto [bare, server] = cut(full, '.');
+  const auto [array, index] = cut(bare, '_');
+  const bool is_slurms = index && starts_with_digit(array) && parse_integer<MemberIndex>(*index);
+  DROVER_TRY(const JobId id,
+             parse_job_id(is_slurms ? fmt::format("{}[{}]", array, *index) : std::string(bare)));
+  for (const auto& host : {server, destination}) {
+    if (host && !is_our_server(*host)) {
+      return fail(Fault::unknown_job, "{} is a job of another server; this one is {}", quote(text),
+                  own_host().server_name);
+    }
+  }
+  return id;
+}
+
+Result<std::vector<JobId>> parse_job_names(const std::vector<std::string>& texts) {
+  std::vector<JobId> ids;
+  for (const std::string& text : texts) {
+    DROVER_TRY(ids.emplace_back(), parse_job_name(text));
+  }
+  return ids;
+}
+
+}  // namespace drover::cli

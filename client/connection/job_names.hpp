@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/base/ids.hpp"
+
+namespace drover::cli {
+
+bool is_this_host(std::string_view host);
+bool is_our_server(std::string_view host);
+
+/// Reads "12", "12[]", "12[3]" or "12_3", with or without this server's name, as in "12.head@head".
+Result<JobId> parse_job_name(std::string_view text);
+Result<std::vector<JobId>> parse_job_names(const std::vector<std::string>& texts);
+
+}  // namespace drover::cli

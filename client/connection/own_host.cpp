@@ -1,0 +1,18 @@
+#include "client/connection/own_host.hpp"
+
+#include "os/host.hpp"
+
+namespace drover::cli {
+
+const HostSettings& own_host() {
+  // A mistake in the file is for the daemons to report, and must not stop a user's commands.
+  static const HostSettings kSettings =
+      ClusterFolder::open(ClusterFolder::default_path())
+          .and_then(load_host_settings)
+          .value_or(HostSettings{.name = os::host_name(), .server_name = os::host_name()});
+  return kSettings;
+}
+
+std::string own_name() { return own_host().user ? *own_host().user : os::own_account().name; }
+
+}  // namespace drover::cli

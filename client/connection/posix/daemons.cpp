@@ -1,0 +1,296 @@
+#include "client/connection/posix/daemons.hpp"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <map>
+#include <thread>
+#include <utility>
+
+#include "client/connection/client.hpp"
+#include "client/text/terminal.hpp"
+#include "config/host_settings.hpp"
+#include "config/web_settings.hpp"
+#include "core/base/text.hpp"
+#include "os/process.hpp"
+#include "transport/curve_keys.hpp"
+
+namespace drover::cli {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration kLongestStart = 5min;
+/// For a server on another host, which may simply be down.
+constexpr Duration kLongestHello = 15s;
+constexpr Duration kLongestStop = 10s;
+constexpr Duration kGlance = 5ms;
+
+/// Makes `up` and `down` take turns.
+Result<os::Fd> take_turn(const ClusterFolder& folder) {
+  DROVER_TRY(os::Fd lock, os::open(folder.path() / "up.lock", O_RDWR | O_CREAT));
+  if (::flock(lock.get(), LOCK_EX) != 0) {
+    return os::failure("lock", folder.path().native());
+  }
+  return lock;
+}
+
+class Starter {
+ public:
+  Starter(ClusterFolder folder, std::vector<Daemon> daemons)
+      : folder_(std::move(folder)), daemons_(std::move(daemons)) {}
+
+  /// Starts what is missing. Returns whether all hold their pid files.
+  Result<bool> tend() {
+    bool are_all_there = true;
+    for (const Daemon daemon : daemons_) {
+      const auto child = children_.find(daemon);
+      if (child != children_.end() && os::reap(child->second.pid, false)) {
+        return fail(Fault::system, "the {} could not start: {}",
+                    daemon == Daemon::web ? "dashboard" : to_string(daemon),
+                    last_words(folder_, daemon, child->second.log_size));
+      }
+      if (!os::PidFile::holder(folder_.pid_file(daemon))) {
+        are_all_there = false;
+        if (child == children_.end()) {
+          DROVER_CHECK(start(daemon));
+        }
+      }
+    }
+    return are_all_there;
+  }
+
+  [[nodiscard]] bool has_started_any() const { return !children_.empty(); }
+
+  void stop_what_was_started() {
+    for (const auto& [daemon, child] : children_) {
+      if (::kill(child.pid, 0) == 0) {
+        os::signal_and_await(child.pid, SIGTERM, kLongestStop);
+      }
+    }
+  }
+
+ private:
+  struct Child {
+    pid_t pid = 0;
+    off_t log_size = 0;
+  };
+
+  Result<> start(Daemon daemon) {
+    DROVER_TRY(const os::Fd log, os::open(folder_.log_file(daemon), O_WRONLY | O_CREAT | O_APPEND));
+    const off_t log_size = ::lseek(log.get(), 0, SEEK_END);
+    const os::Path program = os::sibling_program(fmt::format("drover-{}", to_string(daemon)));
+    DROVER_TRY(const pid_t pid, os::spawn({.arguments = {program, "--dir", folder_.path()},
+                                           .descriptors = {-1, log.get(), log.get()}}));
+    children_[daemon] = {pid, log_size};
+    return {};
+  }
+
+  ClusterFolder folder_;
+  std::vector<Daemon> daemons_;
+  std::map<Daemon, Child> children_;
+};
+
+/// Stops the agent if it has the wrong size. Its jobs run on.
+Result<HostSettings> settle_host(const ClusterFolder& folder, const NodeSize& size) {
+  DROVER_TRY(const HostSettings before, load_host_settings(folder));
+  SettingList changes;
+  if (!std::filesystem::exists(folder.host_config())) {
+    // So that the node keeps its name when the host's changes.
+    changes.emplace_back("name", fmt::format("\"{}\"", before.name));
+  }
+  if (size.slots && size.slots != before.slots) {
+    changes.emplace_back("slots", std::to_string(*size.slots));
+  }
+  if (size.memory && size.memory != before.memory) {
+    changes.emplace_back("memory", fmt::format("\"{}\"", size.memory->count));
+  }
+  DROVER_CHECK(before.is_shared() ? Result<>{} : ensure_keys(folder, before.name, true));
+  if (!changes.empty() && daemons_of(folder).back() != Daemon::agent) {
+    return fail(Fault::conflict, "host {} runs no jobs, so --slots and --mem do not apply",
+                before.name);
+  }
+  if (!changes.empty()) {
+    DROVER_CHECK(change_host_settings(folder, changes, before.serves_others()));
+    DROVER_CHECK(stop(folder, Daemon::agent));
+  }
+  return load_host_settings(folder);
+}
+
+void warn_if_edited(const ClusterFolder& folder, const os::Path& config, Daemon reader) {
+  std::error_code missing;
+  std::error_code not_running;
+  const auto edited = std::filesystem::last_write_time(config, missing);
+  if (edited > std::filesystem::last_write_time(folder.pid_file(reader), not_running) && !missing &&
+      !not_running) {
+    warn(fmt::format("{} has changed since the {} started; 'drover down && drover up' applies it",
+                     config.string(), to_string(reader)));
+  }
+}
+
+/// Returns this host's node, if it is one.
+Result<std::optional<NodeRecord>> await_host(const ClusterFolder& folder, Starter& starter,
+                                             const HostSettings& host) {
+  const bool runs_jobs = daemons_of(folder).back() == Daemon::agent;
+  const Duration patience = has_server_key(folder) ? kLongestStart : kLongestHello;
+  Client client(folder, {.outwaits_door = true});
+  std::optional<CallTag> asked;
+  for (const auto deadline = os::steady_now() + patience; os::steady_now() < deadline;) {
+    DROVER_TRY(const bool are_all_there, starter.tend());
+    if (are_all_there) {
+      if (!asked) {
+        DROVER_TRY(asked, client.send(DescribeCluster{}));
+      }
+      DROVER_TRY(auto response, client.poll(*asked, os::steady_now() + kGlance));
+      if (!response) {
+        continue;
+      }
+      asked.reset();
+      DROVER_TRY(const ClusterView view, Client::expect<ClusterView>(std::move(*response)));
+      const auto own = std::ranges::find_if(view.nodes, [&](const NodeView& node) {
+        return node.record.name == host.name && node.record.state != NodeState::down;
+      });
+      if ((!runs_jobs || own != view.nodes.end()) && starter.tend().value_or(false)) {
+        return runs_jobs ? std::optional(own->record) : std::nullopt;
+      }
+      if (view.is_read_only) {
+        return tl::unexpected(view.refusal.value());
+      }
+    }
+    std::this_thread::sleep_for(kGlance);
+  }
+  return fail(Fault::unreachable,
+              "the server has not heard from this host in {}; its daemons keep trying, and log to "
+              "{}. If the server has a new key, run 'drover keys trust'",
+              format_duration(patience), folder.path().string());
+}
+
+Result<> start_gate(const ClusterFolder& folder) {
+  for (Starter starter(folder, {Daemon::gate});; std::this_thread::sleep_for(kGlance)) {
+    DROVER_TRY(const bool is_there, starter.tend());
+    if (is_there) {
+      return {};
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<Daemon> daemons_of(const ClusterFolder& folder) {
+  std::vector daemons = {Daemon::door};
+  if (has_server_key(folder)) {
+    daemons.insert(daemons.begin(), Daemon::server);
+  }
+  if (std::filesystem::exists(credentials_file(folder, Port::agent))) {
+    daemons.push_back(Daemon::agent);
+  }
+  return daemons;
+}
+
+std::string last_words(const ClusterFolder& folder, Daemon daemon, off_t from) {
+  constexpr std::string_view kMarker = " error: ";
+  const os::Path path = folder.log_file(daemon);
+  const std::string said = os::open(path, O_RDONLY)
+                               .and_then([&](const os::Fd& log) {
+                                 // A log that is shorter than that has been rotated.
+                                 const bool is_new = std::cmp_less(os::facts_of(log).size, from);
+                                 ::lseek(log.get(), is_new ? 0 : from, SEEK_SET);
+                                 return os::read_all(log.get(), "the log", mebibytes(1));
+                               })
+                               .value_or("");
+  // An error that anything follows is from an earlier run, or did not end this one.
+  const std::string_view last = split(trim(said), '\n').back();
+  const size_t at = last.find(kMarker);
+  return at == std::string::npos ? "see " + path.string()
+                                 : std::string(last.substr(at + kMarker.size()));
+}
+
+Result<> start_web(const ClusterFolder& folder) {
+  DROVER_TRY(const auto settings, load_web_settings(folder));
+  Starter starter(folder, {Daemon::web});
+  for (const auto deadline = os::steady_now() + kLongestHello; settings;) {
+    DROVER_CHECK(starter.tend());
+    if (const auto pid = os::PidFile::holder(folder.pid_file(Daemon::web));
+        pid && os::read_file(folder.web_ready(), kibibytes(1)) == std::to_string(*pid)) {
+      break;
+    }
+    if (os::steady_now() > deadline) {
+      return fail(Fault::system, "the dashboard does not start; see {}",
+                  folder.log_file(Daemon::web).string());
+    }
+    std::this_thread::sleep_for(kGlance);
+  }
+  return {};
+}
+
+Result<bool> stop(const ClusterFolder& folder, Daemon daemon) {
+  const auto pid = os::PidFile::holder(folder.pid_file(daemon));
+  if (pid && !os::signal_and_await(*pid, SIGTERM, kLongestStop) &&
+      !os::signal_and_await(*pid, SIGKILL, kLongestStop)) {
+    return fail(Fault::system, "the {} (pid {}) will not stop", to_string(daemon), *pid);
+  }
+  std::filesystem::remove(folder.pid_file(daemon));
+  return pid.has_value();
+}
+
+Result<ClusterUp> bring_up(const os::Path& path, const NodeSize& size) {
+  DROVER_TRY(const ClusterFolder folder, ClusterFolder::create(path));
+  DROVER_TRY(const os::Fd turn, take_turn(folder));
+  DROVER_TRY(HostSettings host, settle_host(folder, size));
+  Starter starter(folder, daemons_of(folder));
+  Result<std::optional<NodeRecord>> node = await_host(folder, starter, host);
+  if (!node) {
+    // Those two mend themselves, when there is room or a server.
+    if (node.error().fault != Fault::disk_full && node.error().fault != Fault::unreachable) {
+      starter.stop_what_was_started();
+    }
+    return tl::unexpected(std::move(node.error()));
+  }
+  // Jobs matter more, so the cluster stays up without these two.
+  if (const Result<> gate =
+          has_server_key(folder) && host.is_shared() ? start_gate(folder) : Result<>{};
+      !gate) {
+    warn(gate.error().message);
+  }
+  if (const Result<> web = has_server_key(folder) ? start_web(folder) : Result<>{}; !web) {
+    warn(web.error().message);
+  }
+  warn_if_edited(folder, folder.server_config(), Daemon::server);
+  warn_if_edited(folder, folder.host_config(), Daemon::agent);
+  return ClusterUp{folder, std::move(host), std::move(*node), starter.has_started_any()};
+}
+
+Result<ClusterDown> bring_down(const os::Path& path) {
+  ClusterDown down;
+  if (!std::filesystem::exists(path)) {
+    return down;
+  }
+  DROVER_TRY(const ClusterFolder folder, ClusterFolder::create(path));
+  DROVER_TRY(const os::Fd turn, take_turn(folder));
+  // The agent goes first, so that nothing starts after the running jobs have been counted.
+  DROVER_TRY(down.was_running, stop(folder, Daemon::agent));
+  const bool has_server = has_server_key(folder);
+  if (os::PidFile::holder(folder.pid_file(has_server ? Daemon::server : Daemon::door))) {
+    const std::string name = load_host_settings(folder).value_or(HostSettings{}).name;
+    Client client(folder, {.patience = 1s});
+    const auto response = client.send(DescribeCluster{}).and_then([&](CallTag tag) {
+      return client.poll(tag, os::steady_now() + 2s);
+    });
+    if (const auto* view =
+            response && *response ? std::get_if<ClusterView>(&**response) : nullptr) {
+      for (const NodeView& node : view->nodes) {
+        down.jobs_still_running += has_server || node.record.name == name ? node.jobs : 0;
+      }
+    }
+  }
+  for (const Daemon daemon : {Daemon::web, Daemon::gate, Daemon::server, Daemon::door}) {
+    DROVER_TRY(const bool was_running, stop(folder, daemon));
+    down.was_running = down.was_running || was_running;
+  }
+  return down;
+}
+
+}  // namespace drover::cli

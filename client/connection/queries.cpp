@@ -1,0 +1,201 @@
+#include "client/connection/queries.hpp"
+
+#include <algorithm>
+#include <deque>
+
+#include "client/connection/own_host.hpp"
+#include "client/text/terminal.hpp"
+#include "core/base/limits.hpp"
+#include "core/model/placeholders.hpp"
+#include "core/protocol/wire_bulk.hpp"
+
+namespace drover::cli {
+namespace {
+
+constexpr Duration kUsualPatience = std::chrono::minutes(10);
+
+Result<> visit_rows(const JobPage& page, const JobVisitor& visit) {
+  JobView job;
+  for (const JobRow& row : page.jobs) {
+    job.id = row.id;
+    DROVER_CHECK(decode_into(row.definition.bytes, job.definition));
+    DROVER_CHECK(decode_into(row.status.bytes, job.status));
+    visit(job);
+  }
+  return {};
+}
+
+Result<std::vector<JobId>> for_each_named(Client& client, ListJobs query, const JobVisitor& visit) {
+  const std::vector<JobId> ids = std::move(query.ids);
+  std::vector<JobId> unknown;
+  for (auto next = ids.begin(); next != ids.end();) {
+    query.ids.assign(next, next + std::min<ptrdiff_t>(limits::kIdsPerQuery, ids.end() - next));
+    DROVER_TRY(const JobPage page, client.call<JobPage>(query));
+    DROVER_CHECK(visit_rows(page, visit));
+    std::ranges::copy(page.unknown, std::back_inserter(unknown));
+    next += page.ids_answered;
+  }
+  return unknown;
+}
+
+}  // namespace
+
+Result<Client> connect() {
+  const auto chosen = os::variable("DROVER_PATIENCE");
+  const Result<Duration> patience = chosen ? parse_duration(*chosen) : kUsualPatience;
+  return patience ? connect(*patience) : fail_at("DROVER_PATIENCE", patience.error());
+}
+
+Result<Client> connect_to_wait() {
+  return os::variable("DROVER_PATIENCE") ? connect() : connect(std::nullopt);
+}
+
+Result<Client> connect(std::optional<Duration> patience, std::optional<std::string> token) {
+  DROVER_TRY(const ClusterFolder folder, ClusterFolder::open(ClusterFolder::default_path()));
+  return Client(folder, {.patience = patience, .on_delay = report, .token = std::move(token)});
+}
+
+Result<std::vector<JobId>> for_each_job(Client& client, ListJobs query, const JobVisitor& visit) {
+  if (!query.ids.empty()) {
+    return for_each_named(client, std::move(query), visit);
+  }
+  DROVER_TRY(std::optional<CallTag> coming, client.send(query));
+  while (coming) {
+    DROVER_TRY(const JobPage page, client.receive<JobPage>(*coming));
+    coming.reset();
+    if (page.next) {  // The server reads the next page while this one is printed.
+      query.from = *page.next;
+      DROVER_TRY(coming, client.send(query));
+    }
+    DROVER_CHECK(visit_rows(page, visit));
+  }
+  return {};
+}
+
+Result<> for_each_member(Client& client, JobView& job, const JobVisitor& visit) {
+  if (!is_whole_array(job)) {
+    visit(job);
+    return {};
+  }
+  JobView view = job;
+  for (std::optional<MemberIndex> next = 0; next;) {
+    DROVER_TRY(MemberPage page, client.call<MemberPage>(ListMembers{job.id.number, *next}));
+    for (Member& member : page.members) {
+      view.id.index = member.index;
+      view.status = std::move(member.status);
+      const auto earlier = has_ended(view.status.state)
+                               ? std::ranges::lower_bound(page.earlier, view.status.revision, {},
+                                                          &JobDefinition::revision)
+                               : page.earlier.end();
+      if (const JobDefinition& then = earlier == page.earlier.end() ? job.definition : *earlier;
+          then.revision != view.definition.revision) {
+        view.definition = then;
+        view.definition.spec.dependencies = job.definition.spec.dependencies;
+      }
+      visit(view);
+    }
+    next = page.next;
+  }
+  return {};
+}
+
+Result<std::vector<JobId>> for_each_row(Client& client, const ListJobs& query, bool members,
+                                        const JobVisitor& visit) {
+  Result<> expanded;
+  const JobVisitor expand = [&](JobView& job) {
+    expanded = expanded.and_then([&] { return for_each_member(client, job, visit); });
+  };
+  auto unknown = for_each_job(client, query, members ? expand : visit);
+  DROVER_CHECK(expanded);
+  return unknown;
+}
+
+Result<JobView> find_job(Client& client, const JobId& id) {
+  DROVER_TRY(const JobPage page, client.call<JobPage>(ListJobs{.ids = {id}}));
+  if (page.jobs.empty()) {
+    return unknown_job(id);
+  }
+  return page.jobs.front().unpack();
+}
+
+Result<> control_jobs(Client& client, const std::vector<Control>& controls,
+                      const std::function<void(const Control&, const Result<Done>&)>& on_reply) {
+  std::deque<CallTag> under_way;
+  auto unsent = controls.begin();
+  for (const Control& control : controls) {
+    for (; unsent != controls.end() && under_way.size() < Client::kWindow; ++unsent) {
+      DROVER_TRY(const CallTag tag, client.send(*unsent));
+      under_way.push_back(tag);
+    }
+    DROVER_TRY(auto response, client.poll(under_way.front(), os::SteadyTime::max()));
+    under_way.pop_front();
+    on_reply(control, Client::expect<Done>(std::move(response.value())));
+  }
+  return {};
+}
+
+Result<EventPage> events_after(Client& client, uint64_t cursor) {
+  DROVER_TRY(EventPage page, client.call<EventPage>(ReadEvents{cursor}));
+  if (page.start < cursor) {
+    return fail(Fault::invalid, "there is no event {}; the latest is {}", cursor, page.start);
+  }
+  if (page.start > cursor) {
+    return fail(Fault::wrong_state,
+                "the events after {} have left the history, or were lost with a store; the first "
+                "that is left comes after {}",
+                cursor, page.start);
+  }
+  return page;
+}
+
+Result<uint64_t> present_cursor(Client& client) {
+  return client.call<EventPage>(ReadEvents{UINT64_MAX}).map([](const EventPage& page) {
+    return page.end;
+  });
+}
+
+Result<std::vector<JobId>> own_live_jobs(Client& client) {
+  std::vector<JobId> ids;
+  DROVER_CHECK(for_each_job(client, {.user = own_name()},
+                            [&](const JobView& job) { ids.push_back(job.id); }));
+  return ids;
+}
+
+bool is_redacted(const JobView& job) { return job.definition.spec.command.output.empty(); }
+
+Result<> check_is_own(const JobView& job) {
+  if (is_redacted(job) && job.definition.owner == own_name()) {
+    return fail(Fault::forbidden,
+                "job {} belongs to {}, but its output can be read only from a login host, and not "
+                "by a later holder of that name",
+                to_string(job.id), job.definition.owner);
+  }
+  if (is_redacted(job)) {
+    return fail(Fault::forbidden,
+                "job {} belongs to {}; only its owner may read its output, from a login host",
+                to_string(job.id), job.definition.owner);
+  }
+  return {};
+}
+
+bool is_whole_array(const JobView& job) { return job.status.array.has_value(); }
+
+std::string resolve_path(const JobView& job, const std::string& path, const std::string& server) {
+  static const std::string kHome = os::own_account().home;
+  const JobSpec& spec = job.definition.spec;
+  const auto& allocation = job.status.allocation;
+  return fill_path(path, {.attempt = {job.id, std::max(job.status.attempts, 1U)},
+                          .name = spec.name,
+                          .queue = spec.queue,
+                          .user = job.definition.owner,
+                          .home = kHome,
+                          .server = server,
+                          .node = allocation ? allocation->shares.front().node : "",
+                          .cores = allocation ? allocation->shares.front().resources.cores
+                                              : spec.resources.totals().cores,
+                          .time_limit = job.status.time_limit(spec),
+                          .batch = job.definition.batch,
+                          .number = number_of(job.definition, job.id)});
+}
+
+}  // namespace drover::cli

@@ -1,0 +1,107 @@
+#include "client/jobs/jobs_file.hpp"
+
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+#include <unistd.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "client/jobs/job_object.hpp"
+#include "client/text/terminal.hpp"
+#include "core/base/limits.hpp"
+#include "core/base/text.hpp"
+
+namespace drover::cli {
+namespace {
+
+using Json = nlohmann::json;
+
+constexpr Bytes kLongestLine = mebibytes(8);
+
+Result<Json> parse_object(std::string_view line) {
+  if (line.size() > kLongestLine.count) {
+    return fail(Fault::over_limit, "the line is longer than the limit of {}",
+                format_size(kLongestLine));
+  }
+  if (!line.starts_with('{')) {
+    return fail(Fault::invalid,
+                R"(expected one job per line, in UTF-8, as in {{"command":["true"]}})");
+  }
+  try {
+    return Json::parse(line);
+  } catch (const Json::exception& error) {
+    const std::string_view what = error.what();
+    return fail(Fault::invalid, "not valid JSON ({}); each job is one object on one line",
+                trim(cut(what, ':').second.value_or(what)).substr(0, limits::kName.count));
+  }
+}
+
+class LineReader {
+ public:
+  LineReader(const std::vector<Choice>& defaults, const Submitter& submitter)
+      : defaults_(&defaults), submitter_(&submitter) {}
+
+  Result<Draft> draft(std::string_view line) {
+    DROVER_TRY(const Json job, parse_object(line));
+    DROVER_TRY(JobObject wish, read_job_object(job, *defaults_));
+    return wish.command ? draft_command(std::move(*wish.command), wish.choices, *submitter_)
+                        : from_script(wish.script, wish.arguments, wish.choices);
+  }
+
+ private:
+  Result<Draft> from_script(const std::string& path, const std::vector<std::string>& arguments,
+                            const std::vector<Choice>& choices) {
+    std::vector<std::string> warnings;
+    if (!scripts_.contains(path)) {
+      DROVER_TRY(scripts_[path], JobScript::read(path, warnings));
+    }
+    Result<Draft> draft = scripts_.at(path).draft(arguments, choices, *submitter_, warnings);
+    for (const std::string& warning : warnings) {
+      if (warned_.insert(warning).second) {
+        warn(warning);
+      }
+    }
+    return draft;
+  }
+
+  const std::vector<Choice>* defaults_;
+  const Submitter* submitter_;
+  std::map<std::string, JobScript> scripts_;
+  std::set<std::string> warned_;
+};
+
+}  // namespace
+
+Result<> read_jobs_file(const std::string& path, const std::vector<Choice>& defaults,
+                        const Submitter& submitter, Bundle& bundle) {
+  DROVER_TRY(const std::string text,
+             path == "-" ? os::read_all(STDIN_FILENO, "the list of jobs", limits::kJobsFile)
+                         : os::read_file(path, limits::kJobsFile));
+  LineReader reader(defaults, submitter);
+  bundle.expect(static_cast<size_t>(std::ranges::count(text, '{')));
+  size_t number = 0;
+  for (std::optional<std::string_view> rest = text; rest;) {
+    std::string_view line;
+    std::tie(line, rest) = cut(*rest, '\n');
+    ++number;
+    line = trim(without_bom(line));  // Files that were joined have a mark each.
+    if (line.empty()) {
+      continue;
+    }
+    const Result<> added =
+        reader.draft(line).and_then([&](Draft draft) { return bundle.add(std::move(draft)); });
+    if (!added) {
+      return fail_at(fmt::format("{}:{}", path, number), added.error());
+    }
+  }
+  if (bundle.jobs().empty()) {
+    return fail(Fault::invalid,
+                R"({} holds no jobs; write one per line, as in {{"command":["true"]}})",
+                quote(path));
+  }
+  return {};
+}
+
+}  // namespace drover::cli

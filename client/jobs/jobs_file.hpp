@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "client/jobs/job_options.hpp"
+
+namespace drover::cli {
+
+/// Adds a job for each line of a JSON Lines file ("-" for standard input). A line's own keys count
+/// for more than `defaults`.
+Result<> read_jobs_file(const std::string& path, const std::vector<Choice>& defaults,
+                        const Submitter& submitter, Bundle& bundle);
+
+}  // namespace drover::cli

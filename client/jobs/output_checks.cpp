@@ -1,0 +1,202 @@
+#include "client/jobs/output_checks.hpp"
+
+#include <cerrno>
+#include <cstdint>
+#include <map>
+#include <system_error>
+#include <unordered_map>
+
+#include "client/connection/own_host.hpp"
+#include "client/jobs/draft.hpp"
+#include "client/text/local_files.hpp"
+#include "core/base/text.hpp"
+#include "core/model/output_plan.hpp"
+#include "core/model/placeholders.hpp"
+#include "os/file_systems.hpp"
+#include "os/host.hpp"
+#include "transport/crypto.hpp"
+
+namespace drover::cli {
+namespace {
+
+/// Stops at a folder that cannot be entered too.
+os::Path nearest_existing(os::Path path) {
+  while (path != path.parent_path() && !os::facts_of(path, true) &&
+         (errno == ENOENT || errno == ENOTDIR)) {
+    path = path.parent_path();
+  }
+  return path;
+}
+
+/// An import drafts the jobs of other users, whose rights this process does not have. Ask only
+/// before a refusal, since it looks up an account.
+bool is_for_other_user(const Submitter& submitter) { return submitter.account.name != own_name(); }
+
+bool differs_by_job(const std::string& path) {
+  return uses_placeholder(path, "job") || uses_placeholder(path, "id") ||
+         uses_placeholder(path, "number");
+}
+
+/// Calls `visit` with each of the job's files, and that stream's rules.
+template <class Visit>
+void for_each_file(Command& command, Visit visit) {
+  if (!command.output.starts_with("/dev/") || command.output.starts_with("/dev/shm/")) {
+    visit(command.output, command.output_rules.output);
+  }
+  if (has_error_file(command) &&
+      (!command.error->starts_with("/dev/") || command.error->starts_with("/dev/shm/"))) {
+    visit(*command.error, command.output_rules.error);
+  }
+}
+
+/// The time, with random bits below it for submissions of the same millisecond.
+uint64_t new_submission_id() {
+  constexpr unsigned kRandomBits = 20;
+  return (static_cast<uint64_t>(os::now().time_since_epoch().count()) << kRandomBits) |
+         (random_bits() >> (64U - kRandomBits));
+}
+
+/// Whether an attempt that fails half-way is likely to be followed by one that starts afresh.
+bool expects_to_repeat(const JobSpec& spec) {
+  return spec.retries > 0 || spec.overrun == Overrun::requeue;
+}
+
+/// Equal for two templates that may name the same file.
+std::string key_of(const JobSpec& spec, const std::string& pattern) {
+  const std::string path =
+      pattern.find('{') == std::string::npos
+          ? pattern
+          : with_placeholder(pattern, "name", replace_all(spec.name, "/", "_"));
+  const bool is_normal =
+      path.find("/.") == std::string::npos && path.find("//") == std::string::npos;
+  return is_normal ? path : std::string(os::Path(path).lexically_normal().native());
+}
+
+}  // namespace
+
+OutputChecker::OutputChecker(const Submitter& submitter)
+    : submitter_(&submitter),
+      may_look_(may_look_at_files()),
+      // The daemons run as the owner of their folder, and only root can act as other users.
+      takes_delivery_(!may_look_ || !own_host().serves_others() ||
+                      !os::belongs_to_other_user(ClusterFolder::default_path()) ||
+                      is_for_other_user(submitter)) {}
+
+std::string OutputChecker::with_names(const std::string& pattern) const {
+  const os::Account& account = submitter_->account;
+  return pattern.find('{') == std::string::npos
+             ? pattern
+             : with_placeholder(with_placeholder(pattern, "home", account.home), "user",
+                                account.name);
+}
+
+std::string OutputChecker::known_part(const std::string& pattern) const {
+  const std::string path = with_names(pattern);
+  const size_t open = path.find('{');
+  return open == std::string::npos ? path : path.substr(0, path.rfind('/', open) + 1);
+}
+
+Result<> OutputChecker::check_writable(const std::string& pattern) {
+  if (accepted_.contains(pattern)) {
+    return {};
+  }
+  const std::string path = known_part(pattern);
+  // Below a folder whose name is not yet known, the rights may be others.
+  const std::string named = with_names(pattern);
+  if (named.find('/', named.find('{')) != std::string::npos || path.empty() ||
+      os::is_writable(path)) {
+    accepted_.insert(pattern);
+    return {};
+  }
+  const bool is_missing = errno == ENOENT;
+  const std::string folder = path.substr(0, path.rfind('/') + 1);
+  if (is_missing && writable_folders_.contains(folder)) {
+    return {};
+  }
+  const os::Path place = is_missing ? nearest_existing(path) : os::Path(path);
+  if (os::is_writable(place)) {
+    writable_folders_.insert(folder);
+    return {};
+  }
+  const int error = errno;
+  // A login host may have a file system read-only, to which its nodes can write.
+  if ((error == EROFS && os::is_on_network(place)) || is_for_other_user(*submitter_)) {
+    return {};
+  }
+  return fail(Fault::forbidden, "the job could not write to {}: {}{}; choose another path",
+              quote(path), place == os::Path(path) ? "" : quote(place.native()) + ": ",
+              std::generic_category().message(error));
+}
+
+Result<> OutputChecker::check(Command& command) {
+  if (!may_look_) {
+    return {};
+  }
+  Result<> checked;
+  bool needs_delivery = !command.stage_in.empty() || !command.stage_out.empty();
+  for_each_file(command, [&](const std::string& pattern, StreamRules& rules) {
+    checked = checked.and_then([&] { return check_writable(pattern); });
+    needs_delivery = needs_delivery || command.shares_no_files;
+    if (!takes_delivery_) {
+      const std::string known = known_part(pattern);
+      rules.needs_shared_path = !known.empty() && !os::is_on_network(nearest_existing(known));
+    }
+  });
+  DROVER_CHECK(checked);
+  if (needs_delivery && !takes_delivery_) {
+    return fail(Fault::forbidden,
+                "this job's files would have to be copied to or from this host, where Drover does "
+                "not run as root and so cannot act as you; submit from a login host");
+  }
+  for (const Transfer& transfer : command.stage_out) {
+    // A file that is there is replaced, for which only its folder must be writable.
+    const std::string& target = transfer.on_submit_host;
+    const bool is_folder = is_folder_here(known_part(target)).value_or(false);
+    DROVER_CHECK(check_writable(is_folder ? target : target.substr(0, target.rfind('/') + 1)));
+  }
+  return {};
+}
+
+bool OutputChecker::should_spool(const JobSpec& spec, const std::string& pattern) const {
+  if (!may_look_ || !takes_delivery_) {
+    return false;
+  }
+  return (expects_to_repeat(spec) && !spec.command.appends) ||
+         (own_host().is_shared() &&
+          os::loses_concurrent_appends(nearest_existing(known_part(pattern))));
+}
+
+void OutputChecker::mark_shared_files(std::vector<JobSpec>& jobs) const {
+  std::unordered_map<std::string, uint32_t> writers;
+  for (JobSpec& spec : jobs) {
+    for_each_file(spec.command, [&](const std::string& pattern, StreamRules& /*rules*/) {
+      if (!differs_by_job(pattern)) {
+        ++writers[key_of(spec, pattern)];
+      }
+    });
+  }
+  std::optional<uint64_t> submission;
+  std::map<std::pair<std::string, bool>, bool> spooling;
+  for (JobSpec& spec : jobs) {
+    OutputRules& all = spec.command.output_rules;
+    for_each_file(spec.command, [&](const std::string& pattern, StreamRules& rules) {
+      rules.is_shared = (spec.array && !differs_by_member(pattern)) ||
+                        (!differs_by_job(pattern) && writers.at(key_of(spec, pattern)) > 1);
+      if (!rules.is_shared) {
+        // A file that is named after its job can hold nothing but that job's earlier attempts.
+        if (expects_to_repeat(spec) && differs_by_job(pattern)) {
+          rules.appends = false;
+        }
+        return;
+      }
+      submission = submission ? submission : new_submission_id();
+      all.submission = submission;
+      const auto [known, is_new] =
+          spooling.try_emplace({pattern, expects_to_repeat(spec) && !spec.command.appends});
+      known->second = is_new ? should_spool(spec, pattern) : known->second;
+      all.spools_shared = all.spools_shared || known->second;
+    });
+  }
+}
+
+}  // namespace drover::cli

@@ -1,0 +1,328 @@
+#include "client/json/json_output.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "client/connection/queries.hpp"
+#include "client/json/json_object.hpp"
+#include "client/text/terminal.hpp"
+#include "client/text/totals.hpp"
+#include "core/model/outcome_text.hpp"
+
+namespace drover::cli::json {
+namespace {
+
+Json counts(const StateCounts& state_counts) {
+  Json object = Json::object();
+  for (const State state : kStates) {
+    object[std::string(to_string(state))] = state_counts[state];
+  }
+  return object;
+}
+
+Json amounts(const NamedAmounts& stock) {
+  Json object = Json::object();
+  for (const auto& [resource, value] : stock.amounts) {
+    object[resource] = value;
+  }
+  return object;
+}
+
+Json dependencies_of(const JobSpec& spec) {
+  constexpr std::array kConditions = {"started", "succeeded", "not_succeeded", "ended"};
+  Json list = Json::array();
+  for (const auto& [condition, parent, memberwise, or_ended, heeds_halt] : spec.dependencies) {
+    list.push_back({{"id", to_string(parent)},
+                    {"until", kConditions.at(value_of(condition))},
+                    {"each", memberwise}});
+  }
+  return list;
+}
+
+Json holds_of(const JobStatus& status) {
+  const auto [by_user, by_operator, by_system] = status.holds();
+  Json list = Json::array();
+  for (const auto& [has_it, name] :
+       {std::pair(by_user, "user"), {by_operator, "operator"}, {by_system, "system"}}) {
+    if (has_it && !has_ended(status.state)) {
+      list.push_back(name);
+    }
+  }
+  return list;
+}
+
+void add_request(Object& object, const JobSpec& spec, const ArraySpec* array,
+                 std::optional<Duration> time_limit) {
+  object.add("cores", spec.resources.total(kCores))
+      .add("memory", spec.resources.total(kMemory))
+      .add("gpus", spec.resources.total(kGpus))
+      .add("time_limit", time_limit)
+      .add("array_size", array == nullptr ? std::nullopt : std::optional(spec.size()))
+      .add("array", array == nullptr ? std::nullopt : std::optional(to_string(*array)))
+      .add("account", unless_empty(spec.account))
+      .add("group", unless_empty(spec.group))
+      .add("qos", unless_empty(spec.qos))
+      .add("reservation", unless_empty(spec.reservation))
+      .add("deadline", spec.deadline)
+      .add("priority", spec.priority)
+      .add("start_after", spec.start_after)
+      .add("retries", spec.retries);
+}
+
+}  // namespace
+
+void List::add(const std::string& element) {
+  print(std::exchange(is_empty_, false) ? "[\n" : ",\n");
+  print(element);
+}
+
+void List::close() const { print(is_empty_ ? "[]\n" : "\n]\n"); }
+
+void print_list(const std::vector<std::string>& elements) {
+  List list;
+  for (const std::string& element : elements) {
+    list.add(element);
+  }
+  list.close();
+}
+
+std::string request(const JobSpec& spec) {
+  Object object;
+  object.add("name", spec.name)
+      .add("queue", unless_empty(spec.queue))
+      .add("nodes", spec.resources.nodes());
+  add_request(object, spec, spec.array ? &*spec.array : nullptr, spec.time_limit);
+  std::vector<std::string> awaited;
+  awaited.reserve(spec.dependencies.size());
+  for (const Dependency& dependency : spec.dependencies) {
+    awaited.push_back(to_string(dependency));
+  }
+  return object.add("hold", spec.hold)
+      .add("waits_for", awaited)
+      .add("directory", spec.command.directory)
+      .add("output", spec.command.output)
+      .add("error", spec.command.error)
+      .text();
+}
+
+std::string job(const JobView& job, const std::string& server) {
+  const JobSpec& spec = job.definition.spec;
+  const JobStatus& status = job.status;
+  const Outcome& outcome = status.outcome;
+  const bool has_outcome = has_ended(status.state);
+  std::vector<std::string> hosts;
+  for (const NodeShare& share : status.allocation.value_or(Allocation{}).shares) {
+    hosts.push_back(share.node);
+  }
+  const auto path = [&](const std::optional<std::string>& pattern) {
+    if (is_redacted(job)) {
+      return std::optional<std::string>();
+    }
+    return pattern && !is_whole_array(job) ? resolve_path(job, *pattern, server) : pattern;
+  };
+
+  Object object;
+  object.add("id", to_string(job.id))
+      .add("name", spec.name)
+      .add("user", job.definition.owner)
+      .add("queue", spec.queue)
+      .add("state", to_string(status.state))
+      .add("nodes", hosts.empty() ? spec.resources.nodes().value_or(1) : hosts.size());
+  add_request(object, spec, is_whole_array(job) ? &spec.array.value() : nullptr,
+              status.time_limit(spec));
+  return object.add("exit_code", has_outcome ? outcome.exit_code : std::nullopt)
+      .add("signal", has_outcome ? outcome.signal : std::nullopt)
+      .add("reason", has_outcome ? Json(to_string(outcome.reason)) : Json())
+      .add("detail", has_outcome ? Json(describe_end(status)) : Json())
+      .add("attempts", status.attempts)
+      .add("checkpoints", status.checkpoints)
+      .add("submitted", job.definition.submitted)
+      .add("started", status.started)
+      .add("ended", status.ended)
+      .add("cpu_time", outcome.usage ? to_json(outcome.usage->cpu) : Json())
+      .add("peak_memory", outcome.usage ? to_json(outcome.usage->peak_memory) : Json())
+      .add("hosts", hosts)
+      .add("members", is_whole_array(job) ? counts(status.state_counts()) : Json())
+      .add("output", path(spec.command.output))
+      .add("error", path(spec.command.error))
+      .add("undelivered", outcome.undelivered)
+      .add("dependencies", dependencies_of(spec))
+      .add("holds", holds_of(status))
+      .text();
+}
+
+std::string explanation(const Explanation& explanation) {
+  Json parts = Json::object();
+  double sum = 0;
+  for (const auto& [name, points] : explanation.priority) {
+    parts[name] = points;
+    sum += points;
+  }
+  Json attempts = Json::array();
+  for (const JobStatus& attempt : explanation.earlier_attempts) {
+    const Outcome& outcome = attempt.outcome;
+    attempts.push_back(
+        Object()
+            .add("attempt", attempt.attempts)
+            .add("host", attempt.allocation.value().shares.front().node)
+            .add("started", attempt.started)
+            .add("ended", attempt.ended)
+            .add("exit_code", outcome.exit_code)
+            .add("reason", to_string(outcome.reason))
+            .add("detail", describe(outcome))
+            .add("cpu_time", outcome.usage ? std::optional(outcome.usage->cpu) : std::nullopt)
+            .json());
+  }
+  const bool is_in_line = explanation.jobs_ahead.has_value();
+  return Object()
+      .add("id", to_string(explanation.job.id))
+      .add("state", to_string(explanation.job.status.state))
+      .add("cause", explanation.cause)
+      .add("jobs_ahead", explanation.jobs_ahead)
+      .add("expected_start", explanation.expected_start)
+      .add("no_estimate_because", unless_empty(explanation.forecast))
+      .add("priority", is_in_line ? Json(sum) : Json())
+      .add("priority_parts", is_in_line ? parts : Json())
+      .add("would_start_with", explanation.remedies)
+      .add("earlier_attempts", attempts)
+      .text();
+}
+
+std::string node(const NodeView& node) {
+  const NodeFacts& facts = node.record.facts;
+  const Enforcement& means = facts.enforcement;
+  return Object()
+      .add("name", node.record.name)
+      .add("state", to_string(node.record.state))
+      .add("cores", node.record.capacity.cores)
+      .add("cores_used", node.used.cores)
+      .add("memory", node.record.capacity.memory)
+      .add("memory_used", node.used.memory)
+      .add("gpus", node.record.capacity.others.of(kGpus))
+      .add("gpus_used", node.used.others.of(kGpus))
+      .add("resources", amounts(node.record.capacity.others))
+      .add("resources_used", amounts(node.used.others))
+      .add("sockets", facts.sockets)
+      .add("system", facts.system)
+      .add("architecture", facts.architecture)
+      .add("properties", facts.properties)
+      .add("containment", means.containment())
+      .add("memory_limits", means.memory_limits())
+      .add("core_binding", means.core_binding())
+      .add("jobs", node.jobs)
+      .add("note", unless_empty(node.record.note))
+      .add("release", unless_empty(facts.release))
+      .text();
+}
+
+std::string queue(const QueueView& queue) {
+  const QueueConfig& config = queue.config;
+  return Object()
+      .add("name", config.name)
+      .add("default", queue.is_default)
+      .add("priority", config.treatment.priority)
+      .add("default_cores", config.default_cores)
+      .add("default_memory", config.default_memory)
+      .add("default_time", config.default_time)
+      .add("grace", config.grace)
+      .add("max_cores", config.max_cores)
+      .add("max_memory", config.max_memory)
+      .add("max_time", config.max_time)
+      .add("max_running", config.max_running())
+      .add("max_jobs", config.max_jobs)
+      .add("max_jobs_per_user", config.max_jobs_per_user)
+      .add("overrun", kOverrunNames.at(value_of(config.overrun)))
+      .add("preempts", config.treatment.preempts)
+      .add("allow", config.allow)
+      .add("deny", config.deny)
+      .add("enabled", config.is_enabled)
+      .add("started", config.is_started)
+      .add("routes", config.routes)
+      .add("jobs", counts(queue.jobs))
+      .text();
+}
+
+std::string status(const ClusterView& cluster, const std::string& server,
+                   const std::string& folder) {
+  const Totals totals = totals_of(cluster);
+  return Object()
+      .add("server", server)
+      .add("folder", unless_empty(folder))
+      .add("server_started", cluster.server_started)
+      .add("nodes", cluster.nodes.size())
+      .add("nodes_up", totals.nodes_up)
+      .add("cores", totals.capacity.cores)
+      .add("cores_used", totals.used.cores)
+      .add("memory", totals.capacity.memory)
+      .add("memory_used", totals.used.memory)
+      .add("licences", amounts(cluster.licences))
+      .add("licences_used", amounts(cluster.licences_used))
+      .add("jobs", counts(totals.jobs))
+      .add("refusal", cluster.refusal ? Json(cluster.refusal->message) : Json())
+      .add("awaits_review", cluster.restoration.has_value())
+      .add("release", cluster.release)
+      .text();
+}
+
+std::string log(const LogFile& file) {
+  return Object()
+      .add("id", file.id)
+      .add("stream", file.stream)
+      .add("path", file.path)
+      .add("text", file.text)
+      .text();
+}
+
+std::string change(const JobId& id, const Error* error) {
+  return Object()
+      .add("id", to_string(id))
+      .add("error", error == nullptr ? Json() : Json(error->message))
+      .text();
+}
+
+std::string up(const std::optional<NodeRecord>& node, const std::string& folder, bool was_started) {
+  return Object()
+      .add("folder", folder)
+      .add("started", was_started)
+      .add("node", node ? Json(node->name) : Json())
+      .add("cores", node ? Json(node->capacity.cores) : Json())
+      .add("memory", node ? to_json(node->capacity.memory) : Json())
+      .text();
+}
+
+std::string host(const HostKeys& host) {
+  return Object()
+      .add("kind", std::string_view("host"))
+      .add("name", host.name)
+      .add("role", to_string(host.role))
+      .add("user", host.holder.user.empty() ? std::nullopt : std::optional(host.holder.user))
+      .add("runs_jobs", !host.agent_key.empty())
+      .add("key", fingerprint(host.door_key))
+      .add("issued", host.issued)
+      .text();
+}
+
+std::string invitation(const Invitation& invitation, const std::optional<std::string>& token) {
+  return Object()
+      .add("kind", std::string_view("token"))
+      .add("name", fingerprint(invitation.key))
+      .add("role", to_string(invitation.role))
+      .add("runs_jobs", invitation.runs_jobs)
+      .add("uses", invitation.uses)
+      .add("expires", invitation.expires)
+      .add("token", token)
+      .text();
+}
+
+std::string texts(std::initializer_list<std::pair<const char*, std::string>> fields) {
+  Object object;
+  for (const auto& [key, value] : fields) {
+    object.add(key, value);
+  }
+  return object.text();
+}
+
+std::string down(bool was_running, int64_t jobs_still_running) {
+  return Object().add("stopped", was_running).add("jobs_still_running", jobs_still_running).text();
+}
+
+}  // namespace drover::cli::json

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/protocol/client_protocol.hpp"
+
+// All that --json prints. docs/users/json.md lists the fields. Bytes that are not UTF-8 become
+// U+FFFD.
+namespace drover::cli::json {
+
+/// Prints an array, one element to a line, as the elements come.
+class List {
+ public:
+  void add(const std::string& element);
+  void close() const;
+
+ private:
+  bool is_empty_ = true;
+};
+
+void print_list(const std::vector<std::string>& elements);
+
+struct LogFile {
+  std::string id;
+  std::string stream;
+  std::string path;
+  std::string text;
+};
+
+std::string request(const JobSpec& spec);
+std::string job(const JobView& job, const std::string& server);
+std::string explanation(const Explanation& explanation);
+std::string node(const NodeView& node);
+std::string queue(const QueueView& queue);
+std::string status(const ClusterView& cluster, const std::string& server,
+                   const std::string& folder);
+std::string log(const LogFile& file);
+/// The outcome of a change to one job.
+std::string change(const JobId& id, const Error* error);
+std::string up(const std::optional<NodeRecord>& node, const std::string& folder, bool was_started);
+std::string host(const HostKeys& host);
+std::string invitation(const Invitation& invitation, const std::optional<std::string>& token);
+/// An object whose values are all text.
+std::string texts(std::initializer_list<std::pair<const char*, std::string>> fields);
+std::string down(bool was_running, int64_t jobs_still_running);
+
+}  // namespace drover::cli::json

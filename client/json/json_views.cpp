@@ -1,0 +1,141 @@
+#include "client/json/json_views.hpp"
+
+#include "client/json/json_object.hpp"
+#include "config/settings.hpp"
+#include "os/host.hpp"
+
+namespace drover::cli::json {
+
+std::string reservation(const ReservationView& view) {
+  const Reservation& asked = view.reservation;
+  const Window window = view.window.value_or(Window{asked.start, asked.end});
+  return Object()
+      .add("name", asked.name)
+      .add("active", view.window && window.start <= os::now())
+      .add("start", window.start)
+      .add("end", window.end == kNever ? std::nullopt : std::optional(window.end))
+      .add("repeats", asked.recurrence ? std::optional(to_string(*asked.recurrence)) : std::nullopt)
+      .add("nodes", view.nodes)
+      .add("allow", asked.people)
+      .add("accounts", asked.accounts)
+      .add("queues", asked.queues)
+      .add("qos", asked.qos)
+      .add("max_time", asked.max_time)
+      .add("configured", view.is_configured)
+      .add("jobs_in_the_way", view.jobs_in_the_way)
+      .add("jobs_blocked", view.jobs_blocked)
+      .add("jobs_making_way", view.jobs_making_way)
+      .add("note", unless_empty(asked.note))
+      .text();
+}
+
+std::vector<std::string> shares(const FairshareTree& shares) {
+  std::vector<std::string> rows;
+  std::vector<std::string> path;
+  for (const FairshareBranch& branch : shares.branches) {
+    path.resize(branch.level);
+    rows.push_back(Object()
+                       .add("kind", to_string(branch.kind))
+                       .add("name", branch.name)
+                       .add("under", path)
+                       .add("floor", branch.due.floor)
+                       .add("ceiling", branch.due.ceiling)
+                       .add("used", branch.used)
+                       .add("core_seconds", branch.core_seconds)
+                       .add("running_cores", branch.running_cores)
+                       .add("points", branch.points)
+                       .text());
+    path.push_back(branch.name);
+  }
+  return rows;
+}
+
+std::string openings(const BackfillWindows& found) {
+  Json rows = Json::array();
+  for (const BackfillWindow& opening : found.openings) {
+    rows.push_back(Object()
+                       .add("time_limit", opening.time_limit)
+                       .add("nodes", opening.nodes)
+                       .add("cores", opening.cores)
+                       .add("gpus", opening.gpus)
+                       .add("node_cores", opening.largest.cores)
+                       .add("node_memory", opening.largest.memory)
+                       .json());
+  }
+  return Object().add("openings", rows).add("caveats", found.caveats).text();
+}
+
+std::string setting(const Setting& setting) {
+  return Object()
+      .add("key", os::format_setting_key(setting.key))
+      .add("value", unless_empty(setting.value))
+      .add("source", setting.source)
+      .text();
+}
+
+std::string reloaded(const Reloaded& done) {
+  return Object()
+      .add("awaiting_restart", done.awaiting_restart)
+      .add("warnings", done.warnings)
+      .text();
+}
+
+std::string event(const EventRow& row) {
+  const Event& change = row.event;
+  return Object()
+      .add("cursor", row.number == 0 ? std::nullopt : std::optional(row.number))
+      .add("time", change.time)
+      .add("id", to_string(change.job))
+      .add("name", unless_empty(row.name))
+      .add("user", unless_empty(row.user))
+      .add("queue", unless_empty(row.queue))
+      .add("state", to_string(change.state))
+      .add("reason", change.reason == Reason::none ? Json() : Json(to_string(change.reason)))
+      .add("attempts", change.attempts)
+      .add("note", unless_empty(change.note))
+      .text();
+}
+
+std::string deed(const Deed& deed) {
+  return Object()
+      .add("number", deed.number)
+      .add("time", deed.time)
+      .add("user", unless_empty(deed.user))
+      .add("host", deed.host)
+      .add("by_token", deed.is_by_token)
+      .add("act", deed.what)
+      .add("error", deed.failure)
+      .text();
+}
+
+std::string usage(const UsageRow& row) {
+  Object object;
+  for (const auto& [key, name] : row.names) {
+    object.add(key.c_str(), unless_empty(name));
+  }
+  const UsageTotals& tally = row.tally;
+  return object.add("jobs", tally.ended)
+      .add("failed", tally.failed)
+      .add("core_hours", tally.core_hours)
+      .add("gpu_hours", tally.gpu_hours)
+      .add("mean_wait", tally.mean_wait())
+      .add("max_wait", tally.max_wait)
+      .add("cpu_efficiency", tally.cpu.value())
+      .add("memory_efficiency", tally.memory.value())
+      .add("time_efficiency", tally.time.value())
+      .text();
+}
+
+std::string web_token(const WebToken& token, const std::optional<std::string>& secret) {
+  return Object()
+      .add("name", token.name)
+      .add("user", token.user)
+      .add("host", token.host)
+      .add("read_only", token.is_read_only)
+      .add("issued", token.issued)
+      .add("expires", token.expires)
+      .add("token", secret)
+      .text();
+}
+
+}  // namespace drover::cli::json

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "client/connection/client.hpp"
+#include "core/model/accounting.hpp"
+#include "os/calendar.hpp"
+
+// Asks for the sums of what jobs have used, for `drover report` and the API.
+namespace drover::cli {
+
+using os::Period;
+
+struct ReportQuery {
+  std::vector<Credential> by = {Credential::user};
+  std::optional<Period> period;
+  Time since;
+  Time until = kNever;
+  std::optional<std::string> user;
+};
+
+Result<Period> parse_period(std::string_view text);
+/// Reads "account,user".
+Result<std::vector<Credential>> parse_credential_list(std::string_view text);
+
+struct UsageRow {
+  /// Each column that tells rows apart, as in {"user", "ann"}.
+  std::vector<std::pair<std::string, std::string>> names;
+  UsageTotals tally;
+};
+
+class UsageSheet {
+ public:
+  /// Periods go by this host's calendar.
+  UsageSheet(ReportQuery query, Time now);
+
+  [[nodiscard]] SumUsage request() const;
+  void fill(const UsageSums& sums);
+
+  /// The columns that tell rows apart.
+  [[nodiscard]] std::vector<std::string> headings() const;
+  [[nodiscard]] const std::vector<UsageRow>& rows() const { return rows_; }
+
+ private:
+  ReportQuery query_;
+  std::vector<Time> period_starts_;
+  std::vector<UsageRow> rows_;
+};
+
+/// Of all the jobs that the caller may see.
+Result<UsageSheet> gather_usage(Client& client, const ReportQuery& query);
+
+}  // namespace drover::cli

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "client/streams/protocol.hpp"
+#include "os/output_file.hpp"
+
+namespace drover::cli {
+
+// A file or a folder's whole contents, in pieces of bounded size. The root may be reached through
+// links. Below it links are copied as links and never followed, so a copy stays inside its root.
+// Pipes, sockets and devices hold no data, and are left out.
+
+Result<Piece> read_piece(const os::Path& root, const std::string& relative, uint64_t offset);
+Result<Piece> read_piece(const os::Fd& file, const os::Path& name, uint64_t offset);
+
+/// The folder of `pattern`, as if it held only the names that match its last part.
+Result<Piece> read_matches(const os::Path& pattern, const std::string& relative, uint64_t offset);
+
+/// A file takes its name only when it is whole and synced.
+Result<> write_piece(const os::Path& root, const std::string& relative, const WritePiece& write);
+
+/// How a delivered stream joins its file.
+struct Landing {
+  OutputPlan plan;
+  mode_t umask = 0;
+};
+
+/// For the job's latest attempt.
+Landing landing_for(const JobView& job, Stream stream);
+
+/// Where the pieces of a file are gathered.
+os::Path draft_beside(const os::Path& path, const UploadKey& upload);
+/// Moves or copies a whole stream from its draft into its file.
+Result<std::optional<Fingerprint>> land_output(const os::Path& draft, const os::Path& path,
+                                               const Landing& landing);
+/// Gathers a stream's pieces, and lands it with the last.
+Result<std::optional<Fingerprint>> write_output_piece(const os::Path& path, const WritePiece& write,
+                                                      const Landing& landing);
+
+using PieceSource = std::function<Result<Piece>(const std::string& relative, uint64_t offset)>;
+using PieceSink = std::function<Result<>(const std::string& relative, WritePiece write)>;
+/// Goes on past a file that cannot be copied, unless a host is unreachable. Returns the first
+/// error.
+Result<> copy_tree(const PieceSource& source, const PieceSink& sink,
+                   const std::string& relative = "");
+
+}  // namespace drover::cli

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <functional>
+
+#include "client/connection/client.hpp"
+#include "core/protocol/client_protocol.hpp"
+
+namespace drover::cli {
+
+/// Whether a job could have this process's terminal. If not, it gets pipes.
+bool has_terminal();
+
+/// Connects this process's streams to an interactive job once it starts, and returns its exit code
+/// when it has ended. If this process dies first, the server cancels the job.
+Result<int> attach(Client& client, const JobId& job, const std::function<void()>& on_ready);
+
+}  // namespace drover::cli

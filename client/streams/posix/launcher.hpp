@@ -1,0 +1,31 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "client/streams/protocol.hpp"
+
+namespace drover::cli {
+
+// Runs programs on the nodes of the job that this process is in, for pbsdsh and mpirun.
+
+/// The node of each of the job's slots, from its node file.
+Result<std::vector<std::string>> own_slots();
+
+struct Launching {
+  struct Task {
+    uint32_t number = 0;
+    std::string node;
+  };
+  std::vector<Task> tasks;
+  std::vector<std::string> arguments;
+  std::string directory;
+  bool has_input = false;  ///< Each task reads all of this process's input.
+  std::function<void(uint32_t task, int32_t exit_code)> on_end;
+};
+
+/// Returns once every task has ended. HUP, INT and TERM are passed on to them.
+Result<> launch(const Launching& launching);
+
+}  // namespace drover::cli

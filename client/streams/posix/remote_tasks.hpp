@@ -1,0 +1,58 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "client/connection/client.hpp"
+#include "client/streams/protocol.hpp"
+#include "os/files.hpp"
+
+namespace drover::cli {
+
+/// A client's end of one session with a helper. Call advance() after each Client::wait().
+class RemoteTasks {
+ public:
+  using OnEnd = std::function<void(uint32_t task, int32_t exit_code)>;
+
+  /// The tasks' output goes to this process's own streams, and with `has_input` they read its
+  /// input, or `source` if that is open.
+  RemoteTasks(Client& client, Helper helper, StartTasks start, OnEnd on_end, os::Fd source = {});
+
+  Result<> advance();
+  /// Sends a SignalTasks or a Window, and waits for no answer.
+  void tell(const decltype(TaskRequest::wish)& wish);
+
+  [[nodiscard]] bool has_started() const { return has_started_; }
+  /// Whether every task has ended, with all its output written.
+  [[nodiscard]] bool has_ended() const { return has_started_ && running_ == 0; }
+  /// Whether the helper knows that, too.
+  [[nodiscard]] bool is_over() const { return has_started_ && !call_; }
+  [[nodiscard]] bool wants_input() const { return has_input_ && has_started_ && !feeding_; }
+  [[nodiscard]] int input() const;
+  /// Call it when input() is readable.
+  void read_input();
+  [[nodiscard]] os::SteadyTime next_ping() const { return next_ping_; }
+
+ private:
+  CallTag ask(const decltype(TaskRequest::wish)& wish);
+  Result<> on_answer(Response response);
+
+  Client* client_;
+  Helper helper_;
+  SessionKey session_;
+  OnEnd on_end_;
+  os::Fd source_;
+  size_t running_;
+  bool has_input_;
+  bool has_started_ = false;
+  std::optional<CallTag> call_;  ///< The start, and after it each Collect.
+  std::optional<CallTag> feeding_;
+  std::vector<CallTag> unheeded_;
+  uint64_t events_seen_ = 0;
+  uint64_t bytes_fed_ = 0;
+  Duration ping_interval_{};
+  os::SteadyTime next_ping_ = os::SteadyTime::max();
+};
+
+}  // namespace drover::cli

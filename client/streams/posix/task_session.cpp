@@ -1,0 +1,205 @@
+#include "client/streams/posix/task_session.hpp"
+
+#include <fcntl.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <cstdlib>
+#include <map>
+
+#include "core/base/text.hpp"
+#include "os/host.hpp"
+
+namespace drover::cli {
+namespace {
+
+constexpr Bytes kMostUnacknowledged = kibibytes(128);
+/// What an ended task can have left in a pipe. Anything more is a survivor's.
+constexpr int kMostReadsAtEnd = 16;
+constexpr int kCannotStart = 127;
+
+/// These describe the node, so a task has this helper's and not its caller's.
+constexpr auto kNodeVariables = std::to_array<const char*>(
+    {"CUDA_DEVICE_ORDER", "CUDA_VISIBLE_DEVICES", "DROVER_CORES", "DROVER_DIR", "DROVER_MARK",
+     "DROVER_NODE", "DROVER_NODE_FILE", "DROVER_NODE_INDEX", "DROVER_SCRATCH",
+     "HIP_VISIBLE_DEVICES", "HOSTNAME", "PBS_GPUFILE", "PBS_NODEFILE", "PBS_NODENUM",
+     "ROCR_VISIBLE_DEVICES", "TMPDIR"});
+
+}  // namespace
+
+os::Spawn plan_task(const StartTasks& start, uint32_t number) {
+  std::map<std::string, std::string> variables;
+  for (const std::string& entry : start.environment) {
+    const auto [name, value] = cut(entry, '=');
+    variables[std::string(name)] = value.value_or("");
+  }
+  for (const char* name : kNodeVariables) {
+    variables.erase(name);
+    if (const char* own = std::getenv(name)) {
+      variables[name] = own;
+    }
+  }
+  variables["DROVER_TASK_INDEX"] = std::to_string(number);
+  if (variables.contains("PBS_JOBID")) {
+    variables["PBS_VNODENUM"] = std::to_string(number);
+  }
+  // The shell finds the program by the task's own PATH, and says so if it cannot.
+  os::Spawn plan{.arguments = {"/bin/sh", "-c", R"(exec "$@")", "drover"}};
+  plan.environment.emplace();
+  plan.arguments.insert(plan.arguments.end(), start.arguments.begin(), start.arguments.end());
+  for (const auto& [name, value] : variables) {
+    plan.environment->push_back(fmt::format("{}={}", name, value));
+  }
+  const bool is_there = ::access(start.directory.c_str(), X_OK) == 0;
+  plan.directory = is_there ? start.directory : os::variable("TMPDIR").value_or("/");
+  return plan;
+}
+
+TaskSession::TaskSession(const StartTasks& start, Respond respond) : respond_(std::move(respond)) {
+  for (const uint32_t number : start.tasks) {
+    if (const Result<> started = start_task(start, number); !started) {
+      last_exit_code_ = kCannotStart;
+      add({number, "drover: " + started.error().message + "\n", true, kCannotStart});
+    }
+  }
+}
+
+Result<> TaskSession::start_task(const StartTasks& start, uint32_t number) {
+  Task task{number};
+  os::Spawn plan = plan_task(start, number);
+  std::array<os::Fd, 3> streams;
+  if (start.terminal) {
+    DROVER_TRY(plan.terminal, open_terminal(*start.terminal, task));
+  } else {
+    DROVER_TRY(streams[1], make_pipe(task.output, false));
+    DROVER_TRY(streams[2], make_pipe(task.error, false));
+    if (start.has_input) {
+      DROVER_TRY(streams[0], input_.add_pipe());
+    }
+  }
+  plan.descriptors = {streams[0].get(), streams[1].get(), streams[2].get()};
+  DROVER_TRY(task.pid, os::spawn(plan));
+  tasks_.push_back(std::move(task));
+  return {};
+}
+
+Result<os::Path> TaskSession::open_terminal(const Window& window, Task& task) {
+  DROVER_TRY(task.output, os::open("/dev/ptmx", O_RDWR | O_NOCTTY | O_NONBLOCK));
+  std::array<char, 64> name{};
+  if (::unlockpt(task.output.get()) != 0 ||
+      ::ptsname_r(task.output.get(), name.data(), name.size()) != 0) {
+    return os::failure("open", "a terminal");
+  }
+  // Or reading would fail whenever the program had closed it for a moment.
+  DROVER_TRY(terminal_held_open_, os::open(name.data(), O_RDWR | O_NOCTTY));
+  terminal_ = os::Fd(::fcntl(task.output.get(), F_DUPFD_CLOEXEC, 0));
+  input_.add_reader(os::Fd(::fcntl(task.output.get(), F_DUPFD_CLOEXEC, 0)));
+  resize(window);
+  return name.data();
+}
+
+void TaskSession::on(const RequestKey& ticket, const Feed& feed) {
+  if (feed.offset == fed_) {
+    fed_ += feed.bytes.size();
+    input_.add(feed.bytes);
+  }
+  feeder_ = ticket;
+}
+
+void TaskSession::on(const RequestKey& ticket, const Collect& collect) {
+  for (; first_event_ < collect.from && !events_.empty(); ++first_event_) {
+    unacknowledged_.count -= events_.front().bytes.size();
+    events_.pop_front();
+  }
+  collector_ = ticket;
+}
+
+void TaskSession::signal(int signal) const {
+  for (const Task& task : tasks_) {
+    ::kill(-task.pid, signal);
+  }
+}
+
+void TaskSession::resize(const Window& window) const {
+  const winsize size{.ws_row = window.rows, .ws_col = window.columns};
+  ::ioctl(terminal_.get(), TIOCSWINSZ, &size);
+}
+
+void TaskSession::on_child_ended(pid_t child, int exit_code) {
+  const auto task = std::ranges::find(tasks_, child, &Task::pid);
+  if (task == tasks_.end()) {
+    return;
+  }
+  for (int reads = 0; reads < kMostReadsAtEnd && (read_from(task->number, task->output, false) ||
+                                                  read_from(task->number, task->error, true));
+       ++reads) {
+  }
+  add({.task = task->number, .exit_code = last_exit_code_ = exit_code});
+  tasks_.erase(task);
+  if (tasks_.empty()) {
+    input_ = {};
+    terminal_ = {};
+    terminal_held_open_ = {};
+  }
+}
+
+void TaskSession::add_descriptors(std::vector<pollfd>& descriptors) const {
+  input_.add_descriptors(descriptors);
+  for (const Task& task : tasks_) {
+    for (const os::Fd* stream : {&task.output, &task.error}) {
+      if (*stream && unacknowledged_ < kMostUnacknowledged) {
+        descriptors.push_back({stream->get(), POLLIN, 0});
+      }
+    }
+  }
+}
+
+void TaskSession::advance() {
+  write_input();
+  for (Task& task : tasks_) {
+    if (unacknowledged_ < kMostUnacknowledged) {
+      read_from(task.number, task.output, false);
+      read_from(task.number, task.error, true);
+    }
+  }
+  if (collector_ && (!events_.empty() || tasks_.empty())) {
+    TaskEvents batch;
+    for (Bytes size; batch.events.size() < events_.size() && size < kMostUnacknowledged;) {
+      size.count +=
+          batch.events.emplace_back(events_[batch.events.size()]).bytes.size() + sizeof(TaskEvent);
+    }
+    respond_(std::exchange(collector_, std::nullopt).value(), std::move(batch));
+  }
+}
+
+void TaskSession::write_input() {
+  input_.write();
+  if (feeder_ && input_.has_room()) {
+    respond_(std::exchange(feeder_, std::nullopt).value(), Done{});
+  }
+}
+
+bool TaskSession::read_from(uint32_t task, os::Fd& stream, bool is_error) {
+  std::array<char, size_t{1} << 16U> buffer;  // NOLINT(*-member-init): read() fills it.
+  const ssize_t got = stream ? ::read(stream.get(), buffer.data(), buffer.size()) : 0;
+  if (got > 0) {
+    add({task, {buffer.data(), static_cast<size_t>(got)}, is_error});
+  } else if (got == 0 || errno != EAGAIN) {
+    stream = {};
+  }
+  return got > 0;
+}
+
+void TaskSession::add(TaskEvent event) {
+  unacknowledged_.count += event.bytes.size();
+  events_.push_back(std::move(event));
+}
+
+std::optional<int32_t> TaskSession::exit_code() const {
+  return tasks_.empty() ? std::optional(last_exit_code_) : std::nullopt;
+}
+
+}  // namespace drover::cli

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <poll.h>
+
+#include <deque>
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "client/streams/posix/shared_input.hpp"
+#include "client/streams/protocol.hpp"
+#include "os/files.hpp"
+#include "os/process.hpp"
+
+namespace drover::cli {
+
+/// The tasks that one client has started on this node, and what they have said that it has yet to
+/// acknowledge. It stops reading them while that is much, so a slow client slows the tasks.
+class TaskSession {
+ public:
+  using Respond = std::function<void(const RequestKey& ticket, const HelperReply& reply)>;
+
+  TaskSession(const StartTasks& start, Respond respond);
+
+  void on(const RequestKey& ticket, const Feed& feed);
+  void on(const RequestKey& ticket, const Collect& collect);
+  void signal(int signal) const;
+  void resize(const Window& window) const;
+  void on_child_ended(pid_t child, int exit_code);
+
+  void add_descriptors(std::vector<pollfd>& descriptors) const;
+  /// Moves what can be moved without waiting, and responds to what that completes.
+  void advance();
+
+  /// That of the last task to end, once all have.
+  [[nodiscard]] std::optional<int32_t> exit_code() const;
+  [[nodiscard]] bool is_over() const { return tasks_.empty() && events_.empty(); }
+
+ private:
+  struct Task {
+    uint32_t number = 0;
+    pid_t pid = 0;
+    os::Fd output;
+    os::Fd error;
+  };
+
+  Result<> start_task(const StartTasks& start, uint32_t number);
+  Result<os::Path> open_terminal(const Window& window, Task& task);
+  /// Returns whether there may be more.
+  bool read_from(uint32_t task, os::Fd& stream, bool is_error);
+  void write_input();
+  void add(TaskEvent event);
+
+  Respond respond_;
+  std::vector<Task> tasks_;
+  int32_t last_exit_code_ = 0;
+  std::deque<TaskEvent> events_;
+  uint64_t first_event_ = 0;
+  Bytes unacknowledged_;
+  std::optional<RequestKey> collector_;
+  SharedInput input_;
+  os::Fd terminal_;
+  os::Fd terminal_held_open_;
+  uint64_t fed_ = 0;
+  std::optional<RequestKey> feeder_;
+};
+
+/// The command and environment with which one of these tasks starts on this node.
+os::Spawn plan_task(const StartTasks& start, uint32_t number);
+
+}  // namespace drover::cli

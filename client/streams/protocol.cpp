@@ -1,0 +1,21 @@
+#include "client/streams/protocol.hpp"
+
+#include "client/connection/client.hpp"
+#include "core/protocol/wire_impl.hpp"
+
+namespace drover {
+
+DROVER_WIRE_TYPE(cli::TaskRequest);
+DROVER_WIRE_TYPE(cli::FileRequest);
+DROVER_WIRE_TYPE(cli::HelperReply);
+
+Result<cli::HelperReply> cli::helper_reply_in(Response response) {
+  DROVER_TRY(const Relayed relayed, Client::expect<Relayed>(std::move(response)));
+  DROVER_TRY(HelperReply reply, decode<HelperReply>(relayed.body));
+  if (auto* error = std::get_if<Error>(&reply)) {
+    return tl::unexpected(std::move(*error));
+  }
+  return reply;
+}
+
+}  // namespace drover

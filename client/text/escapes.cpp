@@ -1,0 +1,45 @@
+#include "client/text/escapes.hpp"
+
+#include <fmt/format.h>
+
+#include <cwchar>
+
+namespace drover::cli {
+namespace {
+
+/// The first character's length and value, by the UTF-8 locale that run_program() sets. A length of
+/// zero means that there is none.
+std::pair<size_t, wchar_t> first_character(std::string_view text) {
+  constexpr wchar_t kLast = 0x10FFFF;
+  std::mbstate_t state{};
+  wchar_t character = 0;
+  const size_t length = std::mbrtowc(&character, text.data(), text.size(), &state);
+  return {length > text.size() || character > kLast ? 0 : std::max<size_t>(length, 1), character};
+}
+
+}  // namespace
+
+std::string escape_bytes(std::string_view text, std::string_view special) {
+  std::string shown;
+  while (!text.empty()) {
+    const auto [length, c] = first_character(text);
+    if (length == 0 || c < 0x20 || (c >= 0x7F && c <= 0x9F) || c == 0xFFFE || c == 0xFFFF) {
+      shown += fmt::format("\\x{:02x}", static_cast<unsigned char>(text.front()));
+      text.remove_prefix(1);
+    } else {
+      shown.append(special.find(text.front()) == std::string_view::npos ? "" : "\\")
+          .append(text.substr(0, length));
+      text.remove_prefix(length);
+    }
+  }
+  return shown;
+}
+
+bool is_utf8(std::string_view text) {
+  for (size_t length = 1; length > 0 && !text.empty(); text.remove_prefix(length)) {
+    length = first_character(text).first;
+  }
+  return text.empty();
+}
+
+}  // namespace drover::cli

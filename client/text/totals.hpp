@@ -1,0 +1,30 @@
+#pragma once
+
+#include "core/protocol/client_protocol.hpp"
+
+namespace drover::cli {
+
+/// A cluster in sum. Only nodes that are up count towards its resources.
+struct Totals {
+  size_t nodes_up = 0;
+  Resources capacity;
+  Resources used;
+  StateCounts jobs;
+};
+
+inline Totals totals_of(const ClusterView& cluster) {
+  Totals totals;
+  for (const NodeView& node : cluster.nodes) {
+    if (node.record.state == NodeState::up) {
+      ++totals.nodes_up;
+      totals.capacity += node.record.capacity;
+      totals.used += node.used;
+    }
+  }
+  for (const QueueView& queue : cluster.queues) {
+    totals.jobs += queue.jobs;
+  }
+  return totals;
+}
+
+}  // namespace drover::cli

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <vector>
+
+#include "core/model/access.hpp"
+#include "core/model/job_spec.hpp"
+#include "core/model/policy.hpp"
+
+namespace drover {
+
+/// Fills in the group, account and QOS that were not chosen, and refuses those that the caller may
+/// not use. The user and the queue must be set.
+Result<> settle(Credentials& who, const Caller& caller, const Policy& policy);
+
+/// Refuses a job that its reservation would never let in. `bookings` are operators' reservations.
+Result<> check_reservation(const JobSpec& spec, const Credentials& who, const Policy& policy,
+                           const std::vector<Reservation>& bookings, Time now);
+
+}  // namespace drover

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "config/server/config.hpp"
+
+// The configuration as commands change and show it.
+
+namespace drover {
+
+/// The overrides that there are after this request.
+Result<std::vector<Override>> overrides_after(const Configure& request,
+                                              std::vector<Override> overrides,
+                                              const std::string& user, Time now);
+
+/// What is written, with its sources, and then the defaults for what is not.
+Configuration describe_configuration(const ServerConfig& config);
+
+/// A sentence for each edit to the file since `running` that an override keeps from taking effect.
+std::vector<std::string> hidden_edits(const ServerConfig& running, const ServerConfig& fresh);
+
+/// What is allowed, but is probably not meant.
+std::vector<std::string> doubts_about(const Policy& policy, const std::vector<NodeRecord>& nodes);
+
+}  // namespace drover

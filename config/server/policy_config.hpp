@@ -1,0 +1,14 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "config/settings.hpp"
+#include "core/model/policy.hpp"
+
+namespace drover {
+
+/// Reads the queues and all else that decides what runs when. Mistakes are left in `file`.
+void read_policy(os::Settings& file, Policy& policy);
+
+}  // namespace drover

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "config/settings.hpp"
+#include "core/model/policy.hpp"
+
+namespace drover {
+
+/// Reads [queues], and the key that stops them all. Mistakes are left in `file`.
+void read_queues(os::Settings& file, Policy& policy);
+
+}  // namespace drover

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include "config/settings.hpp"
+#include "core/base/choice.hpp"
+#include "core/model/policy.hpp"
+
+// The keys that users, groups, accounts, queues and QOS have in common.
+
+namespace drover {
+
+template <class Enum>
+void read_choice(os::Settings& table, std::string_view key, std::span<const std::string_view> names,
+                 Enum& value) {
+  value = table.parsed(key, [&](std::string_view text) { return parse_choice<Enum>(text, names); })
+              .value_or(value);
+}
+
+std::optional<People> read_people(os::Settings& table, std::string_view key);
+/// Of properties or queues.
+std::optional<std::vector<std::string>> read_names(os::Settings& table, std::string_view key);
+void read_limits(os::Settings& table, std::string_view key, Limits& limits);
+/// `treatment` comes with what the section for every other one says.
+Treatment read_treatment(Credential kind, os::Settings& table, Treatment treatment);
+/// Text that dialects keep with the configuration. The server never reads it.
+void skip_notes(os::Settings& table);
+
+}  // namespace drover

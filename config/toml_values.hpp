@@ -1,0 +1,14 @@
+#pragma once
+
+#include <toml++/toml.h>
+
+#include "config/settings.hpp"
+
+// The parts of Settings that change and list a whole document.
+
+namespace drover::os {
+
+Result<bool> apply_override(toml::table& document, const Override& change);
+std::vector<Setting> list_values(const toml::table& document, const std::string& file_name);
+
+}  // namespace drover::os

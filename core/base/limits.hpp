@@ -1,0 +1,59 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+
+#include "core/base/units.hpp"
+
+/// The bound on every input. docs/users/limits.md states them for users.
+namespace drover::limits {
+
+inline constexpr Bytes kRequest = mebibytes(256);
+inline constexpr Bytes kScript = mebibytes(4);
+inline constexpr Bytes kEnvironment = mebibytes(1);
+inline constexpr Bytes kArguments = kibibytes(256);
+inline constexpr Bytes kLabels = kibibytes(64);
+inline constexpr Bytes kPath = kibibytes(4);
+inline constexpr Bytes kName{256};
+inline constexpr Bytes kConfigFile = mebibytes(1);
+inline constexpr Bytes kJobsFile = mebibytes(512);
+
+inline constexpr size_t kJobsPerSubmission = 1'000'000;
+inline constexpr uint32_t kArrayMembers = 10'000'000;
+inline constexpr uint32_t kArrayIndex = 2'000'000'000;
+inline constexpr size_t kArrayRanges = 100'000;
+inline constexpr size_t kDependencies = 200'000;
+inline constexpr size_t kMemberwiseDependencies = 100;
+inline constexpr size_t kChunks = 1000;
+inline constexpr uint32_t kNodesPerJob = 2000;
+inline constexpr size_t kTransfers = 1000;
+inline constexpr size_t kNodeTraits = 256;
+inline constexpr size_t kGpusPerNode = 64;
+inline constexpr size_t kHosts = 100'000;
+inline constexpr size_t kConnectionsPerGuest = 256;
+inline constexpr size_t kInvitations = 1000;
+inline constexpr Duration kInvitationLifetime = std::chrono::days(30);
+inline constexpr size_t kWebTokensPerUser = 100;
+inline constexpr Duration kWebTokenLifetime = std::chrono::days(366);
+inline constexpr uint32_t kSamplesPerQuery = 1000;
+inline constexpr Bytes kNote = kibibytes(1);
+inline constexpr Bytes kRelayedMessage = mebibytes(2);
+inline constexpr size_t kIdsPerQuery = 5000;
+inline constexpr size_t kRecipients = 100;
+inline constexpr size_t kPastJobs = 2'000'000;
+inline constexpr uint64_t kFirstJobNumber = 1'000'000'000'000;
+inline constexpr size_t kQueues = 256;
+inline constexpr size_t kReservations = 1024;
+inline constexpr size_t kReservationNames = 10'000;
+inline constexpr uint32_t kPromises = 100'000;
+inline constexpr int64_t kBoost = 1'000'000'000'000;
+inline constexpr uint32_t kRetries = 1000;
+inline constexpr uint32_t kCores = 1'000'000;
+inline constexpr uint64_t kAmount = uint64_t{1} << 50U;
+inline constexpr int32_t kLowestPriority = -1024;
+inline constexpr int32_t kHighestPriority = 1023;
+inline constexpr Duration kDuration = std::chrono::days(36'500);
+inline constexpr Time kLatestTime{std::chrono::days(79'989)};
+
+}  // namespace drover::limits

@@ -1,0 +1,495 @@
+#pragma once
+
+#include <algorithm>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "core/model/demand.hpp"
+#include "core/protocol/agent_protocol.hpp"
+
+// The messages inside the server. Each variant lists all that one kind of actor accepts.
+namespace drover {
+
+/// A timer that an actor set for itself. `due` tells the latest from those that it overtook.
+struct Tick {
+  Time due;
+  DROVER_FIELDS(due)
+};
+
+/// On its way to a client, by the gateway.
+struct Answer {
+  RequestId request{};
+  Packed<Response> response;
+  DROVER_FIELDS(request, response)
+};
+
+// To a desk, which answers or routes clients' requests.
+
+struct Inquiry {
+  Caller caller;
+  Packed<Request> request;
+  DROVER_FIELDS(caller, request)
+};
+
+using DeskMessage = std::variant<Inquiry>;
+
+// To a queue.
+
+/// Visits each queue that it names, in turn, and then the journal.
+struct Submission {
+  Caller caller;
+  Submit submit;
+  std::vector<std::string> route;
+  uint32_t queues_passed = 0;
+  DROVER_FIELDS(caller, submit, route, queues_passed)
+};
+
+/// So many of a user's jobs have ended, or were refused after the queue had counted them.
+struct Departure {
+  std::string user;
+  int64_t jobs = 0;
+  DROVER_FIELDS(user, jobs)
+};
+
+/// An alteration, with the job as it would then be. Visits its queue if it must, and then the job.
+struct Revision {
+  Caller caller;
+  Alteration change;
+  JobDefinition job;  ///< Its `revision` is that which the change was made to.
+  int64_t live_jobs = 0;
+  DROVER_FIELDS(caller, change, job, live_jobs)
+};
+
+using QueueMessage = std::variant<Submission, Revision, Departure, NodeRecord, Policy>;
+
+// To a job.
+
+struct Instruction {
+  Caller caller;
+  Control control;
+  DROVER_FIELDS(caller, control)
+};
+
+struct Offer {
+  Allocation allocation;
+  std::optional<Instruction> compelled_by;
+  DROVER_FIELDS(allocation, compelled_by)
+};
+
+/// The job takes the place of those that have waited since then, and passes its own on.
+struct Reorder {
+  Caller caller;
+  Time since;
+  std::optional<JobNumber> next;
+  Time next_since;
+  DROVER_FIELDS(caller, since, next, next_since)
+};
+
+/// A new definition is durable. It reaches the job by way of the planner, so no offer for the old
+/// one can follow it.
+struct Revised {
+  JobNumber job{};
+  DROVER_FIELDS(job)
+};
+
+struct StartTimeCame {
+  Time due;
+  DROVER_FIELDS(due)
+};
+
+/// For these members or, with none, for the job as a whole.
+struct DependenciesMet {
+  std::vector<MemberIndex> members;
+  DROVER_FIELDS(members)
+};
+
+struct DependencyImpossible {
+  std::vector<MemberIndex> members;
+  std::string detail;
+  SkipCause cause = SkipCause::failure;
+  DROVER_FIELDS(members, detail, cause)
+};
+
+struct NodeReport {
+  std::string node;
+  AttemptResult result;
+  DROVER_FIELDS(node, result)
+};
+
+struct NodeReady {
+  std::string node;
+  AttemptId attempt;
+  DROVER_FIELDS(node, attempt)
+};
+
+struct Restrain {
+  AllocationId allocation{};
+  PreemptionRequest preemption;
+  DROVER_FIELDS(allocation, preemption)
+};
+
+/// The job has started on that node, though the restored store says otherwise.
+struct Sighting {
+  JobId job;
+  std::string node;
+  DROVER_FIELDS(job, node)
+};
+
+/// The node has suspended the attempt for a desktop's owner, or has let it go on.
+struct Displacement {
+  AttemptId attempt;
+  bool is_suspended_for_owner = false;
+  DROVER_FIELDS(attempt, is_suspended_for_owner)
+};
+
+/// The name of the job's owner has come to stand for another person, or a manager has ruled on
+/// that.
+struct OwnerChange {
+  enum class Kind : uint8_t { suspected, dismissed, retired, kCount };
+  Kind kind = Kind::suspected;
+  std::string manager;
+  DROVER_FIELDS(kind, manager)
+};
+
+using JobMessage = std::variant<Offer, Restrain, NodeReport, NodeReady, Instruction, StartTimeCame,
+                                DependenciesMet, DependencyImpossible, Revision, Revised, Reorder,
+                                Sighting, Displacement, OwnerChange>;
+
+// To the planner.
+
+struct Demands {
+  std::vector<Demand> demands;
+  DROVER_FIELDS(demands)
+};
+
+struct Release {
+  AllocationId allocation{};
+  std::optional<std::string> node;  ///< Only the share on this node.
+  std::optional<Duration> ran;      ///< If the attempt came to an end of its own.
+  std::optional<Time> ended;        ///< Which may be long ago, if the server was away.
+  DROVER_FIELDS(allocation, node, ran, ended)
+};
+
+/// Its nodes have the order, ahead of any launch that this news brings about.
+struct Suspended {
+  AllocationId allocation{};
+  DROVER_FIELDS(allocation)
+};
+
+struct Booking {
+  Caller caller;
+  Reserve request;
+  ReservationView view;  ///< The answer, should it succeed.
+  DROVER_FIELDS(caller, request, view)
+};
+
+/// A running attempt's limit has changed, or a command has stopped or restarted its clock.
+struct Retime {
+  AllocationId allocation{};
+  Duration time_limit{};
+  Duration time_left{};
+  DROVER_FIELDS(allocation, time_limit, time_left)
+};
+
+/// An operator wants one start of this job now.
+struct Compulsion {
+  Instruction instruction;
+  Demand demand;
+  DROVER_FIELDS(instruction, demand)
+};
+
+struct Recounting {
+  Caller caller;
+  Recount request;
+  DROVER_FIELDS(caller, request)
+};
+
+/// Only a node that is up takes new work.
+struct NodeAvailability {
+  NodeRecord node;
+  Incarnation incarnation{};
+  DROVER_FIELDS(node, incarnation)
+};
+
+/// The planner's note to itself: one pass serves all the events that arrive before this does.
+struct PassDue {};
+
+using PlannerMessage = std::variant<Demands, Release, Suspended, NodeAvailability, Booking, Policy,
+                                    Tick, PassDue, Revised, Retime, Compulsion, Recounting>;
+
+// To a node.
+
+struct AgentJoined {
+  SessionId session{};
+  AgentHello hello;
+  DROVER_FIELDS(session, hello)
+};
+
+struct AgentLeft {
+  SessionId session{};
+  DROVER_FIELDS(session)
+};
+
+/// The first node of several holds its launch back until Proceed.
+struct Launch {
+  AttemptId attempt;
+  std::string owner;
+  NodeRole node_role;
+  DROVER_FIELDS(attempt, owner, node_role)
+};
+
+/// All the other nodes are ready.
+struct Proceed {
+  AttemptId attempt;
+  DROVER_FIELDS(attempt)
+};
+
+struct NodeInstruction {
+  Caller caller;
+  ManageNode request;
+  DROVER_FIELDS(caller, request)
+};
+
+/// The pause after a node fault is over.
+struct Recovered {};
+
+/// It is time to try this user's jobs on the node again.
+struct AccountRetry {
+  std::string user;
+  std::string submit_host;  ///< Empty once that host has been asked about the user.
+  DROVER_FIELDS(user, submit_host)
+};
+
+using NodeMessage =
+    std::variant<AgentJoined, AgentLeft, Heartbeat, AttemptResult, Launch, StopOrder,
+                 Acknowledgement, Tick, Recovered, AttemptReady, Proceed, NodeInstruction,
+                 PreemptOrder, SignalOrder, NodeConfig, AccountRetry>;
+
+// To the keeper of prerequisites.
+
+/// These committed jobs wait for a dependency or a start time.
+struct Watch {
+  std::vector<JobNumber> jobs;
+  DROVER_FIELDS(jobs)
+};
+
+struct Committed {
+  std::vector<Event> events;
+  DROVER_FIELDS(events)
+};
+
+/// A job has a new start time.
+struct Alarm {
+  JobNumber job{};
+  Time due;
+  DROVER_FIELDS(job, due)
+};
+
+using PrerequisiteMessage = std::variant<Watch, Alarm, Committed, Tick>;
+
+// To the gateway.
+
+struct Delivery {
+  SessionId session{};
+  Packed<ToAgent> message;
+  DROVER_FIELDS(session, message)
+};
+
+struct JobsEnded {
+  std::vector<JobId> jobs;
+  std::optional<RequestId> found_for;  ///< The Await for which a desk looked them up.
+  DROVER_FIELDS(jobs, found_for)
+};
+
+/// Memory is now ahead of the store, so the server must start again from the store.
+struct StoreFailed {
+  Error error;
+  DROVER_FIELDS(error)
+};
+
+/// An attempt has come to a node, or left it. That decides whom the node's door may speak for.
+struct Tenancy {
+  std::string node;
+  std::string user;
+  JobId job;
+  bool begins = false;
+  DROVER_FIELDS(node, user, job, begins)
+};
+
+struct TokenChange {
+  std::vector<WebToken> added;
+  std::vector<WebToken> removed;
+  DROVER_FIELDS(added, removed)
+};
+
+/// A job waits for this one's output, so the owner's helper on the submit host is to fetch it.
+struct DeliveryWanted {
+  JobId job;
+  std::string user;
+  std::string host;
+  DROVER_FIELDS(job, user, host)
+};
+
+/// The name may have been given to another person, so the host is to be asked for its user id.
+struct AccountCheck {
+  std::string user;
+  std::string host;
+  DROVER_FIELDS(user, host)
+};
+
+using GatewayMessage = std::variant<Answer, Delivery, JobsEnded, StoreFailed, Tenancy, Staff,
+                                    TokenChange, DeliveryWanted, AccountCheck>;
+
+// To the journal.
+
+struct StatusChange {
+  JobId job;
+  State was = State::queued;
+  JobStatus status;
+  DROVER_FIELDS(job, was, status)
+};
+
+/// What a live job keeps in the store besides its own records.
+struct Holdings {
+  std::vector<Digest> attachments;
+  std::vector<JobNumber> parents;
+  DROVER_FIELDS(attachments, parents)
+};
+
+struct Receipt {
+  Caller caller;
+  Packed<Response> response;
+  DROVER_FIELDS(caller, response)
+};
+
+struct Redefinition {
+  JobDefinition job;
+  Credentials was;
+  /// The definition until now, if attempts or members have ended under it.
+  std::optional<JobDefinition> replaced;
+  DROVER_FIELDS(job, was, replaced)
+};
+
+/// An attempt as it ended, where its job was then queued again.
+struct EarlierAttempt {
+  JobId job;
+  JobStatus status;
+  DROVER_FIELDS(job, status)
+};
+
+/// All that one event did to one job or array.
+struct Commit {
+  Credentials who;
+  std::vector<StatusChange> changes;
+  std::vector<Event> events;
+  StateCounts census_change;
+  std::optional<Holdings> released;
+  std::optional<Receipt> receipt;
+  std::optional<Redefinition> redefined;
+  bool is_mailed = false;  ///< The change to the job as a whole.
+  ActivityTotals activity;
+  std::vector<EarlierAttempt> earlier_attempts;
+  std::vector<Charge> charges;
+  DROVER_FIELDS(who, changes, events, census_change, released, receipt, redefined, is_mailed,
+                activity, earlier_attempts, charges)
+
+  /// Of a commit with changes, the last of which is that to the job as a whole.
+  [[nodiscard]] StateCounts census_before() const {
+    return changes.back().status.state_counts() -= census_change;
+  }
+};
+
+/// A job's actor may be dropped once its commits so far are in the store, unless more messages
+/// than `handled` have been sent to it by then.
+struct Rest {
+  JobNumber job{};
+  uint64_t handled = 0;
+  DROVER_FIELDS(job, handled)
+};
+
+/// The journal's note to itself, which arrives after all that was waiting in its mailbox.
+struct Flush {};
+
+/// One batch holds both, so a change to a node takes effect once.
+struct NodeCommit {
+  NodeRecord node;
+  std::optional<Receipt> receipt;
+  DROVER_FIELDS(node, receipt)
+};
+
+/// All the reservations that operators have made, in place of those stored.
+struct BookingsCommit {
+  std::vector<Reservation> bookings;
+  Receipt receipt;
+  DROVER_FIELDS(bookings, receipt)
+};
+
+/// All the overrides of the configuration, in place of those stored.
+struct OverridesCommit {
+  std::vector<Override> overrides;
+  Receipt receipt;
+  DROVER_FIELDS(overrides, receipt)
+};
+
+struct TokenCommit {
+  TokenChange change;
+  Receipt receipt;
+  DROVER_FIELDS(change, receipt)
+};
+
+/// The scribe has dealt with these notices.
+struct Noted {
+  uint64_t first = 0;
+  uint64_t last = 0;
+  DROVER_FIELDS(first, last)
+};
+
+/// One batch holds all that an import of past jobs changes.
+struct ImportCommit {
+  UsageHistory experience;
+  std::vector<PastJob> jobs;
+  Receipt receipt;
+  DROVER_FIELDS(experience, jobs, receipt)
+};
+
+/// The user id with which a host has named a user.
+struct KnownAccount {
+  std::string user;
+  std::string host;
+  UserId uid{};
+  Time seen;
+  DROVER_FIELDS(user, host, uid, seen)
+};
+
+/// When a name ceased to stand for the person that it stood for before.
+struct UserRecord {
+  std::string user;
+  Time retired;
+  Time uid_changed;     ///< Until a manager has ruled on it.
+  Time accounts_since;  ///< What was known of the user's ids before then no longer counts.
+  // The highest job numbers that had been given out at the first two of those times.
+  JobNumber last_retired_job{};
+  JobNumber last_job_before_change{};
+  DROVER_FIELDS(user, retired, uid_changed, accounts_since, last_retired_job,
+                last_job_before_change)
+
+  [[nodiscard]] Time since() const { return std::max(retired, uid_changed); }
+};
+
+struct UserCommit {
+  std::optional<UserRecord> user;
+  std::optional<KnownAccount> account;
+  TokenChange tokens;
+  std::optional<Receipt> receipt;
+  std::optional<Answer> answer;  ///< In place of a receipt, for a request that is to be repeated.
+  std::optional<Deed> deed;
+  DROVER_FIELDS(user, account, tokens, receipt, answer, deed)
+};
+
+using JournalMessage = std::variant<Submission, Commit, NodeCommit, BookingsCommit, UsageHistory,
+                                    Policy, Delivery, Rest, Flush, Tick, OverridesCommit, Receipt,
+                                    Noted, TokenCommit, Deed, ImportCommit, UserCommit>;
+
+}  // namespace drover

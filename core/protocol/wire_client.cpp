@@ -1,0 +1,26 @@
+#include "core/protocol/client_protocol.hpp"
+#include "core/protocol/wire_impl.hpp"
+
+namespace drover {
+
+DROVER_WIRE_TYPE(Request);
+DROVER_WIRE_TYPE(Response);
+DROVER_WIRE_TYPE(JobDefinition);
+DROVER_WIRE_TYPE(JobStatus);
+DROVER_WIRE_TYPE(KeyList);
+DROVER_WIRE_TYPE(Call);
+DROVER_WIRE_TYPE(ToClient);
+DROVER_WIRE_TYPE(FromDoor);
+DROVER_WIRE_TYPE(ToDoor);
+
+template Result<> decode_into(std::string_view, JobDefinition&);
+template Result<> decode_into(std::string_view, JobStatus&);
+template Result<JobOwnership> decode_start(std::string_view);
+
+std::optional<size_t> peek_alternative(std::string_view bytes) try {
+  return wire::Reader(bytes).get_alternative();
+} catch (const wire::Malformed&) {
+  return std::nullopt;
+}
+
+}  // namespace drover

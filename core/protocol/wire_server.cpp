@@ -1,0 +1,14 @@
+#include "core/protocol/messages.hpp"
+#include "core/protocol/wire_impl.hpp"
+
+namespace drover {
+
+DROVER_WIRE_TYPE(DeskMessage);
+DROVER_WIRE_TYPE(QueueMessage);
+DROVER_WIRE_TYPE(JobMessage);
+DROVER_WIRE_TYPE(PlannerMessage);
+DROVER_WIRE_TYPE(NodeMessage);
+DROVER_WIRE_TYPE(PrerequisiteMessage);
+DROVER_WIRE_TYPE(JournalMessage);
+
+}  // namespace drover

@@ -1,0 +1,207 @@
+#include "dialects/common/drafting.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "client/connection/queries.hpp"
+#include "client/text/local_files.hpp"
+#include "client/text/terminal.hpp"
+#include "core/base/text.hpp"
+#include "core/model/outcome_text.hpp"
+#include "core/model/placeholders.hpp"
+
+namespace drover::cli {
+namespace {
+
+/// Takes the first item off a list. Quotes around a whole value protect its commas.
+std::pair<std::string, std::optional<std::string>> take_setting(std::string_view& list) {
+  const size_t end_of_name = std::min(list.find_first_of(",="), list.size());
+  std::string name(trim(list.substr(0, end_of_name)));
+  list.remove_prefix(end_of_name);
+  std::optional<std::string> value;
+  if (list.starts_with('=')) {
+    list.remove_prefix(1);
+    const bool is_quoted = list.starts_with('\'') || list.starts_with('"');
+    const size_t close = is_quoted
+                             ? (std::string(list) + ",").find(std::string{list.front(), ','}, 1)
+                             : std::string::npos;
+    const size_t end =
+        close == std::string::npos ? std::min(list.find(','), list.size()) : close + 1;
+    value = close == std::string::npos ? list.substr(0, end) : list.substr(1, close - 1);
+    list.remove_prefix(end);
+  }
+  list.remove_prefix(list.empty() ? 0 : 1);
+  return {std::move(name), std::move(value)};
+}
+
+}  // namespace
+
+void set_variable(Draft& draft, std::string name, std::string pattern) {
+  draft.added.variables.push_back({std::move(name), std::move(pattern), true});
+}
+
+void bind_variable(Draft& draft, std::string name, RequestField field) {
+  if (const std::string value = draft.spec.text_of(field); !value.empty()) {
+    set_variable(draft, name, literal_template(value));
+  }
+  draft.added.bindings.push_back({std::move(name), field});
+}
+
+void add_variables(Draft& draft, std::span<const VariablePattern> patterns) {
+  for (const auto& [name, pattern] : patterns) {
+    draft.added.variables.push_back({.name = std::string(name),
+                                     .value = std::string(pattern),
+                                     .is_template = true,
+                                     .is_unset_if_empty = true});
+  }
+}
+
+void add_login_variables(Draft& draft) {
+  constexpr auto kLogin = std::to_array<VariablePattern>({{"HOME", "{home}"},
+                                                          {"LOGNAME", "{user}"},
+                                                          {"USER", "{user}"},
+                                                          {"SHELL", "{shell}"},
+                                                          {"HOSTNAME", "{node}"}});
+  if (std::vector<Variable>& variables = draft.added.variables; !draft.inherits_environment) {
+    variables.insert(variables.begin(), {"PATH", std::string(kPlainPath)});
+  }
+  add_variables(draft, kLogin);
+}
+
+Result<> pass_variables(const Option& option, const Submitter& submitter, Draft& draft,
+                        Warnings& warnings) {
+  for (std::string_view list = option.value; !list.empty();) {
+    const auto [name, given] = take_setting(list);
+    const auto value = given ? given : submitter.variable(name);
+    if (name.empty() && given) {
+      return fail(Fault::invalid, "a value has no name; write NAME=value");
+    }
+    if (!value) {
+      warnings.push_back(fmt::format(
+          "{}: {} is not set here, so it is not passed on; a value with a comma needs quotes",
+          option.place, quote(name)));
+      continue;
+    }
+    draft.added.variables.push_back({name, *value});
+    if (is_set_by_node(name)) {
+      warnings.push_back(fmt::format("{}: {} is replaced by the node's own", option.place, name));
+    }
+  }
+  return {};
+}
+
+Result<std::string> percent_template(std::string_view text,
+                                     const std::map<char, std::string>& meanings) {
+  std::string result;
+  while (true) {
+    const auto [plain, rest] = cut(text, '%');
+    result += literal_template(plain);
+    if (!rest) {
+      return result;
+    }
+    const size_t digits =
+        std::min({rest->find_first_not_of("0123456789"), rest->size(), size_t{2}});
+    const char letter = digits < rest->size() ? (*rest)[digits] : ' ';
+    const auto meaning = meanings.find(letter);
+    if (letter != '%' && meaning == meanings.end()) {
+      return fail(Fault::invalid, "{} means nothing in a file's name; write %% for a percent sign",
+                  quote(text.substr(plain.size(), digits + 2)));
+    }
+    const std::string value = letter == '%' ? "%" : meaning->second;
+    const int width = parse_integer<int>(rest->substr(0, digits)).value_or(0);
+    if (is_one_of(value, "{job} {index} {number}") && width > 0) {
+      result += fmt::format("{}:{}}}", value.substr(0, value.size() - 1), width);
+    } else {
+      result += starts_with_digit(value) ? fmt::format("{:0>{}}", value, width) : value;
+    }
+    text = rest->substr(digits + 1);
+  }
+}
+
+std::string place_file(const std::string& path, const std::string& folder, std::string_view usual) {
+  std::string full = path.starts_with("{home}") ? path : (os::Path(folder) / path).native();
+  if (path.starts_with("~/")) {
+    full = "{home}" + path.substr(1);
+  }
+  const std::string as_of_now = replace_all(full, "{home}", os::own_account().home);
+  return full.ends_with('/') || is_folder_here(as_of_now).value_or(false)
+             ? (os::Path(full) / usual).native()
+             : full;
+}
+
+Result<Bytes> parse_megabytes(std::string_view text) {
+  const bool is_bare =
+      !text.empty() && text.find_first_not_of("0123456789.") == std::string_view::npos;
+  return parse_size(std::string(text) + (is_bare ? "M" : ""));
+}
+
+Result<std::vector<JobView>> own_jobs_named(const std::string& pattern, bool with_ended,
+                                            const Submitter& submitter,
+                                            std::optional<State> state) {
+  std::vector<JobView> jobs;
+  if (!submitter.may_ask_server) {
+    return jobs;
+  }
+  DROVER_TRY(Client client, submitter.connect());
+  ListJobs query{.user = submitter.account.name,
+                 .ended_since = with_ended ? std::optional(Time{}) : std::nullopt};
+  query.state = state;
+  DROVER_CHECK(for_each_job(client, query, [&](JobView& job) {
+    const std::string& name = job.definition.spec.name;
+    if (name == pattern || os::fits_pattern(name, pattern, false)) {
+      jobs.push_back(std::move(job));
+    }
+  }));
+  return jobs;
+}
+
+void drop_outdated(std::vector<JobView>& jobs, Time now) {
+  constexpr Duration kRemembered = std::chrono::hours(1);
+  std::map<std::string, JobId> latest_by_name;
+  JobId latest;
+  for (const JobView& job : jobs) {
+    latest = latest_by_name[job.definition.spec.name] = job.id;
+  }
+  std::erase_if(jobs, [&](const JobView& job) {
+    return has_ended(job.status.state) && job.id != latest &&
+           (job.id != latest_by_name.at(job.definition.spec.name) ||
+            job.status.ended < now - kRemembered);
+  });
+}
+
+void add_arguments(Draft& draft, const Arguments& arguments) {
+  Command& command = draft.spec.command;
+  for (const std::string& argument : arguments) {
+    command.arguments.push_back(command.login_shell ? shell_word(argument) : argument);
+  }
+}
+
+Script script_running(const Arguments& command) {
+  Arguments words;
+  std::ranges::transform(command, std::back_inserter(words), shell_word);
+  return script_of("#!/bin/sh\nexec " + join(words, " ") + "\n");
+}
+
+Result<JobId> submit_draft(Client& client, Draft draft, const Submitter& submitter) {
+  Bundle bundle(submitter);
+  DROVER_CHECK(bundle.add(std::move(draft)));
+  DROVER_TRY(const Submitted submitted, client.call<Submitted>(bundle.take()));
+  std::ranges::for_each(submitted.warnings, warn);
+  return JobId{submitted.first};
+}
+
+Result<int> await_exit_code(Client& client, const JobId& job) {
+  std::fflush(stdout);
+  DROVER_CHECK(client.call<Done>(Await{{job}}));
+  DROVER_TRY(const JobView ended, find_job(client, job));
+  const Outcome& outcome = ended.status.outcome;
+  if (ended.status.state == State::succeeded) {
+    return 0;
+  }
+  if (outcome.reason != Reason::exited) {
+    report(fmt::format("job {} {}", to_string(job), describe_end(ended.status)));
+  }
+  return std::max(outcome.exit_code.value_or(1), 1);
+}
+
+}  // namespace drover::cli

@@ -1,0 +1,77 @@
+#include "dialects/common/headers.hpp"
+
+#include <algorithm>
+
+#include "dialects/lsf/translation.hpp"
+#include "dialects/pbs/translation.hpp"
+#include "dialects/sge/translation.hpp"
+#include "dialects/slurm/translation.hpp"
+
+namespace drover::cli {
+namespace {
+
+struct Known {
+  std::string_view prefix;
+  Result<Words> (*read)(const Arguments&, const std::string&);
+  decltype(Header::translate) translate;
+};
+
+constexpr auto kKnown =
+    std::to_array<Known>({{pbs::kPrefix, pbs::read_directive, pbs::translate},
+                          {slurm::kPrefix, slurm::read_directive, slurm::translate},
+                          {lsf::kPrefix, lsf::read_directive, lsf::translate},
+                          {sge::kPrefix, sge::read_directive, sge::translate}});
+
+Result<std::vector<Directive>> scan(const Script& script, std::string_view prefix,
+                                    Warnings& warnings) {
+  return scan_directives(script, prefix, warnings,
+                         prefix == sge::kPrefix ? Reach::whole_file : Reach::first_command);
+}
+
+/// "#$ make all" is a comment that shows a prompt, and a here-document is another job's script.
+bool has_an_option(const std::vector<Directive>& directives) {
+  return std::ranges::any_of(directives, [](const Directive& line) {
+    return !line.words.empty() && !line.is_in_here_document &&
+           (line.words.front().starts_with('-') || !check_dash(line.words.front()));
+  });
+}
+
+}  // namespace
+
+Result<std::optional<Header>> find_header(const Script& script, Warnings& warnings) {
+  Warnings of_all;
+  for (const auto& [prefix, read, translate] : kKnown) {
+    Warnings own;
+    const Result<std::vector<Directive>> directives = scan(script, prefix, own);
+    // A line that cannot be read is an error only in a script that is meant for Grid Engine.
+    if (prefix == sge::kPrefix &&
+        (directives ? !has_an_option(*directives)
+                    : ("\n" + *script.text).find("\n#$ -") == std::string::npos)) {
+      continue;
+    }
+    DROVER_CHECK(directives.map([](const auto& /*lines*/) {}));
+    if (!directives->empty()) {
+      std::ranges::move(own, std::back_inserter(warnings));
+      DROVER_TRY(std::vector<Option> options, read_options(*directives, read, warnings));
+      return Header{prefix, std::move(options), translate};
+    }
+    std::ranges::move(own, std::back_inserter(of_all));
+  }
+  std::ranges::move(of_all, std::back_inserter(warnings));
+  return std::nullopt;
+}
+
+Result<> refuse_other_headers(const Script& script) {
+  for (const std::string_view prefix :
+       {kOwnPrefix, pbs::kPrefix, slurm::kPrefix, lsf::kPrefix, sge::kPrefix}) {
+    Warnings ignored;
+    if (const auto lines = scan(script, prefix, ignored); lines && has_an_option(*lines)) {
+      return fail(Fault::unsupported,
+                  "{}: this command does not read {} lines; use 'drover submit'",
+                  lines->front().place, prefix);
+    }
+  }
+  return {};
+}
+
+}  // namespace drover::cli

@@ -1,0 +1,225 @@
+#include "dialects/common/words.hpp"
+
+#include <getopt.h>
+
+#include <algorithm>
+#include <ranges>
+
+#include "client/text/suggestion.hpp"
+#include "core/base/limits.hpp"
+#include "core/base/text.hpp"
+#include "os/process.hpp"
+
+namespace drover::cli {
+namespace {
+
+constexpr int kOperand = 1;
+constexpr int kFirstLongOption = 256;
+
+std::string prefix_for(const std::string& place) { return place.empty() ? "" : place + ": "; }
+
+tl::unexpected<Error> bad_option(const std::string& place, std::string_view name, bool is_known,
+                                 const std::string& hint = "") {
+  return fail(Fault::invalid, "{}{} {}{}", prefix_for(place), quote(name),
+              is_known ? "needs a value on the same line"
+                       : "is not an option here, or is not supported; remove it",
+              is_known ? "" : hint);
+}
+
+std::string suggest_spelling(std::string_view word, std::span<const Spelling> spellings,
+                             std::string_view dashes) {
+  std::vector<std::string> names;
+  std::ranges::transform(spellings, std::back_inserter(names), [&](const Spelling& spelling) {
+    return fmt::format("{}{}", dashes, spelling.name);
+  });
+  return suggestion(cut(word, '=').first, names);
+}
+
+/// getopt_long, with the strings that it points to.
+class Getopt {
+ public:
+  Getopt(std::string_view letters, std::span<const Spelling> spellings) : spellings_(spellings) {
+    // The dash keeps operands in place, and the colon tells a missing value from an unknown letter.
+    pattern_ = letters.starts_with('+') ? fmt::format("+:{}", letters.substr(1))
+                                        : fmt::format("-:{}", letters);
+    names_.reserve(spellings.size());
+    for (const auto& [name, takes, letter] : spellings) {
+      const int argument =
+          takes == Takes::glued_value ? optional_argument : static_cast<int>(takes == Takes::value);
+      table_.push_back({names_.emplace_back(name).c_str(), argument, nullptr,
+                        kFirstLongOption + static_cast<int>(table_.size())});
+      pattern_ += letter == 0 ? "" : letter + std::string(static_cast<size_t>(argument), ':');
+    }
+    table_.emplace_back();
+  }
+
+  [[nodiscard]] Result<Words> read(const Arguments& words, const std::string& place) const {
+    std::vector<char*> argv = os::c_strings(words);
+    std::string program = "drover";
+    argv.insert(argv.begin(), program.data());
+    Words read;
+    optind = 0;
+    const char* last_value = nullptr;
+    for (int found = next(argv); found != -1; found = next(argv)) {
+      if (found == '?' || found == ':') {
+        const bool is_letter = optopt > 0 && optopt < kFirstLongOption;
+        const std::string word = is_letter ? std::string{'-', static_cast<char>(optopt)}
+                                           : argv[static_cast<size_t>(optind) - 1];
+        return bad_option(place, word, found == ':',
+                          is_letter ? "" : suggest_spelling(word, spellings_, "--"));
+      }
+      last_value = optarg;
+      found == kOperand ? static_cast<void>(read.operands.emplace_back(optarg))
+                        : read.options.push_back(option_of(found, place));
+    }
+    if (const char* last = argv[static_cast<size_t>(optind) - 1];
+        last != last_value && std::string_view(last) == "--") {
+      read.dashes_at = read.operands.size();
+    }
+    read.operands.insert(read.operands.end(), argv.begin() + optind, argv.end() - 1);
+    return read;
+  }
+
+ private:
+  int next(std::vector<char*>& argv) const {
+    return ::getopt_long(static_cast<int>(argv.size() - 1), argv.data(), pattern_.c_str(),
+                         table_.data(), nullptr);
+  }
+
+  [[nodiscard]] Option option_of(int found, const std::string& place) const {
+    const std::string value = optarg == nullptr ? "" : optarg;
+    if (found >= kFirstLongOption) {
+      const Spelling& spelling = spellings_[static_cast<size_t>(found - kFirstLongOption)];
+      return {spelling.letter, value, fmt::format("{}--{}", prefix_for(place), spelling.name),
+              spelling.name};
+    }
+    const auto letter = static_cast<char>(found);
+    const auto spelling = std::ranges::find(spellings_, letter, &Spelling::letter);
+    return {letter, value, fmt::format("{}-{}", prefix_for(place), letter),
+            spelling == spellings_.end() ? "" : spelling->name};
+  }
+
+  std::span<const Spelling> spellings_;
+  std::string pattern_;
+  std::vector<std::string> names_;
+  std::vector<option> table_;
+};
+
+template <class Key, class Field>
+std::optional<std::string> last_with(const std::vector<Option>& options, Key key, Field field) {
+  const auto latest_first = std::views::reverse(options);
+  const auto found = std::ranges::find(latest_first, key, field);
+  return found == latest_first.end() ? std::nullopt : std::optional(found->value);
+}
+
+}  // namespace
+
+std::optional<std::string> last_value(const std::vector<Option>& options, char letter) {
+  return last_with(options, letter, &Option::letter);
+}
+
+std::optional<std::string> Words::value(char letter) const { return last_value(options, letter); }
+
+std::optional<std::string> Words::value(std::string_view name) const {
+  return last_with(options, name, &Option::name);
+}
+
+Result<Words> read_words(const Arguments& words, std::string_view letters,
+                         const std::string& place) {
+  return Getopt(letters, {}).read(words, place);
+}
+
+Result<Words> read_long_words(const Arguments& words, std::span<const Spelling> spellings,
+                              Operands operands, const std::string& place) {
+  return Getopt(operands == Operands::last ? "+" : "", spellings).read(words, place);
+}
+
+Result<Words> read_dashed_words(const Arguments& words, std::span<const Spelling> spellings,
+                                const std::string& place) {
+  Words read;
+  auto word = words.begin();
+  for (; word != words.end() && word->starts_with('-'); ++word) {
+    const auto spelling =
+        std::ranges::find(spellings, std::string_view(*word).substr(1), &Spelling::name);
+    if (spelling == spellings.end()) {
+      return bad_option(place, *word, false, suggest_spelling(*word, spellings, "-"));
+    }
+    const int values = spelling->takes == Takes::two_values
+                           ? 2
+                           : static_cast<int>(spelling->takes == Takes::value);
+    if (words.end() - word <= values) {
+      return bad_option(place, *word, true);
+    }
+    read.options.push_back(
+        {0, join({word + 1, word + 1 + values}, " "), prefix_for(place) + *word, spelling->name});
+    word += values;
+  }
+  read.operands.assign(word, words.end());
+  return read;
+}
+
+Result<std::vector<Option>> read_options(const std::vector<Directive>& directives,
+                                         const WordReader& read,
+                                         std::vector<std::string>& warnings) {
+  std::vector<Option> options;
+  for (const auto& [place, words, is_in_here_document] : directives) {
+    DROVER_TRY(const Words line, read(words, place));
+    for (const std::string& word : line.operands) {
+      if (const Result<> plain = check_dash(word); !plain) {
+        return fail_at(place, plain.error());
+      }
+    }
+    if (std::ranges::count(words, "=") > 0) {
+      return fail(Fault::invalid, "{}: an equals sign stands alone; remove the blanks around it",
+                  place);
+    }
+    if (!line.operands.empty()) {
+      const std::string& word = line.operands.front();
+      warnings.push_back(fmt::format(
+          "{}: {} is ignored, because {}", place, quote(word),
+          word.find('=') == std::string::npos
+              ? "it is not an option; put a value with spaces in quotes, and # before a comment"
+              : "a space comes before it; join it on with a comma"));
+    }
+    options.insert(options.end(), line.options.begin(), line.options.end());
+  }
+  return options;
+}
+
+Result<> refuse_letters(const std::vector<Option>& options, std::string_view letters) {
+  for (const Option& option : options) {
+    if (letters.find(option.letter) != std::string_view::npos) {
+      return unsupported(option.place);
+    }
+  }
+  return {};
+}
+
+tl::unexpected<Error> unsupported(std::string_view what) {
+  return fail(Fault::unsupported, "{} is not supported; remove it", what);
+}
+
+Result<> check_dash(const std::string& word) {
+  if (word.starts_with("\u2013") || word.starts_with("\u2014") || word.starts_with("\u2212")) {
+    return fail(Fault::invalid, "{} starts with a long dash; type a plain - instead", quote(word));
+  }
+  return {};
+}
+
+Result<> check_choice(std::string_view value, std::string_view blank_separated) {
+  if (!is_one_of(value, blank_separated)) {
+    return fail(Fault::invalid, "{} is not one of: {}", quote(value), blank_separated);
+  }
+  return {};
+}
+
+Result<uint32_t> parse_count(std::string_view text, uint32_t least) {
+  const auto count = parse_integer<uint32_t>(text);
+  if (!count || *count < least || *count > limits::kCores) {
+    return fail(Fault::invalid, "{} is not a count from {} to {}", quote(text), least,
+                limits::kCores);
+  }
+  return *count;
+}
+
+}  // namespace drover::cli

@@ -1,0 +1,321 @@
+#include "dialects/condor/submit_file.hpp"
+
+#include <algorithm>
+
+#include "core/base/limits.hpp"
+#include "core/base/text.hpp"
+#include "core/model/placeholders.hpp"
+#include "dialects/common/words.hpp"
+#include "os/files.hpp"
+#include "os/host.hpp"
+
+namespace drover::cli::condor {
+namespace {
+
+constexpr size_t kMostVariables = 100;
+/// Of all the values that one file gives to macros.
+constexpr Bytes kMostDefined = mebibytes(32);
+
+struct Line {
+  size_t number;
+  std::string text;
+};
+
+std::vector<Line> logical_lines(const Script& file) {
+  std::vector<Line> lines;
+  bool goes_on = false;
+  size_t number = file.first_line;
+  for (const std::string_view written : split(*file.text, '\n')) {
+    const std::string_view line = trim(written);
+    if (!line.starts_with('#') && (goes_on || !line.empty())) {
+      std::string& text = (goes_on ? lines.back() : lines.emplace_back(Line{number})).text;
+      goes_on = line.ends_with('\\');
+      text += line.substr(0, line.size() - (goes_on ? 1 : 0));
+    }
+    ++number;
+  }
+  return lines;
+}
+
+bool is_queue_statement(std::string_view line) {
+  const std::vector<std::string_view> words = words_of(line);
+  return !words.empty() && lowercase(words[0]) == "queue" &&
+         (words.size() == 1 || !words[1].starts_with('='));
+}
+
+std::vector<std::string> items_of(std::string_view text) {
+  const std::string blanks = replace_all(text, ",", " ");
+  const std::vector<std::string_view> items = words_of(blanks);
+  return {items.begin(), items.end()};
+}
+
+/// Those that are not blank or comments. It stops once there are too many.
+std::vector<std::string> lines_of(std::string_view text) {
+  std::vector<std::string> lines;
+  for (std::optional<std::string_view> rest = without_bom(text);
+       rest && lines.size() <= limits::kJobsPerSubmission;) {
+    const auto [line, after] = cut(*rest, '\n');
+    if (!trim(line).empty() && !trim(line).starts_with('#')) {
+      lines.emplace_back(line);
+    }
+    rest = after;
+  }
+  return lines;
+}
+
+/// The last variable takes the rest of the line.
+std::vector<std::string> row_of(std::string_view line, size_t variables) {
+  std::vector<std::string> row;
+  for (line = trim(line); row.size() + 1 < variables;) {
+    const size_t end = std::min(line.find_first_of(", \t"), line.size());
+    row.emplace_back(line.substr(0, end));
+    line = trim(line.substr(end));
+    line = trim(line.substr(line.starts_with(',') ? 1 : 0));
+  }
+  row.emplace_back(line);
+  return row;
+}
+
+std::vector<std::string> matches_of(std::vector<std::string> patterns) {
+  const std::string kind = patterns.empty() || !is_one_of(lowercase(patterns.front()), "files dirs")
+                               ? ""
+                               : lowercase(patterns.front());
+  std::vector<std::string> paths;
+  for (const std::string& pattern : std::span(patterns).subspan(kind.empty() ? 0 : 1)) {
+    if (paths.size() > limits::kJobsPerSubmission) {
+      break;
+    }
+    for (const std::string& path : os::paths_that_fit(pattern)) {
+      if (std::error_code ignored;
+          kind.empty() || std::filesystem::is_directory(path, ignored) == (kind == "dirs")) {
+        paths.emplace_back(path);
+      }
+    }
+  }
+  return paths;
+}
+
+Result<> read_rows(Batch& batch, const std::string& keyword, std::string_view source) {
+  const bool is_inline = source.starts_with('(');
+  if (source.starts_with('[') || source.ends_with('|') || (is_inline && !source.ends_with(')'))) {
+    return unsupported("a slice, a command or an unclosed list after queue");
+  }
+  std::string text(is_inline ? source.substr(1, source.size() - 2) : source);
+  if (keyword == "from" && !is_inline) {
+    DROVER_TRY(text, os::read_file(text, limits::kJobsFile));
+  }
+  std::vector<std::string> lines = keyword == "from" ? lines_of(text) : items_of(text);
+  if (keyword == "matching") {
+    lines = matches_of(std::move(lines));
+  }
+  if (lines.size() > limits::kJobsPerSubmission || batch.variables.size() > kMostVariables) {
+    return fail(Fault::over_limit,
+                "a queue statement may have {} items and {} variables; submit in parts",
+                limits::kJobsPerSubmission, kMostVariables);
+  }
+  batch.rows.clear();
+  std::ranges::transform(lines, std::back_inserter(batch.rows), [&](const std::string& line) {
+    return row_of(line, batch.variables.size());
+  });
+  return {};
+}
+
+/// "[COUNT] [VARIABLES in|from|matching SOURCE]".
+Result<> read_queue(Batch& batch, std::string_view text) {
+  batch.count = 1;
+  batch.variables.clear();
+  batch.rows = {{}};
+  while (!trim(text).empty()) {
+    text = trim(text);
+    const std::string word =
+        lowercase(text.substr(0, std::max<size_t>(text.find_first_of(" \t\n("), 1)));
+    text.remove_prefix(word.size());
+    if (is_one_of(word, "in from matching")) {
+      batch.variables.resize(std::max<size_t>(batch.variables.size(), 1), "item");
+      return read_rows(batch, word, trim(text));
+    }
+    if (starts_with_digit(word) && batch.variables.empty()) {
+      DROVER_TRY(batch.count, parse_count(word, 0));
+    } else {
+      std::ranges::move(items_of(word), std::back_inserter(batch.variables));
+    }
+  }
+  return batch.variables.empty() ? Result<>{}
+                                 : fail(Fault::invalid,
+                                        "write it like: queue 10, queue x in (a b), queue x from "
+                                        "FILE, or queue x matching *.dat");
+}
+
+Result<std::string> expand_within(std::string_view text, const Macros& macros,
+                                  const std::map<std::string, std::string>& specials,
+                                  size_t& budget) {
+  std::string result;
+  for (size_t open = text.find('('); open != std::string_view::npos; open = text.find('(')) {
+    const size_t dollar = text.rfind('$', open);
+    const std::string_view function =
+        dollar == std::string_view::npos ? "?" : text.substr(dollar + 1, open - dollar - 1);
+    const size_t close = text.find(')', open);
+    if (close == std::string_view::npos || !std::ranges::all_of(function, [](unsigned char c) {
+          return std::isalpha(c) != 0 || c == '_';
+        })) {
+      result += literal_template(text.substr(0, open + 1));
+      text.remove_prefix(open + 1);
+      continue;
+    }
+    const auto [written, otherwise] = cut(text.substr(open + 1, close - open - 1), ':');
+    const std::string name = lowercase(written);
+    if (budget-- == 0 || result.size() > limits::kArguments.count) {
+      return fail(Fault::over_limit, "{} is defined by itself, or grows too long", quote(written));
+    }
+    DROVER_CHECK((function.empty() || function == "ENV") && !text.substr(0, dollar).ends_with('$')
+                     ? Result<>{}
+                     : unsupported(quote(text.substr(dollar, close + 1 - dollar))));
+    result += literal_template(text.substr(0, dollar));
+    if (function == "ENV" || specials.contains(name)) {
+      result += function == "ENV"
+                    ? literal_template(os::variable(std::string(written).c_str()).value_or(""))
+                    : specials.at(name);
+    } else {
+      DROVER_TRY(
+          const std::string inner,
+          expand_within(macros.contains(name) ? macros.at(name).value : otherwise.value_or(""),
+                        macros, specials, budget));
+      result += inner;
+    }
+    text.remove_prefix(close + 1);
+  }
+  return result + literal_template(text);
+}
+
+Result<> define(Batch& batch, std::string_view line, Bytes& defined) {
+  Macros& macros = batch.macros;
+  const auto [written, value] = cut(line, '=');
+  const std::string name = lowercase(trim(written));
+  if (!value || words_of(name).size() != 1) {
+    return fail(Fault::invalid,
+                "{} is not like name = value; if, include and the like are not supported",
+                quote(line));
+  }
+  // A macro may build on what it was before.
+  const std::string own_name = fmt::format("$({})", trim(written));
+  const std::string before = macros.contains(name) ? macros.at(name).value : "";
+  size_t size = trim(*value).size();
+  for (size_t at = value->find(own_name); at != std::string_view::npos;
+       at = value->find(own_name, at + own_name.size())) {
+    size = size - own_name.size() + before.size();
+  }
+  defined.count += size;
+  if (size > limits::kArguments.count || defined > kMostDefined) {
+    return fail(Fault::over_limit, "{} grows too long; a value may have {}, and all together {}",
+                quote(name), format_size(limits::kArguments), format_size(kMostDefined));
+  }
+  macros[name] = {replace_all(trim(*value), own_name, before), batch.place};
+  batch.newly_defined.insert(name);
+  return {};
+}
+
+/// Whether the lines name an executable, and up to the first queue statement have nothing that only
+/// a script could have.
+bool starts_as_submit_file(const std::vector<Line>& lines) {
+  bool has_executable = false;
+  for (const auto& [number, text] : lines) {
+    if (is_queue_statement(text)) {
+      return has_executable || lowercase(text).find("executable") != std::string::npos;
+    }
+    const auto [written, value] = cut(text, '=');
+    const std::string name = lowercase(written);
+    const std::vector<std::string_view> words = words_of(name);
+    if (words.empty() || ((!value || words.size() != 1) &&
+                          !is_one_of(words.front(), "if elif else endif include"))) {
+      return false;
+    }
+    has_executable = has_executable || words.front() == "executable";
+  }
+  return false;
+}
+
+}  // namespace
+
+bool is_submit_file(const Script& file) {
+  const std::vector<Line> lines = logical_lines(file);
+  // HTCondor takes a #! line for a comment. A script that has one may well write submit files.
+  if (file.text->starts_with("#!") &&
+      cut(*file.text, '\n').first.find("condor_submit") == std::string_view::npos) {
+    return starts_as_submit_file(lines);
+  }
+  // In a shell, neither a command called queue nor blanks around an equals sign make sense.
+  return std::ranges::any_of(lines, [](const Line& line) {
+    const std::string_view name = cut(line.text, '=').first;
+    return is_queue_statement(line.text) ||
+           (lowercase(trim(name)) == "executable" && name != trim(name));
+  });
+}
+
+Result<> for_each_batch(const Script& file, const std::function<Result<>(const Batch&)>& visit) {
+  const std::vector<Line> lines = logical_lines(file);
+  Batch batch;
+  Bytes defined;
+  for (auto line = lines.begin(); line != lines.end(); ++line) {
+    batch.place = fmt::format("{}:{}", file.path, line->number);
+    const auto at_line = [&](const Error& error) { return fail_at(batch.place, error).value(); };
+    if (!is_queue_statement(line->text)) {
+      DROVER_CHECK(define(batch, line->text, defined).map_error(at_line));
+      continue;
+    }
+    DROVER_TRY(
+        const std::string expanded,
+        expand(line->text.substr(std::size("queue") - 1), batch.macros, {}).map_error(at_line));
+    std::string statement = fill_template(expanded, {});
+    for (bool is_open = statement.find('(') != std::string::npos && !statement.ends_with(')');
+         is_open && line + 1 != lines.end(); is_open = line->text != ")") {
+      statement += "\n" + (++line)->text;
+    }
+    DROVER_CHECK(read_queue(batch, statement).map_error(at_line));
+    DROVER_CHECK(visit(batch));
+    batch.newly_defined.clear();
+  }
+  return {};
+}
+
+Result<std::string> expand(std::string_view text, const Macros& macros,
+                           const std::map<std::string, std::string>& specials) {
+  size_t budget = 500;
+  return expand_within(text, macros, specials, budget);
+}
+
+Result<std::vector<std::string>> split_arguments(std::string_view text) {
+  if (text.starts_with('"') && (text.size() < 2 || !text.ends_with('"'))) {
+    return fail(Fault::invalid,
+                "the value starts with a double quote, and must end with one; a comment needs a "
+                "line of its own");
+  }
+  if (!text.starts_with('"')) {
+    const std::string plain = replace_all(text, "\\\"", "\"");
+    const std::vector<std::string_view> words = words_of(plain);
+    return std::vector<std::string>(words.begin(), words.end());
+  }
+  const std::string inner = replace_all(text.substr(1, text.size() - 2), "\"\"", "\"");
+  std::vector<std::string> words;
+  bool is_quoted = false;
+  bool is_in_word = false;
+  for (size_t i = 0; i < inner.size(); ++i) {
+    if (!is_quoted && (inner[i] == ' ' || inner[i] == '\t')) {
+      is_in_word = false;
+      continue;
+    }
+    std::string& word = std::exchange(is_in_word, true) ? words.back() : words.emplace_back();
+    if (inner[i] != '\'') {
+      word += inner[i];
+    } else if (is_quoted && inner.substr(i, 2) == "''") {
+      word += inner[i++];
+    } else {
+      is_quoted = !is_quoted;
+    }
+  }
+  if (is_quoted) {
+    return fail(Fault::invalid, "a single quote is never closed; write two for one that is meant");
+  }
+  return words;
+}
+
+}  // namespace drover::cli::condor

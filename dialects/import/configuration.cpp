@@ -1,0 +1,95 @@
+#include <algorithm>
+#include <map>
+
+#include "config/server/config.hpp"
+#include "config/settings.hpp"
+#include "core/base/text.hpp"
+#include "dialects/import/sources.hpp"
+
+namespace drover::cli::import {
+namespace {
+
+constexpr std::string_view kHeading =
+    "# Written by 'drover import torque'. Each setting names the line that it comes from.\n"
+    "# Notes keep what has no effect here, or how Torque spelt it, for qmgr to show.\n"
+    "# After a change, run 'drover reload'.\n";
+
+/// A file's text, and the key that each of its lines is about.
+struct Document {
+  std::string text;
+  std::map<size_t, SettingKey> keys;
+  size_t lines = 0;
+
+  void add(const std::string& line, const SettingKey& key = {}) {
+    text += line + "\n";
+    lines += static_cast<size_t>(std::ranges::count(line, '\n')) + 1;
+    keys[lines] = key;
+  }
+};
+
+size_t section_length(const Setting& setting) {
+  const bool has_names =
+      is_one_of(setting.key.front(), "queues nodes users groups accounts qos reservations");
+  return std::min<size_t>(has_names ? 2 : 1, setting.key.size() - (setting.value == "{}" ? 0 : 1));
+}
+
+Document render(const SiteSettings& site, const Findings& findings) {
+  Document document;
+  document.add(std::string(trim(kHeading)));
+  for (const auto& [place, text, ruling] : findings.all()) {
+    if (ruling.verdict == Verdict::unsupported) {
+      document.add(printable(fmt::format("# Unsupported, {}: {} ({})", place, text, ruling.note)));
+    }
+  }
+  // Nodes are many, so they come last.
+  std::map<std::pair<bool, SettingKey>, std::vector<const Setting*>> sections;
+  for (const auto& [key, setting] : site.all()) {
+    sections[{key.front() == "nodes",
+              {key.begin(), key.begin() + static_cast<ptrdiff_t>(section_length(setting))}}]
+        .push_back(&setting);
+  }
+  for (const auto& [order, settings] : sections) {
+    const SettingKey& section = order.second;
+    document.add(section.empty() ? "" : fmt::format("\n[{}]", os::format_setting_key(section)),
+                 section);
+    for (const Setting* setting : settings) {
+      if (const SettingKey rest(setting->key.begin() + std::ssize(section), setting->key.end());
+          !rest.empty()) {
+        document.add(
+            fmt::format("{:<39} # {}", os::format_setting_key(rest) + " = " + setting->value,
+                        printable(setting->source)),
+            setting->key);
+      }
+    }
+  }
+  return document;
+}
+
+}  // namespace
+
+Result<std::string> write_configuration(SiteSettings& site, Findings& findings) {
+  while (true) {
+    Document document = render(site, findings);
+    const Result<ServerConfig> checked = parse_config(document.text, "");
+    if (checked) {
+      return std::move(document.text);
+    }
+    // The message starts with ":LINE: ".
+    const auto [line, why] = cut(cut(checked.error().message, ':').second.value_or(""), ':');
+    const SettingKey key = document.keys[parse_integer<size_t>(line).value_or(0)];
+    const auto first = site.all().lower_bound(key);
+    // Without these a queue would be open to all, or a reservation would take every node.
+    if (key.empty() || first == site.all().end() || key.back() == "allow" ||
+        (key.front() == "reservations" && key.size() > 2)) {
+      return fail(
+          Fault::invalid, "{}:{}; mend that line",
+          key.empty() || first == site.all().end() ? "the configuration" : first->second.source,
+          why.value_or(""));
+    }
+    findings.revise(first->second.source,
+                    {Verdict::unsupported, std::string(trim(why.value_or("")))});
+    site.remove(key);
+  }
+}
+
+}  // namespace drover::cli::import

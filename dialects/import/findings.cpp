@@ -1,0 +1,58 @@
+#include "dialects/import/findings.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "client/json/json_object.hpp"
+#include "client/json/json_output.hpp"
+#include "client/text/escapes.hpp"
+#include "client/text/terminal.hpp"
+#include "core/base/text.hpp"
+
+namespace drover::cli::import {
+namespace {
+
+constexpr std::array kVerdicts = {"carried over", "without effect", "unsupported"};
+
+}  // namespace
+
+void Findings::add(std::string place, const std::string& text, const Result<Ruling>& ruling) {
+  const std::vector<std::string_view> words = words_of(text);
+  all_.push_back({std::move(place), join({words.begin(), words.end()}, " "),
+                  ruling ? *ruling
+                         : Ruling{Verdict::unsupported,
+                                  replace_all(ruling.error().message, "; remove it", "")}});
+}
+
+void Findings::revise(const std::string& place, const Ruling& ruling) {
+  for (Finding& finding : all_) {
+    if (finding.place == place && finding.ruling.verdict == Verdict::carried_over) {
+      finding.ruling = ruling;
+    }
+  }
+}
+
+void Findings::print(bool as_json) const {
+  constexpr std::array kColours = {Colour::green, Colour::dim, Colour::red};
+  json::List list;
+  std::array<size_t, kVerdicts.size()> counts{};
+  for (const auto& [place, text, ruling] : all_) {
+    const size_t verdict = value_of(ruling.verdict);
+    ++counts.at(verdict);
+    as_json ? list.add(json::Object()
+                           .add("place", place)
+                           .add("text", text)
+                           .add("verdict", kVerdicts.at(verdict))
+                           .add("note", json::unless_empty(ruling.note))
+                           .text())
+            : cli::print(fmt::format(
+                  "{}: {}: {}{}\n", escape_bytes(place),
+                  paint(kVerdicts.at(verdict), kColours.at(verdict)), escape_bytes(text),
+                  ruling.note.empty() ? "" : " (" + escape_bytes(ruling.note) + ")"));
+  }
+  as_json ? list.close()
+          : cli::print(fmt::format("\n{} carried over, {} without effect, {} unsupported.\n",
+                                   counts[0], counts[1], counts[2]));
+}
+
+}  // namespace drover::cli::import

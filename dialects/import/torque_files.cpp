@@ -1,0 +1,159 @@
+#include <algorithm>
+#include <map>
+
+#include "core/base/limits.hpp"
+#include "core/base/text.hpp"
+#include "dialects/import/sources.hpp"
+#include "dialects/pbs/site/site.hpp"
+#include "dialects/slurm/values.hpp"
+#include "os/files.hpp"
+
+namespace drover::cli::import {
+namespace {
+
+using pbs::Object;
+using pbs::Verb;
+
+Result<Ruling> obey(const pbs::Statement& statement, SiteSettings& site) {
+  if (statement.verb != Verb::create && statement.verb != Verb::set &&
+      statement.verb != Verb::unset) {
+    return idle("it sets nothing");
+  }
+  Ruling ruling;
+  for (const std::string& name :
+       statement.object == Object::server ? pbs::Values{""} : statement.names) {
+    const pbs::Subject subject{statement.object, statement.object == Object::node
+                                                     ? std::string(cut(name, '.').first)
+                                                     : name};
+    if (statement.verb == Verb::create) {
+      DROVER_CHECK(pbs::create(site, subject));
+    } else if (statement.object != Object::server && !site.has_section(subject.section())) {
+      return fail(Fault::invalid, "{} has not been created", quote(name));
+    }
+    for (const pbs::Assignment& assignment : statement.assignments) {
+      DROVER_TRY(const std::string why_idle, pbs::assign(site, subject, assignment));
+      ruling = why_idle.empty() ? carried() : idle(why_idle);
+    }
+  }
+  return ruling;
+}
+
+/// Torque keeps in the routing queue what a full destination cannot take yet, and refuses nothing.
+void soften_limits_of_destinations(SiteSettings& site, Findings& findings) {
+  for (const std::string& router : site.children({"queues"})) {
+    for (const std::string& name : site.words({"queues", router, "routes"})) {
+      for (const auto& [hard, soft] :
+           {std::pair("max_jobs", "limits.queued"), {"max_jobs_per_user", "user_limits.queued"}}) {
+        const SettingKey queue = {"queues", name};
+        if (const Setting* found = site.find(queue / hard);
+            found != nullptr && found->value != "0") {
+          const Setting limit = *found;
+          site.remove(limit.key);
+          site.cite(limit.source);
+          site.set_bare(queue / soft, fmt::format(R"([{}, "none"])", limit.value));
+          findings.revise(limit.source, carried("as a soft limit: further jobs wait for a place in "
+                                                "line, as they did in the routing queue"));
+        }
+      }
+    }
+  }
+}
+
+Result<Ruling> add_node(const std::string& name, std::span<const std::string_view> words,
+                        SiteSettings& site) {
+  const std::string brief(cut(name, '.').first);
+  const pbs::Subject node{Object::node, site.has_section({"nodes", brief}) ? name : brief};
+  DROVER_CHECK(pbs::create(site, node));
+  site.set_bare(node.section() / "cores", "1");
+  Result<Ruling> ruling = carried();
+  for (const std::string_view word : words) {
+    const auto [key, value] = cut(word, '=');
+    const pbs::Assignment assignment{value ? lowercase(key) : "properties",
+                                     value ? pbs::Change::set : pbs::Change::add,
+                                     {std::string(value.value_or(word))}};
+    if (is_one_of(assignment.name, "mom_service_port mom_manager_port")) {
+      continue;  // Agents connect to the server, and listen on no port.
+    }
+    if (const auto done =
+            validate_plain_name(key).and_then([&] { return pbs::assign(site, node, assignment); });
+        !done) {
+      ruling = fail(Fault::unsupported, "the node is carried over, but {}", done.error().message);
+    }
+  }
+  return ruling;
+}
+
+}  // namespace
+
+Result<std::string> read_text(const std::string& path, Bytes limit) {
+  DROVER_TRY(const std::string bytes, os::read_file(path, limit));
+  if (bytes.find('\0') != std::string::npos) {
+    return fail(Fault::invalid, "{} is not text, or is UTF-16; save it as UTF-8", quote(path));
+  }
+  return replace_all(replace_all(without_bom(bytes), "\r\n", "\n"), "\r", "\n");
+}
+
+Result<> read_qmgr(const std::string& path, SiteSettings& site, Findings& findings) {
+  DROVER_TRY(const std::string text, read_text(path, limits::kScript));
+  std::optional<std::string> first_queue;
+  for (const auto& [line, sentence] : pbs::split_sentences(text)) {
+    const std::string place = fmt::format("{}:{}", path, line);
+    site.cite(place);
+    findings.add(
+        place, sentence,
+        pbs::parse_statement(sentence).and_then([&](const pbs::Statement& statement) {
+          const bool names_a_queue = statement.object == Object::queue && !statement.names.empty();
+          first_queue = names_a_queue && !first_queue ? statement.names.front() : first_queue;
+          return obey(statement, site);
+        }));
+  }
+  if (site.children({"queues"}).empty()) {
+    return fail(Fault::invalid, "{} creates no queue; give the output of: qmgr -c 'print server'",
+                quote(path));
+  }
+  soften_limits_of_destinations(site, findings);
+  if (const SettingKey usual = {"queues", "*", "default_memory"};
+      site.find(usual) == nullptr && text.find("resources_max.mem") != std::string::npos) {
+    site.cite("a job that asks for no memory does not take resources_max.mem");
+    site.set_text(usual, "0");
+  }
+  site.cite("as under Torque");
+  site.set_text({"accounting"}, "accounting");
+  if (site.find({"private_jobs"}) == nullptr) {
+    site.set_bare({"private_jobs"}, "true");
+  }
+  if (site.find({"default_queue"}) == nullptr && first_queue) {
+    site.cite("the first queue, since Torque had no default");
+    site.set_text({"default_queue"}, *first_queue);
+  }
+  return {};
+}
+
+Result<> read_nodes(const std::string& path, SiteSettings& site, Findings& findings) {
+  DROVER_TRY(const std::string text, read_text(path, limits::kScript));
+  if (trim(text).empty() || text.find("create queue ") != std::string::npos) {
+    return fail(Fault::invalid, "{} lists no nodes; give server_priv/nodes", quote(path));
+  }
+  size_t number = 0;
+  for (const std::string_view line : split(text, '\n')) {
+    const std::string place = fmt::format("{}:{}", path, ++number);
+    const std::vector<std::string_view> words = words_of(cut(line, '#').first);
+    if (words.empty()) {
+      continue;
+    }
+    site.cite(place);
+    findings.add(
+        place, std::string(line),
+        slurm::expand_hosts(words.front()).and_then([&](const std::vector<std::string>& names) {
+          Result<Ruling> ruling = carried();
+          for (const std::string& name : names) {
+            Result<Ruling> own = add_node(name, std::span(words).subspan(1), site);
+            ruling = own ? ruling : std::move(own);
+          }
+          return ruling;
+        }));
+  }
+  return {};
+}
+
+}  // namespace drover::cli::import

@@ -1,0 +1,264 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "client/connection/own_host.hpp"
+#include "core/base/text.hpp"
+#include "dialects/import/sources.hpp"
+#include "dialects/import/torque_job.hpp"
+#include "dialects/pbs/values.hpp"
+
+namespace drover::cli::import {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Torque names a job's script like 123.head.SC.
+Result<std::map<JobNumber, os::Path>> find_scripts(const std::string& folder) {
+  std::map<JobNumber, os::Path> scripts;
+  std::error_code error;
+  for (const auto& entry : fs::recursive_directory_iterator(folder, error)) {
+    const std::string name = entry.path().filename();
+    if (const auto number =
+            parse_integer<uint64_t>(name.substr(0, name.find_first_not_of("0123456789")));
+        number && name.ends_with(".SC")) {
+      scripts[JobNumber{*number}] = entry.path();
+    }
+  }
+  if (error) {
+    return os::failure("read", folder, error.value());
+  }
+  return scripts;
+}
+
+class Takeover {
+ public:
+  Takeover(std::map<JobNumber, TorqueJob> jobs, std::map<JobNumber, os::Path> scripts,
+           std::vector<HostKeys> hosts, Client* client, Findings& findings)
+      : jobs_(std::move(jobs)),
+        scripts_(std::move(scripts)),
+        hosts_(std::move(hosts)),
+        client_(client),
+        findings_(&findings) {}
+
+  bool run() && {
+    for (const auto& [number, job] : jobs_) {
+      read_dependencies(job);
+    }
+    // Parents first. Torque's numbers mostly have that order already.
+    std::set<JobNumber> met;
+    for (const auto& [number, job] : jobs_) {
+      for (std::vector ahead = met.insert(number).second ? std::vector{number}
+                                                         : std::vector<JobNumber>{};
+           !ahead.empty();) {
+        const std::vector<Dependency>& parents = parents_[ahead.back()];
+        const auto next = std::ranges::find_if(parents, [&](const Dependency& one) {
+          return jobs_.contains(one.parent.number) && met.insert(one.parent.number).second;
+        });
+        if (next == parents.end()) {
+          take(jobs_.at(ahead.back()));
+          ahead.pop_back();
+        } else {
+          ahead.push_back(next->parent.number);
+        }
+      }
+    }
+    return left_behind_.empty();
+  }
+
+ private:
+  /// Torque notes each dependency on the earlier job as "before...", and mostly on the later one
+  /// too.
+  void read_dependencies(const TorqueJob& job) {
+    const std::string list = job.get("depend");
+    for (const std::string_view clause :
+         list.empty() ? std::vector<std::string_view>{} : split(list, ',')) {
+      const auto [type, ids] = cut(clause, ':');
+      for (const std::string_view id :
+           type == "on" ? std::vector<std::string_view>{} : split(ids.value_or(""), ':')) {
+        const auto read = pbs::parse_depend(fmt::format(
+            "{}:{}", replace_all(type, "before", "after"), id.substr(0, id.find_first_of(".@"))));
+        if (!read) {
+          unreadable_[job.number] = read.error().message;
+        } else if (const Dependency& one = read->front(); type.starts_with("before")) {
+          add_parent(one.parent.number, {one.condition, {job.number}});
+        } else {
+          add_parent(job.number, one);
+        }
+      }
+    }
+  }
+
+  void add_parent(JobNumber child, const Dependency& dependency) {
+    if (edges_.emplace(child, dependency.parent.number, dependency.condition).second ||
+        dependency.parent.index) {
+      parents_[child].push_back(dependency);
+    }
+  }
+
+  void take(const TorqueJob& job) {
+    const std::string text = fmt::format("{} of {}", job.get("Job_Name"), job.get("Job_Owner"));
+    const std::string place = fmt::format("job {}", value_of(job.number));
+    if (job.get("interactive") == "True") {
+      findings_->add(place, text, idle("it is interactive, and stays with Torque"));
+    } else if (job.is_waiting()) {
+      const Result<Ruling> ruling = submit(job);
+      if (!ruling) {
+        left_behind_.insert(job.number);
+      }
+      findings_->add(place, text, ruling);
+    } else if (job.is_array && job.members_listed == 0 && job.get("job_state") != "C") {
+      left_behind_.insert(job.number);
+      findings_->add(place, text,
+                     fail(Fault::invalid,
+                          "some of its members have started; list them all, with qstat -f -t -x"));
+    } else {
+      findings_->add(place, text, idle("it has started or ended, and stays with Torque"));
+    }
+  }
+
+  /// Adds those on jobs that are here, and says what else the job waits for.
+  Warnings add_dependencies(const TorqueJob& job, JobSpec& spec) {
+    Warnings awaited;
+    for (Dependency one : parents_[job.number]) {
+      const auto parent = jobs_.find(one.parent.number);
+      const bool is_listed = parent != jobs_.end();
+      const bool is_whole =
+          is_listed &&
+          (one.parent.index
+               ? parent->second.members_listed == 0 ||
+                     parent->second.waiting_members.contains(*one.parent.index)
+               : parent->second.members_listed == parent->second.waiting_members.size());
+      if (numbers_.contains(one.parent.number) && is_whole) {
+        one.parent.number = numbers_.at(one.parent.number);
+        spec.dependencies.push_back(one);
+      } else if (!is_listed || !is_met(one.condition, parent->second)) {
+        awaited.push_back("held, since it waits for " + to_string(one) +
+                          " under Torque: release it then");
+      }
+    }
+    if (unreadable_.contains(job.number) ||
+        (job.get("depend").find("on:") != std::string::npos && parents_[job.number].empty())) {
+      awaited.push_back("held, since its dependency cannot be carried over: " + job.get("depend"));
+    }
+    return awaited;
+  }
+
+  static bool is_met(Condition condition, const TorqueJob& parent) {
+    if (parent.is_waiting() || parent.is_array) {
+      return false;
+    }
+    const bool has_succeeded = parent.get("exit_status") == "0";
+    return condition == Condition::started ||
+           (parent.get("job_state") == "C" &&
+            (condition == Condition::ended ||
+             has_succeeded == (condition == Condition::succeeded)));
+  }
+
+  /// Output that a node cannot write itself goes by way of this host, so it must have joined.
+  [[nodiscard]] std::string host_for(const std::string& name) const {
+    const auto found = std::ranges::find_if(hosts_, [&](const HostKeys& host) {
+      return lowercase(cut(host.name, '.').first) == lowercase(cut(name, '.').first);
+    });
+    return found == hosts_.end() ? own_host().name : found->name;
+  }
+
+  Result<Ruling> submit(const TorqueJob& job) {
+    if (!scripts_.contains(job.number)) {
+      return fail(Fault::invalid, "its script, {}.*.SC, is not there", value_of(job.number));
+    }
+    for (const Dependency& one : parents_[job.number]) {
+      if (left_behind_.contains(one.parent.number)) {
+        return fail(Fault::invalid, "it waits for job {}, which is left behind",
+                    to_string(one.parent));
+      }
+    }
+    DROVER_TRY(const Script script, read_script(scripts_.at(job.number)));
+    const Submitter submitter = submitter_of(job);
+    Warnings notes;
+    DROVER_TRY(Draft draft, draft_of(job, script, submitter, notes));
+    Warnings awaited = add_dependencies(job, draft.spec);
+    if (job.has_unlike_members) {
+      awaited.emplace_back(
+          "held, since its members asked for different things and now have the first one's "
+          "request");
+    }
+    if (!awaited.empty()) {
+      draft.spec.labels.push_back({"hold_reason", join(awaited, "; ")});
+    }
+    notes.insert(notes.end(), awaited.begin(), awaited.end());
+    draft.spec.hold = !awaited.empty() || !job.hold().empty() || !job.held_members.empty();
+    Bundle bundle(submitter);
+    DROVER_CHECK(bundle.add(std::move(draft)));
+    Submit request = bundle.take();
+    const auto seconds =
+        parse_integer<uint32_t>(job.get(job.get("qtime").empty() ? "ctime" : "qtime"));
+    request.provenance = {job.number, submitter.account.name,
+                          seconds ? Time(std::chrono::seconds(*seconds)) : submitter.now,
+                          host_for(submitter.host)};
+    DROVER_TRY(const Submitted submitted,
+               client_ == nullptr ? Submitted{job.number} : client_->call<Submitted>(request));
+    numbers_[job.number] = submitted.first;
+    if (submitted.was_there) {
+      return idle(fmt::format("it was imported before, as job {}", value_of(submitted.first)));
+    }
+    DROVER_CHECK(client_ == nullptr ? Result<>{}
+                                    : settle_holds(job, submitted.first, !awaited.empty()));
+    if (submitted.first != job.number) {
+      notes.push_back(
+          fmt::format("as job {}, since its number is taken", value_of(submitted.first)));
+    }
+    if (job.is_array && job.members_listed == 0) {
+      notes.emplace_back("with all its members; if any has run, list the jobs with -t");
+    }
+    return carried(join(notes, "; "));
+  }
+
+  /// A job that is to be held comes with a user's hold, so that it cannot start meanwhile.
+  Result<> settle_holds(const TorqueJob& job, JobNumber number, bool awaits_operator) {
+    const auto change = [&](Action action, HoldKinds kinds, std::optional<IndexSet> members = {}) {
+      return client_->call<Done>(Control{
+          .action = action, .job = {number}, .members = std::move(members), .holds = kinds});
+    };
+    if (job.hold() == "o" || awaits_operator) {
+      DROVER_CHECK(change(Action::hold, {.by_operator = true}));
+      if (job.get("Hold_Types").find('u') == std::string::npos &&
+          (job.hold() == "o" || job.held_members.empty())) {
+        DROVER_CHECK(change(Action::release, {.by_user = true}));
+      }
+    }
+    std::vector<MemberIndex> free;
+    std::ranges::set_difference(job.waiting_members, job.held_members, std::back_inserter(free));
+    if (!job.held_members.empty() && !free.empty() && !(awaits_operator && job.hold() == "o")) {
+      DROVER_TRY(const ArraySpec members, parse_array(fmt::to_string(fmt::join(free, ","))));
+      DROVER_CHECK(change(Action::release, {true, !awaits_operator}, members.indexes));
+    }
+    return {};
+  }
+
+  std::map<JobNumber, TorqueJob> jobs_;
+  std::map<JobNumber, os::Path> scripts_;
+  std::vector<HostKeys> hosts_;
+  Client* client_;
+  Findings* findings_;
+  std::map<JobNumber, std::vector<Dependency>> parents_;
+  std::set<std::tuple<JobNumber, JobNumber, Condition>> edges_;
+  std::map<JobNumber, std::string> unreadable_;
+  std::map<JobNumber, JobNumber> numbers_;  ///< Drover's, of those that are here.
+  std::set<JobNumber> left_behind_;
+};
+
+}  // namespace
+
+Result<bool> import_jobs(const std::string& listing, const std::string& scripts, Client* client,
+                         Findings& findings) {
+  DROVER_TRY(auto jobs, read_listing(listing));
+  DROVER_TRY(auto paths, find_scripts(scripts));
+  DROVER_TRY(KeyList keys, client == nullptr || !own_host().is_shared()
+                               ? KeyList{}
+                               : client->call<KeyList>(ManageKeys{}));
+  return Takeover(std::move(jobs), std::move(paths), std::move(keys.hosts), client, findings).run();
+}
+
+}  // namespace drover::cli::import

@@ -1,0 +1,142 @@
+// qdel, qhold, qrls, qsig, qrerun and qrun.
+
+#include <algorithm>
+
+#include "client/connection/job_names.hpp"
+#include "client/connection/queries.hpp"
+#include "client/text/terminal.hpp"
+#include "core/base/text.hpp"
+#include "dialects/pbs/site/hold_kinds.hpp"
+#include "dialects/pbs/site/program.hpp"
+
+namespace drover::cli::pbs {
+namespace {
+
+Result<> apply(const Option& option, Control& control) {
+  const std::string& value = option.value;
+  switch (option.letter) {
+    case 'W':
+      return (value == "force" ? Duration(0) : parse_duration(value)).map([&](Duration grace) {
+        control.grace = grace;
+      });
+    case 't':
+      return parse_array(value).map(
+          [&](ArraySpec members) { control.members = std::move(members.indexes); });
+    case 'm':
+    case 'H':
+      control.text = option.letter == 'H' ? value.substr(0, value.find('/')) : value;
+      return option.letter == 'H' && value.find('+') != std::string::npos
+                 ? unsupported("a list of hosts")
+                 : Result<>{};
+    case 'f':
+      control.is_forced = true;
+      return {};
+    case 'h':
+      control.holds = hold_kinds(value);
+      return value.empty() || value.find_first_not_of("uos") != std::string::npos
+                 ? check_choice(value, "u o s")
+                 : Result<>{};
+    case 's':
+      if (is_one_of(lowercase(value), "suspend resume")) {
+        control.action = lowercase(value) == "suspend" ? Action::suspend : Action::resume;
+        return {};
+      }
+      return parse_signal(value).map([&](Signal signal) { control.signal = signal; });
+    case 'p':
+      return fail(
+          Fault::unsupported,
+          "purging is not supported; delete the job, and run 'drover abandon' on its dead node");
+    case 'c':
+      return unsupported("dropping ended jobs");
+    default:  // -b is for connecting, and none of these commands waits, as -a asks.
+      return {};
+  }
+}
+
+Result<int> control(Action action, std::string_view letters, const Arguments& arguments) {
+  DROVER_TRY(const Words words, read_words(arguments, letters));
+  if (words.operands.empty()) {
+    return fail(Fault::invalid, "name the jobs{}",
+                action == Action::cancel ? " to delete, or say all" : "");
+  }
+  Control change{.action = action, .holds = HoldKinds{}};
+  for (const Option& option : words.options) {
+    if (const Result<> applied = apply(option, change); !applied) {
+      return fail_at(option.place, applied.error());
+    }
+  }
+  DROVER_TRY(Client client, connect_with(words.options));
+  int status = 0;
+  bool is_all = false;
+  std::vector<JobId> ids;
+  for (const std::string& operand : words.operands) {
+    if (const auto id = parse_job_name(operand)) {
+      ids.push_back(*id);
+    } else if (lowercase(operand) == "all" && action != Action::start) {
+      is_all = true;
+    } else {
+      status = complain(id.error());
+    }
+  }
+  if (is_all) {
+    DROVER_TRY(ids, own_live_jobs(client));
+  }
+  if (is_all && action != Action::release) {
+    std::ranges::reverse(ids);  // So that no queued job starts in the place of one that goes.
+  }
+  DROVER_TRY(const int last,
+             control_each(client, change, ids, [&](const JobId& id, const Error& error) {
+               if (is_all && error.fault == Fault::wrong_state) {
+                 return 0;
+               }
+               report(error.fault == Fault::unknown_job && action == Action::cancel
+                          ? "nonexistent job id: " + to_string(id)
+                          : fmt::format("{} {}", torque_message(error),
+                                        full_id(id, false, client.server_name())));
+               return exit_code_of(error);
+             }));
+  return last == 0 ? status : last;
+}
+
+}  // namespace
+
+constexpr Program kQdel{
+    "qdel", R"(Usage: qdel [-W seconds] [-t range] [-m text] [-b seconds] ID... | all
+Cancels jobs: TERM, a grace period (-W), then KILL. -t picks members of an array.
+Examples:
+  qdel 12 13.head
+  qdel -t 5-10 '14[]'
+)",
+    [](const Arguments& words) { return control(Action::cancel, "ab:cm:pt:W:", words); }};
+
+constexpr Program kQhold{
+    "qhold", R"(Usage: qhold [-h u|o|s] [-t range] ID... | all
+Keeps jobs from starting. Only an operator can set or release the holds o and s.
+)",
+    [](const Arguments& words) { return control(Action::hold, "h:t:", words); }};
+
+constexpr Program kQrls{
+    "qrls", R"(Usage: qrls [-h u|o|s] [-t range] ID... | all
+Releases the holds on jobs. A job still waits for its dependencies.
+)",
+    [](const Arguments& words) { return control(Action::release, "h:t:", words); }};
+
+constexpr Program kQsig{
+    "qsig", R"(Usage: qsig [-s SIGNAL | -s suspend | -s resume] ID...
+Sends a signal (default: TERM) to running jobs. Suspending and resuming need an operator.
+)",
+    [](const Arguments& words) { return control(Action::signal, "as:", words); }};
+
+constexpr Program kQrerun{
+    "qrerun", R"(Usage: qrerun [-f] ID...
+Stops running jobs, and queues them again. With -f, an operator may do so to one that has -r n.
+)",
+    [](const Arguments& words) { return control(Action::requeue, "f", words); }};
+
+constexpr Program kQrun{
+    "qrun", R"(Usage: qrun [-H node] ID...
+Starts queued jobs now, whatever their priority and limits, if there is room. It needs an operator.
+)",
+    [](const Arguments& words) { return control(Action::start, "aH:", words); }};
+
+}  // namespace drover::cli::pbs

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "core/protocol/client_protocol.hpp"
+#include "dialects/pbs/site/attributes.hpp"
+
+// qstat's output, column for column as Torque's, because programs parse it.
+namespace drover::cli::pbs {
+
+class JobLayout {
+ public:
+  virtual ~JobLayout() = default;
+  virtual void add(const JobView& job, const std::string& server) = 0;
+};
+
+enum class Hosts : uint8_t { hidden, below, beside };
+
+std::unique_ptr<JobLayout> brief_layout(Accent accent);
+std::unique_ptr<JobLayout> wide_layout(Accent accent, Hosts hosts, bool has_comments);
+
+/// total_jobs and state_count.
+std::vector<Attribute> count_attributes(const StateCounts& jobs);
+/// qstat -B.
+void print_server_counts(const StateCounts& jobs, const std::string& server, bool is_scheduling);
+/// qstat -Q.
+void print_queue_counts(const std::vector<QueueView>& queues);
+/// qstat -q.
+void print_queue_limits(const std::vector<QueueView>& queues, const std::string& server);
+
+}  // namespace drover::cli::pbs

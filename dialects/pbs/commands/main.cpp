@@ -1,0 +1,17 @@
+#include <array>
+
+#include "dialects/pbs/site/program.hpp"
+
+int main(int argc, char** argv) {
+  using namespace drover::cli::pbs;
+  const std::array programs = {&kQsub,    &kQstat,    &kQselect, &kQalter, &kQmove,  &kQorder,
+                               &kQdel,    &kQhold,    &kQrls,    &kQsig,   &kQrerun, &kQrun,
+                               &kQenable, &kQdisable, &kQstart,  &kQstop,  &kQmgr,   &kPbsnodes,
+                               &kQnodes,  &kTracejob, &kPbsdsh};
+  // Workflow tools choose their dialect by these words.
+  const auto version = []() -> std::string {
+    return speaks_pro() ? "pbs_version = PBSPro_23.06 (Drover " DROVER_VERSION ")\n"
+                        : "Version: 6.1.3\nCommit: Drover " DROVER_VERSION "\n";
+  };
+  return drover::cli::run_dialect({programs, version, complain}, argc, argv);
+}

@@ -1,0 +1,237 @@
+#include <algorithm>
+#include <map>
+
+#include "client/connection/job_names.hpp"
+#include "client/connection/queries.hpp"
+#include "client/text/terminal.hpp"
+#include "core/base/text.hpp"
+#include "dialects/pbs/commands/layouts.hpp"
+#include "dialects/pbs/commands/records.hpp"
+#include "dialects/pbs/site/program.hpp"
+#include "dialects/pbs/site/site.hpp"
+
+namespace drover::cli::pbs {
+namespace {
+
+constexpr std::string_view kHelp =
+    R"(Usage: qstat [-a | -i | -r | -f | -x] [-n] [-s] [-1] [-t] [-c] [-u users] [ID... | QUEUE...]
+       qstat -q | -Q [-f] [QUEUE...]
+       qstat -B [-f]
+Lists jobs, queues or the server as Torque's qstat does. Finished jobs are listed for five minutes
+(-c hides them), and can be asked for by id for as long as the history keeps them.
+With -F json, or with DROVER_PBS_PRO=1, it speaks as PBS Pro, where -x adds finished jobs.
+Examples:
+  qstat -u "$USER"
+  qstat -t '14[]'
+  qstat -x -f -F json 12
+)";
+
+constexpr int kHasFinished = 35;
+
+class Qstat {
+ public:
+  Qstat(const Words& words, Client client)
+      : words_(&words),
+        client_(std::move(client)),
+        accent_(has('F') || speaks_pro() ? Accent::pro : Accent::torque) {}
+
+  Result<int> run() {
+    if (has('B')) {
+      return show_server();
+    }
+    return has('q') || has('Q') ? list_queues() : list_jobs();
+  }
+
+ private:
+  [[nodiscard]] bool has(char letter) const { return words_->has(letter); }
+  [[nodiscard]] bool is_pro() const { return accent_ == Accent::pro; }
+  [[nodiscard]] bool wants_history() const { return is_pro() && (has('x') || has('H')); }
+
+  [[nodiscard]] std::unique_ptr<RecordWriter> records(std::string title, std::string group) const {
+    return has('F') ? json_records(std::move(group))
+                    : text_records(std::move(title), 4, !has('1') && !has('w'));
+  }
+
+  Result<std::vector<QueueView>> queues_named(const std::vector<std::string>& names) {
+    DROVER_TRY(ClusterView cluster, client_.call<ClusterView>(DescribeCluster{}));
+    std::vector<QueueView> chosen;
+    for (const std::string& name : names) {
+      const std::string_view bare = cut(name, '@').first;
+      std::ranges::copy_if(cluster.queues, std::back_inserter(chosen), [&](const QueueView& queue) {
+        return bare.empty() || queue.config.name == bare;
+      });
+      if (!bare.empty() && (chosen.empty() || chosen.back().config.name != bare)) {
+        return fail(Fault::unknown_queue, "there is no queue {}; 'qstat -q' lists them",
+                    quote(name));
+      }
+    }
+    return names.empty() ? cluster.queues : chosen;
+  }
+
+  Result<int> show_server() {
+    DROVER_TRY(const auto queues, queues_named({}));
+    DROVER_TRY(const SiteSettings site, SiteSettings::fetch(client_));
+    StateCounts jobs;
+    std::ranges::for_each(queues, [&](const QueueView& queue) { jobs += queue.jobs; });
+    const bool is_scheduling = site.word({"scheduling"}) != "false";
+    if (!has('f')) {
+      print_server_counts(jobs, client_.server_name(), is_scheduling);
+      return 0;
+    }
+    std::vector<Attribute> attributes = count_attributes(jobs);
+    attributes.insert(attributes.begin(), {"server_state", is_scheduling ? "Active" : "Idle"});
+    std::ranges::move(listed(attributes_in(site, {Object::server})),
+                      std::back_inserter(attributes));
+    const auto writer = records("Server: ", "Server");
+    writer->add(client_.server_name(), attributes);
+    writer->close();
+    return 0;
+  }
+
+  Result<int> list_queues() {
+    DROVER_CHECK(refuse_letters(words_->options, has('q') ? "acfFHinrstux" : "acHinrstux"));
+    DROVER_TRY(const auto queues, queues_named(words_->operands));
+    if (!has('f')) {
+      has('q') ? print_queue_limits(queues, client_.server_name()) : print_queue_counts(queues);
+      return 0;
+    }
+    DROVER_TRY(const SiteSettings site, SiteSettings::fetch(client_));
+    const auto writer = records("Queue: ", "Queue");
+    for (const QueueView& queue : queues) {
+      std::vector<Attribute> attributes =
+          listed(attributes_in(site, {Object::queue, queue.config.name}));
+      std::ranges::move(count_attributes(queue.jobs),
+                        std::inserter(attributes, attributes.begin() + 1));
+      writer->add(queue.config.name, attributes);
+    }
+    writer->close();
+    return 0;
+  }
+
+  void choose_layout() {
+    if (has('x') && !is_pro()) {
+      records_ = xml_records("Job", "Job_Id");
+    } else if (has('f') || has('F')) {
+      records_ = records("Job Id: ", "Jobs");
+    } else if (std::ranges::any_of(std::string_view("aiHnrsu"),
+                                   [&](char letter) { return has(letter); })) {
+      const Hosts hosts = has('1') ? Hosts::beside : Hosts::below;
+      layout_ = wide_layout(accent_, has('n') ? hosts : Hosts::hidden, has('s'));
+    } else {
+      layout_ = brief_layout(accent_);
+    }
+  }
+
+  void choose_filters() {
+    const bool hides_ended =
+        is_pro() ? !wants_history() : has('c') || os::variable("PBS_QSTAT_NO_COMPLETE");
+    states_ = hides_ended ? "QHWRSE" : "QHWRSEC";
+    if (has('i') || has('r') || has('H')) {
+      states_ =
+          std::string(has('i') ? "QHWE" : "") + (has('r') ? "RS" : "") + (has('H') ? "C" : "");
+    }
+    if (const auto list = words_->value('u')) {
+      for (const std::string_view user : split(*list, ',')) {
+        users_.emplace_back(cut(user, '@').first);
+      }
+    }
+  }
+
+  Result<int> list_jobs() {
+    choose_filters();
+    choose_layout();
+    std::vector<JobId> ids;
+    std::vector<std::optional<std::string>> queues(words_->operands.empty() ? 1 : 0);
+    for (const std::string& operand : words_->operands) {
+      if (const Result<JobId> id = parse_job_name(operand); starts_with_digit(operand)) {
+        id ? ids.push_back(*id) : static_cast<void>(status_ = complain(id.error()));
+      } else {
+        DROVER_CHECK(queues_named({operand}));
+        queues.push_back(operand.starts_with('@')
+                             ? std::nullopt
+                             : std::optional(std::string(cut(operand, '@').first)));
+      }
+    }
+    const bool with_ended = states_.ends_with('C');
+    for (const auto& queue : queues) {
+      DROVER_CHECK(
+          show({.user = users_.size() == 1 ? std::optional(users_[0]) : std::nullopt,
+                .queue = queue,
+                .ended_since = with_ended && is_pro() ? std::optional(Time{}) : std::nullopt,
+                .adds_recent = with_ended && !is_pro()}));
+    }
+    DROVER_TRY(const auto unknown, ids.empty() ? std::vector<JobId>{} : show({.ids = ids}));
+    if (records_) {
+      records_->close();
+    }
+    for (const JobId& id : unknown) {
+      report(fmt::format("Unknown Job Id {}{}", is_pro() ? "" : "Error ",
+                         full_id(id, false, client_.server_name())));
+    }
+    return unknown.empty() ? status_ : exit_code_of({Fault::unknown_job});
+  }
+
+  Result<std::vector<JobId>> show(const ListJobs& query) {
+    return for_each_row(client_, query, has('t'), [&](const JobView& job) {
+      const std::string id = full_id(job.id, is_whole_array(job), client_.server_name());
+      const bool is_wanted = states_.find(state_letter(job)) != std::string::npos;
+      if (!is_wanted && is_pro() && has_ended(job.status.state) &&
+          std::ranges::count(query.ids, job.id) > 0) {
+        report(id + " Job has finished, use -x or -H to obtain historical job information");
+        status_ = kHasFinished;
+      }
+      if (is_wanted && (users_.empty() || std::ranges::count(users_, job.definition.owner) > 0)) {
+        records_ ? records_->add(id, attributes_of(job, client_.server_name(), now_, accent_,
+                                                   variables_of(job)))
+                 : layout_->add(job, client_.server_name());
+      }
+    });
+  }
+
+  /// Only a live job's owner gets them, and only on a login host.
+  const Environment* variables_of(const JobView& job) {
+    if (is_redacted(job) || has_ended(job.status.state)) {
+      return nullptr;
+    }
+    const Digest& digest = job.definition.spec.command.environment;
+    if (std::exchange(last_digest_, digest) != digest) {
+      last_variables_ = client_.call<Attachment>(ReadAttachment{digest})
+                            .and_then([](const Attachment& stored) {
+                              return decode<Environment>(stored.content);
+                            })
+                            .value_or(Environment{});
+    }
+    return &last_variables_;
+  }
+
+  const Words* words_;
+  Client client_;
+  Accent accent_;
+  Time now_ = os::now();
+  std::unique_ptr<JobLayout> layout_;
+  std::unique_ptr<RecordWriter> records_;
+  std::string states_;
+  std::vector<std::string> users_;
+  Digest last_digest_;
+  Environment last_variables_;
+  int status_ = 0;
+};
+
+Result<int> qstat(const Arguments& arguments) {
+  DROVER_TRY(const Words words, read_words(arguments, "1aBcefF:GHilMnqQrRstu:wx"));
+  DROVER_CHECK(
+      refuse_letters(words.options, "GlMR"));  // -e always holds: a routing queue keeps no job.
+  if (const auto format = words.value('F');
+      format &&
+      (lowercase(*format) != "json" || (!words.has('f') && (words.has('Q') || words.has('B'))))) {
+    return fail(Fault::unsupported, "-F takes only json, together with -f");
+  }
+  DROVER_TRY(Client client, connect_with({}));
+  return Qstat(words, std::move(client)).run();
+}
+
+}  // namespace
+
+constexpr Program kQstat{"qstat", kHelp, qstat};
+
+}  // namespace drover::cli::pbs

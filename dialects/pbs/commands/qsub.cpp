@@ -1,0 +1,190 @@
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+
+#include "client/connection/own_host.hpp"
+#include "client/jobs/program_checks.hpp"
+#include "client/streams/posix/interactive.hpp"
+#include "client/text/terminal.hpp"
+#include "core/base/limits.hpp"
+#include "core/base/text.hpp"
+#include "dialects/common/headers.hpp"
+#include "dialects/pbs/site/program.hpp"
+#include "dialects/pbs/translation.hpp"
+#include "os/process.hpp"
+
+namespace drover::cli::pbs {
+namespace {
+
+constexpr std::string_view kHelp = R"(Usage: qsub [OPTIONS] [SCRIPT | -- COMMAND [ARG...]]
+Queues a script, or standard input, as Torque's qsub does. #PBS lines take the same options.
+
+  -N name   -q queue   -A account   -p priority   -a [[[[CC]YY]MM]DD]hhmm[.SS]   -h (hold)
+  -l nodes=N:ppn=N:gpus=N:PROPERTY,procs=N,mem=SIZE,pmem=SIZE,walltime=TIME,select=N:ncpus=N
+  -I (interactive)   -I -x COMMAND   -n (whole nodes)   -W stagein=FILE@HOST:PATH,stageout=...
+  -t 1-100%5 (array)   -W depend=afterok:ID[:ID...]   -W umask=022   -r y|n   -K seconds
+  -o path   -e path   -j oe|eo   -k oe   -d dir   -w dir   -S shell   -F "arguments"
+  -v NAME[=value],...   -V   -C prefix   -b seconds   -z (print no id)
+  -m abef|n   -M ADDRESS,...   -P project   -J 1-9:2 (array)   -W block=true   -W x=QOS:NAME
+
+Examples:
+  qsub -l nodes=1:ppn=4,walltime=1:30:00 job.pbs
+  echo ./merge | qsub -N merge -W depend=afterokarray:12[]
+)";
+
+/// Has the site's filter replace or refuse the script.
+Result<Script> filtered(const Script& script, const Arguments& arguments) {
+  const std::string usual = "/usr/local/sbin/torque_submitfilter";
+  if (!own_host().submit_filter && !std::filesystem::exists(usual)) {
+    return script;
+  }
+  Arguments command = arguments;
+  command.insert(command.begin(), own_host().submit_filter.value_or(usual));
+  DROVER_TRY(const os::Fd input, os::memory_file(*script.text));
+  DROVER_TRY(const os::Fd output, os::memory_file());
+  DROVER_TRY(const pid_t filter,
+             os::spawn({.arguments = command,
+                        .descriptors = {input.get(), output.get(), STDERR_FILENO},
+                        .directory = "."}));
+  if (os::reap_within(filter, std::chrono::minutes(5)) != 0) {
+    return fail(Fault::system,
+                "Your job has been administratively rejected by the queueing system ({})",
+                command.front());
+  }
+  ::lseek(output.get(), 0, SEEK_SET);
+  DROVER_TRY(const std::string text,
+             os::read_all(output.get(), "the submit filter's output", limits::kScript));
+  if (text == *script.text || trim(*script.text + text).empty()) {
+    return script;
+  }
+  return make_script(script.path, text);
+}
+
+Result<Script> script_for(const Words& words) {
+  const std::vector<std::string>& operands = words.operands;
+  if (words.has('x') && (!words.has('I') || operands.empty())) {
+    return fail(Fault::invalid, "-x needs -I and a command, as in: qsub -I -x hostname");
+  }
+  for (const std::string& operand : words.has('x') || words.dashes_at ? Arguments{} : operands) {
+    DROVER_CHECK(check_dash(operand));
+  }
+  if (words.has('I') && (words.has('x') || words.dashes_at || operands.empty())) {
+    return script_of("");
+  }
+  if (words.dashes_at == 0 && !operands.empty()) {
+    return script_running(operands);
+  }
+  if (operands.size() > 1) {
+    return fail(Fault::invalid, "give one script; pass its arguments with -F \"...\"");
+  }
+  return read_script(operands.empty() ? "-" : operands[0]);
+}
+
+/// `options` gets those of the script's #PBS lines, and then the command line's.
+Result<Draft> draft_job(const Script& script, const Words& words, const Submitter& submitter,
+                        std::vector<Option>& options, Warnings& warnings) {
+  std::optional<Header> header;
+  if (const auto prefix = words.value('C')) {
+    DROVER_TRY(const auto directives, scan_directives(script, *prefix, warnings));
+    DROVER_TRY(options, read_options(directives, read_directive, warnings));
+  } else {
+    DROVER_TRY(const auto own, scan_directives(script, kOwnPrefix, warnings));
+    if (!own.empty()) {
+      return fail(Fault::unsupported, "{}: qsub does not read {} lines; use 'drover submit'",
+                  own.front().place, kOwnPrefix);
+    }
+    DROVER_TRY(header, find_header(script, warnings));
+  }
+  if (header && header->prefix == kPrefix) {
+    options = std::exchange(header, std::nullopt)->options;
+  }
+  options.insert(options.end(), words.options.begin(), words.options.end());
+  if (!header) {
+    return translate(script, options, submitter, warnings, {});
+  }
+  return header->translate(script, header->options, submitter, warnings, [&](Draft& draft) {
+    return overlay(draft, options, submitter, warnings);
+  });
+}
+
+/// Where the option is that the server has refused.
+std::string origin_of(const Error& error, const std::vector<Option>& options) {
+  static const std::map<Fault, char> kLetters = {{Fault::unknown_queue, 'q'},
+                                                 {Fault::unknown_resource, 'l'},
+                                                 {Fault::over_limit, 'l'},
+                                                 {Fault::bad_dependency, 'W'}};
+  std::string text;
+  for (const Option& option : options) {
+    if (kLetters.contains(error.fault) && kLetters.at(error.fault) == option.letter &&
+        !option.place.starts_with('-')) {
+      text += fmt::format("; see {} {}", option.place, printable(option.value));
+    }
+  }
+  return text;
+}
+
+Result<int> interact(Client& client, const JobId& job) {
+  const std::string id = full_id(job, false, client.server_name());
+  const auto announce = [](const std::string& text) {
+    print(text);
+    std::fflush(stdout);
+  };
+  announce(fmt::format("qsub: waiting for job {} to start\n", id));
+  DROVER_TRY(const int status,
+             attach(client, job, [&] { announce(fmt::format("qsub: job {} ready\n\n", id)); }));
+  announce(fmt::format("\nqsub: job {} completed\n", id));
+  return status;
+}
+
+Result<int> qsub(const Arguments& arguments) {
+  DROVER_TRY(const Words words, read_words(arguments, kQsubLetters));
+  DROVER_CHECK(check_supported(words.options));  // Before waiting for a script on a terminal.
+  DROVER_TRY(const Submitter submitter, Submitter::here());
+  DROVER_TRY(const Script script, script_for(words).and_then([&](const Script& read) {
+    return filtered(read, arguments);
+  }));
+  Warnings warnings;
+  std::vector<Option> options;
+  Result<Draft> draft = draft_job(script, words, submitter, options, warnings);
+  std::ranges::for_each(warnings, warn);
+  if (draft && words.dashes_at == 0 && !words.operands.empty()) {
+    DROVER_CHECK(check_shell_command(words.operands.front(), *draft, submitter));
+  }
+  DROVER_CHECK(draft ? check_interpreter(script, *draft) : Result<>{});
+  const bool attaches = draft && draft->spec.command.is_interactive;
+  if (attaches && words.has('x')) {
+    draft->spec.command.arguments = words.operands;
+  } else if (attaches && words.dashes_at) {
+    add_arguments(*draft, words.operands);
+  } else if (attaches && !has_terminal()) {
+    return fail(Fault::invalid,
+                "standard input and output must be a terminal for -I; add -x and a command");
+  }
+  Bundle bundle(submitter);
+  DROVER_CHECK(std::move(draft).and_then([&](Draft job) { return bundle.add(std::move(job)); }));
+  const bool is_array = bundle.jobs().front().array.has_value();
+
+  DROVER_TRY(Client client, connect_with(options));
+  const Result<Submitted> submitted = client.call<Submitted>(bundle.take());
+  if (!submitted) {
+    report(fmt::format("submit error ({})",
+                       torque_message(submitted.error()) + origin_of(submitted.error(), options)));
+    return exit_code_of(submitted.error());
+  }
+  std::ranges::for_each(submitted->warnings, warn);
+  const JobId job{submitted->first};
+  if (attaches) {
+    return interact(client, job);
+  }
+  if (!last_value(options, 'z')) {
+    print(full_id(job, is_array, client.server_name()) + "\n");
+  }
+  return asks_to_block(options) ? await_exit_code(client, job) : 0;
+}
+
+}  // namespace
+
+constexpr Program kQsub{"qsub", kHelp, qsub};
+
+}  // namespace drover::cli::pbs

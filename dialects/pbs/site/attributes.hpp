@@ -1,0 +1,37 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "core/protocol/client_protocol.hpp"
+
+// A job in Torque's terms.
+namespace drover::cli::pbs {
+
+enum class Accent : uint8_t { torque, pro };
+
+char state_letter(const JobView& job, Accent accent = Accent::torque);
+/// Some of u, o and s, or else n.
+std::string hold_types(const JobStatus& status);
+std::string job_name(const JobView& job);
+/// Nothing until the job has ended.
+std::optional<int32_t> exit_status(const JobStatus& status, Accent accent = Accent::torque);
+/// "n1/0-3+n2/0-3".
+std::optional<std::string> exec_host(const JobStatus& status, Accent accent = Accent::torque);
+
+/// In the largest unit that is exact, as in "4gb".
+std::string size_text(Bytes size);
+
+struct Attribute {
+  std::string name;  ///< "group.name" for a resource.
+  std::variant<std::string, Time, Environment> value;
+};
+
+/// What qstat -f shows, in its order. `variables` are the job's, if the caller may see them.
+std::vector<Attribute> attributes_of(const JobView& job, const std::string& server, Time now,
+                                     Accent accent = Accent::torque,
+                                     const Environment* variables = nullptr);
+
+}  // namespace drover::cli::pbs

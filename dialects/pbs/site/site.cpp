@@ -1,0 +1,371 @@
+#include "dialects/pbs/site/site.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "client/connection/own_host.hpp"
+#include "core/base/text.hpp"
+#include "dialects/common/words.hpp"
+#include "dialects/pbs/site/site_table.hpp"
+
+namespace drover::cli::pbs {
+namespace {
+
+Result<bool> parse_flag(std::string_view text) {
+  const bool is_true = is_one_of(lowercase(text), "true t yes y 1");
+  if (!is_true && !is_one_of(lowercase(text), "false f no n 0")) {
+    return fail(Fault::bad_resource, "{} is neither True nor False", quote(text));
+  }
+  return is_true;
+}
+
+std::string flag_text(bool is_true) { return is_true ? "True" : "False"; }
+
+/// "2:ppn=8" has a count, and cores on each node.
+Result<std::pair<uint32_t, uint32_t>> parse_nodes(std::string_view text) {
+  const auto [count, rest] = cut(text, ':');
+  const auto [key, cores] = cut(rest.value_or("ppn=1"), '=');
+  if (key != "ppn" || !parse_count(count) || !parse_count(cores.value_or(""))) {
+    return unsupported(fmt::format("{}, which is not like 1 or 1:ppn=4,", quote(text)));
+  }
+  return std::pair(*parse_count(count), *parse_count(*cores));
+}
+
+/// A single value as its setting has it.
+Result<std::string> setting_word(Form form, const std::string& value) {
+  switch (form) {
+    case Form::flag:
+    case Form::opposite_flag:
+      return parse_flag(value).map(
+          [&](bool is_true) { return fmt::to_string(is_true == (form == Form::flag)); });
+    case Form::number:
+      if (const auto number = parse_integer<int64_t>(value)) {
+        return std::to_string(*number);
+      }
+      return fail(Fault::bad_resource, "{} is not a whole number", quote(value));
+    case Form::size:
+      return parse_size(value).map(size_text);
+    case Form::clock:
+    case Form::seconds:
+      return parse_duration(value).map(format_clock);
+    case Form::node_count:
+    case Form::node_shape: {
+      DROVER_TRY(const auto nodes, parse_nodes(value));
+      DROVER_CHECK(form == Form::node_count || nodes.first == 1
+                       ? Result<>{}
+                       : unsupported("a default of several nodes"));
+      DROVER_CHECK(form == Form::node_shape || nodes.second == 1 ? Result<>{}
+                                                                 : unsupported("a bound on ppn"));
+      return std::to_string(form == Form::node_count ? nodes.first : nodes.second);
+    }
+    default:
+      return value;
+  }
+}
+
+std::string attribute_word(Form form, const std::string& word) {
+  switch (form) {
+    case Form::flag:
+    case Form::opposite_flag:
+      return flag_text((word == "true") == (form == Form::flag));
+    case Form::size:
+      return parse_size(word).map(size_text).value_or(word);
+    case Form::clock:
+      return parse_duration(word).map(format_clock).value_or(word);
+    case Form::seconds:
+      return std::to_string(whole_seconds(parse_duration(word).value_or(Duration(0))));
+    case Form::people:
+      return word.starts_with('@') ? word : word + "@" + own_host().server_name;
+    default:
+      return word;
+  }
+}
+
+/// A queue's lists of users and groups. One that is not enabled waits in the notes.
+class Access {
+ public:
+  Access(const SiteSettings& site, SettingKey queue) : queue_(std::move(queue)) {
+    const bool is_limited = site.find(queue_ / "allow") != nullptr;
+    for (const std::string& entry : site.words(queue_ / "allow")) {
+      const bool is_group = entry.starts_with('@');
+      values_[is_group ? "acl_groups" : "acl_users"].push_back(entry.substr(is_group ? 1 : 0));
+    }
+    for (const auto& [flag, names] : kLists) {
+      if (values_.contains(names) || (is_limited && !site.words(note(flag)).empty())) {
+        values_[flag] = {"True"};
+      } else if (!site.words(note(names)).empty()) {
+        values_[names] = site.words(note(names));
+      }
+    }
+    if (is_limited && !is_on("acl_group_enable")) {
+      values_["acl_user_enable"] = {"True"};
+    }
+  }
+
+  [[nodiscard]] Values get(std::string_view name) const {
+    if (name == "acl_logic_or") {
+      return is_on("acl_user_enable") && is_on("acl_group_enable") ? Values{"True"} : Values{};
+    }
+    const auto found = values_.find(std::string(name));
+    return found == values_.end() ? Values{} : found->second;
+  }
+
+  Result<> set(SiteSettings& site, std::string_view name, Values values) {
+    if (!name.ends_with('s')) {
+      DROVER_TRY(const bool is_true, values.empty() ? false : parse_flag(values.back()));
+      values = is_true ? Values{"True"} : Values{};
+    }
+    for (std::string& value : values) {
+      value = cut(value, '@').first;
+      DROVER_CHECK(value.find_first_of("*+-") == 0
+                       ? unsupported("a wildcard or a sign in an access list")
+                       : Result<>{});
+    }
+    const bool is_either = name == "acl_logic_or" ? !values.empty()
+                                                  : !get("acl_logic_or").empty() ||
+                                                        !site.words(note("acl_logic_or")).empty();
+    values_[std::string(name)] = std::move(values);
+    if (is_on("acl_user_enable") && is_on("acl_group_enable") && !is_either) {
+      return fail(Fault::unsupported,
+                  "a queue cannot ask for both a user and a group; use one list, or set "
+                  "acl_logic_or first");
+    }
+    keep(site, "acl_logic_or", is_either ? Values{"True"} : Values{});
+    write(site);
+    return {};
+  }
+
+ private:
+  static constexpr auto kLists = std::to_array<std::pair<const char*, const char*>>(
+      {{"acl_user_enable", "acl_users"}, {"acl_group_enable", "acl_groups"}});
+
+  [[nodiscard]] SettingKey note(std::string_view name) const { return queue_ / "notes" / name; }
+  [[nodiscard]] bool is_on(std::string_view flag) const { return !get(flag).empty(); }
+
+  void keep(SiteSettings& site, std::string_view name, const Values& values) const {
+    values.empty() ? site.remove(note(name)) : site.set_list(note(name), values);
+  }
+
+  void write(SiteSettings& site) const {
+    Values allowed;
+    for (const auto& [flag, names] : kLists) {
+      keep(site, names, is_on(flag) ? Values{} : get(names));
+      keep(site, flag, get(names).empty() ? get(flag) : Values{});
+      for (const std::string& name : is_on(flag) ? get(names) : Values{}) {
+        allowed.push_back((names == kLists[1].second ? "@" : "") + name);
+      }
+    }
+    is_on("acl_user_enable") || is_on("acl_group_enable") ? site.set_list(queue_ / "allow", allowed)
+                                                          : site.remove(queue_ / "allow");
+  }
+
+  SettingKey queue_;
+  std::map<std::string, Values> values_;
+};
+
+/// One attribute of one subject.
+class Binding {
+ public:
+  Binding(const Subject& subject, const SiteRule& rule) : subject_(&subject), rule_(&rule) {}
+
+  [[nodiscard]] Values get(const SiteSettings& site) const {
+    const Form form = rule_->form;
+    if (form == Form::access) {
+      return Access(site, subject_->section()).get(rule_->name);
+    }
+    if (form == Form::queue_type) {
+      return {site.find(key()) == nullptr ? "Execution" : "Route"};
+    }
+    if (form == Form::idle) {
+      return site.words(note());
+    }
+    const bool is_always_shown =
+        is_one_of(rule_->name, "scheduling default_queue enabled started query_other_jobs");
+    if (site.find(key()) == nullptr && !is_always_shown) {
+      return {};
+    }
+    if (!is_usual()) {
+      return is_noted(site) ? site.words(note()) : Values{};
+    }
+    if (std::ranges::any_of(namesakes(),
+                            [&](const Binding& other) { return other.is_noted(site); })) {
+      return {};
+    }
+    Values values = site.words(key());
+    // Of a soft and a hard limit, Torque has only the second.
+    values.erase(values.begin(),
+                 values.end() - (is_list() || values.empty() ? std::ssize(values) : 1));
+    std::ranges::transform(values, values.begin(),
+                           [&](const std::string& word) { return attribute_word(form, word); });
+    return values;
+  }
+
+  Result<> set(SiteSettings& site, const Values& values) const {
+    const Form form = rule_->form;
+    if (form == Form::access) {
+      return Access(site, subject_->section()).set(site, rule_->name, values);
+    }
+    if (form == Form::queue_type) {
+      return set_type(site, lowercase(join(values, ",")));
+    }
+    if (values.empty()) {
+      site.remove(note());
+      if (form != Form::idle && rule_->name != "route_destinations") {
+        site.remove(key());
+      } else if (form != Form::idle && site.find(key()) != nullptr) {
+        site.set_list(key(), {});
+      }
+      return {};
+    }
+    if (is_list()) {
+      return set_list(site, values);
+    }
+    DROVER_TRY(const std::string word, setting_word(form, join(values, ",")));
+    if (form == Form::idle || !is_usual()) {
+      site.set_text(note(), join(values, ","));
+    }
+    if (form != Form::idle) {
+      const bool is_text =
+          form == Form::size || form == Form::clock || form == Form::seconds || form == Form::text;
+      is_text ? site.set_text(key(), word) : site.set_bare(key(), word);
+    }
+    return {};
+  }
+
+  [[nodiscard]] bool is_list() const {
+    return rule_->form == Form::list || rule_->form == Form::people ||
+           is_one_of(rule_->name, "acl_users acl_groups");
+  }
+
+ private:
+  [[nodiscard]] SettingKey key() const {
+    const bool is_shared = subject_->object == Object::server && is_for_every_queue(*rule_);
+    return (is_shared ? SettingKey{"queues", std::string(kEveryOther)} : subject_->section()) /
+           rule_->key;
+  }
+
+  [[nodiscard]] SettingKey note() const {
+    SettingKey key = subject_->section() / "notes";
+    key.emplace_back(rule_->name);
+    return key;
+  }
+
+  /// The attributes that stand for the same setting, itself among them.
+  [[nodiscard]] std::vector<Binding> namesakes() const {
+    std::vector<Binding> all;
+    for (const SiteRule& rule : rules_for(subject_->object)) {
+      if (rule.key == rule_->key && rule.form != Form::queue_type) {
+        all.emplace_back(*subject_, rule);
+      }
+    }
+    return all;
+  }
+
+  [[nodiscard]] bool is_usual() const { return namesakes().front().rule_ == rule_; }
+
+  /// Whether the setting was made under this name, and is still as it was made.
+  [[nodiscard]] bool is_noted(const SiteSettings& site) const {
+    return site.find(note()) != nullptr &&
+           setting_word(rule_->form, site.word(note())) == site.word(key());
+  }
+
+  Result<> set_type(SiteSettings& site, const std::string& type) const {
+    if (type.empty() || (!std::string_view("execution").starts_with(type) &&
+                         !std::string_view("route").starts_with(type))) {
+      return fail(Fault::bad_resource, "a queue's type is Execution or Route");
+    }
+    type.starts_with('e') ? site.remove(key()) : site.add_to_list(key(), {});
+    return {};
+  }
+
+  Result<> set_list(SiteSettings& site, const Values& values) const {
+    Values items;
+    for (const std::string& value : values) {
+      // Roles hold on every admin host, and a queue or a property has no host.
+      const std::string item =
+          rule_->key.starts_with("hosts.") ? value : value.substr(0, value.find('@', 1));
+      DROVER_CHECK(rule_->form == Form::people && item.starts_with('*')
+                       ? unsupported("a role for everyone")
+                       : Result<>{});
+      for (const std::string_view part : split(item, ':')) {
+        if (std::ranges::count(items, part) == 0) {
+          items.emplace_back(part);
+        }
+      }
+    }
+    site.set_list(key(), items);
+    return {};
+  }
+
+  const Subject* subject_;
+  const SiteRule* rule_;
+};
+
+}  // namespace
+
+SettingKey Subject::section() const {
+  return object == Object::server ? SettingKey{}
+                                  : SettingKey{object == Object::queue ? "queues" : "nodes", name};
+}
+
+Result<std::string> assign(SiteSettings& site, const Subject& subject,
+                           const Assignment& assignment) {
+  const auto rules = rules_for(subject.object);
+  const auto rule = std::ranges::find(rules, lowercase(assignment.name),
+                                      [](const SiteRule& one) { return lowercase(one.name); });
+  if (rule == rules.end()) {
+    const bool asks_nothing =
+        assignment.name == "acl_host_enable" && parse_flag(join(assignment.values, ",")) == false;
+    return asks_nothing || (assignment.name == "ntype" && assignment.values == Values{"cluster"})
+               ? Result<std::string>("that is always so")
+               : unsupported("the attribute " + quote(assignment.name));
+  }
+  const Binding binding(subject, *rule);
+  Values values = assignment.values;
+  if (assignment.change != Change::set) {
+    DROVER_CHECK(binding.is_list() ? Result<>{} : unsupported("+= or -= on what is not a list"));
+    const auto bare = [&](const std::string& value) { return value.substr(0, value.find('@', 1)); };
+    values = binding.get(site);
+    for (const std::string& value : assignment.values) {
+      std::erase_if(values, [&](const std::string& old) { return bare(old) == bare(value); });
+      assignment.change == Change::add ? values.push_back(value) : void();
+    }
+  }
+  DROVER_CHECK(binding.set(site, values));
+  return std::string(rule->form == Form::idle ? rule->key : "");
+}
+
+Result<> create(SiteSettings& site, const Subject& subject) {
+  DROVER_CHECK(subject.object == Object::server ? unsupported("making a server")
+                                                : validate_plain_name(subject.name));
+  if (site.has_section(subject.section())) {
+    return fail(Fault::conflict, "{} already exists", quote(subject.name));
+  }
+  site.add_section(subject.section());
+  if (subject.object == Object::queue) {
+    site.set_bare(subject.section() / "enabled", "false");
+    site.set_bare(subject.section() / "started", "false");
+  }
+  return {};
+}
+
+SiteAttributes attributes_in(const SiteSettings& site, const Subject& subject) {
+  SiteAttributes attributes;
+  for (const SiteRule& rule : rules_for(subject.object)) {
+    if (Values values = Binding(subject, rule).get(site); !values.empty()) {
+      attributes.emplace_back(rule.name, std::move(values));
+    }
+  }
+  return attributes;
+}
+
+std::vector<Attribute> listed(const SiteAttributes& attributes) {
+  std::vector<Attribute> lines;
+  for (const auto& [name, values] : attributes) {
+    lines.push_back({name, join(values, ",")});
+  }
+  return lines;
+}
+
+}  // namespace drover::cli::pbs

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "client/connection/posix/site_settings.hpp"
+#include "dialects/pbs/site/attributes.hpp"
+#include "dialects/pbs/site/statements.hpp"
+
+// The attributes of Torque's server, queues and nodes, as Drover's settings.
+
+namespace drover::cli::pbs {
+
+struct Subject {
+  Object object = Object::server;
+  std::string name;
+
+  /// Empty for the server.
+  [[nodiscard]] SettingKey section() const;
+};
+
+using Values = std::vector<std::string>;
+using SiteAttributes = std::vector<std::pair<std::string, Values>>;
+
+/// Returns why the attribute has no effect, or nothing if it has. Refuses one that is not
+/// supported.
+Result<std::string> assign(SiteSettings& site, const Subject& subject,
+                           const Assignment& assignment);
+/// As Torque's, a new queue neither takes nor starts jobs.
+Result<> create(SiteSettings& site, const Subject& subject);
+
+/// Those that are set, as assign() would take them.
+SiteAttributes attributes_in(const SiteSettings& site, const Subject& subject);
+/// With each list on one line.
+std::vector<Attribute> listed(const SiteAttributes& attributes);
+
+}  // namespace drover::cli::pbs

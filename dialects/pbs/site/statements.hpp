@@ -1,0 +1,39 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/base/error.hpp"
+
+// qmgr's language.
+
+namespace drover::cli::pbs {
+
+enum class Verb : uint8_t { active, create, remove, set, unset, list, print, quit };
+enum class Object : uint8_t { server, queue, node };
+enum class Change : uint8_t { set, add, take };
+
+struct Assignment {
+  std::string name;
+  Change change = Change::set;
+  std::vector<std::string> values;  ///< None: it is only named.
+};
+
+struct Statement {
+  Verb verb = Verb::quit;
+  Object object = Object::server;
+  std::vector<std::string> names;
+  std::vector<Assignment> assignments;
+};
+
+struct Sentence {
+  size_t line = 0;
+  std::string text;
+};
+
+/// Parts text at line ends and semicolons, drops comments, and joins continued lines.
+std::vector<Sentence> split_sentences(std::string_view text);
+Result<Statement> parse_statement(std::string_view text);
+
+}  // namespace drover::cli::pbs

@@ -1,0 +1,64 @@
+#include "dialects/scribe/letter.hpp"
+
+#include "client/text/escapes.hpp"
+#include "core/base/text.hpp"
+#include "core/model/outcome_text.hpp"
+#include "dialects/pbs/site/attributes.hpp"
+#include "dialects/pbs/site/program.hpp"
+
+namespace drover::cli {
+namespace {
+
+/// In Torque's words, by which people's filters sort it.
+std::string news_of(JobView job) {
+  job.status.redact();  // Mail travels in the clear.
+  const JobStatus& status = job.status;
+  if (!has_ended(status.state)) {
+    return is_on_node(status.state)
+               ? "Begun execution\n"
+               : fmt::format("Job requeued: it {}\n", escape_bytes(describe(status.outcome)));
+  }
+  const Reason reason = status.outcome.reason;
+  const bool is_own_end =
+      reason == Reason::exited || reason == Reason::signalled || reason == Reason::members;
+  std::string text = fmt::format(
+      "{}\nJob {}\nExit_status={}\n", is_own_end ? "Execution terminated" : "Aborted by PBS Server",
+      status.array ? fmt::format("{}: {} of {} succeeded", to_string(status.state),
+                                 status.state_counts()[State::succeeded],
+                                 counted(status.state_counts().total(), "member"))
+                   : escape_bytes(describe_end(status)),
+      pbs::exit_status(status).value());
+  for (const auto& [name, value] : pbs::attributes_of(job, "", {})) {
+    text += name.starts_with("resources_used.")
+                ? fmt::format("{}={}\n", name, std::get<std::string>(value))
+                : "";
+  }
+  return text;
+}
+
+}  // namespace
+
+Result<Letter> letter_for(const Notice& notice, const JobDefinition& job,
+                          const NoticeBatch& dispatch) {
+  const MailSettings& settings = dispatch.mail;
+  Letter letter{job.spec.mail.to.empty() ? std::vector{job.owner} : job.spec.mail.to};
+  for (std::string& address : letter.to) {
+    DROVER_CHECK(validate_mail_address(address));
+    address += address.find('@') == std::string::npos && !settings.domain.empty()
+                   ? "@" + settings.domain
+                   : "";
+  }
+  const std::string id = pbs::full_id(notice.job, notice.status.array.has_value(), dispatch.server);
+  const auto hosts = pbs::exec_host(notice.status);
+  letter.text = fmt::format(
+      "{}To: {}\nSubject: PBS JOB {}\nPrecedence: bulk\nAuto-Submitted: "
+      "auto-generated\nMIME-Version: 1.0\n"
+      "Content-Type: text/plain; charset=UTF-8\nContent-Transfer-Encoding: 8bit\n\nPBS Job Id: "
+      "{}\nJob Name:   {}\n{}{}",
+      settings.from.empty() ? "" : "From: " + settings.from + "\n", join(letter.to, ",\n "), id, id,
+      escape_bytes(job.spec.name), hosts ? fmt::format("Exec host:  {:.900}\n", *hosts) : "",
+      news_of({notice.job, job, notice.status}));
+  return letter;
+}
+
+}  // namespace drover::cli

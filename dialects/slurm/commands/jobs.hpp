@@ -1,0 +1,74 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <string>
+
+#include "client/connection/client.hpp"
+#include "dialects/common/words.hpp"
+
+// Jobs in Slurm's terms.
+
+namespace drover::cli::slurm {
+
+struct SlurmState {
+  std::string_view brief;
+  std::string_view full;
+};
+
+SlurmState state_of(const JobStatus& status);
+
+/// A job, a member, or all the members of an array that wait in the same way.
+struct Row {
+  const JobView* job = nullptr;
+  std::string members;  ///< "3", or "5-9%2".
+  bool is_group = false;
+  bool is_first_in_line = false;
+  const std::string* server = nullptr;
+  Time now;
+
+  [[nodiscard]] std::string id() const;
+  [[nodiscard]] const JobSpec& spec() const { return job->definition.spec; }
+  [[nodiscard]] const JobStatus& status() const { return job->status; }
+};
+
+/// A column of squeue's, by the name that --Format has for it. It must be one.
+std::string field(const Row& row, std::string_view name);
+
+struct JobField {
+  char letter;
+  std::string_view name;
+  std::string_view title;
+  std::string (*value)(const Row&);
+};
+
+std::span<const JobField> job_fields();
+
+/// The conditions that squeue, sacct and scancel have in common.
+class JobFilter {
+ public:
+  /// Reads the options called jobs, user, me, partition, name, account, qos, nodelist and states.
+  static Result<JobFilter> from(const Words& words);
+
+  [[nodiscard]] bool admits(const JobView& job) const;
+  [[nodiscard]] bool names_states() const { return !states_.empty(); }
+  /// With what the server can choose by.
+  [[nodiscard]] ListJobs query() const;
+
+  std::vector<JobId> ids;
+  std::vector<std::string> users;
+
+ private:
+  std::vector<std::string> states_;
+  std::vector<std::string> nodes_;
+  std::vector<std::pair<std::string JobSpec::*, std::vector<std::string>>> texts_;
+};
+
+enum class Grouping : uint8_t { waiting_members, none };
+
+/// Visits the rows that the filter admits. Returns the ids in the query that are unknown.
+Result<std::vector<JobId>> for_each_slurm_row(Client& client, const ListJobs& query,
+                                              const JobFilter& filter, Grouping grouping,
+                                              const std::function<void(const Row&)>& visit);
+
+}  // namespace drover::cli::slurm

@@ -1,0 +1,106 @@
+#include <algorithm>
+
+#include "client/connection/queries.hpp"
+#include "client/text/terminal.hpp"
+#include "core/base/text.hpp"
+#include "dialects/common/headers.hpp"
+#include "dialects/slurm/commands/program.hpp"
+#include "dialects/slurm/translation.hpp"
+
+namespace drover::cli::slurm {
+namespace {
+
+constexpr std::string_view kHelp = R"(Usage: sbatch [OPTIONS] [SCRIPT [ARG...] | --wrap COMMAND]
+Queues a script, or standard input, as Slurm's sbatch does. #SBATCH lines take the same options.
+  -J name   -p partition   -A account   -q qos   --reservation   -t [D-]H:M:S   -H (hold)   -b time
+  -N nodes   -n tasks   -c cpus   --ntasks-per-node   --mem   --mem-per-cpu   --exclusive
+  --gres=gpu[:TYPE]:N   --gpus-per-node   -C feature   -w nodes   -x nodes   -L licence:N
+  -a 1-9:2%3 (array)   -d afterok:ID[:ID...]   --[no-]requeue   --signal=USR1@90   --nice
+  -o path   -e path   --open-mode   -D dir   --export   --mail-type   --mail-user   --propagate
+  --parsable (print the bare id)   -W (wait for the job)
+Examples:
+  sbatch -c 4 --mem 8G -t 90 job.sh
+  sbatch -d afterok:12 --wrap ./merge
+)";
+
+/// These count for more than directives, and for less than the command line.
+Result<std::vector<Option>> options_from_variables(const Submitter& submitter) {
+  std::vector<Option> options;
+  for (const auto& [variable, option] : {std::pair("ACCOUNT", "account"),
+                                         {"CONSTRAINT", "constraint"},
+                                         {"EXPORT", "export"},
+                                         {"GRES", "gres"},
+                                         {"JOB_NAME", "job-name"},
+                                         {"PARTITION", "partition"},
+                                         {"QOS", "qos"},
+                                         {"RESERVATION", "reservation"},
+                                         {"TIMELIMIT", "time"},
+                                         {"MEM_PER_NODE", "mem"},
+                                         {"MEM_PER_CPU", "mem-per-cpu"},
+                                         {"OUTPUT", "output"},
+                                         {"ERROR", "error"}}) {
+    const std::string name = std::string("SBATCH_") + variable;
+    if (const auto value = submitter.variable(name)) {
+      DROVER_TRY(const Words words, read_directive({fmt::format("--{}={}", option, *value)}, name));
+      options.push_back(words.options.at(0));
+    }
+  }
+  return options;
+}
+
+Result<Script> script_for(const Words& words) {
+  if (const auto command = words.value("wrap")) {
+    if (!words.operands.empty()) {
+      return fail(Fault::invalid, "Script arguments not permitted with --wrap option");
+    }
+    Script script = script_of("#!/bin/sh\n" + *command + "\n");
+    script.path = "wrap";
+    return script;
+  }
+  DROVER_CHECK(check_dash(words.operands.empty() ? "" : words.operands.front()));
+  DROVER_TRY(Script script, read_script(words.operands.empty() ? "-" : words.operands.front()));
+  if (!script.text->starts_with("#!")) {
+    return fail(Fault::invalid,
+                "This does not look like a batch script. The first line must start with #!, as in "
+                "#!/bin/sh");
+  }
+  return script;
+}
+
+Result<Draft> draft_job(Words& words, const Submitter& submitter, Warnings& warnings) {
+  DROVER_TRY(const Script script, script_for(words));
+  DROVER_TRY(const auto directives, scan_directives(script, kPrefix, warnings));
+  DROVER_CHECK(directives.empty() && !words.has("ignore-pbs") ? refuse_other_headers(script)
+                                                              : Result<>{});
+  DROVER_TRY(std::vector<Option> options, read_options(directives, read_directive, warnings));
+  DROVER_TRY(const std::vector<Option> inherited, options_from_variables(submitter));
+  options.insert(options.end(), inherited.begin(), inherited.end());
+  words.options.insert(words.options.begin(), options.begin(), options.end());
+  return translate(script, words.options, submitter, warnings, [&](Draft& draft) {
+    add_arguments(
+        draft, {words.operands.begin() + (words.operands.empty() ? 0 : 1), words.operands.end()});
+    return Result<>{};
+  });
+}
+
+Result<int> sbatch(const Arguments& arguments) {
+  DROVER_TRY(Words words, read_directive(arguments, ""));
+  DROVER_TRY(const Submitter submitter, Submitter::here());
+  Warnings warnings;
+  Result<Draft> drafted = draft_job(words, submitter, warnings);
+  std::ranges::for_each(warnings, warn);
+  DROVER_TRY(Draft draft, std::move(drafted));
+  DROVER_TRY(Client client, connect());
+  DROVER_TRY(const JobId job, submit_draft(client, std::move(draft), submitter));
+  if (!words.has("quiet")) {
+    print(
+        fmt::format("{}{}\n", words.has("parsable") ? "" : "Submitted batch job ", to_string(job)));
+  }
+  return words.has("wait") ? await_exit_code(client, job) : 0;
+}
+
+}  // namespace
+
+constexpr Program kSbatch{"sbatch", kHelp, sbatch};
+
+}  // namespace drover::cli::slurm

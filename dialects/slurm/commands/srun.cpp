@@ -1,0 +1,258 @@
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <numeric>
+
+#include "client/connection/queries.hpp"
+#include "client/jobs/program_checks.hpp"
+#include "client/streams/posix/interactive.hpp"
+#include "client/streams/posix/launcher.hpp"
+#include "client/text/terminal.hpp"
+#include "core/base/text.hpp"
+#include "core/model/placeholders.hpp"
+#include "dialects/slurm/commands/program.hpp"
+#include "dialects/slurm/commands/step.hpp"
+#include "dialects/slurm/commands/step_gpus.hpp"
+#include "dialects/slurm/commands/task.hpp"
+#include "dialects/slurm/resources.hpp"
+#include "dialects/slurm/translation.hpp"
+#include "dialects/slurm/values.hpp"
+
+namespace drover::cli::slurm {
+namespace {
+
+constexpr std::string_view kHelp = R"(Usage: srun [OPTIONS] PROGRAM [ARG...]
+Inside a job, runs PROGRAM as tasks on the job's nodes. Elsewhere it first makes a job, with sbatch's
+options, and waits for it. Start MPI programs with mpirun: srun gives them no ranks.
+  -n tasks   -N nodes   -c cpus   --ntasks-per-node   -w nodes   -x nodes   --overlap
+  --gpus-per-task   --gres=gpu:N   --gpus-per-node   -G gpus
+  -l (label lines)   -o path   -e path   --open-mode   -D dir   -K (stop all if one fails)   --pty
+)";
+
+using enum Takes;
+constexpr auto kOwn = std::to_array<Spelling>({{"label", nothing, 'l'},
+                                               {"kill-on-bad-exit", glued_value, 'K'},
+                                               {"overlap", nothing},
+                                               {"pty", nothing},
+                                               {"mpi"},
+                                               // These always hold.
+                                               {"unbuffered", nothing, 'u'},
+                                               {"exact", nothing}});
+
+/// What only a step reads, and what it reads along with its job.
+constexpr std::string_view kForStep =
+    "label kill-on-bad-exit overlap mpi unbuffered exact output error open-mode";
+constexpr std::string_view kForBoth =
+    "ntasks nodes cpus-per-task ntasks-per-node tasks-per-node nodelist exclude";
+
+std::optional<uint32_t> number_in(const char* variable) {
+  return parse_integer<uint32_t>(os::variable(variable).value_or(""));
+}
+
+Result<std::vector<JobNode>> own_nodes() {
+  DROVER_TRY(const std::vector<std::string> slots, own_slots());
+  std::vector<JobNode> nodes;
+  for (const std::string& name : slots) {
+    ++(nodes.empty() || nodes.back().name != name ? nodes.emplace_back(JobNode{name})
+                                                  : nodes.back())
+          .slots;
+  }
+  const std::string list = os::variable("SLURM_JOB_CPUS_PER_NODE").value_or("");
+  const std::vector<std::string_view> cores = split(list, ',');
+  for (size_t i = 0; i < nodes.size(); ++i) {
+    nodes[i].cores =
+        parse_integer<uint32_t>(i < cores.size() ? cores[i] : "").value_or(nodes[i].slots);
+  }
+  count_gpus(nodes);
+  return nodes;
+}
+
+Result<Shape> shape_of(const Words& words, const std::vector<JobNode>& nodes) {
+  Shape step;
+  for (const Option& option : words.options) {
+    if (is_one_of(option.name, kForBoth)) {
+      DROVER_CHECK(apply_resource_option(option, step).map_error([&](const Error& error) {
+        return fail_at(option.place, error).value();
+      }));
+    } else if (is_one_of(option.name, "time dependency begin signal input") ||
+               (option.name == "export" && uppercase(option.value) != "ALL")) {
+      return unsupported(option.place + " on a step");
+    } else if (!is_one_of(option.name, kForStep) && !is_gpu_option(option) &&
+               !is_one_of(option.name, "chdir exclusive export quiet")) {
+      warn(option.place + " has no effect on a step");
+    }
+  }
+  const uint32_t node_count = step.nodes.value_or(
+      static_cast<uint32_t>(step.hosts.empty() ? nodes.size() : step.hosts.size()));
+  if (!step.tasks) {
+    step.tasks = step.tasks_per_node ? node_count * *step.tasks_per_node
+                                     : number_in("SLURM_NTASKS").value_or(node_count);
+  }
+  return step;
+}
+
+void describe_step(const std::vector<JobNode>& nodes, const std::vector<uint32_t>& tasks,
+                   const Shape& step) {
+  std::vector<std::string> names;
+  std::vector<std::string> counts;
+  for (size_t i = 0; i < nodes.size(); ++i) {
+    if (tasks[i] > 0) {
+      names.push_back(nodes[i].name);
+      counts.push_back(std::to_string(tasks[i]));
+    }
+  }
+  const auto set = [](std::initializer_list<const char*> variables, const std::string& text) {
+    std::ranges::for_each(variables, [&](const char* name) { ::setenv(name, text.c_str(), 1); });
+  };
+  set({"SLURM_NTASKS", "SLURM_NPROCS", "SLURM_STEP_NUM_TASKS"}, std::to_string(step.tasks.value()));
+  set({"SLURM_NNODES", "SLURM_STEP_NUM_NODES"}, std::to_string(names.size()));
+  set({"SLURM_STEP_NODELIST"}, compress_hosts(names));
+  set({"SLURM_STEP_TASKS_PER_NODE", "SLURM_TASKS_PER_NODE"}, join(counts, ","));
+  if (step.cores_per_task) {
+    set({"SLURM_CPUS_PER_TASK"}, std::to_string(*step.cores_per_task));
+  }
+}
+
+/// Each step adds a byte to the file, whose end is then its number.
+Result<std::string> next_step_number(const os::Path& counter) {
+  DROVER_TRY(const os::Fd file, os::open(counter, O_WRONLY | O_CREAT | O_APPEND));
+  DROVER_CHECK(os::write_all(file.get(), counter.native(), "."));
+  return std::to_string(::lseek(file.get(), 0, SEEK_CUR) - 1);
+}
+
+/// That is so in a batch script, and then there is nothing to copy to the tasks.
+bool is_input_empty() {
+  struct stat input{};
+  struct stat null{};
+  return ::fstat(STDIN_FILENO, &input) != 0 ||
+         (::stat("/dev/null", &null) == 0 && S_ISCHR(input.st_mode) &&
+          input.st_rdev == null.st_rdev);
+}
+
+Result<int> run_step(const Words& words) {
+  DROVER_TRY(const std::vector<JobNode> nodes, own_nodes());
+  DROVER_TRY(Shape step, shape_of(words, nodes));
+  const uint32_t node_count =
+      std::min(step.nodes.value_or(static_cast<uint32_t>(nodes.size())), step.tasks.value());
+  DROVER_TRY(const bool has_own_gpus, read_gpu_options(words, node_count, step));
+  std::vector<uint32_t> cores;
+  std::ranges::transform(nodes, std::back_inserter(cores), &JobNode::cores);
+  std::vector<uint32_t> usable;
+  std::ranges::transform(nodes, std::back_inserter(usable), [&](const JobNode& node) {
+    return usable_cores(step, node.cores, node.gpus);
+  });
+  const auto alone = lay_out(step, nodes, usable);
+  if (!alone && lay_out(step, nodes, cores)) {
+    return fail(Fault::unknown_resource,
+                "Unable to create step: it needs more GPUs than the job has");
+  }
+  if (!alone) {
+    return fail(
+        Fault::invalid,
+        "Unable to create step: More processors requested than permitted; the job has {} on {}",
+        counted(std::reduce(cores.begin(), cores.end()), "core"), counted(nodes.size(), "node"));
+  }
+  const os::Path ledger = os::Path(os::variable("DROVER_SCRATCH").value_or("")) / ".srun";
+  DROVER_TRY(const Claim claim, words.has("overlap") || os::variable("SLURM_STEP_ID")
+                                    ? Claim()
+                                    : Claim::await(ledger, step, nodes));
+  const std::vector<uint32_t>& tasks = claim.tasks.empty() ? *alone : claim.tasks;
+  DROVER_TRY(const std::string number, next_step_number(ledger));
+  ::setenv("SLURM_STEP_ID", number.c_str(), 1);
+  ::setenv("SLURM_STEPID", number.c_str(), 1);
+  describe_step(nodes, tasks, step);
+  if (has_own_gpus) {
+    assign_gpus(step, tasks, claim);
+  }
+
+  DROVER_CHECK(check_choice(words.value("open-mode").value_or("append"), "append truncate"));
+  const TaskSetup setup{words.value('o').value_or(""), words.value('e').value_or(""),
+                        words.value("open-mode")
+                            .value_or(os::variable("SLURM_OPEN_MODE").value_or(""))
+                            .starts_with('a'),
+                        words.has('l')};
+  if (const auto folder = words.value('D'); folder && ::chdir(folder->c_str()) != 0) {
+    return os::failure("enter", *folder);
+  }
+  DROVER_CHECK(prepare_files(setup));
+  Launching launching{.arguments = task_command(setup, words.operands),
+                      .directory = std::filesystem::current_path(),
+                      .has_input = step.tasks == 1 || !is_input_empty()};
+  for (size_t i = 0; i < nodes.size(); ++i) {
+    for (uint32_t local = 0; local < tasks[i]; ++local) {
+      launching.tasks.push_back({static_cast<uint32_t>(launching.tasks.size()), nodes[i].name});
+    }
+  }
+  int highest = 0;
+  launching.on_end = [&](uint32_t task, int32_t code) {
+    if (code != 0) {
+      report(fmt::format("error: {}: task {}: Exited with exit code {}",
+                         launching.tasks.at(task).node, task, code));
+    }
+    if (code != 0 && highest == 0 && words.value('K').value_or("0") != "0") {
+      ::raise(SIGTERM);  // The launcher passes it on.
+    }
+    highest = std::max(highest, code);
+  };
+  return launch(launching).map([&] { return highest; });
+}
+
+/// The job runs srun again, with what is for the step.
+Result<int> run_as_job(const Words& words) {
+  std::vector<Option> options = {
+      {.value = name_of_command(words.operands.front()), .name = "job-name"}};
+  Arguments inner = {"{programs}/srun"};
+  for (const Option& option : words.options) {
+    if (is_one_of(option.name, kForStep) || is_one_of(option.name, kForBoth)) {
+      inner.push_back(literal_template(
+          fmt::format("--{}{}{}", option.name, option.value.empty() ? "" : "=", option.value)));
+    }
+    if (!is_one_of(option.name, kForStep)) {
+      options.push_back(option);
+    }
+  }
+  inner.emplace_back("--");
+  inner.resize(words.has("pty") ? 0 : inner.size());
+  std::ranges::transform(words.operands, std::back_inserter(inner), literal_template);
+  DROVER_TRY(const Submitter submitter, Submitter::here());
+  Warnings warnings;
+  DROVER_TRY(Draft draft, translate(script_of(""), options, submitter, warnings, {}));
+  std::ranges::for_each(warnings, warn);
+  if (draft.spec.warning && words.has("pty")) {  // The program then runs in no step.
+    draft.spec.warning->recipients = SignalTarget::handlers;
+  }
+  draft.script.reset();
+  draft.spec.rerunnable = false;
+  Command& command = draft.spec.command;
+  command.login_shell.reset();
+  command.arguments = std::move(inner);
+  command.output = "/dev/null";
+  command.is_interactive = command.fills_arguments = true;
+  DROVER_TRY(Client client, connect_to_wait());
+  DROVER_TRY(const JobId job, submit_draft(client, std::move(draft), submitter));
+  return attach(client, job, [] {});
+}
+
+Result<int> srun(const Arguments& arguments) {
+  if (!arguments.empty() && arguments.front() == kTaskWord) {
+    return run_task({arguments.begin() + 1, arguments.end()});
+  }
+  const std::vector<Spelling> spellings = spellings_with(kOwn);
+  DROVER_TRY(const Words words, read_long_words(arguments, spellings, Operands::last));
+  if (words.operands.empty()) {
+    return fail(Fault::invalid, "No command given to execute.");
+  }
+  if (words.value("mpi").value_or("none") != "none") {
+    return fail(Fault::unsupported, "--mpi is not supported; start the program with mpirun");
+  }
+  return os::variable("DROVER_JOB_ID") ? run_step(words) : run_as_job(words);
+}
+
+}  // namespace
+
+constexpr Program kSrun{"srun", kHelp, srun};
+
+}  // namespace drover::cli::slurm

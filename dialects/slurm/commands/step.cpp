@@ -1,0 +1,138 @@
+#include "dialects/slurm/commands/step.hpp"
+
+#include <fcntl.h>
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+#include <thread>
+
+namespace drover::cli::slurm {
+namespace {
+
+/// Locks cannot be awaited several at a time.
+constexpr Duration kBetweenLooks{100};
+
+/// Byte 0 lets one step choose at a time. Each core and GPU has one after it.
+bool lock(const os::Fd& file, int command, short type, off_t byte) {
+  flock range{.l_type = type, .l_whence = SEEK_SET, .l_start = byte, .l_len = 1};
+  return ::fcntl(file.get(), command, &range) == 0;
+}
+
+/// The bytes of one node's cores, or of its GPUs, that this process has locked.
+struct Locked {
+  off_t first = 0;
+  std::vector<uint32_t> places;
+
+  [[nodiscard]] uint32_t size() const { return static_cast<uint32_t>(places.size()); }
+
+  void keep(const os::Fd& file, size_t count) {
+    for (; places.size() > count; places.pop_back()) {
+      lock(file, F_OFD_SETLK, F_UNLCK, first + places.back());
+    }
+  }
+};
+
+/// Locks each that is free, for each node, and moves `byte` past them.
+std::vector<Locked> take_free(const os::Fd& file, const std::vector<JobNode>& nodes,
+                              uint32_t JobNode::* kind, off_t& byte) {
+  std::vector<Locked> taken;
+  for (const JobNode& node : nodes) {
+    taken.push_back({byte});
+    for (uint32_t place = 0; place < node.*kind; ++place) {
+      if (lock(file, F_OFD_SETLK, F_WRLCK, byte++)) {
+        taken.back().places.push_back(place);
+      }
+    }
+  }
+  return taken;
+}
+
+uint64_t gpus_in(const std::vector<Amount>& amounts) {
+  uint64_t gpus = 0;
+  for (const auto& [resource, value] : amounts) {
+    gpus += resource.starts_with(kGpus) ? value : 0;
+  }
+  return gpus;
+}
+
+}  // namespace
+
+uint64_t gpus_needed(const Shape& step, uint32_t tasks) {
+  return tasks == 0 ? 0 : std::max(gpus_in(step.per_node), gpus_in(step.per_task) * tasks);
+}
+
+uint32_t usable_cores(const Shape& step, uint32_t cores, uint32_t gpus) {
+  if (gpus_in(step.per_node) > gpus) {
+    return 0;
+  }
+  const uint64_t each = gpus_in(step.per_task);
+  return each == 0 ? cores
+                   : static_cast<uint32_t>(
+                         std::min<uint64_t>(cores, gpus / each * step.cores_per_task.value_or(1)));
+}
+
+std::optional<std::vector<uint32_t>> lay_out(const Shape& step, const std::vector<JobNode>& nodes,
+                                             const std::vector<uint32_t>& free) {
+  std::vector<uint32_t> room(nodes.size());
+  uint32_t used_nodes = 0;
+  for (size_t i = 0; i < nodes.size(); ++i) {
+    const bool is_wanted =
+        (step.hosts.empty() || std::ranges::count(step.hosts, nodes[i].name) > 0) &&
+        std::ranges::count(step.properties, "!" + nodes[i].name) == 0 &&
+        used_nodes < step.nodes.value_or(UINT32_MAX);
+    room[i] = is_wanted ? std::min(free[i] / step.cores_per_task.value_or(1),
+                                   step.tasks_per_node.value_or(UINT32_MAX))
+                        : 0;
+    used_nodes += room[i] > 0 ? 1 : 0;
+  }
+  uint32_t left = step.tasks.value();
+  if (used_nodes < std::min(step.nodes.value_or(0), left) ||
+      std::reduce(room.begin(), room.end(), uint64_t{0}) < left) {
+    return std::nullopt;
+  }
+  // One for each node, then as many as the job has there, and then wherever there is room.
+  std::vector<uint32_t> tasks(nodes.size());
+  for (const int round : {0, 1, 2}) {
+    for (size_t i = 0; i < nodes.size(); ++i) {
+      const std::array most = {1U, nodes[i].slots, UINT32_MAX};
+      const uint32_t more =
+          std::min(left, std::max(std::min(room[i], most.at(round)), tasks[i]) - tasks[i]);
+      tasks[i] += more;
+      left -= more;
+    }
+  }
+  return tasks;
+}
+
+Result<Claim> Claim::await(const os::Path& file, const Shape& step,
+                           const std::vector<JobNode>& nodes) {
+  while (true) {
+    Claim claim;
+    DROVER_TRY(claim.file_, os::open(file, O_RDWR | O_CREAT));
+    DROVER_CHECK(lock(claim.file_, F_OFD_SETLKW, F_WRLCK, 0) ? Result<>{}
+                                                             : os::failure("lock", file.native()));
+    off_t byte = 1;
+    std::vector<Locked> cores = take_free(claim.file_, nodes, &JobNode::cores, byte);
+    std::vector<Locked> gpus = take_free(claim.file_, nodes, &JobNode::gpus, byte);
+    std::vector<uint32_t> free(nodes.size());
+    for (size_t i = 0; i < nodes.size(); ++i) {
+      free[i] = usable_cores(step, cores[i].size(), gpus[i].size());
+    }
+    const auto tasks = lay_out(step, nodes, free);
+    claim.tasks = tasks.value_or(std::vector<uint32_t>(nodes.size()));
+    for (size_t i = 0; i < nodes.size(); ++i) {
+      cores[i].keep(claim.file_, size_t{claim.tasks[i]} * step.cores_per_task.value_or(1));
+      gpus[i].keep(claim.file_, gpus_needed(step, claim.tasks[i]));
+      claim.gpus.push_back(gpus[i].places);
+    }
+    if (tasks) {
+      lock(claim.file_, F_OFD_SETLK, F_UNLCK, 0);
+      return claim;
+    }
+    // The next step to choose waits for this one, so only one of them keeps looking.
+    std::this_thread::sleep_for(kBetweenLooks);
+  }
+}
+
+}  // namespace drover::cli::slurm

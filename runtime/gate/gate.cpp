@@ -1,0 +1,160 @@
+#include "runtime/gate/gate.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "core/base/limits.hpp"
+#include "core/base/text.hpp"
+#include "core/protocol/agent_protocol.hpp"
+
+namespace drover {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Bytes kUnsentPerPassage{2 * limits::kRequest.count};
+constexpr Bytes kMessageOverhead{256};
+constexpr Bytes kLargestSize = mebibytes(2048);
+constexpr Duration kBetweenWeighings = 250ms;
+constexpr int kMessagesPerTurn = 256;
+
+Bytes own_size() {
+  const std::string pages = os::read_file("/proc/self/statm", kibibytes(1)).value();
+  return {parse_integer<uint64_t>(words_of(pages).at(1)).value() *
+          static_cast<uint64_t>(::getpagesize())};
+}
+
+zmq::message_t tracked(const zmq::message_t& message, const Backlog& backlog) {
+  return Backlog::track(message.to_string(), {message.size() + kMessageOverhead.count}, {backlog});
+}
+
+}  // namespace
+
+Gate::Wicket::Wicket(zmq::context_t& context, KeyCheck& check, Port which)
+    : port(which),
+      socket(check.make_listener(which)),
+      monitor(context, socket, ZMQ_EVENT_DISCONNECTED) {}
+
+Gate::Gate(ClusterFolder folder, ServerAddress server, KeyPair server_key)
+    : folder_(std::move(folder)),
+      server_(std::move(server)),
+      server_key_(std::move(server_key)),
+      key_check_(context_, server_key_.secret_key,
+                 [this](Port port, const std::string& key) { return admits(port, key); }),
+      doors_(context_, key_check_, Port::door),
+      agents_(context_, key_check_, Port::agent) {}
+
+Result<Gate::Ending> Gate::run(int stop) {
+  for (Wicket* wicket : {&doors_, &agents_}) {
+    DROVER_CHECK(listen_on(wicket->socket, server_.gate().endpoint(wicket->port)));
+  }
+  while (own_size() < kLargestSize) {
+    std::vector items = {readable(stop), key_check_.poll_item()};
+    for (Wicket* wicket : {&doors_, &agents_}) {
+      items.insert(items.end(), {readable(wicket->socket), wicket->monitor.poll_item()});
+      for (auto& [peer, passage] : wicket->passages) {
+        std::ranges::copy(passage.server->poll_items(), std::back_inserter(items));
+      }
+    }
+    wait_for(items, guests_.empty() ? os::SteadyTime::max() : os::steady_now() + kBetweenWeighings);
+    if (is_ready(items.front())) {
+      return Ending::stopped;
+    }
+    key_check_.answer_pending();
+    for (Wicket* wicket : {&doors_, &agents_}) {
+      notice_departures(*wicket);
+      pass_inward(*wicket);
+      for (auto next = wicket->passages.begin(); next != wicket->passages.end();) {
+        next = pass_outward(*wicket, next->first, next->second) ? std::next(next)
+                                                                : wicket->passages.erase(next);
+      }
+    }
+  }
+  return Ending::flooded;
+}
+
+bool Gate::admits(Port port, const std::string& key) {
+  // Two changes in one tick of the file system's clock have the same time.
+  std::error_code ignored;
+  const auto written = std::filesystem::last_write_time(key_list_file(folder_), ignored);
+  if (written != guests_of_) {
+    guests_of_ =
+        written + 1s < decltype(guests_of_)::clock::now() ? written : decltype(guests_of_){};
+    guests_.clear();
+    const KeyList keys = load_key_list(folder_).value_or(KeyList{});
+    for (const HostKeys& host : keys.hosts) {
+      if (is_guest(host.role)) {
+        guests_.insert({{Port::door, host.door_key}, {Port::agent, host.agent_key}});
+      }
+    }
+    for (const Invitation& invitation : keys.invitations) {
+      if (is_guest(invitation.role)) {
+        guests_.emplace(Port::door, invitation.key);
+      }
+    }
+  }
+  return guests_.contains({port, key});
+}
+
+void Gate::pass_inward(Wicket& wicket) {
+  for (int i = 0; i < kMessagesPerTurn; ++i) {
+    auto envelope = receive_from(wicket.socket);
+    if (!envelope) {
+      return;
+    }
+    const std::string key = key_of(envelope->body);
+    const int descriptor = envelope->body.get(ZMQ_SRCFD);
+    auto found = wicket.passages.find(envelope->peer);
+    if (found == wicket.passages.end()) {
+      notice_departures(wicket);  // One of them may have had the same descriptor.
+      if (std::cmp_less(std::ranges::count(wicket.passages, key,
+                                           [](const auto& one) { return one.second.key; }),
+                        limits::kConnectionsPerGuest)) {
+        const Passport passport{escort_keys(server_key_.secret_key, key), server_key_.public_key};
+        found = wicket.passages
+                    .try_emplace(
+                        envelope->peer, key, descriptor,
+                        std::make_unique<Uplink>(context_, server_.endpoint(wicket.port), passport))
+                    .first;
+      }
+    }
+    // A peer can choose its routing id, but not its key.
+    if (found == wicket.passages.end() || found->second.key != key ||
+        found->second.unsent.size() > kUnsentPerPassage) {
+      sever(descriptor);
+    } else {
+      found->second.server->send(tracked(envelope->body, found->second.unsent));
+    }
+  }
+}
+
+bool Gate::pass_outward(Wicket& wicket, const std::string& peer, Passage& passage) {
+  while (const auto message = passage.server->receive()) {
+    if (!send_to(wicket.socket, peer, tracked(*message, passage.unsent))) {
+      return false;
+    }
+  }
+  const std::optional<Uplink::Change> change = passage.server->next_change();
+  if (change == Uplink::Change::refused) {
+    const Error refusal = key_refused();
+    send_to(wicket.socket, peer,
+            wicket.port == Port::door ? encode(ToDoor(refusal)) : encode(ToAgent(refusal)));
+    return false;
+  }
+  // The guest must say hello again, and does so when it has connected again.
+  if (change == Uplink::Change::disconnected || passage.unsent.size() > kUnsentPerPassage) {
+    sever(passage.descriptor);
+    return false;
+  }
+  return true;
+}
+
+void Gate::notice_departures(Wicket& wicket) {
+  while (const auto event = wicket.monitor.next()) {
+    std::erase_if(wicket.passages,
+                  [&](const auto& one) { return one.second.descriptor == event->descriptor; });
+  }
+}
+
+}  // namespace drover

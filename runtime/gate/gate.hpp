@@ -1,0 +1,62 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <set>
+
+#include "config/host_settings.hpp"
+#include "transport/listener.hpp"
+#include "transport/uplink.hpp"
+
+namespace drover {
+
+/// Where guests, which are desktops and the holders of users' keys, reach the cluster. To them it
+/// is the server. It passes each connection on under keys that only the server's host can make.
+///
+/// ZeroMQ gathers a message of many frames without any bound, so whoever holds a key can fill the
+/// memory of the process that admits it. That process is this one, which holds nothing of worth.
+class Gate {
+ public:
+  enum class Ending : uint8_t { stopped, flooded };
+
+  Gate(ClusterFolder folder, ServerAddress server, KeyPair server_key);
+
+  /// Serves until `stop` is readable, or it has grown too large.
+  Result<Ending> run(int stop);
+
+ private:
+  /// One guest's connection, and its own onward one.
+  struct Passage {
+    std::string key;
+    int descriptor = 0;
+    std::unique_ptr<Uplink> server;
+    Backlog unsent;  ///< Either way.
+  };
+
+  struct Wicket {
+    Wicket(zmq::context_t& context, KeyCheck& check, Port which);
+
+    Port port;
+    zmq::socket_t socket;
+    Monitor monitor;
+    std::map<std::string, Passage> passages;
+  };
+
+  bool admits(Port port, const std::string& key);
+  void pass_inward(Wicket& wicket);
+  /// Returns whether the passage is still open.
+  static bool pass_outward(Wicket& wicket, const std::string& peer, Passage& passage);
+  static void notice_departures(Wicket& wicket);
+
+  ClusterFolder folder_;
+  ServerAddress server_;
+  KeyPair server_key_;
+  std::set<std::pair<Port, std::string>> guests_;
+  std::filesystem::file_time_type guests_of_;
+  zmq::context_t context_{1, 1 << 16};
+  KeyCheck key_check_;
+  Wicket doors_;
+  Wicket agents_;
+};
+
+}  // namespace drover

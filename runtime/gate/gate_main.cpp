@@ -1,0 +1,36 @@
+#include <spdlog/spdlog.h>
+#include <unistd.h>
+
+#include "config/server/config.hpp"
+#include "os/process.hpp"
+#include "runtime/gate/gate.hpp"
+#include "transport/daemon/daemon.hpp"
+
+namespace drover {
+namespace {
+
+Result<> run_gate(const ClusterFolder& folder, int stop) {
+  DROVER_TRY(const ServerConfig config, load_config(folder.server_config()));
+  if (!config.listen) {
+    return fail(Fault::unsupported, "a personal cluster has no gate");
+  }
+  DROVER_TRY(KeyPair key, load_server_key(folder));
+  Gate gate(folder, *config.listen, std::move(key));
+  DROVER_TRY(const Gate::Ending ending, gate.run(stop));
+  if (ending == Gate::Ending::stopped) {
+    return {};
+  }
+  // Nothing else would make ZeroMQ let go of a message that has no end.
+  spdlog::warn("guests have sent more than the gate can hold, so it starts afresh");
+  const std::vector<std::string> command = {os::sibling_program("drover-gate"), "--dir",
+                                            folder.path()};
+  ::execv(command.front().c_str(), os::c_strings(command).data());
+  return os::failure("start", command.front());
+}
+
+}  // namespace
+}  // namespace drover
+
+int main(int argc, char** argv) {
+  return drover::run_daemon(drover::Daemon::gate, argc, argv, drover::run_gate);
+}

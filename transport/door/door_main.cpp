@@ -1,0 +1,19 @@
+#include "transport/daemon/daemon.hpp"
+#include "transport/door/door.hpp"
+
+namespace drover {
+namespace {
+
+Result<> run_door(const ClusterFolder& folder, int stop) {
+  DROVER_TRY(HostSettings host, load_host_settings(folder));
+  DROVER_TRY(Porter porter, Porter::start(folder, host));
+  DROVER_TRY(const Passport passport, load_passport(folder, Port::door));
+  return Door(folder, std::move(host), passport, std::move(porter)).run(stop);
+}
+
+}  // namespace
+}  // namespace drover
+
+int main(int argc, char** argv) {
+  return drover::run_daemon(drover::Daemon::door, argc, argv, drover::run_door);
+}

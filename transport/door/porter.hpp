@@ -1,0 +1,30 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "config/cluster_folder.hpp"
+#include "config/host_settings.hpp"
+#include "core/protocol/client_protocol.hpp"
+
+namespace drover {
+
+/// The one part of a door that keeps its privilege: a small process that does nothing but start the
+/// helper for files as a given user, and open the door's log. It ends when the door does.
+class Porter {
+ public:
+  /// Forks, so call it before ZeroMQ starts its threads or any key is read.
+  static Result<Porter> start(const ClusterFolder& folder, const HostSettings& host);
+
+  void summon(const std::string& user) const;
+  /// Readable when next_failure() has one.
+  [[nodiscard]] int descriptor() const { return socket_.get(); }
+  [[nodiscard]] std::optional<SummonFailed> next_failure() const;
+
+ private:
+  explicit Porter(os::Fd socket) : socket_(std::move(socket)) {}
+
+  os::Fd socket_;
+};
+
+}  // namespace drover

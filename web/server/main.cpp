@@ -1,0 +1,49 @@
+// drover-web serves the dashboard, the API and the metrics. It is a process apart from the server,
+// so that no request can take memory or threads from scheduling, and so that it can say when the
+// server is away.
+
+#include <poll.h>
+#include <spdlog/spdlog.h>
+#include <unistd.h>
+
+#include <cstdlib>
+
+#include "client/text/local_files.hpp"
+#include "os/process.hpp"
+#include "transport/daemon/daemon.hpp"
+#include "web/server/site.hpp"
+
+namespace drover::cli::web {
+namespace {
+
+constexpr int kSweepIntervalMs = 5000;
+constexpr int kNiceness = 5;
+
+Result<> run_web(const ClusterFolder& folder, int stop) {
+  DROVER_TRY(const std::optional<WebSettings> settings, load_web_settings(folder));
+  if (!settings) {
+    spdlog::info("drover.toml has no web, so there is nothing to serve");
+    return {};
+  }
+  std::ignore = ::nice(kNiceness);
+  ::setenv("DROVER_DIR", folder.path().c_str(), 1);  // By which jobs' names know their server.
+  stop_looking_at_files();
+  DROVER_TRY(const Site site, Site::load(folder, os::sibling_program("dashboard"), settings->url));
+  DROVER_TRY(HttpServer server,
+             HttpServer::start(*settings,
+                               {[&](const HttpRequest& request) { return site.vet(request); },
+                                [&](const HttpRequest& request) { return site.serve(request); }}));
+  DROVER_CHECK(os::replace_file(folder.web_ready(), std::to_string(::getpid())));
+  spdlog::info("serving {}", settings->url);
+  for (pollfd stopping{stop, POLLIN, 0}; ::poll(&stopping, 1, kSweepIntervalMs) <= 0;) {
+    server.cut_off_the_slow();
+  }
+  return {};
+}
+
+}  // namespace
+}  // namespace drover::cli::web
+
+int main(int argc, char** argv) {
+  return drover::run_daemon(drover::Daemon::web, argc, argv, drover::cli::web::run_web);
+}
