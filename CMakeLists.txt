@@ -2,6 +2,8 @@ cmake_minimum_required(VERSION 3.25)
 project(Drover VERSION 0.2.0 LANGUAGES CXX)
 
 set(DROVER_SANITIZER "" CACHE STRING "address (with UBSan), thread, or fuzzer (address with libFuzzer)")
+# Most of a file's compile time goes on the headers and templates that its neighbours use too.
+option(DROVER_UNITY "Compile the files of each folder as one unit" ON)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -14,11 +16,16 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 add_compile_options(-Wall -Wextra -Wpedantic -Wno-missing-field-initializers
                     $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>
                     -ffunction-sections -fdata-sections)
-add_compile_definitions(DROVER_VERSION="${PROJECT_VERSION}")
+add_compile_definitions(DROVER_VERSION="${PROJECT_VERSION}" MSGPACK_NO_BOOST)
 add_link_options(-Wl,--gc-sections,--as-needed)
 include_directories(${PROJECT_SOURCE_DIR})
+include(cmake/Folders.cmake)
+
 if(WIN32)
   include(cmake/Windows.cmake)
+  foreach(folder core os config transport client agent dialects cli)
+    add_subdirectory(${folder})
+  endforeach()
   return()
 endif()
 
@@ -37,7 +44,10 @@ endif()
 include(cmake/QuickStart.cmake)
 
 enable_testing()
-foreach(folder core os planner storage actors transport runtime agent web cli bench tests)
+# A folder can use only those before it.
+foreach(folder core os planner config storage transport actors client runtime agent dialects cli web bench)
   add_subdirectory(${folder})
 endforeach()
+check_layout()
+add_subdirectory(tests)
 add_subdirectory(packaging)

@@ -1,10 +1,10 @@
-add_executable(drover-bench
-  arrivals.cpp bulk.cpp crowd.cpp fleet.cpp harness.cpp main.cpp onlooker.cpp planner_cost.cpp
-  real_venue.cpp report.cpp scale.cpp scenario.cpp scoreboard.cpp simulated_agents.cpp
-  simulated_venue.cpp stage.cpp suite.cpp trial.cpp trial_report.cpp workloads.cpp)
-target_link_libraries(drover-bench PRIVATE drover_agent drover_logs drover_slot pugixml::pugixml)
+add_folder(bench USES core os planner config transport client agent
+  EXCLUDE bench/peers/ bench/slow_disk.cpp)
+target_link_libraries(drover_bench PUBLIC CLI11::CLI11 PRIVATE pugixml::pugixml)
 
-add_library(drover-slow-disk MODULE slow_disk.cpp)
+add_program(drover-bench bench/main.cpp drover_bench)
+
+add_library(drover-slow-disk MODULE ${PROJECT_SOURCE_DIR}/bench/slow_disk.cpp)
 set_target_properties(drover-slow-disk PROPERTIES PREFIX ""
   LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} COMPILE_OPTIONS "" LINK_OPTIONS "")
 add_dependencies(drover-bench drover-slow-disk)

@@ -25,3 +25,5 @@ find_library(MSGPUCK_LIBRARY msgpuck REQUIRED)
 # As headers alone, since every library that a command loads delays its start.
 find_path(TOML_INCLUDE_DIR toml++/toml.h REQUIRED)
 find_path(CPPZMQ_INCLUDE_DIR zmq.hpp REQUIRED)
+find_path(MSGPACK_INCLUDE_DIR msgpack.hpp REQUIRED)
+include_directories(SYSTEM ${TOML_INCLUDE_DIR} ${CPPZMQ_INCLUDE_DIR} ${MSGPACK_INCLUDE_DIR})

@@ -12,14 +12,12 @@ function(install_link component target link)
     COMPONENT ${component})
 endfunction()
 
-# One executable, and a link to it for each of its commands.
-function(add_dialect name)
-  cmake_parse_arguments(PARSE_ARGV 1 dialect "" "" "COMMANDS;SOURCES")
-  add_executable(drover-${name} ${dialect_SOURCES})
-  target_link_libraries(drover-${name} PRIVATE drover_quick_client drover_cli)
+# add_dialect(NAME MAIN COMMAND...) makes one program, and a link to it for each of its commands.
+function(add_dialect name main)
+  add_program(drover-${name} ${main} drover_quick_client drover_dialects)
   install(TARGETS drover-${name} DESTINATION ${DROVER_PROGRAMS} COMPONENT compat)
   file(MAKE_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
-  foreach(command ${dialect_COMMANDS})
+  foreach(command ${ARGN})
     file(CREATE_LINK drover-${name} ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${command} SYMBOLIC)
     install_link(compat drover-${name} ${DROVER_PROGRAMS}/${command})
     install_link(compat drover-${name} lib/drover/${name}/${command})

@@ -11,11 +11,11 @@ endif()
 add_compile_options(-O0)
 add_compile_definitions(DROVER_TEST_SOURCES="${CMAKE_CURRENT_SOURCE_DIR}")
 
-add_library(drover_test_support STATIC EXCLUDE_FROM_ALL
-  support/sandbox.cpp support/site.cpp support/terminal.cpp)
+file(GLOB support CONFIGURE_DEPENDS support/*.cpp)
+list(FILTER support EXCLUDE REGEX "/(clock_shift|failing_calls|sanitizer_settings)\\.cpp$")
+add_library(drover_test_support STATIC EXCLUDE_FROM_ALL ${support})
 target_link_libraries(drover_test_support
-  PUBLIC drover_os Catch2::Catch2WithMain
-  PRIVATE drover_slot nlohmann_json::nlohmann_json)
+  PUBLIC drover_agent drover_cli drover_runtime Catch2::Catch2WithMain)
 
 foreach(preload clock_shift failing_calls)
   add_library(${preload} MODULE EXCLUDE_FROM_ALL support/${preload}.cpp)
@@ -23,19 +23,21 @@ foreach(preload clock_shift failing_calls)
     LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} COMPILE_OPTIONS "" LINK_OPTIONS "")
 endforeach()
 
-file(GLOB unit_tests CONFIGURE_DEPENDS
-  agent/*.cpp cli/*.cpp core/*.cpp planner/*.cpp runtime/*.cpp storage/*.cpp)
+file(GLOB_RECURSE unit_tests CONFIGURE_DEPENDS
+  actors/*.cpp agent/*.cpp cli/*.cpp client/*.cpp config/*.cpp core/*.cpp dialects/unit/*.cpp os/*.cpp
+  planner/*.cpp runtime/*.cpp storage/*.cpp transport/*.cpp)
 add_executable(drover-unit-tests EXCLUDE_FROM_ALL ${unit_tests})
 
-file(GLOB end_to_end_tests CONFIGURE_DEPENDS end_to_end/*.cpp dialects/*.cpp)
-add_executable(drover-end-to-end-tests EXCLUDE_FROM_ALL ${end_to_end_tests} support/power_cut.cpp)
+file(GLOB_RECURSE end_to_end_tests CONFIGURE_DEPENDS end_to_end/*.cpp dialects/*.cpp)
+list(REMOVE_ITEM end_to_end_tests ${unit_tests})
+add_executable(drover-end-to-end-tests EXCLUDE_FROM_ALL ${end_to_end_tests})
 add_dependencies(drover-end-to-end-tests
   clock_shift failing_calls drover drover-agent drover-bench drover-courier drover-door drover-gate drover-rsh drover-server
   drover-import drover-lsf drover-maui drover-doctor drover-scribe drover-store drover-web drover-sim drover-slurm
   drover-supervisor drover-torque)
 
 foreach(suite drover-unit-tests drover-end-to-end-tests)
-  target_link_libraries(${suite} PRIVATE drover_agent drover_cli drover_runtime drover_test_support)
+  target_link_libraries(${suite} PRIVATE drover_daemon drover_test_support)
   catch_discover_tests(${suite} PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED:")
   add_dependencies(tests ${suite})
 endforeach()

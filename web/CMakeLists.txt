@@ -1,3 +1,9 @@
+add_folder(web USES core os config transport client dialects cli)
+target_link_libraries(drover_web PRIVATE PkgConfig::microhttpd prometheus-cpp::core)
+
+add_program(drover-web web/server/main.cpp drover_daemon drover_web)
+add_dependencies(drover-web dashboard)
+
 # The dashboard is a folder of files beside the programs, which drover-web reads as it starts.
 set(dashboard ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/dashboard)
 set(plain_files icon.svg index.html openapi.json)

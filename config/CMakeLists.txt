@@ -1,0 +1,1 @@
+add_folder(config USES core os planner POSIX_ONLY config/server/)
