@@ -23,8 +23,8 @@ class Bench {
  public:
   explicit Bench(std::unique_ptr<Stage> stage) : stage_(std::move(stage)) {}
 
-  static Result<Bench> set(const os::Path& scratch_parent, uint32_t jobs) {
-    DROVER_TRY(std::unique_ptr<Stage> stage, Stage::set(scratch_parent, {.nodes = 1}, jobs));
+  static Result<Bench> create(const os::Path& scratch_parent, uint32_t jobs) {
+    DROVER_TRY(std::unique_ptr<Stage> stage, Stage::create(scratch_parent, {.nodes = 1}, jobs));
     return Bench(std::move(stage));
   }
 
@@ -132,7 +132,7 @@ Result<JobId> submit_one(Stage& stage, Arrivals::Arrival arrival, std::vector<De
 }
 
 Result<std::vector<Effort>> run_chain(const os::Path& scratch_parent, uint32_t jobs) {
-  DROVER_TRY(Bench bench, Bench::set(scratch_parent, jobs));
+  DROVER_TRY(Bench bench, Bench::create(scratch_parent, jobs));
   DROVER_TRY(Arrivals arrivals, arrivals_of(jobs, 1, 0s));
   DROVER_CHECK(bench.time("Chain of", [&]() -> Result<> {
     for (std::vector<Dependency> parents; auto arrival = arrivals.next();) {
@@ -148,7 +148,7 @@ Result<std::vector<Effort>> run_chain(const os::Path& scratch_parent, uint32_t j
 }
 
 Result<std::vector<Effort>> run_fan_in(const os::Path& scratch_parent, uint32_t parents) {
-  DROVER_TRY(Bench bench, Bench::set(scratch_parent, parents + 1));
+  DROVER_TRY(Bench bench, Bench::create(scratch_parent, parents + 1));
   DROVER_TRY(Arrivals child, arrivals_of(1, 1, 0s));
   std::vector<Dependency> dependencies;
   for (uint64_t parent = 1; parent <= parents; ++parent) {
@@ -178,7 +178,7 @@ Result<> list_all(const Target& target, uint32_t jobs) {
 
 Result<std::vector<Effort>> work_in_bulk(const os::Path& scratch_parent, uint32_t jobs,
                                          bool changes) {
-  DROVER_TRY(Bench bench, Bench::set(scratch_parent, jobs));
+  DROVER_TRY(Bench bench, Bench::create(scratch_parent, jobs));
   Stage& stage = bench.stage();
   DROVER_CHECK(bench.time("Submit", [&] { return bench.submit(jobs, 9min); }));
   DROVER_CHECK(bench.time("List", [&] { return list_all(stage.target(), jobs); }));
@@ -203,7 +203,7 @@ Result<std::vector<Effort>> work_with_dependencies(const os::Path& scratch_paren
 }
 
 Result<Bytes> memory_of_array(const os::Path& scratch_parent, uint32_t members) {
-  DROVER_TRY(Bench bench, Bench::set(scratch_parent, 2));
+  DROVER_TRY(Bench bench, Bench::create(scratch_parent, 2));
   DROVER_TRY(Arrivals arrivals, arrivals_of(2, 1, 0s));
   // A plain job goes first, since any first job has the server load code and make buffers.
   DROVER_CHECK(submit_one(bench.stage(), arrivals.next().value(), {}));

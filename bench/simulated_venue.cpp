@@ -157,7 +157,7 @@ class SimulatedVenue final : public Venue {
 
 Result<std::unique_ptr<Venue>> simulated_venue(const os::Path& scratch_parent,
                                                const Simulation& simulation, uint32_t jobs) {
-  DROVER_TRY(std::unique_ptr<Stage> stage, Stage::set(scratch_parent, simulation, jobs));
+  DROVER_TRY(std::unique_ptr<Stage> stage, Stage::create(scratch_parent, simulation, jobs));
   return std::make_unique<SimulatedVenue>(std::move(stage), simulation.mishaps);
 }
 

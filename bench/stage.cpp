@@ -21,8 +21,8 @@ Result<std::string> server_config(const std::string& wanted) {
 
 }  // namespace
 
-Result<std::unique_ptr<Stage>> Stage::set(const os::Path& parent, const Simulation& simulation,
-                                          uint32_t most_jobs) {
+Result<std::unique_ptr<Stage>> Stage::create(const os::Path& parent, const Simulation& simulation,
+                                             uint32_t most_jobs) {
   DROVER_TRY(Scratch scratch, Scratch::create(parent));
   DROVER_TRY(ClusterFolder folder, ClusterFolder::create(scratch.path() / kClusterFolder));
   auto stage = std::make_unique<Stage>(std::move(scratch), std::move(folder));
@@ -44,11 +44,11 @@ Result<Passport> Stage::write_keys(uint32_t nodes) {
     keys.hosts.push_back({.name = node_named(node), .agent_key = agent.public_key});
     secrets += "\n" + agent.secret_key;
   }
-  const KeyPair crowd = make_key_pair();
-  keys.hosts.push_back({"simulated-login", HostRole::login, crowd.public_key});
+  const KeyPair login = make_key_pair();
+  keys.hosts.push_back({"simulated-login", HostRole::login, login.public_key});
   DROVER_CHECK(save_key_list(folder_, keys));
   DROVER_CHECK(scratch_.write(std::string(kAgentKeysFile), secrets));
-  return Passport{crowd, server.public_key};
+  return Passport{login, server.public_key};
 }
 
 Result<> Stage::start(const Simulation& simulation, uint32_t most_jobs) {

@@ -14,8 +14,8 @@ namespace drover::bench {
 class Stage {
  public:
   /// Returns once every agent has joined. None takes work until the fleet's nodes are opened.
-  static Result<std::unique_ptr<Stage>> set(const os::Path& parent, const Simulation& simulation,
-                                            uint32_t most_jobs);
+  static Result<std::unique_ptr<Stage>> create(const os::Path& parent, const Simulation& simulation,
+                                               uint32_t most_jobs);
 
   Stage(Scratch scratch, ClusterFolder folder);
 

@@ -95,7 +95,7 @@ std::optional<std::vector<Victim>> Bailiff::cheapest(std::vector<Victim> victims
   return taken.empty() && is_enough(held) ? std::vector<Victim>{} : best;
 }
 
-std::optional<Clearance> Bailiff::clear(const CandidateSearch& search) const {
+std::optional<Clearance> Bailiff::select(const CandidateSearch& search) const {
   const Timeline& timeline = estate_->timeline();
   const Footprint& job = job_->needs.footprint;
   const auto by_loss = [&](const Part& part, const std::function<bool(CandidateNode)>& show) {
@@ -128,10 +128,10 @@ std::optional<Clearance> Bailiff::clear(const CandidateSearch& search) const {
     std::ignore = std::ranges::all_of(choices, show, &std::pair<double, CandidateNode>::second);
   };
   auto seats = place(job, estate_->nodes(), by_loss);
-  return seats ? clear(std::move(*seats)) : std::nullopt;
+  return seats ? select(std::move(*seats)) : std::nullopt;
 }
 
-std::optional<Clearance> Bailiff::clear(std::vector<NodePlacement> seats) const {
+std::optional<Clearance> Bailiff::select(std::vector<NodePlacement> seats) const {
   const Timeline& timeline = estate_->timeline();
   Clearance clearance{std::move(seats)};
   std::set<const Run*> chosen;

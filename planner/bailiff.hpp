@@ -32,8 +32,8 @@ class Bailiff {
       : estate_(&estate), runs_(&runs), job_(&job), is_due_(is_due), now_(now) {}
 
   /// On the cheapest of the nodes that `search` shows.
-  [[nodiscard]] std::optional<Clearance> clear(const CandidateSearch& search) const;
-  [[nodiscard]] std::optional<Clearance> clear(std::vector<NodePlacement> seats) const;
+  [[nodiscard]] std::optional<Clearance> select(const CandidateSearch& search) const;
+  [[nodiscard]] std::optional<Clearance> select(std::vector<NodePlacement> seats) const;
 
  private:
   /// Whether the run goes, or can be made to, without being preempted.

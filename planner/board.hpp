@@ -19,7 +19,7 @@ inline constexpr Duration kBlindBackfill = std::chrono::days(1);
 struct Promise {
   Applicant holder;
   Slot slot;
-  Time first;                      ///< The start that it was promised when it first had one.
+  Time first_start;                ///< The start that it was promised when it first had one.
   std::optional<Time> blind_from;  ///< Its claim starts then, if its slot has no date.
   /// The job in whose turn it came, and where that one stood.
   std::optional<std::pair<JobNumber, Line::Footing>> lender;
@@ -31,7 +31,7 @@ struct Promise {
 /// A job that had a promise in the last pass.
 struct Keeper {
   JobNumber turn{};
-  Time first;
+  Time first_start;
 };
 
 /// All that the planner knows, and the moves that keep its parts in step. Pass decides which to

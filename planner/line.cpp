@@ -168,7 +168,7 @@ void Line::reguess(const Party& party, const Needs& needs) {
   if (Kinds::Branch* kind = lane.kinds.find(kind_of(*lane.party, needs, 0))) {
     refresh(*kind);
   }
-  for (size_t turn = 0; turn < kKindsReguessed; ++turn) {
+  for (size_t i = 0; i < kKindsReguessed; ++i) {
     Kinds::Branch* next = lane.kinds.first_after([&](const Kind& kind) {
       return std::pair(kind.flavour_number, kind.curve) <= lane.last_guessed;
     });

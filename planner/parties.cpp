@@ -89,7 +89,7 @@ void Parties::catch_up(Party& party, const Load& load, Time started, Time now) {
            now);
 }
 
-void Parties::recount(const PastJob& job, Time now) {
+void Parties::import_past_job(const PastJob& job, Time now) {
   Party& party = of(job.who);
   const Consumption during{.at = job.ended - job.ran,
                            .running_cores = static_cast<double>(job.cores)};

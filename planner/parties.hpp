@@ -58,7 +58,7 @@ class Parties {
   /// Adds what a job has used since it started, as far as the party's record lacks that.
   void catch_up(Party& party, const Load& load, Time started, Time now);
 
-  void recount(const PastJob& job, Time now);
+  void import_past_job(const PastJob& job, Time now);
   /// Takes back what a job was charged between its end and the news of that.
   void refund(Party& party, const Load& load, Time ended, Time now);
 

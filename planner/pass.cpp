@@ -83,14 +83,14 @@ void Pass::honour_promises() {
     next = board.withdraw(next, true);
     std::optional<Clearance> clearance;
     if (board.estate.is_open(due.slot.seats, holder.access, board.now, holder.needs.time_limit)) {
-      clearance = Bailiff(board.estate, board.runs, holder, true, board.now).clear(due.slot.seats);
+      clearance = Bailiff(board.estate, board.runs, holder, true, board.now).select(due.slot.seats);
     }
     if (!clearance || !clearance->victims.empty()) {
       auto elsewhere = board.estate.timeline().seats_now(holder.wish(), board.now);
       clearance = elsewhere ? Clearance{std::move(*elsewhere)} : std::move(clearance);
     }
     if (clearance) {
-      usher_.seat(holder, std::move(*clearance), due.first);
+      usher_.start_pending(holder, std::move(*clearance), due.first_start);
     }
   }
 }
@@ -142,7 +142,7 @@ std::optional<Pass::Pick> Pass::next_head(Tier tier) {
 
 std::optional<Time> Pass::first_promise(JobNumber turn) const {
   const auto keeper = std::ranges::find(keepers_, turn, &Keeper::turn);
-  return keeper == keepers_.end() ? std::nullopt : std::optional(keeper->first);
+  return keeper == keepers_.end() ? std::nullopt : std::optional(keeper->first_start);
 }
 
 Pass::Next Pass::promise(const Pick& head, Tier tier) {
@@ -163,13 +163,13 @@ Pass::Next Pass::promise(const Pick& head, Tier tier) {
   }
   const bool is_firm =
       discipline != Discipline::adaptive || board.line.priorities().is_aged(head.job.since);
-  made.first = is_firm ? first_promise(head.turn).value_or(slot->start) : slot->start;
-  if (std::max(made.first, slot->start) <= board.now && !board.runs.extending().empty()) {
+  made.first_start = is_firm ? first_promise(head.turn).value_or(slot->start) : slot->start;
+  if (std::max(made.first_start, slot->start) <= board.now && !board.runs.extending().empty()) {
     if (auto clearance = Bailiff(board.estate, board.runs, made.holder, true, board.now)
-                             .clear(timeline.search_at(wish, board.now));
+                             .select(timeline.search_at(wish, board.now));
         clearance && timeline.has_licences_at(wish, board.now)) {
       take_turn(head);
-      usher_.seat(std::move(made.holder), std::move(*clearance), made.first);
+      usher_.start_pending(std::move(made.holder), std::move(*clearance), made.first_start);
       return Next::head;
     }
   }
@@ -220,11 +220,11 @@ bool Pass::try_to_start(const Pick& pick) {
   Applicant applicant = pick.job.applicant();
   auto clearance = seats ? Clearance{std::move(*seats)}
                          : Bailiff(board.estate, board.runs, applicant, false, board.now)
-                               .clear(own.search_now(wish, board.now));
+                               .select(own.search_now(wish, board.now));
   if (clearance) {
     const std::optional<Time> promised = first_promise(pick.turn);
     take_turn(pick);
-    usher_.seat(std::move(applicant), std::move(*clearance), promised);
+    usher_.start_pending(std::move(applicant), std::move(*clearance), promised);
   }
   return clearance.has_value();
 }
@@ -244,10 +244,10 @@ void Pass::remember_promises() {
   for (const Promise& promise : board.promises) {
     if (!promise.lasts) {
       board.keepers.push_back(
-          {promise.lender ? promise.lender->first : promise.holder.job, promise.first});
+          {promise.lender ? promise.lender->first : promise.holder.job, promise.first_start});
     }
     const Time due =
-        promise.lasts ? promise.slot.start : std::max(promise.first, promise.slot.start);
+        promise.lasts ? promise.slot.start : std::max(promise.first_start, promise.slot.start);
     if (due > board.now && due < kFarOff && (promise.lasts || !board.runs.extending().empty())) {
       decisions_.wake = std::min(decisions_.wake, due);
     }
@@ -271,8 +271,9 @@ Duration Pass::exposure(Duration time_limit, Duration guess) const {
   const Promise& head = for_cores == board.promises.end() ? board.promises.front() : *for_cores;
   const bool is_short = guess < kShortRun;
   if (board.line.priorities().is_aged(head.holder.since)) {
-    return is_short && end_of(board.now, time_limit) <= head.first + kLongestSlip ? Duration(0)
-                                                                                  : time_limit;
+    return is_short && end_of(board.now, time_limit) <= head.first_start + kLongestSlip
+               ? Duration(0)
+               : time_limit;
   }
   return is_short ? Duration(0)
                   : std::min(time_limit, std::chrono::round<Duration>(guess * kGuessMargin));

@@ -202,7 +202,7 @@ uint64_t Planner::recount(const std::vector<PastJob>& jobs, Time now) {
   uint64_t counted = 0;
   for (const PastJob& job : jobs) {
     if (job.ended > until) {
-      board_->parties.recount(job, now);
+      board_->parties.import_past_job(job, now);
       board_->predictor.learn_run(job.who.user, {{{{.each = {job.cores}}}}, job.time_limit},
                                   job.ran);
       recounted_until_ = std::max<std::optional<Time>>(recounted_until_, job.ended);

@@ -44,7 +44,7 @@ void Usher::order(const Run& run, PreemptionRequest preemption) {
   decisions_->orders.push_back({run.holder.job, run.id, std::move(preemption)});
 }
 
-void Usher::seat(Applicant job, Clearance clearance, std::optional<Time> promised) {
+void Usher::start_pending(Applicant job, Clearance clearance, std::optional<Time> promised) {
   board_->take(job.job);
   admit(std::move(job), std::move(clearance), promised);
 }

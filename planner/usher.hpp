@@ -14,8 +14,8 @@ class Usher {
   Usher(Board& board, Decisions& decisions) : board_(&board), decisions_(&decisions) {}
 
   /// Takes the job out of the line. It starts at once, or when the victims have made room.
-  void seat(Applicant job, Clearance clearance, std::optional<Time> promised);
-  /// As seat(), for a start that is not in the line.
+  void start_pending(Applicant job, Clearance clearance, std::optional<Time> promised);
+  /// As start_pending(), for a start that is not in the line.
   void admit(Applicant job, Clearance clearance, std::optional<Time> promised);
   void admit_awaiting();
   void resume_suspended();
