@@ -87,7 +87,7 @@ Arrivals::Arrival Arrivals::replay() {
   // A limit must leave room for a real job's start, however fast the log goes by.
   constexpr Duration kMargin = std::chrono::seconds(10);
   const double speed = scenario_.replay.value().speed;
-  const auto hastened = [speed](Duration span) {
+  const auto scaled = [speed](Duration span) {
     return std::chrono::round<Duration>(std::min(span, limits::kDuration / 2) / speed);
   };
   const Workload::Job& job = log_.jobs[jobs_given_];
@@ -96,9 +96,9 @@ Arrivals::Arrival Arrivals::replay() {
   const uint32_t per_node = scenario_.simulation ? scenario_.simulation->cores : cores;
   const uint32_t nodes = (cores + per_node - 1) / per_node;
   return {Seconds(job.submitted - log_.jobs.front().submitted) / speed,
-          user_named(job.party),
+          user_named(job.association),
           {{job_of(nodes, (cores + nodes - 1) / nodes,
-                   hastened(std::max(job.time_limit, job.run)) + kMargin, hastened(job.run))}}};
+                   scaled(std::max(job.time_limit, job.run)) + kMargin, scaled(job.run))}}};
 }
 
 JobSpec Arrivals::job_of(uint32_t nodes, uint32_t cores, Duration limit, Duration run) const {

@@ -11,7 +11,7 @@ namespace drover::bench {
 inline constexpr uint32_t kUsers = 100;
 
 /// What one step cost.
-struct Effort {
+struct StepCost {
   std::string step;
   Seconds took{};
   Memory server;  ///< Afterwards, and at its peak during the step.
@@ -19,12 +19,12 @@ struct Effort {
 
 /// Submits and lists the jobs, and restarts the server. With `changes`, then holds and cancels
 /// them.
-Result<std::vector<Effort>> work_in_bulk(const os::Path& scratch_parent, uint32_t jobs,
-                                         bool changes);
+Result<std::vector<StepCost>> work_in_bulk(const os::Path& scratch_parent, uint32_t jobs,
+                                           bool changes);
 
 /// Submits and runs a chain, in which each job waits for the one before; and then a fan-in, in
 /// which one waits for all others. Fails if any starts too soon.
-Result<std::vector<Effort>> work_with_dependencies(const os::Path& scratch_parent, uint32_t jobs);
+Result<std::vector<StepCost>> work_with_dependencies(const os::Path& scratch_parent, uint32_t jobs);
 
 /// By how much an unstarted array makes the server grow.
 Result<Bytes> memory_of_array(const os::Path& scratch_parent, uint32_t members);

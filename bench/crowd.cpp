@@ -12,7 +12,7 @@ constexpr Duration kLongestSilence = 10min;
 
 }  // namespace
 
-void Crowd::send(uint32_t ticket, const std::string& user, const Request& request) {
+void MultiUserClient::send(uint32_t ticket, const std::string& user, const Request& request) {
   if (unanswered_.empty()) {
     last_heard_ = os::steady_now();
   }
@@ -26,17 +26,17 @@ void Crowd::send(uint32_t ticket, const std::string& user, const Request& reques
   }
 }
 
-Result<std::vector<Crowd::Answer>> Crowd::receive(os::SteadyTime deadline) {
+Result<std::vector<MultiUserClient::Answer>> MultiUserClient::receive(os::SteadyTime deadline) {
   auto items = server_.poll_items();
   wait_for(items,
-           std::min({deadline, server_.deadline(), put_off_.empty() ? deadline : next_retry_}));
+           std::min({deadline, server_.deadline(), to_retry_.empty() ? deadline : next_retry_}));
   DROVER_CHECK(check_not_interrupted());
   while (const auto change = server_.next_change()) {
     while (server_.receive()) {
       // Left over from the last connection.
     }
     is_welcome_ = false;
-    put_off_.clear();
+    to_retry_.clear();
     if (change == Uplink::Change::connected) {
       server_.send(encode(FromDoor(DoorHello{})));
     }
@@ -46,11 +46,11 @@ Result<std::vector<Crowd::Answer>> Crowd::receive(os::SteadyTime deadline) {
     DROVER_CHECK(on_message(bytes->to_string_view(), answers));
   }
   const os::SteadyTime now = os::steady_now();
-  if (!put_off_.empty() && now >= next_retry_) {
+  if (!to_retry_.empty() && now >= next_retry_) {
     next_retry_ = now + kPauseWhenBusy;
-    for (size_t sent = 0; sent < Client::kWindow && !put_off_.empty();
-         ++sent, put_off_.pop_front()) {
-      server_.send(unanswered_.at(put_off_.front()));
+    for (size_t sent = 0; sent < Client::kWindow && !to_retry_.empty();
+         ++sent, to_retry_.pop_front()) {
+      server_.send(unanswered_.at(to_retry_.front()));
     }
   }
   if (!unanswered_.empty() && now - last_heard_ > kLongestSilence) {
@@ -60,7 +60,7 @@ Result<std::vector<Crowd::Answer>> Crowd::receive(os::SteadyTime deadline) {
   return answers;
 }
 
-Result<> Crowd::on_message(std::string_view bytes, std::vector<Answer>& answers) {
+Result<> MultiUserClient::on_message(std::string_view bytes, std::vector<Answer>& answers) {
   last_heard_ = os::steady_now();
   DROVER_TRY(const ToDoor message, decode<ToDoor>(bytes));
   if (const auto* error = std::get_if<Error>(&message)) {
@@ -75,7 +75,7 @@ Result<> Crowd::on_message(std::string_view bytes, std::vector<Answer>& answers)
     DROVER_TRY(Response response, relayed->reply.response.unpack());
     if (const auto* error = std::get_if<Error>(&response);
         error != nullptr && error->fault == Fault::busy) {
-      put_off_.push_back(ticket);
+      to_retry_.push_back(ticket);
       ++times_told_to_wait_;
     } else if (unanswered_.erase(ticket) > 0) {
       answers.push_back({ticket, std::move(response)});
@@ -84,7 +84,7 @@ Result<> Crowd::on_message(std::string_view bytes, std::vector<Answer>& answers)
   return {};
 }
 
-Result<Response> Crowd::call(const std::string& user, const Request& request) {
+Result<Response> MultiUserClient::call(const std::string& user, const Request& request) {
   send(0, user, request);
   while (true) {
     DROVER_TRY(std::vector<Answer> answers, receive(os::steady_now() + 1s));

@@ -10,14 +10,14 @@ namespace drover::bench {
 
 /// Calls a scratch cluster's server in the name of any user, as the door of a login host would.
 /// Like a client, it sends a call again after a restart, or when told that the server is busy.
-class Crowd {
+class MultiUserClient {
  public:
   struct Answer {
     uint32_t ticket = 0;
     Response response;
   };
 
-  Crowd(const std::string& endpoint, const Passport& passport)
+  MultiUserClient(const std::string& endpoint, const Passport& passport)
       : server_(context_, endpoint, passport) {}
 
   /// No other call that is under way may have the same ticket.
@@ -37,7 +37,7 @@ class Crowd {
   Uplink server_;
   bool is_welcome_ = false;
   std::unordered_map<uint32_t, std::string> unanswered_;
-  std::deque<uint32_t> put_off_;
+  std::deque<uint32_t> to_retry_;
   os::SteadyTime next_retry_;
   os::SteadyTime last_heard_;
   uint64_t times_told_to_wait_ = 0;

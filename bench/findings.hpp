@@ -8,8 +8,8 @@
 namespace drover::bench {
 
 /// What one run of a scenario showed. Times count from its first submission.
-struct Findings {
-  struct Moment {
+struct ScenarioResults {
+  struct TimelinePoint {
     Seconds at{};
     uint64_t accepted = 0;
     uint64_t ended = 0;
@@ -29,8 +29,8 @@ struct Findings {
   Seconds all_accepted{};
   Seconds opened{};  ///< When jobs could first start.
   Seconds all_ended{};
-  Seconds longest_lull{};  ///< In which jobs were live, and none ended.
-  Seconds longest_lull_from{};
+  Seconds longest_stall{};  ///< In which jobs were live, and none ended.
+  Seconds longest_stall_from{};
   // Both run from when a submission was due, so a generator that falls behind hides nothing.
   std::vector<Seconds> acceptances;
   std::vector<Seconds> starts;
@@ -38,7 +38,7 @@ struct Findings {
   std::vector<Seconds> idle_statuses;
   std::vector<Seconds> busy_statuses;
   std::vector<Seconds> listings;
-  std::vector<Moment> timeline;
+  std::vector<TimelinePoint> timeline;
   std::optional<OfSimulation> simulation;
   std::optional<Error> failure;  ///< Then the figures are of the run as far as it came.
 

@@ -8,21 +8,22 @@
 
 namespace drover::bench {
 
-Fleet::Fleet(const os::Path& stage, const Simulation& simulation, Scoreboard board)
-    : board_(std::move(board)) {
+AgentProcesses::AgentProcesses(const os::Path& root, const Simulation& simulation,
+                               Scoreboard scoreboard)
+    : scoreboard_(std::move(scoreboard)) {
   // Each agent takes four descriptors, and a process may have only so many.
   constexpr uint32_t kMostInOneProcess = 1000;
   std::set<uint32_t> ends = {simulation.nodes};
-  for (const Mishap& mishap : simulation.mishaps) {
-    ends.insert(mishap.nodes);
+  for (const InjectedFault& injected : simulation.faults) {
+    ends.insert(injected.nodes);
   }
   for (uint32_t first = 0; first < simulation.nodes; first += processes_.back().group.count) {
     const uint32_t count = std::min(*ends.upper_bound(first) - first, kMostInOneProcess);
-    processes_.push_back({{stage, first, count, simulation.cores}});
+    processes_.push_back({{root, first, count, simulation.cores}});
   }
 }
 
-Result<> Fleet::boot(uint32_t nodes) {
+Result<> AgentProcesses::boot(uint32_t nodes) {
   for (auto& [group, pid, input] : processes_) {
     if (pid || group.first >= nodes) {
       continue;
@@ -41,7 +42,7 @@ Result<> Fleet::boot(uint32_t nodes) {
   return {};
 }
 
-void Fleet::cut_power(uint32_t nodes) {
+void AgentProcesses::cut_power(uint32_t nodes) {
   for (Process& process : processes_) {
     if (process.pid && process.group.first < nodes) {
       ::kill(*process.pid, SIGKILL);
@@ -51,14 +52,14 @@ void Fleet::cut_power(uint32_t nodes) {
   }
 }
 
-void Fleet::open_nodes() const {
-  board_.totals().are_nodes_open = true;
+void AgentProcesses::open_nodes() const {
+  scoreboard_.totals().are_nodes_open = true;
   for (const Process& process : processes_) {
     ::send(process.input.get(), "!", 1, MSG_NOSIGNAL);
   }
 }
 
-Result<> Fleet::check_is_running() {
+Result<> AgentProcesses::check_is_running() {
   for (Process& process : processes_) {
     if (process.pid && os::reap(*process.pid, false)) {
       process.pid.reset();

@@ -10,12 +10,12 @@ namespace drover::bench {
 
 /// The processes of a scratch cluster's simulated agents. They end with this object, or its
 /// process.
-class Fleet {
+class AgentProcesses {
  public:
-  Fleet(const os::Path& stage, const Simulation& simulation, Scoreboard board);
-  Fleet(const Fleet&) = delete;
-  Fleet& operator=(const Fleet&) = delete;
-  ~Fleet() { cut_power(UINT32_MAX); }
+  AgentProcesses(const os::Path& root, const Simulation& simulation, Scoreboard scoreboard);
+  AgentProcesses(const AgentProcesses&) = delete;
+  AgentProcesses& operator=(const AgentProcesses&) = delete;
+  ~AgentProcesses() { cut_power(UINT32_MAX); }
 
   /// Starts those of the first `nodes` that are not running, as after a reboot.
   Result<> boot(uint32_t nodes);
@@ -23,7 +23,7 @@ class Fleet {
   void open_nodes() const;
   Result<> check_is_running();
 
-  [[nodiscard]] const Scoreboard& board() const { return board_; }
+  [[nodiscard]] const Scoreboard& scoreboard() const { return scoreboard_; }
 
  private:
   struct Process {
@@ -32,7 +32,7 @@ class Fleet {
     os::Fd input;
   };
 
-  Scoreboard board_;
+  Scoreboard scoreboard_;
   std::vector<Process> processes_;
 };
 

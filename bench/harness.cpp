@@ -24,7 +24,7 @@ std::atomic<bool> is_interrupted = false;
 
 }  // namespace
 
-std::string shown(double value) {
+std::string format_figure(double value) {
   return value >= 100 ? fmt::format("{:.0f}", value) : fmt::format("{:.3g}", value);
 }
 
@@ -57,21 +57,21 @@ Result<> check_not_interrupted() {
   return is_interrupted ? fail(Fault::system, "interrupted") : Result<>{};
 }
 
-Result<Scratch> Scratch::create(const os::Path& parent) {
+Result<ScratchFolder> ScratchFolder::create(const os::Path& parent) {
   std::string path = std::filesystem::absolute(parent) / "drover-bench.XXXXXX";
   if (::mkdtemp(path.data()) == nullptr) {
     return os::failure("make a folder in", parent.native());
   }
-  return Scratch(path);
+  return ScratchFolder(path);
 }
 
-Scratch::~Scratch() {
+ScratchFolder::~ScratchFolder() {
   if (std::error_code ignored; !path_.empty()) {
     std::filesystem::remove_all(path_, ignored);
   }
 }
 
-Result<os::Path> Scratch::write(const std::string& name, std::string_view content) const {
+Result<os::Path> ScratchFolder::write(const std::string& name, std::string_view content) const {
   os::Path path = path_ / name;
   DROVER_TRY(const os::Fd file, os::open(path, O_WRONLY | O_CREAT | O_TRUNC, 0700));
   DROVER_CHECK(os::write_all(file.get(), path.native(), content));
@@ -98,7 +98,7 @@ Result<std::string> run_program(const os::Path& output, std::vector<std::string>
   return os::read_file(output, mebibytes(4096));
 }
 
-Target::~Target() {
+ClusterUnderTest::~ClusterUnderTest() {
   Result<> cleaned = clear();
   if (is_own_) {
     cleaned = cli::bring_down(folder_).and_then(
@@ -109,30 +109,30 @@ Target::~Target() {
   }
 }
 
-Result<> Target::start(std::vector<std::string> options) {
+Result<> ClusterUnderTest::start(std::vector<std::string> options) {
   is_own_ = true;
   options.insert(options.begin(), "up");
-  return drover_unseen(std::move(options));
+  return drover_quietly(std::move(options));
 }
 
-Result<> Target::restart_server() const {
+Result<> ClusterUnderTest::restart_server() const {
   DROVER_TRY(const pid_t server, pid_of(Daemon::server));
   os::signal_and_await(server, SIGKILL, std::chrono::minutes(10));
-  return drover_unseen({"up"});
+  return drover_quietly({"up"});
 }
 
-Result<std::string> Target::drover(std::vector<std::string> arguments) const {
+Result<std::string> ClusterUnderTest::drover(std::vector<std::string> arguments) const {
   arguments.insert(arguments.begin(), os::sibling_program("drover"));
   return run_program(scratch_->path() / "stdout", std::move(arguments), environment_);
 }
 
-Result<> Target::drover_unseen(std::vector<std::string> arguments) const {
+Result<> ClusterUnderTest::drover_quietly(std::vector<std::string> arguments) const {
   arguments.insert(arguments.begin(), os::sibling_program("drover"));
   DROVER_CHECK(run_program("/dev/null", std::move(arguments), environment_));
   return {};
 }
 
-Result<std::vector<JobId>> Target::submit(std::vector<std::string> arguments) {
+Result<std::vector<JobId>> ClusterUnderTest::submit(std::vector<std::string> arguments) {
   arguments.insert(arguments.begin(),
                    {"submit", "--name", "drover-bench", "--output", "/dev/null"});
   DROVER_TRY(const std::string lines, drover(std::move(arguments)));
@@ -144,7 +144,7 @@ Result<std::vector<JobId>> Target::submit(std::vector<std::string> arguments) {
   return ids;
 }
 
-Result<> Target::clear() {
+Result<> ClusterUnderTest::clear() {
   if (submitted_.empty()) {
     return {};
   }
@@ -157,13 +157,13 @@ Result<> Target::clear() {
   return cli::await_jobs(client, std::exchange(submitted_, {}));
 }
 
-Result<Client> Target::connect() const {
+Result<Client> ClusterUnderTest::connect() const {
   return folder().map([](const ClusterFolder& opened) {
     return Client(opened, {.patience = std::chrono::seconds(30)});
   });
 }
 
-Result<pid_t> Target::pid_of(Daemon daemon) const {
+Result<pid_t> ClusterUnderTest::pid_of(Daemon daemon) const {
   DROVER_TRY(const ClusterFolder opened, folder());
   const auto pid = os::PidFile::holder(opened.pid_file(daemon));
   return pid ? Result<pid_t>(*pid)

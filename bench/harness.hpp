@@ -41,7 +41,7 @@ Sample percentile(std::vector<Sample> samples, double percent) {
 }
 
 /// Three significant digits, or all that stand before the point.
-std::string shown(double value);
+std::string format_figure(double value);
 
 struct Memory {
   Bytes resident;
@@ -54,17 +54,17 @@ void catch_interruptions();
 Result<> check_not_interrupted();
 
 /// A new folder, removed with this object.
-class Scratch {
+class ScratchFolder {
  public:
-  static Result<Scratch> create(const os::Path& parent);
-  Scratch(Scratch&& other) noexcept : path_(std::exchange(other.path_, {})) {}
-  ~Scratch();
+  static Result<ScratchFolder> create(const os::Path& parent);
+  ScratchFolder(ScratchFolder&& other) noexcept : path_(std::exchange(other.path_, {})) {}
+  ~ScratchFolder();
 
   [[nodiscard]] const os::Path& path() const { return path_; }
   [[nodiscard]] Result<os::Path> write(const std::string& name, std::string_view content) const;
 
  private:
-  explicit Scratch(os::Path path) : path_(std::move(path)) {}
+  explicit ScratchFolder(os::Path path) : path_(std::move(path)) {}
   os::Path path_;
 };
 
@@ -73,15 +73,16 @@ Result<std::string> run_program(const os::Path& output, std::vector<std::string>
                                 std::vector<std::string> environment);
 
 /// A cluster, driven through the real `drover` as a user would.
-class Target {
+class ClusterUnderTest {
  public:
   /// A cluster that somebody else runs. Only jobs submitted through this object are cancelled.
-  Target(os::Path folder, const Scratch& scratch) : folder_(std::move(folder)), scratch_(&scratch) {
+  ClusterUnderTest(os::Path folder, const ScratchFolder& scratch)
+      : folder_(std::move(folder)), scratch_(&scratch) {
     set_variable("DROVER_DIR=" + folder_.string());
   }
-  Target(const Target&) = delete;
-  Target& operator=(const Target&) = delete;
-  ~Target();
+  ClusterUnderTest(const ClusterUnderTest&) = delete;
+  ClusterUnderTest& operator=(const ClusterUnderTest&) = delete;
+  ~ClusterUnderTest();
 
   /// Starts a personal cluster in the folder, which is stopped with this object.
   Result<> start(std::vector<std::string> options);
@@ -94,7 +95,7 @@ class Target {
 
   [[nodiscard]] Result<std::string> drover(std::vector<std::string> arguments) const;
   /// Drops the output, so it is safe from any thread.
-  [[nodiscard]] Result<> drover_unseen(std::vector<std::string> arguments) const;
+  [[nodiscard]] Result<> drover_quietly(std::vector<std::string> arguments) const;
   /// `drover submit`, with no output files.
   Result<std::vector<JobId>> submit(std::vector<std::string> arguments);
   /// Cancels what is left of the jobs submitted here, and waits for them to end.
@@ -106,11 +107,11 @@ class Target {
   [[nodiscard]] Result<ClusterFolder> folder() const { return ClusterFolder::open(folder_); }
   [[nodiscard]] Result<Client> connect() const;
   [[nodiscard]] Result<pid_t> pid_of(Daemon daemon) const;
-  [[nodiscard]] const Scratch& scratch() const { return *scratch_; }
+  [[nodiscard]] const ScratchFolder& scratch() const { return *scratch_; }
 
  private:
   os::Path folder_;
-  const Scratch* scratch_;
+  const ScratchFolder* scratch_;
   /// As small as that which the peers are given.
   std::vector<std::string> environment_ = {"PATH=/usr/sbin:/usr/bin:/sbin:/bin"};
   std::vector<JobId> submitted_;

@@ -74,7 +74,7 @@ class CommandLine {
 
   template <class Measure>
   [[nodiscard]] Result<> measure_and_print(const Measure& measure) const {
-    DROVER_TRY(const Report report, Scratch::create(parent_).and_then(measure));
+    DROVER_TRY(const Report report, ScratchFolder::create(parent_).and_then(measure));
     as_json_ ? cli::print(to_json(report)) : print_tables(report);
     return {};
   }
@@ -82,14 +82,14 @@ class CommandLine {
   [[nodiscard]] Result<> run_scenario() const {
     DROVER_TRY(const Scenario scenario, read_scenario(scenario_file_));
     DROVER_CHECK(html_file_.empty() ? Result<>{} : check_report_path());
-    DROVER_TRY(const Findings findings, attempt_trial(scenario, parent_));
-    as_json_ ? cli::print(to_json(scenario, findings)) : print_findings(scenario, findings);
+    DROVER_TRY(const ScenarioResults results, measure_scenario(scenario, parent_));
+    as_json_ ? cli::print(to_json(scenario, results)) : print_results(scenario, results);
     if (!html_file_.empty()) {
       DROVER_TRY(const os::Fd page,
                  os::open(html_file_, O_WRONLY | O_CREAT | O_TRUNC, DEFFILEMODE));
-      DROVER_CHECK(os::write_all(page.get(), html_file_, to_html(scenario, findings)));
+      DROVER_CHECK(os::write_all(page.get(), html_file_, to_html(scenario, results)));
     }
-    return findings.failure ? tl::unexpected(*findings.failure) : Result<>{};
+    return results.failure ? tl::unexpected(*results.failure) : Result<>{};
   }
 
   /// So that a mistyped path does not cost a long run.
@@ -118,8 +118,9 @@ class CommandLine {
     add_sizes(add_with_scratch(
         "load", "Load your own cluster (DROVER_DIR), and cancel only these jobs afterwards",
         [this] {
-          return measure_and_print(
-              [this](const Scratch& scratch) { return measure_own_cluster(scratch, sizes_); });
+          return measure_and_print([this](const ScratchFolder& scratch) {
+            return measure_own_cluster(scratch, sizes_);
+          });
         }));
   }
 
@@ -127,7 +128,7 @@ class CommandLine {
     CLI::App& command = add_with_scratch(
         "suite", "Measure real jobs on scratch clusters, beside the spawn floor and any peers",
         [this] {
-          return measure_and_print([this](const Scratch& scratch) {
+          return measure_and_print([this](const ScratchFolder& scratch) {
             return measure_suite(scratch, sizes_, peer_script_, peers_);
           });
         });

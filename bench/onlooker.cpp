@@ -2,13 +2,14 @@
 
 namespace drover::bench {
 
-Onlooker::Onlooker(const Target& target, std::vector<std::string> arguments, Duration interval)
+CommandTimer::CommandTimer(const ClusterUnderTest& target, std::vector<std::string> arguments,
+                           Duration interval)
     : thread_(
           [this, &target, arguments = std::move(arguments), interval](const std::stop_token& stop) {
             Stopwatch::Origin due = Stopwatch().origin();
             do {
               std::this_thread::sleep_until(due);
-              outcome_ = target.drover_unseen(arguments);
+              outcome_ = target.drover_quietly(arguments);
               times_.push_back(Stopwatch(due).elapsed());
               due = interval > Duration(0) ? due + interval : Stopwatch().origin();
               ++runs_;
@@ -16,7 +17,7 @@ Onlooker::Onlooker(const Target& target, std::vector<std::string> arguments, Dur
             has_failed_ = !outcome_;
           }) {}
 
-Result<> Onlooker::finish(std::vector<Seconds>& times) {
+Result<> CommandTimer::finish(std::vector<Seconds>& times) {
   thread_.request_stop();
   thread_.join();
   times.insert(times.end(), times_.begin(), times_.end());

@@ -7,10 +7,11 @@
 namespace drover::bench {
 
 /// Runs one `drover` command again and again, on a thread of its own, and times each.
-class Onlooker {
+class CommandTimer {
  public:
   /// A run is due each `interval`, and is timed from then. With none, each follows the last.
-  Onlooker(const Target& target, std::vector<std::string> arguments, Duration interval);
+  CommandTimer(const ClusterUnderTest& target, std::vector<std::string> arguments,
+               Duration interval);
 
   [[nodiscard]] size_t runs() const { return runs_; }
   [[nodiscard]] bool has_failed() const { return has_failed_; }

@@ -19,7 +19,7 @@ constexpr uint64_t kMebibytesPerCore = 4096;
 constexpr uint32_t kShallowRatio = 100;
 constexpr size_t kRounds = 5;
 
-struct Scene {
+struct PlannerCase {
   Discipline discipline = Discipline::easy;
   bool differs = false;  ///< Every job's request, rather than 100 shapes.
   uint32_t nodes = 0;
@@ -30,36 +30,36 @@ struct Scene {
 class SteadyState {
  public:
   // NOLINTNEXTLINE(bugprone-random-generator-seed): every run has the same jobs.
-  SteadyState(const Scene& scene, uint32_t users)
-      : scene_(scene),
+  SteadyState(const PlannerCase& planner_case, uint32_t users)
+      : case_(planner_case),
         users_(users),
-        planner_({.discipline = scene.discipline}, Epoch{1}),
-        rehearsal_(planner_, {[this](const Decisions::Start& start) { return on_start(start); },
-                              [](const Rehearsal::Ending& /*ending*/) {}, true}) {
-    for (uint32_t node = 0; node < scene.nodes; ++node) {
+        planner_({.discipline = planner_case.discipline}, Epoch{1}),
+        simulator_(planner_, {[this](const Decisions::Start& start) { return on_start(start); },
+                              [](const Simulator::Ending& /*ending*/) {}, true}) {
+    for (uint32_t node = 0; node < planner_case.nodes; ++node) {
       planner_.update({{fmt::format("n{}", node),
                         {kCoresPerNode, mebibytes(kCoresPerNode * kMebibytesPerCore)},
                         NodeState::up}},
                       now_);
     }
-    while (queued_ < scene.depth) {
-      while (queued_ < scene.depth) {
+    while (queued_ < planner_case.depth) {
+      while (queued_ < planner_case.depth) {
         submit();
       }
-      rehearsal_.plan(now_);
+      simulator_.plan(now_);
     }
   }
 
   /// An event is one job's end or arrival, with the pass that follows.
   void run(uint32_t events) {
     for (uint32_t event = 0; event < events; ++event) {
-      if (queued_ < scene_.depth) {
+      if (queued_ < case_.depth) {
         submit();
       } else {
-        now_ = rehearsal_.next_event();
-        rehearsal_.finish(now_);
+        now_ = simulator_.next_event();
+        simulator_.finish(now_);
       }
-      rehearsal_.plan(now_);
+      simulator_.plan(now_);
     }
   }
 
@@ -74,7 +74,7 @@ class SteadyState {
     auto [nodes, cores] = kSizes.at(below(kSizes.size()));
     Duration limit = kLimits.at(below(kLimits.size()));
     uint64_t memory = cores * kMebibytesPerCore / 2;
-    if (scene_.differs) {
+    if (case_.differs) {
       nodes -= below((nodes + 1) / 2);
       cores -= below((cores + 1) / 2);
       limit -= Duration(below(static_cast<uint32_t>(limit.count() / 2)));
@@ -99,10 +99,10 @@ class SteadyState {
     return Duration(1 + below(static_cast<uint32_t>(start.allocation.time_limit.value().count())));
   }
 
-  Scene scene_;
+  PlannerCase case_;
   uint32_t users_;
   Planner planner_;
-  Rehearsal rehearsal_;
+  Simulator simulator_;
   std::mt19937_64 bits_;
   Time now_{std::chrono::years(57)};
   uint64_t last_job_ = 0;
@@ -110,15 +110,16 @@ class SteadyState {
 };
 
 /// The median of several rounds, after one to settle.
-double microseconds_per_event(const Scene& scene, const PlannerSizes& sizes) {
+double microseconds_per_event(const PlannerCase& planner_case, const PlannerSizes& sizes) {
   cli::report(fmt::format("{} with {} queued on {} nodes",
-                          kDisciplineNames.at(value_of(scene.discipline)), scene.depth,
-                          scene.nodes));
+                          kDisciplineNames.at(value_of(planner_case.discipline)),
+                          planner_case.depth, planner_case.nodes));
   // Each of its events revisits every promise.
-  const uint32_t events = std::max(
-      scene.discipline == Discipline::conservative ? sizes.events / kShallowRatio : sizes.events,
-      1U);
-  SteadyState state(scene, sizes.users);
+  const uint32_t events =
+      std::max(planner_case.discipline == Discipline::conservative ? sizes.events / kShallowRatio
+                                                                   : sizes.events,
+               1U);
+  SteadyState state(planner_case, sizes.users);
   state.run(events);
   std::array<double, kRounds> rounds{};
   for (double& round : rounds) {
@@ -148,28 +149,28 @@ void measure_planner(const PlannerSizes& sizes, bool as_json) {
                                             {adaptive, false},
                                             {adaptive, true},
                                             {conservative, false}}) {
-    std::vector<Scene> scenes = {{discipline, differs, sizes.nodes, shallow},
-                                 {discipline, differs, sizes.nodes, sizes.depth}};
+    std::vector<PlannerCase> cases = {{discipline, differs, sizes.nodes, shallow},
+                                      {discipline, differs, sizes.nodes, sizes.depth}};
     if (discipline != conservative) {
-      scenes.push_back({discipline, differs, sizes.many_nodes, sizes.depth});
+      cases.push_back({discipline, differs, sizes.many_nodes, sizes.depth});
     }
     std::optional<double> base;
-    for (const Scene& scene : scenes) {
-      const double cost = microseconds_per_event(scene, sizes);
+    for (const PlannerCase& planner_case : cases) {
+      const double cost = microseconds_per_event(planner_case, sizes);
       base = base.value_or(cost);
       const std::string policy(kDisciplineNames.at(value_of(discipline)));
       table.add({{policy},
                  {differs ? "all different" : "100 shapes"},
-                 {std::to_string(scene.nodes)},
-                 {std::to_string(scene.depth)},
+                 {std::to_string(planner_case.nodes)},
+                 {std::to_string(planner_case.depth)},
                  {fmt::format("{:.1f}", cost)},
                  {fmt::format("{:.2f}", cost / *base)}});
       if (as_json) {
         list.add(cli::json::Object()
                      .add("policy", policy)
                      .add("all_different", differs)
-                     .add("nodes", scene.nodes)
-                     .add("queued", scene.depth)
+                     .add("nodes", planner_case.nodes)
+                     .add("queued", planner_case.depth)
                      .add("microseconds_per_event", cost)
                      .add("ratio", cost / *base)
                      .text());

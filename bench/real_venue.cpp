@@ -7,15 +7,15 @@
 namespace drover::bench {
 namespace {
 
-class RealVenue final : public Venue {
+class RealBackend final : public Backend {
  public:
-  explicit RealVenue(Scratch scratch)
+  explicit RealBackend(ScratchFolder scratch)
       : scratch_(std::move(scratch)), target_(ClusterFolder::default_path(), scratch_) {}
-  RealVenue(const RealVenue&) = delete;
-  RealVenue& operator=(const RealVenue&) = delete;
+  RealBackend(const RealBackend&) = delete;
+  RealBackend& operator=(const RealBackend&) = delete;
 
   /// A submission that is under way may yet be accepted, and its jobs must be cancelled too.
-  ~RealVenue() override {  // NOLINT(bugprone-exception-escape): only for lack of memory.
+  ~RealBackend() override {  // NOLINT(bugprone-exception-escape): only for lack of memory.
     for (const auto& [tag, sent] : submissions_) {
       if (const auto submitted = client_->receive<Submitted>(tag)) {
         adopt(submitted->first, sent.jobs);
@@ -29,11 +29,11 @@ class RealVenue final : public Venue {
     return {};
   }
 
-  Target& target() override { return target_; }
+  ClusterUnderTest& target() override { return target_; }
   void begin(const Stopwatch& /*clock*/) override { began_ = os::now(); }
   Seconds open_nodes() override { return {}; }
   [[nodiscard]] uint64_t jobs_ended() const override { return jobs_ended_; }
-  void describe(Findings::Moment& /*moment*/) const override {}
+  void describe(ScenarioResults::TimelinePoint& /*moment*/) const override {}
 
   Result<> submit(uint32_t ticket, const std::string& /*user*/, Submit submit) override {
     const auto jobs = static_cast<uint32_t>(submit.jobs.size());
@@ -59,7 +59,7 @@ class RealVenue final : public Venue {
     return accepted;
   }
 
-  Result<> audit(const std::vector<Batch>& batches, Findings& findings) override {
+  Result<> verify(const std::vector<Batch>& batches, ScenarioResults& results) override {
     std::map<JobId, Seconds> due;
     for (const Batch& batch : batches) {
       for (uint32_t i = 0; i < batch.jobs; ++i) {
@@ -70,7 +70,7 @@ class RealVenue final : public Venue {
     target_.disown_jobs();
     return check_ran_once(client_.value(), {ids.begin(), ids.end()}, [&](const JobView& job) {
       const Seconds started = job.status.started.value() - began_;
-      findings.starts.push_back(std::max(started - due.at(job.id), Seconds{}));
+      results.starts.push_back(std::max(started - due.at(job.id), Seconds{}));
     });
   }
 
@@ -98,8 +98,8 @@ class RealVenue final : public Venue {
 
   static constexpr size_t kMostWaits = 1024;
 
-  Scratch scratch_;
-  Target target_;
+  ScratchFolder scratch_;
+  ClusterUnderTest target_;
   std::optional<Client> client_;
   Time began_;
   std::map<CallTag, Sent> submissions_;
@@ -110,11 +110,11 @@ class RealVenue final : public Venue {
 
 }  // namespace
 
-Result<std::unique_ptr<Venue>> real_venue(const os::Path& scratch_parent) {
-  DROVER_TRY(Scratch scratch, Scratch::create(scratch_parent));
-  auto venue = std::make_unique<RealVenue>(std::move(scratch));
-  DROVER_CHECK(venue->connect());
-  return venue;
+Result<std::unique_ptr<Backend>> real_backend(const os::Path& scratch_parent) {
+  DROVER_TRY(ScratchFolder scratch, ScratchFolder::create(scratch_parent));
+  auto backend = std::make_unique<RealBackend>(std::move(scratch));
+  DROVER_CHECK(backend->connect());
+  return backend;
 }
 
 }  // namespace drover::bench

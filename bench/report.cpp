@@ -44,17 +44,17 @@ constexpr auto kRows = std::to_array<Row>({
     {Figure::idle_share, "idle_core_share", "Idle CPU (% of a core)", 100, false},
 });
 
-std::optional<double> figure_of(const Contender& contender, Figure figure) {
-  const auto found = contender.figures.find(figure);
-  return found == contender.figures.end() ? std::nullopt : std::optional(found->second);
+std::optional<double> figure_of(const SchedulerFigures& scheduler, Figure figure) {
+  const auto found = scheduler.figures.find(figure);
+  return found == scheduler.figures.end() ? std::nullopt : std::optional(found->second);
 }
 
 /// How many times better Drover is than the best of `others`.
 std::optional<double> advantage(const Report& report, const Row& row,
-                                const std::vector<Contender>& others) {
+                                const std::vector<SchedulerFigures>& others) {
   const auto own = figure_of(report.drover, row.figure);
   std::optional<double> least;
-  for (const Contender& other : others) {
+  for (const SchedulerFigures& other : others) {
     // The peers run an array, which is their quickest way.
     const bool is_run =
         row.figure == Figure::separate_run_rate || row.figure == Figure::cgroup_run_rate;
@@ -67,14 +67,14 @@ std::optional<double> advantage(const Report& report, const Row& row,
   return least;
 }
 
-std::string cell_of(std::optional<double> value) { return value ? shown(*value) : "-"; }
+std::string cell_of(std::optional<double> value) { return value ? format_figure(*value) : "-"; }
 
-std::vector<Contender> floor_of(const Report& report) {
-  return report.floor ? std::vector{*report.floor} : std::vector<Contender>{};
+std::vector<SchedulerFigures> floor_of(const Report& report) {
+  return report.floor ? std::vector{*report.floor} : std::vector<SchedulerFigures>{};
 }
 
-std::vector<Contender> everyone(const Report& report) {
-  std::vector<Contender> all = {report.drover};
+std::vector<SchedulerFigures> everyone(const Report& report) {
+  std::vector<SchedulerFigures> all = {report.drover};
   std::ranges::copy(floor_of(report), std::back_inserter(all));
   std::ranges::copy(report.peers, std::back_inserter(all));
   return all;
@@ -82,14 +82,14 @@ std::vector<Contender> everyone(const Report& report) {
 
 }  // namespace
 
-void Contender::set_latencies(const std::vector<Seconds>& samples) {
+void SchedulerFigures::set_latencies(const std::vector<Seconds>& samples) {
   figures[Figure::latency_p50] = percentile(samples, 50).count();
   figures[Figure::latency_p90] = percentile(samples, 90).count();
   figures[Figure::latency_p99] = percentile(samples, 99).count();
 }
 
 Report median_of(const std::vector<Report>& rounds) {
-  const auto settle = [&](Contender& median, const auto& in_round) {
+  const auto settle = [&](SchedulerFigures& median, const auto& in_round) {
     for (auto& entry : median.figures) {
       std::vector<double> values;
       std::ranges::transform(rounds, std::back_inserter(values), [&](const Report& round) {
@@ -107,18 +107,18 @@ Report median_of(const std::vector<Report>& rounds) {
   return report;
 }
 
-Result<Contender> read_peer(const std::string& json, const Sizes& sizes) try {
+Result<SchedulerFigures> read_peer(const std::string& json, const Sizes& sizes) try {
   const Json measured = Json::parse(json);
   const auto number = [&](const char* key) { return measured.at(key).get<double>(); };
-  Contender peer{measured.at("name"),
-                 {{Figure::run_rate, sizes.jobs / number("run_seconds")},
-                  {Figure::command_rate, kCommands / number("commands_seconds")},
-                  {Figure::queue_rate, sizes.depth / number("queue_seconds")},
-                  {Figure::memory_per_job, number("resident_bytes") / sizes.depth},
-                  {Figure::list_time, number("list_seconds")},
-                  {Figure::restart_answer_time, number("restart_answer_seconds")},
-                  {Figure::restart_time, number("restart_seconds")},
-                  {Figure::idle_share, number("idle_core_share")}}};
+  SchedulerFigures peer{measured.at("name"),
+                        {{Figure::run_rate, sizes.jobs / number("run_seconds")},
+                         {Figure::command_rate, kCommands / number("commands_seconds")},
+                         {Figure::queue_rate, sizes.depth / number("queue_seconds")},
+                         {Figure::memory_per_job, number("resident_bytes") / sizes.depth},
+                         {Figure::list_time, number("list_seconds")},
+                         {Figure::restart_answer_time, number("restart_answer_seconds")},
+                         {Figure::restart_time, number("restart_seconds")},
+                         {Figure::idle_share, number("idle_core_share")}}};
   std::vector<Seconds> latencies;
   for (const Json& sample : measured.at("latency_seconds")) {
     latencies.emplace_back(sample.get<double>());
@@ -131,10 +131,10 @@ Result<Contender> read_peer(const std::string& json, const Sizes& sizes) try {
 
 void print_tables(const Report& report) {
   using cli::Table;
-  const std::vector<Contender> all = everyone(report);
+  const std::vector<SchedulerFigures> all = everyone(report);
   std::vector<Table::Column> columns = {{"WORK"}};
-  for (const Contender& contender : all) {
-    columns.push_back({contender.name, Table::Align::right});
+  for (const SchedulerFigures& scheduler : all) {
+    columns.push_back({scheduler.name, Table::Align::right});
   }
   if (!report.peers.empty()) {
     columns.push_back({"TIMES THE BEST PEER", Table::Align::right});
@@ -142,8 +142,8 @@ void print_tables(const Report& report) {
   Table table(columns);
   for (const Row& row : kRows) {
     std::vector<Table::Cell> cells = {{std::string(row.title)}};
-    for (const Contender& contender : all) {
-      const auto value = figure_of(contender, row.figure);
+    for (const SchedulerFigures& scheduler : all) {
+      const auto value = figure_of(scheduler, row.figure);
       cells.push_back({cell_of(value ? *value * row.shown_per_unit : value)});
     }
     cells.push_back({cell_of(advantage(report, row, report.peers))});
@@ -172,9 +172,9 @@ std::string to_json(const Report& report) {
                    {"jobs_were_held", report.jobs_were_held}};
   for (const Row& row : kRows) {
     const std::string key(row.key);
-    for (const Contender& contender : everyone(report)) {
-      if (const auto value = figure_of(contender, row.figure)) {
-        document["figures"][contender.name][key] = *value;
+    for (const SchedulerFigures& scheduler : everyone(report)) {
+      if (const auto value = figure_of(scheduler, row.figure)) {
+        document["figures"][scheduler.name][key] = *value;
       }
     }
     if (const auto ratio = advantage(report, row, report.peers)) {

@@ -26,7 +26,7 @@ enum class Figure : uint8_t {
 };
 
 /// What one scheduler, or the floor, reached.
-struct Contender {
+struct SchedulerFigures {
   std::string name;
   std::map<Figure, double> figures;
 
@@ -43,9 +43,9 @@ struct Sizes {
 
 struct Report {
   Sizes sizes;
-  Contender drover{"Drover"};
-  std::optional<Contender> floor;
-  std::vector<Contender> peers;
+  SchedulerFigures drover{"Drover"};
+  std::optional<SchedulerFigures> floor;
+  std::vector<SchedulerFigures> peers;
   bool jobs_were_held = false;
 };
 
@@ -53,7 +53,7 @@ struct Report {
 Report median_of(const std::vector<Report>& rounds);
 
 /// Reads what bench/peers/measure printed.
-Result<Contender> read_peer(const std::string& json, const Sizes& sizes);
+Result<SchedulerFigures> read_peer(const std::string& json, const Sizes& sizes);
 
 void print_tables(const Report& report);
 std::string to_json(const Report& report);

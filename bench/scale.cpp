@@ -31,8 +31,8 @@ class Figures {
     cli::Table table({{"WORK"}, {"MEDIAN", kRight}, {"RATIO", kRight}, {"TO"}});
     for (const Row& row : rows_) {
       table.add({{row.title},
-                 {shown(row.median())},
-                 {row.baseline.empty() ? "" : shown(ratio_of(row))},
+                 {format_figure(row.median())},
+                 {row.baseline.empty() ? "" : format_figure(ratio_of(row))},
                  {row.baseline}});
     }
     table.print();
@@ -76,15 +76,15 @@ class Round {
     }
     constexpr uint32_t kMostSpawns = 4000;
     const uint32_t spawns = std::min(sizes_->depth, kMostSpawns);
-    DROVER_TRY(const Scratch scratch, Scratch::create(*parent_));
+    DROVER_TRY(const ScratchFolder scratch, ScratchFolder::create(*parent_));
     DROVER_TRY(const Seconds spawning, spawn_floor(scratch, spawns));
     const std::string floor = figures_->add("Spawn floor (jobs/s)", spawns / spawning.count());
-    DROVER_TRY(const Findings findings, run_trial(scenario(), *parent_));
+    DROVER_TRY(const ScenarioResults results, measure_scenario_or_fail(scenario(), *parent_));
     drain_ =
         figures_->add(fmt::format("Drain {}, {} agents (jobs/s)", sizes_->depth, sizes_->agents),
-                      findings.ended_per_second(), floor);
+                      results.ended_per_second(), floor);
     queue_ = figures_->add(fmt::format("Queue {} (jobs/s)", sizes_->depth),
-                           findings.accepted_per_second());
+                           results.accepted_per_second());
     return {};
   }
 
@@ -106,21 +106,21 @@ class Round {
     Scenario watched = scenario();
     watched.listers = 10;
     watched.probes_status = true;
-    DROVER_TRY(const Findings findings, compare_drain(watched, "ten clients listing"));
+    DROVER_TRY(const ScenarioResults results, compare_drain(watched, "ten clients listing"));
     const auto p99 = [](const std::vector<Seconds>& times) {
       return percentile(times, 99).count() * 1000;
     };
-    const std::string idle = figures_->add("Status, idle, p99 (ms)", p99(findings.idle_statuses));
-    figures_->add("Status in that drain, p99 (ms)", p99(findings.busy_statuses), idle);
-    figures_->add("A listing in that drain (s)", percentile(findings.listings, 50).count());
+    const std::string idle = figures_->add("Status, idle, p99 (ms)", p99(results.idle_statuses));
+    figures_->add("Status in that drain, p99 (ms)", p99(results.busy_statuses), idle);
+    figures_->add("A listing in that drain (s)", percentile(results.listings, 50).count());
     return {};
   }
 
   Result<> slow_disk() {
     Scenario slow = scenario();
     slow.simulation.value().sync_delay = 5ms;
-    DROVER_TRY(const Findings findings, compare_drain(slow, "5 ms on each sync"));
-    figures_->add("Queue with 5 ms on each sync (jobs/s)", findings.accepted_per_second(), queue_);
+    DROVER_TRY(const ScenarioResults results, compare_drain(slow, "5 ms on each sync"));
+    figures_->add("Queue with 5 ms on each sync (jobs/s)", results.accepted_per_second(), queue_);
     return {};
   }
 
@@ -146,11 +146,11 @@ class Round {
             .simulation = Simulation{.nodes = sizes_->agents}};
   }
 
-  Result<Findings> compare_drain(const Scenario& changed, const std::string& how) {
+  Result<ScenarioResults> compare_drain(const Scenario& changed, const std::string& how) {
     DROVER_CHECK(drain());
-    DROVER_TRY(Findings findings, run_trial(changed, *parent_));
-    figures_->add(fmt::format("Drain with {} (jobs/s)", how), findings.ended_per_second(), drain_);
-    return findings;
+    DROVER_TRY(ScenarioResults results, measure_scenario_or_fail(changed, *parent_));
+    figures_->add(fmt::format("Drain with {} (jobs/s)", how), results.ended_per_second(), drain_);
+    return results;
   }
 
   Result<> compare_bulk(bool changes) {
@@ -170,7 +170,7 @@ class Round {
     return {};
   }
 
-  void compare(const std::vector<Effort>& small, uint32_t few, const std::vector<Effort>& large,
+  void compare(const std::vector<StepCost>& small, uint32_t few, const std::vector<StepCost>& large,
                uint32_t many) {
     for (size_t step = 0; step < small.size(); ++step) {
       const auto add_pair = [&](std::string_view unit, const auto& measure) {
@@ -180,9 +180,9 @@ class Round {
         figures_->add(title(many), measure(large[step]),
                       figures_->add(title(few), measure(small[step])));
       };
-      add_pair("s", [](const Effort& effort) { return effort.took.count(); });
-      add_pair("peak MiB", [](const Effort& effort) {
-        return static_cast<double>(effort.server.peak.count) / kMebibyte;
+      add_pair("s", [](const StepCost& cost) { return cost.took.count(); });
+      add_pair("peak MiB", [](const StepCost& cost) {
+        return static_cast<double>(cost.server.peak.count) / kMebibyte;
       });
     }
   }

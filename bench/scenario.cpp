@@ -65,19 +65,19 @@ JobKind read_kind(os::Settings& table, const std::optional<Simulation>& cluster)
   return kind;
 }
 
-Mishap read_mishap(os::Settings& table, uint32_t nodes) {
+InjectedFault read_fault(os::Settings& table, uint32_t nodes) {
   const std::string victim = lowercase(table.text("kill").value_or(""));
   const auto at = table.duration("at", 0s);
-  Mishap mishap{.at = at.value_or(0s)};
+  InjectedFault injected{.at = at.value_or(0s)};
   if (victim == "nodes") {
-    mishap.victim = Mishap::Victim::nodes;
-    read_count(table, "nodes", mishap.nodes = nodes, nodes);
-    mishap.lasts = table.duration("for", 0s).value_or(0s);
+    injected.victim = InjectedFault::Victim::nodes;
+    read_count(table, "nodes", injected.nodes = nodes, nodes);
+    injected.lasts = table.duration("for", 0s).value_or(0s);
   }
   if (!at || !is_one_of(victim, "server nodes")) {
     table.reject("", R"(a fault needs kill = "server" or "nodes", and a time such as at = "5s")");
   }
-  return mishap;
+  return injected;
 }
 
 /// A site's own file may well be pasted in, and must not lead the scratch server out of its folder.
@@ -107,7 +107,7 @@ Simulation read_simulation(os::Settings& file) {
     file.reject("sync_delay", R"(expected at most a second, as in "0.005s")");
   }
   file.for_each_table("faults", [&](const std::string& /*name*/, os::Settings& table) {
-    simulation.mishaps.push_back(read_mishap(table, simulation.nodes));
+    simulation.faults.push_back(read_fault(table, simulation.nodes));
   });
   return simulation;
 }

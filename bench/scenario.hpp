@@ -20,7 +20,7 @@ struct JobKind {
   std::vector<Duration> run_times = {Duration(0)};
 };
 
-struct Mishap {
+struct InjectedFault {
   enum class Victim : uint8_t { server, nodes };
   Victim victim = Victim::server;
   Duration at{};
@@ -34,7 +34,7 @@ struct Simulation {
   uint32_t cores = 64;
   std::string config;
   Duration sync_delay{};
-  std::vector<Mishap> mishaps;
+  std::vector<InjectedFault> faults;
 };
 
 struct Replay {

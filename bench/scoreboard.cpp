@@ -11,9 +11,9 @@ Result<Scoreboard> Scoreboard::create(const os::Path& file, uint32_t jobs) {
   if (::ftruncate(made.get(), static_cast<off_t>(sizeof(Totals) + (jobs * sizeof(Job)))) != 0) {
     return os::failure("write", file.native());
   }
-  DROVER_TRY(Scoreboard board, open(file));
-  std::construct_at(&board.totals());
-  return board;
+  DROVER_TRY(Scoreboard scoreboard, open(file));
+  std::construct_at(&scoreboard.totals());
+  return scoreboard;
 }
 
 Result<Scoreboard> Scoreboard::open(const os::Path& file) {
@@ -23,11 +23,11 @@ Result<Scoreboard> Scoreboard::open(const os::Path& file) {
   if (memory == MAP_FAILED) {
     return os::failure("map", file.native());
   }
-  Scoreboard board;
-  board.memory_ = {memory, [size](void* start) { ::munmap(start, size); }};
-  board.jobs_ = {reinterpret_cast<Job*>(&board.totals() + 1),
-                 (size - sizeof(Totals)) / sizeof(Job)};
-  return board;
+  Scoreboard scoreboard;
+  scoreboard.memory_ = {memory, [size](void* start) { ::munmap(start, size); }};
+  scoreboard.jobs_ = {reinterpret_cast<Job*>(&scoreboard.totals() + 1),
+                      (size - sizeof(Totals)) / sizeof(Job)};
+  return scoreboard;
 }
 
 Scoreboard::Job& Scoreboard::job_of(const AttemptId& attempt) const {

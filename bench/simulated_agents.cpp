@@ -19,8 +19,8 @@ using namespace std::chrono_literals;
 class SimulatedNode final : public Executor {
  public:
   SimulatedNode(zmq::context_t& context, const std::string& endpoint, const Passport& passport,
-                AgentHello identity, const Scoreboard& board)
-      : board_(&board), link_(context, endpoint, passport, std::move(identity), *this) {}
+                AgentHello identity, const Scoreboard& scoreboard)
+      : scoreboard_(&scoreboard), link_(context, endpoint, passport, std::move(identity), *this) {}
 
   std::array<int, 2> descriptors() {
     const auto descriptor = [](const zmq::pollitem_t& item) {
@@ -31,9 +31,9 @@ class SimulatedNode final : public Executor {
   }
 
   /// Does all that is due, and returns when more will be.
-  Result<Uptime> tend(Uptime now) {
+  Result<Uptime> do_due_work(Uptime now) {
     Agent& agent = link_.agent();
-    if (board_->totals().are_nodes_open) {
+    if (scoreboard_->totals().are_nodes_open) {
       agent.on_health(std::nullopt);
     }
     while (!ends_.empty() && ends_.begin()->first <= now) {
@@ -56,9 +56,9 @@ class SimulatedNode final : public Executor {
   void renew(std::optional<Uptime> lease_end) override {
     was_renewed_ = true;
     if (!std::exchange(has_joined_, true)) {
-      ++board_->totals().nodes_joined;
+      ++scoreboard_->totals().nodes_joined;
     } else if (lease_end) {
-      board_->on_renewal(os::since_boot() - (*lease_end - lease_.value()));
+      scoreboard_->on_renewal(os::since_boot() - (*lease_end - lease_.value()));
     }
   }
 
@@ -67,7 +67,7 @@ class SimulatedNode final : public Executor {
       link_.agent().on_ready(order.attempt);
       return;
     }
-    board_->on_launch(order.attempt);
+    scoreboard_->on_launch(order.attempt);
     if (const Seconds run(std::stod(order.command.arguments.at(0))); run > 0s) {
       ends_.emplace(os::since_boot() + std::chrono::round<Duration>(run), order.attempt);
     } else {
@@ -82,7 +82,7 @@ class SimulatedNode final : public Executor {
 
   void forget(const AttemptId& attempt) override {
     if (succeeded_.erase(attempt) > 0) {
-      board_->on_acknowledged(attempt);
+      scoreboard_->on_acknowledged(attempt);
     }
   }
 
@@ -94,7 +94,7 @@ class SimulatedNode final : public Executor {
     link_.agent().on_result({attempt, {.reason = reason, .exit_code = 0}, {}, {}});
   }
 
-  const Scoreboard* board_;
+  const Scoreboard* scoreboard_;
   AgentLink link_;
   std::optional<Duration> lease_;
   std::set<std::pair<Uptime, AttemptId>> ends_;
@@ -120,9 +120,9 @@ Result<> serve(std::deque<SimulatedNode>& nodes) {
     const auto patience = static_cast<int>(std::max(wake - os::since_boot(), 0ms).count());
     const int ready = ::epoll_wait(poller.get(), events.data(), events.size(), patience);
     for (const epoll_event& event : std::span(events).first(std::max(ready, 0))) {
-      if (char bell = 0; event.data.u64 < nodes.size()) {
+      if (char byte = 0; event.data.u64 < nodes.size()) {
         due[event.data.u64] = {};
-      } else if (::read(STDIN_FILENO, &bell, 1) == 1) {
+      } else if (::read(STDIN_FILENO, &byte, 1) == 1) {
         std::ranges::fill(due, Uptime{});
       } else {
         return {};
@@ -131,7 +131,7 @@ Result<> serve(std::deque<SimulatedNode>& nodes) {
     const Uptime now = os::since_boot();
     for (size_t node = 0; node < nodes.size(); ++node) {
       if (due[node] <= now) {
-        DROVER_TRY(due[node], nodes[node].tend(now));
+        DROVER_TRY(due[node], nodes[node].do_due_work(now));
       }
     }
     wake = std::ranges::min(due);
@@ -145,10 +145,10 @@ std::string node_named(uint32_t number) { return fmt::format("simulated-{}", num
 Result<> simulate_agents(const AgentGroup& group) {
   constexpr int kSocketsPerAgent = 3;
   os::raise_open_file_limit();
-  const os::Path stage = group.folder;
-  DROVER_TRY(const ClusterFolder folder, ClusterFolder::open(stage / kClusterFolder));
-  DROVER_TRY(const Scoreboard board, Scoreboard::open(stage / kScoreboardFile));
-  DROVER_TRY(const std::string text, os::read_file(stage / kAgentKeysFile, mebibytes(64)));
+  const os::Path root = group.folder;
+  DROVER_TRY(const ClusterFolder folder, ClusterFolder::open(root / kClusterFolder));
+  DROVER_TRY(const Scoreboard scoreboard, Scoreboard::open(root / kScoreboardFile));
+  DROVER_TRY(const std::string text, os::read_file(root / kAgentKeysFile, mebibytes(64)));
   const std::vector<std::string_view> keys = words_of(text);
   zmq::context_t context(1, kSocketsPerAgent * static_cast<int>(group.count));
   std::deque<SimulatedNode> nodes;
@@ -160,7 +160,7 @@ Result<> simulate_agents(const AgentGroup& group) {
                                   .incarnation = Incarnation{random_bits()},
                                   .capacity = {group.cores, mebibytes(262'144)},
                                   .health_problem = "the benchmark has yet to begin"},
-                       board);
+                       scoreboard);
   }
   return serve(nodes);
 }

@@ -21,20 +21,21 @@ Result<std::string> server_config(const std::string& wanted) {
 
 }  // namespace
 
-Result<std::unique_ptr<Stage>> Stage::create(const os::Path& parent, const Simulation& simulation,
-                                             uint32_t most_jobs) {
-  DROVER_TRY(Scratch scratch, Scratch::create(parent));
+Result<std::unique_ptr<ScratchCluster>> ScratchCluster::create(const os::Path& parent,
+                                                               const Simulation& simulation,
+                                                               uint32_t most_jobs) {
+  DROVER_TRY(ScratchFolder scratch, ScratchFolder::create(parent));
   DROVER_TRY(ClusterFolder folder, ClusterFolder::create(scratch.path() / kClusterFolder));
-  auto stage = std::make_unique<Stage>(std::move(scratch), std::move(folder));
-  DROVER_CHECK(stage->start(simulation, most_jobs));
-  return stage;
+  auto cluster = std::make_unique<ScratchCluster>(std::move(scratch), std::move(folder));
+  DROVER_CHECK(cluster->start(simulation, most_jobs));
+  return cluster;
 }
 
-Stage::Stage(Scratch scratch, ClusterFolder folder)
+ScratchCluster::ScratchCluster(ScratchFolder scratch, ClusterFolder folder)
     : scratch_(std::move(scratch)), folder_(std::move(folder)), target_(folder_.path(), scratch_) {}
 
 /// Returns the crowd's.
-Result<Passport> Stage::write_keys(uint32_t nodes) {
+Result<Passport> ScratchCluster::write_keys(uint32_t nodes) {
   DROVER_CHECK(ensure_keys(folder_, os::host_name(), false));
   DROVER_TRY(const KeyPair server, load_server_key(folder_));
   DROVER_TRY(KeyList keys, load_key_list(folder_));
@@ -51,7 +52,7 @@ Result<Passport> Stage::write_keys(uint32_t nodes) {
   return Passport{login, server.public_key};
 }
 
-Result<> Stage::start(const Simulation& simulation, uint32_t most_jobs) {
+Result<> ScratchCluster::start(const Simulation& simulation, uint32_t most_jobs) {
   DROVER_TRY(const std::string config, server_config(simulation.config));
   DROVER_CHECK(os::replace_file(folder_.server_config(), config));
   DROVER_CHECK(os::replace_file(folder_.host_config(), ""));
@@ -62,21 +63,20 @@ Result<> Stage::start(const Simulation& simulation, uint32_t most_jobs) {
     target_.set_variable("ASAN_OPTIONS=verify_asan_link_order=0");
   }
   DROVER_CHECK(target_.start({}));
-  DROVER_TRY(Scoreboard scoreboard,
-             Scoreboard::create(scratch_.path() / kScoreboardFile, most_jobs));
+  DROVER_TRY(Scoreboard created, Scoreboard::create(scratch_.path() / kScoreboardFile, most_jobs));
   DROVER_CHECK(
-      fleet_.emplace(scratch_.path(), simulation, std::move(scoreboard)).boot(simulation.nodes));
-  crowd_.emplace(folder_.server_endpoint(Port::door), passport);
-  DROVER_CHECK(crowd().call("nobody", ListJobs{}));
+      agents_.emplace(scratch_.path(), simulation, std::move(created)).boot(simulation.nodes));
+  client_.emplace(folder_.server_endpoint(Port::door), passport);
+  DROVER_CHECK(client().call("nobody", ListJobs{}));
   return await("the agents to join",
-               [&] { return board().totals().nodes_joined == simulation.nodes; });
+               [&] { return scoreboard().totals().nodes_joined == simulation.nodes; });
 }
 
-Result<> Stage::await(std::string_view what, const std::function<bool()>& has_happened) {
+Result<> ScratchCluster::await(std::string_view what, const std::function<bool()>& has_happened) {
   constexpr Duration kPatience = 15min;
   for (const Stopwatch watch; !has_happened(); std::this_thread::sleep_for(2ms)) {
     DROVER_CHECK(check_not_interrupted());
-    DROVER_CHECK(fleet().check_is_running());
+    DROVER_CHECK(agents().check_is_running());
     if (watch.elapsed() > kPatience) {
       return fail(Fault::system, "waited {} for {}", format_duration(kPatience), what);
     }
@@ -84,7 +84,7 @@ Result<> Stage::await(std::string_view what, const std::function<bool()>& has_ha
   return {};
 }
 
-Result<StateCounts> Stage::state_counts() const {
+Result<StateCounts> ScratchCluster::state_counts() const {
   DROVER_TRY(Client client, target_.connect());
   DROVER_TRY(const ClusterView cluster, client.call<ClusterView>(DescribeCluster{}));
   StateCounts all;
@@ -94,11 +94,11 @@ Result<StateCounts> Stage::state_counts() const {
   return all;
 }
 
-Result<Memory> Stage::server_memory() const {
+Result<Memory> ScratchCluster::server_memory() const {
   return target_.pid_of(Daemon::server).and_then(memory_of);
 }
 
-Bytes Stage::store_size() const {
+Bytes ScratchCluster::store_size() const {
   Bytes size;
   for (const auto& entry : std::filesystem::directory_iterator(folder_.store())) {
     std::error_code gone;

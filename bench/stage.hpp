@@ -11,18 +11,19 @@ namespace drover::bench {
 ///
 /// Simulated agents exist only here. The folder is private, its keys are new, and its server has no
 /// network port, so they can never be given a job that is not the benchmark's.
-class Stage {
+class ScratchCluster {
  public:
   /// Returns once every agent has joined. None takes work until the fleet's nodes are opened.
-  static Result<std::unique_ptr<Stage>> create(const os::Path& parent, const Simulation& simulation,
-                                               uint32_t most_jobs);
+  static Result<std::unique_ptr<ScratchCluster>> create(const os::Path& parent,
+                                                        const Simulation& simulation,
+                                                        uint32_t most_jobs);
 
-  Stage(Scratch scratch, ClusterFolder folder);
+  ScratchCluster(ScratchFolder scratch, ClusterFolder folder);
 
-  Target& target() { return target_; }
-  Crowd& crowd() { return crowd_.value(); }
-  Fleet& fleet() { return fleet_.value(); }
-  [[nodiscard]] const Scoreboard& board() const { return fleet_.value().board(); }
+  ClusterUnderTest& target() { return target_; }
+  MultiUserClient& client() { return client_.value(); }
+  AgentProcesses& agents() { return agents_.value(); }
+  [[nodiscard]] const Scoreboard& scoreboard() const { return agents_.value().scoreboard(); }
 
   /// Waits for something that the agents do.
   Result<> await(std::string_view what, const std::function<bool()>& has_happened);
@@ -34,11 +35,11 @@ class Stage {
   Result<Passport> write_keys(uint32_t nodes);
   Result<> start(const Simulation& simulation, uint32_t most_jobs);
 
-  Scratch scratch_;
+  ScratchFolder scratch_;
   ClusterFolder folder_;
-  Target target_;
-  std::optional<Fleet> fleet_;
-  std::optional<Crowd> crowd_;
+  ClusterUnderTest target_;
+  std::optional<AgentProcesses> agents_;
+  std::optional<MultiUserClient> client_;
 };
 
 }  // namespace drover::bench

@@ -20,12 +20,12 @@ Result<double> median_rate(uint32_t jobs, Measure measure) {
   return jobs / percentile(times, 50).count();
 }
 
-Result<double> run_rate(Target& target, uint32_t jobs, Packaging packaging) {
+Result<double> run_rate(ClusterUnderTest& target, uint32_t jobs, Packaging packaging) {
   return median_rate(jobs, [&] { return run_jobs(target, jobs, packaging); });
 }
 
 /// What can be measured on any cluster, by running real jobs on it.
-Result<> measure_running(Target& target, Report& report) {
+Result<> measure_running(ClusterUnderTest& target, Report& report) {
   const uint32_t jobs = report.sizes.jobs;
   auto& figures = report.drover.figures;
   cli::report("running jobs");
@@ -40,17 +40,17 @@ Result<> measure_running(Target& target, Report& report) {
 
 /// Gives `measure` a fresh personal cluster, with these settings in its host.toml.
 template <class Measure>
-Result<> on_new_cluster(const Scratch& parent, const std::string& host, Measure measure) {
-  DROVER_TRY(const Scratch scratch, Scratch::create(parent.path()));
+Result<> on_new_cluster(const ScratchFolder& parent, const std::string& host, Measure measure) {
+  DROVER_TRY(const ScratchFolder scratch, ScratchFolder::create(parent.path()));
   DROVER_TRY(const ClusterFolder folder, ClusterFolder::create(scratch.path() / "cluster"));
   DROVER_CHECK(os::replace_file(folder.host_config(), host));
-  Target target(folder.path(), scratch);
+  ClusterUnderTest target(folder.path(), scratch);
   DROVER_CHECK(target.start({"--slots", std::to_string(kSlots)}));
   return measure(target);
 }
 
 /// As on a shared cluster's nodes. It needs root, and cgroup v2.
-Result<> measure_in_cgroups(const Scratch& scratch, Report& report) {
+Result<> measure_in_cgroups(const ScratchFolder& scratch, Report& report) {
   const auto home = CgroupHome::prepare("auto", fmt::format("bench-{}", ::getpid()));
   if (!home) {
     return {};
@@ -58,7 +58,7 @@ Result<> measure_in_cgroups(const Scratch& scratch, Report& report) {
   cli::report("running jobs in cgroups");
   Result<> measured =
       on_new_cluster(scratch, fmt::format("cgroup = {}\n", os::toml_text(home->path.native())),
-                     [&](Target& target) -> Result<> {
+                     [&](ClusterUnderTest& target) -> Result<> {
                        DROVER_TRY(report.drover.figures[Figure::cgroup_run_rate],
                                   run_rate(target, report.sizes.jobs, Packaging::array));
                        return {};
@@ -67,17 +67,17 @@ Result<> measure_in_cgroups(const Scratch& scratch, Report& report) {
   return measured;
 }
 
-Result<> measure_drover(const Scratch& scratch, Report& report) {
+Result<> measure_drover(const ScratchFolder& scratch, Report& report) {
   const Sizes& sizes = report.sizes;
   auto& figures = report.drover.figures;
   DROVER_CHECK(measure_in_cgroups(scratch, report));
   DROVER_TRY(const double floor,
              median_rate(sizes.jobs, [&] { return spawn_floor(scratch, sizes.jobs); }));
-  report.floor = Contender{"Spawn floor",
-                           {{Figure::run_rate, floor},
-                            {Figure::separate_run_rate, floor},
-                            {Figure::cgroup_run_rate, floor}}};
-  DROVER_CHECK(on_new_cluster(scratch, "", [&](Target& target) -> Result<> {
+  report.floor = SchedulerFigures{"Spawn floor",
+                                  {{Figure::run_rate, floor},
+                                   {Figure::separate_run_rate, floor},
+                                   {Figure::cgroup_run_rate, floor}}};
+  DROVER_CHECK(on_new_cluster(scratch, "", [&](ClusterUnderTest& target) -> Result<> {
     DROVER_CHECK(measure_running(target, report));
     cli::report("idling");
     DROVER_TRY(figures[Figure::idle_share],
@@ -85,7 +85,7 @@ Result<> measure_drover(const Scratch& scratch, Report& report) {
     return {};
   }));
   cli::report("queueing, listing and restarting");
-  return on_new_cluster(scratch, "", [&](Target& target) {
+  return on_new_cluster(scratch, "", [&](ClusterUnderTest& target) {
     return deep_queue(target, sizes.depth).map([&](const DeepQueue& deep) {
       figures[Figure::command_rate] = kCommands / deep.commands.count();
       figures[Figure::queue_rate] = sizes.depth / deep.queue.count();
@@ -97,8 +97,8 @@ Result<> measure_drover(const Scratch& scratch, Report& report) {
   });
 }
 
-Result<Contender> measure_peer(const Scratch& scratch, const Sizes& sizes, const os::Path& script,
-                               const std::string& peer) {
+Result<SchedulerFigures> measure_peer(const ScratchFolder& scratch, const Sizes& sizes,
+                                      const os::Path& script, const std::string& peer) {
   DROVER_TRY(
       const std::string json,
       run_program(scratch.path() / "stdout",
@@ -112,13 +112,14 @@ Result<Contender> measure_peer(const Scratch& scratch, const Sizes& sizes, const
 
 }  // namespace
 
-Result<Report> measure_own_cluster(const Scratch& scratch, const Sizes& sizes) {
+Result<Report> measure_own_cluster(const ScratchFolder& scratch, const Sizes& sizes) {
   Report report{.sizes = sizes, .jobs_were_held = true};
   report.sizes.rounds = 1;
-  Target target(ClusterFolder::default_path(), scratch);
+  ClusterUnderTest target(ClusterFolder::default_path(), scratch);
   DROVER_CHECK(measure_running(target, report));
   cli::report("queueing held jobs");
-  DROVER_TRY(const Queued queued, queue_jobs(target, sizes.depth, kTrivialScript, Admission::held));
+  DROVER_TRY(const Queued queued,
+             queue_jobs(target, sizes.depth, kTrivialScript, InitialState::held));
   report.drover.figures[Figure::queue_rate] = sizes.depth / queued.took.count();
   DROVER_TRY(const Seconds listing, list_jobs(target, sizes.depth));
   report.drover.figures[Figure::list_time] = listing.count();
@@ -126,7 +127,7 @@ Result<Report> measure_own_cluster(const Scratch& scratch, const Sizes& sizes) {
   return report;
 }
 
-Result<Report> measure_suite(const Scratch& scratch, const Sizes& sizes,
+Result<Report> measure_suite(const ScratchFolder& scratch, const Sizes& sizes,
                              const os::Path& peer_script, const std::vector<std::string>& peers) {
   std::vector<Report> rounds;
   while (rounds.size() < sizes.rounds) {

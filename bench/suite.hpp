@@ -5,10 +5,10 @@
 namespace drover::bench {
 
 /// Measures the cluster in DROVER_DIR with real jobs, and cancels only those afterwards.
-Result<Report> measure_own_cluster(const Scratch& scratch, const Sizes& sizes);
+Result<Report> measure_own_cluster(const ScratchFolder& scratch, const Sizes& sizes);
 
 /// Measures scratch clusters beside the spawn floor and the peers, which `peer_script` drives.
-Result<Report> measure_suite(const Scratch& scratch, const Sizes& sizes,
+Result<Report> measure_suite(const ScratchFolder& scratch, const Sizes& sizes,
                              const os::Path& peer_script, const std::vector<std::string>& peers);
 
 }  // namespace drover::bench

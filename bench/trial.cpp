@@ -13,44 +13,44 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr Duration kGlance = 5ms;
-constexpr Duration kBetweenMoments = 250ms;
+constexpr Duration kPollInterval = 5ms;
+constexpr Duration kBetweenPoints = 250ms;
 constexpr Duration kBetweenLines = 10s;
 constexpr Duration kBetweenProbes = 20ms;
 constexpr size_t kIdleProbes = 200;
 /// Keeps the jobs that wait in messages to a few tens of megabytes.
 constexpr uint64_t kMostJobsInFlight = 100'000;
 
-class Trial {
+class ScenarioRun {
  public:
-  Trial(const Scenario& scenario, Arrivals arrivals, Venue& venue)
+  ScenarioRun(const Scenario& scenario, Arrivals arrivals, Backend& backend)
       : scenario_(&scenario),
         arrivals_(std::move(arrivals)),
-        venue_(&venue),
+        backend_(&backend),
         next_(arrivals_.next()) {
-    findings_.jobs = arrivals_.jobs();
+    results_.jobs = arrivals_.jobs();
   }
 
-  Result<Findings> run() && {
-    venue_->begin(clock_ = {});
+  Result<ScenarioResults> run() && {
+    backend_->begin(clock_ = {});
     Result<> outcome = run_jobs();
-    findings_.all_ended = clock_.elapsed();
-    record_moment();
+    results_.all_ended = clock_.elapsed();
+    record_point();
     outcome = outcome.and_then([this] { return finish(); });
     if (!outcome) {
       DROVER_CHECK(accepted_ == 0 ? outcome : check_not_interrupted());
-      findings_.failure = outcome.error();
+      results_.failure = outcome.error();
     }
-    return std::move(findings_);
+    return std::move(results_);
   }
 
  private:
   Result<> run_jobs() {
-    while (accepted_ < findings_.jobs || ended_ < findings_.jobs) {
+    while (accepted_ < results_.jobs || ended_ < results_.jobs) {
       DROVER_CHECK(check_not_interrupted());
       DROVER_CHECK(open_if_due());
       DROVER_CHECK(send_what_is_due());
-      DROVER_TRY(const auto acceptances, venue_->advance(next_look()));
+      DROVER_TRY(const auto acceptances, backend_->advance(next_poll()));
       std::ranges::for_each(acceptances, [this](const auto& one) { on_accepted(one); });
       observe();
     }
@@ -58,36 +58,36 @@ class Trial {
   }
 
   Result<> finish() {
-    if (prober_ && !prober_->finish(findings_.busy_statuses)) {
+    if (prober_ && !prober_->finish(results_.busy_statuses)) {
       DROVER_CHECK(check_not_interrupted());
       return fail(Fault::system,
                   "probe_status lost sight of its job; history must outlast the run");
     }
-    for (Onlooker& lister : listers_) {
-      DROVER_CHECK(lister.finish(findings_.listings));
+    for (CommandTimer& lister : listers_) {
+      DROVER_CHECK(lister.finish(results_.listings));
     }
-    return venue_->audit(batches_, findings_);
+    return backend_->verify(batches_, results_);
   }
 
   /// Jobs that are sent all at once are all queued before any starts.
   Result<> open_if_due() {
     if (scenario_->probes_status && probed_job_ && !prober_ && (is_open_ || may_open())) {
       DROVER_CHECK(is_open_ || !scenario_->simulation ? Result<>{} : probe_while_idle());
-      prober_.emplace(venue_->target(), status_command(), kBetweenProbes);
+      prober_.emplace(backend_->target(), status_command(), kBetweenProbes);
     }
     if (!is_open_ && may_open()) {
       is_open_ = true;
-      findings_.opened = venue_->open_nodes();
+      results_.opened = backend_->open_nodes();
       last_end_ = clock_.elapsed();
     }
     while (is_open_ && accepted_ > 0 && listers_.size() < scenario_->listers) {
-      listers_.emplace_back(venue_->target(), std::vector<std::string>{"jobs", "--all"}, 0s);
+      listers_.emplace_back(backend_->target(), std::vector<std::string>{"jobs", "--all"}, 0s);
     }
     return {};
   }
 
   [[nodiscard]] bool may_open() const {
-    return !scenario_->simulation || !scenario_->sends_all_at_once() || accepted_ == findings_.jobs;
+    return !scenario_->simulation || !scenario_->sends_all_at_once() || accepted_ == results_.jobs;
   }
 
   [[nodiscard]] std::vector<std::string> status_command() const {
@@ -95,15 +95,15 @@ class Trial {
   }
 
   Result<> probe_while_idle() {
-    Onlooker prober(venue_->target(), status_command(), kBetweenProbes);
+    CommandTimer prober(backend_->target(), status_command(), kBetweenProbes);
     while (prober.runs() < kIdleProbes && !prober.has_failed()) {
-      std::this_thread::sleep_for(kBetweenMoments);
+      std::this_thread::sleep_for(kBetweenPoints);
     }
-    return prober.finish(findings_.idle_statuses);
+    return prober.finish(results_.idle_statuses);
   }
 
   [[nodiscard]] bool has_room() const {
-    return batches_.size() - findings_.acceptances.size() < scenario_->most_in_flight &&
+    return batches_.size() - results_.acceptances.size() < scenario_->most_in_flight &&
            sent_ - accepted_ < kMostJobsInFlight &&
            (!scenario_->backlog ||
             sent_ + next_.value().submit.jobs.size() <= ended_ + *scenario_->backlog);
@@ -112,63 +112,64 @@ class Trial {
   Result<> send_what_is_due() {
     // Not without end, or answers would wait unread and seem slow.
     for (const Seconds began = clock_.elapsed();
-         next_ && next_->due <= began && has_room() && clock_.elapsed() < began + kGlance;
+         next_ && next_->due <= began && has_room() && clock_.elapsed() < began + kPollInterval;
          next_ = arrivals_.next()) {
       const auto jobs = static_cast<uint32_t>(next_->submit.jobs.size());
       const auto ticket = static_cast<uint32_t>(batches_.size());
       batches_.push_back({scenario_->backlog ? began : next_->due, jobs});
       sent_ += jobs;
-      DROVER_CHECK(venue_->submit(ticket, next_->user, std::move(next_->submit)));
+      DROVER_CHECK(backend_->submit(ticket, next_->user, std::move(next_->submit)));
     }
     return {};
   }
 
-  [[nodiscard]] os::SteadyTime next_look() const {
-    const Seconds until_due = next_ && has_room() ? next_->due - clock_.elapsed() : kGlance;
-    return os::steady_now() + std::clamp(std::chrono::ceil<Duration>(until_due), 0ms, kGlance);
+  [[nodiscard]] os::SteadyTime next_poll() const {
+    const Seconds until_due = next_ && has_room() ? next_->due - clock_.elapsed() : kPollInterval;
+    return os::steady_now() +
+           std::clamp(std::chrono::ceil<Duration>(until_due), 0ms, kPollInterval);
   }
 
-  void on_accepted(const Venue::Acceptance& acceptance) {
+  void on_accepted(const Backend::Acceptance& acceptance) {
     Batch& batch = batches_.at(acceptance.ticket);
     batch.first = acceptance.first;
     probed_job_ = probed_job_.value_or(JobId{batch.first});
     accepted_ += batch.jobs;
-    findings_.all_accepted = clock_.elapsed();
-    findings_.acceptances.push_back(findings_.all_accepted - batch.due);
+    results_.all_accepted = clock_.elapsed();
+    results_.acceptances.push_back(results_.all_accepted - batch.due);
   }
 
   void observe() {
     const Seconds now = clock_.elapsed();
-    const uint64_t before = std::exchange(ended_, venue_->jobs_ended());
-    if (is_open_ && now - last_end_ > findings_.longest_lull) {
-      findings_.longest_lull = now - last_end_;
-      findings_.longest_lull_from = last_end_;
+    const uint64_t before = std::exchange(ended_, backend_->jobs_ended());
+    if (is_open_ && now - last_end_ > results_.longest_stall) {
+      results_.longest_stall = now - last_end_;
+      results_.longest_stall_from = last_end_;
     }
     last_end_ = ended_ > before || ended_ >= accepted_ ? now : last_end_;
-    if (findings_.timeline.empty() || now >= findings_.timeline.back().at + kBetweenMoments) {
-      record_moment();
+    if (results_.timeline.empty() || now >= results_.timeline.back().at + kBetweenPoints) {
+      record_point();
       show_progress(now);
     }
   }
 
-  void record_moment() {
-    venue_->describe(findings_.timeline.emplace_back(clock_.elapsed(), accepted_, ended_));
+  void record_point() {
+    backend_->describe(results_.timeline.emplace_back(clock_.elapsed(), accepted_, ended_));
   }
 
   void show_progress(Seconds now) {
     if (cli::is_terminal(stderr)) {
-      bar_.draw(ended_, findings_.jobs, std::chrono::round<Duration>(now),
+      bar_.draw(ended_, results_.jobs, std::chrono::round<Duration>(now),
                 fmt::format("ended; {} accepted", accepted_));
     } else if (now >= last_line_ + kBetweenLines) {
       last_line_ = now;
       cli::report(
-          fmt::format("{} of {} jobs accepted, and {} ended", accepted_, findings_.jobs, ended_));
+          fmt::format("{} of {} jobs accepted, and {} ended", accepted_, results_.jobs, ended_));
     }
   }
 
   const Scenario* scenario_;
   Arrivals arrivals_;
-  Venue* venue_;
+  Backend* backend_;
   std::optional<Arrivals::Arrival> next_;
   Stopwatch clock_;
   std::vector<Batch> batches_;
@@ -179,29 +180,30 @@ class Trial {
   Seconds last_end_{};
   Seconds last_line_{};
   std::optional<JobId> probed_job_;
-  std::optional<Onlooker> prober_;
-  std::list<Onlooker> listers_;
+  std::optional<CommandTimer> prober_;
+  std::list<CommandTimer> listers_;
   cli::ProgressBar bar_;
-  Findings findings_;
+  ScenarioResults results_;
 };
 
 }  // namespace
 
-Result<Findings> attempt_trial(const Scenario& scenario, const os::Path& scratch_parent) {
+Result<ScenarioResults> measure_scenario(const Scenario& scenario, const os::Path& scratch_parent) {
   DROVER_TRY(Arrivals arrivals, Arrivals::of(scenario));
-  DROVER_TRY(const std::unique_ptr<Venue> venue,
+  DROVER_TRY(const std::unique_ptr<Backend> backend,
              scenario.simulation
-                 ? simulated_venue(scratch_parent, *scenario.simulation, arrivals.jobs())
-                 : real_venue(scratch_parent));
-  return Trial(scenario, std::move(arrivals), *venue).run();
+                 ? simulated_backend(scratch_parent, *scenario.simulation, arrivals.jobs())
+                 : real_backend(scratch_parent));
+  return ScenarioRun(scenario, std::move(arrivals), *backend).run();
 }
 
-Result<Findings> run_trial(const Scenario& scenario, const os::Path& scratch_parent) {
-  DROVER_TRY(Findings findings, attempt_trial(scenario, scratch_parent));
-  if (findings.failure) {
-    return tl::unexpected(*findings.failure);
+Result<ScenarioResults> measure_scenario_or_fail(const Scenario& scenario,
+                                                 const os::Path& scratch_parent) {
+  DROVER_TRY(ScenarioResults results, measure_scenario(scenario, scratch_parent));
+  if (results.failure) {
+    return tl::unexpected(*results.failure);
   }
-  return findings;
+  return results;
 }
 
 }  // namespace drover::bench

@@ -7,9 +7,10 @@ namespace drover::bench {
 
 /// Runs a scenario to its end, showing progress. Once jobs have been accepted, any failure but an
 /// interruption is returned in the findings.
-Result<Findings> attempt_trial(const Scenario& scenario, const os::Path& scratch_parent);
+Result<ScenarioResults> measure_scenario(const Scenario& scenario, const os::Path& scratch_parent);
 
 /// The same, but it fails unless every job ended exactly once.
-Result<Findings> run_trial(const Scenario& scenario, const os::Path& scratch_parent);
+Result<ScenarioResults> measure_scenario_or_fail(const Scenario& scenario,
+                                                 const os::Path& scratch_parent);
 
 }  // namespace drover::bench

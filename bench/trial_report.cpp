@@ -12,7 +12,7 @@ namespace {
 
 using cli::Plot;
 using Json = nlohmann::ordered_json;
-using Moment = Findings::Moment;
+using TimelinePoint = ScenarioResults::TimelinePoint;
 using Rows = std::vector<std::vector<std::string>>;
 
 constexpr double kMebibyte = 1 << 20;
@@ -34,33 +34,32 @@ struct Latency {
 constexpr auto kPercentiles = std::to_array<std::pair<std::string_view, double>>(
     {{"p50", 50}, {"p90", 90}, {"p99", 99}, {"p99.9", 99.9}, {"max", 100}});
 
-std::string verdict(const Scenario& scenario, const Findings& findings) {
-  if (findings.failure) {
+std::string verdict(const Scenario& scenario, const ScenarioResults& results) {
+  if (results.failure) {
     return fmt::format("The run failed when {} of its {} had ended: {}.",
-                       findings.timeline.back().ended, counted(findings.jobs, "job"),
-                       findings.failure->message);
+                       results.timeline.back().ended, counted(results.jobs, "job"),
+                       results.failure->message);
   }
   if (!scenario.simulation) {
-    return fmt::format("{} really ran, and each ended exactly once.",
-                       counted(findings.jobs, "job"));
+    return fmt::format("{} really ran, and each ended exactly once.", counted(results.jobs, "job"));
   }
-  const size_t missed = scenario.simulation->mishaps.size() - findings.simulation.value().faults;
+  const size_t missed = scenario.simulation->faults.size() - results.simulation.value().faults;
   return fmt::format(
       "{} went through the server to {}, and each ended exactly once. No job really ran.{}",
-      counted(findings.jobs, "job"), counted(scenario.simulation->nodes, "simulated agent"),
+      counted(results.jobs, "job"), counted(scenario.simulation->nodes, "simulated agent"),
       missed == 0 ? ""
                   : fmt::format(" The run was over before {} came due.", counted(missed, "fault")));
 }
 
-std::vector<Figure> figures_of(const Findings& findings) {
+std::vector<Figure> figures_of(const ScenarioResults& results) {
   std::vector<Figure> figures = {
-      {"seconds", "Duration (s)", findings.all_ended.count()},
-      {"accepted_per_second", "Accepted (jobs/s)", findings.accepted_per_second()},
-      {"ended_per_second", "Ended (jobs/s)", findings.ended_per_second()},
-      {"longest_stall_seconds", "Longest stall (s)", findings.longest_lull.count()},
+      {"seconds", "Duration (s)", results.all_ended.count()},
+      {"accepted_per_second", "Accepted (jobs/s)", results.accepted_per_second()},
+      {"ended_per_second", "Ended (jobs/s)", results.ended_per_second()},
+      {"longest_stall_seconds", "Longest stall (s)", results.longest_stall.count()},
       {"longest_stall_from_seconds", "That stall began at (s)",
-       findings.longest_lull_from.count()}};
-  if (const auto& seen = findings.simulation) {
+       results.longest_stall_from.count()}};
+  if (const auto& seen = results.simulation) {
     figures.insert(figures.end(),
                    {{"server_peak_bytes", "Server's peak memory (MiB)",
                      static_cast<double>(seen->peak_memory.count), true, kMebibyte},
@@ -75,81 +74,82 @@ std::vector<Figure> figures_of(const Findings& findings) {
   return figures;
 }
 
-std::vector<Latency> latencies_of(const Findings& findings) {
+std::vector<Latency> latencies_of(const ScenarioResults& results) {
   std::vector<Latency> latencies = {
-      {"accept", "Due until accepted", &findings.acceptances},
-      {"start", "Due until started", &findings.starts},
-      {"idle_status", "One job's status, idle", &findings.idle_statuses},
-      {"status", "One job's status", &findings.busy_statuses},
-      {"listing", "Listing all jobs", &findings.listings}};
+      {"accept", "Due until accepted", &results.acceptances},
+      {"start", "Due until started", &results.starts},
+      {"idle_status", "One job's status, idle", &results.idle_statuses},
+      {"status", "One job's status", &results.busy_statuses},
+      {"listing", "Listing all jobs", &results.listings}};
   std::erase_if(latencies, [](const Latency& one) { return one.samples->empty(); });
   return latencies;
 }
 
 /// The first row has the titles.
-std::array<Rows, 2> tables_of(const Findings& findings) {
+std::array<Rows, 2> tables_of(const ScenarioResults& results) {
   Rows figures = {{"FIGURE", "VALUE"}};
-  for (const Figure& figure : figures_of(findings)) {
-    figures.push_back({std::string(figure.title), shown(figure.value / figure.units_per_shown)});
+  for (const Figure& figure : figures_of(results)) {
+    figures.push_back(
+        {std::string(figure.title), format_figure(figure.value / figure.units_per_shown)});
   }
   Rows latencies = {{"LATENCY (ms)", "SAMPLES"}};
   for (const auto& [name, percent] : kPercentiles) {
     latencies.front().push_back(uppercase(name));
   }
-  for (const auto& [key, title, samples] : latencies_of(findings)) {
+  for (const auto& [key, title, samples] : latencies_of(results)) {
     latencies.push_back({std::string(title), std::to_string(samples->size())});
     for (const auto& [name, percent] : kPercentiles) {
-      latencies.back().push_back(shown(percentile(*samples, percent).count() * 1000));
+      latencies.back().push_back(format_figure(percentile(*samples, percent).count() * 1000));
     }
   }
   return {figures, latencies};
 }
 
 /// At even steps of time, and few enough that rates are not all noise.
-std::vector<Moment> resampled(const std::vector<Moment>& timeline) {
+std::vector<TimelinePoint> resampled(const std::vector<TimelinePoint>& timeline) {
   constexpr size_t kMostSteps = 100;
   const size_t steps = std::clamp<size_t>(timeline.size() - 1, 1, kMostSteps);
-  std::vector<Moment> moments;
+  std::vector<TimelinePoint> points;
   for (size_t step = 0; step <= steps; ++step) {
     const Seconds at =
         timeline.back().at * (static_cast<double>(step) / static_cast<double>(steps));
-    moments.push_back(
-        *std::ranges::lower_bound(timeline.begin(), timeline.end() - 1, at, {}, &Moment::at));
+    points.push_back(*std::ranges::lower_bound(timeline.begin(), timeline.end() - 1, at, {},
+                                               &TimelinePoint::at));
   }
-  return moments;
+  return points;
 }
 
-using Measure = std::function<double(const Moment& before, const Moment& now)>;
+using Measure = std::function<double(const TimelinePoint& before, const TimelinePoint& now)>;
 
-Measure rate_of(uint64_t Moment::* count) {
-  return [count](const Moment& before, const Moment& now) {
+Measure rate_of(uint64_t TimelinePoint::* count) {
+  return [count](const TimelinePoint& before, const TimelinePoint& now) {
     return now.at > before.at
                ? static_cast<double>(now.*count - before.*count) / (now.at - before.at).count()
                : 0;
   };
 }
 
-Measure size_of(Bytes Moment::* size) {
-  return [size](const Moment& /*before*/, const Moment& now) {
+Measure size_of(Bytes TimelinePoint::* size) {
+  return [size](const TimelinePoint& /*before*/, const TimelinePoint& now) {
     return static_cast<double>((now.*size).count) / kMebibyte;
   };
 }
 
-Plot over_time(std::string title, const std::vector<Moment>& moments,
+Plot over_time(std::string title, const std::vector<TimelinePoint>& points,
                const std::vector<std::pair<std::string, Measure>>& measures) {
   Plot plot{std::move(title)};
   double most = 0;
   for (const auto& [name, measure] : measures) {
     std::vector<double>& values = plot.series.emplace_back(name).values;
-    for (size_t i = 0; i < moments.size(); ++i) {
-      values.push_back(measure(moments[i - std::min<size_t>(i, 1)], moments[i]));
+    for (size_t i = 0; i < points.size(); ++i) {
+      values.push_back(measure(points[i - std::min<size_t>(i, 1)], points[i]));
     }
     most = std::max(most, std::ranges::max(values));
   }
-  const double seconds = moments.back().at.count();
+  const double seconds = points.back().at.count();
   for (Plot::Tick tick : cli::linear_ticks(seconds, "s")) {
     if (tick.value <= seconds) {
-      tick.value *= static_cast<double>(moments.size() - 1) / seconds;
+      tick.value *= static_cast<double>(points.size() - 1) / seconds;
       plot.x_ticks.push_back(std::move(tick));
     }
   }
@@ -157,10 +157,10 @@ Plot over_time(std::string title, const std::vector<Moment>& moments,
   return plot;
 }
 
-Plot latency_plot(const Findings& findings) {
+Plot latency_plot(const ScenarioResults& results) {
   Plot plot{.title = "Latency, by percentile", .is_logarithmic = true, .has_bars = true};
   double most = 0;
-  for (const auto& [key, title, samples] : latencies_of(findings)) {
+  for (const auto& [key, title, samples] : latencies_of(results)) {
     std::vector<double>& values = plot.series.emplace_back(std::string(title)).values;
     for (const auto& [name, percent] : kPercentiles) {
       values.push_back(percentile(*samples, percent).count());
@@ -180,8 +180,8 @@ Plot latency_plot(const Findings& findings) {
 
 }  // namespace
 
-void print_findings(const Scenario& scenario, const Findings& findings) {
-  for (const Rows& rows : tables_of(findings)) {
+void print_results(const Scenario& scenario, const ScenarioResults& results) {
+  for (const Rows& rows : tables_of(results)) {
     std::vector<cli::Table::Column> columns;
     for (const std::string& title : rows.front()) {
       columns.push_back(
@@ -197,54 +197,55 @@ void print_findings(const Scenario& scenario, const Findings& findings) {
     table.print();
     cli::print("\n");
   }
-  cli::print(verdict(scenario, findings) + "\n");
+  cli::print(verdict(scenario, results) + "\n");
 }
 
-std::string to_json(const Scenario& scenario, const Findings& findings) {
+std::string to_json(const Scenario& scenario, const ScenarioResults& results) {
   Json document = {{"scenario", scenario.name},
                    {"agents", scenario.simulation ? "simulated" : "real"},
-                   {"jobs", findings.jobs},
-                   {"failure", findings.failure ? Json(findings.failure->message) : Json()}};
-  for (const Figure& figure : figures_of(findings)) {
+                   {"jobs", results.jobs},
+                   {"failure", results.failure ? Json(results.failure->message) : Json()}};
+  for (const Figure& figure : figures_of(results)) {
     document[std::string(figure.key)] =
         figure.is_count ? Json(std::llround(figure.value)) : Json(figure.value);
   }
-  for (const auto& [key, title, samples] : latencies_of(findings)) {
+  for (const auto& [key, title, samples] : latencies_of(results)) {
     Json& latency = document[fmt::format("{}_seconds", key)] = {{"samples", samples->size()}};
     for (const auto& [name, percent] : kPercentiles) {
       latency[std::string(name)] = percentile(*samples, percent).count();
     }
   }
-  for (const Moment& moment : resampled(findings.timeline)) {
+  for (const TimelinePoint& point : resampled(results.timeline)) {
     Json entry = {
-        {"seconds", moment.at.count()}, {"accepted", moment.accepted}, {"ended", moment.ended}};
-    if (findings.simulation) {
-      entry["server_bytes"] = moment.server_memory.count;
-      entry["store_bytes"] = moment.store.count;
+        {"seconds", point.at.count()}, {"accepted", point.accepted}, {"ended", point.ended}};
+    if (results.simulation) {
+      entry["server_bytes"] = point.server_memory.count;
+      entry["store_bytes"] = point.store.count;
     }
     document["timeline"].push_back(std::move(entry));
   }
   return document.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 
-std::string to_html(const Scenario& scenario, const Findings& findings) {
+std::string to_html(const Scenario& scenario, const ScenarioResults& results) {
   cli::Page page("Drover load test: " + scenario.name);
-  page.paragraph(verdict(scenario, findings));
-  const std::vector<Moment> moments = resampled(findings.timeline);
-  const Measure live = [](const Moment& /*before*/, const Moment& now) {
+  page.paragraph(verdict(scenario, results));
+  const std::vector<TimelinePoint> points = resampled(results.timeline);
+  const Measure live = [](const TimelinePoint& /*before*/, const TimelinePoint& now) {
     return static_cast<double>(now.accepted - std::min(now.ended, now.accepted));
   };
-  std::vector<Plot> plots = {
-      over_time("Jobs per second", moments,
-                {{"Accepted", rate_of(&Moment::accepted)}, {"Ended", rate_of(&Moment::ended)}}),
-      over_time("Live jobs", moments, {{"Accepted and not ended", live}}), latency_plot(findings)};
-  if (findings.simulation) {
-    plots.push_back(over_time(
-        "The server (MiB)", moments,
-        {{"Memory", size_of(&Moment::server_memory)}, {"Store", size_of(&Moment::store)}}));
+  std::vector<Plot> plots = {over_time("Jobs per second", points,
+                                       {{"Accepted", rate_of(&TimelinePoint::accepted)},
+                                        {"Ended", rate_of(&TimelinePoint::ended)}}),
+                             over_time("Live jobs", points, {{"Accepted and not ended", live}}),
+                             latency_plot(results)};
+  if (results.simulation) {
+    plots.push_back(over_time("The server (MiB)", points,
+                              {{"Memory", size_of(&TimelinePoint::server_memory)},
+                               {"Store", size_of(&TimelinePoint::store)}}));
   }
   page.plots(plots);
-  for (const Rows& rows : tables_of(findings)) {
+  for (const Rows& rows : tables_of(results)) {
     page.heading(rows.front().size() == 2 ? "Figures" : "Latency");
     page.table(rows.front(), {rows.begin() + 1, rows.end()});
   }

@@ -5,9 +5,9 @@
 
 namespace drover::bench {
 
-void print_findings(const Scenario& scenario, const Findings& findings);
-std::string to_json(const Scenario& scenario, const Findings& findings);
+void print_results(const Scenario& scenario, const ScenarioResults& results);
+std::string to_json(const Scenario& scenario, const ScenarioResults& results);
 /// One page that needs no other file.
-std::string to_html(const Scenario& scenario, const Findings& findings);
+std::string to_html(const Scenario& scenario, const ScenarioResults& results);
 
 }  // namespace drover::bench

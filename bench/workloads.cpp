@@ -24,15 +24,15 @@ using namespace std::chrono_literals;
 constexpr Duration kLongestWaitForJob = 10min;
 
 /// A named pipe on which jobs say that they have begun.
-class Bell {
+class StartPipe {
  public:
-  static Result<Bell> create(const Scratch& scratch, const std::string& name) {
+  static Result<StartPipe> create(const ScratchFolder& scratch, const std::string& name) {
     const os::Path path = scratch.path() / name;
     if (::mkfifo(path.c_str(), S_IRUSR | S_IWUSR) != 0) {
       return os::failure("create", path.native());
     }
     DROVER_TRY(os::Fd pipe, os::open(path, O_RDWR));
-    return Bell(path, std::move(pipe));
+    return StartPipe(path, std::move(pipe));
   }
 
   /// A script that rings first of all. Opened for reading too, so that it never blocks.
@@ -56,13 +56,13 @@ class Bell {
   }
 
  private:
-  Bell(os::Path path, os::Fd pipe) : path_(std::move(path)), pipe_(std::move(pipe)) {}
+  StartPipe(os::Path path, os::Fd pipe) : path_(std::move(path)), pipe_(std::move(pipe)) {}
   os::Path path_;
   os::Fd pipe_;
 };
 
 /// One after another, from a loop in bash, as the peers' commands are run.
-Result<Seconds> time_qsub(Target& target, const os::Path& script) {
+Result<Seconds> time_qsub(ClusterUnderTest& target, const os::Path& script) {
   const Stopwatch watch;
   DROVER_TRY(
       const std::string lines,
@@ -75,11 +75,11 @@ Result<Seconds> time_qsub(Target& target, const os::Path& script) {
   std::vector<std::string> cancel = {"cancel"};
   std::ranges::transform(words_of(lines), std::back_inserter(cancel),
                          [](std::string_view id) { return std::string(id); });
-  DROVER_CHECK(target.drover_unseen(cancel));
+  DROVER_CHECK(target.drover_quietly(cancel));
   return took;
 }
 
-Result<std::chrono::nanoseconds> daemons_cpu(const Target& target) {
+Result<std::chrono::nanoseconds> daemons_cpu(const ClusterUnderTest& target) {
   std::chrono::nanoseconds total{};
   for (const Daemon daemon : {Daemon::server, Daemon::door, Daemon::agent}) {
     DROVER_TRY(const pid_t pid, target.pid_of(daemon));
@@ -101,7 +101,7 @@ bool reap_one() {
 
 }  // namespace
 
-Result<Seconds> spawn_floor(const Scratch& scratch, uint32_t jobs) {
+Result<Seconds> spawn_floor(const ScratchFolder& scratch, uint32_t jobs) {
   DROVER_TRY(const os::Path script, scratch.write("trivial.sh", kTrivialScript));
   const std::vector<std::string> words = {script};
   const std::vector<char*> arguments = os::c_strings(words);
@@ -130,7 +130,7 @@ Result<Seconds> spawn_floor(const Scratch& scratch, uint32_t jobs) {
   return watch.elapsed();
 }
 
-Result<Seconds> run_jobs(Target& target, uint32_t jobs, Packaging packaging) {
+Result<Seconds> run_jobs(ClusterUnderTest& target, uint32_t jobs, Packaging packaging) {
   DROVER_TRY(const os::Path script, target.scratch().write("trivial.sh", kTrivialScript));
   DROVER_TRY(
       const os::Path list,
@@ -148,30 +148,31 @@ Result<Seconds> run_jobs(Target& target, uint32_t jobs, Packaging packaging) {
   return took;
 }
 
-Result<std::vector<Seconds>> start_latencies(Target& target, uint32_t samples) {
+Result<std::vector<Seconds>> start_latencies(ClusterUnderTest& target, uint32_t samples) {
   constexpr Duration kSettling = 200ms;
-  DROVER_TRY(const Bell bell, Bell::create(target.scratch(), "latency.fifo"));
-  DROVER_TRY(const os::Path script, target.scratch().write("ring.sh", bell.script()));
+  DROVER_TRY(const StartPipe start_pipe, StartPipe::create(target.scratch(), "latency.fifo"));
+  DROVER_TRY(const os::Path script, target.scratch().write("ring.sh", start_pipe.script()));
   DROVER_TRY(Client client, target.connect());
   std::vector<Seconds> latencies;
   for (uint32_t i = 0; i < samples; ++i) {
     std::this_thread::sleep_for(kSettling);
     const Stopwatch watch;
     // On a thread of its own, since the job may begin before `drover submit` has exited.
-    auto rung = std::async(std::launch::async,
-                           [&] { return bell.await().map([&] { return watch.elapsed(); }); });
+    auto started = std::async(std::launch::async, [&] {
+      return start_pipe.await().map([&] { return watch.elapsed(); });
+    });
     const auto submitted = target.submit({script});
     if (!submitted) {
-      bell.ring();
+      start_pipe.ring();
     }
-    DROVER_TRY(latencies.emplace_back(), rung.get());
+    DROVER_TRY(latencies.emplace_back(), started.get());
     DROVER_TRY(const auto ids, submitted);
     DROVER_CHECK(await_ends(client, ids));
   }
   return latencies;
 }
 
-Result<double> idle_core_share(const Target& target, Duration window) {
+Result<double> idle_core_share(const ClusterUnderTest& target, Duration window) {
   DROVER_TRY(const auto before, daemons_cpu(target));
   const Stopwatch watch;
   ::poll(nullptr, 0, static_cast<int>(window.count()));  // A sleep that an interruption ends.
@@ -179,11 +180,11 @@ Result<double> idle_core_share(const Target& target, Duration window) {
   return (after - before) / watch.elapsed();
 }
 
-Result<Queued> queue_jobs(Target& target, uint32_t depth, std::string_view script,
-                          Admission admission) {
+Result<Queued> queue_jobs(ClusterUnderTest& target, uint32_t depth, std::string_view script,
+                          InitialState initial_state) {
   std::string lines;
   for (uint32_t i = 0; i < depth; ++i) {
-    lines += admission == Admission::held
+    lines += initial_state == InitialState::held
                  ? R"({"script":"queued.sh","hold":true})"
                  : fmt::format(R"({{"script":"queued.sh","cores":{},"time":{}}})", 1 + (i % 10),
                                600 * (1 + (i / 10 % 10)));
@@ -196,7 +197,7 @@ Result<Queued> queue_jobs(Target& target, uint32_t depth, std::string_view scrip
   return Queued{std::move(ids), watch.elapsed()};
 }
 
-Result<Seconds> list_jobs(const Target& target, size_t rows) {
+Result<Seconds> list_jobs(const ClusterUnderTest& target, size_t rows) {
   std::vector<Seconds> times;
   for (int i = 0; i < kRepeats; ++i) {
     const Stopwatch watch;
@@ -209,19 +210,20 @@ Result<Seconds> list_jobs(const Target& target, size_t rows) {
   return percentile(times, 50);
 }
 
-Result<DeepQueue> deep_queue(Target& target, uint32_t depth) {
+Result<DeepQueue> deep_queue(ClusterUnderTest& target, uint32_t depth) {
   constexpr std::string_view kSleep = "exec sleep 3600\n";
-  DROVER_TRY(const Bell bell, Bell::create(target.scratch(), "deep.fifo"));
-  DROVER_TRY(const os::Path blocker, target.scratch().write("blocker.sh", bell.script(kSleep)));
+  DROVER_TRY(const StartPipe start_pipe, StartPipe::create(target.scratch(), "deep.fifo"));
+  DROVER_TRY(const os::Path blocker,
+             target.scratch().write("blocker.sh", start_pipe.script(kSleep)));
   DROVER_TRY(const auto blockers, target.submit({"--array", fmt::format("1-{}", kSlots), blocker}));
   for (uint32_t i = 0; i < kSlots; ++i) {
-    DROVER_CHECK(bell.await());
+    DROVER_CHECK(start_pipe.await());
   }
 
   DeepQueue figures;
   DROVER_TRY(figures.commands, time_qsub(target, blocker));
   DROVER_TRY(const Queued queued,
-             queue_jobs(target, depth, bell.script(kSleep), Admission::eligible));
+             queue_jobs(target, depth, start_pipe.script(kSleep), InitialState::eligible));
   figures.queue = queued.took;
   DROVER_TRY(const pid_t server, target.pid_of(Daemon::server));
   DROVER_TRY(const Memory memory, memory_of(server));
@@ -232,7 +234,7 @@ Result<DeepQueue> deep_queue(Target& target, uint32_t depth) {
   DROVER_CHECK(target.restart_server());
   figures.restart_answer = watch.elapsed();
   DROVER_CHECK(target.drover({"cancel", to_string(blockers.front())}));
-  DROVER_CHECK(bell.await());
+  DROVER_CHECK(start_pipe.await());
   figures.restart = watch.elapsed();
   DROVER_CHECK(list_jobs(target, depth));
   return figures;

@@ -11,48 +11,50 @@ std::vector<Reservation> all_of(std::vector<Reservation> configured,
   return configured;
 }
 
-bool is_full(const Tally* tally) {
-  return tally->in_line >= tally->rule.limits->queued.soft &&
-         tally->rule.limits->queued.soft < tally->rule.limits->queued.hard;
+bool is_full(const LimitCounter* counter) {
+  return counter->pending_jobs >= counter->rule.limits->queued.soft &&
+         counter->rule.limits->queued.soft < counter->rule.limits->queued.hard;
 }
 
 }  // namespace
 
-Board::Board(Policy rules, const std::vector<Reservation>& bookings, Predictor past)
+PlannerState::PlannerState(Policy rules, const std::vector<Reservation>& bookings,
+                           RunTimePredictor past)
     : policy(std::move(rules)),
-      estate(policy, all_of(policy.reservations, bookings)),
-      parties(policy),
+      cluster(policy, all_of(policy.reservations, bookings)),
+      associations(policy),
       predictor(std::move(past)),
-      line(policy, estate, parties, predictor),
-      runs(estate, parties, line) {}
+      pending(policy, cluster, associations, predictor),
+      runs(cluster, associations, pending) {}
 
-void Board::enter(Party& party, const Demand& demand) {
-  if (const auto full = std::ranges::find_if(party.tallies, is_full); full != party.tallies.end()) {
+void PlannerState::enqueue(Association& association, const Demand& demand) {
+  if (const auto full = std::ranges::find_if(association.counters, is_full);
+      full != association.counters.end()) {
     (*full)->backlog[demand.job] = demand;
     return;
   }
-  for (Tally* tally : party.tallies) {
-    ++tally->in_line;
+  for (LimitCounter* counter : association.counters) {
+    ++counter->pending_jobs;
   }
-  line.insert(party, demand);
+  pending.insert(association, demand);
 }
 
-void Board::leave(JobNumber job) {
-  const Party& party = *line.candidate(job).party;
-  line.erase(job);
-  for (Tally* tally : party.tallies) {
-    --tally->in_line;
+void PlannerState::dequeue(JobNumber job) {
+  const Association& association = *pending.candidate(job).association;
+  pending.erase(job);
+  for (LimitCounter* counter : association.counters) {
+    --counter->pending_jobs;
   }
-  for (Tally* tally : party.tallies) {
-    while (!tally->backlog.empty() && !is_full(tally)) {
-      Demand next = std::move(tally->backlog.extract(tally->backlog.begin()).mapped());
+  for (LimitCounter* counter : association.counters) {
+    while (!counter->backlog.empty() && !is_full(counter)) {
+      Demand next = std::move(counter->backlog.extract(counter->backlog.begin()).mapped());
       next.since = now;
-      enter(parties.of(next.who), next);
+      enqueue(associations.of(next.who), next);
     }
   }
 }
 
-void Board::want(Demand demand) {
+void PlannerState::set_demand(Demand demand) {
   const JobNumber job = demand.job;
   // The job does not know of these, so its count includes them.
   for (auto next = runs.awaiting().begin(); next != runs.awaiting().end();) {
@@ -60,79 +62,84 @@ void Board::want(Demand demand) {
       demand.starts > 0 ? static_cast<void>(--demand.starts) : runs.remove(run, now);
     }
   }
-  if (line.starts(job) == 0) {
-    Party& party = parties.of(demand.who);
-    for (Tally* tally : party.tallies) {
-      tally->backlog.erase(job);
+  if (pending.starts(job) == 0) {
+    Association& association = associations.of(demand.who);
+    for (LimitCounter* counter : association.counters) {
+      counter->backlog.erase(job);
     }
     if (demand.starts > 0) {
-      enter(party, demand);
+      enqueue(association, demand);
     }
     return;
   }
-  const Candidate old = line.candidate(job);
-  if (demand.starts >= std::max(line.withheld(job), 1U) && *old.needs == demand.needs) {
-    line.set_starts(job, demand.starts, line.withheld(job));
+  const Candidate old = pending.candidate(job);
+  if (demand.starts >= std::max(pending.promised_starts(job), 1U) && *old.needs == demand.needs) {
+    pending.set_starts(job, demand.starts, pending.promised_starts(job));
     return;
   }
-  if (line.withheld(job) > 0) {
+  if (pending.promised_starts(job) > 0) {
     withdraw_if([&](const Promise& promise) { return promise.holder.job == job; });
-    has_room_grown = true;
+    has_freed_resources = true;
   }
   if (demand.starts == 0) {
-    leave(job);
+    dequeue(job);
     return;
   }
-  line.erase(job);
+  pending.erase(job);
   demand.since = old.since;
-  line.insert(*old.party, demand);
+  pending.insert(*old.association, demand);
 }
 
-void Board::take(JobNumber job) {
-  line.starts(job) == 1 ? leave(job)
-                        : line.set_starts(job, line.starts(job) - 1, line.withheld(job));
+void PlannerState::take_start(JobNumber job) {
+  pending.starts(job) == 1
+      ? dequeue(job)
+      : pending.set_starts(job, pending.starts(job) - 1, pending.promised_starts(job));
 }
 
-void Board::abandon(const Run& run) {
+void PlannerState::cancel_start(const Run& run) {
   const Demand demand = run.holder.demand(1);
   runs.remove(run, now);
-  has_room_grown = true;
-  if (const uint32_t starts = line.starts(demand.job); starts > 0) {
-    line.set_starts(demand.job, starts + 1, line.withheld(demand.job));
+  has_freed_resources = true;
+  if (const uint32_t starts = pending.starts(demand.job); starts > 0) {
+    pending.set_starts(demand.job, starts + 1, pending.promised_starts(demand.job));
   } else {
-    enter(parties.of(demand.who), demand);
+    enqueue(associations.of(demand.who), demand);
   }
 }
 
-void Board::book(const Promise& promise, int64_t times) {
-  const Applicant& holder = promise.holder;
-  const Window window{promise.blind_from.value_or(promise.slot.start),
+void PlannerState::apply_claim(const Promise& promise, int64_t times) {
+  const PlannedJob& holder = promise.holder;
+  const Window window{promise.undated_claim_from.value_or(promise.slot.start),
                       end_of(promise.slot.start, holder.needs.time_limit)};
-  estate.claim(window, promise.slot.seats, holder.needs.footprint.licences, holder, times);
-  Parties::count(*holder.party, load_of(holder.needs.footprint), times);
+  cluster.claim(window, promise.slot.placements, holder.needs.footprint.licences, holder, times);
+  Associations::count(*holder.association, load_of(holder.needs.footprint), times);
 }
 
-void Board::promise(Promise made) {
-  const Applicant& holder = promises.emplace_back(std::move(made)).holder;
-  book(promises.back(), 1);
+void PlannerState::promise(Promise made) {
+  const PlannedJob& holder = promises.emplace_back(std::move(made)).holder;
+  apply_claim(promises.back(), 1);
   licence_promises += promises.back().is_for_licence ? 1 : 0;
-  line.set_starts(holder.job, line.starts(holder.job), line.withheld(holder.job) + 1);
-  if (promises.back().lasts) {
-    parties.charge_in_advance(*holder.party, load_of(holder.needs.footprint), 1, now);
-    line.reprice(*holder.party);
+  pending.set_starts(holder.job, pending.starts(holder.job),
+                     pending.promised_starts(holder.job) + 1);
+  if (promises.back().is_persistent) {
+    associations.charge_in_advance(*holder.association, load_of(holder.needs.footprint), 1, now);
+    pending.update_fairshare(*holder.association);
   }
 }
 
-Board::Promises::iterator Board::withdraw(Promises::iterator promise, bool is_kept) {
-  const Applicant& holder = promise->holder;
-  book(*promise, -1);
+PlannerState::Promises::iterator PlannerState::withdraw(Promises::iterator promise,
+                                                        bool is_starting) {
+  const PlannedJob& holder = promise->holder;
+  apply_claim(*promise, -1);
   licence_promises -= promise->is_for_licence ? 1 : 0;
-  line.set_starts(holder.job, line.starts(holder.job), line.withheld(holder.job) - 1);
-  if (promise->lasts) {
-    parties.charge_in_advance(*holder.party, load_of(holder.needs.footprint), -1, now);
+  pending.set_starts(holder.job, pending.starts(holder.job),
+                     pending.promised_starts(holder.job) - 1);
+  if (promise->is_persistent) {
+    associations.charge_in_advance(*holder.association, load_of(holder.needs.footprint), -1, now);
   }
-  if (const auto& lender = promise->lender; lender && !is_kept && line.starts(lender->first) > 0) {
-    line.move(lender->first, lender->second);
+  if (const auto& replaced = promise->replaced;
+      replaced && !is_starting && pending.starts(replaced->first) > 0) {
+    pending.move(replaced->first, replaced->second);
   }
   return promises.erase(promise);
 }

@@ -104,10 +104,10 @@ Result<Time> parse_local_time(std::string_view text, const std::string& zone) {
               quote(text));
 }
 
-Calendar::Calendar(std::vector<Reservation> reservations)
+ReservationCalendar::ReservationCalendar(std::vector<Reservation> reservations)
     : reservations_(std::move(reservations)), windows_(reservations_.size()) {}
 
-void Calendar::cover(size_t node, const NodeRecord& record) {
+void ReservationCalendar::set_node(size_t node, const NodeRecord& record) {
   by_node_.resize(std::max(by_node_.size(), node + 1));
   by_node_[node].clear();
   for (uint32_t i = 0; i < reservations_.size(); ++i) {
@@ -123,13 +123,13 @@ void Calendar::cover(size_t node, const NodeRecord& record) {
   }
 }
 
-bool Calendar::knows_users_of(const NodeRecord& record) const {
+bool ReservationCalendar::knows_users_of(const NodeRecord& record) const {
   return std::ranges::all_of(record.missing_accounts, [&](const MissingAccount& missing) {
     return missing_users_.contains(missing.user);
   });
 }
 
-std::vector<size_t> Calendar::advance(Time now) {
+std::vector<size_t> ReservationCalendar::advance(Time now) {
   if (unchanged_.start <= now && now < unchanged_.end) {
     return {};
   }
@@ -151,7 +151,7 @@ std::vector<size_t> Calendar::advance(Time now) {
   return nodes;
 }
 
-Time Calendar::next_change(Time now) const {
+Time ReservationCalendar::next_change(Time now) const {
   Time next = kNever;
   for (size_t i = 0; i < reservations_.size(); ++i) {
     if (const auto coming = window(i, now)) {
@@ -161,21 +161,21 @@ Time Calendar::next_change(Time now) const {
   return next;
 }
 
-std::optional<Window> Calendar::window(size_t reservation, Time from) const {
+std::optional<Window> ReservationCalendar::window(size_t reservation, Time from) const {
   const std::vector<Window>& windows = windows_.at(reservation);
   const auto found = std::ranges::upper_bound(windows, from, {}, &Window::end);
   return found == windows.end() ? std::nullopt : std::optional(*found);
 }
 
-Access Calendar::access_of(const Credentials& who, const Needs& needs) const {
-  Access access{.makes_way = !reservations_.empty() && needs.time_limit == kNoTimeLimit &&
-                             needs.is_rerunnable};
+NodeAccess ReservationCalendar::access_of(const Credentials& who, const Needs& needs) const {
+  NodeAccess access{.makes_way = !reservations_.empty() && needs.time_limit == kNoTimeLimit &&
+                                 needs.is_rerunnable};
   if (const auto user = missing_users_.find(who.user); user != missing_users_.end()) {
     access.user = user->second;
   }
   for (uint32_t i = 0; i < reservations_.size(); ++i) {
     if (admits(reservations_[i], who, needs.time_limit)) {
-      access.passes.push_back(i);
+      access.admitted_by.push_back(i);
     }
   }
   if (!needs.reservation.empty()) {
@@ -185,13 +185,12 @@ Access Calendar::access_of(const Credentials& who, const Needs& needs) const {
   return access;
 }
 
-std::optional<std::pair<const Reservation*, Window>> Calendar::next_bar(size_t node,
-                                                                        const Access& access,
-                                                                        Time from) const {
+std::optional<std::pair<const Reservation*, Window>> ReservationCalendar::next_blocking(
+    size_t node, const NodeAccess& access, Time from) const {
   std::optional<std::pair<const Reservation*, Window>> first;
   for (const uint32_t i : by_node_[node]) {
     const auto coming =
-        std::ranges::binary_search(access.passes, i) ? std::nullopt : window(i, from);
+        std::ranges::binary_search(access.admitted_by, i) ? std::nullopt : window(i, from);
     if (coming && (!first || coming->start < first->second.start)) {
       first = {&reservations_[i], *coming};
     }
@@ -199,8 +198,8 @@ std::optional<std::pair<const Reservation*, Window>> Calendar::next_bar(size_t n
   return first;
 }
 
-Time Calendar::first_open(size_t node, const Access& access, Time from, Duration length,
-                          Time before) const {
+Time ReservationCalendar::first_open(size_t node, const NodeAccess& access, Time from,
+                                     Duration length, Time before) const {
   if ((access.confined_to && !std::ranges::binary_search(by_node_[node], *access.confined_to)) ||
       (access.user && std::ranges::count(missing_users_by_node_[node], *access.user) > 0)) {
     return before;
@@ -212,9 +211,9 @@ Time Calendar::first_open(size_t node, const Access& access, Time from, Duration
                            : Window{from, kNever};
     if (own.start > from || own.end < end) {
       from = own.start > from ? own.start : own.end;
-    } else if (const auto bar = next_bar(node, access, from);
-               bar && bar->second.start < end_of(from, access.clear_for(length))) {
-      from = bar->second.end;
+    } else if (const auto blocking = next_blocking(node, access, from);
+               blocking && blocking->second.start < end_of(from, access.clear_for(length))) {
+      from = blocking->second.end;
     } else {
       return from;
     }

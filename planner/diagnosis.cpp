@@ -31,73 +31,75 @@ std::optional<uint64_t> largest(uint64_t most, const Test& holds) {
   return known == 0 ? std::nullopt : std::optional(known);
 }
 
-class Doctor {
+class Diagnoser {
  public:
-  Doctor(Board& board, const Demand& job)
-      : board_(&board),
+  Diagnoser(PlannerState& state, const Demand& job)
+      : state_(&state),
         job_(&job),
-        party_(&board.parties.of(job.who)),
-        timeline_(&board.estate.timeline(board.estate.vantage_of(job.who))),
-        access_(board.estate.calendar().access_of(job.who, job.needs)),
-        now_(board.now) {}
+        association_(&state.associations.of(job.who)),
+        timeline_(&state.cluster.timeline(state.cluster.timeline_id_of(job.who))),
+        access_(state.cluster.calendar().access_of(job.who, job.needs)),
+        now_(state.now) {}
 
   Diagnosis diagnose() && {
-    const Duration guess = board_->predictor.guess(job_->who.user, job_->needs);
-    result_.priority = priority_of(*board_, *job_);
+    const Duration guess = state_->predictor.guess(job_->who.user, job_->needs);
+    result_.priority = priority_of(*state_, *job_);
     count_jobs_ahead(guess);
-    if (explain_clearing() || explain_backlog()) {
+    if (explain_awaiting_victims() || explain_backlog()) {
       return std::move(result_);
     }
     // Its own promise is not in its way.
-    const auto own = std::ranges::find(board_->promises, job_->job,
+    const auto own = std::ranges::find(state_->promises, job_->job,
                                        [](const Promise& one) { return one.holder.job; });
-    Board::Promises lifted;
-    const auto place = own == board_->promises.end() ? own : std::next(own);
-    if (own != board_->promises.end()) {
-      board_->book(*own, -1);
-      lifted.splice(lifted.end(), board_->promises, own);
+    PlannerState::Promises lifted;
+    const auto place = own == state_->promises.end() ? own : std::next(own);
+    if (own != state_->promises.end()) {
+      state_->apply_claim(*own, -1);
+      lifted.splice(lifted.end(), state_->promises, own);
     }
     result_.cause = cause(!lifted.empty());
     find_remedies(!lifted.empty());
     if (!lifted.empty()) {
-      result_.cause += own->slot.seats.empty()
+      result_.cause += own->slot.placements.empty()
                            ? " It is promised the next licences that come free."
                            : fmt::format(" It is promised its room on {}.",
-                                         counted(own->slot.seats.size(), "node"));
-      board_->book(*own, 1);
-      board_->promises.splice(place, lifted);
+                                         counted(own->slot.placements.size(), "node"));
+      state_->apply_claim(*own, 1);
+      state_->promises.splice(place, lifted);
     }
     return std::move(result_);
   }
 
  private:
   [[nodiscard]] const Needs& needs() const { return job_->needs; }
-  [[nodiscard]] const Calendar& calendar() const { return board_->estate.calendar(); }
-  [[nodiscard]] Wish wish() const { return {&needs().footprint, &access_, needs().time_limit}; }
+  [[nodiscard]] const ReservationCalendar& calendar() const { return state_->cluster.calendar(); }
+  [[nodiscard]] FitQuery query() const {
+    return {&needs().footprint, &access_, needs().time_limit};
+  }
 
   /// Its owner's jobs take their turns in their owner's order, and those past a limit come last.
   void count_jobs_ahead(Duration guess) {
     using Turn = std::pair<bool, Rank>;
-    const Line& line = board_->line;
+    const PendingQueue& pending = state_->pending;
     const auto turn_of = [&](const Candidate& job) {
       const bool is_past_limit =
-          line.starts(job.job) > 0 && line.withheld(job.job) == 0 &&
-          !load_of(job.needs->footprint).is_within(job.party->headroom(Tier::soft));
-      return Turn(is_past_limit, line.rank(job));
+          pending.starts(job.job) > 0 && pending.promised_starts(job.job) == 0 &&
+          !load_of(job.needs->footprint).is_within(job.association->headroom(LimitTier::soft));
+      return Turn(is_past_limit, pending.rank(job));
     };
     const auto trades_turns = [&](const Candidate& job) {
-      return job.party == party_ && job.needs->boost == needs().boost;
+      return job.association == association_ && job.needs->boost == needs().boost;
     };
     const Turn own =
-        turn_of(line.starts(job_->job) > 0
-                    ? line.candidate(job_->job)
+        turn_of(pending.starts(job_->job) > 0
+                    ? pending.candidate(job_->job)
                     : Candidate{.job = job_->job,
-                                .party = party_,
+                                .association = association_,
                                 .needs = &needs(),
-                                .urgency = line.priorities().urgency_of(needs(), guess, job_->since,
-                                                                        value_of(job_->job))});
+                                .inputs = pending.priorities().inputs_of(
+                                    needs(), guess, job_->since, value_of(job_->job))});
     std::map<Turn, uint32_t> turns = {{own, 1}};
-    line.for_each([&](const Candidate& other, uint32_t starts) {
+    pending.for_each([&](const Candidate& other, uint32_t starts) {
       if (trades_turns(other) && other.job != job_->job) {
         turns[turn_of(other)] += starts;
         result_.jobs_ahead += std::pair(-other.needs->own_priority, turn_of(other)) <
@@ -110,15 +112,15 @@ class Doctor {
         std::ranges::find_if(turns, [&, passed = uint64_t{0}](const auto& one) mutable {
           return (passed += one.second) > result_.jobs_ahead;
         });
-    line.for_each([&](const Candidate& other, uint32_t starts) {
+    pending.for_each([&](const Candidate& other, uint32_t starts) {
       result_.jobs_ahead += !trades_turns(other) && turn_of(other) < turn->first ? starts : 0;
     });
   }
 
-  bool explain_clearing() {
+  bool explain_awaiting_victims() {
     const auto is_own = [&](const auto& entry) { return entry.second->holder.job == job_->job; };
-    if (board_->line.starts(job_->job) > 0 ||
-        std::ranges::none_of(board_->runs.awaiting(), is_own)) {
+    if (state_->pending.starts(job_->job) > 0 ||
+        std::ranges::none_of(state_->runs.awaiting(), is_own)) {
       return false;
     }
     result_.cause = "It starts as soon as the jobs that are making way for it have gone.";
@@ -127,13 +129,13 @@ class Doctor {
   }
 
   bool explain_backlog() {
-    for (const Tally* tally : party_->tallies) {
-      if (const auto own = tally->backlog.find(job_->job); own != tally->backlog.end()) {
-        const auto before = static_cast<uint64_t>(std::distance(tally->backlog.begin(), own));
+    for (const LimitCounter* counter : association_->counters) {
+      if (const auto own = counter->backlog.find(job_->job); own != counter->backlog.end()) {
+        const auto before = static_cast<uint64_t>(std::distance(counter->backlog.begin(), own));
         result_.cause = fmt::format(
             "It is not yet in line: {} has a soft limit of {} queued. It is number {} of those "
             "that wait for a place.",
-            tally->rule.subject(), counted(tally->rule.limits->queued.soft, "job"), before + 1);
+            counter->rule.subject(), counted(counter->rule.limits->queued.soft, "job"), before + 1);
         result_.jobs_ahead += before;
         std::erase_if(result_.priority,
                       [](const PriorityPart& part) { return part.name == "wait"; });
@@ -145,10 +147,10 @@ class Doctor {
 
   std::string cause(bool has_promise) {
     const Load load = load_of(needs().footprint);
-    if (const auto limit = limit_in_the_way(*board_, *party_, load, Tier::hard)) {
-      for (const Tally* tally : party_->tallies) {
+    if (const auto limit = limit_in_the_way(*state_, *association_, load, LimitTier::hard)) {
+      for (const LimitCounter* counter : association_->counters) {
         if (std::ranges::any_of(kLimitedResources, [&](LimitedResource one) {
-              return load[one] > tally->limit(one, Tier::hard);
+              return load[one] > counter->limit(one, LimitTier::hard);
             })) {
           result_.hopeless = "the limit leaves no room for it at all";
         }
@@ -156,16 +158,16 @@ class Doctor {
       return fmt::format("It needs {}, but {}.", to_string(needs().footprint), *limit);
     }
     std::string text = why_confined().value_or("");
-    if (!result_.hopeless && !board_->estate.idle().can_start(wish(), now_) &&
-        !board_->estate.idle().earliest(wish(), now_)) {
+    if (!result_.hopeless && !state_->cluster.idle().can_start(query(), now_) &&
+        !state_->cluster.idle().earliest(query(), now_)) {
       result_.hopeless = "reservations leave no gap that is long enough for it";
       const auto own =
           access_.confined_to ? calendar().window(*access_.confined_to, now_) : std::nullopt;
-      const auto bar = reservation_in_the_way(own ? std::max(own->start, now_) : now_);
-      text += bar ? (text.empty() ? "" : " ") + *bar : "";
+      const auto blocking = reservation_in_the_way(own ? std::max(own->start, now_) : now_);
+      text += blocking ? (text.empty() ? "" : " ") + *blocking : "";
     }
-    text = text.empty() ? why_no_room(has_promise) : text;
-    if (const auto limit = limit_in_the_way(*board_, *party_, load, Tier::soft)) {
+    text = text.empty() ? why_it_does_not_fit(has_promise) : text;
+    if (const auto limit = limit_in_the_way(*state_, *association_, load, LimitTier::soft)) {
       text += fmt::format(" It gets only what others leave, because {}.", *limit);
     }
     return text;
@@ -179,7 +181,7 @@ class Doctor {
     const auto window = *access_.confined_to < calendar().reservations().size()
                             ? calendar().window(*access_.confined_to, now_)
                             : std::nullopt;
-    if (!window || !std::ranges::binary_search(access_.passes, *access_.confined_to)) {
+    if (!window || !std::ranges::binary_search(access_.admitted_by, *access_.confined_to)) {
       result_.hopeless = "it can run nowhere else";
       return fmt::format(
           "It may run only in reservation {}, which {}. Cancel it, or have the reservation made "
@@ -198,21 +200,21 @@ class Doctor {
     return std::nullopt;
   }
 
-  std::string why_no_room(bool has_promise) {
-    Access everywhere = access_;
-    everywhere.passes.resize(calendar().reservations().size());
-    std::iota(everywhere.passes.begin(), everywhere.passes.end(), 0);
+  std::string why_it_does_not_fit(bool has_promise) {
+    NodeAccess everywhere = access_;
+    everywhere.admitted_by.resize(calendar().reservations().size());
+    std::iota(everywhere.admitted_by.begin(), everywhere.admitted_by.end(), 0);
     const Footprint* footprint = &needs().footprint;
-    if (timeline_->can_start(wish(), now_)) {
-      return has_promise || board_->promises.empty()
+    if (timeline_->can_start(query(), now_)) {
+      return has_promise || state_->promises.empty()
                  ? "It would fit now, and is about to be looked at."
                  : fmt::format("It would fit now, but under fcfs nothing passes job {}.",
-                               value_of(board_->promises.front().holder.job));
+                               value_of(state_->promises.front().holder.job));
     }
     if (timeline_->can_start({footprint, &access_, needs().time_limit, Duration(0)}, now_)) {
       return "It would fit now, but " + promise_in_the_way();
     }
-    if (!board_->estate.idle().can_start(wish(), now_) ||
+    if (!state_->cluster.idle().can_start(query(), now_) ||
         timeline_->can_start({footprint, &everywhere, needs().time_limit, Duration(0)}, now_)) {
       if (auto text = reservation_in_the_way(now_)) {
         return std::move(*text);
@@ -224,10 +226,10 @@ class Doctor {
   [[nodiscard]] std::string promise_in_the_way() const {
     const Promise* first = nullptr;
     size_t nodes = 0;
-    for (const Promise& promise : board_->promises) {
+    for (const Promise& promise : state_->promises) {
       const auto contested = static_cast<size_t>(
-          std::ranges::count_if(promise.slot.seats, [&](const NodePlacement& seat) {
-            return could_use(seat.node, timeline_->room_now(seat.node, now_, {}));
+          std::ranges::count_if(promise.slot.placements, [&](const NodePlacement& placement) {
+            return could_use(placement.node, timeline_->free_now(placement.node, now_, {}));
           }));
       if ((contested > 0 ||
            !least_of(promise.holder.needs.footprint.licences, needs().footprint.licences)
@@ -248,31 +250,31 @@ class Doctor {
         needs().time_limit == kNoTimeLimit ? "has no time limit" : "might not end by then");
   }
 
-  [[nodiscard]] bool could_use(size_t node, const Resources& room) const {
+  [[nodiscard]] bool could_use(size_t node, const Resources& available) const {
     return std::ranges::any_of(needs().footprint.parts, [&](const Part& part) {
-      return pieces_in(room, board_->estate.nodes()[node], part, needs().footprint.is_exclusive) >
-             0;
+      return pieces_in(available, state_->cluster.nodes()[node], part,
+                       needs().footprint.is_exclusive) > 0;
     });
   }
 
   [[nodiscard]] std::optional<std::string> reservation_in_the_way(Time start) const {
-    std::map<const Reservation*, std::pair<size_t, Window>> bars;
+    std::map<const Reservation*, std::pair<size_t, Window>> blockers;
     size_t suitable = 0;
-    for (size_t node = 0; node < board_->estate.nodes().size(); ++node) {
+    for (size_t node = 0; node < state_->cluster.nodes().size(); ++node) {
       const bool suits = could_use(node, timeline_->capacity(node));
       suitable += suits ? 1 : 0;
-      if (const auto bar = calendar().next_bar(node, access_, start);
-          suits && bar &&
-          bar->second.start < end_of(start, access_.clear_for(needs().time_limit))) {
-        bars[bar->first] = {bars[bar->first].first + 1, bar->second};
+      if (const auto blocking = calendar().next_blocking(node, access_, start);
+          suits && blocking &&
+          blocking->second.start < end_of(start, access_.clear_for(needs().time_limit))) {
+        blockers[blocking->first] = {blockers[blocking->first].first + 1, blocking->second};
       }
     }
-    if (bars.empty()) {
+    if (blockers.empty()) {
       return std::nullopt;
     }
-    const auto& [reservation, bar] =
-        *std::ranges::max_element(bars, {}, [](const auto& one) { return one.second.first; });
-    const auto& [nodes, window] = bar;
+    const auto& [reservation, blocking] =
+        *std::ranges::max_element(blockers, {}, [](const auto& one) { return one.second.first; });
+    const auto& [nodes, window] = blocking;
     const std::string until =
         window.end == kNever ? "until it is removed" : "for another " + from_now(window.end, now_);
     return fmt::format(
@@ -293,24 +295,24 @@ class Doctor {
     const Footprint& job = needs().footprint;
     FitChecker free(NamedAmounts(timeline_->licences()) -= timeline_->licences_held());
     std::map<std::string, size_t> lacking;
-    for (size_t node = 0; node < board_->estate.nodes().size(); ++node) {
-      const NodeRecord& record = board_->estate.nodes()[node];
+    for (size_t node = 0; node < state_->cluster.nodes().size(); ++node) {
+      const NodeRecord& record = state_->cluster.nodes()[node];
       if (record.state != NodeState::up) {
         continue;
       }
-      const Resources room = timeline_->room_now(node, now_, {});
-      free.set(record, room);
+      const Resources available = timeline_->free_now(node, now_, {});
+      free.set(record, available);
       const Part& part = job.parts.front();
       if (!could_use(node, record.capacity)) {
         ++lacking["the wrong size or kind"];
       } else if (!calendar().is_open(node, access_, now_, needs().time_limit)) {
         ++lacking["a reservation in the way"];
-      } else if (!could_use(node, room)) {
-        const char* resource = part.each.memory > room.memory
+      } else if (!could_use(node, available)) {
+        const char* resource = part.each.memory > available.memory
                                    ? "too little memory free"
                                    : "too few GPUs or other resources free";
-        ++lacking[part.each.cores > room.cores || job.is_exclusive ? "too few cores free"
-                                                                   : resource];
+        ++lacking[part.each.cores > available.cores || job.is_exclusive ? "too few cores free"
+                                                                        : resource];
       }
     }
     std::vector<std::string> counts;
@@ -327,8 +329,8 @@ class Doctor {
   }
 
   [[nodiscard]] bool would_start(const Needs& other) const {
-    const Access access = calendar().access_of(job_->who, other);
-    return !limit_in_the_way(*board_, *party_, load_of(other.footprint), Tier::hard) &&
+    const NodeAccess access = calendar().access_of(job_->who, other);
+    return !limit_in_the_way(*state_, *association_, load_of(other.footprint), LimitTier::hard) &&
            timeline_->can_start({&other.footprint, &access, other.time_limit}, now_);
   }
 
@@ -371,8 +373,8 @@ class Doctor {
   }
 
   void find_remedies(bool has_promise) {
-    if ((board_->policy.discipline == Discipline::fcfs && !has_promise &&
-         !board_->promises.empty()) ||
+    if ((state_->policy.discipline == Discipline::fcfs && !has_promise &&
+         !state_->promises.empty()) ||
         would_start(needs())) {
       return;
     }
@@ -410,11 +412,11 @@ class Doctor {
              [&](uint64_t gpus) { return counted(gpus, "GPU") + each; });
   }
 
-  Board* board_;
+  PlannerState* state_;
   const Demand* job_;
-  Party* party_;
+  Association* association_;
   Timeline* timeline_;
-  Access access_;
+  NodeAccess access_;
   Time now_;
   Diagnosis result_;
 };
@@ -422,27 +424,29 @@ class Doctor {
 }  // namespace
 
 Diagnosis diagnose(Planner& planner, const Demand& job) {
-  return Doctor(planner.board(), job).diagnose();
+  return Diagnoser(planner.state(), job).diagnose();
 }
 
-std::optional<std::string> limit_in_the_way(const Board& board, const Party& party,
-                                            const Load& load, Tier tier) {
-  for (const Tally* tally : party.tallies) {
+std::optional<std::string> limit_in_the_way(const PlannerState& state,
+                                            const Association& association, const Load& load,
+                                            LimitTier tier) {
+  for (const LimitCounter* counter : association.counters) {
     for (const LimitedResource measure : kLimitedResources) {
-      const uint64_t limit = tally->limit(measure, tier);
-      if (limit == Limit::kNone || load[measure] <= limit - std::min(limit, tally->load[measure])) {
+      const uint64_t limit = counter->limit(measure, tier);
+      if (limit == Limit::kNone ||
+          load[measure] <= limit - std::min(limit, counter->load[measure])) {
         continue;
       }
       uint64_t promised = 0;
-      for (const Promise& promise : board.promises) {
-        promised += std::ranges::count(promise.holder.party->tallies, tally) > 0
+      for (const Promise& promise : state.promises) {
+        promised += std::ranges::count(promise.holder.association->counters, counter) > 0
                         ? load_of(promise.holder.needs.footprint)[measure]
                         : 0;
       }
       return fmt::format(
-          "{} has a {} limit of {} at a time, with {} in use{}", tally->rule.subject(),
-          tier == Tier::soft ? "soft" : "hard", describe(measure, limit),
-          describe(measure, tally->load[measure] - promised),
+          "{} has a {} limit of {} at a time, with {} in use{}", counter->rule.subject(),
+          tier == LimitTier::soft ? "soft" : "hard", describe(measure, limit),
+          describe(measure, counter->load[measure] - promised),
           promised == 0 ? "" : fmt::format(" and {} promised", describe(measure, promised)));
     }
   }

@@ -24,7 +24,8 @@ struct Diagnosis {
 Diagnosis diagnose(Planner& planner, const Demand& job);
 
 /// The first limit that `load` would pass, in words.
-std::optional<std::string> limit_in_the_way(const Board& board, const Party& party,
-                                            const Load& load, Tier tier);
+std::optional<std::string> limit_in_the_way(const PlannerState& state,
+                                            const Association& association, const Load& load,
+                                            LimitTier tier);
 
 }  // namespace drover

@@ -4,7 +4,7 @@
 
 namespace drover {
 
-Estate::Estate(const Policy& policy, std::vector<Reservation> reservations)
+ClusterResources::ClusterResources(const Policy& policy, std::vector<Reservation> reservations)
     : policy_(&policy),
       calendar_(std::move(reservations)),
       preemptors_(policy.sections),
@@ -13,89 +13,92 @@ Estate::Estate(const Policy& policy, std::vector<Reservation> reservations)
     preemptors_.push_back({Credential::queue, queue.name, queue.treatment});
   }
   std::erase_if(preemptors_, [](const Section& one) { return one.treatment.preempts.empty(); });
-  for (size_t vantage = 0; vantage <= preemptors_.size(); ++vantage) {
+  for (size_t timeline_id = 0; timeline_id <= preemptors_.size(); ++timeline_id) {
     timelines_.emplace_back(policy, nodes_, calendar_);
   }
 }
 
-void Estate::touch(size_t node) {
+void ClusterResources::touch(size_t node) {
   idle_.touch(node);
   for (Timeline& timeline : timelines_) {
     timeline.touch(node);
   }
 }
 
-size_t Estate::node_named(const std::string& name) {
+size_t ClusterResources::node_named(const std::string& name) {
   const auto [found, is_new] = node_by_name_.try_emplace(name, nodes_.size());
   if (is_new) {
     incarnations_.emplace_back();
-    calendar_.cover(found->second, nodes_.emplace_back(NodeRecord{.name = name}));
+    calendar_.set_node(found->second, nodes_.emplace_back(NodeRecord{.name = name}));
     touch(found->second);
   }
   return found->second;
 }
 
-size_t Estate::update(const NodeAvailability& availability) {
+size_t ClusterResources::update(const NodeAvailability& availability) {
   const size_t node = node_named(availability.node.name);
   nodes_[node] = availability.node;
   incarnations_[node] = availability.incarnation;
-  calendar_.cover(node, nodes_[node]);
+  calendar_.set_node(node, nodes_[node]);
   touch(node);
   return node;
 }
 
-void Estate::advance(Time now) {
+void ClusterResources::advance(Time now) {
   for (const size_t node : calendar_.advance(now)) {
     touch(node);
   }
 }
 
-void Estate::claim(Window window, const std::vector<NodePlacement>& seats,
-                   const NamedAmounts& licences, const Applicant& holder, int64_t times) {
-  for (uint32_t vantage = 0; vantage < timelines_.size(); ++vantage) {
-    const std::optional<Preemption> how = preemption(Vantage{vantage}, holder);
+void ClusterResources::claim(Window window, const std::vector<NodePlacement>& placements,
+                             const NamedAmounts& licences, const PlannedJob& holder,
+                             int64_t times) {
+  for (uint32_t timeline_id = 0; timeline_id < timelines_.size(); ++timeline_id) {
+    const std::optional<Preemption> how = preemption(TimelineId{timeline_id}, holder);
     if (!how) {
-      timelines_[vantage].add(window, seats, licences, times);
+      timelines_[timeline_id].add(window, placements, licences, times);
     } else if (how == Preemption::suspend) {
-      std::vector<NodePlacement> kept = seats;
-      for (NodePlacement& seat : kept) {
-        seat.resources.cores = 0;
+      std::vector<NodePlacement> kept = placements;
+      for (NodePlacement& placement : kept) {
+        placement.resources.cores = 0;
       }
-      timelines_[vantage].add(window, kept, licences, times);
+      timelines_[timeline_id].add(window, kept, licences, times);
     }
   }
 }
 
-Vantage Estate::vantage_of(const Credentials& who) const {
+TimelineId ClusterResources::timeline_id_of(const Credentials& who) const {
   const auto found = std::ranges::find_if(
       preemptors_, [&](const Section& one) { return who.of(one.kind) == one.name; });
-  return found == preemptors_.end() ? kOverview
-                                    : static_cast<Vantage>(found - preemptors_.begin() + 1);
+  return found == preemptors_.end() ? kMainTimeline
+                                    : static_cast<TimelineId>(found - preemptors_.begin() + 1);
 }
 
-const Treatment& Estate::treatment_as_victim(Vantage vantage, const Credentials& who) const {
-  const Credential kind = preemptors_.at(value_of(vantage) - 1).kind;
+const Treatment& ClusterResources::treatment_as_victim(TimelineId timeline_id,
+                                                       const Credentials& who) const {
+  const Credential kind = preemptors_.at(value_of(timeline_id) - 1).kind;
   return policy_->treatment(kind, who.of(kind));
 }
 
-std::optional<Preemption> Estate::preemption(Vantage vantage, const Applicant& victim) const {
-  if (vantage == kOverview) {
+std::optional<Preemption> ClusterResources::preemption(TimelineId timeline_id,
+                                                       const PlannedJob& victim) const {
+  if (timeline_id == kMainTimeline) {
     return std::nullopt;
   }
-  const Section& preemptor = preemptors_.at(value_of(vantage) - 1);
-  const Credentials& who = *victim.party->who;
+  const Section& preemptor = preemptors_.at(value_of(timeline_id) - 1);
+  const Credentials& who = *victim.association->who;
   if (std::ranges::count(preemptor.treatment.preempts, who.of(preemptor.kind)) == 0) {
     return std::nullopt;
   }
   // Stopping a job that cannot run again would lose it.
-  return victim.needs.is_rerunnable ? treatment_as_victim(vantage, who).when_preempted
+  return victim.needs.is_rerunnable ? treatment_as_victim(timeline_id, who).when_preempted
                                     : Preemption::suspend;
 }
 
-bool Estate::is_open(const std::vector<NodePlacement>& seats, const Access& access, Time from,
-                     Duration length) const {
-  return std::ranges::all_of(seats, [&](const NodePlacement& seat) {
-    return calendar_.is_open(seat.node, access, from, length);
+bool ClusterResources::is_open(const std::vector<NodePlacement>& placements,
+                               const NodeAccess& access, Time from, Duration length) const {
+  return std::ranges::all_of(placements, [&](const NodePlacement& placement) {
+    return calendar_.is_open(placement.node, access, from, length);
   });
 }
 

@@ -13,22 +13,22 @@
 namespace drover {
 
 /// The index of one of an estate's timelines.
-enum class Vantage : uint32_t {};
+enum class TimelineId : uint32_t {};
 /// From here every claim shows.
-inline constexpr Vantage kOverview{0};
+inline constexpr TimelineId kMainTimeline{0};
 
 /// A job that is about to start, or has.
-struct Applicant {
+struct PlannedJob {
   JobNumber job{};
-  Party* party = nullptr;
+  Association* association = nullptr;
   Needs needs;
   Time since;
-  Access access;
-  Vantage vantage{};
+  NodeAccess access;
+  TimelineId timeline_id{};
 
-  [[nodiscard]] Wish wish() const { return {&needs.footprint, &access, needs.time_limit}; }
+  [[nodiscard]] FitQuery query() const { return {&needs.footprint, &access, needs.time_limit}; }
   [[nodiscard]] Demand demand(uint32_t starts) const {
-    return {job, *party->who, needs, since, starts};
+    return {job, *association->who, needs, since, starts};
   }
 };
 
@@ -36,12 +36,12 @@ struct Applicant {
 ///
 /// A queue or QOS that preempts has a vantage of its own, which lacks the claims that it could take
 /// over. So its jobs are planned like any others.
-class Estate {
+class ClusterResources {
  public:
-  Estate(const Policy& policy, std::vector<Reservation> reservations);
-  Estate(const Estate&) = delete;
-  Estate& operator=(const Estate&) = delete;
-  ~Estate() = default;
+  ClusterResources(const Policy& policy, std::vector<Reservation> reservations);
+  ClusterResources(const ClusterResources&) = delete;
+  ClusterResources& operator=(const ClusterResources&) = delete;
+  ~ClusterResources() = default;
 
   /// Returns the node's position.
   size_t update(const NodeAvailability& availability);
@@ -50,22 +50,25 @@ class Estate {
   void advance(Time now);
 
   /// `times` is 1, or -1 to take the claim back.
-  void claim(Window window, const std::vector<NodePlacement>& seats, const NamedAmounts& licences,
-             const Applicant& holder, int64_t times);
+  void claim(Window window, const std::vector<NodePlacement>& placements,
+             const NamedAmounts& licences, const PlannedJob& holder, int64_t times);
 
-  [[nodiscard]] Vantage vantage_of(const Credentials& who) const;
+  [[nodiscard]] TimelineId timeline_id_of(const Credentials& who) const;
   /// How a job of that vantage could preempt this one, if it could.
-  [[nodiscard]] std::optional<Preemption> preemption(Vantage vantage,
-                                                     const Applicant& victim) const;
-  [[nodiscard]] const Treatment& treatment_as_victim(Vantage vantage, const Credentials& who) const;
+  [[nodiscard]] std::optional<Preemption> preemption(TimelineId timeline_id,
+                                                     const PlannedJob& victim) const;
+  [[nodiscard]] const Treatment& treatment_as_victim(TimelineId timeline_id,
+                                                     const Credentials& who) const;
 
-  Timeline& timeline(Vantage vantage = kOverview) { return timelines_.at(value_of(vantage)); }
+  Timeline& timeline(TimelineId timeline_id = kMainTimeline) {
+    return timelines_.at(value_of(timeline_id));
+  }
   std::deque<Timeline>& timelines() { return timelines_; }
   /// As if no job ran.
   Timeline& idle() { return idle_; }
 
-  [[nodiscard]] const Calendar& calendar() const { return calendar_; }
-  [[nodiscard]] bool is_open(const std::vector<NodePlacement>& seats, const Access& access,
+  [[nodiscard]] const ReservationCalendar& calendar() const { return calendar_; }
+  [[nodiscard]] bool is_open(const std::vector<NodePlacement>& placements, const NodeAccess& access,
                              Time from, Duration length) const;
   [[nodiscard]] const std::vector<NodeRecord>& nodes() const { return nodes_; }
   [[nodiscard]] Incarnation incarnation(size_t node) const { return incarnations_[node]; }
@@ -77,7 +80,7 @@ class Estate {
   std::vector<NodeRecord> nodes_;
   std::vector<Incarnation> incarnations_;
   std::unordered_map<std::string, size_t> node_by_name_;
-  Calendar calendar_;
+  ReservationCalendar calendar_;
   std::vector<Section> preemptors_;  ///< For the vantages after the first.
   std::deque<Timeline> timelines_;
   Timeline idle_;

@@ -8,30 +8,30 @@
 namespace drover {
 
 /// The few numbers of a node's room, or of a job's need of it, by which indexes prune.
-struct Extent {
+struct CoarseResources {
   uint32_t cores = 0;
   uint32_t gpus = 0;
   uint64_t memory = 0;
   bool is_whole_node = false;
-  bool operator==(const Extent&) const = default;
+  bool operator==(const CoarseResources&) const = default;
 
-  [[nodiscard]] bool fits_in(const Extent& room) const {
-    return cores <= room.cores && gpus <= room.gpus && memory <= room.memory &&
-           (!is_whole_node || room.is_whole_node);
+  [[nodiscard]] bool fits_in(const CoarseResources& available) const {
+    return cores <= available.cores && gpus <= available.gpus && memory <= available.memory &&
+           (!is_whole_node || available.is_whole_node);
   }
 };
 
-inline Extent extent_of(const Resources& resources, bool is_whole_node) {
+inline CoarseResources to_coarse(const Resources& resources, bool is_whole_node) {
   return {resources.cores, static_cast<uint32_t>(resources.others.of(kGpus)),
           resources.memory.count, is_whole_node};
 }
 
-inline Extent least_of(const Extent& a, const Extent& b) {
+inline CoarseResources least_of(const CoarseResources& a, const CoarseResources& b) {
   return {std::min(a.cores, b.cores), std::min(a.gpus, b.gpus), std::min(a.memory, b.memory),
           a.is_whole_node && b.is_whole_node};
 }
 
-inline Extent most_of(const Extent& a, const Extent& b) {
+inline CoarseResources most_of(const CoarseResources& a, const CoarseResources& b) {
   return {std::max(a.cores, b.cores), std::max(a.gpus, b.gpus), std::max(a.memory, b.memory),
           a.is_whole_node || b.is_whole_node};
 }

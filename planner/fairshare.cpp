@@ -20,13 +20,14 @@ ShareTarget due_to(const Fairshare::Branch& branch) {
   if (branch.treatment->share) {
     return *branch.treatment->share;
   }
-  const double share = std::max(1 - branch.parent->spoken_for, kLeastShare) / branch.parent->equals;
+  const double share =
+      std::max(1 - branch.parent->entitled_share, kLeastShare) / branch.parent->equal_sharers;
   return {share, share};
 }
 
 }  // namespace
 
-double Consumption::core_seconds_at(Time now, Duration half_life) const {
+double DecayedUsage::core_seconds_at(Time now, Duration half_life) const {
   if (now <= at) {
     return core_seconds;
   }
@@ -35,11 +36,11 @@ double Consumption::core_seconds_at(Time now, Duration half_life) const {
   return (core_seconds * (1 - faded)) + (running_cores * mean_life.count() * faded);
 }
 
-double Consumption::weight_at(Time now, Duration half_life) const {
+double DecayedUsage::weight_at(Time now, Duration half_life) const {
   return core_seconds_at(now, half_life) + ((running_cores + promised_cores) * kAdvance.count());
 }
 
-void Consumption::change(double running, double promised, Time now, Duration half_life) {
+void DecayedUsage::change(double running, double promised, Time now, Duration half_life) {
   constexpr double kRounding = 1e-6;
   const auto sum = [](double had, double more) { return had + more < kRounding ? 0 : had + more; };
   *this = {core_seconds_at(now, half_life), now, sum(running_cores, running),
@@ -50,8 +51,8 @@ Fairshare::Branch& Fairshare::child_of(Branch& parent, Credential kind, const st
   const auto [found, is_new] =
       parent.children.try_emplace({kind, name}, Branch{&parent, &policy_->treatment(kind, name)});
   if (const auto& share = found->second.treatment->share; is_new) {
-    parent.spoken_for += share ? share->floor : 0;
-    parent.equals += share ? 0 : 1;
+    parent.entitled_share += share ? share->floor : 0;
+    parent.equal_sharers += share ? 0 : 1;
   }
   return found->second;
 }

@@ -12,7 +12,7 @@
 namespace drover {
 
 /// Core-seconds that fade with a half-life, and grow while jobs run.
-struct Consumption {
+struct DecayedUsage {
   double core_seconds = 0;
   Time at;
   double running_cores = 0;
@@ -33,10 +33,10 @@ class Fairshare {
   struct Branch {
     Branch* parent = nullptr;
     const Treatment* treatment = nullptr;
-    Consumption used;
+    DecayedUsage used;
     std::map<std::pair<Credential, std::string>, Branch> children;
-    double spoken_for = 0;  ///< By those of its children that have a target or a floor.
-    uint32_t equals = 0;    ///< Its children that have no entitlement of their own.
+    double entitled_share = 0;   ///< By those of its children that have a target or a floor.
+    uint32_t equal_sharers = 0;  ///< Its children that have no entitlement of their own.
   };
 
   explicit Fairshare(const Policy& policy) : policy_(&policy) {}

@@ -11,13 +11,13 @@ namespace drover {
 /// Runs a private planner into the future, with no new arrivals and every job using all its time.
 class Forecast {
  public:
-  enum class Doubt : uint8_t { none, no_end_in_sight, too_far_ahead };
+  enum class WhyUnknown : uint8_t { none, no_end_in_sight, too_far_ahead };
   struct Start {
     std::optional<Time> time;
-    Doubt doubt = Doubt::none;
+    WhyUnknown why_unknown = WhyUnknown::none;
   };
 
-  struct Foreseen {
+  struct PlannedStart {
     JobNumber job{};
     Allocation allocation;
     Time start;
@@ -43,7 +43,7 @@ class Forecast {
   /// When that job starts. Uses the forecast up.
   Start run();
   /// In place of those: the starts until then, up to about `most`.
-  std::vector<Foreseen> play(Time until, size_t most);
+  std::vector<PlannedStart> starts_until(Time until, size_t most);
 
  private:
   struct Known {
@@ -52,17 +52,17 @@ class Forecast {
   };
 
   Duration on_start(const Decisions::Start& start);
-  void on_end(const Rehearsal::Ending& ending);
+  void on_end(const Simulator::Ending& ending);
 
   Planner planner_;
-  Rehearsal rehearsal_;
+  Simulator simulator_;
   Time now_;
   std::optional<Demand> arrival_;
   std::unordered_map<JobNumber, Known> known_;  ///< Those that may want to start again.
   JobNumber watched_{};
   uint64_t starts_awaited_ = 0;
   size_t starts_ = 0;
-  std::optional<std::vector<Foreseen>> foreseen_;
+  std::optional<std::vector<PlannedStart>> planned_starts_;
 };
 
 }  // namespace drover

@@ -12,15 +12,15 @@ using namespace std::chrono_literals;
 
 /// One party's usage moves every other's standing a little. All are priced again after this long,
 /// or once there has been a change for every so many parties.
-constexpr Duration kPriceLife = 1min;
-constexpr size_t kPartiesPerChange = 4;
+constexpr Duration kFairshareLifetime = 1min;
+constexpr size_t kAssociationsPerChange = 4;
 
 // How far each way of searching goes before the other is tried.
-constexpr size_t kFewLanes = 6;
-constexpr size_t kFewKinds = 64;
+constexpr size_t kFewSubqueues = 6;
+constexpr size_t kFewClasses = 64;
 
 /// In turn, at each end of one of the party's jobs.
-constexpr size_t kKindsReguessed = 4;
+constexpr size_t kClassesGuessedAgain = 4;
 
 Footprint sample_of(const Footprint& job) {
   const auto one_of_each = [](NamedAmounts stock) {
@@ -37,7 +37,7 @@ Footprint sample_of(const Footprint& job) {
 
 /// By nodes, then by cores, and then with the bits of length and memory interleaved, so that jobs
 /// that are near on the curve are alike.
-uint64_t curve_of(const Needs& needs) {
+uint64_t size_order_of(const Needs& needs) {
   constexpr unsigned kBits = 16;
   constexpr double kPerDoubling = 1000;
   const auto scaled = [](uint64_t amount) {
@@ -46,11 +46,11 @@ uint64_t curve_of(const Needs& needs) {
   const Part& first = needs.footprint.parts.at(0);
   const uint64_t length = scaled(static_cast<uint64_t>(needs.time_limit.count()));
   const uint64_t memory = scaled(first.each.memory.count);
-  uint64_t curve = (scaled(first.count) << kBits) | scaled(first.each.cores);
+  uint64_t size_order = (scaled(first.count) << kBits) | scaled(first.each.cores);
   for (unsigned bit = kBits; bit-- > 0;) {
-    curve = (curve << 2U) | (((length >> bit) & 1U) << 1U) | ((memory >> bit) & 1U);
+    size_order = (size_order << 2U) | (((length >> bit) & 1U) << 1U) | ((memory >> bit) & 1U);
   }
-  return curve;
+  return size_order;
 }
 
 /// Branch and bound: visits the items of a tree whose keys are below `best`, the most promising
@@ -58,23 +58,26 @@ uint64_t curve_of(const Needs& needs) {
 template <class Branch, class Key, class KeyOf, class MayPass, class Visit>
 bool descend(const Branch& branch, const Key& best, const KeyOf& key_of, const MayPass& may_pass,
              const Visit& visit) {
-  const auto bound_of = [&](const Branch* way) { return way == &branch ? &way->own : &way->whole; };
-  std::array<std::pair<Key, const Branch*>, 3> ways;
-  auto end = ways.begin();
-  for (const Branch* way :
+  const auto summary_of = [&](const Branch* option) {
+    return option == &branch ? &option->own : &option->whole;
+  };
+  std::array<std::pair<Key, const Branch*>, 3> options;
+  auto end = options.begin();
+  for (const Branch* option :
        std::array<const Branch*, 3>{&branch, branch.children[0].get(), branch.children[1].get()}) {
-    if (way != nullptr && !bound_of(way)->least.is_empty) {
-      *end = {key_of(*bound_of(way)), way};
-      for (auto at = end++; at != ways.begin() && at->first < (at - 1)->first; --at) {
+    if (option != nullptr && !summary_of(option)->least.is_empty) {
+      *end = {key_of(*summary_of(option)), option};
+      for (auto at = end++; at != options.begin() && at->first < (at - 1)->first; --at) {
         std::iter_swap(at, at - 1);
       }
     }
   }
-  for (auto next = ways.begin(); next != end && next->first < best; ++next) {
-    const Branch& way = *next->second;
-    if (const Least& least = bound_of(&way)->least;
+  for (auto next = options.begin(); next != end && next->first < best; ++next) {
+    const Branch& option = *next->second;
+    if (const MinimumNeeds& least = summary_of(&option)->least;
         least == branch.whole.least || may_pass(least)) {
-      if (!(&way == &branch ? visit(way.item) : descend(way, best, key_of, may_pass, visit))) {
+      if (!(&option == &branch ? visit(option.item)
+                               : descend(option, best, key_of, may_pass, visit))) {
         return false;
       }
     }
@@ -84,12 +87,12 @@ bool descend(const Branch& branch, const Key& best, const KeyOf& key_of, const M
 
 }  // namespace
 
-std::partial_ordering Line::Kind::operator<=>(const Kind& other) const {
-  return std::tie(flavour_number, curve, needs, handicap) <=>
-         std::tie(other.flavour_number, other.curve, other.needs, other.handicap);
+std::partial_ordering PendingQueue::JobClass::operator<=>(const JobClass& other) const {
+  return std::tie(constraints_number, size_order, needs, penalty) <=>
+         std::tie(other.constraints_number, other.size_order, other.needs, other.penalty);
 }
 
-void Least::absorb(const Least& other) {
+void MinimumNeeds::merge(const MinimumNeeds& other) {
   if (is_empty || other.is_empty) {
     *this = is_empty ? other : *this;
     return;
@@ -99,373 +102,395 @@ void Least::absorb(const Least& other) {
   std::ranges::transform(load.amounts, other.load.amounts, load.amounts.begin(), std::ranges::min);
   time_limit = std::min(time_limit, other.time_limit);
   guess = std::min(guess, other.guess);
-  flavour = flavour == other.flavour ? flavour : nullptr;
+  constraints = constraints == other.constraints ? constraints : nullptr;
 }
 
-void Line::Bound::absorb(const Bound& other) {
+void PendingQueue::Summary::merge(const Summary& other) {
   own_priority = std::max(own_priority, other.own_priority);
-  least.absorb(other.least);
-  urgency.absorb(other.urgency);
+  least.merge(other.least);
+  inputs.merge(other.inputs);
 }
 
-Line::Line(const Policy& policy, const Estate& estate, const Parties& parties,
-           const Predictor& predictor)
+PendingQueue::PendingQueue(const Policy& policy, const ClusterResources& cluster,
+                           const Associations& associations, const RunTimePredictor& predictor)
     : policy_(&policy),
-      estate_(&estate),
-      parties_(&parties),
+      cluster_(&cluster),
+      associations_(&associations),
       predictor_(&predictor),
       priorities_(policy, {}, {}) {}
 
-double Line::points_of(const Party& party) const {
-  return party.credential_points + parties_->fairshare_points(party, now_);
+double PendingQueue::points_of(const Association& association) const {
+  return association.credential_points + associations_->fairshare_points(association, now_);
 }
 
-Line::Bound Line::bound_of(const Lane& lane) {
-  Bound bound = lane.kinds.root() == nullptr ? Bound{} : lane.kinds.root()->whole;
-  bound.urgency = bound.urgency.plus(lane.points);
-  return bound;
+PendingQueue::Summary PendingQueue::summary_of(const Subqueue& subqueue) {
+  Summary summary = subqueue.classes.root() == nullptr ? Summary{} : subqueue.classes.root()->whole;
+  summary.inputs = summary.inputs.plus(subqueue.points);
+  return summary;
 }
 
-void Line::set_time(Time now) {
+void PendingQueue::set_time(Time now) {
   now_ = now;
   priorities_ = Priorities(
       *policy_, now,
-      policy_->discipline == Discipline::adaptive ? predictor_->patience(now) : Duration(0));
-  const bool is_stale = std::chrono::abs(now - priced_at_) >= kPriceLife ||
-                        changes_since_priced_ * kPartiesPerChange >= lane_count_;
+      policy_->discipline == Discipline::adaptive ? predictor_->aging_time(now) : Duration(0));
+  const bool is_stale = std::chrono::abs(now - fairshare_updated_at_) >= kFairshareLifetime ||
+                        usage_changes_ * kAssociationsPerChange >= subqueue_count_;
   if (is_stale && policy_->has_fairshare()) {
-    lanes_.set_all([&](Lane& lane) {
-      lane.points = points_of(*lane.party);
-      return bound_of(lane);
+    subqueues_.set_all([&](Subqueue& subqueue) {
+      subqueue.points = points_of(*subqueue.association);
+      return summary_of(subqueue);
     });
-    priced_at_ = now;
-    changes_since_priced_ = 0;
+    fairshare_updated_at_ = now;
+    usage_changes_ = 0;
   }
 }
 
-Line::Lanes::Branch* Line::lane_of(const Party& party) const {
-  return party.number < lane_by_party_.size() ? lane_by_party_[party.number] : nullptr;
+PendingQueue::SubqueueTree::Branch* PendingQueue::subqueue_of(
+    const Association& association) const {
+  return association.number < subqueue_by_association_.size()
+             ? subqueue_by_association_[association.number]
+             : nullptr;
 }
 
-void Line::reprice(const Party& party) {
+void PendingQueue::update_fairshare(const Association& association) {
   if (!policy_->has_fairshare()) {
     return;
   }
-  if (++changes_since_priced_ * kPartiesPerChange >= lane_count_) {
+  if (++usage_changes_ * kAssociationsPerChange >= subqueue_count_) {
     set_time(now_);
-  } else if (Lanes::Branch* lane = lane_of(party)) {
-    lane->item.points = points_of(party);
-    Lanes::set(*lane, bound_of(lane->item));
+  } else if (SubqueueTree::Branch* subqueue = subqueue_of(association)) {
+    subqueue->item.points = points_of(association);
+    SubqueueTree::set(*subqueue, summary_of(subqueue->item));
   }
 }
 
-void Line::reguess(const Party& party, const Needs& needs) {
-  Lanes::Branch* branch = policy_->discipline == Discipline::adaptive ? lane_of(party) : nullptr;
+void PendingQueue::update_guesses(const Association& association, const Needs& needs) {
+  SubqueueTree::Branch* branch =
+      policy_->discipline == Discipline::adaptive ? subqueue_of(association) : nullptr;
   if (branch == nullptr) {
     return;
   }
-  Lane& lane = branch->item;
-  if (Kinds::Branch* kind = lane.kinds.find(kind_of(*lane.party, needs, 0))) {
-    refresh(*kind);
+  Subqueue& subqueue = branch->item;
+  if (ClassTree::Branch* job_class =
+          subqueue.classes.find(class_of(*subqueue.association, needs, 0))) {
+    refresh(*job_class);
   }
-  for (size_t i = 0; i < kKindsReguessed; ++i) {
-    Kinds::Branch* next = lane.kinds.first_after([&](const Kind& kind) {
-      return std::pair(kind.flavour_number, kind.curve) <= lane.last_guessed;
+  for (size_t i = 0; i < kClassesGuessedAgain; ++i) {
+    ClassTree::Branch* next = subqueue.classes.first_after([&](const JobClass& job_class) {
+      return std::pair(job_class.constraints_number, job_class.size_order) <= subqueue.last_guessed;
     });
-    lane.last_guessed = {};
+    subqueue.last_guessed = {};
     if (next != nullptr) {
-      lane.last_guessed = {next->item.flavour_number, next->item.curve};
+      subqueue.last_guessed = {next->item.constraints_number, next->item.size_order};
       refresh(*next);
     }
   }
 }
 
-Line::Kind Line::kind_of(Party& party, const Needs& needs, double handicap) {
-  const auto& [flavour, number] =
-      *flavours_
+PendingQueue::JobClass PendingQueue::class_of(Association& association, const Needs& needs,
+                                              double penalty) {
+  const auto& [constraints, number] =
+      *constraint_sets_
            .try_emplace(
-               {sample_of(needs.footprint), estate_->calendar().access_of(*party.who, needs),
-                estate_->vantage_of(*party.who)},
-               flavours_.size())
+               {sample_of(needs.footprint), cluster_->calendar().access_of(*association.who, needs),
+                cluster_->timeline_id_of(*association.who)},
+               constraint_sets_.size())
            .first;
-  return {number, curve_of(needs), needs, handicap, &flavour, &party};
+  return {number, size_order_of(needs), needs, penalty, &constraints, &association};
 }
 
-Candidate Line::candidate_of(const Kind& kind, const Place& place) const {
-  return {place.job,
-          kind.party,
-          &kind.needs,
-          kind.flavour,
-          kind.guess,
-          place.since,
-          priorities_.urgency_of(kind.needs, kind.guess, place.since, place.order)
-              .plus(-kind.handicap)};
+Candidate PendingQueue::candidate_of(const JobClass& job_class, const Age& age) const {
+  return {age.job,
+          job_class.association,
+          &job_class.needs,
+          job_class.constraints,
+          job_class.guess,
+          age.since,
+          priorities_.inputs_of(job_class.needs, job_class.guess, age.since, age.order)
+              .plus(-job_class.penalty)};
 }
 
-void Line::refresh(Kinds::Branch& branch) {
-  Kind& kind = branch.item;
-  const Needs& needs = kind.needs;
-  kind.guess = policy_->discipline == Discipline::adaptive
-                   ? predictor_->guess(kind.party->who->user, needs)
-                   : needs.time_limit;
-  Bound bound;
-  if (!kind.offered.empty()) {
+void PendingQueue::refresh(ClassTree::Branch& branch) {
+  JobClass& job_class = branch.item;
+  const Needs& needs = job_class.needs;
+  job_class.guess = policy_->discipline == Discipline::adaptive
+                        ? predictor_->guess(job_class.association->who->user, needs)
+                        : needs.time_limit;
+  Summary summary;
+  if (!job_class.eligible.empty()) {
     const Part& first = needs.footprint.parts.at(0);
-    bound = {.own_priority = needs.own_priority,
-             .least = {extent_of(first.each, needs.footprint.is_exclusive),
-                       first.may_share_node ? 1 : first.count, load_of(needs.footprint),
-                       needs.time_limit, kind.guess, kind.flavour, false},
-             .urgency = candidate_of(kind, *kind.offered.begin()).urgency};
+    summary = {.own_priority = needs.own_priority,
+               .least = {to_coarse(first.each, needs.footprint.is_exclusive),
+                         first.may_share_node ? 1 : first.count, load_of(needs.footprint),
+                         needs.time_limit, job_class.guess, job_class.constraints, false},
+               .inputs = candidate_of(job_class, *job_class.eligible.begin()).inputs};
   }
-  if (bound.least != kind.listing->own) {
-    Catalogue::set(*kind.listing, bound.least);
+  if (summary.least != job_class.by_size->own) {
+    SizeIndex::set(*job_class.by_size, summary.least);
   }
-  Kinds::set(branch, bound);
-  Lanes::Branch& lane = *lane_of(*kind.party);
-  Lanes::set(lane, bound_of(lane.item));
+  ClassTree::set(branch, summary);
+  SubqueueTree::Branch& subqueue = *subqueue_of(*job_class.association);
+  SubqueueTree::set(subqueue, summary_of(subqueue.item));
 }
 
-void Line::attach(Entry& entry, Kind kind) {
-  Party& party = *kind.party;
-  if (lane_of(party) == nullptr) {
-    lane_by_party_.resize(std::max(lane_by_party_.size(), party.number + 1));
-    lane_by_party_[party.number] = &lanes_.insert({&party, points_of(party)});
-    ++lane_count_;
+void PendingQueue::attach(Entry& entry, JobClass job_class) {
+  Association& association = *job_class.association;
+  if (subqueue_of(association) == nullptr) {
+    subqueue_by_association_.resize(
+        std::max(subqueue_by_association_.size(), association.number + 1));
+    subqueue_by_association_[association.number] =
+        &subqueues_.insert({&association, points_of(association)});
+    ++subqueue_count_;
   }
-  entry.kind = &lane_of(party)->item.kinds.insert(std::move(kind));
-  Kind& joined = entry.kind->item;
-  std::set<Place>& offered = joined.offered;
+  entry.job_class = &subqueue_of(association)->item.classes.insert(std::move(job_class));
+  JobClass& joined = entry.job_class->item;
+  std::set<Age>& eligible = joined.eligible;
   if (joined.jobs++ == 0) {
-    joined.listing =
-        &catalogue_.insert({joined.flavour_number, joined.curve, ++listings_, &joined});
+    joined.by_size = &size_index_.insert(
+        {joined.constraints_number, joined.size_order, ++last_serial_, &joined});
   }
-  if (entry.starts > entry.withheld) {
-    if (const auto place = offered.insert(offered.end(), entry.place); place == offered.begin()) {
-      refresh(*entry.kind);
+  if (entry.starts > entry.promised_starts) {
+    if (const auto age = eligible.insert(eligible.end(), entry.age); age == eligible.begin()) {
+      refresh(*entry.job_class);
     }
   }
 }
 
-void Line::detach(const Entry& entry) {
-  Kind& kind = entry.kind->item;
-  const bool was_first = !kind.offered.empty() && *kind.offered.begin() == entry.place;
-  kind.offered.erase(entry.place);
-  if (--kind.jobs > 0) {
+void PendingQueue::detach(const Entry& entry) {
+  JobClass& job_class = entry.job_class->item;
+  const bool was_first = !job_class.eligible.empty() && *job_class.eligible.begin() == entry.age;
+  job_class.eligible.erase(entry.age);
+  if (--job_class.jobs > 0) {
     if (was_first) {
-      refresh(*entry.kind);
+      refresh(*entry.job_class);
     }
     return;
   }
-  Lanes::Branch*& lane = lane_by_party_[kind.party->number];
-  catalogue_.erase(*kind.listing);
-  lane->item.kinds.erase(*entry.kind);
-  if (lane->item.kinds.root() == nullptr) {
-    lanes_.erase(*std::exchange(lane, nullptr));
-    --lane_count_;
+  SubqueueTree::Branch*& subqueue = subqueue_by_association_[job_class.association->number];
+  size_index_.erase(*job_class.by_size);
+  subqueue->item.classes.erase(*entry.job_class);
+  if (subqueue->item.classes.root() == nullptr) {
+    subqueues_.erase(*std::exchange(subqueue, nullptr));
+    --subqueue_count_;
   } else {
-    Lanes::set(*lane, bound_of(lane->item));
+    SubqueueTree::set(*subqueue, summary_of(subqueue->item));
   }
 }
 
-void Line::insert(Party& party, const Demand& demand) {
-  Entry& entry = entries_[demand.job] = {.place = {demand.since, value_of(demand.job), demand.job},
+void PendingQueue::insert(Association& association, const Demand& demand) {
+  Entry& entry = entries_[demand.job] = {.age = {demand.since, value_of(demand.job), demand.job},
                                          .starts = demand.starts};
-  attach(entry, kind_of(party, demand.needs, 0));
+  attach(entry, class_of(association, demand.needs, 0));
 }
 
-void Line::erase(JobNumber job) { detach(entries_.extract(job).mapped()); }
+void PendingQueue::erase(JobNumber job) { detach(entries_.extract(job).mapped()); }
 
-void Line::set_starts(JobNumber job, uint32_t starts, uint32_t withheld) {
+void PendingQueue::set_starts(JobNumber job, uint32_t starts, uint32_t promised_starts) {
   Entry& entry = entries_.at(job);
-  const bool was_offered = entry.starts > entry.withheld;
+  const bool was_eligible = entry.starts > entry.promised_starts;
   entry.starts = starts;
-  entry.withheld = withheld;
-  if (was_offered != (starts > withheld)) {
-    std::set<Place>& offered = entry.kind->item.offered;
-    was_offered ? static_cast<void>(offered.erase(entry.place))
-                : static_cast<void>(offered.insert(entry.place));
-    refresh(*entry.kind);
+  entry.promised_starts = promised_starts;
+  if (was_eligible != (starts > promised_starts)) {
+    std::set<Age>& eligible = entry.job_class->item.eligible;
+    was_eligible ? static_cast<void>(eligible.erase(entry.age))
+                 : static_cast<void>(eligible.insert(entry.age));
+    refresh(*entry.job_class);
   }
 }
 
-uint32_t Line::starts(JobNumber job) const {
+uint32_t PendingQueue::starts(JobNumber job) const {
   const auto found = entries_.find(job);
   return found == entries_.end() ? 0 : found->second.starts;
 }
 
-Candidate Line::candidate(JobNumber job) const {
+Candidate PendingQueue::candidate(JobNumber job) const {
   const Entry& entry = entries_.at(job);
-  return candidate_of(entry.kind->item, entry.place);
+  return candidate_of(entry.job_class->item, entry.age);
 }
 
-void Line::for_each(const std::function<void(const Candidate&, uint32_t)>& visit) const {
+void PendingQueue::for_each(const std::function<void(const Candidate&, uint32_t)>& visit) const {
   for (const auto& [job, entry] : entries_) {
-    visit(candidate_of(entry.kind->item, entry.place), entry.starts);
+    visit(candidate_of(entry.job_class->item, entry.age), entry.starts);
   }
 }
 
-Rank Line::rank(const Candidate& candidate) const {
-  const Lanes::Branch* lane = lane_of(*candidate.party);
-  return priorities_.rank(
-      candidate.urgency.plus(lane == nullptr ? points_of(*candidate.party) : lane->item.points));
+Rank PendingQueue::rank(const Candidate& candidate) const {
+  const SubqueueTree::Branch* subqueue = subqueue_of(*candidate.association);
+  return priorities_.rank(candidate.inputs.plus(
+      subqueue == nullptr ? points_of(*candidate.association) : subqueue->item.points));
 }
 
-Rank Line::rank_without_fairshare(const Candidate& candidate) const {
-  return priorities_.rank(candidate.urgency.plus(candidate.party->credential_points));
+Rank PendingQueue::rank_without_fairshare(const Candidate& candidate) const {
+  return priorities_.rank(candidate.inputs.plus(candidate.association->credential_points));
 }
 
 template <class Key, class KeyOf>
-void Line::search(const Lane& lane, const Test& test, const KeyOf& key_of, Key& best,
-                  std::optional<Candidate>& found) const {
-  const Load room = lane.party->headroom(test.tier);
-  if (!lane.kinds.root()->whole.least.load.is_within(room)) {
+void PendingQueue::search(const Subqueue& subqueue, const Filter& filter, const KeyOf& key_of,
+                          Key& best, std::optional<Candidate>& found) const {
+  const Load headroom = subqueue.association->headroom(filter.tier);
+  if (!subqueue.classes.root()->whole.least.load.is_within(headroom)) {
     return;
   }
   descend(
-      *lane.kinds.root(), best, key_of,
-      [&](const Least& least) { return least.load.is_within(room) && test.may_pass(least); },
-      [&](const Kind& kind) {
-        if (const Candidate candidate = candidate_of(kind, *kind.offered.begin());
-            test.passes(candidate)) {
-          best =
-              key_of(Bound{.own_priority = kind.needs.own_priority, .urgency = candidate.urgency});
+      *subqueue.classes.root(), best, key_of,
+      [&](const MinimumNeeds& least) {
+        return least.load.is_within(headroom) && filter.may_pass(least);
+      },
+      [&](const JobClass& job_class) {
+        if (const Candidate candidate = candidate_of(job_class, *job_class.eligible.begin());
+            filter.passes(candidate)) {
+          best = key_of(
+              Summary{.own_priority = job_class.needs.own_priority, .inputs = candidate.inputs});
           found = candidate;
         }
         return true;
       });
 }
 
-void Line::search_lane(const Lane& lane, const Test& test, Rank& best,
-                       std::optional<Candidate>& found) const {
+void PendingQueue::search_subqueue(const Subqueue& subqueue, const Filter& filter, Rank& best,
+                                   std::optional<Candidate>& found) const {
   search(
-      lane, test,
-      [&](const Bound& bound) { return priorities_.rank(bound.urgency.plus(lane.points)); }, best,
-      found);
+      subqueue, filter,
+      [&](const Summary& summary) {
+        return priorities_.rank(summary.inputs.plus(subqueue.points));
+      },
+      best, found);
 }
 
-bool Line::search_lanes(const Test& test, size_t most_lanes, Rank& best,
-                        std::optional<Candidate>& found) const {
+bool PendingQueue::search_subqueues(const Filter& filter, size_t most_subqueues, Rank& best,
+                                    std::optional<Candidate>& found) const {
   return descend(
-      *lanes_.root(), best, [&](const Bound& bound) { return priorities_.rank(bound.urgency); },
-      test.may_pass,
-      [&](const Lane& lane) {
-        search_lane(lane, test, best, found);
-        return --most_lanes > 0;
+      *subqueues_.root(), best,
+      [&](const Summary& summary) { return priorities_.rank(summary.inputs); }, filter.may_pass,
+      [&](const Subqueue& subqueue) {
+        search_subqueue(subqueue, filter, best, found);
+        return --most_subqueues > 0;
       });
 }
 
-bool Line::search_catalogue(const Test& test, Rank& best, std::optional<Candidate>& found) const {
+bool PendingQueue::search_size_index(const Filter& filter, Rank& best,
+                                     std::optional<Candidate>& found) const {
   size_t seen = 0;
-  const Least* passed = nullptr;
-  const auto may_pass = [&](const Least& least) {
+  const MinimumNeeds* passed = nullptr;
+  const auto may_pass = [&](const MinimumNeeds& least) {
     const bool may =
-        !least.is_empty && ((passed != nullptr && least == *passed) || test.may_pass(least));
+        !least.is_empty && ((passed != nullptr && least == *passed) || filter.may_pass(least));
     passed = may ? &least : passed;
     return may;
   };
-  catalogue_.scan(may_pass, [&](const Listing& listing) {
-    const Kind& kind = *listing.kind;
-    const Candidate candidate = candidate_of(kind, *kind.offered.begin());
+  size_index_.scan(may_pass, [&](const SizeKey& by_size) {
+    const JobClass& job_class = *by_size.job_class;
+    const Candidate candidate = candidate_of(job_class, *job_class.eligible.begin());
     if (const Rank own = rank(candidate);
-        own < best && kind.listing->own.load.is_within(kind.party->headroom(test.tier)) &&
-        test.passes(candidate)) {
+        own < best &&
+        job_class.by_size->own.load.is_within(job_class.association->headroom(filter.tier)) &&
+        filter.passes(candidate)) {
       best = own;
       found = candidate;
     }
-    return ++seen < kFewKinds;
+    return ++seen < kFewClasses;
   });
-  return seen < kFewKinds;
+  return seen < kFewClasses;
 }
 
-std::optional<Candidate> Line::first(const Test& test) const {
-  const Lanes::Branch* root = lanes_.root();
+std::optional<Candidate> PendingQueue::first(const Filter& filter) const {
+  const SubqueueTree::Branch* root = subqueues_.root();
   std::optional<Candidate> found;
   Rank best;
-  if (root != nullptr && !root->whole.least.is_empty && test.may_pass(root->whole.least) &&
-      !search_lanes(test, kFewLanes, best, found) && !search_catalogue(test, best, found)) {
-    search_lanes(test, SIZE_MAX, best, found);
+  if (root != nullptr && !root->whole.least.is_empty && filter.may_pass(root->whole.least) &&
+      !search_subqueues(filter, kFewSubqueues, best, found) &&
+      !search_size_index(filter, best, found)) {
+    search_subqueues(filter, SIZE_MAX, best, found);
   }
   return found;
 }
 
-void Line::take_all(const Test& test, const std::function<void(const Candidate&)>& take) const {
-  using Hope = std::pair<Rank, size_t>;
-  std::priority_queue<Hope, std::vector<Hope>, std::greater<>> hopes;
-  lanes_.scan([&](const Bound& bound) { return !bound.least.is_empty; },
-              [&](const Lane& lane) {
-                hopes.emplace(priorities_.rank(bound_of(lane).urgency), lane.party->number);
-                return true;
-              });
-  while (!hopes.empty()) {
-    const size_t party = hopes.top().second;
-    hopes.pop();
+void PendingQueue::for_each_in_rank_order(
+    const Filter& filter, const std::function<void(const Candidate&)>& on_job) const {
+  using BestPossible = std::pair<Rank, size_t>;
+  std::priority_queue<BestPossible, std::vector<BestPossible>, std::greater<>> best_possible;
+  subqueues_.scan([&](const Summary& summary) { return !summary.least.is_empty; },
+                  [&](const Subqueue& subqueue) {
+                    best_possible.emplace(priorities_.rank(summary_of(subqueue).inputs),
+                                          subqueue.association->number);
+                    return true;
+                  });
+  while (!best_possible.empty()) {
+    const size_t association = best_possible.top().second;
+    best_possible.pop();
     Rank best;
     std::optional<Candidate> found;
-    if (const Lanes::Branch* lane = lane_by_party_[party];
-        lane != nullptr && !lane->own.least.is_empty && test.may_pass(lane->own.least)) {
-      search_lane(lane->item, test, best, found);
+    if (const SubqueueTree::Branch* subqueue = subqueue_by_association_[association];
+        subqueue != nullptr && !subqueue->own.least.is_empty &&
+        filter.may_pass(subqueue->own.least)) {
+      search_subqueue(subqueue->item, filter, best, found);
     }
-    if (found && (hopes.empty() || best <= hopes.top().first)) {
-      take(*found);
+    if (found && (best_possible.empty() || best <= best_possible.top().first)) {
+      on_job(*found);
     }
     if (found) {
-      hopes.emplace(best, party);
+      best_possible.emplace(best, association);
     }
   }
 }
 
-bool Line::passes(JobNumber job, const Test& test) const {
+bool PendingQueue::passes(JobNumber job, const Filter& filter) const {
   const auto found = entries_.find(job);
-  if (found == entries_.end() || found->second.starts == found->second.withheld) {
+  if (found == entries_.end() || found->second.starts == found->second.promised_starts) {
     return false;
   }
-  const Kind& kind = found->second.kind->item;
-  return load_of(kind.needs.footprint).is_within(kind.party->headroom(test.tier)) &&
-         test.passes(candidate(job));
+  const JobClass& job_class = found->second.job_class->item;
+  return load_of(job_class.needs.footprint)
+             .is_within(job_class.association->headroom(filter.tier)) &&
+         filter.passes(candidate(job));
 }
 
-Candidate Line::in_turn_of(const Candidate& turn, const Test& test) const {
-  const Lane& lane = lane_of(*turn.party)->item;
+Candidate PendingQueue::substitute_for(const Candidate& ranked, const Filter& filter) const {
+  const Subqueue& subqueue = subqueue_of(*ranked.association)->item;
   std::optional<Candidate> found;
   // What an operator gives or takes is for that job, and not for its owner to pass on.
-  if (lane.kinds.root()->whole.own_priority > turn.needs->own_priority && turn.needs->boost <= 0) {
-    const Test may_borrow{test.tier, test.may_pass, [&](const Candidate& job) {
-                            return job.needs->boost >= turn.needs->boost && test.passes(job);
-                          }};
-    std::pair best(-turn.needs->own_priority - 1, Rank{});
+  if (subqueue.classes.root()->whole.own_priority > ranked.needs->own_priority &&
+      ranked.needs->boost <= 0) {
+    const Filter may_substitute{filter.tier, filter.may_pass, [&](const Candidate& job) {
+                                  return job.needs->boost >= ranked.needs->boost &&
+                                         filter.passes(job);
+                                }};
+    std::pair best(-ranked.needs->own_priority - 1, Rank{});
     search(
-        lane, may_borrow,
-        [&](const Bound& bound) {
-          return std::pair(-bound.own_priority, priorities_.rank(bound.urgency));
+        subqueue, may_substitute,
+        [&](const Summary& summary) {
+          return std::pair(-summary.own_priority, priorities_.rank(summary.inputs));
         },
         best, found);
   }
-  return found.value_or(turn);
+  return found.value_or(ranked);
 }
 
-Line::Footing Line::step_back(JobNumber lender, JobNumber borrower) {
-  const Entry& entry = entries_.at(lender);
-  const Kind& kind = entry.kind->item;
-  const Footing was{entry.place.since, entry.place.order, kind.handicap};
-  const Place place = std::max(entry.place, entries_.at(borrower).place);
+PendingQueue::Position PendingQueue::demote(JobNumber replaced, JobNumber substitute) {
+  const Entry& entry = entries_.at(replaced);
+  const JobClass& job_class = entry.job_class->item;
+  const Position was{entry.age.since, entry.age.order, job_class.penalty};
+  const Age age = std::max(entry.age, entries_.at(substitute).age);
   // What is left of its lead comes from its size or length, and must not be lent twice.
-  const double lead =
-      rank(candidate(borrower)).negated_points - rank(candidate_of(kind, place)).negated_points;
-  move(lender, {place.since, place.order, was.handicap + std::max(lead, 0.0)});
+  const double lead = rank(candidate(substitute)).negated_points -
+                      rank(candidate_of(job_class, age)).negated_points;
+  move(replaced, {age.since, age.order, was.penalty + std::max(lead, 0.0)});
   return was;
 }
 
-void Line::move(JobNumber job, const Footing& footing) {
+void PendingQueue::move(JobNumber job, const Position& position) {
   Entry& entry = entries_.at(job);
   const Entry old = entry;
-  if (footing.since == old.place.since && footing.order == old.place.order &&
-      footing.handicap == old.kind->item.handicap) {
+  if (position.since == old.age.since && position.order == old.age.order &&
+      position.penalty == old.job_class->item.penalty) {
     return;
   }
-  Kind kind = kind_of(*old.kind->item.party, old.kind->item.needs, footing.handicap);
+  JobClass job_class =
+      class_of(*old.job_class->item.association, old.job_class->item.needs, position.penalty);
   detach(old);
-  entry.place = {footing.since, footing.order, job};
-  attach(entry, std::move(kind));
+  entry.age = {position.since, position.order, job};
+  attach(entry, std::move(job_class));
 }
 
 }  // namespace drover

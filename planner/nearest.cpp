@@ -14,18 +14,18 @@ constexpr size_t kMostChoices = 4096;
 struct Group {
   std::string_view label;
   uint64_t cores = 0;
-  std::vector<CandidateNode> vacancies;
+  std::vector<CandidateNode> candidates;
 };
 
 /// The roomiest first.
-std::vector<Group> groups_of(const std::vector<CandidateNode>& vacancies,
+std::vector<Group> groups_of(const std::vector<CandidateNode>& candidates,
                              const std::vector<NodeRecord>& nodes, std::string_view prefix) {
   std::map<std::string_view, Group> by_label;
-  for (const CandidateNode& vacancy : vacancies) {
-    const std::string_view label = label_of(nodes[vacancy.node], prefix);
+  for (const CandidateNode& candidate : candidates) {
+    const std::string_view label = label_of(nodes[candidate.node], prefix);
     Group& group = by_label.try_emplace(label, Group{label}).first->second;
-    group.cores += vacancy.room.cores;
-    group.vacancies.push_back(vacancy);
+    group.cores += candidate.room.cores;
+    group.candidates.push_back(candidate);
   }
   std::vector<Group> groups;
   groups.reserve(by_label.size());
@@ -40,19 +40,19 @@ std::vector<Group> groups_of(const std::vector<CandidateNode>& vacancies,
 
 std::vector<CandidateNode> choices_for(const Footprint& job, const std::vector<NodeRecord>& nodes,
                                        const CandidateSearch& search) {
-  std::vector<CandidateNode> vacancies;
+  std::vector<CandidateNode> candidates;
   std::set<size_t> seen;
   for (const Part& part : job.parts) {
-    const size_t enough = vacancies.size() + part.count + kMostChoices;
-    search(part, [&](CandidateNode vacancy) {
-      if (pieces_in(vacancy.room, nodes[vacancy.node], part, job.is_exclusive) > 0 &&
-          seen.insert(vacancy.node).second) {
-        vacancies.push_back(std::move(vacancy));
+    const size_t enough = candidates.size() + part.count + kMostChoices;
+    search(part, [&](CandidateNode candidate) {
+      if (pieces_in(candidate.room, nodes[candidate.node], part, job.is_exclusive) > 0 &&
+          seen.insert(candidate.node).second) {
+        candidates.push_back(std::move(candidate));
       }
-      return vacancies.size() < enough;
+      return candidates.size() < enough;
     });
   }
-  return vacancies;
+  return candidates;
 }
 
 }  // namespace
@@ -67,24 +67,24 @@ std::optional<std::vector<NodePlacement>> place_nearest(const Footprint& job,
                                                         const std::vector<NodeRecord>& nodes,
                                                         const CandidateSearch& search,
                                                         const std::vector<std::string>& prefixes) {
-  std::vector<CandidateNode> vacancies = choices_for(job, nodes, search);
+  std::vector<CandidateNode> candidates = choices_for(job, nodes, search);
   for (const std::string& prefix : prefixes) {
-    const std::vector<Group> groups = groups_of(vacancies, nodes, prefix);
+    const std::vector<Group> groups = groups_of(candidates, nodes, prefix);
     for (const Group& group : groups | std::views::reverse) {
       if (group.label.empty() || group.cores < job.cores()) {
         continue;
       }
-      if (auto seats = place(job, nodes, search_among(group.vacancies))) {
-        return seats;
+      if (auto placements = place(job, nodes, search_among(group.candidates))) {
+        return placements;
       }
     }
     // A wider group then holds its narrower ones side by side.
-    vacancies.clear();
+    candidates.clear();
     for (const Group& group : groups) {
-      vacancies.insert(vacancies.end(), group.vacancies.begin(), group.vacancies.end());
+      candidates.insert(candidates.end(), group.candidates.begin(), group.candidates.end());
     }
   }
-  return place(job, nodes, search_among(vacancies));
+  return place(job, nodes, search_among(candidates));
 }
 
 }  // namespace drover

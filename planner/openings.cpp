@@ -16,26 +16,26 @@ namespace {
 using namespace std::chrono_literals;
 
 /// The time limits past which less is free, the longest first.
-std::set<Duration, std::greater<>> horizons(Board& board, const Credentials& who,
-                                            Duration longest) {
+std::set<Duration, std::greater<>> time_limit_steps(PlannerState& state, const Credentials& who,
+                                                    Duration longest) {
   constexpr size_t kMost = 20;
-  const Calendar& calendar = board.estate.calendar();
+  const ReservationCalendar& calendar = state.cluster.calendar();
   std::set<Duration, std::greater<>> limits;
   const auto add = [&](Time time) {
-    if (time >= board.now + 1s) {
-      limits.insert(std::min<Duration>(std::chrono::floor<std::chrono::seconds>(time - board.now),
+    if (time >= state.now + 1s) {
+      limits.insert(std::min<Duration>(std::chrono::floor<std::chrono::seconds>(time - state.now),
                                        limits::kDuration));
     }
   };
-  for (const Promise& promise : board.promises) {
-    add(promise.blind_from.value_or(promise.slot.start));
+  for (const Promise& promise : state.promises) {
+    add(promise.undated_claim_from.value_or(promise.slot.start));
   }
   for (size_t i = 0; i < calendar.reservations().size(); ++i) {
     const Reservation& reservation = calendar.reservations()[i];
-    if (const auto window = calendar.window(i, board.now);
+    if (const auto window = calendar.window(i, state.now);
         window && !admits(reservation, who, kNoTimeLimit)) {
       add(window->start);
-      add(board.now + reservation.max_time.value_or(Duration(0)));
+      add(state.now + reservation.max_time.value_or(Duration(0)));
     }
   }
   while (limits.size() > kMost) {
@@ -46,18 +46,18 @@ std::set<Duration, std::greater<>> horizons(Board& board, const Credentials& who
   return limits;
 }
 
-BackfillWindow opening_for(Board& board, const Credentials& who, Duration limit) {
-  const Timeline& timeline = board.estate.timeline(board.estate.vantage_of(who));
-  const Calendar& calendar = board.estate.calendar();
-  const Access access = calendar.access_of(who, {.time_limit = limit, .is_rerunnable = false});
+BackfillWindow opening_for(PlannerState& state, const Credentials& who, Duration limit) {
+  const Timeline& timeline = state.cluster.timeline(state.cluster.timeline_id_of(who));
+  const ReservationCalendar& calendar = state.cluster.calendar();
+  const NodeAccess access = calendar.access_of(who, {.time_limit = limit, .is_rerunnable = false});
   BackfillWindow opening;
-  for (size_t node = 0; node < board.estate.nodes().size(); ++node) {
-    const Resources room = timeline.room_now(node, board.now, limit);
-    if (room.cores > 0 && calendar.is_open(node, access, board.now, limit)) {
+  for (size_t node = 0; node < state.cluster.nodes().size(); ++node) {
+    const Resources available = timeline.free_now(node, state.now, limit);
+    if (available.cores > 0 && calendar.is_open(node, access, state.now, limit)) {
       ++opening.nodes;
-      opening.cores += room.cores;
-      opening.gpus += room.others.of(kGpus);
-      opening.largest = std::max(opening.largest, {room.cores, room.memory});
+      opening.cores += available.cores;
+      opening.gpus += available.others.of(kGpus);
+      opening.largest = std::max(opening.largest, {available.cores, available.memory});
     }
   }
   return opening;
@@ -76,16 +76,16 @@ void keep_within(BackfillWindow& opening, const Load& headroom, const QueueConfi
 }
 
 /// What keeps every new job of the party's from starting, besides its limits on running jobs.
-std::optional<std::string> barrier(const Board& board, const Party& party) {
-  for (const Tally* tally : party.tallies) {
-    if (tally->in_line >= tally->rule.limits->queued.soft) {
-      return fmt::format("{} is at its limit of {} in line", tally->rule.subject(),
-                         counted(tally->rule.limits->queued.soft, "job"));
+std::optional<std::string> barrier(const PlannerState& state, const Association& association) {
+  for (const LimitCounter* counter : association.counters) {
+    if (counter->pending_jobs >= counter->rule.limits->queued.soft) {
+      return fmt::format("{} is at its limit of {} in line", counter->rule.subject(),
+                         counted(counter->rule.limits->queued.soft, "job"));
     }
   }
-  if (board.policy.discipline == Discipline::fcfs && !board.promises.empty()) {
+  if (state.policy.discipline == Discipline::fcfs && !state.promises.empty()) {
     return fmt::format("under fcfs nothing passes job {}",
-                       value_of(board.promises.front().holder.job));
+                       value_of(state.promises.front().holder.job));
   }
   return std::nullopt;
 }
@@ -93,25 +93,25 @@ std::optional<std::string> barrier(const Board& board, const Party& party) {
 }  // namespace
 
 BackfillWindows find_openings(Planner& planner, const Credentials& who) {
-  Board& board = planner.board();
-  const Party& party = board.parties.of(who);
-  const QueueConfig& queue = *board.policy.queue(who.queue);
-  const Load headroom = party.headroom(Tier::hard);
+  PlannerState& state = planner.state();
+  const Association& association = state.associations.of(who);
+  const QueueConfig& queue = *state.policy.queue(who.queue);
+  const Load headroom = association.headroom(LimitTier::hard);
   BackfillWindows found;
   for (const LimitedResource measure : kLimitedResources) {
     Load load;
     load[measure] = Limit::kNone;
-    if (auto limit = limit_in_the_way(board, party, load, Tier::hard)) {
+    if (auto limit = limit_in_the_way(state, association, load, LimitTier::hard)) {
       found.caveats.push_back(std::move(*limit));
     }
   }
-  if (auto why = barrier(board, party)) {
+  if (auto why = barrier(state, association)) {
     found.caveats.push_back(std::move(*why));
     return found;
   }
   BackfillWindow longer;
-  for (const Duration limit : horizons(board, who, queue.max_time.value_or(kNoTimeLimit))) {
-    BackfillWindow opening = opening_for(board, who, limit);
+  for (const Duration limit : time_limit_steps(state, who, queue.max_time.value_or(kNoTimeLimit))) {
+    BackfillWindow opening = opening_for(state, who, limit);
     keep_within(opening, headroom, queue);
     if (headroom[LimitedResource::jobs] > 0 && opening.cores > 0 &&
         opening != std::exchange(longer, opening)) {

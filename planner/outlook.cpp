@@ -6,51 +6,55 @@
 namespace drover {
 namespace {
 
-void climb(Outlook::Stairs& stairs, const Track::Step& step) {
-  if (step.amount <= (stairs.empty() ? 0 : stairs.back().amount)) {
+void append_if_higher(EarliestFitIndex::FreeSteps& steps, const UsageCurve::Step& step) {
+  if (step.amount <= (steps.empty() ? 0 : steps.back().amount)) {
     return;
   }
-  if (!stairs.empty() && stairs.back().from == step.from) {
-    stairs.pop_back();
+  if (!steps.empty() && steps.back().from == step.from) {
+    steps.pop_back();
   }
-  stairs.push_back(step);
+  steps.push_back(step);
 }
 
-void merge(const Outlook::Stairs& one, const Outlook::Stairs& other, Outlook::Stairs& higher) {
+void merge_highest(const EarliestFitIndex::FreeSteps& one, const EarliestFitIndex::FreeSteps& other,
+                   EarliestFitIndex::FreeSteps& higher) {
   higher.clear();
   for (auto a = one.begin(), b = other.begin(); a != one.end() || b != other.end();) {
-    climb(higher, b == other.end() || (a != one.end() && a->from < b->from) ? *a++ : *b++);
+    append_if_higher(higher,
+                     b == other.end() || (a != one.end() && a->from < b->from) ? *a++ : *b++);
   }
 }
 
 }  // namespace
 
-Outlook::Stairs Outlook::stairs_of(const Track& taken, uint64_t capacity) {
-  Stairs stairs;
-  climb(stairs, {Time::min(), capacity - std::min(capacity, taken.held())});
+EarliestFitIndex::FreeSteps EarliestFitIndex::free_steps_of(const UsageCurve& taken,
+                                                            uint64_t capacity) {
+  FreeSteps steps;
+  append_if_higher(steps, {Time::min(), capacity - std::min(capacity, taken.held())});
   for (const auto& [from, amount] : taken.steps()) {
-    climb(stairs, {from, capacity - std::min(capacity, amount)});
+    append_if_higher(steps, {from, capacity - std::min(capacity, amount)});
   }
-  return stairs;
+  return steps;
 }
 
-Outlook::Stairs Outlook::lower_of(const Stairs& one, const Stairs& other, uint64_t unit) {
-  Stairs lower;
+EarliestFitIndex::FreeSteps EarliestFitIndex::lower_of(const FreeSteps& one, const FreeSteps& other,
+                                                       uint64_t unit) {
+  FreeSteps lower;
   for (auto a = one.begin(), b = other.begin(); a != one.end() && b != other.end();) {
-    climb(lower, {std::max(a->from, b->from), std::min(a->amount, b->amount / unit)});
+    append_if_higher(lower, {std::max(a->from, b->from), std::min(a->amount, b->amount / unit)});
     a->amount < b->amount / unit ? ++a : ++b;
   }
   return lower;
 }
 
-void Outlook::touch(size_t node) {
+void EarliestFitIndex::touch(size_t node) {
   if (node < is_stale_.size() && !is_stale_[node]) {
     is_stale_[node] = true;
     stale_.push_back(node);
   }
 }
 
-void Outlook::refresh(size_t leaves, const std::function<Stairs(size_t)>& read) {
+void EarliestFitIndex::refresh(size_t leaves, const std::function<FreeSteps(size_t)>& read) {
   if (is_stale_.size() != leaves) {
     *this = {};
     tree_.resize(2 * leaves);
@@ -61,19 +65,19 @@ void Outlook::refresh(size_t leaves, const std::function<Stairs(size_t)>& read) 
   }
   for (const size_t node : stale_) {
     is_stale_[node] = false;
-    Stairs stairs = read(node);
-    for (size_t branch = leaves + node; branch > 0 && stairs != tree_[branch]; branch /= 2) {
-      tree_[branch].swap(stairs);
-      merge(tree_[branch], tree_[branch ^ 1U], stairs);
+    FreeSteps steps = read(node);
+    for (size_t branch = leaves + node; branch > 0 && steps != tree_[branch]; branch /= 2) {
+      tree_[branch].swap(steps);
+      merge_highest(tree_[branch], tree_[branch ^ 1U], steps);
     }
   }
   stale_.clear();
 }
 
-Time Outlook::soonest(size_t branch, uint64_t amount) const {
-  const Stairs& stairs = tree_[branch];
-  const auto step = std::ranges::lower_bound(stairs, amount, {}, &Track::Step::amount);
-  return step == stairs.end() ? kNever : step->from;
+Time EarliestFitIndex::soonest(size_t branch, uint64_t amount) const {
+  const FreeSteps& steps = tree_[branch];
+  const auto step = std::ranges::lower_bound(steps, amount, {}, &UsageCurve::Step::amount);
+  return step == steps.end() ? kNever : step->from;
 }
 
 }  // namespace drover

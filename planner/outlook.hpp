@@ -13,23 +13,23 @@ namespace drover {
 ///
 /// Ranges are the branches of a heap: the root is 1, and node n is at `leaves + n`. Nothing is
 /// worked out until it is asked for.
-class Outlook {
+class EarliestFitIndex {
  public:
   /// What is free, at its highest so far: times and amounts both rise.
-  using Stairs = std::vector<Track::Step>;
+  using FreeSteps = std::vector<UsageCurve::Step>;
 
-  static Stairs stairs_of(const Track& taken, uint64_t capacity);
+  static FreeSteps free_steps_of(const UsageCurve& taken, uint64_t capacity);
 
   /// With the amounts of `other` counted in whole units.
-  static Stairs lower_of(const Stairs& one, const Stairs& other, uint64_t unit);
+  static FreeSteps lower_of(const FreeSteps& one, const FreeSteps& other, uint64_t unit);
 
   void touch(size_t node);
   /// Call before soonest(). `leaves` is a power of two.
-  void refresh(size_t leaves, const std::function<Stairs(size_t node)>& read);
+  void refresh(size_t leaves, const std::function<FreeSteps(size_t node)>& read);
   [[nodiscard]] Time soonest(size_t branch, uint64_t amount) const;
 
  private:
-  std::vector<Stairs> tree_;
+  std::vector<FreeSteps> tree_;
   std::vector<bool> is_stale_;
   std::vector<size_t> stale_;
 };

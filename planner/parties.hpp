@@ -13,58 +13,59 @@
 namespace drover {
 
 /// Jobs within their soft limits are served first. What is left goes to those within hard limits.
-enum class Tier : uint8_t { soft, hard };
+enum class LimitTier : uint8_t { soft, hard };
 
 /// What is counted against one rule's limits.
-struct Tally {
+struct LimitCounter {
   LimitRule rule;
   Load load;  ///< Of running jobs, and of those with a promise.
-  uint64_t in_line = 0;
+  uint64_t pending_jobs = 0;
   std::map<JobNumber, Demand> backlog;  ///< Past the soft limit on queued jobs.
 
-  [[nodiscard]] uint64_t limit(LimitedResource measure, Tier tier) const {
-    return tier == Tier::soft ? (*rule.limits)[measure].soft : (*rule.limits)[measure].hard;
+  [[nodiscard]] uint64_t limit(LimitedResource measure, LimitTier tier) const {
+    return tier == LimitTier::soft ? (*rule.limits)[measure].soft : (*rule.limits)[measure].hard;
   }
 };
 
 /// All the jobs that have the same credentials.
-struct Party {
+struct Association {
   const Credentials* who = nullptr;
   size_t number = 0;
   double credential_points = 0;
-  std::vector<Tally*> tallies;
+  std::vector<LimitCounter*> counters;
   Fairshare::Branch* share = nullptr;
-  Consumption used;
+  DecayedUsage used;
   Time recorded = Time::min();
   bool is_unsaved = false;
 
   /// What more its jobs may have.
-  [[nodiscard]] Load headroom(Tier tier) const;
+  [[nodiscard]] Load headroom(LimitTier tier) const;
 };
 
 /// Owns what is kept by credential: the counts against limits, and fairshare.
-class Parties {
+class Associations {
  public:
-  explicit Parties(const Policy& policy) : policy_(&policy), fairshare_(policy), targets_(policy) {}
+  explicit Associations(const Policy& policy)
+      : policy_(&policy), fairshare_(policy), targets_(policy) {}
 
-  Party& of(const Credentials& who);
+  Association& of(const Credentials& who);
   /// `times` is 1, or -1 to take it back.
-  static void count(const Party& party, const Load& load, int64_t times);
-  void charge(Party& party, const Load& load, int64_t times, Time now);
+  static void count(const Association& association, const Load& load, int64_t times);
+  void charge(Association& association, const Load& load, int64_t times, Time now);
   /// Counts for a party's standing, but not for its usage.
-  void charge_in_advance(Party& party, const Load& load, int64_t times, Time now);
+  void charge_in_advance(Association& association, const Load& load, int64_t times, Time now);
   /// Call before the party is charged.
-  void recall(const UsageRecord& record, Time now);
+  void load_history(const UsageRecord& record, Time now);
   /// Adds what a job has used since it started, as far as the party's record lacks that.
-  void catch_up(Party& party, const Load& load, Time started, Time now);
+  void catch_up(Association& association, const Load& load, Time started, Time now);
 
   void import_past_job(const PastJob& job, Time now);
   /// Takes back what a job was charged between its end and the news of that.
-  void refund(Party& party, const Load& load, Time ended, Time now);
+  void refund(Association& association, const Load& load, Time ended, Time now);
 
-  [[nodiscard]] double fairshare_points(const Party& party, Time now) const;
+  [[nodiscard]] double fairshare_points(const Association& association, Time now) const;
   [[nodiscard]] const Fairshare& fairshare() const { return fairshare_; }
-  [[nodiscard]] const Targets& targets() const { return targets_; }
+  [[nodiscard]] const FlatTargets& targets() const { return targets_; }
   [[nodiscard]] bool has_soft_limits() const { return has_soft_limits_; }
 
   /// What has changed since the last call.
@@ -74,14 +75,14 @@ class Parties {
   [[nodiscard]] std::vector<Demand> backlogs() const;
 
  private:
-  void add_past(Party& party, const Consumption& past, Time now);
+  void add_past(Association& association, const DecayedUsage& past, Time now);
 
   const Policy* policy_;
   Fairshare fairshare_;
-  Targets targets_;
-  std::map<Credentials, Party> parties_;
-  std::map<std::tuple<Credential, std::string, std::string>, Tally> tallies_;
-  std::vector<Party*> unsaved_;
+  FlatTargets targets_;
+  std::map<Credentials, Association> associations_;
+  std::map<std::tuple<Credential, std::string, std::string>, LimitCounter> counters_;
+  std::vector<Association*> unsaved_;
   std::vector<UsageRecord> faded_;
   bool has_soft_limits_ = false;
 };

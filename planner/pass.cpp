@@ -15,99 +15,103 @@ constexpr Duration kShortRun = 650s;
 constexpr Duration kLongestSlip = 354min;
 constexpr double kGuessMargin = 1.5;
 
-Floorspace floorspace_of(const Least& least, Duration time_limit, Duration exposure) {
-  const Flavour* flavour = least.flavour;
+MinimumFitQuery minimum_query_of(const MinimumNeeds& least, Duration time_limit,
+                                 Duration assumed_length) {
+  const ConstraintSet* constraints = least.constraints;
   return {least.on_node,
           least.nodes,
           least.load[LimitedResource::cores],
-          {flavour == nullptr ? nullptr : &flavour->sample,
-           flavour == nullptr ? nullptr : &flavour->access, time_limit, exposure}};
+          {constraints == nullptr ? nullptr : &constraints->sample,
+           constraints == nullptr ? nullptr : &constraints->access, time_limit, assumed_length}};
 }
 
 }  // namespace
 
 Decisions Pass::run() && {
-  Board& board = *board_;
-  board.estate.advance(board.now);
-  board.withdraw_if([](const Promise& promise) { return !promise.lasts; });
-  keepers_ = std::exchange(board.keepers, {});
-  board.line.set_time(board.now);
-  usher_.enforce_reservations();
-  usher_.admit_awaiting();
-  usher_.abandon_stale();
-  if (std::exchange(board.has_room_grown, false)) {
-    revisit_promises();
+  PlannerState& state = *state_;
+  state.cluster.advance(state.now);
+  state.withdraw_if([](const Promise& promise) { return !promise.is_persistent; });
+  previous_promises_ = std::exchange(state.previous_promises, {});
+  state.pending.set_time(state.now);
+  applier_.enforce_reservations();
+  applier_.start_awaiting();
+  applier_.cancel_stalled_starts();
+  if (std::exchange(state.has_freed_resources, false)) {
+    move_promises_earlier();
   }
-  honour_promises();
-  if (serve(Tier::soft) && board.parties.has_soft_limits()) {
-    serve(Tier::hard);
+  start_due_promises();
+  if (schedule_tier(LimitTier::soft) && state.associations.has_soft_limits()) {
+    schedule_tier(LimitTier::hard);
   }
-  usher_.admit_awaiting();
-  usher_.resume_suspended();
+  applier_.start_awaiting();
+  applier_.resume_suspended();
   remember_promises();
-  decisions_.wake = std::min(decisions_.wake, board.calendar_changes);
+  decisions_.wake = std::min(decisions_.wake, state.calendar_changes);
   return std::move(decisions_);
 }
 
 /// Moves each as early as the others allow.
-void Pass::revisit_promises() {
-  for (Promise& promise : board_->promises) {
-    if (promise.slot.start <= board_->now) {
+void Pass::move_promises_earlier() {
+  for (Promise& promise : state_->promises) {
+    if (promise.slot.start <= state_->now) {
       continue;
     }
-    const Wish wish = promise.holder.wish();
-    Timeline& timeline = board_->estate.timeline(promise.holder.vantage);
-    board_->book(promise, -1);
-    auto slot = timeline.earliest(wish, board_->now, promise.slot.start);
-    if (slot && slot->start == board_->now) {
+    const FitQuery query = promise.holder.query();
+    Timeline& timeline = state_->cluster.timeline(promise.holder.timeline_id);
+    state_->apply_claim(promise, -1);
+    auto slot = timeline.earliest(query, state_->now, promise.slot.start);
+    if (slot && slot->start == state_->now) {
       // Room that an overdue job still holds is no gain, and would cut that job short.
-      auto seats = timeline.seats_now(wish, board_->now);
-      slot = seats ? std::optional(Slot{board_->now, std::move(*seats)}) : std::nullopt;
+      auto placements = timeline.place_now(query, state_->now);
+      slot =
+          placements ? std::optional(TimeSlot{state_->now, std::move(*placements)}) : std::nullopt;
     }
     if (slot) {
       promise.slot = std::move(*slot);
     }
-    board_->book(promise, 1);
+    state_->apply_claim(promise, 1);
   }
 }
 
-void Pass::honour_promises() {
-  Board& board = *board_;
-  for (auto next = board.promises.begin(); next != board.promises.end();) {
-    if (next->slot.start > board.now) {
+void Pass::start_due_promises() {
+  PlannerState& state = *state_;
+  for (auto next = state.promises.begin(); next != state.promises.end();) {
+    if (next->slot.start > state.now) {
       ++next;
       continue;
     }
     const Promise due = *next;
-    const Applicant& holder = due.holder;
-    next = board.withdraw(next, true);
-    std::optional<Clearance> clearance;
-    if (board.estate.is_open(due.slot.seats, holder.access, board.now, holder.needs.time_limit)) {
-      clearance = Bailiff(board.estate, board.runs, holder, true, board.now).select(due.slot.seats);
+    const PlannedJob& holder = due.holder;
+    next = state.withdraw(next, true);
+    std::optional<StartPlan> start_plan;
+    if (state.cluster.is_open(due.slot.placements, holder.access, state.now,
+                              holder.needs.time_limit)) {
+      start_plan = VictimSelector(state.cluster, state.runs, holder, true, state.now)
+                       .select(due.slot.placements);
     }
-    if (!clearance || !clearance->victims.empty()) {
-      auto elsewhere = board.estate.timeline().seats_now(holder.wish(), board.now);
-      clearance = elsewhere ? Clearance{std::move(*elsewhere)} : std::move(clearance);
+    if (!start_plan || !start_plan->victims.empty()) {
+      auto elsewhere = state.cluster.timeline().place_now(holder.query(), state.now);
+      start_plan = elsewhere ? StartPlan{std::move(*elsewhere)} : std::move(start_plan);
     }
-    if (clearance) {
-      usher_.start_pending(holder, std::move(*clearance), due.first_start);
+    if (start_plan) {
+      applier_.start_pending(holder, std::move(*start_plan), due.first_start);
     }
   }
 }
 
 bool Pass::has_free_cores() const {
-  return std::ranges::any_of(board_->estate.timelines(),
-                             [&](Timeline& one) { return one.free_cores(board_->now) > 0; });
+  return std::ranges::any_of(state_->cluster.timelines(),
+                             [&](Timeline& one) { return one.free_cores(state_->now) > 0; });
 }
 
-bool Pass::serve(Tier tier) {
-  const Policy& policy = board_->policy;
+bool Pass::schedule_tier(LimitTier tier) {
+  const Policy& policy = state_->policy;
   const bool is_conservative = policy.discipline == Discipline::conservative;
   // A promise that lasts, or that ends overtime, matters even while nothing is free.
-  const bool always_promises = is_thorough_ || is_conservative || !board_->runs.extending().empty();
-  Next next = is_conservative && tier == Tier::hard ? Next::backfill : Next::head;
+  const bool always_promises = is_thorough_ || is_conservative || !state_->runs.extending().empty();
+  Next next = is_conservative && tier == LimitTier::hard ? Next::backfill : Next::head;
   while (next == Next::head && (always_promises || has_free_cores())) {
-    if (board_->promises.size() - board_->licence_promises >= policy.promises()) {
+    if (state_->promises.size() - state_->licence_promises >= policy.promises()) {
       next = Next::backfill;
     } else if (const auto head = next_head(tier); !head) {
       return true;
@@ -121,55 +125,56 @@ bool Pass::serve(Tier tier) {
   return next != Next::nothing;
 }
 
-std::optional<Pass::Pick> Pass::next_head(Tier tier) {
-  const Line& line = board_->line;
-  const Line::Test test = may_be_promised(tier);
-  std::optional<Candidate> head = line.first(test);
+std::optional<Pass::Pick> Pass::next_head(LimitTier tier) {
+  const PendingQueue& pending = state_->pending;
+  const PendingQueue::Filter filter = may_be_promised(tier);
+  std::optional<Candidate> head = pending.first(filter);
   if (!head) {
     return std::nullopt;
   }
   // Standings shift with every start, so a wide job would never keep a promise for long enough if
   // fairshare alone could take it away.
-  const auto keeper = std::ranges::find_if(keepers_, [&](const Keeper& one) {
-    return one.turn == head->job || line.passes(one.turn, test);
+  const auto previous = std::ranges::find_if(previous_promises_, [&](const PreviousPromise& one) {
+    return one.ranked == head->job || pending.passes(one.ranked, filter);
   });
-  if (keeper != keepers_.end()) {
-    const Candidate kept = line.candidate(keeper->turn);
-    head = line.rank_without_fairshare(*head) < line.rank_without_fairshare(kept) ? head : kept;
+  if (previous != previous_promises_.end()) {
+    const Candidate kept = pending.candidate(previous->ranked);
+    head =
+        pending.rank_without_fairshare(*head) < pending.rank_without_fairshare(kept) ? head : kept;
   }
-  return Pick{line.in_turn_of(*head, test), head->job};
+  return Pick{pending.substitute_for(*head, filter), head->job};
 }
 
-std::optional<Time> Pass::first_promise(JobNumber turn) const {
-  const auto keeper = std::ranges::find(keepers_, turn, &Keeper::turn);
-  return keeper == keepers_.end() ? std::nullopt : std::optional(keeper->first_start);
+std::optional<Time> Pass::first_promise(JobNumber ranked) const {
+  const auto previous = std::ranges::find(previous_promises_, ranked, &PreviousPromise::ranked);
+  return previous == previous_promises_.end() ? std::nullopt : std::optional(previous->first_start);
 }
 
-Pass::Next Pass::promise(const Pick& head, Tier tier) {
-  Board& board = *board_;
-  const Discipline discipline = board.policy.discipline;
+Pass::Next Pass::promise(const Pick& head, LimitTier tier) {
+  PlannerState& state = *state_;
+  const Discipline discipline = state.policy.discipline;
   const Next otherwise = discipline == Discipline::fcfs ? Next::nothing : Next::backfill;
-  if (discipline == Discipline::fcfs && !is_thorough_ && board.runs.extending().empty()) {
+  if (discipline == Discipline::fcfs && !is_thorough_ && state.runs.extending().empty()) {
     return otherwise;
   }
-  Promise made{head.job.applicant()};
-  const Wish wish = made.holder.wish();
-  Timeline& timeline = board.estate.timeline(made.holder.vantage);
+  Promise made{head.job.planned_job()};
+  const FitQuery query = made.holder.query();
+  Timeline& timeline = state.cluster.timeline(made.holder.timeline_id);
   made.is_for_licence =
-      discipline != Discipline::fcfs && !timeline.has_licences_now(wish, board.now);
-  auto slot = timeline.earliest(wish, board.now);
+      discipline != Discipline::fcfs && !timeline.has_licences_now(query, state.now);
+  auto slot = timeline.earliest(query, state.now);
   if (!slot || slot->start > kFarOff) {
     return otherwise;
   }
   const bool is_firm =
-      discipline != Discipline::adaptive || board.line.priorities().is_aged(head.job.since);
-  made.first_start = is_firm ? first_promise(head.turn).value_or(slot->start) : slot->start;
-  if (std::max(made.first_start, slot->start) <= board.now && !board.runs.extending().empty()) {
-    if (auto clearance = Bailiff(board.estate, board.runs, made.holder, true, board.now)
-                             .select(timeline.search_at(wish, board.now));
-        clearance && timeline.has_licences_at(wish, board.now)) {
-      take_turn(head);
-      usher_.start_pending(std::move(made.holder), std::move(*clearance), made.first_start);
+      discipline != Discipline::adaptive || state.pending.priorities().is_aged(head.job.since);
+  made.first_start = is_firm ? first_promise(head.ranked).value_or(slot->start) : slot->start;
+  if (std::max(made.first_start, slot->start) <= state.now && !state.runs.extending().empty()) {
+    if (auto start_plan = VictimSelector(state.cluster, state.runs, made.holder, true, state.now)
+                              .select(timeline.search_at(query, state.now));
+        start_plan && timeline.has_licences_at(query, state.now)) {
+      commit_pick(head);
+      applier_.start_pending(std::move(made.holder), std::move(*start_plan), made.first_start);
       return Next::head;
     }
   }
@@ -177,101 +182,107 @@ Pass::Next Pass::promise(const Pick& head, Tier tier) {
   const bool is_for_licence = made.is_for_licence;
   made.slot = std::move(*slot);
   if (is_for_licence && !is_dated) {
-    made.slot.seats.clear();  // Nobody knows when it will need them.
+    made.slot.placements.clear();  // Nobody knows when it will need them.
   }
-  made.blind_from = is_dated ? std::nullopt : std::optional(board.now + kBlindBackfill);
-  made.lasts = discipline == Discipline::conservative && is_dated && tier == Tier::soft;
-  if (head.turn != head.job.job) {
-    made.lender = {head.turn, board.line.step_back(head.turn, head.job.job)};
+  made.undated_claim_from = is_dated ? std::nullopt : std::optional(state.now + kUndatedBackfill);
+  made.is_persistent =
+      discipline == Discipline::conservative && is_dated && tier == LimitTier::soft;
+  if (head.ranked != head.job.job) {
+    made.replaced = {head.ranked, state.pending.demote(head.ranked, head.job.job)};
   }
-  if (const auto keeper = std::ranges::find(keepers_, head.turn, &Keeper::turn);
-      keeper != keepers_.end()) {
-    keepers_.erase(keeper);
+  if (const auto previous =
+          std::ranges::find(previous_promises_, head.ranked, &PreviousPromise::ranked);
+      previous != previous_promises_.end()) {
+    previous_promises_.erase(previous);
   }
-  board.promise(std::move(made));
+  state.promise(std::move(made));
   return (is_dated || is_for_licence) && discipline != Discipline::fcfs ? Next::head : otherwise;
 }
 
-void Pass::backfill(Tier tier) {
+void Pass::backfill(LimitTier tier) {
   // After so many starts, more are likely enough to pay for a look at every party.
   constexpr size_t kBurst = 8;
-  const Line::Test test = fits_now(tier);
-  const auto start = [&](const Candidate& turn) {
-    if (const Pick pick{board_->line.in_turn_of(turn, test), turn.job}; !try_to_start(pick)) {
+  const PendingQueue::Filter filter = fits_now(tier);
+  const auto start = [&](const Candidate& ranked) {
+    if (const Pick pick{state_->pending.substitute_for(ranked, filter), ranked.job};
+        !try_to_start(pick)) {
       stuck_.push_back(pick.job.job);
     }
   };
-  for (size_t starts = 1; const auto next = board_->line.first(test); ++starts) {
+  for (size_t starts = 1; const auto next = state_->pending.first(filter); ++starts) {
     start(*next);
     if (starts == kBurst) {
-      board_->line.take_all(test, start);
+      state_->pending.for_each_in_rank_order(filter, start);
     }
   }
 }
 
 bool Pass::try_to_start(const Pick& pick) {
-  Board& board = *board_;
-  const Wish wish = wish_of(pick.job);
-  Timeline& own = board.estate.timeline(pick.job.flavour->vantage);
-  auto seats = board.estate.timeline().seats_now(wish, board.now);
-  if (!seats && (&own == &board.estate.timeline() || !own.can_start(wish, board.now))) {
+  PlannerState& state = *state_;
+  const FitQuery query = query_of(pick.job);
+  Timeline& own = state.cluster.timeline(pick.job.constraints->timeline_id);
+  auto placements = state.cluster.timeline().place_now(query, state.now);
+  if (!placements && (&own == &state.cluster.timeline() || !own.can_start(query, state.now))) {
     return false;
   }
-  Applicant applicant = pick.job.applicant();
-  auto clearance = seats ? Clearance{std::move(*seats)}
-                         : Bailiff(board.estate, board.runs, applicant, false, board.now)
-                               .select(own.search_now(wish, board.now));
-  if (clearance) {
-    const std::optional<Time> promised = first_promise(pick.turn);
-    take_turn(pick);
-    usher_.start_pending(std::move(applicant), std::move(*clearance), promised);
+  PlannedJob planned_job = pick.job.planned_job();
+  auto start_plan = placements
+                        ? StartPlan{std::move(*placements)}
+                        : VictimSelector(state.cluster, state.runs, planned_job, false, state.now)
+                              .select(own.search_now(query, state.now));
+  if (start_plan) {
+    const std::optional<Time> promised = first_promise(pick.ranked);
+    commit_pick(pick);
+    applier_.start_pending(std::move(planned_job), std::move(*start_plan), promised);
   }
-  return clearance.has_value();
+  return start_plan.has_value();
 }
 
-void Pass::take_turn(const Pick& pick) {
-  if (const auto keeper = std::ranges::find(keepers_, pick.turn, &Keeper::turn);
-      keeper != keepers_.end()) {
-    keepers_.erase(keeper);
+void Pass::commit_pick(const Pick& pick) {
+  if (const auto previous =
+          std::ranges::find(previous_promises_, pick.ranked, &PreviousPromise::ranked);
+      previous != previous_promises_.end()) {
+    previous_promises_.erase(previous);
   }
-  if (pick.turn != pick.job.job) {
-    board_->line.step_back(pick.turn, pick.job.job);
+  if (pick.ranked != pick.job.job) {
+    state_->pending.demote(pick.ranked, pick.job.job);
   }
 }
 
 void Pass::remember_promises() {
-  Board& board = *board_;
-  for (const Promise& promise : board.promises) {
-    if (!promise.lasts) {
-      board.keepers.push_back(
-          {promise.lender ? promise.lender->first : promise.holder.job, promise.first_start});
+  PlannerState& state = *state_;
+  for (const Promise& promise : state.promises) {
+    if (!promise.is_persistent) {
+      state.previous_promises.push_back(
+          {promise.replaced ? promise.replaced->first : promise.holder.job, promise.first_start});
     }
-    const Time due =
-        promise.lasts ? promise.slot.start : std::max(promise.first_start, promise.slot.start);
-    if (due > board.now && due < kFarOff && (promise.lasts || !board.runs.extending().empty())) {
+    const Time due = promise.is_persistent ? promise.slot.start
+                                           : std::max(promise.first_start, promise.slot.start);
+    if (due > state.now && due < kFarOff &&
+        (promise.is_persistent || !state.runs.extending().empty())) {
       decisions_.wake = std::min(decisions_.wake, due);
     }
   }
   // Those that this pass did not get as far as have not been displaced.
-  for (const Keeper& keeper : keepers_) {
-    if (board.keepers.size() < board.policy.promises() + board.licence_promises &&
-        board.line.starts(keeper.turn) > 0) {
-      board.keepers.push_back(keeper);
+  for (const PreviousPromise& previous : previous_promises_) {
+    if (state.previous_promises.size() < state.policy.promises() + state.licence_promises &&
+        state.pending.starts(previous.ranked) > 0) {
+      state.previous_promises.push_back(previous);
     }
   }
 }
 
-Duration Pass::exposure(Duration time_limit, Duration guess) const {
-  const Board& board = *board_;
-  if (board.policy.discipline != Discipline::adaptive || board.promises.empty() ||
+Duration Pass::assumed_length(Duration time_limit, Duration guess) const {
+  const PlannerState& state = *state_;
+  if (state.policy.discipline != Discipline::adaptive || state.promises.empty() ||
       guess == kNoTimeLimit) {
     return time_limit;
   }
-  const auto for_cores = std::ranges::find(board.promises, false, &Promise::is_for_licence);
-  const Promise& head = for_cores == board.promises.end() ? board.promises.front() : *for_cores;
+  const auto for_cores = std::ranges::find(state.promises, false, &Promise::is_for_licence);
+  const Promise& head = for_cores == state.promises.end() ? state.promises.front() : *for_cores;
   const bool is_short = guess < kShortRun;
-  if (board.line.priorities().is_aged(head.holder.since)) {
-    return is_short && end_of(board.now, time_limit) <= head.first_start + kLongestSlip
+  if (state.pending.priorities().is_aged(head.holder.since)) {
+    return is_short && end_of(state.now, time_limit) <= head.first_start + kLongestSlip
                ? Duration(0)
                : time_limit;
   }
@@ -279,46 +290,49 @@ Duration Pass::exposure(Duration time_limit, Duration guess) const {
                   : std::min(time_limit, std::chrono::round<Duration>(guess * kGuessMargin));
 }
 
-Wish Pass::wish_of(const Candidate& job) const {
+FitQuery Pass::query_of(const Candidate& job) const {
   const Duration limit = job.needs->time_limit;
-  return {&job.needs->footprint, &job.flavour->access, limit, exposure(limit, job.guess)};
+  return {&job.needs->footprint, &job.constraints->access, limit, assumed_length(limit, job.guess)};
 }
 
-Line::Test Pass::fits_now(Tier tier) const {
-  Estate& estate = board_->estate;
-  return {tier,
-          [this, &estate](const Least& least) {
-            const Floorspace floorspace =
-                floorspace_of(least, least.time_limit, exposure(least.time_limit, least.guess));
-            const auto may_start = [&](Timeline& timeline) {
-              return timeline.may_start(floorspace, board_->now);
-            };
-            return least.flavour == nullptr ? std::ranges::any_of(estate.timelines(), may_start)
-                                            : may_start(estate.timeline(least.flavour->vantage));
-          },
-          [this, &estate](const Candidate& job) {
-            return std::ranges::count(stuck_, job.job) == 0 &&
-                   estate.timeline(job.flavour->vantage).can_start(wish_of(job), board_->now);
-          }};
+PendingQueue::Filter Pass::fits_now(LimitTier tier) const {
+  ClusterResources& cluster = state_->cluster;
+  return {
+      tier,
+      [this, &cluster](const MinimumNeeds& least) {
+        const MinimumFitQuery minimum_query = minimum_query_of(
+            least, least.time_limit, assumed_length(least.time_limit, least.guess));
+        const auto may_start = [&](Timeline& timeline) {
+          return timeline.may_start(minimum_query, state_->now);
+        };
+        return least.constraints == nullptr
+                   ? std::ranges::any_of(cluster.timelines(), may_start)
+                   : may_start(cluster.timeline(least.constraints->timeline_id));
+      },
+      [this, &cluster](const Candidate& job) {
+        return std::ranges::count(stuck_, job.job) == 0 &&
+               cluster.timeline(job.constraints->timeline_id).can_start(query_of(job), state_->now);
+      }};
 }
 
-Line::Test Pass::may_be_promised(Tier tier) const {
-  const bool needs_licences = board_->licence_promises >= board_->policy.promises();
+PendingQueue::Filter Pass::may_be_promised(LimitTier tier) const {
+  const bool needs_licences = state_->licence_promises >= state_->policy.promises();
   // A job that could not start on an idle cluster can be promised nothing, so it holds nobody back.
   return {tier,
-          [this, needs_licences](const Least& least) {
-            const Floorspace floorspace = floorspace_of(least, least.time_limit, least.time_limit);
-            return (!needs_licences || least.flavour == nullptr ||
-                    board_->estate.timeline(least.flavour->vantage)
-                        .has_licences_now(floorspace.sample, board_->now)) &&
-                   board_->estate.idle().may_start(floorspace, board_->now);
+          [this, needs_licences](const MinimumNeeds& least) {
+            const MinimumFitQuery minimum_query =
+                minimum_query_of(least, least.time_limit, least.time_limit);
+            return (!needs_licences || least.constraints == nullptr ||
+                    state_->cluster.timeline(least.constraints->timeline_id)
+                        .has_licences_now(minimum_query.sample, state_->now)) &&
+                   state_->cluster.idle().may_start(minimum_query, state_->now);
           },
           [this, needs_licences](const Candidate& job) {
-            Wish wish = wish_of(job);
-            wish.exposure = wish.time_limit;
-            return (!needs_licences || board_->estate.timeline(job.flavour->vantage)
-                                           .has_licences_now(wish, board_->now)) &&
-                   board_->estate.idle().can_start(wish, board_->now);
+            FitQuery query = query_of(job);
+            query.assumed_length = query.time_limit;
+            return (!needs_licences || state_->cluster.timeline(job.constraints->timeline_id)
+                                           .has_licences_now(query, state_->now)) &&
+                   state_->cluster.idle().can_start(query, state_->now);
           }};
 }
 

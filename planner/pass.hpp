@@ -20,8 +20,8 @@ namespace drover {
 class Pass {
  public:
   /// Unless it `is_thorough`, it makes no promise that could change nothing.
-  Pass(Board& board, bool is_thorough)
-      : board_(&board), usher_(board, decisions_), is_thorough_(is_thorough) {}
+  Pass(PlannerState& state, bool is_thorough)
+      : state_(&state), applier_(state, decisions_), is_thorough_(is_thorough) {}
 
   Decisions run() &&;
 
@@ -29,33 +29,34 @@ class Pass {
   /// A job, and the one in whose turn it comes.
   struct Pick {
     Candidate job;
-    JobNumber turn{};
+    JobNumber ranked{};
   };
   enum class Next : uint8_t { head, backfill, nothing };
 
-  void revisit_promises();
-  void honour_promises();
+  void move_promises_earlier();
+  void start_due_promises();
   /// Returns whether later jobs may still be looked at.
-  bool serve(Tier tier);
-  [[nodiscard]] std::optional<Pick> next_head(Tier tier);
-  Next promise(const Pick& head, Tier tier);
-  void backfill(Tier tier);
+  bool schedule_tier(LimitTier tier);
+  [[nodiscard]] std::optional<Pick> next_head(LimitTier tier);
+  Next promise(const Pick& head, LimitTier tier);
+  void backfill(LimitTier tier);
   bool try_to_start(const Pick& pick);
-  void take_turn(const Pick& pick);
+  void commit_pick(const Pick& pick);
   void remember_promises();
 
   [[nodiscard]] bool has_free_cores() const;
-  [[nodiscard]] Wish wish_of(const Candidate& job) const;
-  [[nodiscard]] Duration exposure(Duration time_limit, Duration guess) const;
-  [[nodiscard]] std::optional<Time> first_promise(JobNumber turn) const;
-  [[nodiscard]] Line::Test fits_now(Tier tier) const;
-  [[nodiscard]] Line::Test may_be_promised(Tier tier) const;
+  [[nodiscard]] FitQuery query_of(const Candidate& job) const;
+  [[nodiscard]] Duration assumed_length(Duration time_limit, Duration guess) const;
+  [[nodiscard]] std::optional<Time> first_promise(JobNumber ranked) const;
+  [[nodiscard]] PendingQueue::Filter fits_now(LimitTier tier) const;
+  [[nodiscard]] PendingQueue::Filter may_be_promised(LimitTier tier) const;
 
-  Board* board_;
+  PlannerState* state_;
   Decisions decisions_;
-  Usher usher_;
+  DecisionApplier applier_;
   bool is_thorough_;
-  std::vector<Keeper> keepers_;   ///< Of the last pass, as far as they have not come up again.
+  std::vector<PreviousPromise>
+      previous_promises_;         ///< Of the last pass, as far as they have not come up again.
   std::vector<JobNumber> stuck_;  ///< They seemed to fit, but their room could not be cleared.
 };
 

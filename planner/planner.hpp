@@ -9,7 +9,7 @@
 
 namespace drover {
 
-struct Board;
+struct PlannerState;
 
 /// Owns every allocation, and decides what starts and what gives way. Each event takes the time at
 /// which it happens, and only plan() decides anything.
@@ -22,19 +22,19 @@ class Planner {
   ~Planner();
 
   /// Call before any job is restored.
-  void recall(const UsageHistory& experience, Time now);
+  void load_history(const UsageHistory& history, Time now);
   /// Takes over an attempt that began before this planner existed.
   void restore(const Demand& job, const JobStatus& attempt, Time now);
 
-  void want(Demand demand, Time now);
+  void set_demand(Demand demand, Time now);
   void update(const NodeAvailability& availability, Time now);
   void release(const Release& release, Time now);
   void on_suspended(AllocationId allocation, Time now);
   void retime(const Retime& change, Time now);
   /// Room for one start of the job now, on `node` if one is named. Only reservations stop it.
-  Result<Allocation> compel(const Demand& job, const std::string& node, Time now);
+  Result<Allocation> force_start(const Demand& job, const std::string& node, Time now);
   /// Returns how many of the jobs were new to it.
-  uint64_t recount(const std::vector<PastJob>& jobs, Time now);
+  uint64_t import_past_jobs(const std::vector<PastJob>& jobs, Time now);
   /// Jobs keep their allocations and their ages. Promises are made anew.
   void reconfigure(Policy policy, std::vector<Reservation> bookings, Time now);
 
@@ -42,18 +42,18 @@ class Planner {
   Decisions plan(Time now, bool is_thorough = false);
 
   /// What has been learnt since the last call.
-  UsageHistory take_experience();
+  UsageHistory take_history();
   [[nodiscard]] uint32_t starts_wanted(JobNumber job) const;
   [[nodiscard]] const Policy& policy() const;
   /// The reservations that operators have made.
   [[nodiscard]] const std::vector<Reservation>& bookings() const { return bookings_; }
-  Board& board() { return *board_; }
+  PlannerState& state() { return *state_; }
 
  private:
-  std::unique_ptr<Board> board_;
+  std::unique_ptr<PlannerState> state_;
   std::vector<Reservation> bookings_;
-  std::optional<Time> recounted_until_;
-  bool has_recounted_ = false;
+  std::optional<Time> imported_until_;
+  bool has_imported_ = false;
 };
 
 }  // namespace drover

@@ -12,16 +12,16 @@
 namespace drover {
 
 /// What the adaptive policy learns: how long jobs really run, and how long is long to wait.
-class Predictor {
+class RunTimePredictor {
  public:
-  void recall(RunRecord record);
+  void load_history(RunRecord record);
   void learn_run(const std::string& user, const Needs& needs, Duration ran);
   void learn_wait(Duration wait, Time now);
 
   /// Never above the job's limit, which is the guess for a user with no past.
   [[nodiscard]] Duration guess(const std::string& user, const Needs& needs) const;
   /// A job that has waited this long is aged: its length no longer counts against it.
-  [[nodiscard]] Duration patience(Time now) const;
+  [[nodiscard]] Duration aging_time(Time now) const;
 
   /// What has changed since the last call.
   std::vector<RunRecord> take_unsaved();

@@ -30,7 +30,7 @@ double log_of(Duration duration) {
 
 }  // namespace
 
-void Urgency::absorb(const Urgency& other) {
+void PriorityInputs::merge(const PriorityInputs& other) {
   points = std::max(points, other.points);
   points_until_aged = std::max(points_until_aged, other.points_until_aged);
   since = std::min(since, other.since);
@@ -39,15 +39,15 @@ void Urgency::absorb(const Urgency& other) {
   order = std::min(order, other.order);
 }
 
-Urgency Urgency::plus(double more) const {
-  Urgency sum = *this;
+PriorityInputs PriorityInputs::plus(double more) const {
+  PriorityInputs sum = *this;
   sum.points += more;
   sum.points_until_aged += more;
   return sum;
 }
 
-Priorities::Priorities(const Policy& policy, Time now, Duration patience)
-    : policy_(&policy), now_(now), aged_since_(now - patience) {}
+Priorities::Priorities(const Policy& policy, Time now, Duration aging_time)
+    : policy_(&policy), now_(now), aged_since_(now - aging_time) {}
 
 double Priorities::length_points(const Needs& needs, Duration guess) const {
   if (policy_->discipline != Discipline::adaptive) {
@@ -59,23 +59,23 @@ double Priorities::length_points(const Needs& needs, Duration guess) const {
           (kGuessWeight * log_of(guess)));
 }
 
-double Priorities::expansion_points(const Urgency& urgency) const {
+double Priorities::expansion_points(const PriorityInputs& inputs) const {
   const double weight = policy_->weights.expansion;
   return weight == 0 ? 0
-                     : weight * (1 + (Minutes(now_ - std::min(urgency.since, now_)) /
-                                      Minutes(std::max(urgency.time_limit, kShortestLimit))));
+                     : weight * (1 + (Minutes(now_ - std::min(inputs.since, now_)) /
+                                      Minutes(std::max(inputs.time_limit, kShortestLimit))));
 }
 
-double Priorities::deadline_points(const Urgency& urgency) const {
-  if (urgency.latest_start == kNever) {
+double Priorities::deadline_points(const PriorityInputs& inputs) const {
+  if (inputs.latest_start == kNever) {
     return 0;
   }
   return policy_->weights.deadline *
-         std::clamp(1 - (Minutes(urgency.latest_start - now_) / kDeadlineRamp), 0.0, 1.0);
+         std::clamp(1 - (Minutes(inputs.latest_start - now_) / kDeadlineRamp), 0.0, 1.0);
 }
 
-Urgency Priorities::urgency_of(const Needs& needs, Duration guess, Time since,
-                               uint64_t order) const {
+PriorityInputs Priorities::inputs_of(const Needs& needs, Duration guess, Time since,
+                                     uint64_t order) const {
   const Weights& weights = policy_->weights;
   const double points = (weights.size * static_cast<double>(needs.footprint.cores())) +
                         (weights.boost * static_cast<double>(needs.boost)) -
@@ -89,21 +89,21 @@ Urgency Priorities::urgency_of(const Needs& needs, Duration guess, Time since,
           order};
 }
 
-Rank Priorities::rank(const Urgency& urgency) const {
-  const double fixed = is_aged(urgency.since) ? urgency.points : urgency.points_until_aged;
-  return {-(fixed + expansion_points(urgency) + deadline_points(urgency)), urgency.order};
+Rank Priorities::rank(const PriorityInputs& inputs) const {
+  const double fixed = is_aged(inputs.since) ? inputs.points : inputs.points_until_aged;
+  return {-(fixed + expansion_points(inputs) + deadline_points(inputs)), inputs.order};
 }
 
 std::vector<PriorityPart> Priorities::parts(const Demand& demand, Duration guess) const {
   const Weights& weights = policy_->weights;
   const Needs& needs = demand.needs;
-  const Urgency urgency = urgency_of(needs, guess, demand.since, 0);
+  const PriorityInputs inputs = inputs_of(needs, guess, demand.since, 0);
   std::vector<PriorityPart> parts = {
       {"wait", weights.wait * Minutes(now_ - std::min(demand.since, now_)).count()},
-      {"expansion", expansion_points(urgency)},
+      {"expansion", expansion_points(inputs)},
       {"size", weights.size * static_cast<double>(needs.footprint.cores())},
       {"boost", weights.boost * static_cast<double>(needs.boost)},
-      {"deadline", deadline_points(urgency)},
+      {"deadline", deadline_points(inputs)},
       {"prediction", is_aged(demand.since) ? 0 : length_points(needs, guess)}};
   for (const Credential kind : kCredentials) {
     parts.push_back(

@@ -20,7 +20,7 @@ struct Rank {
 
 /// All that a job's priority depends on. For several jobs it holds the best of each, and then ranks
 /// at least as well as any of them, at any time.
-struct Urgency {
+struct PriorityInputs {
   static constexpr double kNone = -std::numeric_limits<double>::infinity();
 
   /// The parts that do not change, less what the job would have gained by waiting since 1970.
@@ -31,29 +31,29 @@ struct Urgency {
   Time latest_start = kNever;
   uint64_t order = std::numeric_limits<uint64_t>::max();
 
-  bool operator==(const Urgency&) const = default;
-  void absorb(const Urgency& other);
-  [[nodiscard]] Urgency plus(double more) const;
+  bool operator==(const PriorityInputs&) const = default;
+  void merge(const PriorityInputs& other);
+  [[nodiscard]] PriorityInputs plus(double more) const;
 };
 
 /// The weighted sum, as it stands at one moment.
 class Priorities {
  public:
-  /// Jobs that have waited for `patience` are aged.
-  Priorities(const Policy& policy, Time now, Duration patience);
+  /// Jobs that have waited for `aging_time` are aged.
+  Priorities(const Policy& policy, Time now, Duration aging_time);
 
   /// Without the parts that go by credential.
-  [[nodiscard]] Urgency urgency_of(const Needs& needs, Duration guess, Time since,
-                                   uint64_t order) const;
-  [[nodiscard]] Rank rank(const Urgency& urgency) const;
+  [[nodiscard]] PriorityInputs inputs_of(const Needs& needs, Duration guess, Time since,
+                                         uint64_t order) const;
+  [[nodiscard]] Rank rank(const PriorityInputs& inputs) const;
   [[nodiscard]] bool is_aged(Time since) const { return since <= aged_since_; }
   /// Those that are not zero, but for fairshare.
   [[nodiscard]] std::vector<PriorityPart> parts(const Demand& demand, Duration guess) const;
 
  private:
   [[nodiscard]] double length_points(const Needs& needs, Duration guess) const;
-  [[nodiscard]] double expansion_points(const Urgency& urgency) const;
-  [[nodiscard]] double deadline_points(const Urgency& urgency) const;
+  [[nodiscard]] double expansion_points(const PriorityInputs& inputs) const;
+  [[nodiscard]] double deadline_points(const PriorityInputs& inputs) const;
 
   const Policy* policy_;
   Time now_;

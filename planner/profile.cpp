@@ -4,12 +4,12 @@
 
 namespace drover {
 
-size_t Track::steps_by(Time time) const {
+size_t UsageCurve::steps_by(Time time) const {
   return static_cast<size_t>(std::ranges::upper_bound(steps_, time, {}, &Step::from) -
                              steps_.begin());
 }
 
-size_t Track::split_at(Time time) {
+size_t UsageCurve::split_at(Time time) {
   const size_t next = steps_by(time);
   if (next > 0 && steps_[next - 1].from == time) {
     return next - 1;
@@ -19,13 +19,13 @@ size_t Track::split_at(Time time) {
   return next;
 }
 
-void Track::drop_if_level(size_t step) {
+void UsageCurve::drop_if_level(size_t step) {
   if (steps_[step].amount == (step == 0 ? 0 : steps_[step - 1].amount)) {
     steps_.erase(steps_.begin() + static_cast<ptrdiff_t>(step));
   }
 }
 
-void Track::add(Window window, int64_t amount) {
+void UsageCurve::add(Window window, int64_t amount) {
   if (amount == 0 || window.start >= window.end) {
     return;
   }
@@ -38,7 +38,7 @@ void Track::add(Window window, int64_t amount) {
   drop_if_level(first);
 }
 
-uint64_t Track::peak(Window window) const {
+uint64_t UsageCurve::peak(Window window) const {
   uint64_t most = 0;
   if (window.start < window.end) {
     for (size_t step = std::max<size_t>(steps_by(window.start), 1) - 1;
@@ -49,7 +49,7 @@ uint64_t Track::peak(Window window) const {
   return most;
 }
 
-Time Track::first_lull(uint64_t most, Time from, Duration length, Time before) const {
+Time UsageCurve::first_gap(uint64_t most, Time from, Duration length, Time before) const {
   Time end = end_of(from, length);
   // Nothing is taken from the last step on, so one that is too high has another after it.
   for (size_t step = std::max<size_t>(steps_by(from), 1) - 1;
@@ -65,7 +65,7 @@ Time Track::first_lull(uint64_t most, Time from, Duration length, Time before) c
   return from;
 }
 
-Time Track::last_rise() const {
+Time UsageCurve::last_rise() const {
   for (size_t step = steps_.size(); step-- > 0;) {
     if (steps_[step].amount > held() &&
         (step == 0 || steps_[step].amount > steps_[step - 1].amount)) {
@@ -75,63 +75,64 @@ Time Track::last_rise() const {
   return Time::min();
 }
 
-void Profile::add(Window window, const Resources& resources, int64_t times) {
+void ResourceProfile::add(Window window, const Resources& resources, int64_t times) {
   cores_.add(window, times * resources.cores);
   memory_.add(window, times * static_cast<int64_t>(resources.memory.count));
   for (const auto& [resource, value] : resources.others.amounts) {
-    auto found = std::ranges::find(others_, resource, &std::pair<std::string, Track>::first);
+    auto found = std::ranges::find(others_, resource, &std::pair<std::string, UsageCurve>::first);
     found = found == others_.end() ? others_.insert(found, {resource, {}}) : found;
     found->second.add(window, times * static_cast<int64_t>(value));
   }
 }
 
 template <class Reading>
-Resources Profile::read(Reading reading) const {
+Resources ResourceProfile::read(Reading reading) const {
   Resources resources{static_cast<uint32_t>(reading(cores_)), {reading(memory_)}};
-  for (const auto& [resource, track] : others_) {
-    resources.others.set(resource, reading(track));
+  for (const auto& [resource, curve] : others_) {
+    resources.others.set(resource, reading(curve));
   }
   return resources;
 }
 
-Resources Profile::held() const {
-  return read([](const Track& track) { return track.held(); });
+Resources ResourceProfile::held() const {
+  return read([](const UsageCurve& curve) { return curve.held(); });
 }
 
-Resources Profile::peak(Window window) const {
-  return read([&](const Track& track) { return track.peak(window); });
+Resources ResourceProfile::peak(Window window) const {
+  return read([&](const UsageCurve& curve) { return curve.peak(window); });
 }
 
-const Track& Profile::other(std::string_view resource) const {
-  static const Track kUntouched;
-  const auto found = std::ranges::find(others_, resource, &std::pair<std::string, Track>::first);
+const UsageCurve& ResourceProfile::other(std::string_view resource) const {
+  static const UsageCurve kUntouched;
+  const auto found =
+      std::ranges::find(others_, resource, &std::pair<std::string, UsageCurve>::first);
   return found == others_.end() ? kUntouched : found->second;
 }
 
-Time Profile::first_room(const Resources& wanted, const Resources& capacity, Time from,
-                         Duration length, Time before) const {
+Time ResourceProfile::first_fit(const Resources& wanted, const Resources& capacity, Time from,
+                                Duration length, Time before) const {
   if (!wanted.fits_in(capacity)) {
     return before;
   }
   // Each resource puts the start off in turn, until all agree.
   for (Time tried = Time::min(); tried != from && from < before;) {
-    tried = from = cores_.first_lull(capacity.cores - wanted.cores, from, length, before);
+    tried = from = cores_.first_gap(capacity.cores - wanted.cores, from, length, before);
     if (wanted.memory.count > 0 && from < before) {
-      from = memory_.first_lull(capacity.memory.count - wanted.memory.count, from, length, before);
+      from = memory_.first_gap(capacity.memory.count - wanted.memory.count, from, length, before);
     }
     for (const auto& [resource, value] : wanted.others.amounts) {
-      from = from < before ? other(resource).first_lull(capacity.others.of(resource) - value, from,
-                                                        length, before)
+      from = from < before ? other(resource).first_gap(capacity.others.of(resource) - value, from,
+                                                       length, before)
                            : from;
     }
   }
   return std::min(from, before);
 }
 
-Time Profile::last_rise() const {
+Time ResourceProfile::last_rise() const {
   Time last = std::max(cores_.last_rise(), memory_.last_rise());
-  for (const auto& [resource, track] : others_) {
-    last = std::max(last, track.last_rise());
+  for (const auto& [resource, curve] : others_) {
+    last = std::max(last, curve.last_rise());
   }
   return last;
 }

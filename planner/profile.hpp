@@ -21,7 +21,7 @@ inline Time end_of(Time start, Duration time_limit) {
 }
 
 /// How much of one resource is taken, over time.
-class Track {
+class UsageCurve {
  public:
   struct Step {
     Time from;
@@ -38,7 +38,7 @@ class Track {
   [[nodiscard]] uint64_t peak(Window window) const;
   /// The first start, from `from` on and before `before`, of so long a time in which at most `most`
   /// is taken. Else `before`.
-  [[nodiscard]] Time first_lull(uint64_t most, Time from, Duration length, Time before) const;
+  [[nodiscard]] Time first_gap(uint64_t most, Time from, Duration length, Time before) const;
   /// When it last rises above what is held; or Time::min().
   [[nodiscard]] Time last_rise() const;
   /// Nothing is taken before the first.
@@ -54,29 +54,29 @@ class Track {
 
 /// How much of a node, or of the licences, is taken over time. A running job's claim starts at
 /// Time::min(), so that it still shows once it is overdue.
-class Profile {
+class ResourceProfile {
  public:
   /// `times` is 1, or -1 to take a claim back.
   void add(Window window, const Resources& resources, int64_t times);
 
   [[nodiscard]] Resources held() const;
   [[nodiscard]] Resources peak(Window window) const;
-  /// As Track::first_lull, for room for `wanted`.
-  [[nodiscard]] Time first_room(const Resources& wanted, const Resources& capacity, Time from,
-                                Duration length, Time before) const;
+  /// As Track::first_gap, for room for `wanted`.
+  [[nodiscard]] Time first_fit(const Resources& wanted, const Resources& capacity, Time from,
+                               Duration length, Time before) const;
   [[nodiscard]] Time last_rise() const;
 
-  [[nodiscard]] const Track& cores() const { return cores_; }
-  [[nodiscard]] const Track& memory() const { return memory_; }
-  [[nodiscard]] const Track& other(std::string_view resource) const;
+  [[nodiscard]] const UsageCurve& cores() const { return cores_; }
+  [[nodiscard]] const UsageCurve& memory() const { return memory_; }
+  [[nodiscard]] const UsageCurve& other(std::string_view resource) const;
 
  private:
   template <class Reading>
   Resources read(Reading reading) const;
 
-  Track cores_;
-  Track memory_;
-  std::vector<std::pair<std::string, Track>> others_;
+  UsageCurve cores_;
+  UsageCurve memory_;
+  std::vector<std::pair<std::string, UsageCurve>> others_;
 };
 
 }  // namespace drover

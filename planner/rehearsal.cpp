@@ -4,16 +4,16 @@
 
 namespace drover {
 
-Time Rehearsal::Attempt::end() const {
+Time Simulator::Attempt::end() const {
   return !since || length == kNoTimeLimit ? kNever : *since + std::max(length - ran, Duration(0));
 }
 
-void Rehearsal::schedule(AllocationId id, const Attempt& attempt) {
+void Simulator::schedule(AllocationId id, const Attempt& attempt) {
   attempts_[id] = attempt;
   ends_.emplace(attempt.end(), id);
 }
 
-void Rehearsal::add(JobNumber job, const JobStatus& attempt, std::optional<Duration> extended_limit,
+void Simulator::add(JobNumber job, const JobStatus& attempt, std::optional<Duration> extended_limit,
                     Time now) {
   const Allocation& allocation = attempt.allocation.value();
   const Duration limit = allocation.time_limit.value_or(kNoTimeLimit);
@@ -31,22 +31,24 @@ void Rehearsal::add(JobNumber job, const JobStatus& attempt, std::optional<Durat
        preemption.eviction});
 }
 
-Time Rehearsal::next_event() const {
+Time Simulator::next_event() const {
   return std::min(wake_, ends_.empty() ? kNever : ends_.begin()->first);
 }
 
-void Rehearsal::finish(Time now) {
+void Simulator::finish(Time now) {
   while (!ends_.empty() && ends_.begin()->first <= now) {
     const AllocationId id = ends_.extract(ends_.begin()).value().second;
     const Attempt attempt = attempts_.extract(id).mapped();
     const Duration ran = attempt.ran + (now - attempt.since.value());
-    const bool teaches = script_.teaches && attempt.eviction < Eviction::requeue;
-    planner_->release({.allocation = id, .ran = teaches ? std::optional(ran) : std::nullopt}, now);
-    script_.on_end({attempt.job, ran, attempt.limit, attempt.eviction, attempt.suspensions});
+    const bool reports_run_times =
+        callbacks_.reports_run_times && attempt.eviction < Eviction::requeue;
+    planner_->release(
+        {.allocation = id, .ran = reports_run_times ? std::optional(ran) : std::nullopt}, now);
+    callbacks_.on_end({attempt.job, ran, attempt.limit, attempt.eviction, attempt.suspensions});
   }
 }
 
-void Rehearsal::obey(const Decisions::Order& order, Time now) {
+void Simulator::obey(const Decisions::Order& order, Time now) {
   Attempt attempt = attempts_.at(order.allocation);
   ends_.erase({attempt.end(), order.allocation});
   attempt.ran += now - attempt.since.value_or(now);
@@ -63,13 +65,13 @@ void Rehearsal::obey(const Decisions::Order& order, Time now) {
   }
 }
 
-void Rehearsal::plan(Time now, bool is_thorough) {
+void Simulator::plan(Time now, bool is_thorough) {
   for (bool has_orders = true; has_orders; finish(now)) {
     const Decisions decisions = planner_->plan(now, is_thorough);
     for (const Decisions::Start& start : decisions.starts) {
       schedule(start.allocation.id, {.job = start.job,
                                      .limit = start.allocation.time_limit.value_or(kNoTimeLimit),
-                                     .length = script_.on_start(start),
+                                     .length = callbacks_.on_start(start),
                                      .since = now});
     }
     for (const Decisions::Order& order : decisions.orders) {

@@ -10,7 +10,7 @@
 namespace drover {
 
 /// Plays the jobs' and the nodes' side for a planner, in simulated time. Jobs obey orders at once.
-class Rehearsal {
+class Simulator {
  public:
   struct Ending {
     JobNumber job{};
@@ -19,14 +19,15 @@ class Rehearsal {
     Eviction eviction = Eviction::none;
     uint32_t suspensions = 0;
   };
-  struct Script {
+  struct Callbacks {
     /// How long the attempt runs if it is left alone, which may be kNoTimeLimit.
     std::function<Duration(const Decisions::Start&)> on_start;
     std::function<void(const Ending&)> on_end;
-    bool teaches = false;  ///< Whether the planner learns from the run times.
+    bool reports_run_times = false;  ///< Whether the planner learns from the run times.
   };
 
-  Rehearsal(Planner& planner, Script script) : planner_(&planner), script_(std::move(script)) {}
+  Simulator(Planner& planner, Callbacks callbacks)
+      : planner_(&planner), callbacks_(std::move(callbacks)) {}
 
   /// An attempt that the planner has restored, and that will run to its limit or, if it may, on.
   void add(JobNumber job, const JobStatus& attempt, std::optional<Duration> extended_limit,
@@ -55,7 +56,7 @@ class Rehearsal {
   void obey(const Decisions::Order& order, Time now);
 
   Planner* planner_;
-  Script script_;
+  Callbacks callbacks_;
   std::unordered_map<AllocationId, Attempt> attempts_;
   Ends ends_;
   Time wake_ = kNever;

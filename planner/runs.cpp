@@ -7,8 +7,8 @@ namespace drover {
 Load Run::load() const {
   Load load;
   load[LimitedResource::jobs] = 1;
-  for (const NodePlacement& seat : seats) {
-    load.add(seat.resources);
+  for (const NodePlacement& placement : placements) {
+    load.add(placement.resources);
   }
   return load;
 }
@@ -17,69 +17,69 @@ Time claim_end(Time start, Duration time_limit) {
   return std::min(end_of(start, time_limit), kFarOff);
 }
 
-void Runs::count(const Run& run, const Load& load, int64_t times, Time now) {
-  Party& party = *run.holder.party;
-  Parties::count(party, load, times);
+void RunTable::count(const Run& run, const Load& load, int64_t times, Time now) {
+  Association& association = *run.holder.association;
+  Associations::count(association, load, times);
   if (!run.is_suspended()) {
-    parties_->charge(party, load, times, now);
-    line_->reprice(party);
+    associations_->charge(association, load, times, now);
+    pending_->update_fairshare(association);
   }
 }
 
-void Runs::enter(Run& run, int64_t times, Time now) {
-  estate_->claim({Time::min(), run.end}, run.seats, run.holder.needs.footprint.licences, run.holder,
-                 times);
+void RunTable::apply(Run& run, int64_t times, Time now) {
+  cluster_->claim({Time::min(), run.end}, run.placements, run.holder.needs.footprint.licences,
+                  run.holder, times);
   count(run, run.load(), times, now);
-  for (const auto& [some, is_among] :
+  for (const auto& [subset, is_among] :
        {std::pair(&awaiting_, run.phase == Run::Phase::awaiting),
         {&suspended_, run.phase == Run::Phase::suspended},
         {&extending_, run.may_extend},
         {&licensed_, !run.holder.needs.footprint.licences.amounts.empty()}}) {
     if (is_among) {
-      times > 0 ? static_cast<void>(some->emplace(run.id, &run))
-                : static_cast<void>(some->erase(run.id));
+      times > 0 ? static_cast<void>(subset->emplace(run.id, &run))
+                : static_cast<void>(subset->erase(run.id));
     }
   }
 }
 
-Run& Runs::add(Run run, Time now) {
+Run& RunTable::add(Run run, Time now) {
   const AllocationId id = run.id;
   Run& added = runs_[id] = std::move(run);
-  by_node_.resize(estate_->nodes().size());
-  for (const NodePlacement& seat : added.seats) {
-    by_node_[seat.node].push_back(&added);
+  by_node_.resize(cluster_->nodes().size());
+  for (const NodePlacement& placement : added.placements) {
+    by_node_[placement.node].push_back(&added);
   }
-  enter(added, 1, now);
+  apply(added, 1, now);
   return added;
 }
 
-void Runs::remove(const Run& run, Time now) {
+void RunTable::remove(const Run& run, Time now) {
   auto removed = runs_.extract(run.id);
-  enter(removed.mapped(), -1, now);
-  for (const NodePlacement& seat : run.seats) {
-    std::erase(by_node_[seat.node], &run);
+  apply(removed.mapped(), -1, now);
+  for (const NodePlacement& placement : run.placements) {
+    std::erase(by_node_[placement.node], &run);
   }
 }
 
-void Runs::vacate(Run& run, size_t node, Time now) {
-  const auto seat = std::ranges::find(run.seats, node, &NodePlacement::node);
-  if (seat == run.seats.end()) {
+void RunTable::vacate(Run& run, size_t node, Time now) {
+  const auto placement = std::ranges::find(run.placements, node, &NodePlacement::node);
+  if (placement == run.placements.end()) {
     return;
   }
   Load load;
-  load.add(seat->resources);
-  estate_->claim({Time::min(), run.end}, {*seat}, {}, run.holder, -1);
+  load.add(placement->resources);
+  cluster_->claim({Time::min(), run.end}, {*placement}, {}, run.holder, -1);
   count(run, load, -1, now);
   std::erase(by_node_[node], &run);
-  run.seats.erase(seat);
+  run.placements.erase(placement);
 }
 
-Run* Runs::find(AllocationId id) {
+Run* RunTable::find(AllocationId id) {
   const auto found = runs_.find(id);
   return found == runs_.end() ? nullptr : &found->second;
 }
 
-const std::vector<Run*>& Runs::on_node(size_t node) const {
+const std::vector<Run*>& RunTable::on_node(size_t node) const {
   static const std::vector<Run*> kNone;
   return node < by_node_.size() ? by_node_[node] : kNone;
 }

@@ -22,8 +22,8 @@ struct Run {
   };
 
   AllocationId id{};
-  Applicant holder;
-  std::vector<NodePlacement> seats;
+  PlannedJob holder;
+  std::vector<NodePlacement> placements;
   Phase phase = Phase::running;
   Time start;
   Time end;                      ///< Of its claim.
@@ -42,10 +42,10 @@ struct Run {
 Time claim_end(Time start, Duration time_limit);
 
 /// Owns the allocations, and keeps the estate and the parties in step with them.
-class Runs {
+class RunTable {
  public:
-  Runs(Estate& estate, Parties& parties, Line& line)
-      : estate_(&estate), parties_(&parties), line_(&line) {}
+  RunTable(ClusterResources& cluster, Associations& associations, PendingQueue& pending)
+      : cluster_(&cluster), associations_(&associations), pending_(&pending) {}
 
   Run& add(Run run, Time now);
   void remove(const Run& run, Time now);
@@ -54,34 +54,34 @@ class Runs {
   /// Any change to its phase, end or extension goes through here.
   template <class Edit>
   void change(Run& run, Time now, const Edit& edit) {
-    enter(run, -1, now);
+    apply(run, -1, now);
     edit(run);
-    enter(run, 1, now);
+    apply(run, 1, now);
   }
 
   Run* find(AllocationId id);
   [[nodiscard]] const std::unordered_map<AllocationId, Run>& all() const { return runs_; }
   [[nodiscard]] const std::vector<Run*>& on_node(size_t node) const;
 
-  using Some = std::map<AllocationId, Run*>;
-  [[nodiscard]] const Some& awaiting() const { return awaiting_; }
-  [[nodiscard]] const Some& suspended() const { return suspended_; }
-  [[nodiscard]] const Some& extending() const { return extending_; }
-  [[nodiscard]] const Some& licensed() const { return licensed_; }
+  using Subset = std::map<AllocationId, Run*>;
+  [[nodiscard]] const Subset& awaiting() const { return awaiting_; }
+  [[nodiscard]] const Subset& suspended() const { return suspended_; }
+  [[nodiscard]] const Subset& extending() const { return extending_; }
+  [[nodiscard]] const Subset& licensed() const { return licensed_; }
 
  private:
-  void enter(Run& run, int64_t times, Time now);
+  void apply(Run& run, int64_t times, Time now);
   void count(const Run& run, const Load& load, int64_t times, Time now);
 
-  Estate* estate_;
-  Parties* parties_;
-  Line* line_;
+  ClusterResources* cluster_;
+  Associations* associations_;
+  PendingQueue* pending_;
   std::unordered_map<AllocationId, Run> runs_;
   std::vector<std::vector<Run*>> by_node_;
-  Some awaiting_;
-  Some suspended_;
-  Some extending_;
-  Some licensed_;
+  Subset awaiting_;
+  Subset suspended_;
+  Subset extending_;
+  Subset licensed_;
 };
 
 }  // namespace drover

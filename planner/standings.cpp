@@ -6,26 +6,27 @@
 
 namespace drover {
 
-std::vector<PriorityPart> priority_of(Board& board, const Demand& job) {
+std::vector<PriorityPart> priority_of(PlannerState& state, const Demand& job) {
   std::vector<PriorityPart> parts =
-      board.line.priorities().parts(job, board.predictor.guess(job.who.user, job.needs));
-  if (board.policy.has_fairshare()) {
-    parts.push_back(
-        {"fairshare", board.parties.fairshare_points(board.parties.of(job.who), board.now)});
+      state.pending.priorities().parts(job, state.predictor.guess(job.who.user, job.needs));
+  if (state.policy.has_fairshare()) {
+    parts.push_back({"fairshare", state.associations.fairshare_points(
+                                      state.associations.of(job.who), state.now)});
   }
   return parts;
 }
 
 Ranking find_ranking(Planner& planner, Time now) {
-  Board& board = planner.board();
-  board.now = now;
-  board.line.set_time(now);
+  PlannerState& state = planner.state();
+  state.now = now;
+  state.pending.set_time(now);
   std::vector<std::pair<Rank, RankedJob>> jobs;
-  board.line.for_each([&](const Candidate& job, uint32_t starts) {
-    const bool is_within = load_of(job.needs->footprint).is_within(job.party->headroom(Tier::hard));
+  state.pending.for_each([&](const Candidate& job, uint32_t starts) {
+    const bool is_within =
+        load_of(job.needs->footprint).is_within(job.association->headroom(LimitTier::hard));
     jobs.emplace_back(
-        board.line.rank(job),
-        RankedJob{job.job, priority_of(board, job.applicant().demand(starts)), !is_within});
+        state.pending.rank(job),
+        RankedJob{job.job, priority_of(state, job.planned_job().demand(starts)), !is_within});
   });
   std::ranges::sort(jobs, {}, [](const auto& one) { return one.first; });
   Ranking ranking;
@@ -37,12 +38,12 @@ Ranking find_ranking(Planner& planner, Time now) {
 }
 
 FairshareTree find_shares(Planner& planner) {
-  const Board& board = planner.board();
-  FairshareTree shares = board.parties.fairshare().describe(board.now);
-  if (board.policy.weights.fairshare == 0 && board.policy.fairshare.has_flat_targets()) {
+  const PlannerState& state = planner.state();
+  FairshareTree shares = state.associations.fairshare().describe(state.now);
+  if (state.policy.weights.fairshare == 0 && state.policy.fairshare.has_flat_targets()) {
     shares.branches.clear();
   }
-  std::ranges::move(board.parties.targets().describe(board.now),
+  std::ranges::move(state.associations.targets().describe(state.now),
                     std::back_inserter(shares.branches));
   return shares;
 }

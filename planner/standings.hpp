@@ -6,7 +6,7 @@
 
 namespace drover {
 
-std::vector<PriorityPart> priority_of(Board& board, const Demand& job);
+std::vector<PriorityPart> priority_of(PlannerState& state, const Demand& job);
 Ranking find_ranking(Planner& planner, Time now);
 FairshareTree find_shares(Planner& planner);
 

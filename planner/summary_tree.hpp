@@ -29,7 +29,7 @@ class SummaryTree {  // NOLINT(bugprone-random-generator-seed): plans must repea
   [[nodiscard]] const Branch* root() const { return root_.get(); }
 
   /// The branch of an equal item, if there is one.
-  Branch* find(const Item& item) { return slot_of(item).first->get(); }
+  Branch* find(const Item& item) { return link_to(item).first->get(); }
 
   /// The first branch whose item is not among those at the start for which `is_before` holds.
   template <class Test>
@@ -45,13 +45,13 @@ class SummaryTree {  // NOLINT(bugprone-random-generator-seed): plans must repea
 
   /// The branch of an equal item or else a new one, whose summary is empty.
   Branch& insert(Item item) {
-    const auto [slot, parent] = slot_of(item);
-    if (*slot) {
-      return **slot;
+    const auto [link, parent] = link_to(item);
+    if (*link) {
+      return **link;
     }
-    *slot = std::make_unique<Branch>(
+    *link = std::make_unique<Branch>(
         Branch{.item = std::move(item), .parent = parent, .weight = weights_()});
-    Branch& branch = **slot;
+    Branch& branch = **link;
     while (branch.parent != nullptr && branch.weight > branch.parent->weight) {
       raise(branch);
     }
@@ -86,26 +86,26 @@ class SummaryTree {  // NOLINT(bugprone-random-generator-seed): plans must repea
   }
 
  private:
-  using Slot = std::unique_ptr<Branch>;
+  using Link = std::unique_ptr<Branch>;
 
-  std::pair<Slot*, Branch*> slot_of(const Item& item) {
-    Slot* slot = &root_;
+  std::pair<Link*, Branch*> link_to(const Item& item) {
+    Link* link = &root_;
     Branch* parent = nullptr;
-    while (*slot) {
-      const auto order = item <=> (*slot)->item;
+    while (*link) {
+      const auto order = item <=> (*link)->item;
       if (std::is_eq(order)) {
         break;
       }
-      parent = slot->get();
-      slot = &parent->children.at(std::is_gt(order) ? 1 : 0);
+      parent = link->get();
+      link = &parent->children.at(std::is_gt(order) ? 1 : 0);
     }
-    return {slot, parent};
+    return {link, parent};
   }
 
   static size_t side_of(const Branch& child) {
     return child.parent->children[1].get() == &child ? 1 : 0;
   }
-  Slot& owner_of(const Branch& branch) {
+  Link& owner_of(const Branch& branch) {
     return branch.parent == nullptr ? root_ : branch.parent->children.at(side_of(branch));
   }
 
@@ -113,8 +113,8 @@ class SummaryTree {  // NOLINT(bugprone-random-generator-seed): plans must repea
   void raise(Branch& branch) {
     Branch& parent = *branch.parent;
     const size_t side = side_of(branch);
-    Slot& top = owner_of(parent);
-    Slot& inner = branch.children.at(1 - side);
+    Link& top = owner_of(parent);
+    Link& inner = branch.children.at(1 - side);
     if (inner) {
       inner->parent = &parent;
     }
@@ -127,9 +127,9 @@ class SummaryTree {  // NOLINT(bugprone-random-generator-seed): plans must repea
 
   static void sum(Branch& branch) {
     branch.whole = branch.own;
-    for (const Slot& child : branch.children) {
+    for (const Link& child : branch.children) {
       if (child) {
-        branch.whole.absorb(child->whole);
+        branch.whole.merge(child->whole);
       }
     }
   }
@@ -162,7 +162,7 @@ class SummaryTree {  // NOLINT(bugprone-random-generator-seed): plans must repea
             scan(branch->children[1].get(), may_hold, visit));
   }
 
-  Slot root_;
+  Link root_;
   std::minstd_rand weights_;
 };
 

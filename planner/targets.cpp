@@ -4,12 +4,12 @@
 
 namespace drover {
 
-void Targets::change(const Credentials& who, const Consumption& by, Time now) {
+void FlatTargets::change(const Credentials& who, const DecayedUsage& by, Time now) {
   const FairshareRules& rules = policy_->fairshare;
   if (!rules.has_flat_targets()) {
     return;
   }
-  const auto count = [&](Consumption& used) {
+  const auto count = [&](DecayedUsage& used) {
     used.change(by.running_cores, by.promised_cores, now, rules.half_life);
     used.core_seconds = std::max(used.core_seconds + by.core_seconds, 0.0);
   };
@@ -21,11 +21,11 @@ void Targets::change(const Credentials& who, const Consumption& by, Time now) {
   }
 }
 
-FairshareBranch Targets::view(const Key& key, Time now) const {
+FairshareBranch FlatTargets::view(const Key& key, Time now) const {
   constexpr double kPercent = 100;
   const FairshareRules& rules = policy_->fairshare;
   const auto found = used_.find(key);
-  const Consumption own = found == used_.end() ? Consumption{} : found->second;
+  const DecayedUsage own = found == used_.end() ? DecayedUsage{} : found->second;
   const double all = all_.weight_at(now, rules.half_life);
   const double used = all > 0 ? std::min(own.weight_at(now, rules.half_life) / all, 1.0) : 0;
   const ShareTarget due = policy_->treatment(key.first, key.second).share.value_or(ShareTarget{});
@@ -40,7 +40,7 @@ FairshareBranch Targets::view(const Key& key, Time now) const {
           rules.target_points.at(value_of(key.first)) * kPercent * shortfall};
 }
 
-double Targets::points(const Credentials& who, Time now) const {
+double FlatTargets::points(const Credentials& who, Time now) const {
   double sum = 0;
   for (const Credential kind : kCredentials) {
     if (policy_->fairshare.target_points.at(value_of(kind)) != 0) {
@@ -50,7 +50,7 @@ double Targets::points(const Credentials& who, Time now) const {
   return sum;
 }
 
-std::vector<FairshareBranch> Targets::describe(Time now) const {
+std::vector<FairshareBranch> FlatTargets::describe(Time now) const {
   std::vector<FairshareBranch> views;
   views.reserve(used_.size());
   for (const auto& [key, used] : used_) {

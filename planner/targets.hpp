@@ -9,12 +9,12 @@
 namespace drover {
 
 /// Fairshare with no tree: each credential's part of all usage, against a target of its own.
-class Targets {
+class FlatTargets {
  public:
-  explicit Targets(const Policy& policy) : policy_(&policy) {}
+  explicit FlatTargets(const Policy& policy) : policy_(&policy) {}
 
   /// Counts cores that have come to run or been promised, and core-seconds that are past.
-  void change(const Credentials& who, const Consumption& by, Time now);
+  void change(const Credentials& who, const DecayedUsage& by, Time now);
   [[nodiscard]] double points(const Credentials& who, Time now) const;
   [[nodiscard]] std::vector<FairshareBranch> describe(Time now) const;
 
@@ -24,8 +24,8 @@ class Targets {
   [[nodiscard]] FairshareBranch view(const Key& key, Time now) const;
 
   const Policy* policy_;
-  Consumption all_;
-  std::map<Key, Consumption> used_;
+  DecayedUsage all_;
+  std::map<Key, DecayedUsage> used_;
 };
 
 }  // namespace drover

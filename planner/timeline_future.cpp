@@ -15,9 +15,9 @@ namespace {
 /// together. Any usual amount for each core prunes well.
 constexpr uint64_t kMemoryPerCore = mebibytes(4096).count;
 
-std::array<uint64_t, 5> amounts_in(const Extent& extent) {
-  return {extent.cores, extent.memory, extent.gpus, extent.is_whole_node ? 1U : 0U,
-          std::min<uint64_t>(extent.cores, extent.memory / kMemoryPerCore)};
+std::array<uint64_t, 5> amounts_in(const CoarseResources& coarse) {
+  return {coarse.cores, coarse.memory, coarse.gpus, coarse.is_whole_node ? 1U : 0U,
+          std::min<uint64_t>(coarse.cores, coarse.memory / kMemoryPerCore)};
 }
 
 /// Wherever the job fits, so does this. It shows early that its parts want the same nodes.
@@ -38,14 +38,14 @@ std::optional<Part> common_part(const Footprint& job) {
 /// there is room for all the pieces of one part.
 class Timeline::Sweep {
  public:
-  Sweep(Timeline& timeline, const Wish& wish, const Part& part, Time before)
+  Sweep(Timeline& timeline, const FitQuery& query, const Part& part, Time before)
       : timeline_(&timeline),
-        wish_(&wish),
+        query_(&query),
         part_(&part),
-        wanted_(extent_of(part.each, wish.footprint->is_exclusive)),
+        wanted_(to_coarse(part.each, query.footprint->is_exclusive)),
         leaves_(timeline.leaves()),
         before_(before) {
-    timeline.refresh_outlooks(wanted_);
+    timeline.refresh_earliest_fit(wanted_);
   }
 
   Time run(Time from) {
@@ -88,8 +88,8 @@ class Timeline::Sweep {
   void count(size_t node, Time time) {
     Seen& seen = seen_[node];
     pieces_ -= seen.pieces;
-    seen.pieces = pieces_in(timeline_->room_at(node, *wish_, time), (*timeline_->nodes_)[node],
-                            *part_, wish_->footprint->is_exclusive);
+    seen.pieces = pieces_in(timeline_->free_at(node, *query_, time), (*timeline_->nodes_)[node],
+                            *part_, query_->footprint->is_exclusive);
     seen.counted = time;
     pieces_ += seen.pieces;
     if (seen.pieces == 0 || (part_->may_share_node && seen.pieces < part_->count)) {
@@ -102,19 +102,19 @@ class Timeline::Sweep {
     const NodeRecord& record = (*timeline_->nodes_)[node];
     const Resources& capacity = timeline_->capacity(node);
     Seen& seen = seen_[node];
-    if (pieces_in(capacity, record, *part_, wish_->footprint->is_exclusive) <= seen.pieces ||
-        (seen.pieces > 0 && wish_->footprint->is_exclusive)) {
+    if (pieces_in(capacity, record, *part_, query_->footprint->is_exclusive) <= seen.pieces ||
+        (seen.pieces > 0 && query_->footprint->is_exclusive)) {
       return;
     }
-    Resources wanted = wish_->footprint->is_exclusive ? capacity : part_->each;
+    Resources wanted = query_->footprint->is_exclusive ? capacity : part_->each;
     for (uint32_t piece = 0; piece < seen.pieces; ++piece) {
       wanted += part_->each;
     }
     for (Time tried = Time::min(); tried != from && from < before_;) {
       tried =
-          timeline_->profiles_[node].first_room(wanted, capacity, from, wish_->time_limit, before_);
-      from =
-          timeline_->calendar_->first_open(node, *wish_->access, tried, wish_->time_limit, before_);
+          timeline_->profiles_[node].first_fit(wanted, capacity, from, query_->time_limit, before_);
+      from = timeline_->calendar_->first_open(node, *query_->access, tried, query_->time_limit,
+                                              before_);
     }
     seen.due = from;
     if (from < before_) {
@@ -133,9 +133,9 @@ class Timeline::Sweep {
   }
 
   Timeline* timeline_;
-  const Wish* wish_;
+  const FitQuery* query_;
   const Part* part_;
-  Extent wanted_;
+  CoarseResources wanted_;
   size_t leaves_;
   Time before_;
   std::priority_queue<Event, std::vector<Event>, std::greater<>> events_;
@@ -145,58 +145,59 @@ class Timeline::Sweep {
 
 size_t Timeline::leaves() const { return std::bit_ceil(nodes_->size()); }
 
-Outlook::Stairs Timeline::stairs_of(size_t node, Dimension dimension) const {
+EarliestFitIndex::FreeSteps Timeline::free_steps_of(size_t node, Dimension dimension) const {
   if (node >= nodes_->size()) {
     return {};
   }
-  const Profile& profile = profiles_[node];
+  const ResourceProfile& profile = profiles_[node];
   const Resources& all = capacity(node);
   if (dimension == kMemorySize) {
-    return Outlook::stairs_of(profile.memory(), all.memory.count);
+    return EarliestFitIndex::free_steps_of(profile.memory(), all.memory.count);
   }
   if (dimension == kGpuCount) {
-    return Outlook::stairs_of(profile.other(kGpus), all.others.of(kGpus));
+    return EarliestFitIndex::free_steps_of(profile.other(kGpus), all.others.of(kGpus));
   }
-  Outlook::Stairs stairs = Outlook::stairs_of(profile.cores(), all.cores);
+  EarliestFitIndex::FreeSteps steps = EarliestFitIndex::free_steps_of(profile.cores(), all.cores);
   if (dimension == kCoresWithMemory) {
-    return Outlook::lower_of(stairs, Outlook::stairs_of(profile.memory(), all.memory.count),
-                             kMemoryPerCore);
+    return EarliestFitIndex::lower_of(
+        steps, EarliestFitIndex::free_steps_of(profile.memory(), all.memory.count), kMemoryPerCore);
   }
-  return dimension == kCoreCount || stairs.empty() ? stairs
-                                                   : Outlook::Stairs{{stairs.back().from, 1}};
+  return dimension == kCoreCount || steps.empty()
+             ? steps
+             : EarliestFitIndex::FreeSteps{{steps.back().from, 1}};
 }
 
-void Timeline::refresh_outlooks(const Extent& wanted) {
+void Timeline::refresh_earliest_fit(const CoarseResources& wanted) {
   const auto amounts = amounts_in(wanted);
   for (size_t i = 0; i < kDimensions && leaves() > 1; ++i) {
     if (amounts.at(i) > 0) {
-      outlooks_.at(i).refresh(
-          leaves(), [&](size_t node) { return stairs_of(node, static_cast<Dimension>(i)); });
+      earliest_fit_.at(i).refresh(
+          leaves(), [&](size_t node) { return free_steps_of(node, static_cast<Dimension>(i)); });
     }
   }
 }
 
-Time Timeline::soonest(size_t branch, const Extent& wanted) const {
+Time Timeline::soonest(size_t branch, const CoarseResources& wanted) const {
   const auto amounts = amounts_in(wanted);
   Time time = Time::min();
   for (size_t i = 0; i < kDimensions && leaves() > 1; ++i) {
-    time =
-        amounts.at(i) == 0 ? time : std::max(time, outlooks_.at(i).soonest(branch, amounts.at(i)));
+    time = amounts.at(i) == 0 ? time
+                              : std::max(time, earliest_fit_.at(i).soonest(branch, amounts.at(i)));
   }
   return time;
 }
 
-Resources Timeline::room_at(size_t node, const Wish& wish, Time start) const {
-  if (!calendar_->is_open(node, *wish.access, start, wish.time_limit)) {
+Resources Timeline::free_at(size_t node, const FitQuery& query, Time start) const {
+  if (!calendar_->is_open(node, *query.access, start, query.time_limit)) {
     return {};
   }
-  return capacity(node).less(profiles_[node].peak({start, end_of(start, wish.time_limit)}));
+  return capacity(node).less(profiles_[node].peak({start, end_of(start, query.time_limit)}));
 }
 
-CandidateSearch Timeline::search_at(const Wish& wish, Time start) {
-  return [this, &wish, start](const Part& part, const std::function<bool(CandidateNode)>& show) {
-    const Extent wanted = extent_of(part.each, wish.footprint->is_exclusive);
-    refresh_outlooks(wanted);
+CandidateSearch Timeline::search_at(const FitQuery& query, Time start) {
+  return [this, &query, start](const Part& part, const std::function<bool(CandidateNode)>& show) {
+    const CoarseResources wanted = to_coarse(part.each, query.footprint->is_exclusive);
+    refresh_earliest_fit(wanted);
     for (size_t branch = 1; branch > 0;) {
       const bool may_serve = soonest(branch, wanted) <= start;
       if (may_serve && branch < leaves()) {
@@ -204,7 +205,7 @@ CandidateSearch Timeline::search_at(const Wish& wish, Time start) {
         continue;
       }
       if (const size_t node = branch - leaves();
-          may_serve && node < nodes_->size() && !show({node, room_at(node, wish, start)})) {
+          may_serve && node < nodes_->size() && !show({node, free_at(node, query, start)})) {
         return;
       }
       branch >>= static_cast<unsigned>(std::countr_one(branch));
@@ -213,27 +214,28 @@ CandidateSearch Timeline::search_at(const Wish& wish, Time start) {
   };
 }
 
-std::optional<Slot> Timeline::earliest(const Wish& wish, Time now, Time before) {
+std::optional<TimeSlot> Timeline::earliest(const FitQuery& query, Time now, Time before) {
   constexpr int kStrideRatio = 8;
-  const Footprint& job = *wish.footprint;
+  const Footprint& job = *query.footprint;
   const std::optional<Part> common = common_part(job);
   const Resources licences{.others = job.licences};
   for (Time start = now; start < before;) {
     start = licences.others.amounts.empty()
                 ? start
-                : licences_.first_room(licences, {.others = policy_->licences}, start,
-                                       wish.time_limit, before);
+                : licences_.first_fit(licences, {.others = policy_->licences}, start,
+                                      query.time_limit, before);
     const Time tried = start;
     for (const Part& part : job.parts) {
-      start = Sweep(*this, wish, part, before).run(start);
+      start = Sweep(*this, query, part, before).run(start);
     }
-    start = common ? Sweep(*this, wish, *common, before).run(start) : start;
+    start = common ? Sweep(*this, query, *common, before).run(start) : start;
     if (start >= before) {
       break;
     }
-    if (auto seats = has_licences_at(wish, start) ? place(job, *nodes_, search_at(wish, start))
-                                                  : std::nullopt) {
-      return Slot{start, std::move(*seats)};
+    if (auto placements = has_licences_at(query, start)
+                              ? place(job, *nodes_, search_at(query, start))
+                              : std::nullopt) {
+      return TimeSlot{start, std::move(*placements)};
     }
     if (start >= kFarOff && start == tried) {
       break;

@@ -11,11 +11,11 @@ namespace {
 using Phase = Run::Phase;
 
 /// The cores on each node that suspended jobs claim but do not use.
-std::map<size_t, Resources> idle_cores(const Runs& runs) {
+std::map<size_t, Resources> idle_cores(const RunTable& runs) {
   std::map<size_t, Resources> idle;
   for (const Run* run : runs.suspended() | std::views::values) {
-    for (const NodePlacement& seat : run->seats) {
-      idle[seat.node].cores += seat.resources.cores;
+    for (const NodePlacement& placement : run->placements) {
+      idle[placement.node].cores += placement.resources.cores;
     }
   }
   return idle;
@@ -23,83 +23,86 @@ std::map<size_t, Resources> idle_cores(const Runs& runs) {
 
 }  // namespace
 
-void Usher::offer(const Run& run) {
+void DecisionApplier::offer(const Run& run) {
   const Duration limit = run.holder.needs.time_limit;
   Allocation allocation{.id = run.id,
                         .time_limit = limit == kNoTimeLimit ? std::nullopt : std::optional(limit),
                         .makes_way = run.makes_way};
-  allocation.shares.reserve(run.seats.size());
-  for (const auto& [node, resources, slots] : run.seats) {
+  allocation.shares.reserve(run.placements.size());
+  for (const auto& [node, resources, slots] : run.placements) {
     allocation.shares.push_back(
-        {board_->estate.nodes()[node].name, board_->estate.incarnation(node), resources, slots});
+        {state_->cluster.nodes()[node].name, state_->cluster.incarnation(node), resources, slots});
   }
   decisions_->starts.push_back({run.holder.job, std::move(allocation), run.promised});
-  board_->predictor.learn_wait(board_->now - run.holder.since, board_->now);
+  state_->predictor.learn_wait(state_->now - run.holder.since, state_->now);
 }
 
-void Usher::order(const Run& run, PreemptionRequest preemption) {
+void DecisionApplier::order(const Run& run, PreemptionRequest preemption) {
   if (preemption.eviction == Eviction::none && run.holder.needs.may_extend && !run.may_extend) {
     preemption.eviction = Eviction::overtime;  // It replaces the order that said so.
   }
   decisions_->orders.push_back({run.holder.job, run.id, std::move(preemption)});
 }
 
-void Usher::start_pending(Applicant job, Clearance clearance, std::optional<Time> promised) {
-  board_->take(job.job);
-  admit(std::move(job), std::move(clearance), promised);
+void DecisionApplier::start_pending(PlannedJob job, StartPlan start_plan,
+                                    std::optional<Time> promised) {
+  state_->take_start(job.job);
+  start_job(std::move(job), std::move(start_plan), promised);
 }
 
-void Usher::admit(Applicant job, Clearance clearance, std::optional<Time> promised) {
-  Board& board = *board_;
-  const Time now = board.now;
+void DecisionApplier::start_job(PlannedJob job, StartPlan start_plan,
+                                std::optional<Time> promised) {
+  PlannerState& state = *state_;
+  const Time now = state.now;
   const Needs& needs = job.needs;
-  Run run{.id = AllocationId{++board.last_allocation},
-          .seats = std::move(clearance.seats),
-          .phase = clearance.victims.empty() ? Phase::running : Phase::awaiting,
+  Run run{.id = AllocationId{++state.last_allocation},
+          .placements = std::move(start_plan.placements),
+          .phase = start_plan.victims.empty() ? Phase::running : Phase::awaiting,
           .start = now,
           .end = claim_end(now, needs.time_limit),
           .promised = promised,
           .may_extend = needs.may_extend};
   run.makes_way =
-      job.access.makes_way && std::ranges::any_of(run.seats, [&](const NodePlacement& seat) {
-        return board.estate.calendar().next_bar(seat.node, job.access, now).has_value();
+      job.access.makes_way &&
+      std::ranges::any_of(run.placements, [&](const NodePlacement& placement) {
+        return state.cluster.calendar().next_blocking(placement.node, job.access, now).has_value();
       });
   run.holder = std::move(job);
-  for (const Victim& victim : clearance.victims) {
+  for (const Victim& victim : start_plan.victims) {
     // Until it is told, its start is when it may be told at the latest.
     run.start = std::max(run.start, now + evict(*victim.run, run, victim.is_overdue));
   }
-  if (const Run& added = board.runs.add(std::move(run), now); added.phase == Phase::running) {
+  if (const Run& added = state.runs.add(std::move(run), now); added.phase == Phase::running) {
     offer(added);
   }
 }
 
-void Usher::curb(Run& run, std::string beneficiary) {
-  board_->runs.change(run, board_->now, [&](Run& curbed) {
-    curbed.may_extend = false;
-    curbed.end = std::max(curbed.end, board_->now);
+void DecisionApplier::end_overtime(Run& run, std::string beneficiary) {
+  state_->runs.change(run, state_->now, [&](Run& changed) {
+    changed.may_extend = false;
+    changed.end = std::max(changed.end, state_->now);
   });
   order(run, {.eviction = Eviction::overtime, .beneficiary = std::move(beneficiary)});
 }
 
-Duration Usher::evict(Run& victim, const Run& winner, bool is_overdue) {
-  Board& board = *board_;
-  const Time now = board.now;
+Duration DecisionApplier::evict(Run& victim, const Run& winner, bool is_overdue) {
+  PlannerState& state = *state_;
+  const Time now = state.now;
   std::string beneficiary = "job " + to_string(JobId{winner.holder.job});
   if (victim.phase == Phase::awaiting) {
-    board.abandon(victim);
+    state.cancel_start(victim);
     return {};
   }
   if (is_overdue && victim.may_extend && victim.phase == Phase::running) {
-    curb(victim, beneficiary);
+    end_overtime(victim, beneficiary);
   }
   if (is_overdue || victim.is_suspended()) {
     return std::clamp<Duration>(victim.end - now, {},
                                 victim.is_suspended() ? Duration(0) : Duration::max());
   }
-  const Preemption how = board.estate.preemption(winner.holder.vantage, victim.holder).value();
+  const Preemption how = state.cluster.preemption(winner.holder.timeline_id, victim.holder).value();
   if (how == Preemption::suspend) {
-    board.runs.change(victim, now, [&](Run& run) {
+    state.runs.change(victim, now, [&](Run& run) {
       run.phase = Phase::suspending;
       run.time_left = run.end == kFarOff ? kNoTimeLimit : std::max(run.end - now, Duration(0));
       run.end = claim_end(winner.end, run.time_left);
@@ -108,9 +111,9 @@ Duration Usher::evict(Run& victim, const Run& winner, bool is_overdue) {
     return {};
   }
   const Duration grace =
-      board.estate.treatment_as_victim(winner.holder.vantage, *victim.holder.party->who)
+      state.cluster.treatment_as_victim(winner.holder.timeline_id, *victim.holder.association->who)
           .preempt_grace;
-  board.runs.change(victim, now, [&](Run& run) {
+  state.runs.change(victim, now, [&](Run& run) {
     run.phase = Phase::leaving;
     run.end = now + grace;
   });
@@ -121,142 +124,145 @@ Duration Usher::evict(Run& victim, const Run& winner, bool is_overdue) {
   return grace;
 }
 
-void Usher::admit_awaiting() {
-  Board& board = *board_;
-  if (board.runs.awaiting().empty()) {
+void DecisionApplier::start_awaiting() {
+  PlannerState& state = *state_;
+  if (state.runs.awaiting().empty()) {
     return;
   }
-  const Timeline& timeline = board.estate.timeline();
-  std::map<size_t, Resources> idle = idle_cores(board.runs);
+  const Timeline& timeline = state.cluster.timeline();
+  std::map<size_t, Resources> idle = idle_cores(state.runs);
   NamedAmounts licences_in_use = timeline.licences_held();
-  const Runs::Some awaiting = board.runs.awaiting();
+  const RunTable::Subset awaiting = state.runs.awaiting();
   for (const Run* run : awaiting | std::views::values) {
     licences_in_use -= run->holder.needs.footprint.licences;
-    for (const NodePlacement& seat : run->seats) {
-      idle[seat.node] += seat.resources;
+    for (const NodePlacement& placement : run->placements) {
+      idle[placement.node] += placement.resources;
     }
   }
-  const auto is_clear = [&](const NodePlacement& seat) {
-    return seat.resources.fits_in(
-        timeline.capacity(seat.node).less(timeline.held(seat.node).less(idle[seat.node])));
+  const auto is_free = [&](const NodePlacement& placement) {
+    return placement.resources.fits_in(
+        timeline.capacity(placement.node)
+            .less(timeline.held(placement.node).less(idle[placement.node])));
   };
   for (Run* run : awaiting | std::views::values) {
     const NamedAmounts& licences = run->holder.needs.footprint.licences;
     const NamedAmounts free_licences = NamedAmounts(timeline.licences()) -= licences_in_use;
-    if (!std::ranges::all_of(run->seats, is_clear) || !licences.fits_in(free_licences)) {
-      const Time deadline = run->start + kLongestDeparture;
+    if (!std::ranges::all_of(run->placements, is_free) || !licences.fits_in(free_licences)) {
+      const Time deadline = run->start + kLongestWaitForVictims;
       decisions_->wake =
-          deadline > board.now ? std::min(decisions_->wake, deadline) : decisions_->wake;
+          deadline > state.now ? std::min(decisions_->wake, deadline) : decisions_->wake;
       continue;
     }
     licences_in_use += licences;
-    for (const NodePlacement& seat : run->seats) {
-      idle[seat.node] -= seat.resources;
+    for (const NodePlacement& placement : run->placements) {
+      idle[placement.node] -= placement.resources;
     }
-    board.runs.change(*run, board.now, [&](Run& admitted) {
+    state.runs.change(*run, state.now, [&](Run& admitted) {
       admitted.phase = Phase::running;
-      admitted.start = board.now;
-      admitted.end = claim_end(board.now, admitted.holder.needs.time_limit);
+      admitted.start = state.now;
+      admitted.end = claim_end(state.now, admitted.holder.needs.time_limit);
     });
     offer(*run);
   }
 }
 
-void Usher::resume_suspended() {
-  Board& board = *board_;
-  const Timeline& timeline = board.estate.timeline();
-  std::map<size_t, Resources> idle = idle_cores(board.runs);
+void DecisionApplier::resume_suspended() {
+  PlannerState& state = *state_;
+  const Timeline& timeline = state.cluster.timeline();
+  std::map<size_t, Resources> idle = idle_cores(state.runs);
   // A drained node keeps its jobs.
-  const auto is_clear = [&](const NodePlacement& seat) {
-    const NodeRecord& node = board.estate.nodes()[seat.node];
-    const uint32_t busy = timeline.held(seat.node).cores - idle[seat.node].cores;
+  const auto is_free = [&](const NodePlacement& placement) {
+    const NodeRecord& node = state.cluster.nodes()[placement.node];
+    const uint32_t busy = timeline.held(placement.node).cores - idle[placement.node].cores;
     return (node.state == NodeState::up || node.state == NodeState::drained) &&
-           busy + std::min(seat.resources.cores, node.capacity.cores) <= node.capacity.cores;
+           busy + std::min(placement.resources.cores, node.capacity.cores) <= node.capacity.cores;
   };
-  for (Run* run : Runs::Some(board.runs.suspended()) | std::views::values) {
-    if (!std::ranges::all_of(run->seats, is_clear)) {
+  for (Run* run : RunTable::Subset(state.runs.suspended()) | std::views::values) {
+    if (!std::ranges::all_of(run->placements, is_free)) {
       continue;
     }
-    for (const NodePlacement& seat : run->seats) {
-      idle[seat.node].cores -= seat.resources.cores;
+    for (const NodePlacement& placement : run->placements) {
+      idle[placement.node].cores -= placement.resources.cores;
     }
-    board.runs.change(*run, board.now, [&](Run& resumed) {
+    state.runs.change(*run, state.now, [&](Run& resumed) {
       resumed.phase = Phase::running;
-      resumed.end = claim_end(board.now, resumed.time_left);
+      resumed.end = claim_end(state.now, resumed.time_left);
     });
     order(*run, {});
-    requeue_if_barred(*run);
+    requeue_if_reserved(*run);
   }
 }
 
-void Usher::abandon_stale() {
-  Board& board = *board_;
+void DecisionApplier::cancel_stalled_starts() {
+  PlannerState& state = *state_;
   const auto is_making_way = [&](const Run* run) {
     return run->phase == Phase::leaving || run->phase == Phase::suspending ||
-           (run->phase == Phase::running && !run->may_extend && run->end <= board.now);
+           (run->phase == Phase::running && !run->may_extend && run->end <= state.now);
   };
-  const auto is_clearing = [&](const NodePlacement& seat) {
-    return std::ranges::any_of(board.runs.on_node(seat.node), is_making_way);
+  const auto is_being_freed = [&](const NodePlacement& placement) {
+    return std::ranges::any_of(state.runs.on_node(placement.node), is_making_way);
   };
-  for (const Run* run : Runs::Some(board.runs.awaiting()) | std::views::values) {
-    const bool has_hope =
-        std::ranges::any_of(run->seats, is_clearing) ||
+  for (const Run* run : RunTable::Subset(state.runs.awaiting()) | std::views::values) {
+    const bool may_still_start =
+        std::ranges::any_of(run->placements, is_being_freed) ||
         (!run->holder.needs.footprint.licences.amounts.empty() &&
-         std::ranges::any_of(board.runs.licensed() | std::views::values, is_making_way));
-    if (!has_hope || run->start + kLongestDeparture <= board.now) {
-      board.abandon(*run);
+         std::ranges::any_of(state.runs.licensed() | std::views::values, is_making_way));
+    if (!may_still_start || run->start + kLongestWaitForVictims <= state.now) {
+      state.cancel_start(*run);
     }
   }
 }
 
-void Usher::requeue_if_barred(Run& run) {
-  Board& board = *board_;
+void DecisionApplier::requeue_if_reserved(Run& run) {
+  PlannerState& state = *state_;
   if (!run.makes_way || run.phase != Phase::running) {
     return;
   }
-  for (const NodePlacement& seat : run.seats) {
-    if (const auto bar = board.estate.calendar().next_bar(seat.node, run.holder.access, board.now);
-        bar && bar->second.start <= board.now) {
+  for (const NodePlacement& placement : run.placements) {
+    if (const auto blocking =
+            state.cluster.calendar().next_blocking(placement.node, run.holder.access, state.now);
+        blocking && blocking->second.start <= state.now) {
       const Duration grace =
-          board.policy.treatment(Credential::queue, run.holder.party->who->queue).preempt_grace;
-      board.runs.change(run, board.now, [&](Run& leaving) {
+          state.policy.treatment(Credential::queue, run.holder.association->who->queue)
+              .preempt_grace;
+      state.runs.change(run, state.now, [&](Run& leaving) {
         leaving.phase = Phase::leaving;
-        leaving.end = board.now + grace;
+        leaving.end = state.now + grace;
       });
       // A job that has no way to save its state is simply queued again.
       order(run, {.eviction = Eviction::checkpoint,
                   .grace = grace,
-                  .beneficiary = "reservation " + bar->first->name});
+                  .beneficiary = "reservation " + blocking->first->name});
       return;
     }
   }
 }
 
-void Usher::enforce_reservations() {
-  Board& board = *board_;
-  const Calendar& calendar = board.estate.calendar();
-  const bool has_changed = board.calendar_changes <= board.now;
-  board.calendar_changes = calendar.next_change(board.now);
+void DecisionApplier::enforce_reservations() {
+  PlannerState& state = *state_;
+  const ReservationCalendar& calendar = state.cluster.calendar();
+  const bool has_changed = state.calendar_changes <= state.now;
+  state.calendar_changes = calendar.next_change(state.now);
   if (!has_changed || calendar.reservations().empty()) {
     return;
   }
-  for (Run* run : Runs::Some(board.runs.extending()) | std::views::values) {
+  for (Run* run : RunTable::Subset(state.runs.extending()) | std::views::values) {
     const auto is_open_at = [&](Time time) {
-      return board.estate.is_open(run->seats, run->holder.access, time, Duration(1));
+      return state.cluster.is_open(run->placements, run->holder.access, time, Duration(1));
     };
-    if (run->phase == Phase::running && !is_open_at(board.now) &&
-        !is_open_at(std::max(board.now, run->end))) {
-      curb(*run, "a reservation");
+    if (run->phase == Phase::running && !is_open_at(state.now) &&
+        !is_open_at(std::max(state.now, run->end))) {
+      end_overtime(*run, "a reservation");
     }
   }
   std::set<AllocationId> making_way;
-  for (const auto& [id, run] : board.runs.all()) {
+  for (const auto& [id, run] : state.runs.all()) {
     if (run.makes_way) {
       making_way.insert(id);
     }
   }
   for (const AllocationId id : making_way) {
-    requeue_if_barred(*board.runs.find(id));
+    requeue_if_reserved(*state.runs.find(id));
   }
 }
 

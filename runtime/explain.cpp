@@ -350,11 +350,11 @@ class Explainer {
   }
 
   void foresee(Forecast& future) {
-    const auto [start, doubt] = future.run();
+    const auto [start, why_unknown] = future.run();
     result_.expected_start = start;
-    if (doubt == Forecast::Doubt::no_end_in_sight) {
+    if (why_unknown == Forecast::WhyUnknown::no_end_in_sight) {
       result_.forecast = "nothing in its way has a time limit";
-    } else if (doubt == Forecast::Doubt::too_far_ahead) {
+    } else if (why_unknown == Forecast::WhyUnknown::too_far_ahead) {
       result_.forecast = "it lies too far ahead";
     }
   }

@@ -62,7 +62,7 @@ Plan describe_plan(const Reader& reader, const Policy& policy, Duration horizon,
   });
   room = kMostStints;
   for (const auto& [number, allocation, start] :
-       forecast_from(reader, policy, now)->play(now + horizon, kMostStints + 1)) {
+       forecast_from(reader, policy, now)->starts_until(now + horizon, kMostStints + 1)) {
     add({number}, allocation, start, false);
   }
   return plan;

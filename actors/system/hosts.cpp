@@ -27,7 +27,7 @@ void PlannerHost::handle(const PlannerMessage& message, Time now, Outbox& out) {
       Overloaded{
           [&](const Demands& batch) {
             for (const Demand& demand : batch.demands) {
-              planner_.want(demand, now);
+              planner_.set_demand(demand, now);
             }
           },
           [&](const Release& release) {
@@ -49,8 +49,8 @@ void PlannerHost::handle(const PlannerMessage& message, Time now, Outbox& out) {
           [&](const Policy& policy) { planner_.reconfigure(policy, planner_.bookings(), now); },
           [&](const Revised& revised) { out.to_job(revised.job, revised); },
           [&](const Retime& change) { planner_.retime(change, now); },
-          [&](const Compulsion& compulsion) { compel(compulsion, now, out); },
-          [&](const Recounting& recounting) { recount(recounting, now, out); },
+          [&](const Compulsion& compulsion) { force_start(compulsion, now, out); },
+          [&](const Recounting& recounting) { import_past_jobs(recounting, now, out); },
           [&](const Tick& tick) { alarm_ = tick.due == alarm_ ? kNever : alarm_; },
           [](const PassDue& /*due*/) {}},
       message);
@@ -70,7 +70,7 @@ void PlannerHost::plan(Time now, Outbox& out) {
   }
   // What a start changes, recovery works out from the job. Saving it would only delay the launch.
   if (std::exchange(has_news_to_save_, false)) {
-    out.to_journal(planner_.take_experience(), kAtOnce);
+    out.to_journal(planner_.take_history(), kAtOnce);
   }
   // Timers do not follow the wall clock, so a far one is set again from time to time.
   constexpr Duration kLongestSleep = std::chrono::minutes(5);
@@ -81,18 +81,18 @@ void PlannerHost::plan(Time now, Outbox& out) {
   }
 }
 
-void PlannerHost::compel(const Compulsion& compulsion, Time now, Outbox& out) {
+void PlannerHost::force_start(const Compulsion& compulsion, Time now, Outbox& out) {
   const auto& [instruction, demand] = compulsion;
-  if (Result<Allocation> room = planner_.compel(demand, instruction.control.text, now)) {
+  if (Result<Allocation> room = planner_.force_start(demand, instruction.control.text, now)) {
     out.to_job(demand.job, Offer{std::move(*room), instruction});
   } else {
     out.answer(instruction.caller.request, room.error());
   }
 }
 
-void PlannerHost::recount(const Recounting& recounting, Time now, Outbox& out) {
-  const uint64_t jobs = planner_.recount(recounting.request.jobs, now);
-  out.to_journal(ImportCommit{planner_.take_experience(),
+void PlannerHost::import_past_jobs(const Recounting& recounting, Time now, Outbox& out) {
+  const uint64_t jobs = planner_.import_past_jobs(recounting.request.jobs, now);
+  out.to_journal(ImportCommit{planner_.take_history(),
                               recounting.request.jobs,
                               {recounting.caller, pack(Response(Recounted{jobs}))}},
                  kAtOnce);

@@ -31,8 +31,8 @@ class PlannerHost {
 
  private:
   void plan(Time now, Outbox& out);
-  void compel(const Compulsion& compulsion, Time now, Outbox& out);
-  void recount(const Recounting& recounting, Time now, Outbox& out);
+  void force_start(const Compulsion& compulsion, Time now, Outbox& out);
+  void import_past_jobs(const Recounting& recounting, Time now, Outbox& out);
   Result<> book(const Reserve& request, Time now);
 
   Planner planner_;

@@ -20,7 +20,7 @@ Policy policy_in_force(Policy configured, const Reader& reader) {
 
 Planner experienced_planner(const Reader& reader, const Policy& policy, Epoch epoch, Time now) {
   Planner planner(policy, epoch, reader.bookings());
-  planner.recall(reader.experience(), now);
+  planner.load_history(reader.experience(), now);
   return planner;
 }
 
@@ -49,7 +49,7 @@ RecoveredState recover(const Reader& reader, const StoreMeta& meta, const Policy
     state.queues.at(job.spec.queue).count(job.owner, live);
     const Demand demand = demand_of(job, status);
     state.quotas.count(demand.who, status.state_counts());
-    state.planner.want(demand, now);
+    state.planner.set_demand(demand, now);
     if (has_prerequisites(job.spec, status)) {
       state.waiting.jobs.push_back(job.number);
     }

@@ -57,25 +57,28 @@ Result<ServerConfig> configuration_of(const std::string& policy) {
   return load_config(policy);
 }
 
-Trial trial_of(std::string name, const ServerConfig& config, const Workload& workload) {
-  Trial trial{std::move(name), config.policy, workload.parties};
-  trial.policy.licences =
-      trial.policy.licences.amounts.empty() ? workload.licences : trial.policy.licences;
-  for (Credentials& who : trial.parties) {
+ReplayConfig replay_config_of(std::string name, const ServerConfig& config,
+                              const Workload& workload) {
+  ReplayConfig replay_config{std::move(name), config.policy, workload.associations};
+  replay_config.policy.licences = replay_config.policy.licences.amounts.empty()
+                                      ? workload.licences
+                                      : replay_config.policy.licences;
+  for (Credentials& who : replay_config.associations) {
     who.queue = config.policy.queue(who.queue) == nullptr ? config.default_queue : who.queue;
     // These jobs did run, so none is refused.
     std::ignore = settle(who, {.user = who.user, .groups = {who.group}}, config.policy);
   }
-  return trial;
+  return replay_config;
 }
 
-std::vector<Fate> replay_with_progress(const Workload& workload, const Trial& trial) {
+std::vector<JobOutcome> replay_with_progress(const Workload& workload,
+                                             const ReplayConfig& replay_config) {
   ProgressBar bar;
   const os::SteadyTime began = os::steady_now();
   os::SteadyTime next_frame = is_terminal(stderr) ? began + kBetweenFrames : os::SteadyTime::max();
-  return replay(workload, trial, [&](size_t ended) {
+  return replay(workload, replay_config, [&](size_t ended) {
     if (const os::SteadyTime now = os::steady_now(); now >= next_frame) {
-      bar.draw(ended, workload.jobs.size(), now - began, printable(trial.name));
+      bar.draw(ended, workload.jobs.size(), now - began, printable(replay_config.name));
       next_frame = now + kBetweenFrames;
     }
   });
@@ -86,10 +89,10 @@ Result<> write_file(const std::string& path, std::string_view text) {
   return os::write_all(file.get(), path, text);
 }
 
-std::string starts_of(const Workload& workload, const std::vector<Fate>& fates) {
+std::string starts_of(const Workload& workload, const std::vector<JobOutcome>& outcomes) {
   std::string lines;
-  for (size_t i = 0; i < fates.size(); ++i) {
-    if (const auto& start = fates[i].start) {
+  for (size_t i = 0; i < outcomes.size(); ++i) {
+    if (const auto& start = outcomes[i].start) {
       lines += fmt::format("{} {}\n", printable(workload.jobs[i].id),
                            whole_seconds(*start - workload.origin));
     }
@@ -133,13 +136,14 @@ void warn_of_idle_settings(const SimArgs& args, const std::vector<ServerConfig>&
 }
 
 void print_results(const SimArgs& args, const Workload& workload,
-                   const std::vector<Outturn>& results) {
+                   const std::vector<ReplayResult>& results) {
   print(describe(workload) + "\n");
-  print_sheet(summary_of(results));
+  print_text_table(summary_of(results));
   for (const std::string& breakdown : args.breakdowns) {
     print("\n");
-    print_sheet(breakdown == "user" ? breakdown_of(results, &Score::by_user, kUsersListed)
-                                    : breakdown_of(results, &Score::by_size, SIZE_MAX));
+    print_text_table(breakdown == "user"
+                         ? breakdown_of(results, &ReplayMetrics::by_user, kUsersListed)
+                         : breakdown_of(results, &ReplayMetrics::by_size, SIZE_MAX));
   }
 }
 
@@ -157,18 +161,18 @@ Result<int> simulate(const SimArgs& args) {
              args.uses_history ? read_history(args.cores) : read_logs(args.logs, args.cores));
   under_estimate(workload, args.under_estimated_percent / kPercent, args.seed);
   warn_of_idle_settings(args, configurations, workload);
-  std::vector<Outturn> results;
+  std::vector<ReplayResult> results;
   for (size_t i = 0; i < configurations.size(); ++i) {
     const std::string& policy = args.policies[i];
     for (const std::optional<Overrun> overrun : overruns) {
-      Trial trial = trial_of(
+      ReplayConfig replay_config = replay_config_of(
           overrun ? fmt::format("{}+{}", policy, kOverrunNames.at(value_of(*overrun))) : policy,
           configurations[i], workload);
-      trial.overrun = overrun;
-      const std::vector<Fate> fates = replay_with_progress(workload, trial);
-      DROVER_CHECK(args.starts_file ? write_file(*args.starts_file, starts_of(workload, fates))
+      replay_config.overrun = overrun;
+      const std::vector<JobOutcome> outcomes = replay_with_progress(workload, replay_config);
+      DROVER_CHECK(args.starts_file ? write_file(*args.starts_file, starts_of(workload, outcomes))
                                     : Result<>{});
-      results.push_back({trial.name, policy, overrun, measure(workload, fates)});
+      results.push_back({replay_config.name, policy, overrun, measure(workload, outcomes)});
     }
   }
   args.prints_json ? print(to_json(workload, results) + "\n")

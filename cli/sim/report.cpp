@@ -15,10 +15,10 @@ constexpr size_t kUsersListed = 30;
 constexpr size_t kMostBars = 10;
 
 template <class Values>
-Plot plot_of(std::string title, const std::vector<Outturn>& results, const Values& values_of) {
+Plot plot_of(std::string title, const std::vector<ReplayResult>& results, const Values& values_of) {
   Plot plot{std::move(title)};
-  for (const Outturn& result : results) {
-    plot.series.push_back({result.name, values_of(result.score)});
+  for (const ReplayResult& result : results) {
+    plot.series.push_back({result.name, values_of(result.metrics)});
   }
   return plot;
 }
@@ -43,10 +43,10 @@ void scale_as_durations(Plot& plot) {
   }
 }
 
-Plot waits(const std::vector<Outturn>& results) {
-  Plot plot = plot_of("Wait, by percentile of jobs", results, [](const Score& score) {
+Plot waits(const std::vector<ReplayResult>& results) {
+  Plot plot = plot_of("Wait, by percentile of jobs", results, [](const ReplayMetrics& metrics) {
     std::vector<double> seconds;
-    std::ranges::transform(score.wait_percentiles, std::back_inserter(seconds),
+    std::ranges::transform(metrics.wait_percentiles, std::back_inserter(seconds),
                            [](Duration wait) { return Seconds(wait).count(); });
     return seconds;
   });
@@ -56,16 +56,16 @@ Plot waits(const std::vector<Outturn>& results) {
 }
 
 /// The trials end at different times, so each is cut or padded to the first's span.
-Plot over_time(std::string title, const std::vector<Outturn>& results,
-               std::vector<double> Score::* slices, double scale, std::string_view unit) {
-  const auto [start, end] = results.front().score.span;
-  Plot plot =
-      plot_of(std::move(title), results, [&, span = Seconds(end - start)](const Score& score) {
-        const std::vector<double>& own = score.*slices;
+Plot over_time(std::string title, const std::vector<ReplayResult>& results,
+               std::vector<double> ReplayMetrics::* slices, double scale, std::string_view unit) {
+  const auto [start, end] = results.front().metrics.span;
+  Plot plot = plot_of(
+      std::move(title), results, [&, span = Seconds(end - start)](const ReplayMetrics& metrics) {
+        const std::vector<double>& own = metrics.*slices;
         std::vector<double> values(own.size());
         for (size_t i = 0; i < own.size(); ++i) {
           const auto slice = static_cast<size_t>((static_cast<double>(i) + 0.5) *
-                                                 (span / (score.span.end - score.span.start)));
+                                                 (span / (metrics.span.end - metrics.span.start)));
           values[i] = slice < own.size() ? scale * own[slice] : 0;
         }
         return values;
@@ -82,14 +82,14 @@ Plot over_time(std::string title, const std::vector<Outturn>& results,
 }
 
 template <class Figure>
-Plot bars(std::string title, const std::vector<Outturn>& results, Breakdown breakdown, size_t most,
-          const Figure& figure) {
-  const std::vector<Figures>& rows = results.front().score.*breakdown;
+Plot bars(std::string title, const std::vector<ReplayResult>& results, Breakdown breakdown,
+          size_t most, const Figure& figure) {
+  const std::vector<WaitFigures>& rows = results.front().metrics.*breakdown;
   const size_t count = std::min(rows.size(), most);
-  Plot plot = plot_of(std::move(title), results, [&](const Score& score) {
+  Plot plot = plot_of(std::move(title), results, [&](const ReplayMetrics& metrics) {
     std::vector<double> values;
-    std::transform((score.*breakdown).begin(),
-                   (score.*breakdown).begin() + static_cast<ptrdiff_t>(count),
+    std::transform((metrics.*breakdown).begin(),
+                   (metrics.*breakdown).begin() + static_cast<ptrdiff_t>(count),
                    std::back_inserter(values), figure);
     return values;
   });
@@ -98,25 +98,25 @@ Plot bars(std::string title, const std::vector<Outturn>& results, Breakdown brea
     // A size is shown by its lower end.
     constexpr size_t kLongestLabel = 8;
     plot.x_ticks.push_back(
-        {static_cast<double>(i), breakdown == &Score::by_size
+        {static_cast<double>(i), breakdown == &ReplayMetrics::by_size
                                      ? std::string(cut(rows[i].name, '-').first)
                                      : printable(rows[i].name).substr(0, kLongestLabel)});
   }
   return plot;
 }
 
-Plot wait_bars(std::string title, const std::vector<Outturn>& results, Breakdown breakdown,
+Plot wait_bars(std::string title, const std::vector<ReplayResult>& results, Breakdown breakdown,
                size_t most) {
   Plot plot = bars(std::move(title), results, breakdown, most,
-                   [](const Figures& one) { return one.mean_wait.count(); });
+                   [](const WaitFigures& one) { return one.mean_wait.count(); });
   scale_as_durations(plot);
   return plot;
 }
 
-Plot slowdown_bars(std::string title, const std::vector<Outturn>& results, Breakdown breakdown,
+Plot slowdown_bars(std::string title, const std::vector<ReplayResult>& results, Breakdown breakdown,
                    size_t most) {
   Plot plot = bars(std::move(title), results, breakdown, most,
-                   [](const Figures& one) { return one.mean_bounded_slowdown; });
+                   [](const WaitFigures& one) { return one.mean_bounded_slowdown; });
   plot.is_logarithmic = true;
   while (plot.y_ticks.size() < 2 || plot.y_ticks.back().value < highest(plot)) {
     const double value = plot.y_ticks.empty() ? 1 : 10 * plot.y_ticks.back().value;
@@ -128,25 +128,28 @@ Plot slowdown_bars(std::string title, const std::vector<Outturn>& results, Break
 }  // namespace
 
 std::string report_of(const std::string& source, const Workload& workload,
-                      const std::vector<Outturn>& results) {
+                      const std::vector<ReplayResult>& results) {
   Page page("Drover simulation of " + source);
-  const auto add_sheet = [&](const Sheet& sheet) { page.table(sheet.titles, sheet.rows); };
+  const auto add_table = [&](const TextTable& text_table) {
+    page.table(text_table.titles, text_table.rows);
+  };
   page.paragraph(describe(workload) +
                  " No job really ran. Slowdown is the mean of (wait + run) / run, where a run "
                  "counts as at least 10 seconds.");
-  add_sheet(summary_of(results));
-  page.plots({waits(results), over_time("Jobs waiting", results, &Score::jobs_waiting, 1, ""),
-              over_time("Cores in use", results, &Score::busy_part, 100, "%")});
+  add_table(summary_of(results));
+  page.plots({waits(results),
+              over_time("Jobs waiting", results, &ReplayMetrics::jobs_waiting, 1, ""),
+              over_time("Cores in use", results, &ReplayMetrics::busy_part, 100, "%")});
   page.heading("By job size");
-  page.plots({wait_bars("Mean wait, by cores", results, &Score::by_size, SIZE_MAX),
-              slowdown_bars("Slowdown, by cores", results, &Score::by_size, SIZE_MAX)});
-  add_sheet(breakdown_of(results, &Score::by_size, SIZE_MAX));
+  page.plots({wait_bars("Mean wait, by cores", results, &ReplayMetrics::by_size, SIZE_MAX),
+              slowdown_bars("Slowdown, by cores", results, &ReplayMetrics::by_size, SIZE_MAX)});
+  add_table(breakdown_of(results, &ReplayMetrics::by_size, SIZE_MAX));
   page.heading("By user");
   page.paragraph(fmt::format("Of {}, those with the most jobs.",
-                             counted(results.front().score.by_user.size(), "user")));
-  page.plots({wait_bars("Mean wait, by user", results, &Score::by_user, kMostBars),
-              slowdown_bars("Slowdown, by user", results, &Score::by_user, kMostBars)});
-  add_sheet(breakdown_of(results, &Score::by_user, kUsersListed));
+                             counted(results.front().metrics.by_user.size(), "user")));
+  page.plots({wait_bars("Mean wait, by user", results, &ReplayMetrics::by_user, kMostBars),
+              slowdown_bars("Slowdown, by user", results, &ReplayMetrics::by_user, kMostBars)});
+  add_table(breakdown_of(results, &ReplayMetrics::by_user, kUsersListed));
   return page.html();
 }
 

@@ -9,6 +9,6 @@ namespace drover::cli {
 
 /// The trials side by side, as one page of HTML.
 std::string report_of(const std::string& source, const Workload& workload,
-                      const std::vector<Outturn>& results);
+                      const std::vector<ReplayResult>& results);
 
 }  // namespace drover::cli

@@ -8,28 +8,28 @@
 
 namespace drover::cli {
 
-struct Outturn {
+struct ReplayResult {
   std::string name;
   std::string policy;
   std::optional<Overrun> overrun;
-  Score score;
+  ReplayMetrics metrics;
 };
 
 /// Figures as text, for a terminal or a page. The first column names the row.
-struct Sheet {
+struct TextTable {
   std::vector<std::string> titles;
   std::vector<std::vector<std::string>> rows;
 };
 
-using Breakdown = std::vector<Figures> Score::*;
+using Breakdown = std::vector<WaitFigures> ReplayMetrics::*;
 
 std::string describe(const Workload& workload);
-Sheet summary_of(const std::vector<Outturn>& results);
+TextTable summary_of(const std::vector<ReplayResult>& results);
 /// The first `most` rows, with the trials side by side.
-Sheet breakdown_of(const std::vector<Outturn>& results, Breakdown breakdown, size_t most);
+TextTable breakdown_of(const std::vector<ReplayResult>& results, Breakdown breakdown, size_t most);
 
-void print_sheet(const Sheet& sheet);
+void print_text_table(const TextTable& text_table);
 /// An object or, for several trials, an array of them.
-std::string to_json(const Workload& workload, const std::vector<Outturn>& results);
+std::string to_json(const Workload& workload, const std::vector<ReplayResult>& results);
 
 }  // namespace drover::cli

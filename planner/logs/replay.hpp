@@ -10,15 +10,16 @@
 namespace drover {
 
 /// One way to schedule a workload.
-struct Trial {
+struct ReplayConfig {
   std::string name;
   Policy policy;
-  std::vector<Credentials> parties;  ///< The workload's, with this policy's defaults filled in.
-  std::optional<Overrun> overrun;    ///< In place of what the queues say.
+  std::vector<Credentials>
+      associations;                ///< The workload's, with this policy's defaults filled in.
+  std::optional<Overrun> overrun;  ///< In place of what the queues say.
 };
 
 /// What became of one job.
-struct Fate {
+struct JobOutcome {
   std::optional<Time> start;  ///< Of its first attempt.
   std::optional<Time> end;
   Duration ran{};     ///< To some purpose, or in the attempt that was killed.
@@ -30,7 +31,7 @@ struct Fate {
 
 /// Runs the server's planner over a workload. At each moment jobs end, then others arrive, and then
 /// there is one pass. `on_progress` hears how many have ended.
-std::vector<Fate> replay(const Workload& workload, const Trial& trial,
-                         const std::function<void(size_t)>& on_progress);
+std::vector<JobOutcome> replay(const Workload& workload, const ReplayConfig& config,
+                               const std::function<void(size_t)>& on_progress);
 
 }  // namespace drover

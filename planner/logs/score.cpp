@@ -15,7 +15,7 @@ using Hours = std::chrono::duration<double, std::ratio<3600>>;
 constexpr size_t kSlices = 120;
 constexpr size_t kPercent = 100;
 
-class Tally {
+class WaitStatistics {
  public:
   void add(Duration wait, Duration ran, uint64_t cores) {
     constexpr Seconds kShortestRun{10};
@@ -24,7 +24,7 @@ class Tally {
     core_hours_ += Hours(ran).count() * static_cast<double>(cores);
   }
 
-  Figures finish(std::string name) {
+  WaitFigures finish(std::string name) {
     if (waits_.empty()) {
       return {std::move(name)};
     }
@@ -65,67 +65,69 @@ void spread(std::vector<double>& slices, Window span, Window window, double heig
   }
 }
 
-void chart(const Workload& workload, const std::vector<Fate>& fates, Score& score) {
-  score.busy_part.resize(kSlices);
-  score.jobs_waiting.resize(kSlices);
+void chart(const Workload& workload, const std::vector<JobOutcome>& outcomes,
+           ReplayMetrics& metrics) {
+  metrics.busy_part.resize(kSlices);
+  metrics.jobs_waiting.resize(kSlices);
   const auto machine = static_cast<double>(workload.cores());
-  for (size_t i = 0; i < fates.size(); ++i) {
+  for (size_t i = 0; i < outcomes.size(); ++i) {
     const Workload::Job& job = workload.jobs[i];
-    const Fate& fate = fates[i];
+    const JobOutcome& outcome = outcomes[i];
     const double part = static_cast<double>(workload.cores_of(job)) / machine;
-    const Time end = fate.end.value_or(score.span.end);
-    const Duration busy = fate.is_killed ? fate.wasted : fate.ran + fate.wasted;
-    spread(score.jobs_waiting, score.span, {job.submitted, end - busy}, 1);
-    spread(score.busy_part, score.span, {end - busy, end}, part);
-    score.utilisation += part * Seconds(busy) / Seconds(score.span.end - score.span.start);
+    const Time end = outcome.end.value_or(metrics.span.end);
+    const Duration busy = outcome.is_killed ? outcome.wasted : outcome.ran + outcome.wasted;
+    spread(metrics.jobs_waiting, metrics.span, {job.submitted, end - busy}, 1);
+    spread(metrics.busy_part, metrics.span, {end - busy, end}, part);
+    metrics.utilisation += part * Seconds(busy) / Seconds(metrics.span.end - metrics.span.start);
   }
 }
 
 }  // namespace
 
-Score measure(const Workload& workload, const std::vector<Fate>& fates) {
-  Score score{
+ReplayMetrics measure(const Workload& workload, const std::vector<JobOutcome>& outcomes) {
+  ReplayMetrics metrics{
       .span = {workload.jobs.front().submitted, workload.jobs.back().submitted + Duration(1)}};
-  Tally all;
-  std::map<std::string, Tally> users;
-  std::map<uint64_t, Tally> sizes;
-  for (size_t i = 0; i < fates.size(); ++i) {
+  WaitStatistics all;
+  std::map<std::string, WaitStatistics> users;
+  std::map<uint64_t, WaitStatistics> sizes;
+  for (size_t i = 0; i < outcomes.size(); ++i) {
     const Workload::Job& job = workload.jobs[i];
-    const Fate& fate = fates[i];
+    const JobOutcome& outcome = outcomes[i];
     const uint64_t cores = workload.cores_of(job);
-    for (Tally* tally :
-         {&all, &users[workload.parties[job.party].user], &sizes[std::bit_floor(cores)]}) {
-      if (fate.end) {
-        tally->add(*fate.end - job.submitted - fate.ran, fate.ran, cores);
+    for (WaitStatistics* statistics : {&all, &users[workload.associations[job.association].user],
+                                       &sizes[std::bit_floor(cores)]}) {
+      if (outcome.end) {
+        statistics->add(*outcome.end - job.submitted - outcome.ran, outcome.ran, cores);
       }
     }
-    score.span.end = std::max(score.span.end, fate.end.value_or(Time{}));
-    score.never_ended += fate.end ? 0 : 1;
-    score.under_estimated += job.run > job.time_limit ? 1 : 0;
-    score.killed += fate.is_killed ? 1 : 0;
-    score.preemptions += fate.preemptions;
-    score.slipped += fate.has_slipped ? 1 : 0;
-    score.wasted_core_hours += Hours(fate.wasted).count() * static_cast<double>(cores);
+    metrics.span.end = std::max(metrics.span.end, outcome.end.value_or(Time{}));
+    metrics.never_ended += outcome.end ? 0 : 1;
+    metrics.under_estimated += job.run > job.time_limit ? 1 : 0;
+    metrics.killed += outcome.is_killed ? 1 : 0;
+    metrics.preemptions += outcome.preemptions;
+    metrics.slipped += outcome.has_slipped ? 1 : 0;
+    metrics.wasted_core_hours += Hours(outcome.wasted).count() * static_cast<double>(cores);
   }
-  score.all = all.finish("all");
+  metrics.all = all.finish("all");
   for (size_t which = 0; which <= kPercent; ++which) {
-    score.wait_percentiles.push_back(all.percentile(which));
+    metrics.wait_percentiles.push_back(all.percentile(which));
   }
   std::map<std::string, size_t> submitted;
   for (const Workload::Job& job : workload.jobs) {
-    ++submitted[workload.parties[job.party].user];
+    ++submitted[workload.associations[job.association].user];
   }
-  for (auto& [name, tally] : users) {
-    score.by_user.push_back(tally.finish(name));
+  for (auto& [name, statistics] : users) {
+    metrics.by_user.push_back(statistics.finish(name));
   }
-  std::ranges::sort(score.by_user, {},
-                    [&](const Figures& one) { return std::pair(~submitted[one.name], one.name); });
-  for (auto& [least, tally] : sizes) {
-    score.by_size.push_back(
-        tally.finish(least == 1 ? "1" : fmt::format("{}-{}", least, (2 * least) - 1)));
+  std::ranges::sort(metrics.by_user, {}, [&](const WaitFigures& one) {
+    return std::pair(~submitted[one.name], one.name);
+  });
+  for (auto& [least, statistics] : sizes) {
+    metrics.by_size.push_back(
+        statistics.finish(least == 1 ? "1" : fmt::format("{}-{}", least, (2 * least) - 1)));
   }
-  chart(workload, fates, score);
-  return score;
+  chart(workload, outcomes, metrics);
+  return metrics;
 }
 
 }  // namespace drover

@@ -12,7 +12,7 @@ using Seconds = std::chrono::duration<double>;
 
 /// How well a schedule served some jobs. A wait is all the time until a job's end that it did not
 /// run to some purpose.
-struct Figures {
+struct WaitFigures {
   std::string name;
   uint64_t jobs = 0;
   Seconds mean_wait{};
@@ -23,10 +23,10 @@ struct Figures {
   double core_hours = 0;
 };
 
-struct Score {
-  Figures all;
-  std::vector<Figures> by_user;  ///< Those with the most jobs first.
-  std::vector<Figures> by_size;
+struct ReplayMetrics {
+  WaitFigures all;
+  std::vector<WaitFigures> by_user;  ///< Those with the most jobs first.
+  std::vector<WaitFigures> by_size;
   double utilisation = 0;  ///< From the first submission to the last end.
   uint64_t never_ended = 0;
   uint64_t under_estimated = 0;
@@ -42,6 +42,6 @@ struct Score {
   std::vector<double> jobs_waiting;
 };
 
-Score measure(const Workload& workload, const std::vector<Fate>& fates);
+ReplayMetrics measure(const Workload& workload, const std::vector<JobOutcome>& outcomes);
 
 }  // namespace drover

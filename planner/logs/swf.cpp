@@ -35,7 +35,7 @@ Result<int64_t> without_fraction(std::string_view word) {
   return *number;
 }
 
-Result<std::array<int64_t, kFields>> fields_of(std::string_view line) {
+Result<std::array<int64_t, kFields>> numbers_in(std::string_view line) {
   std::array<int64_t, kFields> fields{};
   size_t count = 0;
   for (; !line.empty(); ++count) {
@@ -60,7 +60,7 @@ Result<> SwfReader::add(std::string_view line) {
   if (line.empty() || line.starts_with(';')) {
     return line.empty() ? Result<>{} : add_comment(line.substr(1));
   }
-  DROVER_TRY(const auto fields, fields_of(line));
+  DROVER_TRY(const auto fields, numbers_in(line));
   const int64_t cores = fields[kRequested] > 0 ? fields[kRequested] : fields[kAllocated];
   if (fields[kSubmit] > kMostSeconds || fields[kLimit] > kMostSeconds) {
     return fail(Fault::over_limit, "a log's times may be up to {} seconds", kMostSeconds);

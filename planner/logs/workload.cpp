@@ -60,8 +60,8 @@ Result<> WorkloadBuilder::add(Entry entry) {
       {std::move(entry.id), entry.submitted, std::min(entry.run, entry.time_limit),
        entry.time_limit,
        footprints_.try_emplace(std::move(entry.footprint), footprints_.size()).first->second,
-       parties_.try_emplace(std::move(entry.who), parties_.size()).first->second, entry.ended,
-       entry.gpus, entry.has_failed});
+       associations_.try_emplace(std::move(entry.who), associations_.size()).first->second,
+       entry.ended, entry.gpus, entry.has_failed});
   numbers_.push_back(entry.number);
   return {};
 }
@@ -69,7 +69,7 @@ Result<> WorkloadBuilder::add(Entry entry) {
 Result<Workload> WorkloadBuilder::finish(std::vector<NodeRecord> nodes, NamedAmounts licences,
                                          bool is_pool) && {
   Workload workload{std::move(nodes), std::move(licences), in_order_of_value(footprints_),
-                    in_order_of_value(parties_)};
+                    in_order_of_value(associations_)};
   FitChecker floor(workload.licences);
   for (const NodeRecord& node : workload.nodes) {
     floor.set(node, node.capacity);

@@ -18,7 +18,7 @@ struct Workload {
     Duration run{};  ///< What it needs. Only under_estimate() makes that more than its limit.
     Duration time_limit{};
     uint32_t footprint = 0;
-    uint32_t party = 0;
+    uint32_t association = 0;
     Time ended;         ///< In the log, if that says.
     uint32_t gpus = 0;  ///< This and the next are for reports, and no part of a replay.
     bool has_failed = false;
@@ -27,7 +27,7 @@ struct Workload {
   std::vector<NodeRecord> nodes;
   NamedAmounts licences;
   std::vector<Footprint> footprints;
-  std::vector<Credentials> parties;
+  std::vector<Credentials> associations;
   std::vector<Job> jobs;  ///< In order of arrival.
   Time origin;            ///< From which the log counts its times.
   uint64_t unusable = 0;  ///< Jobs in the log that are not among them.
@@ -74,7 +74,7 @@ class WorkloadBuilder {
   std::vector<Workload::Job> jobs_;
   std::vector<int64_t> numbers_;
   std::map<Footprint, uint32_t> footprints_;
-  std::map<Credentials, uint32_t> parties_;
+  std::map<Credentials, uint32_t> associations_;
   std::map<std::string, uint64_t> left_out_;
 };
 

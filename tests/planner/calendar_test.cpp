@@ -37,60 +37,60 @@ TEST_CASE("days that follow each other make one window") {
 }
 
 TEST_CASE("a job waits out a standing reservation that it would run into") {
-  Workbench bench(
+  PlannerFixture fixture(
       {2}, "[reservations.day]\nfrom = '08:00'\nto = '18:00'\ntime_zone = 'UTC'\nmax_time = '10m'");
-  bench.now = utc("2027-01-04 07:55");
+  fixture.now = utc("2027-01-04 07:55");
   for (const Demand& job : {demand(1, 2, 15h), demand(2, 2, 14h), demand(3, 1, 10min)}) {
-    bench.want(job);
+    fixture.set_demand(job);
   }
-  CHECK(bench.plan() == News{"3@a"});
-  bench.end(3);
-  bench.now = bench.wake;
-  CHECK(bench.plan().empty());
-  bench.now = bench.wake;
-  CHECK(bench.now == utc("2027-01-04 18:00"));
-  CHECK(bench.plan() == News{"2@a"});
+  CHECK(fixture.plan() == Actions{"3@a"});
+  fixture.end(3);
+  fixture.now = fixture.wake;
+  CHECK(fixture.plan().empty());
+  fixture.now = fixture.wake;
+  CHECK(fixture.now == utc("2027-01-04 18:00"));
+  CHECK(fixture.plan() == Actions{"2@a"});
 }
 
 TEST_CASE("a job that asks for a reservation runs only within it") {
-  Workbench bench({1, 1});
-  bench.planner.reconfigure({},
-                            {{.name = "course",
-                              .nodes = {"b"},
-                              .start = bench.now + 1h,
-                              .end = bench.now + 3h,
-                              .people = {"ann"}}},
-                            bench.now);
+  PlannerFixture fixture({1, 1});
+  fixture.planner.reconfigure({},
+                              {{.name = "course",
+                                .nodes = {"b"},
+                                .start = fixture.now + 1h,
+                                .end = fixture.now + 3h,
+                                .people = {"ann"}}},
+                              fixture.now);
   Demand job = demand(1, 1, 2h);
   job.needs.reservation = "course";
-  bench.want(job);
-  CHECK(bench.plan().empty());
-  bench.now = bench.wake;
-  CHECK(bench.plan() == News{"1@b"});
+  fixture.set_demand(job);
+  CHECK(fixture.plan().empty());
+  fixture.now = fixture.wake;
+  CHECK(fixture.plan() == Actions{"1@b"});
 }
 
 TEST_CASE("a job with no limit starts until a day before a reservation, and then makes way") {
-  Workbench bench({3});
-  const Time start = bench.now + std::chrono::days(58);
-  bench.want(demand(1, 1, kNoTimeLimit));
-  CHECK(bench.plan() == News{"1@a"});
-  bench.planner.reconfigure({}, {{.name = "upgrade", .start = start, .end = start + 4h}},
-                            bench.now);
+  PlannerFixture fixture({3});
+  const Time start = fixture.now + std::chrono::days(58);
+  fixture.set_demand(demand(1, 1, kNoTimeLimit));
+  CHECK(fixture.plan() == Actions{"1@a"});
+  fixture.planner.reconfigure({}, {{.name = "upgrade", .start = start, .end = start + 4h}},
+                              fixture.now);
 
   Demand once = demand(2, 1, kNoTimeLimit);
   once.needs.is_rerunnable = false;
-  bench.want(once);
-  bench.want(demand(3, 1, kNoTimeLimit));
-  CHECK(bench.plan() == News{"3@a"});
+  fixture.set_demand(once);
+  fixture.set_demand(demand(3, 1, kNoTimeLimit));
+  CHECK(fixture.plan() == Actions{"3@a"});
 
-  bench.now = start - 23h;
-  bench.want(demand(4, 1, kNoTimeLimit));
-  CHECK(bench.plan().empty());
+  fixture.now = start - 23h;
+  fixture.set_demand(demand(4, 1, kNoTimeLimit));
+  CHECK(fixture.plan().empty());
 
   // Job 1 had started before the reservation was made.
-  bench.now = bench.wake;
-  CHECK(bench.now == start);
-  CHECK(bench.plan() == News{"3:checkpoint"});
+  fixture.now = fixture.wake;
+  CHECK(fixture.now == start);
+  CHECK(fixture.plan() == Actions{"3:checkpoint"});
 }
 
 }  // namespace drover::test

@@ -13,11 +13,11 @@ bool NaivePlanner::Claim::holds_at(Time time) const {
   return is_running ? time < std::min(end, kFarOff) : from() <= time && time < end;
 }
 
-void NaivePlanner::want(const Demand& job) {
+void NaivePlanner::set_demand(const Demand& job) {
   if (promises(job.job) > job.starts) {
     claims_.remove_if(
         [&](const Claim& claim) { return !claim.is_running && claim.job.job == job.job; });
-    has_room_grown_ = true;
+    has_freed_resources_ = true;
   }
   std::erase_if(waiting_, [&](const Demand& old) { return old.job == job.job; });
   if (job.starts > 0) {
@@ -30,16 +30,16 @@ void NaivePlanner::resize(size_t node, const Resources& capacity) {
   if (std::exchange(capacities_[node], capacity) != capacity) {
     claims_.remove_if([&](const Claim& claim) {
       return !claim.is_running &&
-             std::ranges::count(claim.seats, node, &std::pair<size_t, Resources>::first) > 0;
+             std::ranges::count(claim.placements, node, &std::pair<size_t, Resources>::first) > 0;
     });
-    has_room_grown_ = true;
+    has_freed_resources_ = true;
   }
 }
 
 void NaivePlanner::end(size_t run, Time now) {
   const auto ended = std::ranges::find_if(
       claims_, [&](const Claim& claim) { return claim.is_running && run-- == 0; });
-  has_room_grown_ = has_room_grown_ || ended->holds_at(now);
+  has_freed_resources_ = has_freed_resources_ || ended->holds_at(now);
   claims_.erase(ended);
 }
 
@@ -71,7 +71,8 @@ bool NaivePlanner::is_within_limits(const Demand& job, bool is_soft) const {
         Load load = load_of(claim.job.needs.footprint);
         if (claim.is_running) {
           load = {{1}};
-          std::ranges::for_each(claim.seats, [&](const auto& seat) { load.add(seat.second); });
+          std::ranges::for_each(claim.placements,
+                                [&](const auto& placement) { load.add(placement.second); });
         }
         sum += claim.job.who.of(kind) == job.who.of(kind) ? load[measure] : 0;
       }
@@ -93,14 +94,14 @@ bool NaivePlanner::is_reserved(size_t node, const Demand& job, Time start) const
   });
 }
 
-Resources NaivePlanner::room(std::optional<size_t> node, Time start, Duration length,
-                             bool is_now) const {
+Resources NaivePlanner::available(std::optional<size_t> node, Time start, Duration length,
+                                  bool is_now) const {
   const auto used_by = [&](const auto& counts) {
     Resources used;
     for (const Claim& claim : claims_) {
       used += !node && counts(claim) ? Resources{.others = claim.job.needs.footprint.licences}
                                      : Resources{};
-      for (const auto& [place, resources] : claim.seats) {
+      for (const auto& [place, resources] : claim.placements) {
         used += place == node && counts(claim) ? resources : Resources{};
       }
     }
@@ -125,7 +126,7 @@ std::optional<NaivePlanner::Claim> NaivePlanner::fit(const Demand& job, Time sta
   std::vector<size_t> order(capacities_.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::sort(order, {}, [&](size_t node) {
-    const int64_t free = is_now ? room(node, start, {}, true).cores : 0;
+    const int64_t free = is_now ? available(node, start, {}, true).cores : 0;
     return std::pair(policy_.placement == PlacementPolicy::spread ? -free : free, node);
   });
   Claim claim{job, {}, start};
@@ -133,7 +134,7 @@ std::optional<NaivePlanner::Claim> NaivePlanner::fit(const Demand& job, Time sta
   for (const size_t node : order) {
     const Resources free = is_reserved(node, job, start)
                                ? Resources{}
-                               : room(node, start, job.needs.time_limit, is_now);
+                               : available(node, start, job.needs.time_limit, is_now);
     Resources taken;
     while (pieces < part.count && (Resources(taken) += part.each).fits_in(free) &&
            (taken.cores == 0 || part.may_share_node) &&
@@ -142,12 +143,12 @@ std::optional<NaivePlanner::Claim> NaivePlanner::fit(const Demand& job, Time sta
       ++pieces;
     }
     if (taken.cores > 0) {
-      claim.seats.emplace_back(node, footprint.is_exclusive ? free : taken);
+      claim.placements.emplace_back(node, footprint.is_exclusive ? free : taken);
     }
   }
-  std::ranges::sort(claim.seats);
+  std::ranges::sort(claim.placements);
   const bool has_licences =
-      footprint.licences.fits_in(room({}, start, job.needs.time_limit, is_now).others);
+      footprint.licences.fits_in(available({}, start, job.needs.time_limit, is_now).others);
   return pieces == part.count && has_licences ? std::optional(claim) : std::nullopt;
 }
 
@@ -179,8 +180,9 @@ size_t NaivePlanner::promises(std::optional<JobNumber> job) const {
 }
 
 void NaivePlanner::start(Claim claim) {
-  std::string& text = news_.emplace_back(fmt::format("{}@", value_of(claim.job.job)));
-  std::ranges::for_each(claim.seats, [&](const auto& seat) { text += std::to_string(seat.first); });
+  std::string& text = actions_.emplace_back(fmt::format("{}@", value_of(claim.job.job)));
+  std::ranges::for_each(claim.placements,
+                        [&](const auto& placement) { text += std::to_string(placement.first); });
   --std::ranges::find(waiting_, claim.job.job, &Demand::job)->starts;
   claim.is_running = true;
   claim.is_for_licence = false;
@@ -188,13 +190,13 @@ void NaivePlanner::start(Claim claim) {
   claims_.push_back(std::move(claim));
 }
 
-void NaivePlanner::revisit() {
+void NaivePlanner::move_promises_earlier() {
   for (Claim& claim : claims_) {
     if (!claim.is_running && claim.start > now_) {
       const Claim old = std::exchange(claim, {});
       const auto sooner = soonest(old.job, old.start);
       claim = (sooner && sooner->start == now_ ? fit(old.job, now_, true) : sooner).value_or(old);
-      claim.lasts = true;
+      claim.is_persistent = true;
       claim.is_for_licence = old.is_for_licence;
     }
   }
@@ -208,15 +210,15 @@ bool NaivePlanner::make_promise(const Demand& job, bool lacks_licence) {
   const bool is_dated = promise->start < kFarOff;
   promise->made = now_;
   promise->is_for_licence = lacks_licence;
-  promise->lasts = policy_.discipline == Discipline::conservative && is_dated;
+  promise->is_persistent = policy_.discipline == Discipline::conservative && is_dated;
   if (lacks_licence && !is_dated) {
-    promise->seats.clear();
+    promise->placements.clear();
   }
   claims_.push_back(std::move(*promise));
   return is_dated || lacks_licence;
 }
 
-bool NaivePlanner::serve(bool is_soft) {
+bool NaivePlanner::schedule_tier(bool is_soft) {
   bool may_promise = is_soft || policy_.discipline != Discipline::conservative;
   for (const Demand& job : waiting_) {
     while (job.starts > promises(job.job) && is_within_limits(job, is_soft) &&
@@ -230,8 +232,8 @@ bool NaivePlanner::serve(bool is_soft) {
       }
       const auto for_licences =
           static_cast<size_t>(std::ranges::count(claims_, true, &Claim::is_for_licence));
-      const bool lacks_licence =
-          !job.needs.footprint.licences.fits_in(room({}, now_, job.needs.time_limit, true).others);
+      const bool lacks_licence = !job.needs.footprint.licences.fits_in(
+          available({}, now_, job.needs.time_limit, true).others);
       if (!may_promise || promises() - for_licences >= policy_.promises() ||
           (lacks_licence && for_licences >= policy_.promises())) {
         break;
@@ -242,11 +244,11 @@ bool NaivePlanner::serve(bool is_soft) {
   return true;
 }
 
-News NaivePlanner::plan(Time now) {
+Actions NaivePlanner::plan(Time now) {
   now_ = now;
-  claims_.remove_if([](const Claim& claim) { return !claim.is_running && !claim.lasts; });
-  if (std::exchange(has_room_grown_, false)) {
-    revisit();
+  claims_.remove_if([](const Claim& claim) { return !claim.is_running && !claim.is_persistent; });
+  if (std::exchange(has_freed_resources_, false)) {
+    move_promises_earlier();
   }
   for (auto next = claims_.begin(); next != claims_.end();) {
     const bool is_due = !next->is_running && next->start <= now;
@@ -261,11 +263,11 @@ News NaivePlanner::plan(Time now) {
     return std::ranges::any_of(section.treatment.limits.running,
                                [](const Limit& limit) { return limit.soft < limit.hard; });
   });
-  if (serve(true) && has_soft_limits) {
-    serve(false);
+  if (schedule_tier(true) && has_soft_limits) {
+    schedule_tier(false);
   }
   std::erase_if(waiting_, [](const Demand& job) { return job.starts == 0; });
-  return std::exchange(news_, {});
+  return std::exchange(actions_, {});
 }
 
 }  // namespace drover::test

@@ -14,21 +14,21 @@ class NaivePlanner {
  public:
   explicit NaivePlanner(Policy policy) : policy_(std::move(policy)) {}
 
-  void want(const Demand& job);
+  void set_demand(const Demand& job);
   void resize(size_t node, const Resources& capacity);
   /// Runs go by the order in which they started.
   void end(size_t run, Time now);
-  News plan(Time now);
+  Actions plan(Time now);
 
   [[nodiscard]] const std::vector<Demand>& waiting() const { return waiting_; }
 
  private:
   struct Claim {
     Demand job;
-    std::vector<std::pair<size_t, Resources>> seats;
+    std::vector<std::pair<size_t, Resources>> placements;
     Time start;
     bool is_running = false;
-    bool lasts = false;
+    bool is_persistent = false;
     bool is_for_licence = false;
     Time made;
 
@@ -40,25 +40,25 @@ class NaivePlanner {
   [[nodiscard]] bool is_within_limits(const Demand& job, bool is_soft) const;
   [[nodiscard]] bool is_reserved(size_t node, const Demand& job, Time start) const;
   /// With no node, of the licences.
-  [[nodiscard]] Resources room(std::optional<size_t> node, Time start, Duration length,
-                               bool is_now) const;
+  [[nodiscard]] Resources available(std::optional<size_t> node, Time start, Duration length,
+                                    bool is_now) const;
   [[nodiscard]] std::optional<Claim> fit(const Demand& job, Time start, bool is_now) const;
   [[nodiscard]] bool fits_when_idle(const Demand& job) const;
   [[nodiscard]] std::optional<Claim> soonest(const Demand& job, Time before) const;
   [[nodiscard]] size_t promises(std::optional<JobNumber> job = {}) const;
-  void revisit();
+  void move_promises_earlier();
   /// Returns whether jobs further down the line may still be promised a start.
   bool make_promise(const Demand& job, bool lacks_licence);
-  bool serve(bool is_soft);
+  bool schedule_tier(bool is_soft);
   void start(Claim claim);
 
   Policy policy_;
   std::vector<Resources> capacities_;
   std::vector<Demand> waiting_;
   std::list<Claim> claims_;
-  bool has_room_grown_ = false;
+  bool has_freed_resources_ = false;
   Time now_;
-  News news_;
+  Actions actions_;
 };
 
 }  // namespace drover::test

@@ -10,11 +10,11 @@ namespace drover::test {
 namespace {
 
 /// Lets jobs run one at a time, and returns their numbers in that order.
-std::vector<uint64_t> order_of_starts(Workbench& bench) {
+std::vector<uint64_t> order_of_starts(PlannerFixture& fixture) {
   std::vector<uint64_t> order;
-  for (News news; !(news = bench.plan()).empty(); bench.end(order.back())) {
-    order.push_back(std::stoull(news.at(0)));
-    bench.now += 1s;
+  for (Actions actions; !(actions = fixture.plan()).empty(); fixture.end(order.back())) {
+    order.push_back(std::stoull(actions.at(0)));
+    fixture.now += 1s;
   }
   return order;
 }
@@ -22,20 +22,20 @@ std::vector<uint64_t> order_of_starts(Workbench& bench) {
 /// The part of a month's core time that each user gets, when all have work without end.
 std::vector<double> shares_under(const std::string& configuration,
                                  const std::vector<Credentials>& users) {
-  Workbench bench({20}, configuration);
+  PlannerFixture fixture({20}, configuration);
   for (size_t job = 0; job < users.size(); ++job) {
-    bench.want({JobNumber{job}, users[job], {{{{1, {1}}}}, 2h * (job + 1)}, {}, 1'000'000});
+    fixture.set_demand({JobNumber{job}, users[job], {{{{1, {1}}}}, 2h * (job + 1)}, {}, 1'000'000});
   }
   std::vector<double> shares(users.size());
-  Rehearsal rehearsal(
-      bench.planner,
+  Simulator simulator(
+      fixture.planner,
       {[](const Decisions::Start& start) { return start.allocation.time_limit.value(); },
-       [&](const Rehearsal::Ending& ending) {
+       [&](const Simulator::Ending& ending) {
          shares[value_of(ending.job)] += ending.ran / std::chrono::duration<double>(720h) / 20;
        }});
-  for (Time now = bench.now; now <= bench.now + 720h; now = rehearsal.next_event()) {
-    rehearsal.finish(now);
-    rehearsal.plan(now);
+  for (Time now = fixture.now; now <= fixture.now + 720h; now = simulator.next_event()) {
+    simulator.finish(now);
+    simulator.plan(now);
   }
   return shares;
 }
@@ -43,23 +43,23 @@ std::vector<double> shares_under(const std::string& configuration,
 }  // namespace
 
 TEST_CASE("a few jobs are not buried by a hundred thousand that have waited for a month") {
-  Workbench bench({1}, GENERATE("", "[planner]\npolicy = 'adaptive'"));
+  PlannerFixture fixture({1}, GENERATE("", "[planner]\npolicy = 'adaptive'"));
   Demand flood = demand(1, 1, 1h);
   flood.starts = 100'000;
-  bench.want(flood);
-  REQUIRE(bench.plan() == News{"1@a"});
-  bench.now += 720h;
-  bench.want(demand(2, 1, 1h, 1, "bob"));
-  bench.end(1);
-  CHECK(bench.plan() == News{"2@a"});
+  fixture.set_demand(flood);
+  REQUIRE(fixture.plan() == Actions{"1@a"});
+  fixture.now += 720h;
+  fixture.set_demand(demand(2, 1, 1h, 1, "bob"));
+  fixture.end(1);
+  CHECK(fixture.plan() == Actions{"2@a"});
 }
 
 TEST_CASE("cores that come free together are shared out") {
-  Workbench bench({4});
+  PlannerFixture fixture({4});
   for (uint64_t job = 1; job <= 8; ++job) {
-    bench.want(demand(job, 1, 1h, 1, job <= 4 ? "ann" : "bob"));
+    fixture.set_demand(demand(job, 1, 1h, 1, job <= 4 ? "ann" : "bob"));
   }
-  CHECK(bench.plan() == News{"1@a", "5@a", "2@a", "6@a"});
+  CHECK(fixture.plan() == Actions{"1@a", "5@a", "2@a", "6@a"});
 }
 
 TEST_CASE("usage settles at what the fairshare tree says is due") {
@@ -83,41 +83,41 @@ TEST_CASE("usage settles at what the fairshare tree says is due") {
 
 TEST_CASE("usage halves with each half-life and outlasts the planner") {
   const std::string configuration = "[fairshare]\nhalf_life = '100h'";
-  Workbench bench({4}, configuration);
-  bench.want(demand(1, 2, 1h));
-  bench.plan();
-  bench.now += 1min;
-  bench.end(1);
-  Workbench next({4}, configuration);
-  next.planner.recall(bench.planner.take_experience(), bench.now + 200h);
+  PlannerFixture fixture({4}, configuration);
+  fixture.set_demand(demand(1, 2, 1h));
+  fixture.plan();
+  fixture.now += 1min;
+  fixture.end(1);
+  PlannerFixture next({4}, configuration);
+  next.planner.load_history(fixture.planner.take_history(), fixture.now + 200h);
   CHECK(find_shares(next.planner).branches.at(0).core_seconds == Approx(30).epsilon(0.001));
 }
 
 TEST_CASE("fairshare does not take a promise from a wide job") {
-  Workbench bench({4});
-  bench.want(demand(1, 3, 1h));
-  bench.want(demand(2, 4, 1h));
-  REQUIRE(bench.plan() == News{"1@a"});
-  bench.now += 1min;
-  bench.want(demand(3, 1, 9h, 1, "bob"));
-  CHECK(bench.plan().empty());
+  PlannerFixture fixture({4});
+  fixture.set_demand(demand(1, 3, 1h));
+  fixture.set_demand(demand(2, 4, 1h));
+  REQUIRE(fixture.plan() == Actions{"1@a"});
+  fixture.now += 1min;
+  fixture.set_demand(demand(3, 1, 9h, 1, "bob"));
+  CHECK(fixture.plan().empty());
   Demand boosted = demand(3, 1, 9h, 1, "bob");
   boosted.needs.boost = 1000;
-  bench.want(boosted);
-  CHECK(bench.plan() == News{"3@a"});
+  fixture.set_demand(boosted);
+  CHECK(fixture.plan() == Actions{"3@a"});
 }
 
 TEST_CASE("users order their own jobs and move nobody else's") {
   Random random(GENERATE(range(0U, 100U)));
-  Workbench bench({1}, "[priority]\nfairshare = 0");
+  PlannerFixture fixture({1}, "[priority]\nfairshare = 0");
   std::vector<Demand> jobs;
   for (uint64_t job = 0; job < 12; ++job) {
     Demand& added = jobs.emplace_back(demand(job, 1, 1h, 1, random.one_in(2) ? "ann" : "bob"));
     added.needs.own_priority = static_cast<int32_t>(random.between(0, 4)) - 2;
-    bench.now += Duration(random.between(0, 1));
-    bench.want(added);
+    fixture.now += Duration(random.between(0, 1));
+    fixture.set_demand(added);
   }
-  const std::vector<uint64_t> order = order_of_starts(bench);
+  const std::vector<uint64_t> order = order_of_starts(fixture);
   REQUIRE(order.size() == jobs.size());
   std::map<std::string, int32_t> lowest = {{"ann", 9}, {"bob", 9}};
   for (size_t turn = 0; turn < order.size(); ++turn) {
@@ -128,60 +128,62 @@ TEST_CASE("users order their own jobs and move nobody else's") {
 }
 
 TEST_CASE("a small decoy lends its lead only once") {
-  Workbench bench({4}, "[priority]\nfairshare = 0\nsize = -100");
-  bench.want(demand(1, 4, 1h, 1, "bob"));
-  bench.want(demand(2, 3, 1h));
+  PlannerFixture fixture({4}, "[priority]\nfairshare = 0\nsize = -100");
+  fixture.set_demand(demand(1, 4, 1h, 1, "bob"));
+  fixture.set_demand(demand(2, 3, 1h));
   for (const uint64_t job : {3, 4}) {
     Demand large = demand(job, 4, 1h);
     large.needs.own_priority = 1;
-    bench.want(large);
+    fixture.set_demand(large);
   }
-  CHECK(order_of_starts(bench) == std::vector<uint64_t>{3, 1, 4, 2});
+  CHECK(order_of_starts(fixture) == std::vector<uint64_t>{3, 1, 4, 2});
 }
 
 TEST_CASE("jobs past a soft limit on queued jobs gain no time") {
-  Workbench bench({1}, "[priority]\nfairshare = 0\n[users.ann]\nlimits = { queued = [2, 'none'] }");
+  PlannerFixture fixture(
+      {1}, "[priority]\nfairshare = 0\n[users.ann]\nlimits = { queued = [2, 'none'] }");
   for (uint64_t job = 1; job <= 5; ++job) {
-    bench.now += 1s;
-    bench.want(demand(job, 1, 1h, 1, job == 5 ? "bob" : "ann"));
+    fixture.now += 1s;
+    fixture.set_demand(demand(job, 1, 1h, 1, job == 5 ? "bob" : "ann"));
   }
-  bench.now += 1s;
-  CHECK(order_of_starts(bench) == std::vector<uint64_t>{1, 2, 5, 3, 4});
+  fixture.now += 1s;
+  CHECK(order_of_starts(fixture) == std::vector<uint64_t>{1, 2, 5, 3, 4});
 }
 
 TEST_CASE("adaptive puts first the jobs that have proved short until others have aged") {
-  Workbench bench({1}, "[planner]\npolicy = 'adaptive'\n[priority]\nfairshare = 0");
+  PlannerFixture fixture({1}, "[planner]\npolicy = 'adaptive'\n[priority]\nfairshare = 0");
   for (const auto& [job, user, ran] : {std::tuple(1U, "slow", 9000s), {2, "quick", 5s}}) {
-    bench.want(demand(job, 1, 3h, 1, user));
-    bench.plan();
-    bench.end(job, ran);
+    fixture.set_demand(demand(job, 1, 3h, 1, user));
+    fixture.plan();
+    fixture.end(job, ran);
   }
   const auto [wait, wanted] = GENERATE(std::pair(1h, std::vector<uint64_t>{4, 3}),
                                        std::pair(2h, std::vector<uint64_t>{3, 4}));
-  bench.want(demand(3, 1, 3h, 1, "slow"));
-  bench.now += wait;
-  bench.want(demand(4, 1, 3h, 1, "quick"));
-  CHECK(order_of_starts(bench) == wanted);
+  fixture.set_demand(demand(3, 1, 3h, 1, "slow"));
+  fixture.now += wait;
+  fixture.set_demand(demand(4, 1, 3h, 1, "quick"));
+  CHECK(order_of_starts(fixture) == wanted);
 }
 
 TEST_CASE("a user's own order undoes no boost") {
-  Workbench bench({1});
+  PlannerFixture fixture({1});
   for (const auto& [job, own_priority, boost] :
        {std::tuple(1U, 0, 0), {2, 9, -1000}, {3, 5, 0}, {4, -5, 1000}}) {
     Demand added = demand(job, 1, 1h);
     added.needs.own_priority = own_priority;
     added.needs.boost = boost;
-    bench.want(added);
+    fixture.set_demand(added);
   }
-  CHECK(order_of_starts(bench) == std::vector<uint64_t>{4, 3, 1, 2});
+  CHECK(order_of_starts(fixture) == std::vector<uint64_t>{4, 3, 1, 2});
 }
 
 TEST_CASE("a job is not charged for the time until its end is heard of") {
-  Workbench bench({4});
-  bench.want(demand(1, 2, 1h));
-  const AllocationId id = bench.planner.plan(bench.now).starts.at(0).allocation.id;
-  bench.planner.release({.allocation = id, .node = "a", .ended = bench.now + 1min}, bench.now + 1h);
-  CHECK(find_shares(bench.planner).branches.at(0).core_seconds == Approx(120).epsilon(0.01));
+  PlannerFixture fixture({4});
+  fixture.set_demand(demand(1, 2, 1h));
+  const AllocationId id = fixture.planner.plan(fixture.now).starts.at(0).allocation.id;
+  fixture.planner.release({.allocation = id, .node = "a", .ended = fixture.now + 1min},
+                          fixture.now + 1h);
+  CHECK(find_shares(fixture.planner).branches.at(0).core_seconds == Approx(120).epsilon(0.01));
 }
 
 }  // namespace drover::test

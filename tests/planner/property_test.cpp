@@ -12,9 +12,9 @@ namespace drover::test {
 namespace {
 
 /// Plays jobs that obey late and end when they like, and checks what the planner does with them.
-class Stage {
+class RandomCluster {
  public:
-  explicit Stage(uint64_t seed)
+  explicit RandomCluster(uint64_t seed)
       : random_(seed), policy_(random_full_policy()), planner_(policy_, Epoch{1}) {
     for (size_t node = 0; node < kMostNodes; ++node) {
       planner_.update(
@@ -80,7 +80,7 @@ class Stage {
     job.needs.own_priority = random_.one_in(4) ? 1 : 0;
     job.needs.may_extend = job.needs.time_limit != kNoTimeLimit && random_.one_in(3);
     job.needs.is_rerunnable = !random_.one_in(5);
-    planner_.want(jobs_[job.job] = job, now_);
+    planner_.set_demand(jobs_[job.job] = job, now_);
   }
 
   void move_on(AllocationId id) {
@@ -93,7 +93,7 @@ class Stage {
     planner_.release({.allocation = id, .ran = random_.between(1, 20) * 1min}, now_);
     if (Demand& job = jobs_.at(run.job); run.preemption.requeues()) {
       ++job.starts;
-      planner_.want(job, now_);
+      planner_.set_demand(job, now_);
     }
     runs_.erase(id);
   }
@@ -113,14 +113,14 @@ class Stage {
       runs_.at(id).has_obeyed = false;
       ++orders;
     }
-    check_room();
+    check_capacity();
     if (const Demand& job = jobs_.empty() ? Demand{} : random_.pick(jobs_)->second;
         job.starts > 0 && random_.one_in(10)) {
       CHECK_FALSE(diagnose(planner_, job).cause.empty());
     }
   }
 
-  void check_room() const {
+  void check_capacity() const {
     std::vector<Resources> used(kMostNodes);
     NamedAmounts licences;
     uint64_t anns_jobs = 0;
@@ -184,13 +184,13 @@ TEST_CASE("the planner starts what a naive one does") {
     }
     if (random.one_in(2) && naive.waiting().size() < 12) {
       const Demand job = random_job(random, step, now);
-      naive.want(job);
-      planner.want(job, now);
+      naive.set_demand(job);
+      planner.set_demand(job, now);
     } else if (random.one_in(5) && !naive.waiting().empty()) {
       Demand changed = *random.pick(naive.waiting());
       changed.starts = random.between(0, 1);
-      naive.want(changed);
-      planner.want(changed, now);
+      naive.set_demand(changed);
+      planner.set_demand(changed, now);
     } else if (random.one_in(20)) {
       resize(random.between(1, nodes) - 1);
     } else if (!runs.empty()) {
@@ -198,7 +198,7 @@ TEST_CASE("the planner starts what a naive one does") {
     }
     const Decisions decisions = planner.plan(now);
     CAPTURE(step, value_of(policy.discipline));
-    REQUIRE(news_of(decisions) == naive.plan(now));
+    REQUIRE(actions_of(decisions) == naive.plan(now));
     wake = decisions.wake;
     for (const Decisions::Start& start : decisions.starts) {
       runs.emplace_back(end_of(now, start.allocation.time_limit.value_or(kNoTimeLimit)),
@@ -211,12 +211,12 @@ TEST_CASE("with every policy at work nothing is over-allocated and no job is los
   size_t orders = 0;
   for (uint64_t seed = 0; seed < 150; ++seed) {
     CAPTURE(seed);
-    Stage stage(seed);
+    RandomCluster cluster(seed);
     for (int step = 0; step < 300; ++step) {
-      stage.step();
+      cluster.step();
     }
-    stage.drain();
-    orders += stage.orders;
+    cluster.drain();
+    orders += cluster.orders;
   }
   CHECK(orders > 500);
 }

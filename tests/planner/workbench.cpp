@@ -12,21 +12,21 @@ Demand demand(uint64_t job, uint32_t cores, Duration time_limit, uint32_t nodes,
       JobNumber{job}, {.user = user, .queue = "batch"}, {{{{nodes, {cores}}}}, time_limit}, {}, 1};
 }
 
-News news_of(const Decisions& decisions) {
-  News news;
+Actions actions_of(const Decisions& decisions) {
+  Actions actions;
   for (const auto& [job, allocation, preemption] : decisions.orders) {
     constexpr std::array kEvictions = {"resume", "overtime", "requeue", "checkpoint"};
-    news.push_back(fmt::format(
+    actions.push_back(fmt::format(
         "{}:{}", value_of(job),
         preemption.is_suspended ? "suspend" : kEvictions.at(value_of(preemption.eviction))));
   }
   for (const Decisions::Start& start : decisions.starts) {
-    std::string& text = news.emplace_back(fmt::format("{}@", value_of(start.job)));
+    std::string& text = actions.emplace_back(fmt::format("{}@", value_of(start.job)));
     for (const NodeShare& share : start.allocation.shares) {
       text += share.node;
     }
   }
-  return news;
+  return actions;
 }
 
 Policy policy_of(const std::string& configuration) {
@@ -36,7 +36,7 @@ Policy policy_of(const std::string& configuration) {
   return config->policy;
 }
 
-Workbench::Workbench(const std::vector<uint32_t>& cores, const std::string& configuration)
+PlannerFixture::PlannerFixture(const std::vector<uint32_t>& cores, const std::string& configuration)
     : planner(policy_of(configuration), Epoch{1}) {
   for (size_t node = 0; node < cores.size(); ++node) {
     planner.update({{std::string(1, static_cast<char>('a' + node)),
@@ -46,26 +46,26 @@ Workbench::Workbench(const std::vector<uint32_t>& cores, const std::string& conf
   }
 }
 
-void Workbench::want(Demand job) {
+void PlannerFixture::set_demand(Demand job) {
   job.since = now;
-  planner.want(std::move(job), now);
+  planner.set_demand(std::move(job), now);
 }
 
-News Workbench::plan() {
+Actions PlannerFixture::plan() {
   const Decisions decisions = planner.plan(now);
   for (const Decisions::Start& start : decisions.starts) {
     running_.emplace(value_of(start.job), start.allocation.id);
   }
   wake = decisions.wake;
-  return news_of(decisions);
+  return actions_of(decisions);
 }
 
-void Workbench::end(uint64_t job, std::optional<Duration> ran) {
+void PlannerFixture::end(uint64_t job, std::optional<Duration> ran) {
   REQUIRE(running_.contains(job));
   planner.release({.allocation = running_.extract(job).mapped(), .ran = ran}, now);
 }
 
-void Workbench::confirm_suspension(uint64_t job) {
+void PlannerFixture::confirm_suspension(uint64_t job) {
   planner.on_suspended(running_.find(job)->second, now);
 }
 

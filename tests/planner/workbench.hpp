@@ -11,19 +11,20 @@ namespace drover::test {
 using namespace std::chrono_literals;
 
 /// Jobs that have started, each as "job@nodes", and orders as "job:what".
-using News = std::vector<std::string>;
+using Actions = std::vector<std::string>;
 
 Demand demand(uint64_t job, uint32_t cores, Duration time_limit, uint32_t nodes = 1,
               const std::string& user = "ann");
-News news_of(const Decisions& decisions);
+Actions actions_of(const Decisions& decisions);
 
 /// A planner under a drover.toml, with nodes a, b, c... of these sizes, and a clock.
-class Workbench {
+class PlannerFixture {
  public:
-  explicit Workbench(const std::vector<uint32_t>& cores, const std::string& configuration = "");
+  explicit PlannerFixture(const std::vector<uint32_t>& cores,
+                          const std::string& configuration = "");
 
-  void want(Demand job);
-  News plan();
+  void set_demand(Demand job);
+  Actions plan();
   /// Ends one of the job's attempts.
   void end(uint64_t job, std::optional<Duration> ran = {});
   void confirm_suspension(uint64_t job);
