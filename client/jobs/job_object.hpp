@@ -14,11 +14,15 @@ struct JobObject {
   std::vector<Choice> choices;
 };
 
-/// Its own keys count for more than `choices`.
-Result<JobObject> read_job_object(const nlohmann::json& job, std::vector<Choice> choices);
+/// Its own keys count for more than `defaults`.
+Result<JobObject> read_job_object(const nlohmann::json& job, const std::vector<Choice>& defaults);
 
 /// One key, as the option of that name.
 Result<> add_choices(const std::string& key, const nlohmann::json& value,
                      std::vector<Choice>& choices);
+
+/// Refuses JSON text in which an object has the same key twice, since `parsed`, which was made from
+/// that text, has silently kept only the last value.
+Result<> check_keys_are_unique(std::string_view text, const nlohmann::json& parsed);
 
 }  // namespace drover::cli

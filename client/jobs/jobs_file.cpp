@@ -30,7 +30,9 @@ Result<Json> parse_object(std::string_view line) {
                 R"(expected one job per line, in UTF-8, as in {{"command":["true"]}})");
   }
   try {
-    return Json::parse(line);
+    Json job = Json::parse(line);
+    DROVER_CHECK(check_keys_are_unique(line, job));
+    return job;
   } catch (const Json::exception& error) {
     const std::string_view what = error.what();
     return fail(Fault::invalid, "not valid JSON ({}); each job is one object on one line",

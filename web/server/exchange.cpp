@@ -1,5 +1,6 @@
 #include "web/server/exchange.hpp"
 
+#include "client/jobs/job_object.hpp"
 #include "core/base/limits.hpp"
 #include "core/base/text.hpp"
 #include "transport/crypto.hpp"
@@ -47,6 +48,7 @@ Result<Json> Exchange::body() const try {
   if (is_too_deep) {
     return fail(Fault::over_limit, "the body is nested more than {} deep", kDeepest);
   }
+  DROVER_CHECK(check_keys_are_unique(request_->body, parsed));
   return parsed;
 } catch (const Json::exception& error) {
   const std::string_view what = error.what();
