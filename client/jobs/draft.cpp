@@ -33,17 +33,42 @@ bool starts_now(const JobSpec& spec) {
   return spec.dependencies.empty() && !spec.hold && !spec.start_after;
 }
 
-bool loses_saved_state(const JobSpec& spec) {
-  const Command& command = spec.command;
-  const auto comes_back = [&](const Transfer& out) {
-    return std::ranges::count(command.stage_in, out.on_node, &Transfer::on_node) > 0;
-  };
-  return spec.checkpoint && uses_placeholder(command.directory, "scratch") &&
-         std::ranges::none_of(command.stage_out, comes_back);
+/// Whether what an attempt stages out is, or is a part of, what the next one stages in.
+bool comes_back(const Transfer& out, const Transfer& in, PathResolver& paths) {
+  const os::Path source = paths.with_real_folder(in.on_submit_host);
+  if (has_wildcard(out.on_node)) {
+    const os::Path folder = paths.with_real_folder(out.on_submit_host + "/");
+    return folder == source / "" ||
+           (folder == source.parent_path() / "" &&
+            os::fits_pattern(os::Path(source.filename()).native(),
+                             os::Path(os::Path(out.on_node).filename()).native(), true));
+  }
+  const std::string from = paths.with_real_folder(in.on_submit_host) + "/";
+  const std::string to = paths.with_real_folder(out.on_submit_host) + "/";
+  return to.starts_with(from) || from.starts_with(to);
+}
+
+/// Each attempt gets a new scratch folder, so a checkpoint that is saved there is lost.
+Result<> check_state_survives(const Draft& draft, PathResolver& paths) {
+  const Command& command = draft.spec.command;
+  if (!draft.saves_state || !uses_placeholder(command.directory, "scratch")) {
+    return {};
+  }
+  for (const Transfer& out : command.stage_out) {
+    for (const Transfer& in : command.stage_in) {
+      if (comes_back(out, in, paths)) {
+        return {};
+      }
+    }
+  }
+  return fail(Fault::conflict,
+              "the job would lose its checkpoints, since each attempt starts in a new scratch "
+              "folder; stage its state both ways, as in --stage-in state --stage-out state, or "
+              "give --dir a folder that lasts");
 }
 
 /// `taken` has the places to which earlier jobs of the same submission stage out.
-Result<> check_staging(const Draft& draft, std::set<os::Path>& taken) {
+Result<> check_staging(const Draft& draft, PathResolver& paths, std::set<std::string>& taken) {
   const JobSpec& spec = draft.spec;
   const auto clash = [](const std::string& target) {
     return fail(Fault::conflict,
@@ -70,14 +95,13 @@ Result<> check_staging(const Draft& draft, std::set<os::Path>& taken) {
       return fail(Fault::conflict, "every member would stage out to {}; put {{index}} in that name",
                   quote(names));
     }
-    if (!targets.insert(os::Path(names).lexically_normal()).second) {
+    if (!targets.insert(paths.with_real_folder(names)).second) {
       return clash(names);
     }
     const bool is_own = uses_placeholder(names, "job") || uses_placeholder(names, "id") ||
                         uses_placeholder(names, "number");
     if (!is_own && !draft.may_share_targets &&
-        !taken.insert(os::Path(with_placeholder(names, "name", spec.name)).lexically_normal())
-             .second) {
+        !taken.insert(paths.with_real_folder(with_placeholder(names, "name", spec.name))).second) {
       return fail(Fault::conflict,
                   "an earlier job of this submission stages out to {} too; put {{id}} in that name",
                   quote(names));
@@ -195,12 +219,8 @@ Result<> Bundle::add(Draft draft) {
   if (is_chain_) {
     staged_out_.clear();
   }
-  DROVER_CHECK(check_staging(draft, staged_out_));
-  if (submit_.jobs.empty() && loses_saved_state(draft.spec)) {
-    warn(
-        "each attempt starts in a new scratch folder; keep its state elsewhere, or in a folder "
-        "that it stages both in and out");
-  }
+  DROVER_CHECK(check_staging(draft, paths_, staged_out_));
+  DROVER_CHECK(check_state_survives(draft, paths_));
   DROVER_CHECK(check_command(draft.spec));
   DROVER_CHECK(count_bytes(bytes_in(draft.spec)));
   DROVER_CHECK(output_.check(command));

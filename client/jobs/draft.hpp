@@ -10,6 +10,7 @@
 #include "client/connection/client.hpp"
 #include "client/jobs/output_checks.hpp"
 #include "client/jobs/script.hpp"
+#include "client/text/local_files.hpp"
 #include "core/protocol/client_protocol.hpp"
 #include "os/files.hpp"
 #include "os/host.hpp"
@@ -56,6 +57,8 @@ struct Draft {
   Environment added;               ///< On top of the submitter's, if that is inherited.
   bool may_share_targets = false;  ///< Its members may stage out to the same place.
   ScriptKind script_kind = ScriptKind::other;
+  bool saves_state =
+      false;  ///< Its user asked for checkpoints. Some dialects only requeue that way.
 };
 
 /// Gathers drafts into one request, in which each script and environment stands once.
@@ -84,7 +87,8 @@ class Bundle {
   Submit submit_;
   Bytes size_;
   std::set<std::string> programs_seen_;
-  std::set<os::Path> staged_out_;
+  PathResolver paths_;
+  std::set<std::string> staged_out_;
   std::set<Digest> digests_;
   std::map<std::shared_ptr<const std::string>, Digest> scripts_;
   std::map<std::pair<bool, std::string>, Digest> environments_;

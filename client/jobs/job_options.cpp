@@ -341,6 +341,7 @@ constexpr auto
                     {"checkpoint", "SIGNAL:CODE",
                      "It saves its state on this signal, and then exits with this code",
                      [](Draft& d, Value v, S) {
+                       d.saves_state = true;
                        return assign(d.spec.checkpoint, parse_checkpointing(v));
                      }},
                     {"deadline", "TIME", "Gain priority as this time to end by comes near",

@@ -61,15 +61,19 @@ bool expects_to_repeat(const JobSpec& spec) {
   return spec.retries > 0 || spec.overrun == Overrun::requeue;
 }
 
-/// Equal for two templates that may name the same file.
-std::string key_of(const JobSpec& spec, const std::string& pattern) {
-  const std::string path =
-      pattern.find('{') == std::string::npos
-          ? pattern
-          : with_placeholder(pattern, "name", replace_all(spec.name, "/", "_"));
-  const bool is_normal =
-      path.find("/.") == std::string::npos && path.find("//") == std::string::npos;
-  return is_normal ? path : std::string(os::Path(path).lexically_normal().native());
+/// Whether the daemons on the submit host can write the submitter's files. They run as the owner of
+/// their folder, and only root can act as other users.
+bool takes_delivery(const Submitter& submitter) {
+  const HostSettings& host = own_host();
+  if (!host.serves_others()) {
+    return true;
+  }
+  if (submitter.token) {
+    // This is the web daemon, which runs as the same user as the other daemons of its host. A token
+    // from any other host comes from a login host, whose daemons run as root.
+    return submitter.host != host.name || own_name() == "root" || !is_for_other_user(submitter);
+  }
+  return !os::belongs_to_other_user(ClusterFolder::default_path()) || is_for_other_user(submitter);
 }
 
 }  // namespace
@@ -77,10 +81,7 @@ std::string key_of(const JobSpec& spec, const std::string& pattern) {
 OutputChecker::OutputChecker(const Submitter& submitter)
     : submitter_(&submitter),
       may_look_(may_look_at_files()),
-      // The daemons run as the owner of their folder, and only root can act as other users.
-      takes_delivery_(!may_look_ || !own_host().serves_others() ||
-                      !os::belongs_to_other_user(ClusterFolder::default_path()) ||
-                      is_for_other_user(submitter)) {}
+      takes_delivery_(takes_delivery(submitter)) {}
 
 std::string OutputChecker::with_names(const std::string& pattern) const {
   const os::Account& account = submitter_->account;
@@ -97,7 +98,7 @@ std::string OutputChecker::known_part(const std::string& pattern) const {
 }
 
 Result<> OutputChecker::check_writable(const std::string& pattern) {
-  if (accepted_.contains(pattern)) {
+  if (!may_look_ || accepted_.contains(pattern)) {
     return {};
   }
   const std::string path = known_part(pattern);
@@ -129,9 +130,6 @@ Result<> OutputChecker::check_writable(const std::string& pattern) {
 }
 
 Result<> OutputChecker::check(Command& command) {
-  if (!may_look_) {
-    return {};
-  }
   Result<> checked;
   bool needs_delivery = !command.stage_in.empty() || !command.stage_out.empty();
   for_each_file(command, [&](const std::string& pattern, StreamRules& rules) {
@@ -139,7 +137,10 @@ Result<> OutputChecker::check(Command& command) {
     needs_delivery = needs_delivery || command.shares_no_files;
     if (!takes_delivery_) {
       const std::string known = known_part(pattern);
-      rules.needs_shared_path = !known.empty() && !os::is_on_network(nearest_existing(known));
+      // With ".." taken out, the answer cannot show whether a folder on the way exists.
+      const os::Path place =
+          may_look_ ? os::Path(known) : os::Path(os::Path(known).lexically_normal());
+      rules.needs_shared_path = !known.empty() && !os::is_on_network(nearest_existing(place));
     }
   });
   DROVER_CHECK(checked);
@@ -158,30 +159,40 @@ Result<> OutputChecker::check(Command& command) {
 }
 
 bool OutputChecker::should_spool(const JobSpec& spec, const std::string& pattern) const {
-  if (!may_look_ || !takes_delivery_) {
+  if (!takes_delivery_) {
     return false;
   }
+  // A file system that cannot be looked at may be NFS, and spooling is safe on every kind.
   return (expects_to_repeat(spec) && !spec.command.appends) ||
          (own_host().is_shared() &&
-          os::loses_concurrent_appends(nearest_existing(known_part(pattern))));
+          (!may_look_ || os::loses_concurrent_appends(nearest_existing(known_part(pattern)))));
 }
 
-void OutputChecker::mark_shared_files(std::vector<JobSpec>& jobs) const {
+std::string OutputChecker::key_of(const JobSpec& spec, const std::string& pattern) {
+  return paths_.real_file(
+      pattern.find('{') == std::string::npos
+          ? pattern
+          : with_placeholder(with_names(pattern), "name", replace_all(spec.name, "/", "_")));
+}
+
+void OutputChecker::mark_shared_files(std::vector<JobSpec>& jobs) {
   std::unordered_map<std::string, uint32_t> writers;
+  std::vector<const uint32_t*> counts;  // Of each file's writers, in the order of the visits.
   for (JobSpec& spec : jobs) {
     for_each_file(spec.command, [&](const std::string& pattern, StreamRules& /*rules*/) {
       if (!differs_by_job(pattern)) {
-        ++writers[key_of(spec, pattern)];
+        counts.push_back(&++writers[key_of(spec, pattern)]);
       }
     });
   }
+  auto next_count = counts.begin();
   std::optional<uint64_t> submission;
   std::map<std::pair<std::string, bool>, bool> spooling;
   for (JobSpec& spec : jobs) {
     OutputRules& all = spec.command.output_rules;
     for_each_file(spec.command, [&](const std::string& pattern, StreamRules& rules) {
-      rules.is_shared = (spec.array && !differs_by_member(pattern)) ||
-                        (!differs_by_job(pattern) && writers.at(key_of(spec, pattern)) > 1);
+      const uint32_t count = differs_by_job(pattern) ? 1 : **next_count++;
+      rules.is_shared = count > 1 || (spec.array && !differs_by_member(pattern));
       if (!rules.is_shared) {
         // A file that is named after its job can hold nothing but that job's earlier attempts.
         if (expects_to_repeat(spec) && differs_by_job(pattern)) {

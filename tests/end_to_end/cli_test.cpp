@@ -78,6 +78,14 @@ TEST_CASE("bad input is refused with its place and a fix") {
        "-:2: 'core' is not a key"},
       {R"(--from - <<< '{"command":["a"],}')", "-:1: not valid JSON"},
       {R"(--from - <<< '{"command":["a\u0000"]}')", "NUL"},
+      {R"(--from - <<< '{"command":["a"],"cores":1,"cores":2}')", "'cores' is given twice"},
+      {R"(--from - <<< '{"command":["a"],"env":{"A":"1","A":"2"}}')", "'A' is given twice"},
+      {R"(--from - <<< '{"command":["a"],"mail_to":"a","Mail-To":"b"}')",
+       "'mail-to' is given twice"},
+      {R"(--from - <<< '{"command":["a"],"Command":["b"]}')", "'command' is given twice"},
+      {"--checkpoint USR1:85 --scratch -- true", "would lose its checkpoints"},
+      {"--hold --checkpoint USR1:85 --stage-in s --stage-out s:other -- true",
+       "would lose its checkpoints"},
       {"--from /dev/null", "holds no jobs"}};
   for (const auto& [arguments, message] : cases) {
     CHECK_THAT(box.refused("drover submit --dry-run " + arguments), Contains(message));

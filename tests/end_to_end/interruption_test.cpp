@@ -89,6 +89,13 @@ done
   CHECK(cluster.job("1").at("checkpoints") == "1");
 }
 
+TEST_CASE("a job in its scratch folder resumes from state that it stages both ways") {
+  const Cluster cluster;
+  cluster.write("job", R"(echo x >> state/steps; [ "$(wc -l < state/steps)" = 3 ] || exit 85)");
+  cluster.ok("mkdir state; drover run --checkpoint USR1:85 --stage-in state --stage-out state job");
+  CHECK(cluster.read("state/steps") == "x\nx\nx\n");
+}
+
 TEST_CASE("a site's commands checkpoint a job and restart it") {
   const int exit_code = GENERATE(0, 1);
   const Cluster cluster(tiers("checkpoint"));

@@ -201,4 +201,20 @@ wait
   CHECK(cluster.job("1").at("attempts") == "2");
 }
 
+TEST_CASE("jobs of one submission that reach a file through links keep each other's output") {
+  const Cluster cluster;
+  cluster.ok("mkdir real; ln -s real alias; ln -s real/out link");
+  cluster.write("jobs", R"({"command":["echo","1"],"output":"link"}
+                           {"command":["echo","2"],"output":"alias/out"}
+                           {"command":["echo","3"],"output":"real/out"})");
+  // In the first round the link's target is yet to be made.
+  for (int round = 0; round < 2; ++round) {
+    cluster.ok("drover run --chain --from jobs");
+    CHECK(cluster.read("real/out") == "1\n2\n3\n");
+  }
+  cluster.write("jobs", R"({"command":["true"],"stage_out":"a:real/a"}
+                           {"command":["true"],"stage_out":"a:alias/a"})");
+  CHECK_THAT(cluster.refused("drover submit --from jobs"), Contains("stages out to"));
+}
+
 }  // namespace drover::test

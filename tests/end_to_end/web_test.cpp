@@ -111,6 +111,18 @@ TEST_CASE("the API refuses other sites, bad input and huge requests, and names t
   CHECK(web.ok("drover jobs --all --json") == "[]");
 }
 
+TEST_CASE("the API checks a job's keys and output paths as the command line does") {
+  const Dashboard web;
+  CHECK_THAT(web.call(R"(-d '{"command":["true"],"cores":1,"cores":2}')", "/jobs"),
+             Contains("given twice") && EndsWith("400"));
+  web.ok("touch ~/file; mkdir ~/folder");
+  CHECK_THAT(web.call(R"(-d '{"command":["true"],"output":"file/out"}')", "/jobs"),
+             Contains("could not write"));
+  CHECK_THAT(web.call(R"(-d '{"command":["echo","hi"],"output":"folder"}')", "/jobs"),
+             EndsWith("201"));
+  CHECK(web.ok("drover wait 1; cat ~/folder/echo-1.out") == "hi");
+}
+
 TEST_CASE("a client that trickles its request is cut off") {
   const Dashboard web;
   const Ran ran = web.sh(
@@ -167,6 +179,19 @@ TEST_CASE("any address but loopback needs TLS, and tokens keep users apart") {
       call(ann, R"(-d '{"command":["true"],"output":"/var/lib/drover/keys/server.key"}')", "/jobs");
   CHECK(site.ended("2").at("undelivered") != "null");
   CHECK(call(ann, "", "/jobs/2/output") == "200");  // The node's own copy, which is empty.
+
+  // The lines of an attempt that runs again stay out of a file that the members share.
+  site.write("retried", R"({"command":["sh","-c","echo $DROVER_ATTEMPT; [ $DROVER_ATTEMPT = 2 ]"],
+                            "array":"1-2","retries":1,"output":"rows"})");
+  CHECK_THAT(call(ann, "-d @retried", "/jobs"), EndsWith("201"));
+  CHECK(site.as_ann("drover wait 3; cat ~/rows") == "2\n2");
+
+  // The daemons on the server's host do not run as root, so nothing can be delivered there.
+  const std::string on_head = site.ok(site.at("head", "ann", "drover web token head"));
+  for (const std::string key : {"stage_out", "output"}) {
+    CHECK_THAT(call(on_head, fmt::format(R"(-d '{{"command":["true"],"{}":"x"}}')", key), "/jobs"),
+               Contains("from a login host"));
+  }
 
   // A role counts only in a token from an admin host.
   CHECK_THAT(call(site.ok(site.at("login", "olga", "drover web token plain")), "-X POST",

@@ -8,6 +8,7 @@
 
 #include <cstdlib>
 
+#include "client/connection/own_host.hpp"
 #include "client/text/local_files.hpp"
 #include "os/process.hpp"
 #include "transport/daemon/daemon.hpp"
@@ -27,7 +28,10 @@ Result<> run_web(const ClusterFolder& folder, int stop) {
   }
   std::ignore = ::nice(kNiceness);
   ::setenv("DROVER_DIR", folder.path().c_str(), 1);  // By which jobs' names know their server.
-  stop_looking_at_files();
+  // A personal cluster's only user owns this process, so nothing that it sees is a secret.
+  if (own_host().is_shared()) {
+    stop_looking_at_files();
+  }
   DROVER_TRY(const Site site, Site::load(folder, os::sibling_program("dashboard"), settings->url));
   DROVER_TRY(HttpServer server,
              HttpServer::start(*settings,
