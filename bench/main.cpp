@@ -2,12 +2,12 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include "bench/planner_cost.hpp"
-#include "bench/scale.hpp"
-#include "bench/simulated_agents.hpp"
-#include "bench/suite.hpp"
-#include "bench/trial.hpp"
-#include "bench/trial_report.hpp"
+#include "bench/scale/planner_cost.hpp"
+#include "bench/scale/scale.hpp"
+#include "bench/scenario_run/results_report.hpp"
+#include "bench/scenario_run/runner.hpp"
+#include "bench/simulated/simulated_agents.hpp"
+#include "bench/suite/suite.hpp"
 #include "client/text/terminal.hpp"
 
 namespace drover::bench {

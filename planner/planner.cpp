@@ -4,9 +4,9 @@
 #include <ranges>
 
 #include "core/base/text.hpp"
-#include "planner/board.hpp"
-#include "planner/pass.hpp"
-#include "planner/usher.hpp"
+#include "planner/pass/decision_applier.hpp"
+#include "planner/pass/pass.hpp"
+#include "planner/pass/planner_state.hpp"
 
 namespace drover {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "core/model/job_status.hpp"
 #include "core/protocol/messages.hpp"
-#include "planner/decisions.hpp"
+#include "planner/pass/decisions.hpp"
 
 namespace drover {
 

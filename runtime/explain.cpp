@@ -8,8 +8,8 @@
 #include "core/base/text.hpp"
 #include "core/model/outcome_text.hpp"
 #include "core/model/placement.hpp"
-#include "planner/diagnosis.hpp"
-#include "planner/forecast.hpp"
+#include "planner/explain/diagnosis.hpp"
+#include "planner/explain/forecast.hpp"
 #include "runtime/prospects.hpp"
 #include "storage/listing.hpp"
 

@@ -8,7 +8,7 @@
 #include "core/base/limits.hpp"
 #include "core/protocol/wire_bulk.hpp"
 #include "os/host.hpp"
-#include "planner/standings.hpp"
+#include "planner/explain/ranking.hpp"
 #include "runtime/explain.hpp"
 #include "runtime/intake.hpp"
 #include "runtime/prospects.hpp"

@@ -2,9 +2,9 @@
 
 #include "actors/job/job.hpp"
 #include "actors/system/recovery.hpp"
-#include "planner/diagnosis.hpp"
-#include "planner/openings.hpp"
-#include "planner/standings.hpp"
+#include "planner/explain/backfill_windows.hpp"
+#include "planner/explain/diagnosis.hpp"
+#include "planner/explain/ranking.hpp"
 
 namespace drover {
 

@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "core/model/policy_views.hpp"
-#include "planner/forecast.hpp"
+#include "planner/explain/forecast.hpp"
 #include "storage/reader.hpp"
 
 namespace drover {

@@ -7,8 +7,8 @@
 #include "actors/job/job.hpp"
 #include "core/base/text.hpp"
 #include "core/model/placement.hpp"
-#include "planner/calendar.hpp"
-#include "planner/profile.hpp"
+#include "planner/timeline/reservation_windows.hpp"
+#include "planner/timeline/resource_profile.hpp"
 
 namespace drover {
 namespace {

@@ -15,7 +15,7 @@
 #include "core/base/limits.hpp"
 #include "os/files.hpp"
 #include "os/host.hpp"
-#include "planner/calendar.hpp"
+#include "planner/timeline/reservation_windows.hpp"
 
 namespace drover::cli {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "planner/logs/score.hpp"
+#include "planner/replay/metrics.hpp"
 
 namespace drover::cli {
 

@@ -11,8 +11,8 @@
 #include "client/connection/queries.hpp"
 #include "core/base/text.hpp"
 #include "os/files.hpp"
-#include "planner/logs/accounting_log.hpp"
-#include "planner/logs/swf.hpp"
+#include "planner/replay/accounting_log.hpp"
+#include "planner/replay/swf.hpp"
 
 namespace drover::cli {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "planner/logs/workload.hpp"
+#include "planner/replay/workload.hpp"
 
 namespace drover::cli {
 

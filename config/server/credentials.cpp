@@ -4,7 +4,7 @@
 
 #include "core/base/text.hpp"
 #include "core/model/demand.hpp"
-#include "planner/calendar.hpp"
+#include "planner/timeline/reservation_windows.hpp"
 
 namespace drover {
 namespace {

@@ -9,7 +9,7 @@
 #include "core/base/limits.hpp"
 #include "core/base/text.hpp"
 #include "core/model/cluster.hpp"
-#include "planner/calendar.hpp"
+#include "planner/timeline/reservation_windows.hpp"
 
 namespace drover {
 namespace {

@@ -4,7 +4,7 @@
 #include <numeric>
 #include <set>
 
-#include "planner/profile.hpp"
+#include "planner/timeline/resource_profile.hpp"
 
 namespace drover::test {
 

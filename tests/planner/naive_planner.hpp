@@ -3,8 +3,8 @@
 #include <list>
 #include <vector>
 
-#include "planner/profile.hpp"
-#include "tests/planner/workbench.hpp"
+#include "planner/timeline/resource_profile.hpp"
+#include "tests/planner/fixture.hpp"
 
 namespace drover::test {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <map>
 
-#include "planner/diagnosis.hpp"
-#include "planner/profile.hpp"
+#include "planner/explain/diagnosis.hpp"
+#include "planner/timeline/resource_profile.hpp"
 #include "tests/planner/naive_planner.hpp"
 #include "tests/planner/random_cases.hpp"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tests/planner/workbench.hpp"
+#include "tests/planner/fixture.hpp"
 #include "tests/support/random.hpp"
 
 namespace drover::test {

@@ -1,0 +1,198 @@
+#include "bench/harness/cluster_under_test.hpp"
+
+#include <fcntl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cmath>
+#include <csignal>
+#include <ranges>
+
+#include "client/connection/posix/daemons.hpp"
+#include "client/connection/queries.hpp"
+#include "client/connection/waiting.hpp"
+#include "client/text/terminal.hpp"
+#include "core/base/text.hpp"
+#include "os/process.hpp"
+
+namespace drover::bench {
+namespace {
+
+std::atomic<bool> is_interrupted = false;
+
+}  // namespace
+
+std::string format_figure(double value) {
+  return value >= 100 ? fmt::format("{:.0f}", value) : fmt::format("{:.3g}", value);
+}
+
+Result<Memory> memory_of(pid_t process) {
+  DROVER_TRY(const std::string status,
+             os::read_file(fmt::format("/proc/{}/status", process), kibibytes(64)));
+  Memory memory;
+  for (const std::string_view line : split(status, '\n')) {
+    if (const auto words = words_of(line);
+        words.size() > 1 && is_one_of(words[0], "VmRSS: VmHWM:")) {
+      (words[0] == "VmRSS:" ? memory.resident : memory.peak) =
+          kibibytes(parse_integer<uint64_t>(words[1]).value());
+    }
+  }
+  return memory;
+}
+
+void catch_interruptions() {
+  struct sigaction action{};  // Without SA_RESTART, so that a wait is cut short.
+  action.sa_handler = [](int /*signal*/) { is_interrupted = true; };
+  ::sigaction(SIGINT, &action, nullptr);
+  ::sigaction(SIGTERM, &action, nullptr);
+  ::sigaction(SIGPIPE, &action, nullptr);
+  if (::signal(SIGHUP, SIG_IGN) != SIG_IGN) {  // Under nohup it goes on.
+    ::sigaction(SIGHUP, &action, nullptr);
+  }
+}
+
+Result<> check_not_interrupted() {
+  return is_interrupted ? fail(Fault::system, "interrupted") : Result<>{};
+}
+
+Result<ScratchFolder> ScratchFolder::create(const os::Path& parent) {
+  std::string path = std::filesystem::absolute(parent) / "drover-bench.XXXXXX";
+  if (::mkdtemp(path.data()) == nullptr) {
+    return os::failure("make a folder in", parent.native());
+  }
+  return ScratchFolder(path);
+}
+
+ScratchFolder::~ScratchFolder() {
+  if (std::error_code ignored; !path_.empty()) {
+    std::filesystem::remove_all(path_, ignored);
+  }
+}
+
+Result<os::Path> ScratchFolder::write(const std::string& name, std::string_view content) const {
+  os::Path path = path_ / name;
+  DROVER_TRY(const os::Fd file, os::open(path, O_WRONLY | O_CREAT | O_TRUNC, 0700));
+  DROVER_CHECK(os::write_all(file.get(), path.native(), content));
+  return path;
+}
+
+Result<std::string> run_program(const os::Path& output, std::vector<std::string> arguments,
+                                std::vector<std::string> environment) {
+  DROVER_CHECK(check_not_interrupted());
+  DROVER_TRY(const os::Fd file, os::open(output, O_WRONLY | O_CREAT | O_TRUNC));
+  const os::Spawn what{std::move(arguments),
+                       {-1, file.get(), STDERR_FILENO},
+                       std::move(environment),
+                       output.parent_path()};
+  DROVER_TRY(const pid_t child, os::spawn(what));
+  int status = 0;
+  while (::waitpid(child, &status, 0) != child) {
+    ::kill(child, SIGTERM);  // Only an interruption ends the wait early.
+  }
+  DROVER_CHECK(check_not_interrupted());
+  if (status != 0) {
+    return fail(Fault::system, "'{} {}' failed", what.arguments.at(0), what.arguments.at(1));
+  }
+  return os::read_file(output, mebibytes(4096));
+}
+
+ClusterUnderTest::~ClusterUnderTest() {
+  Result<> cleaned = clear();
+  if (is_own_) {
+    cleaned = cli::bring_down(folder_).and_then(
+        [&](const cli::ClusterDown& /*down*/) { return cleaned; });
+  }
+  if (!cleaned) {
+    cli::warn("could not clean up: " + cleaned.error().message);
+  }
+}
+
+Result<> ClusterUnderTest::start(std::vector<std::string> options) {
+  is_own_ = true;
+  options.insert(options.begin(), "up");
+  return drover_quietly(std::move(options));
+}
+
+Result<> ClusterUnderTest::restart_server() const {
+  DROVER_TRY(const pid_t server, pid_of(Daemon::server));
+  os::signal_and_await(server, SIGKILL, std::chrono::minutes(10));
+  return drover_quietly({"up"});
+}
+
+Result<std::string> ClusterUnderTest::drover(std::vector<std::string> arguments) const {
+  arguments.insert(arguments.begin(), os::sibling_program("drover"));
+  return run_program(scratch_->path() / "stdout", std::move(arguments), environment_);
+}
+
+Result<> ClusterUnderTest::drover_quietly(std::vector<std::string> arguments) const {
+  arguments.insert(arguments.begin(), os::sibling_program("drover"));
+  DROVER_CHECK(run_program("/dev/null", std::move(arguments), environment_));
+  return {};
+}
+
+Result<std::vector<JobId>> ClusterUnderTest::submit(std::vector<std::string> arguments) {
+  arguments.insert(arguments.begin(),
+                   {"submit", "--name", "drover-bench", "--output", "/dev/null"});
+  DROVER_TRY(const std::string lines, drover(std::move(arguments)));
+  std::vector<JobId> ids;
+  for (const std::string_view line : split(trim(lines), '\n')) {
+    DROVER_TRY(ids.emplace_back(), parse_job_id(line));
+  }
+  submitted_.insert(submitted_.end(), ids.begin(), ids.end());
+  return ids;
+}
+
+Result<> ClusterUnderTest::clear() {
+  if (submitted_.empty()) {
+    return {};
+  }
+  DROVER_TRY(Client client, connect());
+  std::vector<Control> controls;
+  for (const JobId& id : submitted_ | std::views::reverse) {
+    controls.push_back({Action::cancel, id});
+  }
+  DROVER_CHECK(cli::control_jobs(client, controls, [](const Control&, const Result<Done>&) {}));
+  return cli::await_jobs(client, std::exchange(submitted_, {}));
+}
+
+Result<Client> ClusterUnderTest::connect() const {
+  return folder().map([](const ClusterFolder& opened) {
+    return Client(opened, {.patience = std::chrono::seconds(30)});
+  });
+}
+
+Result<pid_t> ClusterUnderTest::pid_of(Daemon daemon) const {
+  DROVER_TRY(const ClusterFolder opened, folder());
+  const auto pid = os::PidFile::holder(opened.pid_file(daemon));
+  return pid ? Result<pid_t>(*pid)
+             : fail(Fault::system, "the {} is not running", to_string(daemon));
+}
+
+Result<> await_ends(Client& client, const std::vector<JobId>& ids) {
+  static constexpr Duration kBetweenChecks{100};
+  return cli::await_jobs(client, ids, [] {
+    return check_not_interrupted().map([] { return os::steady_now() + kBetweenChecks; });
+  });
+}
+
+Result<> check_ran_once(Client& client, const std::vector<JobId>& ids,
+                        const std::function<void(const JobView&)>& also) {
+  std::optional<std::string> wrong;
+  DROVER_TRY(
+      const auto unknown, cli::for_each_row(client, {.ids = ids}, true, [&](const JobView& job) {
+        if (job.status.state != State::succeeded || job.status.attempts != 1) {
+          wrong = fmt::format("job {} is {} after {}", to_string(job.id),
+                              to_string(job.status.state), counted(job.status.attempts, "attempt"));
+        } else if (also) {
+          also(job);
+        }
+      }));
+  if (!unknown.empty()) {
+    return unknown_job(unknown.front());
+  }
+  return wrong ? fail(Fault::system, "{}", *wrong) : Result<>{};
+}
+
+}  // namespace drover::bench

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "bench/harness/cluster_under_test.hpp"
+
+namespace drover::bench {
+
+struct ScaleSizes {
+  uint32_t depth = 100'000;  ///< The deep queue has ten times as many jobs.
+  uint32_t agents = 500;     ///< The large cluster has ten times as many.
+  uint32_t rounds = 3;
+  std::vector<std::string> parts;  ///< Empty: all of them.
+};
+
+std::vector<std::string> scale_parts();
+
+/// Measures how Drover holds up with more jobs, more nodes, more clients and a slower disk, and
+/// prints each median beside the figure that it is compared with. No job really runs.
+Result<> measure_scale(const os::Path& scratch_parent, const ScaleSizes& sizes, bool as_json);
+
+}  // namespace drover::bench

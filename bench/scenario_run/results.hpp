@@ -1,0 +1,58 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "bench/harness/cluster_under_test.hpp"
+
+namespace drover::bench {
+
+/// What one run of a scenario showed. Times count from its first submission.
+struct ScenarioResults {
+  struct TimelinePoint {
+    Seconds at{};
+    uint64_t accepted = 0;
+    uint64_t ended = 0;
+    Bytes server_memory;  ///< This and the next are known only of a scratch cluster.
+    Bytes store;
+  };
+
+  struct OfSimulation {
+    uint64_t reruns = 0;
+    uint64_t times_told_to_wait = 0;
+    Seconds slowest_renewal{};
+    Bytes peak_memory;
+    uint32_t faults = 0;  ///< Those that struck before the last job ended.
+  };
+
+  uint32_t jobs = 0;
+  Seconds all_accepted{};
+  Seconds opened{};  ///< When jobs could first start.
+  Seconds all_ended{};
+  Seconds longest_stall{};  ///< In which jobs were live, and none ended.
+  Seconds longest_stall_from{};
+  // Both run from when a submission was due, so a generator that falls behind hides nothing.
+  std::vector<Seconds> acceptances;
+  std::vector<Seconds> starts;
+
+  std::vector<Seconds> idle_statuses;
+  std::vector<Seconds> busy_statuses;
+  std::vector<Seconds> listings;
+  std::vector<TimelinePoint> timeline;
+  std::optional<OfSimulation> simulation;
+  std::optional<Error> failure;  ///< Then the figures are of the run as far as it came.
+
+  [[nodiscard]] double accepted_per_second() const {
+    return rate(timeline.back().accepted, all_accepted);
+  }
+  [[nodiscard]] double ended_per_second() const {
+    return rate(timeline.back().ended, all_ended - opened);
+  }
+
+ private:
+  static double rate(uint64_t jobs, Seconds time) {
+    return time > Seconds{} ? static_cast<double>(jobs) / time.count() : 0;
+  }
+};
+
+}  // namespace drover::bench

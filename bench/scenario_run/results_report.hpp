@@ -1,0 +1,13 @@
+#pragma once
+
+#include "bench/scenario_run/results.hpp"
+#include "bench/scenario_run/scenario.hpp"
+
+namespace drover::bench {
+
+void print_results(const Scenario& scenario, const ScenarioResults& results);
+std::string to_json(const Scenario& scenario, const ScenarioResults& results);
+/// One page that needs no other file.
+std::string to_html(const Scenario& scenario, const ScenarioResults& results);
+
+}  // namespace drover::bench

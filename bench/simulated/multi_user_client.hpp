@@ -1,0 +1,46 @@
+#pragma once
+
+#include <deque>
+#include <unordered_map>
+
+#include "bench/harness/cluster_under_test.hpp"
+#include "transport/uplink.hpp"
+
+namespace drover::bench {
+
+/// Calls a scratch cluster's server in the name of any user, as the door of a login host would.
+/// Like a client, it sends a call again after a restart, or when told that the server is busy.
+class MultiUserClient {
+ public:
+  struct Answer {
+    uint32_t ticket = 0;
+    Response response;
+  };
+
+  MultiUserClient(const std::string& endpoint, const Passport& passport)
+      : server_(context_, endpoint, passport) {}
+
+  /// No other call that is under way may have the same ticket.
+  void send(uint32_t ticket, const std::string& user, const Request& request);
+  /// Waits for an answer, or until the deadline. Fails if the server has been silent for long.
+  Result<std::vector<Answer>> receive(os::SteadyTime deadline);
+  /// With no other call under way.
+  Result<Response> call(const std::string& user, const Request& request);
+
+  [[nodiscard]] size_t in_flight() const { return unanswered_.size(); }
+  [[nodiscard]] uint64_t times_told_to_wait() const { return times_told_to_wait_; }
+
+ private:
+  Result<> on_message(std::string_view bytes, std::vector<Answer>& answers);
+
+  zmq::context_t context_;
+  Uplink server_;
+  bool is_welcome_ = false;
+  std::unordered_map<uint32_t, std::string> unanswered_;
+  std::deque<uint32_t> to_retry_;
+  os::SteadyTime next_retry_;
+  os::SteadyTime last_heard_;
+  uint64_t times_told_to_wait_ = 0;
+};
+
+}  // namespace drover::bench

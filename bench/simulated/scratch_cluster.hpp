@@ -1,0 +1,45 @@
+#pragma once
+
+#include <memory>
+
+#include "bench/simulated/agent_processes.hpp"
+#include "bench/simulated/multi_user_client.hpp"
+
+namespace drover::bench {
+
+/// A scratch cluster with simulated agents, all removed with this object.
+///
+/// Simulated agents exist only here. The folder is private, its keys are new, and its server has no
+/// network port, so they can never be given a job that is not the benchmark's.
+class ScratchCluster {
+ public:
+  /// Returns once every agent has joined. None takes work until the fleet's nodes are opened.
+  static Result<std::unique_ptr<ScratchCluster>> create(const os::Path& parent,
+                                                        const Simulation& simulation,
+                                                        uint32_t most_jobs);
+
+  ScratchCluster(ScratchFolder scratch, ClusterFolder folder);
+
+  ClusterUnderTest& target() { return target_; }
+  MultiUserClient& client() { return client_.value(); }
+  AgentProcesses& agents() { return agents_.value(); }
+  [[nodiscard]] const Scoreboard& scoreboard() const { return agents_.value().scoreboard(); }
+
+  /// Waits for something that the agents do.
+  Result<> await(std::string_view what, const std::function<bool()>& has_happened);
+  [[nodiscard]] Result<StateCounts> state_counts() const;
+  [[nodiscard]] Result<Memory> server_memory() const;
+  [[nodiscard]] Bytes store_size() const;
+
+ private:
+  Result<Passport> write_keys(uint32_t nodes);
+  Result<> start(const Simulation& simulation, uint32_t most_jobs);
+
+  ScratchFolder scratch_;
+  ClusterFolder folder_;
+  ClusterUnderTest target_;
+  std::optional<AgentProcesses> agents_;
+  std::optional<MultiUserClient> client_;
+};
+
+}  // namespace drover::bench

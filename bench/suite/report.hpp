@@ -1,0 +1,61 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "bench/harness/cluster_under_test.hpp"
+
+namespace drover::bench {
+
+enum class Figure : uint8_t {
+  run_rate,
+  separate_run_rate,
+  cgroup_run_rate,
+  latency_p50,
+  latency_p90,
+  latency_p99,
+  command_rate,
+  queue_rate,
+  memory_per_job,
+  list_time,
+  restart_answer_time,
+  restart_time,
+  idle_share,
+};
+
+/// What one scheduler, or the floor, reached.
+struct SchedulerFigures {
+  std::string name;
+  std::map<Figure, double> figures;
+
+  void set_latencies(const std::vector<Seconds>& samples);
+};
+
+struct Sizes {
+  uint32_t jobs = 2000;
+  uint32_t depth = 100'000;
+  uint32_t samples = 20;
+  uint32_t rounds = 3;
+  uint32_t idle_seconds = 30;
+};
+
+struct Report {
+  Sizes sizes;
+  SchedulerFigures drover{"Drover"};
+  std::optional<SchedulerFigures> floor;
+  std::vector<SchedulerFigures> peers;
+  bool jobs_were_held = false;
+};
+
+/// Of each figure, over rounds with the same contenders.
+Report median_of(const std::vector<Report>& rounds);
+
+/// Reads what bench/peers/measure printed.
+Result<SchedulerFigures> read_peer(const std::string& json, const Sizes& sizes);
+
+void print_tables(const Report& report);
+std::string to_json(const Report& report);
+
+}  // namespace drover::bench

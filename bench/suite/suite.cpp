@@ -1,0 +1,144 @@
+#include "bench/suite/suite.hpp"
+
+#include <unistd.h>
+
+#include "agent/slot/posix/cgroup.hpp"
+#include "bench/suite/workloads.hpp"
+#include "client/text/terminal.hpp"
+#include "config/host_settings.hpp"
+#include "config/settings.hpp"
+
+namespace drover::bench {
+namespace {
+
+template <class Measure>
+Result<double> median_rate(uint32_t jobs, Measure measure) {
+  std::vector<Seconds> times;
+  for (int i = 0; i < kRepeats; ++i) {
+    DROVER_TRY(times.emplace_back(), measure());
+  }
+  return jobs / percentile(times, 50).count();
+}
+
+Result<double> run_rate(ClusterUnderTest& target, uint32_t jobs, Packaging packaging) {
+  return median_rate(jobs, [&] { return run_jobs(target, jobs, packaging); });
+}
+
+/// What can be measured on any cluster, by running real jobs on it.
+Result<> measure_running(ClusterUnderTest& target, Report& report) {
+  const uint32_t jobs = report.sizes.jobs;
+  auto& figures = report.drover.figures;
+  cli::report("running jobs");
+  DROVER_TRY(figures[Figure::run_rate], run_rate(target, jobs, Packaging::array));
+  DROVER_TRY(figures[Figure::separate_run_rate], run_rate(target, jobs, Packaging::separate));
+  cli::report("timing starts");
+  DROVER_TRY(const auto latencies, start_latencies(target, report.sizes.samples));
+  report.drover.set_latencies(latencies);
+  target.disown_jobs();
+  return {};
+}
+
+/// Gives `measure` a fresh personal cluster, with these settings in its host.toml.
+template <class Measure>
+Result<> on_new_cluster(const ScratchFolder& parent, const std::string& host, Measure measure) {
+  DROVER_TRY(const ScratchFolder scratch, ScratchFolder::create(parent.path()));
+  DROVER_TRY(const ClusterFolder folder, ClusterFolder::create(scratch.path() / "cluster"));
+  DROVER_CHECK(os::replace_file(folder.host_config(), host));
+  ClusterUnderTest target(folder.path(), scratch);
+  DROVER_CHECK(target.start({"--slots", std::to_string(kSlots)}));
+  return measure(target);
+}
+
+/// As on a shared cluster's nodes. It needs root, and cgroup v2.
+Result<> measure_in_cgroups(const ScratchFolder& scratch, Report& report) {
+  const auto home = CgroupHome::prepare("auto", fmt::format("bench-{}", ::getpid()));
+  if (!home) {
+    return {};
+  }
+  cli::report("running jobs in cgroups");
+  Result<> measured =
+      on_new_cluster(scratch, fmt::format("cgroup = {}\n", os::toml_text(home->path.native())),
+                     [&](ClusterUnderTest& target) -> Result<> {
+                       DROVER_TRY(report.drover.figures[Figure::cgroup_run_rate],
+                                  run_rate(target, report.sizes.jobs, Packaging::array));
+                       return {};
+                     });
+  Cgroup::clear(home->path);
+  return measured;
+}
+
+Result<> measure_drover(const ScratchFolder& scratch, Report& report) {
+  const Sizes& sizes = report.sizes;
+  auto& figures = report.drover.figures;
+  DROVER_CHECK(measure_in_cgroups(scratch, report));
+  DROVER_TRY(const double floor,
+             median_rate(sizes.jobs, [&] { return spawn_floor(scratch, sizes.jobs); }));
+  report.floor = SchedulerFigures{"Spawn floor",
+                                  {{Figure::run_rate, floor},
+                                   {Figure::separate_run_rate, floor},
+                                   {Figure::cgroup_run_rate, floor}}};
+  DROVER_CHECK(on_new_cluster(scratch, "", [&](ClusterUnderTest& target) -> Result<> {
+    DROVER_CHECK(measure_running(target, report));
+    cli::report("idling");
+    DROVER_TRY(figures[Figure::idle_share],
+               idle_core_share(target, std::chrono::seconds(sizes.idle_seconds)));
+    return {};
+  }));
+  cli::report("queueing, listing and restarting");
+  return on_new_cluster(scratch, "", [&](ClusterUnderTest& target) {
+    return deep_queue(target, sizes.depth).map([&](const DeepQueue& deep) {
+      figures[Figure::command_rate] = kCommands / deep.commands.count();
+      figures[Figure::queue_rate] = sizes.depth / deep.queue.count();
+      figures[Figure::memory_per_job] = static_cast<double>(deep.resident.count) / sizes.depth;
+      figures[Figure::list_time] = deep.list.count();
+      figures[Figure::restart_answer_time] = deep.restart_answer.count();
+      figures[Figure::restart_time] = deep.restart.count();
+    });
+  });
+}
+
+Result<SchedulerFigures> measure_peer(const ScratchFolder& scratch, const Sizes& sizes,
+                                      const os::Path& script, const std::string& peer) {
+  DROVER_TRY(
+      const std::string json,
+      run_program(scratch.path() / "stdout",
+                  {std::filesystem::absolute(script), peer, scratch.path(), "--jobs",
+                   std::to_string(sizes.jobs), "--depth", std::to_string(sizes.depth), "--samples",
+                   std::to_string(sizes.samples), "--commands", std::to_string(kCommands)},
+                  {"PATH=/usr/sbin:/usr/bin:/sbin:/bin",
+                   "PEER_PREFIX=" + os::variable("PEER_PREFIX").value_or("")}));
+  return read_peer(json, sizes);
+}
+
+}  // namespace
+
+Result<Report> measure_own_cluster(const ScratchFolder& scratch, const Sizes& sizes) {
+  Report report{.sizes = sizes, .jobs_were_held = true};
+  report.sizes.rounds = 1;
+  ClusterUnderTest target(ClusterFolder::default_path(), scratch);
+  DROVER_CHECK(measure_running(target, report));
+  cli::report("queueing held jobs");
+  DROVER_TRY(const Queued queued,
+             queue_jobs(target, sizes.depth, kTrivialScript, InitialState::held));
+  report.drover.figures[Figure::queue_rate] = sizes.depth / queued.took.count();
+  DROVER_TRY(const Seconds listing, list_jobs(target, sizes.depth));
+  report.drover.figures[Figure::list_time] = listing.count();
+  DROVER_CHECK(target.clear());
+  return report;
+}
+
+Result<Report> measure_suite(const ScratchFolder& scratch, const Sizes& sizes,
+                             const os::Path& peer_script, const std::vector<std::string>& peers) {
+  std::vector<Report> rounds;
+  while (rounds.size() < sizes.rounds) {
+    Report& round = rounds.emplace_back(sizes);
+    cli::report(fmt::format("round {} of {}", rounds.size(), sizes.rounds));
+    DROVER_CHECK(measure_drover(scratch, round));
+    for (const std::string& peer : peers) {
+      DROVER_TRY(round.peers.emplace_back(), measure_peer(scratch, sizes, peer_script, peer));
+    }
+  }
+  return median_of(rounds);
+}
+
+}  // namespace drover::bench

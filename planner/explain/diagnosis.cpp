@@ -1,0 +1,456 @@
+#include "planner/explain/diagnosis.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <numeric>
+#include <set>
+
+#include "core/base/text.hpp"
+#include "planner/explain/ranking.hpp"
+#include "planner/pass/planner_state.hpp"
+
+namespace drover {
+namespace {
+
+using namespace std::chrono_literals;
+
+std::string from_now(Time time, Time now) {
+  return format_duration(std::chrono::ceil<std::chrono::seconds>(time - now));
+}
+
+/// The largest value, from 1 to `most`, for which a test holds that holds for all below it.
+template <class Test>
+std::optional<uint64_t> largest(uint64_t most, const Test& holds) {
+  uint64_t known = 0;
+  while (known < most) {
+    const uint64_t middle = known + ((most - known + 1) / 2);
+    holds(middle) ? known = middle : most = middle - 1;
+  }
+  return known == 0 ? std::nullopt : std::optional(known);
+}
+
+class Diagnoser {
+ public:
+  Diagnoser(PlannerState& state, const Demand& job)
+      : state_(&state),
+        job_(&job),
+        association_(&state.associations.of(job.who)),
+        timeline_(&state.cluster.timeline(state.cluster.timeline_id_of(job.who))),
+        access_(state.cluster.calendar().access_of(job.who, job.needs)),
+        now_(state.now) {}
+
+  Diagnosis diagnose() && {
+    const Duration guess = state_->predictor.guess(job_->who.user, job_->needs);
+    result_.priority = priority_of(*state_, *job_);
+    count_jobs_ahead(guess);
+    if (explain_awaiting_victims() || explain_backlog()) {
+      return std::move(result_);
+    }
+    // Its own promise is not in its way.
+    const auto own = std::ranges::find(state_->promises, job_->job,
+                                       [](const Promise& one) { return one.holder.job; });
+    PlannerState::Promises lifted;
+    const auto place = own == state_->promises.end() ? own : std::next(own);
+    if (own != state_->promises.end()) {
+      state_->apply_claim(*own, -1);
+      lifted.splice(lifted.end(), state_->promises, own);
+    }
+    result_.cause = cause(!lifted.empty());
+    find_remedies(!lifted.empty());
+    if (!lifted.empty()) {
+      result_.cause += own->slot.placements.empty()
+                           ? " It is promised the next licences that come free."
+                           : fmt::format(" It is promised its room on {}.",
+                                         counted(own->slot.placements.size(), "node"));
+      state_->apply_claim(*own, 1);
+      state_->promises.splice(place, lifted);
+    }
+    return std::move(result_);
+  }
+
+ private:
+  [[nodiscard]] const Needs& needs() const { return job_->needs; }
+  [[nodiscard]] const ReservationCalendar& calendar() const { return state_->cluster.calendar(); }
+  [[nodiscard]] FitQuery query() const {
+    return {&needs().footprint, &access_, needs().time_limit};
+  }
+
+  /// Its owner's jobs take their turns in their owner's order, and those past a limit come last.
+  void count_jobs_ahead(Duration guess) {
+    using Turn = std::pair<bool, Rank>;
+    const PendingQueue& pending = state_->pending;
+    const auto turn_of = [&](const Candidate& job) {
+      const bool is_past_limit =
+          pending.starts(job.job) > 0 && pending.promised_starts(job.job) == 0 &&
+          !load_of(job.needs->footprint).is_within(job.association->headroom(LimitTier::soft));
+      return Turn(is_past_limit, pending.rank(job));
+    };
+    const auto trades_turns = [&](const Candidate& job) {
+      return job.association == association_ && job.needs->boost == needs().boost;
+    };
+    const Turn own =
+        turn_of(pending.starts(job_->job) > 0
+                    ? pending.candidate(job_->job)
+                    : Candidate{.job = job_->job,
+                                .association = association_,
+                                .needs = &needs(),
+                                .inputs = pending.priorities().inputs_of(
+                                    needs(), guess, job_->since, value_of(job_->job))});
+    std::map<Turn, uint32_t> turns = {{own, 1}};
+    pending.for_each([&](const Candidate& other, uint32_t starts) {
+      if (trades_turns(other) && other.job != job_->job) {
+        turns[turn_of(other)] += starts;
+        result_.jobs_ahead += std::pair(-other.needs->own_priority, turn_of(other)) <
+                                      std::pair(-needs().own_priority, own)
+                                  ? starts
+                                  : 0;
+      }
+    });
+    const auto turn =
+        std::ranges::find_if(turns, [&, passed = uint64_t{0}](const auto& one) mutable {
+          return (passed += one.second) > result_.jobs_ahead;
+        });
+    pending.for_each([&](const Candidate& other, uint32_t starts) {
+      result_.jobs_ahead += !trades_turns(other) && turn_of(other) < turn->first ? starts : 0;
+    });
+  }
+
+  bool explain_awaiting_victims() {
+    const auto is_own = [&](const auto& entry) { return entry.second->holder.job == job_->job; };
+    if (state_->pending.starts(job_->job) > 0 ||
+        std::ranges::none_of(state_->runs.awaiting(), is_own)) {
+      return false;
+    }
+    result_.cause = "It starts as soon as the jobs that are making way for it have gone.";
+    result_.jobs_ahead = 0;
+    return true;
+  }
+
+  bool explain_backlog() {
+    for (const LimitCounter* counter : association_->counters) {
+      if (const auto own = counter->backlog.find(job_->job); own != counter->backlog.end()) {
+        const auto before = static_cast<uint64_t>(std::distance(counter->backlog.begin(), own));
+        result_.cause = fmt::format(
+            "It is not yet in line: {} has a soft limit of {} queued. It is number {} of those "
+            "that wait for a place.",
+            counter->rule.subject(), counted(counter->rule.limits->queued.soft, "job"), before + 1);
+        result_.jobs_ahead += before;
+        std::erase_if(result_.priority,
+                      [](const PriorityPart& part) { return part.name == "wait"; });
+        return true;
+      }
+    }
+    return false;
+  }
+
+  std::string cause(bool has_promise) {
+    const Load load = load_of(needs().footprint);
+    if (const auto limit = limit_in_the_way(*state_, *association_, load, LimitTier::hard)) {
+      for (const LimitCounter* counter : association_->counters) {
+        if (std::ranges::any_of(kLimitedResources, [&](LimitedResource one) {
+              return load[one] > counter->limit(one, LimitTier::hard);
+            })) {
+          result_.hopeless = "the limit leaves no room for it at all";
+        }
+      }
+      return fmt::format("It needs {}, but {}.", to_string(needs().footprint), *limit);
+    }
+    std::string text = why_confined().value_or("");
+    if (!result_.hopeless && !state_->cluster.idle().can_start(query(), now_) &&
+        !state_->cluster.idle().earliest(query(), now_)) {
+      result_.hopeless = "reservations leave no gap that is long enough for it";
+      const auto own =
+          access_.confined_to ? calendar().window(*access_.confined_to, now_) : std::nullopt;
+      const auto blocking = reservation_in_the_way(own ? std::max(own->start, now_) : now_);
+      text += blocking ? (text.empty() ? "" : " ") + *blocking : "";
+    }
+    text = text.empty() ? why_it_does_not_fit(has_promise) : text;
+    if (const auto limit = limit_in_the_way(*state_, *association_, load, LimitTier::soft)) {
+      text += fmt::format(" It gets only what others leave, because {}.", *limit);
+    }
+    return text;
+  }
+
+  std::optional<std::string> why_confined() {
+    if (!access_.confined_to) {
+      return std::nullopt;
+    }
+    const std::string& name = needs().reservation;
+    const auto window = *access_.confined_to < calendar().reservations().size()
+                            ? calendar().window(*access_.confined_to, now_)
+                            : std::nullopt;
+    if (!window || !std::ranges::binary_search(access_.admitted_by, *access_.confined_to)) {
+      result_.hopeless = "it can run nowhere else";
+      return fmt::format(
+          "It may run only in reservation {}, which {}. Cancel it, or have the reservation made "
+          "again.",
+          name, window ? "no longer lets it in" : "has ended or been removed");
+    }
+    if (window->start > now_) {
+      return fmt::format("It may run only in reservation {}, which starts in {}.", name,
+                         from_now(window->start, now_));
+    }
+    if (window->end < end_of(now_, needs().time_limit)) {
+      return fmt::format(
+          "It may run only in reservation {}, which ends in {}, before the job's time would be up.",
+          name, from_now(window->end, now_));
+    }
+    return std::nullopt;
+  }
+
+  std::string why_it_does_not_fit(bool has_promise) {
+    NodeAccess everywhere = access_;
+    everywhere.admitted_by.resize(calendar().reservations().size());
+    std::iota(everywhere.admitted_by.begin(), everywhere.admitted_by.end(), 0);
+    const Footprint* footprint = &needs().footprint;
+    if (timeline_->can_start(query(), now_)) {
+      return has_promise || state_->promises.empty()
+                 ? "It would fit now, and is about to be looked at."
+                 : fmt::format("It would fit now, but under fcfs nothing passes job {}.",
+                               value_of(state_->promises.front().holder.job));
+    }
+    if (timeline_->can_start({footprint, &access_, needs().time_limit, Duration(0)}, now_)) {
+      return "It would fit now, but " + promise_in_the_way();
+    }
+    if (!state_->cluster.idle().can_start(query(), now_) ||
+        timeline_->can_start({footprint, &everywhere, needs().time_limit, Duration(0)}, now_)) {
+      if (auto text = reservation_in_the_way(now_)) {
+        return std::move(*text);
+      }
+    }
+    return fmt::format("It needs {}, but {}.", to_string(*footprint), shortage());
+  }
+
+  [[nodiscard]] std::string promise_in_the_way() const {
+    const Promise* first = nullptr;
+    size_t nodes = 0;
+    for (const Promise& promise : state_->promises) {
+      const auto contested = static_cast<size_t>(
+          std::ranges::count_if(promise.slot.placements, [&](const NodePlacement& placement) {
+            return could_use(placement.node, timeline_->free_now(placement.node, now_, {}));
+          }));
+      if ((contested > 0 ||
+           !least_of(promise.holder.needs.footprint.licences, needs().footprint.licences)
+                .amounts.empty()) &&
+          (first == nullptr || promise.slot.start < first->slot.start)) {
+        first = &promise;
+        nodes = contested;
+      }
+    }
+    if (first == nullptr) {
+      return "that room is promised to other jobs.";
+    }
+    const Time start = first->slot.start;
+    return fmt::format(
+        "job {} is promised {} {}, and this job {}.", value_of(first->holder.job),
+        nodes == 0 ? "its licences" : "that room on " + counted(nodes, "node"),
+        start >= kFarOff ? "once jobs with no time limit end" : "in " + from_now(start, now_),
+        needs().time_limit == kNoTimeLimit ? "has no time limit" : "might not end by then");
+  }
+
+  [[nodiscard]] bool could_use(size_t node, const Resources& available) const {
+    return std::ranges::any_of(needs().footprint.parts, [&](const Part& part) {
+      return pieces_in(available, state_->cluster.nodes()[node], part,
+                       needs().footprint.is_exclusive) > 0;
+    });
+  }
+
+  [[nodiscard]] std::optional<std::string> reservation_in_the_way(Time start) const {
+    std::map<const Reservation*, std::pair<size_t, Window>> blockers;
+    size_t suitable = 0;
+    for (size_t node = 0; node < state_->cluster.nodes().size(); ++node) {
+      const bool suits = could_use(node, timeline_->capacity(node));
+      suitable += suits ? 1 : 0;
+      if (const auto blocking = calendar().next_blocking(node, access_, start);
+          suits && blocking &&
+          blocking->second.start < end_of(start, access_.clear_for(needs().time_limit))) {
+        blockers[blocking->first] = {blockers[blocking->first].first + 1, blocking->second};
+      }
+    }
+    if (blockers.empty()) {
+      return std::nullopt;
+    }
+    const auto& [reservation, blocking] =
+        *std::ranges::max_element(blockers, {}, [](const auto& one) { return one.second.first; });
+    const auto& [nodes, window] = blocking;
+    const std::string until =
+        window.end == kNever ? "until it is removed" : "for another " + from_now(window.end, now_);
+    return fmt::format(
+        "Reservation {} keeps it off {} that it could use, {}. That reservation is open "
+        "to {}.",
+        reservation->name,
+        suitable == 1 ? "the only node" : fmt::format("{} of the {} nodes", nodes, suitable),
+        window.start <= now_
+            ? until
+            : fmt::format("starting in {}, and the job {}", from_now(window.start, now_),
+                          needs().time_limit == kNoTimeLimit ? "has no time limit"
+                                                             : "might not end by then"),
+        describe_access(*reservation));
+  }
+
+  /// What is lacking, and on how many nodes.
+  [[nodiscard]] std::string shortage() const {
+    const Footprint& job = needs().footprint;
+    FitChecker free(NamedAmounts(timeline_->licences()) -= timeline_->licences_held());
+    std::map<std::string, size_t> lacking;
+    for (size_t node = 0; node < state_->cluster.nodes().size(); ++node) {
+      const NodeRecord& record = state_->cluster.nodes()[node];
+      if (record.state != NodeState::up) {
+        continue;
+      }
+      const Resources available = timeline_->free_now(node, now_, {});
+      free.set(record, available);
+      const Part& part = job.parts.front();
+      if (!could_use(node, record.capacity)) {
+        ++lacking["the wrong size or kind"];
+      } else if (!calendar().is_open(node, access_, now_, needs().time_limit)) {
+        ++lacking["a reservation in the way"];
+      } else if (!could_use(node, available)) {
+        const char* resource = part.each.memory > available.memory
+                                   ? "too little memory free"
+                                   : "too few GPUs or other resources free";
+        ++lacking[part.each.cores > available.cores || job.is_exclusive ? "too few cores free"
+                                                                        : resource];
+      }
+    }
+    std::vector<std::string> counts;
+    counts.reserve(lacking.size());
+    for (const auto& [lack, nodes] : lacking) {
+      counts.push_back(fmt::format("{} {} {}", nodes, nodes == 1 ? "has" : "have", lack));
+    }
+    const std::string text =
+        free.has_room_for(job) ? "too few nodes are open to it" : free.shortfall(job, " free");
+    return counts.empty()
+               ? text
+               : fmt::format("{}. Of {} up, {}", text, counted(free.nodes().size(), "node"),
+                             join(counts, ", and "));
+  }
+
+  [[nodiscard]] bool would_start(const Needs& other) const {
+    const NodeAccess access = calendar().access_of(job_->who, other);
+    return !limit_in_the_way(*state_, *association_, load_of(other.footprint), LimitTier::hard) &&
+           timeline_->can_start({&other.footprint, &access, other.time_limit}, now_);
+  }
+
+  /// The longest time limit below its own with which such a job would start.
+  [[nodiscard]] std::optional<std::string> shorter(Needs other) const {
+    const auto most =
+        static_cast<uint64_t>(whole_seconds(std::min(other.time_limit, limits::kDuration)));
+    const auto seconds = largest(most, [&](uint64_t trial) {
+      other.time_limit = std::chrono::seconds(trial);
+      return would_start(other);
+    });
+    if (!seconds) {
+      return std::nullopt;
+    }
+    // Time passes while the user reads this.
+    const Duration limit = std::chrono::seconds(*seconds);
+    const Duration unit = limit > 48h ? Duration(1h) : Duration(limit > 2min ? 1min : 1s);
+    return "a time limit of at most " + format_duration(limit - (limit % unit));
+  }
+
+  /// Tries less of one thing, which `set` changes in units and `say` names; then less time as well.
+  template <class Set, class Say>
+  void try_less(uint64_t asked, const Set& set, const Say& say) {
+    Needs other = needs();
+    for (const Duration limit : {needs().time_limit, Duration(1s)}) {
+      other.time_limit = limit;
+      const auto amount = largest(std::max<uint64_t>(asked, 1) - 1, [&](uint64_t trial) {
+        set(other.footprint.parts.front(), trial);
+        return would_start(other);
+      });
+      if (amount && (limit == needs().time_limit || result_.remedies.empty())) {
+        set(other.footprint.parts.front(), *amount);
+        other.time_limit = needs().time_limit;
+        result_.remedies.push_back(
+            "at most " + say(*amount) +
+            (limit == other.time_limit ? "" : " and " + shorter(other).value()));
+        return;
+      }
+    }
+  }
+
+  void find_remedies(bool has_promise) {
+    if ((state_->policy.discipline == Discipline::fcfs && !has_promise &&
+         !state_->promises.empty()) ||
+        would_start(needs())) {
+      return;
+    }
+    if (auto text = shorter(needs())) {
+      result_.remedies.push_back(std::move(*text));
+    }
+    if (needs().footprint.parts.size() > 1) {
+      return;
+    }
+    const Part& asked = needs().footprint.parts.front();
+    const std::string each = asked.count > 1 ? " on each" : "";
+    const uint64_t mebibyte = mebibytes(1).count;
+    try_less(
+        asked.count, [](Part& part, uint64_t count) { part.count = static_cast<uint32_t>(count); },
+        [&](uint64_t count) {
+          return asked.may_share_node ? counted(count * asked.each.cores, "core")
+                                      : counted(count, "node");
+        });
+    try_less(
+        asked.each.cores,
+        [](Part& part, uint64_t cores) { part.each.cores = static_cast<uint32_t>(cores); },
+        [&](uint64_t cores) { return counted(cores, "core") + each; });
+    try_less(
+        asked.each.memory.count / mebibyte,
+        [](Part& part, uint64_t size) { part.each.memory = mebibytes(size); },
+        [&](uint64_t size) { return fmt::format("{}M of memory{}", size, each); });
+    const auto set_gpus = [&](Part& part, uint64_t gpus) {
+      for (Amount& amount : part.each.others.amounts) {
+        amount.value = amount.resource.starts_with(kGpus)
+                           ? std::min(gpus, asked.each.others.of(amount.resource))
+                           : amount.value;
+      }
+    };
+    try_less(asked.each.others.of(kGpus), set_gpus,
+             [&](uint64_t gpus) { return counted(gpus, "GPU") + each; });
+  }
+
+  PlannerState* state_;
+  const Demand* job_;
+  Association* association_;
+  Timeline* timeline_;
+  NodeAccess access_;
+  Time now_;
+  Diagnosis result_;
+};
+
+}  // namespace
+
+Diagnosis diagnose(Planner& planner, const Demand& job) {
+  return Diagnoser(planner.state(), job).diagnose();
+}
+
+std::optional<std::string> limit_in_the_way(const PlannerState& state,
+                                            const Association& association, const Load& load,
+                                            LimitTier tier) {
+  for (const LimitCounter* counter : association.counters) {
+    for (const LimitedResource measure : kLimitedResources) {
+      const uint64_t limit = counter->limit(measure, tier);
+      if (limit == Limit::kNone ||
+          load[measure] <= limit - std::min(limit, counter->load[measure])) {
+        continue;
+      }
+      uint64_t promised = 0;
+      for (const Promise& promise : state.promises) {
+        promised += std::ranges::count(promise.holder.association->counters, counter) > 0
+                        ? load_of(promise.holder.needs.footprint)[measure]
+                        : 0;
+      }
+      return fmt::format(
+          "{} has a {} limit of {} at a time, with {} in use{}", counter->rule.subject(),
+          tier == LimitTier::soft ? "soft" : "hard", describe(measure, limit),
+          describe(measure, counter->load[measure] - promised),
+          promised == 0 ? "" : fmt::format(" and {} promised", describe(measure, promised)));
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace drover

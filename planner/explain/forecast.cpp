@@ -1,0 +1,101 @@
+#include "planner/explain/forecast.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/base/limits.hpp"
+
+namespace drover {
+namespace {
+
+/// These bound the time that one question can take.
+constexpr size_t kMostStarts = 250'000;
+constexpr size_t kMostConservativeStarts = 5000;
+constexpr size_t kMostIdleSteps = 2000;
+
+}  // namespace
+
+Forecast::Forecast(Planner planner, Time now)
+    : planner_(std::move(planner)),
+      simulator_(planner_, {[this](const Decisions::Start& start) { return on_start(start); },
+                            [this](const Simulator::Ending& ending) { on_end(ending); }}),
+      now_(now) {}
+
+void Forecast::add_queued(const Demand& demand, const JobStatus& status) {
+  planner_.set_demand(demand, now_);
+  if (const int64_t queued = status.state_counts()[State::queued];
+      std::cmp_greater(queued, demand.starts)) {
+    known_[demand.job] = {demand, queued - demand.starts};
+  }
+}
+
+void Forecast::add_running(const Demand& demand, const JobStatus& attempt,
+                           std::optional<Duration> extended_limit) {
+  planner_.restore(demand, attempt, now_);
+  simulator_.add(demand.job, attempt, extended_limit, now_);
+  known_.try_emplace(demand.job, Known{demand});
+}
+
+Duration Forecast::on_start(const Decisions::Start& start) {
+  ++starts_;
+  if (planned_starts_) {
+    planned_starts_->push_back({start.job, start.allocation, now_});
+  }
+  starts_awaited_ -= start.job == watched_ && starts_awaited_ > 0 ? 1 : 0;
+  return start.allocation.time_limit.value_or(kNoTimeLimit);
+}
+
+void Forecast::on_end(const Simulator::Ending& ending) {
+  const auto known = known_.find(ending.job);
+  if (known != known_.end() &&
+      (ending.eviction >= Eviction::requeue || known->second.backlog-- > 0)) {
+    known->second.demand.starts = planner_.starts_wanted(ending.job) + 1;
+    planner_.set_demand(known->second.demand, now_);
+  }
+}
+
+bool Forecast::begin(JobNumber job, uint64_t members_ahead) {
+  watched_ = job;
+  starts_awaited_ = members_ahead + 1;
+  simulator_.plan(now_, true);
+  return starts_awaited_ == 0;
+}
+
+Forecast::Start Forecast::run() {
+  const size_t most = planner_.policy().promises() > 1 ? kMostConservativeStarts : kMostStarts;
+  // Standing reservations never run out of events.
+  for (size_t idle_steps = 0; starts_awaited_ > 0;) {
+    const Time next = std::min(simulator_.next_event(), arrival_ ? arrival_->since : kNever);
+    if (next == kNever) {
+      return {.why_unknown = WhyUnknown::no_end_in_sight};
+    }
+    if (starts_ >= most || next >= limits::kLatestTime ||
+        idle_steps > kMostIdleSteps + known_.size() + starts_) {
+      return {.why_unknown = WhyUnknown::too_far_ahead};
+    }
+    now_ = std::max(now_, next);
+    simulator_.finish(now_);
+    if (arrival_ && arrival_->since <= now_) {
+      planner_.set_demand(*std::exchange(arrival_, std::nullopt), now_);
+    }
+    const size_t before = starts_;
+    simulator_.plan(now_);
+    idle_steps = starts_ == before ? idle_steps + 1 : 0;
+  }
+  return {.time = now_};
+}
+
+std::vector<Forecast::PlannedStart> Forecast::starts_until(Time until, size_t most) {
+  planned_starts_.emplace();
+  simulator_.plan(now_, true);
+  for (size_t steps = 0; starts_ < most && steps < kMostIdleSteps + known_.size() + most &&
+                         simulator_.next_event() <= until;
+       ++steps) {
+    now_ = std::max(now_, simulator_.next_event());
+    simulator_.finish(now_);
+    simulator_.plan(now_);
+  }
+  return std::exchange(planned_starts_, std::nullopt).value();
+}
+
+}  // namespace drover

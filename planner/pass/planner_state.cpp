@@ -1,0 +1,147 @@
+#include "planner/pass/planner_state.hpp"
+
+#include <algorithm>
+
+namespace drover {
+namespace {
+
+std::vector<Reservation> all_of(std::vector<Reservation> configured,
+                                const std::vector<Reservation>& bookings) {
+  configured.insert(configured.end(), bookings.begin(), bookings.end());
+  return configured;
+}
+
+bool is_full(const LimitCounter* counter) {
+  return counter->pending_jobs >= counter->rule.limits->queued.soft &&
+         counter->rule.limits->queued.soft < counter->rule.limits->queued.hard;
+}
+
+}  // namespace
+
+PlannerState::PlannerState(Policy rules, const std::vector<Reservation>& bookings,
+                           RunTimePredictor past)
+    : policy(std::move(rules)),
+      cluster(policy, all_of(policy.reservations, bookings)),
+      associations(policy),
+      predictor(std::move(past)),
+      pending(policy, cluster, associations, predictor),
+      runs(cluster, associations, pending) {}
+
+void PlannerState::enqueue(Association& association, const Demand& demand) {
+  if (const auto full = std::ranges::find_if(association.counters, is_full);
+      full != association.counters.end()) {
+    (*full)->backlog[demand.job] = demand;
+    return;
+  }
+  for (LimitCounter* counter : association.counters) {
+    ++counter->pending_jobs;
+  }
+  pending.insert(association, demand);
+}
+
+void PlannerState::dequeue(JobNumber job) {
+  const Association& association = *pending.candidate(job).association;
+  pending.erase(job);
+  for (LimitCounter* counter : association.counters) {
+    --counter->pending_jobs;
+  }
+  for (LimitCounter* counter : association.counters) {
+    while (!counter->backlog.empty() && !is_full(counter)) {
+      Demand next = std::move(counter->backlog.extract(counter->backlog.begin()).mapped());
+      next.since = now;
+      enqueue(associations.of(next.who), next);
+    }
+  }
+}
+
+void PlannerState::set_demand(Demand demand) {
+  const JobNumber job = demand.job;
+  // The job does not know of these, so its count includes them.
+  for (auto next = runs.awaiting().begin(); next != runs.awaiting().end();) {
+    if (const Run& run = *(next++)->second; run.holder.job == job) {
+      demand.starts > 0 ? static_cast<void>(--demand.starts) : runs.remove(run, now);
+    }
+  }
+  if (pending.starts(job) == 0) {
+    Association& association = associations.of(demand.who);
+    for (LimitCounter* counter : association.counters) {
+      counter->backlog.erase(job);
+    }
+    if (demand.starts > 0) {
+      enqueue(association, demand);
+    }
+    return;
+  }
+  const Candidate old = pending.candidate(job);
+  if (demand.starts >= std::max(pending.promised_starts(job), 1U) && *old.needs == demand.needs) {
+    pending.set_starts(job, demand.starts, pending.promised_starts(job));
+    return;
+  }
+  if (pending.promised_starts(job) > 0) {
+    withdraw_if([&](const Promise& promise) { return promise.holder.job == job; });
+    has_freed_resources = true;
+  }
+  if (demand.starts == 0) {
+    dequeue(job);
+    return;
+  }
+  pending.erase(job);
+  demand.since = old.since;
+  pending.insert(*old.association, demand);
+}
+
+void PlannerState::take_start(JobNumber job) {
+  pending.starts(job) == 1
+      ? dequeue(job)
+      : pending.set_starts(job, pending.starts(job) - 1, pending.promised_starts(job));
+}
+
+void PlannerState::cancel_start(const Run& run) {
+  const Demand demand = run.holder.demand(1);
+  runs.remove(run, now);
+  has_freed_resources = true;
+  if (const uint32_t starts = pending.starts(demand.job); starts > 0) {
+    pending.set_starts(demand.job, starts + 1, pending.promised_starts(demand.job));
+  } else {
+    enqueue(associations.of(demand.who), demand);
+  }
+}
+
+void PlannerState::apply_claim(const Promise& promise, int64_t times) {
+  const PlannedJob& holder = promise.holder;
+  const Window window{promise.undated_claim_from.value_or(promise.slot.start),
+                      end_of(promise.slot.start, holder.needs.time_limit)};
+  cluster.claim(window, promise.slot.placements, holder.needs.footprint.licences, holder, times);
+  Associations::count(*holder.association, load_of(holder.needs.footprint), times);
+}
+
+void PlannerState::promise(Promise made) {
+  const PlannedJob& holder = promises.emplace_back(std::move(made)).holder;
+  apply_claim(promises.back(), 1);
+  licence_promises += promises.back().is_for_licence ? 1 : 0;
+  pending.set_starts(holder.job, pending.starts(holder.job),
+                     pending.promised_starts(holder.job) + 1);
+  if (promises.back().is_persistent) {
+    associations.charge_in_advance(*holder.association, load_of(holder.needs.footprint), 1, now);
+    pending.update_fairshare(*holder.association);
+  }
+}
+
+PlannerState::Promises::iterator PlannerState::withdraw(Promises::iterator promise,
+                                                        bool is_starting) {
+  const PlannedJob& holder = promise->holder;
+  apply_claim(*promise, -1);
+  licence_promises -= promise->is_for_licence ? 1 : 0;
+  pending.set_starts(holder.job, pending.starts(holder.job),
+                     pending.promised_starts(holder.job) - 1);
+  if (promise->is_persistent) {
+    associations.charge_in_advance(*holder.association, load_of(holder.needs.footprint), -1, now);
+  }
+  if (const auto& replaced = promise->replaced;
+      replaced && !is_starting && pending.starts(replaced->first) > 0) {
+    pending.move(replaced->first, replaced->second);
+  }
+  return promises.erase(promise);
+}
+
+}  // namespace drover

@@ -1,0 +1,87 @@
+#include "planner/pass/run_table.hpp"
+
+#include <algorithm>
+
+namespace drover {
+
+Load Run::load() const {
+  Load load;
+  load[LimitedResource::jobs] = 1;
+  for (const NodePlacement& placement : placements) {
+    load.add(placement.resources);
+  }
+  return load;
+}
+
+Time claim_end(Time start, Duration time_limit) {
+  return std::min(end_of(start, time_limit), kFarOff);
+}
+
+void RunTable::count(const Run& run, const Load& load, int64_t times, Time now) {
+  Association& association = *run.holder.association;
+  Associations::count(association, load, times);
+  if (!run.is_suspended()) {
+    associations_->charge(association, load, times, now);
+    pending_->update_fairshare(association);
+  }
+}
+
+void RunTable::apply(Run& run, int64_t times, Time now) {
+  cluster_->claim({Time::min(), run.end}, run.placements, run.holder.needs.footprint.licences,
+                  run.holder, times);
+  count(run, run.load(), times, now);
+  for (const auto& [subset, is_among] :
+       {std::pair(&awaiting_, run.phase == Run::Phase::awaiting),
+        {&suspended_, run.phase == Run::Phase::suspended},
+        {&extending_, run.may_extend},
+        {&licensed_, !run.holder.needs.footprint.licences.amounts.empty()}}) {
+    if (is_among) {
+      times > 0 ? static_cast<void>(subset->emplace(run.id, &run))
+                : static_cast<void>(subset->erase(run.id));
+    }
+  }
+}
+
+Run& RunTable::add(Run run, Time now) {
+  const AllocationId id = run.id;
+  Run& added = runs_[id] = std::move(run);
+  by_node_.resize(cluster_->nodes().size());
+  for (const NodePlacement& placement : added.placements) {
+    by_node_[placement.node].push_back(&added);
+  }
+  apply(added, 1, now);
+  return added;
+}
+
+void RunTable::remove(const Run& run, Time now) {
+  auto removed = runs_.extract(run.id);
+  apply(removed.mapped(), -1, now);
+  for (const NodePlacement& placement : run.placements) {
+    std::erase(by_node_[placement.node], &run);
+  }
+}
+
+void RunTable::vacate(Run& run, size_t node, Time now) {
+  const auto placement = std::ranges::find(run.placements, node, &NodePlacement::node);
+  if (placement == run.placements.end()) {
+    return;
+  }
+  Load load;
+  load.add(placement->resources);
+  cluster_->claim({Time::min(), run.end}, {*placement}, {}, run.holder, -1);
+  count(run, load, -1, now);
+  std::erase(by_node_[node], &run);
+  run.placements.erase(placement);
+}
+
+Run* RunTable::find(AllocationId id) {
+  const auto found = runs_.find(id);
+  return found == runs_.end() ? nullptr : &found->second;
+}
+
+const std::vector<Run*>& RunTable::on_node(size_t node) const {
+  static const std::vector<Run*> kNone;
+  return node < by_node_.size() ? by_node_[node] : kNone;
+}
+
+}  // namespace drover

@@ -1,0 +1,496 @@
+#include "planner/queue/pending_queue.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <queue>
+#include <tuple>
+
+namespace drover {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// One party's usage moves every other's standing a little. All are priced again after this long,
+/// or once there has been a change for every so many parties.
+constexpr Duration kFairshareLifetime = 1min;
+constexpr size_t kAssociationsPerChange = 4;
+
+// How far each way of searching goes before the other is tried.
+constexpr size_t kFewSubqueues = 6;
+constexpr size_t kFewClasses = 64;
+
+/// In turn, at each end of one of the party's jobs.
+constexpr size_t kClassesGuessedAgain = 4;
+
+Footprint sample_of(const Footprint& job) {
+  const auto one_of_each = [](NamedAmounts stock) {
+    for (Amount& amount : stock.amounts) {
+      amount.value = 1;
+    }
+    return stock;
+  };
+  const Part& first = job.parts.at(0);
+  return {{{.each = {.others = one_of_each(first.each.others)}, .properties = first.properties}},
+          one_of_each(job.licences),
+          job.is_exclusive};
+}
+
+/// By nodes, then by cores, and then with the bits of length and memory interleaved, so that jobs
+/// that are near on the curve are alike.
+uint64_t size_order_of(const Needs& needs) {
+  constexpr unsigned kBits = 16;
+  constexpr double kPerDoubling = 1000;
+  const auto scaled = [](uint64_t amount) {
+    return static_cast<uint64_t>(std::log2(static_cast<double>(amount) + 1) * kPerDoubling);
+  };
+  const Part& first = needs.footprint.parts.at(0);
+  const uint64_t length = scaled(static_cast<uint64_t>(needs.time_limit.count()));
+  const uint64_t memory = scaled(first.each.memory.count);
+  uint64_t size_order = (scaled(first.count) << kBits) | scaled(first.each.cores);
+  for (unsigned bit = kBits; bit-- > 0;) {
+    size_order = (size_order << 2U) | (((length >> bit) & 1U) << 1U) | ((memory >> bit) & 1U);
+  }
+  return size_order;
+}
+
+/// Branch and bound: visits the items of a tree whose keys are below `best`, the most promising
+/// first, until `visit` returns false. It may lower `best`.
+template <class Branch, class Key, class KeyOf, class MayPass, class Visit>
+bool descend(const Branch& branch, const Key& best, const KeyOf& key_of, const MayPass& may_pass,
+             const Visit& visit) {
+  const auto summary_of = [&](const Branch* option) {
+    return option == &branch ? &option->own : &option->whole;
+  };
+  std::array<std::pair<Key, const Branch*>, 3> options;
+  auto end = options.begin();
+  for (const Branch* option :
+       std::array<const Branch*, 3>{&branch, branch.children[0].get(), branch.children[1].get()}) {
+    if (option != nullptr && !summary_of(option)->least.is_empty) {
+      *end = {key_of(*summary_of(option)), option};
+      for (auto at = end++; at != options.begin() && at->first < (at - 1)->first; --at) {
+        std::iter_swap(at, at - 1);
+      }
+    }
+  }
+  for (auto next = options.begin(); next != end && next->first < best; ++next) {
+    const Branch& option = *next->second;
+    if (const MinimumNeeds& least = summary_of(&option)->least;
+        least == branch.whole.least || may_pass(least)) {
+      if (!(&option == &branch ? visit(option.item)
+                               : descend(option, best, key_of, may_pass, visit))) {
+        return false;
+      }
+    }
+  }
+  return true;
+}
+
+}  // namespace
+
+std::partial_ordering PendingQueue::JobClass::operator<=>(const JobClass& other) const {
+  return std::tie(constraints_number, size_order, needs, penalty) <=>
+         std::tie(other.constraints_number, other.size_order, other.needs, other.penalty);
+}
+
+void MinimumNeeds::merge(const MinimumNeeds& other) {
+  if (is_empty || other.is_empty) {
+    *this = is_empty ? other : *this;
+    return;
+  }
+  on_node = least_of(on_node, other.on_node);
+  nodes = std::min(nodes, other.nodes);
+  std::ranges::transform(load.amounts, other.load.amounts, load.amounts.begin(), std::ranges::min);
+  time_limit = std::min(time_limit, other.time_limit);
+  guess = std::min(guess, other.guess);
+  constraints = constraints == other.constraints ? constraints : nullptr;
+}
+
+void PendingQueue::Summary::merge(const Summary& other) {
+  own_priority = std::max(own_priority, other.own_priority);
+  least.merge(other.least);
+  inputs.merge(other.inputs);
+}
+
+PendingQueue::PendingQueue(const Policy& policy, const ClusterResources& cluster,
+                           const Associations& associations, const RunTimePredictor& predictor)
+    : policy_(&policy),
+      cluster_(&cluster),
+      associations_(&associations),
+      predictor_(&predictor),
+      priorities_(policy, {}, {}) {}
+
+double PendingQueue::points_of(const Association& association) const {
+  return association.credential_points + associations_->fairshare_points(association, now_);
+}
+
+PendingQueue::Summary PendingQueue::summary_of(const Subqueue& subqueue) {
+  Summary summary = subqueue.classes.root() == nullptr ? Summary{} : subqueue.classes.root()->whole;
+  summary.inputs = summary.inputs.plus(subqueue.points);
+  return summary;
+}
+
+void PendingQueue::set_time(Time now) {
+  now_ = now;
+  priorities_ = Priorities(
+      *policy_, now,
+      policy_->discipline == Discipline::adaptive ? predictor_->aging_time(now) : Duration(0));
+  const bool is_stale = std::chrono::abs(now - fairshare_updated_at_) >= kFairshareLifetime ||
+                        usage_changes_ * kAssociationsPerChange >= subqueue_count_;
+  if (is_stale && policy_->has_fairshare()) {
+    subqueues_.set_all([&](Subqueue& subqueue) {
+      subqueue.points = points_of(*subqueue.association);
+      return summary_of(subqueue);
+    });
+    fairshare_updated_at_ = now;
+    usage_changes_ = 0;
+  }
+}
+
+PendingQueue::SubqueueTree::Branch* PendingQueue::subqueue_of(
+    const Association& association) const {
+  return association.number < subqueue_by_association_.size()
+             ? subqueue_by_association_[association.number]
+             : nullptr;
+}
+
+void PendingQueue::update_fairshare(const Association& association) {
+  if (!policy_->has_fairshare()) {
+    return;
+  }
+  if (++usage_changes_ * kAssociationsPerChange >= subqueue_count_) {
+    set_time(now_);
+  } else if (SubqueueTree::Branch* subqueue = subqueue_of(association)) {
+    subqueue->item.points = points_of(association);
+    SubqueueTree::set(*subqueue, summary_of(subqueue->item));
+  }
+}
+
+void PendingQueue::update_guesses(const Association& association, const Needs& needs) {
+  SubqueueTree::Branch* branch =
+      policy_->discipline == Discipline::adaptive ? subqueue_of(association) : nullptr;
+  if (branch == nullptr) {
+    return;
+  }
+  Subqueue& subqueue = branch->item;
+  if (ClassTree::Branch* job_class =
+          subqueue.classes.find(class_of(*subqueue.association, needs, 0))) {
+    refresh(*job_class);
+  }
+  for (size_t i = 0; i < kClassesGuessedAgain; ++i) {
+    ClassTree::Branch* next = subqueue.classes.first_after([&](const JobClass& job_class) {
+      return std::pair(job_class.constraints_number, job_class.size_order) <= subqueue.last_guessed;
+    });
+    subqueue.last_guessed = {};
+    if (next != nullptr) {
+      subqueue.last_guessed = {next->item.constraints_number, next->item.size_order};
+      refresh(*next);
+    }
+  }
+}
+
+PendingQueue::JobClass PendingQueue::class_of(Association& association, const Needs& needs,
+                                              double penalty) {
+  const auto& [constraints, number] =
+      *constraint_sets_
+           .try_emplace(
+               {sample_of(needs.footprint), cluster_->calendar().access_of(*association.who, needs),
+                cluster_->timeline_id_of(*association.who)},
+               constraint_sets_.size())
+           .first;
+  return {number, size_order_of(needs), needs, penalty, &constraints, &association};
+}
+
+Candidate PendingQueue::candidate_of(const JobClass& job_class, const Age& age) const {
+  return {age.job,
+          job_class.association,
+          &job_class.needs,
+          job_class.constraints,
+          job_class.guess,
+          age.since,
+          priorities_.inputs_of(job_class.needs, job_class.guess, age.since, age.order)
+              .plus(-job_class.penalty)};
+}
+
+void PendingQueue::refresh(ClassTree::Branch& branch) {
+  JobClass& job_class = branch.item;
+  const Needs& needs = job_class.needs;
+  job_class.guess = policy_->discipline == Discipline::adaptive
+                        ? predictor_->guess(job_class.association->who->user, needs)
+                        : needs.time_limit;
+  Summary summary;
+  if (!job_class.eligible.empty()) {
+    const Part& first = needs.footprint.parts.at(0);
+    summary = {.own_priority = needs.own_priority,
+               .least = {to_coarse(first.each, needs.footprint.is_exclusive),
+                         first.may_share_node ? 1 : first.count, load_of(needs.footprint),
+                         needs.time_limit, job_class.guess, job_class.constraints, false},
+               .inputs = candidate_of(job_class, *job_class.eligible.begin()).inputs};
+  }
+  if (summary.least != job_class.by_size->own) {
+    SizeIndex::set(*job_class.by_size, summary.least);
+  }
+  ClassTree::set(branch, summary);
+  SubqueueTree::Branch& subqueue = *subqueue_of(*job_class.association);
+  SubqueueTree::set(subqueue, summary_of(subqueue.item));
+}
+
+void PendingQueue::attach(Entry& entry, JobClass job_class) {
+  Association& association = *job_class.association;
+  if (subqueue_of(association) == nullptr) {
+    subqueue_by_association_.resize(
+        std::max(subqueue_by_association_.size(), association.number + 1));
+    subqueue_by_association_[association.number] =
+        &subqueues_.insert({&association, points_of(association)});
+    ++subqueue_count_;
+  }
+  entry.job_class = &subqueue_of(association)->item.classes.insert(std::move(job_class));
+  JobClass& joined = entry.job_class->item;
+  std::set<Age>& eligible = joined.eligible;
+  if (joined.jobs++ == 0) {
+    joined.by_size = &size_index_.insert(
+        {joined.constraints_number, joined.size_order, ++last_serial_, &joined});
+  }
+  if (entry.starts > entry.promised_starts) {
+    if (const auto age = eligible.insert(eligible.end(), entry.age); age == eligible.begin()) {
+      refresh(*entry.job_class);
+    }
+  }
+}
+
+void PendingQueue::detach(const Entry& entry) {
+  JobClass& job_class = entry.job_class->item;
+  const bool was_first = !job_class.eligible.empty() && *job_class.eligible.begin() == entry.age;
+  job_class.eligible.erase(entry.age);
+  if (--job_class.jobs > 0) {
+    if (was_first) {
+      refresh(*entry.job_class);
+    }
+    return;
+  }
+  SubqueueTree::Branch*& subqueue = subqueue_by_association_[job_class.association->number];
+  size_index_.erase(*job_class.by_size);
+  subqueue->item.classes.erase(*entry.job_class);
+  if (subqueue->item.classes.root() == nullptr) {
+    subqueues_.erase(*std::exchange(subqueue, nullptr));
+    --subqueue_count_;
+  } else {
+    SubqueueTree::set(*subqueue, summary_of(subqueue->item));
+  }
+}
+
+void PendingQueue::insert(Association& association, const Demand& demand) {
+  Entry& entry = entries_[demand.job] = {.age = {demand.since, value_of(demand.job), demand.job},
+                                         .starts = demand.starts};
+  attach(entry, class_of(association, demand.needs, 0));
+}
+
+void PendingQueue::erase(JobNumber job) { detach(entries_.extract(job).mapped()); }
+
+void PendingQueue::set_starts(JobNumber job, uint32_t starts, uint32_t promised_starts) {
+  Entry& entry = entries_.at(job);
+  const bool was_eligible = entry.starts > entry.promised_starts;
+  entry.starts = starts;
+  entry.promised_starts = promised_starts;
+  if (was_eligible != (starts > promised_starts)) {
+    std::set<Age>& eligible = entry.job_class->item.eligible;
+    was_eligible ? static_cast<void>(eligible.erase(entry.age))
+                 : static_cast<void>(eligible.insert(entry.age));
+    refresh(*entry.job_class);
+  }
+}
+
+uint32_t PendingQueue::starts(JobNumber job) const {
+  const auto found = entries_.find(job);
+  return found == entries_.end() ? 0 : found->second.starts;
+}
+
+Candidate PendingQueue::candidate(JobNumber job) const {
+  const Entry& entry = entries_.at(job);
+  return candidate_of(entry.job_class->item, entry.age);
+}
+
+void PendingQueue::for_each(const std::function<void(const Candidate&, uint32_t)>& visit) const {
+  for (const auto& [job, entry] : entries_) {
+    visit(candidate_of(entry.job_class->item, entry.age), entry.starts);
+  }
+}
+
+Rank PendingQueue::rank(const Candidate& candidate) const {
+  const SubqueueTree::Branch* subqueue = subqueue_of(*candidate.association);
+  return priorities_.rank(candidate.inputs.plus(
+      subqueue == nullptr ? points_of(*candidate.association) : subqueue->item.points));
+}
+
+Rank PendingQueue::rank_without_fairshare(const Candidate& candidate) const {
+  return priorities_.rank(candidate.inputs.plus(candidate.association->credential_points));
+}
+
+template <class Key, class KeyOf>
+void PendingQueue::search(const Subqueue& subqueue, const Filter& filter, const KeyOf& key_of,
+                          Key& best, std::optional<Candidate>& found) const {
+  const Load headroom = subqueue.association->headroom(filter.tier);
+  if (!subqueue.classes.root()->whole.least.load.is_within(headroom)) {
+    return;
+  }
+  descend(
+      *subqueue.classes.root(), best, key_of,
+      [&](const MinimumNeeds& least) {
+        return least.load.is_within(headroom) && filter.may_pass(least);
+      },
+      [&](const JobClass& job_class) {
+        if (const Candidate candidate = candidate_of(job_class, *job_class.eligible.begin());
+            filter.passes(candidate)) {
+          best = key_of(
+              Summary{.own_priority = job_class.needs.own_priority, .inputs = candidate.inputs});
+          found = candidate;
+        }
+        return true;
+      });
+}
+
+void PendingQueue::search_subqueue(const Subqueue& subqueue, const Filter& filter, Rank& best,
+                                   std::optional<Candidate>& found) const {
+  search(
+      subqueue, filter,
+      [&](const Summary& summary) {
+        return priorities_.rank(summary.inputs.plus(subqueue.points));
+      },
+      best, found);
+}
+
+bool PendingQueue::search_subqueues(const Filter& filter, size_t most_subqueues, Rank& best,
+                                    std::optional<Candidate>& found) const {
+  return descend(
+      *subqueues_.root(), best,
+      [&](const Summary& summary) { return priorities_.rank(summary.inputs); }, filter.may_pass,
+      [&](const Subqueue& subqueue) {
+        search_subqueue(subqueue, filter, best, found);
+        return --most_subqueues > 0;
+      });
+}
+
+bool PendingQueue::search_size_index(const Filter& filter, Rank& best,
+                                     std::optional<Candidate>& found) const {
+  size_t seen = 0;
+  const MinimumNeeds* passed = nullptr;
+  const auto may_pass = [&](const MinimumNeeds& least) {
+    const bool may =
+        !least.is_empty && ((passed != nullptr && least == *passed) || filter.may_pass(least));
+    passed = may ? &least : passed;
+    return may;
+  };
+  size_index_.scan(may_pass, [&](const SizeKey& by_size) {
+    const JobClass& job_class = *by_size.job_class;
+    const Candidate candidate = candidate_of(job_class, *job_class.eligible.begin());
+    if (const Rank own = rank(candidate);
+        own < best &&
+        job_class.by_size->own.load.is_within(job_class.association->headroom(filter.tier)) &&
+        filter.passes(candidate)) {
+      best = own;
+      found = candidate;
+    }
+    return ++seen < kFewClasses;
+  });
+  return seen < kFewClasses;
+}
+
+std::optional<Candidate> PendingQueue::first(const Filter& filter) const {
+  const SubqueueTree::Branch* root = subqueues_.root();
+  std::optional<Candidate> found;
+  Rank best;
+  if (root != nullptr && !root->whole.least.is_empty && filter.may_pass(root->whole.least) &&
+      !search_subqueues(filter, kFewSubqueues, best, found) &&
+      !search_size_index(filter, best, found)) {
+    search_subqueues(filter, SIZE_MAX, best, found);
+  }
+  return found;
+}
+
+void PendingQueue::for_each_in_rank_order(
+    const Filter& filter, const std::function<void(const Candidate&)>& on_job) const {
+  using BestPossible = std::pair<Rank, size_t>;
+  std::priority_queue<BestPossible, std::vector<BestPossible>, std::greater<>> best_possible;
+  subqueues_.scan([&](const Summary& summary) { return !summary.least.is_empty; },
+                  [&](const Subqueue& subqueue) {
+                    best_possible.emplace(priorities_.rank(summary_of(subqueue).inputs),
+                                          subqueue.association->number);
+                    return true;
+                  });
+  while (!best_possible.empty()) {
+    const size_t association = best_possible.top().second;
+    best_possible.pop();
+    Rank best;
+    std::optional<Candidate> found;
+    if (const SubqueueTree::Branch* subqueue = subqueue_by_association_[association];
+        subqueue != nullptr && !subqueue->own.least.is_empty &&
+        filter.may_pass(subqueue->own.least)) {
+      search_subqueue(subqueue->item, filter, best, found);
+    }
+    if (found && (best_possible.empty() || best <= best_possible.top().first)) {
+      on_job(*found);
+    }
+    if (found) {
+      best_possible.emplace(best, association);
+    }
+  }
+}
+
+bool PendingQueue::passes(JobNumber job, const Filter& filter) const {
+  const auto found = entries_.find(job);
+  if (found == entries_.end() || found->second.starts == found->second.promised_starts) {
+    return false;
+  }
+  const JobClass& job_class = found->second.job_class->item;
+  return load_of(job_class.needs.footprint)
+             .is_within(job_class.association->headroom(filter.tier)) &&
+         filter.passes(candidate(job));
+}
+
+Candidate PendingQueue::substitute_for(const Candidate& ranked, const Filter& filter) const {
+  const Subqueue& subqueue = subqueue_of(*ranked.association)->item;
+  std::optional<Candidate> found;
+  // What an operator gives or takes is for that job, and not for its owner to pass on.
+  if (subqueue.classes.root()->whole.own_priority > ranked.needs->own_priority &&
+      ranked.needs->boost <= 0) {
+    const Filter may_substitute{filter.tier, filter.may_pass, [&](const Candidate& job) {
+                                  return job.needs->boost >= ranked.needs->boost &&
+                                         filter.passes(job);
+                                }};
+    std::pair best(-ranked.needs->own_priority - 1, Rank{});
+    search(
+        subqueue, may_substitute,
+        [&](const Summary& summary) {
+          return std::pair(-summary.own_priority, priorities_.rank(summary.inputs));
+        },
+        best, found);
+  }
+  return found.value_or(ranked);
+}
+
+PendingQueue::Position PendingQueue::demote(JobNumber replaced, JobNumber substitute) {
+  const Entry& entry = entries_.at(replaced);
+  const JobClass& job_class = entry.job_class->item;
+  const Position was{entry.age.since, entry.age.order, job_class.penalty};
+  const Age age = std::max(entry.age, entries_.at(substitute).age);
+  // What is left of its lead comes from its size or length, and must not be lent twice.
+  const double lead = rank(candidate(substitute)).negated_points -
+                      rank(candidate_of(job_class, age)).negated_points;
+  move(replaced, {age.since, age.order, was.penalty + std::max(lead, 0.0)});
+  return was;
+}
+
+void PendingQueue::move(JobNumber job, const Position& position) {
+  Entry& entry = entries_.at(job);
+  const Entry old = entry;
+  if (position.since == old.age.since && position.order == old.age.order &&
+      position.penalty == old.job_class->item.penalty) {
+    return;
+  }
+  JobClass job_class =
+      class_of(*old.job_class->item.association, old.job_class->item.needs, position.penalty);
+  detach(old);
+  entry.age = {position.since, position.order, job};
+  attach(entry, std::move(job_class));
+}
+
+}  // namespace drover

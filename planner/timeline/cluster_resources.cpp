@@ -1,0 +1,105 @@
+#include "planner/timeline/cluster_resources.hpp"
+
+#include <algorithm>
+
+namespace drover {
+
+ClusterResources::ClusterResources(const Policy& policy, std::vector<Reservation> reservations)
+    : policy_(&policy),
+      calendar_(std::move(reservations)),
+      preemptors_(policy.sections),
+      idle_(policy, nodes_, calendar_) {
+  for (const QueueConfig& queue : policy.queues) {
+    preemptors_.push_back({Credential::queue, queue.name, queue.treatment});
+  }
+  std::erase_if(preemptors_, [](const Section& one) { return one.treatment.preempts.empty(); });
+  for (size_t timeline_id = 0; timeline_id <= preemptors_.size(); ++timeline_id) {
+    timelines_.emplace_back(policy, nodes_, calendar_);
+  }
+}
+
+void ClusterResources::touch(size_t node) {
+  idle_.touch(node);
+  for (Timeline& timeline : timelines_) {
+    timeline.touch(node);
+  }
+}
+
+size_t ClusterResources::node_named(const std::string& name) {
+  const auto [found, is_new] = node_by_name_.try_emplace(name, nodes_.size());
+  if (is_new) {
+    incarnations_.emplace_back();
+    calendar_.set_node(found->second, nodes_.emplace_back(NodeRecord{.name = name}));
+    touch(found->second);
+  }
+  return found->second;
+}
+
+size_t ClusterResources::update(const NodeAvailability& availability) {
+  const size_t node = node_named(availability.node.name);
+  nodes_[node] = availability.node;
+  incarnations_[node] = availability.incarnation;
+  calendar_.set_node(node, nodes_[node]);
+  touch(node);
+  return node;
+}
+
+void ClusterResources::advance(Time now) {
+  for (const size_t node : calendar_.advance(now)) {
+    touch(node);
+  }
+}
+
+void ClusterResources::claim(Window window, const std::vector<NodePlacement>& placements,
+                             const NamedAmounts& licences, const PlannedJob& holder,
+                             int64_t times) {
+  for (uint32_t timeline_id = 0; timeline_id < timelines_.size(); ++timeline_id) {
+    const std::optional<Preemption> how = preemption(TimelineId{timeline_id}, holder);
+    if (!how) {
+      timelines_[timeline_id].add(window, placements, licences, times);
+    } else if (how == Preemption::suspend) {
+      std::vector<NodePlacement> kept = placements;
+      for (NodePlacement& placement : kept) {
+        placement.resources.cores = 0;
+      }
+      timelines_[timeline_id].add(window, kept, licences, times);
+    }
+  }
+}
+
+TimelineId ClusterResources::timeline_id_of(const Credentials& who) const {
+  const auto found = std::ranges::find_if(
+      preemptors_, [&](const Section& one) { return who.of(one.kind) == one.name; });
+  return found == preemptors_.end() ? kMainTimeline
+                                    : static_cast<TimelineId>(found - preemptors_.begin() + 1);
+}
+
+const Treatment& ClusterResources::treatment_as_victim(TimelineId timeline_id,
+                                                       const Credentials& who) const {
+  const Credential kind = preemptors_.at(value_of(timeline_id) - 1).kind;
+  return policy_->treatment(kind, who.of(kind));
+}
+
+std::optional<Preemption> ClusterResources::preemption(TimelineId timeline_id,
+                                                       const PlannedJob& victim) const {
+  if (timeline_id == kMainTimeline) {
+    return std::nullopt;
+  }
+  const Section& preemptor = preemptors_.at(value_of(timeline_id) - 1);
+  const Credentials& who = *victim.association->who;
+  if (std::ranges::count(preemptor.treatment.preempts, who.of(preemptor.kind)) == 0) {
+    return std::nullopt;
+  }
+  // Stopping a job that cannot run again would lose it.
+  return victim.needs.is_rerunnable ? treatment_as_victim(timeline_id, who).when_preempted
+                                    : Preemption::suspend;
+}
+
+bool ClusterResources::is_open(const std::vector<NodePlacement>& placements,
+                               const NodeAccess& access, Time from, Duration length) const {
+  return std::ranges::all_of(placements, [&](const NodePlacement& placement) {
+    return calendar_.is_open(placement.node, access, from, length);
+  });
+}
+
+}  // namespace drover

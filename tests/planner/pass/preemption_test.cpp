@@ -1,0 +1,134 @@
+#include <catch2/catch.hpp>
+
+#include "tests/planner/fixture.hpp"
+
+namespace drover::test {
+namespace {
+
+std::string tiers(const std::string& how) {
+  return fmt::format(
+      "[queues.batch]\nwhen_preempted = '{}'\n[queues.urgent]\npreempts = "
+      "['batch']\n[queues.other]\n",
+      how);
+}
+
+Demand in_queue(const std::string& queue, Demand job) {
+  job.who.queue = queue;
+  return job;
+}
+
+Demand extending(Demand job) {
+  job.needs.may_extend = true;
+  return job;
+}
+
+/// Starts the jobs ten minutes apart.
+void start_in_turn(PlannerFixture& fixture, const std::vector<Demand>& jobs) {
+  for (const Demand& job : jobs) {
+    fixture.set_demand(job);
+    REQUIRE(fixture.plan().size() == 1);
+    fixture.now += 10min;
+  }
+}
+
+}  // namespace
+
+TEST_CASE("preemption takes the jobs that lose least and waits for them to go") {
+  PlannerFixture fixture({4, 4}, tiers("requeue"));
+  start_in_turn(fixture, {demand(1, 4, 9h), demand(2, 2, 9h), demand(3, 1, 9h), demand(4, 1, 9h)});
+  fixture.set_demand(in_queue("urgent", demand(5, 2, 1h)));
+  CHECK(fixture.plan() == Actions{"3:requeue", "4:requeue"});
+  fixture.end(4);
+  fixture.set_demand(demand(4, 1, 1s));
+  CHECK(fixture.plan().empty());
+  fixture.end(3);
+  CHECK(fixture.plan() == Actions{"5@b"});
+}
+
+TEST_CASE("one dear victim is taken instead of several that lose more together") {
+  PlannerFixture fixture({6}, tiers("requeue"));
+  fixture.set_demand(demand(1, 2, 9h));
+  fixture.set_demand(demand(2, 3, 9h));
+  fixture.set_demand(demand(3, 1, 9h));
+  REQUIRE(fixture.plan().size() == 3);
+  fixture.now += 1h;
+  fixture.set_demand(in_queue("urgent", demand(4, 2, 1h)));
+  CHECK(fixture.plan() == Actions{"1:requeue"});
+}
+
+TEST_CASE("nothing is preempted in vain or without the right to") {
+  PlannerFixture fixture({4}, tiers("checkpoint"));
+  start_in_turn(fixture, {demand(1, 2, 9h), in_queue("other", demand(2, 2, 1h))});
+  fixture.set_demand(in_queue("other", demand(3, 2, 1h)));
+  fixture.set_demand(in_queue("urgent", demand(4, 3, 1h)));
+  CHECK(fixture.plan().empty());
+  fixture.set_demand({.job = JobNumber{3}});
+  fixture.end(2);
+  CHECK(fixture.plan() == Actions{"1:checkpoint"});
+}
+
+TEST_CASE("a suspended job keeps its memory and gets its cores back before anyone") {
+  const bool is_rerunnable = GENERATE(true, false);
+  PlannerFixture fixture({4}, tiers(is_rerunnable ? "suspend" : "requeue"));
+  Demand victim = demand(1, 4, 9h);
+  victim.needs.footprint.parts[0].each.memory = mebibytes(6);
+  victim.needs.is_rerunnable = is_rerunnable;
+  start_in_turn(fixture, {victim});
+  Demand greedy = in_queue("urgent", demand(2, 2, 1h));
+  greedy.needs.footprint.parts[0].each.memory = mebibytes(3);
+  fixture.set_demand(greedy);
+  CHECK(fixture.plan().empty());
+  fixture.set_demand(in_queue("urgent", demand(3, 2, 1h)));
+  fixture.set_demand(demand(4, 1, 1min));
+  CHECK(fixture.plan() == Actions{"1:suspend"});
+  fixture.confirm_suspension(1);
+  CHECK(fixture.plan() == Actions{"3@a"});
+  fixture.planner.reconfigure(fixture.planner.policy(), {{.name = "works"}}, fixture.now);
+  fixture.end(3);
+  CHECK(fixture.plan() == Actions{"1:resume"});
+}
+
+TEST_CASE("a preemptor whose victim never goes looks elsewhere") {
+  PlannerFixture fixture({1, 1}, tiers("requeue"));
+  start_in_turn(fixture, {demand(1, 1, 9h), demand(2, 1, 9h)});
+  fixture.set_demand(in_queue("urgent", demand(3, 1, 1h)));
+  CHECK(fixture.plan() == Actions{"2:requeue"});
+  fixture.now = fixture.wake;
+  CHECK(fixture.plan() == Actions{"1:requeue"});
+}
+
+TEST_CASE("overtime lasts until a promised start and ends for those who have done least") {
+  PlannerFixture fixture(
+      {6}, GENERATE("", "[planner]\npolicy = 'conservative'", "[planner]\npolicy = 'fcfs'"));
+  start_in_turn(fixture,
+                {extending(demand(1, 2, 1h)), extending(demand(2, 2, 30min)), demand(3, 2, 1h)});
+  fixture.set_demand(demand(4, 2, 1h));
+  CHECK(fixture.plan().empty());
+  CHECK(fixture.wake == fixture.now + 10min);
+  fixture.now += 10min;
+  CHECK(fixture.plan() == Actions{"2:overtime"});
+  fixture.end(2);
+  CHECK(fixture.plan() == Actions{"4@a"});
+  fixture.now += 30min;
+  CHECK(fixture.plan().empty());
+}
+
+TEST_CASE("overtime is not cut short because others have ended early") {
+  PlannerFixture fixture({4});
+  start_in_turn(fixture, {extending(demand(1, 2, 10min)), demand(2, 2, 1h)});
+  fixture.set_demand(demand(3, 4, 1h));
+  CHECK(fixture.plan().empty());
+  fixture.end(2);
+  CHECK(fixture.plan().empty());
+  CHECK(fixture.wake == fixture.now + 50min);
+}
+
+TEST_CASE("overtime ends when a reservation begins") {
+  PlannerFixture fixture({4});
+  fixture.planner.reconfigure({}, {{.name = "works", .start = fixture.now + 2h}}, fixture.now);
+  start_in_turn(fixture, {extending(demand(1, 2, 90min))});
+  fixture.now = fixture.wake;
+  CHECK(fixture.plan() == Actions{"1:overtime"});
+}
+
+}  // namespace drover::test
