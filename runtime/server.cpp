@@ -8,11 +8,11 @@
 
 #include "actors/system/cast.hpp"
 #include "core/base/text.hpp"
-#include "runtime/desk.hpp"
-#include "runtime/gateway.hpp"
-#include "runtime/herald.hpp"
-#include "runtime/request_failure.hpp"
-#include "runtime/submit_hosts.hpp"
+#include "runtime/gateway/gateway.hpp"
+#include "runtime/notify/notifier.hpp"
+#include "runtime/requests/request_failure.hpp"
+#include "runtime/requests/request_handler.hpp"
+#include "runtime/requests/submit_hosts.hpp"
 #include "storage/migration.hpp"
 #include "transport/crypto.hpp"
 
@@ -43,7 +43,7 @@ void log_migration(uint64_t done, uint64_t total) {
   }
 }
 
-void adopt(Desk::Reconfiguration change, LiveConfig& config, Cast& cast) {
+void adopt(RequestHandler::Reconfiguration change, LiveConfig& config, Cast& cast) {
   // Queues first, so that no desk can route a job to one that is not there.
   cast.adopt(change.config.policy);
   if (change.config.text != config.get()->text && change.config.awaiting_restart.empty()) {
@@ -60,44 +60,47 @@ void adopt(Desk::Reconfiguration change, LiveConfig& config, Cast& cast) {
 }
 
 /// Lets the calling thread have the processors mostly when scheduling does not want them.
-void give_way() {
+void lower_thread_priority() {
   constexpr int kNiceness = 5;
   thread_local const int niceness [[maybe_unused]] = ::nice(kNiceness);  // On Linux, per thread.
 }
 
-void pass_on(Desk::Disposal next, LiveConfig& config, Cast& cast) {
+void pass_on(RequestHandler::NextStep next, LiveConfig& config, Cast& cast) {
   std::visit(
-      Overloaded{[&](const GatewayMessage& message) { cast.to_gateway(message); },
-                 [&](const Desk::ToQueue& letter) { cast.to_queue(letter.first, letter.second); },
-                 [&](const Desk::ToJob& letter) { cast.to_job(letter.first, letter.second); },
-                 [&](const PlannerMessage& message) { cast.to_planner(message, kAtOnce); },
-                 [&](const JournalMessage& message) { cast.to_journal(message, kAtOnce); },
-                 [&](Desk::Reconfiguration& change) { adopt(std::move(change), config, cast); },
-                 [&](const NodeInstruction& instruction) {
-                   cast.to_node(instruction.request.node, instruction, kAtOnce);
-                 }},
+      Overloaded{
+          [&](const GatewayMessage& message) { cast.to_gateway(message); },
+          [&](const RequestHandler::ToQueue& letter) {
+            cast.to_queue(letter.first, letter.second);
+          },
+          [&](const RequestHandler::ToJob& letter) { cast.to_job(letter.first, letter.second); },
+          [&](const PlannerMessage& message) { cast.to_planner(message, kAtOnce); },
+          [&](const JournalMessage& message) { cast.to_journal(message, kAtOnce); },
+          [&](RequestHandler::Reconfiguration& change) { adopt(std::move(change), config, cast); },
+          [&](const NodeInstruction& instruction) {
+            cast.to_node(instruction.request.node, instruction, kAtOnce);
+          }},
       next);
 }
 
 /// A desk changes nothing itself, so an exception there need fail only that request.
-std::vector<Desk::Disposal> serve_at(const Desk& desk, Inquiry inquiry) {
-  std::vector<Desk::Disposal> next;
+std::vector<RequestHandler::NextStep> serve_at(const RequestHandler& handler, Inquiry inquiry) {
+  std::vector<RequestHandler::NextStep> next;
   if (std::optional<Answer> failure = answer_if_it_throws(
-          std::move(inquiry), [&](Inquiry taken) { next = desk.serve(std::move(taken)); })) {
+          std::move(inquiry), [&](Inquiry taken) { next = handler.serve(std::move(taken)); })) {
     next.emplace_back(GatewayMessage(std::move(*failure)));
   }
   return next;
 }
 
 /// A desk's number is that of its business.
-void open_desks(Cast& cast, const Desk& desk, LiveConfig& config) {
-  for (uint8_t business = 0; business < value_of(Business::kCount); ++business) {
-    const bool is_slow = Business{business} >= Business::listing;
-    cast.open_desk([&cast, &desk, &config, is_slow](Inquiry inquiry) {
+void open_desks(Cast& cast, const RequestHandler& handler, LiveConfig& config) {
+  for (uint8_t lane = 0; lane < value_of(RequestLane::kCount); ++lane) {
+    const bool is_slow = RequestLane{lane} >= RequestLane::listing;
+    cast.open_desk([&cast, &handler, &config, is_slow](Inquiry inquiry) {
       if (is_slow) {
-        give_way();
+        lower_thread_priority();
       }
-      for (Desk::Disposal& next : serve_at(desk, std::move(inquiry))) {
+      for (RequestHandler::NextStep& next : serve_at(handler, std::move(inquiry))) {
         pass_on(std::move(next), config, cast);
       }
     });
@@ -143,7 +146,7 @@ class Server {
     return {.cluster = meta.cluster,
             .epoch = meta.epoch,
             .server = name_,
-            .terms = config_.get()->terms,
+            .node_settings = config_.get()->node_settings,
             .revision = kProtocolRevision};
   }
 
@@ -170,7 +173,7 @@ class Server {
     DROVER_TRY(Store store, Store::open(folder_.store(), Store::Access::read_write, env_));
     DROVER_CHECK(migrate(store, folder_.store(), log_migration));
     const Reader reader(store.latest());
-    const Desk desk(store, config_, disk_, usage_, std::nullopt);
+    const RequestHandler handler(store, config_, disk_, usage_, std::nullopt);
     StoreMeta meta = reader.meta().value_or(StoreMeta{.cluster = random_id<ClusterId>()});
     meta.epoch = Epoch{value_of(meta.epoch) + 1};
     DROVER_CHECK(apply_overrides(reader));
@@ -196,12 +199,12 @@ class Server {
         store, std::move(state), config->history,
         [&](const GatewayMessage& message) { gateway.post(message); },
         [&] { ::eventfd_write(bell.get(), 1); });
-    const Herald herald(reader, config_, welcome_for(meta), bell,
-                        [&](const Noted& noted) { cast.to_journal(noted, kAtOnce); });
-    open_desks(cast, desk, config_);
+    const Notifier notifier(reader, config_, welcome_for(meta), bell,
+                            [&](const Noted& noted) { cast.to_journal(noted, kAtOnce); });
+    open_desks(cast, handler, config_);
     gateway.route({[&](Inquiry inquiry) {
-                     const Business business = business_of(inquiry.request);
-                     cast.to_desk(value_of(business), std::move(inquiry));
+                     const RequestLane lane = lane_of(inquiry.request);
+                     cast.to_desk(value_of(lane), std::move(inquiry));
                    },
                    [&](const std::string& node, const NodeMessage& message) {
                      if (const auto* heartbeat = std::get_if<Heartbeat>(&message)) {
@@ -209,7 +212,7 @@ class Server {
                      }
                      cast.to_node(node, message, kAtOnce);
                    },
-                   [&](const Deed& deed) { cast.to_journal(deed, kAtOnce); }});
+                   [&](const AuditEntry& audit_entry) { cast.to_journal(audit_entry, kAtOnce); }});
     for (const auto& [job, news] : jobs_of_retired_users(reader)) {
       cast.to_job(job, news);
     }
@@ -239,20 +242,20 @@ class Server {
     DROVER_TRY(const Store store, Store::open(folder_.store(), Store::Access::read_only, env_)
                                       .map_error([&](const Error& /*second*/) { return cause; }));
     DROVER_CHECK(apply_overrides(Reader(store.latest())));
-    const Desk desk(store, config_, disk_, usage_, refusal);
+    const RequestHandler handler(store, config_, disk_, usage_, refusal);
     Gateway gateway(folder_, *config_.get(), own_key_, keys_,
                     welcome_for(Reader(store.latest()).meta().value_or(StoreMeta{})));
     DROVER_CHECK(gateway.listen({Port::door}));
     gateway.post(TokenChange{Reader(store.latest()).tokens(std::nullopt)});
     gateway.route({.to_desk =
                        [&](Inquiry inquiry) {
-                         gateway.post(
-                             std::get<GatewayMessage>(serve_at(desk, std::move(inquiry)).front()));
+                         gateway.post(std::get<GatewayMessage>(
+                             serve_at(handler, std::move(inquiry)).front()));
                        },
                    .to_audit_log =
-                       [](const Deed& deed) {
-                         spdlog::warn("not in the audit log: {} on {}: {}", deed.user, deed.host,
-                                      printable(deed.what));
+                       [](const AuditEntry& audit_entry) {
+                         spdlog::warn("not in the audit log: {} on {}: {}", audit_entry.user,
+                                      audit_entry.host, printable(audit_entry.what));
                        }});
     Gateway::Ending ending = Gateway::TimeIsUp{};
     do {

@@ -42,27 +42,27 @@ EventPage read_events(const Reader& reader, uint64_t after,
   return page;
 }
 
-Deeds read_deeds(const Reader& reader, uint64_t after) {
+AuditPage read_deeds(const Reader& reader, uint64_t after) {
   constexpr size_t kDeedsPerPage = 200;
-  Deeds page;
-  for (Cursor cursor = first_after(reader, Table::deeds, after);
-       cursor.valid() && page.deeds.size() < kDeedsPerPage; cursor.next()) {
-    page.deeds.push_back(from_record<Deed>(cursor.value()));
+  AuditPage page;
+  for (Cursor cursor = first_after(reader, Table::audit_entries, after);
+       cursor.valid() && page.audit_entries.size() < kDeedsPerPage; cursor.next()) {
+    page.audit_entries.push_back(from_record<AuditEntry>(cursor.value()));
   }
   return page;
 }
 
-Pulses read_pulses(const Reader& reader, const ListPulses& query, Time now) {
-  Pulses result;
+MetricsHistory read_pulses(const Reader& reader, const ReadMetrics& query, Time now) {
+  MetricsHistory result;
   const Duration even = query.period / std::max(query.steps, 1U);
   // On a fixed grid, so that a chart's points stay as they are while it moves.
   const Duration step = std::max(even - even % kMetricsInterval, kMetricsInterval);
   const Time latest = now - Duration(1) - (now - Duration(1)).time_since_epoch() % step;
-  Cursor cursor = reader.view().cursor(Key(Table::pulses));
+  Cursor cursor = reader.view().cursor(Key(Table::metrics_samples));
   for (auto back = std::min<int64_t>(query.steps, query.period / step); back-- > 0;) {
     const Time moment = latest - back * step;
-    cursor.seek_back(Key(Table::pulses).add(moment).bytes());
-    result.pulses
+    cursor.seek_back(Key(Table::metrics_samples).add(moment).bytes());
+    result.metrics_samples
         .emplace_back(cursor.valid() ? from_record<MetricsSample>(cursor.value()) : MetricsSample{})
         .time = moment;
   }
@@ -70,7 +70,7 @@ Pulses read_pulses(const Reader& reader, const ListPulses& query, Time now) {
   for (const QueueCensus& state_counts : reader.censuses()) {
     present.jobs += state_counts.jobs;
   }
-  result.pulses.push_back(present);
+  result.metrics_samples.push_back(present);
   return result;
 }
 

@@ -55,14 +55,14 @@ class Sweep {
   }
 
   /// Each holds until the next, so it goes only when that one is due.
-  void pulses(Duration lifetime) {
-    for (Cursor cursor = resume(Table::pulses); cursor.valid();) {
+  void metrics_samples(Duration lifetime) {
+    for (Cursor cursor = resume(Table::metrics_samples); cursor.valid();) {
       std::string earlier(cursor.key());
       cursor.next();
       if (!cursor.valid() || !is_due(keys::leading_time(cursor.key()) + lifetime)) {
         return;
       }
-      batch_->erase(ledger_->bookmark(Table::pulses) = std::move(earlier));
+      batch_->erase(ledger_->bookmark(Table::metrics_samples) = std::move(earlier));
     }
   }
 
@@ -145,8 +145,9 @@ Time expire(const Reader& reader, Ledger& ledger, const Retention& retention, Ti
   Sweep sweep(reader, ledger, now, std::clamp({arrivals.count / 4}, kSweepSize, kLargestSweep));
   sweep.jobs(retention.history);
   sweep.numbered<Event>(Table::events, retention.history);
-  sweep.numbered<Deed>(Table::deeds, std::max(retention.history, kLeastAuditLifetime));
-  sweep.pulses(retention.history);
+  sweep.numbered<AuditEntry>(Table::audit_entries,
+                             std::max(retention.history, kLeastAuditLifetime));
+  sweep.metrics_samples(retention.history);
   sweep.receipts(retention.server_started + kReceiptReprieve);
   return sweep.next();
 }

@@ -24,8 +24,8 @@ void read_other_tables(const Reader& reader) {
   const View& view = reader.view();
   read_table<Event>(view, Table::events);
   read_table<Notice>(view, Table::notices);
-  read_table<Deed>(view, Table::deeds);
-  read_table<MetricsSample>(view, Table::pulses);
+  read_table<AuditEntry>(view, Table::audit_entries);
+  read_table<MetricsSample>(view, Table::metrics_samples);
   read_table<WebToken>(view, Table::tokens);
   read_table<NodeRecord>(view, Table::nodes);
   read_table<std::string>(view, Table::receipts);

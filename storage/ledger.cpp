@@ -186,19 +186,19 @@ void Ledger::add(const Receipt& receipt, Time now) {
   batch_.put(key, to_record(receipt.response.bytes));
   add_for_expiry(Key(Table::receipts_by_age).add(now).add(caller.user).add(caller.key),
                  to_record(key.bytes()));
-  if (std::optional<Deed> deed = caller.deed) {
+  if (std::optional<AuditEntry> audit_entry = caller.audit_entry) {
     const Response response = receipt.response.unpack().value();
     if (const auto* error = std::get_if<Error>(&response)) {
-      deed->failure = error->message;
+      audit_entry->failure = error->message;
     }
-    add(std::move(*deed), now);
+    add(std::move(*audit_entry), now);
   }
 }
 
-void Ledger::add(Deed deed, Time now) {
-  deed.number = ++meta_.last_deed;
-  deed.time = now;
-  batch_.put(Key(Table::deeds).add(deed.number), to_record(deed));
+void Ledger::add(AuditEntry audit_entry, Time now) {
+  audit_entry.number = ++meta_.last_deed;
+  audit_entry.time = now;
+  batch_.put(Key(Table::audit_entries).add(audit_entry.number), to_record(audit_entry));
 }
 
 void Ledger::add(const TokenChange& change) {
@@ -220,7 +220,7 @@ void Ledger::add_pulse(Time now) {
   for (const auto& [queue, jobs] : censuses_) {
     pulse.jobs += jobs;
   }
-  batch_.put(Key(Table::pulses).add(pulse.time), to_record(pulse));
+  batch_.put(Key(Table::metrics_samples).add(pulse.time), to_record(pulse));
 }
 
 void Ledger::add(const NodeRecord& node) {

@@ -58,7 +58,7 @@ class Ledger {
   void add(Notice notice);
   void add(const Noted& noted);
   void add(const TokenChange& change);
-  void add(Deed deed, Time now);
+  void add(AuditEntry audit_entry, Time now);
   /// Notes the cluster's state, if a job has changed in this batch.
   void add_pulse(Time now);
   /// Adds the charges so far to the daily sums that `stored` has.

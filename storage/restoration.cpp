@@ -63,7 +63,7 @@ Result<StoreMeta> prepare_restored(Store& store, const RestoreOrder& order, Time
   }
   // Some may have been revoked since.
   ledger.add(TokenChange{.removed = reader.tokens(std::nullopt)});
-  ledger.add(Deed{order.user, order.host, "restore a backup"}, now);
+  ledger.add(AuditEntry{order.user, order.host, "restore a backup"}, now);
   reader.for_each_running([&](const JobId& id, JobStatus attempt) {
     doubt_attempt(attempt);
     ledger.batch().put(keys::status(id, false), to_record(attempt));

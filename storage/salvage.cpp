@@ -52,9 +52,9 @@ class Salvage {
     Ledger ledger(leap_ahead(meta_, kUsualJobGap, now_), {});
     for (const Table table :
          {Table::nodes, Table::usage, Table::run_times, Table::bookings, Table::overrides,
-          Table::imports, Table::recounted, Table::notices, Table::events, Table::deeds,
-          Table::pulses, Table::daily_usage, Table::earlier_attempts, Table::earlier_definitions,
-          Table::users, Table::known_accounts}) {
+          Table::imports, Table::recounted, Table::notices, Table::events, Table::audit_entries,
+          Table::metrics_samples, Table::daily_usage, Table::earlier_attempts,
+          Table::earlier_definitions, Table::users, Table::known_accounts}) {
       DROVER_CHECK(copy(table, ledger));
     }
     std::optional<JobNumber> previous;
@@ -65,7 +65,7 @@ class Salvage {
       DROVER_CHECK(commit_if_full(ledger));
     }
     note_gap(previous, JobNumber{value_of(last) + 1});
-    ledger.add(Deed{os::own_account().name, os::host_name(), "repair the store"}, now_);
+    ledger.add(AuditEntry{os::own_account().name, os::host_name(), "repair the store"}, now_);
     DROVER_CHECK(fresh_->commit(ledger.close_batch()));
     return std::move(result_);
   }

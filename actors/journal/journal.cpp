@@ -32,7 +32,7 @@ void Journal::handle(JournalMessage message, Time now, Outbox& out) {
                         },
                         [&](Receipt& receipt) { add(std::move(receipt), now); },
                         [&](const Noted& noted) { ledger_.add(noted); },
-                        [&](Deed& deed) { ledger_.add(std::move(deed), now); },
+                        [&](AuditEntry& audit_entry) { ledger_.add(std::move(audit_entry), now); },
                         [&](TokenCommit& commit) {
                           ledger_.add(commit.change);
                           withheld_.to_gateway.emplace_back(std::move(commit.change));
@@ -201,8 +201,8 @@ void Journal::add(UserCommit commit, Time now) {
   if (commit.account) {
     ledger_.add(*commit.account);
   }
-  if (commit.deed) {
-    ledger_.add(std::move(*commit.deed), now);
+  if (commit.audit_entry) {
+    ledger_.add(std::move(*commit.audit_entry), now);
   }
   ledger_.add(commit.tokens);
   withheld_.to_gateway.emplace_back(std::move(commit.tokens));

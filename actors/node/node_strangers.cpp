@@ -39,10 +39,10 @@ bool Node::see_off_stranger(const AttemptResult& result, Outbox& out) {
   }
   JobStatus seen{.outcome = result.outcome};
   seen.redact();
-  out.to_journal(Deed{.host = record_.name,
-                      .what = fmt::format("job {} of {}, which started after the backup, {}",
-                                          to_string(result.attempt.job), stranger->owner,
-                                          describe(seen.outcome))},
+  out.to_journal(AuditEntry{.host = record_.name,
+                            .what = fmt::format("job {} of {}, which started after the backup, {}",
+                                                to_string(result.attempt.job), stranger->owner,
+                                                describe(seen.outcome))},
                  kAtOnce);
   record_.unknown_attempts.erase(stranger);
   publish(out);

@@ -94,7 +94,7 @@ void PlannerHost::import_past_jobs(const Recounting& recounting, Time now, Outbo
   const uint64_t jobs = planner_.import_past_jobs(recounting.request.jobs, now);
   out.to_journal(ImportCommit{planner_.take_history(),
                               recounting.request.jobs,
-                              {recounting.caller, pack(Response(Recounted{jobs}))}},
+                              {recounting.caller, pack(Response(PastJobsImported{jobs}))}},
                  kAtOnce);
   planner_.reconfigure(planner_.policy(), planner_.bookings(), now);
 }

@@ -64,7 +64,7 @@ Result<> Agent::on_welcome(const Welcome& welcome) {
   DROVER_CHECK(check_lineage(identity_, welcome));
   identity_.cluster = welcome.cluster;
   identity_.epoch = welcome.epoch;
-  lease_ = welcome.terms.lease;
+  lease_ = welcome.node_settings.lease;
   executor_->remember(welcome);
   is_welcome_ = true;
   for (const auto& [id, attempt] : attempts_) {

@@ -49,13 +49,13 @@ struct Surroundings {
   bool has_gpus = false;
   Enforcement enforcement;
   JobRules rules;
-  Terms terms;
+  NodeSettings node_settings;
   bool is_desktop = false;
   std::vector<Gpu> gpus;
   /// An agent of release 0.1.0 cannot read them, and starts new supervisors during an upgrade.
   bool takes_samples = false;
   DROVER_FIELDS(node, server, server_address, folder, kept, home, shell, open_files, has_gpus,
-                enforcement, rules, terms, is_desktop, gpus, takes_samples)
+                enforcement, rules, node_settings, is_desktop, gpus, takes_samples)
 };
 
 /// Jobs on a desktop take only the time that its owner leaves, which also tells their load from the

@@ -58,12 +58,12 @@ Result<Exit> audit(Time since, Format format) {
   json::List list;
   Table table({{"TIME"}, {"USER"}, {"HOST"}, {"ACT"}});
   for (uint64_t last = 0;;) {
-    DROVER_TRY(const Deeds page, client.call<Deeds>(ListDeeds{last}));
-    if (page.deeds.empty()) {
+    DROVER_TRY(const AuditPage page, client.call<AuditPage>(ReadAuditLog{last}));
+    if (page.audit_entries.empty()) {
       break;
     }
-    last = page.deeds.back().number;
-    for (const Deed& deed : page.deeds) {
+    last = page.audit_entries.back().number;
+    for (const AuditEntry& deed : page.audit_entries) {
       if (deed.time < since) {
         continue;
       }

@@ -74,7 +74,7 @@ Result<Exit> fairshare(Format format) {
 }
 
 Result<Exit> available(const Credentials& who, Format format) {
-  DROVER_TRY(const BackfillWindows found, ask<BackfillWindows>(ListOpenings{who}));
+  DROVER_TRY(const BackfillWindows found, ask<BackfillWindows>(ListBackfillWindows{who}));
   if (format == Format::json) {
     print(json::openings(found) + "\n");
     return Exit::success;

@@ -50,7 +50,7 @@ class Screen {
 struct Sight {
   std::string server;
   ClusterView cluster;
-  std::vector<MetricsSample> pulses;
+  std::vector<MetricsSample> metrics_samples;
   std::vector<JobView> running;
 };
 
@@ -59,14 +59,14 @@ Result<Sight> look(uint32_t most_jobs) {
   Client client(folder, {.patience = kBetweenFrames});
   Sight sight;
   DROVER_TRY(sight.cluster, client.call<ClusterView>(DescribeCluster{}));
-  DROVER_TRY(const Pulses past, client.call<Pulses>(ListPulses{1min, 6}));
+  DROVER_TRY(const MetricsHistory past, client.call<MetricsHistory>(ReadMetrics{1min, 6}));
   DROVER_TRY(const JobPage page,
              client.call<JobPage>(ListJobs{.state = State::running, .most = most_jobs}));
   for (const JobRow& row : page.jobs) {
     DROVER_TRY(sight.running.emplace_back(), row.unpack());
   }
   sight.server = client.server_name();
-  sight.pulses = past.pulses;
+  sight.metrics_samples = past.metrics_samples;
   return sight;
 }
 
@@ -112,7 +112,7 @@ std::vector<std::string> summary_of(const Sight& sight, size_t columns) {
       fmt::format("Memory  {}{} of {}", bar(used.memory.count, capacity.memory.count, columns),
                   format_size(used.memory), format_size(capacity.memory)),
       "Jobs    " + describe(live),
-      "Pace    " + pace_of(sight.pulses.front(), sight.pulses.back())};
+      "Pace    " + pace_of(sight.metrics_samples.front(), sight.metrics_samples.back())};
   if (cluster.refusal || cluster.restoration) {
     lines.push_back(
         paint(clipped("There is a problem; 'drover status' names it", columns), Colour::red));

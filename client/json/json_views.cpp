@@ -96,7 +96,7 @@ std::string event(const EventRow& row) {
       .text();
 }
 
-std::string deed(const Deed& deed) {
+std::string deed(const AuditEntry& deed) {
   return Object()
       .add("number", deed.number)
       .add("time", deed.time)

@@ -38,12 +38,13 @@ void read_site(os::Settings& file, ServerConfig& config) {
   }
   config.allows_root = file.flag("allow_root").value_or(!config.listen);
   // On one machine there is nowhere else to run a job, so a lease could only get in its way.
-  config.policy.lease = config.terms.lease = file.duration_or_off(
+  config.policy.lease = config.node_settings.lease = file.duration_or_off(
       "lease", 2s, config.listen ? std::optional<Duration>(30min) : std::nullopt);
-  Terms& terms = config.terms;
-  terms.patience = file.duration("submit_host_patience", 1s).value_or(terms.patience);
-  terms.shared_paths = file.texts("shared_paths").value_or(terms.shared_paths);
-  if (!std::ranges::all_of(terms.shared_paths,
+  NodeSettings& node_settings = config.node_settings;
+  node_settings.patience =
+      file.duration("submit_host_patience", 1s).value_or(node_settings.patience);
+  node_settings.shared_paths = file.texts("shared_paths").value_or(node_settings.shared_paths);
+  if (!std::ranges::all_of(node_settings.shared_paths,
                            [](const auto& path) { return path.starts_with('/'); })) {
     file.reject("shared_paths", R"(expected full paths, as in ["/home"])");
   }
@@ -151,11 +152,11 @@ std::vector<std::string> keep_fixed_settings(const ServerConfig& running, Server
   keep(running.listen && read.listen && running.listen->host == read.listen->host ? "port"
                                                                                   : "listen",
        running.listen, read.listen);
-  keep("lease", running.terms.lease, read.terms.lease);
+  keep("lease", running.node_settings.lease, read.node_settings.lease);
   keep("history", running.history, read.history);
   keep("disk_reserve", running.disk_reserve, read.disk_reserve);
-  keep("shared_paths", running.terms.shared_paths, read.terms.shared_paths);
-  keep("submit_host_patience", running.terms.patience, read.terms.patience);
+  keep("shared_paths", running.node_settings.shared_paths, read.node_settings.shared_paths);
+  keep("submit_host_patience", running.node_settings.patience, read.node_settings.patience);
   read.policy.lease = running.policy.lease;
   return changed;
 }

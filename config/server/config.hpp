@@ -33,7 +33,7 @@ struct ServerConfig {
   Duration history = std::chrono::days(30);
   std::optional<Bytes> disk_reserve;
   Policy policy;
-  Terms terms;
+  NodeSettings node_settings;
   SubmitHosts hosts;
   bool has_private_jobs = false;
   std::optional<std::string> accounting_folder;

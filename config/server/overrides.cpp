@@ -210,8 +210,9 @@ Configuration describe_configuration(const ServerConfig& config) {
   defaults.add({"history"}, config.history);
   defaults.add({"allow_root"}, config.allows_root);
   defaults.add({"private_jobs"}, config.has_private_jobs);
-  defaults.add({"lease"}, config.terms.lease ? format_duration(*config.terms.lease) : "off");
-  defaults.add({"submit_host_patience"}, config.terms.patience);
+  defaults.add({"lease"},
+               config.node_settings.lease ? format_duration(*config.node_settings.lease) : "off");
+  defaults.add({"submit_host_patience"}, config.node_settings.patience);
   defaults.add({"mail", "sendmail"}, config.mail.program.value_or("off"));
   defaults.add_planning(config.policy);
   for (const QueueConfig& queue : config.policy.queues) {

@@ -22,10 +22,10 @@ bool is_among(const Caller& caller, const People& people) {
   });
 }
 
-Result<> check_authority(const Caller& caller, Authority needed, std::string_view deed) {
+Result<> check_authority(const Caller& caller, Authority needed, std::string_view audit_entry) {
   if (caller.authority < needed) {
     return fail(Fault::forbidden, "only {} may {}, and only from an admin host",
-                needed == Authority::manager ? "a manager" : "an operator or manager", deed);
+                needed == Authority::manager ? "a manager" : "an operator or manager", audit_entry);
   }
   return {};
 }

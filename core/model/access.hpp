@@ -19,7 +19,7 @@ namespace drover {
 enum class Authority : uint8_t { user, site_operator, manager, kCount };
 
 /// An entry in the audit log.
-struct Deed {
+struct AuditEntry {
   std::string user;  ///< Empty for what a host did by itself.
   std::string host;
   std::string what;
@@ -42,11 +42,11 @@ struct Caller {
   std::vector<std::string> groups;
   Authority authority = Authority::user;
   std::optional<Digest> token;  ///< The web token that named the user, if the kernel did not.
-  std::optional<Deed> deed;     ///< Goes into the audit log with the request's receipt.
-  std::optional<UserId> uid;    ///< On `host`, if its kernel named the user.
-  std::optional<Time> issued;   ///< When the token or the user's key that named the user was made.
+  std::optional<AuditEntry> audit_entry;  ///< Goes into the audit log with the request's receipt.
+  std::optional<UserId> uid;              ///< On `host`, if its kernel named the user.
+  std::optional<Time> issued;  ///< When the token or the user's key that named the user was made.
   Time since;  ///< Jobs that came under this name before then were another person's.
-  DROVER_FIELDS(request, user, key, host, groups, authority, token, deed, uid, issued, since)
+  DROVER_FIELDS(request, user, key, host, groups, authority, token, audit_entry, uid, issued, since)
 
   /// `job` is a JobDefinition or a JobOwnership.
   [[nodiscard]] bool owns(const auto& job) const {
@@ -65,8 +65,8 @@ struct Staff {
 
 bool is_among(const Caller& caller, const People& people);
 
-/// Refuses a caller below `needed`. `deed` completes "only an operator may ...".
-Result<> check_authority(const Caller& caller, Authority needed, std::string_view deed);
+/// Refuses a caller below `needed`. `audit_entry` completes "only an operator may ...".
+Result<> check_authority(const Caller& caller, Authority needed, std::string_view audit_entry);
 
 /// Whom a host's door may speak for.
 enum class HostRole : uint8_t {

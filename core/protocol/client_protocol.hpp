@@ -200,7 +200,7 @@ struct ListReservations {};
 struct ListShares {};
 
 /// What could start now, in the caller's name. Answered by Openings.
-struct ListOpenings {
+struct ListBackfillWindows {
   Credentials who;
   DROVER_FIELDS(who)
 };
@@ -220,7 +220,7 @@ struct Configure {
 struct ListSettings {};
 
 /// Answered by a Ranking.
-struct ListLine {};
+struct ListRanking {};
 
 /// Answered by Events.
 struct ListEvents {
@@ -236,7 +236,7 @@ struct ReadAttachment {
 
 /// Counts jobs for fairshare and predictions, apart from those that ended no later than the last
 /// that was counted. Answered by Recounted.
-struct Recount {
+struct ImportPastJobs {
   std::vector<PastJob> jobs;  ///< In the order of their ends.
   DROVER_FIELDS(jobs)
 };
@@ -257,10 +257,10 @@ struct ManageUser {
 using Request =
     std::variant<Submit, Control, ListJobs, ListMembers, DescribeCluster, Explain, Await,
                  ManageNode, ManageKeys, Ask, Listen, Respond, Reserve, ListReservations,
-                 ListShares, ListOpenings, Reload, Alteration, Swap, Configure, ListSettings,
-                 ListLine, ListEvents, ReadAttachment, Recount, ReadEvents, ListDeeds, ListPulses,
-                 DescribePlan, TakeSnapshot, IssueToken, RevokeTokens, ListTokens, DescribeCaller,
-                 ManageUser, SumUsage>;
+                 ListShares, ListBackfillWindows, Reload, Alteration, Swap, Configure, ListSettings,
+                 ListRanking, ListEvents, ReadAttachment, ImportPastJobs, ReadEvents, ReadAuditLog,
+                 ReadMetrics, DescribePlan, TakeSnapshot, IssueToken, RevokeTokens, ListTokens,
+                 DescribeCaller, ManageUser, SumUsage>;
 
 struct Done {
   std::string note;  ///< What the caller should know besides.
@@ -387,15 +387,16 @@ struct Events {
   DROVER_FIELDS(events)
 };
 
-struct Recounted {
+struct PastJobsImported {
   uint64_t jobs = 0;
   DROVER_FIELDS(jobs)
 };
 
-using Response = std::variant<Error, Done, Submitted, JobPage, MemberPage, ClusterView, Explanation,
-                              KeyList, Relayed, Reservations, FairshareTree, BackfillWindows,
-                              Reloaded, Configuration, Ranking, Events, Attachment, Recounted,
-                              EventPage, Deeds, Pulses, Plan, WebTokens, CallerView, UsageSums>;
+using Response =
+    std::variant<Error, Done, Submitted, JobPage, MemberPage, ClusterView, Explanation, KeyList,
+                 Relayed, Reservations, FairshareTree, BackfillWindows, Reloaded, Configuration,
+                 Ranking, Events, Attachment, PastJobsImported, EventPage, AuditPage,
+                 MetricsHistory, Plan, WebTokens, CallerView, UsageSums>;
 
 /// A client's number for one of its calls. Zero marks a reply about the connection itself.
 enum class CallTag : uint32_t {};
@@ -428,7 +429,7 @@ struct Reply {
 using ToClient = std::variant<Greeting, Reply>;
 
 /// What a site asks of all its nodes.
-struct Terms {
+struct NodeSettings {
   std::optional<Duration> lease;
   std::vector<std::string> shared_paths;        ///< The same files on every host.
   Duration patience = std::chrono::minutes(5);  ///< Of a job, with the host that it came from.
@@ -441,19 +442,19 @@ struct Welcome {
   ClusterId cluster;
   Epoch epoch{};
   std::string server;
-  Terms terms;
+  NodeSettings node_settings;
   Duration stamp{};       ///< That of the agent's hello.
   uint32_t revision = 0;  ///< The server's kProtocolRevision.
-  DROVER_FIELDS(version, cluster, epoch, server, terms, stamp, revision)
+  DROVER_FIELDS(version, cluster, epoch, server, node_settings, stamp, revision)
 };
 
 struct DoorHello {
   uint32_t version = kProtocolVersion;
   /// One program's own connection, on a system with no door for it to call through. A host may have
   /// many, and none of them is summoned.
-  bool is_visit = false;
+  bool is_direct = false;
   bool looks_up_users = false;  ///< It answers LookUpUser.
-  DROVER_FIELDS(version, is_visit, looks_up_users)
+  DROVER_FIELDS(version, is_direct, looks_up_users)
 };
 
 struct RelayedCall {
@@ -492,12 +493,12 @@ struct Enrolled {
 };
 
 /// Has a door start the helper for files, as this user.
-struct Summon {
+struct StartHelper {
   std::string user;
   DROVER_FIELDS(user)
 };
 
-struct SummonFailed {
+struct HelperFailed {
   std::string user;
   Error error;
   DROVER_FIELDS(user, error)
@@ -517,8 +518,8 @@ struct UserGroups {
   DROVER_FIELDS(user, groups, failure, uid)
 };
 
-using FromDoor = std::variant<DoorHello, RelayedCall, ClientLeft, Enrol, SummonFailed, UserGroups>;
-using ToDoor = std::variant<Error, Welcome, RelayedReply, Enrolled, Summon, LookUpUser>;
+using FromDoor = std::variant<DoorHello, RelayedCall, ClientLeft, Enrol, HelperFailed, UserGroups>;
+using ToDoor = std::variant<Error, Welcome, RelayedReply, Enrolled, StartHelper, LookUpUser>;
 
 Result<> check_version(uint32_t version);
 /// Refuses a server that is older than this program.

@@ -202,7 +202,7 @@ struct Compulsion {
 
 struct Recounting {
   Caller caller;
-  Recount request;
+  ImportPastJobs request;
   DROVER_FIELDS(caller, request)
 };
 
@@ -484,12 +484,12 @@ struct UserCommit {
   TokenChange tokens;
   std::optional<Receipt> receipt;
   std::optional<Answer> answer;  ///< In place of a receipt, for a request that is to be repeated.
-  std::optional<Deed> deed;
-  DROVER_FIELDS(user, account, tokens, receipt, answer, deed)
+  std::optional<AuditEntry> audit_entry;
+  DROVER_FIELDS(user, account, tokens, receipt, answer, audit_entry)
 };
 
 using JournalMessage = std::variant<Submission, Commit, NodeCommit, BookingsCommit, UsageHistory,
                                     Policy, Delivery, Rest, Flush, Tick, OverridesCommit, Receipt,
-                                    Noted, TokenCommit, Deed, ImportCommit, UserCommit>;
+                                    Noted, TokenCommit, AuditEntry, ImportCommit, UserCommit>;
 
 }  // namespace drover

@@ -36,27 +36,27 @@ struct EventPage {
 };
 
 /// Answered by Deeds.
-struct ListDeeds {
+struct ReadAuditLog {
   uint64_t after = 0;
   DROVER_FIELDS(after)
 };
 
 /// A page of the audit log, which is empty at its end.
-struct Deeds {
-  std::vector<Deed> deeds;
-  DROVER_FIELDS(deeds)
+struct AuditPage {
+  std::vector<AuditEntry> audit_entries;
+  DROVER_FIELDS(audit_entries)
 };
 
 /// Answered by Pulses: the cluster now, and at `steps` even moments over the `period` before.
-struct ListPulses {
+struct ReadMetrics {
   Duration period{};
   uint32_t steps = 0;
   DROVER_FIELDS(period, steps)
 };
 
-struct Pulses {
-  std::vector<MetricsSample> pulses;
-  DROVER_FIELDS(pulses)
+struct MetricsHistory {
+  std::vector<MetricsSample> metrics_samples;
+  DROVER_FIELDS(metrics_samples)
 };
 
 /// Answered by a Plan.
@@ -66,7 +66,7 @@ struct DescribePlan {
 };
 
 /// A job's time on its nodes, if it uses all of its limit.
-struct Stint {
+struct PlannedRun {
   JobId job;
   std::string name;  ///< Where the job is hidden from the caller, these three are empty.
   std::string user;
@@ -78,9 +78,9 @@ struct Stint {
 };
 
 struct Plan {
-  std::vector<Stint> stints;
+  std::vector<PlannedRun> runs;
   bool is_cut_short = false;
-  DROVER_FIELDS(stints, is_cut_short)
+  DROVER_FIELDS(runs, is_cut_short)
 };
 
 /// Has the server put a copy of its store in its folder, for a backup. Answered by Done.

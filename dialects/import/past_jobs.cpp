@@ -10,7 +10,7 @@ namespace drover::cli::import {
 Result<> import_accounting(const std::vector<std::string>& paths, Client* client,
                            Findings& findings) {
   DROVER_TRY(const Workload log, read_logs(paths, limits::kCores));
-  Recount past;
+  ImportPastJobs past;
   for (const Workload::Job& job : log.jobs) {
     if (const Credentials& who = log.parties[job.party]; job.ended != Time{} && !who.user.empty()) {
       past.jobs.push_back(
@@ -27,9 +27,9 @@ Result<> import_accounting(const std::vector<std::string>& paths, Client* client
   const size_t all = past.jobs.size();
   past.jobs.erase(past.jobs.begin(),
                   past.jobs.end() - static_cast<ptrdiff_t>(std::min(all, limits::kPastJobs)));
-  DROVER_TRY(const Recounted counted_now, client == nullptr
-                                              ? Recounted{past.jobs.size()}
-                                              : client->call<Recounted>(std::move(past)));
+  DROVER_TRY(const PastJobsImported counted_now,
+             client == nullptr ? PastJobsImported{past.jobs.size()}
+                               : client->call<PastJobsImported>(std::move(past)));
 
   const std::string place = paths.size() == 1 ? paths.front() : "the accounting logs";
   if (counted_now.jobs > 0) {

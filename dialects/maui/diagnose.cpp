@@ -88,7 +88,7 @@ class PriorityTable {
 };
 
 Result<> diagnose_priority(Client& client) {
-  DROVER_TRY(const Ranking ranking, client.call<Ranking>(ListLine{}));
+  DROVER_TRY(const Ranking ranking, client.call<Ranking>(ListRanking{}));
   DROVER_TRY(const SiteSettings site, SiteSettings::fetch(client));
   const PriorityTable table(ranking);
   print("diagnosing job priority information (partition: ALL)\n\n");

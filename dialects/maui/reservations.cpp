@@ -202,9 +202,8 @@ Result<int> showbf(const Arguments& arguments) {
   DROVER_TRY(const uint32_t nodes, parse_count(words.value('n').value_or("1")));
   DROVER_TRY(const uint32_t cores, parse_count(words.value('r').value_or("1")));
   const auto name = [&](char letter) { return words.value(letter).value_or(""); };
-  DROVER_TRY(
-      BackfillWindows found,
-      ask<BackfillWindows>(ListOpenings{{name('u'), name('g'), name('a'), name('c'), name('q')}}));
+  DROVER_TRY(BackfillWindows found, ask<BackfillWindows>(ListBackfillWindows{
+                                        {name('u'), name('g'), name('a'), name('c'), name('q')}}));
   std::erase_if(found.openings, [&](const BackfillWindow& one) {
     return one.time_limit.value_or(length) < length || one.nodes < nodes || one.cores < cores;
   });

@@ -69,7 +69,7 @@ Result<int> showq(const Arguments& arguments) {
   DROVER_TRY(Client client, connect());
   DROVER_TRY(const ClusterView cluster, client.call<ClusterView>(DescribeCluster{}));
   DROVER_TRY(const Ranking ranking,
-             wants('i') || wants('b') ? client.call<Ranking>(ListLine{}) : Ranking{});
+             wants('i') || wants('b') ? client.call<Ranking>(ListRanking{}) : Ranking{});
   std::unordered_map<JobNumber, int64_t> places;
   for (const RankedJob& one : ranking.jobs) {
     if (!one.is_at_limit) {

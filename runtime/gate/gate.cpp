@@ -13,13 +13,13 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr Bytes kUnsentPerPassage{2 * limits::kRequest.count};
+constexpr Bytes kUnsentPerConnection{2 * limits::kRequest.count};
 constexpr Bytes kMessageOverhead{256};
 constexpr Bytes kLargestSize = mebibytes(2048);
-constexpr Duration kBetweenWeighings = 250ms;
+constexpr Duration kMemoryCheckInterval = 250ms;
 constexpr int kMessagesPerTurn = 256;
 
-Bytes own_size() {
+Bytes resident_memory() {
   const std::string pages = os::read_file("/proc/self/statm", kibibytes(1)).value();
   return {parse_integer<uint64_t>(words_of(pages).at(1)).value() *
           static_cast<uint64_t>(::getpagesize())};
@@ -31,7 +31,7 @@ zmq::message_t tracked(const zmq::message_t& message, const Backlog& backlog) {
 
 }  // namespace
 
-Gate::Wicket::Wicket(zmq::context_t& context, KeyCheck& check, Port which)
+Gate::Listener::Listener(zmq::context_t& context, KeyCheck& check, Port which)
     : port(which),
       socket(check.make_listener(which)),
       monitor(context, socket, ZMQ_EVENT_DISCONNECTED) {}
@@ -46,28 +46,30 @@ Gate::Gate(ClusterFolder folder, ServerAddress server, KeyPair server_key)
       agents_(context_, key_check_, Port::agent) {}
 
 Result<Gate::Ending> Gate::run(int stop) {
-  for (Wicket* wicket : {&doors_, &agents_}) {
-    DROVER_CHECK(listen_on(wicket->socket, server_.gate().endpoint(wicket->port)));
+  for (Listener* listener : {&doors_, &agents_}) {
+    DROVER_CHECK(listen_on(listener->socket, server_.gate().endpoint(listener->port)));
   }
-  while (own_size() < kLargestSize) {
+  while (resident_memory() < kLargestSize) {
     std::vector items = {readable(stop), key_check_.poll_item()};
-    for (Wicket* wicket : {&doors_, &agents_}) {
-      items.insert(items.end(), {readable(wicket->socket), wicket->monitor.poll_item()});
-      for (auto& [peer, passage] : wicket->passages) {
-        std::ranges::copy(passage.server->poll_items(), std::back_inserter(items));
+    for (Listener* listener : {&doors_, &agents_}) {
+      items.insert(items.end(), {readable(listener->socket), listener->monitor.poll_item()});
+      for (auto& [peer, connection] : listener->connections) {
+        std::ranges::copy(connection.server->poll_items(), std::back_inserter(items));
       }
     }
-    wait_for(items, guests_.empty() ? os::SteadyTime::max() : os::steady_now() + kBetweenWeighings);
+    wait_for(items,
+             guests_.empty() ? os::SteadyTime::max() : os::steady_now() + kMemoryCheckInterval);
     if (is_ready(items.front())) {
       return Ending::stopped;
     }
     key_check_.answer_pending();
-    for (Wicket* wicket : {&doors_, &agents_}) {
-      notice_departures(*wicket);
-      pass_inward(*wicket);
-      for (auto next = wicket->passages.begin(); next != wicket->passages.end();) {
-        next = pass_outward(*wicket, next->first, next->second) ? std::next(next)
-                                                                : wicket->passages.erase(next);
+    for (Listener* listener : {&doors_, &agents_}) {
+      notice_disconnections(*listener);
+      pass_inward(*listener);
+      for (auto next = listener->connections.begin(); next != listener->connections.end();) {
+        next = pass_outward(*listener, next->first, next->second)
+                   ? std::next(next)
+                   : listener->connections.erase(next);
       }
     }
   }
@@ -78,9 +80,10 @@ bool Gate::admits(Port port, const std::string& key) {
   // Two changes in one tick of the file system's clock have the same time.
   std::error_code ignored;
   const auto written = std::filesystem::last_write_time(key_list_file(folder_), ignored);
-  if (written != guests_of_) {
-    guests_of_ =
-        written + 1s < decltype(guests_of_)::clock::now() ? written : decltype(guests_of_){};
+  if (written != key_list_time_) {
+    key_list_time_ = written + 1s < decltype(key_list_time_)::clock::now()
+                         ? written
+                         : decltype(key_list_time_){};
     guests_.clear();
     const KeyList keys = load_key_list(folder_).value_or(KeyList{});
     for (const HostKeys& host : keys.hosts) {
@@ -97,31 +100,31 @@ bool Gate::admits(Port port, const std::string& key) {
   return guests_.contains({port, key});
 }
 
-void Gate::pass_inward(Wicket& wicket) {
+void Gate::pass_inward(Listener& listener) {
   for (int i = 0; i < kMessagesPerTurn; ++i) {
-    auto envelope = receive_from(wicket.socket);
+    auto envelope = receive_from(listener.socket);
     if (!envelope) {
       return;
     }
     const std::string key = key_of(envelope->body);
     const int descriptor = envelope->body.get(ZMQ_SRCFD);
-    auto found = wicket.passages.find(envelope->peer);
-    if (found == wicket.passages.end()) {
-      notice_departures(wicket);  // One of them may have had the same descriptor.
-      if (std::cmp_less(std::ranges::count(wicket.passages, key,
+    auto found = listener.connections.find(envelope->peer);
+    if (found == listener.connections.end()) {
+      notice_disconnections(listener);  // One of them may have had the same descriptor.
+      if (std::cmp_less(std::ranges::count(listener.connections, key,
                                            [](const auto& one) { return one.second.key; }),
                         limits::kConnectionsPerGuest)) {
         const Passport passport{escort_keys(server_key_.secret_key, key), server_key_.public_key};
-        found = wicket.passages
-                    .try_emplace(
-                        envelope->peer, key, descriptor,
-                        std::make_unique<Uplink>(context_, server_.endpoint(wicket.port), passport))
+        found = listener.connections
+                    .try_emplace(envelope->peer, key, descriptor,
+                                 std::make_unique<Uplink>(context_, server_.endpoint(listener.port),
+                                                          passport))
                     .first;
       }
     }
     // A peer can choose its routing id, but not its key.
-    if (found == wicket.passages.end() || found->second.key != key ||
-        found->second.unsent.size() > kUnsentPerPassage) {
+    if (found == listener.connections.end() || found->second.key != key ||
+        found->second.unsent.size() > kUnsentPerConnection) {
       sever(descriptor);
     } else {
       found->second.server->send(tracked(envelope->body, found->second.unsent));
@@ -129,30 +132,30 @@ void Gate::pass_inward(Wicket& wicket) {
   }
 }
 
-bool Gate::pass_outward(Wicket& wicket, const std::string& peer, Passage& passage) {
-  while (const auto message = passage.server->receive()) {
-    if (!send_to(wicket.socket, peer, tracked(*message, passage.unsent))) {
+bool Gate::pass_outward(Listener& listener, const std::string& peer, Connection& connection) {
+  while (const auto message = connection.server->receive()) {
+    if (!send_to(listener.socket, peer, tracked(*message, connection.unsent))) {
       return false;
     }
   }
-  const std::optional<Uplink::Change> change = passage.server->next_change();
+  const std::optional<Uplink::Change> change = connection.server->next_change();
   if (change == Uplink::Change::refused) {
     const Error refusal = key_refused();
-    send_to(wicket.socket, peer,
-            wicket.port == Port::door ? encode(ToDoor(refusal)) : encode(ToAgent(refusal)));
+    send_to(listener.socket, peer,
+            listener.port == Port::door ? encode(ToDoor(refusal)) : encode(ToAgent(refusal)));
     return false;
   }
   // The guest must say hello again, and does so when it has connected again.
-  if (change == Uplink::Change::disconnected || passage.unsent.size() > kUnsentPerPassage) {
-    sever(passage.descriptor);
+  if (change == Uplink::Change::disconnected || connection.unsent.size() > kUnsentPerConnection) {
+    sever(connection.descriptor);
     return false;
   }
   return true;
 }
 
-void Gate::notice_departures(Wicket& wicket) {
-  while (const auto event = wicket.monitor.next()) {
-    std::erase_if(wicket.passages,
+void Gate::notice_disconnections(Listener& listener) {
+  while (const auto event = listener.monitor.next()) {
+    std::erase_if(listener.connections,
                   [&](const auto& one) { return one.second.descriptor == event->descriptor; });
   }
 }

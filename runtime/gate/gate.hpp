@@ -26,37 +26,37 @@ class Gate {
 
  private:
   /// One guest's connection, and its own onward one.
-  struct Passage {
+  struct Connection {
     std::string key;
     int descriptor = 0;
     std::unique_ptr<Uplink> server;
     Backlog unsent;  ///< Either way.
   };
 
-  struct Wicket {
-    Wicket(zmq::context_t& context, KeyCheck& check, Port which);
+  struct Listener {
+    Listener(zmq::context_t& context, KeyCheck& check, Port which);
 
     Port port;
     zmq::socket_t socket;
     Monitor monitor;
-    std::map<std::string, Passage> passages;
+    std::map<std::string, Connection> connections;
   };
 
   bool admits(Port port, const std::string& key);
-  void pass_inward(Wicket& wicket);
+  void pass_inward(Listener& listener);
   /// Returns whether the passage is still open.
-  static bool pass_outward(Wicket& wicket, const std::string& peer, Passage& passage);
-  static void notice_departures(Wicket& wicket);
+  static bool pass_outward(Listener& listener, const std::string& peer, Connection& connection);
+  static void notice_disconnections(Listener& listener);
 
   ClusterFolder folder_;
   ServerAddress server_;
   KeyPair server_key_;
   std::set<std::pair<Port, std::string>> guests_;
-  std::filesystem::file_time_type guests_of_;
+  std::filesystem::file_time_type key_list_time_;
   zmq::context_t context_{1, 1 << 16};
   KeyCheck key_check_;
-  Wicket doors_;
-  Wicket agents_;
+  Listener doors_;
+  Listener agents_;
 };
 
 }  // namespace drover

@@ -8,7 +8,7 @@
 #include "core/base/text.hpp"
 #include "os/host.hpp"
 #include "runtime/upkeep/commands.hpp"
-#include "runtime/upkeep/workshop.hpp"
+#include "runtime/upkeep/store_files.hpp"
 #include "storage/inspection.hpp"
 #include "storage/restoration.hpp"
 #include "transport/curve_keys.hpp"
@@ -40,11 +40,11 @@ Result<Time> time_of(const os::Path& backup) {
 }
 
 /// As far as it can still be read.
-void read_replaced(const os::Path& store, const Workshop& workshop, RestoreOrder& order) try {
-  if (!fs::exists(store) || !copy_durably(store, workshop / "replaced")) {
+void read_replaced(const os::Path& store, const WorkFolder& work, RestoreOrder& order) try {
+  if (!fs::exists(store) || !copy_durably(store, work / "replaced")) {
     return;
   }
-  if (const Result<Store> old = Store::open_damaged(workshop / "replaced")) {
+  if (const Result<Store> old = Store::open_damaged(work / "replaced")) {
     const Reader reader(old->latest());
     order.replaced = reader.meta();
     order.users = reader.users();
@@ -76,13 +76,13 @@ Result<> end_join_tokens(const ClusterFolder& folder) {
 
 /// Those that the folder has are later than the backup's, and stay.
 Result<> bring_back_files(const os::Path& backup, const ClusterFolder& folder,
-                          const Workshop& workshop) {
+                          const WorkFolder& work) {
   DROVER_CHECK(end_join_tokens(folder));
   for (const std::string name : kBesideTheStore) {
     if (fs::exists(backup / name) && !fs::exists(folder.path() / name)) {
-      DROVER_CHECK(copy_durably(backup / name, workshop / name));
-      DROVER_CHECK(name == "keys" ? distrust_keys(workshop / "") : Result<>{});
-      fs::rename(workshop / name, folder.path() / name);
+      DROVER_CHECK(copy_durably(backup / name, work / name));
+      DROVER_CHECK(name == "keys" ? distrust_keys(work / "") : Result<>{});
+      fs::rename(work / name, folder.path() / name);
       fmt::print("Brought back {}{}.\n", name,
                  name == "keys" ? ": join tokens have ended, and hosts that joined since must join "
                                   "again. The others count "
@@ -117,8 +117,8 @@ Result<> backup(const os::Path& to) {
                 "{} is inside the store; name a folder elsewhere, best on another disk",
                 quote(to.native()));
   }
-  DROVER_TRY(const Workshop workshop, Workshop::create(target.parent_path()));
-  const os::Path draft = workshop / "backup";
+  DROVER_TRY(const WorkFolder work, WorkFolder::create(target.parent_path()));
+  const os::Path draft = work / "backup";
   const Time taken = os::now();
   DROVER_CHECK(os::make_private_folder(draft));
   DROVER_CHECK(copy_store(folder, draft / "store"));
@@ -144,12 +144,12 @@ Result<> restore(const os::Path& from, uint64_t job_gap) {
   DROVER_TRY(const Time taken, time_of(from));
   DROVER_TRY(const ClusterFolder folder, ClusterFolder::create(ClusterFolder::default_path()));
   DROVER_TRY(const ServerLock lock, ServerLock::acquire(folder));
-  DROVER_TRY(const Workshop workshop, Workshop::create(folder.path()));
+  DROVER_TRY(const WorkFolder work, WorkFolder::create(folder.path()));
   if (const Result<> rest = fs::exists(folder.keys()) ? Result<>{} : check_beside_store(from);
       !rest) {
     return fail_at("nothing was changed, since the backup is not whole", rest.error());
   }
-  const os::Path fresh = workshop / "store";
+  const os::Path fresh = work / "store";
   DROVER_CHECK(copy_durably(source, fresh));
   const Result<Inventory> found = inspect(fresh);
   if (!found) {
@@ -160,7 +160,7 @@ Result<> restore(const os::Path& from, uint64_t job_gap) {
                     : found.error().message);
   }
   RestoreOrder order{taken, os::own_account().name, os::host_name(), job_gap};
-  read_replaced(folder.store(), workshop, order);
+  read_replaced(folder.store(), work, order);
   if (order.replaced && order.replaced->cluster != found->meta.cluster) {
     return fail(
         Fault::conflict,
@@ -172,7 +172,7 @@ Result<> restore(const os::Path& from, uint64_t job_gap) {
              Store::open(fresh, Store::Access::read_write).and_then([&](Store store) {
                return prepare_restored(store, order, os::now());
              }));
-  DROVER_CHECK(bring_back_files(from, folder, workshop));
+  DROVER_CHECK(bring_back_files(from, folder, work));
   DROVER_TRY(const auto old, replace_store(folder, fresh, "replaced"));
   fmt::print("Restored {}, as of {:%F %T}. The next job will be {}.\n", contents_of(*found),
              fmt::localtime(whole_seconds(taken.time_since_epoch())), value_of(meta.last_job) + 1);

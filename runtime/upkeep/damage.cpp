@@ -3,7 +3,7 @@
 #include "core/base/text.hpp"
 #include "os/host.hpp"
 #include "runtime/upkeep/commands.hpp"
-#include "runtime/upkeep/workshop.hpp"
+#include "runtime/upkeep/store_files.hpp"
 #include "storage/inspection.hpp"
 #include "storage/salvage.hpp"
 #include "transport/crypto.hpp"
@@ -41,17 +41,17 @@ void tell_losses(const Salvaged& saved) {
   fmt::print("The newest jobs may be missing too.\n");
 }
 
-Result<Salvaged> rebuild(const Workshop& workshop) {
-  DROVER_TRY(const Store damaged, Store::open_damaged(workshop / "copy"));
-  DROVER_TRY(Store store, Store::open(workshop / "fresh", Store::Access::read_write));
+Result<Salvaged> rebuild(const WorkFolder& work) {
+  DROVER_TRY(const Store damaged, Store::open_damaged(work / "copy"));
+  DROVER_TRY(Store store, Store::open(work / "fresh", Store::Access::read_write));
   return salvage(damaged, store, random_id<ClusterId>(), os::now());
 }
 
 }  // namespace
 
 Result<bool> check(const std::optional<os::Path>& backup) {
-  DROVER_TRY(const Workshop workshop, Workshop::create(std::filesystem::temp_directory_path()));
-  const os::Path copy = workshop / "copy";
+  DROVER_TRY(const WorkFolder work, WorkFolder::create(std::filesystem::temp_directory_path()));
+  const os::Path copy = work / "copy";
   if (backup) {
     DROVER_TRY(const os::Path store, store_of_backup(*backup));
     DROVER_CHECK(copy_durably(store, copy));
@@ -74,7 +74,7 @@ Result<bool> check(const std::optional<os::Path>& backup) {
   }
   const std::string damage = replace_all(found.error().message, kRepairAdvice, "");
   fmt::print("The store is damaged: {}.\n", printable(replace_all(damage, copy.native(), "store")));
-  DROVER_TRY(const Salvaged saved, rebuild(workshop));
+  DROVER_TRY(const Salvaged saved, rebuild(work));
   fmt::print("'drover repair'{} would save {}.\n",
              backup ? ", with DROVER_DIR naming the backup," : "", jobs_in(saved));
   tell_losses(saved);
@@ -84,10 +84,10 @@ Result<bool> check(const std::optional<os::Path>& backup) {
 Result<> repair() {
   DROVER_TRY(const ClusterFolder folder, own_server_folder());
   DROVER_TRY(const ServerLock lock, ServerLock::acquire(folder));
-  DROVER_TRY(const Workshop workshop, Workshop::create(folder.path()));
-  DROVER_CHECK(copy_durably(folder.store(), workshop / "copy"));
-  DROVER_TRY(const Salvaged saved, rebuild(workshop));
-  DROVER_TRY(const auto old, replace_store(folder, workshop / "fresh", "damaged"));
+  DROVER_TRY(const WorkFolder work, WorkFolder::create(folder.path()));
+  DROVER_CHECK(copy_durably(folder.store(), work / "copy"));
+  DROVER_TRY(const Salvaged saved, rebuild(work));
+  DROVER_TRY(const auto old, replace_store(folder, work / "fresh", "damaged"));
   fmt::print("Saved {}. The old store is {}.\n", jobs_in(saved), old.value().string());
   tell_losses(saved);
   fmt::print(

@@ -21,7 +21,7 @@ struct Node final : Executor {
     agent.on_connected(++now);
     return agent.on_message(Welcome{.cluster = cluster,
                                     .epoch = epoch,
-                                    .terms = {Duration(1000)},
+                                    .node_settings = {Duration(1000)},
                                     .stamp = now,
                                     .revision = kProtocolRevision});
   }

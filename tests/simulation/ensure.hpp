@@ -9,9 +9,9 @@ namespace drover::test {
 
 /// Throws, with the promise that was broken.
 template <class... Args>
-void ensure(bool holds, fmt::format_string<Args...> breach, Args&&... args) {
+void ensure(bool holds, fmt::format_string<Args...> message, Args&&... args) {
   if (!holds) {
-    throw std::runtime_error(fmt::format(breach, std::forward<Args>(args)...));
+    throw std::runtime_error(fmt::format(message, std::forward<Args>(args)...));
   }
 }
 

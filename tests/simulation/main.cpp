@@ -4,7 +4,7 @@
 #include <cstdio>
 
 #include "core/base/text.hpp"
-#include "tests/simulation/world.hpp"
+#include "tests/simulation/simulation.hpp"
 
 int main(int argc, char** argv) try {
   using namespace drover;
@@ -14,18 +14,18 @@ int main(int argc, char** argv) try {
     std::fputs("usage: drover-simulation FIRST_SEED [COUNT]\n", stderr);
     return 2;
   }
-  test::World::Tally tally;
+  test::Simulation::EventCounts counts;
   for (uint64_t seed = *first; seed < *first + *count; ++seed) {
     try {
-      test::World(seed, tally, argc == 2).run();
-    } catch (const std::exception& breach) {
+      test::Simulation(seed, counts, argc == 2).run();
+    } catch (const std::exception& failure) {
       fmt::print("Seed {0} failed: {1}. Replay it with: drover-simulation {0}\n", seed,
-                 breach.what());
+                 failure.what());
       return 1;
     }
   }
   fmt::print("{} passed, with\n", counted(*count, "seed"));
-  for (const auto& [what, times] : tally) {
+  for (const auto& [what, times] : counts) {
     fmt::print("{:>10} {}\n", times, what);
   }
   return 0;

@@ -11,10 +11,10 @@ void Oracle::on_acknowledged(JobNumber job, const std::string& name) {
          "an acknowledged job was lost: another has its number, {}", value_of(job));
 }
 
-void Oracle::check_launch(const Machine& machine, const LaunchOrder& order, Time latest) {
+void Oracle::check_launch(const SimulatedNode& node, const LaunchOrder& order, Time latest) {
   const JobId& id = order.attempt.job;
   const std::string name = file_name_of(order.attempt);
-  ensure(launched_.emplace(order.attempt, machine.name()).second, "attempt {} was launched twice",
+  ensure(launched_.emplace(order.attempt, node.name()).second, "attempt {} was launched twice",
          name);
   const JobStatus status = store_->record(id).value_or(JobStatus{});
   ensure(status.attempts >= order.attempt.number, "attempt {} was launched before it was durable",
@@ -34,15 +34,15 @@ void Oracle::check_launch(const Machine& machine, const LaunchOrder& order, Time
   }
   ensure(spec.rerunnable || status.interruptions == 0,
          "job {} is not rerunnable, and was preempted", name);
-  check_room(machine, order.node_role.own().resources);
+  check_room(node, order.node_role.own().resources);
 }
 
-void Oracle::check_room(const Machine& machine, Resources more) {
+void Oracle::check_room(const SimulatedNode& node, Resources more) {
   // Frozen and dying processes still take room.
-  for (const auto& [attempt, process] : machine.processes()) {
+  for (const auto& [attempt, process] : node.processes()) {
     more += process.taken();
   }
-  ensure(more.fits_in(machine.capacity()), "over-allocated: {} has {} in use", machine.name(),
+  ensure(more.fits_in(node.capacity()), "over-allocated: {} has {} in use", node.name(),
          to_string(more));
 }
 
@@ -59,12 +59,12 @@ void Oracle::check_prerequisites(const JobId& id, const JobSpec& spec, Time late
 void Oracle::check_what_executes() const {
   std::map<JobId, uint32_t> executing;
   NamedAmounts licences;
-  for (const Machine& machine : *machines_) {
-    for (const auto& [attempt, process] : machine.processes()) {
+  for (const SimulatedNode& node : *nodes_) {
+    for (const auto& [attempt, process] : node.processes()) {
       // A job that is not rerunnable is queued again if its script never started. A helper of that
       // attempt may linger on a silent node, but has been given nothing to run.
       const bool is_idle = !process.order.is_rerunnable && !scripts_started_.contains(attempt);
-      if (machine.is_executing(process) && !is_idle) {
+      if (node.is_executing(process) && !is_idle) {
         const auto [found, is_new] = executing.try_emplace(attempt.job, attempt.number);
         ensure(found->second == attempt.number, "two attempts of job {} run at once",
                to_string(attempt.job));
@@ -103,10 +103,10 @@ void Oracle::check_the_end() const {
     counted -= queue.jobs;
   }
   ensure(counted == StateCounts{}, "the queue's counts are wrong");
-  for (const Machine& machine : *machines_) {
-    ensure(machine.processes().empty(), "a process was left on {}", machine.name());
-    ensure(store_->node(machine.name()).value().state == NodeState::up, "{} is not up again",
-           machine.name());
+  for (const SimulatedNode& node : *nodes_) {
+    ensure(node.processes().empty(), "a process was left on {}", node.name());
+    ensure(store_->node(node.name()).value().state == NodeState::up, "{} is not up again",
+           node.name());
   }
 }
 

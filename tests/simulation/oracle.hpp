@@ -7,26 +7,26 @@
 #include "storage/reader.hpp"
 #include "tests/simulation/ensure.hpp"
 #include "tests/simulation/hold_rules.hpp"
-#include "tests/simulation/machine.hpp"
+#include "tests/simulation/simulated_node.hpp"
 
 namespace drover::test {
 
 /// Sees all of a simulated cluster, and holds it to Drover's promises.
 class Oracle {
  public:
-  Oracle(const Reader& store, const std::list<Machine>& machines, NamedAmounts licences)
-      : store_(&store), machines_(&machines), licences_(std::move(licences)) {}
+  Oracle(const Reader& store, const std::list<SimulatedNode>& nodes, NamedAmounts licences)
+      : store_(&store), nodes_(&nodes), licences_(std::move(licences)) {}
 
   void on_acknowledged(JobNumber job, const std::string& name);
-  void on_ready(const Machine& machine, const AttemptId& attempt) {
-    ready_.emplace(attempt, machine.name());
+  void on_ready(const SimulatedNode& node, const AttemptId& attempt) {
+    ready_.emplace(attempt, node.name());
   }
   void on_script_not_started(const AttemptId& attempt) { scripts_started_.erase(attempt); }
   /// An operator's start passes an array's limit on running members.
   void on_forced_start(JobNumber job) { forced_.insert(job); }
   /// `latest` is the furthest that the server's clock has been.
-  void check_launch(const Machine& machine, const LaunchOrder& order, Time latest);
-  static void check_room(const Machine& machine, Resources more = {});
+  void check_launch(const SimulatedNode& node, const LaunchOrder& order, Time latest);
+  static void check_room(const SimulatedNode& node, Resources more = {});
   void check_what_executes() const;
   void check_nothing_is_lost() const;
   void check_the_end() const;
@@ -44,7 +44,7 @@ class Oracle {
 
   const Reader* store_;
   HoldRules holds_{*store_};
-  const std::list<Machine>* machines_;
+  const std::list<SimulatedNode>* nodes_;
   NamedAmounts licences_;
   std::map<JobNumber, std::string> acknowledged_;
   std::map<JobNumber, NamedAmounts> licences_by_job_;

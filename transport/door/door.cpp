@@ -274,7 +274,7 @@ Result<> Door::on_server(std::string_view bytes) {
     tell(relayed->connection, std::move(relayed->reply));
   } else if (const auto* error = std::get_if<Error>(&message)) {
     return tl::unexpected(*error);
-  } else if (const auto* summon = std::get_if<Summon>(&message)) {
+  } else if (const auto* summon = std::get_if<StartHelper>(&message)) {
     porter_.summon(summon->user);
   } else if (const auto* question = std::get_if<LookUpUser>(&message)) {
     server_.send(encode(FromDoor(groups_of(question->user))));

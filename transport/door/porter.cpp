@@ -160,7 +160,7 @@ void Porter::summon(const std::string& user) const {
   ::send(socket_.get(), user.data(), user.size(), MSG_NOSIGNAL);
 }
 
-std::optional<SummonFailed> Porter::next_failure() const {
+std::optional<HelperFailed> Porter::next_failure() const {
   Packet packet{};
   const ssize_t size = ::recv(socket_.get(), packet.data(), packet.size(), MSG_DONTWAIT);
   if (size == 0) {
@@ -170,7 +170,7 @@ std::optional<SummonFailed> Porter::next_failure() const {
     return std::nullopt;
   }
   const auto [user, message] = cut({packet.data(), static_cast<size_t>(size)}, '\0');
-  return SummonFailed{std::string(user), {Fault::forbidden, std::string(message.value_or(""))}};
+  return HelperFailed{std::string(user), {Fault::forbidden, std::string(message.value_or(""))}};
 }
 
 }  // namespace drover

@@ -19,7 +19,7 @@ class Porter {
   void summon(const std::string& user) const;
   /// Readable when next_failure() has one.
   [[nodiscard]] int descriptor() const { return socket_.get(); }
-  [[nodiscard]] std::optional<SummonFailed> next_failure() const;
+  [[nodiscard]] std::optional<HelperFailed> next_failure() const;
 
  private:
   explicit Porter(os::Fd socket) : socket_(std::move(socket)) {}

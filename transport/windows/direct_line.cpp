@@ -30,7 +30,7 @@ class DirectLine final : public ClientLine {
       if (change != Uplink::Change::connected) {
         return Broken{};
       }
-      server_.send(encode(FromDoor(DoorHello{.is_visit = true})));
+      server_.send(encode(FromDoor(DoorHello{.is_direct = true})));
       return Met{};
     }
     const auto bytes = server_.receive();

@@ -93,10 +93,10 @@ Operation managing(NodeAction action) {
 Result<HttpResponse> list_openings(const Exchange& exchange) {
   const auto text = [&](const char* name) { return exchange.text(name).value_or(""); };
   DROVER_TRY(const BackfillWindows found,
-             exchange.ask<BackfillWindows>(ListOpenings{{.group = text("group"),
-                                                         .account = text("account"),
-                                                         .queue = text("queue"),
-                                                         .qos = text("qos")}}));
+             exchange.ask<BackfillWindows>(ListBackfillWindows{{.group = text("group"),
+                                                                .account = text("account"),
+                                                                .queue = text("queue"),
+                                                                .qos = text("qos")}}));
   return HttpResponse{json::openings(found)};
 }
 
@@ -158,7 +158,7 @@ Result<HttpResponse> reset_setting(const Exchange& exchange) {
   return reconfigure(exchange, Configure{.resets = {key}});
 }
 
-std::string stint_of(const Stint& stint) {
+std::string stint_of(const PlannedRun& stint) {
   Json cores = Json::object();
   for (const NodeShare& share : stint.shares) {
     cores[share.node] = share.resources.cores;
@@ -178,7 +178,7 @@ Result<HttpResponse> show_plan(const Exchange& exchange) {
   DROVER_TRY(const Duration horizon, exchange.parsed("horizon", parse_duration, Duration(24h)));
   DROVER_TRY(const Plan plan, exchange.ask<Plan>(DescribePlan{horizon}));
   return HttpResponse{fmt::format(R"({{"cut_short":{},"jobs":{}}})", plan.is_cut_short,
-                                  list_of(each_of(plan.stints, stint_of)).body)};
+                                  list_of(each_of(plan.runs, stint_of)).body)};
 }
 
 Result<HttpResponse> list_activity(const Exchange& exchange) {
@@ -186,9 +186,9 @@ Result<HttpResponse> list_activity(const Exchange& exchange) {
   DROVER_TRY(const Duration period, exchange.parsed("period", parse_duration, Duration(1h)));
   DROVER_TRY(const uint64_t steps,
              exchange.number("steps", kUsualSteps, 1, limits::kSamplesPerQuery));
-  DROVER_TRY(const Pulses past,
-             exchange.ask<Pulses>(ListPulses{period, static_cast<uint32_t>(steps)}));
-  return list_of(each_of(past.pulses, [](const MetricsSample& pulse) {
+  DROVER_TRY(const MetricsHistory past,
+             exchange.ask<MetricsHistory>(ReadMetrics{period, static_cast<uint32_t>(steps)}));
+  return list_of(each_of(past.metrics_samples, [](const MetricsSample& pulse) {
     return Object()
         .add("time", pulse.time)
         .add("cores_used", pulse.activity.busy_cores)
@@ -215,9 +215,10 @@ Result<HttpResponse> list_events(const Exchange& exchange) {
 
 Result<HttpResponse> list_acts(const Exchange& exchange) {
   DROVER_TRY(const uint64_t after, exchange.number("after", 0));
-  DROVER_TRY(const Deeds page, exchange.ask<Deeds>(ListDeeds{after}));
-  return page_of("acts", each_of(page.deeds, json::deed),
-                 page.deeds.empty() ? std::nullopt : std::optional(page.deeds.back().number));
+  DROVER_TRY(const AuditPage page, exchange.ask<AuditPage>(ReadAuditLog{after}));
+  return page_of(
+      "acts", each_of(page.audit_entries, json::deed),
+      page.audit_entries.empty() ? std::nullopt : std::optional(page.audit_entries.back().number));
 }
 
 Result<HttpResponse> report_usage(const Exchange& exchange) {

@@ -77,8 +77,8 @@ void add_resources(Sheet& sheet, const std::string& suffix, const std::string& h
 
 Result<HttpResponse> metrics(const Exchange& exchange) {
   DROVER_TRY(const ClusterView cluster, exchange.ask<ClusterView>(DescribeCluster{}));
-  DROVER_TRY(const Pulses present, exchange.ask<Pulses>(ListPulses{}));
-  const ActivityTotals& activity = present.pulses.at(0).activity;
+  DROVER_TRY(const MetricsHistory present, exchange.ask<MetricsHistory>(ReadMetrics{}));
+  const ActivityTotals& activity = present.metrics_samples.at(0).activity;
   const Totals totals = totals_of(cluster);
   Sheet sheet;
   sheet.family("build_info", "The server's release.").add(1, {{"release", cluster.release}});

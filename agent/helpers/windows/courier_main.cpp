@@ -42,10 +42,10 @@ Result<int> keep_door(const ClusterFolder& folder, const HostSettings& host) {
       if (const auto* error = std::get_if<Error>(&message)) {
         return tl::unexpected(*error);
       }
-      const auto* wish = std::get_if<Summon>(&message);
+      const auto* wish = std::get_if<StartHelper>(&message);
       if (const Result<> summoned = wish == nullptr ? Result<>{} : summon(folder, wish->user);
           !summoned) {
-        server.send(encode(FromDoor(SummonFailed{wish->user, summoned.error()})));
+        server.send(encode(FromDoor(HelperFailed{wish->user, summoned.error()})));
       }
     }
   }

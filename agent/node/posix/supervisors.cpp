@@ -56,7 +56,7 @@ Result<std::vector<HostedAttempt>> Supervisors::adopt() {
 
 void Supervisors::remember(const Welcome& welcome) {
   site_.server = welcome.server;
-  site_.terms = welcome.terms;
+  site_.node_settings = welcome.node_settings;
   if (const Result<> saved = spool_.remember(welcome.cluster, welcome.epoch); !saved) {
     spdlog::warn("{}", saved.error().message);
   }

@@ -49,7 +49,7 @@ std::vector<HostedAttempt> Supervisors::adopt() {
 
 void Supervisors::remember(const Welcome& welcome) {
   site_.server = welcome.server;
-  site_.terms = welcome.terms;
+  site_.node_settings = welcome.node_settings;
   identity_.cluster = welcome.cluster;
   identity_.epoch = welcome.epoch;
   if (const Result<> saved = identity_.save(spool_); !saved) {

@@ -87,7 +87,7 @@ const std::string& courier_program() {
 }
 
 std::string patience_of(const Surroundings& site) {
-  return std::to_string(whole_seconds(site.terms.patience));
+  return std::to_string(whole_seconds(site.node_settings.patience));
 }
 
 bool is_under(const os::Path& path, const os::Path& folder) {
@@ -343,7 +343,7 @@ Destination Workplace::destination(Stream stream) const {
   const auto holds_it = [&](const std::string& folder) { return is_under(to.path, folder); };
   to.may_be_shared = !command.shares_no_files && !is_spooled_to_share(command, stream);
   if (!to.may_be_shared || (order.submit_host != site.node && !holds_it("/dev") &&
-                            std::ranges::none_of(site.terms.shared_paths, holds_it))) {
+                            std::ranges::none_of(site.node_settings.shared_paths, holds_it))) {
     to.stopover = kept_ / (stream == Stream::error ? kKeptError : kKeptOutput);
     to.is_stopover_full = !check_kept_bound(site, order.owner);
   }

@@ -83,7 +83,7 @@ class WindowsSupervision final : public Supervision {
   Errand run_courier(std::string_view verb, const std::vector<Transfer>& files,
                      const Vigil::Rules& rules) override {
     std::vector<std::string> words = {std::string(verb), order().submit_host,
-                                      std::to_string(whole_seconds(site().terms.patience))};
+                                      std::to_string(whole_seconds(site().node_settings.patience))};
     for (const Transfer& transfer : files) {
       words.push_back(directory_ / fill_path(transfer.on_node, values_));
     }

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "core/protocol/client_protocol.hpp"
+
+namespace drover {
+
+/// Keeps the groups of callers current where a token or a user's key names them, by asking the door
+/// of a host that knows their account. It does no I/O.
+class GroupCache {
+ public:
+  /// Only for a door that can look users up.
+  void on_door_joined(const std::string& door, const std::string& host);
+  void on_door_left(const std::string& door);
+  void on_answer(const std::string& host, UserGroups answer, Time now);
+
+  /// Asks the caller's own host, or `server_host` if that cannot be asked. Until the answer has
+  /// come it fails with Fault::busy, after which clients call again by themselves.
+  Result<> update(Caller& caller, const std::string& server_host, Time now);
+
+  /// Has the host look the user up now, if it can be asked.
+  void ask(const std::string& host, const std::string& user);
+
+  /// Each with its door.
+  std::vector<std::pair<std::string, LookUpUser>> take_questions() {
+    return std::exchange(questions_, {});
+  }
+
+ private:
+  struct Entry {
+    std::optional<std::vector<std::string>> groups;
+    std::optional<Error> failure;
+    std::optional<Time> answered;  ///< Absent while the door is being asked.
+  };
+  struct Source {
+    std::string door;
+    std::map<std::string, Entry> users;
+  };
+
+  std::map<std::string, Source> source_by_host_;
+  std::map<std::string, std::string> host_by_door_;
+  std::vector<std::pair<std::string, LookUpUser>> questions_;
+};
+
+}  // namespace drover

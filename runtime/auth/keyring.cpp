@@ -1,0 +1,210 @@
+#include "runtime/auth/keyring.hpp"
+
+#include <algorithm>
+
+#include "core/base/limits.hpp"
+#include "core/base/text.hpp"
+#include "transport/curve_keys.hpp"
+
+namespace drover {
+namespace {
+
+Result<> invite(KeyList& keys, Invitation invitation, Duration lifetime, Time now) {
+  if (!is_key(invitation.key) || invitation.uses == 0 || lifetime <= Duration(0) ||
+      lifetime > limits::kInvitationLifetime) {
+    return fail(Fault::invalid, "a token needs at least one use, and may last up to {}",
+                format_duration(limits::kInvitationLifetime));
+  }
+  const bool is_for_user = invitation.role == HostRole::user;
+  if (is_for_user == invitation.holder.user.empty() || (is_for_user && invitation.runs_jobs)) {
+    return fail(Fault::invalid, "a user's key is issued with --user NAME, and runs no jobs");
+  }
+  if (keys.invitations.size() >= limits::kInvitations) {
+    return fail(Fault::over_limit, "{} tokens are open; revoke some, or make one with many uses",
+                limits::kInvitations);
+  }
+  invitation.expires = now + lifetime;
+  invitation.holder.issued = now;
+  if (std::ranges::count(keys.invitations, invitation.key, &Invitation::key) == 0) {
+    keys.invitations.push_back(std::move(invitation));
+  }
+  return {};
+}
+
+Result<> revoke(KeyList& keys, const std::string& name, const Caller& caller) {
+  if (name == caller.host) {
+    return fail(Fault::wrong_state, "you are on {}; revoke it from another admin host", name);
+  }
+  const size_t revoked =
+      std::erase_if(keys.hosts, [&](const HostKeys& host) { return host.name == name; }) +
+      std::erase_if(keys.invitations,
+                    [&](const Invitation& one) { return fingerprint(one.key) == name; });
+  if (revoked == 0) {
+    return fail(Fault::invalid, "there is no host or token {}; 'drover keys' lists them",
+                quote(name));
+  }
+  return {};
+}
+
+}  // namespace
+
+Keyring::Keyring(KeyList keys, Save save, std::string server_secret)
+    : keys_(std::move(keys)), save_(std::move(save)), server_secret_(std::move(server_secret)) {
+  index();
+}
+
+bool Keyring::admits(Port port, const std::string& key, Time now) const {
+  const auto is_open = [&](const Invitation& one) {
+    return as_seen(one.key, one.role) == key && now < one.expires;
+  };
+  return host_of(port, key) != nullptr ||
+         (port == Port::door && std::ranges::any_of(keys_.invitations, is_open));
+}
+
+const HostKeys* Keyring::host_of(Port port, const std::string& key) const {
+  const auto found = host_by_key_.find(key);
+  if (found == host_by_key_.end()) {
+    return nullptr;
+  }
+  const HostKeys& host = keys_.hosts[found->second];
+  return key == as_seen(port == Port::door ? host.door_key : host.agent_key, host.role) ? &host
+                                                                                        : nullptr;
+}
+
+std::optional<HostRole> Keyring::role_of(const std::string& host) const {
+  const auto found = std::ranges::find(keys_.hosts, host, &HostKeys::name);
+  return found == keys_.hosts.end() ? std::nullopt : std::optional(found->role);
+}
+
+Result<KeyList> Keyring::manage(const ManageKeys& request, const Caller& caller, Time now) {
+  if (request.lists_restored || request.accepts_restored) {
+    return request.invite || request.revoke
+               ? fail(Fault::invalid, "a review of keys can neither invite nor revoke")
+               : review(request.accepts_restored, caller);
+  }
+  DROVER_CHECK(check_authority(caller, Authority::manager, "see or change keys and tokens"));
+  KeyList changed = without_expired(now);
+  if (request.invite) {
+    DROVER_CHECK(invite(changed, *request.invite, request.lifetime, now));
+  }
+  if (request.revoke) {
+    DROVER_CHECK(revoke(changed, *request.revoke, caller));
+  }
+  if (request.invite || request.revoke) {
+    DROVER_CHECK(adopt(changed));
+  }
+  return changed;
+}
+
+Result<KeyList> Keyring::review(bool accepts, const Caller& caller) {
+  DROVER_CHECK(check_authority(caller, Authority::site_operator, "review a restoration"));
+  KeyList accepted = keys_;
+  KeyList restored;
+  for (HostKeys& host : accepted.hosts) {
+    if (std::exchange(host.awaits_review, false)) {
+      restored.hosts.push_back(host);
+    }
+  }
+  if (accepts && !restored.hosts.empty()) {
+    DROVER_CHECK(adopt(std::move(accepted)));
+  }
+  return restored;
+}
+
+Result<HostKeys> Keyring::enrol(const std::string& key, const Enrol& request, Time now) {
+  DROVER_CHECK(check_version(request.version));
+  DROVER_CHECK(validate_plain_name(request.name));
+  const HostKeys* present = host_of(Port::door, key);
+  if (present != nullptr && present->awaits_review) {
+    return fail(Fault::wrong_state, "keys from a backup stay as they are until 'drover review'");
+  }
+  for (const std::string& wanted : {request.door_key, request.agent_key}) {
+    const auto holder = host_by_key_.find(wanted);
+    if (!is_key(wanted) || request.door_key == request.agent_key ||
+        std::ranges::count(keys_.invitations, wanted, &Invitation::key) > 0 ||
+        (holder != host_by_key_.end() && keys_.hosts[holder->second].name != request.name)) {
+      return fail(Fault::invalid, "a host needs two keys of its own");
+    }
+  }
+  KeyList changed = without_expired(now);
+  const auto invitation = std::ranges::find_if(changed.invitations, [&](const Invitation& one) {
+    return as_seen(one.key, one.role) == key;
+  });
+  const auto same_name = std::ranges::find(changed.hosts, request.name, &HostKeys::name);
+  HostKeys host{request.name, HostRole::node, request.door_key, request.agent_key, now};
+  if (present != nullptr && present->name == request.name) {
+    host.role = present->role;
+    host.holder = present->holder;
+    host.holder.issued = present->holder.issued.value_or(present->issued);
+    host.agent_key = present->agent_key.empty() ? "" : host.agent_key;
+    *same_name = host;
+  } else if (invitation == changed.invitations.end()) {
+    return fail(Fault::forbidden, "that key may not enrol {}", request.name);
+  } else if (same_name != changed.hosts.end() && same_name->door_key == request.door_key) {
+    return *same_name;  // It did not hear the first answer.
+  } else if (same_name != changed.hosts.end() || changed.hosts.size() >= limits::kHosts) {
+    return fail(
+        Fault::conflict,
+        "a host named {0} has already joined; choose another with --name, or have a manager "
+        "run 'drover keys revoke {0}'",
+        request.name);
+  } else {
+    host.role = invitation->role;
+    host.holder = invitation->holder;
+    host.agent_key = invitation->runs_jobs ? host.agent_key : "";
+    changed.hosts.push_back(host);
+    if (--invitation->uses == 0) {
+      changed.invitations.erase(invitation);
+    }
+  }
+  DROVER_CHECK(adopt(std::move(changed)));
+  return host;
+}
+
+KeyList Keyring::without_expired(Time now) const {
+  KeyList keys = keys_;
+  std::erase_if(keys.invitations, [&](const Invitation& one) { return one.expires <= now; });
+  return keys;
+}
+
+Result<> Keyring::adopt(KeyList changed) {
+  DROVER_CHECK(save_(changed));
+  keys_ = std::move(changed);
+  index();
+  return {};
+}
+
+void Keyring::index() {
+  // Making one takes as long as indexing a thousand.
+  const auto known = std::exchange(gate_key_by_guest_, {});
+  const auto add_gate_key = [&](const std::string& key, HostRole role) {
+    if (is_guest(role) && !key.empty()) {
+      gate_key_by_guest_[key] =
+          known.contains(key) ? known.at(key) : escort_keys(server_secret_, key).public_key;
+    }
+  };
+  for (const Invitation& invitation : keys_.invitations) {
+    add_gate_key(invitation.key, invitation.role);
+  }
+  host_by_key_.clear();
+  awaiting_review_.clear();
+  for (size_t index = 0; index < keys_.hosts.size(); ++index) {
+    const HostKeys& host = keys_.hosts[index];
+    if (host.awaits_review) {
+      awaiting_review_.insert(host.name);
+    }
+    for (const std::string* key : {&host.door_key, &host.agent_key}) {
+      add_gate_key(*key, host.role);
+      host_by_key_[*key] = host_by_key_[as_seen(*key, host.role)] = index;
+    }
+  }
+  host_by_key_.erase("");
+}
+
+const std::string& Keyring::as_seen(const std::string& key, HostRole role) const {
+  return is_guest(role) && !key.empty()
+             ? gate_key_by_guest_.at(key)
+             : key;  // NOLINT(bugprone-return-const-ref-from-parameter): callers pass members.
+}
+
+}  // namespace drover

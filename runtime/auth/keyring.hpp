@@ -1,0 +1,55 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "config/cluster_folder.hpp"
+#include "core/protocol/client_protocol.hpp"
+
+namespace drover {
+
+/// Owns the list of keys that may connect. A change takes effect only once it has been saved.
+class Keyring {
+ public:
+  using Save = std::function<Result<>(const KeyList&)>;
+
+  /// A guest's keys stand for those that escort_keys() makes of them with `server_secret`.
+  Keyring(KeyList keys, Save save, std::string server_secret);
+
+  [[nodiscard]] bool admits(Port port, const std::string& key, Time now) const;
+  /// Null for an invitation's key or an unknown one. Valid until the next change.
+  [[nodiscard]] const HostKeys* host_of(Port port, const std::string& key) const;
+
+  [[nodiscard]] std::optional<HostRole> role_of(const std::string& host) const;
+  /// Whether its keys came back with a backup, and no operator has accepted them yet.
+  [[nodiscard]] bool awaits_review(const std::string& host) const {
+    return awaiting_review_.contains(host);
+  }
+  /// The server's own, which is the first to have keys.
+  [[nodiscard]] std::string first_host() const {
+    return keys_.hosts.empty() ? "" : keys_.hosts.front().name;
+  }
+
+  Result<KeyList> manage(const ManageKeys& request, const Caller& caller, Time now);
+  /// `key` is the one that the request came under.
+  Result<HostKeys> enrol(const std::string& key, const Enrol& request, Time now);
+
+ private:
+  Result<KeyList> review(bool accepts, const Caller& caller);
+  [[nodiscard]] KeyList without_expired(Time now) const;
+  Result<> adopt(KeyList changed);
+  void index();
+  /// The key that the server sees when the holder of this one connects.
+  [[nodiscard]] const std::string& as_seen(const std::string& key, HostRole role) const;
+
+  KeyList keys_;
+  Save save_;
+  std::string server_secret_;
+  std::unordered_map<std::string, std::string> gate_key_by_guest_;
+  std::unordered_map<std::string, size_t> host_by_key_;
+  std::unordered_set<std::string> awaiting_review_;
+};
+
+}  // namespace drover

@@ -1,0 +1,54 @@
+#include "runtime/auth/token_cache.hpp"
+
+#include "core/base/limits.hpp"
+#include "runtime/gateway/return_address.hpp"
+#include "transport/crypto.hpp"
+
+namespace drover {
+
+void TokenCache::adopt(const TokenChange& change) {
+  // Digests are chosen by clients, so one user's must never displace another's.
+  for (const WebToken& token : change.removed) {
+    if (const auto found = tokens_.find(token.digest);
+        found != tokens_.end() && found->second.user == token.user) {
+      tokens_.erase(found);
+    }
+  }
+  for (const WebToken& token : change.added) {
+    tokens_.try_emplace(token.digest, token);
+  }
+}
+
+Result<WebToken> TokenCache::admit(const std::string& secret,
+                                   const std::optional<std::string>& user,
+                                   const Packed<Request>& request, Time now) {
+  const auto found =
+      secret.size() <= limits::kName.count ? tokens_.find(digest_of(secret)) : tokens_.end();
+  if (found == tokens_.end() || found->second.expires <= now) {
+    return unknown_token();
+  }
+  if (user && user != found->second.user) {
+    return fail(Fault::forbidden, "another user's token counts only over HTTP");
+  }
+  if (found->second.kind == WebToken::Kind::link) {
+    return is_a<IssueToken>(request) ? Result<WebToken>(std::move(tokens_.extract(found).mapped()))
+                                     : unknown_token();
+  }
+  if (is_a<ManageKeys, Listen, Respond, TakeSnapshot, ReadAttachment, ImportPastJobs, Await>(
+          request)) {
+    return fail(Fault::forbidden, "a web token cannot ask for that");
+  }
+  if (found->second.is_read_only && (is_a_change(request) || is_a<Ask>(request))) {
+    return fail(Fault::forbidden,
+                "this token is read-only, so it can neither change anything nor read jobs' output");
+  }
+  return found->second;
+}
+
+tl::unexpected<Error> unknown_token() {
+  return fail(Fault::unauthenticated,
+              "the token is unknown, used, expired or revoked; 'drover web' makes a link, and "
+              "'drover web token' a token");
+}
+
+}  // namespace drover

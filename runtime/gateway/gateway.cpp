@@ -1,0 +1,267 @@
+#include "runtime/gateway/gateway.hpp"
+
+#include <spdlog/spdlog.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "core/base/limits.hpp"
+#include "core/base/text.hpp"
+
+namespace drover {
+namespace {
+
+/// Keeps one busy socket from starving the other.
+constexpr int kMessagesPerTurn = 256;
+
+/// A message that is refused gets the error in reply.
+template <class Reply, class Handler>
+void read_some(zmq::socket_t& socket, Handler handle) {
+  for (int i = 0; i < kMessagesPerTurn; ++i) {
+    auto envelope = receive_from(socket);
+    if (!envelope) {
+      return;
+    }
+    if (const Result<> handled = handle(*envelope); !handled) {
+      spdlog::warn("refused a message: {}", handled.error().message);
+      send_to(socket, envelope->peer, encode(Reply(handled.error())));
+    }
+  }
+}
+
+template <class Reply>
+std::string replaced(Port port, const std::string& host) {
+  return encode(
+      Reply(Error{Fault::forbidden, fmt::format("another {} has connected with the key of {}",
+                                                to_string(port), host)}));
+}
+
+/// Its connection may be older than the revocation.
+Result<> disconnect_revoked(Envelope& envelope) {
+  sever(envelope.body.get(ZMQ_SRCFD));
+  return {};
+}
+
+}  // namespace
+
+Gateway::Gateway(ClusterFolder folder, const ServerConfig& config, const KeyPair& own_key,
+                 Keyring& keys, Welcome welcome)
+    : folder_(std::move(folder)),
+      address_(config.listen),
+      keys_(&keys),
+      welcome_(std::move(welcome)),
+      router_(keys, config.staff, os::user_name(::geteuid())),
+      key_check_(
+          context_, own_key.secret_key,
+          [&keys](Port port, const std::string& key) { return keys.admits(port, key, os::now()); }),
+      doors_(context_, key_check_, Port::door,
+             [this](const Sessions::Session& door) { router_.on_door_left(door.peer); }),
+      agents_(context_, key_check_, Port::agent,
+              [this](const Sessions::Session& agent) {
+                routes_.to_node(agent.host, AgentLeft{agent.id});
+              }),
+      mail_event_(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {}
+
+Result<> Gateway::listen(std::initializer_list<Port> ports) {
+  for (const Port port : ports) {
+    zmq::socket_t& socket = (port == Port::door ? doors_ : agents_).socket();
+    socket.set(zmq::sockopt::affinity, uint64_t{1} << value_of(port));
+    DROVER_CHECK(
+        listen_on(socket, address_ ? address_->endpoint(port) : folder_.server_endpoint(port)));
+  }
+  return {};
+}
+
+Gateway::Ending Gateway::run(int stop, os::SteadyTime deadline) {
+  std::array items = {readable(stop),
+                      readable(mail_event_.get()),
+                      readable(agents_.socket()),
+                      readable(doors_.socket()),
+                      key_check_.poll_item(),
+                      agents_.disconnections(),
+                      doors_.disconnections()};
+  const auto& [stopping, mail, agents, doors, keys, agents_left, doors_left] = items;
+  while (os::steady_now() < deadline) {
+    wait_for(items, deliveries_.empty() ? deadline : os::steady_now());
+    if (is_ready(stopping)) {
+      return Stopped{};
+    }
+    if (auto failed = is_ready(mail) ? read_mailbox() : std::nullopt) {
+      return std::move(*failed);
+    }
+    if (is_ready(agents)) {
+      read_some<ToAgent>(agents_.socket(),
+                         [this](Envelope& envelope) { return on_agent(envelope); });
+    }
+    if (is_ready(doors)) {
+      read_some<ToDoor>(doors_.socket(), [this](Envelope& envelope) { return on_door(envelope); });
+    }
+    if (is_ready(keys)) {
+      key_check_.answer_pending();
+    }
+    if (is_ready(agents_left) || is_ready(doors_left)) {
+      agents_.notice_disconnections();
+      doors_.notice_disconnections();
+    }
+    pass_on();
+    deliver_some();
+  }
+  return TimeIsUp{};
+}
+
+void Gateway::deliver_some() {
+  for (int i = 0; i < kMessagesPerTurn && !deliveries_.empty(); ++i, deliveries_.pop_front()) {
+    agents_.send(deliveries_.front().session, deliveries_.front().message.bytes);
+  }
+}
+
+void Gateway::pass_on() {
+  for (Inquiry& inquiry : router_.tracker().take_requests()) {
+    routes_.to_desk(std::move(inquiry));
+  }
+  for (const auto& [door, message] : router_.take_mail()) {
+    send_to(doors_.socket(), door, encode(message));
+  }
+}
+
+void Gateway::post(const GatewayMessage& message) {
+  GatewayMessage copy = message;
+  bool was_empty = false;
+  {
+    const std::scoped_lock lock(mailbox_mutex_);
+    was_empty = mailbox_.empty();
+    mailbox_.push_back(std::move(copy));
+  }
+  if (was_empty) {
+    ::eventfd_write(mail_event_.get(), 1);
+  }
+}
+
+std::optional<StoreFailed> Gateway::read_mailbox() {
+  eventfd_t count = 0;
+  ::eventfd_read(mail_event_.get(), &count);
+  std::vector<GatewayMessage> mail;
+  {
+    const std::scoped_lock lock(mailbox_mutex_);
+    mail.swap(mailbox_);
+  }
+  std::optional<StoreFailed> failure;
+  for (GatewayMessage& message : mail) {
+    std::visit(Overloaded{[&](Answer& answer) { router_.tracker().answer(std::move(answer)); },
+                          [&](Delivery& delivery) { deliveries_.push_back(std::move(delivery)); },
+                          [&](const JobsEnded& ended) { router_.tracker().on_ended(ended); },
+                          [&](const Tenancy& tenancy) { router_.on_tenancy(tenancy); },
+                          [&](const TokenChange& change) { router_.tokens().adopt(change); },
+                          [&](const DeliveryWanted& wanted) { router_.on_delivery_wanted(wanted); },
+                          [&](const AccountCheck& check) { router_.on_account_check(check); },
+                          [&](Staff& staff) { router_.appoint(std::move(staff)); },
+                          [&](const StoreFailed& failed) { failure = failed; }},
+               message);
+  }
+  return failure;
+}
+
+Result<> Gateway::on_door(Envelope& envelope) {
+  const Sessions::Session* session = doors_.find(envelope);
+  if (session == nullptr && !keys_->admits(Port::door, key_of(envelope.body), os::now())) {
+    return disconnect_revoked(envelope);
+  }
+  DROVER_TRY(FromDoor message, decode<FromDoor>(envelope.body.to_string_view()));
+  if (const auto* request = std::get_if<Enrol>(&message)) {
+    return enrol(envelope, *request);
+  }
+  if (const auto* hello = std::get_if<DoorHello>(&message)) {
+    const HostKeys* host = keys_->host_of(Port::door, key_of(envelope.body));
+    DROVER_CHECK(host == nullptr ? fail(Fault::forbidden, "a token can only join a host")
+                                 : check_version(hello->version));
+    const SessionId id =
+        doors_
+            .begin(envelope, host->name,
+                   hello->is_direct ? std::nullopt
+                                    : std::optional(replaced<ToDoor>(Port::door, host->name)))
+            .id;
+    router_.on_door_joined(envelope.peer, *host, *hello);
+    doors_.send(id, encode(ToDoor(welcome_)));
+  } else if (session == nullptr) {
+    // It was meant for an earlier connection, and its client will send it again.
+  } else if (const auto* left = std::get_if<ClientLeft>(&message)) {
+    router_.on_client_left({envelope.peer, left->connection});
+  } else if (const auto* failure = std::get_if<HelperFailed>(&message)) {
+    router_.on_helper_failed(envelope.peer, *failure);
+  } else if (auto* groups = std::get_if<UserGroups>(&message)) {
+    router_.on_user_groups(envelope.peer, std::move(*groups), os::now());
+  } else {
+    router_.on_call(envelope.peer, std::get<RelayedCall>(std::move(message)), os::now());
+    for (const AuditEntry& change : router_.take_key_changes()) {
+      routes_.to_audit_log(change);
+      cut_off_revoked();
+    }
+  }
+  return {};
+}
+
+Result<> Gateway::enrol(Envelope& envelope, const Enrol& request) {
+  DROVER_TRY(HostKeys host, keys_->enrol(key_of(envelope.body), request, os::now()));
+  spdlog::info("host {} has new keys, with the role {}", host.name, to_string(host.role));
+  routes_.to_audit_log({.host = host.name,
+                        .what = fmt::format("enrol key {}, with the role {}",
+                                            fingerprint(host.door_key), to_string(host.role))});
+  send_to(doors_.socket(), envelope.peer,
+          encode(ToDoor(Enrolled{std::move(host), welcome_.server})));
+  cut_off_revoked();
+  return {};
+}
+
+void Gateway::cut_off_revoked() {
+  doors_.cut_off_revoked(*keys_);
+  agents_.cut_off_revoked(*keys_);
+}
+
+Result<> Gateway::on_agent(Envelope& envelope) {
+  const Sessions::Session* session = agents_.find(envelope);
+  const HostKeys* host =
+      keys_->host_of(Port::agent, session != nullptr ? session->key : key_of(envelope.body));
+  if (host == nullptr) {
+    return disconnect_revoked(envelope);
+  }
+  DROVER_TRY(FromAgent message, decode<FromAgent>(envelope.body.to_string_view()));
+  DROVER_CHECK(validate(message));
+  const auto pass_to_node = [&](auto& report) {
+    // What comes before the hello was meant for an earlier connection, and will be sent again.
+    if (session != nullptr) {
+      routes_.to_node(host->name, std::move(report));
+    }
+    return Result<>{};
+  };
+  return std::visit(
+      Overloaded{[&](AgentHello& hello) { return admit_agent(envelope, *host, std::move(hello)); },
+                 pass_to_node},
+      message);
+}
+
+Result<> Gateway::admit_agent(Envelope& envelope, const HostKeys& host, AgentHello hello) {
+  if (hello.node != host.name) {
+    return fail(Fault::forbidden, "this key is for {0}, not {1}; put name = \"{0}\" in host.toml",
+                host.name, quote(hello.node));
+  }
+  if (hello.facts.is_desktop != (host.role == HostRole::desktop)) {
+    return fail(
+        Fault::forbidden,
+        "the key of {} has the role {}; put desktop = {} in host.toml, or join with another token",
+        host.name, to_string(host.role), !hello.facts.is_desktop);
+  }
+  DROVER_CHECK(check_lineage(hello, welcome_));
+  const SessionId id =
+      agents_.begin(envelope, host.name, replaced<ToAgent>(Port::agent, host.name)).id;
+  const Time now = os::now();
+  hello.facts.clock_ahead =
+      std::clamp(hello.clock.value_or(now), Time{}, limits::kLatestTime) - now;
+  Welcome welcome = welcome_;
+  welcome.stamp = hello.stamp;
+  routes_.to_node(host.name, AgentJoined{id, std::move(hello)});
+  agents_.send(id, encode(ToAgent(std::move(welcome))));
+  return {};
+}
+
+}  // namespace drover

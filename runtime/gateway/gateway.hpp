@@ -1,0 +1,70 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "runtime/gateway/call_router.hpp"
+#include "runtime/gateway/sessions.hpp"
+#include "transport/listener.hpp"
+
+namespace drover {
+
+/// The server's sockets, served by one thread. Doors and agents have a socket each, so that a flood
+/// of requests never hides a heartbeat.
+class Gateway {
+ public:
+  struct Routes {
+    std::function<void(Inquiry)> to_desk;
+    std::function<void(const std::string& node, const NodeMessage&)> to_node;
+    std::function<void(const AuditEntry&)> to_audit_log;
+  };
+  struct Stopped {};
+  struct TimeIsUp {};
+  using Ending = std::variant<Stopped, TimeIsUp, StoreFailed>;
+
+  Gateway(ClusterFolder folder, const ServerConfig& config, const KeyPair& own_key, Keyring& keys,
+          Welcome welcome);
+
+  /// Connections wait until run() is called, which needs the routes.
+  Result<> listen(std::initializer_list<Port> ports);
+  void route(Routes routes) { routes_ = std::move(routes); }
+  /// Serves until `stop` is readable, the deadline comes, or the store fails.
+  Ending run(int stop, os::SteadyTime deadline);
+
+  /// The gateway's mailbox. Safe from any thread.
+  void post(const GatewayMessage& message);
+
+ private:
+  std::optional<StoreFailed> read_mailbox();
+  void deliver_some();
+  Result<> on_door(Envelope& envelope);
+  Result<> on_agent(Envelope& envelope);
+  Result<> admit_agent(Envelope& envelope, const HostKeys& host, AgentHello hello);
+  Result<> enrol(Envelope& envelope, const Enrol& request);
+  void cut_off_revoked();
+  void pass_on();
+
+  ClusterFolder folder_;
+  std::optional<ServerAddress> address_;
+  Keyring* keys_;
+  Welcome welcome_;
+  Routes routes_;
+  CallRouter router_;
+  zmq::context_t context_{2};  ///< A thread for each socket, for the same reason.
+  KeyCheck key_check_;
+  Sessions doors_;
+  Sessions agents_;
+
+  std::mutex mailbox_mutex_;
+  std::vector<GatewayMessage> mailbox_;
+  os::Fd mail_event_;
+  /// A sync can release thousands. They go a few at a time, with clients served in between.
+  std::deque<Delivery> deliveries_;
+};
+
+}  // namespace drover

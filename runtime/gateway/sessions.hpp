@@ -1,0 +1,54 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <unordered_map>
+
+#include "runtime/auth/keyring.hpp"
+#include "transport/listener.hpp"
+
+namespace drover {
+
+/// One of the server's sockets, and the hosts that have said hello on it: one session for each.
+class Sessions {
+ public:
+  struct Session {
+    SessionId id{};
+    std::string peer;
+    std::string key;
+    std::string host;
+    int descriptor = 0;
+  };
+  using OnEnd = std::function<void(const Session&)>;
+
+  Sessions(zmq::context_t& context, KeyCheck& check, Port port, OnEnd on_end);
+
+  zmq::socket_t& socket() { return socket_; }
+  zmq::pollitem_t disconnections() { return monitor_.poll_item(); }
+
+  /// Null unless the message came by a connection that has a session.
+  const Session* find(Envelope& envelope);
+  /// A host's earlier connection is sent `replaced_message`, and loses its session. With none, this
+  /// is a visit, of which a host may have many.
+  const Session& begin(Envelope& envelope, const std::string& host,
+                       std::optional<std::string> replaced_message);
+  /// A session that has ended gets nothing.
+  void send(SessionId id, std::string_view bytes);
+  void notice_disconnections();
+  void cut_off_revoked(const Keyring& keys);
+
+ private:
+  void end(SessionId id);
+
+  Port port_;
+  OnEnd on_end_;
+  zmq::socket_t socket_;
+  Monitor monitor_;
+  uint64_t last_session_ = 0;
+  std::unordered_map<SessionId, Session> sessions_;
+  std::unordered_map<std::string, SessionId> by_peer_;
+  std::unordered_map<std::string, SessionId> by_host_;
+  std::unordered_map<int, SessionId> by_descriptor_;
+};
+
+}  // namespace drover

@@ -1,0 +1,427 @@
+#include "runtime/queries/explain.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "actors/job/job.hpp"
+#include "actors/node/node.hpp"
+#include "core/base/text.hpp"
+#include "core/model/outcome_text.hpp"
+#include "core/model/placement.hpp"
+#include "planner/explain/diagnosis.hpp"
+#include "planner/explain/forecast.hpp"
+#include "runtime/queries/forecasts.hpp"
+#include "storage/listing.hpp"
+
+namespace drover {
+namespace {
+
+constexpr size_t kDependenciesNamed = 5;
+
+std::string some_of(std::vector<std::string> nodes) {
+  constexpr size_t kNamed = 4;
+  if (const size_t count = nodes.size(); count > kNamed + 1) {
+    nodes.resize(kNamed);
+    nodes.push_back(fmt::format("and {} more", count - kNamed));
+  }
+  return join(nodes, ", ");
+}
+
+class Explainer {
+ public:
+  Explainer(const Reader& reader, const Policy& policy, JobView job, Time now)
+      : reader_(&reader), policy_(&policy), now_(now), result_{.job = std::move(job)} {}
+
+  Explanation explain() && {
+    const State state = status().state;
+    if (has_ended(state)) {
+      result_.cause = fmt::format("It {}.", describe_end(status()));
+      if (const auto undelivered = describe_undelivered(result_.job.id, status())) {
+        result_.cause += fmt::format(" But {}.", *undelivered);
+      }
+    } else if (is_on_node(state)) {
+      if (status().array && status().state_counts()[State::queued] > 0) {
+        explain_queued();
+      }
+      result_.cause = why_running() +
+                      (result_.cause.empty() ? "" : " As for the next member: " + result_.cause);
+    } else if (state == State::held) {
+      result_.cause = why_held();
+    } else if (state == State::waiting) {
+      explain_waiting();
+    } else {
+      explain_queued();
+    }
+    if (state < State::running && !status().array && status().attempts > 0) {
+      result_.cause +=
+          fmt::format(" Attempt {} {}.", status().attempts, describe(status().outcome));
+    }
+    return std::move(result_);
+  }
+
+ private:
+  [[nodiscard]] const JobSpec& spec() const { return result_.job.definition.spec; }
+  [[nodiscard]] const JobStatus& status() const { return result_.job.status; }
+  /// The job itself, or a member's array.
+  [[nodiscard]] JobStatus whole() const { return reader_->record({result_.job.id.number}).value(); }
+
+  [[nodiscard]] std::string why_held() const {
+    const std::string id = to_string(result_.job.id);
+    const std::optional<SystemHold> system = status().system_hold;
+    std::vector<std::string> causes;
+    if (system == SystemHold::uid_changed) {
+      causes.push_back(fmt::format(
+          "It is on hold, because {0} has a new user id. A manager runs 'drover user keep {0}' if "
+          "that is the same person, and otherwise 'drover user retire {0}'.",
+          result_.job.definition.owner));
+    } else if (system == SystemHold::may_have_run) {
+      causes.push_back(fmt::format(
+          "It is on hold, because the store was restored or repaired and it may have run already. "
+          "'drover release {}' lets it run.",
+          id));
+    }
+    if (status().is_held_by_operator || system == SystemHold::command) {
+      causes.emplace_back("An operator has put it on hold, and only an operator can release it.");
+    }
+    if (causes.empty()) {
+      return fmt::format("It is on hold. 'drover release {}' lets it run.", id);
+    }
+    if (status().is_held_by_user) {
+      causes.emplace_back("Its owner has put it on hold too.");
+    }
+    return join(causes, " ");
+  }
+
+  /// What a dependency still waits for, in words. Nothing if it has its verdict.
+  [[nodiscard]] static std::optional<std::string> awaited_of(const Dependency& dependency,
+                                                             const JobStatus& parent) {
+    const DependencyStatus dependency_status = dependency_status_of(parent);
+    const bool is_open = dependency.memberwise
+                             ? !dependency_status.ended || dependency_status.awaits_delivery
+                             : dependency_status.verdict(dependency) == DependencyVerdict::open;
+    if (!is_open) {
+      return std::nullopt;
+    }
+    if (dependency_status.ended) {
+      return fmt::format(
+          "the output of job {0} to be delivered (that is tried again by itself; 'drover why {0}' "
+          "has the cause, 'drover fetch {0}' tries now, and 'drover fetch --delivered {0}' says "
+          "that "
+          "you have put it in place)",
+          to_string(dependency.parent));
+    }
+    return fmt::format("{} (now {})", to_string(dependency), to_string(parent.state));
+  }
+
+  /// Whether the dependency will be impossible once the parent has ended, if it is not already.
+  [[nodiscard]] static bool is_hopeless(const Dependency& dependency, const JobStatus& parent) {
+    const DependencyStatus dependency_status = dependency_status_of(parent);
+    return !dependency.memberwise &&
+           (dependency_status.verdict(dependency) == DependencyVerdict::impossible ||
+            (dependency.condition == Condition::succeeded &&
+             dependency_status.succeeded == DependencyVerdict::impossible));
+  }
+
+  [[nodiscard]] std::string why_running() const {
+    if (status().array) {
+      return fmt::format("Of its {}, {}.", counted(spec().size(), "member"),
+                         describe(status().state_counts()));
+    }
+    std::vector<std::string> nodes;
+    std::vector<std::string> absent;
+    for (const NodeShare& share : status().allocation.value().shares) {
+      if (!share.is_vacated) {
+        nodes.push_back(share.node);
+        if (reader_->node(share.node).value_or(NodeRecord{}).state == NodeState::down) {
+          absent.push_back(share.node);
+        }
+      }
+    }
+    std::string text = status().state == State::exiting
+                           ? fmt::format("It {}, and its processes on {} are being stopped.",
+                                         describe(status().outcome), some_of(nodes))
+                           : how_it_runs(some_of(nodes));
+    if (absent.empty()) {
+      return text;
+    }
+    const bool is_given_up =
+        policy_->lease && is_safe_to_give_up(spec(), status().state == State::exiting);
+    return fmt::format(
+        "{} The agent on {} is not connected. {}", text, some_of(absent),
+        is_given_up
+            ? fmt::format("Unless it is back within its lease of {}, this attempt is given up.",
+                          format_duration(*policy_->lease))
+            : "The job's end cannot be seen until it is back, or an operator runs 'drover "
+              "abandon'.");
+  }
+
+  [[nodiscard]] std::string how_it_runs(const std::string& nodes) const {
+    const std::optional<Duration> limit = status().time_limit(spec());
+    const PreemptionRequest preemption = status().preemption.value_or(PreemptionRequest{});
+    const std::string ran =
+        format_duration(status().run_time(now_).value()) +
+        (limit ? " of at most " + format_duration(*limit) : ", with no time limit");
+    if (status().is_suspended_for_owner) {
+      return fmt::format(
+          "It is suspended while the owner of {} is there. It goes on if they leave, or else is "
+          "queued again. It has run for {}.",
+          nodes, ran);
+    }
+    if (status().is_paused) {
+      return fmt::format(
+          "An operator has suspended it on {}, where it keeps its cores. It has run for {}.", nodes,
+          ran);
+    }
+    if (preemption.is_suspended) {
+      return fmt::format(
+          "It is suspended on {} for {}, and goes on once its cores are free. It has run for {}.",
+          nodes, preemption.beneficiary, ran);
+    }
+    std::string text = fmt::format("It has been running on {} for {}.", nodes, ran);
+    if (preemption.requeues()) {
+      text += fmt::format(" It is being preempted by {}, and will be queued again.",
+                          preemption.beneficiary);
+    } else if (preemption.eviction == Eviction::overtime) {
+      text += fmt::format(" It may not run past that, because {} needs its room.",
+                          preemption.beneficiary);
+    } else if (const auto longest = spec().extended_limit()) {
+      text += fmt::format(" It may run on, for {} in all, until a promised start needs its room.",
+                          format_duration(*longest));
+    }
+    return text;
+  }
+
+  void explain_waiting() {
+    std::vector<std::string> awaited;
+    size_t open = 0;
+    std::optional<Dependency> hopeless;
+    for (Dependency dependency : spec().dependencies) {
+      if (dependency.memberwise && result_.job.id.index) {
+        dependency.parent.index = result_.job.id.index;
+        dependency.memberwise = false;
+      }
+      const auto parent = reader_->status(dependency.parent);
+      if (parent && is_hopeless(dependency, *parent)) {
+        hopeless = dependency;
+      }
+      if (auto what = parent ? awaited_of(dependency, *parent) : std::nullopt;
+          what && ++open <= kDependenciesNamed) {
+        awaited.push_back(std::move(*what));
+      }
+    }
+    if (hopeless && open > 0) {
+      result_.cause = fmt::format(
+          "It waits for {}, which can no longer happen. It will be cancelled once the jobs that it "
+          "waits for have ended.",
+          to_string(*hopeless));
+      result_.forecast = "it will not run";
+      return;
+    }
+    if (open > kDependenciesNamed) {
+      awaited.push_back(fmt::format("{} more", open - kDependenciesNamed));
+    }
+    if (spec().start_after > now_) {
+      awaited.push_back(
+          fmt::format("its start time, {} from now", format_duration(*spec().start_after - now_)));
+    }
+    result_.cause = awaited.empty() ? "Its wait is just ending."
+                                    : fmt::format("It waits for {}.", join(awaited, ", and for "));
+    if (open > 0) {
+      result_.forecast = "it depends on other jobs";
+    } else {
+      const std::unique_ptr<Forecast> forecast = forecast_from(*reader_, *policy_, now_);
+      Demand demand = demand_of(result_.job.definition, whole());
+      demand.starts = 1;
+      demand.since = std::max(now_, spec().start_after.value_or(now_));
+      forecast->add_arrival(demand);
+      forecast->begin(demand.job, members_ahead());
+      estimate_start(*forecast);
+    }
+  }
+
+  void explain_queued() {
+    if (policy_->restoration) {
+      result_.cause =
+          "The server was restored from a backup, and starts nothing until an operator has run "
+          "'drover review'.";
+      result_.forecast = "no job may start";
+      return;
+    }
+    if (const QueueConfig* queue = policy_->queue(spec().queue); queue->max_running() == 0) {
+      result_.cause =
+          fmt::format("Queue {} is stopped; 'drover config' shows by which setting.", queue->name);
+      result_.forecast = "no job of that queue may start";
+      return;
+    }
+    const Footprint asked = footprint_of(spec().resources);
+    std::vector<std::string> not_up;
+    std::vector<std::string> without_account;
+    FitChecker with_account(policy_->licences);
+    FitChecker empty(policy_->licences);
+    FitChecker occupied(policy_->licences);
+    for (const NodeRecord& node : reader_->nodes()) {
+      if (node.state == NodeState::occupied) {
+        occupied.set(node, node.capacity);
+      }
+      if (node.state == NodeState::up) {
+        empty.set(node, node.capacity);
+        const auto missing = std::ranges::find(node.missing_accounts, result_.job.definition.owner,
+                                               &MissingAccount::user);
+        missing == node.missing_accounts.end()
+            ? with_account.set(node, node.capacity)
+            : without_account.push_back(fmt::format("{} ({})", node.name, missing->detail));
+      } else {
+        not_up.push_back(fmt::format("{} ({})", node.name, to_string(node.state)));
+      }
+    }
+    if (!empty.has_room_for(asked) && occupied.has_room_for(asked)) {
+      result_.cause = "The desktops that could take it are kept for their owners.";
+      result_.forecast = "nobody knows when they will be free";
+      return;
+    }
+    if (!empty.has_room_for(asked)) {
+      result_.cause =
+          empty.nodes().empty()
+              ? "No node is up. 'drover nodes' shows why, and 'drover up' starts the agent."
+              : fmt::format("It needs {}, but among the nodes that are up, {}.", to_string(asked),
+                            empty.shortfall(asked));
+      result_.cause += not_up.empty() || empty.nodes().empty()
+                           ? ""
+                           : fmt::format(" Not up: {}.", some_of(not_up));
+      result_.forecast = "no node can take it";
+      return;
+    }
+    if (!with_account.has_room_for(asked)) {
+      result_.cause = fmt::format(
+          "Its owner has no usable account on {}. It is tried there again every few minutes, and "
+          "at "
+          "once after 'drover resume' of the node.",
+          some_of(without_account));
+      result_.forecast = "no node can take it";
+      return;
+    }
+    consult_planner();
+  }
+
+  void consult_planner() {
+    const std::unique_ptr<Forecast> forecast = forecast_from(*reader_, *policy_, now_);
+    const Demand demand = demand_of(result_.job.definition, whole());
+    const uint64_t own_members = members_ahead();
+    const bool starts_now = forecast->begin(demand.job, own_members);
+    Diagnosis diagnosis = diagnose(forecast->planner(), demand);
+    result_.priority = std::move(diagnosis.priority);
+    result_.jobs_ahead = starts_now ? 0 : diagnosis.jobs_ahead + own_members;
+    if (starts_now) {
+      result_.cause = "It is about to start.";
+    } else if (spec().array && spec().array->max_running &&
+               whole().state_counts().on_nodes() >= *spec().array->max_running) {
+      result_.cause = fmt::format("Its array may run {} at a time, and that many are running.",
+                                  counted(*spec().array->max_running, "member"));
+    } else {
+      result_.cause = std::move(diagnosis.cause);
+      result_.remedies = std::move(diagnosis.remedies);
+    }
+    diagnosis.hopeless ? static_cast<void>(result_.forecast = *diagnosis.hopeless)
+                       : estimate_start(*forecast);
+  }
+
+  /// Queued members of the same array that go first.
+  [[nodiscard]] uint64_t members_ahead() const {
+    const JobId& id = result_.job.id;
+    if (!id.index) {
+      return 0;
+    }
+    const ArrayTally tally = whole().array.value();
+    int64_t untouched = 0;
+    spec().array.value().indexes.for_each([&](MemberIndex index) {
+      untouched += index >= tally.frontier && index < *id.index ? 1 : 0;
+    });
+    int64_t queued = 0;
+    const auto count = [&](MemberIndex index, const JobStatus& member) {
+      if (index < *id.index) {
+        untouched -= index >= tally.frontier ? 1 : 0;
+        queued += member.state == State::queued ? 1 : 0;
+      }
+      return index < *id.index;
+    };
+    reader_->for_each_member(id.number, JobReader::Members::live, 0, count);
+    reader_->for_each_member(id.number, JobReader::Members::ended, tally.frontier, count);
+    return static_cast<uint64_t>(queued + (tally.untouched_state == State::queued ? untouched : 0));
+  }
+
+  void estimate_start(Forecast& forecast) {
+    const auto [start, why_unknown] = forecast.run();
+    result_.expected_start = start;
+    if (why_unknown == Forecast::WhyUnknown::no_end_in_sight) {
+      result_.forecast = "nothing in its way has a time limit";
+    } else if (why_unknown == Forecast::WhyUnknown::too_far_ahead) {
+      result_.forecast = "it lies too far ahead";
+    }
+  }
+
+  const Reader* reader_;
+  const Policy* policy_;
+  Time now_;
+  Explanation result_;
+};
+
+}  // namespace
+
+Result<Explanation> explain(const Reader& reader, const Policy& policy, const JobId& id,
+                            const Caller& viewer, Time now) {
+  auto job = find_job(reader, id);
+  if (!job) {
+    return unknown_job(id);
+  }
+  constexpr size_t kAttemptsShown = 10;
+  std::vector<JobStatus> attempts;
+  if (!job->status.array) {
+    attempts = reader.earlier_attempts(id, kAttemptsShown);
+    // This one stands for all those from before the store kept them apart.
+    std::erase_if(attempts, [](const JobStatus& attempt) { return attempt.attempts == 0; });
+  }
+  if (!viewer.owns(job->definition)) {
+    job->definition.redact();
+    job->status.redact();
+    std::ranges::for_each(attempts, &JobStatus::redact);
+  }
+  Explanation explanation = Explainer(reader, policy, std::move(*job), now).explain();
+  explanation.earlier_attempts = std::move(attempts);
+  return explanation;
+}
+
+std::vector<NodeView> view_nodes(const Reader& reader) {
+  std::vector<NodeView> nodes;
+  std::map<std::string, size_t> positions;
+  for (NodeRecord& record : reader.nodes()) {
+    positions[record.name] = nodes.size();
+    NodeView& node = nodes.emplace_back(NodeView{std::move(record)});
+    for (const HostedAttempt& stranger : node.record.unknown_attempts) {
+      node.used += stranger.resources;
+      ++node.jobs;
+    }
+  }
+  reader.for_each_running([&](const JobId& id, const JobStatus& attempt) {
+    for (const NodeShare& share : attempt.allocation.value().shares) {
+      if (const auto found = positions.find(share.node);
+          found != positions.end() && !share.is_vacated) {
+        Resources taken = share.resources;
+        taken.cores = attempt.has_lent_cores() ? 0 : taken.cores;
+        nodes[found->second].used += taken;
+        ++nodes[found->second].jobs;
+        nodes[found->second].occupants.push_back({id, taken.cores});
+      }
+    }
+  });
+  return nodes;
+}
+
+NamedAmounts licences_in_use(const Reader& reader) {
+  NamedAmounts used;
+  reader.for_each_running([&](const JobId& id, const JobStatus& /*attempt*/) {
+    used += footprint_of(reader.definition(id.number).value().spec.resources).licences;
+  });
+  return used;
+}
+
+}  // namespace drover

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <memory>
+
+#include "core/model/policy_views.hpp"
+#include "planner/explain/forecast.hpp"
+#include "storage/reader.hpp"
+
+namespace drover {
+
+// Questions for the planner are put to a private one, which is built from a snapshot.
+
+std::unique_ptr<Forecast> forecast_from(const Reader& reader, const Policy& policy, Time now);
+
+FairshareTree describe_shares(const Reader& reader, const Policy& policy, Time now);
+BackfillWindows describe_backfill_windows(const Reader& reader, const Policy& policy,
+                                          const Credentials& who, Time now);
+
+/// What runs, and what would start within `horizon` if every job used all its time.
+Plan describe_plan(const Reader& reader, const Policy& policy, Duration horizon, Time now);
+
+}  // namespace drover

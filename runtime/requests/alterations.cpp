@@ -1,0 +1,114 @@
+#include "runtime/requests/alterations.hpp"
+
+#include <algorithm>
+
+#include "actors/job/job.hpp"
+#include "actors/queue/admission.hpp"
+#include "config/server/credentials.hpp"
+#include "runtime/requests/submissions.hpp"
+#include "storage/listing.hpp"
+
+namespace drover {
+namespace {
+
+Result<JobView> find_own(const Caller& caller, JobNumber number, const Reader& reader) {
+  std::optional<JobView> job = find_job(reader, {number});
+  if (const JobId member = reader.resolve({number}); member.index) {
+    return fail(Fault::invalid, "job {} is {}, and an array's members change together; name job {}",
+                value_of(number), to_string(member), value_of(member.number));
+  }
+  if (!job) {
+    return unknown_job({number});
+  }
+  DROVER_CHECK(check_may_change(caller, job->definition));
+  if (has_ended(job->status.state)) {
+    return fail(Fault::wrong_state, "job {} has already ended", value_of(number));
+  }
+  return std::move(*job);
+}
+
+/// Takes from a job what only its queue gave it.
+void remove_queue_defaults(const QueueConfig& queue, const Alteration& change, JobSpec& spec) {
+  if (!change.qos && spec.qos == queue.treatment.default_qos) {
+    spec.qos.clear();
+  }
+  for (Chunk& chunk : spec.resources.chunks) {
+    std::erase_if(chunk.properties, [&](const std::string& property) {
+      return property != kWindows && (std::ranges::count(queue.properties, property) > 0 ||
+                                      (queue.scavenges && property == kScavenge));
+    });
+  }
+}
+
+/// The owner as the policy's lists see them. An operator vouches for whatever they change.
+Caller owner_as_caller(const JobDefinition& job, Caller caller) {
+  if (caller.user != job.owner) {
+    caller.user = job.owner;
+    caller.groups.clear();
+  }
+  caller.groups.push_back(job.spec.group);
+  return caller;
+}
+
+}  // namespace
+
+Result<Revision> prepare_revision(const Caller& caller, Alteration change,
+                                  const ServerConfig& config, const Reader& reader, Time now) {
+  const Policy& policy = config.policy;
+  DROVER_TRY(JobView found, find_own(caller, change.job, reader));
+  JobDefinition& job = found.definition;
+  if ((change.output || change.error) && !caller.owns(job)) {
+    return fail(Fault::forbidden, "only its owner may say where a job writes");
+  }
+  const QueueConfig* old_queue = policy.queue(job.spec.queue);
+  const bool was_for_windows = job.spec.resources.lists(kWindows);
+  DROVER_TRY(job.spec, altered(std::move(job.spec), change));
+  if (was_for_windows) {  // A new list of nodes does not make it a script for Linux.
+    job.spec.resources.add_property(kWindows);
+  }
+  const Caller owner = owner_as_caller(job, caller);
+  if (change.queue) {
+    DROVER_CHECK(check_queue(*change.queue, config));
+    remove_queue_defaults(old_queue == nullptr ? QueueConfig{} : *old_queue, change, job.spec);
+    DROVER_CHECK(route(policy, owner, job.spec));
+  }
+  Credentials who = job.spec.credentials(job.owner);
+  if (change.queue || change.account || change.qos) {
+    if (const Result<> settled = settle(who, owner, policy);
+        !settled &&
+        (caller.authority == Authority::user || settled.error().fault != Fault::forbidden)) {
+      return tl::unexpected(settled.error());
+    }
+    job.spec.account = who.account;
+    job.spec.qos = who.qos;
+  }
+  if (!job.spec.reservation.empty() && (change.reservation || change.needs_admission()) &&
+      policy.queue(who.queue) != nullptr) {
+    DROVER_CHECK(check_reservation(job.spec, who, policy, reader.bookings(), now));
+  }
+  return Revision{caller, std::move(change), std::move(job), found.status.state_counts().live()};
+}
+
+Result<std::pair<JobNumber, Reorder>> prepare_swap(const Caller& caller, const Swap& swap,
+                                                   const Reader& reader) {
+  if (swap.one == swap.other) {
+    return fail(Fault::invalid, "name two different jobs");
+  }
+  std::vector<std::pair<Time, JobNumber>> places;
+  for (const JobNumber number : {swap.one, swap.other}) {
+    DROVER_TRY(const JobView job, find_own(caller, number, reader));
+    if (job.status.state_counts()[State::queued] == 0) {
+      return fail(Fault::wrong_state, "job {} is {}, and only queued jobs have places in line",
+                  value_of(number), to_string(job.status.state));
+    }
+    places.emplace_back(demand_of(job.definition, job.status).since, number);
+  }
+  const auto [first, second] = std::minmax(places[0], places[1]);
+  // Jobs that have waited equally long go by number. The one ahead steps back first, so that a
+  // crash between the two steps passes nobody.
+  const Duration tie_break(first.first == second.first ? 1 : 0);
+  return std::pair(first.second,
+                   Reorder{caller, second.first + tie_break, second.second, first.first});
+}
+
+}  // namespace drover

@@ -1,0 +1,168 @@
+#include "runtime/requests/audit.hpp"
+
+#include <fmt/chrono.h>
+
+#include "config/settings.hpp"
+#include "core/base/limits.hpp"
+#include "core/base/text.hpp"
+
+namespace drover {
+namespace {
+
+std::string in_utc(Time time) {
+  return time >= Time{} && time < limits::kLatestTime
+             ? fmt::format("{:%F %R} UTC", fmt::gmtime(whole_seconds(time.time_since_epoch())))
+             : "no end";
+}
+
+std::string with_note(const std::string& audit_entry, const std::string& note) {
+  return note.empty() ? audit_entry : audit_entry + ": " + note;
+}
+
+class ChangeDescriber {
+ public:
+  ChangeDescriber(const Caller& caller, const Reader& reader)
+      : caller_(&caller), reader_(&reader) {}
+
+  std::string operator()(const Submit& submit) const {
+    const auto& origin = submit.provenance;
+    return origin ? fmt::format("import job {} of {}", value_of(origin->number), origin->owner)
+                  : "";
+  }
+
+  std::string operator()(const Control& control) const {
+    constexpr std::array<std::string_view, value_of(Action::kCount)> kVerbs = {
+        "cancel",  "hold",    "release", "boost", "signal",
+        "requeue", "suspend", "resume",  "start", "collect the files of"};
+    const bool is_boost = control.action == Action::boost;
+    const bool needs_staff =
+        is_boost || (control.action >= Action::suspend && control.action <= Action::start) ||
+        control.is_forced ||
+        (control.holds && (control.holds->by_operator || control.holds->by_system));
+    const std::string audit_entry =
+        on_job(kVerbs.at(value_of(control.action)), control.job, needs_staff);
+    return audit_entry.empty()
+               ? audit_entry
+               : with_note(audit_entry, is_boost ? std::to_string(control.boost) : control.text);
+  }
+
+  std::string operator()(const Alteration& change) const {
+    const auto status = is_staff() ? reader_->status({change.job}) : std::nullopt;
+    const std::string audit_entry =
+        on_job("alter", {change.job}, change.time_limit && status && is_on_node(status->state));
+    std::vector<std::string> parts;
+    if (change.queue) {
+      parts.push_back("queue " + *change.queue);
+    }
+    if (change.time_limit) {
+      parts.push_back(fmt::format("time limit {}s", whole_seconds(*change.time_limit)));
+    }
+    return audit_entry.empty() ? audit_entry : with_note(audit_entry, join(parts, ", "));
+  }
+
+  std::string operator()(const Swap& swap) const {
+    return on_job("", {swap.one}, false).empty() && on_job("", {swap.other}, false).empty()
+               ? ""
+               : fmt::format("swap jobs {} and {} in line", value_of(swap.one),
+                             value_of(swap.other));
+  }
+
+  std::string operator()(const ManageNode& request) const {
+    constexpr std::array<std::string_view, value_of(NodeAction::kCount)> kVerbs = {
+        "drain", "resume", "abandon", "remove", "annotate"};
+    return with_note(fmt::format("{} node {}", kVerbs.at(value_of(request.action)), request.node),
+                     request.note);
+  }
+
+  std::string operator()(const Reserve& request) const {
+    const Reservation& wanted = request.reservation;
+    return request.removes
+               ? "remove reservation " + wanted.name
+               : fmt::format("make reservation {}, from {} to {}, for {}", wanted.name,
+                             in_utc(wanted.start), in_utc(wanted.end), describe_access(wanted));
+  }
+
+  std::string operator()(const Configure& request) const {
+    std::vector<std::string> parts;
+    if (request.ends_review) {
+      parts.emplace_back("let jobs start after a restoration");
+    }
+    for (const SettingKey& key : request.resets) {
+      parts.push_back("reset " + (key.empty() ? "all settings" : os::format_setting_key(key)));
+    }
+    for (const Override& change : request.changes) {
+      const std::string key = os::format_setting_key(change.key);
+      parts.push_back(change.value ? fmt::format("set {} = {}", key, *change.value)
+                                   : "unset " + key);
+    }
+    return join(parts, "; ");
+  }
+
+  std::string operator()(const IssueToken& request) const {
+    return request.token.kind == WebToken::Kind::api ? "issue web token " + request.token.name : "";
+  }
+
+  std::string operator()(const RevokeTokens& request) const {
+    return fmt::format("revoke {} of {}",
+                       request.name ? "web token " + *request.name : "all web tokens",
+                       request.user.value_or(caller_->user));
+  }
+
+  std::string operator()(const ManageUser& request) const {
+    return (request.action == UserAction::keep ? "keep user " : "retire user ") + request.user;
+  }
+
+  std::string operator()(const ImportPastJobs& request) const {
+    return "import " + counted(request.jobs.size(), "past job");
+  }
+  std::string operator()(const Reload& /*request*/) const { return "reload drover.toml"; }
+  std::string operator()(const TakeSnapshot& /*request*/) const {
+    return "copy the store, for a backup or a check";
+  }
+  std::string operator()(const auto& /*query*/) const { return ""; }
+
+ private:
+  [[nodiscard]] bool is_staff() const { return caller_->authority != Authority::user; }
+
+  [[nodiscard]] std::string on_job(std::string_view verb, const JobId& id, bool needs_staff) const {
+    const auto job = is_staff() ? reader_->definition(id.number) : std::nullopt;
+    return job && (needs_staff || job->owner != caller_->user)
+               ? fmt::format("{} job {} of {}", verb, to_string(id), job->owner)
+               : "";
+  }
+
+  const Caller* caller_;
+  const Reader* reader_;
+};
+
+}  // namespace
+
+std::optional<AuditEntry> audit_entry_of(const Caller& caller, const Request& change,
+                                         const Reader& reader) {
+  constexpr Bytes kLongest = kibibytes(4);
+  std::string what = std::visit(ChangeDescriber(caller, reader), change);
+  if (what.empty()) {
+    return std::nullopt;
+  }
+  if (what.size() > kLongest.count) {
+    what.replace(kLongest.count, std::string::npos, "...");
+  }
+  return AuditEntry{caller.user, caller.host, std::move(what), std::nullopt,
+                    caller.token.has_value()};
+}
+
+std::string audit_entry_of(const ManageKeys& request) {
+  std::vector<std::string> parts;
+  if (const auto& one = request.invite) {
+    parts.push_back(fmt::format("issue join token {}, for {} with the role {}",
+                                fingerprint(one->key), counted(one->uses, "host"),
+                                to_string(one->role)) +
+                    (one->holder.user.empty() ? "" : ", as " + one->holder.user));
+  }
+  if (request.revoke) {
+    parts.push_back("revoke the keys of " + *request.revoke);
+  }
+  return join(parts, "; ");
+}
+
+}  // namespace drover

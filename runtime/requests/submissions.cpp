@@ -1,0 +1,301 @@
+#include "runtime/requests/submissions.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "actors/queue/admission.hpp"
+#include "actors/queue/queue.hpp"
+#include "config/server/credentials.hpp"
+#include "core/base/limits.hpp"
+#include "core/base/text.hpp"
+#include "core/model/output_plan.hpp"
+#include "os/host.hpp"
+#include "runtime/requests/submit_hosts.hpp"
+#include "transport/crypto.hpp"
+
+namespace drover {
+namespace {
+
+/// Checks each attachment once, however many jobs use it.
+class Attachments {
+ public:
+  explicit Attachments(const std::vector<Attachment>& attachments) {
+    for (const auto& [digest, content] : attachments) {
+      contents_.emplace(digest, content);
+    }
+  }
+
+  Result<> use_script(const Digest& digest) {
+    DROVER_TRY(const std::string_view script, use(digest));
+    if (script.size() > limits::kScript.count) {
+      return fail(Fault::over_limit,
+                  "the script takes {} bytes and the limit is {}; move its data into a file",
+                  script.size(), format_size(limits::kScript));
+    }
+    return {};
+  }
+
+  Result<> use_environment(const Digest& digest) {
+    DROVER_TRY(const std::string_view bytes, use(digest));
+    if (!environments_.insert(digest).second) {
+      return {};
+    }
+    DROVER_TRY(const Environment environment, decode<Environment>(bytes));
+    return validate(environment);
+  }
+
+  [[nodiscard]] std::vector<Attachment> used() const {
+    std::vector<Attachment> used;
+    used.reserve(used_.size());
+    for (const Digest& digest : used_) {
+      used.push_back({digest, std::string(contents_.at(digest))});
+    }
+    return used;
+  }
+
+ private:
+  Result<std::string_view> use(const Digest& digest) {
+    const auto found = contents_.find(digest);
+    if (found == contents_.end() ||
+        (used_.insert(digest).second && digest_of(found->second) != digest)) {
+      return fail(Fault::malformed,
+                  "malformed message: a script or environment is missing, or has the wrong digest");
+    }
+    return found->second;
+  }
+
+  std::map<Digest, std::string_view> contents_;
+  std::set<Digest> used_;
+  std::set<Digest> environments_;
+};
+
+Result<> check_memberwise(const ArraySpec& own, const JobId& parent, const JobReader& reader) {
+  const auto definition = reader.definition(parent.number);
+  if (parent.index || !definition || !definition->spec.array) {
+    return fail(Fault::bad_dependency,
+                "job {} is not an array, so it cannot be waited for member by member",
+                to_string(parent));
+  }
+  std::optional<MemberIndex> unmatched;
+  own.indexes.for_each([&](MemberIndex index) {
+    if (!unmatched && !definition->spec.array->indexes.contains(index)) {
+      unmatched = index;
+    }
+  });
+  if (unmatched) {
+    return fail(Fault::bad_dependency,
+                "array {} has no member {} to wait for; use the same indexes", to_string(parent),
+                *unmatched);
+  }
+  return {};
+}
+
+/// `known` has what each id that was named before stands for.
+Result<> settle_parents(JobSpec& spec, const Reader& reader, std::map<JobId, JobId>& known) {
+  for (Dependency& dependency : spec.dependencies) {
+    const auto [found, is_new] = known.try_emplace(dependency.parent);
+    if (is_new) {
+      found->second = reader.resolve(dependency.parent);
+    }
+    if (is_new && !reader.status(found->second)) {
+      return fail_at("bad dependency",
+                     {Fault::bad_dependency, unknown_job(dependency.parent).value().message});
+    }
+    dependency.parent = found->second;
+    if (dependency.memberwise) {
+      DROVER_CHECK(check_memberwise(spec.array.value(), dependency.parent, reader));
+    }
+  }
+  return {};
+}
+
+/// Settles in whose name jobs run, and what they ask of the policy. Jobs that come together are
+/// mostly alike, so it remembers the last.
+class CredentialResolver {
+ public:
+  CredentialResolver(const Caller& caller, const Policy& policy, const Reader& reader, Time now)
+      : caller_(&caller), policy_(&policy), reader_(&reader), now_(now) {}
+
+  Result<> resolve(JobSpec& spec) {
+    if (spec.deadline && policy_->weights.deadline == 0) {
+      return fail(Fault::unsupported,
+                  "this cluster gives deadlines no weight; leave the deadline out, or have "
+                  "deadline set under [priority] in drover.toml");
+    }
+    if (spec.deadline && *spec.deadline <= now_) {
+      return fail(Fault::invalid, "the deadline has passed; give one that is still to come");
+    }
+    if (std::tuple asked(spec.credentials(caller_->user), spec.reservation, spec.time_limit);
+        asked != last_asked_) {
+      settled_ = std::get<Credentials>(asked);
+      DROVER_CHECK(settle(settled_, *caller_, *policy_));
+      if (!spec.reservation.empty()) {
+        DROVER_CHECK(check_reservation(spec, settled_, *policy_, reader_->bookings(), now_));
+      }
+      last_asked_ = std::move(asked);
+    }
+    spec.group = settled_.group;
+    spec.account = settled_.account;
+    spec.qos = settled_.qos;
+    return {};
+  }
+
+ private:
+  const Caller* caller_;
+  const Policy* policy_;
+  const Reader* reader_;
+  Time now_;
+  std::tuple<Credentials, std::string, std::optional<Duration>> last_asked_;
+  Credentials settled_;
+};
+
+Result<> check_host(const std::string& host, const ServerConfig& config, const Reader& reader) {
+  const SubmitHosts& rules = config.hosts;
+  const auto is_it = [&](std::string_view pattern) { return fits_host_pattern(host, pattern); };
+  if (!config.listen || (rules.nodes_submit && !rules.is_restricted) || is_it(os::host_name()) ||
+      std::ranges::any_of(rules.submit, is_it) ||
+      (reader.node(host) ? rules.nodes_submit
+                         : !rules.is_restricted || std::ranges::any_of(rules.allow, is_it))) {
+    return {};
+  }
+  return fail(Fault::forbidden,
+              "jobs may not be submitted from {}; use a host that [hosts] in drover.toml lets in",
+              host);
+}
+
+/// The job's owner, in whose name the request goes on.
+Result<Caller> owner_of(const Submit& submit, const Caller& caller) {
+  const auto& [number, owner, submitted, submit_host] = submit.provenance.value();
+  DROVER_CHECK(check_authority(caller, Authority::manager, "import jobs"));
+  if (caller.user != owner && caller.user != "root") {
+    return fail(Fault::forbidden, "only root, on an admin host, may import other users' jobs");
+  }
+  DROVER_CHECK(validate_plain_name(submit_host));
+  if (submit.jobs.size() != 1 || value_of(number) == 0 ||
+      value_of(number) > limits::kFirstJobNumber || submitted < Time{} || owner.empty() ||
+      owner.size() > limits::kName.count || printable(owner) != owner) {
+    return fail(Fault::invalid, "an imported job needs an owner, a time, and a number from 1 to {}",
+                limits::kFirstJobNumber);
+  }
+  const std::string& group = submit.jobs.front().group;
+  return Caller{caller.request,
+                owner,
+                caller.key,
+                submit_host,
+                group.empty() ? People{} : People{group},
+                Authority::user,
+                std::nullopt,
+                caller.audit_entry};
+}
+
+}  // namespace
+
+Result<Submission> prepare_submission(Caller caller, Submit submit, const ServerConfig& config,
+                                      const Reader& reader, Time now) {
+  if (submit.jobs.empty() || submit.jobs.size() > limits::kJobsPerSubmission) {
+    return fail(Fault::over_limit, "a submission must hold from 1 to {} jobs, not {}",
+                limits::kJobsPerSubmission, submit.jobs.size());
+  }
+  if (submit.provenance) {
+    DROVER_TRY(caller, owner_of(submit, caller));
+  } else {
+    DROVER_CHECK(check_host(caller.host, config, reader));
+  }
+  if (caller.user == "root" && !config.allows_root) {
+    return fail(
+        Fault::forbidden,
+        "this cluster runs no jobs as root; submit as an ordinary user, or set allow_root = "
+        "true in drover.toml and in each node's host.toml");
+  }
+  Attachments attachments(submit.attachments);
+  CredentialResolver credentials(caller, config.policy, reader, now);
+  std::set<std::string> queues;
+  std::map<JobId, JobId> parents;
+  const auto check = [&](JobSpec& spec) -> Result<> {
+    DROVER_CHECK(validate(spec));
+    DROVER_CHECK(submit.provenance
+                     ? Result<>{}
+                     : check_deliverable(spec.command, config.node_settings.shared_paths));
+    if (spec.queue.empty()) {
+      spec.queue = config.default_queue;
+    }
+    DROVER_CHECK(check_queue(spec.queue, config));
+    if (!submit.provenance || config.policy.queue(spec.queue)->routes) {
+      DROVER_CHECK(route(config.policy, caller, spec));
+    }
+    queues.insert(spec.queue);
+    DROVER_CHECK(credentials.resolve(spec));
+    if (spec.command.script) {
+      DROVER_CHECK(attachments.use_script(*spec.command.script));
+    }
+    DROVER_CHECK(attachments.use_environment(spec.command.environment));
+    return settle_parents(spec, reader, parents);
+  };
+  for (JobSpec& spec : submit.jobs) {
+    if (const Result<> checked = check(spec); !checked) {
+      return fail_for_job(submit, spec, checked.error());
+    }
+  }
+  submit.attachments = attachments.used();
+  return Submission{std::move(caller), std::move(submit), {queues.begin(), queues.end()}};
+}
+
+Result<> validate(const ImportPastJobs& request, Time now) {
+  const auto is_odd = [&](const PastJob& job) {
+    const auto is_bad_name = [&](Credential kind) {
+      const std::string& name = job.who.of(kind);
+      return name.size() > limits::kName.count || printable(name) != name;
+    };
+    return job.who.user.empty() || std::ranges::any_of(kCredentials, is_bad_name) ||
+           job.cores > limits::kCores || job.ended < Time{} ||
+           job.ended > now + std::chrono::days(1) || job.ran < Duration(0) ||
+           job.ran > limits::kDuration || job.time_limit <= Duration(0) ||
+           job.waited.value_or(Duration(0)) < Duration(0) || job.waited > limits::kDuration;
+  };
+  if (request.jobs.size() > limits::kPastJobs || std::ranges::any_of(request.jobs, is_odd)) {
+    return fail(Fault::invalid,
+                "up to {} past jobs can be counted, each with a user and an end that is past",
+                limits::kPastJobs);
+  }
+  return {};
+}
+
+Result<> validate(const Control& control, const Caller& caller) {
+  using enum Action;
+  if (const Action action = control.action;
+      action == start || action == suspend || action == resume) {
+    DROVER_CHECK(
+        check_authority(caller, Authority::site_operator, "start, suspend or resume a job"));
+  } else if (control.holds && (control.holds->by_operator || control.holds->by_system)) {
+    DROVER_CHECK(check_authority(caller, Authority::site_operator,
+                                 "set or release an operator's or a system hold"));
+  } else if (control.is_forced) {
+    DROVER_CHECK(check_authority(caller, Authority::site_operator, "force that"));
+  }
+  if (control.text.size() > limits::kNote.count) {
+    return fail(Fault::over_limit, "a note may take at most {} bytes", limits::kNote.count);
+  }
+  if (control.grace && (*control.grace < Duration(0) || *control.grace > limits::kDuration)) {
+    return fail(Fault::invalid, "the grace period must be between 0s and {}",
+                format_duration(limits::kDuration));
+  }
+  if (control.boost < -limits::kBoost || control.boost > limits::kBoost) {
+    return fail(Fault::invalid, "a boost must be between -{0} and {0}", limits::kBoost);
+  }
+  return control.members ? validate(*control.members) : Result<>{};
+}
+
+Result<> check_queue(const std::string& name, const ServerConfig& config) {
+  if (std::ranges::find(config.policy.queues, name, &QueueConfig::name) !=
+      config.policy.queues.end()) {
+    return {};
+  }
+  std::vector<std::string> names;
+  std::ranges::transform(config.policy.queues, std::back_inserter(names), &QueueConfig::name);
+  return fail(Fault::unknown_queue,
+              "there is no queue {}; use one of {}, or define it in drover.toml", quote(name),
+              join(names, ", "));
+}
+
+}  // namespace drover

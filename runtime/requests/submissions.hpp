@@ -1,0 +1,18 @@
+#pragma once
+
+#include "config/server/config.hpp"
+#include "core/model/archive.hpp"
+#include "core/protocol/messages.hpp"
+#include "storage/reader.hpp"
+
+namespace drover {
+
+/// Checks all that no queue has to, drops unused attachments, and works out the route.
+Result<Submission> prepare_submission(Caller caller, Submit submit, const ServerConfig& config,
+                                      const Reader& reader, Time now);
+
+Result<> validate(const Control& control, const Caller& caller);
+Result<> validate(const ImportPastJobs& request, Time now);
+Result<> check_queue(const std::string& name, const ServerConfig& config);
+
+}  // namespace drover

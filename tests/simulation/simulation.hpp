@@ -1,0 +1,74 @@
+#pragma once
+
+#include <list>
+#include <map>
+#include <optional>
+
+#include "runtime/gateway/request_tracker.hpp"
+#include "tests/simulation/memory_disk.hpp"
+#include "tests/simulation/oracle.hpp"
+
+namespace drover::test {
+
+/// A whole cluster on one thread and one seed: the production classes, random work, and faults.
+class Simulation {
+ public:
+  /// How often each kind of thing happened, to show that a run was not idle.
+  using EventCounts = std::map<std::string_view, uint64_t>;
+
+  /// With `is_verbose`, prints each act and fault.
+  Simulation(uint64_t seed, EventCounts& counts, bool is_verbose);
+
+  /// Throws on the first broken promise.
+  void run();
+
+ private:
+  void do_something();
+  void act_as_operator();
+  void hold_or_release();
+  /// Tells the server that all which is kept of the job has been delivered.
+  void deliver(JobNumber job);
+  void cause_a_fault(SimulatedNode& node);
+  void move_a_message();
+  void run_without_faults();
+  void deliver_all_messages();
+  void resume_all();
+  void expire_history();
+  void note(std::string_view what, std::string_view detail = "");
+
+  JobSpec random_job();
+  std::pair<JobId, bool> any_job();
+  void call(const Request& request);
+  void send(uint32_t tag);
+  void serve(const Inquiry& inquiry);
+  void serve_requests();
+
+  void start_server();
+  void crash_server();
+  void on_gateway(const GatewayMessage& message);
+  void receive_from_agent(SimulatedNode& node);
+  void end_session(SimulatedNode& node);
+
+  Random random_;
+  EventCounts* counts_;
+  bool is_verbose_;
+  bool has_active_operator_;  ///< An operator also alters, requeues, suspends and starts jobs.
+  /// Jobs depend on each other more, and in more ways, and have holds of each kind.
+  bool has_workflows_;
+  Clocks clocks_;
+  Time latest_;
+  MemoryDisk disk_;
+  Store store_ = disk_.open();
+  Reader reader_{store_.latest()};
+  Policy policy_;
+  std::list<SimulatedNode> nodes_;
+  Oracle oracle_;
+  std::optional<SimulatedServer> server_;
+  std::optional<RequestTracker> tracker_;
+  bool has_store_failed_ = false;
+  std::map<uint32_t, Request> unanswered_;
+  uint32_t last_call_ = 0;
+  uint64_t last_session_ = 0;
+};
+
+}  // namespace drover::test
