@@ -106,6 +106,33 @@ TEST_CASE("waiting jobs are imported once, as they were") {
   CHECK(site.as_ann("qsub -- /bin/true") == "105.head");
 }
 
+TEST_CASE("an imported job whose owner cannot write its output is held until that is mended") {
+  NEEDS_SITE();
+  const Site site(1);
+  const std::string here = site.work();
+  site.ok("mkdir -m 700 bobs; chown 2002 bobs; mkdir scripts");
+  site.ok("for n in 101 102 103 104; do echo 'echo ran' > scripts/$n.old.SC; done");
+  // The last job's folder is on the login host alone, so the importing host cannot judge it.
+  site.as_ann("mkdir ~/results");
+  site.write("jobs.xml", "<Data>" + listed_job(101, "ann", "Q", "", here + "/bobs") +
+                             listed_job(102, "bob", "Q", "", here + "/bobs") +
+                             listed_job(103, "ann", "H", "<depend>afterok:101.old</depend>", here) +
+                             listed_job(104, "ann", "Q", "", "/home/ann/results") + "</Data>");
+  site.as_root("head", "chmod 500 /home/ann");
+  CHECK_THAT(site.as_root("head", "drover import torque --jobs jobs.xml --scripts scripts"),
+             Contains("(held, since the job could not write to '" + here + "/bobs/j101.out'"));
+  CHECK(site.ended("102").at("state") == "succeeded");
+  CHECK(site.ended("104").at("state") == "succeeded");
+  CHECK(site.job("101").at("state") == "held");
+  CHECK_THAT(site.as_ann("qstat -f -1 101"), Contains("hold_reason = held, since the job could"));
+  CHECK_THAT(site.ok(site.at("login", "bob", "qstat -f -1 101")), !Contains("/bobs"));
+
+  site.as_ann("qalter -o mended 101");
+  site.as_manager("qrls -h o 101");
+  CHECK(site.ended("103").at("state") == "succeeded");
+  CHECK(site.read("mended") == "ran\n");
+}
+
 TEST_CASE("accounting logs seed fairshare once") {
   const Cluster cluster;
   const int64_t end = whole_seconds(os::now().time_since_epoch()) - 60;
