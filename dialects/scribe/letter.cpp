@@ -4,7 +4,6 @@
 #include "core/base/text.hpp"
 #include "core/model/outcome_text.hpp"
 #include "dialects/pbs/site/attributes.hpp"
-#include "dialects/pbs/site/program.hpp"
 
 namespace drover::cli {
 namespace {

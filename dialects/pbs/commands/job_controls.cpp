@@ -6,6 +6,7 @@
 #include "client/connection/queries.hpp"
 #include "client/text/terminal.hpp"
 #include "core/base/text.hpp"
+#include "dialects/pbs/site/attributes.hpp"
 #include "dialects/pbs/site/hold_kinds.hpp"
 #include "dialects/pbs/site/program.hpp"
 

@@ -10,6 +10,7 @@
 #include "core/base/limits.hpp"
 #include "core/base/text.hpp"
 #include "dialects/common/headers.hpp"
+#include "dialects/pbs/site/attributes.hpp"
 #include "dialects/pbs/site/program.hpp"
 #include "dialects/pbs/translation.hpp"
 #include "os/process.hpp"

@@ -6,7 +6,6 @@
 #include "client/text/escapes.hpp"
 #include "core/base/text.hpp"
 #include "dialects/pbs/site/attributes.hpp"
-#include "dialects/pbs/site/program.hpp"
 
 namespace drover::cli::pbs {
 namespace {

@@ -142,6 +142,10 @@ void add_progress(Attributes& all, const JobView& job, Time now, Accent accent) 
 
 }  // namespace
 
+std::string full_id(const JobId& id, bool is_array, const std::string& server) {
+  return fmt::format("{}{}.{}", to_string(id), is_array ? "[]" : "", server);
+}
+
 std::string hold_types(const JobStatus& status) {
   const std::string types = std::string(status.is_held_by_user ? "u" : "") +
                             (status.is_held_by_operator ? "o" : "") +

@@ -12,6 +12,9 @@ namespace drover::cli::pbs {
 
 enum class Accent : uint8_t { torque, pro };
 
+/// A job's id with the server's name, as in "12.head", "12[].head" or "12[3].head".
+std::string full_id(const JobId& id, bool is_array, const std::string& server);
+
 char state_letter(const JobView& job, Accent accent = Accent::torque);
 /// Some of u, o and s, or else n.
 std::string hold_types(const JobStatus& status);

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "core/base/text.hpp"
-#include "dialects/pbs/site/program.hpp"
 #include "os/host.hpp"
 
 namespace drover::cli::pbs {

@@ -53,10 +53,6 @@ std::string torque_message(const Error& error) {
   return phrase.empty() ? error.message : fmt::format("{} MSG={}", phrase, error.message);
 }
 
-std::string full_id(const JobId& id, bool is_array, const std::string& server) {
-  return fmt::format("{}{}.{}", to_string(id), is_array ? "[]" : "", server);
-}
-
 Result<Client> connect_with(const std::vector<Option>& options) {
   auto retry = last_value(options, 'b');
   retry = retry ? retry : os::variable("PBS_CLIENTRETRY");

@@ -20,9 +20,6 @@ std::string torque_message(const Error& error);
 /// Reports the error, and returns its exit code.
 int complain(const Error& error);
 
-/// "12.head", "12[].head" or "12[3].head".
-std::string full_id(const JobId& id, bool is_array, const std::string& server);
-
 /// Whether this host's or this user's settings ask for PBS Pro's output in place of Torque's.
 bool speaks_pro();
 
