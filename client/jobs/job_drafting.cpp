@@ -96,7 +96,7 @@ Result<JobScript> JobScript::from(Script script, std::vector<std::string>& warni
 Result<Draft> JobScript::draft(const std::vector<std::string>& arguments,
                                const std::vector<Choice>& choices, const Submitter& submitter,
                                std::vector<std::string>& warnings) const {
-  const auto overrule = [&](Draft& draft) {
+  const auto adjust = [&](Draft& draft) {
     draft.script_kind = script_.kind();
     return apply(own_choices_, draft, submitter)
         .and_then([&] { return apply(choices, draft, submitter); })
@@ -109,12 +109,12 @@ Result<Draft> JobScript::draft(const std::vector<std::string>& arguments,
     }
     return header_->translate(script_, header_->options, submitter, warnings, [&](Draft& draft) {
       add_arguments(draft, arguments);
-      return overrule(draft);
+      return adjust(draft);
     });
   }
   Draft draft = native_draft(script_.base_name(), arguments);
   draft.script = script_.text;
-  DROVER_CHECK(overrule(draft));
+  DROVER_CHECK(adjust(draft));
   finish_native(draft, submitter);
   return draft;
 }

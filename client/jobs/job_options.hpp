@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "client/jobs/draft.hpp"
-#include "dialects/common/headers.hpp"
+#include "dialects/registry.hpp"
 
 // Drover's own dialect. One table serves the command line, #DROVER lines and JSON Lines.
 namespace drover::cli {

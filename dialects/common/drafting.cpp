@@ -118,7 +118,8 @@ Result<std::string> percent_template(std::string_view text,
   }
 }
 
-std::string place_file(const std::string& path, const std::string& folder, std::string_view usual) {
+std::string resolve_output_path(const std::string& path, const std::string& folder,
+                                std::string_view usual) {
   std::string full = path.starts_with("{home}") ? path : (os::Path(folder) / path).native();
   if (path.starts_with("~/")) {
     full = "{home}" + path.substr(1);
@@ -155,7 +156,7 @@ Result<std::vector<JobView>> own_jobs_named(const std::string& pattern, bool wit
   return jobs;
 }
 
-void drop_outdated(std::vector<JobView>& jobs, Time now) {
+void keep_dependency_targets(std::vector<JobView>& jobs, Time now) {
   constexpr Duration kRemembered = std::chrono::hours(1);
   std::map<std::string, JobId> latest_by_name;
   JobId latest;

@@ -6,7 +6,7 @@
 
 #include "client/connection/client.hpp"
 #include "client/jobs/draft.hpp"
-#include "dialects/common/words.hpp"
+#include "dialects/common/options.hpp"
 
 // What the translations of several dialects have in common.
 
@@ -14,7 +14,7 @@ namespace drover::cli {
 
 /// May change a draft once its dialect's options are in, and before its files and variables are
 /// settled.
-using Overrule = std::function<Result<>(Draft&)>;
+using AdjustDraft = std::function<Result<>(Draft&)>;
 using Warnings = std::vector<std::string>;
 /// A variable's name, and the template of its value.
 using VariablePattern = std::pair<std::string_view, std::string_view>;
@@ -36,7 +36,8 @@ Result<> pass_variables(const Option& option, const Submitter& submitter, Draft&
 Result<std::string> percent_template(std::string_view text,
                                      const std::map<char, std::string>& meanings);
 /// Makes a path template absolute, and gives one that names a folder the `usual` file name.
-std::string place_file(const std::string& path, const std::string& folder, std::string_view usual);
+std::string resolve_output_path(const std::string& path, const std::string& folder,
+                                std::string_view usual);
 
 /// A size in which a bare number is megabytes.
 Result<Bytes> parse_megabytes(std::string_view text);
@@ -48,7 +49,7 @@ Result<std::vector<JobView>> own_jobs_named(const std::string& pattern, bool wit
 
 /// Of jobs that were found by name, in order, leaves those that a dependency means: the live ones,
 /// the latest of all, and the latest of each name if it ended within the last hour.
-void drop_outdated(std::vector<JobView>& jobs, Time now);
+void keep_dependency_targets(std::vector<JobView>& jobs, Time now);
 
 /// Gives the job's script these arguments. Call it once the draft knows whether it has a login
 /// shell.

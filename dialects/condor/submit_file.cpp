@@ -5,7 +5,7 @@
 #include "core/base/limits.hpp"
 #include "core/base/text.hpp"
 #include "core/model/placeholders.hpp"
-#include "dialects/common/words.hpp"
+#include "dialects/common/options.hpp"
 #include "os/files.hpp"
 #include "os/host.hpp"
 
@@ -16,19 +16,19 @@ constexpr size_t kMostVariables = 100;
 /// Of all the values that one file gives to macros.
 constexpr Bytes kMostDefined = mebibytes(32);
 
-struct Line {
+struct LogicalLine {
   size_t number;
   std::string text;
 };
 
-std::vector<Line> logical_lines(const Script& file) {
-  std::vector<Line> lines;
+std::vector<LogicalLine> logical_lines(const Script& file) {
+  std::vector<LogicalLine> lines;
   bool goes_on = false;
   size_t number = file.first_line;
   for (const std::string_view written : split(*file.text, '\n')) {
     const std::string_view line = trim(written);
     if (!line.starts_with('#') && (goes_on || !line.empty())) {
-      std::string& text = (goes_on ? lines.back() : lines.emplace_back(Line{number})).text;
+      std::string& text = (goes_on ? lines.back() : lines.emplace_back(LogicalLine{number})).text;
       goes_on = line.ends_with('\\');
       text += line.substr(0, line.size() - (goes_on ? 1 : 0));
     }
@@ -95,7 +95,7 @@ std::vector<std::string> matches_of(std::vector<std::string> patterns) {
   return paths;
 }
 
-Result<> read_rows(Batch& batch, const std::string& keyword, std::string_view source) {
+Result<> read_rows(QueueStatement& queue, const std::string& keyword, std::string_view source) {
   const bool is_inline = source.starts_with('(');
   if (source.starts_with('[') || source.ends_with('|') || (is_inline && !source.ends_with(')'))) {
     return unsupported("a slice, a command or an unclosed list after queue");
@@ -108,46 +108,46 @@ Result<> read_rows(Batch& batch, const std::string& keyword, std::string_view so
   if (keyword == "matching") {
     lines = matches_of(std::move(lines));
   }
-  if (lines.size() > limits::kJobsPerSubmission || batch.variables.size() > kMostVariables) {
+  if (lines.size() > limits::kJobsPerSubmission || queue.variables.size() > kMostVariables) {
     return fail(Fault::over_limit,
                 "a queue statement may have {} items and {} variables; submit in parts",
                 limits::kJobsPerSubmission, kMostVariables);
   }
-  batch.rows.clear();
-  std::ranges::transform(lines, std::back_inserter(batch.rows), [&](const std::string& line) {
-    return row_of(line, batch.variables.size());
+  queue.rows.clear();
+  std::ranges::transform(lines, std::back_inserter(queue.rows), [&](const std::string& line) {
+    return row_of(line, queue.variables.size());
   });
   return {};
 }
 
 /// "[COUNT] [VARIABLES in|from|matching SOURCE]".
-Result<> read_queue(Batch& batch, std::string_view text) {
-  batch.count = 1;
-  batch.variables.clear();
-  batch.rows = {{}};
+Result<> read_queue(QueueStatement& queue, std::string_view text) {
+  queue.count = 1;
+  queue.variables.clear();
+  queue.rows = {{}};
   while (!trim(text).empty()) {
     text = trim(text);
     const std::string word =
         lowercase(text.substr(0, std::max<size_t>(text.find_first_of(" \t\n("), 1)));
     text.remove_prefix(word.size());
     if (is_one_of(word, "in from matching")) {
-      batch.variables.resize(std::max<size_t>(batch.variables.size(), 1), "item");
-      return read_rows(batch, word, trim(text));
+      queue.variables.resize(std::max<size_t>(queue.variables.size(), 1), "item");
+      return read_rows(queue, word, trim(text));
     }
-    if (starts_with_digit(word) && batch.variables.empty()) {
-      DROVER_TRY(batch.count, parse_count(word, 0));
+    if (starts_with_digit(word) && queue.variables.empty()) {
+      DROVER_TRY(queue.count, parse_count(word, 0));
     } else {
-      std::ranges::move(items_of(word), std::back_inserter(batch.variables));
+      std::ranges::move(items_of(word), std::back_inserter(queue.variables));
     }
   }
-  return batch.variables.empty() ? Result<>{}
+  return queue.variables.empty() ? Result<>{}
                                  : fail(Fault::invalid,
                                         "write it like: queue 10, queue x in (a b), queue x from "
                                         "FILE, or queue x matching *.dat");
 }
 
 Result<std::string> expand_within(std::string_view text, const Macros& macros,
-                                  const std::map<std::string, std::string>& specials,
+                                  const std::map<std::string, std::string>& builtins,
                                   size_t& budget) {
   std::string result;
   for (size_t open = text.find('('); open != std::string_view::npos; open = text.find('(')) {
@@ -171,15 +171,15 @@ Result<std::string> expand_within(std::string_view text, const Macros& macros,
                      ? Result<>{}
                      : unsupported(quote(text.substr(dollar, close + 1 - dollar))));
     result += literal_template(text.substr(0, dollar));
-    if (function == "ENV" || specials.contains(name)) {
+    if (function == "ENV" || builtins.contains(name)) {
       result += function == "ENV"
                     ? literal_template(os::variable(std::string(written).c_str()).value_or(""))
-                    : specials.at(name);
+                    : builtins.at(name);
     } else {
       DROVER_TRY(
           const std::string inner,
           expand_within(macros.contains(name) ? macros.at(name).value : otherwise.value_or(""),
-                        macros, specials, budget));
+                        macros, builtins, budget));
       result += inner;
     }
     text.remove_prefix(close + 1);
@@ -187,8 +187,8 @@ Result<std::string> expand_within(std::string_view text, const Macros& macros,
   return result + literal_template(text);
 }
 
-Result<> define(Batch& batch, std::string_view line, Bytes& defined) {
-  Macros& macros = batch.macros;
+Result<> define(QueueStatement& queue, std::string_view line, Bytes& defined) {
+  Macros& macros = queue.macros;
   const auto [written, value] = cut(line, '=');
   const std::string name = lowercase(trim(written));
   if (!value || words_of(name).size() != 1) {
@@ -209,14 +209,14 @@ Result<> define(Batch& batch, std::string_view line, Bytes& defined) {
     return fail(Fault::over_limit, "{} grows too long; a value may have {}, and all together {}",
                 quote(name), format_size(limits::kArguments), format_size(kMostDefined));
   }
-  macros[name] = {replace_all(trim(*value), own_name, before), batch.place};
-  batch.newly_defined.insert(name);
+  macros[name] = {replace_all(trim(*value), own_name, before), queue.place};
+  queue.newly_defined.insert(name);
   return {};
 }
 
 /// Whether the lines name an executable, and up to the first queue statement have nothing that only
 /// a script could have.
-bool starts_as_submit_file(const std::vector<Line>& lines) {
+bool starts_as_submit_file(const std::vector<LogicalLine>& lines) {
   bool has_executable = false;
   for (const auto& [number, text] : lines) {
     if (is_queue_statement(text)) {
@@ -237,50 +237,51 @@ bool starts_as_submit_file(const std::vector<Line>& lines) {
 }  // namespace
 
 bool is_submit_file(const Script& file) {
-  const std::vector<Line> lines = logical_lines(file);
+  const std::vector<LogicalLine> lines = logical_lines(file);
   // HTCondor takes a #! line for a comment. A script that has one may well write submit files.
   if (file.text->starts_with("#!") &&
       cut(*file.text, '\n').first.find("condor_submit") == std::string_view::npos) {
     return starts_as_submit_file(lines);
   }
   // In a shell, neither a command called queue nor blanks around an equals sign make sense.
-  return std::ranges::any_of(lines, [](const Line& line) {
+  return std::ranges::any_of(lines, [](const LogicalLine& line) {
     const std::string_view name = cut(line.text, '=').first;
     return is_queue_statement(line.text) ||
            (lowercase(trim(name)) == "executable" && name != trim(name));
   });
 }
 
-Result<> for_each_batch(const Script& file, const std::function<Result<>(const Batch&)>& visit) {
-  const std::vector<Line> lines = logical_lines(file);
-  Batch batch;
+Result<> for_each_queue_statement(const Script& file,
+                                  const std::function<Result<>(const QueueStatement&)>& visit) {
+  const std::vector<LogicalLine> lines = logical_lines(file);
+  QueueStatement queue;
   Bytes defined;
   for (auto line = lines.begin(); line != lines.end(); ++line) {
-    batch.place = fmt::format("{}:{}", file.path, line->number);
-    const auto at_line = [&](const Error& error) { return fail_at(batch.place, error).value(); };
+    queue.place = fmt::format("{}:{}", file.path, line->number);
+    const auto at_line = [&](const Error& error) { return fail_at(queue.place, error).value(); };
     if (!is_queue_statement(line->text)) {
-      DROVER_CHECK(define(batch, line->text, defined).map_error(at_line));
+      DROVER_CHECK(define(queue, line->text, defined).map_error(at_line));
       continue;
     }
     DROVER_TRY(
         const std::string expanded,
-        expand(line->text.substr(std::size("queue") - 1), batch.macros, {}).map_error(at_line));
+        expand(line->text.substr(std::size("queue") - 1), queue.macros, {}).map_error(at_line));
     std::string statement = fill_template(expanded, {});
     for (bool is_open = statement.find('(') != std::string::npos && !statement.ends_with(')');
          is_open && line + 1 != lines.end(); is_open = line->text != ")") {
       statement += "\n" + (++line)->text;
     }
-    DROVER_CHECK(read_queue(batch, statement).map_error(at_line));
-    DROVER_CHECK(visit(batch));
-    batch.newly_defined.clear();
+    DROVER_CHECK(read_queue(queue, statement).map_error(at_line));
+    DROVER_CHECK(visit(queue));
+    queue.newly_defined.clear();
   }
   return {};
 }
 
 Result<std::string> expand(std::string_view text, const Macros& macros,
-                           const std::map<std::string, std::string>& specials) {
+                           const std::map<std::string, std::string>& builtins) {
   size_t budget = 500;
-  return expand_within(text, macros, specials, budget);
+  return expand_within(text, macros, builtins, budget);
 }
 
 Result<std::vector<std::string>> split_arguments(std::string_view text) {

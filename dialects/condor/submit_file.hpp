@@ -24,7 +24,7 @@ struct Definition {
 using Macros = std::map<std::string, Definition>;
 
 /// One queue statement, with all that is defined at that point.
-struct Batch {
+struct QueueStatement {
   Macros macros;
   std::set<std::string> newly_defined;  ///< Since the statement before.
   uint32_t count = 1;                   ///< Of jobs for each row.
@@ -34,11 +34,12 @@ struct Batch {
   std::string place;
 };
 
-Result<> for_each_batch(const Script& file, const std::function<Result<>(const Batch&)>& visit);
+Result<> for_each_queue_statement(const Script& file,
+                                  const std::function<Result<>(const QueueStatement&)>& visit);
 
-/// Replaces $(NAME) and $ENV(NAME). The result is a template, and so is each of `specials`.
+/// Replaces $(NAME) and $ENV(NAME). The result is a template, and so is each of `builtins`.
 Result<std::string> expand(std::string_view text, const Macros& macros,
-                           const std::map<std::string, std::string>& specials);
+                           const std::map<std::string, std::string>& builtins);
 
 /// Splits the value of `arguments` or `environment`, in the old syntax or, within double quotes,
 /// the new.

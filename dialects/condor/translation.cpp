@@ -46,7 +46,7 @@ constexpr std::string_view kRefused =
     "concurrency_limits transfer_output_remaps "
     "output_destination checkpoint_exit_code require_gpus preserve_relative_paths x509userproxy "
     "use_x509userproxy kill_sig leave_in_queue";
-constexpr std::string_view kIdle =
+constexpr std::string_view kWithoutEffect =
     "log rank stream_output stream_error request_disk nice_user max_idle max_materialize log_xml "
     "coresize image_size";
 
@@ -56,19 +56,21 @@ constexpr std::string_view kThreadVariables =
     "OMP_THREAD_LIMIT OPENBLAS_NUM_THREADS PYTHON_CPU_COUNT ROOT_MAX_THREADS "
     "TF_LOOP_PARALLEL_ITERATIONS TF_NUM_THREADS";
 
-class Job {
+class JobTranslator {
  public:
-  Job(const Macros& macros, std::map<std::string, std::string> specials, const Submitter& submitter)
-      : macros_(&macros), specials_(std::move(specials)), submitter_(&submitter) {}
+  JobTranslator(const Macros& macros, std::map<std::string, std::string> builtins,
+                const Submitter& submitter)
+      : macros_(&macros), builtins_(std::move(builtins)), submitter_(&submitter) {}
 
-  Result<Draft> draft(const Overrule& overrule) && {
-    for (const auto step : {&Job::read_kind, &Job::read_resources, &Job::read_wishes,
-                            &Job::read_environment, &Job::read_command}) {
+  Result<Draft> draft(const AdjustDraft& adjust) && {
+    for (const auto step :
+         {&JobTranslator::read_kind, &JobTranslator::read_resources, &JobTranslator::read_settings,
+          &JobTranslator::read_environment, &JobTranslator::read_command}) {
       if (const Result<> done = (this->*step)(); !done) {
         return place_.empty() ? tl::unexpected(done.error()) : fail_at(place_, done.error());
       }
     }
-    DROVER_CHECK(overrule(draft_));
+    DROVER_CHECK(adjust(draft_));
     return std::move(draft_);
   }
 
@@ -77,13 +79,13 @@ class Job {
   Result<std::string> pattern(std::initializer_list<const char*> names,
                               std::string_view otherwise = "") {
     for (const char* name : names) {
-      if (specials_.contains(name)) {  // As in "queue arguments from FILE".
-        return specials_.at(name);
+      if (builtins_.contains(name)) {  // As in "queue arguments from FILE".
+        return builtins_.at(name);
       }
       if (const auto found = macros_->find(name);
           found != macros_->end() && !found->second.value.empty()) {
         place_ = fmt::format("{}: {}", found->second.place, name);
-        return expand(found->second.value, *macros_, specials_);
+        return expand(found->second.value, *macros_, builtins_);
       }
     }
     return std::string(otherwise);
@@ -132,7 +134,7 @@ class Job {
     return {};
   }
 
-  Result<> read_wishes() {
+  Result<> read_settings() {
     JobSpec& spec = draft_.spec;
     DROVER_TRY(spec.account, text({"accounting_group"}));
     DROVER_TRY(spec.hold, flag("hold", false));
@@ -226,12 +228,14 @@ class Job {
     Command& command = draft_.spec.command;
     DROVER_TRY(const std::string when, text({"when_to_transfer_output"}, "on_exit"));
     DROVER_CHECK(check_choice(lowercase(when), "on_exit"));
-    DROVER_TRY(const std::string wish, text({"should_transfer_files"}, "if_needed").map(lowercase));
-    DROVER_CHECK(check_choice(wish, "yes no if_needed"));
+    DROVER_TRY(const std::string transfer_mode,
+               text({"should_transfer_files"}, "if_needed").map(lowercase));
+    DROVER_CHECK(check_choice(transfer_mode, "yes no if_needed"));
     DROVER_TRY(const bool sends_program, flag("transfer_executable", true));
     DROVER_TRY(const std::string outputs, pattern({"transfer_output_files"}));
     DROVER_TRY(const std::string inputs, pattern({"transfer_input_files"}));
-    if (wish == "no" || (wish == "if_needed" && inputs.empty() && outputs.empty())) {
+    if (transfer_mode == "no" ||
+        (transfer_mode == "if_needed" && inputs.empty() && outputs.empty())) {
       return inputs.empty() && outputs.empty()
                  ? Result<>{}
                  : fail(Fault::conflict, "should_transfer_files is NO; make it YES");
@@ -273,7 +277,7 @@ class Job {
   }
 
   const Macros* macros_;
-  std::map<std::string, std::string> specials_;
+  std::map<std::string, std::string> builtins_;
   const Submitter* submitter_;
   Draft draft_;
   std::string place_;
@@ -284,7 +288,7 @@ class Job {
 };
 
 /// Any other name is a macro, which does nothing unless it is used.
-Result<> check_commands(const std::string& text, const Batch& batch, Warnings& warnings) {
+Result<> check_commands(const std::string& text, const QueueStatement& queue, Warnings& warnings) {
   constexpr std::string_view kRead =
       "universe executable arguments input output error initialdir initial_dir environment getenv "
       "request_cpus requestcpus request_gpus "
@@ -293,8 +297,8 @@ Result<> check_commands(const std::string& text, const Batch& batch, Warnings& w
       "priority notification notify_user batch_name jobbatchname should_transfer_files "
       "when_to_transfer_output transfer_executable "
       "transfer_input_files transfer_output_files";
-  for (const std::string& name : batch.newly_defined) {
-    const Definition& definition = batch.macros.at(name);
+  for (const std::string& name : queue.newly_defined) {
+    const Definition& definition = queue.macros.at(name);
     if (definition.value.find(" # ") != std::string::npos) {
       warnings.push_back(fmt::format(
           "{}: the # is part of the value, as in HTCondor; a comment needs a line of its own",
@@ -305,21 +309,21 @@ Result<> check_commands(const std::string& text, const Batch& batch, Warnings& w
     }
     if (is_one_of(name, kRefused) ||
         ((name.starts_with("request_") || name.starts_with("transfer_")) &&
-         !is_one_of(name, kIdle))) {
+         !is_one_of(name, kWithoutEffect))) {
       return fail_at(definition.place,
                      {Fault::unsupported,
                       quote(name) + " is not supported; check its spelling, or remove it"});
     }
-    if (is_one_of(name, kIdle) || text.find("$(" + name) == std::string::npos) {
+    if (is_one_of(name, kWithoutEffect) || text.find("$(" + name) == std::string::npos) {
       warnings.push_back(fmt::format("{}: {} has no effect", definition.place, printable(name)));
     }
   }
   return {};
 }
 
-std::map<std::string, std::string> specials_for(const std::string& cluster,
-                                                const std::string& process, const std::string& step,
-                                                size_t row) {
+std::map<std::string, std::string> builtin_macros(const std::string& cluster,
+                                                  const std::string& process,
+                                                  const std::string& step, size_t row) {
   return {{"cluster", cluster},
           {"clusterid", cluster},
           {"process", process},
@@ -331,20 +335,21 @@ std::map<std::string, std::string> specials_for(const std::string& cluster,
 }
 
 /// A macro that is not defined stands for nothing, which is mostly a slip.
-Result<> check_macros(const Batch& batch, std::set<std::string>& seen, Warnings& warnings) {
-  std::map<std::string, std::string> known = specials_for("", "", "", 0);
-  for (const std::string& variable : batch.variables) {
-    DROVER_CHECK(is_one_of(variable, kRefused) ? unsupported(batch.place + ": " + variable)
+Result<> check_macros(const QueueStatement& queue, std::set<std::string>& seen,
+                      Warnings& warnings) {
+  std::map<std::string, std::string> known = builtin_macros("", "", "", 0);
+  for (const std::string& variable : queue.variables) {
+    DROVER_CHECK(is_one_of(variable, kRefused) ? unsupported(queue.place + ": " + variable)
                                                : Result<>{});
     known[variable];
   }
-  for (const std::string& command : batch.newly_defined) {
-    const Definition& definition = batch.macros.at(command);
+  for (const std::string& command : queue.newly_defined) {
+    const Definition& definition = queue.macros.at(command);
     const std::string value = lowercase(definition.value);
     for (const std::string_view piece : split(value, '$')) {
       const std::string name(cut(piece.substr(piece.empty() ? 0 : 1), ')').first);
       if (piece.starts_with('(') && piece.data() != value.data() && validate_plain_name(name) &&
-          !known.contains(name) && !batch.macros.contains(name) && seen.insert(name).second) {
+          !known.contains(name) && !queue.macros.contains(name) && seen.insert(name).second) {
         warnings.push_back(fmt::format("{}: $({}) is not defined, so it stands for nothing",
                                        definition.place, name));
       }
@@ -353,32 +358,32 @@ Result<> check_macros(const Batch& batch, std::set<std::string>& seen, Warnings&
   return {};
 }
 
-void add_items(std::map<std::string, std::string>& specials, const Batch& batch,
+void add_items(std::map<std::string, std::string>& builtins, const QueueStatement& queue,
                const std::vector<std::string>& row) {
-  for (size_t i = 0; i < batch.variables.size(); ++i) {
-    specials[batch.variables[i]] = literal_template(row.at(i));
+  for (size_t i = 0; i < queue.variables.size(); ++i) {
+    builtins[queue.variables[i]] = literal_template(row.at(i));
   }
 }
 
 /// Queue statements in a row that have one executable. They share $(Cluster), and $(Process) counts
 /// their jobs from 0.
-struct Cluster {
+struct JobCluster {
   std::string executable;
-  size_t batches = 0;
+  size_t statements = 0;
   uint64_t jobs = 0;
   uint64_t bytes = 0;  ///< No more than its jobs would take in a request.
   bool is_array = false;
 };
 
 /// About the least that each job of this statement takes in a request.
-uint64_t bytes_per_job(const Batch& batch) {
-  auto specials = specials_for("", "{index}", "", 0);
-  add_items(specials, batch,
-            std::ranges::min(batch.rows, {}, [](const auto& row) { return join(row, "").size(); }));
+uint64_t bytes_per_job(const QueueStatement& queue) {
+  auto builtins = builtin_macros("", "{index}", "", 0);
+  add_items(builtins, queue,
+            std::ranges::min(queue.rows, {}, [](const auto& row) { return join(row, "").size(); }));
   uint64_t bytes = 0;
   for (const std::string name : {"arguments", "output", "error", "initialdir", "environment",
                                  "transfer_input_files", "transfer_output_files"}) {
-    const std::string value = expand("$(" + name + ")", batch.macros, specials).value_or("");
+    const std::string value = expand("$(" + name + ")", queue.macros, builtins).value_or("");
     // Jobs share an environment that is the same for all.
     if (name != "environment" || uses_placeholder(value, "index")) {
       bytes += with_placeholder(value, "index", "").size();
@@ -388,26 +393,26 @@ uint64_t bytes_per_job(const Batch& batch) {
 }
 
 /// Checks the file without drafting a job, so that one which is too large is refused at once.
-Result<std::vector<Cluster>> survey(const Script& file, Warnings& warnings) {
+Result<std::vector<JobCluster>> find_clusters(const Script& file, Warnings& warnings) {
   const std::string text = lowercase(*file.text);
-  std::vector<Cluster> clusters;
+  std::vector<JobCluster> clusters;
   std::set<std::string> seen;
-  Cluster all;
-  DROVER_CHECK(for_each_batch(file, [&](const Batch& batch) -> Result<> {
-    DROVER_CHECK(check_macros(batch, seen, warnings));
-    DROVER_CHECK(check_commands(text, batch, warnings));
-    std::string executable = expand("$(executable)", batch.macros, {}).value_or("");
+  JobCluster all;
+  DROVER_CHECK(for_each_queue_statement(file, [&](const QueueStatement& queue) -> Result<> {
+    DROVER_CHECK(check_macros(queue, seen, warnings));
+    DROVER_CHECK(check_commands(text, queue, warnings));
+    std::string executable = expand("$(executable)", queue.macros, {}).value_or("");
     if (clusters.empty() || clusters.back().executable != executable) {
       clusters.push_back({std::move(executable)});
     }
-    Cluster& cluster = clusters.back();
+    JobCluster& cluster = clusters.back();
     if (cluster.is_array) {  // It is one no longer, so its jobs count from now on.
       all.jobs += cluster.jobs;
       all.bytes += cluster.bytes;
     }
-    const uint64_t jobs = batch.count * batch.rows.size();
-    const uint64_t bytes = jobs == 0 ? 0 : jobs * bytes_per_job(batch);
-    cluster.is_array = ++cluster.batches == 1 && batch.count > 1 && batch.variables.empty();
+    const uint64_t jobs = queue.count * queue.rows.size();
+    const uint64_t bytes = jobs == 0 ? 0 : jobs * bytes_per_job(queue);
+    cluster.is_array = ++cluster.statements == 1 && queue.count > 1 && queue.variables.empty();
     cluster.jobs += jobs;
     cluster.bytes += bytes;
     all.jobs += cluster.is_array ? 0 : jobs;
@@ -416,97 +421,99 @@ Result<std::vector<Cluster>> survey(const Script& file, Warnings& warnings) {
       return fail(
           Fault::over_limit,
           "{}: the jobs so far pass the limit of {} jobs or {} for one submission; submit in parts",
-          batch.place, limits::kJobsPerSubmission, format_size(limits::kRequest));
+          queue.place, limits::kJobsPerSubmission, format_size(limits::kRequest));
     }
     return {};
   }));
   return clusters;
 }
 
-class Queueing {
+class JobGenerator {
  public:
-  Queueing(std::vector<Cluster> clusters, bool starts_submission, const Submitter& submitter,
-           const Overrule& overrule, const std::function<Result<>(Draft)>& add)
+  JobGenerator(std::vector<JobCluster> clusters, bool starts_submission, const Submitter& submitter,
+               const AdjustDraft& adjust, const std::function<Result<>(Draft)>& add)
       : clusters_(std::move(clusters)),
         starts_submission_(starts_submission),
         submitter_(&submitter),
-        overrule_(&overrule),
+        adjust_(&adjust),
         add_(&add) {}
 
-  Result<> add(const Batch& batch) {
-    const Cluster& cluster = clusters_.at(current_);
-    DROVER_CHECK(add_jobs(batch, cluster));
-    if (++batches_done_ == cluster.batches) {
+  Result<> add(const QueueStatement& queue) {
+    const JobCluster& cluster = clusters_.at(current_);
+    DROVER_CHECK(add_jobs(queue, cluster));
+    if (++statements_done_ == cluster.statements) {
       starts_submission_ = starts_submission_ && cluster.jobs == 0;
       ++current_;
-      batches_done_ = process_ = 0;
+      statements_done_ = process_ = 0;
     }
     return {};
   }
 
  private:
-  Result<> add_jobs(const Batch& batch, const Cluster& cluster) {
+  Result<> add_jobs(const QueueStatement& queue, const JobCluster& cluster) {
     if (cluster.is_array) {
-      if (Result<Draft> array = draft(batch, specials_for("{job}", "{index}", "{index}", 0));
+      if (Result<Draft> array = draft(queue, builtin_macros("{job}", "{index}", "{index}", 0));
           array && !array->spec.array) {
-        array->spec.array = ArraySpec{{{{0, batch.count - 1}}}};
+        array->spec.array = ArraySpec{{{{0, queue.count - 1}}}};
         return (*add_)(std::move(*array));
       }
     }
     // Separate jobs know no number in common but that of their submission's first job.
     const std::string number = cluster.jobs == 1 ? "{job}" : "{batch}";
-    if (cluster.jobs > 1 && !starts_submission_ && uses_cluster(batch)) {
+    if (cluster.jobs > 1 && !starts_submission_ && uses_cluster(queue)) {
       return fail(
           Fault::unsupported,
           "{}: $(Cluster) would be the same as for the jobs before these; submit them apart, "
           "in a file of their own",
-          batch.place);
+          queue.place);
     }
-    for (size_t row = 0; row < batch.rows.size(); ++row) {
-      for (uint32_t step = 0; step < batch.count; ++step) {
-        auto specials = specials_for(number, std::to_string(process_++), std::to_string(step), row);
-        add_items(specials, batch, batch.rows[row]);
-        DROVER_CHECK(draft(batch, std::move(specials)).and_then(*add_));
+    for (size_t row = 0; row < queue.rows.size(); ++row) {
+      for (uint32_t step = 0; step < queue.count; ++step) {
+        auto builtins =
+            builtin_macros(number, std::to_string(process_++), std::to_string(step), row);
+        add_items(builtins, queue, queue.rows[row]);
+        DROVER_CHECK(draft(queue, std::move(builtins)).and_then(*add_));
       }
     }
     return {};
   }
 
-  [[nodiscard]] Result<Draft> draft(const Batch& batch,
-                                    std::map<std::string, std::string> specials) const {
-    return Job(batch.macros, std::move(specials), *submitter_).draft(*overrule_);
+  [[nodiscard]] Result<Draft> draft(const QueueStatement& queue,
+                                    std::map<std::string, std::string> builtins) const {
+    return JobTranslator(queue.macros, std::move(builtins), *submitter_).draft(*adjust_);
   }
 
-  static bool uses_cluster(const Batch& batch) {
-    return std::ranges::any_of(batch.macros, [](const auto& macro) {
+  static bool uses_cluster(const QueueStatement& queue) {
+    return std::ranges::any_of(queue.macros, [](const auto& macro) {
       return macro.first != "log" &&
              lowercase(macro.second.value).find("$(cluster") != std::string::npos;
     });
   }
 
-  std::vector<Cluster> clusters_;
+  std::vector<JobCluster> clusters_;
   bool starts_submission_;
   const Submitter* submitter_;
-  const Overrule* overrule_;
+  const AdjustDraft* adjust_;
   const std::function<Result<>(Draft)>* add_;
   size_t current_ = 0;
-  size_t batches_done_ = 0;
+  size_t statements_done_ = 0;
   size_t process_ = 0;
 };
 
 }  // namespace
 
 Result<> translate(const Script& file, bool starts_submission, const Submitter& submitter,
-                   Warnings& warnings, const Overrule& overrule,
+                   Warnings& warnings, const AdjustDraft& adjust,
                    const std::function<Result<>(Draft)>& add) {
-  DROVER_TRY(std::vector<Cluster> clusters, survey(file, warnings));
-  if (std::ranges::all_of(clusters, [](const Cluster& cluster) { return cluster.jobs == 0; })) {
+  DROVER_TRY(std::vector<JobCluster> clusters, find_clusters(file, warnings));
+  if (std::ranges::all_of(clusters, [](const JobCluster& cluster) { return cluster.jobs == 0; })) {
     return fail(Fault::invalid,
                 "{} queues no job; it needs a line such as 'queue 1', with something in its list",
                 quote(file.path));
   }
-  Queueing queueing(std::move(clusters), starts_submission, submitter, overrule, add);
-  return for_each_batch(file, [&](const Batch& batch) { return queueing.add(batch); });
+  JobGenerator generator(std::move(clusters), starts_submission, submitter, adjust, add);
+  return for_each_queue_statement(
+      file, [&](const QueueStatement& queue) { return generator.add(queue); });
 }
 
 }  // namespace drover::cli::condor

@@ -33,12 +33,12 @@ size_t section_length(const Setting& setting) {
   return std::min<size_t>(has_names ? 2 : 1, setting.key.size() - (setting.value == "{}" ? 0 : 1));
 }
 
-Document render(const SiteSettings& site, const Findings& findings) {
+Document render(const SiteSettings& site, const ImportReport& import_report) {
   Document document;
   document.add(std::string(trim(kHeading)));
-  for (const auto& [place, text, ruling] : findings.all()) {
-    if (ruling.verdict == Verdict::unsupported) {
-      document.add(printable(fmt::format("# Unsupported, {}: {} ({})", place, text, ruling.note)));
+  for (const auto& [place, text, result] : import_report.all()) {
+    if (result.verdict == ImportVerdict::unsupported) {
+      document.add(printable(fmt::format("# Unsupported, {}: {} ({})", place, text, result.note)));
     }
   }
   // Nodes are many, so they come last.
@@ -67,9 +67,9 @@ Document render(const SiteSettings& site, const Findings& findings) {
 
 }  // namespace
 
-Result<std::string> write_configuration(SiteSettings& site, Findings& findings) {
+Result<std::string> write_configuration(SiteSettings& site, ImportReport& import_report) {
   while (true) {
-    Document document = render(site, findings);
+    Document document = render(site, import_report);
     const Result<ServerConfig> checked = parse_config(document.text, "");
     if (checked) {
       return std::move(document.text);
@@ -86,8 +86,8 @@ Result<std::string> write_configuration(SiteSettings& site, Findings& findings) 
           key.empty() || first == site.all().end() ? "the configuration" : first->second.source,
           why.value_or(""));
     }
-    findings.revise(first->second.source,
-                    {Verdict::unsupported, std::string(trim(why.value_or("")))});
+    import_report.revise(first->second.source,
+                         {ImportVerdict::unsupported, std::string(trim(why.value_or("")))});
     site.remove(key);
   }
 }

@@ -62,11 +62,11 @@ Result<> save(const os::Path& path, const std::string& text,
   return os::replace_file(path, text, kReadable);
 }
 
-Result<> import_configuration(const ImportArgs& args, Findings& findings) {
+Result<> import_configuration(const ImportArgs& args, ImportReport& import_report) {
   SiteSettings site;
-  DROVER_CHECK(args.qmgr ? read_qmgr(*args.qmgr, site, findings) : Result<>{});
-  DROVER_CHECK(args.nodes ? read_nodes(*args.nodes, site, findings) : Result<>{});
-  DROVER_CHECK(args.maui ? read_maui(*args.maui, site, findings) : Result<>{});
+  DROVER_CHECK(args.qmgr ? read_qmgr(*args.qmgr, site, import_report) : Result<>{});
+  DROVER_CHECK(args.nodes ? read_nodes(*args.nodes, site, import_report) : Result<>{});
+  DROVER_CHECK(args.maui ? read_maui(*args.maui, site, import_report) : Result<>{});
   std::optional<ClusterFolder> folder;
   if (args.installs) {
     DROVER_TRY(folder, own_host().is_shared()
@@ -81,7 +81,7 @@ Result<> import_configuration(const ImportArgs& args, Findings& findings) {
   } else if (folder && own_host().is_shared()) {
     return fail(Fault::invalid, "{} is not there; use --install on the server", path.native());
   }
-  DROVER_TRY(const std::string text, write_configuration(site, findings));
+  DROVER_TRY(const std::string text, write_configuration(site, import_report));
   if (text.size() > limits::kConfigFile.count) {
     return fail(Fault::over_limit,
                 "the configuration would pass {}; import without --nodes, and give properties in "
@@ -101,8 +101,8 @@ Result<> import_configuration(const ImportArgs& args, Findings& findings) {
 }
 
 /// Returns whether every waiting job is here.
-Result<bool> import_all(const ImportArgs& args, Findings& findings) {
-  DROVER_CHECK(args.qmgr || args.nodes || args.maui ? import_configuration(args, findings)
+Result<bool> import_all(const ImportArgs& args, ImportReport& import_report) {
+  DROVER_CHECK(args.qmgr || args.nodes || args.maui ? import_configuration(args, import_report)
                                                     : Result<>{});
   std::optional<Client> client;
   if (!args.is_dry_run && (args.jobs || !args.accounting.empty())) {
@@ -111,8 +111,8 @@ Result<bool> import_all(const ImportArgs& args, Findings& findings) {
   }
   Client* server = client ? &*client : nullptr;
   DROVER_CHECK(args.accounting.empty() ? Result<>{}
-                                       : import_accounting(args.accounting, server, findings));
-  return args.jobs ? import_jobs(*args.jobs, args.scripts, server, findings) : true;
+                                       : import_accounting(args.accounting, server, import_report));
+  return args.jobs ? import_jobs(*args.jobs, args.scripts, server, import_report) : true;
 }
 
 int run(int argc, char** argv) {
@@ -155,10 +155,10 @@ int run(int argc, char** argv) {
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : 2;
   }
-  Findings findings;
-  const Result<bool> is_whole = import_all(args, findings);
-  if (is_whole || !findings.all().empty()) {
-    findings.print(args.prints_json);
+  ImportReport import_report;
+  const Result<bool> is_whole = import_all(args, import_report);
+  if (is_whole || !import_report.all().empty()) {
+    import_report.print(args.prints_json);
   }
   return exit_code_or_report(is_whole.map([](bool has_all) { return has_all ? 0 : 1; }));
 }

@@ -7,7 +7,7 @@
 #include <numbers>
 
 #include "core/base/text.hpp"
-#include "dialects/common/words.hpp"
+#include "dialects/common/options.hpp"
 #include "dialects/import/sources.hpp"
 
 namespace drover::cli::import {
@@ -35,7 +35,7 @@ constexpr auto kWeights =
                            {"fairshare.target_points.queue", "FSWEIGHT", "FSCLASSWEIGHT"},
                            {"fairshare.target_points.qos", "FSWEIGHT", "FSQOSWEIGHT"}});
 
-constexpr auto kIdle = std::to_array<std::pair<std::string_view, std::string_view>>(
+constexpr auto kWithoutEffect = std::to_array<std::pair<std::string_view, std::string_view>>(
     {{"SERVERHOST SERVERPORT SERVERMODE SERVERNAME ADMINHOST RMCFG RMTYPE RMHOST RMSERVER RMPORT "
       "RMNAME RMTIMEOUT AMCFG RMPOLLINTERVAL NODEPOLLFREQUENCY JOBAGGREGATIONTIME",
       "the planner is part of the server, and acts on each event"},
@@ -63,7 +63,7 @@ std::optional<double> parse_number(const std::string& text) {
                                                                : std::optional(value);
 }
 
-std::string usual_name(const std::string& name) {
+std::string canonical_name(const std::string& name) {
   static const std::map<std::string, std::string> kOld = {{"SERVWEIGHT", "SERVICEWEIGHT"},
                                                           {"RESOURCEWEIGHT", "RESWEIGHT"},
                                                           {"DIRECTSPECWEIGHT", "CREDWEIGHT"}};
@@ -75,42 +75,42 @@ std::string usual_name(const std::string& name) {
 std::string key_of(const MauiEntry& entry) {
   return entry.name.ends_with("CFG")
              ? fmt::format("{}[{}]{}", entry.name, entry.id, entry.attribute)
-             : usual_name(entry.name);
+             : canonical_name(entry.name);
 }
 
-Maui::Maui(const std::vector<MauiEntry>& entries, SiteSettings& site)
+MauiImporter::MauiImporter(const std::vector<MauiEntry>& entries, SiteSettings& site)
     : site_(&site), makes_queues_(site.children({"queues"}).empty()) {
   for (const MauiEntry& entry : entries) {
     last_[key_of(entry)] = &entry;
   }
 }
 
-std::string Maui::text(const std::string& name, const std::string& otherwise) const {
+std::string MauiImporter::text(const std::string& name, const std::string& otherwise) const {
   return last_.contains(name) ? last_.at(name)->value : otherwise;
 }
 
-double Maui::number(const std::string& name, double otherwise) const {
+double MauiImporter::number(const std::string& name, double otherwise) const {
   return parse_number(text(name)).value_or(otherwise);
 }
 
-bool Maui::has_fairshare() const {
+bool MauiImporter::has_fairshare() const {
   return is_one_of(uppercase(cut(text("FSPOLICY"), '%').first),
                    "DEDICATEDPS DEDICATEDPES UTILIZEDPS");
 }
 
-bool Maui::has_node_sets() const {
+bool MauiImporter::has_node_sets() const {
   return uppercase(text("NODESETATTRIBUTE")) == "FEATURE" && !text("NODESETPOLICY").empty() &&
          !text("NODESETLIST").empty();
 }
 
-double Maui::weight(const SettingKey& key) const {
+double MauiImporter::weight(const SettingKey& key) const {
   const Weight& one = *std::ranges::find(kWeights, join(key, "."), &Weight::key);
   return key.front() == "fairshare" && !has_fairshare()
              ? 0
              : number(one.component, 1) * number(one.part, one.usual);
 }
 
-Result<Ruling> Maui::carry(const MauiEntry& entry) {
+Result<ImportResult> MauiImporter::import_entry(const MauiEntry& entry) {
   static const std::map<std::string, Credential> kSections = {{"USERCFG", Credential::user},
                                                               {"GROUPCFG", Credential::group},
                                                               {"ACCOUNTCFG", Credential::account},
@@ -118,65 +118,65 @@ Result<Ruling> Maui::carry(const MauiEntry& entry) {
                                                               {"QOSCFG", Credential::qos}};
   const std::string& name = entry.name;
   site_->cite(entry.place);
-  for (const auto& [names, why] : kIdle) {
+  for (const auto& [names, why] : kWithoutEffect) {
     if (is_one_of(name, names)) {
-      return idle(std::string(why));
+      return without_effect(std::string(why));
     }
   }
   if (const MauiEntry* last = last_.at(key_of(entry));
       last != &entry && !entry.attribute.ends_with("LIST") && !name.starts_with("ADMIN")) {
-    return idle(last->place + " sets it again");
+    return without_effect(last->place + " sets it again");
   }
   if (kSections.contains(name)) {
-    return carry_credential(entry, kSections.at(name));
+    return import_credential(entry, kSections.at(name));
   }
   if (name == "SRCFG" || name == "NODECFG") {
-    return name == "SRCFG" ? carry_reservation(entry) : carry_node(entry);
+    return name == "SRCFG" ? import_reservation(entry) : import_node(entry);
   }
   if (name.ends_with("WEIGHT")) {
-    return carry_weight(entry);
+    return import_weight(entry);
   }
   if (name.starts_with("FS")) {
-    return carry_fairshare(entry);
+    return import_fairshare(entry);
   }
   if (name.starts_with("NODE") || name == "JOBNODEMATCHPOLICY") {
-    return carry_placement(entry);
+    return import_placement(entry);
   }
-  return name.starts_with("ADMIN") ? carry_admins(entry) : carry_planning(entry);
+  return name.starts_with("ADMIN") ? import_admins(entry) : import_planning(entry);
 }
 
-Result<Ruling> Maui::carry_weight(const MauiEntry& entry) {
-  const std::string name = usual_name(entry.name);
+Result<ImportResult> MauiImporter::import_weight(const MauiEntry& entry) {
+  const std::string name = canonical_name(entry.name);
   const auto value = parse_number(entry.value);
   if (!value) {
     return fail(Fault::invalid, "{} is not a number", quote(entry.value));
   }
   if (name.starts_with("FS") && !has_fairshare()) {
-    return idle(kFairshareIsOff);
+    return without_effect(kFairshareIsOff);
   }
   if (std::ranges::none_of(
           kWeights, [&](const Weight& one) { return name == one.component || name == one.part; })) {
-    return *value == 0 ? Result<Ruling>(idle("it is zero"))
+    return *value == 0 ? Result<ImportResult>(without_effect("it is zero"))
                        : unsupported("that part of a priority");
   }
-  return carried();
+  return carried_over();
 }
 
-Result<Ruling> Maui::carry_fairshare(const MauiEntry& entry) {
+Result<ImportResult> MauiImporter::import_fairshare(const MauiEntry& entry) {
   if (entry.name == "FSPOLICY" && !has_fairshare()) {
-    return idle(
+    return without_effect(
         "Maui does not know this value, so fairshare was off, and stays off; the value that turns "
         "it on is DEDICATEDPS");
   }
   if (!has_fairshare()) {
-    return idle(kFairshareIsOff);
+    return without_effect(kFairshareIsOff);
   }
   if (entry.name == "FSPOLICY") {
     const std::string policy = uppercase(entry.value);
     if (policy.ends_with('%') || policy == "UTILIZEDPS") {
       return fail(Fault::unsupported, "DEDICATEDPS is used in its place");
     }
-    return carried(
+    return carried_over(
         policy == "DEDICATEDPES"
             ? "usage goes by cores; set memory_per_core under [fairshare] to have memory count too"
             : "");
@@ -186,40 +186,40 @@ Result<Ruling> Maui::carry_fairshare(const MauiEntry& entry) {
   if (!is_one_of(entry.name, "FSINTERVAL FSDEPTH FSDECAY") || !is_valid) {
     return unsupported("that");
   }
-  return carried("as a half-life that gives the past the same weight in all");
+  return carried_over("as a half-life that gives the past the same weight in all");
 }
 
-Result<Ruling> Maui::carry_planning(const MauiEntry& entry) {
+Result<ImportResult> MauiImporter::import_planning(const MauiEntry& entry) {
   const std::string& name = entry.name;
   const std::string value = uppercase(entry.value);
   if (name == "BACKFILLPOLICY") {
     site_->set_text({"planner", "policy"}, is_one_of(value, "NONE OFF") ? "fcfs" : "easy");
     return is_one_of(value, "NONE OFF ON FIRSTFIT")
-               ? Result<Ruling>(carried())
+               ? Result<ImportResult>(carried_over())
                : fail(Fault::unsupported, "FIRSTFIT is used in its place");
   }
   if (name == "RESERVATIONDEPTH" || name == "RESERVATIONPOLICY") {
     if (is_one_of(uppercase(text("BACKFILLPOLICY")), "NONE OFF")) {
-      return idle("there is no backfill");
+      return without_effect("there is no backfill");
     }
     DROVER_TRY(const uint32_t depth, uppercase(text("RESERVATIONPOLICY")) == "NEVER"
                                          ? 0
                                          : parse_count(text("RESERVATIONDEPTH", "1"), 0));
     site_->set_bare({"planner", "depth"}, std::to_string(depth));
-    return value == "HIGHEST"
-               ? Result<Ruling>(fail(Fault::unsupported, "CURRENTHIGHEST is used in its place"))
-               : carried();
+    return value == "HIGHEST" ? Result<ImportResult>(
+                                    fail(Fault::unsupported, "CURRENTHIGHEST is used in its place"))
+                              : carried_over();
   }
   if (name == "PREEMPTPOLICY") {
-    return check_choice(value, "REQUEUE SUSPEND CHECKPOINT").map([] { return carried(); });
+    return check_choice(value, "REQUEUE SUSPEND CHECKPOINT").map([] { return carried_over(); });
   }
   if (name == "JOBPRIOACCRUALPOLICY" && value == "QUEUEPOLICY") {
-    return idle("that is always so");
+    return without_effect("that is always so");
   }
   return unsupported("the parameter " + quote(name));
 }
 
-Result<Ruling> Maui::carry_placement(const MauiEntry& entry) {
+Result<ImportResult> MauiImporter::import_placement(const MauiEntry& entry) {
   static const std::map<std::string, std::string> kPlacements = {{"MINRESOURCE", "smallest"},
                                                                  {"FIRSTAVAILABLE", "pack"},
                                                                  {"LASTAVAILABLE", "pack"},
@@ -231,14 +231,14 @@ Result<Ruling> Maui::carry_placement(const MauiEntry& entry) {
   }
   if (name == "NODEALLOCATIONPOLICY" && kPlacements.contains(value)) {
     site_->set_text({"planner", "placement"}, kPlacements.at(value));
-    return carried(value == "CPULOAD" ? "by free cores, not by load" : "");
+    return carried_over(value == "CPULOAD" ? "by free cores, not by load" : "");
   }
   if (name == "NODEACCESSPOLICY" && is_one_of(value, "SHARED SINGLEJOB DEDICATED")) {
     site_->set_bare({"queues", "*", "exclusive"}, fmt::to_string(value != "SHARED"));
-    return carried();
+    return carried_over();
   }
   if (name == "JOBNODEMATCHPOLICY" && value == "EXACTNODE") {
-    return carried();
+    return carried_over();
   }
   if (name == "NODESETDELAY" && parse_duration(value) != Duration(0)) {
     return fail(Fault::unsupported, "a job never waits for a set");
@@ -247,12 +247,12 @@ Result<Ruling> Maui::carry_placement(const MauiEntry& entry) {
       has_node_sets()) {
     site_->set_text({"planner", "placement"}, "nearest");
     site_->set_list({"planner", "nearest_by"}, maui_list(text("NODESETLIST")));
-    return carried("a job is kept within one set whenever one has room");
+    return carried_over("a job is kept within one set whenever one has room");
   }
   return unsupported("that");
 }
 
-Result<Ruling> Maui::carry_admins(const MauiEntry& entry) {
+Result<ImportResult> MauiImporter::import_admins(const MauiEntry& entry) {
   const std::vector<std::string> users = maui_list(entry.value);
   if (!is_one_of(entry.name, "ADMIN1 ADMIN2") ||
       std::ranges::any_of(users,
@@ -260,10 +260,10 @@ Result<Ruling> Maui::carry_admins(const MauiEntry& entry) {
     return unsupported("such a role");
   }
   site_->add_to_list({entry.name == "ADMIN1" ? "managers" : "operators"}, users);
-  return carried();
+  return carried_over();
 }
 
-void Maui::finish_priority() {
+void MauiImporter::finish_priority() {
   for (const Weight& one : kWeights) {
     const SettingKey key = SettingKey{} / one.key;
     site_->cite(last_.contains(one.part) ? last_.at(one.part)->place : "as under Maui");
@@ -289,7 +289,7 @@ void Maui::finish_priority() {
   }
 }
 
-void Maui::finish_preemption() {
+void MauiImporter::finish_preemption() {
   site_->cite("from PREEMPTOR, PREEMPTEE and PREEMPTPOLICY");
   const auto priority = [&](const std::string& qos) {
     return parse_number(site_->word({"qos", qos, "priority"})).value_or(0);
@@ -306,7 +306,7 @@ void Maui::finish_preemption() {
   }
 }
 
-void Maui::finish() {
+void MauiImporter::finish() {
   finish_priority();
   finish_preemption();
   site_->cite("under Maui a QOS is open only to those whose QLIST or QDEF has it");
@@ -323,14 +323,14 @@ void Maui::finish() {
   }
 }
 
-Result<> read_maui(const std::string& path, SiteSettings& site, Findings& findings) {
+Result<> read_maui(const std::string& path, SiteSettings& site, ImportReport& import_report) {
   DROVER_TRY(const std::vector<MauiEntry> entries, read_maui_entries(path));
   if (entries.empty()) {
     return fail(Fault::invalid, "{} sets nothing; give the maui.cfg that is in use", quote(path));
   }
-  Maui maui(entries, site);
+  MauiImporter maui(entries, site);
   for (const MauiEntry& entry : entries) {
-    findings.add(entry.place, entry.text, maui.carry(entry));
+    import_report.add(entry.place, entry.text, maui.import_entry(entry));
   }
   maui.finish();
   return {};

@@ -5,27 +5,27 @@
 #include <vector>
 
 #include "client/connection/posix/site_settings.hpp"
-#include "dialects/import/findings.hpp"
 #include "dialects/import/maui_file.hpp"
+#include "dialects/import/report.hpp"
 
 namespace drover::cli::import {
 
 /// Turns the entries of one maui.cfg into settings.
-class Maui {
+class MauiImporter {
  public:
-  Maui(const std::vector<MauiEntry>& entries, SiteSettings& site);
+  MauiImporter(const std::vector<MauiEntry>& entries, SiteSettings& site);
 
-  Result<Ruling> carry(const MauiEntry& entry);
+  Result<ImportResult> import_entry(const MauiEntry& entry);
   /// Sets what Maui does where its file says nothing, and what several lines decide together.
   void finish();
 
  private:
   // maui.cpp: the parameters that stand alone.
-  Result<Ruling> carry_weight(const MauiEntry& entry);
-  Result<Ruling> carry_fairshare(const MauiEntry& entry);
-  Result<Ruling> carry_planning(const MauiEntry& entry);
-  Result<Ruling> carry_placement(const MauiEntry& entry);
-  Result<Ruling> carry_admins(const MauiEntry& entry);
+  Result<ImportResult> import_weight(const MauiEntry& entry);
+  Result<ImportResult> import_fairshare(const MauiEntry& entry);
+  Result<ImportResult> import_planning(const MauiEntry& entry);
+  Result<ImportResult> import_placement(const MauiEntry& entry);
+  Result<ImportResult> import_admins(const MauiEntry& entry);
   void finish_priority();
   void finish_preemption();
   [[nodiscard]] std::string text(const std::string& name, const std::string& otherwise = "") const;
@@ -37,16 +37,19 @@ class Maui {
   [[nodiscard]] double weight(const SettingKey& key) const;
 
   // maui_credentials.cpp: USERCFG and its like, NODECFG and SRCFG.
-  Result<Ruling> carry_credential(const MauiEntry& entry, Credential kind);
-  Result<Ruling> carry_target(const MauiEntry& entry, Credential kind, const SettingKey& section);
-  Result<Ruling> carry_limit(const MauiEntry& entry, Credential kind, const SettingKey& section);
-  Result<Ruling> carry_membership(const MauiEntry& entry, Credential kind,
-                                  const SettingKey& section);
-  Result<Ruling> carry_flags(const MauiEntry& entry, Credential kind, const SettingKey& section);
-  Result<Ruling> carry_node(const MauiEntry& entry);
-  Result<Ruling> carry_reservation(const MauiEntry& entry);
-  Result<Ruling> carry_schedule(const MauiEntry& entry, const SettingKey& section);
-  Result<Ruling> carry_guests(const MauiEntry& entry, const SettingKey& section);
+  Result<ImportResult> import_credential(const MauiEntry& entry, Credential kind);
+  Result<ImportResult> import_target(const MauiEntry& entry, Credential kind,
+                                     const SettingKey& section);
+  Result<ImportResult> import_limit(const MauiEntry& entry, Credential kind,
+                                    const SettingKey& section);
+  Result<ImportResult> import_membership(const MauiEntry& entry, Credential kind,
+                                         const SettingKey& section);
+  Result<ImportResult> import_flags(const MauiEntry& entry, Credential kind,
+                                    const SettingKey& section);
+  Result<ImportResult> import_node(const MauiEntry& entry);
+  Result<ImportResult> import_reservation(const MauiEntry& entry);
+  Result<ImportResult> import_schedule(const MauiEntry& entry, const SettingKey& section);
+  Result<ImportResult> import_access_list(const MauiEntry& entry, const SettingKey& section);
   /// The last value of an attribute of the same name and id as `entry`.
   [[nodiscard]] std::string sibling(const MauiEntry& entry, const std::string& attribute) const;
   /// Whether there is such a queue, now.

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/base/text.hpp"
-#include "dialects/common/words.hpp"
+#include "dialects/common/options.hpp"
 #include "dialects/import/maui.hpp"
 
 namespace drover::cli::import {
@@ -28,7 +28,7 @@ Result<std::string> limit_value(const std::string& text, std::string_view measur
 }
 
 /// Without the signs that say whether jobs are drawn to a reservation or kept for last.
-Result<std::vector<std::string>> guests_in(const std::string& value, std::string_view prefix) {
+Result<std::vector<std::string>> access_list_in(const std::string& value, std::string_view prefix) {
   std::vector<std::string> names = maui_list(value);
   for (std::string& name : names) {
     DROVER_CHECK(name.find_first_of("&!*") == std::string::npos
@@ -41,18 +41,18 @@ Result<std::vector<std::string>> guests_in(const std::string& value, std::string
 
 }  // namespace
 
-std::string Maui::sibling(const MauiEntry& entry, const std::string& attribute) const {
+std::string MauiImporter::sibling(const MauiEntry& entry, const std::string& attribute) const {
   return text(key_of({.name = entry.name, .id = entry.id, .attribute = attribute}));
 }
 
-bool Maui::ensure_queue(const std::string& name) {
+bool MauiImporter::ensure_queue(const std::string& name) {
   if (makes_queues_ && validate_plain_name(name)) {
     site_->add_section({"queues", name});
   }
   return site_->has_section({"queues", name});
 }
 
-Result<Ruling> Maui::carry_credential(const MauiEntry& entry, Credential kind) {
+Result<ImportResult> MauiImporter::import_credential(const MauiEntry& entry, Credential kind) {
   const bool is_default = entry.id == "DEFAULT";
   const SettingKey section = {kSectionNames.at(value_of(kind)),
                               is_default ? std::string(kEveryOther) : entry.id};
@@ -62,7 +62,7 @@ Result<Ruling> Maui::carry_credential(const MauiEntry& entry, Credential kind) {
                                         : "a default for all classes");
   }
   if (kind == Credential::queue && !ensure_queue(entry.id)) {
-    return idle("Torque has no such queue");
+    return without_effect("Torque has no such queue");
   }
   if (kind == Credential::qos) {
     site_->add_section(section);
@@ -71,34 +71,34 @@ Result<Ruling> Maui::carry_credential(const MauiEntry& entry, Credential kind) {
     site_->set_bare(section / "priority",
                     std::to_string(parse_integer<int64_t>(entry.value).value_or(INT64_MAX)));
     return weight({"priority", lowercase(to_string(kind))}) == 0
-               ? idle("its weight is zero, as it was under Maui")
-               : carried();
+               ? without_effect("its weight is zero, as it was under Maui")
+               : carried_over();
   }
   if (attribute == "FSTARGET") {
-    return carry_target(entry, kind, section);
+    return import_target(entry, kind, section);
   }
   if (kind == Credential::queue && is_one_of(attribute, "DEFAULT.WCLIMIT MAX.WCLIMIT")) {
     DROVER_TRY(const Duration limit, parse_duration(entry.value));
     site_->set_text(section / (attribute.starts_with("MAX") ? "max_time" : "default_time"),
                     format_clock(limit));
-    return carried();
+    return carried_over();
   }
   if (kind == Credential::queue && attribute == "DEFAULT.FEATURES") {
     site_->add_to_list(section / "properties", maui_list(entry.value));
-    return carried();
+    return carried_over();
   }
   if (attribute.ends_with("FLAGS")) {
-    return carry_flags(entry, kind, section);
+    return import_flags(entry, kind, section);
   }
-  return attribute.starts_with("MAX") ? carry_limit(entry, kind, section)
-                                      : carry_membership(entry, kind, section);
+  return attribute.starts_with("MAX") ? import_limit(entry, kind, section)
+                                      : import_membership(entry, kind, section);
 }
 
-Result<Ruling> Maui::carry_target(const MauiEntry& entry, Credential kind,
-                                  const SettingKey& section) {
+Result<ImportResult> MauiImporter::import_target(const MauiEntry& entry, Credential kind,
+                                                 const SettingKey& section) {
   if (weight({"fairshare", "target_points", lowercase(to_string(kind))}) == 0) {
-    return idle(has_fairshare() ? "its weight is zero, as it was under Maui"
-                                : "fairshare is off, as it was under Maui");
+    return without_effect(has_fairshare() ? "its weight is zero, as it was under Maui"
+                                          : "fairshare is off, as it was under Maui");
   }
   const std::string amount = entry.value.substr(0, entry.value.find_last_not_of("+-") + 1);
   if (amount.empty() || amount.find_first_not_of("0123456789.") != std::string::npos) {
@@ -107,11 +107,11 @@ Result<Ruling> Maui::carry_target(const MauiEntry& entry, Credential kind,
   const double target = std::strtod(amount.c_str(), nullptr);
   const char* bound = entry.value.ends_with('+') ? "floor" : "ceiling";
   site_->set_bare(section / (amount == entry.value ? "target" : bound), fmt::to_string(target));
-  return carried(target >= 100 ? "no usage can pass it, so it is a standing bonus" : "");
+  return carried_over(target >= 100 ? "no usage can pass it, so it is a standing bonus" : "");
 }
 
-Result<Ruling> Maui::carry_limit(const MauiEntry& entry, Credential kind,
-                                 const SettingKey& section) {
+Result<ImportResult> MauiImporter::import_limit(const MauiEntry& entry, Credential kind,
+                                                const SettingKey& section) {
   static const std::map<std::string, std::string, std::less<>> kKeys = {
       {"MAXJOB", "jobs"}, {"MAXPROC", "cores"}, {"MAXMEM", "memory"}, {"MAXIJOB", "queued"}};
   const std::string attribute = replace_all(entry.attribute, "PERUSER", "[USER]");
@@ -135,21 +135,21 @@ Result<Ruling> Maui::carry_limit(const MauiEntry& entry, Credential kind,
   const auto theirs = parse_integer<uint32_t>(site_->word(torques));
   if (theirs && measure->second != "queued" &&
       *theirs < parse_integer<uint32_t>(cut(entry.value, ',').first)) {
-    return idle("Torque's own limit is lower");
+    return without_effect("Torque's own limit is lower");
   }
   site_->remove(torques);
   site_->set_bare(key / measure->second, value);
-  return carried();
+  return carried_over();
 }
 
-Result<Ruling> Maui::carry_membership(const MauiEntry& entry, Credential kind,
-                                      const SettingKey& section) {
+Result<ImportResult> MauiImporter::import_membership(const MauiEntry& entry, Credential kind,
+                                                     const SettingKey& section) {
   const bool is_person = kind == Credential::user || kind == Credential::group;
   const std::string& attribute = entry.attribute;
   if ((attribute == "QDEF" && kind != Credential::qos) || (attribute == "ADEF" && is_person)) {
     attribute == "QDEF" ? site_->add_section({"qos", entry.value}) : void();
     site_->set_text(section / (attribute == "QDEF" ? "qos" : "account"), entry.value);
-    return carried();
+    return carried_over();
   }
   if (attribute != "QLIST" || !is_person) {
     return unsupported("the attribute " + quote(attribute));
@@ -160,20 +160,20 @@ Result<Ruling> Maui::carry_membership(const MauiEntry& entry, Credential kind,
                           : site_->add_to_list({"qos", qos, "allow"},
                                                {(kind == Credential::group ? "@" : "") + entry.id});
   }
-  return carried();
+  return carried_over();
 }
 
-Result<Ruling> Maui::carry_flags(const MauiEntry& entry, Credential kind,
-                                 const SettingKey& section) {
+Result<ImportResult> MauiImporter::import_flags(const MauiEntry& entry, Credential kind,
+                                                const SettingKey& section) {
   const std::vector<std::string> flags = maui_list(uppercase(entry.value));
   const bool has_preemptor = std::ranges::any_of(last_, [](const auto& one) {
     return one.second->name == "QOSCFG" &&
            uppercase(one.second->value).find("PREEMPTOR") != std::string::npos;
   });
   if (flags == std::vector<std::string>{"PREEMPTEE"} && !has_preemptor) {
-    return idle("no QOS is a PREEMPTOR");
+    return without_effect("no QOS is a PREEMPTOR");
   }
-  Result<Ruling> ruling = carried();
+  Result<ImportResult> result = carried_over();
   for (const std::string& flag : flags) {
     if (kind == Credential::qos && is_one_of(flag, "PREEMPTOR PREEMPTEE") &&
         entry.id != "DEFAULT") {
@@ -181,22 +181,22 @@ Result<Ruling> Maui::carry_flags(const MauiEntry& entry, Credential kind,
     } else if (kind == Credential::queue && flag == "DEDICATED") {
       site_->set_bare(section / "exclusive", "true");
     } else {
-      ruling = unsupported("the flag " + quote(flag) + " here");
+      result = unsupported("the flag " + quote(flag) + " here");
     }
   }
-  return ruling;
+  return result;
 }
 
-Result<Ruling> Maui::carry_node(const MauiEntry& entry) {
+Result<ImportResult> MauiImporter::import_node(const MauiEntry& entry) {
   const SettingKey node = {"nodes", std::string(cut(entry.id, '.').first)};
   if (entry.attribute != "FEATURES" || entry.id == "DEFAULT") {
     return unsupported("the attribute " + quote(entry.attribute) + " here");
   }
   site_->add_to_list(node / "properties", maui_list(entry.value));
-  return carried();
+  return carried_over();
 }
 
-Result<Ruling> Maui::carry_reservation(const MauiEntry& entry) {
+Result<ImportResult> MauiImporter::import_reservation(const MauiEntry& entry) {
   const SettingKey section = {"reservations", entry.id};
   const std::string& attribute = entry.attribute;
   const std::string hosts = sibling(entry, "HOSTLIST");
@@ -214,7 +214,7 @@ Result<Ruling> Maui::carry_reservation(const MauiEntry& entry) {
   }
   if (attribute == "NODEFEATURES") {
     site_->set_list(section / "nodes", features);
-    return carried();
+    return carried_over();
   }
   if (attribute == "HOSTLIST") {
     const std::string earlier = site_->word(section / "pattern");
@@ -224,38 +224,42 @@ Result<Ruling> Maui::carry_reservation(const MauiEntry& entry) {
     site_->set_text(section / "pattern", earlier.empty() ? pattern : earlier + "|" + pattern);
     const size_t dash = pattern.find('-', pattern.find('['));
     const bool looks_like_range = dash != std::string::npos && pattern.find(']', dash) > dash + 2;
-    return carried(looks_like_range ? "as in Maui, brackets hold single characters, so [0-13] is "
-                                      "0, 1 or 3; 'drover reservations' shows the nodes"
-                                    : "");
+    return carried_over(looks_like_range
+                            ? "as in Maui, brackets hold single characters, so [0-13] is "
+                              "0, 1 or 3; 'drover reservations' shows the nodes"
+                            : "");
   }
   if (attribute == "DEPTH" || (attribute == "ACCESS" && uppercase(entry.value) == "DEDICATED")) {
-    return idle(attribute == "DEPTH" ? "every future period is reserved" : "that is always so");
+    return without_effect(attribute == "DEPTH" ? "every future period is reserved"
+                                               : "that is always so");
   }
-  return is_one_of(attribute, "PERIOD DAYS STARTTIME ENDTIME") ? carry_schedule(entry, section)
-                                                               : carry_guests(entry, section);
+  return is_one_of(attribute, "PERIOD DAYS STARTTIME ENDTIME") ? import_schedule(entry, section)
+                                                               : import_access_list(entry, section);
 }
 
-Result<Ruling> Maui::carry_schedule(const MauiEntry& entry, const SettingKey& section) {
+Result<ImportResult> MauiImporter::import_schedule(const MauiEntry& entry,
+                                                   const SettingKey& section) {
   const std::string& attribute = entry.attribute;
   if (attribute == "PERIOD") {
-    return check_choice(uppercase(entry.value), "DAY INFINITY").map([] { return carried(); });
+    return check_choice(uppercase(entry.value), "DAY INFINITY").map([] { return carried_over(); });
   }
   if (uppercase(sibling(entry, "PERIOD")) == "INFINITY") {
-    return idle("the reservation never ends");
+    return without_effect("the reservation never ends");
   }
   if (attribute == "DAYS") {
     site_->set_list(section / "days",
                     maui_list(uppercase(entry.value).find("ALL") == std::string::npos ? entry.value
                                                                                       : "Sun-Sat"));
-    return carried();
+    return carried_over();
   }
   DROVER_TRY(const Duration time, parse_duration(entry.value));
   site_->set_text(section / (attribute == "STARTTIME" ? "from" : "to"),
                   format_clock(time).substr(0, std::size("HH:MM") - 1));
-  return carried();
+  return carried_over();
 }
 
-Result<Ruling> Maui::carry_guests(const MauiEntry& entry, const SettingKey& section) {
+Result<ImportResult> MauiImporter::import_access_list(const MauiEntry& entry,
+                                                      const SettingKey& section) {
   static const std::map<std::string, std::string> kLists = {{"USERLIST", "allow"},
                                                             {"GROUPLIST", "allow"},
                                                             {"ACCOUNTLIST", "accounts"},
@@ -265,12 +269,12 @@ Result<Ruling> Maui::carry_guests(const MauiEntry& entry, const SettingKey& sect
   if (attribute == "MAXTIME" || attribute == "TIMELIMIT") {
     DROVER_TRY(const Duration limit, parse_duration(entry.value));
     site_->set_text(section / "max_time", format_clock(limit));
-    return carried();
+    return carried_over();
   }
   DROVER_CHECK(kLists.contains(attribute) ? Result<>{}
                                           : unsupported("the attribute " + quote(attribute)));
   DROVER_TRY(std::vector<std::string> names,
-             guests_in(entry.value, attribute == "GROUPLIST" ? "@" : ""));
+             access_list_in(entry.value, attribute == "GROUPLIST" ? "@" : ""));
   std::erase_if(names, [&](const std::string& name) {
     return attribute == "CLASSLIST" && !ensure_queue(name);
   });
@@ -278,7 +282,7 @@ Result<Ruling> Maui::carry_guests(const MauiEntry& entry, const SettingKey& sect
     site_->add_section({"qos", name});
   }
   site_->add_to_list(section / kLists.at(attribute), names);
-  return names.empty() ? idle("Torque has no such queue") : carried();
+  return names.empty() ? without_effect("Torque has no such queue") : carried_over();
 }
 
 }  // namespace drover::cli::import

@@ -8,7 +8,7 @@
 namespace drover::cli::import {
 
 Result<> import_accounting(const std::vector<std::string>& paths, Client* client,
-                           Findings& findings) {
+                           ImportReport& import_report) {
   DROVER_TRY(const Workload log, read_logs(paths, limits::kCores));
   ImportPastJobs past;
   for (const Workload::Job& job : log.jobs) {
@@ -33,15 +33,15 @@ Result<> import_accounting(const std::vector<std::string>& paths, Client* client
 
   const std::string place = paths.size() == 1 ? paths.front() : "the accounting logs";
   if (counted_now.jobs > 0) {
-    findings.add(place, counted(counted_now.jobs, "job"),
-                 carried("for fairshare and predictions, and for reports"));
+    import_report.add(place, counted(counted_now.jobs, "job"),
+                      carried_over("for fairshare and predictions, and for reports"));
   }
   if (all > counted_now.jobs) {
-    findings.add(place, counted(all - counted_now.jobs, "job"),
-                 idle("counted before, or older than those that are"));
+    import_report.add(place, counted(all - counted_now.jobs, "job"),
+                      without_effect("counted before, or older than those that are"));
   }
   if (log.unusable > 0) {
-    findings.add(place, counted(log.unusable, "job"), idle(log.why_unusable));
+    import_report.add(place, counted(log.unusable, "job"), without_effect(log.why_unusable));
   }
   return {};
 }

@@ -4,7 +4,7 @@
 #include "core/base/limits.hpp"
 #include "core/base/text.hpp"
 #include "dialects/import/sources.hpp"
-#include "dialects/pbs/site/site.hpp"
+#include "dialects/pbs/site/settings.hpp"
 #include "dialects/slurm/values.hpp"
 #include "os/files.hpp"
 
@@ -14,32 +14,32 @@ namespace {
 using pbs::Object;
 using pbs::Verb;
 
-Result<Ruling> obey(const pbs::Statement& statement, SiteSettings& site) {
+Result<ImportResult> execute(const pbs::Statement& statement, SiteSettings& site) {
   if (statement.verb != Verb::create && statement.verb != Verb::set &&
       statement.verb != Verb::unset) {
-    return idle("it sets nothing");
+    return without_effect("it sets nothing");
   }
-  Ruling ruling;
+  ImportResult result;
   for (const std::string& name :
        statement.object == Object::server ? pbs::Values{""} : statement.names) {
-    const pbs::Subject subject{statement.object, statement.object == Object::node
-                                                     ? std::string(cut(name, '.').first)
-                                                     : name};
+    const pbs::ObjectRef target{statement.object, statement.object == Object::node
+                                                      ? std::string(cut(name, '.').first)
+                                                      : name};
     if (statement.verb == Verb::create) {
-      DROVER_CHECK(pbs::create(site, subject));
-    } else if (statement.object != Object::server && !site.has_section(subject.section())) {
+      DROVER_CHECK(pbs::create(site, target));
+    } else if (statement.object != Object::server && !site.has_section(target.section())) {
       return fail(Fault::invalid, "{} has not been created", quote(name));
     }
     for (const pbs::Assignment& assignment : statement.assignments) {
-      DROVER_TRY(const std::string why_idle, pbs::assign(site, subject, assignment));
-      ruling = why_idle.empty() ? carried() : idle(why_idle);
+      DROVER_TRY(const std::string why_no_effect, pbs::assign(site, target, assignment));
+      result = why_no_effect.empty() ? carried_over() : without_effect(why_no_effect);
     }
   }
-  return ruling;
+  return result;
 }
 
 /// Torque keeps in the routing queue what a full destination cannot take yet, and refuses nothing.
-void soften_limits_of_destinations(SiteSettings& site, Findings& findings) {
+void soften_limits_of_destinations(SiteSettings& site, ImportReport& import_report) {
   for (const std::string& router : site.children({"queues"})) {
     for (const std::string& name : site.words({"queues", router, "routes"})) {
       for (const auto& [hard, soft] :
@@ -51,21 +51,22 @@ void soften_limits_of_destinations(SiteSettings& site, Findings& findings) {
           site.remove(limit.key);
           site.cite(limit.source);
           site.set_bare(queue / soft, fmt::format(R"([{}, "none"])", limit.value));
-          findings.revise(limit.source, carried("as a soft limit: further jobs wait for a place in "
-                                                "line, as they did in the routing queue"));
+          import_report.revise(limit.source,
+                               carried_over("as a soft limit: further jobs wait for a place in "
+                                            "line, as they did in the routing queue"));
         }
       }
     }
   }
 }
 
-Result<Ruling> add_node(const std::string& name, std::span<const std::string_view> words,
-                        SiteSettings& site) {
+Result<ImportResult> add_node(const std::string& name, std::span<const std::string_view> words,
+                              SiteSettings& site) {
   const std::string brief(cut(name, '.').first);
-  const pbs::Subject node{Object::node, site.has_section({"nodes", brief}) ? name : brief};
+  const pbs::ObjectRef node{Object::node, site.has_section({"nodes", brief}) ? name : brief};
   DROVER_CHECK(pbs::create(site, node));
   site.set_bare(node.section() / "cores", "1");
-  Result<Ruling> ruling = carried();
+  Result<ImportResult> result = carried_over();
   for (const std::string_view word : words) {
     const auto [key, value] = cut(word, '=');
     const pbs::Assignment assignment{value ? lowercase(key) : "properties",
@@ -77,10 +78,10 @@ Result<Ruling> add_node(const std::string& name, std::span<const std::string_vie
     if (const auto done =
             validate_plain_name(key).and_then([&] { return pbs::assign(site, node, assignment); });
         !done) {
-      ruling = fail(Fault::unsupported, "the node is carried over, but {}", done.error().message);
+      result = fail(Fault::unsupported, "the node is carried over, but {}", done.error().message);
     }
   }
-  return ruling;
+  return result;
 }
 
 }  // namespace
@@ -93,25 +94,24 @@ Result<std::string> read_text(const std::string& path, Bytes limit) {
   return replace_all(replace_all(without_bom(bytes), "\r\n", "\n"), "\r", "\n");
 }
 
-Result<> read_qmgr(const std::string& path, SiteSettings& site, Findings& findings) {
+Result<> read_qmgr(const std::string& path, SiteSettings& site, ImportReport& import_report) {
   DROVER_TRY(const std::string text, read_text(path, limits::kScript));
   std::optional<std::string> first_queue;
-  for (const auto& [line, sentence] : pbs::split_sentences(text)) {
+  for (const auto& [line, raw] : pbs::split_statements(text)) {
     const std::string place = fmt::format("{}:{}", path, line);
     site.cite(place);
-    findings.add(
-        place, sentence,
-        pbs::parse_statement(sentence).and_then([&](const pbs::Statement& statement) {
+    import_report.add(
+        place, raw, pbs::parse_statement(raw).and_then([&](const pbs::Statement& statement) {
           const bool names_a_queue = statement.object == Object::queue && !statement.names.empty();
           first_queue = names_a_queue && !first_queue ? statement.names.front() : first_queue;
-          return obey(statement, site);
+          return execute(statement, site);
         }));
   }
   if (site.children({"queues"}).empty()) {
     return fail(Fault::invalid, "{} creates no queue; give the output of: qmgr -c 'print server'",
                 quote(path));
   }
-  soften_limits_of_destinations(site, findings);
+  soften_limits_of_destinations(site, import_report);
   if (const SettingKey usual = {"queues", "*", "default_memory"};
       site.find(usual) == nullptr && text.find("resources_max.mem") != std::string::npos) {
     site.cite("a job that asks for no memory does not take resources_max.mem");
@@ -129,7 +129,7 @@ Result<> read_qmgr(const std::string& path, SiteSettings& site, Findings& findin
   return {};
 }
 
-Result<> read_nodes(const std::string& path, SiteSettings& site, Findings& findings) {
+Result<> read_nodes(const std::string& path, SiteSettings& site, ImportReport& import_report) {
   DROVER_TRY(const std::string text, read_text(path, limits::kScript));
   if (trim(text).empty() || text.find("create queue ") != std::string::npos) {
     return fail(Fault::invalid, "{} lists no nodes; give server_priv/nodes", quote(path));
@@ -142,15 +142,15 @@ Result<> read_nodes(const std::string& path, SiteSettings& site, Findings& findi
       continue;
     }
     site.cite(place);
-    findings.add(
+    import_report.add(
         place, std::string(line),
         slurm::expand_hosts(words.front()).and_then([&](const std::vector<std::string>& names) {
-          Result<Ruling> ruling = carried();
+          Result<ImportResult> result = carried_over();
           for (const std::string& name : names) {
-            Result<Ruling> own = add_node(name, std::span(words).subspan(1), site);
-            ruling = own ? ruling : std::move(own);
+            Result<ImportResult> own = add_node(name, std::span(words).subspan(1), site);
+            result = own ? result : std::move(own);
           }
-          return ruling;
+          return result;
         }));
   }
   return {};

@@ -88,15 +88,15 @@ Result<> check_output_as_owner(const Command& command, const Submitter& owner) {
   return refusal.empty() ? Result<>{} : fail(Fault::forbidden, "{}", refusal);
 }
 
-class Takeover {
+class JobImporter {
  public:
-  Takeover(std::map<JobNumber, TorqueJob> jobs, std::map<JobNumber, os::Path> scripts,
-           std::vector<HostKeys> hosts, Client* client, Findings& findings)
+  JobImporter(std::map<JobNumber, TorqueJob> jobs, std::map<JobNumber, os::Path> scripts,
+              std::vector<HostKeys> hosts, Client* client, ImportReport& import_report)
       : jobs_(std::move(jobs)),
         scripts_(std::move(scripts)),
         hosts_(std::move(hosts)),
         client_(client),
-        findings_(&findings) {}
+        import_report_(&import_report) {}
 
   bool run() && {
     for (const auto& [number, job] : jobs_) {
@@ -157,26 +157,28 @@ class Takeover {
     const std::string text = fmt::format("{} of {}", job.get("Job_Name"), job.get("Job_Owner"));
     const std::string place = fmt::format("job {}", value_of(job.number));
     if (job.get("interactive") == "True") {
-      findings_->add(place, text, idle("it is interactive, and stays with Torque"));
+      import_report_->add(place, text, without_effect("it is interactive, and stays with Torque"));
     } else if (job.is_waiting()) {
-      const Result<Ruling> ruling = submit(job);
-      if (!ruling) {
+      const Result<ImportResult> result = submit(job);
+      if (!result) {
         left_behind_.insert(job.number);
       }
-      findings_->add(place, text, ruling);
+      import_report_->add(place, text, result);
     } else if (job.is_array && job.members_listed == 0 && job.get("job_state") != "C") {
       left_behind_.insert(job.number);
-      findings_->add(place, text,
-                     fail(Fault::invalid,
-                          "some of its members have started; list them all, with qstat -f -t -x"));
+      import_report_->add(
+          place, text,
+          fail(Fault::invalid,
+               "some of its members have started; list them all, with qstat -f -t -x"));
     } else {
-      findings_->add(place, text, idle("it has started or ended, and stays with Torque"));
+      import_report_->add(place, text,
+                          without_effect("it has started or ended, and stays with Torque"));
     }
   }
 
   /// Adds those on jobs that are here, and says what else the job waits for.
   Warnings add_dependencies(const TorqueJob& job, JobSpec& spec) {
-    Warnings awaited;
+    Warnings hold_reasons;
     for (Dependency one : parents_[job.number]) {
       const auto parent = jobs_.find(one.parent.number);
       const bool is_listed = parent != jobs_.end();
@@ -190,15 +192,16 @@ class Takeover {
         one.parent.number = numbers_.at(one.parent.number);
         spec.dependencies.push_back(one);
       } else if (!is_listed || !is_met(one.condition, parent->second)) {
-        awaited.push_back("held, since it waits for " + to_string(one) +
-                          " under Torque: release it then");
+        hold_reasons.push_back("held, since it waits for " + to_string(one) +
+                               " under Torque: release it then");
       }
     }
     if (unreadable_.contains(job.number) ||
         (job.get("depend").find("on:") != std::string::npos && parents_[job.number].empty())) {
-      awaited.push_back("held, since its dependency cannot be carried over: " + job.get("depend"));
+      hold_reasons.push_back("held, since its dependency cannot be carried over: " +
+                             job.get("depend"));
     }
-    return awaited;
+    return hold_reasons;
   }
 
   static bool is_met(Condition condition, const TorqueJob& parent) {
@@ -220,7 +223,7 @@ class Takeover {
     return found == hosts_.end() ? own_host().name : found->name;
   }
 
-  Result<Ruling> submit(const TorqueJob& job) {
+  Result<ImportResult> submit(const TorqueJob& job) {
     if (!scripts_.contains(job.number)) {
       return fail(Fault::invalid, "its script, {}.*.SC, is not there", value_of(job.number));
     }
@@ -234,24 +237,24 @@ class Takeover {
     const Submitter submitter = submitter_of(job);
     Warnings notes;
     DROVER_TRY(Draft draft, draft_of(job, script, submitter, notes));
-    Warnings awaited = add_dependencies(job, draft.spec);
+    Warnings hold_reasons = add_dependencies(job, draft.spec);
     if (job.has_unlike_members) {
-      awaited.emplace_back(
+      hold_reasons.emplace_back(
           "held, since its members asked for different things and now have the first one's "
           "request");
     }
     // Such a job would fail as it starts, and take those that depend on it along.
     const Result<> can_write = check_output_as_owner(draft.spec.command, submitter);
     if (!can_write) {
-      awaited.push_back("held, since " + can_write.error().message);
+      hold_reasons.push_back("held, since " + can_write.error().message);
     }
-    if (!awaited.empty()) {
+    if (!hold_reasons.empty()) {
       // A job's paths are not for other users to see.
       draft.spec.labels.push_back(
-          {.name = "hold_reason", .value = join(awaited, "; "), .is_private = !can_write});
+          {.name = "hold_reason", .value = join(hold_reasons, "; "), .is_private = !can_write});
     }
-    notes.insert(notes.end(), awaited.begin(), awaited.end());
-    draft.spec.hold = !awaited.empty() || !job.hold().empty() || !job.held_members.empty();
+    notes.insert(notes.end(), hold_reasons.begin(), hold_reasons.end());
+    draft.spec.hold = !hold_reasons.empty() || !job.hold().empty() || !job.held_members.empty();
     Bundle bundle(submitter);
     DROVER_CHECK(bundle.add(std::move(draft)));
     Submit request = bundle.take();
@@ -264,10 +267,11 @@ class Takeover {
                client_ == nullptr ? Submitted{job.number} : client_->call<Submitted>(request));
     numbers_[job.number] = submitted.first;
     if (submitted.was_there) {
-      return idle(fmt::format("it was imported before, as job {}", value_of(submitted.first)));
+      return without_effect(
+          fmt::format("it was imported before, as job {}", value_of(submitted.first)));
     }
     DROVER_CHECK(client_ == nullptr ? Result<>{}
-                                    : settle_holds(job, submitted.first, !awaited.empty()));
+                                    : apply_holds(job, submitted.first, !hold_reasons.empty()));
     if (submitted.first != job.number) {
       notes.push_back(
           fmt::format("as job {}, since its number is taken", value_of(submitted.first)));
@@ -275,11 +279,11 @@ class Takeover {
     if (job.is_array && job.members_listed == 0) {
       notes.emplace_back("with all its members; if any has run, list the jobs with -t");
     }
-    return carried(join(notes, "; "));
+    return carried_over(join(notes, "; "));
   }
 
   /// A job that is to be held comes with a user's hold, so that it cannot start meanwhile.
-  Result<> settle_holds(const TorqueJob& job, JobNumber number, bool awaits_operator) {
+  Result<> apply_holds(const TorqueJob& job, JobNumber number, bool awaits_operator) {
     const auto change = [&](Action action, HoldKinds kinds, std::optional<IndexSet> members = {}) {
       return client_->call<Done>(Control{
           .action = action, .job = {number}, .members = std::move(members), .holds = kinds});
@@ -304,7 +308,7 @@ class Takeover {
   std::map<JobNumber, os::Path> scripts_;
   std::vector<HostKeys> hosts_;
   Client* client_;
-  Findings* findings_;
+  ImportReport* import_report_;
   std::map<JobNumber, std::vector<Dependency>> parents_;
   std::set<std::tuple<JobNumber, JobNumber, Condition>> edges_;
   std::map<JobNumber, std::string> unreadable_;
@@ -315,13 +319,15 @@ class Takeover {
 }  // namespace
 
 Result<bool> import_jobs(const std::string& listing, const std::string& scripts, Client* client,
-                         Findings& findings) {
+                         ImportReport& import_report) {
   DROVER_TRY(auto jobs, read_listing(listing));
   DROVER_TRY(auto paths, find_scripts(scripts));
   DROVER_TRY(KeyList keys, client == nullptr || !own_host().is_shared()
                                ? KeyList{}
                                : client->call<KeyList>(ManageKeys{}));
-  return Takeover(std::move(jobs), std::move(paths), std::move(keys.hosts), client, findings).run();
+  return JobImporter(std::move(jobs), std::move(paths), std::move(keys.hosts), client,
+                     import_report)
+      .run();
 }
 
 }  // namespace drover::cli::import

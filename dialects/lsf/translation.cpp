@@ -6,7 +6,7 @@
 #include "client/text/dates.hpp"
 #include "core/base/text.hpp"
 #include "core/model/placeholders.hpp"
-#include "dialects/common/shape.hpp"
+#include "dialects/common/task_shape.hpp"
 #include "os/host.hpp"
 
 namespace drover::cli::lsf {
@@ -14,7 +14,7 @@ namespace {
 
 using enum Takes;
 
-constexpr auto kSpellings = std::to_array<Spelling>(
+constexpr auto kOptions = std::to_array<OptionSpec>(
     {{"J"},          {"q"},           {"P"},          {"G"},          {"n"},
      {"nnodes"},     {"R"},           {"x", nothing}, {"W"},          {"c"},
      {"M"},          {"gpu"},         {"m"},          {"w"},          {"o"},
@@ -85,7 +85,7 @@ class Translation {
                script.text,
                true} {}
 
-  Result<Draft> run(const std::vector<Option>& options, const Overrule& overrule) && {
+  Result<Draft> run(const std::vector<Option>& options, const AdjustDraft& adjust) && {
     given_.options = options;
     for (const Option& option : options) {
       if (const Result<> applied = apply(option); !applied) {
@@ -103,7 +103,7 @@ class Translation {
     }
     spec().command.appends = given_.has("o") || given_.has("e");
     DROVER_TRY(spec().resources, request_for(shape_, *submitter_));
-    DROVER_CHECK(overrule ? overrule(draft_) : Result<>{});
+    DROVER_CHECK(adjust ? adjust(draft_) : Result<>{});
     settle();
     return std::move(draft_);
   }
@@ -227,7 +227,7 @@ class Translation {
       const JobId member =
           parse_job_name("1" + parent.substr(std::min(parent.find('['), parent.size())))
               .value_or(JobId{});
-      drop_outdated(jobs, submitter_->now);
+      keep_dependency_targets(jobs, submitter_->now);
       for (const JobView& job : jobs) {
         spec().dependencies.push_back(
             {condition->second, {job.id.number, member.index}, is_memberwise});
@@ -327,7 +327,7 @@ class Translation {
     command.directory = command.directory.empty() ? literal_template(submitter_->directory.native())
                                                   : command.directory;
     const auto place = [&](const std::string& path, const char* suffix) {
-      const std::string whole = place_file(
+      const std::string whole = resolve_output_path(
           path, command.directory, fmt::format("{{job}}{}{}", is_array ? ".{index}" : "", suffix));
       return is_array ? whole : with_placeholder(whole, "index", "0");
     };
@@ -345,35 +345,35 @@ class Translation {
   const Submitter* submitter_;
   Warnings* warnings_;
   Draft draft_;
-  Words given_;
-  Shape shape_;
+  ParsedArguments given_;
+  TaskShape shape_;
   std::optional<Bytes> memory_;
 };
 
 }  // namespace
 
-Result<Words> read_directive(const Arguments& words, const std::string& place) {
+Result<ParsedArguments> parse_options(const Arguments& words, const std::string& place) {
   // LSF takes a value glued to a letter too, as in -n4.
   Arguments parted;
   bool is_value = false;
   auto word = words.begin();
   for (; word != words.end() && (is_value || word->starts_with('-')); ++word) {
     const auto* whole = std::ranges::find(
-        kSpellings, std::string_view(*word).substr(word->empty() ? 0 : 1), &Spelling::name);
-    const bool is_glued = !is_value && whole == kSpellings.end() && word->size() > 2 &&
+        kOptions, std::string_view(*word).substr(word->empty() ? 0 : 1), &OptionSpec::name);
+    const bool is_glued = !is_value && whole == kOptions.end() && word->size() > 2 &&
                           is_one_of(word->substr(1, 1), "n W M R J q") &&
                           std::islower(static_cast<unsigned char>((*word)[2])) == 0;
     is_glued ? static_cast<void>(parted.insert(parted.end(), {word->substr(0, 2), word->substr(2)}))
              : parted.push_back(*word);
-    is_value = !is_value && whole != kSpellings.end() && whole->takes == value;
+    is_value = !is_value && whole != kOptions.end() && whole->takes == value;
   }
   parted.insert(parted.end(), word, words.end());
-  return read_dashed_words(parted, kSpellings, place);
+  return parse_single_dash_options(parted, kOptions, place);
 }
 
 Result<Draft> translate(const Script& script, const std::vector<Option>& options,
-                        const Submitter& submitter, Warnings& warnings, const Overrule& overrule) {
-  return Translation(script, submitter, warnings).run(options, overrule);
+                        const Submitter& submitter, Warnings& warnings, const AdjustDraft& adjust) {
+  return Translation(script, submitter, warnings).run(options, adjust);
 }
 
 }  // namespace drover::cli::lsf

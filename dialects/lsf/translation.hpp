@@ -7,11 +7,11 @@ namespace drover::cli::lsf {
 inline constexpr std::string_view kPrefix = "#BSUB";
 
 /// bsub's options, up to the first operand.
-Result<Words> read_directive(const Arguments& words, const std::string& place);
+Result<ParsedArguments> parse_options(const Arguments& words, const std::string& place);
 
 /// Turns a script and bsub's options, in rising order of precedence, into a job that behaves as it
 /// would under LSF.
 Result<Draft> translate(const Script& script, const std::vector<Option>& options,
-                        const Submitter& submitter, Warnings& warnings, const Overrule& overrule);
+                        const Submitter& submitter, Warnings& warnings, const AdjustDraft& adjust);
 
 }  // namespace drover::cli::lsf

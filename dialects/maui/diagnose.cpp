@@ -11,7 +11,7 @@
 #include "client/text/terminal.hpp"
 #include "core/base/text.hpp"
 #include "dialects/maui/program.hpp"
-#include "dialects/pbs/site/nodes.hpp"
+#include "dialects/pbs/status/nodes.hpp"
 
 namespace drover::cli::maui {
 namespace {
@@ -171,7 +171,7 @@ Result<> diagnose_nodes(Client& client, const Arguments& names) {
 }
 
 Result<int> diagnose(const Arguments& arguments) {
-  DROVER_TRY(const Words words, read_words(arguments, "fjnpqr"));
+  DROVER_TRY(const ParsedArguments words, parse_short_options(arguments, "fjnpqr"));
   if (words.options.size() != 1 ||
       words.operands.size() > (words.has('j') || words.has('n') || words.has('r') ? 1 : 0)) {
     return fail(Fault::invalid, "give one of -p, -f, -q, -j [ID], -n [NODE] and -r [NAME]");
@@ -189,7 +189,7 @@ Result<int> diagnose(const Arguments& arguments) {
 }
 
 Result<int> checknode(const Arguments& arguments) {
-  DROVER_TRY(const Words words, read_words(arguments, "v"));
+  DROVER_TRY(const ParsedArguments words, parse_short_options(arguments, "v"));
   DROVER_CHECK(words.operands.size() == 1 ? Result<>{} : fail(Fault::invalid, "name one node"));
   DROVER_TRY(Client client, connect());
   DROVER_TRY(const ClusterView cluster, client.call<ClusterView>(DescribeCluster{}));

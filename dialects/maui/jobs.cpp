@@ -17,10 +17,10 @@ namespace drover::cli::maui {
 namespace {
 
 Result<Explanation> explain(const Arguments& arguments, std::string_view letters) {
-  DROVER_TRY(const Words words, read_words(arguments, letters));
+  DROVER_TRY(const ParsedArguments words, parse_short_options(arguments, letters));
   DROVER_TRY(const JobId id, one_job(words));
   return ask<Explanation>(Explain{id}).map_error([&](const Error& error) {
-    return about(id, error);
+    return with_maui_wording(id, error);
   });
 }
 
@@ -121,7 +121,7 @@ Result<int> control(const Control& change, const Arguments& operands, std::strin
   std::vector<JobId> failed;
   DROVER_TRY(const int status,
              control_each(client, change, ids, [&](const JobId& id, const Error& error) {
-               return complain(about(failed.emplace_back(id), error));
+               return report_error(with_maui_wording(failed.emplace_back(id), error));
              }));
   for (const JobId& id : ids) {
     print(std::ranges::count(failed, id) == 0 ? fmt::format("job '{}' {}\n", to_string(id), done)

@@ -8,13 +8,13 @@
 
 namespace drover::cli::maui {
 
-int complain(const Error& error) {
+int report_error(const Error& error) {
   std::fflush(stdout);
   std::fputs(fmt::format("ERROR:  {}\n", printable(error.message)).c_str(), stderr);
   return 1;
 }
 
-Error about(const JobId& job, const Error& error) {
+Error with_maui_wording(const JobId& job, const Error& error) {
   return error.fault == Fault::unknown_job
              ? Error{error.fault, fmt::format("cannot locate job '{}'", to_string(job))}
              : error;
@@ -68,7 +68,7 @@ std::string_view state_text(const NodeView& node) {
 
 double percent(double part, double whole) { return whole > 0 ? 100 * part / whole : 0; }
 
-Result<JobId> one_job(const Words& words) {
+Result<JobId> one_job(const ParsedArguments& words) {
   if (words.operands.size() != 1) {
     return fail(Fault::invalid, "name one job");
   }
@@ -85,5 +85,5 @@ int main(int argc, char** argv) {
   const auto version = []() -> std::string {
     return "maui client version 3.3.2 (Drover " DROVER_VERSION ")\n";
   };
-  return drover::cli::run_dialect({programs, version, complain}, argc, argv);
+  return drover::cli::run_command_suite({programs, version, report_error}, argc, argv);
 }

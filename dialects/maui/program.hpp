@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "dialects/common/programs.hpp"
+#include "dialects/common/commands/program.hpp"
 
 // What Maui's commands share.
 
@@ -12,9 +12,9 @@ extern const Program kShowq, kCheckjob, kChecknode, kShowstart, kShowbf, kShowre
     kReleaseres, kDiagnose, kShowstats, kCanceljob, kSetspri;
 
 /// Reports the error in Maui's way, and returns the exit code.
-int complain(const Error& error);
+int report_error(const Error& error);
 /// In Maui's words, if the job is unknown.
-Error about(const JobId& job, const Error& error);
+Error with_maui_wording(const JobId& job, const Error& error);
 
 /// "[D:]HH:MM:SS", or "INFINITY" for none or from 100 days.
 std::string span_text(std::optional<Duration> span);
@@ -28,6 +28,6 @@ std::string_view state_text(const NodeView& node);
 double percent(double part, double whole);
 
 /// The only operand, as a job.
-Result<JobId> one_job(const Words& words);
+Result<JobId> one_job(const ParsedArguments& words);
 
 }  // namespace drover::cli::maui

@@ -17,67 +17,67 @@ namespace drover::cli::maui {
 namespace {
 
 /// A reservation, or the nodes that a running job has.
-struct Booking {
+struct ReservationRow {
   std::string name;
   const char* type;
   Window window;
   std::vector<std::pair<std::string, uint32_t>> nodes;
 };
 
-Result<std::vector<Booking>> list_bookings(Client& client) {
-  std::vector<Booking> bookings;
+Result<std::vector<ReservationRow>> list_reservation_rows(Client& client) {
+  std::vector<ReservationRow> rows;
   DROVER_TRY(const ClusterView cluster, client.call<ClusterView>(DescribeCluster{}));
   DROVER_CHECK(for_each_row(client, {.state = State::running}, true, [&](const JobView& job) {
     if (const JobStatus& status = job.status; is_on_node(status.state)) {
       const auto limit = status.allocation.value().time_limit;
-      Booking& booking = bookings.emplace_back(
-          Booking{to_string(job.id),
-                  "Job",
-                  {status.started.value(), limit ? *status.started + *limit : kNever}});
+      ReservationRow& row = rows.emplace_back(
+          ReservationRow{to_string(job.id),
+                         "Job",
+                         {status.started.value(), limit ? *status.started + *limit : kNever}});
       std::ranges::for_each(status.allocation->shares, [&](const NodeShare& share) {
-        booking.nodes.emplace_back(share.node, share.resources.cores);
+        row.nodes.emplace_back(share.node, share.resources.cores);
       });
     }
   }));
   DROVER_TRY(const Reservations all, client.call<Reservations>(ListReservations{}));
   for (const ReservationView& view : all.reservations) {
-    Booking& booking =
-        bookings.emplace_back(Booking{view.reservation.name, "User", view.window.value()});
+    ReservationRow& row =
+        rows.emplace_back(ReservationRow{view.reservation.name, "User", view.window.value()});
     for (const NodeView& node : cluster.nodes) {
       if (std::ranges::binary_search(view.nodes, node.record.name)) {
-        booking.nodes.emplace_back(node.record.name, node.record.capacity.cores);
+        row.nodes.emplace_back(node.record.name, node.record.capacity.cores);
       }
     }
   }
-  return bookings;
+  return rows;
 }
 
-void print_booking(const Booking& booking, bool by_node, Time now) {
-  const auto [start, end] = booking.window;
-  const bool is_job = booking.type == std::string_view("Job");
+void print_reservation_row(const ReservationRow& row, bool by_node, Time now) {
+  const auto [start, end] = row.window;
+  const bool is_job = row.type == std::string_view("Job");
   const std::string length = span_text(end == kNever ? std::nullopt : std::optional(end - start));
   uint64_t cores = 0;
-  for (const auto& [node, own] : booking.nodes) {
+  for (const auto& [node, own] : row.nodes) {
     cores += own;
     if (by_node) {
-      print(fmt::sprintf("%20s %10s %18s %10s %4d %11s %11s  %s\n", node, booking.type,
-                         booking.name, is_job ? "Running" : "N/A", own, span_text(start - now),
-                         length, date_text(start)));
+      print(fmt::sprintf("%20s %10s %18s %10s %4d %11s %11s  %s\n", node, row.type, row.name,
+                         is_job ? "Running" : "N/A", own, span_text(start - now), length,
+                         date_text(start)));
     }
   }
   if (!by_node) {
-    print(fmt::sprintf("%-18s %5s %1s %11s %11s %11s %9s %s\n", booking.name, booking.type,
+    print(fmt::sprintf("%-18s %5s %1s %11s %11s %11s %9s %s\n", row.name, row.type,
                        is_job ? "R" : "-", span_text(start - now),
                        span_text(end == kNever ? std::nullopt : std::optional(end - now)), length,
-                       fmt::format("{}/{}", booking.nodes.size(), cores), date_text(start)));
+                       fmt::format("{}/{}", row.nodes.size(), cores), date_text(start)));
   }
 }
 
 Result<int> showres(const Arguments& arguments) {
-  DROVER_TRY(const Words words, read_words(arguments, "n"));
+  DROVER_TRY(const ParsedArguments words, parse_short_options(arguments, "n"));
   DROVER_TRY(Client client, connect());
-  DROVER_TRY(std::vector<Booking> bookings, list_bookings(client));
-  std::erase_if(bookings, [&](const Booking& one) {
+  DROVER_TRY(std::vector<ReservationRow> rows, list_reservation_rows(client));
+  std::erase_if(rows, [&](const ReservationRow& one) {
     return !words.operands.empty() && std::ranges::count(words.operands, one.name) == 0;
   });
   const Time now = os::now();
@@ -88,9 +88,9 @@ Result<int> showres(const Arguments& arguments) {
             : fmt::sprintf("Reservations\n\n%-18s %5s %1s %11s %11s %11s %9s %s\n\n",
                            "ReservationID", "Type", "S", "Start", "End", "Duration", "N/P",
                            "StartTime"));
-  std::ranges::for_each(bookings,
-                        [&](const Booking& one) { print_booking(one, words.has('n'), now); });
-  print(fmt::format("\n{} located\n", counted(bookings.size(), "reservation")));
+  std::ranges::for_each(
+      rows, [&](const ReservationRow& one) { print_reservation_row(one, words.has('n'), now); });
+  print(fmt::format("\n{} located\n", counted(rows.size(), "reservation")));
   return 0;
 }
 
@@ -116,7 +116,8 @@ Result<Time> parse_time(std::string_view text, Time now) {
                       now);
 }
 
-std::vector<std::string> list_of(const Words& words, char letter, std::string_view prefix = "") {
+std::vector<std::string> list_of(const ParsedArguments& words, char letter,
+                                 std::string_view prefix = "") {
   const std::string list =
       replace_all(replace_all(words.value(letter).value_or(""), ":", " "), ",", " ");
   std::vector<std::string> names;
@@ -126,7 +127,7 @@ std::vector<std::string> list_of(const Words& words, char letter, std::string_vi
 }
 
 /// Tasks are whole nodes.
-Result<> choose_nodes(Reserve& request, const Words& words) {
+Result<> choose_nodes(Reserve& request, const ParsedArguments& words) {
   const std::string& which = words.operands.front();
   request.reservation.nodes = list_of(words, 'f');
   if (which.starts_with("TASKS==")) {
@@ -140,7 +141,8 @@ Result<> choose_nodes(Reserve& request, const Words& words) {
 }
 
 Result<int> setres(const Arguments& arguments) {
-  DROVER_TRY(const Words words, read_words(arguments, "a:c:d:e:f:g:n:p:q:Q:r:s:u:x:"));
+  DROVER_TRY(const ParsedArguments words,
+             parse_short_options(arguments, "a:c:d:e:f:g:n:p:q:Q:r:s:u:x:"));
   DROVER_CHECK(refuse_letters(words.options, "cprx"));
   if (words.operands.empty() || (words.has('d') && words.has('e'))) {
     return fail(
@@ -190,13 +192,14 @@ Result<int> releaseres(const Arguments& names) {
     const auto removed =
         client.call<Reservations>(Reserve{.reservation = {.name = name}, .removes = true});
     removed ? print(fmt::format("released User reservation '{}'\n", name))
-            : static_cast<void>(status = complain(removed.error()));
+            : static_cast<void>(status = report_error(removed.error()));
   }
   return status;
 }
 
 Result<int> showbf(const Arguments& arguments) {
-  DROVER_TRY(const Words words, read_words(arguments, "Aa:c:d:f:g:m:n:p:q:r:Su:"));
+  DROVER_TRY(const ParsedArguments words,
+             parse_short_options(arguments, "Aa:c:d:f:g:m:n:p:q:r:Su:"));
   DROVER_CHECK(refuse_letters(words.options, "AfmpS"));
   DROVER_TRY(const Duration length, parse_duration(words.value('d').value_or("0")));
   DROVER_TRY(const uint32_t nodes, parse_count(words.value('n').value_or("1")));

@@ -61,7 +61,7 @@ void print_use(size_t jobs, const ClusterView& cluster) {
 }
 
 Result<int> showq(const Arguments& arguments) {
-  DROVER_TRY(const Words words, read_words(arguments, "biru:"));
+  DROVER_TRY(const ParsedArguments words, parse_short_options(arguments, "biru:"));
   DROVER_CHECK(words.operands.empty() ? Result<>{} : unsupported("an operand"));
   const auto wants = [&](char letter) {
     return words.has(letter) || !(words.has('r') || words.has('i') || words.has('b'));

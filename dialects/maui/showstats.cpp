@@ -97,7 +97,7 @@ void print_table(std::string_view title, const std::map<std::string, Totals>& ro
 
 Result<int> showstats(const Arguments& arguments) {
   constexpr std::string_view kLetters = "ugacq";  // In the order of the credentials.
-  DROVER_TRY(const Words words, read_words(arguments, kLetters));
+  DROVER_TRY(const ParsedArguments words, parse_short_options(arguments, kLetters));
   if (words.options.size() > 1 || words.operands.size() > words.options.size()) {
     return fail(Fault::invalid,
                 "give at most one of -u, -g, -a, -c and -q, and perhaps a name after it");

@@ -169,7 +169,8 @@ Result<> apply_qualifier(const std::string& name, const std::string& value,
 }
 
 /// What Maui and Moab read.
-Result<> apply_policy_wish(const std::string& name, const std::string& value, JobSpec& spec) {
+Result<> apply_scheduler_resource(const std::string& name, const std::string& value,
+                                  JobSpec& spec) {
   if (name == "signal") {
     DROVER_TRY(spec.warning,
                parse_warning(value.find('@') == std::string::npos ? value + "@60" : value));
@@ -184,7 +185,7 @@ Result<> apply_policy_wish(const std::string& name, const std::string& value, Jo
   return {};
 }
 
-void forget(ResourceRequest& request, std::string_view resource) {
+void remove_resource(ResourceRequest& request, std::string_view resource) {
   const auto is_it = [&](const Amount& amount) { return amount.resource == resource; };
   std::erase_if(request.job_wide, is_it);
   std::erase_if(request.licences, is_it);
@@ -217,7 +218,7 @@ Result<> apply_limit(const std::string& name, const std::string& value, JobSpec&
 Result<> apply_one(const std::string& name, const std::string& value, Draft& draft) {
   JobSpec& spec = draft.spec;
   if (is_one_of(name, "qos advres partition signal deadline")) {
-    return apply_policy_wish(name, value, spec);
+    return apply_scheduler_resource(name, value, spec);
   }
   if (name == "nodes") {
     const auto [parts, suffix] = cut(value, '#');
@@ -309,7 +310,7 @@ Result<> ResourceList::check_no_clash() const {
   return {};
 }
 
-void ResourceList::make_way(JobSpec& spec) const {
+void ResourceList::remove_replaced(JobSpec& spec) const {
   ResourceRequest& request = spec.resources;
   const auto names_one_of = [&](std::string_view names) {
     return std::ranges::any_of(entries_,
@@ -324,16 +325,16 @@ void ResourceList::make_way(JobSpec& spec) const {
   if (const auto memory = request.total(kMemory); has_shape) {
     request.chunks.clear();
     request.may_pack = false;
-    forget(request, kCores);
+    remove_resource(request, kCores);
     memory ? request.set_total(kMemory, *memory) : void();
   }
   if (has_memory) {
-    forget(request, kMemory);
+    remove_resource(request, kMemory);
   }
   for (const auto& [name, entry] : entries_) {
     const bool is_generic = name == "gres" || name == "software";
     for (const std::string_view item : split(is_generic ? entry.value : name, '%')) {
-      forget(request, lowercase(item.substr(0, item.find_first_of(":+"))));
+      remove_resource(request, lowercase(item.substr(0, item.find_first_of(":+"))));
     }
   }
   std::erase_if(spec.labels, [&](const Label& label) {
@@ -346,7 +347,7 @@ void ResourceList::make_way(JobSpec& spec) const {
 
 Result<> ResourceList::apply_all_but_memory(Draft& draft) const {
   DROVER_CHECK(check_no_clash());
-  make_way(draft.spec);
+  remove_replaced(draft.spec);
   for (const bool qualifies : {false, true}) {
     for (const auto& [name, entry] : entries_) {
       if (is_one_of(name, kQualifiers) != qualifies) {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "client/jobs/draft.hpp"
-#include "dialects/common/words.hpp"
+#include "dialects/common/options.hpp"
 
 namespace drover::cli::pbs {
 
@@ -27,7 +27,7 @@ class ResourceList {
 
   [[nodiscard]] Result<> check_no_clash() const;
   /// Takes from a job what these entries replace.
-  void make_way(JobSpec& spec) const;
+  void remove_replaced(JobSpec& spec) const;
   [[nodiscard]] Result<std::optional<Bytes>> size(const std::string& name) const;
 
   std::map<std::string, Entry> entries_;

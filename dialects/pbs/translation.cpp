@@ -63,12 +63,12 @@ class Translation {
         draft_(&draft),
         work_directory_(literal_template(submitter.directory.native())) {}
 
-  Result<> make_job(const std::vector<Option>& options, const Overrule& overrule) && {
-    DROVER_CHECK(apply_all(options, overrule));
-    settle_variables(*draft_);
+  Result<> make_job(const std::vector<Option>& options, const AdjustDraft& adjust) && {
+    DROVER_CHECK(apply_all(options, adjust));
+    add_job_variables(*draft_);
     spec().labels.push_back({"submit_host", submitter_->host});
     spec().labels.push_back({"init_work_dir", fill_template(work_directory_, {}), true});
-    return spec().command.is_interactive ? settle_terminal() : settle_files();
+    return spec().command.is_interactive ? make_interactive() : complete_paths();
   }
 
   Result<> change_job(const std::vector<Option>& options) && {
@@ -93,7 +93,7 @@ class Translation {
  private:
   JobSpec& spec() { return draft_->spec; }
 
-  Result<> apply_all(const std::vector<Option>& options, const Overrule& overrule) {
+  Result<> apply_all(const std::vector<Option>& options, const AdjustDraft& adjust) {
     for (const Option& option : options) {
       if (const Result<> applied = apply(option); !applied) {
         return fail_at(option.place, applied.error());
@@ -103,8 +103,8 @@ class Translation {
     DROVER_CHECK(resources_.apply_all_but_memory(*draft_));
     spec().resources.is_exclusive = spec().resources.is_exclusive || is_exclusive_;
     const auto memory = spec().resources.total(kMemory);
-    if (overrule) {
-      DROVER_CHECK(overrule(*draft_));
+    if (adjust) {
+      DROVER_CHECK(adjust(*draft_));
     }
     keep_labels();
     return spec().resources.total(kMemory) == memory ? resources_.apply_memory(spec(), *warnings_)
@@ -246,7 +246,7 @@ class Translation {
     return {};
   }
 
-  void settle_variables(Draft& draft) const {
+  void add_job_variables(Draft& draft) const {
     const JobSpec& job = draft.spec;
     for (const char* name : {"HOME", "LOGNAME", "PATH", "MAIL", "SHELL", "TZ", "LANG"}) {
       if (const auto value = submitter_->variable(name)) {
@@ -287,10 +287,10 @@ class Translation {
     if (is_torque_style && is_kept(letter)) {
       chosen = "{home}/";
     } else if (is_torque_style) {
-      Draft settled{spec(), {}, draft_->inherits_environment, draft_->added};
-      settle_variables(settled);
-      Environment known = settled.inherits_environment ? submitter_->environment : Environment{};
-      std::ranges::copy(settled.added.variables, std::back_inserter(known.variables));
+      Draft completed{spec(), {}, draft_->inherits_environment, draft_->added};
+      add_job_variables(completed);
+      Environment known = completed.inherits_environment ? submitter_->environment : Environment{};
+      std::ranges::copy(completed.added.variables, std::back_inserter(known.variables));
       Result<std::string> parsed = parse_output_path(value_of(letter), *submitter_, known);
       if (!parsed) {
         return fail_at(last_.at(letter)->place, parsed.error());
@@ -308,7 +308,7 @@ class Translation {
     return is_numbered ? chosen + member_separator_ + "{index}" : chosen;
   }
 
-  Result<> settle_files() {
+  Result<> complete_paths() {
     Command& command = spec().command;
     const std::string join = value_of('j', "n");
     for (const char letter : {'o', 'e'}) {
@@ -329,7 +329,7 @@ class Translation {
     return {};
   }
 
-  Result<> settle_terminal() {
+  Result<> make_interactive() {
     for (const char letter : {'o', 'e', 'j', 'k'}) {
       if (last_.contains(letter)) {
         warnings_->push_back(last_.at(letter)->place + " has no effect on an interactive job");
@@ -383,12 +383,12 @@ Result<> check_supported(const std::vector<Option>& options) {
   return {};
 }
 
-Result<Words> read_directive(const Arguments& words, const std::string& place) {
-  return read_words(words, kQsubLetters, place);
+Result<ParsedArguments> parse_options(const Arguments& words, const std::string& place) {
+  return parse_short_options(words, kQsubLetters, place);
 }
 
 Result<Draft> translate(const Script& script, const std::vector<Option>& options,
-                        const Submitter& submitter, Warnings& warnings, const Overrule& overrule) {
+                        const Submitter& submitter, Warnings& warnings, const AdjustDraft& adjust) {
   DROVER_CHECK(check_supported(options));
   // qstat's readers split its rows on blanks.
   Draft draft{{.name = replace_all(script.base_name(), " ", "_"),
@@ -396,12 +396,12 @@ Result<Draft> translate(const Script& script, const std::vector<Option>& options
                .mail = {.on_abort = true}},
               script.text};
   draft.script_kind = script.kind();
-  DROVER_CHECK(Translation(draft, submitter, warnings).make_job(options, overrule));
+  DROVER_CHECK(Translation(draft, submitter, warnings).make_job(options, adjust));
   return draft;
 }
 
-Result<> overlay(Draft& draft, const std::vector<Option>& options, const Submitter& submitter,
-                 Warnings& warnings) {
+Result<> apply_to_existing(Draft& draft, const std::vector<Option>& options,
+                           const Submitter& submitter, Warnings& warnings) {
   DROVER_CHECK(check_supported(options));
   return Translation(draft, submitter, warnings).change_job(options);
 }

@@ -8,7 +8,7 @@ inline constexpr std::string_view kPrefix = "#PBS";
 inline constexpr std::string_view kQsubLetters =
     "a:A:b:c:C:d:D:e:EfF:hi:Ij:J:k:K:l:L:m:M:nN:o:p:P:q:r:R:S:t:T:u:v:Vw:W:xXz";
 
-Result<Words> read_directive(const Arguments& words, const std::string& place);
+Result<ParsedArguments> parse_options(const Arguments& words, const std::string& place);
 
 /// Refuses, by name, the options that Drover has nothing for.
 Result<> check_supported(const std::vector<Option>& options);
@@ -16,11 +16,11 @@ Result<> check_supported(const std::vector<Option>& options);
 /// Turns a script and qsub's options, in rising order of precedence, into a job that behaves as it
 /// would under Torque.
 Result<Draft> translate(const Script& script, const std::vector<Option>& options,
-                        const Submitter& submitter, Warnings& warnings, const Overrule& overrule);
+                        const Submitter& submitter, Warnings& warnings, const AdjustDraft& adjust);
 
 /// Applies qsub's options to a job that is there already, or that is in another dialect.
-Result<> overlay(Draft& draft, const std::vector<Option>& options, const Submitter& submitter,
-                 Warnings& warnings);
+Result<> apply_to_existing(Draft& draft, const std::vector<Option>& options,
+                           const Submitter& submitter, Warnings& warnings);
 
 /// Whether -W block=true has qsub wait for the job.
 bool asks_to_block(const std::vector<Option>& options);

@@ -13,8 +13,8 @@
 #include "core/base/limits.hpp"
 #include "core/base/text.hpp"
 #include "core/protocol/wire_impl.hpp"
-#include "dialects/pbs/site/accounting.hpp"
-#include "dialects/scribe/letter.hpp"
+#include "dialects/pbs/status/accounting.hpp"
+#include "dialects/scribe/mail.hpp"
 #include "os/process.hpp"
 
 namespace drover::cli {
@@ -22,7 +22,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-struct Bookmark {
+struct Progress {
   ClusterId cluster;
   uint64_t accounted = 0;
   uint64_t mailed = 0;
@@ -34,53 +34,53 @@ struct Bookmark {
 
 class Scribe {
  public:
-  explicit Scribe(const NoticeBatch& dispatch) : dispatch_(&dispatch) {
-    const Result<Bookmark> saved =
-        os::read_file(dispatch.state_file, mebibytes(1)).and_then(decode<Bookmark>);
-    bookmark_ = saved && saved->cluster == dispatch.cluster ? *saved : Bookmark{dispatch.cluster};
+  explicit Scribe(const NoticeBatch& batch) : batch_(&batch) {
+    const Result<Progress> saved =
+        os::read_file(batch.state_file, mebibytes(1)).and_then(decode<Progress>);
+    progress_ = saved && saved->cluster == batch.cluster ? *saved : Progress{batch.cluster};
   }
 
   Result<> run() {
-    DROVER_CHECK(dispatch_->accounting_folder ? keep_accounts(*dispatch_->accounting_folder)
-                                              : Result<>{});
-    for (const auto& [notice, job] : dispatch_->items) {
-      if (!notice.is_mailed || notice.number <= bookmark_.mailed || !dispatch_->mail.program) {
+    DROVER_CHECK(batch_->accounting_folder ? write_accounting(*batch_->accounting_folder)
+                                           : Result<>{});
+    for (const auto& [notice, job] : batch_->items) {
+      if (!notice.is_mailed || notice.number <= progress_.mailed || !batch_->mail.program) {
         continue;
       }
       // A mail program keeps what it can send later, so what it refuses is not offered again.
       if (const Result<> sent =
-              letter_for(notice, job, *dispatch_).and_then([&](const Letter& letter) {
-                return send(letter);
+              compose_mail(notice, job, *batch_).and_then([&](const MailMessage& mail) {
+                return send(mail);
               });
           !sent) {
         report(fmt::format("no mail for job {}: {}", to_string(notice.job), sent.error().message));
       }
-      bookmark_.mailed = notice.number;
+      progress_.mailed = notice.number;
       DROVER_CHECK(save());
     }
     return {};
   }
 
  private:
-  Result<> save() { return os::replace_file(dispatch_->state_file, encode(bookmark_)); }
+  Result<> save() { return os::replace_file(batch_->state_file, encode(progress_)); }
 
-  Result<> keep_accounts(const os::Path& folder) {
-    if (std::error_code missing; !bookmark_.open_file.empty() &&
-                                 fs::file_size(bookmark_.open_file, missing) > bookmark_.size &&
+  Result<> write_accounting(const os::Path& folder) {
+    if (std::error_code missing; !progress_.open_file.empty() &&
+                                 fs::file_size(progress_.open_file, missing) > progress_.size &&
                                  !missing) {
-      fs::resize_file(bookmark_.open_file, bookmark_.size);
+      fs::resize_file(progress_.open_file, progress_.size);
     }
     std::string day;
     std::string lines;
     uint64_t last = 0;
-    for (const auto& [notice, job] : dispatch_->items) {
-      if (notice.number <= bookmark_.accounted) {
+    for (const auto& [notice, job] : batch_->items) {
+      if (notice.number <= progress_.accounted) {
         continue;
       }
       if (const std::string own_day = format_local(notice.time, "%Y%m%d"); own_day != day) {
         DROVER_CHECK(append(folder / std::exchange(day, own_day), std::exchange(lines, {}), last));
       }
-      lines += pbs::accounting_lines(notice, job, dispatch_->server);
+      lines += pbs::accounting_lines(notice, job, batch_->server);
       last = notice.number;
     }
     return append(folder / day, lines, last);
@@ -96,25 +96,25 @@ class Scribe {
     Result<os::Fd> opened = os::open(path, O_WRONLY | O_CREAT | O_APPEND, kForGroup);
     ::umask(mask);
     DROVER_TRY(const os::Fd file, std::move(opened));
-    bookmark_.open_file = path;
-    bookmark_.size = static_cast<uint64_t>(::lseek(file.get(), 0, SEEK_END));
+    progress_.open_file = path;
+    progress_.size = static_cast<uint64_t>(::lseek(file.get(), 0, SEEK_END));
     DROVER_CHECK(save());
     DROVER_CHECK(os::write_all(file.get(), path.native(), lines));
     DROVER_CHECK(::fsync(file.get()) == 0 ? Result<>{} : os::failure("sync", path.native()));
-    DROVER_CHECK(bookmark_.size == 0 ? os::sync_folder(path.parent_path()) : Result<>{});
-    bookmark_.open_file.clear();
-    bookmark_.accounted = last_notice;
+    DROVER_CHECK(progress_.size == 0 ? os::sync_folder(path.parent_path()) : Result<>{});
+    progress_.open_file.clear();
+    progress_.accounted = last_notice;
     return save();
   }
 
-  Result<> send(const Letter& letter) {
-    const MailSettings& settings = dispatch_->mail;
+  Result<> send(const MailMessage& mail) {
+    const MailSettings& settings = batch_->mail;
     std::vector<std::string> command = {settings.program.value(), "-oi"};
     if (!settings.from.empty()) {
       command.insert(command.end(), {"-f", settings.from});
     }
-    command.insert(command.end(), letter.to.begin(), letter.to.end());
-    DROVER_TRY(const os::Fd input, os::memory_file(letter.text));
+    command.insert(command.end(), mail.to.begin(), mail.to.end());
+    DROVER_TRY(const os::Fd input, os::memory_file(mail.text));
     DROVER_TRY(const pid_t child,
                os::spawn({command, {input.get(), STDERR_FILENO, STDERR_FILENO}}));
     if (os::reap_within(child, std::chrono::seconds(30)) != 0) {
@@ -123,17 +123,17 @@ class Scribe {
     return {};
   }
 
-  const NoticeBatch* dispatch_;
-  Bookmark bookmark_;
+  const NoticeBatch* batch_;
+  Progress progress_;
 };
 
 Result<int> serve() {
   DROVER_TRY(const std::string bytes, os::read_all(STDIN_FILENO, "the notices", mebibytes(4096)));
-  DROVER_TRY(const NoticeBatch dispatch, decode<NoticeBatch>(bytes));
+  DROVER_TRY(const NoticeBatch batch, decode<NoticeBatch>(bytes));
   // One that outlived its server may still be at work.
-  DROVER_TRY(const os::Fd lock, os::open(dispatch.state_file + ".lock", O_RDWR | O_CREAT));
+  DROVER_TRY(const os::Fd lock, os::open(batch.state_file + ".lock", O_RDWR | O_CREAT));
   ::flock(lock.get(), LOCK_EX);
-  DROVER_CHECK(Scribe(dispatch).run());
+  DROVER_CHECK(Scribe(batch).run());
   return 0;
 }
 

@@ -5,7 +5,7 @@
 #include "client/connection/job_names.hpp"
 #include "core/base/text.hpp"
 #include "core/model/placeholders.hpp"
-#include "dialects/common/shape.hpp"
+#include "dialects/common/task_shape.hpp"
 #include "dialects/pbs/values.hpp"
 
 namespace drover::cli::sge {
@@ -13,7 +13,7 @@ namespace {
 
 using enum Takes;
 
-constexpr auto kSpellings = std::to_array<Spelling>({{"N"},
+constexpr auto kOptions = std::to_array<OptionSpec>({{"N"},
                                                      {"q"},
                                                      {"P"},
                                                      {"A"},
@@ -85,7 +85,7 @@ Result<std::vector<JobView>> jobs_to_wait_for(const std::string& name, const Sub
   // The whole history is slow to list, and matters only once some job has halted its successors.
   if (std::ranges::any_of(failed, has_halted)) {
     DROVER_TRY(jobs, own_jobs_named(name, true, submitter));
-    drop_outdated(jobs, submitter.now);
+    keep_dependency_targets(jobs, submitter.now);
     std::erase_if(
         jobs, [](const JobView& job) { return has_ended(job.status.state) && !has_halted(job); });
   }
@@ -103,7 +103,7 @@ class Translation {
                 .checkpoint = kRescheduling},
                script.text} {}
 
-  Result<Draft> run(const std::vector<Option>& options, const Overrule& overrule) && {
+  Result<Draft> run(const std::vector<Option>& options, const AdjustDraft& adjust) && {
     given_.options = options;
     for (const Option& option : options) {
       if (const Result<> applied = apply(option); !applied) {
@@ -119,9 +119,9 @@ class Translation {
     spec().time_limit = spec().time_limit ? spec().time_limit : soft_limit_;
     DROVER_TRY(spec().resources, request_for(shape_, *submitter_));
     spec().command.error = joins_ ? std::nullopt : std::optional(spec().command.error.value_or(""));
-    DROVER_CHECK(overrule ? overrule(draft_) : Result<>{});
-    settle_files();
-    settle_variables();
+    DROVER_CHECK(adjust ? adjust(draft_) : Result<>{});
+    complete_paths();
+    add_job_variables();
     return std::move(draft_);
   }
 
@@ -342,20 +342,20 @@ class Translation {
     return path;
   }
 
-  void settle_files() {
+  void complete_paths() {
     Command& command = spec().command;
     command.directory = command.directory.empty() ? "{home}" : command.directory;
     const auto place = [&](const std::string& path, char stream) {
-      const std::string whole =
-          place_file(path, command.directory,
-                     fmt::format("{{name}}.{}{{job}}{}", stream, spec().array ? ".{index}" : ""));
+      const std::string whole = resolve_output_path(
+          path, command.directory,
+          fmt::format("{{name}}.{}{{job}}{}", stream, spec().array ? ".{index}" : ""));
       return spec().array ? whole : with_placeholder(whole, "index", "undefined");
     };
     command.output = place(command.output, 'o');
     command.error = command.error ? std::optional(place(*command.error, 'e')) : std::nullopt;
   }
 
-  void settle_variables() {
+  void add_job_variables() {
     add_login_variables(draft_);
     add_variables(draft_, kVariables);
     for (const char* name : {"HOME", "LOGNAME", "PATH", "SHELL"}) {
@@ -380,21 +380,21 @@ class Translation {
   const Submitter* submitter_;
   Warnings* warnings_;
   Draft draft_;
-  Words given_;
-  Shape shape_;
+  ParsedArguments given_;
+  TaskShape shape_;
   std::optional<Duration> soft_limit_;
   bool joins_ = false;
 };
 
 }  // namespace
 
-Result<Words> read_directive(const Arguments& words, const std::string& place) {
-  return read_dashed_words(words, kSpellings, place);
+Result<ParsedArguments> parse_options(const Arguments& words, const std::string& place) {
+  return parse_single_dash_options(words, kOptions, place);
 }
 
 Result<Draft> translate(const Script& script, const std::vector<Option>& options,
-                        const Submitter& submitter, Warnings& warnings, const Overrule& overrule) {
-  return Translation(script, submitter, warnings).run(options, overrule);
+                        const Submitter& submitter, Warnings& warnings, const AdjustDraft& adjust) {
+  return Translation(script, submitter, warnings).run(options, adjust);
 }
 
 }  // namespace drover::cli::sge

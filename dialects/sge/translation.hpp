@@ -6,10 +6,10 @@ namespace drover::cli::sge {
 
 inline constexpr std::string_view kPrefix = "#$";
 
-Result<Words> read_directive(const Arguments& words, const std::string& place);
+Result<ParsedArguments> parse_options(const Arguments& words, const std::string& place);
 
 /// Turns a script and its directives into a job that behaves as it would under Grid Engine.
 Result<Draft> translate(const Script& script, const std::vector<Option>& options,
-                        const Submitter& submitter, Warnings& warnings, const Overrule& overrule);
+                        const Submitter& submitter, Warnings& warnings, const AdjustDraft& adjust);
 
 }  // namespace drover::cli::sge

@@ -12,7 +12,7 @@ namespace {
 using Value = const std::string&;
 
 /// "gpu", "gpu:2", "gpu:a100:2" or "scratch:10G".
-Result<> add_generic(Shape& shape, Value list) {
+Result<> add_generic(TaskShape& shape, Value list) {
   for (const std::string_view item :
        lowercase(list) == "none" ? std::vector<std::string_view>{} : split(list, ',')) {
     const auto [name, rest] = cut(item, ':');
@@ -29,7 +29,7 @@ Result<> add_generic(Shape& shape, Value list) {
   return {};
 }
 
-Result<> set_memory(Shape& shape, Value text) {
+Result<> set_memory(TaskShape& shape, Value text) {
   DROVER_TRY(const Bytes size, parse_megabytes(text));
   shape.memory_per_core.reset();
   shape.set_per_node({std::string(kMemory), size.count});
@@ -39,13 +39,13 @@ Result<> set_memory(Shape& shape, Value text) {
   return {};
 }
 
-Result<> set_memory_per_core(Shape& shape, Value text) {
+Result<> set_memory_per_core(TaskShape& shape, Value text) {
   DROVER_TRY(shape.memory_per_core, parse_megabytes(text));
   std::erase_if(shape.per_node, [](const Amount& one) { return one.resource == kMemory; });
   return {};
 }
 
-Result<> set_constraint(Shape& shape, Value list) {
+Result<> set_constraint(TaskShape& shape, Value list) {
   if (list.find_first_of("|[(*") != std::string::npos) {
     return unsupported("a constraint with |, * or brackets");
   }
@@ -59,7 +59,7 @@ Result<> set_constraint(Shape& shape, Value list) {
   return {};
 }
 
-Result<> set_licences(Shape& shape, Value list) {
+Result<> set_licences(TaskShape& shape, Value list) {
   shape.request.licences.clear();
   for (const std::string_view item : split(list, ',')) {
     const auto [name, count] = cut(item, ':');
@@ -69,28 +69,28 @@ Result<> set_licences(Shape& shape, Value list) {
   return {};
 }
 
-Result<> exclude(Shape& shape, Value list) {
+Result<> exclude(TaskShape& shape, Value list) {
   DROVER_TRY(const std::vector<std::string> hosts, expand_hosts(list));
   std::ranges::transform(hosts, std::back_inserter(shape.properties),
                          [](Value host) { return "!" + host; });
   return {};
 }
 
-template <std::optional<uint32_t> Shape::* kField>
-Result<> set_count(Shape& shape, Value text) {
+template <std::optional<uint32_t> TaskShape::* kField>
+Result<> set_count(TaskShape& shape, Value text) {
   DROVER_TRY(shape.*kField, parse_count(text));
   return {};
 }
 
 /// "2" or "2-4".
-Result<> set_nodes(Shape& shape, Value text) {
+Result<> set_nodes(TaskShape& shape, Value text) {
   const auto [least, most] = cut(text, '-');
   DROVER_TRY(shape.nodes, parse_count(least));
   DROVER_TRY(shape.most_nodes, parse_count(most.value_or(least), *shape.nodes));
   return {};
 }
 
-Result<> set_hosts(Shape& shape, Value list) {
+Result<> set_hosts(TaskShape& shape, Value list) {
   DROVER_TRY(shape.hosts, expand_hosts(list));
   std::set<std::string> seen;
   std::erase_if(shape.hosts, [&](Value host) { return !seen.insert(host).second; });
@@ -99,25 +99,26 @@ Result<> set_hosts(Shape& shape, Value list) {
 
 struct Handler {
   std::string_view name;
-  Result<> (*apply)(Shape&, Value);
+  Result<> (*apply)(TaskShape&, Value);
 };
 
 constexpr auto kHandlers = std::to_array<Handler>({
     {"nodes", set_nodes},
-    {"ntasks", set_count<&Shape::tasks>},
-    {"ntasks-per-node", set_count<&Shape::tasks_per_node>},
-    {"tasks-per-node", set_count<&Shape::tasks_per_node>},
-    {"cpus-per-task", set_count<&Shape::cores_per_task>},
+    {"ntasks", set_count<&TaskShape::tasks>},
+    {"ntasks-per-node", set_count<&TaskShape::tasks_per_node>},
+    {"tasks-per-node", set_count<&TaskShape::tasks_per_node>},
+    {"cpus-per-task", set_count<&TaskShape::cores_per_task>},
     {"mem", set_memory},
     {"mem-per-cpu", set_memory_per_core},
     {"gres", add_generic},
-    {"gpus-per-node", [](Shape& shape, Value text) { return add_generic(shape, "gpu:" + text); }},
+    {"gpus-per-node",
+     [](TaskShape& shape, Value text) { return add_generic(shape, "gpu:" + text); }},
     {"gpus-per-task",
-     [](Shape& shape, Value text) {
+     [](TaskShape& shape, Value text) {
        return parse_gpus(text).map([&](const Amount& gpus) { shape.per_task = {gpus}; });
      }},
     {"gpus",
-     [](Shape& shape, Value text) {
+     [](TaskShape& shape, Value text) {
        return parse_gpus(text).map([&](const Amount& gpus) { shape.request.job_wide = {gpus}; });
      }},
     {"constraint", set_constraint},
@@ -125,7 +126,7 @@ constexpr auto kHandlers = std::to_array<Handler>({
     {"exclude", exclude},
     {"nodelist", set_hosts},
     {"exclusive",
-     [](Shape& shape, Value sharers) {
+     [](TaskShape& shape, Value sharers) {
        shape.request.is_exclusive = true;
        return sharers.empty() || sharers == "user" ? Result<>{} : unsupported(quote(sharers));
      }},
@@ -133,7 +134,7 @@ constexpr auto kHandlers = std::to_array<Handler>({
 
 }  // namespace
 
-Result<bool> apply_resource_option(const Option& option, Shape& shape) {
+Result<bool> apply_resource_option(const Option& option, TaskShape& shape) {
   const auto* handler = std::ranges::find(kHandlers, option.name, &Handler::name);
   if (handler == kHandlers.end()) {
     return false;

@@ -16,78 +16,78 @@ namespace {
 
 using enum Takes;
 
-constexpr auto kCommon = std::to_array<Spelling>({{"account", value, 'A'},
-                                                  {"begin", value, 'b'},
-                                                  {"chdir", value, 'D'},
-                                                  {"workdir"},
-                                                  {"comment"},
-                                                  {"constraint", value, 'C'},
-                                                  {"cpus-per-task", value, 'c'},
-                                                  {"dependency", value, 'd'},
-                                                  {"error", value, 'e'},
-                                                  {"exclude", value, 'x'},
-                                                  {"exclusive", glued_value},
-                                                  {"export"},
-                                                  {"gpus", value, 'G'},
-                                                  {"gpus-per-node"},
-                                                  {"gpus-per-task"},
-                                                  {"gres"},
-                                                  {"hold", nothing, 'H'},
-                                                  {"input", value, 'i'},
-                                                  {"job-name", value, 'J'},
-                                                  {"licenses", value, 'L'},
-                                                  {"mail-type"},
-                                                  {"mail-user"},
-                                                  {"mem"},
-                                                  {"mem-per-cpu"},
-                                                  {"nice", glued_value},
-                                                  {"nodelist", value, 'w'},
-                                                  {"nodes", value, 'N'},
-                                                  {"ntasks", value, 'n'},
-                                                  {"ntasks-per-node"},
-                                                  {"tasks-per-node"},
-                                                  {"open-mode"},
-                                                  {"output", value, 'o'},
-                                                  {"partition", value, 'p'},
-                                                  {"propagate", glued_value},
-                                                  {"qos", value, 'q'},
-                                                  {"quiet", nothing, 'Q'},
-                                                  {"reservation"},
-                                                  {"signal"},
-                                                  {"time", value, 't'},
-                                                  {"wckey"},
-                                                  {"clusters", value, 'M'},
-                                                  {"cpu-bind"},
-                                                  {"distribution", value, 'm'},
-                                                  {"hint"},
-                                                  {"mem-bind"},
-                                                  {"ntasks-per-core"},
-                                                  {"threads-per-core"},
-                                                  {"oversubscribe", nothing, 's'},
-                                                  {"profile"},
-                                                  {"switches"},
-                                                  {"time-min"},
-                                                  {"verbose", nothing, 'v'},
-                                                  {"gres-flags"},
-                                                  {"gpu-bind"},
-                                                  {"use-min-nodes", nothing},
-                                                  {"cpu_bind"},
-                                                  {"ntasks-per-socket"},
-                                                  {"wait-all-nodes"},
-                                                  {"no-kill", glued_value, 'k'}});
+constexpr auto kCommonOptions = std::to_array<OptionSpec>({{"account", value, 'A'},
+                                                           {"begin", value, 'b'},
+                                                           {"chdir", value, 'D'},
+                                                           {"workdir"},
+                                                           {"comment"},
+                                                           {"constraint", value, 'C'},
+                                                           {"cpus-per-task", value, 'c'},
+                                                           {"dependency", value, 'd'},
+                                                           {"error", value, 'e'},
+                                                           {"exclude", value, 'x'},
+                                                           {"exclusive", glued_value},
+                                                           {"export"},
+                                                           {"gpus", value, 'G'},
+                                                           {"gpus-per-node"},
+                                                           {"gpus-per-task"},
+                                                           {"gres"},
+                                                           {"hold", nothing, 'H'},
+                                                           {"input", value, 'i'},
+                                                           {"job-name", value, 'J'},
+                                                           {"licenses", value, 'L'},
+                                                           {"mail-type"},
+                                                           {"mail-user"},
+                                                           {"mem"},
+                                                           {"mem-per-cpu"},
+                                                           {"nice", glued_value},
+                                                           {"nodelist", value, 'w'},
+                                                           {"nodes", value, 'N'},
+                                                           {"ntasks", value, 'n'},
+                                                           {"ntasks-per-node"},
+                                                           {"tasks-per-node"},
+                                                           {"open-mode"},
+                                                           {"output", value, 'o'},
+                                                           {"partition", value, 'p'},
+                                                           {"propagate", glued_value},
+                                                           {"qos", value, 'q'},
+                                                           {"quiet", nothing, 'Q'},
+                                                           {"reservation"},
+                                                           {"signal"},
+                                                           {"time", value, 't'},
+                                                           {"wckey"},
+                                                           {"clusters", value, 'M'},
+                                                           {"cpu-bind"},
+                                                           {"distribution", value, 'm'},
+                                                           {"hint"},
+                                                           {"mem-bind"},
+                                                           {"ntasks-per-core"},
+                                                           {"threads-per-core"},
+                                                           {"oversubscribe", nothing, 's'},
+                                                           {"profile"},
+                                                           {"switches"},
+                                                           {"time-min"},
+                                                           {"verbose", nothing, 'v'},
+                                                           {"gres-flags"},
+                                                           {"gpu-bind"},
+                                                           {"use-min-nodes", nothing},
+                                                           {"cpu_bind"},
+                                                           {"ntasks-per-socket"},
+                                                           {"wait-all-nodes"},
+                                                           {"no-kill", glued_value, 'k'}});
 
-constexpr auto kForBatch = std::to_array<Spelling>({{"array", value, 'a'},
-                                                    {"get-user-env", glued_value},
-                                                    {"ignore-pbs", nothing},
-                                                    {"kill-on-invalid-dep"},
-                                                    {"no-requeue", nothing},
-                                                    {"requeue", nothing},
-                                                    {"parsable", nothing},
-                                                    {"wait", nothing, 'W'},
-                                                    {"wrap"}});
+constexpr auto kSbatchOptions = std::to_array<OptionSpec>({{"array", value, 'a'},
+                                                           {"get-user-env", glued_value},
+                                                           {"ignore-pbs", nothing},
+                                                           {"kill-on-invalid-dep"},
+                                                           {"no-requeue", nothing},
+                                                           {"requeue", nothing},
+                                                           {"parsable", nothing},
+                                                           {"wait", nothing, 'W'},
+                                                           {"wrap"}});
 
 /// With any of these left out, the job still runs in a way that Slurm might have chosen.
-constexpr std::string_view kIdle =
+constexpr std::string_view kWithoutEffect =
     "cpu-bind distribution hint mem-bind ntasks-per-core threads-per-core oversubscribe profile "
     "switches "
     "time-min verbose gres-flags gpu-bind use-min-nodes cpu_bind ntasks-per-socket wait-all-nodes "
@@ -142,7 +142,7 @@ class Translation {
     }
   }
 
-  Result<Draft> run(const std::vector<Option>& options, const Overrule& overrule) && {
+  Result<Draft> run(const std::vector<Option>& options, const AdjustDraft& adjust) && {
     given_.options = options;
     for (const Option& option : options) {
       const Result<> applied = apply_resource_option(option, shape_).and_then([&](bool is_done) {
@@ -161,15 +161,15 @@ class Translation {
     warn_if(given_.has("mem") && given_.has("mem-per-cpu"),
             "of --mem and --mem-per-cpu, only the later counts");
     const Resources asked = spec().resources.totals();
-    DROVER_CHECK(overrule ? overrule(draft_) : Result<>{});
+    DROVER_CHECK(adjust ? adjust(draft_) : Result<>{});
     // An option of Drover's own may have changed the request.
     shape_.tasks_per_node =
         spec().resources.totals() == asked ? shape_.tasks_per_node : std::nullopt;
     DROVER_CHECK(apply_last("signal", [&](const Option& option) { return fit_warning(option); }));
     propagate_limits();
     spec().numbers_members = spec().array.has_value();
-    DROVER_CHECK(settle_files());
-    settle_variables();
+    DROVER_CHECK(complete_paths());
+    add_job_variables();
     return std::move(draft_);
   }
 
@@ -206,7 +206,7 @@ class Translation {
     } else if (name == "get-user-env") {
       spec().command.login_shell = "";
     } else {
-      warn_if(is_one_of(name, kIdle), place + " has no effect");
+      warn_if(is_one_of(name, kWithoutEffect), place + " has no effect");
       return apply_parsed(option);
     }
     return {};
@@ -320,7 +320,7 @@ class Translation {
     return pass_variables(option, *submitter_, draft_, *warnings_);
   }
 
-  Result<> settle_files() {
+  Result<> complete_paths() {
     Command& command = spec().command;
     command.directory = command.directory.empty() ? literal_template(submitter_->directory.native())
                                                   : command.directory;
@@ -346,7 +346,7 @@ class Translation {
     const auto place = [&](const std::string& path, const char* suffix) {
       return lowercase(path) == "none"
                  ? "/dev/null"
-                 : place_file(path, command.directory, "slurm-" + id + suffix);
+                 : resolve_output_path(path, command.directory, "slurm-" + id + suffix);
     };
     command.output = place(command.output, ".out");
     command.error = command.error ? std::optional(place(*command.error, ".err")) : std::nullopt;
@@ -376,7 +376,7 @@ class Translation {
     }
   }
 
-  void settle_variables() {
+  void add_job_variables() {
     const auto set_if = [&](bool is_set, const char* name, const std::string& pattern) {
       if (is_set) {
         set_variable(draft_, name, pattern);
@@ -423,27 +423,27 @@ class Translation {
   const Submitter* submitter_;
   Warnings* warnings_;
   Draft draft_;
-  Words given_;
-  Shape shape_;
+  ParsedArguments given_;
+  TaskShape shape_;
 };
 
 }  // namespace
 
-std::vector<Spelling> spellings_with(std::span<const Spelling> own) {
-  std::vector<Spelling> all(kCommon.begin(), kCommon.end());
+std::vector<OptionSpec> common_options_with(std::span<const OptionSpec> own) {
+  std::vector<OptionSpec> all(kCommonOptions.begin(), kCommonOptions.end());
   all.insert(all.end(), own.begin(), own.end());
   return all;
 }
 
-Result<Words> read_directive(const Arguments& words, const std::string& place) {
-  static const std::vector<Spelling> kSpellings = spellings_with(kForBatch);
-  return read_long_words(words, kSpellings, place.empty() ? Operands::last : Operands::anywhere,
-                         place);
+Result<ParsedArguments> parse_options(const Arguments& words, const std::string& place) {
+  static const std::vector<OptionSpec> kOptions = common_options_with(kSbatchOptions);
+  return parse_long_options(words, kOptions, place.empty() ? Operands::last : Operands::anywhere,
+                            place);
 }
 
 Result<Draft> translate(const Script& script, const std::vector<Option>& options,
-                        const Submitter& submitter, Warnings& warnings, const Overrule& overrule) {
-  return Translation(script, submitter, warnings).run(options, overrule);
+                        const Submitter& submitter, Warnings& warnings, const AdjustDraft& adjust) {
+  return Translation(script, submitter, warnings).run(options, adjust);
 }
 
 }  // namespace drover::cli::slurm

@@ -192,8 +192,8 @@ Result<std::vector<Dependency>> parse_dependencies(std::string_view list, const 
                                  ? std::pair(std::string_view("afterany"), std::optional(clause))
                                  : cut(clause, ':');
     if (type == "singleton") {
-      DROVER_TRY(const std::vector<JobView> namesakes, own_jobs_named(name, false, submitter));
-      std::ranges::for_each(namesakes, [&](const JobView& job) {
+      DROVER_TRY(const std::vector<JobView> same_name, own_jobs_named(name, false, submitter));
+      std::ranges::for_each(same_name, [&](const JobView& job) {
         dependencies.push_back({Condition::ended, job.id});
       });
       continue;

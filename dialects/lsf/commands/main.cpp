@@ -11,9 +11,9 @@
 #include "client/text/escapes.hpp"
 #include "client/text/terminal.hpp"
 #include "core/base/text.hpp"
-#include "dialects/common/headers.hpp"
-#include "dialects/common/programs.hpp"
+#include "dialects/common/commands/program.hpp"
 #include "dialects/lsf/translation.hpp"
+#include "dialects/registry.hpp"
 
 namespace drover::cli::lsf {
 namespace {
@@ -22,13 +22,13 @@ using enum Takes;
 
 constexpr int kFailure = 255;
 
-int complain(const Error& error) {
+int report_error(const Error& error) {
   report(error.message);
   return kFailure;
 }
 
 /// LSF's own lines have no program's name before them.
-int say_failure(const std::string& line) {
+int print_failure(const std::string& line) {
   std::fflush(stdout);
   std::fputs((line + "\n").c_str(), stderr);
   return kFailure;
@@ -60,11 +60,12 @@ Result<Script> script_for(const Arguments& command) {
   return script;
 }
 
-Result<Draft> draft_job(Words& words, const Submitter& submitter, Warnings& warnings) {
+Result<Draft> draft_job(ParsedArguments& words, const Submitter& submitter, Warnings& warnings) {
   DROVER_TRY(const Script script, script_for(words.operands));
   DROVER_TRY(const auto directives, scan_directives(script, kPrefix, warnings));
   DROVER_CHECK(directives.empty() ? refuse_other_headers(script) : Result<>{});
-  DROVER_TRY(const std::vector<Option> options, read_options(directives, read_directive, warnings));
+  DROVER_TRY(const std::vector<Option> options,
+             options_of_directives(directives, parse_options, warnings));
   words.options.insert(words.options.begin(), options.begin(), options.end());
   DROVER_TRY(Draft draft, translate(script, words.options, submitter, warnings, {}));
   if (directives.empty() && !words.operands.empty()) {
@@ -75,7 +76,7 @@ Result<Draft> draft_job(Words& words, const Submitter& submitter, Warnings& warn
 }
 
 Result<int> bsub(const Arguments& arguments) {
-  DROVER_TRY(Words words, read_directive(arguments, ""));
+  DROVER_TRY(ParsedArguments words, parse_options(arguments, ""));
   DROVER_TRY(const Submitter submitter, Submitter::here());
   Warnings warnings;
   Result<Draft> drafted = draft_job(words, submitter, warnings);
@@ -113,18 +114,18 @@ std::string name_of(const JobView& job) {
 }
 
 /// Reads -u, -q and -J, and the ids. The id 0 stands for every job.
-class Choice {
+class JobFilter {
  public:
-  static Result<Choice> from(const Words& words) {
-    Choice choice;
-    DROVER_TRY(choice.query.ids, parse_job_names(words.operands));
-    std::erase(choice.query.ids, JobId{});
+  static Result<JobFilter> from(const ParsedArguments& words) {
+    JobFilter filter;
+    DROVER_TRY(filter.query.ids, parse_job_names(words.operands));
+    std::erase(filter.query.ids, JobId{});
     const std::string user =
-        words.value("u").value_or(choice.query.ids.empty() ? os::own_account().name : "all");
-    choice.query.user = user == "all" ? std::nullopt : std::optional(user);
-    choice.query.queue = words.value("q");
-    choice.name_ = words.value("J");
-    return choice;
+        words.value("u").value_or(filter.query.ids.empty() ? os::own_account().name : "all");
+    filter.query.user = user == "all" ? std::nullopt : std::optional(user);
+    filter.query.queue = words.value("q");
+    filter.name_ = words.value("J");
+    return filter;
   }
 
   [[nodiscard]] bool admits(const JobView& job) const {
@@ -151,7 +152,7 @@ void print_row(const std::array<std::string, 8>& cells, bool is_wide) {
 }
 
 Result<int> bjobs(const Arguments& arguments) {
-  constexpr auto kSpellings = std::to_array<Spelling>({{"a", nothing},
+  constexpr auto kOptions = std::to_array<OptionSpec>({{"a", nothing},
                                                        {"w", nothing},
                                                        {"r", nothing},
                                                        {"p", nothing},
@@ -161,8 +162,8 @@ Result<int> bjobs(const Arguments& arguments) {
                                                        {"u"},
                                                        {"q"},
                                                        {"J"}});
-  DROVER_TRY(const Words words, read_dashed_words(arguments, kSpellings));
-  DROVER_TRY(Choice choice, Choice::from(words));
+  DROVER_TRY(const ParsedArguments words, parse_single_dash_options(arguments, kOptions));
+  DROVER_TRY(JobFilter filter, JobFilter::from(words));
   std::string states;
   for (const auto& [option, names] : {std::pair("r", " RUN"),
                                       {"p", " PEND PSUSP"},
@@ -170,14 +171,14 @@ Result<int> bjobs(const Arguments& arguments) {
                                       {"d", " DONE EXIT"}}) {
     states += words.has(option) ? names : "";
   }
-  const bool with_ended = words.has("a") || words.has("d") || !choice.query.ids.empty();
-  choice.query.ended_since =
+  const bool with_ended = words.has("a") || words.has("d") || !filter.query.ids.empty();
+  filter.query.ended_since =
       with_ended ? std::optional(os::now() - std::chrono::hours(1)) : std::nullopt;
   DROVER_TRY(Client client, connect());
   size_t rows = 0;
-  DROVER_TRY(const auto unknown, for_each_row(client, choice.query, true, [&](const JobView& job) {
+  DROVER_TRY(const auto unknown, for_each_row(client, filter.query, true, [&](const JobView& job) {
                const JobDefinition& definition = job.definition;
-               if (!choice.admits(job) ||
+               if (!filter.admits(job) ||
                    (!states.empty() && !is_one_of(state_of(job.status), states)) ||
                    (!with_ended && has_ended(job.status.state))) {
                  return;
@@ -194,35 +195,35 @@ Result<int> bjobs(const Arguments& arguments) {
                          words.has("w"));
              }));
   std::ranges::for_each(unknown, [](const JobId& id) {
-    say_failure(fmt::format("Job <{}> is not found", to_string(id)));
+    print_failure(fmt::format("Job <{}> is not found", to_string(id)));
   });
   if (rows == 0 && unknown.empty()) {
-    say_failure(with_ended ? "No job found" : "No unfinished job found");
+    print_failure(with_ended ? "No job found" : "No unfinished job found");
   }
   return unknown.empty() ? 0 : kFailure;
 }
 
 Result<int> bkill(const Arguments& arguments) {
-  constexpr auto kSpellings = std::to_array<Spelling>({{"s"}, {"u"}, {"q"}, {"J"}});
-  DROVER_TRY(const Words words, read_dashed_words(arguments, kSpellings));
+  constexpr auto kOptions = std::to_array<OptionSpec>({{"s"}, {"u"}, {"q"}, {"J"}});
+  DROVER_TRY(const ParsedArguments words, parse_single_dash_options(arguments, kOptions));
   if (words.operands.empty() && !words.has("J")) {
     return fail(Fault::invalid, "Job ID or one of '-J' or '0' must be specified");
   }
   Control change{words.has("s") ? Action::signal : Action::cancel};
   DROVER_TRY(change.signal, parse_signal(words.value("s").value_or("TERM")));
-  DROVER_TRY(const Choice choice, Choice::from(words));
+  DROVER_TRY(const JobFilter filter, JobFilter::from(words));
   DROVER_TRY(Client client, connect());
   std::vector<Control> controls;
   DROVER_TRY(const auto unknown,
-             for_each_row(client, choice.query, words.value("J").value_or("").ends_with(']'),
+             for_each_row(client, filter.query, words.value("J").value_or("").ends_with(']'),
                           [&](const JobView& job) {
-                            if (choice.admits(job)) {
+                            if (filter.admits(job)) {
                               controls.emplace_back(change).job = job.id;
                             }
                           }));
-  int status = controls.empty() && unknown.empty() ? say_failure("No matching job found") : 0;
+  int status = controls.empty() && unknown.empty() ? print_failure("No matching job found") : 0;
   for (const JobId& id : unknown) {
-    status = say_failure(fmt::format("Job <{}>: No matching job found", to_string(id)));
+    status = print_failure(fmt::format("Job <{}>: No matching job found", to_string(id)));
   }
   std::ranges::reverse(controls);  // So that no queued job starts in the place of one that goes.
   DROVER_CHECK(control_jobs(client, controls, [&](const Control& sent, const Result<Done>& reply) {
@@ -231,7 +232,7 @@ Result<int> bkill(const Arguments& arguments) {
                         words.has("s") ? "signaled" : "terminated"));
     } else {
       const bool has_finished = reply.error().fault == Fault::wrong_state && !words.has("s");
-      status = say_failure(fmt::format(
+      status = print_failure(fmt::format(
           "Job <{}>: {}", to_string(sent.job),
           has_finished ? "Job has already finished" : printable(reply.error().message)));
     }
@@ -267,5 +268,5 @@ int main(int argc, char** argv) {
   using namespace drover::cli::lsf;
   const std::array programs = {&kBsub, &kBjobs, &kBkill};
   const auto version = []() -> std::string { return "Drover " DROVER_VERSION "\n"; };
-  return drover::cli::run_dialect({programs, version, complain}, argc, argv);
+  return drover::cli::run_command_suite({programs, version, report_error}, argc, argv);
 }

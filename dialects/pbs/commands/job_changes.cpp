@@ -6,9 +6,9 @@
 #include "client/connection/queries.hpp"
 #include "client/text/terminal.hpp"
 #include "core/base/text.hpp"
+#include "dialects/pbs/commands/program.hpp"
 #include "dialects/pbs/extensions.hpp"
 #include "dialects/pbs/site/hold_kinds.hpp"
-#include "dialects/pbs/site/program.hpp"
 #include "dialects/pbs/translation.hpp"
 
 namespace drover::cli::pbs {
@@ -25,7 +25,7 @@ Result<JobNumber> whole_job(const std::string& operand) {
 }
 
 /// Those that qalter reads as qsub does.
-Result<std::vector<Option>> options_like_qsubs(const Words& words) {
+Result<std::vector<Option>> options_like_qsubs(const ParsedArguments& words) {
   DROVER_CHECK(refuse_letters(words.options, "ckLnSuv"));
   std::vector<Option> options;
   for (const Option& option : words.options) {
@@ -39,13 +39,13 @@ Result<std::vector<Option>> options_like_qsubs(const Words& words) {
   return options;
 }
 
-Result<> alter(Client& client, JobNumber number, const Words& words,
+Result<> alter(Client& client, JobNumber number, const ParsedArguments& words,
                const std::vector<Option>& options, const Submitter& submitter) {
   DROVER_TRY(const JobView job, find_job(client, {number}));
   const JobSpec& before = job.definition.spec;
   Draft draft{before};
   Warnings warnings;
-  DROVER_CHECK(overlay(draft, options, submitter, warnings));
+  DROVER_CHECK(apply_to_existing(draft, options, submitter, warnings));
   std::ranges::for_each(warnings, warn);
   const JobSpec& after = draft.spec;
   const auto fixed_parts = [](const JobSpec& spec) {
@@ -74,8 +74,8 @@ Result<> alter(Client& client, JobNumber number, const Words& words,
 }
 
 Result<int> qalter(const Arguments& arguments) {
-  DROVER_TRY(const Words words,
-             read_words(arguments, "a:A:c:e:h:j:k:l:L:m:M:n:N:o:p:P:r:S:t:u:v:W:"));
+  DROVER_TRY(const ParsedArguments words,
+             parse_short_options(arguments, "a:A:c:e:h:j:k:l:L:m:M:n:N:o:p:P:r:S:t:u:v:W:"));
   if (words.options.empty() || words.operands.empty()) {
     return fail(Fault::invalid,
                 "say what to change in which jobs, as in: qalter -l walltime=2:00:00 12");
@@ -90,7 +90,7 @@ Result<int> qalter(const Arguments& arguments) {
 }
 
 Result<int> qmove(const Arguments& arguments) {
-  DROVER_TRY(const Words words, read_words(arguments, ""));
+  DROVER_TRY(const ParsedArguments words, parse_short_options(arguments, ""));
   if (words.operands.size() < 2) {
     return fail(Fault::invalid, "name a queue, and then the jobs to move there");
   }
@@ -108,7 +108,7 @@ Result<int> qmove(const Arguments& arguments) {
 }
 
 Result<int> qorder(const Arguments& arguments) {
-  DROVER_TRY(const Words words, read_words(arguments, ""));
+  DROVER_TRY(const ParsedArguments words, parse_short_options(arguments, ""));
   if (words.operands.size() != 2) {
     return fail(Fault::invalid, "name the two jobs that are to change places");
   }

@@ -6,9 +6,9 @@
 #include "client/connection/queries.hpp"
 #include "client/text/terminal.hpp"
 #include "core/base/text.hpp"
-#include "dialects/pbs/site/attributes.hpp"
+#include "dialects/pbs/commands/program.hpp"
 #include "dialects/pbs/site/hold_kinds.hpp"
-#include "dialects/pbs/site/program.hpp"
+#include "dialects/pbs/status/attributes.hpp"
 
 namespace drover::cli::pbs {
 namespace {
@@ -55,7 +55,7 @@ Result<> apply(const Option& option, Control& control) {
 }
 
 Result<int> control(Action action, std::string_view letters, const Arguments& arguments) {
-  DROVER_TRY(const Words words, read_words(arguments, letters));
+  DROVER_TRY(const ParsedArguments words, parse_short_options(arguments, letters));
   if (words.operands.empty()) {
     return fail(Fault::invalid, "name the jobs{}",
                 action == Action::cancel ? " to delete, or say all" : "");
@@ -76,7 +76,7 @@ Result<int> control(Action action, std::string_view letters, const Arguments& ar
     } else if (lowercase(operand) == "all" && action != Action::start) {
       is_all = true;
     } else {
-      status = complain(id.error());
+      status = report_error(id.error());
     }
   }
   if (is_all) {

@@ -8,7 +8,7 @@
 #include "client/text/terminal.hpp"
 #include "core/base/text.hpp"
 #include "core/model/outcome_text.hpp"
-#include "dialects/pbs/site/attributes.hpp"
+#include "dialects/pbs/status/attributes.hpp"
 
 namespace drover::cli::pbs {
 namespace {
@@ -24,9 +24,9 @@ std::string or_missing(const std::optional<T>& value, Format format) {
   return value ? format(*value) : std::string(kMissing);
 }
 
-class Brief final : public JobLayout {
+class BriefLayout final : public JobLayout {
  public:
-  explicit Brief(Accent accent) : accent_(accent) {}
+  explicit BriefLayout(Variant variant) : variant_(variant) {}
 
   void add(const JobView& job, const std::string& server) override {
     constexpr size_t kLongestName = 16;
@@ -47,18 +47,18 @@ class Brief final : public JobLayout {
     const auto& used = job.status.outcome.usage;
     print(fmt::sprintf("%-26.29s %-16s %-15s %8s %c %-15s\n", id_of(job, server), name,
                        job.definition.owner, used ? format_clock(used->cpu) : "0",
-                       state_letter(job, accent_), job.definition.spec.queue));
+                       state_letter(job, variant_), job.definition.spec.queue));
   }
 
  private:
-  Accent accent_;
+  Variant variant_;
   bool has_header_ = false;
 };
 
-class Wide final : public JobLayout {
+class WideLayout final : public JobLayout {
  public:
-  Wide(Accent accent, Hosts hosts, bool has_comments)
-      : accent_(accent), hosts_(hosts), has_comments_(has_comments) {}
+  WideLayout(Variant variant, Hosts hosts, bool has_comments)
+      : variant_(variant), hosts_(hosts), has_comments_(has_comments) {}
 
   void add(const JobView& job, const std::string& server) override {
     if (!std::exchange(has_header_, true)) {
@@ -78,11 +78,11 @@ class Wide final : public JobLayout {
                        spec.resources.totals().cores,
                        or_missing(spec.resources.total(kMemory),
                                   [](uint64_t bytes) { return size_text({bytes}); }),
-                       or_missing(spec.time_limit, format_clock), state_letter(job, accent_),
+                       or_missing(spec.time_limit, format_clock), state_letter(job, variant_),
                        or_missing(ran, format_clock)));
     if (hosts_ != Hosts::hidden) {
       print((hosts_ == Hosts::below ? "\n   " : "   ") +
-            exec_host(job.status, accent_).value_or(std::string(kMissing)));
+            exec_host(job.status, variant_).value_or(std::string(kMissing)));
     }
     if (has_comments_) {
       print("\n   " + (has_ended(job.status.state) ? escape_bytes("Job " + describe_end(job.status))
@@ -92,7 +92,7 @@ class Wide final : public JobLayout {
   }
 
  private:
-  Accent accent_;
+  Variant variant_;
   Hosts hosts_;
   bool has_comments_;
   Time now_ = os::now();
@@ -104,10 +104,12 @@ bool runs_jobs(const QueueConfig& queue) { return queue.is_started; }
 
 }  // namespace
 
-std::unique_ptr<JobLayout> brief_layout(Accent accent) { return std::make_unique<Brief>(accent); }
+std::unique_ptr<JobLayout> brief_layout(Variant variant) {
+  return std::make_unique<BriefLayout>(variant);
+}
 
-std::unique_ptr<JobLayout> wide_layout(Accent accent, Hosts hosts, bool has_comments) {
-  return std::make_unique<Wide>(accent, hosts, has_comments);
+std::unique_ptr<JobLayout> wide_layout(Variant variant, Hosts hosts, bool has_comments) {
+  return std::make_unique<WideLayout>(variant, hosts, has_comments);
 }
 
 std::vector<Attribute> count_attributes(const StateCounts& jobs) {

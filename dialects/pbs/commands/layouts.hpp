@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "core/protocol/client_protocol.hpp"
-#include "dialects/pbs/site/attributes.hpp"
+#include "dialects/pbs/status/attributes.hpp"
 
 // qstat's output, column for column as Torque's, because programs parse it.
 namespace drover::cli::pbs {
@@ -18,8 +18,8 @@ class JobLayout {
 
 enum class Hosts : uint8_t { hidden, below, beside };
 
-std::unique_ptr<JobLayout> brief_layout(Accent accent);
-std::unique_ptr<JobLayout> wide_layout(Accent accent, Hosts hosts, bool has_comments);
+std::unique_ptr<JobLayout> brief_layout(Variant variant);
+std::unique_ptr<JobLayout> wide_layout(Variant variant, Hosts hosts, bool has_comments);
 
 /// total_jobs and state_count.
 std::vector<Attribute> count_attributes(const StateCounts& jobs);

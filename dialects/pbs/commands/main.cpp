@@ -1,6 +1,6 @@
 #include <array>
 
-#include "dialects/pbs/site/program.hpp"
+#include "dialects/pbs/commands/program.hpp"
 
 int main(int argc, char** argv) {
   using namespace drover::cli::pbs;
@@ -10,8 +10,8 @@ int main(int argc, char** argv) {
                                &kQnodes,  &kTracejob, &kPbsdsh};
   // Workflow tools choose their dialect by these words.
   const auto version = []() -> std::string {
-    return speaks_pro() ? "pbs_version = PBSPro_23.06 (Drover " DROVER_VERSION ")\n"
-                        : "Version: 6.1.3\nCommit: Drover " DROVER_VERSION "\n";
+    return emulates_pro() ? "pbs_version = PBSPro_23.06 (Drover " DROVER_VERSION ")\n"
+                          : "Version: 6.1.3\nCommit: Drover " DROVER_VERSION "\n";
   };
-  return drover::cli::run_dialect({programs, version, complain}, argc, argv);
+  return drover::cli::run_command_suite({programs, version, report_error}, argc, argv);
 }

@@ -4,12 +4,12 @@
 #include "client/streams/posix/launcher.hpp"
 #include "client/text/terminal.hpp"
 #include "core/base/text.hpp"
-#include "dialects/pbs/site/program.hpp"
+#include "dialects/pbs/commands/program.hpp"
 
 namespace drover::cli::pbs {
 namespace {
 
-constexpr std::string_view kHelp =
+constexpr std::string_view kPbsdshHelp =
     R"(Usage: pbsdsh [-u] [-c N | -n SLOT | -h NODE] [-s] [-v] PROGRAM [ARG...]
 Inside a job, runs a copy of PROGRAM in each of the job's slots, starting in your home.
   -u one copy on each node   -c in the first N   -n in that slot, from 0   -h once, on that node
@@ -58,7 +58,7 @@ Result<Tasks> choose_tasks(const std::vector<Option>& options) {
 }
 
 Result<int> pbsdsh(const Arguments& arguments) {
-  DROVER_TRY(const Words words, read_words(arguments, "+c:e:Eh:n:osuv"));
+  DROVER_TRY(const ParsedArguments words, parse_short_options(arguments, "+c:e:Eh:n:osuv"));
   if (words.operands.empty()) {
     return fail(Fault::invalid, "name a program to run");
   }
@@ -85,6 +85,6 @@ Result<int> pbsdsh(const Arguments& arguments) {
 
 }  // namespace
 
-constexpr Program kPbsdsh{"pbsdsh", kHelp, pbsdsh};
+constexpr Program kPbsdsh{"pbsdsh", kPbsdshHelp, pbsdsh};
 
 }  // namespace drover::cli::pbs

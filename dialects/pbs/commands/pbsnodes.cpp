@@ -5,14 +5,15 @@
 #include "client/text/escapes.hpp"
 #include "client/text/terminal.hpp"
 #include "core/base/text.hpp"
+#include "dialects/pbs/commands/program.hpp"
 #include "dialects/pbs/commands/records.hpp"
-#include "dialects/pbs/site/nodes.hpp"
-#include "dialects/pbs/site/program.hpp"
+#include "dialects/pbs/status/nodes.hpp"
 
 namespace drover::cli::pbs {
 namespace {
 
-constexpr std::string_view kHelp = R"(Usage: pbsnodes [-a] [-x | -F json] [NODE | :PROPERTY]...
+constexpr std::string_view kPbsnodesHelp =
+    R"(Usage: pbsnodes [-a] [-x | -F json] [NODE | :PROPERTY]...
        pbsnodes -l [-n] [STATE | all | up | active] [NODE | :PROPERTY]...
        pbsnodes [-o | -c | -r] [-N note | -A note] NODE...
 Shows nodes. -l gives a line for each, by default for those that are down or offline.
@@ -61,19 +62,19 @@ std::vector<Attribute> summary_of(const NodeView& node, const std::string& serve
           {"jobs", join(ids, ",")}};
 }
 
-void print_records(const Nodes& nodes, const Words& words, const std::string& server) {
+void print_records(const Nodes& nodes, const ParsedArguments& words, const std::string& server) {
   std::unique_ptr<RecordWriter> writer =
       words.has('x') ? xml_records("Node", "name") : text_records("", 5, false);
   writer = words.has('F') ? json_records("nodes") : std::move(writer);
-  const Accent accent = words.has('F') || speaks_pro() ? Accent::pro : Accent::torque;
+  const Variant variant = words.has('F') || emulates_pro() ? Variant::pro : Variant::torque;
   for (const NodeView& node : nodes) {
     writer->add(node.record.name,
-                words.has('S') ? summary_of(node, server) : attributes_of(node, server, accent));
+                words.has('S') ? summary_of(node, server) : attributes_of(node, server, variant));
   }
   writer->close();
 }
 
-Result<> change(Client& client, const NodeRecord& node, const Words& words) {
+Result<> change(Client& client, const NodeRecord& node, const ParsedArguments& words) {
   if (words.has('o') || words.has('c') || words.has('r')) {
     DROVER_CHECK(client.call<Done>(
         ManageNode{words.has('o') ? NodeAction::drain : NodeAction::resume, node.name}));
@@ -89,7 +90,7 @@ Result<> change(Client& client, const NodeRecord& node, const Words& words) {
 }
 
 Result<int> pbsnodes(const Arguments& arguments) {
-  DROVER_TRY(Words words, read_words(arguments, "aA:cC:F:jlnN:oqrSvx"));
+  DROVER_TRY(ParsedArguments words, parse_short_options(arguments, "aA:cC:F:jlnN:oqrSvx"));
   DROVER_CHECK(check_choice(lowercase(words.value('F').value_or("json")), "json"));
   DROVER_CHECK(words.has('F') ? Result<>{} : refuse_letters(words.options, "jS"));
   const bool changes = std::ranges::any_of(std::string_view("AcCNor"),
@@ -126,7 +127,7 @@ Result<int> pbsnodes(const Arguments& arguments) {
 
 }  // namespace
 
-constexpr Program kPbsnodes{"pbsnodes", kHelp, pbsnodes};
-constexpr Program kQnodes{"qnodes", kHelp, pbsnodes};
+constexpr Program kPbsnodes{"pbsnodes", kPbsnodesHelp, pbsnodes};
+constexpr Program kQnodes{"qnodes", kPbsnodesHelp, pbsnodes};
 
 }  // namespace drover::cli::pbs

@@ -3,14 +3,14 @@
 #include "client/connection/queries.hpp"
 #include "client/text/terminal.hpp"
 #include "core/base/text.hpp"
-#include "dialects/pbs/site/attributes.hpp"
-#include "dialects/pbs/site/program.hpp"
+#include "dialects/pbs/commands/program.hpp"
+#include "dialects/pbs/status/attributes.hpp"
 #include "dialects/pbs/values.hpp"
 
 namespace drover::cli::pbs {
 namespace {
 
-constexpr std::string_view kHelp = R"(Usage: qselect [OPTIONS]
+constexpr std::string_view kQselectHelp = R"(Usage: qselect [OPTIONS]
 Prints the id of each job, or member of an array, that meets all the conditions.
   -u users   -s STATES (of CEHQRSW)   -q queue   -N name   -A account   -h holds   -r y|n
   -p .OP.N   -a .OP.TIME   -l RESOURCE.OP.VALUE,...   where OP is eq, ne, ge, gt, le or lt
@@ -18,7 +18,7 @@ Example:
   qselect -u "$USER" -s Q -l walltime.gt.1:00:00 | xargs qdel
 )";
 
-using Test = std::function<bool(const JobView&)>;
+using JobPredicate = std::function<bool(const JobView&)>;
 
 /// Splits ".ge.5" into a test of an ordering, and "5". With no operator it tests for equality.
 Result<std::pair<std::function<bool(std::partial_ordering)>, std::string>> comparison_of(
@@ -44,20 +44,20 @@ std::partial_ordering compare(const std::string& one, const std::string& other) 
   return first && second ? *first <=> *second : one <=> other;
 }
 
-Result<Test> resource_test(std::string_view item) {
+Result<JobPredicate> resource_test(std::string_view item) {
   const size_t end_of_name = std::min(item.find_first_of(".="), item.size());
   const std::string name = "Resource_List." + lowercase(item.substr(0, end_of_name));
   item.remove_prefix(end_of_name + (item.substr(end_of_name).starts_with('=') ? 1 : 0));
   DROVER_TRY(const auto comparison, comparison_of(item));
   return [=](const JobView& job) {
-    const std::vector<Attribute> all = attributes_of(job, "", {}, Accent::pro);
+    const std::vector<Attribute> all = attributes_of(job, "", {}, Variant::pro);
     const auto found = std::ranges::find(all, name, &Attribute::name);
     return found != all.end() &&
            comparison.first(compare(std::get<std::string>(found->value), comparison.second));
   };
 }
 
-Result<Test> ordered_test(const Option& option) {
+Result<JobPredicate> ordered_test(const Option& option) {
   DROVER_TRY(const auto comparison, comparison_of(option.value));
   if (option.letter == 'a') {
     DROVER_TRY(const Time time, parse_start_time(comparison.second, os::now(), PastDate::stays));
@@ -84,7 +84,7 @@ bool meets(const JobView& job, const Option& option) {
         return cut(user, '@').first == job.definition.owner;
       });
     case 's':
-      return value.find(state_letter(job, speaks_pro() ? Accent::pro : Accent::torque)) !=
+      return value.find(state_letter(job, emulates_pro() ? Variant::pro : Variant::torque)) !=
              std::string::npos;
     case 'q':
       return value.starts_with('@') || cut(value, '@').first == spec.queue;
@@ -104,8 +104,8 @@ bool meets(const JobView& job, const Option& option) {
   }
 }
 
-Result<std::vector<Test>> tests_of(const Words& words) {
-  std::vector<Test> tests;
+Result<std::vector<JobPredicate>> tests_of(const ParsedArguments& words) {
+  std::vector<JobPredicate> tests;
   for (const Option& option : words.options) {
     if (option.letter == 'a' || option.letter == 'p') {
       DROVER_TRY(tests.emplace_back(), ordered_test(option));
@@ -121,24 +121,25 @@ Result<std::vector<Test>> tests_of(const Words& words) {
 }
 
 Result<int> qselect(const Arguments& arguments) {
-  DROVER_TRY(const Words words, read_words(arguments, "a:A:eh:Hl:N:p:P:q:r:s:Tu:x"));
+  DROVER_TRY(const ParsedArguments words,
+             parse_short_options(arguments, "a:A:eh:Hl:N:p:P:q:r:s:Tu:x"));
   if (!words.operands.empty() ||
       words.value('s').value_or("").find_first_not_of("BCEFHMQRSTUWX") != std::string::npos) {
     return fail(Fault::invalid,
                 "qselect takes only options, and states from CEHQRSW; see qselect --help");
   }
   DROVER_CHECK(check_choice(words.value('r').value_or("y"), "y n"));
-  DROVER_TRY(const std::vector<Test> tests, tests_of(words));
+  DROVER_TRY(const std::vector<JobPredicate> tests, tests_of(words));
   DROVER_TRY(Client client, connect_with({}));
   const std::optional<std::string> users = words.value('u');
   const bool wants_history = words.has('x') || words.has('H');
   const ListJobs query{
       .user = users && users->find_first_of(",@") == std::string::npos ? users : std::nullopt,
       .ended_since = wants_history ? std::optional(Time{}) : std::nullopt,
-      .adds_recent = !wants_history && !speaks_pro()};
+      .adds_recent = !wants_history && !emulates_pro()};
   DROVER_CHECK(
-      for_each_row(client, query, !speaks_pro() || words.has('T'), [&](const JobView& job) {
-        if (std::ranges::all_of(tests, [&](const Test& test) { return test(job); })) {
+      for_each_row(client, query, !emulates_pro() || words.has('T'), [&](const JobView& job) {
+        if (std::ranges::all_of(tests, [&](const JobPredicate& test) { return test(job); })) {
           print(full_id(job.id, is_whole_array(job), client.server_name()) + "\n");
         }
       }));
@@ -147,6 +148,6 @@ Result<int> qselect(const Arguments& arguments) {
 
 }  // namespace
 
-constexpr Program kQselect{"qselect", kHelp, qselect};
+constexpr Program kQselect{"qselect", kQselectHelp, qselect};
 
 }  // namespace drover::cli::pbs

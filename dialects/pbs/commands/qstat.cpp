@@ -6,14 +6,14 @@
 #include "client/text/terminal.hpp"
 #include "core/base/text.hpp"
 #include "dialects/pbs/commands/layouts.hpp"
+#include "dialects/pbs/commands/program.hpp"
 #include "dialects/pbs/commands/records.hpp"
-#include "dialects/pbs/site/program.hpp"
-#include "dialects/pbs/site/site.hpp"
+#include "dialects/pbs/site/settings.hpp"
 
 namespace drover::cli::pbs {
 namespace {
 
-constexpr std::string_view kHelp =
+constexpr std::string_view kQstatHelp =
     R"(Usage: qstat [-a | -i | -r | -f | -x] [-n] [-s] [-1] [-t] [-c] [-u users] [ID... | QUEUE...]
        qstat -q | -Q [-f] [QUEUE...]
        qstat -B [-f]
@@ -30,10 +30,10 @@ constexpr int kHasFinished = 35;
 
 class Qstat {
  public:
-  Qstat(const Words& words, Client client)
+  Qstat(const ParsedArguments& words, Client client)
       : words_(&words),
         client_(std::move(client)),
-        accent_(has('F') || speaks_pro() ? Accent::pro : Accent::torque) {}
+        variant_(has('F') || emulates_pro() ? Variant::pro : Variant::torque) {}
 
   Result<int> run() {
     if (has('B')) {
@@ -44,7 +44,7 @@ class Qstat {
 
  private:
   [[nodiscard]] bool has(char letter) const { return words_->has(letter); }
-  [[nodiscard]] bool is_pro() const { return accent_ == Accent::pro; }
+  [[nodiscard]] bool is_pro() const { return variant_ == Variant::pro; }
   [[nodiscard]] bool wants_history() const { return is_pro() && (has('x') || has('H')); }
 
   [[nodiscard]] std::unique_ptr<RecordWriter> records(std::string title, std::string group) const {
@@ -116,9 +116,9 @@ class Qstat {
     } else if (std::ranges::any_of(std::string_view("aiHnrsu"),
                                    [&](char letter) { return has(letter); })) {
       const Hosts hosts = has('1') ? Hosts::beside : Hosts::below;
-      layout_ = wide_layout(accent_, has('n') ? hosts : Hosts::hidden, has('s'));
+      layout_ = wide_layout(variant_, has('n') ? hosts : Hosts::hidden, has('s'));
     } else {
-      layout_ = brief_layout(accent_);
+      layout_ = brief_layout(variant_);
     }
   }
 
@@ -144,7 +144,7 @@ class Qstat {
     std::vector<std::optional<std::string>> queues(words_->operands.empty() ? 1 : 0);
     for (const std::string& operand : words_->operands) {
       if (const Result<JobId> id = parse_job_name(operand); starts_with_digit(operand)) {
-        id ? ids.push_back(*id) : static_cast<void>(status_ = complain(id.error()));
+        id ? ids.push_back(*id) : static_cast<void>(status_ = report_error(id.error()));
       } else {
         DROVER_CHECK(queues_named({operand}));
         queues.push_back(operand.starts_with('@')
@@ -181,7 +181,7 @@ class Qstat {
         status_ = kHasFinished;
       }
       if (is_wanted && (users_.empty() || std::ranges::count(users_, job.definition.owner) > 0)) {
-        records_ ? records_->add(id, attributes_of(job, client_.server_name(), now_, accent_,
+        records_ ? records_->add(id, attributes_of(job, client_.server_name(), now_, variant_,
                                                    variables_of(job)))
                  : layout_->add(job, client_.server_name());
       }
@@ -204,9 +204,9 @@ class Qstat {
     return &last_variables_;
   }
 
-  const Words* words_;
+  const ParsedArguments* words_;
   Client client_;
-  Accent accent_;
+  Variant variant_;
   Time now_ = os::now();
   std::unique_ptr<JobLayout> layout_;
   std::unique_ptr<RecordWriter> records_;
@@ -218,7 +218,8 @@ class Qstat {
 };
 
 Result<int> qstat(const Arguments& arguments) {
-  DROVER_TRY(const Words words, read_words(arguments, "1aBcefF:GHilMnqQrRstu:wx"));
+  DROVER_TRY(const ParsedArguments words,
+             parse_short_options(arguments, "1aBcefF:GHilMnqQrRstu:wx"));
   DROVER_CHECK(
       refuse_letters(words.options, "GlMR"));  // -e always holds: a routing queue keeps no job.
   if (const auto format = words.value('F');
@@ -232,6 +233,6 @@ Result<int> qstat(const Arguments& arguments) {
 
 }  // namespace
 
-constexpr Program kQstat{"qstat", kHelp, qstat};
+constexpr Program kQstat{"qstat", kQstatHelp, qstat};
 
 }  // namespace drover::cli::pbs

@@ -9,16 +9,16 @@
 #include "client/text/terminal.hpp"
 #include "core/base/limits.hpp"
 #include "core/base/text.hpp"
-#include "dialects/common/headers.hpp"
-#include "dialects/pbs/site/attributes.hpp"
-#include "dialects/pbs/site/program.hpp"
+#include "dialects/pbs/commands/program.hpp"
+#include "dialects/pbs/status/attributes.hpp"
 #include "dialects/pbs/translation.hpp"
+#include "dialects/registry.hpp"
 #include "os/process.hpp"
 
 namespace drover::cli::pbs {
 namespace {
 
-constexpr std::string_view kHelp = R"(Usage: qsub [OPTIONS] [SCRIPT | -- COMMAND [ARG...]]
+constexpr std::string_view kQsubHelp = R"(Usage: qsub [OPTIONS] [SCRIPT | -- COMMAND [ARG...]]
 Queues a script, or standard input, as Torque's qsub does. #PBS lines take the same options.
 
   -N name   -q queue   -A account   -p priority   -a [[[[CC]YY]MM]DD]hhmm[.SS]   -h (hold)
@@ -62,7 +62,7 @@ Result<Script> filtered(const Script& script, const Arguments& arguments) {
   return make_script(script.path, text);
 }
 
-Result<Script> script_for(const Words& words) {
+Result<Script> script_for(const ParsedArguments& words) {
   const std::vector<std::string>& operands = words.operands;
   if (words.has('x') && (!words.has('I') || operands.empty())) {
     return fail(Fault::invalid, "-x needs -I and a command, as in: qsub -I -x hostname");
@@ -83,12 +83,13 @@ Result<Script> script_for(const Words& words) {
 }
 
 /// `options` gets those of the script's #PBS lines, and then the command line's.
-Result<Draft> draft_job(const Script& script, const Words& words, const Submitter& submitter,
-                        std::vector<Option>& options, Warnings& warnings) {
+Result<Draft> draft_job(const Script& script, const ParsedArguments& words,
+                        const Submitter& submitter, std::vector<Option>& options,
+                        Warnings& warnings) {
   std::optional<Header> header;
   if (const auto prefix = words.value('C')) {
     DROVER_TRY(const auto directives, scan_directives(script, *prefix, warnings));
-    DROVER_TRY(options, read_options(directives, read_directive, warnings));
+    DROVER_TRY(options, options_of_directives(directives, parse_options, warnings));
   } else {
     DROVER_TRY(const auto own, scan_directives(script, kOwnPrefix, warnings));
     if (!own.empty()) {
@@ -105,7 +106,7 @@ Result<Draft> draft_job(const Script& script, const Words& words, const Submitte
     return translate(script, options, submitter, warnings, {});
   }
   return header->translate(script, header->options, submitter, warnings, [&](Draft& draft) {
-    return overlay(draft, options, submitter, warnings);
+    return apply_to_existing(draft, options, submitter, warnings);
   });
 }
 
@@ -139,7 +140,7 @@ Result<int> interact(Client& client, const JobId& job) {
 }
 
 Result<int> qsub(const Arguments& arguments) {
-  DROVER_TRY(const Words words, read_words(arguments, kQsubLetters));
+  DROVER_TRY(const ParsedArguments words, parse_short_options(arguments, kQsubLetters));
   DROVER_CHECK(check_supported(words.options));  // Before waiting for a script on a terminal.
   DROVER_TRY(const Submitter submitter, Submitter::here());
   DROVER_TRY(const Script script, script_for(words).and_then([&](const Script& read) {
@@ -186,6 +187,6 @@ Result<int> qsub(const Arguments& arguments) {
 
 }  // namespace
 
-constexpr Program kQsub{"qsub", kHelp, qsub};
+constexpr Program kQsub{"qsub", kQsubHelp, qsub};
 
 }  // namespace drover::cli::pbs

@@ -61,9 +61,9 @@ std::string wrapped(std::string_view value, size_t column) {
   return text;
 }
 
-class Text final : public RecordWriter {
+class TextWriter final : public RecordWriter {
  public:
-  Text(std::string title, size_t indent, bool wraps)
+  TextWriter(std::string title, size_t indent, bool wraps)
       : title_(std::move(title)), indent_(indent), wraps_(wraps) {}
 
   void add(const std::string& name, const std::vector<Attribute>& attributes) override {
@@ -83,9 +83,9 @@ class Text final : public RecordWriter {
   bool wraps_;
 };
 
-class Xml final : public RecordWriter {
+class XmlWriter final : public RecordWriter {
  public:
-  Xml(std::string element, std::string name_element)
+  XmlWriter(std::string element, std::string name_element)
       : element_(std::move(element)), name_element_(std::move(name_element)) {}
 
   void add(const std::string& name, const std::vector<Attribute>& attributes) override {
@@ -202,11 +202,11 @@ class Json final : public RecordWriter {
 }  // namespace
 
 std::unique_ptr<RecordWriter> text_records(std::string title, size_t indent, bool wraps) {
-  return std::make_unique<Text>(std::move(title), indent, wraps);
+  return std::make_unique<TextWriter>(std::move(title), indent, wraps);
 }
 
 std::unique_ptr<RecordWriter> xml_records(std::string element, std::string name_element) {
-  return std::make_unique<Xml>(std::move(element), std::move(name_element));
+  return std::make_unique<XmlWriter>(std::move(element), std::move(name_element));
 }
 
 std::unique_ptr<RecordWriter> json_records(std::string group) {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "dialects/pbs/site/attributes.hpp"
+#include "dialects/pbs/status/attributes.hpp"
 
 // A job, queue, node or server with all its attributes: as text, as XML, or as PBS Pro's JSON.
 

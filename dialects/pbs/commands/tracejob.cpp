@@ -4,14 +4,14 @@
 #include "client/text/escapes.hpp"
 #include "client/text/terminal.hpp"
 #include "core/model/outcome_text.hpp"
-#include "dialects/pbs/site/accounting.hpp"
-#include "dialects/pbs/site/attributes.hpp"
-#include "dialects/pbs/site/program.hpp"
+#include "dialects/pbs/commands/program.hpp"
+#include "dialects/pbs/status/accounting.hpp"
+#include "dialects/pbs/status/attributes.hpp"
 
 namespace drover::cli::pbs {
 namespace {
 
-constexpr std::string_view kHelp = R"(Usage: tracejob [-a] [-s] [-n days] ID...
+constexpr std::string_view kTracejobHelp = R"(Usage: tracejob [-a] [-s] [-n days] ID...
 Prints what has happened to jobs: the server's lines (S) and the accounting record (A).
 -s and -a leave those out. It looks back as far as the history goes, unless -n limits that.
 )";
@@ -41,7 +41,7 @@ std::string describe(const Event& event, const JobView& job, bool is_first) {
       event.reason == Reason::none ? "" : fmt::format(" ({})", to_string(event.reason)));
 }
 
-Result<> trace(Client& client, const JobId& id, const Words& words, Time since) {
+Result<> trace(Client& client, const JobId& id, const ParsedArguments& words, Time since) {
   DROVER_TRY(const Events history, client.call<Events>(ListEvents{id}));
   DROVER_TRY(const JobView job, find_job(client, id));
   const auto line = [&](Time time, char source, const std::string& text) {
@@ -63,7 +63,7 @@ Result<> trace(Client& client, const JobId& id, const Words& words, Time since) 
 Result<int> tracejob(const Arguments& arguments) {
   // There are no logs of the scheduler or the nodes for -l and -m to leave out, and no noise for
   // -q, -v and -z to add or drop. Lines are never folded, as -w would have them.
-  DROVER_TRY(const Words words, read_words(arguments, "almn:p:qsvw:z"));
+  DROVER_TRY(const ParsedArguments words, parse_short_options(arguments, "almn:p:qsvw:z"));
   DROVER_CHECK(refuse_letters(words.options, "p"));
   if (words.operands.empty()) {
     return fail(Fault::invalid, "name the jobs to trace");
@@ -85,6 +85,6 @@ Result<int> tracejob(const Arguments& arguments) {
 
 }  // namespace
 
-constexpr Program kTracejob{"tracejob", kHelp, tracejob};
+constexpr Program kTracejob{"tracejob", kTracejobHelp, tracejob};
 
 }  // namespace drover::cli::pbs

@@ -101,44 +101,44 @@ Result<Assignment> read_assignment(Scanner& text, bool needs_value) {
 }
 
 /// Adds to the last sentence, and starts another at each semicolon.
-void add_line(std::vector<Sentence>& sentences, std::string_view line, size_t number) {
+void add_line(std::vector<RawStatement>& raw_statements, std::string_view line, size_t number) {
   char open_quote = 0;
   for (const char c : line) {
     if (open_quote == 0 && c == '#') {
       break;
     }
     if (open_quote == 0 && c == ';') {
-      sentences.push_back({number});
+      raw_statements.push_back({number});
       continue;
     }
     if (c == open_quote || (open_quote == 0 && (c == '"' || c == '\''))) {
       open_quote = open_quote == 0 ? c : '\0';
     }
-    sentences.back().text += c;
+    raw_statements.back().text += c;
   }
-  sentences.back().text += ' ';
+  raw_statements.back().text += ' ';
 }
 
 }  // namespace
 
-std::vector<Sentence> split_sentences(std::string_view text) {
-  std::vector<Sentence> sentences;
+std::vector<RawStatement> split_statements(std::string_view text) {
+  std::vector<RawStatement> raw_statements;
   bool goes_on = false;
   size_t number = 0;
   for (std::string_view line :
        split(without_bom(text), text.find('\n') == std::string_view::npos ? '\r' : '\n')) {
     ++number;
     if (!std::exchange(goes_on, trim(line).ends_with('\\') && !trim(line).starts_with('#'))) {
-      sentences.push_back({number});
+      raw_statements.push_back({number});
     }
     line = trim(line).substr(0, trim(line).size() - (goes_on ? 1 : 0));
-    add_line(sentences, line, number);
+    add_line(raw_statements, line, number);
   }
-  for (Sentence& sentence : sentences) {
-    sentence.text = trim(sentence.text);
+  for (RawStatement& raw : raw_statements) {
+    raw.text = trim(raw.text);
   }
-  std::erase_if(sentences, [](const Sentence& one) { return one.text.empty(); });
-  return sentences;
+  std::erase_if(raw_statements, [](const RawStatement& one) { return one.text.empty(); });
+  return raw_statements;
 }
 
 Result<Statement> parse_statement(std::string_view text) {

@@ -27,13 +27,13 @@ struct Statement {
   std::vector<Assignment> assignments;
 };
 
-struct Sentence {
+struct RawStatement {
   size_t line = 0;
   std::string text;
 };
 
 /// Parts text at line ends and semicolons, drops comments, and joins continued lines.
-std::vector<Sentence> split_sentences(std::string_view text);
+std::vector<RawStatement> split_statements(std::string_view text);
 Result<Statement> parse_statement(std::string_view text);
 
 }  // namespace drover::cli::pbs

@@ -62,7 +62,7 @@ std::string reason(R row) {
     case State::waiting:
       return row.spec().start_after > row.now ? "BeginTime" : "Dependency";
     case State::queued:
-      return row.is_first_in_line ? "Resources" : "Priority";
+      return row.is_first_in_queue ? "Resources" : "Priority";
     default:
       break;
   }
@@ -150,7 +150,7 @@ std::string own_number(R row) {
                                             : row.id();
 }
 
-constexpr auto kFields = std::to_array<JobField>({
+constexpr auto kJobFields = std::to_array<JobField>({
     {'i', "jobarrayid", "JOBID", [](R row) { return row.id(); }},
     {'A', "jobid", "JOBID", own_number},
     {'F', "arrayjobid", "ARRAY_JOB_ID",
@@ -208,11 +208,12 @@ constexpr auto kFields = std::to_array<JobField>({
 
 }  // namespace
 
-std::span<const JobField> job_fields() { return kFields; }
+std::span<const JobField> job_fields() { return kJobFields; }
 
 std::string field(const Row& row, std::string_view name) {
-  return kFields
-      .at(static_cast<size_t>(std::ranges::find(kFields, name, &JobField::name) - kFields.begin()))
+  return kJobFields
+      .at(static_cast<size_t>(std::ranges::find(kJobFields, name, &JobField::name) -
+                              kJobFields.begin()))
       .value(row);
 }
 

@@ -38,7 +38,7 @@ constexpr auto kSlurmStates =
                                {"SO", "STAGE_OUT"},
                                {"ST", "STOPPED"}});
 
-std::vector<std::string> list_in(const Words& words, std::string_view name) {
+std::vector<std::string> list_in(const ParsedArguments& words, std::string_view name) {
   std::vector<std::string> items;
   for (const Option& option : words.options) {
     for (const std::string_view item :
@@ -60,10 +60,10 @@ void add_index(IndexSet& set, MemberIndex index) {
   set.ranges.back().last = index;
 }
 
-class Rows {
+class RowBuilder {
  public:
-  Rows(Client& client, const JobFilter& filter, Grouping grouping,
-       const std::function<void(const Row&)>& visit)
+  RowBuilder(Client& client, const JobFilter& filter, Grouping grouping,
+             const std::function<void(const Row&)>& visit)
       : client_(&client), filter_(&filter), grouping_(grouping), visit_(&visit) {}
 
   Result<> add(JobView& job) {
@@ -129,7 +129,7 @@ std::string Row::id() const {
   return is_group ? fmt::format("{}_[{}]", value_of(job->id.number), members) : id_text(job->id);
 }
 
-Result<JobFilter> JobFilter::from(const Words& words) {
+Result<JobFilter> JobFilter::from(const ParsedArguments& words) {
   JobFilter filter;
   DROVER_TRY(filter.ids, parse_ids(join(list_in(words, "jobs"), ",")));
   DROVER_TRY(filter.nodes_, expand_hosts(words.value("nodelist").value_or("")));
@@ -179,7 +179,7 @@ ListJobs JobFilter::query() const {
 Result<std::vector<JobId>> for_each_slurm_row(Client& client, const ListJobs& query,
                                               const JobFilter& filter, Grouping grouping,
                                               const std::function<void(const Row&)>& visit) {
-  Rows rows(client, filter, grouping, visit);
+  RowBuilder rows(client, filter, grouping, visit);
   Result<> added;
   auto unknown = for_each_job(
       client, query, [&](JobView& job) { added = added.and_then([&] { return rows.add(job); }); });

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "client/connection/client.hpp"
-#include "dialects/common/words.hpp"
+#include "dialects/common/options.hpp"
 
 // Jobs in Slurm's terms.
 
@@ -23,7 +23,7 @@ struct Row {
   const JobView* job = nullptr;
   std::string members;  ///< "3", or "5-9%2".
   bool is_group = false;
-  bool is_first_in_line = false;
+  bool is_first_in_queue = false;
   const std::string* server = nullptr;
   Time now;
 
@@ -48,7 +48,7 @@ std::span<const JobField> job_fields();
 class JobFilter {
  public:
   /// Reads the options called jobs, user, me, partition, name, account, qos, nodelist and states.
-  static Result<JobFilter> from(const Words& words);
+  static Result<JobFilter> from(const ParsedArguments& words);
 
   [[nodiscard]] bool admits(const JobView& job) const;
   [[nodiscard]] bool names_states() const { return !states_.empty(); }

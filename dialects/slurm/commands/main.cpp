@@ -6,7 +6,7 @@
 
 namespace drover::cli::slurm {
 
-int complain(const Error& error) {
+int report_error(const Error& error) {
   using enum Fault;
   static const std::map<Fault, std::string_view> kPhrases = {
       {unknown_job, "Invalid job id specified"},
@@ -35,5 +35,5 @@ int main(int argc, char** argv) {
   const auto version = []() -> std::string {
     return "slurm 22.05.8 (Drover " DROVER_VERSION ")\n";
   };
-  return drover::cli::run_dialect({programs, version, complain}, argc, argv);
+  return drover::cli::run_command_suite({programs, version, report_error}, argc, argv);
 }

@@ -1,12 +1,12 @@
 #pragma once
 
-#include "dialects/common/programs.hpp"
+#include "dialects/common/commands/program.hpp"
 
 namespace drover::cli::slurm {
 
 extern const Program kSbatch, kSqueue, kScancel, kSacct, kSinfo, kSrun, kScontrol;
 
 /// Reports the error, after Slurm's own phrase where it has one that programs look for.
-int complain(const Error& error);
+int report_error(const Error& error);
 
 }  // namespace drover::cli::slurm

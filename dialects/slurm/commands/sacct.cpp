@@ -14,7 +14,7 @@
 namespace drover::cli::slurm {
 namespace {
 
-constexpr std::string_view kHelp = R"(Usage: sacct [OPTIONS]
+constexpr std::string_view kSacctHelp = R"(Usage: sacct [OPTIONS]
 Lists jobs, ended ones too, as Slurm's sacct does: by default your own since midnight.
   -j ids   -u users   -a (all users)   -S time   -E time   -s states   -r partitions   -A accounts   --name
   -X (no line for the batch step)   -n (no header)   -p, -P (parsable)   -b   -o FIELD[%WIDTH],...
@@ -22,25 +22,25 @@ Lists jobs, ended ones too, as Slurm's sacct does: by default your own since mid
 )";
 
 using enum Takes;
-constexpr auto kSpellings = std::to_array<Spelling>({{"jobs", value, 'j'},
-                                                     {"user", value, 'u'},
-                                                     {"allusers", nothing, 'a'},
-                                                     {"starttime", value, 'S'},
-                                                     {"endtime", value, 'E'},
-                                                     {"states", value, 's'},
-                                                     {"partition", value, 'r'},
-                                                     {"account", value, 'A'},
-                                                     {"name"},
-                                                     {"qos", value, 'q'},
-                                                     {"nodelist", value, 'N'},
-                                                     {"allocations", nothing, 'X'},
-                                                     {"noheader", nothing, 'n'},
-                                                     {"parsable", nothing, 'p'},
-                                                     {"parsable2", nothing, 'P'},
-                                                     {"delimiter"},
-                                                     {"brief", nothing, 'b'},
-                                                     {"format", value, 'o'},
-                                                     {"helpformat", nothing, 'e'}});
+constexpr auto kSacctOptions = std::to_array<OptionSpec>({{"jobs", value, 'j'},
+                                                          {"user", value, 'u'},
+                                                          {"allusers", nothing, 'a'},
+                                                          {"starttime", value, 'S'},
+                                                          {"endtime", value, 'E'},
+                                                          {"states", value, 's'},
+                                                          {"partition", value, 'r'},
+                                                          {"account", value, 'A'},
+                                                          {"name"},
+                                                          {"qos", value, 'q'},
+                                                          {"nodelist", value, 'N'},
+                                                          {"allocations", nothing, 'X'},
+                                                          {"noheader", nothing, 'n'},
+                                                          {"parsable", nothing, 'p'},
+                                                          {"parsable2", nothing, 'P'},
+                                                          {"delimiter"},
+                                                          {"brief", nothing, 'b'},
+                                                          {"format", value, 'o'},
+                                                          {"helpformat", nothing, 'e'}});
 
 using R = const Row&;
 
@@ -88,14 +88,14 @@ std::string time_limit(R row) {
   return limit ? format_span(*limit, true) : "UNLIMITED";
 }
 
-struct Field {
+struct SacctField {
   std::string_view name;
   int width;                ///< Below zero, it is aligned to the left.
   std::string_view shared;  ///< squeue's name for it, if it has no `value` of its own.
   std::string (*value)(R) = nullptr;
 };
 
-constexpr auto kFields = std::to_array<Field>(
+constexpr auto kSacctFields = std::to_array<SacctField>(
     {{"Account", 10, "account"},
      {"AllocCPUS", 10, "numcpus"},
      {"AllocNodes", 10, "numnodes"},
@@ -135,10 +135,10 @@ constexpr auto kFields = std::to_array<Field>(
      {"WCKey", 10, "wckey"},
      {"WorkDir", 20, "workdir"}});
 
-class Report {
+class SacctReport {
  public:
-  static Result<Report> from(const Words& words) {
-    Report report;
+  static Result<SacctReport> from(const ParsedArguments& words) {
+    SacctReport report;
     if (words.has('p') || words.has('P')) {
       report.delimiter_ = words.value("delimiter").value_or("|");
     }
@@ -153,9 +153,11 @@ class Report {
     for (const std::string_view item : words_of(list)) {
       const auto [written, width] = cut(item, '%');
       const std::string name = lowercase(written);
-      const auto* field = std::ranges::find_if(
-          kFields, [&](const Field& one) { return lowercase(one.name).starts_with(name); });
-      if (field == kFields.end() || (width && parse_integer<int16_t>(*width).value_or(0) == 0)) {
+      const auto* field = std::ranges::find_if(kSacctFields, [&](const SacctField& one) {
+        return lowercase(one.name).starts_with(name);
+      });
+      if (field == kSacctFields.end() ||
+          (width && parse_integer<int16_t>(*width).value_or(0) == 0)) {
         return fail(Fault::invalid, "Invalid field requested: {}; 'sacct --helpformat' lists them",
                     quote(item));
       }
@@ -166,20 +168,20 @@ class Report {
   }
 
   void print_header() const {
-    print_line([](const Field& one) { return std::string(one.name); });
+    print_line([](const SacctField& one) { return std::string(one.name); });
     if (!delimiter_) {
-      print_line([](const Field& one) {
+      print_line([](const SacctField& one) {
         return std::string(static_cast<size_t>(std::abs(one.width)), '-');
       });
     }
   }
 
   void print_job(R row) const {
-    print_line([&](const Field& one) { return value_of_field(one, row); });
+    print_line([&](const SacctField& one) { return value_of_field(one, row); });
   }
 
   void print_batch_step(R row) const {
-    print_line([&](const Field& one) -> std::string {
+    print_line([&](const SacctField& one) -> std::string {
       if (one.name.starts_with("JobID") || one.name == "JobName") {
         return one.name == "JobName" ? "batch" : value_of_field(one, row) + ".batch";
       }
@@ -195,14 +197,14 @@ class Report {
   }
 
  private:
-  static std::string value_of_field(const Field& one, R row) {
+  static std::string value_of_field(const SacctField& one, R row) {
     return one.value == nullptr ? plain(row, one.shared) : one.value(row);
   }
 
   template <class Value>
   void print_line(const Value& text_of) const {
     std::vector<std::string> cells;
-    for (const Field& one : fields_) {
+    for (const SacctField& one : fields_) {
       const std::string text = text_of(one);
       const auto width = static_cast<size_t>(std::abs(one.width));
       const Column column{.width = delimiter_ ? 0 : width, .is_right = one.width > 0};
@@ -215,21 +217,23 @@ class Report {
     print(join(cells, between) + (ends_with_delimiter_ ? between : "") + "\n");
   }
 
-  std::vector<Field> fields_;
+  std::vector<SacctField> fields_;
   std::optional<std::string> delimiter_;
   bool ends_with_delimiter_ = true;
 };
 
 Result<int> sacct(const Arguments& arguments) {
-  DROVER_TRY(const Words words, read_long_words(arguments, kSpellings, Operands::anywhere));
+  DROVER_TRY(const ParsedArguments words,
+             parse_long_options(arguments, kSacctOptions, Operands::anywhere));
   DROVER_CHECK(words.operands.empty()
                    ? Result<>{}
                    : fail(Fault::invalid, "Unknown arguments: {}; name jobs with -j",
                           quote(words.operands.front())));
   if (words.has('e')) {
-    for (const Field& one : kFields) {
-      print(fmt::format("{:<20}{}", one.name,
-                        (&one - kFields.data()) % 4 == 3 || &one == &kFields.back() ? "\n" : ""));
+    for (const SacctField& one : kSacctFields) {
+      print(fmt::format(
+          "{:<20}{}", one.name,
+          (&one - kSacctFields.data()) % 4 == 3 || &one == &kSacctFields.back() ? "\n" : ""));
     }
     return 0;
   }
@@ -237,7 +241,7 @@ Result<int> sacct(const Arguments& arguments) {
   if (filter.users.empty() && filter.ids.empty() && !words.has('a') && ::geteuid() != 0) {
     filter.users = {os::own_account().name};
   }
-  DROVER_TRY(const Report report, Report::from(words));
+  DROVER_TRY(const SacctReport report, SacctReport::from(words));
   const Time now = os::now();
   DROVER_TRY(const Time since,
              parse_date(words.value('S').value_or(filter.ids.empty() ? "today" : "1970-01-02"), now,
@@ -260,6 +264,6 @@ Result<int> sacct(const Arguments& arguments) {
 
 }  // namespace
 
-constexpr Program kSacct{"sacct", kHelp, sacct};
+constexpr Program kSacct{"sacct", kSacctHelp, sacct};
 
 }  // namespace drover::cli::slurm

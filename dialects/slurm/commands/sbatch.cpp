@@ -3,14 +3,15 @@
 #include "client/connection/queries.hpp"
 #include "client/text/terminal.hpp"
 #include "core/base/text.hpp"
-#include "dialects/common/headers.hpp"
+#include "dialects/registry.hpp"
 #include "dialects/slurm/commands/program.hpp"
 #include "dialects/slurm/translation.hpp"
 
 namespace drover::cli::slurm {
 namespace {
 
-constexpr std::string_view kHelp = R"(Usage: sbatch [OPTIONS] [SCRIPT [ARG...] | --wrap COMMAND]
+constexpr std::string_view kSbatchHelp =
+    R"(Usage: sbatch [OPTIONS] [SCRIPT [ARG...] | --wrap COMMAND]
 Queues a script, or standard input, as Slurm's sbatch does. #SBATCH lines take the same options.
   -J name   -p partition   -A account   -q qos   --reservation   -t [D-]H:M:S   -H (hold)   -b time
   -N nodes   -n tasks   -c cpus   --ntasks-per-node   --mem   --mem-per-cpu   --exclusive
@@ -41,14 +42,15 @@ Result<std::vector<Option>> options_from_variables(const Submitter& submitter) {
                                          {"ERROR", "error"}}) {
     const std::string name = std::string("SBATCH_") + variable;
     if (const auto value = submitter.variable(name)) {
-      DROVER_TRY(const Words words, read_directive({fmt::format("--{}={}", option, *value)}, name));
+      DROVER_TRY(const ParsedArguments words,
+                 parse_options({fmt::format("--{}={}", option, *value)}, name));
       options.push_back(words.options.at(0));
     }
   }
   return options;
 }
 
-Result<Script> script_for(const Words& words) {
+Result<Script> script_for(const ParsedArguments& words) {
   if (const auto command = words.value("wrap")) {
     if (!words.operands.empty()) {
       return fail(Fault::invalid, "Script arguments not permitted with --wrap option");
@@ -67,12 +69,13 @@ Result<Script> script_for(const Words& words) {
   return script;
 }
 
-Result<Draft> draft_job(Words& words, const Submitter& submitter, Warnings& warnings) {
+Result<Draft> draft_job(ParsedArguments& words, const Submitter& submitter, Warnings& warnings) {
   DROVER_TRY(const Script script, script_for(words));
   DROVER_TRY(const auto directives, scan_directives(script, kPrefix, warnings));
   DROVER_CHECK(directives.empty() && !words.has("ignore-pbs") ? refuse_other_headers(script)
                                                               : Result<>{});
-  DROVER_TRY(std::vector<Option> options, read_options(directives, read_directive, warnings));
+  DROVER_TRY(std::vector<Option> options,
+             options_of_directives(directives, parse_options, warnings));
   DROVER_TRY(const std::vector<Option> inherited, options_from_variables(submitter));
   options.insert(options.end(), inherited.begin(), inherited.end());
   words.options.insert(words.options.begin(), options.begin(), options.end());
@@ -84,7 +87,7 @@ Result<Draft> draft_job(Words& words, const Submitter& submitter, Warnings& warn
 }
 
 Result<int> sbatch(const Arguments& arguments) {
-  DROVER_TRY(Words words, read_directive(arguments, ""));
+  DROVER_TRY(ParsedArguments words, parse_options(arguments, ""));
   DROVER_TRY(const Submitter submitter, Submitter::here());
   Warnings warnings;
   Result<Draft> drafted = draft_job(words, submitter, warnings);
@@ -101,6 +104,6 @@ Result<int> sbatch(const Arguments& arguments) {
 
 }  // namespace
 
-constexpr Program kSbatch{"sbatch", kHelp, sbatch};
+constexpr Program kSbatch{"sbatch", kSbatchHelp, sbatch};
 
 }  // namespace drover::cli::slurm

@@ -15,37 +15,37 @@
 namespace drover::cli::slurm {
 namespace {
 
-constexpr std::string_view kHelp =
+constexpr std::string_view kSinfoHelp =
     R"(Usage: sinfo [-h] [-N] [-l | -s | -R | -o FORMAT | -O FIELDS] [-p partitions] [-n nodes] [-t states]
 Lists queues, as partitions, with their nodes, as Slurm's sinfo does.
 )";
 
 using enum Takes;
-constexpr auto kSpellings = std::to_array<Spelling>({{"noheader", nothing, 'h'},
-                                                     {"Node", nothing, 'N'},
-                                                     {"long", nothing, 'l'},
-                                                     {"summarize", nothing, 's'},
-                                                     {"list-reasons", nothing, 'R'},
-                                                     {"format", value, 'o'},
-                                                     {"Format", value, 'O'},
-                                                     {"partition", value, 'p'},
-                                                     {"nodes", value, 'n'},
-                                                     {"states", value, 't'},
-                                                     // These always hold.
-                                                     {"all", nothing, 'a'},
-                                                     {"exact", nothing, 'e'}});
+constexpr auto kSinfoOptions = std::to_array<OptionSpec>({{"noheader", nothing, 'h'},
+                                                          {"Node", nothing, 'N'},
+                                                          {"long", nothing, 'l'},
+                                                          {"summarize", nothing, 's'},
+                                                          {"list-reasons", nothing, 'R'},
+                                                          {"format", value, 'o'},
+                                                          {"Format", value, 'O'},
+                                                          {"partition", value, 'p'},
+                                                          {"nodes", value, 'n'},
+                                                          {"states", value, 't'},
+                                                          // These always hold.
+                                                          {"all", nothing, 'a'},
+                                                          {"exact", nothing, 'e'}});
 
 /// Nodes of one queue that look the same in every column that is not a sum.
-struct Group {
+struct NodeGroup {
   const QueueView* queue;
   std::vector<const NodeView*> nodes;
 
   [[nodiscard]] const NodeRecord& first() const { return nodes.front()->record; }
 };
 
-using G = const Group&;
+using G = const NodeGroup&;
 
-std::pair<std::string, std::string> state_of(const NodeView& node) {
+std::pair<std::string, std::string> node_state_names(const NodeView& node) {
   const NodeRecord& record = node.record;
   if (record.state == NodeState::down || record.state == NodeState::suspect) {
     return {"down*", "down*"};
@@ -78,7 +78,7 @@ std::string sums(G group, bool of_cores) {
   return fmt::format("{}/{}/{}/{}", used, idle, total - used - idle, total);
 }
 
-std::string node_list(G group) {
+std::string group_node_list(G group) {
   std::vector<std::string> names;
   std::ranges::transform(group.nodes, std::back_inserter(names),
                          [](const NodeView* node) { return node->record.name; });
@@ -94,7 +94,7 @@ std::string gres(G group) {
   return gpus == 0 ? "(null)" : fmt::format("gpu:{}", gpus);
 }
 
-struct Field {
+struct SinfoField {
   char letter;
   std::string_view name;
   std::string_view title;
@@ -102,7 +102,7 @@ struct Field {
 };
 
 constexpr std::string_view kSums = "DNCFA";
-constexpr auto kFields = std::to_array<Field>({
+constexpr auto kSinfoFields = std::to_array<SinfoField>({
     {'P', "partition", "PARTITION",
      [](G g) { return g.queue->config.name + (g.queue->is_default ? "*" : ""); }},
     {'R', "partitionname", "PARTITION", [](G g) { return g.queue->config.name; }},
@@ -135,10 +135,10 @@ constexpr auto kFields = std::to_array<Field>({
                                     : "all";
      }},
     {'D', "nodes", "NODES", [](G g) { return std::to_string(g.nodes.size()); }},
-    {'N', "nodelist", "NODELIST", node_list},
+    {'N', "nodelist", "NODELIST", group_node_list},
     {'n', "nodehost", "HOSTNAMES", [](G g) { return g.first().name; }},
-    {'t', "statecompact", "STATE", [](G g) { return state_of(*g.nodes.front()).first; }},
-    {'T', "statelong", "STATE", [](G g) { return state_of(*g.nodes.front()).second; }},
+    {'t', "statecompact", "STATE", [](G g) { return node_state_names(*g.nodes.front()).first; }},
+    {'T', "statelong", "STATE", [](G g) { return node_state_names(*g.nodes.front()).second; }},
     {'c', "cpus", "CPUS", [](G g) { return std::to_string(g.first().capacity.cores); }},
     {'m', "memory", "MEMORY",
      [](G g) { return std::to_string(g.first().capacity.memory.count / mebibytes(1).count); }},
@@ -158,7 +158,7 @@ constexpr auto kFields = std::to_array<Field>({
      }},
 });
 
-Result<std::vector<Column>> columns_for(const Words& words) {
+Result<std::vector<Column>> columns_for(const ParsedArguments& words) {
   if (const auto names = words.value('O')) {
     return parse_name_format(*names);
   }
@@ -171,14 +171,15 @@ Result<std::vector<Column>> columns_for(const Words& words) {
   return parse_letter_format(words.value('o').value_or(words.has('R') ? "%20E %N" : usual));
 }
 
-Result<std::function<bool(const QueueView&, const NodeView&)>> filter_for(const Words& words) {
+Result<std::function<bool(const QueueView&, const NodeView&)>> filter_for(
+    const ParsedArguments& words) {
   DROVER_TRY(const std::vector<std::string> nodes, expand_hosts(words.value('n').value_or("")));
   return [&words, nodes](const QueueView& queue, const NodeView& node) {
     const auto lists = [&](char letter, const std::string& item) {
       return !words.has(letter) ||
              is_one_of(lowercase(item), replace_all(lowercase(*words.value(letter)), ",", " "));
     };
-    const auto [brief, full] = state_of(node);
+    const auto [brief, full] = node_state_names(node);
     return !queue.config.routes && has_properties(node.record, queue.config.properties) &&
            lists('p', queue.config.name) &&
            (nodes.empty() || std::ranges::count(nodes, node.record.name) > 0) &&
@@ -187,10 +188,10 @@ Result<std::function<bool(const QueueView&, const NodeView&)>> filter_for(const 
   };
 }
 
-std::vector<Group> groups_of(const ClusterView& cluster, const std::vector<const Field*>& fields,
-                             bool by_node,
-                             const std::function<bool(const QueueView&, const NodeView&)>& admits) {
-  std::vector<Group> groups;
+std::vector<NodeGroup> groups_of(
+    const ClusterView& cluster, const std::vector<const SinfoField*>& fields, bool by_node,
+    const std::function<bool(const QueueView&, const NodeView&)>& admits) {
+  std::vector<NodeGroup> groups;
   std::map<std::vector<std::string>, size_t> positions;
   for (const QueueView& queue : cluster.queues) {
     for (const NodeView& node : cluster.nodes) {
@@ -198,14 +199,14 @@ std::vector<Group> groups_of(const ClusterView& cluster, const std::vector<const
         continue;
       }
       std::vector<std::string> key = {by_node ? node.record.name + " " + queue.config.name : ""};
-      for (const Field* field : fields) {
+      for (const SinfoField* field : fields) {
         key.push_back(field == nullptr || kSums.find(field->letter) != std::string_view::npos
                           ? ""
                           : field->value({&queue, {&node}}));
       }
       const auto [position, is_new] = positions.try_emplace(key, groups.size());
       std::vector<const NodeView*>& nodes =
-          (is_new ? groups.emplace_back(Group{&queue}) : groups[position->second]).nodes;
+          (is_new ? groups.emplace_back(NodeGroup{&queue}) : groups[position->second]).nodes;
       if (std::ranges::count(nodes, &node) == 0) {
         nodes.push_back(&node);
       }
@@ -219,15 +220,16 @@ std::vector<Group> groups_of(const ClusterView& cluster, const std::vector<const
 }
 
 Result<int> sinfo(const Arguments& arguments) {
-  DROVER_TRY(const Words words, read_long_words(arguments, kSpellings, Operands::anywhere));
+  DROVER_TRY(const ParsedArguments words,
+             parse_long_options(arguments, kSinfoOptions, Operands::anywhere));
   DROVER_CHECK(words.operands.empty() ? Result<>{} : unsupported(quote(words.operands.front())));
   DROVER_TRY(std::vector<Column> columns, columns_for(words));
-  std::vector<const Field*> fields;
+  std::vector<const SinfoField*> fields;
   for (const Column& column : columns) {
-    const auto* field = std::ranges::find_if(kFields, [&](const Field& one) {
+    const auto* field = std::ranges::find_if(kSinfoFields, [&](const SinfoField& one) {
       return one.name == column.field || std::string(1, one.letter) == column.field;
     });
-    DROVER_CHECK(field != kFields.end() || column.field.empty()
+    DROVER_CHECK(field != kSinfoFields.end() || column.field.empty()
                      ? Result<>{}
                      : unsupported("the field " + quote(column.field)));
     fields.push_back(column.field.empty() ? nullptr : field);
@@ -238,7 +240,7 @@ Result<int> sinfo(const Arguments& arguments) {
     return ::strverscmp(one.record.name.c_str(), other.record.name.c_str()) < 0;
   });
 
-  const std::vector<Group> groups = groups_of(cluster, fields, words.has('N'), admits);
+  const std::vector<NodeGroup> groups = groups_of(cluster, fields, words.has('N'), admits);
   std::vector<std::string> lines(groups.size() + 1);
   for (size_t i = 0; i < columns.size(); ++i) {
     std::vector<std::string> cells = {fields[i] == nullptr ? "" : std::string(fields[i]->title)};
@@ -261,6 +263,6 @@ Result<int> sinfo(const Arguments& arguments) {
 
 }  // namespace
 
-constexpr Program kSinfo{"sinfo", kHelp, sinfo};
+constexpr Program kSinfo{"sinfo", kSinfoHelp, sinfo};
 
 }  // namespace drover::cli::slurm

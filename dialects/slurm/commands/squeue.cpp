@@ -12,33 +12,33 @@
 namespace drover::cli::slurm {
 namespace {
 
-constexpr std::string_view kHelp = R"(Usage: squeue [OPTIONS]
+constexpr std::string_view kSqueueHelp = R"(Usage: squeue [OPTIONS]
 Lists jobs as Slurm's squeue does. 'drover why ID' says just why one waits, and until when.
   -j ids   -u users   --me   -p partitions   -t states|all   -n names   -A accounts   -q qos   -w nodes
   -h (no header)   -l (long)   -r (a line for each member)   -o '%.18i %t'   -O JobID,State   -S fields
 )";
 
 using enum Takes;
-constexpr auto kSpellings = std::to_array<Spelling>({{"jobs", value, 'j'},
-                                                     {"user", value, 'u'},
-                                                     {"me", nothing},
-                                                     {"partition", value, 'p'},
-                                                     {"states", value, 't'},
-                                                     {"name", value, 'n'},
-                                                     {"account", value, 'A'},
-                                                     {"qos", value, 'q'},
-                                                     {"nodelist", value, 'w'},
-                                                     {"noheader", nothing, 'h'},
-                                                     {"long", nothing, 'l'},
-                                                     {"array", nothing, 'r'},
-                                                     {"format", value, 'o'},
-                                                     {"Format", value, 'O'},
-                                                     {"sort", value, 'S'},
-                                                     {"clusters", value, 'M'},
-                                                     // These always hold.
-                                                     {"all", nothing, 'a'},
-                                                     {"only-job-state", nothing},
-                                                     {"local", nothing}});
+constexpr auto kSqueueOptions = std::to_array<OptionSpec>({{"jobs", value, 'j'},
+                                                           {"user", value, 'u'},
+                                                           {"me", nothing},
+                                                           {"partition", value, 'p'},
+                                                           {"states", value, 't'},
+                                                           {"name", value, 'n'},
+                                                           {"account", value, 'A'},
+                                                           {"qos", value, 'q'},
+                                                           {"nodelist", value, 'w'},
+                                                           {"noheader", nothing, 'h'},
+                                                           {"long", nothing, 'l'},
+                                                           {"array", nothing, 'r'},
+                                                           {"format", value, 'o'},
+                                                           {"Format", value, 'O'},
+                                                           {"sort", value, 'S'},
+                                                           {"clusters", value, 'M'},
+                                                           // These always hold.
+                                                           {"all", nothing, 'a'},
+                                                           {"only-job-state", nothing},
+                                                           {"local", nothing}});
 
 /// Null for the text that starts a line.
 Result<const JobField*> find_field(std::string_view key) {
@@ -51,14 +51,14 @@ Result<const JobField*> find_field(std::string_view key) {
   return key.empty() ? nullptr : &*found;
 }
 
-class Listing {
+class SqueueListing {
  public:
-  static Result<Listing> from(const Words& words) {
+  static Result<SqueueListing> from(const ParsedArguments& words) {
     const std::string usual =
         words.has('l')
             ? "%.18i %.9P %.8j %.8u %.8T %.10M %.9l %.6D %R"
             : os::variable("SQUEUE_FORMAT").value_or("%.18i %.9P %.8j %.8u %.2t %.10M %.6D %R");
-    Listing listing;
+    SqueueListing listing;
     DROVER_TRY(listing.columns_, words.has('O')
                                      ? parse_name_format(*words.value('O'))
                                      : parse_letter_format(words.value('o').value_or(usual)));
@@ -125,7 +125,8 @@ class Listing {
 };
 
 Result<int> squeue(const Arguments& arguments) {
-  DROVER_TRY(Words words, read_long_words(arguments, kSpellings, Operands::anywhere));
+  DROVER_TRY(ParsedArguments words,
+             parse_long_options(arguments, kSqueueOptions, Operands::anywhere));
   DROVER_CHECK(words.value('M').value_or("").empty() ? Result<>{} : unsupported("--clusters"));
   for (const std::string& ids : words.operands) {
     words.options.push_back({.value = ids, .name = "jobs"});
@@ -134,7 +135,7 @@ Result<int> squeue(const Arguments& arguments) {
     words.options.push_back({.value = "PD,R,S,CG", .name = "states"});
   }
   DROVER_TRY(const JobFilter filter, JobFilter::from(words));
-  DROVER_TRY(Listing listing, Listing::from(words));
+  DROVER_TRY(SqueueListing listing, SqueueListing::from(words));
   ListJobs query = filter.query();
   query.adds_recent = words.has('t');
   DROVER_TRY(Client client, connect());
@@ -155,6 +156,6 @@ Result<int> squeue(const Arguments& arguments) {
 
 }  // namespace
 
-constexpr Program kSqueue{"squeue", kHelp, squeue};
+constexpr Program kSqueue{"squeue", kSqueueHelp, squeue};
 
 }  // namespace drover::cli::slurm

@@ -24,7 +24,7 @@
 namespace drover::cli::slurm {
 namespace {
 
-constexpr std::string_view kHelp = R"(Usage: srun [OPTIONS] PROGRAM [ARG...]
+constexpr std::string_view kSrunHelp = R"(Usage: srun [OPTIONS] PROGRAM [ARG...]
 Inside a job, runs PROGRAM as tasks on the job's nodes. Elsewhere it first makes a job, with sbatch's
 options, and waits for it. Start MPI programs with mpirun: srun gives them no ranks.
   -n tasks   -N nodes   -c cpus   --ntasks-per-node   -w nodes   -x nodes   --overlap
@@ -33,19 +33,19 @@ options, and waits for it. Start MPI programs with mpirun: srun gives them no ra
 )";
 
 using enum Takes;
-constexpr auto kOwn = std::to_array<Spelling>({{"label", nothing, 'l'},
-                                               {"kill-on-bad-exit", glued_value, 'K'},
-                                               {"overlap", nothing},
-                                               {"pty", nothing},
-                                               {"mpi"},
-                                               // These always hold.
-                                               {"unbuffered", nothing, 'u'},
-                                               {"exact", nothing}});
+constexpr auto kSrunOptions = std::to_array<OptionSpec>({{"label", nothing, 'l'},
+                                                         {"kill-on-bad-exit", glued_value, 'K'},
+                                                         {"overlap", nothing},
+                                                         {"pty", nothing},
+                                                         {"mpi"},
+                                                         // These always hold.
+                                                         {"unbuffered", nothing, 'u'},
+                                                         {"exact", nothing}});
 
 /// What only a step reads, and what it reads along with its job.
-constexpr std::string_view kForStep =
+constexpr std::string_view kStepOptions =
     "label kill-on-bad-exit overlap mpi unbuffered exact output error open-mode";
-constexpr std::string_view kForBoth =
+constexpr std::string_view kStepAndJobOptions =
     "ntasks nodes cpus-per-task ntasks-per-node tasks-per-node nodelist exclude";
 
 std::optional<uint32_t> number_in(const char* variable) {
@@ -70,17 +70,17 @@ Result<std::vector<JobNode>> own_nodes() {
   return nodes;
 }
 
-Result<Shape> shape_of(const Words& words, const std::vector<JobNode>& nodes) {
-  Shape step;
+Result<TaskShape> shape_of(const ParsedArguments& words, const std::vector<JobNode>& nodes) {
+  TaskShape step;
   for (const Option& option : words.options) {
-    if (is_one_of(option.name, kForBoth)) {
+    if (is_one_of(option.name, kStepAndJobOptions)) {
       DROVER_CHECK(apply_resource_option(option, step).map_error([&](const Error& error) {
         return fail_at(option.place, error).value();
       }));
     } else if (is_one_of(option.name, "time dependency begin signal input") ||
                (option.name == "export" && uppercase(option.value) != "ALL")) {
       return unsupported(option.place + " on a step");
-    } else if (!is_one_of(option.name, kForStep) && !is_gpu_option(option) &&
+    } else if (!is_one_of(option.name, kStepOptions) && !is_gpu_option(option) &&
                !is_one_of(option.name, "chdir exclusive export quiet")) {
       warn(option.place + " has no effect on a step");
     }
@@ -95,7 +95,7 @@ Result<Shape> shape_of(const Words& words, const std::vector<JobNode>& nodes) {
 }
 
 void describe_step(const std::vector<JobNode>& nodes, const std::vector<uint32_t>& tasks,
-                   const Shape& step) {
+                   const TaskShape& step) {
   std::vector<std::string> names;
   std::vector<std::string> counts;
   for (size_t i = 0; i < nodes.size(); ++i) {
@@ -132,9 +132,9 @@ bool is_input_empty() {
           input.st_rdev == null.st_rdev);
 }
 
-Result<int> run_step(const Words& words) {
+Result<int> run_step(const ParsedArguments& words) {
   DROVER_TRY(const std::vector<JobNode> nodes, own_nodes());
-  DROVER_TRY(Shape step, shape_of(words, nodes));
+  DROVER_TRY(TaskShape step, shape_of(words, nodes));
   const uint32_t node_count =
       std::min(step.nodes.value_or(static_cast<uint32_t>(nodes.size())), step.tasks.value());
   DROVER_TRY(const bool has_own_gpus, read_gpu_options(words, node_count, step));
@@ -155,17 +155,17 @@ Result<int> run_step(const Words& words) {
         "Unable to create step: More processors requested than permitted; the job has {} on {}",
         counted(std::reduce(cores.begin(), cores.end()), "core"), counted(nodes.size(), "node"));
   }
-  const os::Path ledger = os::Path(os::variable("DROVER_SCRATCH").value_or("")) / ".srun";
-  DROVER_TRY(const Claim claim, words.has("overlap") || os::variable("SLURM_STEP_ID")
-                                    ? Claim()
-                                    : Claim::await(ledger, step, nodes));
-  const std::vector<uint32_t>& tasks = claim.tasks.empty() ? *alone : claim.tasks;
-  DROVER_TRY(const std::string number, next_step_number(ledger));
+  const os::Path lock_file = os::Path(os::variable("DROVER_SCRATCH").value_or("")) / ".srun";
+  DROVER_TRY(const StepAllocation allocation, words.has("overlap") || os::variable("SLURM_STEP_ID")
+                                                  ? StepAllocation()
+                                                  : StepAllocation::await(lock_file, step, nodes));
+  const std::vector<uint32_t>& tasks = allocation.tasks.empty() ? *alone : allocation.tasks;
+  DROVER_TRY(const std::string number, next_step_number(lock_file));
   ::setenv("SLURM_STEP_ID", number.c_str(), 1);
   ::setenv("SLURM_STEPID", number.c_str(), 1);
   describe_step(nodes, tasks, step);
   if (has_own_gpus) {
-    assign_gpus(step, tasks, claim);
+    assign_gpus(step, tasks, allocation);
   }
 
   DROVER_CHECK(check_choice(words.value("open-mode").value_or("append"), "append truncate"));
@@ -201,16 +201,16 @@ Result<int> run_step(const Words& words) {
 }
 
 /// The job runs srun again, with what is for the step.
-Result<int> run_as_job(const Words& words) {
+Result<int> run_as_job(const ParsedArguments& words) {
   std::vector<Option> options = {
       {.value = name_of_command(words.operands.front()), .name = "job-name"}};
   Arguments inner = {"{programs}/srun"};
   for (const Option& option : words.options) {
-    if (is_one_of(option.name, kForStep) || is_one_of(option.name, kForBoth)) {
+    if (is_one_of(option.name, kStepOptions) || is_one_of(option.name, kStepAndJobOptions)) {
       inner.push_back(literal_template(
           fmt::format("--{}{}{}", option.name, option.value.empty() ? "" : "=", option.value)));
     }
-    if (!is_one_of(option.name, kForStep)) {
+    if (!is_one_of(option.name, kStepOptions)) {
       options.push_back(option);
     }
   }
@@ -237,11 +237,12 @@ Result<int> run_as_job(const Words& words) {
 }
 
 Result<int> srun(const Arguments& arguments) {
-  if (!arguments.empty() && arguments.front() == kTaskWord) {
+  if (!arguments.empty() && arguments.front() == kTaskFlag) {
     return run_task({arguments.begin() + 1, arguments.end()});
   }
-  const std::vector<Spelling> spellings = spellings_with(kOwn);
-  DROVER_TRY(const Words words, read_long_words(arguments, spellings, Operands::last));
+  const std::vector<OptionSpec> option_specs = common_options_with(kSrunOptions);
+  DROVER_TRY(const ParsedArguments words,
+             parse_long_options(arguments, option_specs, Operands::last));
   if (words.operands.empty()) {
     return fail(Fault::invalid, "No command given to execute.");
   }
@@ -253,6 +254,6 @@ Result<int> srun(const Arguments& arguments) {
 
 }  // namespace
 
-constexpr Program kSrun{"srun", kHelp, srun};
+constexpr Program kSrun{"srun", kSrunHelp, srun};
 
 }  // namespace drover::cli::slurm

@@ -11,7 +11,7 @@ namespace drover::cli::slurm {
 namespace {
 
 /// Locks cannot be awaited several at a time.
-constexpr Duration kBetweenLooks{100};
+constexpr Duration kPollInterval{100};
 
 /// Byte 0 lets one step choose at a time. Each core and GPU has one after it.
 bool lock(const os::Fd& file, int command, short type, off_t byte) {
@@ -58,11 +58,11 @@ uint64_t gpus_in(const std::vector<Amount>& amounts) {
 
 }  // namespace
 
-uint64_t gpus_needed(const Shape& step, uint32_t tasks) {
+uint64_t gpus_needed(const TaskShape& step, uint32_t tasks) {
   return tasks == 0 ? 0 : std::max(gpus_in(step.per_node), gpus_in(step.per_task) * tasks);
 }
 
-uint32_t usable_cores(const Shape& step, uint32_t cores, uint32_t gpus) {
+uint32_t usable_cores(const TaskShape& step, uint32_t cores, uint32_t gpus) {
   if (gpus_in(step.per_node) > gpus) {
     return 0;
   }
@@ -72,7 +72,8 @@ uint32_t usable_cores(const Shape& step, uint32_t cores, uint32_t gpus) {
                          std::min<uint64_t>(cores, gpus / each * step.cores_per_task.value_or(1)));
 }
 
-std::optional<std::vector<uint32_t>> lay_out(const Shape& step, const std::vector<JobNode>& nodes,
+std::optional<std::vector<uint32_t>> lay_out(const TaskShape& step,
+                                             const std::vector<JobNode>& nodes,
                                              const std::vector<uint32_t>& free) {
   std::vector<uint32_t> room(nodes.size());
   uint32_t used_nodes = 0;
@@ -105,33 +106,35 @@ std::optional<std::vector<uint32_t>> lay_out(const Shape& step, const std::vecto
   return tasks;
 }
 
-Result<Claim> Claim::await(const os::Path& file, const Shape& step,
-                           const std::vector<JobNode>& nodes) {
+Result<StepAllocation> StepAllocation::await(const os::Path& file, const TaskShape& step,
+                                             const std::vector<JobNode>& nodes) {
   while (true) {
-    Claim claim;
-    DROVER_TRY(claim.file_, os::open(file, O_RDWR | O_CREAT));
-    DROVER_CHECK(lock(claim.file_, F_OFD_SETLKW, F_WRLCK, 0) ? Result<>{}
-                                                             : os::failure("lock", file.native()));
+    StepAllocation allocation;
+    DROVER_TRY(allocation.file_, os::open(file, O_RDWR | O_CREAT));
+    DROVER_CHECK(lock(allocation.file_, F_OFD_SETLKW, F_WRLCK, 0)
+                     ? Result<>{}
+                     : os::failure("lock", file.native()));
     off_t byte = 1;
-    std::vector<Locked> cores = take_free(claim.file_, nodes, &JobNode::cores, byte);
-    std::vector<Locked> gpus = take_free(claim.file_, nodes, &JobNode::gpus, byte);
+    std::vector<Locked> cores = take_free(allocation.file_, nodes, &JobNode::cores, byte);
+    std::vector<Locked> gpus = take_free(allocation.file_, nodes, &JobNode::gpus, byte);
     std::vector<uint32_t> free(nodes.size());
     for (size_t i = 0; i < nodes.size(); ++i) {
       free[i] = usable_cores(step, cores[i].size(), gpus[i].size());
     }
     const auto tasks = lay_out(step, nodes, free);
-    claim.tasks = tasks.value_or(std::vector<uint32_t>(nodes.size()));
+    allocation.tasks = tasks.value_or(std::vector<uint32_t>(nodes.size()));
     for (size_t i = 0; i < nodes.size(); ++i) {
-      cores[i].keep(claim.file_, size_t{claim.tasks[i]} * step.cores_per_task.value_or(1));
-      gpus[i].keep(claim.file_, gpus_needed(step, claim.tasks[i]));
-      claim.gpus.push_back(gpus[i].places);
+      cores[i].keep(allocation.file_,
+                    size_t{allocation.tasks[i]} * step.cores_per_task.value_or(1));
+      gpus[i].keep(allocation.file_, gpus_needed(step, allocation.tasks[i]));
+      allocation.gpus.push_back(gpus[i].places);
     }
     if (tasks) {
-      lock(claim.file_, F_OFD_SETLK, F_UNLCK, 0);
-      return claim;
+      lock(allocation.file_, F_OFD_SETLK, F_UNLCK, 0);
+      return allocation;
     }
     // The next step to choose waits for this one, so only one of them keeps looking.
-    std::this_thread::sleep_for(kBetweenLooks);
+    std::this_thread::sleep_for(kPollInterval);
   }
 }
 

@@ -59,7 +59,7 @@ void count_gpus(std::vector<JobNode>& nodes) {
   }
 }
 
-Result<bool> read_gpu_options(const Words& words, uint32_t nodes, Shape& step) {
+Result<bool> read_gpu_options(const ParsedArguments& words, uint32_t nodes, TaskShape& step) {
   ::unsetenv(kAssignment);
   bool has_option = false;
   for (const Option& option : words.options) {
@@ -79,7 +79,8 @@ Result<bool> read_gpu_options(const Words& words, uint32_t nodes, Shape& step) {
   return has_option || !step.per_task.empty();
 }
 
-void assign_gpus(const Shape& step, const std::vector<uint32_t>& tasks, const Claim& claim) {
+void assign_gpus(const TaskShape& step, const std::vector<uint32_t>& tasks,
+                 const StepAllocation& allocation) {
   std::vector<std::string> lists;
   const bool has_own = !step.per_task.empty();
   for (size_t node = 0; node < tasks.size(); ++node) {
@@ -87,7 +88,7 @@ void assign_gpus(const Shape& step, const std::vector<uint32_t>& tasks, const Cl
     for (uint64_t task = 0; task < tasks[node]; ++task) {
       std::vector<uint64_t> places;
       for (uint64_t next = has_own ? task * each : 0; places.size() < each; ++next) {
-        places.push_back(claim.gpus.empty() ? next : claim.gpus[node].at(next));
+        places.push_back(allocation.gpus.empty() ? next : allocation.gpus[node].at(next));
       }
       lists.push_back(fmt::to_string(fmt::join(places, ",")));
     }

@@ -65,7 +65,7 @@ Result<os::Fd> open_output(const std::string& pattern, bool truncates) {
 }
 
 /// Tasks are numbered node by node.
-void set_place(uint32_t task) {
+void set_task_variables(uint32_t task) {
   const std::string counts = variable("SLURM_STEP_TASKS_PER_NODE");
   uint32_t local = task;
   uint32_t node = 0;
@@ -87,7 +87,7 @@ void set_place(uint32_t task) {
   }
 }
 
-[[noreturn]] void become(const Arguments& command) {
+[[noreturn]] void exec_command(const Arguments& command) {
   ::execvp(command.front().c_str(), os::c_strings(command).data());
   report("error: " + os::failure("run", quote(command.front())).value().message);
   ::_exit(kCannotRun);
@@ -135,7 +135,7 @@ Result<int> run_labelled(const Arguments& command) {
   if (child == 0) {
     ::dup2(ends[0].get(), STDOUT_FILENO);
     ::dup2(ends[1].get(), STDERR_FILENO);
-    become(command);
+    exec_command(command);
   }
   ends = {};
   // The task gets them too, and its last output must still be copied.
@@ -161,7 +161,7 @@ Result<int> run_labelled(const Arguments& command) {
 
 Arguments task_command(const TaskSetup& setup, const Arguments& command) {
   Arguments words = {
-      os::sibling_program("srun"), std::string(kTaskWord),    setup.output, setup.error,
+      os::sibling_program("srun"), std::string(kTaskFlag),    setup.output, setup.error,
       setup.appends ? "a" : "",    setup.has_label ? "l" : ""};
   words.insert(words.end(), command.begin(), command.end());
   return words;
@@ -179,10 +179,10 @@ Result<> prepare_files(const TaskSetup& setup) {
 
 Result<int> run_task(const Arguments& words) {
   if (words.size() <= kSetupWords) {
-    return fail(Fault::invalid, "{} is for srun's own use", kTaskWord);
+    return fail(Fault::invalid, "{} is for srun's own use", kTaskFlag);
   }
   const uint32_t task = parse_integer<uint32_t>(variable("DROVER_TASK_INDEX")).value_or(0);
-  set_place(task);
+  set_task_variables(task);
   DROVER_CHECK(hide_other_gpus(task));
   const TaskSetup setup{words[0], words[1].empty() ? words[0] : words[1], !words[2].empty(),
                         !words[3].empty()};
@@ -198,7 +198,7 @@ Result<int> run_task(const Arguments& words) {
   }
   const Arguments command(words.begin() + kSetupWords, words.end());
   if (!setup.has_label) {
-    become(command);
+    exec_command(command);
   }
   return run_labelled(command);
 }

@@ -3,13 +3,13 @@
 #include <string>
 #include <string_view>
 
-#include "dialects/common/words.hpp"
+#include "dialects/common/options.hpp"
 
 // srun starts itself for each task, with this word first, to set the task's variables and streams.
 
 namespace drover::cli::slurm {
 
-inline constexpr std::string_view kTaskWord = "--as-task";
+inline constexpr std::string_view kTaskFlag = "--as-task";
 
 struct TaskSetup {
   std::string output;  ///< Patterns. Empty: as srun's own.
@@ -21,7 +21,7 @@ struct TaskSetup {
 Arguments task_command(const TaskSetup& setup, const Arguments& command);
 /// Empties the files that the tasks will share.
 Result<> prepare_files(const TaskSetup& setup);
-/// Takes the words that follow kTaskWord.
+/// Takes the words that follow kTaskFlag.
 Result<int> run_task(const Arguments& words);
 
 }  // namespace drover::cli::slurm

@@ -1,11 +1,11 @@
-#include "dialects/pbs/site/accounting.hpp"
+#include "dialects/pbs/status/accounting.hpp"
 
 #include <algorithm>
 
 #include "client/text/dates.hpp"
 #include "client/text/escapes.hpp"
 #include "core/base/text.hpp"
-#include "dialects/pbs/site/attributes.hpp"
+#include "dialects/pbs/status/attributes.hpp"
 
 namespace drover::cli::pbs {
 namespace {

@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "client/connection/client.hpp"
-#include "dialects/common/words.hpp"
+#include "dialects/common/options.hpp"
 
 // Each dialect is one executable, which does the work of the command that it was called as.
 
@@ -16,17 +16,17 @@ struct Program {
   Result<int> (*body)(const Arguments&);
 };
 
-struct Dialect {
+struct CommandSuite {
   std::span<const Program* const> programs;
   std::string (*version)();
   /// Tells the user, and returns the exit code.
-  int (*complain)(const Error&);
+  int (*report_error)(const Error&);
 };
 
-int run_dialect(const Dialect& dialect, int argc, char** argv);
+int run_command_suite(const CommandSuite& dialect, int argc, char** argv);
 
 /// Sends one change for each id, and complains of each that fails. Returns the last exit code.
 Result<int> control_each(Client& client, const Control& change, const std::vector<JobId>& ids,
-                         const std::function<int(const JobId&, const Error&)>& complain);
+                         const std::function<int(const JobId&, const Error&)>& report_error);
 
 }  // namespace drover::cli

@@ -22,7 +22,7 @@ struct Option {
   std::string_view name;  ///< From its Spelling, if it has one.
 };
 
-struct Words {
+struct ParsedArguments {
   std::vector<Option> options;
   std::vector<std::string> operands;
   std::optional<size_t> dashes_at;  ///< The number of operands before "--", if that is there.
@@ -35,7 +35,7 @@ struct Words {
 
 enum class Takes : uint8_t { nothing, value, glued_value, two_values };
 
-struct Spelling {
+struct OptionSpec {
   std::string_view name;
   Takes takes = Takes::value;
   char letter = 0;
@@ -46,20 +46,23 @@ enum class Operands : uint8_t { anywhere, last };
 // In all three, `place` starts each message, unless it is empty.
 
 /// As GNU getopt. If `letters` starts with +, the first operand ends the options.
-Result<Words> read_words(const Arguments& words, std::string_view letters,
-                         const std::string& place = "");
+Result<ParsedArguments> parse_short_options(const Arguments& words, std::string_view letters,
+                                            const std::string& place = "");
 /// As GNU getopt_long.
-Result<Words> read_long_words(const Arguments& words, std::span<const Spelling> spellings,
-                              Operands operands, const std::string& place = "");
+Result<ParsedArguments> parse_long_options(const Arguments& words,
+                                           std::span<const OptionSpec> option_specs,
+                                           Operands operands, const std::string& place = "");
 /// Whole names after one dash, up to the first operand. Two values are joined by a blank.
-Result<Words> read_dashed_words(const Arguments& words, std::span<const Spelling> spellings,
-                                const std::string& place = "");
+Result<ParsedArguments> parse_single_dash_options(const Arguments& words,
+                                                  std::span<const OptionSpec> option_specs,
+                                                  const std::string& place = "");
 
-using WordReader = std::function<Result<Words>(const Arguments&, const std::string& place)>;
+using OptionParser =
+    std::function<Result<ParsedArguments>(const Arguments&, const std::string& place)>;
 /// The options in a script's directives, in order. Other words are dropped, with a warning.
-Result<std::vector<Option>> read_options(const std::vector<Directive>& directives,
-                                         const WordReader& read,
-                                         std::vector<std::string>& warnings);
+Result<std::vector<Option>> options_of_directives(const std::vector<Directive>& directives,
+                                                  const OptionParser& read,
+                                                  std::vector<std::string>& warnings);
 
 std::optional<std::string> last_value(const std::vector<Option>& options, char letter);
 /// Refuses the first of these letters that is among the options.

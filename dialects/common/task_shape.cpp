@@ -1,4 +1,4 @@
-#include "dialects/common/shape.hpp"
+#include "dialects/common/task_shape.hpp"
 
 #include <algorithm>
 
@@ -16,7 +16,7 @@ uint64_t times(uint64_t amount, uint64_t count) {
   return std::min(amount, (limits::kAmount / count) + 1) * count;
 }
 
-Result<uint64_t> fewest_nodes(const Shape& shape, uint64_t tasks, const Submitter& submitter) {
+Result<uint64_t> fewest_nodes(const TaskShape& shape, uint64_t tasks, const Submitter& submitter) {
   if (tasks == 1 || !submitter.may_ask_server) {
     return 1;
   }
@@ -32,7 +32,7 @@ Result<uint64_t> fewest_nodes(const Shape& shape, uint64_t tasks, const Submitte
   return most_tasks == 0 ? 1 : divided_up(tasks, most_tasks);
 }
 
-Chunk chunk_of(const Shape& shape, uint64_t count, uint64_t tasks) {
+Chunk chunk_of(const TaskShape& shape, uint64_t count, uint64_t tasks) {
   const uint64_t cores = times(shape.cores_per_task.value_or(1), tasks);
   Chunk chunk{static_cast<uint32_t>(count), shape.per_node, shape.properties, false,
               static_cast<uint32_t>(tasks)};
@@ -47,7 +47,7 @@ Chunk chunk_of(const Shape& shape, uint64_t count, uint64_t tasks) {
 }
 
 /// The first nodes get the odd tasks, and the names.
-std::vector<Chunk> spread(const Shape& shape, uint64_t nodes, uint64_t tasks) {
+std::vector<Chunk> spread(const TaskShape& shape, uint64_t nodes, uint64_t tasks) {
   std::vector<Chunk> chunks;
   for (uint64_t node = 0; node < nodes; ++node) {
     const uint64_t own = (tasks / nodes) + (node < tasks % nodes ? 1 : 0);
@@ -65,12 +65,12 @@ std::vector<Chunk> spread(const Shape& shape, uint64_t nodes, uint64_t tasks) {
 
 }  // namespace
 
-void Shape::set_per_node(const Amount& amount) {
+void TaskShape::set_per_node(const Amount& amount) {
   std::erase_if(per_node, [&](const Amount& old) { return old.resource == amount.resource; });
   per_node.push_back(amount);
 }
 
-Result<ResourceRequest> request_for(const Shape& shape, const Submitter& submitter) {
+Result<ResourceRequest> request_for(const TaskShape& shape, const Submitter& submitter) {
   ResourceRequest request = shape.request;
   if (shape.hosts.size() > shape.most_nodes.value_or(UINT32_MAX)) {
     return fail(

@@ -4,14 +4,14 @@
 #include <vector>
 
 #include "client/connection/posix/site_settings.hpp"
-#include "dialects/pbs/site/attributes.hpp"
 #include "dialects/pbs/site/statements.hpp"
+#include "dialects/pbs/status/attributes.hpp"
 
 // The attributes of Torque's server, queues and nodes, as Drover's settings.
 
 namespace drover::cli::pbs {
 
-struct Subject {
+struct ObjectRef {
   Object object = Object::server;
   std::string name;
 
@@ -24,13 +24,13 @@ using SiteAttributes = std::vector<std::pair<std::string, Values>>;
 
 /// Returns why the attribute has no effect, or nothing if it has. Refuses one that is not
 /// supported.
-Result<std::string> assign(SiteSettings& site, const Subject& subject,
+Result<std::string> assign(SiteSettings& site, const ObjectRef& target,
                            const Assignment& assignment);
 /// As Torque's, a new queue neither takes nor starts jobs.
-Result<> create(SiteSettings& site, const Subject& subject);
+Result<> create(SiteSettings& site, const ObjectRef& target);
 
 /// Those that are set, as assign() would take them.
-SiteAttributes attributes_in(const SiteSettings& site, const Subject& subject);
+SiteAttributes attributes_in(const SiteSettings& site, const ObjectRef& target);
 /// With each list on one line.
 std::vector<Attribute> listed(const SiteAttributes& attributes);
 

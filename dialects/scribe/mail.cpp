@@ -1,15 +1,15 @@
-#include "dialects/scribe/letter.hpp"
+#include "dialects/scribe/mail.hpp"
 
 #include "client/text/escapes.hpp"
 #include "core/base/text.hpp"
 #include "core/model/outcome_text.hpp"
-#include "dialects/pbs/site/attributes.hpp"
+#include "dialects/pbs/status/attributes.hpp"
 
 namespace drover::cli {
 namespace {
 
 /// In Torque's words, by which people's filters sort it.
-std::string news_of(JobView job) {
+std::string mail_body(JobView job) {
   job.status.redact();  // Mail travels in the clear.
   const JobStatus& status = job.status;
   if (!has_ended(status.state)) {
@@ -37,27 +37,27 @@ std::string news_of(JobView job) {
 
 }  // namespace
 
-Result<Letter> letter_for(const Notice& notice, const JobDefinition& job,
-                          const NoticeBatch& dispatch) {
-  const MailSettings& settings = dispatch.mail;
-  Letter letter{job.spec.mail.to.empty() ? std::vector{job.owner} : job.spec.mail.to};
-  for (std::string& address : letter.to) {
+Result<MailMessage> compose_mail(const Notice& notice, const JobDefinition& job,
+                                 const NoticeBatch& batch) {
+  const MailSettings& settings = batch.mail;
+  MailMessage mail{job.spec.mail.to.empty() ? std::vector{job.owner} : job.spec.mail.to};
+  for (std::string& address : mail.to) {
     DROVER_CHECK(validate_mail_address(address));
     address += address.find('@') == std::string::npos && !settings.domain.empty()
                    ? "@" + settings.domain
                    : "";
   }
-  const std::string id = pbs::full_id(notice.job, notice.status.array.has_value(), dispatch.server);
+  const std::string id = pbs::full_id(notice.job, notice.status.array.has_value(), batch.server);
   const auto hosts = pbs::exec_host(notice.status);
-  letter.text = fmt::format(
+  mail.text = fmt::format(
       "{}To: {}\nSubject: PBS JOB {}\nPrecedence: bulk\nAuto-Submitted: "
       "auto-generated\nMIME-Version: 1.0\n"
       "Content-Type: text/plain; charset=UTF-8\nContent-Transfer-Encoding: 8bit\n\nPBS Job Id: "
       "{}\nJob Name:   {}\n{}{}",
-      settings.from.empty() ? "" : "From: " + settings.from + "\n", join(letter.to, ",\n "), id, id,
+      settings.from.empty() ? "" : "From: " + settings.from + "\n", join(mail.to, ",\n "), id, id,
       escape_bytes(job.spec.name), hosts ? fmt::format("Exec host:  {:.900}\n", *hosts) : "",
-      news_of({notice.job, job, notice.status}));
-  return letter;
+      mail_body({notice.job, job, notice.status}));
+  return mail;
 }
 
 }  // namespace drover::cli

@@ -9,7 +9,7 @@
 namespace drover::cli {
 
 /// A request in terms of tasks, as Slurm, Grid Engine and LSF make it.
-struct Shape {
+struct TaskShape {
   std::optional<uint32_t> nodes;
   std::optional<uint32_t> most_nodes;
   std::optional<uint32_t> tasks;
@@ -29,6 +29,6 @@ struct Shape {
 
 /// Tasks go wherever there is room, unless something is asked for each node. Then they go on as few
 /// nodes as the cluster's largest would allow. Each task is a line in the node file.
-Result<ResourceRequest> request_for(const Shape& shape, const Submitter& submitter);
+Result<ResourceRequest> request_for(const TaskShape& shape, const Submitter& submitter);
 
 }  // namespace drover::cli

@@ -1,4 +1,4 @@
-#include "dialects/pbs/site/program.hpp"
+#include "dialects/pbs/commands/program.hpp"
 
 #include <algorithm>
 #include <array>
@@ -70,12 +70,12 @@ Result<Client> connect_with(const std::vector<Option>& options) {
                      : std::optional<Duration>(std::chrono::seconds(std::max(*seconds, 1))));
 }
 
-int complain(const Error& error) {
+int report_error(const Error& error) {
   report(torque_message(error));
   return exit_code_of(error);
 }
 
-bool speaks_pro() {
+bool emulates_pro() {
   const auto chosen = os::variable("DROVER_PBS_PRO");
   return chosen ? chosen != "0" : own_host().speaks_pbs_pro;
 }

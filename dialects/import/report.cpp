@@ -1,4 +1,4 @@
-#include "dialects/import/findings.hpp"
+#include "dialects/import/report.hpp"
 
 #include <algorithm>
 #include <array>
@@ -16,39 +16,40 @@ constexpr std::array kVerdicts = {"carried over", "without effect", "unsupported
 
 }  // namespace
 
-void Findings::add(std::string place, const std::string& text, const Result<Ruling>& ruling) {
+void ImportReport::add(std::string place, const std::string& text,
+                       const Result<ImportResult>& result) {
   const std::vector<std::string_view> words = words_of(text);
   all_.push_back({std::move(place), join({words.begin(), words.end()}, " "),
-                  ruling ? *ruling
-                         : Ruling{Verdict::unsupported,
-                                  replace_all(ruling.error().message, "; remove it", "")}});
+                  result ? *result
+                         : ImportResult{ImportVerdict::unsupported,
+                                        replace_all(result.error().message, "; remove it", "")}});
 }
 
-void Findings::revise(const std::string& place, const Ruling& ruling) {
-  for (Finding& finding : all_) {
-    if (finding.place == place && finding.ruling.verdict == Verdict::carried_over) {
-      finding.ruling = ruling;
+void ImportReport::revise(const std::string& place, const ImportResult& result) {
+  for (ReportEntry& entry : all_) {
+    if (entry.place == place && entry.result.verdict == ImportVerdict::carried_over) {
+      entry.result = result;
     }
   }
 }
 
-void Findings::print(bool as_json) const {
+void ImportReport::print(bool as_json) const {
   constexpr std::array kColours = {Colour::green, Colour::dim, Colour::red};
   json::List list;
   std::array<size_t, kVerdicts.size()> counts{};
-  for (const auto& [place, text, ruling] : all_) {
-    const size_t verdict = value_of(ruling.verdict);
+  for (const auto& [place, text, result] : all_) {
+    const size_t verdict = value_of(result.verdict);
     ++counts.at(verdict);
     as_json ? list.add(json::Object()
                            .add("place", place)
                            .add("text", text)
                            .add("verdict", kVerdicts.at(verdict))
-                           .add("note", json::unless_empty(ruling.note))
+                           .add("note", json::unless_empty(result.note))
                            .text())
             : cli::print(fmt::format(
                   "{}: {}: {}{}\n", escape_bytes(place),
                   paint(kVerdicts.at(verdict), kColours.at(verdict)), escape_bytes(text),
-                  ruling.note.empty() ? "" : " (" + escape_bytes(ruling.note) + ")"));
+                  result.note.empty() ? "" : " (" + escape_bytes(result.note) + ")"));
   }
   as_json ? list.close()
           : cli::print(fmt::format("\n{} carried over, {} without effect, {} unsupported.\n",

@@ -1,4 +1,4 @@
-#include "dialects/common/headers.hpp"
+#include "dialects/registry.hpp"
 
 #include <algorithm>
 
@@ -12,15 +12,15 @@ namespace {
 
 struct Known {
   std::string_view prefix;
-  Result<Words> (*read)(const Arguments&, const std::string&);
+  Result<ParsedArguments> (*read)(const Arguments&, const std::string&);
   decltype(Header::translate) translate;
 };
 
 constexpr auto kKnown =
-    std::to_array<Known>({{pbs::kPrefix, pbs::read_directive, pbs::translate},
-                          {slurm::kPrefix, slurm::read_directive, slurm::translate},
-                          {lsf::kPrefix, lsf::read_directive, lsf::translate},
-                          {sge::kPrefix, sge::read_directive, sge::translate}});
+    std::to_array<Known>({{pbs::kPrefix, pbs::parse_options, pbs::translate},
+                          {slurm::kPrefix, slurm::parse_options, slurm::translate},
+                          {lsf::kPrefix, lsf::parse_options, lsf::translate},
+                          {sge::kPrefix, sge::parse_options, sge::translate}});
 
 Result<std::vector<Directive>> scan(const Script& script, std::string_view prefix,
                                     Warnings& warnings) {
@@ -52,7 +52,7 @@ Result<std::optional<Header>> find_header(const Script& script, Warnings& warnin
     DROVER_CHECK(directives.map([](const auto& /*lines*/) {}));
     if (!directives->empty()) {
       std::ranges::move(own, std::back_inserter(warnings));
-      DROVER_TRY(std::vector<Option> options, read_options(*directives, read, warnings));
+      DROVER_TRY(std::vector<Option> options, options_of_directives(*directives, read, warnings));
       return Header{prefix, std::move(options), translate};
     }
     std::ranges::move(own, std::back_inserter(of_all));

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "dialects/common/programs.hpp"
+#include "dialects/common/commands/program.hpp"
 
 // What Torque's commands share.
 
@@ -18,10 +18,10 @@ int exit_code_of(const Error& error);
 /// Starts with Torque's own phrase, where it has one that programs look for.
 std::string torque_message(const Error& error);
 /// Reports the error, and returns its exit code.
-int complain(const Error& error);
+int report_error(const Error& error);
 
 /// Whether this host's or this user's settings ask for PBS Pro's output in place of Torque's.
-bool speaks_pro();
+bool emulates_pro();
 
 /// Honours -b and PBS_CLIENTRETRY.
 Result<Client> connect_with(const std::vector<Option>& options);

@@ -1,4 +1,4 @@
-#include "dialects/pbs/site/attributes.hpp"
+#include "dialects/pbs/status/attributes.hpp"
 
 #include <algorithm>
 #include <array>
@@ -50,7 +50,7 @@ class Attributes {
   std::vector<Attribute> list_;
 };
 
-void add_resource_list(Attributes& attributes, const JobSpec& spec, Accent accent) {
+void add_resource_list(Attributes& attributes, const JobSpec& spec, Variant variant) {
   constexpr std::string_view kGroup = "Resource_List.";
   std::map<std::string, std::string> resources;
   for (const auto& [name, value, is_private] : spec.labels) {
@@ -65,7 +65,7 @@ void add_resource_list(Attributes& attributes, const JobSpec& spec, Accent accen
     resources.try_emplace("nodes", fmt::format("{}:ppn={}", nodes, asked.cores / nodes));
   }
   resources["nodect"] = std::to_string(spec.resources.nodes().value_or(1));
-  if (accent == Accent::pro) {
+  if (variant == Variant::pro) {
     resources["ncpus"] = std::to_string(asked.cores);
   }
   if (asked.memory.count > 0) {
@@ -109,11 +109,11 @@ Environment variables_of(const Environment* stored, Environment origin) {
   return origin;
 }
 
-void add_progress(Attributes& all, const JobView& job, Time now, Accent accent) {
+void add_progress(Attributes& all, const JobView& job, Time now, Variant variant) {
   const JobSpec& spec = job.definition.spec;
   const JobStatus& status = job.status;
-  const bool is_pro = accent == Accent::pro;
-  const auto code = exit_status(status, accent);
+  const bool is_pro = variant == Variant::pro;
+  const auto code = exit_status(status, variant);
   if (const auto undelivered = describe_undelivered(job.id, status); code) {
     all.add("comment",
             "Job " + describe_end(status) + (undelivered ? ", but " + *undelivered : ""));
@@ -153,12 +153,12 @@ std::string hold_types(const JobStatus& status) {
   return types.empty() ? "n" : types;
 }
 
-char state_letter(const JobView& job, Accent accent) {
+char state_letter(const JobView& job, Variant variant) {
   const JobStatus& status = job.status;
-  if (accent == Accent::pro && has_ended(status.state)) {
+  if (variant == Variant::pro && has_ended(status.state)) {
     return job.id.index ? 'X' : 'F';
   }
-  if (accent == Accent::pro && status.array && status.started) {
+  if (variant == Variant::pro && status.array && status.started) {
     return 'B';
   }
   if (status.state == State::waiting) {
@@ -176,7 +176,7 @@ std::string job_name(const JobView& job) {
   return job.id.index ? fmt::format("{}-{}", name, *job.id.index) : name;
 }
 
-std::optional<int32_t> exit_status(const JobStatus& status, Accent accent) {
+std::optional<int32_t> exit_status(const JobStatus& status, Variant variant) {
   constexpr auto kCodes = std::to_array<std::pair<Reason, int32_t>>({{Reason::bad_directory, -2},
                                                                      {Reason::prologue, -2},
                                                                      {Reason::stage_in, -1},
@@ -195,7 +195,7 @@ std::optional<int32_t> exit_status(const JobStatus& status, Accent accent) {
   constexpr auto kProCodes = std::to_array<std::pair<Reason, int32_t>>(
       {{Reason::memory_limit, -27}, {Reason::cpu_limit, -28}, {Reason::time_limit, -29}});
   for (const auto& [reason, code] : kProCodes) {
-    if (outcome.reason == reason && accent == Accent::pro) {
+    if (outcome.reason == reason && variant == Variant::pro) {
       return code;
     }
   }
@@ -212,7 +212,7 @@ std::optional<int32_t> exit_status(const JobStatus& status, Accent accent) {
   return has_code ? outcome.exit_code : kDeletedWhileQueued;
 }
 
-std::optional<std::string> exec_host(const JobStatus& status, Accent accent) {
+std::optional<std::string> exec_host(const JobStatus& status, Variant variant) {
   if (!status.allocation || !status.started) {
     return std::nullopt;
   }
@@ -220,7 +220,7 @@ std::optional<std::string> exec_host(const JobStatus& status, Accent accent) {
   for (const NodeShare& share : status.allocation->shares) {
     const uint32_t cores = share.resources.cores;
     const std::string more =
-        accent == Accent::pro ? fmt::format("*{}", cores) : fmt::format("-{}", cores - 1);
+        variant == Variant::pro ? fmt::format("*{}", cores) : fmt::format("-{}", cores - 1);
     hosts.push_back(share.node + "/0" + (cores <= 1 ? "" : more));
   }
   return join(hosts, "+");
@@ -236,7 +236,7 @@ std::string size_text(Bytes size) {
 }
 
 std::vector<Attribute> attributes_of(const JobView& job, const std::string& server, Time now,
-                                     Accent accent, const Environment* variables) {
+                                     Variant variant, const Environment* variables) {
   const JobSpec& spec = job.definition.spec;
   const JobStatus& status = job.status;
   const Time submitted = job.definition.submitted;
@@ -255,7 +255,7 @@ std::vector<Attribute> attributes_of(const JobView& job, const std::string& serv
   all.add("Job_Name", job_name(job));
   all.add("Job_Owner", fmt::format("{}@{}", job.definition.owner, host));
   add_resources_used(all, status, now);
-  all.add("job_state", std::string(1, state_letter(job, accent)));
+  all.add("job_state", std::string(1, state_letter(job, variant)));
   all.add("queue", spec.queue);
   all.add("server", server);
   all.add_if_set("Account_Name", spec.account);
@@ -263,7 +263,7 @@ std::vector<Attribute> attributes_of(const JobView& job, const std::string& serv
   all.add_time("ctime", submitted);
   all.add_if_set("depend", format_depend(spec.dependencies, server));
   all.add_if_set("Error_Path", path(spec.command.error.value_or(spec.command.output)));
-  all.add_if_set("exec_host", exec_host(status, accent).value_or(""));
+  all.add_if_set("exec_host", exec_host(status, variant).value_or(""));
   all.add_time("Execution_Time", spec.start_after);
   all.add("Hold_Types", hold_types(status));
   all.add_if_set("interactive", spec.command.is_interactive ? "True" : "");
@@ -276,7 +276,7 @@ std::vector<Attribute> attributes_of(const JobView& job, const std::string& serv
   all.add("Priority", std::to_string(spec.priority));
   all.add_time("qtime", submitted);
   all.add("Rerunable", spec.rerunnable ? "True" : "False");
-  add_resource_list(all, spec, accent);
+  add_resource_list(all, spec, variant);
   all.add_label("Shell_Path_List");
   if (!is_redacted(job)) {
     all.add_variables(variables_of(variables, {{{"PBS_O_QUEUE", spec.queue},
@@ -287,7 +287,7 @@ std::vector<Attribute> attributes_of(const JobView& job, const std::string& serv
   all.add("euser", job.definition.owner);
   all.add_if_set("egroup", spec.group);
   all.add("queue_type", "E");
-  add_progress(all, job, now, accent);
+  add_progress(all, job, now, variant);
   all.add_label("project");
   all.add_label("user_kill_delay");
   all.add_if_set("node_exclusive", spec.resources.is_exclusive ? "True" : "");

@@ -7,12 +7,12 @@
 
 namespace drover::cli {
 
-struct Letter {
+struct MailMessage {
   std::vector<std::string> to;
   std::string text;  ///< With its headers.
 };
 
-Result<Letter> letter_for(const Notice& notice, const JobDefinition& job,
-                          const NoticeBatch& dispatch);
+Result<MailMessage> compose_mail(const Notice& notice, const JobDefinition& job,
+                                 const NoticeBatch& batch);
 
 }  // namespace drover::cli

@@ -8,7 +8,7 @@
 namespace drover::cli::pbs {
 
 /// How an attribute's values stand in a setting.
-enum class Form : uint8_t {
+enum class ValueForm : uint8_t {
   flag,
   opposite_flag,
   number,
@@ -21,21 +21,21 @@ enum class Form : uint8_t {
   node_count,  ///< As in -l nodes=.
   node_shape,
   queue_type,
-  access,  ///< One of the attributes that together make a queue's `allow`.
-  idle     ///< It has no effect. It is kept as a note, so that it can be shown again.
+  access,    ///< One of the attributes that together make a queue's `allow`.
+  no_effect  ///< It has no effect. It is kept as a note, so that it can be shown again.
 };
 
-struct SiteRule {
+struct AttributeRule {
   std::string_view name;
-  Form form;
+  ValueForm form;
   /// The setting's key, within the subject's section. For an idle one, why it has no effect.
   std::string_view key;
 };
 
 /// In the order in which Torque prints them. Of several for one key, the first is the usual one.
-std::span<const SiteRule> rules_for(Object object);
+std::span<const AttributeRule> rules_for(Object object);
 
 /// Whether the server's attribute of this name is a setting in the section for every queue.
-bool is_for_every_queue(const SiteRule& rule);
+bool is_for_every_queue(const AttributeRule& rule);
 
 }  // namespace drover::cli::pbs

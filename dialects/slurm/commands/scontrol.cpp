@@ -16,20 +16,20 @@ namespace {
 
 using enum Takes;
 
-constexpr auto kForCancel = std::to_array<Spelling>({{"user", value, 'u'},
-                                                     {"me", nothing},
-                                                     {"partition", value, 'p'},
-                                                     {"states", value, 't'},
-                                                     {"name", value, 'n'},
-                                                     {"account", value, 'A'},
-                                                     {"qos", value, 'q'},
-                                                     {"nodelist", value, 'w'},
-                                                     {"signal", value, 's'},
-                                                     {"quiet", nothing, 'Q'},
-                                                     {"verbose", nothing, 'v'},
-                                                     {"clusters", value, 'M'},
-                                                     {"batch", nothing, 'b'},
-                                                     {"full", nothing, 'f'}});
+constexpr auto kScancelOptions = std::to_array<OptionSpec>({{"user", value, 'u'},
+                                                            {"me", nothing},
+                                                            {"partition", value, 'p'},
+                                                            {"states", value, 't'},
+                                                            {"name", value, 'n'},
+                                                            {"account", value, 'A'},
+                                                            {"qos", value, 'q'},
+                                                            {"nodelist", value, 'w'},
+                                                            {"signal", value, 's'},
+                                                            {"quiet", nothing, 'Q'},
+                                                            {"verbose", nothing, 'v'},
+                                                            {"clusters", value, 'M'},
+                                                            {"batch", nothing, 'b'},
+                                                            {"full", nothing, 'f'}});
 
 /// The latest first, so that none starts in the place of one that goes.
 Result<std::vector<JobId>> choose_jobs(Client& client, const JobFilter& filter,
@@ -45,7 +45,8 @@ Result<std::vector<JobId>> choose_jobs(Client& client, const JobFilter& filter,
 }
 
 Result<int> scancel(const Arguments& arguments) {
-  DROVER_TRY(Words words, read_long_words(arguments, kForCancel, Operands::anywhere));
+  DROVER_TRY(ParsedArguments words,
+             parse_long_options(arguments, kScancelOptions, Operands::anywhere));
   DROVER_CHECK(words.value('M').value_or("").empty() ? Result<>{} : unsupported("--clusters"));
   const bool has_filter = std::ranges::any_of(words.options, [](const Option& one) {
     return is_one_of(one.name, "user me partition states name account qos nodelist");
@@ -79,7 +80,7 @@ Result<int> scancel(const Arguments& arguments) {
         (error.fault == Fault::forbidden && filter.ids.empty() && filter.users.empty())) {
       return 0;
     }
-    const int code = complain(
+    const int code = report_error(
         {error.fault, fmt::format("Kill job error on job id {}: {}", id_text(id), error.message)});
     return is_gone ? 0 : code;
   });
@@ -164,9 +165,10 @@ Result<int> scontrol(const Arguments& arguments) {
   static const std::map<std::string, Action> kVerbs = {
       {"hold", Action::hold},       {"uhold", Action::hold},      {"release", Action::release},
       {"requeue", Action::requeue}, {"suspend", Action::suspend}, {"resume", Action::resume}};
-  constexpr auto kSpellings =
-      std::to_array<Spelling>({{"oneliner", nothing, 'o'}, {"details", nothing, 'd'}});
-  DROVER_TRY(const Words words, read_long_words(arguments, kSpellings, Operands::anywhere));
+  constexpr auto kOptions =
+      std::to_array<OptionSpec>({{"oneliner", nothing, 'o'}, {"details", nothing, 'd'}});
+  DROVER_TRY(const ParsedArguments words,
+             parse_long_options(arguments, kOptions, Operands::anywhere));
   if (words.operands.size() < 2) {
     return fail(Fault::invalid, "too few arguments; see scontrol --help");
   }
@@ -189,7 +191,7 @@ Result<int> scontrol(const Arguments& arguments) {
     change.holds = HoldKinds{.by_user = true};
   }
   return control_each(client, change, ids,
-                      [](const JobId& /*id*/, const Error& error) { return complain(error); });
+                      [](const JobId& /*id*/, const Error& error) { return report_error(error); });
 }
 
 }  // namespace

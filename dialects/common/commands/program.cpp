@@ -1,4 +1,4 @@
-#include "dialects/common/programs.hpp"
+#include "dialects/common/commands/program.hpp"
 
 #include <algorithm>
 #include <cerrno>
@@ -9,7 +9,7 @@
 
 namespace drover::cli {
 
-int run_dialect(const Dialect& dialect, int argc, char** argv) {
+int run_command_suite(const CommandSuite& dialect, int argc, char** argv) {
   return run_program([&] {
     const auto found = std::ranges::find(
         dialect.programs, std::string_view(program_invocation_short_name), &Program::name);
@@ -27,12 +27,12 @@ int run_dialect(const Dialect& dialect, int argc, char** argv) {
       return 0;
     }
     const Result<int> status = (*found)->body(words);
-    return status ? *status : dialect.complain(status.error());
+    return status ? *status : dialect.report_error(status.error());
   });
 }
 
 Result<int> control_each(Client& client, const Control& change, const std::vector<JobId>& ids,
-                         const std::function<int(const JobId&, const Error&)>& complain) {
+                         const std::function<int(const JobId&, const Error&)>& report_error) {
   std::vector<Control> controls;
   controls.reserve(ids.size());
   for (const JobId& id : ids) {
@@ -43,7 +43,7 @@ Result<int> control_each(Client& client, const Control& change, const std::vecto
     if (reply && !reply->note.empty()) {
       warn(reply->note);
     }
-    const int code = reply ? 0 : complain(sent.job, reply.error());
+    const int code = reply ? 0 : report_error(sent.job, reply.error());
     status = code == 0 ? status : code;
   }));
   return status;

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "dialects/pbs/site/attributes.hpp"
+#include "dialects/pbs/status/attributes.hpp"
 
 // A node in Torque's terms.
 
@@ -14,7 +14,7 @@ std::string node_state(const NodeView& node);
 /// The operator's own, or else why the node is not up.
 std::string node_note(const NodeRecord& node);
 std::vector<Attribute> attributes_of(const NodeView& node, const std::string& server,
-                                     Accent accent);
+                                     Variant variant);
 
 /// Those that a name, or a colon and a property, stands for. Refuses one that stands for none.
 Result<std::vector<NodeView>> nodes_called(const std::vector<NodeView>& all, std::string_view name);

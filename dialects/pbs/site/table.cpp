@@ -1,4 +1,4 @@
-#include "dialects/pbs/site/site_table.hpp"
+#include "dialects/pbs/site/table.hpp"
 
 #include <algorithm>
 #include <array>
@@ -7,10 +7,10 @@
 namespace drover::cli::pbs {
 namespace {
 
-using enum Form;
+using enum ValueForm;
 
 /// The server's stand for every queue.
-constexpr auto kForQueuesAndServer = std::to_array<SiteRule>({
+constexpr auto kForQueuesAndServer = std::to_array<AttributeRule>({
     {"resources_max.mem", size, "max_memory"},
     {"resources_max.ncpus", number, "max_cores"},
     {"resources_max.procs", number, "max_cores"},
@@ -33,12 +33,12 @@ constexpr auto kForQueuesAndServer = std::to_array<SiteRule>({
     {"resources_default.walltime", clock, "default_time"},
     {"keep_completed", seconds, "listed_for"},
     {"kill_delay", seconds, "grace"},
-    {"resources_default.nodect", idle, "a job has one node unless it asks for more"},
+    {"resources_default.nodect", no_effect, "a job has one node unless it asks for more"},
 });
 
 constexpr std::string_view kRoutesAtOnce = "a job is routed, or refused, as it is submitted";
 
-constexpr auto kForQueues = std::to_array<SiteRule>({
+constexpr auto kForQueues = std::to_array<AttributeRule>({
     {"queue_type", queue_type, "routes"},
     {"Priority", number, "priority"},
     {"max_queuable", number, "max_jobs"},
@@ -52,15 +52,15 @@ constexpr auto kForQueues = std::to_array<SiteRule>({
     {"acl_users", access, ""},
     {"acl_group_enable", access, ""},
     {"acl_groups", access, ""},
-    {"acl_group_sloppy", idle, "all of a user's groups always count"},
+    {"acl_group_sloppy", no_effect, "all of a user's groups always count"},
     {"resources_available.mem", size, "limits.memory"},
     {"resources_available.ncpus", number, "limits.cores"},
     {"resources_available.procs", number, "limits.cores"},
     {"resources_available.procct", number, "limits.cores"},
-    {"route_held_jobs", idle, kRoutesAtOnce},
-    {"route_waiting_jobs", idle, kRoutesAtOnce},
-    {"route_retry_time", idle, kRoutesAtOnce},
-    {"route_lifetime", idle, kRoutesAtOnce},
+    {"route_held_jobs", no_effect, kRoutesAtOnce},
+    {"route_waiting_jobs", no_effect, kRoutesAtOnce},
+    {"route_retry_time", no_effect, kRoutesAtOnce},
+    {"route_lifetime", no_effect, kRoutesAtOnce},
     {"enabled", flag, "enabled"},
     {"started", flag, "started"},
 });
@@ -68,7 +68,7 @@ constexpr auto kForQueues = std::to_array<SiteRule>({
 constexpr std::string_view kNoPolling = "nothing is polled, and no call waits for a node";
 constexpr std::string_view kOneLog = "the server has one log, server.log";
 
-constexpr auto kForServer = std::to_array<SiteRule>({
+constexpr auto kForServer = std::to_array<AttributeRule>({
     {"scheduling", flag, "scheduling"},
     {"acl_host_enable", flag, "hosts.restricted"},
     {"acl_hosts", list, "hosts.allow"},
@@ -86,37 +86,39 @@ constexpr auto kForServer = std::to_array<SiteRule>({
     {"max_user_queuable", number, "users.*.limits.queued"},
     {"max_user_run", number, "users.*.limits.jobs"},
     {"max_group_run", number, "groups.*.limits.jobs"},
-    {"auto_node_np", idle, "a node always offers all its cores, up to its np if it has one"},
-    {"down_on_error", idle, "a node whose health_check fails always gets no work"},
-    {"node_pack", idle, "placement, under [planner], decides that"},
-    {"nppcu", idle, "it is for Cray systems"},
-    {"moab_array_compatible", idle, "members beyond an array's limit always start as others end"},
-    {"note_append_on_error", idle, "a node's note never replaces an operator's"},
-    {"job_force_cancel_time", idle, "a job on a silent node is given up when the lease is over"},
-    {"log_events", idle, kOneLog},
-    {"log_level", idle, kOneLog},
-    {"log_file_max_size", idle, kOneLog},
-    {"log_file_roll_depth", idle, kOneLog},
-    {"log_keep_days", idle, kOneLog},
-    {"scheduler_iteration", idle, kNoPolling},
-    {"node_check_rate", idle, kNoPolling},
-    {"node_ping_rate", idle, kNoPolling},
-    {"tcp_timeout", idle, kNoPolling},
-    {"job_stat_rate", idle, kNoPolling},
-    {"poll_jobs", idle, kNoPolling},
-    {"mom_job_sync", idle, kNoPolling},
-    {"timeout_for_job_delete", idle, kNoPolling},
-    {"timeout_for_job_requeue", idle, kNoPolling},
+    {"auto_node_np", no_effect, "a node always offers all its cores, up to its np if it has one"},
+    {"down_on_error", no_effect, "a node whose health_check fails always gets no work"},
+    {"node_pack", no_effect, "placement, under [planner], decides that"},
+    {"nppcu", no_effect, "it is for Cray systems"},
+    {"moab_array_compatible", no_effect,
+     "members beyond an array's limit always start as others end"},
+    {"note_append_on_error", no_effect, "a node's note never replaces an operator's"},
+    {"job_force_cancel_time", no_effect,
+     "a job on a silent node is given up when the lease is over"},
+    {"log_events", no_effect, kOneLog},
+    {"log_level", no_effect, kOneLog},
+    {"log_file_max_size", no_effect, kOneLog},
+    {"log_file_roll_depth", no_effect, kOneLog},
+    {"log_keep_days", no_effect, kOneLog},
+    {"scheduler_iteration", no_effect, kNoPolling},
+    {"node_check_rate", no_effect, kNoPolling},
+    {"node_ping_rate", no_effect, kNoPolling},
+    {"tcp_timeout", no_effect, kNoPolling},
+    {"job_stat_rate", no_effect, kNoPolling},
+    {"poll_jobs", no_effect, kNoPolling},
+    {"mom_job_sync", no_effect, kNoPolling},
+    {"timeout_for_job_delete", no_effect, kNoPolling},
+    {"timeout_for_job_requeue", no_effect, kNoPolling},
 });
 
-constexpr auto kForNodes = std::to_array<SiteRule>({
+constexpr auto kForNodes = std::to_array<AttributeRule>({
     {"np", number, "cores"},
     {"properties", list, "properties"},
     {"gpus", number, "gpus"},
 });
 
-std::vector<SiteRule> with_sizes(std::span<const SiteRule> own, size_t last_ones) {
-  std::vector<SiteRule> rules(own.begin(), own.end());
+std::vector<AttributeRule> with_shared_rules(std::span<const AttributeRule> own, size_t last_ones) {
+  std::vector<AttributeRule> rules(own.begin(), own.end());
   rules.insert(rules.end() - static_cast<ptrdiff_t>(last_ones), kForQueuesAndServer.begin(),
                kForQueuesAndServer.end());
   return rules;
@@ -124,17 +126,17 @@ std::vector<SiteRule> with_sizes(std::span<const SiteRule> own, size_t last_ones
 
 }  // namespace
 
-std::span<const SiteRule> rules_for(Object object) {
-  static const std::vector<SiteRule> kQueue = with_sizes(kForQueues, 2);
-  static const std::vector<SiteRule> kServer = with_sizes(kForServer, 0);
+std::span<const AttributeRule> rules_for(Object object) {
+  static const std::vector<AttributeRule> kQueue = with_shared_rules(kForQueues, 2);
+  static const std::vector<AttributeRule> kServer = with_shared_rules(kForServer, 0);
   if (object == Object::node) {
     return kForNodes;
   }
   return object == Object::queue ? kQueue : kServer;
 }
 
-bool is_for_every_queue(const SiteRule& rule) {
-  return std::ranges::count(kForQueuesAndServer, rule.name, &SiteRule::name) > 0;
+bool is_for_every_queue(const AttributeRule& rule) {
+  return std::ranges::count(kForQueuesAndServer, rule.name, &AttributeRule::name) > 0;
 }
 
 }  // namespace drover::cli::pbs

@@ -1,4 +1,4 @@
-#include "dialects/pbs/site/nodes.hpp"
+#include "dialects/pbs/status/nodes.hpp"
 
 #include <algorithm>
 
@@ -13,14 +13,14 @@ std::string in_kilobytes(Bytes size) {
 }
 
 /// The numbers count slots, and say nothing of the processors that jobs are bound to.
-std::string job_list(const NodeView& node, const std::string& server, Accent accent) {
+std::string job_list(const NodeView& node, const std::string& server, Variant variant) {
   std::vector<std::string> items;
   uint32_t first = 0;
   for (const auto& [job, cores] : node.occupants) {
     const std::string id = full_id(job, false, server);
     const std::string slots =
         cores <= 1 ? std::to_string(first) : fmt::format("{}-{}", first, first + cores - 1);
-    items.push_back(accent == Accent::pro ? id : fmt::format("{}/{}", slots, id));
+    items.push_back(variant == Variant::pro ? id : fmt::format("{}/{}", slots, id));
     first += cores;
   }
   return join(items, ",");
@@ -66,7 +66,7 @@ std::string node_note(const NodeRecord& node) {
 }
 
 std::vector<Attribute> attributes_of(const NodeView& node, const std::string& server,
-                                     Accent accent) {
+                                     Variant variant) {
   const NodeRecord& record = node.record;
   const Resources& size = record.capacity;
   const std::string gpus = size.others.of(kGpus) == 0 ? "" : std::to_string(size.others.of(kGpus));
@@ -76,16 +76,16 @@ std::vector<Attribute> attributes_of(const NodeView& node, const std::string& se
       {"np", std::to_string(size.cores)},
       {"properties", join(record.facts.properties, ",")},
       {"ntype", "cluster"},
-      {"jobs", job_list(node, server, accent)},
+      {"jobs", job_list(node, server, variant)},
       {"status", record.state == NodeState::down ? "" : status_of(node, server)},
       {"note", node_note(record)},
       {"gpus", gpus}};
-  if (accent == Accent::pro) {
+  if (variant == Variant::pro) {
     all = {{"Mom", record.name},
            {"ntype", "PBS"},
            {"state", replace_all(node_state(node), "job-exclusive", "job-busy")},
            {"pcpus", std::to_string(size.cores)},
-           {"jobs", job_list(node, server, accent)},
+           {"jobs", job_list(node, server, variant)},
            {"resources_available.arch", record.facts.system},
            {"resources_available.host", record.name},
            {"resources_available.mem", in_kilobytes(size.memory)},

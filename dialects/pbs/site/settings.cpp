@@ -1,4 +1,4 @@
-#include "dialects/pbs/site/site.hpp"
+#include "dialects/pbs/site/settings.hpp"
 
 #include <fmt/format.h>
 
@@ -6,8 +6,8 @@
 
 #include "client/connection/own_host.hpp"
 #include "core/base/text.hpp"
-#include "dialects/common/words.hpp"
-#include "dialects/pbs/site/site_table.hpp"
+#include "dialects/common/options.hpp"
+#include "dialects/pbs/site/table.hpp"
 
 namespace drover::cli::pbs {
 namespace {
@@ -33,49 +33,50 @@ Result<std::pair<uint32_t, uint32_t>> parse_nodes(std::string_view text) {
 }
 
 /// A single value as its setting has it.
-Result<std::string> setting_word(Form form, const std::string& value) {
+Result<std::string> setting_word(ValueForm form, const std::string& value) {
   switch (form) {
-    case Form::flag:
-    case Form::opposite_flag:
+    case ValueForm::flag:
+    case ValueForm::opposite_flag:
       return parse_flag(value).map(
-          [&](bool is_true) { return fmt::to_string(is_true == (form == Form::flag)); });
-    case Form::number:
+          [&](bool is_true) { return fmt::to_string(is_true == (form == ValueForm::flag)); });
+    case ValueForm::number:
       if (const auto number = parse_integer<int64_t>(value)) {
         return std::to_string(*number);
       }
       return fail(Fault::bad_resource, "{} is not a whole number", quote(value));
-    case Form::size:
+    case ValueForm::size:
       return parse_size(value).map(size_text);
-    case Form::clock:
-    case Form::seconds:
+    case ValueForm::clock:
+    case ValueForm::seconds:
       return parse_duration(value).map(format_clock);
-    case Form::node_count:
-    case Form::node_shape: {
+    case ValueForm::node_count:
+    case ValueForm::node_shape: {
       DROVER_TRY(const auto nodes, parse_nodes(value));
-      DROVER_CHECK(form == Form::node_count || nodes.first == 1
+      DROVER_CHECK(form == ValueForm::node_count || nodes.first == 1
                        ? Result<>{}
                        : unsupported("a default of several nodes"));
-      DROVER_CHECK(form == Form::node_shape || nodes.second == 1 ? Result<>{}
-                                                                 : unsupported("a bound on ppn"));
-      return std::to_string(form == Form::node_count ? nodes.first : nodes.second);
+      DROVER_CHECK(form == ValueForm::node_shape || nodes.second == 1
+                       ? Result<>{}
+                       : unsupported("a bound on ppn"));
+      return std::to_string(form == ValueForm::node_count ? nodes.first : nodes.second);
     }
     default:
       return value;
   }
 }
 
-std::string attribute_word(Form form, const std::string& word) {
+std::string attribute_word(ValueForm form, const std::string& word) {
   switch (form) {
-    case Form::flag:
-    case Form::opposite_flag:
-      return flag_text((word == "true") == (form == Form::flag));
-    case Form::size:
+    case ValueForm::flag:
+    case ValueForm::opposite_flag:
+      return flag_text((word == "true") == (form == ValueForm::flag));
+    case ValueForm::size:
       return parse_size(word).map(size_text).value_or(word);
-    case Form::clock:
+    case ValueForm::clock:
       return parse_duration(word).map(format_clock).value_or(word);
-    case Form::seconds:
+    case ValueForm::seconds:
       return std::to_string(whole_seconds(parse_duration(word).value_or(Duration(0))));
-    case Form::people:
+    case ValueForm::people:
       return word.starts_with('@') ? word : word + "@" + own_host().server_name;
     default:
       return word;
@@ -83,9 +84,9 @@ std::string attribute_word(Form form, const std::string& word) {
 }
 
 /// A queue's lists of users and groups. One that is not enabled waits in the notes.
-class Access {
+class AccessLists {
  public:
-  Access(const SiteSettings& site, SettingKey queue) : queue_(std::move(queue)) {
+  AccessLists(const SiteSettings& site, SettingKey queue) : queue_(std::move(queue)) {
     const bool is_limited = site.find(queue_ / "allow") != nullptr;
     for (const std::string& entry : site.words(queue_ / "allow")) {
       const bool is_group = entry.starts_with('@');
@@ -165,19 +166,20 @@ class Access {
 };
 
 /// One attribute of one subject.
-class Binding {
+class AttributeBinding {
  public:
-  Binding(const Subject& subject, const SiteRule& rule) : subject_(&subject), rule_(&rule) {}
+  AttributeBinding(const ObjectRef& target, const AttributeRule& rule)
+      : target_(&target), rule_(&rule) {}
 
   [[nodiscard]] Values get(const SiteSettings& site) const {
-    const Form form = rule_->form;
-    if (form == Form::access) {
-      return Access(site, subject_->section()).get(rule_->name);
+    const ValueForm form = rule_->form;
+    if (form == ValueForm::access) {
+      return AccessLists(site, target_->section()).get(rule_->name);
     }
-    if (form == Form::queue_type) {
+    if (form == ValueForm::queue_type) {
       return {site.find(key()) == nullptr ? "Execution" : "Route"};
     }
-    if (form == Form::idle) {
+    if (form == ValueForm::no_effect) {
       return site.words(note());
     }
     const bool is_always_shown =
@@ -185,11 +187,11 @@ class Binding {
     if (site.find(key()) == nullptr && !is_always_shown) {
       return {};
     }
-    if (!is_usual()) {
+    if (!is_primary_name()) {
       return is_noted(site) ? site.words(note()) : Values{};
     }
-    if (std::ranges::any_of(namesakes(),
-                            [&](const Binding& other) { return other.is_noted(site); })) {
+    if (std::ranges::any_of(aliases(),
+                            [&](const AttributeBinding& other) { return other.is_noted(site); })) {
       return {};
     }
     Values values = site.words(key());
@@ -202,18 +204,18 @@ class Binding {
   }
 
   Result<> set(SiteSettings& site, const Values& values) const {
-    const Form form = rule_->form;
-    if (form == Form::access) {
-      return Access(site, subject_->section()).set(site, rule_->name, values);
+    const ValueForm form = rule_->form;
+    if (form == ValueForm::access) {
+      return AccessLists(site, target_->section()).set(site, rule_->name, values);
     }
-    if (form == Form::queue_type) {
+    if (form == ValueForm::queue_type) {
       return set_type(site, lowercase(join(values, ",")));
     }
     if (values.empty()) {
       site.remove(note());
-      if (form != Form::idle && rule_->name != "route_destinations") {
+      if (form != ValueForm::no_effect && rule_->name != "route_destinations") {
         site.remove(key());
-      } else if (form != Form::idle && site.find(key()) != nullptr) {
+      } else if (form != ValueForm::no_effect && site.find(key()) != nullptr) {
         site.set_list(key(), {});
       }
       return {};
@@ -222,47 +224,47 @@ class Binding {
       return set_list(site, values);
     }
     DROVER_TRY(const std::string word, setting_word(form, join(values, ",")));
-    if (form == Form::idle || !is_usual()) {
+    if (form == ValueForm::no_effect || !is_primary_name()) {
       site.set_text(note(), join(values, ","));
     }
-    if (form != Form::idle) {
-      const bool is_text =
-          form == Form::size || form == Form::clock || form == Form::seconds || form == Form::text;
+    if (form != ValueForm::no_effect) {
+      const bool is_text = form == ValueForm::size || form == ValueForm::clock ||
+                           form == ValueForm::seconds || form == ValueForm::text;
       is_text ? site.set_text(key(), word) : site.set_bare(key(), word);
     }
     return {};
   }
 
   [[nodiscard]] bool is_list() const {
-    return rule_->form == Form::list || rule_->form == Form::people ||
+    return rule_->form == ValueForm::list || rule_->form == ValueForm::people ||
            is_one_of(rule_->name, "acl_users acl_groups");
   }
 
  private:
   [[nodiscard]] SettingKey key() const {
-    const bool is_shared = subject_->object == Object::server && is_for_every_queue(*rule_);
-    return (is_shared ? SettingKey{"queues", std::string(kEveryOther)} : subject_->section()) /
+    const bool is_shared = target_->object == Object::server && is_for_every_queue(*rule_);
+    return (is_shared ? SettingKey{"queues", std::string(kEveryOther)} : target_->section()) /
            rule_->key;
   }
 
   [[nodiscard]] SettingKey note() const {
-    SettingKey key = subject_->section() / "notes";
+    SettingKey key = target_->section() / "notes";
     key.emplace_back(rule_->name);
     return key;
   }
 
   /// The attributes that stand for the same setting, itself among them.
-  [[nodiscard]] std::vector<Binding> namesakes() const {
-    std::vector<Binding> all;
-    for (const SiteRule& rule : rules_for(subject_->object)) {
-      if (rule.key == rule_->key && rule.form != Form::queue_type) {
-        all.emplace_back(*subject_, rule);
+  [[nodiscard]] std::vector<AttributeBinding> aliases() const {
+    std::vector<AttributeBinding> all;
+    for (const AttributeRule& rule : rules_for(target_->object)) {
+      if (rule.key == rule_->key && rule.form != ValueForm::queue_type) {
+        all.emplace_back(*target_, rule);
       }
     }
     return all;
   }
 
-  [[nodiscard]] bool is_usual() const { return namesakes().front().rule_ == rule_; }
+  [[nodiscard]] bool is_primary_name() const { return aliases().front().rule_ == rule_; }
 
   /// Whether the setting was made under this name, and is still as it was made.
   [[nodiscard]] bool is_noted(const SiteSettings& site) const {
@@ -285,7 +287,7 @@ class Binding {
       // Roles hold on every admin host, and a queue or a property has no host.
       const std::string item =
           rule_->key.starts_with("hosts.") ? value : value.substr(0, value.find('@', 1));
-      DROVER_CHECK(rule_->form == Form::people && item.starts_with('*')
+      DROVER_CHECK(rule_->form == ValueForm::people && item.starts_with('*')
                        ? unsupported("a role for everyone")
                        : Result<>{});
       for (const std::string_view part : split(item, ':')) {
@@ -298,22 +300,22 @@ class Binding {
     return {};
   }
 
-  const Subject* subject_;
-  const SiteRule* rule_;
+  const ObjectRef* target_;
+  const AttributeRule* rule_;
 };
 
 }  // namespace
 
-SettingKey Subject::section() const {
+SettingKey ObjectRef::section() const {
   return object == Object::server ? SettingKey{}
                                   : SettingKey{object == Object::queue ? "queues" : "nodes", name};
 }
 
-Result<std::string> assign(SiteSettings& site, const Subject& subject,
+Result<std::string> assign(SiteSettings& site, const ObjectRef& target,
                            const Assignment& assignment) {
-  const auto rules = rules_for(subject.object);
+  const auto rules = rules_for(target.object);
   const auto rule = std::ranges::find(rules, lowercase(assignment.name),
-                                      [](const SiteRule& one) { return lowercase(one.name); });
+                                      [](const AttributeRule& one) { return lowercase(one.name); });
   if (rule == rules.end()) {
     const bool asks_nothing =
         assignment.name == "acl_host_enable" && parse_flag(join(assignment.values, ",")) == false;
@@ -321,7 +323,7 @@ Result<std::string> assign(SiteSettings& site, const Subject& subject,
                ? Result<std::string>("that is always so")
                : unsupported("the attribute " + quote(assignment.name));
   }
-  const Binding binding(subject, *rule);
+  const AttributeBinding binding(target, *rule);
   Values values = assignment.values;
   if (assignment.change != Change::set) {
     DROVER_CHECK(binding.is_list() ? Result<>{} : unsupported("+= or -= on what is not a list"));
@@ -333,27 +335,27 @@ Result<std::string> assign(SiteSettings& site, const Subject& subject,
     }
   }
   DROVER_CHECK(binding.set(site, values));
-  return std::string(rule->form == Form::idle ? rule->key : "");
+  return std::string(rule->form == ValueForm::no_effect ? rule->key : "");
 }
 
-Result<> create(SiteSettings& site, const Subject& subject) {
-  DROVER_CHECK(subject.object == Object::server ? unsupported("making a server")
-                                                : validate_plain_name(subject.name));
-  if (site.has_section(subject.section())) {
-    return fail(Fault::conflict, "{} already exists", quote(subject.name));
+Result<> create(SiteSettings& site, const ObjectRef& target) {
+  DROVER_CHECK(target.object == Object::server ? unsupported("making a server")
+                                               : validate_plain_name(target.name));
+  if (site.has_section(target.section())) {
+    return fail(Fault::conflict, "{} already exists", quote(target.name));
   }
-  site.add_section(subject.section());
-  if (subject.object == Object::queue) {
-    site.set_bare(subject.section() / "enabled", "false");
-    site.set_bare(subject.section() / "started", "false");
+  site.add_section(target.section());
+  if (target.object == Object::queue) {
+    site.set_bare(target.section() / "enabled", "false");
+    site.set_bare(target.section() / "started", "false");
   }
   return {};
 }
 
-SiteAttributes attributes_in(const SiteSettings& site, const Subject& subject) {
+SiteAttributes attributes_in(const SiteSettings& site, const ObjectRef& target) {
   SiteAttributes attributes;
-  for (const SiteRule& rule : rules_for(subject.object)) {
-    if (Values values = Binding(subject, rule).get(site); !values.empty()) {
+  for (const AttributeRule& rule : rules_for(target.object)) {
+    if (Values values = AttributeBinding(target, rule).get(site); !values.empty()) {
       attributes.emplace_back(rule.name, std::move(values));
     }
   }

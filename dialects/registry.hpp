@@ -13,7 +13,7 @@ struct Header {
   std::string_view prefix;
   std::vector<Option> options;
   Result<Draft> (*translate)(const Script&, const std::vector<Option>&, const Submitter&, Warnings&,
-                             const Overrule&);
+                             const AdjustDraft&);
 };
 
 /// Of a script that serves several schedulers, #PBS counts first, then #SBATCH, #BSUB and #$.

@@ -1,4 +1,4 @@
-#include "dialects/common/words.hpp"
+#include "dialects/common/options.hpp"
 
 #include <getopt.h>
 
@@ -26,24 +26,25 @@ tl::unexpected<Error> bad_option(const std::string& place, std::string_view name
               is_known ? "" : hint);
 }
 
-std::string suggest_spelling(std::string_view word, std::span<const Spelling> spellings,
-                             std::string_view dashes) {
+std::string suggest_option(std::string_view word, std::span<const OptionSpec> option_specs,
+                           std::string_view dashes) {
   std::vector<std::string> names;
-  std::ranges::transform(spellings, std::back_inserter(names), [&](const Spelling& spelling) {
-    return fmt::format("{}{}", dashes, spelling.name);
-  });
+  std::ranges::transform(
+      option_specs, std::back_inserter(names),
+      [&](const OptionSpec& option_spec) { return fmt::format("{}{}", dashes, option_spec.name); });
   return suggestion(cut(word, '=').first, names);
 }
 
 /// getopt_long, with the strings that it points to.
 class Getopt {
  public:
-  Getopt(std::string_view letters, std::span<const Spelling> spellings) : spellings_(spellings) {
+  Getopt(std::string_view letters, std::span<const OptionSpec> option_specs)
+      : option_specs_(option_specs) {
     // The dash keeps operands in place, and the colon tells a missing value from an unknown letter.
     pattern_ = letters.starts_with('+') ? fmt::format("+:{}", letters.substr(1))
                                         : fmt::format("-:{}", letters);
-    names_.reserve(spellings.size());
-    for (const auto& [name, takes, letter] : spellings) {
+    names_.reserve(option_specs.size());
+    for (const auto& [name, takes, letter] : option_specs) {
       const int argument =
           takes == Takes::glued_value ? optional_argument : static_cast<int>(takes == Takes::value);
       table_.push_back({names_.emplace_back(name).c_str(), argument, nullptr,
@@ -53,11 +54,12 @@ class Getopt {
     table_.emplace_back();
   }
 
-  [[nodiscard]] Result<Words> read(const Arguments& words, const std::string& place) const {
+  [[nodiscard]] Result<ParsedArguments> read(const Arguments& words,
+                                             const std::string& place) const {
     std::vector<char*> argv = os::c_strings(words);
     std::string program = "drover";
     argv.insert(argv.begin(), program.data());
-    Words read;
+    ParsedArguments read;
     optind = 0;
     const char* last_value = nullptr;
     for (int found = next(argv); found != -1; found = next(argv)) {
@@ -66,7 +68,7 @@ class Getopt {
         const std::string word = is_letter ? std::string{'-', static_cast<char>(optopt)}
                                            : argv[static_cast<size_t>(optind) - 1];
         return bad_option(place, word, found == ':',
-                          is_letter ? "" : suggest_spelling(word, spellings_, "--"));
+                          is_letter ? "" : suggest_option(word, option_specs_, "--"));
       }
       last_value = optarg;
       found == kOperand ? static_cast<void>(read.operands.emplace_back(optarg))
@@ -89,17 +91,17 @@ class Getopt {
   [[nodiscard]] Option option_of(int found, const std::string& place) const {
     const std::string value = optarg == nullptr ? "" : optarg;
     if (found >= kFirstLongOption) {
-      const Spelling& spelling = spellings_[static_cast<size_t>(found - kFirstLongOption)];
-      return {spelling.letter, value, fmt::format("{}--{}", prefix_for(place), spelling.name),
-              spelling.name};
+      const OptionSpec& option_spec = option_specs_[static_cast<size_t>(found - kFirstLongOption)];
+      return {option_spec.letter, value, fmt::format("{}--{}", prefix_for(place), option_spec.name),
+              option_spec.name};
     }
     const auto letter = static_cast<char>(found);
-    const auto spelling = std::ranges::find(spellings_, letter, &Spelling::letter);
+    const auto option_spec = std::ranges::find(option_specs_, letter, &OptionSpec::letter);
     return {letter, value, fmt::format("{}-{}", prefix_for(place), letter),
-            spelling == spellings_.end() ? "" : spelling->name};
+            option_spec == option_specs_.end() ? "" : option_spec->name};
   }
 
-  std::span<const Spelling> spellings_;
+  std::span<const OptionSpec> option_specs_;
   std::string pattern_;
   std::vector<std::string> names_;
   std::vector<option> table_;
@@ -118,52 +120,56 @@ std::optional<std::string> last_value(const std::vector<Option>& options, char l
   return last_with(options, letter, &Option::letter);
 }
 
-std::optional<std::string> Words::value(char letter) const { return last_value(options, letter); }
+std::optional<std::string> ParsedArguments::value(char letter) const {
+  return last_value(options, letter);
+}
 
-std::optional<std::string> Words::value(std::string_view name) const {
+std::optional<std::string> ParsedArguments::value(std::string_view name) const {
   return last_with(options, name, &Option::name);
 }
 
-Result<Words> read_words(const Arguments& words, std::string_view letters,
-                         const std::string& place) {
+Result<ParsedArguments> parse_short_options(const Arguments& words, std::string_view letters,
+                                            const std::string& place) {
   return Getopt(letters, {}).read(words, place);
 }
 
-Result<Words> read_long_words(const Arguments& words, std::span<const Spelling> spellings,
-                              Operands operands, const std::string& place) {
-  return Getopt(operands == Operands::last ? "+" : "", spellings).read(words, place);
+Result<ParsedArguments> parse_long_options(const Arguments& words,
+                                           std::span<const OptionSpec> option_specs,
+                                           Operands operands, const std::string& place) {
+  return Getopt(operands == Operands::last ? "+" : "", option_specs).read(words, place);
 }
 
-Result<Words> read_dashed_words(const Arguments& words, std::span<const Spelling> spellings,
-                                const std::string& place) {
-  Words read;
+Result<ParsedArguments> parse_single_dash_options(const Arguments& words,
+                                                  std::span<const OptionSpec> option_specs,
+                                                  const std::string& place) {
+  ParsedArguments read;
   auto word = words.begin();
   for (; word != words.end() && word->starts_with('-'); ++word) {
-    const auto spelling =
-        std::ranges::find(spellings, std::string_view(*word).substr(1), &Spelling::name);
-    if (spelling == spellings.end()) {
-      return bad_option(place, *word, false, suggest_spelling(*word, spellings, "-"));
+    const auto option_spec =
+        std::ranges::find(option_specs, std::string_view(*word).substr(1), &OptionSpec::name);
+    if (option_spec == option_specs.end()) {
+      return bad_option(place, *word, false, suggest_option(*word, option_specs, "-"));
     }
-    const int values = spelling->takes == Takes::two_values
+    const int values = option_spec->takes == Takes::two_values
                            ? 2
-                           : static_cast<int>(spelling->takes == Takes::value);
+                           : static_cast<int>(option_spec->takes == Takes::value);
     if (words.end() - word <= values) {
       return bad_option(place, *word, true);
     }
-    read.options.push_back(
-        {0, join({word + 1, word + 1 + values}, " "), prefix_for(place) + *word, spelling->name});
+    read.options.push_back({0, join({word + 1, word + 1 + values}, " "), prefix_for(place) + *word,
+                            option_spec->name});
     word += values;
   }
   read.operands.assign(word, words.end());
   return read;
 }
 
-Result<std::vector<Option>> read_options(const std::vector<Directive>& directives,
-                                         const WordReader& read,
-                                         std::vector<std::string>& warnings) {
+Result<std::vector<Option>> options_of_directives(const std::vector<Directive>& directives,
+                                                  const OptionParser& read,
+                                                  std::vector<std::string>& warnings) {
   std::vector<Option> options;
   for (const auto& [place, words, is_in_here_document] : directives) {
-    DROVER_TRY(const Words line, read(words, place));
+    DROVER_TRY(const ParsedArguments line, read(words, place));
     for (const std::string& word : line.operands) {
       if (const Result<> plain = check_dash(word); !plain) {
         return fail_at(place, plain.error());
