@@ -150,6 +150,9 @@ class Checks {
                          is_powershell ? "PowerShell script" : "batch file"),
              failed.exit_code == 5, describe(failed));
     }
+    const Outcome mistyped = finish(start(job({}, "no-such-command\n", true))).outcome;
+    expect("a PowerShell script fails if its last command is not found", mistyped.exit_code == 127,
+           describe(mistyped));
     expect_output("standard output is a writable file", job({"output"}), "writable");
   }
 
