@@ -150,6 +150,27 @@ TEST_CASE("the mpirun of Open MPI 5 and of Intel MPI spans the nodes in every di
   }
 }
 
+TEST_CASE("the ranks of Intel MPI see their own node's GPUs unless the user names others",
+          "[mpi]") {
+  NEEDS_SITE();
+  const auto folder = os::variable("DROVER_TEST_MPI");
+  if (!folder) {
+    skip("DROVER_TEST_MPI is not set; run scripts/test-mpi");
+    return;
+  }
+  Site site(1, "", R"(gpus = ["t4"])");
+  site.add_node("n2", R"(gpus = ["v100", "t4"])");
+  site.write("job", fmt::format(R"(#!/bin/sh
+PATH={}/bin:$PATH
+mpirun "$@" sh -c 'echo $(hostname)=$CUDA_VISIBLE_DEVICES' | sort | xargs)",
+                                shell_word(*folder + "/intel")));
+  const std::string run = "drover run --nodes 2 --gpus t4 --output out --error errors -- sh job";
+  site.as_ann(run);
+  CHECK(site.read("out") == "n1=0 n2=1\n");
+  site.as_ann(run + " -genv CUDA_VISIBLE_DEVICES 7");
+  CHECK(site.read("out") == "n1=7 n2=7\n");
+}
+
 TEST_CASE("the ranks of Open MPI 5 and of Intel MPI stay on their job's cores", "[mpi]") {
   const std::string kind = GENERATE("openmpi", "intel");
   CAPTURE(kind);

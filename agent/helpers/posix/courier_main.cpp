@@ -4,6 +4,7 @@
 #include "agent/helpers/file_server.hpp"
 #include "agent/helpers/posix/task_server.hpp"
 #include "agent/helpers/staging.hpp"
+#include "client/streams/posix/task_gpus.hpp"
 #include "client/text/terminal.hpp"
 
 namespace drover::cli {
@@ -20,6 +21,9 @@ Result<int> run_courier(const std::vector<std::string>& words) {
   if (verb == "terminal" && words.size() > 2) {
     DROVER_TRY(const Duration patience, parse_duration(words[1]));
     return serve_terminal({words.begin() + 2, words.end()}, patience);
+  }
+  if (verb == "rank" && words.size() > 1) {
+    return run_rank({words.begin() + 1, words.end()});
   }
   if (is_staging_verb(verb)) {
     return stage(words);

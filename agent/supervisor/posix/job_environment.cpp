@@ -1,5 +1,6 @@
 #include "agent/supervisor/posix/job_environment.hpp"
 
+#include <algorithm>
 #include <array>
 #include <map>
 
@@ -62,6 +63,19 @@ void add_own(Variables& variables, const Assignment& assignment, const Placehold
   }
 }
 
+/// Intel MPI overwrites each rank's variables with those of the first node, and no variable turns
+/// that off. It can be told to start each rank through a tool, so the courier acts as that tool and
+/// restores the variables that name the node's own GPUs.
+void add_intel_rank_wrapper(Variables& variables, const NodeRole& role) {
+  static const std::string kCourier = os::sibling_program("drover-courier");
+  const bool has_gpus = std::ranges::any_of(
+      role.shares, [](const NodeShare& share) { return share.resources.others.of(kGpus) > 0; });
+  // The variable's syntax has no way to quote these characters.
+  if (role.nodes > 1 && has_gpus && kCourier.find_first_of(" :;") == std::string::npos) {
+    variables.try_emplace("I_MPI_GTOOL", kCourier + " rank:all");
+  }
+}
+
 void add_mpi(Variables& variables, const Assignment& assignment, const Placeholders& values) {
   const NodeRole& node_role = assignment.order.node_role;
   if (node_role.position > 0) {
@@ -78,6 +92,7 @@ void add_mpi(Variables& variables, const Assignment& assignment, const Placehold
   for (const auto& [name, value] : kMpiVariables) {
     variables[name] = value;
   }
+  add_intel_rank_wrapper(variables, assignment.order.node_role);
   // Open MPI would bind from core 0, whichever cores the job has.
   variables.try_emplace("OMPI_MCA_hwloc_base_binding_policy", "none");
   variables.try_emplace("PRTE_MCA_hwloc_default_binding_policy", "none");

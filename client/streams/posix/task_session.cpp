@@ -8,8 +8,8 @@
 #include <array>
 #include <csignal>
 #include <cstdlib>
-#include <map>
 
+#include "client/streams/posix/task_gpus.hpp"
 #include "core/base/text.hpp"
 #include "os/host.hpp"
 
@@ -23,15 +23,14 @@ constexpr int kCannotStart = 127;
 
 /// These describe the node, so a task has this helper's and not its caller's.
 constexpr auto kNodeVariables = std::to_array<const char*>(
-    {"CUDA_DEVICE_ORDER", "CUDA_VISIBLE_DEVICES", "DROVER_CORES", "DROVER_DIR", "DROVER_MARK",
-     "DROVER_NODE", "DROVER_NODE_FILE", "DROVER_NODE_INDEX", "DROVER_SCRATCH",
-     "HIP_VISIBLE_DEVICES", "HOSTNAME", "PBS_GPUFILE", "PBS_NODEFILE", "PBS_NODENUM",
-     "ROCR_VISIBLE_DEVICES", "TMPDIR"});
+    {"DROVER_CORES", "DROVER_DIR", "DROVER_MARK", "DROVER_NODE", "DROVER_NODE_FILE",
+     "DROVER_NODE_INDEX", "DROVER_SCRATCH", "HOSTNAME", "PBS_GPUFILE", "PBS_NODEFILE",
+     "PBS_NODENUM", "TMPDIR"});
 
 }  // namespace
 
 os::Spawn plan_task(const StartTasks& start, uint32_t number) {
-  std::map<std::string, std::string> variables;
+  TaskVariables variables;
   for (const std::string& entry : start.environment) {
     const auto [name, value] = cut(entry, '=');
     variables[std::string(name)] = value.value_or("");
@@ -42,6 +41,7 @@ os::Spawn plan_task(const StartTasks& start, uint32_t number) {
       variables[name] = own;
     }
   }
+  use_own_gpus(variables);
   variables["DROVER_TASK_INDEX"] = std::to_string(number);
   if (variables.contains("PBS_JOBID")) {
     variables["PBS_VNODENUM"] = std::to_string(number);
