@@ -12,6 +12,7 @@
 
 #include "core/base/text.hpp"
 #include "os/file_lock.hpp"
+#include "os/file_systems.hpp"
 
 namespace drover::os {
 namespace {
@@ -58,6 +59,11 @@ class Opener {
 
   /// For a job that has the file to itself. What another job is still writing moves out of its way.
   [[nodiscard]] OpenOutput replace(const Path& path, const OutputPlan& plan) const {
+    // The kernel cannot see writers on other hosts, so there the jobs must find each other by
+    // locks.
+    if (plan.may_be_in_use && !plan.owner.empty() && is_on_network(path.parent_path())) {
+      return share(path, plan);
+    }
     OpenOutput opened = append(path, path.native() == kNoOutput ? 0 : O_EXCL);
     if (opened.file || errno != EEXIST) {
       return opened;
@@ -80,7 +86,7 @@ class Opener {
     Fd list = create(list_beside(file, plan), O_RDWR | O_APPEND | O_NOFOLLOW | O_NONBLOCK, 0600);
     // Another user could otherwise hold the lock for ever, or have the file emptied twice.
     if (!list || !is_own_file(list) || !lock_byte(list, kDeciding, LockKind::exclusive)) {
-      return append(path);
+      return plan.mode == Mode::truncate ? empty(file, plan) : append(path);
     }
     OpenOutput opened = take_turn(file, plan, list);
     if (opened.file) {

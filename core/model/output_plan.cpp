@@ -87,7 +87,8 @@ OutputPlan plan_output(const Command& command, Stream stream, const OutputWriter
   if (is_first || writer.resumes) {
     return {.mode = is_first ? Mode::truncate : Mode::append,
             .owner = writer.owner,
-            .batch = writer.batch};
+            .batch = writer.batch,
+            .may_be_in_use = !differs_by_member(path) && !uses_placeholder(path, "job")};
   }
   return {Mode::set_aside, aside_suffix({job, number - 1})};
 }

@@ -47,6 +47,8 @@ struct OutputPlan {
   JobNumber batch{};
   /// A shared file that was changed after this time is not emptied. Opening it fails with EEXIST.
   std::optional<Time> spares_changes_after;
+  /// For `truncate`: the path does not name the job, so other jobs may be writing to the same file.
+  bool may_be_in_use = false;
 };
 
 OutputPlan plan_output(const Command& command, Stream stream, const OutputWriter& writer);
