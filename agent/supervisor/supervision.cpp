@@ -111,7 +111,10 @@ Outcome Supervision::watch(Herd& herd, Duration began) {
                .extended_limit = is_first_node() ? job.extended_limit : std::nullopt,
                .warning = is_warned ? job.warning : std::nullopt,
                .checkpoint = is_first_node() ? job.checkpoint : std::nullopt,
-               .check_output = [this] { return space_.sample(); }});
+               .check_output = [this] {
+                 sample_output();
+                 return space_.sample();
+               }});
   Outcome outcome = vigil.keep();
   notices_ = vigil.notices();
   has_job_run_ = outcome.usage.has_value();

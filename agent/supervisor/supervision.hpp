@@ -42,6 +42,9 @@ class Supervision {
                              const Vigil::Rules& rules) = 0;
   /// Adds to the job's standard error.
   virtual void write_notices(const std::string& text, bool has_job_started) = 0;
+  /// Is called with each sample of the running job, to look at the disks that it writes to
+  /// directly.
+  virtual void sample_output() {}
   /// For output that went straight to its files: why some may be missing, and what they hold.
   virtual std::optional<std::string> find_lost_output() { return std::nullopt; }
   virtual WrittenOutput fingerprint_output() { return {}; }

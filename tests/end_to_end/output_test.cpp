@@ -26,6 +26,12 @@ void shrink(const Site& site, const std::string& folder, const std::string& mode
   site.as_root("n1", fmt::format("mount -t tmpfs -o size=8M,mode={} tmpfs {}", mode, folder));
 }
 
+/// Starts a personal cluster whose system calls behave as `setting` tells libfailing_calls.so.
+void start_with_failing_calls(const Sandbox& box, const std::string& setting, int slots = 1) {
+  box.ok(fmt::format("ASAN_OPTIONS=verify_asan_link_order=0 LD_PRELOAD={} {} drover up --slots {}",
+                     os::sibling_program("libfailing_calls.so").string(), setting, slots));
+}
+
 }  // namespace
 
 TEST_CASE("output: a file that one submission shares has that submission's lines") {
@@ -277,9 +283,7 @@ TEST_CASE("output: a user whose id has changed can run jobs and gets none of the
 
 TEST_CASE("scratch folders are private and reused where renameat2 takes no flags") {
   const Sandbox box;
-  box.ok(fmt::format(
-      "ASAN_OPTIONS=verify_asan_link_order=0 LD_PRELOAD={} OLD_KERNEL=1 drover up --slots 1",
-      os::sibling_program("libfailing_calls.so").string()));
+  start_with_failing_calls(box, "OLD_KERNEL=1");
   box.ok(
       "drover run -- sh -c 'grep -q failing_calls /proc/$PPID/maps && stat -c \"%a %i\" $TMPDIR > "
       "first'");
@@ -332,6 +336,42 @@ TEST_CASE("a job does not mix its output with that of another which still runs")
   CHECK(cluster.read("r") == "new\nerror\n");
   CHECK(cluster.read(is_array ? "r.job-1" : "r.before-job-2") ==
         (is_array ? "a\nb\na\nb\n" : "a\nb\n"));
+}
+
+TEST_CASE("output: jobs that overlap on one file of a network file system do not mix") {
+  const Sandbox box;
+  start_with_failing_calls(box, "ON_NFS=1", 2);
+  box.ok("drover submit --output r -- sh -c 'echo a; touch begun; await go; echo b'; await begun");
+  box.ok("drover run --output r -- echo new; touch go; drover wait 1");
+  CHECK(box.read("r") == "new\n");
+  CHECK(box.read("r.job-1") == "a\nb\n");
+
+  box.ok("drover run --output r -- echo last; drover run -- true");
+  CHECK(box.read("r") == "last\n");
+  CHECK(box.ok("ls -A | grep -c -e '^r.job-' -e '.drover-'") == "2");
+}
+
+TEST_CASE("output: a job fails if the quota for its output is used up") {
+  const Sandbox box;
+  start_with_failing_calls(box, "FULL_QUOTA_FILE=$PWD/full");
+  box.ok("drover run -- true");
+  box.ok("drover submit -- touch full");
+  CHECK(box.ended("2").at("reason") == "bad_output");
+  CHECK_THAT(box.job("2").at("detail"), Contains("quota"));
+}
+
+TEST_CASE("output: a job fails if its disk was full for a while and has room again") {
+  NEEDS_SITE();
+  const Site site(1);
+  site.ok("mkdir -m 777 small");
+  shrink(site, "small", "777");
+  site.as_ann(
+      "drover submit --output small/out -- sh -c 'cat /dev/zero > small/filler; echo lost; touch "
+      "full; await go'; await full");
+  // A sample looks at the disk, so a new figure for the job's memory shows that it has been seen.
+  REQUIRE(eventually([&] { return site.job("1").at("peak_memory") != "null"; }));
+  site.as_root("n1", "rm small/filler; touch go");
+  CHECK(site.ended("1").at("reason") == "bad_output");
 }
 
 TEST_CASE("a retry has its own file under a dialect that appends") {

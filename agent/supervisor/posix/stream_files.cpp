@@ -1,14 +1,18 @@
 #include "agent/supervisor/posix/stream_files.hpp"
 
 #include <fcntl.h>
+#include <sys/quota.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstring>
+#include <ctime>
+#include <utility>
 
 #include "agent/slot/disk_space.hpp"
 #include "core/model/staging.hpp"
@@ -42,6 +46,38 @@ bool is_still_at(const os::Fd& file, const os::Path& path) {
          opened.st_dev == named.st_dev && opened.st_ino == named.st_ino;
 }
 
+/// Whether the user or the group that owns the file has used up its quota there. This can be asked
+/// from Linux 5.14 on. A project's quota needs no such question, since it shows as the disk's size.
+bool is_over_quota(const os::Fd& file) {
+  constexpr long kQuotactlFd = 443;  // NOLINT(google-runtime-int): older headers lack its name.
+  constexpr uint64_t kBytesPerBlock = 1024;
+  struct stat facts{};
+  ::fstat(file.get(), &facts);
+  for (const auto& [kind, id] : {std::pair(USRQUOTA, facts.st_uid), {GRPQUOTA, facts.st_gid}}) {
+    dqblk quota{};
+    if (::syscall(kQuotactlFd, file.get(), QCMD(unsigned{Q_GETQUOTA}, unsigned(kind)), id,
+                  &quota) != 0) {
+      continue;
+    }
+    // The soft limit refuses writes too, once its time of grace is over.
+    const bool is_grace_over =
+        quota.dqb_btime != 0 && std::cmp_less_equal(quota.dqb_btime, std::time(nullptr));
+    const uint64_t limit =
+        (is_grace_over ? quota.dqb_bsoftlimit : quota.dqb_bhardlimit) * kBytesPerBlock;
+    if (limit > 0 && is_full({limit - std::min<uint64_t>(limit, quota.dqb_curspace)}, {limit})) {
+      return true;
+    }
+  }
+  return false;
+}
+
+bool has_no_room(const os::Fd& file) {
+  struct statvfs disk{};
+  return (::fstatvfs(file.get(), &disk) == 0 &&
+          is_full({disk.f_bavail * disk.f_frsize}, {disk.f_blocks * disk.f_frsize})) ||
+         is_over_quota(file);
+}
+
 }  // namespace
 
 Result<StreamFiles> StreamFiles::create() {
@@ -59,6 +95,7 @@ void StreamFiles::send(const os::OpenOutput& opened, Note note) const {
   const os::Fd readable = os::try_open(opened.path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
   const Descriptors passed = {readable.get(), opened.share.get()};
   const size_t size = sizeof(int) * (opened.share ? 2 : 1);
+  note.is_on_network = os::is_on_network(opened.file);
   Packet packet(note);
   cmsghdr* rights = CMSG_FIRSTHDR(&packet.header);
   rights->cmsg_len = CMSG_LEN(size);
@@ -69,26 +106,28 @@ void StreamFiles::send(const os::OpenOutput& opened, Note note) const {
   ::sendmsg(sender_.get(), &packet.header, MSG_NOSIGNAL);
 }
 
-const std::vector<StreamFiles::File>& StreamFiles::files() {
-  if (files_) {
-    return *files_;
-  }
-  files_.emplace();
+std::vector<StreamFiles::File>& StreamFiles::files() {
   while (true) {
     Packet packet;
     if (::recvmsg(receiver_.get(), &packet.header, MSG_CMSG_CLOEXEC) <= 0) {
-      return *files_;
+      return files_;
     }
     if (const cmsghdr* rights = CMSG_FIRSTHDR(&packet.header)) {
       Descriptors passed = {-1, -1};
       std::memcpy(passed.data(), CMSG_DATA(rights), rights->cmsg_len - CMSG_LEN(0));
-      files_->push_back({packet.note, os::Fd(passed[0]), os::Fd(passed[1])});
+      files_.push_back({packet.note, os::Fd(passed[0]), os::Fd(passed[1])});
     }
   }
 }
 
+void StreamFiles::sample() {
+  for (auto& [note, file, share, has_been_full] : files()) {
+    has_been_full = has_been_full || (!note.is_spooled && !note.is_on_network && has_no_room(file));
+  }
+}
+
 std::optional<std::string> StreamFiles::loss(const os::Path& kept) {
-  for (const auto& [note, file, share] : files()) {
+  for (const auto& [note, file, share, has_been_full] : files()) {
     if (note.is_spooled) {
       if (!is_still_at(file, kept / (note.stream == Stream::error ? kKeptError : kKeptOutput))) {
         return fmt::format("its output was moved or removed from {} while it ran", kept.native());
@@ -96,13 +135,13 @@ std::optional<std::string> StreamFiles::loss(const os::Path& kept) {
       continue;
     }
     const char* name = note.stream == Stream::error ? "its error file" : "its output file";
-    if (struct statvfs disk{};
-        ::fstatvfs(file.get(), &disk) == 0 &&
-        is_full({disk.f_bavail * disk.f_frsize}, {disk.f_blocks * disk.f_frsize})) {
-      return fmt::format("the disk of {} was full; make room there, and run it again", name);
+    if (has_been_full || has_no_room(file)) {
+      return fmt::format(
+          "the disk of {} was full, or its quota was used up; make room there, and run it again",
+          name);
     }
     // A network file system reports a full disk or quota only when it writes its cache back.
-    if (os::is_on_network(file) && !os::sync(file)) {
+    if (note.is_on_network && !os::sync(file)) {
       return os::failure("write", name).value().message;
     }
   }
@@ -111,7 +150,7 @@ std::optional<std::string> StreamFiles::loss(const os::Path& kept) {
 
 WrittenOutput StreamFiles::fingerprints() {
   WrittenOutput written;
-  for (const auto& [note, file, share] : files()) {
+  for (const auto& [note, file, share, has_been_full] : files()) {
     if (note.is_whole) {
       fingerprint_of(written, note.stream) = os::fingerprint(file, note.begin);
     }

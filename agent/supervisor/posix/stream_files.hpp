@@ -20,12 +20,17 @@ class StreamFiles {
     Stream stream = Stream::output;
     bool is_spooled = false;
     bool is_whole = true;  ///< Whether the job's file will come to hold just what this one does.
+    bool is_on_network = false;
   };
 
   static Result<StreamFiles> create();
 
   /// Called in the child. If it fails, the supervisor merely knows less about the output.
   void send(const os::OpenOutput& opened, Note note) const;
+
+  /// Call it now and then while the job runs, so that a disk that fills and is then cleared is
+  /// noticed. It asks no network file system, since that could block.
+  void sample();
 
   // Ask these once the job has ended, because a network file system may be slow to answer.
 
@@ -38,15 +43,16 @@ class StreamFiles {
     Note note;
     os::Fd readable;
     os::Fd share;
+    bool has_been_full = false;
   };
 
   StreamFiles(os::Fd sender, os::Fd receiver)
       : sender_(std::move(sender)), receiver_(std::move(receiver)) {}
-  const std::vector<File>& files();
+  std::vector<File>& files();
 
   os::Fd sender_;
   os::Fd receiver_;
-  std::optional<std::vector<File>> files_;
+  std::vector<File> files_;
 };
 
 }  // namespace drover

@@ -120,6 +120,12 @@ class PosixSupervision final : public Supervision {
     }
   }
 
+  void sample_output() override {
+    if (auto& files = workplace_.stream_files()) {
+      files->sample();
+    }
+  }
+
   std::optional<std::string> find_lost_output() override {
     auto& files = workplace_.stream_files();
     return files ? files->loss(kept()) : std::nullopt;
