@@ -114,12 +114,21 @@ class Opener {
                : append(file, O_TRUNC);
   }
 
+  /// Follows a link even if its target is yet to be made.
   static Path without_link(const Path& path) {
-    std::error_code error;
-    const Path target = facts_of(path, false).value_or(FileFacts{}).kind == Kind::link
-                            ? Path(std::filesystem::weakly_canonical(path, error))
-                            : path;
-    return error ? path : target;
+    constexpr int kMostLinks = 40;
+    Path file = path;
+    for (int links = 0;
+         links < kMostLinks && facts_of(file, false).value_or(FileFacts{}).kind == Kind::link;
+         ++links) {
+      std::error_code error;
+      const Path target = std::filesystem::read_symlink(file, error);
+      if (error) {
+        break;
+      }
+      file = file.parent_path() / target;
+    }
+    return file;
   }
 
   [[nodiscard]] OpenOutput take_turn(const Path& file, const OutputPlan& plan,
