@@ -12,6 +12,8 @@ namespace drover {
 
 using Duration = std::chrono::milliseconds;
 using Time = std::chrono::sys_time<Duration>;
+/// A span of time with a fraction, for averages and ratios.
+using Seconds = std::chrono::duration<double>;
 
 /// The end of something with no time limit.
 inline constexpr Time kNever = Time::max();

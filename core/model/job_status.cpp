@@ -182,8 +182,8 @@ DependencyStatus dependency_status_of(const JobStatus& status) {
     unneeded = tally->unneeded + (unneeded * ended_untouched);
     halts = halts || tally->halting > 0;
   } else {
-    dependency_status.started = verdict(status.attempts > 0, ended && status.attempts == 0);
-    dependency_status.has_left_queue = status.attempts > 0 || ended;
+    dependency_status.started = verdict(status.has_started(), ended && !status.has_started());
+    dependency_status.has_left_queue = status.has_started() || ended;
     dependency_status.awaits_delivery = status.awaits_delivery;
     halts = halts || (status.state == State::failed && status.outcome.exit_code == kHaltExitCode);
   }

@@ -180,11 +180,18 @@ struct JobStatus {
   std::optional<SystemHold> system_hold;
   bool awaits_delivery = false;  ///< It has succeeded, but its output is not yet where it belongs.
   uint32_t revision = 0;         ///< Of its definition, when it or its latest attempt ended.
+  /// It has been sent to a node, but none of its attempts is known to have begun to run. The server
+  /// learns that from an attempt's result, and asks sooner only if a job waits for the start.
+  bool is_start_unconfirmed = false;
   DROVER_FIELDS(state, is_held_by_user, awaits_dependencies, awaits_time, attempts, failures,
                 losses, allocation, started, ended, outcome, array, stop_grace, is_held_by_operator,
                 kept, queued_since, boost, raised_limit, interruptions, checkpoints, saved_run_time,
                 preemption, suspended_since, suspended_for, is_paused, earlier_run_time,
-                is_suspended_for_owner, system_hold, awaits_delivery, revision)
+                is_suspended_for_owner, system_hold, awaits_delivery, revision,
+                is_start_unconfirmed)
+
+  /// Whether an attempt of this job or member is known to have begun to run.
+  [[nodiscard]] bool has_started() const { return attempts > 0 && !is_start_unconfirmed; }
 
   [[nodiscard]] HoldKinds holds() const {
     return {is_held_by_user, is_held_by_operator, system_hold.has_value()};

@@ -31,8 +31,10 @@ struct AgentHello {
       hosted_attempts;  ///< Those attempts in full, for a server that has lost them.
   std::optional<Time> clock;
   OwnerPresence owner = OwnerPresence::away;
+  /// Whether its heartbeats list the usage of running attempts. Those of release 0.1.0 do not.
+  bool reports_usage = false;
   DROVER_FIELDS(version, node, incarnation, capacity, attempts, cluster, epoch, facts, stamp,
-                health_problem, hosted_attempts, clock, owner)
+                health_problem, hosted_attempts, clock, owner, reports_usage)
 };
 
 /// What a running attempt has used on one node so far.
@@ -94,9 +96,12 @@ struct LaunchOrder {
   JobNumber batch{};
   /// Jobs under the owner's name up to this number were those of a user who has been retired.
   JobNumber last_retired_job{};
+  /// The user id that the server has verified for the owner on this node. If the node finds
+  /// another, the name may have been given to another person since, so the job must not start.
+  std::optional<UserId> owner_uid;
   DROVER_FIELDS(attempt, owner, name, queue, account, submit_host, node_role, extended_limit,
                 warning, checkpoint, cpu_limit, grace, is_rerunnable, command, script, environment,
-                batch, last_retired_job)
+                batch, last_retired_job, owner_uid)
 };
 
 struct StopOrder {
