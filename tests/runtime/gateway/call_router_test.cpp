@@ -13,8 +13,8 @@ using namespace std::chrono_literals;
 constexpr JobId kJob{JobNumber{1}};
 
 /// Each host's door is named after the host.
-struct Cluster {
-  Cluster() {
+struct RouterFixture {
+  RouterFixture() {
     router.on_door_joined("head", {"head", HostRole::admin});
     router.on_door_joined("login", {"login", HostRole::login});
     router.on_door_joined("n1", {"n1", HostRole::node});
@@ -63,7 +63,7 @@ struct Cluster {
 }  // namespace
 
 TEST_CASE("only an admin host speaks for an operator or a manager") {
-  Cluster cluster;
+  RouterFixture cluster;
   CHECK(cluster.caller("head", "mia", Control{}).authority == Authority::manager);
   CHECK(cluster.caller("head", "olga", Control{}).authority == Authority::site_operator);
   CHECK(cluster.caller("login", "root", Control{}).authority == Authority::user);
@@ -73,7 +73,7 @@ TEST_CASE("only an admin host speaks for an operator or a manager") {
 }
 
 TEST_CASE("a node speaks for a user only while that user has a job on it") {
-  Cluster cluster;
+  RouterFixture cluster;
   CHECK(cluster.refuses("n1", "ann", Submit{}));
   CHECK(cluster.caller("n1", "ann", ListJobs{}).user.empty());
   cluster.router.on_tenancy({"n1", "ann", kJob, true});
@@ -89,7 +89,7 @@ TEST_CASE("a node speaks for a user only while that user has a job on it") {
 }
 
 TEST_CASE("a node cannot read a script by writing the request's kind in two bytes") {
-  Cluster cluster;
+  RouterFixture cluster;
   cluster.router.on_tenancy({"n1", "ann", kJob, true});
   const Packed<Request> wide{"\x92\xCC" + encode(Request(ReadAttachment{})).substr(1)};
   cluster.router.on_call("n1", {{}, "ann", {.request = wide}}, {});
@@ -120,7 +120,7 @@ TEST_CASE("a token counts at a door only for its own user and for the web daemon
 }
 
 TEST_CASE("a question reaches only its own user's helper and is put again if that one goes") {
-  Cluster cluster;
+  RouterFixture cluster;
   cluster.call("login", "ann", Ask{{Service::files, kJob, "n1"}, "question"});
   CHECK(std::get<StartHelper>(cluster.router.take_mail().at(0).second).user == "ann");
   cluster.call("n1", "bob", Listen{}, 2);
