@@ -27,9 +27,9 @@ constexpr uint32_t kWriting = 1;
 /// Only the end of that list is read, which holds the latest few hundred submissions.
 constexpr uint64_t kListBytesRead = kibibytes(16).count;
 
-class Opener {
+class OutputOpener {
  public:
-  Opener(mode_t umask, int flags) : umask_(umask), flags_(flags) {}
+  OutputOpener(mode_t umask, int flags) : umask_(umask), flags_(flags) {}
 
   [[nodiscard]] OpenOutput append(const Path& path, int flags = 0) const {
     return {create(path, O_WRONLY | O_APPEND | O_NOCTTY | flags_ | flags, 0666U & ~umask_), path};
@@ -88,7 +88,7 @@ class Opener {
     if (!list || !is_own_file(list) || !lock_byte(list, kDeciding, LockKind::exclusive)) {
       return plan.mode == Mode::truncate ? empty(file, plan) : append(path);
     }
-    OpenOutput opened = take_turn(file, plan, list);
+    OpenOutput opened = join_or_take_over(file, plan, list);
     if (opened.file) {
       unlock_byte(list, kDeciding);
       opened.share = std::move(list);
@@ -131,8 +131,8 @@ class Opener {
     return file;
   }
 
-  [[nodiscard]] OpenOutput take_turn(const Path& file, const OutputPlan& plan,
-                                     const Fd& list) const {
+  [[nodiscard]] OpenOutput join_or_take_over(const Path& file, const OutputPlan& plan,
+                                             const Fd& list) const {
     const uint64_t size = facts_of(list).size;
     const std::string text =
         read_at(list, size - std::min(size, kListBytesRead), kListBytesRead).value_or("");
@@ -191,7 +191,7 @@ class Opener {
 }  // namespace
 
 OpenOutput open_output(const Path& path, const OutputPlan& plan, mode_t umask, int flags) {
-  const Opener opener(umask, flags);
+  const OutputOpener opener(umask, flags);
   if (plan.mode == Mode::share) {
     return opener.share(path, plan);
   }

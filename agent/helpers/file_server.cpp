@@ -4,8 +4,8 @@
 
 #include "client/connection/queries.hpp"
 #include "client/streams/file_tree.hpp"
-#include "client/streams/helper_line.hpp"
 #include "client/streams/kept_output.hpp"
+#include "client/streams/relay_listener.hpp"
 #include "core/model/presence.hpp"
 #include "core/model/staging.hpp"
 
@@ -38,10 +38,10 @@ class FileServer {
     const AttemptId attempt{id, number};
     DROVER_TRY(const JobView* job, look_up(attempt));
     const os::Path kept = kept_ / job->definition.owner / file_name_of(attempt);
-    if (const auto* write = std::get_if<WritePiece>(&request.wish)) {
+    if (const auto* write = std::get_if<WritePiece>(&request.operation)) {
       return receive(*job, request, *write);
     }
-    const auto* read = std::get_if<ReadPiece>(&request.wish);
+    const auto* read = std::get_if<ReadPiece>(&request.operation);
     if (item == Item::kept && read == nullptr) {
       std::error_code error;
       std::filesystem::remove_all(kept, error);
@@ -55,9 +55,9 @@ class FileServer {
     if (item == Item::kept) {
       return read_piece(kept, request.relative, read->offset);
     }
-    const os::Path stopover = kept / (item == Item::error ? kKeptError : kKeptOutput);
-    if (const os::Fd* spooled = is_stream(item) ? open_spooled(stopover) : nullptr) {
-      return read_piece(*spooled, stopover, read->offset);
+    const os::Path spool_file = kept / (item == Item::error ? kKeptError : kKeptOutput);
+    if (const os::Fd* spooled = is_stream(item) ? open_spooled(spool_file) : nullptr) {
+      return read_piece(*spooled, spool_file, read->offset);
     }
     if (read->is_spooled_only) {
       return fail(Fault::system, "this node keeps no such file of job {}", to_string(id));
@@ -118,8 +118,8 @@ class FileServer {
         (is_stream(item) ? !request.relative.empty() : item != Item::stage_out)) {
       return fail(Fault::forbidden, "job {} has nothing to deliver there", to_string(job.id));
     }
-    if (const auto landed = landed_.find(write.upload); landed != landed_.end()) {
-      return landed->second;  // Doing it again would append it twice.
+    if (const auto installed = installed_.find(write.upload); installed != installed_.end()) {
+      return installed->second;  // Doing it again would append it twice.
     }
     DROVER_TRY(const std::string pattern, pattern_of(job, request.tree));
     const os::Path path = resolve_path(job, pattern, client_->server_name());
@@ -127,29 +127,30 @@ class FileServer {
                                       ? receive_stream(job, item, path, write)
                                       : receive_staged(job, path, request.relative, write));
     if (write.piece.is_last) {
-      landed_.emplace(write.upload, reply);
+      installed_.emplace(write.upload, reply);
     }
     return reply;
   }
 
   static Result<HelperReply> receive_stream(const JobView& job, Item item, const os::Path& path,
                                             const WritePiece& write) {
-    Landing landing = landing_for(job, item == Item::error ? Stream::error : Stream::output);
+    OutputDelivery delivery =
+        delivery_for(job, item == Item::error ? Stream::error : Stream::output);
     const bool starts_again =
         write.end == AttemptEnd::interrupted ||
         (write.end == AttemptEnd::failed && job.status.failures < job.definition.spec.retries);
     // The next attempt could not take these lines out of a shared file again.
-    if (starts_again && landing.plan.mode == OutputPlan::Mode::share &&
+    if (starts_again && delivery.plan.mode == OutputPlan::Mode::share &&
         job.status.checkpoints == 0) {
       if (write.piece.file_size == 0) {
         return Done{};
       }
-      landing.plan = {OutputPlan::Mode::truncate};
+      delivery.plan = {OutputPlan::Mode::truncate};
       DROVER_CHECK(write_output_piece(path.native() + aside_suffix({job.id, job.status.attempts}),
-                                      write, landing));
+                                      write, delivery));
       return Done{};
     }
-    DROVER_TRY(const auto print, write_output_piece(path, write, landing));
+    DROVER_TRY(const auto print, write_output_piece(path, write, delivery));
     return print && write.end ? HelperReply(*print) : HelperReply(Done{});
   }
 
@@ -172,7 +173,7 @@ class FileServer {
   bool serves_only_kept_;
   std::map<AttemptId, JobView> jobs_;
   std::map<os::Path, os::Fd> spooled_;
-  std::map<UploadKey, HelperReply> landed_;
+  std::map<UploadKey, HelperReply> installed_;
 };
 
 }  // namespace
@@ -181,17 +182,17 @@ Result<int> serve_files(bool serves_only_kept) {
   os::exchange_umask(0);  // Each file comes with its mode.
   DROVER_TRY(const ClusterFolder folder, ClusterFolder::open(ClusterFolder::default_path()));
   Client client(folder, {});
-  HelperLine line(client, {Service::files});
+  RelayListener listener(client, {Service::files});
   FileServer server(client, folder.kept(), serves_only_kept);
   for (os::SteadyTime idle_until = os::steady_now() + kLongestIdle;
        os::steady_now() < idle_until;) {
-    DROVER_TRY(const auto question, line.next());
+    DROVER_TRY(const auto question, listener.next());
     if (!question) {
       DROVER_CHECK(client.wait({}, idle_until));
       continue;
     }
     const Result<HelperReply> reply = server.answer(*question);
-    line.respond(question->ticket, reply ? *reply : reply.error());
+    listener.respond(question->ticket, reply ? *reply : reply.error());
     idle_until = os::steady_now() + kLongestIdle;
   }
   return 0;

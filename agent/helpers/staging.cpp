@@ -53,7 +53,7 @@ os::Path own_kept_folder(const AttemptId& attempt) {
 }
 
 /// Its owner may have no other way to reach this node. The supervisor keeps what is in scratch.
-void keep(const os::Path& path, const os::Path& kept, uint32_t index) {
+void keep_undelivered(const os::Path& path, const os::Path& kept, uint32_t index) {
   if (path.native().starts_with(os::variable("TMPDIR").value_or("") + "/") ||
       !os::make_private_folder(kept)) {
     return;
@@ -62,7 +62,7 @@ void keep(const os::Path& path, const os::Path& kept, uint32_t index) {
   (void)copy_here(path, kept / fmt::format("{}-{}", index + 1, path.filename().string()));
 }
 
-int conclude(int exit_code, const std::string& cause) {
+int exit_with(int exit_code, const std::string& cause) {
   std::fputs(printable(cause).c_str(), stderr);
   return exit_code;
 }
@@ -75,7 +75,7 @@ Result<int> stage_in(const Staging& staging) {
     make_folders_above(staging.paths[index]);
     if (const Result<> copied = source.download(Item::stage_in, index, staging.paths[index]);
         !copied) {
-      return conclude(
+      return exit_with(
           1, fmt::format("staging in from {}: {}", staging.submit_host, copied.error().message));
     }
   }
@@ -101,7 +101,7 @@ Result<int> stage_out(const Staging& staging, AttemptEnd end) {
     } else if (const Result<> copied = destination.upload(source_at(path), Item::stage_out, index);
                !copied) {
       note(copied.error(), Delivered::not_files);
-      keep(path, kept, index);
+      keep_undelivered(path, kept, index);
     }
   }
   WrittenOutput written;
@@ -122,8 +122,8 @@ Result<int> stage_out(const Staging& staging, AttemptEnd end) {
   }
   std::error_code unless_empty;
   fs::remove(kept, unless_empty);
-  return conclude(value_of(delivered),
-                  delivered == Delivered::all ? to_string(written) : first_cause);
+  return exit_with(value_of(delivered),
+                   delivered == Delivered::all ? to_string(written) : first_cause);
 }
 
 }  // namespace

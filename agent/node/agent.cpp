@@ -8,7 +8,7 @@ namespace drover {
 namespace {
 
 /// A job's first figures go out early, but a stream of short jobs must not flood the server.
-constexpr Duration kShortestBeatGap = std::chrono::seconds(2);
+constexpr Duration kShortestHeartbeatGap = std::chrono::seconds(2);
 
 }  // namespace
 
@@ -28,7 +28,7 @@ Agent::Agent(AgentHello identity, Executor& executor, Send send)
 void Agent::on_connected(Uptime now) {
   on_disconnected();
   identity_.stamp = std::max(now, identity_.stamp + Uptime(1));
-  next_beat_ = now;  // At once, which tells the server that the new lease is in force.
+  next_heartbeat_ = now;  // At once, which tells the server that the new lease is in force.
   AgentHello hello = identity_;
   for (const auto& [id, attempt] : attempts_) {
     hello.attempts.push_back(id);
@@ -58,7 +58,7 @@ Result<> Agent::on_welcome(const Welcome& welcome) {
   }
   DROVER_CHECK(check_version(welcome.version));
   if (const Result<> current = check_server(welcome); !current) {
-    objection_ = current.error().message;
+    incompatibility_ = current.error().message;
     return {};  // The server's upgrade will bring a new connection.
   }
   DROVER_CHECK(check_lineage(identity_, welcome));
@@ -107,7 +107,7 @@ bool Agent::is_running(const AttemptId& attempt) const {
 
 void Agent::on(const PreemptOrder& order) {
   if (is_running(order.attempt)) {
-    executor_->restrain(order);
+    executor_->preempt(order);
   }
 }
 
@@ -148,9 +148,9 @@ std::vector<MemoryShortage> Agent::on_sample(const UsageSample& sample) {
     return {};
   }
   if (!usage_.has(sample.attempt)) {
-    next_beat_ = std::min(next_beat_, last_beat_ + kShortestBeatGap);
+    next_heartbeat_ = std::min(next_heartbeat_, last_heartbeat_ + kShortestHeartbeatGap);
   }
-  return usage_.note(sample, attempts_[sample.attempt].resources.memory);
+  return usage_.record(sample, attempts_[sample.attempt].resources.memory);
 }
 
 void Agent::report(const AttemptId& id, const Attempt& attempt) const {
@@ -164,26 +164,26 @@ void Agent::report(const AttemptId& id, const Attempt& attempt) const {
 void Agent::on_health(std::optional<std::string> health_problem) {
   if (health_problem != identity_.health_problem) {
     identity_.health_problem = std::move(health_problem);
-    next_beat_ = {};
+    next_heartbeat_ = {};
   }
 }
 
 void Agent::on_owner(OwnerPresence owner) {
   identity_.owner = owner;
-  next_beat_ = {};
+  next_heartbeat_ = {};
 }
 
-Uptime Agent::beat(Uptime now) {
+Uptime Agent::heartbeat_if_due(Uptime now) {
   const Duration interval = heartbeat_interval(lease_);
   if (!has_lease_) {
     return now + interval;
   }
-  if (now >= next_beat_) {
+  if (now >= next_heartbeat_) {
     send_(Heartbeat{now, identity_.health_problem, identity_.owner, usage_.reports()});
-    last_beat_ = now;
-    next_beat_ = now + interval;
+    last_heartbeat_ = now;
+    next_heartbeat_ = now + interval;
   }
-  return next_beat_;
+  return next_heartbeat_;
 }
 
 }  // namespace drover

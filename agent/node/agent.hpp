@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "agent/slot/usage_book.hpp"
+#include "agent/slot/usage_tracker.hpp"
 #include "core/protocol/agent_protocol.hpp"
 
 namespace drover {
@@ -19,7 +19,7 @@ class Executor {
   virtual void remember(const Welcome& welcome) = 0;
   virtual void launch(LaunchOrder order) = 0;
   virtual void stop(const StopOrder& order) = 0;
-  virtual void restrain(const PreemptOrder& order) = 0;
+  virtual void preempt(const PreemptOrder& order) = 0;
   virtual void signal(const SignalOrder& order) = 0;
   /// Rerunnable attempts may run until then, and no longer. Absent: for ever.
   virtual void renew(std::optional<Uptime> lease_end) = 0;
@@ -39,7 +39,7 @@ class Agent {
   void on_connected(Uptime now);
   void on_disconnected() {
     is_welcome_ = has_lease_ = false;
-    objection_.reset();
+    incompatibility_.reset();
   }
   /// An error means that this agent cannot work with this server.
   Result<> on_message(ToAgent message);
@@ -50,12 +50,14 @@ class Agent {
   void on_owner(OwnerPresence owner);
   void on_health(std::optional<std::string> health_problem);
   /// Sends a heartbeat if one is due. Returns when to call again, unless something happens first.
-  Uptime beat(Uptime now);
+  Uptime heartbeat_if_due(Uptime now);
   /// Whether a connected server has yet to answer the latest heartbeat.
-  [[nodiscard]] bool awaits_renewal() const { return has_lease_ && renewed_ < last_beat_; }
+  [[nodiscard]] bool awaits_renewal() const { return has_lease_ && renewed_ < last_heartbeat_; }
   [[nodiscard]] bool is_welcome() const { return is_welcome_; }
   /// Why it does not work with the server to which it is connected.
-  [[nodiscard]] const std::optional<std::string>& objection() const { return objection_; }
+  [[nodiscard]] const std::optional<std::string>& incompatibility() const {
+    return incompatibility_;
+  }
 
  private:
   struct Attempt {
@@ -79,11 +81,11 @@ class Agent {
   Executor* executor_;
   Send send_;
   std::map<AttemptId, Attempt> attempts_;
-  UsageBook usage_;
-  std::optional<std::string> objection_;
+  UsageTracker usage_;
+  std::optional<std::string> incompatibility_;
   std::optional<Duration> lease_;
-  Uptime next_beat_{};
-  Uptime last_beat_{};
+  Uptime next_heartbeat_{};
+  Uptime last_heartbeat_{};
   Uptime renewed_{};  ///< The stamp of the latest heartbeat that was answered.
   bool is_welcome_ = false;
   bool has_lease_ = false;  ///< From this connection.

@@ -35,9 +35,9 @@ void log_result(const AttemptResult& result) {
 }
 
 os::SteadyTime ServerLog::advance(const Agent& agent) {
-  if (const auto& objection = agent.objection();
-      !std::exchange(has_objected_, objection.has_value()) && objection) {
-    spdlog::warn("this node takes no jobs: {}", *objection);
+  if (const auto& incompatibility = agent.incompatibility();
+      !std::exchange(was_incompatible_, incompatibility.has_value()) && incompatibility) {
+    spdlog::warn("this node takes no jobs: {}", *incompatibility);
   }
   const bool is_connected = agent.is_welcome();
   if (std::exchange(was_connected_, is_connected) != is_connected) {

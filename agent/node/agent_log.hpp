@@ -25,7 +25,7 @@ class ServerLog {
  private:
   std::string endpoint_;
   bool was_connected_ = false;
-  bool has_objected_ = false;
+  bool was_incompatible_ = false;
   os::SteadyTime away_since_ = os::steady_now();
   os::SteadyTime due_ = away_since_ + std::chrono::seconds(10);
 };

@@ -4,9 +4,9 @@
 
 namespace drover {
 
-AgentLink::AgentLink(zmq::context_t& context, const std::string& endpoint, const Passport& passport,
-                     AgentHello identity, Executor& executor)
-    : uplink_(context, endpoint, passport),
+AgentLink::AgentLink(zmq::context_t& zmq_context, const std::string& endpoint,
+                     const Passport& passport, AgentHello identity, Executor& executor)
+    : uplink_(zmq_context, endpoint, passport),
       agent_(std::move(identity), executor, [this](FromAgent message) {
         if (auto* hello = std::get_if<AgentHello>(&message)) {
           hello->clock = os::now();
@@ -35,9 +35,9 @@ Result<> AgentLink::receive() {
   return {};
 }
 
-void AgentLink::take_leave() {
+void AgentLink::flush() {
   const os::SteadyTime deadline = os::steady_now() + std::chrono::seconds(2);
-  agent_.beat(os::since_boot());
+  agent_.heartbeat_if_due(os::since_boot());
   for (auto items = poll_items();
        receive() && agent_.awaits_renewal() && os::steady_now() < deadline;) {
     wait_for(items, deadline);

@@ -8,13 +8,13 @@ namespace drover {
 /// An Agent joined to the server.
 class AgentLink {
  public:
-  AgentLink(zmq::context_t& context, const std::string& endpoint, const Passport& passport,
+  AgentLink(zmq::context_t& zmq_context, const std::string& endpoint, const Passport& passport,
             AgentHello identity, Executor& executor);
 
   /// Handles all that has arrived. Call it when a poll item is ready.
   Result<> receive();
   /// Sends any news that a heartbeat carries, and waits briefly until the server has it.
-  void take_leave();
+  void flush();
 
   /// When receive() is due even if no poll item is ready.
   [[nodiscard]] os::SteadyTime deadline() const { return uplink_.deadline(); }

@@ -31,14 +31,14 @@ DROVER_WIRE_TYPE(ToSupervisor);
 DROVER_WIRE_TYPE(FromSupervisor);
 
 Placeholders placeholders_of(const Assignment& assignment) {
-  const auto& [record, order, site, lease, common_scratch] = assignment;
+  const auto& [record, order, context, lease, common_scratch] = assignment;
   const NodeRole& node_role = order.node_role;
   return {.attempt = order.attempt,
           .name = order.name,
           .queue = order.queue,
           .user = order.owner,
-          .server = site.server,
-          .node = site.node,
+          .server = context.server,
+          .node = context.node,
           .cores = node_role.own().resources.cores,
           .time_limit = node_role.time_limit,
           .scratch = record.scratch,
@@ -54,7 +54,7 @@ std::vector<std::pair<std::string_view, std::string>> own_variables(const Assign
                                                                     const Placeholders& values) {
   std::vector<std::pair<std::string_view, std::string>> variables = {
       {"DROVER_CHECKPOINTS", std::to_string(assignment.order.node_role.checkpoints)},
-      {"DROVER_DIR", assignment.site.folder},
+      {"DROVER_DIR", assignment.context.folder},
       {kMarkVariable, assignment.record.mark}};
   for (const auto& [name, pattern] : kJobVariables) {
     variables.emplace_back(name, fill_template(pattern, values));
@@ -63,19 +63,19 @@ std::vector<std::pair<std::string_view, std::string>> own_variables(const Assign
 }
 
 std::vector<std::pair<std::string_view, std::string>> gpu_variables(const Assignment& assignment) {
-  const Surroundings& site = assignment.site;
+  const NodeContext& context = assignment.context;
   const std::vector<uint32_t>& own = assignment.record.devices.gpus;
-  if (site.has_gpus && site.gpus.empty()) {
+  if (context.has_gpus && context.gpus.empty()) {
     // An agent of release 0.1.0 lists none, and takes them all for NVIDIA's.
     return gpu_variables(listed_gpus(std::vector<std::string>(limits::kGpusPerNode), {}), own);
   }
-  return gpu_variables(site.gpus, own);
+  return gpu_variables(context.gpus, own);
 }
 
 uint32_t process_limit(const Assignment& assignment) {
   constexpr uint32_t kForAnyJob = 4096;
   constexpr uint32_t kPerCore = 256;
-  return assignment.site.rules.max_processes.value_or(
+  return assignment.context.rules.max_processes.value_or(
       kForAnyJob + (kPerCore * assignment.order.node_role.own().resources.cores));
 }
 

@@ -6,7 +6,7 @@
 
 #include "agent/slot/devices.hpp"
 #include "agent/slot/gpus.hpp"
-#include "agent/slot/usage_book.hpp"
+#include "agent/slot/usage_tracker.hpp"
 #include "core/model/placeholders.hpp"
 #include "core/protocol/agent_protocol.hpp"
 #include "os/job_rules.hpp"
@@ -29,15 +29,15 @@ struct SlotRecord {
   std::string owner;
   std::string scratch;
   std::optional<std::string> cgroup;
-  bool is_scratch_precious = false;  ///< It holds results that no second attempt would make again.
+  bool must_rescue_scratch = false;  ///< It holds results that no second attempt would make again.
   bool is_suspended = false;         ///< Then its processors are not its own.
   Resources resources;
   DROVER_FIELDS(attempt, incarnation, mark, may_have_started, session, result, devices, owner,
-                scratch, cgroup, is_scratch_precious, is_suspended, resources)
+                scratch, cgroup, must_rescue_scratch, is_suspended, resources)
 };
 
 /// What a supervisor needs to know of its node and its cluster.
-struct Surroundings {
+struct NodeContext {
   std::string node;
   std::string server;
   std::string server_address;  ///< Empty in a personal cluster.
@@ -70,30 +70,30 @@ struct Lease {
 struct Assignment {
   SlotRecord record;
   LaunchOrder order;
-  Surroundings site;
+  NodeContext context;
   Lease lease;
   /// The name that the scratch folder should have, which is the same on all of the job's nodes.
   std::string common_scratch;
-  DROVER_FIELDS(record, order, site, lease, common_scratch)
+  DROVER_FIELDS(record, order, context, lease, common_scratch)
 };
 
 /// A job that is resumed may find its old processors taken.
-struct Reassignment {
+struct PreemptionUpdate {
   PreemptOrder order;
   std::vector<uint32_t> cpus;
   DROVER_FIELDS(order, cpus)
 };
 
 /// Where a desktop's owner is. Each replaces the last.
-struct OwnerNews {
+struct OwnerUpdate {
   OwnerPresence owner = OwnerPresence::away;
   Duration checkpoint_time{};
   DROVER_FIELDS(owner, checkpoint_time)
-  bool operator==(const OwnerNews&) const = default;
+  bool operator==(const OwnerUpdate&) const = default;
 };
 
-using ToSupervisor = std::variant<Assignment, StopOrder, Lease, Reassignment, SignalOrder,
-                                  OwnerNews, MemoryShortage>;
+using ToSupervisor = std::variant<Assignment, StopOrder, Lease, PreemptionUpdate, SignalOrder,
+                                  OwnerUpdate, MemoryShortage>;
 using FromSupervisor = std::variant<AttemptResult, AttemptReady, UsageSample>;
 
 /// All but those that differ between systems: home, shell, programs and the node's files.

@@ -15,8 +15,8 @@ constexpr Bytes kUsualFloor = mebibytes(256);
 constexpr uint64_t kFloorsPerSmallDisk = 20;
 constexpr uint64_t kUsualBoundsPerDisk = 4;
 /// Some file systems refuse writes while they still show a little free space.
-constexpr Bytes kAsGoodAsFull = mebibytes(1);
-constexpr Duration kBetweenLooks = std::chrono::seconds(1);
+constexpr Bytes kNearlyFull = mebibytes(1);
+constexpr Duration kCheckInterval = std::chrono::seconds(1);
 
 /// Absent for a file system that does not tell its size.
 std::optional<fs::space_info> space_of(const os::Path& folder) {
@@ -44,7 +44,7 @@ Result<> check_free_space(const os::Path& folder, const JobRules& rules) {
 }
 
 bool is_full(Bytes free, Bytes capacity) {
-  return free.count < std::min(kAsGoodAsFull.count, capacity.count / 100);
+  return free.count < std::min(kNearlyFull.count, capacity.count / 100);
 }
 
 bool is_disk_full(const os::Path& folder) {
@@ -72,38 +72,38 @@ Bytes size_of_tree(const os::Path& folder) {
   return size;
 }
 
-Result<> check_kept_bound(const Surroundings& site, const std::string& user) {
-  const auto space = space_of(site.kept);
+Result<> check_kept_bound(const NodeContext& context, const std::string& user) {
+  const auto space = space_of(context.kept);
   if (!space) {
     return {};
   }
   const Bytes bound =
-      site.rules.kept_per_user.value_or(Bytes{space->capacity / kUsualBoundsPerDisk});
+      context.rules.kept_per_user.value_or(Bytes{space->capacity / kUsualBoundsPerDisk});
   if (space->capacity - space->free > bound.count &&
-      size_of_tree(os::Path(site.kept) / user) > bound) {
+      size_of_tree(os::Path(context.kept) / user) > bound) {
     return fail(Fault::over_limit,
                 "node {} holds more than {} of {}'s output, which is its limit (kept_per_user); "
                 "collect what it keeps with 'drover fetch', or write to a shared file system",
-                site.node, format_size(bound), printable(user));
+                context.node, format_size(bound), printable(user));
   }
   return {};
 }
 
-DiskMonitor::DiskMonitor(const Surroundings& site)
-    : rules_(site.rules), folders_{os::Path(site.rules.scratch)} {
-  if (!site.server_address
+NodeDiskMonitor::NodeDiskMonitor(const NodeContext& context)
+    : rules_(context.rules), folders_{os::Path(context.rules.scratch)} {
+  if (!context.server_address
            .empty()) {  // A personal cluster's jobs mostly write their files directly.
-    folders_.emplace_back(site.kept);
+    folders_.emplace_back(context.kept);
   }
   advance();
 }
 
-os::SteadyTime DiskMonitor::advance() {
+os::SteadyTime NodeDiskMonitor::advance() {
   const os::SteadyTime now = os::steady_now();
   if (now < due_) {
     return due_;
   }
-  due_ = now + kBetweenLooks;
+  due_ = now + kCheckInterval;
   health_problem_.reset();
   for (const os::Path& folder : folders_) {
     if (const Result<> room = check_free_space(folder, rules_); !room) {

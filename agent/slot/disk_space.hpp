@@ -22,13 +22,13 @@ bool is_disk_full(const os::Path& folder);
 Bytes size_of_tree(const os::Path& folder);
 
 /// Fails if the node keeps more of this user's files than it may.
-Result<> check_kept_bound(const Surroundings& site, const std::string& user);
+Result<> check_kept_bound(const NodeContext& context, const std::string& user);
 
 /// Keeps work away from a node that is short of disk space. It looks when the agent is awake
 /// anyway, so it adds no wakes to an idle node that is healthy.
-class DiskMonitor {
+class NodeDiskMonitor {
  public:
-  explicit DiskMonitor(const Surroundings& site);
+  explicit NodeDiskMonitor(const NodeContext& context);
 
   /// Returns when to call it again at the latest.
   os::SteadyTime advance();

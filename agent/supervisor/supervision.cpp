@@ -6,7 +6,7 @@
 
 namespace drover {
 
-using Heeds = Vigil::Heeds;
+using Obeys = LimitMonitor::Obeys;
 
 namespace {
 
@@ -22,37 +22,36 @@ AttemptEnd end_of(const Outcome& outcome) {
 
 }  // namespace
 
-std::string Errand::complaint(std::string_view name) const {
-  return fmt::format("{} {}{}", name, describe(outcome),
-                     last_words.empty() ? "" : ": " + last_words);
+std::string HelperResult::failure_message(std::string_view name) const {
+  return fmt::format("{} {}{}", name, describe(outcome), last_line.empty() ? "" : ": " + last_line);
 }
 
-Supervision::Supervision(AgentLine& line)
-    : line_(&line), space_(line.assignment(), kept()), result_{order().attempt} {}
+Supervision::Supervision(AgentConnection& connection)
+    : connection_(&connection), disks_(connection.assignment(), kept()), result_{order().attempt} {}
 
 os::Path Supervision::kept() const {
-  return os::Path(site().kept) / order().owner / file_name_of(order().attempt);
+  return os::Path(context().kept) / order().owner / file_name_of(order().attempt);
 }
 
 AttemptResult Supervision::run() {
   Outcome& outcome = result_.outcome;
-  if (const Result<> prepared = space_.check_room().and_then([this] { return prepare(); });
+  if (const Result<> prepared = disks_.check_room().and_then([this] { return prepare(); });
       !prepared) {
     outcome = node_fault(prepared.error().message);
   } else if (auto refusal = run_prologue()) {
     outcome = std::move(*refusal);
-    wind_up();
+    deliver_results();
   } else {
     auto failure = stage_in();
     outcome = failure ? std::move(*failure) : run_job();
     fail_if_output_is_lost();
-    wind_up();
+    deliver_results();
     run_epilogue(result_);
   }
   if (!keeps_scratch_) {
     remove_scratch();
   }
-  if (line_->is_superseded()) {
+  if (connection_->is_superseded()) {
     remove_kept();
     return {order().attempt, {.reason = Reason::lost, .detail = "the server gave it up"}};
   }
@@ -60,63 +59,64 @@ AttemptResult Supervision::run() {
 }
 
 /// Holds back a step of the job's while it would be frozen. Returns whether it may go ahead.
-bool Supervision::await_lease(Heeds heeds) {
-  while (line_->must_freeze() && !line_->is_superseded()) {
-    line_->wait_until(os::SteadyTime::max());
+bool Supervision::await_lease(Obeys obeys) {
+  while (connection_->must_freeze() && !connection_->is_superseded()) {
+    connection_->wait_until(os::SteadyTime::max());
   }
-  return heeds == Heeds::everything ? !line_->is_unwanted() : !line_->is_superseded();
+  return obeys == Obeys::everything ? !connection_->is_unwanted() : !connection_->is_superseded();
 }
 
 std::optional<Outcome> Supervision::stage_in() {
   const std::vector<Transfer>& files = order().command.stage_in;
-  if (files.empty() || !is_first_node() || !await_lease(Heeds::everything)) {
+  if (files.empty() || !is_first_node() || !await_lease(Obeys::everything)) {
     return std::nullopt;
   }
-  const Errand errand = run_courier("stage-in", files, {.heeds = Heeds::everything});
-  if (errand.outcome.is_success() || line_->is_unwanted()) {
+  const HelperResult helper = run_courier("stage-in", files, {.obeys = Obeys::everything});
+  if (helper.outcome.is_success() || connection_->is_unwanted()) {
     return std::nullopt;
   }
-  notify(errand.exited_with(1) ? errand.last_words : errand.complaint("staging in"));
+  notify(helper.exited_with(1) ? helper.last_line : helper.failure_message("staging in"));
   return Outcome{.reason = Reason::stage_in, .detail = notices_.back()};
 }
 
 Outcome Supervision::run_job() {
-  if (!await_lease(Heeds::everything)) {
-    return line_->stop()
-               ? Outcome{.reason = Reason::cancelled}
-               : Outcome{.reason = Reason::preempted, .detail = line_->preemption().beneficiary};
+  if (!await_lease(Obeys::everything)) {
+    return connection_->stop() ? Outcome{.reason = Reason::cancelled}
+                               : Outcome{.reason = Reason::preempted,
+                                         .detail = connection_->preemption().beneficiary};
   }
   Result<Outcome> outcome = start_and_watch();
-  if (outcome && outcome->reason == Reason::bad_directory && order().submit_host != site().node) {
+  if (outcome && outcome->reason == Reason::bad_directory &&
+      order().submit_host != context().node) {
     outcome->detail +=
-        fmt::format(" (on {}); choose one that nodes share, or use --scratch", site().node);
+        fmt::format(" (on {}); choose one that nodes share, or use --scratch", context().node);
   }
   return outcome ? *outcome : node_fault(outcome.error().message);
 }
 
-Outcome Supervision::watch(Herd& herd, Duration began) {
+Outcome Supervision::watch(ProcessTree& tree, Duration began) {
   const Time started = os::now() - (os::since_boot() - began);
   const LaunchOrder& job = order();
   // mpirun passes a warning on to the other nodes by itself, and srun does not.
   const bool is_warned =
       is_first_node() || (job.warning && job.warning->recipients == SignalTarget::steps);
-  Vigil vigil(*line_, herd,
-              {.heeds = Heeds::everything,
-               .time_limit = is_first_node() ? job.node_role.time_limit : std::nullopt,
-               .is_timed_by_server = is_first_node(),
-               .cpu_limit = job.cpu_limit,
-               .memory_limit = job.node_role.own().resources.memory,
-               .grace = job.grace,
-               .is_sampled = true,
-               .extended_limit = is_first_node() ? job.extended_limit : std::nullopt,
-               .warning = is_warned ? job.warning : std::nullopt,
-               .checkpoint = is_first_node() ? job.checkpoint : std::nullopt,
-               .check_output = [this] {
-                 sample_output();
-                 return space_.sample();
-               }});
-  Outcome outcome = vigil.keep();
-  notices_ = vigil.notices();
+  LimitMonitor monitor(*connection_, tree,
+                       {.obeys = Obeys::everything,
+                        .time_limit = is_first_node() ? job.node_role.time_limit : std::nullopt,
+                        .is_timed_by_server = is_first_node(),
+                        .cpu_limit = job.cpu_limit,
+                        .memory_limit = job.node_role.own().resources.memory,
+                        .grace = job.grace,
+                        .is_sampled = true,
+                        .extended_limit = is_first_node() ? job.extended_limit : std::nullopt,
+                        .warning = is_warned ? job.warning : std::nullopt,
+                        .checkpoint = is_first_node() ? job.checkpoint : std::nullopt,
+                        .check_output = [this] {
+                          sample_output();
+                          return disks_.sample();
+                        }});
+  Outcome outcome = monitor.run();
+  notices_ = monitor.notices();
   has_job_run_ = outcome.usage.has_value();
   result_.started = started;
   result_.ended = started + (os::since_boot() - began);  // Whatever the clock did meanwhile.
@@ -125,10 +125,10 @@ Outcome Supervision::watch(Herd& herd, Duration began) {
 
 void Supervision::fail_if_output_is_lost() {
   Outcome& outcome = result_.outcome;
-  if (!outcome.is_success() || !is_first_node() || line_->is_superseded()) {
+  if (!outcome.is_success() || !is_first_node() || connection_->is_superseded()) {
     return;
   }
-  std::optional<std::string> loss = space_.loss();
+  std::optional<std::string> loss = disks_.loss();
   loss = loss ? std::move(loss) : find_lost_output();
   if (loss) {
     outcome.reason = Reason::bad_output;
@@ -137,49 +137,49 @@ void Supervision::fail_if_output_is_lost() {
 }
 
 /// Gets the job's last words and its files to where they belong.
-void Supervision::wind_up() {
+void Supervision::deliver_results() {
   const Reason reason = result_.outcome.reason;
   if (!is_first_node() || reason == Reason::node_fault) {
     return;
   }
   if (!notices_.empty() && reason != Reason::bad_directory && reason != Reason::bad_output &&
-      await_lease(Heeds::lease)) {
+      await_lease(Obeys::lease)) {
     std::string text;
     for (const std::string& notice : notices_) {
       text += order().command.notice_prefix + notice + "\n";
     }
     write_notices(text, result_.started.has_value());
   }
-  if (!line_->is_superseded()) {
+  if (!connection_->is_superseded()) {
     result_.outcome.written = fingerprint_output();
   }
   const std::vector<Transfer> none;
   const std::vector<Transfer>& files = has_job_run_ ? order().command.stage_out : none;
-  if (((space_.may_spool() && has_kept_files()) || !files.empty()) && await_lease(Heeds::lease)) {
+  if (((disks_.may_spool() && has_kept_files()) || !files.empty()) && await_lease(Obeys::lease)) {
     stage_out(files);
   }
 }
 
 void Supervision::stage_out(const std::vector<Transfer>& files) {
   Outcome& outcome = result_.outcome;
-  const Errand errand =
-      run_courier(kStageOutVerbs.at(value_of(end_of(outcome))), files, {.heeds = Heeds::lease});
-  if (errand.outcome.is_success() || line_->is_superseded()) {
-    merge_written(errand.last_words, outcome.written);
+  const HelperResult helper =
+      run_courier(kStageOutVerbs.at(value_of(end_of(outcome))), files, {.obeys = Obeys::lease});
+  if (helper.outcome.is_success() || connection_->is_superseded()) {
+    merge_written(helper.last_line, outcome.written);
     return;
   }
-  const bool has_only_output_left = errand.exited_with(value_of(Delivered::not_output));
-  const bool lacks_files = errand.exited_with(value_of(Delivered::not_missing_files));
+  const bool has_only_output_left = helper.exited_with(value_of(Delivered::not_output));
+  const bool lacks_files = helper.exited_with(value_of(Delivered::not_missing_files));
   const bool has_explained =
-      has_only_output_left || lacks_files || errand.exited_with(value_of(Delivered::not_files));
-  outcome.undelivered = has_explained ? errand.last_words : errand.complaint("delivery");
+      has_only_output_left || lacks_files || helper.exited_with(value_of(Delivered::not_files));
+  outcome.undelivered = has_explained ? helper.last_line : helper.failure_message("delivery");
   // A job that failed may well leave no results. If one that succeeded did, a name may be mistyped.
   if (!files.empty() && !has_only_output_left && (!lacks_files || outcome.is_success())) {
     outcome.reason = outcome.is_success() ? Reason::stage_out : outcome.reason;
     keeps_scratch_ = !rescue_scratch();
   }
   if (keeps_scratch_) {
-    *outcome.undelivered += fmt::format("; see {} on {} too", record().scratch, site().node);
+    *outcome.undelivered += fmt::format("; see {} on {} too", record().scratch, context().node);
   }
   result_.keeps_files = has_kept_files();
 }
@@ -189,7 +189,7 @@ AttemptResult without_account(const Assignment& assignment, const Error& why) {
   return {.attempt = order.attempt,
           .outcome = {.reason = Reason::no_account,
                       .detail = fmt::format("node {} cannot run jobs as {}: {}",
-                                            assignment.site.node, order.owner, why.message)},
+                                            assignment.context.node, order.owner, why.message)},
           .has_lookup_failed = why.fault == Fault::system};
 }
 

@@ -1,20 +1,20 @@
 #pragma once
 
-#include "agent/supervisor/space_watch.hpp"
-#include "agent/supervisor/vigil.hpp"
+#include "agent/supervisor/job_disk_monitor.hpp"
+#include "agent/supervisor/limit_monitor.hpp"
 #include "os/files.hpp"
 
 namespace drover {
 
 /// How a helper program ended, with the last that it said.
-struct Errand {
+struct HelperResult {
   Outcome outcome;
-  std::string last_words;
+  std::string last_line;
 
   [[nodiscard]] bool exited_with(int code) const {
     return outcome.reason == Reason::exited && outcome.exit_code == code;
   }
-  [[nodiscard]] std::string complaint(std::string_view name) const;
+  [[nodiscard]] std::string failure_message(std::string_view name) const;
 };
 
 inline Outcome node_fault(std::string detail) {
@@ -25,7 +25,7 @@ inline Outcome node_fault(std::string detail) {
 /// out the steps in its own way.
 class Supervision {
  public:
-  explicit Supervision(AgentLine& line);
+  explicit Supervision(AgentConnection& connection);
   virtual ~Supervision() = default;
 
   AttemptResult run();
@@ -38,8 +38,8 @@ class Supervision {
   virtual void run_epilogue(AttemptResult& /*result*/) {}
   /// Starts the job's first process, and calls watch().
   virtual Result<Outcome> start_and_watch() = 0;
-  virtual Errand run_courier(std::string_view verb, const std::vector<Transfer>& files,
-                             const Vigil::Rules& rules) = 0;
+  virtual HelperResult run_courier(std::string_view verb, const std::vector<Transfer>& files,
+                                   const LimitMonitor::Rules& rules) = 0;
   /// Adds to the job's standard error.
   virtual void write_notices(const std::string& text, bool has_job_started) = 0;
   /// Is called with each sample of the running job, to look at the disks that it writes to
@@ -54,27 +54,27 @@ class Supervision {
   virtual void remove_kept() = 0;
 
   /// Keeps the job to its limits until it is gone. `began` is on the clock of os::since_boot().
-  Outcome watch(Herd& herd, Duration began);
+  Outcome watch(ProcessTree& tree, Duration began);
   void notify(std::string notice) { notices_.push_back(std::move(notice)); }
 
-  [[nodiscard]] const LaunchOrder& order() const { return line_->assignment().order; }
-  [[nodiscard]] const Surroundings& site() const { return line_->assignment().site; }
-  [[nodiscard]] SlotRecord& record() const { return line_->assignment().record; }
+  [[nodiscard]] const LaunchOrder& order() const { return connection_->assignment().order; }
+  [[nodiscard]] const NodeContext& context() const { return connection_->assignment().context; }
+  [[nodiscard]] SlotRecord& record() const { return connection_->assignment().record; }
   [[nodiscard]] bool is_first_node() const { return order().node_role.position == 0; }
   /// Where output waits for delivery.
   [[nodiscard]] os::Path kept() const;
 
  private:
-  bool await_lease(Vigil::Heeds heeds);
+  bool await_lease(LimitMonitor::Obeys obeys);
   std::optional<Outcome> stage_in();
   Outcome run_job();
   void fail_if_output_is_lost();
-  void wind_up();
+  void deliver_results();
   void stage_out(const std::vector<Transfer>& files);
   [[nodiscard]] bool has_kept_files() const { return os::facts_of(kept(), true).has_value(); }
 
-  AgentLine* line_;
-  SpaceWatch space_;
+  AgentConnection* connection_;
+  JobDiskMonitor disks_;
   AttemptResult result_;
   std::vector<std::string> notices_;
   bool has_job_run_ = false;

@@ -43,14 +43,14 @@ class SimulatedNode final : public Executor {
     // message.
     Uptime next_beat{};
     do {
-      next_beat = agent.beat(now);
+      next_beat = agent.heartbeat_if_due(now);
       DROVER_CHECK(link_.receive());
     } while (std::exchange(was_renewed_, false));
     return ends_.empty() ? next_beat : std::min(next_beat, ends_.begin()->first);
   }
 
   void remember(const Welcome& welcome) override { lease_ = welcome.terms.lease; }
-  void restrain(const PreemptOrder& /*order*/) override {}
+  void preempt(const PreemptOrder& /*order*/) override {}
   void signal(const SignalOrder& /*order*/) override {}
 
   void renew(std::optional<Uptime> lease_end) override {

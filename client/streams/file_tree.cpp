@@ -69,7 +69,7 @@ Result<Piece> read_folder(const os::Path& folder, uint64_t offset, mode_t mode,
   return Piece{Piece::Kind::folder, offset, "", std::move(names), mode, is_last};
 }
 
-Result<> pour(const os::Fd& from, const os::Path& draft, const os::OpenOutput& to) {
+Result<> append_draft(const os::Fd& from, const os::Path& draft, const os::OpenOutput& to) {
   for (Piece piece{.is_last = false}; !piece.is_last;) {
     DROVER_TRY(piece, read_piece(from, draft, piece.offset + piece.bytes.size()));
     DROVER_CHECK(os::write_all(to.file.get(), to.path.native(), piece.bytes));
@@ -145,7 +145,7 @@ Result<Piece> read_matches(const os::Path& pattern, const std::string& relative,
              : read_piece(pattern.parent_path(), relative, offset);
 }
 
-Landing landing_for(const JobView& job, Stream stream) {
+OutputDelivery delivery_for(const JobView& job, Stream stream) {
   const auto& [id, definition, status] = job;
   const Command& command = definition.spec.command;
   return {plan_output(command, stream,
@@ -161,41 +161,41 @@ os::Path draft_beside(const os::Path& path, const UploadKey& upload) {
   return path.parent_path() / fmt::format(".drover-{:016x}", upload.high);
 }
 
-Result<std::optional<Fingerprint>> land_output(const os::Path& draft, const os::Path& path,
-                                               const Landing& landing) {
+Result<std::optional<Fingerprint>> install_output(const os::Path& draft, const os::Path& path,
+                                                  const OutputDelivery& delivery) {
   DROVER_TRY(const os::Fd from, os::open(draft, O_RDWR | O_NOFOLLOW));
-  if (landing.plan.mode == OutputPlan::Mode::truncate && !os::facts_of(path, false)) {
-    DROVER_CHECK(put_in_place(from, draft, path, 0666U & ~landing.umask));
+  if (delivery.plan.mode == OutputPlan::Mode::truncate && !os::facts_of(path, false)) {
+    DROVER_CHECK(put_in_place(from, draft, path, 0666U & ~delivery.umask));
     return os::fingerprint(from, 0);
   }
-  const os::OpenOutput to = os::open_output(path, landing.plan, landing.umask, O_NONBLOCK);
+  const os::OpenOutput to = os::open_output(path, delivery.plan, delivery.umask, O_NONBLOCK);
   if (!to.file) {
     return failure_to_name("write", path);
   }
-  DROVER_CHECK(pour(from, draft, to));
+  DROVER_CHECK(append_draft(from, draft, to));
   (void)os::sync_folder(path.parent_path());
   const os::Fd result = os::try_open(to.path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
   return result ? os::fingerprint(result, to.begin) : std::nullopt;
 }
 
 Result<std::optional<Fingerprint>> write_output_piece(const os::Path& path, const WritePiece& write,
-                                                      const Landing& landing) {
+                                                      const OutputDelivery& delivery) {
   const Piece& piece = write.piece;
   if (piece.kind != Piece::Kind::file) {
     return fail(Fault::forbidden, "{} cannot be that kind of file", printable(path.native()));
   }
-  if (!os::make_folders_above(path, landing.umask)) {
+  if (!os::make_folders_above(path, delivery.umask)) {
     return os::failure("make the folder for", path.native());
   }
   const os::Path draft = draft_beside(path, write.upload);
-  auto landed = add_to_draft(draft, path, piece).and_then([&](const os::Fd& /*file*/) {
-    return piece.is_last ? land_output(draft, path, landing) : std::optional<Fingerprint>();
+  auto installed = add_to_draft(draft, path, piece).and_then([&](const os::Fd& /*file*/) {
+    return piece.is_last ? install_output(draft, path, delivery) : std::optional<Fingerprint>();
   });
-  if (!landed || piece.is_last) {
+  if (!installed || piece.is_last) {
     std::error_code ignored;
     fs::remove(draft, ignored);
   }
-  return landed;
+  return installed;
 }
 
 Result<> write_piece(const os::Path& root, const std::string& relative, const WritePiece& write) {

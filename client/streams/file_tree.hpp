@@ -22,22 +22,22 @@ Result<Piece> read_matches(const os::Path& pattern, const std::string& relative,
 Result<> write_piece(const os::Path& root, const std::string& relative, const WritePiece& write);
 
 /// How a delivered stream joins its file.
-struct Landing {
+struct OutputDelivery {
   OutputPlan plan;
   mode_t umask = 0;
 };
 
 /// For the job's latest attempt.
-Landing landing_for(const JobView& job, Stream stream);
+OutputDelivery delivery_for(const JobView& job, Stream stream);
 
 /// Where the pieces of a file are gathered.
 os::Path draft_beside(const os::Path& path, const UploadKey& upload);
 /// Moves or copies a whole stream from its draft into its file.
-Result<std::optional<Fingerprint>> land_output(const os::Path& draft, const os::Path& path,
-                                               const Landing& landing);
+Result<std::optional<Fingerprint>> install_output(const os::Path& draft, const os::Path& path,
+                                                  const OutputDelivery& delivery);
 /// Gathers a stream's pieces, and lands it with the last.
 Result<std::optional<Fingerprint>> write_output_piece(const os::Path& path, const WritePiece& write,
-                                                      const Landing& landing);
+                                                      const OutputDelivery& delivery);
 
 using PieceSource = std::function<Result<Piece>(const std::string& relative, uint64_t offset)>;
 using PieceSink = std::function<Result<>(const std::string& relative, WritePiece write)>;

@@ -25,10 +25,10 @@ using Mode = OutputPlan::Mode;
 /// A stream that has been copied to this host, and waits beside its file.
 class Download {
  public:
-  Download(os::Path path, Landing landing)
+  Download(os::Path path, OutputDelivery delivery)
       : path_(std::move(path)),
         draft_(draft_beside(path_, random_id<UploadKey>())),
-        landing_(std::move(landing)) {}
+        delivery_(std::move(delivery)) {}
   Download(const Download&) = delete;
   Download& operator=(const Download&) = delete;
   ~Download() {
@@ -37,7 +37,7 @@ class Download {
   }
 
   [[nodiscard]] Result<> copy(const PieceSource& source) const {
-    if (!os::make_folders_above(path_, landing_.umask) ||
+    if (!os::make_folders_above(path_, delivery_.umask) ||
         !os::is_writable(os::facts_of(path_, true) ? path_ : path_.parent_path())) {
       return os::failure("write", path_.native());
     }
@@ -45,19 +45,19 @@ class Download {
       if (write.piece.kind != Piece::Kind::file) {
         return fail(Fault::malformed, "the kept output is not a file");
       }
-      write.piece.mode = 0666U & ~landing_.umask;
+      write.piece.mode = 0666U & ~delivery_.umask;
       return write_piece(draft_, relative, write);
     });
   }
 
-  [[nodiscard]] Result<> land() const {
-    return land_output(draft_, path_, landing_).map([](auto&&) {});
+  [[nodiscard]] Result<> install() const {
+    return install_output(draft_, path_, delivery_).map([](auto&&) {});
   }
 
  private:
   os::Path path_;
   os::Path draft_;
-  Landing landing_;
+  OutputDelivery delivery_;
 };
 
 Result<> check_unchanged(const os::Path& path, Mode mode, Time ended) {
@@ -98,7 +98,7 @@ class KeptAttempt {
       DROVER_CHECK(download(name, downloads));
     }
     for (const Download& one : downloads) {
-      DROVER_CHECK(one.land());
+      DROVER_CHECK(one.install());
     }
     DROVER_CHECK(client_->call<Done>(Control{.action = Action::collect,
                                              .job = attempt_.job,
@@ -128,15 +128,15 @@ class KeptAttempt {
     const Stream stream = name == kKeptError ? Stream::error : Stream::output;
     const std::string& pattern = path_of(job_->definition.spec.command, stream);
     os::Path path = resolve_path(*job_, pattern, client_->server_name());
-    Landing landing = landing_for(*job_, stream);
+    OutputDelivery delivery = delivery_for(*job_, stream);
     if (!is_final()) {
       path = path.native() + aside_suffix(attempt_);
-      landing.plan = {Mode::append};
+      delivery.plan = {Mode::append};
     }
     const Time ended = job_->status.ended.value_or(Time{});
-    landing.plan.spares_changes_after = ended;
-    DROVER_CHECK(check_unchanged(path, landing.plan.mode, ended));
-    return downloads.emplace_back(path, landing)
+    delivery.plan.spares_changes_after = ended;
+    DROVER_CHECK(check_unchanged(path, delivery.plan.mode, ended));
+    return downloads.emplace_back(path, delivery)
         .copy([&](const std::string& /*relative*/, uint64_t offset) { return read(name, offset); });
   }
 

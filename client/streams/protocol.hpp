@@ -17,7 +17,7 @@ namespace drover::cli {
 
 using SessionKey = Id128<struct SessionKeyTag>;
 
-struct Window {
+struct WindowSize {
   uint16_t rows = 0;
   uint16_t columns = 0;
   DROVER_FIELDS(rows, columns)
@@ -29,20 +29,20 @@ struct StartTasks {
   std::vector<std::string> arguments;
   std::vector<std::string> environment;  ///< The caller's. The node keeps what is particular to it.
   std::string directory;
-  std::optional<Window> terminal;
+  std::optional<WindowSize> terminal;
   bool has_input = false;
   DROVER_FIELDS(tasks, arguments, environment, directory, terminal, has_input)
 };
 
 /// Input for each of the tasks of the session. Answered once one of them has taken it all.
-struct Feed {
+struct TaskInput {
   uint64_t offset = 0;
   std::string bytes;  ///< Empty: the input has ended.
   DROVER_FIELDS(offset, bytes)
 };
 
 /// Acknowledges the events before `from`. Answered by TaskEvents once there are more.
-struct Collect {
+struct ReadEvents {
   uint64_t from = 0;
   DROVER_FIELDS(from)
 };
@@ -57,8 +57,8 @@ struct Ping {};
 
 struct TaskRequest {
   SessionKey session;
-  std::variant<StartTasks, Feed, Collect, SignalTasks, Window, Ping> wish;
-  DROVER_FIELDS(session, wish)
+  std::variant<StartTasks, TaskInput, ReadEvents, SignalTasks, WindowSize, Ping> operation;
+  DROVER_FIELDS(session, operation)
 };
 
 struct Started {
@@ -126,8 +126,8 @@ struct DiscardTree {};
 struct FileRequest {
   Tree tree;
   std::string relative;  ///< Empty: the tree's root.
-  std::variant<ReadPiece, WritePiece, DiscardTree> wish;
-  DROVER_FIELDS(tree, relative, wish)
+  std::variant<ReadPiece, WritePiece, DiscardTree> operation;
+  DROVER_FIELDS(tree, relative, operation)
 };
 
 using HelperReply = std::variant<Error, Done, Started, TaskEvents, Piece, Fingerprint>;

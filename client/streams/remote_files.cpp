@@ -29,7 +29,7 @@ Result<HelperReply> RemoteFiles::ask(std::string body) {
     DROVER_TRY(const CallTag tag, client_->send(question));
     std::optional<Response> response;
     while (!response && unanswered_.elapsed() < std::max(patience_, kLeastWaitForAnswer)) {
-      DROVER_TRY(response, client_->poll(tag, os::steady_now() + ConnectedTime::kGlance));
+      DROVER_TRY(response, client_->poll(tag, os::steady_now() + ConnectedTime::kPollInterval));
     }
     if (!response) {
       return fail(Fault::unreachable, "{} does not answer", helper_.host);
@@ -42,7 +42,8 @@ Result<HelperReply> RemoteFiles::ask(std::string body) {
     if (unanswered_.elapsed() >= patience_) {
       return answer;
     }
-    DROVER_CHECK(client_->poll(tag, os::steady_now() + 2 * ConnectedTime::kGlance));  // A pause.
+    DROVER_CHECK(
+        client_->poll(tag, os::steady_now() + 2 * ConnectedTime::kPollInterval));  // A pause.
   }
 }
 
@@ -73,19 +74,19 @@ Result<Piece> RemoteFiles::read_spooled(Item item, uint64_t offset) {
 
 Result<std::optional<Fingerprint>> RemoteFiles::deliver(const PieceSource& from, Item item,
                                                         AttemptEnd end) {
-  std::optional<Fingerprint> landed;
+  std::optional<Fingerprint> installed;
   DROVER_CHECK(copy_tree(from, [&](const std::string& relative, WritePiece write) -> Result<> {
     write.end = end;
     DROVER_TRY(HelperReply reply,
                ask(encode(FileRequest{{item, 0, attempt_}, relative, std::move(write)})));
     if (const auto* print = std::get_if<Fingerprint>(&reply)) {
-      landed = *print;
+      installed = *print;
     } else {
       DROVER_CHECK(expect_reply<Done>(std::move(reply)));
     }
     return {};
   }));
-  return landed;
+  return installed;
 }
 
 Result<> RemoteFiles::deliver_kept() {

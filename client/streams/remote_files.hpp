@@ -3,7 +3,7 @@
 #include <string>
 
 #include "client/streams/file_tree.hpp"
-#include "client/streams/helper_line.hpp"
+#include "client/streams/relay_listener.hpp"
 
 namespace drover::cli {
 

@@ -60,7 +60,7 @@ Resources SimulatedNode::Process::taken() const {
   return resources;
 }
 
-void SimulatedNode::restrain(const PreemptOrder& order) {
+void SimulatedNode::preempt(const PreemptOrder& order) {
   processes_.at(order.attempt).preemption = order.preemption;
   observer_.on_restrain(*this, order);
 }
@@ -142,9 +142,9 @@ void SimulatedNode::finish(const AttemptId& attempt, Outcome outcome) {
   }
 }
 
-void SimulatedNode::beat() {
+void SimulatedNode::heartbeat_if_due() {
   if (agent_) {
-    agent_->beat(now());
+    agent_->heartbeat_if_due(now());
   }
 }
 
@@ -168,7 +168,7 @@ void SimulatedNode::deliver_to_agent() {
     const Result<> accepted = agent_.value().on_message(take(down_, true));
     ensure(accepted.has_value(), "an acknowledged start of the server was lost, as {} has noticed",
            name());
-    beat();
+    heartbeat_if_due();
   }
 }
 

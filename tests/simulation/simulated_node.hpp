@@ -42,14 +42,14 @@ class SimulatedNode final : public Executor {
   void remember(const Welcome& welcome) override;
   void launch(LaunchOrder order) override;
   void stop(const StopOrder& order) override;
-  void restrain(const PreemptOrder& order) override;
+  void preempt(const PreemptOrder& order) override;
   void signal(const SignalOrder& /*order*/) override {}
   void renew(std::optional<Uptime> lease_end) override;
   void forget(const AttemptId& attempt) override { results_.erase(attempt); }
 
   /// Lets one job get on, if any can: to readiness, or to its end.
   void work(bool may_fail);
-  void beat();
+  void heartbeat_if_due();
   void connect();
   void deliver_to_agent();
   std::optional<FromAgent> take_for_server();

@@ -97,7 +97,7 @@ void Simulation::do_something() {
     node.work(true);
   } else if (roll < 200 && server_) {
     node.connect();
-    node.beat();
+    node.heartbeat_if_due();
   } else {
     move_a_message();
     move_a_message();
@@ -268,7 +268,7 @@ void Simulation::run_without_faults() {
       if (reader_.node(node.name()).value().drained_for) {
         call(ManageNode{NodeAction::resume, node.name()});
       }
-      node.beat();
+      node.heartbeat_if_due();
       node.work(false);
       node.work(false);
     }

@@ -91,7 +91,7 @@ Sandbox::Sandbox() {
 
 Sandbox::~Sandbox() {  // NOLINT(bugprone-exception-escape): a failed clean-up should end the run.
   std::ignore = sh("DROVER_PATIENCE=1s drover cancel --all; drover down");
-  kill_strays("DROVER_DIR=" + cluster().string(), std::nullopt);
+  kill_marked_processes("DROVER_DIR=" + cluster().string(), std::nullopt);
   // A daemon has nowhere else to tell of a sanitizer's finding.
   for (const char* log : {"server.log", "door.log", "agent.log", "web.log", "gate.log"}) {
     const std::string text = read(cluster() / log);

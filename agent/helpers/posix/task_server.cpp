@@ -4,14 +4,14 @@
 #include <map>
 #include <set>
 
-#include "client/streams/helper_line.hpp"
 #include "client/streams/posix/task_session.hpp"
+#include "client/streams/relay_listener.hpp"
 
 namespace drover::cli {
 namespace {
 
 /// How long a terminal that has been hung up on waits for its client to take the last output.
-constexpr Duration kLastWords = std::chrono::seconds(2);
+constexpr Duration kFinalOutputWait = std::chrono::seconds(2);
 constexpr int kHungUp = 128 + SIGHUP;
 
 class TaskServer {
@@ -23,10 +23,10 @@ class TaskServer {
   };
 
   TaskServer(Client& client, const Listen& listen, std::optional<Terminal> terminal)
-      : client_(&client), line_(client, listen), terminal_(std::move(terminal)) {}
+      : client_(&client), listener_(client, listen), terminal_(std::move(terminal)) {}
 
   /// Waits for something to happen, and deals with it. Returns whether a client was heard.
-  Result<bool> turn(const os::Fd& signals, os::SteadyTime deadline) {
+  Result<bool> run_once(const os::Fd& signals, os::SteadyTime deadline) {
     DROVER_CHECK(take_questions());  // The first time, this starts listening.
     std::vector descriptors = {pollfd{signals.get(), POLLIN, 0}};
     for (const auto& [key, session] : sessions_) {
@@ -64,7 +64,7 @@ class TaskServer {
  private:
   Result<bool> take_questions() {
     for (bool was_heard = false;; was_heard = true) {
-      DROVER_TRY(const auto question, line_.next());
+      DROVER_TRY(const auto question, listener_.next());
       if (!question) {
         return was_heard;
       }
@@ -73,33 +73,33 @@ class TaskServer {
             return serve(question->ticket, std::move(request));
           });
       if (!served) {
-        line_.respond(question->ticket, served.error());
+        listener_.respond(question->ticket, served.error());
       }
     }
   }
 
   Result<> serve(const RequestKey& ticket, TaskRequest request) {
-    if (auto* start = std::get_if<StartTasks>(&request.wish)) {
+    if (auto* start = std::get_if<StartTasks>(&request.operation)) {
       DROVER_CHECK(open(request.session, std::move(*start)));
-      line_.respond(ticket,
-                    Started{terminal_ ? std::optional(terminal_->patience / 4) : std::nullopt});
+      listener_.respond(ticket,
+                        Started{terminal_ ? std::optional(terminal_->patience / 4) : std::nullopt});
       return {};
     }
     const auto found = sessions_.find(request.session);
-    const auto* collect = std::get_if<Collect>(&request.wish);
+    const auto* collect = std::get_if<ReadEvents>(&request.operation);
     if (found == sessions_.end()) {  // It is over, and the client has yet to hear so.
-      line_.respond(ticket, collect != nullptr ? HelperReply(TaskEvents{}) : Done{});
+      listener_.respond(ticket, collect != nullptr ? HelperReply(TaskEvents{}) : Done{});
     } else if (collect != nullptr) {
       found->second.on(ticket, *collect);
-    } else if (const auto* feed = std::get_if<Feed>(&request.wish)) {
-      found->second.on(ticket, *feed);
+    } else if (const auto* input = std::get_if<TaskInput>(&request.operation)) {
+      found->second.on(ticket, *input);
     } else {
-      if (const auto* signal = std::get_if<SignalTasks>(&request.wish)) {
+      if (const auto* signal = std::get_if<SignalTasks>(&request.operation)) {
         found->second.signal(signal->signal);
-      } else if (const auto* window = std::get_if<Window>(&request.wish)) {
+      } else if (const auto* window = std::get_if<WindowSize>(&request.operation)) {
         found->second.resize(*window);
       }
-      line_.respond(ticket, Done{});
+      listener_.respond(ticket, Done{});
     }
     return {};
   }
@@ -117,13 +117,13 @@ class TaskServer {
     }
     opened_.insert(key);
     sessions_.try_emplace(key, start, [this](const RequestKey& ticket, const HelperReply& reply) {
-      line_.respond(ticket, reply);
+      listener_.respond(ticket, reply);
     });
     return {};
   }
 
   Client* client_;
-  HelperLine line_;
+  RelayListener listener_;
   std::optional<Terminal> terminal_;
   std::map<SessionKey, TaskSession> sessions_;
   std::set<SessionKey> opened_;  ///< So that a repeated request starts nothing twice.
@@ -139,7 +139,7 @@ Result<int> serve_tasks() {
   DROVER_TRY(Client client, connect_from_job());
   TaskServer server(client, {Service::tasks, attempt.job}, std::nullopt);
   while (true) {
-    DROVER_CHECK(server.turn(signals, os::SteadyTime::max()));
+    DROVER_CHECK(server.run_once(signals, os::SteadyTime::max()));
   }
 }
 
@@ -152,14 +152,14 @@ Result<int> serve_terminal(std::vector<std::string> program, Duration patience) 
   os::SteadyTime last_moment = os::SteadyTime::max();
   while (!server.has_served() && os::steady_now() < last_moment) {
     DROVER_TRY(const bool was_heard,
-               server.turn(signals, os::steady_now() + ConnectedTime::kGlance));
+               server.run_once(signals, os::steady_now() + ConnectedTime::kPollInterval));
     if (was_heard) {
       unheard.restart();
     }
     if ((server.is_told_to_end() || unheard.elapsed() > patience) &&
         last_moment == os::SteadyTime::max()) {
       server.hang_up();
-      last_moment = os::steady_now() + (server.has_begun() ? kLastWords : Duration(0));
+      last_moment = os::steady_now() + (server.has_begun() ? kFinalOutputWait : Duration(0));
     }
   }
   // Output that never reached the client must not pass for a success.

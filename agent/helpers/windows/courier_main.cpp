@@ -23,7 +23,7 @@ Result<> summon(const ClusterFolder& folder, const std::string& user) {
 }
 
 /// All that is left of a door where each program has its own connection: it waits for summonses.
-Result<int> keep_door(const ClusterFolder& folder, const HostSettings& host) {
+Result<int> run_door(const ClusterFolder& folder, const HostSettings& host) {
   DROVER_TRY(const os::PidFile lock, os::PidFile::acquire(folder.pid_file(Daemon::door)));
   DROVER_TRY(const Passport passport, load_passport(folder, Port::door));
   zmq::context_t context;
@@ -42,10 +42,11 @@ Result<int> keep_door(const ClusterFolder& folder, const HostSettings& host) {
       if (const auto* error = std::get_if<Error>(&message)) {
         return tl::unexpected(*error);
       }
-      const auto* wish = std::get_if<StartHelper>(&message);
-      if (const Result<> summoned = wish == nullptr ? Result<>{} : summon(folder, wish->user);
+      const auto* operation = std::get_if<StartHelper>(&message);
+      if (const Result<> summoned =
+              operation == nullptr ? Result<>{} : summon(folder, operation->user);
           !summoned) {
-        server.send(encode(FromDoor(HelperFailed{wish->user, summoned.error()})));
+        server.send(encode(FromDoor(HelperFailed{operation->user, summoned.error()})));
       }
     }
   }
@@ -68,7 +69,7 @@ Result<int> run_courier(const std::vector<std::string>& words) {
   }
   DROVER_TRY(const ClusterFolder folder, ClusterFolder::open(ClusterFolder::default_path()));
   DROVER_TRY(const HostSettings host, load_host_settings(folder));
-  return verb == "door" ? keep_door(folder, host) : serve_files(!host.user);
+  return verb == "door" ? run_door(folder, host) : serve_files(!host.user);
 }
 
 }  // namespace

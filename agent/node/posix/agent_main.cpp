@@ -4,11 +4,11 @@
 #include <algorithm>
 #include <csignal>
 
-#include "agent/desktop/owner_watch.hpp"
 #include "agent/node/agent_log.hpp"
 #include "agent/node/hardware.hpp"
+#include "agent/node/inventory.hpp"
 #include "agent/node/link.hpp"
-#include "agent/node/offering.hpp"
+#include "agent/node/owner_monitor.hpp"
 #include "agent/node/posix/health_check.hpp"
 #include "agent/node/posix/supervisors.hpp"
 #include "agent/slot/disk_space.hpp"
@@ -64,17 +64,17 @@ Result<> check_paths(const HostSettings& host) {
   return {};
 }
 
-Result<Surroundings> survey(const ClusterFolder& folder, const HostSettings& host,
-                            const Offering& node) {
+Result<NodeContext> prepare_context(const ClusterFolder& folder, const HostSettings& host,
+                                    const NodeInventory& node) {
   DROVER_CHECK(os::make_private_folder(folder.kept()));
   DROVER_CHECK(os::set_mode(folder.kept(), S_IRWXU | (host.is_shared() ? S_IXGRP | S_IXOTH : 0)));
   const os::Account own = os::own_account();
-  Surroundings site = node.surroundings(host, folder);
-  site.home = own.home;
-  site.shell = own.shell;
-  site.open_files = os::raise_open_file_limit();
+  NodeContext context = node.make_context(host, folder);
+  context.home = own.home;
+  context.shell = own.shell;
+  context.open_files = os::raise_open_file_limit();
   DROVER_CHECK(raise_hard_limits(host.rules.limits));
-  return site;
+  return context;
 }
 
 void reap_children(const os::Fd& ended, HealthCheck& health) {
@@ -84,8 +84,9 @@ void reap_children(const os::Fd& ended, HealthCheck& health) {
   }
 }
 
-Result<> serve(AgentLink& link, Supervisors& supervisors, HealthCheck& health, DiskMonitor& disks,
-               OwnerWatch& owner, ServerLog log, int stop, const os::Fd& children) {
+Result<> serve(AgentLink& link, Supervisors& supervisors, HealthCheck& health,
+               NodeDiskMonitor& disks, OwnerMonitor& owner, ServerLog log, int stop,
+               const os::Fd& children) {
   Agent& agent = link.agent();
   const auto [orders, changes] = link.poll_items();
   std::array items = {readable(stop), readable(children.get()), readable(supervisors.descriptor()),
@@ -94,7 +95,7 @@ Result<> serve(AgentLink& link, Supervisors& supervisors, HealthCheck& health, D
     if (is_ready(items[1])) {
       reap_children(children, health);
     }
-    const os::SteadyTime next_look = owner.advance(agent, supervisors);
+    const os::SteadyTime next_owner_check = owner.advance(agent, supervisors);
     DROVER_CHECK(link.receive());
     for (const FromSupervisor& news : supervisors.collect()) {
       supervisors.pass_on(news, agent);
@@ -102,8 +103,8 @@ Result<> serve(AgentLink& link, Supervisors& supervisors, HealthCheck& health, D
     const os::SteadyTime next_check = std::min(health.advance(), disks.advance());
     agent.on_health(health.health_problem() ? health.health_problem() : disks.health_problem());
     const Uptime now = os::since_boot();
-    wait_for(items, std::min({next_check, next_look, log.advance(agent), link.deadline(),
-                              os::steady_now() + (agent.beat(now) - now)}));
+    wait_for(items, std::min({next_check, next_owner_check, log.advance(agent), link.deadline(),
+                              os::steady_now() + (agent.heartbeat_if_due(now) - now)}));
   }
   return {};
 }
@@ -116,26 +117,26 @@ Result<> run_agent(const ClusterFolder& folder, int stop) {
   DROVER_TRY(Spool spool, Spool::open(folder.spool(), host.is_shared()));
   DROVER_TRY(Hardware machine, discover_hardware());
   DROVER_TRY(const auto cgroups, find_cgroups(host));
-  Offering node = Offering::of(host, std::move(machine),
-                               {.has_cgroups = cgroups.has_value(),
-                                .has_memory_limit = cgroups && cgroups->has_memory,
-                                .has_cpuset = cgroups && cgroups->has_cpuset,
-                                .binds_cores = true});
-  DROVER_TRY(Surroundings site, survey(folder, host, node));
+  NodeInventory node = NodeInventory::of(host, std::move(machine),
+                                         {.has_cgroups = cgroups.has_value(),
+                                          .has_memory_limit = cgroups && cgroups->has_memory,
+                                          .has_cpuset = cgroups && cgroups->has_cpuset,
+                                          .binds_cores = true});
+  DROVER_TRY(NodeContext context, prepare_context(folder, host, node));
   HealthCheck health(host);
   AgentHello identity = node.hello(host, spool.identity());
-  DiskMonitor disks(site);
+  NodeDiskMonitor disks(context);
   identity.health_problem =
       health.health_problem() ? health.health_problem() : disks.health_problem();
-  Supervisors supervisors(std::move(spool), std::move(site), std::move(node.devices),
+  Supervisors supervisors(std::move(spool), std::move(context), std::move(node.devices),
                           cgroups ? std::optional(cgroups->path) : std::nullopt);
   DROVER_TRY(identity.hosted_attempts, supervisors.adopt());
   spdlog::info("node {} starts with {}, and {} attempts in its spool", identity.node,
                to_string(node.capacity), identity.hosted_attempts.size());
-  zmq::context_t context;
+  zmq::context_t zmq_context;
   const std::string endpoint = host.server_endpoint(folder, Port::agent);
-  AgentLink link(context, endpoint, passport, std::move(identity), supervisors);
-  OwnerWatch owner(host.desktop);
+  AgentLink link(zmq_context, endpoint, passport, std::move(identity), supervisors);
+  OwnerMonitor owner(host.desktop);
   const Result<> served =
       serve(link, supervisors, health, disks, owner, ServerLog(endpoint), stop, children);
   owner.end(link, supervisors);

@@ -15,10 +15,10 @@
 
 namespace drover {
 
-Supervisors::Supervisors(Spool spool, Surroundings site, DevicePool devices,
+Supervisors::Supervisors(Spool spool, NodeContext context, DevicePool devices,
                          std::optional<os::Path> cgroups)
     : spool_(std::move(spool)),
-      site_(std::move(site)),
+      context_(std::move(context)),
       devices_(std::move(devices)),
       cgroups_(std::move(cgroups)),
       program_(os::sibling_program("drover-supervisor")),
@@ -55,8 +55,8 @@ Result<std::vector<HostedAttempt>> Supervisors::adopt() {
 }
 
 void Supervisors::remember(const Welcome& welcome) {
-  site_.server = welcome.server;
-  site_.node_settings = welcome.node_settings;
+  context_.server = welcome.server;
+  context_.node_settings = welcome.node_settings;
   if (const Result<> saved = spool_.remember(welcome.cluster, welcome.epoch); !saved) {
     spdlog::warn("{}", saved.error().message);
   }
@@ -81,7 +81,7 @@ Result<> Supervisors::assign(LaunchOrder order) {
   if (!slot.supervisor) {
     DROVER_CHECK(start_supervisor(number));
   }
-  order.command.nice = site_.is_desktop ? kDesktopNice : order.command.nice;
+  order.command.nice = context_.is_desktop ? kDesktopNice : order.command.nice;
   const std::string mark = fmt::format("{:016x}", random_bits());
   const std::string name = fmt::format("{}-{}", file_name_of(order.attempt), mark);
   SlotRecord record{
@@ -89,9 +89,9 @@ Result<> Supervisors::assign(LaunchOrder order) {
       .incarnation = spool_.identity().incarnation,
       .mark = mark,
       .owner = order.owner,
-      .scratch = os::Path(site_.rules.scratch) / ("drover-" + name),
+      .scratch = os::Path(context_.rules.scratch) / ("drover-" + name),
       .cgroup = cgroups_ ? std::optional<std::string>(*cgroups_ / name) : std::nullopt,
-      .is_scratch_precious =
+      .must_rescue_scratch =
           !order.is_rerunnable && order.node_role.position == 0 && !order.command.stage_out.empty(),
       .resources = order.node_role.own().resources};
   // No user can foresee it, since none knows the cluster's id.
@@ -99,7 +99,7 @@ Result<> Supervisors::assign(LaunchOrder order) {
   const Digest common =
       digest_of(fmt::format("{} {} {}", cluster.high, cluster.low, file_name_of(order.attempt)));
   const os::Path common_scratch =
-      os::Path(site_.rules.scratch) /
+      os::Path(context_.rules.scratch) /
       fmt::format("drover-{}-{:016x}", file_name_of(order.attempt), common.high);
   DROVER_TRY(record.devices, devices_.choose(order.node_role.own().resources));
   DROVER_CHECK(write_record(slot.record.get(), record));
@@ -109,7 +109,7 @@ Result<> Supervisors::assign(LaunchOrder order) {
   slot.running = record.attempt;
   slot.cores = record.resources.cores;
   if (!slot.supervisor.value().send(
-          ToSupervisor(Assignment{record, std::move(order), site_, lease_, common_scratch}))) {
+          ToSupervisor(Assignment{record, std::move(order), context_, lease_, common_scratch}))) {
     on_supervisor_gone(number, true);
   }
   log_start(record.attempt, record.owner, record.resources);
@@ -154,7 +154,7 @@ void Supervisors::stop(const StopOrder& order) { tell(order.attempt, order); }
 
 void Supervisors::signal(const SignalOrder& order) { tell(order.attempt, order); }
 
-void Supervisors::restrain(const PreemptOrder& order) {
+void Supervisors::preempt(const PreemptOrder& order) {
   const auto found = slot_by_attempt_.find(order.attempt);
   if (found == slot_by_attempt_.end() || !slots_[found->second].running) {
     return;
@@ -170,7 +170,7 @@ void Supervisors::restrain(const PreemptOrder& order) {
     devices_.hold({slot.devices.cpus});
   }
   if (slot.supervisor) {
-    slot.supervisor->send(ToSupervisor(Reassignment{order, slot.devices.cpus}));
+    slot.supervisor->send(ToSupervisor(PreemptionUpdate{order, slot.devices.cpus}));
   }
 }
 
@@ -180,7 +180,7 @@ void Supervisors::renew(std::optional<Uptime> lease_end) {
   }
 }
 
-void Supervisors::make_way(const OwnerNews& news) { tell_all(news); }
+void Supervisors::announce_owner(const OwnerUpdate& news) { tell_all(news); }
 
 void Supervisors::tell_all(const ToSupervisor& message) {
   for (Slot& slot : slots_) {
@@ -246,28 +246,28 @@ void Supervisors::on_supervisor_gone(SlotNumber number, bool just_now) {
   }
   Outcome outcome{.reason = Reason::lost};
   if (record.incarnation != spool_.identity().incarnation) {
-    outcome.detail = fmt::format("node {} restarted while the job was on it", site_.node);
+    outcome.detail = fmt::format("node {} restarted while the job was on it", context_.node);
   } else {
     // The session's number may since have passed to others, unless the death was seen just now.
-    kill_strays(fmt::format("{}={}", kMarkVariable, record.mark),
-                just_now ? record.session : std::nullopt);
+    kill_marked_processes(fmt::format("{}={}", kMarkVariable, record.mark),
+                          just_now ? record.session : std::nullopt);
     outcome.reason = record.may_have_started ? Reason::lost : Reason::node_fault;
-    outcome.detail = fmt::format("its supervisor on {} died", site_.node);
+    outcome.detail = fmt::format("its supervisor on {} died", context_.node);
   }
   if (record.cgroup) {
     Cgroup::clear(*record.cgroup);
   }
   AttemptResult result{*slot.running, outcome};
-  result.keeps_files = tidy_up(record);
+  result.keeps_files = clean_up_scratch(record);
   if (result.keeps_files) {
     result.outcome.undelivered = "the job was lost before that";
   }
   finish(number, std::move(result));
 }
 
-bool Supervisors::tidy_up(const SlotRecord& record) const {
-  const os::Path kept = os::Path(site_.kept) / record.owner / file_name_of(record.attempt);
-  const bool rescues = record.is_scratch_precious && record.may_have_started &&
+bool Supervisors::clean_up_scratch(const SlotRecord& record) const {
+  const os::Path kept = os::Path(context_.kept) / record.owner / file_name_of(record.attempt);
+  const bool rescues = record.must_rescue_scratch && record.may_have_started &&
                        ::access(record.scratch.c_str(), F_OK) == 0;
   std::vector<std::string> command =
       rescues ? rescue_command(record.scratch, kept) : removal_command(record.scratch);

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "agent/desktop/owner_watch.hpp"
+#include "agent/node/owner_monitor.hpp"
 #include "agent/node/posix/spool.hpp"
 #include "os/host.hpp"
 
@@ -14,9 +14,10 @@ namespace drover {
 
 /// Runs each attempt under a supervisor process, which outlives the agent and is used again once
 /// its result has been acknowledged.
-class Supervisors final : public Host {
+class Supervisors final : public SlotExecutor {
  public:
-  Supervisors(Spool spool, Surroundings site, DevicePool devices, std::optional<os::Path> cgroups);
+  Supervisors(Spool spool, NodeContext context, DevicePool devices,
+              std::optional<os::Path> cgroups);
 
   /// Takes over what an earlier agent left, and returns those attempts.
   Result<std::vector<HostedAttempt>> adopt();
@@ -24,10 +25,10 @@ class Supervisors final : public Host {
   void remember(const Welcome& welcome) override;
   void launch(LaunchOrder order) override;
   void stop(const StopOrder& order) override;
-  void restrain(const PreemptOrder& order) override;
+  void preempt(const PreemptOrder& order) override;
   void signal(const SignalOrder& order) override;
   void renew(std::optional<Uptime> lease_end) override;
-  void make_way(const OwnerNews& news) override;
+  void announce_owner(const OwnerUpdate& news) override;
   void tell(const AttemptId& attempt, const ToSupervisor& message) override;
   void forget(const AttemptId& attempt) override;
 
@@ -58,10 +59,10 @@ class Supervisors final : public Host {
   void on_supervisor_gone(SlotNumber number, bool just_now);
   /// Deals with the scratch folder of a dead supervisor. Returns whether the job's owner has files
   /// to fetch.
-  [[nodiscard]] bool tidy_up(const SlotRecord& record) const;
+  [[nodiscard]] bool clean_up_scratch(const SlotRecord& record) const;
 
   Spool spool_;
-  Surroundings site_;
+  NodeContext context_;
   DevicePool devices_;
   std::optional<os::Path> cgroups_;
   Lease lease_;

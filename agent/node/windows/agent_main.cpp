@@ -73,7 +73,7 @@ Result<> start_agent(const SystemService& service, const ClusterFolder& folder) 
   DROVER_TRY(const os::Fd log, os::open(folder.log_file(Daemon::agent), O_RDONLY | O_CREAT));
   const uint64_t before = os::facts_of(log).size;
   const Result<> started = service.start();
-  for (;; std::this_thread::sleep_for(kSlotGlance)) {
+  for (;; std::this_thread::sleep_for(kSlotPollInterval)) {
     const bool is_stopped = service.is_stopped();
     const std::string said = os::read_at(log, before, kibibytes(4).count).value_or("");
     if (const size_t at = said.find(kMarker); at != std::string::npos) {
@@ -101,7 +101,7 @@ Result<bool> install(const Arguments& given) {
              SystemService::define(kServiceName,
                                    {os::with_backslashes(programs / "drover-agent.exe"), "--dir",
                                     folder.path(), "service"},
-                                   SystemService::Life::always));
+                                   SystemService::StartMode::always));
   DROVER_CHECK(start_agent(service, folder));
   return say(fmt::format("The service {} runs from {}, and logs to {}.", kServiceName,
                          os::with_backslashes(programs),

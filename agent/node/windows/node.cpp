@@ -12,22 +12,22 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr Duration kLongestNap = 500ms;
-constexpr Duration kBetweenDoors = 5s;
+constexpr Duration kLongestSleep = 500ms;
+constexpr Duration kDoorRestartDelay = 5s;
 
 /// Keeps the courier running by which users reach output that is still on this node.
-class Doorman {
+class DoorProcess {
  public:
-  Doorman(os::Handle job, const ClusterFolder& folder)
+  DoorProcess(os::Handle job, const ClusterFolder& folder)
       : job_(std::move(job)), launch_(os::Launch::of_sibling("drover-courier", {"door"})) {
     launch_.job = job_.get();
     launch_.variables = os::Variables::of_system();
     launch_.variables->set("DROVER_DIR", folder.path());
   }
 
-  void tend() {
+  void restart_if_ended() {
     if ((!door_ || os::has_ended(door_)) && os::steady_now() >= due_) {
-      due_ = os::steady_now() + kBetweenDoors;
+      due_ = os::steady_now() + kDoorRestartDelay;
       if (Result<os::Handle> started = os::start(launch_)) {
         door_ = std::move(*started);
       } else {
@@ -43,12 +43,13 @@ class Doorman {
   os::SteadyTime due_ = os::steady_now();
 };
 
-Result<> serve(AgentLink& link, Supervisors& supervisors, DiskMonitor& disks, OwnerWatch& owner,
-               Doorman doorman, ServerLog log, const std::atomic<bool>& stop) {
+Result<> serve(AgentLink& link, Supervisors& supervisors, NodeDiskMonitor& disks,
+               OwnerMonitor& owner, DoorProcess door, ServerLog log,
+               const std::atomic<bool>& stop) {
   Agent& agent = link.agent();
   for (auto items = link.poll_items(); !stop;) {
-    doorman.tend();
-    const os::SteadyTime next_look = owner.advance(agent, supervisors);
+    door.restart_if_ended();
+    const os::SteadyTime next_owner_check = owner.advance(agent, supervisors);
     DROVER_CHECK(link.receive());
     for (const FromSupervisor& news : supervisors.collect()) {
       supervisors.pass_on(news, agent);
@@ -56,10 +57,10 @@ Result<> serve(AgentLink& link, Supervisors& supervisors, DiskMonitor& disks, Ow
     disks.advance();
     agent.on_health(disks.health_problem());
     const Uptime now = os::since_boot();
-    const Duration nap =
-        std::min(agent.beat(now) - now, supervisors.is_busy() ? kSlotGlance : kLongestNap);
-    wait_for(items,
-             std::min({next_look, log.advance(agent), link.deadline(), os::steady_now() + nap}));
+    const Duration sleep_time = std::min(agent.heartbeat_if_due(now) - now,
+                                         supervisors.is_busy() ? kSlotPollInterval : kLongestSleep);
+    wait_for(items, std::min({next_owner_check, log.advance(agent), link.deadline(),
+                              os::steady_now() + sleep_time}));
   }
   return {};
 }
@@ -77,13 +78,13 @@ Result<WindowsNode> WindowsNode::open(const ClusterFolder& folder, const HostSet
   DROVER_CHECK(os::make_guarded_folder(host.rules.scratch, os::kListingRights));
   DROVER_TRY(NodeIdentity identity, NodeIdentity::load(spool));
   DROVER_TRY(Hardware machine, discover_hardware());
-  Offering offering =
-      Offering::of(host, std::move(machine), {.has_memory_limit = true, .has_job_objects = true});
-  const Surroundings site = offering.surroundings(host, folder);
-  WindowsNode node{offering.hello(host, identity), nullptr, DiskMonitor(site)};
+  NodeInventory inventory = NodeInventory::of(host, std::move(machine),
+                                              {.has_memory_limit = true, .has_job_objects = true});
+  const NodeContext context = inventory.make_context(host, folder);
+  WindowsNode node{inventory.hello(host, identity), nullptr, NodeDiskMonitor(context)};
   node.identity.health_problem = node.disks.health_problem();
-  node.supervisors = std::make_unique<Supervisors>(spool, account_prefix, std::move(identity), site,
-                                                   std::move(offering.devices));
+  node.supervisors = std::make_unique<Supervisors>(spool, account_prefix, std::move(identity),
+                                                   context, std::move(inventory.devices));
   node.identity.hosted_attempts = node.supervisors->adopt();
   return node;
 }
@@ -97,12 +98,13 @@ Result<> run_agent(const os::Path& folder_path, const std::atomic<bool>& stop) {
   DROVER_TRY(os::Handle door_job, os::make_job());
   spdlog::info("node {} starts with {}, and {} attempts in its spool", host.name,
                to_string(node.identity.capacity), node.identity.hosted_attempts.size());
-  zmq::context_t context;
+  zmq::context_t zmq_context;
   const std::string endpoint = host.server.value().endpoint(Port::agent);
-  AgentLink link(context, endpoint, passport, std::move(node.identity), *node.supervisors);
-  OwnerWatch owner(host.desktop);
-  const Result<> served = serve(link, *node.supervisors, node.disks, owner,
-                                Doorman(std::move(door_job), folder), ServerLog(endpoint), stop);
+  AgentLink link(zmq_context, endpoint, passport, std::move(node.identity), *node.supervisors);
+  OwnerMonitor owner(host.desktop);
+  const Result<> served =
+      serve(link, *node.supervisors, node.disks, owner, DoorProcess(std::move(door_job), folder),
+            ServerLog(endpoint), stop);
   owner.end(link, *node.supervisors);
   return served;
 }

@@ -2,7 +2,7 @@
 
 #include <atomic>
 
-#include "agent/node/offering.hpp"
+#include "agent/node/inventory.hpp"
 #include "agent/node/windows/supervisors.hpp"
 #include "agent/slot/disk_space.hpp"
 
@@ -14,7 +14,7 @@ inline constexpr const char* kSlotAccountPrefix = "drover-slot-";
 struct WindowsNode {
   AgentHello identity;
   std::unique_ptr<Supervisors> supervisors;
-  DiskMonitor disks;
+  NodeDiskMonitor disks;
 
   static Result<WindowsNode> open(const ClusterFolder& folder, const HostSettings& host,
                                   const os::Path& spool, const std::string& account_prefix);

@@ -23,13 +23,13 @@ using namespace std::chrono_literals;
 constexpr const char* kAccountPrefix = "drover-test-";
 constexpr std::string_view kAllPassed = "All passed.\n";
 constexpr Duration kPatience = 60s;  // Making a profile can take a while.
-constexpr Duration kStillness = 1s;
+constexpr Duration kQuietTime = 1s;
 
-os::Path workshop_in(const os::Path& folder) { return folder / "self-test"; }
+os::Path test_folder_in(const os::Path& folder) { return folder / "self-test"; }
 
 bool comes_true(const std::function<bool()>& condition) {
   for (const auto deadline = os::steady_now() + kPatience; os::steady_now() < deadline;
-       std::this_thread::sleep_for(kSlotGlance)) {
+       std::this_thread::sleep_for(kSlotPollInterval)) {
     if (condition()) {
       return true;
     }
@@ -59,7 +59,7 @@ class Checks {
     check_limits();
     check_tree();
     if (host_.desktop) {
-      check_senses();
+      check_activity_probe();
     }
     return has_passed_;
   }
@@ -184,23 +184,23 @@ class Checks {
   void check_tree() {
     const LaunchOrder order = start(job({"tree", "dots"}));
     const std::string scratch =
-        OrderReader({workshop_in(folder_.path()) / (std::string(kAccountPrefix) + "0")})
+        OrderReader({test_folder_in(folder_.path()) / (std::string(kAccountPrefix) + "0")})
             .assignment()
             .value_or(Assignment{})
             .record.scratch;
     const os::Path dots = os::Path(scratch) / "dots";
     const auto grows = [&] {
       const uint64_t before = os::facts_of(dots, true).value_or(os::FileFacts{}).size;
-      std::this_thread::sleep_for(kStillness);
+      std::this_thread::sleep_for(kQuietTime);
       return os::facts_of(dots, true).value_or(os::FileFacts{}).size > before;
     };
     expect("a job's grandchild runs", comes_true(grows), "it wrote nothing");
     expect("the machine stays awake while a job runs", is_kept_awake(),
            "nothing has asked for that");
     expect_output("a job cannot read another's folder", job({"touch", scratch}), "closed");
-    supervisors_->restrain({order.attempt, {.is_suspended = true}});
+    supervisors_->preempt({order.attempt, {.is_suspended = true}});
     expect("all of a job is suspended", comes_true([&] { return !grows(); }), "it ran on");
-    supervisors_->restrain({order.attempt});
+    supervisors_->preempt({order.attempt});
     expect("all of a job is resumed", comes_true(grows), "it stood still");
     supervisors_->stop({order.attempt});
     const Outcome outcome = finish(order).outcome;
@@ -209,18 +209,18 @@ class Checks {
            "its end or its folder is not as it should be");
   }
 
-  void check_senses() {
-    const std::unique_ptr<Senses> senses = Senses::open(host_.desktop.value());
+  void check_activity_probe() {
+    const std::unique_ptr<ActivityProbe> activity = ActivityProbe::open(host_.desktop.value());
     say("Leave the keyboard and the mouse alone.\n");
     const auto is_still = [&] {
-      senses->has_had_input();
-      std::this_thread::sleep_for(3 * kStillness);
-      return !senses->has_had_input();
+      activity->has_had_input();
+      std::this_thread::sleep_for(3 * kQuietTime);
+      return !activity->has_had_input();
     };
     expect("an idle desktop is seen to be idle", comes_true(is_still),
            "there was input, or a session could not be watched");
     say("Now move the mouse.\n");
-    expect("the owner's return is noticed", comes_true([&] { return senses->has_had_input(); }),
+    expect("the owner's return is noticed", comes_true([&] { return activity->has_had_input(); }),
            "there was no input");
   }
 
@@ -239,14 +239,14 @@ Result<bool> check_all(const os::Path& folder_path, const os::Fd& report) {
   DROVER_TRY(const ClusterFolder folder, ClusterFolder::open(folder_path));
   DROVER_TRY(const HostSettings host, load_host_settings(folder));
   DROVER_TRY(const WindowsNode node,
-             WindowsNode::open(folder, host, workshop_in(folder_path), kAccountPrefix));
+             WindowsNode::open(folder, host, test_folder_in(folder_path), kAccountPrefix));
   return Checks(folder, host, *node.supervisors, report).run();
 }
 
 }  // namespace
 
 bool run_checks(const os::Path& folder_path) {
-  const os::Fd report = os::try_open(workshop_in(folder_path) / "report", O_WRONLY | O_APPEND);
+  const os::Fd report = os::try_open(test_folder_in(folder_path) / "report", O_WRONLY | O_APPEND);
   const Result<bool> passed = check_all(folder_path, report);
   remove_accounts(kAccountPrefix);
   const std::string_view verdict = passed.value_or(false) ? kAllPassed : "Not all passed.\n";
@@ -257,18 +257,18 @@ bool run_checks(const os::Path& folder_path) {
 
 Result<bool> self_test(const os::Path& folder_path) {
   DROVER_CHECK(ClusterFolder::open(folder_path));
-  const os::Path workshop = workshop_in(folder_path);
-  os::remove_tree(workshop);
-  DROVER_CHECK(os::make_private_folder(workshop));
-  DROVER_TRY(const os::Fd report, os::open(workshop / "report", O_RDWR | O_CREAT));
+  const os::Path test_folder = test_folder_in(folder_path);
+  os::remove_tree(test_folder);
+  DROVER_CHECK(os::make_private_folder(test_folder));
+  DROVER_TRY(const os::Fd report, os::open(test_folder / "report", O_RDWR | O_CREAT));
   DROVER_TRY(const SystemService service,
              SystemService::define("DroverSelfTest",
                                    {os::with_backslashes(os::own_program()), "--dir", folder_path,
                                     "service", "--checks"},
-                                   SystemService::Life::once));
+                                   SystemService::StartMode::once));
   const Result<> started = service.start();
   std::string said;
-  for (bool is_over = false; !is_over; std::this_thread::sleep_for(kSlotGlance)) {
+  for (bool is_over = false; !is_over; std::this_thread::sleep_for(kSlotPollInterval)) {
     is_over = service.is_stopped();
     const std::string more = os::read_at(report, said.size(), kibibytes(64).count).value_or("");
     std::fputs(more.c_str(), stdout);

@@ -60,11 +60,12 @@ Result<SystemService> SystemService::open(const std::string& name) {
 }
 
 Result<SystemService> SystemService::define(const std::string& name,
-                                            const std::vector<std::string>& command, Life life) {
+                                            const std::vector<std::string>& command,
+                                            StartMode mode) {
   DROVER_TRY(const Handle manager, open_manager());
   const std::wstring title = os::wide(name);
   const std::wstring line = os::wide(os::command_line_of(command));
-  const DWORD when = life == Life::always ? SERVICE_AUTO_START : SERVICE_DEMAND_START;
+  const DWORD when = mode == StartMode::always ? SERVICE_AUTO_START : SERVICE_DEMAND_START;
   const Handle made(
       ::CreateServiceW(manager.get(), title.c_str(), title.c_str(), SERVICE_ALL_ACCESS,
                        SERVICE_WIN32_OWN_PROCESS, when, SERVICE_ERROR_NORMAL, line.c_str(), nullptr,
@@ -82,7 +83,7 @@ Result<SystemService> SystemService::define(const std::string& name,
                              nullptr, nullptr, nullptr, nullptr, nullptr, nullptr) == 0) {
     return os::system_failure("change the service", name);
   }
-  if (life == Life::always) {  // Wine knows neither, and runs the service all the same.
+  if (mode == StartMode::always) {  // Wine knows neither, and runs the service all the same.
     ::ChangeServiceConfig2W(handle, SERVICE_CONFIG_FAILURE_ACTIONS, &on_failure);
     ::ChangeServiceConfig2W(handle, SERVICE_CONFIG_FAILURE_ACTIONS_FLAG, &on_any_failure);
   }

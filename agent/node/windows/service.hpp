@@ -10,13 +10,13 @@ namespace drover {
 /// One entry of the system's list of services. They run as the system.
 class SystemService {
  public:
-  enum class Life : uint8_t { always, once };
+  enum class StartMode : uint8_t { always, once };
 
   static Result<SystemService> open(const std::string& name);
   /// Makes it, or changes the one that is there. One that lives always starts with the machine, and
   /// again after a failure.
   static Result<SystemService> define(const std::string& name,
-                                      const std::vector<std::string>& command, Life life);
+                                      const std::vector<std::string>& command, StartMode mode);
 
   [[nodiscard]] Result<> start() const;
   /// Returns once it has stopped.

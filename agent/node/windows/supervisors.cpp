@@ -23,11 +23,11 @@ Result<FromSupervisor> read_news(const os::Path& file) {
 }  // namespace
 
 Supervisors::Supervisors(os::Path spool, std::string slot_prefix, NodeIdentity identity,
-                         Surroundings site, DevicePool devices)
+                         NodeContext context, DevicePool devices)
     : spool_(std::move(spool)),
       slot_prefix_(std::move(slot_prefix)),
       identity_(std::move(identity)),
-      site_(std::move(site)),
+      context_(std::move(context)),
       devices_(std::move(devices)) {}
 
 SlotFolder Supervisors::folder_of(size_t number) const {
@@ -48,8 +48,8 @@ std::vector<HostedAttempt> Supervisors::adopt() {
 }
 
 void Supervisors::remember(const Welcome& welcome) {
-  site_.server = welcome.server;
-  site_.node_settings = welcome.node_settings;
+  context_.server = welcome.server;
+  context_.node_settings = welcome.node_settings;
   identity_.cluster = welcome.cluster;
   identity_.epoch = welcome.epoch;
   if (const Result<> saved = identity_.save(spool_); !saved) {
@@ -78,13 +78,13 @@ Result<> Supervisors::assign(LaunchOrder order) {
   }
   os::remove_tree(folder.result());
 
-  order.command.nice = site_.is_desktop ? kDesktopNice : order.command.nice;
+  order.command.nice = context_.is_desktop ? kDesktopNice : order.command.nice;
   const std::string mark = fmt::format("{:016x}", random_bits());
   SlotRecord record{.attempt = order.attempt,
                     .incarnation = identity_.incarnation,
                     .mark = mark,
                     .owner = order.owner,
-                    .scratch = os::Path(site_.rules.scratch) /
+                    .scratch = os::Path(context_.rules.scratch) /
                                fmt::format("{}-{}", file_name_of(order.attempt), mark) / "work",
                     .resources = order.node_role.own().resources};
   DROVER_TRY(record.devices, devices_.choose(record.resources));
@@ -92,7 +92,7 @@ Result<> Supervisors::assign(LaunchOrder order) {
   os::Launch supervisor = os::Launch::of_sibling("drover-supervisor", {folder.path});
   supervisor.inherited = {claim.get()};
   if (const auto started =
-          append(orders, Assignment{record, std::move(order), site_, lease_}).and_then([&] {
+          append(orders, Assignment{record, std::move(order), context_, lease_}).and_then([&] {
             return os::start(supervisor);
           });
       !started) {
@@ -168,10 +168,10 @@ AttemptResult Supervisors::result_of(size_t number, const SlotRecord& record) co
   AttemptResult result{record.attempt, {.reason = Reason::lost}};
   result.outcome.detail =
       record.incarnation == identity_.incarnation
-          ? fmt::format("its supervisor on {} died", site_.node)
-          : fmt::format("node {} restarted while the job was on it", site_.node);
+          ? fmt::format("its supervisor on {} died", context_.node)
+          : fmt::format("node {} restarted while the job was on it", context_.node);
   result.keeps_files =
-      os::facts_of(os::Path(site_.kept) / record.owner / file_name_of(record.attempt), true)
+      os::facts_of(os::Path(context_.kept) / record.owner / file_name_of(record.attempt), true)
           .has_value();
   if (result.keeps_files) {
     result.outcome.undelivered = "the job was lost before that";

@@ -65,7 +65,7 @@ std::optional<Bytes> sum_in(std::string_view text, std::string_view names) {
 
 /// The processes that `is_root` picks, and their descendants.
 template <class Test>
-std::vector<ProcessFacts> families(Test is_root) {
+std::vector<ProcessFacts> process_trees(Test is_root) {
   std::vector<ProcessFacts> found;
   std::multimap<pid_t, ProcessFacts> others_by_parent;
   for (const auto& entry : std::filesystem::directory_iterator("/proc")) {
@@ -89,7 +89,8 @@ std::vector<ProcessFacts> families(Test is_root) {
 }  // namespace
 
 std::vector<ProcessFacts> own_descendants() {
-  return families([self = ::getpid()](const ProcessFacts& facts) { return facts.parent == self; });
+  return process_trees(
+      [self = ::getpid()](const ProcessFacts& facts) { return facts.parent == self; });
 }
 
 Bytes proportional_memory(pid_t pid) {
@@ -137,22 +138,22 @@ void kill_descendants() {
   }
 }
 
-void kill_strays(std::string_view mark, std::optional<pid_t> session) {
+void kill_marked_processes(std::string_view mark, std::optional<pid_t> session) {
   constexpr int kRounds = 200;
   constexpr Duration kPause{10};
-  const auto is_stray = [&](const ProcessFacts& facts) {
+  const auto is_marked = [&](const ProcessFacts& facts) {
     const std::string environment = read_proc(facts.pid, "environ");
     return !facts.is_zombie &&
            (facts.session == session || std::ranges::count(split(environment, '\0'), mark) > 0);
   };
   // Each round catches what the last round's processes forked before they died.
   for (int round = 0; round < kRounds; ++round) {
-    const std::vector<ProcessFacts> strays = families(is_stray);
-    if (strays.empty()) {
+    const std::vector<ProcessFacts> marked = process_trees(is_marked);
+    if (marked.empty()) {
       return;
     }
-    for (const ProcessFacts& stray : strays) {
-      ::kill(stray.pid, SIGKILL);
+    for (const ProcessFacts& process : marked) {
+      ::kill(process.pid, SIGKILL);
     }
     std::this_thread::sleep_for(kPause);
   }

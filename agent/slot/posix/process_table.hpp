@@ -44,7 +44,7 @@ void kill_descendants();
 
 /// Kills every process that has this "NAME=value" in its environment or is in this session, with
 /// their descendants, and waits a little for them to go.
-void kill_strays(std::string_view mark, std::optional<pid_t> session);
+void kill_marked_processes(std::string_view mark, std::optional<pid_t> session);
 
 /// Binds one thread, or with 0 the caller, to these processors. It is safe between fork and exec.
 bool bind_to(pid_t thread, const std::vector<uint32_t>& cpus);

@@ -61,7 +61,7 @@ class OrderReader {
 };
 
 /// How often each side looks at the other's files.
-inline constexpr Duration kSlotGlance{100};
+inline constexpr Duration kSlotPollInterval{100};
 
 /// With the name of an event after it, has a supervisor set that event on each input in its
 /// session.

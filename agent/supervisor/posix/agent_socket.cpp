@@ -52,9 +52,9 @@ void AgentSocket::wait_until(os::SteadyTime deadline) {
   std::array items = {pollfd{children_.get(), POLLIN, 0}, pollfd{lease_timer_.get(), POLLIN, 0},
                       pollfd{agent_ ? agent_->descriptor() : kListenerDescriptor, POLLIN, 0}};
   ::poll(items.data(), items.size(), os::poll_timeout_ms(deadline));
-  for (const pollfd& bell : {items[0], items[1]}) {
-    if (signalfd_siginfo ring{}; bell.revents != 0) {
-      std::ignore = ::read(bell.fd, &ring, sizeof ring);
+  for (const pollfd& wakeup : {items[0], items[1]}) {
+    if (signalfd_siginfo discarded{}; wakeup.revents != 0) {
+      std::ignore = ::read(wakeup.fd, &discarded, sizeof discarded);
     }
   }
   if (items[2].revents != 0) {
@@ -66,7 +66,7 @@ void AgentSocket::wait_until(os::SteadyTime deadline) {
 void AgentSocket::obey_orders() {
   while (const auto message = agent_ ? agent_->next<ToSupervisor>() : std::nullopt) {
     obey(*message);
-    if (std::holds_alternative<Reassignment>(*message)) {
+    if (std::holds_alternative<PreemptionUpdate>(*message)) {
       (void)write_record(kRecordDescriptor,
                          assignment().record);  // The server says it again to a new agent.
     }
@@ -94,7 +94,7 @@ void AgentSocket::report_ready() {
 }
 
 void AgentSocket::report_sample(const UsageSample& sample) {
-  if (agent_ && assignment().site.takes_samples && agent_->has_room()) {
+  if (agent_ && assignment().context.takes_samples && agent_->has_room()) {
     agent_->send(FromSupervisor(sample));
   }
 }

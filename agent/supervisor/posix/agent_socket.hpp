@@ -1,12 +1,12 @@
 #pragma once
 
-#include "agent/slot/agent_line.hpp"
 #include "agent/slot/posix/slot.hpp"
+#include "agent/supervisor/agent_connection.hpp"
 
 namespace drover {
 
 /// Hears whichever agent is connected to the slot's socket, and takes the next one that connects.
-class AgentSocket final : public AgentLine {
+class AgentSocket final : public AgentConnection {
  public:
   AgentSocket();
 

@@ -27,11 +27,11 @@ constexpr int kCannotExecute = 126;
 constexpr int kNotFound = 127;
 
 /// What the child reports when a step fails.
-struct Stumble {
+struct SetupFailure {
   enum class Step : uint8_t {
     setup,
     directory,
-    stopover,
+    spool_file,
     kept_bound,
     output,
     error,
@@ -40,7 +40,7 @@ struct Stumble {
   } step;
   int error;
 };
-using Step = Stumble::Step;
+using Step = SetupFailure::Step;
 
 bool set_limit(decltype(RLIMIT_CPU) resource, rlim_t value) {
   const rlimit both{value, value};
@@ -62,10 +62,10 @@ bool apply_limits(const Program& program) {
 }
 
 /// The child's side.
-class Metamorphosis {
+class ChildSetup {
  public:
   /// Call before the fork: each page that the child writes to must be copied first.
-  Metamorphosis(const Program& program, int report)
+  ChildSetup(const Program& program, int report)
       : program_(&program),
         report_(report),
         arguments_(os::c_strings(program.arguments)),
@@ -97,8 +97,8 @@ class Metamorphosis {
  private:
   void require(Step step, bool worked) const {
     if (!worked) {
-      const Stumble stumble{step, errno};
-      std::ignore = ::write(report_, &stumble, sizeof stumble);
+      const SetupFailure setup_failure{step, errno};
+      std::ignore = ::write(report_, &setup_failure, sizeof setup_failure);
       ::_exit(kCannotExecute);
     }
   }
@@ -126,12 +126,12 @@ class Metamorphosis {
     }
   }
 
-  void redirect(Stream stream, const Destination& to) const {
+  void redirect(Stream stream, const OutputTarget& to) const {
     const bool is_error = stream == Stream::error;
     const bool is_spooled =
-        to.stopover && !(to.may_be_shared && os::is_on_network(os::Path(to.path).parent_path()));
+        to.spool_file && !(to.may_be_shared && os::is_on_network(os::Path(to.path).parent_path()));
     const os::OpenOutput opened =
-        is_spooled ? open_stopover(to) : os::open_output(to.path, to.plan);
+        is_spooled ? open_spool_file(to) : os::open_output(to.path, to.plan);
     require(
         is_error ? Step::error : Step::output,
         opened.file && ::dup2(opened.file.get(), is_error ? STDERR_FILENO : STDOUT_FILENO) >= 0);
@@ -142,16 +142,16 @@ class Metamorphosis {
     }
   }
 
-  [[nodiscard]] os::OpenOutput open_stopover(const Destination& to) const {
-    require(Step::kept_bound, !to.is_stopover_full);
+  [[nodiscard]] os::OpenOutput open_spool_file(const OutputTarget& to) const {
+    require(Step::kept_bound, !to.is_spool_full);
     const mode_t mask = ::umask(0);
-    ::mkdir(to.stopover->parent_path().c_str(), S_IRWXU);
+    ::mkdir(to.spool_file->parent_path().c_str(), S_IRWXU);
     ::umask(mask);
     const int flags = to.plan.mode == OutputPlan::Mode::truncate ? O_TRUNC : 0;
     os::Fd file =
-        os::try_open(*to.stopover, O_WRONLY | O_CREAT | O_APPEND | O_NOCTTY | flags, DEFFILEMODE);
-    require(Step::stopover, static_cast<bool>(file));
-    return {std::move(file), *to.stopover};
+        os::try_open(*to.spool_file, O_WRONLY | O_CREAT | O_APPEND | O_NOCTTY | flags, DEFFILEMODE);
+    require(Step::spool_file, static_cast<bool>(file));
+    return {std::move(file), *to.spool_file};
   }
 
   const Program* program_;
@@ -165,9 +165,9 @@ pid_t fork_into(std::optional<int> cgroup) {
   if (!cgroup) {
     return ::fork();
   }
-  clone_args wishes{
+  clone_args clone_options{
       .flags = CLONE_INTO_CGROUP, .exit_signal = SIGCHLD, .cgroup = static_cast<uint64_t>(*cgroup)};
-  return static_cast<pid_t>(::syscall(SYS_clone3, &wishes, sizeof wishes));
+  return static_cast<pid_t>(::syscall(SYS_clone3, &clone_options, sizeof clone_options));
 }
 
 }  // namespace
@@ -177,37 +177,38 @@ Result<Child> Child::start(const Program& program) {
   if (::pipe2(ends.data(), O_CLOEXEC | O_NONBLOCK) != 0) {
     return os::failure("make", "a pipe");
   }
-  os::Fd stumbles(ends[0]);
+  os::Fd failure_pipe(ends[0]);
   const os::Fd report(ends[1]);
   const pid_t supervisor = ::getpid();
-  Metamorphosis metamorphosis(program, report.get());
+  ChildSetup setup(program, report.get());
   const pid_t child = fork_into(program.cgroup);
   if (child == 0) {
-    metamorphosis.run(supervisor);
+    setup.run(supervisor);
   }
   if (child < 0) {
     return os::failure("start", "a process");
   }
-  return Child(program, child, std::move(stumbles));
+  return Child(program, child, std::move(failure_pipe));
 }
 
 std::optional<Outcome> Child::failure() const {
-  Stumble stumble{};
-  if (::read(stumbles_.get(), &stumble, sizeof stumble) != sizeof stumble) {
+  SetupFailure setup_failure{};
+  if (::read(failure_pipe_.get(), &setup_failure, sizeof setup_failure) != sizeof setup_failure) {
     return std::nullopt;
   }
   const Program& program = *program_;
   const auto outcome = [&](Reason reason, std::string_view verb, std::string_view object) {
     return Outcome{.reason = reason,
-                   .detail = os::failure(verb, quote(object), stumble.error).value().message};
+                   .detail = os::failure(verb, quote(object), setup_failure.error).value().message};
   };
-  switch (stumble.step) {
+  switch (setup_failure.step) {
     case Step::setup:
       return outcome(Reason::node_fault, "set the user and processors of", program.path);
-    case Step::stopover:
+    case Step::spool_file:
       // The folder is the user's, who must not be able to make the node look faulty.
-      return outcome(stumble.error == ENOSPC || stumble.error == EROFS ? Reason::node_fault
-                                                                       : Reason::bad_output,
+      return outcome(setup_failure.error == ENOSPC || setup_failure.error == EROFS
+                         ? Reason::node_fault
+                         : Reason::bad_output,
                      "spool the output for", program.output.value().path);
     case Step::kept_bound:
       return Outcome{.reason = Reason::bad_output,
@@ -228,7 +229,8 @@ std::optional<Outcome> Child::failure() const {
   Outcome failed = program.interpreter.empty()
                        ? outcome(Reason::bad_command, "run", program.path)
                        : outcome(Reason::bad_command, "run the script with", program.interpreter);
-  failed.exit_code = stumble.error == ENOENT ? kNotFound : kCannotExecute;  // As a shell would.
+  failed.exit_code =
+      setup_failure.error == ENOENT ? kNotFound : kCannotExecute;  // As a shell would.
   return failed;
 }
 

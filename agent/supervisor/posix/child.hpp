@@ -13,13 +13,13 @@
 namespace drover {
 
 /// Where one of a job's streams goes.
-struct Destination {
+struct OutputTarget {
   std::string path;
   OutputPlan plan;
   /// Takes the output instead, unless `path` turns out to be on a network file system.
-  std::optional<os::Path> stopover;
+  std::optional<os::Path> spool_file;
   bool may_be_shared = true;
-  bool is_stopover_full = false;  ///< The node keeps as much of this user's output as it may.
+  bool is_spool_full = false;  ///< The node keeps as much of this user's output as it may.
 };
 
 /// A program for a supervisor to start, with all that it is to have. Pointers are only borrowed.
@@ -31,8 +31,8 @@ struct Program {
   const os::Identity* identity = nullptr;  ///< Null: the supervisor's own.
   const os::Fd* input = nullptr;
   const os::Fd* capture = nullptr;  ///< Takes both streams, if there is no `output`.
-  std::optional<Destination> output;
-  std::optional<Destination> error;
+  std::optional<OutputTarget> output;
+  std::optional<OutputTarget> error;
   const StreamFiles* files = nullptr;  ///< Is sent the files that are opened for those two.
   const Command* limits = nullptr;
   std::vector<ProcessLimit> host_limits;
@@ -56,12 +56,12 @@ class Child {
   [[nodiscard]] std::optional<Outcome> failure() const;
 
  private:
-  Child(const Program& program, pid_t pid, os::Fd stumbles)
-      : program_(&program), pid_(pid), stumbles_(std::move(stumbles)) {}
+  Child(const Program& program, pid_t pid, os::Fd failure_pipe)
+      : program_(&program), pid_(pid), failure_pipe_(std::move(failure_pipe)) {}
 
   const Program* program_;
   pid_t pid_;
-  os::Fd stumbles_;
+  os::Fd failure_pipe_;
 };
 
 }  // namespace drover

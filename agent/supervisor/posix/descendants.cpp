@@ -56,7 +56,7 @@ std::map<pid_t, std::vector<ProcessFacts>> step_tasks() {
   return tasks;
 }
 
-Herd::Ending ending_of(int status) {
+ProcessTree::ExitStatus exit_status_of(int status) {
   if (WIFSIGNALED(status)) {
     return {128 + WTERMSIG(status), WTERMSIG(status)};
   }
@@ -65,40 +65,40 @@ Herd::Ending ending_of(int status) {
 
 }  // namespace
 
-Herd::Roll Descendants::reap() {
-  Roll roll;
+ProcessTree::Changes Descendants::reap() {
+  Changes changes;
   while (true) {
     int status = 0;
     rusage used{};
     const pid_t child = ::wait4(-1, &status, WNOHANG | __WALL, &used);
     if (child <= 0) {
-      roll.is_any_left = child == 0;
-      return roll;
+      changes.is_any_left = child == 0;
+      return changes;
     }
     usage_.cpu += as_duration(used.ru_utime) + as_duration(used.ru_stime);
     usage_.peak_memory =
         std::max(usage_.peak_memory, kibibytes(static_cast<uint64_t>(used.ru_maxrss)));
     if (child == child_->pid() && !std::exchange(has_child_ended_, true)) {
-      roll.first_process = ending_of(status);
+      changes.first_process = exit_status_of(status);
     } else if (checkpointer_ && child == checkpointer_->pid()) {
-      roll.has_checkpointer_succeeded = status == 0;
+      changes.has_checkpointer_succeeded = status == 0;
       checkpointer_.reset();
     }
   }
 }
 
 void Descendants::freeze() {
-  means_.cgroup != nullptr ? means_.cgroup->freeze(true) : stop_descendants();
+  options_.cgroup != nullptr ? options_.cgroup->freeze(true) : stop_descendants();
 }
 
 void Descendants::thaw(const std::vector<uint32_t>& cpus) {
-  if (std::exchange(means_.cpus, cpus) != cpus) {
-    if (means_.cgroup != nullptr) {
-      means_.cgroup->bind(cpus);
+  if (std::exchange(options_.cpus, cpus) != cpus) {
+    if (options_.cgroup != nullptr) {
+      options_.cgroup->bind(cpus);
     }
     bind_descendants(cpus);
   }
-  means_.cgroup != nullptr ? means_.cgroup->freeze(false) : send_to_all({SIGCONT});
+  options_.cgroup != nullptr ? options_.cgroup->freeze(false) : send_to_all({SIGCONT});
 }
 
 void Descendants::signal_all(Signal signal) { send_to_all({number_of(signal)}); }
@@ -108,9 +108,9 @@ bool Descendants::signal_listeners(Signal signal) {
 }
 
 void Descendants::signal_shell(Signal signal) {
-  if (means_.shell == Shell::first_process && !has_child_ended_) {
+  if (options_.shell == Shell::first_process && !has_child_ended_) {
     ::kill(child_->pid(), number_of(signal));
-  } else if (means_.shell == Shell::child_of_first && !has_child_ended_) {
+  } else if (options_.shell == Shell::child_of_first && !has_child_ended_) {
     for (const ProcessFacts& process : own_descendants()) {
       if (process.parent == child_->pid()) {
         ::kill(process.pid, number_of(signal));
@@ -135,28 +135,28 @@ void Descendants::ask_to_end() {
 }
 
 void Descendants::kill() {
-  if (means_.cgroup != nullptr) {
-    means_.cgroup->kill();
+  if (options_.cgroup != nullptr) {
+    options_.cgroup->kill();
   }
   kill_descendants();
 }
 
 bool Descendants::start_checkpointer() {
-  if (means_.checkpointer == nullptr) {
+  if (options_.checkpointer == nullptr) {
     return false;
   }
-  if (Result<Child> child = Child::start(*means_.checkpointer)) {
+  if (Result<Child> child = Child::start(*options_.checkpointer)) {
     checkpointer_.emplace(std::move(*child));
   }
   return true;
 }
 
-Herd::Sample Descendants::sample() {
-  const Cgroup* cgroup = means_.cgroup;
+ProcessTree::Sample Descendants::sample() {
+  const Cgroup* cgroup = options_.cgroup;
   const auto is_at_limit = cgroup == nullptr ? std::nullopt : cgroup->has_hit_process_limit();
   // The first process has had its score since its start, but may have forked before that.
-  const bool sets_scores = std::exchange(means_.is_first_oom_victim, false);
-  const auto processes = means_.samples_memory || !is_at_limit || sets_scores
+  const bool sets_scores = std::exchange(options_.is_first_oom_victim, false);
+  const auto processes = options_.samples_memory || !is_at_limit || sets_scores
                              ? own_descendants()
                              : std::vector<ProcessFacts>{};
   Sample now{.so_far = {usage_.cpu}};
@@ -164,13 +164,13 @@ Herd::Sample Descendants::sample() {
   for (const ProcessFacts& process : processes) {
     now.so_far.cpu += process.cpu;
     threads += process.threads;
-    now.memory.count += means_.samples_memory ? proportional_memory(process.pid).count : 0;
+    now.memory.count += options_.samples_memory ? proportional_memory(process.pid).count : 0;
     if (sets_scores) {
       make_first_oom_victim(process.pid);
     }
   }
-  now.has_too_many_processes = is_at_limit.value_or(threads > means_.max_processes);
-  if (cgroup != nullptr && !means_.samples_memory) {
+  now.has_too_many_processes = is_at_limit.value_or(threads > options_.max_processes);
+  if (cgroup != nullptr && !options_.samples_memory) {
     now.memory = cgroup->memory();
   }
   usage_.peak_memory = std::max(usage_.peak_memory, now.memory);
@@ -179,14 +179,14 @@ Herd::Sample Descendants::sample() {
 }
 
 Usage Descendants::total() const {
-  const Cgroup* cgroup = means_.cgroup;
+  const Cgroup* cgroup = options_.cgroup;
   return cgroup == nullptr
              ? usage_
              : Usage{cgroup->cpu(), cgroup->peak_memory().value_or(usage_.peak_memory)};
 }
 
 bool Descendants::has_run_out_of_memory() const {
-  return means_.cgroup != nullptr && means_.cgroup->has_run_out_of_memory();
+  return options_.cgroup != nullptr && options_.cgroup->has_run_out_of_memory();
 }
 
 }  // namespace drover

@@ -1,20 +1,20 @@
 #pragma once
 
 #include "agent/slot/posix/cgroup.hpp"
-#include "agent/supervisor/herd.hpp"
 #include "agent/supervisor/posix/child.hpp"
+#include "agent/supervisor/process_tree.hpp"
 
 namespace drover {
 
 /// The supervisor is a subreaper, so a program and all that it started are exactly its descendants.
-class Descendants final : public Herd {
+class Descendants final : public ProcessTree {
  public:
   /// Where the job's script or command runs, if it does on this node. A login shell, or the helper
   /// of an interactive job, comes before it.
   enum class Shell : uint8_t { none, first_process, child_of_first };
 
   /// Pointers are only borrowed.
-  struct Means {
+  struct Options {
     const Cgroup* cgroup = nullptr;
     bool samples_memory = false;
     const Program* checkpointer = nullptr;
@@ -24,9 +24,9 @@ class Descendants final : public Herd {
     Shell shell = Shell::none;
   };
 
-  Descendants(const Child& child, Means means) : child_(&child), means_(std::move(means)) {}
+  Descendants(const Child& child, Options options) : child_(&child), options_(std::move(options)) {}
 
-  Roll reap() override;
+  Changes reap() override;
   void freeze() override;
   void thaw(const std::vector<uint32_t>& cpus) override;
   void signal_all(Signal signal) override;
@@ -43,7 +43,7 @@ class Descendants final : public Herd {
 
  private:
   const Child* child_;
-  Means means_;
+  Options options_;
   bool has_child_ended_ = false;
   std::optional<Child> checkpointer_;  ///< While it runs.
   Usage usage_;

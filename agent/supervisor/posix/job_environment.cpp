@@ -98,7 +98,7 @@ void add_mpi(Variables& variables, const Assignment& assignment, const Placehold
   variables.try_emplace("PRTE_MCA_hwloc_default_binding_policy", "none");
   // Hydra would otherwise have the other nodes look this one up by name.
   if (const auto interface = node_role.nodes > 1
-                                 ? os::interface_towards(assignment.site.server_address)
+                                 ? os::interface_towards(assignment.context.server_address)
                                  : std::nullopt) {
     variables.try_emplace("HYDRA_IFACE", *interface);
     variables.try_emplace("I_MPI_HYDRA_IFACE", *interface);

@@ -5,7 +5,7 @@
 #include "agent/slot/posix/process_table.hpp"
 #include "agent/slot/posix/site_script.hpp"
 #include "agent/supervisor/posix/descendants.hpp"
-#include "agent/supervisor/posix/workplace.hpp"
+#include "agent/supervisor/posix/job_setup.hpp"
 #include "agent/supervisor/supervision.hpp"
 
 namespace drover {
@@ -15,61 +15,64 @@ constexpr Duration kLongestNotice = std::chrono::seconds(10);
 
 class PosixSupervision final : public Supervision {
  public:
-  PosixSupervision(const os::Path& slot, std::optional<os::Identity> owner, AgentSocket& line)
-      : Supervision(line), socket_(&line), workplace_(line.assignment(), slot, std::move(owner)) {}
+  PosixSupervision(const os::Path& slot, std::optional<os::Identity> owner, AgentSocket& connection)
+      : Supervision(connection),
+        socket_(&connection),
+        setup_(connection.assignment(), slot, std::move(owner)) {}
 
  protected:
-  Result<> prepare() override { return workplace_.prepare(); }
+  Result<> prepare() override { return setup_.prepare(); }
 
   /// As in Torque, 1 refuses the job and all else blames the node.
   std::optional<Outcome> run_prologue() override {
-    if (const auto& refusal = workplace_.refusal()) {
+    if (const auto& refusal = setup_.refusal()) {
       notify(*refusal);
       return Outcome{.reason = Reason::bad_command, .detail = *refusal};
     }
-    if (!site().rules.prologue) {
+    if (!context().rules.prologue) {
       return std::nullopt;
     }
-    const Errand errand = run_script(*site().rules.prologue, nullptr);
-    if (errand.outcome.is_success()) {
+    const HelperResult helper = run_script(*context().rules.prologue, nullptr);
+    if (helper.outcome.is_success()) {
       return std::nullopt;
     }
-    const std::string complaint = errand.complaint("the prologue on " + site().node);
-    if (!errand.exited_with(1)) {
-      return node_fault(complaint);
+    const std::string failure_message = helper.failure_message("the prologue on " + context().node);
+    if (!helper.exited_with(1)) {
+      return node_fault(failure_message);
     }
-    notify(complaint);
-    return Outcome{.reason = Reason::prologue, .detail = complaint};
+    notify(failure_message);
+    return Outcome{.reason = Reason::prologue, .detail = failure_message};
   }
 
   void run_epilogue(AttemptResult& result) override {
-    if (site().rules.epilogue) {
-      const Errand errand = run_script(*site().rules.epilogue, &result.outcome);
-      if (!errand.outcome.is_success()) {
+    if (context().rules.epilogue) {
+      const HelperResult helper = run_script(*context().rules.epilogue, &result.outcome);
+      if (!helper.outcome.is_success()) {
         result.node_problem =
-            errand.complaint("the epilogue of job " + to_string(order().attempt.job));
+            helper.failure_message("the epilogue of job " + to_string(order().attempt.job));
       }
     }
   }
 
   Result<Outcome> start_and_watch() override {
-    const Enforcement& means = site().enforcement;
-    const JobRules& rules = site().rules;
+    const Enforcement& enforcement = context().enforcement;
+    const JobRules& rules = context().rules;
     const bool uses_site_commands =
         is_first_node() && rules.checkpoint && rules.restart && !order().checkpoint;
-    Program program = workplace_.first_process();
+    Program program = setup_.first_process();
     if (uses_site_commands && order().node_role.checkpoints > 0) {
       DROVER_CHECK(check_is_trusted(*rules.restart));
-      program = workplace_.restarter(*rules.restart);
+      program = setup_.restarter(*rules.restart);
     }
     program.cpus = socket_->cpus();
     std::optional<Cgroup> cgroup;
     if (record().cgroup) {
-      DROVER_TRY(Cgroup made,
-                 Cgroup::create(
-                     *record().cgroup,
-                     means.has_memory_limit ? order().node_role.own().resources.memory : Bytes{},
-                     means.has_cpuset ? program.cpus : std::vector<uint32_t>{}));
+      DROVER_TRY(
+          Cgroup made,
+          Cgroup::create(
+              *record().cgroup,
+              enforcement.has_memory_limit ? order().node_role.own().resources.memory : Bytes{},
+              enforcement.has_cpuset ? program.cpus : std::vector<uint32_t>{}));
       made.limit_processes(process_limit(socket_->assignment()));
       program.cgroup = cgroup.emplace(std::move(made)).descriptor();
     }
@@ -81,7 +84,7 @@ class PosixSupervision final : public Supervision {
     if (has_no_memory_limit) {
       make_first_oom_victim(child.pid());
     }
-    if (has_no_memory_limit && cgroup && means.has_memory_limit) {
+    if (has_no_memory_limit && cgroup && enforcement.has_memory_limit) {
       cgroup->die_as_one();
     }
     record().session = child.pid();
@@ -91,59 +94,60 @@ class PosixSupervision final : public Supervision {
     }
     std::optional<Program> checkpointer;
     if (uses_site_commands && check_is_trusted(*rules.checkpoint)) {
-      checkpointer = workplace_.checkpointer(*rules.checkpoint, child.pid());
+      checkpointer = setup_.checkpointer(*rules.checkpoint, child.pid());
     }
-    Descendants herd(child, {.cgroup = cgroup ? &*cgroup : nullptr,
-                             .samples_memory = !means.has_memory_limit,
+    Descendants tree(child, {.cgroup = cgroup ? &*cgroup : nullptr,
+                             .samples_memory = !enforcement.has_memory_limit,
                              .checkpointer = checkpointer ? &*checkpointer : nullptr,
                              .cpus = program.cpus,
                              .max_processes = process_limit(socket_->assignment()),
                              .is_first_oom_victim = has_no_memory_limit,
                              .shell = shell()});
-    Outcome outcome = watch(herd, began);
-    if (const auto& notice = workplace_.notice()) {
+    Outcome outcome = watch(tree, began);
+    if (const auto& notice = setup_.notice()) {
       notify(*notice);
     }
     return outcome;
   }
 
-  Errand run_courier(std::string_view verb, const std::vector<Transfer>& files,
-                     const Vigil::Rules& rules) override {
-    return run_errand(workplace_.courier(verb, files), rules);
+  HelperResult run_courier(std::string_view verb, const std::vector<Transfer>& files,
+                           const LimitMonitor::Rules& rules) override {
+    return run_helper(setup_.courier(verb, files), rules);
   }
 
   void write_notices(const std::string& text, bool has_job_started) override {
     if (const auto input = os::memory_file(text)) {
-      Program writer = workplace_.notice_writer(has_job_started);
+      Program writer = setup_.notice_writer(has_job_started);
       writer.input = &*input;
-      run_errand(std::move(writer), {.heeds = Vigil::Heeds::lease, .time_limit = kLongestNotice});
+      run_helper(std::move(writer),
+                 {.obeys = LimitMonitor::Obeys::lease, .time_limit = kLongestNotice});
     }
   }
 
   void sample_output() override {
-    if (auto& files = workplace_.stream_files()) {
+    if (auto& files = setup_.stream_files()) {
       files->sample();
     }
   }
 
   std::optional<std::string> find_lost_output() override {
-    auto& files = workplace_.stream_files();
+    auto& files = setup_.stream_files();
     return files ? files->loss(kept()) : std::nullopt;
   }
 
   WrittenOutput fingerprint_output() override {
-    auto& files = workplace_.stream_files();
+    auto& files = setup_.stream_files();
     return files ? files->fingerprints() : WrittenOutput{};
   }
 
   bool rescue_scratch() override {
     return ::rmdir(record().scratch.c_str()) == 0 ||
-           run_errand(workplace_.as_owner(rescue_command(record().scratch, kept())), {})
+           run_helper(setup_.as_owner(rescue_command(record().scratch, kept())), {})
                .outcome.is_success();
   }
 
   void remove_scratch() override {
-    if (!workplace_.set_scratch_aside()) {
+    if (!setup_.set_scratch_aside()) {
       remove(record().scratch);
     }
   }
@@ -159,44 +163,44 @@ class PosixSupervision final : public Supervision {
     return is_first_node() ? place : none;
   }
 
-  Errand run_errand(Program program, const Vigil::Rules& rules) {
-    const auto run = [&](const os::Fd& capture) -> Result<Errand> {
+  HelperResult run_helper(Program program, const LimitMonitor::Rules& rules) {
+    const auto run = [&](const os::Fd& capture) -> Result<HelperResult> {
       program.capture = &capture;
       DROVER_TRY(const Child child, Child::start(program));
-      Descendants herd(child, {.cpus = socket_->cpus()});
-      Outcome outcome = Vigil(*socket_, herd, rules).keep();
-      return Errand{std::move(outcome), last_line_of(capture)};
+      Descendants tree(child, {.cpus = socket_->cpus()});
+      Outcome outcome = LimitMonitor(*socket_, tree, rules).run();
+      return HelperResult{std::move(outcome), last_line_of(capture)};
     };
-    const Result<Errand> errand = os::memory_file().and_then(run);
-    return errand ? *errand : Errand{node_fault(errand.error().message)};
+    const Result<HelperResult> helper = os::memory_file().and_then(run);
+    return helper ? *helper : HelperResult{node_fault(helper.error().message)};
   }
 
-  Errand run_script(const std::string& path, const Outcome* outcome) {
+  HelperResult run_script(const std::string& path, const Outcome* outcome) {
     if (const Result<> trusted = check_is_trusted(path); !trusted) {
       return {node_fault(trusted.error().message)};
     }
-    return run_errand(workplace_.site_script(path, outcome, record().session.value_or(0)),
-                      {.time_limit = site().rules.script_time});
+    return run_helper(setup_.site_script(path, outcome, record().session.value_or(0)),
+                      {.time_limit = context().rules.script_time});
   }
 
   void remove(const std::string& folder) {
     if (::rmdir(folder.c_str()) != 0 && errno != ENOENT) {  // That follows no link.
-      run_errand(workplace_.as_owner(removal_command(folder)),
-                 {.time_limit = site().rules.script_time});
+      run_helper(setup_.as_owner(removal_command(folder)),
+                 {.time_limit = context().rules.script_time});
     }
   }
 
   AgentSocket* socket_;
-  Workplace workplace_;
+  JobSetup setup_;
 };
 
 }  // namespace
 
-AttemptResult supervise(const os::Path& slot, AgentSocket& line) {
-  auto owner = os::identity_to_assume(line.assignment().order.owner,
-                                      line.assignment().site.rules.allows_root);
-  return owner ? PosixSupervision(slot, std::move(*owner), line).run()
-               : without_account(line.assignment(), owner.error());
+AttemptResult supervise(const os::Path& slot, AgentSocket& connection) {
+  auto owner = os::identity_to_assume(connection.assignment().order.owner,
+                                      connection.assignment().context.rules.allows_root);
+  return owner ? PosixSupervision(slot, std::move(*owner), connection).run()
+               : without_account(connection.assignment(), owner.error());
 }
 
 }  // namespace drover

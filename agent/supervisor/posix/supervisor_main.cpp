@@ -43,12 +43,12 @@ int serve(const os::Path& slot) {
   ::prctl(PR_SET_CHILD_SUBREAPER, 1);
   ::fcntl(kListenerDescriptor, F_SETFD, FD_CLOEXEC);
   ::fcntl(kRecordDescriptor, F_SETFD, FD_CLOEXEC);
-  AgentSocket line;
-  while (Assignment* assignment = line.next_assignment()) {
+  AgentSocket connection;
+  while (Assignment* assignment = connection.next_assignment()) {
     SlotRecord& record = assignment->record;
-    record.result = supervise(slot, line);
+    record.result = supervise(slot, connection);
     (void)write_record(kRecordDescriptor, record);  // If that failed, the agent is the one hope.
-    line.report(*record.result);
+    connection.report(*record.result);
   }
   return 0;
 }

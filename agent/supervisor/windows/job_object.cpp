@@ -21,15 +21,15 @@ Facts facts_of(const os::Handle& job, JOBOBJECTINFOCLASS kind) {
 
 }  // namespace
 
-Result<JobObject> JobObject::create(Terms terms) {
-  JOBOBJECT_EXTENDED_LIMIT_INFORMATION limits{.JobMemoryLimit = terms.memory.count};
+Result<JobObject> JobObject::create(Options options) {
+  JOBOBJECT_EXTENDED_LIMIT_INFORMATION limits{.JobMemoryLimit = options.memory.count};
   limits.BasicLimitInformation.LimitFlags =
-      (terms.memory.count > 0 ? JOB_OBJECT_LIMIT_JOB_MEMORY : 0) |
-      (terms.nice > 0 ? JOB_OBJECT_LIMIT_PRIORITY_CLASS : 0) |
-      (terms.max_processes ? JOB_OBJECT_LIMIT_ACTIVE_PROCESS : 0);
-  limits.BasicLimitInformation.ActiveProcessLimit = terms.max_processes.value_or(0);
+      (options.memory.count > 0 ? JOB_OBJECT_LIMIT_JOB_MEMORY : 0) |
+      (options.nice > 0 ? JOB_OBJECT_LIMIT_PRIORITY_CLASS : 0) |
+      (options.max_processes ? JOB_OBJECT_LIMIT_ACTIVE_PROCESS : 0);
+  limits.BasicLimitInformation.ActiveProcessLimit = options.max_processes.value_or(0);
   limits.BasicLimitInformation.PriorityClass =
-      terms.nice < kDesktopNice ? BELOW_NORMAL_PRIORITY_CLASS : IDLE_PRIORITY_CLASS;
+      options.nice < kDesktopNice ? BELOW_NORMAL_PRIORITY_CLASS : IDLE_PRIORITY_CLASS;
   DROVER_TRY(os::Handle job, os::make_job(limits));
   os::Handle news(::CreateIoCompletionPort(INVALID_HANDLE_VALUE, nullptr, 0, 1));
   JOBOBJECT_ASSOCIATE_COMPLETION_PORT link{.CompletionPort = news.get()};
@@ -37,7 +37,7 @@ Result<JobObject> JobObject::create(Terms terms) {
                                 sizeof link) == 0) {
     return os::system_failure("watch", "a Job Object");
   }
-  return JobObject(std::move(job), std::move(news), std::move(terms.signals));
+  return JobObject(std::move(job), std::move(news), std::move(options.signals));
 }
 
 Result<> JobObject::start(os::Launch first) {
@@ -46,7 +46,7 @@ Result<> JobObject::start(os::Launch first) {
   return {};
 }
 
-Herd::Roll JobObject::reap() {
+ProcessTree::Changes JobObject::reap() {
   DWORD message = 0;
   ULONG_PTR key = 0;
   OVERLAPPED* process = nullptr;
@@ -55,14 +55,14 @@ Herd::Roll JobObject::reap() {
     has_hit_process_limit_ =
         has_hit_process_limit_ || message == JOB_OBJECT_MSG_ACTIVE_PROCESS_LIMIT;
   }
-  Roll roll;
+  Changes changes;
   if (DWORD exit_code = 0;
       first_ && os::has_ended(first_) && ::GetExitCodeProcess(first_.get(), &exit_code) != 0) {
-    roll.first_process = {static_cast<int32_t>(exit_code)};
+    changes.first_process = {static_cast<int32_t>(exit_code)};
     first_ = {};
   }
-  roll.is_any_left = first_ || !process_ids().empty();
-  return roll;
+  changes.is_any_left = first_ || !process_ids().empty();
+  return changes;
 }
 
 std::vector<DWORD> JobObject::process_ids() const {
@@ -127,7 +127,7 @@ void JobObject::signal_all(Signal signal) {
 
 void JobObject::kill() { ::TerminateJobObject(job_.get(), kEndedFromOutside); }
 
-Herd::Sample JobObject::sample() {
+ProcessTree::Sample JobObject::sample() {
   Bytes memory;
   for (const DWORD id : process_ids()) {
     PROCESS_MEMORY_COUNTERS counters{};

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "agent/supervisor/herd.hpp"
+#include "agent/supervisor/process_tree.hpp"
 #include "os/windows/launch.hpp"
 
 namespace drover {
@@ -10,20 +10,20 @@ namespace drover {
 /// A program and all that it starts, in a Job Object. They end with this object, or its process.
 ///
 /// Windows has no signals. A job that wants them makes a folder, in which each appears as a file.
-class JobObject final : public Herd {
+class JobObject final : public ProcessTree {
  public:
-  struct Terms {
+  struct Options {
     Bytes memory;  ///< Zero: no limit.
     uint32_t nice = 0;
     std::optional<os::Path> signals;
     std::optional<uint32_t> max_processes;
   };
 
-  static Result<JobObject> create(Terms terms);
+  static Result<JobObject> create(Options options);
   /// Call it once.
   Result<> start(os::Launch first);
 
-  Roll reap() override;
+  Changes reap() override;
   void freeze() override;
   void thaw(const std::vector<uint32_t>& cpus) override;
   void signal_all(Signal signal) override;

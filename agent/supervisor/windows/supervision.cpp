@@ -18,12 +18,12 @@ constexpr int32_t kCannotExecute = 126;
 
 class WindowsSupervision final : public Supervision {
  public:
-  WindowsSupervision(os::Path slot, Logon logon, AgentLine& line)
-      : Supervision(line),
+  WindowsSupervision(os::Path slot, Logon logon, AgentConnection& connection)
+      : Supervision(connection),
         slot_(std::move(slot)),
         logon_(std::move(logon)),
-        line_(&line),
-        values_(placeholders_of(line.assignment())),
+        connection_(&connection),
+        values_(placeholders_of(connection.assignment())),
         home_(os::Path(record().scratch).parent_path()) {
     os::work_for(logon_.token.get());
     values_.scratch = os::with_backslashes(record().scratch);
@@ -44,8 +44,8 @@ class WindowsSupervision final : public Supervision {
       DROVER_TRY(profile_, Profile::load(logon_, slot_.filename()));
     }
     DROVER_CHECK(os::replace_file(runner(), kPowerShellRunner));
-    DROVER_CHECK(os::replace_file(values_.node_file,
-                                  join(std::vector(values_.node_slots, site().node + "\r\n"), "")));
+    DROVER_CHECK(os::replace_file(
+        values_.node_file, join(std::vector(values_.node_slots, context().node + "\r\n"), "")));
     return order().command.script
                ? os::replace_file(script(),
                                   script_for_windows(order().script, order().command.is_powershell))
@@ -54,7 +54,7 @@ class WindowsSupervision final : public Supervision {
 
   Result<Outcome> start_and_watch() override {
     const Command& command = order().command;
-    if (const Result<> room = check_kept_bound(site(), order().owner);
+    if (const Result<> room = check_kept_bound(context(), order().owner);
         !room && (command.output != kNoOutput || has_error_file(command))) {
       return Outcome{.reason = Reason::bad_output, .detail = room.error().message};
     }
@@ -69,25 +69,26 @@ class WindowsSupervision final : public Supervision {
                      .desktop = "",  // One of its own, where nobody looks.
                      .has_console = true};
     DROVER_TRY(first.variables, job_variables());
-    DROVER_TRY(JobObject herd,
+    DROVER_TRY(JobObject tree,
                JobObject::create({order().node_role.own().resources.memory, command.nice,
-                                  home_ / "signals", process_limit(line_->assignment())}));
+                                  home_ / "signals", process_limit(connection_->assignment())}));
     const Duration began = os::since_boot();
-    if (std::optional<Outcome> failure = start_as_job(std::move(first), herd)) {
+    if (std::optional<Outcome> failure = start_as_job(std::move(first), tree)) {
       notify(failure->detail);
       return *failure;
     }
-    return watch(herd, began);
+    return watch(tree, began);
   }
 
-  Errand run_courier(std::string_view verb, const std::vector<Transfer>& files,
-                     const Vigil::Rules& rules) override {
-    std::vector<std::string> words = {std::string(verb), order().submit_host,
-                                      std::to_string(whole_seconds(site().node_settings.patience))};
+  HelperResult run_courier(std::string_view verb, const std::vector<Transfer>& files,
+                           const LimitMonitor::Rules& rules) override {
+    std::vector<std::string> words = {
+        std::string(verb), order().submit_host,
+        std::to_string(whole_seconds(context().node_settings.patience))};
     for (const Transfer& transfer : files) {
       words.push_back(directory_ / fill_path(transfer.on_node, values_));
     }
-    return run_errand(std::move(words), rules);
+    return run_helper(std::move(words), rules);
   }
 
   void write_notices(const std::string& text, bool /*has_job_started*/) override {
@@ -96,7 +97,7 @@ class WindowsSupervision final : public Supervision {
   }
 
   bool rescue_scratch() override {
-    return run_errand({"rescue", record().scratch}, {}).outcome.is_success();
+    return run_helper({"rescue", record().scratch}, {}).outcome.is_success();
   }
   void remove_scratch() override { os::remove_tree(home_); }
   void remove_kept() override { os::remove_tree(kept()); }
@@ -124,7 +125,7 @@ class WindowsSupervision final : public Supervision {
   }
 
   [[nodiscard]] os::Variables with_own(os::Variables variables) const {
-    for (auto& [name, value] : own_variables(line_->assignment(), values_)) {
+    for (auto& [name, value] : own_variables(connection_->assignment(), values_)) {
       if (!value.empty()) {
         variables.set(name, std::move(value));
       }
@@ -146,14 +147,14 @@ class WindowsSupervision final : public Supervision {
         variables.unset(name);
       }
     }
-    for (auto& [name, value] : gpu_variables(line_->assignment())) {
+    for (auto& [name, value] : gpu_variables(connection_->assignment())) {
       variables.set(name, std::move(value));
     }
     return with_own(std::move(variables));
   }
 
   /// Why the job's own request keeps it from starting, if it does.
-  std::optional<Outcome> start_as_job(os::Launch first, JobObject& herd) const {
+  std::optional<Outcome> start_as_job(os::Launch first, JobObject& tree) const {
     const Command& command = order().command;
     std::vector<std::string> words = command.arguments;
     for (std::string& word : words) {
@@ -175,7 +176,7 @@ class WindowsSupervision final : public Supervision {
       return Outcome{
           .reason = Reason::bad_command, .exit_code = kNotFound, .detail = found.error().message};
     }
-    if (const Result<> started = herd.start(std::move(first)); !started) {
+    if (const Result<> started = tree.start(std::move(first)); !started) {
       return Outcome{.reason = Reason::bad_command,
                      .exit_code = kCannotExecute,
                      .detail = started.error().message};
@@ -183,7 +184,7 @@ class WindowsSupervision final : public Supervision {
     return std::nullopt;
   }
 
-  Errand run_errand(std::vector<std::string> words, const Vigil::Rules& rules) {
+  HelperResult run_helper(std::vector<std::string> words, const LimitMonitor::Rules& rules) {
     os::Launch courier = os::Launch::of_sibling("drover-courier", std::move(words));
     courier.variables = with_own(os::Variables::of_system());
     courier.variables->set("USER", order().owner);
@@ -191,23 +192,24 @@ class WindowsSupervision final : public Supervision {
     courier.variables->set(os::kJobTokenVariable,
                            std::to_string(reinterpret_cast<uintptr_t>(logon_.token.get())));
     courier.inherited = {logon_.token.get()};
-    const auto run = [&](const os::Fd& capture) -> Result<Errand> {
+    const auto run = [&](const os::Fd& capture) -> Result<HelperResult> {
       courier.error = os::handle_of(capture);
-      DROVER_TRY(JobObject herd, JobObject::create({}));
-      DROVER_CHECK(herd.start(std::move(courier)));
-      Outcome outcome = Vigil(*line_, herd, rules).keep();
-      return Errand{std::move(outcome),
-                    printable(trim(os::read_at(capture, 0, kibibytes(1).count).value_or("")))};
+      DROVER_TRY(JobObject tree, JobObject::create({}));
+      DROVER_CHECK(tree.start(std::move(courier)));
+      Outcome outcome = LimitMonitor(*connection_, tree, rules).run();
+      return HelperResult{
+          std::move(outcome),
+          printable(trim(os::read_at(capture, 0, kibibytes(1).count).value_or("")))};
     };
-    const Result<Errand> errand =
+    const Result<HelperResult> helper =
         os::open(slot_ / "errand", O_RDWR | O_CREAT | O_TRUNC).and_then(run);
-    return errand ? *errand : Errand{node_fault(errand.error().message)};
+    return helper ? *helper : HelperResult{node_fault(helper.error().message)};
   }
 
   os::Path slot_;
   Logon logon_;
   std::unique_ptr<Profile> profile_;
-  AgentLine* line_;
+  AgentConnection* connection_;
   Placeholders values_;
   os::Path home_;  ///< The job's private folder.
   os::Path directory_;
@@ -218,7 +220,7 @@ Result<> check_may_run(const Assignment& assignment) {
   if (!os::is_entry_name(owner)) {
     return fail(Fault::forbidden, "no folder can have that name on Windows");
   }
-  if (owner == "root" && !assignment.site.rules.allows_root) {
+  if (owner == "root" && !assignment.context.rules.allows_root) {
     return fail(Fault::forbidden, "its host.toml does not have allow_root = true");
   }
   if (const std::string own = os::own_account().name; os::is_wine() && owner != own) {
@@ -229,15 +231,15 @@ Result<> check_may_run(const Assignment& assignment) {
 
 }  // namespace
 
-AttemptResult supervise(const os::Path& slot, AgentLine& line) {
-  if (const Result<> allowed = check_may_run(line.assignment()); !allowed) {
-    return without_account(line.assignment(), allowed.error());
+AttemptResult supervise(const os::Path& slot, AgentConnection& connection) {
+  if (const Result<> allowed = check_may_run(connection.assignment()); !allowed) {
+    return without_account(connection.assignment(), allowed.error());
   }
   Result<Logon> logon = os::is_wine() ? Logon::of_this_user() : Logon::of_slot(slot.filename());
   if (!logon) {
-    return {line.assignment().order.attempt, node_fault(logon.error().message)};
+    return {connection.assignment().order.attempt, node_fault(logon.error().message)};
   }
-  return WindowsSupervision(slot, std::move(*logon), line).run();
+  return WindowsSupervision(slot, std::move(*logon), connection).run();
 }
 
 }  // namespace drover

@@ -1,11 +1,11 @@
 #pragma once
 
-#include "agent/slot/agent_line.hpp"
+#include "agent/supervisor/agent_connection.hpp"
 #include "os/files.hpp"
 
 namespace drover {
 
 /// Carries the line's attempt through, under the account that has the slot's name.
-AttemptResult supervise(const os::Path& slot, AgentLine& line);
+AttemptResult supervise(const os::Path& slot, AgentConnection& connection);
 
 }  // namespace drover

@@ -10,7 +10,7 @@
 namespace drover {
 namespace {
 
-class AgentFile final : public AgentLine {
+class AgentFile final : public AgentConnection {
  public:
   explicit AgentFile(const SlotFolder& slot) : orders_(slot), sample_(slot.sample()) {
     begin(orders_.assignment().value());
@@ -18,7 +18,7 @@ class AgentFile final : public AgentLine {
   }
 
   void wait_until(os::SteadyTime deadline) override {
-    std::this_thread::sleep_until(std::min(deadline, os::steady_now() + kSlotGlance));
+    std::this_thread::sleep_until(std::min(deadline, os::steady_now() + kSlotPollInterval));
     obey_orders();
   }
 
@@ -40,8 +40,8 @@ class AgentFile final : public AgentLine {
 };
 
 int serve(const SlotFolder& slot) {
-  AgentFile line(slot);
-  const std::string result = encode(FromSupervisor(supervise(slot.path, line)));
+  AgentFile connection(slot);
+  const std::string result = encode(FromSupervisor(supervise(slot.path, connection)));
   while (!os::replace_file(slot.result(), result)) {
     std::this_thread::sleep_for(std::chrono::seconds(1));  // A full disk must not lose it.
   }
@@ -51,7 +51,7 @@ int serve(const SlotFolder& slot) {
 /// Only a process in a session can tell when that had its last input.
 [[noreturn]] void watch_input(const std::string& event_name) {
   const os::Handle event(::OpenEventW(EVENT_MODIFY_STATE, FALSE, os::wide(event_name).c_str()));
-  for (std::optional<DWORD> last;; std::this_thread::sleep_for(2 * kSlotGlance)) {
+  for (std::optional<DWORD> last;; std::this_thread::sleep_for(2 * kSlotPollInterval)) {
     LASTINPUTINFO input{.cbSize = sizeof input};
     if (::GetLastInputInfo(&input) == 0 || std::exchange(last, input.dwTime) != input.dwTime) {
       ::SetEvent(event.get());

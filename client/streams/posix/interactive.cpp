@@ -33,7 +33,7 @@ class RawMode {
   termios usual_{};
 };
 
-Window own_window() {
+WindowSize own_window() {
   winsize size{};
   ::ioctl(STDIN_FILENO, TIOCGWINSZ, &size);
   return {size.ws_row, size.ws_col};
@@ -52,8 +52,8 @@ Result<> wait_and_feed(Client& client, RemoteTasks& session, const os::Fd& signa
 }
 
 /// Returns once the job has ended, or else the signal that told this process to go.
-Result<std::optional<int>> converse(Client& client, const JobId& job,
-                                    const std::function<void()>& on_ready) {
+Result<std::optional<int>> relay_terminal(Client& client, const JobId& job,
+                                          const std::function<void()>& on_ready) {
   const os::Fd signals = os::signal_descriptor({SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGWINCH});
   DROVER_TRY(const CallTag end, client.send(Await{{job}, true}));
   const auto terminal = has_terminal() ? std::optional(own_window()) : std::nullopt;
@@ -94,7 +94,7 @@ Result<std::optional<int>> converse(Client& client, const JobId& job,
 bool has_terminal() { return is_terminal(stdin) && is_terminal(stdout); }
 
 Result<int> attach(Client& client, const JobId& job, const std::function<void()>& on_ready) {
-  DROVER_TRY(const auto signal, converse(client, job, on_ready));
+  DROVER_TRY(const auto signal, relay_terminal(client, job, on_ready));
   if (signal) {
     report(fmt::format("leaving job {}, which cancels it", to_string(job)));
     return 128 + *signal;

@@ -8,10 +8,10 @@
 #include <list>
 #include <map>
 
-#include "client/streams/helper_line.hpp"
 #include "client/streams/posix/remote_tasks.hpp"
 #include "client/streams/posix/shared_input.hpp"
 #include "client/streams/posix/task_session.hpp"
+#include "client/streams/relay_listener.hpp"
 #include "core/base/limits.hpp"
 #include "core/base/text.hpp"
 
@@ -20,7 +20,7 @@ namespace {
 
 class Launcher {
  public:
-  explicit Launcher(const Launching& launching) : launching_(&launching) {}
+  explicit Launcher(const TaskLaunch& request) : request_(&request) {}
 
   Result<> run() {
     DROVER_CHECK(start());
@@ -38,15 +38,15 @@ class Launcher {
  private:
   /// A single task reads the input itself.
   [[nodiscard]] bool shares_input() const {
-    return launching_->has_input && launching_->tasks.size() > 1;
+    return request_->has_input && request_->tasks.size() > 1;
   }
 
   Result<> wait_and_feed() {
     std::vector descriptors = {pollfd{signals_.get(), POLLIN, 0}};
-    std::vector<RemoteTasks*> hungry;
+    std::vector<RemoteTasks*> wanting_input;
     for (RemoteTasks& session : remote_) {
       if (session.wants_input()) {
-        hungry.push_back(&session);
+        wanting_input.push_back(&session);
         descriptors.push_back({session.input(), POLLIN, 0});
       }
     }
@@ -60,9 +60,9 @@ class Launcher {
     } else {
       ::poll(descriptors.data(), descriptors.size(), -1);
     }
-    for (size_t i = 0; i < hungry.size(); ++i) {
+    for (size_t i = 0; i < wanting_input.size(); ++i) {
       if (descriptors[i + 1].revents != 0) {
-        hungry[i]->read_input();
+        wanting_input[i]->read_input();
       }
     }
     if (reads && descriptors.back().revents != 0) {
@@ -77,13 +77,13 @@ class Launcher {
   Result<> start() {
     DROVER_TRY(const AttemptId attempt, own_attempt());
     std::map<std::string, std::vector<uint32_t>> tasks_by_node;
-    for (const auto& [number, node] : launching_->tasks) {
+    for (const auto& [number, node] : request_->tasks) {
       tasks_by_node[node].push_back(number);
     }
-    StartTasks start{.arguments = launching_->arguments,
+    StartTasks start{.arguments = request_->arguments,
                      .environment = os::own_environment(),
-                     .directory = launching_->directory,
-                     .has_input = launching_->has_input};
+                     .directory = request_->directory,
+                     .has_input = request_->has_input};
     for (auto& [node, tasks] : tasks_by_node) {
       start.tasks = std::move(tasks);
       DROVER_CHECK(node == os::variable("DROVER_NODE")
@@ -112,7 +112,7 @@ class Launcher {
       client_.emplace(std::move(client));
     }
     DROVER_TRY(os::Fd copy, shares_input() ? input_.add_pipe() : os::Fd());
-    remote_.emplace_back(*client_, helper, start, launching_->on_end, std::move(copy));
+    remote_.emplace_back(*client_, helper, start, request_->on_end, std::move(copy));
     return {};
   }
 
@@ -130,12 +130,12 @@ class Launcher {
     }
     while (const auto ended = os::reap_any()) {
       if (const auto task = local_.extract(ended->first)) {
-        launching_->on_end(task.mapped(), ended->second);
+        request_->on_end(task.mapped(), ended->second);
       }
     }
   }
 
-  const Launching* launching_;
+  const TaskLaunch* request_;
   os::Fd signals_ = shares_input()
                         ? os::signal_descriptor({SIGCHLD, SIGHUP, SIGINT, SIGTERM, SIGPIPE})
                         : os::signal_descriptor({SIGCHLD, SIGHUP, SIGINT, SIGTERM});
@@ -158,6 +158,6 @@ Result<std::vector<std::string>> own_slots() {
   return std::vector<std::string>(nodes.begin(), nodes.end());
 }
 
-Result<> launch(const Launching& launching) { return Launcher(launching).run(); }
+Result<> launch(const TaskLaunch& request) { return Launcher(request).run(); }
 
 }  // namespace drover::cli

@@ -13,7 +13,7 @@ namespace drover::cli {
 /// The node of each of the job's slots, from its node file.
 Result<std::vector<std::string>> own_slots();
 
-struct Launching {
+struct TaskLaunch {
   struct Task {
     uint32_t number = 0;
     std::string node;
@@ -26,6 +26,6 @@ struct Launching {
 };
 
 /// Returns once every task has ended. HUP, INT and TERM are passed on to them.
-Result<> launch(const Launching& launching);
+Result<> launch(const TaskLaunch& request);
 
 }  // namespace drover::cli

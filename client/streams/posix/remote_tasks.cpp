@@ -20,20 +20,22 @@ RemoteTasks::RemoteTasks(Client& client, Helper helper, StartTasks start, OnEnd 
       has_input_(start.has_input),
       call_(ask(std::move(start))) {}
 
-CallTag RemoteTasks::ask(const decltype(TaskRequest::wish)& wish) {
-  return client_->send(Ask{helper_, encode(TaskRequest{session_, wish})}).value();
+CallTag RemoteTasks::ask(const decltype(TaskRequest::operation)& operation) {
+  return client_->send(Ask{helper_, encode(TaskRequest{session_, operation})}).value();
 }
 
-void RemoteTasks::tell(const decltype(TaskRequest::wish)& wish) { unheeded_.push_back(ask(wish)); }
+void RemoteTasks::tell(const decltype(TaskRequest::operation)& operation) {
+  unawaited_.push_back(ask(operation));
+}
 
 Result<> RemoteTasks::advance() {
-  std::erase_if(unheeded_, [this](CallTag tag) { return client_->take(tag).has_value(); });
-  if (feeding_ && client_->take(*feeding_)) {
-    feeding_.reset();  // If that failed, so does the Collect.
+  std::erase_if(unawaited_, [this](CallTag tag) { return client_->take(tag).has_value(); });
+  if (input_call_ && client_->take(*input_call_)) {
+    input_call_.reset();  // If that failed, so does the Collect.
   }
   if (os::steady_now() >= next_ping_) {
     next_ping_ = os::steady_now() + ping_interval_;
-    if (unheeded_.empty()) {
+    if (unawaited_.empty()) {
       tell(Ping{});
     }
   }
@@ -44,7 +46,7 @@ Result<> RemoteTasks::advance() {
   call_.reset();
   if (!has_ended()) {
     DROVER_CHECK(on_answer(std::move(*response)));
-    call_ = ask(Collect{events_seen_});
+    call_ = ask(ReadEvents{events_seen_});
   }
   return {};
 }
@@ -77,7 +79,7 @@ void RemoteTasks::read_input() {
   std::array<char, size_t{1} << 16U> buffer;  // NOLINT(*-member-init): read() fills it.
   const auto got =
       static_cast<size_t>(std::max<ssize_t>(::read(input(), buffer.data(), buffer.size()), 0));
-  feeding_ = ask(Feed{bytes_fed_, {buffer.data(), got}});
+  input_call_ = ask(TaskInput{bytes_fed_, {buffer.data(), got}});
   bytes_fed_ += got;
   has_input_ = got > 0;
 }

@@ -21,21 +21,21 @@ class RemoteTasks {
 
   Result<> advance();
   /// Sends a SignalTasks or a Window, and waits for no answer.
-  void tell(const decltype(TaskRequest::wish)& wish);
+  void tell(const decltype(TaskRequest::operation)& operation);
 
   [[nodiscard]] bool has_started() const { return has_started_; }
   /// Whether every task has ended, with all its output written.
   [[nodiscard]] bool has_ended() const { return has_started_ && running_ == 0; }
   /// Whether the helper knows that, too.
   [[nodiscard]] bool is_over() const { return has_started_ && !call_; }
-  [[nodiscard]] bool wants_input() const { return has_input_ && has_started_ && !feeding_; }
+  [[nodiscard]] bool wants_input() const { return has_input_ && has_started_ && !input_call_; }
   [[nodiscard]] int input() const;
   /// Call it when input() is readable.
   void read_input();
   [[nodiscard]] os::SteadyTime next_ping() const { return next_ping_; }
 
  private:
-  CallTag ask(const decltype(TaskRequest::wish)& wish);
+  CallTag ask(const decltype(TaskRequest::operation)& operation);
   Result<> on_answer(Response response);
 
   Client* client_;
@@ -47,8 +47,8 @@ class RemoteTasks {
   bool has_input_;
   bool has_started_ = false;
   std::optional<CallTag> call_;  ///< The start, and after it each Collect.
-  std::optional<CallTag> feeding_;
-  std::vector<CallTag> unheeded_;
+  std::optional<CallTag> input_call_;
+  std::vector<CallTag> unawaited_;
   uint64_t events_seen_ = 0;
   uint64_t bytes_fed_ = 0;
   Duration ping_interval_{};

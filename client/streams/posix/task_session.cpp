@@ -86,7 +86,7 @@ Result<> TaskSession::start_task(const StartTasks& start, uint32_t number) {
   return {};
 }
 
-Result<os::Path> TaskSession::open_terminal(const Window& window, Task& task) {
+Result<os::Path> TaskSession::open_terminal(const WindowSize& window, Task& task) {
   DROVER_TRY(task.output, os::open("/dev/ptmx", O_RDWR | O_NOCTTY | O_NONBLOCK));
   std::array<char, 64> name{};
   if (::unlockpt(task.output.get()) != 0 ||
@@ -101,20 +101,20 @@ Result<os::Path> TaskSession::open_terminal(const Window& window, Task& task) {
   return name.data();
 }
 
-void TaskSession::on(const RequestKey& ticket, const Feed& feed) {
-  if (feed.offset == fed_) {
-    fed_ += feed.bytes.size();
-    input_.add(feed.bytes);
+void TaskSession::on(const RequestKey& ticket, const TaskInput& input) {
+  if (input.offset == fed_) {
+    fed_ += input.bytes.size();
+    input_.add(input.bytes);
   }
-  feeder_ = ticket;
+  input_ticket_ = ticket;
 }
 
-void TaskSession::on(const RequestKey& ticket, const Collect& collect) {
+void TaskSession::on(const RequestKey& ticket, const ReadEvents& collect) {
   for (; first_event_ < collect.from && !events_.empty(); ++first_event_) {
     unacknowledged_.count -= events_.front().bytes.size();
     events_.pop_front();
   }
-  collector_ = ticket;
+  events_ticket_ = ticket;
 }
 
 void TaskSession::signal(int signal) const {
@@ -123,7 +123,7 @@ void TaskSession::signal(int signal) const {
   }
 }
 
-void TaskSession::resize(const Window& window) const {
+void TaskSession::resize(const WindowSize& window) const {
   const winsize size{.ws_row = window.rows, .ws_col = window.columns};
   ::ioctl(terminal_.get(), TIOCSWINSZ, &size);
 }
@@ -165,20 +165,20 @@ void TaskSession::advance() {
       read_from(task.number, task.error, true);
     }
   }
-  if (collector_ && (!events_.empty() || tasks_.empty())) {
+  if (events_ticket_ && (!events_.empty() || tasks_.empty())) {
     TaskEvents batch;
     for (Bytes size; batch.events.size() < events_.size() && size < kMostUnacknowledged;) {
       size.count +=
           batch.events.emplace_back(events_[batch.events.size()]).bytes.size() + sizeof(TaskEvent);
     }
-    respond_(std::exchange(collector_, std::nullopt).value(), std::move(batch));
+    respond_(std::exchange(events_ticket_, std::nullopt).value(), std::move(batch));
   }
 }
 
 void TaskSession::write_input() {
   input_.write();
-  if (feeder_ && input_.has_room()) {
-    respond_(std::exchange(feeder_, std::nullopt).value(), Done{});
+  if (input_ticket_ && input_.has_room()) {
+    respond_(std::exchange(input_ticket_, std::nullopt).value(), Done{});
   }
 }
 

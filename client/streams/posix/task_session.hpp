@@ -22,10 +22,10 @@ class TaskSession {
 
   TaskSession(const StartTasks& start, Respond respond);
 
-  void on(const RequestKey& ticket, const Feed& feed);
-  void on(const RequestKey& ticket, const Collect& collect);
+  void on(const RequestKey& ticket, const TaskInput& input);
+  void on(const RequestKey& ticket, const ReadEvents& collect);
   void signal(int signal) const;
-  void resize(const Window& window) const;
+  void resize(const WindowSize& window) const;
   void on_child_ended(pid_t child, int exit_code);
 
   void add_descriptors(std::vector<pollfd>& descriptors) const;
@@ -45,7 +45,7 @@ class TaskSession {
   };
 
   Result<> start_task(const StartTasks& start, uint32_t number);
-  Result<os::Path> open_terminal(const Window& window, Task& task);
+  Result<os::Path> open_terminal(const WindowSize& window, Task& task);
   /// Returns whether there may be more.
   bool read_from(uint32_t task, os::Fd& stream, bool is_error);
   void write_input();
@@ -57,12 +57,12 @@ class TaskSession {
   std::deque<TaskEvent> events_;
   uint64_t first_event_ = 0;
   Bytes unacknowledged_;
-  std::optional<RequestKey> collector_;
+  std::optional<RequestKey> events_ticket_;
   SharedInput input_;
   os::Fd terminal_;
   os::Fd terminal_held_open_;
   uint64_t fed_ = 0;
-  std::optional<RequestKey> feeder_;
+  std::optional<RequestKey> input_ticket_;
 };
 
 /// The command and environment with which one of these tasks starts on this node.

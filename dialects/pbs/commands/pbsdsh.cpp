@@ -18,11 +18,11 @@ Tasks always get this environment, with PBS_VNODENUM, and their output comes her
 The exit status is the highest of theirs.
 )";
 
-using Tasks = std::vector<Launching::Task>;
+using Tasks = std::vector<TaskLaunch::Task>;
 
 Result<Tasks> narrow(Tasks tasks, const Option& option) {
   if (option.letter == 'h') {
-    const auto found = std::ranges::find(tasks, option.value, &Launching::Task::node);
+    const auto found = std::ranges::find(tasks, option.value, &TaskLaunch::Task::node);
     if (found == tasks.end()) {
       return fail(Fault::invalid, "{} is not one of this job's nodes", quote(option.value));
     }
@@ -64,19 +64,19 @@ Result<int> pbsdsh(const Arguments& arguments) {
   }
   DROVER_TRY(const Tasks tasks, choose_tasks(words.options));
   int highest = 0;
-  Launching launching{.tasks = tasks,
-                      .arguments = words.operands,
-                      .directory = os::own_account().home,
-                      .on_end = [&](uint32_t task, int32_t code) {
-                        highest = std::max(highest, code);
-                        if (code != 0 || last_value(words.options, 'v')) {
-                          report(fmt::format("task {} exit status {}", task, code));
-                        }
-                      }};
+  TaskLaunch launching{.tasks = tasks,
+                       .arguments = words.operands,
+                       .directory = os::own_account().home,
+                       .on_end = [&](uint32_t task, int32_t code) {
+                         highest = std::max(highest, code);
+                         if (code != 0 || last_value(words.options, 'v')) {
+                           report(fmt::format("task {} exit status {}", task, code));
+                         }
+                       }};
   if (!last_value(words.options, 's')) {
     return launch(launching).map([&] { return highest; });
   }
-  for (const Launching::Task& task : tasks) {
+  for (const TaskLaunch::Task& task : tasks) {
     launching.tasks = {task};
     DROVER_CHECK(launch(launching));
   }

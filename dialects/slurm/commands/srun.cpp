@@ -178,9 +178,9 @@ Result<int> run_step(const ParsedArguments& words) {
     return os::failure("enter", *folder);
   }
   DROVER_CHECK(prepare_files(setup));
-  Launching launching{.arguments = task_command(setup, words.operands),
-                      .directory = std::filesystem::current_path(),
-                      .has_input = step.tasks == 1 || !is_input_empty()};
+  TaskLaunch launching{.arguments = task_command(setup, words.operands),
+                       .directory = std::filesystem::current_path(),
+                       .has_input = step.tasks == 1 || !is_input_empty()};
   for (size_t i = 0; i < nodes.size(); ++i) {
     for (uint32_t local = 0; local < tasks[i]; ++local) {
       launching.tasks.push_back({static_cast<uint32_t>(launching.tasks.size()), nodes[i].name});

@@ -9,9 +9,9 @@
 namespace drover::cli {
 
 /// A helper's end of the relay: it takes questions one after another, and responds in any order.
-class HelperLine {
+class RelayListener {
  public:
-  HelperLine(Client& client, Listen listen) : client_(&client), listen_(listen) {}
+  RelayListener(Client& client, Listen listen) : client_(&client), listen_(listen) {}
 
   /// A question that Client::wait() has brought. Call it before each wait, until it has no more.
   Result<std::optional<Relayed>> next();
@@ -36,15 +36,15 @@ class ConnectedTime {
  public:
   explicit ConnectedTime(const Client& client) : client_(&client) {}
 
-  /// Since the last restart(). Ask at least every kGlance.
+  /// Since the last restart(). Ask at least every kPollInterval.
   Duration elapsed();
   void restart();
 
-  static constexpr Duration kGlance{250};
+  static constexpr Duration kPollInterval{250};
 
  private:
   const Client* client_;
-  os::SteadyTime last_look_ = os::steady_now();
+  os::SteadyTime last_poll_ = os::steady_now();
   Duration elapsed_{};
 };
 

@@ -8,18 +8,18 @@
 namespace drover {
 
 /// What a node offers: the machine, as far as the settings do not say otherwise.
-struct Offering {
+struct NodeInventory {
   Resources capacity;
   NodeFacts facts;
   DevicePool devices;
   std::vector<Gpu> gpus;
 
-  /// `means` is what the system could enforce.
-  static Offering of(const HostSettings& host, Hardware machine, Enforcement means);
+  /// `enforcement` is what the system could enforce.
+  static NodeInventory of(const HostSettings& host, Hardware machine, Enforcement enforcement);
 
   [[nodiscard]] AgentHello hello(const HostSettings& host, const NodeIdentity& identity) const;
-  [[nodiscard]] Surroundings surroundings(const HostSettings& host,
-                                          const ClusterFolder& folder) const;
+  [[nodiscard]] NodeContext make_context(const HostSettings& host,
+                                         const ClusterFolder& folder) const;
 };
 
 }  // namespace drover

@@ -5,7 +5,7 @@
 #include <cstdlib>
 #include <set>
 
-#include "agent/node/offering.hpp"
+#include "agent/node/inventory.hpp"
 
 namespace drover::test {
 namespace {
@@ -26,7 +26,8 @@ DevicePool described_pool(std::optional<uint32_t> slots) {
   ::unsetenv("HWLOC_SYNTHETIC");
   REQUIRE(machine.cpus.size() == 64);
   machine.is_this_machine = true;
-  return Offering::of({.server = ServerAddress{}, .slots = slots}, machine, {.binds_cores = true})
+  return NodeInventory::of({.server = ServerAddress{}, .slots = slots}, machine,
+                           {.binds_cores = true})
       .devices;
 }
 

@@ -11,7 +11,7 @@ struct Node final : Executor {
   void remember(const Welcome& /*welcome*/) override {}
   void launch(LaunchOrder order) override { launched.push_back(order.attempt.number); }
   void stop(const StopOrder& /*order*/) override {}
-  void restrain(const PreemptOrder& /*order*/) override {}
+  void preempt(const PreemptOrder& /*order*/) override {}
   void signal(const SignalOrder& /*order*/) override {}
   void renew(std::optional<Uptime> end) override { lease_end = end; }
   void forget(const AttemptId& /*attempt*/) override { ++forgotten; }
@@ -80,10 +80,10 @@ TEST_CASE("an agent waits for a server of an earlier release to be upgraded") {
   REQUIRE(node.agent.on_message(Welcome{.epoch = Epoch{1}, .stamp = node.now}));
   REQUIRE(node.agent.on_message(LaunchOrder{{kJob, 1}}));
   CHECK(node.launched.empty());
-  CHECK_THAT(node.agent.objection().value(), Catch::Contains("upgrade the server"));
+  CHECK_THAT(node.agent.incompatibility().value(), Catch::Contains("upgrade the server"));
   REQUIRE(node.connect(Epoch{2}));
   CHECK(node.agent.is_welcome());
-  CHECK_FALSE(node.agent.objection());
+  CHECK_FALSE(node.agent.incompatibility());
 }
 
 TEST_CASE("a heartbeat has the usage of running attempts and none of those that have ended") {
@@ -92,16 +92,16 @@ TEST_CASE("a heartbeat has the usage of running attempts and none of those that 
   REQUIRE(node.agent.on_message(LeaseRenewal{node.now}));
   REQUIRE(node.agent.on_message(LaunchOrder{{kJob, 1}}));
   node.agent.on_sample({{kJob, 1}, {Duration(700)}});
-  node.agent.beat(Uptime(1000));
+  node.agent.heartbeat_if_due(Uptime(1000));
   CHECK(std::get<Heartbeat>(node.sent.back()).usage.at(0).usage.cpu == Duration(700));
   node.agent.on_result({{kJob, 1}});
   node.agent.on_sample({{kJob, 1}, {Duration(800)}});
-  node.agent.beat(Uptime(2000));
+  node.agent.heartbeat_if_due(Uptime(2000));
   CHECK(std::get<Heartbeat>(node.sent.back()).usage.empty());
 }
 
 TEST_CASE("a node that runs short of memory stops its largest job with no limit and no more") {
-  UsageBook book(mebibytes(100));
+  UsageTracker book(mebibytes(100));
   const auto use = [&](uint32_t attempt, uint64_t memory, uint64_t limit) {
     std::vector<uint32_t> stopped;
     for (const MemoryShortage& shortage :
@@ -123,8 +123,8 @@ TEST_CASE("a lease runs from the sending of the heartbeat that was answered") {
   Node node;
   REQUIRE(node.connect(Epoch{1}));
   REQUIRE(node.agent.on_message(LeaseRenewal{node.now}));
-  node.agent.beat(Uptime(500));
-  node.agent.beat(Uptime(900));
+  node.agent.heartbeat_if_due(Uptime(500));
+  node.agent.heartbeat_if_due(Uptime(900));
   CHECK(node.lease_end == Uptime(1001));
   REQUIRE(node.agent.on_message(LeaseRenewal{std::get<Heartbeat>(node.sent.at(1)).stamp}));
   CHECK(node.lease_end == Uptime(1500));

@@ -1,4 +1,4 @@
-#include "agent/supervisor/space_watch.hpp"
+#include "agent/supervisor/job_disk_monitor.hpp"
 
 #include <fmt/format.h>
 
@@ -13,39 +13,39 @@ namespace {
 bool might_spool(const Assignment& assignment) {
   const LaunchOrder& order = assignment.order;
   return order.node_role.position == 0 &&
-         (order.submit_host != assignment.site.node || order.command.shares_no_files ||
+         (order.submit_host != assignment.context.node || order.command.shares_no_files ||
           order.command.output_rules.spools_shared);
 }
 
 }  // namespace
 
-SpaceWatch::SpaceWatch(const Assignment& assignment, os::Path kept)
+JobDiskMonitor::JobDiskMonitor(const Assignment& assignment, os::Path kept)
     : assignment_(&assignment), kept_(std::move(kept)), may_spool_(might_spool(assignment)) {}
 
-Result<> SpaceWatch::check_room() const {
-  const Surroundings& site = assignment_->site;
-  DROVER_CHECK(check_free_space(site.rules.scratch, site.rules));
-  return may_spool_ ? check_free_space(site.kept, site.rules) : Result<>{};
+Result<> JobDiskMonitor::check_room() const {
+  const NodeContext& context = assignment_->context;
+  DROVER_CHECK(check_free_space(context.rules.scratch, context.rules));
+  return may_spool_ ? check_free_space(context.kept, context.rules) : Result<>{};
 }
 
-void SpaceWatch::look_at_spool() {
+void JobDiskMonitor::check_spool() {
   has_spool_been_full_ = has_spool_been_full_ || (may_spool_ && is_disk_full(kept_));
 }
 
-Result<> SpaceWatch::sample() {
+Result<> JobDiskMonitor::sample() {
   if (!may_spool_) {
     return {};
   }
-  look_at_spool();
+  check_spool();
   // Only a job that adds to its owner's output is stopped, since the others do no harm.
   const Bytes size = size_of_tree(kept_);
   return std::exchange(spooled_, size) < size
-             ? check_kept_bound(assignment_->site, assignment_->order.owner)
+             ? check_kept_bound(assignment_->context, assignment_->order.owner)
              : Result<>{};
 }
 
-std::optional<std::string> SpaceWatch::loss() {
-  look_at_spool();
+std::optional<std::string> JobDiskMonitor::loss() {
+  check_spool();
   const std::string& scratch = assignment_->record.scratch;
   std::error_code ignored;
   const bool is_scratch_full = !has_spool_been_full_ && is_disk_full(scratch) &&
@@ -54,7 +54,7 @@ std::optional<std::string> SpaceWatch::loss() {
     return std::nullopt;
   }
   return fmt::format("the disk for its {} on {} was full; run it again",
-                     is_scratch_full ? "TMPDIR" : "output", assignment_->site.node);
+                     is_scratch_full ? "TMPDIR" : "output", assignment_->context.node);
 }
 
 }  // namespace drover

@@ -11,13 +11,13 @@
 namespace drover {
 
 /// An attempt's files on its node, and the programs that are run for it there.
-class Workplace {
+class JobSetup {
  public:
   /// `owner` is absent if the job is the supervisor's own user's.
-  Workplace(Assignment& assignment, os::Path slot, std::optional<os::Identity> owner);
-  Workplace(const Workplace&) = delete;
-  Workplace& operator=(const Workplace&) = delete;
-  ~Workplace();
+  JobSetup(Assignment& assignment, os::Path slot, std::optional<os::Identity> owner);
+  JobSetup(const JobSetup&) = delete;
+  JobSetup& operator=(const JobSetup&) = delete;
+  ~JobSetup();
 
   /// Makes the scratch folder, and writes the script and the node file. A failure is the node's.
   Result<> prepare();
@@ -56,7 +56,7 @@ class Workplace {
   Result<> plan_program();
   void plan_interactive_program();
   Result<> plan_streams();
-  [[nodiscard]] Destination destination(Stream stream) const;
+  [[nodiscard]] OutputTarget output_target(Stream stream) const;
   [[nodiscard]] Result<> make_kept_folder() const;
   void hide_retired_files() const;
   Result<> join_group(const std::string& name);

@@ -10,10 +10,10 @@ namespace drover {
 
 /// Follows the disk space that one attempt needs on its node. A program's failed writes are not
 /// seen from outside it, so a full disk is the only sign that some of its output is lost.
-class SpaceWatch {
+class JobDiskMonitor {
  public:
   /// `kept` is the attempt's own kept folder.
-  SpaceWatch(const Assignment& assignment, os::Path kept);
+  JobDiskMonitor(const Assignment& assignment, os::Path kept);
 
   /// Whether the attempt's output may wait in that folder.
   [[nodiscard]] bool may_spool() const { return may_spool_; }
@@ -26,7 +26,7 @@ class SpaceWatch {
   std::optional<std::string> loss();
 
  private:
-  void look_at_spool();
+  void check_spool();
 
   const Assignment* assignment_;
   os::Path kept_;

@@ -1,4 +1,4 @@
-#include "agent/desktop/owner_watch.hpp"
+#include "agent/node/owner_monitor.hpp"
 #include "agent/slot/windows/slot.hpp"
 #include "os/windows/launch.hpp"
 #include "os/windows/rights.hpp"
@@ -16,13 +16,14 @@ namespace drover {
 namespace {
 
 /// A service sees no input, so it has a watcher in each session that someone could be at.
-class WindowsSenses final : public Senses {
+class WindowsActivityProbe final : public ActivityProbe {
  public:
   bool has_had_input() override {
     WTS_SESSION_INFOW* listed = nullptr;
     DWORD count = 0;
     // What cannot be watched is taken to be in use.
-    bool is_blind = ::WTSEnumerateSessionsW(WTS_CURRENT_SERVER_HANDLE, 0, 1, &listed, &count) == 0;
+    bool cannot_watch =
+        ::WTSEnumerateSessionsW(WTS_CURRENT_SERVER_HANDLE, 0, 1, &listed, &count) == 0;
     const std::unique_ptr<void, decltype(&::WTSFreeMemory)> owned(listed, ::WTSFreeMemory);
     std::set<DWORD> sessions = {::WTSGetActiveConsoleSessionId()};
     sessions.erase(MAXDWORD);  // There is no console for a moment, as users are switched.
@@ -36,11 +37,11 @@ class WindowsSenses final : public Senses {
       Watcher& watcher = present[session] = std::move(watchers_[session]);
       if (!watcher.process || os::has_ended(watcher.process)) {
         watcher = watch(session).value_or(Watcher{});
-        is_blind = true;
+        cannot_watch = true;
       }
     }
     watchers_ = std::move(present);
-    return ::WaitForSingleObject(input_.get(), 0) != WAIT_TIMEOUT || is_blind;
+    return ::WaitForSingleObject(input_.get(), 0) != WAIT_TIMEOUT || cannot_watch;
   }
 
   Duration others_cpu() override {
@@ -103,8 +104,8 @@ class WindowsSenses final : public Senses {
 
 }  // namespace
 
-std::unique_ptr<Senses> Senses::open(const DesktopRules& /*rules*/) {
-  return std::make_unique<WindowsSenses>();
+std::unique_ptr<ActivityProbe> ActivityProbe::open(const DesktopRules& /*rules*/) {
+  return std::make_unique<WindowsActivityProbe>();
 }
 
 }  // namespace drover

@@ -1,4 +1,4 @@
-#include "agent/desktop/courtesy.hpp"
+#include "agent/desktop/idle_policy.hpp"
 
 #include <catch2/catch.hpp>
 
@@ -12,7 +12,7 @@ using std::chrono::days;
 
 /// Looks once a second, from Monday noon on.
 struct Desk {
-  explicit Desk(const DesktopRules& rules) : courtesy(rules, now) {}
+  explicit Desk(const DesktopRules& rules) : policy(rules, now) {}
 
   OwnerPresence pass(Duration time, double busy_cores = 0) {
     for (const Uptime end = now + time; now < end;) {
@@ -24,12 +24,12 @@ struct Desk {
 
   OwnerPresence look(bool has_had_input) {
     now += 1s;
-    return presence = courtesy.judge({now, has_had_input, cpu, (days(1) + 12h + now) % days(7)});
+    return presence = policy.decide({now, has_had_input, cpu, (days(1) + 12h + now) % days(7)});
   }
 
   Uptime now{};
   Duration cpu{};
-  Courtesy courtesy;
+  IdlePolicy policy;
   OwnerPresence presence = OwnerPresence::present;
 };
 

@@ -1,4 +1,4 @@
-#include "agent/desktop/owner_watch.hpp"
+#include "agent/node/owner_monitor.hpp"
 
 #include "agent/node/agent_log.hpp"
 #include "agent/node/link.hpp"
@@ -6,7 +6,7 @@
 namespace drover {
 namespace {
 
-constexpr Duration kBetweenLooks{500};
+constexpr Duration kCheckInterval{500};
 
 Duration since_sunday() {
   const std::tm calendar = os::local_calendar(os::now());
@@ -16,7 +16,7 @@ Duration since_sunday() {
 
 }  // namespace
 
-void Host::pass_on(const FromSupervisor& news, Agent& agent) {
+void SlotExecutor::pass_on(const FromSupervisor& news, Agent& agent) {
   if (const auto* result = std::get_if<AttemptResult>(&news)) {
     agent.on_result(*result);
     log_result(*result);
@@ -29,33 +29,33 @@ void Host::pass_on(const FromSupervisor& news, Agent& agent) {
   }
 }
 
-OwnerWatch::OwnerWatch(const std::optional<DesktopRules>& rules) {
+OwnerMonitor::OwnerMonitor(const std::optional<DesktopRules>& rules) {
   if (rules) {
-    courtesy_.emplace(*rules, os::since_boot());
-    senses_ = Senses::open(*rules);
+    policy_.emplace(*rules, os::since_boot());
+    probe_ = ActivityProbe::open(*rules);
     checkpoint_time_ = rules->checkpoint_time;
     due_ = os::steady_now();
   }
 }
 
-os::SteadyTime OwnerWatch::advance(Agent& agent, Host& host) {
-  if (!courtesy_ || os::steady_now() < due_) {
+os::SteadyTime OwnerMonitor::advance(Agent& agent, SlotExecutor& host) {
+  if (!policy_ || os::steady_now() < due_) {
     return due_;
   }
-  const OwnerPresence owner = courtesy_->judge(
-      {os::since_boot(), senses_->has_had_input(), senses_->others_cpu(), since_sunday()});
+  const OwnerPresence owner = policy_->decide(
+      {os::since_boot(), probe_->has_had_input(), probe_->others_cpu(), since_sunday()});
   if (std::exchange(told_, owner) != owner) {
-    host.make_way({owner, checkpoint_time_});
+    host.announce_owner({owner, checkpoint_time_});
     agent.on_owner(owner);
   }
-  return due_ = os::steady_now() + kBetweenLooks;
+  return due_ = os::steady_now() + kCheckInterval;
 }
 
-void OwnerWatch::end(AgentLink& link, Host& host) const {
-  if (courtesy_) {
-    host.make_way({OwnerPresence::present});
+void OwnerMonitor::end(AgentLink& link, SlotExecutor& host) const {
+  if (policy_) {
+    host.announce_owner({OwnerPresence::present});
     link.agent().on_owner(OwnerPresence::present);
-    link.take_leave();
+    link.flush();
   }
 }
 

@@ -1,16 +1,16 @@
-#include "agent/desktop/courtesy.hpp"
+#include "agent/desktop/idle_policy.hpp"
 
 #include <algorithm>
 
 namespace drover {
 
-OwnerPresence Courtesy::judge(const Sensation& sensation) {
-  const Uptime now = sensation.now;
-  last_input_ = sensation.has_had_input ? now : last_input_;
-  weigh_load(sensation);
+OwnerPresence IdlePolicy::decide(const Observation& observation) {
+  const Uptime now = observation.now;
+  last_input_ = observation.has_had_input ? now : last_input_;
+  measure_load(observation);
   const Duration idle_for = now - std::max(last_input_, last_load_);
   const bool is_open = std::ranges::any_of(rules_.open_hours, [&](const Recurrence& hours) {
-    return covers(hours, sensation.since_sunday);
+    return covers(hours, observation.since_sunday);
   });
 
   const bool is_offered = (rules_.idle_time && idle_for >= *rules_.idle_time) ||
@@ -24,16 +24,16 @@ OwnerPresence Courtesy::judge(const Sensation& sensation) {
                                                       : OwnerPresence::present;
 }
 
-void Courtesy::weigh_load(const Sensation& sensation) {
-  const Duration window = sensation.now - load_since_;
+void IdlePolicy::measure_load(const Observation& observation) {
+  const Duration window = observation.now - load_since_;
   if (cpu_then_ && window < kLoadWindow) {
     return;
   }
-  if (cpu_then_ && sensation.others_cpu - *cpu_then_ > rules_.idle_load * window) {
-    last_load_ = sensation.now + kLoadWindow;  // It counts as going on until the next is weighed.
+  if (cpu_then_ && observation.others_cpu - *cpu_then_ > rules_.idle_load * window) {
+    last_load_ = observation.now + kLoadWindow;  // It counts as going on until the next is weighed.
   }
-  cpu_then_ = sensation.others_cpu;
-  load_since_ = sensation.now;
+  cpu_then_ = observation.others_cpu;
+  load_since_ = observation.now;
 }
 
 }  // namespace drover

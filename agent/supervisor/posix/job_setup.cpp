@@ -1,4 +1,4 @@
-#include "agent/supervisor/posix/workplace.hpp"
+#include "agent/supervisor/posix/job_setup.hpp"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -28,11 +28,11 @@ const std::string& program_folder() {
 
 Placeholders placeholders_for(const Assignment& assignment, const os::Path& slot,
                               const os::Identity* owner) {
-  const auto& [record, order, site, lease, common_scratch] = assignment;
+  const auto& [record, order, context, lease, common_scratch] = assignment;
   const std::string chosen_shell = order.command.login_shell.value_or("");
-  const std::string& usual_shell = owner == nullptr ? site.shell : owner->account.shell;
+  const std::string& usual_shell = owner == nullptr ? context.shell : owner->account.shell;
   Placeholders values = placeholders_of(assignment);
-  values.home = owner == nullptr ? site.home : owner->account.home;
+  values.home = owner == nullptr ? context.home : owner->account.home;
   values.shell = chosen_shell.empty() ? usual_shell : chosen_shell;
   values.node_file = order.node_role.position == 0 ? slot / "nodes" : "";
   values.gpu_file = record.devices.gpus.empty() ? "" : slot / "gpus";
@@ -68,7 +68,7 @@ void add_to_streams(Program& program) {
     if (*stream) {
       OutputPlan::Mode& mode = (*stream)->plan.mode;
       mode = mode == OutputPlan::Mode::share ? mode : OutputPlan::Mode::append;
-      (*stream)->is_stopover_full = false;
+      (*stream)->is_spool_full = false;
     }
   }
 }
@@ -86,8 +86,8 @@ const std::string& courier_program() {
   return kPath;
 }
 
-std::string patience_of(const Surroundings& site) {
-  return std::to_string(whole_seconds(site.node_settings.patience));
+std::string patience_of(const NodeContext& context) {
+  return std::to_string(whole_seconds(context.node_settings.patience));
 }
 
 bool is_under(const os::Path& path, const os::Path& folder) {
@@ -113,21 +113,21 @@ std::string path_commands(const std::vector<std::string>& environment) {
 
 }  // namespace
 
-Workplace::Workplace(Assignment& assignment, os::Path slot, std::optional<os::Identity> owner)
+JobSetup::JobSetup(Assignment& assignment, os::Path slot, std::optional<os::Identity> owner)
     : assignment_(&assignment),
       slot_(std::move(slot)),
       owner_(std::move(owner)),
       values_(placeholders_for(assignment, slot_, owner_ ? &*owner_ : nullptr)),
-      kept_(os::Path(assignment.site.kept) / values_.user / file_name_of(values_.attempt)) {}
+      kept_(os::Path(assignment.context.kept) / values_.user / file_name_of(values_.attempt)) {}
 
-Workplace::~Workplace() {
+JobSetup::~JobSetup() {
   if (assignment_->order.command.script) {
     ::unlink((slot_ / "script").c_str());
   }
 }
 
-Result<> Workplace::prepare() {
-  const auto& [record, order, site, lease, common_scratch] = *assignment_;
+Result<> JobSetup::prepare() {
+  const auto& [record, order, context, lease, common_scratch] = *assignment_;
   const Command& command = order.command;
   DROVER_TRY(const Environment wanted, order.environment.unpack());
   if (const Result<> joined = command.group.empty() ? Result<>{} : join_group(command.group);
@@ -139,14 +139,14 @@ Result<> Workplace::prepare() {
   job_ = as_owner({courier_program(), "tasks"});
   job_.environment = job_environment(wanted, *assignment_, values_);
   job_.limits = &command;
-  job_.host_limits = site.rules.limits;
-  job_.open_files = site.open_files;
+  job_.host_limits = context.rules.limits;
+  job_.open_files = context.open_files;
   job_.cpus = record.devices.cpus;
   hide_retired_files();
   if (order.node_role.position > 0) {
     return {};
   }
-  if (order.submit_host != site.node || command.shares_no_files || !command.stage_out.empty() ||
+  if (order.submit_host != context.node || command.shares_no_files || !command.stage_out.empty() ||
       command.output_rules.spools_shared) {
     DROVER_CHECK(make_kept_folder());
   }
@@ -155,8 +155,8 @@ Result<> Workplace::prepare() {
   return plan_program();
 }
 
-Result<> Workplace::join_group(const std::string& name) {
-  const std::string& node = assignment_->site.node;
+Result<> JobSetup::join_group(const std::string& name) {
+  const std::string& node = assignment_->context.node;
   const std::optional<os::Identity> user = owner_ ? owner_ : os::find_identity(::geteuid());
   const std::vector<gid_t> groups = user ? user->groups : std::vector<gid_t>{::getegid()};
   const auto group =
@@ -180,7 +180,7 @@ Result<> Workplace::join_group(const std::string& name) {
   return {};
 }
 
-Result<> Workplace::make_kept_folder() const {
+Result<> JobSetup::make_kept_folder() const {
   const os::Path folder = kept_.parent_path();
   struct stat facts{};
   const auto is_ready = [&] {
@@ -206,7 +206,7 @@ Result<> Workplace::make_kept_folder() const {
 }
 
 /// A retired user may have had the id that the new holder of the name has here.
-void Workplace::hide_retired_files() const {
+void JobSetup::hide_retired_files() const {
   const uint64_t last = value_of(assignment_->order.last_retired_job);
   if (last == 0 || !owner_) {
     return;
@@ -225,7 +225,7 @@ void Workplace::hide_retired_files() const {
   }
 }
 
-Result<> Workplace::make_scratch() {
+Result<> JobSetup::make_scratch() {
   std::string& scratch = assignment_->record.scratch;
   if (const os::Path spare = slot_ / kSpare; !is_fresh(spare) || !rename_to_new(spare, scratch)) {
     ::rmdir(spare.c_str());
@@ -241,7 +241,7 @@ Result<> Workplace::make_scratch() {
   return {};
 }
 
-bool Workplace::is_fresh(const os::Path& folder) const {
+bool JobSetup::is_fresh(const os::Path& folder) const {
   const os::Fd opened(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
   struct stat facts{};
   return ::fstat(opened.get(), &facts) == 0 &&
@@ -250,12 +250,12 @@ bool Workplace::is_fresh(const os::Path& folder) const {
          is_empty(opened);
 }
 
-bool Workplace::set_scratch_aside() const {
+bool JobSetup::set_scratch_aside() const {
   return is_fresh(assignment_->record.scratch) &&
          rename_to_new(assignment_->record.scratch, slot_ / kSpare);
 }
 
-Result<> Workplace::make_owned_folder(const os::Path& folder) const {
+Result<> JobSetup::make_owned_folder(const os::Path& folder) const {
   // It gets its name only once it is the owner's, so that no other job finds it half made.
   const os::Path draft =
       owner_ ? os::Path(folder.native() + "." + assignment_->record.mark) : folder;
@@ -271,7 +271,7 @@ Result<> Workplace::make_owned_folder(const os::Path& folder) const {
   return {};
 }
 
-Result<> Workplace::write_host_files() const {
+Result<> JobSetup::write_host_files() const {
   if (!values_.node_file.empty()) {
     std::string line_per_slot;
     std::string line_per_node;  // Open MPI takes a name that stands once for all of that node.
@@ -290,17 +290,17 @@ Result<> Workplace::write_host_files() const {
 }
 
 /// These are no secret, and are mostly the same from job to job, so they stay in the slot.
-Result<> Workplace::write_host_file(const os::Path& path, std::string_view lines) const {
+Result<> JobSetup::write_host_file(const os::Path& path, std::string_view lines) const {
   if (os::read_file(path, limits::kRequest) == lines) {
     return {};
   }
   DROVER_TRY(const os::Fd file, os::open(path, O_WRONLY | O_CREAT | O_TRUNC));
-  const bool is_shared = !assignment_->site.server_address.empty();
+  const bool is_shared = !assignment_->context.server_address.empty();
   DROVER_CHECK(os::set_mode(path, S_IRUSR | S_IWUSR | (is_shared ? S_IRGRP | S_IROTH : 0)));
   return os::write_all(file.get(), path.native(), lines);
 }
 
-Result<> Workplace::write_script() const {
+Result<> JobSetup::write_script() const {
   const os::Path path = slot_ / "script";
   const auto create = [&] {
     return os::open(path, O_WRONLY | O_CREAT | O_EXCL, S_IRUSR | S_IXUSR);
@@ -316,11 +316,11 @@ Result<> Workplace::write_script() const {
   return os::write_all(file->get(), path.native(), assignment_->order.script);
 }
 
-Result<> Workplace::plan_streams() {
+Result<> JobSetup::plan_streams() {
   const Command& command = assignment_->order.command;
-  job_.output = destination(Stream::output);
+  job_.output = output_target(Stream::output);
   if (has_error_file(command)) {
-    job_.error = destination(Stream::error);
+    job_.error = output_target(Stream::error);
   }
   if (command.output != kNoOutput || job_.error) {
     DROVER_TRY(stream_files_, StreamFiles::create());
@@ -329,28 +329,28 @@ Result<> Workplace::plan_streams() {
   return {};
 }
 
-Destination Workplace::destination(Stream stream) const {
-  const auto& [record, order, site, lease, common_scratch] = *assignment_;
+OutputTarget JobSetup::output_target(Stream stream) const {
+  const auto& [record, order, context, lease, common_scratch] = *assignment_;
   const Command& command = order.command;
   const std::string& pattern = path_of(command, stream);
   if (pattern == kNoOutput) {
     return {pattern};
   }
-  Destination to{os::Path(job_.directory) / fill_path(pattern, values_),
-                 plan_output(command, stream,
-                             {order.attempt, order.owner, order.batch, order.node_role.is_first_run,
-                              order.node_role.checkpoints > 0})};
+  OutputTarget to{os::Path(job_.directory) / fill_path(pattern, values_),
+                  plan_output(command, stream,
+                              {order.attempt, order.owner, order.batch,
+                               order.node_role.is_first_run, order.node_role.checkpoints > 0})};
   const auto holds_it = [&](const std::string& folder) { return is_under(to.path, folder); };
   to.may_be_shared = !command.shares_no_files && !is_spooled_to_share(command, stream);
-  if (!to.may_be_shared || (order.submit_host != site.node && !holds_it("/dev") &&
-                            std::ranges::none_of(site.node_settings.shared_paths, holds_it))) {
-    to.stopover = kept_ / (stream == Stream::error ? kKeptError : kKeptOutput);
-    to.is_stopover_full = !check_kept_bound(site, order.owner);
+  if (!to.may_be_shared || (order.submit_host != context.node && !holds_it("/dev") &&
+                            std::ranges::none_of(context.node_settings.shared_paths, holds_it))) {
+    to.spool_file = kept_ / (stream == Stream::error ? kKeptError : kKeptOutput);
+    to.is_spool_full = !check_kept_bound(context, order.owner);
   }
   return to;
 }
 
-Result<> Workplace::plan_program() {
+Result<> JobSetup::plan_program() {
   const LaunchOrder& order = assignment_->order;
   std::vector<std::string>& arguments = job_.arguments = order.command.arguments;
   for (std::string& argument : arguments) {
@@ -385,7 +385,7 @@ Result<> Workplace::plan_program() {
   return {};
 }
 
-void Workplace::plan_interactive_program() {
+void JobSetup::plan_interactive_program() {
   std::vector<std::string>& arguments = job_.arguments;
   if (assignment_->order.command.login_shell) {
     arguments = arguments.empty()
@@ -394,19 +394,19 @@ void Workplace::plan_interactive_program() {
   } else if (arguments.empty()) {
     arguments = {values_.shell};
   }
-  arguments.insert(arguments.begin(), {job_.path, "terminal", patience_of(assignment_->site)});
+  arguments.insert(arguments.begin(), {job_.path, "terminal", patience_of(assignment_->context)});
 }
 
-Program Workplace::as_owner(std::vector<std::string> arguments) const {
+Program JobSetup::as_owner(std::vector<std::string> arguments) const {
   std::string path = arguments.front();
   return {.path = std::move(path),
           .arguments = std::move(arguments),
           .identity = owner_ ? &*owner_ : nullptr};
 }
 
-Program Workplace::first_process() const { return job_; }
+Program JobSetup::first_process() const { return job_; }
 
-Program Workplace::checkpointer(const std::string& path, pid_t first_process) const {
+Program JobSetup::checkpointer(const std::string& path, pid_t first_process) const {
   Program program = restarter(path);
   program.arguments = {path, std::to_string(first_process)};
   program.input = nullptr;
@@ -414,7 +414,7 @@ Program Workplace::checkpointer(const std::string& path, pid_t first_process) co
   return program;
 }
 
-Program Workplace::restarter(const std::string& path) const {
+Program JobSetup::restarter(const std::string& path) const {
   Program program = job_;
   program.path = path;
   program.interpreter.clear();
@@ -423,7 +423,7 @@ Program Workplace::restarter(const std::string& path) const {
   return program;
 }
 
-Program Workplace::notice_writer(bool has_job_run) const {
+Program JobSetup::notice_writer(bool has_job_run) const {
   Program program = as_owner({"/bin/cat"});
   program.output = job_.error ? job_.error : job_.output;
   if (has_job_run) {
@@ -434,9 +434,9 @@ Program Workplace::notice_writer(bool has_job_run) const {
   return program;
 }
 
-Program Workplace::courier(std::string_view verb, const std::vector<Transfer>& transfers) const {
+Program JobSetup::courier(std::string_view verb, const std::vector<Transfer>& transfers) const {
   Program program = as_owner({courier_program(), std::string(verb), assignment_->order.submit_host,
-                              patience_of(assignment_->site)});
+                              patience_of(assignment_->context)});
   for (const Transfer& transfer : transfers) {
     program.arguments.push_back(os::Path(job_.directory) / fill_path(transfer.on_node, values_));
   }
@@ -444,8 +444,8 @@ Program Workplace::courier(std::string_view verb, const std::vector<Transfer>& t
   return program;
 }
 
-Program Workplace::site_script(const std::string& path, const Outcome* outcome,
-                               pid_t session) const {
+Program JobSetup::site_script(const std::string& path, const Outcome* outcome,
+                              pid_t session) const {
   const LaunchOrder& order = assignment_->order;
   std::string asked = fmt::format("nodes={}:ppn={}", values_.nodes, values_.node_slots);
   if (order.node_role.time_limit) {

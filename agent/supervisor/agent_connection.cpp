@@ -1,10 +1,10 @@
-#include "agent/slot/agent_line.hpp"
+#include "agent/supervisor/agent_connection.hpp"
 
 namespace drover {
 
-void AgentLine::begin(Assignment assignment) {
+void AgentConnection::begin(Assignment assignment) {
   assignment_ = std::move(assignment);
-  restraint_ = {};
+  preemption_ = {};
   is_owner_present_ = false;
   vacating_.reset();
   signals_.clear();
@@ -12,13 +12,13 @@ void AgentLine::begin(Assignment assignment) {
   stop_.reset();
 }
 
-void AgentLine::obey(const ToSupervisor& message) {
+void AgentConnection::obey(const ToSupervisor& message) {
   const AttemptId& own = assignment_.order.attempt;
   if (const auto* lease = std::get_if<Lease>(&message)) {
     assignment_.lease = *lease;
-  } else if (const auto* news = std::get_if<OwnerNews>(&message)) {
+  } else if (const auto* news = std::get_if<OwnerUpdate>(&message)) {
     adopt(*news);
-  } else if (const auto* change = std::get_if<Reassignment>(&message);
+  } else if (const auto* change = std::get_if<PreemptionUpdate>(&message);
              change != nullptr && change->order.attempt == own) {
     adopt(*change);
   } else if (const auto* order = std::get_if<SignalOrder>(&message);
@@ -33,27 +33,27 @@ void AgentLine::obey(const ToSupervisor& message) {
   }
 }
 
-void AgentLine::adopt(const Reassignment& change) {
+void AgentConnection::adopt(const PreemptionUpdate& change) {
   SlotRecord& record = assignment_.record;
-  restraint_ = change.order.preemption;
+  preemption_ = change.order.preemption;
   assignment_.order.node_role.time_limit = change.order.time_limit;
-  record.is_suspended = restraint_.is_suspended;
+  record.is_suspended = preemption_.is_suspended;
   record.devices.cpus = change.cpus.empty() ? record.devices.cpus : change.cpus;
 }
 
-void AgentLine::adopt(const OwnerNews& news) {
+void AgentConnection::adopt(const OwnerUpdate& news) {
   is_owner_present_ = suspends_jobs(news.owner);
   if (news.owner == OwnerPresence::staying) {
-    const bool can_save = assignment_.order.checkpoint || assignment_.site.rules.checkpoint;
+    const bool can_save = assignment_.order.checkpoint || assignment_.context.rules.checkpoint;
     vacating_ = {.eviction = Eviction::checkpoint,
                  .grace = can_save ? news.checkpoint_time : assignment_.order.grace,
-                 .beneficiary = "the owner of " + assignment_.site.node};
+                 .beneficiary = "the owner of " + assignment_.context.node};
   }
 }
 
-bool AgentLine::must_freeze() const {
+bool AgentConnection::must_freeze() const {
   const std::optional<Uptime>& lease_end = assignment_.lease.end;
-  return ((restraint_.is_suspended || is_owner_present_) && !stop_ && !vacating_ && !shortage_) ||
+  return ((preemption_.is_suspended || is_owner_present_) && !stop_ && !vacating_ && !shortage_) ||
          (assignment_.order.is_rerunnable && lease_end && os::since_boot() >= *lease_end);
 }
 

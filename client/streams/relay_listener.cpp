@@ -1,4 +1,4 @@
-#include "client/streams/helper_line.hpp"
+#include "client/streams/relay_listener.hpp"
 
 #include <algorithm>
 
@@ -6,7 +6,7 @@
 
 namespace drover::cli {
 
-Result<std::optional<Relayed>> HelperLine::next() {
+Result<std::optional<Relayed>> RelayListener::next() {
   std::erase_if(responses_, [this](CallTag tag) { return client_->take(tag).has_value(); });
   std::optional<Relayed> question;
   if (listening_) {
@@ -20,7 +20,7 @@ Result<std::optional<Relayed>> HelperLine::next() {
   return question;
 }
 
-void HelperLine::respond(const RequestKey& ticket, const HelperReply& reply) {
+void RelayListener::respond(const RequestKey& ticket, const HelperReply& reply) {
   responses_.push_back(client_->send(Respond{ticket, encode(reply)}).value());
 }
 
@@ -40,13 +40,13 @@ Result<AttemptId> own_attempt() {
 
 Duration ConnectedTime::elapsed() {
   // A longer gap means that this process was frozen.
-  const Duration gap = os::steady_now() - last_look_;
-  last_look_ += gap;
-  return elapsed_ += client_->is_connected() ? std::min(gap, 2 * kGlance) : Duration(0);
+  const Duration gap = os::steady_now() - last_poll_;
+  last_poll_ += gap;
+  return elapsed_ += client_->is_connected() ? std::min(gap, 2 * kPollInterval) : Duration(0);
 }
 
 void ConnectedTime::restart() {
-  last_look_ = os::steady_now();
+  last_poll_ = os::steady_now();
   elapsed_ = {};
 }
 

@@ -9,16 +9,16 @@
 namespace drover {
 
 /// One program and all that it has started, as a system holds them together.
-class Herd {
+class ProcessTree {
  public:
-  struct Ending {
+  struct ExitStatus {
     int32_t exit_code = 0;
     std::optional<int32_t> signal;
   };
 
   /// What has happened since the last look.
-  struct Roll {
-    std::optional<Ending> first_process;
+  struct Changes {
+    std::optional<ExitStatus> first_process;
     std::optional<bool> has_checkpointer_succeeded;
     bool is_any_left = true;
   };
@@ -29,9 +29,9 @@ class Herd {
     bool has_too_many_processes = false;
   };
 
-  virtual ~Herd() = default;
+  virtual ~ProcessTree() = default;
 
-  virtual Roll reap() = 0;
+  virtual Changes reap() = 0;
   virtual void freeze() = 0;
   /// Empty `cpus` bind nothing.
   virtual void thaw(const std::vector<uint32_t>& cpus) = 0;

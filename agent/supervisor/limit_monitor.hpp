@@ -5,23 +5,23 @@
 #include <string>
 #include <vector>
 
-#include "agent/slot/agent_line.hpp"
-#include "agent/supervisor/herd.hpp"
+#include "agent/supervisor/agent_connection.hpp"
+#include "agent/supervisor/process_tree.hpp"
 
 namespace drover {
 
 /// Watches one program until it and all that it started are gone: its limits, its freezing and
 /// stopping, and the sum of what it used.
-class Vigil {
+class LimitMonitor {
  public:
   /// Which of the server's wishes apply.
-  enum class Heeds : uint8_t {
+  enum class Obeys : uint8_t {
     nothing,  ///< The site's scripts and tidying up run to their ends.
     lease,    ///< Delivery goes on after a cancellation, but freezes, and dies if superseded.
     everything
   };
   struct Rules {
-    Heeds heeds = Heeds::nothing;
+    Obeys obeys = Obeys::nothing;
     std::optional<Duration> time_limit;
     bool is_timed_by_server = false;  ///< Which may change the limit.
     std::optional<Duration> cpu_limit;
@@ -34,9 +34,9 @@ class Vigil {
     std::function<Result<>()> check_output;  ///< With each sample. A failure stops the program.
   };
 
-  Vigil(AgentLine& line, Herd& herd, Rules rules);
+  LimitMonitor(AgentConnection& connection, ProcessTree& tree, Rules rules);
 
-  Outcome keep();
+  Outcome run();
   /// What the job's owner should be told.
   [[nodiscard]] const std::vector<std::string>& notices() const { return notices_; }
 
@@ -44,9 +44,9 @@ class Vigil {
   /// Stands still while the job is frozen, so that frozen time spends no limit.
   [[nodiscard]] os::SteadyTime now() const;
   bool reap();
-  void heed_server();
-  void heed_restraint();
-  void heed_shortage();
+  void follow_orders();
+  void follow_preemption();
+  void follow_shortage();
   void pass_on(const SignalOrder& order);
   void warn();
   void adopt_time_limit();
@@ -59,8 +59,8 @@ class Vigil {
   void terminate(Duration grace);
   Outcome outcome();
 
-  AgentLine* line_;
-  Herd* herd_;
+  AgentConnection* connection_;
+  ProcessTree* tree_;
   Rules rules_;
   os::SteadyTime start_ = os::steady_now();
   std::optional<os::SteadyTime> frozen_since_;
@@ -70,7 +70,7 @@ class Vigil {
   os::SteadyTime sample_at_ = os::SteadyTime::max();
   os::SteadyTime term_at_ = os::SteadyTime::max();
   os::SteadyTime kill_at_ = os::SteadyTime::max();
-  std::optional<Herd::Ending> ending_;  ///< Of the first process.
+  std::optional<ProcessTree::ExitStatus> exit_status_;  ///< Of the first process.
   std::optional<Outcome> stopped_for_;
   bool is_checkpointer_running_ = false;
   bool has_sampled_ = false;

@@ -1,4 +1,4 @@
-#include "agent/node/offering.hpp"
+#include "agent/node/inventory.hpp"
 
 #include <algorithm>
 
@@ -6,7 +6,8 @@
 
 namespace drover {
 
-Offering Offering::of(const HostSettings& host, Hardware machine, Enforcement means) {
+NodeInventory NodeInventory::of(const HostSettings& host, Hardware machine,
+                                Enforcement enforcement) {
   const auto cores = host.slots.value_or(static_cast<uint32_t>(machine.cpus.size()));
   Resources capacity{cores, host.memory.value_or(machine.memory), host.resources};
   std::vector<Gpu> gpus = host.gpus ? listed_gpus(*host.gpus, machine.gpus) : machine.gpus;
@@ -15,10 +16,10 @@ Offering Offering::of(const HostSettings& host, Hardware machine, Enforcement me
     types.push_back(gpu.type);
     capacity.add(std::string(kGpuTypePrefix) + gpu.type, 1);
   }
-  means.binds_cores = means.binds_cores && host.binds_cores && machine.is_this_machine &&
-                      cores <= machine.cpus.size();
-  means.has_cpuset = means.has_cpuset && means.binds_cores;
-  if (!means.binds_cores) {
+  enforcement.binds_cores = enforcement.binds_cores && host.binds_cores &&
+                            machine.is_this_machine && cores <= machine.cpus.size();
+  enforcement.has_cpuset = enforcement.has_cpuset && enforcement.binds_cores;
+  if (!enforcement.binds_cores) {
     machine.cpus.clear();
   } else if (!host.is_shared()) {
     // Or the personal clusters on one machine would all start on the same processor.
@@ -30,14 +31,14 @@ Offering Offering::of(const HostSettings& host, Hardware machine, Enforcement me
            .system = machine.system,
            .architecture = machine.architecture,
            .properties = host.properties,
-           .enforcement = means,
+           .enforcement = enforcement,
            .release = DROVER_VERSION,
            .is_desktop = host.desktop.has_value()},
           {machine.cpus, std::move(types), cores},
           std::move(gpus)};
 }
 
-AgentHello Offering::hello(const HostSettings& host, const NodeIdentity& identity) const {
+AgentHello NodeInventory::hello(const HostSettings& host, const NodeIdentity& identity) const {
   return {.node = host.name,
           .incarnation = identity.incarnation,
           .capacity = capacity,
@@ -46,7 +47,8 @@ AgentHello Offering::hello(const HostSettings& host, const NodeIdentity& identit
           .facts = facts};
 }
 
-Surroundings Offering::surroundings(const HostSettings& host, const ClusterFolder& folder) const {
+NodeContext NodeInventory::make_context(const HostSettings& host,
+                                        const ClusterFolder& folder) const {
   return {.node = host.name,
           .server_address = host.server ? host.server->host : "",
           .folder = folder.path(),

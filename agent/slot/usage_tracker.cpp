@@ -1,11 +1,11 @@
-#include "agent/slot/usage_book.hpp"
+#include "agent/slot/usage_tracker.hpp"
 
 #include <algorithm>
 #include <functional>
 
 namespace drover {
 
-std::vector<MemoryShortage> UsageBook::note(const UsageSample& sample, Bytes limit) {
+std::vector<MemoryShortage> UsageTracker::record(const UsageSample& sample, Bytes limit) {
   Entry& noted = entries_[sample.attempt];
   const bool has_limit = limit.count > 0;
   // A job that is past its own limit is stopped for that, so no other has to make room for it.
@@ -32,7 +32,7 @@ std::vector<MemoryShortage> UsageBook::note(const UsageSample& sample, Bytes lim
   return stopped;
 }
 
-std::vector<UsageReport> UsageBook::reports() const {
+std::vector<UsageReport> UsageTracker::reports() const {
   std::vector<UsageReport> reports;
   reports.reserve(entries_.size());
   for (const auto& [attempt, entry] : entries_) {

@@ -7,15 +7,15 @@
 #include <map>
 #include <span>
 
-#include "agent/desktop/owner_watch.hpp"
+#include "agent/node/owner_monitor.hpp"
 #include "core/base/text.hpp"
 
 namespace drover {
 namespace {
 
-class LinuxSenses final : public Senses {
+class LinuxActivityProbe final : public ActivityProbe {
  public:
-  explicit LinuxSenses(std::vector<std::string> patterns) : patterns_(std::move(patterns)) {}
+  explicit LinuxActivityProbe(std::vector<std::string> patterns) : patterns_(std::move(patterns)) {}
 
   bool has_had_input() override {
     bool has_had = false;
@@ -84,8 +84,8 @@ class LinuxSenses final : public Senses {
 
 }  // namespace
 
-std::unique_ptr<Senses> Senses::open(const DesktopRules& rules) {
-  return std::make_unique<LinuxSenses>(rules.inputs);
+std::unique_ptr<ActivityProbe> ActivityProbe::open(const DesktopRules& rules) {
+  return std::make_unique<LinuxActivityProbe>(rules.inputs);
 }
 
 }  // namespace drover

@@ -24,12 +24,12 @@ struct MemoryShortage {
 };
 
 /// What a node's running attempts use, and which must go when that is more memory than it offers.
-class UsageBook {
+class UsageTracker {
  public:
-  explicit UsageBook(Bytes node_memory) : node_memory_(node_memory) {}
+  explicit UsageTracker(Bytes node_memory) : node_memory_(node_memory) {}
 
   /// Returns the attempts to stop, each once: the largest of those whose `limit` is zero.
-  std::vector<MemoryShortage> note(const UsageSample& sample, Bytes limit);
+  std::vector<MemoryShortage> record(const UsageSample& sample, Bytes limit);
   void forget(const AttemptId& attempt) { entries_.erase(attempt); }
 
   [[nodiscard]] bool has(const AttemptId& attempt) const { return entries_.contains(attempt); }

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "agent/desktop/courtesy.hpp"
+#include "agent/desktop/idle_policy.hpp"
 #include "agent/node/agent.hpp"
 #include "agent/slot/assignment.hpp"
 #include "os/host.hpp"
@@ -12,10 +12,10 @@ namespace drover {
 class AgentLink;
 
 /// How one system notices a desktop's owner.
-class Senses {
+class ActivityProbe {
  public:
-  static std::unique_ptr<Senses> open(const DesktopRules& rules);
-  virtual ~Senses() = default;
+  static std::unique_ptr<ActivityProbe> open(const DesktopRules& rules);
+  virtual ~ActivityProbe() = default;
 
   /// From a keyboard, a mouse or a terminal, since the last call.
   virtual bool has_had_input() = 0;
@@ -24,9 +24,9 @@ class Senses {
 };
 
 /// An Executor whose attempts run under supervisors, and can be set aside for a desktop's owner.
-class Host : public Executor {
+class SlotExecutor : public Executor {
  public:
-  virtual void make_way(const OwnerNews& news) = 0;
+  virtual void announce_owner(const OwnerUpdate& news) = 0;
   virtual void tell(const AttemptId& attempt, const ToSupervisor& message) = 0;
 
   /// Gives the agent a supervisor's news, and the log what belongs there.
@@ -35,18 +35,18 @@ class Host : public Executor {
 
 /// Keeps a desktop's jobs out of its owner's way, with or without a server. On any other node it
 /// does nothing.
-class OwnerWatch {
+class OwnerMonitor {
  public:
-  explicit OwnerWatch(const std::optional<DesktopRules>& rules);
+  explicit OwnerMonitor(const std::optional<DesktopRules>& rules);
 
   /// Returns when to call again.
-  os::SteadyTime advance(Agent& agent, Host& host);
+  os::SteadyTime advance(Agent& agent, SlotExecutor& host);
   /// Nobody will be watching, so the jobs are suspended until the next agent is.
-  void end(AgentLink& link, Host& host) const;
+  void end(AgentLink& link, SlotExecutor& host) const;
 
  private:
-  std::optional<Courtesy> courtesy_;
-  std::unique_ptr<Senses> senses_;
+  std::optional<IdlePolicy> policy_;
+  std::unique_ptr<ActivityProbe> probe_;
   Duration checkpoint_time_{};
   std::optional<OwnerPresence> told_;
   os::SteadyTime due_ = os::SteadyTime::max();

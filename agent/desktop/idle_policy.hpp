@@ -6,9 +6,9 @@
 namespace drover {
 
 /// Decides from what a desktop senses where its owner is. It does no I/O.
-class Courtesy {
+class IdlePolicy {
  public:
-  struct Sensation {
+  struct Observation {
     Uptime now{};
     bool has_had_input = false;  ///< Since the last one.
     Duration others_cpu{};       ///< Of all but jobs, from any fixed moment on.
@@ -16,16 +16,16 @@ class Courtesy {
   };
 
   /// Nobody has watched before `now`, so the owner is taken to have just been there.
-  Courtesy(DesktopRules rules, Uptime now)
+  IdlePolicy(DesktopRules rules, Uptime now)
       : rules_(std::move(rules)), last_input_(now), last_load_(now), load_since_(now) {}
 
-  OwnerPresence judge(const Sensation& sensation);
+  OwnerPresence decide(const Observation& observation);
 
   /// Load is a mean over this long, so that a moment's work of the system suspends nothing.
   static constexpr Duration kLoadWindow = std::chrono::seconds(5);
 
  private:
-  void weigh_load(const Sensation& sensation);
+  void measure_load(const Observation& observation);
 
   DesktopRules rules_;
   Uptime last_input_;

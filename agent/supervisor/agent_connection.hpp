@@ -7,9 +7,9 @@ namespace drover {
 
 /// A supervisor's ear: its agent's orders, the lease, and the ends of its children. It keeps
 /// working while no agent is there. Each system brings the orders in its own way.
-class AgentLine {
+class AgentConnection {
  public:
-  virtual ~AgentLine() = default;
+  virtual ~AgentConnection() = default;
 
   /// Returns at the deadline, or sooner if anything has happened.
   virtual void wait_until(os::SteadyTime deadline) = 0;
@@ -20,7 +20,7 @@ class AgentLine {
   [[nodiscard]] const std::optional<StopOrder>& stop() const { return stop_; }
   [[nodiscard]] bool is_superseded() const { return stop_ && stop_->is_superseded; }
   [[nodiscard]] const PreemptionRequest& preemption() const {
-    return vacating_ ? *vacating_ : restraint_;
+    return vacating_ ? *vacating_ : preemption_;
   }
   [[nodiscard]] std::optional<Duration> time_limit() const {
     return assignment_.order.node_role.time_limit;
@@ -44,11 +44,11 @@ class AgentLine {
   void obey(const ToSupervisor& message);
 
  private:
-  void adopt(const Reassignment& change);
-  void adopt(const OwnerNews& news);
+  void adopt(const PreemptionUpdate& change);
+  void adopt(const OwnerUpdate& news);
 
   Assignment assignment_;
-  PreemptionRequest restraint_;
+  PreemptionRequest preemption_;
   bool is_owner_present_ = false;
   std::optional<PreemptionRequest> vacating_;  ///< For a desktop's owner. It is never taken back.
   std::vector<SignalOrder> signals_;

@@ -1,4 +1,4 @@
-#include "agent/supervisor/vigil.hpp"
+#include "agent/supervisor/limit_monitor.hpp"
 
 #include <algorithm>
 
@@ -12,7 +12,7 @@ using os::SteadyTime;
 
 constexpr SteadyTime kNoDeadline = SteadyTime::max();
 /// Lets helpers such as the tee in `exec > >(tee log)` finish after the script has.
-constexpr Duration kStragglersPause = 250ms;
+constexpr Duration kLeftoverGrace = 250ms;
 constexpr Duration kBetweenKills = 50ms;
 constexpr Duration kFirstSample = 1s;
 constexpr Duration kLongestSampleGap = 10s;
@@ -25,80 +25,83 @@ std::string in_seconds(std::string_view what, Duration used, Duration limit) {
 
 }  // namespace
 
-Vigil::Vigil(AgentLine& line, Herd& herd, Rules rules)
-    : line_(&line), herd_(&herd), rules_(std::move(rules)) {
+LimitMonitor::LimitMonitor(AgentConnection& connection, ProcessTree& tree, Rules rules)
+    : connection_(&connection), tree_(&tree), rules_(std::move(rules)) {
   adopt_time_limit();
   if (rules_.is_sampled) {
     sample_at_ = start_ + kFirstSample;
   }
 }
 
-SteadyTime Vigil::now() const { return frozen_since_.value_or(os::steady_now()) - frozen_for_; }
+SteadyTime LimitMonitor::now() const {
+  return frozen_since_.value_or(os::steady_now()) - frozen_for_;
+}
 
-std::optional<Duration> Vigil::limit() const {
-  return rules_.extended_limit && line_->preemption().eviction != Eviction::overtime
+std::optional<Duration> LimitMonitor::limit() const {
+  return rules_.extended_limit && connection_->preemption().eviction != Eviction::overtime
              ? rules_.extended_limit
              : rules_.time_limit;
 }
 
-SteadyTime Vigil::limit_at() const {
+SteadyTime LimitMonitor::limit_at() const {
   const std::optional<Duration> most = limit();
-  return most && !ending_ && kill_at_ == kNoDeadline ? start_ + *most : kNoDeadline;
+  return most && !exit_status_ && kill_at_ == kNoDeadline ? start_ + *most : kNoDeadline;
 }
 
-Outcome Vigil::keep() {
+Outcome LimitMonitor::run() {
   do {
-    heed_server();
+    follow_orders();
     SteadyTime next = kNoDeadline;
-    if (line_->is_superseded() && rules_.heeds != Heeds::nothing) {
-      herd_->kill();  // Frozen or not: it must never run another instruction.
+    if (connection_->is_superseded() && rules_.obeys != Obeys::nothing) {
+      tree_->kill();  // Frozen or not: it must never run another instruction.
       next = os::steady_now() + kBetweenKills;
     } else if (!frozen_since_) {
       act_on_deadlines();
       next = std::min({limit_at(), warn_at_, sample_at_, term_at_, kill_at_});
       next = next == kNoDeadline ? next : next + frozen_for_;
     }
-    line_->wait_until(next);
+    connection_->wait_until(next);
   } while (reap());
   if (has_sampled_) {  // Its memory is free again, however long its files take to deliver.
-    line_->report_sample({line_->assignment().order.attempt, herd_->total()});
+    connection_->report_sample({connection_->assignment().order.attempt, tree_->total()});
   }
   return outcome();
 }
 
-void Vigil::heed_server() {
-  if (rules_.heeds == Heeds::nothing || line_->is_superseded()) {
+void LimitMonitor::follow_orders() {
+  if (rules_.obeys == Obeys::nothing || connection_->is_superseded()) {
     return;
   }
-  if (const bool must_freeze = line_->must_freeze(); must_freeze != frozen_since_.has_value()) {
+  if (const bool must_freeze = connection_->must_freeze();
+      must_freeze != frozen_since_.has_value()) {
     set_frozen(must_freeze);
   }
-  if (!frozen_since_ && rules_.heeds == Heeds::everything) {
+  if (!frozen_since_ && rules_.obeys == Obeys::everything) {
     adopt_time_limit();
-    heed_shortage();
-    for (const SignalOrder& order : line_->take_signals()) {
+    follow_shortage();
+    for (const SignalOrder& order : connection_->take_signals()) {
       pass_on(order);
     }
   }
-  if (const auto& stop = line_->stop();
-      stop && !frozen_since_ && rules_.heeds == Heeds::everything) {
+  if (const auto& stop = connection_->stop();
+      stop && !frozen_since_ && rules_.obeys == Obeys::everything) {
     stopped_for_ = stopped_for_.value_or(Outcome{.reason = Reason::cancelled});
     terminate(stop->grace.value_or(rules_.grace));
-  } else if (!frozen_since_ && rules_.heeds == Heeds::everything) {
-    heed_restraint();
+  } else if (!frozen_since_ && rules_.obeys == Obeys::everything) {
+    follow_preemption();
   }
 }
 
-void Vigil::heed_restraint() {
-  const PreemptionRequest& preemption = line_->preemption();
-  if (!preemption.requeues() || stopped_for_ || ending_) {
+void LimitMonitor::follow_preemption() {
+  const PreemptionRequest& preemption = connection_->preemption();
+  if (!preemption.requeues() || stopped_for_ || exit_status_) {
     return;
   }
   stopped_for_ = Outcome{.reason = Reason::preempted, .detail = preemption.beneficiary};
   const bool is_to_save = preemption.eviction == Eviction::checkpoint;
   if (is_to_save && rules_.checkpoint) {
-    herd_->signal_listeners(rules_.checkpoint->signal);
-  } else if (is_to_save && herd_->start_checkpointer()) {
+    tree_->signal_listeners(rules_.checkpoint->signal);
+  } else if (is_to_save && tree_->start_checkpointer()) {
     is_checkpointer_running_ = true;
   } else {
     terminate(preemption.grace);
@@ -108,41 +111,41 @@ void Vigil::heed_restraint() {
   kill_at_ = now() + preemption.grace;
 }
 
-void Vigil::heed_shortage() {
-  if (const auto& shortage = line_->shortage(); shortage && !stopped_for_ && !ending_) {
+void LimitMonitor::follow_shortage() {
+  if (const auto& shortage = connection_->shortage(); shortage && !stopped_for_ && !exit_status_) {
     exceed(Reason::memory_limit,
            fmt::format("node {} ran short of memory, and the job used {} with none set aside; "
                        "ask for it with --mem",
-                       line_->assignment().site.node, format_size(shortage->in_use)));
+                       connection_->assignment().context.node, format_size(shortage->in_use)));
   }
 }
 
-void Vigil::pass_on(const SignalOrder& order) {
+void LimitMonitor::pass_on(const SignalOrder& order) {
   const Signal signal = order.signal;
   // These are messages to a program, and would kill the shells around it.
   const bool is_message = signal == Signal::usr1 || signal == Signal::usr2 ||
                           signal == Signal::alarm || signal == Signal::xcpu;
   if (order.recipients == SignalTarget::shell) {
-    herd_->signal_shell(signal);
+    tree_->signal_shell(signal);
   } else if (order.recipients == SignalTarget::steps) {
-    herd_->signal_steps(signal);
-  } else if (!is_message || !herd_->signal_listeners(signal)) {
-    herd_->signal_all(signal);
+    tree_->signal_steps(signal);
+  } else if (!is_message || !tree_->signal_listeners(signal)) {
+    tree_->signal_all(signal);
   }
 }
 
-void Vigil::warn() {
+void LimitMonitor::warn() {
   warn_at_ = kNoDeadline;
   if (const Warning& warning = rules_.warning.value();
       warning.recipients == SignalTarget::handlers) {
-    herd_->signal_listeners(warning.signal);
+    tree_->signal_listeners(warning.signal);
   } else {
     pass_on({.signal = warning.signal, .recipients = warning.recipients});
   }
 }
 
-void Vigil::adopt_time_limit() {
-  const std::optional<Duration> limit = line_->time_limit();
+void LimitMonitor::adopt_time_limit() {
+  const std::optional<Duration> limit = connection_->time_limit();
   if (std::exchange(servers_limit_, limit) == limit) {
     return;
   }
@@ -150,31 +153,33 @@ void Vigil::adopt_time_limit() {
     rules_.extended_limit =
         rules_.extended_limit ? std::max(rules_.extended_limit, limit) : std::nullopt;
   }
-  if (rules_.warning && !stopped_for_ && !ending_) {
+  if (rules_.warning && !stopped_for_ && !exit_status_) {
     warn_at_ = limit ? start_ + *limit - rules_.warning->lead : kNoDeadline;
   }
 }
 
-void Vigil::set_frozen(bool is_frozen) {
+void LimitMonitor::set_frozen(bool is_frozen) {
   if (is_frozen) {
-    herd_->freeze();
+    tree_->freeze();
     frozen_since_ = os::steady_now();
   } else {
-    herd_->thaw(line_->cpus());
+    tree_->thaw(connection_->cpus());
     frozen_for_ += os::steady_now() - std::exchange(frozen_since_, std::nullopt).value();
   }
 }
 
-void Vigil::act_on_deadlines() {
+void LimitMonitor::act_on_deadlines() {
   const SteadyTime time = now();
   if (time >= warn_at_) {
     warn();
   }
   if (time >= limit_at()) {
-    const bool was_curbed = rules_.extended_limit && limit() != rules_.extended_limit;
-    exceed(Reason::time_limit,
-           in_seconds("walltime", time - start_, limit().value()) +
-               (was_curbed ? ", and " + line_->preemption().beneficiary + " needed its room" : ""));
+    const bool was_cut_short = rules_.extended_limit && limit() != rules_.extended_limit;
+    exceed(
+        Reason::time_limit,
+        in_seconds("walltime", time - start_, limit().value()) +
+            (was_cut_short ? ", and " + connection_->preemption().beneficiary + " needed its room"
+                           : ""));
   }
   if (time >= sample_at_) {
     sample();
@@ -184,40 +189,40 @@ void Vigil::act_on_deadlines() {
     terminate(rules_.grace);
   }
   if (time >= kill_at_) {
-    herd_->kill();
+    tree_->kill();
     kill_at_ = time + kBetweenKills;  // Again, for whatever was being forked meanwhile.
   }
 }
 
 /// Returns whether any process is left.
-bool Vigil::reap() {
-  const Herd::Roll roll = herd_->reap();
-  if (roll.first_process) {
-    ending_ = roll.first_process;
+bool LimitMonitor::reap() {
+  const ProcessTree::Changes changes = tree_->reap();
+  if (changes.first_process) {
+    exit_status_ = changes.first_process;
     warn_at_ = sample_at_ = kNoDeadline;
-    term_at_ = kill_at_ == kNoDeadline ? now() + kStragglersPause : kNoDeadline;
+    term_at_ = kill_at_ == kNoDeadline ? now() + kLeftoverGrace : kNoDeadline;
     if (stopped_for_ && stopped_for_->reason == Reason::preempted && !is_checkpointer_running_ &&
         !has_terminated_) {
-      kill_at_ = std::min(kill_at_, now() + kStragglersPause);
+      kill_at_ = std::min(kill_at_, now() + kLeftoverGrace);
     }
   }
-  if (roll.has_checkpointer_succeeded) {
+  if (changes.has_checkpointer_succeeded) {
     is_checkpointer_running_ = false;
-    has_saved_ = *roll.has_checkpointer_succeeded;
+    has_saved_ = *changes.has_checkpointer_succeeded;
     if (!has_saved_) {
       notices_.emplace_back("the site's checkpoint command failed, so no state was saved");
     }
     terminate(rules_.grace);
   }
-  return roll.is_any_left;
+  return changes.is_any_left;
 }
 
-void Vigil::sample() {
+void LimitMonitor::sample() {
   const SteadyTime began = now();
   const Bytes limit = rules_.memory_limit;
-  const auto [so_far, memory, has_too_many_processes] = herd_->sample();
+  const auto [so_far, memory, has_too_many_processes] = tree_->sample();
   const Duration cpu = so_far.cpu;
-  line_->report_sample({line_->assignment().order.attempt, so_far, memory});
+  connection_->report_sample({connection_->assignment().order.attempt, so_far, memory});
   has_sampled_ = true;
   const SteadyTime ended = now();
   const Duration gap = std::clamp((ended - start_) / 4, kFirstSample, kLongestSampleGap);
@@ -225,7 +230,8 @@ void Vigil::sample() {
   if (has_too_many_processes) {
     exceed(Reason::signalled,
            fmt::format("it had more than {} processes and threads, the max_processes of node {}",
-                       process_limit(line_->assignment()), line_->assignment().site.node));
+                       process_limit(connection_->assignment()),
+                       connection_->assignment().context.node));
     kill_at_ = now();  // It would go on multiplying during a grace.
   } else if (limit.count > 0 && memory > limit) {
     exceed(Reason::memory_limit,
@@ -238,28 +244,28 @@ void Vigil::sample() {
   }
 }
 
-void Vigil::exceed(Reason reason, const std::string& detail) {
+void LimitMonitor::exceed(Reason reason, const std::string& detail) {
   stopped_for_ = Outcome{.reason = reason, .detail = detail};
   notices_.push_back("job killed: " + detail);
   terminate(rules_.grace);
 }
 
-void Vigil::terminate(Duration grace) {
+void LimitMonitor::terminate(Duration grace) {
   if (!std::exchange(has_terminated_, true)) {
-    herd_->ask_to_end();
+    tree_->ask_to_end();
   }
   warn_at_ = sample_at_ = term_at_ = kNoDeadline;
   kill_at_ = std::min(kill_at_, now() + grace);
 }
 
-Outcome Vigil::outcome() {
-  if (auto failure = herd_->failure()) {
+Outcome LimitMonitor::outcome() {
+  if (auto failure = tree_->failure()) {
     notices_.push_back(failure->detail);
     return std::move(*failure);
   }
-  const auto [exit_code, signal] = ending_.value();
-  const Usage usage = herd_->total();
-  if (!stopped_for_ && exit_code != 0 && herd_->has_run_out_of_memory()) {
+  const auto [exit_code, signal] = exit_status_.value();
+  const Usage usage = tree_->total();
+  if (!stopped_for_ && exit_code != 0 && tree_->has_run_out_of_memory()) {
     const Bytes limit = rules_.memory_limit;
     stopped_for_ = {.reason = Reason::memory_limit,
                     .detail = fmt::format(
