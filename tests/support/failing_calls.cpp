@@ -3,10 +3,15 @@
 // With $OLD_KERNEL set, there is no pidfd_open, and renameat2 takes no flags, as on NFS. While the
 // file $QUOTA_FILE exists, writes to files under $DROVER_DIR fail with EDQUOT, but for daemons'
 // logs and pid files.
+//
+// With $ON_NFS set, every file system calls itself NFS. While the file $FULL_QUOTA_FILE exists,
+// quotactl_fd reports a quota that is used up.
 
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <sys/quota.h>
 #include <sys/syscall.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include <array>
@@ -29,6 +34,19 @@ int failing_with(int error) {
 }
 
 bool is_kernel_old() { return std::getenv("OLD_KERNEL") != nullptr; }
+
+int as_nfs_if_asked(int result, struct statfs* facts) {
+  constexpr int kNfs = 0x6969;
+  if (result == 0 && std::getenv("ON_NFS") != nullptr) {
+    facts->f_type = kNfs;
+  }
+  return result;
+}
+
+bool is_quota_used_up() {
+  const char* flag = std::getenv("FULL_QUOTA_FILE");
+  return flag != nullptr && ::access(flag, F_OK) == 0;
+}
 
 bool is_over_quota(int file) {
   const char* flag = std::getenv("QUOTA_FILE");
@@ -61,6 +79,14 @@ extern "C" int posix_fallocate(int file, off_t offset, off_t size) {
              : original<decltype(posix_fallocate)>("posix_fallocate")(file, offset, size);
 }
 
+extern "C" int statfs(const char* path, struct statfs* facts) noexcept {
+  return as_nfs_if_asked(original<int(const char*, struct statfs*)>("statfs")(path, facts), facts);
+}
+
+extern "C" int fstatfs(int file, struct statfs* facts) noexcept {
+  return as_nfs_if_asked(original<int(int, struct statfs*)>("fstatfs")(file, facts), facts);
+}
+
 extern "C" int renameat2(int from_folder, const char* from, int to_folder, const char* to,
                          unsigned flags) noexcept {
   return is_kernel_old() && flags != 0
@@ -80,6 +106,11 @@ extern "C" long syscall(long number, ...) noexcept {
     word = va_arg(arguments, long);
   }
   va_end(arguments);
+  if (number == SYS_quotactl_fd && is_quota_used_up()) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    *reinterpret_cast<dqblk*>(words[3]) = {.dqb_bhardlimit = 100, .dqb_curspace = 102'400};
+    return 0;
+  }
   return original<decltype(syscall)>("syscall")(number, words[0], words[1], words[2], words[3],
                                                 words[4], words[5]);
 }
