@@ -22,6 +22,13 @@ bool has_run_its_course(Reason reason) {
   return reason == Reason::exited || reason == Reason::signalled || reason == Reason::time_limit;
 }
 
+/// Whether the report of an attempt's first node shows that the script ran.
+bool shows_start(const NodeReport& report) {
+  const Outcome& outcome = report.result.outcome;
+  return outcome.usage || has_run_its_course(outcome.reason) ||
+         (outcome.reason == Reason::lost && report.had_begun);
+}
+
 }  // namespace
 
 Job::Job(const JobReader& archive, JobDefinition definition, JobStatus status, Members members)
@@ -214,6 +221,29 @@ void Job::on(const NodeReady& ready, Step& step) {
   }
 }
 
+void Job::on(const StartQuery& query, Step& step) {
+  const auto ask_node = [&](Index index) {
+    const JobStatus* job = index ? members_.touched(*index) : &status_;
+    if (job != nullptr && is_on_node(job->state) && !job->has_started()) {
+      step.to_nodes.emplace_back(job->allocation.value().shares.front().node,
+                                 StartWatch{{{definition_.number, index}, job->attempts}});
+    }
+  };
+  if (status_.array && !query.member) {
+    std::ranges::for_each(members_.on_nodes(), ask_node);
+  } else {
+    ask_node(query.member);
+  }
+}
+
+void Job::on(const AttemptBegan& began, Step& step) {
+  if (const JobStatus* found = find_running(began.attempt);
+      found != nullptr && !found->has_started()) {
+    change(began.attempt.job.index, step, [](JobStatus& job) { job.is_start_unconfirmed = false; });
+    step.note = status_.array ? "" : kBeganToRun;
+  }
+}
+
 void Job::on(const NodeReport& report, Step& step) {
   const AttemptId& attempt = report.result.attempt;
   if (find_running(attempt) == nullptr) {
@@ -224,9 +254,12 @@ void Job::on(const NodeReport& report, Step& step) {
     const Allocation& allocation = job.allocation.value();
     const bool is_stopping = job.state == State::exiting;
     step.to_nodes.emplace_back(report.node, Acknowledgement{attempt});
+    const size_t position = allocation.position_of(report.node).value();
+    if (position == 0 && shows_start(report)) {
+      job.is_start_unconfirmed = false;
+    }
     // Each node is free as soon as it reports, so that a stuck one keeps no other idle.
-    const bool was_last = lifecycle::vacate(job, allocation.position_of(report.node).value(),
-                                            report.result, step.now);
+    const bool was_last = lifecycle::vacate(job, position, report.result, step.now);
     Release release{.allocation = allocation.id, .node = report.node, .ended = job.ended};
     if (was_last) {
       release.ran = has_run_its_course(job.outcome.reason) ? job.run_time(step.now) : std::nullopt;

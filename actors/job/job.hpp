@@ -37,6 +37,8 @@ class Job {
   void on(const Restrain& restrain, Step& step);
   void on(const NodeReport& report, Step& step);
   void on(const NodeReady& ready, Step& step);
+  void on(const StartQuery& query, Step& step);
+  void on(const AttemptBegan& began, Step& step);
   void on(const Instruction& instruction, Step& step);
   void on(const Revision& revision, Step& step);
   void on(const Revised& revised, Step& step);

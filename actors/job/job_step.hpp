@@ -8,6 +8,8 @@
 
 namespace drover {
 
+inline constexpr std::string_view kBeganToRun = "its script began to run";
+
 /// What handling one message has produced so far.
 struct Job::Step {
   Time now;
@@ -47,13 +49,14 @@ void Job::change(Index index, Step& step, Edit edit) {
     return;
   }
   const State was = job->state;
-  const bool had_started = job->attempts > 0;
+  const bool had_attempts = job->attempts > 0;
+  const bool had_started = job->has_started();
   ActivityTotals& activity = step.commit.activity;
   activity.busy_cores -= job->busy_cores();
   job->revision = definition_.revision;
   edit(*job);
   activity.busy_cores += job->busy_cores();
-  if (!had_started && job->attempts > 0) {
+  if (!had_attempts && job->attempts > 0) {
     ++activity.first_starts;
     activity.waited += std::max(step.now - eligible_since(), Duration(0));
   }
@@ -69,6 +72,8 @@ void Job::change(Index index, Step& step, Edit edit) {
     step.commit.changes.push_back({id, was, *job});
     if (job->state != was) {
       step.commit.events.push_back(event_of(id, *job, step.now));
+    } else if (job->has_started() != had_started) {
+      step.commit.events.emplace_back(event_of(id, *job, step.now)).note = kBeganToRun;
     }
     members_.account(*index, was, had_started, status_);
   }

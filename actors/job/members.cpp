@@ -92,10 +92,8 @@ void Members::account(MemberIndex index, State was, bool had_started, JobStatus&
   ArrayTally& tally = array.array.value();
   --tally.touched[was];
   ++tally.touched[member.state];
-  if (!had_started && member.attempts > 0) {
-    ++tally.started;
-    array.started = array.started ? array.started : member.started;
-  }
+  tally.started += !had_started && member.has_started() ? 1 : 0;
+  array.started = array.started ? array.started : member.started;
   if (member.state == State::queued) {
     queued_.insert(index);
   } else {
@@ -107,7 +105,7 @@ void Members::account(MemberIndex index, State was, bool had_started, JobStatus&
     on_nodes_.erase(member.allocation.value().id);
   }
   if (has_ended(member.state)) {
-    tally.never_started += member.attempts == 0 ? 1 : 0;
+    tally.never_started += member.has_started() ? 0 : 1;
     count_end(member, tally);
     absorb(array.outcome, index, member);
     live_.erase(index);

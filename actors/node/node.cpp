@@ -50,6 +50,8 @@ void Node::handle(const NodeMessage& message, Outbox& out) {
 
 void Node::on(const AgentJoined& joined, Outbox& out) {
   const AgentHello& hello = joined.hello;
+  note_starts({}, out);  // What an old agent launched is not sampled after its upgrade either.
+  agent_reports_usage_ = hello.reports_usage;
   session_ = joined.session;
   incarnation_ = hello.incarnation;
   health_problem_ = hello.health_problem;
@@ -155,7 +157,40 @@ void Node::on(const Heartbeat& heartbeat, Outbox& out) {
   if (has_owner_moved) {
     tell_jobs_of_owner(out);
   }
+  note_starts(heartbeat.usage, out);
   tell_agent(LeaseRenewal{heartbeat.stamp}, out);
+}
+
+/// An agent measures an attempt only while its script runs, so a report of usage proves the start.
+/// An agent of release 0.1.0 reports none. There, an attempt counts as begun if it has not come
+/// back by the next heartbeat.
+void Node::note_starts(const std::vector<UsageReport>& running, Outbox& out) {
+  for (const UsageReport& report : running) {
+    if (const auto found = attempts_.find(report.attempt); found != attempts_.end()) {
+      note_start(found->second, out);
+    }
+  }
+  if (!agent_reports_usage_) {
+    for (auto& [id, attempt] : attempts_) {
+      note_start(attempt, out);
+    }
+  }
+}
+
+void Node::note_start(Attempt& attempt, Outbox& out) {
+  if (attempt.is_with_agent && !attempt.is_reported && !std::exchange(attempt.has_begun, true) &&
+      attempt.is_start_watched) {
+    out.to_job(attempt.launch.attempt.job.number, AttemptBegan{attempt.launch.attempt});
+  }
+}
+
+void Node::on(const StartWatch& watch, Outbox& out) {
+  if (const auto found = attempts_.find(watch.attempt); found != attempts_.end()) {
+    found->second.is_start_watched = true;
+    if (found->second.has_begun) {
+      out.to_job(watch.attempt.job.number, AttemptBegan{watch.attempt});
+    }
+  }
 }
 
 void Node::on(const AttemptResult& result, Outbox& out) {
@@ -419,7 +454,7 @@ void Node::report(Attempt& attempt, const AttemptResult& result, Outbox& out) co
   if (std::exchange(attempt.is_reported, true)) {
     return;
   }
-  NodeReport report{record_.name, result};
+  NodeReport report{record_.name, result, attempt.has_begun};
   // Only the first node runs the script, so only it can say how that ended.
   if (Outcome& outcome = report.result.outcome;
       attempt.launch.node_role.position > 0 && !attempt.stop &&

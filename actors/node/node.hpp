@@ -37,9 +37,11 @@ class Node {
     std::optional<PreemptOrder> preemption;
     std::vector<SignalOrder> signals;  ///< That wait for the agent.
     bool awaits_other_nodes = false;
-    bool is_with_agent = false;   ///< Sent or listed on this connection.
-    bool is_reported = false;     ///< Its job has the result, and has yet to acknowledge it.
-    bool is_written_off = false;  ///< That result did not come from the agent.
+    bool is_with_agent = false;     ///< Sent or listed on this connection.
+    bool is_reported = false;       ///< Its job has the result, and has yet to acknowledge it.
+    bool is_written_off = false;    ///< That result did not come from the agent.
+    bool has_begun = false;         ///< Its script has been seen to run.
+    bool is_start_watched = false;  ///< Its job wants to be told of that.
   };
 
   void on(const AgentJoined& joined, Outbox& out);
@@ -49,6 +51,7 @@ class Node {
   void on(const AttemptReady& ready, Outbox& out);
   void on(const Launch& launch, Outbox& out);
   void on(const Proceed& proceed, Outbox& out);
+  void on(const StartWatch& watch, Outbox& out);
   void on(const StopOrder& stop, Outbox& out);
   void on(const PreemptOrder& order, Outbox& out);
   void on(const SignalOrder& order, Outbox& out);
@@ -66,6 +69,9 @@ class Node {
 
   /// Returns whether the result changes whose jobs the node takes.
   bool note_account(const AttemptResult& result, const std::string& user, Outbox& out);
+
+  void note_starts(const std::vector<UsageReport>& running, Outbox& out);
+  static void note_start(Attempt& attempt, Outbox& out);
 
   Attempt& add(Launch launch);
   /// Deals with an attempt that the agent may not have.
@@ -106,6 +112,7 @@ class Node {
   OwnerPresence owner_ = OwnerPresence::away;
   Duration unheard_for_{};
   bool was_heard_ = true;  ///< Since the last tick.
+  bool agent_reports_usage_ = true;
   bool is_ticking_ = false;
 };
 

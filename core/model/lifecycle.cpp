@@ -62,6 +62,7 @@ void adopt_times(JobStatus& job, const AttemptResult& result, Time now) {
 
 void start(JobStatus& job, const Allocation& allocation, Time now) {
   job.state = State::running;
+  job.is_start_unconfirmed = !job.has_started();
   ++job.attempts;
   job.allocation = allocation;
   job.started = now;
@@ -126,6 +127,8 @@ std::optional<JobStatus> finish(JobStatus& job, const JobSpec& spec, Time now) {
   }
   job.ended = job.ended.value_or(now);
   if (has_ended(job.state)) {
+    // Nobody will ever know whether a lost attempt ran, so it gets the benefit of the doubt.
+    job.is_start_unconfirmed = job.is_start_unconfirmed && reason != Reason::lost;
     job.awaits_delivery = job.state == State::succeeded && job.outcome.undelivered;
     if (!job.kept.empty() && !job.outcome.undelivered) {
       job.outcome.undelivered =

@@ -115,7 +115,20 @@ struct DependencyImpossible {
 struct NodeReport {
   std::string node;
   AttemptResult result;
-  DROVER_FIELDS(node, result)
+  bool had_begun = false;  ///< The node had seen the attempt's script run.
+  DROVER_FIELDS(node, result, had_begun)
+};
+
+/// Another job waits for this job to start, so its nodes are to say when it really runs.
+struct StartQuery {
+  std::optional<MemberIndex> member;  ///< Absent: the job itself, or each member that is on a node.
+  DROVER_FIELDS(member)
+};
+
+/// The answer to a StartWatch: the attempt's script is running.
+struct AttemptBegan {
+  AttemptId attempt;
+  DROVER_FIELDS(attempt)
 };
 
 struct NodeReady {
@@ -155,7 +168,7 @@ struct OwnerChange {
 
 using JobMessage = std::variant<Offer, Restrain, NodeReport, NodeReady, Instruction, StartTimeCame,
                                 DependenciesMet, DependencyImpossible, Revision, Revised, Reorder,
-                                Sighting, Displacement, OwnerChange>;
+                                Sighting, Displacement, OwnerChange, StartQuery, AttemptBegan>;
 
 // To the planner.
 
@@ -262,10 +275,16 @@ struct AccountRetry {
   DROVER_FIELDS(user, submit_host)
 };
 
+/// Asks an attempt's first node to send the job an AttemptBegan as soon as the script runs.
+struct StartWatch {
+  AttemptId attempt;
+  DROVER_FIELDS(attempt)
+};
+
 using NodeMessage =
     std::variant<AgentJoined, AgentLeft, Heartbeat, AttemptResult, Launch, StopOrder,
                  Acknowledgement, Tick, Recovered, AttemptReady, Proceed, NodeInstruction,
-                 PreemptOrder, SignalOrder, NodeConfig, AccountRetry>;
+                 PreemptOrder, SignalOrder, NodeConfig, AccountRetry, StartWatch>;
 
 // To the keeper of prerequisites.
 
