@@ -53,6 +53,8 @@ void Node::on(const AgentJoined& joined, Outbox& out) {
   note_starts({}, out);  // What an old agent launched is not sampled after its upgrade either.
   agent_reports_usage_ = hello.reports_usage;
   session_ = joined.session;
+  verifies_owners_ = joined.verifies_owners;
+  verified_owners_.clear();
   incarnation_ = hello.incarnation;
   health_problem_ = hello.health_problem;
   owner_ = hello.owner;
@@ -234,6 +236,8 @@ bool Node::note_account(const AttemptResult& result, const std::string& user, Ou
     account_pauses_.erase(user);
     return false;
   }
+  std::erase_if(verified_owners_,
+                [&](const auto& entry) { return entry.second && entry.second->user == user; });
   if (std::ranges::count(record_.missing_accounts, user, &MissingAccount::user) > 0) {
     return false;
   }
@@ -254,6 +258,49 @@ void Node::on(const AccountRetry& retry, Outbox& out) {
   } else if (std::erase_if(record_.missing_accounts,
                            [&](const MissingAccount& one) { return one.user == retry.user; }) > 0) {
     publish(out);
+  }
+}
+
+bool Node::add_owner_uid(LaunchOrder& order, Outbox& out) {
+  if (!verifies_owners_) {
+    return true;
+  }
+  const auto [entry, is_new] = verified_owners_.try_emplace({order.owner, order.submit_host});
+  if (is_new) {
+    out.to_gateway(AccountCheck{order.owner, order.submit_host, record_.name});
+  }
+  order.owner_uid = entry->second ? entry->second->uid : std::nullopt;
+  return entry->second.has_value();
+}
+
+void Node::on(const AccountVerdict& verdict, Outbox& out) {
+  const auto entry = verified_owners_.find({verdict.user, verdict.submit_host});
+  if (entry == verified_owners_.end() || !session_) {
+    return;  // The agent's next hello has the owner verified again.
+  }
+  entry->second = verdict;
+  std::vector<AttemptId> waiting;
+  for (const auto& [id, attempt] : attempts_) {
+    if (attempt.launch.owner == verdict.user && !attempt.is_with_agent && !attempt.is_reported) {
+      waiting.push_back(id);
+    }
+  }
+  for (const AttemptId& id : waiting) {
+    // The hold shows a change that the server noticed after the job had been given this node.
+    const bool is_held =
+        archive_->record(id.job).value_or(JobStatus{}).system_hold == SystemHold::uid_changed;
+    if (verdict.has_changed || is_held) {
+      on(AttemptResult{.attempt = id,
+                       .outcome = {.reason = Reason::no_account,
+                                   .detail = fmt::format("{} has a new user id", verdict.user)},
+                       .has_lookup_failed = true},
+         out);
+    } else {
+      dispatch(attempts_.at(id), out);
+    }
+  }
+  if (verdict.has_changed) {
+    verified_owners_.erase({verdict.user, verdict.submit_host});
   }
 }
 
@@ -298,6 +345,9 @@ void Node::on(const Acknowledgement& acknowledgement, Outbox& out) {
 }
 
 void Node::on(const Tick& /*tick*/, Outbox& out) {
+  // A door that could not tell a user id may be able to by now.
+  std::erase_if(verified_owners_,
+                [](const auto& entry) { return entry.second && !entry.second->uid; });
   const bool was_silent = is_silent();
   if (!std::exchange(was_heard_, false)) {
     unheard_for_ += heartbeat_interval(lease_);
@@ -419,8 +469,12 @@ void Node::dispatch(Attempt& attempt, Outbox& out) {
     }
   } else if (!attempt.awaits_other_nodes && !preemption.is_suspended && strays_.empty()) {
     // A stray may hold cores that it was to lend to this one.
+    LaunchOrder order = launch_order(attempt.launch);
+    if (!add_owner_uid(order, out)) {
+      return;
+    }
     attempt.is_with_agent = true;
-    tell_agent(launch_order(attempt.launch), out);
+    tell_agent(std::move(order), out);
     pass_on_restraint(attempt, out);
     pass_on_signals(attempt, out);
   }

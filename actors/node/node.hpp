@@ -60,6 +60,7 @@ class Node {
   void on(const Tick& tick, Outbox& out);
   void on(const Recovered& recovered, Outbox& out);
   void on(const AccountRetry& retry, Outbox& out);
+  void on(const AccountVerdict& verdict, Outbox& out);
   void on(const NodeInstruction& instruction, Outbox& out);
 
   void spare_strangers(const std::vector<HostedAttempt>& hosted_attempts, Outbox& out);
@@ -72,6 +73,10 @@ class Node {
 
   void note_starts(const std::vector<UsageReport>& running, Outbox& out);
   static void note_start(Attempt& attempt, Outbox& out);
+
+  /// Puts the owner's verified user id in the order. If there is none yet, it asks the gateway for
+  /// one and returns false.
+  bool add_owner_uid(LaunchOrder& order, Outbox& out);
 
   Attempt& add(Launch launch);
   /// Deals with an attempt that the agent may not have.
@@ -107,6 +112,9 @@ class Node {
   NodeFaultDetector launches_;
   /// How long each user who lacked an account here was last kept away.
   std::map<std::string, Duration> account_pauses_;
+  bool verifies_owners_ = false;
+  /// By user and submit host. An entry is empty while the gateway is being asked.
+  std::map<std::pair<std::string, std::string>, std::optional<AccountVerdict>> verified_owners_;
   std::optional<std::string> fault_;
   std::optional<std::string> health_problem_;
   OwnerPresence owner_ = OwnerPresence::away;

@@ -237,7 +237,9 @@ using PlannerMessage = std::variant<Demands, Release, Suspended, NodeAvailabilit
 struct AgentJoined {
   SessionId session{};
   AgentHello hello;
-  DROVER_FIELDS(session, hello)
+  /// Whether the node runs each job under its owner's own account, which must then be verified.
+  bool verifies_owners = false;
+  DROVER_FIELDS(session, hello, verifies_owners)
 };
 
 struct AgentLeft {
@@ -281,10 +283,19 @@ struct StartWatch {
   DROVER_FIELDS(attempt)
 };
 
+/// The gateway's answer to an AccountCheck that names this node.
+struct AccountVerdict {
+  std::string user;
+  std::string submit_host;
+  std::optional<UserId> uid;  ///< The user's id on the node, if the node's door could tell.
+  bool has_changed = false;   ///< The submit host has a new user id for the name.
+  DROVER_FIELDS(user, submit_host, uid, has_changed)
+};
+
 using NodeMessage =
     std::variant<AgentJoined, AgentLeft, Heartbeat, AttemptResult, Launch, StopOrder,
                  Acknowledgement, Tick, Recovered, AttemptReady, Proceed, NodeInstruction,
-                 PreemptOrder, SignalOrder, NodeConfig, AccountRetry, StartWatch>;
+                 PreemptOrder, SignalOrder, NodeConfig, AccountRetry, StartWatch, AccountVerdict>;
 
 // To the keeper of prerequisites.
 
@@ -355,7 +366,8 @@ struct DeliveryWanted {
 struct AccountCheck {
   std::string user;
   std::string host;
-  DROVER_FIELDS(user, host)
+  std::optional<std::string> node;  ///< A node whose launch waits for an AccountVerdict.
+  DROVER_FIELDS(user, host, node)
 };
 
 using GatewayMessage = std::variant<Answer, Delivery, JobsEnded, StoreFailed, Tenancy, Staff,
