@@ -6,8 +6,10 @@
 #include "client/connection/queries.hpp"
 #include "client/jobs/jobs_file.hpp"
 #include "core/base/text.hpp"
+#include "dialects/common/options.hpp"
 #include "dialects/condor/submit_file.hpp"
 #include "dialects/condor/translation.hpp"
+#include "dialects/registry.hpp"
 
 namespace drover::cli {
 namespace {
@@ -17,7 +19,7 @@ Result<> add_script(const Script& script, const std::vector<std::string>& argume
                     Warnings& warnings) {
   const auto add = [&](Draft draft) { return bundle.add(std::move(draft)); };
   if (!condor::is_submit_file(script)) {
-    DROVER_TRY(const JobScript job, JobScript::from(script, warnings));
+    DROVER_TRY(const JobScript job, JobScript::from(script, pick_dialect, warnings));
     return job.draft(arguments, args.choices, submitter, warnings).and_then(add);
   }
   DROVER_CHECK(arguments.empty() ? Result<>{} : unsupported("an argument after a submit file"));
@@ -80,7 +82,7 @@ Result<Submit> gather(const SubmitArgs& args, bool operands_are_scripts, bool ma
     if (!args.operands.empty() || args.after_dashes) {
       return fail(Fault::invalid, "--from takes its jobs from the file; give no script or command");
     }
-    DROVER_CHECK(read_jobs_file(*args.from, args.choices, submitter, bundle));
+    DROVER_CHECK(read_jobs_file(*args.from, args.choices, submitter, pick_dialect, bundle));
   } else if (args.operands.empty()) {
     if (arguments.empty()) {
       return fail(Fault::invalid, "nothing to run; give a script, '-- COMMAND', or --from FILE");

@@ -1,7 +1,12 @@
 #include "dialects/registry.hpp"
 
 #include <algorithm>
+#include <array>
+#include <functional>
 
+#include "core/base/text.hpp"
+#include "dialects/common/drafting.hpp"
+#include "dialects/condor/submit_file.hpp"
 #include "dialects/lsf/translation.hpp"
 #include "dialects/pbs/translation.hpp"
 #include "dialects/sge/translation.hpp"
@@ -10,17 +15,17 @@
 namespace drover::cli {
 namespace {
 
-struct Known {
+struct DirectiveDialect {
   std::string_view prefix;
   Result<ParsedArguments> (*read)(const Arguments&, const std::string&);
-  decltype(Header::translate) translate;
+  decltype(ForeignDirectives::translate) translate;
 };
 
-constexpr auto kKnown =
-    std::to_array<Known>({{pbs::kPrefix, pbs::parse_options, pbs::translate},
-                          {slurm::kPrefix, slurm::parse_options, slurm::translate},
-                          {lsf::kPrefix, lsf::parse_options, lsf::translate},
-                          {sge::kPrefix, sge::parse_options, sge::translate}});
+constexpr auto kDialects =
+    std::to_array<DirectiveDialect>({{pbs::kPrefix, pbs::parse_options, pbs::translate},
+                                     {slurm::kPrefix, slurm::parse_options, slurm::translate},
+                                     {lsf::kPrefix, lsf::parse_options, lsf::translate},
+                                     {sge::kPrefix, sge::parse_options, sge::translate}});
 
 Result<std::vector<Directive>> scan(const Script& script, std::string_view prefix,
                                     Warnings& warnings) {
@@ -36,11 +41,25 @@ bool has_an_option(const std::vector<Directive>& directives) {
   });
 }
 
+Result<Draft> translate_with_arguments(const ForeignDirectives& directives, const Script& script,
+                                       const Arguments& arguments, const Submitter& submitter,
+                                       Warnings& warnings, const AdjustDraft& adjust) {
+  if (directives.prefix == pbs::kPrefix && last_value(directives.options, 'I')) {
+    return fail(Fault::unsupported, "{} asks for an interactive job; use qsub, or 'drover shell'",
+                quote(script.path));
+  }
+  return directives.translate(script, directives.options, submitter, warnings, [&](Draft& draft) {
+    add_arguments(draft, arguments);
+    return adjust(draft);
+  });
+}
+
 }  // namespace
 
-Result<std::optional<Header>> find_header(const Script& script, Warnings& warnings) {
+Result<std::optional<ForeignDirectives>> find_foreign_directives(const Script& script,
+                                                                 Warnings& warnings) {
   Warnings of_all;
-  for (const auto& [prefix, read, translate] : kKnown) {
+  for (const auto& [prefix, read, translate] : kDialects) {
     Warnings own;
     const Result<std::vector<Directive>> directives = scan(script, prefix, own);
     // A line that cannot be read is an error only in a script that is meant for Grid Engine.
@@ -53,7 +72,7 @@ Result<std::optional<Header>> find_header(const Script& script, Warnings& warnin
     if (!directives->empty()) {
       std::ranges::move(own, std::back_inserter(warnings));
       DROVER_TRY(std::vector<Option> options, options_of_directives(*directives, read, warnings));
-      return Header{prefix, std::move(options), translate};
+      return ForeignDirectives{prefix, std::move(options), translate};
     }
     std::ranges::move(own, std::back_inserter(of_all));
   }
@@ -61,7 +80,20 @@ Result<std::optional<Header>> find_header(const Script& script, Warnings& warnin
   return std::nullopt;
 }
 
-Result<> refuse_other_headers(const Script& script) {
+Result<DirectiveTranslator> pick_dialect(const Script& script, Warnings& warnings) {
+  if (condor::is_submit_file(script)) {
+    return fail(Fault::unsupported,
+                "{} is an HTCondor submit file; give it to 'drover submit' by itself",
+                quote(script.path));
+  }
+  DROVER_TRY(std::optional<ForeignDirectives> found, find_foreign_directives(script, warnings));
+  if (!found) {
+    return DirectiveTranslator();
+  }
+  return DirectiveTranslator(std::bind_front(translate_with_arguments, std::move(*found)));
+}
+
+Result<> refuse_other_directives(const Script& script) {
   for (const std::string_view prefix :
        {kOwnPrefix, pbs::kPrefix, slurm::kPrefix, lsf::kPrefix, sge::kPrefix}) {
     Warnings ignored;

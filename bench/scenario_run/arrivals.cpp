@@ -19,8 +19,11 @@ Result<Submit> model_submission() {
   submitter.directory = "/";
   submitter.environment = {{{"PATH", std::string(cli::kPlainPath)}}};
   std::vector<std::string> warnings;
+  const auto no_dialect = [](const cli::Script&, cli::Warnings&) {
+    return Result<cli::DirectiveTranslator>();
+  };
   DROVER_TRY(const cli::JobScript script,
-             cli::JobScript::from(cli::script_of(std::string(kScript)), warnings));
+             cli::JobScript::from(cli::script_of(std::string(kScript)), no_dialect, warnings));
   DROVER_TRY(cli::Draft draft, script.draft({},
                                             {{cli::find_job_option("name"), "drover-bench"},
                                              {cli::find_job_option("output"), "/dev/null"}},

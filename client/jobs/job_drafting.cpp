@@ -6,8 +6,6 @@
 #include "client/jobs/program_checks.hpp"
 #include "core/base/text.hpp"
 #include "core/model/placeholders.hpp"
-#include "dialects/condor/submit_file.hpp"
-#include "dialects/pbs/translation.hpp"
 
 namespace drover::cli {
 namespace {
@@ -73,20 +71,17 @@ void finish_native(Draft& draft, const Submitter& submitter) {
 
 }  // namespace
 
-Result<JobScript> JobScript::read(const std::string& path, std::vector<std::string>& warnings) {
+Result<JobScript> JobScript::read(const std::string& path, DialectPicker pick_dialect,
+                                  std::vector<std::string>& warnings) {
   return read_script(path).and_then(
-      [&](Script script) { return from(std::move(script), warnings); });
+      [&](Script script) { return from(std::move(script), pick_dialect, warnings); });
 }
 
-Result<JobScript> JobScript::from(Script script, std::vector<std::string>& warnings) {
-  if (condor::is_submit_file(script)) {
-    return fail(Fault::unsupported,
-                "{} is an HTCondor submit file; give it to 'drover submit' by itself",
-                quote(script.path));
-  }
+Result<JobScript> JobScript::from(Script script, DialectPicker pick_dialect,
+                                  std::vector<std::string>& warnings) {
   JobScript job;
   job.script_ = std::move(script);
-  DROVER_TRY(job.header_, find_header(job.script_, warnings));
+  DROVER_TRY(job.translate_, pick_dialect(job.script_, warnings));
   DROVER_TRY(const auto own_lines, scan_directives(job.script_, kOwnPrefix, warnings));
   DROVER_TRY(job.own_choices_, read_choices(own_lines));
   std::ranges::move(notes_on(job.own_choices_), std::back_inserter(warnings));
@@ -102,15 +97,8 @@ Result<Draft> JobScript::draft(const std::vector<std::string>& arguments,
         .and_then([&] { return apply(choices, draft, submitter); })
         .and_then([&] { return check_interpreter(script_, draft); });
   };
-  if (header_) {
-    if (header_->prefix == pbs::kPrefix && last_value(header_->options, 'I')) {
-      return fail(Fault::unsupported, "{} asks for an interactive job; use qsub, or 'drover shell'",
-                  quote(script_.path));
-    }
-    return header_->translate(script_, header_->options, submitter, warnings, [&](Draft& draft) {
-      add_arguments(draft, arguments);
-      return adjust(draft);
-    });
+  if (translate_) {
+    return translate_(script_, arguments, submitter, warnings, adjust);
   }
   Draft draft = native_draft(script_.base_name(), arguments);
   draft.script = script_.text;

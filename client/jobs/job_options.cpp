@@ -5,6 +5,7 @@
 
 #include "client/connection/job_names.hpp"
 #include "client/jobs/crossing.hpp"
+#include "client/text/check_choice.hpp"
 #include "client/text/dates.hpp"
 #include "client/text/local_files.hpp"
 #include "client/text/suggestion.hpp"

@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "client/jobs/dialect.hpp"
 #include "client/jobs/draft.hpp"
-#include "dialects/registry.hpp"
 
 // Drover's own dialect. One table serves the command line, #DROVER lines and JSON Lines.
 namespace drover::cli {
@@ -38,8 +38,10 @@ std::vector<std::string> notes_on(const std::vector<Choice>& choices);
 /// A script with its directives read, from which any number of jobs can be drafted.
 class JobScript {
  public:
-  static Result<JobScript> read(const std::string& path, std::vector<std::string>& warnings);
-  static Result<JobScript> from(Script script, std::vector<std::string>& warnings);
+  static Result<JobScript> read(const std::string& path, DialectPicker pick_dialect,
+                                std::vector<std::string>& warnings);
+  static Result<JobScript> from(Script script, DialectPicker pick_dialect,
+                                std::vector<std::string>& warnings);
 
   /// `choices` count for more than the directives.
   Result<Draft> draft(const std::vector<std::string>& arguments, const std::vector<Choice>& choices,
@@ -47,7 +49,7 @@ class JobScript {
 
  private:
   Script script_;
-  std::optional<Header> header_;
+  DirectiveTranslator translate_;  ///< Empty if it has no directives for another scheduler.
   std::vector<Choice> own_choices_;
 };
 

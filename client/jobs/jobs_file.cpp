@@ -42,8 +42,9 @@ Result<Json> parse_object(std::string_view line) {
 
 class LineReader {
  public:
-  LineReader(const std::vector<Choice>& defaults, const Submitter& submitter)
-      : defaults_(&defaults), submitter_(&submitter) {}
+  LineReader(const std::vector<Choice>& defaults, const Submitter& submitter,
+             DialectPicker pick_dialect)
+      : defaults_(&defaults), submitter_(&submitter), pick_dialect_(pick_dialect) {}
 
   Result<Draft> draft(std::string_view line) {
     DROVER_TRY(const Json job, parse_object(line));
@@ -57,7 +58,7 @@ class LineReader {
                             const std::vector<Choice>& choices) {
     std::vector<std::string> warnings;
     if (!scripts_.contains(path)) {
-      DROVER_TRY(scripts_[path], JobScript::read(path, warnings));
+      DROVER_TRY(scripts_[path], JobScript::read(path, pick_dialect_, warnings));
     }
     Result<Draft> draft = scripts_.at(path).draft(arguments, choices, *submitter_, warnings);
     for (const std::string& warning : warnings) {
@@ -70,6 +71,7 @@ class LineReader {
 
   const std::vector<Choice>* defaults_;
   const Submitter* submitter_;
+  DialectPicker pick_dialect_;
   std::map<std::string, JobScript> scripts_;
   std::set<std::string> warned_;
 };
@@ -77,11 +79,11 @@ class LineReader {
 }  // namespace
 
 Result<> read_jobs_file(const std::string& path, const std::vector<Choice>& defaults,
-                        const Submitter& submitter, Bundle& bundle) {
+                        const Submitter& submitter, DialectPicker pick_dialect, Bundle& bundle) {
   DROVER_TRY(const std::string text,
              path == "-" ? os::read_all(STDIN_FILENO, "the list of jobs", limits::kJobsFile)
                          : os::read_file(path, limits::kJobsFile));
-  LineReader reader(defaults, submitter);
+  LineReader reader(defaults, submitter, pick_dialect);
   bundle.expect(static_cast<size_t>(std::ranges::count(text, '{')));
   size_t number = 0;
   for (std::optional<std::string_view> rest = text; rest;) {

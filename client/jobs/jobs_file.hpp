@@ -10,6 +10,6 @@ namespace drover::cli {
 /// Adds a job for each line of a JSON Lines file ("-" for standard input). A line's own keys count
 /// for more than `defaults`.
 Result<> read_jobs_file(const std::string& path, const std::vector<Choice>& defaults,
-                        const Submitter& submitter, Bundle& bundle);
+                        const Submitter& submitter, DialectPicker pick_dialect, Bundle& bundle);
 
 }  // namespace drover::cli

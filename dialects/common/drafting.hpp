@@ -5,6 +5,7 @@
 #include <span>
 
 #include "client/connection/client.hpp"
+#include "client/jobs/dialect.hpp"
 #include "client/jobs/draft.hpp"
 #include "dialects/common/options.hpp"
 
@@ -12,10 +13,6 @@
 
 namespace drover::cli {
 
-/// May change a draft once its dialect's options are in, and before its files and variables are
-/// settled.
-using AdjustDraft = std::function<Result<>(Draft&)>;
-using Warnings = std::vector<std::string>;
 /// A variable's name, and the template of its value.
 using VariablePattern = std::pair<std::string_view, std::string_view>;
 

@@ -212,13 +212,6 @@ Result<> check_dash(const std::string& word) {
   return {};
 }
 
-Result<> check_choice(std::string_view value, std::string_view blank_separated) {
-  if (!is_one_of(value, blank_separated)) {
-    return fail(Fault::invalid, "{} is not one of: {}", quote(value), blank_separated);
-  }
-  return {};
-}
-
 Result<uint32_t> parse_count(std::string_view text, uint32_t least) {
   const auto count = parse_integer<uint32_t>(text);
   if (!count || *count < least || *count > limits::kCores) {

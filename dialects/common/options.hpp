@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "client/jobs/script.hpp"
+#include "client/text/check_choice.hpp"
 
 // Other schedulers' options, from command lines and from directives.
 
@@ -70,8 +71,6 @@ Result<> refuse_letters(const std::vector<Option>& options, std::string_view let
 tl::unexpected<Error> unsupported(std::string_view what);
 /// Refuses a word that starts with a dash which a word processor has made long.
 Result<> check_dash(const std::string& word);
-/// Refuses a value that is not among `blank_separated`.
-Result<> check_choice(std::string_view value, std::string_view blank_separated);
 /// A number of cores, nodes or devices.
 Result<uint32_t> parse_count(std::string_view text, uint32_t least = 1);
 

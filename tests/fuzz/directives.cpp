@@ -4,6 +4,7 @@
 #include "client/jobs/job_options.hpp"
 #include "dialects/condor/submit_file.hpp"
 #include "dialects/condor/translation.hpp"
+#include "dialects/registry.hpp"
 #include "tests/fuzz/admission.hpp"
 
 namespace drover::test {
@@ -24,8 +25,9 @@ void fuzz(std::string_view text) {
   if (script && cli::condor::is_submit_file(*script)) {
     (void)cli::condor::translate(
         *script, true, kSubmitter, warnings, [](cli::Draft&) { return Result<>{}; }, check);
-  } else if (const auto job = script.and_then(
-                 [&](const auto& read) { return cli::JobScript::from(read, warnings); })) {
+  } else if (const auto job = script.and_then([&](const auto& read) {
+               return cli::JobScript::from(read, cli::pick_dialect, warnings);
+             })) {
     (void)job->draft({}, {}, kSubmitter, warnings).and_then(check);
   }
 }

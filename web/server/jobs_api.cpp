@@ -15,6 +15,7 @@
 #include "client/streams/remote_files.hpp"
 #include "core/base/limits.hpp"
 #include "core/base/text.hpp"
+#include "dialects/registry.hpp"
 #include "web/server/exchange.hpp"
 
 namespace drover::cli::web {
@@ -59,7 +60,7 @@ Result<Draft> draft_of(const nlohmann::json& job, const Submitter& submitter,
 
   static std::mutex one_at_a_time;  // The dialects read their options with getopt.
   const std::scoped_lock lock(one_at_a_time);
-  DROVER_TRY(const JobScript read, JobScript::from(script, warnings));
+  DROVER_TRY(const JobScript read, JobScript::from(script, pick_dialect, warnings));
   return read.draft(wish.arguments, wish.choices, submitter, warnings);
 }
 

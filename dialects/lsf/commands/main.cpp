@@ -63,7 +63,7 @@ Result<Script> script_for(const Arguments& command) {
 Result<Draft> draft_job(ParsedArguments& words, const Submitter& submitter, Warnings& warnings) {
   DROVER_TRY(const Script script, script_for(words.operands));
   DROVER_TRY(const auto directives, scan_directives(script, kPrefix, warnings));
-  DROVER_CHECK(directives.empty() ? refuse_other_headers(script) : Result<>{});
+  DROVER_CHECK(directives.empty() ? refuse_other_directives(script) : Result<>{});
   DROVER_TRY(const std::vector<Option> options,
              options_of_directives(directives, parse_options, warnings));
   words.options.insert(words.options.begin(), options.begin(), options.end());

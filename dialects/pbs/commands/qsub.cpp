@@ -86,7 +86,7 @@ Result<Script> script_for(const ParsedArguments& words) {
 Result<Draft> draft_job(const Script& script, const ParsedArguments& words,
                         const Submitter& submitter, std::vector<Option>& options,
                         Warnings& warnings) {
-  std::optional<Header> header;
+  std::optional<ForeignDirectives> foreign;
   if (const auto prefix = words.value('C')) {
     DROVER_TRY(const auto directives, scan_directives(script, *prefix, warnings));
     DROVER_TRY(options, options_of_directives(directives, parse_options, warnings));
@@ -96,16 +96,16 @@ Result<Draft> draft_job(const Script& script, const ParsedArguments& words,
       return fail(Fault::unsupported, "{}: qsub does not read {} lines; use 'drover submit'",
                   own.front().place, kOwnPrefix);
     }
-    DROVER_TRY(header, find_header(script, warnings));
+    DROVER_TRY(foreign, find_foreign_directives(script, warnings));
   }
-  if (header && header->prefix == kPrefix) {
-    options = std::exchange(header, std::nullopt)->options;
+  if (foreign && foreign->prefix == kPrefix) {
+    options = std::exchange(foreign, std::nullopt)->options;
   }
   options.insert(options.end(), words.options.begin(), words.options.end());
-  if (!header) {
+  if (!foreign) {
     return translate(script, options, submitter, warnings, {});
   }
-  return header->translate(script, header->options, submitter, warnings, [&](Draft& draft) {
+  return foreign->translate(script, foreign->options, submitter, warnings, [&](Draft& draft) {
     return apply_to_existing(draft, options, submitter, warnings);
   });
 }

@@ -72,7 +72,7 @@ Result<Script> script_for(const ParsedArguments& words) {
 Result<Draft> draft_job(ParsedArguments& words, const Submitter& submitter, Warnings& warnings) {
   DROVER_TRY(const Script script, script_for(words));
   DROVER_TRY(const auto directives, scan_directives(script, kPrefix, warnings));
-  DROVER_CHECK(directives.empty() && !words.has("ignore-pbs") ? refuse_other_headers(script)
+  DROVER_CHECK(directives.empty() && !words.has("ignore-pbs") ? refuse_other_directives(script)
                                                               : Result<>{});
   DROVER_TRY(std::vector<Option> options,
              options_of_directives(directives, parse_options, warnings));
