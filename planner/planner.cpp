@@ -159,7 +159,7 @@ void Planner::on_suspended(AllocationId allocation, Time now) {
   }
 }
 
-void Planner::retime(const Retime& change, Time now) {
+void Planner::retime(const TimeLimitChange& change, Time now) {
   Run* run = state_->runs.find(change.allocation);
   if (run == nullptr || run->phase == Run::Phase::leaving) {
     return;

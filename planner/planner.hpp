@@ -30,7 +30,7 @@ class Planner {
   void update(const NodeAvailability& availability, Time now);
   void release(const Release& release, Time now);
   void on_suspended(AllocationId allocation, Time now);
-  void retime(const Retime& change, Time now);
+  void retime(const TimeLimitChange& change, Time now);
   /// Room for one start of the job now, on `node` if one is named. Only reservations stop it.
   Result<Allocation> force_start(const Demand& job, const std::string& node, Time now);
   /// Returns how many of the jobs were new to it.

@@ -6,7 +6,7 @@
 
 #include <array>
 
-#include "actors/system/cast.hpp"
+#include "actors/system/actor_registry.hpp"
 #include "core/base/text.hpp"
 #include "runtime/gateway/gateway.hpp"
 #include "runtime/notify/notifier.hpp"
@@ -43,9 +43,9 @@ void log_migration(uint64_t done, uint64_t total) {
   }
 }
 
-void adopt(RequestHandler::Reconfiguration change, LiveConfig& config, Cast& cast) {
+void adopt(RequestHandler::Reconfiguration change, LiveConfig& config, ActorRegistry& registry) {
   // Queues first, so that no desk can route a job to one that is not there.
-  cast.adopt(change.config.policy);
+  registry.adopt(change.config.policy);
   if (change.config.text != config.get()->text && change.config.awaiting_restart.empty()) {
     // 'drover up' takes the time of this file for that of the configuration in force.
     std::error_code ignored;
@@ -53,10 +53,10 @@ void adopt(RequestHandler::Reconfiguration change, LiveConfig& config, Cast& cas
                                      std::filesystem::file_time_type::clock::now(), ignored);
   }
   config.set(change.config);
-  cast.to_gateway(change.config.staff);
+  registry.to_gateway(change.config.staff);
   spdlog::info("{} changed or reloaded the configuration", change.receipt.caller.user);
-  cast.to_journal(OverridesCommit{std::move(change.config.overrides), std::move(change.receipt)},
-                  kAtOnce);
+  registry.to_journal(
+      OverridesCommit{std::move(change.config.overrides), std::move(change.receipt)}, kAtOnce);
 }
 
 /// Lets the calling thread have the processors mostly when scheduling does not want them.
@@ -65,43 +65,48 @@ void lower_thread_priority() {
   thread_local const int niceness [[maybe_unused]] = ::nice(kNiceness);  // On Linux, per thread.
 }
 
-void pass_on(RequestHandler::NextStep next, LiveConfig& config, Cast& cast) {
+void pass_on(RequestHandler::NextStep next, LiveConfig& config, ActorRegistry& registry) {
   std::visit(
-      Overloaded{
-          [&](const GatewayMessage& message) { cast.to_gateway(message); },
-          [&](const RequestHandler::ToQueue& letter) {
-            cast.to_queue(letter.first, letter.second);
-          },
-          [&](const RequestHandler::ToJob& letter) { cast.to_job(letter.first, letter.second); },
-          [&](const PlannerMessage& message) { cast.to_planner(message, kAtOnce); },
-          [&](const JournalMessage& message) { cast.to_journal(message, kAtOnce); },
-          [&](RequestHandler::Reconfiguration& change) { adopt(std::move(change), config, cast); },
-          [&](const NodeInstruction& instruction) {
-            cast.to_node(instruction.request.node, instruction, kAtOnce);
-          }},
+      Overloaded{[&](const GatewayMessage& message) { registry.to_gateway(message); },
+                 [&](const RequestHandler::ToQueue& letter) {
+                   registry.to_queue(letter.first, letter.second);
+                 },
+                 [&](const RequestHandler::ToJob& letter) {
+                   registry.to_job(letter.first, letter.second);
+                 },
+                 [&](const PlannerMessage& message) { registry.to_planner(message, kAtOnce); },
+                 [&](const JournalMessage& message) { registry.to_journal(message, kAtOnce); },
+                 [&](RequestHandler::Reconfiguration& change) {
+                   adopt(std::move(change), config, registry);
+                 },
+                 [&](const NodeCommand& instruction) {
+                   registry.to_node(instruction.request.node, instruction, kAtOnce);
+                 }},
       next);
 }
 
 /// A desk changes nothing itself, so an exception there need fail only that request.
-std::vector<RequestHandler::NextStep> serve_at(const RequestHandler& handler, Inquiry inquiry) {
+std::vector<RequestHandler::NextStep> serve_at(const RequestHandler& handler,
+                                               ClientRequest inquiry) {
   std::vector<RequestHandler::NextStep> next;
   if (std::optional<Answer> failure = answer_if_it_throws(
-          std::move(inquiry), [&](Inquiry taken) { next = handler.serve(std::move(taken)); })) {
+          std::move(inquiry),
+          [&](ClientRequest taken) { next = handler.serve(std::move(taken)); })) {
     next.emplace_back(GatewayMessage(std::move(*failure)));
   }
   return next;
 }
 
 /// A desk's number is that of its business.
-void open_desks(Cast& cast, const RequestHandler& handler, LiveConfig& config) {
+void open_desks(ActorRegistry& registry, const RequestHandler& handler, LiveConfig& config) {
   for (uint8_t lane = 0; lane < value_of(RequestLane::kCount); ++lane) {
     const bool is_slow = RequestLane{lane} >= RequestLane::listing;
-    cast.open_desk([&cast, &handler, &config, is_slow](Inquiry inquiry) {
+    registry.add_request_lane([&registry, &handler, &config, is_slow](ClientRequest inquiry) {
       if (is_slow) {
         lower_thread_priority();
       }
       for (RequestHandler::NextStep& next : serve_at(handler, std::move(inquiry))) {
-        pass_on(std::move(next), config, cast);
+        pass_on(std::move(next), config, registry);
       }
     });
   }
@@ -183,38 +188,40 @@ class Server {
     DROVER_CHECK(gateway.listen({Port::agent, Port::door}));
     RecoveredState state =
         recover(reader, meta, policy_in_force(config->policy, reader), os::now());
-    DROVER_CHECK(store.commit(state.ledger.close_batch()));
+    DROVER_CHECK(store.commit(state.builder.close_batch()));
     spdlog::info("start {}: recovered {} in {}", value_of(meta.epoch),
                  counted(state.live_jobs, "live job"),
                  format_duration(os::steady_now() - last_start_));
     disk_.take_ballast();
     os::try_open(folder_.store_witness(), O_WRONLY | O_CREAT);
 
-    for (const Tenancy& tenancy : state.tenancies) {
+    for (const NodeOccupancy& tenancy : state.occupancies) {
       gateway.post(tenancy);
     }
     gateway.post(TokenChange{reader.tokens(std::nullopt)});
     const os::Fd bell(::eventfd(0, EFD_CLOEXEC));
-    Cast cast(
+    ActorRegistry registry(
         store, std::move(state), config->history,
         [&](const GatewayMessage& message) { gateway.post(message); },
         [&] { ::eventfd_write(bell.get(), 1); });
-    const Notifier notifier(reader, config_, welcome_for(meta), bell,
-                            [&](const Noted& noted) { cast.to_journal(noted, kAtOnce); });
-    open_desks(cast, handler, config_);
-    gateway.route({[&](Inquiry inquiry) {
-                     const RequestLane lane = lane_of(inquiry.request);
-                     cast.to_desk(value_of(lane), std::move(inquiry));
-                   },
-                   [&](const std::string& node, const NodeMessage& message) {
-                     if (const auto* heartbeat = std::get_if<Heartbeat>(&message)) {
-                       usage_.update(node, heartbeat->usage);
-                     }
-                     cast.to_node(node, message, kAtOnce);
-                   },
-                   [&](const AuditEntry& audit_entry) { cast.to_journal(audit_entry, kAtOnce); }});
+    const Notifier notifier(
+        reader, config_, welcome_for(meta), bell,
+        [&](const NoticesHandled& noted) { registry.to_journal(noted, kAtOnce); });
+    open_desks(registry, handler, config_);
+    gateway.route(
+        {[&](ClientRequest inquiry) {
+           const RequestLane lane = lane_of(inquiry.request);
+           registry.to_request_lane(value_of(lane), std::move(inquiry));
+         },
+         [&](const std::string& node, const NodeMessage& message) {
+           if (const auto* heartbeat = std::get_if<Heartbeat>(&message)) {
+             usage_.update(node, heartbeat->usage);
+           }
+           registry.to_node(node, message, kAtOnce);
+         },
+         [&](const AuditEntry& audit_entry) { registry.to_journal(audit_entry, kAtOnce); }});
     for (const auto& [job, news] : jobs_of_retired_users(reader)) {
-      cast.to_job(job, news);
+      registry.to_job(job, news);
     }
     // A personal cluster has one user, so no name can change hands there.
     const auto next_check = [&] {
@@ -247,8 +254,8 @@ class Server {
                     welcome_for(Reader(store.latest()).meta().value_or(StoreMeta{})));
     DROVER_CHECK(gateway.listen({Port::door}));
     gateway.post(TokenChange{Reader(store.latest()).tokens(std::nullopt)});
-    gateway.route({.to_desk =
-                       [&](Inquiry inquiry) {
+    gateway.route({.to_request_lane =
+                       [&](ClientRequest inquiry) {
                          gateway.post(std::get<GatewayMessage>(
                              serve_at(handler, std::move(inquiry)).front()));
                        },

@@ -17,26 +17,26 @@ constexpr Duration kLeastAuditLifetime = std::chrono::days(366);
 
 class Sweep {
  public:
-  Sweep(const Reader& reader, Ledger& ledger, Time now, Bytes size)
-      : reader_(&reader), ledger_(&ledger), batch_(&ledger.batch()), now_(now), size_(size) {}
+  Sweep(const Reader& reader, BatchBuilder& builder, Time now, Bytes size)
+      : reader_(&reader), builder_(&builder), batch_(&builder.batch()), now_(now), size_(size) {}
 
   [[nodiscard]] Time next() const { return is_full() ? now_ : next_; }
 
   void jobs(Duration lifetime) {
     // The scribe reads a job's definition when it comes to its notice.
-    Time unnoted = kNever;
+    Time oldest_notice = kNever;
     if (const Cursor notices = resume(Table::notices); notices.valid()) {
       const auto oldest = from_record<Notice>(notices.value());
-      unnoted = oldest.status.ended.value_or(oldest.time);
+      oldest_notice = oldest.status.ended.value_or(oldest.time);
     }
     for (Cursor cursor = resume(Table::by_end);
-         cursor.valid() && keys::leading_time(cursor.key()) < unnoted &&
+         cursor.valid() && keys::leading_time(cursor.key()) < oldest_notice &&
          is_due(keys::leading_time(cursor.key()) + lifetime);
          cursor.next()) {
       const JobNumber job{keys::last_number(cursor.key())};
-      ledger_->bookmark(Table::by_end) = cursor.key();
-      if (ledger_->is_parent(job)) {
-        ledger_->spare(job, cursor.key());
+      builder_->bookmark(Table::by_end) = cursor.key();
+      if (builder_->is_parent(job)) {
+        builder_->note_skipped_parent(job, cursor.key());
       } else if (const auto status = reader_->record({job}); status && status->keeps_files()) {
         // `drover fetch` needs its record. The collection of the files brings the sweep back here.
       } else if (erase_job(job, status)) {
@@ -62,7 +62,7 @@ class Sweep {
       if (!cursor.valid() || !is_due(keys::leading_time(cursor.key()) + lifetime)) {
         return;
       }
-      batch_->erase(ledger_->bookmark(Table::metrics_samples) = std::move(earlier));
+      batch_->erase(builder_->bookmark(Table::metrics_samples) = std::move(earlier));
     }
   }
 
@@ -79,11 +79,11 @@ class Sweep {
  private:
   [[nodiscard]] Cursor resume(Table table) const {
     Cursor cursor = reader_->view().cursor(Key(table));
-    cursor.seek(std::max(Key(table).bytes(), ledger_->bookmark(table)));
+    cursor.seek(std::max(Key(table).bytes(), builder_->bookmark(table)));
     return cursor;
   }
 
-  void erase(Table table, const Cursor& at) { batch_->erase(ledger_->bookmark(table) = at.key()); }
+  void erase(Table table, const Cursor& at) { batch_->erase(builder_->bookmark(table) = at.key()); }
 
   [[nodiscard]] bool is_full() const { return batch_->size() >= size_; }
 
@@ -107,7 +107,7 @@ class Sweep {
       if (const auto first = definition->first_member_number) {
         batch_->erase(Key(Table::member_numbers).add(*first));
       }
-      ledger_->note_expiry(status->ended.value());
+      builder_->note_expiry(status->ended.value());
       if (!status->array && definition->revision == 0 &&
           status->attempts == (status->started ? 1U : 0U)) {
         return true;
@@ -120,7 +120,7 @@ class Sweep {
 
   bool erase_all_of(JobNumber job, Table table) {
     const Key prefix = Key(table).add(job);
-    const std::string& mark = ledger_->bookmark(table);
+    const std::string& mark = builder_->bookmark(table);
     Cursor cursor = reader_->view().cursor(prefix);
     for (cursor.seek(mark.starts_with(prefix.bytes()) ? mark : prefix.bytes());
          cursor.valid() && !is_full(); cursor.next()) {
@@ -130,7 +130,7 @@ class Sweep {
   }
 
   const Reader* reader_;
-  Ledger* ledger_;
+  BatchBuilder* builder_;
   Batch* batch_;
   Time now_;
   Bytes size_;
@@ -139,16 +139,16 @@ class Sweep {
 
 }  // namespace
 
-Time expire(const Reader& reader, Ledger& ledger, const Retention& retention, Time now,
+Time expire(const Reader& reader, BatchBuilder& builder, const Retention& retention, Time now,
             Bytes arrivals) {
   // An erasure is a key with no value, so it takes far fewer bytes than the writes did.
-  Sweep sweep(reader, ledger, now, std::clamp({arrivals.count / 4}, kSweepSize, kLargestSweep));
+  Sweep sweep(reader, builder, now, std::clamp({arrivals.count / 4}, kSweepSize, kLargestSweep));
   sweep.jobs(retention.history);
   sweep.numbered<Event>(Table::events, retention.history);
   sweep.numbered<AuditEntry>(Table::audit_entries,
                              std::max(retention.history, kLeastAuditLifetime));
   sweep.metrics_samples(retention.history);
-  sweep.receipts(retention.server_started + kReceiptReprieve);
+  sweep.receipts(retention.server_started + kReceiptGraceAfterStart);
   return sweep.next();
 }
 

@@ -4,14 +4,14 @@
 #include <chrono>
 #include <functional>
 
-#include "storage/ledger.hpp"
+#include "storage/batch_builder.hpp"
 
 namespace drover {
 
 /// A retried request takes effect once if it comes within this time.
 inline constexpr Duration kReceiptLifetime = std::chrono::hours(24);
 /// A client may have waited through an outage longer than that, so each start gives it this time.
-inline constexpr Duration kReceiptReprieve = std::chrono::hours(1);
+inline constexpr Duration kReceiptGraceAfterStart = std::chrono::hours(1);
 
 struct Retention {
   Duration history;
@@ -25,7 +25,7 @@ struct Retention {
 /// Erases a bounded amount of old history, events and receipts, through the ledger's batch, which
 /// must be empty. Returns when more will be due: `now` if it stopped early, kNever if nothing is.
 /// It erases more if much was written since a sweep stopped early, so that it keeps up.
-Time expire(const Reader& reader, Ledger& ledger, const Retention& retention, Time now,
+Time expire(const Reader& reader, BatchBuilder& builder, const Retention& retention, Time now,
             Bytes arrivals);
 
 }  // namespace drover

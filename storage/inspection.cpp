@@ -36,7 +36,7 @@ void read_other_tables(const Reader& reader) {
   read_table<DailyUsage>(view, Table::daily_usage);
   read_table<UserRecord>(view, Table::users);
   read_table<KnownAccount>(view, Table::known_accounts);
-  std::ignore = std::tuple(reader.experience(), reader.bookings(), reader.overrides());
+  std::ignore = std::tuple(reader.usage_history(), reader.bookings(), reader.overrides());
 }
 
 void expect(bool is_right, JobNumber job, std::string_view otherwise) {
@@ -60,20 +60,20 @@ void check_parts(const Reader& reader, const JobDefinition& job, const JobStatus
     }
     expect(members == status.array->touched, job.number, "lacks some of its members");
   }
-  for (const Digest& digest : ended ? std::vector<Digest>{} : holdings_of(job.spec).attachments) {
+  for (const Digest& digest : ended ? std::vector<Digest>{} : references_of(job.spec).attachments) {
     expect(reader.attachment(job.owner, digest).has_value(), job.number,
            "has lost its script or environment");
   }
 }
 
-Inventory take_inventory(const Reader& reader) {
+StoreSummary check_and_count(const Reader& reader) {
   const View& view = reader.view();
   const std::optional<StoreMeta> meta = reader.meta();
   if (!meta) {
     throw StoreDamaged("the cluster's own record is missing");
   }
-  const Inventory found{*meta, read_table<JobStatus>(view, Table::live_jobs),
-                        read_table<JobStatus>(view, Table::ended_jobs)};
+  const StoreSummary found{*meta, read_table<JobStatus>(view, Table::live_jobs),
+                           read_table<JobStatus>(view, Table::ended_jobs)};
   read_other_tables(reader);
   uint64_t definitions = 0;
   std::map<std::string, int64_t> live_by_queue;
@@ -89,7 +89,7 @@ Inventory take_inventory(const Reader& reader) {
     throw StoreDamaged(fmt::format("it has {} jobs' definitions, and {} jobs' states", definitions,
                                    found.live_jobs + found.ended_jobs));
   }
-  for (const auto& [queue, jobs] : reader.censuses()) {
+  for (const auto& [queue, jobs] : reader.queue_counts()) {
     if (jobs.live() != live_by_queue[queue]) {
       throw StoreDamaged(fmt::format("queue {} should have {} live jobs, and has {}", queue,
                                      jobs.live(), live_by_queue[queue]));
@@ -100,10 +100,10 @@ Inventory take_inventory(const Reader& reader) {
 
 }  // namespace
 
-Result<Inventory> inspect(const std::filesystem::path& folder) try {
+Result<StoreSummary> inspect(const std::filesystem::path& folder) try {
   DROVER_TRY(const Store store, Store::open(folder, Store::Access::read_only));
   DROVER_CHECK(store.verify_checksums());
-  return take_inventory(Reader(store.latest()));
+  return check_and_count(Reader(store.latest()));
 } catch (const StoreDamaged& damage) {
   return fail(Fault::system, "{}", damage.what());
 }

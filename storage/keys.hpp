@@ -25,7 +25,7 @@ enum class Table : char {
   receipts_by_age = 'T',
   events = 'E',
   nodes = 'N',
-  censuses = 'C',
+  queue_counts = 'C',
   usage = 'F',
   run_times = 'P',
   bookings = 'B',

@@ -6,7 +6,7 @@
 
 #include "actors/job/members.hpp"
 #include "os/files.hpp"
-#include "storage/ledger.hpp"
+#include "storage/batch_builder.hpp"
 #include "storage/reader.hpp"
 
 namespace drover {
@@ -35,7 +35,7 @@ void for_each_status_after(const View& view, const std::string& key,
 /// Takes one batch of records from format 1 to format 2.
 class FromFormat1 {
  public:
-  FromFormat1(const Reader& reader, Ledger& ledger) : reader_(&reader), ledger_(&ledger) {}
+  FromFormat1(const Reader& reader, BatchBuilder& builder) : reader_(&reader), builder_(&builder) {}
 
   void add(std::string_view key, std::string_view record) {
     const JobId id = keys::job_of(key);
@@ -50,7 +50,7 @@ class FromFormat1 {
       status.outcome.skip = SkipCause::unneeded;
     }
     if (has_new_holds || is_unneeded) {
-      ledger_->batch().put(key, to_record(status));
+      builder_->batch().put(key, to_record(status));
     }
     charge(id, status);
     if (id.index && has_ended(status.state)) {
@@ -58,7 +58,8 @@ class FromFormat1 {
       const std::tuple before(tally.unneeded, tally.halting, tally.keeping_files);
       count_end(status, tally);
       if (before != std::tuple(tally.unneeded, tally.halting, tally.keeping_files)) {
-        ledger_->batch().put(keys::status({id.number}, has_ended(whole_.state)), to_record(whole_));
+        builder_->batch().put(keys::status({id.number}, has_ended(whole_.state)),
+                              to_record(whole_));
       }
     }
   }
@@ -94,7 +95,7 @@ class FromFormat1 {
     const Credentials who = job_.spec.credentials(job_.owner);
     const Time eligible = whole_.queued_since.value_or(job_.submitted);
     if (has_ended(status.state) && status.ended) {
-      ledger_->add(who, charge_of(status, eligible, *status.ended));
+      builder_->add(who, charge_of(status, eligible, *status.ended));
     }
     if (status.earlier_run_time > Duration(0) && status.allocation) {
       // Only the sum of earlier attempts was kept. It becomes an attempt 0, just before the latest.
@@ -104,13 +105,13 @@ class FromFormat1 {
                                {.allocation = status.allocation,
                                 .started = end - status.earlier_run_time,
                                 .ended = end}};
-      ledger_->add(sum);
-      ledger_->add(who, charge_of_earlier(sum.status));
+      builder_->add(sum);
+      builder_->add(who, charge_of_earlier(sum.status));
     }
   }
 
   const Reader* reader_;
-  Ledger* ledger_;
+  BatchBuilder* builder_;
   JobDefinition job_;
   JobStatus whole_;
 };
@@ -132,9 +133,9 @@ Result<> migrate(Store& store, const std::filesystem::path& folder,
   for_each_status_after(reader.view(), last_key, [&](const Cursor& /*at*/) { return ++total > 0; });
   progress(0, total);
 
-  Ledger ledger(*meta, reader.censuses());
+  BatchBuilder builder(*meta, reader.queue_counts());
   for (uint64_t done = 0;;) {
-    FromFormat1 step(reader, ledger);
+    FromFormat1 step(reader, builder);
     uint64_t records = 0;
     for_each_status_after(reader.view(), std::string(last_key), [&](const Cursor& at) {
       // A batch keeps to one table, since members' records change their array's stored one.
@@ -146,9 +147,9 @@ Result<> migrate(Store& store, const std::filesystem::path& folder,
     });
     done += records;
     const bool is_done = done == total;
-    ledger.note_migration(is_done ? kStoreFormat : meta->format, is_done ? "" : last_key);
-    ledger.add_daily_usage(reader.view());
-    DROVER_CHECK(store.commit(ledger.close_batch()));
+    builder.note_migration(is_done ? kStoreFormat : meta->format, is_done ? "" : last_key);
+    builder.add_daily_usage(reader.view());
+    DROVER_CHECK(store.commit(builder.close_batch()));
     progress(done, total);
     if (is_done) {
       return {};

@@ -148,11 +148,11 @@ std::optional<NodeRecord> Reader::node(const std::string& name) const {
 
 std::vector<NodeRecord> Reader::nodes() const { return read_all<NodeRecord>(Key(Table::nodes)); }
 
-std::vector<QueueCensus> Reader::censuses() const {
-  return read_all<QueueCensus>(Key(Table::censuses));
+std::vector<QueueCounts> Reader::queue_counts() const {
+  return read_all<QueueCounts>(Key(Table::queue_counts));
 }
 
-UsageHistory Reader::experience() const {
+UsageHistory Reader::usage_history() const {
   return {read_all<UsageRecord>(Key(Table::usage)), read_all<RunRecord>(Key(Table::run_times)),
           read<Time>(Key(Table::recounted))};
 }

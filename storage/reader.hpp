@@ -51,9 +51,9 @@ class Reader final : public JobReader {
   [[nodiscard]] std::optional<Packed<Response>> receipt(const Caller& caller) const;
   [[nodiscard]] std::optional<NodeRecord> node(const std::string& name) const;
   [[nodiscard]] std::vector<NodeRecord> nodes() const;
-  [[nodiscard]] std::vector<QueueCensus> censuses() const;
+  [[nodiscard]] std::vector<QueueCounts> queue_counts() const;
 
-  [[nodiscard]] UsageHistory experience() const;
+  [[nodiscard]] UsageHistory usage_history() const;
   /// The reservations that operators have made, some of which may have ended.
   [[nodiscard]] std::vector<Reservation> bookings() const;
 

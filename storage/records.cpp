@@ -8,7 +8,7 @@
 namespace drover {
 
 DROVER_WIRE_TYPE(StoreMeta);
-DROVER_WIRE_TYPE(QueueCensus);
+DROVER_WIRE_TYPE(QueueCounts);
 DROVER_WIRE_TYPE(DailyUsage);
 DROVER_WIRE_TYPE(KnownAccount);
 DROVER_WIRE_TYPE(UserRecord);

@@ -24,15 +24,15 @@ struct StoreMeta {
   JobNumber last_job{};
   uint64_t last_event = 0;
   uint64_t last_notice = 0;
-  uint64_t last_deed = 0;
+  uint64_t last_audit_entry = 0;
   ActivityTotals activity;
   Epoch restored_in{};
   std::string
       migrated_to;      ///< The last key that a migration has dealt with, while one is under way.
   Time expired_until;   ///< The latest end of a job that has left the history.
   Time imported_until;  ///< The latest end of another scheduler's job that is in the daily sums.
-  DROVER_FIELDS(format, cluster, epoch, last_job, last_event, last_notice, last_deed, activity,
-                restored_in, migrated_to, expired_until, imported_until)
+  DROVER_FIELDS(format, cluster, epoch, last_job, last_event, last_notice, last_audit_entry,
+                activity, restored_in, migrated_to, expired_until, imported_until)
 };
 
 /// What was used in one name on one day of the server's calendar.
@@ -44,7 +44,7 @@ struct DailyUsage {
   DROVER_FIELDS(day, is_imported, who, totals)
 };
 
-struct QueueCensus {
+struct QueueCounts {
   std::string queue;
   StateCounts jobs;
   DROVER_FIELDS(queue, jobs)

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "storage/ledger.hpp"
+#include "storage/batch_builder.hpp"
 
 namespace drover {
 namespace {
@@ -17,7 +17,7 @@ constexpr int64_t kEpochGap = 1000;
 
 }  // namespace
 
-StoreMeta leap_ahead(StoreMeta meta, uint64_t job_gap, Time now) {
+StoreMeta skip_lost_numbers(StoreMeta meta, uint64_t job_gap, Time now) {
   // The clock keeps a second restoration of the same backup ahead of the first. An allocation's id
   // has 24 bits for the epoch, which lasts until 2057.
   constexpr int64_t kLatest = (1 << 24) - 100'000;
@@ -30,7 +30,7 @@ StoreMeta leap_ahead(StoreMeta meta, uint64_t job_gap, Time now) {
   return meta;
 }
 
-void doubt_attempt(JobStatus& attempt) {
+void clear_incarnations(JobStatus& attempt) {
   if (attempt.allocation) {
     for (NodeShare& share : attempt.allocation->shares) {
       share.incarnation = {};
@@ -54,21 +54,21 @@ Result<StoreMeta> prepare_restored(Store& store, const RestoreOrder& order, Time
     meta.last_event = std::max(meta.last_event, later->last_event);
     meta.last_notice = std::max(meta.last_notice, later->last_notice);
   }
-  meta = leap_ahead(meta, order.job_gap, now);
+  meta = skip_lost_numbers(meta, order.job_gap, now);
 
-  Ledger ledger(meta, reader.censuses());
-  ledger.add(overrides);
+  BatchBuilder builder(meta, reader.queue_counts());
+  builder.add(overrides);
   for (const UserRecord& user : order.users) {
-    ledger.add(user);
+    builder.add(user);
   }
   // Some may have been revoked since.
-  ledger.add(TokenChange{.removed = reader.tokens(std::nullopt)});
-  ledger.add(AuditEntry{order.user, order.host, "restore a backup"}, now);
+  builder.add(TokenChange{.removed = reader.tokens(std::nullopt)});
+  builder.add(AuditEntry{order.user, order.host, "restore a backup"}, now);
   reader.for_each_running([&](const JobId& id, JobStatus attempt) {
-    doubt_attempt(attempt);
-    ledger.batch().put(keys::status(id, false), to_record(attempt));
+    clear_incarnations(attempt);
+    builder.batch().put(keys::status(id, false), to_record(attempt));
   });
-  return store.commit(ledger.close_batch()).map([&] { return meta; });
+  return store.commit(builder.close_batch()).map([&] { return meta; });
 }
 
 }  // namespace drover

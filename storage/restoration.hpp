@@ -12,10 +12,10 @@ namespace drover {
 inline constexpr uint64_t kUsualJobGap = 1'000'000;
 
 /// With every counter past those that nodes and clients can have seen.
-StoreMeta leap_ahead(StoreMeta meta, uint64_t job_gap, Time now);
+StoreMeta skip_lost_numbers(StoreMeta meta, uint64_t job_gap, Time now);
 
 /// An attempt that its node does not have then counts as lost, and is not sent again.
-void doubt_attempt(JobStatus& attempt);
+void clear_incarnations(JobStatus& attempt);
 
 struct RestoreOrder {
   Time backup;

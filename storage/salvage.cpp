@@ -6,7 +6,7 @@
 #include "actors/job/members.hpp"
 #include "core/model/lifecycle.hpp"
 #include "os/host.hpp"
-#include "storage/ledger.hpp"
+#include "storage/batch_builder.hpp"
 #include "storage/restoration.hpp"
 
 namespace drover {
@@ -29,7 +29,7 @@ auto unless_damaged(Read read) -> decltype(read()) {
 void hold(JobStatus& job, const JobStatus& array) {
   lifecycle::add_system_hold(job, SystemHold::may_have_run);
   if (is_on_node(job.state)) {
-    doubt_attempt(job);
+    clear_incarnations(job);
   } else {
     job.state = pending_state(job, array);
   }
@@ -44,29 +44,29 @@ class Salvage {
     meta_ = found.value_or(StoreMeta{.cluster = spare_identity});
   }
 
-  Result<Salvaged> run() && {
+  Result<SalvageReport> run() && {
     const std::vector<JobNumber> jobs = list_jobs();
     const JobNumber last = std::max(meta_.last_job, jobs.empty() ? JobNumber{} : jobs.back());
     meta_.last_job = last;
-    meta_.last_deed += kUsualJobGap;  // Its record may be older than the last of them.
-    Ledger ledger(leap_ahead(meta_, kUsualJobGap, now_), {});
+    meta_.last_audit_entry += kUsualJobGap;  // Its record may be older than the last of them.
+    BatchBuilder builder(skip_lost_numbers(meta_, kUsualJobGap, now_), {});
     for (const Table table :
          {Table::nodes, Table::usage, Table::run_times, Table::bookings, Table::overrides,
           Table::imports, Table::recounted, Table::notices, Table::events, Table::audit_entries,
           Table::metrics_samples, Table::daily_usage, Table::earlier_attempts,
           Table::earlier_definitions, Table::users, Table::known_accounts}) {
-      DROVER_CHECK(copy(table, ledger));
+      DROVER_CHECK(copy(table, builder));
     }
     std::optional<JobNumber> previous;
     for (const JobNumber job : jobs) {
-      if (restore(job, ledger)) {
+      if (restore(job, builder)) {
         note_gap(std::exchange(previous, job), job);
       }
-      DROVER_CHECK(commit_if_full(ledger));
+      DROVER_CHECK(commit_if_full(builder));
     }
     note_gap(previous, JobNumber{value_of(last) + 1});
-    ledger.add(AuditEntry{os::own_account().name, os::host_name(), "repair the store"}, now_);
-    DROVER_CHECK(fresh_->commit(ledger.close_batch()));
+    builder.add(AuditEntry{os::own_account().name, os::host_name(), "repair the store"}, now_);
+    DROVER_CHECK(fresh_->commit(builder.close_batch()));
     return std::move(result_);
   }
 
@@ -103,15 +103,15 @@ class Salvage {
     }
   }
 
-  Result<> commit_if_full(Ledger& ledger) {
-    return ledger.batch().size() < kBatchSize ? Result<>{} : fresh_->commit(ledger.close_batch());
+  Result<> commit_if_full(BatchBuilder& builder) {
+    return builder.batch().size() < kBatchSize ? Result<>{} : fresh_->commit(builder.close_batch());
   }
 
-  Result<> copy(Table table, Ledger& ledger) {
+  Result<> copy(Table table, BatchBuilder& builder) {
     return unless_damaged([&]() -> Result<> {
       for (Cursor cursor = reader_.view().scan(Key(table)); cursor.valid(); cursor.next()) {
-        ledger.batch().put(cursor.key(), cursor.value());
-        DROVER_CHECK(commit_if_full(ledger));
+        builder.batch().put(cursor.key(), cursor.value());
+        DROVER_CHECK(commit_if_full(builder));
       }
       return {};
     });
@@ -128,17 +128,17 @@ class Salvage {
     return std::nullopt;
   }
 
-  bool restore(JobNumber number, Ledger& ledger) {
+  bool restore(JobNumber number, BatchBuilder& builder) {
     const auto job = unless_damaged([&] { return reader_.definition(number); });
     if (!job) {
       return false;
     }
     if (const auto first = job->first_member_number) {
       member_numbers_[value_of(*first)] = value_of(*first) + job->spec.size();
-      ledger.pass(JobNumber{value_of(*first) + job->spec.size()});
+      builder.skip_past(JobNumber{value_of(*first) + job->spec.size()});
     }
     JobStatus status = status_of(number).value_or(initial_status(*job));
-    if (!restore_parts(*job, status, ledger)) {
+    if (!restore_parts(*job, status, builder)) {
       status = initial_status(*job);
       status.outcome = {.reason = Reason::lost, .detail = "the server's store was damaged"};
       status.state = State::failed;
@@ -150,12 +150,12 @@ class Salvage {
     } else {
       ++(has_ended(status.state) ? result_.ended : result_.held);
     }
-    ledger.restore(*job, status);
+    builder.restore(*job, status);
     return true;
   }
 
   /// Adds the job's members and attachments, and holds it. Adds nothing unless all are there.
-  bool restore_parts(const JobDefinition& job, JobStatus& status, Ledger& ledger) const {
+  bool restore_parts(const JobDefinition& job, JobStatus& status, BatchBuilder& builder) const {
     std::map<MemberIndex, JobStatus> members;
     std::vector<Attachment> attachments;
     const bool is_live = !has_ended(status.state);
@@ -170,7 +170,7 @@ class Salvage {
       std::ranges::for_each(members,
                             [&](const auto& member) { ++state_counts[member.second.state]; });
       for (const Digest& digest :
-           is_live ? holdings_of(job.spec).attachments : std::vector<Digest>{}) {
+           is_live ? references_of(job.spec).attachments : std::vector<Digest>{}) {
         attachments.push_back({digest, reader_.attachment(job.owner, digest).value_or("")});
       }
       return state_counts == status.array.value_or(ArrayTally{}).touched &&
@@ -186,10 +186,10 @@ class Salvage {
         hold(member, status);
         ++status.array->touched[member.state];
       }
-      ledger.batch().put(keys::status({job.number, index}, has_ended(member.state)),
-                         to_record(member));
+      builder.batch().put(keys::status({job.number, index}, has_ended(member.state)),
+                          to_record(member));
     }
-    std::ranges::for_each(attachments, [&](const Attachment& one) { ledger.add(job.owner, one); });
+    std::ranges::for_each(attachments, [&](const Attachment& one) { builder.add(job.owner, one); });
     if (is_live) {
       hold(status, status);
     }
@@ -205,12 +205,13 @@ class Salvage {
   StoreMeta meta_;
   /// Where each run of members' own numbers begins and ends. No job has those.
   std::map<uint64_t, uint64_t> member_numbers_;
-  Salvaged result_;
+  SalvageReport result_;
 };
 
 }  // namespace
 
-Result<Salvaged> salvage(const Store& damaged, Store& fresh, ClusterId spare_identity, Time now) {
+Result<SalvageReport> salvage(const Store& damaged, Store& fresh, ClusterId spare_identity,
+                              Time now) {
   return Salvage(damaged, fresh, spare_identity, now).run();
 }
 

@@ -6,7 +6,7 @@
 
 namespace drover {
 
-struct Salvaged {
+struct SalvageReport {
   uint64_t ended = 0;
   uint64_t held = 0;                ///< Live jobs, whose last changes may be missing.
   std::vector<JobNumber> given_up;  ///< Live, but without their scripts or some of their members.
@@ -16,6 +16,7 @@ struct Salvaged {
 
 /// Builds a whole store in `fresh` from what can be read of a damaged one. No job in it starts
 /// until it is released, since it may have run already.
-Result<Salvaged> salvage(const Store& damaged, Store& fresh, ClusterId spare_identity, Time now);
+Result<SalvageReport> salvage(const Store& damaged, Store& fresh, ClusterId spare_identity,
+                              Time now);
 
 }  // namespace drover

@@ -72,9 +72,9 @@ std::optional<rocksdb::SequenceNumber> last_synced(const os::Fd& note) {
 /// RocksDB takes a damaged length near the end of its log for a torn write, and drops all that
 /// follows. So the last synced sequence number is noted beside the log. The note needs no sync of
 /// its own: it can only be behind.
-class Witnessed final : public rocksdb::StackableDB {
+class SyncTrackingDb final : public rocksdb::StackableDB {
  public:
-  Witnessed(std::unique_ptr<rocksdb::DB> db, os::Fd note)
+  SyncTrackingDb(std::unique_ptr<rocksdb::DB> db, os::Fd note)
       : StackableDB(db.release()), note_(std::move(note)) {}
 
   [[nodiscard]] bool is_whole() const {
@@ -319,14 +319,14 @@ Result<Store> Store::open(const fs::path& folder, Access access, rocksdb::Env* e
   if (!status.ok()) {
     return failure("open", status);
   }
-  auto witnessed =
-      std::make_unique<Witnessed>(std::unique_ptr<rocksdb::DB>(db),
-                                  os::open(folder / "SYNCED", O_RDWR | O_CREAT).value_or(os::Fd()));
-  if (!witnessed->is_whole()) {
+  auto tracked = std::make_unique<SyncTrackingDb>(
+      std::unique_ptr<rocksdb::DB>(db),
+      os::open(folder / "SYNCED", O_RDWR | O_CREAT).value_or(os::Fd()));
+  if (!tracked->is_whole()) {
     return failure("open",
                    rocksdb::Status::Corruption("its log ends before commits that were synced"));
   }
-  return Store(std::move(witnessed));
+  return Store(std::move(tracked));
 }
 
 Result<Store> Store::open_damaged(const fs::path& copy) {
@@ -354,7 +354,7 @@ Result<> Store::commit(const Batch& batch) {
   return status.ok() ? Result<>{} : failure("write to", status);
 }
 
-void Store::settle() {
+void Store::flush_log() {
   rocksdb::FlushOptions options;
   options.wait = false;
   options.allow_write_stall = true;

@@ -111,7 +111,7 @@ class Store {
   /// Returns once the batch is synced. After a failure the store must be opened again.
   Result<> commit(const Batch& batch);
   /// Moves the log into tables in the background, which frees its memory and shortens recovery.
-  void settle();
+  void flush_log();
 
   /// Makes `folder`, on the same file system, a store as this one is now. They share their tables.
   [[nodiscard]] Result<> copy_to(const std::filesystem::path& folder) const;

@@ -18,42 +18,43 @@ uint32_t startable(const JobSpec& spec, const JobStatus& status) {
   return static_cast<uint32_t>(std::max<int64_t>(starts, 0));
 }
 
-bool has_run_its_course(Reason reason) {
+bool ended_by_itself(Reason reason) {
   return reason == Reason::exited || reason == Reason::signalled || reason == Reason::time_limit;
 }
 
 /// Whether the report of an attempt's first node shows that the script ran.
 bool shows_start(const NodeReport& report) {
   const Outcome& outcome = report.result.outcome;
-  return outcome.usage || has_run_its_course(outcome.reason) ||
+  return outcome.usage || ended_by_itself(outcome.reason) ||
          (outcome.reason == Reason::lost && report.had_begun);
 }
 
 }  // namespace
 
-Job::Job(const JobReader& archive, JobDefinition definition, JobStatus status, Members members)
-    : archive_(&archive),
+Job::Job(const JobReader& reader, JobDefinition definition, JobStatus status, Members members)
+    : reader_(&reader),
       definition_(std::move(definition)),
       status_(std::move(status)),
       members_(std::move(members)) {}
 
-std::optional<Job> Job::load(const JobReader& archive, JobNumber number) {
-  auto definition = archive.definition(number);
-  auto status = archive.record({number});
+std::optional<Job> Job::load(const JobReader& reader, JobNumber number) {
+  auto definition = reader.definition(number);
+  auto status = reader.record({number});
   if (!definition || !status) {
     return std::nullopt;
   }
   Members members;
   if (status->array && !has_ended(status->state)) {
-    members = Members(archive, number, *status->array);
+    members = Members(reader, number, *status->array);
   }
-  return Job(archive, std::move(*definition), std::move(*status), std::move(members));
+  return Job(reader, std::move(*definition), std::move(*status), std::move(members));
 }
 
 bool Job::is_active() const {
   // Loading an array costs in proportion to its touched members, so it stays once it has any.
   const bool has_members = status_.array && status_.array->touched.total() > 0;
-  return unsettled_ > 0 || is_on_node(status_.state) || (has_members && !has_ended(status_.state));
+  return pending_alterations_ > 0 || is_on_node(status_.state) ||
+         (has_members && !has_ended(status_.state));
 }
 
 void Job::handle(const JobMessage& message, Time now, Outbox& out) {
@@ -66,15 +67,15 @@ void Job::handle(const JobMessage& message, Time now, Outbox& out) {
 void Job::handle_unknown(const JobMessage& message, Outbox& out) {
   if (const auto* offer = std::get_if<Offer>(&message)) {
     out.to_planner(Release{offer->allocation.id}, kAtOnce);
-    if (offer->compelled_by) {
-      handle_unknown(*offer->compelled_by, out);
+    if (offer->forced_by) {
+      handle_unknown(*offer->forced_by, out);
     }
-  } else if (const auto* revision = std::get_if<Revision>(&message)) {
+  } else if (const auto* revision = std::get_if<JobAlteration>(&message)) {
     out.answer(revision->caller.request, unknown_job({revision->job.number}).value());
   } else if (const auto* reorder = std::get_if<Reorder>(&message)) {
     out.answer(reorder->caller.request, Error{Fault::wrong_state, "one of the jobs has ended"});
-  } else if (const auto* instruction = std::get_if<Instruction>(&message)) {
-    out.answer(instruction->caller.request, unknown_job(instruction->control.job).value());
+  } else if (const auto* command = std::get_if<JobCommand>(&message)) {
+    out.answer(command->caller.request, unknown_job(command->control.job).value());
   }
 }
 
@@ -112,10 +113,10 @@ void Job::record(const JobStatus& before, Step& step) {
       commit.events.emplace_back(event_of(id, status_, step.now)).note = std::move(step.note);
     }
     commit.is_mailed = was_live && calls_for_mail(definition_, before, status_);
-    commit.census_change = status_.state_counts();
-    commit.census_change -= before.state_counts();
+    commit.count_change = status_.state_counts();
+    commit.count_change -= before.state_counts();
     if (was_live && has_ended(status_.state)) {
-      commit.released = holdings_of(spec);
+      commit.released = references_of(spec);
       if (status_.array) {
         commit.charges.push_back(charge_of(status_, eligible_since(), step.now));
       }
@@ -129,13 +130,13 @@ void Job::publish(const JobStatus& before, Step& step, Outbox& out) {
   Commit& commit = step.commit;
   if (commit.redefined && commit.redefined->was.queue != spec.queue) {
     const int64_t live = status_.state_counts().live();
-    out.to_queue(commit.redefined->was.queue, Departure{definition_.owner, live});
-    out.to_queue(spec.queue, Departure{definition_.owner, -live});
+    out.to_queue(commit.redefined->was.queue, JobsLeft{definition_.owner, live});
+    out.to_queue(spec.queue, JobsLeft{definition_.owner, -live});
   }
-  const int64_t departed = commit.census_change.ended();
+  const int64_t departed = commit.count_change.ended();
   if (departed > 0) {
     // Ahead of the commit, so that whoever is told of the end finds room in the queue.
-    out.to_queue(spec.queue, Departure{definition_.owner, departed});
+    out.to_queue(spec.queue, JobsLeft{definition_.owner, departed});
   }
   if (step.changed || commit.receipt) {
     out.to_journal(std::move(commit), kAtOnce);
@@ -153,7 +154,7 @@ void Job::publish(const JobStatus& before, Step& step, Outbox& out) {
   const bool has_news = step.has_new_demand || starts != startable(spec, before) ||
                         status_.boost != before.boost ||
                         status_.raised_limit != before.raised_limit;
-  if (unsettled_ == 0 && (step.was_offered ? starts == 0 : has_news)) {
+  if (pending_alterations_ == 0 && (step.was_offered ? starts == 0 : has_news)) {
     out.to_planner(Demands{{demand_of(definition_, status_)}}, kAtOnce);
   }
   for (const PlannerMessage& message : step.to_planner) {
@@ -168,14 +169,14 @@ void Job::publish(const JobStatus& before, Step& step, Outbox& out) {
 }
 
 void Job::on(const Offer& offer, Step& step) {
-  step.was_offered = !offer.compelled_by;
-  Index index = offer.compelled_by ? offer.compelled_by->control.job.index : std::nullopt;
-  bool may_start = unsettled_ == 0 && startable(definition_.spec, status_) > 0;
-  if (offer.compelled_by) {
-    const Result<> ready = check_is_queued(offer.compelled_by->control.job);
-    may_start = ready && unsettled_ == 0;
-    ready && !may_start ? step.ask_to_repeat(offer.compelled_by->caller)
-                        : step.answer(offer.compelled_by->caller, ready);
+  step.was_offered = !offer.forced_by;
+  Index index = offer.forced_by ? offer.forced_by->control.job.index : std::nullopt;
+  bool may_start = pending_alterations_ == 0 && startable(definition_.spec, status_) > 0;
+  if (offer.forced_by) {
+    const Result<> ready = check_is_queued(offer.forced_by->control.job);
+    may_start = ready && pending_alterations_ == 0;
+    ready && !may_start ? step.ask_to_repeat(offer.forced_by->caller)
+                        : step.answer(offer.forced_by->caller, ready);
   } else if (may_start && status_.array) {
     index = members_.next_to_start(definition_.spec, *status_.array);
   }
@@ -193,7 +194,7 @@ void Job::on(const Offer& offer, Step& step) {
   });
 }
 
-void Job::on(const Restrain& restrain, Step& step) {
+void Job::on(const Preempt& restrain, Step& step) {
   const Index index = members_.holder_of(restrain.allocation);
   const JobStatus* found = find(index);
   if (found == nullptr || (found->state != State::running && found->state != State::suspended) ||
@@ -202,7 +203,7 @@ void Job::on(const Restrain& restrain, Step& step) {
   }
   change(index, step, [&](JobStatus& job) {
     lifecycle::restrain(job, restrain.preemption, step.now);
-    step.tell_nodes(job, restraint_of({definition_.number, index}, job).value());
+    step.tell_nodes(job, preempt_order_of({definition_.number, index}, job).value());
   });
   if (restrain.preemption.is_suspended) {
     step.to_planner.emplace_back(Suspended{restrain.allocation});
@@ -217,7 +218,7 @@ void Job::on(const NodeReady& ready, Step& step) {
   const std::vector<NodeShare>& shares = job->allocation.value().shares;
   std::set<std::string>& nodes = ready_nodes_[ready.attempt];
   if (nodes.insert(ready.node).second && nodes.size() + 1 == shares.size()) {
-    step.to_nodes.emplace_back(shares.front().node, Proceed{ready.attempt});
+    step.to_nodes.emplace_back(shares.front().node, OtherNodesReady{ready.attempt});
   }
 }
 
@@ -262,7 +263,7 @@ void Job::on(const NodeReport& report, Step& step) {
     const bool was_last = lifecycle::vacate(job, position, report.result, step.now);
     Release release{.allocation = allocation.id, .node = report.node, .ended = job.ended};
     if (was_last) {
-      release.ran = has_run_its_course(job.outcome.reason) ? job.run_time(step.now) : std::nullopt;
+      release.ran = ended_by_itself(job.outcome.reason) ? job.run_time(step.now) : std::nullopt;
       if (auto earlier = lifecycle::finish(job, definition_.spec, step.now)) {
         step.commit.charges.push_back(charge_of_earlier(*earlier));
         step.commit.earlier_attempts.push_back({attempt.job, std::move(*earlier)});
@@ -276,16 +277,16 @@ void Job::on(const NodeReport& report, Step& step) {
   });
 }
 
-void Job::on(const Sighting& sighting, Step& step) {
-  change(sighting.job.index, step, [&](JobStatus& job) {
+void Job::on(const UnknownAttemptSeen& seen, Step& step) {
+  change(seen.job.index, step, [&](JobStatus& job) {
     lifecycle::add_system_hold(job, SystemHold::may_have_run);
-    step.note = fmt::format("held, since {} started on {} after the backup",
-                            to_string(sighting.job), sighting.node);
+    step.note = fmt::format("held, since {} started on {} after the backup", to_string(seen.job),
+                            seen.node);
   });
 }
 
-void Job::on(const StartTimeCame& came, Step& step) {
-  if (!has_ended(status_.state) && came.due == definition_.spec.start_after &&
+void Job::on(const StartTimeReached& reached, Step& step) {
+  if (!has_ended(status_.state) && reached.due == definition_.spec.start_after &&
       std::exchange(status_.awaits_time, false)) {
     refresh_pending(step);
   }
@@ -371,15 +372,15 @@ Demand demand_of(const JobDefinition& definition, const JobStatus& status) {
       .starts = startable(spec, status)};
 }
 
-Holdings holdings_of(const JobSpec& spec) {
-  Holdings holdings{.attachments = {spec.command.environment}};
+JobReferences references_of(const JobSpec& spec) {
+  JobReferences references{.attachments = {spec.command.environment}};
   if (spec.command.script) {
-    holdings.attachments.push_back(*spec.command.script);
+    references.attachments.push_back(*spec.command.script);
   }
   for (const Dependency& dependency : spec.dependencies) {
-    holdings.parents.push_back(dependency.parent.number);
+    references.parents.push_back(dependency.parent.number);
   }
-  return holdings;
+  return references;
 }
 
 Launch launch_of(const JobId& id, const std::string& owner, const JobStatus& status,
@@ -397,7 +398,7 @@ Launch launch_of(const JobId& id, const std::string& owner, const JobStatus& sta
   return {{id, status.attempts}, owner, std::move(node_role)};
 }
 
-std::optional<PreemptOrder> restraint_of(const JobId& id, const JobStatus& status) {
+std::optional<PreemptOrder> preempt_order_of(const JobId& id, const JobStatus& status) {
   if (!status.preemption) {
     return std::nullopt;
   }

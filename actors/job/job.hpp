@@ -18,7 +18,7 @@ namespace drover {
 class Job {
  public:
   /// Nothing if the job is unknown, or has expired from history.
-  static std::optional<Job> load(const JobReader& archive, JobNumber number);
+  static std::optional<Job> load(const JobReader& reader, JobNumber number);
 
   void handle(const JobMessage& message, Time now, Outbox& out);
   /// Answers for a job that cannot be loaded.
@@ -31,36 +31,35 @@ class Job {
   struct Step;
   using Index = std::optional<MemberIndex>;
 
-  Job(const JobReader& archive, JobDefinition definition, JobStatus status, Members members);
+  Job(const JobReader& reader, JobDefinition definition, JobStatus status, Members members);
 
   void on(const Offer& offer, Step& step);
-  void on(const Restrain& restrain, Step& step);
+  void on(const Preempt& restrain, Step& step);
   void on(const NodeReport& report, Step& step);
   void on(const NodeReady& ready, Step& step);
   void on(const StartQuery& query, Step& step);
   void on(const AttemptBegan& began, Step& step);
-  void on(const Instruction& instruction, Step& step);
-  void on(const Revision& revision, Step& step);
-  void on(const Revised& revised, Step& step);
+  void on(const JobCommand& command, Step& step);
+  void on(const JobAlteration& revision, Step& step);
+  void on(const AlterationCommitted& revised, Step& step);
   void on(const Reorder& reorder, Step& step);
-  void on(const Displacement& displacement, Step& step);
-  void on(const Sighting& sighting, Step& step);
+  void on(const DesktopSuspension& suspension, Step& step);
+  void on(const UnknownAttemptSeen& seen, Step& step);
   void on(const OwnerChange& news, Step& step);
-  void on(const StartTimeCame& came, Step& step);
+  void on(const StartTimeReached& reached, Step& step);
   void on(const DependenciesMet& met, Step& step);
   void on(const DependencyImpossible& impossible, Step& step);
 
-  Result<> obey(const Instruction& instruction, Step& step);
-  Result<> boost(const Instruction& instruction, Step& step);
-  Result<> obey_all(const Instruction& instruction, Step& step);
-  Result<> obey_all_running(const Instruction& instruction, Step& step);
-  Result<> obey_running(Index index, const Instruction& instruction, Step& step);
+  Result<> apply(const JobCommand& command, Step& step);
+  Result<> boost(const JobCommand& command, Step& step);
+  Result<> apply_to_live(const JobCommand& command, Step& step);
+  Result<> apply_to_running(const JobCommand& command, Step& step);
+  Result<> apply_to_attempt(Index index, const JobCommand& command, Step& step);
   [[nodiscard]] Result<> check_is_queued(const JobId& id) const;
-  Result<> revise(const Revision& revision, Step& step);
-  void retime(Step& step);
-  Result<> change_holds(const Instruction& instruction, const std::vector<Index>& named,
-                        Step& step);
-  Result<> collect(const Instruction& instruction, Step& step);
+  Result<> alter(const JobAlteration& revision, Step& step);
+  void apply_time_limit(Step& step);
+  Result<> change_holds(const JobCommand& command, const std::vector<Index>& named, Step& step);
+  Result<> collect(const JobCommand& command, Step& step);
   void collect_member(MemberIndex index, JobStatus member, const Control& control, Step& step);
   /// The live members that a command names. No index stands for the job as a whole.
   [[nodiscard]] std::vector<Index> named_by(const Control& control) const;
@@ -84,7 +83,7 @@ class Job {
   void record(const JobStatus& before, Step& step);
   void publish(const JobStatus& before, Step& step, Outbox& out);
 
-  const JobReader* archive_;
+  const JobReader* reader_;
   JobDefinition definition_;
   JobStatus status_;
   Members members_;
@@ -93,7 +92,7 @@ class Job {
   /// Not stored: nodes say it again after a restart.
   std::map<AttemptId, std::set<std::string>> ready_nodes_;
   /// Definitions that are not yet Revised. Nodes read them from the store, so it must not start.
-  uint32_t unsettled_ = 0;
+  uint32_t pending_alterations_ = 0;
 };
 
 /// Refuses all but the job's owner and operators.
@@ -101,13 +100,13 @@ Result<> check_may_change(const Caller& caller, const JobDefinition& job);
 
 /// What the job could start now, for the planner.
 Demand demand_of(const JobDefinition& definition, const JobStatus& status);
-Holdings holdings_of(const JobSpec& spec);
+JobReferences references_of(const JobSpec& spec);
 
 /// What the node at `position` is told of the job's current attempt.
 Launch launch_of(const JobId& id, const std::string& owner, const JobStatus& status,
                  size_t position);
 
 /// What its nodes must keep to, if that has changed since its launch.
-std::optional<PreemptOrder> restraint_of(const JobId& id, const JobStatus& status);
+std::optional<PreemptOrder> preempt_order_of(const JobId& id, const JobStatus& status);
 
 }  // namespace drover

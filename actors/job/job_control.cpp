@@ -6,10 +6,10 @@
 namespace drover {
 namespace {
 
-Outcome cancelled_by(const Instruction& instruction) {
-  const std::string& why = instruction.control.text;
+Outcome cancelled_by(const JobCommand& command) {
+  const std::string& why = command.control.text;
   return {.reason = Reason::cancelled,
-          .detail = "cancelled by " + instruction.caller.user + (why.empty() ? "" : ": " + why)};
+          .detail = "cancelled by " + command.caller.user + (why.empty() ? "" : ": " + why)};
 }
 
 tl::unexpected<Error> already_ended(const JobId& id) {
@@ -25,7 +25,7 @@ bool is_executing(const JobStatus& job) {
   return job.state == State::running || job.state == State::suspended;
 }
 
-Retime retime_of(const JobStatus& job, Time now) {
+TimeLimitChange time_limit_change_of(const JobStatus& job, Time now) {
   const Allocation& allocation = job.allocation.value();
   const Duration limit = allocation.time_limit.value_or(kNoTimeLimit);
   const bool has_no_end = limit == kNoTimeLimit || job.is_paused || job.is_suspended_for_owner;
@@ -40,37 +40,37 @@ Demands withdrawal(Demand demand) {
 
 }  // namespace
 
-void Job::on(const Instruction& instruction, Step& step) {
-  const Result<> obeyed = obey(instruction, step);
+void Job::on(const JobCommand& command, Step& step) {
+  const Result<> applied = apply(command, step);
   // The planner's offer, or its refusal, brings the answer to a start.
-  if (!obeyed || instruction.control.action != Action::start) {
-    step.answer(instruction.caller, obeyed);
+  if (!applied || command.control.action != Action::start) {
+    step.answer(command.caller, applied);
   }
 }
 
-Result<> Job::obey(const Instruction& instruction, Step& step) {
-  const auto& [caller, control] = instruction;
+Result<> Job::apply(const JobCommand& command, Step& step) {
+  const auto& [caller, control] = command;
   const auto& array = definition_.spec.array;
   DROVER_CHECK(check_may_change(caller, definition_));
   if (control.job.index && !(array && array->indexes.contains(*control.job.index))) {
     return unknown_job(control.job);
   }
   if (control.action == Action::collect) {
-    return collect(instruction, step);
+    return collect(command, step);
   }
   if (has_ended(status_.state)) {
     return already_ended(control.job);
   }
   if (control.action == Action::boost) {
-    return boost(instruction, step);
+    return boost(command, step);
   }
   if (control.action == Action::start) {
     return check_is_queued(control.job).map([&] {
-      step.to_planner.emplace_back(Compulsion{instruction, demand_of(definition_, status_)});
+      step.to_planner.emplace_back(ForcedStart{command, demand_of(definition_, status_)});
     });
   }
-  return is_for_running_jobs(control.action) ? obey_all_running(instruction, step)
-                                             : obey_all(instruction, step);
+  return is_for_running_jobs(control.action) ? apply_to_running(command, step)
+                                             : apply_to_live(command, step);
 }
 
 std::vector<Job::Index> Job::named_by(const Control& control) const {
@@ -92,8 +92,8 @@ std::vector<Job::Index> Job::named_by(const Control& control) const {
   return named;
 }
 
-Result<> Job::obey_all(const Instruction& instruction, Step& step) {
-  const Control& control = instruction.control;
+Result<> Job::apply_to_live(const JobCommand& command, Step& step) {
+  const Control& control = command.control;
   const std::vector<Index> named = named_by(control);
   if (named.empty()) {
     return control.members
@@ -102,17 +102,17 @@ Result<> Job::obey_all(const Instruction& instruction, Step& step) {
                : already_ended(control.job);
   }
   if (control.action != Action::cancel) {
-    return change_holds(instruction, named, step);
+    return change_holds(command, named, step);
   }
   for (const Index index : named) {
-    index ? cancel(index, cancelled_by(instruction), control.grace, step)
-          : cancel_all(cancelled_by(instruction), control.grace, step);
+    index ? cancel(index, cancelled_by(command), control.grace, step)
+          : cancel_all(cancelled_by(command), control.grace, step);
   }
   return {};
 }
 
-Result<> Job::boost(const Instruction& instruction, Step& step) {
-  const auto& [caller, control] = instruction;
+Result<> Job::boost(const JobCommand& command, Step& step) {
+  const auto& [caller, control] = command;
   DROVER_CHECK(check_authority(caller, Authority::site_operator, "boost a job"));
   if (control.job.index || control.members) {
     return fail(Fault::invalid, "an array's members share one priority; name job {}",
@@ -127,8 +127,8 @@ Result<> Job::boost(const Instruction& instruction, Step& step) {
   return {};
 }
 
-Result<> Job::obey_running(Index index, const Instruction& instruction, Step& step) {
-  const auto& [caller, control] = instruction;
+Result<> Job::apply_to_attempt(Index index, const JobCommand& command, Step& step) {
+  const auto& [caller, control] = command;
   const JobId id{definition_.number, index};
   const JobStatus* found = index ? members_.touched(*index) : &status_;
   if (found == nullptr || !is_executing(*found)) {
@@ -147,27 +147,27 @@ Result<> Job::obey_running(Index index, const Instruction& instruction, Step& st
   } else {
     change(index, step, [&](JobStatus& job) {
       lifecycle::pause(job, control.action == Action::suspend, step.now);
-      step.tell_nodes(job, restraint_of(id, job).value());
-      step.to_planner.emplace_back(retime_of(job, step.now));
+      step.tell_nodes(job, preempt_order_of(id, job).value());
+      step.to_planner.emplace_back(time_limit_change_of(job, step.now));
     });
   }
   return {};
 }
 
-Result<> Job::obey_all_running(const Instruction& instruction, Step& step) {
-  const Control& control = instruction.control;
+Result<> Job::apply_to_running(const JobCommand& command, Step& step) {
+  const Control& control = command.control;
   if (!status_.array || control.job.index) {
-    return obey_running(control.job.index, instruction, step);
+    return apply_to_attempt(control.job.index, command, step);
   }
-  Result<> obeyed =
+  Result<> applied =
       fail(Fault::wrong_state, "no such member of job {} is running", to_string(control.job));
   for (const MemberIndex index : members_.on_nodes()) {
     if (!control.members || control.members->contains(index)) {
-      Result<> one = obey_running(index, instruction, step);
-      obeyed = obeyed ? obeyed : std::move(one);
+      Result<> one = apply_to_attempt(index, command, step);
+      applied = applied ? applied : std::move(one);
     }
   }
-  return obeyed;
+  return applied;
 }
 
 Result<> Job::check_is_queued(const JobId& id) const {
@@ -185,41 +185,41 @@ Result<> Job::check_is_queued(const JobId& id) const {
   return {};
 }
 
-void Job::on(const Displacement& displacement, Step& step) {
-  const JobStatus* found = find_running(displacement.attempt);
+void Job::on(const DesktopSuspension& suspension, Step& step) {
+  const JobStatus* found = find_running(suspension.attempt);
   if (found == nullptr || !is_executing(*found) ||
-      found->is_suspended_for_owner == displacement.is_suspended_for_owner) {
+      found->is_suspended_for_owner == suspension.is_suspended_for_owner) {
     return;
   }
-  change(displacement.attempt.job.index, step, [&](JobStatus& job) {
-    job.is_suspended_for_owner = displacement.is_suspended_for_owner;
+  change(suspension.attempt.job.index, step, [&](JobStatus& job) {
+    job.is_suspended_for_owner = suspension.is_suspended_for_owner;
     lifecycle::restrain(job, job.preemption.value_or(PreemptionRequest{}), step.now);
-    step.to_planner.emplace_back(retime_of(job, step.now));
+    step.to_planner.emplace_back(time_limit_change_of(job, step.now));
   });
 }
 
-void Job::on(const Revision& revision, Step& step) {
+void Job::on(const JobAlteration& revision, Step& step) {
   if (revision.job.revision != definition_.revision) {
     step.ask_to_repeat(revision.caller);
   } else {
-    step.answer(revision.caller, revise(revision, step));
+    step.answer(revision.caller, alter(revision, step));
   }
 }
 
-Result<> Job::revise(const Revision& revision, Step& step) {
-  const Alteration& wish = revision.change;
+Result<> Job::alter(const JobAlteration& revision, Step& step) {
+  const Alteration& alteration = revision.change;
   const JobId id{definition_.number};
   if (has_ended(status_.state)) {
     return already_ended(id);
   }
-  if (status_.state_counts().on_nodes() > 0 && wish.needs_idle_job()) {
+  if (status_.state_counts().on_nodes() > 0 && alteration.needs_idle_job()) {
     return fail(Fault::wrong_state,
                 "job {} has started, so only its name, time limit, priority, mail and running "
                 "limit can change",
                 to_string(id));
   }
   if (status_.state_counts().on_nodes() > 0 &&
-      wish.time_limit > definition_.spec.time_limit.value_or(kNoTimeLimit)) {
+      alteration.time_limit > definition_.spec.time_limit.value_or(kNoTimeLimit)) {
     DROVER_CHECK(
         check_authority(revision.caller, Authority::site_operator, "give a running job more time"));
   }
@@ -233,7 +233,7 @@ Result<> Job::revise(const Revision& revision, Step& step) {
   }
   definition_.spec = revision.job.spec;
   ++definition_.revision;
-  ++unsettled_;
+  ++pending_alterations_;
   step.commit.who = definition_.spec.credentials(definition_.owner);
   step.commit.redefined = Redefinition{definition_, was, std::move(replaced)};
   step.changed = true;
@@ -241,17 +241,17 @@ Result<> Job::revise(const Revision& revision, Step& step) {
                   ? "altered by " + revision.caller.user
                   : fmt::format("moved from queue {} to {} by {}", was.queue,
                                 definition_.spec.queue, revision.caller.user);
-  if (wish.start_after) {
-    status_.awaits_time = *wish.start_after > step.now;
+  if (alteration.start_after) {
+    status_.awaits_time = *alteration.start_after > step.now;
     refresh_pending(step);
   }
-  if (wish.time_limit) {
-    retime(step);
+  if (alteration.time_limit) {
+    apply_time_limit(step);
   }
   return {};
 }
 
-void Job::retime(Step& step) {
+void Job::apply_time_limit(Step& step) {
   const auto set_limit = [&](Index index) {
     change(index, step, [&](JobStatus& job) {
       job.raised_limit.reset();
@@ -259,8 +259,8 @@ void Job::retime(Step& step) {
         job.allocation.value().time_limit = definition_.spec.time_limit;
         job.preemption =
             job.preemption.value_or(PreemptionRequest{});  // So that the order is repeated.
-        step.tell_nodes(job, restraint_of({definition_.number, index}, job).value());
-        step.to_planner.emplace_back(retime_of(job, step.now));
+        step.tell_nodes(job, preempt_order_of({definition_.number, index}, job).value());
+        step.to_planner.emplace_back(time_limit_change_of(job, step.now));
       }
     });
   };
@@ -269,8 +269,8 @@ void Job::retime(Step& step) {
   std::ranges::for_each(members_.on_nodes(), set_limit);
 }
 
-void Job::on(const Revised& /*revised*/, Step& step) {
-  --unsettled_;
+void Job::on(const AlterationCommitted& /*revised*/, Step& step) {
+  --pending_alterations_;
   step.has_new_demand = true;
 }
 

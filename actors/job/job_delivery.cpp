@@ -27,8 +27,8 @@ bool note_collection(JobStatus& job, const Control& control) {
 
 }  // namespace
 
-Result<> Job::collect(const Instruction& instruction, Step& step) {
-  const Control& control = instruction.control;
+Result<> Job::collect(const JobCommand& command, Step& step) {
+  const Control& control = command.control;
   if (!status_.array) {
     const bool was_awaited = status_.awaits_delivery;
     step.changed = note_collection(status_, control);
@@ -36,15 +36,15 @@ Result<> Job::collect(const Instruction& instruction, Step& step) {
   } else if (const Index index = control.job.index; index && members_.touched(*index) != nullptr) {
     change(index, step, [&](JobStatus& member) { note_collection(member, control); });
   } else if (index) {
-    if (auto member = archive_->record(control.job); member && has_ended(member->state)) {
+    if (auto member = reader_->record(control.job); member && has_ended(member->state)) {
       collect_member(*index, std::move(*member), control, step);
     }
   } else {
-    archive_->for_each_member(definition_.number, JobReader::Members::ended, 0,
-                              [&](MemberIndex each, JobStatus member) {
-                                collect_member(each, std::move(member), control, step);
-                                return true;
-                              });
+    reader_->for_each_member(definition_.number, JobReader::Members::ended, 0,
+                             [&](MemberIndex each, JobStatus member) {
+                               collect_member(each, std::move(member), control, step);
+                               return true;
+                             });
   }
   return {};
 }

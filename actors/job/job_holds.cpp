@@ -39,8 +39,8 @@ HoldsFound find_holds(const std::vector<std::optional<MemberIndex>>& named, cons
 }
 
 /// Where no kind is named, one release ends either the user's hold or the others, and never both.
-HoldKinds kinds_to_release(const Instruction& instruction, bool is_owner, const HoldsFound& found) {
-  const std::optional<HoldKinds>& named = instruction.control.holds;
+HoldKinds kinds_to_release(const JobCommand& command, bool is_owner, const HoldsFound& found) {
+  const std::optional<HoldKinds>& named = command.control.holds;
   if (named && named->any()) {
     return *named;
   }
@@ -48,7 +48,7 @@ HoldKinds kinds_to_release(const Instruction& instruction, bool is_owner, const 
     return {.by_user = true, .by_system = found.by_system == SystemHold::may_have_run};
   }
   return {.by_user = !found.by_operator && !found.by_system,
-          .by_operator = instruction.caller.authority != Authority::user,
+          .by_operator = command.caller.authority != Authority::user,
           .by_system = true};
 }
 
@@ -87,9 +87,8 @@ std::string describe(const HoldsFound& left, const JobId& id, const std::string&
 
 }  // namespace
 
-Result<> Job::change_holds(const Instruction& instruction, const std::vector<Index>& named,
-                           Step& step) {
-  const auto& [caller, control] = instruction;
+Result<> Job::change_holds(const JobCommand& command, const std::vector<Index>& named, Step& step) {
+  const auto& [caller, control] = command;
   const auto change_named = [&](const std::function<void(JobStatus&)>& edit) {
     for (const Index index : named) {
       index ? change(index, step, std::cref(edit)) : change_all(step, edit);
@@ -113,8 +112,7 @@ Result<> Job::change_holds(const Instruction& instruction, const std::vector<Ind
     return {};
   }
 
-  const HoldKinds kinds =
-      kinds_to_release(instruction, is_owner, find_holds(named, status_, members_));
+  const HoldKinds kinds = kinds_to_release(command, is_owner, find_holds(named, status_, members_));
   bool has_released = false;
   change_named([&](JobStatus& job) {
     const HoldKinds before = job.holds();

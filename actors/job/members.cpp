@@ -46,26 +46,25 @@ void conclude(JobStatus& array, const StateCounts& state_counts, Time now) {
 
 }  // namespace
 
-Members::Members(const JobReader& archive, JobNumber array, const ArrayTally& tally) {
-  archive.for_each_member(array, JobReader::Members::live, 0,
-                          [&](MemberIndex index, JobStatus job) {
-                            if (job.state == State::queued) {
-                              queued_.insert(index);
-                            }
-                            if (is_on_node(job.state)) {
-                              on_nodes_[job.allocation.value().id] = index;
-                            }
-                            if (index >= tally.frontier) {
-                              touched_past_frontier_.insert(index);
-                            }
-                            live_.emplace(index, std::move(job));
-                            return true;
-                          });
-  archive.for_each_member(array, JobReader::Members::ended, tally.frontier,
-                          [&](MemberIndex index, const JobStatus& /*job*/) {
-                            touched_past_frontier_.insert(index);
-                            return true;
-                          });
+Members::Members(const JobReader& reader, JobNumber array, const ArrayTally& tally) {
+  reader.for_each_member(array, JobReader::Members::live, 0, [&](MemberIndex index, JobStatus job) {
+    if (job.state == State::queued) {
+      queued_.insert(index);
+    }
+    if (is_on_node(job.state)) {
+      on_nodes_[job.allocation.value().id] = index;
+    }
+    if (index >= tally.frontier) {
+      touched_past_frontier_.insert(index);
+    }
+    live_.emplace(index, std::move(job));
+    return true;
+  });
+  reader.for_each_member(array, JobReader::Members::ended, tally.frontier,
+                         [&](MemberIndex index, const JobStatus& /*job*/) {
+                           touched_past_frontier_.insert(index);
+                           return true;
+                         });
 }
 
 JobStatus* Members::touch(MemberIndex index, const JobSpec& spec, JobStatus& array) {
@@ -178,10 +177,10 @@ void summarise(JobStatus& array, const JobSpec& spec, Time now) {
     conclude(array, state_counts, now);
     return;
   }
-  constexpr std::array kMostTelling = {State::running, State::exiting, State::suspended,
-                                       State::queued,  State::waiting, State::held};
+  constexpr std::array kByPrecedence = {State::running, State::exiting, State::suspended,
+                                        State::queued,  State::waiting, State::held};
   array.state =
-      *std::ranges::find_if(kMostTelling, [&](State state) { return state_counts[state] > 0; });
+      *std::ranges::find_if(kByPrecedence, [&](State state) { return state_counts[state] > 0; });
 }
 
 }  // namespace drover

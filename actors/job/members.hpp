@@ -13,7 +13,7 @@ namespace drover {
 class Members {
  public:
   Members() = default;
-  Members(const JobReader& archive, JobNumber array, const ArrayTally& tally);
+  Members(const JobReader& reader, JobNumber array, const ArrayTally& tally);
 
   /// The member's status, made on first touch. Null if it has ended or does not exist.
   JobStatus* touch(MemberIndex index, const JobSpec& spec, JobStatus& array);

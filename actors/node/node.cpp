@@ -31,7 +31,7 @@ std::optional<Duration> longer_of(std::optional<Duration> lease, std::optional<D
 
 void Node::restore(Launch launch, const JobStatus& status) {
   Attempt& attempt = add(std::move(launch));
-  attempt.preemption = restraint_of(attempt.launch.attempt.job, status);
+  attempt.preemption = preempt_order_of(attempt.launch.attempt.job, status);
   if (status.state == State::exiting) {
     attempt.stop = StopOrder{attempt.launch.attempt, status.stop_grace};
   }
@@ -70,27 +70,27 @@ void Node::on(const AgentJoined& joined, Outbox& out) {
   was_heard_ = true;
   keep_ticking(out);
 
-  strays_ = {hello.attempts.begin(), hello.attempts.end()};
+  superseded_ = {hello.attempts.begin(), hello.attempts.end()};
   for (auto& [id, attempt] : attempts_) {
-    attempt.is_with_agent = !attempt.is_written_off && strays_.erase(id) > 0;
+    attempt.is_with_agent = !attempt.is_written_off && superseded_.erase(id) > 0;
   }
-  spare_strangers(hello.hosted_attempts, out);
+  keep_unknown_attempts(hello.hosted_attempts, out);
   tell_jobs_of_owner(out);
   // Queues learn the node's size before any client can see that it is up.
   out.to_all_queues(record_);
   publish(out);
   // Strays first, because the renewal thaws whatever is left.
-  for (const AttemptId& stray : strays_) {
-    evict(stray, out);
+  for (const AttemptId& superseded : superseded_) {
+    kill_superseded(superseded, out);
   }
-  repeat_restraints(out);
+  repeat_preemptions(out);
   tell_agent(LeaseRenewal{hello.stamp}, out);
   for (auto& [id, attempt] : attempts_) {
     if (attempt.is_with_agent && attempt.stop) {
       tell_agent(*attempt.stop, out);
     }
     dispatch(attempt, out);
-    pass_on_signals(attempt, out);
+    forward_signals(attempt, out);
   }
 }
 
@@ -107,7 +107,7 @@ void Node::apply_config() {
 void Node::tell_jobs_of_owner(Outbox& out) const {
   for (const auto& [id, attempt] : attempts_) {
     if (record_.facts.is_desktop && attempt.is_with_agent) {
-      out.to_job(id.job.number, Displacement{id, suspends_jobs(owner_)});
+      out.to_job(id.job.number, DesktopSuspension{id, suspends_jobs(owner_)});
     }
   }
 }
@@ -126,11 +126,11 @@ void Node::on(const SignalOrder& order, Outbox& out) {
   if (const auto found = attempts_.find(order.attempt);
       found != attempts_.end() && found->second.signals.size() < kMostWaiting) {
     found->second.signals.push_back(order);
-    pass_on_signals(found->second, out);
+    forward_signals(found->second, out);
   }
 }
 
-void Node::pass_on_signals(Attempt& attempt, Outbox& out) const {
+void Node::forward_signals(Attempt& attempt, Outbox& out) const {
   if (session_ && attempt.is_with_agent) {
     for (const SignalOrder& order : std::exchange(attempt.signals, {})) {
       tell_agent(order, out);
@@ -196,11 +196,11 @@ void Node::on(const StartWatch& watch, Outbox& out) {
 }
 
 void Node::on(const AttemptResult& result, Outbox& out) {
-  if (see_off_stranger(result, out)) {
+  if (finish_unknown_attempt(result, out)) {
     return;
   }
-  const bool was_last_stray = strays_.erase(result.attempt) > 0 && strays_.empty();
-  bool has_news = was_last_stray;
+  const bool was_last_superseded = superseded_.erase(result.attempt) > 0 && superseded_.empty();
+  bool has_news = was_last_superseded;
   const auto found = attempts_.find(result.attempt);
   if (found == attempts_.end()) {
     tell_agent(Acknowledgement{result.attempt}, out);  // A stray, or the first one went missing.
@@ -214,7 +214,7 @@ void Node::on(const AttemptResult& result, Outbox& out) {
     if (result.outcome.reason == Reason::node_fault && !fault_) {
       fault_ = result.outcome.detail;
       has_news = true;
-      out.to_node(record_.name, Recovered{}, kPauseAfterFault);
+      out.to_node(record_.name, FaultPauseOver{}, kPauseAfterFault);
     }
   }
   if (has_news) {
@@ -223,8 +223,8 @@ void Node::on(const AttemptResult& result, Outbox& out) {
   if (found != attempts_.end()) {
     report(found->second, result, out);
   }
-  if (was_last_stray) {
-    repeat_restraints(out);
+  if (was_last_superseded) {
+    repeat_preemptions(out);
     for (auto& [id, attempt] : attempts_) {
       dispatch(attempt, out);
     }
@@ -245,7 +245,7 @@ bool Node::note_account(const AttemptResult& result, const std::string& user, Ou
   Duration& pause = account_pauses_[user];
   pause = std::clamp(2 * pause, kPauseAfterFault, kLongestAccountPause);
   const JobNumber job = result.attempt.job.number;
-  out.to_node(record_.name, AccountRetry{user, archive_->definition(job).value().submit_host},
+  out.to_node(record_.name, AccountRetry{user, reader_->definition(job).value().submit_host},
               pause);
   return true;
 }
@@ -288,7 +288,7 @@ void Node::on(const AccountVerdict& verdict, Outbox& out) {
   for (const AttemptId& id : waiting) {
     // The hold shows a change that the server noticed after the job had been given this node.
     const bool is_held =
-        archive_->record(id.job).value_or(JobStatus{}).system_hold == SystemHold::uid_changed;
+        reader_->record(id.job).value_or(JobStatus{}).system_hold == SystemHold::uid_changed;
     if (verdict.has_changed || is_held) {
       on(AttemptResult{.attempt = id,
                        .outcome = {.reason = Reason::no_account,
@@ -312,13 +312,13 @@ void Node::on(const AttemptReady& ready, Outbox& out) {
 }
 
 void Node::on(const Launch& launch, Outbox& out) {
-  out.to_gateway(Tenancy{record_.name, launch.owner, launch.attempt.job, true});
+  out.to_gateway(NodeOccupancy{record_.name, launch.owner, launch.attempt.job, true});
   dispatch(add(launch), out);
   keep_ticking(out);
 }
 
-void Node::on(const Proceed& proceed, Outbox& out) {
-  if (const auto found = attempts_.find(proceed.attempt); found != attempts_.end()) {
+void Node::on(const OtherNodesReady& ready, Outbox& out) {
+  if (const auto found = attempts_.find(ready.attempt); found != attempts_.end()) {
     found->second.awaits_other_nodes = false;
     dispatch(found->second, out);
   }
@@ -334,7 +334,7 @@ void Node::on(const StopOrder& stop, Outbox& out) {
 void Node::on(const PreemptOrder& order, Outbox& out) {
   if (const auto found = attempts_.find(order.attempt); found != attempts_.end()) {
     found->second.preemption = order;
-    pass_on_restraint(found->second, out);
+    forward_preemption(found->second, out);
     dispatch(found->second, out);
   }
 }
@@ -362,20 +362,20 @@ void Node::on(const Tick& /*tick*/, Outbox& out) {
   }
 }
 
-void Node::on(const Recovered& /*recovered*/, Outbox& out) {
+void Node::on(const FaultPauseOver& /*recovered*/, Outbox& out) {
   fault_.reset();
   publish(out);
 }
 
-void Node::on(const NodeInstruction& instruction, Outbox& out) {
-  const Result<> obeyed = obey(instruction, out);
-  const Response response = obeyed ? Response(Done{}) : Response(obeyed.error());
+void Node::on(const NodeCommand& command, Outbox& out) {
+  const Result<> applied = apply(command, out);
+  const Response response = applied ? Response(Done{}) : Response(applied.error());
   out.to_all_queues(record_);
-  publish(out, Receipt{instruction.caller, pack(response)});
+  publish(out, Receipt{command.caller, pack(response)});
 }
 
-Result<> Node::obey(const NodeInstruction& instruction, Outbox& out) {
-  const auto& [caller, request] = instruction;
+Result<> Node::apply(const NodeCommand& command, Outbox& out) {
+  const auto& [caller, request] = command;
   if (request.action == NodeAction::drain) {
     record_.drained_for = fmt::format("drained by {}{}{}", caller.user,
                                       request.note.empty() ? "" : ": ", request.note);
@@ -415,7 +415,7 @@ void Node::expire_lease(Outbox& out) {
     return;
   }
   for (auto& [id, attempt] : attempts_) {
-    if (!attempt.is_reported && is_safe_to_give_up(archive_->definition(id.job.number).value().spec,
+    if (!attempt.is_reported && is_safe_to_give_up(reader_->definition(id.job.number).value().spec,
                                                    attempt.stop.has_value())) {
       write_off(attempt,
                 fmt::format("node {} was silent for longer than its lease of {}", record_.name,
@@ -433,18 +433,18 @@ void Node::write_off(Attempt& attempt, const std::string& why, Outbox& out) {
   attempt.is_written_off = true;
   report(attempt, {id, {.reason = Reason::lost, .detail = why}}, out);
   if (session_ && attempt.is_with_agent) {
-    evict(id, out);  // The connection may yet come back to life.
+    kill_superseded(id, out);  // The connection may yet come back to life.
   }
 }
 
-void Node::evict(const AttemptId& stray, Outbox& out) {
-  strays_.insert(stray);
-  tell_agent(StopOrder{.attempt = stray, .is_superseded = true}, out);
+void Node::kill_superseded(const AttemptId& superseded, Outbox& out) {
+  superseded_.insert(superseded);
+  tell_agent(StopOrder{.attempt = superseded, .is_superseded = true}, out);
 }
 
 void Node::dispatch(Attempt& attempt, Outbox& out) {
   if (!session_ || attempt.is_with_agent || attempt.is_reported ||
-      has_stranger_of(attempt.launch.attempt.job)) {
+      has_unknown_attempt_of(attempt.launch.attempt.job)) {
     return;
   }
   const PreemptionRequest preemption =
@@ -467,7 +467,7 @@ void Node::dispatch(Attempt& attempt, Outbox& out) {
           {attempt.launch.attempt, {.reason = Reason::preempted, .detail = preemption.beneficiary}},
           out);
     }
-  } else if (!attempt.awaits_other_nodes && !preemption.is_suspended && strays_.empty()) {
+  } else if (!attempt.awaits_other_nodes && !preemption.is_suspended && superseded_.empty()) {
     // A stray may hold cores that it was to lend to this one.
     LaunchOrder order = launch_order(attempt.launch);
     if (!add_owner_uid(order, out)) {
@@ -475,26 +475,26 @@ void Node::dispatch(Attempt& attempt, Outbox& out) {
     }
     attempt.is_with_agent = true;
     tell_agent(std::move(order), out);
-    pass_on_restraint(attempt, out);
-    pass_on_signals(attempt, out);
+    forward_preemption(attempt, out);
+    forward_signals(attempt, out);
   }
 }
 
-void Node::repeat_restraints(Outbox& out) const {
+void Node::repeat_preemptions(Outbox& out) const {
   // Suspensions come before all that may need their cores.
   for (const bool is_suspended : {true, false}) {
     for (const auto& [id, attempt] : attempts_) {
       if (attempt.preemption && attempt.preemption->preemption.is_suspended == is_suspended) {
-        pass_on_restraint(attempt, out);
+        forward_preemption(attempt, out);
       }
     }
   }
 }
 
-void Node::pass_on_restraint(const Attempt& attempt, Outbox& out) const {
+void Node::forward_preemption(const Attempt& attempt, Outbox& out) const {
   // Like a launch, a resumption waits until strays have given up their cores.
   if (attempt.is_with_agent && attempt.preemption &&
-      (attempt.preemption->preemption.is_suspended || strays_.empty())) {
+      (attempt.preemption->preemption.is_suspended || superseded_.empty())) {
     PreemptOrder order = *attempt.preemption;
     // A job is evicted on its first node. The others stay, since it may need them to save its
     // state.
@@ -516,7 +516,7 @@ void Node::report(Attempt& attempt, const AttemptResult& result, Outbox& out) co
     outcome.reason = Reason::lost;
     outcome.detail = fmt::format("its helper on node {} ended", record_.name);
   }
-  out.to_gateway(Tenancy{record_.name, attempt.launch.owner, result.attempt.job, false});
+  out.to_gateway(NodeOccupancy{record_.name, attempt.launch.owner, result.attempt.job, false});
   out.to_job(result.attempt.job.number, std::move(report));
 }
 
@@ -528,11 +528,11 @@ void Node::keep_ticking(Outbox& out) {
 
 bool Node::is_silent() const { return unheard_for_ >= kSilentTicks * heartbeat_interval(lease_); }
 
-std::optional<std::string> Node::doubt() const {
+std::optional<std::string> Node::suspicion() const {
   if (is_silent()) {
     return "its agent has fallen silent";
   }
-  if (!strays_.empty()) {
+  if (!superseded_.empty()) {
     return "it is clearing away jobs that were given up";
   }
   return health_problem_ ? health_problem_ : fault_;
@@ -540,7 +540,7 @@ std::optional<std::string> Node::doubt() const {
 
 LaunchOrder Node::launch_order(const Launch& launch) const {
   // The job cannot end until this node reports on it, so its records are still there.
-  JobDefinition job = archive_->definition(launch.attempt.job.number).value();
+  JobDefinition job = reader_->definition(launch.attempt.job.number).value();
   JobSpec& spec = job.spec;
   const JobNumber number = number_of(job, launch.attempt.job);
   LaunchOrder order{.attempt = launch.attempt,
@@ -558,10 +558,10 @@ LaunchOrder Node::launch_order(const Launch& launch) const {
                     .is_rerunnable = spec.rerunnable,
                     .command = std::move(spec.command),
                     .batch = job.batch,
-                    .last_retired_job = archive_->last_retired_job(job.owner)};
-  order.environment.bytes = archive_->attachment(job.owner, order.command.environment).value();
+                    .last_retired_job = reader_->last_retired_job(job.owner)};
+  order.environment.bytes = reader_->attachment(job.owner, order.command.environment).value();
   if (order.command.script && launch.node_role.position == 0) {
-    order.script = archive_->attachment(job.owner, *order.command.script).value();
+    order.script = reader_->attachment(job.owner, *order.command.script).value();
   }
   if (job.revision > 0) {
     update_bound_variables(order.environment, spec);
@@ -574,22 +574,22 @@ LaunchOrder Node::launch_order(const Launch& launch) const {
 
 void Node::tell_agent(const ToAgent& message, Outbox& out) const {
   if (session_) {
-    out.to_journal(Delivery{*session_, pack(message)}, kAtOnce);
+    out.to_journal(AgentDelivery{*session_, pack(message)}, kAtOnce);
   }
 }
 
 void Node::publish(Outbox& out, std::optional<Receipt> receipt) {
-  const std::optional<std::string> doubted = session_ ? doubt() : std::nullopt;
-  record_.note = record_.drained_for.value_or(doubted.value_or(""));
+  const std::optional<std::string> suspected = session_ ? suspicion() : std::nullopt;
+  record_.note = record_.drained_for.value_or(suspected.value_or(""));
   if (!session_) {
     record_.state = NodeState::down;
   } else if (record_.drained_for) {
     record_.state = NodeState::drained;
-  } else if (!doubted && owner_ != OwnerPresence::away) {
+  } else if (!suspected && owner_ != OwnerPresence::away) {
     record_.state = NodeState::occupied;
     record_.note = "it is kept for its owner";
   } else {
-    record_.state = doubted ? NodeState::suspect : NodeState::up;
+    record_.state = suspected ? NodeState::suspect : NodeState::up;
   }
   out.to_journal(NodeCommit{record_, std::move(receipt)}, kAtOnce);
   out.to_planner(NodeAvailability{record_.without_unknown_attempts(), incarnation_}, kAtOnce);

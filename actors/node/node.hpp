@@ -20,10 +20,10 @@ namespace drover {
 /// nor a server that stalls can end a lease early.
 class Node {
  public:
-  Node(NodeRecord record, const JobReader& archive, const Policy& policy)
+  Node(NodeRecord record, const JobReader& reader, const Policy& policy)
       : record_(std::move(record)),
         config_(policy.node(record_.name)),
-        archive_(&archive),
+        reader_(&reader),
         lease_(policy.lease) {}
 
   /// Recovers an attempt that was on this node when the server last ran. Send a Tick afterwards.
@@ -50,7 +50,7 @@ class Node {
   void on(const AttemptResult& result, Outbox& out);
   void on(const AttemptReady& ready, Outbox& out);
   void on(const Launch& launch, Outbox& out);
-  void on(const Proceed& proceed, Outbox& out);
+  void on(const OtherNodesReady& ready, Outbox& out);
   void on(const StartWatch& watch, Outbox& out);
   void on(const StopOrder& stop, Outbox& out);
   void on(const PreemptOrder& order, Outbox& out);
@@ -58,15 +58,15 @@ class Node {
   void on(const NodeConfig& config, Outbox& out);
   void on(const Acknowledgement& acknowledgement, Outbox& out);
   void on(const Tick& tick, Outbox& out);
-  void on(const Recovered& recovered, Outbox& out);
+  void on(const FaultPauseOver& recovered, Outbox& out);
   void on(const AccountRetry& retry, Outbox& out);
   void on(const AccountVerdict& verdict, Outbox& out);
-  void on(const NodeInstruction& instruction, Outbox& out);
+  void on(const NodeCommand& command, Outbox& out);
 
-  void spare_strangers(const std::vector<HostedAttempt>& hosted_attempts, Outbox& out);
+  void keep_unknown_attempts(const std::vector<HostedAttempt>& hosted_attempts, Outbox& out);
   /// Returns whether the result is a stranger's.
-  bool see_off_stranger(const AttemptResult& result, Outbox& out);
-  [[nodiscard]] bool has_stranger_of(const JobId& job) const;
+  bool finish_unknown_attempt(const AttemptResult& result, Outbox& out);
+  [[nodiscard]] bool has_unknown_attempt_of(const JobId& job) const;
 
   /// Returns whether the result changes whose jobs the node takes.
   bool note_account(const AttemptResult& result, const std::string& user, Outbox& out);
@@ -83,17 +83,17 @@ class Node {
   void dispatch(Attempt& attempt, Outbox& out);
   void apply_config();
   void tell_jobs_of_owner(Outbox& out) const;
-  void pass_on_signals(Attempt& attempt, Outbox& out) const;
-  void repeat_restraints(Outbox& out) const;
-  void pass_on_restraint(const Attempt& attempt, Outbox& out) const;
+  void forward_signals(Attempt& attempt, Outbox& out) const;
+  void repeat_preemptions(Outbox& out) const;
+  void forward_preemption(const Attempt& attempt, Outbox& out) const;
   void report(Attempt& attempt, const AttemptResult& result, Outbox& out) const;
   void write_off(Attempt& attempt, const std::string& why, Outbox& out);
-  void evict(const AttemptId& stray, Outbox& out);
+  void kill_superseded(const AttemptId& superseded, Outbox& out);
   void expire_lease(Outbox& out);
-  Result<> obey(const NodeInstruction& instruction, Outbox& out);
+  Result<> apply(const NodeCommand& command, Outbox& out);
   void keep_ticking(Outbox& out);
   [[nodiscard]] bool is_silent() const;
-  [[nodiscard]] std::optional<std::string> doubt() const;
+  [[nodiscard]] std::optional<std::string> suspicion() const;
   [[nodiscard]] LaunchOrder launch_order(const Launch& launch) const;
   void tell_agent(const ToAgent& message, Outbox& out) const;
   void publish(Outbox& out, std::optional<Receipt> receipt = {});
@@ -102,13 +102,13 @@ class Node {
   NodeConfig config_;
   uint32_t offered_cores_ = 0;  ///< This and the next are as its agent gave them.
   std::vector<std::string> own_properties_;
-  const JobReader* archive_;
+  const JobReader* reader_;
   std::optional<Duration> lease_;
   std::optional<SessionId> session_;
   Incarnation incarnation_{};
   std::map<AttemptId, Attempt> attempts_;
   /// Given up here but not yet gone there, so the room that the planner sees is not yet free.
-  std::set<AttemptId> strays_;
+  std::set<AttemptId> superseded_;
   NodeFaultDetector launches_;
   /// How long each user who lacked an account here was last kept away.
   std::map<std::string, Duration> account_pauses_;

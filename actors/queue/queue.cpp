@@ -36,10 +36,10 @@ tl::unexpected<Error> fail_for_job(const Submit& submit, const JobSpec& job, con
                  error);
 }
 
-void turn_away(const Submission& submission, const Error& error, Outbox& out) {
+void refuse_submission(const Submission& submission, const Error& error, Outbox& out) {
   for (uint32_t i = 0; i < submission.queues_passed; ++i) {
     const std::string& queue = submission.route[i];
-    out.to_queue(queue, Departure{submission.caller.user, jobs_for(queue, submission.submit)});
+    out.to_queue(queue, JobsLeft{submission.caller.user, jobs_for(queue, submission.submit)});
   }
   out.answer(submission.caller.request, error);
 }
@@ -52,15 +52,15 @@ void Queue::adopt(Policy policy) {
   policy_ = std::move(policy);
   const QueueConfig* own = policy_.queue(config_.name);
   config_ = own == nullptr ? QueueConfig{.name = config_.name, .max_jobs = 0} : *own;
-  const FitChecker old = std::exchange(floor_, FitChecker(policy_.licences));
+  const FitChecker old = std::exchange(fit_checker_, FitChecker(policy_.licences));
   for (const NodeConfig& declared : policy_.nodes) {
     NodeRecord node = expected_node(declared);
     node.capacity.memory = {limits::kAmount};
-    floor_.set(node, node.capacity);
+    fit_checker_.set(node, node.capacity);
   }
   for (const NodeRecord& node : old.nodes()) {
     if (joined_.contains(node.name)) {
-      know(node);
+      add_node(node);
     }
   }
 }
@@ -73,23 +73,23 @@ void Queue::count(const std::string& user, int64_t jobs) {
   }
 }
 
-void Queue::know(const NodeRecord& node) {
+void Queue::add_node(const NodeRecord& node) {
   joined_.insert(node.name);
-  floor_.set(node, node.is_removed ? Resources{} : node.capacity);
+  fit_checker_.set(node, node.is_removed ? Resources{} : node.capacity);
 }
 
 void Queue::handle(QueueMessage message, Outbox& out) {
   std::visit(Overloaded{[&](Submission& submission) { on_submission(std::move(submission), out); },
-                        [&](Revision& revision) { on_revision(std::move(revision), out); },
-                        [&](const Departure& left) { count(left.user, -left.jobs); },
-                        [&](const NodeRecord& node) { know(node); },
+                        [&](JobAlteration& revision) { on_revision(std::move(revision), out); },
+                        [&](const JobsLeft& left) { count(left.user, -left.jobs); },
+                        [&](const NodeRecord& node) { add_node(node); },
                         [&](Policy& policy) { adopt(std::move(policy)); }},
              message);
 }
 
 void Queue::on_submission(Submission submission, Outbox& out) {
   if (const Result<> admitted = admit(submission); !admitted) {
-    turn_away(submission, admitted.error(), out);
+    refuse_submission(submission, admitted.error(), out);
   } else if (++submission.queues_passed < submission.route.size()) {
     const std::string next = submission.route[submission.queues_passed];
     out.to_queue(next, std::move(submission));
@@ -98,7 +98,7 @@ void Queue::on_submission(Submission submission, Outbox& out) {
   }
 }
 
-void Queue::on_revision(Revision revision, Outbox& out) {
+void Queue::on_revision(JobAlteration revision, Outbox& out) {
   if (const Result<> admitted = admit(revision); !admitted) {
     out.answer(revision.caller.request, admitted.error());
   } else {
@@ -107,7 +107,7 @@ void Queue::on_revision(Revision revision, Outbox& out) {
   }
 }
 
-Result<> Queue::admit(Revision& revision) const {
+Result<> Queue::admit(JobAlteration& revision) const {
   const Alteration& change = revision.change;
   JobSpec& spec = revision.job.spec;
   if (change.queue || change.resources) {
@@ -183,15 +183,15 @@ Result<> Queue::check_rules(const Credentials& who, const Footprint& job) const 
 
 Result<> Queue::check_known(const Footprint& job) const {
   for (const auto& [licence, value] : job.licences.amounts) {
-    if (floor_.room().licences.of(licence) == 0) {
+    if (fit_checker_.room().licences.of(licence) == 0) {
       return fail(Fault::unknown_resource, "there is no licence {}; 'drover status' lists them",
                   quote(licence));
     }
   }
   for (const Part& part : job.parts) {
     for (const auto& [resource, value] : part.each.others.amounts) {
-      if (!floor_.nodes().empty() &&
-          !floor_.room().nodes.first_fit({.others = {{{resource, 1}}}})) {
+      if (!fit_checker_.nodes().empty() &&
+          !fit_checker_.room().nodes.first_fit({.others = {{{resource, 1}}}})) {
         return fail(Fault::unknown_resource,
                     "no node offers the resource {}; 'drover nodes' shows what they have",
                     quote(resource));
@@ -205,12 +205,12 @@ Result<> Queue::check_could_run(const Footprint& job) const {
   DROVER_CHECK(check_has_cores(job));
   DROVER_CHECK(check_known(job));
   // Before any node has joined there is no telling, so jobs wait for one.
-  if (floor_.room().nodes.cores() == 0 || floor_.has_room_for(job)) {
+  if (fit_checker_.room().nodes.cores() == 0 || fit_checker_.has_room_for(job)) {
     return {};
   }
   return fail(Fault::over_limit,
               "the job can never run: it asks for {}, but {}; 'drover nodes' shows what there is",
-              to_string(job), floor_.shortfall(job));
+              to_string(job), fit_checker_.shortfall(job));
 }
 
 Result<> Queue::check_room(const std::string& user, int64_t jobs) const {

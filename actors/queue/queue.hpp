@@ -17,15 +17,15 @@ class Queue {
 
   /// Counts a user's live jobs, as they arrive or are recovered.
   void count(const std::string& user, int64_t jobs);
-  void know(const NodeRecord& node);
+  void add_node(const NodeRecord& node);
 
   void handle(QueueMessage message, Outbox& out);
 
  private:
   void on_submission(Submission submission, Outbox& out);
-  void on_revision(Revision revision, Outbox& out);
+  void on_revision(JobAlteration revision, Outbox& out);
   Result<> admit(Submission& submission);
-  Result<> admit(Revision& revision) const;
+  Result<> admit(JobAlteration& revision) const;
   void adopt(Policy policy);
   [[nodiscard]] Result<> check_rules(const Credentials& who, const Footprint& job) const;
   [[nodiscard]] Result<> check_known(const Footprint& job) const;
@@ -36,7 +36,7 @@ class Queue {
   QueueConfig config_;
   int64_t jobs_ = 0;
   std::map<std::string, int64_t> jobs_by_user_;
-  FitChecker floor_{{}};  ///< Every node, whether it is up, down or only expected, and empty.
+  FitChecker fit_checker_{{}};  ///< Every node, whether it is up, down or only expected, and empty.
   std::set<std::string> joined_;
 };
 
@@ -44,6 +44,6 @@ class Queue {
 tl::unexpected<Error> fail_for_job(const Submit& submit, const JobSpec& job, const Error& error);
 
 /// Refuses a submission, and takes it off the counts of the queues that it has passed.
-void turn_away(const Submission& submission, const Error& error, Outbox& out);
+void refuse_submission(const Submission& submission, const Error& error, Outbox& out);
 
 }  // namespace drover

@@ -11,7 +11,7 @@
 #include <thread>
 
 #include "actors/system/allocator.hpp"
-#include "actors/system/hand_over.hpp"
+#include "actors/system/tsan_annotations.hpp"
 
 namespace drover {
 namespace {
@@ -22,11 +22,11 @@ constexpr Bytes kBulkMessage = mebibytes(4);
 std::atomic<size_t> bulk_messages = 0;
 
 /// What an actor does, with all its state.
-struct Role {
-  explicit Role(std::function<void(std::string)> work) : handler(std::move(work)) {}
-  Role(const Role&) = delete;
-  Role& operator=(const Role&) = delete;
-  ~Role() { hand_over::take(this); }
+struct ActorState {
+  explicit ActorState(std::function<void(std::string)> work) : handler(std::move(work)) {}
+  ActorState(const ActorState&) = delete;
+  ActorState& operator=(const ActorState&) = delete;
+  ~ActorState() { tsan::acquire(this); }
 
   std::function<void(std::string)> handler;
 };
@@ -46,15 +46,15 @@ struct Config : caf::actor_system_config {
 
 struct Mailbox::Actor {
   caf::actor handle;
-  Role* role = nullptr;
+  ActorState* state = nullptr;
 };
 
 void Mailbox::send(std::string bytes, Duration delay) const {
   if (bytes.size() >= kBulkMessage.count) {
     ++bulk_messages;
   }
-  hand_over::give(actor_->role);
-  hand_over::unwatched([&] {
+  tsan::release(actor_->state);
+  tsan::unwatched([&] {
     if (delay > Duration::zero()) {
       caf::delayed_anon_send(actor_->handle, delay, std::move(bytes));
     } else {
@@ -109,27 +109,27 @@ void ActorSystem::halt() {
 }
 
 Mailbox ActorSystem::spawn_bytes(Thread thread, std::function<void(std::string)> handler) {
-  const auto role = std::make_shared<Role>(std::move(handler));
+  const auto state = std::make_shared<ActorState>(std::move(handler));
   // `impl` is an argument, because CAF 0.17 dereferences a null pointer when there is none.
-  const auto behaviour = [role](caf::event_based_actor* /*self*/, Impl* impl) {
+  const auto behaviour = [state](caf::event_based_actor* /*self*/, Impl* impl) {
     caf::behavior on_message;
-    hand_over::unwatched([&] {
-      on_message = {[impl, role](std::string& bytes) {
-        hand_over::take(role.get());
-        impl->run(role->handler, std::move(bytes));
-        hand_over::give(role.get());
+    tsan::unwatched([&] {
+      on_message = {[impl, state](std::string& bytes) {
+        tsan::acquire(state.get());
+        impl->run(state->handler, std::move(bytes));
+        tsan::release(state.get());
       }};
     });
     return on_message;
   };
   caf::actor handle;
-  hand_over::give(role.get());
-  hand_over::unwatched([&] {
+  tsan::release(state.get());
+  tsan::unwatched([&] {
     handle = thread == Thread::own ? impl_->system.spawn<caf::detached>(behaviour, impl_.get())
                                    : impl_->system.spawn<caf::lazy_init>(behaviour, impl_.get());
   });
   Mailbox mailbox;
-  mailbox.actor_ = std::make_shared<Mailbox::Actor>(Mailbox::Actor{std::move(handle), role.get()});
+  mailbox.actor_ = std::make_shared<Mailbox::Actor>(Mailbox::Actor{std::move(handle), state.get()});
   return mailbox;
 }
 

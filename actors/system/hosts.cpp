@@ -7,18 +7,18 @@
 
 namespace drover {
 
-void JobHost::handle(const JobMessage& message, Time now, Outbox& out) {
+void JobActor::handle(const JobMessage& message, Time now, Outbox& out) {
   if (!job_) {
-    job_ = Job::load(*archive_, number_);
+    job_ = Job::load(*reader_, number_);
   }
   job_ ? job_->handle(message, now, out) : Job::handle_unknown(message, out);
   ++handled_;
   if (!job_ || !job_->is_active()) {
-    out.to_journal(Rest{number_, handled_}, kAtOnce);
+    out.to_journal(Passivate{number_, handled_}, kAtOnce);
   }
 }
 
-void PlannerHost::handle(const PlannerMessage& message, Time now, Outbox& out) {
+void PlannerActor::handle(const PlannerMessage& message, Time now, Outbox& out) {
   if (std::holds_alternative<PassDue>(message)) {
     plan(now, out);
     return;
@@ -39,19 +39,19 @@ void PlannerHost::handle(const PlannerMessage& message, Time now, Outbox& out) {
             has_news_to_save_ = true;
           },
           [&](const NodeAvailability& availability) { planner_.update(availability, now); },
-          [&](const Booking& booking) {
-            const Result<> booked = book(booking.request, now);
+          [&](const ReservationCommand& command) {
+            const Result<> booked = book(command.request, now);
             const Response response =
-                booked ? Response(Reservations{{booking.view}}) : Response(booked.error());
-            out.to_journal(BookingsCommit{planner_.bookings(), {booking.caller, pack(response)}},
-                           kAtOnce);
+                booked ? Response(Reservations{{command.view}}) : Response(booked.error());
+            out.to_journal(
+                ReservationsCommit{planner_.bookings(), {command.caller, pack(response)}}, kAtOnce);
           },
           [&](const Policy& policy) { planner_.reconfigure(policy, planner_.bookings(), now); },
-          [&](const Revised& revised) { out.to_job(revised.job, revised); },
-          [&](const Retime& change) { planner_.retime(change, now); },
-          [&](const Compulsion& compulsion) { force_start(compulsion, now, out); },
-          [&](const Recounting& recounting) { import_past_jobs(recounting, now, out); },
-          [&](const Tick& tick) { alarm_ = tick.due == alarm_ ? kNever : alarm_; },
+          [&](const AlterationCommitted& revised) { out.to_job(revised.job, revised); },
+          [&](const TimeLimitChange& change) { planner_.retime(change, now); },
+          [&](const ForcedStart& forced) { force_start(forced, now, out); },
+          [&](const UsageImport& imported) { import_past_jobs(imported, now, out); },
+          [&](const Tick& tick) { next_tick_ = tick.due == next_tick_ ? kNever : next_tick_; },
           [](const PassDue& /*due*/) {}},
       message);
   if (!std::exchange(is_pass_coming_, true)) {
@@ -59,14 +59,14 @@ void PlannerHost::handle(const PlannerMessage& message, Time now, Outbox& out) {
   }
 }
 
-void PlannerHost::plan(Time now, Outbox& out) {
+void PlannerActor::plan(Time now, Outbox& out) {
   is_pass_coming_ = false;
   Decisions decisions = planner_.plan(now);
   for (Decisions::Start& start : decisions.starts) {
     out.to_job(start.job, Offer{std::move(start.allocation)});
   }
   for (Decisions::Order& order : decisions.orders) {
-    out.to_job(order.job, Restrain{order.allocation, std::move(order.preemption)});
+    out.to_job(order.job, Preempt{order.allocation, std::move(order.preemption)});
   }
   // What a start changes, recovery works out from the job. Saving it would only delay the launch.
   if (std::exchange(has_news_to_save_, false)) {
@@ -75,31 +75,31 @@ void PlannerHost::plan(Time now, Outbox& out) {
   // Timers do not follow the wall clock, so a far one is set again from time to time.
   constexpr Duration kLongestSleep = std::chrono::minutes(5);
   if (const Time due = std::min(decisions.wake, now + kLongestSleep);
-      decisions.wake != kNever && due < alarm_) {
-    alarm_ = due;
+      decisions.wake != kNever && due < next_tick_) {
+    next_tick_ = due;
     out.to_planner(Tick{due}, std::max(due - now, Duration(1)));
   }
 }
 
-void PlannerHost::force_start(const Compulsion& compulsion, Time now, Outbox& out) {
-  const auto& [instruction, demand] = compulsion;
-  if (Result<Allocation> room = planner_.force_start(demand, instruction.control.text, now)) {
-    out.to_job(demand.job, Offer{std::move(*room), instruction});
+void PlannerActor::force_start(const ForcedStart& forced, Time now, Outbox& out) {
+  const auto& [command, demand] = forced;
+  if (Result<Allocation> room = planner_.force_start(demand, command.control.text, now)) {
+    out.to_job(demand.job, Offer{std::move(*room), command});
   } else {
-    out.answer(instruction.caller.request, room.error());
+    out.answer(command.caller.request, room.error());
   }
 }
 
-void PlannerHost::import_past_jobs(const Recounting& recounting, Time now, Outbox& out) {
-  const uint64_t jobs = planner_.import_past_jobs(recounting.request.jobs, now);
+void PlannerActor::import_past_jobs(const UsageImport& imported, Time now, Outbox& out) {
+  const uint64_t jobs = planner_.import_past_jobs(imported.request.jobs, now);
   out.to_journal(ImportCommit{planner_.take_history(),
-                              recounting.request.jobs,
-                              {recounting.caller, pack(Response(PastJobsImported{jobs}))}},
+                              imported.request.jobs,
+                              {imported.caller, pack(Response(PastJobsImported{jobs}))}},
                  kAtOnce);
   planner_.reconfigure(planner_.policy(), planner_.bookings(), now);
 }
 
-Result<> PlannerHost::book(const Reserve& request, Time now) {
+Result<> PlannerActor::book(const Reserve& request, Time now) {
   const std::string& name = request.reservation.name;
   std::vector<Reservation> bookings = planner_.bookings();
   std::erase_if(bookings, [&](const Reservation& one) { return one.end <= now; });

@@ -2,14 +2,14 @@
 
 #include <algorithm>
 
-#include "actors/dependencies/prerequisites.hpp"
+#include "actors/dependencies/dependency_tracker.hpp"
 #include "actors/job/job.hpp"
 
 namespace drover {
 
 Policy policy_in_force(Policy configured, const Reader& reader) {
   std::vector<QueueConfig>& queues = configured.queues;
-  for (const QueueCensus& state_counts : reader.censuses()) {
+  for (const QueueCounts& state_counts : reader.queue_counts()) {
     if (state_counts.jobs.live() > 0 &&
         std::ranges::find(queues, state_counts.queue, &QueueConfig::name) == queues.end()) {
       queues.push_back({.name = state_counts.queue, .max_jobs = 0});
@@ -18,26 +18,26 @@ Policy policy_in_force(Policy configured, const Reader& reader) {
   return configured;
 }
 
-Planner experienced_planner(const Reader& reader, const Policy& policy, Epoch epoch, Time now) {
+Planner planner_with_history(const Reader& reader, const Policy& policy, Epoch epoch, Time now) {
   Planner planner(policy, epoch, reader.bookings());
-  planner.load_history(reader.experience(), now);
+  planner.load_history(reader.usage_history(), now);
   return planner;
 }
 
 RecoveredState recover(const Reader& reader, const StoreMeta& meta, const Policy& policy,
                        Time now) {
-  RecoveredState state{.ledger = Ledger(meta, reader.censuses()),
+  RecoveredState state{.builder = BatchBuilder(meta, reader.queue_counts()),
                        .quotas = Quotas(policy),
-                       .planner = experienced_planner(reader, policy, meta.epoch, now)};
+                       .planner = planner_with_history(reader, policy, meta.epoch, now)};
   for (const QueueConfig& config : policy.queues) {
     state.queues.emplace(config.name, Queue(config.name, policy));
   }
   for (NodeRecord& node : reader.nodes()) {
     node.state = NodeState::down;
     node.note = node.drained_for.value_or("");
-    state.ledger.add(node);
+    state.builder.add(node);
     for (auto& [name, queue] : state.queues) {
-      queue.know(node);
+      queue.add_node(node);
     }
     state.nodes.try_emplace(node.name, node, reader, policy);
   }
@@ -45,12 +45,12 @@ RecoveredState recover(const Reader& reader, const StoreMeta& meta, const Policy
   reader.for_each_live_job([&](const JobDefinition& job, const JobStatus& status) {
     const int64_t live = status.state_counts().live();
     state.live_jobs += static_cast<uint64_t>(live);
-    state.ledger.retain(job.owner, holdings_of(job.spec));
+    state.builder.retain(job.owner, references_of(job.spec));
     state.queues.at(job.spec.queue).count(job.owner, live);
     const Demand demand = demand_of(job, status);
     state.quotas.count(demand.who, status.state_counts());
     state.planner.set_demand(demand, now);
-    if (has_prerequisites(job.spec, status)) {
+    if (needs_tracking(job.spec, status)) {
       state.waiting.jobs.push_back(job.number);
     }
     reader.for_each_attempt(job.number, status, [&](const JobId& id, const JobStatus& attempt) {
@@ -62,12 +62,12 @@ RecoveredState recover(const Reader& reader, const StoreMeta& meta, const Policy
           state.nodes.try_emplace(node, NodeRecord{.name = node}, reader, policy)
               .first->second.restore(launch_of(id, job.owner, attempt, position), attempt);
           state.busy_nodes.insert(node);
-          state.tenancies.push_back({node, job.owner, id, true});
+          state.occupancies.push_back({node, job.owner, id, true});
         }
       }
     });
   });
-  state.ledger.set_busy_cores(busy_cores);
+  state.builder.set_busy_cores(busy_cores);
   return state;
 }
 

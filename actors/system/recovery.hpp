@@ -9,20 +9,20 @@
 #include "actors/node/node.hpp"
 #include "actors/queue/queue.hpp"
 #include "planner/planner.hpp"
-#include "storage/ledger.hpp"
+#include "storage/batch_builder.hpp"
 
 namespace drover {
 
 /// What the actors start with, all derived from the store's live records.
 struct RecoveredState {
-  Ledger ledger;
+  BatchBuilder builder;
   Quotas quotas;
   Planner planner;
   std::map<std::string, Queue> queues;
   std::map<std::string, Node> nodes;
   std::set<std::string> busy_nodes;  ///< Their leases run from now, so each needs a Tick.
-  std::vector<Tenancy> tenancies;
-  Watch waiting;
+  std::vector<NodeOccupancy> occupancies;
+  WaitingJobs waiting;
   uint64_t live_jobs = 0;
 };
 
@@ -35,6 +35,6 @@ Policy policy_in_force(Policy configured, const Reader& reader);
 RecoveredState recover(const Reader& reader, const StoreMeta& meta, const Policy& policy, Time now);
 
 /// With the stored reservations and experience, and as yet no nodes or jobs.
-Planner experienced_planner(const Reader& reader, const Policy& policy, Epoch epoch, Time now);
+Planner planner_with_history(const Reader& reader, const Policy& policy, Epoch epoch, Time now);
 
 }  // namespace drover

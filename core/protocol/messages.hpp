@@ -27,13 +27,13 @@ struct Answer {
 
 // To a desk, which answers or routes clients' requests.
 
-struct Inquiry {
+struct ClientRequest {
   Caller caller;
   Packed<Request> request;
   DROVER_FIELDS(caller, request)
 };
 
-using DeskMessage = std::variant<Inquiry>;
+using RequestMessage = std::variant<ClientRequest>;
 
 // To a queue.
 
@@ -47,14 +47,14 @@ struct Submission {
 };
 
 /// So many of a user's jobs have ended, or were refused after the queue had counted them.
-struct Departure {
+struct JobsLeft {
   std::string user;
   int64_t jobs = 0;
   DROVER_FIELDS(user, jobs)
 };
 
 /// An alteration, with the job as it would then be. Visits its queue if it must, and then the job.
-struct Revision {
+struct JobAlteration {
   Caller caller;
   Alteration change;
   JobDefinition job;  ///< Its `revision` is that which the change was made to.
@@ -62,11 +62,11 @@ struct Revision {
   DROVER_FIELDS(caller, change, job, live_jobs)
 };
 
-using QueueMessage = std::variant<Submission, Revision, Departure, NodeRecord, Policy>;
+using QueueMessage = std::variant<Submission, JobAlteration, JobsLeft, NodeRecord, Policy>;
 
 // To a job.
 
-struct Instruction {
+struct JobCommand {
   Caller caller;
   Control control;
   DROVER_FIELDS(caller, control)
@@ -74,8 +74,8 @@ struct Instruction {
 
 struct Offer {
   Allocation allocation;
-  std::optional<Instruction> compelled_by;
-  DROVER_FIELDS(allocation, compelled_by)
+  std::optional<JobCommand> forced_by;
+  DROVER_FIELDS(allocation, forced_by)
 };
 
 /// The job takes the place of those that have waited since then, and passes its own on.
@@ -89,12 +89,12 @@ struct Reorder {
 
 /// A new definition is durable. It reaches the job by way of the planner, so no offer for the old
 /// one can follow it.
-struct Revised {
+struct AlterationCommitted {
   JobNumber job{};
   DROVER_FIELDS(job)
 };
 
-struct StartTimeCame {
+struct StartTimeReached {
   Time due;
   DROVER_FIELDS(due)
 };
@@ -137,21 +137,21 @@ struct NodeReady {
   DROVER_FIELDS(node, attempt)
 };
 
-struct Restrain {
+struct Preempt {
   AllocationId allocation{};
   PreemptionRequest preemption;
   DROVER_FIELDS(allocation, preemption)
 };
 
 /// The job has started on that node, though the restored store says otherwise.
-struct Sighting {
+struct UnknownAttemptSeen {
   JobId job;
   std::string node;
   DROVER_FIELDS(job, node)
 };
 
 /// The node has suspended the attempt for a desktop's owner, or has let it go on.
-struct Displacement {
+struct DesktopSuspension {
   AttemptId attempt;
   bool is_suspended_for_owner = false;
   DROVER_FIELDS(attempt, is_suspended_for_owner)
@@ -166,9 +166,10 @@ struct OwnerChange {
   DROVER_FIELDS(kind, manager)
 };
 
-using JobMessage = std::variant<Offer, Restrain, NodeReport, NodeReady, Instruction, StartTimeCame,
-                                DependenciesMet, DependencyImpossible, Revision, Revised, Reorder,
-                                Sighting, Displacement, OwnerChange, StartQuery, AttemptBegan>;
+using JobMessage =
+    std::variant<Offer, Preempt, NodeReport, NodeReady, JobCommand, StartTimeReached,
+                 DependenciesMet, DependencyImpossible, JobAlteration, AlterationCommitted, Reorder,
+                 UnknownAttemptSeen, DesktopSuspension, OwnerChange, StartQuery, AttemptBegan>;
 
 // To the planner.
 
@@ -191,7 +192,7 @@ struct Suspended {
   DROVER_FIELDS(allocation)
 };
 
-struct Booking {
+struct ReservationCommand {
   Caller caller;
   Reserve request;
   ReservationView view;  ///< The answer, should it succeed.
@@ -199,7 +200,7 @@ struct Booking {
 };
 
 /// A running attempt's limit has changed, or a command has stopped or restarted its clock.
-struct Retime {
+struct TimeLimitChange {
   AllocationId allocation{};
   Duration time_limit{};
   Duration time_left{};
@@ -207,13 +208,13 @@ struct Retime {
 };
 
 /// An operator wants one start of this job now.
-struct Compulsion {
-  Instruction instruction;
+struct ForcedStart {
+  JobCommand command;
   Demand demand;
-  DROVER_FIELDS(instruction, demand)
+  DROVER_FIELDS(command, demand)
 };
 
-struct Recounting {
+struct UsageImport {
   Caller caller;
   ImportPastJobs request;
   DROVER_FIELDS(caller, request)
@@ -229,8 +230,9 @@ struct NodeAvailability {
 /// The planner's note to itself: one pass serves all the events that arrive before this does.
 struct PassDue {};
 
-using PlannerMessage = std::variant<Demands, Release, Suspended, NodeAvailability, Booking, Policy,
-                                    Tick, PassDue, Revised, Retime, Compulsion, Recounting>;
+using PlannerMessage =
+    std::variant<Demands, Release, Suspended, NodeAvailability, ReservationCommand, Policy, Tick,
+                 PassDue, AlterationCommitted, TimeLimitChange, ForcedStart, UsageImport>;
 
 // To a node.
 
@@ -256,19 +258,19 @@ struct Launch {
 };
 
 /// All the other nodes are ready.
-struct Proceed {
+struct OtherNodesReady {
   AttemptId attempt;
   DROVER_FIELDS(attempt)
 };
 
-struct NodeInstruction {
+struct NodeCommand {
   Caller caller;
   ManageNode request;
   DROVER_FIELDS(caller, request)
 };
 
 /// The pause after a node fault is over.
-struct Recovered {};
+struct FaultPauseOver {};
 
 /// It is time to try this user's jobs on the node again.
 struct AccountRetry {
@@ -294,34 +296,34 @@ struct AccountVerdict {
 
 using NodeMessage =
     std::variant<AgentJoined, AgentLeft, Heartbeat, AttemptResult, Launch, StopOrder,
-                 Acknowledgement, Tick, Recovered, AttemptReady, Proceed, NodeInstruction,
+                 Acknowledgement, Tick, FaultPauseOver, AttemptReady, OtherNodesReady, NodeCommand,
                  PreemptOrder, SignalOrder, NodeConfig, AccountRetry, StartWatch, AccountVerdict>;
 
 // To the keeper of prerequisites.
 
 /// These committed jobs wait for a dependency or a start time.
-struct Watch {
+struct WaitingJobs {
   std::vector<JobNumber> jobs;
   DROVER_FIELDS(jobs)
 };
 
-struct Committed {
+struct CommittedEvents {
   std::vector<Event> events;
   DROVER_FIELDS(events)
 };
 
 /// A job has a new start time.
-struct Alarm {
+struct NewStartTime {
   JobNumber job{};
   Time due;
   DROVER_FIELDS(job, due)
 };
 
-using PrerequisiteMessage = std::variant<Watch, Alarm, Committed, Tick>;
+using DependencyMessage = std::variant<WaitingJobs, NewStartTime, CommittedEvents, Tick>;
 
 // To the gateway.
 
-struct Delivery {
+struct AgentDelivery {
   SessionId session{};
   Packed<ToAgent> message;
   DROVER_FIELDS(session, message)
@@ -340,7 +342,7 @@ struct StoreFailed {
 };
 
 /// An attempt has come to a node, or left it. That decides whom the node's door may speak for.
-struct Tenancy {
+struct NodeOccupancy {
   std::string node;
   std::string user;
   JobId job;
@@ -370,8 +372,8 @@ struct AccountCheck {
   DROVER_FIELDS(user, host, node)
 };
 
-using GatewayMessage = std::variant<Answer, Delivery, JobsEnded, StoreFailed, Tenancy, Staff,
-                                    TokenChange, DeliveryWanted, AccountCheck>;
+using GatewayMessage = std::variant<Answer, AgentDelivery, JobsEnded, StoreFailed, NodeOccupancy,
+                                    Staff, TokenChange, DeliveryWanted, AccountCheck>;
 
 // To the journal.
 
@@ -383,7 +385,7 @@ struct StatusChange {
 };
 
 /// What a live job keeps in the store besides its own records.
-struct Holdings {
+struct JobReferences {
   std::vector<Digest> attachments;
   std::vector<JobNumber> parents;
   DROVER_FIELDS(attachments, parents)
@@ -415,26 +417,26 @@ struct Commit {
   Credentials who;
   std::vector<StatusChange> changes;
   std::vector<Event> events;
-  StateCounts census_change;
-  std::optional<Holdings> released;
+  StateCounts count_change;
+  std::optional<JobReferences> released;
   std::optional<Receipt> receipt;
   std::optional<Redefinition> redefined;
   bool is_mailed = false;  ///< The change to the job as a whole.
   ActivityTotals activity;
   std::vector<EarlierAttempt> earlier_attempts;
   std::vector<Charge> charges;
-  DROVER_FIELDS(who, changes, events, census_change, released, receipt, redefined, is_mailed,
+  DROVER_FIELDS(who, changes, events, count_change, released, receipt, redefined, is_mailed,
                 activity, earlier_attempts, charges)
 
   /// Of a commit with changes, the last of which is that to the job as a whole.
-  [[nodiscard]] StateCounts census_before() const {
-    return changes.back().status.state_counts() -= census_change;
+  [[nodiscard]] StateCounts counts_before() const {
+    return changes.back().status.state_counts() -= count_change;
   }
 };
 
 /// A job's actor may be dropped once its commits so far are in the store, unless more messages
 /// than `handled` have been sent to it by then.
-struct Rest {
+struct Passivate {
   JobNumber job{};
   uint64_t handled = 0;
   DROVER_FIELDS(job, handled)
@@ -451,7 +453,7 @@ struct NodeCommit {
 };
 
 /// All the reservations that operators have made, in place of those stored.
-struct BookingsCommit {
+struct ReservationsCommit {
   std::vector<Reservation> bookings;
   Receipt receipt;
   DROVER_FIELDS(bookings, receipt)
@@ -471,7 +473,7 @@ struct TokenCommit {
 };
 
 /// The scribe has dealt with these notices.
-struct Noted {
+struct NoticesHandled {
   uint64_t first = 0;
   uint64_t last = 0;
   DROVER_FIELDS(first, last)
@@ -479,10 +481,10 @@ struct Noted {
 
 /// One batch holds all that an import of past jobs changes.
 struct ImportCommit {
-  UsageHistory experience;
+  UsageHistory usage_history;
   std::vector<PastJob> jobs;
   Receipt receipt;
-  DROVER_FIELDS(experience, jobs, receipt)
+  DROVER_FIELDS(usage_history, jobs, receipt)
 };
 
 /// The user id with which a host has named a user.
@@ -519,8 +521,9 @@ struct UserCommit {
   DROVER_FIELDS(user, account, tokens, receipt, answer, audit_entry)
 };
 
-using JournalMessage = std::variant<Submission, Commit, NodeCommit, BookingsCommit, UsageHistory,
-                                    Policy, Delivery, Rest, Flush, Tick, OverridesCommit, Receipt,
-                                    Noted, TokenCommit, AuditEntry, ImportCommit, UserCommit>;
+using JournalMessage =
+    std::variant<Submission, Commit, NodeCommit, ReservationsCommit, UsageHistory, Policy,
+                 AgentDelivery, Passivate, Flush, Tick, OverridesCommit, Receipt, NoticesHandled,
+                 TokenCommit, AuditEntry, ImportCommit, UserCommit>;
 
 }  // namespace drover

@@ -17,12 +17,12 @@ class Outbox {
   virtual void to_all_queues(const NodeRecord& node) = 0;
   virtual void to_node(const std::string& node, const NodeMessage& message, Duration delay) = 0;
   virtual void to_planner(const PlannerMessage& message, Duration delay) = 0;
-  virtual void to_prerequisites(const PrerequisiteMessage& message, Duration delay) = 0;
+  virtual void to_dependency_tracker(const DependencyMessage& message, Duration delay) = 0;
   virtual void to_journal(const JournalMessage& message, Duration delay) = 0;
   virtual void to_gateway(const GatewayMessage& message) = 0;
   /// Says that notices wait in the store.
   virtual void wake_scribe() = 0;
-  virtual void put_to_rest(const Rest& rest) = 0;
+  virtual void passivate(const Passivate& request) = 0;
 
   /// Answers at once, so it is for requests that changed nothing.
   void answer(RequestId request, const Response& response) {

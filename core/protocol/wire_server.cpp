@@ -3,12 +3,12 @@
 
 namespace drover {
 
-DROVER_WIRE_TYPE(DeskMessage);
+DROVER_WIRE_TYPE(RequestMessage);
 DROVER_WIRE_TYPE(QueueMessage);
 DROVER_WIRE_TYPE(JobMessage);
 DROVER_WIRE_TYPE(PlannerMessage);
 DROVER_WIRE_TYPE(NodeMessage);
-DROVER_WIRE_TYPE(PrerequisiteMessage);
+DROVER_WIRE_TYPE(DependencyMessage);
 DROVER_WIRE_TYPE(JournalMessage);
 
 }  // namespace drover

@@ -264,7 +264,7 @@ void CallRouter::on_user_groups(const std::string& door, UserGroups answer, Time
   groups_.on_answer(host.name, std::move(answer), now);
 }
 
-void CallRouter::on_tenancy(const Tenancy& tenancy) {
+void CallRouter::on_tenancy(const NodeOccupancy& tenancy) {
   const auto& [node, user, job, begins] = tenancy;
   if (begins) {
     tenancies_.emplace(node, user, job);

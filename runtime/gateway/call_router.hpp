@@ -28,7 +28,7 @@ class CallRouter {
   void on_client_left(const ClientId& client);
   void on_helper_failed(const std::string& door, const HelperFailed& failure);
   void on_user_groups(const std::string& door, UserGroups answer, Time now);
-  void on_tenancy(const Tenancy& tenancy);
+  void on_tenancy(const NodeOccupancy& tenancy);
   void on_delivery_wanted(const DeliveryWanted& wanted);
   void on_account_check(const AccountCheck& check) { groups_.ask(check.host, check.user); }
 

@@ -117,7 +117,7 @@ void Gateway::deliver_some() {
 }
 
 void Gateway::pass_on() {
-  for (Inquiry& inquiry : router_.tracker().take_requests()) {
+  for (ClientRequest& inquiry : router_.tracker().take_requests()) {
     routes_.to_desk(std::move(inquiry));
   }
   for (const auto& [door, message] : router_.take_mail()) {
@@ -148,16 +148,17 @@ std::optional<StoreFailed> Gateway::read_mailbox() {
   }
   std::optional<StoreFailed> failure;
   for (GatewayMessage& message : mail) {
-    std::visit(Overloaded{[&](Answer& answer) { router_.tracker().answer(std::move(answer)); },
-                          [&](Delivery& delivery) { deliveries_.push_back(std::move(delivery)); },
-                          [&](const JobsEnded& ended) { router_.tracker().on_ended(ended); },
-                          [&](const Tenancy& tenancy) { router_.on_tenancy(tenancy); },
-                          [&](const TokenChange& change) { router_.tokens().adopt(change); },
-                          [&](const DeliveryWanted& wanted) { router_.on_delivery_wanted(wanted); },
-                          [&](const AccountCheck& check) { router_.on_account_check(check); },
-                          [&](Staff& staff) { router_.appoint(std::move(staff)); },
-                          [&](const StoreFailed& failed) { failure = failed; }},
-               message);
+    std::visit(
+        Overloaded{[&](Answer& answer) { router_.tracker().answer(std::move(answer)); },
+                   [&](AgentDelivery& delivery) { deliveries_.push_back(std::move(delivery)); },
+                   [&](const JobsEnded& ended) { router_.tracker().on_ended(ended); },
+                   [&](const NodeOccupancy& tenancy) { router_.on_tenancy(tenancy); },
+                   [&](const TokenChange& change) { router_.tokens().adopt(change); },
+                   [&](const DeliveryWanted& wanted) { router_.on_delivery_wanted(wanted); },
+                   [&](const AccountCheck& check) { router_.on_account_check(check); },
+                   [&](Staff& staff) { router_.appoint(std::move(staff)); },
+                   [&](const StoreFailed& failed) { failure = failed; }},
+        message);
   }
   return failure;
 }

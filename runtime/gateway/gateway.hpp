@@ -19,7 +19,7 @@ namespace drover {
 class Gateway {
  public:
   struct Routes {
-    std::function<void(Inquiry)> to_desk;
+    std::function<void(ClientRequest)> to_desk;
     std::function<void(const std::string& node, const NodeMessage&)> to_node;
     std::function<void(const AuditEntry&)> to_audit_log;
   };
@@ -64,7 +64,7 @@ class Gateway {
   std::vector<GatewayMessage> mailbox_;
   os::Fd mail_event_;
   /// A sync can release thousands. They go a few at a time, with clients served in between.
-  std::deque<Delivery> deliveries_;
+  std::deque<AgentDelivery> deliveries_;
 };
 
 }  // namespace drover

@@ -36,7 +36,7 @@ class RequestTracker {
   void on_door_left(const std::string& door);
 
   // What the calls above have produced.
-  std::vector<Inquiry> take_requests() { return std::exchange(requests_, {}); }
+  std::vector<ClientRequest> take_requests() { return std::exchange(requests_, {}); }
   std::vector<Outgoing> take_replies() { return std::exchange(replies_, {}); }
 
  private:
@@ -78,7 +78,7 @@ class RequestTracker {
   std::map<std::pair<std::string, RequestKey>, RequestId> by_key_;
   std::set<std::pair<ClientId, RequestId>> by_client_;
   std::set<std::pair<JobId, RequestId>> awaits_by_job_;
-  std::vector<Inquiry> requests_;
+  std::vector<ClientRequest> requests_;
   std::vector<Outgoing> replies_;
 };
 

@@ -25,7 +25,7 @@ constexpr Duration kForEver{-1};
 }  // namespace
 
 Notifier::Notifier(const Reader& reader, const LiveConfig& config, const Welcome& server,
-                   const os::Fd& bell, std::function<void(const Noted&)> on_noted)
+                   const os::Fd& bell, std::function<void(const NoticesHandled&)> on_noted)
     : reader_(&reader),
       config_(&config),
       heading_{server.cluster, server.server, config.path().parent_path() / "scribe.state"},
@@ -65,7 +65,7 @@ Result<bool> Notifier::hand_over() {
   if (config->accounting_folder) {
     dispatch.accounting_folder = config_->path().parent_path() / *config->accounting_folder;
   }
-  std::optional<Noted> noted;
+  std::optional<NoticesHandled> noted;
   size_t mails = 0;
   reader_->for_each_notice(next_notice_, [&](Notice notice) {
     if (noted && notice.number != noted->last + 1) {

@@ -17,7 +17,7 @@ class Notifier {
  public:
   /// `bell` is an eventfd, rung when there are new notices. All must outlive the herald.
   Notifier(const Reader& reader, const LiveConfig& config, const Welcome& server,
-           const os::Fd& bell, std::function<void(const Noted&)> on_noted);
+           const os::Fd& bell, std::function<void(const NoticesHandled&)> on_noted);
   Notifier(const Notifier&) = delete;
   Notifier& operator=(const Notifier&) = delete;
   ~Notifier();
@@ -33,7 +33,7 @@ class Notifier {
   const LiveConfig* config_;
   NoticeBatch heading_;
   const os::Fd* bell_;
-  std::function<void(const Noted&)> on_noted_;
+  std::function<void(const NoticesHandled&)> on_noted_;
   uint64_t next_notice_ = 0;
   os::Fd stop_;
   std::jthread thread_;

@@ -10,7 +10,7 @@ namespace drover {
 
 std::unique_ptr<Forecast> forecast_from(const Reader& reader, const Policy& policy, Time now) {
   // No server has epoch 0, so restored allocations keep their ids to themselves.
-  Planner planner = experienced_planner(reader, policy, Epoch{0}, now);
+  Planner planner = planner_with_history(reader, policy, Epoch{0}, now);
   for (const NodeRecord& node : reader.nodes()) {
     planner.update({node.without_unknown_attempts()}, now);
   }

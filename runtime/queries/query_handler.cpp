@@ -13,7 +13,7 @@
 #include "runtime/queries/forecasts.hpp"
 #include "runtime/requests/reservations.hpp"
 #include "runtime/requests/submissions.hpp"
-#include "storage/chronicle.hpp"
+#include "storage/history_pages.hpp"
 #include "storage/listing.hpp"
 #include "storage/usage_sums.hpp"
 
@@ -154,7 +154,7 @@ Result<EventPage> QueryHandler::answer(const ReadEvents& query) const {
 
 Result<AuditPage> QueryHandler::answer(const ReadAuditLog& query) const {
   DROVER_CHECK(check_authority(*caller_, Authority::site_operator, "read the audit log"));
-  return read_deeds(*reader_, query.after);
+  return read_audit_log(*reader_, query.after);
 }
 
 Result<MetricsHistory> QueryHandler::answer(ReadMetrics query) const {
@@ -162,7 +162,7 @@ Result<MetricsHistory> QueryHandler::answer(ReadMetrics query) const {
     return fail(Fault::over_limit, "a period may have at most {} steps", limits::kSamplesPerQuery);
   }
   query.period = std::clamp(query.period, Duration(0), config_->history);
-  return read_pulses(*reader_, query, os::now());
+  return read_metrics(*reader_, query, os::now());
 }
 
 Result<Plan> QueryHandler::answer(const DescribePlan& query) const {
@@ -216,11 +216,12 @@ ClusterView QueryHandler::cluster() const {
                    .now = os::now(),
                    .release = DROVER_VERSION,
                    .restoration = in_force.restoration};
-  const std::vector<QueueCensus> censuses = reader_->censuses();
+  const std::vector<QueueCounts> queue_counts = reader_->queue_counts();
   for (const QueueConfig& queue : in_force.queues) {
-    const auto state_counts = std::ranges::find(censuses, queue.name, &QueueCensus::queue);
-    view.queues.push_back({queue, queue.name == config_->default_queue,
-                           state_counts == censuses.end() ? StateCounts{} : state_counts->jobs});
+    const auto state_counts = std::ranges::find(queue_counts, queue.name, &QueueCounts::queue);
+    view.queues.push_back(
+        {queue, queue.name == config_->default_queue,
+         state_counts == queue_counts.end() ? StateCounts{} : state_counts->jobs});
   }
   for (NodeView& node : view.nodes) {
     if (!sees_all()) {

@@ -52,8 +52,8 @@ Caller owner_as_caller(const JobDefinition& job, Caller caller) {
 
 }  // namespace
 
-Result<Revision> prepare_revision(const Caller& caller, Alteration change,
-                                  const ServerConfig& config, const Reader& reader, Time now) {
+Result<JobAlteration> prepare_revision(const Caller& caller, Alteration change,
+                                       const ServerConfig& config, const Reader& reader, Time now) {
   const Policy& policy = config.policy;
   DROVER_TRY(JobView found, find_own(caller, change.job, reader));
   JobDefinition& job = found.definition;
@@ -86,7 +86,8 @@ Result<Revision> prepare_revision(const Caller& caller, Alteration change,
       policy.queue(who.queue) != nullptr) {
     DROVER_CHECK(check_reservation(job.spec, who, policy, reader.bookings(), now));
   }
-  return Revision{caller, std::move(change), std::move(job), found.status.state_counts().live()};
+  return JobAlteration{caller, std::move(change), std::move(job),
+                       found.status.state_counts().live()};
 }
 
 Result<std::pair<JobNumber, Reorder>> prepare_swap(const Caller& caller, const Swap& swap,

@@ -31,8 +31,8 @@ std::string name_of_kind(std::optional<size_t> index, const std::variant<Kinds..
 
 }  // namespace
 
-std::optional<Answer> answer_if_it_throws(Inquiry inquiry,
-                                          const std::function<void(Inquiry)>& serve) {
+std::optional<Answer> answer_if_it_throws(ClientRequest inquiry,
+                                          const std::function<void(ClientRequest)>& serve) {
   const RequestId request = inquiry.caller.request;
   const std::string user = inquiry.caller.user;
   const std::string host = inquiry.caller.host;

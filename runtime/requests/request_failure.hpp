@@ -9,7 +9,7 @@ namespace drover {
 
 /// Calls `serve`, which must change nothing. If that throws, this logs the request and returns its
 /// answer, so that scheduling goes on. StoreDamaged is thrown on, since nothing may go on after it.
-std::optional<Answer> answer_if_it_throws(Inquiry inquiry,
-                                          const std::function<void(Inquiry)>& serve);
+std::optional<Answer> answer_if_it_throws(ClientRequest inquiry,
+                                          const std::function<void(ClientRequest)>& serve);
 
 }  // namespace drover

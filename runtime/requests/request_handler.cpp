@@ -77,7 +77,7 @@ RequestHandler::RequestHandler(const Store& store, const LiveConfig& config,
       refusal_(std::move(refusal)),
       started_(os::now()) {}
 
-std::vector<RequestHandler::NextStep> RequestHandler::serve(Inquiry inquiry) const {
+std::vector<RequestHandler::NextStep> RequestHandler::serve(ClientRequest inquiry) const {
   const RequestId request = inquiry.caller.request;
   std::vector<NextStep> next;
   if (const Result<> served = serve(std::move(inquiry), next); !served) {
@@ -86,7 +86,7 @@ std::vector<RequestHandler::NextStep> RequestHandler::serve(Inquiry inquiry) con
   return next;
 }
 
-Result<> RequestHandler::serve(Inquiry inquiry, std::vector<NextStep>& next) const {
+Result<> RequestHandler::serve(ClientRequest inquiry, std::vector<NextStep>& next) const {
   Caller& caller = inquiry.caller;
   const Time now = os::now();
   const Reader reader(store_->latest());
@@ -157,10 +157,10 @@ Result<RequestHandler::NextStep> RequestHandler::pass_on(Caller caller, Request 
               return fail(Fault::wrong_state,
                           "nothing starts until an operator has run 'drover review'");
             }
-            return ToJob{control.job.number, Instruction{caller, control}};
+            return ToJob{control.job.number, JobCommand{caller, control}};
           },
           [&](Alteration& alteration) -> Next {
-            DROVER_TRY(const Revision revision,
+            DROVER_TRY(const JobAlteration revision,
                        prepare_revision(caller, std::move(alteration), *config, reader, os::now()));
             return revision.change.needs_admission()
                        ? NextStep(ToQueue{revision.job.spec.queue, revision})
@@ -172,17 +172,18 @@ Result<RequestHandler::NextStep> RequestHandler::pass_on(Caller caller, Request 
           },
           [&](ManageNode& request) -> Next {
             DROVER_CHECK(check_may_manage(caller, request, reader));
-            return NodeInstruction{caller, request};
+            return NodeCommand{caller, request};
           },
           [&](Reserve& request) -> Next {
-            DROVER_TRY(Booking booking, prepare_booking(caller, std::move(request), reader,
-                                                        config->policy, os::now()));
+            DROVER_TRY(
+                ReservationCommand booking,
+                prepare_booking(caller, std::move(request), reader, config->policy, os::now()));
             return PlannerMessage(std::move(booking));
           },
           [&](ImportPastJobs& request) -> Next {
             DROVER_CHECK(check_authority(caller, Authority::manager, "import past jobs"));
             DROVER_CHECK(validate(request, os::now()));
-            return PlannerMessage(Recounting{caller, std::move(request)});
+            return PlannerMessage(UsageImport{caller, std::move(request)});
           },
           [&](IssueToken& request) -> Next {
             DROVER_TRY(TokenCommit commit,

@@ -22,7 +22,7 @@ class RequestHandler {
   using ToJob = std::pair<JobNumber, JobMessage>;
   using ToQueue = std::pair<std::string, QueueMessage>;
   /// Where the request goes next.
-  using NextStep = std::variant<GatewayMessage, ToQueue, ToJob, NodeInstruction, PlannerMessage,
+  using NextStep = std::variant<GatewayMessage, ToQueue, ToJob, NodeCommand, PlannerMessage,
                                 JournalMessage, Reconfiguration>;
 
   /// With a `refusal`, every change is answered by it.
@@ -30,10 +30,10 @@ class RequestHandler {
                  const RunningUsage& usage, std::optional<Error> refusal);
 
   /// With a refusal, the result is one answer for the gateway.
-  [[nodiscard]] std::vector<NextStep> serve(Inquiry inquiry) const;
+  [[nodiscard]] std::vector<NextStep> serve(ClientRequest inquiry) const;
 
  private:
-  [[nodiscard]] Result<> serve(Inquiry inquiry, std::vector<NextStep>& next) const;
+  [[nodiscard]] Result<> serve(ClientRequest inquiry, std::vector<NextStep>& next) const;
   [[nodiscard]] Result<NextStep> look_up(const Caller& caller, const Request& request) const;
   [[nodiscard]] Result<NextStep> pass_on(Caller caller, Request change, Bytes size,
                                          std::vector<NextStep>& before) const;

@@ -164,8 +164,8 @@ Reservations list_reservations(const Reader& reader, const Policy& policy, Time 
   return list;
 }
 
-Result<Booking> prepare_booking(Caller caller, Reserve request, const Reader& reader,
-                                const Policy& policy, Time now) {
+Result<ReservationCommand> prepare_booking(Caller caller, Reserve request, const Reader& reader,
+                                           const Policy& policy, Time now) {
   Reservation& reservation = request.reservation;
   DROVER_CHECK(check_authority(caller, Authority::site_operator, "make or remove a reservation"));
   const bool removes_a_booking =
@@ -178,7 +178,7 @@ Result<Booking> prepare_booking(Caller caller, Reserve request, const Reader& re
                 reservation.name);
   }
   if (request.removes) {
-    return Booking{std::move(caller), request, {reservation}};
+    return ReservationCommand{std::move(caller), request, {reservation}};
   }
   if (reservation.end <= now || reservation.recurrence) {
     return fail(Fault::invalid, "{}",
@@ -195,7 +195,7 @@ Result<Booking> prepare_booking(Caller caller, Reserve request, const Reader& re
   }
   ReservationView view = view_of(reservation, nodes, running, now);
   count_waiting_jobs(view, nodes, reader, now);
-  return Booking{std::move(caller), request, std::move(view)};
+  return ReservationCommand{std::move(caller), request, std::move(view)};
 }
 
 }  // namespace drover

@@ -10,7 +10,7 @@ namespace drover {
 Reservations list_reservations(const Reader& reader, const Policy& policy, Time now);
 
 /// Checks all that the planner does not, and chooses the nodes if only their number is given.
-Result<Booking> prepare_booking(Caller caller, Reserve request, const Reader& reader,
-                                const Policy& policy, Time now);
+Result<ReservationCommand> prepare_booking(Caller caller, Reserve request, const Reader& reader,
+                                           const Policy& policy, Time now);
 
 }  // namespace drover

@@ -21,7 +21,7 @@ namespace fs = std::filesystem;
 constexpr std::array kBesideTheStore = {"keys", "drover.toml", "host.toml"};
 constexpr std::string_view kLabel = "backup.toml";
 
-std::string contents_of(const Inventory& found) {
+std::string contents_of(const StoreSummary& found) {
   return counted(found.live_jobs, "live job") + " and " + counted(found.ended_jobs, "ended job");
 }
 
@@ -126,7 +126,7 @@ Result<> backup(const os::Path& to) {
     DROVER_CHECK(fs::exists(folder.path() / name) ? copy_durably(folder.path() / name, draft / name)
                                                   : Result<>{});
   }
-  DROVER_TRY(const Inventory found, inspect(draft / "store").map_error([](const Error& damage) {
+  DROVER_TRY(const StoreSummary found, inspect(draft / "store").map_error([](const Error& damage) {
     return fail_at("no backup was made", damage).value();
   }));
   DROVER_CHECK(
@@ -151,7 +151,7 @@ Result<> restore(const os::Path& from, uint64_t job_gap) {
   }
   const os::Path fresh = work / "store";
   DROVER_CHECK(copy_durably(source, fresh));
-  const Result<Inventory> found = inspect(fresh);
+  const Result<StoreSummary> found = inspect(fresh);
   if (!found) {
     return fail(found.error().fault, "nothing was changed, since {}",
                 found.error().fault == Fault::system

@@ -24,11 +24,11 @@ std::string ranges_of(const std::vector<JobNumber>& jobs) {
   return join(ranges, ", ");
 }
 
-std::string jobs_in(const Salvaged& saved) {
+std::string jobs_in(const SalvageReport& saved) {
   return counted(saved.held, "live job") + " and " + counted(saved.ended, "ended job");
 }
 
-void tell_losses(const Salvaged& saved) {
+void tell_losses(const SalvageReport& saved) {
   if (!saved.given_up.empty()) {
     fmt::print("Failed, because parts of them are lost: {}.\n", ranges_of(saved.given_up));
   }
@@ -41,7 +41,7 @@ void tell_losses(const Salvaged& saved) {
   fmt::print("The newest jobs may be missing too.\n");
 }
 
-Result<Salvaged> rebuild(const WorkFolder& work) {
+Result<SalvageReport> rebuild(const WorkFolder& work) {
   DROVER_TRY(const Store damaged, Store::open_damaged(work / "copy"));
   DROVER_TRY(Store store, Store::open(work / "fresh", Store::Access::read_write));
   return salvage(damaged, store, random_id<ClusterId>(), os::now());
@@ -59,7 +59,7 @@ Result<bool> check(const std::optional<os::Path>& backup) {
     DROVER_TRY(const ClusterFolder folder, own_server_folder());
     DROVER_CHECK(copy_store(folder, copy));
   }
-  const Result<Inventory> found = inspect(copy);
+  const Result<StoreSummary> found = inspect(copy);
   if (found) {
     fmt::print("The store is whole, with {} and {}.\n", counted(found->live_jobs, "live job"),
                counted(found->ended_jobs, "ended job"));
@@ -74,7 +74,7 @@ Result<bool> check(const std::optional<os::Path>& backup) {
   }
   const std::string damage = replace_all(found.error().message, kRepairAdvice, "");
   fmt::print("The store is damaged: {}.\n", printable(replace_all(damage, copy.native(), "store")));
-  DROVER_TRY(const Salvaged saved, rebuild(work));
+  DROVER_TRY(const SalvageReport saved, rebuild(work));
   fmt::print("'drover repair'{} would save {}.\n",
              backup ? ", with DROVER_DIR naming the backup," : "", jobs_in(saved));
   tell_losses(saved);
@@ -86,7 +86,7 @@ Result<> repair() {
   DROVER_TRY(const ServerLock lock, ServerLock::acquire(folder));
   DROVER_TRY(const WorkFolder work, WorkFolder::create(folder.path()));
   DROVER_CHECK(copy_durably(folder.store(), work / "copy"));
-  DROVER_TRY(const Salvaged saved, rebuild(work));
+  DROVER_TRY(const SalvageReport saved, rebuild(work));
   DROVER_TRY(const auto old, replace_store(folder, work / "fresh", "damaged"));
   fmt::print("Saved {}. The old store is {}.\n", jobs_in(saved), old.value().string());
   tell_losses(saved);

@@ -99,7 +99,7 @@ void Oracle::check_the_end() const {
   const UsageSums sums = sum_usage(*store_, {}, limits::kLatestTime).value();
   ensure(std::cmp_equal(sums.rows.empty() ? 0 : sums.rows.front().totals.ended, counted.total()),
          "the daily sums do not count each job once");
-  for (const QueueCensus& queue : store_->censuses()) {
+  for (const QueueCounts& queue : store_->queue_counts()) {
     counted -= queue.jobs;
   }
   ensure(counted == StateCounts{}, "the queue's counts are wrong");

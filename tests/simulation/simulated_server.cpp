@@ -19,17 +19,17 @@ SimulatedServer::SimulatedServer(Store& store, const Clocks& clocks, const Polic
       reader_(store.latest()),
       state_(recover_next(reader_, policy, clocks.wall())),
       planner_(std::move(state_.planner)),
-      prerequisites_(reader_) {
-  store.commit(state_.ledger.close_batch()).map_error([](const Error& error) {
+      dependency_tracker_(reader_) {
+  store.commit(state_.builder.close_batch()).map_error([](const Error& error) {
     throw std::runtime_error(error.message);
   });
   const auto uptime = [&clocks, start = clocks.steady] { return clocks.steady - start; };
-  journal_.emplace(store, std::move(state_.ledger), std::move(state_.quotas),
+  journal_.emplace(store, std::move(state_.builder), std::move(state_.quotas),
                    Retention{history, clocks.wall(), uptime});
   for (const std::string& node : state_.busy_nodes) {
     to_node(node, Tick{}, kAtOnce);
   }
-  to_prerequisites(state_.waiting, kAtOnce);
+  to_dependency_tracker(state_.waiting, kAtOnce);
   to_journal(Tick{}, kAtOnce);
 }
 
@@ -60,14 +60,14 @@ void SimulatedServer::post(const std::string& mailbox, Duration delay, Handling 
 }
 
 void SimulatedServer::to_job(JobNumber job, const JobMessage& message) {
-  ++jobs_.try_emplace(job, JobActor{JobHost(job, reader_)}).first->second.sent;
+  ++jobs_.try_emplace(job, JobActorEntry{JobActor(job, reader_)}).first->second.sent;
   post(to_string(JobId{job}), kAtOnce,
        [this, job, message] { jobs_.at(job).host.handle(message, clocks_->wall(), *this); });
 }
 
-void SimulatedServer::put_to_rest(const Rest& rest) {
-  if (jobs_.at(rest.job).sent == rest.handled) {
-    jobs_.erase(rest.job);
+void SimulatedServer::passivate(const Passivate& request) {
+  if (jobs_.at(request.job).sent == request.handled) {
+    jobs_.erase(request.job);
   }
 }
 
@@ -86,9 +86,9 @@ void SimulatedServer::to_planner(const PlannerMessage& message, Duration delay) 
   post("planner", delay, [this, message] { planner_.handle(message, clocks_->wall(), *this); });
 }
 
-void SimulatedServer::to_prerequisites(const PrerequisiteMessage& message, Duration delay) {
+void SimulatedServer::to_dependency_tracker(const DependencyMessage& message, Duration delay) {
   post("prerequisites", delay,
-       [this, message] { prerequisites_.handle(message, clocks_->wall(), *this); });
+       [this, message] { dependency_tracker_.handle(message, clocks_->wall(), *this); });
 }
 
 void SimulatedServer::to_journal(const JournalMessage& message, Duration delay) {

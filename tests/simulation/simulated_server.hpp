@@ -5,8 +5,8 @@
 #include <map>
 #include <optional>
 
-#include "actors/dependencies/prerequisites.hpp"
-#include "actors/journal/journal.hpp"
+#include "actors/dependencies/dependency_tracker.hpp"
+#include "actors/journal/journal_actor.hpp"
 #include "actors/system/hosts.hpp"
 #include "actors/system/recovery.hpp"
 #include "tests/support/random.hpp"
@@ -39,16 +39,16 @@ class SimulatedServer final : public Outbox {
   void to_all_queues(const NodeRecord& node) override { to_queue("batch", node); }
   void to_node(const std::string& node, const NodeMessage& message, Duration delay) override;
   void to_planner(const PlannerMessage& message, Duration delay) override;
-  void to_prerequisites(const PrerequisiteMessage& message, Duration delay) override;
+  void to_dependency_tracker(const DependencyMessage& message, Duration delay) override;
   void to_journal(const JournalMessage& message, Duration delay) override;
   void to_gateway(const GatewayMessage& message) override;
   void wake_scribe() override {}
-  void put_to_rest(const Rest& rest) override;
+  void passivate(const Passivate& request) override;
 
  private:
   using Handling = std::function<void()>;
-  struct JobActor {
-    JobHost host;
+  struct JobActorEntry {
+    JobActor host;
     uint64_t sent = 0;
   };
 
@@ -59,10 +59,10 @@ class SimulatedServer final : public Outbox {
   GatewaySink to_gateway_;
   Reader reader_;
   RecoveredState state_;
-  std::optional<Journal> journal_;
-  PlannerHost planner_;
-  Prerequisites prerequisites_;
-  std::map<JobNumber, JobActor> jobs_;
+  std::optional<JournalActor> journal_;
+  PlannerActor planner_;
+  DependencyTracker dependency_tracker_;
+  std::map<JobNumber, JobActorEntry> jobs_;
   std::map<std::string, std::deque<Handling>> mailboxes_;
   std::multimap<Duration, std::pair<std::string, Handling>> timers_;
 };

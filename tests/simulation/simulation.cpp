@@ -297,7 +297,7 @@ void Simulation::expire_history() {
   deliver_all_messages();
   ensure(oracle_.keys_in(keys::Table::receipts) == receipts,
          "receipts expired before clients could retry");
-  clocks_.steady += 2 * kReceiptReprieve;
+  clocks_.steady += 2 * kReceiptGraceAfterStart;
   deliver_all_messages();
   oracle_.check_history_is_gone();
 }
@@ -368,7 +368,7 @@ void Simulation::send(uint32_t tag) {
   }
 }
 
-void Simulation::serve(const Inquiry& inquiry) {
+void Simulation::serve(const ClientRequest& inquiry) {
   const Caller& caller = inquiry.caller;
   Request request = inquiry.request.unpack().value();
   SimulatedServer& server = server_.value();
@@ -377,7 +377,7 @@ void Simulation::serve(const Inquiry& inquiry) {
   } else if (auto* submit = std::get_if<Submit>(&request)) {
     server.to_queue("batch", Submission{caller, std::move(*submit), {"batch"}});
   } else if (const auto* control = std::get_if<Control>(&request)) {
-    server.to_job(control->job.number, Instruction{caller, *control});
+    server.to_job(control->job.number, JobCommand{caller, *control});
   } else if (const auto* alteration = std::get_if<Alteration>(&request)) {
     const auto revision =
         prepare_revision(caller, *alteration, {.policy = policy_}, reader_, clocks_.wall());
@@ -385,12 +385,12 @@ void Simulation::serve(const Inquiry& inquiry) {
              : server.to_gateway(Answer{caller.request, pack(Response(revision.error()))});
   } else {
     const ManageNode& change = std::get<ManageNode>(request);
-    server.to_node(change.node, NodeInstruction{caller, change}, kAtOnce);
+    server.to_node(change.node, NodeCommand{caller, change}, kAtOnce);
   }
 }
 
 void Simulation::serve_requests() {
-  for (const Inquiry& inquiry : tracker_.value().take_requests()) {
+  for (const ClientRequest& inquiry : tracker_.value().take_requests()) {
     serve(inquiry);
   }
   for (const auto& [to, packed] : tracker_.value().take_replies()) {
@@ -442,7 +442,7 @@ void Simulation::on_gateway(const GatewayMessage& message) {
     if (random_.one_in(2)) {
       deliver(wanted->job.number);
     }
-  } else if (const auto* delivery = std::get_if<Delivery>(&message)) {
+  } else if (const auto* delivery = std::get_if<AgentDelivery>(&message)) {
     const auto node = std::ranges::find(nodes_, delivery->session, &SimulatedNode::session);
     if (node != nodes_.end() && node->is_session_live) {
       ToAgent order = delivery->message.unpack().value();

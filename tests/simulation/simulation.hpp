@@ -40,7 +40,7 @@ class Simulation {
   std::pair<JobId, bool> any_job();
   void call(const Request& request);
   void send(uint32_t tag);
-  void serve(const Inquiry& inquiry);
+  void serve(const ClientRequest& inquiry);
   void serve_requests();
 
   void start_server();

@@ -15,13 +15,13 @@ constexpr Time kStart{std::chrono::days(20'000)};
 struct History {
   TempFolder folder;
   Store store = Store::open(folder.path() / "store", Store::Access::read_write).value();
-  Ledger ledger{{}, {}};
+  BatchBuilder builder{{}, {}};
 
-  void commit() { REQUIRE(store.commit(ledger.close_batch())); }
+  void commit() { REQUIRE(store.commit(builder.close_batch())); }
 
   void add_ended(uint64_t job, Time ended, std::optional<ArrayTally> array = {}) {
-    ledger.restore({JobNumber{job}, "ann"},
-                   {.state = State::failed, .ended = ended, .array = array});
+    builder.restore({JobNumber{job}, "ann"},
+                    {.state = State::failed, .ended = ended, .array = array});
   }
 
   /// Returns how many sweeps it took.
@@ -29,7 +29,7 @@ struct History {
     int sweeps = 0;
     for (Time due = now; due <= now; ++sweeps) {
       commit();
-      due = expire(Reader(store.latest()), ledger, {1h, kStart}, now, {});
+      due = expire(Reader(store.latest()), builder, {1h, kStart}, now, {});
     }
     commit();
     return sweeps;
@@ -53,28 +53,28 @@ TEST_CASE("a sweep goes back for a job whose end is reported late") {
 TEST_CASE("a job stays in the history until its kept files have been collected") {
   History history;
   JobStatus job{.state = State::failed, .ended = kStart, .kept = {{1, "n1"}}};
-  history.ledger.restore({JobNumber{1}, "ann"}, job);
+  history.builder.restore({JobNumber{1}, "ann"}, job);
   history.add_ended(2, kStart + 10min);
   history.expire_at(kStart + 2h);
   CHECK(Reader(history.store.latest()).definition(JobNumber{1}));
 
   job.kept.clear();
-  history.ledger.add(Commit{.changes = {{{JobNumber{1}}, State::failed, job}}});
+  history.builder.add(Commit{.changes = {{{JobNumber{1}}, State::failed, job}}});
   history.expire_at(kStart + 2h);
   CHECK_FALSE(history.has_any(Table::definitions));
 }
 
 TEST_CASE("a sweep goes back for a parent once its last child has ended") {
   History history;
-  const Holdings child{.parents = {JobNumber{1}}};
+  const JobReferences child{.parents = {JobNumber{1}}};
   history.add_ended(1, kStart);
   history.add_ended(2, kStart + 10min);
-  history.ledger.retain("ann", child);
+  history.builder.retain("ann", child);
   history.expire_at(kStart + 2h);
   CHECK(Reader(history.store.latest()).definition(JobNumber{1}));
   CHECK_FALSE(Reader(history.store.latest()).definition(JobNumber{2}));
 
-  history.ledger.add(Commit{.who = {"ann"}, .released = child});
+  history.builder.add(Commit{.who = {"ann"}, .released = child});
   history.expire_at(kStart + 2h);
   CHECK_FALSE(history.has_any(Table::definitions));
 }
@@ -84,7 +84,7 @@ TEST_CASE("large arrays are erased whole, over several sweeps") {
   for (const uint64_t array : {2, 1}) {
     history.add_ended(array, kStart - std::chrono::seconds(array), ArrayTally{});
     for (MemberIndex index = 0; index < 12'000; ++index) {
-      history.ledger.batch().put(keys::status({JobNumber{array}, index}, true));
+      history.builder.batch().put(keys::status({JobNumber{array}, index}, true));
     }
   }
   CHECK(history.expire_at(kStart + 2h) > 2);
@@ -99,10 +99,10 @@ TEST_CASE("the last change to a key in a batch is the one that counts") {
   for (int change = 0; change < 2000; ++change) {
     const Key key = Key(Table::imports).add(static_cast<uint64_t>(random.between(0, 300)));
     if (random.between(0, 2) == 0) {
-      history.ledger.batch().erase(key);
+      history.builder.batch().erase(key);
       expected.erase(key.bytes());
     } else {
-      history.ledger.batch().put(key, expected[key.bytes()] = std::to_string(change));
+      history.builder.batch().put(key, expected[key.bytes()] = std::to_string(change));
     }
     if (change % 500 == 499) {
       history.commit();

@@ -2,7 +2,7 @@
 
 #include <stdexcept>
 
-#include "storage/ledger.hpp"
+#include "storage/batch_builder.hpp"
 #include "tests/support/sandbox.hpp"
 
 namespace drover::test {
@@ -16,23 +16,23 @@ TEST_CASE("a migration that is cut short after any batch counts each job once") 
   Store store = Store::open(folder.path(), Store::Access::read_write).value();
 
   // Records are written as format 1 had them: with no daily sums, and no tally of kept files.
-  Ledger ledger({.format = 1}, {});
+  BatchBuilder builder({.format = 1}, {});
   const JobStatus ran{.state = State::succeeded,
                       .attempts = 1,
                       .allocation = Allocation{.shares = {{.resources = {1}}}},
                       .started = kEnd - 1h,
                       .ended = kEnd,
                       .kept = {{1, "n1"}}};
-  ledger.restore({JobNumber{1}, "ann", kEnd - 2h}, ran);
-  ledger.restore({JobNumber{2}, "ann", kEnd - 2h},
-                 {.state = State::succeeded, .ended = kEnd, .array = ArrayTally{}});
+  builder.restore({JobNumber{1}, "ann", kEnd - 2h}, ran);
+  builder.restore({JobNumber{2}, "ann", kEnd - 2h},
+                  {.state = State::succeeded, .ended = kEnd, .array = ArrayTally{}});
   for (MemberIndex index = 0; index < kMembers; ++index) {
-    ledger.batch().put(keys::status({JobNumber{2}, index}, true), to_record(ran));
+    builder.batch().put(keys::status({JobNumber{2}, index}, true), to_record(ran));
   }
   const JobStatus held{.state = State::held, .is_held_by_user = true, .is_held_by_operator = true};
-  ledger.restore({JobNumber{3}, "ann", kEnd, {.hold = true}}, held);
-  ledger.restore({JobNumber{4}, "ann", kEnd}, held);
-  REQUIRE(store.commit(ledger.close_batch()));
+  builder.restore({JobNumber{3}, "ann", kEnd, {.hold = true}}, held);
+  builder.restore({JobNumber{4}, "ann", kEnd}, held);
+  REQUIRE(store.commit(builder.close_batch()));
 
   const Reader reader(store.latest());
   int starts = 0;

@@ -26,23 +26,23 @@ JobStatus attempt(Time start, Duration length, uint32_t cores) {
 struct Accounts {
   TempFolder folder;
   Store store = Store::open(folder.path() / "store", Store::Access::read_write).value();
-  Ledger ledger{{}, {}};
+  BatchBuilder builder{{}, {}};
   Credentials ann{"ann"};
 
   void commit() {
-    ledger.add_daily_usage(store.latest());
-    REQUIRE(store.commit(ledger.close_batch()));
+    builder.add_daily_usage(store.latest());
+    REQUIRE(store.commit(builder.close_batch()));
   }
 
   void add(Time submitted, const JobStatus& job) {
-    ledger.restore({ledger.next_job_number({}), ann.user, submitted}, job);
-    ledger.add(ann, charge_of(job, submitted, job.ended.value()));
+    builder.restore({builder.next_job_number({}), ann.user, submitted}, job);
+    builder.add(ann, charge_of(job, submitted, job.ended.value()));
     commit();
   }
 
   void forget_jobs() {
     const Time now = at("2027-03-01");
-    expire(Reader(store.latest()), ledger, {1h, now}, now, {});
+    expire(Reader(store.latest()), builder, {1h, now}, now, {});
     commit();
     REQUIRE_FALSE(Reader(store.latest()).definition(JobNumber{1}));
   }
@@ -79,8 +79,8 @@ TEST_CASE("a report divides a day while the history has its jobs, and then count
   Accounts accounts;
   JobStatus first = attempt(at("2027-01-13 08:00"), 3h, 1);
   first.state = State::queued;
-  accounts.ledger.add(EarlierAttempt{{JobNumber{1}}, first});
-  accounts.ledger.add(accounts.ann, charge_of_earlier(first));
+  accounts.builder.add(EarlierAttempt{{JobNumber{1}}, first});
+  accounts.builder.add(accounts.ann, charge_of_earlier(first));
   JobStatus second = attempt(at("2027-01-13 12:00"), 2h, 1);
   second.attempts = 2;
   second.earlier_run_time = 3h;
@@ -103,7 +103,7 @@ TEST_CASE("imported jobs count once, however often their log is imported") {
   const std::vector<PastJob> log = {
       {.who = accounts.ann, .cores = 8, .ran = 2h, .ended = at("2020-05-05 12:00")}};
   for (int imports = 0; imports < 2; ++imports) {
-    accounts.ledger.add(log);
+    accounts.builder.add(log);
     accounts.commit();
   }
   const cli::UsageRow row = accounts.report({.period = os::Period::day}).at(0);

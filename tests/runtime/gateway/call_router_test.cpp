@@ -33,7 +33,7 @@ struct RouterFixture {
 
   Caller caller(const std::string& door, const std::string& user, const Request& request) {
     call(door, user, request);
-    const Inquiry inquiry = router.tracker().take_requests().at(0);
+    const ClientRequest inquiry = router.tracker().take_requests().at(0);
     router.tracker().answer({inquiry.caller.request});
     router.take_mail();
     return inquiry.caller;

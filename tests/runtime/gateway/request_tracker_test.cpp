@@ -7,8 +7,9 @@ namespace {
 
 ClientId client(uint64_t connection) { return {"door", ConnectionId{connection}}; }
 
-std::vector<Inquiry> call(RequestTracker& tracker, uint64_t connection, const std::string& user,
-                          uint64_t key, const Request& request = DescribeCluster{}) {
+std::vector<ClientRequest> call(RequestTracker& tracker, uint64_t connection,
+                                const std::string& user, uint64_t key,
+                                const Request& request = DescribeCluster{}) {
   tracker.accept({client(connection)}, {.user = user, .key = {key, 0}}, pack(request));
   return tracker.take_requests();
 }
@@ -17,7 +18,7 @@ std::vector<Inquiry> call(RequestTracker& tracker, uint64_t connection, const st
 
 TEST_CASE("a call repeated while under way is served once and answered on the new connection") {
   RequestTracker tracker({});
-  const Inquiry inquiry = call(tracker, 1, "ann", 7).at(0);
+  const ClientRequest inquiry = call(tracker, 1, "ann", 7).at(0);
   CHECK(call(tracker, 2, "ann", 7).empty());
   CHECK(call(tracker, 3, "bob", 7).size() == 1);
   tracker.answer({inquiry.caller.request, pack(Response(Done{}))});
@@ -39,7 +40,7 @@ TEST_CASE("one user at the cap is told to retry and others are served") {
 
 TEST_CASE("a flood of queries waits its turn and goes when its client does") {
   RequestTracker tracker({});
-  const Inquiry first = call(tracker, 1, "ann", 0).at(0);
+  const ClientRequest first = call(tracker, 1, "ann", 0).at(0);
   size_t served = 1;
   for (uint64_t key = 1; key < 1000; ++key) {
     served += call(tracker, 1, "ann", key).size();
@@ -47,7 +48,7 @@ TEST_CASE("a flood of queries waits its turn and goes when its client does") {
   CHECK(served == 2);
   CHECK(call(tracker, 2, "bob", 1).size() == 1);
   tracker.answer({first.caller.request, pack(Response(Done{}))});
-  const Inquiry third = tracker.take_requests().at(0);
+  const ClientRequest third = tracker.take_requests().at(0);
   tracker.on_client_left(client(1));
   tracker.answer({third.caller.request, pack(Response(Done{}))});
   CHECK(tracker.take_requests().empty());

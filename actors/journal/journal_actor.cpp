@@ -1,8 +1,8 @@
-#include "actors/journal/journal.hpp"
+#include "actors/journal/journal_actor.hpp"
 
 #include <algorithm>
 
-#include "actors/dependencies/prerequisites.hpp"
+#include "actors/dependencies/dependency_tracker.hpp"
 #include "actors/job/job.hpp"
 #include "actors/queue/queue.hpp"
 #include "core/base/limits.hpp"
@@ -17,53 +17,53 @@ constexpr Bytes kFullBatch = kibibytes(512);
 
 }  // namespace
 
-void Journal::handle(JournalMessage message, Time now, Outbox& out) {
+void JournalActor::handle(JournalMessage message, Time now, Outbox& out) {
   if (has_failed_) {
     return;
   }
   const bool is_flush = std::holds_alternative<Flush>(message);
-  std::visit(Overloaded{[&](Submission& submission) {
-                          submission.submit.provenance ? take_over(std::move(submission), now, out)
-                                                       : admit(std::move(submission), now, out);
-                        },
-                        [&](OverridesCommit& commit) {
-                          ledger_.add(commit.overrides);
-                          add(std::move(commit.receipt), now);
-                        },
-                        [&](Receipt& receipt) { add(std::move(receipt), now); },
-                        [&](const Noted& noted) { ledger_.add(noted); },
-                        [&](AuditEntry& audit_entry) { ledger_.add(std::move(audit_entry), now); },
-                        [&](TokenCommit& commit) {
-                          ledger_.add(commit.change);
-                          withheld_.to_gateway.emplace_back(std::move(commit.change));
-                          add(std::move(commit.receipt), now);
-                        },
-                        [&](Commit& commit) { add(std::move(commit), now); },
-                        [&](NodeCommit& commit) { add(std::move(commit), now); },
-                        [&](UserCommit& commit) { add(std::move(commit), now); },
-                        [&](ImportCommit& commit) {
-                          ledger_.add(commit.experience);
-                          ledger_.add(commit.jobs);
-                          add(std::move(commit.receipt), now);
-                        },
-                        [&](BookingsCommit& commit) {
-                          ledger_.add(commit.bookings);
-                          add(std::move(commit.receipt), now);
-                        },
-                        [&](const UsageHistory& experience) { ledger_.add(experience); },
-                        [&](Policy& policy) { quotas_.adopt(std::move(policy)); },
-                        [&](Delivery& delivery) {
-                          withheld_.to_gateway.emplace_back(std::move(delivery));
-                        },
-                        [&](const Rest& rest) { withheld_.rests.push_back(rest); },
-                        [&](const Flush& /*flush*/) { flush(now, out); },
-                        [&](const Tick& tick) {
-                          if (tick.due == next_sweep_) {
-                            sweep(now, out);
-                          }
-                        }},
-             message);
-  if (!has_failed_ && ledger_.batch().size() >= kFullBatch) {
+  std::visit(
+      Overloaded{
+          [&](Submission& submission) {
+            submission.submit.provenance ? take_over(std::move(submission), now, out)
+                                         : admit(std::move(submission), now, out);
+          },
+          [&](OverridesCommit& commit) {
+            builder_.add(commit.overrides);
+            add(std::move(commit.receipt), now);
+          },
+          [&](Receipt& receipt) { add(std::move(receipt), now); },
+          [&](const NoticesHandled& handled) { builder_.add(handled); },
+          [&](AuditEntry& audit_entry) { builder_.add(std::move(audit_entry), now); },
+          [&](TokenCommit& commit) {
+            builder_.add(commit.change);
+            withheld_.to_gateway.emplace_back(std::move(commit.change));
+            add(std::move(commit.receipt), now);
+          },
+          [&](Commit& commit) { add(std::move(commit), now); },
+          [&](NodeCommit& commit) { add(std::move(commit), now); },
+          [&](UserCommit& commit) { add(std::move(commit), now); },
+          [&](ImportCommit& commit) {
+            builder_.add(commit.usage_history);
+            builder_.add(commit.jobs);
+            add(std::move(commit.receipt), now);
+          },
+          [&](ReservationsCommit& commit) {
+            builder_.add(commit.bookings);
+            add(std::move(commit.receipt), now);
+          },
+          [&](const UsageHistory& usage_history) { builder_.add(usage_history); },
+          [&](Policy& policy) { quotas_.adopt(std::move(policy)); },
+          [&](AgentDelivery& delivery) { withheld_.to_gateway.emplace_back(std::move(delivery)); },
+          [&](const Passivate& request) { withheld_.passivations.push_back(request); },
+          [&](const Flush& /*flush*/) { flush(now, out); },
+          [&](const Tick& tick) {
+            if (tick.due == next_sweep_) {
+              sweep(now, out);
+            }
+          }},
+      message);
+  if (!has_failed_ && builder_.batch().size() >= kFullBatch) {
     flush(now, out);
   }
   if (!std::exchange(is_flush_coming_, !is_flush) && !is_flush) {
@@ -71,20 +71,20 @@ void Journal::handle(JournalMessage message, Time now, Outbox& out) {
   }
 }
 
-void Journal::admit(Submission submission, Time now, Outbox& out) {
+void JournalActor::admit(Submission submission, Time now, Outbox& out) {
   if (const Result<> allowed = quotas_.check(submission); !allowed) {
-    turn_away(submission, allowed.error(), out);
+    refuse_submission(submission, allowed.error(), out);
     return;
   }
   const std::string& owner = submission.caller.user;
   for (const Attachment& attachment : submission.submit.attachments) {
-    ledger_.add(owner, attachment);
+    builder_.add(owner, attachment);
   }
   const Policy& policy = quotas_.policy();
   // The jobs' numbers are consecutive, and members' own numbers follow them all.
   std::vector<JobSpec>& jobs = submission.submit.jobs;
-  const JobNumber first = ledger_.next_job_number(policy.next_job);
-  ledger_.take_numbers(jobs.size() - 1);
+  const JobNumber first = builder_.next_job_number(policy.next_job);
+  builder_.take_numbers(jobs.size() - 1);
   uint64_t number = value_of(first);
   bool awaits_mail = false;
   for (JobSpec& spec : jobs) {
@@ -98,23 +98,23 @@ void Journal::admit(Submission submission, Time now, Outbox& out) {
   add(Receipt{submission.caller, pack(Response(std::move(submitted)))}, now);
 }
 
-void Journal::take_over(Submission submission, Time now, Outbox& out) {
+void JournalActor::take_over(Submission submission, Time now, Outbox& out) {
   flush(now, out);  // So that the store knows of every number that is taken.
   const Reader reader(store_->latest());
   const Provenance& origin = submission.submit.provenance.value();
   JobSpec& spec = submission.submit.jobs.front();
   if (const auto number = reader.imported(origin.number)) {
-    out.to_queue(spec.queue, Departure{origin.owner, spec.size()});
+    out.to_queue(spec.queue, JobsLeft{origin.owner, spec.size()});
     out.answer(submission.caller.request, Submitted{.first = *number, .was_there = true});
     return;
   }
   const JobNumber number = reader.definition(reader.resolve({origin.number}).number)
-                               ? ledger_.next_job_number(quotas_.policy().next_job)
+                               ? builder_.next_job_number(quotas_.policy().next_job)
                                : origin.number;
-  ledger_.pass(number);
-  ledger_.add_import(origin.number, number);
+  builder_.skip_past(number);
+  builder_.add_import(origin.number, number);
   for (const Attachment& attachment : submission.submit.attachments) {
-    ledger_.add(origin.owner, attachment);
+    builder_.add(origin.owner, attachment);
   }
   add({number, origin.owner, std::min(origin.submitted, now), std::move(spec), origin.submit_host,
        number},
@@ -122,20 +122,20 @@ void Journal::take_over(Submission submission, Time now, Outbox& out) {
   add(Receipt{submission.caller, pack(Response(Submitted{number}))}, now);
 }
 
-void Journal::add(JobDefinition job, Time now) {
-  job.first_event = ledger_.next_event();
+void JournalActor::add(JobDefinition job, Time now) {
+  job.first_event = builder_.next_event();
   if (job.spec.numbers_members && job.spec.array) {
-    job.first_member_number = ledger_.take_numbers(job.spec.size());
+    job.first_member_number = builder_.take_numbers(job.spec.size());
   }
   const JobStatus status = initial_status(job);
-  ledger_.add(job, status);
+  builder_.add(job, status);
   // A job's actor starts from its record, so nobody hears of the job before that is written.
   Demand demand = demand_of(job, status);
   quotas_.count(demand.who, status.state_counts());
   if (demand.starts > 0) {
     withheld_.demands.demands.push_back(std::move(demand));
   }
-  if (has_prerequisites(job.spec, status)) {
+  if (needs_tracking(job.spec, status)) {
     withheld_.watch.jobs.push_back(job.number);
   }
   if (quotas_.policy().keeps_accounts) {
@@ -143,19 +143,19 @@ void Journal::add(JobDefinition job, Time now) {
   }
 }
 
-void Journal::add(Notice notice) {
-  ledger_.add(std::move(notice));
+void JournalActor::add(Notice notice) {
+  builder_.add(std::move(notice));
   withheld_.has_notices = true;
 }
 
-void Journal::add(Commit commit, Time now) {
+void JournalActor::add(Commit commit, Time now) {
   const Policy& policy = quotas_.policy();
-  ledger_.add(commit);
+  builder_.add(commit);
   if (commit.redefined) {
     const auto& [job, was, replaced] = *commit.redefined;
     const JobStatus& status = commit.changes.back().status;
-    quotas_.count(was, StateCounts{} -= commit.census_before());
-    quotas_.count(commit.who, commit.census_before());
+    quotas_.count(was, StateCounts{} -= commit.counts_before());
+    quotas_.count(commit.who, commit.counts_before());
     withheld_.revised.push_back(job.number);
     if (status.awaits_time) {
       withheld_.alarms.push_back({job.number, job.spec.start_after.value()});
@@ -164,7 +164,7 @@ void Journal::add(Commit commit, Time now) {
       add(Notice{.job = {job.number}, .time = now, .status = status, .queue = job.spec.queue});
     }
   }
-  quotas_.count(commit.who, commit.census_change);
+  quotas_.count(commit.who, commit.count_change);
   for (auto& [id, was, status] : commit.changes) {
     const bool is_mailed = commit.is_mailed && !id.index && policy.sends_mail;
     const bool is_accounted =
@@ -183,28 +183,28 @@ void Journal::add(Commit commit, Time now) {
   }
 }
 
-void Journal::add(NodeCommit commit, Time now) {
-  ledger_.add(commit.node);
-  for (const HostedAttempt& stranger : commit.node.unknown_attempts) {
+void JournalActor::add(NodeCommit commit, Time now) {
+  builder_.add(commit.node);
+  for (const HostedAttempt& unknown : commit.node.unknown_attempts) {
     // In case the lost server had got past the numbers that were skipped.
-    ledger_.pass(std::min(stranger.attempt.job.number, JobNumber{limits::kFirstJobNumber}));
+    builder_.skip_past(std::min(unknown.attempt.job.number, JobNumber{limits::kFirstJobNumber}));
   }
   if (commit.receipt) {
     add(std::move(*commit.receipt), now);
   }
 }
 
-void Journal::add(UserCommit commit, Time now) {
+void JournalActor::add(UserCommit commit, Time now) {
   if (commit.user) {
-    ledger_.add(*commit.user);
+    builder_.add(*commit.user);
   }
   if (commit.account) {
-    ledger_.add(*commit.account);
+    builder_.add(*commit.account);
   }
   if (commit.audit_entry) {
-    ledger_.add(std::move(*commit.audit_entry), now);
+    builder_.add(std::move(*commit.audit_entry), now);
   }
-  ledger_.add(commit.tokens);
+  builder_.add(commit.tokens);
   withheld_.to_gateway.emplace_back(std::move(commit.tokens));
   if (commit.answer) {
     withheld_.to_gateway.emplace_back(std::move(*commit.answer));
@@ -214,23 +214,23 @@ void Journal::add(UserCommit commit, Time now) {
   }
 }
 
-void Journal::add(Receipt receipt, Time now) {
-  ledger_.add(receipt, now);
+void JournalActor::add(Receipt receipt, Time now) {
+  builder_.add(receipt, now);
   withheld_.to_gateway.emplace_back(Answer{receipt.caller.request, std::move(receipt.response)});
 }
 
-void Journal::flush(Time now, Outbox& out) {
-  if (!ledger_.batch().empty()) {
-    ledger_.add_pulse(now);
-    ledger_.add_daily_usage(store_->latest());
-    const Batch batch = ledger_.close_batch();
+void JournalActor::flush(Time now, Outbox& out) {
+  if (!builder_.batch().empty()) {
+    builder_.add_metrics_sample(now);
+    builder_.add_daily_usage(store_->latest());
+    const Batch batch = builder_.close_batch();
     if (const Result<> committed = store_->commit(batch); !committed) {
       has_failed_ = true;
       out.to_gateway(StoreFailed{committed.error()});
       return;
     }
     if (batch.size() >= kBulkBatch) {
-      store_->settle();
+      store_->flush_log();
     }
     if (written_since_cut_short_) {
       written_since_cut_short_->count += batch.size().count;
@@ -241,16 +241,16 @@ void Journal::flush(Time now, Outbox& out) {
   tell(out);
 }
 
-void Journal::tell(Outbox& out) {
+void JournalActor::tell(Outbox& out) {
   Withheld told = std::exchange(withheld_, {});
   if (!told.demands.demands.empty()) {
     out.to_planner(std::move(told.demands), kAtOnce);
   }
   for (const JobNumber job : told.revised) {
-    out.to_planner(Revised{job}, kAtOnce);
+    out.to_planner(AlterationCommitted{job}, kAtOnce);
   }
-  for (const Alarm& alarm : told.alarms) {
-    out.to_prerequisites(alarm, kAtOnce);
+  for (const NewStartTime& alarm : told.alarms) {
+    out.to_dependency_tracker(alarm, kAtOnce);
   }
   if (told.has_notices) {
     out.wake_scribe();
@@ -268,29 +268,29 @@ void Journal::tell(Outbox& out) {
     out.to_gateway(std::move(ended));
   }
   if (!told.watch.jobs.empty()) {
-    out.to_prerequisites(std::move(told.watch), kAtOnce);
+    out.to_dependency_tracker(std::move(told.watch), kAtOnce);
   }
   if (!told.committed.events.empty()) {
-    out.to_prerequisites(std::move(told.committed), kAtOnce);
+    out.to_dependency_tracker(std::move(told.committed), kAtOnce);
   }
-  for (const Rest& rest : told.rests) {
-    out.put_to_rest(rest);
+  for (const Passivate& request : told.passivations) {
+    out.passivate(request);
   }
 }
 
-void Journal::sweep(Time now, Outbox& out) {
+void JournalActor::sweep(Time now, Outbox& out) {
   flush(now, out);
   next_sweep_ = kNever;
   if (!has_failed_) {
     const Time trusted = retention_.trusted(now);
-    const Time due = expire(Reader(store_->latest()), ledger_, retention_, trusted,
+    const Time due = expire(Reader(store_->latest()), builder_, retention_, trusted,
                             written_since_cut_short_.value_or(Bytes{}));
     written_since_cut_short_ = due <= trusted ? std::optional(Bytes{}) : std::nullopt;
     sweep_by(due, trusted, out);
   }
 }
 
-void Journal::sweep_by(Time due, Time now, Outbox& out) {
+void JournalActor::sweep_by(Time due, Time now, Outbox& out) {
   if (due < next_sweep_) {
     next_sweep_ = due;
     out.to_journal(Tick{due}, due - now);

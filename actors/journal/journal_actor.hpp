@@ -13,11 +13,11 @@ namespace drover {
 /// The first message of a batch makes the journal send itself a Flush, which arrives behind all
 /// that is already waiting. So a batch is whatever came during the previous sync, and no timer is
 /// needed. After a failed write it tells nothing more: memory is then ahead of the store.
-class Journal {
+class JournalActor {
  public:
-  Journal(Store& store, Ledger ledger, Quotas quotas, Retention retention)
+  JournalActor(Store& store, BatchBuilder builder, Quotas quotas, Retention retention)
       : store_(&store),
-        ledger_(std::move(ledger)),
+        builder_(std::move(builder)),
         quotas_(std::move(quotas)),
         retention_(std::move(retention)) {}
 
@@ -27,12 +27,12 @@ class Journal {
   /// What waits for the sync.
   struct Withheld {
     Demands demands;
-    Watch watch;
-    Committed committed;
+    WaitingJobs watch;
+    CommittedEvents committed;
     std::vector<GatewayMessage> to_gateway;
-    std::vector<Rest> rests;
+    std::vector<Passivate> passivations;
     std::vector<JobNumber> revised;
-    std::vector<Alarm> alarms;
+    std::vector<NewStartTime> alarms;
     bool has_notices = false;
   };
 
@@ -50,7 +50,7 @@ class Journal {
   void tell(Outbox& out);
 
   Store* store_;
-  Ledger ledger_;
+  BatchBuilder builder_;
   Quotas quotas_;  ///< Only here do all queues' jobs come and go in one order.
   Retention retention_;
   Withheld withheld_;

@@ -1,4 +1,4 @@
-#include "storage/chronicle.hpp"
+#include "storage/history_pages.hpp"
 
 #include <algorithm>
 
@@ -42,17 +42,17 @@ EventPage read_events(const Reader& reader, uint64_t after,
   return page;
 }
 
-AuditPage read_deeds(const Reader& reader, uint64_t after) {
-  constexpr size_t kDeedsPerPage = 200;
+AuditPage read_audit_log(const Reader& reader, uint64_t after) {
+  constexpr size_t kEntriesPerPage = 200;
   AuditPage page;
   for (Cursor cursor = first_after(reader, Table::audit_entries, after);
-       cursor.valid() && page.audit_entries.size() < kDeedsPerPage; cursor.next()) {
+       cursor.valid() && page.audit_entries.size() < kEntriesPerPage; cursor.next()) {
     page.audit_entries.push_back(from_record<AuditEntry>(cursor.value()));
   }
   return page;
 }
 
-MetricsHistory read_pulses(const Reader& reader, const ReadMetrics& query, Time now) {
+MetricsHistory read_metrics(const Reader& reader, const ReadMetrics& query, Time now) {
   MetricsHistory result;
   const Duration even = query.period / std::max(query.steps, 1U);
   // On a fixed grid, so that a chart's points stay as they are while it moves.
@@ -67,7 +67,7 @@ MetricsHistory read_pulses(const Reader& reader, const ReadMetrics& query, Time 
         .time = moment;
   }
   MetricsSample present{.time = now, .activity = reader.meta().value_or(StoreMeta{}).activity};
-  for (const QueueCensus& state_counts : reader.censuses()) {
+  for (const QueueCounts& state_counts : reader.queue_counts()) {
     present.jobs += state_counts.jobs;
   }
   result.metrics_samples.push_back(present);

@@ -17,38 +17,38 @@ namespace drover {
 ///
 /// Each actor wraps a plain class. A job has one only while it runs or is being
 /// changed: the first message spawns it, and it loads its record. The mutexes here guard addresses.
-class Cast final : public Outbox {
+class ActorRegistry final : public Outbox {
  public:
   using GatewaySink = std::function<void(const GatewayMessage&)>;
 
-  Cast(Store& store, RecoveredState state, Duration history, GatewaySink to_gateway,
-       std::function<void()> wake_scribe);
-  Cast(const Cast&) = delete;
-  Cast& operator=(const Cast&) = delete;
-  ~Cast() override;
+  ActorRegistry(Store& store, RecoveredState state, Duration history, GatewaySink to_gateway,
+                std::function<void()> wake_scribe);
+  ActorRegistry(const ActorRegistry&) = delete;
+  ActorRegistry& operator=(const ActorRegistry&) = delete;
+  ~ActorRegistry() override;
 
   void to_job(JobNumber job, const JobMessage& message) override;
   void to_queue(const std::string& queue, const QueueMessage& message) override;
   void to_all_queues(const NodeRecord& node) override;
   void to_node(const std::string& node, const NodeMessage& message, Duration delay) override;
   void to_planner(const PlannerMessage& message, Duration delay) override;
-  void to_prerequisites(const PrerequisiteMessage& message, Duration delay) override;
+  void to_dependency_tracker(const DependencyMessage& message, Duration delay) override;
   void to_journal(const JournalMessage& message, Duration delay) override;
   void to_gateway(const GatewayMessage& message) override;
   void wake_scribe() override { wake_scribe_(); }
-  void put_to_rest(const Rest& rest) override;
+  void passivate(const Passivate& request) override;
 
   /// Gives a new policy to all that go by it, and spawns the queues that it adds.
   void adopt(const Policy& policy);
 
   /// Spawns an actor with a thread of its own for clients' requests. Call before any traffic.
   /// Desks are numbered from 0.
-  void open_desk(std::function<void(Inquiry)> serve);
-  void to_desk(size_t desk, const DeskMessage& message);
+  void add_request_lane(std::function<void(ClientRequest)> serve);
+  void to_request_lane(size_t lane, const RequestMessage& message);
 
  private:
   using Thread = ActorSystem::Thread;
-  struct JobActor {
+  struct JobActorEntry {
     Address<JobMessage> address;
     uint64_t sent = 0;
   };
@@ -63,17 +63,17 @@ class Cast final : public Outbox {
   ActorSystem system_;  // Declared before the addresses, because it waits for them to go.
   Address<JournalMessage> journal_;
   Address<PlannerMessage> planner_;
-  Address<PrerequisiteMessage> prerequisites_;
+  Address<DependencyMessage> dependency_tracker_;
   std::mutex queues_mutex_;
   std::map<std::string, Address<QueueMessage>> queues_;
   std::map<std::string, NodeRecord>
       known_nodes_;  ///< What a queue that is spawned later has missed.
-  std::vector<Address<DeskMessage>> desks_;
+  std::vector<Address<RequestMessage>> request_lanes_;
   std::mutex nodes_mutex_;
   Policy policy_;  ///< For nodes that are spawned later.
   std::unordered_map<std::string, Address<NodeMessage>> nodes_;
   std::mutex jobs_mutex_;
-  std::unordered_map<JobNumber, JobActor> jobs_;
+  std::unordered_map<JobNumber, JobActorEntry> jobs_;
 };
 
 }  // namespace drover

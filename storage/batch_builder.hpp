@@ -13,17 +13,19 @@
 namespace drover {
 
 /// Turns changes into records and index entries, and owns the store's counters and shared content.
-class Ledger {
+class BatchBuilder {
  public:
-  Ledger(StoreMeta meta, const std::vector<QueueCensus>& censuses);
+  BatchBuilder(StoreMeta meta, const std::vector<QueueCounts>& queue_counts);
 
   /// Counts what a live job keeps alive. Recovery calls this for each.
-  void retain(const std::string& owner, const Holdings& holdings);
+  void retain(const std::string& owner, const JobReferences& references);
   /// Whether a live job depends on this one, which must then stay in history.
   [[nodiscard]] bool is_parent(JobNumber job) const { return children_.contains(job); }
 
   /// Notes that the sweep has passed over a parent's entry, which its last child's end brings back.
-  void spare(JobNumber parent, std::string_view entry) { spared_entries_[parent] = entry; }
+  void note_skipped_parent(JobNumber parent, std::string_view entry) {
+    skipped_parents_[parent] = entry;
+  }
 
   /// All keys of this table that come before it have been erased or spared. A scan from the table's
   /// start would have to step over each of those until RocksDB had compacted them away.
@@ -33,7 +35,7 @@ class Ledger {
   /// Sets so many numbers aside, and returns the first.
   JobNumber take_numbers(uint64_t count);
   /// Makes sure that no later job gets this number, or a lower one.
-  void pass(JobNumber job) { meta_.last_job = std::max(meta_.last_job, job); }
+  void skip_past(JobNumber job) { meta_.last_job = std::max(meta_.last_job, job); }
   [[nodiscard]] uint64_t next_event() const { return meta_.last_event + 1; }
   void add_import(JobNumber origin, JobNumber job);
   /// Call before adding the jobs that use it.
@@ -51,16 +53,16 @@ class Ledger {
   void add(const Receipt& receipt, Time now);
   void add(const NodeRecord& node);
   void add(const Event& event);
-  void add(const UsageHistory& experience);
+  void add(const UsageHistory& usage_history);
   void add(const std::vector<Reservation>& bookings);
   void add(const std::vector<Override>& overrides);
   /// Gives it its number.
   void add(Notice notice);
-  void add(const Noted& noted);
+  void add(const NoticesHandled& handled);
   void add(const TokenChange& change);
   void add(AuditEntry audit_entry, Time now);
   /// Notes the cluster's state, if a job has changed in this batch.
-  void add_pulse(Time now);
+  void add_metrics_sample(Time now);
   /// Adds the charges so far to the daily sums that `stored` has.
   void add_daily_usage(const View& stored) { charges_.write(stored, batch_); }
   void note_expiry(Time ended) { meta_.expired_until = std::max(meta_.expired_until, ended); }
@@ -75,19 +77,19 @@ class Ledger {
  private:
   void add(const StatusChange& change, const Commit& commit);
   void add(const Redefinition& change, const StateCounts& jobs);
-  void release(const std::string& owner, const Holdings& holdings);
-  StateCounts& census_of(const std::string& queue);
+  void release(const std::string& owner, const JobReferences& references);
+  StateCounts& counts_of(const std::string& queue);
   void add_for_expiry(const keys::Key& entry, std::string_view value = {});
   void rewind_to(const std::string& entry);
 
   StoreMeta meta_;
   Batch batch_;
   DailyCharges charges_;
-  std::map<std::string, StateCounts> censuses_;
-  std::set<std::string> changed_censuses_;
+  std::map<std::string, StateCounts> queue_counts_;
+  std::set<std::string> changed_queues_;
   std::unordered_map<std::string, size_t> users_by_attachment_key_;
   std::unordered_map<JobNumber, size_t> children_;
-  std::unordered_map<JobNumber, std::string> spared_entries_;
+  std::unordered_map<JobNumber, std::string> skipped_parents_;
   std::map<keys::Table, std::string> bookmarks_;
 };
 

@@ -10,11 +10,11 @@ extern "C" void AnnotateIgnoreWritesBegin(const char* file, int line);
 extern "C" void AnnotateIgnoreWritesEnd(const char* file, int line);
 #endif
 
-namespace drover::hand_over {
+namespace drover::tsan {
 
 #ifdef __SANITIZE_THREAD__
-inline void give(void* actor) { __tsan_release(actor); }
-inline void take(void* actor) { __tsan_acquire(actor); }
+inline void release(void* actor) { __tsan_release(actor); }
+inline void acquire(void* actor) { __tsan_acquire(actor); }
 
 /// For a call that touches only CAF's own memory.
 template <class Call>
@@ -24,8 +24,8 @@ void unwatched(Call call) {
   AnnotateIgnoreWritesEnd(__FILE__, __LINE__);
 }
 #else
-inline void give(void* /*actor*/) {}
-inline void take(void* /*actor*/) {}
+inline void release(void* /*actor*/) {}
+inline void acquire(void* /*actor*/) {}
 
 template <class Call>
 void unwatched(Call call) {
@@ -33,4 +33,4 @@ void unwatched(Call call) {
 }
 #endif
 
-}  // namespace drover::hand_over
+}  // namespace drover::tsan

@@ -8,43 +8,43 @@
 namespace drover {
 
 /// A stray was given up, and is killed. But after a restoration one may simply be too new.
-void Node::spare_strangers(const std::vector<HostedAttempt>& hosted_attempts, Outbox& out) {
-  const Epoch restored = archive_->restored_in();
+void Node::keep_unknown_attempts(const std::vector<HostedAttempt>& hosted_attempts, Outbox& out) {
+  const Epoch restored = reader_->restored_in();
   const bool is_first_since = std::exchange(record_.reconciled, restored) < restored;
-  const std::vector<HostedAttempt> spared_before = std::exchange(record_.unknown_attempts, {});
-  for (const HostedAttempt& tenant : hosted_attempts) {
-    const AttemptId& id = tenant.attempt;
-    if (!strays_.contains(id)) {
+  const std::vector<HostedAttempt> kept_before = std::exchange(record_.unknown_attempts, {});
+  for (const HostedAttempt& hosted : hosted_attempts) {
+    const AttemptId& id = hosted.attempt;
+    if (!superseded_.contains(id)) {
       continue;
     }
-    const std::optional<JobStatus> job = archive_->status(id.job);
+    const std::optional<JobStatus> job = reader_->status(id.job);
     const bool is_superseded = job && (has_ended(job->state) || job->attempts >= id.number);
     if ((is_first_since && !is_superseded) ||
-        std::ranges::count(spared_before, id, &HostedAttempt::attempt) > 0) {
-      strays_.erase(id);
-      record_.unknown_attempts.push_back(tenant);
+        std::ranges::count(kept_before, id, &HostedAttempt::attempt) > 0) {
+      superseded_.erase(id);
+      record_.unknown_attempts.push_back(hosted);
       // At every hello, since a crash can come between this node's commit and the job's.
       if (job) {
-        out.to_job(id.job.number, Sighting{id.job, record_.name});
+        out.to_job(id.job.number, UnknownAttemptSeen{id.job, record_.name});
       }
     }
   }
 }
 
-bool Node::see_off_stranger(const AttemptResult& result, Outbox& out) {
-  const auto stranger =
+bool Node::finish_unknown_attempt(const AttemptResult& result, Outbox& out) {
+  const auto unknown =
       std::ranges::find(record_.unknown_attempts, result.attempt, &HostedAttempt::attempt);
-  if (stranger == record_.unknown_attempts.end()) {
+  if (unknown == record_.unknown_attempts.end()) {
     return false;
   }
   JobStatus seen{.outcome = result.outcome};
   seen.redact();
   out.to_journal(AuditEntry{.host = record_.name,
                             .what = fmt::format("job {} of {}, which started after the backup, {}",
-                                                to_string(result.attempt.job), stranger->owner,
+                                                to_string(result.attempt.job), unknown->owner,
                                                 describe(seen.outcome))},
                  kAtOnce);
-  record_.unknown_attempts.erase(stranger);
+  record_.unknown_attempts.erase(unknown);
   publish(out);
   tell_agent(Acknowledgement{result.attempt}, out);
   for (auto& [id, attempt] : attempts_) {
@@ -53,9 +53,9 @@ bool Node::see_off_stranger(const AttemptResult& result, Outbox& out) {
   return true;
 }
 
-bool Node::has_stranger_of(const JobId& job) const {
-  return std::ranges::any_of(record_.unknown_attempts, [&](const HostedAttempt& stranger) {
-    return stranger.attempt.job == job;
+bool Node::has_unknown_attempt_of(const JobId& job) const {
+  return std::ranges::any_of(record_.unknown_attempts, [&](const HostedAttempt& unknown) {
+    return unknown.attempt.job == job;
   });
 }
 

@@ -1,4 +1,4 @@
-#include "storage/ledger.hpp"
+#include "storage/batch_builder.hpp"
 
 #include "actors/job/job.hpp"
 
@@ -7,67 +7,68 @@ namespace drover {
 using keys::Key;
 using keys::Table;
 
-Ledger::Ledger(StoreMeta meta, const std::vector<QueueCensus>& censuses) : meta_(std::move(meta)) {
-  for (const auto& [queue, jobs] : censuses) {
-    censuses_[queue] = jobs;
+BatchBuilder::BatchBuilder(StoreMeta meta, const std::vector<QueueCounts>& queue_counts)
+    : meta_(std::move(meta)) {
+  for (const auto& [queue, jobs] : queue_counts) {
+    queue_counts_[queue] = jobs;
   }
 }
 
-void Ledger::retain(const std::string& owner, const Holdings& holdings) {
-  for (const Digest& digest : holdings.attachments) {
+void BatchBuilder::retain(const std::string& owner, const JobReferences& references) {
+  for (const Digest& digest : references.attachments) {
     ++users_by_attachment_key_[keys::attachment(owner, digest).bytes()];
   }
-  for (const JobNumber parent : holdings.parents) {
+  for (const JobNumber parent : references.parents) {
     ++children_[parent];
   }
 }
 
-void Ledger::release(const std::string& owner, const Holdings& holdings) {
-  for (const Digest& digest : holdings.attachments) {
+void BatchBuilder::release(const std::string& owner, const JobReferences& references) {
+  for (const Digest& digest : references.attachments) {
     const Key key = keys::attachment(owner, digest);
     if (--users_by_attachment_key_.at(key.bytes()) == 0) {
       users_by_attachment_key_.erase(key.bytes());
       batch_.erase(key);
     }
   }
-  for (const JobNumber parent : holdings.parents) {
+  for (const JobNumber parent : references.parents) {
     if (--children_.at(parent) == 0) {
       children_.erase(parent);
-      if (const auto spared = spared_entries_.extract(parent)) {
-        rewind_to(spared.mapped());
+      if (const auto skipped = skipped_parents_.extract(parent)) {
+        rewind_to(skipped.mapped());
       }
     }
   }
 }
 
-JobNumber Ledger::next_job_number(JobNumber least) {
+JobNumber BatchBuilder::next_job_number(JobNumber least) {
   return meta_.last_job = std::max(least, JobNumber{value_of(meta_.last_job) + 1});
 }
 
-JobNumber Ledger::take_numbers(uint64_t count) {
+JobNumber BatchBuilder::take_numbers(uint64_t count) {
   const uint64_t last = value_of(meta_.last_job);
   meta_.last_job = JobNumber{last + count};
   return JobNumber{last + 1};
 }
 
-void Ledger::note_migration(uint32_t format, std::string last_key) {
+void BatchBuilder::note_migration(uint32_t format, std::string last_key) {
   meta_.format = format;
   meta_.migrated_to = std::move(last_key);
 }
 
-void Ledger::add(const std::string& owner, const Attachment& attachment) {
+void BatchBuilder::add(const std::string& owner, const Attachment& attachment) {
   const Key key = keys::attachment(owner, attachment.digest);
   if (!users_by_attachment_key_.contains(key.bytes())) {
     batch_.put(key, to_record(attachment.content));
   }
 }
 
-void Ledger::add(const JobDefinition& definition, const JobStatus& status) {
+void BatchBuilder::add(const JobDefinition& definition, const JobStatus& status) {
   restore(definition, status);
   add(event_of({definition.number}, status, definition.submitted));
 }
 
-void Ledger::restore(const JobDefinition& definition, const JobStatus& status) {
+void BatchBuilder::restore(const JobDefinition& definition, const JobStatus& status) {
   const JobNumber job = definition.number;
   const bool ended = has_ended(status.state);
   batch_.put(keys::definition(job), to_record(definition));
@@ -80,19 +81,19 @@ void Ledger::restore(const JobDefinition& definition, const JobStatus& status) {
   if (const auto first = definition.first_member_number) {
     batch_.put(Key(Table::member_numbers).add(*first), to_record(job));
   }
-  census_of(definition.spec.queue) += status.state_counts();
+  counts_of(definition.spec.queue) += status.state_counts();
   if (ended) {
     add_for_expiry(keys::ended_at(status.ended.value()).add(job));
   } else {
-    retain(definition.owner, holdings_of(definition.spec));
+    retain(definition.owner, references_of(definition.spec));
   }
 }
 
-void Ledger::add_import(JobNumber origin, JobNumber job) {
+void BatchBuilder::add_import(JobNumber origin, JobNumber job) {
   batch_.put(Key(Table::imports).add(origin), to_record(job));
 }
 
-void Ledger::add(const Redefinition& change, const StateCounts& jobs) {
+void BatchBuilder::add(const Redefinition& change, const StateCounts& jobs) {
   const JobDefinition& job = change.job;
   batch_.put(keys::definition(job.number), to_record(job));
   if (const std::optional<JobDefinition>& old = change.replaced) {
@@ -101,13 +102,13 @@ void Ledger::add(const Redefinition& change, const StateCounts& jobs) {
   }
   batch_.erase(keys::in_queue(change.was.queue, false).add(job.number));
   batch_.put(keys::in_queue(job.spec.queue, false).add(job.number));
-  census_of(change.was.queue) -= jobs;
-  census_of(job.spec.queue) += jobs;
+  counts_of(change.was.queue) -= jobs;
+  counts_of(job.spec.queue) += jobs;
 }
 
-void Ledger::add(const Commit& commit) {
+void BatchBuilder::add(const Commit& commit) {
   if (commit.redefined) {
-    add(*commit.redefined, commit.census_before());
+    add(*commit.redefined, commit.counts_before());
   }
   for (const StatusChange& change : commit.changes) {
     add(change, commit);
@@ -121,14 +122,14 @@ void Ledger::add(const Commit& commit) {
   for (const Charge& charge : commit.charges) {
     add(commit.who, charge);
   }
-  census_of(commit.who.queue) += commit.census_change;
+  counts_of(commit.who.queue) += commit.count_change;
   meta_.activity += commit.activity;
   if (commit.released) {
     release(commit.who.user, *commit.released);
   }
 }
 
-void Ledger::add(const StatusChange& change, const Commit& commit) {
+void BatchBuilder::add(const StatusChange& change, const Commit& commit) {
   const auto& [id, was, status] = change;
   const bool ended = has_ended(status.state);
   batch_.put(keys::status(id, ended), to_record(status));
@@ -157,12 +158,12 @@ void Ledger::add(const StatusChange& change, const Commit& commit) {
   }
 }
 
-void Ledger::add(const EarlierAttempt& attempt) {
+void BatchBuilder::add(const EarlierAttempt& attempt) {
   batch_.put(keys::earlier_attempts(attempt.job).add(uint64_t{attempt.status.attempts}),
              to_record(attempt.status));
 }
 
-void Ledger::add(const std::vector<PastJob>& jobs) {
+void BatchBuilder::add(const std::vector<PastJob>& jobs) {
   const Time until = meta_.imported_until;
   for (const PastJob& job : jobs) {
     if (job.ended > until) {
@@ -172,15 +173,15 @@ void Ledger::add(const std::vector<PastJob>& jobs) {
   }
 }
 
-void Ledger::add(const UserRecord& user) {
+void BatchBuilder::add(const UserRecord& user) {
   batch_.put(Key(Table::users).add(user.user), to_record(user));
 }
 
-void Ledger::add(const KnownAccount& account) {
+void BatchBuilder::add(const KnownAccount& account) {
   batch_.put(Key(Table::known_accounts).add(account.user).add(account.host), to_record(account));
 }
 
-void Ledger::add(const Receipt& receipt, Time now) {
+void BatchBuilder::add(const Receipt& receipt, Time now) {
   const Caller& caller = receipt.caller;
   const Key key = keys::receipt(caller.user, caller.key);
   batch_.put(key, to_record(receipt.response.bytes));
@@ -195,13 +196,13 @@ void Ledger::add(const Receipt& receipt, Time now) {
   }
 }
 
-void Ledger::add(AuditEntry audit_entry, Time now) {
-  audit_entry.number = ++meta_.last_deed;
+void BatchBuilder::add(AuditEntry audit_entry, Time now) {
+  audit_entry.number = ++meta_.last_audit_entry;
   audit_entry.time = now;
   batch_.put(Key(Table::audit_entries).add(audit_entry.number), to_record(audit_entry));
 }
 
-void Ledger::add(const TokenChange& change) {
+void BatchBuilder::add(const TokenChange& change) {
   for (const WebToken& token : change.removed) {
     batch_.erase(keys::token(token.user, token.digest));
   }
@@ -210,84 +211,85 @@ void Ledger::add(const TokenChange& change) {
   }
 }
 
-void Ledger::add_pulse(Time now) {
-  if (changed_censuses_.empty()) {
+void BatchBuilder::add_metrics_sample(Time now) {
+  if (changed_queues_.empty()) {
     return;
   }
   // Under the end of its interval, so the last one written there is the state at that moment.
-  MetricsSample pulse{.time = now - now.time_since_epoch() % kMetricsInterval + kMetricsInterval,
-                      .activity = meta_.activity};
-  for (const auto& [queue, jobs] : censuses_) {
-    pulse.jobs += jobs;
+  MetricsSample sample{.time = now - now.time_since_epoch() % kMetricsInterval + kMetricsInterval,
+                       .activity = meta_.activity};
+  for (const auto& [queue, jobs] : queue_counts_) {
+    sample.jobs += jobs;
   }
-  batch_.put(Key(Table::metrics_samples).add(pulse.time), to_record(pulse));
+  batch_.put(Key(Table::metrics_samples).add(sample.time), to_record(sample));
 }
 
-void Ledger::add(const NodeRecord& node) {
+void BatchBuilder::add(const NodeRecord& node) {
   const Key key = Key(Table::nodes).add(node.name);
   node.is_removed ? batch_.erase(key) : batch_.put(key, to_record(node));
 }
 
-void Ledger::add(const Event& event) {
+void BatchBuilder::add(const Event& event) {
   batch_.put(Key(Table::events).add(++meta_.last_event), to_record(event));
 }
 
-void Ledger::add(const UsageHistory& experience) {
-  for (const UsageRecord& record : experience.usage) {
+void BatchBuilder::add(const UsageHistory& usage_history) {
+  for (const UsageRecord& record : usage_history.usage) {
     Key key(Table::usage);
     for (const Credential kind : kCredentials) {
       key.add(record.who.of(kind));
     }
     record.core_seconds > 0 ? batch_.put(key, to_record(record)) : batch_.erase(key);
   }
-  for (const RunRecord& record : experience.runs) {
+  for (const RunRecord& record : usage_history.runs) {
     batch_.put(Key(Table::run_times).add(record.user).add(record.slot), to_record(record));
   }
-  if (experience.recounted_until) {
-    batch_.put(Key(Table::recounted), to_record(*experience.recounted_until));
+  if (usage_history.recounted_until) {
+    batch_.put(Key(Table::recounted), to_record(*usage_history.recounted_until));
   }
 }
 
-void Ledger::add(const std::vector<Reservation>& bookings) {
+void BatchBuilder::add(const std::vector<Reservation>& bookings) {
   batch_.put(Key(Table::bookings), to_record(bookings));
 }
 
-void Ledger::add(const std::vector<Override>& overrides) {
+void BatchBuilder::add(const std::vector<Override>& overrides) {
   batch_.put(Key(Table::overrides), to_record(overrides));
 }
 
-void Ledger::add(Notice notice) {
+void BatchBuilder::add(Notice notice) {
   notice.number = ++meta_.last_notice;
   batch_.put(Key(Table::notices).add(notice.number), to_record(notice));
 }
 
-void Ledger::add(const Noted& noted) {
-  for (uint64_t number = noted.first; number <= noted.last; ++number) {
+void BatchBuilder::add(const NoticesHandled& handled) {
+  for (uint64_t number = handled.first; number <= handled.last; ++number) {
     batch_.erase(Key(Table::notices).add(number));
   }
-  bookmark(Table::notices) = Key(Table::notices).add(noted.last + 1).bytes();
+  bookmark(Table::notices) = Key(Table::notices).add(handled.last + 1).bytes();
 }
 
 /// Its time may be long past, as for a job that ended while the server was away.
-void Ledger::add_for_expiry(const Key& entry, std::string_view value) {
+void BatchBuilder::add_for_expiry(const Key& entry, std::string_view value) {
   batch_.put(entry, value);
   rewind_to(entry.bytes());
 }
 
-void Ledger::rewind_to(const std::string& entry) {
+void BatchBuilder::rewind_to(const std::string& entry) {
   if (std::string& mark = bookmark(static_cast<Table>(entry.front())); entry < mark) {
     mark = entry;
   }
 }
 
-StateCounts& Ledger::census_of(const std::string& queue) {
-  changed_censuses_.insert(queue);
-  return censuses_[queue];
+StateCounts& BatchBuilder::counts_of(const std::string& queue) {
+  changed_queues_.insert(queue);
+  return queue_counts_[queue];
 }
 
-Batch Ledger::close_batch() {
-  for (const std::string& queue : std::exchange(changed_censuses_, {})) {
-    batch_.put(Key(Table::censuses).add(queue), to_record(QueueCensus{queue, censuses_[queue]}));
+Batch BatchBuilder::close_batch() {
+  for (const std::string& queue : std::exchange(changed_queues_, {})) {
+    batch_.put(Key(Table::queue_counts).add(queue),
+               to_record(QueueCounts{queue, queue_counts_[queue]}));
   }
   batch_.put(keys::meta(), to_record(meta_));
   return std::exchange(batch_, {});
