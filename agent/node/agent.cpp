@@ -30,6 +30,7 @@ void Agent::on_connected(Uptime now) {
   identity_.stamp = std::max(now, identity_.stamp + Uptime(1));
   next_heartbeat_ = now;  // At once, which tells the server that the new lease is in force.
   AgentHello hello = identity_;
+  hello.reports_usage = true;
   for (const auto& [id, attempt] : attempts_) {
     hello.attempts.push_back(id);
     hello.hosted_attempts.push_back({id, attempt.owner, attempt.resources});
