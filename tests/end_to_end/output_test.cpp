@@ -277,7 +277,7 @@ TEST_CASE("output: a user whose id has changed can run jobs and gets none of the
                "echo secret > /var/lib/drover/kept/ann/left; text=$(sed s/ann:x:2001/ann:x:2101/ "
                "/etc/passwd); echo \"$text\" > /etc/passwd");
   CHECK(site.as_ann("drover run --output ~/out -- sh -c 'id -u; ls /var/lib/drover/kept/ann' > "
-                    "/dev/null; cat ~/out") == "2101\n2.1");
+                    "/dev/null; cat ~/out") == "2101\n2.2");
   CHECK(site.as_root("n1", "cat /var/lib/drover/kept/ann.uid-2001.*/left") == "secret");
 }
 

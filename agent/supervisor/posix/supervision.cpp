@@ -199,6 +199,12 @@ class PosixSupervision final : public Supervision {
 AttemptResult supervise(const os::Path& slot, AgentSocket& connection) {
   auto owner = os::identity_to_assume(connection.assignment().order.owner,
                                       connection.assignment().context.rules.allows_root);
+  if (const std::optional<UserId> verified = connection.assignment().order.owner_uid;
+      verified && owner && *owner && UserId{(*owner)->uid} != *verified) {
+    // Fault::system, because the account exists and the node is not to blame for it.
+    owner = fail(Fault::system, "its user id there has changed from {} to {}", value_of(*verified),
+                 (*owner)->uid);
+  }
   return owner ? PosixSupervision(slot, std::move(*owner), connection).run()
                : without_account(connection.assignment(), owner.error());
 }
