@@ -18,12 +18,12 @@ namespace {
 
 /// Returns false if the node no longer has the files.
 Result<bool> copy_kept(RemoteFiles& files, const os::Path& to) {
-  if (const auto listed = files.read(Item::kept, 0, "", 0); !listed) {
+  if (const auto listed = files.read(JobFile::kept, 0, "", 0); !listed) {
     return is_missing_file(listed.error()) ? Result<bool>(false) : tl::unexpected(listed.error());
   }
   std::error_code ignored;  // The download then says why.
   std::filesystem::create_directories(to.parent_path(), ignored);
-  return files.download(Item::kept, 0, to).map([] { return true; });
+  return files.download(JobFile::kept, 0, to).map([] { return true; });
 }
 
 class Fetcher {

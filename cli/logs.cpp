@@ -97,7 +97,7 @@ class Tail {
   }
 
   Result<Piece> read(const JobView& job, uint64_t offset) {
-    const Item item = file_.is_error ? Item::error : Item::output;
+    const JobFile item = file_.is_error ? JobFile::error : JobFile::output;
     const auto files_on = [&](const std::string& host) {
       return RemoteFiles(*client_, {job.id, job.status.attempts}, host, Duration(0));
     };

@@ -4,8 +4,8 @@
 
 #include "client/connection/queries.hpp"
 #include "client/streams/file_tree.hpp"
+#include "client/streams/job_connection.hpp"
 #include "client/streams/kept_output.hpp"
-#include "client/streams/relay_listener.hpp"
 #include "core/model/presence.hpp"
 #include "core/model/staging.hpp"
 
@@ -42,20 +42,20 @@ class FileServer {
       return receive(*job, request, *write);
     }
     const auto* read = std::get_if<ReadPiece>(&request.operation);
-    if (item == Item::kept && read == nullptr) {
+    if (item == JobFile::kept && read == nullptr) {
       std::error_code error;
       std::filesystem::remove_all(kept, error);
       return error ? os::failure("remove", kept.native(), error.value())
                    : Result<HelperReply>(Done{});
     }
-    if (read == nullptr || item == Item::stage_out ||
+    if (read == nullptr || item == JobFile::stage_out ||
         (is_stream(item) && !request.relative.empty())) {
       return fail(Fault::forbidden, "that is not something that a job's files are open to");
     }
-    if (item == Item::kept) {
+    if (item == JobFile::kept) {
       return read_piece(kept, request.relative, read->offset);
     }
-    const os::Path spool_file = kept / (item == Item::error ? kKeptError : kKeptOutput);
+    const os::Path spool_file = kept / (item == JobFile::error ? kKeptError : kKeptOutput);
     if (const os::Fd* spooled = is_stream(item) ? open_spooled(spool_file) : nullptr) {
       return read_piece(*spooled, spool_file, read->offset);
     }
@@ -67,18 +67,18 @@ class FileServer {
                       read->offset);
   }
 
-  static bool is_stream(Item item) { return item == Item::output || item == Item::error; }
+  static bool is_stream(JobFile item) { return item == JobFile::output || item == JobFile::error; }
 
-  [[nodiscard]] Result<std::string> pattern_of(const JobView& job, const Tree& tree) const {
+  [[nodiscard]] Result<std::string> pattern_of(const JobView& job, const JobFileRef& tree) const {
     if (serves_only_kept_) {
       return fail(Fault::system, "this node keeps no such file of job {}", to_string(job.id));
     }
     const Command& command = job.definition.spec.command;
     if (is_stream(tree.item)) {
-      return tree.item == Item::error ? command.error.value_or(command.output) : command.output;
+      return tree.item == JobFile::error ? command.error.value_or(command.output) : command.output;
     }
     const std::vector<Transfer>& transfers =
-        tree.item == Item::stage_in ? command.stage_in : command.stage_out;
+        tree.item == JobFile::stage_in ? command.stage_in : command.stage_out;
     if (tree.index >= transfers.size()) {
       return fail(Fault::forbidden, "job {} stages no such file", to_string(job.id));
     }
@@ -113,9 +113,9 @@ class FileServer {
   }
 
   Result<HelperReply> receive(const JobView& job, const FileRequest& request, WritePiece write) {
-    const Item item = request.tree.item;
+    const JobFile item = request.tree.item;
     if (!is_on_node(job.status.state) || job.status.attempts != request.tree.attempt ||
-        (is_stream(item) ? !request.relative.empty() : item != Item::stage_out)) {
+        (is_stream(item) ? !request.relative.empty() : item != JobFile::stage_out)) {
       return fail(Fault::forbidden, "job {} has nothing to deliver there", to_string(job.id));
     }
     if (const auto installed = installed_.find(write.upload); installed != installed_.end()) {
@@ -132,10 +132,10 @@ class FileServer {
     return reply;
   }
 
-  static Result<HelperReply> receive_stream(const JobView& job, Item item, const os::Path& path,
+  static Result<HelperReply> receive_stream(const JobView& job, JobFile item, const os::Path& path,
                                             const WritePiece& write) {
     OutputDelivery delivery =
-        delivery_for(job, item == Item::error ? Stream::error : Stream::output);
+        delivery_for(job, item == JobFile::error ? Stream::error : Stream::output);
     const bool starts_again =
         write.end == AttemptEnd::interrupted ||
         (write.end == AttemptEnd::failed && job.status.failures < job.definition.spec.retries);

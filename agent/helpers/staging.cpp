@@ -73,7 +73,7 @@ Result<int> stage_in(const Staging& staging) {
   RemoteFiles source(client, attempt, staging.submit_host, staging.patience);
   for (uint32_t index = 0; index < staging.paths.size(); ++index) {
     make_folders_above(staging.paths[index]);
-    if (const Result<> copied = source.download(Item::stage_in, index, staging.paths[index]);
+    if (const Result<> copied = source.download(JobFile::stage_in, index, staging.paths[index]);
         !copied) {
       return exit_with(
           1, fmt::format("staging in from {}: {}", staging.submit_host, copied.error().message));
@@ -98,7 +98,8 @@ Result<int> stage_out(const Staging& staging, AttemptEnd end) {
     if (!is_there(path)) {
       note({Fault::system, fmt::format("the job left no {}", quote(path.filename().native()))},
            Delivered::not_missing_files);
-    } else if (const Result<> copied = destination.upload(source_at(path), Item::stage_out, index);
+    } else if (const Result<> copied =
+                   destination.upload(source_at(path), JobFile::stage_out, index);
                !copied) {
       note(copied.error(), Delivered::not_files);
       keep_undelivered(path, kept, index);
@@ -106,7 +107,7 @@ Result<int> stage_out(const Staging& staging, AttemptEnd end) {
   }
   WrittenOutput written;
   for (const auto& [item, name] :
-       {std::pair(Item::output, kKeptOutput), {Item::error, kKeptError}}) {
+       {std::pair(JobFile::output, kKeptOutput), {JobFile::error, kKeptError}}) {
     if (!fs::exists(kept / name)) {
       continue;
     }
@@ -114,7 +115,7 @@ Result<int> stage_out(const Staging& staging, AttemptEnd end) {
       return read_piece(path, relative, offset);
     };
     if (const auto copied = destination.deliver(spooled, item, end); copied) {
-      (item == Item::error ? written.error : written.output) = *copied;
+      (item == JobFile::error ? written.error : written.output) = *copied;
       fs::remove(kept / name);
     } else {
       note(copied.error(), Delivered::not_output);

@@ -38,22 +38,22 @@ OwnerMonitor::OwnerMonitor(const std::optional<DesktopRules>& rules) {
   }
 }
 
-os::SteadyTime OwnerMonitor::advance(Agent& agent, SlotExecutor& host) {
+os::SteadyTime OwnerMonitor::advance(Agent& agent, SlotExecutor& executor) {
   if (!policy_ || os::steady_now() < due_) {
     return due_;
   }
   const OwnerPresence owner = policy_->decide(
       {os::since_boot(), probe_->has_had_input(), probe_->others_cpu(), since_sunday()});
-  if (std::exchange(told_, owner) != owner) {
-    host.announce_owner({owner, checkpoint_time_});
+  if (std::exchange(announced_, owner) != owner) {
+    executor.announce_owner({owner, checkpoint_time_});
     agent.on_owner(owner);
   }
   return due_ = os::steady_now() + kCheckInterval;
 }
 
-void OwnerMonitor::end(AgentLink& link, SlotExecutor& host) const {
+void OwnerMonitor::end(AgentLink& link, SlotExecutor& executor) const {
   if (policy_) {
-    host.announce_owner({OwnerPresence::present});
+    executor.announce_owner({OwnerPresence::present});
     link.agent().on_owner(OwnerPresence::present);
     link.flush();
   }

@@ -40,15 +40,15 @@ class OwnerMonitor {
   explicit OwnerMonitor(const std::optional<DesktopRules>& rules);
 
   /// Returns when to call again.
-  os::SteadyTime advance(Agent& agent, SlotExecutor& host);
+  os::SteadyTime advance(Agent& agent, SlotExecutor& executor);
   /// Nobody will be watching, so the jobs are suspended until the next agent is.
-  void end(AgentLink& link, SlotExecutor& host) const;
+  void end(AgentLink& link, SlotExecutor& executor) const;
 
  private:
   std::optional<IdlePolicy> policy_;
   std::unique_ptr<ActivityProbe> probe_;
   Duration checkpoint_time_{};
-  std::optional<OwnerPresence> told_;
+  std::optional<OwnerPresence> announced_;
   os::SteadyTime due_ = os::SteadyTime::max();
 };
 

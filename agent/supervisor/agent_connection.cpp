@@ -16,8 +16,8 @@ void AgentConnection::obey(const ToSupervisor& message) {
   const AttemptId& own = assignment_.order.attempt;
   if (const auto* lease = std::get_if<Lease>(&message)) {
     assignment_.lease = *lease;
-  } else if (const auto* news = std::get_if<OwnerUpdate>(&message)) {
-    adopt(*news);
+  } else if (const auto* update = std::get_if<OwnerUpdate>(&message)) {
+    adopt(*update);
   } else if (const auto* change = std::get_if<PreemptionUpdate>(&message);
              change != nullptr && change->order.attempt == own) {
     adopt(*change);
@@ -41,12 +41,12 @@ void AgentConnection::adopt(const PreemptionUpdate& change) {
   record.devices.cpus = change.cpus.empty() ? record.devices.cpus : change.cpus;
 }
 
-void AgentConnection::adopt(const OwnerUpdate& news) {
-  is_owner_present_ = suspends_jobs(news.owner);
-  if (news.owner == OwnerPresence::staying) {
+void AgentConnection::adopt(const OwnerUpdate& update) {
+  is_owner_present_ = suspends_jobs(update.owner);
+  if (update.owner == OwnerPresence::staying) {
     const bool can_save = assignment_.order.checkpoint || assignment_.context.rules.checkpoint;
     vacating_ = {.eviction = Eviction::checkpoint,
-                 .grace = can_save ? news.checkpoint_time : assignment_.order.grace,
+                 .grace = can_save ? update.checkpoint_time : assignment_.order.grace,
                  .beneficiary = "the owner of " + assignment_.context.node};
   }
 }

@@ -45,7 +45,7 @@ class AgentConnection {
 
  private:
   void adopt(const PreemptionUpdate& change);
-  void adopt(const OwnerUpdate& news);
+  void adopt(const OwnerUpdate& update);
 
   Assignment assignment_;
   PreemptionRequest preemption_;

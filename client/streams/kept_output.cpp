@@ -115,7 +115,7 @@ class KeptAttempt {
 
   Result<Piece> read(const std::string& relative, uint64_t offset) {
     return local_ ? read_piece(*local_, relative, offset)
-                  : remote_.read(Item::kept, 0, relative, offset);
+                  : remote_.read(JobFile::kept, 0, relative, offset);
   }
 
   /// If this fails, the node merely holds a copy that nobody asks for.

@@ -42,7 +42,7 @@ struct TaskInput {
 };
 
 /// Acknowledges the events before `from`. Answered by TaskEvents once there are more.
-struct ReadEvents {
+struct ReadTaskEvents {
   uint64_t from = 0;
   DROVER_FIELDS(from)
 };
@@ -57,7 +57,7 @@ struct Ping {};
 
 struct TaskRequest {
   SessionKey session;
-  std::variant<StartTasks, TaskInput, ReadEvents, SignalTasks, WindowSize, Ping> operation;
+  std::variant<StartTasks, TaskInput, ReadTaskEvents, SignalTasks, WindowSize, Ping> operation;
   DROVER_FIELDS(session, operation)
 };
 
@@ -83,10 +83,10 @@ struct TaskEvents {
 // a node can reach nothing on a submit host that the job's owner did not name. An empty request
 // has the helper on a job's submit host deliver the output that nodes keep of it.
 
-enum class Item : uint8_t { output, error, stage_in, stage_out, kept, kCount };
+enum class JobFile : uint8_t { output, error, stage_in, stage_out, kept, kCount };
 
-struct Tree {
-  Item item = Item::output;
+struct JobFileRef {
+  JobFile item = JobFile::output;
   uint32_t index = 0;  ///< Among the job's transfers.
   uint32_t attempt = 0;
   DROVER_FIELDS(item, index, attempt)
@@ -121,12 +121,12 @@ struct WritePiece {
   DROVER_FIELDS(upload, piece, end)
 };
 
-struct DiscardTree {};
+struct DiscardFiles {};
 
 struct FileRequest {
-  Tree tree;
+  JobFileRef tree;
   std::string relative;  ///< Empty: the tree's root.
-  std::variant<ReadPiece, WritePiece, DiscardTree> operation;
+  std::variant<ReadPiece, WritePiece, DiscardFiles> operation;
   DROVER_FIELDS(tree, relative, operation)
 };
 

@@ -47,12 +47,12 @@ Result<HelperReply> RemoteFiles::ask(std::string body) {
   }
 }
 
-Result<Piece> RemoteFiles::read(Item item, uint32_t index, const std::string& relative,
+Result<Piece> RemoteFiles::read(JobFile item, uint32_t index, const std::string& relative,
                                 uint64_t offset) {
   return call<Piece>({{item, index, attempt_}, relative, ReadPiece{offset}});
 }
 
-Result<> RemoteFiles::download(Item item, uint32_t index, const os::Path& to) {
+Result<> RemoteFiles::download(JobFile item, uint32_t index, const os::Path& to) {
   return copy_tree([&](const std::string& relative,
                        uint64_t offset) { return read(item, index, relative, offset); },
                    [&](const std::string& relative, const WritePiece& write) {
@@ -61,18 +61,18 @@ Result<> RemoteFiles::download(Item item, uint32_t index, const os::Path& to) {
                    });
 }
 
-Result<> RemoteFiles::upload(const PieceSource& from, Item item, uint32_t index) {
+Result<> RemoteFiles::upload(const PieceSource& from, JobFile item, uint32_t index) {
   return copy_tree(from, [&](const std::string& relative, WritePiece write) -> Result<> {
     DROVER_CHECK(call<Done>({{item, index, attempt_}, relative, std::move(write)}));
     return {};
   });
 }
 
-Result<Piece> RemoteFiles::read_spooled(Item item, uint64_t offset) {
+Result<Piece> RemoteFiles::read_spooled(JobFile item, uint64_t offset) {
   return call<Piece>({{item, 0, attempt_}, "", ReadPiece{offset, true}});
 }
 
-Result<std::optional<Fingerprint>> RemoteFiles::deliver(const PieceSource& from, Item item,
+Result<std::optional<Fingerprint>> RemoteFiles::deliver(const PieceSource& from, JobFile item,
                                                         AttemptEnd end) {
   std::optional<Fingerprint> installed;
   DROVER_CHECK(copy_tree(from, [&](const std::string& relative, WritePiece write) -> Result<> {
@@ -95,7 +95,7 @@ Result<> RemoteFiles::deliver_kept() {
 }
 
 Result<> RemoteFiles::discard_kept() {
-  DROVER_CHECK(call<Done>({{Item::kept, 0, attempt_}, "", DiscardTree{}}));
+  DROVER_CHECK(call<Done>({{JobFile::kept, 0, attempt_}, "", DiscardFiles{}}));
   return {};
 }
 

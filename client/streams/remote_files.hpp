@@ -3,7 +3,7 @@
 #include <string>
 
 #include "client/streams/file_tree.hpp"
-#include "client/streams/relay_listener.hpp"
+#include "client/streams/job_connection.hpp"
 
 namespace drover::cli {
 
@@ -14,15 +14,15 @@ class RemoteFiles {
   /// counted.
   RemoteFiles(Client& client, const AttemptId& attempt, std::string host, Duration patience);
 
-  Result<Piece> read(Item item, uint32_t index, const std::string& relative, uint64_t offset);
-  Result<> download(Item item, uint32_t index, const os::Path& to);
-  Result<> upload(const PieceSource& from, Item item, uint32_t index);
+  Result<Piece> read(JobFile item, uint32_t index, const std::string& relative, uint64_t offset);
+  Result<> download(JobFile item, uint32_t index, const os::Path& to);
+  Result<> upload(const PieceSource& from, JobFile item, uint32_t index);
   Result<> discard_kept();
 
   /// Reads a stream only if it waits on that host for its delivery.
-  Result<Piece> read_spooled(Item item, uint64_t offset);
+  Result<Piece> read_spooled(JobFile item, uint64_t offset);
   /// Returns what its file then holds, if that host tells.
-  Result<std::optional<Fingerprint>> deliver(const PieceSource& from, Item item, AttemptEnd end);
+  Result<std::optional<Fingerprint>> deliver(const PieceSource& from, JobFile item, AttemptEnd end);
   /// Has the submit host fetch and deliver the output that nodes keep of the job.
   Result<> deliver_kept();
 

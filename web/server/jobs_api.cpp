@@ -184,7 +184,7 @@ Result<HttpResponse> read_output(const Exchange& exchange) {
   const auto read = [&](uint64_t from) {
     const auto read_at = [&](const std::string& host) {
       return RemoteFiles(exchange.client(), {id, job.status.attempts}, host, Duration(0))
-          .read(is_error ? Item::error : Item::output, 0, "", from);
+          .read(is_error ? JobFile::error : JobFile::output, 0, "", from);
     };
     Result<Piece> first = read_at(hosts[0]);
     Result<Piece> other = first || hosts[0] == hosts[1] ? first : read_at(hosts[1]);

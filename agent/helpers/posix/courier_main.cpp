@@ -4,7 +4,7 @@
 #include "agent/helpers/file_server.hpp"
 #include "agent/helpers/posix/task_server.hpp"
 #include "agent/helpers/staging.hpp"
-#include "client/streams/posix/task_gpus.hpp"
+#include "client/streams/posix/task_environment.hpp"
 #include "client/text/terminal.hpp"
 
 namespace drover::cli {

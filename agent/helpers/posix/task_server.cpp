@@ -4,8 +4,8 @@
 #include <map>
 #include <set>
 
-#include "client/streams/posix/task_session.hpp"
-#include "client/streams/relay_listener.hpp"
+#include "agent/helpers/posix/task_session.hpp"
+#include "client/streams/job_connection.hpp"
 
 namespace drover::cli {
 namespace {
@@ -86,7 +86,7 @@ class TaskServer {
       return {};
     }
     const auto found = sessions_.find(request.session);
-    const auto* collect = std::get_if<ReadEvents>(&request.operation);
+    const auto* collect = std::get_if<ReadTaskEvents>(&request.operation);
     if (found == sessions_.end()) {  // It is over, and the client has yet to hear so.
       listener_.respond(ticket, collect != nullptr ? HelperReply(TaskEvents{}) : Done{});
     } else if (collect != nullptr) {

@@ -97,8 +97,8 @@ Result<> serve(AgentLink& link, Supervisors& supervisors, HealthCheck& health,
     }
     const os::SteadyTime next_owner_check = owner.advance(agent, supervisors);
     DROVER_CHECK(link.receive());
-    for (const FromSupervisor& news : supervisors.collect()) {
-      supervisors.pass_on(news, agent);
+    for (const FromSupervisor& report : supervisors.collect()) {
+      supervisors.pass_on(report, agent);
     }
     const os::SteadyTime next_check = std::min(health.advance(), disks.advance());
     agent.on_health(health.health_problem() ? health.health_problem() : disks.health_problem());

@@ -51,8 +51,8 @@ Result<> serve(AgentLink& link, Supervisors& supervisors, NodeDiskMonitor& disks
     door.restart_if_ended();
     const os::SteadyTime next_owner_check = owner.advance(agent, supervisors);
     DROVER_CHECK(link.receive());
-    for (const FromSupervisor& news : supervisors.collect()) {
-      supervisors.pass_on(news, agent);
+    for (const FromSupervisor& report : supervisors.collect()) {
+      supervisors.pass_on(report, agent);
     }
     disks.advance();
     agent.on_health(disks.health_problem());

@@ -112,8 +112,8 @@ class Checks {
   Ended finish(const LaunchOrder& order) {
     Ended ended{{.reason = Reason::lost, .detail = "it did not end"}};
     comes_true([&] {
-      for (const FromSupervisor& news : supervisors_->collect()) {
-        if (const auto* result = std::get_if<AttemptResult>(&news)) {
+      for (const FromSupervisor& report : supervisors_->collect()) {
+        if (const auto* result = std::get_if<AttemptResult>(&report)) {
           ended.outcome = result->outcome;
           supervisors_->forget(result->attempt);
           return true;

@@ -31,13 +31,13 @@ Result<JobObject> JobObject::create(Options options) {
   limits.BasicLimitInformation.PriorityClass =
       options.nice < kDesktopNice ? BELOW_NORMAL_PRIORITY_CLASS : IDLE_PRIORITY_CLASS;
   DROVER_TRY(os::Handle job, os::make_job(limits));
-  os::Handle news(::CreateIoCompletionPort(INVALID_HANDLE_VALUE, nullptr, 0, 1));
-  JOBOBJECT_ASSOCIATE_COMPLETION_PORT link{.CompletionPort = news.get()};
+  os::Handle port(::CreateIoCompletionPort(INVALID_HANDLE_VALUE, nullptr, 0, 1));
+  JOBOBJECT_ASSOCIATE_COMPLETION_PORT link{.CompletionPort = port.get()};
   if (::SetInformationJobObject(job.get(), JobObjectAssociateCompletionPortInformation, &link,
                                 sizeof link) == 0) {
     return os::system_failure("watch", "a Job Object");
   }
-  return JobObject(std::move(job), std::move(news), std::move(options.signals));
+  return JobObject(std::move(job), std::move(port), std::move(options.signals));
 }
 
 Result<> JobObject::start(os::Launch first) {
@@ -50,7 +50,7 @@ ProcessTree::Changes JobObject::reap() {
   DWORD message = 0;
   ULONG_PTR key = 0;
   OVERLAPPED* process = nullptr;
-  while (::GetQueuedCompletionStatus(news_.get(), &message, &key, &process, 0) != 0) {
+  while (::GetQueuedCompletionStatus(port_.get(), &message, &key, &process, 0) != 0) {
     has_run_out_of_memory_ = has_run_out_of_memory_ || message == JOB_OBJECT_MSG_JOB_MEMORY_LIMIT;
     has_hit_process_limit_ =
         has_hit_process_limit_ || message == JOB_OBJECT_MSG_ACTIVE_PROCESS_LIMIT;

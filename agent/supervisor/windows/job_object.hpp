@@ -40,14 +40,14 @@ class JobObject final : public ProcessTree {
   [[nodiscard]] std::optional<Outcome> failure() const override { return std::nullopt; }
 
  private:
-  JobObject(os::Handle job, os::Handle news, std::optional<os::Path> signals)
-      : job_(std::move(job)), news_(std::move(news)), signals_(std::move(signals)) {}
+  JobObject(os::Handle job, os::Handle port, std::optional<os::Path> signals)
+      : job_(std::move(job)), port_(std::move(port)), signals_(std::move(signals)) {}
 
   [[nodiscard]] std::vector<DWORD> process_ids() const;
   [[nodiscard]] os::Handle open_member(DWORD id, DWORD access) const;
 
   os::Handle job_;
-  os::Handle news_;
+  os::Handle port_;
   std::optional<os::Path> signals_;
   os::Handle first_;  ///< Until it has ended.
   std::map<DWORD, os::Handle> frozen_;

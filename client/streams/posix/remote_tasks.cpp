@@ -46,7 +46,7 @@ Result<> RemoteTasks::advance() {
   call_.reset();
   if (!has_ended()) {
     DROVER_CHECK(on_answer(std::move(*response)));
-    call_ = ask(ReadEvents{events_seen_});
+    call_ = ask(ReadTaskEvents{events_seen_});
   }
   return {};
 }

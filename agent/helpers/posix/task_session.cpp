@@ -1,4 +1,4 @@
-#include "client/streams/posix/task_session.hpp"
+#include "agent/helpers/posix/task_session.hpp"
 
 #include <fcntl.h>
 #include <sys/ioctl.h>
@@ -9,7 +9,7 @@
 #include <csignal>
 #include <cstdlib>
 
-#include "client/streams/posix/task_gpus.hpp"
+#include "client/streams/posix/task_environment.hpp"
 #include "core/base/text.hpp"
 #include "os/host.hpp"
 
@@ -109,7 +109,7 @@ void TaskSession::on(const RequestKey& ticket, const TaskInput& input) {
   input_ticket_ = ticket;
 }
 
-void TaskSession::on(const RequestKey& ticket, const ReadEvents& collect) {
+void TaskSession::on(const RequestKey& ticket, const ReadTaskEvents& collect) {
   for (; first_event_ < collect.from && !events_.empty(); ++first_event_) {
     unacknowledged_.count -= events_.front().bytes.size();
     events_.pop_front();

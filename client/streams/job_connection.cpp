@@ -1,4 +1,4 @@
-#include "client/streams/relay_listener.hpp"
+#include "client/streams/job_connection.hpp"
 
 #include <algorithm>
 

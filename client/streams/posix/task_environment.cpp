@@ -1,4 +1,4 @@
-#include "client/streams/posix/task_gpus.hpp"
+#include "client/streams/posix/task_environment.hpp"
 
 #include <unistd.h>
 

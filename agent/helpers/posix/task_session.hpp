@@ -23,7 +23,7 @@ class TaskSession {
   TaskSession(const StartTasks& start, Respond respond);
 
   void on(const RequestKey& ticket, const TaskInput& input);
-  void on(const RequestKey& ticket, const ReadEvents& collect);
+  void on(const RequestKey& ticket, const ReadTaskEvents& collect);
   void signal(int signal) const;
   void resize(const WindowSize& window) const;
   void on_child_ended(pid_t child, int exit_code);
