@@ -31,27 +31,27 @@ Colour colour_of(NodeState state) {
   return state == NodeState::up ? Colour::green : if_not_up;
 }
 
-std::string means_of(const Enforcement& means) {
-  std::string text(means.containment());
-  text += means.has_memory_limit ? "+memory" : "+sampling";
-  return means.binds_cores ? fmt::format("{}+{}", text, means.core_binding()) : text;
+std::string describe_enforcement(const Enforcement& enforcement) {
+  std::string text(enforcement.containment());
+  text += enforcement.has_memory_limit ? "+memory" : "+sampling";
+  return enforcement.binds_cores ? fmt::format("{}+{}", text, enforcement.core_binding()) : text;
 }
 
-std::string traits_of(const NodeRecord& node, const NamedAmounts& used) {
-  std::vector<std::string> traits = {node.facts.system, node.facts.architecture};
+std::string describe_features(const NodeRecord& node, const NamedAmounts& used) {
+  std::vector<std::string> features = {node.facts.system, node.facts.architecture};
   if (node.facts.is_desktop) {
-    traits.emplace_back("desktop");
+    features.emplace_back("desktop");
   }
-  traits.insert(traits.end(), node.facts.properties.begin(), node.facts.properties.end());
+  features.insert(features.end(), node.facts.properties.begin(), node.facts.properties.end());
   for (const auto& [resource, value] : node.capacity.others.amounts) {
     const auto shown = [is_size = value % mebibytes(1).count == 0](uint64_t amount) {
       return is_size ? format_size({amount}) : std::to_string(amount);
     };
     if (resource != kGpus) {  // They are shown by type.
-      traits.push_back(fmt::format("{}={}/{}", resource, shown(used.of(resource)), shown(value)));
+      features.push_back(fmt::format("{}={}/{}", resource, shown(used.of(resource)), shown(value)));
     }
   }
-  return join(traits, ",");
+  return join(features, ",");
 }
 
 std::string access_of(const QueueConfig& queue) {
@@ -64,17 +64,17 @@ std::string access_of(const QueueConfig& queue) {
 }
 
 /// Lists what is set, as in "4 cores, 8G, 2h".
-class Terms {
+class TermList {
  public:
   template <class T, class Format>
-  Terms& add(const std::optional<T>& value, Format format) {
+  TermList& add(const std::optional<T>& value, Format format) {
     if (value) {
       parts_.push_back(format(*value));
     }
     return *this;
   }
-  Terms& add_count(std::optional<uint64_t> value, std::string_view noun,
-                   std::string_view suffix = "") {
+  TermList& add_count(std::optional<uint64_t> value, std::string_view noun,
+                      std::string_view suffix = "") {
     return add(value, [&](uint64_t count) { return counted(count, noun).append(suffix); });
   }
   [[nodiscard]] std::string text() const { return parts_.empty() ? "-" : join(parts_, ", "); }
@@ -93,7 +93,7 @@ Result<Exit> status(Format format) {
     print(json::status(cluster, client.server_name(), folder) + "\n");
     return Exit::success;
   }
-  const Totals totals = totals_of(cluster);
+  const ClusterTotals totals = totals_of(cluster);
   const auto line = [](std::string_view title, const std::string& text) {
     print(fmt::format("{} {}\n", paint(fmt::format("{:8}", title), Colour::bold), printable(text)));
   };
@@ -142,8 +142,8 @@ Result<Exit> nodes(Format format) {
          {fmt::format("{}/{}", used.cores, node.capacity.cores)},
          {fmt::format("{}/{}", format_size(used.memory), format_size(node.capacity.memory))},
          {std::to_string(jobs)},
-         {means_of(node.facts.enforcement)},
-         {traits_of(node, used.others)},
+         {describe_enforcement(node.facts.enforcement)},
+         {describe_features(node, used.others)},
          {node.note}});
   }
   table.print();
@@ -175,12 +175,12 @@ Result<Exit> queues(Format format) {
          {std::to_string(jobs[State::waiting])},
          {std::to_string(jobs[State::held])},
          {access_of(config)},
-         {Terms()
+         {TermList()
               .add_count(config.default_cores, "core")
               .add(config.default_memory, format_size)
               .add(config.default_time, format_duration)
               .text()},
-         {Terms()
+         {TermList()
               .add_count(config.max_cores, "core")
               .add(config.max_memory, format_size)
               .add(config.max_time, format_duration)

@@ -82,7 +82,7 @@ CommandLine::CommandLine() {
   app_.get_formatter()->column_width(28);
 }
 
-int CommandLine::obey(std::vector<std::string> words) {
+int CommandLine::parse_and_run(std::vector<std::string> words) {
   // What follows -- belongs to the job, whatever it looks like.
   if (const auto dashes = std::ranges::find(words, "--");
       dashes != words.end() &&
@@ -110,7 +110,7 @@ int CommandLine::obey(std::vector<std::string> words) {
     print(app_.help());
     return value_of(Exit::usage);
   }
-  std::ranges::for_each(notes_on(submit_.choices), warn);
+  std::ranges::for_each(warnings_about(submit_.choices), warn);
   const Result<Exit> exit = action_();
   if (!exit) {
     report(exit.error().message);

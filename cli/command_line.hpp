@@ -26,7 +26,7 @@ class CommandLine {
   CommandLine();
   /// "drover help submit" is "drover submit --help".
   static void read_help_as_option(std::vector<std::string>& words);
-  int obey(std::vector<std::string> words);
+  int parse_and_run(std::vector<std::string> words);
   void add_overview();
 
   /// It could be meant for Drover or for the script, and a wrong guess at --output costs a file.
@@ -70,7 +70,7 @@ class CommandLine {
   void add_shell();
   void add_cluster();
   void add_policy_views();
-  void add_oversight();
+  void add_monitoring();
   void add_report();
   void add_web();
 
@@ -83,7 +83,7 @@ class CommandLine {
   void add_host_options(CLI::App& command);
   void add_hosts();
   void add_keys();
-  void add_upkeep();
+  void add_audit_and_review();
 
   CLI::App app_{"Drover runs batch jobs, and never loses one.", "drover"};
   Body action_;

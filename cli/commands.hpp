@@ -15,7 +15,7 @@ enum class Exit : uint8_t { success = 0, failure = 1, usage = 2 };
 enum class Format : uint8_t { text, json };
 
 struct SubmitArgs {
-  std::vector<Choice> choices;
+  std::vector<ChosenOption> choices;
   std::vector<std::string> operands;
   std::optional<std::vector<std::string>> after_dashes;
   std::optional<std::string> from;
@@ -54,8 +54,9 @@ inline constexpr std::string_view kAlterableOptions =
     "name queue account qos reservation nodes cores mem gpus resource licence time priority "
     "start-after mail mail-to";
 Result<Alteration> alteration_of(Client& client, const JobId& id,
-                                 const std::vector<Choice>& choices, const Submitter& submitter);
-Result<Exit> alter(const std::vector<JobId>& ids, const std::vector<Choice>& choices,
+                                 const std::vector<ChosenOption>& choices,
+                                 const Submitter& submitter);
+Result<Exit> alter(const std::vector<JobId>& ids, const std::vector<ChosenOption>& choices,
                    Format format);
 Result<Exit> wait(const std::vector<JobId>& ids, Format format);
 Result<Exit> logs(const JobId& id, bool follow, Format format);

@@ -40,14 +40,14 @@ class Fetcher {
       const Result<bool> was_there = copy_kept(files, folder_of(job, kept));
       found_ += was_there.value_or(true) ? 1 : 0;
       if (!was_there) {
-        complain(job, kept, was_there.error());
+        report_failure(job, kept, was_there.error());
         has_all = false;
       } else if (*was_there) {
         copied.push_back(kept);
       } else if (job.status.awaits_delivery) {
         // An administrator may yet put the files back, so the server is not to forget them.
       } else if (const Result<> told = tell_server(job, kept); !told) {
-        complain(job, kept, told.error());
+        report_failure(job, kept, told.error());
       }
     }
     if (copied.empty()) {
@@ -59,7 +59,7 @@ class Fetcher {
                 : fail(Fault::unreachable, "not all of it could be read");
     for (const KeptFiles& kept : copied) {
       const Result<> removed = delivered ? Result<>{} : remove(job, kept);
-      removed ? announce(job, kept) : complain(job, kept, removed.error());
+      removed ? announce(job, kept) : report_failure(job, kept, removed.error());
     }
     describe_delivery(job, delivered);
   }
@@ -103,7 +103,7 @@ class Fetcher {
     return files_of(job, kept).discard_kept().and_then([&] { return tell_server(job, kept); });
   }
 
-  void complain(const JobView& job, const KeptFiles& kept, const Error& error) {
+  void report_failure(const JobView& job, const KeptFiles& kept, const Error& error) {
     report(fmt::format("{}; what {} keeps of job {} stays there", error.message, kept.node,
                        to_string(job.id)));
     exit_ = Exit::failure;

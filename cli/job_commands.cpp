@@ -219,7 +219,8 @@ Result<Exit> wait(const std::vector<JobId>& ids, Format format) {
 }
 
 Result<Alteration> alteration_of(Client& client, const JobId& id,
-                                 const std::vector<Choice>& choices, const Submitter& submitter) {
+                                 const std::vector<ChosenOption>& choices,
+                                 const Submitter& submitter) {
   if (id.index) {
     return fail(Fault::invalid, "an array's members change together; name job {}",
                 value_of(id.number));
@@ -240,7 +241,7 @@ Result<Alteration> alteration_of(Client& client, const JobId& id,
   return alteration;
 }
 
-Result<Exit> alter(const std::vector<JobId>& ids, const std::vector<Choice>& choices,
+Result<Exit> alter(const std::vector<JobId>& ids, const std::vector<ChosenOption>& choices,
                    Format format) {
   if (choices.empty()) {
     return fail(Fault::invalid, "say what to change, as in: drover alter --time 2h 12");

@@ -22,16 +22,16 @@ namespace drover::cli {
 namespace {
 
 /// Files are looked at on a timer, because a network file system sends no notice of changes.
-constexpr Duration kBetweenLooks{100};
+constexpr Duration kPollInterval{100};
 constexpr Bytes kLargestAsJson = mebibytes(64);
 
 /// Copies what has been added to a file since the last call, from whichever host has it now.
-class Tail {
+class OutputFollower {
  public:
   using Sink = std::function<Result<>(std::string_view bytes)>;
 
   /// `attempt` is the earliest whose output is wanted.
-  Tail(Client& client, OutputFile file, uint32_t attempt)
+  OutputFollower(Client& client, OutputFile file, uint32_t attempt)
       : client_(&client), file_(std::move(file)), attempt_(attempt) {}
 
   [[nodiscard]] const OutputFile& file() const { return file_; }
@@ -76,7 +76,7 @@ class Tail {
 
   /// Copies the rest of an attempt whose file has been set aside on this host, if there is one.
   Result<bool> finish_earlier_attempt(const JobView& job, const Sink& sink) {
-    if (is_from_node_ || job.definition.submit_host != own_host().name) {
+    if (is_from_node_ || job.definition.submit_host != local_host_settings().name) {
       return false;
     }
     // The job may be one attempt further than its status says.
@@ -129,7 +129,7 @@ class Tail {
         return read_piece(opened, file_.path, offset);
       });
     };
-    if (origin == own_host().name || !own_host().is_shared()) {
+    if (origin == local_host_settings().name || !local_host_settings().is_shared()) {
       return here();
     }
     // That host may be unable to act as this user, and yet share its files with this one.
@@ -151,19 +151,19 @@ Result<> follow_job(Client& client, JobView job) {
                 to_string(job.id), job.definition.spec.array.value().indexes.ranges.front().first);
   }
   DROVER_TRY(const CallTag end, client.send(Await{{job.id}}));
-  std::vector<Tail> tails;
+  std::vector<OutputFollower> tails;
   const uint32_t first_attempt = std::max(job.status.attempts, 1U);
   for (bool is_over = false; !is_over;) {
-    DROVER_TRY(const auto response, client.poll(end, os::steady_now() + kBetweenLooks));
+    DROVER_TRY(const auto response, client.poll(end, os::steady_now() + kPollInterval));
     is_over = response.has_value();
     const uint32_t attempt = job.status.attempts;
     DROVER_TRY(job, find_job(client, job.id));
     const bool is_first = tails.empty();
     if (job.status.attempts != attempt) {  // Each attempt spools afresh.
-      std::erase_if(tails, [](const Tail& tail) { return tail.is_from_node(); });
+      std::erase_if(tails, [](const OutputFollower& tail) { return tail.is_from_node(); });
     }
     for (OutputFile& file : output_files(job, client.server_name())) {
-      const auto has_it = [&](const Tail& tail) { return tail.file().path == file.path; };
+      const auto has_it = [&](const OutputFollower& tail) { return tail.file().path == file.path; };
       if (job.status.attempts > 0 && std::ranges::none_of(tails, has_it)) {
         tails.emplace_back(client, std::move(file), is_first ? first_attempt : job.status.attempts);
       }
@@ -171,7 +171,7 @@ Result<> follow_job(Client& client, JobView job) {
     if (is_over) {
       DROVER_CHECK(check_has_output(job, client.server_name()));
     }
-    for (Tail& tail : tails) {
+    for (OutputFollower& tail : tails) {
       // A job counts as running just before it makes its files.
       if (const Result<> copied = tail.print(job); !copied && is_over) {
         return copied;
@@ -187,7 +187,7 @@ uint64_t extent_of(const JobView& job, const OutputFile& file) {
   return print ? print->end : UINT64_MAX;
 }
 
-Result<std::string> read_whole(Tail tail, const JobView& job) {
+Result<std::string> read_whole(OutputFollower tail, const JobView& job) {
   std::string text;
   DROVER_CHECK(tail.copy(job, [&](std::string_view bytes) -> Result<> {
     if (text.append(bytes).size() > kLargestAsJson.count) {
@@ -290,7 +290,7 @@ Result<Exit> logs(const JobId& id, bool follow, Format format) {
     if (is_whole_array(job) && !file.is_error) {
       print(paint(fmt::format("==> {} <==", to_string(one.id)), Colour::bold) + "\n");
     }
-    return Tail(client, file, one.status.attempts).print(one);
+    return OutputFollower(client, file, one.status.attempts).print(one);
   };
   Exit exit = Exit::success;
   // Members may share a file, which is then shown once, as far as the last of them wrote to it.

@@ -15,32 +15,32 @@ namespace drover::cli {
 namespace {
 
 Result<> add_script(const Script& script, const std::vector<std::string>& arguments,
-                    const SubmitArgs& args, const Submitter& submitter, Bundle& bundle,
+                    const SubmitArgs& args, const Submitter& submitter, SubmissionBuilder& builder,
                     Warnings& warnings) {
-  const auto add = [&](Draft draft) { return bundle.add(std::move(draft)); };
+  const auto add = [&](Draft draft) { return builder.add(std::move(draft)); };
   if (!condor::is_submit_file(script)) {
     DROVER_TRY(const JobScript job, JobScript::from(script, pick_dialect, warnings));
     return job.draft(arguments, args.choices, submitter, warnings).and_then(add);
   }
   DROVER_CHECK(arguments.empty() ? Result<>{} : unsupported("an argument after a submit file"));
-  for (const Choice& choice : args.choices) {
+  for (const ChosenOption& choice : args.choices) {
     DROVER_CHECK(choice.option->name == "array" ? unsupported("--array with a submit file")
                                                 : Result<>{});
   }
   return condor::translate(
-      script, bundle.jobs().empty(), submitter, warnings,
+      script, builder.jobs().empty(), submitter, warnings,
       [&](Draft& draft) { return apply(args.choices, draft, submitter); }, add);
 }
 
 Result<> add_file(const std::string& path, const std::vector<std::string>& arguments,
-                  const SubmitArgs& args, const Submitter& submitter, Bundle& bundle) {
+                  const SubmitArgs& args, const Submitter& submitter, SubmissionBuilder& builder) {
   if (std::error_code error; path != "-" && !std::filesystem::exists(path, error) && !error) {
     return fail(Fault::system, "there is no script {}; to run a command, put -- before it",
                 quote(path));
   }
   Warnings warnings;
   Result<> added = read_script(path).and_then([&](const Script& script) {
-    return add_script(script, arguments, args, submitter, bundle, warnings);
+    return add_script(script, arguments, args, submitter, builder, warnings);
   });
   std::ranges::for_each(warnings, warn);
   return added;
@@ -72,17 +72,18 @@ void print_requests(const std::vector<JobSpec>& jobs, bool as_list, Format forma
 
 }  // namespace
 
-Result<Submit> gather(const SubmitArgs& args, bool operands_are_scripts, bool may_ask_server) {
+Result<Submit> build_submission(const SubmitArgs& args, bool operands_are_scripts,
+                                bool may_ask_server) {
   DROVER_TRY(Submitter submitter, Submitter::here());
   submitter.may_ask_server = may_ask_server;
-  Bundle bundle(submitter, args.chain);
-  const auto add = [&](Draft draft) { return bundle.add(std::move(draft)); };
+  SubmissionBuilder builder(submitter, args.chain);
+  const auto add = [&](Draft draft) { return builder.add(std::move(draft)); };
   std::vector<std::string> arguments = args.after_dashes.value_or(std::vector<std::string>{});
   if (args.from) {
     if (!args.operands.empty() || args.after_dashes) {
       return fail(Fault::invalid, "--from takes its jobs from the file; give no script or command");
     }
-    DROVER_CHECK(read_jobs_file(*args.from, args.choices, submitter, pick_dialect, bundle));
+    DROVER_CHECK(read_jobs_file(*args.from, args.choices, submitter, pick_dialect, builder));
   } else if (args.operands.empty()) {
     if (arguments.empty()) {
       return fail(Fault::invalid, "nothing to run; give a script, '-- COMMAND', or --from FILE");
@@ -90,13 +91,13 @@ Result<Submit> gather(const SubmitArgs& args, bool operands_are_scripts, bool ma
     DROVER_CHECK(draft_command(arguments, args.choices, submitter).and_then(add));
   } else if (operands_are_scripts) {
     for (const std::string& path : args.operands) {
-      DROVER_CHECK(add_file(path, arguments, args, submitter, bundle));
+      DROVER_CHECK(add_file(path, arguments, args, submitter, builder));
     }
   } else {
     arguments.insert(arguments.begin(), args.operands.begin() + 1, args.operands.end());
-    DROVER_CHECK(add_file(args.operands.front(), arguments, args, submitter, bundle));
+    DROVER_CHECK(add_file(args.operands.front(), arguments, args, submitter, builder));
   }
-  return bundle.take();
+  return builder.take();
 }
 
 Result<std::vector<JobId>> send_together(Client& client, Submit submit) {
@@ -110,7 +111,7 @@ Result<std::vector<JobId>> send_together(Client& client, Submit submit) {
 }
 
 Result<Exit> submit(const SubmitArgs& args, Format format) {
-  DROVER_TRY(Submit request, gather(args, false, !args.dry_run));
+  DROVER_TRY(Submit request, build_submission(args, false, !args.dry_run));
   if (args.dry_run) {
     print_requests(request.jobs, args.from || request.jobs.size() > 1, format);
     return Exit::success;

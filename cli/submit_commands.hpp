@@ -6,7 +6,8 @@
 namespace drover::cli {
 
 /// For `run` every operand is a script; for `submit` the first is, and the rest are its arguments.
-Result<Submit> gather(const SubmitArgs& args, bool operands_are_scripts, bool may_ask_server);
+Result<Submit> build_submission(const SubmitArgs& args, bool operands_are_scripts,
+                                bool may_ask_server);
 
 Result<std::vector<JobId>> send_together(Client& client, Submit submit);
 

@@ -36,7 +36,7 @@ class ClusterFolder {
   [[nodiscard]] os::Path host_config() const { return path_ / "host.toml"; }
   [[nodiscard]] os::Path store() const { return path_ / "store"; }
   /// Says that this folder has had a store, which may be on a volume of its own.
-  [[nodiscard]] os::Path store_witness() const { return path_ / "store.made"; }
+  [[nodiscard]] os::Path store_marker() const { return path_ / "store.made"; }
   /// Where the server puts a copy of its store, for a backup to take.
   [[nodiscard]] os::Path snapshot() const { return path_ / kSnapshot; }
   /// Holds the pid of the web daemon, once that listens.

@@ -12,7 +12,7 @@
 
 namespace drover::os {
 
-struct Settings::Impl {
+struct TomlReader::Impl {
   const toml::node* find(std::string_view key) {
     if (std::ranges::count(known_keys, key) == 0) {
       known_keys.emplace_back(key);
@@ -24,18 +24,18 @@ struct Settings::Impl {
   std::string file_name;
   std::string prefix;
   std::vector<std::string> known_keys;
-  std::optional<Error> mistake;
+  std::optional<Error> first_error;
   toml::table* document = nullptr;  ///< Set in the outermost one.
 };
 
-Settings::Settings(std::unique_ptr<Impl> impl) : impl_(std::move(impl)) {}
-Settings::Settings(Settings&& other) noexcept = default;
-Settings::~Settings() = default;
+TomlReader::TomlReader(std::unique_ptr<Impl> impl) : impl_(std::move(impl)) {}
+TomlReader::TomlReader(TomlReader&& other) noexcept = default;
+TomlReader::~TomlReader() = default;
 
-Result<Settings> Settings::parse(std::string_view text, const std::string& file_name) {
+Result<TomlReader> TomlReader::parse(std::string_view text, const std::string& file_name) {
   try {
     const auto document = std::make_shared<toml::table>(toml::parse(text));
-    return Settings(std::make_unique<Impl>(
+    return TomlReader(std::make_unique<Impl>(
         Impl{.table = document, .file_name = file_name, .document = document.get()}));
   } catch (const toml::parse_error& error) {
     const size_t line = error.source().begin.line;
@@ -49,13 +49,15 @@ Result<Settings> Settings::parse(std::string_view text, const std::string& file_
   }
 }
 
-Result<bool> Settings::apply(const Override& change) {
+Result<bool> TomlReader::apply(const Override& change) {
   return apply_override(*impl_->document, change);
 }
 
-std::vector<Setting> Settings::list() const { return list_values(*impl_->table, impl_->file_name); }
+std::vector<Setting> TomlReader::list() const {
+  return list_values(*impl_->table, impl_->file_name);
+}
 
-void Settings::reject(std::string_view key, const std::string& why) {
+void TomlReader::reject(std::string_view key, const std::string& why) {
   const toml::node* value = impl_->table->get(key);
   const auto line = (value == nullptr ? impl_->table->source() : value->source()).begin.line;
   std::string name = impl_->prefix + std::string(key);
@@ -63,11 +65,11 @@ void Settings::reject(std::string_view key, const std::string& why) {
     name.pop_back();
   }
   const std::string place = line == 0 ? "" : fmt::format("{}:{}: ", impl_->file_name, line);
-  impl_->mistake = impl_->mistake.value_or(
+  impl_->first_error = impl_->first_error.value_or(
       Error{Fault::invalid, fmt::format("{}{}: {}", place, printable(name), why)});
 }
 
-std::optional<std::string> Settings::text(std::string_view key) {
+std::optional<std::string> TomlReader::text(std::string_view key) {
   const toml::node* value = impl_->find(key);
   if (value != nullptr && !value->is_string()) {
     reject(key, "expected text in quotes");
@@ -75,7 +77,7 @@ std::optional<std::string> Settings::text(std::string_view key) {
   return value == nullptr ? std::nullopt : value->value_exact<std::string>();
 }
 
-std::optional<int64_t> Settings::integer(std::string_view key, int64_t least, int64_t most) {
+std::optional<int64_t> TomlReader::integer(std::string_view key, int64_t least, int64_t most) {
   const toml::node* value = impl_->find(key);
   if (value == nullptr) {
     return std::nullopt;
@@ -88,7 +90,7 @@ std::optional<int64_t> Settings::integer(std::string_view key, int64_t least, in
   return number;
 }
 
-std::optional<double> Settings::number(std::string_view key, double least, double most) {
+std::optional<double> TomlReader::number(std::string_view key, double least, double most) {
   const toml::node* value = impl_->find(key);
   const auto number =
       value != nullptr && value->is_number() ? value->value<double>() : std::nullopt;
@@ -99,7 +101,7 @@ std::optional<double> Settings::number(std::string_view key, double least, doubl
   return number;
 }
 
-std::optional<std::vector<std::string>> Settings::words(std::string_view key) {
+std::optional<std::vector<std::string>> TomlReader::words(std::string_view key) {
   const auto word_of = [](const toml::node& one) {
     const auto number = one.value_exact<int64_t>();
     return number ? std::to_string(*number) : one.value_or(std::string());
@@ -113,7 +115,7 @@ std::optional<std::vector<std::string>> Settings::words(std::string_view key) {
   return words;
 }
 
-std::optional<Duration> Settings::duration(std::string_view key, Duration least) {
+std::optional<Duration> TomlReader::duration(std::string_view key, Duration least) {
   const toml::node* value = impl_->find(key);
   if (value == nullptr) {
     return std::nullopt;
@@ -131,8 +133,8 @@ std::optional<Duration> Settings::duration(std::string_view key, Duration least)
   return *parsed;
 }
 
-std::optional<Duration> Settings::duration_or_off(std::string_view key, Duration least,
-                                                  std::optional<Duration> otherwise) {
+std::optional<Duration> TomlReader::duration_or_off(std::string_view key, Duration least,
+                                                    std::optional<Duration> otherwise) {
   const toml::node* value = impl_->table->get(key);
   if (value != nullptr && lowercase(value->value_or(std::string())) == "off") {
     impl_->find(key);
@@ -142,7 +144,7 @@ std::optional<Duration> Settings::duration_or_off(std::string_view key, Duration
   return given ? given : otherwise;
 }
 
-std::optional<bool> Settings::flag(std::string_view key) {
+std::optional<bool> TomlReader::flag(std::string_view key) {
   const toml::node* value = impl_->find(key);
   if (value != nullptr && !value->is_boolean()) {
     reject(key, "expected true or false, without quotes");
@@ -150,7 +152,7 @@ std::optional<bool> Settings::flag(std::string_view key) {
   return value == nullptr ? std::nullopt : value->value_exact<bool>();
 }
 
-std::optional<std::vector<std::string>> Settings::texts(std::string_view key) {
+std::optional<std::vector<std::string>> TomlReader::texts(std::string_view key) {
   const toml::node* value = impl_->find(key);
   if (value == nullptr) {
     return std::nullopt;
@@ -167,20 +169,21 @@ std::optional<std::vector<std::string>> Settings::texts(std::string_view key) {
   return texts;
 }
 
-NamedAmounts Settings::stock(std::string_view key) {
+NamedAmounts TomlReader::named_amounts(std::string_view key) {
   const toml::node* value = impl_->find(key);
-  NamedAmounts stock;
+  NamedAmounts named_amounts;
   if (value == nullptr) {
-    return stock;
+    return named_amounts;
   }
   if (!value->is_table() || value->as_table()->size() > limits::kNodeTraits) {
     reject(key, fmt::format("expected a section [{}] with up to {} lines such as name = 4", key,
                             limits::kNodeTraits));
-    return stock;
+    return named_amounts;
   }
-  Settings inner(std::make_unique<Impl>(Impl{.table = {impl_->table, value->as_table()},
-                                             .file_name = impl_->file_name,
-                                             .prefix = fmt::format("{}{}.", impl_->prefix, key)}));
+  TomlReader inner(
+      std::make_unique<Impl>(Impl{.table = {impl_->table, value->as_table()},
+                                  .file_name = impl_->file_name,
+                                  .prefix = fmt::format("{}{}.", impl_->prefix, key)}));
   for (const auto& [written, amount] : *value->as_table()) {
     const std::string name = lowercase(written.str());
     const auto count =
@@ -189,21 +192,21 @@ NamedAmounts Settings::stock(std::string_view key) {
             : static_cast<uint64_t>(inner.integer(written, 1, limits::kAmount).value_or(0));
     if (const Result<> named = validate_plain_name(name); !named) {
       inner.reject(written, named.error().message);
-    } else if (name == kCores || name == kMemory || name == kGpus || stock.of(name) > 0 ||
+    } else if (name == kCores || name == kMemory || name == kGpus || named_amounts.of(name) > 0 ||
                std::ranges::count(impl_->known_keys, name) > 0) {
       inner.reject(
           written,
           fmt::format("that name is taken; if you meant the setting, put it above [{}]", key));
     }
-    stock.set(name, std::min(count, limits::kAmount));
+    named_amounts.set(name, std::min(count, limits::kAmount));
   }
   if (const Result<> finished = inner.finish(); !finished) {
-    impl_->mistake = impl_->mistake.value_or(finished.error());
+    impl_->first_error = impl_->first_error.value_or(finished.error());
   }
-  return stock;
+  return named_amounts;
 }
 
-std::optional<Bytes> Settings::size(std::string_view key) {
+std::optional<Bytes> TomlReader::size(std::string_view key) {
   const toml::node* value = impl_->find(key);
   if (value == nullptr) {
     return std::nullopt;
@@ -219,7 +222,7 @@ std::optional<Bytes> Settings::size(std::string_view key) {
   return *parsed;
 }
 
-void Settings::with_table(std::string_view key, const std::function<void(Settings&)>& visit) {
+void TomlReader::with_table(std::string_view key, const std::function<void(TomlReader&)>& visit) {
   const toml::node* value = impl_->find(key);
   if (value == nullptr) {
     return;
@@ -229,17 +232,18 @@ void Settings::with_table(std::string_view key, const std::function<void(Setting
                             impl_->prefix, key));
     return;
   }
-  Settings inner(std::make_unique<Impl>(Impl{.table = {impl_->table, value->as_table()},
-                                             .file_name = impl_->file_name,
-                                             .prefix = fmt::format("{}{}.", impl_->prefix, key)}));
+  TomlReader inner(
+      std::make_unique<Impl>(Impl{.table = {impl_->table, value->as_table()},
+                                  .file_name = impl_->file_name,
+                                  .prefix = fmt::format("{}{}.", impl_->prefix, key)}));
   visit(inner);
   if (const Result<> finished = inner.finish(); !finished) {
-    impl_->mistake = impl_->mistake.value_or(finished.error());
+    impl_->first_error = impl_->first_error.value_or(finished.error());
   }
 }
 
-void Settings::for_each_table(std::string_view key,
-                              const std::function<void(const std::string&, Settings&)>& visit) {
+void TomlReader::for_each_table(std::string_view key,
+                                const std::function<void(const std::string&, TomlReader&)>& visit) {
   const toml::node* value = impl_->find(key);
   if (value == nullptr) {
     return;
@@ -258,30 +262,30 @@ void Settings::for_each_table(std::string_view key,
     return std::tuple(line == 0, line, named.first);  // Overrides have no line.
   });
   for (const auto& [name, table] : tables) {
-    Settings inner(
+    TomlReader inner(
         std::make_unique<Impl>(Impl{.table = {impl_->table, table},
                                     .file_name = impl_->file_name,
                                     .prefix = fmt::format("{}{}.{}.", impl_->prefix, key, name)}));
     visit(name, inner);
     if (const Result<> finished = inner.finish(); !finished) {
-      impl_->mistake = impl_->mistake.value_or(finished.error());
+      impl_->first_error = impl_->first_error.value_or(finished.error());
     }
   }
 }
 
-void Settings::ignore_other_keys() {
+void TomlReader::ignore_other_keys() {
   for (const auto& [key, value] : *impl_->table) {
     impl_->find(key.str());
   }
 }
 
-Result<> Settings::finish() {
+Result<> TomlReader::finish() {
   for (const auto& [key, value] : *impl_->table) {
     if (std::ranges::find(impl_->known_keys, key.str()) == impl_->known_keys.end()) {
       reject(key.str(), "unknown key; the keys here are " + join(impl_->known_keys, ", "));
     }
   }
-  return impl_->mistake ? tl::unexpected(*impl_->mistake) : Result<>{};
+  return impl_->first_error ? tl::unexpected(*impl_->first_error) : Result<>{};
 }
 
 std::string with_setting(std::string_view text, std::string_view key, std::string_view value) {

@@ -16,11 +16,11 @@ namespace drover::os {
 
 /// One table of a TOML file, read key by key. The first mistake is kept for finish(), and names the
 /// file, line and key.
-class Settings {
+class TomlReader {
  public:
-  static Result<Settings> parse(std::string_view text, const std::string& file_name);
-  Settings(Settings&& other) noexcept;
-  ~Settings();
+  static Result<TomlReader> parse(std::string_view text, const std::string& file_name);
+  TomlReader(TomlReader&& other) noexcept;
+  ~TomlReader();
 
   /// Call before reading anything. Returns false for the removal of a key that is not there.
   Result<bool> apply(const Override& change);
@@ -56,14 +56,14 @@ class Settings {
   std::optional<std::vector<std::string>> texts(std::string_view key);
   /// A table of plain names, each with a whole number or a size. Read it last: it refuses
   /// the names of keys read so far, which are settings that have strayed into its section.
-  NamedAmounts stock(std::string_view key);
+  NamedAmounts named_amounts(std::string_view key);
   /// Text such as "1.5G".
   std::optional<Bytes> size(std::string_view key);
   /// Visits the table `key`, if there is one.
-  void with_table(std::string_view key, const std::function<void(Settings&)>& visit);
+  void with_table(std::string_view key, const std::function<void(TomlReader&)>& visit);
   /// Visits the tables in the table `key`, in the file's order.
   void for_each_table(std::string_view key,
-                      const std::function<void(const std::string&, Settings&)>& visit);
+                      const std::function<void(const std::string&, TomlReader&)>& visit);
 
   /// For a table whose other keys are read elsewhere, or by nobody.
   void ignore_other_keys();
@@ -75,7 +75,7 @@ class Settings {
 
  private:
   struct Impl;
-  explicit Settings(std::unique_ptr<Impl> impl);
+  explicit TomlReader(std::unique_ptr<Impl> impl);
   std::unique_ptr<Impl> impl_;
 };
 

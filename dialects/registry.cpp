@@ -29,8 +29,9 @@ constexpr auto kDialects =
 
 Result<std::vector<Directive>> scan(const Script& script, std::string_view prefix,
                                     Warnings& warnings) {
-  return scan_directives(script, prefix, warnings,
-                         prefix == sge::kPrefix ? Reach::whole_file : Reach::first_command);
+  return scan_directives(
+      script, prefix, warnings,
+      prefix == sge::kPrefix ? DirectiveScope::whole_file : DirectiveScope::first_command);
 }
 
 /// "#$ make all" is a comment that shows a prompt, and a here-document is another job's script.
@@ -95,7 +96,7 @@ Result<DirectiveTranslator> pick_dialect(const Script& script, Warnings& warning
 
 Result<> refuse_other_directives(const Script& script) {
   for (const std::string_view prefix :
-       {kOwnPrefix, pbs::kPrefix, slurm::kPrefix, lsf::kPrefix, sge::kPrefix}) {
+       {kNativePrefix, pbs::kPrefix, slurm::kPrefix, lsf::kPrefix, sge::kPrefix}) {
     Warnings ignored;
     if (const auto lines = scan(script, prefix, ignored); lines && has_an_option(*lines)) {
       return fail(Fault::unsupported,

@@ -26,7 +26,7 @@ constexpr Duration kRetryPause = 1s;
 constexpr Duration kAccountCheckInterval = 10s;
 
 Result<> check_store_is_there(const ClusterFolder& folder) {
-  const os::Path witness = folder.store_witness();
+  const os::Path witness = folder.store_marker();
   if (os::facts_of(witness, true) && !os::facts_of(folder.store() / "CURRENT", true)) {
     return fail(Fault::system,
                 "the store in {} is gone, or part of it; put it back, or use 'drover restore'. To "
@@ -193,7 +193,7 @@ class Server {
                  counted(state.live_jobs, "live job"),
                  format_duration(os::steady_now() - last_start_));
     disk_.take_ballast();
-    os::try_open(folder_.store_witness(), O_WRONLY | O_CREAT);
+    os::try_open(folder_.store_marker(), O_WRONLY | O_CREAT);
 
     for (const NodeOccupancy& tenancy : state.occupancies) {
       gateway.post(tenancy);

@@ -56,7 +56,7 @@ Result<KeyPair> key_pair_of(const std::string& secret_key) {
   return KeyPair{public_key.data(), secret_key};
 }
 
-KeyPair escort_keys(const std::string& server_secret, const std::string& guest_key) {
+KeyPair guest_proxy_keys(const std::string& server_secret, const std::string& guest_key) {
   const auto bytes_of = [](const std::string& text) {
     return reinterpret_cast<const uint8_t*>(text.data());
   };
@@ -96,25 +96,26 @@ Result<std::string> key_from_word(std::string_view word) {
   return ::zmq_z85_encode(key.data(), bytes.data(), bytes.size());
 }
 
-os::Path credentials_file(const ClusterFolder& folder, Port port) {
+os::Path connection_keys_file(const ClusterFolder& folder, Port port) {
   return folder.keys() / fmt::format("{}.key", to_string(port));
 }
 
-Result<Passport> load_passport(const os::Path& file) {
-  Passport passport;
-  DROVER_TRY(passport.own, read_key(file, "secret").and_then(key_pair_of));
-  DROVER_TRY(passport.server_key, read_key(file, "server"));
-  return passport;
+Result<ConnectionKeys> load_connection_keys(const os::Path& file) {
+  ConnectionKeys connection_keys;
+  DROVER_TRY(connection_keys.own, read_key(file, "secret").and_then(key_pair_of));
+  DROVER_TRY(connection_keys.server_key, read_key(file, "server"));
+  return connection_keys;
 }
 
-Result<Passport> load_passport(const ClusterFolder& folder, Port port) {
-  return load_passport(credentials_file(folder, port));
+Result<ConnectionKeys> load_connection_keys(const ClusterFolder& folder, Port port) {
+  return load_connection_keys(connection_keys_file(folder, port));
 }
 
-Result<> save_passport(const os::Path& file, const Passport& passport) {
+Result<> save_connection_keys(const os::Path& file, const ConnectionKeys& connection_keys) {
   DROVER_CHECK(os::make_private_folder(file.parent_path()));
-  return os::replace_file(
-      file, fmt::format("secret {}\nserver {}\n", passport.own.secret_key, passport.server_key));
+  return os::replace_file(file,
+                          fmt::format("secret {}\nserver {}\n", connection_keys.own.secret_key,
+                                      connection_keys.server_key));
 }
 
 bool has_server_key(const ClusterFolder& folder) {
@@ -152,9 +153,11 @@ Result<> ensure_keys(const ClusterFolder& folder, const std::string& host, bool 
   const KeyPair server = make_key_pair();
   const KeyPair door = make_key_pair();
   const KeyPair agent = runs_jobs ? make_key_pair() : KeyPair{};
-  DROVER_CHECK(save_passport(credentials_file(folder, Port::door), {door, server.public_key}));
+  DROVER_CHECK(
+      save_connection_keys(connection_keys_file(folder, Port::door), {door, server.public_key}));
   if (runs_jobs) {
-    DROVER_CHECK(save_passport(credentials_file(folder, Port::agent), {agent, server.public_key}));
+    DROVER_CHECK(save_connection_keys(connection_keys_file(folder, Port::agent),
+                                      {agent, server.public_key}));
   }
   DROVER_CHECK(save_key_list(
       folder, {.hosts = {{host, HostRole::admin, door.public_key, agent.public_key, os::now()}}}));

@@ -15,7 +15,7 @@ struct KeyPair {
 };
 
 /// What a door or an agent needs to prove itself, and to recognise the server.
-struct Passport {
+struct ConnectionKeys {
   KeyPair own;
   std::string server_key;
 };
@@ -25,17 +25,17 @@ KeyPair make_key_pair();
 Result<KeyPair> key_pair_of(const std::string& secret_key);
 /// The keys with which the gate speaks for a guest. Only the holder of the server's secret can make
 /// them, so a guest cannot reach the server but by the gate.
-KeyPair escort_keys(const std::string& server_secret, const std::string& guest_key);
+KeyPair guest_proxy_keys(const std::string& server_secret, const std::string& guest_key);
 
 bool is_key(std::string_view text);
 /// A key in a form that is safe on a command line, and back.
 std::string key_to_word(const std::string& key);
 Result<std::string> key_from_word(std::string_view word);
 
-os::Path credentials_file(const ClusterFolder& folder, Port port);
-Result<Passport> load_passport(const os::Path& file);
-Result<Passport> load_passport(const ClusterFolder& folder, Port port);
-Result<> save_passport(const os::Path& file, const Passport& passport);
+os::Path connection_keys_file(const ClusterFolder& folder, Port port);
+Result<ConnectionKeys> load_connection_keys(const os::Path& file);
+Result<ConnectionKeys> load_connection_keys(const ClusterFolder& folder, Port port);
+Result<> save_connection_keys(const os::Path& file, const ConnectionKeys& connection_keys);
 
 bool has_server_key(const ClusterFolder& folder);
 Result<KeyPair> load_server_key(const ClusterFolder& folder);

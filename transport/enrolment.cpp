@@ -15,16 +15,17 @@ namespace {
 constexpr std::string_view kTokenPrefix = "drover1";
 constexpr Duration kPatience = std::chrono::seconds(15);
 
-os::Path draft_file(const ClusterFolder& folder, Port port) {
-  return credentials_file(folder, port).native() + ".next";
+os::Path pending_file(const ClusterFolder& folder, Port port) {
+  return connection_keys_file(folder, port).native() + ".next";
 }
 
 /// The keys are on disk before the server hears of them, since its answer may be lost.
-Result<Passport> draft_passport(const ClusterFolder& folder, Port port,
-                                const std::string& server_key) {
-  Passport draft = load_passport(draft_file(folder, port)).value_or(Passport{make_key_pair()});
+Result<ConnectionKeys> pending_connection_keys(const ClusterFolder& folder, Port port,
+                                               const std::string& server_key) {
+  ConnectionKeys draft =
+      load_connection_keys(pending_file(folder, port)).value_or(ConnectionKeys{make_key_pair()});
   draft.server_key = server_key;
-  DROVER_CHECK(save_passport(draft_file(folder, port), draft));
+  DROVER_CHECK(save_connection_keys(pending_file(folder, port), draft));
   return draft;
 }
 
@@ -32,8 +33,8 @@ Result<Passport> draft_passport(const ClusterFolder& folder, Port port,
 
 std::string to_string(const JoinToken& token) {
   return fmt::format("{},{},{},{},{}{}", kTokenPrefix, token.server.host, token.server.port,
-                     key_to_word(token.passport.server_key),
-                     key_to_word(token.passport.own.secret_key),
+                     key_to_word(token.connection_keys.server_key),
+                     key_to_word(token.connection_keys.own.secret_key),
                      token.user ? "," + *token.user : "");
 }
 
@@ -51,8 +52,8 @@ Result<JoinToken> read_join_token(const std::string& word) {
   }
   JoinToken token{{std::string(parts[1]), *port}};
   DROVER_CHECK(validate_address(parts[1]));
-  DROVER_TRY(token.passport.server_key, key_from_word(parts[3]));
-  DROVER_TRY(token.passport.own, key_from_word(parts[4]).and_then(key_pair_of));
+  DROVER_TRY(token.connection_keys.server_key, key_from_word(parts[3]));
+  DROVER_TRY(token.connection_keys.own, key_from_word(parts[4]).and_then(key_pair_of));
   if (parts.size() == 6) {
     token.user = parts[5];
   }
@@ -65,11 +66,11 @@ std::string JoinToken::usual_name() const {
   return user && validate_plain_name(with_user) ? with_user : os::host_name();
 }
 
-Result<Enrolled> request_enrolment(const std::string& endpoint, const Passport& passport,
-                                   const Enrol& request) {
+Result<Enrolled> request_enrolment(const std::string& endpoint,
+                                   const ConnectionKeys& connection_keys, const Enrol& request) {
   constexpr int kMostBrokenHandshakes = 3;
   zmq::context_t context;
-  Uplink server(context, endpoint, passport);
+  Uplink server(context, endpoint, connection_keys);
   auto items = server.poll_items();
   int broken = 0;
   for (const auto deadline = os::steady_now() + kPatience; os::steady_now() < deadline;) {
@@ -98,9 +99,11 @@ Result<Enrolled> request_enrolment(const std::string& endpoint, const Passport& 
 }
 
 Result<Enrolled> enrol_host(const ClusterFolder& folder, const std::string& endpoint,
-                            const Passport& authority, const std::string& name) {
-  DROVER_TRY(const Passport door, draft_passport(folder, Port::door, authority.server_key));
-  DROVER_TRY(const Passport agent, draft_passport(folder, Port::agent, authority.server_key));
+                            const ConnectionKeys& authority, const std::string& name) {
+  DROVER_TRY(const ConnectionKeys door,
+             pending_connection_keys(folder, Port::door, authority.server_key));
+  DROVER_TRY(const ConnectionKeys agent,
+             pending_connection_keys(folder, Port::agent, authority.server_key));
   const Enrol request{
       .name = name, .door_key = door.own.public_key, .agent_key = agent.own.public_key};
   Result<Enrolled> enrolled = request_enrolment(endpoint, authority, request);
@@ -109,17 +112,17 @@ Result<Enrolled> enrol_host(const ClusterFolder& folder, const std::string& endp
   }
   DROVER_CHECK(enrolled);
   for (const Port port : {Port::agent, Port::door}) {
-    std::filesystem::rename(draft_file(folder, port), credentials_file(folder, port));
+    std::filesystem::rename(pending_file(folder, port), connection_keys_file(folder, port));
   }
   if (enrolled->host.agent_key.empty()) {
-    std::filesystem::remove(credentials_file(folder, Port::agent));
+    std::filesystem::remove(connection_keys_file(folder, Port::agent));
   }
   DROVER_CHECK(os::sync_folder(folder.keys()));
   return enrolled;
 }
 
-SettingList membership(const std::string& name, const ServerAddress& server,
-                       const std::string& server_name, bool allows_root) {
+SettingList shared_host_settings(const std::string& name, const ServerAddress& server,
+                                 const std::string& server_name, bool allows_root) {
   SettingList settings = {{"name", os::toml_text(name)},
                           {"server", os::toml_text(server.host)},
                           {"port", std::to_string(server.port)},
@@ -139,7 +142,7 @@ Result<Enrolled> join_by_token(const ClusterFolder& folder, const JoinToken& tok
                 folder.path().native());
   }
   Result<Enrolled> enrolled =
-      enrol_host(folder, token.server.endpoint(Port::door), token.passport, name);
+      enrol_host(folder, token.server.endpoint(Port::door), token.connection_keys, name);
   if (!enrolled && enrolled.error().fault == Fault::forbidden) {
     return fail(
         Fault::forbidden,
@@ -148,7 +151,7 @@ Result<Enrolled> join_by_token(const ClusterFolder& folder, const JoinToken& tok
   DROVER_CHECK(enrolled);
   DROVER_CHECK(validate_plain_name(enrolled->server));
   const HostRole role = enrolled->host.role;
-  SettingList settings = membership(name, token.server, enrolled->server, allows_root);
+  SettingList settings = shared_host_settings(name, token.server, enrolled->server, allows_root);
   if (role == HostRole::user) {
     settings.emplace_back("user", os::toml_text(enrolled->host.holder.user));
   }
@@ -161,9 +164,9 @@ Result<Enrolled> join_by_token(const ClusterFolder& folder, const JoinToken& tok
 
 Result<> trust_server(const ClusterFolder& folder, const std::string& server_key) {
   for (const Port port : {Port::door, Port::agent}) {
-    if (const os::Path file = credentials_file(folder, port); std::filesystem::exists(file)) {
-      DROVER_TRY(const Passport old, load_passport(file));
-      DROVER_CHECK(save_passport(file, {old.own, server_key}));
+    if (const os::Path file = connection_keys_file(folder, port); std::filesystem::exists(file)) {
+      DROVER_TRY(const ConnectionKeys old, load_connection_keys(file));
+      DROVER_CHECK(save_connection_keys(file, {old.own, server_key}));
     }
   }
   return {};

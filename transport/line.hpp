@@ -12,20 +12,21 @@ namespace drover {
 
 /// A client's way to the server: the host's door or, on Windows, a connection of its own. It mends
 /// itself. What was under way when it broke is lost, and a Greeting says that it is whole again.
-class ClientLine {
+class ClientConnection {
  public:
-  struct Met {};  ///< Something listens at the other end.
-  struct Broken {};
-  using News = std::variant<Greeting, Reply, Met, Broken>;
+  struct Connected {};  ///< Something listens at the other end.
+  struct Disconnected {};
+  using Update = std::variant<Greeting, Reply, Connected, Disconnected>;
 
-  /// Fails at once if there is plainly nobody to wait for, unless it `outwaits_door`.
-  static Result<std::unique_ptr<ClientLine>> open(const ClusterFolder& folder, bool outwaits_door);
-  virtual ~ClientLine() = default;
+  /// Fails at once if there is plainly nobody to wait for, unless it `waits_for_door`.
+  static Result<std::unique_ptr<ClientConnection>> open(const ClusterFolder& folder,
+                                                        bool waits_for_door);
+  virtual ~ClientConnection() = default;
 
   /// The bytes that send() takes.
   [[nodiscard]] virtual std::string wrap(Call call) const = 0;
   virtual void send(std::string_view wrapped) = 0;
-  virtual Result<std::optional<News>> next() = 0;
+  virtual Result<std::optional<Update>> next() = 0;
   virtual std::vector<zmq::pollitem_t> poll_items() = 0;
   /// When next() must be called even if no poll item is ready.
   [[nodiscard]] virtual os::SteadyTime deadline() const { return os::SteadyTime::max(); }

@@ -27,7 +27,7 @@ std::string as_z85(const zmq::message_t& key) {
 
 }  // namespace
 
-KeyCheck::KeyCheck(zmq::context_t& context, std::string secret_key, Admits admits)
+KeyAuthenticator::KeyAuthenticator(zmq::context_t& context, std::string secret_key, Admits admits)
     : context_(&context),
       secret_key_(std::move(secret_key)),
       admits_(std::move(admits)),
@@ -35,7 +35,7 @@ KeyCheck::KeyCheck(zmq::context_t& context, std::string secret_key, Admits admit
   requests_.bind("inproc://zeromq.zap.01");
 }
 
-zmq::socket_t KeyCheck::make_listener(Port port) {
+zmq::socket_t KeyAuthenticator::make_listener(Port port) {
   zmq::socket_t socket = make_socket(*context_, zmq::socket_type::router);
   socket.set(zmq::sockopt::curve_server, true);
   socket.set(zmq::sockopt::curve_secretkey, secret_key_);
@@ -48,7 +48,7 @@ zmq::socket_t KeyCheck::make_listener(Port port) {
   return socket;
 }
 
-void KeyCheck::answer_pending() {
+void KeyAuthenticator::answer_pending() {
   std::vector<zmq::message_t> request;
   while (zmq::recv_multipart(requests_, std::back_inserter(request), zmq::recv_flags::dontwait)) {
     const std::string key = request.size() > kClientKey ? as_z85(request[kClientKey]) : "";
@@ -70,6 +70,6 @@ std::string key_of(zmq::message_t& message) {
   return key == nullptr ? "" : key;
 }
 
-void sever(int descriptor) { ::shutdown(descriptor, SHUT_RDWR); }
+void drop_connection(int descriptor) { ::shutdown(descriptor, SHUT_RDWR); }
 
 }  // namespace drover

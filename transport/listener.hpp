@@ -10,11 +10,11 @@ namespace drover {
 
 /// Tells ZeroMQ, by its ZAP protocol, which keys may connect to which port. Without one, CURVE
 /// would admit any key, so it must exist before any socket listens.
-class KeyCheck {
+class KeyAuthenticator {
  public:
   using Admits = std::function<bool(Port port, const std::string& key)>;
 
-  KeyCheck(zmq::context_t& context, std::string secret_key, Admits admits);
+  KeyAuthenticator(zmq::context_t& context, std::string secret_key, Admits admits);
 
   /// A ROUTER that admits only keys for this port. Bind it afterwards.
   zmq::socket_t make_listener(Port port);
@@ -33,6 +33,6 @@ class KeyCheck {
 std::string key_of(zmq::message_t& message);
 
 /// Ends the connection that a message came by, at once and with whatever it had yet to send.
-void sever(int descriptor);
+void drop_connection(int descriptor);
 
 }  // namespace drover

@@ -35,23 +35,24 @@ void notice_dead_peers(zmq::socket_t& socket) {
   }
 }
 
-zmq::message_t Backlog::track(std::string bytes, Bytes cost, std::vector<Backlog> backlogs) {
-  struct Parcel {
+zmq::message_t UnsentBytes::track(std::string bytes, Bytes cost,
+                                  std::vector<UnsentBytes> counters) {
+  struct TrackedMessage {
     std::string bytes;
     Bytes cost;
-    std::vector<Backlog> backlogs;
+    std::vector<UnsentBytes> counters;
   };
-  for (const Backlog& backlog : backlogs) {
+  for (const UnsentBytes& backlog : counters) {
     *backlog.bytes_ += cost.count;
   }
-  auto* parcel = new Parcel{std::move(bytes), cost, std::move(backlogs)};
+  auto* tracked = new TrackedMessage{std::move(bytes), cost, std::move(counters)};
   const auto release = [](void* /*data*/, void* hint) {
-    const std::unique_ptr<Parcel> done(static_cast<Parcel*>(hint));
-    for (const Backlog& backlog : done->backlogs) {
+    const std::unique_ptr<TrackedMessage> done(static_cast<TrackedMessage*>(hint));
+    for (const UnsentBytes& backlog : done->counters) {
       *backlog.bytes_ -= done->cost.count;
     }
   };
-  return {parcel->bytes.data(), parcel->bytes.size(), release, parcel};
+  return {tracked->bytes.data(), tracked->bytes.size(), release, tracked};
 }
 
 std::optional<Envelope> receive_from(zmq::socket_t& socket) {
@@ -82,7 +83,7 @@ void wait_for(std::span<zmq::pollitem_t> items, os::SteadyTime deadline) {
   ::zmq_poll(items.data(), static_cast<int>(items.size()), os::poll_timeout_ms(deadline));
 }
 
-Monitor::Monitor(zmq::context_t& context, zmq::socket_t& watched, int events)
+SocketMonitor::SocketMonitor(zmq::context_t& context, zmq::socket_t& watched, int events)
     : watched_(watched.handle()), events_(make_socket(context, zmq::socket_type::pair)) {
   const std::string endpoint = fmt::format("inproc://monitor-{}", watched_);
   if (::zmq_socket_monitor(watched_, endpoint.c_str(), events) != 0) {
@@ -92,9 +93,9 @@ Monitor::Monitor(zmq::context_t& context, zmq::socket_t& watched, int events)
   events_.connect(endpoint);
 }
 
-Monitor::~Monitor() { ::zmq_socket_monitor(watched_, nullptr, 0); }
+SocketMonitor::~SocketMonitor() { ::zmq_socket_monitor(watched_, nullptr, 0); }
 
-std::optional<Monitor::Event> Monitor::next() {
+std::optional<SocketMonitor::Event> SocketMonitor::next() {
   // The first frame is 16 bits of kind and 32 of value. The second, an address, is of no use.
   const auto frames = receive_from(events_);
   if (!frames) {

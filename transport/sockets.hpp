@@ -23,11 +23,11 @@ Result<> listen_on(zmq::socket_t& socket, const std::string& endpoint);
 void notice_dead_peers(zmq::socket_t& socket);
 
 /// Counts what ZeroMQ has been given and has not yet written, which it does not tell.
-class Backlog {
+class UnsentBytes {
  public:
   [[nodiscard]] Bytes size() const { return {*bytes_}; }
   /// A message that adds `cost` to each of these backlogs for as long as it exists.
-  static zmq::message_t track(std::string bytes, Bytes cost, std::vector<Backlog> backlogs);
+  static zmq::message_t track(std::string bytes, Bytes cost, std::vector<UnsentBytes> counters);
 
  private:
   std::shared_ptr<std::atomic<uint64_t>> bytes_ = std::make_shared<std::atomic<uint64_t>>();
@@ -55,7 +55,7 @@ inline bool is_ready(const zmq::pollitem_t& item) { return item.revents != 0; }
 void wait_for(std::span<zmq::pollitem_t> items, os::SteadyTime deadline = os::SteadyTime::max());
 
 /// Reports what happens to a socket's connections, which ZeroMQ otherwise hides.
-class Monitor {
+class SocketMonitor {
  public:
   struct Event {
     int kind = 0;
@@ -63,10 +63,10 @@ class Monitor {
   };
 
   /// Declare it after `watched`, which must outlive it.
-  Monitor(zmq::context_t& context, zmq::socket_t& watched, int events);
-  Monitor(const Monitor&) = delete;
-  Monitor& operator=(const Monitor&) = delete;
-  ~Monitor();
+  SocketMonitor(zmq::context_t& context, zmq::socket_t& watched, int events);
+  SocketMonitor(const SocketMonitor&) = delete;
+  SocketMonitor& operator=(const SocketMonitor&) = delete;
+  ~SocketMonitor();
 
   std::optional<Event> next();
   zmq::pollitem_t poll_item() { return readable(events_); }

@@ -5,7 +5,8 @@
 
 namespace drover {
 
-Uplink::Uplink(zmq::context_t& context, const std::string& endpoint, const Passport& passport)
+Uplink::Uplink(zmq::context_t& context, const std::string& endpoint,
+               const ConnectionKeys& connection_keys)
     : endpoint_(endpoint),
       socket_(make_socket(context, zmq::socket_type::dealer)),
       monitor_(context, socket_,
@@ -14,9 +15,9 @@ Uplink::Uplink(zmq::context_t& context, const std::string& endpoint, const Passp
   constexpr int kFirstRetryMs = 10;
   constexpr int kConnectTimeoutMs = 3000;
   const int slowest_retry_ms = endpoint.starts_with("tcp:") ? 1000 : 200;
-  socket_.set(zmq::sockopt::curve_serverkey, passport.server_key);
-  socket_.set(zmq::sockopt::curve_publickey, passport.own.public_key);
-  socket_.set(zmq::sockopt::curve_secretkey, passport.own.secret_key);
+  socket_.set(zmq::sockopt::curve_serverkey, connection_keys.server_key);
+  socket_.set(zmq::sockopt::curve_publickey, connection_keys.own.public_key);
+  socket_.set(zmq::sockopt::curve_secretkey, connection_keys.own.secret_key);
   socket_.set(zmq::sockopt::reconnect_ivl, kFirstRetryMs);
   socket_.set(zmq::sockopt::reconnect_ivl_max, slowest_retry_ms);
   socket_.set(zmq::sockopt::connect_timeout, kConnectTimeoutMs);

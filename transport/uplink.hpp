@@ -20,7 +20,8 @@ class Uplink {
     garbled,  ///< Says why it was disconnected. It comes once until the next connection.
   };
 
-  Uplink(zmq::context_t& context, const std::string& endpoint, const Passport& passport);
+  Uplink(zmq::context_t& context, const std::string& endpoint,
+         const ConnectionKeys& connection_keys);
 
   void send(std::string_view message);
   void send(zmq::message_t message);
@@ -34,7 +35,7 @@ class Uplink {
  private:
   std::string endpoint_;
   zmq::socket_t socket_;
-  Monitor monitor_;
+  SocketMonitor monitor_;
   os::SteadyTime restart_at_ = os::SteadyTime::max();
   bool has_reported_garbling_ = false;
 };

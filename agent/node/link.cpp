@@ -5,8 +5,8 @@
 namespace drover {
 
 AgentLink::AgentLink(zmq::context_t& zmq_context, const std::string& endpoint,
-                     const Passport& passport, AgentHello identity, Executor& executor)
-    : uplink_(zmq_context, endpoint, passport),
+                     const ConnectionKeys& connection_keys, AgentHello identity, Executor& executor)
+    : uplink_(zmq_context, endpoint, connection_keys),
       agent_(std::move(identity), executor, [this](FromAgent message) {
         if (auto* hello = std::get_if<AgentHello>(&message)) {
           hello->clock = os::now();

@@ -8,8 +8,8 @@ namespace drover {
 /// An Agent joined to the server.
 class AgentLink {
  public:
-  AgentLink(zmq::context_t& zmq_context, const std::string& endpoint, const Passport& passport,
-            AgentHello identity, Executor& executor);
+  AgentLink(zmq::context_t& zmq_context, const std::string& endpoint,
+            const ConnectionKeys& connection_keys, AgentHello identity, Executor& executor);
 
   /// Handles all that has arrived. Call it when a poll item is ready.
   Result<> receive();

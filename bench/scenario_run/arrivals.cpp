@@ -28,9 +28,9 @@ Result<Submit> model_submission() {
                                             {{cli::find_job_option("name"), "drover-bench"},
                                              {cli::find_job_option("output"), "/dev/null"}},
                                             submitter, warnings));
-  cli::Bundle bundle(submitter);
-  DROVER_CHECK(bundle.add(std::move(draft)));
-  return bundle.take();
+  cli::SubmissionBuilder builder(submitter);
+  DROVER_CHECK(builder.add(std::move(draft)));
+  return builder.take();
 }
 
 }  // namespace

@@ -228,7 +228,7 @@ std::string to_json(const Scenario& scenario, const ScenarioResults& results) {
 }
 
 std::string to_html(const Scenario& scenario, const ScenarioResults& results) {
-  cli::Page page("Drover load test: " + scenario.name);
+  cli::HtmlPage page("Drover load test: " + scenario.name);
   page.paragraph(verdict(scenario, results));
   const std::vector<TimelinePoint> points = resampled(results.timeline);
   const Measure live = [](const TimelinePoint& /*before*/, const TimelinePoint& now) {

@@ -17,8 +17,8 @@ class MultiUserClient {
     Response response;
   };
 
-  MultiUserClient(const std::string& endpoint, const Passport& passport)
-      : server_(context_, endpoint, passport) {}
+  MultiUserClient(const std::string& endpoint, const ConnectionKeys& connection_keys)
+      : server_(context_, endpoint, connection_keys) {}
 
   /// No other call that is under way may have the same ticket.
   void send(uint32_t ticket, const std::string& user, const Request& request);

@@ -13,7 +13,7 @@ using namespace std::chrono_literals;
 
 /// With the lease of a shared cluster, unless the scenario says otherwise.
 Result<std::string> server_config(const std::string& wanted) {
-  DROVER_TRY(const os::Settings settings, os::Settings::parse(wanted, "config"));
+  DROVER_TRY(const os::TomlReader settings, os::TomlReader::parse(wanted, "config"));
   const bool has_lease = std::ranges::any_of(
       settings.list(), [](const Setting& setting) { return setting.key.front() == "lease"; });
   return has_lease ? wanted : os::with_setting(wanted, "lease", R"("30m")");
@@ -35,7 +35,7 @@ ScratchCluster::ScratchCluster(ScratchFolder scratch, ClusterFolder folder)
     : scratch_(std::move(scratch)), folder_(std::move(folder)), target_(folder_.path(), scratch_) {}
 
 /// Returns the crowd's.
-Result<Passport> ScratchCluster::write_keys(uint32_t nodes) {
+Result<ConnectionKeys> ScratchCluster::write_keys(uint32_t nodes) {
   DROVER_CHECK(ensure_keys(folder_, os::host_name(), false));
   DROVER_TRY(const KeyPair server, load_server_key(folder_));
   DROVER_TRY(KeyList keys, load_key_list(folder_));
@@ -49,14 +49,14 @@ Result<Passport> ScratchCluster::write_keys(uint32_t nodes) {
   keys.hosts.push_back({"simulated-login", HostRole::login, login.public_key});
   DROVER_CHECK(save_key_list(folder_, keys));
   DROVER_CHECK(scratch_.write(std::string(kAgentKeysFile), secrets));
-  return Passport{login, server.public_key};
+  return ConnectionKeys{login, server.public_key};
 }
 
 Result<> ScratchCluster::start(const Simulation& simulation, uint32_t most_jobs) {
   DROVER_TRY(const std::string config, server_config(simulation.config));
   DROVER_CHECK(os::replace_file(folder_.server_config(), config));
   DROVER_CHECK(os::replace_file(folder_.host_config(), ""));
-  DROVER_TRY(const Passport passport, write_keys(simulation.nodes));
+  DROVER_TRY(const ConnectionKeys connection_keys, write_keys(simulation.nodes));
   if (simulation.sync_delay > 0s) {
     target_.set_variable("LD_PRELOAD=" + os::sibling_program("drover-slow-disk.so").string());
     target_.set_variable(fmt::format("DROVER_SYNC_DELAY_MS={}", simulation.sync_delay.count()));
@@ -66,7 +66,7 @@ Result<> ScratchCluster::start(const Simulation& simulation, uint32_t most_jobs)
   DROVER_TRY(Scoreboard created, Scoreboard::create(scratch_.path() / kScoreboardFile, most_jobs));
   DROVER_CHECK(
       agents_.emplace(scratch_.path(), simulation, std::move(created)).boot(simulation.nodes));
-  client_.emplace(folder_.server_endpoint(Port::door), passport);
+  client_.emplace(folder_.server_endpoint(Port::door), connection_keys);
   DROVER_CHECK(client().call("nobody", ListJobs{}));
   return await("the agents to join",
                [&] { return scoreboard().totals().nodes_joined == simulation.nodes; });

@@ -32,7 +32,7 @@ class ScratchCluster {
   [[nodiscard]] Bytes store_size() const;
 
  private:
-  Result<Passport> write_keys(uint32_t nodes);
+  Result<ConnectionKeys> write_keys(uint32_t nodes);
   Result<> start(const Simulation& simulation, uint32_t most_jobs);
 
   ScratchFolder scratch_;

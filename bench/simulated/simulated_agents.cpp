@@ -18,9 +18,11 @@ using namespace std::chrono_literals;
 
 class SimulatedNode final : public Executor {
  public:
-  SimulatedNode(zmq::context_t& context, const std::string& endpoint, const Passport& passport,
-                AgentHello identity, const Scoreboard& scoreboard)
-      : scoreboard_(&scoreboard), link_(context, endpoint, passport, std::move(identity), *this) {}
+  SimulatedNode(zmq::context_t& context, const std::string& endpoint,
+                const ConnectionKeys& connection_keys, AgentHello identity,
+                const Scoreboard& scoreboard)
+      : scoreboard_(&scoreboard),
+        link_(context, endpoint, connection_keys, std::move(identity), *this) {}
 
   std::array<int, 2> descriptors() {
     const auto descriptor = [](const zmq::pollitem_t& item) {
@@ -155,7 +157,7 @@ Result<> simulate_agents(const AgentGroup& group) {
   for (uint32_t number = group.first; number < group.first + group.count; ++number) {
     DROVER_TRY(KeyPair own, key_pair_of(std::string(keys.at(number + 1))));
     nodes.emplace_back(context, folder.server_endpoint(Port::agent),
-                       Passport{std::move(own), std::string(keys.front())},
+                       ConnectionKeys{std::move(own), std::string(keys.front())},
                        AgentHello{.node = node_named(number),
                                   .incarnation = Incarnation{random_bits()},
                                   .capacity = {group.cores, mebibytes(262'144)},

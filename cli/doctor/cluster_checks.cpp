@@ -58,9 +58,9 @@ void check_nodes(const ClusterView& cluster, Findings& findings) {
 
 void check_cgroups(const ClusterView& cluster, Findings& findings) {
   const std::string nodes = remarks_on(cluster, [](const NodeRecord& node) {
-    const Enforcement& means = node.facts.enforcement;
-    return only_if(node.state != NodeState::down && !means.has_memory_limit,
-                   means.has_cgroups ? "no memory controller" : "no cgroup");
+    const Enforcement& enforcement = node.facts.enforcement;
+    return only_if(node.state != NodeState::down && !enforcement.has_memory_limit,
+                   enforcement.has_cgroups ? "no memory controller" : "no cgroup");
   });
   nodes.empty()
       ? findings.ok("cgroups", "the kernel enforces memory limits on every connected node")

@@ -69,12 +69,13 @@ void check_keys(const ClusterFolder& folder, Findings& findings) {
     }
   }
   for (const Port port : {Port::door, Port::agent}) {
-    if (port == Port::agent && !fs::exists(credentials_file(folder, port))) {
+    if (port == Port::agent && !fs::exists(connection_keys_file(folder, port))) {
       continue;
     }
-    if (const Result<Passport> passport = load_passport(folder, port); !passport) {
-      findings.problem("keys", passport.error().message, std::string(kRejoin));
-    } else if (server && passport->server_key != server->public_key) {
+    if (const Result<ConnectionKeys> connection_keys = load_connection_keys(folder, port);
+        !connection_keys) {
+      findings.problem("keys", connection_keys.error().message, std::string(kRejoin));
+    } else if (server && connection_keys->server_key != server->public_key) {
       findings.problem("keys",
                        fmt::format("the {} knows the server by an old key", to_string(port)),
                        "Run 'drover keys trust " + key_to_word(server->public_key) + "'");
@@ -119,7 +120,7 @@ void check_daemons(const ClusterFolder& folder, size_t nodes, Findings& findings
       findings.problem(
           "daemons",
           fmt::format("{} is not running: {}", program,
-                      last_words(folder, daemon, std::max<off_t>(logged - kLastLines, 0))),
+                      last_logged_error(folder, daemon, std::max<off_t>(logged - kLastLines, 0))),
           fmt::format("Mend any cause that it gives; then run 'drover up' or, with systemd, "
                       "'systemctl restart {}'",
                       program));

@@ -35,9 +35,9 @@ Findings examine() {
   check_host(*folder, cluster ? cluster->nodes.size() : 0, findings);
   if (cluster) {
     findings.ok("server", client.server_name() + " answers");
-    check_cluster(*cluster, own_host(), asked, answered, findings);
+    check_cluster(*cluster, local_host_settings(), asked, answered, findings);
   } else if (const Error& error = cluster.error(); error.fault == Fault::unreachable) {
-    findings.problem("server", "it does not answer", how_to_reach(own_host()));
+    findings.problem("server", "it does not answer", how_to_reach(local_host_settings()));
   } else {
     findings.problem(error.fault == Fault::unsupported ? "versions" : "server", error.message, "");
   }

@@ -14,7 +14,7 @@ namespace drover::cli {
 namespace {
 
 /// The follower asks, so that the server keeps nothing for it and a slow one holds nothing up.
-constexpr Duration kBetweenLooks{200};
+constexpr Duration kEventPollInterval{200};
 
 std::string line_of(const EventRow& row) {
   const Event& event = row.event;
@@ -32,7 +32,7 @@ std::string line_of(const EventRow& row) {
 
 Result<Exit> events(const EventsArgs& args, Format format) {
   DROVER_TRY(Client client, args.follows ? connect_to_wait() : connect());
-  DROVER_TRY(const uint64_t latest, present_cursor(client));
+  DROVER_TRY(const uint64_t latest, latest_event_cursor(client));
   // With no cursor nothing is promised of what has gone.
   const bool allows_gaps = !args.after && !args.follows;
   uint64_t cursor = args.after.value_or(args.follows ? latest : 0);
@@ -47,7 +47,7 @@ Result<Exit> events(const EventsArgs& args, Format format) {
       break;
     }
     if (page.end == page.start) {
-      std::this_thread::sleep_for(kBetweenLooks);
+      std::this_thread::sleep_for(kEventPollInterval);
     }
   }
   return Exit::success;
@@ -63,16 +63,17 @@ Result<Exit> audit(Time since, Format format) {
       break;
     }
     last = page.audit_entries.back().number;
-    for (const AuditEntry& deed : page.audit_entries) {
-      if (deed.time < since) {
+    for (const AuditEntry& audit_entry : page.audit_entries) {
+      if (audit_entry.time < since) {
         continue;
       }
       format == Format::json
-          ? list.add(json::deed(deed))
-          : table.add({{format_local(deed.time)},
-                       {deed.user.empty() ? "-" : deed.user},
-                       {deed.host + (deed.is_by_token ? " (web)" : "")},
-                       {deed.what + (deed.failure ? " (failed: " + *deed.failure + ")" : "")}});
+          ? list.add(json::audit_entry(audit_entry))
+          : table.add({{format_local(audit_entry.time)},
+                       {audit_entry.user.empty() ? "-" : audit_entry.user},
+                       {audit_entry.host + (audit_entry.is_by_token ? " (web)" : "")},
+                       {audit_entry.what +
+                        (audit_entry.failure ? " (failed: " + *audit_entry.failure + ")" : "")}});
     }
   }
   format == Format::json ? list.close() : table.print();

@@ -209,7 +209,7 @@ void CommandLine::add_keys() {
       ->type_name("");
 }
 
-void CommandLine::add_upkeep() {
+void CommandLine::add_audit_and_review() {
   add_parsed(
       add("audit", "Print what operators and managers have done", "  drover audit --since 7d",
           [this] { return audit(report_.query.since, format_); }),

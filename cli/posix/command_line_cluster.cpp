@@ -71,7 +71,7 @@ void CommandLine::add_policy_views() {
       [this] { return reservations(format_); });
 }
 
-void CommandLine::add_oversight() {
+void CommandLine::add_monitoring() {
   CLI::App& watching =
       add("top", "Watch the cluster, on the whole terminal",
           "  drover top\n\nq leaves. Without a terminal it prints once.", [] { return top(); });

@@ -87,7 +87,7 @@ Result<Exit> start(const ClusterFolder& folder, const HostArgs& args, Format for
     report(fmt::format("everyone who uses Drover on this host needs DROVER_DIR={}",
                        shell_word(folder.path().native())));
   }
-  if (std::filesystem::exists(credentials_file(folder, Port::agent)) && ::geteuid() != 0) {
+  if (std::filesystem::exists(connection_keys_file(folder, Port::agent)) && ::geteuid() != 0) {
     warn("without root, this node can run only your own jobs");
   }
   if (!args.stays_down) {
@@ -132,8 +132,9 @@ Result<Exit> init_server(const InitArgs& init, const HostArgs& host, Format form
              init.address ? Result<std::string>(*init.address) : only_address());
   DROVER_CHECK(validate_address(address));
   DROVER_TRY(const ClusterFolder folder, shared_folder());
-  if (has_server_key(folder) || (std::filesystem::exists(credentials_file(folder, Port::door)) &&
-                                 !std::filesystem::exists(folder.server_config()))) {
+  if (has_server_key(folder) ||
+      (std::filesystem::exists(connection_keys_file(folder, Port::door)) &&
+       !std::filesystem::exists(folder.server_config()))) {
     return fail(
         Fault::conflict,
         "{} holds a cluster already; 'drover up' starts it, and DROVER_DIR names another folder",
@@ -149,7 +150,7 @@ Result<Exit> init_server(const InitArgs& init, const HostArgs& host, Format form
   }
   DROVER_CHECK(change_settings(folder.server_config(), settings, S_IRUSR | S_IWUSR));
   DROVER_CHECK(change_host_settings(
-      folder, membership(name, {address, init.port}, name, host.allows_root), true));
+      folder, shared_host_settings(name, {address, init.port}, name, host.allows_root), true));
   DROVER_CHECK(open_to_users(folder));
   DROVER_CHECK(ensure_keys(folder, name, init.runs_jobs));
   DROVER_TRY(const Exit exit, start(folder, host, format));
@@ -163,7 +164,7 @@ Result<Exit> init_server(const InitArgs& init, const HostArgs& host, Format form
 
 Result<Exit> make_token(const TokenArgs& args, Format format) {
   DROVER_TRY(Client client, connect());
-  if (!own_host().is_shared()) {
+  if (!local_host_settings().is_shared()) {
     return fail(Fault::unsupported,
                 "no host can join a personal cluster; 'drover server init' makes a shared one");
   }
@@ -177,10 +178,10 @@ Result<Exit> make_token(const TokenArgs& args, Format format) {
   }
   DROVER_TRY(const KeyList keys, client.call<KeyList>(ManageKeys{wanted, args.lifetime}));
   const Invitation& granted = keys.invitations.back();
-  const std::string token =
-      to_string(JoinToken{is_guest(role) ? own_host().server->gate() : *own_host().server,
-                          {key, keys.server_key},
-                          args.user});
+  const std::string token = to_string(JoinToken{
+      is_guest(role) ? local_host_settings().server->gate() : *local_host_settings().server,
+      {key, keys.server_key},
+      args.user});
   print((format == Format::json ? json::invitation(granted, token) : token) + "\n");
   if (format == Format::text) {
     report(fmt::format("until {}, this lets {} join with the role {}: drover join TOKEN",
@@ -241,7 +242,7 @@ Result<Exit> keys(const std::optional<std::string>& revoked, Format format) {
 Result<Exit> rotate_host_keys(Format format) {
   DROVER_TRY(const auto own, joined_host());
   const auto& [folder, host] = own;
-  DROVER_TRY(const Passport present, load_passport(folder, Port::door));
+  DROVER_TRY(const ConnectionKeys present, load_connection_keys(folder, Port::door));
   DROVER_TRY(const Enrolled enrolled,
              enrol_host(folder, host.server_endpoint(folder, Port::door), present, host.name));
   DROVER_CHECK(stop_all(folder, {Daemon::agent, Daemon::door}));

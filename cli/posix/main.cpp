@@ -30,7 +30,7 @@ constexpr auto kDelegated = std::to_array<Delegated>({
     {"repair", "store", kForAdministrators, "Save what can be read of a damaged store"},
 });
 
-int hand_over(const Delegated& command, std::vector<std::string> words) {
+int exec_delegated(const Delegated& command, std::vector<std::string> words) {
   const os::Path program = os::sibling_program(fmt::format("drover-{}", command.program));
   if (command.program == command.name) {
     words.erase(words.begin());
@@ -71,7 +71,7 @@ CommandLine::CommandLine(std::string_view chosen) : CommandLine() {
   add_changing();
   add_cluster();
   add_policy_views();
-  add_oversight();
+  add_monitoring();
   add_delegated();
   group_ = kForAdministrators;
   add_nodes();
@@ -80,7 +80,7 @@ CommandLine::CommandLine(std::string_view chosen) : CommandLine() {
   add_hosts();
   add_keys();
   add_delegated();
-  add_upkeep();
+  add_audit_and_review();
 }
 
 void CommandLine::add_delegated() {
@@ -95,10 +95,10 @@ int CommandLine::run(std::vector<std::string> words) {
   read_help_as_option(words);
   for (const Delegated& command : kDelegated) {
     if (!words.empty() && words.front() == command.name) {
-      return hand_over(command, std::move(words));
+      return exec_delegated(command, std::move(words));
     }
   }
-  return obey(std::move(words));
+  return parse_and_run(std::move(words));
 }
 
 }  // namespace drover::cli

@@ -29,15 +29,15 @@ class Review {
       absent_nodes_.push_back(node.name);
     }
     for (const auto& [attempt, owner, resources] : node.unknown_attempts) {
-      strangers_of_[attempt.job] = node.name;
-      strangers_.add(
+      node_of_unknown_[attempt.job] = node.name;
+      unknown_.add(
           {{to_string(attempt.job)}, {owner}, {node.name}, {std::to_string(resources.cores)}});
-      strangers_json_.push_back(json::Object()
-                                    .add("id", to_string(attempt.job))
-                                    .add("user", owner)
-                                    .add("node", node.name)
-                                    .add("cores", resources.cores)
-                                    .json());
+      unknown_json_.push_back(json::Object()
+                                  .add("id", to_string(attempt.job))
+                                  .add("user", owner)
+                                  .add("node", node.name)
+                                  .add("cores", resources.cores)
+                                  .json());
     }
   }
 
@@ -59,8 +59,8 @@ class Review {
       return;
     }
     std::string note = job.status.attempts > 0 ? "it had started before the backup" : "";
-    if (strangers_of_.contains(job.id)) {
-      note = "it is running on " + strangers_of_.at(job.id);
+    if (node_of_unknown_.contains(job.id)) {
+      note = "it is running on " + node_of_unknown_.at(job.id);
     }
     note = is_whole_array(job) ? describe(state_counts) : note;
     const std::string_view state = to_string(job.status.state);
@@ -81,7 +81,7 @@ class Review {
     print(json::Object()
               .add("backup", restoration.backup)
               .add("might_run_again", repeats_json_)
-              .add("unknown_running", strangers_json_)
+              .add("unknown_running", unknown_json_)
               .add("nodes_down", absent_nodes_)
               .add("restored_keys", keys_json_)
               .add("code", code_of(restoration))
@@ -100,9 +100,9 @@ class Review {
           "once you accept.\n");
       repeats_.print();
     }
-    if (!strangers_.empty()) {
+    if (!unknown_.empty()) {
       print("\nThese started after the backup, and run on. 'drover audit' tells how each ends.\n");
-      strangers_.print();
+      unknown_.print();
     }
     if (!absent_nodes_.empty()) {
       print(fmt::format("\nNot connected, and so perhaps running some of the waiting jobs: {}.\n",
@@ -121,12 +121,12 @@ class Review {
 
  private:
   Table repeats_{{{"ID"}, {"NAME"}, {"USER"}, {"STATE"}, {"NOTE"}}};
-  Table strangers_{{{"ID"}, {"USER"}, {"NODE"}, {"CORES", Table::Align::right}}};
+  Table unknown_{{{"ID"}, {"USER"}, {"NODE"}, {"CORES", Table::Align::right}}};
   Table keys_{{{"HOST"}, {"ROLE"}, {"USER"}, {"KEY"}, {"ISSUED"}}};
   json::Json keys_json_;
   json::Json repeats_json_ = json::Json::array();
-  json::Json strangers_json_ = json::Json::array();
-  std::map<JobId, std::string> strangers_of_;
+  json::Json unknown_json_ = json::Json::array();
+  std::map<JobId, std::string> node_of_unknown_;
   std::vector<std::string> absent_nodes_;
 };
 

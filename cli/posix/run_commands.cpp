@@ -130,14 +130,14 @@ Result<Exit> summarise(Client& client, const std::vector<JobId>& ids, Format for
 Result<Exit> run(const SubmitArgs& args, const NodeSize& size, Format format) {
   // It may have yet to start its cluster, which then has one node and no job to wait for.
   const auto folder = ClusterFolder::open(ClusterFolder::default_path());
-  const bool has_server =
-      (folder && os::PidFile::holder(folder->pid_file(Daemon::door))) || own_host().is_shared();
-  DROVER_TRY(Submit request, gather(args, true, has_server));
-  if (own_host().is_shared() && size.slots) {
+  const bool has_server = (folder && os::PidFile::holder(folder->pid_file(Daemon::door))) ||
+                          local_host_settings().is_shared();
+  DROVER_TRY(Submit request, build_submission(args, true, has_server));
+  if (local_host_settings().is_shared() && size.slots) {
     return fail(Fault::conflict,
                 "--slots sizes a personal cluster, and this one is shared; remove it");
   }
-  if (!own_host().is_shared()) {
+  if (!local_host_settings().is_shared()) {
     DROVER_TRY(const ClusterUp cluster, bring_up(ClusterFolder::default_path(), size));
     if (cluster.was_started) {
       report(fmt::format("started a personal cluster with {}; 'drover down' stops it",
@@ -157,12 +157,12 @@ Result<Exit> run(const SubmitArgs& args, const NodeSize& size, Format format) {
 
 Result<Exit> shell(const SubmitArgs& args) {
   DROVER_TRY(const Submitter submitter, Submitter::here());
-  Bundle bundle(submitter);
+  SubmissionBuilder builder(submitter);
   DROVER_TRY(Draft draft, draft_interactive(args.after_dashes.value_or(std::vector<std::string>{}),
                                             args.choices, submitter));
-  DROVER_CHECK(bundle.add(std::move(draft)));
+  DROVER_CHECK(builder.add(std::move(draft)));
   DROVER_TRY(Client client, connect_to_wait());
-  DROVER_TRY(const Submitted submitted, client.call<Submitted>(bundle.take()));
+  DROVER_TRY(const Submitted submitted, client.call<Submitted>(builder.take()));
   const JobId id{submitted.first};
   if (is_terminal(stderr)) {
     report(fmt::format("waiting for job {} to start; Ctrl-C cancels it", to_string(id)));

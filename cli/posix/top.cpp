@@ -47,27 +47,27 @@ class Screen {
   termios before_{};
 };
 
-struct Sight {
+struct Snapshot {
   std::string server;
   ClusterView cluster;
   std::vector<MetricsSample> metrics_samples;
   std::vector<JobView> running;
 };
 
-Result<Sight> look(uint32_t most_jobs) {
+Result<Snapshot> take_snapshot(uint32_t most_jobs) {
   DROVER_TRY(const ClusterFolder folder, ClusterFolder::open(ClusterFolder::default_path()));
   Client client(folder, {.patience = kBetweenFrames});
-  Sight sight;
-  DROVER_TRY(sight.cluster, client.call<ClusterView>(DescribeCluster{}));
+  Snapshot snapshot;
+  DROVER_TRY(snapshot.cluster, client.call<ClusterView>(DescribeCluster{}));
   DROVER_TRY(const MetricsHistory past, client.call<MetricsHistory>(ReadMetrics{1min, 6}));
   DROVER_TRY(const JobPage page,
              client.call<JobPage>(ListJobs{.state = State::running, .most = most_jobs}));
   for (const JobRow& row : page.jobs) {
-    DROVER_TRY(sight.running.emplace_back(), row.unpack());
+    DROVER_TRY(snapshot.running.emplace_back(), row.unpack());
   }
-  sight.server = client.server_name();
-  sight.metrics_samples = past.metrics_samples;
-  return sight;
+  snapshot.server = client.server_name();
+  snapshot.metrics_samples = past.metrics_samples;
+  return snapshot;
 }
 
 /// On a narrow screen it gives way to the figures after it.
@@ -83,7 +83,7 @@ std::string bar(uint64_t used, uint64_t all, size_t columns) {
                      std::string(cells - filled, '.'));
 }
 
-std::string pace_of(const MetricsSample& first, const MetricsSample& last) {
+std::string describe_throughput(const MetricsSample& first, const MetricsSample& last) {
   const uint64_t starts = last.activity.first_starts - first.activity.first_starts;
   const Duration waited = last.activity.waited - first.activity.waited;
   return fmt::format(
@@ -92,8 +92,8 @@ std::string pace_of(const MetricsSample& first, const MetricsSample& last) {
       starts == 0 ? "" : "; they waited " + format_duration(waited / starts) + " on average");
 }
 
-std::vector<std::string> summary_of(const Sight& sight, size_t columns) {
-  const ClusterView& cluster = sight.cluster;
+std::vector<std::string> summary_of(const Snapshot& snapshot, size_t columns) {
+  const ClusterView& cluster = snapshot.cluster;
   const auto [nodes_up, capacity, used, all_jobs] = totals_of(cluster);
   StateCounts live = all_jobs;
   live[State::succeeded] = live[State::failed] = live[State::cancelled] = 0;
@@ -104,7 +104,7 @@ std::vector<std::string> summary_of(const Sight& sight, size_t columns) {
     }
   }
   std::vector<std::string> lines = {
-      paint(printable(sight.server), Colour::bold) + "  " + format_local(cluster.now),
+      paint(printable(snapshot.server), Colour::bold) + "  " + format_local(cluster.now),
       fmt::format("Nodes   {}{} of {} up{}", bar(nodes_up, cluster.nodes.size(), columns), nodes_up,
                   cluster.nodes.size(), join(not_up, "")),
       fmt::format("Cores   {}{} of {}", bar(used.cores, capacity.cores, columns), used.cores,
@@ -112,7 +112,8 @@ std::vector<std::string> summary_of(const Sight& sight, size_t columns) {
       fmt::format("Memory  {}{} of {}", bar(used.memory.count, capacity.memory.count, columns),
                   format_size(used.memory), format_size(capacity.memory)),
       "Jobs    " + describe(live),
-      "Pace    " + pace_of(sight.metrics_samples.front(), sight.metrics_samples.back())};
+      "Pace    " +
+          describe_throughput(snapshot.metrics_samples.front(), snapshot.metrics_samples.back())};
   if (cluster.refusal || cluster.restoration) {
     lines.push_back(
         paint(clipped("There is a problem; 'drover status' names it", columns), Colour::red));
@@ -124,12 +125,12 @@ std::vector<std::string> summary_of(const Sight& sight, size_t columns) {
 }
 
 /// Keeps to the screen's height, unless even the summary needs more.
-void draw(Sight sight, winsize screen) {
+void draw(Snapshot snapshot, winsize screen) {
   const size_t height = screen.ws_row;
-  const std::vector<std::string> summary = summary_of(sight, screen.ws_col);
+  const std::vector<std::string> summary = summary_of(snapshot, screen.ws_col);
   print(join(summary, "\n") + "\n\n");
 
-  std::vector<QueueView>& queues = sight.cluster.queues;
+  std::vector<QueueView>& queues = snapshot.cluster.queues;
   std::ranges::sort(queues, {}, [](const QueueView& queue) {
     return std::pair(-queue.jobs.live(), queue.config.name);
   });
@@ -148,19 +149,19 @@ void draw(Sight sight, winsize screen) {
 
   constexpr size_t kFrameLines = 5;  // Two gaps, two headings, and the cursor's.
   const size_t room = height - std::min(height, summary.size() + queues.size() + kFrameLines);
-  sight.running.resize(std::min(sight.running.size(), room));
+  snapshot.running.resize(std::min(snapshot.running.size(), room));
   JobListing listing(Format::text);
-  for (const JobView& job : sight.running) {
-    listing.add(job, sight.server);
+  for (const JobView& job : snapshot.running) {
+    listing.add(job, snapshot.server);
   }
-  if (!sight.running.empty()) {
+  if (!snapshot.running.empty()) {
     print("\n");
     listing.table().print_clipped(screen.ws_col);
   }
 }
 
 /// Returns whether to go on.
-bool rest(const os::Fd& signals) {
+bool wait_for_next_frame(const os::Fd& signals) {
   std::array items = {pollfd{STDIN_FILENO, POLLIN, 0}, pollfd{signals.get(), POLLIN, 0}};
   ::poll(items.data(), items.size(), static_cast<int>(kBetweenFrames.count()));
   if (items[1].revents != 0) {
@@ -179,7 +180,7 @@ Result<Exit> top() {
   const os::Fd signals = is_terminal(stdout) && is_terminal(stdin)
                              ? os::signal_descriptor({SIGINT, SIGTERM, SIGHUP, SIGWINCH})
                              : os::Fd();
-  DROVER_TRY(Sight first, look(kUsualSize.ws_row));
+  DROVER_TRY(Snapshot first, take_snapshot(kUsualSize.ws_row));
   if (!signals) {
     const size_t columns = is_terminal(stdout) ? os::terminal_columns() : 0;
     // A file or a pipe has room for lines of any length.
@@ -193,11 +194,12 @@ Result<Exit> top() {
     winsize size{};
     ::ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
     size = size.ws_row > 0 ? size : kUsualSize;
-    Result<Sight> sight = look(size.ws_row);
+    Result<Snapshot> snapshot = take_snapshot(size.ws_row);
     print("\x1b[H\x1b[J");
-    sight ? draw(std::move(*sight), size) : print("The server is away; trying again. q leaves.\n");
+    snapshot ? draw(std::move(*snapshot), size)
+             : print("The server is away; trying again. q leaves.\n");
     std::fflush(stdout);
-  } while (rest(signals));
+  } while (wait_for_next_frame(signals));
   return Exit::success;
 }
 

@@ -30,13 +30,15 @@ Result<Exit> down(Format format) {
     print(json::down(cluster.was_running, cluster.jobs_still_running) + "\n");
     return Exit::success;
   }
-  const std::string what = own_host().is_shared() ? "Drover on " + own_host().name : "The cluster";
+  const std::string what =
+      local_host_settings().is_shared() ? "Drover on " + local_host_settings().name : "The cluster";
   print(what + (cluster.was_running ? " is stopped.\n" : " was not running.\n"));
   if (cluster.jobs_still_running > 0) {
-    const char* meanwhile = own_host().is_shared() ? "run on while the lease lasts" : "run on";
+    const char* meanwhile =
+        local_host_settings().is_shared() ? "run on while the lease lasts" : "run on";
     print(fmt::format("{} will {}; the next 'drover up' collects the results.\n",
                       counted(static_cast<uint64_t>(cluster.jobs_still_running), "job"),
-                      own_host().desktop ? "stay suspended" : meanwhile));
+                      local_host_settings().desktop ? "stay suspended" : meanwhile));
   }
   return Exit::success;
 }

@@ -35,7 +35,7 @@ Result<> open_personal_dashboard(Client& client) {
 
 Result<std::string> find_dashboard(Client& client) {
   DROVER_TRY(CallerView caller, client.call<CallerView>(DescribeCaller{}));
-  if (!own_host().is_shared()) {
+  if (!local_host_settings().is_shared()) {
     DROVER_CHECK(open_personal_dashboard(client));
     DROVER_TRY(caller, client.call<CallerView>(DescribeCaller{}));
   }

@@ -66,7 +66,8 @@ ReplayConfig replay_config_of(std::string name, const ServerConfig& config,
   for (Credentials& who : replay_config.associations) {
     who.queue = config.policy.queue(who.queue) == nullptr ? config.default_queue : who.queue;
     // These jobs did run, so none is refused.
-    std::ignore = settle(who, {.user = who.user, .groups = {who.group}}, config.policy);
+    std::ignore =
+        resolve_credentials(who, {.user = who.user, .groups = {who.group}}, config.policy);
   }
   return replay_config;
 }

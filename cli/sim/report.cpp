@@ -129,7 +129,7 @@ Plot slowdown_bars(std::string title, const std::vector<ReplayResult>& results, 
 
 std::string report_of(const std::string& source, const Workload& workload,
                       const std::vector<ReplayResult>& results) {
-  Page page("Drover simulation of " + source);
+  HtmlPage page("Drover simulation of " + source);
   const auto add_table = [&](const TextTable& text_table) {
     page.table(text_table.titles, text_table.rows);
   };

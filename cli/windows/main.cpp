@@ -12,7 +12,7 @@ namespace drover::cli {
 namespace {
 
 /// Jobs get their input from it, and bring their output to it, after this command has ended.
-Result<> open_door(const ClusterFolder& folder) {
+Result<> start_door(const ClusterFolder& folder) {
   if (!os::PidFile::holder(folder.pid_file(Daemon::door))) {
     os::Launch door = os::Launch::of_sibling("drover-courier", {"door"});
     door.variables = os::Variables::of_system();
@@ -22,7 +22,7 @@ Result<> open_door(const ClusterFolder& folder) {
   return {};
 }
 
-void close_door(const ClusterFolder& folder) {
+void stop_door(const ClusterFolder& folder) {
   if (const auto pid = os::PidFile::holder(folder.pid_file(Daemon::door))) {
     const os::Handle door(
         ::OpenProcess(PROCESS_TERMINATE | SYNCHRONIZE, FALSE, static_cast<DWORD>(*pid)));
@@ -36,7 +36,7 @@ Result<Exit> say(const ClusterFolder& folder, const std::string& text, Format fo
   return Exit::success;
 }
 
-Result<Exit> take_key(const std::string& word, const HostArgs& host, Format format) {
+Result<Exit> join_as_user(const std::string& word, const HostArgs& host, Format format) {
   DROVER_TRY(const JoinToken token, read_join_token(word));
   if (!token.user) {
     return fail(Fault::invalid,
@@ -46,8 +46,8 @@ Result<Exit> take_key(const std::string& word, const HostArgs& host, Format form
   DROVER_TRY(const ClusterFolder folder, ClusterFolder::create(ClusterFolder::default_path()));
   DROVER_TRY(const Enrolled enrolled,
              join_by_token(folder, token, host.name.value_or(token.usual_name()), false));
-  close_door(folder);
-  DROVER_CHECK(open_door(folder));
+  stop_door(folder);
+  DROVER_CHECK(start_door(folder));
   return say(folder,
              fmt::format("You are {} to the cluster of {}.", printable(enrolled.host.holder.user),
                          enrolled.server),
@@ -58,7 +58,7 @@ Result<Exit> trust(const std::string& word, Format format) {
   DROVER_TRY(const std::string key, key_from_word(trim(word)));
   DROVER_TRY(const ClusterFolder folder, ClusterFolder::open(ClusterFolder::default_path()));
   DROVER_CHECK(trust_server(folder, key));
-  close_door(folder);
+  stop_door(folder);
   return say(folder, "This host knows the server by its new key.", format);
 }
 
@@ -76,7 +76,7 @@ CommandLine::CommandLine(std::string_view /*chosen*/) : CommandLine() {
   add_changing();
   add_overview();
   CLI::App& joining = add("join", "Get a key of your own", "  drover join - < token.txt",
-                          [this] { return take_key(word_, host_, format_); });
+                          [this] { return join_as_user(word_, host_, format_); });
   joining.add_option("TOKEN", word_, "From 'drover token --user'; - reads it from standard input")
       ->required()
       ->type_name("");
@@ -90,7 +90,7 @@ CommandLine::CommandLine(std::string_view /*chosen*/) : CommandLine() {
       "  drover down", [this] {
         return ClusterFolder::open(ClusterFolder::default_path())
             .and_then([this](const ClusterFolder& folder) {
-              close_door(folder);
+              stop_door(folder);
               return say(folder, "Drover on this host is stopped.", format_);
             });
       });
@@ -98,15 +98,15 @@ CommandLine::CommandLine(std::string_view /*chosen*/) : CommandLine() {
 
 int CommandLine::run(std::vector<std::string> words) {
   read_help_as_option(words);
-  if (own_host().user && !words.empty() && !words.front().starts_with('-') &&
+  if (local_host_settings().user && !words.empty() && !words.front().starts_with('-') &&
       !is_one_of(words.front(), "join trust down")) {
     if (const Result<> opened =
-            ClusterFolder::open(ClusterFolder::default_path()).and_then(open_door);
+            ClusterFolder::open(ClusterFolder::default_path()).and_then(start_door);
         !opened) {
       warn(opened.error().message);
     }
   }
-  return obey(std::move(words));
+  return parse_and_run(std::move(words));
 }
 
 }  // namespace drover::cli

@@ -36,12 +36,13 @@ class Client::Impl {
   [[nodiscard]] const std::string& server_name() const { return server_name_; }
 
   Result<CallTag> send(const Request& request, const RequestKey& key) {
-    if (!line_) {
-      DROVER_TRY(line_, ClientLine::open(folder_, options_.outwaits_door));
-      away_since_ = os::steady_now();
+    if (!connection_) {
+      DROVER_TRY(connection_, ClientConnection::open(folder_, options_.waits_for_door));
+      disconnected_since_ = os::steady_now();
     }
     const CallTag tag{++last_tag_};
-    std::string frame = line_->wrap({kProtocolVersion, tag, key, pack(request), options_.token});
+    std::string frame =
+        connection_->wrap({kProtocolVersion, tag, key, pack(request), options_.token});
     if (frame.size() > limits::kRequest.count) {
       return fail(Fault::over_limit, "the request takes {} and the limit is {}; send it in parts",
                   format_size({frame.size()}), format_size(limits::kRequest));
@@ -49,7 +50,7 @@ class Client::Impl {
     const bool may_take_long = std::holds_alternative<Await>(request) ||
                                std::holds_alternative<Ask>(request) ||
                                std::holds_alternative<Listen>(request);
-    if (!may_take_long && due_.insert(tag).second && due_.size() == 1) {
+    if (!may_take_long && prompt_calls_.insert(tag).second && prompt_calls_.size() == 1) {
       last_heard_ = os::steady_now();
     }
     transmit(unanswered_[tag] = std::move(frame));
@@ -58,7 +59,7 @@ class Client::Impl {
 
   Result<std::optional<Response>> poll(CallTag tag, SteadyTime deadline) {
     while (true) {
-      DROVER_CHECK(take_news());
+      DROVER_CHECK(handle_updates());
       if (answered_.contains(tag)) {
         return take(tag);
       }
@@ -66,24 +67,25 @@ class Client::Impl {
       if (os::steady_now() >= deadline) {
         return std::nullopt;
       }
-      std::vector items = line_->poll_items();
-      wait_for(items, std::min({deadline, next_check, line_->deadline()}));
+      std::vector items = connection_->poll_items();
+      wait_for(items, std::min({deadline, next_check, connection_->deadline()}));
     }
   }
 
   Result<> wait(std::span<pollfd> others, SteadyTime deadline) {
     DROVER_TRY(const SteadyTime next_check, check_patience());
-    std::vector items = line_ ? line_->poll_items() : std::vector<zmq::pollitem_t>{};
+    std::vector items = connection_ ? connection_->poll_items() : std::vector<zmq::pollitem_t>{};
     const size_t own = items.size();
     for (const pollfd& other : others) {
       const auto events = static_cast<int16_t>(other.events == POLLOUT ? ZMQ_POLLOUT : ZMQ_POLLIN);
       items.push_back({nullptr, other.fd, events, 0});
     }
-    wait_for(items, std::min({deadline, next_check, line_ ? line_->deadline() : deadline}));
+    wait_for(items,
+             std::min({deadline, next_check, connection_ ? connection_->deadline() : deadline}));
     for (size_t i = 0; i < others.size(); ++i) {
       others[i].revents = is_ready(items[own + i]) ? others[i].events : int16_t{0};
     }
-    return take_news();
+    return handle_updates();
   }
 
   std::optional<Response> take(CallTag tag) {
@@ -91,42 +93,42 @@ class Client::Impl {
     return answer ? std::optional(std::move(answer.mapped())) : std::nullopt;
   }
 
-  [[nodiscard]] bool is_connected() const { return !away_since_; }
+  [[nodiscard]] bool is_connected() const { return !disconnected_since_; }
 
  private:
   void transmit(std::string_view frame) {
-    if (!away_since_) {
+    if (!disconnected_since_) {
       has_sent_ = true;
-      line_->send(frame);
+      connection_->send(frame);
     }
   }
 
-  Result<> take_news() {
-    while (line_) {
-      DROVER_TRY(const auto news, line_->next());
-      if (!news) {
+  Result<> handle_updates() {
+    while (connection_) {
+      DROVER_TRY(const auto update, connection_->next());
+      if (!update) {
         break;
       }
       last_heard_ = os::steady_now();
-      DROVER_CHECK(std::visit([this](const auto& held) { return on(held); }, *news));
+      DROVER_CHECK(std::visit([this](const auto& held) { return on(held); }, *update));
     }
     return {};
   }
 
-  Result<> on(ClientLine::Met /*met*/) {
-    has_met_door_ = true;
+  Result<> on(ClientConnection::Connected /*met*/) {
+    has_reached_door_ = true;
     return {};
   }
 
-  Result<> on(ClientLine::Broken /*broken*/) {
-    away_since_ = away_since_.value_or(os::steady_now());
+  Result<> on(ClientConnection::Disconnected /*broken*/) {
+    disconnected_since_ = disconnected_since_.value_or(os::steady_now());
     return {};
   }
 
   Result<> on(const Greeting& greeting) {
     DROVER_CHECK(check_version(greeting.version));
     server_name_ = greeting.server;
-    away_since_.reset();
+    disconnected_since_.reset();
     has_given_notice_ = false;
     for (const auto& [tag, frame] : unanswered_) {
       transmit(frame);
@@ -146,7 +148,7 @@ class Client::Impl {
       transmit(call->second);
     } else {
       unanswered_.erase(call);
-      due_.erase(reply.tag);
+      prompt_calls_.erase(reply.tag);
       answered_.emplace(reply.tag, std::move(response));
     }
     return {};
@@ -154,19 +156,20 @@ class Client::Impl {
 
   /// Returns when to check again.
   Result<SteadyTime> check_patience() {
-    if (!away_since_ && due_.empty()) {
+    if (!disconnected_since_ && prompt_calls_.empty()) {
       return SteadyTime::max();
     }
-    const SteadyTime since = away_since_.value_or(last_heard_);
-    const Duration notice_after = away_since_ ? kNoticeAfter : kNoticeWhenSilent;
+    const SteadyTime since = disconnected_since_.value_or(last_heard_);
+    const Duration notice_after = disconnected_since_ ? kNoticeAfter : kNoticeWhenSilent;
     const Duration waited = os::steady_now() - since;
     Duration patience = options_.patience.value_or(limits::kDuration);
-    patience = has_met_door_ || options_.outwaits_door ? patience
-                                                       : std::min(patience, kPatienceWithoutDoor);
+    patience = has_reached_door_ || options_.waits_for_door
+                   ? patience
+                   : std::min(patience, kPatienceWithoutDoor);
     if (waited >= patience) {
       return fail(Fault::unreachable, "the server in {} has not answered for {}; {}{}",
                   printable(folder_.path().native()), format_duration(patience),
-                  away_since_ ? kRemedy : "it is stopped or overloaded",
+                  disconnected_since_ ? kRemedy : "it is stopped or overloaded",
                   has_sent_ ? ". A change may still take effect, so look at 'drover jobs --all' "
                               "before repeating it"
                             : "");
@@ -176,23 +179,24 @@ class Client::Impl {
     }
     if (!std::exchange(has_given_notice_, true) && options_.on_delay) {
       options_.on_delay(
-          away_since_ ? "waiting for the server to come back ('drover up' on its host starts it)"
-                      : "waiting for the server to answer");
+          disconnected_since_
+              ? "waiting for the server to come back ('drover up' on its host starts it)"
+              : "waiting for the server to answer");
     }
     return since + patience;
   }
 
   ClusterFolder folder_;
   Options options_;
-  std::unique_ptr<ClientLine> line_;
-  std::optional<SteadyTime> away_since_;
+  std::unique_ptr<ClientConnection> connection_;
+  std::optional<SteadyTime> disconnected_since_;
   std::string server_name_;
   std::map<CallTag, std::string> unanswered_;
-  std::set<CallTag> due_;  ///< Those of them that a working server answers promptly.
+  std::set<CallTag> prompt_calls_;  ///< Those of them that a working server answers promptly.
   SteadyTime last_heard_;
   std::map<CallTag, Response> answered_;
   uint32_t last_tag_ = 0;
-  bool has_met_door_ = false;
+  bool has_reached_door_ = false;
   bool has_sent_ = false;
   bool has_given_notice_ = false;
 };

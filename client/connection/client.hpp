@@ -22,7 +22,7 @@ class Client {
     /// Hears of a wait that is long enough to notice.
     std::function<void(const std::string&)> on_delay;
     /// For a part of a running job, which must wait even for a door that has been stopped.
-    bool outwaits_door = false;
+    bool waits_for_door = false;
     /// A web token's secret, for calls in its user's name.
     std::optional<std::string> token;
   };

@@ -9,13 +9,13 @@ namespace drover::cli {
 bool is_this_host(std::string_view host) {
   const std::string name = lowercase(cut(host, '.').first);
   return name == "localhost" || name == lowercase(os::host_name()) ||
-         lowercase(host) == lowercase(own_host().name);
+         lowercase(host) == lowercase(local_host_settings().name);
 }
 
 bool is_our_server(std::string_view host) {
   const auto first_label = [](std::string_view name) { return lowercase(cut(name, '.').first); };
-  return first_label(host) == first_label(own_host().server_name) ||
-         (!own_host().is_shared() && is_this_host(host));
+  return first_label(host) == first_label(local_host_settings().server_name) ||
+         (!local_host_settings().is_shared() && is_this_host(host));
 }
 
 Result<JobId> parse_job_name(std::string_view text) {
@@ -29,7 +29,7 @@ Result<JobId> parse_job_name(std::string_view text) {
   for (const auto& host : {server, destination}) {
     if (host && !is_our_server(*host)) {
       return fail(Fault::unknown_job, "{} is a job of another server; this one is {}", quote(text),
-                  own_host().server_name);
+                  local_host_settings().server_name);
     }
   }
   return id;

@@ -4,7 +4,7 @@
 
 namespace drover::cli {
 
-const HostSettings& own_host() {
+const HostSettings& local_host_settings() {
   // A mistake in the file is for the daemons to report, and must not stop a user's commands.
   static const HostSettings kSettings =
       ClusterFolder::open(ClusterFolder::default_path())
@@ -13,6 +13,8 @@ const HostSettings& own_host() {
   return kSettings;
 }
 
-std::string own_name() { return own_host().user ? *own_host().user : os::own_account().name; }
+std::string cluster_user_name() {
+  return local_host_settings().user ? *local_host_settings().user : os::own_account().name;
+}
 
 }  // namespace drover::cli

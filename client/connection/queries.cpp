@@ -148,7 +148,7 @@ Result<EventPage> events_after(Client& client, uint64_t cursor) {
   return page;
 }
 
-Result<uint64_t> present_cursor(Client& client) {
+Result<uint64_t> latest_event_cursor(Client& client) {
   return client.call<EventPage>(ReadEvents{UINT64_MAX}).map([](const EventPage& page) {
     return page.end;
   });
@@ -156,7 +156,7 @@ Result<uint64_t> present_cursor(Client& client) {
 
 Result<std::vector<JobId>> own_live_jobs(Client& client) {
   std::vector<JobId> ids;
-  DROVER_CHECK(for_each_job(client, {.user = own_name()},
+  DROVER_CHECK(for_each_job(client, {.user = cluster_user_name()},
                             [&](const JobView& job) { ids.push_back(job.id); }));
   return ids;
 }
@@ -164,7 +164,7 @@ Result<std::vector<JobId>> own_live_jobs(Client& client) {
 bool is_redacted(const JobView& job) { return job.definition.spec.command.output.empty(); }
 
 Result<> check_is_own(const JobView& job) {
-  if (is_redacted(job) && job.definition.owner == own_name()) {
+  if (is_redacted(job) && job.definition.owner == cluster_user_name()) {
     return fail(Fault::forbidden,
                 "job {} belongs to {}, but its output can be read only from a login host, and not "
                 "by a later holder of that name",

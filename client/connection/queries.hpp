@@ -44,7 +44,7 @@ Result<> control_jobs(Client& client, const std::vector<Control>& controls,
 /// Fails if events after the cursor are gone.
 Result<EventPage> events_after(Client& client, uint64_t cursor);
 /// The cursor of the latest event.
-Result<uint64_t> present_cursor(Client& client);
+Result<uint64_t> latest_event_cursor(Client& client);
 
 /// The caller's own live jobs.
 Result<std::vector<JobId>> own_live_jobs(Client& client);

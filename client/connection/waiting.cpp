@@ -50,11 +50,12 @@ class Progress {
   os::SteadyTime next_frame_ = os::SteadyTime::max();
 };
 
-Result<> await_all(Client& client, const std::vector<JobId>& ids, const Meanwhile& meanwhile) {
+Result<> await_all(Client& client, const std::vector<JobId>& ids,
+                   const WhileWaiting& while_waiting) {
   DROVER_TRY(const CallTag tag, client.send(Await{ids}));
   std::optional<Response> response;
   while (!response) {
-    DROVER_TRY(const os::SteadyTime deadline, meanwhile());
+    DROVER_TRY(const os::SteadyTime deadline, while_waiting());
     DROVER_TRY(response, client.poll(tag, deadline));
   }
   return Client::expect<Done>(std::move(*response)).map([](const Done& /*done*/) {});
@@ -67,18 +68,20 @@ Result<> await_jobs(Client& client, const std::vector<JobId>& ids) {
   return await_jobs(client, ids, [&] { return progress.draw_if_due(client); });
 }
 
-Result<> await_jobs(Client& client, const std::vector<JobId>& ids, const Meanwhile& meanwhile) {
+Result<> await_jobs(Client& client, const std::vector<JobId>& ids,
+                    const WhileWaiting& while_waiting) {
   for (auto next = ids.begin(); next != ids.end();) {
     const auto last = next + std::min<ptrdiff_t>(limits::kIdsPerQuery, ids.end() - next);
     const std::vector<JobId> some(std::exchange(next, last), last);
-    Result<> ended = await_all(client, some, meanwhile);
+    Result<> ended = await_all(client, some, while_waiting);
     if (!ended && ended.error().fault == Fault::unknown_job) {
       // A member's own number is known only to queries, whose answers have its usual id.
       std::vector<JobId> usual;
       DROVER_TRY(const auto unknown, for_each_job(client, {.ids = some}, [&](const JobView& job) {
                    usual.push_back(job.id);
                  }));
-      ended = unknown.empty() ? await_all(client, usual, meanwhile) : unknown_job(unknown.front());
+      ended =
+          unknown.empty() ? await_all(client, usual, while_waiting) : unknown_job(unknown.front());
     }
     DROVER_CHECK(ended);
   }

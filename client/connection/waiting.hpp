@@ -12,8 +12,9 @@ namespace drover::cli {
 Result<> await_jobs(Client& client, const std::vector<JobId>& ids);
 
 /// Does something while waiting, and says when to be called again.
-using Meanwhile = std::function<Result<os::SteadyTime>()>;
+using WhileWaiting = std::function<Result<os::SteadyTime>()>;
 
-Result<> await_jobs(Client& client, const std::vector<JobId>& ids, const Meanwhile& meanwhile);
+Result<> await_jobs(Client& client, const std::vector<JobId>& ids,
+                    const WhileWaiting& while_waiting);
 
 }  // namespace drover::cli

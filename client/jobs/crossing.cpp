@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::string_view kScratch = "{scratch}";
 
-Result<> fit_to_windows(Draft& draft) {
+Result<> adapt_to_windows(Draft& draft) {
   Command& command = draft.spec.command;
   if (draft.spec.resources.lists("linux")) {
     return fail(Fault::conflict, "the job asks for both Windows and Linux; choose one");
@@ -57,7 +57,7 @@ bool is_for_windows(const JobSpec& spec) {
   return spec.resources.lists(kWindows) || (os::kIsWindows && !spec.resources.lists("linux"));
 }
 
-Result<> fit_to_system(Draft& draft, const Submitter& submitter) {
+Result<> adapt_to_target_system(Draft& draft, const Submitter& submitter) {
   Command& command = draft.spec.command;
   const bool is_windows = is_for_windows(draft.spec);
   if (!is_windows && is_windows_path(command.directory) && !submitter.is_guest) {
@@ -89,7 +89,7 @@ Result<> fit_to_system(Draft& draft, const Submitter& submitter) {
     return {};
   }
   command.login_shell = command.login_shell == "" ? std::nullopt : command.login_shell;
-  return fit_to_windows(draft);
+  return adapt_to_windows(draft);
 }
 
 }  // namespace drover::cli

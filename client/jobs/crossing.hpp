@@ -13,6 +13,6 @@ bool is_for_windows(const JobSpec& spec);
 
 /// Settles the job's system. If its node cannot share the submitter's files, the job starts in its
 /// scratch folder, inherits no variables, and has its output brought back.
-Result<> fit_to_system(Draft& draft, const Submitter& submitter);
+Result<> adapt_to_target_system(Draft& draft, const Submitter& submitter);
 
 }  // namespace drover::cli

@@ -136,8 +136,8 @@ Result<Submitter> Submitter::here() {
                       .host = os::host_name(),
                       .now = os::now(),
                       .may_ask_server = true,
-                      .is_guest = os::kIsWindows || own_host().user};
-  submitter.account.name = own_name();
+                      .is_guest = os::kIsWindows || local_host_settings().user};
+  submitter.account.name = cluster_user_name();
   std::error_code error;
   submitter.directory = fs::current_path(error);
   if (error) {
@@ -196,16 +196,16 @@ Transfer staged_out(const os::Path& source, const os::Path& target, const Submit
   return {source, is_folder ? target / source.filename() : target};
 }
 
-void Bundle::expect(size_t jobs) {
+void SubmissionBuilder::expect(size_t jobs) {
   submit_.jobs.reserve(std::min(jobs, limits::kJobsPerSubmission));
 }
 
-Result<> Bundle::add(Draft draft) {
+Result<> SubmissionBuilder::add(Draft draft) {
   if (submit_.jobs.size() == limits::kJobsPerSubmission) {
     return fail(Fault::over_limit, "one submission may hold {} jobs; send the rest in another",
                 limits::kJobsPerSubmission);
   }
-  DROVER_CHECK(fit_to_system(draft, *submitter_));
+  DROVER_CHECK(adapt_to_target_system(draft, *submitter_));
   Command& command = draft.spec.command;
   command.umask = command.umask.value_or(submitter_->umask);
   DROVER_TRY(command.environment, attach_environment(draft));
@@ -228,13 +228,13 @@ Result<> Bundle::add(Draft draft) {
   return {};
 }
 
-Submit Bundle::take() {
+Submit SubmissionBuilder::take() {
   output_.mark_shared_files(submit_.jobs);
   return std::move(submit_);
 }
 
 /// Only a path is checked, since a node may have programs that this host lacks.
-Result<> Bundle::check_command(const JobSpec& spec) {
+Result<> SubmissionBuilder::check_command(const JobSpec& spec) {
   const Command& command = spec.command;
   if (command.script || command.arguments.empty() || command.shares_no_files ||
       command.fills_arguments || command.arguments.front().find('/') == std::string::npos ||
@@ -252,7 +252,7 @@ Result<> Bundle::check_command(const JobSpec& spec) {
                                                                            : check_program(program);
 }
 
-Result<> Bundle::count_bytes(uint64_t bytes) {
+Result<> SubmissionBuilder::count_bytes(uint64_t bytes) {
   size_.count += bytes;
   if (size_ > limits::kRequest) {
     return fail(Fault::over_limit,
@@ -262,7 +262,7 @@ Result<> Bundle::count_bytes(uint64_t bytes) {
   return {};
 }
 
-Result<Digest> Bundle::attach_environment(const Draft& draft) {
+Result<Digest> SubmissionBuilder::attach_environment(const Draft& draft) {
   const auto key = std::pair(draft.inherits_environment, encode(draft.added));
   if (const auto known = environments_.find(key); known != environments_.end()) {
     return known->second;
@@ -278,7 +278,7 @@ Result<Digest> Bundle::attach_environment(const Draft& draft) {
   return environments_[key] = digest;
 }
 
-Result<Digest> Bundle::attach(std::string content) {
+Result<Digest> SubmissionBuilder::attach(std::string content) {
   const Digest digest = digest_of(content);
   if (digests_.insert(digest).second) {
     DROVER_CHECK(count_bytes(content.size()));

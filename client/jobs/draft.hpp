@@ -62,10 +62,10 @@ struct Draft {
 };
 
 /// Gathers drafts into one request, in which each script and environment stands once.
-class Bundle {
+class SubmissionBuilder {
  public:
   /// The jobs of a chain run in turn, so one may replace what another has staged out.
-  explicit Bundle(const Submitter& submitter, bool is_chain = false)
+  explicit SubmissionBuilder(const Submitter& submitter, bool is_chain = false)
       : submitter_(&submitter), is_chain_(is_chain), output_(submitter) {}
 
   Result<> add(Draft draft);

@@ -20,8 +20,8 @@ Result<const JobOption*> option_named(std::string_view name, std::string_view pl
               hint.empty() ? "; 'drover submit --help' lists them" : hint);
 }
 
-Result<std::vector<Choice>> read_choices(const std::vector<Directive>& directives) {
-  std::vector<Choice> choices;
+Result<std::vector<ChosenOption>> read_choices(const std::vector<Directive>& directives) {
+  std::vector<ChosenOption> choices;
   for (const auto& [place, words, is_in_here_document] : directives) {
     for (auto word = words.begin(); word != words.end(); ++word) {
       const auto [name, glued] = cut(*word, '=');
@@ -82,14 +82,14 @@ Result<JobScript> JobScript::from(Script script, DialectPicker pick_dialect,
   JobScript job;
   job.script_ = std::move(script);
   DROVER_TRY(job.translate_, pick_dialect(job.script_, warnings));
-  DROVER_TRY(const auto own_lines, scan_directives(job.script_, kOwnPrefix, warnings));
+  DROVER_TRY(const auto own_lines, scan_directives(job.script_, kNativePrefix, warnings));
   DROVER_TRY(job.own_choices_, read_choices(own_lines));
-  std::ranges::move(notes_on(job.own_choices_), std::back_inserter(warnings));
+  std::ranges::move(warnings_about(job.own_choices_), std::back_inserter(warnings));
   return job;
 }
 
 Result<Draft> JobScript::draft(const std::vector<std::string>& arguments,
-                               const std::vector<Choice>& choices, const Submitter& submitter,
+                               const std::vector<ChosenOption>& choices, const Submitter& submitter,
                                std::vector<std::string>& warnings) const {
   const auto adjust = [&](Draft& draft) {
     draft.script_kind = script_.kind();
@@ -107,8 +107,8 @@ Result<Draft> JobScript::draft(const std::vector<std::string>& arguments,
   return draft;
 }
 
-Result<Draft> draft_command(std::vector<std::string> command, const std::vector<Choice>& choices,
-                            const Submitter& submitter) {
+Result<Draft> draft_command(std::vector<std::string> command,
+                            const std::vector<ChosenOption>& choices, const Submitter& submitter) {
   if (command.empty() || command.front().empty()) {
     return fail(Fault::invalid, "the command is empty; name a program to run");
   }
@@ -120,7 +120,8 @@ Result<Draft> draft_command(std::vector<std::string> command, const std::vector<
 }
 
 Result<Draft> draft_interactive(std::vector<std::string> command,
-                                const std::vector<Choice>& choices, const Submitter& submitter) {
+                                const std::vector<ChosenOption>& choices,
+                                const Submitter& submitter) {
   std::string name = command.empty() ? "shell" : name_of_command(command.front());
   Draft draft = native_draft(std::move(name), std::move(command));
   DROVER_CHECK(apply(choices, draft, submitter));

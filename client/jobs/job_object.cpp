@@ -88,7 +88,8 @@ Result<> check_keys_are_unique(std::string_view text, const Json& parsed) {
 }
 
 /// A list repeats the option, and an object gives NAME=value pairs.
-Result<> add_choices(const std::string& key, const Json& value, std::vector<Choice>& choices) {
+Result<> add_choices(const std::string& key, const Json& value,
+                     std::vector<ChosenOption>& choices) {
   std::string name = lowercase(key);
   std::ranges::replace(name, '_', '-');
   const JobOption* option = find_job_option(name);
@@ -101,7 +102,7 @@ Result<> add_choices(const std::string& key, const Json& value, std::vector<Choi
                        name == "property" || name.starts_with("after-") ||
                        name.starts_with("stage-");
   // Keys are read without regard to case, and with _ for -, so one can have several spellings.
-  if (!repeats && std::ranges::count(choices, option, &Choice::option) > 0) {
+  if (!repeats && std::ranges::count(choices, option, &ChosenOption::option) > 0) {
     return given_twice(name);
   }
   const auto add = [&](const Json& item, const std::string& prefix) -> Result<> {
@@ -127,8 +128,8 @@ Result<> add_choices(const std::string& key, const Json& value, std::vector<Choi
   return {};
 }
 
-Result<JobObject> read_job_object(const Json& job, const std::vector<Choice>& defaults) {
-  std::vector<Choice> choices;
+Result<JobObject> read_job_object(const Json& job, const std::vector<ChosenOption>& defaults) {
+  std::vector<ChosenOption> choices;
   std::optional<std::vector<std::string>> command;
   std::optional<std::vector<std::string>> arguments;
   std::optional<std::string> script;

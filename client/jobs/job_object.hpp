@@ -11,15 +11,16 @@ struct JobObject {
   std::optional<std::vector<std::string>> command;
   std::string script;  ///< These two count if there is no command.
   std::vector<std::string> arguments;
-  std::vector<Choice> choices;
+  std::vector<ChosenOption> choices;
 };
 
 /// Its own keys count for more than `defaults`.
-Result<JobObject> read_job_object(const nlohmann::json& job, const std::vector<Choice>& defaults);
+Result<JobObject> read_job_object(const nlohmann::json& job,
+                                  const std::vector<ChosenOption>& defaults);
 
 /// One key, as the option of that name.
 Result<> add_choices(const std::string& key, const nlohmann::json& value,
-                     std::vector<Choice>& choices);
+                     std::vector<ChosenOption>& choices);
 
 /// Refuses JSON text in which an object has the same key twice, since `parsed`, which was made from
 /// that text, has silently kept only the last value.

@@ -97,12 +97,12 @@ Result<> add_variable(Draft& draft, Value setting, const Submitter& submitter) {
 
 /// "2", "a100" or "a100:2".
 /// Cores anywhere, as with "procs=4" or "-n 4", have no nodes to count by.
-bool is_loose(const ResourceRequest& request) {
+bool asks_for_cores_anywhere(const ResourceRequest& request) {
   return request.chunks.size() == 1 && request.chunks.front().may_share_node && !request.may_pack;
 }
 
 /// Shares such cores out among that many nodes, with all that comes with them.
-void gather(ResourceRequest& request, uint32_t nodes) {
+void merge_onto_nodes(ResourceRequest& request, uint32_t nodes) {
   Chunk& chunk = request.chunks.front();
   const uint64_t pieces = (uint64_t{chunk.count} + nodes - 1) / nodes;
   for (Amount& amount : chunk.amounts) {
@@ -117,12 +117,12 @@ void gather(ResourceRequest& request, uint32_t nodes) {
 
 void set_on_each_node(Draft& draft, std::string_view resource, uint64_t value) {
   ResourceRequest& request = draft.spec.resources;
-  if (is_loose(request) && resource != kCores) {
+  if (asks_for_cores_anywhere(request) && resource != kCores) {
     request.set_total(resource, value);
     return;
   }
-  if (is_loose(request)) {
-    gather(request, 1);
+  if (asks_for_cores_anywhere(request)) {
+    merge_onto_nodes(request, 1);
   }
   for (Chunk& chunk : request.chunks) {
     // One task for each core stays so.
@@ -149,8 +149,8 @@ Result<> set_nodes(Draft& draft, Value text, const Submitter& /*submitter*/) {
                 "the script asks for nodes of several kinds; change its own request");
   }
   DROVER_TRY(const uint32_t nodes, whole_number(text, 1U, limits::kNodesPerJob));
-  if (is_loose(draft.spec.resources)) {
-    gather(draft.spec.resources, nodes);
+  if (asks_for_cores_anywhere(draft.spec.resources)) {
+    merge_onto_nodes(draft.spec.resources, nodes);
   }
   chunks.front().count = nodes;
   chunks.front().may_share_node = false;
@@ -424,7 +424,7 @@ constexpr auto
 
 }  // namespace
 
-Result<> apply(const std::vector<Choice>& choices, Draft& draft, const Submitter& submitter) {
+Result<> apply(const std::vector<ChosenOption>& choices, Draft& draft, const Submitter& submitter) {
   // The system comes first, since it decides how paths are read.
   for (const bool is_system : {true, false}) {
     for (const auto& [option, value, place] : choices) {
@@ -438,7 +438,7 @@ Result<> apply(const std::vector<Choice>& choices, Draft& draft, const Submitter
   return {};
 }
 
-std::vector<std::string> notes_on(const std::vector<Choice>& choices) {
+std::vector<std::string> warnings_about(const std::vector<ChosenOption>& choices) {
   // Slurm and LSF take a bare number for minutes.
   constexpr uint32_t kPlausibleSeconds = 600;
   std::vector<std::string> notes;

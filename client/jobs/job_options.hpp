@@ -24,16 +24,16 @@ const JobOption* find_job_option(std::string_view name);
 /// A suggestion for a name that is no option. `prefix` goes before the one that it suggests.
 std::string suggest_job_option(std::string_view name, std::string_view prefix);
 
-struct Choice {
+struct ChosenOption {
   const JobOption* option = nullptr;
   std::string value;
   std::string place;  ///< For messages: "--time", or "job.sh:3: --time".
 };
 
-Result<> apply(const std::vector<Choice>& choices, Draft& draft, const Submitter& submitter);
+Result<> apply(const std::vector<ChosenOption>& choices, Draft& draft, const Submitter& submitter);
 
 /// Warnings about choices that are valid, but may well be slips.
-std::vector<std::string> notes_on(const std::vector<Choice>& choices);
+std::vector<std::string> warnings_about(const std::vector<ChosenOption>& choices);
 
 /// A script with its directives read, from which any number of jobs can be drafted.
 class JobScript {
@@ -44,20 +44,22 @@ class JobScript {
                                 std::vector<std::string>& warnings);
 
   /// `choices` count for more than the directives.
-  Result<Draft> draft(const std::vector<std::string>& arguments, const std::vector<Choice>& choices,
-                      const Submitter& submitter, std::vector<std::string>& warnings) const;
+  Result<Draft> draft(const std::vector<std::string>& arguments,
+                      const std::vector<ChosenOption>& choices, const Submitter& submitter,
+                      std::vector<std::string>& warnings) const;
 
  private:
   Script script_;
   DirectiveTranslator translate_;  ///< Empty if it has no directives for another scheduler.
-  std::vector<Choice> own_choices_;
+  std::vector<ChosenOption> own_choices_;
 };
 
-Result<Draft> draft_command(std::vector<std::string> command, const std::vector<Choice>& choices,
-                            const Submitter& submitter);
+Result<Draft> draft_command(std::vector<std::string> command,
+                            const std::vector<ChosenOption>& choices, const Submitter& submitter);
 
 /// With no command, the job is the user's shell.
 Result<Draft> draft_interactive(std::vector<std::string> command,
-                                const std::vector<Choice>& choices, const Submitter& submitter);
+                                const std::vector<ChosenOption>& choices,
+                                const Submitter& submitter);
 
 }  // namespace drover::cli

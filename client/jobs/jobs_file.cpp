@@ -40,22 +40,22 @@ Result<Json> parse_object(std::string_view line) {
   }
 }
 
-class LineReader {
+class JobLineReader {
  public:
-  LineReader(const std::vector<Choice>& defaults, const Submitter& submitter,
-             DialectPicker pick_dialect)
+  JobLineReader(const std::vector<ChosenOption>& defaults, const Submitter& submitter,
+                DialectPicker pick_dialect)
       : defaults_(&defaults), submitter_(&submitter), pick_dialect_(pick_dialect) {}
 
   Result<Draft> draft(std::string_view line) {
     DROVER_TRY(const Json job, parse_object(line));
-    DROVER_TRY(JobObject wish, read_job_object(job, *defaults_));
-    return wish.command ? draft_command(std::move(*wish.command), wish.choices, *submitter_)
-                        : from_script(wish.script, wish.arguments, wish.choices);
+    DROVER_TRY(JobObject fields, read_job_object(job, *defaults_));
+    return fields.command ? draft_command(std::move(*fields.command), fields.choices, *submitter_)
+                          : from_script(fields.script, fields.arguments, fields.choices);
   }
 
  private:
   Result<Draft> from_script(const std::string& path, const std::vector<std::string>& arguments,
-                            const std::vector<Choice>& choices) {
+                            const std::vector<ChosenOption>& choices) {
     std::vector<std::string> warnings;
     if (!scripts_.contains(path)) {
       DROVER_TRY(scripts_[path], JobScript::read(path, pick_dialect_, warnings));
@@ -69,7 +69,7 @@ class LineReader {
     return draft;
   }
 
-  const std::vector<Choice>* defaults_;
+  const std::vector<ChosenOption>* defaults_;
   const Submitter* submitter_;
   DialectPicker pick_dialect_;
   std::map<std::string, JobScript> scripts_;
@@ -78,13 +78,14 @@ class LineReader {
 
 }  // namespace
 
-Result<> read_jobs_file(const std::string& path, const std::vector<Choice>& defaults,
-                        const Submitter& submitter, DialectPicker pick_dialect, Bundle& bundle) {
+Result<> read_jobs_file(const std::string& path, const std::vector<ChosenOption>& defaults,
+                        const Submitter& submitter, DialectPicker pick_dialect,
+                        SubmissionBuilder& builder) {
   DROVER_TRY(const std::string text,
              path == "-" ? os::read_all(STDIN_FILENO, "the list of jobs", limits::kJobsFile)
                          : os::read_file(path, limits::kJobsFile));
-  LineReader reader(defaults, submitter, pick_dialect);
-  bundle.expect(static_cast<size_t>(std::ranges::count(text, '{')));
+  JobLineReader reader(defaults, submitter, pick_dialect);
+  builder.expect(static_cast<size_t>(std::ranges::count(text, '{')));
   size_t number = 0;
   for (std::optional<std::string_view> rest = text; rest;) {
     std::string_view line;
@@ -95,12 +96,12 @@ Result<> read_jobs_file(const std::string& path, const std::vector<Choice>& defa
       continue;
     }
     const Result<> added =
-        reader.draft(line).and_then([&](Draft draft) { return bundle.add(std::move(draft)); });
+        reader.draft(line).and_then([&](Draft draft) { return builder.add(std::move(draft)); });
     if (!added) {
       return fail_at(fmt::format("{}:{}", path, number), added.error());
     }
   }
-  if (bundle.jobs().empty()) {
+  if (builder.jobs().empty()) {
     return fail(Fault::invalid,
                 R"({} holds no jobs; write one per line, as in {{"command":["true"]}})",
                 quote(path));

@@ -30,7 +30,9 @@ os::Path nearest_existing(os::Path path) {
 
 /// An import drafts the jobs of other users, whose rights this process does not have. Ask only
 /// before a refusal, since it looks up an account.
-bool is_for_other_user(const Submitter& submitter) { return submitter.account.name != own_name(); }
+bool is_for_other_user(const Submitter& submitter) {
+  return submitter.account.name != cluster_user_name();
+}
 
 bool differs_by_job(const std::string& path) {
   return uses_placeholder(path, "job") || uses_placeholder(path, "id") ||
@@ -64,14 +66,15 @@ bool expects_to_repeat(const JobSpec& spec) {
 /// Whether the daemons on the submit host can write the submitter's files. They run as the owner of
 /// their folder, and only root can act as other users.
 bool takes_delivery(const Submitter& submitter) {
-  const HostSettings& host = own_host();
+  const HostSettings& host = local_host_settings();
   if (!host.serves_others()) {
     return true;
   }
   if (submitter.token) {
     // This is the web daemon, which runs as the same user as the other daemons of its host. A token
     // from any other host comes from a login host, whose daemons run as root.
-    return submitter.host != host.name || own_name() == "root" || !is_for_other_user(submitter);
+    return submitter.host != host.name || cluster_user_name() == "root" ||
+           !is_for_other_user(submitter);
   }
   return !os::belongs_to_other_user(ClusterFolder::default_path()) || is_for_other_user(submitter);
 }
@@ -80,7 +83,7 @@ bool takes_delivery(const Submitter& submitter) {
 
 OutputChecker::OutputChecker(const Submitter& submitter)
     : submitter_(&submitter),
-      may_look_(may_look_at_files()),
+      may_inspect_(may_inspect_files()),
       takes_delivery_(takes_delivery(submitter)) {}
 
 std::string OutputChecker::with_names(const std::string& pattern) const {
@@ -98,7 +101,7 @@ std::string OutputChecker::known_part(const std::string& pattern) const {
 }
 
 Result<> OutputChecker::check_writable(const std::string& pattern) {
-  if (!may_look_ || accepted_.contains(pattern)) {
+  if (!may_inspect_ || accepted_.contains(pattern)) {
     return {};
   }
   const std::string path = known_part(pattern);
@@ -139,7 +142,7 @@ Result<> OutputChecker::check(Command& command) {
       const std::string known = known_part(pattern);
       // With ".." taken out, the answer cannot show whether a folder on the way exists.
       const os::Path place =
-          may_look_ ? os::Path(known) : os::Path(os::Path(known).lexically_normal());
+          may_inspect_ ? os::Path(known) : os::Path(os::Path(known).lexically_normal());
       rules.needs_shared_path = !known.empty() && !os::is_on_network(nearest_existing(place));
     }
   });
@@ -164,8 +167,8 @@ bool OutputChecker::should_spool(const JobSpec& spec, const std::string& pattern
   }
   // A file system that cannot be looked at may be NFS, and spooling is safe on every kind.
   return (expects_to_repeat(spec) && !spec.command.appends) ||
-         (own_host().is_shared() &&
-          (!may_look_ || os::loses_concurrent_appends(nearest_existing(known_part(pattern)))));
+         (local_host_settings().is_shared() &&
+          (!may_inspect_ || os::loses_concurrent_appends(nearest_existing(known_part(pattern)))));
 }
 
 std::string OutputChecker::key_of(const JobSpec& spec, const std::string& pattern) {

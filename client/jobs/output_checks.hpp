@@ -35,7 +35,7 @@ class OutputChecker {
   [[nodiscard]] bool should_spool(const JobSpec& spec, const std::string& pattern) const;
 
   const Submitter* submitter_;
-  bool may_look_;
+  bool may_inspect_;
   bool takes_delivery_;
   PathResolver paths_;
   std::set<std::string> accepted_;

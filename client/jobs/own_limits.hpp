@@ -7,6 +7,6 @@
 namespace drover::cli {
 
 /// This process's soft limits, as `ulimit` shows them.
-std::vector<ProcessLimit> own_limits();
+std::vector<ProcessLimit> current_process_limits();
 
 }  // namespace drover::cli

@@ -75,7 +75,7 @@ std::optional<std::string_view> after_prefix(std::string_view line, std::string_
   return word_goes_on ? std::nullopt : std::optional(rest);
 }
 
-bool goes_on(std::string_view line, bool has_escapes) {
+bool is_continued(std::string_view line, bool has_escapes) {
   return line.ends_with(has_escapes ? "\\" : " \\");
 }
 
@@ -129,7 +129,7 @@ Result<std::vector<std::string>> words_of_directive(std::string joined,
                                                     const std::vector<std::string_view>& lines,
                                                     size_t& index, std::string_view prefix,
                                                     bool has_escapes) {
-  while (goes_on(joined, has_escapes) && index + 1 < lines.size()) {
+  while (is_continued(joined, has_escapes) && index + 1 < lines.size()) {
     joined.pop_back();
     const std::string_view next = lines[++index];
     joined += after_prefix(trim(next), prefix).value_or(next);
@@ -189,7 +189,8 @@ Result<Script> read_script(const std::string& path) {
 }
 
 Result<std::vector<Directive>> scan_directives(const Script& script, std::string_view prefix,
-                                               std::vector<std::string>& warnings, Reach reach) {
+                                               std::vector<std::string>& warnings,
+                                               DirectiveScope scope) {
   const std::string text = with_shell_comments(script);
   const std::vector<std::string_view> lines = split(text, '\n');
   // Windows has backslashes in its paths.
@@ -204,7 +205,7 @@ Result<std::vector<Directive>> scan_directives(const Script& script, std::string
       return fmt::format("{}:{}", script.path, number);
     };
     const auto rest = after_prefix(line, prefix);
-    if (reach == Reach::whole_file) {
+    if (scope == DirectiveScope::whole_file) {
       here_document = here_document_after(line, here_document);
       // Among the commands, the prefix also starts commands that are commented out.
       if (first_command &&

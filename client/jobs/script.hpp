@@ -29,7 +29,7 @@ Result<Script> make_script(std::string path, std::string_view bytes);
 /// For text that a command has put together.
 Script script_of(std::string text);
 
-inline constexpr std::string_view kOwnPrefix = "#DROVER";
+inline constexpr std::string_view kNativePrefix = "#DROVER";
 
 struct Directive {
   std::string place;  ///< "job.sh:3".
@@ -38,12 +38,12 @@ struct Directive {
 };
 
 /// Grid Engine reads the whole file. The other schedulers stop at the first command.
-enum class Reach : uint8_t { first_command, whole_file };
+enum class DirectiveScope : uint8_t { first_command, whole_file };
 
-/// The lines that start with `prefix`, as far as `reach` goes. Lines that look meant as
+/// The lines that start with `prefix`, as far as `scope` goes. Lines that look meant as
 /// directives but are not, add to `warnings`.
-Result<std::vector<Directive>> scan_directives(const Script& script, std::string_view prefix,
-                                               std::vector<std::string>& warnings,
-                                               Reach reach = Reach::first_command);
+Result<std::vector<Directive>> scan_directives(
+    const Script& script, std::string_view prefix, std::vector<std::string>& warnings,
+    DirectiveScope scope = DirectiveScope::first_command);
 
 }  // namespace drover::cli

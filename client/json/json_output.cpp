@@ -189,7 +189,7 @@ std::string explanation(const Explanation& explanation) {
 
 std::string node(const NodeView& node) {
   const NodeFacts& facts = node.record.facts;
-  const Enforcement& means = facts.enforcement;
+  const Enforcement& enforcement = facts.enforcement;
   return Object()
       .add("name", node.record.name)
       .add("state", to_string(node.record.state))
@@ -205,9 +205,9 @@ std::string node(const NodeView& node) {
       .add("system", facts.system)
       .add("architecture", facts.architecture)
       .add("properties", facts.properties)
-      .add("containment", means.containment())
-      .add("memory_limits", means.memory_limits())
-      .add("core_binding", means.core_binding())
+      .add("containment", enforcement.containment())
+      .add("memory_limits", enforcement.memory_limits())
+      .add("core_binding", enforcement.core_binding())
       .add("jobs", node.jobs)
       .add("note", unless_empty(node.record.note))
       .add("release", unless_empty(facts.release))
@@ -243,7 +243,7 @@ std::string queue(const QueueView& queue) {
 
 std::string status(const ClusterView& cluster, const std::string& server,
                    const std::string& folder) {
-  const Totals totals = totals_of(cluster);
+  const ClusterTotals totals = totals_of(cluster);
   return Object()
       .add("server", server)
       .add("folder", unless_empty(folder))

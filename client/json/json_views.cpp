@@ -52,14 +52,14 @@ std::vector<std::string> shares(const FairshareTree& shares) {
 
 std::string openings(const BackfillWindows& found) {
   Json rows = Json::array();
-  for (const BackfillWindow& opening : found.openings) {
+  for (const BackfillWindow& window : found.openings) {
     rows.push_back(Object()
-                       .add("time_limit", opening.time_limit)
-                       .add("nodes", opening.nodes)
-                       .add("cores", opening.cores)
-                       .add("gpus", opening.gpus)
-                       .add("node_cores", opening.largest.cores)
-                       .add("node_memory", opening.largest.memory)
+                       .add("time_limit", window.time_limit)
+                       .add("nodes", window.nodes)
+                       .add("cores", window.cores)
+                       .add("gpus", window.gpus)
+                       .add("node_cores", window.largest.cores)
+                       .add("node_memory", window.largest.memory)
                        .json());
   }
   return Object().add("openings", rows).add("caveats", found.caveats).text();
@@ -96,15 +96,15 @@ std::string event(const EventRow& row) {
       .text();
 }
 
-std::string deed(const AuditEntry& deed) {
+std::string audit_entry(const AuditEntry& audit_entry) {
   return Object()
-      .add("number", deed.number)
-      .add("time", deed.time)
-      .add("user", unless_empty(deed.user))
-      .add("host", deed.host)
-      .add("by_token", deed.is_by_token)
-      .add("act", deed.what)
-      .add("error", deed.failure)
+      .add("number", audit_entry.number)
+      .add("time", audit_entry.time)
+      .add("user", unless_empty(audit_entry.user))
+      .add("host", audit_entry.host)
+      .add("by_token", audit_entry.is_by_token)
+      .add("act", audit_entry.what)
+      .add("error", audit_entry.failure)
       .text();
 }
 
@@ -113,16 +113,16 @@ std::string usage(const UsageRow& row) {
   for (const auto& [key, name] : row.names) {
     object.add(key.c_str(), unless_empty(name));
   }
-  const UsageTotals& tally = row.tally;
-  return object.add("jobs", tally.ended)
-      .add("failed", tally.failed)
-      .add("core_hours", tally.core_hours)
-      .add("gpu_hours", tally.gpu_hours)
-      .add("mean_wait", tally.mean_wait())
-      .add("max_wait", tally.max_wait)
-      .add("cpu_efficiency", tally.cpu.value())
-      .add("memory_efficiency", tally.memory.value())
-      .add("time_efficiency", tally.time.value())
+  const UsageTotals& totals = row.totals;
+  return object.add("jobs", totals.ended)
+      .add("failed", totals.failed)
+      .add("core_hours", totals.core_hours)
+      .add("gpu_hours", totals.gpu_hours)
+      .add("mean_wait", totals.mean_wait())
+      .add("max_wait", totals.max_wait)
+      .add("cpu_efficiency", totals.cpu.value())
+      .add("memory_efficiency", totals.memory.value())
+      .add("time_efficiency", totals.time.value())
       .text();
 }
 

@@ -16,7 +16,7 @@ std::string setting(const Setting& setting);
 std::string reloaded(const Reloaded& done);
 
 std::string event(const EventRow& row);
-std::string deed(const AuditEntry& deed);
+std::string audit_entry(const AuditEntry& audit_entry);
 std::string usage(const UsageRow& row);
 /// The secret is known only when it is made.
 std::string web_token(const WebToken& token, const std::optional<std::string>& secret = {});

@@ -32,7 +32,7 @@ Result<std::vector<Credential>> parse_credential_list(std::string_view text) {
   return kinds;
 }
 
-UsageSheet::UsageSheet(ReportQuery query, Time now) : query_(std::move(query)) {
+UsageTable::UsageTable(ReportQuery query, Time now) : query_(std::move(query)) {
   query_.since = std::max(query_.since, Time{});
   if (!query_.period) {
     return;
@@ -45,7 +45,7 @@ UsageSheet::UsageSheet(ReportQuery query, Time now) : query_(std::move(query)) {
   }
 }
 
-SumUsage UsageSheet::request() const {
+SumUsage UsageTable::request() const {
   return {query_.by,
           query_.since,
           query_.until,
@@ -53,21 +53,21 @@ SumUsage UsageSheet::request() const {
           query_.user};
 }
 
-void UsageSheet::fill(const UsageSums& sums) {
+void UsageTable::fill(const UsageSums& sums) {
   const std::vector<std::string> columns = headings();
   for (auto [period, names, totals] : sums.rows) {
     if (query_.period) {
       names.insert(names.begin(), format_local(period_starts_.at(period),
                                                query_.period == Period::month ? "%Y-%m" : "%F"));
     }
-    UsageRow& row = rows_.emplace_back(UsageRow{.tally = totals});
+    UsageRow& row = rows_.emplace_back(UsageRow{.totals = totals});
     for (size_t column = 0; column < columns.size(); ++column) {
       row.names.emplace_back(columns[column], names.at(column));
     }
   }
 }
 
-std::vector<std::string> UsageSheet::headings() const {
+std::vector<std::string> UsageTable::headings() const {
   std::vector<std::string> headings(query_.period ? 1 : 0, "period");
   for (const Credential kind : query_.by) {
     headings.push_back(lowercase(to_string(kind)));
@@ -75,11 +75,11 @@ std::vector<std::string> UsageSheet::headings() const {
   return headings;
 }
 
-Result<UsageSheet> gather_usage(Client& client, const ReportQuery& query) {
-  UsageSheet sheet(query, os::now());
-  DROVER_TRY(const UsageSums sums, client.call<UsageSums>(sheet.request()));
-  sheet.fill(sums);
-  return sheet;
+Result<UsageTable> fetch_usage(Client& client, const ReportQuery& query) {
+  UsageTable usage(query, os::now());
+  DROVER_TRY(const UsageSums sums, client.call<UsageSums>(usage.request()));
+  usage.fill(sums);
+  return usage;
 }
 
 }  // namespace drover::cli

@@ -28,13 +28,13 @@ Result<std::vector<Credential>> parse_credential_list(std::string_view text);
 struct UsageRow {
   /// Each column that tells rows apart, as in {"user", "ann"}.
   std::vector<std::pair<std::string, std::string>> names;
-  UsageTotals tally;
+  UsageTotals totals;
 };
 
-class UsageSheet {
+class UsageTable {
  public:
   /// Periods go by this host's calendar.
-  UsageSheet(ReportQuery query, Time now);
+  UsageTable(ReportQuery query, Time now);
 
   [[nodiscard]] SumUsage request() const;
   void fill(const UsageSums& sums);
@@ -50,6 +50,6 @@ class UsageSheet {
 };
 
 /// Of all the jobs that the caller may see.
-Result<UsageSheet> gather_usage(Client& client, const ReportQuery& query);
+Result<UsageTable> fetch_usage(Client& client, const ReportQuery& query);
 
 }  // namespace drover::cli

@@ -158,12 +158,12 @@ std::vector<Plot::Tick> linear_ticks(double most, std::string_view unit) {
   return ticks;
 }
 
-struct Page::Impl {
+struct HtmlPage::Impl {
   pugi::xml_document document;
   pugi::xml_node body;
 };
 
-Page::Page(const std::string& title) : impl_(std::make_unique<Impl>()) {
+HtmlPage::HtmlPage(const std::string& title) : impl_(std::make_unique<Impl>()) {
   impl_->document.append_child(pugi::node_doctype).set_value("html");
   const pugi::xml_node html = add(impl_->document.root(), "html", {{"lang", "en"}});
   const pugi::xml_node head = add(html, "head");
@@ -175,14 +175,14 @@ Page::Page(const std::string& title) : impl_(std::make_unique<Impl>()) {
   add(impl_->body, "h1", {}, title);
 }
 
-Page::~Page() = default;
+HtmlPage::~HtmlPage() = default;
 
-void Page::heading(const std::string& text) { add(impl_->body, "h2", {}, text); }
+void HtmlPage::heading(const std::string& text) { add(impl_->body, "h2", {}, text); }
 
-void Page::paragraph(const std::string& text) { add(impl_->body, "p", {}, text); }
+void HtmlPage::paragraph(const std::string& text) { add(impl_->body, "p", {}, text); }
 
-void Page::table(const std::vector<std::string>& titles,
-                 const std::vector<std::vector<std::string>>& rows) {
+void HtmlPage::table(const std::vector<std::string>& titles,
+                     const std::vector<std::vector<std::string>>& rows) {
   const pugi::xml_node table = add(add(impl_->body, "div", {{"class", "wide"}}), "table");
   const auto add_row = [&](const char* kind, const std::vector<std::string>& cells) {
     const pugi::xml_node row = add(table, "tr");
@@ -196,14 +196,14 @@ void Page::table(const std::vector<std::string>& titles,
   }
 }
 
-void Page::plots(const std::vector<Plot>& plots) {
+void HtmlPage::plots(const std::vector<Plot>& plots) {
   const pugi::xml_node grid = add(impl_->body, "div", {{"class", "plots"}});
   for (const Plot& plot : plots) {
     draw(plot, grid);
   }
 }
 
-std::string Page::html() const {
+std::string HtmlPage::html() const {
   std::ostringstream text;
   impl_->document.save(text, "", pugi::format_indent | pugi::format_no_declaration);
   return std::move(text).str();

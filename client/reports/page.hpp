@@ -32,10 +32,10 @@ struct Plot {
 std::vector<Plot::Tick> linear_ticks(double most, std::string_view unit = "");
 
 /// One HTML file that needs no other. Whatever text it is given stays text.
-class Page {
+class HtmlPage {
  public:
-  explicit Page(const std::string& title);
-  ~Page();
+  explicit HtmlPage(const std::string& title);
+  ~HtmlPage();
 
   void heading(const std::string& text);
   void paragraph(const std::string& text);

@@ -26,7 +26,7 @@ void RelayListener::respond(const RequestKey& ticket, const HelperReply& reply) 
 
 Result<Client> connect_from_job() {
   DROVER_TRY(const ClusterFolder folder, ClusterFolder::open(ClusterFolder::default_path()));
-  return Client(folder, {.outwaits_door = true});
+  return Client(folder, {.waits_for_door = true});
 }
 
 Result<AttemptId> own_attempt() {

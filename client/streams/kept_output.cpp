@@ -77,7 +77,7 @@ class KeptAttempt {
         attempt_{job.id, kept.attempt},
         remote_(client, attempt_, kept.node, Duration(0)) {
     // This process is the helper on its own host, and cannot wait for its own answer.
-    if (kept.node == own_host().name) {
+    if (kept.node == local_host_settings().name) {
       local_ = own_kept / job.definition.owner / file_name_of(attempt_);
     }
   }
@@ -152,7 +152,7 @@ class KeptAttempt {
 Result<> deliver_kept_output(Client& client, const JobId& id, const os::Path& kept) {
   DROVER_TRY(JobView job, find_job(client, id));
   DROVER_CHECK(check_is_own(job));
-  if (job.definition.submit_host != own_host().name) {
+  if (job.definition.submit_host != local_host_settings().name) {
     return fail(Fault::forbidden, "job {} was not submitted on this host", to_string(id));
   }
   Result<> first_failure;

@@ -7,22 +7,22 @@
 namespace drover::cli {
 namespace {
 
-bool may_look = true;
+bool may_inspect = true;
 
 }  // namespace
 
-void stop_looking_at_files() { may_look = false; }
+void forbid_inspecting_files() { may_inspect = false; }
 
-bool may_look_at_files() { return may_look; }
+bool may_inspect_files() { return may_inspect; }
 
 std::optional<bool> is_folder_here(const std::string& path) {
-  return may_look ? std::optional(os::facts_of(path, true).value_or(os::FileFacts{}).kind ==
-                                  os::FileFacts::Kind::folder)
-                  : std::nullopt;
+  return may_inspect ? std::optional(os::facts_of(path, true).value_or(os::FileFacts{}).kind ==
+                                     os::FileFacts::Kind::folder)
+                     : std::nullopt;
 }
 
 std::optional<bool> exists_here(const std::string& path) {
-  return may_look ? std::optional(os::facts_of(path, true).has_value()) : std::nullopt;
+  return may_inspect ? std::optional(os::facts_of(path, true).has_value()) : std::nullopt;
 }
 
 std::string PathResolver::with_real_folder(const std::string& pattern) {
@@ -32,7 +32,7 @@ std::string PathResolver::with_real_folder(const std::string& pattern) {
     const os::Path folder = known->first;
     std::error_code error;
     const os::Path real =
-        may_look ? os::Path(std::filesystem::weakly_canonical(folder, error)) : folder;
+        may_inspect ? os::Path(std::filesystem::weakly_canonical(folder, error)) : folder;
     known->second = os::Path(((error ? folder : real) / "").lexically_normal()).native();
   }
   const std::string rest = pattern.substr(end_of_folder);
@@ -44,7 +44,7 @@ std::string PathResolver::with_real_folder(const std::string& pattern) {
 std::string PathResolver::real_file(const std::string& pattern) {
   constexpr int kMostLinks = 40;  // The kernel's own limit, which also ends a loop of links.
   std::string path = with_real_folder(pattern);
-  for (int links = 0; may_look && links < kMostLinks; ++links) {
+  for (int links = 0; may_inspect && links < kMostLinks; ++links) {
     if (os::facts_of(path, false).value_or(os::FileFacts{}).kind != os::FileFacts::Kind::link) {
       break;
     }

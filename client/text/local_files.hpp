@@ -11,8 +11,8 @@ namespace drover::cli {
 
 /// For a process that drafts other users' jobs, to whom it must not tell what it can see. Call it
 /// before any thread starts.
-void stop_looking_at_files();
-bool may_look_at_files();
+void forbid_inspecting_files();
+bool may_inspect_files();
 
 std::optional<bool> is_folder_here(const std::string& path);
 std::optional<bool> exists_here(const std::string& path);

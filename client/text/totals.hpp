@@ -5,15 +5,15 @@
 namespace drover::cli {
 
 /// A cluster in sum. Only nodes that are up count towards its resources.
-struct Totals {
+struct ClusterTotals {
   size_t nodes_up = 0;
   Resources capacity;
   Resources used;
   StateCounts jobs;
 };
 
-inline Totals totals_of(const ClusterView& cluster) {
-  Totals totals;
+inline ClusterTotals totals_of(const ClusterView& cluster) {
+  ClusterTotals totals;
   for (const NodeView& node : cluster.nodes) {
     if (node.record.state == NodeState::up) {
       ++totals.nodes_up;

@@ -10,7 +10,7 @@ namespace drover {
 namespace {
 
 /// The first that the policy has a use for, or else the primary one.
-std::string usual_group(const Caller& caller, const Policy& policy) {
+std::string default_group(const Caller& caller, const Policy& policy) {
   const auto matters = [&](const std::string& group) {
     return policy.section(Credential::group, group) != nullptr ||
            std::ranges::any_of(policy.reservations, [&](const Reservation& one) {
@@ -53,16 +53,16 @@ Result<> check_may_use(Credential kind, const std::string& name, const Caller& c
 
 }  // namespace
 
-Result<> settle(Credentials& who, const Caller& caller, const Policy& policy) {
+Result<> resolve_credentials(Credentials& who, const Caller& caller, const Policy& policy) {
   using enum Credential;
   if (who.group.empty()) {
-    who.group = usual_group(caller, policy);
+    who.group = default_group(caller, policy);
   } else if (std::ranges::count(caller.groups, who.group) == 0) {
     return fail(Fault::forbidden, "{} is not in the group {}; use one of {}", caller.user,
                 quote(who.group), join(caller.groups, ", "));
   }
-  const auto settle_one = [&](Credential kind, std::string& name,
-                              std::string Treatment::* usual) -> Result<> {
+  const auto resolve_one = [&](Credential kind, std::string& name,
+                               std::string Treatment::* usual) -> Result<> {
     const bool is_chosen = !name.empty();
     // What the site gives someone by default is open to them.
     for (const Credential source : {user, account, group, queue}) {
@@ -74,14 +74,14 @@ Result<> settle(Credentials& who, const Caller& caller, const Policy& policy) {
     }
     return is_chosen ? check_may_use(kind, name, caller, policy) : Result<>{};
   };
-  DROVER_CHECK(settle_one(account, who.account, &Treatment::default_account));
-  return settle_one(qos, who.qos, &Treatment::default_qos);
+  DROVER_CHECK(resolve_one(account, who.account, &Treatment::default_account));
+  return resolve_one(qos, who.qos, &Treatment::default_qos);
 }
 
 Result<> check_reservation(const JobSpec& spec, const Credentials& who, const Policy& policy,
-                           const std::vector<Reservation>& bookings, Time now) {
+                           const std::vector<Reservation>& from_operators, Time now) {
   const Reservation* reservation = nullptr;
-  for (const auto* some : {&bookings, &policy.reservations}) {
+  for (const auto* some : {&from_operators, &policy.reservations}) {
     const auto found = std::ranges::find(*some, spec.reservation, &Reservation::name);
     reservation = found == some->end() || found->end <= now ? reservation : &*found;
   }

@@ -10,10 +10,11 @@ namespace drover {
 
 /// Fills in the group, account and QOS that were not chosen, and refuses those that the caller may
 /// not use. The user and the queue must be set.
-Result<> settle(Credentials& who, const Caller& caller, const Policy& policy);
+Result<> resolve_credentials(Credentials& who, const Caller& caller, const Policy& policy);
 
-/// Refuses a job that its reservation would never let in. `bookings` are operators' reservations.
+/// Refuses a job that its reservation would never let in. `from_operators` are operators'
+/// reservations.
 Result<> check_reservation(const JobSpec& spec, const Credentials& who, const Policy& policy,
-                           const std::vector<Reservation>& bookings, Time now);
+                           const std::vector<Reservation>& from_operators, Time now);
 
 }  // namespace drover

@@ -57,7 +57,7 @@ SettingsByKey by_key(const std::vector<Setting>& settings) {
 
 /// The text has been parsed before.
 SettingsByKey written_in(const ServerConfig& config) {
-  return by_key(os::Settings::parse(config.text, "drover.toml").value().list());
+  return by_key(os::TomlReader::parse(config.text, "drover.toml").value().list());
 }
 
 std::string value_in(const SettingsByKey& settings, const SettingKey& key) {
@@ -224,7 +224,8 @@ Configuration describe_configuration(const ServerConfig& config) {
   return {std::move(settings)};
 }
 
-std::vector<std::string> hidden_edits(const ServerConfig& running, const ServerConfig& fresh) {
+std::vector<std::string> edits_hidden_by_overrides(const ServerConfig& running,
+                                                   const ServerConfig& fresh) {
   if (running.text == fresh.text || fresh.overrides.empty()) {
     return {};
   }
@@ -254,17 +255,18 @@ std::vector<std::string> hidden_edits(const ServerConfig& running, const ServerC
   return sentences;
 }
 
-std::vector<std::string> doubts_about(const Policy& policy, const std::vector<NodeRecord>& nodes) {
-  std::vector<std::string> doubts = unknown_nodes(policy.reservations, nodes);
+std::vector<std::string> policy_warnings(const Policy& policy,
+                                         const std::vector<NodeRecord>& nodes) {
+  std::vector<std::string> warnings = unknown_nodes(policy.reservations, nodes);
   for (const QueueConfig& queue : policy.queues) {
     for (const std::string& name : queue.routes.value_or(std::vector<std::string>{})) {
       if (policy.queue(name) == nullptr) {
-        doubts.push_back(
+        warnings.push_back(
             fmt::format("queue {} routes to {}, which does not exist yet", queue.name, name));
       }
     }
   }
-  return doubts;
+  return warnings;
 }
 
 }  // namespace drover

@@ -15,9 +15,11 @@ Result<std::vector<Override>> overrides_after(const Configure& request,
 Configuration describe_configuration(const ServerConfig& config);
 
 /// A sentence for each edit to the file since `running` that an override keeps from taking effect.
-std::vector<std::string> hidden_edits(const ServerConfig& running, const ServerConfig& fresh);
+std::vector<std::string> edits_hidden_by_overrides(const ServerConfig& running,
+                                                   const ServerConfig& fresh);
 
 /// What is allowed, but is probably not meant.
-std::vector<std::string> doubts_about(const Policy& policy, const std::vector<NodeRecord>& nodes);
+std::vector<std::string> policy_warnings(const Policy& policy,
+                                         const std::vector<NodeRecord>& nodes);
 
 }  // namespace drover

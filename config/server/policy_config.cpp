@@ -15,31 +15,31 @@ namespace drover {
 namespace {
 
 using namespace std::chrono_literals;
-using os::Settings;
+using os::TomlReader;
 using Names = std::vector<std::string>;
 
 constexpr double kHeaviestWeight = 1e9;
 constexpr std::array kSectionNames = {"users", "groups", "accounts", "queues", "qos"};
 
-void read_sections(Settings& file, Credential kind, Policy& policy) {
+void read_sections(TomlReader& file, Credential kind, Policy& policy) {
   const std::string_view key = kSectionNames.at(value_of(kind));
-  Treatment usual;
-  file.for_each_table(key, [&](const std::string& name, Settings& table) {
+  Treatment defaults;
+  file.for_each_table(key, [&](const std::string& name, TomlReader& table) {
     Treatment treatment = read_treatment(kind, table, {});
     if (name == kEveryOther && (!treatment.parent.empty() || !treatment.preempts.empty())) {
       table.reject("", "parent and preempts belong in a section with a name");
     }
-    usual = name == kEveryOther ? std::move(treatment) : usual;
+    defaults = name == kEveryOther ? std::move(treatment) : defaults;
   });
-  file.for_each_table(key, [&](const std::string& name, Settings& table) {
+  file.for_each_table(key, [&](const std::string& name, TomlReader& table) {
     if (name.empty() || name.starts_with('@') || printable(name) != name) {
       table.reject("", "that is not a name; write it like [users.ann] or [groups.physics]");
     }
-    policy.sections.push_back({kind, name, read_treatment(kind, table, usual)});
+    policy.sections.push_back({kind, name, read_treatment(kind, table, defaults)});
   });
 }
 
-void read_planner(Settings& table, Policy& policy) {
+void read_planner(TomlReader& table, Policy& policy) {
   constexpr size_t kMostLabels = 8;
   read_choice(table, "policy", kDisciplineNames, policy.discipline);
   policy.depth = table.integer("depth", 0, limits::kPromises);
@@ -56,7 +56,7 @@ void read_planner(Settings& table, Policy& policy) {
   }
 }
 
-void read_weights(Settings& table, Weights& weights) {
+void read_weights(TomlReader& table, Weights& weights) {
   const auto read = [&](std::string_view key, double& weight) {
     weight =
         table.number(key, key == "size" ? -kHeaviestWeight : 0, kHeaviestWeight).value_or(weight);
@@ -73,11 +73,11 @@ void read_weights(Settings& table, Weights& weights) {
   read("prediction", weights.prediction);
 }
 
-void read_fairshare(Settings& table, FairshareRules& rules) {
+void read_fairshare(TomlReader& table, FairshareRules& rules) {
   rules.half_life = table.duration("half_life", 1s).value_or(rules.half_life);
   rules.cores_per_gpu = table.number("cores_per_gpu", 0, limits::kCores).value_or(0);
   rules.memory_per_core = table.size("memory_per_core");
-  table.with_table("target_points", [&](Settings& points) {
+  table.with_table("target_points", [&](TomlReader& points) {
     for (const Credential kind : kCredentials) {
       rules.target_points.at(value_of(kind)) =
           points.number(lowercase(to_string(kind)), 0, kHeaviestWeight).value_or(0);
@@ -88,7 +88,7 @@ void read_fairshare(Settings& table, FairshareRules& rules) {
   }
 }
 
-std::optional<Recurrence> read_recurrence(Settings& table, const std::string& zone) {
+std::optional<Recurrence> read_recurrence(TomlReader& table, const std::string& zone) {
   const std::optional<Names> days = table.texts("days");
   const auto from = table.parsed("from", parse_time_of_day);
   const auto to = table.parsed("to", parse_time_of_day);
@@ -107,7 +107,7 @@ std::optional<Recurrence> read_recurrence(Settings& table, const std::string& zo
   return recurrence;
 }
 
-Reservation read_reservation(const std::string& name, Settings& table) {
+Reservation read_reservation(const std::string& name, TomlReader& table) {
   const std::string written_zone = table.text("time_zone").value_or("");
   const Result<std::string> known_zone = find_time_zone(written_zone);
   if (!known_zone) {
@@ -139,8 +139,8 @@ Reservation read_reservation(const std::string& name, Settings& table) {
   return reservation;
 }
 
-void read_nodes(Settings& file, Policy& policy) {
-  file.for_each_table("nodes", [&](const std::string& name, Settings& table) {
+void read_nodes(TomlReader& file, Policy& policy) {
+  file.for_each_table("nodes", [&](const std::string& name, TomlReader& table) {
     if (const Result<> named = validate_plain_name(name); !named) {
       table.reject("", named.error().message);
     }
@@ -153,9 +153,9 @@ void read_nodes(Settings& file, Policy& policy) {
 }
 
 /// Finds names that lead nowhere, or round in a circle.
-class CrossCheck {
+class ReferenceChecker {
  public:
-  CrossCheck(Settings& file, const Policy& policy) : file_(&file), policy_(&policy) {}
+  ReferenceChecker(TomlReader& file, const Policy& policy) : file_(&file), policy_(&policy) {}
 
   void run() {
     for (const QueueConfig& queue : policy_->queues) {
@@ -178,8 +178,8 @@ class CrossCheck {
   using Place = std::array<std::string_view, 3>;
 
   void reject(const Place& place, const std::string& why) {
-    file_->with_table(place[0], [&](Settings& all) {
-      all.with_table(place[1], [&](Settings& one) { one.reject(place[2], why); });
+    file_->with_table(place[0], [&](TomlReader& all) {
+      all.with_table(place[1], [&](TomlReader& one) { one.reject(place[2], why); });
     });
   }
 
@@ -190,7 +190,7 @@ class CrossCheck {
     }
   }
 
-  [[nodiscard]] bool leads_back(const Section& section) const {
+  [[nodiscard]] bool is_in_cycle(const Section& section) const {
     std::set<std::string> seen;
     for (Names ahead = {section.name}; !ahead.empty();) {
       const Treatment& next = policy_->treatment(section.kind, ahead.back());
@@ -229,23 +229,23 @@ class CrossCheck {
       }
       preemptor_ = kind;
     }
-    if (leads_back(section)) {
+    if (is_in_cycle(section)) {
       reject(at(kind == Credential::account ? "parent" : "preempts"),
              fmt::format("leads back to {}; break the circle", quote(name)));
     }
   }
 
-  Settings* file_;
+  TomlReader* file_;
   const Policy* policy_;
   std::optional<Credential> preemptor_;
 };
 
 }  // namespace
 
-void read_policy(os::Settings& file, Policy& policy) {
-  file.with_table("planner", [&](Settings& table) { read_planner(table, policy); });
-  file.with_table("priority", [&](Settings& table) { read_weights(table, policy.weights); });
-  file.with_table("fairshare", [&](Settings& table) { read_fairshare(table, policy.fairshare); });
+void read_policy(os::TomlReader& file, Policy& policy) {
+  file.with_table("planner", [&](TomlReader& table) { read_planner(table, policy); });
+  file.with_table("priority", [&](TomlReader& table) { read_weights(table, policy.weights); });
+  file.with_table("fairshare", [&](TomlReader& table) { read_fairshare(table, policy.fairshare); });
   read_queues(file, policy);
   read_nodes(file, policy);
   for (const Credential kind :
@@ -254,13 +254,13 @@ void read_policy(os::Settings& file, Policy& policy) {
   }
   std::ranges::sort(policy.sections, {},
                     [](const Section& one) { return std::tie(one.kind, one.name); });
-  file.for_each_table("reservations", [&](const std::string& name, Settings& table) {
+  file.for_each_table("reservations", [&](const std::string& name, TomlReader& table) {
     policy.reservations.push_back(read_reservation(name, table));
     if (policy.reservations.size() > limits::kReservations) {
       table.reject("", fmt::format("there may be at most {} reservations", limits::kReservations));
     }
   });
-  CrossCheck(file, policy).run();
+  ReferenceChecker(file, policy).run();
 }
 
 }  // namespace drover

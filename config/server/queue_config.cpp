@@ -8,12 +8,12 @@ namespace drover {
 namespace {
 
 using namespace std::chrono_literals;
-using os::Settings;
+using os::TomlReader;
 
 constexpr int64_t kMostJobs = std::numeric_limits<uint32_t>::max();
 
 template <class Field, class Value>
-void take(Field& field, std::optional<Value> given) {
+void set_if_given(Field& field, std::optional<Value> given) {
   if (!given) {
     return;
   }
@@ -26,28 +26,28 @@ void take(Field& field, std::optional<Value> given) {
 
 /// A default that the queue has only inherited gives way to its own limit.
 template <class Value, class Default, class Given>
-void read_default(Settings& table, std::string_view what, Default& usual,
+void read_default(TomlReader& table, std::string_view what, Default& defaults,
                   const std::optional<Given>& given, const std::optional<Value>& most) {
-  take(usual, given);
-  if (most && usual > most && given) {
+  set_if_given(defaults, given);
+  if (most && defaults > most && given) {
     table.reject(fmt::format("default_{}", what),
                  fmt::format("is above max_{}; lower it, or raise the limit", what));
-  } else if (most && usual > most) {
-    usual = *most;
+  } else if (most && defaults > most) {
+    defaults = *most;
   }
 }
 
-void read_sizes(Settings& table, QueueConfig& queue) {
-  take(queue.min_cores, table.integer("min_cores", 1, limits::kCores));
-  take(queue.max_cores, table.integer("max_cores", 1, limits::kCores));
-  take(queue.min_nodes, table.integer("min_nodes", 1, limits::kCores));
-  take(queue.max_nodes, table.integer("max_nodes", 1, limits::kCores));
-  take(queue.min_memory, table.size("min_memory"));
-  take(queue.max_memory, table.size("max_memory"));
-  take(queue.min_time, table.duration("min_time", 0s));
-  take(queue.max_time, table.duration("max_time", 1s));
-  take(queue.max_array_size, table.integer("max_array_size", 1, kMostJobs));
-  take(queue.max_array_running, table.integer("max_array_running", 1, kMostJobs));
+void read_sizes(TomlReader& table, QueueConfig& queue) {
+  set_if_given(queue.min_cores, table.integer("min_cores", 1, limits::kCores));
+  set_if_given(queue.max_cores, table.integer("max_cores", 1, limits::kCores));
+  set_if_given(queue.min_nodes, table.integer("min_nodes", 1, limits::kCores));
+  set_if_given(queue.max_nodes, table.integer("max_nodes", 1, limits::kCores));
+  set_if_given(queue.min_memory, table.size("min_memory"));
+  set_if_given(queue.max_memory, table.size("max_memory"));
+  set_if_given(queue.min_time, table.duration("min_time", 0s));
+  set_if_given(queue.max_time, table.duration("max_time", 1s));
+  set_if_given(queue.max_array_size, table.integer("max_array_size", 1, kMostJobs));
+  set_if_given(queue.max_array_running, table.integer("max_array_running", 1, kMostJobs));
   read_default(table, "cores", queue.default_cores,
                table.integer("default_cores", 1, limits::kCores), queue.max_cores);
   read_default(table, "memory", queue.default_memory, table.size("default_memory"),
@@ -56,11 +56,11 @@ void read_sizes(Settings& table, QueueConfig& queue) {
                queue.max_time);
 }
 
-void read_limits_on_jobs(Settings& table, QueueConfig& queue) {
-  take(queue.max_jobs, table.integer("max_jobs", 0, kMostJobs));
-  take(queue.max_jobs_per_user, table.integer("max_jobs_per_user", 0, kMostJobs));
+void read_limits_on_jobs(TomlReader& table, QueueConfig& queue) {
+  set_if_given(queue.max_jobs, table.integer("max_jobs", 0, kMostJobs));
+  set_if_given(queue.max_jobs_per_user, table.integer("max_jobs_per_user", 0, kMostJobs));
   read_limits(table, "user_limits", queue.user_limits);
-  table.for_each_table("users", [&](const std::string& user, Settings& own) {
+  table.for_each_table("users", [&](const std::string& user, TomlReader& own) {
     read_limits(own, "limits",
                 queue.limits_by_user.emplace_back(UserLimits{user, queue.user_limits}).limits);
   });
@@ -74,38 +74,38 @@ void read_limits_on_jobs(Settings& table, QueueConfig& queue) {
 }
 
 /// The keys that the section for every queue may have too.
-void read_common(Settings& table, QueueConfig& queue) {
+void read_common(TomlReader& table, QueueConfig& queue) {
   constexpr double kLargestCap = 1000;
   read_sizes(table, queue);
-  take(queue.grace, table.duration("grace", 0s));
-  take(queue.listed_for, table.duration("listed_for", 0s));
-  take(queue.properties, read_names(table, "properties"));
-  take(queue.is_exclusive, table.flag("exclusive"));
-  take(queue.scavenges, table.flag("scavenge"));
-  take(queue.packs_nodes, table.flag("pack_nodes"));
-  take(queue.warning, table.parsed("warn", parse_warning));
-  take(queue.checkpoint, table.parsed("checkpoint", parse_checkpointing));
+  set_if_given(queue.grace, table.duration("grace", 0s));
+  set_if_given(queue.listed_for, table.duration("listed_for", 0s));
+  set_if_given(queue.properties, read_names(table, "properties"));
+  set_if_given(queue.is_exclusive, table.flag("exclusive"));
+  set_if_given(queue.scavenges, table.flag("scavenge"));
+  set_if_given(queue.packs_nodes, table.flag("pack_nodes"));
+  set_if_given(queue.warning, table.parsed("warn", parse_warning));
+  set_if_given(queue.checkpoint, table.parsed("checkpoint", parse_checkpointing));
   read_choice(table, "overrun", kOverrunNames, queue.overrun);
-  take(queue.overrun_cap, table.number("overrun_cap", 1, kLargestCap));
+  set_if_given(queue.overrun_cap, table.number("overrun_cap", 1, kLargestCap));
 }
 
-QueueConfig read_queue(const std::string& name, Settings& table, const QueueConfig& usual) {
+QueueConfig read_queue(const std::string& name, TomlReader& table, const QueueConfig& defaults) {
   if (const Result<> named = validate_plain_name(name); !named) {
     table.reject("", named.error().message);
   }
   auto routes = read_names(table, "routes");
   // What a routing queue filled in would hide its destinations' own defaults.
-  QueueConfig queue = routes ? QueueConfig{} : usual;
+  QueueConfig queue = routes ? QueueConfig{} : defaults;
   queue.name = name;
   queue.routes = std::move(routes);
   queue.treatment = read_treatment(Credential::queue, table, {});
   read_common(table, queue);
   read_limits_on_jobs(table, queue);
   queue.allow = read_people(table, "allow");
-  take(queue.deny, read_people(table, "deny"));
-  take(queue.is_enabled, table.flag("enabled"));
-  take(queue.is_started, table.flag("started"));
-  take(queue.is_routed_only, table.flag("routed_only"));
+  set_if_given(queue.deny, read_people(table, "deny"));
+  set_if_given(queue.is_enabled, table.flag("enabled"));
+  set_if_given(queue.is_started, table.flag("started"));
+  set_if_given(queue.is_routed_only, table.flag("routed_only"));
   skip_notes(table);
   if (queue.routes) {
     queue.is_enabled = queue.is_enabled && queue.is_started;  // It cannot hold jobs meanwhile.
@@ -119,26 +119,26 @@ QueueConfig read_queue(const std::string& name, Settings& table, const QueueConf
 
 }  // namespace
 
-void read_queues(Settings& file, Policy& policy) {
-  QueueConfig usual{.name = policy.queues.front().name};
-  file.with_table("queues", [&](Settings& all) {
-    all.with_table(kEveryOther, [&](Settings& table) { read_common(table, usual); });
+void read_queues(TomlReader& file, Policy& policy) {
+  QueueConfig defaults{.name = policy.queues.front().name};
+  file.with_table("queues", [&](TomlReader& all) {
+    all.with_table(kEveryOther, [&](TomlReader& table) { read_common(table, defaults); });
     all.ignore_other_keys();
   });
   std::vector<QueueConfig> queues;
-  file.for_each_table("queues", [&](const std::string& name, Settings& table) {
+  file.for_each_table("queues", [&](const std::string& name, TomlReader& table) {
     if (name == kEveryOther) {
       table.ignore_other_keys();
       return;
     }
-    queues.push_back(read_queue(name, table, usual));
+    queues.push_back(read_queue(name, table, defaults));
     if (queues.size() > limits::kQueues) {
       table.reject("", fmt::format("there may be at most {} queues", limits::kQueues));
     }
   });
   if (queues.empty()) {
-    Settings nothing = Settings::parse("", "").value();
-    queues.push_back(read_queue(usual.name, nothing, usual));
+    TomlReader nothing = TomlReader::parse("", "").value();
+    queues.push_back(read_queue(defaults.name, nothing, defaults));
   }
   const bool is_scheduling = file.flag("scheduling").value_or(true) && !policy.restoration;
   for (QueueConfig& queue : queues) {

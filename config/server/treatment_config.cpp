@@ -8,13 +8,13 @@ namespace drover {
 namespace {
 
 using namespace std::chrono_literals;
-using os::Settings;
+using os::TomlReader;
 using Names = std::vector<std::string>;
 
 constexpr double kPercent = 100;
 
 /// One value is a hard limit. Two are a soft and a hard one.
-void read_limit(Settings& table, std::string_view key, Limit& limit) {
+void read_limit(TomlReader& table, std::string_view key, Limit& limit) {
   const std::optional<Names> words = table.words(key);
   const bool is_size = key == "memory";
   std::vector<uint64_t> values;
@@ -45,7 +45,7 @@ void read_limit(Settings& table, std::string_view key, Limit& limit) {
   }
 }
 
-void read_share(Settings& table, double most, std::optional<ShareTarget>& share) {
+void read_share(TomlReader& table, double most, std::optional<ShareTarget>& share) {
   const auto target = table.number("target", 0, most);
   const auto floor = table.number("floor", 0, most);
   const auto ceiling = table.number("ceiling", 0, most);
@@ -61,7 +61,7 @@ void read_share(Settings& table, double most, std::optional<ShareTarget>& share)
 
 }  // namespace
 
-std::optional<People> read_people(os::Settings& table, std::string_view key) {
+std::optional<People> read_people(os::TomlReader& table, std::string_view key) {
   std::optional<People> people = table.texts(key);
   for (const std::string& entry : people.value_or(People{})) {
     if (entry.empty() || entry == "@" || entry.find_first_of(" \t,*") != std::string::npos) {
@@ -72,8 +72,8 @@ std::optional<People> read_people(os::Settings& table, std::string_view key) {
   return people;
 }
 
-void read_limits(Settings& table, std::string_view key, Limits& limits) {
-  table.with_table(key, [&](Settings& inner) {
+void read_limits(TomlReader& table, std::string_view key, Limits& limits) {
+  table.with_table(key, [&](TomlReader& inner) {
     constexpr std::array kKeys = {"jobs", "cores", "memory", "gpus"};
     for (const LimitedResource measure : kLimitedResources) {
       read_limit(inner, kKeys.at(value_of(measure)), limits[measure]);
@@ -82,7 +82,7 @@ void read_limits(Settings& table, std::string_view key, Limits& limits) {
   });
 }
 
-Treatment read_treatment(Credential kind, Settings& table, Treatment treatment) {
+Treatment read_treatment(Credential kind, TomlReader& table, Treatment treatment) {
   using enum Credential;
   constexpr int64_t kPriorityRange = 1'000'000;
   treatment.priority = static_cast<int32_t>(
@@ -110,11 +110,11 @@ Treatment read_treatment(Credential kind, Settings& table, Treatment treatment) 
   return treatment;
 }
 
-void skip_notes(Settings& table) {
-  table.with_table("notes", [](Settings& notes) { notes.ignore_other_keys(); });
+void skip_notes(TomlReader& table) {
+  table.with_table("notes", [](TomlReader& notes) { notes.ignore_other_keys(); });
 }
 
-std::optional<Names> read_names(Settings& table, std::string_view key) {
+std::optional<Names> read_names(TomlReader& table, std::string_view key) {
   std::optional<Names> names = table.texts(key);
   if (names && names->size() > limits::kNodeTraits) {
     table.reject(key, fmt::format("there may be at most {}", limits::kNodeTraits));

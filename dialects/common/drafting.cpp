@@ -184,9 +184,9 @@ Script script_running(const Arguments& command) {
 }
 
 Result<JobId> submit_draft(Client& client, Draft draft, const Submitter& submitter) {
-  Bundle bundle(submitter);
-  DROVER_CHECK(bundle.add(std::move(draft)));
-  DROVER_TRY(const Submitted submitted, client.call<Submitted>(bundle.take()));
+  SubmissionBuilder builder(submitter);
+  DROVER_CHECK(builder.add(std::move(draft)));
+  DROVER_TRY(const Submitted submitted, client.call<Submitted>(builder.take()));
   std::ranges::for_each(submitted.warnings, warn);
   return JobId{submitted.first};
 }

@@ -197,19 +197,19 @@ Result<> define(QueueStatement& queue, std::string_view line, Bytes& defined) {
                 quote(line));
   }
   // A macro may build on what it was before.
-  const std::string own_name = fmt::format("$({})", trim(written));
+  const std::string cluster_user_name = fmt::format("$({})", trim(written));
   const std::string before = macros.contains(name) ? macros.at(name).value : "";
   size_t size = trim(*value).size();
-  for (size_t at = value->find(own_name); at != std::string_view::npos;
-       at = value->find(own_name, at + own_name.size())) {
-    size = size - own_name.size() + before.size();
+  for (size_t at = value->find(cluster_user_name); at != std::string_view::npos;
+       at = value->find(cluster_user_name, at + cluster_user_name.size())) {
+    size = size - cluster_user_name.size() + before.size();
   }
   defined.count += size;
   if (size > limits::kArguments.count || defined > kMostDefined) {
     return fail(Fault::over_limit, "{} grows too long; a value may have {}, and all together {}",
                 quote(name), format_size(limits::kArguments), format_size(kMostDefined));
   }
-  macros[name] = {replace_all(trim(*value), own_name, before), queue.place};
+  macros[name] = {replace_all(trim(*value), cluster_user_name, before), queue.place};
   queue.newly_defined.insert(name);
   return {};
 }

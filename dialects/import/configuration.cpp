@@ -33,7 +33,7 @@ size_t section_length(const Setting& setting) {
   return std::min<size_t>(has_names ? 2 : 1, setting.key.size() - (setting.value == "{}" ? 0 : 1));
 }
 
-Document render(const SiteSettings& site, const ImportReport& import_report) {
+Document render(const ConfigEditor& site, const ImportReport& import_report) {
   Document document;
   document.add(std::string(trim(kHeading)));
   for (const auto& [place, text, result] : import_report.all()) {
@@ -67,7 +67,7 @@ Document render(const SiteSettings& site, const ImportReport& import_report) {
 
 }  // namespace
 
-Result<std::string> write_configuration(SiteSettings& site, ImportReport& import_report) {
+Result<std::string> write_configuration(ConfigEditor& site, ImportReport& import_report) {
   while (true) {
     Document document = render(site, import_report);
     const Result<ServerConfig> checked = parse_config(document.text, "");

@@ -29,9 +29,9 @@ struct ImportArgs {
 };
 
 /// Keeps what has no counterpart in Torque, such as the address that `server init` wrote.
-Result<> keep_own_settings(const std::string& text, const os::Path& path, SiteSettings& site) {
-  DROVER_TRY(const os::Settings old, os::Settings::parse(text, path));
-  site.cite("kept from the earlier file");
+Result<> keep_own_settings(const std::string& text, const os::Path& path, ConfigEditor& site) {
+  DROVER_TRY(const os::TomlReader old, os::TomlReader::parse(text, path));
+  site.set_source("kept from the earlier file");
   for (const Setting& setting : old.list()) {
     const bool is_own = is_one_of(setting.key.front(),
                                   "listen port allow_root lease history disk_reserve shared_paths "
@@ -63,13 +63,13 @@ Result<> save(const os::Path& path, const std::string& text,
 }
 
 Result<> import_configuration(const ImportArgs& args, ImportReport& import_report) {
-  SiteSettings site;
+  ConfigEditor site;
   DROVER_CHECK(args.qmgr ? read_qmgr(*args.qmgr, site, import_report) : Result<>{});
   DROVER_CHECK(args.nodes ? read_nodes(*args.nodes, site, import_report) : Result<>{});
   DROVER_CHECK(args.maui ? read_maui(*args.maui, site, import_report) : Result<>{});
   std::optional<ClusterFolder> folder;
   if (args.installs) {
-    DROVER_TRY(folder, own_host().is_shared()
+    DROVER_TRY(folder, local_host_settings().is_shared()
                            ? ClusterFolder::open(ClusterFolder::default_path())
                            : ClusterFolder::create(ClusterFolder::default_path()));
   }
@@ -78,7 +78,7 @@ Result<> import_configuration(const ImportArgs& args, ImportReport& import_repor
   if (std::filesystem::exists(path)) {
     DROVER_TRY(old, os::read_file(path, limits::kConfigFile));
     DROVER_CHECK(keep_own_settings(*old, path, site));
-  } else if (folder && own_host().is_shared()) {
+  } else if (folder && local_host_settings().is_shared()) {
     return fail(Fault::invalid, "{} is not there; use --install on the server", path.native());
   }
   DROVER_TRY(const std::string text, write_configuration(site, import_report));

@@ -78,7 +78,7 @@ std::string key_of(const MauiEntry& entry) {
              : canonical_name(entry.name);
 }
 
-MauiImporter::MauiImporter(const std::vector<MauiEntry>& entries, SiteSettings& site)
+MauiImporter::MauiImporter(const std::vector<MauiEntry>& entries, ConfigEditor& site)
     : site_(&site), makes_queues_(site.children({"queues"}).empty()) {
   for (const MauiEntry& entry : entries) {
     last_[key_of(entry)] = &entry;
@@ -117,7 +117,7 @@ Result<ImportResult> MauiImporter::import_entry(const MauiEntry& entry) {
                                                               {"CLASSCFG", Credential::queue},
                                                               {"QOSCFG", Credential::qos}};
   const std::string& name = entry.name;
-  site_->cite(entry.place);
+  site_->set_source(entry.place);
   for (const auto& [names, why] : kWithoutEffect) {
     if (is_one_of(name, names)) {
       return without_effect(std::string(why));
@@ -266,12 +266,12 @@ Result<ImportResult> MauiImporter::import_admins(const MauiEntry& entry) {
 void MauiImporter::finish_priority() {
   for (const Weight& one : kWeights) {
     const SettingKey key = SettingKey{} / one.key;
-    site_->cite(last_.contains(one.part) ? last_.at(one.part)->place : "as under Maui");
+    site_->set_source(last_.contains(one.part) ? last_.at(one.part)->place : "as under Maui");
     if (weight(key) != 0 || key.front() == "priority") {
       site_->set_bare(key, fmt::to_string(weight(key)));
     }
   }
-  site_->cite("Maui has no tree of shares");
+  site_->set_source("Maui has no tree of shares");
   site_->set_bare({"priority", "fairshare"}, "0");
   if (has_fairshare()) {
     constexpr int kMostWindows = 24;
@@ -281,7 +281,7 @@ void MauiImporter::finish_priority() {
     }
     const Duration interval =
         parse_duration(text("FSINTERVAL", "12h")).value_or(std::chrono::hours(12));
-    site_->cite("from FSINTERVAL, FSDEPTH and FSDECAY");
+    site_->set_source("from FSINTERVAL, FSDEPTH and FSDECAY");
     site_->set_text({"fairshare", "half_life"},
                     format_duration(std::max<Duration>(std::chrono::round<std::chrono::minutes>(
                                                            interval * windows * std::numbers::ln2),
@@ -290,7 +290,7 @@ void MauiImporter::finish_priority() {
 }
 
 void MauiImporter::finish_preemption() {
-  site_->cite("from PREEMPTOR, PREEMPTEE and PREEMPTPOLICY");
+  site_->set_source("from PREEMPTOR, PREEMPTEE and PREEMPTPOLICY");
   const auto priority = [&](const std::string& qos) {
     return parse_number(site_->word({"qos", qos, "priority"})).value_or(0);
   };
@@ -309,7 +309,7 @@ void MauiImporter::finish_preemption() {
 void MauiImporter::finish() {
   finish_priority();
   finish_preemption();
-  site_->cite("under Maui a QOS is open only to those whose QLIST or QDEF has it");
+  site_->set_source("under Maui a QOS is open only to those whose QLIST or QDEF has it");
   for (const std::string& qos : site_->children({"qos"})) {
     if (std::ranges::count(open_qos_, qos) > 0) {
       site_->remove({"qos", qos, "allow"});
@@ -318,12 +318,12 @@ void MauiImporter::finish() {
     }
   }
   if (uppercase(text("JOBNODEMATCHPOLICY")) != "EXACTNODE") {
-    site_->cite("as under Maui without JOBNODEMATCHPOLICY EXACTNODE");
+    site_->set_source("as under Maui without JOBNODEMATCHPOLICY EXACTNODE");
     site_->set_bare({"queues", "*", "pack_nodes"}, "true");
   }
 }
 
-Result<> read_maui(const std::string& path, SiteSettings& site, ImportReport& import_report) {
+Result<> read_maui(const std::string& path, ConfigEditor& site, ImportReport& import_report) {
   DROVER_TRY(const std::vector<MauiEntry> entries, read_maui_entries(path));
   if (entries.empty()) {
     return fail(Fault::invalid, "{} sets nothing; give the maui.cfg that is in use", quote(path));

@@ -13,7 +13,7 @@ namespace drover::cli::import {
 /// Turns the entries of one maui.cfg into settings.
 class MauiImporter {
  public:
-  MauiImporter(const std::vector<MauiEntry>& entries, SiteSettings& site);
+  MauiImporter(const std::vector<MauiEntry>& entries, ConfigEditor& site);
 
   Result<ImportResult> import_entry(const MauiEntry& entry);
   /// Sets what Maui does where its file says nothing, and what several lines decide together.
@@ -55,7 +55,7 @@ class MauiImporter {
   /// Whether there is such a queue, now.
   bool ensure_queue(const std::string& name);
 
-  SiteSettings* site_;
+  ConfigEditor* site_;
   bool makes_queues_;
   std::map<std::string, const MauiEntry*> last_;
   std::vector<std::string> open_qos_;  ///< Those that everyone may use.

@@ -14,7 +14,7 @@ namespace {
 using pbs::Object;
 using pbs::Verb;
 
-Result<ImportResult> execute(const pbs::Statement& statement, SiteSettings& site) {
+Result<ImportResult> execute(const pbs::Statement& statement, ConfigEditor& site) {
   if (statement.verb != Verb::create && statement.verb != Verb::set &&
       statement.verb != Verb::unset) {
     return without_effect("it sets nothing");
@@ -39,7 +39,7 @@ Result<ImportResult> execute(const pbs::Statement& statement, SiteSettings& site
 }
 
 /// Torque keeps in the routing queue what a full destination cannot take yet, and refuses nothing.
-void soften_limits_of_destinations(SiteSettings& site, ImportReport& import_report) {
+void soften_limits_of_destinations(ConfigEditor& site, ImportReport& import_report) {
   for (const std::string& router : site.children({"queues"})) {
     for (const std::string& name : site.words({"queues", router, "routes"})) {
       for (const auto& [hard, soft] :
@@ -49,7 +49,7 @@ void soften_limits_of_destinations(SiteSettings& site, ImportReport& import_repo
             found != nullptr && found->value != "0") {
           const Setting limit = *found;
           site.remove(limit.key);
-          site.cite(limit.source);
+          site.set_source(limit.source);
           site.set_bare(queue / soft, fmt::format(R"([{}, "none"])", limit.value));
           import_report.revise(limit.source,
                                carried_over("as a soft limit: further jobs wait for a place in "
@@ -61,7 +61,7 @@ void soften_limits_of_destinations(SiteSettings& site, ImportReport& import_repo
 }
 
 Result<ImportResult> add_node(const std::string& name, std::span<const std::string_view> words,
-                              SiteSettings& site) {
+                              ConfigEditor& site) {
   const std::string brief(cut(name, '.').first);
   const pbs::ObjectRef node{Object::node, site.has_section({"nodes", brief}) ? name : brief};
   DROVER_CHECK(pbs::create(site, node));
@@ -94,12 +94,12 @@ Result<std::string> read_text(const std::string& path, Bytes limit) {
   return replace_all(replace_all(without_bom(bytes), "\r\n", "\n"), "\r", "\n");
 }
 
-Result<> read_qmgr(const std::string& path, SiteSettings& site, ImportReport& import_report) {
+Result<> read_qmgr(const std::string& path, ConfigEditor& site, ImportReport& import_report) {
   DROVER_TRY(const std::string text, read_text(path, limits::kScript));
   std::optional<std::string> first_queue;
   for (const auto& [line, raw] : pbs::split_statements(text)) {
     const std::string place = fmt::format("{}:{}", path, line);
-    site.cite(place);
+    site.set_source(place);
     import_report.add(
         place, raw, pbs::parse_statement(raw).and_then([&](const pbs::Statement& statement) {
           const bool names_a_queue = statement.object == Object::queue && !statement.names.empty();
@@ -114,22 +114,22 @@ Result<> read_qmgr(const std::string& path, SiteSettings& site, ImportReport& im
   soften_limits_of_destinations(site, import_report);
   if (const SettingKey usual = {"queues", "*", "default_memory"};
       site.find(usual) == nullptr && text.find("resources_max.mem") != std::string::npos) {
-    site.cite("a job that asks for no memory does not take resources_max.mem");
+    site.set_source("a job that asks for no memory does not take resources_max.mem");
     site.set_text(usual, "0");
   }
-  site.cite("as under Torque");
+  site.set_source("as under Torque");
   site.set_text({"accounting"}, "accounting");
   if (site.find({"private_jobs"}) == nullptr) {
     site.set_bare({"private_jobs"}, "true");
   }
   if (site.find({"default_queue"}) == nullptr && first_queue) {
-    site.cite("the first queue, since Torque had no default");
+    site.set_source("the first queue, since Torque had no default");
     site.set_text({"default_queue"}, *first_queue);
   }
   return {};
 }
 
-Result<> read_nodes(const std::string& path, SiteSettings& site, ImportReport& import_report) {
+Result<> read_nodes(const std::string& path, ConfigEditor& site, ImportReport& import_report) {
   DROVER_TRY(const std::string text, read_text(path, limits::kScript));
   if (trim(text).empty() || text.find("create queue ") != std::string::npos) {
     return fail(Fault::invalid, "{} lists no nodes; give server_priv/nodes", quote(path));
@@ -141,7 +141,7 @@ Result<> read_nodes(const std::string& path, SiteSettings& site, ImportReport& i
     if (words.empty()) {
       continue;
     }
-    site.cite(place);
+    site.set_source(place);
     import_report.add(
         place, std::string(line),
         slurm::expand_hosts(words.front()).and_then([&](const std::vector<std::string>& names) {

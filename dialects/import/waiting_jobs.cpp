@@ -68,7 +68,8 @@ Result<> check_output_as_owner(const Command& command, const Submitter& owner) {
   if (!identity) {
     return {};  // Either the job is the caller's own, and is checked as usual, or nothing can tell.
   }
-  own_host();  // The owner may be unable to read the host's settings, so they are loaded first.
+  local_host_settings();  // The owner may be unable to read the host's settings, so they are loaded
+                          // first.
   DROVER_TRY(const os::Fd message, os::memory_file());
   const pid_t child = ::fork();
   DROVER_CHECK(child < 0 ? os::failure("start", "the check of its output") : Result<>{});
@@ -220,7 +221,7 @@ class JobImporter {
     const auto found = std::ranges::find_if(hosts_, [&](const HostKeys& host) {
       return lowercase(cut(host.name, '.').first) == lowercase(cut(name, '.').first);
     });
-    return found == hosts_.end() ? own_host().name : found->name;
+    return found == hosts_.end() ? local_host_settings().name : found->name;
   }
 
   Result<ImportResult> submit(const TorqueJob& job) {
@@ -255,9 +256,9 @@ class JobImporter {
     }
     notes.insert(notes.end(), hold_reasons.begin(), hold_reasons.end());
     draft.spec.hold = !hold_reasons.empty() || !job.hold().empty() || !job.held_members.empty();
-    Bundle bundle(submitter);
-    DROVER_CHECK(bundle.add(std::move(draft)));
-    Submit request = bundle.take();
+    SubmissionBuilder builder(submitter);
+    DROVER_CHECK(builder.add(std::move(draft)));
+    Submit request = builder.take();
     const auto seconds =
         parse_integer<uint32_t>(job.get(job.get("qtime").empty() ? "ctime" : "qtime"));
     request.provenance = {job.number, submitter.account.name,
@@ -322,7 +323,7 @@ Result<bool> import_jobs(const std::string& listing, const std::string& scripts,
                          ImportReport& import_report) {
   DROVER_TRY(auto jobs, read_listing(listing));
   DROVER_TRY(auto paths, find_scripts(scripts));
-  DROVER_TRY(KeyList keys, client == nullptr || !own_host().is_shared()
+  DROVER_TRY(KeyList keys, client == nullptr || !local_host_settings().is_shared()
                                ? KeyList{}
                                : client->call<KeyList>(ManageKeys{}));
   return JobImporter(std::move(jobs), std::move(paths), std::move(keys.hosts), client,

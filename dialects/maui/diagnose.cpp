@@ -89,7 +89,7 @@ class PriorityTable {
 
 Result<> diagnose_priority(Client& client) {
   DROVER_TRY(const Ranking ranking, client.call<Ranking>(ListRanking{}));
-  DROVER_TRY(const SiteSettings site, SiteSettings::fetch(client));
+  DROVER_TRY(const ConfigEditor site, ConfigEditor::fetch(client));
   const PriorityTable table(ranking);
   print("diagnosing job priority information (partition: ALL)\n\n");
   print(fmt::format("{:<20} {:>13}*", "Job", "PRIORITY") +

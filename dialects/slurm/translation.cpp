@@ -276,10 +276,11 @@ class Translation {
     }
     const std::string names =
         replace_all(lowercase(given_.value("propagate").value_or("")), ",", " ");
-    std::ranges::copy_if(
-        own_limits(), std::back_inserter(spec().command.limits), [&](const ProcessLimit& limit) {
-          return names.empty() || is_one_of("all", names) || is_one_of(limit.name, names);
-        });
+    std::ranges::copy_if(current_process_limits(), std::back_inserter(spec().command.limits),
+                         [&](const ProcessLimit& limit) {
+                           return names.empty() || is_one_of("all", names) ||
+                                  is_one_of(limit.name, names);
+                         });
   }
 
   void warn_if(bool is_due, std::string warning) {

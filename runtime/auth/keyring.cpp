@@ -180,7 +180,7 @@ void Keyring::index() {
   const auto add_gate_key = [&](const std::string& key, HostRole role) {
     if (is_guest(role) && !key.empty()) {
       gate_key_by_guest_[key] =
-          known.contains(key) ? known.at(key) : escort_keys(server_secret_, key).public_key;
+          known.contains(key) ? known.at(key) : guest_proxy_keys(server_secret_, key).public_key;
     }
   };
   for (const Invitation& invitation : keys_.invitations) {

@@ -15,7 +15,7 @@ class Keyring {
  public:
   using Save = std::function<Result<>(const KeyList&)>;
 
-  /// A guest's keys stand for those that escort_keys() makes of them with `server_secret`.
+  /// A guest's keys stand for those that guest_proxy_keys() makes of them with `server_secret`.
   Keyring(KeyList keys, Save save, std::string server_secret);
 
   [[nodiscard]] bool admits(Port port, const std::string& key, Time now) const;

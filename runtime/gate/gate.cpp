@@ -25,13 +25,14 @@ Bytes resident_memory() {
           static_cast<uint64_t>(::getpagesize())};
 }
 
-zmq::message_t tracked(const zmq::message_t& message, const Backlog& backlog) {
-  return Backlog::track(message.to_string(), {message.size() + kMessageOverhead.count}, {backlog});
+zmq::message_t tracked(const zmq::message_t& message, const UnsentBytes& backlog) {
+  return UnsentBytes::track(message.to_string(), {message.size() + kMessageOverhead.count},
+                            {backlog});
 }
 
 }  // namespace
 
-Gate::Listener::Listener(zmq::context_t& context, KeyCheck& check, Port which)
+Gate::Listener::Listener(zmq::context_t& context, KeyAuthenticator& check, Port which)
     : port(which),
       socket(check.make_listener(which)),
       monitor(context, socket, ZMQ_EVENT_DISCONNECTED) {}
@@ -114,18 +115,19 @@ void Gate::pass_inward(Listener& listener) {
       if (std::cmp_less(std::ranges::count(listener.connections, key,
                                            [](const auto& one) { return one.second.key; }),
                         limits::kConnectionsPerGuest)) {
-        const Passport passport{escort_keys(server_key_.secret_key, key), server_key_.public_key};
+        const ConnectionKeys connection_keys{guest_proxy_keys(server_key_.secret_key, key),
+                                             server_key_.public_key};
         found = listener.connections
                     .try_emplace(envelope->peer, key, descriptor,
                                  std::make_unique<Uplink>(context_, server_.endpoint(listener.port),
-                                                          passport))
+                                                          connection_keys))
                     .first;
       }
     }
     // A peer can choose its routing id, but not its key.
     if (found == listener.connections.end() || found->second.key != key ||
         found->second.unsent.size() > kUnsentPerConnection) {
-      sever(descriptor);
+      drop_connection(descriptor);
     } else {
       found->second.server->send(tracked(envelope->body, found->second.unsent));
     }
@@ -147,7 +149,7 @@ bool Gate::pass_outward(Listener& listener, const std::string& peer, Connection&
   }
   // The guest must say hello again, and does so when it has connected again.
   if (change == Uplink::Change::disconnected || connection.unsent.size() > kUnsentPerConnection) {
-    sever(connection.descriptor);
+    drop_connection(connection.descriptor);
     return false;
   }
   return true;

@@ -30,15 +30,15 @@ class Gate {
     std::string key;
     int descriptor = 0;
     std::unique_ptr<Uplink> server;
-    Backlog unsent;  ///< Either way.
+    UnsentBytes unsent;  ///< Either way.
   };
 
   struct Listener {
-    Listener(zmq::context_t& context, KeyCheck& check, Port which);
+    Listener(zmq::context_t& context, KeyAuthenticator& check, Port which);
 
     Port port;
     zmq::socket_t socket;
-    Monitor monitor;
+    SocketMonitor monitor;
     std::map<std::string, Connection> connections;
   };
 
@@ -54,7 +54,7 @@ class Gate {
   std::set<std::pair<Port, std::string>> guests_;
   std::filesystem::file_time_type key_list_time_;
   zmq::context_t context_{1, 1 << 16};
-  KeyCheck key_check_;
+  KeyAuthenticator key_check_;
   Listener doors_;
   Listener agents_;
 };

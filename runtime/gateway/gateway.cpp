@@ -39,7 +39,7 @@ std::string replaced(Port port, const std::string& host) {
 
 /// Its connection may be older than the revocation.
 Result<> disconnect_revoked(Envelope& envelope) {
-  sever(envelope.body.get(ZMQ_SRCFD));
+  drop_connection(envelope.body.get(ZMQ_SRCFD));
   return {};
 }
 

@@ -56,7 +56,7 @@ class Gateway {
   Routes routes_;
   CallRouter router_;
   zmq::context_t context_{2};  ///< A thread for each socket, for the same reason.
-  KeyCheck key_check_;
+  KeyAuthenticator key_check_;
   Sessions doors_;
   Sessions agents_;
 

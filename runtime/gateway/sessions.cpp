@@ -6,7 +6,7 @@
 
 namespace drover {
 
-Sessions::Sessions(zmq::context_t& context, KeyCheck& check, Port port, OnEnd on_end)
+Sessions::Sessions(zmq::context_t& context, KeyAuthenticator& check, Port port, OnEnd on_end)
     : port_(port),
       on_end_(std::move(on_end)),
       socket_(check.make_listener(port)),
@@ -61,7 +61,7 @@ void Sessions::cut_off_revoked(const Keyring& keys) {
   notice_disconnections();
   for (auto next = sessions_.begin(); next != sessions_.end();) {
     if (const Session& session = (next++)->second; keys.host_of(port_, session.key) == nullptr) {
-      sever(session.descriptor);
+      drop_connection(session.descriptor);
       end(session.id);
     }
   }

@@ -21,7 +21,7 @@ class Sessions {
   };
   using OnEnd = std::function<void(const Session&)>;
 
-  Sessions(zmq::context_t& context, KeyCheck& check, Port port, OnEnd on_end);
+  Sessions(zmq::context_t& context, KeyAuthenticator& check, Port port, OnEnd on_end);
 
   zmq::socket_t& socket() { return socket_; }
   zmq::pollitem_t disconnections() { return monitor_.poll_item(); }
@@ -43,7 +43,7 @@ class Sessions {
   Port port_;
   OnEnd on_end_;
   zmq::socket_t socket_;
-  Monitor monitor_;
+  SocketMonitor monitor_;
   uint64_t last_session_ = 0;
   std::unordered_map<SessionId, Session> sessions_;
   std::unordered_map<std::string, SessionId> by_peer_;

@@ -124,7 +124,7 @@ Result<BackfillWindows> QueryHandler::answer(const ListBackfillWindows& query) c
   who.user = asker.user;
   who.queue = who.queue.empty() ? config_->default_queue : who.queue;
   DROVER_CHECK(check_queue(who.queue, *config_));
-  DROVER_CHECK(settle(who, asker, config_->policy));
+  DROVER_CHECK(resolve_credentials(who, asker, config_->policy));
   return describe_backfill_windows(*reader_, policy(), who, os::now());
 }
 

@@ -74,7 +74,7 @@ Result<JobAlteration> prepare_revision(const Caller& caller, Alteration change,
   }
   Credentials who = job.spec.credentials(job.owner);
   if (change.queue || change.account || change.qos) {
-    if (const Result<> settled = settle(who, owner, policy);
+    if (const Result<> settled = resolve_credentials(who, owner, policy);
         !settled &&
         (caller.authority == Authority::user || settled.error().fault != Fault::forbidden)) {
       return tl::unexpected(settled.error());

@@ -262,8 +262,9 @@ Result<RequestHandler::NextStep> RequestHandler::put_in_force(const Caller& call
   config.awaiting_restart = keep_fixed_settings(*config_->get(), config);
   std::vector<NodeRecord> nodes = reader.nodes();
   std::ranges::transform(config.policy.nodes, std::back_inserter(nodes), expected_node);
-  std::vector<std::string> warnings = doubts_about(config.policy, nodes);
-  std::ranges::move(hidden_edits(*config_->get(), config), std::back_inserter(warnings));
+  std::vector<std::string> warnings = policy_warnings(config.policy, nodes);
+  std::ranges::move(edits_hidden_by_overrides(*config_->get(), config),
+                    std::back_inserter(warnings));
   const Response response = Reloaded{config.awaiting_restart, std::move(warnings)};
   return Reconfiguration{std::move(config), {caller, pack(response)}};
 }

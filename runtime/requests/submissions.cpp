@@ -129,7 +129,7 @@ class CredentialResolver {
     if (std::tuple asked(spec.credentials(caller_->user), spec.reservation, spec.time_limit);
         asked != last_asked_) {
       settled_ = std::get<Credentials>(asked);
-      DROVER_CHECK(settle(settled_, *caller_, *policy_));
+      DROVER_CHECK(resolve_credentials(settled_, *caller_, *policy_));
       if (!spec.reservation.empty()) {
         DROVER_CHECK(check_reservation(spec, settled_, *policy_, reader_->bookings(), now_));
       }

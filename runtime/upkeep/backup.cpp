@@ -33,7 +33,7 @@ Result<Time> time_of(const os::Path& backup) {
     return Time(seconds(facts.st_mtime));
   }
   DROVER_TRY(const std::string text, os::read_file(backup / kLabel, kibibytes(4)));
-  DROVER_TRY(os::Settings label, os::Settings::parse(text, backup / kLabel));
+  DROVER_TRY(os::TomlReader label, os::TomlReader::parse(text, backup / kLabel));
   const Time taken(seconds(label.integer("taken", 0, UINT32_MAX).value_or(0)));
   label.ignore_other_keys();
   return label.finish().map([&] { return taken; });
@@ -56,7 +56,7 @@ void read_replaced(const os::Path& store, const WorkFolder& work, RestoreOrder& 
 /// Any key or join token in a backup may have been revoked since, but for the server's own keys.
 Result<> distrust_keys(const os::Path& copy) {
   DROVER_TRY(const ClusterFolder folder, ClusterFolder::open(copy));
-  DROVER_TRY(const Passport own, load_passport(folder, Port::door));
+  DROVER_TRY(const ConnectionKeys own, load_connection_keys(folder, Port::door));
   DROVER_TRY(KeyList keys, load_key_list(folder));
   keys.invitations.clear();
   for (HostKeys& host : keys.hosts) {

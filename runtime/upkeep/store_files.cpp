@@ -30,7 +30,7 @@ Result<> exchange_store(const ClusterFolder& folder, const os::Path& other) {
   }
   // NFS cannot do it in one step. Should this stop half-way, the witness keeps a server from
   // starting an empty store.
-  DROVER_CHECK(os::open(folder.store_witness(), O_WRONLY | O_CREAT));
+  DROVER_CHECK(os::open(folder.store_marker(), O_WRONLY | O_CREAT));
   DROVER_CHECK(os::sync_folder(folder.path()));
   const os::Path aside = other.native() + ".old";
   if (!os::rename(store, aside)) {
@@ -151,7 +151,7 @@ Result<> check_beside_store(const os::Path& backup) {
   if (fs::exists(folder.keys()) || fs::exists(folder.host_config())) {
     DROVER_CHECK(load_server_key(folder));
     DROVER_CHECK(load_key_list(folder));
-    DROVER_CHECK(load_passport(folder, Port::door));
+    DROVER_CHECK(load_connection_keys(folder, Port::door));
   }
   DROVER_CHECK(load_host_settings(folder));
   DROVER_CHECK(load_config(folder.server_config()));

@@ -38,16 +38,17 @@ bool send_all(const os::Fd& socket, const std::string& bytes) {
 
 /// A connection to the gate, with the key that bob keeps on the laptop.
 zmq::socket_t connect_from_laptop(const Site& site, zmq::context_t& context) {
-  const Passport passport =
-      load_passport(site.file_on("laptop", "/home/bob/.local/state/drover/keys/door.key")).value();
+  const ConnectionKeys connection_keys =
+      load_connection_keys(site.file_on("laptop", "/home/bob/.local/state/drover/keys/door.key"))
+          .value();
   const os::Fd own_network = os::open("/proc/self/ns/net", O_RDONLY).value();
   REQUIRE(::setns(site.network_of("laptop").get(), CLONE_NEWNET) == 0);
   // The first socket starts the context's threads, which stay on that network.
   zmq::socket_t socket = make_socket(context, zmq::socket_type::dealer);
   REQUIRE(::setns(own_network.get(), CLONE_NEWNET) == 0);
-  socket.set(zmq::sockopt::curve_serverkey, passport.server_key);
-  socket.set(zmq::sockopt::curve_publickey, passport.own.public_key);
-  socket.set(zmq::sockopt::curve_secretkey, passport.own.secret_key);
+  socket.set(zmq::sockopt::curve_serverkey, connection_keys.server_key);
+  socket.set(zmq::sockopt::curve_publickey, connection_keys.own.public_key);
+  socket.set(zmq::sockopt::curve_secretkey, connection_keys.own.secret_key);
   socket.connect("tcp://10.77.0.1:15702");
   return socket;
 }

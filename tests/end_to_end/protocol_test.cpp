@@ -145,7 +145,7 @@ TEST_CASE("a request is judged by what it decodes to, however its kind is writte
 TEST_CASE("the server admits only listed keys and each only in its role") {
   const Cluster cluster;
   const ClusterFolder folder = ClusterFolder::open(cluster.cluster()).value();
-  const Passport door = load_passport(folder, Port::door).value();
+  const ConnectionKeys door = load_connection_keys(folder, Port::door).value();
   zmq::context_t context;
   Uplink stranger(context, folder.server_endpoint(Port::door), {make_key_pair(), door.server_key});
   Uplink impostor(context, folder.server_endpoint(Port::agent), door);
@@ -160,7 +160,7 @@ TEST_CASE("an agent that talks nonsense is told so") {
   const ClusterFolder folder = ClusterFolder::open(cluster.cluster()).value();
   zmq::context_t context;
   Uplink agent(context, folder.server_endpoint(Port::agent),
-               load_passport(folder, Port::agent).value());
+               load_connection_keys(folder, Port::agent).value());
   agent.send("nonsense");
   std::optional<zmq::message_t> reply;
   REQUIRE(eventually([&] { return (reply = agent.receive()).has_value(); }));
@@ -174,7 +174,8 @@ TEST_CASE("a node can neither take another's name nor report on another's job") 
   cluster.ok("drover submit -- sh -c 'touch started; await go'; await started");
   const ClusterFolder folder = ClusterFolder::open(cluster.cluster()).value();
   const KeyPair token = make_key_pair();
-  const Passport own{make_key_pair(), load_passport(folder, Port::door).value().server_key};
+  const ConnectionKeys own{make_key_pair(),
+                           load_connection_keys(folder, Port::door).value().server_key};
   RawClient(cluster).call(pack(Request(
       ManageKeys{Invitation{token.public_key, HostRole::node, true}, std::chrono::hours(1)})));
   REQUIRE(request_enrolment(

@@ -49,7 +49,7 @@ struct Accounts {
 
   [[nodiscard]] std::vector<cli::UsageRow> report(const cli::ReportQuery& query) const {
     const Time now = at("2027-03-01");
-    cli::UsageSheet sheet(query, now);
+    cli::UsageTable sheet(query, now);
     sheet.fill(sum_usage(Reader(store.snapshot()), sheet.request(), now).value());
     return sheet.rows();
   }
@@ -66,13 +66,13 @@ TEST_CASE("a job's hours are split among the periods that it ran in, and outlast
   const std::vector<cli::UsageRow> rows = accounts.report({.period = os::Period::month});
   REQUIRE(rows.size() == 2);
   CHECK(rows[0].names[0].second == "2027-01");
-  CHECK(rows[0].tally.core_hours == 4);
-  CHECK(rows[0].tally.mean_wait() == 1h);
-  CHECK(rows[0].tally.ended == 0);
-  CHECK(rows[1].tally.core_hours == 6);
-  CHECK(rows[1].tally.cpu.value() == 0.5);
-  CHECK(rows[1].tally.memory.value() == 0.1);
-  CHECK(rows[1].tally.time.value() == 0.25);
+  CHECK(rows[0].totals.core_hours == 4);
+  CHECK(rows[0].totals.mean_wait() == 1h);
+  CHECK(rows[0].totals.ended == 0);
+  CHECK(rows[1].totals.core_hours == 6);
+  CHECK(rows[1].totals.cpu.value() == 0.5);
+  CHECK(rows[1].totals.memory.value() == 0.1);
+  CHECK(rows[1].totals.time.value() == 0.25);
 }
 
 TEST_CASE("a report divides a day while the history has its jobs, and then counts it whole") {
@@ -90,11 +90,11 @@ TEST_CASE("a report divides a day while the history has its jobs, and then count
       .period = os::Period::week, .since = at("2027-01-13 10:00"), .until = at("2027-01-13 13:00")};
   const cli::UsageRow row = accounts.report(query).at(0);
   CHECK(row.names[0].second == "2027-01-11");
-  CHECK(row.tally.core_hours == 2);
-  CHECK(row.tally.max_wait == 1h);
+  CHECK(row.totals.core_hours == 2);
+  CHECK(row.totals.max_wait == 1h);
 
   accounts.forget_jobs();
-  CHECK(accounts.report(query).at(0).tally.core_hours == 5);
+  CHECK(accounts.report(query).at(0).totals.core_hours == 5);
   CHECK(accounts.report({.since = at("2027-01-14")}).empty());
 }
 
@@ -108,8 +108,8 @@ TEST_CASE("imported jobs count once, however often their log is imported") {
   }
   const cli::UsageRow row = accounts.report({.period = os::Period::day}).at(0);
   CHECK(row.names[0].second == "2020-05-05");
-  CHECK(row.tally.core_hours == 16);
-  CHECK(row.tally.ended == 1);
+  CHECK(row.totals.core_hours == 16);
+  CHECK(row.totals.ended == 1);
 }
 
 }  // namespace drover::test

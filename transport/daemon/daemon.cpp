@@ -11,7 +11,7 @@ namespace {
 
 Result<> serve(Daemon daemon, const os::Path& path, const DaemonBody& body) {
   const os::Fd stop = os::become_daemon();
-  const HangupWatch hangups;
+  const SighupHandler sighup_handler;
   DROVER_TRY(const ClusterFolder folder, ClusterFolder::create(path));
   DROVER_TRY(const os::PidFile lock, os::PidFile::acquire(folder.pid_file(daemon)));
   if (const std::optional<LogOpener> opener = opener_of_own_log(folder.log_file(daemon))) {

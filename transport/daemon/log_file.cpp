@@ -129,7 +129,7 @@ void start_logging() {
 
 void open_logs_with(LogOpener opener) { sink()->set_opener(std::move(opener)); }
 
-HangupWatch::HangupWatch() {
+SighupHandler::SighupHandler() {
   // The thread starts with every signal blocked, or it would take those that others wait for.
   sigset_t all{};
   sigset_t usual{};
@@ -146,7 +146,7 @@ HangupWatch::HangupWatch() {
   ::pthread_sigmask(SIG_SETMASK, &usual, nullptr);
 }
 
-HangupWatch::~HangupWatch() {
+SighupHandler::~SighupHandler() {
   is_ending_ = true;
   ::pthread_kill(thread_.native_handle(), SIGHUP);
   thread_.join();

@@ -28,12 +28,12 @@ void start_logging();
 void open_logs_with(LogOpener opener);
 
 /// While it lives, SIGHUP reopens the log. Make it before any other thread starts.
-class HangupWatch {
+class SighupHandler {
  public:
-  HangupWatch();
-  HangupWatch(const HangupWatch&) = delete;
-  HangupWatch& operator=(const HangupWatch&) = delete;
-  ~HangupWatch();
+  SighupHandler();
+  SighupHandler(const SighupHandler&) = delete;
+  SighupHandler& operator=(const SighupHandler&) = delete;
+  ~SighupHandler();
 
  private:
   std::atomic<bool> is_ending_ = false;

@@ -23,7 +23,7 @@ constexpr Bytes kUnsentPerUser = kBufferedPerUser;
 constexpr Bytes kLeastCallCost = kibibytes(128);
 constexpr Bytes kUnreadPerUser = mebibytes(64);
 constexpr Bytes kReplyOverhead{512};
-constexpr Bytes kLargestFarewell = kibibytes(8);
+constexpr Bytes kMostUnreadAtClose = kibibytes(8);
 constexpr size_t kConnectionsPerUser = 4096;
 constexpr Duration kAccountLifetime = std::chrono::seconds(10);
 /// Keeps a flood from clients from delaying replies.
@@ -83,12 +83,13 @@ std::vector<std::string> group_names(const os::Identity& identity) {
 
 }  // namespace
 
-Door::Door(ClusterFolder folder, HostSettings host, const Passport& passport, Porter porter)
+Door::Door(ClusterFolder folder, HostSettings host, const ConnectionKeys& connection_keys,
+           PrivilegedProcess privileged)
     : folder_(std::move(folder)),
       host_(std::move(host)),
-      porter_(std::move(porter)),
+      privileged_(std::move(privileged)),
       clients_(make_socket(context_, zmq::socket_type::stream)),
-      server_(context_, host_.server_endpoint(folder_, Port::door), passport) {
+      server_(context_, host_.server_endpoint(folder_, Port::door), connection_keys) {
   constexpr int kReadsAheadPerConnection = 32;
   clients_.set(zmq::sockopt::rcvhwm, kReadsAheadPerConnection);
   clients_.set(zmq::sockopt::sndhwm, 0);  // Bounded here instead, by bytes.
@@ -103,8 +104,8 @@ Result<> Door::open() {
   if (::geteuid() != 0) {
     return {};
   }
-  const auto humble = os::find_identity(host_.door_user);
-  if (!humble || humble->uid == 0 || !os::become(*humble)) {
+  const auto unprivileged = os::find_identity(host_.door_user);
+  if (!unprivileged || unprivileged->uid == 0 || !os::become(*unprivileged)) {
     return fail(Fault::invalid,
                 "the door cannot run as {}; set door_user in {} to an ordinary account",
                 quote(host_.door_user), folder_.host_config().string());
@@ -115,8 +116,8 @@ Result<> Door::open() {
 Result<> Door::run(int stop) {
   DROVER_CHECK(open());
   const auto [replies, changes] = server_.poll_items();
-  std::array items = {readable(stop), readable(porter_.descriptor()), readable(clients_), replies,
-                      changes};
+  std::array items = {readable(stop), readable(privileged_.descriptor()), readable(clients_),
+                      replies, changes};
   for (wait_for(items); !is_ready(items[0]); wait_for(items, server_.deadline())) {
     while (const auto change = server_.next_change()) {
       DROVER_CHECK(on_change(*change));
@@ -124,7 +125,7 @@ Result<> Door::run(int stop) {
     while (const auto message = server_.receive()) {
       DROVER_CHECK(on_server(message->to_string_view()));
     }
-    if (const auto failure = is_ready(items[1]) ? porter_.next_failure() : std::nullopt) {
+    if (const auto failure = is_ready(items[1]) ? privileged_.next_failure() : std::nullopt) {
       server_.send(encode(FromDoor(*failure)));
     }
     for (int i = 0; i < kReadsPerTurn; ++i) {
@@ -134,7 +135,7 @@ Result<> Door::run(int stop) {
       }
       on_client(std::move(*envelope));
     }
-    cut_off_the_deaf();
+    drop_slow_readers();
   }
   return {};
 }
@@ -144,11 +145,11 @@ void Door::on_client(Envelope envelope) {
   const auto found = connections_.find(id);
   // An empty message announces a connection, and later its end.
   if (envelope.body.empty()) {
-    found == connections_.end() ? admit(id, envelope) : hang_up(id);
+    found == connections_.end() ? admit(id, envelope) : disconnect(id);
   } else if (found != connections_.end()) {
     if (auto relayed = relay(id, found->second, envelope.body.to_string_view()); !relayed) {
-      tell(id, refusal(std::move(relayed.error())));
-      hang_up(id);
+      send_to_client(id, refusal(std::move(relayed.error())));
+      disconnect(id);
     }
   }
 }
@@ -159,15 +160,15 @@ void Door::admit(ConnectionId id, Envelope& envelope) {
   connections_.emplace(id,
                        Connection{envelope.peer, descriptor, uid, FrameReader(limits::kRequest)});
   ++users_[uid].connections;
-  if (Result<> welcome = check_welcome(uid); !welcome) {
-    tell(id, refusal(std::move(welcome.error())));
-    hang_up(id);
+  if (Result<> welcome = check_may_connect(uid); !welcome) {
+    send_to_client(id, refusal(std::move(welcome.error())));
+    disconnect(id);
   } else if (greeting_) {
-    tell(id, *greeting_);
+    send_to_client(id, *greeting_);
   }
 }
 
-Result<> Door::check_welcome(uid_t uid) {
+Result<> Door::check_may_connect(uid_t uid) {
   if (!host_.serves_others() && uid != ::geteuid()) {
     return fail(Fault::forbidden,
                 "this is the personal cluster of {}; start your own with 'drover up'",
@@ -258,12 +259,12 @@ Result<> Door::relay(ConnectionId id, Connection& connection, std::string_view b
     connection.may_wait = connection.may_wait || waits || asks_for<Submit>(call);
     const Bytes cost = std::max(Bytes{frame->size()}, kLeastCallCost);
     if (user.unsent_calls.size().count + cost.count > kUnsentPerUser.count) {
-      tell(id, refusal({Fault::busy, "too many requests are under way"}, call.tag));
+      send_to_client(id, refusal({Fault::busy, "too many requests are under way"}, call.tag));
     } else {
-      server_.send(
-          Backlog::track(encode(FromDoor(RelayedCall{id, user.name.value_or(""), std::move(call),
-                                                     user.groups, UserId{connection.uid}})),
-                         cost, {user.unsent_calls}));
+      server_.send(UnsentBytes::track(
+          encode(FromDoor(RelayedCall{id, user.name.value_or(""), std::move(call), user.groups,
+                                      UserId{connection.uid}})),
+          cost, {user.unsent_calls}));
     }
   }
 }
@@ -271,11 +272,11 @@ Result<> Door::relay(ConnectionId id, Connection& connection, std::string_view b
 Result<> Door::on_server(std::string_view bytes) {
   DROVER_TRY(ToDoor message, decode<ToDoor>(bytes));
   if (auto* relayed = std::get_if<RelayedReply>(&message)) {
-    tell(relayed->connection, std::move(relayed->reply));
+    send_to_client(relayed->connection, std::move(relayed->reply));
   } else if (const auto* error = std::get_if<Error>(&message)) {
     return tl::unexpected(*error);
   } else if (const auto* summon = std::get_if<StartHelper>(&message)) {
-    porter_.summon(summon->user);
+    privileged_.summon(summon->user);
   } else if (const auto* question = std::get_if<LookUpUser>(&message)) {
     server_.send(encode(FromDoor(groups_of(question->user))));
   } else if (const auto* welcome = std::get_if<Welcome>(&message);
@@ -287,7 +288,7 @@ Result<> Door::on_server(std::string_view bytes) {
     spdlog::info("connected to the server");
     greeting_ = Greeting{.server = welcome->server};
     for (const auto& [id, connection] : connections_) {
-      tell(id, *greeting_);
+      send_to_client(id, *greeting_);
     }
   }
   return {};
@@ -310,13 +311,13 @@ Result<> Door::on_change(Uplink::Change change) {
   if (std::exchange(greeting_, std::nullopt)) {
     spdlog::warn("lost the connection to the server; trying again");
     while (!connections_.empty()) {
-      hang_up(connections_.begin()->first);
+      disconnect(connections_.begin()->first);
     }
   }
   return {};
 }
 
-void Door::tell(ConnectionId id, const ToClient& message) {
+void Door::send_to_client(ConnectionId id, const ToClient& message) {
   const auto found = connections_.find(id);
   if (found == connections_.end()) {
     return;
@@ -324,17 +325,17 @@ void Door::tell(ConnectionId id, const ToClient& message) {
   const Connection& connection = found->second;
   std::string frame = framed(encode(message));
   const Bytes cost{frame.size() + kReplyOverhead.count};
-  if (!send_to(
-          clients_, connection.peer,
-          Backlog::track(std::move(frame), cost,
-                         {connection.unread_replies, users_.at(connection.uid).unread_replies}))) {
+  if (!send_to(clients_, connection.peer,
+               UnsentBytes::track(
+                   std::move(frame), cost,
+                   {connection.unread_replies, users_.at(connection.uid).unread_replies}))) {
     unreachable_.push_back(id);
   }
 }
 
-void Door::cut_off_the_deaf() {
+void Door::drop_slow_readers() {
   for (const ConnectionId id : std::exchange(unreachable_, {})) {
-    hang_up(id);
+    disconnect(id);
   }
   for (const auto& [uid, user] : users_) {
     // Those with more than their share. A client that does read connects again, and asks again.
@@ -343,13 +344,13 @@ void Door::cut_off_the_deaf() {
          user.unread_replies.size() > kUnreadPerUser && next != connections_.end();) {
       const auto& [id, connection] = *next++;
       if (connection.uid == uid && connection.unread_replies.size() > share) {
-        hang_up(id);
+        disconnect(id);
       }
     }
   }
 }
 
-void Door::hang_up(ConnectionId id) {
+void Door::disconnect(ConnectionId id) {
   const auto closed = connections_.extract(id);
   if (closed.empty()) {
     return;
@@ -359,9 +360,9 @@ void Door::hang_up(ConnectionId id) {
   user.half_received.count -= connection.frames.buffered().count;
   --user.connections;
   // ZeroMQ would keep the connection, and all these bytes, until the client had read them.
-  if (connection.unread_replies.size() > kLargestFarewell &&
+  if (connection.unread_replies.size() > kMostUnreadAtClose &&
       is_from(connection.descriptor, connection.uid)) {
-    sever(connection.descriptor);
+    drop_connection(connection.descriptor);
   }
   send_to(clients_, connection.peer, "");
   if (greeting_) {

@@ -21,7 +21,8 @@ namespace drover {
 /// on, and replies not yet read.
 class Door {
  public:
-  Door(ClusterFolder folder, HostSettings host, const Passport& passport, Porter porter);
+  Door(ClusterFolder folder, HostSettings host, const ConnectionKeys& connection_keys,
+       PrivilegedProcess privileged);
 
   /// Serves until `stop` is readable. On a shared cluster it first gives up root.
   Result<> run(int stop);
@@ -33,35 +34,35 @@ class Door {
     os::SteadyTime looked_up = os::SteadyTime::min();
     size_t connections = 0;
     Bytes half_received;
-    Backlog unsent_calls;
-    Backlog unread_replies;
+    UnsentBytes unsent_calls;
+    UnsentBytes unread_replies;
   };
   struct Connection {
     std::string peer;
     int descriptor = 0;
     uid_t uid = 0;
     FrameReader frames;
-    Backlog unread_replies;
+    UnsentBytes unread_replies;
     bool may_wait = false;  ///< It has waited before, or has submitted the job to wait for.
   };
 
   Result<> open();
   void on_client(Envelope envelope);
   void admit(ConnectionId id, Envelope& envelope);
-  Result<> check_welcome(uid_t uid);
+  Result<> check_may_connect(uid_t uid);
   /// Brings the user's name and groups up to date.
   Result<> look_up(uid_t uid);
   [[nodiscard]] UserGroups groups_of(const std::string& user) const;
   Result<> relay(ConnectionId id, Connection& connection, std::string_view bytes);
   Result<> on_server(std::string_view bytes);
   Result<> on_change(Uplink::Change change);
-  void tell(ConnectionId id, const ToClient& message);
-  void cut_off_the_deaf();
-  void hang_up(ConnectionId id);
+  void send_to_client(ConnectionId id, const ToClient& message);
+  void drop_slow_readers();
+  void disconnect(ConnectionId id);
 
   ClusterFolder folder_;
   HostSettings host_;
-  Porter porter_;
+  PrivilegedProcess privileged_;
   zmq::context_t context_;
   zmq::socket_t clients_;
   Uplink server_;

@@ -6,9 +6,9 @@ namespace {
 
 Result<> run_door(const ClusterFolder& folder, int stop) {
   DROVER_TRY(HostSettings host, load_host_settings(folder));
-  DROVER_TRY(Porter porter, Porter::start(folder, host));
-  DROVER_TRY(const Passport passport, load_passport(folder, Port::door));
-  return Door(folder, std::move(host), passport, std::move(porter)).run(stop);
+  DROVER_TRY(PrivilegedProcess privileged, PrivilegedProcess::start(folder, host));
+  DROVER_TRY(const ConnectionKeys connection_keys, load_connection_keys(folder, Port::door));
+  return Door(folder, std::move(host), connection_keys, std::move(privileged)).run(stop);
 }
 
 }  // namespace

@@ -49,7 +49,7 @@ Result<std::pair<os::Fd, os::Fd>> make_socket_pair() {
 }
 
 /// Room for the descriptor that goes with a packet.
-struct Rights {
+struct DescriptorSpace {
   alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> bytes{};
 };
 
@@ -63,11 +63,11 @@ void send_log(int door, const LogOpener& opener) {
   std::string text = log ? "opened" : log.error().message;
   iovec part{text.data(), text.size()};
   msghdr message{.msg_iov = &part, .msg_iovlen = 1};
-  Rights rights;
+  DescriptorSpace control;
   if (log) {
     redirect_log(*log);
-    message.msg_control = &rights;
-    message.msg_controllen = sizeof rights;
+    message.msg_control = &control;
+    message.msg_controllen = sizeof control;
     cmsghdr* header = CMSG_FIRSTHDR(&message);
     header->cmsg_len = CMSG_LEN(sizeof(int));
     header->cmsg_level = SOL_SOCKET;
@@ -78,14 +78,14 @@ void send_log(int door, const LogOpener& opener) {
   ::sendmsg(door, &message, MSG_NOSIGNAL);
 }
 
-Result<os::Fd> ask_for_log(int porter, LogChange change) {
+Result<os::Fd> ask_for_log(int privileged, LogChange change) {
   Packet packet{};
   iovec part{packet.data(), packet.size()};
-  Rights rights;
+  DescriptorSpace control;
   msghdr message{
-      .msg_iov = &part, .msg_iovlen = 1, .msg_control = &rights, .msg_controllen = sizeof rights};
-  ::send(porter, &change, sizeof change, MSG_NOSIGNAL);
-  const ssize_t size = ::recvmsg(porter, &message, MSG_CMSG_CLOEXEC);
+      .msg_iov = &part, .msg_iovlen = 1, .msg_control = &control, .msg_controllen = sizeof control};
+  ::send(privileged, &change, sizeof change, MSG_NOSIGNAL);
+  const ssize_t size = ::recvmsg(privileged, &message, MSG_CMSG_CLOEXEC);
   if (size <= 0) {
     return fail(Fault::system, "cannot open the log, since the door's porter has died");
   }
@@ -136,8 +136,9 @@ Result<os::Fd> ask_for_log(int porter, LogChange change) {
 
 }  // namespace
 
-Result<Porter> Porter::start(const ClusterFolder& folder, const HostSettings& host) {
-  DROVER_TRY(auto summons, make_socket_pair());
+Result<PrivilegedProcess> PrivilegedProcess::start(const ClusterFolder& folder,
+                                                   const HostSettings& host) {
+  DROVER_TRY(auto helper_requests, make_socket_pair());
   DROVER_TRY(auto log_requests, make_socket_pair());
   const std::optional<LogOpener> opener = opener_of_own_log(folder.log_file(Daemon::door));
   const pid_t child = ::fork();
@@ -145,22 +146,22 @@ Result<Porter> Porter::start(const ClusterFolder& folder, const HostSettings& ho
     return os::failure("start", "a process");
   }
   if (child == 0) {
-    summons.first = {};
+    helper_requests.first = {};
     log_requests.first = {};
-    serve(summons.second.get(), log_requests.second.get(), opener, folder, host);
+    serve(helper_requests.second.get(), log_requests.second.get(), opener, folder, host);
   }
   if (opener) {
-    open_logs_with([porter = std::make_shared<os::Fd>(std::move(log_requests.first))](
-                       LogChange change) { return ask_for_log(porter->get(), change); });
+    open_logs_with([privileged = std::make_shared<os::Fd>(std::move(log_requests.first))](
+                       LogChange change) { return ask_for_log(privileged->get(), change); });
   }
-  return Porter(std::move(summons.first));
+  return PrivilegedProcess(std::move(helper_requests.first));
 }
 
-void Porter::summon(const std::string& user) const {
+void PrivilegedProcess::start_file_helper(const std::string& user) const {
   ::send(socket_.get(), user.data(), user.size(), MSG_NOSIGNAL);
 }
 
-std::optional<HelperFailed> Porter::next_failure() const {
+std::optional<HelperFailed> PrivilegedProcess::next_failure() const {
   Packet packet{};
   const ssize_t size = ::recv(socket_.get(), packet.data(), packet.size(), MSG_DONTWAIT);
   if (size == 0) {

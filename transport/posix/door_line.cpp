@@ -22,20 +22,20 @@ Result<> check_door(const ClusterFolder& folder) {
   return {};
 }
 
-class DoorLine final : public ClientLine {
+class DoorConnection final : public ClientConnection {
  public:
-  explicit DoorLine(ClusterFolder folder) : folder_(std::move(folder)) { connect(); }
+  explicit DoorConnection(ClusterFolder folder) : folder_(std::move(folder)) { connect(); }
 
   [[nodiscard]] std::string wrap(Call call) const override { return framed(encode(call)); }
 
   void send(std::string_view wrapped) override { send_to(socket_, peer_.value(), wrapped); }
 
-  Result<std::optional<News>> next() override {
+  Result<std::optional<Update>> next() override {
     while (true) {
       DROVER_TRY(const auto frame, frames_.next());
       if (frame) {
         DROVER_TRY(ToClient message, decode<ToClient>(*frame));
-        return std::visit([](auto& held) { return News(std::move(held)); }, message);
+        return std::visit([](auto& held) { return Update(std::move(held)); }, message);
       }
       const auto envelope = receive_from(socket_);
       if (!envelope) {
@@ -44,10 +44,10 @@ class DoorLine final : public ClientLine {
       // An empty message announces the connection, and later its end.
       if (envelope->body.empty() && std::exchange(peer_, envelope->peer)) {
         connect();
-        return Broken{};
+        return Disconnected{};
       }
       if (envelope->body.empty()) {
-        return Met{};
+        return Connected{};
       }
       frames_.feed(envelope->body.to_string_view());
     }
@@ -76,10 +76,10 @@ class DoorLine final : public ClientLine {
 
 }  // namespace
 
-Result<std::unique_ptr<ClientLine>> ClientLine::open(const ClusterFolder& folder,
-                                                     bool outwaits_door) {
-  DROVER_CHECK(outwaits_door ? Result<>{} : check_door(folder));
-  return std::make_unique<DoorLine>(folder);
+Result<std::unique_ptr<ClientConnection>> ClientConnection::open(const ClusterFolder& folder,
+                                                                 bool waits_for_door) {
+  DROVER_CHECK(waits_for_door ? Result<>{} : check_door(folder));
+  return std::make_unique<DoorConnection>(folder);
 }
 
 }  // namespace drover

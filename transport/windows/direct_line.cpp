@@ -7,10 +7,10 @@ namespace drover {
 namespace {
 
 /// Whoever can read the key is the door: the holder of a user's key, or a node's own couriers.
-class DirectLine final : public ClientLine {
+class DirectConnection final : public ClientConnection {
  public:
-  DirectLine(const ServerAddress& server, const Passport& passport)
-      : server_(context_, server.endpoint(Port::door), passport) {}
+  DirectConnection(const ServerAddress& server, const ConnectionKeys& connection_keys)
+      : server_(context_, server.endpoint(Port::door), connection_keys) {}
 
   [[nodiscard]] std::string wrap(Call call) const override {
     return encode(FromDoor(RelayedCall{{}, user_, std::move(call)}));
@@ -18,7 +18,7 @@ class DirectLine final : public ClientLine {
 
   void send(std::string_view wrapped) override { server_.send(wrapped); }
 
-  Result<std::optional<News>> next() override {
+  Result<std::optional<Update>> next() override {
     if (const auto change = server_.next_change()) {
       if (change == Uplink::Change::refused) {
         return tl::unexpected(key_refused());
@@ -28,10 +28,10 @@ class DirectLine final : public ClientLine {
         // hello.
       }
       if (change != Uplink::Change::connected) {
-        return Broken{};
+        return Disconnected{};
       }
       server_.send(encode(FromDoor(DoorHello{.is_direct = true})));
-      return Met{};
+      return Connected{};
     }
     const auto bytes = server_.receive();
     if (!bytes) {
@@ -63,11 +63,11 @@ class DirectLine final : public ClientLine {
 
 }  // namespace
 
-Result<std::unique_ptr<ClientLine>> ClientLine::open(const ClusterFolder& folder,
-                                                     bool /*outwaits_door*/) {
+Result<std::unique_ptr<ClientConnection>> ClientConnection::open(const ClusterFolder& folder,
+                                                                 bool /*waits_for_door*/) {
   DROVER_TRY(const HostSettings host, load_host_settings(folder));
-  DROVER_TRY(const Passport passport, load_passport(folder, Port::door));
-  return std::make_unique<DirectLine>(host.server.value(), passport);
+  DROVER_TRY(const ConnectionKeys connection_keys, load_connection_keys(folder, Port::door));
+  return std::make_unique<DirectConnection>(host.server.value(), connection_keys);
 }
 
 }  // namespace drover

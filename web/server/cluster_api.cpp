@@ -30,14 +30,14 @@ std::vector<std::string> each_of(const std::vector<Item>& items, Write write) {
 /// An operation that puts one fixed question.
 template <class Answer, class Write>
 Operation asking(const Request& query, Write write) {
-  return [=](const Exchange& exchange) { return exchange.ask<Answer>(query).map(write); };
+  return [=](const ApiCall& call) { return call.ask<Answer>(query).map(write); };
 }
 
 Result<Time> parse_past(const std::string& text) { return parse_past_moment(text, os::now()); }
 
-Result<HttpResponse> show_caller(const Exchange& exchange) {
+Result<HttpResponse> show_caller(const ApiCall& call) {
   constexpr std::array kRoles = {"user", "operator", "manager"};
-  const CallerView& caller = exchange.caller();
+  const CallerView& caller = call.caller();
   return HttpResponse{Object()
                           .add("user", caller.user)
                           .add("role", kRoles.at(value_of(caller.authority)))
@@ -48,21 +48,20 @@ Result<HttpResponse> show_caller(const Exchange& exchange) {
                           .text()};
 }
 
-Result<HttpResponse> log_out(const Exchange& exchange) {
-  DROVER_TRY(
-      const WebTokens revoked,
-      exchange.change<WebTokens>(RevokeTokens{.name = exchange.caller().token.value().name}));
+Result<HttpResponse> log_out(const ApiCall& call) {
+  DROVER_TRY(const WebTokens revoked,
+             call.change<WebTokens>(RevokeTokens{.name = call.caller().token.value().name}));
   return HttpResponse{json::web_token(revoked.tokens.at(0))};
 }
 
-Result<HttpResponse> show_status(const Exchange& exchange) {
-  DROVER_TRY(const ClusterView cluster, exchange.ask<ClusterView>(DescribeCluster{}));
-  return HttpResponse{json::status(cluster, exchange.client().server_name(), "")};
+Result<HttpResponse> show_status(const ApiCall& call) {
+  DROVER_TRY(const ClusterView cluster, call.ask<ClusterView>(DescribeCluster{}));
+  return HttpResponse{json::status(cluster, call.client().server_name(), "")};
 }
 
-Result<HttpResponse> show_node(const Exchange& exchange) {
-  const std::string name = exchange.text("name").value();
-  DROVER_TRY(const ClusterView cluster, exchange.ask<ClusterView>(DescribeCluster{}));
+Result<HttpResponse> show_node(const ApiCall& call) {
+  const std::string name = call.text("name").value();
+  DROVER_TRY(const ClusterView cluster, call.ask<ClusterView>(DescribeCluster{}));
   const auto node =
       std::ranges::find(cluster.nodes, name, [](const NodeView& one) { return one.record.name; });
   if (node == cluster.nodes.end()) {
@@ -82,27 +81,26 @@ Result<HttpResponse> changed(const std::string& name, const Result<Answer>& answ
 }
 
 Operation managing(NodeAction action) {
-  return [action](const Exchange& exchange) -> Result<HttpResponse> {
-    const std::string name = exchange.text("name").value();
-    DROVER_TRY(const nlohmann::json body,
-               exchange.fields(action == NodeAction::drain ? "note" : ""));
-    return changed(name, exchange.change<Done>(ManageNode{action, name, body.value("note", "")}));
+  return [action](const ApiCall& call) -> Result<HttpResponse> {
+    const std::string name = call.text("name").value();
+    DROVER_TRY(const nlohmann::json body, call.fields(action == NodeAction::drain ? "note" : ""));
+    return changed(name, call.change<Done>(ManageNode{action, name, body.value("note", "")}));
   };
 }
 
-Result<HttpResponse> list_openings(const Exchange& exchange) {
-  const auto text = [&](const char* name) { return exchange.text(name).value_or(""); };
+Result<HttpResponse> list_backfill_windows(const ApiCall& call) {
+  const auto text = [&](const char* name) { return call.text(name).value_or(""); };
   DROVER_TRY(const BackfillWindows found,
-             exchange.ask<BackfillWindows>(ListBackfillWindows{{.group = text("group"),
-                                                                .account = text("account"),
-                                                                .queue = text("queue"),
-                                                                .qos = text("qos")}}));
+             call.ask<BackfillWindows>(ListBackfillWindows{{.group = text("group"),
+                                                            .account = text("account"),
+                                                            .queue = text("queue"),
+                                                            .qos = text("qos")}}));
   return HttpResponse{json::openings(found)};
 }
 
-Result<HttpResponse> make_reservation(const Exchange& exchange) {
+Result<HttpResponse> make_reservation(const ApiCall& call) {
   DROVER_TRY(const nlohmann::json body,
-             exchange.fields("name start end count nodes allow accounts queues qos max_time note"));
+             call.fields("name start end count nodes allow accounts queues qos max_time note"));
   const auto names = [&](const char* key) { return body.value(key, std::vector<std::string>{}); };
   const auto seconds = [&](const char* key) -> std::optional<Duration> {
     constexpr double kFarthest = 1e11;
@@ -125,110 +123,109 @@ Result<HttpResponse> make_reservation(const Exchange& exchange) {
   if (body.contains("count")) {
     request.count = std::clamp<int64_t>(body["count"], 0, UINT32_MAX);
   }
-  DROVER_TRY(const Reservations made, exchange.change<Reservations>(request));
+  DROVER_TRY(const Reservations made, call.change<Reservations>(request));
   return HttpResponse{json::reservation(made.reservations.at(0)), 201};
 }
 
-Result<HttpResponse> remove_reservation(const Exchange& exchange) {
-  const std::string name = exchange.text("name").value();
+Result<HttpResponse> remove_reservation(const ApiCall& call) {
+  const std::string name = call.text("name").value();
   return changed(
-      name, exchange.change<Reservations>(Reserve{.reservation = {.name = name}, .removes = true}));
+      name, call.change<Reservations>(Reserve{.reservation = {.name = name}, .removes = true}));
 }
 
-Result<HttpResponse> reconfigure(const Exchange& exchange, const Request& request) {
-  return exchange.change<Reloaded>(request).map(
+Result<HttpResponse> reconfigure(const ApiCall& call, const Request& request) {
+  return call.change<Reloaded>(request).map(
       [](const Reloaded& done) { return HttpResponse{json::reloaded(done)}; });
 }
 
-Result<HttpResponse> change_setting(const Exchange& exchange) {
-  DROVER_TRY(const nlohmann::json body, exchange.fields("value"));
+Result<HttpResponse> change_setting(const ApiCall& call) {
+  DROVER_TRY(const nlohmann::json body, call.fields("value"));
   if (!body.contains("value")) {
     return fail(Fault::invalid, R"(give the value, as in {{"value":"4h"}}; null removes the key)");
   }
   const nlohmann::json& value = body["value"];
   const std::string written = value.is_string() ? value.get<std::string>() : value.dump();
   DROVER_TRY(const Override change,
-             override_of(exchange.text("key").value(),
+             override_of(call.text("key").value(),
                          value.is_null() ? std::nullopt : std::optional(written)));
-  return reconfigure(exchange, Configure{{change}});
+  return reconfigure(call, Configure{{change}});
 }
 
-Result<HttpResponse> reset_setting(const Exchange& exchange) {
-  DROVER_TRY(const SettingKey key, os::parse_setting_key(exchange.text("key").value()));
-  return reconfigure(exchange, Configure{.resets = {key}});
+Result<HttpResponse> reset_setting(const ApiCall& call) {
+  DROVER_TRY(const SettingKey key, os::parse_setting_key(call.text("key").value()));
+  return reconfigure(call, Configure{.resets = {key}});
 }
 
-std::string stint_of(const PlannedRun& stint) {
+std::string planned_run_json(const PlannedRun& run) {
   Json cores = Json::object();
-  for (const NodeShare& share : stint.shares) {
+  for (const NodeShare& share : run.shares) {
     cores[share.node] = share.resources.cores;
   }
   return Object()
-      .add("id", stint.user.empty() ? Json() : Json(to_string(stint.job)))
-      .add("name", json::unless_empty(stint.name))
-      .add("user", json::unless_empty(stint.user))
-      .add("running", stint.has_started)
-      .add("start", stint.start)
-      .add("end", stint.end)
+      .add("id", run.user.empty() ? Json() : Json(to_string(run.job)))
+      .add("name", json::unless_empty(run.name))
+      .add("user", json::unless_empty(run.user))
+      .add("running", run.has_started)
+      .add("start", run.start)
+      .add("end", run.end)
       .add("cores", cores)
       .text();
 }
 
-Result<HttpResponse> show_plan(const Exchange& exchange) {
-  DROVER_TRY(const Duration horizon, exchange.parsed("horizon", parse_duration, Duration(24h)));
-  DROVER_TRY(const Plan plan, exchange.ask<Plan>(DescribePlan{horizon}));
+Result<HttpResponse> show_plan(const ApiCall& call) {
+  DROVER_TRY(const Duration horizon, call.parsed("horizon", parse_duration, Duration(24h)));
+  DROVER_TRY(const Plan plan, call.ask<Plan>(DescribePlan{horizon}));
   return HttpResponse{fmt::format(R"({{"cut_short":{},"jobs":{}}})", plan.is_cut_short,
-                                  list_of(each_of(plan.runs, stint_of)).body)};
+                                  list_of(each_of(plan.runs, planned_run_json)).body)};
 }
 
-Result<HttpResponse> list_activity(const Exchange& exchange) {
+Result<HttpResponse> list_activity(const ApiCall& call) {
   constexpr uint64_t kUsualSteps = 120;
-  DROVER_TRY(const Duration period, exchange.parsed("period", parse_duration, Duration(1h)));
-  DROVER_TRY(const uint64_t steps,
-             exchange.number("steps", kUsualSteps, 1, limits::kSamplesPerQuery));
+  DROVER_TRY(const Duration period, call.parsed("period", parse_duration, Duration(1h)));
+  DROVER_TRY(const uint64_t steps, call.number("steps", kUsualSteps, 1, limits::kSamplesPerQuery));
   DROVER_TRY(const MetricsHistory past,
-             exchange.ask<MetricsHistory>(ReadMetrics{period, static_cast<uint32_t>(steps)}));
-  return list_of(each_of(past.metrics_samples, [](const MetricsSample& pulse) {
+             call.ask<MetricsHistory>(ReadMetrics{period, static_cast<uint32_t>(steps)}));
+  return list_of(each_of(past.metrics_samples, [](const MetricsSample& sample) {
     return Object()
-        .add("time", pulse.time)
-        .add("cores_used", pulse.activity.busy_cores)
-        .add("running", pulse.jobs.on_nodes())
-        .add("queued", pulse.jobs[State::queued])
-        .add("started", pulse.activity.first_starts)
-        .add("waited", pulse.activity.waited)
-        .add("ended", pulse.jobs.ended())
-        .add("failed", pulse.jobs[State::failed])
+        .add("time", sample.time)
+        .add("cores_used", sample.activity.busy_cores)
+        .add("running", sample.jobs.on_nodes())
+        .add("queued", sample.jobs[State::queued])
+        .add("started", sample.activity.first_starts)
+        .add("waited", sample.activity.waited)
+        .add("ended", sample.jobs.ended())
+        .add("failed", sample.jobs[State::failed])
         .text();
   }));
 }
 
-Result<HttpResponse> list_events(const Exchange& exchange) {
-  if (!exchange.text("after")) {
-    return present_cursor(exchange.client()).map([](uint64_t cursor) {
+Result<HttpResponse> list_events(const ApiCall& call) {
+  if (!call.text("after")) {
+    return latest_event_cursor(call.client()).map([](uint64_t cursor) {
       return page_of("events", {}, cursor);
     });
   }
-  DROVER_TRY(const uint64_t cursor, exchange.number("after", 0));
-  DROVER_TRY(const EventPage page, events_after(exchange.client(), cursor));
+  DROVER_TRY(const uint64_t cursor, call.number("after", 0));
+  DROVER_TRY(const EventPage page, events_after(call.client(), cursor));
   return page_of("events", each_of(page.rows, json::event), page.end);
 }
 
-Result<HttpResponse> list_acts(const Exchange& exchange) {
-  DROVER_TRY(const uint64_t after, exchange.number("after", 0));
-  DROVER_TRY(const AuditPage page, exchange.ask<AuditPage>(ReadAuditLog{after}));
+Result<HttpResponse> list_audit_entries(const ApiCall& call) {
+  DROVER_TRY(const uint64_t after, call.number("after", 0));
+  DROVER_TRY(const AuditPage page, call.ask<AuditPage>(ReadAuditLog{after}));
   return page_of(
-      "acts", each_of(page.audit_entries, json::deed),
+      "acts", each_of(page.audit_entries, json::audit_entry),
       page.audit_entries.empty() ? std::nullopt : std::optional(page.audit_entries.back().number));
 }
 
-Result<HttpResponse> report_usage(const Exchange& exchange) {
-  ReportQuery query{.user = exchange.text("user")};
-  DROVER_TRY(query.by, exchange.parsed("by", parse_credential_list, query.by));
-  DROVER_TRY(query.period, exchange.parsed("period", parse_period, query.period));
-  DROVER_TRY(query.since, exchange.parsed("since", parse_past, query.since));
-  DROVER_TRY(query.until, exchange.parsed("until", parse_past, query.until));
-  DROVER_TRY(const UsageSheet sheet, gather_usage(exchange.client(), query));
-  return list_of(each_of(sheet.rows(), json::usage));
+Result<HttpResponse> report_usage(const ApiCall& call) {
+  ReportQuery query{.user = call.text("user")};
+  DROVER_TRY(query.by, call.parsed("by", parse_credential_list, query.by));
+  DROVER_TRY(query.period, call.parsed("period", parse_period, query.period));
+  DROVER_TRY(query.since, call.parsed("since", parse_past, query.since));
+  DROVER_TRY(query.until, call.parsed("until", parse_past, query.until));
+  DROVER_TRY(const UsageTable usage, fetch_usage(call.client(), query));
+  return list_of(each_of(usage.rows(), json::usage));
 }
 
 }  // namespace
@@ -255,7 +252,7 @@ Operations cluster_operations() {
                                            [](const FairshareTree& shares) {
                                              return list_of(json::shares(shares));
                                            })},
-      {"listOpenings", list_openings},
+      {"listOpenings", list_backfill_windows},
       {"listReservations", asking<Reservations>(ListReservations{},
                                                 [](const Reservations& all) {
                                                   return list_of(
@@ -269,11 +266,11 @@ Operations cluster_operations() {
                                              })},
       {"changeSetting", change_setting},
       {"resetSetting", reset_setting},
-      {"reload", [](const Exchange& exchange) { return reconfigure(exchange, Reload{}); }},
+      {"reload", [](const ApiCall& call) { return reconfigure(call, Reload{}); }},
       {"showPlan", show_plan},
       {"listActivity", list_activity},
       {"listEvents", list_events},
-      {"listActs", list_acts},
+      {"listActs", list_audit_entries},
       {"reportUsage", report_usage},
       {"showMetrics", metrics},
   };

@@ -9,13 +9,13 @@ namespace drover::cli::web {
 
 using Json = nlohmann::json;
 
-std::optional<std::string> Exchange::text(const std::string& name) const {
+std::optional<std::string> ApiCall::text(const std::string& name) const {
   const auto found = parameters_.find(name);
   return found == parameters_.end() ? std::nullopt : std::optional(found->second);
 }
 
-Result<uint64_t> Exchange::number(const std::string& name, uint64_t otherwise, uint64_t least,
-                                  uint64_t most) const {
+Result<uint64_t> ApiCall::number(const std::string& name, uint64_t otherwise, uint64_t least,
+                                 uint64_t most) const {
   const auto parse = [&](const std::string& written) -> Result<uint64_t> {
     const auto value = parse_integer<uint64_t>(written);
     if (!value || *value < least || *value > most) {
@@ -27,7 +27,7 @@ Result<uint64_t> Exchange::number(const std::string& name, uint64_t otherwise, u
   return parsed(name, parse, otherwise);
 }
 
-Result<bool> Exchange::flag(const std::string& name) const {
+Result<bool> ApiCall::flag(const std::string& name) const {
   const auto parse = [](const std::string& written) -> Result<bool> {
     if (!is_one_of(lowercase(written), "true false")) {
       return fail(Fault::invalid, "expected true or false, not {}", quote(written));
@@ -37,7 +37,7 @@ Result<bool> Exchange::flag(const std::string& name) const {
   return parsed(name, parse, false);
 }
 
-Result<Json> Exchange::body() const try {
+Result<Json> ApiCall::body() const try {
   constexpr int kDeepest = 8;
   bool is_too_deep = false;
   const auto watch = [&](int depth, Json::parse_event_t /*event*/, Json& /*value*/) {
@@ -56,7 +56,7 @@ Result<Json> Exchange::body() const try {
               trim(cut(what, ':').second.value_or(what)).substr(0, limits::kName.count));
 }
 
-Result<Json> Exchange::fields(std::string_view keys) const {
+Result<Json> ApiCall::fields(std::string_view keys) const {
   DROVER_TRY(Json object, body());
   if (!object.is_object()) {
     return fail(Fault::invalid, "the body must be a JSON object");
@@ -70,7 +70,7 @@ Result<Json> Exchange::fields(std::string_view keys) const {
   return object;
 }
 
-std::optional<RequestKey> Exchange::key() const {
+std::optional<RequestKey> ApiCall::key() const {
   const std::optional<std::string> chosen = request_->header("idempotency-key");
   if (!chosen) {
     return std::nullopt;

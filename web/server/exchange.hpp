@@ -8,9 +8,9 @@
 namespace drover::cli::web {
 
 /// One request to the API, from a caller whose token the server has accepted.
-class Exchange {
+class ApiCall {
  public:
-  Exchange(const HttpRequest& request, Match match, Client& client, CallerView caller)
+  ApiCall(const HttpRequest& request, Match match, Client& client, CallerView caller)
       : request_(&request),
         parameters_(std::move(match.parameters)),
         client_(&client),
@@ -59,13 +59,13 @@ class Exchange {
   CallerView caller_;
 };
 
-using Operation = std::function<Result<HttpResponse>(const Exchange&)>;
+using Operation = std::function<Result<HttpResponse>(const ApiCall&)>;
 /// By their ids in the OpenAPI file.
 using Operations = std::map<std::string, Operation>;
 
 Operations job_operations();
 Operations cluster_operations();
-Result<HttpResponse> metrics(const Exchange& exchange);
+Result<HttpResponse> metrics(const ApiCall& call);
 
 /// Of elements that are JSON already.
 HttpResponse list_of(const std::vector<std::string>& elements);

@@ -25,7 +25,7 @@ constexpr Bytes kLargestHead = kibibytes(32);
 constexpr Bytes kSmallBody = kibibytes(64);
 constexpr unsigned kLongestSilenceSeconds = 10;
 /// To take an answer and send the next request, however steadily the bytes trickle.
-constexpr Duration kLongestTurn = std::chrono::seconds(20);
+constexpr Duration kLongestRequestTime = std::chrono::seconds(20);
 
 MHD_Result collect(void* target, MHD_ValueKind kind, const char* name, const char* value) {
   auto& request = *static_cast<HttpRequest*>(target);
@@ -105,17 +105,17 @@ class HttpServer::Impl {
     return {};
   }
 
-  void cut_off_the_slow() {
+  void drop_slow_clients() {
     const std::scoped_lock lock(mutex_);
-    for (const auto& [connection, visitor] : visitors_) {
-      if (visitor.deadline < os::steady_now()) {
-        ::shutdown(visitor.socket.get(), SHUT_RDWR);
+    for (const auto& [connection, open] : connections_) {
+      if (open.deadline < os::steady_now()) {
+        ::shutdown(open.socket.get(), SHUT_RDWR);
       }
     }
   }
 
  private:
-  struct Visitor {
+  struct OpenConnection {
     os::Fd socket;  ///< A copy, so that its number is never another connection's.
     os::SteadyTime deadline;
     HttpRequest request;  ///< Only the connection's thread touches this.
@@ -126,13 +126,13 @@ class HttpServer::Impl {
     auto& server = *static_cast<Impl*>(self);
     const std::scoped_lock lock(server.mutex_);
     if (code == MHD_CONNECTION_NOTIFY_CLOSED) {
-      server.visitors_.erase(connection);
+      server.connections_.erase(connection);
       return;
     }
     const int socket =
         MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
-    server.visitors_[connection] = {os::Fd(::fcntl(socket, F_DUPFD_CLOEXEC, 0)),
-                                    os::steady_now() + kLongestTurn};
+    server.connections_[connection] = {os::Fd(::fcntl(socket, F_DUPFD_CLOEXEC, 0)),
+                                       os::steady_now() + kLongestRequestTime};
   }
 
   /// Called for the head, for each part of the body, and once more at the end.
@@ -141,13 +141,13 @@ class HttpServer::Impl {
                                size_t* part_size, void** context) try {
     auto& server = *static_cast<Impl*>(self);
     if (*context == nullptr) {
-      Visitor& visitor = server.visitor_of(connection);
+      OpenConnection& open = server.state_of(connection);
       HttpRequest& request =
-          visitor.request = {.method = method, .path = path, .connection = &visitor.socket};
+          open.request = {.method = method, .path = path, .connection = &open.socket};
       *context = &request;
       MHD_get_connection_values(connection, MHD_HEADER_KIND, collect, &request);
       MHD_get_connection_values(connection, MHD_GET_ARGUMENT_KIND, collect, &request);
-      std::optional<HttpResponse> refused = server.vet(request);
+      std::optional<HttpResponse> refused = server.check_before_body(request);
       return refused ? send(connection, std::move(*refused)) : MHD_YES;
     }
     auto& request = *static_cast<HttpRequest*>(*context);
@@ -157,7 +157,7 @@ class HttpServer::Impl {
     }
     server.set_deadline(connection, os::SteadyTime::max());
     HttpResponse response = server.handlers_.serve(std::exchange(request, {}));
-    server.set_deadline(connection, os::steady_now() + kLongestTurn);
+    server.set_deadline(connection, os::steady_now() + kLongestRequestTime);
     return send(connection, std::move(response));
   } catch (const std::exception& error) {
     spdlog::error("a request failed: {}", printable(error.what()));
@@ -165,7 +165,7 @@ class HttpServer::Impl {
                 refusal(MHD_HTTP_INTERNAL_SERVER_ERROR, "the request failed; web.log says why"));
   }
 
-  [[nodiscard]] std::optional<HttpResponse> vet(const HttpRequest& request) const {
+  [[nodiscard]] std::optional<HttpResponse> check_before_body(const HttpRequest& request) const {
     if (request.header("transfer-encoding")) {
       return refusal(MHD_HTTP_LENGTH_REQUIRED,
                      "send the body with a Content-Length, not in chunks");
@@ -177,17 +177,17 @@ class HttpServer::Impl {
                      fmt::format("a body may take at most {}; send the jobs in parts",
                                  format_size(kLargestBody)));
     }
-    return size > kSmallBody ? handlers_.vet(request) : std::nullopt;
+    return size > kSmallBody ? handlers_.check_before_body(request) : std::nullopt;
   }
 
-  Visitor& visitor_of(MHD_Connection* connection) {
+  OpenConnection& state_of(MHD_Connection* connection) {
     const std::scoped_lock lock(mutex_);
-    return visitors_.at(connection);
+    return connections_.at(connection);
   }
 
   void set_deadline(MHD_Connection* connection, os::SteadyTime deadline) {
     const std::scoped_lock lock(mutex_);
-    visitors_.at(connection).deadline = deadline;
+    connections_.at(connection).deadline = deadline;
   }
 
   HttpHandlers handlers_;
@@ -195,7 +195,7 @@ class HttpServer::Impl {
   std::string key_;
   std::string priorities_ = "NORMAL:-VERS-TLS1.0:-VERS-TLS1.1";
   std::mutex mutex_;
-  std::map<MHD_Connection*, Visitor> visitors_;
+  std::map<MHD_Connection*, OpenConnection> connections_;
   /// Last, since its threads use all the above until it has stopped.
   std::unique_ptr<MHD_Daemon, void (*)(MHD_Daemon*)> daemon_{nullptr, MHD_stop_daemon};
 };
@@ -210,6 +210,6 @@ Result<HttpServer> HttpServer::start(const WebSettings& settings, HttpHandlers h
   return HttpServer(std::move(impl));
 }
 
-void HttpServer::cut_off_the_slow() { impl_->cut_off_the_slow(); }
+void HttpServer::drop_slow_clients() { impl_->drop_slow_clients(); }
 
 }  // namespace drover::cli::web

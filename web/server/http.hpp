@@ -37,7 +37,7 @@ HttpResponse refusal(unsigned status, const std::string& message);
 /// Each is called on the connection's own thread.
 struct HttpHandlers {
   /// Sees a request with a large body before that is read, and may refuse it.
-  std::function<std::optional<HttpResponse>(const HttpRequest&)> vet;
+  std::function<std::optional<HttpResponse>(const HttpRequest&)> check_before_body;
   std::function<HttpResponse(const HttpRequest&)> serve;
 };
 
@@ -49,7 +49,7 @@ class HttpServer {
   ~HttpServer();
 
   /// Call every few seconds.
-  void cut_off_the_slow();
+  void drop_slow_clients();
 
  private:
   class Impl;

@@ -26,13 +26,11 @@ constexpr uint64_t kLargestPage = 2000;
 /// A search that finds little answers with what it has, and where to go on.
 constexpr Duration kLongestSearch{500};
 
-Result<JobId> id_in(const Exchange& exchange) {
-  return parse_job_name(exchange.text("id").value());
-}
+Result<JobId> id_in(const ApiCall& call) { return parse_job_name(call.text("id").value()); }
 
 /// As if from the user's home on the token's host, with none of this process's variables.
-Submitter submitter_of(const Exchange& exchange) {
-  const CallerView& caller = exchange.caller();
+Submitter submitter_of(const ApiCall& call) {
+  const CallerView& caller = call.caller();
   const std::string& home = caller.token.value().home;
   return {.account = {caller.user, home, "/bin/sh"},
           .host = caller.host,
@@ -44,7 +42,7 @@ Submitter submitter_of(const Exchange& exchange) {
                            {"PATH", std::string(kPlainPath)}}},
           .now = os::now(),
           .may_ask_server = true,
-          .token = exchange.client().options().token};
+          .token = call.client().options().token};
 }
 
 Result<Draft> draft_of(const nlohmann::json& job, const Submitter& submitter,
@@ -52,27 +50,27 @@ Result<Draft> draft_of(const nlohmann::json& job, const Submitter& submitter,
   if (!job.is_object()) {
     return fail(Fault::invalid, R"(expected an object, as in {{"command":["true"]}})");
   }
-  DROVER_TRY(JobObject wish, read_job_object(job, {}));
-  if (wish.command) {
-    return draft_command(std::move(*wish.command), wish.choices, submitter);
+  DROVER_TRY(JobObject fields, read_job_object(job, {}));
+  if (fields.command) {
+    return draft_command(std::move(*fields.command), fields.choices, submitter);
   }
-  DROVER_TRY(const Script script, make_script("script", wish.script));
+  DROVER_TRY(const Script script, make_script("script", fields.script));
 
   static std::mutex one_at_a_time;  // The dialects read their options with getopt.
   const std::scoped_lock lock(one_at_a_time);
   DROVER_TRY(const JobScript read, JobScript::from(script, pick_dialect, warnings));
-  return read.draft(wish.arguments, wish.choices, submitter, warnings);
+  return read.draft(fields.arguments, fields.choices, submitter, warnings);
 }
 
-Result<HttpResponse> submit_jobs(const Exchange& exchange) {
-  DROVER_TRY(const nlohmann::json body, exchange.body());
-  const Submitter submitter = submitter_of(exchange);
-  Bundle bundle(submitter);
+Result<HttpResponse> submit_jobs(const ApiCall& call) {
+  DROVER_TRY(const nlohmann::json body, call.body());
+  const Submitter submitter = submitter_of(call);
+  SubmissionBuilder builder(submitter);
   std::vector<std::string> warnings;
   std::vector<std::string> ids;
   for (const nlohmann::json& job : body.is_array() ? body : nlohmann::json::array({body})) {
     const Result<> added = draft_of(job, submitter, warnings).and_then([&](Draft draft) {
-      return bundle.add(std::move(draft));
+      return builder.add(std::move(draft));
     });
     ids.emplace_back();
     if (!added) {
@@ -80,7 +78,7 @@ Result<HttpResponse> submit_jobs(const Exchange& exchange) {
                              : tl::unexpected(added.error());
     }
   }
-  DROVER_TRY(const Submitted submitted, exchange.change<Submitted>(bundle.take()));
+  DROVER_TRY(const Submitted submitted, call.change<Submitted>(builder.take()));
   for (uint64_t number = value_of(submitted.first); std::string & id : ids) {
     id = std::to_string(number++);
   }
@@ -89,14 +87,14 @@ Result<HttpResponse> submit_jobs(const Exchange& exchange) {
   return HttpResponse{json::Object().add("ids", ids).add("warnings", distinct).text(), 201};
 }
 
-Result<ListJobs> query_in(const Exchange& exchange) {
-  ListJobs query{.user = exchange.text("user"),
-                 .queue = exchange.text("queue"),
-                 .name_part = exchange.text("name").value_or("")};
-  DROVER_TRY(query.state, exchange.parsed("state", parse_state, query.state));
-  DROVER_TRY(query.is_newest_first, exchange.flag("newest_first"));
-  DROVER_TRY(const uint64_t from, exchange.number("from", 0));
-  DROVER_TRY(const bool all, exchange.flag("all"));
+Result<ListJobs> query_in(const ApiCall& call) {
+  ListJobs query{.user = call.text("user"),
+                 .queue = call.text("queue"),
+                 .name_part = call.text("name").value_or("")};
+  DROVER_TRY(query.state, call.parsed("state", parse_state, query.state));
+  DROVER_TRY(query.is_newest_first, call.flag("newest_first"));
+  DROVER_TRY(const uint64_t from, call.number("from", 0));
+  DROVER_TRY(const bool all, call.flag("all"));
   query.from = JobNumber{from};
   if (all || (query.state && has_ended(*query.state))) {
     query.ended_since = Time{};
@@ -104,16 +102,16 @@ Result<ListJobs> query_in(const Exchange& exchange) {
   return query;
 }
 
-Result<HttpResponse> list_jobs(const Exchange& exchange) {
-  DROVER_TRY(ListJobs query, query_in(exchange));
-  DROVER_TRY(const uint64_t limit, exchange.number("limit", kUsualPage, 1, kLargestPage));
+Result<HttpResponse> list_jobs(const ApiCall& call) {
+  DROVER_TRY(ListJobs query, query_in(call));
+  DROVER_TRY(const uint64_t limit, call.number("limit", kUsualPage, 1, kLargestPage));
   std::vector<std::string> jobs;
   for (const auto deadline = os::steady_now() + kLongestSearch;;) {
     query.most = limit - jobs.size();
-    DROVER_TRY(const JobPage page, exchange.ask<JobPage>(query));
+    DROVER_TRY(const JobPage page, call.ask<JobPage>(query));
     for (const JobRow& row : page.jobs) {
       DROVER_TRY(const JobView job, row.unpack());
-      jobs.push_back(json::job(job, exchange.client().server_name()));
+      jobs.push_back(json::job(job, call.client().server_name()));
     }
     if (!page.next || jobs.size() == limit || os::steady_now() >= deadline) {
       return page_of("jobs", jobs, page.next ? std::optional(value_of(*page.next)) : std::nullopt);
@@ -122,19 +120,19 @@ Result<HttpResponse> list_jobs(const Exchange& exchange) {
   }
 }
 
-Result<HttpResponse> show_job(const Exchange& exchange) {
-  DROVER_TRY(const JobId id, id_in(exchange));
-  DROVER_TRY(const JobView job, find_job(exchange.client(), id));
-  return HttpResponse{json::job(job, exchange.client().server_name())};
+Result<HttpResponse> show_job(const ApiCall& call) {
+  DROVER_TRY(const JobId id, id_in(call));
+  DROVER_TRY(const JobView job, find_job(call.client(), id));
+  return HttpResponse{json::job(job, call.client().server_name())};
 }
 
-Result<HttpResponse> list_members(const Exchange& exchange) {
-  DROVER_TRY(const JobId id, id_in(exchange));
-  DROVER_TRY(const uint64_t from, exchange.number("from", 0, 0, limits::kArrayIndex));
-  DROVER_TRY(const uint64_t limit, exchange.number("limit", kUsualPage, 1, kLargestPage));
-  DROVER_TRY(JobView view, find_job(exchange.client(), {id.number}));
+Result<HttpResponse> list_members(const ApiCall& call) {
+  DROVER_TRY(const JobId id, id_in(call));
+  DROVER_TRY(const uint64_t from, call.number("from", 0, 0, limits::kArrayIndex));
+  DROVER_TRY(const uint64_t limit, call.number("limit", kUsualPage, 1, kLargestPage));
+  DROVER_TRY(JobView view, find_job(call.client(), {id.number}));
   DROVER_TRY(MemberPage page,
-             exchange.ask<MemberPage>(ListMembers{id.number, static_cast<MemberIndex>(from)}));
+             call.ask<MemberPage>(ListMembers{id.number, static_cast<MemberIndex>(from)}));
   std::vector<std::string> members;
   for (Member& member : page.members) {
     if (members.size() == limit) {
@@ -142,20 +140,20 @@ Result<HttpResponse> list_members(const Exchange& exchange) {
     }
     view.id.index = member.index;
     view.status = std::move(member.status);
-    members.push_back(json::job(view, exchange.client().server_name()));
+    members.push_back(json::job(view, call.client().server_name()));
   }
   return page_of("jobs", members, page.next);
 }
 
-Result<HttpResponse> explain_job(const Exchange& exchange) {
-  DROVER_TRY(const JobId id, id_in(exchange));
-  DROVER_TRY(const Explanation answer, exchange.ask<Explanation>(Explain{id}));
+Result<HttpResponse> explain_job(const ApiCall& call) {
+  DROVER_TRY(const JobId id, id_in(call));
+  DROVER_TRY(const Explanation answer, call.ask<Explanation>(Explain{id}));
   return HttpResponse{json::explanation(answer)};
 }
 
-Result<HttpResponse> list_job_events(const Exchange& exchange) {
-  DROVER_TRY(const JobId id, id_in(exchange));
-  DROVER_TRY(const Events found, exchange.ask<Events>(ListEvents{id}));
+Result<HttpResponse> list_job_events(const ApiCall& call) {
+  DROVER_TRY(const JobId id, id_in(call));
+  DROVER_TRY(const Events found, call.ask<Events>(ListEvents{id}));
   std::vector<std::string> events;
   events.reserve(found.events.size());
   for (const Event& event : found.events) {
@@ -165,17 +163,17 @@ Result<HttpResponse> list_job_events(const Exchange& exchange) {
 }
 
 /// Only by way of a helper that has become the owner: this process can read the cluster's keys.
-Result<HttpResponse> read_output(const Exchange& exchange) {
-  DROVER_TRY(const JobId id, id_in(exchange));
-  DROVER_TRY(const uint64_t offset, exchange.number("offset", 0, 0, INT64_MAX));
-  DROVER_TRY(const bool is_error, exchange.flag("error"));
-  DROVER_TRY(const JobView job, find_job(exchange.client(), id));
+Result<HttpResponse> read_output(const ApiCall& call) {
+  DROVER_TRY(const JobId id, id_in(call));
+  DROVER_TRY(const uint64_t offset, call.number("offset", 0, 0, INT64_MAX));
+  DROVER_TRY(const bool is_error, call.flag("error"));
+  DROVER_TRY(const JobView job, find_job(call.client(), id));
   DROVER_CHECK(check_is_own(job));
   if (is_whole_array(job)) {
     return fail(Fault::invalid, "job {0} is an array; name one member, as in {0}[1]",
                 to_string(id));
   }
-  DROVER_CHECK(check_has_output(job, exchange.client().server_name()));
+  DROVER_CHECK(check_has_output(job, call.client().server_name()));
   std::array hosts = {job.definition.submit_host,
                       job.status.allocation.value().shares.front().node};
   if (is_on_node(job.status.state) || job.status.outcome.undelivered) {
@@ -183,7 +181,7 @@ Result<HttpResponse> read_output(const Exchange& exchange) {
   }
   const auto read = [&](uint64_t from) {
     const auto read_at = [&](const std::string& host) {
-      return RemoteFiles(exchange.client(), {id, job.status.attempts}, host, Duration(0))
+      return RemoteFiles(call.client(), {id, job.status.attempts}, host, Duration(0))
           .read(is_error ? JobFile::error : JobFile::output, 0, "", from);
     };
     Result<Piece> first = read_at(hosts[0]);
@@ -207,10 +205,10 @@ Result<HttpResponse> read_output(const Exchange& exchange) {
               piece.error().message);
 }
 
-Result<HttpResponse> alter_job(const Exchange& exchange) {
-  DROVER_TRY(const JobId id, id_in(exchange));
-  DROVER_TRY(const nlohmann::json body, exchange.fields(kAlterableOptions));
-  std::vector<Choice> choices;
+Result<HttpResponse> alter_job(const ApiCall& call) {
+  DROVER_TRY(const JobId id, id_in(call));
+  DROVER_TRY(const nlohmann::json body, call.fields(kAlterableOptions));
+  std::vector<ChosenOption> choices;
   for (const auto& [key, value] : body.items()) {
     DROVER_CHECK(add_choices(key, value, choices));
   }
@@ -218,20 +216,20 @@ Result<HttpResponse> alter_job(const Exchange& exchange) {
     return fail(Fault::invalid, R"(say what to change, as in {{"time":"2h"}})");
   }
   DROVER_TRY(const Alteration change,
-             alteration_of(exchange.client(), id, choices, submitter_of(exchange)));
-  DROVER_CHECK(exchange.change<Done>(change));
-  return show_job(exchange);
+             alteration_of(call.client(), id, choices, submitter_of(call)));
+  DROVER_CHECK(call.change<Done>(change));
+  return show_job(call);
 }
 
 Operation controlling(Action action) {
-  return [action](const Exchange& exchange) -> Result<HttpResponse> {
+  return [action](const ApiCall& call) -> Result<HttpResponse> {
     constexpr int64_t kUsualBoost = 1'000'000;
     const bool is_boost = action == Action::boost;
-    DROVER_TRY(const JobId id, id_in(exchange));
-    DROVER_TRY(const nlohmann::json body, exchange.fields(is_boost ? "points" : ""));
-    DROVER_CHECK(exchange.change<Done>(Control{
+    DROVER_TRY(const JobId id, id_in(call));
+    DROVER_TRY(const nlohmann::json body, call.fields(is_boost ? "points" : ""));
+    DROVER_CHECK(call.change<Done>(Control{
         .action = action, .job = id, .boost = is_boost ? body.value("points", kUsualBoost) : 0}));
-    return show_job(exchange);
+    return show_job(call);
   };
 }
 

@@ -29,18 +29,20 @@ Result<> run_web(const ClusterFolder& folder, int stop) {
   std::ignore = ::nice(kNiceness);
   ::setenv("DROVER_DIR", folder.path().c_str(), 1);  // By which jobs' names know their server.
   // A personal cluster's only user owns this process, so nothing that it sees is a secret.
-  if (own_host().is_shared()) {
-    stop_looking_at_files();
+  if (local_host_settings().is_shared()) {
+    forbid_inspecting_files();
   }
-  DROVER_TRY(const Site site, Site::load(folder, os::sibling_program("dashboard"), settings->url));
+  DROVER_TRY(const WebService service,
+             WebService::load(folder, os::sibling_program("dashboard"), settings->url));
   DROVER_TRY(HttpServer server,
-             HttpServer::start(*settings,
-                               {[&](const HttpRequest& request) { return site.vet(request); },
-                                [&](const HttpRequest& request) { return site.serve(request); }}));
+             HttpServer::start(
+                 *settings,
+                 {[&](const HttpRequest& request) { return service.check_before_body(request); },
+                  [&](const HttpRequest& request) { return service.serve(request); }}));
   DROVER_CHECK(os::replace_file(folder.web_ready(), std::to_string(::getpid())));
   spdlog::info("serving {}", settings->url);
   for (pollfd stopping{stop, POLLIN, 0}; ::poll(&stopping, 1, kSweepIntervalMs) <= 0;) {
-    server.cut_off_the_slow();
+    server.drop_slow_clients();
   }
   return {};
 }

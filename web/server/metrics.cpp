@@ -9,10 +9,10 @@
 namespace drover::cli::web {
 namespace {
 
-class Sheet {
+class MetricList {
  public:
   /// By Prometheus's convention, a name that ends in _total is a counter's.
-  Sheet& family(const std::string& name, const std::string& help) {
+  MetricList& family(const std::string& name, const std::string& help) {
     using enum prometheus::MetricType;
     families_.push_back({"drover_" + name, help, name.ends_with("_total") ? Counter : Gauge, {}});
     return *this;
@@ -35,71 +35,70 @@ class Sheet {
 
 double seconds_of(Duration duration) { return std::chrono::duration<double>(duration).count(); }
 
-void add_jobs(Sheet& sheet, const ClusterView& cluster, bool ended) {
+void add_jobs(MetricList& list, const ClusterView& cluster, bool ended) {
   for (const QueueView& queue : cluster.queues) {
     for (const State state : kStates) {
       if (has_ended(state) == ended) {
-        sheet.add(queue.jobs[state],
-                  {{"queue", queue.config.name}, {"state", std::string(to_string(state))}});
+        list.add(queue.jobs[state],
+                 {{"queue", queue.config.name}, {"state", std::string(to_string(state))}});
       }
     }
   }
 }
 
-void add_nodes(Sheet& sheet, const ClusterView& cluster) {
-  sheet.family("nodes", "Nodes, by state.");
+void add_nodes(MetricList& list, const ClusterView& cluster) {
+  list.family("nodes", "Nodes, by state.");
   for (const NodeState state : {NodeState::up, NodeState::suspect, NodeState::drained,
                                 NodeState::occupied, NodeState::down}) {
-    sheet.add(std::ranges::count(cluster.nodes, state,
-                                 [](const NodeView& node) { return node.record.state; }),
-              {{"state", std::string(to_string(state))}});
+    list.add(std::ranges::count(cluster.nodes, state,
+                                [](const NodeView& node) { return node.record.state; }),
+             {{"state", std::string(to_string(state))}});
   }
-  sheet.family("node_state", "1 for the state that each node is in.");
+  list.family("node_state", "1 for the state that each node is in.");
   for (const NodeView& node : cluster.nodes) {
-    sheet.add(1,
-              {{"node", node.record.name}, {"state", std::string(to_string(node.record.state))}});
+    list.add(1, {{"node", node.record.name}, {"state", std::string(to_string(node.record.state))}});
   }
 }
 
-void add_resources(Sheet& sheet, const std::string& suffix, const std::string& help,
+void add_resources(MetricList& list, const std::string& suffix, const std::string& help,
                    const Resources& amount, const NamedAmounts& licences,
                    const NamedAmounts& all_licences) {
-  sheet.family("cores" + suffix, "Cores " + help).add(amount.cores);
-  sheet.family("memory" + suffix + "_bytes", "Memory " + help).add(amount.memory.count);
-  sheet.family("gpus" + suffix, "GPUs " + help).add(amount.others.of(kGpus));
-  sheet.family("licences" + suffix, "Licences " + help);
+  list.family("cores" + suffix, "Cores " + help).add(amount.cores);
+  list.family("memory" + suffix + "_bytes", "Memory " + help).add(amount.memory.count);
+  list.family("gpus" + suffix, "GPUs " + help).add(amount.others.of(kGpus));
+  list.family("licences" + suffix, "Licences " + help);
   for (const Amount& one : all_licences.amounts) {
-    sheet.add(licences.of(one.resource), {{"licence", one.resource}});
+    list.add(licences.of(one.resource), {{"licence", one.resource}});
   }
 }
 
 }  // namespace
 
-Result<HttpResponse> metrics(const Exchange& exchange) {
-  DROVER_TRY(const ClusterView cluster, exchange.ask<ClusterView>(DescribeCluster{}));
-  DROVER_TRY(const MetricsHistory present, exchange.ask<MetricsHistory>(ReadMetrics{}));
+Result<HttpResponse> metrics(const ApiCall& call) {
+  DROVER_TRY(const ClusterView cluster, call.ask<ClusterView>(DescribeCluster{}));
+  DROVER_TRY(const MetricsHistory present, call.ask<MetricsHistory>(ReadMetrics{}));
   const ActivityTotals& activity = present.metrics_samples.at(0).activity;
-  const Totals totals = totals_of(cluster);
-  Sheet sheet;
-  sheet.family("build_info", "The server's release.").add(1, {{"release", cluster.release}});
-  sheet.family("server_start_time_seconds", "When the server started.")
+  const ClusterTotals totals = totals_of(cluster);
+  MetricList list;
+  list.family("build_info", "The server's release.").add(1, {{"release", cluster.release}});
+  list.family("server_start_time_seconds", "When the server started.")
       .add(seconds_of(cluster.server_started.time_since_epoch()));
-  sheet.family("accepting_jobs", "0 while the server's disk is too full for new jobs.")
+  list.family("accepting_jobs", "0 while the server's disk is too full for new jobs.")
       .add(!cluster.refusal);
-  sheet.family("awaiting_review", "1 while a restored server starts no job.")
+  list.family("awaiting_review", "1 while a restored server starts no job.")
       .add(cluster.restoration.has_value());
-  add_jobs(sheet.family("jobs", "Live jobs and array members."), cluster, false);
-  add_jobs(sheet.family("jobs_ended_total", "Jobs and array members that have ended."), cluster,
+  add_jobs(list.family("jobs", "Live jobs and array members."), cluster, false);
+  add_jobs(list.family("jobs_ended_total", "Jobs and array members that have ended."), cluster,
            true);
-  sheet.family("jobs_started_total", "First starts of jobs and array members.")
+  list.family("jobs_started_total", "First starts of jobs and array members.")
       .add(activity.first_starts);
-  sheet.family("wait_seconds_total", "The waits for those starts, once free to run.")
+  list.family("wait_seconds_total", "The waits for those starts, once free to run.")
       .add(seconds_of(activity.waited));
-  add_nodes(sheet, cluster);
-  add_resources(sheet, "", "in service.", totals.capacity, cluster.licences, cluster.licences);
-  add_resources(sheet, "_used", "in service that jobs hold.", totals.used, cluster.licences_used,
+  add_nodes(list, cluster);
+  add_resources(list, "", "in service.", totals.capacity, cluster.licences, cluster.licences);
+  add_resources(list, "_used", "in service that jobs hold.", totals.used, cluster.licences_used,
                 cluster.licences);
-  return HttpResponse{.body = sheet.text(), .type = "text/plain; version=0.0.4; charset=utf-8"};
+  return HttpResponse{.body = list.text(), .type = "text/plain; version=0.0.4; charset=utf-8"};
 }
 
 }  // namespace drover::cli::web

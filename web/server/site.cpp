@@ -51,7 +51,7 @@ Result<Answer> ask_briefly(Client& client, const Request& request) {
 
 }  // namespace
 
-Site::Site(ClusterFolder cluster, std::string url)
+WebService::WebService(ClusterFolder cluster, std::string url)
     : cluster_(std::move(cluster)),
       url_(std::move(url)),
       pepper_(make_secret()),
@@ -59,24 +59,24 @@ Site::Site(ClusterFolder cluster, std::string url)
   operations_.merge(cluster_operations());
 }
 
-Result<Site> Site::load(ClusterFolder cluster, const os::Path& files, std::string url) {
-  Site site(std::move(cluster), std::move(url));
+Result<WebService> WebService::load(ClusterFolder cluster, const os::Path& files, std::string url) {
+  WebService service(std::move(cluster), std::move(url));
   for (const auto& [name, type] : {std::pair("index.html", "text/html; charset=utf-8"),
                                    {"dashboard.js", "text/javascript; charset=utf-8"},
                                    {"dashboard.css", "text/css; charset=utf-8"},
                                    {"icon.svg", "image/svg+xml"},
                                    {"openapi.json", "application/json"}}) {
-    HttpResponse& file = site.files_[fmt::format("/{}", name)] = {.type = type};
+    HttpResponse& file = service.files_[fmt::format("/{}", name)] = {.type = type};
     DROVER_TRY(file.body, os::read_file(files / name, mebibytes(4)));
   }
-  site.files_["/"] = site.files_.at("/index.html");
-  site.routes_ = read_routes(site.files_.at("/openapi.json").body);
-  return site;
+  service.files_["/"] = service.files_.at("/index.html");
+  service.routes_ = read_routes(service.files_.at("/openapi.json").body);
+  return service;
 }
 
 /// No cookie is used, so another site's page has no credential to ride on. It is refused all the
 /// same.
-Result<> Site::check_origin(const HttpRequest& request) const {
+Result<> WebService::check_origin(const HttpRequest& request) const {
   const std::optional<std::string> origin = request.header("origin");
   const bool is_own = !origin || origin->ends_with("://" + request.header("host").value_or("")) ||
                       (url_ + "/").starts_with(*origin + "/");
@@ -89,7 +89,7 @@ Result<> Site::check_origin(const HttpRequest& request) const {
 
 /// Without TLS, another user can take the port while it is free, and collect what is sent there. So
 /// the kernel must say that a token comes from its own user, or from one who has the keys anyway.
-Result<> Site::check_sender(const HttpRequest& request, const WebToken& token) const {
+Result<> WebService::check_sender(const HttpRequest& request, const WebToken& token) const {
   if (url_.starts_with("https://")) {
     return {};
   }
@@ -111,7 +111,7 @@ Result<> Site::check_sender(const HttpRequest& request, const WebToken& token) c
   return {};
 }
 
-Result<CallerView> Site::identify(const HttpRequest& request, Client& client) const {
+Result<CallerView> WebService::identify(const HttpRequest& request, Client& client) const {
   DROVER_TRY(CallerView caller, ask_briefly<CallerView>(client, DescribeCaller{}));
   if (!caller.token) {
     return fail(Fault::unauthenticated, "the token has just been revoked");
@@ -120,7 +120,7 @@ Result<CallerView> Site::identify(const HttpRequest& request, Client& client) co
   return caller;
 }
 
-Result<Client> Site::client_for(const HttpRequest& request) const {
+Result<Client> WebService::client_for(const HttpRequest& request) const {
   DROVER_CHECK(check_origin(request));
   const std::string header = request.header("authorization").value_or("");
   const std::vector<std::string_view> words = words_of(header);
@@ -133,7 +133,7 @@ Result<Client> Site::client_for(const HttpRequest& request) const {
   return Client(cluster_, {.patience = kPatience, .token = secret});
 }
 
-Result<HttpResponse> Site::log_in(const HttpRequest& request, Client& client) const {
+Result<HttpResponse> WebService::log_in(const HttpRequest& request, Client& client) const {
   const std::string secret = std::string(kSessionPrefix) + make_secret();
   const WebToken wanted{.digest = digest_of(pepper_ + secret), .kind = WebToken::Kind::session};
   DROVER_TRY(const WebTokens issued, ask_briefly<WebTokens>(client, IssueToken{wanted}));
@@ -141,14 +141,14 @@ Result<HttpResponse> Site::log_in(const HttpRequest& request, Client& client) co
   return HttpResponse{json::web_token(issued.tokens.at(0), secret), 201};
 }
 
-Result<HttpResponse> Site::check_readiness() const {
+Result<HttpResponse> WebService::check_readiness() const {
   // With no token, so that its answer is worth something even if none has been made.
   Client client(cluster_, {.patience = kPatience});
   DROVER_CHECK(ask_briefly<CallerView>(client, DescribeCaller{}));
   return HttpResponse{json::texts({{"status", "ready"}})};
 }
 
-Result<HttpResponse> Site::carry_out(const HttpRequest& request, Match match) const try {
+Result<HttpResponse> WebService::run_operation(const HttpRequest& request, Match match) const try {
   const std::string& operation = match.route->operation;
   if (match.route->is_public) {
     return operation == "checkReadiness" ? check_readiness()
@@ -159,19 +159,19 @@ Result<HttpResponse> Site::carry_out(const HttpRequest& request, Match match) co
     return log_in(request, client);
   }
   DROVER_TRY(CallerView caller, identify(request, client));
-  return operations_.at(operation)(Exchange(request, std::move(match), client, std::move(caller)));
+  return operations_.at(operation)(ApiCall(request, std::move(match), client, std::move(caller)));
 } catch (const nlohmann::json::type_error& error) {
   return fail(Fault::invalid, "a value in the body is of the wrong kind:{}",
               cut(error.what(), ']').second.value_or(""));
 }
 
-std::optional<HttpResponse> Site::vet(const HttpRequest& request) const {
+std::optional<HttpResponse> WebService::check_before_body(const HttpRequest& request) const {
   const Result<CallerView> caller =
       client_for(request).and_then([&](Client client) { return identify(request, client); });
   return caller ? std::nullopt : std::optional(refusal_of(caller.error()));
 }
 
-HttpResponse Site::serve(const HttpRequest& request) const {
+HttpResponse WebService::serve(const HttpRequest& request) const {
   if (const auto file = files_.find(request.path);
       file != files_.end() && is_one_of(request.method, "GET HEAD")) {
     return file->second;
@@ -180,7 +180,7 @@ HttpResponse Site::serve(const HttpRequest& request) const {
   if (!match) {
     return std::move(match.error());
   }
-  Result<HttpResponse> response = carry_out(request, std::move(*match));
+  Result<HttpResponse> response = run_operation(request, std::move(*match));
   return response ? std::move(*response) : refusal_of(response.error());
 }
 

@@ -6,21 +6,21 @@ namespace drover::cli::web {
 
 /// Answers every request: the dashboard's files to anyone, and the rest as a token's user. It has
 /// no rights of its own to lend, since the server judges each call by that token.
-class Site {
+class WebService {
  public:
   /// `files` is the folder of the built dashboard.
-  static Result<Site> load(ClusterFolder cluster, const os::Path& files, std::string url);
+  static Result<WebService> load(ClusterFolder cluster, const os::Path& files, std::string url);
 
-  [[nodiscard]] std::optional<HttpResponse> vet(const HttpRequest& request) const;
+  [[nodiscard]] std::optional<HttpResponse> check_before_body(const HttpRequest& request) const;
   [[nodiscard]] HttpResponse serve(const HttpRequest& request) const;
 
  private:
-  Site(ClusterFolder cluster, std::string url);
+  WebService(ClusterFolder cluster, std::string url);
 
   [[nodiscard]] Result<> check_origin(const HttpRequest& request) const;
   [[nodiscard]] Result<> check_sender(const HttpRequest& request, const WebToken& token) const;
   [[nodiscard]] Result<Client> client_for(const HttpRequest& request) const;
-  [[nodiscard]] Result<HttpResponse> carry_out(const HttpRequest& request, Match match) const;
+  [[nodiscard]] Result<HttpResponse> run_operation(const HttpRequest& request, Match match) const;
   [[nodiscard]] Result<HttpResponse> log_in(const HttpRequest& request, Client& client) const;
   [[nodiscard]] Result<CallerView> identify(const HttpRequest& request, Client& client) const;
   [[nodiscard]] Result<HttpResponse> check_readiness() const;

@@ -25,9 +25,9 @@ Result<> summon(const ClusterFolder& folder, const std::string& user) {
 /// All that is left of a door where each program has its own connection: it waits for summonses.
 Result<int> run_door(const ClusterFolder& folder, const HostSettings& host) {
   DROVER_TRY(const os::PidFile lock, os::PidFile::acquire(folder.pid_file(Daemon::door)));
-  DROVER_TRY(const Passport passport, load_passport(folder, Port::door));
+  DROVER_TRY(const ConnectionKeys connection_keys, load_connection_keys(folder, Port::door));
   zmq::context_t context;
-  Uplink server(context, host.server.value().endpoint(Port::door), passport);
+  Uplink server(context, host.server.value().endpoint(Port::door), connection_keys);
   for (auto items = server.poll_items();; wait_for(items, server.deadline())) {
     while (const auto change = server.next_change()) {
       if (change == Uplink::Change::refused) {

@@ -113,7 +113,7 @@ Result<> run_agent(const ClusterFolder& folder, int stop) {
   const os::Fd children = os::signal_descriptor({SIGCHLD});
   DROVER_TRY(const HostSettings host, load_host_settings(folder));
   DROVER_CHECK(check_paths(host));
-  DROVER_TRY(const Passport passport, load_passport(folder, Port::agent));
+  DROVER_TRY(const ConnectionKeys connection_keys, load_connection_keys(folder, Port::agent));
   DROVER_TRY(Spool spool, Spool::open(folder.spool(), host.is_shared()));
   DROVER_TRY(Hardware machine, discover_hardware());
   DROVER_TRY(const auto cgroups, find_cgroups(host));
@@ -135,7 +135,7 @@ Result<> run_agent(const ClusterFolder& folder, int stop) {
                to_string(node.capacity), identity.hosted_attempts.size());
   zmq::context_t zmq_context;
   const std::string endpoint = host.server_endpoint(folder, Port::agent);
-  AgentLink link(zmq_context, endpoint, passport, std::move(identity), supervisors);
+  AgentLink link(zmq_context, endpoint, connection_keys, std::move(identity), supervisors);
   OwnerMonitor owner(host.desktop);
   const Result<> served =
       serve(link, supervisors, health, disks, owner, ServerLog(endpoint), stop, children);

@@ -93,14 +93,15 @@ Result<> run_agent(const os::Path& folder_path, const std::atomic<bool>& stop) {
   DROVER_TRY(const ClusterFolder folder, ClusterFolder::open(folder_path));
   DROVER_TRY(const os::PidFile lock, os::PidFile::acquire(folder.pid_file(Daemon::agent)));
   DROVER_TRY(const HostSettings host, load_host_settings(folder));
-  DROVER_TRY(const Passport passport, load_passport(folder, Port::agent));
+  DROVER_TRY(const ConnectionKeys connection_keys, load_connection_keys(folder, Port::agent));
   DROVER_TRY(WindowsNode node, WindowsNode::open(folder, host, folder.spool(), kSlotAccountPrefix));
   DROVER_TRY(os::Handle door_job, os::make_job());
   spdlog::info("node {} starts with {}, and {} attempts in its spool", host.name,
                to_string(node.identity.capacity), node.identity.hosted_attempts.size());
   zmq::context_t zmq_context;
   const std::string endpoint = host.server.value().endpoint(Port::agent);
-  AgentLink link(zmq_context, endpoint, passport, std::move(node.identity), *node.supervisors);
+  AgentLink link(zmq_context, endpoint, connection_keys, std::move(node.identity),
+                 *node.supervisors);
   OwnerMonitor owner(host.desktop);
   const Result<> served =
       serve(link, *node.supervisors, node.disks, owner, DoorProcess(std::move(door_job), folder),

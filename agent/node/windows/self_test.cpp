@@ -159,7 +159,7 @@ class Checks {
   void check_accounts() {
     expect_output("a job is neither the system nor an administrator", job({"rights"}), "ordinary");
     expect_output("a job cannot read the node's key",
-                  job({"touch", credentials_file(folder_, Port::agent)}), "closed");
+                  job({"touch", connection_keys_file(folder_, Port::agent)}), "closed");
     expect_output("a job can read its own folder", job({"touch", "."}), "open");
     expect_output("a job has a profile", job({"profile"}), "fresh");
     expect_output("the slot's next job has a new profile", job({"profile"}), "fresh");

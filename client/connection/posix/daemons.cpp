@@ -25,12 +25,12 @@ using namespace std::chrono_literals;
 
 constexpr Duration kLongestStart = 5min;
 /// For a server on another host, which may simply be down.
-constexpr Duration kLongestHello = 15s;
+constexpr Duration kLongestConnect = 15s;
 constexpr Duration kLongestStop = 10s;
-constexpr Duration kGlance = 5ms;
+constexpr Duration kPollInterval = 5ms;
 
 /// Makes `up` and `down` take turns.
-Result<os::Fd> take_turn(const ClusterFolder& folder) {
+Result<os::Fd> lock_up_and_down(const ClusterFolder& folder) {
   DROVER_TRY(os::Fd lock, os::open(folder.path() / "up.lock", O_RDWR | O_CREAT));
   if (::flock(lock.get(), LOCK_EX) != 0) {
     return os::failure("lock", folder.path().native());
@@ -38,20 +38,20 @@ Result<os::Fd> take_turn(const ClusterFolder& folder) {
   return lock;
 }
 
-class Starter {
+class DaemonStarter {
  public:
-  Starter(ClusterFolder folder, std::vector<Daemon> daemons)
+  DaemonStarter(ClusterFolder folder, std::vector<Daemon> daemons)
       : folder_(std::move(folder)), daemons_(std::move(daemons)) {}
 
   /// Starts what is missing. Returns whether all hold their pid files.
-  Result<bool> tend() {
+  Result<bool> start_missing() {
     bool are_all_there = true;
     for (const Daemon daemon : daemons_) {
       const auto child = children_.find(daemon);
       if (child != children_.end() && os::reap(child->second.pid, false)) {
         return fail(Fault::system, "the {} could not start: {}",
                     daemon == Daemon::web ? "dashboard" : to_string(daemon),
-                    last_words(folder_, daemon, child->second.log_size));
+                    last_logged_error(folder_, daemon, child->second.log_size));
       }
       if (!os::PidFile::holder(folder_.pid_file(daemon))) {
         are_all_there = false;
@@ -95,7 +95,7 @@ class Starter {
 };
 
 /// Stops the agent if it has the wrong size. Its jobs run on.
-Result<HostSettings> settle_host(const ClusterFolder& folder, const NodeSize& size) {
+Result<HostSettings> apply_node_size(const ClusterFolder& folder, const NodeSize& size) {
   DROVER_TRY(const HostSettings before, load_host_settings(folder));
   SettingList changes;
   if (!std::filesystem::exists(folder.host_config())) {
@@ -132,19 +132,19 @@ void warn_if_edited(const ClusterFolder& folder, const os::Path& config, Daemon 
 }
 
 /// Returns this host's node, if it is one.
-Result<std::optional<NodeRecord>> await_host(const ClusterFolder& folder, Starter& starter,
+Result<std::optional<NodeRecord>> await_host(const ClusterFolder& folder, DaemonStarter& starter,
                                              const HostSettings& host) {
   const bool runs_jobs = daemons_of(folder).back() == Daemon::agent;
-  const Duration patience = has_server_key(folder) ? kLongestStart : kLongestHello;
-  Client client(folder, {.outwaits_door = true});
+  const Duration patience = has_server_key(folder) ? kLongestStart : kLongestConnect;
+  Client client(folder, {.waits_for_door = true});
   std::optional<CallTag> asked;
   for (const auto deadline = os::steady_now() + patience; os::steady_now() < deadline;) {
-    DROVER_TRY(const bool are_all_there, starter.tend());
+    DROVER_TRY(const bool are_all_there, starter.start_missing());
     if (are_all_there) {
       if (!asked) {
         DROVER_TRY(asked, client.send(DescribeCluster{}));
       }
-      DROVER_TRY(auto response, client.poll(*asked, os::steady_now() + kGlance));
+      DROVER_TRY(auto response, client.poll(*asked, os::steady_now() + kPollInterval));
       if (!response) {
         continue;
       }
@@ -153,14 +153,14 @@ Result<std::optional<NodeRecord>> await_host(const ClusterFolder& folder, Starte
       const auto own = std::ranges::find_if(view.nodes, [&](const NodeView& node) {
         return node.record.name == host.name && node.record.state != NodeState::down;
       });
-      if ((!runs_jobs || own != view.nodes.end()) && starter.tend().value_or(false)) {
+      if ((!runs_jobs || own != view.nodes.end()) && starter.start_missing().value_or(false)) {
         return runs_jobs ? std::optional(own->record) : std::nullopt;
       }
       if (view.is_read_only) {
         return tl::unexpected(view.refusal.value());
       }
     }
-    std::this_thread::sleep_for(kGlance);
+    std::this_thread::sleep_for(kPollInterval);
   }
   return fail(Fault::unreachable,
               "the server has not heard from this host in {}; its daemons keep trying, and log to "
@@ -169,8 +169,8 @@ Result<std::optional<NodeRecord>> await_host(const ClusterFolder& folder, Starte
 }
 
 Result<> start_gate(const ClusterFolder& folder) {
-  for (Starter starter(folder, {Daemon::gate});; std::this_thread::sleep_for(kGlance)) {
-    DROVER_TRY(const bool is_there, starter.tend());
+  for (DaemonStarter starter(folder, {Daemon::gate});; std::this_thread::sleep_for(kPollInterval)) {
+    DROVER_TRY(const bool is_there, starter.start_missing());
     if (is_there) {
       return {};
     }
@@ -184,13 +184,13 @@ std::vector<Daemon> daemons_of(const ClusterFolder& folder) {
   if (has_server_key(folder)) {
     daemons.insert(daemons.begin(), Daemon::server);
   }
-  if (std::filesystem::exists(credentials_file(folder, Port::agent))) {
+  if (std::filesystem::exists(connection_keys_file(folder, Port::agent))) {
     daemons.push_back(Daemon::agent);
   }
   return daemons;
 }
 
-std::string last_words(const ClusterFolder& folder, Daemon daemon, off_t from) {
+std::string last_logged_error(const ClusterFolder& folder, Daemon daemon, off_t from) {
   constexpr std::string_view kMarker = " error: ";
   const os::Path path = folder.log_file(daemon);
   const std::string said = os::open(path, O_RDONLY)
@@ -210,9 +210,9 @@ std::string last_words(const ClusterFolder& folder, Daemon daemon, off_t from) {
 
 Result<> start_web(const ClusterFolder& folder) {
   DROVER_TRY(const auto settings, load_web_settings(folder));
-  Starter starter(folder, {Daemon::web});
-  for (const auto deadline = os::steady_now() + kLongestHello; settings;) {
-    DROVER_CHECK(starter.tend());
+  DaemonStarter starter(folder, {Daemon::web});
+  for (const auto deadline = os::steady_now() + kLongestConnect; settings;) {
+    DROVER_CHECK(starter.start_missing());
     if (const auto pid = os::PidFile::holder(folder.pid_file(Daemon::web));
         pid && os::read_file(folder.web_ready(), kibibytes(1)) == std::to_string(*pid)) {
       break;
@@ -221,7 +221,7 @@ Result<> start_web(const ClusterFolder& folder) {
       return fail(Fault::system, "the dashboard does not start; see {}",
                   folder.log_file(Daemon::web).string());
     }
-    std::this_thread::sleep_for(kGlance);
+    std::this_thread::sleep_for(kPollInterval);
   }
   return {};
 }
@@ -238,9 +238,9 @@ Result<bool> stop(const ClusterFolder& folder, Daemon daemon) {
 
 Result<ClusterUp> bring_up(const os::Path& path, const NodeSize& size) {
   DROVER_TRY(const ClusterFolder folder, ClusterFolder::create(path));
-  DROVER_TRY(const os::Fd turn, take_turn(folder));
-  DROVER_TRY(HostSettings host, settle_host(folder, size));
-  Starter starter(folder, daemons_of(folder));
+  DROVER_TRY(const os::Fd lock, lock_up_and_down(folder));
+  DROVER_TRY(HostSettings host, apply_node_size(folder, size));
+  DaemonStarter starter(folder, daemons_of(folder));
   Result<std::optional<NodeRecord>> node = await_host(folder, starter, host);
   if (!node) {
     // Those two mend themselves, when there is room or a server.
@@ -269,7 +269,7 @@ Result<ClusterDown> bring_down(const os::Path& path) {
     return down;
   }
   DROVER_TRY(const ClusterFolder folder, ClusterFolder::create(path));
-  DROVER_TRY(const os::Fd turn, take_turn(folder));
+  DROVER_TRY(const os::Fd lock, lock_up_and_down(folder));
   // The agent goes first, so that nothing starts after the running jobs have been counted.
   DROVER_TRY(down.was_running, stop(folder, Daemon::agent));
   const bool has_server = has_server_key(folder);

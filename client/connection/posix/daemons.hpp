@@ -44,6 +44,6 @@ Result<> start_web(const ClusterFolder& folder);
 std::vector<Daemon> daemons_of(const ClusterFolder& folder);
 
 /// The last error in a daemon's log from that offset on, or else where the log is.
-std::string last_words(const ClusterFolder& folder, Daemon daemon, off_t from);
+std::string last_logged_error(const ClusterFolder& folder, Daemon daemon, off_t from);
 
 }  // namespace drover::cli

@@ -22,9 +22,9 @@ SettingKey operator/(SettingKey key, std::string_view dotted) {
   return key;
 }
 
-Result<SiteSettings> SiteSettings::fetch(Client& client) {
+Result<ConfigEditor> ConfigEditor::fetch(Client& client) {
   DROVER_TRY(const Configuration configuration, client.call<Configuration>(ListSettings{}));
-  SiteSettings site;
+  ConfigEditor site;
   for (const Setting& setting : configuration.settings) {
     if (!setting.value.empty()) {
       (setting.is_default ? site.defaults_ : site.written_)[setting.key] = setting;
@@ -33,21 +33,21 @@ Result<SiteSettings> SiteSettings::fetch(Client& client) {
   return site;
 }
 
-const Setting* SiteSettings::find(const SettingKey& key) const {
+const Setting* ConfigEditor::find(const SettingKey& key) const {
   const auto found = written_.find(key);
   return found == written_.end() ? nullptr : &found->second;
 }
 
-std::vector<std::string> SiteSettings::words(const SettingKey& key) const {
+std::vector<std::string> ConfigEditor::words(const SettingKey& key) const {
   if (const Setting* setting = find(key)) {
     return setting->words;
   }
   return defaults_.contains(key) ? defaults_.at(key).words : std::vector<std::string>{};
 }
 
-std::string SiteSettings::word(const SettingKey& key) const { return join(words(key), ","); }
+std::string ConfigEditor::word(const SettingKey& key) const { return join(words(key), ","); }
 
-std::vector<std::string> SiteSettings::children(const SettingKey& key) const {
+std::vector<std::string> ConfigEditor::children(const SettingKey& key) const {
   std::vector<std::string> names;
   for (const auto* settings : {&written_, &defaults_}) {
     for (auto next = settings->upper_bound(key);
@@ -60,28 +60,28 @@ std::vector<std::string> SiteSettings::children(const SettingKey& key) const {
   return names;
 }
 
-bool SiteSettings::has_section(const SettingKey& key) const {
+bool ConfigEditor::has_section(const SettingKey& key) const {
   return written_.contains(key) || !children(key).empty();
 }
 
-void SiteSettings::set(const SettingKey& key, std::string value, std::vector<std::string> words) {
+void ConfigEditor::set(const SettingKey& key, std::string value, std::vector<std::string> words) {
   changes_.push_back({key, value});
   written_[key] = {key, std::move(value), std::move(words), source_};
 }
 
-void SiteSettings::set_bare(const SettingKey& key, const std::string& value) {
+void ConfigEditor::set_bare(const SettingKey& key, const std::string& value) {
   set(key, value, {value});
 }
 
-void SiteSettings::set_text(const SettingKey& key, const std::string& text) {
+void ConfigEditor::set_text(const SettingKey& key, const std::string& text) {
   set(key, os::toml_text(text), {text});
 }
 
-void SiteSettings::set_list(const SettingKey& key, const std::vector<std::string>& texts) {
+void ConfigEditor::set_list(const SettingKey& key, const std::vector<std::string>& texts) {
   set(key, os::toml_list(texts), texts);
 }
 
-void SiteSettings::add_to_list(const SettingKey& key, const std::vector<std::string>& texts) {
+void ConfigEditor::add_to_list(const SettingKey& key, const std::vector<std::string>& texts) {
   std::vector<std::string> all = words(key);
   for (const std::string& text : texts) {
     if (std::ranges::count(all, text) == 0) {
@@ -91,13 +91,13 @@ void SiteSettings::add_to_list(const SettingKey& key, const std::vector<std::str
   set_list(key, all);
 }
 
-void SiteSettings::add_section(const SettingKey& key) {
+void ConfigEditor::add_section(const SettingKey& key) {
   if (!has_section(key)) {
     set(key, "{}", {});
   }
 }
 
-void SiteSettings::remove(const SettingKey& key) {
+void ConfigEditor::remove(const SettingKey& key) {
   const auto first = written_.lower_bound(key);
   const auto last = std::find_if(first, written_.end(),
                                  [&](const auto& entry) { return !is_under(entry.first, key); });
@@ -107,7 +107,7 @@ void SiteSettings::remove(const SettingKey& key) {
   written_.erase(first, last);
 }
 
-Result<> SiteSettings::commit(Client& client) {
+Result<> ConfigEditor::commit(Client& client) {
   if (!changes_.empty()) {
     DROVER_TRY(const Reloaded done, client.call<Reloaded>(Configure{std::exchange(changes_, {})}));
     std::ranges::for_each(done.warnings, warn);

@@ -10,9 +10,9 @@
 namespace drover::cli {
 
 /// A configuration, key by key, which remembers what has been done to it.
-class SiteSettings {
+class ConfigEditor {
  public:
-  static Result<SiteSettings> fetch(Client& client);
+  static Result<ConfigEditor> fetch(Client& client);
 
   /// Null if it is not written anywhere.
   [[nodiscard]] const Setting* find(const SettingKey& key) const;
@@ -25,7 +25,7 @@ class SiteSettings {
   [[nodiscard]] const std::map<SettingKey, Setting>& all() const { return written_; }
 
   /// What is set from now on has this source.
-  void cite(std::string source) { source_ = std::move(source); }
+  void set_source(std::string source) { source_ = std::move(source); }
   /// A number, a truth value, or anything else that stands in TOML as it is.
   void set_bare(const SettingKey& key, const std::string& value);
   void set_text(const SettingKey& key, const std::string& text);

@@ -9,7 +9,7 @@
 
 namespace drover::cli {
 
-std::vector<ProcessLimit> own_limits() {
+std::vector<ProcessLimit> current_process_limits() {
   std::vector<ProcessLimit> limits;
   for (const auto& [name, resource] : os::kResourceLimits) {
     if (rlimit limit{}; ::getrlimit(resource, &limit) == 0) {

@@ -3,6 +3,6 @@
 namespace drover::cli {
 
 /// Windows has no such limits.
-std::vector<ProcessLimit> own_limits() { return {}; }
+std::vector<ProcessLimit> current_process_limits() { return {}; }
 
 }  // namespace drover::cli

@@ -77,7 +77,7 @@ int report_error(const Error& error) {
 
 bool emulates_pro() {
   const auto chosen = os::variable("DROVER_PBS_PRO");
-  return chosen ? chosen != "0" : own_host().speaks_pbs_pro;
+  return chosen ? chosen != "0" : local_host_settings().speaks_pbs_pro;
 }
 
 int for_each_operand(const std::vector<std::string>& operands,

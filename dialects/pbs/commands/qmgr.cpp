@@ -38,7 +38,7 @@ std::string quoted_if_needed(const std::string& value) {
 /// One statement, with what it needs to know of the cluster.
 class StatementRunner {
  public:
-  StatementRunner(Client& client, const Statement& statement, SiteSettings site,
+  StatementRunner(Client& client, const Statement& statement, ConfigEditor site,
                   ClusterView cluster)
       : client_(&client),
         statement_(&statement),
@@ -213,14 +213,14 @@ class StatementRunner {
 
   Client* client_;
   const Statement* statement_;
-  SiteSettings site_;
+  ConfigEditor site_;
   ClusterView cluster_;
   std::vector<ManageNode> node_requests_;
 };
 
 Result<> execute_on_server(Client& client, const Statement& statement,
                            const std::vector<std::string>& active) {
-  DROVER_TRY(SiteSettings site, SiteSettings::fetch(client));
+  DROVER_TRY(ConfigEditor site, ConfigEditor::fetch(client));
   DROVER_TRY(ClusterView cluster, client.call<ClusterView>(DescribeCluster{}));
   return StatementRunner(client, statement, std::move(site), std::move(cluster)).run(active);
 }

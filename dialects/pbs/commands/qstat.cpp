@@ -70,7 +70,7 @@ class Qstat {
 
   Result<int> show_server() {
     DROVER_TRY(const auto queues, queues_named({}));
-    DROVER_TRY(const SiteSettings site, SiteSettings::fetch(client_));
+    DROVER_TRY(const ConfigEditor site, ConfigEditor::fetch(client_));
     StateCounts jobs;
     std::ranges::for_each(queues, [&](const QueueView& queue) { jobs += queue.jobs; });
     const bool is_scheduling = site.word({"scheduling"}) != "false";
@@ -95,7 +95,7 @@ class Qstat {
       has('q') ? print_queue_limits(queues, client_.server_name()) : print_queue_counts(queues);
       return 0;
     }
-    DROVER_TRY(const SiteSettings site, SiteSettings::fetch(client_));
+    DROVER_TRY(const ConfigEditor site, ConfigEditor::fetch(client_));
     const auto writer = records("Queue: ", "Queue");
     for (const QueueView& queue : queues) {
       std::vector<Attribute> attributes =

@@ -37,11 +37,11 @@ Examples:
 /// Has the site's filter replace or refuse the script.
 Result<Script> filtered(const Script& script, const Arguments& arguments) {
   const std::string usual = "/usr/local/sbin/torque_submitfilter";
-  if (!own_host().submit_filter && !std::filesystem::exists(usual)) {
+  if (!local_host_settings().submit_filter && !std::filesystem::exists(usual)) {
     return script;
   }
   Arguments command = arguments;
-  command.insert(command.begin(), own_host().submit_filter.value_or(usual));
+  command.insert(command.begin(), local_host_settings().submit_filter.value_or(usual));
   DROVER_TRY(const os::Fd input, os::memory_file(*script.text));
   DROVER_TRY(const os::Fd output, os::memory_file());
   DROVER_TRY(const pid_t filter,
@@ -91,10 +91,10 @@ Result<Draft> draft_job(const Script& script, const ParsedArguments& words,
     DROVER_TRY(const auto directives, scan_directives(script, *prefix, warnings));
     DROVER_TRY(options, options_of_directives(directives, parse_options, warnings));
   } else {
-    DROVER_TRY(const auto own, scan_directives(script, kOwnPrefix, warnings));
+    DROVER_TRY(const auto own, scan_directives(script, kNativePrefix, warnings));
     if (!own.empty()) {
       return fail(Fault::unsupported, "{}: qsub does not read {} lines; use 'drover submit'",
-                  own.front().place, kOwnPrefix);
+                  own.front().place, kNativePrefix);
     }
     DROVER_TRY(foreign, find_foreign_directives(script, warnings));
   }
@@ -163,12 +163,12 @@ Result<int> qsub(const Arguments& arguments) {
     return fail(Fault::invalid,
                 "standard input and output must be a terminal for -I; add -x and a command");
   }
-  Bundle bundle(submitter);
-  DROVER_CHECK(std::move(draft).and_then([&](Draft job) { return bundle.add(std::move(job)); }));
-  const bool is_array = bundle.jobs().front().array.has_value();
+  SubmissionBuilder builder(submitter);
+  DROVER_CHECK(std::move(draft).and_then([&](Draft job) { return builder.add(std::move(job)); }));
+  const bool is_array = builder.jobs().front().array.has_value();
 
   DROVER_TRY(Client client, connect_with(options));
-  const Result<Submitted> submitted = client.call<Submitted>(bundle.take());
+  const Result<Submitted> submitted = client.call<Submitted>(builder.take());
   if (!submitted) {
     report(fmt::format("submit error ({})",
                        torque_message(submitted.error()) + origin_of(submitted.error(), options)));

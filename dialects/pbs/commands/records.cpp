@@ -157,7 +157,7 @@ class Json final : public RecordWriter {
     std::string text = json::Object()
                            .add("timestamp", whole_seconds(os::now().time_since_epoch()))
                            .add("pbs_version", "23.06")
-                           .add("pbs_server", own_host().server_name)
+                           .add("pbs_server", local_host_settings().server_name)
                            .text();
     text.pop_back();
     return text;

@@ -77,7 +77,7 @@ std::string attribute_word(ValueForm form, const std::string& word) {
     case ValueForm::seconds:
       return std::to_string(whole_seconds(parse_duration(word).value_or(Duration(0))));
     case ValueForm::people:
-      return word.starts_with('@') ? word : word + "@" + own_host().server_name;
+      return word.starts_with('@') ? word : word + "@" + local_host_settings().server_name;
     default:
       return word;
   }
@@ -86,7 +86,7 @@ std::string attribute_word(ValueForm form, const std::string& word) {
 /// A queue's lists of users and groups. One that is not enabled waits in the notes.
 class AccessLists {
  public:
-  AccessLists(const SiteSettings& site, SettingKey queue) : queue_(std::move(queue)) {
+  AccessLists(const ConfigEditor& site, SettingKey queue) : queue_(std::move(queue)) {
     const bool is_limited = site.find(queue_ / "allow") != nullptr;
     for (const std::string& entry : site.words(queue_ / "allow")) {
       const bool is_group = entry.starts_with('@');
@@ -112,7 +112,7 @@ class AccessLists {
     return found == values_.end() ? Values{} : found->second;
   }
 
-  Result<> set(SiteSettings& site, std::string_view name, Values values) {
+  Result<> set(ConfigEditor& site, std::string_view name, Values values) {
     if (!name.ends_with('s')) {
       DROVER_TRY(const bool is_true, values.empty() ? false : parse_flag(values.back()));
       values = is_true ? Values{"True"} : Values{};
@@ -144,11 +144,11 @@ class AccessLists {
   [[nodiscard]] SettingKey note(std::string_view name) const { return queue_ / "notes" / name; }
   [[nodiscard]] bool is_on(std::string_view flag) const { return !get(flag).empty(); }
 
-  void keep(SiteSettings& site, std::string_view name, const Values& values) const {
+  void keep(ConfigEditor& site, std::string_view name, const Values& values) const {
     values.empty() ? site.remove(note(name)) : site.set_list(note(name), values);
   }
 
-  void write(SiteSettings& site) const {
+  void write(ConfigEditor& site) const {
     Values allowed;
     for (const auto& [flag, names] : kLists) {
       keep(site, names, is_on(flag) ? Values{} : get(names));
@@ -171,7 +171,7 @@ class AttributeBinding {
   AttributeBinding(const ObjectRef& target, const AttributeRule& rule)
       : target_(&target), rule_(&rule) {}
 
-  [[nodiscard]] Values get(const SiteSettings& site) const {
+  [[nodiscard]] Values get(const ConfigEditor& site) const {
     const ValueForm form = rule_->form;
     if (form == ValueForm::access) {
       return AccessLists(site, target_->section()).get(rule_->name);
@@ -203,7 +203,7 @@ class AttributeBinding {
     return values;
   }
 
-  Result<> set(SiteSettings& site, const Values& values) const {
+  Result<> set(ConfigEditor& site, const Values& values) const {
     const ValueForm form = rule_->form;
     if (form == ValueForm::access) {
       return AccessLists(site, target_->section()).set(site, rule_->name, values);
@@ -267,12 +267,12 @@ class AttributeBinding {
   [[nodiscard]] bool is_primary_name() const { return aliases().front().rule_ == rule_; }
 
   /// Whether the setting was made under this name, and is still as it was made.
-  [[nodiscard]] bool is_noted(const SiteSettings& site) const {
+  [[nodiscard]] bool is_noted(const ConfigEditor& site) const {
     return site.find(note()) != nullptr &&
            setting_word(rule_->form, site.word(note())) == site.word(key());
   }
 
-  Result<> set_type(SiteSettings& site, const std::string& type) const {
+  Result<> set_type(ConfigEditor& site, const std::string& type) const {
     if (type.empty() || (!std::string_view("execution").starts_with(type) &&
                          !std::string_view("route").starts_with(type))) {
       return fail(Fault::bad_resource, "a queue's type is Execution or Route");
@@ -281,7 +281,7 @@ class AttributeBinding {
     return {};
   }
 
-  Result<> set_list(SiteSettings& site, const Values& values) const {
+  Result<> set_list(ConfigEditor& site, const Values& values) const {
     Values items;
     for (const std::string& value : values) {
       // Roles hold on every admin host, and a queue or a property has no host.
@@ -311,7 +311,7 @@ SettingKey ObjectRef::section() const {
                                   : SettingKey{object == Object::queue ? "queues" : "nodes", name};
 }
 
-Result<std::string> assign(SiteSettings& site, const ObjectRef& target,
+Result<std::string> assign(ConfigEditor& site, const ObjectRef& target,
                            const Assignment& assignment) {
   const auto rules = rules_for(target.object);
   const auto rule = std::ranges::find(rules, lowercase(assignment.name),
@@ -338,7 +338,7 @@ Result<std::string> assign(SiteSettings& site, const ObjectRef& target,
   return std::string(rule->form == ValueForm::no_effect ? rule->key : "");
 }
 
-Result<> create(SiteSettings& site, const ObjectRef& target) {
+Result<> create(ConfigEditor& site, const ObjectRef& target) {
   DROVER_CHECK(target.object == Object::server ? unsupported("making a server")
                                                : validate_plain_name(target.name));
   if (site.has_section(target.section())) {
@@ -352,7 +352,7 @@ Result<> create(SiteSettings& site, const ObjectRef& target) {
   return {};
 }
 
-SiteAttributes attributes_in(const SiteSettings& site, const ObjectRef& target) {
+SiteAttributes attributes_in(const ConfigEditor& site, const ObjectRef& target) {
   SiteAttributes attributes;
   for (const AttributeRule& rule : rules_for(target.object)) {
     if (Values values = AttributeBinding(target, rule).get(site); !values.empty()) {

@@ -24,13 +24,13 @@ using SiteAttributes = std::vector<std::pair<std::string, Values>>;
 
 /// Returns why the attribute has no effect, or nothing if it has. Refuses one that is not
 /// supported.
-Result<std::string> assign(SiteSettings& site, const ObjectRef& target,
+Result<std::string> assign(ConfigEditor& site, const ObjectRef& target,
                            const Assignment& assignment);
 /// As Torque's, a new queue neither takes nor starts jobs.
-Result<> create(SiteSettings& site, const ObjectRef& target);
+Result<> create(ConfigEditor& site, const ObjectRef& target);
 
 /// Those that are set, as assign() would take them.
-SiteAttributes attributes_in(const SiteSettings& site, const ObjectRef& target);
+SiteAttributes attributes_in(const ConfigEditor& site, const ObjectRef& target);
 /// With each list on one line.
 std::vector<Attribute> listed(const SiteAttributes& attributes);
 
