@@ -1,8 +1,8 @@
 #include "cli/commands.hpp"
+#include "client/connection/cluster_totals.hpp"
 #include "client/connection/queries.hpp"
 #include "client/json/json_output.hpp"
 #include "client/text/terminal.hpp"
-#include "client/text/totals.hpp"
 #include "core/base/text.hpp"
 #include "core/model/outcome_text.hpp"
 

@@ -6,7 +6,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/host_commands.hpp"
-#include "cli/oversight_commands.hpp"
+#include "cli/monitoring_commands.hpp"
 #include "cli/policy_commands.hpp"
 
 namespace drover::cli {

@@ -6,7 +6,7 @@
 
 #include "client/connection/client.hpp"
 #include "client/connection/posix/daemons.hpp"
-#include "client/jobs/job_options.hpp"
+#include "client/options/job_options.hpp"
 
 // The subcommands of `drover`. main.cpp reads the command line into these structs.
 namespace drover::cli {

@@ -1,5 +1,3 @@
-#include "cli/logs.hpp"
-
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -10,9 +8,10 @@
 #include <functional>
 
 #include "cli/commands.hpp"
-#include "client/connection/own_host.hpp"
+#include "client/connection/local_host.hpp"
 #include "client/connection/queries.hpp"
 #include "client/json/json_output.hpp"
+#include "client/streams/job_output.hpp"
 #include "client/streams/remote_files.hpp"
 #include "client/text/terminal.hpp"
 #include "core/base/text.hpp"

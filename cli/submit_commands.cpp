@@ -4,7 +4,7 @@
 
 #include "cli/job_listing.hpp"
 #include "client/connection/queries.hpp"
-#include "client/jobs/jobs_file.hpp"
+#include "client/options/jobs_file.hpp"
 #include "core/base/text.hpp"
 #include "dialects/common/options.hpp"
 #include "dialects/condor/submit_file.hpp"

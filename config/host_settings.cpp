@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <ranges>
 
-#include "config/settings.hpp"
+#include "config/toml_reader.hpp"
 #include "core/base/limits.hpp"
 #include "core/base/text.hpp"
 #include "core/model/cluster.hpp"

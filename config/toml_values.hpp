@@ -2,7 +2,7 @@
 
 #include <toml++/toml.h>
 
-#include "config/settings.hpp"
+#include "config/toml_reader.hpp"
 
 // The parts of Settings that change and list a whole document.
 

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "config/cluster_folder.hpp"
-#include "config/settings.hpp"
+#include "config/toml_reader.hpp"
 
 namespace drover {
 

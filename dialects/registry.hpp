@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "client/jobs/dialect.hpp"
+#include "client/submission/dialect.hpp"
 #include "dialects/common/options.hpp"
 
 // The list of dialects that are written as directives in a script. It decides which of them a

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "config/settings.hpp"
+#include "config/toml_reader.hpp"
 #include "core/base/text.hpp"
 #include "core/model/cluster.hpp"
 #include "transport/uplink.hpp"

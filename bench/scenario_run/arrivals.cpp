@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "client/jobs/job_options.hpp"
+#include "client/options/job_options.hpp"
 #include "client/reports/sources.hpp"
 #include "client/text/terminal.hpp"
 #include "core/base/limits.hpp"

@@ -4,7 +4,7 @@
 
 #include "client/reports/page.hpp"
 #include "client/text/terminal.hpp"
-#include "config/settings.hpp"
+#include "config/toml_reader.hpp"
 #include "core/base/text.hpp"
 
 namespace drover::bench {

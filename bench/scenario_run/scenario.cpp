@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "config/server/config.hpp"
-#include "config/settings.hpp"
+#include "config/toml_reader.hpp"
 #include "core/base/text.hpp"
 
 namespace drover::bench {

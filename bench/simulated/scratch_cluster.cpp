@@ -2,7 +2,7 @@
 
 #include <thread>
 
-#include "config/settings.hpp"
+#include "config/toml_reader.hpp"
 #include "os/process.hpp"
 #include "transport/curve_keys.hpp"
 

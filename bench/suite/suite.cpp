@@ -6,7 +6,7 @@
 #include "bench/suite/workloads.hpp"
 #include "client/text/terminal.hpp"
 #include "config/host_settings.hpp"
-#include "config/settings.hpp"
+#include "config/toml_reader.hpp"
 
 namespace drover::bench {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "cli/doctor/checks.hpp"
 #include "client/connection/client.hpp"
-#include "client/connection/own_host.hpp"
+#include "client/connection/local_host.hpp"
 #include "client/json/json_output.hpp"
 #include "client/text/terminal.hpp"
 #include "core/base/text.hpp"

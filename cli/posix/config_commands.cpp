@@ -5,7 +5,7 @@
 #include "client/json/json_output.hpp"
 #include "client/json/json_views.hpp"
 #include "client/text/terminal.hpp"
-#include "config/settings.hpp"
+#include "config/toml_reader.hpp"
 #include "core/base/text.hpp"
 
 namespace drover::cli {

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "client/connection/own_host.hpp"
+#include "client/connection/local_host.hpp"
 #include "client/connection/queries.hpp"
 #include "client/json/json_output.hpp"
 #include "client/text/dates.hpp"

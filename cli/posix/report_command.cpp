@@ -1,4 +1,4 @@
-#include "cli/oversight_commands.hpp"
+#include "cli/monitoring_commands.hpp"
 #include "client/connection/queries.hpp"
 #include "client/json/json_output.hpp"
 #include "client/json/json_views.hpp"

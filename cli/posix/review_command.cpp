@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "cli/oversight_commands.hpp"
+#include "cli/monitoring_commands.hpp"
 #include "client/connection/queries.hpp"
 #include "client/json/json_object.hpp"
 #include "client/json/json_output.hpp"

@@ -6,11 +6,11 @@
 #include <algorithm>
 
 #include "cli/job_listing.hpp"
-#include "cli/logs.hpp"
 #include "cli/submit_commands.hpp"
-#include "client/connection/own_host.hpp"
+#include "client/connection/local_host.hpp"
 #include "client/connection/queries.hpp"
 #include "client/connection/waiting.hpp"
+#include "client/streams/job_output.hpp"
 #include "client/streams/posix/interactive.hpp"
 #include "core/base/text.hpp"
 #include "core/model/outcome_text.hpp"

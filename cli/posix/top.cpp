@@ -8,11 +8,11 @@
 #include <csignal>
 
 #include "cli/job_listing.hpp"
-#include "cli/oversight_commands.hpp"
+#include "cli/monitoring_commands.hpp"
+#include "client/connection/cluster_totals.hpp"
 #include "client/connection/queries.hpp"
 #include "client/text/dates.hpp"
 #include "client/text/terminal.hpp"
-#include "client/text/totals.hpp"
 #include "core/base/text.hpp"
 #include "core/model/outcome_text.hpp"
 #include "os/process.hpp"

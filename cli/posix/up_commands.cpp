@@ -1,5 +1,5 @@
 #include "cli/commands.hpp"
-#include "client/connection/own_host.hpp"
+#include "client/connection/local_host.hpp"
 #include "client/json/json_output.hpp"
 #include "client/text/terminal.hpp"
 #include "core/base/text.hpp"

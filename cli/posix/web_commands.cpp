@@ -2,8 +2,8 @@
 
 #include <sys/stat.h>
 
-#include "cli/oversight_commands.hpp"
-#include "client/connection/own_host.hpp"
+#include "cli/monitoring_commands.hpp"
+#include "client/connection/local_host.hpp"
 #include "client/connection/queries.hpp"
 #include "client/json/json_output.hpp"
 #include "client/json/json_views.hpp"

@@ -1,7 +1,7 @@
 // drover.exe: the commands of a user who has a key of their own.
 
 #include "cli/command_line.hpp"
-#include "client/connection/own_host.hpp"
+#include "client/connection/local_host.hpp"
 #include "client/json/json_output.hpp"
 #include "client/text/terminal.hpp"
 #include "core/base/text.hpp"

@@ -7,8 +7,8 @@
 
 #include "core/base/limits.hpp"
 #include "core/base/text.hpp"
+#include "transport/client_connection.hpp"
 #include "transport/crypto.hpp"
-#include "transport/line.hpp"
 
 namespace drover {
 namespace {

@@ -1,6 +1,6 @@
 #include "client/connection/job_names.hpp"
 
-#include "client/connection/own_host.hpp"
+#include "client/connection/local_host.hpp"
 #include "core/base/text.hpp"
 #include "os/host.hpp"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <deque>
 
-#include "client/connection/own_host.hpp"
+#include "client/connection/local_host.hpp"
 #include "client/text/terminal.hpp"
 #include "core/base/limits.hpp"
 #include "core/model/placeholders.hpp"

@@ -2,10 +2,10 @@
 
 #include <nlohmann/json.hpp>
 
+#include "client/connection/cluster_totals.hpp"
 #include "client/connection/queries.hpp"
 #include "client/json/json_object.hpp"
 #include "client/text/terminal.hpp"
-#include "client/text/totals.hpp"
 #include "core/model/outcome_text.hpp"
 
 namespace drover::cli::json {

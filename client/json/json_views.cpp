@@ -1,7 +1,7 @@
 #include "client/json/json_views.hpp"
 
 #include "client/json/json_object.hpp"
-#include "config/settings.hpp"
+#include "config/toml_reader.hpp"
 #include "os/host.hpp"
 
 namespace drover::cli::json {

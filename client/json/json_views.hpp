@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "client/json/usage.hpp"
+#include "client/connection/usage_table.hpp"
 #include "core/protocol/client_protocol.hpp"
 
 /// The JSON of the policy and of the cluster's past, for --json and for the API.

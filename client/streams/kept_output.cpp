@@ -8,7 +8,7 @@
 #include <system_error>
 #include <utility>
 
-#include "client/connection/own_host.hpp"
+#include "client/connection/local_host.hpp"
 #include "client/connection/queries.hpp"
 #include "client/streams/remote_files.hpp"
 #include "core/base/text.hpp"

@@ -5,7 +5,7 @@
 
 #include "config/server/policy_config.hpp"
 #include "config/server/treatment_config.hpp"
-#include "config/settings.hpp"
+#include "config/toml_reader.hpp"
 #include "config/web_settings.hpp"
 #include "core/base/limits.hpp"
 #include "core/base/text.hpp"

@@ -6,7 +6,7 @@
 #include <map>
 #include <set>
 
-#include "config/settings.hpp"
+#include "config/toml_reader.hpp"
 #include "core/base/limits.hpp"
 #include "core/base/text.hpp"
 #include "planner/timeline/reservation_windows.hpp"

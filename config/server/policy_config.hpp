@@ -3,7 +3,7 @@
 #include <optional>
 #include <string_view>
 
-#include "config/settings.hpp"
+#include "config/toml_reader.hpp"
 #include "core/model/policy.hpp"
 
 namespace drover {

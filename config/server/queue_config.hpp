@@ -1,6 +1,6 @@
 #pragma once
 
-#include "config/settings.hpp"
+#include "config/toml_reader.hpp"
 #include "core/model/policy.hpp"
 
 namespace drover {

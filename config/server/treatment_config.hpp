@@ -4,7 +4,7 @@
 #include <span>
 #include <string_view>
 
-#include "config/settings.hpp"
+#include "config/toml_reader.hpp"
 #include "core/base/choice.hpp"
 #include "core/model/policy.hpp"
 

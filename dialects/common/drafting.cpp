@@ -4,7 +4,7 @@
 #include <map>
 
 #include "client/connection/queries.hpp"
-#include "client/text/local_files.hpp"
+#include "client/submission/local_files.hpp"
 #include "client/text/terminal.hpp"
 #include "core/base/text.hpp"
 #include "core/model/outcome_text.hpp"

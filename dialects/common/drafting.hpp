@@ -5,8 +5,8 @@
 #include <span>
 
 #include "client/connection/client.hpp"
-#include "client/jobs/dialect.hpp"
-#include "client/jobs/draft.hpp"
+#include "client/submission/dialect.hpp"
+#include "client/submission/draft.hpp"
 #include "dialects/common/options.hpp"
 
 // What the translations of several dialects have in common.

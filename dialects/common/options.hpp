@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "client/jobs/script.hpp"
+#include "client/submission/script.hpp"
 #include "client/text/check_choice.hpp"
 
 // Other schedulers' options, from command lines and from directives.

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "client/jobs/script.hpp"
+#include "client/submission/script.hpp"
 
 // The language of HTCondor's submit files.
 

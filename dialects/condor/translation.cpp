@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <set>
 
-#include "client/jobs/program_checks.hpp"
+#include "client/submission/program_checks.hpp"
 #include "core/base/limits.hpp"
 #include "core/base/text.hpp"
 #include "core/model/placeholders.hpp"

@@ -2,7 +2,7 @@
 #include <map>
 
 #include "config/server/config.hpp"
-#include "config/settings.hpp"
+#include "config/toml_reader.hpp"
 #include "core/base/text.hpp"
 #include "dialects/import/sources.hpp"
 

@@ -4,10 +4,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "client/connection/own_host.hpp"
+#include "client/connection/local_host.hpp"
 #include "client/connection/queries.hpp"
 #include "client/text/terminal.hpp"
-#include "config/settings.hpp"
+#include "config/toml_reader.hpp"
 #include "core/base/limits.hpp"
 #include "core/base/text.hpp"
 #include "dialects/import/sources.hpp"

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "client/connection/posix/site_settings.hpp"
+#include "client/connection/posix/config_editor.hpp"
 #include "dialects/import/maui_file.hpp"
 #include "dialects/import/report.hpp"
 

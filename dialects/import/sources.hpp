@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "client/connection/posix/site_settings.hpp"
+#include "client/connection/posix/config_editor.hpp"
 #include "dialects/import/report.hpp"
 
 // Each of these fails only if it cannot read its input. What it cannot carry over, it reports.

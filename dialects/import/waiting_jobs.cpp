@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "client/connection/job_names.hpp"
-#include "client/connection/own_host.hpp"
+#include "client/connection/local_host.hpp"
 #include "core/base/text.hpp"
 #include "core/model/placeholders.hpp"
 #include "dialects/import/sources.hpp"

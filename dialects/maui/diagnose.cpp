@@ -6,7 +6,7 @@
 #include <cmath>
 #include <map>
 
-#include "client/connection/posix/site_settings.hpp"
+#include "client/connection/posix/config_editor.hpp"
 #include "client/connection/queries.hpp"
 #include "client/text/terminal.hpp"
 #include "core/base/text.hpp"

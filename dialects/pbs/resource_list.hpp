@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "client/jobs/draft.hpp"
+#include "client/submission/draft.hpp"
 #include "dialects/common/options.hpp"
 
 namespace drover::cli::pbs {

@@ -6,8 +6,8 @@
 #include <ranges>
 
 #include "client/connection/job_names.hpp"
+#include "client/submission/local_files.hpp"
 #include "client/text/dates.hpp"
-#include "client/text/local_files.hpp"
 #include "core/base/text.hpp"
 #include "core/model/placeholders.hpp"
 

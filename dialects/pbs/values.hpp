@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "client/jobs/draft.hpp"
+#include "client/submission/draft.hpp"
 
 // The syntax of qsub's more involved values.
 namespace drover::cli::pbs {

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "client/connection/queries.hpp"
-#include "client/jobs/crossing.hpp"
-#include "client/jobs/own_limits.hpp"
+#include "client/submission/process_limits.hpp"
+#include "client/submission/target_system.hpp"
 #include "core/base/limits.hpp"
 #include "core/base/text.hpp"
 #include "core/model/placeholders.hpp"

@@ -2,7 +2,7 @@
 
 #include <fmt/chrono.h>
 
-#include "config/settings.hpp"
+#include "config/toml_reader.hpp"
 #include "core/base/limits.hpp"
 #include "core/base/text.hpp"
 

@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 
 #include "config/host_settings.hpp"
-#include "config/settings.hpp"
+#include "config/toml_reader.hpp"
 #include "core/base/text.hpp"
 #include "os/host.hpp"
 #include "runtime/upkeep/commands.hpp"

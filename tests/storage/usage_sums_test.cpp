@@ -1,6 +1,6 @@
 #include "storage/usage_sums.hpp"
 
-#include "client/json/usage.hpp"
+#include "client/connection/usage_table.hpp"
 #include "client/text/dates.hpp"
 #include "storage/expiry.hpp"
 #include "tests/support/sandbox.hpp"

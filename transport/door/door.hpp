@@ -7,7 +7,7 @@
 #include "config/host_settings.hpp"
 #include "core/base/framing.hpp"
 #include "core/protocol/client_protocol.hpp"
-#include "transport/door/porter.hpp"
+#include "transport/door/privileged_process.hpp"
 #include "transport/uplink.hpp"
 
 namespace drover {

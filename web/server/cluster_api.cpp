@@ -10,7 +10,7 @@
 #include "client/text/dates.hpp"
 #include "core/base/limits.hpp"
 #include "core/base/text.hpp"
-#include "web/server/exchange.hpp"
+#include "web/server/api_call.hpp"
 
 namespace drover::cli::web {
 namespace {

@@ -5,18 +5,18 @@
 #include <mutex>
 
 #include "cli/commands.hpp"
-#include "cli/logs.hpp"
 #include "client/connection/job_names.hpp"
 #include "client/connection/queries.hpp"
-#include "client/jobs/job_object.hpp"
 #include "client/json/json_object.hpp"
 #include "client/json/json_output.hpp"
 #include "client/json/json_views.hpp"
+#include "client/options/job_object.hpp"
+#include "client/streams/job_output.hpp"
 #include "client/streams/remote_files.hpp"
 #include "core/base/limits.hpp"
 #include "core/base/text.hpp"
 #include "dialects/registry.hpp"
-#include "web/server/exchange.hpp"
+#include "web/server/api_call.hpp"
 
 namespace drover::cli::web {
 namespace {

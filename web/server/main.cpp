@@ -8,11 +8,11 @@
 
 #include <cstdlib>
 
-#include "client/connection/own_host.hpp"
-#include "client/text/local_files.hpp"
+#include "client/connection/local_host.hpp"
+#include "client/submission/local_files.hpp"
 #include "os/process.hpp"
 #include "transport/daemon/daemon.hpp"
-#include "web/server/site.hpp"
+#include "web/server/web_service.hpp"
 
 namespace drover::cli::web {
 namespace {

@@ -3,8 +3,8 @@
 #include <prometheus/metric_family.h>
 #include <prometheus/text_serializer.h>
 
-#include "client/text/totals.hpp"
-#include "web/server/exchange.hpp"
+#include "client/connection/cluster_totals.hpp"
+#include "web/server/api_call.hpp"
 
 namespace drover::cli::web {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "client/connection/job_names.hpp"
 #include "client/connection/queries.hpp"
-#include "client/jobs/program_checks.hpp"
+#include "client/submission/program_checks.hpp"
 #include "client/text/dates.hpp"
 #include "client/text/escapes.hpp"
 #include "client/text/terminal.hpp"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "client/connection/own_host.hpp"
+#include "client/connection/local_host.hpp"
 #include "client/connection/queries.hpp"
 #include "client/text/terminal.hpp"
 #include "core/base/text.hpp"

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cstdio>
 
-#include "client/connection/own_host.hpp"
-#include "client/jobs/program_checks.hpp"
+#include "client/connection/local_host.hpp"
 #include "client/streams/posix/interactive.hpp"
+#include "client/submission/program_checks.hpp"
 #include "client/text/terminal.hpp"
 #include "core/base/limits.hpp"
 #include "core/base/text.hpp"

@@ -4,7 +4,7 @@
 
 #include <iostream>
 
-#include "client/connection/own_host.hpp"
+#include "client/connection/local_host.hpp"
 #include "client/json/json_object.hpp"
 #include "client/text/dates.hpp"
 #include "client/text/escapes.hpp"

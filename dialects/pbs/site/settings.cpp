@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "client/connection/own_host.hpp"
+#include "client/connection/local_host.hpp"
 #include "core/base/text.hpp"
 #include "dialects/common/options.hpp"
 #include "dialects/pbs/site/table.hpp"

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "client/connection/posix/site_settings.hpp"
+#include "client/connection/posix/config_editor.hpp"
 #include "dialects/pbs/site/statements.hpp"
 #include "dialects/pbs/status/attributes.hpp"
 

@@ -7,9 +7,9 @@
 #include <numeric>
 
 #include "client/connection/queries.hpp"
-#include "client/jobs/program_checks.hpp"
 #include "client/streams/posix/interactive.hpp"
 #include "client/streams/posix/launcher.hpp"
+#include "client/submission/program_checks.hpp"
 #include "client/text/terminal.hpp"
 #include "core/base/text.hpp"
 #include "core/model/placeholders.hpp"

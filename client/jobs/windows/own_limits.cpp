@@ -1,8 +1,0 @@
-#include "client/jobs/own_limits.hpp"
-
-namespace drover::cli {
-
-/// Windows has no such limits.
-std::vector<ProcessLimit> current_process_limits() { return {}; }
-
-}  // namespace drover::cli

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "client/options/job_options.hpp"
+
+namespace drover::cli {
+
+/// Adds a job for each line of a JSON Lines file ("-" for standard input). A line's own keys count
+/// for more than `defaults`.
+Result<> read_jobs_file(const std::string& path, const std::vector<ChosenOption>& defaults,
+                        const Submitter& submitter, DialectPicker pick_dialect,
+                        SubmissionBuilder& builder);
+
+}  // namespace drover::cli

@@ -1,0 +1,94 @@
+#include "web/server/api_call.hpp"
+
+#include "client/options/job_object.hpp"
+#include "core/base/limits.hpp"
+#include "core/base/text.hpp"
+#include "transport/crypto.hpp"
+
+namespace drover::cli::web {
+
+using Json = nlohmann::json;
+
+std::optional<std::string> ApiCall::text(const std::string& name) const {
+  const auto found = parameters_.find(name);
+  return found == parameters_.end() ? std::nullopt : std::optional(found->second);
+}
+
+Result<uint64_t> ApiCall::number(const std::string& name, uint64_t otherwise, uint64_t least,
+                                 uint64_t most) const {
+  const auto parse = [&](const std::string& written) -> Result<uint64_t> {
+    const auto value = parse_integer<uint64_t>(written);
+    if (!value || *value < least || *value > most) {
+      return fail(Fault::invalid, "expected a whole number from {} to {}, not {}", least, most,
+                  quote(written));
+    }
+    return *value;
+  };
+  return parsed(name, parse, otherwise);
+}
+
+Result<bool> ApiCall::flag(const std::string& name) const {
+  const auto parse = [](const std::string& written) -> Result<bool> {
+    if (!is_one_of(lowercase(written), "true false")) {
+      return fail(Fault::invalid, "expected true or false, not {}", quote(written));
+    }
+    return lowercase(written) == "true";
+  };
+  return parsed(name, parse, false);
+}
+
+Result<Json> ApiCall::body() const try {
+  constexpr int kDeepest = 8;
+  bool is_too_deep = false;
+  const auto watch = [&](int depth, Json::parse_event_t /*event*/, Json& /*value*/) {
+    is_too_deep = is_too_deep || depth > kDeepest;
+    return !is_too_deep;
+  };
+  Json parsed = trim(request_->body).empty() ? Json::object() : Json::parse(request_->body, watch);
+  if (is_too_deep) {
+    return fail(Fault::over_limit, "the body is nested more than {} deep", kDeepest);
+  }
+  DROVER_CHECK(check_keys_are_unique(request_->body, parsed));
+  return parsed;
+} catch (const Json::exception& error) {
+  const std::string_view what = error.what();
+  return fail(Fault::malformed, "the body is not valid JSON ({})",
+              trim(cut(what, ':').second.value_or(what)).substr(0, limits::kName.count));
+}
+
+Result<Json> ApiCall::fields(std::string_view keys) const {
+  DROVER_TRY(Json object, body());
+  if (!object.is_object()) {
+    return fail(Fault::invalid, "the body must be a JSON object");
+  }
+  for (const auto& [key, value] : object.items()) {
+    if (!is_one_of(replace_all(key, "_", "-"), replace_all(keys, "_", "-"))) {
+      return fail(Fault::invalid, "{} is not a key here; there are {}", quote(key),
+                  keys.empty() ? "none" : replace_all(keys, " ", ", "));
+    }
+  }
+  return object;
+}
+
+std::optional<RequestKey> ApiCall::key() const {
+  const std::optional<std::string> chosen = request_->header("idempotency-key");
+  if (!chosen) {
+    return std::nullopt;
+  }
+  // A key that comes again with another request must not swallow that one.
+  const Digest digest =
+      digest_of(join({*chosen, request_->method, request_->path, request_->body}, "\n"));
+  return RequestKey{digest.high, digest.low};
+}
+
+HttpResponse list_of(const std::vector<std::string>& elements) {
+  return {"[" + join(elements, ",\n") + "]"};
+}
+
+HttpResponse page_of(std::string_view name, const std::vector<std::string>& elements,
+                     std::optional<uint64_t> next) {
+  return {fmt::format(R"({{"{}":{},"next":{}}})", name, list_of(elements).body,
+                      next ? std::to_string(*next) : "null")};
+}
+
+}  // namespace drover::cli::web
