@@ -2,6 +2,7 @@
 
 #include "client/connection/queries.hpp"
 #include "client/text/dates.hpp"
+#include "client/text/table.hpp"
 #include "core/base/text.hpp"
 #include "core/model/outcome_text.hpp"
 

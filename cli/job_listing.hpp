@@ -4,6 +4,7 @@
 
 #include "cli/commands.hpp"
 #include "client/json/json_output.hpp"
+#include "client/text/table.hpp"
 #include "client/text/terminal.hpp"
 
 namespace drover::cli {

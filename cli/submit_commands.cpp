@@ -4,7 +4,10 @@
 
 #include "cli/job_listing.hpp"
 #include "client/connection/queries.hpp"
+#include "client/options/job_drafting.hpp"
 #include "client/options/jobs_file.hpp"
+#include "client/submission/submission_builder.hpp"
+#include "client/text/table.hpp"
 #include "core/base/text.hpp"
 #include "dialects/common/options.hpp"
 #include "dialects/condor/submit_file.hpp"

@@ -25,13 +25,13 @@ Result<std::string> read_if_there(const os::Path& path) {
                                        : Result<std::string>();
 }
 
-void check(os::TomlReader& file, std::string_view key, const Result<>& checked) {
+void check(TomlReader& file, std::string_view key, const Result<>& checked) {
   if (!checked) {
     file.reject(key, checked.error().message);
   }
 }
 
-std::optional<std::vector<std::string>> plain_names(os::TomlReader& file, std::string_view key,
+std::optional<std::vector<std::string>> plain_names(TomlReader& file, std::string_view key,
                                                     size_t most) {
   auto names = file.texts(key);
   if (names && names->size() > most) {
@@ -43,7 +43,7 @@ std::optional<std::vector<std::string>> plain_names(os::TomlReader& file, std::s
   return names;
 }
 
-std::optional<std::string> full_path(os::TomlReader& file, std::string_view key) {
+std::optional<std::string> full_path(TomlReader& file, std::string_view key) {
   auto path = file.text(key);
   if (path && (!os::is_full_path(*path) || path->size() > kibibytes(1).count)) {
     file.reject(key, "expected a full path, of at most 1,024 bytes");
@@ -51,7 +51,7 @@ std::optional<std::string> full_path(os::TomlReader& file, std::string_view key)
   return path;
 }
 
-void refuse(os::TomlReader& file, std::string_view keys, const std::string& why) {
+void refuse(TomlReader& file, std::string_view keys, const std::string& why) {
   for (const Setting& setting : file.list()) {
     if (setting.key.size() == 1 && is_one_of(setting.key.front(), keys)) {
       file.reject(setting.key.front(), why);
@@ -83,9 +83,9 @@ Result<ProcessLimit> parse_limit(std::string_view name, const std::string& text)
   return limit;
 }
 
-std::vector<ProcessLimit> read_limits(os::TomlReader& file) {
+std::vector<ProcessLimit> read_limits(TomlReader& file) {
   std::vector<ProcessLimit> found;
-  file.with_table("limits", [&](os::TomlReader& table) {
+  file.with_table("limits", [&](TomlReader& table) {
     for (const std::string_view name :
          words_of("as core cpu data fsize memlock nofile nproc rss stack")) {
       if (const auto words = table.words(name)) {
@@ -98,7 +98,7 @@ std::vector<ProcessLimit> read_limits(os::TomlReader& file) {
   return found;
 }
 
-void read_posix_keys(os::TomlReader& file, HostSettings& host) {
+void read_posix_keys(TomlReader& file, HostSettings& host) {
   host.door_user = file.text("door_user").value_or("nobody");
   host.submit_filter = full_path(file, "submit_filter");
   host.speaks_pbs_pro = file.flag("pbs_pro").value_or(false);
@@ -123,7 +123,7 @@ void read_posix_keys(os::TomlReader& file, HostSettings& host) {
   host.health_interval = file.duration("health_interval", 100ms).value_or(host.health_interval);
 }
 
-DesktopRules read_desktop(os::TomlReader& file) {
+DesktopRules read_desktop(TomlReader& file) {
   DesktopRules rules;
   rules.idle_time = file.duration_or_off("idle_time", 1s, rules.idle_time);
   rules.idle_load = file.number("idle_load", 0, limits::kCores).value_or(rules.idle_load);
@@ -144,7 +144,7 @@ DesktopRules read_desktop(os::TomlReader& file) {
   return rules;
 }
 
-void read_node(os::TomlReader& file, const ClusterFolder& folder, HostSettings& host) {
+void read_node(TomlReader& file, const ClusterFolder& folder, HostSettings& host) {
   host.slots = file.integer("slots", 1, limits::kCores);
   host.memory = file.size("memory");
   host.gpus = plain_names(file, "gpus", limits::kGpusPerNode);
@@ -186,7 +186,7 @@ Result<> validate_address(std::string_view host) {
 
 Result<HostSettings> load_host_settings(const ClusterFolder& folder) {
   DROVER_TRY(const std::string text, read_if_there(folder.host_config()));
-  DROVER_TRY(os::TomlReader file, os::TomlReader::parse(text, folder.host_config()));
+  DROVER_TRY(TomlReader file, TomlReader::parse(text, folder.host_config()));
   HostSettings host{.name = file.text("name").value_or(os::host_name()),
                     .server_name = file.text("server_name").value_or(os::host_name()),
                     .user = file.text("user")};
@@ -201,7 +201,7 @@ Result<HostSettings> load_host_settings(const ClusterFolder& folder) {
            "door_user submit_filter pbs_pro bind_cores cgroup prologue epilogue checkpoint restart "
            "script_time health_check health_interval inputs",
            "Windows does not have this; remove it");
-    file.with_table("limits", [](os::TomlReader& table) {
+    file.with_table("limits", [](TomlReader& table) {
       table.reject("", "Windows does not have this; remove it");
     });
   } else {
@@ -215,7 +215,7 @@ Result<HostSettings> load_host_settings(const ClusterFolder& folder) {
 Result<> change_settings(const os::Path& path, const SettingList& changes, mode_t mode) {
   DROVER_TRY(std::string text, read_if_there(path));
   for (const auto& [key, value] : changes | std::views::reverse) {
-    text = os::with_setting(text, key, value);
+    text = with_setting(text, key, value);
   }
   return os::replace_file(path, text, mode);
 }

@@ -10,7 +10,7 @@
 #include "core/base/text.hpp"
 #include "core/model/cluster.hpp"
 
-namespace drover::os {
+namespace drover {
 
 struct TomlReader::Impl {
   const toml::node* find(std::string_view key) {
@@ -300,4 +300,4 @@ std::string with_setting(std::string_view text, std::string_view key, std::strin
   return join(lines, "\n");
 }
 
-}  // namespace drover::os
+}  // namespace drover

@@ -12,7 +12,7 @@
 #include "core/model/configuration.hpp"
 #include "core/model/resources.hpp"
 
-namespace drover::os {
+namespace drover {
 
 /// One table of a TOML file, read key by key. The first mistake is kept for finish(), and names the
 /// file, line and key.
@@ -89,4 +89,14 @@ bool is_toml_value(std::string_view text);
 std::string toml_text(std::string_view text);
 std::string toml_list(const std::vector<std::string>& texts);
 
-}  // namespace drover::os
+namespace os {
+using drover::format_setting_key;
+using drover::is_toml_value;
+using drover::parse_setting_key;
+using drover::toml_list;
+using drover::toml_text;
+using drover::TomlReader;
+using drover::with_setting;
+}  // namespace os
+
+}  // namespace drover

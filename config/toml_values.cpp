@@ -9,7 +9,7 @@
 #include "core/base/text.hpp"
 #include "os/files.hpp"
 
-namespace drover::os {
+namespace drover {
 namespace {
 
 constexpr size_t kLongestKey = 8;
@@ -55,7 +55,8 @@ void list_into(std::vector<Setting>& settings, const SettingKey& key, const toml
   }
   const auto line = value.source().begin.line;
   Setting& setting = settings.emplace_back(Setting{key, value.is_table() ? "{}" : written(value)});
-  setting.source = line == 0 ? "" : fmt::format("{}:{}", Path(file_name).filename().string(), line);
+  setting.source =
+      line == 0 ? "" : fmt::format("{}:{}", os::Path(file_name).filename().string(), line);
   if (const toml::array* list = value.as_array()) {
     std::ranges::transform(*list, std::back_inserter(setting.words), word_of);
   } else if (!value.is_table()) {
@@ -130,4 +131,4 @@ std::string toml_list(const std::vector<std::string>& texts) {
   return written(list);
 }
 
-}  // namespace drover::os
+}  // namespace drover

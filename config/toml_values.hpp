@@ -6,9 +6,9 @@
 
 // The parts of Settings that change and list a whole document.
 
-namespace drover::os {
+namespace drover {
 
 Result<bool> apply_override(toml::table& document, const Override& change);
 std::vector<Setting> list_values(const toml::table& document, const std::string& file_name);
 
-}  // namespace drover::os
+}  // namespace drover

@@ -42,7 +42,7 @@ Result<std::string> parse_path(const std::string& text) {
 
 }  // namespace
 
-std::optional<WebSettings> read_web_settings(os::TomlReader& file) {
+std::optional<WebSettings> read_web_settings(TomlReader& file) {
   std::optional<WebSettings> web = file.parsed("web", parse_endpoint);
   const auto certificate = file.parsed("web_certificate", parse_path);
   const auto key = file.parsed("web_key", parse_path);
@@ -70,7 +70,7 @@ Result<std::optional<WebSettings>> load_web_settings(const ClusterFolder& folder
     return std::nullopt;
   }
   DROVER_TRY(const std::string text, os::read_file(path, limits::kConfigFile));
-  DROVER_TRY(os::TomlReader file, os::TomlReader::parse(text, path));
+  DROVER_TRY(TomlReader file, TomlReader::parse(text, path));
   std::optional<WebSettings> web = read_web_settings(file);
   file.ignore_other_keys();
   DROVER_CHECK(file.finish());

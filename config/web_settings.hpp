@@ -22,7 +22,7 @@ struct WebSettings {
 };
 
 /// Reads drover.toml's keys that start with "web". Nothing if there is to be no dashboard.
-std::optional<WebSettings> read_web_settings(os::TomlReader& file);
+std::optional<WebSettings> read_web_settings(TomlReader& file);
 /// The same, without a look at the rest of the file.
 Result<std::optional<WebSettings>> load_web_settings(const ClusterFolder& folder);
 

@@ -123,10 +123,10 @@ Result<Enrolled> enrol_host(const ClusterFolder& folder, const std::string& endp
 
 SettingList shared_host_settings(const std::string& name, const ServerAddress& server,
                                  const std::string& server_name, bool allows_root) {
-  SettingList settings = {{"name", os::toml_text(name)},
-                          {"server", os::toml_text(server.host)},
+  SettingList settings = {{"name", toml_text(name)},
+                          {"server", toml_text(server.host)},
                           {"port", std::to_string(server.port)},
-                          {"server_name", os::toml_text(server_name)}};
+                          {"server_name", toml_text(server_name)}};
   if (allows_root) {
     settings.emplace_back("allow_root", "true");
   }
@@ -153,7 +153,7 @@ Result<Enrolled> join_by_token(const ClusterFolder& folder, const JoinToken& tok
   const HostRole role = enrolled->host.role;
   SettingList settings = shared_host_settings(name, token.server, enrolled->server, allows_root);
   if (role == HostRole::user) {
-    settings.emplace_back("user", os::toml_text(enrolled->host.holder.user));
+    settings.emplace_back("user", toml_text(enrolled->host.holder.user));
   }
   if (role == HostRole::desktop || before.desktop) {
     settings.emplace_back("desktop", role == HostRole::desktop ? "true" : "false");

@@ -2,8 +2,10 @@
 
 #include <fmt/format.h>
 
+#include "client/options/job_drafting.hpp"
 #include "client/options/job_options.hpp"
 #include "client/reports/sources.hpp"
+#include "client/submission/submission_builder.hpp"
 #include "client/text/terminal.hpp"
 #include "core/base/limits.hpp"
 

@@ -21,7 +21,7 @@ Result<uint32_t> parse_count(std::string_view text) {
 }
 
 template <class Value, class Parse>
-void read_choices(os::TomlReader& table, std::string_view key, std::vector<Value>& values,
+void read_choices(TomlReader& table, std::string_view key, std::vector<Value>& values,
                   const Parse& parse) {
   const auto words = table.words(key);
   if (!words) {
@@ -41,11 +41,11 @@ void read_choices(os::TomlReader& table, std::string_view key, std::vector<Value
   }
 }
 
-void read_count(os::TomlReader& table, std::string_view key, uint32_t& count, uint32_t most) {
+void read_count(TomlReader& table, std::string_view key, uint32_t& count, uint32_t most) {
   count = static_cast<uint32_t>(table.integer(key, 1, most).value_or(count));
 }
 
-JobKind read_kind(os::TomlReader& table, const std::optional<Simulation>& cluster) {
+JobKind read_kind(TomlReader& table, const std::optional<Simulation>& cluster) {
   JobKind kind{.weight = table.number("weight", 1e-9, 1e9).value_or(1)};
   read_choices(table, "nodes", kind.nodes, parse_count);
   read_choices(table, "cores", kind.cores, parse_count);
@@ -65,7 +65,7 @@ JobKind read_kind(os::TomlReader& table, const std::optional<Simulation>& cluste
   return kind;
 }
 
-InjectedFault read_fault(os::TomlReader& table, uint32_t nodes) {
+InjectedFault read_fault(TomlReader& table, uint32_t nodes) {
   const std::string victim = lowercase(table.text("kill").value_or(""));
   const auto at = table.duration("at", 0s);
   InjectedFault injected{.at = at.value_or(0s)};
@@ -94,7 +94,7 @@ Result<> check_config(const std::string& text) {
   return {};
 }
 
-Simulation read_simulation(os::TomlReader& file) {
+Simulation read_simulation(TomlReader& file) {
   Simulation simulation;
   read_count(file, "nodes", simulation.nodes, kMostNodes);
   read_count(file, "cores_per_node", simulation.cores, limits::kCores);
@@ -106,14 +106,14 @@ Simulation read_simulation(os::TomlReader& file) {
   if (simulation.sync_delay > 1s) {
     file.reject("sync_delay", R"(expected at most a second, as in "0.005s")");
   }
-  file.for_each_table("faults", [&](const std::string& /*name*/, os::TomlReader& table) {
+  file.for_each_table("faults", [&](const std::string& /*name*/, TomlReader& table) {
     simulation.faults.push_back(read_fault(table, simulation.nodes));
   });
   return simulation;
 }
 
 /// A key that could have no effect is a mistake.
-void refuse_keys(os::TomlReader& file, std::string_view keys, const std::string& why) {
+void refuse_keys(TomlReader& file, std::string_view keys, const std::string& why) {
   for (const Setting& setting : file.list()) {
     if (is_one_of(setting.key.front(), keys)) {
       file.reject(setting.key.front(), why);
@@ -121,7 +121,7 @@ void refuse_keys(os::TomlReader& file, std::string_view keys, const std::string&
   }
 }
 
-void read_arrivals(os::TomlReader& file, const os::Path& folder, Scenario& scenario) {
+void read_arrivals(TomlReader& file, const os::Path& folder, Scenario& scenario) {
   if (const auto log = file.text("log")) {
     refuse_keys(file, "rate backlog users batch seed mix", "the log decides that; remove it");
     scenario.replay = {folder / *log, file.number("speed", 1e-3, 1e9).value_or(1)};
@@ -139,7 +139,7 @@ void read_arrivals(os::TomlReader& file, const os::Path& folder, Scenario& scena
     file.reject("backlog", "jobs come either at a rate or to fill a backlog; remove one");
   }
   std::vector<JobKind> mix;
-  file.for_each_table("mix", [&](const std::string& /*name*/, os::TomlReader& table) {
+  file.for_each_table("mix", [&](const std::string& /*name*/, TomlReader& table) {
     mix.push_back(read_kind(table, scenario.simulation));
   });
   scenario.mix = mix.empty() ? scenario.mix : mix;
@@ -149,7 +149,7 @@ void read_arrivals(os::TomlReader& file, const os::Path& folder, Scenario& scena
 
 Result<Scenario> read_scenario(const os::Path& file) {
   DROVER_TRY(const std::string text, os::read_file(file, limits::kConfigFile));
-  DROVER_TRY(os::TomlReader settings, os::TomlReader::parse(text, file));
+  DROVER_TRY(TomlReader settings, TomlReader::parse(text, file));
   Scenario scenario{.name = file.stem()};
   if (const std::string agents = lowercase(settings.text("agents").value_or("simulated"));
       agents == "simulated") {

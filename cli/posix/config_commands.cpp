@@ -4,6 +4,7 @@
 #include "client/connection/queries.hpp"
 #include "client/json/json_output.hpp"
 #include "client/json/json_views.hpp"
+#include "client/text/table.hpp"
 #include "client/text/terminal.hpp"
 #include "config/toml_reader.hpp"
 #include "core/base/text.hpp"
@@ -12,7 +13,7 @@ namespace drover::cli {
 namespace {
 
 Result<SettingKey> key_or_all(const std::string& text) {
-  return text.empty() ? SettingKey{} : os::parse_setting_key(text);
+  return text.empty() ? SettingKey{} : parse_setting_key(text);
 }
 
 Result<Exit> configure(const Configure& request, const std::string& key, Format format) {
@@ -32,7 +33,7 @@ Result<Exit> show_settings(const std::string& key, Format format) {
     if (std::ranges::mismatch(above, setting.key).in1 != above.end()) {
       continue;
     }
-    const std::string name = os::format_setting_key(setting.key);
+    const std::string name = format_setting_key(setting.key);
     format == Format::json
         ? list.add(json::setting(setting))
         : table.add({{name},
@@ -54,12 +55,12 @@ Result<Exit> change_setting(const std::string& key, const std::optional<std::str
 }
 
 Result<Override> override_of(const std::string& key, const std::optional<std::string>& value) {
-  DROVER_TRY(const SettingKey parts, os::parse_setting_key(key));
+  DROVER_TRY(const SettingKey parts, parse_setting_key(key));
   // TOML would take 01:30:00 for a time of day.
   const bool is_text =
-      value && (!os::is_toml_value(*value) ||
+      value && (!is_toml_value(*value) ||
                 (starts_with_digit(*value) && value->find_first_of(":-") != std::string::npos));
-  return Override{parts, is_text ? os::toml_text(*value) : value};
+  return Override{parts, is_text ? toml_text(*value) : value};
 }
 
 Result<Exit> reset_settings(const std::string& key, Format format) {

@@ -9,6 +9,7 @@
 #include "client/connection/queries.hpp"
 #include "client/json/json_output.hpp"
 #include "client/text/dates.hpp"
+#include "client/text/table.hpp"
 #include "client/text/terminal.hpp"
 #include "core/base/text.hpp"
 #include "os/accounts.hpp"

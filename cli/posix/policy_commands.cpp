@@ -7,6 +7,7 @@
 #include "client/json/json_output.hpp"
 #include "client/json/json_views.hpp"
 #include "client/text/dates.hpp"
+#include "client/text/table.hpp"
 #include "client/text/terminal.hpp"
 #include "core/base/text.hpp"
 #include "os/host.hpp"

@@ -2,6 +2,7 @@
 #include "client/connection/queries.hpp"
 #include "client/json/json_output.hpp"
 #include "client/json/json_views.hpp"
+#include "client/text/table.hpp"
 #include "client/text/terminal.hpp"
 #include "core/base/text.hpp"
 

@@ -7,6 +7,7 @@
 #include "client/json/json_object.hpp"
 #include "client/json/json_output.hpp"
 #include "client/text/dates.hpp"
+#include "client/text/table.hpp"
 #include "client/text/terminal.hpp"
 #include "core/base/text.hpp"
 #include "core/model/outcome_text.hpp"

@@ -10,8 +10,10 @@
 #include "client/connection/local_host.hpp"
 #include "client/connection/queries.hpp"
 #include "client/connection/waiting.hpp"
+#include "client/options/job_drafting.hpp"
 #include "client/streams/job_output.hpp"
 #include "client/streams/posix/interactive.hpp"
+#include "client/submission/submission_builder.hpp"
 #include "core/base/text.hpp"
 #include "core/model/outcome_text.hpp"
 

@@ -12,6 +12,7 @@
 #include "client/connection/cluster_totals.hpp"
 #include "client/connection/queries.hpp"
 #include "client/text/dates.hpp"
+#include "client/text/table.hpp"
 #include "client/text/terminal.hpp"
 #include "core/base/text.hpp"
 #include "core/model/outcome_text.hpp"

@@ -8,6 +8,7 @@
 #include "client/json/json_output.hpp"
 #include "client/json/json_views.hpp"
 #include "client/text/dates.hpp"
+#include "client/text/table.hpp"
 #include "client/text/terminal.hpp"
 #include "config/web_settings.hpp"
 #include "core/base/text.hpp"
@@ -24,8 +25,8 @@ Result<> open_personal_dashboard(Client& client) {
   if (!configured) {
     DROVER_TRY(const os::Fd probe, os::listen_tcp("127.0.0.1", 0));
     const std::string address = fmt::format("127.0.0.1:{}", os::port_of(probe));
-    DROVER_CHECK(change_settings(folder.server_config(), {{"web", os::toml_text(address)}},
-                                 S_IRUSR | S_IWUSR));
+    DROVER_CHECK(
+        change_settings(folder.server_config(), {{"web", toml_text(address)}}, S_IRUSR | S_IWUSR));
     DROVER_CHECK(client.call<Reloaded>(Reload{}));
     report(fmt::format("this cluster now listens on {}; remove web from {} to end that", address,
                        folder.server_config().string()));

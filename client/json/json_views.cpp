@@ -67,7 +67,7 @@ std::string openings(const BackfillWindows& found) {
 
 std::string setting(const Setting& setting) {
   return Object()
-      .add("key", os::format_setting_key(setting.key))
+      .add("key", format_setting_key(setting.key))
       .add("value", unless_empty(setting.value))
       .add("source", setting.source)
       .text();

@@ -1,5 +1,7 @@
 // Makes a job of a script or a command, and the options that were chosen for it.
 
+#include "client/options/job_drafting.hpp"
+
 #include <algorithm>
 
 #include "client/options/job_options.hpp"

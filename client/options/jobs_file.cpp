@@ -8,7 +8,9 @@
 #include <map>
 #include <set>
 
+#include "client/options/job_drafting.hpp"
 #include "client/options/job_object.hpp"
+#include "client/submission/submission_builder.hpp"
 #include "client/text/terminal.hpp"
 #include "core/base/limits.hpp"
 #include "core/base/text.hpp"

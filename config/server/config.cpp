@@ -18,7 +18,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-void read_site(os::TomlReader& file, ServerConfig& config) {
+void read_site(TomlReader& file, ServerConfig& config) {
   const auto port = file.integer("port", 1, kHighestPort).value_or(kDefaultPort);
   if (const auto address = file.text("listen")) {
     config.listen = {*address, static_cast<uint16_t>(port)};
@@ -28,7 +28,7 @@ void read_site(os::TomlReader& file, ServerConfig& config) {
   }
   config.staff = {read_people(file, "operators").value_or(People{}),
                   read_people(file, "managers").value_or(People{})};
-  file.with_table("hosts", [&](os::TomlReader& table) {
+  file.with_table("hosts", [&](TomlReader& table) {
     config.hosts = {
         table.texts("submit").value_or(People{}), table.texts("allow").value_or(People{}),
         table.flag("restricted").value_or(false), table.flag("nodes_submit").value_or(true)};
@@ -50,7 +50,7 @@ void read_site(os::TomlReader& file, ServerConfig& config) {
   }
 }
 
-void read_mail(os::TomlReader& table, MailSettings& mail) {
+void read_mail(TomlReader& table, MailSettings& mail) {
   const auto address = [&](std::string_view key) {
     return table
         .parsed(key,
@@ -69,16 +69,16 @@ void read_mail(os::TomlReader& table, MailSettings& mail) {
   }
 }
 
-void read_records(os::TomlReader& file, ServerConfig& config) {
+void read_records(TomlReader& file, ServerConfig& config) {
   config.history = file.duration("history", 1s).value_or(config.history);
   config.disk_reserve = file.size("disk_reserve");
   config.has_private_jobs = file.flag("private_jobs").value_or(false);
   config.accounting_folder = file.text("accounting");
   config.mail.program =
       os::find_program("sendmail", os::variable("PATH").value_or("") + ":/usr/sbin");
-  file.with_table("mail", [&](os::TomlReader& table) { read_mail(table, config.mail); });
+  file.with_table("mail", [&](TomlReader& table) { read_mail(table, config.mail); });
   Policy& policy = config.policy;
-  file.with_table(kRestoredKey, [&](os::TomlReader& table) {
+  file.with_table(kRestoredKey, [&](TomlReader& table) {
     policy.restoration = {
         Time(std::chrono::seconds(table.integer("backup", 0, UINT32_MAX).value_or(0))),
         static_cast<JobNumber>(table.integer("last_job", 0, INT64_MAX).value_or(0))};
@@ -90,7 +90,7 @@ void read_records(os::TomlReader& file, ServerConfig& config) {
 }
 
 /// Drops those that change nothing.
-Result<> apply_overrides(os::TomlReader& file, std::vector<Override>& overrides) {
+Result<> apply_overrides(TomlReader& file, std::vector<Override>& overrides) {
   const auto is_of_a_queue = [](const auto& one) {
     return one.key.size() > 1 && one.key[0] == "queues" && one.key[1] != kEveryOther;
   };
@@ -100,7 +100,7 @@ Result<> apply_overrides(os::TomlReader& file, std::vector<Override>& overrides)
       std::ranges::none_of(written, is_of_a_queue)) {
     const std::string name = ServerConfig{}.default_queue;
     DROVER_CHECK(file.apply({{"queues", name}, "{}"}));
-    DROVER_CHECK(file.apply({{"default_queue"}, os::toml_text(name)}));
+    DROVER_CHECK(file.apply({{"default_queue"}, toml_text(name)}));
   }
   for (Override& change : std::exchange(overrides, {})) {
     DROVER_TRY(const bool has_effect, file.apply(change));
@@ -115,7 +115,7 @@ Result<> apply_overrides(os::TomlReader& file, std::vector<Override>& overrides)
 
 Result<ServerConfig> parse_config(std::string_view text, const std::string& file_name,
                                   std::vector<Override> overrides) {
-  DROVER_TRY(os::TomlReader file, os::TomlReader::parse(text, file_name));
+  DROVER_TRY(TomlReader file, TomlReader::parse(text, file_name));
   DROVER_CHECK(apply_overrides(file, overrides));
   ServerConfig config{
       .text = std::string(text), .overrides = std::move(overrides), .written = file.list()};

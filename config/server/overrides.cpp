@@ -35,7 +35,7 @@ Result<> check_may_override(const SettingKey& key) {
       key[0] == "accounting" || (key[0] == "mail" && (key.size() == 1 || key[1] == "sendmail"));
   if (is_one_of(key[0], kFixedKeys) || is_a_path) {
     return fail(Fault::forbidden, "{} can be changed only in drover.toml",
-                printable(os::format_setting_key(key)));
+                printable(format_setting_key(key)));
   }
   return {};
 }
@@ -57,7 +57,7 @@ SettingsByKey by_key(const std::vector<Setting>& settings) {
 
 /// The text has been parsed before.
 SettingsByKey written_in(const ServerConfig& config) {
-  return by_key(os::TomlReader::parse(config.text, "drover.toml").value().list());
+  return by_key(TomlReader::parse(config.text, "drover.toml").value().list());
 }
 
 std::string value_in(const SettingsByKey& settings, const SettingKey& key) {
@@ -88,7 +88,7 @@ class Defaults {
       word = fmt::to_string(value);
     }
     settings_->push_back({std::move(key),
-                          std::is_arithmetic_v<Value> ? word : os::toml_text(word),
+                          std::is_arithmetic_v<Value> ? word : toml_text(word),
                           {word},
                           source,
                           true});
@@ -167,7 +167,7 @@ Result<std::vector<Override>> overrides_after(const Configure& request,
   for (const SettingKey& key : request.resets) {
     if (drop(key) == 0 && !key.empty()) {
       return fail(Fault::invalid, "no command has changed {}; 'drover config' shows each source",
-                  printable(os::format_setting_key(key)));
+                  printable(format_setting_key(key)));
     }
   }
   for (const Override& change : request.changes) {
@@ -248,8 +248,8 @@ std::vector<std::string> edits_hidden_by_overrides(const ServerConfig& running,
       sentences.push_back(printable(fmt::format(
           "{}: the edit to {} has no effect, since an override hides it ({}); to put the file in "
           "force, run: drover config reset {}",
-          after.contains(key) ? entry.second.source : "drover.toml", os::format_setting_key(key),
-          source_of(*hider), shell_word(os::format_setting_key(hider->key)))));
+          after.contains(key) ? entry.second.source : "drover.toml", format_setting_key(key),
+          source_of(*hider), shell_word(format_setting_key(hider->key)))));
     }
   }
   return sentences;

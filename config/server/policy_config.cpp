@@ -15,7 +15,6 @@ namespace drover {
 namespace {
 
 using namespace std::chrono_literals;
-using os::TomlReader;
 using Names = std::vector<std::string>;
 
 constexpr double kHeaviestWeight = 1e9;
@@ -242,7 +241,7 @@ class ReferenceChecker {
 
 }  // namespace
 
-void read_policy(os::TomlReader& file, Policy& policy) {
+void read_policy(TomlReader& file, Policy& policy) {
   file.with_table("planner", [&](TomlReader& table) { read_planner(table, policy); });
   file.with_table("priority", [&](TomlReader& table) { read_weights(table, policy.weights); });
   file.with_table("fairshare", [&](TomlReader& table) { read_fairshare(table, policy.fairshare); });

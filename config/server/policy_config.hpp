@@ -9,6 +9,6 @@
 namespace drover {
 
 /// Reads the queues and all else that decides what runs when. Mistakes are left in `file`.
-void read_policy(os::TomlReader& file, Policy& policy);
+void read_policy(TomlReader& file, Policy& policy);
 
 }  // namespace drover

@@ -8,7 +8,6 @@ namespace drover {
 namespace {
 
 using namespace std::chrono_literals;
-using os::TomlReader;
 
 constexpr int64_t kMostJobs = std::numeric_limits<uint32_t>::max();
 

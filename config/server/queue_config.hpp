@@ -6,6 +6,6 @@
 namespace drover {
 
 /// Reads [queues], and the key that stops them all. Mistakes are left in `file`.
-void read_queues(os::TomlReader& file, Policy& policy);
+void read_queues(TomlReader& file, Policy& policy);
 
 }  // namespace drover

@@ -8,7 +8,6 @@ namespace drover {
 namespace {
 
 using namespace std::chrono_literals;
-using os::TomlReader;
 using Names = std::vector<std::string>;
 
 constexpr double kPercent = 100;
@@ -61,7 +60,7 @@ void read_share(TomlReader& table, double most, std::optional<ShareTarget>& shar
 
 }  // namespace
 
-std::optional<People> read_people(os::TomlReader& table, std::string_view key) {
+std::optional<People> read_people(TomlReader& table, std::string_view key) {
   std::optional<People> people = table.texts(key);
   for (const std::string& entry : people.value_or(People{})) {
     if (entry.empty() || entry == "@" || entry.find_first_of(" \t,*") != std::string::npos) {

@@ -13,19 +13,19 @@
 namespace drover {
 
 template <class Enum>
-void read_choice(os::TomlReader& table, std::string_view key,
-                 std::span<const std::string_view> names, Enum& value) {
+void read_choice(TomlReader& table, std::string_view key, std::span<const std::string_view> names,
+                 Enum& value) {
   value = table.parsed(key, [&](std::string_view text) { return parse_choice<Enum>(text, names); })
               .value_or(value);
 }
 
-std::optional<People> read_people(os::TomlReader& table, std::string_view key);
+std::optional<People> read_people(TomlReader& table, std::string_view key);
 /// Of properties or queues.
-std::optional<std::vector<std::string>> read_names(os::TomlReader& table, std::string_view key);
-void read_limits(os::TomlReader& table, std::string_view key, Limits& limits);
+std::optional<std::vector<std::string>> read_names(TomlReader& table, std::string_view key);
+void read_limits(TomlReader& table, std::string_view key, Limits& limits);
 /// `treatment` comes with what the section for every other one says.
-Treatment read_treatment(Credential kind, os::TomlReader& table, Treatment treatment);
+Treatment read_treatment(Credential kind, TomlReader& table, Treatment treatment);
 /// Text that dialects keep with the configuration. The server never reads it.
-void skip_notes(os::TomlReader& table);
+void skip_notes(TomlReader& table);
 
 }  // namespace drover

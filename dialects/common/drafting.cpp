@@ -5,6 +5,7 @@
 
 #include "client/connection/queries.hpp"
 #include "client/submission/local_files.hpp"
+#include "client/submission/submission_builder.hpp"
 #include "client/text/terminal.hpp"
 #include "core/base/text.hpp"
 #include "core/model/outcome_text.hpp"

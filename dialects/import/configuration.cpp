@@ -50,15 +50,14 @@ Document render(const ConfigEditor& site, const ImportReport& import_report) {
   }
   for (const auto& [order, settings] : sections) {
     const SettingKey& section = order.second;
-    document.add(section.empty() ? "" : fmt::format("\n[{}]", os::format_setting_key(section)),
+    document.add(section.empty() ? "" : fmt::format("\n[{}]", format_setting_key(section)),
                  section);
     for (const Setting* setting : settings) {
       if (const SettingKey rest(setting->key.begin() + std::ssize(section), setting->key.end());
           !rest.empty()) {
-        document.add(
-            fmt::format("{:<39} # {}", os::format_setting_key(rest) + " = " + setting->value,
-                        printable(setting->source)),
-            setting->key);
+        document.add(fmt::format("{:<39} # {}", format_setting_key(rest) + " = " + setting->value,
+                                 printable(setting->source)),
+                     setting->key);
       }
     }
   }

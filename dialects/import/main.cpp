@@ -30,7 +30,7 @@ struct ImportArgs {
 
 /// Keeps what has no counterpart in Torque, such as the address that `server init` wrote.
 Result<> keep_own_settings(const std::string& text, const os::Path& path, ConfigEditor& site) {
-  DROVER_TRY(const os::TomlReader old, os::TomlReader::parse(text, path));
+  DROVER_TRY(const TomlReader old, TomlReader::parse(text, path));
   site.set_source("kept from the earlier file");
   for (const Setting& setting : old.list()) {
     const bool is_own = is_one_of(setting.key.front(),

@@ -6,6 +6,7 @@
 
 #include "client/connection/job_names.hpp"
 #include "client/connection/local_host.hpp"
+#include "client/submission/submission_builder.hpp"
 #include "core/base/text.hpp"
 #include "core/model/placeholders.hpp"
 #include "dialects/import/sources.hpp"

@@ -88,10 +88,10 @@ class ChangeDescriber {
       parts.emplace_back("let jobs start after a restoration");
     }
     for (const SettingKey& key : request.resets) {
-      parts.push_back("reset " + (key.empty() ? "all settings" : os::format_setting_key(key)));
+      parts.push_back("reset " + (key.empty() ? "all settings" : format_setting_key(key)));
     }
     for (const Override& change : request.changes) {
-      const std::string key = os::format_setting_key(change.key);
+      const std::string key = format_setting_key(change.key);
       parts.push_back(change.value ? fmt::format("set {} = {}", key, *change.value)
                                    : "unset " + key);
     }

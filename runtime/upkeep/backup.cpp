@@ -33,7 +33,7 @@ Result<Time> time_of(const os::Path& backup) {
     return Time(seconds(facts.st_mtime));
   }
   DROVER_TRY(const std::string text, os::read_file(backup / kLabel, kibibytes(4)));
-  DROVER_TRY(os::TomlReader label, os::TomlReader::parse(text, backup / kLabel));
+  DROVER_TRY(TomlReader label, TomlReader::parse(text, backup / kLabel));
   const Time taken(seconds(label.integer("taken", 0, UINT32_MAX).value_or(0)));
   label.ignore_other_keys();
   return label.finish().map([&] { return taken; });

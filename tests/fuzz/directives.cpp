@@ -1,6 +1,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "client/options/job_drafting.hpp"
 #include "client/options/job_options.hpp"
 #include "dialects/condor/submit_file.hpp"
 #include "dialects/condor/translation.hpp"

@@ -152,7 +152,7 @@ Result<HttpResponse> change_setting(const ApiCall& call) {
 }
 
 Result<HttpResponse> reset_setting(const ApiCall& call) {
-  DROVER_TRY(const SettingKey key, os::parse_setting_key(call.text("key").value()));
+  DROVER_TRY(const SettingKey key, parse_setting_key(call.text("key").value()));
   return reconfigure(call, Configure{.resets = {key}});
 }
 

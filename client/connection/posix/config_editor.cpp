@@ -74,11 +74,11 @@ void ConfigEditor::set_bare(const SettingKey& key, const std::string& value) {
 }
 
 void ConfigEditor::set_text(const SettingKey& key, const std::string& text) {
-  set(key, os::toml_text(text), {text});
+  set(key, toml_text(text), {text});
 }
 
 void ConfigEditor::set_list(const SettingKey& key, const std::vector<std::string>& texts) {
-  set(key, os::toml_list(texts), texts);
+  set(key, toml_list(texts), texts);
 }
 
 void ConfigEditor::add_to_list(const SettingKey& key, const std::vector<std::string>& texts) {

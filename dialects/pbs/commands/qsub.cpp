@@ -6,6 +6,7 @@
 #include "client/connection/local_host.hpp"
 #include "client/streams/posix/interactive.hpp"
 #include "client/submission/program_checks.hpp"
+#include "client/submission/submission_builder.hpp"
 #include "client/text/terminal.hpp"
 #include "core/base/limits.hpp"
 #include "core/base/text.hpp"

@@ -1,0 +1,3 @@
+#pragma once
+
+#include "client/options/job_options.hpp"
