@@ -1,21 +1,21 @@
 #pragma once
 
-#include <msgpuck.h>
-
 #include <algorithm>
 #include <array>
-#include <chrono>
+#include <limits>
 #include <optional>
-#include <ranges>
-#include <stdexcept>
 #include <string>
+#include <type_traits>
 #include <utility>
 #include <variant>
 #include <vector>
 
 #include "core/base/units.hpp"
 #include "core/protocol/wire_bulk.hpp"
+#include "core/protocol/wire_reader.hpp"
+#include "core/protocol/wire_writer.hpp"
 
+// Maps C++ types to msgpack values. Only a file that uses DROVER_WIRE_TYPE should include this.
 namespace drover {
 namespace wire {
 
@@ -24,294 +24,192 @@ inline constexpr bool kIs = false;
 template <template <class...> class Template, class... Args>
 inline constexpr bool kIs<Template<Args...>, Template> = true;
 
+/// A struct that has DROVER_FIELDS.
 template <class T>
-concept Record = requires(T record) { record.fields(); };
+concept Record = requires { typename T::HasFields; };
 
-inline constexpr size_t kLongestHeader = 9;
+/// A vector or an array.
+template <class T>
+concept List = requires(T list) { list.data(); };
 
-class Writer {
- public:
-  std::string take() {
-    bytes_.resize(used());
-    return std::move(bytes_);
+template <class T>
+void put(Writer& writer, const T& value);
+template <class T>
+void get(Reader& reader, T& value);
+
+struct PutFields {
+  Writer* writer;
+
+  template <class... Fields>
+  void operator()(const Fields&... fields) const {
+    writer->start_array(sizeof...(Fields));
+    (wire::put(*writer, fields), ...);
   }
-
-  template <class T>
-  void put(const T& value) {
-    if constexpr (Record<T>) {
-      std::apply([this](const auto&... field) { this->put_array(field...); }, value.fields());
-    } else if constexpr (std::is_empty_v<T>) {
-      put_array();
-    } else if constexpr (kIs<T, std::variant>) {
-      std::visit([&](const auto& held) { put_array(value.index(), held); }, value);
-    } else if constexpr (kIs<T, std::optional>) {
-      value ? put(*value) : put_nil();
-    } else if constexpr (std::is_same_v<T, std::string>) {
-      // Paths, scripts and variables need not be UTF-8.
-      next_ = mp_encode_bin(room(value.size()), value.data(), static_cast<uint32_t>(value.size()));
-    } else if constexpr (std::ranges::range<T>) {
-      next_ = mp_encode_array(room(), static_cast<uint32_t>(value.size()));
-      for (const auto& element : value) {
-        put(element);
-      }
-    } else if constexpr (std::is_same_v<T, Time>) {
-      put(value.time_since_epoch());
-    } else if constexpr (std::is_same_v<T, Duration>) {
-      put(value.count());
-    } else if constexpr (std::is_enum_v<T>) {
-      put(static_cast<std::underlying_type_t<T>>(value));
-    } else {
-      put_scalar(value);
-    }
-  }
-
- private:
-  static constexpr size_t kUsualMessage = 255;
-  static constexpr size_t kLargestStep = 65'536;  ///< The string's own capacity doubles.
-
-  void put_nil() { next_ = mp_encode_nil(room()); }
-
-  template <class T>
-  void put_scalar(T value) {
-    if constexpr (std::is_same_v<T, bool>) {
-      next_ = mp_encode_bool(room(), value);
-    } else if constexpr (std::is_floating_point_v<T>) {
-      next_ = mp_encode_double(room(), value);
-    } else if (std::cmp_less(value, 0)) {
-      next_ = mp_encode_int(room(), static_cast<int64_t>(value));
-    } else {
-      next_ = mp_encode_uint(room(), static_cast<uint64_t>(value));
-    }
-  }
-
-  template <class... Ts>
-  void put_array(const Ts&... values) {
-    next_ = mp_encode_array(room(), sizeof...(Ts));
-    (put(values), ...);
-  }
-
-  /// Where the next value goes.
-  [[gnu::always_inline]] char* room(size_t payload = 0) {
-    if (static_cast<size_t>(end_ - next_) < kLongestHeader + payload) {
-      grow(payload);
-    }
-    return next_;
-  }
-
-  [[gnu::noinline]] void grow(size_t payload) {
-    const size_t size = used();
-    bytes_.resize(size + payload + std::min(size, kLargestStep) + kUsualMessage);
-    next_ = bytes_.data() + size;
-    end_ = bytes_.data() + bytes_.size();
-  }
-
-  [[nodiscard]] size_t used() const { return static_cast<size_t>(next_ - bytes_.data()); }
-
-  std::string bytes_;
-  char* next_ = bytes_.data();
-  char* end_ = next_;
 };
 
-class Malformed : public std::runtime_error {
-  using runtime_error::runtime_error;
-};
-
-inline tl::unexpected<Error> malformed(std::string_view why) {
-  return fail(Fault::malformed, "malformed message: {}", why);
+template <class Variant, size_t... Index>
+void put_variant(Writer& writer, const Variant& value, std::index_sequence<Index...> /*indexes*/) {
+  writer.start_array(2);
+  writer.put_unsigned(value.index());
+  (void)((value.index() == Index && (wire::put(writer, *std::get_if<Index>(&value)), true)) || ...);
 }
 
-/// Reads straight into the structs: a tree of values in between would take most of the time.
-class Reader {
- public:
-  /// One byte can stand for a large struct, so lists draw on a budget that follows the input.
-  explicit Reader(std::string_view input)
-      : next_(input.begin()), end_(input.end()), budget_bytes_((input.size() * 32) + 4096) {}
+template <class T>
+void put_scalar(Writer& writer, T value) {
+  if constexpr (std::is_same_v<T, Time>) {
+    writer.put_signed(value.time_since_epoch().count());
+  } else if constexpr (std::is_same_v<T, Duration>) {
+    writer.put_signed(value.count());
+  } else if constexpr (std::is_enum_v<T>) {
+    put_scalar(writer, static_cast<std::underlying_type_t<T>>(value));
+  } else if constexpr (std::is_same_v<T, bool>) {
+    writer.put_bool(value);
+  } else if constexpr (std::is_floating_point_v<T>) {
+    writer.put_double(value);
+  } else if constexpr (std::is_signed_v<T>) {
+    writer.put_signed(value);
+  } else {
+    writer.put_unsigned(value);
+  }
+}
 
-  [[nodiscard]] size_t bytes_left() const { return static_cast<size_t>(end_ - next_); }
-
-  /// Fields that the sender lacks get their defaults. Returns how many follow that are unknown
-  /// here.
-  template <Record T>
-  uint32_t get_fields(T& record) {
-    uint32_t left = get_length();
-    if (left < std::tuple_size_v<decltype(record.fields())>) {
-      record = {};
+template <class T>
+void put(Writer& writer, const T& value) {
+  if constexpr (Record<T>) {
+    value.with_fields(PutFields{&writer});
+  } else if constexpr (std::is_empty_v<T>) {
+    writer.start_array(0);
+  } else if constexpr (kIs<T, std::variant>) {
+    put_variant(writer, value, std::make_index_sequence<std::variant_size_v<T>>{});
+  } else if constexpr (kIs<T, std::optional>) {
+    value ? wire::put(writer, *value) : writer.put_nil();
+  } else if constexpr (std::is_same_v<T, std::string>) {
+    writer.put_bytes(value);
+  } else if constexpr (List<T>) {
+    writer.start_array(value.size());
+    for (const auto& element : value) {
+      wire::put(writer, element);
     }
-    std::apply([&](auto&... field) { ((left > 0 ? (--left, get(field)) : void()), ...); },
-               record.fields());
-    return left;
+  } else {
+    put_scalar(writer, value);
   }
+}
 
-  /// Reads the start of a variant.
-  size_t get_alternative() {
-    expect(get_length() == 2);
-    return get_number<size_t>();
+struct CountFields {
+  template <class... Fields>
+  size_t operator()(Fields&... /*fields*/) const {
+    return sizeof...(Fields);
   }
-
-  template <class T>
-  void get(T& value) {
-    if constexpr (Record<T>) {
-      skip(get_fields(value));
-    } else if constexpr (std::is_empty_v<T>) {
-      skip(get_length());
-    } else if constexpr (kIs<T, std::variant>) {
-      get_variant(value, std::make_index_sequence<std::variant_size_v<T>>{});
-    } else if constexpr (kIs<T, std::optional>) {
-      peek() == MP_NIL ? (mp_decode_nil(&next_), value.reset()) : get(value.emplace());
-    } else if constexpr (std::is_same_v<T, std::string>) {
-      const std::string_view text = get_text();
-      text.empty() ? value.clear() : static_cast<void>(value.assign(text));
-    } else if constexpr (std::ranges::range<T>) {
-      get_list(value);
-    } else if constexpr (std::is_same_v<T, Time> || std::is_same_v<T, Duration>) {
-      value = T(Duration(get_number<int64_t>()));
-    } else if constexpr (std::is_enum_v<T>) {
-      value = static_cast<T>(get_number<std::underlying_type_t<T>>());
-      if constexpr (requires { T::kCount; }) {
-        expect(value < T::kCount);
-      }
-    } else {
-      value = get_number<T>();
-    }
-  }
-
- private:
-  [[noreturn]] [[gnu::cold]] static void refuse(const char* why) { throw Malformed(why); }
-
-  void expect(bool is_right) const {
-    constexpr char kNeverUsed = '\xC1';
-    if (!is_right) {
-      refuse(next_ != end_ && *next_ == kNeverUsed ? "not valid msgpack"
-                                                   : "a field has the wrong type or value");
-    }
-  }
-
-  static void need(bool is_there) {
-    if (!is_there) {
-      refuse("not valid msgpack (it is cut short)");
-    }
-  }
-
-  [[nodiscard]] mp_type peek() const {
-    need(next_ != end_);
-    return mp_typeof(*next_);
-  }
-
-  /// Reads a number or a length, whose type the caller has checked. msgpuck's own checks of the
-  /// bounds abort on some bytes, so near the end it is given a padded copy instead.
-  template <auto Decode>
-  auto get_header() {
-    if (bytes_left() >= kLongestHeader) {
-      return Decode(&next_);
-    }
-    std::array<char, kLongestHeader> padded{};
-    std::copy(next_, end_, padded.begin());
-    const char* after = padded.data();
-    const auto value = Decode(&after);
-    need(after - padded.data() <= end_ - next_);
-    next_ += after - padded.data();
-    return value;
-  }
-
-  uint32_t get_length() {
-    expect(peek() == MP_ARRAY);
-    const uint32_t length = get_header<mp_decode_array>();
-    need(length <= bytes_left());
-    return length;
-  }
-
-  std::string_view get_text() {
-    const mp_type type = peek();
-    expect(type == MP_BIN || type == MP_STR);
-    const uint32_t length = get_header<mp_decode_strbinl>();
-    need(length <= bytes_left());
-    return {std::exchange(next_, next_ + length), length};
-  }
-
-  template <class T>
-  T get_number() {
-    const mp_type type = peek();
-    if constexpr (std::is_same_v<T, bool>) {
-      expect(type == MP_BOOL);
-      return mp_decode_bool(&next_);
-    } else if (type == MP_UINT) {
-      return narrowed<T>(get_header<mp_decode_uint>());
-    } else if (type == MP_INT) {
-      return narrowed<T>(get_header<mp_decode_int>());
-    } else {
-      expect(std::is_floating_point_v<T> && (type == MP_DOUBLE || type == MP_FLOAT));
-      return static_cast<T>(type == MP_DOUBLE ? get_header<mp_decode_double>()
-                                              : get_header<mp_decode_float>());
-    }
-  }
-
-  template <class T, class Wide>
-  [[nodiscard]] T narrowed(Wide number) const {
-    if constexpr (std::is_integral_v<T>) {
-      expect(std::in_range<T>(number));
-    }
-    return static_cast<T>(number);
-  }
-
-  template <class List>
-  void get_list(List& list) {
-    const size_t length = get_length();
-    if constexpr (kIs<List, std::vector>) {
-      const size_t cost = length * sizeof(typename List::value_type);
-      expect(cost <= budget_bytes_);
-      budget_bytes_ -= cost;
-      list.resize(length);
-    } else if (length < list.size()) {
-      list = {};
-    }
-    const size_t known = std::min(length, list.size());
-    for (size_t i = 0; i < known; ++i) {
-      get(list[i]);
-    }
-    skip(length - known);
-  }
-
-  template <class Variant, size_t... Index>
-  void get_variant(Variant& value, std::index_sequence<Index...> /*indexes*/) {
-    const size_t index = get_alternative();
-    expect(((index == Index && (get(value.template emplace<Index>()), true)) || ...));
-  }
-
-  void skip(size_t values) {
-    for (; values > 0; --values) {
-      if (const mp_type type = peek(); type == MP_ARRAY) {
-        values += get_length();
-      } else if (type == MP_BIN || type == MP_STR) {
-        get_text();
-      } else if (type == MP_NIL || type == MP_BOOL) {
-        mp_next(&next_);
-      } else {
-        get_number<double>();
-      }
-    }
-  }
-
-  const char* next_;
-  const char* end_;
-  size_t budget_bytes_;
 };
+
+struct GetFields {
+  Reader* reader;
+  size_t sent;
+
+  template <class... Fields>
+  void operator()(Fields&... fields) const {
+    size_t position = 0;
+    (void)((position++ < sent && (wire::get(*reader, fields), true)) && ...);
+  }
+};
+
+/// Reads the fields that this program knows, and returns how many unknown ones follow them. Fields
+/// that an older sender lacks get their defaults.
+template <Record T>
+size_t get_known_fields(Reader& reader, T& record) {
+  const size_t sent = reader.get_length();
+  const size_t known = record.with_fields(CountFields{});
+  if (sent < known) [[unlikely]] {
+    record = {};
+  }
+  record.with_fields(GetFields{&reader, sent});
+  return sent - std::min(sent, known);
+}
+
+template <class Variant, size_t... Index>
+void get_variant(Reader& reader, Variant& value, std::index_sequence<Index...> /*indexes*/) {
+  const size_t index = reader.get_alternative(sizeof...(Index));
+  (void)((index == Index && (wire::get(reader, value.template emplace<Index>()), true)) || ...);
+}
+
+template <class T>
+void get_list(Reader& reader, std::vector<T>& list) {
+  list.resize(reader.get_list_length(sizeof(T)));
+  for (T& element : list) {
+    wire::get(reader, element);
+  }
+}
+
+/// An array of fixed size may grow between releases, as a struct does.
+template <class T, size_t Size>
+void get_list(Reader& reader, std::array<T, Size>& list) {
+  const size_t sent = reader.get_length();
+  if (sent < Size) {
+    list = {};
+  }
+  const size_t known = std::min(sent, Size);
+  for (size_t i = 0; i < known; ++i) {
+    wire::get(reader, list[i]);
+  }
+  reader.skip(sent - known);
+}
+
+template <class T>
+T get_scalar(Reader& reader) {
+  if constexpr (std::is_same_v<T, Time> || std::is_same_v<T, Duration>) {
+    return T(Duration(get_scalar<int64_t>(reader)));
+  } else if constexpr (requires { T::kCount; }) {
+    return static_cast<T>(reader.get_unsigned(static_cast<uint64_t>(T::kCount) - 1));
+  } else if constexpr (std::is_enum_v<T>) {
+    return static_cast<T>(get_scalar<std::underlying_type_t<T>>(reader));
+  } else if constexpr (std::is_same_v<T, bool>) {
+    return reader.get_bool();
+  } else if constexpr (std::is_floating_point_v<T>) {
+    return static_cast<T>(reader.get_double());
+  } else if constexpr (std::is_signed_v<T>) {
+    return static_cast<T>(
+        reader.get_signed(std::numeric_limits<T>::min(), std::numeric_limits<T>::max()));
+  } else {
+    return static_cast<T>(reader.get_unsigned(std::numeric_limits<T>::max()));
+  }
+}
+
+template <class T>
+void get(Reader& reader, T& value) {
+  if constexpr (Record<T>) {
+    if (const size_t unknown = get_known_fields(reader, value); unknown > 0) [[unlikely]] {
+      reader.skip(unknown);
+    }
+  } else if constexpr (std::is_empty_v<T>) {
+    reader.skip(reader.get_length());
+  } else if constexpr (kIs<T, std::variant>) {
+    get_variant(reader, value, std::make_index_sequence<std::variant_size_v<T>>{});
+  } else if constexpr (kIs<T, std::optional>) {
+    reader.take_nil() ? value.reset() : wire::get(reader, value.emplace());
+  } else if constexpr (std::is_same_v<T, std::string>) {
+    reader.get_bytes(value);
+  } else if constexpr (List<T>) {
+    get_list(reader, value);
+  } else {
+    value = get_scalar<T>(reader);
+  }
+}
 
 }  // namespace wire
 
 template <class T>
 std::string encode(const T& value) {
   wire::Writer writer;
-  writer.put(value);
+  wire::put(writer, value);
   return writer.take();
 }
 
 template <class T>
-Result<> decode_into(std::string_view bytes, T& value) try {
-  wire::Reader reader(bytes);
-  reader.get(value);
-  return reader.bytes_left() == 0 ? Result<>{} : wire::malformed("stray bytes follow it");
-} catch (const wire::Malformed& error) {
-  return wire::malformed(error.what());
+Result<> decode_into(std::string_view bytes, T& value) {
+  return wire::Reader::read(
+      bytes, wire::Reader::Extent::whole,
+      [](wire::Reader& reader, void* target) { wire::get(reader, *static_cast<T*>(target)); },
+      &value);
 }
 
 template <class T>
@@ -324,16 +222,20 @@ Result<T> decode(std::string_view bytes) {
 }
 
 template <class T>
-Result<T> decode_start(std::string_view bytes) try {
+Result<T> decode_start(std::string_view bytes) {
   T value;
-  wire::Reader(bytes).get_fields(value);
+  DROVER_CHECK(wire::Reader::read(
+      bytes, wire::Reader::Extent::start,
+      [](wire::Reader& reader, void* target) {
+        wire::get_known_fields(reader, *static_cast<T*>(target));
+      },
+      &value));
   return value;
-} catch (const wire::Malformed& error) {
-  return wire::malformed(error.what());
 }
 
 }  // namespace drover
 
+/// Compiles encode() and decode() for a type, so that other files need only their declarations.
 // NOLINTBEGIN(bugprone-macro-parentheses): the argument is a type.
 #define DROVER_WIRE_TYPE(Type)                    \
   template std::string encode<Type>(const Type&); \
