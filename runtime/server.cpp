@@ -219,7 +219,10 @@ class Server {
            }
            registry.to_node(node, message, kAtOnce);
          },
-         [&](const AuditEntry& audit_entry) { registry.to_journal(audit_entry, kAtOnce); }});
+         [&](const AuditEntry& audit_entry) { registry.to_journal(audit_entry, kAtOnce); },
+         [&](const std::string& user, const std::string& host) {
+           return known_uid(user, host, reader);
+         }});
     for (const auto& [job, news] : jobs_of_retired_users(reader)) {
       registry.to_job(job, news);
     }

@@ -33,10 +33,12 @@ void GroupCache::on_answer(const std::string& host, UserGroups answer, Time now)
   }
 }
 
-void GroupCache::ask(const std::string& host, const std::string& user) {
-  if (const auto source = source_by_host_.find(host); source != source_by_host_.end()) {
+bool GroupCache::ask(const std::string& host, const std::string& user) {
+  const auto source = source_by_host_.find(host);
+  if (source != source_by_host_.end()) {
     questions_.emplace_back(source->second.door, LookUpUser{user});
   }
+  return source != source_by_host_.end();
 }
 
 Result<> GroupCache::update(Caller& caller, const std::string& server_host, Time now) {

@@ -23,8 +23,8 @@ class GroupCache {
   /// come it fails with Fault::busy, after which clients call again by themselves.
   Result<> update(Caller& caller, const std::string& server_host, Time now);
 
-  /// Has the host look the user up now, if it can be asked.
-  void ask(const std::string& host, const std::string& user);
+  /// Has the host look the user up now. Returns false if it has no door that can be asked.
+  bool ask(const std::string& host, const std::string& user);
 
   /// Each with its door.
   std::vector<std::pair<std::string, LookUpUser>> take_questions() {

@@ -9,6 +9,11 @@ namespace {
 
 bool is_compute_node(HostRole role) { return role == HostRole::node || role == HostRole::desktop; }
 
+/// Only such a host's word that a user id has changed puts jobs on hold.
+bool may_report_new_uid(std::optional<HostRole> role) {
+  return role == HostRole::login || role == HostRole::admin;
+}
+
 Error has_left(const JobId& job, const std::string& node) {
   return {Fault::wrong_state,
           fmt::format("no job {} of yours is running on {}", to_string(job), printable(node))};
@@ -55,6 +60,9 @@ void CallRouter::on_door_left(const std::string& door) {
       door_by_host_.erase(own);
     }
     groups_.on_door_left(door);
+    if (!was_direct) {
+      owners_.on_door_left(left.mapped().name);
+    }
     tracker_.on_door_left(door);
     relay_.on_door_left(door, was_direct ? "" : left.mapped().name);
   }
@@ -256,12 +264,22 @@ void CallRouter::on_helper_failed(const std::string& door, const HelperFailed& f
 
 void CallRouter::on_user_groups(const std::string& door, UserGroups answer, Time now) {
   const HostKeys& host = host_by_door_.at(door);
-  if (answer.uid && (host.role == HostRole::login || host.role == HostRole::admin)) {
+  if (answer.uid && may_report_new_uid(host.role)) {
     // A desk holds the id against the one that it knows, as it does for any call of the user's.
     const Caller user{.user = answer.user, .host = host.name, .uid = answer.uid};
     std::ignore = route({}, host.role, user, pack(Request(DescribeCaller{})), now);
   }
+  owners_.on_answer(host.name, answer.user, answer.uid);
   groups_.on_answer(host.name, std::move(answer), now);
+}
+
+void CallRouter::on_account_check(const AccountCheck& check, std::optional<UserId> known_uid) {
+  if (check.node) {
+    owners_.verify(check,
+                   may_report_new_uid(keys_->role_of(check.host)) ? known_uid : std::nullopt);
+  } else {
+    groups_.ask(check.host, check.user);
+  }
 }
 
 void CallRouter::on_tenancy(const NodeOccupancy& tenancy) {

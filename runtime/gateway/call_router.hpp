@@ -8,6 +8,7 @@
 #include "config/server/config.hpp"
 #include "runtime/auth/group_cache.hpp"
 #include "runtime/auth/keyring.hpp"
+#include "runtime/auth/owner_verifier.hpp"
 #include "runtime/auth/token_cache.hpp"
 #include "runtime/gateway/relay.hpp"
 #include "runtime/gateway/request_tracker.hpp"
@@ -30,10 +31,12 @@ class CallRouter {
   void on_user_groups(const std::string& door, UserGroups answer, Time now);
   void on_tenancy(const NodeOccupancy& tenancy);
   void on_delivery_wanted(const DeliveryWanted& wanted);
-  void on_account_check(const AccountCheck& check) { groups_.ask(check.host, check.user); }
+  /// `known_uid` is the id that the store has for the user on the host in `check`.
+  void on_account_check(const AccountCheck& check, std::optional<UserId> known_uid);
 
   RequestTracker& tracker() { return tracker_; }
   TokenCache& tokens() { return tokens_; }
+  OwnerVerifier& owners() { return owners_; }
   /// What has been done to keys since the last call.
   std::vector<AuditEntry> take_key_changes() { return std::exchange(key_changes_, {}); }
   /// All that is to be sent, each with its door.
@@ -61,6 +64,7 @@ class CallRouter {
   Relay relay_;
   TokenCache tokens_;
   GroupCache groups_;
+  OwnerVerifier owners_{groups_};
   std::map<std::string, HostKeys> host_by_door_;
   std::map<std::string, std::string> door_by_host_;
   std::set<std::tuple<std::string, std::string, JobId>> tenancies_;  ///< Node, user, job.

@@ -118,7 +118,10 @@ void Gateway::deliver_some() {
 
 void Gateway::pass_on() {
   for (ClientRequest& inquiry : router_.tracker().take_requests()) {
-    routes_.to_desk(std::move(inquiry));
+    routes_.to_request_lane(std::move(inquiry));
+  }
+  for (const auto& [node, verdict] : router_.owners().take_verdicts()) {
+    routes_.to_node(node, verdict);
   }
   for (const auto& [door, message] : router_.take_mail()) {
     send_to(doors_.socket(), door, encode(message));
@@ -155,7 +158,9 @@ std::optional<StoreFailed> Gateway::read_mailbox() {
                    [&](const NodeOccupancy& tenancy) { router_.on_tenancy(tenancy); },
                    [&](const TokenChange& change) { router_.tokens().adopt(change); },
                    [&](const DeliveryWanted& wanted) { router_.on_delivery_wanted(wanted); },
-                   [&](const AccountCheck& check) { router_.on_account_check(check); },
+                   [&](const AccountCheck& check) {
+                     router_.on_account_check(check, routes_.known_uid(check.user, check.host));
+                   },
                    [&](Staff& staff) { router_.appoint(std::move(staff)); },
                    [&](const StoreFailed& failed) { failure = failed; }},
         message);
@@ -260,7 +265,9 @@ Result<> Gateway::admit_agent(Envelope& envelope, const HostKeys& host, AgentHel
       std::clamp(hello.clock.value_or(now), Time{}, limits::kLatestTime) - now;
   Welcome welcome = welcome_;
   welcome.stamp = hello.stamp;
-  routes_.to_node(host.name, AgentJoined{id, std::move(hello)});
+  // A personal cluster has only one user, and a guest's door is not asked about accounts.
+  const bool verifies_owners = address_ && !is_guest(host.role);
+  routes_.to_node(host.name, AgentJoined{id, std::move(hello), verifies_owners});
   agents_.send(id, encode(ToAgent(std::move(welcome))));
   return {};
 }

@@ -19,9 +19,12 @@ namespace drover {
 class Gateway {
  public:
   struct Routes {
-    std::function<void(ClientRequest)> to_desk;
+    std::function<void(ClientRequest)> to_request_lane;
     std::function<void(const std::string& node, const NodeMessage&)> to_node;
     std::function<void(const AuditEntry&)> to_audit_log;
+    /// Reads from the store which id the user had on the host when it last named them.
+    std::function<std::optional<UserId>(const std::string& user, const std::string& host)>
+        known_uid;
   };
   struct Stopped {};
   struct TimeIsUp {};
@@ -50,7 +53,7 @@ class Gateway {
   void pass_on();
 
   ClusterFolder folder_;
-  std::optional<ServerAddress> address_;
+  std::optional<ServerAddress> address_;  ///< Absent in a personal cluster.
   Keyring* keys_;
   Welcome welcome_;
   Routes routes_;

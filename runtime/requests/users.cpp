@@ -74,6 +74,13 @@ Result<Recognition> recognise(Caller& caller, const Reader& reader, Time now) {
   return Recognition::uid_changed;
 }
 
+std::optional<UserId> known_uid(const std::string& user, const std::string& host,
+                                const Reader& reader) {
+  const std::optional<KnownAccount> account = reader.account(user, host);
+  return account && account->seen >= reader.user(user).accounts_since ? std::optional(account->uid)
+                                                                      : std::nullopt;
+}
+
 UserCommit note_account(const Caller& caller, Time now) {
   return {.account = KnownAccount{caller.user, caller.host, caller.uid.value(), now}};
 }

@@ -25,6 +25,10 @@ enum class Recognition : uint8_t { known, first_seen, uid_changed };
 /// Refuses a token or a key that was issued to an earlier holder of the name.
 Result<Recognition> recognise(Caller& caller, const Reader& reader, Time now);
 
+/// The id with which the host has named the user, unless the name has changed hands since.
+std::optional<UserId> known_uid(const std::string& user, const std::string& host,
+                                const Reader& reader);
+
 UserCommit note_account(const Caller& caller, Time now);
 /// Holds the name's jobs and ends its tokens, until a manager has ruled.
 UserChange note_new_uid(const Caller& caller, const Reader& reader, Time now);

@@ -57,6 +57,34 @@ TEST_CASE("a deleted user's job does not run as the next holder of the name") {
   CHECK_FALSE(site.exists("leaked"));
 }
 
+TEST_CASE("an old job that starts just after its owner's name has changed hands does not run") {
+  NEEDS_SITE();
+  const Site site(1);
+  // The node refuses by itself if it has run a job of hers, and otherwise the server asks first.
+  if (GENERATE(false, true)) {
+    site.as_ann("drover run --output /dev/null -- true");
+  }
+  const std::string id =
+      site.as_ann("chmod 777 . && drover submit --hold --output /dev/null -- touch leaked");
+  edit_accounts(site, "login", kNewUid);
+  edit_accounts(site, "n1", kNewUid);
+  site.as_manager("drover release " + id);
+
+  CHECK(eventually([&] {
+    return parse_list(site.as_manager("drover jobs --json " + id)).at(0).at("state") == "held";
+  }));
+  CHECK_FALSE(site.exists("leaked"));
+}
+
+TEST_CASE("a job starts at its first attempt on a node where its owner has another user id") {
+  NEEDS_SITE();
+  const Site site(1);
+  edit_accounts(site, "n1", kNewUid);
+  site.as_ann("chmod 777 . && drover run --output /dev/null -- sh -c 'id -u > uid'");
+  CHECK_THAT(site.read("uid"), Contains("2999"));
+  CHECK(site.job("1").at("attempts") == "1");
+}
+
 TEST_CASE("a new user id is noticed though nobody runs a command, and only once") {
   NEEDS_SITE();
   const Site site(1);
