@@ -17,10 +17,4 @@ template Result<> decode_into(std::string_view, JobDefinition&);
 template Result<> decode_into(std::string_view, JobStatus&);
 template Result<JobOwnership> decode_start(std::string_view);
 
-std::optional<size_t> peek_alternative(std::string_view bytes) try {
-  return wire::Reader(bytes).get_alternative();
-} catch (const wire::Malformed&) {
-  return std::nullopt;
-}
-
 }  // namespace drover

@@ -76,7 +76,7 @@ void put_scalar(Writer& writer, T value) {
 template <class T>
 void put(Writer& writer, const T& value) {
   if constexpr (Record<T>) {
-    value.with_fields(PutFields{&writer});
+    value.visit_fields(PutFields{&writer});
   } else if constexpr (std::is_empty_v<T>) {
     writer.start_array(0);
   } else if constexpr (kIs<T, std::variant>) {
@@ -118,11 +118,11 @@ struct GetFields {
 template <Record T>
 size_t get_known_fields(Reader& reader, T& record) {
   const size_t sent = reader.get_length();
-  const size_t known = record.with_fields(CountFields{});
+  const size_t known = record.visit_fields(CountFields{});
   if (sent < known) [[unlikely]] {
     record = {};
   }
-  record.with_fields(GetFields{&reader, sent});
+  record.visit_fields(GetFields{&reader, sent});
   return sent - std::min(sent, known);
 }
 
