@@ -1,6 +1,6 @@
 #include "storage/batch_builder.hpp"
 
-#include "actors/job/job.hpp"
+#include "core/model/job_references.hpp"
 
 namespace drover {
 

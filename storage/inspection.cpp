@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "actors/job/job.hpp"
+#include "core/model/job_references.hpp"
 #include "storage/reader.hpp"
 
 namespace drover {

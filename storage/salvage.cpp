@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "actors/job/job.hpp"
-#include "actors/job/members.hpp"
+#include "core/model/array_summary.hpp"
+#include "core/model/job_references.hpp"
 #include "core/model/lifecycle.hpp"
 #include "os/host.hpp"
 #include "storage/batch_builder.hpp"
@@ -194,7 +194,7 @@ class Salvage {
       hold(status, status);
     }
     if (is_live && status.array) {
-      summarise(status, job.spec, now_);
+      summarise_array(status, job.spec, now_);
     }
     return true;
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "actors/job/job_step.hpp"
+#include "core/model/array_summary.hpp"
 #include "core/model/lifecycle.hpp"
 #include "core/protocol/notice.hpp"
 
@@ -101,7 +102,7 @@ void Job::record(const JobStatus& before, Step& step) {
     const bool was_live = !has_ended(before.state);
     status_.revision = definition_.revision;
     if (status_.array && was_live) {
-      summarise(status_, spec, step.now);
+      summarise_array(status_, spec, step.now);
     }
     if (status_.state == State::queued &&
         (before.state == State::held || before.state == State::waiting)) {
@@ -370,17 +371,6 @@ Demand demand_of(const JobDefinition& definition, const JobStatus& status) {
                 .may_extend = spec.overrun == Overrun::extend},
       .since = status.queued_since.value_or(definition.submitted),
       .starts = startable(spec, status)};
-}
-
-JobReferences references_of(const JobSpec& spec) {
-  JobReferences references{.attachments = {spec.command.environment}};
-  if (spec.command.script) {
-    references.attachments.push_back(*spec.command.script);
-  }
-  for (const Dependency& dependency : spec.dependencies) {
-    references.parents.push_back(dependency.parent.number);
-  }
-  return references;
 }
 
 Launch launch_of(const JobId& id, const std::string& owner, const JobStatus& status,

@@ -100,7 +100,6 @@ Result<> check_may_change(const Caller& caller, const JobDefinition& job);
 
 /// What the job could start now, for the planner.
 Demand demand_of(const JobDefinition& definition, const JobStatus& status);
-JobReferences references_of(const JobSpec& spec);
 
 /// What the node at `position` is told of the job's current attempt.
 Launch launch_of(const JobId& id, const std::string& owner, const JobStatus& status,

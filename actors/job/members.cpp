@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/model/array_summary.hpp"
 #include "core/model/outcome_text.hpp"
 
 namespace drover {
@@ -19,28 +20,6 @@ void absorb(Outcome& array, MemberIndex index, const JobStatus& member) {
   if (const auto& used = member.outcome.usage) {
     const Usage sum = array.usage.value_or(Usage{});
     array.usage = Usage{sum.cpu + used->cpu, std::max(sum.peak_memory, used->peak_memory)};
-  }
-}
-
-void conclude(JobStatus& array, const StateCounts& state_counts, Time now) {
-  Outcome& outcome = array.outcome;
-  array.ended = now;
-  if (state_counts[State::succeeded] == state_counts.total()) {
-    array.state = State::succeeded;
-    outcome.reason = Reason::exited;
-    return;
-  }
-  const bool was_cancelled = outcome.reason != Reason::none;
-  array.state =
-      was_cancelled || state_counts[State::failed] == 0 ? State::cancelled : State::failed;
-  if (!was_cancelled) {
-    outcome.reason = Reason::members;
-    outcome.detail.insert(
-        0, fmt::format("of its {} members, {} failed and {} were cancelled", state_counts.total(),
-                       state_counts[State::failed], state_counts[State::cancelled]));
-  }
-  if (outcome.exit_code == 0) {
-    outcome.exit_code.reset();
   }
 }
 
@@ -158,29 +137,6 @@ std::optional<State> Members::state_of(MemberIndex index, const JobStatus& array
 std::optional<MemberIndex> Members::holder_of(AllocationId allocation) const {
   const auto found = on_nodes_.find(allocation);
   return found == on_nodes_.end() ? std::nullopt : std::optional(found->second);
-}
-
-void count_end(const JobStatus& member, ArrayTally& tally) {
-  tally.unneeded += member.outcome.skip == SkipCause::unneeded ? 1 : 0;
-  tally.halting += dependency_status_of(member).passes_on == SkipCause::halt ? 1 : 0;
-  tally.awaiting_delivery += member.awaits_delivery ? 1 : 0;
-  tally.keeping_files += member.keeps_files() ? 1 : 0;
-}
-
-void summarise(JobStatus& array, const JobSpec& spec, Time now) {
-  ArrayTally& tally = array.array.value();
-  if (!has_ended(tally.untouched_state)) {
-    tally.untouched_state = pending_state(untouched_status(spec, array), array);
-  }
-  const StateCounts state_counts = array.state_counts();
-  if (state_counts.live() == 0) {
-    conclude(array, state_counts, now);
-    return;
-  }
-  constexpr std::array kByPrecedence = {State::running, State::exiting, State::suspended,
-                                        State::queued,  State::waiting, State::held};
-  array.state =
-      *std::ranges::find_if(kByPrecedence, [&](State state) { return state_counts[state] > 0; });
 }
 
 }  // namespace drover

@@ -40,10 +40,4 @@ class Members {
   std::set<MemberIndex> touched_past_frontier_;
 };
 
-/// Counts an ended member in those parts of the tally that go by how it ended.
-void count_end(const JobStatus& member, ArrayTally& tally);
-
-/// Derives an array's own state and outcome from its members'.
-void summarise(JobStatus& array, const JobSpec& spec, Time now);
-
 }  // namespace drover

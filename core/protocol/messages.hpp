@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/model/demand.hpp"
+#include "core/model/job_references.hpp"
 #include "core/protocol/agent_protocol.hpp"
 
 // The messages inside the server. Each variant lists all that one kind of actor accepts.
@@ -384,13 +385,6 @@ struct StatusChange {
   DROVER_FIELDS(job, was, status)
 };
 
-/// What a live job keeps in the store besides its own records.
-struct JobReferences {
-  std::vector<Digest> attachments;
-  std::vector<JobNumber> parents;
-  DROVER_FIELDS(attachments, parents)
-};
-
 struct Receipt {
   Caller caller;
   Packed<Response> response;
@@ -454,9 +448,9 @@ struct NodeCommit {
 
 /// All the reservations that operators have made, in place of those stored.
 struct ReservationsCommit {
-  std::vector<Reservation> bookings;
+  std::vector<Reservation> reservations;
   Receipt receipt;
-  DROVER_FIELDS(bookings, receipt)
+  DROVER_FIELDS(reservations, receipt)
 };
 
 /// All the overrides of the configuration, in place of those stored.

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "core/model/job_status.hpp"
+
+// How an array's own status follows from those of its members.
+namespace drover {
+
+/// Adds a member that has ended to those counts of the tally that depend on how it ended.
+void count_end(const JobStatus& member, ArrayTally& tally);
+
+/// Sets an array's state from its tally, and its outcome once every member has ended.
+void summarise_array(JobStatus& array, const JobSpec& spec, Time now);
+
+}  // namespace drover

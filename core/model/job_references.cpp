@@ -1,0 +1,16 @@
+#include "core/model/job_references.hpp"
+
+namespace drover {
+
+JobReferences references_of(const JobSpec& spec) {
+  JobReferences references{.attachments = {spec.command.environment}};
+  if (spec.command.script) {
+    references.attachments.push_back(*spec.command.script);
+  }
+  for (const Dependency& dependency : spec.dependencies) {
+    references.parents.push_back(dependency.parent.number);
+  }
+  return references;
+}
+
+}  // namespace drover
