@@ -7,7 +7,7 @@
 #include "client/connection/waiting.hpp"
 #include "client/text/dates.hpp"
 #include "core/base/text.hpp"
-#include "core/model/outcome_text.hpp"
+#include "core/model/status/outcome_text.hpp"
 
 namespace drover::cli {
 namespace {

@@ -4,7 +4,7 @@
 #include "client/text/dates.hpp"
 #include "client/text/table.hpp"
 #include "core/base/text.hpp"
-#include "core/model/outcome_text.hpp"
+#include "core/model/status/outcome_text.hpp"
 
 namespace drover::cli {
 namespace {

@@ -8,7 +8,7 @@
 #include "config/toml_reader.hpp"
 #include "core/base/limits.hpp"
 #include "core/base/text.hpp"
-#include "core/model/cluster.hpp"
+#include "core/model/node/node_record.hpp"
 #include "os/host.hpp"
 
 namespace drover {

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "config/cluster_folder.hpp"
-#include "core/model/reservation.hpp"
-#include "core/model/resources.hpp"
+#include "core/model/common/resources.hpp"
+#include "core/model/policy/reservation.hpp"
 #include "os/job_rules.hpp"
 
 namespace drover {

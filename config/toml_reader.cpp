@@ -8,7 +8,7 @@
 #include "config/toml_values.hpp"
 #include "core/base/limits.hpp"
 #include "core/base/text.hpp"
-#include "core/model/cluster.hpp"
+#include "core/model/node/node_record.hpp"
 
 namespace drover {
 

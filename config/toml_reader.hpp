@@ -9,8 +9,8 @@
 #include <vector>
 
 #include "core/base/units.hpp"
-#include "core/model/configuration.hpp"
-#include "core/model/resources.hpp"
+#include "core/model/common/resources.hpp"
+#include "core/model/policy/configuration.hpp"
 
 namespace drover {
 

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "core/model/reservation.hpp"
+#include "core/model/policy/reservation.hpp"
 
 namespace drover::os {
 

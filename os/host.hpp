@@ -8,7 +8,7 @@
 #include <string>
 
 #include "core/base/error.hpp"
-#include "core/model/resources.hpp"
+#include "core/model/common/resources.hpp"
 
 // Facts about this machine and this process's user.
 namespace drover::os {

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <optional>
 
-#include "core/model/output_plan.hpp"
+#include "core/model/job/output_plan.hpp"
 #include "os/files.hpp"
 
 // Carries out an OutputPlan, with the rights of the job's owner.

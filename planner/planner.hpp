@@ -3,7 +3,7 @@
 #include <memory>
 #include <vector>
 
-#include "core/model/job_status.hpp"
+#include "core/model/status/job_status.hpp"
 #include "core/protocol/messages.hpp"
 #include "planner/pass/decisions.hpp"
 

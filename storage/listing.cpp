@@ -5,7 +5,7 @@
 #include <set>
 
 #include "core/base/limits.hpp"
-#include "core/protocol/wire_bulk.hpp"
+#include "core/protocol/codec/wire_bulk.hpp"
 
 namespace drover {
 namespace {

@@ -4,8 +4,8 @@
 #include <optional>
 #include <vector>
 
-#include "core/model/archive.hpp"
-#include "core/model/demand.hpp"
+#include "core/model/policy/demand.hpp"
+#include "core/model/status/job_reader.hpp"
 #include "core/protocol/notice.hpp"
 #include "storage/records.hpp"
 #include "storage/store.hpp"

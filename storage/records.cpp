@@ -1,9 +1,9 @@
 #include "storage/records.hpp"
 
-#include "core/model/demand.hpp"
-#include "core/model/web_token.hpp"
+#include "core/model/common/web_token.hpp"
+#include "core/model/policy/demand.hpp"
+#include "core/protocol/codec/wire_impl.hpp"
 #include "core/protocol/messages.hpp"
-#include "core/protocol/wire_impl.hpp"
 
 namespace drover {
 

@@ -5,11 +5,11 @@
 #include <string>
 #include <string_view>
 
-#include "core/model/accounting.hpp"
-#include "core/model/chronicle.hpp"
-#include "core/model/reservation.hpp"
+#include "core/model/history/accounting.hpp"
+#include "core/model/history/metrics.hpp"
+#include "core/model/policy/reservation.hpp"
+#include "core/protocol/codec/wire_bulk.hpp"
 #include "core/protocol/messages.hpp"
-#include "core/protocol/wire_bulk.hpp"
 
 namespace drover {
 

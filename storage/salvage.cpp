@@ -4,7 +4,7 @@
 
 #include "core/model/array_summary.hpp"
 #include "core/model/job_references.hpp"
-#include "core/model/lifecycle.hpp"
+#include "core/model/status/lifecycle.hpp"
 #include "os/host.hpp"
 #include "storage/batch_builder.hpp"
 #include "storage/restoration.hpp"

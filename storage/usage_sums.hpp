@@ -3,7 +3,7 @@
 #include <map>
 #include <tuple>
 
-#include "core/model/accounting.hpp"
+#include "core/model/history/accounting.hpp"
 #include "storage/reader.hpp"
 
 // The daily sums of what jobs have used, which outlast the jobs' own records.

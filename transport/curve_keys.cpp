@@ -8,7 +8,7 @@
 #include <sstream>
 
 #include "core/base/text.hpp"
-#include "core/protocol/wire.hpp"
+#include "core/protocol/codec/wire.hpp"
 #include "os/host.hpp"
 
 namespace drover {

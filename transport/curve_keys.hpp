@@ -3,7 +3,7 @@
 #include <string>
 
 #include "config/cluster_folder.hpp"
-#include "core/model/access.hpp"
+#include "core/model/common/access.hpp"
 
 namespace drover {
 

@@ -6,7 +6,7 @@
 
 #include "config/toml_reader.hpp"
 #include "core/base/text.hpp"
-#include "core/model/cluster.hpp"
+#include "core/model/node/node_record.hpp"
 #include "transport/uplink.hpp"
 
 namespace drover {

@@ -4,7 +4,7 @@
 
 #include "actors/job/job_step.hpp"
 #include "core/model/array_summary.hpp"
-#include "core/model/lifecycle.hpp"
+#include "core/model/status/lifecycle.hpp"
 #include "core/protocol/notice.hpp"
 
 namespace drover {

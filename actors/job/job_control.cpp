@@ -1,7 +1,7 @@
 // The part of Job that carries out people's commands, and makes way for a desktop's owner.
 
 #include "actors/job/job_step.hpp"
-#include "core/model/lifecycle.hpp"
+#include "core/model/status/lifecycle.hpp"
 
 namespace drover {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "actors/job/job.hpp"
 #include "actors/job/job_step.hpp"
-#include "core/model/lifecycle.hpp"
+#include "core/model/status/lifecycle.hpp"
 
 namespace drover {
 namespace {

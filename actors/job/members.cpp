@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/model/array_summary.hpp"
-#include "core/model/outcome_text.hpp"
+#include "core/model/status/outcome_text.hpp"
 
 namespace drover {
 namespace {

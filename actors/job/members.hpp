@@ -4,7 +4,7 @@
 #include <optional>
 #include <set>
 
-#include "core/model/archive.hpp"
+#include "core/model/status/job_reader.hpp"
 
 namespace drover {
 

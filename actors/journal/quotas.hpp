@@ -4,7 +4,7 @@
 #include <map>
 
 #include "core/base/error.hpp"
-#include "core/model/policy.hpp"
+#include "core/model/policy/policy.hpp"
 #include "core/protocol/messages.hpp"
 
 namespace drover {

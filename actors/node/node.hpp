@@ -5,8 +5,8 @@
 #include <set>
 #include <string>
 
-#include "core/model/archive.hpp"
-#include "core/model/launch_record.hpp"
+#include "core/model/node/node_fault_detector.hpp"
+#include "core/model/status/job_reader.hpp"
 #include "core/protocol/outbox.hpp"
 
 namespace drover {

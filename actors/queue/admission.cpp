@@ -5,7 +5,7 @@
 
 #include "core/base/limits.hpp"
 #include "core/base/text.hpp"
-#include "core/model/presence.hpp"
+#include "core/model/node/owner_presence.hpp"
 
 namespace drover {
 namespace {

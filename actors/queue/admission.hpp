@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/model/job_spec.hpp"
+#include "core/model/job/job_spec.hpp"
 
 // What a queue makes of one job, whatever else it holds.
 

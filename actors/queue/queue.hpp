@@ -4,7 +4,7 @@
 #include <set>
 #include <string>
 
-#include "core/model/placement.hpp"
+#include "core/model/node/placement.hpp"
 #include "core/protocol/outbox.hpp"
 
 namespace drover {

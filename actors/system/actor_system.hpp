@@ -5,7 +5,7 @@
 #include <string>
 
 #include "core/base/units.hpp"
-#include "core/protocol/wire.hpp"
+#include "core/protocol/codec/wire.hpp"
 
 // All that Drover needs of CAF. Only actor_system.cpp includes it.
 namespace drover {

@@ -6,8 +6,8 @@
 #include "client/streams/file_tree.hpp"
 #include "client/streams/job_connection.hpp"
 #include "client/streams/kept_output.hpp"
-#include "core/model/presence.hpp"
-#include "core/model/staging.hpp"
+#include "core/model/job/staging.hpp"
+#include "core/model/node/owner_presence.hpp"
 
 namespace drover::cli {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "client/streams/remote_files.hpp"
 #include "core/base/text.hpp"
-#include "core/model/staging.hpp"
+#include "core/model/job/staging.hpp"
 
 namespace drover::cli {
 namespace {

@@ -3,7 +3,7 @@
 #include <spdlog/spdlog.h>
 
 #include "core/base/text.hpp"
-#include "core/model/outcome_text.hpp"
+#include "core/model/status/outcome_text.hpp"
 
 namespace drover {
 namespace {

@@ -1,6 +1,6 @@
 #include "agent/node/node_identity.hpp"
 
-#include "core/protocol/wire_impl.hpp"
+#include "core/protocol/codec/wire_impl.hpp"
 #include "os/host.hpp"
 #include "transport/crypto.hpp"
 

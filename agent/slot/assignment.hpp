@@ -7,7 +7,7 @@
 #include "agent/slot/devices.hpp"
 #include "agent/slot/gpus.hpp"
 #include "agent/slot/usage_tracker.hpp"
-#include "core/model/placeholders.hpp"
+#include "core/model/job/placeholders.hpp"
 #include "core/protocol/agent_protocol.hpp"
 #include "os/job_rules.hpp"
 

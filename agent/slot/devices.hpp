@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "core/base/error.hpp"
-#include "core/model/resources.hpp"
+#include "core/model/common/resources.hpp"
 
 namespace drover {
 

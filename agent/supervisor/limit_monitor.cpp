@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/model/outcome_text.hpp"
+#include "core/model/status/outcome_text.hpp"
 
 namespace drover {
 namespace {

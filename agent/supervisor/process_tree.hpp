@@ -3,8 +3,8 @@
 #include <optional>
 #include <vector>
 
-#include "core/model/interruption.hpp"
-#include "core/model/job_status.hpp"
+#include "core/model/common/interruption.hpp"
+#include "core/model/status/job_status.hpp"
 
 namespace drover {
 

@@ -1,8 +1,8 @@
 #include "agent/supervisor/supervision.hpp"
 
-#include "core/model/outcome_text.hpp"
-#include "core/model/output_plan.hpp"
-#include "core/model/staging.hpp"
+#include "core/model/job/output_plan.hpp"
+#include "core/model/job/staging.hpp"
+#include "core/model/status/outcome_text.hpp"
 
 namespace drover {
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "core/base/error.hpp"
-#include "core/model/policy.hpp"
+#include "core/model/policy/policy.hpp"
 
 namespace drover::bench {
 

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "bench/harness/cluster_under_test.hpp"
-#include "core/model/configuration.hpp"
+#include "core/model/policy/configuration.hpp"
 
 namespace drover::bench {
 

@@ -10,7 +10,7 @@
 #include "client/text/table.hpp"
 #include "client/text/terminal.hpp"
 #include "core/base/text.hpp"
-#include "core/model/outcome_text.hpp"
+#include "core/model/status/outcome_text.hpp"
 #include "transport/crypto.hpp"
 
 namespace drover::cli {

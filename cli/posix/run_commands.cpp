@@ -15,7 +15,7 @@
 #include "client/streams/posix/interactive.hpp"
 #include "client/submission/submission_builder.hpp"
 #include "core/base/text.hpp"
-#include "core/model/outcome_text.hpp"
+#include "core/model/status/outcome_text.hpp"
 
 namespace drover::cli {
 namespace {

@@ -6,8 +6,8 @@
 #include "client/connection/local_host.hpp"
 #include "client/text/terminal.hpp"
 #include "core/base/limits.hpp"
-#include "core/model/placeholders.hpp"
-#include "core/protocol/wire_bulk.hpp"
+#include "core/model/job/placeholders.hpp"
+#include "core/protocol/codec/wire_bulk.hpp"
 
 namespace drover::cli {
 namespace {

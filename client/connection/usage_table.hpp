@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "client/connection/client.hpp"
-#include "core/model/accounting.hpp"
+#include "core/model/history/accounting.hpp"
 #include "os/calendar.hpp"
 
 // Asks for the sums of what jobs have used, for `drover report` and the API.

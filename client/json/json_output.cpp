@@ -6,7 +6,7 @@
 #include "client/connection/queries.hpp"
 #include "client/json/json_object.hpp"
 #include "client/text/terminal.hpp"
-#include "core/model/outcome_text.hpp"
+#include "core/model/status/outcome_text.hpp"
 
 namespace drover::cli::json {
 namespace {

@@ -7,7 +7,7 @@
 #include "client/options/job_options.hpp"
 #include "client/submission/program_checks.hpp"
 #include "core/base/text.hpp"
-#include "core/model/placeholders.hpp"
+#include "core/model/job/placeholders.hpp"
 
 namespace drover::cli {
 namespace {

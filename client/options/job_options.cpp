@@ -12,8 +12,8 @@
 #include "core/base/choice.hpp"
 #include "core/base/limits.hpp"
 #include "core/base/text.hpp"
-#include "core/model/cluster.hpp"
-#include "core/model/placeholders.hpp"
+#include "core/model/job/placeholders.hpp"
+#include "core/model/node/node_record.hpp"
 
 namespace drover::cli {
 namespace {

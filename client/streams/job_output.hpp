@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "client/streams/protocol.hpp"
-#include "core/model/output_plan.hpp"
+#include "core/model/job/output_plan.hpp"
 #include "core/protocol/client_protocol.hpp"
 
 namespace drover::cli {

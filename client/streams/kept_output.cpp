@@ -12,7 +12,7 @@
 #include "client/connection/queries.hpp"
 #include "client/streams/remote_files.hpp"
 #include "core/base/text.hpp"
-#include "core/model/staging.hpp"
+#include "core/model/job/staging.hpp"
 #include "os/file_systems.hpp"
 #include "transport/crypto.hpp"
 

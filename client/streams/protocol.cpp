@@ -1,7 +1,7 @@
 #include "client/streams/protocol.hpp"
 
 #include "client/connection/client.hpp"
-#include "core/protocol/wire_impl.hpp"
+#include "core/protocol/codec/wire_impl.hpp"
 
 namespace drover {
 

@@ -5,7 +5,7 @@
 #include <variant>
 #include <vector>
 
-#include "core/model/staging.hpp"
+#include "core/model/job/staging.hpp"
 #include "core/protocol/client_protocol.hpp"
 
 namespace drover::cli {

@@ -10,8 +10,8 @@
 #include "client/text/terminal.hpp"
 #include "core/base/limits.hpp"
 #include "core/base/text.hpp"
-#include "core/model/placeholders.hpp"
-#include "core/model/staging.hpp"
+#include "core/model/job/placeholders.hpp"
+#include "core/model/job/staging.hpp"
 #include "os/process.hpp"
 #include "transport/crypto.hpp"
 

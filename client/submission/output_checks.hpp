@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "client/submission/local_files.hpp"
-#include "core/model/job_spec.hpp"
+#include "core/model/job/job_spec.hpp"
 
 // What a submission settles about its jobs' output files before it is sent.
 namespace drover::cli {

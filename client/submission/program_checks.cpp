@@ -10,7 +10,7 @@
 #include "client/submission/target_system.hpp"
 #include "core/base/limits.hpp"
 #include "core/base/text.hpp"
-#include "core/model/placeholders.hpp"
+#include "core/model/job/placeholders.hpp"
 #include "os/files.hpp"
 
 namespace drover::cli {

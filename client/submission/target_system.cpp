@@ -4,8 +4,8 @@
 
 #include "client/text/terminal.hpp"
 #include "core/base/text.hpp"
-#include "core/model/placeholders.hpp"
-#include "core/model/presence.hpp"
+#include "core/model/job/placeholders.hpp"
+#include "core/model/node/owner_presence.hpp"
 
 namespace drover::cli {
 namespace {

@@ -7,7 +7,7 @@
 #include <stdexcept>
 
 #include "core/base/text.hpp"
-#include "core/model/outcome_text.hpp"
+#include "core/model/status/outcome_text.hpp"
 #include "os/files.hpp"
 #include "os/host.hpp"
 

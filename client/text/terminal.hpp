@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "core/base/error.hpp"
-#include "core/model/job_status.hpp"
+#include "core/model/status/job_status.hpp"
 #include "os/console.hpp"
 
 namespace drover::cli {

@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "config/host_settings.hpp"
-#include "core/model/cluster.hpp"
-#include "core/model/configuration.hpp"
+#include "core/model/node/node_record.hpp"
+#include "core/model/policy/configuration.hpp"
 #include "core/protocol/client_protocol.hpp"
 #include "core/protocol/notice.hpp"
 

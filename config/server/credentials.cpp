@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/base/text.hpp"
-#include "core/model/demand.hpp"
+#include "core/model/policy/demand.hpp"
 #include "planner/timeline/reservation_windows.hpp"
 
 namespace drover {

@@ -2,9 +2,9 @@
 
 #include <vector>
 
-#include "core/model/access.hpp"
-#include "core/model/job_spec.hpp"
-#include "core/model/policy.hpp"
+#include "core/model/common/access.hpp"
+#include "core/model/job/job_spec.hpp"
+#include "core/model/policy/policy.hpp"
 
 namespace drover {
 

@@ -8,7 +8,7 @@
 #include "core/base/choice.hpp"
 #include "core/base/limits.hpp"
 #include "core/base/text.hpp"
-#include "core/model/cluster.hpp"
+#include "core/model/node/node_record.hpp"
 #include "planner/timeline/reservation_windows.hpp"
 
 namespace drover {

@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "config/toml_reader.hpp"
-#include "core/model/policy.hpp"
+#include "core/model/policy/policy.hpp"
 
 namespace drover {
 

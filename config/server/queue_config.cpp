@@ -2,7 +2,7 @@
 
 #include "config/server/treatment_config.hpp"
 #include "core/base/limits.hpp"
-#include "core/model/cluster.hpp"
+#include "core/model/node/node_record.hpp"
 
 namespace drover {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "config/toml_reader.hpp"
-#include "core/model/policy.hpp"
+#include "core/model/policy/policy.hpp"
 
 namespace drover {
 

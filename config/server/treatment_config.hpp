@@ -6,7 +6,7 @@
 
 #include "config/toml_reader.hpp"
 #include "core/base/choice.hpp"
-#include "core/model/policy.hpp"
+#include "core/model/policy/policy.hpp"
 
 // The keys that users, groups, accounts, queues and QOS have in common.
 

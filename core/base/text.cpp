@@ -80,7 +80,7 @@ bool starts_with_digit(std::string_view text) {
 namespace {
 
 /// Deals with a character at the end of `text` that would reverse the rest of the line.
-void spell_out_turn(std::string& text) {
+void escape_direction_override(std::string& text) {
   if (text.size() < 3 || text[text.size() - 3] != '\xE2') {
     return;
   }
@@ -108,7 +108,7 @@ std::string printable(std::string_view text) {
     } else {
       shown += static_cast<char>(byte);
       if (byte >= 0x80) {
-        spell_out_turn(shown);
+        escape_direction_override(shown);
       }
     }
     previous = byte;

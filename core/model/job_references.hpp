@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "core/model/job_spec.hpp"
+#include "core/model/job/job_spec.hpp"
 
 namespace drover {
 

@@ -6,7 +6,7 @@
 #include <variant>
 #include <vector>
 
-#include "core/model/interruption.hpp"
+#include "core/model/common/interruption.hpp"
 #include "core/protocol/client_protocol.hpp"
 
 // What agents and the server say to each other. Variants only ever grow at the end.

@@ -6,15 +6,15 @@
 #include <variant>
 #include <vector>
 
-#include "core/model/accounting.hpp"
-#include "core/model/alteration.hpp"
-#include "core/model/cluster.hpp"
-#include "core/model/configuration.hpp"
-#include "core/model/demand.hpp"
-#include "core/model/job_status.hpp"
-#include "core/model/policy_views.hpp"
+#include "core/model/history/accounting.hpp"
+#include "core/model/job/alteration.hpp"
+#include "core/model/node/node_record.hpp"
+#include "core/model/policy/configuration.hpp"
+#include "core/model/policy/demand.hpp"
+#include "core/model/policy/policy_views.hpp"
+#include "core/model/status/job_status.hpp"
+#include "core/protocol/codec/wire.hpp"
 #include "core/protocol/oversight_protocol.hpp"
-#include "core/protocol/wire.hpp"
 
 // What clients, doors and the server say to each other. Variants only ever grow at the end.
 namespace drover {

@@ -2,24 +2,24 @@
 
 #include <algorithm>
 
-#include "core/model/command_paths.hpp"
-#include "core/model/placeholders.hpp"
+#include "core/model/job/command_paths.hpp"
+#include "core/model/job/placeholders.hpp"
 
 namespace drover {
 
 void fill_member_number(LaunchOrder& order, JobNumber number) {
-  const auto settle = [text = to_string(JobId{number})](std::string& pattern) {
+  const auto fill = [text = to_string(JobId{number})](std::string& pattern) {
     pattern = with_placeholder(pattern, "number", text);
   };
   Command& command = order.command;
-  for_each_path(command, settle);
+  for_each_path(command, fill);
   if (command.fills_arguments) {
-    std::ranges::for_each(command.arguments, settle);
+    std::ranges::for_each(command.arguments, fill);
   }
   Environment environment = order.environment.unpack().value();
   for (Variable& variable : environment.variables) {
     if (variable.is_template) {
-      settle(variable.value);
+      fill(variable.value);
     }
   }
   order.environment = pack(environment);

@@ -1,6 +1,6 @@
 #include "core/protocol/notice.hpp"
 
-#include "core/protocol/wire_impl.hpp"
+#include "core/protocol/codec/wire_impl.hpp"
 
 namespace drover {
 

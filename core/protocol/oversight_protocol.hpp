@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "core/model/access.hpp"
-#include "core/model/chronicle.hpp"
-#include "core/model/web_token.hpp"
+#include "core/model/common/access.hpp"
+#include "core/model/common/web_token.hpp"
+#include "core/model/history/metrics.hpp"
 
 /// The requests and responses by which people watch and keep a cluster.
 namespace drover {

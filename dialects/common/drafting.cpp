@@ -8,8 +8,8 @@
 #include "client/submission/submission_builder.hpp"
 #include "client/text/terminal.hpp"
 #include "core/base/text.hpp"
-#include "core/model/outcome_text.hpp"
-#include "core/model/placeholders.hpp"
+#include "core/model/job/placeholders.hpp"
+#include "core/model/status/outcome_text.hpp"
 
 namespace drover::cli {
 namespace {

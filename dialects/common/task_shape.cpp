@@ -5,7 +5,7 @@
 #include "client/connection/queries.hpp"
 #include "core/base/limits.hpp"
 #include "core/base/text.hpp"
-#include "core/model/placement.hpp"
+#include "core/model/node/placement.hpp"
 
 namespace drover::cli {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "core/base/limits.hpp"
 #include "core/base/text.hpp"
-#include "core/model/placeholders.hpp"
+#include "core/model/job/placeholders.hpp"
 #include "dialects/common/options.hpp"
 #include "os/files.hpp"
 #include "os/host.hpp"

@@ -8,7 +8,7 @@
 #include "client/submission/program_checks.hpp"
 #include "core/base/limits.hpp"
 #include "core/base/text.hpp"
-#include "core/model/placeholders.hpp"
+#include "core/model/job/placeholders.hpp"
 #include "dialects/condor/submit_file.hpp"
 #include "os/files.hpp"
 

@@ -8,7 +8,7 @@
 #include <algorithm>
 
 #include "core/base/text.hpp"
-#include "core/model/placeholders.hpp"
+#include "core/model/job/placeholders.hpp"
 #include "dialects/import/sources.hpp"
 #include "dialects/pbs/translation.hpp"
 #include "os/accounts.hpp"

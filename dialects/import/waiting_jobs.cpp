@@ -8,7 +8,7 @@
 #include "client/connection/local_host.hpp"
 #include "client/submission/submission_builder.hpp"
 #include "core/base/text.hpp"
-#include "core/model/placeholders.hpp"
+#include "core/model/job/placeholders.hpp"
 #include "dialects/import/sources.hpp"
 #include "dialects/import/torque_job.hpp"
 #include "dialects/pbs/values.hpp"

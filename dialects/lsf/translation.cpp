@@ -5,7 +5,7 @@
 #include "client/connection/job_names.hpp"
 #include "client/text/dates.hpp"
 #include "core/base/text.hpp"
-#include "core/model/placeholders.hpp"
+#include "core/model/job/placeholders.hpp"
 #include "dialects/common/task_shape.hpp"
 #include "os/host.hpp"
 

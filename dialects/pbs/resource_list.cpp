@@ -7,7 +7,7 @@
 #include "client/text/dates.hpp"
 #include "core/base/limits.hpp"
 #include "core/base/text.hpp"
-#include "core/model/cluster.hpp"
+#include "core/model/node/node_record.hpp"
 #include "os/host.hpp"
 
 namespace drover::cli::pbs {

@@ -7,7 +7,7 @@
 #include "client/connection/job_names.hpp"
 #include "core/base/limits.hpp"
 #include "core/base/text.hpp"
-#include "core/model/placeholders.hpp"
+#include "core/model/job/placeholders.hpp"
 #include "dialects/pbs/extensions.hpp"
 #include "dialects/pbs/resource_list.hpp"
 #include "dialects/pbs/values.hpp"

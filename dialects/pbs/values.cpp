@@ -9,7 +9,7 @@
 #include "client/submission/local_files.hpp"
 #include "client/text/dates.hpp"
 #include "core/base/text.hpp"
-#include "core/model/placeholders.hpp"
+#include "core/model/job/placeholders.hpp"
 
 namespace drover::cli::pbs {
 namespace {

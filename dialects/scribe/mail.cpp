@@ -2,7 +2,7 @@
 
 #include "client/text/escapes.hpp"
 #include "core/base/text.hpp"
-#include "core/model/outcome_text.hpp"
+#include "core/model/status/outcome_text.hpp"
 #include "dialects/pbs/status/attributes.hpp"
 
 namespace drover::cli {

@@ -12,7 +12,7 @@
 #include "client/text/terminal.hpp"
 #include "core/base/limits.hpp"
 #include "core/base/text.hpp"
-#include "core/protocol/wire_impl.hpp"
+#include "core/protocol/codec/wire_impl.hpp"
 #include "dialects/pbs/status/accounting.hpp"
 #include "dialects/scribe/mail.hpp"
 #include "os/process.hpp"

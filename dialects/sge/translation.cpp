@@ -4,7 +4,7 @@
 
 #include "client/connection/job_names.hpp"
 #include "core/base/text.hpp"
-#include "core/model/placeholders.hpp"
+#include "core/model/job/placeholders.hpp"
 #include "dialects/common/task_shape.hpp"
 #include "dialects/pbs/values.hpp"
 

@@ -7,7 +7,7 @@
 #include "client/submission/target_system.hpp"
 #include "core/base/limits.hpp"
 #include "core/base/text.hpp"
-#include "core/model/placeholders.hpp"
+#include "core/model/job/placeholders.hpp"
 #include "dialects/slurm/resources.hpp"
 #include "dialects/slurm/values.hpp"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/model/policy_views.hpp"
+#include "core/model/policy/policy_views.hpp"
 #include "planner/planner.hpp"
 
 namespace drover {

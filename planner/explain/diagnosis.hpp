@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/model/policy_views.hpp"
+#include "core/model/policy/policy_views.hpp"
 #include "planner/planner.hpp"
 #include "planner/policy/associations.hpp"
 

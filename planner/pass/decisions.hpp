@@ -3,8 +3,8 @@
 #include <optional>
 #include <vector>
 
-#include "core/model/interruption.hpp"
-#include "core/model/resources.hpp"
+#include "core/model/common/interruption.hpp"
+#include "core/model/common/resources.hpp"
 
 namespace drover {
 

@@ -5,8 +5,8 @@
 #include <tuple>
 #include <vector>
 
-#include "core/model/demand.hpp"
-#include "core/model/policy.hpp"
+#include "core/model/policy/demand.hpp"
+#include "core/model/policy/policy.hpp"
 #include "planner/policy/fairshare.hpp"
 #include "planner/policy/flat_targets.hpp"
 

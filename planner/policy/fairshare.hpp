@@ -5,9 +5,9 @@
 #include <utility>
 #include <vector>
 
-#include "core/model/demand.hpp"
-#include "core/model/policy.hpp"
-#include "core/model/policy_views.hpp"
+#include "core/model/policy/demand.hpp"
+#include "core/model/policy/policy.hpp"
+#include "core/model/policy/policy_views.hpp"
 
 namespace drover {
 

@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "core/model/demand.hpp"
+#include "core/model/policy/demand.hpp"
 
 namespace drover {
 

@@ -7,7 +7,7 @@
 
 #include "core/base/limits.hpp"
 #include "core/base/text.hpp"
-#include "core/model/placement.hpp"
+#include "core/model/node/placement.hpp"
 
 namespace drover {
 namespace {

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "core/base/error.hpp"
-#include "core/model/cluster.hpp"
-#include "core/model/demand.hpp"
+#include "core/model/node/node_record.hpp"
+#include "core/model/policy/demand.hpp"
 
 namespace drover {
 

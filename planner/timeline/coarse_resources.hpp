@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "core/model/resources.hpp"
+#include "core/model/common/resources.hpp"
 
 namespace drover {
 

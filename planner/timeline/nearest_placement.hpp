@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "core/model/cluster.hpp"
-#include "core/model/placement.hpp"
+#include "core/model/node/node_record.hpp"
+#include "core/model/node/placement.hpp"
 
 namespace drover {
 

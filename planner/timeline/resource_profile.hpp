@@ -7,9 +7,9 @@
 
 #include "core/base/limits.hpp"
 #include "core/base/units.hpp"
-#include "core/model/demand.hpp"
-#include "core/model/reservation.hpp"
-#include "core/model/resources.hpp"
+#include "core/model/common/resources.hpp"
+#include "core/model/policy/demand.hpp"
+#include "core/model/policy/reservation.hpp"
 
 namespace drover {
 

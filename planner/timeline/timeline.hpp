@@ -5,8 +5,8 @@
 #include <tuple>
 #include <vector>
 
-#include "core/model/placement.hpp"
-#include "core/model/policy.hpp"
+#include "core/model/node/placement.hpp"
+#include "core/model/policy/policy.hpp"
 #include "planner/timeline/coarse_resources.hpp"
 #include "planner/timeline/earliest_fit_index.hpp"
 #include "planner/timeline/reservation_windows.hpp"

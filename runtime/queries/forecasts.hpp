@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "core/model/policy_views.hpp"
+#include "core/model/policy/policy_views.hpp"
 #include "planner/explain/forecast.hpp"
 #include "storage/reader.hpp"
 

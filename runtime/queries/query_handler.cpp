@@ -6,7 +6,7 @@
 #include "config/server/credentials.hpp"
 #include "config/server/overrides.hpp"
 #include "core/base/limits.hpp"
-#include "core/protocol/wire_bulk.hpp"
+#include "core/protocol/codec/wire_bulk.hpp"
 #include "os/host.hpp"
 #include "planner/explain/ranking.hpp"
 #include "runtime/queries/explain.hpp"

@@ -6,7 +6,7 @@
 
 #include "actors/job/job.hpp"
 #include "core/base/text.hpp"
-#include "core/model/placement.hpp"
+#include "core/model/node/placement.hpp"
 #include "planner/timeline/reservation_windows.hpp"
 #include "planner/timeline/resource_profile.hpp"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/model/policy.hpp"
+#include "core/model/policy/policy.hpp"
 #include "core/protocol/messages.hpp"
 #include "storage/reader.hpp"
 

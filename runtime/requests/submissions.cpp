@@ -9,7 +9,7 @@
 #include "config/server/credentials.hpp"
 #include "core/base/limits.hpp"
 #include "core/base/text.hpp"
-#include "core/model/output_plan.hpp"
+#include "core/model/job/output_plan.hpp"
 #include "os/host.hpp"
 #include "runtime/requests/submit_hosts.hpp"
 #include "transport/crypto.hpp"

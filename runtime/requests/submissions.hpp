@@ -1,7 +1,7 @@
 #pragma once
 
 #include "config/server/config.hpp"
-#include "core/model/archive.hpp"
+#include "core/model/status/job_reader.hpp"
 #include "core/protocol/messages.hpp"
 #include "storage/reader.hpp"
 

@@ -5,8 +5,8 @@
 #include "core/base/framing.hpp"
 #include "core/base/limits.hpp"
 #include "core/base/text.hpp"
-#include "core/model/array.hpp"
-#include "core/model/placeholders.hpp"
+#include "core/model/job/array.hpp"
+#include "core/model/job/placeholders.hpp"
 #include "tests/support/random.hpp"
 
 namespace drover::test {

@@ -15,7 +15,7 @@ void fuzz(std::string_view text) {
   static const cli::Submitter kSubmitter{
       .account = {"ann", "/", "/bin/sh"}, .host = "login", .directory = "/"};
   const os::Fd file(::memfd_create("script", MFD_CLOEXEC));
-  insist(os::write_all(file.get(), "the script", text).has_value());
+  check_invariant(os::write_all(file.get(), "the script", text).has_value());
   const auto script = cli::read_script(fmt::format("/proc/self/fd/{}", file.get()));
   const auto check = [](cli::Draft draft) -> Result<> {
     draft.spec.command.script = Digest{};

@@ -13,7 +13,7 @@ Result<Message> decode_stably(std::string_view bytes) {
   if (message) {
     const std::string canonical = encode(*message);
     const Result<Message> again = decode<Message>(canonical);
-    insist(again && encode(*again) == canonical);
+    check_invariant(again && encode(*again) == canonical);
   }
   return message;
 }

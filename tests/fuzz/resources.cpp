@@ -9,7 +9,7 @@ void fuzz(std::string_view text) {
   (void)parse_size(text).map(format_size);
   (void)parse_duration(text).map(format_duration);
   if (const auto array = parse_array(text)) {
-    insist(parse_array(to_string(*array)).value().indexes.ranges == array->indexes.ranges);
+    check_invariant(parse_array(to_string(*array)).value().indexes.ranges == array->indexes.ranges);
   }
   cli::Draft draft{
       .spec = {.name = "job", .command = {.arguments = {"true"}, .directory = "/", .output = "/"}}};

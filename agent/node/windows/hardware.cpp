@@ -1,6 +1,6 @@
 #include "agent/node/hardware.hpp"
 
-#include "core/model/presence.hpp"
+#include "core/model/node/owner_presence.hpp"
 #include "os/windows/win32.hpp"
 
 namespace drover {

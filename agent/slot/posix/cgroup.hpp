@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "core/model/cluster.hpp"
-#include "core/model/job_status.hpp"
+#include "core/model/node/node_record.hpp"
+#include "core/model/status/job_status.hpp"
 #include "os/files.hpp"
 
 namespace drover {

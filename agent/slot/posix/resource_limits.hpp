@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "core/base/error.hpp"
-#include "core/model/job_spec.hpp"
+#include "core/model/job/job_spec.hpp"
 
 // The limits that `ulimit` shows.
 namespace drover {

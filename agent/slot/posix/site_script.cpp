@@ -9,7 +9,7 @@
 #include <array>
 
 #include "core/base/text.hpp"
-#include "core/model/staging.hpp"
+#include "core/model/job/staging.hpp"
 
 namespace drover {
 

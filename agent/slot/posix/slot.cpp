@@ -8,7 +8,7 @@
 #include <array>
 
 #include "core/base/limits.hpp"
-#include "core/protocol/wire_impl.hpp"
+#include "core/protocol/codec/wire_impl.hpp"
 
 namespace drover {
 namespace {

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "agent/supervisor/posix/stream_files.hpp"
-#include "core/model/job_spec.hpp"
-#include "core/model/job_status.hpp"
+#include "core/model/job/job_spec.hpp"
+#include "core/model/status/job_status.hpp"
 #include "os/accounts.hpp"
 #include "os/files.hpp"
 

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "agent/slot/posix/slot.hpp"
-#include "core/model/placeholders.hpp"
+#include "core/model/job/placeholders.hpp"
 
 namespace drover {
 

@@ -14,7 +14,7 @@
 #include "agent/supervisor/posix/job_environment.hpp"
 #include "core/base/limits.hpp"
 #include "core/base/text.hpp"
-#include "core/model/staging.hpp"
+#include "core/model/job/staging.hpp"
 #include "os/file_lock.hpp"
 #include "os/process.hpp"
 

@@ -6,7 +6,7 @@
 
 #include "agent/slot/posix/slot.hpp"
 #include "agent/supervisor/posix/child.hpp"
-#include "core/model/placeholders.hpp"
+#include "core/model/job/placeholders.hpp"
 
 namespace drover {
 

@@ -15,7 +15,7 @@
 #include <utility>
 
 #include "agent/slot/disk_space.hpp"
-#include "core/model/staging.hpp"
+#include "core/model/job/staging.hpp"
 #include "os/file_systems.hpp"
 
 namespace drover {

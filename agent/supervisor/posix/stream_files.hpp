@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "core/model/output_plan.hpp"
+#include "core/model/job/output_plan.hpp"
 #include "os/output_file.hpp"
 
 namespace drover {

@@ -6,8 +6,8 @@
 #include "agent/supervisor/windows/invocation.hpp"
 #include "agent/supervisor/windows/job_object.hpp"
 #include "core/base/text.hpp"
-#include "core/model/output_plan.hpp"
-#include "core/model/staging.hpp"
+#include "core/model/job/output_plan.hpp"
+#include "core/model/job/staging.hpp"
 #include "os/windows/rights.hpp"
 
 namespace drover {

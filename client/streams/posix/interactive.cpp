@@ -10,7 +10,7 @@
 #include "client/connection/queries.hpp"
 #include "client/streams/posix/remote_tasks.hpp"
 #include "client/text/terminal.hpp"
-#include "core/model/outcome_text.hpp"
+#include "core/model/status/outcome_text.hpp"
 #include "os/process.hpp"
 
 namespace drover::cli {

@@ -7,7 +7,7 @@
 #include "client/text/escapes.hpp"
 #include "client/text/terminal.hpp"
 #include "core/base/text.hpp"
-#include "core/model/outcome_text.hpp"
+#include "core/model/status/outcome_text.hpp"
 #include "dialects/pbs/status/attributes.hpp"
 
 namespace drover::cli::pbs {

@@ -3,7 +3,7 @@
 #include "client/text/dates.hpp"
 #include "client/text/escapes.hpp"
 #include "client/text/terminal.hpp"
-#include "core/model/outcome_text.hpp"
+#include "core/model/status/outcome_text.hpp"
 #include "dialects/pbs/commands/program.hpp"
 #include "dialects/pbs/status/accounting.hpp"
 #include "dialects/pbs/status/attributes.hpp"

@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "core/model/holds.hpp"
+#include "core/model/status/holds.hpp"
 
 namespace drover::cli::pbs {
 

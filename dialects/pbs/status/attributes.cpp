@@ -6,7 +6,7 @@
 
 #include "client/connection/queries.hpp"
 #include "core/base/text.hpp"
-#include "core/model/outcome_text.hpp"
+#include "core/model/status/outcome_text.hpp"
 #include "dialects/pbs/values.hpp"
 
 namespace drover::cli::pbs {

@@ -7,7 +7,7 @@
 #include "client/text/escapes.hpp"
 #include "client/text/terminal.hpp"
 #include "core/base/text.hpp"
-#include "core/model/placement.hpp"
+#include "core/model/node/placement.hpp"
 #include "dialects/slurm/commands/columns.hpp"
 #include "dialects/slurm/commands/program.hpp"
 #include "dialects/slurm/values.hpp"

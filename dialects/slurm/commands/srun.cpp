@@ -12,7 +12,7 @@
 #include "client/submission/program_checks.hpp"
 #include "client/text/terminal.hpp"
 #include "core/base/text.hpp"
-#include "core/model/placeholders.hpp"
+#include "core/model/job/placeholders.hpp"
 #include "dialects/slurm/commands/program.hpp"
 #include "dialects/slurm/commands/step.hpp"
 #include "dialects/slurm/commands/step_gpus.hpp"

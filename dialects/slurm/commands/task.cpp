@@ -10,8 +10,8 @@
 
 #include "client/text/terminal.hpp"
 #include "core/base/text.hpp"
-#include "core/model/interruption.hpp"
-#include "core/model/placeholders.hpp"
+#include "core/model/common/interruption.hpp"
+#include "core/model/job/placeholders.hpp"
 #include "dialects/common/drafting.hpp"
 #include "dialects/slurm/commands/step_gpus.hpp"
 #include "os/process.hpp"

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/model/job/job_spec.hpp"
+
+// What becomes of an output file's earlier content. A node that writes straight to the file and a
+// host that takes delivery of it follow the same rules.
+namespace drover {
+
+inline constexpr std::string_view kNoOutput = "/dev/null";
+
+enum class Stream : uint8_t { output, error };
+
+/// The template of the file that a stream goes to.
+const std::string& path_of(const Command& command, Stream stream);
+bool has_error_file(const Command& command);
+/// Whether the template names another file for each member of an array.
+bool differs_by_member(std::string_view path);
+
+/// The attempt that is about to write.
+struct OutputWriter {
+  AttemptId attempt;
+  std::string owner;
+  JobNumber batch{};
+  bool is_first_run = true;
+  bool resumes = false;  ///< From a checkpoint.
+};
+
+struct OutputPlan {
+  enum class Mode : uint8_t {
+    append,      ///< To output that counts as the job's own.
+    append_new,  ///< To the output of other jobs.
+    truncate,
+    set_aside,  ///< The file moves to `aside_suffix`, and a new one takes its place.
+    share       ///< The first writer of `submission` empties the file, and the others add to it.
+  };
+  Mode mode = Mode::append;
+  std::string aside_suffix;
+  std::string owner;
+  uint64_t submission = 0;
+  JobNumber batch{};
+  /// A shared file that was changed after this time is not emptied. Opening it fails with EEXIST.
+  std::optional<Time> spares_changes_after;
+  /// For `truncate`: the path does not name the job, so other jobs may be writing to the same file.
+  bool may_be_in_use = false;
+};
+
+OutputPlan plan_output(const Command& command, Stream stream, const OutputWriter& writer);
+
+/// Ends the name of the file that keeps the output of an attempt that was followed by another.
+std::string aside_suffix(const AttemptId& attempt);
+
+/// Whether the stream waits on its node until the attempt is over, though the node could reach its
+/// shared file. A failed attempt then adds nothing to that file, and only one host writes to it.
+bool is_spooled_to_share(const Command& command, Stream stream);
+
+/// Refuses output that has no way from a node to its file.
+Result<> check_deliverable(const Command& command, const std::vector<std::string>& shared_paths);
+
+/// Returns at most `size` bytes, and fewer only at the end of the file.
+using ByteSource = std::function<Result<std::string>(uint64_t offset, size_t size)>;
+Result<Fingerprint> take_fingerprint(uint64_t begin, uint64_t end, const ByteSource& read);
+
+inline std::optional<Fingerprint>& fingerprint_of(WrittenOutput& written, Stream stream) {
+  return stream == Stream::error ? written.error : written.output;
+}
+
+/// One line, in which a courier tells its supervisor what it has delivered.
+std::string to_string(const WrittenOutput& written);
+/// Puts what that line says into `written`, and ignores any other text.
+void merge_written(std::string_view line, WrittenOutput& written);
+
+}  // namespace drover

@@ -1,0 +1,161 @@
+#include "core/model/job/placeholders.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "core/base/text.hpp"
+
+namespace drover {
+namespace {
+
+struct Placeholder {
+  std::string_view name;
+  std::string (*value)(const Placeholders&);
+};
+
+using P = const Placeholders&;
+
+template <class Describe>
+std::string list_shares(P values, std::string_view separator, Describe describe) {
+  std::vector<std::string> items;
+  std::ranges::transform(values.shares, std::back_inserter(items), describe);
+  return join(items, separator);
+}
+
+std::string node_of_each_slot(P values) {
+  // The kernel would not start a program with a longer variable.
+  constexpr size_t kLongest = kibibytes(100).count;
+  const std::string list = list_shares(values, " ", [](const NodeShare& share) {
+    return join(std::vector(share.slots, share.node), " ");
+  });
+  return list.size() > kLongest ? "" : list;
+}
+
+constexpr auto kPlaceholders = std::to_array<Placeholder>({
+    {"id", [](P p) { return to_string(p.attempt.job); }},
+    {"job", [](P p) { return to_string(JobId{p.attempt.job.number}); }},
+    {"number", [](P p) { return to_string(JobId{p.number.value_or(p.attempt.job.number)}); }},
+    {"index", [](P p) { return p.attempt.job.index ? std::to_string(*p.attempt.job.index) : ""; }},
+    {"attempt", [](P p) { return std::to_string(p.attempt.number); }},
+    {"restarts",
+     [](P p) { return p.attempt.number > 1 ? std::to_string(p.attempt.number - 1) : ""; }},
+    {"name", [](P p) { return p.name; }},
+    {"queue", [](P p) { return p.queue; }},
+    {"user", [](P p) { return p.user; }},
+    {"home", [](P p) { return p.home; }},
+    {"shell", [](P p) { return p.shell; }},
+    {"server", [](P p) { return p.server; }},
+    {"node", [](P p) { return p.node; }},
+    {"node_file", [](P p) { return p.node_file; }},
+    {"cores", [](P p) { return std::to_string(p.cores); }},
+    {"scratch", [](P p) { return p.scratch; }},
+    {"gpu_file", [](P p) { return p.gpu_file; }},
+    {"nodes", [](P p) { return std::to_string(p.nodes); }},
+    {"node_index", [](P p) { return std::to_string(p.node_index); }},
+    {"node_slots", [](P p) { return std::to_string(p.node_slots); }},
+    {"slots", [](P p) { return std::to_string(p.slots); }},
+    {"batch", [](P p) { return to_string(JobId{p.batch}); }},
+    {"programs", [](P p) { return p.programs; }},
+    {"node_list", [](P p) { return list_shares(p, ",", &NodeShare::node); }},
+    {"slot_list",
+     [](P p) {
+       return list_shares(p, ",", [](const NodeShare& one) { return std::to_string(one.slots); });
+     }},
+    {"core_list",
+     [](P p) {
+       return list_shares(p, ",",
+                          [](const NodeShare& one) { return std::to_string(one.resources.cores); });
+     }},
+    {"nodes_and_slots",
+     [](P p) {
+       return list_shares(
+           p, " ", [](const NodeShare& one) { return fmt::format("{} {}", one.node, one.slots); });
+     }},
+    {"node_of_each_slot", node_of_each_slot},
+    {"time_limit",
+     [](P p) { return p.time_limit ? std::to_string(whole_seconds(*p.time_limit)) : ""; }},
+});
+
+/// Walks a template. Stops at a brace that opens no placeholder, and returns the text from there.
+template <class OnText, class OnPlaceholder>
+std::string_view scan(std::string_view text, OnText on_text, OnPlaceholder on_placeholder) {
+  while (true) {
+    const auto [plain, opened] = cut(text, '{');
+    on_text(plain);
+    if (!opened) {
+      return {};
+    }
+    if (opened->starts_with('{')) {
+      on_text("{");
+      text = opened->substr(1);
+      continue;
+    }
+    const auto [written, rest] = cut(*opened, '}');
+    const auto [name, digits] = cut(written, ':');
+    const auto width = parse_integer<uint8_t>(digits.value_or("0"));
+    const auto* known = std::ranges::find(kPlaceholders, name, &Placeholder::name);
+    if (!rest || !width || known == kPlaceholders.end()) {
+      return text.substr(plain.size());
+    }
+    on_placeholder(*known, *width);
+    text = *rest;
+  }
+}
+
+constexpr auto kIgnore = [](const auto&... /*parts*/) {};
+
+}  // namespace
+
+Result<> validate_template(std::string_view text) {
+  if (const std::string_view bad = scan(text, kIgnore, kIgnore); !bad.empty()) {
+    return fail(Fault::invalid,
+                "unknown placeholder at {}; use {{id}}, {{job}}, {{index}}, {{attempt}}, {{name}}, "
+                "{{queue}}, {{user}} or {{node}}, or write {{{{ for a brace",
+                quote(bad));
+  }
+  return {};
+}
+
+std::string fill_template(std::string_view text, const Placeholders& values) {
+  std::string filled;
+  scan(
+      text, [&](std::string_view plain) { filled += plain; },
+      [&](const Placeholder& found, size_t width) {
+        filled += fmt::format("{:0>{}}", found.value(values), width);
+      });
+  return filled;
+}
+
+std::string fill_path(std::string_view text, Placeholders values) {
+  std::ranges::replace(values.name, '/', '_');
+  return fill_template(text, values);
+}
+
+std::string literal_template(std::string_view text) {
+  std::string escaped;
+  for (const char c : text) {
+    escaped.append(c == '{' ? 2 : 1, c);
+  }
+  return escaped;
+}
+
+std::string with_placeholder(std::string_view text, std::string_view name, std::string_view value) {
+  std::string changed;
+  scan(
+      text, [&](std::string_view plain) { changed += literal_template(plain); },
+      [&](const Placeholder& found, size_t width) {
+        const std::string suffix = width == 0 ? "" : fmt::format(":{}", width);
+        changed += found.name == name ? literal_template(fmt::format("{:0>{}}", value, width))
+                                      : fmt::format("{{{}{}}}", found.name, suffix);
+      });
+  return changed;
+}
+
+bool uses_placeholder(std::string_view text, std::string_view name) {
+  bool used = false;
+  scan(text, kIgnore,
+       [&](const Placeholder& found, size_t /*width*/) { used = used || found.name == name; });
+  return used;
+}
+
+}  // namespace drover

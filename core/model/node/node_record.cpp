@@ -1,0 +1,67 @@
+#include "core/model/node/node_record.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+
+#include "core/base/text.hpp"
+
+namespace drover {
+
+std::string_view to_string(NodeState state) {
+  constexpr std::array<std::string_view, value_of(NodeState::kCount)> kNames = {
+      "down", "suspect", "up", "drained", "occupied"};
+  return kNames.at(value_of(state));
+}
+
+Duration heartbeat_interval(std::optional<Duration> lease) {
+  constexpr Duration kLongest = std::chrono::seconds(15);
+  constexpr int kPerLease = 8;
+  return lease ? std::min(*lease / kPerLease, kLongest) : kLongest;
+}
+
+NodeRecord expected_node(const NodeConfig& config) {
+  NodeRecord node{.name = config.name,
+                  .capacity = {config.cores.value_or(1)},
+                  .note = "it has not joined",
+                  .facts = {.properties = config.properties}};
+  node.capacity.add(kGpus, config.gpus);
+  return node;
+}
+
+bool NodeRecord::is(std::string_view property) const {
+  if (property.starts_with('!')) {
+    return !is(property.substr(std::min(property.find_first_not_of('!'), property.size())));
+  }
+  // A node goes by its name with any domain after it.
+  return (property.starts_with(name) &&
+          (property.size() == name.size() || property[name.size()] == '.')) ||
+         property == facts.system || property == facts.architecture || property == kScavenge ||
+         (facts.is_desktop && property == "desktop") ||
+         std::ranges::count(facts.properties, property) > 0;
+}
+
+Result<> validate_plain_name(std::string_view name) {
+  constexpr size_t kLongest = 64;
+  const auto is_plain = [](unsigned char c) {
+    return std::isalnum(c) != 0 || c == '_' || c == '-' || c == '.';
+  };
+  if (name.empty() || name.size() > kLongest || !std::ranges::all_of(name, is_plain) ||
+      name.starts_with('-') || name.starts_with('.')) {
+    return fail(Fault::invalid,
+                "{} is not a usable name; use up to {} letters, digits and _ - . that do not start "
+                "with - or .",
+                quote(name), kLongest);
+  }
+  return {};
+}
+
+NodeRecord NodeRecord::without_unknown_attempts() const {
+  NodeRecord rest = *this;
+  for (const HostedAttempt& attempt : unknown_attempts) {
+    rest.capacity -= attempt.resources;
+  }
+  return rest;
+}
+
+}  // namespace drover

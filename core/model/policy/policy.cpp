@@ -1,0 +1,128 @@
+#include "core/model/policy/policy.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <tuple>
+
+#include "core/base/limits.hpp"
+#include "core/base/text.hpp"
+
+namespace drover {
+
+std::string_view to_string(Credential kind) {
+  constexpr std::array<std::string_view, kCredentials.size()> kNames = {"user", "group", "account",
+                                                                        "queue", "QOS"};
+  return kNames.at(value_of(kind));
+}
+
+const std::string& Credentials::of(Credential kind) const {
+  return *std::array{&user, &group, &account, &queue, &qos}.at(value_of(kind));
+}
+
+std::string describe(LimitedResource measure, uint64_t amount) {
+  constexpr std::array kNouns = {"job", "core", "", "GPU"};
+  return measure == LimitedResource::memory ? format_size({amount}) + " of memory"
+                                            : counted(amount, kNouns.at(value_of(measure)));
+}
+
+void Load::add(const Resources& resources, uint64_t times) {
+  (*this)[LimitedResource::cores] += resources.cores * times;
+  (*this)[LimitedResource::memory] += resources.memory.count * times;
+  (*this)[LimitedResource::gpus] += resources.others.of(kGpus) * times;
+}
+
+Load load_of(const Footprint& job) {
+  Load load;
+  load[LimitedResource::jobs] = 1;
+  for (const Part& part : job.parts) {
+    load.add(part.each, part.count);
+  }
+  return load;
+}
+
+std::optional<uint64_t> QueueConfig::max_running() const {
+  const uint64_t most = treatment.limits[LimitedResource::jobs].hard;
+  return most == Limit::kNone ? std::nullopt : std::optional(most);
+}
+
+Duration QueueConfig::longest_time(Duration limit) const {
+  // Where overruns are the job's idea and not the queue's, they are no way round max_time.
+  const Duration most =
+      overrun == Overrun::kill ? max_time.value_or(limits::kDuration) : limits::kDuration;
+  return std::min(std::chrono::round<Duration>(limit * overrun_cap), most);
+}
+
+std::string LimitRule::subject() const {
+  return fmt::format("{}{} {}", user.empty() ? "" : "user " + user + " in ", to_string(kind), name);
+}
+
+uint32_t Policy::promises() const {
+  constexpr uint32_t kConservativeDepth = 1000;
+  return depth.value_or(discipline == Discipline::conservative ? kConservativeDepth : 1);
+}
+
+NodeConfig Policy::node(const std::string& name) const {
+  const auto found = std::ranges::lower_bound(nodes, name, {}, &NodeConfig::name);
+  return found != nodes.end() && found->name == name ? *found : NodeConfig{name};
+}
+
+const QueueConfig* Policy::queue(std::string_view name) const {
+  const auto found = std::ranges::find(queues, name, &QueueConfig::name);
+  return found == queues.end() ? nullptr : &*found;
+}
+
+const Treatment* Policy::section(Credential kind, std::string_view name) const {
+  if (kind == Credential::queue) {
+    const QueueConfig* found = queue(name);
+    return found == nullptr ? nullptr : &found->treatment;
+  }
+  const auto key = [](const Section& one) {
+    return std::pair<Credential, std::string_view>(one.kind, one.name);
+  };
+  const auto found = std::ranges::lower_bound(sections, std::pair(kind, name), {}, key);
+  return found != sections.end() && key(*found) == std::pair(kind, name) ? &found->treatment
+                                                                         : nullptr;
+}
+
+const Treatment& Policy::treatment(Credential kind, std::string_view name) const {
+  static const Treatment kDefault;
+  const Treatment* found = section(kind, name);
+  found = found == nullptr && !name.empty() ? section(kind, kEveryOther) : found;
+  return found == nullptr ? kDefault : *found;
+}
+
+std::vector<LimitRule> Policy::rules_for(const Credentials& who) const {
+  std::vector<LimitRule> rules;
+  for (const Credential kind : kCredentials) {
+    if (const Limits& limits = treatment(kind, who.of(kind)).limits; limits != Limits{}) {
+      rules.push_back({kind, who.of(kind), "", &limits});
+    }
+  }
+  for (std::string above = treatment(Credential::account, who.account).parent; !above.empty();) {
+    const Treatment& account = treatment(Credential::account, above);
+    if (account.limits != Limits{}) {
+      rules.push_back({Credential::account, above, "", &account.limits});
+    }
+    above = account.parent;
+  }
+  if (const QueueConfig* own = queue(who.queue)) {
+    const auto named = std::ranges::find(own->limits_by_user, who.user, &UserLimits::user);
+    const Limits& limits = named == own->limits_by_user.end() ? own->user_limits : named->limits;
+    if (limits != Limits{}) {
+      rules.push_back({Credential::queue, who.queue, who.user, &limits});
+    }
+  }
+  return rules;
+}
+
+bool admits(const Reservation& reservation, const Credentials& who, Duration time_limit) {
+  const auto lists = [](const std::vector<std::string>& names, const std::string& name) {
+    return !name.empty() && std::ranges::count(names, name) > 0;
+  };
+  return lists(reservation.people, who.user) || lists(reservation.people, "@" + who.group) ||
+         lists(reservation.accounts, who.account) || lists(reservation.queues, who.queue) ||
+         lists(reservation.qos, who.qos) || time_limit <= reservation.max_time;
+}
+
+}  // namespace drover

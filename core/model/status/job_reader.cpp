@@ -1,0 +1,22 @@
+#include "core/model/status/job_reader.hpp"
+
+namespace drover {
+
+std::optional<JobStatus> JobReader::status(const JobId& job) const {
+  if (!job.index) {
+    return record(job);
+  }
+  // The array is read first: if the member then has no record, it was untouched at that point too.
+  const auto array = record({job.number});
+  if (auto own = record(job)) {
+    return own;
+  }
+  const auto defined = definition(job.number);
+  if (array && defined && defined->spec.array &&
+      defined->spec.array->indexes.contains(*job.index)) {
+    return untouched_status(defined->spec, *array);
+  }
+  return std::nullopt;
+}
+
+}  // namespace drover

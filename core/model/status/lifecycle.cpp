@@ -1,0 +1,168 @@
+#include "core/model/status/lifecycle.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace drover::lifecycle {
+namespace {
+
+/// Gives the next attempt twice the time, as far as the job may have it.
+bool raise_limit(JobStatus& job, const JobSpec& spec) {
+  const std::optional<Duration> had = job.allocation.value().time_limit;
+  if (spec.overrun != Overrun::requeue || !had || !spec.longest_time ||
+      *had >= *spec.longest_time) {
+    return false;
+  }
+  job.raised_limit = std::min(2 * *had, *spec.longest_time);
+  return true;
+}
+
+void end_suspension(JobStatus& job, Time now) {
+  const Time since = std::exchange(job.suspended_since, std::nullopt).value_or(now);
+  job.suspended_for += std::max(now - since, Duration(0));
+}
+
+bool runs_again(JobStatus& job, Reason reason, const JobSpec& spec) {
+  if (reason == Reason::preempted || reason == Reason::requeued ||
+      (reason == Reason::checkpointed && ++job.checkpoints < kMostCheckpoints) ||
+      (reason == Reason::time_limit && raise_limit(job, spec))) {
+    ++job.interruptions;
+    return true;
+  }
+  if (reason == Reason::node_fault || reason == Reason::no_account) {
+    return reason == Reason::node_fault || !spec.command.is_interactive;  // Its user is waiting.
+  }
+  if (reason == Reason::lost) {
+    return spec.rerunnable && ++job.losses < kMostLosses;
+  }
+  // Running again would not mend these, and its results are waiting to be fetched.
+  return reason != Reason::prologue && reason != Reason::stage_out &&
+         ++job.failures <= spec.retries;
+}
+
+/// A parallel program fails when one of its nodes does, and often says so sooner.
+bool explains(Reason later, const Outcome& earlier) {
+  return (later == Reason::lost || later == Reason::memory_limit) && !earlier.is_success() &&
+         (earlier.reason == Reason::exited || earlier.reason == Reason::signalled);
+}
+
+/// The node's times are the true ones when the server was away, unless its clock is wrong.
+void adopt_times(JobStatus& job, const AttemptResult& result, Time now) {
+  if (!result.started || !result.ended || *result.started < Time{} ||
+      *result.ended < *result.started) {
+    return;
+  }
+  const Time offered = std::min(job.started.value(), now);
+  const bool is_plausible = offered <= *result.started && *result.ended <= now;
+  job.ended = is_plausible ? *result.ended : now;
+  job.started = std::max(offered, *job.ended - (*result.ended - *result.started));
+}
+
+}  // namespace
+
+void start(JobStatus& job, const Allocation& allocation, Time now) {
+  job.state = State::running;
+  job.is_start_unconfirmed = !job.has_started();
+  ++job.attempts;
+  job.allocation = allocation;
+  job.started = now;
+  job.outcome = {};
+  job.stop_grace.reset();
+  job.preemption.reset();
+  job.suspended_for = {};
+  job.is_paused = job.is_suspended_for_owner = false;
+}
+
+void restrain(JobStatus& job, const PreemptionRequest& preemption, Time now) {
+  end_suspension(job, now);
+  job.preemption = preemption;
+  const bool is_frozen = preemption.is_suspended || job.is_paused || job.is_suspended_for_owner;
+  job.state = is_frozen ? State::suspended : State::running;
+  job.suspended_since = is_frozen ? std::optional(now) : std::nullopt;
+}
+
+void pause(JobStatus& job, bool is_paused, Time now) {
+  job.is_paused = is_paused;
+  restrain(job, job.preemption.value_or(PreemptionRequest{}), now);
+}
+
+bool vacate(JobStatus& job, size_t position, const AttemptResult& result, Time now) {
+  const Outcome& reported = result.outcome;
+  Outcome& outcome = job.outcome;
+  // An attempt that nobody saw stop may run again only if its job is rerunnable.
+  const bool is_unseen = outcome.reason == Reason::requeued && reported.reason == Reason::lost;
+  if (job.state != State::exiting || is_unseen || explains(reported.reason, outcome)) {
+    outcome.reason = reported.reason;
+    outcome.detail = reported.detail;
+  }
+  if (position == 0) {
+    outcome.exit_code = reported.exit_code;
+    outcome.signal = reported.signal;
+    outcome.undelivered = reported.undelivered;
+    outcome.written = reported.written;
+    adopt_times(job, result, now);
+    if (result.keeps_files) {
+      job.kept.push_back({job.attempts, job.allocation.value().shares.front().node});
+    }
+  }
+  if (const auto& used = reported.usage) {
+    const Usage sum = outcome.usage.value_or(Usage{});
+    outcome.usage = Usage{sum.cpu + used->cpu, {sum.peak_memory.count + used->peak_memory.count}};
+  }
+  end_suspension(job, now);
+  job.state = State::exiting;
+  std::vector<NodeShare>& shares = job.allocation.value().shares;
+  shares.at(position).is_vacated = true;
+  return std::ranges::all_of(shares, &NodeShare::is_vacated);
+}
+
+std::optional<JobStatus> finish(JobStatus& job, const JobSpec& spec, Time now) {
+  const Reason reason = job.outcome.reason;
+  if (reason == Reason::cancelled || reason == Reason::dependency) {
+    job.state = State::cancelled;
+  } else if (job.outcome.is_success()) {
+    job.state = State::succeeded;
+  } else {
+    job.state = runs_again(job, reason, spec) ? State::queued : State::failed;
+  }
+  job.ended = job.ended.value_or(now);
+  if (has_ended(job.state)) {
+    // Nobody will ever know whether a lost attempt ran, so it gets the benefit of the doubt.
+    job.is_start_unconfirmed = job.is_start_unconfirmed && reason != Reason::lost;
+    job.awaits_delivery = job.state == State::succeeded && job.outcome.undelivered;
+    if (!job.kept.empty() && !job.outcome.undelivered) {
+      job.outcome.undelivered =
+          fmt::format("attempt {} could not deliver all that it wrote", job.kept.back().attempt);
+    }
+    return std::nullopt;
+  }
+  JobStatus attempt = job;
+  job.saved_run_time += reason == Reason::checkpointed ? job.run_time(now).value() : Duration(0);
+  job.earlier_run_time += job.run_time(now).value();
+  job.started = job.ended = std::nullopt;
+  return attempt;
+}
+
+void add_system_hold(JobStatus& job, SystemHold cause) {
+  const SystemHold old = job.system_hold.value_or(cause);
+  job.system_hold = std::max(old, cause);
+  if (old != cause) {
+    (std::min(old, cause) == SystemHold::command ? job.is_held_by_operator : job.is_held_by_user) =
+        true;
+  }
+}
+
+void cancel(JobStatus& job, const Outcome& why, std::optional<Duration> grace, Time now) {
+  if (is_on_node(job.state)) {
+    job.outcome.reason = why.reason;
+    job.outcome.detail = why.detail;
+    job.state = State::exiting;
+    job.stop_grace = grace;
+  } else {
+    job.outcome = why;
+    job.state = State::cancelled;
+    job.ended = now;
+  }
+}
+
+}  // namespace drover::lifecycle

@@ -1,9 +1,0 @@
-#include "core/protocol/agent_protocol.hpp"
-#include "core/protocol/wire_impl.hpp"
-
-namespace drover {
-
-DROVER_WIRE_TYPE(FromAgent);
-DROVER_WIRE_TYPE(ToAgent);
-
-}  // namespace drover
