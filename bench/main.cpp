@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include "bench/harness/cleanup.hpp"
 #include "bench/scale/planner_cost.hpp"
 #include "bench/scale/scale.hpp"
 #include "bench/scenario_run/results_report.hpp"

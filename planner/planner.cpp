@@ -28,7 +28,7 @@ bool is_on(const std::vector<NodePlacement>& placements, size_t node) {
 
 /// All that waits: those in line, and then those kept out of it.
 std::vector<Demand> take_demands(PlannerState& state) {
-  state.withdraw_if([](const Promise& /*promise*/) { return true; });
+  state.withdraw_all();
   while (!state.runs.awaiting().empty()) {
     state.cancel_start(*state.runs.awaiting().begin()->second);
   }
@@ -165,7 +165,7 @@ void Planner::retime(const TimeLimitChange& change, Time now) {
     return;
   }
   state_->now = now;
-  state_->withdraw_if([](const Promise& /*promise*/) { return true; });
+  state_->withdraw_all();
   state_->runs.change(*run, now, [&](Run& changed) {
     changed.holder.needs.time_limit = change.time_limit;
     changed.time_left = change.time_left;
@@ -177,7 +177,7 @@ Result<Allocation> Planner::force_start(const Demand& job, const std::string& no
   PlannerState& state = *state_;
   state.now = now;
   state.cluster.advance(now);
-  state.withdraw_if([](const Promise& /*promise*/) { return true; });
+  state.withdraw_all();
   Demand narrowed = job;
   if (std::vector<Part>& parts = narrowed.needs.footprint.parts; !node.empty()) {
     if (parts.front().count > 1) {

@@ -4,12 +4,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <algorithm>
-#include <atomic>
-#include <cmath>
 #include <csignal>
 #include <ranges>
 
+#include "bench/harness/cleanup.hpp"
 #include "client/connection/posix/daemons.hpp"
 #include "client/connection/queries.hpp"
 #include "client/connection/waiting.hpp"
@@ -18,66 +16,6 @@
 #include "os/process.hpp"
 
 namespace drover::bench {
-namespace {
-
-std::atomic<bool> is_interrupted = false;
-
-}  // namespace
-
-std::string format_figure(double value) {
-  return value >= 100 ? fmt::format("{:.0f}", value) : fmt::format("{:.3g}", value);
-}
-
-Result<Memory> memory_of(pid_t process) {
-  DROVER_TRY(const std::string status,
-             os::read_file(fmt::format("/proc/{}/status", process), kibibytes(64)));
-  Memory memory;
-  for (const std::string_view line : split(status, '\n')) {
-    if (const auto words = words_of(line);
-        words.size() > 1 && is_one_of(words[0], "VmRSS: VmHWM:")) {
-      (words[0] == "VmRSS:" ? memory.resident : memory.peak) =
-          kibibytes(parse_integer<uint64_t>(words[1]).value());
-    }
-  }
-  return memory;
-}
-
-void catch_interruptions() {
-  struct sigaction action{};  // Without SA_RESTART, so that a wait is cut short.
-  action.sa_handler = [](int /*signal*/) { is_interrupted = true; };
-  ::sigaction(SIGINT, &action, nullptr);
-  ::sigaction(SIGTERM, &action, nullptr);
-  ::sigaction(SIGPIPE, &action, nullptr);
-  if (::signal(SIGHUP, SIG_IGN) != SIG_IGN) {  // Under nohup it goes on.
-    ::sigaction(SIGHUP, &action, nullptr);
-  }
-}
-
-Result<> check_not_interrupted() {
-  return is_interrupted ? fail(Fault::system, "interrupted") : Result<>{};
-}
-
-Result<ScratchFolder> ScratchFolder::create(const os::Path& parent) {
-  std::string path = std::filesystem::absolute(parent) / "drover-bench.XXXXXX";
-  if (::mkdtemp(path.data()) == nullptr) {
-    return os::failure("make a folder in", parent.native());
-  }
-  return ScratchFolder(path);
-}
-
-ScratchFolder::~ScratchFolder() {
-  if (std::error_code ignored; !path_.empty()) {
-    std::filesystem::remove_all(path_, ignored);
-  }
-}
-
-Result<os::Path> ScratchFolder::write(const std::string& name, std::string_view content) const {
-  os::Path path = path_ / name;
-  DROVER_TRY(const os::Fd file, os::open(path, O_WRONLY | O_CREAT | O_TRUNC, 0700));
-  DROVER_CHECK(os::write_all(file.get(), path.native(), content));
-  return path;
-}
-
 Result<std::string> run_program(const os::Path& output, std::vector<std::string> arguments,
                                 std::vector<std::string> environment) {
   DROVER_CHECK(check_not_interrupted());

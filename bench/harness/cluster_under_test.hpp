@@ -2,71 +2,15 @@
 
 #include <sys/types.h>
 
-#include <algorithm>
-#include <chrono>
-#include <cmath>
+#include <functional>
 #include <string>
 #include <vector>
 
+#include "bench/harness/cleanup.hpp"
 #include "client/connection/client.hpp"
 #include "core/base/limits.hpp"
 
-// What the measurements share: clocks, scratch files, and the real programs.
 namespace drover::bench {
-
-using Seconds = std::chrono::duration<double>;
-
-class Stopwatch {
- public:
-  /// Another process can time from the same moment with Stopwatch(origin()).
-  using Origin = std::chrono::steady_clock::time_point;
-
-  Stopwatch() = default;
-  explicit Stopwatch(Origin start) : start_(start) {}
-  [[nodiscard]] Origin origin() const { return start_; }
-  [[nodiscard]] Seconds elapsed() const { return std::chrono::steady_clock::now() - start_; }
-
- private:
-  Origin start_ = std::chrono::steady_clock::now();
-};
-
-/// By the nearest rank, so it is always one of the samples.
-template <class Sample>
-Sample percentile(std::vector<Sample> samples, double percent) {
-  const auto rank =
-      static_cast<size_t>(std::ceil(percent / 100 * static_cast<double>(samples.size())));
-  const size_t index = std::max<size_t>(rank, 1) - 1;
-  std::ranges::nth_element(samples, samples.begin() + static_cast<ptrdiff_t>(index));
-  return samples.at(index);
-}
-
-/// Three significant digits, or all that stand before the point.
-std::string format_figure(double value);
-
-struct Memory {
-  Bytes resident;
-  Bytes peak;
-};
-Result<Memory> memory_of(pid_t process);
-
-/// Makes TERM, INT, HUP and PIPE end the run by an error, so that what it started is cleaned up.
-void catch_interruptions();
-Result<> check_not_interrupted();
-
-/// A new folder, removed with this object.
-class ScratchFolder {
- public:
-  static Result<ScratchFolder> create(const os::Path& parent);
-  ScratchFolder(ScratchFolder&& other) noexcept : path_(std::exchange(other.path_, {})) {}
-  ~ScratchFolder();
-
-  [[nodiscard]] const os::Path& path() const { return path_; }
-  [[nodiscard]] Result<os::Path> write(const std::string& name, std::string_view content) const;
-
- private:
-  explicit ScratchFolder(os::Path path) : path_(std::move(path)) {}
-  os::Path path_;
-};
 
 /// Runs a program to its end with its standard output in a file, and returns what it wrote.
 Result<std::string> run_program(const os::Path& output, std::vector<std::string> arguments,

@@ -1,5 +1,8 @@
 #include "bench/harness/command_timer.hpp"
 
+#include "bench/harness/cluster_under_test.hpp"
+#include "bench/harness/measurement.hpp"
+
 namespace drover::bench {
 
 CommandTimer::CommandTimer(const ClusterUnderTest& target, std::vector<std::string> arguments,

@@ -2,6 +2,8 @@
 
 #include <fcntl.h>
 
+#include "bench/harness/cluster_under_test.hpp"
+#include "bench/harness/measurement.hpp"
 #include "bench/scenario_run/arrivals.hpp"
 #include "bench/simulated/scratch_cluster.hpp"
 

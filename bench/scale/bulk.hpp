@@ -1,8 +1,13 @@
 #pragma once
 
 #include <map>
+#include <string>
+#include <vector>
 
-#include "bench/harness/cluster_under_test.hpp"
+#include "bench/harness/measurement.hpp"
+#include "core/base/error.hpp"
+#include "core/base/units.hpp"
+#include "os/files.hpp"
 
 namespace drover::bench {
 

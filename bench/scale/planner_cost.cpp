@@ -2,11 +2,15 @@
 
 #include <algorithm>
 #include <random>
+#include <string>
+#include <vector>
 
-#include "bench/harness/cluster_under_test.hpp"
+#include "bench/harness/measurement.hpp"
 #include "client/json/json_object.hpp"
 #include "client/json/json_output.hpp"
+#include "client/text/table.hpp"
 #include "client/text/terminal.hpp"
+#include "core/base/units.hpp"
 #include "planner/replay/simulator.hpp"
 
 namespace drover::bench {
@@ -86,12 +90,12 @@ class SteadyState {
   void submit() {
     ++queued_;
     now_ += 1ms;
-    planner_.want({JobNumber{++last_job_},
-                   {.user = fmt::format("u{}", below(users_)), .queue = "batch"},
-                   draw_needs(),
-                   now_,
-                   1},
-                  now_);
+    planner_.set_demand({JobNumber{++last_job_},
+                         {.user = fmt::format("u{}", below(users_)), .queue = "batch"},
+                         draw_needs(),
+                         now_,
+                         1},
+                        now_);
   }
 
   Duration on_start(const Decisions::Start& start) {

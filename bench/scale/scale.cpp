@@ -2,9 +2,12 @@
 
 #include <nlohmann/json.hpp>
 
+#include "bench/harness/cleanup.hpp"
+#include "bench/harness/measurement.hpp"
 #include "bench/scale/bulk.hpp"
 #include "bench/scenario_run/runner.hpp"
 #include "bench/suite/workloads.hpp"
+#include "client/text/table.hpp"
 #include "client/text/terminal.hpp"
 #include "core/base/text.hpp"
 
@@ -14,7 +17,6 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr uint32_t kTimes = 10;
-constexpr double kMebibyte = 1 << 20;
 
 /// Gathers each figure over the rounds, in the order in which they first come.
 class Figures {

@@ -1,6 +1,11 @@
 #pragma once
 
-#include "bench/harness/cluster_under_test.hpp"
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "core/base/error.hpp"
+#include "os/files.hpp"
 
 namespace drover::bench {
 

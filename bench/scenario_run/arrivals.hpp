@@ -1,8 +1,11 @@
 #pragma once
 
+#include <optional>
 #include <random>
+#include <string>
 
 #include "bench/scenario_run/scenario.hpp"
+#include "core/protocol/client_protocol.hpp"
 #include "planner/replay/workload.hpp"
 
 namespace drover::bench {

@@ -2,6 +2,8 @@
 
 #include <memory>
 
+#include "bench/harness/cluster_under_test.hpp"
+#include "bench/harness/measurement.hpp"
 #include "bench/scenario_run/results.hpp"
 #include "bench/scenario_run/scenario.hpp"
 

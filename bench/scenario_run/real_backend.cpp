@@ -2,6 +2,9 @@
 #include <map>
 #include <ranges>
 
+#include "bench/harness/cleanup.hpp"
+#include "bench/harness/cluster_under_test.hpp"
+#include "bench/harness/measurement.hpp"
 #include "bench/scenario_run/backend.hpp"
 
 namespace drover::bench {

@@ -3,7 +3,8 @@
 #include <optional>
 #include <vector>
 
-#include "bench/harness/cluster_under_test.hpp"
+#include "core/base/error.hpp"
+#include "core/base/units.hpp"
 
 namespace drover::bench {
 

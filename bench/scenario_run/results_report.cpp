@@ -2,7 +2,9 @@
 
 #include <nlohmann/json.hpp>
 
+#include "bench/harness/measurement.hpp"
 #include "client/reports/page.hpp"
+#include "client/reports/text_table.hpp"
 #include "client/text/terminal.hpp"
 #include "config/toml_reader.hpp"
 #include "core/base/text.hpp"
@@ -13,9 +15,7 @@ namespace {
 using cli::Plot;
 using Json = nlohmann::ordered_json;
 using TimelinePoint = ScenarioResults::TimelinePoint;
-using Rows = std::vector<std::vector<std::string>>;
-
-constexpr double kMebibyte = 1 << 20;
+using cli::TextTable;
 
 struct Figure {
   std::string_view key;
@@ -85,21 +85,20 @@ std::vector<Latency> latencies_of(const ScenarioResults& results) {
   return latencies;
 }
 
-/// The first row has the titles.
-std::array<Rows, 2> tables_of(const ScenarioResults& results) {
-  Rows figures = {{"FIGURE", "VALUE"}};
+std::array<TextTable, 2> tables_of(const ScenarioResults& results) {
+  TextTable figures{{"FIGURE", "VALUE"}};
   for (const Figure& figure : figures_of(results)) {
-    figures.push_back(
+    figures.rows.push_back(
         {std::string(figure.title), format_figure(figure.value / figure.units_per_shown)});
   }
-  Rows latencies = {{"LATENCY (ms)", "SAMPLES"}};
+  TextTable latencies{{"LATENCY (ms)", "SAMPLES"}};
   for (const auto& [name, percent] : kPercentiles) {
-    latencies.front().push_back(uppercase(name));
+    latencies.titles.push_back(uppercase(name));
   }
   for (const auto& [key, title, samples] : latencies_of(results)) {
-    latencies.push_back({std::string(title), std::to_string(samples->size())});
+    latencies.rows.push_back({std::string(title), std::to_string(samples->size())});
     for (const auto& [name, percent] : kPercentiles) {
-      latencies.back().push_back(format_figure(percentile(*samples, percent).count() * 1000));
+      latencies.rows.back().push_back(format_figure(percentile(*samples, percent).count() * 1000));
     }
   }
   return {figures, latencies};
@@ -181,20 +180,8 @@ Plot latency_plot(const ScenarioResults& results) {
 }  // namespace
 
 void print_results(const Scenario& scenario, const ScenarioResults& results) {
-  for (const Rows& rows : tables_of(results)) {
-    std::vector<cli::Table::Column> columns;
-    for (const std::string& title : rows.front()) {
-      columns.push_back(
-          {title, columns.empty() ? cli::Table::Align::left : cli::Table::Align::right});
-    }
-    cli::Table table(columns);
-    for (const std::vector<std::string>& row : rows | std::views::drop(1)) {
-      std::vector<cli::Table::Cell> cells;
-      std::ranges::transform(row, std::back_inserter(cells),
-                             [](const std::string& text) { return cli::Table::Cell{text}; });
-      table.add(cells);
-    }
-    table.print();
+  for (const TextTable& table : tables_of(results)) {
+    cli::print_text_table(table);
     cli::print("\n");
   }
   cli::print(verdict(scenario, results) + "\n");
@@ -245,13 +232,13 @@ std::string to_html(const Scenario& scenario, const ScenarioResults& results) {
                                {"Store", size_of(&TimelinePoint::store)}}));
   }
   page.plots(plots);
-  for (const Rows& rows : tables_of(results)) {
-    page.heading(rows.front().size() == 2 ? "Figures" : "Latency");
-    page.table(rows.front(), {rows.begin() + 1, rows.end()});
+  for (const TextTable& table : tables_of(results)) {
+    page.heading(table.titles.size() == 2 ? "Figures" : "Latency");
+    page.table(table.titles, table.rows);
   }
-  Rows settings;
+  std::vector<std::vector<std::string>> settings;
   for (const Setting& setting : scenario.as_written) {
-    settings.push_back({os::format_setting_key(setting.key), setting.value});
+    settings.push_back({format_setting_key(setting.key), setting.value});
   }
   page.heading("Scenario");
   page.table({"KEY", "VALUE"}, settings);

@@ -2,7 +2,9 @@
 
 #include <list>
 
+#include "bench/harness/cleanup.hpp"
 #include "bench/harness/command_timer.hpp"
+#include "bench/harness/measurement.hpp"
 #include "bench/scenario_run/arrivals.hpp"
 #include "bench/scenario_run/backend.hpp"
 #include "client/text/terminal.hpp"

@@ -4,8 +4,11 @@
 #include <string>
 #include <vector>
 
-#include "bench/harness/cluster_under_test.hpp"
+#include "bench/simulated/simulation.hpp"
+#include "core/base/error.hpp"
+#include "core/base/units.hpp"
 #include "core/model/policy/configuration.hpp"
+#include "os/files.hpp"
 
 namespace drover::bench {
 
@@ -18,23 +21,6 @@ struct JobKind {
   std::vector<uint32_t> cores = {1};
   std::vector<Duration> time_limits = {std::chrono::minutes(10)};
   std::vector<Duration> run_times = {Duration(0)};
-};
-
-struct InjectedFault {
-  enum class Victim : uint8_t { server, nodes };
-  Victim victim = Victim::server;
-  Duration at{};
-  uint32_t nodes = 0;
-  Duration lasts{};
-};
-
-/// A scratch cluster with simulated agents.
-struct Simulation {
-  uint32_t nodes = 500;
-  uint32_t cores = 64;
-  std::string config;
-  Duration sync_delay{};
-  std::vector<InjectedFault> faults;
 };
 
 struct Replay {

@@ -1,8 +1,12 @@
 #include <map>
 #include <thread>
 
+#include "bench/harness/cleanup.hpp"
+#include "bench/harness/cluster_under_test.hpp"
+#include "bench/harness/measurement.hpp"
 #include "bench/scenario_run/backend.hpp"
 #include "bench/simulated/scratch_cluster.hpp"
+#include "core/base/assert.hpp"
 
 namespace drover::bench {
 namespace {
@@ -114,15 +118,18 @@ class SimulatedBackend final : public Backend {
 
   Result<> inject(const InjectedFault& injected) {
     ++faults_injected_;
-    if (injected.victim == InjectedFault::Victim::server) {
-      return cluster_->target().restart_server();
+    switch (injected.victim) {
+      case InjectedFault::Victim::server:
+        return cluster_->target().restart_server();
+      case InjectedFault::Victim::nodes:
+        have_nodes_failed_ = true;
+        cluster_->agents().cut_power(injected.nodes);
+        scheduled_actions_.emplace(
+            totals_->clock.elapsed() + injected.lasts,
+            [this, nodes = injected.nodes] { return cluster_->agents().boot(nodes); });
+        return {};
     }
-    have_nodes_failed_ = true;
-    cluster_->agents().cut_power(injected.nodes);
-    scheduled_actions_.emplace(
-        totals_->clock.elapsed() + injected.lasts,
-        [this, nodes = injected.nodes] { return cluster_->agents().boot(nodes); });
-    return {};
+    DROVER_UNREACHABLE();
   }
 
   /// A node that dies misses its acknowledgements, and a job may fail. So in a lull the server is

@@ -2,7 +2,10 @@
 
 #include <sys/socket.h>
 
+#include <algorithm>
+#include <array>
 #include <csignal>
+#include <set>
 
 #include "os/process.hpp"
 

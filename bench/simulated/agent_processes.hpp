@@ -1,10 +1,11 @@
 #pragma once
 
-#include <set>
+#include <optional>
+#include <vector>
 
-#include "bench/scenario_run/scenario.hpp"
 #include "bench/simulated/scoreboard.hpp"
 #include "bench/simulated/simulated_agents.hpp"
+#include "bench/simulated/simulation.hpp"
 
 namespace drover::bench {
 

@@ -1,5 +1,6 @@
 #include "bench/simulated/multi_user_client.hpp"
 
+#include "bench/harness/cleanup.hpp"
 #include "transport/crypto.hpp"
 
 namespace drover::bench {

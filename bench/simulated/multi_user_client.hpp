@@ -1,9 +1,12 @@
 #pragma once
 
 #include <deque>
+#include <string>
 #include <unordered_map>
+#include <vector>
 
-#include "bench/harness/cluster_under_test.hpp"
+#include "client/connection/client.hpp"
+#include "core/base/error.hpp"
 #include "transport/uplink.hpp"
 
 namespace drover::bench {

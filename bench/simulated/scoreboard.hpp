@@ -4,7 +4,11 @@
 #include <memory>
 #include <span>
 
-#include "bench/harness/cluster_under_test.hpp"
+#include "bench/harness/measurement.hpp"
+#include "core/base/error.hpp"
+#include "core/base/ids.hpp"
+#include "core/base/units.hpp"
+#include "os/files.hpp"
 
 namespace drover::bench {
 

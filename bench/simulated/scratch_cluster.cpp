@@ -2,6 +2,8 @@
 
 #include <thread>
 
+#include "bench/harness/cleanup.hpp"
+#include "bench/harness/measurement.hpp"
 #include "config/toml_reader.hpp"
 #include "os/process.hpp"
 #include "transport/curve_keys.hpp"
@@ -13,10 +15,10 @@ using namespace std::chrono_literals;
 
 /// With the lease of a shared cluster, unless the scenario says otherwise.
 Result<std::string> server_config(const std::string& wanted) {
-  DROVER_TRY(const os::TomlReader settings, os::TomlReader::parse(wanted, "config"));
+  DROVER_TRY(const TomlReader settings, TomlReader::parse(wanted, "config"));
   const bool has_lease = std::ranges::any_of(
       settings.list(), [](const Setting& setting) { return setting.key.front() == "lease"; });
-  return has_lease ? wanted : os::with_setting(wanted, "lease", R"("30m")");
+  return has_lease ? wanted : with_setting(wanted, "lease", R"("30m")");
 }
 
 }  // namespace

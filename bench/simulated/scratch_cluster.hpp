@@ -2,6 +2,9 @@
 
 #include <memory>
 
+#include "bench/harness/cleanup.hpp"
+#include "bench/harness/cluster_under_test.hpp"
+#include "bench/harness/measurement.hpp"
 #include "bench/simulated/agent_processes.hpp"
 #include "bench/simulated/multi_user_client.hpp"
 

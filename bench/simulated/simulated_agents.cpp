@@ -51,7 +51,7 @@ class SimulatedNode final : public Executor {
     return ends_.empty() ? next_beat : std::min(next_beat, ends_.begin()->first);
   }
 
-  void remember(const Welcome& welcome) override { lease_ = welcome.terms.lease; }
+  void remember(const Welcome& welcome) override { lease_ = welcome.node_settings.lease; }
   void preempt(const PreemptOrder& /*order*/) override {}
   void signal(const SignalOrder& /*order*/) override {}
 

@@ -1,6 +1,9 @@
 #pragma once
 
-#include "bench/harness/cluster_under_test.hpp"
+#include <cstdint>
+#include <string>
+
+#include "core/base/error.hpp"
 
 namespace drover::bench {
 

@@ -6,7 +6,9 @@
 #include <array>
 #include <cmath>
 
+#include "bench/harness/measurement.hpp"
 #include "bench/suite/workloads.hpp"
+#include "client/text/table.hpp"
 #include "client/text/terminal.hpp"
 #include "core/base/text.hpp"
 

@@ -5,7 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "bench/harness/cluster_under_test.hpp"
+#include "core/base/error.hpp"
+#include "core/base/units.hpp"
 
 namespace drover::bench {
 

@@ -3,6 +3,9 @@
 #include <unistd.h>
 
 #include "agent/slot/posix/cgroup.hpp"
+#include "bench/harness/cleanup.hpp"
+#include "bench/harness/cluster_under_test.hpp"
+#include "bench/harness/measurement.hpp"
 #include "bench/suite/workloads.hpp"
 #include "client/text/terminal.hpp"
 #include "config/host_settings.hpp"
@@ -57,7 +60,7 @@ Result<> measure_in_cgroups(const ScratchFolder& scratch, Report& report) {
   }
   cli::report("running jobs in cgroups");
   Result<> measured =
-      on_new_cluster(scratch, fmt::format("cgroup = {}\n", os::toml_text(home->path.native())),
+      on_new_cluster(scratch, fmt::format("cgroup = {}\n", toml_text(home->path.native())),
                      [&](ClusterUnderTest& target) -> Result<> {
                        DROVER_TRY(report.drover.figures[Figure::cgroup_run_rate],
                                   run_rate(target, report.sizes.jobs, Packaging::array));

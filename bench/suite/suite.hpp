@@ -1,5 +1,6 @@
 #pragma once
 
+#include "bench/harness/cleanup.hpp"
 #include "bench/suite/report.hpp"
 
 namespace drover::bench {

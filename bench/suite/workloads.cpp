@@ -13,6 +13,9 @@
 #include <future>
 #include <thread>
 
+#include "bench/harness/cleanup.hpp"
+#include "bench/harness/cluster_under_test.hpp"
+#include "bench/harness/measurement.hpp"
 #include "core/base/text.hpp"
 #include "os/process.hpp"
 

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "bench/harness/cleanup.hpp"
 #include "bench/harness/cluster_under_test.hpp"
 
 // Each measurement. docs/admin/benchmarks.md gives the method, which bench/peers/ follows too.

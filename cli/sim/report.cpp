@@ -11,7 +11,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr size_t kUsersListed = 30;
+constexpr size_t kUsersInReport = 30;
 constexpr size_t kMostBars = 10;
 
 template <class Values>
@@ -149,7 +149,7 @@ std::string report_of(const std::string& source, const Workload& workload,
                              counted(results.front().metrics.by_user.size(), "user")));
   page.plots({wait_bars("Mean wait, by user", results, &ReplayMetrics::by_user, kMostBars),
               slowdown_bars("Slowdown, by user", results, &ReplayMetrics::by_user, kMostBars)});
-  add_table(breakdown_of(results, &ReplayMetrics::by_user, kUsersListed));
+  add_table(breakdown_of(results, &ReplayMetrics::by_user, kUsersInReport));
   return page.html();
 }
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "client/json/json_object.hpp"
-#include "client/text/terminal.hpp"
 #include "core/base/text.hpp"
 
 namespace drover::cli {
@@ -112,22 +111,6 @@ TextTable breakdown_of(const std::vector<ReplayResult>& results, Breakdown break
     }
   }
   return text_table;
-}
-
-void print_text_table(const TextTable& text_table) {
-  std::vector<Table::Column> columns;
-  columns.reserve(text_table.titles.size());
-  for (const std::string& title : text_table.titles) {
-    columns.push_back({title, columns.empty() ? Table::Align::left : Table::Align::right});
-  }
-  Table table(std::move(columns));
-  for (const std::vector<std::string>& row : text_table.rows) {
-    std::vector<Table::Cell> cells;
-    std::ranges::transform(row, std::back_inserter(cells),
-                           [](const std::string& text) { return Table::Cell{text}; });
-    table.add(cells);
-  }
-  table.print();
 }
 
 std::string to_json(const Workload& workload, const std::vector<ReplayResult>& results) {

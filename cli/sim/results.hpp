@@ -1,9 +1,10 @@
 #pragma once
 
-#include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "client/reports/text_table.hpp"
 #include "planner/replay/metrics.hpp"
 
 namespace drover::cli {
@@ -15,12 +16,6 @@ struct ReplayResult {
   ReplayMetrics metrics;
 };
 
-/// Figures as text, for a terminal or a page. The first column names the row.
-struct TextTable {
-  std::vector<std::string> titles;
-  std::vector<std::vector<std::string>> rows;
-};
-
 using Breakdown = std::vector<WaitFigures> ReplayMetrics::*;
 
 std::string describe(const Workload& workload);
@@ -28,7 +23,6 @@ TextTable summary_of(const std::vector<ReplayResult>& results);
 /// The first `most` rows, with the trials side by side.
 TextTable breakdown_of(const std::vector<ReplayResult>& results, Breakdown breakdown, size_t most);
 
-void print_text_table(const TextTable& text_table);
 /// An object or, for several trials, an array of them.
 std::string to_json(const Workload& workload, const std::vector<ReplayResult>& results);
 

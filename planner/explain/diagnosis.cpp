@@ -26,7 +26,11 @@ std::optional<uint64_t> largest(uint64_t most, const Test& holds) {
   uint64_t known = 0;
   while (known < most) {
     const uint64_t middle = known + ((most - known + 1) / 2);
-    holds(middle) ? known = middle : most = middle - 1;
+    if (holds(middle)) {
+      known = middle;
+    } else {
+      most = middle - 1;
+    }
   }
   return known == 0 ? std::nullopt : std::optional(known);
 }
@@ -51,21 +55,21 @@ class Diagnoser {
     // Its own promise is not in its way.
     const auto own = std::ranges::find(state_->promises, job_->job,
                                        [](const Promise& one) { return one.holder.job; });
-    PlannerState::Promises lifted;
+    PlannerState::Promises set_aside;
     const auto place = own == state_->promises.end() ? own : std::next(own);
     if (own != state_->promises.end()) {
       state_->apply_claim(*own, -1);
-      lifted.splice(lifted.end(), state_->promises, own);
+      set_aside.splice(set_aside.end(), state_->promises, own);
     }
-    result_.cause = cause(!lifted.empty());
-    find_remedies(!lifted.empty());
-    if (!lifted.empty()) {
+    result_.cause = cause(!set_aside.empty());
+    find_remedies(!set_aside.empty());
+    if (!set_aside.empty()) {
       result_.cause += own->slot.placements.empty()
                            ? " It is promised the next licences that come free."
                            : fmt::format(" It is promised its room on {}.",
                                          counted(own->slot.placements.size(), "node"));
       state_->apply_claim(*own, 1);
-      state_->promises.splice(place, lifted);
+      state_->promises.splice(place, set_aside);
     }
     return std::move(result_);
   }
@@ -79,41 +83,42 @@ class Diagnoser {
 
   /// Its owner's jobs take their turns in their owner's order, and those past a limit come last.
   void count_jobs_ahead(Duration guess) {
-    using Turn = std::pair<bool, Rank>;
+    using Order = std::pair<bool, Rank>;
     const PendingQueue& pending = state_->pending;
-    const auto turn_of = [&](const Candidate& job) {
+    const auto order_of = [&](const Candidate& job) {
       const bool is_past_limit =
           pending.starts(job.job) > 0 && pending.promised_starts(job.job) == 0 &&
           !load_of(job.needs->footprint).is_within(job.association->headroom(LimitTier::soft));
-      return Turn(is_past_limit, pending.rank(job));
+      return Order(is_past_limit, pending.rank(job));
     };
-    const auto trades_turns = [&](const Candidate& job) {
+    const auto may_swap_places = [&](const Candidate& job) {
       return job.association == association_ && job.needs->boost == needs().boost;
     };
-    const Turn own =
-        turn_of(pending.starts(job_->job) > 0
-                    ? pending.candidate(job_->job)
-                    : Candidate{.job = job_->job,
-                                .association = association_,
-                                .needs = &needs(),
-                                .inputs = pending.priorities().inputs_of(
-                                    needs(), guess, job_->since, value_of(job_->job))});
-    std::map<Turn, uint32_t> turns = {{own, 1}};
+    const Order own =
+        order_of(pending.starts(job_->job) > 0
+                     ? pending.candidate(job_->job)
+                     : Candidate{.job = job_->job,
+                                 .association = association_,
+                                 .needs = &needs(),
+                                 .inputs = pending.priorities().inputs_of(
+                                     needs(), guess, job_->since, value_of(job_->job))});
+    std::map<Order, uint32_t> positions = {{own, 1}};
     pending.for_each([&](const Candidate& other, uint32_t starts) {
-      if (trades_turns(other) && other.job != job_->job) {
-        turns[turn_of(other)] += starts;
-        result_.jobs_ahead += std::pair(-other.needs->own_priority, turn_of(other)) <
+      if (may_swap_places(other) && other.job != job_->job) {
+        positions[order_of(other)] += starts;
+        result_.jobs_ahead += std::pair(-other.needs->own_priority, order_of(other)) <
                                       std::pair(-needs().own_priority, own)
                                   ? starts
                                   : 0;
       }
     });
-    const auto turn =
-        std::ranges::find_if(turns, [&, passed = uint64_t{0}](const auto& one) mutable {
+    const auto position =
+        std::ranges::find_if(positions, [&, passed = uint64_t{0}](const auto& one) mutable {
           return (passed += one.second) > result_.jobs_ahead;
         });
     pending.for_each([&](const Candidate& other, uint32_t starts) {
-      result_.jobs_ahead += !trades_turns(other) && turn_of(other) < turn->first ? starts : 0;
+      result_.jobs_ahead +=
+          !may_swap_places(other) && order_of(other) < position->first ? starts : 0;
     });
   }
 

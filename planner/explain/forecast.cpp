@@ -47,8 +47,7 @@ Duration Forecast::on_start(const Decisions::Start& start) {
 
 void Forecast::on_end(const Simulator::Ending& ending) {
   const auto known = known_.find(ending.job);
-  if (known != known_.end() &&
-      (ending.eviction >= Eviction::requeue || known->second.backlog-- > 0)) {
+  if (known != known_.end() && (ending.is_requeued() || known->second.backlog-- > 0)) {
     known->second.demand.starts = planner_.starts_wanted(ending.job) + 1;
     planner_.set_demand(known->second.demand, now_);
   }

@@ -5,6 +5,8 @@
 #include <ranges>
 #include <set>
 
+#include "core/base/assert.hpp"
+
 namespace drover {
 namespace {
 
@@ -19,6 +21,21 @@ std::map<size_t, Resources> idle_cores(const RunTable& runs) {
     }
   }
   return idle;
+}
+
+bool may_resume_jobs(NodeState state) {
+  switch (state) {
+    case NodeState::up:
+    case NodeState::drained:
+      return true;
+    case NodeState::down:
+    case NodeState::suspect:
+    case NodeState::occupied:
+      return false;
+    case NodeState::kCount:
+      break;
+  }
+  DROVER_UNREACHABLE();
 }
 
 }  // namespace
@@ -85,6 +102,25 @@ void DecisionApplier::end_overtime(Run& run, std::string beneficiary) {
   order(run, {.eviction = Eviction::overtime, .beneficiary = std::move(beneficiary)});
 }
 
+void DecisionApplier::suspend(Run& victim, Time winner_end, std::string beneficiary) {
+  const Time now = state_->now;
+  state_->runs.change(victim, now, [&](Run& run) {
+    run.phase = Phase::suspending;
+    run.time_left = run.end == kFarOff ? kNoTimeLimit : std::max(run.end - now, Duration(0));
+    run.end = claim_end(winner_end, run.time_left);
+  });
+  order(victim, {.is_suspended = true, .beneficiary = std::move(beneficiary)});
+}
+
+void DecisionApplier::requeue(Run& run, Eviction eviction, Duration grace,
+                              std::string beneficiary) {
+  state_->runs.change(run, state_->now, [&](Run& leaving) {
+    leaving.phase = Phase::leaving;
+    leaving.end = state_->now + grace;
+  });
+  order(run, {.eviction = eviction, .grace = grace, .beneficiary = std::move(beneficiary)});
+}
+
 Duration DecisionApplier::evict(Run& victim, const Run& winner, bool is_overdue) {
   PlannerState& state = *state_;
   const Time now = state.now;
@@ -96,32 +132,29 @@ Duration DecisionApplier::evict(Run& victim, const Run& winner, bool is_overdue)
   if (is_overdue && victim.may_extend && victim.phase == Phase::running) {
     end_overtime(victim, beneficiary);
   }
-  if (is_overdue || victim.is_suspended()) {
-    return std::clamp<Duration>(victim.end - now, {},
-                                victim.is_suspended() ? Duration(0) : Duration::max());
-  }
-  const Preemption how = state.cluster.preemption(winner.holder.timeline_id, victim.holder).value();
-  if (how == Preemption::suspend) {
-    state.runs.change(victim, now, [&](Run& run) {
-      run.phase = Phase::suspending;
-      run.time_left = run.end == kFarOff ? kNoTimeLimit : std::max(run.end - now, Duration(0));
-      run.end = claim_end(winner.end, run.time_left);
-    });
-    order(victim, {.is_suspended = true, .beneficiary = std::move(beneficiary)});
+  if (victim.is_suspended()) {
     return {};
   }
+  if (is_overdue) {
+    return std::max(victim.end - now, Duration(0));
+  }
+  const TimelineId preemptor = winner.holder.timeline_id;
   const Duration grace =
-      state.cluster.treatment_as_victim(winner.holder.timeline_id, *victim.holder.association->who)
-          .preempt_grace;
-  state.runs.change(victim, now, [&](Run& run) {
-    run.phase = Phase::leaving;
-    run.end = now + grace;
-  });
-  order(victim,
-        {.eviction = how == Preemption::checkpoint ? Eviction::checkpoint : Eviction::requeue,
-         .grace = grace,
-         .beneficiary = std::move(beneficiary)});
-  return grace;
+      state.cluster.treatment_as_victim(preemptor, *victim.holder.association->who).preempt_grace;
+  switch (state.cluster.preemption(preemptor, victim.holder).value()) {
+    case Preemption::suspend:
+      suspend(victim, winner.end, std::move(beneficiary));
+      return {};
+    case Preemption::requeue:
+      requeue(victim, Eviction::requeue, grace, std::move(beneficiary));
+      return grace;
+    case Preemption::checkpoint:
+      requeue(victim, Eviction::checkpoint, grace, std::move(beneficiary));
+      return grace;
+    case Preemption::kCount:
+      break;
+  }
+  DROVER_UNREACHABLE();
 }
 
 void DecisionApplier::start_awaiting() {
@@ -157,10 +190,10 @@ void DecisionApplier::start_awaiting() {
     for (const NodePlacement& placement : run->placements) {
       idle[placement.node] -= placement.resources;
     }
-    state.runs.change(*run, state.now, [&](Run& admitted) {
-      admitted.phase = Phase::running;
-      admitted.start = state.now;
-      admitted.end = claim_end(state.now, admitted.holder.needs.time_limit);
+    state.runs.change(*run, state.now, [&](Run& started) {
+      started.phase = Phase::running;
+      started.start = state.now;
+      started.end = claim_end(state.now, started.holder.needs.time_limit);
     });
     offer(*run);
   }
@@ -170,11 +203,10 @@ void DecisionApplier::resume_suspended() {
   PlannerState& state = *state_;
   const Timeline& timeline = state.cluster.timeline();
   std::map<size_t, Resources> idle = idle_cores(state.runs);
-  // A drained node keeps its jobs.
   const auto is_free = [&](const NodePlacement& placement) {
     const NodeRecord& node = state.cluster.nodes()[placement.node];
     const uint32_t busy = timeline.held(placement.node).cores - idle[placement.node].cores;
-    return (node.state == NodeState::up || node.state == NodeState::drained) &&
+    return may_resume_jobs(node.state) &&
            busy + std::min(placement.resources.cores, node.capacity.cores) <= node.capacity.cores;
   };
   for (Run* run : RunTable::Subset(state.runs.suspended()) | std::views::values) {
@@ -195,10 +227,7 @@ void DecisionApplier::resume_suspended() {
 
 void DecisionApplier::cancel_stalled_starts() {
   PlannerState& state = *state_;
-  const auto is_making_way = [&](const Run* run) {
-    return run->phase == Phase::leaving || run->phase == Phase::suspending ||
-           (run->phase == Phase::running && !run->may_extend && run->end <= state.now);
-  };
+  const auto is_making_way = [&](const Run* run) { return run->is_making_way(state.now); };
   const auto is_being_freed = [&](const NodePlacement& placement) {
     return std::ranges::any_of(state.runs.on_node(placement.node), is_making_way);
   };
@@ -225,14 +254,8 @@ void DecisionApplier::requeue_if_reserved(Run& run) {
       const Duration grace =
           state.policy.treatment(Credential::queue, run.holder.association->who->queue)
               .preempt_grace;
-      state.runs.change(run, state.now, [&](Run& leaving) {
-        leaving.phase = Phase::leaving;
-        leaving.end = state.now + grace;
-      });
       // A job that has no way to save its state is simply queued again.
-      order(run, {.eviction = Eviction::checkpoint,
-                  .grace = grace,
-                  .beneficiary = "reservation " + blocking->first->name});
+      requeue(run, Eviction::checkpoint, grace, "reservation " + blocking->first->name);
       return;
     }
   }

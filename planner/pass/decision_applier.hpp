@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <string>
 
 #include "planner/pass/decisions.hpp"
 #include "planner/pass/planner_state.hpp"
@@ -28,6 +29,8 @@ class DecisionApplier {
  private:
   /// Returns how long it may take.
   Duration evict(Run& victim, const Run& winner, bool is_overdue);
+  void suspend(Run& victim, Time winner_end, std::string beneficiary);
+  void requeue(Run& run, Eviction eviction, Duration grace, std::string beneficiary);
   void end_overtime(Run& run, std::string beneficiary);
   void requeue_if_reserved(Run& run);
   void offer(const Run& run);

@@ -1,6 +1,7 @@
 #include "planner/pass/pass.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "planner/pass/victim_selector.hpp"
 
@@ -190,11 +191,7 @@ Pass::Next Pass::promise(const Pick& head, LimitTier tier) {
   if (head.ranked != head.job.job) {
     made.replaced = {head.ranked, state.pending.demote(head.ranked, head.job.job)};
   }
-  if (const auto previous =
-          std::ranges::find(previous_promises_, head.ranked, &PreviousPromise::ranked);
-      previous != previous_promises_.end()) {
-    previous_promises_.erase(previous);
-  }
+  forget_previous_promise(head.ranked);
   state.promise(std::move(made));
   return (is_dated || is_for_licence) && discipline != Discipline::fcfs ? Next::head : otherwise;
 }
@@ -238,12 +235,15 @@ bool Pass::try_to_start(const Pick& pick) {
   return start_plan.has_value();
 }
 
-void Pass::commit_pick(const Pick& pick) {
-  if (const auto previous =
-          std::ranges::find(previous_promises_, pick.ranked, &PreviousPromise::ranked);
+void Pass::forget_previous_promise(JobNumber ranked) {
+  if (const auto previous = std::ranges::find(previous_promises_, ranked, &PreviousPromise::ranked);
       previous != previous_promises_.end()) {
     previous_promises_.erase(previous);
   }
+}
+
+void Pass::commit_pick(const Pick& pick) {
+  forget_previous_promise(pick.ranked);
   if (pick.ranked != pick.job.job) {
     state_->pending.demote(pick.ranked, pick.job.job);
   }
@@ -254,7 +254,7 @@ void Pass::remember_promises() {
   for (const Promise& promise : state.promises) {
     if (!promise.is_persistent) {
       state.previous_promises.push_back(
-          {promise.replaced ? promise.replaced->first : promise.holder.job, promise.first_start});
+          {promise.replaced ? promise.replaced->job : promise.holder.job, promise.first_start});
     }
     const Time due = promise.is_persistent ? promise.slot.start
                                            : std::max(promise.first_start, promise.slot.start);
@@ -316,22 +316,22 @@ PendingQueue::Filter Pass::fits_now(LimitTier tier) const {
 }
 
 PendingQueue::Filter Pass::may_be_promised(LimitTier tier) const {
-  const bool needs_licences = state_->licence_promises >= state_->policy.promises();
+  const bool must_have_licences = state_->licence_promises >= state_->policy.promises();
   // A job that could not start on an idle cluster can be promised nothing, so it holds nobody back.
   return {tier,
-          [this, needs_licences](const MinimumNeeds& least) {
+          [this, must_have_licences](const MinimumNeeds& least) {
             const MinimumFitQuery minimum_query =
                 minimum_query_of(least, least.time_limit, least.time_limit);
-            return (!needs_licences || least.constraints == nullptr ||
+            return (!must_have_licences || least.constraints == nullptr ||
                     state_->cluster.timeline(least.constraints->timeline_id)
                         .has_licences_now(minimum_query.sample, state_->now)) &&
                    state_->cluster.idle().may_start(minimum_query, state_->now);
           },
-          [this, needs_licences](const Candidate& job) {
+          [this, must_have_licences](const Candidate& job) {
             FitQuery query = query_of(job);
             query.assumed_length = query.time_limit;
-            return (!needs_licences || state_->cluster.timeline(job.constraints->timeline_id)
-                                           .has_licences_now(query, state_->now)) &&
+            return (!must_have_licences || state_->cluster.timeline(job.constraints->timeline_id)
+                                               .has_licences_now(query, state_->now)) &&
                    state_->cluster.idle().can_start(query, state_->now);
           }};
 }

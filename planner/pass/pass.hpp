@@ -42,6 +42,7 @@ class Pass {
   void backfill(LimitTier tier);
   bool try_to_start(const Pick& pick);
   void commit_pick(const Pick& pick);
+  void forget_previous_promise(JobNumber ranked);
   void remember_promises();
 
   [[nodiscard]] bool has_free_cores() const;

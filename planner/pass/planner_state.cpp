@@ -5,8 +5,8 @@
 namespace drover {
 namespace {
 
-std::vector<Reservation> all_of(std::vector<Reservation> configured,
-                                const std::vector<Reservation>& bookings) {
+std::vector<Reservation> all_reservations(std::vector<Reservation> configured,
+                                          const std::vector<Reservation>& bookings) {
   configured.insert(configured.end(), bookings.begin(), bookings.end());
   return configured;
 }
@@ -21,7 +21,7 @@ bool is_full(const LimitCounter* counter) {
 PlannerState::PlannerState(Policy rules, const std::vector<Reservation>& bookings,
                            RunTimePredictor past)
     : policy(std::move(rules)),
-      cluster(policy, all_of(policy.reservations, bookings)),
+      cluster(policy, all_reservations(policy.reservations, bookings)),
       associations(policy),
       predictor(std::move(past)),
       pending(policy, cluster, associations, predictor),
@@ -59,7 +59,11 @@ void PlannerState::set_demand(Demand demand) {
   // The job does not know of these, so its count includes them.
   for (auto next = runs.awaiting().begin(); next != runs.awaiting().end();) {
     if (const Run& run = *(next++)->second; run.holder.job == job) {
-      demand.starts > 0 ? static_cast<void>(--demand.starts) : runs.remove(run, now);
+      if (demand.starts > 0) {
+        --demand.starts;
+      } else {
+        runs.remove(run, now);
+      }
     }
   }
   if (pending.starts(job) == 0) {
@@ -91,9 +95,11 @@ void PlannerState::set_demand(Demand demand) {
 }
 
 void PlannerState::take_start(JobNumber job) {
-  pending.starts(job) == 1
-      ? dequeue(job)
-      : pending.set_starts(job, pending.starts(job) - 1, pending.promised_starts(job));
+  if (pending.starts(job) == 1) {
+    dequeue(job);
+  } else {
+    pending.set_starts(job, pending.starts(job) - 1, pending.promised_starts(job));
+  }
 }
 
 void PlannerState::cancel_start(const Run& run) {
@@ -138,10 +144,14 @@ PlannerState::Promises::iterator PlannerState::withdraw(Promises::iterator promi
     associations.charge_in_advance(*holder.association, load_of(holder.needs.footprint), -1, now);
   }
   if (const auto& replaced = promise->replaced;
-      replaced && !is_starting && pending.starts(replaced->first) > 0) {
-    pending.move(replaced->first, replaced->second);
+      replaced && !is_starting && pending.starts(replaced->job) > 0) {
+    pending.move(replaced->job, replaced->position);
   }
   return promises.erase(promise);
+}
+
+void PlannerState::withdraw_all() {
+  withdraw_if([](const Promise& /*promise*/) { return true; });
 }
 
 }  // namespace drover

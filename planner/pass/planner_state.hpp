@@ -17,12 +17,17 @@ inline constexpr Duration kUndatedBackfill = std::chrono::days(1);
 
 /// Room that is set aside for a waiting job.
 struct Promise {
+  struct Replaced {
+    JobNumber job{};
+    PendingQueue::Position position;
+  };
+
   PlannedJob holder;
   TimeSlot slot;
   Time first_start;  ///< The start that it was promised when it first had one.
   std::optional<Time> undated_claim_from;  ///< Its claim starts then, if its slot has no date.
   /// The job in whose turn it came, and where that one stood.
-  std::optional<std::pair<JobNumber, PendingQueue::Position>> replaced;
+  std::optional<Replaced> replaced;
   bool is_persistent = false;  ///< Beyond the pass that made it.
   /// Its holder lacks a licence. Such promises are counted apart from those for cores.
   bool is_for_licence = false;
@@ -61,6 +66,7 @@ struct PlannerState {
       next = test(*next) ? withdraw(next) : std::next(next);
     }
   }
+  void withdraw_all();
 
   Policy policy;
   ClusterResources cluster;

@@ -2,7 +2,36 @@
 
 #include <algorithm>
 
+#include "core/base/assert.hpp"
+
 namespace drover {
+
+bool Run::is_suspended() const {
+  switch (phase) {
+    case Phase::suspending:
+    case Phase::suspended:
+      return true;
+    case Phase::awaiting:
+    case Phase::running:
+    case Phase::leaving:
+      return false;
+  }
+  DROVER_UNREACHABLE();
+}
+
+bool Run::is_making_way(Time now) const {
+  switch (phase) {
+    case Phase::suspending:
+    case Phase::leaving:
+      return true;
+    case Phase::running:
+      return !may_extend && end <= now;
+    case Phase::awaiting:
+    case Phase::suspended:
+      return false;
+  }
+  DROVER_UNREACHABLE();
+}
 
 Load Run::load() const {
   Load load;
@@ -35,9 +64,10 @@ void RunTable::apply(Run& run, int64_t times, Time now) {
         {&suspended_, run.phase == Run::Phase::suspended},
         {&extending_, run.may_extend},
         {&licensed_, !run.holder.needs.footprint.licences.amounts.empty()}}) {
-    if (is_among) {
-      times > 0 ? static_cast<void>(subset->emplace(run.id, &run))
-                : static_cast<void>(subset->erase(run.id));
+    if (is_among && times > 0) {
+      subset->emplace(run.id, &run);
+    } else if (is_among) {
+      subset->erase(run.id);
     }
   }
 }
@@ -55,6 +85,7 @@ Run& RunTable::add(Run run, Time now) {
 
 void RunTable::remove(const Run& run, Time now) {
   auto removed = runs_.extract(run.id);
+  DROVER_ASSERT(!removed.empty());
   apply(removed.mapped(), -1, now);
   for (const NodePlacement& placement : run.placements) {
     std::erase(by_node_[placement.node], &run);

@@ -32,9 +32,8 @@ struct Run {
   bool may_extend = false;       ///< Until it is told otherwise.
   bool makes_way = false;        ///< It must leave when a reservation on its nodes begins.
 
-  [[nodiscard]] bool is_suspended() const {
-    return phase == Phase::suspending || phase == Phase::suspended;
-  }
+  [[nodiscard]] bool is_suspended() const;
+  [[nodiscard]] bool is_making_way(Time now) const;
   [[nodiscard]] Load load() const;
 };
 

@@ -4,11 +4,12 @@
 #include <numeric>
 #include <ranges>
 #include <set>
+#include <tuple>
+
+#include "core/base/assert.hpp"
 
 namespace drover {
 namespace {
-
-using Seconds = std::chrono::duration<double>;
 
 /// Beyond those that a job needs. It keeps the cost from growing with the cluster.
 constexpr size_t kMostChoices = 1000;
@@ -22,12 +23,18 @@ double loss_of(const Victims& victims) {
 }  // namespace
 
 bool VictimSelector::is_overdue(const Run& run) const {
-  if (run.may_extend && run.phase == Run::Phase::running) {
-    return is_due_ && run.end <= now_;
+  const bool is_worth_waiting_for = now_ < run.end + kLongestWaitForVictims;
+  switch (run.phase) {
+    case Run::Phase::running:
+      return run.end <= now_ && (run.may_extend ? is_due_ : is_worth_waiting_for);
+    case Run::Phase::leaving:
+      return is_worth_waiting_for;
+    case Run::Phase::awaiting:
+    case Run::Phase::suspending:
+    case Run::Phase::suspended:
+      return false;
   }
-  const bool is_going =
-      run.phase == Run::Phase::leaving || (run.phase == Run::Phase::running && run.end <= now_);
-  return is_going && now_ < run.end + kLongestWaitForVictims;
+  DROVER_UNREACHABLE();
 }
 
 std::optional<Victim> VictimSelector::as_victim(Run& run, Resources held) const {
@@ -43,13 +50,24 @@ std::optional<Victim> VictimSelector::as_victim(Run& run, Resources held) const 
   if (!how || run.phase == Run::Phase::leaving) {
     return std::nullopt;
   }
-  if (how == Preemption::suspend || run.is_suspended()) {
-    return Victim{&run, {held.cores}, run.is_suspended() ? 0 : cores};
+  if (run.is_suspended()) {
+    return Victim{&run, {held.cores}, 0};
   }
-  const Seconds grace =
-      cluster_->treatment_as_victim(job_->timeline_id, *run.holder.association->who).preempt_grace;
-  return Victim{&run, std::move(held),
-                cores * (1 + (how == Preemption::checkpoint ? std::min(ran, grace.count()) : ran))};
+  switch (*how) {
+    case Preemption::suspend:
+      return Victim{&run, {held.cores}, cores};
+    case Preemption::requeue:
+      return Victim{&run, std::move(held), cores * (1 + ran)};
+    case Preemption::checkpoint: {
+      const Seconds grace =
+          cluster_->treatment_as_victim(job_->timeline_id, *run.holder.association->who)
+              .preempt_grace;
+      return Victim{&run, std::move(held), cores * (1 + std::min(ran, grace.count()))};
+    }
+    case Preemption::kCount:
+      break;
+  }
+  DROVER_UNREACHABLE();
 }
 
 std::vector<Victim> VictimSelector::victims_on(size_t node) const {
@@ -85,8 +103,11 @@ std::optional<std::vector<Victim>> VictimSelector::cheapest(std::vector<Victim> 
       std::vector<Victim> needed = {*last};
       Resources left = held.less(last->freed);
       for (const Victim& dearest : taken | std::views::reverse) {
-        is_enough(Resources(left) += dearest.freed) ? static_cast<void>(left += dearest.freed)
-                                                    : needed.push_back(dearest);
+        if (is_enough(Resources(left) += dearest.freed)) {
+          left += dearest.freed;
+        } else {
+          needed.push_back(dearest);
+        }
       }
       best = best && loss_of(*best) <= loss_of(needed) ? std::move(best) : std::move(needed);
     }

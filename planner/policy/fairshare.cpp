@@ -7,8 +7,6 @@
 namespace drover {
 namespace {
 
-using Seconds = std::chrono::duration<double>;
-
 /// A running job counts at once as if it had run this much longer. Otherwise whoever was ahead
 /// would get every core that came free in the same moment.
 constexpr Seconds kAdvance = std::chrono::minutes(10);

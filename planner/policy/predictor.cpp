@@ -7,7 +7,6 @@ namespace drover {
 namespace {
 
 using namespace std::chrono_literals;
-using Seconds = std::chrono::duration<double>;
 
 /// Of the latest run in a moving average.
 constexpr double kNewWeight = 0.36;

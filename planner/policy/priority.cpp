@@ -10,7 +10,6 @@ namespace {
 
 using namespace std::chrono_literals;
 using Minutes = std::chrono::duration<double, std::ratio<60>>;
-using Seconds = std::chrono::duration<double>;
 
 /// Or the shortest jobs' expansion factors would swamp all else.
 constexpr Duration kShortestLimit = 2min;

@@ -8,8 +8,6 @@
 
 namespace drover {
 
-using Seconds = std::chrono::duration<double>;
-
 /// How well a schedule served some jobs. A wait is all the time until a job's end that it did not
 /// run to some purpose.
 struct WaitFigures {

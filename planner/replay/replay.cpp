@@ -86,7 +86,7 @@ class Replay {
     last_end_ = now_;
     outcome.preemptions += ending.suspensions;
     const bool is_done = outcome.ran + ending.ran >= job.run;
-    if (!is_done && ending.eviction >= Eviction::requeue) {
+    if (!is_done && ending.is_requeued()) {
       (ending.eviction == Eviction::checkpoint ? outcome.ran : outcome.wasted) += ending.ran;
       ++outcome.preemptions;
       submit(index, ending.time_limit);

@@ -40,11 +40,11 @@ void Simulator::finish(Time now) {
     const AllocationId id = ends_.extract(ends_.begin()).value().second;
     const Attempt attempt = attempts_.extract(id).mapped();
     const Duration ran = attempt.ran + (now - attempt.since.value());
-    const bool reports_run_times =
-        callbacks_.reports_run_times && attempt.eviction < Eviction::requeue;
-    planner_->release(
-        {.allocation = id, .ran = reports_run_times ? std::optional(ran) : std::nullopt}, now);
-    callbacks_.on_end({attempt.job, ran, attempt.limit, attempt.eviction, attempt.suspensions});
+    const Ending ending{attempt.job, ran, attempt.limit, attempt.eviction, attempt.suspensions};
+    const bool is_reported = callbacks_.reports_run_times && !ending.is_requeued();
+    planner_->release({.allocation = id, .ran = is_reported ? std::optional(ran) : std::nullopt},
+                      now);
+    callbacks_.on_end(ending);
   }
 }
 

@@ -18,6 +18,10 @@ class Simulator {
     Duration time_limit{};
     Eviction eviction = Eviction::none;
     uint32_t suspensions = 0;
+
+    [[nodiscard]] bool is_requeued() const {
+      return PreemptionRequest{.eviction = eviction}.requeues();
+    }
   };
   struct Callbacks {
     /// How long the attempt runs if it is left alone, which may be kNoTimeLimit.

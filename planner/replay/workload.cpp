@@ -87,8 +87,11 @@ Result<Workload> WorkloadBuilder::finish(std::vector<NodeRecord> nodes, NamedAmo
   std::ranges::sort(order, {},
                     [&](size_t i) { return std::tuple(jobs_[i].submitted, numbers_[i], i); });
   for (const size_t i : order) {
-    fits[jobs_[i].footprint] ? workload.jobs.push_back(std::move(jobs_[i]))
-                             : leave_out("do not fit the machine");
+    if (fits[jobs_[i].footprint]) {
+      workload.jobs.push_back(std::move(jobs_[i]));
+    } else {
+      leave_out("do not fit the machine");
+    }
   }
   std::vector<std::string> reasons;
   for (const auto& [reason, jobs] : left_out_) {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/base/assert.hpp"
+
 namespace drover {
 
 ClusterResources::ClusterResources(const Policy& policy, std::vector<Reservation> reservations)
@@ -57,12 +59,22 @@ void ClusterResources::claim(Window window, const std::vector<NodePlacement>& pl
     const std::optional<Preemption> how = preemption(TimelineId{timeline_id}, holder);
     if (!how) {
       timelines_[timeline_id].add(window, placements, licences, times);
-    } else if (how == Preemption::suspend) {
-      std::vector<NodePlacement> kept = placements;
-      for (NodePlacement& placement : kept) {
-        placement.resources.cores = 0;
+      continue;
+    }
+    switch (*how) {
+      case Preemption::suspend: {
+        std::vector<NodePlacement> kept = placements;
+        for (NodePlacement& placement : kept) {
+          placement.resources.cores = 0;
+        }
+        timelines_[timeline_id].add(window, kept, licences, times);
+        break;
       }
-      timelines_[timeline_id].add(window, kept, licences, times);
+      case Preemption::requeue:
+      case Preemption::checkpoint:
+        break;
+      case Preemption::kCount:
+        DROVER_UNREACHABLE();
     }
   }
 }

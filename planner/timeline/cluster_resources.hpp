@@ -7,7 +7,7 @@
 
 #include "core/protocol/messages.hpp"
 #include "planner/policy/associations.hpp"
-#include "planner/timeline/reservation_windows.hpp"
+#include "planner/timeline/reservation_calendar.hpp"
 #include "planner/timeline/timeline.hpp"
 
 namespace drover {

@@ -9,7 +9,7 @@ namespace drover {
 namespace {
 
 /// Beyond those that a job needs. It keeps the cost from growing with an idle cluster.
-constexpr size_t kMostChoices = 4096;
+constexpr size_t kMostExtraCandidates = 4096;
 
 struct Group {
   std::string_view label;
@@ -43,7 +43,7 @@ std::vector<CandidateNode> choices_for(const Footprint& job, const std::vector<N
   std::vector<CandidateNode> candidates;
   std::set<size_t> seen;
   for (const Part& part : job.parts) {
-    const size_t enough = candidates.size() + part.count + kMostChoices;
+    const size_t enough = candidates.size() + part.count + kMostExtraCandidates;
     search(part, [&](CandidateNode candidate) {
       if (pieces_in(candidate.room, nodes[candidate.node], part, job.is_exclusive) > 0 &&
           seen.insert(candidate.node).second) {

@@ -1,7 +1,9 @@
 #include "planner/timeline/timeline.hpp"
 
 #include <algorithm>
+#include <utility>
 
+#include "core/base/assert.hpp"
 #include "planner/timeline/nearest_placement.hpp"
 
 namespace drover {
@@ -66,16 +68,24 @@ Timeline::PlacementKey Timeline::placement_key_of(size_t node, const Resources& 
   const CoarseResources size = to_coarse(record.capacity, true);
   const int64_t cores = free.cores;
   PlacementKey key{.order = {cores}, .node = node};
-  if (policy_->placement == PlacementPolicy::spread) {
-    key.order = {-cores};
-  } else if (policy_->placement == PlacementPolicy::smallest) {
-    key.order = {size.gpus, size.cores, static_cast<int64_t>(size.memory), cores};
-  } else if (policy_->placement == PlacementPolicy::nearest) {
-    for (const std::string& prefix : policy_->nearest_by) {
-      key.label.insert(0, " ").insert(0, label_of(record, prefix));
-    }
+  switch (policy_->placement) {
+    case PlacementPolicy::pack:
+      return key;
+    case PlacementPolicy::spread:
+      key.order = {-cores};
+      return key;
+    case PlacementPolicy::smallest:
+      key.order = {size.gpus, size.cores, static_cast<int64_t>(size.memory), cores};
+      return key;
+    case PlacementPolicy::nearest:
+      for (const std::string& prefix : policy_->nearest_by) {
+        key.label.insert(0, " ").insert(0, label_of(record, prefix));
+      }
+      return key;
+    case PlacementPolicy::kCount:
+      break;
   }
-  return key;
+  DROVER_UNREACHABLE();
 }
 
 void Timeline::refresh_free_node(size_t node, Time now) {

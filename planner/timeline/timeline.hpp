@@ -9,7 +9,7 @@
 #include "core/model/policy/policy.hpp"
 #include "planner/timeline/coarse_resources.hpp"
 #include "planner/timeline/earliest_fit_index.hpp"
-#include "planner/timeline/reservation_windows.hpp"
+#include "planner/timeline/reservation_calendar.hpp"
 #include "planner/timeline/resource_profile.hpp"
 #include "planner/timeline/summary_tree.hpp"
 

@@ -3,6 +3,7 @@
 #include <map>
 #include <queue>
 
+#include "core/base/assert.hpp"
 #include "planner/timeline/timeline.hpp"
 
 namespace drover {
@@ -81,7 +82,11 @@ class Timeline::Sweep {
         leaves_;
     const Time time = std::max(from, timeline_->soonest(branch, wanted_));
     if (time < before_ && first_node < timeline_->nodes_->size()) {
-      branch < leaves_ ? events_.emplace(time, first_node, branch) : await_more(first_node, time);
+      if (branch < leaves_) {
+        events_.emplace(time, first_node, branch);
+      } else {
+        await_more(first_node, time);
+      }
     }
   }
 
@@ -151,20 +156,27 @@ EarliestFitIndex::FreeSteps Timeline::free_steps_of(size_t node, Dimension dimen
   }
   const ResourceProfile& profile = profiles_[node];
   const Resources& all = capacity(node);
-  if (dimension == kMemorySize) {
+  const auto cores = [&] { return EarliestFitIndex::free_steps_of(profile.cores(), all.cores); };
+  const auto memory = [&] {
     return EarliestFitIndex::free_steps_of(profile.memory(), all.memory.count);
+  };
+  switch (dimension) {
+    case kCoreCount:
+      return cores();
+    case kMemorySize:
+      return memory();
+    case kGpuCount:
+      return EarliestFitIndex::free_steps_of(profile.other(kGpus), all.others.of(kGpus));
+    case kIdleness: {
+      const EarliestFitIndex::FreeSteps steps = cores();
+      return steps.empty() ? steps : EarliestFitIndex::FreeSteps{{steps.back().from, 1}};
+    }
+    case kCoresWithMemory:
+      return EarliestFitIndex::lower_of(cores(), memory(), kMemoryPerCore);
+    case kDimensions:
+      break;
   }
-  if (dimension == kGpuCount) {
-    return EarliestFitIndex::free_steps_of(profile.other(kGpus), all.others.of(kGpus));
-  }
-  EarliestFitIndex::FreeSteps steps = EarliestFitIndex::free_steps_of(profile.cores(), all.cores);
-  if (dimension == kCoresWithMemory) {
-    return EarliestFitIndex::lower_of(
-        steps, EarliestFitIndex::free_steps_of(profile.memory(), all.memory.count), kMemoryPerCore);
-  }
-  return dimension == kCoreCount || steps.empty()
-             ? steps
-             : EarliestFitIndex::FreeSteps{{steps.back().from, 1}};
+  DROVER_UNREACHABLE();
 }
 
 void Timeline::refresh_earliest_fit(const CoarseResources& wanted) {

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "core/base/units.hpp"
+
+namespace drover::bench {
+
+struct InjectedFault {
+  enum class Victim : uint8_t { server, nodes };
+  Victim victim = Victim::server;
+  Duration at{};
+  uint32_t nodes = 0;
+  Duration lasts{};
+};
+
+/// A scratch cluster with simulated agents.
+struct Simulation {
+  uint32_t nodes = 500;
+  uint32_t cores = 64;
+  std::string config;
+  Duration sync_delay{};
+  std::vector<InjectedFault> faults;
+};
+
+}  // namespace drover::bench
