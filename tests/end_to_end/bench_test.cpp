@@ -1,5 +1,8 @@
 #include <fmt/format.h>
 
+#include <map>
+#include <set>
+
 #include "tests/support/sandbox.hpp"
 
 namespace drover::test {
@@ -86,8 +89,9 @@ TEST_CASE("a scenario whose jobs do not all succeed fails") {
     scenario += fmt::format("faults.f{0} = {{ kill = 'nodes', at = {0} }}\n", second);
   }
   box.write("load.toml", scenario);
-  CHECK_THAT(box.sh("drover-bench run load.toml --scratch .").err,
-             Contains("not every job ended exactly once"));
+  const Ran ran = box.sh("drover-bench run load.toml --scratch .");
+  CHECK(ran.status == 1);
+  CHECK_THAT(ran.err, Contains("not every job ended exactly once"));
 }
 
 TEST_CASE("latency counts from when a job was due, and a slow disk is really slow") {
@@ -97,11 +101,21 @@ TEST_CASE("latency counts from when a job was due, and a slow disk is really slo
   CHECK(figure(report, "accept_seconds", "max") >= 0.39);
 }
 
-TEST_CASE("a scenario keeps a backlog while history expires, or replays a log") {
+TEST_CASE("a scenario keeps no more than its backlog live, even with a short history") {
+  // Sent all at once, these jobs would all be live before the first had ended.
+  const Fields report = run_scenario(Sandbox(),
+                                     "jobs = 2000\nbatch = 50\nbacklog = 200\nnodes = 2\nmix.a.run "
+                                     "= '0.1s'\nconfig = 'history = 1'");
+  const std::vector<Fields> timeline = parse_list(report.at("timeline"));
+  REQUIRE(timeline.size() > 2);
+  for (const Fields& point : timeline) {
+    CHECK(std::stoi(point.at("accepted")) - std::stoi(point.at("ended")) <= 200);
+  }
+  CHECK(timeline.back().at("ended") == "2000");
+}
+
+TEST_CASE("a scenario replays a log at the speed that it asks for") {
   const Sandbox box;
-  CHECK(
-      run_scenario(box, "jobs = 5000\nbatch = 50\nbacklog = 200\nnodes = 2\nconfig = 'history = 1'")
-          .at("jobs") == "5000");
   box.write("log.swf",
             "; MaxProcs: 16\n1 0 0 100 16 -1 -1 16 200 -1 1 1 1 1 1 1 -1 -1\n"
             "2 500 0 100 1 -1 -1 1 200 -1 1 2 1 1 1 1 -1 -1\n");
@@ -183,11 +197,19 @@ TEST_CASE("a load test cancels its own jobs and no others") {
   CHECK(live[0].at("id") == "1");
 }
 
-TEST_CASE("the planner's benchmark times every policy at each size") {
+TEST_CASE("the planner's benchmark times each backfill policy as the queue and the cluster grow") {
   const std::vector<Fields> rows = parse_list(
       Sandbox().ok("drover-bench planner --depth 1000 --many-nodes 600 --events 100 --json"));
+  std::map<std::string, std::set<std::string>> sizes;
+  for (const Fields& row : rows) {
+    sizes[row.at("policy")].insert(row.at("queued") + " on " + row.at("nodes"));
+    CHECK(std::stod(row.at("microseconds_per_event")) > 0);
+  }
+  const std::set<std::string> all = {"10 on 500", "1000 on 500", "1000 on 600"};
   CHECK(rows.size() == 14);
-  CHECK(std::stod(rows.back().at("microseconds_per_event")) > 0);
+  CHECK(sizes["easy"] == all);
+  CHECK(sizes["adaptive"] == all);
+  CHECK(sizes["conservative"] == std::set<std::string>{"10 on 500", "1000 on 500"});
 }
 
 }  // namespace drover::test

@@ -13,9 +13,14 @@ void reconfigure(const Cluster& cluster, const std::string& text) {
 }
 
 /// Fills the node, and returns a command that queues a job which notes its name when it runs.
-std::string block(const Cluster& cluster) {
-  REQUIRE(cluster.reaches(cluster.ok("drover submit --cores 4 -- await go"), "running"));
+std::string block(const Cluster& cluster, const std::string& options = "") {
+  REQUIRE(cluster.reaches(cluster.ok("drover submit --cores 4 " + options + " -- await go"),
+                          "running"));
   return R"(note() { drover submit --cores 4 "${@:2}" -- sh -c "printf $1 >> order"; }; )";
+}
+
+double time_of(const Cluster& cluster, const std::string& job, const std::string& field) {
+  return std::stod(cluster.job(job).at(field));
 }
 
 }  // namespace
@@ -48,6 +53,8 @@ TEST_CASE("a job held by a limit takes no promise") {
   cluster.ok("drover submit --account small --time 1h -- await go");
   cluster.ok("drover submit --account small --cores 4 --time 1h -- true");
   cluster.ok("drover run --time 9h -- true");
+  CHECK(cluster.state("1") == "running");
+  CHECK(cluster.state("2") == "queued");
 }
 
 TEST_CASE("a soft limit yields only to others who wait") {
@@ -143,6 +150,9 @@ TEST_CASE("adaptive puts first the user whose jobs have proved short, within lim
   CHECK(parse_object(site.as_ann("drover why --json 4")).at("jobs_ahead") == "1");
   site.as_ann("touch order; chmod 666 order; touch go; drover wait 4 5");
   CHECK(site.read("order") == "ann\nbob\n");
+  site.as_ann("drover submit --array 1-2 --time 9h -- await never");
+  REQUIRE(site.reaches("6[1]", "running"));
+  CHECK_THAT(site.as_ann("drover why '6[2]'"), Contains("hard limit of 1 job"));
 }
 
 TEST_CASE("each placement picks its nodes") {
@@ -191,11 +201,26 @@ TEST_CASE("fcfs lets nothing pass and conservative keeps every promise") {
   CHECK(cluster.reaches("4", "running"));
 }
 
-TEST_CASE("conservative starts each job as its promise comes due or room comes early") {
-  const Cluster cluster("[planner]\npolicy = 'conservative'");
+TEST_CASE("conservative starts a job when its promise comes due") {
+  const Cluster cluster(
+      "[planner]\npolicy = 'conservative'\n[queues.batch]\noverrun = 'extend'\noverrun_cap = 1000");
+  // Job 1 could run on for 1,000 seconds, so only the promise to job 2 can end it.
   cluster.ok(
-      "drover submit --cores 4 --time 0.5s -- await never; drover submit --cores 3 --time 1h "
-      "--array 1-20 -- true; drover wait 2");
+      "drover submit --cores 4 --time 1s -- await never; drover run --cores 4 --time 1h -- true");
+  CHECK(cluster.state("1") == "failed");
+  CHECK(time_of(cluster, "2", "started") - time_of(cluster, "1", "started") >=
+        Approx(1).margin(0.1));
+  CHECK(time_of(cluster, "2", "started") >= time_of(cluster, "1", "ended"));
+}
+
+TEST_CASE("conservative moves promises up when a job ends early, and keeps their order") {
+  const Cluster cluster("[planner]\npolicy = 'conservative'");
+  const std::string note = block(cluster, "--time 1h");
+  // The promises are for one, two and three hours from now. Under easy, the boost would put c
+  // first.
+  cluster.ok(note + "note a --time 1h; note b --time 1h; note c --time 1h; drover boost 4");
+  cluster.ok("touch go; drover wait");
+  CHECK(cluster.read("order") == "abc");
 }
 
 TEST_CASE("maintenance keeps out jobs that would run into it and outlasts a restart") {
@@ -230,9 +255,10 @@ TEST_CASE("a reservation lets in its own jobs and frees its nodes when it ends")
   CHECK_THAT(cluster.refused("drover unreserve debug"), Contains("in drover.toml"));
   CHECK_THAT(cluster.refused("drover submit --reservation debug -- true"),
              Contains("not to this job"));
-  cluster.ok("drover reserve brief --duration 2s");
+  const Fields brief = parse_object(cluster.ok("drover reserve brief --duration 2s --json"));
   reconfigure(cluster, "");
   cluster.ok("drover wait 1");
+  CHECK(time_of(cluster, "1", "started") >= std::stod(brief.at("end")));
   const std::string start =
       parse_object(
           cluster.ok(
@@ -241,10 +267,10 @@ TEST_CASE("a reservation lets in its own jobs and frees its nodes when it ends")
   CHECK_THAT(cluster.refused("drover submit --reservation later --time 2h -- true"),
              Contains("at most 1h"));
   cluster.ok("drover run --reservation later --time 5m -- true");
-  CHECK(std::stod(cluster.job("4").at("started")) >= std::stod(start));
+  CHECK(time_of(cluster, "4", "started") >= std::stod(start));
 }
 
-TEST_CASE("what why says would start a job does") {
+TEST_CASE("each remedy that why suggests does start the job") {
   const Cluster cluster;
   cluster.ok(
       "drover submit --cores 2 --mem 6G --time 1h -- await go; drover submit --cores 4 --time 1h "
@@ -257,7 +283,10 @@ TEST_CASE("what why says would start a job does") {
              Contains("with at most 2 cores and a time limit of at most 59m."));
   CHECK_THAT(cluster.ok("drover why 4"),
              Contains("too little memory") && Contains("with at most 2048M of memory."));
-  cluster.ok("drover run --cores 2 --mem 2048M --time 59m -- true");
+  cluster.ok("drover alter --mem 2048M 4 && drover wait 4");
+  cluster.ok("drover alter --cores 2 --time 59m 3 && drover wait 3");
+  cluster.ok("drover alter --cores 2 2 && drover wait 2");
+  CHECK(cluster.state("1") == "running");
 }
 
 TEST_CASE("available and why allow for limits and for reservations that leave no gap") {

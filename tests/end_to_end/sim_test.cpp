@@ -114,7 +114,9 @@ TEST_CASE("sim replays the cluster's own history") {
         "5 1 4");
 }
 
-TEST_CASE("on a real log conservative and adaptive and extend reach their marks") {
+TEST_CASE(
+    "on a real log conservative matches its reference, adaptive beats easy, and extend saves "
+    "jobs") {
   const auto data = os::variable("DROVER_TEST_DATA");
   if (!data || !std::filesystem::exists(*data + "/traces")) {
     skip("DROVER_TEST_DATA names no folder with logs");

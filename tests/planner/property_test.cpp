@@ -4,6 +4,7 @@
 #include <map>
 
 #include "planner/explain/diagnosis.hpp"
+#include "planner/pass/planner_state.hpp"
 #include "planner/timeline/resource_profile.hpp"
 #include "tests/planner/naive_planner.hpp"
 #include "tests/planner/random_cases.hpp"
@@ -47,8 +48,12 @@ class RandomCluster {
     policy_.discipline = Discipline::easy;
     planner_.reconfigure(policy_, {}, now_);
     CHECK(planner_.plan(now_).starts.empty());
+    std::map<JobNumber, uint32_t> in_backlog;
+    for (const Demand& job : planner_.state().associations.backlogs()) {
+      in_backlog[job.job] += job.starts;
+    }
     for (const auto& [number, job] : jobs_) {
-      CHECK(planner_.starts_wanted(number) <= job.starts);
+      CHECK(planner_.starts_wanted(number) + in_backlog[number] == job.starts);
     }
   }
 

@@ -5,7 +5,7 @@
 namespace drover::test {
 namespace {
 
-std::string tiers(const std::string& how) {
+std::string preempting_queues(const std::string& how) {
   return fmt::format(
       "[queues.batch]\nwhen_preempted = '{}'\n[queues.urgent]\npreempts = "
       "['batch']\n[queues.other]\n",
@@ -34,7 +34,7 @@ void start_in_turn(PlannerFixture& fixture, const std::vector<Demand>& jobs) {
 }  // namespace
 
 TEST_CASE("preemption takes the jobs that lose least and waits for them to go") {
-  PlannerFixture fixture({4, 4}, tiers("requeue"));
+  PlannerFixture fixture({4, 4}, preempting_queues("requeue"));
   start_in_turn(fixture, {demand(1, 4, 9h), demand(2, 2, 9h), demand(3, 1, 9h), demand(4, 1, 9h)});
   fixture.set_demand(in_queue("urgent", demand(5, 2, 1h)));
   CHECK(fixture.plan() == Actions{"3:requeue", "4:requeue"});
@@ -45,8 +45,17 @@ TEST_CASE("preemption takes the jobs that lose least and waits for them to go") 
   CHECK(fixture.plan() == Actions{"5@b"});
 }
 
-TEST_CASE("one dear victim is taken instead of several that lose more together") {
-  PlannerFixture fixture({6}, tiers("requeue"));
+TEST_CASE("one costly victim is taken instead of several cheap ones that lose more together") {
+  PlannerFixture fixture({4}, preempting_queues("requeue"));
+  start_in_turn(fixture, {demand(1, 1, 9h), demand(2, 1, 9h), demand(3, 2, 9h)});
+  fixture.now += 40min;
+  // Jobs 1 and 2 would lose 70 and 60 core-minutes. Job 3 would lose 100.
+  fixture.set_demand(in_queue("urgent", demand(4, 2, 1h)));
+  CHECK(fixture.plan() == Actions{"3:requeue"});
+}
+
+TEST_CASE("the cheapest job is spared if the victim that is needed frees enough alone") {
+  PlannerFixture fixture({6}, preempting_queues("requeue"));
   fixture.set_demand(demand(1, 2, 9h));
   fixture.set_demand(demand(2, 3, 9h));
   fixture.set_demand(demand(3, 1, 9h));
@@ -57,7 +66,7 @@ TEST_CASE("one dear victim is taken instead of several that lose more together")
 }
 
 TEST_CASE("nothing is preempted in vain or without the right to") {
-  PlannerFixture fixture({4}, tiers("checkpoint"));
+  PlannerFixture fixture({4}, preempting_queues("checkpoint"));
   start_in_turn(fixture, {demand(1, 2, 9h), in_queue("other", demand(2, 2, 1h))});
   fixture.set_demand(in_queue("other", demand(3, 2, 1h)));
   fixture.set_demand(in_queue("urgent", demand(4, 3, 1h)));
@@ -69,7 +78,7 @@ TEST_CASE("nothing is preempted in vain or without the right to") {
 
 TEST_CASE("a suspended job keeps its memory and gets its cores back before anyone") {
   const bool is_rerunnable = GENERATE(true, false);
-  PlannerFixture fixture({4}, tiers(is_rerunnable ? "suspend" : "requeue"));
+  PlannerFixture fixture({4}, preempting_queues(is_rerunnable ? "suspend" : "requeue"));
   Demand victim = demand(1, 4, 9h);
   victim.needs.footprint.parts[0].each.memory = mebibytes(6);
   victim.needs.is_rerunnable = is_rerunnable;
@@ -83,13 +92,16 @@ TEST_CASE("a suspended job keeps its memory and gets its cores back before anyon
   CHECK(fixture.plan() == Actions{"1:suspend"});
   fixture.confirm_suspension(1);
   CHECK(fixture.plan() == Actions{"3@a"});
-  fixture.planner.reconfigure(fixture.planner.policy(), {{.name = "works"}}, fixture.now);
+  // Without the reservation, job 4 competes for the cores. With it, job 1 must resume all the same.
+  if (GENERATE(false, true)) {
+    fixture.planner.reconfigure(fixture.planner.policy(), {{.name = "works"}}, fixture.now);
+  }
   fixture.end(3);
   CHECK(fixture.plan() == Actions{"1:resume"});
 }
 
 TEST_CASE("a preemptor whose victim never goes looks elsewhere") {
-  PlannerFixture fixture({1, 1}, tiers("requeue"));
+  PlannerFixture fixture({1, 1}, preempting_queues("requeue"));
   start_in_turn(fixture, {demand(1, 1, 9h), demand(2, 1, 9h)});
   fixture.set_demand(in_queue("urgent", demand(3, 1, 1h)));
   CHECK(fixture.plan() == Actions{"2:requeue"});

@@ -1,6 +1,5 @@
 #include <catch2/catch.hpp>
 
-#include "planner/explain/diagnosis.hpp"
 #include "planner/explain/ranking.hpp"
 #include "planner/replay/simulator.hpp"
 #include "tests/planner/fixture.hpp"
@@ -62,7 +61,7 @@ TEST_CASE("cores that come free together are shared out") {
   CHECK(fixture.plan() == Actions{"1@a", "5@a", "2@a", "6@a"});
 }
 
-TEST_CASE("usage settles at what the fairshare tree says is due") {
+TEST_CASE("usage settles at the shares that the fairshare tree gives") {
   const std::vector<Credentials> users = {{"ann", "g1", "optics"},
                                           {"bob", "g1", "lasers"},
                                           {"cy", "g2", "lasers"},
@@ -127,7 +126,7 @@ TEST_CASE("users order their own jobs and move nobody else's") {
   }
 }
 
-TEST_CASE("a small decoy lends its lead only once") {
+TEST_CASE("a small job passes its higher priority to only one of its owner's large jobs") {
   PlannerFixture fixture({4}, "[priority]\nfairshare = 0\nsize = -100");
   fixture.set_demand(demand(1, 4, 1h, 1, "bob"));
   fixture.set_demand(demand(2, 3, 1h));
