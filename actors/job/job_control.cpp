@@ -1,6 +1,7 @@
 // The part of Job that carries out people's commands, and makes way for a desktop's owner.
 
 #include "actors/job/job_step.hpp"
+#include "core/base/assert.hpp"
 #include "core/model/status/lifecycle.hpp"
 
 namespace drover {
@@ -14,11 +15,6 @@ Outcome cancelled_by(const JobCommand& command) {
 
 tl::unexpected<Error> already_ended(const JobId& id) {
   return fail(Fault::wrong_state, "job {} has already ended", to_string(id));
-}
-
-bool is_for_running_jobs(Action action) {
-  using enum Action;
-  return action == signal || action == requeue || action == suspend || action == resume;
 }
 
 bool is_executing(const JobStatus& job) {
@@ -55,22 +51,31 @@ Result<> Job::apply(const JobCommand& command, Step& step) {
   if (control.job.index && !(array && array->indexes.contains(*control.job.index))) {
     return unknown_job(control.job);
   }
-  if (control.action == Action::collect) {
-    return collect(command, step);
-  }
-  if (has_ended(status_.state)) {
+  if (has_ended(status_.state) && control.action != Action::collect) {
     return already_ended(control.job);
   }
-  if (control.action == Action::boost) {
-    return boost(command, step);
+  switch (control.action) {
+    case Action::cancel:
+    case Action::hold:
+    case Action::release:
+      return apply_to_live(command, step);
+    case Action::signal:
+    case Action::requeue:
+    case Action::suspend:
+    case Action::resume:
+      return apply_to_running(command, step);
+    case Action::boost:
+      return boost(command, step);
+    case Action::start:
+      return check_is_queued(control.job).map([&] {
+        step.to_planner.emplace_back(ForcedStart{command, demand_of(definition_, status_)});
+      });
+    case Action::collect:
+      return collect(command, step);
+    case Action::kCount:
+      break;
   }
-  if (control.action == Action::start) {
-    return check_is_queued(control.job).map([&] {
-      step.to_planner.emplace_back(ForcedStart{command, demand_of(definition_, status_)});
-    });
-  }
-  return is_for_running_jobs(control.action) ? apply_to_running(command, step)
-                                             : apply_to_live(command, step);
+  DROVER_UNREACHABLE();
 }
 
 std::vector<Job::Index> Job::named_by(const Control& control) const {

@@ -4,6 +4,7 @@
 
 #include "actors/job/job.hpp"
 #include "actors/job/job_step.hpp"
+#include "core/base/assert.hpp"
 #include "core/model/status/lifecycle.hpp"
 
 namespace drover {
@@ -147,10 +148,12 @@ void Job::on(const OwnerChange& news, Step& step) {
       });
       break;
     case OwnerChange::Kind::retired:
-    case OwnerChange::Kind::kCount:
       cancel_all({.reason = Reason::cancelled,
                   .detail = fmt::format("cancelled by {}: its owner was retired", news.manager)},
                  std::nullopt, step);
+      break;
+    case OwnerChange::Kind::kCount:
+      DROVER_UNREACHABLE();
   }
 }
 

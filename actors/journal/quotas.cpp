@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <string>
 
 #include "core/base/text.hpp"
 
@@ -17,11 +18,19 @@ void Quotas::count(const Credentials& who, const StateCounts& change) {
   }
 }
 
-Result<> Quotas::check(const Submission& submission) const {
-  const auto covered = [this](const LimitRule& rule, const Counts& counts) {
+void Quotas::count(const Commit& commit) {
+  if (commit.redefined) {
+    count(commit.redefined->was, StateCounts{} -= commit.counts_before());
+    count(commit.who, commit.counts_before());
+  }
+  count(commit.who, commit.count_change);
+}
+
+Result<> Quotas::check(const Submission& submission, const Policy& policy) const {
+  const auto covered = [&](const LimitRule& rule, const Counts& counts) {
     uint64_t sum = 0;
     for (const auto& [who, jobs] : counts) {
-      sum += std::ranges::count(policy_.rules_for(who), rule) > 0 ? static_cast<uint64_t>(jobs) : 0;
+      sum += std::ranges::count(policy.rules_for(who), rule) > 0 ? static_cast<uint64_t>(jobs) : 0;
     }
     return sum;
   };
@@ -31,7 +40,7 @@ Result<> Quotas::check(const Submission& submission) const {
   }
   std::set<std::string> checked;
   for (const auto& [who, jobs] : coming) {
-    for (const LimitRule& rule : policy_.rules_for(who)) {
+    for (const LimitRule& rule : policy.rules_for(who)) {
       const uint64_t most = rule.limits->queued.hard;
       if (most == Limit::kNone || !checked.insert(rule.subject()).second) {
         continue;

@@ -9,22 +9,20 @@
 
 namespace drover {
 
-/// Counts the jobs that wait in each name, over all queues, and holds submissions to the hard
-/// limits on them.
+/// Counts the jobs that wait under each set of credentials, over all queues, and refuses a
+/// submission that would take a user, group or account past its hard limit on queued jobs.
 class Quotas {
  public:
-  explicit Quotas(Policy policy) : policy_(std::move(policy)) {}
-
-  void adopt(Policy policy) { policy_ = std::move(policy); }
-  [[nodiscard]] const Policy& policy() const { return policy_; }
-  /// `change` is a new job's census, or a change to it.
+  /// `change` is the state counts of a new job, or a change to a job's counts.
   void count(const Credentials& who, const StateCounts& change);
-  [[nodiscard]] Result<> check(const Submission& submission) const;
+  /// Follows the changes of state in a commit, and an alteration that gives the job other
+  /// credentials.
+  void count(const Commit& commit);
+  [[nodiscard]] Result<> check(const Submission& submission, const Policy& policy) const;
 
  private:
   using Counts = std::map<Credentials, int64_t>;
 
-  Policy policy_;
   Counts waiting_;
 };
 

@@ -1,9 +1,12 @@
 #pragma once
 
+#include <chrono>
 #include <map>
 #include <optional>
 #include <set>
 #include <string>
+#include <utility>
+#include <vector>
 
 #include "core/model/node/node_fault_detector.hpp"
 #include "core/model/status/job_reader.hpp"
@@ -31,6 +34,9 @@ class Node {
   void handle(const NodeMessage& message, Outbox& out);
 
  private:
+  /// The pause after a failed launch, which keeps a broken node from churning through the queue.
+  static constexpr Duration kPauseAfterFault = std::chrono::seconds(2);
+
   struct Attempt {
     Launch launch;
     std::optional<StopOrder> stop;
@@ -91,10 +97,12 @@ class Node {
   void kill_superseded(const AttemptId& superseded, Outbox& out);
   void expire_lease(Outbox& out);
   Result<> apply(const NodeCommand& command, Outbox& out);
+  [[nodiscard]] Result<> check_is_unreachable() const;
+  void abandon(const std::string& user, Outbox& out);
+  Result<> remove();
   void keep_ticking(Outbox& out);
   [[nodiscard]] bool is_silent() const;
   [[nodiscard]] std::optional<std::string> suspicion() const;
-  [[nodiscard]] LaunchOrder launch_order(const Launch& launch) const;
   void tell_agent(const ToAgent& message, Outbox& out) const;
   void publish(Outbox& out, std::optional<Receipt> receipt = {});
 

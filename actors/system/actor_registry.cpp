@@ -1,8 +1,12 @@
 #include "actors/system/actor_registry.hpp"
 
+#include <optional>
+#include <utility>
+
 #include "actors/dependencies/dependency_tracker.hpp"
+#include "actors/job/job_actor.hpp"
 #include "actors/journal/journal_actor.hpp"
-#include "actors/system/hosts.hpp"
+#include "actors/planner/planner_actor.hpp"
 #include "os/host.hpp"
 
 namespace drover {
@@ -29,7 +33,7 @@ ActorRegistry::ActorRegistry(Store& store, RecoveredState state, Duration histor
   const auto uptime = [start = os::steady_now()] { return os::steady_now() - start; };
   journal_ =
       spawn<JournalMessage>(JournalActor(store, std::move(state.builder), std::move(state.quotas),
-                                         {history, os::now(), uptime}),
+                                         {history, os::now(), uptime}, policy_),
                             Thread::own);
   planner_ = spawn<PlannerMessage>(PlannerActor(std::move(state.planner)));
   dependency_tracker_ = spawn<DependencyMessage>(DependencyTracker(reader_));
@@ -62,21 +66,16 @@ void ActorRegistry::to_job(JobNumber job, const JobMessage& message) {
   Address<JobMessage> address;
   {
     const std::scoped_lock lock(jobs_mutex_);
-    JobActorEntry& actor = jobs_[job];
-    if (actor.sent++ == 0) {
-      actor.address = spawn<JobMessage>(JobActor(job, reader_));
-    }
-    address = actor.address;
+    address = jobs_.count_message(job, [&] { return spawn<JobMessage>(JobActor(job, reader_)); });
   }
   address.send(message);
 }
 
 void ActorRegistry::passivate(const Passivate& request) {
-  decltype(jobs_)::node_type passivated;  // Outlives the lock, because ending an actor takes time.
+  // Declared first so that it outlives the lock, because ending an actor takes time.
+  std::optional<Address<JobMessage>> passivated;
   const std::scoped_lock lock(jobs_mutex_);
-  if (jobs_.at(request.job).sent == request.handled) {
-    passivated = jobs_.extract(request.job);
-  }
+  passivated = jobs_.passivate(request);
 }
 
 void ActorRegistry::to_node(const std::string& node, const NodeMessage& message, Duration delay) {

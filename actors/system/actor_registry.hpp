@@ -7,6 +7,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "actors/job/job_actor_table.hpp"
 #include "actors/system/actor_system.hpp"
 #include "actors/system/recovery.hpp"
 #include "core/protocol/outbox.hpp"
@@ -48,10 +49,6 @@ class ActorRegistry final : public Outbox {
 
  private:
   using Thread = ActorSystem::Thread;
-  struct JobActorEntry {
-    Address<JobMessage> address;
-    uint64_t sent = 0;
-  };
 
   /// An actor that hands each message to `state`, with the time if it asks for that.
   template <class Message, class State>
@@ -73,7 +70,7 @@ class ActorRegistry final : public Outbox {
   Policy policy_;  ///< For nodes that are spawned later.
   std::unordered_map<std::string, Address<NodeMessage>> nodes_;
   std::mutex jobs_mutex_;
-  std::unordered_map<JobNumber, JobActorEntry> jobs_;
+  JobActorTable<Address<JobMessage>> jobs_;
 };
 
 }  // namespace drover

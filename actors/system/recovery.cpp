@@ -27,7 +27,7 @@ Planner planner_with_history(const Reader& reader, const Policy& policy, Epoch e
 RecoveredState recover(const Reader& reader, const StoreMeta& meta, const Policy& policy,
                        Time now) {
   RecoveredState state{.builder = BatchBuilder(meta, reader.queue_counts()),
-                       .quotas = Quotas(policy),
+
                        .planner = planner_with_history(reader, policy, meta.epoch, now)};
   for (const QueueConfig& config : policy.queues) {
     state.queues.emplace(config.name, Queue(config.name, policy));

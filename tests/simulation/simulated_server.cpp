@@ -25,7 +25,7 @@ SimulatedServer::SimulatedServer(Store& store, const Clocks& clocks, const Polic
   });
   const auto uptime = [&clocks, start = clocks.steady] { return clocks.steady - start; };
   journal_.emplace(store, std::move(state_.builder), std::move(state_.quotas),
-                   Retention{history, clocks.wall(), uptime});
+                   Retention{history, clocks.wall(), uptime}, policy);
   for (const std::string& node : state_.busy_nodes) {
     to_node(node, Tick{}, kAtOnce);
   }

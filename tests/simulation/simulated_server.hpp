@@ -6,8 +6,9 @@
 #include <optional>
 
 #include "actors/dependencies/dependency_tracker.hpp"
+#include "actors/job/job_actor.hpp"
 #include "actors/journal/journal_actor.hpp"
-#include "actors/system/hosts.hpp"
+#include "actors/planner/planner_actor.hpp"
 #include "actors/system/recovery.hpp"
 #include "tests/support/random.hpp"
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "core/base/assert.hpp"
+
 namespace drover::lifecycle {
 namespace {
 
@@ -22,22 +24,47 @@ void end_suspension(JobStatus& job, Time now) {
   job.suspended_for += std::max(now - since, Duration(0));
 }
 
+/// Counts an attempt that did not succeed, and returns whether the job gets another.
 bool runs_again(JobStatus& job, Reason reason, const JobSpec& spec) {
-  if (reason == Reason::preempted || reason == Reason::requeued ||
-      (reason == Reason::checkpointed && ++job.checkpoints < kMostCheckpoints) ||
-      (reason == Reason::time_limit && raise_limit(job, spec))) {
+  const auto interrupt = [&] {
     ++job.interruptions;
     return true;
+  };
+  const auto spend_retry = [&] { return ++job.failures <= spec.retries; };
+  switch (reason) {
+    case Reason::preempted:
+    case Reason::requeued:
+      return interrupt();
+    case Reason::checkpointed:
+      return ++job.checkpoints < kMostCheckpoints ? interrupt() : spend_retry();
+    case Reason::time_limit:
+      return raise_limit(job, spec) ? interrupt() : spend_retry();
+    case Reason::node_fault:
+      return true;
+    case Reason::no_account:
+      return !spec.command.is_interactive;  // The user of an interactive job is waiting for it.
+    case Reason::lost:
+      return spec.rerunnable && ++job.losses < kMostLosses;
+    case Reason::prologue:   // The site has refused the job.
+    case Reason::stage_out:  // The job has run, and its results are waiting to be fetched.
+      return false;
+    case Reason::none:
+    case Reason::exited:
+    case Reason::signalled:
+    case Reason::memory_limit:
+    case Reason::cpu_limit:
+    case Reason::cancelled:
+    case Reason::dependency:
+    case Reason::bad_directory:
+    case Reason::bad_output:
+    case Reason::bad_command:
+    case Reason::members:
+    case Reason::stage_in:
+      return spend_retry();
+    case Reason::kCount:
+      break;
   }
-  if (reason == Reason::node_fault || reason == Reason::no_account) {
-    return reason == Reason::node_fault || !spec.command.is_interactive;  // Its user is waiting.
-  }
-  if (reason == Reason::lost) {
-    return spec.rerunnable && ++job.losses < kMostLosses;
-  }
-  // Running again would not mend these, and its results are waiting to be fetched.
-  return reason != Reason::prologue && reason != Reason::stage_out &&
-         ++job.failures <= spec.retries;
+  DROVER_UNREACHABLE();
 }
 
 /// A parallel program fails when one of its nodes does, and often says so sooner.

@@ -1,22 +1,15 @@
-#include "actors/system/hosts.hpp"
+#include "actors/planner/planner_actor.hpp"
 
 #include <algorithm>
+#include <chrono>
+#include <string>
+#include <variant>
+#include <vector>
 
 #include "core/base/limits.hpp"
 #include "core/base/text.hpp"
 
 namespace drover {
-
-void JobActor::handle(const JobMessage& message, Time now, Outbox& out) {
-  if (!job_) {
-    job_ = Job::load(*reader_, number_);
-  }
-  job_ ? job_->handle(message, now, out) : Job::handle_unknown(message, out);
-  ++handled_;
-  if (!job_ || !job_->is_active()) {
-    out.to_journal(Passivate{number_, handled_}, kAtOnce);
-  }
-}
 
 void PlannerActor::handle(const PlannerMessage& message, Time now, Outbox& out) {
   if (std::holds_alternative<PassDue>(message)) {
@@ -32,22 +25,22 @@ void PlannerActor::handle(const PlannerMessage& message, Time now, Outbox& out) 
           },
           [&](const Release& release) {
             planner_.release(release, now);
-            has_news_to_save_ = true;
+            has_history_to_save_ = true;
           },
-          [&](const Suspended& news) {
-            planner_.on_suspended(news.allocation, now);
-            has_news_to_save_ = true;
+          [&](const Suspended& suspended) {
+            planner_.on_suspended(suspended.allocation, now);
+            has_history_to_save_ = true;
           },
           [&](const NodeAvailability& availability) { planner_.update(availability, now); },
           [&](const ReservationCommand& command) {
-            const Result<> booked = book(command.request, now);
+            const Result<> changed = change_reservations(command.request, now);
             const Response response =
-                booked ? Response(Reservations{{command.view}}) : Response(booked.error());
+                changed ? Response(Reservations{{command.view}}) : Response(changed.error());
             out.to_journal(
                 ReservationsCommit{planner_.bookings(), {command.caller, pack(response)}}, kAtOnce);
           },
           [&](const Policy& policy) { planner_.reconfigure(policy, planner_.bookings(), now); },
-          [&](const AlterationCommitted& revised) { out.to_job(revised.job, revised); },
+          [&](const AlterationCommitted& altered) { out.to_job(altered.job, altered); },
           [&](const TimeLimitChange& change) { planner_.retime(change, now); },
           [&](const ForcedStart& forced) { force_start(forced, now, out); },
           [&](const UsageImport& imported) { import_past_jobs(imported, now, out); },
@@ -69,7 +62,7 @@ void PlannerActor::plan(Time now, Outbox& out) {
     out.to_job(order.job, Preempt{order.allocation, std::move(order.preemption)});
   }
   // What a start changes, recovery works out from the job. Saving it would only delay the launch.
-  if (std::exchange(has_news_to_save_, false)) {
+  if (std::exchange(has_history_to_save_, false)) {
     out.to_journal(planner_.take_history(), kAtOnce);
   }
   // Timers do not follow the wall clock, so a far one is set again from time to time.
@@ -83,10 +76,10 @@ void PlannerActor::plan(Time now, Outbox& out) {
 
 void PlannerActor::force_start(const ForcedStart& forced, Time now, Outbox& out) {
   const auto& [command, demand] = forced;
-  if (Result<Allocation> room = planner_.force_start(demand, command.control.text, now)) {
-    out.to_job(demand.job, Offer{std::move(*room), command});
+  if (Result<Allocation> allocation = planner_.force_start(demand, command.control.text, now)) {
+    out.to_job(demand.job, Offer{std::move(*allocation), command});
   } else {
-    out.answer(command.caller.request, room.error());
+    out.answer(command.caller.request, allocation.error());
   }
 }
 
@@ -99,28 +92,28 @@ void PlannerActor::import_past_jobs(const UsageImport& imported, Time now, Outbo
   planner_.reconfigure(planner_.policy(), planner_.bookings(), now);
 }
 
-Result<> PlannerActor::book(const Reserve& request, Time now) {
+Result<> PlannerActor::change_reservations(const Reserve& request, Time now) {
   const std::string& name = request.reservation.name;
-  std::vector<Reservation> bookings = planner_.bookings();
-  std::erase_if(bookings, [&](const Reservation& one) { return one.end <= now; });
-  const auto namesake = std::ranges::find(bookings, name, &Reservation::name);
-  if (request.removes && namesake == bookings.end()) {
+  std::vector<Reservation> reservations = planner_.bookings();
+  std::erase_if(reservations, [&](const Reservation& one) { return one.end <= now; });
+  const auto same_name = std::ranges::find(reservations, name, &Reservation::name);
+  if (request.removes && same_name == reservations.end()) {
     return fail(Fault::unknown_name, "there is no reservation {}; 'drover reservations' lists them",
                 quote(name));
   }
-  if (!request.removes && namesake != bookings.end()) {
+  if (!request.removes && same_name != reservations.end()) {
     return fail(Fault::conflict,
                 "there is a reservation {0} already; choose another name, or run 'drover unreserve "
                 "{0}' first",
                 name);
   }
-  if (!request.removes && bookings.size() >= limits::kReservations) {
+  if (!request.removes && reservations.size() >= limits::kReservations) {
     return fail(Fault::over_limit, "there may be at most {} reservations; remove one",
                 limits::kReservations);
   }
-  request.removes ? static_cast<void>(bookings.erase(namesake))
-                  : bookings.push_back(request.reservation);
-  planner_.reconfigure(planner_.policy(), std::move(bookings), now);
+  request.removes ? static_cast<void>(reservations.erase(same_name))
+                  : reservations.push_back(request.reservation);
+  planner_.reconfigure(planner_.policy(), std::move(reservations), now);
   return {};
 }
 

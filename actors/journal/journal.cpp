@@ -1,0 +1,146 @@
+#include "actors/journal/journal.hpp"
+
+#include <algorithm>
+#include <iterator>
+
+#include "core/base/limits.hpp"
+
+namespace drover {
+namespace {
+
+/// After a batch this large, it is worth having RocksDB move its log into tables.
+constexpr Bytes kBulkBatch = mebibytes(8);
+constexpr Bytes kFullBatch = kibibytes(512);
+
+}  // namespace
+
+void Journal::add(const Commit& commit, Time now) {
+  builder_.add(commit);
+  if (commit.redefined) {
+    const JobDefinition& job = commit.redefined->job;
+    deferred_.altered.push_back(job.number);
+    if (commit.changes.back().status.awaits_time) {
+      deferred_.start_times.push_back({job.number, job.spec.start_after.value()});
+    }
+  }
+  std::ranges::copy(commit.events, std::back_inserter(deferred_.committed.events));
+  if (commit.receipt) {
+    add(*commit.receipt, now);
+  }
+}
+
+void Journal::add(NodeCommit commit, Time now) {
+  builder_.add(commit.node);
+  for (const HostedAttempt& unknown : commit.node.unknown_attempts) {
+    // A restoration skips the numbers that the lost store may have given out. This job shows how
+    // far that store really came, which could be further.
+    builder_.skip_past(std::min(unknown.attempt.job.number, JobNumber{limits::kFirstJobNumber}));
+  }
+  if (commit.receipt) {
+    add(std::move(*commit.receipt), now);
+  }
+}
+
+void Journal::add(UserCommit commit, Time now) {
+  if (commit.user) {
+    builder_.add(*commit.user);
+  }
+  if (commit.account) {
+    builder_.add(*commit.account);
+  }
+  if (commit.audit_entry) {
+    builder_.add(std::move(*commit.audit_entry), now);
+  }
+  builder_.add(commit.tokens);
+  deferred_.to_gateway.emplace_back(std::move(commit.tokens));
+  if (commit.answer) {
+    deferred_.to_gateway.emplace_back(std::move(*commit.answer));
+  }
+  if (commit.receipt) {
+    add(std::move(*commit.receipt), now);
+  }
+}
+
+void Journal::add(TokenCommit commit, Time now) {
+  builder_.add(commit.change);
+  deferred_.to_gateway.emplace_back(std::move(commit.change));
+  add(std::move(commit.receipt), now);
+}
+
+void Journal::add(ImportCommit commit, Time now) {
+  builder_.add(commit.usage_history);
+  builder_.add(commit.jobs);
+  add(std::move(commit.receipt), now);
+}
+
+void Journal::add(OverridesCommit commit, Time now) {
+  builder_.add(commit.overrides);
+  add(std::move(commit.receipt), now);
+}
+
+void Journal::add(ReservationsCommit commit, Time now) {
+  builder_.add(commit.reservations);
+  add(std::move(commit.receipt), now);
+}
+
+void Journal::add(Receipt receipt, Time now) {
+  builder_.add(receipt, now);
+  deferred_.to_gateway.emplace_back(Answer{receipt.caller.request, std::move(receipt.response)});
+}
+
+void Journal::add(Notice notice) {
+  builder_.add(std::move(notice));
+  deferred_.has_notices = true;
+}
+
+void Journal::flush(Time now, Outbox& out) {
+  if (!builder_.batch().empty()) {
+    builder_.add_metrics_sample(now);
+    builder_.add_daily_usage(store_->latest());
+    const Batch batch = builder_.close_batch();
+    if (const Result<> committed = store_->commit(batch); !committed) {
+      has_failed_ = true;
+      out.to_gateway(StoreFailed{committed.error()});
+      return;
+    }
+    if (batch.size() >= kBulkBatch) {
+      store_->flush_log();
+    }
+    if (written_since_cut_short_) {
+      written_since_cut_short_->count += batch.size().count;
+    }
+    const Time trusted = retention_.trusted(now);
+    schedule_sweep(trusted + std::min(retention_.history, kReceiptLifetime), trusted, out);
+  }
+  std::exchange(deferred_, {}).send(out);
+}
+
+void Journal::flush_if_full(Time now, Outbox& out) {
+  if (!has_failed_ && builder_.batch().size() >= kFullBatch) {
+    flush(now, out);
+  }
+}
+
+void Journal::on_tick(const Tick& tick, Time now, Outbox& out) {
+  if (tick.due != next_sweep_) {
+    return;
+  }
+  flush(now, out);
+  next_sweep_ = kNever;
+  if (!has_failed_) {
+    const Time trusted = retention_.trusted(now);
+    const Time due =
+        expire(reader(), builder_, retention_, trusted, written_since_cut_short_.value_or(Bytes{}));
+    written_since_cut_short_ = due <= trusted ? std::optional(Bytes{}) : std::nullopt;
+    schedule_sweep(due, trusted, out);
+  }
+}
+
+void Journal::schedule_sweep(Time due, Time now, Outbox& out) {
+  if (due < next_sweep_) {
+    next_sweep_ = due;
+    out.to_journal(Tick{due}, due - now);
+  }
+}
+
+}  // namespace drover
