@@ -16,11 +16,4 @@ int poll_timeout_ms(SteadyTime deadline) {
   return static_cast<int>(std::clamp<int64_t>((deadline - steady_now()).count(), 0, INT_MAX));
 }
 
-std::tm local_calendar(Time time) {
-  const std::time_t seconds = whole_seconds(time.time_since_epoch());
-  std::tm calendar{};
-  ::localtime_r(&seconds, &calendar);
-  return calendar;
-}
-
 }  // namespace drover::os

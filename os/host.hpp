@@ -3,7 +3,6 @@
 #include <sys/types.h>
 
 #include <chrono>
-#include <ctime>
 #include <optional>
 #include <string>
 
@@ -25,11 +24,6 @@ int poll_timeout_ms(SteadyTime deadline);
 
 /// Changes when the machine starts, and only then.
 Result<std::string> boot_id();
-
-std::tm local_calendar(Time time);
-
-/// The whole of `text`, read by a pattern of strptime's over `base`.
-std::optional<std::tm> read_calendar(const std::string& text, const char* pattern, std::tm base);
 
 /// Without its domain.
 std::string host_name();

@@ -1,7 +1,9 @@
 #include "agent/node/owner_monitor.hpp"
 
-#include "agent/node/agent_log.hpp"
+#include <utility>
+
 #include "agent/node/link.hpp"
+#include "os/calendar.hpp"
 
 namespace drover {
 namespace {
@@ -9,25 +11,12 @@ namespace {
 constexpr Duration kCheckInterval{500};
 
 Duration since_sunday() {
-  const std::tm calendar = os::local_calendar(os::now());
-  return std::chrono::days(calendar.tm_wday) + std::chrono::hours(calendar.tm_hour) +
-         std::chrono::minutes(calendar.tm_min);
+  const auto [date, time_of_day] = os::local_calendar(os::now());
+  return (std::chrono::weekday(std::chrono::local_days(date)) - std::chrono::Sunday) +
+         std::chrono::floor<std::chrono::minutes>(time_of_day);
 }
 
 }  // namespace
-
-void SlotExecutor::pass_on(const FromSupervisor& news, Agent& agent) {
-  if (const auto* result = std::get_if<AttemptResult>(&news)) {
-    agent.on_result(*result);
-    log_result(*result);
-  } else if (const auto* sample = std::get_if<UsageSample>(&news)) {
-    for (const MemoryShortage& shortage : agent.on_sample(*sample)) {
-      tell(shortage.attempt, shortage);
-    }
-  } else {
-    agent.on_ready(std::get<AttemptReady>(news).attempt);
-  }
-}
 
 OwnerMonitor::OwnerMonitor(const std::optional<DesktopRules>& rules) {
   if (rules) {

@@ -1,77 +1,55 @@
 #include "client/text/dates.hpp"
 
-#include <array>
+#include <chrono>
+#include <string>
 
 #include "core/base/text.hpp"
-#include "os/host.hpp"
 
 namespace drover::cli {
 namespace {
 
-/// Passes over months that lack the day. The 29th of February can be eight years away.
-std::optional<Time> first_from(std::tm calendar, Time earliest, int months_apart) {
-  constexpr int kMonthsInYear = 12;
-  constexpr int kMostSteps = 8;
-  for (int step = 0; step <= kMostSteps; ++step) {
-    if (const auto time = from_local_calendar(calendar); time && *time >= earliest) {
+/// Moves the date on by `step` until it exists and is no earlier than `earliest`.
+std::optional<Time> first_from(os::CalendarTime shown, Time earliest, std::chrono::months step) {
+  constexpr int kMostSteps = 8;  // The next 29 February can be eight years away.
+  for (int steps = 0; steps <= kMostSteps; ++steps, shown.date += step) {
+    if (const auto time = os::from_local_calendar(shown); time && *time >= earliest) {
       return time;
     }
-    calendar.tm_mon += months_apart;
-    calendar.tm_year += calendar.tm_mon / kMonthsInYear;
-    calendar.tm_mon %= kMonthsInYear;
   }
   return std::nullopt;
 }
 
 }  // namespace
 
-std::optional<Time> in_this_month_or_later(std::tm calendar, Time now) {
-  return first_from(calendar, std::chrono::floor<std::chrono::minutes>(now), 1);
-}
-
-std::optional<Time> in_this_year_or_later(std::tm calendar, Time now) {
-  // A time that has only just passed is late, and not a year early.
-  return first_from(calendar, now - std::chrono::days(1), 12);
-}
-
-std::optional<Time> from_local_calendar(std::tm calendar) {
-  const std::tm asked = calendar;
-  calendar.tm_isdst = -1;
-  const std::time_t seconds = std::mktime(&calendar);
-  if (calendar.tm_mday != asked.tm_mday || calendar.tm_mon != asked.tm_mon) {
-    return std::nullopt;
-  }
-  return Time(std::chrono::seconds(seconds));
-}
-
-std::string format_local(Time time, const char* pattern) {
-  const std::tm calendar = os::local_calendar(time);
-  std::array<char, 64> text{};
-  return {text.data(), std::strftime(text.data(), text.size(), pattern, &calendar)};
-}
-
-std::optional<Time> today_or_tomorrow(std::tm calendar, Time now) {
-  const std::optional<Time> today = from_local_calendar(calendar);
+std::optional<Time> today_or_tomorrow(const os::CalendarTime& shown, Time now) {
+  const std::optional<Time> today = os::from_local_calendar(shown);
   if (!today || *today >= std::chrono::floor<std::chrono::minutes>(now)) {
     return today;
   }
-  ++calendar.tm_mday;
-  calendar.tm_isdst = -1;
-  return Time(std::chrono::seconds(std::mktime(&calendar)));
+  return os::nearest_moment(std::chrono::local_days(shown.date) + std::chrono::days(1) +
+                            shown.time_of_day);
+}
+
+std::optional<Time> in_this_month_or_later(const os::CalendarTime& shown, Time now) {
+  return first_from(shown, std::chrono::floor<std::chrono::minutes>(now), std::chrono::months(1));
+}
+
+std::optional<Time> in_this_year_or_later(const os::CalendarTime& shown, Time now) {
+  // Someone who gives a time that has only just passed is late, and does not mean next year.
+  return first_from(shown, now - std::chrono::days(1), std::chrono::years(1));
 }
 
 Result<Time> parse_moment(std::string_view text, Time now) {
   const std::string written(trim(text));
-  std::tm midnight = os::local_calendar(now);
-  midnight.tm_hour = midnight.tm_min = midnight.tm_sec = 0;
+  const std::chrono::year_month_day today = os::local_calendar(now).date;
   std::optional<Time> moment;
   for (const char* pattern : {"%F %T", "%FT%T", "%F %R", "%FT%R", "%F"}) {
-    if (const auto calendar = os::read_calendar(written, pattern, midnight)) {
-      moment = from_local_calendar(*calendar);
+    if (const auto calendar = os::read_calendar(written, pattern, today)) {
+      moment = os::from_local_calendar(*calendar);
     }
   }
   for (const char* pattern : {"%T", "%R"}) {
-    if (const auto calendar = os::read_calendar(written, pattern, midnight)) {
+    if (const auto calendar = os::read_calendar(written, pattern, today)) {
       moment = today_or_tomorrow(*calendar, now);
     }
   }

@@ -7,7 +7,7 @@
 #include "core/base/text.hpp"
 #include "core/model/job/placeholders.hpp"
 #include "dialects/common/task_shape.hpp"
-#include "os/host.hpp"
+#include "os/calendar.hpp"
 
 namespace drover::cli::lsf {
 namespace {
@@ -56,7 +56,7 @@ Result<Time> parse_begin(const std::string& text, Time now) {
   std::ranges::copy_backward(given, fields.end());
   const std::string whole =
       fmt::format("{}-{}-{} {}:{}", fields[0], fields[1], fields[2], fields[3], fields[4]);
-  if (const auto calendar = os::read_calendar(whole, "%F %R", {});
+  if (const auto calendar = os::read_calendar(whole, "%F %R");
       calendar && (given.size() == 3 || given.size() == 4)) {
     if (const auto time =
             (given.size() == 3 ? in_this_month_or_later : in_this_year_or_later)(*calendar, now)) {

@@ -79,11 +79,11 @@ Result<Time> parse_start_time(std::string_view text, Time now, PastDate past) {
   const std::string today = format_local(now, "%Y%m%d%H%M");
   const std::string full = fmt::format("{}{}{}", today.substr(0, today.size() - digits.size()),
                                        digits, seconds.value_or("00"));
-  const auto calendar = os::read_calendar(full, "%Y%m%d%H%M%S", {});
+  const auto calendar = os::read_calendar(full, "%Y%m%d%H%M%S");
   if (full.size() != today.size() + 2 || !calendar) {
     return bad;
   }
-  std::optional<Time> time = from_local_calendar(*calendar);
+  std::optional<Time> time = os::from_local_calendar(*calendar);
   if (digits.size() == 4) {
     time = today_or_tomorrow(*calendar, now);
   } else if (past == PastDate::moves_on && digits.size() <= 8) {

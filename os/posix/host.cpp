@@ -55,11 +55,6 @@ Account own_account() {
 
 Result<std::string> boot_id() { return read_file("/proc/sys/kernel/random/boot_id", kibibytes(1)); }
 
-std::optional<std::tm> read_calendar(const std::string& text, const char* pattern, std::tm base) {
-  const char* end = ::strptime(text.c_str(), pattern, &base);
-  return end == text.c_str() + text.size() ? std::optional(base) : std::nullopt;
-}
-
 std::pair<uint32_t, uint32_t> own_ids() { return {::getuid(), ::getgid()}; }
 
 uint32_t exchange_umask(uint32_t mask) { return ::umask(mask); }

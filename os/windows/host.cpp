@@ -1,8 +1,6 @@
 #include "os/host.hpp"
 
 #include <array>
-#include <iomanip>
-#include <sstream>
 
 #include "core/base/text.hpp"
 #include "os/windows/win32.hpp"
@@ -29,12 +27,6 @@ Result<std::string> boot_id() {
     return system_failure("write", "the registry", static_cast<DWORD>(status));
   }
   return std::to_string(first_asked);
-}
-
-std::optional<std::tm> read_calendar(const std::string& text, const char* pattern, std::tm base) {
-  std::istringstream stream(text + "$");  // The library is content with a text that ends too soon.
-  stream >> std::get_time(&base, replace_all(pattern, "%F", "%Y-%m-%d").c_str());
-  return stream && stream.get() == '$' && stream.peek() == EOF ? std::optional(base) : std::nullopt;
 }
 
 std::string host_name() {
