@@ -1,37 +1,17 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 
+#include "agent/desktop/activity_probe.hpp"
 #include "agent/desktop/idle_policy.hpp"
 #include "agent/node/agent.hpp"
-#include "agent/slot/assignment.hpp"
+#include "agent/node/slot_executor.hpp"
 #include "os/host.hpp"
 
 namespace drover {
 
 class AgentLink;
-
-/// How one system notices a desktop's owner.
-class ActivityProbe {
- public:
-  static std::unique_ptr<ActivityProbe> open(const DesktopRules& rules);
-  virtual ~ActivityProbe() = default;
-
-  /// From a keyboard, a mouse or a terminal, since the last call.
-  virtual bool has_had_input() = 0;
-  /// Of all that runs above the priority of jobs, from any fixed moment on.
-  virtual Duration others_cpu() = 0;
-};
-
-/// An Executor whose attempts run under supervisors, and can be set aside for a desktop's owner.
-class SlotExecutor : public Executor {
- public:
-  virtual void announce_owner(const OwnerUpdate& news) = 0;
-  virtual void tell(const AttemptId& attempt, const ToSupervisor& message) = 0;
-
-  /// Gives the agent a supervisor's news, and the log what belongs there.
-  void pass_on(const FromSupervisor& news, Agent& agent);
-};
 
 /// Keeps a desktop's jobs out of its owner's way, with or without a server. On any other node it
 /// does nothing.

@@ -72,6 +72,10 @@ std::vector<std::pair<std::string_view, std::string>> gpu_variables(const Assign
   return gpu_variables(context.gpus, own);
 }
 
+os::Path kept_folder(const NodeContext& context, const SlotRecord& record) {
+  return os::Path(context.kept) / record.owner / file_name_of(record.attempt);
+}
+
 uint32_t process_limit(const Assignment& assignment) {
   constexpr uint32_t kForAnyJob = 4096;
   constexpr uint32_t kPerCore = 256;

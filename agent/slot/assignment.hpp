@@ -9,6 +9,7 @@
 #include "agent/slot/usage_tracker.hpp"
 #include "core/model/job/placeholders.hpp"
 #include "core/protocol/agent_protocol.hpp"
+#include "os/files.hpp"
 #include "os/job_rules.hpp"
 
 // What an agent and its supervisors say to each other, on any system.
@@ -106,6 +107,9 @@ std::vector<std::pair<std::string_view, std::string>> own_variables(const Assign
 
 /// The variables that show a job its own GPUs, on a node that has any.
 std::vector<std::pair<std::string_view, std::string>> gpu_variables(const Assignment& assignment);
+
+/// The folder on this node in which the attempt's output waits for delivery.
+os::Path kept_folder(const NodeContext& context, const SlotRecord& record);
 
 /// How many processes and threads the job may have at once on this node.
 uint32_t process_limit(const Assignment& assignment);

@@ -1,3 +1,5 @@
+#include "agent/desktop/activity_probe.hpp"
+
 #include <linux/input.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -7,8 +9,9 @@
 #include <map>
 #include <span>
 
-#include "agent/node/owner_monitor.hpp"
 #include "core/base/text.hpp"
+#include "os/files.hpp"
+#include "os/host.hpp"
 
 namespace drover {
 namespace {

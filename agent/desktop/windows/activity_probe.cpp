@@ -1,4 +1,5 @@
-#include "agent/node/owner_monitor.hpp"
+#include "agent/desktop/activity_probe.hpp"
+
 #include "agent/slot/windows/slot.hpp"
 #include "os/windows/launch.hpp"
 #include "os/windows/rights.hpp"

@@ -97,9 +97,7 @@ Result<> serve(AgentLink& link, Supervisors& supervisors, HealthCheck& health,
     }
     const os::SteadyTime next_owner_check = owner.advance(agent, supervisors);
     DROVER_CHECK(link.receive());
-    for (const FromSupervisor& report : supervisors.collect()) {
-      supervisors.pass_on(report, agent);
-    }
+    supervisors.report_to(agent);
     const os::SteadyTime next_check = std::min(health.advance(), disks.advance());
     agent.on_health(health.health_problem() ? health.health_problem() : disks.health_problem());
     const Uptime now = os::since_boot();
@@ -115,6 +113,7 @@ Result<> run_agent(const ClusterFolder& folder, int stop) {
   DROVER_CHECK(check_paths(host));
   DROVER_TRY(const ConnectionKeys connection_keys, load_connection_keys(folder, Port::agent));
   DROVER_TRY(Spool spool, Spool::open(folder.spool(), host.is_shared()));
+  DROVER_TRY(NodeIdentity saved, NodeIdentity::load(folder.spool()));
   DROVER_TRY(Hardware machine, discover_hardware());
   DROVER_TRY(const auto cgroups, find_cgroups(host));
   NodeInventory node = NodeInventory::of(host, std::move(machine),
@@ -124,11 +123,12 @@ Result<> run_agent(const ClusterFolder& folder, int stop) {
                                           .binds_cores = true});
   DROVER_TRY(NodeContext context, prepare_context(folder, host, node));
   HealthCheck health(host);
-  AgentHello identity = node.hello(host, spool.identity());
+  AgentHello identity = node.hello(host, saved);
   NodeDiskMonitor disks(context);
   identity.health_problem =
       health.health_problem() ? health.health_problem() : disks.health_problem();
-  Supervisors supervisors(std::move(spool), std::move(context), std::move(node.devices),
+  Supervisors supervisors(std::move(spool), std::move(saved), std::move(context),
+                          std::move(node.devices),
                           cgroups ? std::optional(cgroups->path) : std::nullopt);
   DROVER_TRY(identity.hosted_attempts, supervisors.adopt());
   spdlog::info("node {} starts with {}, and {} attempts in its spool", identity.node,

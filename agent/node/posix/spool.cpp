@@ -32,14 +32,8 @@ Result<Spool> Spool::open(const os::Path& folder, bool is_shared) {
   Spool spool(folder, std::move(opened));
   spool.mode_ |= is_shared ? S_IXGRP | S_IXOTH : 0;
   DROVER_CHECK(os::set_mode(folder, spool.mode_));
-  DROVER_TRY(spool.identity_, NodeIdentity::load(folder));
-  return spool;
-}
 
-Result<> Spool::remember(ClusterId cluster, Epoch epoch) {
-  identity_.cluster = cluster;
-  identity_.epoch = epoch;
-  return identity_.save(folder_);
+  return spool;
 }
 
 bool Spool::has_slot(SlotNumber slot) const { return std::filesystem::exists(slot_path(slot)); }

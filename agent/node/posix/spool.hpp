@@ -4,9 +4,7 @@
 
 #include <optional>
 #include <string>
-#include <vector>
 
-#include "agent/node/node_identity.hpp"
 #include "agent/slot/posix/slot.hpp"
 
 namespace drover {
@@ -19,8 +17,7 @@ class Spool {
   /// With `is_shared`, other users can reach their jobs' scripts in it, and list nothing.
   static Result<Spool> open(const os::Path& folder, bool is_shared);
 
-  [[nodiscard]] const NodeIdentity& identity() const { return identity_; }
-  Result<> remember(ClusterId cluster, Epoch epoch);
+  [[nodiscard]] const os::Path& path() const { return folder_; }
 
   /// Slots are numbered from zero, with no gaps.
   [[nodiscard]] bool has_slot(SlotNumber slot) const;
@@ -40,7 +37,6 @@ class Spool {
   os::Path folder_;
   os::Fd opened_;
   mode_t mode_ = S_IRWXU;
-  NodeIdentity identity_;
 };
 
 }  // namespace drover

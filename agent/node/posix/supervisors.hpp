@@ -1,77 +1,57 @@
 #pragma once
 
-#include <map>
 #include <optional>
-#include <set>
-#include <string>
 #include <vector>
 
-#include "agent/node/owner_monitor.hpp"
 #include "agent/node/posix/spool.hpp"
-#include "os/host.hpp"
+#include "agent/node/slot_executor.hpp"
 
 namespace drover {
 
-/// Runs each attempt under a supervisor process, which outlives the agent and is used again once
-/// its result has been acknowledged.
+/// The POSIX side of SlotExecutor. The agent talks to each supervisor over a socket in its slot. A
+/// supervisor outlives the agent, and is used again once its result has been acknowledged.
 class Supervisors final : public SlotExecutor {
  public:
-  Supervisors(Spool spool, NodeContext context, DevicePool devices,
+  Supervisors(Spool spool, NodeIdentity identity, NodeContext context, DevicePool devices,
               std::optional<os::Path> cgroups);
 
-  /// Takes over what an earlier agent left, and returns those attempts.
+  /// Takes over the attempts that an earlier agent left in the spool, and returns them.
   Result<std::vector<HostedAttempt>> adopt();
 
-  void remember(const Welcome& welcome) override;
-  void launch(LaunchOrder order) override;
-  void stop(const StopOrder& order) override;
-  void preempt(const PreemptOrder& order) override;
-  void signal(const SignalOrder& order) override;
-  void renew(std::optional<Uptime> lease_end) override;
-  void announce_owner(const OwnerUpdate& news) override;
-  void tell(const AttemptId& attempt, const ToSupervisor& message) override;
-  void forget(const AttemptId& attempt) override;
-
-  /// Readable when collect() has work.
+  /// A descriptor that is readable when a supervisor has something to report.
   [[nodiscard]] int descriptor() const { return poller_.get(); }
-  /// The news that has come since the last call. Call it after launch() and adopt() too.
-  std::vector<FromSupervisor> collect();
+
+ protected:
+  Result<> start(SlotNumber number, Assignment assignment) override;
+  void send(SlotNumber number, const ToSupervisor& message) override;
+  [[nodiscard]] bool can_send(SlotNumber number) const override;
+  void erase(SlotNumber number) override;
+  void poll() override;
 
  private:
-  using SlotNumber = Spool::SlotNumber;
-  struct Slot {
+  struct OpenSlot {
     os::Fd record;
     std::optional<Channel> supervisor;
-    std::optional<AttemptId> running;
-    Devices devices;
-    uint32_t cores = 0;
-    bool has_lent_cpus = false;  ///< While its job is suspended.
-    bool is_adopted =
-        false;  ///< Its supervisor may be of an older release, so it is not used again.
+    /// An earlier agent started its supervisor, which may be of an older release and so is given no
+    /// further attempt.
+    bool is_adopted = false;
   };
 
-  Result<> assign(LaunchOrder order);
-  void tell_all(const ToSupervisor& message);
+  void choose_folders(Assignment& assignment) const;
   Result<> start_supervisor(SlotNumber number);
   bool connect(SlotNumber number);
   void on_readable(SlotNumber number);
   void finish(SlotNumber number, AttemptResult result);
   void on_supervisor_gone(SlotNumber number, bool just_now);
-  /// Deals with the scratch folder of a dead supervisor. Returns whether the job's owner has files
-  /// to fetch.
+  /// Removes or rescues the scratch folder of a dead supervisor. Returns whether the job's owner
+  /// has files to fetch.
   [[nodiscard]] bool clean_up_scratch(const SlotRecord& record) const;
 
   Spool spool_;
-  NodeContext context_;
-  DevicePool devices_;
   std::optional<os::Path> cgroups_;
-  Lease lease_;
   os::Path program_;
   os::Fd poller_;
-  std::vector<Slot> slots_;
-  std::set<SlotNumber> idle_;
-  std::map<AttemptId, SlotNumber> slot_by_attempt_;
-  std::vector<FromSupervisor> news_;
+  std::vector<OpenSlot> open_slots_;
 };
 
 }  // namespace drover

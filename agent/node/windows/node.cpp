@@ -4,6 +4,7 @@
 
 #include "agent/node/agent_log.hpp"
 #include "agent/node/link.hpp"
+#include "agent/node/owner_monitor.hpp"
 #include "os/windows/launch.hpp"
 #include "os/windows/rights.hpp"
 
@@ -51,9 +52,7 @@ Result<> serve(AgentLink& link, Supervisors& supervisors, NodeDiskMonitor& disks
     door.restart_if_ended();
     const os::SteadyTime next_owner_check = owner.advance(agent, supervisors);
     DROVER_CHECK(link.receive());
-    for (const FromSupervisor& report : supervisors.collect()) {
-      supervisors.pass_on(report, agent);
-    }
+    supervisors.report_to(agent);
     disks.advance();
     agent.on_health(disks.health_problem());
     const Uptime now = os::since_boot();

@@ -15,6 +15,8 @@
 // After windows.h.
 #include <powrprof.h>
 
+#include "agent/desktop/activity_probe.hpp"
+
 namespace drover {
 namespace {
 

@@ -1,57 +1,43 @@
 #pragma once
 
 #include <map>
+#include <string>
+#include <vector>
 
-#include "agent/node/node_identity.hpp"
-#include "agent/node/owner_monitor.hpp"
+#include "agent/node/slot_executor.hpp"
 #include "agent/slot/windows/slot.hpp"
 
 namespace drover {
 
-/// Runs each attempt under a supervisor process of its own, which outlives the agent. A slot's name
-/// is that of the account that its jobs run as.
+/// The Windows side of SlotExecutor. Each attempt gets a new supervisor process, which outlives the
+/// agent. The two talk through files in the slot, so the agent must call collect() every
+/// kSlotPollInterval while it is busy. A slot has the name of the account that its jobs run as.
 class Supervisors final : public SlotExecutor {
  public:
   Supervisors(os::Path spool, std::string slot_prefix, NodeIdentity identity, NodeContext context,
               DevicePool devices);
 
-  /// Takes over what an earlier agent left, and returns those attempts.
+  /// Takes over the attempts that an earlier agent left in the spool, and returns them.
   std::vector<HostedAttempt> adopt();
 
-  void remember(const Welcome& welcome) override;
-  void launch(LaunchOrder order) override;
-  void stop(const StopOrder& order) override { tell(order.attempt, order); }
-  void preempt(const PreemptOrder& order) override { tell(order.attempt, PreemptionUpdate{order}); }
-  void signal(const SignalOrder& order) override { tell(order.attempt, order); }
-  void renew(std::optional<Uptime> lease_end) override;
-  void announce_owner(const OwnerUpdate& news) override { tell_all(news); }
-  void tell(const AttemptId& attempt, const ToSupervisor& message) override;
-  void forget(const AttemptId& attempt) override;
-
-  /// Whether collect() should be called again within kSlotPollInterval.
-  [[nodiscard]] bool is_busy() const { return !slots_.empty(); }
-  /// The results and samples that have come since the last call.
-  std::vector<FromSupervisor> collect();
+ protected:
+  Result<> start(SlotNumber number, Assignment assignment) override;
+  void send(SlotNumber number, const ToSupervisor& message) override;
+  void erase(SlotNumber number) override;
+  void poll() override;
 
  private:
-  struct Slot {
+  /// A slot whose attempt has no result yet.
+  struct OpenSlot {
     SlotRecord record;
-    os::Fd orders;  ///< Closed once there is a result.
+    os::Fd orders;
   };
 
-  [[nodiscard]] SlotFolder folder_of(size_t number) const;
-  Result<> assign(LaunchOrder order);
-  void tell_all(const ToSupervisor& message);
-  [[nodiscard]] AttemptResult result_of(size_t number, const SlotRecord& record) const;
+  [[nodiscard]] SlotFolder folder_of(SlotNumber number) const;
+  [[nodiscard]] AttemptResult result_of(SlotNumber number, const SlotRecord& record) const;
 
-  os::Path spool_;
   std::string slot_prefix_;
-  NodeIdentity identity_;
-  NodeContext context_;
-  DevicePool devices_;
-  Lease lease_;
-  std::map<size_t, Slot> slots_;
-  std::vector<FromSupervisor> refusals_;
+  std::map<SlotNumber, OpenSlot> open_slots_;
 };
 
 }  // namespace drover
