@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/base/assert.hpp"
 #include "core/base/text.hpp"
 #include "os/file_lock.hpp"
 #include "os/file_systems.hpp"
@@ -192,18 +193,24 @@ class OutputOpener {
 
 OpenOutput open_output(const Path& path, const OutputPlan& plan, mode_t umask, int flags) {
   const OutputOpener opener(umask, flags);
-  if (plan.mode == Mode::share) {
-    return opener.share(path, plan);
+  switch (plan.mode) {
+    case Mode::append:
+      return opener.append(path);
+    case Mode::append_new: {
+      OpenOutput opened = opener.append(path);
+      if (opened.file) {
+        opened.begin = facts_of(opened.file).size;
+      }
+      return opened;
+    }
+    case Mode::truncate:
+      return opener.replace(path, plan);
+    case Mode::set_aside:
+      return opener.set_aside(path, plan.aside_suffix);
+    case Mode::share:
+      return opener.share(path, plan);
   }
-  if (plan.mode == Mode::set_aside) {
-    return opener.set_aside(path, plan.aside_suffix);
-  }
-  OpenOutput opened =
-      plan.mode == Mode::truncate ? opener.replace(path, plan) : opener.append(path);
-  if (opened.file && plan.mode == Mode::append_new) {
-    opened.begin = facts_of(opened.file).size;
-  }
-  return opened;
+  DROVER_UNREACHABLE();
 }
 
 bool was_changed_after(const Path& path, Time time) {

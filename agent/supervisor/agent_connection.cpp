@@ -1,5 +1,7 @@
 #include "agent/supervisor/agent_connection.hpp"
 
+#include <variant>
+
 namespace drover {
 
 void AgentConnection::begin(Assignment assignment) {
@@ -13,27 +15,34 @@ void AgentConnection::begin(Assignment assignment) {
 }
 
 void AgentConnection::obey(const ToSupervisor& message) {
-  const AttemptId& own = assignment_.order.attempt;
-  if (const auto* lease = std::get_if<Lease>(&message)) {
-    assignment_.lease = *lease;
-  } else if (const auto* update = std::get_if<OwnerUpdate>(&message)) {
-    adopt(*update);
-  } else if (const auto* change = std::get_if<PreemptionUpdate>(&message);
-             change != nullptr && change->order.attempt == own) {
-    adopt(*change);
-  } else if (const auto* order = std::get_if<SignalOrder>(&message);
-             order != nullptr && order->attempt == own) {
-    signals_.push_back(*order);
-  } else if (const auto* shortage = std::get_if<MemoryShortage>(&message);
-             shortage != nullptr && shortage->attempt == own) {
-    shortage_ = *shortage;
-  } else if (const auto* stop = std::get_if<StopOrder>(&message);
-             stop != nullptr && stop->attempt == own && !is_superseded()) {
-    stop_ = *stop;
+  // An assignment goes to begin(), and the agent sends none while an attempt runs.
+  std::visit(
+      Overloaded{[](const Assignment& /*next*/) {}, [this](const auto& order) { on(order); }},
+      message);
+}
+
+void AgentConnection::on(const SignalOrder& order) {
+  if (is_own(order.attempt)) {
+    signals_.push_back(order);
   }
 }
 
-void AgentConnection::adopt(const PreemptionUpdate& change) {
+void AgentConnection::on(const MemoryShortage& shortage) {
+  if (is_own(shortage.attempt)) {
+    shortage_ = shortage;
+  }
+}
+
+void AgentConnection::on(const StopOrder& order) {
+  if (is_own(order.attempt) && !is_superseded()) {
+    stop_ = order;
+  }
+}
+
+void AgentConnection::on(const PreemptionUpdate& change) {
+  if (!is_own(change.order.attempt)) {
+    return;
+  }
   SlotRecord& record = assignment_.record;
   preemption_ = change.order.preemption;
   assignment_.order.node_role.time_limit = change.order.time_limit;
@@ -41,7 +50,7 @@ void AgentConnection::adopt(const PreemptionUpdate& change) {
   record.devices.cpus = change.cpus.empty() ? record.devices.cpus : change.cpus;
 }
 
-void AgentConnection::adopt(const OwnerUpdate& update) {
+void AgentConnection::on(const OwnerUpdate& update) {
   is_owner_present_ = suspends_jobs(update.owner);
   if (update.owner == OwnerPresence::staying) {
     const bool can_save = assignment_.order.checkpoint || assignment_.context.rules.checkpoint;

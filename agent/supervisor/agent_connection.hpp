@@ -1,5 +1,9 @@
 #pragma once
 
+#include <optional>
+#include <utility>
+#include <vector>
+
 #include "agent/slot/assignment.hpp"
 #include "os/host.hpp"
 
@@ -11,6 +15,8 @@ class AgentConnection {
  public:
   virtual ~AgentConnection() = default;
 
+  /// The clock on which wait_until() waits. A test replaces both.
+  [[nodiscard]] virtual os::SteadyTime now() const { return os::steady_now(); }
   /// Returns at the deadline, or sooner if anything has happened.
   virtual void wait_until(os::SteadyTime deadline) = 0;
   /// A sample is dropped if it cannot be sent at once, since another will follow.
@@ -44,8 +50,15 @@ class AgentConnection {
   void obey(const ToSupervisor& message);
 
  private:
-  void adopt(const PreemptionUpdate& change);
-  void adopt(const OwnerUpdate& update);
+  void on(const Lease& lease) { assignment_.lease = lease; }
+  void on(const OwnerUpdate& update);
+  void on(const PreemptionUpdate& change);
+  void on(const SignalOrder& order);
+  void on(const MemoryShortage& shortage);
+  void on(const StopOrder& order);
+  [[nodiscard]] bool is_own(const AttemptId& attempt) const {
+    return attempt == assignment_.order.attempt;
+  }
 
   Assignment assignment_;
   PreemptionRequest preemption_;

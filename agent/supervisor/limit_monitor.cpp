@@ -1,7 +1,9 @@
 #include "agent/supervisor/limit_monitor.hpp"
 
 #include <algorithm>
+#include <utility>
 
+#include "core/base/assert.hpp"
 #include "core/model/status/outcome_text.hpp"
 
 namespace drover {
@@ -34,7 +36,7 @@ LimitMonitor::LimitMonitor(AgentConnection& connection, ProcessTree& tree, Rules
 }
 
 SteadyTime LimitMonitor::now() const {
-  return frozen_since_.value_or(os::steady_now()) - frozen_for_;
+  return frozen_since_.value_or(connection_->now()) - frozen_for_;
 }
 
 std::optional<Duration> LimitMonitor::limit() const {
@@ -54,7 +56,7 @@ Outcome LimitMonitor::run() {
     SteadyTime next = kNoDeadline;
     if (connection_->is_superseded() && rules_.obeys != Obeys::nothing) {
       tree_->kill();  // Frozen or not: it must never run another instruction.
-      next = os::steady_now() + kBetweenKills;
+      next = connection_->now() + kBetweenKills;
     } else if (!frozen_since_) {
       act_on_deadlines();
       next = std::min({limit_at(), warn_at_, sample_at_, term_at_, kill_at_});
@@ -125,13 +127,22 @@ void LimitMonitor::pass_on(const SignalOrder& order) {
   // These are messages to a program, and would kill the shells around it.
   const bool is_message = signal == Signal::usr1 || signal == Signal::usr2 ||
                           signal == Signal::alarm || signal == Signal::xcpu;
-  if (order.recipients == SignalTarget::shell) {
-    tree_->signal_shell(signal);
-  } else if (order.recipients == SignalTarget::steps) {
-    tree_->signal_steps(signal);
-  } else if (!is_message || !tree_->signal_listeners(signal)) {
-    tree_->signal_all(signal);
+  switch (order.recipients) {
+    case SignalTarget::shell:
+      tree_->signal_shell(signal);
+      return;
+    case SignalTarget::steps:
+      tree_->signal_steps(signal);
+      return;
+    case SignalTarget::handlers:
+      if (!is_message || !tree_->signal_listeners(signal)) {
+        tree_->signal_all(signal);
+      }
+      return;
+    case SignalTarget::kCount:
+      break;
   }
+  DROVER_UNREACHABLE();
 }
 
 void LimitMonitor::warn() {
@@ -161,10 +172,10 @@ void LimitMonitor::adopt_time_limit() {
 void LimitMonitor::set_frozen(bool is_frozen) {
   if (is_frozen) {
     tree_->freeze();
-    frozen_since_ = os::steady_now();
+    frozen_since_ = connection_->now();
   } else {
     tree_->thaw(connection_->cpus());
-    frozen_for_ += os::steady_now() - std::exchange(frozen_since_, std::nullopt).value();
+    frozen_for_ += connection_->now() - std::exchange(frozen_since_, std::nullopt).value();
   }
 }
 

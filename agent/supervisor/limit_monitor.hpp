@@ -62,7 +62,7 @@ class LimitMonitor {
   AgentConnection* connection_;
   ProcessTree* tree_;
   Rules rules_;
-  os::SteadyTime start_ = os::steady_now();
+  os::SteadyTime start_ = connection_->now();
   std::optional<os::SteadyTime> frozen_since_;
   Duration frozen_for_{};
   std::optional<Duration> servers_limit_;  ///< As last seen. Warnings go by it on every node.

@@ -8,6 +8,10 @@
 
 namespace drover {
 
+/// The exit codes that a shell gives for a program that cannot be run, and for one that is missing.
+inline constexpr int32_t kExitCannotExecute = 126;
+inline constexpr int32_t kExitNotFound = 127;
+
 /// One program and all that it has started, as a system holds them together.
 class ProcessTree {
  public:

@@ -29,9 +29,7 @@ std::string HelperResult::failure_message(std::string_view name) const {
 Supervision::Supervision(AgentConnection& connection)
     : connection_(&connection), disks_(connection.assignment(), kept()), result_{order().attempt} {}
 
-os::Path Supervision::kept() const {
-  return os::Path(context().kept) / order().owner / file_name_of(order().attempt);
-}
+os::Path Supervision::kept() const { return kept_folder(context(), record()); }
 
 AttemptResult Supervision::run() {
   Outcome& outcome = result_.outcome;

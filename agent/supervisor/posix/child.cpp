@@ -15,6 +15,8 @@
 
 #include "agent/slot/posix/process_table.hpp"
 #include "agent/slot/posix/resource_limits.hpp"
+#include "agent/supervisor/process_tree.hpp"
+#include "core/base/assert.hpp"
 #include "core/base/text.hpp"
 #include "os/file_systems.hpp"
 #include "os/output_file.hpp"
@@ -22,9 +24,6 @@
 
 namespace drover {
 namespace {
-
-constexpr int kCannotExecute = 126;
-constexpr int kNotFound = 127;
 
 /// What the child reports when a step fails.
 struct SetupFailure {
@@ -79,7 +78,7 @@ class ChildSetup {
     // Until exec the child does not carry the mark, so only this could end it with its supervisor.
     ::prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (::getppid() != supervisor) {
-      ::_exit(kCannotExecute);
+      ::_exit(kExitCannotExecute);
     }
     const sigset_t no_signals{};
     ::sigprocmask(SIG_SETMASK, &no_signals, nullptr);
@@ -91,7 +90,7 @@ class ChildSetup {
     environ = environment_.data();  // So that the job's PATH finds the program.
     ::execvp(program.path.c_str(), arguments_.data());
     require(Step::exec, false);
-    __builtin_unreachable();
+    DROVER_UNREACHABLE();
   }
 
  private:
@@ -99,7 +98,7 @@ class ChildSetup {
     if (!worked) {
       const SetupFailure setup_failure{step, errno};
       std::ignore = ::write(report_, &setup_failure, sizeof setup_failure);
-      ::_exit(kCannotExecute);
+      ::_exit(kExitCannotExecute);
     }
   }
 
@@ -230,7 +229,7 @@ std::optional<Outcome> Child::failure() const {
                        ? outcome(Reason::bad_command, "run", program.path)
                        : outcome(Reason::bad_command, "run the script with", program.interpreter);
   failed.exit_code =
-      setup_failure.error == ENOENT ? kNotFound : kCannotExecute;  // As a shell would.
+      setup_failure.error == ENOENT ? kExitNotFound : kExitCannotExecute;  // As a shell would.
   return failed;
 }
 

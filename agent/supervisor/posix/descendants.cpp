@@ -108,14 +108,22 @@ bool Descendants::signal_listeners(Signal signal) {
 }
 
 void Descendants::signal_shell(Signal signal) {
-  if (options_.shell == Shell::first_process && !has_child_ended_) {
-    ::kill(child_->pid(), number_of(signal));
-  } else if (options_.shell == Shell::child_of_first && !has_child_ended_) {
-    for (const ProcessFacts& process : own_descendants()) {
-      if (process.parent == child_->pid()) {
-        ::kill(process.pid, number_of(signal));
+  if (has_child_ended_) {
+    return;
+  }
+  switch (options_.shell) {
+    case Shell::none:
+      break;
+    case Shell::first_process:
+      ::kill(child_->pid(), number_of(signal));
+      break;
+    case Shell::child_of_first:
+      for (const ProcessFacts& process : own_descendants()) {
+        if (process.parent == child_->pid()) {
+          ::kill(process.pid, number_of(signal));
+        }
       }
-    }
+      break;
   }
 }
 

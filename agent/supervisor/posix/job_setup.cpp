@@ -1,13 +1,10 @@
 #include "agent/supervisor/posix/job_setup.hpp"
 
-#include <dirent.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <cerrno>
-#include <cstdio>
 
 #include "agent/slot/disk_space.hpp"
 #include "agent/slot/posix/site_script.hpp"
@@ -15,7 +12,6 @@
 #include "core/base/limits.hpp"
 #include "core/base/text.hpp"
 #include "core/model/job/staging.hpp"
-#include "os/file_lock.hpp"
 #include "os/process.hpp"
 
 namespace drover {
@@ -40,27 +36,6 @@ Placeholders placeholders_for(const Assignment& assignment, const os::Path& slot
   return values;
 }
 
-/// An empty scratch folder waits in the slot for its owner's next job. Making and removing one on a
-/// disk takes half as long as all the rest of a short job.
-constexpr std::string_view kSpare = "spare";
-
-/// Both are folders. Fails if `to` exists.
-bool rename_to_new(const os::Path& from, const os::Path& to) {
-  if (::renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), RENAME_NOREPLACE) == 0) {
-    return true;
-  }
-  // NFS and old kernels lack that flag. Making the folder claims the name, and a plain rename may
-  // replace an empty folder.
-  if ((errno != EINVAL && errno != ENOSYS) || ::mkdir(to.c_str(), S_IRWXU) != 0) {
-    return false;
-  }
-  const bool is_renamed = ::rename(from.c_str(), to.c_str()) == 0;
-  if (!is_renamed) {
-    ::rmdir(to.c_str());
-  }
-  return is_renamed;
-}
-
 /// For a program that writes to the job's files after the job has opened them.
 void add_to_streams(Program& program) {
   program.files = nullptr;
@@ -73,14 +48,6 @@ void add_to_streams(Program& program) {
   }
 }
 
-bool is_empty(const os::Fd& folder) {
-  constexpr ssize_t kDotEntryBytes = 24;
-  std::array<dirent64, 3> entries{};
-  const auto read = [&] { return ::getdents64(folder.get(), entries.data(), sizeof entries); };
-  const bool begins_with_dots_alone = read() == 2 * kDotEntryBytes;
-  return begins_with_dots_alone && read() == 0;
-}
-
 const std::string& courier_program() {
   static const std::string kPath = os::sibling_program("drover-courier");
   return kPath;
@@ -88,11 +55,6 @@ const std::string& courier_program() {
 
 std::string patience_of(const NodeContext& context) {
   return std::to_string(whole_seconds(context.node_settings.patience));
-}
-
-bool is_under(const os::Path& path, const os::Path& folder) {
-  const os::Path relative = path.lexically_normal().lexically_relative(folder);
-  return !relative.empty() && *relative.begin() != "..";
 }
 
 /// Some profiles reset PATH, which would lose the job's own folders and may lead to another
@@ -118,7 +80,7 @@ JobSetup::JobSetup(Assignment& assignment, os::Path slot, std::optional<os::Iden
       slot_(std::move(slot)),
       owner_(std::move(owner)),
       values_(placeholders_for(assignment, slot_, owner_ ? &*owner_ : nullptr)),
-      kept_(os::Path(assignment.context.kept) / values_.user / file_name_of(values_.attempt)) {}
+      kept_(kept_folder(assignment.context, assignment.record)) {}
 
 JobSetup::~JobSetup() {
   if (assignment_->order.command.script) {
@@ -134,7 +96,8 @@ Result<> JobSetup::prepare() {
       !joined) {
     refusal_ = joined.error().message;
   }
-  DROVER_CHECK(make_scratch());
+  DROVER_CHECK(folders().make_scratch());
+  values_.scratch = record.scratch;
   DROVER_CHECK(write_host_files());
   job_ = as_owner({courier_program(), "tasks"});
   job_.environment = job_environment(wanted, *assignment_, values_);
@@ -142,13 +105,13 @@ Result<> JobSetup::prepare() {
   job_.host_limits = context.rules.limits;
   job_.open_files = context.open_files;
   job_.cpus = record.devices.cpus;
-  hide_retired_files();
+  folders().hide_retired_files();
   if (order.node_role.position > 0) {
     return {};
   }
   if (order.submit_host != context.node || command.shares_no_files || !command.stage_out.empty() ||
       command.output_rules.spools_shared) {
-    DROVER_CHECK(make_kept_folder());
+    DROVER_CHECK(folders().make_kept_folder());
   }
   job_.directory = fill_path(command.directory, values_);
   DROVER_CHECK(plan_streams());
@@ -177,97 +140,6 @@ Result<> JobSetup::join_group(const std::string& name) {
   }
   owner_ = user;
   owner_->gid = *group;
-  return {};
-}
-
-Result<> JobSetup::make_kept_folder() const {
-  const os::Path folder = kept_.parent_path();
-  struct stat facts{};
-  const auto is_ready = [&] {
-    facts = {};
-    return ::stat(folder.c_str(), &facts) == 0 && (!owner_ || facts.st_uid == owner_->uid);
-  };
-  if (is_ready()) {
-    return {};
-  }
-  // Other supervisors may be doing the same.
-  DROVER_TRY(const os::Fd lock, os::open(folder.parent_path() / ".lock", O_RDWR | O_CREAT));
-  os::lock_byte(lock, 0, os::LockKind::exclusive);
-  if (is_ready()) {
-    return {};
-  }
-  // The name has another user id now, and perhaps another holder, who must not get the old files.
-  if (const std::string aside =
-          fmt::format("{}.uid-{}.{}", folder.native(), facts.st_uid, assignment_->record.mark);
-      facts.st_nlink > 0 && ::rmdir(folder.c_str()) != 0 && !os::rename(folder, aside)) {
-    return os::failure("rename", folder.native());
-  }
-  return make_owned_folder(folder);
-}
-
-/// A retired user may have had the id that the new holder of the name has here.
-void JobSetup::hide_retired_files() const {
-  const uint64_t last = value_of(assignment_->order.last_retired_job);
-  if (last == 0 || !owner_) {
-    return;
-  }
-  const os::Path folder = kept_.parent_path();
-  const os::Path aside = fmt::format("{}.retired-{}", folder.native(), last);
-  std::error_code error;
-  for (std::filesystem::directory_iterator next(folder, error), end; !error && next != end;
-       next.increment(error)) {
-    const std::string name = next->path().filename();
-    const auto job = parse_integer<uint64_t>(name.substr(0, name.find_first_of("-.")));
-    if (job && *job <= last) {
-      ::mkdir(aside.c_str(), S_IRWXU);
-      ::rename(next->path().c_str(), (aside / name).c_str());
-    }
-  }
-}
-
-Result<> JobSetup::make_scratch() {
-  std::string& scratch = assignment_->record.scratch;
-  if (const os::Path spare = slot_ / kSpare; !is_fresh(spare) || !rename_to_new(spare, scratch)) {
-    ::rmdir(spare.c_str());
-    DROVER_CHECK(make_owned_folder(scratch));
-  }
-  // mpirun starts its ranks in the same path everywhere. It is taken only if nodes share this
-  // folder.
-  if (const std::string& common = assignment_->common_scratch;
-      values_.nodes > 1 && rename_to_new(scratch, common)) {
-    values_.scratch = scratch = common;
-    return write_record(kRecordDescriptor, assignment_->record);
-  }
-  return {};
-}
-
-bool JobSetup::is_fresh(const os::Path& folder) const {
-  const os::Fd opened(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
-  struct stat facts{};
-  return ::fstat(opened.get(), &facts) == 0 &&
-         facts.st_uid == (owner_ ? owner_->uid : ::geteuid()) &&
-         (!owner_ || facts.st_gid == owner_->gid) && facts.st_mode == (S_IFDIR | S_IRWXU) &&
-         is_empty(opened);
-}
-
-bool JobSetup::set_scratch_aside() const {
-  return is_fresh(assignment_->record.scratch) &&
-         rename_to_new(assignment_->record.scratch, slot_ / kSpare);
-}
-
-Result<> JobSetup::make_owned_folder(const os::Path& folder) const {
-  // It gets its name only once it is the owner's, so that no other job finds it half made.
-  const os::Path draft =
-      owner_ ? os::Path(folder.native() + "." + assignment_->record.mark) : folder;
-  if (::mkdir(draft.c_str(), S_IRWXU) != 0) {
-    return os::failure("create", folder.native());
-  }
-  if (owner_ && (::lchown(draft.c_str(), owner_->uid, owner_->gid) != 0 ||
-                 ::rename(draft.c_str(), folder.c_str()) != 0)) {
-    const int error = errno;
-    ::rmdir(draft.c_str());
-    return os::failure("create", folder.native(), error);
-  }
   return {};
 }
 
@@ -340,10 +212,11 @@ OutputTarget JobSetup::output_target(Stream stream) const {
                   plan_output(command, stream,
                               {order.attempt, order.owner, order.batch,
                                order.node_role.is_first_run, order.node_role.checkpoints > 0})};
-  const auto holds_it = [&](const std::string& folder) { return is_under(to.path, folder); };
+
   to.may_be_shared = !command.shares_no_files && !is_spooled_to_share(command, stream);
-  if (!to.may_be_shared || (order.submit_host != context.node && !holds_it("/dev") &&
-                            std::ranges::none_of(context.node_settings.shared_paths, holds_it))) {
+  if (!to.may_be_shared ||
+      (order.submit_host != context.node && !is_inside_any(to.path, {"/dev"}) &&
+       !is_inside_any(to.path, context.node_settings.shared_paths))) {
     to.spool_file = kept_ / (stream == Stream::error ? kKeptError : kKeptOutput);
     to.is_spool_full = !check_kept_bound(context, order.owner);
   }

@@ -6,6 +6,7 @@
 
 #include "agent/slot/posix/slot.hpp"
 #include "agent/supervisor/posix/child.hpp"
+#include "agent/supervisor/posix/job_folders.hpp"
 #include "core/model/job/placeholders.hpp"
 
 namespace drover {
@@ -43,22 +44,18 @@ class JobSetup {
                                     pid_t session) const;
   [[nodiscard]] Program as_owner(std::vector<std::string> arguments) const;
 
-  /// Takes the scratch folder away if the job left it empty. Returns whether it did.
-  [[nodiscard]] bool set_scratch_aside() const;
+  [[nodiscard]] JobFolders folders() const {
+    return {*assignment_, slot_, owner_ ? &*owner_ : nullptr};
+  }
 
  private:
-  Result<> make_scratch();
-  [[nodiscard]] bool is_fresh(const os::Path& folder) const;
   [[nodiscard]] Result<> write_script() const;
   [[nodiscard]] Result<> write_host_file(const os::Path& path, std::string_view lines) const;
-  [[nodiscard]] Result<> make_owned_folder(const os::Path& folder) const;
   [[nodiscard]] Result<> write_host_files() const;
   Result<> plan_program();
   void plan_interactive_program();
   Result<> plan_streams();
   [[nodiscard]] OutputTarget output_target(Stream stream) const;
-  [[nodiscard]] Result<> make_kept_folder() const;
-  void hide_retired_files() const;
   Result<> join_group(const std::string& name);
 
   Assignment* assignment_;

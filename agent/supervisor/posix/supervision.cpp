@@ -147,7 +147,7 @@ class PosixSupervision final : public Supervision {
   }
 
   void remove_scratch() override {
-    if (!setup_.set_scratch_aside()) {
+    if (!setup_.folders().set_scratch_aside()) {
       remove(record().scratch);
     }
   }

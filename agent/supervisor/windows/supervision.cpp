@@ -2,6 +2,7 @@
 
 #include "agent/slot/disk_space.hpp"
 #include "agent/slot/windows/account.hpp"
+#include "agent/supervisor/process_tree.hpp"
 #include "agent/supervisor/supervision.hpp"
 #include "agent/supervisor/windows/invocation.hpp"
 #include "agent/supervisor/windows/job_object.hpp"
@@ -12,9 +13,6 @@
 
 namespace drover {
 namespace {
-
-constexpr int32_t kNotFound = 127;
-constexpr int32_t kCannotExecute = 126;
 
 class WindowsSupervision final : public Supervision {
  public:
@@ -173,12 +171,13 @@ class WindowsSupervision final : public Supervision {
                                    .message};
     }
     if (const Result<> found = invoke(std::move(words), runner(), first); !found) {
-      return Outcome{
-          .reason = Reason::bad_command, .exit_code = kNotFound, .detail = found.error().message};
+      return Outcome{.reason = Reason::bad_command,
+                     .exit_code = kExitNotFound,
+                     .detail = found.error().message};
     }
     if (const Result<> started = tree.start(std::move(first)); !started) {
       return Outcome{.reason = Reason::bad_command,
-                     .exit_code = kCannotExecute,
+                     .exit_code = kExitCannotExecute,
                      .detail = started.error().message};
     }
     return std::nullopt;

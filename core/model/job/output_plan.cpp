@@ -23,11 +23,6 @@ bool appends(const Command& command, Stream stream) {
   return rules_of(command, stream).appends.value_or(command.appends);
 }
 
-bool is_inside(const std::string& path, const std::string& folder) {
-  const auto relative = std::filesystem::path(path).lexically_normal().lexically_relative(folder);
-  return !relative.empty() && *relative.begin() != "..";
-}
-
 /// FNV-1a, which gives the same result on every system and needs no library in the supervisor.
 uint64_t add_to_digest(uint64_t digest, std::string_view bytes) {
   for (const char byte : bytes) {
@@ -99,12 +94,18 @@ bool is_spooled_to_share(const Command& command, Stream stream) {
   return command.output_rules.spools_shared && rules_of(command, stream).is_shared;
 }
 
+bool is_inside_any(const std::string& path, const std::vector<std::string>& folders) {
+  return std::ranges::any_of(folders, [&](const std::string& folder) {
+    const auto relative = std::filesystem::path(path).lexically_normal().lexically_relative(folder);
+    return !relative.empty() && *relative.begin() != "..";
+  });
+}
+
 Result<> check_deliverable(const Command& command, const std::vector<std::string>& shared_paths) {
   for (const Stream stream : {Stream::output, Stream::error}) {
     const std::string& path = path_of(command, stream);
-    const auto holds_it = [&](const std::string& folder) { return is_inside(path, folder); };
-    if (rules_of(command, stream).needs_shared_path &&
-        std::ranges::none_of(shared_paths, holds_it)) {
+
+    if (rules_of(command, stream).needs_shared_path && !is_inside_any(path, shared_paths)) {
       return fail(Fault::forbidden,
                   "output could never reach {}: Drover does not run as root on this host, so it "
                   "cannot write your files here; submit from a login host, or choose a path on a "

@@ -60,6 +60,9 @@ std::string aside_suffix(const AttemptId& attempt);
 /// shared file. A failed attempt then adds nothing to that file, and only one host writes to it.
 bool is_spooled_to_share(const Command& command, Stream stream);
 
+/// Whether the path is in or below one of these folders. It goes by the text, and follows no link.
+bool is_inside_any(const std::string& path, const std::vector<std::string>& folders);
+
 /// Refuses output that has no way from a node to its file.
 Result<> check_deliverable(const Command& command, const std::vector<std::string>& shared_paths);
 

@@ -1,0 +1,145 @@
+#include "agent/supervisor/posix/job_folders.hpp"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <cstdio>
+#include <filesystem>
+#include <string>
+
+#include "agent/slot/posix/slot.hpp"
+#include "core/base/text.hpp"
+#include "os/file_lock.hpp"
+
+namespace drover {
+namespace {
+
+/// An empty scratch folder waits in the slot under this name for its owner's next job, because
+/// making and removing a folder on a disk takes half as long as all the rest of a short job.
+constexpr std::string_view kSpare = "spare";
+
+/// Both are folders. Fails if `to` exists.
+bool rename_to_new(const os::Path& from, const os::Path& to) {
+  if (::renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), RENAME_NOREPLACE) == 0) {
+    return true;
+  }
+  // NFS and old kernels lack that flag. Making the folder claims the name, and a plain rename may
+  // replace an empty folder.
+  if ((errno != EINVAL && errno != ENOSYS) || ::mkdir(to.c_str(), S_IRWXU) != 0) {
+    return false;
+  }
+  const bool is_renamed = ::rename(from.c_str(), to.c_str()) == 0;
+  if (!is_renamed) {
+    ::rmdir(to.c_str());
+  }
+  return is_renamed;
+}
+
+bool is_empty(const os::Fd& folder) {
+  constexpr ssize_t kDotEntryBytes = 24;
+  std::array<dirent64, 3> entries{};
+  const auto read = [&] { return ::getdents64(folder.get(), entries.data(), sizeof entries); };
+  const bool begins_with_dots_alone = read() == 2 * kDotEntryBytes;
+  return begins_with_dots_alone && read() == 0;
+}
+
+}  // namespace
+
+Result<> JobFolders::make_kept_folder() const {
+  const os::Path folder = kept().parent_path();
+  struct stat facts{};
+  const auto is_ready = [&] {
+    facts = {};
+    return ::stat(folder.c_str(), &facts) == 0 &&
+           (owner_ == nullptr || facts.st_uid == owner_->uid);
+  };
+  if (is_ready()) {
+    return {};
+  }
+  // Other supervisors may be doing the same.
+  DROVER_TRY(const os::Fd lock, os::open(folder.parent_path() / ".lock", O_RDWR | O_CREAT));
+  os::lock_byte(lock, 0, os::LockKind::exclusive);
+  if (is_ready()) {
+    return {};
+  }
+  // The name has another user id now, and perhaps another holder, who must not get the old files.
+  if (const std::string aside =
+          fmt::format("{}.uid-{}.{}", folder.native(), facts.st_uid, assignment_->record.mark);
+      facts.st_nlink > 0 && ::rmdir(folder.c_str()) != 0 && !os::rename(folder, aside)) {
+    return os::failure("rename", folder.native());
+  }
+  return make_owned_folder(folder);
+}
+
+/// A retired user may have had the id that the new holder of the name has here.
+void JobFolders::hide_retired_files() const {
+  const uint64_t last = value_of(assignment_->order.last_retired_job);
+  if (last == 0 || owner_ == nullptr) {
+    return;
+  }
+  const os::Path folder = kept().parent_path();
+  const os::Path aside = fmt::format("{}.retired-{}", folder.native(), last);
+  std::error_code error;
+  for (std::filesystem::directory_iterator next(folder, error), end; !error && next != end;
+       next.increment(error)) {
+    const std::string name = next->path().filename();
+    const auto job = parse_integer<uint64_t>(name.substr(0, name.find_first_of("-.")));
+    if (job && *job <= last) {
+      ::mkdir(aside.c_str(), S_IRWXU);
+      ::rename(next->path().c_str(), (aside / name).c_str());
+    }
+  }
+}
+
+Result<> JobFolders::make_scratch() const {
+  std::string& scratch = assignment_->record.scratch;
+  if (const os::Path spare = slot_ / kSpare; !is_fresh(spare) || !rename_to_new(spare, scratch)) {
+    ::rmdir(spare.c_str());
+    DROVER_CHECK(make_owned_folder(scratch));
+  }
+  // mpirun starts its ranks in the same path everywhere. It is taken only if nodes share this
+  // folder.
+  if (const std::string& common = assignment_->common_scratch;
+      assignment_->order.node_role.nodes > 1 && rename_to_new(scratch, common)) {
+    scratch = common;
+    return write_record(kRecordDescriptor, assignment_->record);
+  }
+  return {};
+}
+
+bool JobFolders::is_fresh(const os::Path& folder) const {
+  const os::Fd opened(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
+  struct stat facts{};
+  return ::fstat(opened.get(), &facts) == 0 &&
+         facts.st_uid == (owner_ != nullptr ? owner_->uid : ::geteuid()) &&
+         (owner_ == nullptr || facts.st_gid == owner_->gid) &&
+         facts.st_mode == (S_IFDIR | S_IRWXU) && is_empty(opened);
+}
+
+bool JobFolders::set_scratch_aside() const {
+  return is_fresh(assignment_->record.scratch) &&
+         rename_to_new(assignment_->record.scratch, slot_ / kSpare);
+}
+
+Result<> JobFolders::make_owned_folder(const os::Path& folder) const {
+  // It gets its name only once it is the owner's, so that no other job finds it half made.
+  const os::Path draft =
+      owner_ != nullptr ? os::Path(folder.native() + "." + assignment_->record.mark) : folder;
+  if (::mkdir(draft.c_str(), S_IRWXU) != 0) {
+    return os::failure("create", folder.native());
+  }
+  if (owner_ != nullptr && (::lchown(draft.c_str(), owner_->uid, owner_->gid) != 0 ||
+                            ::rename(draft.c_str(), folder.c_str()) != 0)) {
+    const int error = errno;
+    ::rmdir(draft.c_str());
+    return os::failure("create", folder.native(), error);
+  }
+  return {};
+}
+
+}  // namespace drover
