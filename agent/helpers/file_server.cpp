@@ -2,9 +2,9 @@
 
 #include <map>
 
+#include "agent/helpers/relay_listener.hpp"
 #include "client/connection/queries.hpp"
 #include "client/streams/file_tree.hpp"
-#include "client/streams/job_connection.hpp"
 #include "client/streams/kept_output.hpp"
 #include "core/model/job/staging.hpp"
 #include "core/model/node/owner_presence.hpp"

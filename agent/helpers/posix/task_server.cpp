@@ -5,6 +5,7 @@
 #include <set>
 
 #include "agent/helpers/posix/task_session.hpp"
+#include "agent/helpers/relay_listener.hpp"
 #include "client/streams/job_connection.hpp"
 
 namespace drover::cli {

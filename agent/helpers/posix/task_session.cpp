@@ -10,8 +10,6 @@
 #include <cstdlib>
 
 #include "client/streams/posix/task_environment.hpp"
-#include "core/base/text.hpp"
-#include "os/host.hpp"
 
 namespace drover::cli {
 namespace {
@@ -21,42 +19,7 @@ constexpr Bytes kMostUnacknowledged = kibibytes(128);
 constexpr int kMostReadsAtEnd = 16;
 constexpr int kCannotStart = 127;
 
-/// These describe the node, so a task has this helper's and not its caller's.
-constexpr auto kNodeVariables = std::to_array<const char*>(
-    {"DROVER_CORES", "DROVER_DIR", "DROVER_MARK", "DROVER_NODE", "DROVER_NODE_FILE",
-     "DROVER_NODE_INDEX", "DROVER_SCRATCH", "HOSTNAME", "PBS_GPUFILE", "PBS_NODEFILE",
-     "PBS_NODENUM", "TMPDIR"});
-
 }  // namespace
-
-os::Spawn plan_task(const StartTasks& start, uint32_t number) {
-  TaskVariables variables;
-  for (const std::string& entry : start.environment) {
-    const auto [name, value] = cut(entry, '=');
-    variables[std::string(name)] = value.value_or("");
-  }
-  for (const char* name : kNodeVariables) {
-    variables.erase(name);
-    if (const char* own = std::getenv(name)) {
-      variables[name] = own;
-    }
-  }
-  use_own_gpus(variables);
-  variables["DROVER_TASK_INDEX"] = std::to_string(number);
-  if (variables.contains("PBS_JOBID")) {
-    variables["PBS_VNODENUM"] = std::to_string(number);
-  }
-  // The shell finds the program by the task's own PATH, and says so if it cannot.
-  os::Spawn plan{.arguments = {"/bin/sh", "-c", R"(exec "$@")", "drover"}};
-  plan.environment.emplace();
-  plan.arguments.insert(plan.arguments.end(), start.arguments.begin(), start.arguments.end());
-  for (const auto& [name, value] : variables) {
-    plan.environment->push_back(fmt::format("{}={}", name, value));
-  }
-  const bool is_there = ::access(start.directory.c_str(), X_OK) == 0;
-  plan.directory = is_there ? start.directory : os::variable("TMPDIR").value_or("/");
-  return plan;
-}
 
 TaskSession::TaskSession(const StartTasks& start, Respond respond) : respond_(std::move(respond)) {
   for (const uint32_t number : start.tasks) {

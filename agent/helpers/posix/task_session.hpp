@@ -10,7 +10,6 @@
 #include "client/streams/posix/shared_input.hpp"
 #include "client/streams/protocol.hpp"
 #include "os/files.hpp"
-#include "os/process.hpp"
 
 namespace drover::cli {
 
@@ -64,8 +63,5 @@ class TaskSession {
   uint64_t fed_ = 0;
   std::optional<RequestKey> input_ticket_;
 };
-
-/// The command and environment with which one of these tasks starts on this node.
-os::Spawn plan_task(const StartTasks& start, uint32_t number);
 
 }  // namespace drover::cli

@@ -8,10 +8,10 @@
 #include <list>
 #include <map>
 
-#include "agent/helpers/posix/task_session.hpp"
 #include "client/streams/job_connection.hpp"
 #include "client/streams/posix/remote_tasks.hpp"
 #include "client/streams/posix/shared_input.hpp"
+#include "client/streams/posix/task_environment.hpp"
 #include "core/base/limits.hpp"
 #include "core/base/text.hpp"
 

@@ -1,11 +1,15 @@
 #include "client/streams/posix/task_environment.hpp"
 
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <array>
 #include <cstdlib>
+#include <map>
 
+#include "core/base/text.hpp"
 #include "os/files.hpp"
+#include "os/host.hpp"
 #include "os/process.hpp"
 
 namespace drover::cli {
@@ -16,8 +20,16 @@ constexpr auto kGpuVariables = std::to_array<const char*>(
 constexpr const char* kCallersPrefix = "DROVER_CALLERS_";
 constexpr const char* kOwnPrefix = "DROVER_OWN_";
 
-}  // namespace
+using TaskVariables = std::map<std::string, std::string>;
 
+/// These describe the node, so a task has this helper's and not its caller's.
+constexpr auto kNodeVariables = std::to_array<const char*>(
+    {"DROVER_CORES", "DROVER_DIR", "DROVER_MARK", "DROVER_NODE", "DROVER_NODE_FILE",
+     "DROVER_NODE_INDEX", "DROVER_SCRATCH", "HOSTNAME", "PBS_GPUFILE", "PBS_NODEFILE",
+     "PBS_NODENUM", "TMPDIR"});
+
+/// Replaces the caller's GPU variables with those of this process. Where they differ, it records
+/// both values for run_rank().
 void use_own_gpus(TaskVariables& variables) {
   for (const std::string name : kGpuVariables) {
     const auto callers = variables.extract(name);
@@ -33,6 +45,37 @@ void use_own_gpus(TaskVariables& variables) {
       variables[kOwnPrefix + name] = own;
     }
   }
+}
+
+}  // namespace
+
+os::Spawn plan_task(const StartTasks& start, uint32_t number) {
+  TaskVariables variables;
+  for (const std::string& entry : start.environment) {
+    const auto [name, value] = cut(entry, '=');
+    variables[std::string(name)] = value.value_or("");
+  }
+  for (const char* name : kNodeVariables) {
+    variables.erase(name);
+    if (const char* own = std::getenv(name)) {
+      variables[name] = own;
+    }
+  }
+  use_own_gpus(variables);
+  variables["DROVER_TASK_INDEX"] = std::to_string(number);
+  if (variables.contains("PBS_JOBID")) {
+    variables["PBS_VNODENUM"] = std::to_string(number);
+  }
+  // The shell finds the program by the task's own PATH, and says so if it cannot.
+  os::Spawn plan{.arguments = {"/bin/sh", "-c", R"(exec "$@")", "drover"}};
+  plan.environment.emplace();
+  plan.arguments.insert(plan.arguments.end(), start.arguments.begin(), start.arguments.end());
+  for (const auto& [name, value] : variables) {
+    plan.environment->push_back(fmt::format("{}={}", name, value));
+  }
+  const bool is_there = ::access(start.directory.c_str(), X_OK) == 0;
+  plan.directory = is_there ? start.directory : os::variable("TMPDIR").value_or("/");
+  return plan;
 }
 
 Result<int> run_rank(const std::vector<std::string>& command) {

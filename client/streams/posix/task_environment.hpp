@@ -1,21 +1,19 @@
 #pragma once
 
-#include <map>
 #include <string>
 #include <vector>
 
+#include "client/streams/protocol.hpp"
 #include "core/base/error.hpp"
+#include "os/process.hpp"
 
-// A task inherits the variables of its caller on the job's first node, but the job may have other
-// GPUs on the node where the task runs.
+// A task inherits the variables of its caller on the job's first node, except for those that
+// describe a node, such as its name and the job's GPUs on it.
 
 namespace drover::cli {
 
-using TaskVariables = std::map<std::string, std::string>;
-
-/// Replaces the caller's GPU variables with those of this process. Where they differ, it records
-/// both values for run_rank().
-void use_own_gpus(TaskVariables& variables);
+/// The command and the environment with which one of these tasks starts on this node.
+os::Spawn plan_task(const StartTasks& start, uint32_t number);
 
 /// Replaces this process with an MPI rank. If the MPI launcher has copied the first node's GPU
 /// variables over the task's, it restores the task's. Any other value is the user's choice, and
