@@ -19,21 +19,21 @@ struct Identity {
   std::vector<gid_t> groups;
 };
 
-/// Nothing if there is no such account. An error means that the lookup itself failed.
+/// These return nothing if there is no such account. An error means that the lookup itself failed.
 Result<std::optional<Identity>> look_up_identity(const std::string& name);
 Result<std::optional<Identity>> look_up_identity(uid_t uid);
-/// For callers that would do the same after a failed lookup as for a missing account.
+/// These are for callers that treat a failed lookup like a missing account.
 std::optional<Identity> find_identity(const std::string& name);
 std::optional<Identity> find_identity(uid_t uid);
-/// The group's name or, for one that has none, the number.
+/// Returns the group's name, or its number if it has no name.
 std::string group_name(gid_t gid);
 
-/// Who to become for this user's work: nobody, if that is this process's own user. Fails for an
-/// unknown user, for root unless that is allowed, and where this process cannot change its user.
-/// Only a failed lookup gives Fault::system.
+/// Returns the identity to take on for this user's work, or nothing if the process already runs as
+/// that user. It fails for an unknown user, for root unless that is allowed, and if this process
+/// cannot change its user. Only a failed lookup gives Fault::system.
 Result<std::optional<Identity>> identity_to_assume(const std::string& user, bool allows_root);
 
-/// Takes on the user's ids and groups for good. Returns false, with errno set, if it cannot.
+/// Permanently takes on the user's ids and groups. If it cannot, it sets errno and returns false.
 bool become(const Identity& identity);
 
 }  // namespace drover::os

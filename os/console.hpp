@@ -7,15 +7,15 @@
 
 namespace drover::os {
 
-/// Without its folder.
+/// The name of the running program, without its folder.
 std::string_view program_name();
 
 bool is_terminal(FILE* stream);
 
-/// Of the terminal that standard error goes to; zero if that is not known.
+/// The width of the terminal that standard error goes to, or zero if that is not known.
 size_t terminal_columns();
 
-/// In columns of a terminal, where one character may take two or none.
+/// The text's width in a terminal, where one character may take two columns or none.
 size_t width_of(const std::string& text);
 
 }  // namespace drover::os

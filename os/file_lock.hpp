@@ -6,18 +6,18 @@
 
 namespace drover::os {
 
-// Locks on single bytes of a file. Each belongs to the open file, not to the process, and ends
-// when that is closed. They hold between the hosts of a network file system.
+// Locks on single bytes of a file. A lock belongs to the open file rather than to the process, and
+// ends when that file is closed. Locks also work between the hosts of a network file system.
 
 enum class LockKind : uint8_t { shared, exclusive };
 
 /// Waits for the lock. Returns false where the file system has no locks.
 bool lock_byte(const Fd& file, uint32_t offset, LockKind kind);
 void unlock_byte(const Fd& file, uint32_t offset);
-/// Whether another open file holds a lock on it.
+/// Whether another open file holds a lock on this byte.
 bool is_byte_locked(const Fd& file, uint32_t offset);
 
-/// Whether a process on this host has the file open for writing. False where that cannot be told.
+/// Whether a process on this host has the file open for writing. Returns false if it cannot tell.
 bool is_being_written(const Path& path);
 
 /// Whether the file belongs to this process's user.

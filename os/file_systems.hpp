@@ -2,10 +2,11 @@
 
 #include "os/files.hpp"
 
-// What this host can tell of the place where a file is, or would be.
+// What this host can find out about the file system that holds a file.
 namespace drover::os {
 
-/// Whether it is on NFS, Lustre or a similar file system, which other hosts are taken to share.
+/// Whether it is on NFS, Lustre or a similar file system. Drover assumes that other hosts share
+/// those.
 bool is_on_network(const Path& path);
 bool is_on_network(const Fd& file);
 

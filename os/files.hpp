@@ -32,26 +32,28 @@ class Fd {
   int fd_ = -1;
 };
 
-/// "cannot <verb> <object>: <the system's reason>".
+/// Returns an error that reads "cannot <verb> <object>: <the system's reason>".
 tl::unexpected<Error> failure(std::string_view verb, std::string_view object, int error = errno);
 
-/// Never inherited by programs that this one starts.
+/// Programs that this process starts never inherit the descriptor.
 Result<Fd> open(const Path& path, int flags, mode_t mode = 0600);
 
-/// Refuses, naming `what`, as soon as more than `limit` has been read.
+/// Reads to the end, but fails as soon as it has read more than `limit`. Errors call the file
+/// `what`.
 Result<std::string> read_all(int fd, std::string_view what, Bytes limit);
 Result<std::string> read_file(const Path& path, Bytes limit);
 Result<> write_all(int fd, std::string_view what, std::string_view bytes);
 
-/// A file in memory, for what a program prints or reads.
+/// Makes a file in memory, to hold a child program's input or output.
 Result<Fd> memory_file(std::string_view content = {});
-/// Syncs the new content and then renames it into place.
+/// Replaces a file atomically: it syncs the new content, and then renames it into place.
 Result<> replace_file(const Path& path, std::string_view bytes, mode_t mode = 0600);
 Result<> sync_folder(const Path& folder);
 Result<> make_private_folder(const Path& folder);
 Result<> set_mode(const Path& path, mode_t mode);
 
-/// A path to `name` in the open `folder`, short enough for a socket's address however deep that is.
+/// Returns a path to `name` in the open `folder`. It is short enough for a socket's address,
+/// however long the folder's own path is.
 std::string short_path(const Fd& folder, std::string_view name);
 
 struct FileFacts {
@@ -61,7 +63,7 @@ struct FileFacts {
   uint64_t size = 0;
 };
 
-// As the calls of POSIX do, these set errno when they fail.
+// Like the POSIX calls, the following functions set errno when they fail.
 
 Fd try_open(const Path& path, int flags, mode_t mode = 0600);
 std::optional<FileFacts> facts_of(const Path& path, bool follows_link);
@@ -74,15 +76,18 @@ bool rename(const Path& from, const Path& to);
 bool make_folder(const Path& folder, mode_t mode);
 bool make_link(const std::string& target, const Path& link);
 
-/// Whether a folder's entry with this name would be just that: no other place, and no device.
+/// Whether this name can only mean an entry in a folder, rather than another place or a device.
 bool is_entry_name(std::string_view name);
 
-/// Whether a name fits a pattern with * and ?. With `hides_dot_files`, those fit no leading dot.
+/// Whether a name matches a pattern with * and ?. With `hides_dot_files`, the wildcards do not
+/// match a leading dot.
 bool fits_pattern(const std::string& name, const std::string& pattern, bool hides_dot_files);
 std::vector<std::string> paths_that_fit(const std::string& pattern);
 
-/// While it lives, this thread has no more rights than the job that the process works for. A POSIX
-/// courier is that job's owner from its start; one on Windows needs the node's key too.
+/// While this object lives, the thread has no more rights than the job that the process works for.
+///
+/// It does nothing on POSIX, where a courier runs as the job's owner from the start. On Windows a
+/// courier also needs the node's key, so it takes on the job's rights only while it needs them.
 class AsJob {
  public:
   AsJob();
@@ -91,12 +96,14 @@ class AsJob {
   ~AsJob();  // NOLINT(performance-trivially-destructible): it is not so on Windows.
 };
 
-/// A pid file whose lock, unlike its content, can be trusted after a crash.
+/// A pid file that is locked while its process lives. After a crash its content may be stale, but
+/// its lock can be trusted.
 class PidFile {
  public:
   /// Fails with Fault::busy if another process holds it.
   static Result<PidFile> acquire(const Path& path);
-  /// Call it only from other processes: it would drop the holder's own lock.
+  /// Returns the process that holds the lock. The holder must not call this, because closing the
+  /// file would release its own lock.
   static std::optional<pid_t> holder(const Path& path);
 
  private:

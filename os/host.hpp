@@ -17,21 +17,22 @@ using SteadyTime = std::chrono::time_point<std::chrono::steady_clock, Duration>;
 Time now();
 SteadyTime steady_now();
 
-/// Unlike steady_now(), this goes on while the machine sleeps.
+/// Unlike steady_now(), this keeps counting while the machine sleeps.
 Duration since_boot();
-/// A timeout for poll(): the time left, or -1 for a deadline of SteadyTime::max().
+/// Returns the time until the deadline as a timeout for poll(). SteadyTime::max() gives -1, which
+/// means no timeout.
 int poll_timeout_ms(SteadyTime deadline);
 
-/// Changes when the machine starts, and only then.
+/// Returns a value that changes each time the machine boots, and only then.
 Result<std::string> boot_id();
 
-/// Without its domain.
+/// This host's name, without its domain.
 std::string host_name();
 
-/// A set and non-empty variable.
+/// Returns an environment variable, or nothing if it is unset or empty.
 std::optional<std::string> variable(const char* name);
 
-/// The user's name or, for one with no account, the number.
+/// Returns the user's name, or the number if there is no such account.
 std::string user_name(uint32_t uid);
 
 struct Account {
@@ -40,13 +41,13 @@ struct Account {
   std::string shell;
 };
 
-/// This process's user. HOME and SHELL count for more than the account database.
+/// Returns this process's user. HOME and SHELL take precedence over the account database.
 Account own_account();
 
-/// The numbers of this process's user and group. On Windows they are those of nobody.
+/// Returns this process's user id and group id. On Windows, it returns those of the user "nobody".
 std::pair<uint32_t, uint32_t> own_ids();
 
-/// Returns the mask that was in force. Windows has none, and counts as having 022.
+/// Sets the umask and returns the previous one. Windows has no umask, and always returns 022.
 uint32_t exchange_umask(uint32_t mask);
 
 }  // namespace drover::os

@@ -10,18 +10,21 @@
 
 namespace drover {
 
-/// What a node does around each job. Its scripts run as root, so only the node's own settings can
-/// name them, never the server.
+/// What a node does before and after each job. The prologue and epilogue run as root, so only the
+/// node's own settings may name them, and never the server.
 struct JobRules {
   bool allows_root = false;
   std::string scratch = "/tmp";
   std::optional<std::string> prologue;
   std::optional<std::string> epilogue;
   Duration script_time = std::chrono::minutes(5);
-  std::optional<std::string> checkpoint;  ///< This and the next run as the job's owner.
+  /// `checkpoint` and `restart` are commands that run as the job's owner.
+  std::optional<std::string> checkpoint;
   std::optional<std::string> restart;
-  std::vector<ProcessLimit> limits;     ///< Both soft and hard, whatever the job asks for.
-  std::optional<Bytes> min_free_space;  ///< This and the next two have defaults that vary.
+  /// These are set as both soft and hard limits, whatever the job asks for.
+  std::vector<ProcessLimit> limits;
+  /// The defaults for this and the next two depend on the node and the job.
+  std::optional<Bytes> min_free_space;
   std::optional<Bytes> kept_per_user;
   std::optional<uint32_t> max_processes;
   DROVER_FIELDS(allows_root, scratch, prologue, epilogue, script_time, checkpoint, restart, limits,

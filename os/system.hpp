@@ -1,7 +1,7 @@
 #pragma once
 
-// The one place that asks which system this is. Each of these defines Path, kIsWindows and
-// is_full_path(), and has a folder that implements the rest of os/.
+// This is the only place that tests which system the code is built for. Each of these headers
+// defines Path, kIsWindows and is_full_path(), and the files beside it implement the rest of os/.
 #ifdef _WIN32
 #include "os/windows/system.hpp"
 #else

@@ -10,7 +10,8 @@
 
 namespace drover {
 
-/// The enumerator whose name, in any letter case, is `text`.
+/// Returns the enumerator whose name is `text`, in any letter case. `names` must be in the order of
+/// the enumerators.
 template <class Enum>
 Result<Enum> parse_choice(std::string_view text, std::span<const std::string_view> names) {
   for (size_t i = 0; i < names.size(); ++i) {

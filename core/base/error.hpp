@@ -12,7 +12,7 @@
 
 namespace drover {
 
-/// What kind of thing went wrong, for programs. Dialects map these to their own exit codes.
+/// The kind of an error, for programs to act on. The dialects map these to their own exit codes.
 enum class Fault : uint8_t {
   invalid,
   malformed,
@@ -29,7 +29,7 @@ enum class Fault : uint8_t {
   queue_full,
   user_queue_full,
   disk_full,
-  busy,  ///< Nothing was done; the same request may be sent again.
+  busy,  ///< Nothing was done, so the same request may be sent again.
   unreachable,
   system,
   no_route,
@@ -37,11 +37,11 @@ enum class Fault : uint8_t {
   queue_denied,
   not_rerunnable,
   unauthenticated,
-  unknown_name,  ///< Of the node or reservation that was to be changed.
+  unknown_name,  ///< There is no node or reservation of the name that was given.
   kCount
 };
 
-/// An expected failure. The message, for people, names the cause and where possible the fix.
+/// An expected failure. The message is for people: it names the cause and, where possible, the fix.
 struct Error {
   Fault fault = Fault::invalid;
   std::string message;
@@ -56,7 +56,7 @@ tl::unexpected<Error> fail(Fault fault, fmt::format_string<Args...> format, Args
   return tl::unexpected(Error{fault, fmt::format(format, std::forward<Args>(args)...)});
 }
 
-/// Says where `error` happened, as in "job.sh:3: ...".
+/// Puts the place of the mistake in front of the message, as in "job.sh:3: ...".
 inline tl::unexpected<Error> fail_at(std::string_view place, const Error& error) {
   return fail(error.fault, "{}: {}", place, error.message);
 }

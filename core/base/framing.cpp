@@ -35,7 +35,8 @@ Result<std::optional<std::string_view>> FrameReader::next() {
     }
   }
   if (std::exchange(consumed_, 0) > 0) {
-    std::string(unread).swap(buffer_);  // Also gives back what a large message took.
+    // A new string also frees the memory that a large message took.
+    std::string(unread).swap(buffer_);
   }
   return std::nullopt;
 }

@@ -6,19 +6,21 @@
 
 #include "core/base/units.hpp"
 
-// Messages on a byte stream: four bytes of length, most significant first, then that many bytes.
+// Frames separate the messages on a byte stream. Each frame is a four-byte length, with the most
+// significant byte first, followed by that many bytes.
 namespace drover {
 
 std::string framed(std::string_view message);
 
+/// Collects the bytes of a stream, and hands them out again as whole messages.
 class FrameReader {
  public:
   explicit FrameReader(Bytes largest) : largest_(largest) {}
 
   void feed(std::string_view bytes);
 
-  /// The next whole message, if it has come; valid until the next call. Fails on the length alone,
-  /// if that is too large.
+  /// Returns the next message if all of it has arrived. The view is valid until the next call. A
+  /// frame that is too large is refused as soon as its length has arrived.
   Result<std::optional<std::string_view>> next();
 
   [[nodiscard]] Bytes buffered() const { return {buffer_.size() - consumed_}; }

@@ -11,15 +11,16 @@
 namespace drover {
 
 enum class JobNumber : uint64_t {};
-/// One grant of resources by the planner. Unique across server restarts.
+/// Names one grant of resources by the planner. It is unique across restarts of the server.
 enum class AllocationId : uint64_t {};
-/// Rises with each start of the server.
+/// A counter that rises each time the server starts.
 enum class Epoch : uint32_t {};
-/// Changes when a node reboots or loses its spool, and with it all memory of its attempts.
+/// Names one life of a node. It changes when the node reboots or loses its spool, because the node
+/// then forgets all its attempts.
 enum class Incarnation : uint64_t {};
-/// One connection from an agent to the gateway.
+/// Names one connection from an agent to the gateway.
 enum class SessionId : uint64_t {};
-/// One request inside the server, from its arrival to its reply.
+/// Names one request inside the server, from its arrival until its reply.
 enum class RequestId : uint64_t {};
 
 template <class Id>
@@ -27,9 +28,10 @@ constexpr auto value_of(Id id) {
   return static_cast<std::underlying_type_t<Id>>(id);
 }
 
+/// The index of a member, which is one of the jobs in an array.
 using MemberIndex = uint32_t;
 
-/// A job or a whole array ("12"), or one member of an array ("12[3]").
+/// Names a job or a whole array ("12"), or one member of an array ("12[3]").
 struct JobId {
   JobNumber number{};
   std::optional<MemberIndex> index;
@@ -37,7 +39,7 @@ struct JobId {
   auto operator<=>(const JobId&) const = default;
 };
 
-/// One try at running a job or member, counted from 1.
+/// Names an attempt, which is one try at running a job or member. Attempts are numbered from 1.
 struct AttemptId {
   JobId job;
   uint32_t number = 0;
@@ -61,7 +63,7 @@ using ClusterId = Id128<struct ClusterIdTag>;
 
 std::string to_string(const JobId& id);
 
-/// For file names: "12.1", or "12-3.1" for a member.
+/// Returns a name that is safe in a path: "12.1", or "12-3.1" for a member.
 std::string file_name_of(const AttemptId& attempt);
 /// Reads "12", "12[]" or "12[3]".
 Result<JobId> parse_job_id(std::string_view text);

@@ -6,7 +6,7 @@
 
 #include "core/base/units.hpp"
 
-/// The bound on every input. docs/users/limits.md states them for users.
+/// The upper bound on every input. The manual's page on limits states them for users.
 namespace drover::limits {
 
 inline constexpr Bytes kRequest = mebibytes(256);

@@ -79,7 +79,8 @@ bool starts_with_digit(std::string_view text) {
 
 namespace {
 
-/// Deals with a character at the end of `text` that would reverse the rest of the line.
+/// Escapes the last character of `text` if it is a Unicode direction override or isolate, which
+/// could make a terminal show the rest of the line backwards.
 void escape_direction_override(std::string& text) {
   if (text.size() < 3 || text[text.size() - 3] != '\xE2') {
     return;

@@ -9,7 +9,7 @@
 
 namespace drover {
 
-/// The whole of `text` as a number, or nothing.
+/// Returns nothing unless all of `text` is a number that fits the type.
 template <class Integer>
 std::optional<Integer> parse_integer(std::string_view text, int base = 10) {
   Integer value{};
@@ -18,32 +18,35 @@ std::optional<Integer> parse_integer(std::string_view text, int base = 10) {
 }
 
 std::vector<std::string_view> split(std::string_view text, char separator);
-/// The words between blanks and line ends.
+/// Splits the text at runs of blanks and line ends.
 std::vector<std::string_view> words_of(std::string_view text);
-/// Whether `word` is one of `blank_separated`.
+/// Whether `word` is in a list whose items are separated by single spaces.
 bool is_one_of(std::string_view word, std::string_view blank_separated);
 std::string join(const std::vector<std::string>& parts, std::string_view separator);
 
-/// The parts before and after the first `separator`; the second is absent without one.
+/// Returns the parts before and after the first `separator`. If there is no separator, the second
+/// part is absent.
 std::pair<std::string_view, std::optional<std::string_view>> cut(std::string_view text,
                                                                  char separator);
 std::string_view trim(std::string_view text);
+/// Removes a leading UTF-8 byte order mark.
 std::string_view without_bom(std::string_view text);
 std::string lowercase(std::string_view text);
 std::string uppercase(std::string_view text);
 std::string replace_all(std::string_view text, std::string_view old, std::string_view fresh);
 bool starts_with_digit(std::string_view text);
 
-/// Spells out control characters, so that users' text cannot steer a terminal or forge a log line.
+/// Escapes control characters, so that text from a user cannot control a terminal or forge a line
+/// in a log.
 std::string printable(std::string_view text);
 
-/// Users' text as it stands in a message: in quotes, printable, and cut short if long.
+/// Prepares text from a user for a message: it is quoted, escaped, and shortened if it is long.
 std::string quote(std::string_view text);
 
-/// One word for a POSIX shell.
+/// Quotes the text so that a POSIX shell reads it as one word.
 std::string shell_word(std::string_view text);
 
-/// "1 job", "2 jobs".
+/// Returns text such as "1 job" or "2 jobs".
 std::string counted(uint64_t count, std::string_view noun);
 
 }  // namespace drover

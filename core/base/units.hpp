@@ -15,7 +15,7 @@ using Time = std::chrono::sys_time<Duration>;
 /// A span of time with a fraction, for averages and ratios.
 using Seconds = std::chrono::duration<double>;
 
-/// The end of something with no time limit.
+/// The end time of something that has no time limit.
 inline constexpr Time kNever = Time::max();
 
 struct Bytes {
@@ -38,9 +38,9 @@ Result<Duration> parse_duration(std::string_view text);
 /// of 1024.
 Result<Bytes> parse_size(std::string_view text);
 
-/// The two largest units, as in "1h30m".
+/// Shows only the two largest units, as in "1h30m".
 std::string format_duration(Duration duration);
-/// "01:30:00".
+/// Returns text such as "01:30:00".
 std::string format_clock(Duration duration);
 std::string format_size(Bytes size);
 

@@ -9,13 +9,15 @@
 #include "core/model/common/interruption.hpp"
 #include "core/protocol/client_protocol.hpp"
 
-// What agents and the server say to each other. Variants only ever grow at the end.
+// The messages between agents and the server. New alternatives go only at the end of a variant.
 namespace drover {
 
-/// A node's own time since it booted, sleep included. The server only ever echoes it.
+/// The time since a node booted, including any time asleep. The server only sends it back, and
+/// never compares it with its own clock.
 using Uptime = Duration;
 
-/// Opens every connection, listing each attempt whose result has not been acknowledged.
+/// The first message on every connection. It lists each attempt whose result the server has not
+/// acknowledged yet.
 struct AgentHello {
   uint32_t version = kProtocolVersion;
   std::string node;
@@ -23,12 +25,13 @@ struct AgentHello {
   Resources capacity;
   std::vector<AttemptId> attempts;
   std::optional<ClusterId> cluster;  ///< The cluster that those attempts came from.
-  Epoch epoch{};                     ///< The latest that this node has seen.
+  Epoch epoch{};                     ///< The latest epoch that this node has seen.
   NodeFacts facts;
   Uptime stamp{};
   std::optional<std::string> health_problem;
   std::vector<HostedAttempt>
-      hosted_attempts;  ///< Those attempts in full, for a server that has lost them.
+      /// The same attempts in more detail, for a server that has lost its records of them.
+      hosted_attempts;
   std::optional<Time> clock;
   OwnerPresence owner = OwnerPresence::away;
   /// Whether its heartbeats list the usage of running attempts. Those of release 0.1.0 do not.
@@ -44,16 +47,17 @@ struct UsageReport {
   DROVER_FIELDS(attempt, usage)
 };
 
-/// Sent only once the agent's supervisors hold a lease from this connection.
+/// An agent sends heartbeats only once its supervisors hold a lease from this connection.
 struct Heartbeat {
   Uptime stamp{};
   std::optional<std::string> health_problem;  ///< Why its health check fails.
   OwnerPresence owner = OwnerPresence::away;
-  std::vector<UsageReport> usage;  ///< All that the node knows. It replaces the last list.
+  /// The usage of all the node's attempts. It replaces the previous list.
+  std::vector<UsageReport> usage;
   DROVER_FIELDS(stamp, health_problem, owner, usage)
 };
 
-/// A node other than the first is prepared for the attempt's tasks.
+/// Says that a node other than the first is ready to run the attempt's tasks.
 struct AttemptReady {
   AttemptId attempt;
   DROVER_FIELDS(attempt)
@@ -61,21 +65,22 @@ struct AttemptReady {
 
 using FromAgent = std::variant<AgentHello, Heartbeat, AttemptResult, AttemptReady>;
 
-/// One node's place in an attempt.
+/// One node's role in an attempt.
 struct NodeRole {
-  uint32_t position = 0;  ///< The script runs at 0.
+  uint32_t position = 0;  ///< The job's script runs on the node at position 0.
   uint32_t nodes = 1;
-  uint32_t slots = 0;  ///< Over all nodes.
-  /// This node's first. The node at position 0 gets the others' too.
+  uint32_t slots = 0;  ///< The total over all nodes.
+  /// This node's share comes first. The node at position 0 gets the shares of the others too.
   std::vector<NodeShare> shares;
   bool is_first_run = true;
   std::optional<Duration> time_limit;
-  uint32_t checkpoints = 0;  ///< Made by earlier attempts.
+  uint32_t checkpoints = 0;  ///< The number that earlier attempts have made.
   DROVER_FIELDS(position, nodes, slots, shares, is_first_run, time_limit, checkpoints)
 
   [[nodiscard]] const NodeShare& own() const { return shares.at(0); }
 };
 
+/// Tells a node to start an attempt, and has everything that the node needs for that.
 struct LaunchOrder {
   AttemptId attempt;
   std::string owner;
@@ -84,17 +89,21 @@ struct LaunchOrder {
   std::string account;
   std::string submit_host;
   NodeRole node_role;
-  std::optional<Duration> extended_limit;  ///< It may run this long, unless it is evicted.
+  /// It may overrun its time limit until this, unless it is evicted.
+  std::optional<Duration> extended_limit;
   std::optional<Warning> warning;
   std::optional<Checkpointing> checkpoint;
   std::optional<Duration> cpu_limit;
   Duration grace{};
-  bool is_rerunnable = true;  ///< Then it freezes when the lease runs out.
+  /// A rerunnable attempt is frozen when the node's lease runs out, since the server may then start
+  /// the job elsewhere.
+  bool is_rerunnable = true;
   Command command;
   std::string script;
   Packed<Environment> environment;
   JobNumber batch{};
-  /// Jobs under the owner's name up to this number were those of a user who has been retired.
+  /// Jobs under the owner's name up to this number belonged to an earlier user of that name, who
+  /// has been retired.
   JobNumber last_retired_job{};
   /// The user id that the server has verified for the owner on this node. If the node finds
   /// another, the name may have been given to another person since, so the job must not start.
@@ -107,19 +116,21 @@ struct LaunchOrder {
 struct StopOrder {
   AttemptId attempt;
   std::optional<Duration> grace;
-  /// The server has given it up, so it is killed without thawing, and delivers nothing.
+  /// The server has given up on the attempt. So it is killed without being thawed first, and
+  /// delivers no output.
   bool is_superseded = false;
   DROVER_FIELDS(attempt, grace, is_superseded)
 };
 
+/// Passes the planner's PreemptionRequest on to the node, with the attempt's current time limit.
 struct PreemptOrder {
   AttemptId attempt;
   PreemptionRequest preemption;
-  std::optional<Duration> time_limit;  ///< Which an alteration may have changed.
+  std::optional<Duration> time_limit;  ///< An alteration may have changed this since the launch.
   DROVER_FIELDS(attempt, preemption, time_limit)
 };
 
-/// Unlike the others, it is sent only once.
+/// Unlike the other orders, this one is not sent again after a lost connection.
 struct SignalOrder {
   AttemptId attempt;
   Signal signal = Signal::term;
@@ -127,13 +138,13 @@ struct SignalOrder {
   DROVER_FIELDS(attempt, signal, recipients)
 };
 
-/// Answers a hello or a heartbeat: the node's lease runs from that stamp.
+/// The answer to a hello or a heartbeat. The node's lease now runs from the stamp in that message.
 struct LeaseRenewal {
   Uptime stamp{};
   DROVER_FIELDS(stamp)
 };
 
-/// The attempt's result is durable at the server, so the node may forget it.
+/// Says that the attempt's result is durable at the server, so the node may forget it.
 struct Acknowledgement {
   AttemptId attempt;
   DROVER_FIELDS(attempt)
@@ -142,10 +153,11 @@ struct Acknowledgement {
 using ToAgent = std::variant<Error, Welcome, LaunchOrder, StopOrder, Acknowledgement, LeaseRenewal,
                              PreemptOrder, SignalOrder>;
 
-/// Refuses a server that is not the one a node's attempts came from, or is an older copy of it.
+/// Refuses a server that is not the one from which the node's attempts came, or that is an older
+/// copy of it.
 Result<> check_lineage(const AgentHello& hello, const Welcome& welcome);
 
-/// Checks all that the server would otherwise have to take on trust.
+/// Checks everything in an agent's message that the server would otherwise have to trust.
 Result<> validate(const FromAgent& message);
 
 }  // namespace drover

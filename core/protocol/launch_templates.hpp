@@ -4,10 +4,11 @@
 
 namespace drover {
 
-/// Fills in a member's own number, which only the server knows.
+/// Fills in the {number} placeholders of a launch, since only the server knows a member's own job
+/// number.
 void fill_member_number(LaunchOrder& order, JobNumber number);
 
-/// Brings the variables that quote an altered job's request up to date.
+/// Updates the variables that quote the job's request, after the job has been altered.
 void update_bound_variables(Packed<Environment>& packed, const JobSpec& spec);
 
 }  // namespace drover

@@ -10,28 +10,31 @@
 
 namespace drover {
 
-/// A change in a job, kept in the store until the scribe has dealt with it.
+/// A change in a job's state. It stays in the store until drover-scribe has dealt with it.
 struct Notice {
   uint64_t number = 0;
   JobId job;
   Time time;
-  std::optional<State> was;  ///< Absent: the job has just entered `queue`.
-  JobStatus status;          ///< With the times of the attempt, even if the job was queued again.
+  /// The earlier state. If it is absent, the job has just entered `queue`.
+  std::optional<State> was;
+  /// The new status. It has the times of the attempt, even if the job was queued again.
+  JobStatus status;
   std::string queue;
   bool is_mailed = false;
   DROVER_FIELDS(number, job, time, was, status, queue, is_mailed)
 };
 
-/// Whether the job's owner has asked to hear of this change.
+/// Whether the job's owner has asked for mail about this change.
 bool calls_for_mail(const JobDefinition& job, const JobStatus& before, const JobStatus& after);
 
 struct MailSettings {
-  std::optional<std::string> program;  ///< Absent: no mail is sent.
-  std::string from;                    ///< Empty: the program decides.
-  std::string domain;                  ///< For addresses that have none.
+  std::optional<std::string> program;  ///< If this is absent, no mail is sent.
+  std::string from;                    ///< If this is empty, the mail program decides.
+  std::string domain;                  ///< It is added to addresses that have no domain.
   DROVER_FIELDS(program, from, domain)
 };
 
+/// The input for one run of drover-scribe.
 struct NoticeBatch {
   struct Item {
     Notice notice;

@@ -12,7 +12,7 @@
 namespace drover::os {
 namespace {
 
-/// An entry for a group lists all its members.
+/// An entry for a group lists all its members, so it can be large.
 constexpr Bytes kLargestEntry = mebibytes(1);
 
 template <class Key, class LookUp>
@@ -26,7 +26,7 @@ Result<std::optional<Identity>> find_by(Key key, LookUp look_up) {
     strings.resize(size);
     error = look_up(key, &entry, strings.data(), strings.size(), &found);
   }
-  // The manual lists these two among the ways in which a name service says "not found".
+  // getpwnam(3) lists ENOENT and ESRCH among the ways in which a name service says "not found".
   if (error != 0 && error != ENOENT && error != ESRCH) {
     return fail(Fault::system, "the lookup of the account {} failed: {}",
                 quote(fmt::format("{}", key)), std::generic_category().message(error));

@@ -34,8 +34,8 @@ bool is_byte_locked(const Fd& file, uint32_t offset) {
 }
 
 bool is_being_written(const Path& path) {
-  // The kernel refuses a lease for reading while there is a writer. The lease ends with this call,
-  // and a writer that comes meanwhile raises a signal that does no harm.
+  // The kernel refuses a read lease while the file has a writer. The lease ends when this function
+  // returns. A writer that arrives in the meantime raises SIGURG, which is ignored by default.
   const Fd file = try_open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
   return file && !is_on_network(file) && ::fcntl(file.get(), F_SETSIG, SIGURG) == 0 &&
          ::fcntl(file.get(), F_SETLEASE, F_RDLCK) != 0 && errno == EAGAIN;

@@ -54,7 +54,7 @@ Result<PidFile> PidFile::acquire(const Path& path) {
     return fail(Fault::busy, "another {} (pid {}) is already running in {}; 'drover down' stops it",
                 path.stem().string(), lock.l_pid, path.parent_path().string());
   }
-  // Written over the old content, which needs no new block on a full disk.
+  // The pid is written over the old content, so that it needs no new block on a full disk.
   const std::string text = fmt::format("{}\n", ::getpid());
   DROVER_CHECK(write_all(file.get(), path.native(), text));
   if (::ftruncate(file.get(), static_cast<off_t>(text.size())) != 0) {

@@ -115,7 +115,7 @@ Result<Fd> listen_tcp(const std::string& address, uint16_t port) {
 }
 
 uint16_t port_of(const Fd& socket) {
-  sockaddr_in6 own{};  // The port is at the same place in both families.
+  sockaddr_in6 own{};  // The port is at the same offset for IPv4 and IPv6.
   socklen_t size = sizeof own;
   ::getsockname(socket.get(), reinterpret_cast<sockaddr*>(&own), &size);
   return ntohs(own.sin6_port);
@@ -155,8 +155,9 @@ Result<uint32_t> owner_of_peer(const Fd& connection) {
       ::recv(kernel.get(), &answer, sizeof answer, 0) < 0) {
     return failure(kVerb, kWhat);
   }
-  // A socket that has been closed has no inode, and may seem to be root's. In place of one that has
-  // gone, the kernel describes any that listens on the same port.
+  // Two answers must not be trusted. A socket that has been closed has no inode, and may seem to
+  // belong to root. If the socket is gone altogether, the kernel describes any socket that listens
+  // on the same port instead.
   if (answer.header.nlmsg_type != SOCK_DIAG_BY_FAMILY || answer.body.idiag_inode == 0 ||
       answer.body.id.idiag_dport != wanted.idiag_dport) {
     return failure(kVerb, kWhat, ENOTCONN);

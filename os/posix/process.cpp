@@ -40,7 +40,8 @@ struct SpawnSettings {
   posix_spawnattr_t attributes{};
 };
 
-/// A process holds its locks until its last thread has gone.
+/// A zombie counts as ended only when its last thread has gone, because it holds its locks until
+/// then.
 bool has_ended(pid_t process) {
   const auto status = read_file(fmt::format("/proc/{}/status", process), kibibytes(64));
   return status ? status->find("\nState:\tZ") != std::string::npos &&
@@ -48,8 +49,8 @@ bool has_ended(pid_t process) {
                 : ::kill(process, 0) != 0 && errno == ESRCH;
 }
 
-/// Waits until the process has ended, the time is over, or `stop` is readable. Returns whether it
-/// has ended. Before Linux 5.3 there is no descriptor for a process, so it looks at intervals.
+/// Waits until the process has ended, the timeout has passed, or `stop` is readable. Returns
+/// whether the process has ended. Linux before 5.3 has no pidfd, so there it polls at intervals.
 bool await_end(pid_t process, Duration patience, int stop) {
   constexpr Duration kBetweenLooks{10};
   const Fd handle(static_cast<int>(::syscall(SYS_pidfd_open, process, 0)));
@@ -75,7 +76,8 @@ Result<pid_t> spawn(const Spawn& what) {
   SpawnSettings settings;
   const auto count = static_cast<int>(what.descriptors.size());
   const Path nowhere = what.terminal.value_or("/dev/null");
-  std::vector<Fd> copies;  // Above every target, so that placing one cannot overwrite another.
+  // The copies have numbers above every target, so that placing one cannot overwrite another.
+  std::vector<Fd> copies;
   for (int target = 0; target < count; ++target) {
     if (const int source = what.descriptors[static_cast<size_t>(target)]; source < 0) {
       ::posix_spawn_file_actions_addopen(&settings.actions, target, nowhere.c_str(), O_RDWR, 0);
@@ -90,7 +92,8 @@ Result<pid_t> spawn(const Spawn& what) {
 
   sigset_t signals{};
   ::posix_spawnattr_setsigmask(&settings.attributes, &signals);
-  // sigfillset() leaves out the C library's own two, which the program would then start ignoring.
+  // sigfillset() leaves out the two signals that the C library uses itself, and the program would
+  // then start with those ignored.
   std::memset(&signals, 0xFF, sizeof signals);
   ::posix_spawnattr_setsigdefault(&settings.attributes, &signals);
   ::posix_spawnattr_setflags(&settings.attributes,

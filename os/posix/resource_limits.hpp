@@ -10,7 +10,7 @@ namespace drover::os {
 
 using Resource = decltype(RLIMIT_CPU);
 
-/// The limits that a job can carry, by their names in ProcessLimit.
+/// The resource limits that a job can set, under the names that ProcessLimit uses.
 inline constexpr auto kResourceLimits = std::to_array<std::pair<std::string_view, Resource>>({
     {"as", RLIMIT_AS},
     {"core", RLIMIT_CORE},

@@ -5,7 +5,7 @@
 namespace drover::os {
 namespace {
 
-/// Locks on Windows bar reading and writing, so they are placed far beyond the file's end.
+/// A lock on Windows blocks reading and writing, so the locked bytes lie far beyond the file's end.
 OVERLAPPED place_of(uint32_t offset) {
   OVERLAPPED place{};
   place.Offset = offset;
@@ -37,10 +37,11 @@ bool is_byte_locked(const Fd& file, uint32_t offset) {
   return !is_free;
 }
 
-/// Windows would not let such a file be renamed anyway.
+/// Callers ask before they rename a file, and Windows refuses that by itself while the file is
+/// being written.
 bool is_being_written(const Path& /*path*/) { return false; }
 
-/// Access lists decide on Windows, and they have let this user open the file for writing.
+/// On Windows the access list decides, and it has already let this user open the file for writing.
 bool is_own_file(const Fd& file) { return static_cast<bool>(file); }
 
 }  // namespace drover::os

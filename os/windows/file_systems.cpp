@@ -4,8 +4,8 @@
 
 namespace drover::os {
 
-// A node never writes straight to the files of a Windows host, and that host's helper for files
-// always runs as its user. So only is_writable() has anything to find out.
+// A node never writes directly to the files of a Windows host, and that host's file helper always
+// runs as its own user. So only is_writable() needs to ask the system.
 
 bool is_on_network(const Path& /*path*/) { return false; }
 

@@ -5,7 +5,7 @@
 #include "core/base/text.hpp"
 #include "os/windows/rights.hpp"
 
-// After windows.h.
+// This must come after windows.h.
 #include <shlwapi.h>
 
 namespace drover::os {
@@ -45,7 +45,7 @@ FileFacts facts_in(HANDLE opened) {
       ::GetFileInformationByHandle(opened, &facts) == 0) {
     return {};
   }
-  // Files in the cloud, and those that share their data, are reparse points too.
+  // Cloud placeholders and deduplicated files are reparse points too, but they are not links.
   FILE_ATTRIBUTE_TAG_INFO tag{};
   const bool is_link =
       (facts.dwFileAttributes & FILE_ATTRIBUTE_REPARSE_POINT) != 0 &&
@@ -64,7 +64,8 @@ OVERLAPPED at_offset(uint64_t offset) {
   return place;
 }
 
-/// Sets errno if the folder has this name in another letter case, and so no room for it.
+/// Whether the folder already has this name in another letter case, which Windows treats as the
+/// same name. If so, it sets errno.
 bool has_namesake(const Path& path) {
   WIN32_FIND_DATAW found{};
   HANDLE search = ::FindFirstFileW(path.c_str(), &found);
@@ -74,7 +75,7 @@ bool has_namesake(const Path& path) {
   return has_one;
 }
 
-/// Of a byte far past the pid, so that the pid stays readable.
+/// Locks a byte far past the pid, so that the pid stays readable.
 bool lock(const Fd& file, DWORD flags) {
   OVERLAPPED place = at_offset(kibibytes(1024).count);
   return ::LockFileEx(handle_of(file), flags | LOCKFILE_FAIL_IMMEDIATELY, 0, 1, 0, &place) != 0;
@@ -119,7 +120,7 @@ bool sync(const Fd& file) {
          worked(::FlushFileBuffers(handle_of(file)));
 }
 
-// A file has the rights of its folder, and rename() writes through.
+// These have nothing to do: a file inherits the rights of its folder, and rename() writes through.
 bool set_mode(const Fd& /*file*/, mode_t /*mode*/) { return true; }
 Result<> sync_folder(const Path& /*folder*/) { return {}; }
 

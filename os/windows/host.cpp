@@ -10,7 +10,7 @@ namespace drover::os {
 Duration since_boot() { return Duration(::GetTickCount64()); }
 
 Result<std::string> boot_id() {
-  // The registry forgets a volatile key when the system stops.
+  // The id is kept in a volatile registry key, which Windows forgets when it shuts down.
   HKEY opened = nullptr;
   LSTATUS status =
       ::RegCreateKeyExW(HKEY_LOCAL_MACHINE, L"SOFTWARE\\DroverBoot", 0, nullptr,

@@ -18,7 +18,7 @@ std::vector<std::string> entries_in(const wchar_t* block) {
   return entries;
 }
 
-/// Backslashes are plain, but for those before a quote.
+/// Backslashes need escaping only where they come before a quote.
 std::string quoted_word(const std::string& word) {
   if (!word.empty() && word.find_first_of(" \t\n\v\"") == std::string::npos) {
     return word;
@@ -32,7 +32,7 @@ std::string quoted_word(const std::string& word) {
   return text.append(backslashes, '\\') += '"';
 }
 
-/// The list of handles that a new process gets.
+/// The list of handles that a new process inherits.
 class Inheritance {
  public:
   explicit Inheritance(const Launch& what) {
@@ -124,7 +124,7 @@ std::string command_line_of(const std::vector<std::string>& words) {
 Launch Launch::of_sibling(std::string_view name, std::vector<std::string> arguments) {
   const Path program = sibling_program(name);
   arguments.insert(arguments.begin(), with_backslashes(program));
-  // Anywhere else it would keep a folder from being removed.
+  // It runs in the root of its drive, because Windows cannot remove a process's working directory.
   return {.program = program,
           .command_line = command_line_of(arguments),
           .directory = program.root_path()};
@@ -149,7 +149,8 @@ Result<Handle> start(const Launch& what) {
   std::wstring block = what.variables ? what.variables->block() : L"";
   const auto create = [&](const auto& function, auto... token) {
     PROCESS_INFORMATION started{};
-    // Wine now and then fails so when it is busy. No process has run then.
+    // Wine sometimes fails with ERROR_INTERNAL_ERROR when it is busy. No process has run in that
+    // case, so it is safe to try again.
     constexpr int kMostTries = 3;
     for (int tries = 0; tries == 0 || (tries < kMostTries && started.hProcess == nullptr &&
                                        ::GetLastError() == ERROR_INTERNAL_ERROR);
@@ -179,7 +180,7 @@ bool has_ended(const Handle& process) {
 
 Result<Handle> make_job(JOBOBJECT_EXTENDED_LIMIT_INFORMATION limits) {
   Handle job(::CreateJobObjectW(nullptr, nullptr));
-  // A program that crashes must end, and not wait for someone to read of it.
+  // A program that crashes must end, rather than wait for someone to close an error dialog.
   limits.BasicLimitInformation.LimitFlags |=
       JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE | JOB_OBJECT_LIMIT_DIE_ON_UNHANDLED_EXCEPTION;
   if (!job || ::SetInformationJobObject(job.get(), JobObjectExtendedLimitInformation, &limits,

@@ -9,12 +9,12 @@ namespace drover::os {
 
 Path own_program();
 
-/// Variables by name, in any letter case.
+/// Environment variables. Their names are compared without regard to letter case.
 class Variables {
  public:
-  /// Those of the system, with none of any user's.
+  /// Returns the system's variables, without those of any user.
   static Variables of_system() { return of_user(nullptr); }
-  /// With those of a logon whose profile is loaded.
+  /// Returns the system's variables and those of a logon whose profile is loaded.
   static Variables of_user(HANDLE token);
 
   void unset(std::string_view name);
@@ -26,25 +26,26 @@ class Variables {
   std::map<std::string, std::pair<std::string, std::string>> by_capitals_;
 };
 
-/// The command line from which a program gets exactly these words back.
+/// Returns a command line that a program will split into exactly these words.
 std::string command_line_of(const std::vector<std::string>& words);
 
-/// Handles are only borrowed.
+/// How to start a process. The caller still owns the handles.
 struct Launch {
   Path program;
   std::string command_line;
-  std::optional<Variables> variables;  ///< Absent: this process's.
+  std::optional<Variables> variables;  ///< If this is absent, it gets this process's environment.
   std::optional<Path> directory;
   HANDLE input = nullptr;
   HANDLE output = nullptr;
   HANDLE error = nullptr;
-  std::vector<HANDLE> inherited;  ///< It gets these and those three, and no others.
+  /// It inherits these and the three standard handles, and no others.
+  std::vector<HANDLE> inherited;
   HANDLE token = nullptr;
-  HANDLE job = nullptr;  ///< Which it is in before its first instruction.
+  HANDLE job = nullptr;  ///< The Job Object that it joins before it runs its first instruction.
   std::optional<std::string> desktop;
   bool has_console = false;
 
-  /// For one of Drover's own programs.
+  /// Returns the launch of one of Drover's own programs.
   static Launch of_sibling(std::string_view name, std::vector<std::string> arguments);
 };
 
@@ -52,7 +53,7 @@ Result<Handle> start(const Launch& what);
 
 bool has_ended(const Handle& process);
 
-/// A Job Object whose processes end when it is closed, or its holder dies.
+/// Makes a Job Object whose processes end when it is closed, or when its holder dies.
 Result<Handle> make_job(JOBOBJECT_EXTENDED_LIMIT_INFORMATION limits = {});
 
 }  // namespace drover::os

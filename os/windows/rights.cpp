@@ -47,7 +47,7 @@ Result<> make_guarded_folder(const Path& folder, std::string_view entries) {
     return system_failure("create", folder.native(), error);
   }
   DROVER_CHECK(check_owner(folder));
-  // An administrator who made it by hand has left it the rights of its parent.
+  // If an administrator made the folder by hand, it still has the rights of its parent.
   if (::SetFileSecurityW(folder.c_str(),
                          DACL_SECURITY_INFORMATION | PROTECTED_DACL_SECURITY_INFORMATION,
                          owned.get()) == 0) {
@@ -58,7 +58,7 @@ Result<> make_guarded_folder(const Path& folder, std::string_view entries) {
 
 bool remove_tree(const Path& path) {
   BY_HANDLE_FILE_INFORMATION facts{};
-  // While one of these is open, nobody can rename the file or turn it into a link.
+  // While such a handle is open, nobody can rename the file or turn it into a link.
   const auto hold = [&](DWORD access) {
     Handle held(::CreateFileW(path.c_str(), access | FILE_READ_ATTRIBUTES, FILE_SHARE_READ, nullptr,
                               OPEN_EXISTING,

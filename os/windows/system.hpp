@@ -12,7 +12,8 @@
 
 struct pollfd;
 
-// What os::open() understands besides the C library's own. Windows needs neither of the last two.
+// The flags that os::open() accepts besides those of the C library. The last two are not needed on
+// Windows.
 inline constexpr int O_NOFOLLOW = 1 << 24;
 inline constexpr int O_NONBLOCK = 0;
 inline constexpr int O_NOCTTY = 0;
@@ -27,8 +28,8 @@ inline bool is_full_path(std::string_view text) {
   return text.starts_with('/') || text.starts_with('\\') || (text.size() > 1 && text[1] == ':');
 }
 
-/// A path whose text is UTF-8 with forward slashes, as on POSIX. Windows takes those too, and they
-/// are what a job's templates hold.
+/// A path whose text is UTF-8 with forward slashes, as on POSIX. Windows accepts forward slashes
+/// too, and a job's templates use them.
 // NOLINTBEGIN(*-shadowing-base-method): it is only ever used by value.
 class Path : public std::filesystem::path {
  public:
@@ -47,7 +48,8 @@ class Path : public std::filesystem::path {
   [[nodiscard]] Path filename() const { return path::filename(); }
   [[nodiscard]] Path lexically_normal() const { return path::lexically_normal(); }
 
-  /// As text, since the library does not know that //server/share is a full path.
+  /// Joins the paths as text, because the standard library does not know that //server/share is an
+  /// absolute path.
   template <class More>
   Path operator/(const More& more) const {
     const std::string above = native();

@@ -1,5 +1,5 @@
-// The library of GCC 12.2 reads a path's narrow text with mbrtowc(), which on Windows knows no
-// UTF-8. The linker sends those calls here.
+// The standard library of GCC 12.2 converts a path's narrow text with mbrtowc(), which does not
+// support UTF-8 on Windows. The linker sends those calls here instead.
 
 #include <windows.h>
 
@@ -11,7 +11,8 @@
 
 // NOLINTNEXTLINE(bugprone-reserved-identifier): the linker sets the name.
 extern "C" size_t __wrap_mbrtowc(wchar_t* unit, const char* text, size_t size, mbstate_t* state) {
-  // A character may need two units. The second waits in the state, with the character's last byte.
+  // A character may need two UTF-16 units. The second is kept in `state`, and is returned by the
+  // next call, which consumes the character's last byte.
   if (*state != 0) {
     *unit = static_cast<wchar_t>(std::exchange(*state, 0));
     return 1;

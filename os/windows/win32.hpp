@@ -8,10 +8,10 @@
 
 #include "os/files.hpp"
 
-// What all that calls Windows itself has in common.
+// Helpers for all the code that calls the Windows API.
 namespace drover::os {
 
-/// Owns a handle. Windows has two values for none, and this takes both.
+/// Owns a handle. Windows has two values that mean "no handle", and this accepts both.
 class Handle {
  public:
   Handle() = default;
@@ -30,20 +30,20 @@ class Handle {
 
 HANDLE handle_of(const Fd& file);
 
-/// Owns what Windows has allocated for its caller.
+/// Owns memory that Windows has allocated for its caller.
 using LocalMemory = std::unique_ptr<void, decltype(&::LocalFree)>;
 
 std::wstring wide(std::string_view text);
 std::string narrow(std::wstring_view text);
-/// With backslashes, which cmd.exe and many other programs insist on.
+/// Returns the path with backslashes, which cmd.exe and many other programs need.
 std::string with_backslashes(const Path& path);
 
-/// As failure(), for a code of Windows's.
+/// Like failure(), but for a Windows error code.
 tl::unexpected<Error> system_failure(std::string_view verb, std::string_view object,
                                      DWORD error = ::GetLastError());
 
-/// A function that a library of the system's has, and its headers do not declare. Null if it has
-/// not.
+/// Looks up a function in ntdll that the system's headers do not declare. Returns null if there is
+/// none.
 template <class Function>
 Function* system_function(const char* name) {
   return reinterpret_cast<Function*>(
@@ -52,7 +52,7 @@ Function* system_function(const char* name) {
 
 bool is_wine();
 
-/// Makes the standard streams speak UTF-8, byte for byte, for as long as it lives.
+/// While this object lives, the standard streams carry UTF-8, with no translation of line ends.
 class Console {
  public:
   Console();
@@ -64,7 +64,7 @@ class Console {
   UINT code_page_ = ::GetConsoleOutputCP();
 };
 
-/// The arguments after the program's name.
+/// Returns the arguments that follow the program's name.
 std::vector<std::string> arguments_of(int argc, wchar_t** argv);
 
 }  // namespace drover::os

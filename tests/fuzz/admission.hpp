@@ -14,8 +14,8 @@ inline void check_invariant(bool holds) {
   }
 }
 
-/// Does with a job what the server would. Whatever is valid must get no more than there is, and no
-/// less than it asked for.
+/// Does with a job what the server would do. A valid job must get no more than the nodes have, and
+/// no less than it asked for.
 inline void admit(JobSpec spec) {
   if (!validate(spec)) {
     return;

@@ -6,7 +6,7 @@
 namespace drover::test {
 namespace {
 
-/// What decodes must come through a second trip unchanged.
+/// Whatever decodes must be unchanged after it is encoded and decoded again.
 template <class Message>
 Result<Message> decode_stably(std::string_view bytes) {
   Result<Message> message = decode<Message>(bytes);
@@ -33,7 +33,7 @@ void fuzz(std::string_view bytes) {
   if (Result<Request> request = decode_stably<Request>(bytes);
       request && std::holds_alternative<Submit>(*request)) {
     for (JobSpec& spec : std::get<Submit>(*request).jobs) {
-      // Or the fuzzer would seldom get past these.
+      // Without valid values here, the fuzzer would seldom get past the first checks.
       spec.name += "job";
       spec.command.arguments.emplace_back("true");
       spec.command.directory += "/";

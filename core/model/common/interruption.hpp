@@ -12,18 +12,19 @@
 
 namespace drover {
 
-// How a running job is warned, cut short, or set aside for another.
+// How a running job is warned, stopped early, or suspended to make room for another.
 
 /// What becomes of a job that reaches its time limit.
 enum class Overrun : uint8_t { kill, requeue, extend, kCount };
 inline constexpr std::array<std::string_view, value_of(Overrun::kCount)> kOverrunNames = {
     "kill", "requeue", "extend"};
 
+/// What happens to a job when another job preempts it.
 enum class Preemption : uint8_t { requeue, suspend, checkpoint, kCount };
 inline constexpr std::array<std::string_view, value_of(Preemption::kCount)> kPreemptionNames = {
     "requeue", "suspend", "checkpoint"};
 
-/// Signals go by name, since their numbers differ between systems.
+/// Signals are sent by name, because their numbers differ between systems.
 enum class Signal : uint8_t {
   hup,
   interrupt,
@@ -45,7 +46,7 @@ enum class Signal : uint8_t {
 inline constexpr std::array<std::string_view, value_of(Signal::kCount)> kSignalNames = {
     "HUP",  "INT",  "QUIT", "USR1", "USR2", "ALRM",  "TERM", "URG",
     "XCPU", "KILL", "STOP", "CONT", "TSTP", "WINCH", "ABRT"};
-/// Those of Linux.
+/// The numbers that these signals have on Linux.
 inline constexpr std::array<int, value_of(Signal::kCount)> kSignalNumbers = {
     1, 2, 3, 10, 12, 14, 15, 23, 24, 9, 19, 18, 20, 28, 6};
 
@@ -55,13 +56,13 @@ Result<Signal> parse_signal(std::string_view text);
 
 /// Which of a job's processes get a signal.
 enum class SignalTarget : uint8_t {
-  handlers,  ///< Those that are ready for it. It is what Drover's own commands ask for.
+  handlers,  ///< Those that are ready to handle it. Drover's own commands ask for this.
   shell,     ///< Only the process that runs the script.
   steps,     ///< Only the tasks that srun has started.
   kCount
 };
 
-/// A signal some time before the limit.
+/// A signal that the job gets `lead` before its time limit.
 struct Warning {
   Signal signal = Signal::usr1;
   Duration lead{};
@@ -71,7 +72,8 @@ struct Warning {
 /// Reads "5m" or "USR2@5m".
 Result<Warning> parse_warning(std::string_view text);
 
-/// A job that gets this signal saves its state. One that exits with this code has done so.
+/// How a job checkpoints itself. It saves its state when it gets this signal, and exits with this
+/// code to say that it has done so.
 struct Checkpointing {
   Signal signal = Signal::usr1;
   int32_t exit_code = 0;
@@ -80,20 +82,22 @@ struct Checkpointing {
 /// Reads "USR1:85".
 Result<Checkpointing> parse_checkpointing(std::string_view text);
 
+/// Whether, and how, a running attempt must leave its nodes.
 enum class Eviction : uint8_t {
   none,
-  overtime,  ///< It may no longer run past its limit.
+  overtime,  ///< It may run until its time limit, but no longer past it.
   requeue,
   checkpoint,
   kCount
 };
 
-/// What the planner asks of a running attempt. Each replaces the last, so it is safe to repeat.
+/// What the planner asks of a running attempt in order to make room. Each request replaces the
+/// previous one, so it is safe to send one twice.
 struct PreemptionRequest {
   bool is_suspended = false;
   Eviction eviction = Eviction::none;
   Duration grace{};
-  std::string beneficiary;  ///< "job 12", or "reservation upgrade".
+  std::string beneficiary;  ///< Who gets the room, as in "job 12" or "reservation upgrade".
   DROVER_FIELDS(is_suspended, eviction, grace, beneficiary)
 
   [[nodiscard]] bool requeues() const { return eviction >= Eviction::requeue; }

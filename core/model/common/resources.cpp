@@ -238,7 +238,7 @@ Footprint footprint_of(const ResourceRequest& request) {
     }
     part.slots = chunk.slots.value_or(part.each.cores);
   }
-  // Memory goes where the cores are.
+  // Job-wide memory is divided in proportion to the cores.
   const uint64_t cores = std::max<uint64_t>(footprint.cores(), 1);
   for (const auto& [resource, value] : request.job_wide) {
     for (Part& part : footprint.parts) {

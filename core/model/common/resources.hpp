@@ -18,7 +18,7 @@ inline constexpr std::string_view kMemory = "memory";
 inline constexpr std::string_view kGpus = "gpus";
 inline constexpr std::string_view kGpuTypePrefix = "gpus:";
 
-/// So much of a named resource. Memory is in bytes.
+/// An amount of a named resource. Memory is in bytes.
 struct Amount {
   std::string resource;
   uint64_t value = 0;
@@ -26,7 +26,7 @@ struct Amount {
   auto operator<=>(const Amount&) const = default;
 };
 
-/// Amounts of GPUs, licences or a site's own resources: in order of name, and none of them zero.
+/// Amounts of GPUs, licences or a site's own resources. They are sorted by name, and none is zero.
 struct NamedAmounts {
   std::vector<Amount> amounts;
   DROVER_FIELDS(amounts)
@@ -36,7 +36,7 @@ struct NamedAmounts {
   void set(std::string_view resource, uint64_t value);
   [[nodiscard]] bool fits_in(const NamedAmounts& room) const;
   NamedAmounts& operator+=(const NamedAmounts& other);
-  /// Stops at zero.
+  /// No amount goes below zero.
   NamedAmounts& operator-=(const NamedAmounts& other);
 };
 
@@ -54,62 +54,67 @@ struct Resources {
   }
   void add(std::string_view resource, uint64_t value);
   Resources& operator+=(const Resources& other);
-  /// Stops at zero, as where a node has shrunk below its running jobs.
+  /// No amount goes below zero. It would otherwise do so where a node has become smaller than the
+  /// jobs that are running on it.
   Resources& operator-=(const Resources& other);
   [[nodiscard]] Resources less(const Resources& used) const { return Resources(*this) -= used; }
 };
 
-// Resource by resource.
+// These compare each resource separately.
 NamedAmounts least_of(const NamedAmounts& one, const NamedAmounts& other);
 Resources least_of(const Resources& one, const Resources& other);
 Resources most_of(const Resources& one, const Resources& other);
 
-/// "2 gpus:a100, 100 scratch".
+/// Returns text such as "2 a100 GPUs and 100 of scratch".
 std::string to_string(const NamedAmounts& named);
-/// "4 cores and 8G of memory".
+/// Returns text such as "4 cores and 8G of memory".
 std::string to_string(const Resources& resources);
 
 /// Reads "2", "a100" or "a100:2".
 Result<Amount> parse_gpus(std::string_view text);
 
-/// `count` nodes that have these properties, and these amounts on each.
+/// A request for `count` nodes that have these properties, with these amounts on each. It is what
+/// PBS calls a chunk.
 struct Chunk {
   uint32_t count = 1;
   std::vector<Amount> amounts;
-  std::vector<std::string> properties;  ///< A node's name is one of its properties.
-  bool may_share_node = false;          ///< With the job's other chunks, so fewer nodes may do.
-  std::optional<uint32_t> slots;        ///< Lines in the node file, if not one for each core.
+  std::vector<std::string> properties;  ///< A node's name counts as one of its properties.
+  /// Whether it may share a node with the job's other chunks, so that fewer nodes may be enough.
+  bool may_share_node = false;
+  /// The number of lines that it gets in the node file. The default is one for each core.
+  std::optional<uint32_t> slots;
   DROVER_FIELDS(count, amounts, properties, may_share_node, slots)
   bool operator==(const Chunk&) const = default;
 };
 
-/// What a job asks for.
+/// The resources that a job asks for.
 struct ResourceRequest {
   std::vector<Chunk> chunks;
   std::vector<Amount> job_wide;  ///< Totals, which are divided among the chunks.
   std::vector<Amount> licences;
-  bool is_exclusive = false;  ///< Takes the whole of each node.
-  bool may_pack = false;      ///< Its chunks may share nodes, in a queue that packs them.
+  bool is_exclusive = false;  ///< The job takes the whole of each of its nodes.
+  bool may_pack = false;  ///< Its chunks may share nodes if its queue is configured to pack them.
   DROVER_FIELDS(chunks, job_wide, licences, is_exclusive, may_pack)
   bool operator==(const ResourceRequest&) const = default;
 
-  /// Over the whole job; nothing if it was not asked for.
+  /// The amount for the whole job, or nothing if the job does not ask for this resource.
   [[nodiscard]] std::optional<uint64_t> total(std::string_view resource) const;
   [[nodiscard]] std::optional<uint64_t> nodes() const;
   /// Whether any chunk lists this property.
   [[nodiscard]] bool lists(std::string_view property) const;
-  /// Cores and memory.
+  /// The job's total cores and memory. Other resources are left out.
   [[nodiscard]] Resources totals() const;
-  // These replace whatever was asked for `resource`.
+  // These two replace any earlier request for `resource`.
   void set_total(std::string_view resource, uint64_t value);
   void set_per_node(std::string_view resource, uint64_t value);
-  /// For every chunk that lacks it.
+  /// Adds the property to every chunk that lacks it.
   void add_property(std::string_view property);
-  /// The chunks, with one made if there is none. It takes over the totals.
+  /// Returns the chunks. If there are none, it first makes one that holds the job-wide amounts.
   std::vector<Chunk>& as_chunks();
 };
 
-/// A chunk, with the job's totals divided out.
+/// A chunk together with its share of the job-wide totals. Each of its `count` repetitions is
+/// called a piece.
 struct Part {
   uint32_t count = 1;
   Resources each;
@@ -120,7 +125,7 @@ struct Part {
   auto operator<=>(const Part&) const = default;
 };
 
-/// All that decides where a job fits.
+/// Everything that decides where a job fits.
 struct Footprint {
   std::vector<Part> parts;
   NamedAmounts licences;
@@ -132,7 +137,7 @@ struct Footprint {
 };
 
 Footprint footprint_of(const ResourceRequest& request);
-/// "2 nodes with 4 cores and the property fast".
+/// Returns text such as "2 nodes with 4 cores (fast)".
 std::string to_string(const Footprint& footprint);
 
 /// One node's part of an allocation.
@@ -145,16 +150,16 @@ struct NodeShare {
   DROVER_FIELDS(node, incarnation, resources, slots, is_vacated)
 };
 
-/// Where an attempt runs. Its script starts on the first node.
+/// The nodes and resources of one attempt. The job's script starts on the first node.
 struct Allocation {
   AllocationId id{};
   std::vector<NodeShare> shares;
   std::optional<Duration> time_limit;
-  /// It began with a reservation ahead on its nodes, and must leave when that begins.
+  /// The attempt started on nodes that have a reservation ahead, and must leave when that begins.
   bool makes_way = false;
   DROVER_FIELDS(id, shares, time_limit, makes_way)
 
-  /// Absent if the node is not among the shares.
+  /// Returns the node's position in `shares`, or nothing if it is not there.
   [[nodiscard]] std::optional<size_t> position_of(std::string_view node) const;
 };
 

@@ -7,18 +7,19 @@
 #include "core/model/policy/demand.hpp"
 #include "core/model/status/job_status.hpp"
 
-// What jobs have used, and the sums of that for reports.
+// What jobs have used, and the sums of that usage for reports.
 namespace drover {
 
-/// What one attempt used, with the end of its job if that came with it.
+/// What one attempt used. If the job ended with that attempt, this describes the job's end too.
 struct Charge {
-  std::optional<Time> started;  ///< Absent if the job ended without running.
+  std::optional<Time> started;  ///< This is absent if the job ended without running.
   Duration ran{};
   uint64_t cores = 0;
   Bytes memory;
   uint64_t gpus = 0;
-  std::optional<Duration> waited;  ///< Only a job's latest attempt counts as its start.
-  std::optional<Time> ended;       ///< This and the rest describe the end of the job.
+  /// The wait before the start. Only a job's latest attempt counts as its start.
+  std::optional<Duration> waited;
+  std::optional<Time> ended;  ///< This and the remaining fields describe the end of the job.
   uint64_t jobs = 0;
   bool has_failed = false;
   std::optional<Usage> usage;
@@ -27,14 +28,14 @@ struct Charge {
                 time_limit)
 };
 
-/// For the latest attempt of a job or member, which has been free to run since `eligible`. For an
-/// array, it is for the members that ended with it and have no records.
+/// Returns the charge for the latest attempt of a job or member, which has been free to run since
+/// `eligible`. For an array, it covers the untouched members that ended with the array.
 Charge charge_of(const JobStatus& job, Time eligible, Time now);
-/// For an attempt after which its job was queued again.
+/// Returns the charge for an attempt after which the job was queued again.
 Charge charge_of_earlier(const JobStatus& attempt);
 Charge charge_of(const PastJob& job);
 
-/// What was used, of what was set aside.
+/// How much was used, out of the amount that was set aside.
 struct Efficiency {
   double used = 0;
   double had = 0;
@@ -64,22 +65,23 @@ struct UsageTotals {
   }
 };
 
-/// The totals in which a moment counts, or null if it does not, and until when that stays so.
+/// The period of a report that a moment falls in, and when that period ends. `totals` is null if
+/// the report does not cover the moment.
 struct Bucket {
   UsageTotals* totals = nullptr;
   Time end;
 };
 
-/// Hours count in the bucket that they fell in, a wait in that of its start, and all else in that
-/// of the job's end.
+/// Adds a charge to a report. Hours are divided among the periods in which they fell, a wait counts
+/// in the period of the start, and all else counts in the period of the job's end.
 void spread(const Charge& charge, const std::function<Bucket(Time)>& bucket_at);
 
-/// Answered by UsageSums.
+/// A request for a report on usage. The response is UsageSums.
 struct SumUsage {
   std::vector<Credential> by;
   Time since;
   Time until = kNever;
-  /// Where each period but the first begins, in order. With none, all is one period.
+  /// When each period after the first begins, in order. If this is empty, there is one period.
   std::vector<Time> period_starts;
   std::optional<std::string> user;
   DROVER_FIELDS(by, since, until, period_starts, user)
@@ -88,11 +90,11 @@ struct SumUsage {
 struct UsageSums {
   struct Row {
     uint32_t period = 0;
-    std::vector<std::string> names;  ///< One for each kind of credential that was asked for.
+    std::vector<std::string> names;  ///< One name for each kind of credential in SumUsage::by.
     UsageTotals totals;
     DROVER_FIELDS(period, names, totals)
   };
-  std::vector<Row> rows;  ///< In order of period and names.
+  std::vector<Row> rows;  ///< Sorted by period, and then by names.
   DROVER_FIELDS(rows)
 };
 

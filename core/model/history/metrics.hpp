@@ -2,14 +2,15 @@
 
 #include "core/model/status/job_status.hpp"
 
-/// What the store keeps of the cluster's past, besides jobs and their events.
+/// The samples that the store keeps of the cluster's past load.
 namespace drover {
 
-/// The work of all jobs so far, or what one event adds to it.
+/// Totals over all jobs so far, or the amount that one event adds to them.
 struct ActivityTotals {
   int64_t busy_cores = 0;
   uint64_t first_starts = 0;
-  Duration waited{};  ///< For those starts, once the jobs were free to run.
+  /// How long the jobs waited for their first starts, from when they were free to run.
+  Duration waited{};
   DROVER_FIELDS(busy_cores, first_starts, waited)
 
   ActivityTotals& operator+=(const ActivityTotals& more) {
@@ -20,7 +21,8 @@ struct ActivityTotals {
   }
 };
 
-/// The cluster in sum at one moment. Ended jobs stay counted when their history has gone.
+/// The cluster's totals at one moment. Ended jobs are still counted after their history has
+/// expired.
 struct MetricsSample {
   Time time;
   StateCounts jobs;

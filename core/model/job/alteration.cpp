@@ -8,7 +8,8 @@
 namespace drover {
 namespace {
 
-/// A job's files keep their names when it gets another.
+/// Replaces {name} in the job's paths by its present name, so that its files keep their names when
+/// the job is renamed.
 void fix_name_in_paths(JobSpec& spec) {
   const std::string name = fill_path("{name}", {.name = spec.name});
   for_each_path(spec.command,

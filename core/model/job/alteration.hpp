@@ -8,7 +8,8 @@
 
 namespace drover {
 
-/// A change to a live job or a whole array. What is absent stays. Answered by Done.
+/// A request to change a live job or a whole array. A field that is absent leaves the job's value
+/// as it is. The response is Done.
 struct Alteration {
   JobNumber job{};
   std::optional<std::string> name;
@@ -25,25 +26,26 @@ struct Alteration {
   std::optional<uint32_t> max_running;
   std::optional<Mail> mail;
   std::optional<std::string> output;
-  std::optional<std::string> error;  ///< Empty: it joins the output.
-  std::vector<Label> labels;         ///< One with no value is removed.
+  std::optional<std::string> error;  ///< An empty path makes standard error join the output.
+  std::vector<Label> labels;         ///< A label with an empty value is removed.
   DROVER_FIELDS(job, name, queue, account, qos, reservation, resources, time_limit, cpu_limit,
                 priority, rerunnable, start_after, max_running, mail, output, error, labels)
 
-  /// Whether the job's queue must look at it again.
+  /// Whether the job's queue must check it against its limits again.
   [[nodiscard]] bool needs_admission() const {
     return queue || account || qos || resources || time_limit || max_running;
   }
-  /// Whether it touches what a node has been told for good.
+  /// Whether it changes something that is fixed at launch, and so cannot apply to a running job.
   [[nodiscard]] bool needs_idle_job() const {
     return queue || account || qos || reservation || resources || cpu_limit || rerunnable ||
            start_after || output || error;
   }
 };
 
+/// Returns the specification with the change applied, if the result is valid.
 Result<JobSpec> altered(JobSpec spec, const Alteration& change);
 
-/// What would turn one job into the other, as far as an Alteration can.
+/// Returns the alteration that turns `before` into `after`, for the fields that can be altered.
 Alteration difference(JobNumber job, const JobSpec& before, const JobSpec& after);
 
 }  // namespace drover

@@ -8,7 +8,8 @@
 namespace drover {
 namespace {
 
-/// Such ranges have to be listed member by member.
+/// Ranges that overlap and have steps can only be joined by listing every member, so their size is
+/// bounded more tightly.
 constexpr uint64_t kMostInterleaved = 250'000;
 
 uint64_t members_in(const std::vector<IndexRange>& ranges) {
@@ -52,7 +53,8 @@ Result<IndexRange> parse_range(std::string_view text) {
   return IndexRange{*first, reached, reached == *first ? 1 : *step};
 }
 
-/// Sorts the ranges, and joins those that overlap as far as that needs no look at single members.
+/// Sorts the ranges, and joins overlapping ones where that is possible without listing their
+/// members.
 std::vector<IndexRange> merged(std::vector<IndexRange> ranges) {
   std::ranges::sort(ranges, {},
                     [](const IndexRange& range) { return std::pair(range.first, ~range.last); });
@@ -68,7 +70,7 @@ std::vector<IndexRange> merged(std::vector<IndexRange> ranges) {
   return joined;
 }
 
-/// Rewrites any list of ranges as the ascending runs of equal step that cover the same indexes.
+/// Rewrites any list of ranges as ascending ranges that cover the same indexes and do not overlap.
 IndexSet normalised(const IndexSet& loose) {
   std::vector<MemberIndex> indexes;
   loose.for_each([&](MemberIndex index) { indexes.push_back(index); });

@@ -10,7 +10,7 @@
 
 namespace drover {
 
-/// first, first + step, ..., last.
+/// The indexes first, first + step, and so on up to last.
 struct IndexRange {
   MemberIndex first = 0;
   MemberIndex last = 0;
@@ -26,10 +26,10 @@ struct IndexSet {
 
   [[nodiscard]] uint32_t size() const;
   [[nodiscard]] bool contains(MemberIndex index) const { return first_from(index) == index; }
-  /// The lowest index that is at least `from`.
+  /// Returns the lowest index that is at least `from`.
   [[nodiscard]] std::optional<MemberIndex> first_from(MemberIndex from) const;
   [[nodiscard]] uint32_t count_below(MemberIndex index) const;
-  /// The index that has `position` others below it.
+  /// Returns the index that has exactly `position` others below it.
   [[nodiscard]] std::optional<MemberIndex> at(uint64_t position) const;
 
   template <class Visit>
@@ -52,7 +52,7 @@ struct ArraySpec {
 Result<ArraySpec> parse_array(std::string_view text);
 std::string to_string(const ArraySpec& array);
 
-/// Checks a set that arrived in a message. IndexSet's methods assume that this has passed.
+/// Checks a set that arrived in a message. The methods of IndexSet assume that it has passed this.
 Result<> validate(const IndexSet& indexes);
 
 }  // namespace drover

@@ -13,7 +13,7 @@ namespace drover {
 namespace {
 
 constexpr size_t kMostBindings = 32;
-/// Linux starts no program with an argument, or a NAME=value, that is longer.
+/// Linux refuses to start a program if one argument, or one NAME=value, is longer than this.
 constexpr Bytes kLongestWord{kibibytes(128).count - 1};
 
 Result<> check_size(std::string_view what, uint64_t size, Bytes limit) {
@@ -24,7 +24,7 @@ Result<> check_size(std::string_view what, uint64_t size, Bytes limit) {
   return {};
 }
 
-/// The system would silently cut such text short.
+/// The system would silently cut the text short at a NUL byte.
 Result<> check_no_nul(std::string_view what, std::string_view text) {
   if (text.find('\0') != std::string_view::npos) {
     return fail(Fault::invalid, "{} contains a NUL byte; remove it", what);
@@ -211,8 +211,7 @@ std::string JobSpec::text_of(RequestField field) const {
     return field == RequestField::account ? account : qos;
   }
   ResourceRequest request = resources;
-  if (!request.total(
-          kCores)) {  // Its queue has yet to choose, and memory goes where the cores are.
+  if (!request.total(kCores)) {
     request.set_total(kCores, request.nodes().value_or(1));
   }
   const Part first = footprint_of(request).parts.front();

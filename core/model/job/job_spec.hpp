@@ -14,17 +14,21 @@
 
 namespace drover {
 
+/// What a dependent job waits for its parent to do.
 enum class Condition : uint8_t { started, succeeded, not_succeeded, ended, kCount };
 
-/// A job that exits with this code halts those of its successors that heed it, and theirs in turn.
+/// When a job exits with this code, the jobs that depend on it with `heeds_halt` are skipped, and
+/// so are the jobs that depend on those in the same way.
 inline constexpr int32_t kHaltExitCode = 100;
 
 struct Dependency {
   Condition condition = Condition::succeeded;
   JobId parent;
-  bool memberwise = false;  ///< Member i waits for the parent's member i alone.
-  bool or_ended = false;    ///< A wait for a start is also over if the parent ends without one.
-  bool heeds_halt = false;  ///< It can never be met once the parent has halted its successors.
+  bool memberwise = false;  ///< Member i waits only for the parent's member i.
+  /// A wait for the parent's start is also over if the parent ends without ever starting.
+  bool or_ended = false;
+  /// The dependency can never be met once the parent has halted its successors. See kHaltExitCode.
+  bool heeds_halt = false;
   DROVER_FIELDS(condition, parent, memberwise, or_ended, heeds_halt)
 };
 
@@ -32,11 +36,12 @@ struct Variable {
   std::string name;
   std::string value;
   bool is_template = false;
-  bool is_unset_if_empty = false;  ///< Where its template comes to nothing.
+  /// The variable is left unset if its template expands to nothing.
+  bool is_unset_if_empty = false;
   DROVER_FIELDS(name, value, is_template, is_unset_if_empty)
 };
 
-/// A part of a job's request. Amounts are those of its first chunk.
+/// A part of a job's request that a variable can quote. The amounts are those of the first chunk.
 enum class RequestField : uint8_t {
   account,
   qos,
@@ -50,21 +55,21 @@ enum class RequestField : uint8_t {
   kCount
 };
 
-/// Says that a variable quotes the request, and so must change when the job is altered.
+/// Says that a variable quotes a part of the request, and so must be updated if the job is altered.
 struct Binding {
   std::string variable;
   RequestField field = RequestField::account;
   DROVER_FIELDS(variable, field)
 };
 
-/// Later variables replace earlier ones of the same name.
+/// A job's environment variables. A later variable replaces an earlier one of the same name.
 struct Environment {
   std::vector<Variable> variables;
   std::vector<Binding> bindings;
   DROVER_FIELDS(variables, bindings)
 };
 
-/// A script or an encoded Environment, which many jobs may share.
+/// A script or an encoded Environment. Jobs refer to it by its digest, so that many can share one.
 struct Attachment {
   Digest digest;
   std::string content;
@@ -78,42 +83,44 @@ struct Transfer {
   DROVER_FIELDS(on_node, on_submit_host)
 };
 
-/// A soft limit of the job's processes, as `ulimit` sets one.
+/// A soft resource limit on the job's processes, such as `ulimit` sets.
 struct ProcessLimit {
-  std::string name;               ///< As in RLIMIT_STACK, in lower case and without the prefix.
-  std::optional<uint64_t> value;  ///< Absent: unlimited.
+  std::string name;               ///< The limit's name, such as "stack" for RLIMIT_STACK.
+  std::optional<uint64_t> value;  ///< If this is absent, there is no limit.
   DROVER_FIELDS(name, value)
 };
 
-/// How to start a job's first process. Paths are templates (core/model/job/placeholders.hpp).
+/// How to start a job's first process. The paths are templates, which placeholders.hpp describes.
 struct Command {
   std::optional<Digest> script;
   /// The script's arguments or, with no script, a program and its arguments.
   std::vector<std::string> arguments;
   Digest environment;
-  /// Feeds the script's path and the arguments, as shell text, to this login shell. Empty means
-  /// the owner's own.
+  /// If this is set, the script's path and arguments are fed as shell text to this login shell. An
+  /// empty name means the owner's own shell.
   std::optional<std::string> login_shell;
   std::string directory;
   std::string output;
-  std::optional<std::string> error;  ///< Absent: standard error joins the output.
+  std::optional<std::string> error;  ///< If this is absent, standard error joins the output.
   std::optional<uint32_t> umask;
   uint32_t nice = 0;
   std::optional<Bytes> max_file_size;
   std::optional<Duration> max_process_cpu;
-  /// Starts the line on standard error that says which limit killed the job.
+  /// The start of the line on standard error that says which limit killed the job.
   std::string notice_prefix;
   std::vector<Transfer> stage_in;
   std::vector<Transfer> stage_out;
-  /// Runs for a client, on its terminal. With no script or arguments it is the owner's shell.
+  /// The job runs on a client's terminal. With no script or arguments, it runs the owner's shell.
   bool is_interactive = false;
-  bool appends = false;          ///< To output files that exist already.
-  bool fills_arguments = false;  ///< They are templates too.
-  /// Whatever paths its node has, none of them is the submit host's.
+  bool appends = false;          ///< Output is appended to files that already exist.
+  bool fills_arguments = false;  ///< The arguments are templates too.
+  /// The node and the submit host share no files, even where they have the same paths.
   bool shares_no_files = false;
-  bool is_powershell = false;  ///< On Windows, any other script is a batch file.
+  /// On Windows, a script that is not PowerShell is run as a batch file.
+  bool is_powershell = false;
   std::vector<ProcessLimit> limits;
-  std::string group;  ///< One of the owner's, to run with. Empty: the primary one.
+  /// Which of the owner's groups the job runs with. Empty means the primary group.
+  std::string group;
   OutputRules output_rules;
   DROVER_FIELDS(script, arguments, environment, login_shell, directory, output, error, umask, nice,
                 max_file_size, max_process_cpu, notice_prefix, stage_in, stage_out, is_interactive,
@@ -121,52 +128,54 @@ struct Command {
                 output_rules)
 };
 
-/// A note that a dialect keeps with a job, to show it again. The server never reads one.
+/// A note that a dialect keeps with a job in order to show it again later. The server never
+/// interprets one.
 struct Label {
   std::string name;
   std::string value;
-  bool is_private = false;  ///< Shown to the job's owner alone.
+  bool is_private = false;  ///< Only the job's owner may see it.
   DROVER_FIELDS(name, value, is_private)
 };
 
-/// A job as it is asked for, in no dialect.
+/// A job as it was asked for. Every dialect translates its options into this.
 struct JobSpec {
   std::string name;
-  std::string queue;  ///< Empty: the default queue.
+  std::string queue;  ///< Empty means the default queue.
   std::string account;
   ResourceRequest resources;
   std::optional<Duration> time_limit;
   std::optional<Duration> cpu_limit;
-  std::optional<Duration> grace;  ///< From TERM to KILL.
+  std::optional<Duration> grace;  ///< The time between SIGTERM and SIGKILL.
   int32_t priority = 0;
   bool hold = false;
   std::optional<Time> start_after;
   std::optional<ArraySpec> array;
   std::vector<Dependency> dependencies;
   uint32_t retries = 0;
-  bool rerunnable = true;  ///< May run again after its node has lost it.
+  bool rerunnable = true;  ///< Whether it may run again after its node has lost it.
   Command command;
   std::vector<Label> labels;
-  std::string group;  ///< This and the next are filled in on submission, if they are empty.
+  std::string group;  ///< The server fills in `group` and `qos` on submission if they are empty.
   std::string qos;
   std::string reservation;
   std::optional<Time> deadline;
   std::optional<Warning> warning;
   std::optional<Checkpointing> checkpoint;
   std::optional<Overrun> overrun;
-  std::optional<Duration> longest_time;  ///< With all overruns. Only its queue sets this.
+  /// The longest that it may run, with all extensions of its time limit. Only its queue sets this.
+  std::optional<Duration> longest_time;
   Mail mail;
-  bool numbers_members = false;  ///< Each member of an array gets a job number of its own too.
+  bool numbers_members = false;  ///< Each member of an array also gets a job number of its own.
   DROVER_FIELDS(name, queue, account, resources, time_limit, cpu_limit, grace, priority, hold,
                 start_after, array, dependencies, retries, rerunnable, command, labels, group, qos,
                 reservation, deadline, warning, checkpoint, overrun, longest_time, mail,
                 numbers_members)
 
-  /// How many jobs this stands for: an array's members, or one.
+  /// The number of members if this is an array, and otherwise 1.
   [[nodiscard]] uint32_t size() const { return array ? array->indexes.size() : 1; }
   [[nodiscard]] bool has_dependencies(bool memberwise) const;
   [[nodiscard]] std::optional<std::string> label(std::string_view called) const;
-  /// Empty if the job asks for none of it.
+  /// Returns the value for a bound variable, which is empty if the job does not ask for this.
   [[nodiscard]] std::string text_of(RequestField field) const;
   [[nodiscard]] std::optional<Duration> extended_limit() const {
     return overrun == Overrun::extend ? longest_time : std::nullopt;
@@ -176,22 +185,24 @@ struct JobSpec {
   }
 };
 
-/// An accepted job, with its queue's defaults filled in. Only an Alteration changes it.
+/// A job that has been accepted, with its queue's defaults filled in. Only an Alteration changes
+/// it.
 struct JobDefinition {
   JobNumber number{};
   std::string owner;
   Time submitted;
   JobSpec spec;
   std::string submit_host;
-  JobNumber batch{};  ///< The first job of its submission.
+  JobNumber batch{};  ///< The first job of the same submission.
   uint64_t first_event = 0;
   uint32_t revision = 0;
-  /// The members' own numbers run on from this one, in the order of their indexes.
+  /// If the members have their own job numbers, those count up from this one in the order of the
+  /// members' indexes.
   std::optional<JobNumber> first_member_number;
   DROVER_FIELDS(number, owner, submitted, spec, submit_host, batch, first_event, revision,
                 first_member_number)
 
-  /// Leaves only what other users may see.
+  /// Removes everything that other users may not see.
   void redact();
 };
 
@@ -203,14 +214,14 @@ struct JobOwnership {
   DROVER_FIELDS(number, owner, submitted)
 };
 
-/// A member's own number, if it has one. Otherwise it is the number of the job or array.
+/// Returns a member's own job number if it has one, and otherwise that of the job or array.
 JobNumber number_of(const JobDefinition& job, const JobId& id);
 
-/// Checks all that can be checked without knowing the cluster.
+/// Checks everything that can be checked without knowing the cluster.
 Result<> validate(const JobSpec& spec);
 Result<> validate(const Environment& environment);
 
-/// "job 12 to succeed".
+/// Returns text such as "job 12 to succeed".
 std::string to_string(const Dependency& dependency);
 
 }  // namespace drover

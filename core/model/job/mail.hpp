@@ -9,19 +9,19 @@
 
 namespace drover {
 
-/// When a job's owner wants mail. An array sends it as a whole, never for each member.
+/// Says when a job's owner wants mail. An array sends mail as a whole, and never for each member.
 struct Mail {
   bool on_start = false;
   bool on_end = false;
   bool on_failure = false;
-  bool on_abort = false;  ///< An end that was the doing of neither the job nor its owner.
+  bool on_abort = false;  ///< The job was ended by something other than itself or its owner.
   bool on_requeue = false;
-  std::vector<std::string> to;  ///< Empty: the owner.
+  std::vector<std::string> to;  ///< If this is empty, mail goes to the owner.
   DROVER_FIELDS(on_start, on_end, on_failure, on_abort, on_requeue, to)
   bool operator==(const Mail&) const = default;
 };
 
-/// Refuses all that a mail program could take for an option, a file, a command or a header.
+/// Refuses anything that a mail program could take for an option, a file, a command or a header.
 Result<> validate_mail_address(std::string_view address);
 Result<> validate(const Mail& mail);
 /// Reads "ann,bob@example.org".

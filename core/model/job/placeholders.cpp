@@ -76,7 +76,8 @@ constexpr auto kPlaceholders = std::to_array<Placeholder>({
      [](P p) { return p.time_limit ? std::to_string(whole_seconds(*p.time_limit)) : ""; }},
 });
 
-/// Walks a template. Stops at a brace that opens no placeholder, and returns the text from there.
+/// Walks through a template, and reports its plain text and its placeholders. It stops at a brace
+/// that opens no known placeholder, and returns the text from that brace on.
 template <class OnText, class OnPlaceholder>
 std::string_view scan(std::string_view text, OnText on_text, OnPlaceholder on_placeholder) {
   while (true) {

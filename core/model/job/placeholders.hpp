@@ -7,10 +7,11 @@
 
 #include "core/model/common/resources.hpp"
 
-// A template is text with placeholders such as {id}, which the node fills in. "{{" is a brace.
+// A template is text with placeholders such as {id}, which the node fills in. "{{" stands for one
+// brace.
 namespace drover {
 
-/// What placeholders stand for, in one attempt.
+/// The values of the placeholders for one attempt.
 struct Placeholders {
   AttemptId attempt;
   std::string name;
@@ -21,7 +22,7 @@ struct Placeholders {
   std::string server;
   std::string node;
   std::string node_file;
-  uint32_t cores = 0;  ///< On this node.
+  uint32_t cores = 0;  ///< The job's cores on this node.
   std::optional<Duration> time_limit;
   std::string scratch;
   std::string gpu_file;
@@ -29,10 +30,13 @@ struct Placeholders {
   uint32_t node_index = 0;
   uint32_t node_slots = 0;
   uint32_t slots = 0;
-  JobNumber batch{};                  ///< The first job of its submission.
-  std::string programs;               ///< The folder of Drover's commands.
-  std::span<const NodeShare> shares;  ///< All of them on the first node; elsewhere, the node's own.
-  std::optional<JobNumber> number;    ///< A member's own. The server fills it in for nodes.
+  JobNumber batch{};     ///< The first job of the same submission.
+  std::string programs;  ///< The folder that holds Drover's commands.
+  /// The first node knows the shares of all nodes. Any other node knows only its own.
+  std::span<const NodeShare> shares;
+  /// The member's own job number, if it has one. The server fills this in before the launch goes to
+  /// a node.
+  std::optional<JobNumber> number;
 };
 
 Result<> validate_template(std::string_view text);
@@ -41,10 +45,10 @@ std::string fill_template(std::string_view text, const Placeholders& values);
 /// As fill_template, but a slash in the job's name does not become a folder.
 std::string fill_path(std::string_view text, Placeholders values);
 
-/// The template that stands for exactly `text`.
+/// Returns a template that expands to exactly `text`.
 std::string literal_template(std::string_view text);
 
-/// The same template, with this one placeholder settled.
+/// Returns the template with one placeholder filled in, and the others left for later.
 std::string with_placeholder(std::string_view text, std::string_view name, std::string_view value);
 bool uses_placeholder(std::string_view text, std::string_view name);
 

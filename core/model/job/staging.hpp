@@ -6,8 +6,9 @@
 
 namespace drover {
 
-// What a supervisor and its courier agree on. An attempt's kept folder holds output that is on its
-// way to the submit host, or could not get there.
+// The conventions between a supervisor and drover-courier, which copies a job's files. Each attempt
+// has a folder under kept/ for output that is on its way to the submit host, or that could not get
+// there.
 
 inline constexpr std::string_view kKeptOutput = "stdout";
 inline constexpr std::string_view kKeptError = "stderr";
@@ -17,18 +18,19 @@ inline constexpr std::string_view kKeptScratch = "scratch";
 enum class Delivered : uint8_t {
   all = 0,
   not_output = 10,
-  not_missing_files = 11,  ///< The job did not leave them.
+  not_missing_files = 11,  ///< The job did not create all the files that it named.
   not_files = 12
 };
 
-/// How an attempt ended, which decides whether its output belongs in a file that others share.
+/// How an attempt ended. This decides whether its output goes into a file that other jobs share.
 enum class AttemptEnd : uint8_t { finished, failed, interrupted, kCount };
 
-/// The courier's verb for each of those.
+/// The courier's subcommand for each value of AttemptEnd.
 inline constexpr auto kStageOutVerbs =
     std::to_array<std::string_view>({"stage-out", "stage-out-failed", "stage-out-interrupted"});
 
-/// Whether the last part of a path to stage out is a pattern. It is then copied into a folder.
+/// Whether the last part of a path to stage out is a pattern. If so, the matching files are copied
+/// into a folder.
 inline bool has_wildcard(std::string_view path) {
   return path.substr(path.rfind('/') + 1).find_first_of("*?") != std::string_view::npos;
 }

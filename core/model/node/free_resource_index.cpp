@@ -29,7 +29,8 @@ std::optional<size_t> FreeResourceIndex::first_fit(const Resources& wanted, size
       at *= 2;
       continue;
     }
-    // The most cores and the most memory may be on different nodes, so a branch can disappoint.
+    // Go up to the next branch on the right. A branch whose maxima were enough may still have no
+    // node that fits, because the most cores and the most memory can be on different nodes.
     at >>= static_cast<unsigned>(std::countr_one(at));
     if (at == 0) {
       return std::nullopt;

@@ -8,7 +8,7 @@ std::optional<std::string> NodeFaultDetector::judge(const AttemptResult& result,
                                                     const std::string& owner, bool is_pausing) {
   const Outcome& outcome = result.outcome;
   if (outcome.reason == Reason::node_fault) {
-    faults_ += is_pausing ? 0 : 1;  // Launches that fail together count once.
+    faults_ += is_pausing ? 0 : 1;  // Launches that fail together count as one fault.
   } else if (outcome.reason == Reason::no_account && !result.has_lookup_failed) {
     unknown_users_.insert(owner);
   } else if (result.started) {

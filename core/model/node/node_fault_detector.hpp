@@ -9,19 +9,20 @@
 
 namespace drover {
 
-/// Judges from a node's results whether the node itself is what fails.
+/// Decides from a node's results whether the node itself is at fault, rather than its jobs.
 class NodeFaultDetector {
  public:
-  /// Faults in a row, or users in a row with no account, after which a node drains itself.
+  /// A node drains itself after this many faults in a row, or this many different users in a row
+  /// who have no account on it.
   static constexpr size_t kMostFaults = 3;
 
-  /// Why the node should be drained, if this result shows that it should.
+  /// Takes the next result. Returns the reason to drain the node, if there is now one.
   std::optional<std::string> judge(const AttemptResult& result, const std::string& owner,
                                    bool is_pausing);
 
  private:
   size_t faults_ = 0;
-  /// One user's missing account says nothing of the node, or that user could drain them all.
+  /// Each user counts once. Otherwise one user without an account could drain every node.
   std::set<std::string> unknown_users_;
 };
 

@@ -33,7 +33,7 @@ bool NodeRecord::is(std::string_view property) const {
   if (property.starts_with('!')) {
     return !is(property.substr(std::min(property.find_first_not_of('!'), property.size())));
   }
-  // A node goes by its name with any domain after it.
+  // A node's name matches with or without a domain after it.
   return (property.starts_with(name) &&
           (property.size() == name.size() || property[name.size()] == '.')) ||
          property == facts.system || property == facts.architecture || property == kScavenge ||

@@ -15,25 +15,27 @@
 // Nodes, as the store and clients see them.
 namespace drover {
 
-/// Several heartbeats fit in a lease, so that losing one freezes nothing.
+/// Several heartbeats fit into one lease, so that the loss of one does not freeze any job.
 Duration heartbeat_interval(std::optional<Duration> lease);
 
 enum class NodeState : uint8_t {
-  down,     ///< Its agent is not connected.
-  suspect,  ///< Connected, but silent, unhealthy or unable to start jobs. It gets no new work.
+  down,  ///< Its agent is not connected.
+  /// It is connected, but silent, unhealthy or unable to start jobs. It gets no new work.
+  suspect,
   up,
-  drained,   ///< Taken out of service, by an operator or by itself. Its jobs run on.
-  occupied,  ///< A desktop that is kept for its owner.
+  /// An operator, or the node itself, has taken it out of service. Its jobs go on running.
+  drained,
+  occupied,  ///< It is a desktop that is being kept free for its owner.
   kCount
 };
 
-/// How a node holds its jobs to what they asked for.
+/// The means that a node has to keep jobs within what they asked for.
 struct Enforcement {
-  bool has_cgroups = false;       ///< Else a subreaper holds the processes.
-  bool has_memory_limit = false;  ///< Else memory is sampled.
-  bool has_cpuset = false;        ///< Else a job could change its own affinity.
+  bool has_cgroups = false;       ///< Without them, a subreaper keeps track of the job's processes.
+  bool has_memory_limit = false;  ///< Without it, memory use is sampled.
+  bool has_cpuset = false;        ///< Without it, a job could change its own CPU affinity.
   bool binds_cores = false;
-  bool has_job_objects = false;  ///< Those of Windows.
+  bool has_job_objects = false;  ///< It uses the Job Objects of Windows.
   DROVER_FIELDS(has_cgroups, has_memory_limit, has_cpuset, binds_cores, has_job_objects)
 
   [[nodiscard]] std::string_view containment() const {
@@ -49,7 +51,7 @@ struct Enforcement {
   }
 };
 
-/// What a node says of itself, besides its size.
+/// What a node reports about itself, besides its capacity.
 struct NodeFacts {
   uint32_t sockets = 0;
   std::string system;
@@ -57,13 +59,13 @@ struct NodeFacts {
   std::vector<std::string> properties;
   Enforcement enforcement;
   std::string release;
-  Duration clock_ahead{};  ///< Of the server's, when it last connected.
+  Duration clock_ahead{};  ///< How far its clock was ahead of the server's when it last connected.
   bool is_desktop = false;
   DROVER_FIELDS(sockets, system, architecture, properties, enforcement, release, clock_ahead,
                 is_desktop)
 };
 
-/// An attempt as its node knows it.
+/// An attempt that is on a node, as the node knows it.
 struct HostedAttempt {
   AttemptId attempt;
   std::string owner;
@@ -71,7 +73,7 @@ struct HostedAttempt {
   DROVER_FIELDS(attempt, owner, resources)
 };
 
-/// A user whose jobs a node cannot start, and so does not get for a time.
+/// A user whose jobs a node cannot start. The node gets none of that user's jobs for a time.
 struct MissingAccount {
   std::string user;
   std::string detail;
@@ -86,31 +88,37 @@ struct NodeRecord {
   std::string note;
   NodeFacts facts;
   std::optional<std::string> drained_for;
-  /// The longest lease that its supervisors may hold; absent if that has no end. It outlasts a
-  /// change to the configuration until the node has heard of that.
+  /// The longest lease that the node's supervisors may be holding, or nothing if it has no end.
+  /// After a change to the configuration, the old value stays until the node has heard of the
+  /// change.
   std::optional<Duration> lease = Duration(0);
   bool is_removed = false;
-  std::string remark;  ///< An operator's, which changes nothing.
-  /// Attempts that began after the backup that the store came from. They run to their ends.
+  std::string remark;  ///< An operator's comment, which has no effect.
+  /// Attempts that the node is running but the store does not know, because they began after the
+  /// backup from which it was restored. They are allowed to finish.
   std::vector<HostedAttempt> unknown_attempts;
-  Epoch reconciled{};  ///< The latest restoration after which the node has been heard from.
+  /// The latest restoration of the store since which the node has reported what it is running.
+  Epoch reconciled{};
   std::vector<MissingAccount> missing_accounts;
   DROVER_FIELDS(name, capacity, state, note, facts, drained_for, lease, is_removed, remark,
                 unknown_attempts, reconciled, missing_accounts)
 
-  /// The node as the planner may fill it.
+  /// Returns the node with only the capacity that the planner may fill.
   [[nodiscard]] NodeRecord without_unknown_attempts() const;
 
-  /// Its name, system and architecture count among its properties.
+  /// Whether the node has this property. Its name, system and architecture count as properties, and
+  /// a leading '!' negates one.
   [[nodiscard]] bool is(std::string_view property) const;
 };
 
-/// A node that has yet to join. It has no memory, since that is not known.
+/// Returns the record for a configured node that has not joined yet. Its memory is not known, and
+/// so is zero.
 NodeRecord expected_node(const NodeConfig& config);
 
 std::string_view to_string(NodeState state);
 
-/// Names of queues and nodes stand in file names, columns and Torque's ids, so they are plain.
+/// The names of queues and nodes appear in file names, in columns and in Torque's job ids, so they
+/// may have only a few kinds of character.
 Result<> validate_plain_name(std::string_view name);
 
 }  // namespace drover

@@ -5,10 +5,10 @@
 
 namespace drover {
 
-/// Where the owner of a desktop is, as far as its jobs are concerned.
+/// Whether the owner of a desktop is using it, which decides what its jobs may do.
 enum class OwnerPresence : uint8_t {
-  away,     ///< The node takes jobs. So it always is for a node that is no desktop.
-  nearby,   ///< Its jobs may run, and it takes no more.
+  away,     ///< The node takes jobs. A node that is not a desktop always reports this.
+  nearby,   ///< Its jobs may go on, but it takes no new ones.
   present,  ///< Its jobs are suspended.
   staying,  ///< Its jobs must leave.
   kCount
@@ -16,9 +16,10 @@ enum class OwnerPresence : uint8_t {
 
 constexpr bool suspends_jobs(OwnerPresence presence) { return presence >= OwnerPresence::present; }
 
-/// A job that lists this among its properties may run on desktops. Every node has it.
+/// A job that lists this property may run on desktops. Every node has the property.
 inline constexpr std::string_view kScavenge = "scavenge";
-/// A system, and so a property. Only a job that lists it runs on such nodes.
+/// The system of Windows nodes, which is also one of their properties. Only jobs that list it run
+/// there.
 inline constexpr std::string_view kWindows = "windows";
 
 }  // namespace drover

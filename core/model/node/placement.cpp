@@ -9,7 +9,8 @@
 namespace drover {
 namespace {
 
-/// `wanted` with a type from `room` for each of its GPUs; nothing if it does not fit there.
+/// Returns `wanted` with a type from `room` chosen for each untyped GPU, or nothing if it does not
+/// fit there.
 std::optional<Resources> fit(Resources wanted, const Resources& room) {
   if (!wanted.fits_in(room)) {
     return std::nullopt;
@@ -29,7 +30,8 @@ std::optional<Resources> fit(Resources wanted, const Resources& room) {
   return untyped == 0 ? std::optional(std::move(wanted)) : std::nullopt;
 }
 
-/// Divides the vacancies among the parts of a job.
+/// Divides the candidate nodes among the parts of a job. Parts that need nodes of their own are
+/// matched to nodes by augmenting paths, which finds a placement whenever there is one for them.
 class Placer {
  public:
   Placer(const Footprint& job, const std::vector<NodeRecord>& nodes)
@@ -73,10 +75,11 @@ class Placer {
   };
   struct Choice {
     std::vector<CandidateNode> candidates;
-    size_t next = 0;  ///< All before it are claimed.
+    size_t next = 0;  ///< All the candidates before this one are claimed.
   };
 
-  /// Stops at so many that the other parts could not use them all up.
+  /// Collects the candidates for one part. It stops once there are so many that enough would be
+  /// left even if the other parts took theirs from among them.
   bool gather(size_t index, const CandidateSearch& search) {
     const Part& part = job_->parts[index];
     uint64_t rivals = 0;
@@ -107,7 +110,7 @@ class Placer {
     return true;
   }
 
-  /// Takes an unclaimed node or, failing that, one whose claimant can move to another.
+  /// Takes an unclaimed node or, if there is none, a node whose part can move to another node.
   bool claim_a_node(size_t index, std::vector<bool>& has_been_tried) {
     const Part& part = job_->parts[index];
     auto& [candidates, next] = choices_[index];

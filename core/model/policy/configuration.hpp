@@ -7,26 +7,29 @@
 #include "core/base/fields.hpp"
 #include "core/base/units.hpp"
 
-// Changes to the configuration that are made by commands, and kept in the store.
+// Changes to the configuration that are made by commands and kept in the store.
 
 namespace drover {
 
 /// The names that lead to a value in drover.toml, as in {"queues", "short", "max_time"}.
 using SettingKey = std::vector<std::string>;
 
-/// Counts for more than the file, and than earlier overrides.
+/// A setting that takes precedence over the file, and over earlier overrides.
 struct Override {
   SettingKey key;
-  std::optional<std::string> value;  ///< In TOML. Absent: as if the file did not have the key.
-  std::string user;                  ///< The server fills in this and the time.
+  /// The value in TOML. If it is absent, the key is treated as missing from the file.
+  std::optional<std::string> value;
+  std::string user;  ///< The server fills in `user` and `time`.
   Time time;
   DROVER_FIELDS(key, value, user, time)
 };
 
 struct Setting {
   SettingKey key;
-  std::string value;  ///< In TOML. "{}" is an empty section, and nothing a removed key.
-  std::vector<std::string> words;  ///< The value, or each in its list, as plain text.
+  /// The value in TOML. It is "{}" for an empty section, and empty for a key that was removed.
+  std::string value;
+  /// The value as plain text, or each of its items if it is a list.
+  std::vector<std::string> words;
   std::string source;
   bool is_default = false;
   DROVER_FIELDS(key, value, words, source, is_default)

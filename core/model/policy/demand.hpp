@@ -13,18 +13,19 @@
 
 namespace drover {
 
-// What the planner is told of jobs, and what it keeps of them once they have gone.
+// What the planner is told about jobs, and what it remembers of them after they have ended.
 
 inline constexpr Duration kNoTimeLimit = Duration::max();
 
-/// All that sets a job apart from others in the same name, but for its age.
+/// Everything that the planner uses to tell apart jobs with the same credentials, except for their
+/// age.
 struct Needs {
   Footprint footprint;
   Duration time_limit = kNoTimeLimit;
-  int32_t own_priority = 0;  ///< Among its owner's jobs.
+  int32_t own_priority = 0;  ///< Its priority among its owner's other jobs.
   int64_t boost = 0;
   Time deadline = kNever;
-  std::string reservation;  ///< The only one in which it may run.
+  std::string reservation;  ///< If this is set, the job may run only in that reservation.
   bool is_rerunnable = true;
   bool may_extend = false;
   DROVER_FIELDS(footprint, time_limit, own_priority, boost, deadline, reservation, is_rerunnable,
@@ -32,7 +33,8 @@ struct Needs {
   auto operator<=>(const Needs&) const = default;
 };
 
-/// A job could use `starts` allocations now. It replaces the job's earlier demand.
+/// Tells the planner that a job could use `starts` allocations now. An array may want more than
+/// one. It replaces the job's earlier demand.
 struct Demand {
   JobNumber job{};
   Credentials who;
@@ -42,7 +44,7 @@ struct Demand {
   DROVER_FIELDS(job, who, needs, since, starts)
 };
 
-/// What was used in one name until `at`, with older use counting for less.
+/// The fairshare usage of one set of credentials as of the time `at`. Older usage counts for less.
 struct UsageRecord {
   Credentials who;
   double core_seconds = 0;
@@ -50,7 +52,8 @@ struct UsageRecord {
   DROVER_FIELDS(who, core_seconds, at)
 };
 
-/// How long a user's jobs have run lately: all of them in slot 0, else those of one size and limit.
+/// How long a user's jobs have run lately. Slot 0 covers all of them, and each other slot covers
+/// the jobs of one size and time limit.
 struct RunRecord {
   std::string user;
   uint32_t slot = 0;
@@ -60,11 +63,13 @@ struct RunRecord {
   DROVER_FIELDS(user, slot, cores, time_limit, mean_log_seconds)
 };
 
-/// What the planner knows that no live job's record tells. Usage of zero is forgotten.
+/// What the planner knows that cannot be derived from the records of live jobs. A usage of zero
+/// means that the record can be forgotten.
 struct UsageHistory {
   std::vector<UsageRecord> usage;
   std::vector<RunRecord> runs;
-  std::optional<Time> recounted_until;  ///< The latest end among jobs of another scheduler.
+  /// The latest end among the jobs that were imported from another scheduler.
+  std::optional<Time> recounted_until;
   DROVER_FIELDS(usage, runs, recounted_until)
 };
 

@@ -47,7 +47,8 @@ std::optional<uint64_t> QueueConfig::max_running() const {
 }
 
 Duration QueueConfig::longest_time(Duration limit) const {
-  // Where overruns are the job's idea and not the queue's, they are no way round max_time.
+  // If the queue itself does not allow overruns, a job that asks for one must not get past the
+  // queue's max_time that way.
   const Duration most =
       overrun == Overrun::kill ? max_time.value_or(limits::kDuration) : limits::kDuration;
   return std::min(std::chrono::round<Duration>(limit * overrun_cap), most);

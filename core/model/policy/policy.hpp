@@ -23,12 +23,13 @@ namespace drover {
 
 // A site's scheduling policy, as drover.toml gives it. docs/admin/policy.md explains each part.
 
+/// The kinds of name under which a job is prioritised, limited and charged.
 enum class Credential : uint8_t { user, group, account, queue, qos, kCount };
 inline constexpr std::array kCredentials = {
     Credential::user, Credential::group, Credential::account, Credential::queue, Credential::qos};
 std::string_view to_string(Credential kind);
 
-/// In whose name a job runs. One that does not apply is empty.
+/// The names under which a job runs. One that does not apply is empty.
 struct Credentials {
   std::string user;
   std::string group;
@@ -41,14 +42,14 @@ struct Credentials {
   [[nodiscard]] const std::string& of(Credential kind) const;
 };
 
-/// What running jobs can be limited by.
+/// The quantities by which running jobs can be limited.
 enum class LimitedResource : uint8_t { jobs, cores, memory, gpus, kCount };
 inline constexpr std::array kLimitedResources = {LimitedResource::jobs, LimitedResource::cores,
                                                  LimitedResource::memory, LimitedResource::gpus};
-/// "3 jobs", "8G of memory".
+/// Returns text such as "3 jobs" or "8G of memory".
 std::string describe(LimitedResource measure, uint64_t amount);
 
-/// So much of each measure.
+/// An amount of each limited resource.
 struct Load {
   std::array<uint64_t, kLimitedResources.size()> amounts{};
 
@@ -81,33 +82,36 @@ struct Limits {
   const Limit& operator[](LimitedResource measure) const { return running.at(value_of(measure)); }
 };
 
-/// The part of its parent's usage that is due to a branch of the fairshare tree. A target has equal
-/// ends.
+/// The fraction of its parent's usage that a branch of the fairshare tree should get. For an exact
+/// target, the floor and the ceiling are equal.
 struct ShareTarget {
   double floor = 0;
   double ceiling = 1;
   DROVER_FIELDS(floor, ceiling)
 };
 
-/// How the jobs of one user, group, account, queue or QOS are treated.
+/// The policy for the jobs of one user, group, account, queue or QOS.
 struct Treatment {
   int32_t priority = 0;
   Limits limits;
-  std::optional<ShareTarget> share;  ///< Absent: an equal part of what is left.
-  std::string parent;                ///< Of an account.
-  std::optional<People> allow;       ///< Who may use an account or QOS. Absent: everyone.
+  /// If this is absent, it gets an equal part of what the others leave.
+  std::optional<ShareTarget> share;
+  std::string parent;           ///< The account above this one. Only accounts have a parent.
+  std::optional<People> allow;  ///< Who may use an account or QOS. If this is absent, everyone may.
   std::string default_account;
   std::string default_qos;
-  std::vector<std::string> preempts;  ///< Others of its own kind.
+  /// The queues that this queue preempts, or the QOSes that this QOS preempts.
+  std::vector<std::string> preempts;
   Preemption when_preempted = Preemption::requeue;
   Duration preempt_grace = std::chrono::seconds(30);
   DROVER_FIELDS(priority, limits, share, parent, allow, default_account, default_qos, preempts,
                 when_preempted, preempt_grace)
 };
 
-/// Stands for each one that has no section of its own.
+/// The name of the section that applies to every credential without a section of its own.
 inline constexpr std::string_view kEveryOther = "*";
 
+/// The section of drover.toml for one user, group, account or QOS.
 struct Section {
   Credential kind = Credential::user;
   std::string name;
@@ -126,7 +130,7 @@ struct UserLimits {
 struct QueueConfig {
   std::string name;
   Treatment treatment;
-  Limits user_limits;  ///< On each user's jobs in this queue.
+  Limits user_limits;  ///< These apply to each user's jobs in this queue.
   uint32_t default_cores = 1;
   std::optional<Bytes> default_memory;
   std::optional<Duration> default_time;
@@ -136,16 +140,18 @@ struct QueueConfig {
   std::optional<Duration> max_time;
   std::optional<uint32_t> max_jobs;
   std::optional<uint32_t> max_jobs_per_user;
-  std::optional<People> allow;  ///< Absent: everyone.
+  std::optional<People> allow;  ///< If this is absent, everyone may use the queue.
   People deny;
   Overrun overrun = Overrun::kill;
-  double overrun_cap = 2;  ///< In multiples of a job's own limit.
+  /// How long an overrunning job may run, as a multiple of its own time limit.
+  double overrun_cap = 2;
   std::optional<Warning> warning;
   std::optional<Checkpointing> checkpoint;
-  std::vector<UserLimits> limits_by_user;  ///< In place of `user_limits`.
+  std::vector<UserLimits> limits_by_user;  ///< These replace `user_limits` for the named users.
   bool is_enabled = true;                  ///< It accepts jobs.
   bool is_started = true;                  ///< Its jobs may start.
-  /// Makes it a routing queue, which hands each job to the first of these that admits it.
+  /// If this is set, it is a routing queue, which hands each job to the first of these queues that
+  /// admits it.
   std::optional<std::vector<std::string>> routes;
   bool is_routed_only = false;
   std::optional<uint32_t> min_cores;
@@ -155,11 +161,11 @@ struct QueueConfig {
   std::optional<uint32_t> max_nodes;
   std::optional<uint32_t> max_array_size;
   std::optional<uint32_t> max_array_running;
-  std::vector<std::string> properties;  ///< Of every node that its jobs get.
+  std::vector<std::string> properties;  ///< Every node that its jobs get must have these.
   bool is_exclusive = false;
   bool packs_nodes = false;
   Duration listed_for = std::chrono::minutes(5);  ///< How long an ended job counts as recent.
-  bool scavenges = false;  ///< Those of its jobs that may run again may go to desktops.
+  bool scavenges = false;                         ///< Its rerunnable jobs may run on desktops.
   DROVER_FIELDS(name, treatment, user_limits, default_cores, default_memory, default_time, grace,
                 max_cores, max_memory, max_time, max_jobs, max_jobs_per_user, allow, deny, overrun,
                 overrun_cap, warning, checkpoint, limits_by_user, is_enabled, is_started, routes,
@@ -168,24 +174,26 @@ struct QueueConfig {
                 listed_for, scavenges)
 
   [[nodiscard]] std::optional<uint64_t> max_running() const;
-  /// How long a job with this limit may run, if it is not killed at the limit.
+  /// Returns the longest that a job with this time limit may run if it is allowed to overrun.
   [[nodiscard]] Duration longest_time(Duration limit) const;
 };
 
+/// The order in which jobs start, and how jobs may be backfilled.
 enum class Discipline : uint8_t { fcfs, easy, conservative, adaptive, kCount };
 inline constexpr std::array<std::string_view, value_of(Discipline::kCount)> kDisciplineNames = {
     "fcfs", "easy", "conservative", "adaptive"};
 
+/// Which nodes are preferred when several have room for a job.
 enum class PlacementPolicy : uint8_t { pack, spread, smallest, nearest, kCount };
 inline constexpr std::array<std::string_view, value_of(PlacementPolicy::kCount)> kPlacementNames = {
     "pack", "spread", "smallest", "nearest"};
 
-/// Points for each unit of a priority's parts.
+/// A job's priority is a sum of several parts. These give the points for one unit of each part.
 struct Weights {
-  double wait = 1;  ///< A minute.
+  double wait = 1;  ///< For each minute of waiting.
   double expansion = 0;
   std::array<double, kCredentials.size()> credentials = {1000, 1000, 1000, 1000, 1000};
-  double size = 0;  ///< A core.
+  double size = 0;  ///< For each core.
   double fairshare = 100'000;
   double boost = 1;
   double deadline = 0;
@@ -197,14 +205,16 @@ struct FairshareRules {
   Duration half_life = std::chrono::days(7);
   std::optional<Bytes> memory_per_core;
   double cores_per_gpu = 0;
-  /// For each percentage point of all usage by which a credential falls short of its target.
+  /// The points for each percentage point of the total usage by which a credential falls short of
+  /// its target.
   std::array<double, kCredentials.size()> target_points{};
   DROVER_FIELDS(half_life, memory_per_core, cores_per_gpu, target_points)
 
   [[nodiscard]] bool has_flat_targets() const { return target_points != decltype(target_points){}; }
 };
 
-/// Limits that count a job: those of one credential or, with `user`, of that user in a queue.
+/// One set of limits that a job counts against. It is that of one credential or, if `user` is set,
+/// that of the user within a queue.
 struct LimitRule {
   Credential kind = Credential::user;
   std::string name;
@@ -212,45 +222,50 @@ struct LimitRule {
   const Limits* limits = nullptr;
   bool operator==(const LimitRule&) const = default;
 
-  /// "user ann", or "user ann in queue short".
+  /// Returns text such as "user ann" or "user ann in queue short".
   [[nodiscard]] std::string subject() const;
 };
 
-/// What the server adds to a node's own account of itself.
+/// What the server's configuration adds to a node's own description of itself.
 struct NodeConfig {
   std::string name;
-  std::optional<uint32_t> cores;  ///< The most that it may offer.
-  uint32_t gpus = 0;              ///< Expected of it until it joins.
+  std::optional<uint32_t> cores;  ///< The most cores that the node may offer.
+  uint32_t gpus = 0;              ///< The number that it is expected to have, until it joins.
   std::vector<std::string> properties;
   DROVER_FIELDS(name, cores, gpus, properties)
   bool operator==(const NodeConfig&) const = default;
 };
 
-/// The store came from a backup, and nothing starts until an operator has reviewed that.
+/// Says that the store was restored from a backup. No job starts until an operator has reviewed it.
 struct Restoration {
   Time backup;
-  JobNumber last_job{};  ///< In the backup.
+  JobNumber last_job{};  ///< The last job that the backup knows.
   DROVER_FIELDS(backup, last_job)
 };
 
-/// The section of the configuration, made by overrides, that stands for a Restoration.
+/// The section of the configuration that stands for a Restoration. Only overrides create it.
 inline constexpr std::string_view kRestoredKey = "restored";
 
-/// All that the scheduling actors know of the configuration.
+/// Everything that the scheduling actors know of the configuration.
 struct Policy {
   std::vector<QueueConfig> queues = {{.name = "batch"}};
   NamedAmounts licences;
-  std::optional<Duration> lease;  ///< Absent: nothing freezes, and only an operator requeues.
+  /// If there is no lease, jobs on a node that is cut off never freeze, and only an operator can
+  /// requeue them.
+  std::optional<Duration> lease;
   Discipline discipline = Discipline::easy;
   std::optional<uint32_t> depth;
   PlacementPolicy placement = PlacementPolicy::pack;
-  std::vector<std::string> nearest_by;  ///< How labels start, the narrowest first.
+  /// The prefixes of the node labels that say which nodes are near each other. The narrowest
+  /// grouping comes first.
+  std::vector<std::string> nearest_by;
   Weights weights;
   FairshareRules fairshare;
-  std::vector<Section> sections;  ///< In order of kind and name. Queues have theirs above.
+  /// Sorted by kind and name. The treatment of a queue is in `queues` instead.
+  std::vector<Section> sections;
   std::vector<Reservation> reservations;
-  std::vector<NodeConfig> nodes;  ///< In order of name.
-  JobNumber next_job{};           ///< Numbering goes on from here at the least.
+  std::vector<NodeConfig> nodes;  ///< Sorted by name.
+  JobNumber next_job{};           ///< New jobs get numbers from this one up, or higher.
   bool keeps_accounts = false;
   bool sends_mail = false;
   std::optional<Restoration> restoration;
@@ -258,22 +273,22 @@ struct Policy {
                 fairshare, sections, reservations, nodes, next_job, keeps_accounts, sends_mail,
                 restoration)
 
-  /// How many waiting jobs may hold a promise.
+  /// How many waiting jobs may be promised a start time, which backfilled jobs must not delay.
   [[nodiscard]] uint32_t promises() const;
   [[nodiscard]] bool has_fairshare() const {
     return weights.fairshare != 0 || fairshare.has_flat_targets();
   }
-  /// One that adds nothing, if the node has no section.
+  /// Returns the node's section, or an empty one if it has none.
   [[nodiscard]] NodeConfig node(const std::string& name) const;
-  /// These two give null if there is none of that name.
+  /// These two return null if there is nothing of that name.
   [[nodiscard]] const QueueConfig* queue(std::string_view name) const;
   [[nodiscard]] const Treatment* section(Credential kind, std::string_view name) const;
-  /// Its own section, or that for every other, or the defaults.
+  /// Returns the credential's own section, or else the kEveryOther section, or else the defaults.
   [[nodiscard]] const Treatment& treatment(Credential kind, std::string_view name) const;
   [[nodiscard]] std::vector<LimitRule> rules_for(const Credentials& who) const;
 };
 
-/// Whether the reservation's access list lets such a job in.
+/// Whether the reservation's access list admits such a job.
 bool admits(const Reservation& reservation, const Credentials& who, Duration time_limit);
 
 }  // namespace drover

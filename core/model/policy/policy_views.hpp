@@ -11,7 +11,7 @@
 
 namespace drover {
 
-// What clients are shown of the policy at work.
+// The responses that show clients how the policy is being applied.
 
 struct PriorityPart {
   std::string name;
@@ -26,7 +26,8 @@ struct RankedJob {
   DROVER_FIELDS(job, priority, is_at_limit)
 };
 
-/// The jobs in line, the best first. Those that a soft limit keeps out of it are missing.
+/// The queued jobs, with the highest priority first. Jobs that a soft limit keeps out of the
+/// planner's queue are missing.
 struct Ranking {
   std::vector<RankedJob> jobs;
   DROVER_FIELDS(jobs)
@@ -35,12 +36,16 @@ struct Ranking {
 struct ReservationView {
   Reservation reservation;
   std::vector<std::string> nodes;
-  std::optional<Window> window;  ///< The present one, or the next.
-  bool is_configured = false;    ///< In drover.toml, rather than by an operator's command.
-  uint32_t jobs_in_the_way = 0;  ///< Running there, not let in, and perhaps not gone in time.
-  // These two count waiting jobs, and only in the answer to the request that makes it.
-  uint64_t jobs_blocked = 0;     ///< They cannot start on its nodes until it is over.
-  uint64_t jobs_making_way = 0;  ///< They have no time limit, and may start there for now.
+  std::optional<Window> window;  ///< The current window, or else the next one.
+  /// It comes from drover.toml, rather than from an operator's command.
+  bool is_configured = false;
+  /// Jobs that are running on its nodes, are not admitted by it, and may not end before it begins.
+  uint32_t jobs_in_the_way = 0;
+  // The next two count waiting jobs. They are set only in the response to the request that makes
+  // the reservation.
+  uint64_t jobs_blocked = 0;  ///< Jobs that cannot start on its nodes until it is over.
+  /// Jobs that have no time limit, and may start on its nodes for now.
+  uint64_t jobs_making_way = 0;
   DROVER_FIELDS(reservation, nodes, window, is_configured, jobs_in_the_way, jobs_blocked,
                 jobs_making_way)
 };
@@ -56,34 +61,35 @@ struct FairshareBranch {
   std::string name;
   uint32_t level = 0;
   ShareTarget due;
-  double used = 0;  ///< Like `due`, a part of its parent's usage.
+  double used = 0;  ///< Like `due`, this is a fraction of its parent's usage.
   double core_seconds = 0;
   double running_cores = 0;
-  double points = 0;  ///< With those of the branches above it.
+  double points = 0;  ///< Its priority points, including those of the branches above it.
   DROVER_FIELDS(kind, name, level, due, used, core_seconds, running_cores, points)
 };
 
-/// Each branch is followed by its own.
+/// The fairshare tree as a list, in which each branch is followed by its children.
 struct FairshareTree {
   std::vector<FairshareBranch> branches;
   Duration half_life{};
   DROVER_FIELDS(branches, half_life)
 };
 
-/// The room that jobs of up to some time limit could have at once.
+/// The resources that jobs could get at once if their time limit is at most `time_limit`.
 struct BackfillWindow {
   std::optional<Duration> time_limit;
   uint32_t nodes = 0;
   uint64_t cores = 0;
   uint64_t gpus = 0;
-  Resources largest;  ///< On the node with the most cores.
+  Resources largest;  ///< What is free on the node that has the most free cores.
   DROVER_FIELDS(time_limit, nodes, cores, gpus, largest)
   bool operator==(const BackfillWindow&) const = default;
 };
 
 struct BackfillWindows {
-  std::vector<BackfillWindow> openings;  ///< The longest first.
-  std::vector<std::string> caveats;      ///< What holds the caller's jobs back, whatever is free.
+  std::vector<BackfillWindow> openings;  ///< The longest comes first.
+  /// Reasons why the caller's jobs would not start even though resources are free.
+  std::vector<std::string> caveats;
   DROVER_FIELDS(openings, caveats)
 };
 

@@ -32,7 +32,8 @@ Result<> check_names(const std::vector<std::string>& names) {
 
 Result<bool> matches(const std::string& pattern, const std::string& name) {
   regex_t compiled{};
-  // Counted repeats multiply, and back references take exponential time.
+  // Nested counted repeats multiply the size of the expression, and back references can take
+  // exponential time. So there may be at most one brace, and a backslash only before a dot.
   if (pattern.size() > limits::kPath.count || std::ranges::count(pattern, '{') > 1 ||
       replace_all(pattern, "\\.", "").find('\\') != std::string::npos ||
       ::regcomp(&compiled, pattern.c_str(), REG_EXTENDED | REG_ICASE | REG_NOSUB) != 0) {

@@ -6,7 +6,8 @@
 
 namespace drover {
 
-/// A job can have a hold of each kind at once, and starts only when it has none.
+/// The kinds of hold that a job has. It can have all of them at once, and starts only when it has
+/// none.
 struct HoldKinds {
   bool by_user = false;
   bool by_operator = false;
@@ -23,7 +24,8 @@ enum class SystemHold : uint8_t {
   may_have_run,
   /// An operator asked for it, and only an operator may release it.
   command,
-  /// The owner's name now has another user id. It ends when a manager says whose job it is.
+  /// The owner's name now belongs to another user id. The hold ends when a manager says whose job
+  /// it is.
   uid_changed,
   kCount
 };

@@ -6,7 +6,8 @@ std::optional<JobStatus> JobReader::status(const JobId& job) const {
   if (!job.index) {
     return record(job);
   }
-  // The array is read first: if the member then has no record, it was untouched at that point too.
+  // The array must be read first. If the member turns out to have no record, then it was still
+  // untouched when the array was read.
   const auto array = record({job.number});
   if (auto own = record(job)) {
     return own;

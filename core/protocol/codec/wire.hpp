@@ -7,14 +7,17 @@
 
 #include "core/base/error.hpp"
 
-// The msgpack form of every message and record. docs/contributing/protocol.md gives the rules.
-// The wire_*.cpp files instantiate these templates, which keeps msgpack out of every other file.
+// Encodes and decodes every message and stored record as msgpack. The manual's page on the protocol
+// gives the rules.
+//
+// Only the declarations are here, so that using them costs little compile time. Each type needs one
+// DROVER_WIRE_TYPE line in some source file, such as those in core/protocol/encodings/.
 namespace drover {
 
 template <class T>
 std::string encode(const T& value);
 
-/// Safe on any bytes: time and memory are bounded by a multiple of their length.
+/// This is safe on any input. Its time and memory are bounded by a multiple of the input's length.
 template <class T>
 Result<T> decode(std::string_view bytes);
 
@@ -32,8 +35,8 @@ Packed<T> pack(const T& value) {
   return {encode(value)};
 }
 
-/// Which alternative an encoded variant holds, read from its first bytes alone. It is the one that
-/// decode() would give, however the number is written.
+/// Returns which alternative an encoded variant holds, by reading only its first bytes. The result
+/// agrees with decode(), in whatever format the index is written.
 std::optional<size_t> peek_alternative(std::string_view bytes);
 
 }  // namespace drover
