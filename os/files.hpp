@@ -81,8 +81,8 @@ bool is_entry_name(std::string_view name);
 
 /// Whether a name matches a pattern with * and ?. With `hides_dot_files`, the wildcards do not
 /// match a leading dot.
-bool fits_pattern(const std::string& name, const std::string& pattern, bool hides_dot_files);
-std::vector<std::string> paths_that_fit(const std::string& pattern);
+bool matches_pattern(const std::string& name, const std::string& pattern, bool hides_dot_files);
+std::vector<std::string> paths_matching(const std::string& pattern);
 
 /// While this object lives, the thread has no more rights than the job that the process works for.
 ///

@@ -45,7 +45,7 @@ std::optional<int> reap(pid_t child, bool block);
 
 /// Like reap(), but if `timeout` passes or `stop` becomes readable first, it kills the child's
 /// process group and returns nothing.
-std::optional<int> reap_within(pid_t child, Duration patience, int stop = -1);
+std::optional<int> reap_within(pid_t child, Duration timeout, int stop = -1);
 /// Returns any child that has ended, with its exit code as reap() gives it. It does not wait.
 std::optional<std::pair<pid_t, int>> reap_any();
 
@@ -53,7 +53,7 @@ std::optional<std::pair<pid_t, int>> reap_any();
 std::vector<std::string> own_environment();
 
 /// Sends a signal to any process and waits for it to end. Returns whether it did in time.
-bool signal_and_await(pid_t process, int signal, Duration patience);
+bool signal_and_await(pid_t process, int signal, Duration timeout);
 
 /// Blocks these signals, and returns a descriptor that becomes readable when one arrives. Call it
 /// before any thread starts, so that all threads inherit the block.

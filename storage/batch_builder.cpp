@@ -1,6 +1,6 @@
 #include "storage/batch_builder.hpp"
 
-#include "core/model/job_references.hpp"
+#include "core/model/status/job_references.hpp"
 
 namespace drover {
 

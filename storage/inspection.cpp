@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "core/model/job_references.hpp"
+#include "core/model/status/job_references.hpp"
 #include "storage/reader.hpp"
 
 namespace drover {

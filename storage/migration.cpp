@@ -4,7 +4,7 @@
 #include <array>
 #include <tuple>
 
-#include "core/model/array_summary.hpp"
+#include "core/model/status/array_summary.hpp"
 #include "os/files.hpp"
 #include "storage/batch_builder.hpp"
 #include "storage/reader.hpp"

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "core/model/array_summary.hpp"
-#include "core/model/job_references.hpp"
+#include "core/model/status/array_summary.hpp"
+#include "core/model/status/job_references.hpp"
 #include "core/model/status/lifecycle.hpp"
 #include "os/host.hpp"
 #include "storage/batch_builder.hpp"

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "actors/job/job_step.hpp"
-#include "core/model/array_summary.hpp"
+#include "core/model/status/array_summary.hpp"
 #include "core/model/status/lifecycle.hpp"
 #include "core/protocol/notice.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/model/array_summary.hpp"
+#include "core/model/status/array_summary.hpp"
 #include "core/model/status/outcome_text.hpp"
 
 namespace drover {

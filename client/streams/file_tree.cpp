@@ -54,7 +54,7 @@ Result<Piece> read_folder(const os::Path& folder, uint64_t offset, mode_t mode,
        entry.increment(error)) {
     const os::Path name = entry->path().filename();
     if (kind_of(entry->path(), false) != Kind::other &&
-        (!pattern || os::fits_pattern(name, *pattern, true))) {
+        (!pattern || os::matches_pattern(name, *pattern, true))) {
       names.push_back(name);
     }
   }

@@ -40,8 +40,8 @@ bool comes_back(const Transfer& out, const Transfer& in, PathResolver& paths) {
     const os::Path folder = paths.with_real_folder(out.on_submit_host + "/");
     return folder == source / "" ||
            (folder == source.parent_path() / "" &&
-            os::fits_pattern(os::Path(source.filename()).native(),
-                             os::Path(os::Path(out.on_node).filename()).native(), true));
+            os::matches_pattern(os::Path(source.filename()).native(),
+                                os::Path(os::Path(out.on_node).filename()).native(), true));
   }
   const std::string from = paths.with_real_folder(in.on_submit_host) + "/";
   const std::string to = paths.with_real_folder(out.on_submit_host) + "/";

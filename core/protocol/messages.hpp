@@ -6,8 +6,8 @@
 #include <variant>
 #include <vector>
 
-#include "core/model/job_references.hpp"
 #include "core/model/policy/demand.hpp"
+#include "core/model/status/job_references.hpp"
 #include "core/protocol/agent_protocol.hpp"
 
 // The messages inside the server. Each variant lists all that one kind of actor accepts.

@@ -150,7 +150,7 @@ Result<std::vector<JobView>> own_jobs_named(const std::string& pattern, bool wit
   query.state = state;
   DROVER_CHECK(for_each_job(client, query, [&](JobView& job) {
     const std::string& name = job.definition.spec.name;
-    if (name == pattern || os::fits_pattern(name, pattern, false)) {
+    if (name == pattern || os::matches_pattern(name, pattern, false)) {
       jobs.push_back(std::move(job));
     }
   }));

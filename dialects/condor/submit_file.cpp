@@ -85,7 +85,7 @@ std::vector<std::string> matches_of(std::vector<std::string> patterns) {
     if (paths.size() > limits::kJobsPerSubmission) {
       break;
     }
-    for (const std::string& path : os::paths_that_fit(pattern)) {
+    for (const std::string& path : os::paths_matching(pattern)) {
       if (std::error_code ignored;
           kind.empty() || std::filesystem::is_directory(path, ignored) == (kind == "dirs")) {
         paths.emplace_back(path);

@@ -124,11 +124,11 @@ bool is_entry_name(std::string_view name) {
          name.find('\0') == std::string_view::npos;
 }
 
-bool fits_pattern(const std::string& name, const std::string& pattern, bool hides_dot_files) {
+bool matches_pattern(const std::string& name, const std::string& pattern, bool hides_dot_files) {
   return ::fnmatch(pattern.c_str(), name.c_str(), hides_dot_files ? FNM_PERIOD : 0) == 0;
 }
 
-std::vector<std::string> paths_that_fit(const std::string& pattern) {
+std::vector<std::string> paths_matching(const std::string& pattern) {
   glob_t found{};
   ::glob(pattern.c_str(), 0, nullptr, &found);
   const std::unique_ptr<glob_t, void (*)(glob_t*)> owned(&found, ::globfree);

@@ -51,17 +51,17 @@ bool has_ended(pid_t process) {
 
 /// Waits until the process has ended, the timeout has passed, or `stop` is readable. Returns
 /// whether the process has ended. Linux before 5.3 has no pidfd, so there it polls at intervals.
-bool await_end(pid_t process, Duration patience, int stop) {
-  constexpr Duration kBetweenLooks{10};
+bool await_end(pid_t process, Duration timeout, int stop) {
+  constexpr Duration kPollInterval{10};
   const Fd handle(static_cast<int>(::syscall(SYS_pidfd_open, process, 0)));
-  const SteadyTime deadline = steady_now() + patience;
+  const SteadyTime deadline = steady_now() + timeout;
   std::array items = {pollfd{handle.get(), POLLIN, 0}, pollfd{stop, POLLIN, 0}};
   while (handle ? items[0].revents == 0 : !has_ended(process)) {
     if (items[1].revents != 0 || steady_now() > deadline) {
       return false;
     }
     ::poll(items.data(), items.size(),
-           poll_timeout_ms(handle ? deadline : std::min(deadline, steady_now() + kBetweenLooks)));
+           poll_timeout_ms(handle ? deadline : std::min(deadline, steady_now() + kPollInterval)));
   }
   return true;
 }
@@ -133,8 +133,8 @@ std::vector<std::string> own_environment() {
   return entries;
 }
 
-bool signal_and_await(pid_t process, int signal, Duration patience) {
-  return ::kill(process, signal) == 0 ? await_end(process, patience, -1) : errno == ESRCH;
+bool signal_and_await(pid_t process, int signal, Duration timeout) {
+  return ::kill(process, signal) == 0 ? await_end(process, timeout, -1) : errno == ESRCH;
 }
 
 Fd signal_descriptor(std::initializer_list<int> signals) {
@@ -177,8 +177,8 @@ std::optional<Path> find_program(const std::string& name, std::string_view folde
   return std::nullopt;
 }
 
-std::optional<int> reap_within(pid_t child, Duration patience, int stop) {
-  if (await_end(child, patience, stop)) {
+std::optional<int> reap_within(pid_t child, Duration timeout, int stop) {
+  if (await_end(child, timeout, stop)) {
     return reap(child, true);
   }
   ::kill(-child, SIGKILL);

@@ -66,7 +66,7 @@ OVERLAPPED at_offset(uint64_t offset) {
 
 /// Whether the folder already has this name in another letter case, which Windows treats as the
 /// same name. If so, it sets errno.
-bool has_namesake(const Path& path) {
+bool has_case_variant(const Path& path) {
   WIN32_FIND_DATAW found{};
   HANDLE search = ::FindFirstFileW(path.c_str(), &found);
   const bool has_one = search != INVALID_HANDLE_VALUE && ::FindClose(search) != 0 &&
@@ -125,13 +125,13 @@ bool set_mode(const Fd& /*file*/, mode_t /*mode*/) { return true; }
 Result<> sync_folder(const Path& /*folder*/) { return {}; }
 
 bool rename(const Path& from, const Path& to) {
-  return !has_namesake(to) &&
+  return !has_case_variant(to) &&
          worked(::MoveFileExW(from.c_str(), to.c_str(),
                               MOVEFILE_REPLACE_EXISTING | MOVEFILE_WRITE_THROUGH));
 }
 
 bool make_folder(const Path& folder, mode_t /*mode*/) {
-  return !has_namesake(folder) && worked(::CreateDirectoryW(folder.c_str(), nullptr));
+  return !has_case_variant(folder) && worked(::CreateDirectoryW(folder.c_str(), nullptr));
 }
 
 Result<> make_private_folder(const Path& folder) {
@@ -156,19 +156,19 @@ bool is_entry_name(std::string_view name) {
          });
 }
 
-bool fits_pattern(const std::string& name, const std::string& pattern, bool hides_dot_files) {
+bool matches_pattern(const std::string& name, const std::string& pattern, bool hides_dot_files) {
   return (!hides_dot_files || !name.starts_with('.') || pattern.starts_with('.')) &&
          ::PathMatchSpecW(wide(name).c_str(), wide(pattern).c_str()) != 0;
 }
 
-std::vector<std::string> paths_that_fit(const std::string& pattern) {
+std::vector<std::string> paths_matching(const std::string& pattern) {
   const Path folder = Path(pattern).parent_path();
   std::vector<std::string> paths;
   std::error_code ignored;
   for (const auto& entry :
        std::filesystem::directory_iterator(folder.empty() ? Path(".") : folder, ignored)) {
     if (const Path name = entry.path().filename();
-        fits_pattern(name, Path(pattern).filename(), true)) {
+        matches_pattern(name, Path(pattern).filename(), true)) {
       paths.push_back(folder / name);
     }
   }

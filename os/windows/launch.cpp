@@ -97,19 +97,19 @@ Variables Variables::of_user(HANDLE token) {
 }
 
 void Variables::set(std::string_view name, std::string value) {
-  by_capitals_[uppercase(name)] = {std::string(name), std::move(value)};
+  by_upper_case_name_[uppercase(name)] = {std::string(name), std::move(value)};
 }
 
-void Variables::unset(std::string_view name) { by_capitals_.erase(uppercase(name)); }
+void Variables::unset(std::string_view name) { by_upper_case_name_.erase(uppercase(name)); }
 
 std::string Variables::get(std::string_view name) const {
-  const auto found = by_capitals_.find(uppercase(name));
-  return found == by_capitals_.end() ? "" : found->second.second;
+  const auto found = by_upper_case_name_.find(uppercase(name));
+  return found == by_upper_case_name_.end() ? "" : found->second.second;
 }
 
 std::wstring Variables::block() const {
   std::string text;
-  for (const auto& [capitals, variable] : by_capitals_) {
+  for (const auto& [capitals, variable] : by_upper_case_name_) {
     text += fmt::format("{}={}", variable.first, variable.second) + '\0';
   }
   return wide(text + '\0');

@@ -23,7 +23,7 @@ class Variables {
   [[nodiscard]] std::wstring block() const;
 
  private:
-  std::map<std::string, std::pair<std::string, std::string>> by_capitals_;
+  std::map<std::string, std::pair<std::string, std::string>> by_upper_case_name_;
 };
 
 /// Returns a command line that a program will split into exactly these words.

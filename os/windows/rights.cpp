@@ -84,8 +84,9 @@ bool remove_tree(const Path& path) {
     FILE_BASIC_INFO writable{.FileAttributes = FILE_ATTRIBUTE_NORMAL};
     ::SetFileInformationByHandle(held.get(), FileBasicInfo, &writable, sizeof writable);
   }
-  FILE_DISPOSITION_INFO doomed{TRUE};
-  return ::SetFileInformationByHandle(held.get(), FileDispositionInfo, &doomed, sizeof doomed) != 0;
+  FILE_DISPOSITION_INFO disposition{TRUE};
+  return ::SetFileInformationByHandle(held.get(), FileDispositionInfo, &disposition,
+                                      sizeof disposition) != 0;
 }
 
 std::string to_string(PSID sid) {
@@ -115,7 +116,7 @@ Handle own_token() {
   return Handle(token);
 }
 
-void work_for(HANDLE token) { job_token = token; }
+void set_job_token(HANDLE token) { job_token = token; }
 
 AsJob::AsJob() {
   if (job_token != nullptr && ::ImpersonateLoggedOnUser(job_token) == 0) {

@@ -34,6 +34,6 @@ inline constexpr std::string_view kAdministratorsSid = "S-1-5-32-544";
 inline constexpr const char* kJobTokenVariable = "DROVER_JOB_TOKEN";
 
 /// Sets the token that AsJob takes on.
-void work_for(HANDLE token);
+void set_job_token(HANDLE token);
 
 }  // namespace drover::os

@@ -24,7 +24,7 @@ class LinuxActivityProbe final : public ActivityProbe {
     bool has_had = false;
     std::map<std::string, Source> present;
     for (const std::string& pattern : patterns_) {
-      for (const std::string& path : os::paths_that_fit(pattern)) {
+      for (const std::string& path : os::paths_matching(pattern)) {
         Source& source = present[path] = std::move(sources_[path]);
         has_had = (path.starts_with("/dev/input/") ? has_events(path, source)
                                                    : has_been_read(path, source)) ||

@@ -55,7 +55,7 @@ Result<int> run_door(const ClusterFolder& folder, const HostSettings& host) {
 Result<int> run_courier(const std::vector<std::string>& words) {
   if (const auto token =
           parse_integer<uintptr_t>(os::variable(os::kJobTokenVariable).value_or(""))) {
-    os::work_for(reinterpret_cast<HANDLE>(*token));  // NOLINT(performance-no-int-to-ptr)
+    os::set_job_token(reinterpret_cast<HANDLE>(*token));  // NOLINT(performance-no-int-to-ptr)
   }
   const std::string verb = words.empty() ? "" : words.front();
   if (is_staging_verb(verb)) {

@@ -38,7 +38,7 @@ Result<std::optional<CgroupHome>> find_cgroups(const HostSettings& host) {
 Result<> check_inputs(const DesktopRules& rules) {
   bool has_any = false;
   for (const std::string& pattern : rules.inputs) {
-    for (const std::string& path : os::paths_that_fit(pattern)) {
+    for (const std::string& path : os::paths_matching(pattern)) {
       has_any = true;
       if (path.starts_with("/dev/input/") && ::access(path.c_str(), R_OK) != 0) {
         return os::failure("watch for the owner at", path);

@@ -109,7 +109,7 @@ Result<bool> install(const Arguments& given) {
 }
 
 Result<bool> uninstall(const Arguments& given) {
-  for (const std::string& slot : os::paths_that_fit(given.path() / "spool" / "*")) {
+  for (const std::string& slot : os::paths_matching(given.path() / "spool" / "*")) {
     if (os::facts_of(SlotFolder{slot}.orders(), true) && !SlotFolder{slot}.claim()) {
       return fail(Fault::wrong_state,
                   "jobs are running here; drain the node, and wait for them or cancel them");

@@ -138,11 +138,11 @@ Result<os::Path> install_programs() {
     return to;
   }
   fs::create_directories(to / "licences", error);
-  for (const std::string& old : os::paths_that_fit(to / "*.old")) {
+  for (const std::string& old : os::paths_matching(to / "*.old")) {
     os::remove_tree(old);  // If no job is still using it.
   }
   for (const char* pattern : {"drover*.exe", "*.dll", "licences/*"}) {
-    for (const os::Path file : os::paths_that_fit(from / pattern)) {
+    for (const os::Path file : os::paths_matching(from / pattern)) {
       const os::Path target = to / os::Path(pattern).parent_path() / file.filename();
       if (!os::remove_tree(target)) {  // A program that runs can be renamed, but not replaced.
         os::rename(target, fmt::format("{}.{:x}.old", target.native(), random_bits()));

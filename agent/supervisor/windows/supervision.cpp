@@ -23,7 +23,7 @@ class WindowsSupervision final : public Supervision {
         connection_(&connection),
         values_(placeholders_of(connection.assignment())),
         home_(os::Path(record().scratch).parent_path()) {
-    os::work_for(logon_.token.get());
+    os::set_job_token(logon_.token.get());
     values_.scratch = os::with_backslashes(record().scratch);
     values_.home = os::with_backslashes(home_);
     values_.node_file = os::with_backslashes(home_ / "nodes.txt");

@@ -1,4 +1,4 @@
-#include "core/model/array_summary.hpp"
+#include "core/model/status/array_summary.hpp"
 
 #include <fmt/format.h>
 

@@ -1,4 +1,4 @@
-#include "core/model/job_references.hpp"
+#include "core/model/status/job_references.hpp"
 
 namespace drover {
 
