@@ -8,11 +8,12 @@
 
 #include "actors/system/actor_registry.hpp"
 #include "core/base/text.hpp"
+#include "os/host.hpp"
 #include "runtime/gateway/gateway.hpp"
 #include "runtime/notify/notifier.hpp"
-#include "runtime/requests/request_failure.hpp"
 #include "runtime/requests/request_handler.hpp"
 #include "runtime/requests/submit_hosts.hpp"
+#include "runtime/requests/users.hpp"
 #include "storage/migration.hpp"
 #include "transport/crypto.hpp"
 
@@ -26,12 +27,12 @@ constexpr Duration kRetryPause = 1s;
 constexpr Duration kAccountCheckInterval = 10s;
 
 Result<> check_store_is_there(const ClusterFolder& folder) {
-  const os::Path witness = folder.store_marker();
-  if (os::facts_of(witness, true) && !os::facts_of(folder.store() / "CURRENT", true)) {
+  const os::Path marker = folder.store_marker();
+  if (os::facts_of(marker, true) && !os::facts_of(folder.store() / "CURRENT", true)) {
     return fail(Fault::system,
                 "the store in {} is gone, or part of it; put it back, or use 'drover restore'. To "
                 "start with no jobs, and with their numbers from 1, remove {}",
-                folder.store().string(), witness.string());
+                folder.store().string(), marker.string());
   }
   return {};
 }
@@ -43,7 +44,7 @@ void log_migration(uint64_t done, uint64_t total) {
   }
 }
 
-void adopt(RequestHandler::Reconfiguration change, LiveConfig& config, ActorRegistry& registry) {
+void adopt(Reconfiguration change, LiveConfig& config, ActorRegistry& registry) {
   // Queues first, so that no desk can route a job to one that is not there.
   registry.adopt(change.config.policy);
   if (change.config.text != config.get()->text && change.config.awaiting_restart.empty()) {
@@ -65,48 +66,18 @@ void lower_thread_priority() {
   thread_local const int niceness [[maybe_unused]] = ::nice(kNiceness);  // On Linux, per thread.
 }
 
-void pass_on(RequestHandler::NextStep next, LiveConfig& config, ActorRegistry& registry) {
-  std::visit(
-      Overloaded{[&](const GatewayMessage& message) { registry.to_gateway(message); },
-                 [&](const RequestHandler::ToQueue& letter) {
-                   registry.to_queue(letter.first, letter.second);
-                 },
-                 [&](const RequestHandler::ToJob& letter) {
-                   registry.to_job(letter.first, letter.second);
-                 },
-                 [&](const PlannerMessage& message) { registry.to_planner(message, kAtOnce); },
-                 [&](const JournalMessage& message) { registry.to_journal(message, kAtOnce); },
-                 [&](RequestHandler::Reconfiguration& change) {
-                   adopt(std::move(change), config, registry);
-                 },
-                 [&](const NodeCommand& instruction) {
-                   registry.to_node(instruction.request.node, instruction, kAtOnce);
-                 }},
-      next);
-}
-
-/// A desk changes nothing itself, so an exception there need fail only that request.
-std::vector<RequestHandler::NextStep> serve_at(const RequestHandler& handler,
-                                               ClientRequest inquiry) {
-  std::vector<RequestHandler::NextStep> next;
-  if (std::optional<Answer> failure = answer_if_it_throws(
-          std::move(inquiry),
-          [&](ClientRequest taken) { next = handler.serve(std::move(taken)); })) {
-    next.emplace_back(GatewayMessage(std::move(*failure)));
-  }
-  return next;
-}
-
-/// A desk's number is that of its business.
-void open_desks(ActorRegistry& registry, const RequestHandler& handler, LiveConfig& config) {
-  for (uint8_t lane = 0; lane < value_of(RequestLane::kCount); ++lane) {
-    const bool is_slow = RequestLane{lane} >= RequestLane::listing;
-    registry.add_request_lane([&registry, &handler, &config, is_slow](ClientRequest inquiry) {
+/// Starts a thread for each lane but the gateway's. A thread's number is its lane's value.
+void start_lanes(ActorRegistry& registry, const RequestHandler& handler, LiveConfig& config) {
+  for (uint8_t number = 0; number < value_of(RequestLane::gateway); ++number) {
+    const RequestLane lane{number};
+    const bool is_slow = lane == RequestLane::listing || lane == RequestLane::forecast;
+    registry.add_request_lane([&registry, &handler, &config, is_slow](ClientRequest request) {
       if (is_slow) {
         lower_thread_priority();
       }
-      for (RequestHandler::NextStep& next : serve_at(handler, std::move(inquiry))) {
-        pass_on(std::move(next), config, registry);
+      for (NextStep& step : handler.serve(std::move(request), os::now())) {
+        take_step(std::move(step), registry,
+                  [&](Reconfiguration change) { adopt(std::move(change), config, registry); });
       }
     });
   }
@@ -178,7 +149,7 @@ class Server {
     DROVER_TRY(Store store, Store::open(folder_.store(), Store::Access::read_write, env_));
     DROVER_CHECK(migrate(store, folder_.store(), log_migration));
     const Reader reader(store.latest());
-    const RequestHandler handler(store, config_, disk_, usage_, std::nullopt);
+    const RequestHandler handler(store, config_, {&usage_, &disk_, os::now()});
     StoreMeta meta = reader.meta().value_or(StoreMeta{.cluster = random_id<ClusterId>()});
     meta.epoch = Epoch{value_of(meta.epoch) + 1};
     DROVER_CHECK(apply_overrides(reader));
@@ -195,23 +166,23 @@ class Server {
     disk_.take_ballast();
     os::try_open(folder_.store_marker(), O_WRONLY | O_CREAT);
 
-    for (const NodeOccupancy& tenancy : state.occupancies) {
-      gateway.post(tenancy);
+    for (const NodeOccupancy& occupancy : state.occupancies) {
+      gateway.post(occupancy);
     }
     gateway.post(TokenChange{reader.tokens(std::nullopt)});
-    const os::Fd bell(::eventfd(0, EFD_CLOEXEC));
+    const os::Fd notice_event(::eventfd(0, EFD_CLOEXEC));
     ActorRegistry registry(
         store, std::move(state), config->history,
         [&](const GatewayMessage& message) { gateway.post(message); },
-        [&] { ::eventfd_write(bell.get(), 1); });
+        [&] { ::eventfd_write(notice_event.get(), 1); });
     const Notifier notifier(
-        reader, config_, welcome_for(meta), bell,
-        [&](const NoticesHandled& noted) { registry.to_journal(noted, kAtOnce); });
-    open_desks(registry, handler, config_);
+        reader, config_, welcome_for(meta), notice_event,
+        [&](const NoticesHandled& handled) { registry.to_journal(handled, kAtOnce); });
+    start_lanes(registry, handler, config_);
     gateway.route(
-        {[&](ClientRequest inquiry) {
-           const RequestLane lane = lane_of(inquiry.request);
-           registry.to_request_lane(value_of(lane), std::move(inquiry));
+        {[&](ClientRequest request) {
+           const RequestLane lane = lane_of(request.request);
+           registry.to_request_lane(value_of(lane), std::move(request));
          },
          [&](const std::string& node, const NodeMessage& message) {
            if (const auto* heartbeat = std::get_if<Heartbeat>(&message)) {
@@ -252,15 +223,15 @@ class Server {
     DROVER_TRY(const Store store, Store::open(folder_.store(), Store::Access::read_only, env_)
                                       .map_error([&](const Error& /*second*/) { return cause; }));
     DROVER_CHECK(apply_overrides(Reader(store.latest())));
-    const RequestHandler handler(store, config_, disk_, usage_, refusal);
+    const RequestHandler handler(store, config_, {&usage_, &disk_, os::now(), refusal});
     Gateway gateway(folder_, *config_.get(), own_key_, keys_,
                     welcome_for(Reader(store.latest()).meta().value_or(StoreMeta{})));
     DROVER_CHECK(gateway.listen({Port::door}));
     gateway.post(TokenChange{Reader(store.latest()).tokens(std::nullopt)});
     gateway.route({.to_request_lane =
-                       [&](ClientRequest inquiry) {
+                       [&](ClientRequest request) {
                          gateway.post(std::get<GatewayMessage>(
-                             serve_at(handler, std::move(inquiry)).front()));
+                             handler.serve(std::move(request), os::now()).front()));
                        },
                    .to_audit_log =
                        [](const AuditEntry& audit_entry) {

@@ -1,7 +1,6 @@
 #include "runtime/auth/token_cache.hpp"
 
 #include "core/base/limits.hpp"
-#include "runtime/gateway/return_address.hpp"
 #include "transport/crypto.hpp"
 
 namespace drover {
@@ -21,7 +20,7 @@ void TokenCache::adopt(const TokenChange& change) {
 
 Result<WebToken> TokenCache::admit(const std::string& secret,
                                    const std::optional<std::string>& user,
-                                   const Packed<Request>& request, Time now) {
+                                   const RequestRules& rules, Time now) {
   const auto found =
       secret.size() <= limits::kName.count ? tokens_.find(digest_of(secret)) : tokens_.end();
   if (found == tokens_.end() || found->second.expires <= now) {
@@ -31,14 +30,14 @@ Result<WebToken> TokenCache::admit(const std::string& secret,
     return fail(Fault::forbidden, "another user's token counts only over HTTP");
   }
   if (found->second.kind == WebToken::Kind::link) {
-    return is_a<IssueToken>(request) ? Result<WebToken>(std::move(tokens_.extract(found).mapped()))
-                                     : unknown_token();
+    return rules.allows(senders::kLink)
+               ? Result<WebToken>(std::move(tokens_.extract(found).mapped()))
+               : unknown_token();
   }
-  if (is_a<ManageKeys, Listen, Respond, TakeSnapshot, ReadAttachment, ImportPastJobs, Await>(
-          request)) {
+  if (!rules.allows(senders::kToken)) {
     return fail(Fault::forbidden, "a web token cannot ask for that");
   }
-  if (found->second.is_read_only && (is_a_change(request) || is_a<Ask>(request))) {
+  if (found->second.is_read_only && !rules.allows(senders::kReadOnlyToken)) {
     return fail(Fault::forbidden,
                 "this token is read-only, so it can neither change anything nor read jobs' output");
   }

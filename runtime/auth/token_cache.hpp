@@ -16,7 +16,7 @@ class TokenCache {
   /// The token whose secret this is, if it may make that request. This spends a link.
   /// With a `user`, no other user's token will do.
   Result<WebToken> admit(const std::string& secret, const std::optional<std::string>& user,
-                         const Packed<Request>& request, Time now);
+                         const RequestRules& rules, Time now);
 
  private:
   std::map<Digest, WebToken> tokens_;

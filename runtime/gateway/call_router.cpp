@@ -1,5 +1,8 @@
 #include "runtime/gateway/call_router.hpp"
 
+#include <array>
+
+#include "core/base/assert.hpp"
 #include "core/base/limits.hpp"
 #include "core/base/text.hpp"
 #include "runtime/requests/audit.hpp"
@@ -7,38 +10,12 @@
 namespace drover {
 namespace {
 
-bool is_compute_node(HostRole role) { return role == HostRole::node || role == HostRole::desktop; }
-
 /// Only such a host's word that a user id has changed puts jobs on hold.
 bool may_report_new_uid(std::optional<HostRole> role) {
   return role == HostRole::login || role == HostRole::admin;
 }
 
-Error has_left(const JobId& job, const std::string& node) {
-  return {Fault::wrong_state,
-          fmt::format("no job {} of yours is running on {}", to_string(job), printable(node))};
-}
-
-/// Couriers wait for a host that is unreachable, so their output arrives after the review.
-tl::unexpected<Error> awaits_review(const std::string& host, Fault fault) {
-  return fail(fault,
-              "the key of {} is from a backup, and does not count until the restoration is "
-              "accepted; only an operator may do that, with 'drover review' on the server's host",
-              printable(host));
-}
-
 }  // namespace
-
-CallRouter::CallRouter(Keyring& keys, Staff staff, std::string owner)
-    : keys_(&keys), owner_(std::move(owner)) {
-  appoint(std::move(staff));
-}
-
-void CallRouter::appoint(Staff staff) {
-  staff_ = std::move(staff);
-  // Both could take the keys from the disk anyway.
-  staff_.managers.insert(staff_.managers.end(), {owner_, "root"});
-}
 
 void CallRouter::on_door_joined(const std::string& door, const HostKeys& host,
                                 const DoorHello& hello) {
@@ -47,7 +24,7 @@ void CallRouter::on_door_joined(const std::string& door, const HostKeys& host,
     door_by_host_[host.name] = door;
     // A guest's accounts are not the cluster's.
     if (hello.looks_up_users && !is_guest(host.role)) {
-      groups_.on_door_joined(door, host.name);
+      authorizer_.groups().on_door_joined(door, host.name);
     }
   }
 }
@@ -56,11 +33,9 @@ void CallRouter::on_door_left(const std::string& door) {
   if (const auto left = host_by_door_.extract(door)) {
     const auto own = door_by_host_.find(left.mapped().name);
     const bool was_direct = own == door_by_host_.end() || own->second != door;
+    authorizer_.groups().on_door_left(door);
     if (!was_direct) {
       door_by_host_.erase(own);
-    }
-    groups_.on_door_left(door);
-    if (!was_direct) {
       owners_.on_door_left(left.mapped().name);
     }
     tracker_.on_door_left(door);
@@ -69,185 +44,91 @@ void CallRouter::on_door_left(const std::string& door) {
 }
 
 void CallRouter::on_call(const std::string& door, RelayedCall relayed, Time now) {
-  const HostKeys& host = host_by_door_.at(door);
   const ReturnAddress from{{door, relayed.connection}, relayed.call.tag};
-  Caller caller{.user = std::move(relayed.user),
-                .key = relayed.call.key,
-                .host = host.name,
-                .groups = std::move(relayed.groups),
-                .uid = relayed.uid};
-  if (host.role == HostRole::user) {
-    caller.user = host.holder.user;
-    caller.groups = host.holder.groups;
-    caller.uid.reset();
-    caller.issued = host.holder.issued.value_or(host.issued);
-  }
-  const Result<HostRole> role = relayed.call.token && !is_guest(host.role)
-                                    ? heed_token(relayed.call, caller, now)
-                                    : host.role;
-  const Result<> routed = role.and_then([&](HostRole as) -> Result<> {
-    // A link is spent by now, and could not be sent again. Its session is checked at each call.
-    if (caller.issued && !(caller.token && is_a<IssueToken>(relayed.call.request))) {
-      DROVER_CHECK(groups_.update(caller, keys_->first_host(), now));
-    }
-    if (as == HostRole::admin && !keys_->awaits_review(caller.host)) {
-      caller.authority = authority_of(caller);
-    }
-    return route(from, as, std::move(caller), std::move(relayed.call.request), now);
-  });
-  if (!routed) {
+  if (const Result<> routed = route(from, host_by_door_.at(door), std::move(relayed), now);
+      !routed) {
     replies_.push_back(reply(from, routed.error()));
   }
 }
 
-Result<HostRole> CallRouter::heed_token(const Call& call, Caller& caller, Time now) {
-  // The web daemon checks who sends a token, and the door must not be a way around that.
-  const bool is_web_daemon = caller.user == owner_ || caller.user == "root";
-  DROVER_TRY(
-      WebToken token,
-      tokens_.admit(call.token.value(), is_web_daemon ? std::nullopt : std::optional(caller.user),
-                    call.request, now));
-  const std::optional<HostRole> role = keys_->role_of(token.host);
-  if (!role) {
-    return unknown_token();  // It went with its host's keys.
+Result<> CallRouter::route(const ReturnAddress& from, const HostKeys& host, RelayedCall relayed,
+                           Time now) {
+  Packed<Request>& request = relayed.call.request;
+  const std::optional<RequestRules> rules = rules_of(request);
+  if (!rules) {
+    return fail(Fault::malformed, "malformed message: a field has the wrong type or value");
   }
-  caller.user = std::move(token.user);
-  caller.groups = std::move(token.groups);
-  caller.host = std::move(token.host);
-  caller.token = token.digest;
-  caller.uid.reset();
-  caller.issued = token.issued;
-  return *role;
-}
-
-Authority CallRouter::authority_of(const Caller& caller) const {
-  if (is_among(caller, staff_.managers)) {
-    return Authority::manager;
+  DROVER_TRY(Sender sender, authorizer_.identify(host, relayed, *rules, now));
+  DROVER_CHECK(authorizer_.check_host(sender, *rules, request));
+  if (rules->lane == RequestLane::gateway) {
+    return serve_here(from, sender, request, now);
   }
-  return is_among(caller, staff_.operators) ? Authority::site_operator : Authority::user;
-}
-
-Result<> CallRouter::route(const ReturnAddress& from, HostRole role, Caller caller,
-                           Packed<Request> packed, Time now) {
-  if (caller.user.empty() || caller.user.size() > limits::kName.count ||
-      printable(caller.user) != caller.user) {
-    return fail(Fault::forbidden, "{} cannot be the name of a user", quote(caller.user));
-  }
-  if (is_a<Ask, Listen, Respond, ManageKeys>(packed)) {
-    // These are decoded on the gateway's thread, which must not spend long on any.
-    if (packed.bytes.size() > limits::kRelayedMessage.count) {
-      return fail(Fault::over_limit, "such a message may take at most {}",
-                  format_size(limits::kRelayedMessage));
-    }
-    DROVER_TRY(Request request, packed.unpack());
-    if (const auto* change = std::get_if<ManageKeys>(&request)) {
-      return manage_keys(from, caller, *change, now);
-    }
-    return relay(from, role, caller, std::move(request));
-  }
-  DROVER_CHECK(limit_to_host(role, caller, packed));
-  tracker_.accept(from, std::move(caller), std::move(packed));
+  pass_to_lane(from, std::move(sender), *rules, std::move(request));
   return {};
 }
 
-Result<> CallRouter::limit_to_host(HostRole role, Caller& caller,
-                                   const Packed<Request>& packed) const {
-  if (keys_->awaits_review(caller.host)) {
-    if (is_a_change(packed)) {
-      return awaits_review(caller.host, Fault::forbidden);
-    }
+void CallRouter::pass_to_lane(const ReturnAddress& from, Sender sender, const RequestRules& rules,
+                              Packed<Request> request) {
+  Caller& caller = sender.caller;
+  const bool is_file_helper =
+      is_compute_node(sender.role) && relay_.has_file_question(caller.user, caller.host);
+  if (!authorizer_.speaks_for_user(sender, rules, is_file_helper)) {
     caller.user.clear();
   }
-  if (role == HostRole::desktop && is_a_change(packed)) {
-    return fail(
-        Fault::forbidden,
-        "{} is a desktop, whose key changes nothing; use a login host, or a key of your own",
-        caller.host);
-  }
-  if (is_compute_node(role) && is_a<ReadAttachment>(packed)) {
-    return fail(Fault::forbidden, "a compute node may not read jobs' scripts or environments");
-  }
-  if (role == HostRole::node && is_a<IssueToken>(packed)) {
-    return fail(Fault::forbidden, "a compute node may not make web tokens; use a login host");
-  }
-  if (is_compute_node(role) && !has_job_on(caller.host, caller.user)) {
-    if (is_a_change(packed)) {
-      return fail(Fault::forbidden,
-                  "{} is a compute node, where only users with a running job may change anything; "
-                  "use a login host",
-                  caller.host);
-    }
-    // The helper for files reads its job's paths. Anyone else gets what any stranger would.
-    if (!is_a<ListJobs>(packed) || !relay_.is_expected(caller.user, caller.host)) {
-      caller.user.clear();
-    }
-  }
-  if (role == HostRole::desktop &&
-      (is_a<Await>(packed) || !relay_.is_expected(caller.user, caller.host))) {
-    // Whoever sits at it could otherwise read all jobs of those who ran there, or cancel one by
-    // abandoning a wait.
-    caller.user.clear();
-  }
-  return {};
+  tracker_.accept(from, std::move(caller), std::move(request));
 }
 
-Result<> CallRouter::manage_keys(const ReturnAddress& from, const Caller& caller,
-                                 const ManageKeys& request, Time now) {
-  if (keys_->awaits_review(caller.host)) {
-    return awaits_review(caller.host, Fault::forbidden);
+Result<> CallRouter::serve_here(const ReturnAddress& from, const Sender& sender,
+                                const Packed<Request>& packed, Time now) {
+  // The request is decoded on the gateway's thread, which must not spend long on any one.
+  if (packed.bytes.size() > limits::kRelayedMessage.count) {
+    return fail(Fault::over_limit, "such a message may take at most {}",
+                format_size(limits::kRelayedMessage));
   }
+  DROVER_TRY(Request request, packed.unpack());
+  return std::visit(
+      [&]<class Kind>(Kind& held) -> Result<> {
+        if constexpr (RowOf<Kind>::kRules.lane == RequestLane::gateway) {
+          return serve(from, sender, std::move(held), now);
+        } else {
+          DROVER_UNREACHABLE();
+        }
+      },
+      request);
+}
+
+Result<> CallRouter::serve(const ReturnAddress& from, const Sender& sender,
+                           const ManageKeys& request, Time now) {
+  const Caller& caller = sender.caller;
   DROVER_TRY(KeyList keys, keys_->manage(request, caller, now));
-  std::string audit_entry =
-      request.accepts_restored && !keys.hosts.empty()
-          ? "accept the restored keys of " + counted(keys.hosts.size(), "host")
-          : audit_entry_of(request);
-  if (!audit_entry.empty()) {
-    key_changes_.push_back({caller.user, caller.host, std::move(audit_entry)});
+  if (std::string what = describe_key_change(request, keys); !what.empty()) {
+    key_changes_.push_back({caller.user, caller.host, std::move(what)});
   }
   replies_.push_back(reply(from, std::move(keys)));
   return {};
 }
 
-Result<> CallRouter::relay(const ReturnAddress& from, HostRole role, const Caller& caller,
-                           Request request) {
-  if (auto* respond = std::get_if<Respond>(&request)) {
-    relay_.respond(from, caller, std::move(*respond));
-    return {};
+Result<> CallRouter::serve(const ReturnAddress& from, const Sender& sender, Ask request,
+                           Time /*now*/) {
+  const Helper& helper = request.helper;
+  DROVER_CHECK(authorizer_.check_may_ask(sender, helper));
+  if (helper.service == Service::files && !door_by_host_.contains(helper.host)) {
+    return fail(Fault::unreachable, "the door on {} is not connected", printable(helper.host));
   }
-  if (const auto* listen = std::get_if<Listen>(&request)) {
-    if (listen->service != Service::files && !is_on(caller.host, caller.user, listen->job)) {
-      return tl::unexpected(has_left(listen->job, caller.host));
-    }
-    relay_.listen(from, caller, *listen);
-    return {};
-  }
-  Ask& ask = std::get<Ask>(request);
-  const auto& [service, job, host] = ask.helper;
-  // The nodes of a parallel job that is running must go on reaching each other.
-  const bool is_between_nodes = is_compute_node(role) && service == Service::tasks;
-  if (keys_->awaits_review(caller.host) && !is_between_nodes) {
-    return awaits_review(caller.host, Fault::unreachable);
-  }
-  if (service == Service::files && keys_->awaits_review(host)) {
-    return awaits_review(host, Fault::unreachable);
-  }
-  if (caller.token && service != Service::files) {
-    return fail(Fault::forbidden, "a web token cannot reach a job's tasks or terminal");
-  }
-  if (is_compute_node(role) && service != Service::terminal &&
-      !is_on(caller.host, caller.user, job)) {
-    return tl::unexpected(has_left(job, caller.host));
-  }
-  if (is_compute_node(role) && service == Service::terminal) {
-    return fail(Fault::forbidden, "start an interactive job from a login host, not a compute node");
-  }
-  if (service == Service::tasks && !is_on(host, caller.user, job)) {
-    return tl::unexpected(has_left(job, host));
-  }
-  if (service == Service::files && !door_by_host_.contains(host)) {
-    return fail(Fault::unreachable, "the door on {} is not connected", printable(host));
-  }
-  relay_.ask(from, caller, std::move(ask));
+  relay_.ask(from, sender.caller, std::move(request));
+  return {};
+}
+
+Result<> CallRouter::serve(const ReturnAddress& from, const Sender& sender, const Listen& request,
+                           Time /*now*/) {
+  DROVER_CHECK(authorizer_.check_may_listen(sender.caller, request));
+  relay_.listen(from, sender.caller, request);
+  return {};
+}
+
+Result<> CallRouter::serve(const ReturnAddress& from, const Sender& sender, Respond request,
+                           Time /*now*/) {
+  relay_.respond(from, sender.caller, std::move(request));
   return {};
 }
 
@@ -264,13 +145,14 @@ void CallRouter::on_helper_failed(const std::string& door, const HelperFailed& f
 
 void CallRouter::on_user_groups(const std::string& door, UserGroups answer, Time now) {
   const HostKeys& host = host_by_door_.at(door);
-  if (answer.uid && may_report_new_uid(host.role)) {
-    // A desk holds the id against the one that it knows, as it does for any call of the user's.
-    const Caller user{.user = answer.user, .host = host.name, .uid = answer.uid};
-    std::ignore = route({}, host.role, user, pack(Request(DescribeCaller{})), now);
+  if (answer.uid && may_report_new_uid(host.role) && check_user_name(answer.user)) {
+    // The request handler compares the user id in every call with the one that it knows, so a
+    // harmless query in the user's name makes it notice a change.
+    pass_to_lane({}, {{.user = answer.user, .host = host.name, .uid = answer.uid}, host.role},
+                 RowOf<DescribeCaller>::kRules, pack(Request(DescribeCaller{})));
   }
   owners_.on_answer(host.name, answer.user, answer.uid);
-  groups_.on_answer(host.name, std::move(answer), now);
+  authorizer_.groups().on_answer(host.name, std::move(answer), now);
 }
 
 void CallRouter::on_account_check(const AccountCheck& check, std::optional<UserId> known_uid) {
@@ -278,17 +160,14 @@ void CallRouter::on_account_check(const AccountCheck& check, std::optional<UserI
     owners_.verify(check,
                    may_report_new_uid(keys_->role_of(check.host)) ? known_uid : std::nullopt);
   } else {
-    groups_.ask(check.host, check.user);
+    authorizer_.groups().ask(check.host, check.user);
   }
 }
 
-void CallRouter::on_tenancy(const NodeOccupancy& tenancy) {
-  const auto& [node, user, job, begins] = tenancy;
-  if (begins) {
-    tenancies_.emplace(node, user, job);
-  } else {
-    tenancies_.erase({node, user, job});
-    relay_.give_up(user, {Service::tasks, job, node}, has_left(job, node));
+void CallRouter::on_occupancy(const NodeOccupancy& occupancy) {
+  authorizer_.on_occupancy(occupancy);
+  if (const auto& [node, user, job, begins] = occupancy; !begins) {
+    relay_.give_up(user, {Service::tasks, job, node}, job_is_not_on(job, node));
   }
 }
 
@@ -303,15 +182,6 @@ void CallRouter::on_delivery_wanted(const DeliveryWanted& wanted) {
   }
 }
 
-bool CallRouter::has_job_on(const std::string& node, const std::string& user) const {
-  const auto next = tenancies_.lower_bound({node, user, JobId{}});
-  return next != tenancies_.end() && std::get<0>(*next) == node && std::get<1>(*next) == user;
-}
-
-bool CallRouter::is_on(const std::string& node, const std::string& user, const JobId& job) const {
-  return tenancies_.contains({node, user, job});
-}
-
 std::vector<std::pair<std::string, ToDoor>> CallRouter::take_mail() {
   std::vector<std::pair<std::string, ToDoor>> mail;
   std::array batches = {std::exchange(replies_, {}), tracker_.take_replies(),
@@ -322,7 +192,7 @@ std::vector<std::pair<std::string, ToDoor>> CallRouter::take_mail() {
                         RelayedReply{to.client.second, {to.tag, std::move(response)}});
     }
   }
-  for (auto& [door, question] : groups_.take_questions()) {
+  for (auto& [door, question] : authorizer_.groups().take_questions()) {
     mail.emplace_back(std::move(door), std::move(question));
   }
   for (auto& [host, user] : relay_.take_helpers_to_start()) {

@@ -117,8 +117,8 @@ void Gateway::deliver_some() {
 }
 
 void Gateway::pass_on() {
-  for (ClientRequest& inquiry : router_.tracker().take_requests()) {
-    routes_.to_request_lane(std::move(inquiry));
+  for (ClientRequest& request : router_.tracker().take_requests()) {
+    routes_.to_request_lane(std::move(request));
   }
   for (const auto& [node, verdict] : router_.owners().take_verdicts()) {
     routes_.to_node(node, verdict);
@@ -155,13 +155,13 @@ std::optional<StoreFailed> Gateway::read_mailbox() {
         Overloaded{[&](Answer& answer) { router_.tracker().answer(std::move(answer)); },
                    [&](AgentDelivery& delivery) { deliveries_.push_back(std::move(delivery)); },
                    [&](const JobsEnded& ended) { router_.tracker().on_ended(ended); },
-                   [&](const NodeOccupancy& tenancy) { router_.on_tenancy(tenancy); },
-                   [&](const TokenChange& change) { router_.tokens().adopt(change); },
+                   [&](const NodeOccupancy& occupancy) { router_.on_occupancy(occupancy); },
+                   [&](const TokenChange& change) { router_.authorizer().tokens().adopt(change); },
                    [&](const DeliveryWanted& wanted) { router_.on_delivery_wanted(wanted); },
                    [&](const AccountCheck& check) {
                      router_.on_account_check(check, routes_.known_uid(check.user, check.host));
                    },
-                   [&](Staff& staff) { router_.appoint(std::move(staff)); },
+                   [&](Staff& staff) { router_.authorizer().set_staff(std::move(staff)); },
                    [&](const StoreFailed& failed) { failure = failed; }},
         message);
   }

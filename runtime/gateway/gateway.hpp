@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "config/server/config.hpp"
 #include "runtime/gateway/call_router.hpp"
 #include "runtime/gateway/sessions.hpp"
 #include "transport/listener.hpp"

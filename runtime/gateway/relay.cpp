@@ -147,7 +147,7 @@ bool Relay::has_question(const Caller& caller, const Helper& helper) const {
          std::ranges::count(channel->second.questions, caller.key, &Question::ticket) > 0;
 }
 
-bool Relay::is_expected(const std::string& user, const std::string& host) const {
+bool Relay::has_file_question(const std::string& user, const std::string& host) const {
   const auto channel = channels_.find(key_of_channel(user, {.host = host}));
   return channel != channels_.end() && !channel->second.questions.empty();
 }

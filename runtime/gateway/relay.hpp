@@ -33,7 +33,7 @@ class Relay {
 
   [[nodiscard]] bool has_question(const Caller& caller, const Helper& helper) const;
   /// Whether this user has a question for the files on this host.
-  [[nodiscard]] bool is_expected(const std::string& user, const std::string& host) const;
+  [[nodiscard]] bool has_file_question(const std::string& user, const std::string& host) const;
 
   // What the calls above have produced.
   std::vector<Outgoing> take_replies() { return std::exchange(replies_, {}); }

@@ -10,9 +10,29 @@ constexpr size_t kChangesInService = 256;
 constexpr size_t kQueriesInService = 2;
 constexpr Bytes kBytesInService = mebibytes(1);
 
-bool is_change(RequestLane lane) { return lane <= RequestLane::bulk_change; }
+bool is_change(RequestLane lane) {
+  return lane == RequestLane::change || lane == RequestLane::bulk_change;
+}
+
+bool names_few_jobs(const Packed<Request>& request) {
+  constexpr Bytes kShort{256};
+  if (!is_a<ListJobs>(request) || request.bytes.size() > kShort.count) {
+    return false;
+  }
+  const Result<Request> query = request.unpack();
+  return query && !std::get<ListJobs>(*query).ids.empty();
+}
 
 }  // namespace
+
+RequestLane lane_of(const Packed<Request>& request) {
+  constexpr Bytes kLargeChange = kibibytes(256);
+  const RequestRules rules = rules_of(request).value();
+  if (rules.effect == RequestEffect::changes && request.bytes.size() > kLargeChange.count) {
+    return RequestLane::bulk_change;
+  }
+  return names_few_jobs(request) ? RequestLane::job_lookup : rules.lane;
+}
 
 void RequestTracker::accept(const ReturnAddress& from, Caller caller, Packed<Request> request) {
   if (const auto same = by_key_.find({caller.user, caller.key}); same != by_key_.end()) {

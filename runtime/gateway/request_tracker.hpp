@@ -1,6 +1,5 @@
 #pragma once
 
-#include <deque>
 #include <map>
 #include <set>
 #include <unordered_map>
@@ -10,6 +9,10 @@
 #include "runtime/gateway/return_address.hpp"
 
 namespace drover {
+
+/// The lane that serves a request of a known kind. It is that of the request's row, except that a
+/// large change goes to `bulk_change` and a listing of a few named jobs goes to `job_lookup`.
+RequestLane lane_of(const Packed<Request>& request);
 
 /// Owns the requests that are in the server: how many there may be, whose turn it is, who gets each
 /// answer, and which jobs each Await still waits for. It does no I/O.

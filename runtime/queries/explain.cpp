@@ -1,7 +1,6 @@
 #include "runtime/queries/explain.hpp"
 
 #include <algorithm>
-#include <map>
 
 #include "actors/job/job.hpp"
 #include "actors/node/node.hpp"
@@ -388,40 +387,6 @@ Result<Explanation> explain(const Reader& reader, const Policy& policy, const Jo
   Explanation explanation = Explainer(reader, policy, std::move(*job), now).explain();
   explanation.earlier_attempts = std::move(attempts);
   return explanation;
-}
-
-std::vector<NodeView> view_nodes(const Reader& reader) {
-  std::vector<NodeView> nodes;
-  std::map<std::string, size_t> positions;
-  for (NodeRecord& record : reader.nodes()) {
-    positions[record.name] = nodes.size();
-    NodeView& node = nodes.emplace_back(NodeView{std::move(record)});
-    for (const HostedAttempt& stranger : node.record.unknown_attempts) {
-      node.used += stranger.resources;
-      ++node.jobs;
-    }
-  }
-  reader.for_each_running([&](const JobId& id, const JobStatus& attempt) {
-    for (const NodeShare& share : attempt.allocation.value().shares) {
-      if (const auto found = positions.find(share.node);
-          found != positions.end() && !share.is_vacated) {
-        Resources taken = share.resources;
-        taken.cores = attempt.has_lent_cores() ? 0 : taken.cores;
-        nodes[found->second].used += taken;
-        ++nodes[found->second].jobs;
-        nodes[found->second].occupants.push_back({id, taken.cores});
-      }
-    }
-  });
-  return nodes;
-}
-
-NamedAmounts licences_in_use(const Reader& reader) {
-  NamedAmounts used;
-  reader.for_each_running([&](const JobId& id, const JobStatus& /*attempt*/) {
-    used += footprint_of(reader.definition(id.number).value().spec.resources).licences;
-  });
-  return used;
 }
 
 }  // namespace drover

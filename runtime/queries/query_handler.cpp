@@ -5,14 +5,15 @@
 #include "actors/system/recovery.hpp"
 #include "config/server/credentials.hpp"
 #include "config/server/overrides.hpp"
+#include "core/base/assert.hpp"
 #include "core/base/limits.hpp"
 #include "core/protocol/codec/wire_bulk.hpp"
-#include "os/host.hpp"
 #include "planner/explain/ranking.hpp"
+#include "runtime/queries/check_queue.hpp"
+#include "runtime/queries/cluster_view.hpp"
 #include "runtime/queries/explain.hpp"
 #include "runtime/queries/forecasts.hpp"
-#include "runtime/requests/reservations.hpp"
-#include "runtime/requests/submissions.hpp"
+#include "runtime/queries/reservation_views.hpp"
 #include "storage/history_pages.hpp"
 #include "storage/listing.hpp"
 #include "storage/usage_sums.hpp"
@@ -29,214 +30,247 @@ void drop_those_not_recent(JobPage& page, const Policy& policy, Time now) {
   });
 }
 
+/// Answers one caller's queries from one snapshot, with no more than that caller may see. It has
+/// one `answer` for each query in the table of requests.
+class QueryHandler {
+ public:
+  QueryHandler(const Reader& snapshot, const ServerConfig& config, const ServerStatus& server,
+               const Caller& caller, Time now)
+      : reader_(&snapshot), config_(&config), server_(&server), caller_(&caller), now_(now) {}
+
+  [[nodiscard]] Result<JobPage> answer(ListJobs query) const {
+    const auto [shortest, longest] =
+        std::ranges::minmax_element(config_->policy.queues, {}, &QueueConfig::listed_for);
+    if (query.adds_recent) {
+      query.ended_since = now_ - longest->listed_for;
+    }
+    if (!sees_all() && query.ids.empty()) {
+      query.user = query.user.value_or(caller_->user);
+    }
+    DROVER_TRY(JobPage page, list_jobs(*reader_, query, *caller_));
+    if (!sees_all()) {
+      std::erase_if(page.jobs, [&](const JobRow& row) {
+        const bool is_hidden =
+            !caller_->owns(decode_start<JobOwnership>(row.definition.bytes).value());
+        if (is_hidden && !query.ids.empty()) {
+          page.unknown.push_back(row.id);
+        }
+        return is_hidden;
+      });
+    }
+    if (query.adds_recent && shortest->listed_for != longest->listed_for) {
+      drop_those_not_recent(page, config_->policy, now_);
+    }
+    for (JobRow& row : page.jobs) {
+      if (server_->usage->knows(row.id)) {
+        JobStatus status = row.status.unpack().value();
+        server_->usage->add_to(row.id, status);
+        row.status = pack(status);
+      }
+    }
+    return page;
+  }
+
+  [[nodiscard]] Result<MemberPage> answer(const ListMembers& query) const {
+    DROVER_CHECK(check_sees({query.array}));
+    DROVER_TRY(MemberPage page, list_members(*reader_, query, *caller_));
+    for (Member& member : page.members) {
+      server_->usage->add_to({query.array, member.index}, member.status);
+    }
+    return page;
+  }
+
+  [[nodiscard]] Result<Explanation> answer(const Explain& query) const {
+    const JobId id = reader_->resolve(query.job);
+    DROVER_CHECK(check_sees(id));
+    DROVER_TRY(Explanation explanation, explain(*reader_, policy(), id, *caller_, now_));
+    server_->usage->add_to(id, explanation.job.status);
+    return explanation;
+  }
+
+  [[nodiscard]] Result<Events> answer(const ListEvents& query) const {
+    constexpr size_t kMostEvents = 10'000;
+    const JobId id = reader_->resolve(query.job);
+    DROVER_CHECK(check_sees(id));
+    if (!reader_->status(id)) {
+      return unknown_job(id);
+    }
+    return Events{reader_->events_of(id, kMostEvents)};
+  }
+
+  [[nodiscard]] Result<Attachment> answer(const ReadAttachment& query) const {
+    std::optional<std::string> content = reader_->attachment(caller_->user, query.digest);
+    if (!content) {
+      return fail(Fault::unknown_job, "none of your live jobs has that script or environment");
+    }
+    return Attachment{query.digest, std::move(*content)};
+  }
+
+  [[nodiscard]] Result<BackfillWindows> answer(const ListBackfillWindows& query) const {
+    // Anyone may ask what another could start, but only in that user's usual name.
+    Caller asker = *caller_;
+    Credentials who = query.who;
+    if (!who.user.empty() && who.user != asker.user) {
+      asker = {.user = who.user, .groups = {who.group}};
+    }
+    who.user = asker.user;
+    who.queue = who.queue.empty() ? config_->default_queue : who.queue;
+    DROVER_CHECK(check_queue(who.queue, *config_));
+    DROVER_CHECK(resolve_credentials(who, asker, config_->policy));
+    return describe_backfill_windows(*reader_, policy(), who, now_);
+  }
+
+  [[nodiscard]] Result<FairshareTree> answer(const ListShares& /*query*/) const {
+    return describe_shares(*reader_, policy(), now_);
+  }
+
+  [[nodiscard]] Result<Ranking> answer(const ListRanking& /*query*/) const {
+    Ranking ranking = find_ranking(forecast_from(*reader_, policy(), now_)->planner(), now_);
+    std::erase_if(ranking.jobs, [&](const RankedJob& one) { return !check_sees({one.job}); });
+    return ranking;
+  }
+
+  [[nodiscard]] Result<Reservations> answer(const ListReservations& /*query*/) const {
+    return list_reservations(*reader_, policy(), now_);
+  }
+
+  [[nodiscard]] Result<Configuration> answer(const ListSettings& /*query*/) const {
+    return describe_configuration(*config_);
+  }
+
+  [[nodiscard]] Result<EventPage> answer(const ReadEvents& query) const {
+    return read_events(*reader_, query.after,
+                       sees_all() ? std::nullopt : std::optional(caller_->user));
+  }
+
+  [[nodiscard]] Result<AuditPage> answer(const ReadAuditLog& query) const {
+    DROVER_CHECK(check_authority(*caller_, Authority::site_operator, "read the audit log"));
+    return read_audit_log(*reader_, query.after);
+  }
+
+  [[nodiscard]] Result<MetricsHistory> answer(ReadMetrics query) const {
+    if (query.steps > limits::kSamplesPerQuery) {
+      return fail(Fault::over_limit, "a period may have at most {} steps",
+                  limits::kSamplesPerQuery);
+    }
+    query.period = std::clamp(query.period, Duration(0), config_->history);
+    return read_metrics(*reader_, query, now_);
+  }
+
+  [[nodiscard]] Result<Plan> answer(const DescribePlan& query) const {
+    constexpr Duration kFarthest = std::chrono::days(366);
+    if (query.horizon < Duration(0) || query.horizon > kFarthest) {
+      return fail(Fault::over_limit, "a plan may look up to {} ahead", format_duration(kFarthest));
+    }
+    Plan plan = describe_plan(*reader_, policy(), query.horizon, now_);
+    for (PlannedRun& run : plan.runs) {
+      if (!sees_all() && run.user != caller_->user) {
+        run.job = {};
+        run.name = run.user = "";
+      }
+    }
+    return plan;
+  }
+
+  [[nodiscard]] Result<WebTokens> answer(const ListTokens& query) const {
+    DROVER_CHECK(check_authority(*caller_,
+                                 query.is_for_everyone ? Authority::manager : Authority::user,
+                                 "list everyone's tokens"));
+    WebTokens found{
+        reader_->tokens(query.is_for_everyone ? std::nullopt : std::optional(caller_->user))};
+    std::erase_if(found.tokens, [&](const WebToken& one) { return one.expires <= now_; });
+    return found;
+  }
+
+  [[nodiscard]] Result<CallerView> answer(const DescribeCaller& /*query*/) const {
+    return CallerView{
+        caller_->user, caller_->host, caller_->authority,
+        caller_->token ? reader_->token(caller_->user, *caller_->token) : std::nullopt,
+        config_->web_url};
+  }
+
+  [[nodiscard]] Result<UsageSums> answer(SumUsage query) const {
+    if (!sees_all() && query.user.value_or(caller_->user) != caller_->user) {
+      return UsageSums{};
+    }
+    if (!sees_all()) {
+      query.user = caller_->user;
+    }
+    return sum_usage(*reader_, query, now_);
+  }
+
+  [[nodiscard]] Result<ClusterView> answer(const DescribeCluster& /*query*/) const {
+    ClusterView view = view_cluster(*reader_, policy(), config_->default_queue, sees_all(), now_);
+    view.server_started = server_->started;
+    view.refusal = server_->refusal;
+    view.is_read_only = server_->refusal.has_value();
+    for (NodeView& node : view.nodes) {
+      // A read-only server lets no agent in, but cannot write that to the store.
+      node.record.state = view.is_read_only ? NodeState::down : node.record.state;
+    }
+    if (const Result<> room = server_->check_room({}); !room) {
+      view.refusal = room.error();
+    }
+    return view;
+  }
+
+  /// Finds the jobs that have ended already. The gateway sends the response when the last one ends.
+  /// It was listening for their ends before this lookup began, so it misses none.
+  [[nodiscard]] Result<JobsEnded> find_ended(const Await& await) const {
+    JobsEnded ended{.found_for = caller_->request};
+    for (const JobId& id : await.jobs) {
+      const auto status = reader_->status(id);
+      if (!status) {
+        return unknown_job(id);
+      }
+      if (has_ended(status->state)) {
+        ended.jobs.push_back(id);
+      }
+    }
+    return ended;
+  }
+
+ private:
+  [[nodiscard]] bool sees_all() const {
+    return !config_->has_private_jobs || caller_->authority != Authority::user;
+  }
+
+  [[nodiscard]] Result<> check_sees(const JobId& job) const {
+    if (const auto found = sees_all() ? std::nullopt : reader_->definition(job.number);
+        found && !caller_->owns(*found)) {
+      return unknown_job(job);
+    }
+    return {};
+  }
+
+  [[nodiscard]] Policy policy() const { return policy_in_force(config_->policy, *reader_); }
+
+  const Reader* reader_;
+  const ServerConfig* config_;
+  const ServerStatus* server_;
+  const Caller* caller_;
+  Time now_;
+};
+
 }  // namespace
 
-bool QueryHandler::sees_all() const {
-  return !config_->has_private_jobs || caller_->authority != Authority::user;
-}
-
-Result<> QueryHandler::check_sees(const JobId& job) const {
-  if (const auto found = sees_all() ? std::nullopt : reader_->definition(job.number);
-      found && !caller_->owns(*found)) {
-    return unknown_job(job);
-  }
-  return {};
-}
-
-Policy QueryHandler::policy() const { return policy_in_force(config_->policy, *reader_); }
-
-Result<JobPage> QueryHandler::answer(ListJobs query) const {
-  const Time now = os::now();
-  const auto [shortest, longest] =
-      std::ranges::minmax_element(config_->policy.queues, {}, &QueueConfig::listed_for);
-  if (query.adds_recent) {
-    query.ended_since = now - longest->listed_for;
-  }
-  if (!sees_all() && query.ids.empty()) {
-    query.user = query.user.value_or(caller_->user);
-  }
-  DROVER_TRY(JobPage page, list_jobs(*reader_, query, *caller_));
-  if (!sees_all()) {
-    std::erase_if(page.jobs, [&](const JobRow& row) {
-      const bool is_hidden =
-          !caller_->owns(decode_start<JobOwnership>(row.definition.bytes).value());
-      if (is_hidden && !query.ids.empty()) {
-        page.unknown.push_back(row.id);
-      }
-      return is_hidden;
-    });
-  }
-  if (query.adds_recent && shortest->listed_for != longest->listed_for) {
-    drop_those_not_recent(page, config_->policy, now);
-  }
-  for (JobRow& row : page.jobs) {
-    if (usage_->knows(row.id)) {
-      JobStatus status = row.status.unpack().value();
-      usage_->add_to(row.id, status);
-      row.status = pack(status);
-    }
-  }
-  return page;
-}
-
-Result<MemberPage> QueryHandler::answer(const ListMembers& query) const {
-  DROVER_CHECK(check_sees({query.array}));
-  DROVER_TRY(MemberPage page, list_members(*reader_, query, *caller_));
-  for (Member& member : page.members) {
-    usage_->add_to({query.array, member.index}, member.status);
-  }
-  return page;
-}
-
-Result<Explanation> QueryHandler::answer(const Explain& query) const {
-  const JobId id = reader_->resolve(query.job);
-  DROVER_CHECK(check_sees(id));
-  DROVER_TRY(Explanation explanation, explain(*reader_, policy(), id, *caller_, os::now()));
-  usage_->add_to(id, explanation.job.status);
-  return explanation;
-}
-
-Result<Events> QueryHandler::answer(const ListEvents& query) const {
-  constexpr size_t kMostEvents = 10'000;
-  const JobId id = reader_->resolve(query.job);
-  DROVER_CHECK(check_sees(id));
-  if (!reader_->status(id)) {
-    return unknown_job(id);
-  }
-  return Events{reader_->events_of(id, kMostEvents)};
-}
-
-Result<Attachment> QueryHandler::answer(const ReadAttachment& query) const {
-  std::optional<std::string> content = reader_->attachment(caller_->user, query.digest);
-  if (!content) {
-    return fail(Fault::unknown_job, "none of your live jobs has that script or environment");
-  }
-  return Attachment{query.digest, std::move(*content)};
-}
-
-Result<BackfillWindows> QueryHandler::answer(const ListBackfillWindows& query) const {
-  // Anyone may ask what another could start, but only in that user's usual name.
-  Caller asker = *caller_;
-  Credentials who = query.who;
-  if (!who.user.empty() && who.user != asker.user) {
-    asker = {.user = who.user, .groups = {who.group}};
-  }
-  who.user = asker.user;
-  who.queue = who.queue.empty() ? config_->default_queue : who.queue;
-  DROVER_CHECK(check_queue(who.queue, *config_));
-  DROVER_CHECK(resolve_credentials(who, asker, config_->policy));
-  return describe_backfill_windows(*reader_, policy(), who, os::now());
-}
-
-Result<FairshareTree> QueryHandler::answer(const ListShares& /*query*/) const {
-  return describe_shares(*reader_, policy(), os::now());
-}
-
-Result<Ranking> QueryHandler::answer(const ListRanking& /*query*/) const {
-  const Time now = os::now();
-  Ranking ranking = find_ranking(forecast_from(*reader_, policy(), now)->planner(), now);
-  std::erase_if(ranking.jobs, [&](const RankedJob& one) { return !check_sees({one.job}); });
-  return ranking;
-}
-
-Result<Reservations> QueryHandler::answer(const ListReservations& /*query*/) const {
-  return list_reservations(*reader_, policy(), os::now());
-}
-
-Result<Configuration> QueryHandler::answer(const ListSettings& /*query*/) const {
-  return describe_configuration(*config_);
-}
-
-Result<EventPage> QueryHandler::answer(const ReadEvents& query) const {
-  return read_events(*reader_, query.after,
-                     sees_all() ? std::nullopt : std::optional(caller_->user));
-}
-
-Result<AuditPage> QueryHandler::answer(const ReadAuditLog& query) const {
-  DROVER_CHECK(check_authority(*caller_, Authority::site_operator, "read the audit log"));
-  return read_audit_log(*reader_, query.after);
-}
-
-Result<MetricsHistory> QueryHandler::answer(ReadMetrics query) const {
-  if (query.steps > limits::kSamplesPerQuery) {
-    return fail(Fault::over_limit, "a period may have at most {} steps", limits::kSamplesPerQuery);
-  }
-  query.period = std::clamp(query.period, Duration(0), config_->history);
-  return read_metrics(*reader_, query, os::now());
-}
-
-Result<Plan> QueryHandler::answer(const DescribePlan& query) const {
-  constexpr Duration kFarthest = std::chrono::days(366);
-  if (query.horizon < Duration(0) || query.horizon > kFarthest) {
-    return fail(Fault::over_limit, "a plan may look up to {} ahead", format_duration(kFarthest));
-  }
-  Plan plan = describe_plan(*reader_, policy(), query.horizon, os::now());
-  for (PlannedRun& run : plan.runs) {
-    if (!sees_all() && run.user != caller_->user) {
-      run.job = {};
-      run.name = run.user = "";
-    }
-  }
-  return plan;
-}
-
-Result<WebTokens> QueryHandler::answer(const ListTokens& query) const {
-  DROVER_CHECK(check_authority(*caller_,
-                               query.is_for_everyone ? Authority::manager : Authority::user,
-                               "list everyone's tokens"));
-  WebTokens found{
-      reader_->tokens(query.is_for_everyone ? std::nullopt : std::optional(caller_->user))};
-  std::erase_if(found.tokens,
-                [now = os::now()](const WebToken& one) { return one.expires <= now; });
-  return found;
-}
-
-Result<CallerView> QueryHandler::answer(const DescribeCaller& /*query*/) const {
-  return CallerView{caller_->user, caller_->host, caller_->authority,
-                    caller_->token ? reader_->token(caller_->user, *caller_->token) : std::nullopt,
-                    config_->web_url};
-}
-
-Result<UsageSums> QueryHandler::answer(SumUsage query) const {
-  if (!sees_all() && query.user.value_or(caller_->user) != caller_->user) {
-    return UsageSums{};
-  }
-  if (!sees_all()) {
-    query.user = caller_->user;
-  }
-  return sum_usage(*reader_, query, os::now());
-}
-
-ClusterView QueryHandler::cluster() const {
-  const Policy in_force = policy();
-  ClusterView view{.nodes = view_nodes(*reader_),
-                   .licences = in_force.licences,
-                   .licences_used = in_force.licences.amounts.empty() ? NamedAmounts{}
-                                                                      : licences_in_use(*reader_),
-                   .now = os::now(),
-                   .release = DROVER_VERSION,
-                   .restoration = in_force.restoration};
-  const std::vector<QueueCounts> queue_counts = reader_->queue_counts();
-  for (const QueueConfig& queue : in_force.queues) {
-    const auto state_counts = std::ranges::find(queue_counts, queue.name, &QueueCounts::queue);
-    view.queues.push_back(
-        {queue, queue.name == config_->default_queue,
-         state_counts == queue_counts.end() ? StateCounts{} : state_counts->jobs});
-  }
-  for (NodeView& node : view.nodes) {
-    if (!sees_all()) {
-      node.occupants.clear();
-      node.record.unknown_attempts.clear();
-    }
-  }
-  for (const NodeConfig& declared : in_force.nodes) {
-    if (!reader_->node(declared.name)) {
-      view.nodes.push_back({expected_node(declared)});
-    }
-  }
-  std::ranges::sort(view.nodes, {},
-                    [](const NodeView& node) -> const std::string& { return node.record.name; });
-  return view;
+Result<GatewayMessage> answer_query(const Request& request, const Caller& caller,
+                                    const Reader& snapshot, const ServerConfig& config,
+                                    const ServerStatus& server, Time now) {
+  const QueryHandler handler(snapshot, config, server, caller, now);
+  return std::visit(
+      [&]<class Kind>(const Kind& query) -> Result<GatewayMessage> {
+        constexpr RequestRules kRules = RowOf<Kind>::kRules;
+        if constexpr (kRules.is_change() || kRules.lane == RequestLane::gateway) {
+          DROVER_UNREACHABLE();
+        } else if constexpr (std::is_same_v<Kind, Await>) {
+          return handler.find_ended(query);
+        } else {
+          DROVER_TRY(ResponseTo<Kind> response, handler.answer(query));
+          return Answer{caller.request, pack(Response(std::move(response)))};
+        }
+      },
+      request);
 }
 
 }  // namespace drover

@@ -5,7 +5,7 @@
 #include "actors/job/job.hpp"
 #include "actors/queue/admission.hpp"
 #include "config/server/credentials.hpp"
-#include "runtime/requests/submissions.hpp"
+#include "runtime/queries/check_queue.hpp"
 #include "storage/listing.hpp"
 
 namespace drover {
@@ -52,8 +52,9 @@ Caller owner_as_caller(const JobDefinition& job, Caller caller) {
 
 }  // namespace
 
-Result<JobAlteration> prepare_revision(const Caller& caller, Alteration change,
-                                       const ServerConfig& config, const Reader& reader, Time now) {
+Result<JobAlteration> prepare_alteration(const Caller& caller, Alteration change,
+                                         const ServerConfig& config, const Reader& reader,
+                                         Time now) {
   const Policy& policy = config.policy;
   DROVER_TRY(JobView found, find_own(caller, change.job, reader));
   JobDefinition& job = found.definition;

@@ -8,8 +8,9 @@
 
 namespace drover {
 
-Result<JobAlteration> prepare_revision(const Caller& caller, Alteration change,
-                                       const ServerConfig& config, const Reader& reader, Time now);
+Result<JobAlteration> prepare_alteration(const Caller& caller, Alteration change,
+                                         const ServerConfig& config, const Reader& reader,
+                                         Time now);
 
 /// The first job to be told, and what.
 Result<std::pair<JobNumber, Reorder>> prepare_swap(const Caller& caller, const Swap& swap,

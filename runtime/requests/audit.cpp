@@ -3,6 +3,7 @@
 #include <fmt/chrono.h>
 
 #include "config/toml_reader.hpp"
+#include "core/base/assert.hpp"
 #include "core/base/limits.hpp"
 #include "core/base/text.hpp"
 
@@ -15,10 +16,33 @@ std::string in_utc(Time time) {
              : "no end";
 }
 
-std::string with_note(const std::string& audit_entry, const std::string& note) {
-  return note.empty() ? audit_entry : audit_entry + ": " + note;
+std::string with_note(const std::string& text, const std::string& note) {
+  return note.empty() ? text : text + ": " + note;
 }
 
+/// Whether the action is audited even when operators apply it to their own jobs.
+bool is_for_staff(Action action) {
+  switch (action) {
+    case Action::boost:
+    case Action::suspend:
+    case Action::resume:
+    case Action::start:
+      return true;
+    case Action::cancel:
+    case Action::hold:
+    case Action::release:
+    case Action::signal:
+    case Action::requeue:
+    case Action::collect:
+      return false;
+    case Action::kCount:
+      break;
+  }
+  DROVER_UNREACHABLE();
+}
+
+/// Puts each change in the table of requests into words. An empty text means that it is not
+/// audited.
 class ChangeDescriber {
  public:
   ChangeDescriber(const Caller& caller, const Reader& reader)
@@ -36,19 +60,16 @@ class ChangeDescriber {
         "requeue", "suspend", "resume",  "start", "collect the files of"};
     const bool is_boost = control.action == Action::boost;
     const bool needs_staff =
-        is_boost || (control.action >= Action::suspend && control.action <= Action::start) ||
-        control.is_forced ||
+        is_for_staff(control.action) || control.is_forced ||
         (control.holds && (control.holds->by_operator || control.holds->by_system));
-    const std::string audit_entry =
-        on_job(kVerbs.at(value_of(control.action)), control.job, needs_staff);
-    return audit_entry.empty()
-               ? audit_entry
-               : with_note(audit_entry, is_boost ? std::to_string(control.boost) : control.text);
+    const std::string text = on_job(kVerbs.at(value_of(control.action)), control.job, needs_staff);
+    return text.empty() ? text
+                        : with_note(text, is_boost ? std::to_string(control.boost) : control.text);
   }
 
   std::string operator()(const Alteration& change) const {
     const auto status = is_staff() ? reader_->status({change.job}) : std::nullopt;
-    const std::string audit_entry =
+    const std::string text =
         on_job("alter", {change.job}, change.time_limit && status && is_on_node(status->state));
     std::vector<std::string> parts;
     if (change.queue) {
@@ -57,7 +78,7 @@ class ChangeDescriber {
     if (change.time_limit) {
       parts.push_back(fmt::format("time limit {}s", whole_seconds(*change.time_limit)));
     }
-    return audit_entry.empty() ? audit_entry : with_note(audit_entry, join(parts, ", "));
+    return text.empty() ? text : with_note(text, join(parts, ", "));
   }
 
   std::string operator()(const Swap& swap) const {
@@ -119,7 +140,6 @@ class ChangeDescriber {
   std::string operator()(const TakeSnapshot& /*request*/) const {
     return "copy the store, for a backup or a check";
   }
-  std::string operator()(const auto& /*query*/) const { return ""; }
 
  private:
   [[nodiscard]] bool is_staff() const { return caller_->authority != Authority::user; }
@@ -140,7 +160,17 @@ class ChangeDescriber {
 std::optional<AuditEntry> audit_entry_of(const Caller& caller, const Request& change,
                                          const Reader& reader) {
   constexpr Bytes kLongest = kibibytes(4);
-  std::string what = std::visit(ChangeDescriber(caller, reader), change);
+  const ChangeDescriber describer(caller, reader);
+  std::string what = std::visit(
+      [&]<class Kind>(const Kind& request) -> std::string {
+        constexpr RequestRules kRules = RowOf<Kind>::kRules;
+        if constexpr (kRules.is_change() && kRules.lane != RequestLane::gateway) {
+          return describer(request);
+        } else {
+          DROVER_UNREACHABLE();
+        }
+      },
+      change);
   if (what.empty()) {
     return std::nullopt;
   }
@@ -151,7 +181,10 @@ std::optional<AuditEntry> audit_entry_of(const Caller& caller, const Request& ch
                     caller.token.has_value()};
 }
 
-std::string audit_entry_of(const ManageKeys& request) {
+std::string describe_key_change(const ManageKeys& request, const KeyList& response) {
+  if (request.accepts_restored && !response.hosts.empty()) {
+    return "accept the restored keys of " + counted(response.hosts.size(), "host");
+  }
   std::vector<std::string> parts;
   if (const auto& one = request.invite) {
     parts.push_back(fmt::format("issue join token {}, for {} with the role {}",

@@ -8,7 +8,7 @@ namespace drover {
 std::optional<AuditEntry> audit_entry_of(const Caller& caller, const Request& change,
                                          const Reader& reader);
 
-/// Empty if it changes nothing.
-std::string audit_entry_of(const ManageKeys& request);
+/// The audit log's words for a request that has succeeded. They are empty if it changed nothing.
+std::string describe_key_change(const ManageKeys& request, const KeyList& response);
 
 }  // namespace drover

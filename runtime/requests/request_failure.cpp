@@ -31,14 +31,14 @@ std::string name_of_kind(std::optional<size_t> index, const std::variant<Kinds..
 
 }  // namespace
 
-std::optional<Answer> answer_if_it_throws(ClientRequest inquiry,
+std::optional<Answer> answer_if_it_throws(ClientRequest call,
                                           const std::function<void(ClientRequest)>& serve) {
-  const RequestId request = inquiry.caller.request;
-  const std::string user = inquiry.caller.user;
-  const std::string host = inquiry.caller.host;
-  const std::optional<size_t> kind = peek_alternative(inquiry.request.bytes);
+  const RequestId request = call.caller.request;
+  const std::string user = call.caller.user;
+  const std::string host = call.caller.host;
+  const std::optional<size_t> kind = peek_alternative(call.request.bytes);
   try {
-    serve(std::move(inquiry));
+    serve(std::move(call));
     return std::nullopt;
   } catch (const StoreDamaged&) {
     throw;

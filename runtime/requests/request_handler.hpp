@@ -1,57 +1,34 @@
 #pragma once
 
-#include <variant>
+#include <utility>
 #include <vector>
 
 #include "config/server/config.hpp"
-#include "runtime/queries/running_usage.hpp"
-#include "runtime/requests/users.hpp"
-#include "storage/disk_reserve.hpp"
-#include "storage/reader.hpp"
+#include "runtime/queries/query_handler.hpp"
+#include "runtime/requests/next_step.hpp"
+#include "storage/store.hpp"
 
 namespace drover {
 
-/// Deals with clients' requests away from the scheduling actors: it answers queries from a
-/// snapshot, and checks changes before they go on. It has no state, so threads can share it.
+/// Serves clients' requests away from the scheduling actors: it answers queries from a snapshot,
+/// and checks changes before they go on. It has no state of its own, so the lanes' threads can
+/// share it.
 class RequestHandler {
  public:
-  struct Reconfiguration {
-    ServerConfig config;
-    Receipt receipt;
-  };
-  using ToJob = std::pair<JobNumber, JobMessage>;
-  using ToQueue = std::pair<std::string, QueueMessage>;
-  /// Where the request goes next.
-  using NextStep = std::variant<GatewayMessage, ToQueue, ToJob, NodeCommand, PlannerMessage,
-                                JournalMessage, Reconfiguration>;
+  RequestHandler(const Store& store, const LiveConfig& config, ServerStatus server)
+      : store_(&store), config_(&config), server_(std::move(server)) {}
 
-  /// With a `refusal`, every change is answered by it.
-  RequestHandler(const Store& store, const LiveConfig& config, const DiskReserve& disk,
-                 const RunningUsage& usage, std::optional<Error> refusal);
-
-  /// With a refusal, the result is one answer for the gateway.
-  [[nodiscard]] std::vector<NextStep> serve(ClientRequest inquiry) const;
+  /// Returns the messages to send, in order. If the store is read-only, that is always one message
+  /// for the gateway.
+  [[nodiscard]] std::vector<NextStep> serve(ClientRequest request, Time now) const;
 
  private:
-  [[nodiscard]] Result<> serve(ClientRequest inquiry, std::vector<NextStep>& next) const;
-  [[nodiscard]] Result<NextStep> look_up(const Caller& caller, const Request& request) const;
-  [[nodiscard]] Result<NextStep> pass_on(Caller caller, Request change, Bytes size,
-                                         std::vector<NextStep>& before) const;
-  [[nodiscard]] Result<NextStep> take_snapshot(const Caller& caller) const;
-  [[nodiscard]] Result<NextStep> reload(const Caller& caller, const Reader& reader) const;
-  [[nodiscard]] Result<NextStep> configure(const Caller& caller, const Configure& request,
-                                           const Reader& reader) const;
-  [[nodiscard]] Result<NextStep> put_in_force(const Caller& caller, std::string_view text,
-                                              std::vector<Override> overrides,
-                                              const Reader& reader) const;
-  [[nodiscard]] ClusterView complete(ClusterView view) const;
+  [[nodiscard]] Result<> add_steps(ClientRequest call, Time now,
+                                   std::vector<NextStep>& steps) const;
 
   const Store* store_;
   const LiveConfig* config_;
-  const DiskReserve* disk_;
-  const RunningUsage* usage_;
-  std::optional<Error> refusal_;
-  Time started_;
+  ServerStatus server_;
 };
 
 }  // namespace drover

@@ -6,11 +6,8 @@
 
 namespace drover {
 
-/// Those that have not ended, the soonest first.
-Reservations list_reservations(const Reader& reader, const Policy& policy, Time now);
-
 /// Checks all that the planner does not, and chooses the nodes if only their number is given.
-Result<ReservationCommand> prepare_booking(Caller caller, Reserve request, const Reader& reader,
-                                           const Policy& policy, Time now);
+Result<ReservationCommand> prepare_reservation(Caller caller, Reserve request, const Reader& reader,
+                                               const Policy& policy, Time now);
 
 }  // namespace drover

@@ -11,6 +11,7 @@
 #include "core/base/text.hpp"
 #include "core/model/job/output_plan.hpp"
 #include "os/host.hpp"
+#include "runtime/queries/check_queue.hpp"
 #include "runtime/requests/submit_hosts.hpp"
 #include "transport/crypto.hpp"
 
@@ -239,63 +240,6 @@ Result<Submission> prepare_submission(Caller caller, Submit submit, const Server
   }
   submit.attachments = attachments.used();
   return Submission{std::move(caller), std::move(submit), {queues.begin(), queues.end()}};
-}
-
-Result<> validate(const ImportPastJobs& request, Time now) {
-  const auto is_odd = [&](const PastJob& job) {
-    const auto is_bad_name = [&](Credential kind) {
-      const std::string& name = job.who.of(kind);
-      return name.size() > limits::kName.count || printable(name) != name;
-    };
-    return job.who.user.empty() || std::ranges::any_of(kCredentials, is_bad_name) ||
-           job.cores > limits::kCores || job.ended < Time{} ||
-           job.ended > now + std::chrono::days(1) || job.ran < Duration(0) ||
-           job.ran > limits::kDuration || job.time_limit <= Duration(0) ||
-           job.waited.value_or(Duration(0)) < Duration(0) || job.waited > limits::kDuration;
-  };
-  if (request.jobs.size() > limits::kPastJobs || std::ranges::any_of(request.jobs, is_odd)) {
-    return fail(Fault::invalid,
-                "up to {} past jobs can be counted, each with a user and an end that is past",
-                limits::kPastJobs);
-  }
-  return {};
-}
-
-Result<> validate(const Control& control, const Caller& caller) {
-  using enum Action;
-  if (const Action action = control.action;
-      action == start || action == suspend || action == resume) {
-    DROVER_CHECK(
-        check_authority(caller, Authority::site_operator, "start, suspend or resume a job"));
-  } else if (control.holds && (control.holds->by_operator || control.holds->by_system)) {
-    DROVER_CHECK(check_authority(caller, Authority::site_operator,
-                                 "set or release an operator's or a system hold"));
-  } else if (control.is_forced) {
-    DROVER_CHECK(check_authority(caller, Authority::site_operator, "force that"));
-  }
-  if (control.text.size() > limits::kNote.count) {
-    return fail(Fault::over_limit, "a note may take at most {} bytes", limits::kNote.count);
-  }
-  if (control.grace && (*control.grace < Duration(0) || *control.grace > limits::kDuration)) {
-    return fail(Fault::invalid, "the grace period must be between 0s and {}",
-                format_duration(limits::kDuration));
-  }
-  if (control.boost < -limits::kBoost || control.boost > limits::kBoost) {
-    return fail(Fault::invalid, "a boost must be between -{0} and {0}", limits::kBoost);
-  }
-  return control.members ? validate(*control.members) : Result<>{};
-}
-
-Result<> check_queue(const std::string& name, const ServerConfig& config) {
-  if (std::ranges::find(config.policy.queues, name, &QueueConfig::name) !=
-      config.policy.queues.end()) {
-    return {};
-  }
-  std::vector<std::string> names;
-  std::ranges::transform(config.policy.queues, std::back_inserter(names), &QueueConfig::name);
-  return fail(Fault::unknown_queue,
-              "there is no queue {}; use one of {}, or define it in drover.toml", quote(name),
-              join(names, ", "));
 }
 
 }  // namespace drover

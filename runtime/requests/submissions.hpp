@@ -11,8 +11,4 @@ namespace drover {
 Result<Submission> prepare_submission(Caller caller, Submit submit, const ServerConfig& config,
                                       const Reader& reader, Time now);
 
-Result<> validate(const Control& control, const Caller& caller);
-Result<> validate(const ImportPastJobs& request, Time now);
-Result<> check_queue(const std::string& name, const ServerConfig& config);
-
 }  // namespace drover

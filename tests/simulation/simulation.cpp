@@ -380,7 +380,7 @@ void Simulation::serve(const ClientRequest& inquiry) {
     server.to_job(control->job.number, JobCommand{caller, *control});
   } else if (const auto* alteration = std::get_if<Alteration>(&request)) {
     const auto revision =
-        prepare_revision(caller, *alteration, {.policy = policy_}, reader_, clocks_.wall());
+        prepare_alteration(caller, *alteration, {.policy = policy_}, reader_, clocks_.wall());
     revision ? server.to_queue("batch", *revision)
              : server.to_gateway(Answer{caller.request, pack(Response(revision.error()))});
   } else {

@@ -22,10 +22,10 @@ bool is_among(const Caller& caller, const People& people) {
   });
 }
 
-Result<> check_authority(const Caller& caller, Authority needed, std::string_view audit_entry) {
+Result<> check_authority(const Caller& caller, Authority needed, std::string_view action) {
   if (caller.authority < needed) {
     return fail(Fault::forbidden, "only {} may {}, and only from an admin host",
-                needed == Authority::manager ? "a manager" : "an operator or manager", audit_entry);
+                needed == Authority::manager ? "a manager" : "an operator or manager", action);
   }
   return {};
 }

@@ -13,9 +13,10 @@
 
 namespace drover {
 
-// Who may do what: people, and the hosts that speak for them. docs/admin/security.md has the model.
+// Who may do what: people, and the hosts that speak for them. docs/admin/security.md describes the
+// model.
 
-/// Each may do all that the one before may.
+/// Each level may do all that the level before it may.
 enum class Authority : uint8_t { user, site_operator, manager, kCount };
 
 /// An entry in the audit log.
@@ -25,27 +26,29 @@ struct AuditEntry {
   std::string what;
   std::optional<std::string> failure;
   bool is_by_token = false;
-  uint64_t number = 0;  ///< The journal gives it this and its time.
+  uint64_t number = 0;  ///< The journal fills in the number and the time.
   Time time;
   DROVER_FIELDS(user, host, what, failure, is_by_token, number, time)
 };
 
-/// A host's number for an account.
+/// The numeric id (uid) of an account on one host.
 enum class UserId : uint32_t {};
 
 /// Who asked for something, and how to answer.
 struct Caller {
   RequestId request{};
-  std::string user;  ///< Empty if the host may not speak for the user: then only queries come.
+  /// This is empty if the host may not speak for the user. Only queries arrive without a user.
+  std::string user;
   RequestKey key;
   std::string host;
   std::vector<std::string> groups;
   Authority authority = Authority::user;
   std::optional<Digest> token;  ///< The web token that named the user, if the kernel did not.
   std::optional<AuditEntry> audit_entry;  ///< Goes into the audit log with the request's receipt.
-  std::optional<UserId> uid;              ///< On `host`, if its kernel named the user.
+  std::optional<UserId> uid;   ///< The user's id on `host`, if its kernel named the user.
   std::optional<Time> issued;  ///< When the token or the user's key that named the user was made.
-  Time since;  ///< Jobs that came under this name before then were another person's.
+  /// Jobs that were submitted under this name before this time were another person's.
+  Time since;
   DROVER_FIELDS(request, user, key, host, groups, authority, token, audit_entry, uid, issued, since)
 
   /// `job` is a JobDefinition or a JobOwnership.
@@ -54,9 +57,9 @@ struct Caller {
   }
 };
 
-/// Users as "ann", and groups as "@physics".
+/// A list of users and groups, written as "ann" and "@physics".
 using People = std::vector<std::string>;
-/// Who is more than a user. It counts only for calls from an admin host.
+/// The operators and managers. They have their authority only in calls from an admin host.
 struct Staff {
   People operators;
   People managers;
@@ -65,35 +68,38 @@ struct Staff {
 
 bool is_among(const Caller& caller, const People& people);
 
-/// Refuses a caller below `needed`. `audit_entry` completes "only an operator may ...".
-Result<> check_authority(const Caller& caller, Authority needed, std::string_view audit_entry);
+/// Refuses a caller with less authority than `needed`. `action` completes the sentence "only a
+/// manager may ...".
+Result<> check_authority(const Caller& caller, Authority needed, std::string_view action);
 
-/// Whom a host's door may speak for.
+/// A host's role says whom its door may speak for.
 enum class HostRole : uint8_t {
   node,     ///< Users who have a job on it.
   login,    ///< Any user.
   admin,    ///< Operators and managers too.
-  desktop,  ///< Nobody, but for the files of the jobs on it.
+  desktop,  ///< Nobody, except to move the files of the jobs on it.
   user,     ///< The one user to whom its key was issued.
   kCount
 };
 
-/// A guest's key is in the hands of someone who is no administrator, so it opens only the gate.
+/// A guest is a host whose key is held by someone who is not an administrator. It connects to the
+/// gate, and never to the server itself.
 constexpr bool is_guest(HostRole role) {
   return role == HostRole::desktop || role == HostRole::user;
 }
 
-/// To whom a key of the role `user` is issued.
+/// The user to whom a key of the role `user` is issued.
 struct KeyHolder {
   std::string user;
   std::vector<std::string> groups;
-  std::optional<Time> issued;  ///< Of the join token. Replacing the key does not change it.
+  /// When the join token was made. Replacing the key does not change this.
+  std::optional<Time> issued;
   DROVER_FIELDS(user, groups, issued)
 };
 std::string_view to_string(HostRole role);
 Result<HostRole> parse_host_role(std::string_view text);
 
-/// A host that has joined. Keys are public, and in Z85.
+/// The public keys of a host that has joined, in Z85 encoding.
 struct HostKeys {
   std::string name;
   HostRole role = HostRole::node;
@@ -101,7 +107,8 @@ struct HostKeys {
   std::string agent_key;  ///< Empty if the host runs no jobs.
   Time issued;
   KeyHolder holder;
-  bool awaits_review = false;  ///< It came back with a backup, and may have been revoked since.
+  /// The keys came back with a backup, and may have been revoked since it was made.
+  bool awaits_review = false;
   DROVER_FIELDS(name, role, door_key, agent_key, issued, holder, awaits_review)
 };
 
@@ -120,11 +127,12 @@ struct KeyList {
   uint32_t version = 1;
   std::vector<HostKeys> hosts;
   std::vector<Invitation> invitations;
-  std::string server_key;  ///< The public one, for tokens. The server sets it as it starts.
+  /// The server's public key, which goes into join tokens. The server sets it as it starts.
+  std::string server_key;
   DROVER_FIELDS(version, hosts, invitations, server_key)
 };
 
-/// A short name for a key, safe on a command line.
+/// A short name for a key, which is safe to use on a command line.
 std::string fingerprint(std::string_view key);
 
 }  // namespace drover

@@ -33,10 +33,10 @@ struct RouterFixture {
 
   Caller caller(const std::string& door, const std::string& user, const Request& request) {
     call(door, user, request);
-    const ClientRequest inquiry = router.tracker().take_requests().at(0);
-    router.tracker().answer({inquiry.caller.request});
+    const ClientRequest served = router.tracker().take_requests().at(0);
+    router.tracker().answer({served.caller.request});
     router.take_mail();
-    return inquiry.caller;
+    return served.caller;
   }
 
   std::vector<Response> replies() {
@@ -76,7 +76,7 @@ TEST_CASE("a node speaks for a user only while that user has a job on it") {
   RouterFixture cluster;
   CHECK(cluster.refuses("n1", "ann", Submit{}));
   CHECK(cluster.caller("n1", "ann", ListJobs{}).user.empty());
-  cluster.router.on_tenancy({"n1", "ann", kJob, true});
+  cluster.router.on_occupancy({"n1", "ann", kJob, true});
   CHECK(cluster.caller("n1", "ann", Submit{}).user == "ann");
   CHECK(cluster.refuses("n1", "bob", Submit{}));
   CHECK(cluster.refuses("n2", "ann", Control{}));
@@ -84,13 +84,13 @@ TEST_CASE("a node speaks for a user only while that user has a job on it") {
   CHECK(cluster.refuses("n2", "ann", Ask{{Service::tasks, kJob, "n1"}}));
   CHECK(cluster.refuses("n1", "ann", Ask{{Service::files, {JobNumber{2}}, "login"}}));
   CHECK_FALSE(cluster.refuses("n1", "ann", Ask{{Service::files, kJob, "login"}}));
-  cluster.router.on_tenancy({"n1", "ann", kJob, false});
+  cluster.router.on_occupancy({"n1", "ann", kJob, false});
   CHECK(cluster.refuses("n1", "ann", Submit{}));
 }
 
 TEST_CASE("a node cannot read a script by writing the request's kind in two bytes") {
   RouterFixture cluster;
-  cluster.router.on_tenancy({"n1", "ann", kJob, true});
+  cluster.router.on_occupancy({"n1", "ann", kJob, true});
   const Packed<Request> wide{"\x92\xCC" + encode(Request(ReadAttachment{})).substr(1)};
   cluster.router.on_call("n1", {{}, "ann", {.request = wide}}, {});
   CHECK(std::get<Error>(cluster.replies().at(0)).fault == Fault::forbidden);
@@ -100,11 +100,11 @@ TEST_CASE("a token counts at a door only for its own user and for the web daemon
   Keyring keyring({.hosts = {{"head", HostRole::admin}}}, {}, "");
   CallRouter router(keyring, {}, "drover");
   router.on_door_joined("head", {"head", HostRole::admin});
-  router.tokens().adopt({{{.digest = digest_of("secret"),
-                           .user = "ann",
-                           .host = "head",
-                           .issued = Time(1h),
-                           .expires = Time(2h)}}});
+  router.authorizer().tokens().adopt({{{.digest = digest_of("secret"),
+                                        .user = "ann",
+                                        .host = "head",
+                                        .issued = Time(1h),
+                                        .expires = Time(2h)}}});
   const auto calls_of = [&](const std::string& user) {
     const Call call{
         .key = random_id<RequestKey>(), .request = pack(Request(Submit{})), .token = "secret"};

@@ -18,10 +18,10 @@ std::vector<ClientRequest> call(RequestTracker& tracker, uint64_t connection,
 
 TEST_CASE("a call repeated while under way is served once and answered on the new connection") {
   RequestTracker tracker({});
-  const ClientRequest inquiry = call(tracker, 1, "ann", 7).at(0);
+  const ClientRequest request = call(tracker, 1, "ann", 7).at(0);
   CHECK(call(tracker, 2, "ann", 7).empty());
   CHECK(call(tracker, 3, "bob", 7).size() == 1);
-  tracker.answer({inquiry.caller.request, pack(Response(Done{}))});
+  tracker.answer({request.caller.request, pack(Response(Done{}))});
   const auto replies = tracker.take_replies();
   REQUIRE(replies.size() == 1);
   CHECK(replies[0].to.client == client(2));

@@ -1,0 +1,200 @@
+// The requests that submit, change and show jobs, with their responses.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/model/history/metrics.hpp"
+#include "core/model/job/alteration.hpp"
+#include "core/model/policy/demand.hpp"
+#include "core/model/policy/policy_views.hpp"
+#include "core/model/status/job_status.hpp"
+#include "core/protocol/codec/wire.hpp"
+
+namespace drover {
+
+/// The identity that a job had under the scheduler from which it is imported.
+struct Provenance {
+  JobNumber number{};
+  std::string owner;
+  Time submitted;
+  std::string submit_host;
+  DROVER_FIELDS(number, owner, submitted, submit_host)
+};
+
+/// Submits jobs. The server accepts all of them or none.
+struct Submit {
+  std::vector<JobSpec> jobs;
+  std::vector<Attachment> attachments;
+  std::optional<Provenance> provenance;  ///< For an import, which has exactly one job.
+  DROVER_FIELDS(jobs, attachments, provenance)
+};
+
+/// The jobs took consecutive numbers from `first`.
+struct Submitted {
+  JobNumber first{};
+  std::vector<std::string> warnings;
+  bool was_there = false;  ///< An earlier import had already brought this job.
+  DROVER_FIELDS(first, warnings, was_there)
+};
+
+enum class Action : uint8_t {
+  cancel,
+  hold,
+  release,
+  boost,
+  signal,
+  requeue,
+  suspend,
+  resume,
+  start,  ///< Starts the job at once, whatever its priority and the limits.
+  /// Reports that files which a node kept have been fetched or delivered, possibly after the job's
+  /// end.
+  collect,
+  kCount
+};
+
+/// Applies an action to a job, an array, or some of an array's members.
+struct Control {
+  Action action = Action::cancel;
+  JobId job;
+  std::optional<IndexSet> members;  ///< Only these members of the array `job`.
+  /// For a cancellation, this replaces the job's own grace period.
+  std::optional<Duration> grace;
+  int64_t boost = 0;
+  Signal signal = Signal::term;
+  /// Makes a hold the operator's, or lets a job that is not rerunnable be requeued.
+  bool is_forced = false;
+  std::string text;  ///< A cancellation's reason, or the node for a start.
+  /// The holds to set or release. If this is absent, the job's owner acts on the user's hold, and
+  /// anyone else on the operator's. An empty set keeps an owner to the user's hold, even one who is
+  /// an operator.
+  std::optional<HoldKinds> holds;
+  SignalTarget recipients = SignalTarget::handlers;
+  /// For `collect`, the attempt whose kept files have left their node.
+  std::optional<uint32_t> attempt;
+  bool is_delivered = false;  ///< The job's output is now at its proper paths.
+  DROVER_FIELDS(action, job, members, grace, boost, signal, is_forced, text, holds, recipients,
+                attempt, is_delivered)
+};
+
+/// Has two queued jobs change places in the order of waiting.
+struct Swap {
+  JobNumber one{};
+  JobNumber other{};
+  DROVER_FIELDS(one, other)
+};
+
+/// Waits until all of these jobs have ended.
+struct Await {
+  std::vector<JobId> jobs;
+  /// Cancels the job if the client goes away first, as an interactive job needs.
+  bool cancels_if_abandoned = false;
+  DROVER_FIELDS(jobs, cancels_if_abandoned)
+};
+
+/// Lists one page of jobs, in the order of `ids` if there are any, and otherwise by number.
+struct ListJobs {
+  std::vector<JobId> ids;
+  std::optional<std::string> user;
+  std::optional<std::string> queue;
+  std::optional<State> state;
+  std::optional<Time> ended_since;  ///< Adds jobs that ended then or later to the live ones.
+  JobNumber from{};
+  /// Adds the jobs that ended recently, by each queue's own period for listing them.
+  bool adds_recent = false;
+  std::string name_part;  ///< Part of the job's name, in any letter case.
+  /// With this, `from` is the highest number to list, and zero means the newest job.
+  bool is_newest_first = false;
+  std::optional<uint32_t> most;  ///< The most rows that the page may have.
+  DROVER_FIELDS(ids, user, queue, state, ended_since, from, adds_recent, name_part, is_newest_first,
+                most)
+};
+
+struct JobView {
+  JobId id;
+  JobDefinition definition;  ///< For a member, this is its array's definition.
+  JobStatus status;
+  DROVER_FIELDS(id, definition, status)
+};
+
+/// A JobView whose parts are as the store has them, so that listing a job need not decode it.
+struct JobRow {
+  JobId id;
+  Packed<JobDefinition> definition;
+  Packed<JobStatus> status;
+  DROVER_FIELDS(id, definition, status)
+
+  [[nodiscard]] Result<JobView> unpack() const;
+};
+
+struct JobPage {
+  std::vector<JobRow> jobs;
+  std::vector<JobId> unknown;
+  uint32_t ids_answered = 0;      ///< A full page may stop short of the ids asked for.
+  std::optional<JobNumber> next;  ///< Where the following page starts.
+  DROVER_FIELDS(jobs, unknown, ids_answered, next)
+};
+
+/// Lists one page of an array's members.
+struct ListMembers {
+  JobNumber array{};
+  MemberIndex from = 0;
+  DROVER_FIELDS(array, from)
+};
+
+struct Member {
+  MemberIndex index = 0;
+  JobStatus status;
+  DROVER_FIELDS(index, status)
+};
+
+struct MemberPage {
+  std::vector<Member> members;
+  std::optional<MemberIndex> next;
+  /// The definitions that the array had when some of these members ended, in order of revision. A
+  /// member's definition is the first here whose revision is not below the member's own.
+  std::vector<JobDefinition> earlier;
+  DROVER_FIELDS(members, next, earlier)
+};
+
+/// Asks why a job is in its state, and when it should start.
+struct Explain {
+  JobId job;
+  DROVER_FIELDS(job)
+};
+
+struct Explanation {
+  JobView job;
+  std::string cause;     ///< Why the job is in its state, in plain words.
+  std::string forecast;  ///< Why there is no expected start, if a waiting job has none.
+  std::optional<Time> expected_start;
+  std::optional<uint64_t> jobs_ahead;
+  std::vector<PriorityPart> priority;
+  /// Changes to the request, such as "at most 2 cores", any one of which would start the job now.
+  std::vector<std::string> remedies;
+  std::vector<JobStatus> earlier_attempts;  ///< The latest few attempts, as they ended.
+  DROVER_FIELDS(job, cause, forecast, expected_start, jobs_ahead, priority, remedies,
+                earlier_attempts)
+};
+
+/// Lists the history of one job.
+struct ListEvents {
+  JobId job;
+  DROVER_FIELDS(job)
+};
+
+struct Events {
+  std::vector<Event> events;
+  DROVER_FIELDS(events)
+};
+
+/// Reads the script or the environment of one of the caller's live jobs.
+struct ReadAttachment {
+  Digest digest;
+  DROVER_FIELDS(digest)
+};
+
+}  // namespace drover
