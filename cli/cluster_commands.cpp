@@ -4,18 +4,12 @@
 #include "client/json/json_output.hpp"
 #include "client/text/table.hpp"
 #include "client/text/terminal.hpp"
+#include "core/base/assert.hpp"
 #include "core/base/text.hpp"
 #include "core/model/status/outcome_text.hpp"
 
 namespace drover::cli {
 namespace {
-
-constexpr auto kRight = Table::Align::right;
-
-Result<ClusterView> describe_cluster() {
-  return connect().and_then(
-      [](Client client) { return client.call<ClusterView>(DescribeCluster{}); });
-}
 
 template <class Item>
 Exit print_json_list(const std::vector<Item>& items, std::string (*to_json)(const Item&)) {
@@ -27,9 +21,38 @@ Exit print_json_list(const std::vector<Item>& items, std::string (*to_json)(cons
   return Exit::success;
 }
 
-Colour colour_of(NodeState state) {
-  const Colour if_not_up = state == NodeState::occupied ? Colour::dim : Colour::red;
-  return state == NodeState::up ? Colour::green : if_not_up;
+Colour colour_of_node(NodeState state) {
+  switch (state) {
+    case NodeState::up:
+      return Colour::green;
+    case NodeState::occupied:
+      return Colour::dim;
+    case NodeState::down:
+    case NodeState::suspect:
+    case NodeState::drained:
+      return Colour::red;
+    case NodeState::kCount:
+      break;
+  }
+  DROVER_UNREACHABLE();
+}
+
+/// Completes the sentence "Node n1 ...".
+std::string_view result_of(NodeAction action) {
+  switch (action) {
+    case NodeAction::drain:
+      return "takes no new jobs";
+    case NodeAction::resume:
+      return "may take jobs again";
+    case NodeAction::abandon:
+      return "is given up, and so are its jobs";
+    case NodeAction::remove:
+      return "is removed";
+    case NodeAction::annotate:  // Only the dialects have a command for this.
+    case NodeAction::kCount:
+      break;
+  }
+  DROVER_UNREACHABLE();
 }
 
 std::string describe_enforcement(const Enforcement& enforcement) {
@@ -123,46 +146,46 @@ Result<Exit> status(Format format) {
 }
 
 Result<Exit> nodes(Format format) {
-  DROVER_TRY(const ClusterView cluster, describe_cluster());
+  DROVER_TRY(const ClusterView cluster, ask<ClusterView>(DescribeCluster{}));
   if (format == Format::json) {
     return print_json_list(cluster.nodes, json::node);
   }
   Table table({{"NODE"},
                {"STATE"},
-               {"CORES", kRight},
-               {"MEMORY", kRight},
-               {"JOBS", kRight},
+               {"CORES", kRightAligned},
+               {"MEMORY", kRightAligned},
+               {"JOBS", kRightAligned},
                {"ENFORCED BY"},
                {"HAS"},
                {"NOTE"}});
   for (const auto& [node, used, jobs, occupants] : cluster.nodes) {
     const bool is_draining = node.state == NodeState::drained && jobs > 0;
-    table.add(
-        {{node.name},
-         {std::string(is_draining ? "draining" : to_string(node.state)), colour_of(node.state)},
-         {fmt::format("{}/{}", used.cores, node.capacity.cores)},
-         {fmt::format("{}/{}", format_size(used.memory), format_size(node.capacity.memory))},
-         {std::to_string(jobs)},
-         {describe_enforcement(node.facts.enforcement)},
-         {describe_features(node, used.others)},
-         {node.note}});
+    table.add({{node.name},
+               {std::string(is_draining ? "draining" : to_string(node.state)),
+                colour_of_node(node.state)},
+               {fmt::format("{}/{}", used.cores, node.capacity.cores)},
+               {fmt::format("{}/{}", format_size(used.memory), format_size(node.capacity.memory))},
+               {std::to_string(jobs)},
+               {describe_enforcement(node.facts.enforcement)},
+               {describe_features(node, used.others)},
+               {node.note}});
   }
   table.print();
   return Exit::success;
 }
 
 Result<Exit> queues(Format format) {
-  DROVER_TRY(const ClusterView cluster, describe_cluster());
+  DROVER_TRY(const ClusterView cluster, ask<ClusterView>(DescribeCluster{}));
   if (format == Format::json) {
     return print_json_list(cluster.queues, json::queue);
   }
   Table table({{"QUEUE"},
                {"DEFAULT"},
-               {"PRIORITY", kRight},
-               {"RUNNING", kRight},
-               {"QUEUED", kRight},
-               {"WAITING", kRight},
-               {"HELD", kRight},
+               {"PRIORITY", kRightAligned},
+               {"RUNNING", kRightAligned},
+               {"QUEUED", kRightAligned},
+               {"WAITING", kRightAligned},
+               {"HELD", kRightAligned},
                {"OPEN TO"},
                {"A JOB GETS"},
                {"LIMITS"}});
@@ -197,8 +220,6 @@ Result<Exit> queues(Format format) {
 
 Result<Exit> manage_nodes(NodeAction action, const std::vector<std::string>& nodes,
                           const std::string& note, Format format) {
-  constexpr std::array kDone = {"takes no new jobs", "may take jobs again",
-                                "is given up, and so are its jobs", "is removed"};
   DROVER_TRY(Client client, connect());
   json::List list;
   Exit exit = Exit::success;
@@ -210,7 +231,7 @@ Result<Exit> manage_nodes(NodeAction action, const std::vector<std::string>& nod
     } else if (format == Format::json) {
       list.add(json::texts({{"name", node}}));
     } else {
-      print(fmt::format("Node {} {}.\n", node, kDone.at(value_of(action))));
+      print(fmt::format("Node {} {}.\n", node, result_of(action)));
     }
   }
   if (format == Format::json) {

@@ -57,8 +57,7 @@ class CommandLine {
 
   // In command_line_jobs.cpp.
   CLI::Option* add_ids(CLI::App& command, const std::string& help);
-  /// With `only`, just those.
-  void add_job_options(CLI::App& command, std::string_view only = "");
+  void add_job_options(CLI::App& command, bool only_alterable = false);
   void add_from(CLI::App& command);
   void add_submit();
   void add_watching();

@@ -3,7 +3,6 @@
 #include "cli/command_line.hpp"
 #include "client/connection/job_names.hpp"
 #include "client/text/terminal.hpp"
-#include "core/base/text.hpp"
 
 namespace drover::cli {
 
@@ -14,9 +13,9 @@ CLI::Option* CommandLine::add_ids(CLI::App& command, const std::string& help) {
       ->allow_extra_args();
 }
 
-void CommandLine::add_job_options(CLI::App& command, std::string_view only) {
+void CommandLine::add_job_options(CLI::App& command, bool only_alterable) {
   for (const JobOption& option : job_options()) {
-    if (!only.empty() && !is_one_of(option.name, only)) {
+    if (only_alterable && !option.traits.is_alterable) {
       continue;
     }
     const std::string flag = fmt::format("--{}", option.name);
@@ -33,7 +32,7 @@ void CommandLine::add_job_options(CLI::App& command, std::string_view only) {
                   [](const std::string& value) { return Result<std::string>(value); }, choose)
                   ->option_text(std::string(option.value_name))
                   ->take_all();
-    added->group(only.empty() ? "Job options, also valid on #DROVER lines" : "Changes");
+    added->group(only_alterable ? "Changes" : "Job options, also valid on #DROVER lines");
   }
 }
 
@@ -131,7 +130,7 @@ void CommandLine::add_changing() {
           "  drover alter --time 2h --mem 8G 12\n  drover alter --queue long 12 13",
           [this] { return alter(jobs_.ids, submit_.choices, format_); });
   add_ids(altering, "Jobs or whole arrays")->required();
-  add_job_options(altering, kAlterableOptions);
+  add_job_options(altering, true);
 }
 
 }  // namespace drover::cli

@@ -7,12 +7,15 @@
 #include "client/connection/client.hpp"
 #include "client/connection/posix/daemons.hpp"
 #include "client/options/job_options.hpp"
+#include "client/text/table.hpp"
 
 // The subcommands of `drover`. main.cpp reads the command line into these structs.
 namespace drover::cli {
 
 enum class Exit : uint8_t { success = 0, failure = 1, usage = 2 };
 enum class Format : uint8_t { text, json };
+
+inline constexpr auto kRightAligned = Table::Align::right;
 
 struct SubmitArgs {
   std::vector<ChosenOption> choices;
@@ -50,12 +53,6 @@ Result<Exit> jobs(const JobsArgs& args, Format format);
 Result<Exit> why(const JobId& id, Format format);
 /// With no ids, changes all of the caller's jobs that it can.
 Result<Exit> control(const Control& change, const std::vector<JobId>& ids, Format format);
-inline constexpr std::string_view kAlterableOptions =
-    "name queue account qos reservation nodes cores mem gpus resource licence time priority "
-    "start-after mail mail-to";
-Result<Alteration> alteration_of(Client& client, const JobId& id,
-                                 const std::vector<ChosenOption>& choices,
-                                 const Submitter& submitter);
 Result<Exit> alter(const std::vector<JobId>& ids, const std::vector<ChosenOption>& choices,
                    Format format);
 Result<Exit> wait(const std::vector<JobId>& ids, Format format);

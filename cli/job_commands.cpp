@@ -5,7 +5,9 @@
 #include "cli/job_listing.hpp"
 #include "client/connection/queries.hpp"
 #include "client/connection/waiting.hpp"
+#include "client/options/alteration.hpp"
 #include "client/text/dates.hpp"
+#include "core/base/assert.hpp"
 #include "core/base/text.hpp"
 #include "core/model/status/outcome_text.hpp"
 
@@ -20,6 +22,30 @@ Result<> check_queue_exists(Client& client, const std::string& name) {
                 quote(name));
   }
   return {};
+}
+
+std::string_view past_tense_of(Action action) {
+  switch (action) {
+    case Action::cancel:
+      return "Cancelled";
+    case Action::hold:
+      return "Held";
+    case Action::release:
+      return "Released";
+    case Action::boost:
+      return "Boosted";
+    case Action::requeue:
+      return "Requeued";
+    // No subcommand asks control() for these.
+    case Action::signal:
+    case Action::suspend:
+    case Action::resume:
+    case Action::start:
+    case Action::collect:
+    case Action::kCount:
+      break;
+  }
+  DROVER_UNREACHABLE();
 }
 
 void print_priority(const std::vector<PriorityPart>& parts) {
@@ -163,12 +189,10 @@ Result<Exit> control(const Control& change, const std::vector<JobId>& ids, Forma
     changed += reply ? 1 : 0;
     exit = reply ? exit : Exit::failure;
   }));
-  constexpr std::array kDone = {"Cancelled", "Held",      "Released",
-                                "Boosted",   "Signalled", "Requeued"};
   if (format == Format::json) {
     list.close();
   } else if (changed > 0 || exit == Exit::success) {
-    print(fmt::format("{} {}.\n", kDone.at(value_of(action)), counted(changed, "job")));
+    print(fmt::format("{} {}.\n", past_tense_of(action), counted(changed, "job")));
   }
   return exit;
 }
@@ -216,29 +240,6 @@ Result<Exit> wait(const std::vector<JobId>& ids, Format format) {
   }
   // As with a shell's wait, only named jobs decide the status: others may have ended unseen.
   return unsuccessful == 0 || ids.empty() ? Exit::success : Exit::failure;
-}
-
-Result<Alteration> alteration_of(Client& client, const JobId& id,
-                                 const std::vector<ChosenOption>& choices,
-                                 const Submitter& submitter) {
-  if (id.index) {
-    return fail(Fault::invalid, "an array's members change together; name job {}",
-                value_of(id.number));
-  }
-  DROVER_TRY(const JobView job, find_job(client, id));
-  Draft draft{job.definition.spec};
-  DROVER_CHECK(apply(choices, draft, submitter));
-  if (job.id.index) {
-    return alteration_of(client, job.id, choices, submitter);  // It was named by its own number.
-  }
-  Alteration alteration = difference(id.number, job.definition.spec, draft.spec);
-  // What a dialect noted of the request no longer holds.
-  for (const Label& label : alteration.resources ? draft.spec.labels : std::vector<Label>{}) {
-    if (label.name.starts_with("Resource_List.")) {
-      alteration.labels.push_back({label.name});
-    }
-  }
-  return alteration;
 }
 
 Result<Exit> alter(const std::vector<JobId>& ids, const std::vector<ChosenOption>& choices,

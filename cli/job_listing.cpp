@@ -3,13 +3,12 @@
 #include "client/connection/queries.hpp"
 #include "client/text/dates.hpp"
 #include "client/text/table.hpp"
+#include "core/base/assert.hpp"
 #include "core/base/text.hpp"
 #include "core/model/status/outcome_text.hpp"
 
 namespace drover::cli {
 namespace {
-
-constexpr auto kRight = Table::Align::right;
 
 std::string note_on_end(const JobStatus& status) {
   std::string note = status.state == State::succeeded ? "" : describe(status.outcome);
@@ -22,31 +21,47 @@ std::string note_on_end(const JobStatus& status) {
   return note;
 }
 
-std::string note_on(const JobView& job, Time now) {
-  const JobSpec& spec = job.definition.spec;
-  const JobStatus& status = job.status;
-  if (is_whole_array(job)) {
-    return fmt::format("array: {}", describe(status.state_counts()));
-  }
-  if (has_ended(status.state)) {
-    return note_on_end(status);
-  }
-  if (is_on_node(status.state)) {
-    const std::vector<NodeShare>& shares = status.allocation.value().shares;
-    return "on " + shares.front().node +
-           (shares.size() > 1 ? fmt::format(" and {} more", shares.size() - 1) : "") +
-           (status.attempts > 1 ? fmt::format(", attempt {}", status.attempts) : "");
-  }
-  if (status.state != State::waiting) {
-    return status.attempts > 0
-               ? fmt::format("attempt {} {}", status.attempts, describe(status.outcome))
-               : "";
-  }
+std::string note_on_nodes(const JobStatus& status) {
+  const std::vector<NodeShare>& shares = status.allocation.value().shares;
+  return "on " + shares.front().node +
+         (shares.size() > 1 ? fmt::format(" and {} more", shares.size() - 1) : "") +
+         (status.attempts > 1 ? fmt::format(", attempt {}", status.attempts) : "");
+}
+
+std::string note_on_wait(const JobSpec& spec, Time now) {
   if (spec.start_after > now || spec.dependencies.empty()) {
     return "until " + format_local(spec.start_after.value_or(now));
   }
   return "for " + (spec.dependencies.size() == 1 ? to_string(spec.dependencies.front())
                                                  : counted(spec.dependencies.size(), "job"));
+}
+
+/// The text of the NOTE column.
+std::string note_on(const JobView& job, Time now) {
+  const JobStatus& status = job.status;
+  if (is_whole_array(job)) {
+    return fmt::format("array: {}", describe(status.state_counts()));
+  }
+  switch (status.state) {
+    case State::queued:
+    case State::held:
+      return status.attempts > 0
+                 ? fmt::format("attempt {} {}", status.attempts, describe(status.outcome))
+                 : "";
+    case State::waiting:
+      return note_on_wait(job.definition.spec, now);
+    case State::running:
+    case State::suspended:
+    case State::exiting:
+      return note_on_nodes(status);
+    case State::succeeded:
+    case State::failed:
+    case State::cancelled:
+      return note_on_end(status);
+    case State::kCount:
+      break;
+  }
+  DROVER_UNREACHABLE();
 }
 
 /// One long name would push every other column off the screen.
@@ -70,10 +85,10 @@ JobListing::JobListing(Format format)
               {"USER"},
               {"QUEUE"},
               {"STATE"},
-              {"CORES", kRight},
-              {"MEM", kRight},
-              {"LIMIT", kRight},
-              {"RAN", kRight},
+              {"CORES", kRightAligned},
+              {"MEM", kRightAligned},
+              {"LIMIT", kRightAligned},
+              {"RAN", kRightAligned},
               {"NOTE"}}) {}
 
 void JobListing::add(const JobView& job, const std::string& server) {

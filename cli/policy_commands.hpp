@@ -27,7 +27,6 @@ Result<Exit> show_settings(const std::string& key, Format format);
 /// With no `value`, it is as if the file did not have the key. Text needs no quotes.
 Result<Exit> change_setting(const std::string& key, const std::optional<std::string>& value,
                             Format format);
-Result<Override> override_of(const std::string& key, const std::optional<std::string>& value);
 /// With no `key`, all of them.
 Result<Exit> reset_settings(const std::string& key, Format format);
 

@@ -1,14 +1,23 @@
 #include "config/cluster_folder.hpp"
 
-#include <array>
-
-#include "core/base/ids.hpp"
+#include "core/base/assert.hpp"
 
 namespace drover {
 
 std::string_view to_string(Daemon daemon) {
-  constexpr std::array kNames = {"server", "door", "agent", "web", "gate"};
-  return kNames.at(value_of(daemon));
+  switch (daemon) {
+    case Daemon::server:
+      return "server";
+    case Daemon::door:
+      return "door";
+    case Daemon::agent:
+      return "agent";
+    case Daemon::web:
+      return "web";
+    case Daemon::gate:
+      return "gate";
+  }
+  DROVER_UNREACHABLE();
 }
 
 std::string_view to_string(Port port) { return port == Port::door ? "door" : "agent"; }

@@ -25,24 +25,6 @@ Result<std::string> read_if_there(const os::Path& path) {
                                        : Result<std::string>();
 }
 
-void check(TomlReader& file, std::string_view key, const Result<>& checked) {
-  if (!checked) {
-    file.reject(key, checked.error().message);
-  }
-}
-
-std::optional<std::vector<std::string>> plain_names(TomlReader& file, std::string_view key,
-                                                    size_t most) {
-  auto names = file.texts(key);
-  if (names && names->size() > most) {
-    file.reject(key, fmt::format("there may be at most {}", most));
-  }
-  for (const std::string& name : names.value_or(std::vector<std::string>{})) {
-    check(file, key, validate_plain_name(name));
-  }
-  return names;
-}
-
 std::optional<std::string> full_path(TomlReader& file, std::string_view key) {
   auto path = file.text(key);
   if (path && (!os::is_full_path(*path) || path->size() > kibibytes(1).count)) {
@@ -89,7 +71,7 @@ std::vector<ProcessLimit> read_limits(TomlReader& file) {
     for (const std::string_view name :
          words_of("as core cpu data fsize memlock nofile nproc rss stack")) {
       if (const auto words = table.words(name)) {
-        check(table, name, parse_limit(name, join(*words, " ")).map([&](ProcessLimit limit) {
+        table.check(name, parse_limit(name, join(*words, " ")).map([&](ProcessLimit limit) {
           found.push_back(std::move(limit));
         }));
       }
@@ -128,7 +110,7 @@ DesktopRules read_desktop(TomlReader& file) {
   rules.idle_time = file.duration_or_off("idle_time", 1s, rules.idle_time);
   rules.idle_load = file.number("idle_load", 0, limits::kCores).value_or(rules.idle_load);
   for (const std::string& text : file.texts("open_hours").value_or(std::vector<std::string>{})) {
-    check(file, "open_hours", parse_hours(text).map([&](const Recurrence& hours) {
+    file.check("open_hours", parse_hours(text).map([&](const Recurrence& hours) {
       rules.open_hours.push_back(hours);
     }));
   }
@@ -147,8 +129,8 @@ DesktopRules read_desktop(TomlReader& file) {
 void read_node(TomlReader& file, const ClusterFolder& folder, HostSettings& host) {
   host.slots = file.integer("slots", 1, limits::kCores);
   host.memory = file.size("memory");
-  host.gpus = plain_names(file, "gpus", limits::kGpusPerNode);
-  host.properties = plain_names(file, "properties", limits::kNodeTraits).value_or(host.properties);
+  host.gpus = file.plain_names("gpus", limits::kGpusPerNode);
+  host.properties = file.plain_names("properties", limits::kNodeTraits).value_or(host.properties);
   host.rules.allows_root = file.flag("allow_root").value_or(!host.serves_others());
   // On Windows a job must be able to list the folders above its own, and the node's is private.
   host.rules.scratch = full_path(file, "tmpdir")
@@ -190,10 +172,10 @@ Result<HostSettings> load_host_settings(const ClusterFolder& folder) {
   HostSettings host{.name = file.text("name").value_or(os::host_name()),
                     .server_name = file.text("server_name").value_or(os::host_name()),
                     .user = file.text("user")};
-  check(file, "name", validate_plain_name(host.name));
+  file.check("name", validate_plain_name(host.name));
   const auto port = file.integer("port", 1, UINT16_MAX - 1).value_or(kDefaultPort);
   if (const auto address = file.text("server")) {
-    check(file, "server", validate_address(*address));
+    file.check("server", validate_address(*address));
     host.server = {*address, static_cast<uint16_t>(port)};
   }
   if (os::kIsWindows) {

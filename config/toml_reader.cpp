@@ -20,6 +20,19 @@ struct TomlReader::Impl {
     return table->get(key);
   }
 
+  /// Hands a table inside this one to `visit`, and takes over its first error. `name` is its dotted
+  /// key, relative to this table.
+  void visit_inner(std::string_view name, const toml::table* inner,
+                   const std::function<void(TomlReader&)>& visit) {
+    TomlReader reader(std::make_unique<Impl>(Impl{.table = {table, inner},
+                                                  .file_name = file_name,
+                                                  .prefix = fmt::format("{}{}.", prefix, name)}));
+    visit(reader);
+    if (const Result<> finished = reader.finish(); !finished) {
+      first_error = first_error.value_or(finished.error());
+    }
+  }
+
   std::shared_ptr<const toml::table> table;
   std::string file_name;
   std::string prefix;
@@ -67,6 +80,12 @@ void TomlReader::reject(std::string_view key, const std::string& why) {
   const std::string place = line == 0 ? "" : fmt::format("{}:{}: ", impl_->file_name, line);
   impl_->first_error = impl_->first_error.value_or(
       Error{Fault::invalid, fmt::format("{}{}: {}", place, printable(name), why)});
+}
+
+void TomlReader::check(std::string_view key, const Result<>& checked) {
+  if (!checked) {
+    reject(key, checked.error().message);
+  }
 }
 
 std::optional<std::string> TomlReader::text(std::string_view key) {
@@ -169,41 +188,47 @@ std::optional<std::vector<std::string>> TomlReader::texts(std::string_view key) 
   return texts;
 }
 
+std::optional<std::vector<std::string>> TomlReader::plain_names(std::string_view key, size_t most) {
+  auto names = texts(key);
+  if (names && names->size() > most) {
+    reject(key, fmt::format("there may be at most {}", most));
+  }
+  for (const std::string& name : names.value_or(std::vector<std::string>{})) {
+    check(key, validate_plain_name(name));
+  }
+  return names;
+}
+
 NamedAmounts TomlReader::named_amounts(std::string_view key) {
   const toml::node* value = impl_->find(key);
-  NamedAmounts named_amounts;
+  NamedAmounts amounts;
   if (value == nullptr) {
-    return named_amounts;
+    return amounts;
   }
   if (!value->is_table() || value->as_table()->size() > limits::kNodeTraits) {
     reject(key, fmt::format("expected a section [{}] with up to {} lines such as name = 4", key,
                             limits::kNodeTraits));
-    return named_amounts;
+    return amounts;
   }
-  TomlReader inner(
-      std::make_unique<Impl>(Impl{.table = {impl_->table, value->as_table()},
-                                  .file_name = impl_->file_name,
-                                  .prefix = fmt::format("{}{}.", impl_->prefix, key)}));
-  for (const auto& [written, amount] : *value->as_table()) {
-    const std::string name = lowercase(written.str());
-    const auto count =
-        amount.is_string()
-            ? inner.size(written).value_or(Bytes{}).count
-            : static_cast<uint64_t>(inner.integer(written, 1, limits::kAmount).value_or(0));
-    if (const Result<> named = validate_plain_name(name); !named) {
-      inner.reject(written, named.error().message);
-    } else if (name == kCores || name == kMemory || name == kGpus || named_amounts.of(name) > 0 ||
-               std::ranges::count(impl_->known_keys, name) > 0) {
-      inner.reject(
-          written,
-          fmt::format("that name is taken; if you meant the setting, put it above [{}]", key));
+  impl_->visit_inner(key, value->as_table(), [&](TomlReader& inner) {
+    for (const auto& [written, amount] : *value->as_table()) {
+      const std::string name = lowercase(written.str());
+      const auto count =
+          amount.is_string()
+              ? inner.size(written).value_or(Bytes{}).count
+              : static_cast<uint64_t>(inner.integer(written, 1, limits::kAmount).value_or(0));
+      if (const Result<> named = validate_plain_name(name); !named) {
+        inner.reject(written, named.error().message);
+      } else if (name == kCores || name == kMemory || name == kGpus || amounts.of(name) > 0 ||
+                 std::ranges::count(impl_->known_keys, name) > 0) {
+        inner.reject(
+            written,
+            fmt::format("that name is taken; if you meant the setting, put it above [{}]", key));
+      }
+      amounts.set(name, std::min(count, limits::kAmount));
     }
-    named_amounts.set(name, std::min(count, limits::kAmount));
-  }
-  if (const Result<> finished = inner.finish(); !finished) {
-    impl_->first_error = impl_->first_error.value_or(finished.error());
-  }
-  return named_amounts;
+  });
+  return amounts;
 }
 
 std::optional<Bytes> TomlReader::size(std::string_view key) {
@@ -232,14 +257,7 @@ void TomlReader::with_table(std::string_view key, const std::function<void(TomlR
                             impl_->prefix, key));
     return;
   }
-  TomlReader inner(
-      std::make_unique<Impl>(Impl{.table = {impl_->table, value->as_table()},
-                                  .file_name = impl_->file_name,
-                                  .prefix = fmt::format("{}{}.", impl_->prefix, key)}));
-  visit(inner);
-  if (const Result<> finished = inner.finish(); !finished) {
-    impl_->first_error = impl_->first_error.value_or(finished.error());
-  }
+  impl_->visit_inner(key, value->as_table(), visit);
 }
 
 void TomlReader::for_each_table(std::string_view key,
@@ -261,15 +279,9 @@ void TomlReader::for_each_table(std::string_view key,
     const auto line = named.second->source().begin.line;
     return std::tuple(line == 0, line, named.first);  // Overrides have no line.
   });
-  for (const auto& [name, table] : tables) {
-    TomlReader inner(
-        std::make_unique<Impl>(Impl{.table = {impl_->table, table},
-                                    .file_name = impl_->file_name,
-                                    .prefix = fmt::format("{}{}.{}.", impl_->prefix, key, name)}));
-    visit(name, inner);
-    if (const Result<> finished = inner.finish(); !finished) {
-      impl_->first_error = impl_->first_error.value_or(finished.error());
-    }
+  for (const auto& named : tables) {
+    impl_->visit_inner(fmt::format("{}.{}", key, named.first), named.second,
+                       [&](TomlReader& inner) { visit(named.first, inner); });
   }
 }
 

@@ -54,6 +54,8 @@ class TomlReader {
                                           std::optional<Duration> otherwise);
   std::optional<bool> flag(std::string_view key);
   std::optional<std::vector<std::string>> texts(std::string_view key);
+  /// A list of at most `most` plain names, such as those of queues or properties.
+  std::optional<std::vector<std::string>> plain_names(std::string_view key, size_t most);
   /// A table of plain names, each with a whole number or a size. Read it last: it refuses
   /// the names of keys read so far, which are settings that have strayed into its section.
   NamedAmounts named_amounts(std::string_view key);
@@ -69,6 +71,8 @@ class TomlReader {
   void ignore_other_keys();
   /// An empty key stands for the table itself.
   void reject(std::string_view key, const std::string& why);
+  /// Rejects the key if `checked` is an error.
+  void check(std::string_view key, const Result<>& checked);
 
   /// The first mistake, counting keys that nobody asked for.
   Result<> finish();
@@ -85,18 +89,15 @@ std::string with_setting(std::string_view text, std::string_view key, std::strin
 /// Reads "queues.short.max_time", or "users.'*'.priority". A bare * needs no quotes.
 Result<SettingKey> parse_setting_key(std::string_view text);
 std::string format_setting_key(const SettingKey& key);
+/// Whether `key` is `above` itself, or a key inside that section.
+bool key_is_under(const SettingKey& key, const SettingKey& above);
+
+/// The override that sets `key` as a user wrote it, or removes it if there is no `value`. A value
+/// that is not valid TOML is taken as text, so text needs no quotes.
+Result<Override> override_of(const std::string& key, const std::optional<std::string>& value);
+
 bool is_toml_value(std::string_view text);
 std::string toml_text(std::string_view text);
 std::string toml_list(const std::vector<std::string>& texts);
-
-namespace os {
-using drover::format_setting_key;
-using drover::is_toml_value;
-using drover::parse_setting_key;
-using drover::toml_list;
-using drover::toml_text;
-using drover::TomlReader;
-using drover::with_setting;
-}  // namespace os
 
 }  // namespace drover

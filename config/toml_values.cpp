@@ -119,6 +119,19 @@ std::string format_setting_key(const SettingKey& key) {
   return join(parts, ".");
 }
 
+Result<Override> override_of(const std::string& key, const std::optional<std::string>& value) {
+  DROVER_TRY(const SettingKey parts, parse_setting_key(key));
+  // TOML would take 01:30:00 for a time of day.
+  const bool is_text =
+      value && (!is_toml_value(*value) ||
+                (starts_with_digit(*value) && value->find_first_of(":-") != std::string::npos));
+  return Override{parts, is_text ? toml_text(*value) : value};
+}
+
+bool key_is_under(const SettingKey& key, const SettingKey& above) {
+  return std::ranges::mismatch(above, key).in1 == above.end();
+}
+
 bool is_toml_value(std::string_view text) {
   return parse_line("value = " + std::string(text)).has_value();
 }

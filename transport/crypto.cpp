@@ -7,14 +7,14 @@
 #include <array>
 #include <bit>
 
+#include "core/base/assert.hpp"
+
 namespace drover {
 namespace {
 
 void start_sodium() {
   static const int kStarted = ::sodium_init();
-  if (kStarted < 0) {
-    std::abort();  // Without randomness no key is safe.
-  }
+  DROVER_ASSERT(kStarted >= 0);  // Without a source of randomness, no key would be safe.
 }
 
 }  // namespace

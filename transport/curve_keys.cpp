@@ -14,10 +14,9 @@
 namespace drover {
 namespace {
 
-constexpr size_t kKeyBytes = 32;
 constexpr size_t kKeyLength = 40;
 constexpr int kWordForm = sodium_base64_VARIANT_URLSAFE_NO_PADDING;
-using KeyBytes = std::array<uint8_t, kKeyBytes>;
+using KeyBytes = std::array<uint8_t, kCurveKeyBytes>;
 using KeyText = std::array<char, kKeyLength + 1>;
 
 os::Path server_key_file(const ClusterFolder& folder) { return folder.keys() / "server.key"; }
@@ -76,7 +75,7 @@ bool is_key(std::string_view text) {
 
 std::string key_to_word(const std::string& key) {
   KeyBytes bytes{};
-  std::array<char, 2 * kKeyBytes> word{};
+  std::array<char, 2 * kCurveKeyBytes> word{};
   ::zmq_z85_decode(bytes.data(), key.c_str());
   // The letter keeps a leading dash from making it look like an option.
   return std::string("k") +
@@ -89,7 +88,7 @@ Result<std::string> key_from_word(std::string_view word) {
   if (!word.starts_with('k') ||
       ::sodium_base642bin(bytes.data(), bytes.size(), word.data() + 1, word.size() - 1, nullptr,
                           &length, nullptr, kWordForm) != 0 ||
-      length != kKeyBytes) {
+      length != kCurveKeyBytes) {
     return fail(Fault::invalid, "the key is cut short or mistyped; copy all of it");
   }
   KeyText key{};

@@ -9,6 +9,8 @@ namespace drover {
 
 // CURVE keys, each as 40 characters of Z85, and the files that hold them.
 
+inline constexpr size_t kCurveKeyBytes = 32;
+
 struct KeyPair {
   std::string public_key;
   std::string secret_key;

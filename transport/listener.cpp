@@ -15,11 +15,10 @@ namespace {
 constexpr size_t kRequestId = 1;
 constexpr size_t kDomain = 2;
 constexpr size_t kClientKey = 6;
-constexpr size_t kKeyBytes = 32;
 
 std::string as_z85(const zmq::message_t& key) {
-  std::array<char, (kKeyBytes * 5 / 4) + 1> text{};
-  if (key.size() == kKeyBytes) {
+  std::array<char, (kCurveKeyBytes * 5 / 4) + 1> text{};
+  if (key.size() == kCurveKeyBytes) {
     ::zmq_z85_encode(text.data(), key.data<uint8_t>(), key.size());
   }
   return text.data();

@@ -7,7 +7,6 @@
 #include "client/text/table.hpp"
 #include "client/text/terminal.hpp"
 #include "config/toml_reader.hpp"
-#include "core/base/text.hpp"
 
 namespace drover::cli {
 namespace {
@@ -30,7 +29,7 @@ Result<Exit> show_settings(const std::string& key, Format format) {
   json::List list;
   Table table({{"KEY"}, {"VALUE"}, {"SOURCE"}});
   for (const Setting& setting : configuration.settings) {
-    if (std::ranges::mismatch(above, setting.key).in1 != above.end()) {
+    if (!key_is_under(setting.key, above)) {
       continue;
     }
     const std::string name = format_setting_key(setting.key);
@@ -52,15 +51,6 @@ Result<Exit> change_setting(const std::string& key, const std::optional<std::str
                             Format format) {
   DROVER_TRY(const Override change, override_of(key, value));
   return configure({{change}}, key, format);
-}
-
-Result<Override> override_of(const std::string& key, const std::optional<std::string>& value) {
-  DROVER_TRY(const SettingKey parts, parse_setting_key(key));
-  // TOML would take 01:30:00 for a time of day.
-  const bool is_text =
-      value && (!is_toml_value(*value) ||
-                (starts_with_digit(*value) && value->find_first_of(":-") != std::string::npos));
-  return Override{parts, is_text ? toml_text(*value) : value};
 }
 
 Result<Exit> reset_settings(const std::string& key, Format format) {

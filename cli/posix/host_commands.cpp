@@ -11,6 +11,7 @@
 #include "client/text/dates.hpp"
 #include "client/text/table.hpp"
 #include "client/text/terminal.hpp"
+#include "config/toml_reader.hpp"
 #include "core/base/text.hpp"
 #include "os/accounts.hpp"
 #include "os/network.hpp"
@@ -21,8 +22,6 @@ namespace drover::cli {
 namespace {
 
 constexpr mode_t kOpenToAll = S_IRWXU | S_IRGRP | S_IXGRP | S_IROTH | S_IXOTH;
-
-std::string in_quotes(std::string_view plain) { return fmt::format("\"{}\"", plain); }
 
 Result<ClusterFolder> shared_folder() {
   const os::Path path = std::filesystem::absolute(
@@ -144,7 +143,7 @@ Result<Exit> init_server(const InitArgs& init, const HostArgs& host, Format form
   // A name, or an address behind a translator, is nothing that a socket could be bound to.
   const std::string every_address = address.find(':') == std::string::npos ? "0.0.0.0" : "::";
   SettingList settings = {
-      {"listen", in_quotes(os::is_own_address(address) ? address : every_address)},
+      {"listen", toml_text(os::is_own_address(address) ? address : every_address)},
       {"port", std::to_string(init.port)}};
   if (host.allows_root) {
     settings.emplace_back("allow_root", "true");

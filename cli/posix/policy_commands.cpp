@@ -15,7 +15,6 @@
 namespace drover::cli {
 namespace {
 
-constexpr auto kRight = Table::Align::right;
 constexpr double kSecondsPerHour = 3600;
 
 std::string percent(double part) { return fmt::format("{:.1f}%", 100 * part); }
@@ -53,11 +52,11 @@ Result<Exit> fairshare(Format format) {
   }
   Table table({{"NAME"},
                {"KIND"},
-               {"DUE", kRight},
-               {"USED", kRight},
-               {"CORE-HOURS", kRight},
-               {"RUNNING", kRight},
-               {"POINTS", kRight}});
+               {"DUE", kRightAligned},
+               {"USED", kRightAligned},
+               {"CORE-HOURS", kRightAligned},
+               {"RUNNING", kRightAligned},
+               {"POINTS", kRightAligned}});
   for (const FairshareBranch& branch : shares.branches) {
     const int64_t points = std::llround(branch.points);
     table.add({{std::string(size_t{2} * branch.level, ' ') + branch.name},
@@ -81,9 +80,9 @@ Result<Exit> available(const Credentials& who, Format format) {
     return Exit::success;
   }
   Table table({{"TIME LIMIT"},
-               {"NODES", kRight},
-               {"CORES", kRight},
-               {"GPUS", kRight},
+               {"NODES", kRightAligned},
+               {"CORES", kRightAligned},
+               {"GPUS", kRightAligned},
                {"MOST ON ONE NODE"}});
   for (const auto& [limit, nodes, cores, gpus, largest] : found.openings) {
     table.add({{limit ? "up to " + format_duration(*limit) : "any, or none"},

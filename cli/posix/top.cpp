@@ -136,9 +136,11 @@ void draw(Snapshot snapshot, winsize screen) {
     return std::pair(-queue.jobs.live(), queue.config.name);
   });
   queues.resize(std::min(queues.size(), kMostQueues));
-  constexpr auto kRight = Table::Align::right;
-  Table table(
-      {{"QUEUE"}, {"RUNNING", kRight}, {"QUEUED", kRight}, {"WAITING", kRight}, {"HELD", kRight}});
+  Table table({{"QUEUE"},
+               {"RUNNING", kRightAligned},
+               {"QUEUED", kRightAligned},
+               {"WAITING", kRightAligned},
+               {"HELD", kRightAligned}});
   for (const auto& [config, is_default, jobs] : queues) {
     table.add({{config.name},
                {std::to_string(jobs.on_nodes())},

@@ -16,10 +16,12 @@ constexpr Duration kUsualPatience = std::chrono::minutes(10);
 
 Result<> visit_rows(const JobPage& page, const JobVisitor& visit) {
   JobView job;
+  RepeatDecoder<JobStatus> status;  // Queued jobs mostly have the same status as their neighbours.
   for (const JobRow& row : page.jobs) {
     job.id = row.id;
     DROVER_CHECK(decode_into(row.definition.bytes, job.definition));
-    DROVER_CHECK(decode_into(row.status.bytes, job.status));
+    DROVER_CHECK(status.decode(row.status.bytes));
+    job.status = status.value();
     visit(job);
   }
   return {};

@@ -6,6 +6,7 @@
 #include "client/connection/queries.hpp"
 #include "client/json/json_object.hpp"
 #include "client/text/terminal.hpp"
+#include "core/base/assert.hpp"
 #include "core/model/status/outcome_text.hpp"
 
 namespace drover::cli::json {
@@ -27,13 +28,27 @@ Json amounts(const NamedAmounts& stock) {
   return object;
 }
 
+const char* name_of(Condition condition) {
+  switch (condition) {
+    case Condition::started:
+      return "started";
+    case Condition::succeeded:
+      return "succeeded";
+    case Condition::not_succeeded:
+      return "not_succeeded";
+    case Condition::ended:
+      return "ended";
+    case Condition::kCount:
+      break;
+  }
+  DROVER_UNREACHABLE();
+}
+
 Json dependencies_of(const JobSpec& spec) {
-  constexpr std::array kConditions = {"started", "succeeded", "not_succeeded", "ended"};
   Json list = Json::array();
   for (const auto& [condition, parent, memberwise, or_ended, heeds_halt] : spec.dependencies) {
-    list.push_back({{"id", to_string(parent)},
-                    {"until", kConditions.at(value_of(condition))},
-                    {"each", memberwise}});
+    list.push_back(
+        {{"id", to_string(parent)}, {"until", name_of(condition)}, {"each", memberwise}});
   }
   return list;
 }

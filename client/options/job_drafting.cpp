@@ -1,10 +1,7 @@
-// Makes a job of a script or a command, and the options that were chosen for it.
-
 #include "client/options/job_drafting.hpp"
 
 #include <algorithm>
 
-#include "client/options/job_options.hpp"
 #include "client/submission/program_checks.hpp"
 #include "core/base/text.hpp"
 #include "core/model/job/placeholders.hpp"

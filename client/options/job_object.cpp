@@ -98,9 +98,7 @@ Result<> add_choices(const std::string& key, const Json& value,
                 "{} is not a key; use command, script, args or an option of submit{}", quote(key),
                 suggest_job_option(name, ""));
   }
-  const bool repeats = name == "env" || name == "resource" || option->name == "licence" ||
-                       name == "property" || name.starts_with("after-") ||
-                       name.starts_with("stage-");
+  const bool repeats = option->traits.may_repeat;
   // Keys are read without regard to case, and with _ for -, so one can have several spellings.
   if (!repeats && std::ranges::count(choices, option, &ChosenOption::option) > 0) {
     return given_twice(name);

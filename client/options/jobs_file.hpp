@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "client/options/job_options.hpp"
+#include "client/submission/dialect.hpp"
 #include "client/submission/submission_builder.hpp"
 
 namespace drover::cli {

@@ -58,7 +58,7 @@ Result<> check_not_replaced(const JobView& job, Stream stream, const std::string
       }));
   // Of a job that wrote nothing to a file of its own, the size is all that can be compared.
   const bool is_filled = left->end == 0 && last.file_size > 0 &&
-                         landing_for(job, stream).plan.mode == OutputPlan::Mode::truncate;
+                         delivery_for(job, stream).plan.mode == OutputPlan::Mode::truncate;
   if (found == *left && last.file_size >= left->end && !is_filled) {
     return {};
   }

@@ -1,15 +1,11 @@
 #pragma once
 
-#include <map>
 #include <memory>
 #include <optional>
-#include <set>
 #include <string>
 #include <vector>
 
 #include "client/connection/client.hpp"
-#include "client/submission/local_files.hpp"
-#include "client/submission/output_checks.hpp"
 #include "client/submission/script.hpp"
 #include "core/protocol/client_protocol.hpp"
 #include "os/files.hpp"
@@ -20,6 +16,10 @@ namespace drover::cli {
 /// The PATH of a job that inherits none.
 inline constexpr std::string_view kPlainPath = "/usr/local/bin:/usr/bin:/bin";
 
+/// The template of the private folder that each attempt gets on its node.
+inline constexpr std::string_view kScratchFolder = "{scratch}";
+
+/// Whether the node sets this variable for each job, so that a submission must not.
 inline bool is_set_by_node(std::string_view variable) {
   return variable == "TMPDIR" || variable == "CUDA_VISIBLE_DEVICES" ||
          variable == "ROCR_VISIBLE_DEVICES" || variable == "HIP_VISIBLE_DEVICES";
@@ -57,42 +57,15 @@ struct Draft {
   Environment added;               ///< On top of the submitter's, if that is inherited.
   bool may_share_targets = false;  ///< Its members may stage out to the same place.
   ScriptKind script_kind = ScriptKind::other;
-  bool saves_state =
-      false;  ///< Its user asked for checkpoints. Some dialects only requeue that way.
+  /// The user asked for checkpoints. `spec.checkpoint` does not tell, since Grid Engine's jobs all
+  /// have one only so that an exit code can queue them again.
+  bool saves_state = false;
 };
 
-/// Gathers drafts into one request, in which each script and environment stands once.
-class SubmissionBuilder {
- public:
-  /// The jobs of a chain run in turn, so one may replace what another has staged out.
-  explicit SubmissionBuilder(const Submitter& submitter, bool is_chain = false)
-      : submitter_(&submitter), is_chain_(is_chain), output_(submitter) {}
-
-  Result<> add(Draft draft);
-  /// Makes room for up to so many jobs at once, which saves moving them later.
-  void expect(size_t jobs);
-
-  [[nodiscard]] const std::vector<JobSpec>& jobs() const { return submit_.jobs; }
-  Submit take();
-
- private:
-  Result<> check_command(const JobSpec& spec);
-  Result<> count_bytes(uint64_t bytes);
-  Result<Digest> attach(std::string content);
-  Result<Digest> attach_environment(const Draft& draft);
-
-  const Submitter* submitter_;
-  bool is_chain_;
-  OutputChecker output_;
-  Submit submit_;
-  Bytes size_;
-  std::set<std::string> programs_seen_;
-  PathResolver paths_;
-  std::set<std::string> staged_out_;
-  std::set<Digest> digests_;
-  std::map<std::shared_ptr<const std::string>, Digest> scripts_;
-  std::map<std::pair<bool, std::string>, Digest> environments_;
-};
+/// Whether the job may start at once, so that the files it needs must exist already.
+inline bool starts_now(const JobSpec& spec) {
+  return spec.dependencies.empty() && !spec.hold && !spec.start_after;
+}
 
 /// Puts HOME, USER and PATH below the job's own variables.
 void give_plain_environment(Draft& draft);

@@ -10,8 +10,6 @@
 namespace drover::cli {
 namespace {
 
-constexpr std::string_view kScratch = "{scratch}";
-
 Result<> adapt_to_windows(Draft& draft) {
   Command& command = draft.spec.command;
   if (draft.spec.resources.lists("linux")) {
@@ -28,8 +26,8 @@ Result<> adapt_to_windows(Draft& draft) {
                 "Windows has no limit on a file's size or one process's time, and no login shell; "
                 "remove that option");
   }
-  command.directory = command.directory == "{home}" ? kScratch : command.directory;
-  if (command.directory != kScratch && !is_windows_path(command.directory)) {
+  command.directory = command.directory == "{home}" ? kScratchFolder : command.directory;
+  if (command.directory != kScratchFolder && !is_windows_path(command.directory)) {
     return fail(
         Fault::conflict,
         R"({} is no path on Windows; write it like D:\work, or let the job start in its scratch folder)",
@@ -76,7 +74,7 @@ Result<> adapt_to_target_system(Draft& draft, const Submitter& submitter) {
   }
   command.shares_no_files = true;
   if (command.directory == literal_template(submitter.directory.native())) {
-    command.directory = kScratch;
+    command.directory = kScratchFolder;
   }
   const bool was_inheriting = std::exchange(draft.inherits_environment, false);
   if (was_inheriting && command.login_shell) {

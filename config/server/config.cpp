@@ -22,9 +22,7 @@ void read_site(TomlReader& file, ServerConfig& config) {
   const auto port = file.integer("port", 1, kHighestPort).value_or(kDefaultPort);
   if (const auto address = file.text("listen")) {
     config.listen = {*address, static_cast<uint16_t>(port)};
-    if (const Result<> checked = validate_address(*address); !checked) {
-      file.reject("listen", checked.error().message);
-    }
+    file.check("listen", validate_address(*address));
   }
   config.staff = {read_people(file, "operators").value_or(People{}),
                   read_people(file, "managers").value_or(People{})};

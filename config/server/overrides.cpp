@@ -19,10 +19,6 @@ constexpr std::string_view kFixedKeys =
     "listen port lease history disk_reserve shared_paths submit_host_patience web web_certificate "
     "web_key web_url";
 
-bool is_under(const SettingKey& key, const SettingKey& above) {
-  return key.size() >= above.size() && std::equal(above.begin(), above.end(), key.begin());
-}
-
 Result<> check_may_override(const SettingKey& key) {
   if (key.empty()) {
     return fail(Fault::invalid, "the key is empty");
@@ -156,7 +152,7 @@ Result<std::vector<Override>> overrides_after(const Configure& request,
   }
   const auto drop = [&](const SettingKey& key) {
     return std::erase_if(overrides, [&](const Override& old) {
-      return is_under(old.key, key) && old.key[0] != kRestoredKey;
+      return key_is_under(old.key, key) && old.key[0] != kRestoredKey;
     });
   };
   if (request.ends_review && std::erase_if(overrides, [](const Override& old) {
@@ -243,7 +239,7 @@ std::vector<std::string> edits_hidden_by_overrides(const ServerConfig& running,
       continue;
     }
     const auto hider = std::ranges::find_if(
-        fresh.overrides, [&](const Override& change) { return is_under(key, change.key); });
+        fresh.overrides, [&](const Override& change) { return key_is_under(key, change.key); });
     if (hider != fresh.overrides.end()) {
       sentences.push_back(printable(fmt::format(
           "{}: the edit to {} has no effect, since an override hides it ({}); to put the file in "

@@ -132,21 +132,17 @@ Reservation read_reservation(const std::string& name, TomlReader& table) {
   if (nodes && nodes->empty()) {
     table.reject("nodes", "names no node; leave it out to reserve them all");
   }
-  if (const Result<> checked = validate(reservation); !checked) {
-    table.reject("", checked.error().message);
-  }
+  table.check("", validate(reservation));
   return reservation;
 }
 
 void read_nodes(TomlReader& file, Policy& policy) {
   file.for_each_table("nodes", [&](const std::string& name, TomlReader& table) {
-    if (const Result<> named = validate_plain_name(name); !named) {
-      table.reject("", named.error().message);
-    }
+    table.check("", validate_plain_name(name));
     policy.nodes.push_back(
         {name, table.integer("cores", 1, limits::kCores),
          static_cast<uint32_t>(table.integer("gpus", 0, limits::kGpusPerNode).value_or(0)),
-         read_names(table, "properties").value_or(Names{})});
+         table.plain_names("properties", limits::kNodeTraits).value_or(Names{})});
   });
   std::ranges::sort(policy.nodes, {}, &NodeConfig::name);
 }

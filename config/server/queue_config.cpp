@@ -78,7 +78,7 @@ void read_common(TomlReader& table, QueueConfig& queue) {
   read_sizes(table, queue);
   set_if_given(queue.grace, table.duration("grace", 0s));
   set_if_given(queue.listed_for, table.duration("listed_for", 0s));
-  set_if_given(queue.properties, read_names(table, "properties"));
+  set_if_given(queue.properties, table.plain_names("properties", limits::kNodeTraits));
   set_if_given(queue.is_exclusive, table.flag("exclusive"));
   set_if_given(queue.scavenges, table.flag("scavenge"));
   set_if_given(queue.packs_nodes, table.flag("pack_nodes"));
@@ -89,10 +89,8 @@ void read_common(TomlReader& table, QueueConfig& queue) {
 }
 
 QueueConfig read_queue(const std::string& name, TomlReader& table, const QueueConfig& defaults) {
-  if (const Result<> named = validate_plain_name(name); !named) {
-    table.reject("", named.error().message);
-  }
-  auto routes = read_names(table, "routes");
+  table.check("", validate_plain_name(name));
+  auto routes = table.plain_names("routes", limits::kNodeTraits);
   // What a routing queue filled in would hide its destinations' own defaults.
   QueueConfig queue = routes ? QueueConfig{} : defaults;
   queue.name = name;

@@ -1,6 +1,5 @@
 #include "config/server/treatment_config.hpp"
 
-#include "core/base/limits.hpp"
 #include "core/base/text.hpp"
 #include "core/model/node/node_record.hpp"
 
@@ -111,19 +110,6 @@ Treatment read_treatment(Credential kind, TomlReader& table, Treatment treatment
 
 void skip_notes(TomlReader& table) {
   table.with_table("notes", [](TomlReader& notes) { notes.ignore_other_keys(); });
-}
-
-std::optional<Names> read_names(TomlReader& table, std::string_view key) {
-  std::optional<Names> names = table.texts(key);
-  if (names && names->size() > limits::kNodeTraits) {
-    table.reject(key, fmt::format("there may be at most {}", limits::kNodeTraits));
-  }
-  for (const std::string& name : names.value_or(Names{})) {
-    if (const Result<> named = validate_plain_name(name); !named) {
-      table.reject(key, named.error().message);
-    }
-  }
-  return names;
 }
 
 }  // namespace drover

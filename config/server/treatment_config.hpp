@@ -20,8 +20,6 @@ void read_choice(TomlReader& table, std::string_view key, std::span<const std::s
 }
 
 std::optional<People> read_people(TomlReader& table, std::string_view key);
-/// Of properties or queues.
-std::optional<std::vector<std::string>> read_names(TomlReader& table, std::string_view key);
 void read_limits(TomlReader& table, std::string_view key, Limits& limits);
 /// `treatment` comes with what the section for every other one says.
 Treatment read_treatment(Credential kind, TomlReader& table, Treatment treatment);

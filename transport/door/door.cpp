@@ -295,15 +295,17 @@ Result<> Door::on_server(std::string_view bytes) {
 }
 
 Result<> Door::on_change(Uplink::Change change) {
-  if (change == Uplink::Change::refused) {
-    return tl::unexpected(key_refused());
-  }
-  if (change == Uplink::Change::connected) {
-    server_.send(encode(FromDoor(DoorHello{.looks_up_users = true})));
-    return {};
-  }
-  if (change == Uplink::Change::garbled) {
-    spdlog::warn(kGarbledConnection);
+  switch (change) {
+    case Uplink::Change::refused:
+      return tl::unexpected(key_refused());
+    case Uplink::Change::connected:
+      server_.send(encode(FromDoor(DoorHello{.looks_up_users = true})));
+      return {};
+    case Uplink::Change::garbled:
+      spdlog::warn(kGarbledConnection);
+      break;
+    case Uplink::Change::disconnected:
+      break;
   }
   while (server_.receive()) {
     // A welcome from the server that has gone must not open the door.

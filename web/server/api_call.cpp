@@ -7,8 +7,6 @@
 
 namespace drover::cli::web {
 
-using Json = nlohmann::json;
-
 std::optional<std::string> ApiCall::text(const std::string& name) const {
   const auto found = parameters_.find(name);
   return found == parameters_.end() ? std::nullopt : std::optional(found->second);
@@ -37,27 +35,30 @@ Result<bool> ApiCall::flag(const std::string& name) const {
   return parsed(name, parse, false);
 }
 
-Result<Json> ApiCall::body() const try {
+Result<nlohmann::json> ApiCall::body() const try {
   constexpr int kDeepest = 8;
   bool is_too_deep = false;
-  const auto watch = [&](int depth, Json::parse_event_t /*event*/, Json& /*value*/) {
+  const auto watch = [&](int depth, nlohmann::json::parse_event_t /*event*/,
+                         nlohmann::json& /*value*/) {
     is_too_deep = is_too_deep || depth > kDeepest;
     return !is_too_deep;
   };
-  Json parsed = trim(request_->body).empty() ? Json::object() : Json::parse(request_->body, watch);
+  nlohmann::json parsed = trim(request_->body).empty()
+                              ? nlohmann::json::object()
+                              : nlohmann::json::parse(request_->body, watch);
   if (is_too_deep) {
     return fail(Fault::over_limit, "the body is nested more than {} deep", kDeepest);
   }
   DROVER_CHECK(check_keys_are_unique(request_->body, parsed));
   return parsed;
-} catch (const Json::exception& error) {
+} catch (const nlohmann::json::exception& error) {
   const std::string_view what = error.what();
   return fail(Fault::malformed, "the body is not valid JSON ({})",
               trim(cut(what, ':').second.value_or(what)).substr(0, limits::kName.count));
 }
 
-Result<Json> ApiCall::fields(std::string_view keys) const {
-  DROVER_TRY(Json object, body());
+Result<nlohmann::json> ApiCall::fields(std::string_view keys) const {
+  DROVER_TRY(nlohmann::json object, body());
   if (!object.is_object()) {
     return fail(Fault::invalid, "the body must be a JSON object");
   }

@@ -2,12 +2,13 @@
 
 #include <cmath>
 
-#include "cli/policy_commands.hpp"
 #include "client/connection/queries.hpp"
 #include "client/json/json_object.hpp"
 #include "client/json/json_output.hpp"
 #include "client/json/json_views.hpp"
 #include "client/text/dates.hpp"
+#include "config/toml_reader.hpp"
+#include "core/base/assert.hpp"
 #include "core/base/limits.hpp"
 #include "core/base/text.hpp"
 #include "web/server/api_call.hpp"
@@ -35,12 +36,25 @@ Operation asking(const Request& query, Write write) {
 
 Result<Time> parse_past(const std::string& text) { return parse_past_moment(text, os::now()); }
 
+std::string_view role_of(Authority authority) {
+  switch (authority) {
+    case Authority::user:
+      return "user";
+    case Authority::site_operator:
+      return "operator";
+    case Authority::manager:
+      return "manager";
+    case Authority::kCount:
+      break;
+  }
+  DROVER_UNREACHABLE();
+}
+
 Result<HttpResponse> show_caller(const ApiCall& call) {
-  constexpr std::array kRoles = {"user", "operator", "manager"};
   const CallerView& caller = call.caller();
   return HttpResponse{Object()
                           .add("user", caller.user)
-                          .add("role", kRoles.at(value_of(caller.authority)))
+                          .add("role", role_of(caller.authority))
                           .add("host", caller.host)
                           .add("home", caller.token.value().home)
                           .add("read_only", caller.token->is_read_only)

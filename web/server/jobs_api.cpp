@@ -4,12 +4,12 @@
 
 #include <mutex>
 
-#include "cli/commands.hpp"
 #include "client/connection/job_names.hpp"
 #include "client/connection/queries.hpp"
 #include "client/json/json_object.hpp"
 #include "client/json/json_output.hpp"
 #include "client/json/json_views.hpp"
+#include "client/options/alteration.hpp"
 #include "client/options/job_drafting.hpp"
 #include "client/options/job_object.hpp"
 #include "client/streams/job_output.hpp"
@@ -209,7 +209,13 @@ Result<HttpResponse> read_output(const ApiCall& call) {
 
 Result<HttpResponse> alter_job(const ApiCall& call) {
   DROVER_TRY(const JobId id, id_in(call));
-  DROVER_TRY(const nlohmann::json body, call.fields(kAlterableOptions));
+  std::vector<std::string> alterable;
+  for (const JobOption& option : job_options()) {
+    if (option.traits.is_alterable) {
+      alterable.emplace_back(option.name);
+    }
+  }
+  DROVER_TRY(const nlohmann::json body, call.fields(join(alterable, " ")));
   std::vector<ChosenOption> choices;
   for (const auto& [key, value] : body.items()) {
     DROVER_CHECK(add_choices(key, value, choices));

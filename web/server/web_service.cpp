@@ -4,6 +4,7 @@
 
 #include "client/json/json_output.hpp"
 #include "client/json/json_views.hpp"
+#include "core/base/assert.hpp"
 #include "core/base/text.hpp"
 #include "os/host.hpp"
 #include "os/network.hpp"
@@ -21,13 +22,42 @@ constexpr Duration kShortPatience = 3s;
 
 unsigned status_of(Fault fault) {
   using enum Fault;
-  static const std::map<Fault, unsigned> kStatuses = {
-      {unauthenticated, 401}, {forbidden, 403},  {queue_denied, 403},    {unknown_job, 404},
-      {unknown_name, 404},    {conflict, 409},   {wrong_state, 409},     {not_rerunnable, 409},
-      {queue_closed, 409},    {queue_full, 429}, {user_queue_full, 429}, {disk_full, 503},
-      {unreachable, 503}};
-  const auto found = kStatuses.find(fault);
-  return found == kStatuses.end() ? 400 : found->second;
+  switch (fault) {
+    case invalid:
+    case malformed:
+    case unsupported:
+    case unknown_queue:
+    case unknown_resource:
+    case bad_resource:
+    case bad_dependency:
+    case over_limit:
+    case busy:
+    case system:
+    case no_route:
+      return 400;
+    case unauthenticated:
+      return 401;
+    case forbidden:
+    case queue_denied:
+      return 403;
+    case unknown_job:
+    case unknown_name:
+      return 404;
+    case conflict:
+    case wrong_state:
+    case not_rerunnable:
+    case queue_closed:
+      return 409;
+    case queue_full:
+    case user_queue_full:
+      return 429;
+    case disk_full:
+    case unreachable:
+      return 503;
+    case kCount:
+      break;
+  }
+  DROVER_UNREACHABLE();
 }
 
 HttpResponse refusal_of(const Error& error) {

@@ -7,13 +7,6 @@
 #include "core/base/text.hpp"
 
 namespace drover::cli {
-namespace {
-
-bool is_under(const SettingKey& key, const SettingKey& above) {
-  return std::ranges::mismatch(above, key).in1 == above.end();
-}
-
-}  // namespace
 
 SettingKey operator/(SettingKey key, std::string_view dotted) {
   for (const std::string_view part : split(dotted, '.')) {
@@ -51,7 +44,7 @@ std::vector<std::string> ConfigEditor::children(const SettingKey& key) const {
   std::vector<std::string> names;
   for (const auto* settings : {&written_, &defaults_}) {
     for (auto next = settings->upper_bound(key);
-         next != settings->end() && is_under(next->first, key); ++next) {
+         next != settings->end() && key_is_under(next->first, key); ++next) {
       names.push_back(next->first.at(key.size()));
     }
   }
@@ -99,8 +92,8 @@ void ConfigEditor::add_section(const SettingKey& key) {
 
 void ConfigEditor::remove(const SettingKey& key) {
   const auto first = written_.lower_bound(key);
-  const auto last = std::find_if(first, written_.end(),
-                                 [&](const auto& entry) { return !is_under(entry.first, key); });
+  const auto last = std::find_if(
+      first, written_.end(), [&](const auto& entry) { return !key_is_under(entry.first, key); });
   if (first != last || has_section(key)) {
     changes_.push_back({key});
   }

@@ -1,0 +1,30 @@
+#include "client/options/alteration.hpp"
+
+#include "client/connection/queries.hpp"
+
+namespace drover::cli {
+
+Result<Alteration> alteration_of(Client& client, const JobId& id,
+                                 const std::vector<ChosenOption>& choices,
+                                 const Submitter& submitter) {
+  if (id.index) {
+    return fail(Fault::invalid, "an array's members change together; name job {}",
+                value_of(id.number));
+  }
+  DROVER_TRY(const JobView job, find_job(client, id));
+  Draft draft{job.definition.spec};
+  DROVER_CHECK(apply(choices, draft, submitter));
+  if (job.id.index) {
+    return alteration_of(client, job.id, choices, submitter);  // It was named by its own number.
+  }
+  Alteration alteration = difference(id.number, job.definition.spec, draft.spec);
+  // What a dialect noted of the request no longer holds.
+  for (const Label& label : alteration.resources ? draft.spec.labels : std::vector<Label>{}) {
+    if (label.name.starts_with("Resource_List.")) {
+      alteration.labels.push_back({label.name});
+    }
+  }
+  return alteration;
+}
+
+}  // namespace drover::cli

@@ -1,0 +1,131 @@
+#include "client/submission/submission_builder.hpp"
+
+#include <algorithm>
+
+#include "client/submission/local_files.hpp"
+#include "client/submission/program_checks.hpp"
+#include "client/submission/target_system.hpp"
+#include "core/base/limits.hpp"
+#include "core/base/text.hpp"
+#include "transport/crypto.hpp"
+
+namespace drover::cli {
+namespace {
+
+/// MPI libraries and scripts would take what a submitting job was told for the new job's own.
+bool describes_a_job(const Variable& variable) {
+  const std::string& name = variable.name;
+  return is_one_of(cut(name, '_').first, "PBS SLURM SLURMD LSB SGE") &&
+         name.find('_') != std::string::npos &&
+         !is_one_of(name, "PBS_CLIENTRETRY PBS_QSTAT_NO_COMPLETE");
+}
+
+/// Of the parts that can be large. The job takes somewhat more in a request.
+uint64_t bytes_in(const JobSpec& spec) {
+  const Command& command = spec.command;
+  uint64_t bytes = command.directory.size() + command.output.size() +
+                   (command.error ? command.error->size() : 0) + spec.dependencies.size();
+  for (const std::string& argument : command.arguments) {
+    bytes += argument.size() + 1;
+  }
+  for (const auto* transfers : {&command.stage_in, &command.stage_out}) {
+    for (const auto& [on_node, on_submit_host] : *transfers) {
+      bytes += on_node.size() + on_submit_host.size();
+    }
+  }
+  for (const Label& label : spec.labels) {
+    bytes += label.value.size();
+  }
+  return bytes;
+}
+
+}  // namespace
+
+void SubmissionBuilder::expect(size_t jobs) {
+  submit_.jobs.reserve(std::min(jobs, limits::kJobsPerSubmission));
+}
+
+Result<> SubmissionBuilder::add(Draft draft) {
+  if (submit_.jobs.size() == limits::kJobsPerSubmission) {
+    return fail(Fault::over_limit, "one submission may hold {} jobs; send the rest in another",
+                limits::kJobsPerSubmission);
+  }
+  DROVER_CHECK(adapt_to_target_system(draft, *submitter_));
+  Command& command = draft.spec.command;
+  command.umask = command.umask.value_or(submitter_->umask);
+  DROVER_TRY(command.environment, attach_environment(draft));
+  if (draft.script) {
+    if (!scripts_.contains(draft.script)) {
+      DROVER_TRY(scripts_[draft.script], attach(*draft.script));
+    }
+    command.script = scripts_.at(draft.script);
+  }
+  DROVER_CHECK(validate(draft.spec));
+  DROVER_CHECK(staging_.check(draft));
+  DROVER_CHECK(check_command(draft.spec));
+  DROVER_CHECK(count_bytes(bytes_in(draft.spec)));
+  DROVER_CHECK(output_.check(command));
+  submit_.jobs.push_back(std::move(draft.spec));
+  return {};
+}
+
+Submit SubmissionBuilder::take() {
+  output_.mark_shared_files(submit_.jobs);
+  return std::move(submit_);
+}
+
+/// Only a path is checked, since a node may have programs that this host lacks.
+Result<> SubmissionBuilder::check_command(const JobSpec& spec) {
+  const Command& command = spec.command;
+  if (command.script || command.arguments.empty() || command.shares_no_files ||
+      command.fills_arguments || command.arguments.front().find('/') == std::string::npos ||
+      command.directory.find('{') != std::string::npos || !command.stage_in.empty()) {
+    return {};
+  }
+  const os::Path program = os::Path(command.directory) / command.arguments.front();
+  if (!programs_seen_.insert(program.native()).second) {
+    return {};
+  }
+  const std::optional<bool> exists = exists_here(program.native());
+  const bool may_appear = !starts_now(spec) || command.arguments.front().starts_with('/');
+  // A job that it waits for may be about to make the file, or to change its mode.
+  return !exists || !spec.dependencies.empty() || (!*exists && may_appear) ? Result<>{}
+                                                                           : check_program(program);
+}
+
+Result<> SubmissionBuilder::count_bytes(uint64_t bytes) {
+  size_.count += bytes;
+  if (size_ > limits::kRequest) {
+    return fail(Fault::over_limit,
+                "the jobs, scripts and environments so far pass the limit of {}; submit in parts",
+                format_size(limits::kRequest));
+  }
+  return {};
+}
+
+Result<Digest> SubmissionBuilder::attach_environment(const Draft& draft) {
+  const auto key = std::pair(draft.inherits_environment, encode(draft.added));
+  if (const auto known = environments_.find(key); known != environments_.end()) {
+    return known->second;
+  }
+  Environment whole = draft.inherits_environment ? submitter_->environment : Environment{};
+  if (submitter_->variable("DROVER_JOB_ID") || submitter_->variable("SLURM_JOB_ID")) {
+    std::erase_if(whole.variables, describes_a_job);
+  }
+  std::ranges::copy(draft.added.variables, std::back_inserter(whole.variables));
+  whole.bindings = draft.added.bindings;
+  DROVER_CHECK(validate(whole));
+  DROVER_TRY(const Digest digest, attach(encode(whole)));
+  return environments_[key] = digest;
+}
+
+Result<Digest> SubmissionBuilder::attach(std::string content) {
+  const Digest digest = digest_of(content);
+  if (digests_.insert(digest).second) {
+    DROVER_CHECK(count_bytes(content.size()));
+    submit_.attachments.push_back({digest, std::move(content)});
+  }
+  return digest;
+}
+
+}  // namespace drover::cli
