@@ -47,7 +47,8 @@ class CommandLine {
     return command;
   }
 
-  /// For a command that makes what must be cleaned up.
+  /// Adds a command that creates scratch folders or jobs, and so must clean up if it is
+  /// interrupted.
   CLI::App& add_with_scratch(const std::string& name, const std::string& what,
                              const Action& action) {
     CLI::App& command = add(name, what, [action] {
@@ -93,7 +94,8 @@ class CommandLine {
     return results.failure ? tl::unexpected(*results.failure) : Result<>{};
   }
 
-  /// So that a mistyped path does not cost a long run.
+  /// Checks before the run that the report can be written, so that a mistyped path does not waste
+  /// it.
   [[nodiscard]] Result<> check_report_path() const {
     if (std::error_code missing; std::filesystem::equivalent(html_file_, scenario_file_, missing)) {
       return fail(Fault::conflict,
@@ -169,7 +171,7 @@ class CommandLine {
     add_size(command, "--events", planner_.events, limits::kArrayMembers, "Events in each round");
   }
 
-  /// For the processes that a fleet starts.
+  /// Adds the hidden command that AgentProcesses runs.
   void add_agents() {
     CLI::App& command = *app_.add_subcommand("agents")->group("");
     command.callback([this] { action_ = [this] { return simulate_agents(agents_); }; });

@@ -26,7 +26,8 @@ bool is_on(const std::vector<NodePlacement>& placements, size_t node) {
   return std::ranges::count(placements, node, &NodePlacement::node) > 0;
 }
 
-/// All that waits: those in line, and then those kept out of it.
+/// Returns the demands of all waiting jobs: first those in the pending queue, and then those that a
+/// soft limit keeps out of it. Promises and starts that await victims are undone first.
 std::vector<Demand> take_demands(PlannerState& state) {
   state.withdraw_all();
   while (!state.runs.awaiting().empty()) {
@@ -75,6 +76,8 @@ void Planner::restore(const Demand& job, const JobStatus& attempt, Time now) {
   const Duration limit = run.holder.needs.time_limit = allocation.time_limit.value_or(kNoTimeLimit);
   run.end = claim_end(run.start + attempt.suspended_for, limit);
   if (attempt.state == State::suspended) {
+    // A job that was suspended without being preempted keeps its cores, so here it counts as
+    // running.
     run.phase = attempt.has_lent_cores() ? Run::Phase::suspended : Run::Phase::running;
     run.time_left = limit == kNoTimeLimit || attempt.is_paused
                         ? kNoTimeLimit
@@ -106,6 +109,7 @@ void Planner::update(const NodeAvailability& availability, Time now) {
   const size_t node = state.cluster.node_named(availability.node.name);
   const NodeRecord& was = state.cluster.nodes()[node];
   const NodeRecord& is = availability.node;
+  // Promises and unannounced starts on this node went by its old record, so they are undone.
   if (was.state != is.state || was.capacity != is.capacity ||
       was.facts.properties != is.facts.properties || was.missing_accounts != is.missing_accounts) {
     state.withdraw_if([&](const Promise& promise) { return is_on(promise.slot.placements, node); });
@@ -119,7 +123,8 @@ void Planner::update(const NodeAvailability& availability, Time now) {
   const bool has_new_users = !state.cluster.calendar().knows_users_of(is);
   state.cluster.update(availability);
   if (has_new_users) {
-    // Their jobs have to enter the line anew, with an access that names them.
+    // The node lacks the account of a user whom the calendar had not heard of. That user's jobs
+    // need a NodeAccess that says so, and they only get one by entering the queue again.
     reconfigure(state.policy, bookings_, now);
   }
 }
@@ -178,6 +183,8 @@ Result<Allocation> Planner::force_start(const Demand& job, const std::string& no
   state.now = now;
   state.cluster.advance(now);
   state.withdraw_all();
+  // A node's name also works as a property. So the first node is pinned by splitting one piece off
+  // the job's first part, and asking for that property.
   Demand narrowed = job;
   if (std::vector<Part>& parts = narrowed.needs.footprint.parts; !node.empty()) {
     if (parts.front().count > 1) {

@@ -11,38 +11,55 @@ namespace drover {
 
 struct PlannerState;
 
-/// Owns every allocation, and decides what starts and what gives way. Each event takes the time at
-/// which it happens, and only plan() decides anything.
+/// Decides which jobs start, on which nodes, and which are preempted. It owns every allocation.
+///
+/// The planner has no clock: each event takes the time at which it happens. Events only record what
+/// has changed, and plan() makes the decisions, so a burst of events costs one pass.
+/// docs/contributing/planner.md describes the design.
 class Planner {
  public:
-  /// Allocation ids begin with the epoch, so that they differ from those of restored jobs.
+  /// Allocation ids begin with the server's epoch, so that they differ from those of restored jobs.
+  /// `bookings` are the reservations that operators have made, beside those in the policy.
   Planner(Policy policy, Epoch epoch, std::vector<Reservation> bookings = {});
   Planner(Planner&& other) noexcept;
   Planner& operator=(Planner&& other) noexcept;
   ~Planner();
 
-  /// Call before any job is restored.
+  /// Loads saved fairshare usage and run times. Call it before any job is restored.
   void load_history(const UsageHistory& history, Time now);
   /// Takes over an attempt that began before this planner existed.
   void restore(const Demand& job, const JobStatus& attempt, Time now);
 
+  /// Sets how many starts a job could use now, in place of its earlier demand. An array can use
+  /// many. A demand for no starts takes the job out of the pending queue.
   void set_demand(Demand demand, Time now);
+  /// Adds a node, or records a change in its state, size or properties.
   void update(const NodeAvailability& availability, Time now);
+  /// Frees an allocation, or one node of it. An unknown allocation is ignored.
   void release(const Release& release, Time now);
+  /// Records that a job's nodes have the order to suspend it, so its cores can go to its preemptor.
   void on_suspended(AllocationId allocation, Time now);
+  /// Changes a running job's time limit. All promises are made anew, since they went by the old
+  /// one.
   void retime(const TimeLimitChange& change, Time now);
-  /// Room for one start of the job now, on `node` if one is named. Only reservations stop it.
+  /// Allocates free resources for one start of the job now, beginning on `node` if one is named. It
+  /// ignores priority, limits and promises, but not reservations.
   Result<Allocation> force_start(const Demand& job, const std::string& node, Time now);
-  /// Returns how many of the jobs were new to it.
+  /// Adds another scheduler's jobs to fairshare usage and run times. Jobs that ended no later than
+  /// those of an earlier import are skipped. Returns how many were added.
   uint64_t import_past_jobs(const std::vector<PastJob>& jobs, Time now);
-  /// Jobs keep their allocations and their ages. Promises are made anew.
+  /// Builds the state again under a new policy. Jobs keep their allocations and the time that they
+  /// have waited. Promises are made anew.
   void reconfigure(Policy policy, std::vector<Reservation> bookings, Time now);
 
-  /// A thorough pass makes its promises even if nothing could start, for those who ask about them.
+  /// Makes one scheduling pass. An ordinary pass skips promises that could change no decision, such
+  /// as when no core is free. A thorough pass makes them anyway, so that they can be explained.
   Decisions plan(Time now, bool is_thorough = false);
 
-  /// What has been learnt since the last call.
+  /// Returns the usage and run times that have changed since the last call, for the journal to
+  /// save.
   UsageHistory take_history();
+  /// How many starts the job has in the pending queue.
   [[nodiscard]] uint32_t starts_wanted(JobNumber job) const;
   [[nodiscard]] const Policy& policy() const;
   /// The reservations that operators have made.
@@ -52,6 +69,7 @@ class Planner {
  private:
   std::unique_ptr<PlannerState> state_;
   std::vector<Reservation> bookings_;
+  /// The latest end of any imported job.
   std::optional<Time> imported_until_;
   bool has_imported_ = false;
 };

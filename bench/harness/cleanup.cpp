@@ -16,12 +16,12 @@ std::atomic<bool> is_interrupted = false;
 }  // namespace
 
 void catch_interruptions() {
-  struct sigaction action{};  // Without SA_RESTART, so that a wait is cut short.
+  struct sigaction action{};  // SA_RESTART is not set, so that a signal ends a wait.
   action.sa_handler = [](int /*signal*/) { is_interrupted = true; };
   ::sigaction(SIGINT, &action, nullptr);
   ::sigaction(SIGTERM, &action, nullptr);
   ::sigaction(SIGPIPE, &action, nullptr);
-  if (::signal(SIGHUP, SIG_IGN) != SIG_IGN) {  // Under nohup it goes on.
+  if (::signal(SIGHUP, SIG_IGN) != SIG_IGN) {  // Under nohup, HUP stays ignored.
     ::sigaction(SIGHUP, &action, nullptr);
   }
 }

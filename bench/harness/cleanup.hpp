@@ -9,11 +9,12 @@
 
 namespace drover::bench {
 
-/// Makes TERM, INT, HUP and PIPE end the run by an error, so that what it started is cleaned up.
+/// Catches TERM, INT, HUP and PIPE. After one of them check_not_interrupted() fails, so the run
+/// ends through an ordinary error and destructors clean up what it started.
 void catch_interruptions();
 Result<> check_not_interrupted();
 
-/// A new folder, removed with this object.
+/// A new folder that is removed when this object is destroyed.
 class ScratchFolder {
  public:
   static Result<ScratchFolder> create(const os::Path& parent);

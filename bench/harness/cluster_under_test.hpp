@@ -19,7 +19,8 @@ Result<std::string> run_program(const os::Path& output, std::vector<std::string>
 /// A cluster, driven through the real `drover` as a user would.
 class ClusterUnderTest {
  public:
-  /// A cluster that somebody else runs. Only jobs submitted through this object are cancelled.
+  /// Uses the cluster in `folder`. On destruction, only the jobs that were submitted through this
+  /// object are cancelled.
   ClusterUnderTest(os::Path folder, const ScratchFolder& scratch)
       : folder_(std::move(folder)), scratch_(&scratch) {
     set_variable("DROVER_DIR=" + folder_.string());
@@ -30,22 +31,24 @@ class ClusterUnderTest {
 
   /// Starts a personal cluster in the folder, which is stopped with this object.
   Result<> start(std::vector<std::string> options);
-  /// `kill -9`, and then `drover up`.
+  /// Kills the server with SIGKILL, and then runs `drover up`.
   [[nodiscard]] Result<> restart_server() const;
 
-  /// For all programs that are run from now on.
+  /// Sets an environment variable for all the programs that are run from now on.
   void set_variable(const std::string& setting) { environment_.push_back(setting); }
   [[nodiscard]] const std::vector<std::string>& environment() const { return environment_; }
 
   [[nodiscard]] Result<std::string> drover(std::vector<std::string> arguments) const;
-  /// Drops the output, so it is safe from any thread.
+  /// Discards the output. It uses no shared file, so it is safe to call from any thread.
   [[nodiscard]] Result<> drover_quietly(std::vector<std::string> arguments) const;
-  /// `drover submit`, with no output files.
+  /// Runs `drover submit` for jobs that write no output files.
   Result<std::vector<JobId>> submit(std::vector<std::string> arguments);
   /// Cancels what is left of the jobs submitted here, and waits for them to end.
   Result<> clear();
+  /// Adds a job that was submitted in another way to those that clear() cancels.
   void adopt(JobId job) { submitted_.push_back(job); }
-  /// For jobs that have all ended, or that no real node will ever report on.
+  /// Forgets the jobs without cancelling them. Use it when they have all ended, or when no real
+  /// node will ever report on them.
   void disown_jobs() { submitted_.clear(); }
 
   [[nodiscard]] Result<ClusterFolder> folder() const { return ClusterFolder::open(folder_); }
@@ -56,14 +59,16 @@ class ClusterUnderTest {
  private:
   os::Path folder_;
   const ScratchFolder* scratch_;
-  /// As small as that which the peers are given.
+  /// The environment is stored with each job, so it is as small as the one that peer schedulers
+  /// get.
   std::vector<std::string> environment_ = {"PATH=/usr/sbin:/usr/bin:/sbin:/bin"};
   std::vector<JobId> submitted_;
   bool is_own_ = false;
 };
 
 Result<> await_ends(Client& client, const std::vector<JobId>& ids);
-/// Fails unless each of these jobs, and each of their members, ran once and succeeded.
+/// Fails unless each of these jobs, and each of their members, ran once and succeeded. `also` is
+/// called for each that did.
 Result<> check_ran_once(Client& client, const std::vector<JobId>& ids,
                         const std::function<void(const JobView&)>& also = {});
 

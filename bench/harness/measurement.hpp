@@ -29,7 +29,7 @@ class Stopwatch {
   Origin start_ = std::chrono::steady_clock::now();
 };
 
-/// By the nearest rank, so it is always one of the samples.
+/// Uses the nearest-rank method, so the result is always one of the samples.
 template <class Sample>
 Sample percentile(std::vector<Sample> samples, double percent) {
   const auto rank =
@@ -39,7 +39,7 @@ Sample percentile(std::vector<Sample> samples, double percent) {
   return samples.at(index);
 }
 
-/// Three significant digits, or all that stand before the point.
+/// Formats a value with three significant digits, or as a whole number if it has more than that.
 std::string format_figure(double value);
 
 struct Memory {

@@ -47,7 +47,7 @@ class BulkRun {
     return {};
   }
 
-  /// Submits them all, several submissions at a time, and notes who owns each job.
+  /// Submits the jobs, with several submissions in flight, and records who owns each job.
   Result<> submit(uint32_t jobs, Duration run) {
     constexpr size_t kAtOnce = 4;
     DROVER_TRY(Arrivals arrivals,
@@ -69,7 +69,8 @@ class BulkRun {
         });
   }
 
-  /// Each job's owner asks for it, as `drover hold --all` does: newest first, a window at a time.
+  /// Applies the action to each job in its owner's name. Like `drover hold --all`, it goes from the
+  /// newest to the oldest, with a window of requests in flight.
   Result<> control(Action action, uint32_t jobs) {
     return pipeline(
         Client::kWindow,
@@ -213,7 +214,8 @@ Result<std::vector<StepCost>> work_with_dependencies(const os::Path& scratch_par
 Result<Bytes> memory_of_array(const os::Path& scratch_parent, uint32_t members) {
   DROVER_TRY(BulkRun bench, BulkRun::create(scratch_parent, 2));
   DROVER_TRY(Arrivals arrivals, arrivals_of(2, 1, 0s));
-  // A plain job goes first, since any first job has the server load code and make buffers.
+  // A plain job goes first, because the first job of any kind makes the server load code and
+  // allocate buffers.
   DROVER_CHECK(submit_one(bench.cluster(), arrivals.next().value(), {}));
   DROVER_TRY(const Memory before, bench.cluster().server_memory());
   Arrivals::Arrival array = arrivals.next().value();

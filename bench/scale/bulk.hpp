@@ -11,7 +11,8 @@
 
 namespace drover::bench {
 
-// Work on very many jobs at once, from 100 users, on a scratch cluster with one simulated agent.
+// Measures operations on very many jobs at once, from 100 users, on a scratch cluster with one
+// simulated agent.
 
 inline constexpr uint32_t kUsers = 100;
 
@@ -19,7 +20,7 @@ inline constexpr uint32_t kUsers = 100;
 struct StepCost {
   std::string step;
   Seconds took{};
-  Memory server;  ///< Afterwards, and at its peak during the step.
+  Memory server;  ///< The server's memory after the step, and at its peak during it.
 };
 
 /// Submits and lists the jobs, and restarts the server. With `changes`, then holds and cancels

@@ -25,12 +25,13 @@ constexpr size_t kRounds = 5;
 
 struct PlannerCase {
   Discipline discipline = Discipline::easy;
-  bool differs = false;  ///< Every job's request, rather than 100 shapes.
+  /// Whether every job's request differs, instead of being one of 100 shapes.
+  bool differs = false;
   uint32_t nodes = 0;
   uint32_t depth = 0;
 };
 
-/// A full cluster whose queue is topped up as jobs start. Fairshare is on, as by default.
+/// A full cluster whose queue is refilled as jobs start. Fairshare is on, as it is by default.
 class SteadyState {
  public:
   // NOLINTNEXTLINE(bugprone-random-generator-seed): every run has the same jobs.
@@ -113,12 +114,12 @@ class SteadyState {
   uint32_t queued_ = 0;
 };
 
-/// The median of several rounds, after one to settle.
+/// Returns the median of several rounds, after one round to warm up.
 double microseconds_per_event(const PlannerCase& planner_case, const PlannerSizes& sizes) {
   cli::report(fmt::format("{} with {} queued on {} nodes",
                           kDisciplineNames.at(value_of(planner_case.discipline)),
                           planner_case.depth, planner_case.nodes));
-  // Each of its events revisits every promise.
+  // Under the conservative policy an event revisits every promise, so fewer events are timed.
   const uint32_t events =
       std::max(planner_case.discipline == Discipline::conservative ? sizes.events / kShallowRatio
                                                                    : sizes.events,

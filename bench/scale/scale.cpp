@@ -192,7 +192,8 @@ class Round {
   const os::Path* parent_;
   const ScaleSizes* sizes_;
   Figures* figures_;
-  std::string drain_;  ///< The titles of this round's baselines, once it has them.
+  /// This and `queue_` are the titles of this round's baselines, once they are measured.
+  std::string drain_;
   std::string queue_;
 };
 
@@ -211,7 +212,7 @@ bool is_wanted(std::string_view part, const std::vector<std::string>& parts) {
   const auto is_named = [&](std::string_view name) {
     return parts.empty() || std::ranges::count(parts, name) > 0;
   };
-  return is_named(part) && !(part == "depth" && is_named("bulk"));  // That one includes it.
+  return is_named(part) && !(part == "depth" && is_named("bulk"));  // "bulk" includes "depth".
 }
 
 }  // namespace

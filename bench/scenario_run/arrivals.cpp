@@ -12,7 +12,8 @@
 namespace drover::bench {
 namespace {
 
-/// A simulated agent reads the same argument.
+/// The script sleeps for as many seconds as its argument says. A simulated agent reads the same
+/// argument.
 constexpr std::string_view kScript = "#!/bin/sh\n[ \"$1\" = 0 ] || exec sleep \"$1\"\n";
 
 /// One job, as `drover submit` would send it.
@@ -89,7 +90,8 @@ Arrivals::Arrival Arrivals::draw() {
 }
 
 Arrivals::Arrival Arrivals::replay() {
-  // A limit must leave room for a real job's start, however fast the log goes by.
+  // A real job takes time to start however fast the log is replayed, so each time limit gets a
+  // margin.
   constexpr Duration kMargin = std::chrono::seconds(10);
   const double speed = scenario_.replay.value().speed;
   const auto scaled = [speed](Duration span) {
@@ -97,7 +99,7 @@ Arrivals::Arrival Arrivals::replay() {
   };
   const Workload::Job& job = log_.jobs[jobs_given_];
   const auto cores = static_cast<uint32_t>(log_.cores_of(job));
-  // The size of real nodes is not known here, so there a job keeps to one.
+  // The size of real nodes is not known here, so on a real cluster each job asks for a single node.
   const uint32_t per_node = scenario_.simulation ? scenario_.simulation->cores : cores;
   const uint32_t nodes = (cores + per_node - 1) / per_node;
   return {Seconds(job.submitted - log_.jobs.front().submitted) / speed,

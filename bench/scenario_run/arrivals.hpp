@@ -10,7 +10,8 @@
 
 namespace drover::bench {
 
-/// Submissions in the order in which they are due. The same scenario always gives the same ones.
+/// Generates a scenario's submissions in the order in which they are due. The same scenario always
+/// gives the same ones.
 class Arrivals {
  public:
   struct Arrival {

@@ -9,14 +9,15 @@
 
 namespace drover::bench {
 
-/// A submission, as the one who sent it saw it.
+/// One submission: when it was due, how many jobs it has, and the number that its first job got.
 struct Batch {
   Seconds due{};
   uint32_t jobs = 0;
   JobNumber first{};
 };
 
-/// The cluster on which a scenario runs. Times are on the clock that begin() is given.
+/// The cluster on which a scenario runs, real or simulated. Times are on the clock given to
+/// begin().
 class Backend {
  public:
   struct Acceptance {
@@ -28,18 +29,21 @@ class Backend {
 
   virtual ClusterUnderTest& target() = 0;
   virtual void begin(const Stopwatch& clock) = 0;
-  /// Lets jobs start, where they can be kept from it. Returns since when they could.
+  /// Lets jobs start, if this kind of cluster can hold them back. Returns the time from which they
+  /// could.
   virtual Seconds open_nodes() = 0;
   virtual Result<> submit(uint32_t ticket, const std::string& user, Submit submit) = 0;
-  /// Does what is due, and waits for news until the deadline at most. A refusal is a failure.
+  /// Does any work that is due, and waits for answers until the deadline at most. Returns the
+  /// submissions that were accepted. A refused submission is an error.
   virtual Result<std::vector<Acceptance>> advance(os::SteadyTime deadline) = 0;
   [[nodiscard]] virtual uint64_t jobs_ended() const = 0;
   virtual void describe(ScenarioResults::TimelinePoint& point) const = 0;
-  /// Fails unless every job ended exactly once. Adds the starts, and what else it knows.
+  /// Fails unless every job ended exactly once. Adds the start latencies to the results, and any
+  /// figures that only this kind of cluster has.
   virtual Result<> verify(const std::vector<Batch>& batches, ScenarioResults& results) = 0;
 };
 
-/// The cluster in DROVER_DIR. What is left of the jobs sent to it is cancelled with this object.
+/// Uses the cluster in DROVER_DIR. The scenario's remaining jobs are cancelled on destruction.
 Result<std::unique_ptr<Backend>> real_backend(const os::Path& scratch_parent);
 
 Result<std::unique_ptr<Backend>> simulated_backend(const os::Path& scratch_parent,

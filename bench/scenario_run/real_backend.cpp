@@ -89,7 +89,8 @@ class RealBackend final : public Backend {
     }
   }
 
-  /// Waits for the oldest jobs, each on its own, so that their ends count as they come.
+  /// Keeps a separate wait open for each of the oldest jobs, so that each end is counted when it
+  /// happens.
   Result<> follow_ends() {
     Client& client = client_.value();
     jobs_ended_ += std::erase_if(waits_, [&](CallTag tag) { return client.take(tag).has_value(); });

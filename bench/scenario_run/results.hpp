@@ -14,7 +14,7 @@ struct ScenarioResults {
     Seconds at{};
     uint64_t accepted = 0;
     uint64_t ended = 0;
-    Bytes server_memory;  ///< This and the next are known only of a scratch cluster.
+    Bytes server_memory;  ///< This and `store` are known only for a scratch cluster.
     Bytes store;
   };
 
@@ -23,16 +23,17 @@ struct ScenarioResults {
     uint64_t times_told_to_wait = 0;
     Seconds slowest_renewal{};
     Bytes peak_memory;
-    uint32_t faults = 0;  ///< Those that struck before the last job ended.
+    uint32_t faults = 0;  ///< The faults that were injected before the last job ended.
   };
 
   uint32_t jobs = 0;
   Seconds all_accepted{};
   Seconds opened{};  ///< When jobs could first start.
   Seconds all_ended{};
-  Seconds longest_stall{};  ///< In which jobs were live, and none ended.
+  Seconds longest_stall{};  ///< The longest time in which jobs were live and none ended.
   Seconds longest_stall_from{};
-  // Both run from when a submission was due, so a generator that falls behind hides nothing.
+  // These two latencies count from when a submission was due, not from when it was sent. So a
+  // server that holds the generator back cannot look fast.
   std::vector<Seconds> acceptances;
   std::vector<Seconds> starts;
 
@@ -41,7 +42,7 @@ struct ScenarioResults {
   std::vector<Seconds> listings;
   std::vector<TimelinePoint> timeline;
   std::optional<OfSimulation> simulation;
-  std::optional<Error> failure;  ///< Then the figures are of the run as far as it came.
+  std::optional<Error> failure;  ///< If set, the figures cover the run up to the failure.
 
   [[nodiscard]] double accepted_per_second() const {
     return rate(timeline.back().accepted, all_accepted);

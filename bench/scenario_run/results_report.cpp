@@ -104,7 +104,8 @@ std::array<TextTable, 2> tables_of(const ScenarioResults& results) {
   return {figures, latencies};
 }
 
-/// At even steps of time, and few enough that rates are not all noise.
+/// Picks points at even steps of time. They are few enough that the rates between them are not
+/// noise.
 std::vector<TimelinePoint> resampled(const std::vector<TimelinePoint>& timeline) {
   constexpr size_t kMostSteps = 100;
   const size_t steps = std::clamp<size_t>(timeline.size() - 1, 1, kMostSteps);

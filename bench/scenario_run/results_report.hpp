@@ -7,7 +7,7 @@ namespace drover::bench {
 
 void print_results(const Scenario& scenario, const ScenarioResults& results);
 std::string to_json(const Scenario& scenario, const ScenarioResults& results);
-/// One page that needs no other file.
+/// Returns one page of HTML that needs no other file.
 std::string to_html(const Scenario& scenario, const ScenarioResults& results);
 
 }  // namespace drover::bench

@@ -71,7 +71,8 @@ class ScenarioRun {
     return backend_->verify(batches_, results_);
   }
 
-  /// Jobs that are sent all at once are all queued before any starts.
+  /// Lets the nodes take work, and starts the timed clients. If all jobs are sent at once, that
+  /// waits until all are queued, so that queueing and draining are measured apart.
   Result<> open_if_due() {
     if (scenario_->probes_status && probed_job_ && !prober_ && (is_open_ || may_open())) {
       DROVER_CHECK(is_open_ || !scenario_->simulation ? Result<>{} : probe_while_idle());
@@ -112,7 +113,7 @@ class ScenarioRun {
   }
 
   Result<> send_what_is_due() {
-    // Not without end, or answers would wait unread and seem slow.
+    // Sending stops after a short time. Otherwise answers would wait unread, and seem slow.
     for (const Seconds began = clock_.elapsed();
          next_ && next_->due <= began && has_room() && clock_.elapsed() < began + kPollInterval;
          next_ = arrivals_.next()) {

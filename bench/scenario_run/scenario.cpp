@@ -80,7 +80,8 @@ InjectedFault read_fault(TomlReader& table, uint32_t nodes) {
   return injected;
 }
 
-/// A site's own file may well be pasted in, and must not lead the scratch server out of its folder.
+/// A site may paste in its own drover.toml. That must not make the scratch server listen on the
+/// network or write outside its folder.
 Result<> check_config(const std::string& text) {
   DROVER_TRY(const ServerConfig config, parse_config(text, "its line", {}));
   const os::Path accounts = config.accounting_folder.value_or("");
@@ -112,7 +113,7 @@ Simulation read_simulation(TomlReader& file) {
   return simulation;
 }
 
-/// A key that could have no effect is a mistake.
+/// Rejects keys that could have no effect in this scenario, so that none is silently ignored.
 void refuse_keys(TomlReader& file, std::string_view keys, const std::string& why) {
   for (const Setting& setting : file.list()) {
     if (is_one_of(setting.key.front(), keys)) {

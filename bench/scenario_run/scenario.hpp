@@ -44,7 +44,8 @@ struct Scenario {
   uint32_t listers = 0;
   bool probes_status = false;
   std::vector<Setting> as_written;
-  std::optional<Simulation> simulation;  ///< Absent: jobs really run, in DROVER_DIR.
+  /// If absent, jobs really run on the cluster in DROVER_DIR.
+  std::optional<Simulation> simulation;
 
   [[nodiscard]] bool sends_all_at_once() const { return !jobs_per_second && !backlog && !replay; }
 };

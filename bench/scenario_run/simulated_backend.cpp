@@ -94,7 +94,8 @@ class SimulatedBackend final : public Backend {
   }
 
  private:
-  /// The scoreboard has a job's end from its first node, and the server from its last.
+  /// Waits until no job is on a node. The scoreboard counts a parallel job's end when its first
+  /// node reports, but the server only when its last node has.
   Result<StateCounts> counts_after_last_reports() {
     for (const auto deadline = os::steady_now() + kLongestStandstill;;) {
       DROVER_CHECK(check_not_interrupted());
@@ -132,8 +133,8 @@ class SimulatedBackend final : public Backend {
     DROVER_UNREACHABLE();
   }
 
-  /// A node that dies misses its acknowledgements, and a job may fail. So in a lull the server is
-  /// asked.
+  /// The scoreboard misses some ends: a node that dies gets no acknowledgements, and a job may
+  /// fail. So when no job has ended for a while, the server is asked for its count.
   Result<> count_unseen_ends() {
     const Seconds now = totals_->clock.elapsed();
     if (totals_->are_nodes_open && now > std::max(last_asked_, totals_->last_end.load()) + 2s) {

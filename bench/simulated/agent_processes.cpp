@@ -16,6 +16,7 @@ AgentProcesses::AgentProcesses(const os::Path& root, const Simulation& simulatio
     : scoreboard_(std::move(scoreboard)) {
   // Each agent takes four descriptors, and a process may have only so many.
   constexpr uint32_t kMostInOneProcess = 1000;
+  // A fault kills whole processes, so a process ends at each node count that a fault names.
   std::set<uint32_t> ends = {simulation.nodes};
   for (const InjectedFault& injected : simulation.faults) {
     ends.insert(injected.nodes);

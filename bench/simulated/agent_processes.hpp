@@ -9,8 +9,8 @@
 
 namespace drover::bench {
 
-/// The processes of a scratch cluster's simulated agents. They end with this object, or its
-/// process.
+/// The processes that run a scratch cluster's simulated agents. They end when this object is
+/// destroyed, or when the benchmark's process dies.
 class AgentProcesses {
  public:
   AgentProcesses(const os::Path& root, const Simulation& simulation, Scoreboard scoreboard);
@@ -21,6 +21,7 @@ class AgentProcesses {
   /// Starts those of the first `nodes` that are not running, as after a reboot.
   Result<> boot(uint32_t nodes);
   void cut_power(uint32_t nodes);
+  /// Lets the nodes take work. Until then they report a failed health check.
   void open_nodes() const;
   Result<> check_is_running();
 

@@ -34,7 +34,7 @@ Result<std::vector<MultiUserClient::Answer>> MultiUserClient::receive(os::Steady
   DROVER_CHECK(check_not_interrupted());
   while (const auto change = server_.next_change()) {
     while (server_.receive()) {
-      // Left over from the last connection.
+      // Discard what is left over from the last connection.
     }
     is_welcome_ = false;
     to_retry_.clear();

@@ -11,8 +11,9 @@
 
 namespace drover::bench {
 
-/// Calls a scratch cluster's server in the name of any user, as the door of a login host would.
-/// Like a client, it sends a call again after a restart, or when told that the server is busy.
+/// Sends requests to a scratch cluster's server in the name of any user, as drover-door does on a
+/// login host. Like a real client, it sends a request again after a restart or if the server is
+/// busy.
 class MultiUserClient {
  public:
   struct Answer {
@@ -23,11 +24,11 @@ class MultiUserClient {
   MultiUserClient(const std::string& endpoint, const ConnectionKeys& connection_keys)
       : server_(context_, endpoint, connection_keys) {}
 
-  /// No other call that is under way may have the same ticket.
+  /// The answer carries the same `ticket`, which must differ from those of all unanswered requests.
   void send(uint32_t ticket, const std::string& user, const Request& request);
   /// Waits for an answer, or until the deadline. Fails if the server has been silent for long.
   Result<std::vector<Answer>> receive(os::SteadyTime deadline);
-  /// With no other call under way.
+  /// Sends one request and waits for its answer. No other request may be unanswered.
   Result<Response> call(const std::string& user, const Request& request);
 
   [[nodiscard]] size_t in_flight() const { return unanswered_.size(); }

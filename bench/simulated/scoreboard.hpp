@@ -12,7 +12,8 @@
 
 namespace drover::bench {
 
-/// What simulated agents have seen, in a file that all their processes share as memory.
+/// Counts what the simulated agents have seen. It is a memory-mapped file that they share with the
+/// benchmark, so progress can be read without loading the server.
 class Scoreboard {
  public:
   struct Totals {
@@ -28,7 +29,7 @@ class Scoreboard {
   };
 
   struct Job {
-    Seconds started{};  ///< Its first attempt.
+    Seconds started{};  ///< When its first attempt started.
     uint32_t attempts = 0;
     bool has_ended = false;
   };
@@ -37,7 +38,7 @@ class Scoreboard {
   static Result<Scoreboard> open(const os::Path& file);
 
   [[nodiscard]] Totals& totals() const { return *static_cast<Totals*>(memory_.get()); }
-  /// A scratch cluster numbers its jobs from 1.
+  /// A scratch cluster numbers its jobs from 1, so job n is at index n - 1.
   [[nodiscard]] std::span<Job> jobs() const { return jobs_; }
 
   void on_launch(const AttemptId& attempt) const;

@@ -13,7 +13,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// With the lease of a shared cluster, unless the scenario says otherwise.
+/// Adds a shared cluster's default lease to the configuration, unless the scenario sets one.
 Result<std::string> server_config(const std::string& wanted) {
   DROVER_TRY(const TomlReader settings, TomlReader::parse(wanted, "config"));
   const bool has_lease = std::ranges::any_of(
@@ -36,7 +36,7 @@ Result<std::unique_ptr<ScratchCluster>> ScratchCluster::create(const os::Path& p
 ScratchCluster::ScratchCluster(ScratchFolder scratch, ClusterFolder folder)
     : scratch_(std::move(scratch)), folder_(std::move(folder)), target_(folder_.path(), scratch_) {}
 
-/// Returns the crowd's.
+/// Makes keys for the agents and for one login host, and returns those of the login host.
 Result<ConnectionKeys> ScratchCluster::write_keys(uint32_t nodes) {
   DROVER_CHECK(ensure_keys(folder_, os::host_name(), false));
   DROVER_TRY(const KeyPair server, load_server_key(folder_));

@@ -16,7 +16,7 @@ namespace drover::bench {
 /// network port, so they can never be given a job that is not the benchmark's.
 class ScratchCluster {
  public:
-  /// Returns once every agent has joined. None takes work until the fleet's nodes are opened.
+  /// Returns once every agent has joined. None takes work until agents().open_nodes() is called.
   static Result<std::unique_ptr<ScratchCluster>> create(const os::Path& parent,
                                                         const Simulation& simulation,
                                                         uint32_t most_jobs);
@@ -28,7 +28,7 @@ class ScratchCluster {
   AgentProcesses& agents() { return agents_.value(); }
   [[nodiscard]] const Scoreboard& scoreboard() const { return agents_.value().scoreboard(); }
 
-  /// Waits for something that the agents do.
+  /// Waits until `has_happened`. It fails if the agents die or it takes too long, naming `what`.
   Result<> await(std::string_view what, const std::function<bool()>& has_happened);
   [[nodiscard]] Result<StateCounts> state_counts() const;
   [[nodiscard]] Result<Memory> server_memory() const;

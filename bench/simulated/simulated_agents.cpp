@@ -41,8 +41,8 @@ class SimulatedNode final : public Executor {
     while (!ends_.empty() && ends_.begin()->first <= now) {
       end(ends_.extract(ends_.begin()).value().second, Reason::exited);
     }
-    // Receiving comes last, because sending can swallow the edge by which ZeroMQ tells of a
-    // message.
+    // Receiving comes last. ZeroMQ's descriptor is edge-triggered, and a send can consume the edge
+    // that announces an incoming message.
     Uptime next_beat{};
     do {
       next_beat = agent.heartbeat_if_due(now);
@@ -105,7 +105,7 @@ class SimulatedNode final : public Executor {
   bool was_renewed_ = false;
 };
 
-/// zmq_poll() would look at every socket for each message.
+/// Uses epoll, because zmq_poll() would look at every socket for each message.
 Result<> serve(std::deque<SimulatedNode>& nodes) {
   const os::Fd poller(::epoll_create1(EPOLL_CLOEXEC));
   const auto watch = [&](int descriptor, size_t node) {

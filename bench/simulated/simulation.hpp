@@ -8,6 +8,8 @@
 
 namespace drover::bench {
 
+/// A planned failure: the server is killed and restarted, or the first `nodes` nodes lose power for
+/// `lasts`.
 struct InjectedFault {
   enum class Victim : uint8_t { server, nodes };
   Victim victim = Victim::server;
@@ -16,7 +18,7 @@ struct InjectedFault {
   Duration lasts{};
 };
 
-/// A scratch cluster with simulated agents.
+/// The settings of a scratch cluster with simulated agents.
 struct Simulation {
   uint32_t nodes = 500;
   uint32_t cores = 64;

@@ -26,7 +26,8 @@ enum class Figure : uint8_t {
   idle_share,
 };
 
-/// What one scheduler, or the floor, reached.
+/// The figures of one scheduler, or of the spawn floor: the rate of a bare loop that starts
+/// processes.
 struct SchedulerFigures {
   std::string name;
   std::map<Figure, double> figures;
@@ -50,7 +51,7 @@ struct Report {
   bool jobs_were_held = false;
 };
 
-/// Of each figure, over rounds with the same contenders.
+/// The median of each figure. All the rounds must have measured the same schedulers.
 Report median_of(const std::vector<Report>& rounds);
 
 /// Reads what bench/peers/measure printed.

@@ -27,7 +27,7 @@ Result<double> run_rate(ClusterUnderTest& target, uint32_t jobs, Packaging packa
   return median_rate(jobs, [&] { return run_jobs(target, jobs, packaging); });
 }
 
-/// What can be measured on any cluster, by running real jobs on it.
+/// Measures throughput and start latency with real jobs, which works on any cluster.
 Result<> measure_running(ClusterUnderTest& target, Report& report) {
   const uint32_t jobs = report.sizes.jobs;
   auto& figures = report.drover.figures;
@@ -52,7 +52,8 @@ Result<> on_new_cluster(const ScratchFolder& parent, const std::string& host, Me
   return measure(target);
 }
 
-/// As on a shared cluster's nodes. It needs root, and cgroup v2.
+/// Measures with each job in a cgroup, as on a shared cluster's nodes. It is skipped without root
+/// and cgroup v2.
 Result<> measure_in_cgroups(const ScratchFolder& scratch, Report& report) {
   const auto home = CgroupHome::prepare("auto", fmt::format("bench-{}", ::getpid()));
   if (!home) {

@@ -38,20 +38,21 @@ class StartPipe {
     return StartPipe(path, std::move(pipe));
   }
 
-  /// A script that rings first of all. Opened for reading too, so that it never blocks.
+  /// Returns a script that writes to the pipe and then runs `then`. It opens the pipe for reading
+  /// too, so that the open never blocks.
   [[nodiscard]] std::string script(std::string_view then = "") const {
     return fmt::format("#!/bin/sh\necho 1<> {}\n{}", shell_word(path_.native()), then);
   }
 
-  void ring() const { (void)os::write_all(pipe_.get(), path_.native(), "\n"); }
+  void notify() const { (void)os::write_all(pipe_.get(), path_.native(), "\n"); }
 
   [[nodiscard]] Result<> await() const {
     constexpr Duration kBetweenChecks = 100ms;
     pollfd ready{.fd = pipe_.get(), .events = POLLIN};
     for (Duration waited{}; waited < kLongestWaitForJob; waited += kBetweenChecks) {
       DROVER_CHECK(check_not_interrupted());
-      if (char ring = 0;
-          ::poll(&ready, 1, kBetweenChecks.count()) == 1 && ::read(pipe_.get(), &ring, 1) == 1) {
+      if (char byte = 0;
+          ::poll(&ready, 1, kBetweenChecks.count()) == 1 && ::read(pipe_.get(), &byte, 1) == 1) {
         return {};
       }
     }
@@ -64,7 +65,7 @@ class StartPipe {
   os::Fd pipe_;
 };
 
-/// One after another, from a loop in bash, as the peers' commands are run.
+/// Runs qsub repeatedly from a loop in bash, in the same way as the peers' commands are run.
 Result<Seconds> time_qsub(ClusterUnderTest& target, const os::Path& script) {
   const Stopwatch watch;
   DROVER_TRY(
@@ -160,13 +161,13 @@ Result<std::vector<Seconds>> start_latencies(ClusterUnderTest& target, uint32_t 
   for (uint32_t i = 0; i < samples; ++i) {
     std::this_thread::sleep_for(kSettling);
     const Stopwatch watch;
-    // On a thread of its own, since the job may begin before `drover submit` has exited.
+    // The wait has a thread of its own, since the job may begin before `drover submit` has exited.
     auto started = std::async(std::launch::async, [&] {
       return start_pipe.await().map([&] { return watch.elapsed(); });
     });
     const auto submitted = target.submit({script});
     if (!submitted) {
-      start_pipe.ring();
+      start_pipe.notify();
     }
     DROVER_TRY(latencies.emplace_back(), started.get());
     DROVER_TRY(const auto ids, submitted);

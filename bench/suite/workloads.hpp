@@ -6,7 +6,8 @@
 #include "bench/harness/cleanup.hpp"
 #include "bench/harness/cluster_under_test.hpp"
 
-// Each measurement. docs/admin/benchmarks.md gives the method, which bench/peers/ follows too.
+// The suite's measurements. docs/admin/benchmarks.md gives the method, which bench/peers/ follows
+// too.
 namespace drover::bench {
 
 inline constexpr uint32_t kSlots = 64;
@@ -16,11 +17,13 @@ inline constexpr std::string_view kTrivialScript = "#!/bin/sh\nexit 0\n";
 
 enum class Packaging : uint8_t { array, separate };
 
-/// A bare posix_spawn loop over the script that run_jobs() submits, with kSlots alive.
+/// Times a bare posix_spawn loop over the script that run_jobs() submits, with kSlots processes at
+/// a time. No scheduler can be faster than this.
 Result<Seconds> spawn_floor(const ScratchFolder& scratch, uint32_t jobs);
-/// Really runs one-line scripts, from before the submission until the last has ended.
+/// Really runs one-line scripts, and times them from before the submission until the last has
+/// ended.
 Result<Seconds> run_jobs(ClusterUnderTest& target, uint32_t jobs, Packaging packaging);
-/// From before `drover submit` starts until the job's first instruction.
+/// Times jobs from before `drover submit` starts until their first instruction.
 Result<std::vector<Seconds>> start_latencies(ClusterUnderTest& target, uint32_t samples);
 /// The CPU that the three daemons use, as a share of one core.
 Result<double> idle_core_share(const ClusterUnderTest& target, Duration window);
@@ -30,7 +33,8 @@ struct Queued {
   Seconds took{};
 };
 
-/// Held jobs ask for nothing, so that they suit any cluster. Eligible ones come in 100 shapes.
+/// Held jobs ask for the default resources, so that they suit any cluster. Eligible jobs come in
+/// 100 combinations of cores and time limit.
 enum class InitialState : uint8_t { eligible, held };
 
 /// Submits separate jobs of one script.

@@ -42,7 +42,8 @@ struct SimArgs {
   bool prints_json = false;
 };
 
-/// A name alone stands for that policy with no fairshare or limits.
+/// Reads a configuration file. A policy's name instead means that policy with no fairshare or
+/// limits.
 Result<ServerConfig> configuration_of(const std::string& policy) {
   ServerConfig config;
   if (const auto discipline = parse_choice<Discipline>(policy, kDisciplineNames)) {
@@ -65,7 +66,8 @@ ReplayConfig replay_config_of(std::string name, const ServerConfig& config,
                                       : replay_config.policy.licences;
   for (Credentials& who : replay_config.associations) {
     who.queue = config.policy.queue(who.queue) == nullptr ? config.default_queue : who.queue;
-    // These jobs did run, so none is refused.
+    // This fills in default credentials. The jobs did run, so an error that would refuse one is
+    // ignored.
     std::ignore =
         resolve_credentials(who, {.user = who.user, .groups = {who.group}}, config.policy);
   }

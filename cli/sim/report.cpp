@@ -55,7 +55,7 @@ Plot waits(const std::vector<ReplayResult>& results) {
   return plot;
 }
 
-/// The trials end at different times, so each is cut or padded to the first's span.
+/// The replays end at different times, so each is cut or padded to the time span of the first.
 Plot over_time(std::string title, const std::vector<ReplayResult>& results,
                std::vector<double> ReplayMetrics::* slices, double scale, std::string_view unit) {
   const auto [start, end] = results.front().metrics.span;
@@ -95,7 +95,7 @@ Plot bars(std::string title, const std::vector<ReplayResult>& results, Breakdown
   });
   plot.has_bars = true;
   for (size_t i = 0; i < count; ++i) {
-    // A size is shown by its lower end.
+    // A range of sizes is labelled with its lower end.
     constexpr size_t kLongestLabel = 8;
     plot.x_ticks.push_back(
         {static_cast<double>(i), breakdown == &ReplayMetrics::by_size

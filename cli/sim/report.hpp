@@ -7,7 +7,7 @@
 
 namespace drover::cli {
 
-/// The trials side by side, as one page of HTML.
+/// Shows the replays side by side, as one page of HTML.
 std::string report_of(const std::string& source, const Workload& workload,
                       const std::vector<ReplayResult>& results);
 

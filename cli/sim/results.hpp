@@ -20,10 +20,10 @@ using Breakdown = std::vector<WaitFigures> ReplayMetrics::*;
 
 std::string describe(const Workload& workload);
 TextTable summary_of(const std::vector<ReplayResult>& results);
-/// The first `most` rows, with the trials side by side.
+/// A table by user or by size, with at most `most` rows and the replays side by side.
 TextTable breakdown_of(const std::vector<ReplayResult>& results, Breakdown breakdown, size_t most);
 
-/// An object or, for several trials, an array of them.
+/// Returns an object for one replay, or an array of objects for several.
 std::string to_json(const Workload& workload, const std::vector<ReplayResult>& results);
 
 }  // namespace drover::cli

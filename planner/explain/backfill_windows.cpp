@@ -15,7 +15,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// The time limits past which less is free, the longest first.
+/// The time limits at which a job would begin to overlap a promise or a reservation, longest first.
 std::set<Duration, std::greater<>> time_limit_steps(PlannerState& state, const Credentials& who,
                                                     Duration longest) {
   constexpr size_t kMost = 20;
@@ -75,7 +75,7 @@ void keep_within(BackfillWindow& opening, const Load& headroom, const QueueConfi
   largest = least_of(largest, {static_cast<uint32_t>(most_cores), most_memory});
 }
 
-/// What keeps every new job of the party's from starting, besides its limits on running jobs.
+/// Why no new job of the association could start at all, apart from its limits on running jobs.
 std::optional<std::string> barrier(const PlannerState& state, const Association& association) {
   for (const LimitCounter* counter : association.counters) {
     if (counter->pending_jobs >= counter->rule.limits->queued.soft) {
@@ -100,6 +100,7 @@ BackfillWindows find_openings(Planner& planner, const Credentials& who) {
   BackfillWindows found;
   for (const LimitedResource measure : kLimitedResources) {
     Load load;
+    // An endless load passes every limit that is set, which yields a description of that limit.
     load[measure] = Limit::kNone;
     if (auto limit = limit_in_the_way(state, association, load, LimitTier::hard)) {
       found.caveats.push_back(std::move(*limit));

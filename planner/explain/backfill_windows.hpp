@@ -5,7 +5,8 @@
 
 namespace drover {
 
-/// What jobs in this name could start now. The planner has just made a thorough pass.
+/// How large a job with these credentials could start now, for each time limit that makes a
+/// difference. The planner must just have made a thorough pass.
 BackfillWindows find_openings(Planner& planner, const Credentials& who);
 
 }  // namespace drover

@@ -20,7 +20,8 @@ std::string from_now(Time time, Time now) {
   return format_duration(std::chrono::ceil<std::chrono::seconds>(time - now));
 }
 
-/// The largest value, from 1 to `most`, for which a test holds that holds for all below it.
+/// Binary search for the largest value from 1 to `most` that passes the test. If a value passes,
+/// all smaller values must pass too.
 template <class Test>
 std::optional<uint64_t> largest(uint64_t most, const Test& holds) {
   uint64_t known = 0;
@@ -52,7 +53,7 @@ class Diagnoser {
     if (explain_awaiting_victims() || explain_backlog()) {
       return std::move(result_);
     }
-    // Its own promise is not in its way.
+    // The job's own promise is not in its way, so it is set aside while the cause is found.
     const auto own = std::ranges::find(state_->promises, job_->job,
                                        [](const Promise& one) { return one.holder.job; });
     PlannerState::Promises set_aside;
@@ -81,7 +82,12 @@ class Diagnoser {
     return {&needs().footprint, &access_, needs().time_limit};
   }
 
-  /// Its owner's jobs take their turns in their owner's order, and those past a limit come last.
+  /// Counts the starts that would come before this job's. Jobs that are past a soft limit come
+  /// last.
+  ///
+  /// The owner's jobs swap places among themselves by their --priority. So this first counts the
+  /// owner's jobs that go before it, which tells which of the owner's positions it gets. Then it
+  /// counts the other jobs that rank above that position.
   void count_jobs_ahead(Duration guess) {
     using Order = std::pair<bool, Rank>;
     const PendingQueue& pending = state_->pending;
@@ -205,6 +211,8 @@ class Diagnoser {
     return std::nullopt;
   }
 
+  /// Finds the cause by asking whether the job would fit with no promises, and then with no
+  /// reservations either.
   std::string why_it_does_not_fit(bool has_promise) {
     NodeAccess everywhere = access_;
     everywhere.admitted_by.resize(calendar().reservations().size());
@@ -295,7 +303,7 @@ class Diagnoser {
         describe_access(*reservation));
   }
 
-  /// What is lacking, and on how many nodes.
+  /// Says which resources are lacking, and on how many nodes.
   [[nodiscard]] std::string shortage() const {
     const Footprint& job = needs().footprint;
     FitChecker free(NamedAmounts(timeline_->licences()) -= timeline_->licences_held());
@@ -339,7 +347,7 @@ class Diagnoser {
            timeline_->can_start({&other.footprint, &access, other.time_limit}, now_);
   }
 
-  /// The longest time limit below its own with which such a job would start.
+  /// Describes the longest time limit, up to the job's own, with which it would start now.
   [[nodiscard]] std::optional<std::string> shorter(Needs other) const {
     const auto most =
         static_cast<uint64_t>(whole_seconds(std::min(other.time_limit, limits::kDuration)));
@@ -350,13 +358,15 @@ class Diagnoser {
     if (!seconds) {
       return std::nullopt;
     }
-    // Time passes while the user reads this.
+    // Round down, so that the advice still holds by the time that the user follows it.
     const Duration limit = std::chrono::seconds(*seconds);
     const Duration unit = limit > 48h ? Duration(1h) : Duration(limit > 2min ? 1min : 1s);
     return "a time limit of at most " + format_duration(limit - (limit % unit));
   }
 
-  /// Tries less of one thing, which `set` changes in units and `say` names; then less time as well.
+  /// Looks for a remedy that asks for less of one resource. `set` changes the amount in a part, and
+  /// `say` describes it. If that is not enough and there is no other remedy, it tries a shorter
+  /// time limit as well.
   template <class Set, class Say>
   void try_less(uint64_t asked, const Set& set, const Say& say) {
     Needs other = needs();

@@ -10,20 +10,22 @@
 
 namespace drover {
 
-// Questions about a planner that has just made a thorough pass.
+// These functions explain a planner that has just made a thorough pass.
 
 struct Diagnosis {
   std::string cause;
-  std::optional<std::string> hopeless;  ///< Why no time will bring its start, if none will.
+  /// Set if the job will never start as things stand, and says why.
+  std::optional<std::string> hopeless;
+  /// Smaller requests with which the job would start now.
   std::vector<std::string> remedies;
   std::vector<PriorityPart> priority;
   uint64_t jobs_ahead = 0;
 };
 
-/// Why a job that wants to start has not.
+/// Explains why an eligible job has not started.
 Diagnosis diagnose(Planner& planner, const Demand& job);
 
-/// The first limit that `load` would pass, in words.
+/// Describes the first of the association's limits that adding `load` would exceed.
 std::optional<std::string> limit_in_the_way(const PlannerState& state,
                                             const Association& association, const Load& load,
                                             LimitTier tier);

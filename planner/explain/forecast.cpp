@@ -8,7 +8,7 @@
 namespace drover {
 namespace {
 
-/// These bound the time that one question can take.
+/// These bound the time that one forecast can take.
 constexpr size_t kMostStarts = 250'000;
 constexpr size_t kMostConservativeStarts = 5000;
 constexpr size_t kMostIdleSteps = 2000;
@@ -62,7 +62,8 @@ bool Forecast::begin(JobNumber job, uint64_t members_ahead) {
 
 Forecast::Start Forecast::run() {
   const size_t most = planner_.policy().promises() > 1 ? kMostConservativeStarts : kMostStarts;
-  // Standing reservations never run out of events.
+  // A recurring reservation yields events for ever, so steps in which nothing starts are bounded
+  // too.
   for (size_t idle_steps = 0; starts_awaited_ > 0;) {
     const Time next = std::min(simulator_.next_event(), arrival_ ? arrival_->since : kNever);
     if (next == kNever) {

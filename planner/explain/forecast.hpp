@@ -8,7 +8,8 @@
 
 namespace drover {
 
-/// Runs a private planner into the future, with no new arrivals and every job using all its time.
+/// Predicts when jobs will start, by running a private planner into the future. It assumes that no
+/// new jobs arrive, and that every job runs to its time limit.
 class Forecast {
  public:
   enum class WhyUnknown : uint8_t { none, no_end_in_sight, too_far_ahead };
@@ -23,7 +24,7 @@ class Forecast {
     Time start;
   };
 
-  /// The planner has its nodes and its experience, and no jobs.
+  /// The planner must have its nodes and its usage history, and no jobs yet.
   Forecast(Planner planner, Time now);
   Forecast(const Forecast&) = delete;
   Forecast& operator=(const Forecast&) = delete;
@@ -32,17 +33,18 @@ class Forecast {
   void add_queued(const Demand& demand, const JobStatus& status);
   void add_running(const Demand& demand, const JobStatus& attempt,
                    std::optional<Duration> extended_limit);
-  /// One job that becomes eligible later.
+  /// Adds a job that becomes eligible later, at its `since`. There can be only one.
   void add_arrival(const Demand& demand) { arrival_ = demand; }
 
-  /// Makes the pass that is due now. Returns whether the job starts in it, after `members_ahead` of
-  /// its own members.
+  /// Makes the pass that is due now, and chooses the job to watch. Returns whether the job starts
+  /// in that pass. For an array member, `members_ahead` other members must start first.
   bool begin(JobNumber job, uint64_t members_ahead);
-  /// As it stands after begin().
+  /// After begin(), the planner has made a thorough pass and can be asked for explanations.
   Planner& planner() { return planner_; }
-  /// When that job starts. Uses the forecast up.
+  /// Runs on until the watched job starts. The forecast cannot be used again afterwards.
   Start run();
-  /// In place of those: the starts until then, up to about `most`.
+  /// Returns the starts up to `until`, and stops after about `most`. Call it instead of begin() and
+  /// run().
   std::vector<PlannedStart> starts_until(Time until, size_t most);
 
  private:
@@ -58,7 +60,8 @@ class Forecast {
   Simulator simulator_;
   Time now_;
   std::optional<Demand> arrival_;
-  std::unordered_map<JobNumber, Known> known_;  ///< Those that may want to start again.
+  /// The jobs that may ask for another start: running jobs, which may be requeued, and arrays.
+  std::unordered_map<JobNumber, Known> known_;
   JobNumber watched_{};
   uint64_t starts_awaited_ = 0;
   size_t starts_ = 0;

@@ -2,11 +2,13 @@
 
 #include "planner/planner.hpp"
 
-// How jobs and credentials stand against each other.
+// Reports on priority and fairshare, for users.
 
 namespace drover {
 
+/// The parts of the job's priority, including fairshare.
 std::vector<PriorityPart> priority_of(PlannerState& state, const Demand& job);
+/// All the jobs in the pending queue, in order of priority.
 Ranking find_ranking(Planner& planner, Time now);
 FairshareTree find_shares(Planner& planner);
 

@@ -56,7 +56,8 @@ void DecisionApplier::offer(const Run& run) {
 
 void DecisionApplier::order(const Run& run, PreemptionRequest preemption) {
   if (preemption.eviction == Eviction::none && run.holder.needs.may_extend && !run.may_extend) {
-    preemption.eviction = Eviction::overtime;  // It replaces the order that said so.
+    // Each order replaces the last, so the end of overtime must be repeated.
+    preemption.eviction = Eviction::overtime;
   }
   decisions_->orders.push_back({run.holder.job, run.id, std::move(preemption)});
 }
@@ -86,7 +87,7 @@ void DecisionApplier::start_job(PlannedJob job, StartPlan start_plan,
       });
   run.holder = std::move(job);
   for (const Victim& victim : start_plan.victims) {
-    // Until it is told, its start is when it may be told at the latest.
+    // While the run awaits victims, `start` is the time by which they should all have gone.
     run.start = std::max(run.start, now + evict(*victim.run, run, victim.is_overdue));
   }
   if (const Run& added = state.runs.add(std::move(run), now); added.phase == Phase::running) {
@@ -163,6 +164,7 @@ void DecisionApplier::start_awaiting() {
     return;
   }
   const Timeline& timeline = state.cluster.timeline();
+  // The timeline also holds the claims of suspended and awaiting runs, which are not really in use.
   std::map<size_t, Resources> idle = idle_cores(state.runs);
   NamedAmounts licences_in_use = timeline.licences_held();
   const RunTable::Subset awaiting = state.runs.awaiting();

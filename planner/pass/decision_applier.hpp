@@ -9,25 +9,33 @@
 
 namespace drover {
 
-/// Carries a pass's choices out: it starts jobs, makes others give way, and brings them back.
+/// Carries out what a pass has chosen: it starts, preempts and resumes jobs. It updates the
+/// planner's state, and records in Decisions what the jobs must be told.
+///
+/// A job that preempts holds its resources at once, so that no other job takes them. It is told to
+/// start only when its victims have gone.
 class DecisionApplier {
  public:
   DecisionApplier(PlannerState& state, Decisions& decisions)
       : state_(&state), decisions_(&decisions) {}
 
-  /// Takes the job out of the line. It starts at once, or when the victims have made room.
+  /// Takes the job out of the pending queue. It starts at once, or when its victims have gone.
   void start_pending(PlannedJob job, StartPlan start_plan, std::optional<Time> promised);
-  /// As start_pending(), for a start that is not in the line.
+  /// As start_pending(), for a start that is not in the pending queue.
   void start_job(PlannedJob job, StartPlan start_plan, std::optional<Time> promised);
+  /// Starts the jobs whose victims have gone.
   void start_awaiting();
+  /// Resumes the suspended jobs whose cores are free again.
   void resume_suspended();
-  /// Puts jobs back in line whose room is no longer being cleared, or not in any reasonable time.
+  /// Puts a job back in the pending queue if it awaits victims and none is leaving any more, or if
+  /// they have taken too long.
   void cancel_stalled_starts();
-  /// On nodes that a reservation has taken, ends extensions and requeues jobs that must make way.
+  /// When a reservation begins, ends overtime on its nodes, and requeues the jobs with no time
+  /// limit that were started there on that condition.
   void enforce_reservations();
 
  private:
-  /// Returns how long it may take.
+  /// Makes the victim give up its resources to the winner. Returns how long that may take.
   Duration evict(Run& victim, const Run& winner, bool is_overdue);
   void suspend(Run& victim, Time winner_end, std::string beneficiary);
   void requeue(Run& run, Eviction eviction, Duration grace, std::string beneficiary);

@@ -13,8 +13,9 @@ struct Decisions {
   struct Start {
     JobNumber job{};
     Allocation allocation;
-    std::optional<Time> promised;  ///< The start that it was first promised, if any.
+    std::optional<Time> promised;  ///< The start time that the job was first promised, if any.
   };
+  /// An order to suspend, resume or stop a running attempt.
   struct Order {
     JobNumber job{};
     AllocationId allocation{};

@@ -10,10 +10,12 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// The adaptive policy's bets.
+/// Under the adaptive policy, a job that is guessed to run for less than this is short. It may
+/// backfill even if its time limit overlaps a promise.
 constexpr Duration kShortRun = 650s;
-/// By how much short jobs may put off an aged job's promise, in all.
+/// The most by which short jobs may delay an aged job's promise, in total.
 constexpr Duration kLongestSlip = 354min;
+/// A job that is not short is assumed to run for this many times its guess.
 constexpr double kGuessMargin = 1.5;
 
 MinimumFitQuery minimum_query_of(const MinimumNeeds& least, Duration time_limit,
@@ -51,7 +53,6 @@ Decisions Pass::run() && {
   return std::move(decisions_);
 }
 
-/// Moves each as early as the others allow.
 void Pass::move_promises_earlier() {
   for (Promise& promise : state_->promises) {
     if (promise.slot.start <= state_->now) {
@@ -62,7 +63,8 @@ void Pass::move_promises_earlier() {
     state_->apply_claim(promise, -1);
     auto slot = timeline.earliest(query, state_->now, promise.slot.start);
     if (slot && slot->start == state_->now) {
-      // Room that an overdue job still holds is no gain, and would cut that job short.
+      // earliest() counts a job that is past its limit as gone. Moving the promise to now would cut
+      // that job short, so it moves only if the resources are really free.
       auto placements = timeline.place_now(query, state_->now);
       slot =
           placements ? std::optional(TimeSlot{state_->now, std::move(*placements)}) : std::nullopt;
@@ -90,6 +92,7 @@ void Pass::start_due_promises() {
       start_plan = VictimSelector(state.cluster, state.runs, holder, true, state.now)
                        .select(due.slot.placements);
     }
+    // Free nodes elsewhere are better than stopping jobs on the promised ones.
     if (!start_plan || !start_plan->victims.empty()) {
       auto elsewhere = state.cluster.timeline().place_now(holder.query(), state.now);
       start_plan = elsewhere ? StartPlan{std::move(*elsewhere)} : std::move(start_plan);
@@ -108,8 +111,10 @@ bool Pass::has_free_cores() const {
 bool Pass::schedule_tier(LimitTier tier) {
   const Policy& policy = state_->policy;
   const bool is_conservative = policy.discipline == Discipline::conservative;
-  // A promise that lasts, or that ends overtime, matters even while nothing is free.
+  // With no core free nothing can backfill, so a promise would usually change nothing. It still
+  // matters if it is persistent, or if it sets the time at which a job's overtime ends.
   const bool always_promises = is_thorough_ || is_conservative || !state_->runs.extending().empty();
+  // A job that is past a soft limit gets only what others leave, so it gets no persistent promise.
   Next next = is_conservative && tier == LimitTier::hard ? Next::backfill : Next::head;
   while (next == Next::head && (always_promises || has_free_cores())) {
     if (state_->promises.size() - state_->licence_promises >= policy.promises()) {
@@ -133,8 +138,9 @@ std::optional<Pass::Pick> Pass::next_head(LimitTier tier) {
   if (!head) {
     return std::nullopt;
   }
-  // Standings shift with every start, so a wide job would never keep a promise for long enough if
-  // fairshare alone could take it away.
+  // Fairshare points shift with every start. If that alone could take a promise away, a wide job
+  // would never keep one for long enough to start. So the last pass's holder stays at the head
+  // unless the new head also outranks it without fairshare.
   const auto previous = std::ranges::find_if(previous_promises_, [&](const PreviousPromise& one) {
     return one.ranked == head->job || pending.passes(one.ranked, filter);
   });
@@ -167,9 +173,11 @@ Pass::Next Pass::promise(const Pick& head, LimitTier tier) {
   if (!slot || slot->start > kFarOff) {
     return otherwise;
   }
+  // Under the adaptive policy, a promise may slip freely until its job is aged.
   const bool is_firm =
       discipline != Discipline::adaptive || state.pending.priorities().is_aged(head.job.since);
   made.first_start = is_firm ? first_promise(head.ranked).value_or(slot->start) : slot->start;
+  // If the promised time has come and jobs in overtime hold the resources, those jobs must stop.
   if (std::max(made.first_start, slot->start) <= state.now && !state.runs.extending().empty()) {
     if (auto start_plan = VictimSelector(state.cluster, state.runs, made.holder, true, state.now)
                               .select(timeline.search_at(query, state.now));
@@ -179,11 +187,12 @@ Pass::Next Pass::promise(const Pick& head, LimitTier tier) {
       return Next::head;
     }
   }
+  // A slot that waits for jobs with no time limit has no real date.
   const bool is_dated = slot->start < kFarOff;
   const bool is_for_licence = made.is_for_licence;
   made.slot = std::move(*slot);
   if (is_for_licence && !is_dated) {
-    made.slot.placements.clear();  // Nobody knows when it will need them.
+    made.slot.placements.clear();  // Nodes are not held for a licence that has no date.
   }
   made.undated_claim_from = is_dated ? std::nullopt : std::optional(state.now + kUndatedBackfill);
   made.is_persistent =
@@ -197,7 +206,8 @@ Pass::Next Pass::promise(const Pick& head, LimitTier tier) {
 }
 
 void Pass::backfill(LimitTier tier) {
-  // After so many starts, more are likely enough to pay for a look at every party.
+  // After this many starts in one pass, more are likely. It is then cheaper to rank every
+  // association once than to search from the root for each job.
   constexpr size_t kBurst = 8;
   const PendingQueue::Filter filter = fits_now(tier);
   const auto start = [&](const Candidate& ranked) {
@@ -218,6 +228,7 @@ bool Pass::try_to_start(const Pick& pick) {
   PlannerState& state = *state_;
   const FitQuery query = query_of(pick.job);
   Timeline& own = state.cluster.timeline(pick.job.constraints->timeline_id);
+  // Free resources come first. A job preempts only if it does not fit without that.
   auto placements = state.cluster.timeline().place_now(query, state.now);
   if (!placements && (&own == &state.cluster.timeline() || !own.can_start(query, state.now))) {
     return false;
@@ -263,7 +274,8 @@ void Pass::remember_promises() {
       decisions_.wake = std::min(decisions_.wake, due);
     }
   }
-  // Those that this pass did not get as far as have not been displaced.
+  // A pass may stop before it reaches the last pass's holders. They have not been outranked, so
+  // they keep their place for the next pass.
   for (const PreviousPromise& previous : previous_promises_) {
     if (state.previous_promises.size() < state.policy.promises() + state.licence_promises &&
         state.pending.starts(previous.ranked) > 0) {
@@ -316,8 +328,9 @@ PendingQueue::Filter Pass::fits_now(LimitTier tier) const {
 }
 
 PendingQueue::Filter Pass::may_be_promised(LimitTier tier) const {
+  // Once the promises for licences are used up, a job that lacks a licence is passed over.
   const bool must_have_licences = state_->licence_promises >= state_->policy.promises();
-  // A job that could not start on an idle cluster can be promised nothing, so it holds nobody back.
+  // A job that could not start now even on an idle cluster gets no promise, so it delays nobody.
   return {tier,
           [this, must_have_licences](const MinimumNeeds& least) {
             const MinimumFitQuery minimum_query =

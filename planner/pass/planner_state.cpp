@@ -48,6 +48,7 @@ void PlannerState::dequeue(JobNumber job) {
   for (LimitCounter* counter : association.counters) {
     while (!counter->backlog.empty() && !is_full(counter)) {
       Demand next = std::move(counter->backlog.extract(counter->backlog.begin()).mapped());
+      // Time spent in a backlog earns no priority.
       next.since = now;
       enqueue(associations.of(next.who), next);
     }
@@ -56,7 +57,7 @@ void PlannerState::dequeue(JobNumber job) {
 
 void PlannerState::set_demand(Demand demand) {
   const JobNumber job = demand.job;
-  // The job does not know of these, so its count includes them.
+  // The job has not been told of starts that await victims, so its count still includes them.
   for (auto next = runs.awaiting().begin(); next != runs.awaiting().end();) {
     if (const Run& run = *(next++)->second; run.holder.job == job) {
       if (demand.starts > 0) {
@@ -89,6 +90,7 @@ void PlannerState::set_demand(Demand demand) {
     dequeue(job);
     return;
   }
+  // The job's needs have changed. It enters the queue again, but keeps the time that it has waited.
   pending.erase(job);
   demand.since = old.since;
   pending.insert(*old.association, demand);
@@ -127,6 +129,7 @@ void PlannerState::promise(Promise made) {
   licence_promises += promises.back().is_for_licence ? 1 : 0;
   pending.set_starts(holder.job, pending.starts(holder.job),
                      pending.promised_starts(holder.job) + 1);
+  // Without this, one user could take every persistent promise before fairshare saw any usage.
   if (promises.back().is_persistent) {
     associations.charge_in_advance(*holder.association, load_of(holder.needs.footprint), 1, now);
     pending.update_fairshare(*holder.association);

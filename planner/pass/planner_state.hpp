@@ -12,10 +12,12 @@
 
 namespace drover {
 
-/// Where a promise waits for jobs with no time limit, others may use its room for this long.
+/// A promise that waits for jobs with no time limit has no date. Other jobs may backfill into its
+/// resources if they end within this time.
 inline constexpr Duration kUndatedBackfill = std::chrono::days(1);
 
-/// Room that is set aside for a waiting job.
+/// A backfill reservation: resources that are set aside for a waiting job, from the earliest time
+/// at which it could start. Later jobs may not start if they would delay it.
 struct Promise {
   struct Replaced {
     JobNumber job{};
@@ -24,23 +26,27 @@ struct Promise {
 
   PlannedJob holder;
   TimeSlot slot;
-  Time first_start;  ///< The start that it was promised when it first had one.
-  std::optional<Time> undated_claim_from;  ///< Its claim starts then, if its slot has no date.
-  /// The job in whose turn it came, and where that one stood.
+  Time first_start;  ///< The start time that the job got with its first promise.
+  /// If the slot has no date, the claim on the timeline starts at this time instead.
+  std::optional<Time> undated_claim_from;
+  /// Set if the holder is a substitute for another job of its owner's. That job has moved back in
+  /// the queue, and returns to this position if the promise is withdrawn.
   std::optional<Replaced> replaced;
-  bool is_persistent = false;  ///< Beyond the pass that made it.
-  /// Its holder lacks a licence. Such promises are counted apart from those for cores.
+  /// Whether it outlasts the pass that made it, as under the conservative policy.
+  bool is_persistent = false;
+  /// Whether the holder lacks a licence. Such promises are counted apart from those for cores.
   bool is_for_licence = false;
 };
 
-/// A job that had a promise in the last pass.
+/// A job that had a promise in the last pass. Most promises are made anew in each pass, and this
+/// record keeps a small change in fairshare from giving the promise to another job.
 struct PreviousPromise {
   JobNumber ranked{};
   Time first_start;
 };
 
-/// All that the planner knows, and the moves that keep its parts in step. Pass decides which to
-/// make.
+/// Everything that the planner knows, with the operations that keep its parts consistent. It makes
+/// no decisions: Pass chooses which operations to apply.
 struct PlannerState {
   using Promises = std::list<Promise>;
 
@@ -50,15 +56,17 @@ struct PlannerState {
   ~PlannerState() = default;
 
   void set_demand(Demand demand);
-  /// Takes one of the job's starts out of the line.
+  /// Takes one of the job's starts out of the pending queue.
   void take_start(JobNumber job);
-  /// Drops a run whose job has not been told of it, and puts the job back in line.
+  /// Drops a run that still awaits its victims, and puts its job back in the pending queue.
   void cancel_start(const Run& run);
 
   void promise(Promise made);
-  /// Takes a promise's claim off the estate (-1), or puts it there (1).
+  /// Adds the promise's claim to the timelines and the limit counters if `times` is 1, or removes
+  /// it if `times` is -1.
   void apply_claim(const Promise& promise, int64_t times);
-  /// With `is_starting`, the job is about to start, so the lender stays where it has stepped to.
+  /// Removes a promise and returns the next. A job that the holder replaced gets its position back,
+  /// unless `is_starting` says that the holder is about to start.
   Promises::iterator withdraw(Promises::iterator promise, bool is_starting = false);
   template <class Test>
   void withdraw_if(const Test& test) {
@@ -75,15 +83,20 @@ struct PlannerState {
   PendingQueue pending;
   RunTable runs;
   Promises promises;
-  size_t licence_promises = 0;  ///< How many of those are for a licence.
+  size_t licence_promises = 0;  ///< How many of `promises` are for a licence.
   std::vector<PreviousPromise> previous_promises;
   Time now;
+  /// When a reservation next begins or ends.
   Time calendar_changes = Time::min();
-  bool has_freed_resources = false;  ///< Beyond what the promises that last were counting on.
+  /// Whether resources have come free earlier than planned, so that persistent promises may move
+  /// up.
+  bool has_freed_resources = false;
   uint64_t last_allocation = 0;
 
  private:
+  /// Puts the job in the pending queue, or in a backlog if a soft limit on queued jobs is reached.
   void enqueue(Association& association, const Demand& demand);
+  /// Takes the job out of the pending queue, and lets jobs from the backlogs take its place.
   void dequeue(JobNumber job);
 };
 

@@ -49,6 +49,7 @@ Time claim_end(Time start, Duration time_limit) {
 void RunTable::count(const Run& run, const Load& load, int64_t times, Time now) {
   Association& association = *run.holder.association;
   Associations::count(association, load, times);
+  // A suspended job still counts against limits, but adds no fairshare usage.
   if (!run.is_suspended()) {
     associations_->charge(association, load, times, now);
     pending_->update_fairshare(association);

@@ -14,10 +14,12 @@ namespace drover {
 /// One allocation, as the planner sees it.
 struct Run {
   enum class Phase : uint8_t {
-    awaiting,  ///< Its room is still being cleared, and its job has not been told.
+    awaiting,  ///< Its victims have not gone yet, and its job has not been told to start.
     running,
+    /// It has been ordered to suspend, and its cores are not free yet.
     suspending,
     suspended,  ///< It keeps its claim, so that only a job that may preempt it gets its cores.
+    /// It has been ordered to stop, or is exiting.
     leaving
   };
 
@@ -26,21 +28,23 @@ struct Run {
   std::vector<NodePlacement> placements;
   Phase phase = Phase::running;
   Time start;
-  Time end;                      ///< Of its claim.
-  std::optional<Time> promised;  ///< The start that it was first promised.
-  Duration time_left{};          ///< While it is suspended.
-  bool may_extend = false;       ///< Until it is told otherwise.
+  Time end;                      ///< When its claim on the timeline ends.
+  std::optional<Time> promised;  ///< The start time that it was first promised, if any.
+  Duration time_left{};          ///< What is left of its time limit while it is suspended.
+  bool may_extend = false;       ///< Whether it may still run past its time limit.
   bool makes_way = false;        ///< It must leave when a reservation on its nodes begins.
 
   [[nodiscard]] bool is_suspended() const;
+  /// Whether it is about to give up its cores, because it was ordered to or its time is up.
   [[nodiscard]] bool is_making_way(Time now) const;
   [[nodiscard]] Load load() const;
 };
 
-/// When the claim of a job that starts then ends.
+/// When a job's claim on the timeline ends. With no time limit, that is kFarOff.
 Time claim_end(Time start, Duration time_limit);
 
-/// Owns the allocations, and keeps the estate and the parties in step with them.
+/// Owns the allocations, and keeps the timelines, limit counters and fairshare consistent with
+/// them.
 class RunTable {
  public:
   RunTable(ClusterResources& cluster, Associations& associations, PendingQueue& pending)
@@ -48,9 +52,10 @@ class RunTable {
 
   Run& add(Run run, Time now);
   void remove(const Run& run, Time now);
-  /// Frees one node of several.
+  /// Frees one node of a run that has several.
   void vacate(Run& run, size_t node, Time now);
-  /// Any change to its phase, end or extension goes through here.
+  /// Any change to a run's phase, end or `may_extend` must go through here, because its claims and
+  /// the subsets below depend on them.
   template <class Edit>
   void change(Run& run, Time now, const Edit& edit) {
     apply(run, -1, now);
@@ -62,13 +67,17 @@ class RunTable {
   [[nodiscard]] const std::unordered_map<AllocationId, Run>& all() const { return runs_; }
   [[nodiscard]] const std::vector<Run*>& on_node(size_t node) const;
 
+  /// The subsets spare a pass from looking at every run. They are ordered, so that plans repeat.
   using Subset = std::map<AllocationId, Run*>;
   [[nodiscard]] const Subset& awaiting() const { return awaiting_; }
   [[nodiscard]] const Subset& suspended() const { return suspended_; }
+  /// The runs that may go on past their time limits.
   [[nodiscard]] const Subset& extending() const { return extending_; }
+  /// The runs that hold licences.
   [[nodiscard]] const Subset& licensed() const { return licensed_; }
 
  private:
+  /// Adds everything that follows from the run if `times` is 1, or removes it if `times` is -1.
   void apply(Run& run, int64_t times, Time now);
   void count(const Run& run, const Load& load, int64_t times, Time now);
 

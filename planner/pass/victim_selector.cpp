@@ -11,7 +11,8 @@
 namespace drover {
 namespace {
 
-/// Beyond those that a job needs. It keeps the cost from growing with the cluster.
+/// How many nodes are compared beyond the number that the job needs. The bound keeps the cost from
+/// growing with the cluster.
 constexpr size_t kMostChoices = 1000;
 
 template <class Victims>
@@ -42,7 +43,8 @@ std::optional<Victim> VictimSelector::as_victim(Run& run, Resources held) const 
   const double ran = std::max(Seconds(now_ - run.start).count(), 0.0);
   const std::optional<Preemption> how = cluster_->preemption(job_->timeline_id, run.holder);
   const bool is_extended = run.may_extend && run.phase == Run::Phase::running;
-  // One that can be queued again should not fail for being in overtime.
+  // Ending a job's overtime makes it fail. So one that could be requeued by preemption is treated
+  // as an ordinary victim instead.
   if (is_overdue(run) &&
       (!is_extended || how.value_or(Preemption::suspend) == Preemption::suspend)) {
     return Victim{&run, std::move(held), is_extended ? cores * (1 + ran) : 0, true};
@@ -53,6 +55,8 @@ std::optional<Victim> VictimSelector::as_victim(Run& run, Resources held) const 
   if (run.is_suspended()) {
     return Victim{&run, {held.cores}, 0};
   }
+  // Suspension frees only cores, and loses no work. A requeue loses all the time that the job has
+  // run, and a checkpoint at most the grace period.
   switch (*how) {
     case Preemption::suspend:
       return Victim{&run, {held.cores}, cores};
@@ -86,12 +90,15 @@ std::optional<std::vector<Victim>> VictimSelector::cheapest(std::vector<Victim> 
                                                             const Resources& capacity,
                                                             Resources held) {
   const auto is_enough = [&](const Resources& left) { return wanted.fits_in(capacity.less(left)); };
-  // Of equals, the youngest goes.
+  // Among victims that lose the same, the one that started last goes first.
   std::ranges::sort(victims, {},
                     [](const Victim& one) { return std::pair(one.loss, ~value_of(one.run->id)); });
   std::optional<std::vector<Victim>> best;
   std::vector<Victim> taken;
-  // After each further cheap one, the cheapest that would then be enough is worth a try.
+  // Finding the best set is a knapsack problem, so this is a heuristic. It takes victims in order
+  // of loss. At each step it finds the cheapest single victim that would complete the set, drops
+  // the earlier ones that are then not needed, and keeps the best set so far. The search for that
+  // single victim is bounded to the first few steps.
   constexpr size_t kMostTries = 16;
   for (auto next = victims.begin(); !is_enough(held) && next != victims.end(); ++next) {
     const auto last = taken.size() > kMostTries && !is_enough(held.less(next->freed))
@@ -159,7 +166,8 @@ std::optional<StartPlan> VictimSelector::select(std::vector<NodePlacement> place
   std::set<const Run*> chosen;
   const auto take = [&](std::vector<Victim> victims, const Resources& wanted,
                         const Resources& capacity, Resources held) {
-    // One that gives way on another node does so here too.
+    // A parallel job that is already a victim on another node frees this node too, at no extra
+    // loss.
     std::erase_if(victims, [&](const Victim& victim) {
       held -= chosen.contains(victim.run) ? victim.freed : Resources{};
       return chosen.contains(victim.run);

@@ -8,41 +8,45 @@
 
 namespace drover {
 
-/// How long a job waits for room that another should have left, before it looks elsewhere.
+/// How long a job waits for a victim that should have gone, before it looks for other nodes.
 inline constexpr Duration kLongestWaitForVictims = std::chrono::minutes(10);
 
+/// A run that could give up its resources to another job.
 struct Victim {
   Run* run = nullptr;
   Resources freed;
-  double loss = 0;          ///< In core-seconds.
-  bool is_overdue = false;  ///< It goes because its time is up, and is not preempted.
+  double loss = 0;          ///< The work that would be lost, in core-seconds.
+  bool is_overdue = false;  ///< It ends because its time is up, and is not preempted.
 };
 
-/// Seats, and the runs that must first give way.
+/// Where a job will run, and the runs that must first give up those resources.
 struct StartPlan {
   std::vector<NodePlacement> placements;
   std::vector<Victim> victims;
 };
 
-/// Picks the runs that lose least by giving way to one job: those that it may preempt and, once its
-/// promised start has come, those that are past their limits.
+/// Picks the runs to stop so that one job can start, at the least loss of work. It considers the
+/// runs that the job may preempt. If `is_due` says that the job's promised start has come, it also
+/// considers runs that are in overtime.
 class VictimSelector {
  public:
   VictimSelector(ClusterResources& cluster, const RunTable& runs, const PlannedJob& job,
                  bool is_due, Time now)
       : cluster_(&cluster), runs_(&runs), job_(&job), is_due_(is_due), now_(now) {}
 
-  /// On the cheapest of the nodes that `search` shows.
+  /// Places the job on those of the nodes from `search` where victims lose least.
   [[nodiscard]] std::optional<StartPlan> select(const CandidateSearch& search) const;
+  /// Picks victims for exactly these placements, and for the job's licences.
   [[nodiscard]] std::optional<StartPlan> select(std::vector<NodePlacement> placements) const;
 
  private:
-  /// Whether the run goes, or can be made to, without being preempted.
+  /// Whether the run is ending anyway, or can be ended for being past its limit.
   [[nodiscard]] bool is_overdue(const Run& run) const;
-  /// Nothing if it cannot be made to give way.
+  /// What stopping the run would free of `held`, and at what loss. Nothing if it cannot be stopped.
   [[nodiscard]] std::optional<Victim> as_victim(Run& run, Resources held) const;
   [[nodiscard]] std::vector<Victim> victims_on(size_t node) const;
-  /// The victims to take so that `wanted` fits beside what then is still held.
+  /// Picks a cheap set of victims whose removal from `held` lets `wanted` fit in `capacity`.
+  /// Returns nothing if even all of them would not do.
   static std::optional<std::vector<Victim>> cheapest(std::vector<Victim> victims,
                                                      const Resources& wanted,
                                                      const Resources& capacity, Resources held);

@@ -99,7 +99,7 @@ void Associations::import_past_job(const PastJob& job, Time now) {
                             .running_cores = static_cast<double>(job.cores)};
   add_past(association,
            {during.core_seconds_at(job.ended, policy_->fairshare.half_life), job.ended}, now);
-  charge(association, {}, 0, now);  // So that it is saved.
+  charge(association, {}, 0, now);  // This only marks it as unsaved.
 }
 
 void Associations::refund(Association& association, const Load& load, Time ended, Time now) {

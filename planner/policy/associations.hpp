@@ -12,22 +12,25 @@
 
 namespace drover {
 
-/// Jobs within their soft limits are served first. What is left goes to those within hard limits.
+/// A pass first schedules the jobs that are within their soft limits. What they leave goes to jobs
+/// that are only within their hard limits.
 enum class LimitTier : uint8_t { soft, hard };
 
 /// What is counted against one rule's limits.
 struct LimitCounter {
   LimitRule rule;
-  Load load;  ///< Of running jobs, and of those with a promise.
+  Load load;  ///< What running jobs hold, and what waiting jobs are promised.
   uint64_t pending_jobs = 0;
-  std::map<JobNumber, Demand> backlog;  ///< Past the soft limit on queued jobs.
+  /// Jobs that are kept out of the pending queue by the soft limit on queued jobs.
+  std::map<JobNumber, Demand> backlog;
 
   [[nodiscard]] uint64_t limit(LimitedResource measure, LimitTier tier) const {
     return tier == LimitTier::soft ? (*rule.limits)[measure].soft : (*rule.limits)[measure].hard;
   }
 };
 
-/// All the jobs that have the same credentials.
+/// All the jobs that have the same user, group, account, queue and QOS, much as in Slurm. They
+/// count against the same limits, and get the same points for credentials and fairshare.
 struct Association {
   const Credentials* who = nullptr;
   size_t number = 0;
@@ -35,32 +38,35 @@ struct Association {
   std::vector<LimitCounter*> counters;
   Fairshare::Branch* share = nullptr;
   DecayedUsage used;
+  /// The time up to which the saved usage record counts.
   Time recorded = Time::min();
   bool is_unsaved = false;
 
-  /// What more its jobs may have.
+  /// How much more its jobs may hold before they reach a limit of this tier.
   [[nodiscard]] Load headroom(LimitTier tier) const;
 };
 
-/// Owns what is kept by credential: the counts against limits, and fairshare.
+/// Owns the associations, with their counts against limits and their fairshare usage.
 class Associations {
  public:
   explicit Associations(const Policy& policy)
       : policy_(&policy), fairshare_(policy), targets_(policy) {}
 
+  /// Finds or creates the association. The reference stays valid as long as this object.
   Association& of(const Credentials& who);
-  /// `times` is 1, or -1 to take it back.
+  /// Counts the load against the association's limits if `times` is 1, or takes it back if -1.
   static void count(const Association& association, const Load& load, int64_t times);
+  /// Starts charging fairshare usage for the load if `times` is 1, or stops if -1.
   void charge(Association& association, const Load& load, int64_t times, Time now);
-  /// Counts for a party's standing, but not for its usage.
+  /// Counts a promised load in the association's fairshare points, but adds nothing to its usage.
   void charge_in_advance(Association& association, const Load& load, int64_t times, Time now);
-  /// Call before the party is charged.
+  /// Loads saved usage. Call it before the association is first charged.
   void load_history(const UsageRecord& record, Time now);
-  /// Adds what a job has used since it started, as far as the party's record lacks that.
+  /// Charges a restored job for the time that it has run since the saved record was made.
   void catch_up(Association& association, const Load& load, Time started, Time now);
 
   void import_past_job(const PastJob& job, Time now);
-  /// Takes back what a job was charged between its end and the news of that.
+  /// Takes back what a job was charged between its end and the time when the planner heard of it.
   void refund(Association& association, const Load& load, Time ended, Time now);
 
   [[nodiscard]] double fairshare_points(const Association& association, Time now) const;
@@ -68,10 +74,10 @@ class Associations {
   [[nodiscard]] const FlatTargets& targets() const { return targets_; }
   [[nodiscard]] bool has_soft_limits() const { return has_soft_limits_; }
 
-  /// What has changed since the last call.
+  /// Returns the usage records that have changed since the last call.
   std::vector<UsageRecord> take_unsaved();
   [[nodiscard]] std::vector<UsageRecord> all(Time now) const;
-  /// The jobs that soft limits keep out of the line.
+  /// The jobs that soft limits keep out of the pending queue.
   [[nodiscard]] std::vector<Demand> backlogs() const;
 
  private:
@@ -83,6 +89,7 @@ class Associations {
   std::map<Credentials, Association> associations_;
   std::map<std::tuple<Credential, std::string, std::string>, LimitCounter> counters_;
   std::vector<Association*> unsaved_;
+  /// Empty records for usage that has decayed to nothing. Saving one erases the stored record.
   std::vector<UsageRecord> faded_;
   bool has_soft_limits_ = false;
 };

@@ -11,7 +11,8 @@ namespace {
 /// would get every core that came free in the same moment.
 constexpr Seconds kAdvance = std::chrono::minutes(10);
 constexpr double kLevelWeight = 0.25;
-/// For those who are left nothing by others' targets.
+/// The share that is left for branches with no target, even if their siblings' targets add up to
+/// 100%.
 constexpr double kLeastShare = 0.01;
 
 ShareTarget due_to(const Fairshare::Branch& branch) {
@@ -29,6 +30,8 @@ double DecayedUsage::core_seconds_at(Time now, Duration half_life) const {
   if (now <= at) {
     return core_seconds;
   }
+  // The old usage decays exponentially, while running cores add new usage that decays in the same
+  // way.
   const Seconds mean_life = Seconds(half_life) / std::numbers::ln2;
   const double faded = -std::expm1(-Seconds(now - at) / mean_life);
   return (core_seconds * (1 - faded)) + (running_cores * mean_life.count() * faded);

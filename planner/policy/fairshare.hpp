@@ -11,7 +11,8 @@
 
 namespace drover {
 
-/// Core-seconds that fade with a half-life, and grow while jobs run.
+/// Usage in core-seconds, which decays with a half-life and grows while jobs run. It is stored as
+/// of the time `at`, and computed for any later time, so no timer has to update it.
 struct DecayedUsage {
   double core_seconds = 0;
   Time at;
@@ -19,15 +20,16 @@ struct DecayedUsage {
   double promised_cores = 0;
 
   [[nodiscard]] double core_seconds_at(Time now, Duration half_life) const;
-  /// As that, with an advance for what runs or is promised.
+  /// As core_seconds_at(), plus a charge in advance for the cores that run or are promised.
   [[nodiscard]] double weight_at(Time now, Duration half_life) const;
+  /// Brings the usage up to `now`, and adds to the running and promised cores.
   void change(double running, double promised, Time now, Duration half_life);
 };
 
-/// The tree of accounts, groups and users, with what each has used and what is due to it.
+/// The tree of accounts, groups and users, with what each has used and the share that it is due.
 ///
-/// Only accounts and groups with a section of their own are branches, so that nobody gains a share
-/// by making up a name.
+/// Only accounts and groups with a section in the configuration are branches, so that nobody gains
+/// a share by making up a name.
 class Fairshare {
  public:
   struct Branch {
@@ -35,21 +37,23 @@ class Fairshare {
     const Treatment* treatment = nullptr;
     DecayedUsage used;
     std::map<std::pair<Credential, std::string>, Branch> children;
-    double entitled_share = 0;   ///< By those of its children that have a target or a floor.
-    uint32_t equal_sharers = 0;  ///< Its children that have no entitlement of their own.
+    double entitled_share = 0;  ///< The sum of its children's targets and floors.
+    /// How many children have no target, and so split what is left equally.
+    uint32_t equal_sharers = 0;
   };
 
   explicit Fairshare(const Policy& policy) : policy_(&policy) {}
 
-  /// The user's branch for jobs in this name.
+  /// The user's branch for jobs with these credentials.
   Branch& leaf_of(const Credentials& who);
   void add_past(Branch& leaf, double core_seconds, Time now) const;
   void change(Branch& leaf, double running, double promised, Time now) const;
   /// How many cores these resources count as.
   [[nodiscard]] double charge_for(const Load& load) const;
 
-  /// 1 for having used nothing, 0 for just what is due, and towards -1 for far more. Each level of
-  /// the tree counts a quarter of the one above.
+  /// Compares usage with the share that is due. At one level, the result is 1 for no usage, 0 for
+  /// exactly the share, and nears -1 for far more. The levels are summed, and each counts a quarter
+  /// as much as the one above it.
   [[nodiscard]] double standing(const Branch& leaf, Time now) const;
   [[nodiscard]] FairshareTree describe(Time now) const;
 

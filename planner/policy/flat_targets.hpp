@@ -8,12 +8,14 @@
 
 namespace drover {
 
-/// Fairshare with no tree: each credential's part of all usage, against a target of its own.
+/// Maui's kind of fairshare, which has no tree. Each credential's part of all usage is compared
+/// with a target of its own.
 class FlatTargets {
  public:
   explicit FlatTargets(const Policy& policy) : policy_(&policy) {}
 
-  /// Counts cores that have come to run or been promised, and core-seconds that are past.
+  /// Adds the running cores, promised cores and past core-seconds in `by` to each credential's
+  /// usage.
   void change(const Credentials& who, const DecayedUsage& by, Time now);
   [[nodiscard]] double points(const Credentials& who, Time now) const;
   [[nodiscard]] std::vector<FairshareBranch> describe(Time now) const;

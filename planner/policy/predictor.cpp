@@ -8,16 +8,19 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// Of the latest run in a moving average.
+/// The weight of the latest run in the moving average of the logarithms of run times.
 constexpr double kNewWeight = 0.36;
-/// Of jobs of the same size and limit, against all of the user's.
+/// The weight in a guess of the user's jobs with the same cores and time limit. All of the user's
+/// jobs make up the rest.
 constexpr double kAlikeWeight = 0.7;
-/// A user's kinds of job share this many records, which bounds what is kept.
+/// Each size and time limit is hashed to one of this many records for its user, which bounds what
+/// is stored. A collision replaces the older record.
 constexpr uint64_t kSlots = 251;
 
+// The aging time is this minimum, plus kAgingRatio times the longest recent wait.
 constexpr Duration kLeastAgingTime = 93min;
 constexpr double kAgingRatio = 0.6;
-/// The longest wait is that of the last so many periods.
+/// The longest wait is kept for each period, and the last kPeriods periods count.
 constexpr Duration kPeriod = std::chrono::days(30);
 constexpr int64_t kPeriods = 12;
 

@@ -11,19 +11,21 @@
 
 namespace drover {
 
-/// What the adaptive policy learns: how long jobs really run, and how long is long to wait.
+/// What the adaptive policy learns: how long each user's jobs really run, and how long a wait is
+/// unusual on this cluster.
 class RunTimePredictor {
  public:
   void load_history(RunRecord record);
   void learn_run(const std::string& user, const Needs& needs, Duration ran);
   void learn_wait(Duration wait, Time now);
 
-  /// Never above the job's limit, which is the guess for a user with no past.
+  /// The job's likely run time. It is never above the time limit, and equals it for a new user.
   [[nodiscard]] Duration guess(const std::string& user, const Needs& needs) const;
-  /// A job that has waited this long is aged: its length no longer counts against it.
+  /// A job that has waited this long is "aged": its length no longer lowers its priority, and its
+  /// promise can slip only a little. That keeps short jobs from starving long ones.
   [[nodiscard]] Duration aging_time(Time now) const;
 
-  /// What has changed since the last call.
+  /// Returns the records that have changed since the last call.
   std::vector<RunRecord> take_unsaved();
 
  private:

@@ -11,11 +11,12 @@ namespace {
 using namespace std::chrono_literals;
 using Minutes = std::chrono::duration<double, std::ratio<60>>;
 
-/// Or the shortest jobs' expansion factors would swamp all else.
+/// A shorter time limit counts as this in the expansion factor, which would otherwise outweigh
+/// every other part for very short jobs.
 constexpr Duration kShortestLimit = 2min;
-/// A deadline counts from this long before the latest start that meets it.
+/// A deadline's points start to rise this long before the last start that would meet it.
 constexpr Duration kDeadlineRamp = 24h;
-/// What no time limit counts as, in a job's length.
+/// In a job's length, no duration counts as more than this, even if there is no time limit.
 constexpr Duration kLongest = std::chrono::days(30);
 
 // A job's length is a sum of logarithms, with these weights.

@@ -9,29 +9,31 @@
 
 namespace drover {
 
-/// What jobs ask for that is a matter of names, and not of amounts.
+/// What a job asks for by name and not by amount: node properties, kinds of GPU and licence,
+/// reservations, and the right to preempt. Jobs with the same constraints can use the same nodes.
 struct ConstraintSet {
+  /// A footprint that asks for one of each named resource.
   Footprint sample;
   NodeAccess access;
   TimelineId timeline_id{};
   auto operator<=>(const ConstraintSet&) const = default;
 };
 
-/// The least that any of some jobs asks for.
+/// A lower bound on what each job in a group asks for. If this does not fit, none of them does.
 struct MinimumNeeds {
   CoarseResources on_node;
   uint32_t nodes = 0;
   Load load;
   Duration time_limit{};
   Duration guess{};
-  const ConstraintSet* constraints = nullptr;  ///< Null if they differ.
+  const ConstraintSet* constraints = nullptr;  ///< Null if the jobs' constraints differ.
   bool is_empty = true;
   bool operator==(const MinimumNeeds&) const = default;
 
   void merge(const MinimumNeeds& other);
 };
 
-/// A job in line. The pointers last until the line changes.
+/// A job in the pending queue. The pointers are valid until the queue changes.
 struct Candidate {
   JobNumber job{};
   Association* association = nullptr;
@@ -39,7 +41,7 @@ struct Candidate {
   const ConstraintSet* constraints = nullptr;
   Duration guess{};
   Time since;
-  PriorityInputs inputs;  ///< Without the parts that go by credential.
+  PriorityInputs inputs;  ///< Without the association's points for credentials and fairshare.
 
   [[nodiscard]] PlannedJob planned_job() const {
     return {job, association, *needs, since, constraints->access, constraints->timeline_id};

@@ -12,12 +12,14 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// One party's usage moves every other's standing a little. All are priced again after this long,
-/// or once there has been a change for every so many parties.
+/// One association's usage changes every other's fairshare points a little, and updating them all
+/// at each change would cost too much. So all are updated after this long, or once there has been
+/// one change for every kAssociationsPerChange associations.
 constexpr Duration kFairshareLifetime = 1min;
 constexpr size_t kAssociationsPerChange = 4;
 
-/// In turn, at each end of one of the party's jobs.
+/// A job's run time changes the guess for all of its owner's classes. To bound the cost, each end
+/// updates the job's own class and this many others, in rotation.
 constexpr size_t kClassesGuessedAgain = 4;
 
 Footprint sample_of(const Footprint& job) {
@@ -33,8 +35,9 @@ Footprint sample_of(const Footprint& job) {
           job.is_exclusive};
 }
 
-/// By nodes, then by cores, and then with the bits of length and memory interleaved, so that jobs
-/// that are near on the curve are alike.
+/// A key that puts similar jobs close together, which keeps the branches' lower bounds tight. It
+/// orders by nodes, then by cores, and then by time limit and memory with their bits interleaved (a
+/// Z-order curve). All amounts are on a logarithmic scale.
 uint64_t size_order_of(const Needs& needs) {
   constexpr unsigned kBits = 16;
   constexpr double kPerDoubling = 1000;
@@ -287,7 +290,8 @@ PendingQueue::Position PendingQueue::demote(JobNumber replaced, JobNumber substi
   const JobClass& job_class = entry.job_class->item;
   const Position was{entry.age.since, entry.age.order, job_class.penalty};
   const Age age = std::max(entry.age, entries_.at(substitute).age);
-  // What is left of its lead comes from its size or length, and must not be lent twice.
+  // Even at the substitute's age the job may outrank it, through points for size or length. A
+  // penalty takes that lead away, so that it cannot be passed on a second time.
   const double lead = rank(candidate(substitute)).negated_points -
                       rank(candidate_of(job_class, age)).negated_points;
   move(replaced, {age.since, age.order, was.penalty + std::max(lead, 0.0)});

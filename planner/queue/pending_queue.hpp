@@ -17,45 +17,50 @@
 
 namespace drover {
 
-/// The jobs that could start, searched by priority without visiting each.
+/// The jobs that are eligible to start. It finds the best job that passes a filter, such as "fits
+/// now", without visiting every job.
 ///
-/// A party's jobs with the same needs are of one kind, and only the oldest of a kind can be next.
-/// Kinds sit in a tree for their party, with those of like size and length side by side, and the
-/// parties sit in another. Each branch knows the least that any job in it asks for and the best
-/// priority that any can have, so a search skips what cannot fit or cannot win. Neither time
-/// passing nor a change in fairshare reorders anything.
+/// An association's jobs with equal needs form a class. They differ only in age, so only the oldest
+/// of a class can be next. Each association has a subqueue, which is a tree of its classes with
+/// those of similar size and length side by side. The subqueues are in a tree too.
 ///
-/// That is quick when many jobs fit, but would visit every party when few do. So all kinds also sit
-/// in a catalogue, by size and length alone, in which those few are quickly found.
+/// Every branch of those trees knows the least that any job under it asks for, and the best
+/// priority that any can have. So a search skips branches that cannot fit or cannot win. The trees
+/// are not ordered by priority, so neither time passing nor a change in fairshare reorders them.
+///
+/// That search is quick when many jobs fit, but would visit every association when few do. So all
+/// classes are also in one index by size and length alone, where those few are found quickly.
 class PendingQueue {
  public:
   struct Filter {
+    /// A job passes only if it is within this tier of its limits.
     LimitTier tier = LimitTier::soft;
-    /// Must hold for all that is below a job that passes.
+    /// A quick test of a whole branch. It may return false only if no job in the branch passes.
     std::function<bool(const MinimumNeeds&)> may_pass;
     std::function<bool(const Candidate&)> passes;
   };
-  /// Where a job stands, which may be further back than where it began.
+  /// What decides a job's place among its association's jobs. demote() changes it.
   struct Position {
     Time since;
     uint64_t order = 0;
     double penalty = 0;
   };
 
-  /// All must outlive it.
+  /// All the arguments must outlive the queue.
   PendingQueue(const Policy& policy, const ClusterResources& cluster,
                const Associations& associations, const RunTimePredictor& predictor);
 
-  /// Priorities stand as of this time. It brings fairshare up to date now and then.
+  /// Sets the time for which priorities are computed. Fairshare points that are stale are updated.
   void set_time(Time now);
-  /// Call when the party's usage has changed.
+  /// Call this when the association's usage has changed.
   void update_fairshare(const Association& association);
-  /// Call when more is known of how long such jobs run. A few of the party's other kinds follow.
+  /// Call this when a job with these needs has ended, and the predictor has learnt its run time.
   void update_guesses(const Association& association, const Needs& needs);
 
   void insert(Association& association, const Demand& demand);
   void erase(JobNumber job);
-  /// Of a job's starts, those that are withheld are not offered.
+  /// Sets how many starts a job wants, and how many of those have a promise. Searches find the job
+  /// only while it has a start with no promise.
   void set_starts(JobNumber job, uint32_t starts, uint32_t promised_starts);
   [[nodiscard]] uint32_t starts(JobNumber job) const;
   [[nodiscard]] uint32_t promised_starts(JobNumber job) const {
@@ -64,17 +69,20 @@ class PendingQueue {
   [[nodiscard]] Candidate candidate(JobNumber job) const;
   void for_each(const std::function<void(const Candidate&, uint32_t starts)>& visit) const;
 
-  /// The best-ranked job that passes.
+  /// The job with the highest priority that passes the filter.
   [[nodiscard]] std::optional<Candidate> first(const Filter& filter) const;
-  /// As first() again and again, for a test that only gets stricter, but it searches each party
-  /// only when that may be next. `on_job` must take the job out of the line, or make it fail the
-  /// test.
+  /// Has the effect of calling first() until no job passes, but searches a subqueue only when its
+  /// best job may be next. The filter may only get stricter meanwhile. `on_job` must take the job
+  /// out of the queue, or make it fail the filter.
   void for_each_in_rank_order(const Filter& filter,
                               const std::function<void(const Candidate&)>& on_job) const;
   [[nodiscard]] bool passes(JobNumber job, const Filter& filter) const;
-  /// Of the party's jobs that pass, the one that its owner wants in this one's turn.
+  /// Users order their own jobs with --priority, which must not move anybody else's. So when
+  /// priority picks `ranked`, another job of the same association may take its place: the one with
+  /// the highest --priority that passes the filter. Returns that substitute, or else `ranked`.
   [[nodiscard]] Candidate substitute_for(const Candidate& ranked, const Filter& filter) const;
-  /// Moves a job that has lent its turn to where the borrower was. Returns where it stood.
+  /// Moves a replaced job back to its substitute's position, so that one good position cannot start
+  /// many jobs. Returns the position that it had.
   Position demote(JobNumber replaced, JobNumber substitute);
   void move(JobNumber job, const Position& position);
 
@@ -100,19 +108,22 @@ class PendingQueue {
   using SizeIndex = SummaryTree<SizeKey, MinimumNeeds>;
   struct JobClass {
     uint32_t constraints_number = 0;
-    uint64_t size_order = 0;  ///< Its position along a curve through sizes and lengths.
+    uint64_t size_order = 0;  ///< Classes that are close in this order are alike.
     Needs needs;
+    /// Points that demote() has taken off these jobs.
     double penalty = 0;
-    // Those above tell kinds apart.
+    // Only the members above identify a class.
     const ConstraintSet* constraints = nullptr;
     Association* association = nullptr;
     Duration guess{};
+    /// The jobs that have a start with no promise, oldest first.
     std::set<Age> eligible;
     size_t jobs = 0;
     SizeIndex::Branch* by_size = nullptr;
 
     std::partial_ordering operator<=>(const JobClass& other) const;
   };
+  /// The best priority and the least needs of the jobs under a branch.
   struct Summary {
     int32_t own_priority = limits::kLowestPriority;
     MinimumNeeds least;
@@ -124,9 +135,11 @@ class PendingQueue {
   using ClassTree = SummaryTree<JobClass, Summary>;
   struct Subqueue {
     Association* association = nullptr;
+    /// The association's points for credentials and fairshare, which all its jobs share.
     double points = 0;
     ClassTree classes;
-    std::pair<uint32_t, uint64_t> last_guessed;  ///< A flavour's number and a place on the curve.
+    /// The `constraints_number` and `size_order` at which update_guesses() last stopped.
+    std::pair<uint32_t, uint64_t> last_guessed;
 
     std::strong_ordering operator<=>(const Subqueue& other) const {
       return association->number <=> other.association->number;
@@ -144,17 +157,19 @@ class PendingQueue {
   [[nodiscard]] SubqueueTree::Branch* subqueue_of(const Association& association) const;
   void attach(Entry& entry, JobClass job_class);
   void detach(const Entry& entry);
+  /// Computes a class's summary again, and updates the trees that hold it.
   void refresh(ClassTree::Branch& branch);
   [[nodiscard]] double points_of(const Association& association) const;
   [[nodiscard]] Candidate candidate_of(const JobClass& job_class, const Age& age) const;
   static Summary summary_of(const Subqueue& subqueue);
-  // Both lower `best` to that of any better job that passes, and return whether they saw them all.
+  // These set `best` and `found` if they find a better job that passes. The two that return a bool
+  // may give up early, and return whether their search was complete.
   bool search_subqueues(const Filter& filter, size_t most_subqueues, Rank& best,
                         std::optional<Candidate>& found) const;
   bool search_size_index(const Filter& filter, Rank& best, std::optional<Candidate>& found) const;
   void search_subqueue(const Subqueue& subqueue, const Filter& filter, Rank& best,
                        std::optional<Candidate>& found) const;
-  /// Lowers `best` to that of the lane's best job that passes, if it has a better one.
+  /// Searches one subqueue in the order that `key_of` gives, where a lower key is better.
   template <class Key, class KeyOf>
   void search(const Subqueue& subqueue, const Filter& filter, const KeyOf& key_of, Key& best,
               std::optional<Candidate>& found) const;

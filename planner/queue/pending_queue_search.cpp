@@ -9,12 +9,14 @@ namespace drover {
 
 namespace {
 
-// How far each way of searching goes before the other is tried.
+// first() tries this many subqueues, and then this many classes in the size index. Only if neither
+// search was complete does it search all subqueues.
 constexpr size_t kFewSubqueues = 6;
 constexpr size_t kFewClasses = 64;
 
-/// Branch and bound: visits the items of a tree whose keys are below `best`, the most promising
-/// first, until `visit` returns false. It may lower `best`.
+/// A branch-and-bound search. It visits the items whose keys are below `best`, until `visit`
+/// returns false. At each branch it tries the branch's own item and its two children in order of
+/// their best possible key. `visit` may lower `best`, which prunes the rest.
 template <class Branch, class Key, class KeyOf, class MayPass, class Visit>
 bool descend(const Branch& branch, const Key& best, const KeyOf& key_of, const MayPass& may_pass,
              const Visit& visit) {
@@ -94,6 +96,7 @@ bool PendingQueue::search_subqueues(const Filter& filter, size_t most_subqueues,
 bool PendingQueue::search_size_index(const Filter& filter, Rank& best,
                                      std::optional<Candidate>& found) const {
   size_t seen = 0;
+  // A branch often has the same bound as its parent, and then needs no second test.
   const MinimumNeeds* passed = nullptr;
   const auto may_pass = [&](const MinimumNeeds& least) {
     const bool may =
@@ -130,6 +133,8 @@ std::optional<Candidate> PendingQueue::first(const Filter& filter) const {
 
 void PendingQueue::for_each_in_rank_order(
     const Filter& filter, const std::function<void(const Candidate&)>& on_job) const {
+  // A heap holds the best rank that each association could still have. The top one is searched, and
+  // its job is taken only if no other association could do better.
   using BestPossible = std::pair<Rank, size_t>;
   std::priority_queue<BestPossible, std::vector<BestPossible>, std::greater<>> best_possible;
   subqueues_.scan([&](const Summary& summary) { return !summary.least.is_empty; },
@@ -171,7 +176,7 @@ bool PendingQueue::passes(JobNumber job, const Filter& filter) const {
 Candidate PendingQueue::substitute_for(const Candidate& ranked, const Filter& filter) const {
   const Subqueue& subqueue = subqueue_of(*ranked.association)->item;
   std::optional<Candidate> found;
-  // What an operator gives or takes is for that job, and not for its owner to pass on.
+  // An operator's boost, up or down, is for that one job. Its owner cannot pass it to another.
   if (subqueue.classes.root()->whole.own_priority > ranked.needs->own_priority &&
       ranked.needs->boost <= 0) {
     const Filter may_substitute{filter.tier, filter.may_pass, [&](const Candidate& job) {

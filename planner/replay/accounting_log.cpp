@@ -10,7 +10,8 @@ namespace {
 
 using Fields = std::map<std::string, std::string_view>;
 
-/// Values are not quoted, so a word with no = belongs to a job's name, which is of no use here.
+/// Reads the key=value words of a record. Values are not quoted, so a word with no = is the rest of
+/// a job's name, and is skipped.
 Fields fields_of(std::string_view text) {
   Fields fields;
   while (!(text = trim(text)).empty()) {

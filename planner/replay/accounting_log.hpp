@@ -9,11 +9,11 @@
 
 namespace drover {
 
-/// Reads Torque's accounting logs, line by line. Each E record is a job, and the machine is the
-/// nodes and slots that those ran on.
+/// Reads Torque's accounting logs, line by line. Each E (end) record is a job. The machine is
+/// inferred from the nodes and slots on which those jobs ran.
 class AccountingReader {
  public:
-  /// Whether the line starts as a record does.
+  /// Whether the line starts like an accounting record.
   static bool recognises(std::string_view line);
 
   Result<> add(std::string_view line);

@@ -51,7 +51,7 @@ class WaitStatistics {
   double core_hours_ = 0;
 };
 
-/// Adds `height` to each slice, for the part of it that lies in the window.
+/// Adds `height` to each slice, in proportion to how much of the slice lies in `window`.
 void spread(std::vector<double>& slices, Window span, Window window, double height) {
   const auto position = [&](Time time) {
     return Seconds(time - span.start) / Seconds(span.end - span.start) * kSlices;

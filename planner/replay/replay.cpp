@@ -8,7 +8,8 @@
 namespace drover {
 namespace {
 
-/// Past this, jobs that are left wait for a window that will never do.
+/// If nothing has run or arrived for this long, the remaining jobs fit in no gap between recurring
+/// reservations, and the replay ends.
 constexpr Duration kLongestStandstill = std::chrono::days(400);
 
 class Replay {

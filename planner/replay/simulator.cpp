@@ -21,7 +21,7 @@ void Simulator::add(JobNumber job, const JobStatus& attempt, std::optional<Durat
   const Duration ran = attempt.run_time(now).value();
   const Duration length =
       preemption.eviction == Eviction::none ? extended_limit.value_or(limit) : limit;
-  // One that is on its way out, or overdue, has not gone yet.
+  // An attempt that is stopping or past its limit still holds its nodes, so it ends a little later.
   const Duration soon = ran + std::max<Duration>(preemption.grace, std::chrono::seconds(1));
   schedule(
       allocation.id,

@@ -9,7 +9,8 @@
 
 namespace drover {
 
-/// Plays the jobs' and the nodes' side for a planner, in simulated time. Jobs obey orders at once.
+/// Stands in for the jobs and nodes around a planner, in simulated time. It ends the jobs that the
+/// planner starts, and obeys preemption orders at once. Forecasts and `drover sim` both use it.
 class Simulator {
  public:
   struct Ending {
@@ -24,7 +25,7 @@ class Simulator {
     }
   };
   struct Callbacks {
-    /// How long the attempt runs if it is left alone, which may be kNoTimeLimit.
+    /// Returns how long the attempt runs unless it is preempted, which may be kNoTimeLimit.
     std::function<Duration(const Decisions::Start&)> on_start;
     std::function<void(const Ending&)> on_end;
     bool reports_run_times = false;  ///< Whether the planner learns from the run times.
@@ -33,13 +34,14 @@ class Simulator {
   Simulator(Planner& planner, Callbacks callbacks)
       : planner_(&planner), callbacks_(std::move(callbacks)) {}
 
-  /// An attempt that the planner has restored, and that will run to its limit or, if it may, on.
+  /// Adds an attempt that the planner has restored. It runs to its time limit, or to
+  /// `extended_limit` if it may run overtime.
   void add(JobNumber job, const JobStatus& attempt, std::optional<Duration> extended_limit,
            Time now);
   [[nodiscard]] Time next_event() const;
   /// Ends the attempts that are due.
   void finish(Time now);
-  /// Makes passes until one leaves nothing to happen at this time.
+  /// Makes passes until nothing more happens at this time.
   void plan(Time now, bool is_thorough = false);
 
  private:
@@ -48,8 +50,8 @@ class Simulator {
     JobNumber job{};
     Duration limit{};
     Duration length{};
-    Duration ran{};             ///< Before `since`.
-    std::optional<Time> since;  ///< Absent while it is suspended.
+    Duration ran{};             ///< How long it had run before `since`.
+    std::optional<Time> since;  ///< When it started or resumed. Absent while it is suspended.
     Eviction eviction = Eviction::none;
     uint32_t suspensions = 0;
 

@@ -10,16 +10,18 @@
 
 namespace drover {
 
-/// What was asked of a machine.
+/// A machine, and the jobs that were submitted to it.
 struct Workload {
   struct Job {
     std::string id;
     Time submitted;
-    Duration run{};  ///< What it needs. Only under_estimate() makes that more than its limit.
+    /// How long the job needs to run. Only under_estimate() makes that more than its time limit.
+    Duration run{};
     Duration time_limit{};
+    /// This and the next are indexes into `footprints` and `associations`.
     uint32_t footprint = 0;
     uint32_t association = 0;
-    Time ended;         ///< In the log, if that says.
+    Time ended;         ///< When it really ended, if the log says.
     uint32_t gpus = 0;  ///< This and the next are for reports, and no part of a replay.
     bool has_failed = false;
   };
@@ -29,8 +31,8 @@ struct Workload {
   std::vector<Footprint> footprints;
   std::vector<Credentials> associations;
   std::vector<Job> jobs;  ///< In order of arrival.
-  Time origin;            ///< From which the log counts its times.
-  uint64_t unusable = 0;  ///< Jobs in the log that are not among them.
+  Time origin;            ///< The moment from which the log counts its times.
+  uint64_t unusable = 0;  ///< How many of the log's jobs were left out.
   std::string why_unusable;
 
   [[nodiscard]] uint64_t cores() const;
@@ -42,8 +44,8 @@ struct Workload {
 /// A machine that is one pool of cores.
 std::vector<NodeRecord> pool_of(uint32_t cores);
 
-/// Has about this part of the jobs, picked by the seed, ask for 50 to 95% of the time that they
-/// need.
+/// Lowers the time limits of about `part` of the jobs to between 50% and 95% of the time that they
+/// need. The seed picks the jobs.
 void under_estimate(Workload& workload, double part, uint64_t seed);
 
 /// Gathers the jobs of a log in any format.
@@ -67,7 +69,7 @@ class WorkloadBuilder {
   void leave_out(const std::string& reason) { ++left_out_[reason]; }
   [[nodiscard]] bool has_jobs() const { return !jobs_.empty(); }
 
-  /// With `is_pool`, a job takes just its cores. Fails, saying why, if no job is usable.
+  /// With `is_pool`, a job asks only for its total cores. Fails, saying why, if no job is usable.
   Result<Workload> finish(std::vector<NodeRecord> nodes, NamedAmounts licences, bool is_pool) &&;
 
  private:

@@ -63,6 +63,7 @@ void ClusterResources::claim(Window window, const std::vector<NodePlacement>& pl
     }
     switch (*how) {
       case Preemption::suspend: {
+        // A suspended job gives up only its cores. It keeps its memory, GPUs and licences.
         std::vector<NodePlacement> kept = placements;
         for (NodePlacement& placement : kept) {
           placement.resources.cores = 0;
@@ -102,7 +103,7 @@ std::optional<Preemption> ClusterResources::preemption(TimelineId timeline_id,
   if (std::ranges::count(preemptor.treatment.preempts, who.of(preemptor.kind)) == 0) {
     return std::nullopt;
   }
-  // Stopping a job that cannot run again would lose it.
+  // A job that may not run again would be lost if it were stopped, so it is always suspended.
   return victim.needs.is_rerunnable ? treatment_as_victim(timeline_id, who).when_preempted
                                     : Preemption::suspend;
 }

@@ -12,12 +12,12 @@
 
 namespace drover {
 
-/// The index of one of an estate's timelines.
+/// Identifies one of the timelines in ClusterResources.
 enum class TimelineId : uint32_t {};
-/// From here every claim shows.
+/// The timeline that has every claim. Jobs that cannot preempt are planned on it.
 inline constexpr TimelineId kMainTimeline{0};
 
-/// A job that is about to start, or has.
+/// What the planner keeps of a job that runs or has a promise.
 struct PlannedJob {
   JobNumber job{};
   Association* association = nullptr;
@@ -32,10 +32,12 @@ struct PlannedJob {
   }
 };
 
-/// The nodes, their reservations, and all claims on them.
+/// The nodes, their reservations, and all claims on them. A claim is the resources that a running
+/// or promised job takes, over a window of time.
 ///
-/// A queue or QOS that preempts has a vantage of its own, which lacks the claims that it could take
-/// over. So its jobs are planned like any others.
+/// Each queue or QOS that preempts has a timeline of its own, without the claims of the jobs that
+/// it could preempt. On that timeline their resources look free, so a preempting job is started,
+/// promised and backfilled by the same code as any other.
 class ClusterResources {
  public:
   ClusterResources(const Policy& policy, std::vector<Reservation> reservations);
@@ -43,20 +45,21 @@ class ClusterResources {
   ClusterResources& operator=(const ClusterResources&) = delete;
   ~ClusterResources() = default;
 
-  /// Returns the node's position.
+  /// Adds or updates a node, and returns its index.
   size_t update(const NodeAvailability& availability);
-  /// One that is not yet known is down.
+  /// Returns the node's index. An unknown node is added, and is down until it is updated.
   size_t node_named(const std::string& name);
   void advance(Time now);
 
-  /// `times` is 1, or -1 to take the claim back.
+  /// Adds a claim to every timeline that should have it if `times` is 1, or removes it if -1.
   void claim(Window window, const std::vector<NodePlacement>& placements,
              const NamedAmounts& licences, const PlannedJob& holder, int64_t times);
 
   [[nodiscard]] TimelineId timeline_id_of(const Credentials& who) const;
-  /// How a job of that vantage could preempt this one, if it could.
+  /// How a job that is planned on this timeline would preempt the victim. Nothing if it may not.
   [[nodiscard]] std::optional<Preemption> preemption(TimelineId timeline_id,
                                                      const PlannedJob& victim) const;
+  /// The settings of the victim's queue or QOS, whichever kind the preemptor is.
   [[nodiscard]] const Treatment& treatment_as_victim(TimelineId timeline_id,
                                                      const Credentials& who) const;
 
@@ -64,7 +67,7 @@ class ClusterResources {
     return timelines_.at(value_of(timeline_id));
   }
   std::deque<Timeline>& timelines() { return timelines_; }
-  /// As if no job ran.
+  /// A timeline with no claims, which tells whether a job could start if nothing were running.
   Timeline& idle() { return idle_; }
 
   [[nodiscard]] const ReservationCalendar& calendar() const { return calendar_; }
@@ -81,7 +84,7 @@ class ClusterResources {
   std::vector<Incarnation> incarnations_;
   std::unordered_map<std::string, size_t> node_by_name_;
   ReservationCalendar calendar_;
-  std::vector<Section> preemptors_;  ///< For the vantages after the first.
+  std::vector<Section> preemptors_;  ///< The queue or QOS of each timeline after the main one.
   std::deque<Timeline> timelines_;
   Timeline idle_;
 };

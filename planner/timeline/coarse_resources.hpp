@@ -7,7 +7,8 @@
 
 namespace drover {
 
-/// The few numbers of a node's room, or of a job's need of it, by which indexes prune.
+/// A fixed-size summary of what a node has free, or of what a job needs on one node. The indexes
+/// use it to rule nodes and jobs out cheaply, before the exact test on Resources.
 struct CoarseResources {
   uint32_t cores = 0;
   uint32_t gpus = 0;

@@ -8,7 +8,8 @@
 namespace drover {
 namespace {
 
-/// Beyond those that a job needs. It keeps the cost from growing with an idle cluster.
+/// How many nodes are considered beyond the number that the job needs. The bound keeps the cost
+/// from growing with an idle cluster.
 constexpr size_t kMostExtraCandidates = 4096;
 
 struct Group {
@@ -17,7 +18,8 @@ struct Group {
   std::vector<CandidateNode> candidates;
 };
 
-/// The roomiest first.
+/// Groups the nodes by label. The group with the most free cores is first, and nodes with no label
+/// are last.
 std::vector<Group> groups_of(const std::vector<CandidateNode>& candidates,
                              const std::vector<NodeRecord>& nodes, std::string_view prefix) {
   std::map<std::string_view, Group> by_label;
@@ -78,7 +80,7 @@ std::optional<std::vector<NodePlacement>> place_nearest(const Footprint& job,
         return placements;
       }
     }
-    // A wider group then holds its narrower ones side by side.
+    // Keep this order, so that within a wider label the nodes of each narrower one stay together.
     candidates.clear();
     for (const Group& group : groups) {
       candidates.insert(candidates.end(), group.candidates.begin(), group.candidates.end());

@@ -9,11 +9,14 @@
 
 namespace drover {
 
-/// The node's property that starts with `prefix`, such as "rack7" for "rack"; or nothing.
+/// The node's label: its property that starts with `prefix`, such as "rack7" for "rack". It is
+/// empty if there is none.
 std::string_view label_of(const NodeRecord& node, std::string_view prefix);
 
-/// Seats under one label if any has room: the narrowest kind of label first, and of those the one
-/// with least to spare. Otherwise the roomiest labels fill first.
+/// Places a parallel job on nodes that are close together. It tries to fit the job under one label,
+/// with the narrowest kind of label first (a switch before a rack), and takes the label with the
+/// fewest free cores that will do. If none will, it fills the labels with the most free cores
+/// first.
 std::optional<std::vector<NodePlacement>> place_nearest(const Footprint& job,
                                                         const std::vector<NodeRecord>& nodes,
                                                         const CandidateSearch& search,

@@ -15,13 +15,18 @@
 
 namespace drover {
 
-/// What keeps one job off nodes: reservations, and a missing account. Reservations
-/// go by their position in the calendar.
+/// What decides when a job may use a node, apart from free resources: reservations, and whether the
+/// node has its owner's account. A reservation is identified by its index in the calendar.
 struct NodeAccess {
+  /// The reservations that let the job in, in ascending order.
   std::vector<uint32_t> admitted_by;
-  std::optional<uint32_t> confined_to;  ///< Past the last one, if there is no such reservation.
-  bool makes_way = false;  ///< It has no time limit, and can be queued again for a reservation.
-  std::optional<uint32_t> user;  ///< The calendar's number for its owner, if some node lacks them.
+  /// The only reservation in which the job may run. If that does not exist, this is past the last
+  /// index.
+  std::optional<uint32_t> confined_to;
+  /// Whether the job has no time limit and may be requeued when a reservation begins.
+  bool makes_way = false;
+  /// The calendar's number for the job's owner, if some node lacks that account.
+  std::optional<uint32_t> user;
   auto operator<=>(const NodeAccess&) const = default;
 
   /// For how long from its start a job of that length must be clear of reservations.
@@ -35,29 +40,32 @@ class ReservationCalendar {
  public:
   explicit ReservationCalendar(std::vector<Reservation> reservations);
 
-  /// Takes note of a node that is new or has changed.
+  /// Records a node that is new or has changed.
   void set_node(size_t node, const NodeRecord& record);
-  /// Whether the accesses that it has given out still hold once it has taken note of that node.
+  /// Whether the calendar already has a number for each account that the node lacks. If not, the
+  /// NodeAccess values that it has returned for those users are out of date.
   [[nodiscard]] bool knows_users_of(const NodeRecord& record) const;
-  /// Returns the nodes on which a window has ended since the last call.
+  /// Drops the windows that have ended. If any has, it returns all the nodes that have a
+  /// reservation.
   std::vector<size_t> advance(Time now);
   /// When a window next begins or ends.
   [[nodiscard]] Time next_change(Time now) const;
 
   [[nodiscard]] NodeAccess access_of(const Credentials& who, const Needs& needs) const;
-  /// The first start, from `from` on, of so long a time in which the job may use the node.
+  /// The first time, at or after `from`, from which the job may use the node for `length`. Returns
+  /// `before` if there is none earlier than that.
   [[nodiscard]] Time first_open(size_t node, const NodeAccess& access, Time from, Duration length,
                                 Time before = kNever) const;
   [[nodiscard]] bool is_open(size_t node, const NodeAccess& access, Time from,
                              Duration length) const {
     return first_open(node, access, from, length, from + Duration(1)) == from;
   }
-  /// The reservation, and its window, that first keeps the job off the node from `from` on.
+  /// The next reservation that keeps the job off the node at or after `from`, with its window.
   [[nodiscard]] std::optional<std::pair<const Reservation*, Window>> next_blocking(
       size_t node, const NodeAccess& access, Time from) const;
 
   [[nodiscard]] const std::vector<Reservation>& reservations() const { return reservations_; }
-  /// The one in force at that time, or else the next.
+  /// The reservation's window that is in force at `from`, or else its next one.
   [[nodiscard]] std::optional<Window> window(size_t reservation, Time from) const;
 
  private:
@@ -66,7 +74,7 @@ class ReservationCalendar {
   std::vector<std::vector<uint32_t>> by_node_;
   std::map<std::string, uint32_t> missing_users_;
   std::vector<std::vector<uint32_t>> missing_users_by_node_;
-  Window unchanged_{kNever, kNever};  ///< No window ends within this.
+  Window unchanged_{kNever, kNever};  ///< No window ends within this span.
 };
 
 }  // namespace drover

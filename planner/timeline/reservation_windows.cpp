@@ -15,7 +15,8 @@ using std::chrono::days;
 
 constexpr days kHorizon{400};
 
-/// An hour that comes twice is inside the window both times. One that is skipped ends at the jump.
+/// Converts a local time. When the clocks go back and a time occurs twice, `which` picks one, so
+/// that a window can include both. A time that the clocks skip becomes the moment of the change.
 Time instant_of(const date::time_zone& zone, date::local_time<Duration> shown, date::choose which) {
   const auto seconds = std::chrono::floor<std::chrono::seconds>(shown);
   return zone.to_sys(seconds, which);

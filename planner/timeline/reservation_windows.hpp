@@ -10,11 +10,13 @@
 
 namespace drover {
 
+/// Whether the node is one of the reservation's.
 bool covers(const Reservation& reservation, const NodeRecord& node);
-/// A sentence for each reservation that names a node or property which is not there.
+/// Returns a complaint for each reservation that names a node or property that does not exist.
 std::vector<std::string> unknown_nodes(const std::vector<Reservation>& reservations,
                                        const std::vector<NodeRecord>& nodes);
-/// Those that end after `from`, for more than a year. A last one stands for all beyond that.
+/// The reservation's windows that end after `from`. Those of a recurring reservation are listed for
+/// a little over a year, and one last window covers all the time beyond that.
 std::vector<Window> windows_of(const Reservation& reservation, Time from);
 
 /// The zone's name as the system's database has it. An empty name means the system's own zone.

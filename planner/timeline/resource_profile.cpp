@@ -51,7 +51,7 @@ uint64_t UsageCurve::peak(Window window) const {
 
 Time UsageCurve::first_gap(uint64_t most, Time from, Duration length, Time before) const {
   Time end = end_of(from, length);
-  // Nothing is taken from the last step on, so one that is too high has another after it.
+  // The last step's amount is always zero, so a step that is too high has another after it.
   for (size_t step = std::max<size_t>(steps_by(from), 1) - 1;
        step < steps_.size() && steps_[step].from < end; ++step) {
     if (steps_[step].amount > most) {
@@ -114,7 +114,7 @@ Time ResourceProfile::first_fit(const Resources& wanted, const Resources& capaci
   if (!wanted.fits_in(capacity)) {
     return before;
   }
-  // Each resource puts the start off in turn, until all agree.
+  // Each resource in turn delays the start until it fits. Repeat until none delays it further.
   for (Time tried = Time::min(); tried != from && from < before;) {
     tried = from = cores_.first_gap(capacity.cores - wanted.cores, from, length, before);
     if (wanted.memory.count > 0 && from < before) {

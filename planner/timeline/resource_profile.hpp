@@ -13,14 +13,15 @@
 
 namespace drover {
 
-/// When a running job with no time limit is taken to end: after all that have one.
+/// When a running job with no time limit is assumed to end. It is later than any real time limit
+/// but earlier than kNever, so a job that waits for it can still get a promise.
 inline constexpr Time kFarOff = limits::kLatestTime + (2 * limits::kDuration);
 
 inline Time end_of(Time start, Duration time_limit) {
   return time_limit == kNoTimeLimit ? kNever : start + time_limit;
 }
 
-/// How much of one resource is taken, over time.
+/// How much of one resource is claimed over time, as a step function.
 class UsageCurve {
  public:
   struct Step {
@@ -31,17 +32,17 @@ class UsageCurve {
 
   void add(Window window, int64_t amount);
 
-  /// By claims that have begun, whether or not their time is up.
+  /// How much running jobs hold, including those that are past their time limits.
   [[nodiscard]] uint64_t held() const {
     return steps_.empty() || steps_[0].from != Time::min() ? 0 : steps_[0].amount;
   }
   [[nodiscard]] uint64_t peak(Window window) const;
-  /// The first start, from `from` on and before `before`, of so long a time in which at most `most`
-  /// is taken. Else `before`.
+  /// The first time, at or after `from`, from which at most `most` is claimed for `length`. Returns
+  /// `before` if there is none earlier than that.
   [[nodiscard]] Time first_gap(uint64_t most, Time from, Duration length, Time before) const;
-  /// When it last rises above what is held; or Time::min().
+  /// The last time at which the amount rises to more than held(), or Time::min() if it never does.
   [[nodiscard]] Time last_rise() const;
-  /// Nothing is taken before the first.
+  /// Nothing is claimed before the first step.
   [[nodiscard]] const std::vector<Step>& steps() const { return steps_; }
 
  private:
@@ -52,16 +53,18 @@ class UsageCurve {
   std::vector<Step> steps_;
 };
 
-/// How much of a node, or of the licences, is taken over time. A running job's claim starts at
-/// Time::min(), so that it still shows once it is overdue.
+/// How much of a node's resources, or of the licences, is claimed over time. A running job's claim
+/// starts at Time::min(). That tells it apart from a promise, and keeps it in held() after its time
+/// limit has passed.
 class ResourceProfile {
  public:
-  /// `times` is 1, or -1 to take a claim back.
+  /// Adds a claim if `times` is 1, or removes it if `times` is -1.
   void add(Window window, const Resources& resources, int64_t times);
 
   [[nodiscard]] Resources held() const;
   [[nodiscard]] Resources peak(Window window) const;
-  /// As Track::first_gap, for room for `wanted`.
+  /// The first time, at or after `from`, from which `wanted` fits for `length`. Returns `before` if
+  /// there is none earlier than that.
   [[nodiscard]] Time first_fit(const Resources& wanted, const Resources& capacity, Time from,
                                Duration length, Time before) const;
   [[nodiscard]] Time last_rise() const;

@@ -9,15 +9,19 @@
 
 namespace drover {
 
-/// An ordered set in which each branch knows a summary of all below it, so that a search can pass
-/// over a whole branch. It is a treap. `Summary::absorb` takes in another summary,
-/// and an empty one changes nothing.
+/// An ordered set in which each branch holds a summary of all the items under it, so that a search
+/// can skip a whole branch. It is a treap: a search tree that random weights keep balanced.
+///
+/// `Summary::merge` must add another summary to one, and merging an empty summary must change
+/// nothing.
 template <class Item, class Summary>
 class SummaryTree {  // NOLINT(bugprone-random-generator-seed): plans must repeat.
  public:
-  /// Stays where it is in memory until it is erased.
+  /// One item, with the summary of itself (`own`) and of its subtree (`whole`). A branch keeps its
+  /// address until it is erased.
   struct Branch {
-    // What a lookup reads comes first, and then what a search does.
+    // The members are ordered for the cache: first those that a lookup reads, then those for a
+    // search.
     std::array<std::unique_ptr<Branch>, 2> children;
     Item item;
     Branch* parent = nullptr;
@@ -31,7 +35,7 @@ class SummaryTree {  // NOLINT(bugprone-random-generator-seed): plans must repea
   /// The branch of an equal item, if there is one.
   Branch* find(const Item& item) { return link_to(item).first->get(); }
 
-  /// The first branch whose item is not among those at the start for which `is_before` holds.
+  /// The first branch whose item fails `is_before`. All the items that pass it must come first.
   template <class Test>
   Branch* first_after(const Test& is_before) {
     Branch* found = nullptr;
@@ -43,7 +47,7 @@ class SummaryTree {  // NOLINT(bugprone-random-generator-seed): plans must repea
     return found;
   }
 
-  /// The branch of an equal item or else a new one, whose summary is empty.
+  /// Returns the branch of an equal item, or else a new branch with an empty summary.
   Branch& insert(Item item) {
     const auto [link, parent] = link_to(item);
     if (*link) {

@@ -8,7 +8,8 @@
 
 namespace drover {
 
-// Claims, and the room that there is now. timeline_future.cpp looks ahead.
+// This file records claims, and finds where a job can start now. timeline_future.cpp finds later
+// starts.
 
 void Timeline::FreeSummary::merge(const FreeSummary& other) {
   free = most_of(free, other.free);
@@ -127,9 +128,11 @@ template <class Visit>
 void Timeline::scan_free_nodes(const CoarseResources& wanted, const FitQuery& query, Time now,
                                const Visit& visit) {
   refresh_free_nodes(now);
-  const bool has_no_pass = query.access != nullptr && query.access->admitted_by.empty();
+  // The index knows only when a node's next reservation begins, not which it is. So it can rule
+  // nodes out only for a job that no reservation lets in.
+  const bool is_admitted_nowhere = query.access != nullptr && query.access->admitted_by.empty();
   const Time end =
-      has_no_pass ? end_of(now, query.access->clear_for(query.time_limit)) : Time::min();
+      is_admitted_nowhere ? end_of(now, query.access->clear_for(query.time_limit)) : Time::min();
   const Time assumed_end = end_of(now, query.assumed_length);
   const auto may_hold = [&](const FreeSummary& free_resources) {
     return end <= free_resources.closes &&

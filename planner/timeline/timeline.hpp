@@ -15,53 +15,62 @@
 
 namespace drover {
 
-/// A job, as far as room goes. The pointers are borrowed.
+/// What a timeline needs to know to find a place for a job. The pointers are borrowed.
 struct FitQuery {
   const Footprint* footprint = nullptr;
   const NodeAccess* access = nullptr;
   Duration time_limit{};
-  /// For how long it must keep out of promised room. Less than its limit is a bet.
+  /// For how long from its start the job must not overlap a promise. The adaptive policy sets this
+  /// below the time limit, as a bet that the job will end early.
   Duration assumed_length = time_limit;
 };
 
-/// What some jobs all need at least. With no `sample`, nothing else is known of them.
+/// The least that each job in a group needs, so that the whole group can be ruled out at once.
 struct MinimumFitQuery {
   CoarseResources on_node;
   uint32_t nodes = 1;
   uint64_t cores = 0;
-  FitQuery sample;  ///< Only the names in its footprint count, and not the amounts.
+  /// The jobs' shared constraints. Only the names in its footprint count, not the amounts. Its
+  /// pointers are null if the jobs' constraints differ.
+  FitQuery sample;
 };
 
+/// When and where a job can run.
 struct TimeSlot {
   Time start;
   std::vector<NodePlacement> placements;
 };
 
-/// What is taken of each node and of the licences, from now on, with the indexes that find room.
+/// What is claimed of each node and of the licences over time. It answers two questions, each from
+/// an index of its own: where a job can start now, and when it can start at the earliest. A change
+/// only marks a node as stale, and the indexes are updated when they are next searched.
 class Timeline {
  public:
-  /// All three must outlive it.
+  /// All the arguments must outlive the timeline.
   Timeline(const Policy& policy, const std::vector<NodeRecord>& nodes,
            const ReservationCalendar& calendar);
 
   /// Call when a node is new, or its record or its reservations have changed.
   void touch(size_t node);
-  /// `times` is 1, or -1 to take a claim back.
+  /// Adds a claim if `times` is 1, or removes it if `times` is -1.
   void add(Window window, const std::vector<NodePlacement>& placements,
            const NamedAmounts& licences, int64_t times);
 
   [[nodiscard]] uint64_t free_cores(Time now);
-  /// False only if none of those jobs can start now.
+  /// A quick test of a group of jobs. It returns false only if none of them can start now.
   [[nodiscard]] bool may_start(const MinimumFitQuery& least, Time now);
   [[nodiscard]] bool can_start(const FitQuery& query, Time now);
-  /// Where the job should start now, by the site's placement.
+  /// Where the job should start now under the site's placement policy. Nothing if it does not fit.
   [[nodiscard]] std::optional<std::vector<NodePlacement>> place_now(const FitQuery& query,
                                                                     Time now);
-  /// Overdue claims count as gone. It is exact for a job of one part.
+  /// The job's earliest start that is before `before`. A running job counts as gone once its time
+  /// limit has passed. The answer is exact for a job of one part, and may be later than necessary
+  /// for a job with different kinds of node.
   [[nodiscard]] std::optional<TimeSlot> earliest(const FitQuery& query, Time now,
                                                  Time before = kNever);
 
-  /// The nodes on which the job could start now, or at `start` if all that is due by then has gone.
+  /// These list the nodes on which the job could start: now, or at `start` if running jobs end by
+  /// their time limits. The query must outlive the search.
   CandidateSearch search_now(const FitQuery& query, Time now);
   CandidateSearch search_at(const FitQuery& query, Time start);
   [[nodiscard]] bool has_licences_now(const FitQuery& query, Time now) const;
@@ -71,28 +80,30 @@ class Timeline {
   [[nodiscard]] Resources held(size_t node) const { return profiles_[node].held(); }
   [[nodiscard]] const NamedAmounts& licences() const { return policy_->licences; }
   [[nodiscard]] NamedAmounts licences_held() const { return licences_.held().others; }
-  /// What is free now, and stays so for this long.
+  /// What is free on the node now, and stays free for `length`.
   [[nodiscard]] Resources free_now(size_t node, Time now, Duration length) const;
 
  private:
-  /// Where a node stands in the order of placement.
+  /// A node's position in the order in which the placement policy tries nodes.
   struct PlacementKey {
     std::string label;
     std::array<int64_t, 4> order{};
     size_t node = 0;
     auto operator<=>(const PlacementKey&) const = default;
   };
+  /// The most that is free on any one node under a branch, and the total of their free cores.
   struct FreeSummary {
     CoarseResources free;
-    CoarseResources lasting;    ///< What no promise will take of that.
-    Time until = Time::min();   ///< After this, no more than `lasting` is left.
-    Time closes = Time::min();  ///< For a reservation.
+    CoarseResources lasting;    ///< The part of `free` that no promise will take.
+    Time until = Time::min();   ///< A job that runs past this time can count only on `lasting`.
+    Time closes = Time::min();  ///< When the next reservation begins.
     uint64_t all_cores = 0;
 
     bool operator==(const FreeSummary&) const = default;
     void merge(const FreeSummary& other);
   };
   using FreeNodeIndex = SummaryTree<PlacementKey, FreeSummary>;
+  /// What each EarliestFitIndex measures. kIdleness is 1 once all of a node's cores are free.
   enum Dimension : uint8_t {
     kCoreCount,
     kMemorySize,
@@ -101,6 +112,7 @@ class Timeline {
     kCoresWithMemory,
     kDimensions
   };
+  /// Finds the earliest start of one part of a job.
   class Sweep;
 
   void refresh_free_nodes(Time now);
@@ -115,7 +127,7 @@ class Timeline {
   [[nodiscard]] size_t leaves() const;
   void refresh_earliest_fit(const CoarseResources& wanted);
   [[nodiscard]] EarliestFitIndex::FreeSteps free_steps_of(size_t node, Dimension dimension) const;
-  /// No node under this branch has that much free any sooner.
+  /// A lower bound on when any node under this branch has `wanted` free.
   [[nodiscard]] Time soonest(size_t branch, const CoarseResources& wanted) const;
   [[nodiscard]] Resources free_at(size_t node, const FitQuery& query, Time start) const;
 
@@ -124,7 +136,7 @@ class Timeline {
   const ReservationCalendar* calendar_;
   std::vector<ResourceProfile> profiles_;
   ResourceProfile licences_;
-  FreeNodeIndex free_nodes_;  ///< Of the nodes that have a free core.
+  FreeNodeIndex free_nodes_;  ///< Holds only the nodes that have a free core.
   std::vector<FreeNodeIndex::Branch*> branch_by_node_;
   std::vector<bool> is_stale_;
   std::vector<size_t> stale_nodes_;

@@ -8,12 +8,13 @@
 
 namespace drover {
 
-// The part of Timeline that finds room later on.
+// This file has the part of Timeline that finds the earliest start of a job that does not fit now.
 
 namespace {
 
-/// The most cores and the most memory may be on different nodes, so one dimension counts the two
-/// together. Any usual amount for each core prunes well.
+/// Within a branch, the most free cores and the most free memory may be on different nodes, which
+/// makes the separate bounds weak. So one dimension counts cores that have this much memory free
+/// beside them. Any usual amount per core prunes well.
 constexpr uint64_t kMemoryPerCore = mebibytes(4096).count;
 
 std::array<uint64_t, 5> amounts_in(const CoarseResources& coarse) {
@@ -21,7 +22,9 @@ std::array<uint64_t, 5> amounts_in(const CoarseResources& coarse) {
           std::min<uint64_t>(coarse.cores, coarse.memory / kMemoryPerCore)};
 }
 
-/// Wherever the job fits, so does this. It shows early that its parts want the same nodes.
+/// For a job of several parts: one part that has as many nodes as all of them, and the least that
+/// any asks for on a node. It fits whenever the job does. Its earliest start accounts for the parts
+/// competing for the same nodes, which a search for each part alone would miss.
 std::optional<Part> common_part(const Footprint& job) {
   std::optional<Part> common;
   for (const Part& part : job.parts) {
@@ -35,8 +38,12 @@ std::optional<Part> common_part(const Footprint& job) {
 
 }  // namespace
 
-/// Goes forward in time, opening each branch of nodes only when it could first be of use, until
-/// there is room for all the pieces of one part.
+/// Finds the earliest time at which all the pieces of one part fit. A piece is one node's worth of
+/// the part.
+///
+/// The sweep goes forward in time through a heap of events. A branch of the index is opened only at
+/// the first time when a node under it could fit a piece. A node is counted when it can take a
+/// piece, and visited again when it could take one more.
 class Timeline::Sweep {
  public:
   Sweep(Timeline& timeline, const FitQuery& query, const Part& part, Time before)
@@ -73,7 +80,8 @@ class Timeline::Sweep {
     Time counted;
     Time due;
   };
-  /// The lowest node breaks ties, so that equal branches are not all opened.
+  /// An event's time, first node and branch. Ties go to the lowest node, so the sweep goes down one
+  /// branch instead of opening all that are equally early.
   using Event = std::tuple<Time, size_t, size_t>;
 
   void open(size_t branch, Time from) {
@@ -102,7 +110,7 @@ class Timeline::Sweep {
     }
   }
 
-  /// Comes back to the node when it has room for one more piece.
+  /// Schedules a visit to the node for the first time at which it can take one more piece.
   void await_more(size_t node, Time from) {
     const NodeRecord& record = (*timeline_->nodes_)[node];
     const Resources& capacity = timeline_->capacity(node);
@@ -127,7 +135,8 @@ class Timeline::Sweep {
     }
   }
 
-  /// A promise or a reservation may have come in the way on a node that was counted earlier.
+  /// Counts again the nodes that were counted at an earlier time. For a job that starts later, a
+  /// promise or a reservation may be in the way on them.
   bool is_still_enough(Time time) {
     for (auto& [node, seen] : seen_) {
       if (seen.pieces > 0 && seen.counted != time) {
@@ -220,6 +229,8 @@ CandidateSearch Timeline::search_at(const FitQuery& query, Time start) {
           may_serve && node < nodes_->size() && !show({node, free_at(node, query, start)})) {
         return;
       }
+      // Go to the next branch in depth-first order: up while this is a right child, then to the
+      // sibling.
       branch >>= static_cast<unsigned>(std::countr_one(branch));
       branch += branch == 0 ? 0 : 1;
     }
@@ -252,7 +263,8 @@ std::optional<TimeSlot> Timeline::earliest(const FitQuery& query, Time now, Time
     if (start >= kFarOff && start == tried) {
       break;
     }
-    // Each part fits, but not all at once. Strides grow, so that the search ends soon.
+    // Each part fits at this time, but not all of them together. Try later, in growing steps so
+    // that the search ends soon.
     if (start == tried) {
       start = std::min(
           start + std::max<Duration>((start - now) / kStrideRatio, std::chrono::seconds(1)),

@@ -83,7 +83,7 @@ for = "0.1s"
 
 TEST_CASE("a scenario whose jobs do not all succeed fails") {
   const Sandbox box;
-  // A job fails once it has lost five nodes.
+  // A job fails once it has lost its node five times.
   std::string scenario = "jobs = 1\nnodes = 1\nmix.long.run = '9m'\n";
   for (int second = 1; second <= 100; ++second) {
     scenario += fmt::format("faults.f{0} = {{ kill = 'nodes', at = {0} }}\n", second);

@@ -12,7 +12,9 @@ void reconfigure(const Cluster& cluster, const std::string& text) {
   cluster.ok("drover reload");
 }
 
-/// Fills the node, and returns a command that queues a job which notes its name when it runs.
+/// Fills the node with a job that waits for the file `go`. Returns the definition of a shell
+/// function: `note NAME OPTIONS...` queues a job that appends NAME to the file `order` when it
+/// runs.
 std::string block(const Cluster& cluster, const std::string& options = "") {
   REQUIRE(cluster.reaches(cluster.ok("drover submit --cores 4 " + options + " -- await go"),
                           "running"));

@@ -10,14 +10,16 @@ namespace drover::test {
 
 using namespace std::chrono_literals;
 
-/// Jobs that have started, each as "job@nodes", and orders as "job:what".
+/// A pass's decisions as text: orders such as "3:requeue", and then starts such as "5@ab", which
+/// means that job 5 starts on nodes a and b.
 using Actions = std::vector<std::string>;
 
 Demand demand(uint64_t job, uint32_t cores, Duration time_limit, uint32_t nodes = 1,
               const std::string& user = "ann");
 Actions actions_of(const Decisions& decisions);
 
-/// A planner under a drover.toml, with nodes a, b, c... of these sizes, and a clock.
+/// A planner with a clock. Its nodes are named a, b, c and so on, and have these numbers of cores.
+/// `configuration` is the text of a drover.toml.
 class PlannerFixture {
  public:
   explicit PlannerFixture(const std::vector<uint32_t>& cores,

@@ -8,15 +8,16 @@
 
 namespace drover::test {
 
-/// The rules of fcfs, easy and conservative with no index at all: every question looks at every
-/// job, node and claim. Jobs have one part, and there is no fairshare.
+/// A reference to compare the planner with. It follows the rules of fcfs, easy and conservative
+/// with no index at all: every question looks at every job, node and claim. Jobs have one part, and
+/// there is no fairshare.
 class NaivePlanner {
  public:
   explicit NaivePlanner(Policy policy) : policy_(std::move(policy)) {}
 
   void set_demand(const Demand& job);
   void resize(size_t node, const Resources& capacity);
-  /// Runs go by the order in which they started.
+  /// `run` is the job's index among the running jobs, in the order in which they started.
   void end(size_t run, Time now);
   Actions plan(Time now);
 
@@ -39,7 +40,7 @@ class NaivePlanner {
   [[nodiscard]] double priority(const Demand& job) const;
   [[nodiscard]] bool is_within_limits(const Demand& job, bool is_soft) const;
   [[nodiscard]] bool is_reserved(size_t node, const Demand& job, Time start) const;
-  /// With no node, of the licences.
+  /// What is free on the node for that time. With no node, it gives the free licences.
   [[nodiscard]] Resources available(std::optional<size_t> node, Time start, Duration length,
                                     bool is_now) const;
   [[nodiscard]] std::optional<Claim> fit(const Demand& job, Time start, bool is_now) const;
@@ -47,7 +48,7 @@ class NaivePlanner {
   [[nodiscard]] std::optional<Claim> soonest(const Demand& job, Time before) const;
   [[nodiscard]] size_t promises(std::optional<JobNumber> job = {}) const;
   void move_promises_earlier();
-  /// Returns whether jobs further down the line may still be promised a start.
+  /// Returns whether jobs of lower priority may still get a promise.
   bool make_promise(const Demand& job, bool lacks_licence);
   bool schedule_tier(bool is_soft);
   void start(Claim claim);

@@ -12,7 +12,8 @@
 namespace drover::test {
 namespace {
 
-/// Plays jobs that obey late and end when they like, and checks what the planner does with them.
+/// Drives a planner with random jobs, which obey orders late and end at any time, and checks its
+/// decisions.
 class RandomCluster {
  public:
   explicit RandomCluster(uint64_t seed)
@@ -36,7 +37,8 @@ class RandomCluster {
     plan();
   }
 
-  /// Whatever is left waiting on an idle cluster must be something that can never start.
+  /// Ends all jobs. Any job that still waits on the idle cluster must be unable ever to start, and
+  /// must still be known to the planner.
   void drain() {
     for (plan(); !runs_.empty() || wake_ != kNever; plan()) {
       now_ = runs_.empty() ? wake_ : std::min(wake_, now_ + 1min);
@@ -179,7 +181,7 @@ TEST_CASE("the planner starts what a naive one does") {
     naive.end(static_cast<size_t>(run - runs.begin()), now);
     return runs.erase(run);
   };
-  // Only easy and fcfs have simple rules for jobs that are late to end.
+  // The naive planner models jobs that outlive their time limits only under easy and fcfs.
   const bool is_punctual = policy.discipline == Discipline::conservative || random.one_in(2);
   Time wake = kNever;
   for (uint64_t step = 1; step <= 120; ++step) {

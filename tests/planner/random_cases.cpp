@@ -20,7 +20,7 @@ Resources random_node(Random& random) {
 }
 
 Policy random_policy(Random& random) {
-  // No sum of these is a whole number, so priorities tie only where their parts do.
+  // These weights are far from round, so two priorities tie only if all their parts do.
   constexpr double kExpansion = 7.318309886;
   constexpr double kDeadline = 2718.281828;
   Policy policy{

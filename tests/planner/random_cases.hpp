@@ -11,7 +11,7 @@ inline constexpr Time kOrigin{std::chrono::days(20'000)};
 inline constexpr size_t kMostNodes = 6;
 
 Resources random_node(Random& random);
-/// With no fairshare or preemption, and not adaptive.
+/// The policy has no fairshare or preemption, and is never adaptive.
 Policy random_policy(Random& random);
 Demand random_job(Random& random, uint64_t number, Time now);
 

@@ -18,7 +18,7 @@ std::vector<uint64_t> order_of_starts(PlannerFixture& fixture) {
   return order;
 }
 
-/// The part of a month's core time that each user gets, when all have work without end.
+/// The part of a month's core time that each user gets, when all of them always have jobs waiting.
 std::vector<double> shares_under(const std::string& configuration,
                                  const std::vector<Credentials>& users) {
   PlannerFixture fixture({20}, configuration);

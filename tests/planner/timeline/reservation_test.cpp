@@ -86,7 +86,7 @@ TEST_CASE("a job with no limit starts until a day before a reservation, and then
   fixture.set_demand(demand(4, 1, kNoTimeLimit));
   CHECK(fixture.plan().empty());
 
-  // Job 1 had started before the reservation was made.
+  // Job 1 is left alone, because it started before the reservation was made.
   fixture.now = fixture.wake;
   CHECK(fixture.now == start);
   CHECK(fixture.plan() == Actions{"3:checkpoint"});
