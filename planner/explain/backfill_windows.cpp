@@ -46,37 +46,41 @@ std::set<Duration, std::greater<>> time_limit_steps(PlannerState& state, const C
   return limits;
 }
 
-BackfillWindow opening_for(PlannerState& state, const Credentials& who, Duration limit) {
+BackfillWindow backfill_window_for(PlannerState& state, const Credentials& who, Duration limit) {
   const Timeline& timeline = state.cluster.timeline(state.cluster.timeline_id_of(who));
   const ReservationCalendar& calendar = state.cluster.calendar();
   const NodeAccess access = calendar.access_of(who, {.time_limit = limit, .is_rerunnable = false});
-  BackfillWindow opening;
+  BackfillWindow backfill_window;
   for (size_t node = 0; node < state.cluster.nodes().size(); ++node) {
     const Resources available = timeline.free_now(node, state.now, limit);
     if (available.cores > 0 && calendar.is_open(node, access, state.now, limit)) {
-      ++opening.nodes;
-      opening.cores += available.cores;
-      opening.gpus += available.others.of(kGpus);
-      opening.largest = std::max(opening.largest, {available.cores, available.memory});
+      ++backfill_window.nodes;
+      backfill_window.cores += available.cores;
+      backfill_window.gpus += available.others.of(kGpus);
+      backfill_window.largest =
+          std::max(backfill_window.largest, {available.cores, available.memory});
     }
   }
-  return opening;
+  return backfill_window;
 }
 
-void keep_within(BackfillWindow& opening, const Load& headroom, const QueueConfig& queue) {
-  opening.cores = std::min(opening.cores, headroom[LimitedResource::cores]);
-  opening.gpus = std::min(opening.gpus, headroom[LimitedResource::gpus]);
-  opening.nodes = static_cast<uint32_t>(std::min<uint64_t>(opening.nodes, opening.cores));
-  Resources& largest = opening.largest;
-  const uint64_t most_cores =
-      queue.max_cores ? std::min<uint64_t>(*queue.max_cores, opening.cores) : opening.cores;
+void keep_within(BackfillWindow& backfill_window, const Load& headroom, const QueueConfig& queue) {
+  backfill_window.cores = std::min(backfill_window.cores, headroom[LimitedResource::cores]);
+  backfill_window.gpus = std::min(backfill_window.gpus, headroom[LimitedResource::gpus]);
+  backfill_window.nodes =
+      static_cast<uint32_t>(std::min<uint64_t>(backfill_window.nodes, backfill_window.cores));
+  Resources& largest = backfill_window.largest;
+  const uint64_t most_cores = queue.max_cores
+                                  ? std::min<uint64_t>(*queue.max_cores, backfill_window.cores)
+                                  : backfill_window.cores;
   const Bytes most_memory =
       std::min(queue.max_memory.value_or(largest.memory), Bytes{headroom[LimitedResource::memory]});
   largest = least_of(largest, {static_cast<uint32_t>(most_cores), most_memory});
 }
 
 /// Why no new job of the association could start at all, apart from its limits on running jobs.
-std::optional<std::string> barrier(const PlannerState& state, const Association& association) {
+std::optional<std::string> why_nothing_can_start(const PlannerState& state,
+                                                 const Association& association) {
   for (const LimitCounter* counter : association.counters) {
     if (counter->pending_jobs >= counter->rule.limits->queued.soft) {
       return fmt::format("{} is at its limit of {} in line", counter->rule.subject(),
@@ -92,32 +96,32 @@ std::optional<std::string> barrier(const PlannerState& state, const Association&
 
 }  // namespace
 
-BackfillWindows find_openings(Planner& planner, const Credentials& who) {
+BackfillWindows find_backfill_windows(Planner& planner, const Credentials& who) {
   PlannerState& state = planner.state();
   const Association& association = state.associations.of(who);
   const QueueConfig& queue = *state.policy.queue(who.queue);
   const Load headroom = association.headroom(LimitTier::hard);
   BackfillWindows found;
-  for (const LimitedResource measure : kLimitedResources) {
+  for (const LimitedResource resource : kLimitedResources) {
     Load load;
     // An endless load passes every limit that is set, which yields a description of that limit.
-    load[measure] = Limit::kNone;
+    load[resource] = Limit::kNone;
     if (auto limit = limit_in_the_way(state, association, load, LimitTier::hard)) {
       found.caveats.push_back(std::move(*limit));
     }
   }
-  if (auto why = barrier(state, association)) {
+  if (auto why = why_nothing_can_start(state, association)) {
     found.caveats.push_back(std::move(*why));
     return found;
   }
   BackfillWindow longer;
   for (const Duration limit : time_limit_steps(state, who, queue.max_time.value_or(kNoTimeLimit))) {
-    BackfillWindow opening = opening_for(state, who, limit);
-    keep_within(opening, headroom, queue);
-    if (headroom[LimitedResource::jobs] > 0 && opening.cores > 0 &&
-        opening != std::exchange(longer, opening)) {
-      opening.time_limit = limit == kNoTimeLimit ? std::nullopt : std::optional(limit);
-      found.openings.push_back(opening);
+    BackfillWindow backfill_window = backfill_window_for(state, who, limit);
+    keep_within(backfill_window, headroom, queue);
+    if (headroom[LimitedResource::jobs] > 0 && backfill_window.cores > 0 &&
+        backfill_window != std::exchange(longer, backfill_window)) {
+      backfill_window.time_limit = limit == kNoTimeLimit ? std::nullopt : std::optional(limit);
+      found.openings.push_back(backfill_window);
     }
   }
   return found;

@@ -7,6 +7,6 @@ namespace drover {
 
 /// How large a job with these credentials could start now, for each time limit that makes a
 /// difference. The planner must just have made a thorough pass.
-BackfillWindows find_openings(Planner& planner, const Credentials& who);
+BackfillWindows find_backfill_windows(Planner& planner, const Credentials& who);
 
 }  // namespace drover

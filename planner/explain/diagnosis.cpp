@@ -351,8 +351,8 @@ class Diagnoser {
   [[nodiscard]] std::optional<std::string> shorter(Needs other) const {
     const auto most =
         static_cast<uint64_t>(whole_seconds(std::min(other.time_limit, limits::kDuration)));
-    const auto seconds = largest(most, [&](uint64_t trial) {
-      other.time_limit = std::chrono::seconds(trial);
+    const auto seconds = largest(most, [&](uint64_t tried) {
+      other.time_limit = std::chrono::seconds(tried);
       return would_start(other);
     });
     if (!seconds) {
@@ -372,8 +372,8 @@ class Diagnoser {
     Needs other = needs();
     for (const Duration limit : {needs().time_limit, Duration(1s)}) {
       other.time_limit = limit;
-      const auto amount = largest(std::max<uint64_t>(asked, 1) - 1, [&](uint64_t trial) {
-        set(other.footprint.parts.front(), trial);
+      const auto amount = largest(std::max<uint64_t>(asked, 1) - 1, [&](uint64_t tried) {
+        set(other.footprint.parts.front(), tried);
         return would_start(other);
       });
       if (amount && (limit == needs().time_limit || result_.remedies.empty())) {

@@ -37,7 +37,7 @@ Ranking find_ranking(Planner& planner, Time now) {
   return ranking;
 }
 
-FairshareTree find_shares(Planner& planner) {
+FairshareTree find_fairshare_tree(Planner& planner) {
   const PlannerState& state = planner.state();
   FairshareTree shares = state.associations.fairshare().describe(state.now);
   if (state.policy.weights.fairshare == 0 && state.policy.fairshare.has_flat_targets()) {

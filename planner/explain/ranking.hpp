@@ -10,6 +10,6 @@ namespace drover {
 std::vector<PriorityPart> priority_of(PlannerState& state, const Demand& job);
 /// All the jobs in the pending queue, in order of priority.
 Ranking find_ranking(Planner& planner, Time now);
-FairshareTree find_shares(Planner& planner);
+FairshareTree find_fairshare_tree(Planner& planner);
 
 }  // namespace drover

@@ -9,9 +9,9 @@ Load Association::headroom(LimitTier tier) const {
   Load left;
   left.amounts.fill(Limit::kNone);
   for (const LimitCounter* counter : counters) {
-    for (const LimitedResource measure : kLimitedResources) {
-      const uint64_t limit = counter->limit(measure, tier);
-      left[measure] = std::min(left[measure], limit - std::min(limit, counter->load[measure]));
+    for (const LimitedResource resource : kLimitedResources) {
+      const uint64_t limit = counter->limit(resource, tier);
+      left[resource] = std::min(left[resource], limit - std::min(limit, counter->load[resource]));
     }
   }
   return left;
@@ -43,8 +43,8 @@ Association& Associations::of(const Credentials& who) {
 
 void Associations::count(const Association& association, const Load& load, int64_t times) {
   for (LimitCounter* counter : association.counters) {
-    for (const LimitedResource measure : kLimitedResources) {
-      counter->load[measure] += static_cast<uint64_t>(times) * load[measure];
+    for (const LimitedResource resource : kLimitedResources) {
+      counter->load[resource] += static_cast<uint64_t>(times) * load[resource];
     }
   }
 }

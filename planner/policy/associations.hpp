@@ -24,8 +24,8 @@ struct LimitCounter {
   /// Jobs that are kept out of the pending queue by the soft limit on queued jobs.
   std::map<JobNumber, Demand> backlog;
 
-  [[nodiscard]] uint64_t limit(LimitedResource measure, LimitTier tier) const {
-    return tier == LimitTier::soft ? (*rule.limits)[measure].soft : (*rule.limits)[measure].hard;
+  [[nodiscard]] uint64_t limit(LimitedResource resource, LimitTier tier) const {
+    return tier == LimitTier::soft ? (*rule.limits)[resource].soft : (*rule.limits)[resource].hard;
   }
 };
 

@@ -89,7 +89,7 @@ void Fairshare::change(Branch& leaf, double running, double promised, Time now) 
 
 double Fairshare::charge_for(const Load& load) const {
   const FairshareRules& rules = policy_->fairshare;
-  const auto amount = [&](LimitedResource measure) { return static_cast<double>(load[measure]); };
+  const auto amount = [&](LimitedResource resource) { return static_cast<double>(load[resource]); };
   const double memory =
       rules.memory_per_core
           ? amount(LimitedResource::memory) / static_cast<double>(rules.memory_per_core->count)

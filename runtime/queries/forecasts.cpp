@@ -26,14 +26,14 @@ std::unique_ptr<Forecast> forecast_from(const Reader& reader, const Policy& poli
 }
 
 FairshareTree describe_shares(const Reader& reader, const Policy& policy, Time now) {
-  return find_shares(forecast_from(reader, policy, now)->planner());
+  return find_fairshare_tree(forecast_from(reader, policy, now)->planner());
 }
 
 BackfillWindows describe_backfill_windows(const Reader& reader, const Policy& policy,
                                           const Credentials& who, Time now) {
   const std::unique_ptr<Forecast> forecast = forecast_from(reader, policy, now);
   forecast->begin({}, 0);
-  return find_openings(forecast->planner(), who);
+  return find_backfill_windows(forecast->planner(), who);
 }
 
 Plan describe_plan(const Reader& reader, const Policy& policy, Duration horizon, Time now) {

@@ -89,7 +89,7 @@ TEST_CASE("usage halves with each half-life and outlasts the planner") {
   fixture.end(1);
   PlannerFixture next({4}, configuration);
   next.planner.load_history(fixture.planner.take_history(), fixture.now + 200h);
-  CHECK(find_shares(next.planner).branches.at(0).core_seconds == Approx(30).epsilon(0.001));
+  CHECK(find_fairshare_tree(next.planner).branches.at(0).core_seconds == Approx(30).epsilon(0.001));
 }
 
 TEST_CASE("fairshare does not take a promise from a wide job") {
@@ -182,7 +182,8 @@ TEST_CASE("a job is not charged for the time until its end is heard of") {
   const AllocationId id = fixture.planner.plan(fixture.now).starts.at(0).allocation.id;
   fixture.planner.release({.allocation = id, .node = "a", .ended = fixture.now + 1min},
                           fixture.now + 1h);
-  CHECK(find_shares(fixture.planner).branches.at(0).core_seconds == Approx(120).epsilon(0.01));
+  CHECK(find_fairshare_tree(fixture.planner).branches.at(0).core_seconds ==
+        Approx(120).epsilon(0.01));
 }
 
 }  // namespace drover::test
