@@ -21,11 +21,13 @@ namespace {
 using Kind = FileFacts::Kind;
 using Mode = OutputPlan::Mode;
 
-// Bytes of a shared file's list of submissions, on which its writers take locks.
+// A shared file has a hidden list of submissions beside it, and writers lock these bytes of that
+// list. One writer at a time holds kDeciding while it opens the file. Every writer holds a shared
+// lock on kWriting until its job ends.
 constexpr uint32_t kDeciding = 0;
 constexpr uint32_t kWriting = 1;
 
-/// Only the end of that list is read, which holds the latest few hundred submissions.
+/// Only the end of the list is read, which holds the latest few hundred submissions.
 constexpr uint64_t kListBytesRead = kibibytes(16).count;
 
 class OutputOpener {
@@ -36,7 +38,8 @@ class OutputOpener {
     return {create(path, O_WRONLY | O_APPEND | O_NOCTTY | flags_ | flags, 0666U & ~umask_), path};
   }
 
-  /// If the file cannot be moved it is added to, so that nothing is lost.
+  /// Renames the file with this suffix, and opens a new one. If the file cannot be renamed, it is
+  /// appended to, so that nothing is lost.
   [[nodiscard]] OpenOutput set_aside(const Path& path, const std::string& suffix) const {
     const auto earlier = facts_of(path, true);
     if (!earlier || earlier->kind != Kind::file || earlier->size == 0) {
@@ -50,7 +53,8 @@ class OutputOpener {
     if (!os::rename(file, aside)) {
       return append(path);
     }
-    // It is created with that mode, so that a private file is never open to others.
+    // The new file has the old one's mode from the start, so a private file is never open to
+    // others.
     const Fd fresh = try_open(file, O_WRONLY | O_CREAT | O_EXCL, earlier->mode);
     if (fresh) {
       set_mode(fresh, earlier->mode);
@@ -58,10 +62,11 @@ class OutputOpener {
     return append(path);
   }
 
-  /// For a job that has the file to itself. What another job is still writing moves out of its way.
+  /// Opens an empty file for a job that does not share it. If another job is still writing to the
+  /// file, that job's file is renamed first.
   [[nodiscard]] OpenOutput replace(const Path& path, const OutputPlan& plan) const {
-    // The kernel cannot see writers on other hosts, so there the jobs must find each other by
-    // locks.
+    // The kernel cannot see writers on other hosts. So on a network file system, jobs find each
+    // other through the locks of a shared file.
     if (plan.may_be_in_use && !plan.owner.empty() && is_on_network(path.parent_path())) {
       return share(path, plan);
     }
@@ -73,19 +78,22 @@ class OutputOpener {
     if (facts_of(file, true).value_or(FileFacts{}).kind != Kind::file || plan.owner.empty()) {
       return append(path, O_TRUNC);
     }
-    // Members of an earlier submission may be yet to start, and must learn that the file is taken.
+    // If the file has a list, members of an earlier submission may be yet to start. They must learn
+    // from that list that the file has been taken over.
     return facts_of(list_beside(file, plan), false) ? share(path, plan) : empty(file, plan);
   }
 
-  /// A hidden file beside the shared one lists the submissions that have begun to write to it. If
-  /// that cannot be made or locked, the shared file is added to, so that nothing is lost.
+  /// Opens a file that several jobs write to. A hidden file beside it lists the submissions that
+  /// have begun to write. If that list cannot be made or locked, a shared file is appended to, so
+  /// that nothing is lost.
   [[nodiscard]] OpenOutput share(const Path& path, const OutputPlan& plan) const {
     if (const auto facts = facts_of(path, true); facts && facts->kind != Kind::file) {
       return append(path);
     }
     const Path file = without_link(path);
     Fd list = create(list_beside(file, plan), O_RDWR | O_APPEND | O_NOFOLLOW | O_NONBLOCK, 0600);
-    // Another user could otherwise hold the lock for ever, or have the file emptied twice.
+    // The list must be the user's own, or another user could hold its lock for ever or have the
+    // file emptied twice.
     if (!list || !is_own_file(list) || !lock_byte(list, kDeciding, LockKind::exclusive)) {
       return plan.mode == Mode::truncate ? empty(file, plan) : append(path);
     }
@@ -176,7 +184,8 @@ class OutputOpener {
     return opened;
   }
 
-  /// Unlike set_aside(), it moves an empty file too, since that is yet to be written.
+  /// Unlike set_aside(), this renames an empty file too, because a running job is yet to write to
+  /// it.
   [[nodiscard]] OpenOutput move_away(const Path& file, const std::string& suffix) const {
     const Path aside = file.native() + suffix;
     if (facts_of(file, true).value_or(FileFacts{}).size == 0 && !facts_of(aside, false)) {

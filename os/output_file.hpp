@@ -6,19 +6,19 @@
 #include "core/model/job/output_plan.hpp"
 #include "os/files.hpp"
 
-// Carries out an OutputPlan, with the rights of the job's owner.
+// Opens a job's output file as an OutputPlan says. Call it with the rights of the job's owner.
 namespace drover::os {
 
 struct OpenOutput {
-  Fd file;  ///< For appending. If there is none, errno says why.
+  Fd file;  ///< It is open for appending. If it is not open, errno says why.
   Path path;
   uint64_t begin = 0;  ///< Where the job's own part starts.
-  /// Tells later submissions, for as long as it is open, that a shared file is being written.
+  /// For as long as this is open, its lock tells later submissions that the file is being written.
   Fd share;
 };
 
-/// Makes missing folders. `umask` is applied on top of the process's own, and `flags` are added to
-/// those for opening the file.
+/// It makes any missing folders. `umask` is applied on top of the process's own, and `flags` are
+/// added to those with which the file is opened.
 OpenOutput open_output(const Path& path, const OutputPlan& plan, mode_t umask = 0, int flags = 0);
 
 bool was_changed_after(const Path& path, Time time);
@@ -26,7 +26,7 @@ bool was_changed_after(const Path& path, Time time);
 /// Sets errno if it fails.
 bool make_folders_above(const Path& path, mode_t umask);
 
-/// From `begin` to the present end of a file that is open for reading.
+/// Covers the bytes from `begin` to the present end of a file, which must be open for reading.
 std::optional<Fingerprint> fingerprint(const Fd& file, uint64_t begin);
 
 }  // namespace drover::os

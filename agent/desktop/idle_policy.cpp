@@ -30,7 +30,8 @@ void IdlePolicy::measure_load(const Observation& observation) {
     return;
   }
   if (cpu_then_ && observation.others_cpu - *cpu_then_ > rules_.idle_load * window) {
-    last_load_ = observation.now + kLoadWindow;  // It counts as going on until the next is weighed.
+    // The load is taken to last until the next measurement.
+    last_load_ = observation.now + kLoadWindow;
   }
   cpu_then_ = observation.others_cpu;
   load_since_ = observation.now;

@@ -5,23 +5,26 @@
 
 namespace drover {
 
-/// Decides from what a desktop senses where its owner is. It does no I/O.
+/// Decides whether a desktop may run jobs, from its owner's input, the load of other programs and
+/// the time of day. It does no I/O.
 class IdlePolicy {
  public:
   struct Observation {
     Uptime now{};
-    bool has_had_input = false;  ///< Since the last one.
-    Duration others_cpu{};       ///< Of all but jobs, from any fixed moment on.
-    Duration since_sunday{};     ///< As the local clock shows it.
+    bool has_had_input = false;  ///< Whether there was input since the last observation.
+    Duration others_cpu{};    ///< The running total of processor time of all programs except jobs.
+    Duration since_sunday{};  ///< The time since the start of the week, by the local clock.
   };
 
-  /// Nobody has watched before `now`, so the owner is taken to have just been there.
+  /// Nothing is known of the time before `now`, so the owner is assumed to have been there just
+  /// then.
   IdlePolicy(DesktopRules rules, Uptime now)
       : rules_(std::move(rules)), last_input_(now), last_load_(now), load_since_(now) {}
 
   OwnerPresence decide(const Observation& observation);
 
-  /// Load is a mean over this long, so that a moment's work of the system suspends nothing.
+  /// The load is averaged over this time, so that a short burst of system work does not suspend
+  /// jobs.
   static constexpr Duration kLoadWindow = std::chrono::seconds(5);
 
  private:

@@ -97,7 +97,8 @@ class FileServer {
     return &jobs_.at(attempt);
   }
 
-  /// Stays open, so that whoever follows the output gets its end even after it has been delivered.
+  /// The file stays open, so that a client that follows the output can read its end even after it
+  /// has been delivered and removed.
   const os::Fd* open_spooled(const os::Path& path) {
     if (!spooled_.contains(path)) {
       auto file = os::open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
@@ -119,7 +120,8 @@ class FileServer {
       return fail(Fault::forbidden, "job {} has nothing to deliver there", to_string(job.id));
     }
     if (const auto installed = installed_.find(write.upload); installed != installed_.end()) {
-      return installed->second;  // Doing it again would append it twice.
+      // The request is a repeat, and carrying it out again would append the output twice.
+      return installed->second;
     }
     DROVER_TRY(const std::string pattern, pattern_of(job, request.tree));
     const os::Path path = resolve_path(job, pattern, client_->server_name());
@@ -139,7 +141,8 @@ class FileServer {
     const bool starts_again =
         write.end == AttemptEnd::interrupted ||
         (write.end == AttemptEnd::failed && job.status.failures < job.definition.spec.retries);
-    // The next attempt could not take these lines out of a shared file again.
+    // The job will run again, and its next attempt could not take these lines out of a shared file.
+    // So they go to a file of their own.
     if (starts_again && delivery.plan.mode == OutputPlan::Mode::share &&
         job.status.checkpoints == 0) {
       if (write.piece.file_size == 0) {
@@ -158,7 +161,7 @@ class FileServer {
                                             const std::string& relative, WritePiece& write) {
     const JobSpec& spec = job.definition.spec;
     const auto umask = static_cast<mode_t>(spec.command.umask.value_or(0077U));
-    if (spec.resources.lists(kWindows)) {  // Its files have no modes.
+    if (spec.resources.lists(kWindows)) {  // Files that come from Windows have no modes.
       write.piece.mode = (write.piece.kind == Piece::Kind::file ? 0666U : 0777U) & ~umask;
     }
     if (relative.empty() && !os::make_folders_above(root, umask)) {
@@ -179,7 +182,7 @@ class FileServer {
 }  // namespace
 
 Result<int> serve_files(bool serves_only_kept) {
-  os::exchange_umask(0);  // Each file comes with its mode.
+  os::exchange_umask(0);  // Each file arrives with the mode that it should have.
   DROVER_TRY(const ClusterFolder folder, ClusterFolder::open(ClusterFolder::default_path()));
   Client client(folder, {});
   RelayListener listener(client, {Service::files});

@@ -8,12 +8,14 @@
 
 namespace drover::cli {
 
-/// A helper's end of the relay: it takes questions one after another, and responds in any order.
+/// A helper's end of the relay, by which the server passes requests from clients to helpers. It
+/// takes the requests one at a time, and may respond to them in any order.
 class RelayListener {
  public:
   RelayListener(Client& client, Listen listen) : client_(&client), listen_(listen) {}
 
-  /// A question that Client::wait() has brought. Call it before each wait, until it has no more.
+  /// Returns a request that Client::wait() has received. Before each wait, call it until it returns
+  /// nothing.
   Result<std::optional<Relayed>> next();
   void respond(const RequestKey& ticket, const HelperReply& reply);
   /// Whether every response has reached the server.

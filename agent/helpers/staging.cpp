@@ -16,7 +16,7 @@ namespace fs = std::filesystem;
 struct Staging {
   std::string submit_host;
   Duration patience{};
-  std::vector<std::string> paths;  ///< On this node, in the order of the job's transfers.
+  std::vector<std::string> paths;  ///< The paths on this node, in the order of the job's transfers.
 };
 
 PieceSource source_at(const os::Path& path) {
@@ -43,7 +43,7 @@ Result<> copy_here(const os::Path& from, const os::Path& to) {
 
 void make_folders_above(const os::Path& path) {
   const os::AsJob rights;
-  std::error_code ignored;  // The download then says why.
+  std::error_code ignored;  // If this fails, the download fails too and gives the reason.
   fs::create_directories(path.parent_path(), ignored);
 }
 
@@ -52,13 +52,14 @@ os::Path own_kept_folder(const AttemptId& attempt) {
          os::variable("USER").value_or("") / file_name_of(attempt);
 }
 
-/// Its owner may have no other way to reach this node. The supervisor keeps what is in scratch.
+/// Copies a file that could not be delivered into the kept folder, because its owner may have no
+/// other way to reach this node. Files in the scratch folder are left for the supervisor to rescue.
 void keep_undelivered(const os::Path& path, const os::Path& kept, uint32_t index) {
   if (path.native().starts_with(os::variable("TMPDIR").value_or("") + "/") ||
       !os::make_private_folder(kept)) {
     return;
   }
-  // If that fails, the original is still there.
+  // If the copy fails, the original is still there.
   (void)copy_here(path, kept / fmt::format("{}-{}", index + 1, path.filename().string()));
 }
 

@@ -10,12 +10,14 @@
 
 namespace drover::cli {
 
-// Run by a supervisor, as a job's owner, before and after the job. Each returns an exit code.
+// A supervisor has the courier run these, as the job's owner, before and after the job. Those that
+// return a number return the courier's exit code.
 
 bool is_staging_verb(std::string_view verb);
 
-/// Takes "VERB HOST PATIENCE PATH...". Staging out delivers the spooled output too. What cannot be
-/// delivered goes into the attempt's kept folder, and the cause to standard error.
+/// `words` are "VERB HOST PATIENCE PATH...". Staging out also delivers the spooled output. Whatever
+/// cannot be delivered goes into the attempt's kept folder, and the cause is written to standard
+/// error.
 Result<int> stage(std::span<const std::string> words);
 
 /// Copies a scratch folder into the attempt's kept folder.

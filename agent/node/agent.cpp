@@ -7,7 +7,8 @@
 namespace drover {
 namespace {
 
-/// A job's first figures go out early, but a stream of short jobs must not flood the server.
+/// A job's first usage sample brings the next heartbeat forward. This gap keeps a stream of short
+/// jobs from flooding the server with heartbeats.
 constexpr Duration kShortestHeartbeatGap = std::chrono::seconds(2);
 
 }  // namespace
@@ -28,7 +29,7 @@ Agent::Agent(AgentHello identity, Executor& executor, Send send)
 void Agent::on_connected(Uptime now) {
   on_disconnected();
   identity_.stamp = std::max(now, identity_.stamp + Uptime(1));
-  next_heartbeat_ = now;  // At once, which tells the server that the new lease is in force.
+  next_heartbeat_ = now;  // A heartbeat at once tells the server that the new lease is in force.
   AgentHello hello = identity_;
   hello.reports_usage = true;
   for (const auto& [id, attempt] : attempts_) {
@@ -40,8 +41,9 @@ void Agent::on_connected(Uptime now) {
 
 Result<> Agent::on_message(ToAgent message) {
   const auto obey = [&](auto& order) {
-    // An order from before the welcome is left over from the last connection. The server goes by
-    // the hello, which was written without it, so obeying it now could run an attempt twice.
+    // An order that arrives before the welcome is left over from the last connection. The server
+    // relies on the hello, which was written without that order, so obeying it could run an attempt
+    // twice.
     if (is_welcome_) {
       on(std::move(order));
     }
@@ -55,12 +57,12 @@ Result<> Agent::on_message(ToAgent message) {
 
 Result<> Agent::on_welcome(const Welcome& welcome) {
   if (welcome.stamp != identity_.stamp) {
-    return {};  // It answers a hello that a later one has overtaken.
+    return {};  // This welcome answers an earlier hello, and a later one has been sent since.
   }
   DROVER_CHECK(check_version(welcome.version));
   if (const Result<> current = check_server(welcome); !current) {
     incompatibility_ = current.error().message;
-    return {};  // The server's upgrade will bring a new connection.
+    return {};  // The agent waits, because upgrading the server will bring a new connection.
   }
   DROVER_CHECK(check_lineage(identity_, welcome));
   identity_.cluster = welcome.cluster;
@@ -83,7 +85,7 @@ void Agent::on(LaunchOrder order) {
     }
     if (identity_.owner == OwnerPresence::away) {
       executor_->launch(std::move(order));
-    } else {  // The server has yet to hear of that.
+    } else {  // The server does not know yet that the desktop's owner is back.
       on_result({order.attempt,
                  {.reason = Reason::preempted, .detail = "the owner of " + identity_.node}});
     }
@@ -95,7 +97,7 @@ void Agent::on(const StopOrder& order) {
   if (found != attempts_.end() && !found->second.result) {
     executor_->stop(order);
   } else if (order.is_superseded) {
-    // The server waits to hear that it is gone.
+    // The server is waiting to hear that the attempt is gone.
     send_(found == attempts_.end() ? AttemptResult{order.attempt, {.reason = Reason::lost}}
                                    : *found->second.result);
   }
@@ -127,7 +129,8 @@ void Agent::on(const Acknowledgement& acknowledgement) {
 }
 
 void Agent::on(const LeaseRenewal& renewal) {
-  // From when the heartbeat was sent, so the lease ends here before the server thinks it has.
+  // The lease counts from the sending of the heartbeat, so it ends here before it ends on the
+  // server.
   executor_->renew(lease_ ? std::optional(renewal.stamp + *lease_) : std::nullopt);
   has_lease_ = true;
   renewed_ = renewal.stamp;

@@ -10,25 +10,27 @@
 
 namespace drover {
 
-/// Runs attempts on one kind of system. Its news comes back through Agent::on_ready and on_result.
+/// Runs attempts for an Agent. It reports back through Agent::on_ready(), on_sample() and
+/// on_result().
 class Executor {
  public:
   virtual ~Executor() = default;
 
-  /// Keeps the cluster's id and epoch for the next start of the agent.
+  /// Saves the cluster's id and epoch for the next start of the agent.
   virtual void remember(const Welcome& welcome) = 0;
   virtual void launch(LaunchOrder order) = 0;
   virtual void stop(const StopOrder& order) = 0;
   virtual void preempt(const PreemptOrder& order) = 0;
   virtual void signal(const SignalOrder& order) = 0;
-  /// Rerunnable attempts may run until then, and no longer. Absent: for ever.
+  /// Extends the lease. Rerunnable attempts are frozen at `lease_end`, because after that the
+  /// server may start them elsewhere. If it is absent, they may run for ever.
   virtual void renew(std::optional<Uptime> lease_end) = 0;
-  /// The attempt's result is safe with the server.
+  /// Frees what is kept of an attempt, now that the server has stored its result.
   virtual void forget(const AttemptId& attempt) = 0;
 };
 
-/// A node's side of the protocol. It starts each attempt at most once, and holds each result until
-/// the server acknowledges it. It does no I/O.
+/// A node's side of the protocol with the server. It starts each attempt at most once, and holds
+/// each result until the server acknowledges it. It does no I/O.
 class Agent {
  public:
   using Send = std::function<void(const FromAgent&)>;
@@ -54,7 +56,7 @@ class Agent {
   /// Whether a connected server has yet to answer the latest heartbeat.
   [[nodiscard]] bool awaits_renewal() const { return has_lease_ && renewed_ < last_heartbeat_; }
   [[nodiscard]] bool is_welcome() const { return is_welcome_; }
-  /// Why it does not work with the server to which it is connected.
+  /// Why this agent cannot work with the server that it is connected to, if it cannot.
   [[nodiscard]] const std::optional<std::string>& incompatibility() const {
     return incompatibility_;
   }
@@ -88,7 +90,7 @@ class Agent {
   Uptime last_heartbeat_{};
   Uptime renewed_{};  ///< The stamp of the latest heartbeat that was answered.
   bool is_welcome_ = false;
-  bool has_lease_ = false;  ///< From this connection.
+  bool has_lease_ = false;  ///< Whether a lease has been granted on this connection.
 };
 
 }  // namespace drover

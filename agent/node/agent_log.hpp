@@ -8,13 +8,13 @@
 #include "core/protocol/agent_protocol.hpp"
 #include "os/host.hpp"
 
-// What an agent's log says of jobs and of the server, on any system.
+// The lines that an agent logs about jobs and about the server, on every system.
 namespace drover {
 
 void log_start(const AttemptId& attempt, const std::string& owner, const Resources& resources);
 void log_result(const AttemptResult& result);
 
-/// Logs each time that the server comes or goes, and now and then while it stays away.
+/// Logs each time that the server is reached or lost, and repeats a warning while it stays away.
 class ServerLog {
  public:
   explicit ServerLog(std::string endpoint) : endpoint_(std::move(endpoint)) {}

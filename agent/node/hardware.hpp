@@ -8,15 +8,16 @@
 
 namespace drover {
 
-/// What is found of the machine, as far as this process may use it.
+/// The machine's hardware, limited to the part that this process may use.
 struct Hardware {
-  std::vector<DevicePool::Cpu> cpus;  ///< Neighbours stand together.
+  /// Processors that are near each other are next to each other here.
+  std::vector<DevicePool::Cpu> cpus;
   uint32_t sockets = 0;
   Bytes memory;
   std::vector<Gpu> gpus;  ///< In the order of their PCI addresses.
   std::string system;
   std::string architecture;
-  bool is_this_machine = true;  ///< HWLOC_XMLFILE can describe another.
+  bool is_this_machine = true;  ///< It is false if HWLOC_XMLFILE describes another machine.
 };
 
 Result<Hardware> discover_hardware();

@@ -22,7 +22,8 @@ NodeInventory NodeInventory::of(const HostSettings& host, Hardware machine,
   if (!enforcement.binds_cores) {
     machine.cpus.clear();
   } else if (!host.is_shared()) {
-    // Or the personal clusters on one machine would all start on the same processor.
+    // Without a random start, all personal clusters on a machine would fill the same processor
+    // first.
     const auto shift = static_cast<ptrdiff_t>(random_bits() % machine.cpus.size());
     std::ranges::rotate(machine.cpus, machine.cpus.begin() + shift);
   }

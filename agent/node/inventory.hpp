@@ -7,14 +7,14 @@
 
 namespace drover {
 
-/// What a node offers: the machine, as far as the settings do not say otherwise.
+/// What a node offers to the cluster: the hardware that was found, overridden by host.toml.
 struct NodeInventory {
   Resources capacity;
   NodeFacts facts;
   DevicePool devices;
   std::vector<Gpu> gpus;
 
-  /// `enforcement` is what the system could enforce.
+  /// `enforcement` lists the means that the system has. The settings may turn some of them off.
   static NodeInventory of(const HostSettings& host, Hardware machine, Enforcement enforcement);
 
   [[nodiscard]] AgentHello hello(const HostSettings& host, const NodeIdentity& identity) const;

@@ -23,7 +23,8 @@ Result<> AgentLink::receive() {
       spdlog::warn(kGarbledConnection);
     }
     while (uplink_.receive()) {
-      // Left over from the last connection: the server says nothing on a new one before the hello.
+      // These are dropped. They are left over from the last connection, because the server sends
+      // nothing on a new one before the hello.
     }
     change == Uplink::Change::connected ? agent_.on_connected(os::since_boot())
                                         : agent_.on_disconnected();

@@ -5,18 +5,18 @@
 
 namespace drover {
 
-/// An Agent joined to the server.
+/// Connects an Agent to the server, and carries its messages in both directions.
 class AgentLink {
  public:
   AgentLink(zmq::context_t& zmq_context, const std::string& endpoint,
             const ConnectionKeys& connection_keys, AgentHello identity, Executor& executor);
 
-  /// Handles all that has arrived. Call it when a poll item is ready.
+  /// Handles all messages that have arrived. Call it when a poll item is ready.
   Result<> receive();
-  /// Sends any news that a heartbeat carries, and waits briefly until the server has it.
+  /// Sends a heartbeat if one is due, and waits briefly for the server to answer it.
   void flush();
 
-  /// When receive() is due even if no poll item is ready.
+  /// When receive() must be called even if no poll item is ready.
   [[nodiscard]] os::SteadyTime deadline() const { return uplink_.deadline(); }
   Agent& agent() { return agent_; }
   std::array<zmq::pollitem_t, 2> poll_items() { return uplink_.poll_items(); }

@@ -8,7 +8,8 @@
 
 namespace drover {
 
-/// Who a node is to its cluster. It is kept in the spool.
+/// How the cluster knows this node. It is kept in the spool. The incarnation is a random number
+/// that changes whenever the node may have lost its jobs.
 struct NodeIdentity {
   uint32_t version = 1;
   std::string boot_id;

@@ -13,15 +13,16 @@ namespace drover {
 
 class AgentLink;
 
-/// Keeps a desktop's jobs out of its owner's way, with or without a server. On any other node it
-/// does nothing.
+/// Checks whether a desktop's owner is there, and tells the jobs and the server. It works without a
+/// server too. On a node that is not a desktop it does nothing.
 class OwnerMonitor {
  public:
   explicit OwnerMonitor(const std::optional<DesktopRules>& rules);
 
   /// Returns when to call again.
   os::SteadyTime advance(Agent& agent, SlotExecutor& executor);
-  /// Nobody will be watching, so the jobs are suspended until the next agent is.
+  /// Call it when the agent stops. Nothing will watch for the owner, so the jobs are suspended
+  /// until the next agent starts.
   void end(AgentLink& link, SlotExecutor& executor) const;
 
  private:

@@ -66,7 +66,7 @@ std::vector<std::pair<std::string_view, std::string>> gpu_variables(const Assign
   const NodeContext& context = assignment.context;
   const std::vector<uint32_t>& own = assignment.record.devices.gpus;
   if (context.has_gpus && context.gpus.empty()) {
-    // An agent of release 0.1.0 lists none, and takes them all for NVIDIA's.
+    // An agent of release 0.1.0 sends no list of GPUs, and assumes that all are NVIDIA's.
     return gpu_variables(listed_gpus(std::vector<std::string>(limits::kGpusPerNode), {}), own);
   }
   return gpu_variables(context.gpus, own);

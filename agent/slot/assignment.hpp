@@ -12,13 +12,14 @@
 #include "os/files.hpp"
 #include "os/job_rules.hpp"
 
-// What an agent and its supervisors say to each other, on any system.
+// The messages between an agent and its supervisors, which are the same on every system.
 namespace drover {
 
-/// Marks a job's processes, so that they can be found if their supervisor dies.
+/// This variable has a random value for each attempt, called its mark. Every process of the job
+/// inherits it, so the processes can be found if their supervisor dies.
 inline constexpr std::string_view kMarkVariable = "DROVER_MARK";
 
-/// The attempt that a slot holds, from before its start until its result is acknowledged.
+/// What a slot stores about its attempt, from before the start until the result is acknowledged.
 struct SlotRecord {
   AttemptId attempt;
   Incarnation incarnation{};
@@ -30,44 +31,50 @@ struct SlotRecord {
   std::string owner;
   std::string scratch;
   std::optional<std::string> cgroup;
-  bool must_rescue_scratch = false;  ///< It holds results that no second attempt would make again.
-  bool is_suspended = false;         ///< Then its processors are not its own.
+  /// The scratch folder holds results, and the job will not run again to remake them.
+  bool must_rescue_scratch = false;
+  bool is_suspended = false;  ///< While it is suspended, other jobs may use its processors.
   Resources resources;
   DROVER_FIELDS(attempt, incarnation, mark, may_have_started, session, result, devices, owner,
                 scratch, cgroup, must_rescue_scratch, is_suspended, resources)
 };
 
-/// What a supervisor needs to know of its node and its cluster.
+/// What a supervisor needs to know about its node and its cluster.
 struct NodeContext {
   std::string node;
   std::string server;
-  std::string server_address;  ///< Empty in a personal cluster.
+  std::string server_address;  ///< It is empty in a personal cluster.
   std::string folder;
   std::string kept;
-  std::string home;  ///< This and the shell are those of the agent's own user.
+  std::string home;  ///< This and `shell` belong to the agent's own user.
   std::string shell;
-  uint64_t open_files = 0;  ///< The limit that the agent had before it raised its own.
+  uint64_t open_files = 0;  ///< The limit on open files before the agent raised its own.
   bool has_gpus = false;
   Enforcement enforcement;
   JobRules rules;
   NodeSettings node_settings;
   bool is_desktop = false;
   std::vector<Gpu> gpus;
-  /// An agent of release 0.1.0 cannot read them, and starts new supervisors during an upgrade.
+  /// Whether the agent can read usage samples. An agent of release 0.1.0 cannot, and during an
+  /// upgrade it starts supervisors of the new release.
   bool takes_samples = false;
   DROVER_FIELDS(node, server, server_address, folder, kept, home, shell, open_files, has_gpus,
                 enforcement, rules, node_settings, is_desktop, gpus, takes_samples)
 };
 
-/// Jobs on a desktop take only the time that its owner leaves, which also tells their load from the
-/// owner's.
+/// Jobs on a desktop run at the lowest priority, so they get only the time that the owner leaves.
+/// That is also how their load is told apart from the owner's.
 inline constexpr uint32_t kDesktopNice = 19;
 
+/// How long rerunnable attempts may run without hearing from the server. When the lease ends they
+/// are frozen, because the server may then start them on another node.
 struct Lease {
-  std::optional<Uptime> end = Uptime{};  ///< Absent: it has none.
+  /// On the clock of os::since_boot(). It is absent if the lease never ends.
+  std::optional<Uptime> end = Uptime{};
   DROVER_FIELDS(end)
 };
 
+/// All that a supervisor needs to run one attempt.
 struct Assignment {
   SlotRecord record;
   LaunchOrder order;
@@ -78,14 +85,15 @@ struct Assignment {
   DROVER_FIELDS(record, order, context, lease, common_scratch)
 };
 
-/// A job that is resumed may find its old processors taken.
+/// A PreemptOrder, with the processors that the job is to use. A job that is resumed may find its
+/// old ones taken.
 struct PreemptionUpdate {
   PreemptOrder order;
   std::vector<uint32_t> cpus;
   DROVER_FIELDS(order, cpus)
 };
 
-/// Where a desktop's owner is. Each replaces the last.
+/// Whether a desktop's owner is there. Each update replaces the last.
 struct OwnerUpdate {
   OwnerPresence owner = OwnerPresence::away;
   Duration checkpoint_time{};
@@ -97,11 +105,12 @@ using ToSupervisor = std::variant<Assignment, StopOrder, Lease, PreemptionUpdate
                                   OwnerUpdate, MemoryShortage>;
 using FromSupervisor = std::variant<AttemptResult, AttemptReady, UsageSample>;
 
-/// All but those that differ between systems: home, shell, programs and the node's files.
+/// Fills in all placeholders except those that differ between systems, which are the home, the
+/// shell, the programs and the node's files.
 Placeholders placeholders_of(const Assignment& assignment);
 
-/// Drover's own variables for a job, on any system. One that is empty does not apply, and must not
-/// be inherited from the job that submitted this one.
+/// Drover's own variables for a job, on every system. One with an empty value does not apply. It
+/// must be unset, so that it is not inherited from a job that submitted this one.
 std::vector<std::pair<std::string_view, std::string>> own_variables(const Assignment& assignment,
                                                                     const Placeholders& values);
 

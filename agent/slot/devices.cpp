@@ -8,12 +8,13 @@
 namespace drover {
 namespace {
 
-/// Takes up to `count` of these from as few sockets as will do.
+/// Takes up to `count` items from as few sockets as possible.
 template <class Item>
 std::vector<Item> take_near(std::map<uint32_t, std::vector<Item>> by_socket, size_t count) {
   std::vector<Item> chosen;
   while (chosen.size() < count && !by_socket.empty()) {
-    // The fullest socket that holds the rest; failing that, the emptiest.
+    // Prefer the socket with the least free that can supply all the rest. If none can, take the one
+    // with the most free.
     const size_t missing = count - chosen.size();
     const auto best = std::ranges::min_element(by_socket, {}, [&](const auto& socket) {
       const size_t free = socket.second.size();
@@ -74,7 +75,8 @@ std::optional<std::vector<uint32_t>> DevicePool::choose_cpus(size_t slots) const
   size_t missing = slots - cores.size();
   std::vector<uint32_t> chosen;
   for (const Core* core : cores) {
-    // A job that must share cores shares its own before it shares those of other jobs.
+    // A job that needs more than one thread of a core uses its own cores before those of other
+    // jobs.
     const size_t siblings = core->threads.size() - 1;
     const size_t more = is_slot_a_core_ ? 0 : std::min(missing, siblings);
     std::copy_n(core->threads.begin(), 1 + (is_slot_a_core_ ? siblings : more),

@@ -13,23 +13,23 @@ namespace drover {
 
 /// The processors and GPUs that one attempt has to itself.
 struct Devices {
-  std::vector<uint32_t> cpus;  ///< By the system's numbers. Empty: it is not bound.
-  std::vector<uint32_t> gpus;  ///< By their places in the node's list.
+  std::vector<uint32_t> cpus;  ///< The system's numbers. It is empty if the job is not bound.
+  std::vector<uint32_t> gpus;  ///< Positions in the node's list of GPUs.
   DROVER_FIELDS(cpus, gpus)
 };
 
-/// Turns the counts in an allocation into particular devices.
+/// Turns the counts in an allocation into particular processors and GPUs.
 class DevicePool {
  public:
-  /// A hardware thread. Those of one core have the same `socket` and `core`.
+  /// A hardware thread. The threads of one core have the same `socket` and `core`.
   struct Cpu {
     uint32_t number = 0;
     uint32_t socket = 0;
     uint32_t core = 0;
   };
 
-  /// Processors are handed out in this order. With none, jobs are not bound. Each of the node's
-  /// `slots` is a whole core if there are enough of those, and otherwise one thread.
+  /// Processors are handed out in the order of `cpus`. If it is empty, jobs are not bound. Each of
+  /// the node's `slots` is a whole core if there are enough cores, and otherwise one thread.
   DevicePool(const std::vector<Cpu>& cpus, std::vector<std::string> gpu_types,
              uint32_t slots = UINT32_MAX);
 
@@ -45,7 +45,7 @@ class DevicePool {
     std::vector<uint32_t> threads;
   };
 
-  /// Nothing if too few are free.
+  /// Returns nothing if too few are free.
   [[nodiscard]] std::optional<std::vector<uint32_t>> choose_cpus(size_t slots) const;
 
   std::vector<Core> cores_;

@@ -18,7 +18,7 @@ constexpr uint64_t kUsualBoundsPerDisk = 4;
 constexpr Bytes kNearlyFull = mebibytes(1);
 constexpr Duration kCheckInterval = std::chrono::seconds(1);
 
-/// Absent for a file system that does not tell its size.
+/// Returns nothing for a file system that does not report its size.
 std::optional<fs::space_info> space_of(const os::Path& folder) {
   std::error_code error;
   const fs::space_info space = fs::space(folder, error);
@@ -63,7 +63,8 @@ Bytes size_of_tree(const os::Path& folder) {
       size.count += facts.size;
       continue;
     }
-    std::error_code error;  // Folders come and go as other jobs deliver their output.
+    // Errors are ignored, because folders come and go as other jobs deliver their output.
+    std::error_code error;
     for (fs::directory_iterator entry(path, error); entry != fs::directory_iterator();
          entry.increment(error)) {
       unread.emplace_back(entry->path());
@@ -91,8 +92,9 @@ Result<> check_kept_bound(const NodeContext& context, const std::string& user) {
 
 NodeDiskMonitor::NodeDiskMonitor(const NodeContext& context)
     : rules_(context.rules), folders_{os::Path(context.rules.scratch)} {
-  if (!context.server_address
-           .empty()) {  // A personal cluster's jobs mostly write their files directly.
+  if (!context.server_address.empty()) {
+    // `kept/` matters only in a shared cluster, since a personal one's jobs mostly write their
+    // files directly.
     folders_.emplace_back(context.kept);
   }
   advance();

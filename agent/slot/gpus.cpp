@@ -64,7 +64,7 @@ std::vector<Gpu> compute_gpus(const PciDevices& devices, const GpuDrivers& drive
     } else if (is_amd_card(pci) && !order) {
       gpus.push_back({gpu_type_of(pci.model), Vendor::amd, count_of(gpus, Vendor::amd)});
     } else if (is_amd_card(pci) && std::ranges::count(*order, address) > 0) {
-      // ROCm gives an integrated GPU a number too.
+      // The index is the position in ROCm's list, because ROCm numbers integrated GPUs too.
       gpus.push_back({gpu_type_of(pci.model), Vendor::amd,
                       static_cast<uint32_t>(std::ranges::find(*order, address) - order->begin())});
     }
@@ -94,7 +94,8 @@ std::string gpu_type_of(std::string_view model) {
   std::string_view previous;
   for (const std::string_view word : split(words, ' ')) {
     if (const size_t digit = word.find_first_of("0123456789"); digit != std::string_view::npos) {
-      return std::string(digit == 0 ? previous : "").append(word);  // "RTX 4090" needs both.
+      // A bare number keeps the word before it, as in "RTX 4090".
+      return std::string(digit == 0 ? previous : "").append(word);
     }
     previous = word;
   }
@@ -122,7 +123,8 @@ std::vector<std::pair<std::string_view, std::string>> gpu_variables(
     variables.emplace_back("ROCR_VISIBLE_DEVICES", list(amd));
   }
   if (has_nvidia && has_amd) {
-    // HIP would otherwise obey CUDA's variable. It counts only the devices that ROCm shows it.
+    // Without its own variable, HIP would obey CUDA's. It numbers only the devices that ROCm shows
+    // it, starting from zero.
     std::iota(amd.begin(), amd.end(), 0U);
     variables.emplace_back("HIP_VISIBLE_DEVICES", list(amd));
   }

@@ -10,7 +10,7 @@
 
 #include "core/base/fields.hpp"
 
-// Which of a machine's devices can compute, and how jobs are told of theirs.
+// Finds which of a machine's devices can compute, and tells each job which GPUs are its own.
 namespace drover {
 
 struct Gpu {
@@ -18,7 +18,7 @@ struct Gpu {
 
   std::string type;
   Vendor vendor = Vendor::nvidia;
-  uint32_t index = 0;  ///< As its vendor's libraries number it.
+  uint32_t index = 0;  ///< The number by which its vendor's libraries know it.
   DROVER_FIELDS(type, vendor, index)
   bool operator==(const Gpu&) const = default;
 };
@@ -30,16 +30,19 @@ struct PciDevice {
   std::string model;
 };
 
-/// By addresses such as "0000:f7:00.0".
+/// The keys are addresses such as "0000:f7:00.0".
 using PciDevices = std::map<std::string, PciDevice>;
 
-/// What the vendors' drivers say of their devices. Each is absent if that driver is not loaded.
+/// What the vendors' drivers say about their devices. A field is absent if that driver is not
+/// loaded.
 struct GpuDrivers {
-  std::optional<std::map<std::string, std::string>> nvidia_models;  ///< By address.
-  std::optional<std::vector<std::string>> amd_addresses;            ///< In the order of ROCm.
+  std::optional<std::map<std::string, std::string>> nvidia_models;  ///< The keys are PCI addresses.
+  /// In the order in which ROCm numbers them.
+  std::optional<std::vector<std::string>> amd_addresses;
 };
 
-/// Leaves out display chips, integrated GPUs, and devices that their vendor's driver does not have.
+/// The GPUs that can compute. It leaves out display chips, integrated GPUs, and devices that their
+/// vendor's driver does not list.
 std::vector<Gpu> compute_gpus(const PciDevices& devices, const GpuDrivers& drivers);
 
 /// The GPUs that host.toml lists by type, with the vendors and numbers of those that were found.
@@ -48,7 +51,8 @@ std::vector<Gpu> listed_gpus(const std::vector<std::string>& types, const std::v
 /// A short, plain name for a GPU's model: "a100" for "NVIDIA A100-SXM4-80GB".
 std::string gpu_type_of(std::string_view model);
 
-/// The variables that show a job the GPUs at these places in its node's list, and hide the others.
+/// The variables that show a job the GPUs at the positions `own` in its node's list, and hide the
+/// rest.
 std::vector<std::pair<std::string_view, std::string>> gpu_variables(
     const std::vector<Gpu>& of_node, const std::vector<uint32_t>& own);
 

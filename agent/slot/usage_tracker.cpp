@@ -8,7 +8,8 @@ namespace drover {
 std::vector<MemoryShortage> UsageTracker::record(const UsageSample& sample, Bytes limit) {
   Entry& noted = entries_[sample.attempt];
   const bool has_limit = limit.count > 0;
-  // A job that is past its own limit is stopped for that, so no other has to make room for it.
+  // A job that is over its own limit will be stopped for that, so no other job is stopped to make
+  // room for it.
   noted = {sample.so_far, sample.memory, has_limit,
            noted.is_stopping || (has_limit && sample.memory > limit)};
 

@@ -11,24 +11,26 @@ namespace drover {
 struct UsageSample {
   AttemptId attempt;
   Usage so_far;
-  Bytes memory;  ///< In use now, without file caches.
+  Bytes memory;  ///< The memory in use now, without file caches.
   DROVER_FIELDS(attempt, so_far, memory)
 };
 
-/// Stops an attempt that asked for no memory, because its node has run short. It goes only to a
-/// supervisor that has sent a sample, and so never to one of release 0.1.0.
+/// Stops an attempt that asked for no memory, because its node has run short. It is sent only to a
+/// supervisor that has sent a sample, so one of release 0.1.0 never gets it.
 struct MemoryShortage {
   AttemptId attempt;
   Bytes in_use;
   DROVER_FIELDS(attempt, in_use)
 };
 
-/// What a node's running attempts use, and which must go when that is more memory than it offers.
+/// Tracks what a node's running attempts use, and picks those to stop when together they use more
+/// memory than the node offers.
 class UsageTracker {
  public:
   explicit UsageTracker(Bytes node_memory) : node_memory_(node_memory) {}
 
-  /// Returns the attempts to stop, each once: the largest of those whose `limit` is zero.
+  /// Records a sample of an attempt whose memory limit is `limit`. Returns the attempts to stop,
+  /// which are the largest of those with no limit. No attempt is returned twice.
   std::vector<MemoryShortage> record(const UsageSample& sample, Bytes limit);
   void forget(const AttemptId& attempt) { entries_.erase(attempt); }
 

@@ -9,21 +9,24 @@
 
 namespace drover {
 
-/// A supervisor's ear: its agent's orders, the lease, and the ends of its children. It keeps
-/// working while no agent is there. Each system brings the orders in its own way.
+/// A supervisor's connection to its agent. It keeps the current state of the agent's orders and of
+/// the lease, and it works while no agent is running too. A subclass for each system receives the
+/// orders.
 class AgentConnection {
  public:
   virtual ~AgentConnection() = default;
 
   /// The clock on which wait_until() waits. A test replaces both.
   [[nodiscard]] virtual os::SteadyTime now() const { return os::steady_now(); }
-  /// Returns at the deadline, or sooner if anything has happened.
+  /// Returns at the deadline, or sooner if an order has come, the lease has ended or a child has
+  /// exited.
   virtual void wait_until(os::SteadyTime deadline) = 0;
   /// A sample is dropped if it cannot be sent at once, since another will follow.
   virtual void report_sample(const UsageSample& sample) = 0;
 
-  /// For the attempt in hand.
+  /// The order to stop the current attempt, if there is one.
   [[nodiscard]] const std::optional<StopOrder>& stop() const { return stop_; }
+  /// Whether the server has given the attempt up, and may be running another in its place.
   [[nodiscard]] bool is_superseded() const { return stop_ && stop_->is_superseded; }
   [[nodiscard]] const PreemptionRequest& preemption() const {
     return vacating_ ? *vacating_ : preemption_;
@@ -33,16 +36,17 @@ class AgentConnection {
   }
   std::vector<SignalOrder> take_signals() { return std::exchange(signals_, {}); }
   [[nodiscard]] const std::optional<MemoryShortage>& shortage() const { return shortage_; }
-  /// Whether it is to be stopped, for good or to run again.
+  /// Whether the attempt is to be stopped, either for good or to run again later.
   [[nodiscard]] bool is_unwanted() const { return stop_ || preemption().requeues(); }
-  /// Empty if the job is not bound.
+  /// The job's processors. The list is empty if the job is not bound.
   [[nodiscard]] const std::vector<uint32_t>& cpus() const {
     return assignment_.record.devices.cpus;
   }
-  /// Whether it is suspended, or the server may be about to run it elsewhere.
+  /// Whether the job must not run now. Either it is suspended, or its lease has ended and the
+  /// server may be about to run it elsewhere.
   [[nodiscard]] bool must_freeze() const;
 
-  /// Its record and its lease follow the agent's orders.
+  /// The record and the lease in it are updated as orders arrive.
   Assignment& assignment() { return assignment_; }
 
  protected:
@@ -63,7 +67,8 @@ class AgentConnection {
   Assignment assignment_;
   PreemptionRequest preemption_;
   bool is_owner_present_ = false;
-  std::optional<PreemptionRequest> vacating_;  ///< For a desktop's owner. It is never taken back.
+  /// Set when a desktop's owner has stayed, so the job must leave. It is never withdrawn.
+  std::optional<PreemptionRequest> vacating_;
   std::vector<SignalOrder> signals_;
   std::optional<MemoryShortage> shortage_;
   std::optional<StopOrder> stop_;

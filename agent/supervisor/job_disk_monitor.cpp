@@ -37,7 +37,8 @@ Result<> JobDiskMonitor::sample() {
     return {};
   }
   check_spool();
-  // Only a job that adds to its owner's output is stopped, since the others do no harm.
+  // Only a job whose spooled output is growing is stopped, because the owner's other jobs do no
+  // harm.
   const Bytes size = size_of_tree(kept_);
   return std::exchange(spooled_, size) < size
              ? check_kept_bound(assignment_->context, assignment_->order.owner)

@@ -8,7 +8,7 @@
 
 namespace drover {
 
-/// Follows the disk space that one attempt needs on its node. A program's failed writes are not
+/// Watches the disk space that one attempt needs on its node. A program's failed writes cannot be
 /// seen from outside it, so a full disk is the only sign that some of its output is lost.
 class JobDiskMonitor {
  public:
@@ -20,9 +20,9 @@ class JobDiskMonitor {
 
   /// Fails if the node is too short of space to start the attempt.
   [[nodiscard]] Result<> check_room() const;
-  /// Call it now and then while the job runs. Fails if the job must be stopped.
+  /// Call it at intervals while the job runs. It fails if the job must be stopped.
   Result<> sample();
-  /// Call it when the job has ended. Says why some of what it wrote may be missing, if so.
+  /// Call it when the job has ended. If some of what the job wrote may be missing, it returns why.
   std::optional<std::string> loss();
 
  private:

@@ -13,12 +13,14 @@ using namespace std::chrono_literals;
 using os::SteadyTime;
 
 constexpr SteadyTime kNoDeadline = SteadyTime::max();
-/// Lets helpers such as the tee in `exec > >(tee log)` finish after the script has.
+/// Processes that a script leaves running get this long before they are stopped. That lets the tee
+/// in `exec > >(tee log)` finish.
 constexpr Duration kLeftoverGrace = 250ms;
 constexpr Duration kBetweenKills = 50ms;
 constexpr Duration kFirstSample = 1s;
 constexpr Duration kLongestSampleGap = 10s;
-/// A sample that takes long is followed by a gap this many times longer.
+/// The gap after a sample is at least this many times as long as the sample took, to bound its
+/// cost.
 constexpr int kSampleCostRatio = 200;
 
 std::string in_seconds(std::string_view what, Duration used, Duration limit) {
@@ -55,7 +57,9 @@ Outcome LimitMonitor::run() {
     follow_orders();
     SteadyTime next = kNoDeadline;
     if (connection_->is_superseded() && rules_.obeys != Obeys::nothing) {
-      tree_->kill();  // Frozen or not: it must never run another instruction.
+      // It is killed without thawing, because another attempt may be running and this one must not
+      // go on.
+      tree_->kill();
       next = connection_->now() + kBetweenKills;
     } else if (!frozen_since_) {
       act_on_deadlines();
@@ -64,7 +68,9 @@ Outcome LimitMonitor::run() {
     }
     connection_->wait_until(next);
   } while (reap());
-  if (has_sampled_) {  // Its memory is free again, however long its files take to deliver.
+  if (has_sampled_) {
+    // This last sample tells the agent that the memory is free, since delivery may take a long
+    // time.
     connection_->report_sample({connection_->assignment().order.attempt, tree_->total()});
   }
   return outcome();
@@ -124,7 +130,7 @@ void LimitMonitor::follow_shortage() {
 
 void LimitMonitor::pass_on(const SignalOrder& order) {
   const Signal signal = order.signal;
-  // These are messages to a program, and would kill the shells around it.
+  // These signals are meant for a program that handles them, and would kill the shells around it.
   const bool is_message = signal == Signal::usr1 || signal == Signal::usr2 ||
                           signal == Signal::alarm || signal == Signal::xcpu;
   switch (order.recipients) {
@@ -201,7 +207,8 @@ void LimitMonitor::act_on_deadlines() {
   }
   if (time >= kill_at_) {
     tree_->kill();
-    kill_at_ = time + kBetweenKills;  // Again, for whatever was being forked meanwhile.
+    // The kill is repeated, to catch processes that were being forked.
+    kill_at_ = time + kBetweenKills;
   }
 }
 
@@ -243,7 +250,7 @@ void LimitMonitor::sample() {
            fmt::format("it had more than {} processes and threads, the max_processes of node {}",
                        process_limit(connection_->assignment()),
                        connection_->assignment().context.node));
-    kill_at_ = now();  // It would go on multiplying during a grace.
+    kill_at_ = now();  // It gets no grace, because it would go on forking meanwhile.
   } else if (limit.count > 0 && memory > limit) {
     exceed(Reason::memory_limit,
            fmt::format("mem {} exceeded limit {}", format_size(memory), format_size(limit)));
@@ -294,8 +301,8 @@ Outcome LimitMonitor::outcome() {
     outcome.reason = Reason::checkpointed;
     notices_ = {"job " + describe(outcome)};
   } else if (outcome.reason == Reason::preempted && exit_code == 0 && !has_terminated_) {
-    outcome = {
-        .reason = Reason::exited, .exit_code = 0, .usage = usage};  // It had finished anyway.
+    // The job finished by itself before it had to give way.
+    outcome = {.reason = Reason::exited, .exit_code = 0, .usage = usage};
   } else if (outcome.reason == Reason::preempted) {
     notices_.push_back("job " + describe(outcome) + ", and will run again");
   }

@@ -10,38 +10,44 @@
 
 namespace drover {
 
-/// Watches one program until it and all that it started are gone: its limits, its freezing and
-/// stopping, and the sum of what it used.
+/// Watches a program until it and all that it started have exited. It enforces the limits, freezes
+/// and stops the processes as the agent orders, and works out how the program ended and what it
+/// used.
 class LimitMonitor {
  public:
-  /// Which of the server's wishes apply.
+  /// Which of the server's orders apply to the program.
   enum class Obeys : uint8_t {
-    nothing,  ///< The site's scripts and tidying up run to their ends.
-    lease,    ///< Delivery goes on after a cancellation, but freezes, and dies if superseded.
+    nothing,  ///< For the site's scripts and for cleaning up, which always run to their end.
+    /// For delivery, which goes on after a cancellation. It is frozen like the job, and is killed
+    /// if the server has given the attempt up.
+    lease,
     everything
   };
   struct Rules {
     Obeys obeys = Obeys::nothing;
     std::optional<Duration> time_limit;
-    bool is_timed_by_server = false;  ///< Which may change the limit.
+    /// The server may then change `time_limit` while the program runs.
+    bool is_timed_by_server = false;
     std::optional<Duration> cpu_limit;
-    Bytes memory_limit;  ///< Zero: none.
+    Bytes memory_limit;  ///< Zero means no limit.
     Duration grace{};
-    bool is_sampled = false;  ///< Its usage is measured now and then, and goes to the agent.
+    /// Its usage is then measured at intervals, and reported to the agent.
+    bool is_sampled = false;
     std::optional<Duration> extended_limit;
     std::optional<Warning> warning;
     std::optional<Checkpointing> checkpoint;
-    std::function<Result<>()> check_output;  ///< With each sample. A failure stops the program.
+    /// It is called with each sample, and a failure stops the program.
+    std::function<Result<>()> check_output;
   };
 
   LimitMonitor(AgentConnection& connection, ProcessTree& tree, Rules rules);
 
   Outcome run();
-  /// What the job's owner should be told.
+  /// Lines to add to the job's standard error, such as why it was killed.
   [[nodiscard]] const std::vector<std::string>& notices() const { return notices_; }
 
  private:
-  /// Stands still while the job is frozen, so that frozen time spends no limit.
+  /// This clock stands still while the job is frozen, so that frozen time counts against no limit.
   [[nodiscard]] os::SteadyTime now() const;
   bool reap();
   void follow_orders();
@@ -65,12 +71,14 @@ class LimitMonitor {
   os::SteadyTime start_ = connection_->now();
   std::optional<os::SteadyTime> frozen_since_;
   Duration frozen_for_{};
-  std::optional<Duration> servers_limit_;  ///< As last seen. Warnings go by it on every node.
+  /// The job's time limit as last seen. Warnings are timed by it on every node, though only the
+  /// first node enforces it.
+  std::optional<Duration> servers_limit_;
   os::SteadyTime warn_at_ = os::SteadyTime::max();
   os::SteadyTime sample_at_ = os::SteadyTime::max();
   os::SteadyTime term_at_ = os::SteadyTime::max();
   os::SteadyTime kill_at_ = os::SteadyTime::max();
-  std::optional<ProcessTree::ExitStatus> exit_status_;  ///< Of the first process.
+  std::optional<ProcessTree::ExitStatus> exit_status_;  ///< Set once the first process has exited.
   std::optional<Outcome> stopped_for_;
   bool is_checkpointer_running_ = false;
   bool has_sampled_ = false;

@@ -12,7 +12,7 @@ namespace drover {
 inline constexpr int32_t kExitCannotExecute = 126;
 inline constexpr int32_t kExitNotFound = 127;
 
-/// One program and all that it has started, as a system holds them together.
+/// A program and all the processes that it has started. Each system has its own way to track them.
 class ProcessTree {
  public:
   struct ExitStatus {
@@ -20,7 +20,7 @@ class ProcessTree {
     std::optional<int32_t> signal;
   };
 
-  /// What has happened since the last look.
+  /// What has happened since the last call of reap().
   struct Changes {
     std::optional<ExitStatus> first_process;
     std::optional<bool> has_checkpointer_succeeded;
@@ -29,7 +29,7 @@ class ProcessTree {
 
   struct Sample {
     Usage so_far;
-    Bytes memory;  ///< In use now, without file caches.
+    Bytes memory;  ///< The memory in use now, without file caches.
     bool has_too_many_processes = false;
   };
 
@@ -37,15 +37,16 @@ class ProcessTree {
 
   virtual Changes reap() = 0;
   virtual void freeze() = 0;
-  /// Empty `cpus` bind nothing.
+  /// Resumes the processes on these processors. If `cpus` is empty, they are not bound.
   virtual void thaw(const std::vector<uint32_t>& cpus) = 0;
   virtual void signal_all(Signal signal) = 0;
-  /// Only those that are ready for it get it, since it would kill the others. Returns whether any
-  /// is.
+  /// Signals only the processes that have a handler, because the signal would kill the others.
+  /// Returns whether any has one.
   virtual bool signal_listeners(Signal signal) = 0;
-  /// Only the process that runs the job's script or command gets it, ready or not.
+  /// Signals only the process that runs the job's script or command, whether it has a handler or
+  /// not.
   virtual void signal_shell(Signal signal) = 0;
-  /// Only the tasks that srun has started get it.
+  /// Signals only the tasks that srun has started.
   virtual void signal_steps(Signal signal) = 0;
   virtual void ask_to_end() = 0;
   virtual void kill() = 0;
@@ -54,10 +55,10 @@ class ProcessTree {
 
   virtual Sample sample() = 0;
 
-  // Ask these once none is left.
+  // The next three are final only once no process is left.
   [[nodiscard]] virtual Usage total() const = 0;
   [[nodiscard]] virtual bool has_run_out_of_memory() const = 0;
-  /// Why the program was never reached, if it was not.
+  /// Why the program could not be started, if it could not.
   [[nodiscard]] virtual std::optional<Outcome> failure() const = 0;
 };
 

@@ -56,7 +56,8 @@ AttemptResult Supervision::run() {
   return result_;
 }
 
-/// Holds back a step of the job's while it would be frozen. Returns whether it may go ahead.
+/// Delays the next step of the attempt for as long as the job would be frozen. Returns whether the
+/// step may go ahead.
 bool Supervision::await_lease(Obeys obeys) {
   while (connection_->must_freeze() && !connection_->is_superseded()) {
     connection_->wait_until(os::SteadyTime::max());
@@ -95,7 +96,7 @@ Outcome Supervision::run_job() {
 Outcome Supervision::watch(ProcessTree& tree, Duration began) {
   const Time started = os::now() - (os::since_boot() - began);
   const LaunchOrder& job = order();
-  // mpirun passes a warning on to the other nodes by itself, and srun does not.
+  // mpirun passes a warning signal on to the other nodes by itself, but srun does not.
   const bool is_warned =
       is_first_node() || (job.warning && job.warning->recipients == SignalTarget::steps);
   LimitMonitor monitor(*connection_, tree,
@@ -117,7 +118,8 @@ Outcome Supervision::watch(ProcessTree& tree, Duration began) {
   notices_ = monitor.notices();
   has_job_run_ = outcome.usage.has_value();
   result_.started = started;
-  result_.ended = started + (os::since_boot() - began);  // Whatever the clock did meanwhile.
+  // This is right even if the system's clock was set while the job ran.
+  result_.ended = started + (os::since_boot() - began);
   return outcome;
 }
 
@@ -134,7 +136,7 @@ void Supervision::fail_if_output_is_lost() {
   }
 }
 
-/// Gets the job's last words and its files to where they belong.
+/// Adds Drover's notices to the job's standard error, and then delivers its output and its files.
 void Supervision::deliver_results() {
   const Reason reason = result_.outcome.reason;
   if (!is_first_node() || reason == Reason::node_fault) {
@@ -171,7 +173,8 @@ void Supervision::stage_out(const std::vector<Transfer>& files) {
   const bool has_explained =
       has_only_output_left || lacks_files || helper.exited_with(value_of(Delivered::not_files));
   outcome.undelivered = has_explained ? helper.last_line : helper.failure_message("delivery");
-  // A job that failed may well leave no results. If one that succeeded did, a name may be mistyped.
+  // A job that failed may well leave no results, so missing files are no further fault. If a job
+  // that succeeded left none, a file name may be mistyped, so its scratch folder is rescued.
   if (!files.empty() && !has_only_output_left && (!lacks_files || outcome.is_success())) {
     outcome.reason = outcome.is_success() ? Reason::stage_out : outcome.reason;
     keeps_scratch_ = !rescue_scratch();

@@ -6,7 +6,7 @@
 
 namespace drover {
 
-/// How a helper program ended, with the last that it said.
+/// How a helper program ended, and the last line that it wrote.
 struct HelperResult {
   Outcome outcome;
   std::string last_line;
@@ -21,8 +21,8 @@ inline Outcome node_fault(std::string detail) {
   return {.reason = Reason::node_fault, .detail = std::move(detail)};
 }
 
-/// The course of one attempt on its node, from its first file to its result. Each system carries
-/// out the steps in its own way.
+/// The sequence of steps of one attempt on its node, from making its folders to returning its
+/// result. A subclass for each system carries out the steps.
 class Supervision {
  public:
   explicit Supervision(AgentConnection& connection);
@@ -31,29 +31,31 @@ class Supervision {
   AttemptResult run();
 
  protected:
-  /// A failure is the node's.
+  /// Makes the attempt's folders and files. A failure is the node's fault.
   virtual Result<> prepare() = 0;
-  /// Why the job may not run, if so.
+  /// Returns an outcome if the job may not run.
   virtual std::optional<Outcome> run_prologue() { return std::nullopt; }
   virtual void run_epilogue(AttemptResult& /*result*/) {}
   /// Starts the job's first process, and calls watch().
   virtual Result<Outcome> start_and_watch() = 0;
   virtual HelperResult run_courier(std::string_view verb, const std::vector<Transfer>& files,
                                    const LimitMonitor::Rules& rules) = 0;
-  /// Adds to the job's standard error.
+  /// Appends the text to the job's standard error.
   virtual void write_notices(const std::string& text, bool has_job_started) = 0;
-  /// Is called with each sample of the running job, to look at the disks that it writes to
+  /// It is called with each sample of the running job, to check the disks that the job writes to
   /// directly.
   virtual void sample_output() {}
-  /// For output that went straight to its files: why some may be missing, and what they hold.
+  /// These two are for output that the job wrote directly to its files. The first says why some of
+  /// it may be missing, and the second records what the files hold.
   virtual std::optional<std::string> find_lost_output() { return std::nullopt; }
   virtual WrittenOutput fingerprint_output() { return {}; }
-  /// Puts what is in the scratch folder into the kept one. Returns whether that worked.
+  /// Puts the contents of the scratch folder into the kept folder. Returns whether that worked.
   virtual bool rescue_scratch() = 0;
   virtual void remove_scratch() = 0;
   virtual void remove_kept() = 0;
 
-  /// Keeps the job to its limits until it is gone. `began` is on the clock of os::since_boot().
+  /// Enforces the job's limits until its processes have exited. `began` is on the clock of
+  /// os::since_boot().
   Outcome watch(ProcessTree& tree, Duration began);
   void notify(std::string notice) { notices_.push_back(std::move(notice)); }
 
@@ -61,7 +63,7 @@ class Supervision {
   [[nodiscard]] const NodeContext& context() const { return connection_->assignment().context; }
   [[nodiscard]] SlotRecord& record() const { return connection_->assignment().record; }
   [[nodiscard]] bool is_first_node() const { return order().node_role.position == 0; }
-  /// Where output waits for delivery.
+  /// The folder in which the attempt's output waits for delivery.
   [[nodiscard]] os::Path kept() const;
 
  private:

@@ -91,7 +91,8 @@ Result<> put_in_place(const os::Fd& file, const os::Path& draft, const os::Path&
   if (!os::set_mode(file, mode) || !os::sync(file) || !os::rename(draft, path)) {
     return failure_to_name("write", path);
   }
-  (void)os::sync_folder(path.parent_path());  // One may write to a folder that one cannot open.
+  // A failure is ignored, because a user may be able to write to a folder but not to open it.
+  (void)os::sync_folder(path.parent_path());
   return {};
 }
 

@@ -21,7 +21,7 @@ Result<AttemptId> own_attempt() {
 }
 
 Duration ConnectedTime::elapsed() {
-  // A longer gap means that this process was frozen.
+  // A longer gap between calls means that this process was frozen, and that time does not count.
   const Duration gap = os::steady_now() - last_poll_;
   last_poll_ += gap;
   return elapsed_ += client_->is_connected() ? std::min(gap, 2 * kPollInterval) : Duration(0);

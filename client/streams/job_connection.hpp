@@ -5,17 +5,19 @@
 
 namespace drover::cli {
 
-/// For a part of a running job, which waits out any absence of the server or the door.
+/// Connects a process that is part of a running job. The client waits out any absence of the server
+/// or the door.
 Result<Client> connect_from_job();
 /// The attempt that this process is a part of.
 Result<AttemptId> own_attempt();
 
-/// Time that passes while the server is there. Its absence is nobody's fault at either end.
+/// A stopwatch that runs only while the server is connected. It times the other end of a relay,
+/// which is not to blame while the server is away.
 class ConnectedTime {
  public:
   explicit ConnectedTime(const Client& client) : client_(&client) {}
 
-  /// Since the last restart(). Ask at least every kPollInterval.
+  /// The time since the last restart(). Call it at least every kPollInterval.
   Duration elapsed();
   void restart();
 

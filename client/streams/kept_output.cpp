@@ -22,7 +22,7 @@ namespace {
 namespace fs = std::filesystem;
 using Mode = OutputPlan::Mode;
 
-/// A stream that has been copied to this host, and waits beside its file.
+/// A stream that has been copied to this host, and waits in a draft beside its output file.
 class Download {
  public:
   Download(os::Path path, OutputDelivery delivery)
@@ -61,7 +61,8 @@ class Download {
 };
 
 Result<> check_unchanged(const os::Path& path, Mode mode, Time ended) {
-  // In a shared file, the changes may be those of the job's own submission.
+  // A shared file is not checked here, because other jobs of the same submission may have changed
+  // it.
   if ((mode == Mode::truncate || mode == Mode::set_aside) && os::was_changed_after(path, ended)) {
     return fail(Fault::conflict, "{} was changed after the job ended, so it is left as it is",
                 printable(path.native()));
@@ -76,7 +77,8 @@ class KeptAttempt {
         job_(&job),
         attempt_{job.id, kept.attempt},
         remote_(client, attempt_, kept.node, Duration(0)) {
-    // This process is the helper on its own host, and cannot wait for its own answer.
+    // This process may itself be the helper on this host, and cannot wait for its own answer. So it
+    // reads the files directly.
     if (kept.node == local_host_settings().name) {
       local_ = own_kept / job.definition.owner / file_name_of(attempt_);
     }
@@ -92,7 +94,7 @@ class KeptAttempt {
         })) {
       return fail(Fault::unsupported, "files that could not be staged out are kept with it");
     }
-    // Both streams are copied before either lands, so that a second try repeats nothing.
+    // Both streams are copied before either is installed, so that a second try adds nothing twice.
     std::list<Download> downloads;
     for (const std::string& name : folder.names) {
       DROVER_CHECK(download(name, downloads));
@@ -166,7 +168,8 @@ Result<> deliver_kept_output(Client& client, const JobId& id, const os::Path& ke
 }
 
 bool is_missing_file(const Error& error) {
-  // The helpers of release 0.1.0 give no other sign of it.
+  // The message is checked, because the helpers of release 0.1.0 give no other sign of a missing
+  // file.
   return error.fault == Fault::system &&
          error.message.ends_with(std::generic_category().message(ENOENT));
 }

@@ -5,9 +5,10 @@
 
 namespace drover::cli {
 
-/// Puts the output that nodes keep of a job, or of an array's members, into its proper files on
-/// this host, and tells the server. It never replaces a file that was changed after the job ended.
-/// `kept` is this host's own kept folder. Goes on past a failure, and returns the first.
+/// Fetches the output that nodes have kept of a job or of an array's members, puts it into its
+/// proper files on this host, and tells the server. It never replaces a file that was changed after
+/// the job ended. `kept` is this host's own kept folder. It carries on past a failure, and returns
+/// the first.
 Result<> deliver_kept_output(Client& client, const JobId& id, const os::Path& kept);
 
 /// Whether a helper's error says that there is no such file, and not merely that it cannot be read.

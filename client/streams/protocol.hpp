@@ -10,10 +10,11 @@
 
 namespace drover::cli {
 
-// What clients and helpers say to each other through the server's relay. Any request may arrive
-// twice, so each says where in its stream it stands.
+// The messages between clients and helpers, which the server relays. A helper is a `drover-courier`
+// process that runs as a job's owner on some host. Any request may arrive twice, so each one says
+// which position in its stream it refers to.
 
-// To a helper for tasks, or for a terminal.
+// Requests to a helper that runs tasks or a terminal.
 
 using SessionKey = Id128<struct SessionKeyTag>;
 
@@ -23,25 +24,27 @@ struct WindowSize {
   DROVER_FIELDS(rows, columns)
 };
 
-/// Opens a session. Answered by Started.
+/// Opens a session. The answer is Started.
 struct StartTasks {
   std::vector<uint32_t> tasks;  ///< One copy of the program is started for each of these numbers.
   std::vector<std::string> arguments;
-  std::vector<std::string> environment;  ///< The caller's. The node keeps what is particular to it.
+  /// The caller's variables. The helper replaces those that describe a node.
+  std::vector<std::string> environment;
   std::string directory;
   std::optional<WindowSize> terminal;
   bool has_input = false;
   DROVER_FIELDS(tasks, arguments, environment, directory, terminal, has_input)
 };
 
-/// Input for each of the tasks of the session. Answered once one of them has taken it all.
+/// Input for every task of the session. It is answered once one of the tasks has read all of it.
 struct TaskInput {
   uint64_t offset = 0;
-  std::string bytes;  ///< Empty: the input has ended.
+  std::string bytes;  ///< An empty string means that the input has ended.
   DROVER_FIELDS(offset, bytes)
 };
 
-/// Acknowledges the events before `from`. Answered by TaskEvents once there are more.
+/// Acknowledges the events before `from`, and asks for more. The answer is TaskEvents, once there
+/// are any.
 struct ReadTaskEvents {
   uint64_t from = 0;
   DROVER_FIELDS(from)
@@ -52,7 +55,7 @@ struct SignalTasks {
   DROVER_FIELDS(signal)
 };
 
-/// The client is still there.
+/// Tells the helper that the client is still there.
 struct Ping {};
 
 struct TaskRequest {
@@ -70,7 +73,7 @@ struct TaskEvent {
   uint32_t task = 0;
   std::string bytes;
   bool is_error = false;
-  std::optional<int32_t> exit_code;  ///< Makes this the task's last event.
+  std::optional<int32_t> exit_code;  ///< If it is set, this is the task's last event.
   DROVER_FIELDS(task, bytes, is_error, exit_code)
 };
 
@@ -79,25 +82,30 @@ struct TaskEvents {
   DROVER_FIELDS(events)
 };
 
-// To a helper for files. A request never holds a full path: the helper takes that from the job, so
-// a node can reach nothing on a submit host that the job's owner did not name. An empty request
-// has the helper on a job's submit host deliver the output that nodes keep of it.
+// Requests to a helper that serves files. A request never holds a full path. The helper takes the
+// path from the job, so a node can reach nothing on a submit host that the job's owner did not
+// name.
+//
+// An empty request asks the helper on a job's submit host to deliver the output that nodes have
+// kept.
 
 enum class JobFile : uint8_t { output, error, stage_in, stage_out, kept, kCount };
 
+/// Names one of a job's files or folders, which is the root of what a request can reach.
 struct JobFileRef {
   JobFile item = JobFile::output;
-  uint32_t index = 0;  ///< Among the job's transfers.
+  uint32_t index = 0;  ///< The position in the job's list of files to stage in or out.
   uint32_t attempt = 0;
   DROVER_FIELDS(item, index, attempt)
 };
 
+/// A part of a file or of a folder's listing, or a whole link.
 struct Piece {
   enum class Kind : uint8_t { file, folder, link, kCount };
   Kind kind = Kind::file;
   uint64_t offset = 0;
-  std::string bytes;               ///< Of a file, or a link's target.
-  std::vector<std::string> names;  ///< In a folder.
+  std::string bytes;               ///< A part of a file, or the target of a link.
+  std::vector<std::string> names;  ///< The entries of a folder.
   uint32_t mode = 0;
   bool is_last = true;
   uint64_t file_size = 0;
@@ -106,17 +114,18 @@ struct Piece {
 
 using UploadKey = Id128<struct UploadKeyTag>;
 
-/// Answered by a Piece.
+/// The answer is a Piece.
 struct ReadPiece {
   uint64_t offset = 0;
-  bool is_spooled_only = false;  ///< For a stream, whose proper file is then not read instead.
+  /// For a stream, this fails if nothing is spooled, instead of reading the output file.
+  bool is_spooled_only = false;
   DROVER_FIELDS(offset, is_spooled_only)
 };
 
 struct WritePiece {
   UploadKey upload;
   Piece piece;
-  /// For a stream. With it, the last piece is answered by a Fingerprint where there is one.
+  /// It is set for a stream. The last piece is then answered by a Fingerprint, if the file has one.
   std::optional<AttemptEnd> end;
   DROVER_FIELDS(upload, piece, end)
 };
@@ -125,14 +134,14 @@ struct DiscardFiles {};
 
 struct FileRequest {
   JobFileRef tree;
-  std::string relative;  ///< Empty: the tree's root.
+  std::string relative;  ///< The path below the root. It is empty for the root itself.
   std::variant<ReadPiece, WritePiece, DiscardFiles> operation;
   DROVER_FIELDS(tree, relative, operation)
 };
 
 using HelperReply = std::variant<Error, Done, Started, TaskEvents, Piece, Fingerprint>;
 
-/// What the helper said, or why the server could not bring it the question.
+/// Returns the helper's reply, or why the server could not pass the request to the helper.
 Result<HelperReply> helper_reply_in(Response response);
 
 template <class Expected>

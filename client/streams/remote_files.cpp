@@ -5,7 +5,7 @@
 namespace drover::cli {
 namespace {
 
-/// A host that is there may yet be slow to sync a large file.
+/// Even a host that is connected may take a long time to sync a large file.
 constexpr Duration kLeastWaitForAnswer = std::chrono::minutes(2);
 
 }  // namespace
@@ -42,8 +42,8 @@ Result<HelperReply> RemoteFiles::ask(std::string body) {
     if (unanswered_.elapsed() >= patience_) {
       return answer;
     }
-    DROVER_CHECK(
-        client_->poll(tag, os::steady_now() + 2 * ConnectedTime::kPollInterval));  // A pause.
+    // This is only a pause before the next try.
+    DROVER_CHECK(client_->poll(tag, os::steady_now() + 2 * ConnectedTime::kPollInterval));
   }
 }
 

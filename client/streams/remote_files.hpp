@@ -7,11 +7,11 @@
 
 namespace drover::cli {
 
-/// A job's files on another host, reached through its owner's helper there.
+/// Reads and writes a job's files on another host, through the helper of the job's owner there.
 class RemoteFiles {
  public:
-  /// A host that is away is tried again for `patience`, in all. Time without a server is not
-  /// counted.
+  /// A host that is away is tried again until `patience` has passed in all. Time during which the
+  /// server is away does not count.
   RemoteFiles(Client& client, const AttemptId& attempt, std::string host, Duration patience);
 
   Result<Piece> read(JobFile item, uint32_t index, const std::string& relative, uint64_t offset);
@@ -19,11 +19,12 @@ class RemoteFiles {
   Result<> upload(const PieceSource& from, JobFile item, uint32_t index);
   Result<> discard_kept();
 
-  /// Reads a stream only if it waits on that host for its delivery.
+  /// Reads a stream only if it is spooled on that host, waiting for delivery.
   Result<Piece> read_spooled(JobFile item, uint64_t offset);
-  /// Returns what its file then holds, if that host tells.
+  /// Sends a stream to its output file. Returns the fingerprint of that file, if the host gives
+  /// one.
   Result<std::optional<Fingerprint>> deliver(const PieceSource& from, JobFile item, AttemptEnd end);
-  /// Has the submit host fetch and deliver the output that nodes keep of the job.
+  /// Asks the submit host to fetch and deliver the job's output that nodes have kept.
   Result<> deliver_kept();
 
  private:

@@ -35,7 +35,8 @@ class LinuxActivityProbe final : public ActivityProbe {
     return has_had;
   }
 
-  /// The kernel counts the time of niced programs apart, but not that of their system calls.
+  /// Reads only the "user" column. The kernel leaves niced programs, and so jobs, out of that
+  /// column, but counts their system calls together with everyone else's.
   Duration others_cpu() override {
     const std::string table = os::read_file("/proc/stat", mebibytes(16)).value_or("");
     const std::vector<std::string_view> totals = words_of(cut(table, '\n').first);
@@ -49,7 +50,8 @@ class LinuxActivityProbe final : public ActivityProbe {
     std::optional<std::pair<time_t, int64_t>> last_read;
   };
 
-  /// Every reader gets its own copy of the events. Only their kind is looked at.
+  /// Every reader of an input device gets its own copy of the events, so this takes none from the
+  /// owner. It looks only at their kind, and never at which key was pressed.
   static bool has_events(const std::string& path, Source& source) {
     if (!source.device) {
       source.device = os::try_open(path, O_RDONLY | O_NONBLOCK);
@@ -59,11 +61,12 @@ class LinuxActivityProbe final : public ActivityProbe {
     while (true) {
       const ssize_t got = ::read(source.device.get(), events.data(), sizeof events);
       if (got <= 0) {
-        source.device =
-            errno == EAGAIN ? std::move(source.device) : os::Fd();  // It may have been unplugged.
+        // The device may have been unplugged, so it is opened again after an error.
+        source.device = errno == EAGAIN ? std::move(source.device) : os::Fd();
         return has_any;
       }
-      // Not EV_ABS, which is also how a machine's own sensors report. A touch comes with a key.
+      // EV_ABS is left out, because the machine's own sensors report that way too. A touch screen
+      // is still noticed, since a touch comes with a key event.
       has_any =
           has_any || std::ranges::any_of(
                          std::span(events).first(static_cast<size_t>(got) / sizeof(input_event)),
@@ -73,7 +76,7 @@ class LinuxActivityProbe final : public ActivityProbe {
     }
   }
 
-  /// A terminal's time of access is that of the last key that was typed on it.
+  /// A terminal's access time is the time at which the last key was typed on it.
   static bool has_been_read(const std::string& path, Source& source) {
     struct stat facts{};
     ::stat(path.c_str(), &facts);

@@ -5,7 +5,7 @@
 #include "os/windows/rights.hpp"
 #include "transport/crypto.hpp"
 
-// After windows.h.
+// These headers must come after windows.h.
 #include <winternl.h>
 #include <wtsapi32.h>
 
@@ -16,18 +16,20 @@
 namespace drover {
 namespace {
 
-/// A service sees no input, so it has a watcher in each session that someone could be at.
+/// A service cannot see input, so this starts a watcher process in each session that someone could
+/// be using.
 class WindowsActivityProbe final : public ActivityProbe {
  public:
   bool has_had_input() override {
     WTS_SESSION_INFOW* listed = nullptr;
     DWORD count = 0;
-    // What cannot be watched is taken to be in use.
+    // A session that cannot be watched is assumed to be in use.
     bool cannot_watch =
         ::WTSEnumerateSessionsW(WTS_CURRENT_SERVER_HANDLE, 0, 1, &listed, &count) == 0;
     const std::unique_ptr<void, decltype(&::WTSFreeMemory)> owned(listed, ::WTSFreeMemory);
     std::set<DWORD> sessions = {::WTSGetActiveConsoleSessionId()};
-    sessions.erase(MAXDWORD);  // There is no console for a moment, as users are switched.
+    // While users are being switched, there is no console session for a moment.
+    sessions.erase(MAXDWORD);
     for (const WTS_SESSION_INFOW& session : std::span(listed, count)) {
       if (session.State == WTSActive) {
         sessions.insert(session.SessionId);

@@ -1,5 +1,6 @@
-// drover-courier does, as a job's owner, all that needs both that user's rights and a connection to
-// other hosts. Supervisors and doors start it.
+// drover-courier does the work that needs both the rights of a job's owner and a connection to
+// other hosts: staging files, delivering output, and running tasks and terminals. Supervisors and
+// doors start it. Intel MPI also starts ranks through it, so that each sees its own node's GPUs.
 
 #include "agent/helpers/file_server.hpp"
 #include "agent/helpers/posix/task_server.hpp"

@@ -11,13 +11,13 @@
 namespace drover::cli {
 namespace {
 
-/// How long a terminal that has been hung up on waits for its client to take the last output.
+/// After a terminal has been hung up, its client has this long to take the last output.
 constexpr Duration kFinalOutputWait = std::chrono::seconds(2);
 constexpr int kHungUp = 128 + SIGHUP;
 
 class TaskServer {
  public:
-  /// What an interactive job runs, whatever its client asks for.
+  /// The program of an interactive job. It is run whatever program the client asks for.
   struct Terminal {
     std::vector<std::string> program;
     Duration patience;
@@ -26,9 +26,9 @@ class TaskServer {
   TaskServer(Client& client, const Listen& listen, std::optional<Terminal> terminal)
       : client_(&client), listener_(client, listen), terminal_(std::move(terminal)) {}
 
-  /// Waits for something to happen, and deals with it. Returns whether a client was heard.
+  /// Waits for something to happen, and handles it. Returns whether a request came from a client.
   Result<bool> run_once(const os::Fd& signals, os::SteadyTime deadline) {
-    DROVER_CHECK(take_questions());  // The first time, this starts listening.
+    DROVER_CHECK(take_questions());  // The first call starts listening.
     std::vector descriptors = {pollfd{signals.get(), POLLIN, 0}};
     for (const auto& [key, session] : sessions_) {
       session.add_descriptors(descriptors);
@@ -88,7 +88,7 @@ class TaskServer {
     }
     const auto found = sessions_.find(request.session);
     const auto* collect = std::get_if<ReadTaskEvents>(&request.operation);
-    if (found == sessions_.end()) {  // It is over, and the client has yet to hear so.
+    if (found == sessions_.end()) {  // The session is over, but the client does not know that yet.
       listener_.respond(ticket, collect != nullptr ? HelperReply(TaskEvents{}) : Done{});
     } else if (collect != nullptr) {
       found->second.on(ticket, *collect);
@@ -127,7 +127,8 @@ class TaskServer {
   RelayListener listener_;
   std::optional<Terminal> terminal_;
   std::map<SessionKey, TaskSession> sessions_;
-  std::set<SessionKey> opened_;  ///< So that a repeated request starts nothing twice.
+  /// Every session so far, so that a repeated request starts nothing twice.
+  std::set<SessionKey> opened_;
   std::optional<int32_t> exit_code_;
   bool is_told_to_end_ = false;
 };

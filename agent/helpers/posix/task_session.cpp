@@ -15,7 +15,8 @@ namespace drover::cli {
 namespace {
 
 constexpr Bytes kMostUnacknowledged = kibibytes(128);
-/// What an ended task can have left in a pipe. Anything more is a survivor's.
+/// This many reads take all that an ended task can have left in a pipe. Anything more comes from a
+/// process that has outlived the task.
 constexpr int kMostReadsAtEnd = 16;
 constexpr int kCannotStart = 127;
 
@@ -56,7 +57,8 @@ Result<os::Path> TaskSession::open_terminal(const WindowSize& window, Task& task
       ::ptsname_r(task.output.get(), name.data(), name.size()) != 0) {
     return os::failure("open", "a terminal");
   }
-  // Or reading would fail whenever the program had closed it for a moment.
+  // The terminal is held open here, or reading it would fail whenever the program closed it
+  // briefly.
   DROVER_TRY(terminal_held_open_, os::open(name.data(), O_RDWR | O_NOCTTY));
   terminal_ = os::Fd(::fcntl(task.output.get(), F_DUPFD_CLOEXEC, 0));
   input_.add_reader(os::Fd(::fcntl(task.output.get(), F_DUPFD_CLOEXEC, 0)));

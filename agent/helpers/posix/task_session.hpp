@@ -13,8 +13,9 @@
 
 namespace drover::cli {
 
-/// The tasks that one client has started on this node, and what they have said that it has yet to
-/// acknowledge. It stops reading them while that is much, so a slow client slows the tasks.
+/// The tasks that one client has started on this node, with the output that the client has not yet
+/// acknowledged. While there is much of that, the session stops reading from the tasks, so a slow
+/// client slows the tasks down.
 class TaskSession {
  public:
   using Respond = std::function<void(const RequestKey& ticket, const HelperReply& reply)>;
@@ -28,10 +29,11 @@ class TaskSession {
   void on_child_ended(pid_t child, int exit_code);
 
   void add_descriptors(std::vector<pollfd>& descriptors) const;
-  /// Moves what can be moved without waiting, and responds to what that completes.
+  /// Moves input and output as far as it can without waiting, and answers the requests that this
+  /// completes.
   void advance();
 
-  /// That of the last task to end, once all have.
+  /// The exit code of the last task to end, once all have ended.
   [[nodiscard]] std::optional<int32_t> exit_code() const;
   [[nodiscard]] bool is_over() const { return tasks_.empty() && events_.empty(); }
 
@@ -45,7 +47,7 @@ class TaskSession {
 
   Result<> start_task(const StartTasks& start, uint32_t number);
   Result<os::Path> open_terminal(const WindowSize& window, Task& task);
-  /// Returns whether there may be more.
+  /// Returns whether there may be more to read.
   bool read_from(uint32_t task, os::Fd& stream, bool is_error);
   void write_input();
   void add(TaskEvent event);

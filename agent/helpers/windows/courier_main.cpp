@@ -22,7 +22,8 @@ Result<> summon(const ClusterFolder& folder, const std::string& user) {
   return {};
 }
 
-/// All that is left of a door where each program has its own connection: it waits for summonses.
+/// On Windows each program has its own connection to the server. So the door's only task is to
+/// start a file helper for a user when the server asks for one.
 Result<int> run_door(const ClusterFolder& folder, const HostSettings& host) {
   DROVER_TRY(const os::PidFile lock, os::PidFile::acquire(folder.pid_file(Daemon::door)));
   DROVER_TRY(const ConnectionKeys connection_keys, load_connection_keys(folder, Port::door));

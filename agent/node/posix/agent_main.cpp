@@ -21,7 +21,7 @@
 namespace drover {
 namespace {
 
-/// A cgroup that the settings name must work. One that is merely hoped for need not.
+/// A cgroup that host.toml names must work. With "auto", the agent does without one if it has to.
 Result<std::optional<CgroupHome>> find_cgroups(const HostSettings& host) {
   if (host.cgroup == "off" || (host.cgroup == "auto" && ::geteuid() != 0)) {
     return std::nullopt;
@@ -34,7 +34,7 @@ Result<std::optional<CgroupHome>> find_cgroups(const HostSettings& host) {
   return home;
 }
 
-/// A desktop that cannot see its owner would never make way.
+/// A desktop that cannot see its owner's input would never suspend its jobs, so that is an error.
 Result<> check_inputs(const DesktopRules& rules) {
   bool has_any = false;
   for (const std::string& pattern : rules.inputs) {

@@ -8,7 +8,8 @@
 namespace drover {
 namespace {
 
-/// From a file of lines that each have a key, a separator and a value. Empty if the key is missing.
+/// Finds a key in lines that each have a key, a separator and a value. Returns an empty string if
+/// the key is missing.
 std::string value_in(const std::string& text, std::string_view key, char separator) {
   for (const std::string_view line : split(text, '\n')) {
     if (const auto [name, value] = cut(line, separator); name == key && value) {

@@ -31,7 +31,7 @@ os::SteadyTime HealthCheck::advance() {
     return due_;
   }
   if (child_) {
-    // No other starts until this one is gone, which on a hung disk may be never.
+    // No other check starts until this one has exited, which on a hung disk may be never.
     ::kill(-*child_, SIGKILL);
     has_timed_out_ = true;
     health_problem_ =
@@ -66,7 +66,8 @@ void HealthCheck::on_child_ended(pid_t child, int status) {
   if (std::exchange(has_timed_out_, false)) {
     return;
   }
-  // Torque's checks exit with 0, and start their output with ERROR.
+  // A check that was written for Torque exits with 0 when it fails, and starts its output with
+  // ERROR.
   std::array<char, 512> start{};
   std::ignore = ::pread(output_.get(), start.data(), start.size() - 1, 0);
   const std::string_view first_line = cut(start.data(), '\n').first;

@@ -9,7 +9,7 @@
 
 namespace drover {
 
-/// Runs the site's health check now and then, without ever waiting for it.
+/// Runs the site's health check at intervals, without ever waiting for it.
 class HealthCheck {
  public:
   explicit HealthCheck(const HostSettings& host);
@@ -17,10 +17,12 @@ class HealthCheck {
   HealthCheck& operator=(const HealthCheck&) = delete;
   ~HealthCheck();
 
-  /// Why the node should take no work. A node with a check takes none until it has passed.
+  /// Why the node should take no work. A node that has a check takes none until the check has
+  /// passed.
   [[nodiscard]] const std::optional<std::string>& health_problem() const { return health_problem_; }
   void on_child_ended(pid_t child, int status);
-  /// Starts or stops the script as is due. Returns when to call again.
+  /// Starts the script if it is due, or kills it if it has taken too long. Returns when to call
+  /// again.
   os::SteadyTime advance();
 
  private:

@@ -8,12 +8,12 @@
 namespace drover {
 namespace {
 
-/// A supervisor that has been stopped must not hang its agent.
+/// A supervisor that has been stopped reads nothing, and must not make its agent wait for ever.
 constexpr timeval kLongestSend{.tv_sec = 10};
 
 using SocketCall = int (*)(int, const sockaddr*, socklen_t);
 
-/// A new socket, bound or connected by `call`; none if that fails.
+/// Returns a new socket that `call` has bound or connected. It is not open if that fails.
 os::Fd socket_at(const std::string& path, SocketCall call) {
   sockaddr_un address{.sun_family = AF_UNIX};
   path.copy(&address.sun_path[0], sizeof address.sun_path - 1);

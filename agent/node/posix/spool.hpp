@@ -9,12 +9,13 @@
 
 namespace drover {
 
-/// A node's private folder: who the node is, and one slot for each attempt that it can hold.
+/// The node's private folder. It holds the node's identity, and a slot folder for each attempt that
+/// can run at the same time.
 class Spool {
  public:
   using SlotNumber = size_t;
 
-  /// With `is_shared`, other users can reach their jobs' scripts in it, and list nothing.
+  /// With `is_shared`, other users can reach their own jobs' scripts in it, but cannot list it.
   static Result<Spool> open(const os::Path& folder, bool is_shared);
 
   [[nodiscard]] const os::Path& path() const { return folder_; }
@@ -22,12 +23,12 @@ class Spool {
   /// Slots are numbered from zero, with no gaps.
   [[nodiscard]] bool has_slot(SlotNumber slot) const;
   [[nodiscard]] os::Path slot_path(SlotNumber slot) const;
-  /// Makes the slot if it is new.
+  /// Opens the slot's record, and makes the slot first if it is new.
   [[nodiscard]] Result<os::Fd> open_record(SlotNumber slot) const;
 
-  /// The socket on which the slot's supervisor waits for an agent.
+  /// Makes the socket on which the slot's supervisor waits for an agent.
   [[nodiscard]] Result<os::Fd> listen(SlotNumber slot) const;
-  /// Nothing if the slot has no supervisor.
+  /// Returns nothing if the slot has no supervisor.
   [[nodiscard]] std::optional<Channel> connect(SlotNumber slot) const;
 
  private:

@@ -76,7 +76,8 @@ void Supervisors::choose_folders(Assignment& assignment) const {
 Result<> Supervisors::start_supervisor(SlotNumber number) {
   OpenSlot& slot = open_slots_[number];
   DROVER_TRY(const os::Fd listener, spool_.listen(number));
-  // Connected first, so that the supervisor has an agent to lose, and never waits for one for ever.
+  // The agent connects before it starts the supervisor. If the agent then dies, the supervisor sees
+  // the connection close, and does not wait for ever for its first one.
   if (!connect(number)) {
     return os::failure("connect to", spool_.slot_path(number).native());
   }

@@ -67,7 +67,7 @@ Result<bool> join(const Arguments& given) {
       fmt::format("Node {} has joined; 'drover-agent install' starts it.", enrolled.host.name));
 }
 
-/// Fails with the agent's own words if it could not start.
+/// If the agent could not start, the error is the one that it wrote to its log.
 Result<> start_agent(const SystemService& service, const ClusterFolder& folder) {
   constexpr std::string_view kMarker = " error: ";
   DROVER_TRY(const os::Fd log, os::open(folder.log_file(Daemon::agent), O_RDONLY | O_CREAT));

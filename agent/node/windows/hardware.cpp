@@ -22,8 +22,8 @@ Result<Hardware> discover_hardware() {
   for (DWORD offset = 0; offset < size; offset += entry_at(offset)->Size) {
     ++hardware.sockets;
   }
-  hardware.cpus.resize(::GetActiveProcessorCount(
-      ALL_PROCESSOR_GROUPS));  // Only their number counts, since none is bound.
+  // Only the number of processors matters, because jobs are not bound on Windows.
+  hardware.cpus.resize(::GetActiveProcessorCount(ALL_PROCESSOR_GROUPS));
   return hardware;
 }
 

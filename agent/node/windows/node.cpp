@@ -16,7 +16,8 @@ using namespace std::chrono_literals;
 constexpr Duration kLongestSleep = 500ms;
 constexpr Duration kDoorRestartDelay = 5s;
 
-/// Keeps the courier running by which users reach output that is still on this node.
+/// Keeps `drover-courier door` running, through which users reach output that is still on this
+/// node.
 class DoorProcess {
  public:
   DoorProcess(os::Handle job, const ClusterFolder& folder)

@@ -10,7 +10,7 @@ namespace drover {
 
 inline constexpr const char* kSlotAccountPrefix = "drover-slot-";
 
-/// A Windows node's parts, with its folders made.
+/// The parts of a Windows node. open() also makes the node's folders.
 struct WindowsNode {
   AgentHello identity;
   std::unique_ptr<Supervisors> supervisors;

@@ -7,7 +7,7 @@
 #include "os/windows/launch.hpp"
 #include "os/windows/rights.hpp"
 
-// After windows.h.
+// This header must come after windows.h.
 #include <shlobj.h>
 
 namespace drover {
@@ -32,7 +32,7 @@ int tell_rights() {
   return say(os::user_of(os::own_token().get()) == os::kSystemSid ? "system" : of_a_user);
 }
 
-/// Changing a file's length takes the same right as writing anywhere in it.
+/// Setting a file's length needs the same right as writing anywhere in it, so it tests that right.
 int try_output() {
   return say(::SetEndOfFile(::GetStdHandle(STD_OUTPUT_HANDLE)) != 0 ? "writable" : "append-only");
 }

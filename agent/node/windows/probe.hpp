@@ -5,7 +5,7 @@
 
 namespace drover {
 
-/// Is the job in the self-test. Its first word says what to do:
+/// The program that the self-test runs as a job. Its first word says what to do:
 ///   echo WORD...   print each word, and then the variable PROBE, in brackets
 ///   exit CODE      in hexadecimal
 ///   rights         print "system", "administrator" or "ordinary"

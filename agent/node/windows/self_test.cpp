@@ -12,7 +12,7 @@
 #include "os/windows/rights.hpp"
 #include "transport/curve_keys.hpp"
 
-// After windows.h.
+// This header must come after windows.h.
 #include <powrprof.h>
 
 #include "agent/desktop/activity_probe.hpp"
@@ -87,7 +87,8 @@ class Checks {
            fmt::format("it {}, and printed {}", describe(ended.outcome), quote(ended.output)));
   }
 
-  /// Its output stays on the node, since no submit host is named.
+  /// Builds a job that runs `script`, or else the probe. Its output stays on the node, because
+  /// there is no submit host to deliver it to.
   LaunchOrder job(std::vector<std::string> words, const std::string& script = "",
                   bool is_powershell = false) {
     if (script.empty()) {

@@ -16,7 +16,7 @@ using namespace std::chrono_literals;
 constexpr Duration kLongestStop = 30s;
 constexpr DWORD kRestartAfterMs = 5000;
 
-// The system calls a service back with no way to pass these along.
+// These are globals, because Windows gives no way to pass them to a service's entry point.
 const std::function<bool(const std::atomic<bool>&)>* service_body = nullptr;
 std::atomic<bool> is_told_to_stop = false;
 
@@ -83,7 +83,9 @@ Result<SystemService> SystemService::define(const std::string& name,
                              nullptr, nullptr, nullptr, nullptr, nullptr, nullptr) == 0) {
     return os::system_failure("change the service", name);
   }
-  if (mode == StartMode::always) {  // Wine knows neither, and runs the service all the same.
+  if (mode == StartMode::always) {
+    // Failures are ignored, because Wine supports neither setting and runs the service all the
+    // same.
     ::ChangeServiceConfig2W(handle, SERVICE_CONFIG_FAILURE_ACTIONS, &on_failure);
     ::ChangeServiceConfig2W(handle, SERVICE_CONFIG_FAILURE_ACTIONS_FLAG, &on_any_failure);
   }
@@ -139,12 +141,13 @@ Result<os::Path> install_programs() {
   }
   fs::create_directories(to / "licences", error);
   for (const std::string& old : os::paths_matching(to / "*.old")) {
-    os::remove_tree(old);  // If no job is still using it.
+    os::remove_tree(old);  // This fails harmlessly if a job is still using the file.
   }
   for (const char* pattern : {"drover*.exe", "*.dll", "licences/*"}) {
     for (const os::Path file : os::paths_matching(from / pattern)) {
       const os::Path target = to / os::Path(pattern).parent_path() / file.filename();
-      if (!os::remove_tree(target)) {  // A program that runs can be renamed, but not replaced.
+      if (!os::remove_tree(target)) {
+        // A program that is running cannot be replaced, but it can be renamed.
         os::rename(target, fmt::format("{}.{:x}.old", target.native(), random_bits()));
       }
       if (::CopyFileW(file.c_str(), target.c_str(), TRUE) == 0) {

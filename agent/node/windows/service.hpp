@@ -7,24 +7,24 @@
 
 namespace drover {
 
-/// One entry of the system's list of services. They run as the system.
+/// A Windows service. It runs under the system account.
 class SystemService {
  public:
   enum class StartMode : uint8_t { always, once };
 
   static Result<SystemService> open(const std::string& name);
-  /// Makes it, or changes the one that is there. One that lives always starts with the machine, and
-  /// again after a failure.
+  /// Creates the service, or changes the existing one. With StartMode::always it starts with the
+  /// machine, and again after a failure.
   static Result<SystemService> define(const std::string& name,
                                       const std::vector<std::string>& command, StartMode mode);
 
   [[nodiscard]] Result<> start() const;
-  /// Returns once it has stopped.
+  /// Returns once the service has stopped.
   [[nodiscard]] Result<> stop() const;
   [[nodiscard]] bool is_stopped() const;
   [[nodiscard]] Result<> remove() const;
 
-  /// What a service's process does: it runs `body`, which should return soon after its flag is set.
+  /// Makes this process the service. It runs `body`, which should return soon after `stop` is set.
   static Result<> serve(const std::function<bool(const std::atomic<bool>& stop)>& body);
 
  private:
@@ -38,8 +38,8 @@ class SystemService {
   Handle handle_;
 };
 
-/// Copies this program's folder to one that only administrators can change, and returns that. Jobs
-/// may be running from the files that it replaces.
+/// Copies this program's folder to one that only administrators can change, and returns that
+/// folder. Jobs may still be running from the files that it replaces.
 Result<os::Path> install_programs();
 
 }  // namespace drover

@@ -23,7 +23,7 @@ Result<> write(const os::Path& file, std::string_view text) {
   });
 }
 
-/// From a file of lines such as "oom_kill 2".
+/// Reads a number from a file of lines such as "oom_kill 2".
 uint64_t read_count(const os::Path& file, std::string_view key) {
   const std::string text = read(file);
   for (const std::string_view line : split(text, '\n')) {
@@ -47,7 +47,8 @@ Result<os::Path> find_hierarchy() {
 
 bool enable(const os::Path& home, std::string_view controller) {
   const std::string request = fmt::format("+{}", controller);
-  (void)write(home.parent_path() / "cgroup.subtree_control", request);  // The next line tells.
+  // If this matters and fails, the next write fails too.
+  (void)write(home.parent_path() / "cgroup.subtree_control", request);
   return write(home / "cgroup.subtree_control", request).has_value();
 }
 
@@ -81,12 +82,14 @@ Result<Cgroup> Cgroup::create(const os::Path& path, Bytes memory,
   }
   DROVER_TRY(os::Fd folder, os::open(path, O_RDONLY | O_DIRECTORY));
   Cgroup cgroup(path, std::move(folder));
-  // Runtimes such as Java's read their limits here.
+  // The job must be able to read the folder, because runtimes such as Java's find their limits
+  // there.
   DROVER_CHECK(os::set_mode(path, S_IRWXU | S_IRGRP | S_IXGRP | S_IROTH | S_IXOTH));
   if (memory.count > 0) {
     DROVER_CHECK(write(path / "memory.max", std::to_string(memory.count)));
     DROVER_CHECK(write(path / "memory.oom.group", "1"));
-    (void)write(path / "memory.swap.max", "0");  // It is absent where there can be no swap.
+    // The file does not exist on a system that cannot swap.
+    (void)write(path / "memory.swap.max", "0");
   }
   if (!cpus.empty()) {
     DROVER_CHECK(write(path / "cpuset.cpus", fmt::to_string(fmt::join(cpus, ","))));
@@ -109,7 +112,8 @@ Cgroup::~Cgroup() {
   }
 }
 
-// These two files exist, and take these values, for as long as the cgroup does.
+// Errors are ignored, because cgroup.freeze and cgroup.kill exist and take these values for as long
+// as the cgroup exists.
 void Cgroup::freeze(bool is_frozen) const {
   (void)write(path_ / "cgroup.freeze", is_frozen ? "1" : "0");
 }

@@ -10,20 +10,21 @@
 
 namespace drover {
 
-/// The cgroup under which a node's jobs get theirs.
+/// The parent of the cgroups of a node's jobs.
 struct CgroupHome {
   os::Path path;
   bool has_memory = false;
   bool has_cpuset = false;
 
-  /// Makes it, and turns on the controllers that the system offers. `setting` is "auto" or a path.
+  /// Makes the cgroup, and turns on the controllers that the system offers. `setting` is "auto" or
+  /// a path.
   static Result<CgroupHome> prepare(const std::string& setting, const std::string& node);
 };
 
 /// One attempt's cgroup, in version 2 of the interface. It is emptied and removed with this object.
 class Cgroup {
  public:
-  /// A limit is set only if it is given: no memory or no processors mean none.
+  /// A `memory` of zero sets no memory limit, and empty `cpus` set no limit on processors.
   static Result<Cgroup> create(const os::Path& path, Bytes memory,
                                const std::vector<uint32_t>& cpus);
   /// Kills whatever is in a cgroup, and removes it.
@@ -39,14 +40,14 @@ class Cgroup {
   void kill() const;
   /// Does nothing without the pids controller.
   void limit_processes(uint32_t most);
-  /// Has the kernel kill all its processes if it kills one for lack of memory.
+  /// Makes the kernel kill all processes in the cgroup if it kills one for lack of memory.
   void die_as_one() const;
-  /// Absent where the kernel keeps no such limit.
+  /// Returns nothing if the kernel is not enforcing a limit on processes.
   [[nodiscard]] std::optional<bool> has_hit_process_limit() const;
-  /// In use now, without file caches. It needs the memory controller.
+  /// The memory in use now, without file caches. It needs the memory controller.
   [[nodiscard]] Bytes memory() const;
   [[nodiscard]] Duration cpu() const;
-  /// Absent without the memory controller, and before Linux 5.19.
+  /// Returns nothing without the memory controller, and before Linux 5.19.
   [[nodiscard]] std::optional<Bytes> peak_memory() const;
   /// Whether the kernel has killed any of its processes for lack of memory.
   [[nodiscard]] bool has_run_out_of_memory() const;

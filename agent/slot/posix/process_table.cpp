@@ -18,13 +18,14 @@
 namespace drover {
 namespace {
 
-/// Empty if the process has gone, or is another user's.
+/// Returns an empty string if the process has gone, or if it is another user's.
 std::string read_proc(pid_t pid, std::string_view file) {
   return os::read_file(fmt::format("/proc/{}/{}", pid, file), mebibytes(4)).value_or("");
 }
 
 std::optional<ProcessFacts> facts_of(pid_t pid) {
-  // Positions in /proc/PID/stat after the program's name, which may itself contain anything.
+  // These count from the end of the program's name in /proc/PID/stat, because the name may contain
+  // spaces or anything else.
   enum Field : uint8_t {
     kState = 1,
     kParent = 2,
@@ -50,7 +51,8 @@ std::optional<ProcessFacts> facts_of(pid_t pid) {
                       .caught_signals = static_cast<uint64_t>(number(kCaughtSignals))};
 }
 
-/// The sum of the lines such as "Pss:  12 kB" that have one of these names, if there are any.
+/// Adds up the lines such as "Pss: 12 kB" that have one of these names. Returns nothing if none
+/// has.
 std::optional<Bytes> sum_in(std::string_view text, std::string_view names) {
   std::optional<Bytes> sum;
   for (const std::string_view line : split(text, '\n')) {
@@ -101,7 +103,8 @@ Bytes proportional_memory(std::string_view rollup, std::string_view status) {
   if (const auto exact = sum_in(rollup, "Pss_Anon Pss_Shmem")) {
     return *exact;
   }
-  // One of these counts shared pages in full, and the other counts mapped files too.
+  // Both figures are too high, so the smaller one is used. The resident size counts shared pages in
+  // full, and Pss counts mapped files too.
   const Bytes resident = sum_in(status, "RssAnon RssShmem").value_or(Bytes{});
   return std::min(resident, sum_in(rollup, "Pss").value_or(resident));
 }
@@ -119,7 +122,8 @@ void make_first_oom_victim(pid_t pid) {
 }
 
 void stop_descendants() {
-  // One that may not be signalled, such as a program under sudo, could go on forking for ever.
+  // The rounds are limited, because a process that cannot be signalled, such as one under sudo,
+  // could go on forking for ever.
   constexpr int kRounds = 100;
   std::set<pid_t> stopped;
   bool found_more = true;

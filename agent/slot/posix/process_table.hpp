@@ -16,37 +16,39 @@ struct ProcessFacts {
   pid_t parent = 0;
   pid_t session = 0;
   bool is_zombie = false;
-  Duration cpu{};  ///< With that of the children it has waited for.
+  Duration cpu{};  ///< It includes the time of the children that it has waited for.
   uint32_t threads = 0;
   uint64_t caught_signals = 0;  ///< Signal n is bit n - 1.
 };
 
-/// All that descend from this process, each after its parent. For a subreaper that includes those
-/// whose parents are gone.
+/// All descendants of this process, each listed after its parent. For a subreaper, they include
+/// those whose parents have exited.
 std::vector<ProcessFacts> own_descendants();
 
-/// Memory that is not a cache of some file, with shared pages divided among their users.
+/// The memory of a process, without file caches. Shared pages are divided among the processes that
+/// use them.
 Bytes proportional_memory(pid_t pid);
-/// The same, from the text of its files smaps_rollup and status. Before Linux 5.3 it is an
+/// The same, computed from the text of the files smaps_rollup and status. Before Linux 5.3 it is an
 /// estimate.
 Bytes proportional_memory(std::string_view rollup, std::string_view status);
 
 /// Whether the process was started with this variable.
 bool has_variable(pid_t pid, std::string_view name);
 
-/// Has the kernel pick this process, and those that it starts, first when memory runs out.
+/// Makes the kernel kill this process and its future children first when memory runs out.
 void make_first_oom_victim(pid_t pid);
 
-/// Stops every descendant, and looks again until it finds none that was forked meanwhile.
+/// Sends SIGSTOP to every descendant, and repeats until it finds no new one.
 void stop_descendants();
-/// It stops them first, so that it outruns a job that forks without end.
+/// Stops every descendant before it kills them, so that a job that keeps forking cannot escape.
 void kill_descendants();
 
-/// Kills every process that has this "NAME=value" in its environment or is in this session, with
-/// their descendants, and waits a little for them to go.
+/// Kills every process that has `mark` ("NAME=value") in its environment or is in `session`, and
+/// their descendants. It waits a little for them to exit.
 void kill_marked_processes(std::string_view mark, std::optional<pid_t> session);
 
-/// Binds one thread, or with 0 the caller, to these processors. It is safe between fork and exec.
+/// Binds a thread to these processors, or the caller if `thread` is 0. It is safe to call between
+/// fork and exec.
 bool bind_to(pid_t thread, const std::vector<uint32_t>& cpus);
 void bind_descendants(const std::vector<uint32_t>& cpus);
 

@@ -14,7 +14,8 @@
 namespace drover {
 namespace {
 
-/// Lets `change` work on the limit in force. A name that this release does not know is passed over.
+/// Lets `change` alter the limit that is in force. A name that this release does not know is
+/// ignored.
 template <class Change>
 bool update(const ProcessLimit& limit, Change change) {
   for (const auto& [name, resource] : os::kResourceLimits) {

@@ -8,7 +8,8 @@
 
 namespace drover {
 
-// The programs that a node runs around its jobs: prologues, epilogues, health checks, tidying up.
+// Support for the programs that a node runs around its jobs: prologues, epilogues, health checks,
+// and the commands that clean up.
 
 inline constexpr std::string_view kScriptPath =
     "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
@@ -16,12 +17,12 @@ inline constexpr std::string_view kScriptPath =
 /// Refuses a script that could not be run, or that any other user could change or replace.
 Result<> check_is_trusted(const os::Path& script);
 
-/// Removes a folder and all that is in it, read-only folders too. Run it as the folder's owner.
+/// A command that removes a folder with all its contents, even read-only ones. Run it as the owner.
 std::vector<std::string> removal_command(const std::string& folder);
-/// Moves a scratch folder into an attempt's kept folder. Run it as their owner.
+/// A command that moves a scratch folder into an attempt's kept folder. Run it as the owner.
 std::vector<std::string> rescue_command(const std::string& scratch, const os::Path& kept);
 
-/// The last line that was written to it, cut short and printable.
+/// The last line in the file, shortened and made printable.
 std::string last_line_of(const os::Fd& file);
 
 }  // namespace drover

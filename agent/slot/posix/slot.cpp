@@ -37,7 +37,8 @@ std::optional<SlotRecord> read_record(int file) {
   }
   FrameReader frames({kRecordBytes});
   frames.feed(block);
-  // Only a power cut can leave a record torn, and the change of incarnation covers that.
+  // Only a power cut can leave a record half written. Such a record can be ignored, because the
+  // node's new incarnation tells the server that the attempt is lost.
   const auto frame = frames.next().value_or(std::nullopt);
   return decode<std::optional<SlotRecord>>(frame.value_or("")).value_or(std::nullopt);
 }

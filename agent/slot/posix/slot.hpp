@@ -10,18 +10,20 @@
 #include "core/base/framing.hpp"
 #include "os/files.hpp"
 
-// What the agent and a supervisor share: a slot, which is a folder in the spool, and a connection.
+// An agent and a supervisor share a slot, which is a folder in the spool. It holds the attempt's
+// record and the socket that connects them.
 namespace drover {
 
 /// A supervisor starts with these descriptors, and with its slot's path as its only argument.
 inline constexpr int kListenerDescriptor = 3;
 inline constexpr int kRecordDescriptor = 4;
 
-/// With a user and a command after it, has a supervisor run that command as that user.
+/// `drover-supervisor --as USER COMMAND...` runs the command as that user.
 inline constexpr std::string_view kAsUserVerb = "--as";
 
-/// Records overwrite space that the slot has from the start, so a full disk cannot lose a
-/// result. They are not synced: after a power cut the incarnation changes, which says enough.
+/// A record overwrites space that was reserved when the slot was made, so a full disk cannot lose a
+/// result. Records are not synced. After a power cut the node has a new incarnation, which tells
+/// the server that its attempts are lost.
 Result<> reserve_record(int file);
 Result<> write_record(int file, const std::optional<SlotRecord>& record);
 std::optional<SlotRecord> read_record(int file);
@@ -42,10 +44,11 @@ class Channel {
   /// Whether a small message could be sent without waiting.
   [[nodiscard]] bool has_room() const;
 
-  /// Reads once, which blocks if nothing has come. Returns false if the other end has gone.
+  /// Reads from the socket once, and blocks if nothing has come. Returns false if the other end has
+  /// gone.
   bool read();
 
-  /// A message that read() has completed.
+  /// Returns the next whole message that read() has received.
   template <class Message>
   std::optional<Message> next() {
     const auto frame = frames_.next().value();

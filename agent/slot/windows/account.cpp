@@ -29,7 +29,7 @@ std::optional<Sid> sid_of(const std::wstring& name) {
              : std::nullopt;
 }
 
-/// If this fails, so does the first call that is given the result.
+/// A failure is not checked here, because the first call that uses the result fails too.
 Policy open_policy() {
   LSA_OBJECT_ATTRIBUTES none{};
   LSA_HANDLE opened = nullptr;
@@ -37,9 +37,10 @@ Policy open_policy() {
   return {opened, ::LsaClose};
 }
 
-/// Its rights go too, and any profile that a supervisor left when it died.
+/// Also removes the account's rights, and any profile that a supervisor left when it died.
 bool remove_account(const std::wstring& name) {
-  // Only a local account of that name will do, though the lookup would find a domain's too.
+  // The lookup would find a domain's account too. NetUserDel succeeds only for a local one, so
+  // nothing else is touched.
   if (std::optional<Sid> sid = sid_of(name);
       sid && ::NetUserDel(nullptr, name.c_str()) == NERR_Success) {
     ::LsaRemoveAccountRights(open_policy().get(), sid->data(), TRUE, nullptr, 0);
@@ -84,8 +85,8 @@ Result<> allow_only_batch_logon(const std::wstring& name) {
 
 Result<Logon> Logon::of_slot(const std::string& account) {
   const std::wstring name = os::wide(account);
-  const std::wstring password =
-      os::wide("Aa1!" + make_secret());  // Of every kind that a policy can ask for.
+  // The prefix has every kind of character that a password policy can require.
+  const std::wstring password = os::wide("Aa1!" + make_secret());
   remove_account(name);
   DROVER_CHECK(add_account(name, password));
   DROVER_CHECK(allow_only_batch_logon(name));

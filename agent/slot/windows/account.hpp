@@ -10,21 +10,21 @@ namespace drover {
 /// One logon of a slot's account, which lasts for one job.
 struct Logon {
   os::Handle token;
-  /// Names this logon and no other, so what it may touch is closed to the slot's next job.
+  /// It identifies this logon alone, so the slot's next job cannot use what is granted to it.
   std::string sid;
 
-  /// Makes the account afresh, so that it owns nothing that the slot's last job left. Its password
-  /// is stored nowhere, and it may log on for batch jobs alone.
+  /// Creates the account anew, so that it owns nothing that the slot's last job left. Its password
+  /// is not stored, and it may log on only for batch jobs.
   static Result<Logon> of_slot(const std::string& account);
 
-  /// Wine has one account, whatever a program asks for.
+  /// This is for Wine, which has a single account whatever a program asks for.
   static Logon of_this_user();
 };
 
 /// The folders and registry keys of a slot's account. They are deleted with this object.
 class Profile {
  public:
-  /// `logon` must outlive it.
+  /// `logon` must outlive the profile.
   static Result<std::unique_ptr<Profile>> load(const Logon& logon, const std::string& account);
   Profile(HANDLE token, HANDLE keys) : token_(token), keys_(keys) {}
   Profile(const Profile&) = delete;
@@ -36,7 +36,7 @@ class Profile {
   HANDLE keys_;
 };
 
-/// Removes the accounts whose names are `prefix` and a number.
+/// Removes the accounts whose names are `prefix` followed by a number.
 void remove_accounts(const std::string& prefix);
 
 }  // namespace drover

@@ -7,19 +7,20 @@
 
 namespace drover {
 
-/// A folder in the spool, through which an agent and a supervisor talk. Files outlast both, so
-/// neither needs the other to be there.
+/// A folder in the spool, through which an agent and a supervisor talk. Its files outlast both
+/// processes, so neither needs the other to be running.
 struct SlotFolder {
   os::Path path;
 
-  /// The assignment, and after it each later order. It is there until the result is acknowledged.
+  /// This file holds the assignment, followed by each later order. It exists until the result is
+  /// acknowledged.
   [[nodiscard]] os::Path orders() const { return path / "orders"; }
   [[nodiscard]] os::Path result() const { return path / "result"; }
-  /// The supervisor's latest sample, until the agent has taken it.
+  /// This file holds the supervisor's latest sample, until the agent has taken it.
   [[nodiscard]] os::Path sample() const { return path / "sample"; }
 
-  /// The agent opens this and hands it on to the supervisor. It fails while one of them holds it,
-  /// so it tells whether that supervisor lives.
+  /// Opens a file that only one holder can have open. The agent opens it and passes it to the
+  /// supervisor, so a later call fails for as long as that supervisor lives.
   [[nodiscard]] os::Handle claim() const {
     return os::Handle(::CreateFileW((path / "claim").c_str(), GENERIC_WRITE, 0, nullptr,
                                     OPEN_ALWAYS, 0, nullptr));
@@ -47,7 +48,7 @@ class OrderReader {
     }
   }
 
-  /// The first of them.
+  /// Reads the first order, which is the assignment.
   std::optional<Assignment> assignment() {
     auto order = next();
     auto* first = order ? std::get_if<Assignment>(&*order) : nullptr;
@@ -63,8 +64,7 @@ class OrderReader {
 /// How often each side looks at the other's files.
 inline constexpr Duration kSlotPollInterval{100};
 
-/// With the name of an event after it, has a supervisor set that event on each input in its
-/// session.
+/// `drover-supervisor --watch EVENT` sets the named event at each input in its session.
 inline constexpr std::string_view kWatchVerb = "--watch";
 
 }  // namespace drover

@@ -16,7 +16,8 @@ namespace drover {
 
 AgentSocket::AgentSocket()
     : children_(os::signal_descriptor({SIGCHLD})),
-      // A timeout of poll() would stand still while the machine sleeps.
+      // The lease has a timer of its own, because a timeout of poll() stands still while the
+      // machine sleeps.
       lease_timer_(::timerfd_create(CLOCK_BOOTTIME, TFD_CLOEXEC | TFD_NONBLOCK)) {
   accept_agent();
 }
@@ -67,8 +68,8 @@ void AgentSocket::obey_orders() {
   while (const auto message = agent_ ? agent_->next<ToSupervisor>() : std::nullopt) {
     obey(*message);
     if (std::holds_alternative<PreemptionUpdate>(*message)) {
-      (void)write_record(kRecordDescriptor,
-                         assignment().record);  // The server says it again to a new agent.
+      // A failure does no harm, because the server repeats the order to a new agent.
+      (void)write_record(kRecordDescriptor, assignment().record);
     }
   }
   set_lease_timer();

@@ -5,12 +5,13 @@
 
 namespace drover {
 
-/// Hears whichever agent is connected to the slot's socket, and takes the next one that connects.
+/// Receives orders from whichever agent is connected to the slot's socket. When that agent exits,
+/// it accepts the next one that connects.
 class AgentSocket final : public AgentConnection {
  public:
   AgentSocket();
 
-  /// Null once there is no agent, and so no more work.
+  /// Waits for the next attempt. Returns null once the agent has gone, since no more work can come.
   Assignment* next_assignment();
 
   void wait_until(os::SteadyTime deadline) override;

@@ -19,7 +19,7 @@ namespace {
 
 constexpr std::string_view kTable = "trap_list";
 
-/// Reads as many of `count` as are there, up to a bound, since the file may be a user's.
+/// Reads up to `count` items. The total size is bounded, because a user may have made the file.
 template <class Item>
 std::vector<Item> items_at(const os::Fd& file, uint64_t offset, uint64_t count) {
   constexpr uint64_t kMostItems = mebibytes(1).count / sizeof(Item);
@@ -30,7 +30,7 @@ std::vector<Item> items_at(const os::Fd& file, uint64_t offset, uint64_t count) 
   return items;
 }
 
-/// How far bash's table of traps lies from the program's entry point.
+/// Returns the distance from the program's entry point to bash's table of traps.
 std::optional<uintptr_t> find_table(const os::Fd& program) {
   const auto headers = items_at<ElfW(Ehdr)>(program, 0, 1);
   if (headers.empty()) {
@@ -64,7 +64,7 @@ std::optional<uintptr_t> entry_point(const os::Path& process) {
   return std::nullopt;
 }
 
-/// Nothing if the process is not a bash, or cannot be read.
+/// Returns nothing if the process is not a bash, or cannot be read.
 std::optional<bool> has_trap(pid_t pid, int signal) {
   const os::Path process = fmt::format("/proc/{}", pid);
   std::error_code gone;

@@ -25,7 +25,7 @@
 namespace drover {
 namespace {
 
-/// What the child reports when a step fails.
+/// What the child reports through a pipe when a step before exec fails.
 struct SetupFailure {
   enum class Step : uint8_t {
     setup,
@@ -60,10 +60,11 @@ bool apply_limits(const Program& program) {
           set_limit(RLIMIT_CPU, static_cast<rlim_t>(whole_seconds(*command.max_process_cpu))));
 }
 
-/// The child's side.
+/// The steps that the child process takes between fork and exec.
 class ChildSetup {
  public:
-  /// Call before the fork: each page that the child writes to must be copied first.
+  /// Construct it before the fork, because each page that the child writes to has to be copied
+  /// first.
   ChildSetup(const Program& program, int report)
       : program_(&program),
         report_(report),
@@ -75,7 +76,8 @@ class ChildSetup {
     ::setsid();
     require(Step::setup, (program.cpus.empty() || bind_to(0, program.cpus)) &&
                              (program.identity == nullptr || os::become(*program.identity)));
-    // Until exec the child does not carry the mark, so only this could end it with its supervisor.
+    // The child has no mark in its environment until exec, so it could not be found if its
+    // supervisor died now. This has the kernel kill it in that case.
     ::prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (::getppid() != supervisor) {
       ::_exit(kExitCannotExecute);
@@ -87,7 +89,8 @@ class ChildSetup {
     require(Step::directory, ::chdir(program.directory.c_str()) == 0);
     connect_streams();
     require(Step::limits, program.limits == nullptr || apply_limits(program));
-    environ = environment_.data();  // So that the job's PATH finds the program.
+    // execvp() must search the job's PATH, and not the supervisor's.
+    environ = environment_.data();
     ::execvp(program.path.c_str(), arguments_.data());
     require(Step::exec, false);
     DROVER_UNREACHABLE();
@@ -102,7 +105,7 @@ class ChildSetup {
     }
   }
 
-  /// Two different paths may lead to one file.
+  /// Compares the files themselves, because two different paths may lead to one file.
   static bool is_standard_output(const std::string& path) {
     struct stat named{};
     struct stat output{};
@@ -135,7 +138,8 @@ class ChildSetup {
         is_error ? Step::error : Step::output,
         opened.file && ::dup2(opened.file.get(), is_error ? STDERR_FILENO : STDOUT_FILENO) >= 0);
     if (program_->files != nullptr && to.path != kNoOutput) {
-      // In any other case, the host that takes delivery knows better what the file will hold.
+      // If spooled output will be added to a file, only the host that takes delivery knows what
+      // that file will hold.
       const bool is_whole = !is_spooled || to.plan.mode == OutputPlan::Mode::truncate;
       program_->files->send(opened, {opened.begin, stream, is_spooled, is_whole});
     }
@@ -159,7 +163,7 @@ class ChildSetup {
   std::vector<char*> environment_;
 };
 
-/// Being born in a cgroup is much quicker than moving into one.
+/// Starting a process in a cgroup is much quicker than moving it there afterwards.
 pid_t fork_into(std::optional<int> cgroup) {
   if (!cgroup) {
     return ::fork();
@@ -204,7 +208,8 @@ std::optional<Outcome> Child::failure() const {
     case Step::setup:
       return outcome(Reason::node_fault, "set the user and processors of", program.path);
     case Step::spool_file:
-      // The folder is the user's, who must not be able to make the node look faulty.
+      // Only a full or read-only disk is blamed on the node. The folder belongs to the user, who
+      // must not be able to make the node look faulty.
       return outcome(setup_failure.error == ENOSPC || setup_failure.error == EROFS
                          ? Reason::node_fault
                          : Reason::bad_output,
@@ -228,8 +233,8 @@ std::optional<Outcome> Child::failure() const {
   Outcome failed = program.interpreter.empty()
                        ? outcome(Reason::bad_command, "run", program.path)
                        : outcome(Reason::bad_command, "run the script with", program.interpreter);
-  failed.exit_code =
-      setup_failure.error == ENOENT ? kExitNotFound : kExitCannotExecute;  // As a shell would.
+  // These are the codes that a shell would give.
+  failed.exit_code = setup_failure.error == ENOENT ? kExitNotFound : kExitCannotExecute;
   return failed;
 }
 

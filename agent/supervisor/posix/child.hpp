@@ -16,43 +16,49 @@ namespace drover {
 struct OutputTarget {
   std::string path;
   OutputPlan plan;
-  /// Takes the output instead, unless `path` turns out to be on a network file system.
+  /// If this is set, the output goes here and is delivered to `path` later. The exception is a
+  /// `path` that turns out to be on a network file system, if `may_be_shared` is true.
   std::optional<os::Path> spool_file;
   bool may_be_shared = true;
-  bool is_spool_full = false;  ///< The node keeps as much of this user's output as it may.
+  bool is_spool_full = false;  ///< The node already keeps as much of this user's output as it may.
 };
 
-/// A program for a supervisor to start, with all that it is to have. Pointers are only borrowed.
+/// A program for a supervisor to start, with its environment, streams and limits. It does not own
+/// what its pointers point to.
 struct Program {
   std::string path;
   std::vector<std::string> arguments;
   std::vector<std::string> environment;
   std::string directory = "/";
-  const os::Identity* identity = nullptr;  ///< Null: the supervisor's own.
+  /// If it is null, the program runs as the supervisor's user.
+  const os::Identity* identity = nullptr;
   const os::Fd* input = nullptr;
-  const os::Fd* capture = nullptr;  ///< Takes both streams, if there is no `output`.
+  const os::Fd* capture = nullptr;  ///< It receives both streams if there is no `output`.
   std::optional<OutputTarget> output;
   std::optional<OutputTarget> error;
-  const StreamFiles* files = nullptr;  ///< Is sent the files that are opened for those two.
+  /// The child sends it the files that it opens for `output` and `error`.
+  const StreamFiles* files = nullptr;
   const Command* limits = nullptr;
   std::vector<ProcessLimit> host_limits;
   uint64_t open_files = 0;
   std::vector<uint32_t> cpus;
   std::optional<int> cgroup;
-  std::string interpreter;  ///< Named in the message if `path` is a script that cannot be run.
+  std::string interpreter;  ///< It is named in the error if `path` is a script that cannot be run.
 };
 
-/// A program from its fork to its exec.
+/// Starts a Program in a child process, and reports why if that failed.
 ///
-/// Only the child takes on the job's environment, and it touches no path of the user's until it is
-/// that user. So a link or a swapped folder can lead it only where the user could go.
+/// Only the child takes on the job's environment, and it touches none of the user's paths until it
+/// has become that user. So a link or a swapped folder can lead it only where the user could go
+/// anyway.
 class Child {
  public:
-  /// A failure here is the node's. `program` must outlive the child.
+  /// A failure here is the node's fault. `program` must outlive the child.
   static Result<Child> start(const Program& program);
 
   [[nodiscard]] pid_t pid() const { return pid_; }
-  /// Why the child never reached the program, if it did not. Ask once it has ended.
+  /// Why the child failed before it could run the program, if it did. Call it once the child has
+  /// exited.
   [[nodiscard]] std::optional<Outcome> failure() const;
 
  private:

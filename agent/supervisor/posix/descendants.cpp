@@ -30,7 +30,7 @@ void send_to_all(std::initializer_list<int> signals) {
   }
 }
 
-/// Returns whether any of them has a handler.
+/// Sends the signal to the processes that have a handler for it. Returns whether any has.
 bool send_to_handlers(const std::vector<ProcessFacts>& processes, int signal) {
   bool has_handler = false;
   for (const ProcessFacts& process : processes) {
@@ -128,7 +128,8 @@ void Descendants::signal_shell(Signal signal) {
 }
 
 void Descendants::signal_steps(Signal signal) {
-  // As in Slurm, a task that is not ready for it dies of it. One that is keeps its helpers.
+  // As in Slurm, a task with no handler for the signal dies of it. If the task has a handler, its
+  // other processes are spared.
   for (const auto& [task, processes] : step_tasks()) {
     if (!send_to_handlers(processes, number_of(signal))) {
       for (const ProcessFacts& process : processes) {
@@ -162,7 +163,8 @@ bool Descendants::start_checkpointer() {
 ProcessTree::Sample Descendants::sample() {
   const Cgroup* cgroup = options_.cgroup;
   const auto is_at_limit = cgroup == nullptr ? std::nullopt : cgroup->has_hit_process_limit();
-  // The first process has had its score since its start, but may have forked before that.
+  // The first process got its out-of-memory score at its start, but may have forked before that. So
+  // the first sample sets the score of every process.
   const bool sets_scores = std::exchange(options_.is_first_oom_victim, false);
   const auto processes = options_.samples_memory || !is_at_limit || sets_scores
                              ? own_descendants()

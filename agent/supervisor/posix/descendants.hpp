@@ -6,14 +6,15 @@
 
 namespace drover {
 
-/// The supervisor is a subreaper, so a program and all that it started are exactly its descendants.
+/// The POSIX ProcessTree. The supervisor is a subreaper, so orphans become its children. A program
+/// and all that it started are therefore exactly the supervisor's descendants.
 class Descendants final : public ProcessTree {
  public:
-  /// Where the job's script or command runs, if it does on this node. A login shell, or the helper
-  /// of an interactive job, comes before it.
+  /// Which process runs the job's script or command, if one does on this node. It is a child of the
+  /// first process when that is a login shell, or the helper of an interactive job.
   enum class Shell : uint8_t { none, first_process, child_of_first };
 
-  /// Pointers are only borrowed.
+  /// It does not own what its pointers point to.
   struct Options {
     const Cgroup* cgroup = nullptr;
     bool samples_memory = false;
@@ -45,7 +46,7 @@ class Descendants final : public ProcessTree {
   const Child* child_;
   Options options_;
   bool has_child_ended_ = false;
-  std::optional<Child> checkpointer_;  ///< While it runs.
+  std::optional<Child> checkpointer_;  ///< It is set while the checkpoint command runs.
   Usage usage_;
 };
 

@@ -36,14 +36,18 @@ constexpr auto kMpiVariables = std::to_array<Pattern>({
     {"PRTE_MCA_prte_leave_session_attached", "1"},
     {"PRTE_MCA_prte_keep_fqdn_hostnames", "1"},
     {"PRTE_MCA_ras", "^slurm,pbs,lsf,gridengine"},
-    // Intel MPI would look for Slurm's or LSF's own launcher, and start nodes from other nodes.
+    // Intel MPI would otherwise look for Slurm's or LSF's launcher, and have nodes start other
+    // nodes.
     {"I_MPI_HYDRA_BOOTSTRAP", "rsh"},
     {"I_MPI_HYDRA_BRANCH_COUNT", "0"},
-    // It ignores the counts in a host file of its own, but heeds them in a scheduler's. Cobalt's
-    // has the form of Drover's, and its name makes no other tool take this for a Torque job.
+    // Intel MPI ignores the slot counts in its own kind of host file, but obeys those in a
+    // scheduler's. Cobalt's file has the same form as Drover's, and unlike Torque's variable, its
+    // name misleads no other tool.
     {"I_MPI_HYDRA_RMK", "cobalt"},
     {"HYDRA_LAUNCHER", "rsh"},
-    {"HYDRA_ENV", "none"},  // The launcher passes them on, and keeps each node's TMPDIR and GPUs.
+    // MPICH must not copy variables. drover-rsh passes them on, and keeps each node's TMPDIR and
+    // GPUs.
+    {"HYDRA_ENV", "none"},
 });
 
 void set_or_drop(Variables& variables, std::string_view name, std::string value) {
@@ -79,7 +83,7 @@ void add_intel_rank_wrapper(Variables& variables, const NodeRole& role) {
 void add_mpi(Variables& variables, const Assignment& assignment, const Placeholders& values) {
   const NodeRole& node_role = assignment.order.node_role;
   if (node_role.position > 0) {
-    return;  // Its tasks get the variables of their caller, on the first node.
+    return;  // Tasks on the other nodes get these variables from their caller on the first node.
   }
   static const std::string kLauncher = os::sibling_program("drover-rsh");
   variables["OMPI_MCA_orte_default_hostfile"] = variables["PRTE_MCA_prte_default_hostfile"] =
@@ -93,10 +97,10 @@ void add_mpi(Variables& variables, const Assignment& assignment, const Placehold
     variables[name] = value;
   }
   add_intel_rank_wrapper(variables, assignment.order.node_role);
-  // Open MPI would bind from core 0, whichever cores the job has.
+  // Open MPI would otherwise bind ranks from core 0 on, whichever cores the job has.
   variables.try_emplace("OMPI_MCA_hwloc_base_binding_policy", "none");
   variables.try_emplace("PRTE_MCA_hwloc_default_binding_policy", "none");
-  // Hydra would otherwise have the other nodes look this one up by name.
+  // Without this, Hydra has the other nodes look this one up by name.
   if (const auto interface = node_role.nodes > 1
                                  ? os::interface_towards(assignment.context.server_address)
                                  : std::nullopt) {

@@ -8,15 +8,16 @@
 
 namespace drover {
 
-/// Added to the node file's name, for the same list in Open MPI's form.
+/// This is added to the node file's name, for a file that has the same list in Open MPI's form.
 inline constexpr std::string_view kOpenMpiSuffix = ".openmpi";
 
-/// The job's own variables, with Drover's on top: its ids, its scratch folder, its GPUs, and what
-/// makes Open MPI, MPICH and Intel MPI use its nodes.
+/// The job's own variables, overridden by Drover's. Those give its ids, its scratch folder and its
+/// GPUs, and make Open MPI, MPICH and Intel MPI use its nodes.
 std::vector<std::string> job_environment(const Environment& wanted, const Assignment& assignment,
                                          const Placeholders& values);
 
-/// For the site's scripts and Drover's helpers. Nothing in it is a variable of the user's.
+/// The environment for the site's scripts and Drover's helpers. It has none of the user's
+/// variables.
 std::vector<std::string> plain_environment(const Assignment& assignment,
                                            const Placeholders& values);
 

@@ -23,13 +23,13 @@ namespace {
 /// making and removing a folder on a disk takes half as long as all the rest of a short job.
 constexpr std::string_view kSpare = "spare";
 
-/// Both are folders. Fails if `to` exists.
+/// Renames a folder, and fails if `to` exists.
 bool rename_to_new(const os::Path& from, const os::Path& to) {
   if (::renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), RENAME_NOREPLACE) == 0) {
     return true;
   }
-  // NFS and old kernels lack that flag. Making the folder claims the name, and a plain rename may
-  // replace an empty folder.
+  // NFS and old kernels lack that flag. There, making an empty folder claims the name, and a plain
+  // rename then replaces that folder.
   if ((errno != EINVAL && errno != ENOSYS) || ::mkdir(to.c_str(), S_IRWXU) != 0) {
     return false;
   }
@@ -61,13 +61,14 @@ Result<> JobFolders::make_kept_folder() const {
   if (is_ready()) {
     return {};
   }
-  // Other supervisors may be doing the same.
+  // Other supervisors may be making the same folder.
   DROVER_TRY(const os::Fd lock, os::open(folder.parent_path() / ".lock", O_RDWR | O_CREAT));
   os::lock_byte(lock, 0, os::LockKind::exclusive);
   if (is_ready()) {
     return {};
   }
-  // The name has another user id now, and perhaps another holder, who must not get the old files.
+  // The user name has another id now, and may belong to another person. That person must not get
+  // the old files, so they are moved aside.
   if (const std::string aside =
           fmt::format("{}.uid-{}.{}", folder.native(), facts.st_uid, assignment_->record.mark);
       facts.st_nlink > 0 && ::rmdir(folder.c_str()) != 0 && !os::rename(folder, aside)) {
@@ -76,7 +77,8 @@ Result<> JobFolders::make_kept_folder() const {
   return make_owned_folder(folder);
 }
 
-/// A retired user may have had the id that the new holder of the name has here.
+/// Moves aside the files of a retired user who had the same name. That user may have had the same
+/// id on this node too, so the folder's owner does not tell the two apart.
 void JobFolders::hide_retired_files() const {
   const uint64_t last = value_of(assignment_->order.last_retired_job);
   if (last == 0 || owner_ == nullptr) {
@@ -102,8 +104,8 @@ Result<> JobFolders::make_scratch() const {
     ::rmdir(spare.c_str());
     DROVER_CHECK(make_owned_folder(scratch));
   }
-  // mpirun starts its ranks in the same path everywhere. It is taken only if nodes share this
-  // folder.
+  // mpirun starts its ranks with the same path on every node, so the folder gets the common name.
+  // That name is already taken only if the nodes share this file system.
   if (const std::string& common = assignment_->common_scratch;
       assignment_->order.node_role.nodes > 1 && rename_to_new(scratch, common)) {
     scratch = common;
@@ -127,7 +129,7 @@ bool JobFolders::set_scratch_aside() const {
 }
 
 Result<> JobFolders::make_owned_folder(const os::Path& folder) const {
-  // It gets its name only once it is the owner's, so that no other job finds it half made.
+  // The folder gets its name only once it belongs to the owner, so no other job finds it half made.
   const os::Path draft =
       owner_ != nullptr ? os::Path(folder.native() + "." + assignment_->record.mark) : folder;
   if (::mkdir(draft.c_str(), S_IRWXU) != 0) {

@@ -36,7 +36,7 @@ Placeholders placeholders_for(const Assignment& assignment, const os::Path& slot
   return values;
 }
 
-/// For a program that writes to the job's files after the job has opened them.
+/// Makes a program append to the job's output files, which the job has already opened.
 void add_to_streams(Program& program) {
   program.files = nullptr;
   for (auto* stream : {&program.output, &program.error}) {
@@ -57,8 +57,8 @@ std::string patience_of(const NodeContext& context) {
   return std::to_string(whole_seconds(context.node_settings.patience));
 }
 
-/// Some profiles reset PATH, which would lose the job's own folders and may lead to another
-/// scheduler's qsub and pbsdsh.
+/// Shell commands that repair PATH in a login shell. Some profiles reset it, which loses the job's
+/// own folders and may lead to another scheduler's qsub and pbsdsh.
 std::string path_commands(const std::vector<std::string>& environment) {
   std::string commands = fmt::format("PATH={}:$PATH\n", shell_word(program_folder()));
   for (const std::string& setting : environment) {
@@ -146,7 +146,8 @@ Result<> JobSetup::join_group(const std::string& name) {
 Result<> JobSetup::write_host_files() const {
   if (!values_.node_file.empty()) {
     std::string line_per_slot;
-    std::string line_per_node;  // Open MPI takes a name that stands once for all of that node.
+    // Open MPI needs counts, since it takes a name that appears once to mean the whole node.
+    std::string line_per_node;
     for (const NodeShare& share : assignment_->order.node_role.shares) {
       line_per_slot += join(std::vector(share.slots, share.node + "\n"), "");
       line_per_node += fmt::format("{} slots={}\n", share.node, share.slots);
@@ -161,7 +162,8 @@ Result<> JobSetup::write_host_files() const {
   return lines.empty() ? Result<>{} : write_host_file(values_.gpu_file, lines);
 }
 
-/// These are no secret, and are mostly the same from job to job, so they stay in the slot.
+/// Host files are not secret and rarely change between jobs, so they stay in the slot and are
+/// written only if they differ.
 Result<> JobSetup::write_host_file(const os::Path& path, std::string_view lines) const {
   if (os::read_file(path, limits::kRequest) == lines) {
     return {};
@@ -178,7 +180,7 @@ Result<> JobSetup::write_script() const {
     return os::open(path, O_WRONLY | O_CREAT | O_EXCL, S_IRUSR | S_IXUSR);
   };
   auto file = create();
-  if (!file && ::unlink(path.c_str()) == 0) {  // A supervisor that died left it behind.
+  if (!file && ::unlink(path.c_str()) == 0) {  // A supervisor that died has left its script behind.
     file = create();
   }
   DROVER_CHECK(file ? Result<>{} : tl::unexpected(file.error()));

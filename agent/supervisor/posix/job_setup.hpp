@@ -11,35 +11,37 @@
 
 namespace drover {
 
-/// An attempt's files on its node, and the programs that are run for it there.
+/// Prepares an attempt's files on its node, and describes each program that is run for it there.
 class JobSetup {
  public:
-  /// `owner` is absent if the job is the supervisor's own user's.
+  /// `owner` is absent if the job belongs to the supervisor's own user.
   JobSetup(Assignment& assignment, os::Path slot, std::optional<os::Identity> owner);
   JobSetup(const JobSetup&) = delete;
   JobSetup& operator=(const JobSetup&) = delete;
   ~JobSetup();
 
-  /// Makes the scratch folder, and writes the script and the node file. A failure is the node's.
+  /// Makes the scratch folder, and writes the script and the node file. A failure is the node's
+  /// fault.
   Result<> prepare();
 
-  /// Why the job's own request keeps it from running on this node, if it does.
+  /// Set if the job asks for something that it cannot have on this node, and says what.
   [[nodiscard]] const std::optional<std::string>& refusal() const { return refusal_; }
-  /// What the job's owner should be told, once it has run.
+  /// A line to add to the job's standard error once it has run.
   [[nodiscard]] const std::optional<std::string>& notice() const { return notice_; }
-  /// Absent if the job writes to no file.
+  /// It is absent if the job writes to no file.
   [[nodiscard]] std::optional<StreamFiles>& stream_files() { return stream_files_; }
 
-  /// The job's first process or, on a node other than its first, the helper that starts its tasks.
+  /// On the job's first node, this is its script or command. On the others, it is the helper that
+  /// starts its tasks.
   [[nodiscard]] Program first_process() const;
-  /// The site's commands run as the job does, with its environment and its output.
+  /// The site's checkpoint and restart commands run with the job's environment and output files.
   [[nodiscard]] Program checkpointer(const std::string& path, pid_t first_process) const;
   [[nodiscard]] Program restarter(const std::string& path) const;
-  /// Copies its input to the job's standard error.
+  /// A program that copies its input to the job's standard error.
   [[nodiscard]] Program notice_writer(bool has_job_run) const;
   [[nodiscard]] Program courier(std::string_view verb,
                                 const std::vector<Transfer>& transfers) const;
-  /// With the arguments that Torque gives. `outcome` makes it an epilogue.
+  /// A prologue, or an epilogue if `outcome` is given, with the arguments that Torque gives them.
   [[nodiscard]] Program site_script(const std::string& path, const Outcome* outcome,
                                     pid_t session) const;
   [[nodiscard]] Program as_owner(std::vector<std::string> arguments) const;

@@ -46,8 +46,8 @@ bool is_still_at(const os::Fd& file, const os::Path& path) {
          opened.st_dev == named.st_dev && opened.st_ino == named.st_ino;
 }
 
-/// Whether the user or the group that owns the file has used up its quota there. This can be asked
-/// from Linux 5.14 on. A project's quota needs no such question, since it shows as the disk's size.
+/// Whether the file's user or group has used up its quota on that file system. The call exists from
+/// Linux 5.14 on. A project quota needs no check here, because it is reported as the disk's size.
 bool is_over_quota(const os::Fd& file) {
   constexpr long kQuotactlFd = 443;  // NOLINT(google-runtime-int): older headers lack its name.
   constexpr uint64_t kBytesPerBlock = 1024;
@@ -59,7 +59,7 @@ bool is_over_quota(const os::Fd& file) {
                   &quota) != 0) {
       continue;
     }
-    // The soft limit refuses writes too, once its time of grace is over.
+    // The soft limit refuses writes too, once its grace period is over.
     const bool is_grace_over =
         quota.dqb_btime != 0 && std::cmp_less_equal(quota.dqb_btime, std::time(nullptr));
     const uint64_t limit =

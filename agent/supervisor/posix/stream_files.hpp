@@ -10,31 +10,33 @@
 
 namespace drover {
 
-/// The files of a job's streams, as its supervisor sees them. A supervisor may open no path of the
-/// user's, so the job's first process opens them and passes them back over a socket.
+/// Gives a supervisor the files that a job's output goes to, so that it can check them. A
+/// supervisor runs as root and must not open a user's paths. So the job's first process opens the
+/// files, and passes their descriptors back over a socket.
 class StreamFiles {
  public:
-  /// What the first process says of each file.
+  /// What the first process sends along with each file.
   struct Note {
     uint64_t begin = 0;
     Stream stream = Stream::output;
     bool is_spooled = false;
-    bool is_whole = true;  ///< Whether the job's file will come to hold just what this one does.
+    /// Whether the job's final output file will hold exactly what this file holds.
+    bool is_whole = true;
     bool is_on_network = false;
   };
 
   static Result<StreamFiles> create();
 
-  /// Called in the child. If it fails, the supervisor merely knows less about the output.
+  /// The child calls this. If it fails, the supervisor merely knows less about the output.
   void send(const os::OpenOutput& opened, Note note) const;
 
-  /// Call it now and then while the job runs, so that a disk that fills and is then cleared is
-  /// noticed. It asks no network file system, since that could block.
+  /// Call it at intervals while the job runs, so that a disk that fills and is then cleared is
+  /// noticed. It skips network file systems, because asking one could block.
   void sample();
 
-  // Ask these once the job has ended, because a network file system may be slow to answer.
+  // Call these only once the job has ended, because a network file system may be slow to answer.
 
-  /// Why some of what was written may be missing, if so. Spooled files should be in `kept`.
+  /// If some of the output may be missing, returns why. Spooled files are expected to be in `kept`.
   std::optional<std::string> loss(const os::Path& kept);
   WrittenOutput fingerprints();
 

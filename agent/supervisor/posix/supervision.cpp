@@ -23,7 +23,7 @@ class PosixSupervision final : public Supervision {
  protected:
   Result<> prepare() override { return setup_.prepare(); }
 
-  /// As in Torque, 1 refuses the job and all else blames the node.
+  /// As in Torque, the exit code 1 refuses the job, and any other failure is blamed on the node.
   std::optional<Outcome> run_prologue() override {
     if (const auto& refusal = setup_.refusal()) {
       notify(*refusal);
@@ -88,7 +88,8 @@ class PosixSupervision final : public Supervision {
       cgroup->die_as_one();
     }
     record().session = child.pid();
-    (void)write_record(kRecordDescriptor, record());  // The mark finds the job without it.
+    // If this fails, the job's processes can still be found by their mark.
+    (void)write_record(kRecordDescriptor, record());
     if (!is_first_node()) {
       socket_->report_ready();
     }
@@ -184,7 +185,9 @@ class PosixSupervision final : public Supervision {
   }
 
   void remove(const std::string& folder) {
-    if (::rmdir(folder.c_str()) != 0 && errno != ENOENT) {  // That follows no link.
+    if (::rmdir(folder.c_str()) != 0 && errno != ENOENT) {
+      // rmdir() follows no link, so it is safe for root. A folder with contents is removed as its
+      // owner.
       run_helper(setup_.as_owner(removal_command(folder)),
                  {.time_limit = context().rules.script_time});
     }
@@ -201,7 +204,7 @@ AttemptResult supervise(const os::Path& slot, AgentSocket& connection) {
                                       connection.assignment().context.rules.allows_root);
   if (const std::optional<UserId> verified = connection.assignment().order.owner_uid;
       verified && owner && *owner && UserId{(*owner)->uid} != *verified) {
-    // Fault::system, because the account exists and the node is not to blame for it.
+    // This is Fault::system, because the account exists and the node is not to blame.
     owner = fail(Fault::system, "its user id there has changed from {} to {}", value_of(*verified),
                  (*owner)->uid);
   }

@@ -4,8 +4,8 @@
 
 namespace drover {
 
-/// Sees one attempt through on this node: the prologue, staging in, the job, staging out and
-/// delivery, the epilogue, and tidying up.
+/// Runs one attempt on this node: the prologue, staging in, the job, staging out and delivery, the
+/// epilogue, and cleaning up.
 AttemptResult supervise(const os::Path& slot, AgentSocket& connection);
 
 }  // namespace drover

@@ -1,6 +1,6 @@
-// drover-supervisor holds one attempt at a time: it starts it, enforces its limits and its lease,
-// and writes its result to the spool. Without an agent it finishes the attempt in hand and then
-// exits. An agent that restarts connects to it again.
+// drover-supervisor runs one attempt at a time. It starts the attempt, enforces its limits and its
+// lease, and writes its result to the spool. If the agent goes, it finishes the current attempt and
+// then exits. An agent that restarts connects to it again.
 
 #include <fcntl.h>
 #include <sys/prctl.h>
@@ -17,8 +17,9 @@
 namespace drover {
 namespace {
 
-/// Returns in a child, which is the supervisor. The parent stays behind to kill all that the child
-/// leaves if it dies: with no agent there, nothing else would keep that from running twice.
+/// Forks, and returns only in the child, which becomes the supervisor. The parent stays behind to
+/// kill the job's processes if the supervisor dies. With no agent running, nothing else would keep
+/// the job from running twice.
 void leave_reaper() {
   ::prctl(PR_SET_CHILD_SUBREAPER, 1);
   const pid_t supervisor = ::fork();
@@ -26,13 +27,14 @@ void leave_reaper() {
     return;
   }
   ::prctl(PR_SET_NAME, "drover-reaper");
-  ::close(kListenerDescriptor);  // Or an agent would take this process for the supervisor.
+  // If it kept the socket, an agent would mistake this process for the supervisor.
+  ::close(kListenerDescriptor);
   ::close(kRecordDescriptor);
   os::reap(supervisor, true);
   for (pid_t ended = 0; ended >= 0; ended = ::waitpid(-1, nullptr, __WALL)) {
     kill_descendants();
     while (os::reap_any()) {
-      // They are collected at once, since each look for more is slow.
+      // All that have exited are reaped here, because each search for more descendants is slow.
     }
   }
   ::_exit(0);
@@ -47,13 +49,14 @@ int serve(const os::Path& slot) {
   while (Assignment* assignment = connection.next_assignment()) {
     SlotRecord& record = assignment->record;
     record.result = supervise(slot, connection);
-    (void)write_record(kRecordDescriptor, record);  // If that failed, the agent is the one hope.
+    // If this write fails, the result still reaches an agent that is connected.
+    (void)write_record(kRecordDescriptor, record);
     connection.report(*record.result);
   }
   return 0;
 }
 
-/// Tidies up after a supervisor that died.
+/// Runs a command as a user. The agent uses it to clean up after a supervisor that died.
 int run_as(const std::string& user, char** command) {
   const auto owner = os::identity_to_assume(user, true);
   if (owner && (!*owner || os::become(**owner))) {

@@ -27,8 +27,8 @@ std::optional<os::Path> find_program(const std::string& name, const os::Launch& 
   return std::nullopt;
 }
 
-/// Between quotes, cmd.exe takes all but the quote for text. A doubled one leaves it between
-/// quotes.
+/// Quotes a word for cmd.exe, which takes everything between quotes literally except a quote. A
+/// quote is doubled, so that the text after it is still between quotes.
 std::string batch_word(const std::string& word) {
   const auto is_plain = [](unsigned char c) {
     return std::isalnum(c) != 0 ||
@@ -50,7 +50,8 @@ Result<> invoke_batch_file(const std::vector<std::string>& words, const os::Path
         "a batch file's arguments must be one line of at most {} bytes; pass more with --env",
         kLongestBatchLine);
   }
-  // What a variable holds is not searched for more variables, so a % in it stays.
+  // The command is passed in a variable. cmd.exe does not expand a variable's value again, so a %
+  // in an argument is kept.
   launch.variables.value().set("DROVER_COMMAND", line);
   launch.program = system / "cmd.exe";
   launch.command_line =
@@ -62,8 +63,8 @@ Result<> invoke_batch_file(const std::vector<std::string>& words, const os::Path
 }  // namespace
 
 std::string script_for_windows(std::string_view script, bool is_powershell) {
-  std::string text =
-      is_powershell ? "\xEF\xBB\xBF" : "";  // Or it would be read in a local code page.
+  // Without a byte-order mark, PowerShell would read the file in a local code page.
+  std::string text = is_powershell ? "\xEF\xBB\xBF" : "";
   for (const std::string_view line : split(script, '\n')) {
     text.append(!is_powershell && trim(line).starts_with('#') ? "@rem" : line).append("\r\n");
   }

@@ -2,11 +2,11 @@
 
 #include "os/windows/launch.hpp"
 
-// How a job's script or command becomes a process, with each argument still one piece of text.
+// Turns a job's script or command into a command line that keeps each argument intact.
 namespace drover {
 
-/// A script as its interpreter needs it: its line ends, its encoding, and its directives as
-/// comments.
+/// Gives a script the line ends and the encoding that its interpreter needs. In a batch file it
+/// also turns the directives into comments.
 std::string script_for_windows(std::string_view script, bool is_powershell);
 
 /// Runs the script that DROVER_SCRIPT names, and exits with the code of the last program that the
@@ -32,9 +32,9 @@ if ($last.Find({ $args[0].GetType().Name -match '^(Try|Exit)StatementAst$' }, $t
 exit 127
 )ps";
 
-/// Finds `words.front()` as cmd.exe would, from `launch`'s directory and variables, and fills in
-/// the program and its command line. A .bat, .cmd or .ps1 file gets its interpreter; the last
-/// of them needs kPowerShellRunner in the file `runner`.
+/// Finds `words.front()` as cmd.exe would, from the directory and the variables in `launch`, and
+/// fills in the program and its command line. A .bat, .cmd or .ps1 file is run by its interpreter.
+/// For a .ps1 file, the file `runner` must hold kPowerShellRunner.
 Result<> invoke(std::vector<std::string> words, const os::Path& runner, os::Launch& launch);
 
 }  // namespace drover

@@ -9,7 +9,8 @@
 namespace drover {
 namespace {
 
-/// What a console program ends with on Ctrl-C. No program's own code is mistaken for it.
+/// This is the exit code of a console program after Ctrl-C, so it is not mistaken for a program's
+/// own.
 constexpr UINT kEndedFromOutside = 0xC000013A;
 
 template <class Facts>
@@ -75,7 +76,8 @@ std::vector<DWORD> JobObject::process_ids() const {
   return {ids.begin(), ids.end()};
 }
 
-/// An id may have passed to a stranger since it was listed.
+/// Checks that the process is in this job, because its id may have been used again since it was
+/// listed.
 os::Handle JobObject::open_member(DWORD id, DWORD access) const {
   os::Handle process(::OpenProcess(access | PROCESS_QUERY_INFORMATION, FALSE, id));
   BOOL is_member = FALSE;
@@ -86,7 +88,7 @@ os::Handle JobObject::open_member(DWORD id, DWORD access) const {
 
 void JobObject::freeze() {
   static auto* const kSuspend = os::system_function<LONG(HANDLE)>("NtSuspendProcess");
-  // It looks again until it finds nothing that was started meanwhile.
+  // This repeats until it finds no process that was started meanwhile.
   for (bool found_more = true; std::exchange(found_more, false);) {
     for (const DWORD id : process_ids()) {
       if (os::Handle process =
@@ -107,7 +109,8 @@ void JobObject::thaw(const std::vector<uint32_t>& /*cpus*/) {
 }
 
 bool JobObject::signal_listeners(Signal signal) {
-  const os::AsJob rights;  // The folder is the job's, and could be a link.
+  // The folder belongs to the job and could be a link, so it is opened with the job's rights.
+  const os::AsJob rights;
   return signals_ &&
          os::try_open(*signals_ / kSignalNames.at(value_of(signal)), O_WRONLY | O_CREAT);
 }
@@ -120,8 +123,7 @@ void JobObject::signal_all(Signal signal) {
     thaw({});
   } else if (signal == Signal::kill ||
              (!signal_listeners(signal) && signal != urgent && signal != winch)) {
-    JobObject::kill();  // As on Linux, where that is what such a signal does to those who do not
-                        // listen.
+    JobObject::kill();  // On Linux too, these signals kill a process that does not handle them.
   }
 }
 

@@ -7,20 +7,22 @@
 
 namespace drover {
 
-/// A program and all that it starts, in a Job Object. They end with this object, or its process.
+/// The Windows ProcessTree, which holds a program and all that it starts in a Job Object. They are
+/// killed when this object is destroyed or the supervisor exits.
 ///
-/// Windows has no signals. A job that wants them makes a folder, in which each appears as a file.
+/// Windows has no signals. A job that wants them makes a folder, and each signal then appears there
+/// as a file.
 class JobObject final : public ProcessTree {
  public:
   struct Options {
-    Bytes memory;  ///< Zero: no limit.
+    Bytes memory;  ///< Zero means no limit.
     uint32_t nice = 0;
     std::optional<os::Path> signals;
     std::optional<uint32_t> max_processes;
   };
 
   static Result<JobObject> create(Options options);
-  /// Call it once.
+  /// Starts the first process. Call it only once.
   Result<> start(os::Launch first);
 
   Changes reap() override;
@@ -28,7 +30,7 @@ class JobObject final : public ProcessTree {
   void thaw(const std::vector<uint32_t>& cpus) override;
   void signal_all(Signal signal) override;
   bool signal_listeners(Signal signal) override;
-  // A job has one folder for its signals, whoever they are meant for.
+  // A job has a single folder for signals, whichever of its processes they are meant for.
   void signal_shell(Signal signal) override { signal_all(signal); }
   void signal_steps(Signal signal) override { signal_listeners(signal); }
   void ask_to_end() override { signal_all(Signal::term); }
@@ -49,7 +51,7 @@ class JobObject final : public ProcessTree {
   os::Handle job_;
   os::Handle port_;
   std::optional<os::Path> signals_;
-  os::Handle first_;  ///< Until it has ended.
+  os::Handle first_;  ///< It is open until the first process has exited.
   std::map<DWORD, os::Handle> frozen_;
   Bytes peak_sample_;
   bool has_run_out_of_memory_ = false;

@@ -15,7 +15,7 @@ PowerRequest::PowerRequest() {
 
 void PowerRequest::set(bool keeps_awake) {
   if (std::exchange(keeps_awake_, keeps_awake) != keeps_awake) {
-    // A job is worth running even where this fails, which the self-test shows.
+    // A failure is ignored, because the job is still worth running. The self-test reports it.
     (keeps_awake ? ::PowerSetRequest : ::PowerClearRequest)(request_.get(),
                                                             PowerRequestSystemRequired);
   }

@@ -4,8 +4,8 @@
 
 namespace drover {
 
-/// Keeps the machine from going to sleep by itself, though not its screen from going dark. It ends
-/// with this object, or its process.
+/// Keeps the machine from going to sleep by itself, but lets its screen go dark. The request ends
+/// when this object is destroyed or its process exits.
 class PowerRequest {
  public:
   PowerRequest();

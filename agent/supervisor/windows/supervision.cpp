@@ -32,13 +32,14 @@ class WindowsSupervision final : public Supervision {
 
  protected:
   Result<> prepare() override {
-    // The job may change all that is in it, but not who else may, even of what it owns.
+    // The job may change everything in this folder, but not the permissions, even on files that it
+    // owns.
     DROVER_CHECK(os::make_guarded_folder(
         home_, fmt::format("(A;OICI;0x1301bf;;;{})(A;OICI;RC;;;OW)", logon_.sid)));
     if (!os::make_folder(record().scratch, 0)) {
       return os::failure("create", record().scratch);
     }
-    if (!os::is_wine()) {  // There the profile is the agent's own.
+    if (!os::is_wine()) {  // Under Wine the profile is the agent's own.
       DROVER_TRY(profile_, Profile::load(logon_, slot_.filename()));
     }
     DROVER_CHECK(os::replace_file(runner(), kPowerShellRunner));
@@ -64,7 +65,7 @@ class WindowsSupervision final : public Supervision {
                      .output = os::handle_of(output),
                      .error = os::handle_of(error ? error : output),
                      .token = logon_.token.get(),
-                     .desktop = "",  // One of its own, where nobody looks.
+                     .desktop = "",  // The job gets a desktop of its own, which nobody sees.
                      .has_console = true};
     DROVER_TRY(first.variables, job_variables());
     DROVER_TRY(JobObject tree,
@@ -107,8 +108,9 @@ class WindowsSupervision final : public Supervision {
 
   [[nodiscard]] os::Path runner() const { return home_ / "run.ps1"; }
 
-  /// The job gets handles to its output, and no way to the files themselves. MSYS2's programs
-  /// cannot use one that may only append, so streams that share a file must share its handle.
+  /// The job gets handles to its output, but no access to the files themselves. MSYS2's programs
+  /// cannot use a handle that may only append, so two streams that share a file must share one
+  /// handle.
   [[nodiscard]] Result<os::Fd> open_stream(bool is_error) const {
     const Command& command = order().command;
     const bool is_apart = is_error && has_error_file(command);
@@ -151,7 +153,7 @@ class WindowsSupervision final : public Supervision {
     return with_own(std::move(variables));
   }
 
-  /// Why the job's own request keeps it from starting, if it does.
+  /// Starts the job. Returns an outcome if its own directory or command keeps it from starting.
   std::optional<Outcome> start_as_job(os::Launch first, JobObject& tree) const {
     const Command& command = order().command;
     std::vector<std::string> words = command.arguments;
@@ -161,7 +163,7 @@ class WindowsSupervision final : public Supervision {
     if (command.script) {
       words.insert(words.begin(), script());
     }
-    const os::AsJob rights;  // Its paths lead only where it could go itself.
+    const os::AsJob rights;  // With the job's rights, its paths lead only where it could go itself.
     if (const auto facts = os::facts_of(directory_, true);
         !facts || facts->kind != os::FileFacts::Kind::folder) {
       return Outcome{.reason = Reason::bad_directory,

@@ -5,7 +5,7 @@
 
 namespace drover {
 
-/// Carries the line's attempt through, under the account that has the slot's name.
+/// Runs the connection's attempt, under the account that has the slot's name.
 AttemptResult supervise(const os::Path& slot, AgentConnection& connection);
 
 }  // namespace drover

@@ -1,5 +1,5 @@
-// drover-supervisor.exe holds one attempt: it starts it, enforces its limits and its lease, and
-// writes its result to the spool. It needs no agent to be there.
+// drover-supervisor.exe runs one attempt. It starts the attempt, enforces its limits and its lease,
+// and writes its result to the spool. It does not need the agent to be running.
 
 #include <thread>
 
@@ -43,12 +43,14 @@ int serve(const SlotFolder& slot) {
   AgentFile connection(slot);
   const std::string result = encode(FromSupervisor(supervise(slot.path, connection)));
   while (!os::replace_file(slot.result(), result)) {
-    std::this_thread::sleep_for(std::chrono::seconds(1));  // A full disk must not lose it.
+    // It keeps trying, so that a full disk does not lose the result.
+    std::this_thread::sleep_for(std::chrono::seconds(1));
   }
   return 0;
 }
 
-/// Only a process in a session can tell when that had its last input.
+/// This runs inside a user's session, because only a process there can tell when the last input
+/// was.
 [[noreturn]] void watch_input(const std::string& event_name) {
   const os::Handle event(::OpenEventW(EVENT_MODIFY_STATE, FALSE, os::wide(event_name).c_str()));
   for (std::optional<DWORD> last;; std::this_thread::sleep_for(2 * kSlotPollInterval)) {

@@ -16,7 +16,7 @@
 namespace drover::cli {
 namespace {
 
-/// Passes every key to the job, Ctrl-C included, for as long as it lives.
+/// While it exists, the terminal passes every key to the job, including Ctrl-C.
 class RawMode {
  public:
   RawMode() {
@@ -51,7 +51,8 @@ Result<> wait_and_feed(Client& client, RemoteTasks& session, const os::Fd& signa
   return {};
 }
 
-/// Returns once the job has ended, or else the signal that told this process to go.
+/// Returns nothing once the job has ended, or the signal that told this process to exit before
+/// that.
 Result<std::optional<int>> relay_terminal(Client& client, const JobId& job,
                                           const std::function<void()>& on_ready) {
   const os::Fd signals = os::signal_descriptor({SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGWINCH});

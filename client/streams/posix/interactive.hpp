@@ -7,7 +7,7 @@
 
 namespace drover::cli {
 
-/// Whether a job could have this process's terminal. If not, it gets pipes.
+/// Whether this process has a terminal to give to a job. If it has none, the job gets pipes.
 bool has_terminal();
 
 /// Connects this process's streams to an interactive job once it starts, and returns its exit code

@@ -36,7 +36,7 @@ class Launcher {
   }
 
  private:
-  /// A single task reads the input itself.
+  /// Input is copied only for several tasks. A single task reads this process's input directly.
   [[nodiscard]] bool shares_input() const {
     return request_->has_input && request_->tasks.size() > 1;
   }
@@ -93,7 +93,7 @@ class Launcher {
     return {};
   }
 
-  /// This process is inside the job, so its children are too.
+  /// Tasks on this node are plain children, which are inside the job because this process is.
   Result<> start_here(const StartTasks& start) {
     for (const uint32_t number : start.tasks) {
       os::Spawn plan = plan_task(start, number);

@@ -10,7 +10,7 @@ namespace drover::cli {
 
 // Runs programs on the nodes of the job that this process is in, for pbsdsh and mpirun.
 
-/// The node of each of the job's slots, from its node file.
+/// The name of the node of each of the job's slots, read from its node file.
 Result<std::vector<std::string>> own_slots();
 
 struct TaskLaunch {
@@ -21,11 +21,11 @@ struct TaskLaunch {
   std::vector<Task> tasks;
   std::vector<std::string> arguments;
   std::string directory;
-  bool has_input = false;  ///< Each task reads all of this process's input.
+  bool has_input = false;  ///< Each task then reads all of this process's input.
   std::function<void(uint32_t task, int32_t exit_code)> on_end;
 };
 
-/// Returns once every task has ended. HUP, INT and TERM are passed on to them.
+/// Returns once every task has ended. SIGHUP, SIGINT and SIGTERM are passed on to the tasks.
 Result<> launch(const TaskLaunch& request);
 
 }  // namespace drover::cli

@@ -31,7 +31,8 @@ void RemoteTasks::tell(const decltype(TaskRequest::operation)& operation) {
 Result<> RemoteTasks::advance() {
   std::erase_if(unawaited_, [this](CallTag tag) { return client_->take(tag).has_value(); });
   if (input_call_ && client_->take(*input_call_)) {
-    input_call_.reset();  // If that failed, so does the Collect.
+    // An error is ignored here, because the pending ReadTaskEvents then fails too.
+    input_call_.reset();
   }
   if (os::steady_now() >= next_ping_) {
     next_ping_ = os::steady_now() + ping_interval_;

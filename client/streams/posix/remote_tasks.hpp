@@ -10,23 +10,24 @@
 
 namespace drover::cli {
 
-/// A client's end of one session with a helper. Call advance() after each Client::wait().
+/// A client's end of a session with the helper that runs tasks on another node. Call advance()
+/// after each Client::wait().
 class RemoteTasks {
  public:
   using OnEnd = std::function<void(uint32_t task, int32_t exit_code)>;
 
-  /// The tasks' output goes to this process's own streams, and with `has_input` they read its
-  /// input, or `source` if that is open.
+  /// The tasks' output goes to this process's own streams. With `start.has_input`, they read
+  /// `source` if it is open, and otherwise this process's input.
   RemoteTasks(Client& client, Helper helper, StartTasks start, OnEnd on_end, os::Fd source = {});
 
   Result<> advance();
-  /// Sends a SignalTasks or a Window, and waits for no answer.
+  /// Sends a SignalTasks or a WindowSize, and does not wait for the answer.
   void tell(const decltype(TaskRequest::operation)& operation);
 
   [[nodiscard]] bool has_started() const { return has_started_; }
-  /// Whether every task has ended, with all its output written.
+  /// Whether every task has ended, and all its output has been written.
   [[nodiscard]] bool has_ended() const { return has_started_ && running_ == 0; }
-  /// Whether the helper knows that, too.
+  /// Whether the helper has also been told that all output has arrived.
   [[nodiscard]] bool is_over() const { return has_started_ && !call_; }
   [[nodiscard]] bool wants_input() const { return has_input_ && has_started_ && !input_call_; }
   [[nodiscard]] int input() const;
@@ -46,7 +47,8 @@ class RemoteTasks {
   size_t running_;
   bool has_input_;
   bool has_started_ = false;
-  std::optional<CallTag> call_;  ///< The start, and after it each Collect.
+  /// The pending call, which is first the StartTasks and then each ReadTaskEvents.
+  std::optional<CallTag> call_;
   std::optional<CallTag> input_call_;
   std::vector<CallTag> unawaited_;
   uint64_t events_seen_ = 0;

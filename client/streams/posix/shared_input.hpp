@@ -10,19 +10,20 @@
 
 namespace drover::cli {
 
-/// Returns the task's end of a pipe. The other end never blocks.
+/// Makes a pipe, and returns the task's end. `own_end` gets the other end, which never blocks.
 Result<os::Fd> make_pipe(os::Fd& own_end, bool is_for_input);
 
-/// Copies one stream to each of several readers. The fastest sets the pace, so one that never reads
-/// holds up no other until 64 MiB wait for it. The caller must block SIGPIPE.
+/// Copies one input stream to each of several readers. The fastest reader sets the pace, so one
+/// that never reads holds up no other until 64 MiB are waiting for it. The caller must block
+/// SIGPIPE.
 class SharedInput {
  public:
-  /// Takes a descriptor that never blocks. All readers are added before any input.
+  /// `target` must never block. Add all readers before any input.
   void add_reader(os::Fd target);
   /// Returns the reader's end of a new pipe.
   Result<os::Fd> add_pipe();
 
-  /// Empty: the stream has ended.
+  /// An empty string means that the stream has ended.
   void add(std::string bytes);
   /// Writes what can be written without waiting.
   void write();
@@ -34,7 +35,7 @@ class SharedInput {
  private:
   struct Reader {
     os::Fd target;
-    size_t piece = 0;  ///< Its place in `pieces_`.
+    size_t piece = 0;  ///< The index in `pieces_` of the next piece to write to it.
     size_t offset = 0;
   };
 

@@ -22,7 +22,7 @@ constexpr const char* kOwnPrefix = "DROVER_OWN_";
 
 using TaskVariables = std::map<std::string, std::string>;
 
-/// These describe the node, so a task has this helper's and not its caller's.
+/// These variables describe a node, so a task gets this process's values and not its caller's.
 constexpr auto kNodeVariables = std::to_array<const char*>(
     {"DROVER_CORES", "DROVER_DIR", "DROVER_MARK", "DROVER_NODE", "DROVER_NODE_FILE",
      "DROVER_NODE_INDEX", "DROVER_SCRATCH", "HOSTNAME", "PBS_GPUFILE", "PBS_NODEFILE",

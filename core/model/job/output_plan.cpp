@@ -23,7 +23,8 @@ bool appends(const Command& command, Stream stream) {
   return rules_of(command, stream).appends.value_or(command.appends);
 }
 
-/// FNV-1a, which gives the same result on every system and needs no library in the supervisor.
+/// This is FNV-1a, which gives the same result on every system and needs no library in the
+/// supervisor.
 uint64_t add_to_digest(uint64_t digest, std::string_view bytes) {
   for (const char byte : bytes) {
     digest = (digest ^ static_cast<unsigned char>(byte)) * 0x100000001B3;
@@ -66,7 +67,7 @@ OutputPlan plan_output(const Command& command, Stream stream, const OutputWriter
   using Mode = OutputPlan::Mode;
   const std::string& path = path_of(command, stream);
   const auto& [job, number] = writer.attempt;
-  // The commands of release 0.1.0 do not mark shared files.
+  // The commands of release 0.1.0 do not mark shared files, so an array's path is checked here too.
   const bool is_shared =
       rules_of(command, stream).is_shared || (job.index && !differs_by_member(path));
   const bool is_first = writer.is_first_run || number == 1 || uses_placeholder(path, "attempt");

@@ -9,18 +9,18 @@
 
 #include "core/model/job/job_spec.hpp"
 
-// What becomes of an output file's earlier content. A node that writes straight to the file and a
-// host that takes delivery of it follow the same rules.
+// Decides what becomes of an output file's earlier content. A node that writes directly to the file
+// and a host that takes delivery of it follow the same rules.
 namespace drover {
 
 inline constexpr std::string_view kNoOutput = "/dev/null";
 
 enum class Stream : uint8_t { output, error };
 
-/// The template of the file that a stream goes to.
+/// The path template of the file that a stream goes to.
 const std::string& path_of(const Command& command, Stream stream);
 bool has_error_file(const Command& command);
-/// Whether the template names another file for each member of an array.
+/// Whether the template names a different file for each member of an array.
 bool differs_by_member(std::string_view path);
 
 /// The attempt that is about to write.
@@ -29,15 +29,15 @@ struct OutputWriter {
   std::string owner;
   JobNumber batch{};
   bool is_first_run = true;
-  bool resumes = false;  ///< From a checkpoint.
+  bool resumes = false;  ///< Whether it resumes from a checkpoint.
 };
 
 struct OutputPlan {
   enum class Mode : uint8_t {
-    append,      ///< To output that counts as the job's own.
-    append_new,  ///< To the output of other jobs.
+    append,      ///< Adds to earlier output that counts as the job's own.
+    append_new,  ///< Adds to the output of other jobs, and notes where its own part begins.
     truncate,
-    set_aside,  ///< The file moves to `aside_suffix`, and a new one takes its place.
+    set_aside,  ///< Renames the file with `aside_suffix`, and starts a new one.
     share       ///< The first writer of `submission` empties the file, and the others add to it.
   };
   Mode mode = Mode::append;
@@ -45,7 +45,8 @@ struct OutputPlan {
   std::string owner;
   uint64_t submission = 0;
   JobNumber batch{};
-  /// A shared file that was changed after this time is not emptied. Opening it fails with EEXIST.
+  /// A shared file that was changed after this time is not emptied. Opening it fails with EEXIST
+  /// instead.
   std::optional<Time> spares_changes_after;
   /// For `truncate`: the path does not name the job, so other jobs may be writing to the same file.
   bool may_be_in_use = false;
@@ -53,17 +54,18 @@ struct OutputPlan {
 
 OutputPlan plan_output(const Command& command, Stream stream, const OutputWriter& writer);
 
-/// Ends the name of the file that keeps the output of an attempt that was followed by another.
+/// The suffix of the file that keeps an attempt's output once another attempt has followed it.
 std::string aside_suffix(const AttemptId& attempt);
 
-/// Whether the stream waits on its node until the attempt is over, though the node could reach its
-/// shared file. A failed attempt then adds nothing to that file, and only one host writes to it.
+/// Whether the stream is spooled on its node until the attempt is over, even though the node could
+/// reach its shared file. A failed attempt then adds nothing to that file, and only one host writes
+/// to it.
 bool is_spooled_to_share(const Command& command, Stream stream);
 
 /// Whether the path is in or below one of these folders. It goes by the text, and follows no link.
 bool is_inside_any(const std::string& path, const std::vector<std::string>& folders);
 
-/// Refuses output that has no way from a node to its file.
+/// Refuses a job whose output could never get from a node to its file.
 Result<> check_deliverable(const Command& command, const std::vector<std::string>& shared_paths);
 
 /// Returns at most `size` bytes, and fewer only at the end of the file.
@@ -74,9 +76,9 @@ inline std::optional<Fingerprint>& fingerprint_of(WrittenOutput& written, Stream
   return stream == Stream::error ? written.error : written.output;
 }
 
-/// One line, in which a courier tells its supervisor what it has delivered.
+/// The line in which a courier tells its supervisor the fingerprints of what it has delivered.
 std::string to_string(const WrittenOutput& written);
-/// Puts what that line says into `written`, and ignores any other text.
+/// Reads such a line into `written`. Any other text is ignored.
 void merge_written(std::string_view line, WrittenOutput& written);
 
 }  // namespace drover
