@@ -1,6 +1,7 @@
 #include "planner/planner.hpp"
 
 #include <algorithm>
+#include <iterator>
 #include <ranges>
 
 #include "core/base/text.hpp"

@@ -2,6 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include <ranges>
+
 #include "bench/harness/cleanup.hpp"
 #include "bench/harness/measurement.hpp"
 #include "bench/scale/bulk.hpp"

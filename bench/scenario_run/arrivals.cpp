@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <iterator>
+
 #include "client/options/job_drafting.hpp"
 #include "client/options/job_options.hpp"
 #include "client/reports/sources.hpp"

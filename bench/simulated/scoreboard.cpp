@@ -4,6 +4,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <stdexcept>
+
 namespace drover::bench {
 
 Result<Scoreboard> Scoreboard::create(const os::Path& file, uint32_t jobs) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <iterator>
 
 #include "bench/harness/measurement.hpp"
 #include "bench/suite/workloads.hpp"

@@ -11,6 +11,7 @@
 #include <array>
 #include <csignal>
 #include <future>
+#include <iterator>
 #include <thread>
 
 #include "bench/harness/cleanup.hpp"

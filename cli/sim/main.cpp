@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <tuple>
 
 #include "cli/sim/report.hpp"
 #include "cli/sim/results.hpp"

@@ -1,6 +1,7 @@
 #include "cli/sim/report.hpp"
 
 #include <algorithm>
+#include <iterator>
 
 #include "client/reports/page.hpp"
 #include "client/text/dates.hpp"

@@ -1,6 +1,7 @@
 #include "planner/explain/ranking.hpp"
 
 #include <algorithm>
+#include <iterator>
 
 #include "planner/pass/planner_state.hpp"
 

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "core/model/policy/policy.hpp"
 #include "planner/replay/workload.hpp"
 
 namespace drover {

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 #include <random>
+#include <tuple>
 
 #include "core/base/limits.hpp"
 #include "core/base/text.hpp"

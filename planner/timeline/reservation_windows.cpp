@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <sstream>
+#include <stdexcept>
 
 #include "core/base/limits.hpp"
 #include "core/base/text.hpp"

@@ -1,5 +1,7 @@
 #include <catch2/catch.hpp>
 
+#include <tuple>
+
 #include "tests/planner/fixture.hpp"
 
 namespace drover::test {

@@ -1,5 +1,7 @@
 #include <catch2/catch.hpp>
 
+#include <tuple>
+
 #include "planner/explain/ranking.hpp"
 #include "planner/replay/simulator.hpp"
 #include "tests/planner/fixture.hpp"
