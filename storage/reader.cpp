@@ -211,7 +211,8 @@ std::vector<Event> Reader::events_of(const JobId& job, size_t most) const {
 
 void Reader::for_each_live_job(const JobVisitor& visit) const {
   JobDefinition definition;
-  JobStatus status;
+  // Most queued jobs have the same status, so it is decoded only when its bytes differ.
+  RepeatDecoder<JobStatus> status;
   Cursor definitions = view_.cursor(Key(Table::definitions));
   for (Cursor live = view_.scan(Key(Table::live_jobs)); live.valid(); live.next()) {
     const JobNumber job{keys::last_number(live.key())};
@@ -219,8 +220,10 @@ void Reader::for_each_live_job(const JobVisitor& visit) const {
       throw StoreDamaged(fmt::format("job {} has no definition", value_of(job)));
     }
     from_payload(payload_of(definitions.value()), definition);
-    from_payload(payload_of(live.value()), status);
-    visit(definition, status);
+    if (const Result<> decoded = status.decode(payload_of(live.value())); !decoded) {
+      throw StoreDamaged(decoded.error().message);
+    }
+    visit(definition, status.value());
   }
 }
 
