@@ -1,0 +1,192 @@
+#include "actors/job/job.hpp"
+
+#include "actors/dependencies/dependency_tracker.hpp"
+#include "actors/job/job_actor.hpp"
+#include "actors/job/job_actor_table.hpp"
+#include "tests/actors/fixture.hpp"
+
+namespace drover::test {
+namespace {
+
+/// One stored job, whose commits are written as it makes them.
+struct JobUnderTest {
+  explicit JobUnderTest(JobSpec spec = {})
+      : number(stored.submit(std::move(spec))), job(Job::load(stored.reader, number).value()) {}
+
+  RecordingOutbox send(const JobMessage& message) {
+    RecordingOutbox out = deliver(job, message);
+    after_sync = stored.commit(out);
+    return out;
+  }
+
+  RecordingOutbox start(const std::vector<std::string>& nodes = {"n1"}) {
+    return send(Offer{allocation_on(nodes, ++offers)});
+  }
+
+  RecordingOutbox report(Outcome outcome, const std::string& node = "n1") {
+    return send(NodeReport{node, {attempt(), std::move(outcome)}});
+  }
+
+  RecordingOutbox command(Action action, const std::string& user = "ann") {
+    return send(JobCommand{{.user = user}, {action, {number}}});
+  }
+
+  [[nodiscard]] JobStatus status() const { return stored.reader.record({number}).value(); }
+  [[nodiscard]] AttemptId attempt() const { return {{number}, status().attempts}; }
+
+  JournalledStore stored;
+  JobNumber number;
+  Job job;
+  uint64_t offers = 0;
+  RecordingOutbox after_sync;
+};
+
+Outcome exited_with(int32_t code) { return {.reason = Reason::exited, .exit_code = code}; }
+
+}  // namespace
+
+TEST_CASE("an ordinary job makes two commits, each ahead of what follows from it") {
+  JobUnderTest job;
+  const RecordingOutbox started = job.start();
+  CHECK(started.all<Commit>().size() == 1);
+  CHECK(started.is_in_order<Commit, Launch>());
+  CHECK(started.all<StartWatch>().empty());
+  CHECK(job.status().state == State::running);
+
+  const RecordingOutbox ended = job.report(exited_with(0));
+  CHECK(ended.all<Commit>().size() == 1);
+  CHECK(ended.is_in_order<Commit, Acknowledgement>());
+  CHECK(ended.is_in_order<Commit, Release>());
+  CHECK(ended.only<JobsLeft>().jobs == 1);
+  CHECK(job.status().state == State::succeeded);
+  CHECK(job.status().has_started());
+}
+
+TEST_CASE("a job that was just held or cancelled gives an offer back") {
+  JobUnderTest job;
+  job.command(GENERATE(Action::hold, Action::cancel));
+  const RecordingOutbox out = job.start();
+  CHECK(out.only<Release>().allocation == AllocationId{1});
+  CHECK(out.all<Launch>().empty());
+  CHECK(job.status().attempts == 0);
+}
+
+TEST_CASE("a failure spends a retry, and a fault of the node spends none") {
+  JobUnderTest job({.retries = 1});
+  job.start();
+  job.report({.reason = Reason::node_fault});
+  job.start();
+  job.report(exited_with(1));
+  CHECK(job.status().state == State::queued);
+  job.start();
+  job.report(exited_with(1));
+  CHECK(job.status().state == State::failed);
+  CHECK(job.status().attempts == 3);
+}
+
+TEST_CASE("a job whose attempt is lost runs again only if it is rerunnable") {
+  const bool is_rerunnable = GENERATE(true, false);
+  JobUnderTest job({.rerunnable = is_rerunnable});
+  job.start();
+  job.report({.reason = Reason::lost});
+  CHECK(job.status().state == (is_rerunnable ? State::queued : State::failed));
+}
+
+TEST_CASE("a late result of an earlier attempt changes nothing") {
+  JobUnderTest job;
+  job.start();
+  const AttemptId first = job.attempt();
+  job.report({.reason = Reason::lost});
+  job.start();
+  CHECK(job.send(NodeReport{"n1", {first, exited_with(0)}}).all<Commit>().empty());
+  CHECK(job.status().state == State::running);
+}
+
+TEST_CASE("a cancelled job keeps its allocation until its node reports") {
+  JobUnderTest job;
+  job.start();
+  const RecordingOutbox out = job.command(Action::cancel);
+  CHECK(out.only<StopOrder>().attempt == job.attempt());
+  CHECK(out.all<Release>().empty());
+  CHECK(job.status().state == State::exiting);
+  CHECK(job.report({.reason = Reason::signalled}).all<Release>().size() == 1);
+  CHECK(job.status().state == State::cancelled);
+}
+
+TEST_CASE("a job refuses the commands of another user") {
+  JobUnderTest job;
+  job.command(Action::cancel, "bob");
+  CHECK(response_in<Error>(job.after_sync.only<Answer>().response).fault == Fault::forbidden);
+  CHECK(job.status().state == State::queued);
+}
+
+TEST_CASE("a parallel job starts once its other nodes are ready, and ends with the last report") {
+  JobUnderTest job;
+  CHECK(job.start({"n1", "n2", "n3"}).all<Launch>().size() == 3);
+  job.send(NodeReady{"n2", job.attempt()});
+  CHECK(job.send(NodeReady{"n2", job.attempt()}).all<OtherNodesReady>().empty());
+  CHECK(job.send(NodeReady{"n3", job.attempt()}).all<OtherNodesReady>().size() == 1);
+
+  CHECK(job.report(exited_with(0), "n1").all<StopOrder>().size() == 2);
+  job.report({.reason = Reason::cancelled}, "n2");
+  CHECK(job.status().state == State::exiting);
+  job.report({.reason = Reason::cancelled}, "n3");
+  CHECK(job.status().state == State::succeeded);
+}
+
+TEST_CASE("an array starts its members in order, up to its running limit") {
+  JobUnderTest job({.array = parse_array("1-3%2").value()});
+  const AttemptId first = job.start().only<Launch>().attempt;
+  CHECK(first.job.index == 1);
+  CHECK(job.start().only<Launch>().attempt.job.index == 2);
+  CHECK(job.start().all<Launch>().empty());
+  job.send(NodeReport{"n1", {first, exited_with(0)}});
+  CHECK(job.start().only<Launch>().attempt.job.index == 3);
+}
+
+TEST_CASE("a wait for a job's start ends only with an attempt that really runs") {
+  JobUnderTest parent;
+  DependencyTracker tracker(parent.stored.reader);
+  const auto tell_tracker = [&] {
+    return deliver(tracker, parent.after_sync.only<CommittedEvents>());
+  };
+  const JobNumber child =
+      parent.stored.submit({.dependencies = {{Condition::started, {parent.number}}}});
+  deliver(tracker, WaitingJobs{{child}});
+
+  parent.start();
+  CHECK(tell_tracker().all<DependenciesMet>().empty());
+  parent.report({.reason = GENERATE(Reason::node_fault, Reason::no_account, Reason::lost)});
+  CHECK(tell_tracker().all<DependenciesMet>().empty());
+
+  parent.start();
+  const AttemptId watched =
+      parent.send(tell_tracker().only<StartQuery>()).only<StartWatch>().attempt;
+  CHECK(watched.number == 2);
+  parent.send(AttemptBegan{watched});
+  CHECK(tell_tracker().all<DependenciesMet>().size() == 1);
+}
+
+TEST_CASE("a job's actor is passivated only if no message is on its way to it") {
+  JournalledStore stored;
+  const JobNumber number = stored.submit({});
+  JobActorTable<JobActor> actors;
+  int spawned = 0;
+  const auto count_message = [&]() -> JobActor& {
+    return actors.count_message(number, [&] {
+      ++spawned;
+      return JobActor(number, stored.reader);
+    });
+  };
+  const JobCommand hold{{.user = "ann"}, {Action::hold, {number}}};
+
+  const auto first = deliver(count_message(), hold).only<Passivate>();
+  count_message();
+  CHECK_FALSE(actors.passivate(first).has_value());
+  CHECK(actors.passivate(deliver(actors.at(number), hold).only<Passivate>()).has_value());
+  CHECK(spawned == 1);
+  CHECK(deliver(count_message(), Offer{allocation_on({"n1"})}).all<Passivate>().empty());
+  CHECK(spawned == 2);
+}
+
+}  // namespace drover::test
