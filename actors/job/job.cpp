@@ -195,19 +195,19 @@ void Job::on(const Offer& offer, Step& step) {
   });
 }
 
-void Job::on(const Preempt& restrain, Step& step) {
-  const Index index = members_.holder_of(restrain.allocation);
+void Job::on(const Preempt& order, Step& step) {
+  const Index index = members_.holder_of(order.allocation);
   const JobStatus* found = find(index);
   if (found == nullptr || (found->state != State::running && found->state != State::suspended) ||
-      found->allocation.value().id != restrain.allocation) {
+      found->allocation.value().id != order.allocation) {
     return;  // It is leaving anyway, and the planner hears of that.
   }
   change(index, step, [&](JobStatus& job) {
-    lifecycle::restrain(job, restrain.preemption, step.now);
+    lifecycle::restrain(job, order.preemption, step.now);
     step.tell_nodes(job, preempt_order_of({definition_.number, index}, job).value());
   });
-  if (restrain.preemption.is_suspended) {
-    step.to_planner.emplace_back(Suspended{restrain.allocation});
+  if (order.preemption.is_suspended) {
+    step.to_planner.emplace_back(Suspended{order.allocation});
   }
 }
 

@@ -34,7 +34,7 @@ class Job {
   Job(const JobReader& reader, JobDefinition definition, JobStatus status, Members members);
 
   void on(const Offer& offer, Step& step);
-  void on(const Preempt& restrain, Step& step);
+  void on(const Preempt& order, Step& step);
   void on(const NodeReport& report, Step& step);
   void on(const NodeReady& ready, Step& step);
   void on(const StartQuery& query, Step& step);
