@@ -147,8 +147,7 @@ Result<> read_queue(QueueStatement& queue, std::string_view text) {
 }
 
 Result<std::string> expand_within(std::string_view text, const Macros& macros,
-                                  const std::map<std::string, std::string>& builtins,
-                                  size_t& budget) {
+                                  const Builtins& builtins, size_t& budget) {
   std::string result;
   for (size_t open = text.find('('); open != std::string_view::npos; open = text.find('(')) {
     const size_t dollar = text.rfind('$', open);
@@ -278,8 +277,26 @@ Result<> for_each_queue_statement(const Script& file,
   return {};
 }
 
-Result<std::string> expand(std::string_view text, const Macros& macros,
-                           const std::map<std::string, std::string>& builtins) {
+Builtins builtin_macros(const std::string& cluster, const std::string& process,
+                        const std::string& step, size_t row) {
+  return {{"cluster", cluster},
+          {"clusterid", cluster},
+          {"process", process},
+          {"procid", process},
+          {"step", step},
+          {"row", std::to_string(row)},
+          {"itemindex", std::to_string(row)},
+          {"dollar", "$"}};
+}
+
+void add_items(Builtins& builtins, const QueueStatement& queue,
+               const std::vector<std::string>& row) {
+  for (size_t i = 0; i < queue.variables.size(); ++i) {
+    builtins[queue.variables[i]] = literal_template(row.at(i));
+  }
+}
+
+Result<std::string> expand(std::string_view text, const Macros& macros, const Builtins& builtins) {
   size_t budget = 500;
   return expand_within(text, macros, builtins, budget);
 }

@@ -23,6 +23,10 @@ struct Definition {
 /// By name, in lower case.
 using Macros = std::map<std::string, Definition>;
 
+/// The macros that differ from job to job, such as $(Process) and a queue statement's variables.
+/// The names are in lower case, and the values are templates.
+using Builtins = std::map<std::string, std::string>;
+
 /// One queue statement, with all that is defined at that point.
 struct QueueStatement {
   Macros macros;
@@ -37,9 +41,14 @@ struct QueueStatement {
 Result<> for_each_queue_statement(const Script& file,
                                   const std::function<Result<>(const QueueStatement&)>& visit);
 
+Builtins builtin_macros(const std::string& cluster, const std::string& process,
+                        const std::string& step, size_t row);
+/// Gives the queue statement's variables the values in one of its rows.
+void add_items(Builtins& builtins, const QueueStatement& queue,
+               const std::vector<std::string>& row);
+
 /// Replaces $(NAME) and $ENV(NAME). The result is a template, and so is each of `builtins`.
-Result<std::string> expand(std::string_view text, const Macros& macros,
-                           const std::map<std::string, std::string>& builtins);
+Result<std::string> expand(std::string_view text, const Macros& macros, const Builtins& builtins);
 
 /// Splits the value of `arguments` or `environment`, in the old syntax or, within double quotes,
 /// the new.
