@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/base/plain_name.hpp"
 #include "core/base/text.hpp"
 #include "dialects/common/options.hpp"
 #include "dialects/import/maui.hpp"

@@ -12,7 +12,8 @@ Result<> import_accounting(const std::vector<std::string>& paths, Client* client
   DROVER_TRY(const Workload log, read_logs(paths, limits::kCores));
   ImportPastJobs past;
   for (const Workload::Job& job : log.jobs) {
-    if (const Credentials& who = log.parties[job.party]; job.ended != Time{} && !who.user.empty()) {
+    if (const Credentials& who = log.associations[job.association];
+        job.ended != Time{} && !who.user.empty()) {
       past.jobs.push_back(
           {who, static_cast<uint32_t>(log.cores_of(job)), job.time_limit, job.run, job.ended,
            job.gpus, std::max(job.ended - job.run - job.submitted, Duration(0)), job.has_failed});

@@ -2,6 +2,7 @@
 #include <map>
 
 #include "core/base/limits.hpp"
+#include "core/base/plain_name.hpp"
 #include "core/base/text.hpp"
 #include "dialects/import/sources.hpp"
 #include "dialects/pbs/site/settings.hpp"
