@@ -3,13 +3,10 @@
 #include <algorithm>
 #include <map>
 
-#include "client/connection/queries.hpp"
 #include "client/submission/local_files.hpp"
 #include "client/submission/submission_builder.hpp"
-#include "client/text/terminal.hpp"
 #include "core/base/text.hpp"
 #include "core/model/job/placeholders.hpp"
-#include "core/model/status/outcome_text.hpp"
 
 namespace drover::cli {
 namespace {
@@ -137,40 +134,6 @@ Result<Bytes> parse_megabytes(std::string_view text) {
   return parse_size(std::string(text) + (is_bare ? "M" : ""));
 }
 
-Result<std::vector<JobView>> own_jobs_named(const std::string& pattern, bool with_ended,
-                                            const Submitter& submitter,
-                                            std::optional<State> state) {
-  std::vector<JobView> jobs;
-  if (!submitter.may_ask_server) {
-    return jobs;
-  }
-  DROVER_TRY(Client client, submitter.connect());
-  ListJobs query{.user = submitter.account.name,
-                 .ended_since = with_ended ? std::optional(Time{}) : std::nullopt};
-  query.state = state;
-  DROVER_CHECK(for_each_job(client, query, [&](JobView& job) {
-    const std::string& name = job.definition.spec.name;
-    if (name == pattern || os::matches_pattern(name, pattern, false)) {
-      jobs.push_back(std::move(job));
-    }
-  }));
-  return jobs;
-}
-
-void keep_dependency_targets(std::vector<JobView>& jobs, Time now) {
-  constexpr Duration kRemembered = std::chrono::hours(1);
-  std::map<std::string, JobId> latest_by_name;
-  JobId latest;
-  for (const JobView& job : jobs) {
-    latest = latest_by_name[job.definition.spec.name] = job.id;
-  }
-  std::erase_if(jobs, [&](const JobView& job) {
-    return has_ended(job.status.state) && job.id != latest &&
-           (job.id != latest_by_name.at(job.definition.spec.name) ||
-            job.status.ended < now - kRemembered);
-  });
-}
-
 void add_arguments(Draft& draft, const Arguments& arguments) {
   Command& command = draft.spec.command;
   for (const std::string& argument : arguments) {
@@ -182,28 +145,6 @@ Script script_running(const Arguments& command) {
   Arguments words;
   std::ranges::transform(command, std::back_inserter(words), shell_word);
   return script_of("#!/bin/sh\nexec " + join(words, " ") + "\n");
-}
-
-Result<JobId> submit_draft(Client& client, Draft draft, const Submitter& submitter) {
-  SubmissionBuilder builder(submitter);
-  DROVER_CHECK(builder.add(std::move(draft)));
-  DROVER_TRY(const Submitted submitted, client.call<Submitted>(builder.take()));
-  std::ranges::for_each(submitted.warnings, warn);
-  return JobId{submitted.first};
-}
-
-Result<int> await_exit_code(Client& client, const JobId& job) {
-  std::fflush(stdout);
-  DROVER_CHECK(client.call<Done>(Await{{job}}));
-  DROVER_TRY(const JobView ended, find_job(client, job));
-  const Outcome& outcome = ended.status.outcome;
-  if (ended.status.state == State::succeeded) {
-    return 0;
-  }
-  if (outcome.reason != Reason::exited) {
-    report(fmt::format("job {} {}", to_string(job), describe_end(ended.status)));
-  }
-  return std::max(outcome.exit_code.value_or(1), 1);
 }
 
 }  // namespace drover::cli

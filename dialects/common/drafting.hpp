@@ -1,10 +1,8 @@
 #pragma once
 
-#include <functional>
 #include <map>
 #include <span>
 
-#include "client/connection/client.hpp"
 #include "client/submission/dialect.hpp"
 #include "client/submission/draft.hpp"
 #include "dialects/common/options.hpp"
@@ -39,24 +37,10 @@ std::string resolve_output_path(const std::string& path, const std::string& fold
 /// A size in which a bare number is megabytes.
 Result<Bytes> parse_megabytes(std::string_view text);
 
-/// The caller's own jobs whose names match a shell pattern. None, if the server may not be asked.
-Result<std::vector<JobView>> own_jobs_named(const std::string& pattern, bool with_ended,
-                                            const Submitter& submitter,
-                                            std::optional<State> state = {});
-
-/// Of jobs that were found by name, in order, leaves those that a dependency means: the live ones,
-/// the latest of all, and the latest of each name if it ended within the last hour.
-void keep_dependency_targets(std::vector<JobView>& jobs, Time now);
-
 /// Gives the job's script these arguments. Call it once the draft knows whether it has a login
 /// shell.
 void add_arguments(Draft& draft, const Arguments& arguments);
 /// A script that runs this program.
 Script script_running(const Arguments& command);
-
-/// Submits one job, and passes on the server's warnings.
-Result<JobId> submit_draft(Client& client, Draft draft, const Submitter& submitter);
-/// Waits for the job's end, and gives an exit code that stands for it.
-Result<int> await_exit_code(Client& client, const JobId& job);
 
 }  // namespace drover::cli

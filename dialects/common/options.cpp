@@ -192,6 +192,16 @@ Result<std::vector<Option>> options_of_directives(const std::vector<Directive>& 
   return options;
 }
 
+Result<> apply_each(const std::vector<Option>& options,
+                    const std::function<Result<>(const Option&)>& apply) {
+  for (const Option& option : options) {
+    if (const Result<> applied = apply(option); !applied) {
+      return fail_at(option.place, applied.error());
+    }
+  }
+  return {};
+}
+
 Result<> refuse_letters(const std::vector<Option>& options, std::string_view letters) {
   for (const Option& option : options) {
     if (letters.find(option.letter) != std::string_view::npos) {

@@ -65,6 +65,10 @@ Result<std::vector<Option>> options_of_directives(const std::vector<Directive>& 
                                                   const OptionParser& read,
                                                   std::vector<std::string>& warnings);
 
+/// Calls `apply` with each option in turn. It stops at an error, and adds the option's place to it.
+Result<> apply_each(const std::vector<Option>& options,
+                    const std::function<Result<>(const Option&)>& apply);
+
 std::optional<std::string> last_value(const std::vector<Option>& options, char letter);
 /// Refuses the first of these letters that is among the options.
 Result<> refuse_letters(const std::vector<Option>& options, std::string_view letters);

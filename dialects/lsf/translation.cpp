@@ -4,9 +4,12 @@
 
 #include "client/connection/job_names.hpp"
 #include "client/text/dates.hpp"
+#include "core/base/plain_name.hpp"
 #include "core/base/text.hpp"
 #include "core/model/job/placeholders.hpp"
+#include "dialects/common/job_lookup.hpp"
 #include "dialects/common/task_shape.hpp"
+#include "dialects/common/task_translator.hpp"
 #include "os/calendar.hpp"
 
 namespace drover::cli::lsf {
@@ -74,24 +77,18 @@ std::string_view unquoted(std::string_view text) {
              : text;
 }
 
-class Translation {
+class Translation final : public TaskTranslator {
  public:
   Translation(const Script& script, const Submitter& submitter, Warnings& warnings)
-      : submitter_(&submitter),
-        warnings_(&warnings),
-        draft_{{.name = script.base_name(),
-                .rerunnable = false,
-                .command = {.notice_prefix = "drover: ", .appends = true}},
-               script.text,
-               true} {}
+      : TaskTranslator({.spec = {.name = script.base_name(),
+                                 .rerunnable = false,
+                                 .command = {.notice_prefix = "drover: ", .appends = true}},
+                        .script = script.text,
+                        .inherits_environment = true},
+                       submitter, warnings) {}
 
-  Result<Draft> run(const std::vector<Option>& options, const AdjustDraft& adjust) && {
-    given_.options = options;
-    for (const Option& option : options) {
-      if (const Result<> applied = apply(option); !applied) {
-        return fail_at(option.place, applied.error());
-      }
-    }
+ private:
+  Result<> combine_options() override {
     if (memory_) {
       shape_.set_per_node({std::string(kMemory), memory_->count});
     }
@@ -102,16 +99,10 @@ class Translation {
                       format_size(*memory_)));
     }
     spec().command.appends = given_.has("o") || given_.has("e");
-    DROVER_TRY(spec().resources, request_for(shape_, *submitter_));
-    DROVER_CHECK(adjust ? adjust(draft_) : Result<>{});
-    settle();
-    return std::move(draft_);
+    return request_resources();
   }
 
- private:
-  JobSpec& spec() { return draft_.spec; }
-
-  Result<> apply(const Option& option) {
+  Result<> apply(const Option& option) override {
     static const std::map<std::string_view, std::string JobSpec::*> kTexts = {
         {"q", &JobSpec::queue},
         {"P", &JobSpec::account},
@@ -321,32 +312,21 @@ class Translation {
     return {};
   }
 
-  void settle() {
-    Command& command = spec().command;
+  Result<> complete() override {
     const bool is_array = spec().array.has_value();
-    command.directory = command.directory.empty() ? literal_template(submitter_->directory.native())
-                                                  : command.directory;
-    const auto place = [&](const std::string& path, const char* suffix) {
-      const std::string whole = resolve_output_path(
-          path, command.directory, fmt::format("{{job}}{}{}", is_array ? ".{index}" : "", suffix));
-      return is_array ? whole : with_placeholder(whole, "index", "0");
-    };
-    command.output = place(command.output, ".out");
-    command.error = command.error ? std::optional(place(*command.error, ".err")) : std::nullopt;
-    draft_.inherits_environment ? set_variable(draft_, "PWD", command.directory)
+    const std::string stem = is_array ? "{job}.{index}" : "{job}";
+    default_to_submit_directory();
+    resolve_output_paths(stem + ".out", stem + ".err", "0");
+    draft_.inherits_environment ? set_variable(draft_, "PWD", spec().command.directory)
                                 : add_login_variables(draft_);
     add_variables(draft_, kVariables);
     set_variable(draft_, "LSB_JOBINDEX", is_array ? "{index}" : "0");
     set_variable(draft_, "LSB_JOBNAME", is_array ? "{name}[{index}]" : "{name}");
     set_variable(draft_, "LS_SUBCWD", literal_template(submitter_->directory.native()));
     set_variable(draft_, "LSB_SUB_HOST", literal_template(submitter_->host));
+    return {};
   }
 
-  const Submitter* submitter_;
-  Warnings* warnings_;
-  Draft draft_;
-  ParsedArguments given_;
-  TaskShape shape_;
   std::optional<Bytes> memory_;
 };
 
@@ -373,7 +353,7 @@ Result<ParsedArguments> parse_options(const Arguments& words, const std::string&
 
 Result<Draft> translate(const Script& script, const std::vector<Option>& options,
                         const Submitter& submitter, Warnings& warnings, const AdjustDraft& adjust) {
-  return Translation(script, submitter, warnings).run(options, adjust);
+  return Translation(script, submitter, warnings).translate(options, adjust);
 }
 
 }  // namespace drover::cli::lsf

@@ -6,6 +6,7 @@
 
 #include "client/text/dates.hpp"
 #include "core/base/limits.hpp"
+#include "core/base/plain_name.hpp"
 #include "core/base/text.hpp"
 #include "core/model/node/node_record.hpp"
 #include "os/host.hpp"

@@ -8,6 +8,7 @@
 #include "core/base/limits.hpp"
 #include "core/base/text.hpp"
 #include "core/model/job/placeholders.hpp"
+#include "dialects/common/start_time.hpp"
 #include "dialects/pbs/extensions.hpp"
 #include "dialects/pbs/resource_list.hpp"
 #include "dialects/pbs/values.hpp"
@@ -94,12 +95,9 @@ class Translation {
   JobSpec& spec() { return draft_->spec; }
 
   Result<> apply_all(const std::vector<Option>& options, const AdjustDraft& adjust) {
-    for (const Option& option : options) {
-      if (const Result<> applied = apply(option); !applied) {
-        return fail_at(option.place, applied.error());
-      }
-      last_[option.letter] = &option;
-    }
+    DROVER_CHECK(apply_each(options, [&](const Option& option) {
+      return apply(option).map([&] { last_[option.letter] = &option; });
+    }));
     DROVER_CHECK(resources_.apply_all_but_memory(*draft_));
     spec().resources.is_exclusive = spec().resources.is_exclusive || is_exclusive_;
     const auto memory = spec().resources.total(kMemory);

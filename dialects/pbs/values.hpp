@@ -9,12 +9,6 @@
 // The syntax of qsub's more involved values.
 namespace drover::cli::pbs {
 
-/// What becomes of a date that lacks its month or year, and is past in the present one.
-enum class PastDate : uint8_t { moves_on, stays };
-
-/// -a: "[[[[CC]YY]MM]DD]hhmm[.SS]".
-Result<Time> parse_start_time(std::string_view text, Time now, PastDate past = PastDate::moves_on);
-
 /// -W depend=: "afterok:12:13,afteranyarray:14[]".
 Result<std::vector<Dependency>> parse_depend(std::string_view text);
 std::string format_depend(const std::vector<Dependency>& dependencies, const std::string& server);

@@ -3,10 +3,13 @@
 #include <algorithm>
 
 #include "client/connection/job_names.hpp"
+#include "core/base/plain_name.hpp"
 #include "core/base/text.hpp"
 #include "core/model/job/placeholders.hpp"
+#include "dialects/common/job_lookup.hpp"
+#include "dialects/common/start_time.hpp"
 #include "dialects/common/task_shape.hpp"
-#include "dialects/pbs/values.hpp"
+#include "dialects/common/task_translator.hpp"
 
 namespace drover::cli::sge {
 namespace {
@@ -92,24 +95,19 @@ Result<std::vector<JobView>> jobs_to_wait_for(const std::string& name, const Sub
   return jobs;
 }
 
-class Translation {
+class Translation final : public TaskTranslator {
  public:
   Translation(const Script& script, const Submitter& submitter, Warnings& warnings)
-      : submitter_(&submitter),
-        warnings_(&warnings),
-        draft_{{.name = script.base_name(),
-                .rerunnable = false,
-                .command = {.login_shell = "", .notice_prefix = "drover: ", .appends = true},
-                .checkpoint = kRescheduling},
-               script.text} {}
+      : TaskTranslator(
+            {.spec = {.name = script.base_name(),
+                      .rerunnable = false,
+                      .command = {.login_shell = "", .notice_prefix = "drover: ", .appends = true},
+                      .checkpoint = kRescheduling},
+             .script = script.text},
+            submitter, warnings) {}
 
-  Result<Draft> run(const std::vector<Option>& options, const AdjustDraft& adjust) && {
-    given_.options = options;
-    for (const Option& option : options) {
-      if (const Result<> applied = apply(option); !applied) {
-        return fail_at(option.place, applied.error());
-      }
-    }
+ private:
+  Result<> combine_options() override {
     if (const auto most = given_.value("tc"); most && spec().array) {
       DROVER_TRY(spec().array->max_running, parse_count(*most));
     }
@@ -117,18 +115,11 @@ class Translation {
       spec().warning = {Signal::usr1, *spec().time_limit - *soft_limit_};
     }
     spec().time_limit = spec().time_limit ? spec().time_limit : soft_limit_;
-    DROVER_TRY(spec().resources, request_for(shape_, *submitter_));
     spec().command.error = joins_ ? std::nullopt : std::optional(spec().command.error.value_or(""));
-    DROVER_CHECK(adjust ? adjust(draft_) : Result<>{});
-    complete_paths();
-    add_job_variables();
-    return std::move(draft_);
+    return request_resources();
   }
 
- private:
-  JobSpec& spec() { return draft_.spec; }
-
-  Result<> apply(const Option& option) {
+  Result<> apply(const Option& option) override {
     const auto& [letter, text, place, name] = option;
     if (name == "N") {
       spec().name = text;
@@ -151,8 +142,7 @@ class Translation {
     } else if (name == "p") {
       spec().priority = parse_integer<int32_t>(text).value_or(INT32_MAX);
     } else if (name == "a") {
-      DROVER_TRY(spec().start_after,
-                 pbs::parse_start_time(text, submitter_->now, pbs::PastDate::stays));
+      DROVER_TRY(spec().start_after, parse_start_time(text, submitter_->now, PastDate::stays));
     } else if (name == "notify") {
       spec().warning = {Signal::usr2, std::chrono::minutes(1)};
     } else if (is_one_of(name, "R w js binding terse")) {
@@ -342,17 +332,13 @@ class Translation {
     return path;
   }
 
-  void complete_paths() {
-    Command& command = spec().command;
-    command.directory = command.directory.empty() ? "{home}" : command.directory;
-    const auto place = [&](const std::string& path, char stream) {
-      const std::string whole = resolve_output_path(
-          path, command.directory,
-          fmt::format("{{name}}.{}{{job}}{}", stream, spec().array ? ".{index}" : ""));
-      return spec().array ? whole : with_placeholder(whole, "index", "undefined");
-    };
-    command.output = place(command.output, 'o');
-    command.error = command.error ? std::optional(place(*command.error, 'e')) : std::nullopt;
+  Result<> complete() override {
+    std::string& directory = spec().command.directory;
+    directory = directory.empty() ? "{home}" : directory;
+    const std::string id = spec().array ? "{job}.{index}" : "{job}";
+    resolve_output_paths("{name}.o" + id, "{name}.e" + id, "undefined");
+    add_job_variables();
+    return {};
   }
 
   void add_job_variables() {
@@ -377,11 +363,6 @@ class Translation {
     }
   }
 
-  const Submitter* submitter_;
-  Warnings* warnings_;
-  Draft draft_;
-  ParsedArguments given_;
-  TaskShape shape_;
   std::optional<Duration> soft_limit_;
   bool joins_ = false;
 };
@@ -394,7 +375,7 @@ Result<ParsedArguments> parse_options(const Arguments& words, const std::string&
 
 Result<Draft> translate(const Script& script, const std::vector<Option>& options,
                         const Submitter& submitter, Warnings& warnings, const AdjustDraft& adjust) {
-  return Translation(script, submitter, warnings).run(options, adjust);
+  return Translation(script, submitter, warnings).translate(options, adjust);
 }
 
 }  // namespace drover::cli::sge

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "core/base/plain_name.hpp"
 #include "core/base/text.hpp"
 #include "dialects/slurm/values.hpp"
 

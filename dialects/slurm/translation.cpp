@@ -8,6 +8,7 @@
 #include "core/base/limits.hpp"
 #include "core/base/text.hpp"
 #include "core/model/job/placeholders.hpp"
+#include "dialects/common/task_translator.hpp"
 #include "dialects/slurm/resources.hpp"
 #include "dialects/slurm/values.hpp"
 
@@ -128,31 +129,27 @@ Result<Warning> parse_signal_option(const std::string& text) {
   return warning;
 }
 
-class Translation {
+class Translation final : public TaskTranslator {
  public:
   Translation(const Script& script, const Submitter& submitter, Warnings& warnings)
-      : submitter_(&submitter),
-        warnings_(&warnings),
-        draft_{{.name = script.path == "-" ? "sbatch" : script.base_name(),
-                .command = {.notice_prefix = "slurmstepd: error: "}},
-               script.text,
-               true} {
+      : TaskTranslator({.spec = {.name = script.path == "-" ? "sbatch" : script.base_name(),
+                                 .command = {.notice_prefix = "slurmstepd: error: "}},
+                        .script = script.text,
+                        .inherits_environment = true},
+                       submitter, warnings) {
     if (!is_one_of(script.path, "- wrap") && !script.path.empty()) {
       spec().labels.push_back({"command", submitter.directory / script.path, true});
     }
   }
 
-  Result<Draft> run(const std::vector<Option>& options, const AdjustDraft& adjust) && {
-    given_.options = options;
-    for (const Option& option : options) {
-      const Result<> applied = apply_resource_option(option, shape_).and_then([&](bool is_done) {
-        return is_done ? Result<>{} : apply(option);
-      });
-      if (!applied) {
-        return fail_at(option.place, applied.error());
-      }
-    }
-    DROVER_TRY(spec().resources, request_for(shape_, *submitter_));
+ private:
+  Result<> apply(const Option& option) override {
+    DROVER_TRY(const bool is_resource, apply_resource_option(option, shape_));
+    return is_resource ? Result<>{} : apply_to_job(option);
+  }
+
+  Result<> combine_options() override {
+    DROVER_CHECK(request_resources());
     DROVER_CHECK(apply_last("dependency", [&](const Option& option) -> Result<> {
       DROVER_TRY(spec().dependencies, parse_dependencies(option.value, spec().name, *submitter_));
       return {};
@@ -160,21 +157,21 @@ class Translation {
     DROVER_CHECK(apply_last("export", [&](const Option& option) { return set_exports(option); }));
     warn_if(given_.has("mem") && given_.has("mem-per-cpu"),
             "of --mem and --mem-per-cpu, only the later counts");
-    const Resources asked = spec().resources.totals();
-    DROVER_CHECK(adjust ? adjust(draft_) : Result<>{});
+    asked_ = spec().resources.totals();
+    return {};
+  }
+
+  Result<> complete() override {
     // An option of Drover's own may have changed the request.
     shape_.tasks_per_node =
-        spec().resources.totals() == asked ? shape_.tasks_per_node : std::nullopt;
+        spec().resources.totals() == asked_ ? shape_.tasks_per_node : std::nullopt;
     DROVER_CHECK(apply_last("signal", [&](const Option& option) { return fit_warning(option); }));
     propagate_limits();
     spec().numbers_members = spec().array.has_value();
     DROVER_CHECK(complete_paths());
     add_job_variables();
-    return std::move(draft_);
+    return {};
   }
-
- private:
-  JobSpec& spec() { return draft_.spec; }
 
   Result<> apply_last(std::string_view name, const std::function<Result<>(const Option&)>& act) {
     const Option* last = nullptr;
@@ -184,7 +181,7 @@ class Translation {
     return done ? done : fail_at(last->place, done.error());
   }
 
-  Result<> apply(const Option& option) {
+  Result<> apply_to_job(const Option& option) {
     static const std::map<std::string_view, std::string JobSpec::*> kTexts = {
         {"account", &JobSpec::account},
         {"job-name", &JobSpec::name},
@@ -323,8 +320,7 @@ class Translation {
 
   Result<> complete_paths() {
     Command& command = spec().command;
-    command.directory = command.directory.empty() ? literal_template(submitter_->directory.native())
-                                                  : command.directory;
+    default_to_submit_directory();
     const bool is_array = spec().array.has_value();
     const std::string id = is_array ? "{job}_{index}" : "{job}";
     const std::string number = is_array ? "{number}" : "{job}";
@@ -421,11 +417,7 @@ class Translation {
     }
   }
 
-  const Submitter* submitter_;
-  Warnings* warnings_;
-  Draft draft_;
-  ParsedArguments given_;
-  TaskShape shape_;
+  Resources asked_;  ///< What Slurm's options ask for, before any adjustment.
 };
 
 }  // namespace
@@ -444,7 +436,7 @@ Result<ParsedArguments> parse_options(const Arguments& words, const std::string&
 
 Result<Draft> translate(const Script& script, const std::vector<Option>& options,
                         const Submitter& submitter, Warnings& warnings, const AdjustDraft& adjust) {
-  return Translation(script, submitter, warnings).run(options, adjust);
+  return Translation(script, submitter, warnings).translate(options, adjust);
 }
 
 }  // namespace drover::cli::slurm

@@ -6,6 +6,7 @@
 #include "client/text/dates.hpp"
 #include "core/base/limits.hpp"
 #include "core/base/text.hpp"
+#include "dialects/common/job_lookup.hpp"
 
 namespace drover::cli::slurm {
 namespace {

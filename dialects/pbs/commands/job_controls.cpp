@@ -61,11 +61,8 @@ Result<int> control(Action action, std::string_view letters, const Arguments& ar
                 action == Action::cancel ? " to delete, or say all" : "");
   }
   Control change{.action = action, .holds = HoldKinds{}};
-  for (const Option& option : words.options) {
-    if (const Result<> applied = apply(option, change); !applied) {
-      return fail_at(option.place, applied.error());
-    }
-  }
+  DROVER_CHECK(
+      apply_each(words.options, [&](const Option& option) { return apply(option, change); }));
   DROVER_TRY(Client client, connect_with(words.options));
   int status = 0;
   bool is_all = false;

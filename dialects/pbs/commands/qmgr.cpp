@@ -7,6 +7,7 @@
 
 #include "client/connection/job_names.hpp"
 #include "client/text/terminal.hpp"
+#include "core/base/assert.hpp"
 #include "core/base/limits.hpp"
 #include "core/base/text.hpp"
 #include "dialects/pbs/commands/layouts.hpp"
@@ -122,12 +123,17 @@ class StatementRunner {
       case Verb::create:
         DROVER_CHECK(create(site_, target));
         [[fallthrough]];
-      default:
+      case Verb::set:
+      case Verb::unset:
         for (const Assignment& assignment : statement_->assignments) {
           DROVER_CHECK(change(target, assignment));
         }
         return {};
+      case Verb::active:
+      case Verb::quit:
+        break;  // These never reach the server.
     }
+    DROVER_UNREACHABLE();
   }
 
   Result<> change(const ObjectRef& target, const Assignment& assignment) {

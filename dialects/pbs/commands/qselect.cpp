@@ -3,9 +3,9 @@
 #include "client/connection/queries.hpp"
 #include "client/text/terminal.hpp"
 #include "core/base/text.hpp"
+#include "dialects/common/start_time.hpp"
 #include "dialects/pbs/commands/program.hpp"
 #include "dialects/pbs/status/attributes.hpp"
-#include "dialects/pbs/values.hpp"
 
 namespace drover::cli::pbs {
 namespace {

@@ -10,6 +10,7 @@
 #include "client/text/terminal.hpp"
 #include "core/base/limits.hpp"
 #include "core/base/text.hpp"
+#include "dialects/common/commands/submission.hpp"
 #include "dialects/pbs/commands/program.hpp"
 #include "dialects/pbs/status/attributes.hpp"
 #include "dialects/pbs/translation.hpp"

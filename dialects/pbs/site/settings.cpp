@@ -5,6 +5,8 @@
 #include <algorithm>
 
 #include "client/connection/local_host.hpp"
+#include "core/base/assert.hpp"
+#include "core/base/plain_name.hpp"
 #include "core/base/text.hpp"
 #include "dialects/common/options.hpp"
 #include "dialects/pbs/site/table.hpp"
@@ -60,9 +62,15 @@ Result<std::string> setting_word(ValueForm form, const std::string& value) {
                        : unsupported("a bound on ppn"));
       return std::to_string(form == ValueForm::node_count ? nodes.first : nodes.second);
     }
-    default:
+    case ValueForm::text:
+    case ValueForm::list:
+    case ValueForm::people:
+    case ValueForm::queue_type:
+    case ValueForm::access:
+    case ValueForm::no_effect:
       return value;
   }
+  DROVER_UNREACHABLE();
 }
 
 std::string attribute_word(ValueForm form, const std::string& word) {
@@ -78,9 +86,17 @@ std::string attribute_word(ValueForm form, const std::string& word) {
       return std::to_string(whole_seconds(parse_duration(word).value_or(Duration(0))));
     case ValueForm::people:
       return word.starts_with('@') ? word : word + "@" + local_host_settings().server_name;
-    default:
+    case ValueForm::number:
+    case ValueForm::text:
+    case ValueForm::list:
+    case ValueForm::node_count:
+    case ValueForm::node_shape:
+    case ValueForm::queue_type:
+    case ValueForm::access:
+    case ValueForm::no_effect:
       return word;
   }
+  DROVER_UNREACHABLE();
 }
 
 /// A queue's lists of users and groups. One that is not enabled waits in the notes.

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "client/connection/queries.hpp"
+#include "core/base/assert.hpp"
 #include "core/base/text.hpp"
 #include "core/model/status/outcome_text.hpp"
 #include "dialects/pbs/values.hpp"
@@ -161,13 +162,29 @@ char state_letter(const JobView& job, Variant variant) {
   if (variant == Variant::pro && status.array && status.started) {
     return 'B';
   }
-  if (status.state == State::waiting) {
-    const bool awaits_time =
-        job.id.index ? job.definition.spec.dependencies.empty() : status.awaits_time;
-    return awaits_time && !status.awaits_dependencies ? 'W' : 'H';
+  const bool awaits_time =
+      job.id.index ? job.definition.spec.dependencies.empty() : status.awaits_time;
+  switch (status.state) {
+    case State::queued:
+      return 'Q';
+    case State::held:
+      return 'H';
+    case State::waiting:
+      return awaits_time && !status.awaits_dependencies ? 'W' : 'H';
+    case State::running:
+      return 'R';
+    case State::suspended:
+      return 'S';
+    case State::exiting:
+      return 'E';
+    case State::succeeded:
+    case State::failed:
+    case State::cancelled:
+      return 'C';
+    case State::kCount:
+      break;
   }
-  constexpr std::string_view kLetters = "QHWRSECCC";
-  return kLetters[value_of(status.state)];
+  DROVER_UNREACHABLE();
 }
 
 std::string job_name(const JobView& job) {

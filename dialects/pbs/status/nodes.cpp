@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/base/assert.hpp"
 #include "core/base/text.hpp"
 #include "os/host.hpp"
 
@@ -44,11 +45,19 @@ std::string status_of(const NodeView& node, const std::string& server) {
 std::string node_state(const NodeView& node) {
   const NodeRecord& record = node.record;
   std::vector<std::string> states;
-  if (record.state == NodeState::down || record.state == NodeState::suspect) {
-    states.emplace_back("down");
-  }
-  if (record.state == NodeState::occupied) {
-    states.emplace_back("busy");
+  switch (record.state) {
+    case NodeState::down:
+    case NodeState::suspect:
+      states.emplace_back("down");
+      break;
+    case NodeState::occupied:
+      states.emplace_back("busy");
+      break;
+    case NodeState::up:
+    case NodeState::drained:
+      break;
+    case NodeState::kCount:
+      DROVER_UNREACHABLE();
   }
   if (record.drained_for) {
     states.emplace_back("offline");

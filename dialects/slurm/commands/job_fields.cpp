@@ -3,6 +3,7 @@
 
 #include "client/connection/queries.hpp"
 #include "client/text/escapes.hpp"
+#include "core/base/assert.hpp"
 #include "core/base/text.hpp"
 #include "dialects/slurm/commands/jobs.hpp"
 #include "dialects/slurm/values.hpp"
@@ -54,6 +55,19 @@ std::string task_count(R row) {
   return std::to_string(std::max<uint64_t>(tasks, 1));
 }
 
+std::string failure_reason(const Outcome& outcome) {
+  static const std::map<Reason, std::string> kReasons = {
+      {Reason::time_limit, "TimeLimit"},
+      {Reason::memory_limit, "OutOfMemory"},
+      {Reason::dependency, "DependencyNeverSatisfied"},
+      {Reason::lost, "NodeDown"},
+      {Reason::exited, "NonZeroExitCode"},
+      {Reason::bad_command, "JobLaunchFailure"},
+      {Reason::bad_output, "JobLaunchFailure"}};
+  const auto found = kReasons.find(outcome.reason);
+  return found == kReasons.end() ? "None" : found->second;
+}
+
 std::string reason(R row) {
   const JobStatus& status = row.status();
   switch (status.state) {
@@ -63,19 +77,18 @@ std::string reason(R row) {
       return row.spec().start_after > row.now ? "BeginTime" : "Dependency";
     case State::queued:
       return row.is_first_in_queue ? "Resources" : "Priority";
-    default:
+    case State::succeeded:
+      return "None";
+    case State::running:
+    case State::suspended:
+    case State::exiting:
+    case State::failed:
+    case State::cancelled:
+      return failure_reason(status.outcome);
+    case State::kCount:
       break;
   }
-  static const std::map<Reason, std::string> kReasons = {
-      {Reason::time_limit, "TimeLimit"},
-      {Reason::memory_limit, "OutOfMemory"},
-      {Reason::dependency, "DependencyNeverSatisfied"},
-      {Reason::lost, "NodeDown"},
-      {Reason::exited, "NonZeroExitCode"},
-      {Reason::bad_command, "JobLaunchFailure"},
-      {Reason::bad_output, "JobLaunchFailure"}};
-  const auto found = kReasons.find(status.outcome.reason);
-  return found == kReasons.end() || status.state == State::succeeded ? "None" : found->second;
+  DROVER_UNREACHABLE();
 }
 
 std::string reason_or_nodes(R row) {
@@ -84,16 +97,12 @@ std::string reason_or_nodes(R row) {
                                                           : node_list(row);
 }
 
-std::optional<Duration> limit_of(R row) { return row.status().time_limit(row.spec()); }
-
-Duration used(R row) { return row.status().run_time(row.now).value_or(Duration(0)); }
-
 std::string end_time(R row) {
   if (row.status().ended || !row.status().started) {
     return date_or(row.status().ended, "N/A");
   }
-  return limit_of(row)
-             ? format_date(*row.status().started + row.status().suspended_for + *limit_of(row))
+  return row.time_limit()
+             ? format_date(*row.status().started + row.status().suspended_for + *row.time_limit())
              : "NONE";
 }
 
@@ -181,13 +190,14 @@ constexpr auto kJobFields = std::to_array<JobField>({
     {'m', "minmemory", "MIN_MEMORY", memory_per_node},
     {'b', "tres-per-node", "TRES_PER_NODE", gpus},
     {'l', "timelimit", "TIME_LIMIT",
-     [](R row) { return limit_of(row) ? format_span(*limit_of(row)) : "UNLIMITED"; }},
+     [](R row) { return row.time_limit() ? format_span(*row.time_limit()) : "UNLIMITED"; }},
     {'L', "timeleft", "TIME_LEFT",
      [](R row) {
-       return limit_of(row) ? format_span(std::max(*limit_of(row) - used(row), Duration(0)))
-                            : "UNLIMITED";
+       return row.time_limit()
+                  ? format_span(std::max(*row.time_limit() - row.run_time(), Duration(0)))
+                  : "UNLIMITED";
      }},
-    {'M', "timeused", "TIME", [](R row) { return format_span(used(row)); }},
+    {'M', "timeused", "TIME", [](R row) { return format_span(row.run_time()); }},
     {'V', "submittime", "SUBMIT_TIME",
      [](R row) { return format_date(row.job->definition.submitted); }},
     {'S', "starttime", "START_TIME",
@@ -211,10 +221,9 @@ constexpr auto kJobFields = std::to_array<JobField>({
 std::span<const JobField> job_fields() { return kJobFields; }
 
 std::string field(const Row& row, std::string_view name) {
-  return kJobFields
-      .at(static_cast<size_t>(std::ranges::find(kJobFields, name, &JobField::name) -
-                              kJobFields.begin()))
-      .value(row);
+  const auto* found = std::ranges::find(kJobFields, name, &JobField::name);
+  DROVER_ASSERT(found != kJobFields.end());
+  return found->value(row);
 }
 
 }  // namespace drover::cli::slurm

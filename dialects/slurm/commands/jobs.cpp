@@ -1,10 +1,12 @@
 #include "dialects/slurm/commands/jobs.hpp"
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <set>
 
 #include "client/connection/queries.hpp"
+#include "core/base/assert.hpp"
 #include "core/base/text.hpp"
 #include "dialects/slurm/values.hpp"
 
@@ -37,6 +39,37 @@ constexpr auto kSlurmStates =
                                {"SE", "SPECIAL_EXIT"},
                                {"SO", "STAGE_OUT"},
                                {"ST", "STOPPED"}});
+
+std::string_view brief_failure(Reason reason) {
+  static const std::map<Reason, std::string_view> kByReason = {
+      {Reason::time_limit, "TO"}, {Reason::lost, "NF"}, {Reason::memory_limit, "OOM"}};
+  const auto found = kByReason.find(reason);
+  return found == kByReason.end() ? "F" : found->second;
+}
+
+std::string_view brief_state(const JobStatus& status) {
+  switch (status.state) {
+    case State::queued:
+    case State::held:
+    case State::waiting:
+      return "PD";
+    case State::running:
+      return "R";
+    case State::suspended:
+      return "S";
+    case State::exiting:
+      return "CG";
+    case State::succeeded:
+      return "CD";
+    case State::failed:
+      return brief_failure(status.outcome.reason);
+    case State::cancelled:
+      return "CA";
+    case State::kCount:
+      break;
+  }
+  DROVER_UNREACHABLE();
+}
 
 std::vector<std::string> list_in(const ParsedArguments& words, std::string_view name) {
   std::vector<std::string> items;
@@ -113,20 +146,32 @@ class RowBuilder {
 }  // namespace
 
 SlurmState state_of(const JobStatus& status) {
-  constexpr std::array<std::string_view, kStates.size()> kByState = {"PD", "PD", "PD", "R", "S",
-                                                                     "CG", "CD", "F",  "CA"};
-  static const std::map<Reason, std::string_view> kByReason = {
-      {Reason::time_limit, "TO"}, {Reason::lost, "NF"}, {Reason::memory_limit, "OOM"}};
-  const auto special =
-      status.state == State::failed ? kByReason.find(status.outcome.reason) : kByReason.end();
-  return *std::ranges::find(
-      kSlurmStates,
-      special == kByReason.end() ? kByState.at(value_of(status.state)) : special->second,
-      &SlurmState::brief);
+  return *std::ranges::find(kSlurmStates, brief_state(status), &SlurmState::brief);
 }
 
 std::string Row::id() const {
   return is_group ? fmt::format("{}_[{}]", value_of(job->id.number), members) : id_text(job->id);
+}
+
+Result<ParsedArguments> parse_with_filter_options(const Arguments& arguments,
+                                                  std::span<const OptionSpec> own) {
+  using enum Takes;
+  std::vector<OptionSpec> all(own.begin(), own.end());
+  all.insert(all.end(), {{"user", value, 'u'},
+                         {"me", nothing},
+                         {"partition", value, 'p'},
+                         {"states", value, 't'},
+                         {"name", value, 'n'},
+                         {"account", value, 'A'},
+                         {"qos", value, 'q'},
+                         {"nodelist", value, 'w'},
+                         {"clusters", value, 'M'}});
+  DROVER_TRY(ParsedArguments words, parse_long_options(arguments, all, Operands::anywhere));
+  DROVER_CHECK(words.value('M').value_or("").empty() ? Result<>{} : unsupported("--clusters"));
+  for (const std::string& ids : words.operands) {
+    words.options.push_back({.value = ids, .name = "jobs"});
+  }
+  return words;
 }
 
 Result<JobFilter> JobFilter::from(const ParsedArguments& words) {

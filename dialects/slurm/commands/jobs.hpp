@@ -30,6 +30,8 @@ struct Row {
   [[nodiscard]] std::string id() const;
   [[nodiscard]] const JobSpec& spec() const { return job->definition.spec; }
   [[nodiscard]] const JobStatus& status() const { return job->status; }
+  [[nodiscard]] Duration run_time() const { return status().run_time(now).value_or(Duration(0)); }
+  [[nodiscard]] std::optional<Duration> time_limit() const { return status().time_limit(spec()); }
 };
 
 /// A column of squeue's, by the name that --Format has for it. It must be one.
@@ -43,6 +45,11 @@ struct JobField {
 };
 
 std::span<const JobField> job_fields();
+
+/// Parses the arguments of squeue or scancel: the command's `own` options, and those by which both
+/// choose jobs. Each operand is a list of ids, and is added to the options as a --jobs.
+Result<ParsedArguments> parse_with_filter_options(const Arguments& arguments,
+                                                  std::span<const OptionSpec> own);
 
 /// The conditions that squeue, sacct and scancel have in common.
 class JobFilter {

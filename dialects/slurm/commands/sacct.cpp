@@ -53,10 +53,8 @@ std::string date_or_unknown(const std::optional<Time>& time) {
   return time ? format_date(*time) : "Unknown";
 }
 
-Duration elapsed(R row) { return row.status().run_time(row.now).value_or(Duration(0)); }
-
 Duration core_time(R row) {
-  return elapsed(row) * parse_integer<int64_t>(field(row, "numcpus")).value_or(0);
+  return row.run_time() * parse_integer<int64_t>(field(row, "numcpus")).value_or(0);
 }
 
 std::string state(R row) {
@@ -84,7 +82,7 @@ std::string peak_memory(R row) {
 }
 
 std::string time_limit(R row) {
-  const auto limit = row.status().time_limit(row.spec());
+  const auto limit = row.time_limit();
   return limit ? format_span(*limit, true) : "UNLIMITED";
 }
 
@@ -102,8 +100,8 @@ constexpr auto kSacctFields = std::to_array<SacctField>(
      {"Comment", 14, "comment"},
      {"CPUTime", 10, "", [](R row) { return format_span(core_time(row), true); }},
      {"CPUTimeRAW", 10, "", [](R row) { return std::to_string(whole_seconds(core_time(row))); }},
-     {"Elapsed", 10, "", [](R row) { return format_span(elapsed(row), true); }},
-     {"ElapsedRaw", 10, "", [](R row) { return std::to_string(whole_seconds(elapsed(row))); }},
+     {"Elapsed", 10, "", [](R row) { return format_span(row.run_time(), true); }},
+     {"ElapsedRaw", 10, "", [](R row) { return std::to_string(whole_seconds(row.run_time())); }},
      {"End", 19, "",
       [](R row) {
         return date_or_unknown(has_ended(row.status().state) ? row.status().ended : std::nullopt);

@@ -1,9 +1,7 @@
-#include <algorithm>
 
-#include "client/connection/queries.hpp"
 #include "client/text/terminal.hpp"
 #include "core/base/text.hpp"
-#include "dialects/registry.hpp"
+#include "dialects/common/commands/submission.hpp"
 #include "dialects/slurm/commands/program.hpp"
 #include "dialects/slurm/translation.hpp"
 
@@ -71,11 +69,10 @@ Result<Script> script_for(const ParsedArguments& words) {
 
 Result<Draft> draft_job(ParsedArguments& words, const Submitter& submitter, Warnings& warnings) {
   DROVER_TRY(const Script script, script_for(words));
-  DROVER_TRY(const auto directives, scan_directives(script, kPrefix, warnings));
-  DROVER_CHECK(directives.empty() && !words.has("ignore-pbs") ? refuse_other_directives(script)
-                                                              : Result<>{});
-  DROVER_TRY(std::vector<Option> options,
-             options_of_directives(directives, parse_options, warnings));
+  const auto others = words.has("ignore-pbs") ? OtherDirectives::ignore : OtherDirectives::refuse;
+  DROVER_TRY(const auto directives,
+             read_own_directives(script, kPrefix, parse_options, others, warnings));
+  std::vector<Option> options = directives.value_or(std::vector<Option>{});
   DROVER_TRY(const std::vector<Option> inherited, options_from_variables(submitter));
   options.insert(options.end(), inherited.begin(), inherited.end());
   words.options.insert(words.options.begin(), options.begin(), options.end());
@@ -86,20 +83,18 @@ Result<Draft> draft_job(ParsedArguments& words, const Submitter& submitter, Warn
   });
 }
 
-Result<int> sbatch(const Arguments& arguments) {
-  DROVER_TRY(ParsedArguments words, parse_options(arguments, ""));
-  DROVER_TRY(const Submitter submitter, Submitter::here());
-  Warnings warnings;
-  Result<Draft> drafted = draft_job(words, submitter, warnings);
-  std::ranges::for_each(warnings, warn);
-  DROVER_TRY(Draft draft, std::move(drafted));
-  DROVER_TRY(Client client, connect());
-  DROVER_TRY(const JobId job, submit_draft(client, std::move(draft), submitter));
+Result<> announce(Client& /*client*/, const JobId& job, const ParsedArguments& words) {
   if (!words.has("quiet")) {
     print(
         fmt::format("{}{}\n", words.has("parsable") ? "" : "Submitted batch job ", to_string(job)));
   }
-  return words.has("wait") ? await_exit_code(client, job) : 0;
+  return {};
+}
+
+Result<int> sbatch(const Arguments& arguments) {
+  return run_batch_command(
+      {.parse = parse_options, .draft = draft_job, .announce = announce, .wait_option = "wait"},
+      arguments);
 }
 
 }  // namespace

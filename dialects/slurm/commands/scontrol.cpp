@@ -1,5 +1,3 @@
-// scancel and scontrol.
-
 #include <algorithm>
 #include <map>
 
@@ -16,83 +14,12 @@ namespace {
 
 using enum Takes;
 
-constexpr auto kScancelOptions = std::to_array<OptionSpec>({{"user", value, 'u'},
-                                                            {"me", nothing},
-                                                            {"partition", value, 'p'},
-                                                            {"states", value, 't'},
-                                                            {"name", value, 'n'},
-                                                            {"account", value, 'A'},
-                                                            {"qos", value, 'q'},
-                                                            {"nodelist", value, 'w'},
-                                                            {"signal", value, 's'},
-                                                            {"quiet", nothing, 'Q'},
-                                                            {"verbose", nothing, 'v'},
-                                                            {"clusters", value, 'M'},
-                                                            {"batch", nothing, 'b'},
-                                                            {"full", nothing, 'f'}});
-
-/// The latest first, so that none starts in the place of one that goes.
-Result<std::vector<JobId>> choose_jobs(Client& client, const JobFilter& filter,
-                                       bool goes_by_member) {
-  std::vector<JobId> ids;
-  DROVER_CHECK(for_each_row(client, filter.query(), goes_by_member, [&](const JobView& job) {
-    if (!has_ended(job.status.state) && filter.admits(job)) {
-      ids.push_back(job.id);
-    }
-  }));
-  std::ranges::sort(ids, std::greater{});
-  return ids;
-}
-
-Result<int> scancel(const Arguments& arguments) {
-  DROVER_TRY(ParsedArguments words,
-             parse_long_options(arguments, kScancelOptions, Operands::anywhere));
-  DROVER_CHECK(words.value('M').value_or("").empty() ? Result<>{} : unsupported("--clusters"));
-  const bool has_filter = std::ranges::any_of(words.options, [](const Option& one) {
-    return is_one_of(one.name, "user me partition states name account qos nodelist");
-  });
-  if (!has_filter && words.operands.empty()) {
-    return fail(Fault::invalid, "No job identification provided");
-  }
-  Control change{Action::cancel};
-  if (const auto signal = words.value('s')) {
-    DROVER_TRY(change.signal, parse_signal(*signal));
-    change.action = change.signal == Signal::kill ? Action::cancel : Action::signal;
-    change.grace = Duration(0);
-    if (!words.has('f')) {
-      change.recipients = words.has('b') ? SignalTarget::shell : SignalTarget::steps;
-    }
-  }
-  for (const std::string& ids : words.operands) {
-    words.options.push_back({.value = ids, .name = "jobs"});
-  }
-  DROVER_TRY(const JobFilter filter, JobFilter::from(words));
-  DROVER_TRY(Client client, connect());
-  DROVER_TRY(const std::vector<JobId> ids,
-             has_filter ? choose_jobs(client, filter, filter.names_states() || words.has('w'))
-                        : filter.ids);
-  return control_each(client, change, ids, [&](const JobId& id, const Error& error) {
-    // As under Slurm, a job that has gone is no error, and nor is another's that was not named.
-    const bool is_gone =
-        error.fault == Fault::unknown_job ||
-        (error.fault == Fault::wrong_state && (change.action == Action::cancel || has_filter));
-    if ((is_gone && !words.has('v')) ||
-        (error.fault == Fault::forbidden && filter.ids.empty() && filter.users.empty())) {
-      return 0;
-    }
-    const int code = report_error(
-        {error.fault, fmt::format("Kill job error on job id {}: {}", id_text(id), error.message)});
-    return is_gone ? 0 : code;
-  });
-}
-
 void print_job(const Row& row, bool is_one_line) {
   const auto get = [&](std::string_view name) { return field(row, name); };
   const auto date = [&](std::string_view name) {
     return is_one_of(get(name), "N/A NONE") ? "Unknown" : get(name);
   };
-  const JobStatus& status = row.status();
-  const auto limit = status.time_limit(row.spec());
+  const auto limit = row.time_limit();
   const std::vector<std::string> lines = {
       fmt::format("JobId={}{} JobName={}", get("jobid"),
                   row.members.empty() ? ""
@@ -107,8 +34,7 @@ void print_job(const Row& row, bool is_one_line) {
       fmt::format("Requeue={:d} Restarts={} BatchFlag={:d} Reboot=0 ExitCode={}",
                   row.spec().rerunnable, get("restartcnt"), !row.spec().command.is_interactive,
                   get("exit_code")),
-      fmt::format("RunTime={} TimeLimit={} TimeMin=N/A",
-                  format_span(status.run_time(row.now).value_or(Duration(0)), true),
+      fmt::format("RunTime={} TimeLimit={} TimeMin=N/A", format_span(row.run_time(), true),
                   limit ? format_span(*limit, true) : "UNLIMITED"),
       fmt::format("SubmitTime={}", get("submittime")),
       fmt::format("StartTime={} EndTime={} Deadline=N/A", date("starttime"), date("endtime")),
@@ -195,14 +121,6 @@ Result<int> scontrol(const Arguments& arguments) {
 }
 
 }  // namespace
-
-constexpr Program kScancel{
-    "scancel",
-    R"(Usage: scancel [-s SIGNAL [-b | -f]] [-u user] [--me] [-p partition] [-t state] [-n name] [ID...]
-Cancels jobs, or sends them a signal. An id is 12, 12_3 or 12_[3-5].
-A signal goes to the job's steps; with -b to its script; with -f to each process that handles it.
-)",
-    scancel};
 
 constexpr Program kScontrol{"scontrol", R"(Usage: scontrol [-o] show job [ID]
        scontrol show hostnames [LIST] | show hostlist LIST

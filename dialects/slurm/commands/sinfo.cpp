@@ -6,6 +6,7 @@
 #include "client/text/dates.hpp"
 #include "client/text/escapes.hpp"
 #include "client/text/terminal.hpp"
+#include "core/base/assert.hpp"
 #include "core/base/text.hpp"
 #include "core/model/node/placement.hpp"
 #include "dialects/slurm/commands/columns.hpp"
@@ -47,14 +48,23 @@ using G = const NodeGroup&;
 
 std::pair<std::string, std::string> node_state_names(const NodeView& node) {
   const NodeRecord& record = node.record;
-  if (record.state == NodeState::down || record.state == NodeState::suspect) {
-    return {"down*", "down*"};
+  switch (record.state) {
+    case NodeState::down:
+    case NodeState::suspect:
+      return {"down*", "down*"};
+    case NodeState::occupied:
+      if (!record.drained_for) {
+        return {"resv", "reserved"};
+      }
+      break;
+    case NodeState::up:
+    case NodeState::drained:
+      break;
+    case NodeState::kCount:
+      DROVER_UNREACHABLE();
   }
   if (record.drained_for) {
     return node.jobs > 0 ? std::pair("drng", "draining") : std::pair("drain", "drained");
-  }
-  if (record.state == NodeState::occupied) {
-    return {"resv", "reserved"};
   }
   if (node.used.cores == 0) {
     return {"idle", "idle"};

@@ -20,21 +20,12 @@ Lists jobs as Slurm's squeue does. 'drover why ID' says just why one waits, and 
 
 using enum Takes;
 constexpr auto kSqueueOptions = std::to_array<OptionSpec>({{"jobs", value, 'j'},
-                                                           {"user", value, 'u'},
-                                                           {"me", nothing},
-                                                           {"partition", value, 'p'},
-                                                           {"states", value, 't'},
-                                                           {"name", value, 'n'},
-                                                           {"account", value, 'A'},
-                                                           {"qos", value, 'q'},
-                                                           {"nodelist", value, 'w'},
                                                            {"noheader", nothing, 'h'},
                                                            {"long", nothing, 'l'},
                                                            {"array", nothing, 'r'},
                                                            {"format", value, 'o'},
                                                            {"Format", value, 'O'},
                                                            {"sort", value, 'S'},
-                                                           {"clusters", value, 'M'},
                                                            // These always hold.
                                                            {"all", nothing, 'a'},
                                                            {"only-job-state", nothing},
@@ -125,12 +116,8 @@ class SqueueListing {
 };
 
 Result<int> squeue(const Arguments& arguments) {
-  DROVER_TRY(ParsedArguments words,
-             parse_long_options(arguments, kSqueueOptions, Operands::anywhere));
-  DROVER_CHECK(words.value('M').value_or("").empty() ? Result<>{} : unsupported("--clusters"));
-  for (const std::string& ids : words.operands) {
-    words.options.push_back({.value = ids, .name = "jobs"});
-  }
+  DROVER_TRY(ParsedArguments words, parse_with_filter_options(arguments, kSqueueOptions));
+
   if (!words.has('t')) {
     words.options.push_back({.value = "PD,R,S,CG", .name = "states"});
   }

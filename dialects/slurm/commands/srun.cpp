@@ -13,6 +13,7 @@
 #include "client/text/terminal.hpp"
 #include "core/base/text.hpp"
 #include "core/model/job/placeholders.hpp"
+#include "dialects/common/commands/submission.hpp"
 #include "dialects/slurm/commands/program.hpp"
 #include "dialects/slurm/commands/step.hpp"
 #include "dialects/slurm/commands/step_gpus.hpp"
@@ -47,10 +48,6 @@ constexpr std::string_view kStepOptions =
     "label kill-on-bad-exit overlap mpi unbuffered exact output error open-mode";
 constexpr std::string_view kStepAndJobOptions =
     "ntasks nodes cpus-per-task ntasks-per-node tasks-per-node nodelist exclude";
-
-std::optional<uint32_t> number_in(const char* variable) {
-  return parse_integer<uint32_t>(os::variable(variable).value_or(""));
-}
 
 Result<std::vector<JobNode>> own_nodes() {
   DROVER_TRY(const std::vector<std::string> slots, own_slots());

@@ -7,6 +7,9 @@
 #include <numeric>
 #include <thread>
 
+#include "core/base/text.hpp"
+#include "os/host.hpp"
+
 namespace drover::cli::slurm {
 namespace {
 
@@ -57,6 +60,10 @@ uint64_t gpus_in(const std::vector<Amount>& amounts) {
 }
 
 }  // namespace
+
+std::optional<uint32_t> number_in(const char* variable) {
+  return parse_integer<uint32_t>(os::variable(variable).value_or(""));
+}
 
 uint64_t gpus_needed(const TaskShape& step, uint32_t tasks) {
   return tasks == 0 ? 0 : std::max(gpus_in(step.per_node), gpus_in(step.per_task) * tasks);

@@ -18,6 +18,9 @@ struct JobNode {
   uint32_t gpus = 0;
 };
 
+/// The number in an environment variable, if it is set and holds one.
+std::optional<uint32_t> number_in(const char* variable);
+
 /// How many GPUs a step needs on a node where it has so many tasks.
 uint64_t gpus_needed(const TaskShape& step, uint32_t tasks);
 /// As many of a node's free cores as the step can use with the GPUs that are free there.

@@ -39,10 +39,6 @@ std::vector<Gpu> visible_gpus() {
   return gpus;
 }
 
-std::optional<uint32_t> number_in(const char* variable) {
-  return parse_integer<uint32_t>(os::variable(variable).value_or(""));
-}
-
 }  // namespace
 
 bool is_gpu_option(const Option& option) {

@@ -1,0 +1,44 @@
+#include "dialects/common/job_lookup.hpp"
+
+#include <map>
+
+#include "client/connection/queries.hpp"
+#include "os/files.hpp"
+
+namespace drover::cli {
+
+Result<std::vector<JobView>> own_jobs_named(const std::string& pattern, bool with_ended,
+                                            const Submitter& submitter,
+                                            std::optional<State> state) {
+  std::vector<JobView> jobs;
+  if (!submitter.may_ask_server) {
+    return jobs;
+  }
+  DROVER_TRY(Client client, submitter.connect());
+  ListJobs query{.user = submitter.account.name,
+                 .ended_since = with_ended ? std::optional(Time{}) : std::nullopt};
+  query.state = state;
+  DROVER_CHECK(for_each_job(client, query, [&](JobView& job) {
+    const std::string& name = job.definition.spec.name;
+    if (name == pattern || os::matches_pattern(name, pattern, false)) {
+      jobs.push_back(std::move(job));
+    }
+  }));
+  return jobs;
+}
+
+void keep_dependency_targets(std::vector<JobView>& jobs, Time now) {
+  constexpr Duration kRemembered = std::chrono::hours(1);
+  std::map<std::string, JobId> latest_by_name;
+  JobId latest;
+  for (const JobView& job : jobs) {
+    latest = latest_by_name[job.definition.spec.name] = job.id;
+  }
+  std::erase_if(jobs, [&](const JobView& job) {
+    return has_ended(job.status.state) && job.id != latest &&
+           (job.id != latest_by_name.at(job.definition.spec.name) ||
+            job.status.ended < now - kRemembered);
+  });
+}
+
+}  // namespace drover::cli

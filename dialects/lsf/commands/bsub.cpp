@@ -1,0 +1,82 @@
+#include <algorithm>
+#include <filesystem>
+
+#include "client/connection/queries.hpp"
+#include "client/submission/program_checks.hpp"
+#include "client/text/terminal.hpp"
+#include "core/base/text.hpp"
+#include "dialects/common/commands/submission.hpp"
+#include "dialects/lsf/commands/program.hpp"
+#include "dialects/lsf/translation.hpp"
+
+namespace drover::cli::lsf {
+namespace {
+
+/// A command is a line for the shell. One that is a script with #BSUB lines is taken as that
+/// script.
+Result<Script> script_for(const Arguments& command) {
+  if (command.empty()) {
+    return read_script("-");
+  }
+  DROVER_CHECK(check_dash(command.front()));
+  Warnings ignored;
+  if (std::error_code absent;
+      command.size() == 1 && std::filesystem::is_regular_file(command.front(), absent)) {
+    Result<Script> script = read_script(command.front());
+    if (script &&
+        !scan_directives(*script, kPrefix, ignored).value_or(std::vector<Directive>{}).empty()) {
+      return script;
+    }
+  }
+  Arguments words;
+  std::ranges::transform(command, std::back_inserter(words), [&](const std::string& word) {
+    return command.size() > 1 && word.find_first_of(" \t") != std::string::npos ? shell_word(word)
+                                                                                : word;
+  });
+  Script script = script_of("#!/bin/sh\n" + join(words, " ") + "\n");
+  script.path = name_of_command(trim(command.front()));
+  return script;
+}
+
+Result<Draft> draft_job(ParsedArguments& words, const Submitter& submitter, Warnings& warnings) {
+  DROVER_TRY(const Script script, script_for(words.operands));
+  DROVER_TRY(const auto directives, read_own_directives(script, kPrefix, parse_options,
+                                                        OtherDirectives::refuse, warnings));
+  if (directives) {
+    words.options.insert(words.options.begin(), directives->begin(), directives->end());
+  }
+  DROVER_TRY(Draft draft, translate(script, words.options, submitter, warnings, {}));
+  if (!directives && !words.operands.empty()) {
+    const std::string program(cut(trim(words.operands.front()), ' ').first);
+    DROVER_CHECK(check_shell_command(program, draft, submitter));
+  }
+  return draft;
+}
+
+Result<> announce(Client& client, const JobId& id, const ParsedArguments& words) {
+  DROVER_TRY(const JobView job, find_job(client, id));
+  print(fmt::format("Job <{}> is submitted to {}queue <{}>.\n", to_string(id),
+                    words.has("q") ? "" : "default ", job.definition.spec.queue));
+  return {};
+}
+
+Result<int> bsub(const Arguments& arguments) {
+  return run_batch_command({.parse = parse_options,
+                            .draft = draft_job,
+                            .announce = announce,
+                            .wait_option = "K",
+                            .refusal_suffix = ". Job not submitted."},
+                           arguments);
+}
+
+}  // namespace
+
+constexpr Program kBsub{"bsub", R"(Usage: bsub [OPTIONS] COMMAND...   or   bsub [OPTIONS] < SCRIPT
+Queues a command or a script as LSF's bsub does. #BSUB lines take the same options.
+  -J 'name[1-9:2]%3'   -q queue   -P project   -n slots   -W [H:]M   -M memory   -x   -gpu num=N   -m host
+  -R 'span[hosts=1] rusage[mem=4000] select[fast]'   -w 'done(12) && ended(name)'   -b time   -H   -r
+  -o|-oo path   -e|-eo path   -cwd dir   -L shell   -env list   -B   -N   -u address   -K (wait)
+)",
+                        bsub};
+
+}  // namespace drover::cli::lsf

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "core/protocol/client_protocol.hpp"
+#include "dialects/common/options.hpp"
+
+namespace drover::cli::lsf {
+
+/// A job's name as LSF shows it. An array's member has its index after it, as in "sweep[2]".
+std::string name_of(const JobView& job);
+
+/// The jobs that bjobs or bkill is asked about, by -u, -q, -J and ids. The id 0 stands for every
+/// job.
+class JobFilter {
+ public:
+  static Result<JobFilter> from(const ParsedArguments& words);
+
+  /// Tests the name, which is the one condition that `query` cannot express.
+  [[nodiscard]] bool admits(const JobView& job) const;
+
+  ListJobs query;
+
+ private:
+  std::optional<std::string> name_;
+};
+
+}  // namespace drover::cli::lsf
