@@ -1,6 +1,16 @@
 #include "tests/support/sandbox.hpp"
 
 namespace drover::test {
+namespace {
+
+// A sanitizer maps terabytes of address space, so under one only the CPU time is limited.
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+constexpr std::string_view kLimits = "ulimit -t 5";
+#else
+constexpr std::string_view kLimits = "ulimit -t 5 -v 200000";
+#endif
+
+}  // namespace
 
 TEST_CASE("an HTCondor submit file with a count becomes an array") {
   const Cluster cluster;
@@ -41,23 +51,26 @@ queue arguments in (r)
 TEST_CASE("HTCondor's file transfer brings back what the job made or changed") {
   const Cluster cluster;
   cluster.write("data/in", "given\n");
+  cluster.write("data/edited", "before\n");
   cluster.write("untouched", "same\n");
   cluster.write(
       "work",
-      "#!/bin/sh\ncat in - > made.$1; touch -r in made.$1; mkdir -p folder; touch folder/inner\n");
+      "#!/bin/sh\ncat in - > made.$1; touch -r in made.$1; mkdir -p folder; touch folder/inner\n"
+      "[ $1 != 0 ] || echo after > edited\n");
   cluster.write("job.sub", R"(executable = work
 arguments = $(Process)
 input = untouched
 should_transfer_files = YES
-transfer_input_files = data/in
+transfer_input_files = data/in, data/edited
 queue 2
 transfer_output_files = folder
 queue
 )");
   cluster.ok("drover run job.sub");
   CHECK(cluster.read("made.1") == "given\nsame\n");
+  CHECK(cluster.read("edited") == "after\n");
   CHECK(cluster.ok("LC_ALL=C ls -A . folder | xargs") ==
-        ".: data folder job.sub made.0 made.1 untouched work folder: inner");
+        ".: data edited folder job.sub made.0 made.1 untouched work folder: inner");
 }
 
 TEST_CASE("what HTCondor would do otherwise is refused with its line") {
@@ -118,7 +131,7 @@ TEST_CASE("a small submit file that expands past a bound is refused in little me
                                   fmt::format("arguments = $(x)\nqueue 100000 x in ({})\n", word),
                                   std::string("queue 1000000\nqueue 1000000\n")}) {
     box.write("job.sub", "executable = /bin/true\n" + text);
-    CHECK_THAT(box.refused("ulimit -t 5; drover submit --dry-run job.sub"),
+    CHECK_THAT(box.refused(std::string(kLimits) + "; drover submit --dry-run job.sub"),
                Contains("job.sub:3") && (Contains("grows too long") || Contains("pass the limit")));
   }
 }

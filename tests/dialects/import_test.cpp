@@ -214,6 +214,8 @@ TEST_CASE("site e has no fairshare, and puts batch first within each user's limi
   const Site site(3);
   const std::string report = adopt(site, "e", "s/user4/bob/");
   CHECK(verdict_on(report, "PSDEDICATED") == "without effect");
+  CHECK_THAT(site.read(site.file_on("head", "/var/lib/drover/drover.toml")),
+             Matches("[^]*\nfairshare = 0 [^]*") && !Contains("target_points"));
   site.as_ann("echo 'await go' | qsub -t 1-11");
   REQUIRE(site.reaches("18315[10]", "running"));
   CHECK(site.job("18315[11]").at("state") == "queued");

@@ -24,7 +24,8 @@ TEST_CASE("bjobs and bkill follow a job") {
   CHECK(cluster.sh("bjobs").err == "No unfinished job found\n");
   cluster.ok("bsub -K true; bsub -n 4 await go; bsub true");
   REQUIRE(cluster.reaches("2", "running"));
-  CHECK(cluster.ok("bjobs -a -w | awk '{ print $3 }' | sort | xargs") == "DONE PEND RUN STAT");
+  CHECK(cluster.ok("bjobs -a -w | awk '{ print $1, $3 }' | sort | xargs") ==
+        "1 DONE 2 RUN 3 PEND JOBID STAT");
   CHECK(cluster.ok("bkill 3") == "Job <3> is being terminated");
   cluster.ok("bkill 0; drover wait");
   CHECK(cluster.ok("bjobs -noheader 2 3 | awk '{ print $3 }' | xargs") == "EXIT EXIT");
@@ -35,9 +36,10 @@ TEST_CASE("no dialect makes a job's name of its arguments") {
   const Cluster cluster;
   cluster.ok(R"(bsub -H sleep 100 secret; bsub -H '/bin/sleep 100 a/secret'; bsub -H KEY=secret env
     bsub -H 'true;secret'; sbatch -H --wrap 'sleep secret'; qsub -h -- /bin/sleep secret
-    drover submit --hold -- 'sleep secret'; srun true secret)");
+    drover submit --hold -- 'sleep secret'; srun true secret
+    printf 'executable = /bin/sleep\narguments = secret\nhold = true\nqueue\n' | drover submit -)");
   CHECK(cluster.ok("drover jobs --all | sort -n | awk 'NR > 1 { print $2 }' | xargs") ==
-        "sleep sleep command true wrap STDIN sleep true");
+        "sleep sleep command true wrap STDIN sleep true sleep");
 }
 
 TEST_CASE("LSF adds to one file while it replaces the other") {

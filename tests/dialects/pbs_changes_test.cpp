@@ -33,9 +33,22 @@ TEST_CASE("a running job's time limit can change, and its cores cannot") {
 
 TEST_CASE("drover alter changes jobs of any dialect") {
   const Cluster cluster;
-  cluster.ok("drover submit --start-after 1d --cores 1 -- sh -c 'echo $DROVER_CORES'");
-  cluster.ok("drover alter --cores 3 --start-after 0s 1 && drover wait 1");
-  CHECK(cluster.ok("drover logs 1") == "3");
+  cluster.write("show", "#!/bin/sh\necho $DROVER_CORES\n");
+  cluster.write("sge", "#$ -pe smp 1\necho $DROVER_CORES\n");
+  cluster.write("condor", "executable = show\nrequest_cpus = 1\noutput = out\nqueue\n");
+  // Each job asks for one core and waits for a distant start, which the alteration lifts.
+  cluster.ok(R"(drover submit --start-after 1d --cores 1 show
+    qsub -a 210001010000 -l nodes=1:ppn=1 show
+    sbatch -b 2100-01-01 -c 1 show
+    bsub -b 2100:01:01:00:00 -n 1 -R 'span[hosts=1]' < show
+    drover submit --start-after 1d sge
+    drover submit --start-after 1d condor)");
+  for (const std::string job : {"1", "2", "3", "4", "5", "6"}) {
+    CAPTURE(job);
+    CHECK(cluster.state(job) == "waiting");
+    cluster.ok(fmt::format("drover alter --cores 3 --start-after 0s {0} && drover wait {0}", job));
+    CHECK(cluster.ok("drover logs " + job) == "3");
+  }
 }
 
 TEST_CASE("Drover's options neither multiply nor shrink cores that may be anywhere") {
@@ -127,7 +140,8 @@ TEST_CASE("qrun starts a job past its limits, but only where there is room") {
   REQUIRE(cluster.reaches("1", "running"));
   cluster.ok("qrun 2");
   CHECK(cluster.state("2") == "running");
-  CHECK(cluster.sh("qrun 3").status != 0);
+  CHECK_THAT(cluster.refused("qrun 3"), Contains("room"));
+  CHECK(cluster.state("3") == "queued");
   cluster.ok("touch go; drover wait 1 2 3");
 }
 

@@ -102,6 +102,7 @@ TEST_CASE("a job runs with the group that it names") {
       "qsub -W group_list={0} -o pbs job; drover submit --group {0} --output own job; drover wait",
       group));
   CHECK(site.read("pbs") == group + "\n");
+  CHECK(site.read("own") == group + "\n");
   CHECK(site.as_ann("stat -c %G pbs own | xargs") == group + " " + group);
 }
 

@@ -33,17 +33,18 @@ TEST_CASE("sbatch has arrays, dependencies and patterns in file names") {
   CHECK(cluster.sh("sbatch -W --wrap 'exit 7'").status == 7);
 }
 
-TEST_CASE("sbatch refuses bad input with its line") {
+TEST_CASE("sbatch refuses bad syntax with its line, and passes on what the server refuses") {
   const Cluster cluster;
-  for (const auto& [directive, message] : {std::pair("--time=soon", "job:2: --time"),
-                                           {"--mem", "needs a value"},
-                                           {"\u2013\u2013mem=1G", "long dash"},
-                                           {"--bogus", "'--bogus' is not an option"},
-                                           {"-C 'a|b'", "not supported"},
-                                           {"-o %q", "'%q' means nothing"},
-                                           {"-p nowhere", "Invalid partition name specified"},
-                                           {"-c 99", "can never run"},
-                                           {"-d afterok:99", "Job dependency problem"}}) {
+  for (const auto& [directive, message] :
+       {std::pair("--time=soon", "job:2: --time"),
+        {"--mem", "job:2: '--mem' needs a value"},
+        {"\u2013\u2013mem=1G", "job:2: '\u2013\u2013mem=1G' starts with a long dash"},
+        {"--bogus", "job:2: '--bogus' is not an option"},
+        {"-C 'a|b'", "job:2: -C: a constraint with |"},
+        {"-o %q", "job:2: -o: '%q' means nothing"},
+        {"-p nowhere", "Invalid partition name specified"},
+        {"-c 99", "can never run"},
+        {"-d afterok:99", "Job dependency problem"}}) {
     cluster.write("job", fmt::format("#!/bin/sh\n#SBATCH {}\ntrue\n", directive));
     CHECK_THAT(cluster.refused("sbatch job"), Contains(message));
   }
@@ -156,8 +157,9 @@ TEST_CASE("a dialect's variable that does not apply is unset") {
   const Cluster cluster;
   cluster.ok(R"sh(sbatch -W -o slurm --wrap 'env | grep -E "^SLURM.*=$" || echo none'
     echo 'env | grep -E "^PBS.*=$" || echo none' | qsub -W block=true -o pbs
+    bsub -K -o lsf 'env | grep -E "^LSB.*=$" || echo none'
     printf '#$ -cwd -o sge\nenv | grep -E "^SGE.*=$" || echo none' | env -u LOGNAME qsub -W block=true)sh");
-  for (const char* file : {"slurm", "pbs", "sge"}) {
+  for (const char* file : {"slurm", "pbs", "lsf", "sge"}) {
     CHECK(cluster.read(file) == "none\n");
   }
 }
