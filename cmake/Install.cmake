@@ -12,9 +12,9 @@ function(install_link component target link)
     COMPONENT ${component})
 endfunction()
 
-# add_dialect(NAME MAIN COMMAND...) makes one program, and a link to it for each of its commands.
-function(add_dialect name main)
-  add_program(drover-${name} ${main} drover_quick_client drover_dialects)
+# add_dialect(NAME FOLDER COMMAND...) makes one program, and a link to it for each of its commands.
+function(add_dialect name folder)
+  add_program(drover-${name} ${folder} drover_quick_client drover_dialects)
   install(TARGETS drover-${name} DESTINATION ${DROVER_PROGRAMS} COMPONENT compat)
   file(MAKE_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
   foreach(command ${ARGN})

@@ -4,7 +4,7 @@ set(DROVER_WINDOWS_LIBRARIES "" CACHE PATH "Holds libzmq.lib and libsodium.lib")
 # These headers serve any system. Debian's others must not be seen.
 set(portable_headers ${PROJECT_BINARY_DIR}/include)
 file(MAKE_DIRECTORY ${portable_headers})
-foreach(name CLI fmt msgpack msgpack.hpp msgpuck.h nlohmann sodium sodium.h spdlog tl toml++ zmq.h zmq.hpp)
+foreach(name CLI fmt msgpack msgpack.hpp nlohmann sodium sodium.h spdlog tl toml++ zmq.h zmq.hpp)
   file(CREATE_LINK /usr/include/${name} ${portable_headers}/${name} SYMBOLIC)
 endforeach()
 include_directories(SYSTEM ${portable_headers})
@@ -16,8 +16,8 @@ add_compile_options(-fno-function-sections -fno-data-sections -Wa,-mbig-obj)
 add_link_options(-municode -static -s -Wl,--dynamicbase,--nxcompat,--high-entropy-va
                  -Wl,--wrap=mbrtowc,--undefined=__wrap_mbrtowc)
 
-add_library(drover_static_libraries STATIC cmake/static_fmt.cpp cmake/static_msgpuck.cpp)
-link_libraries(drover_static_libraries
+add_library(drover_static_fmt STATIC cmake/static_fmt.cpp)
+link_libraries(drover_static_fmt
   ${DROVER_WINDOWS_LIBRARIES}/libzmq.lib ${DROVER_WINDOWS_LIBRARIES}/libsodium.lib
   netapi32 ntdll powrprof psapi shlwapi userenv wtsapi32)
 

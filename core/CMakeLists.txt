@@ -1,2 +1,2 @@
 add_folder(core)
-target_link_libraries(drover_core PUBLIC fmt::fmt tl::expected ${MSGPUCK_LIBRARY})
+target_link_libraries(drover_core PUBLIC fmt::fmt tl::expected)

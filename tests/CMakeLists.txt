@@ -9,6 +9,7 @@ endif()
 
 # Tests are built by the target "tests" alone, and unoptimised: they spend their time waiting.
 add_compile_options(-O0)
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-fpch-preprocess>) # So that ccache can keep them.
 add_compile_definitions(DROVER_TEST_SOURCES="${CMAKE_CURRENT_SOURCE_DIR}")
 
 file(GLOB support CONFIGURE_DEPENDS support/*.cpp)
@@ -36,8 +37,12 @@ add_dependencies(drover-end-to-end-tests
   drover-import drover-lsf drover-maui drover-doctor drover-scribe drover-store drover-web drover-sim drover-slurm
   drover-supervisor drover-torque)
 
+# Catch2 and the JSON library take most of the time of each test's file.
+target_precompile_headers(drover_test_support PRIVATE <catch2/catch.hpp> <fmt/format.h> <nlohmann/json.hpp> <filesystem>)
+
 foreach(suite drover-unit-tests drover-end-to-end-tests)
   target_link_libraries(${suite} PRIVATE drover_daemon drover_test_support)
+  target_precompile_headers(${suite} REUSE_FROM drover_test_support)
   catch_discover_tests(${suite} PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED:")
   add_dependencies(tests ${suite})
 endforeach()

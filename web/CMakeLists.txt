@@ -1,4 +1,4 @@
-add_folder(web USES core os config transport client dialects cli)
+add_folder(web USES core os config transport client dialects)
 target_link_libraries(drover_web PRIVATE PkgConfig::microhttpd prometheus-cpp::core)
 
 add_program(drover-web web/server/main.cpp drover_daemon drover_web)
