@@ -7,6 +7,7 @@
 
 #include "config/toml_reader.hpp"
 #include "core/base/limits.hpp"
+#include "core/base/plain_name.hpp"
 #include "core/base/text.hpp"
 #include "core/model/node/node_record.hpp"
 #include "os/host.hpp"

@@ -7,7 +7,7 @@
 #include <string>
 
 #include "core/base/error.hpp"
-#include "core/model/common/resources.hpp"
+#include "core/base/units.hpp"
 
 // Facts about this machine and this process's user.
 namespace drover::os {

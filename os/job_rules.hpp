@@ -6,7 +6,7 @@
 
 #include "core/base/fields.hpp"
 #include "core/base/units.hpp"
-#include "core/model/job/job_spec.hpp"
+#include "core/model/job/command.hpp"
 
 namespace drover {
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "config/toml_reader.hpp"
+#include "core/base/plain_name.hpp"
 #include "core/base/text.hpp"
 #include "core/model/node/node_record.hpp"
 #include "transport/uplink.hpp"

@@ -12,6 +12,7 @@
 #include "client/text/table.hpp"
 #include "client/text/terminal.hpp"
 #include "config/toml_reader.hpp"
+#include "core/base/plain_name.hpp"
 #include "core/base/text.hpp"
 #include "os/accounts.hpp"
 #include "os/network.hpp"

@@ -5,6 +5,7 @@
 #include "client/options/option_values.hpp"
 #include "client/text/check_choice.hpp"
 #include "core/base/limits.hpp"
+#include "core/base/plain_name.hpp"
 #include "core/base/text.hpp"
 #include "core/model/node/node_record.hpp"
 

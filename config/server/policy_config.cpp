@@ -7,6 +7,7 @@
 #include "config/server/treatment_config.hpp"
 #include "core/base/choice.hpp"
 #include "core/base/limits.hpp"
+#include "core/base/plain_name.hpp"
 #include "core/base/text.hpp"
 #include "core/model/node/node_record.hpp"
 #include "planner/timeline/reservation_windows.hpp"

@@ -2,6 +2,7 @@
 
 #include "config/server/treatment_config.hpp"
 #include "core/base/limits.hpp"
+#include "core/base/plain_name.hpp"
 #include "core/model/node/node_record.hpp"
 
 namespace drover {

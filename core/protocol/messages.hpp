@@ -13,20 +13,21 @@
 // The messages inside the server. Each variant lists all that one kind of actor accepts.
 namespace drover {
 
-/// A timer that an actor set for itself. `due` tells the latest from those that it overtook.
+/// A timer that an actor set for itself. Timers cannot be cancelled, so the actor uses `due` to
+/// tell the latest from those that it replaced.
 struct Tick {
   Time due;
   DROVER_FIELDS(due)
 };
 
-/// On its way to a client, by the gateway.
+/// A response that the gateway is to send to a client.
 struct Answer {
   RequestId request{};
   Packed<Response> response;
   DROVER_FIELDS(request, response)
 };
 
-// To a desk, which answers or routes clients' requests.
+// To a request lane, which answers a client's request or passes it on.
 
 struct ClientRequest {
   Caller caller;
@@ -38,7 +39,7 @@ using RequestMessage = std::variant<ClientRequest>;
 
 // To a queue.
 
-/// Visits each queue that it names, in turn, and then the journal.
+/// New jobs. The message visits each queue in `route` in turn, and then the journal.
 struct Submission {
   Caller caller;
   Submit submit;
@@ -47,18 +48,20 @@ struct Submission {
   DROVER_FIELDS(caller, submit, route, queues_passed)
 };
 
-/// So many of a user's jobs have ended, or were refused after the queue had counted them.
+/// This many of a user's jobs have left the queue: they ended, were moved, or were refused after
+/// the queue had counted them. A negative number counts jobs that were moved in.
 struct JobsLeft {
   std::string user;
   int64_t jobs = 0;
   DROVER_FIELDS(user, jobs)
 };
 
-/// An alteration, with the job as it would then be. Visits its queue if it must, and then the job.
+/// An alteration, with the job as it would be afterwards. The message visits the job's queue if
+/// that must check the change, and then the job.
 struct JobAlteration {
   Caller caller;
   Alteration change;
-  JobDefinition job;  ///< Its `revision` is that which the change was made to.
+  JobDefinition job;  ///< Its `revision` is the one that the change was applied to.
   int64_t live_jobs = 0;
   DROVER_FIELDS(caller, change, job, live_jobs)
 };
@@ -73,13 +76,16 @@ struct JobCommand {
   DROVER_FIELDS(caller, control)
 };
 
+/// The planner has set resources aside for one attempt. A job that cannot start gives them back.
 struct Offer {
   Allocation allocation;
+  /// The operator's command, if this is a forced start.
   std::optional<JobCommand> forced_by;
   DROVER_FIELDS(allocation, forced_by)
 };
 
-/// The job takes the place of those that have waited since then, and passes its own on.
+/// Swaps two jobs' places in the queue. The receiver counts as queued from `since`, and then sends
+/// the job `next` a Reorder with `next_since`.
 struct Reorder {
   Caller caller;
   Time since;
@@ -88,8 +94,8 @@ struct Reorder {
   DROVER_FIELDS(caller, since, next, next_since)
 };
 
-/// A new definition is durable. It reaches the job by way of the planner, so no offer for the old
-/// one can follow it.
+/// A job's new definition is durable. The message reaches the job by way of the planner, so no
+/// offer that was made for the old definition can arrive after it.
 struct AlterationCommitted {
   JobNumber job{};
   DROVER_FIELDS(job)
@@ -100,12 +106,13 @@ struct StartTimeReached {
   DROVER_FIELDS(due)
 };
 
-/// For these members or, with none, for the job as a whole.
+/// The wait is over for these members or, if there are none, for the job as a whole.
 struct DependenciesMet {
   std::vector<MemberIndex> members;
   DROVER_FIELDS(members)
 };
 
+/// These members, or the job as a whole if there are none, are to be skipped.
 struct DependencyImpossible {
   std::vector<MemberIndex> members;
   std::string detail;
@@ -132,19 +139,21 @@ struct AttemptBegan {
   DROVER_FIELDS(attempt)
 };
 
+/// A node of a parallel attempt, other than the first, is ready for its tasks.
 struct NodeReady {
   std::string node;
   AttemptId attempt;
   DROVER_FIELDS(node, attempt)
 };
 
+/// The planner wants an attempt suspended, resumed or evicted.
 struct Preempt {
   AllocationId allocation{};
   PreemptionRequest preemption;
   DROVER_FIELDS(allocation, preemption)
 };
 
-/// The job has started on that node, though the restored store says otherwise.
+/// The job has an attempt on that node, although the restored store does not know of it.
 struct UnknownAttemptSeen {
   JobId job;
   std::string node;
@@ -158,8 +167,8 @@ struct DesktopSuspension {
   DROVER_FIELDS(attempt, is_suspended_for_owner)
 };
 
-/// The name of the job's owner has come to stand for another person, or a manager has ruled on
-/// that.
+/// The user name of the job's owner seems to belong to another person now (`suspected`), or a
+/// manager has ruled that it does not (`dismissed`) or does (`retired`).
 struct OwnerChange {
   enum class Kind : uint8_t { suspected, dismissed, retired, kCount };
   Kind kind = Kind::suspected;
@@ -179,15 +188,18 @@ struct Demands {
   DROVER_FIELDS(demands)
 };
 
+/// Gives resources back to the planner.
 struct Release {
   AllocationId allocation{};
-  std::optional<std::string> node;  ///< Only the share on this node.
-  std::optional<Duration> ran;      ///< If the attempt came to an end of its own.
-  std::optional<Time> ended;        ///< Which may be long ago, if the server was away.
+  std::optional<std::string> node;  ///< If present, only the share on this node is released.
+  /// How long the attempt ran, if it ended by itself or at its time limit.
+  std::optional<Duration> ran;
+  std::optional<Time> ended;  ///< This may be long ago, if the server was down.
   DROVER_FIELDS(allocation, node, ran, ended)
 };
 
-/// Its nodes have the order, ahead of any launch that this news brings about.
+/// The attempt's nodes have been sent the order to suspend it. That order reaches them before any
+/// launch that takes over its cores.
 struct Suspended {
   AllocationId allocation{};
   DROVER_FIELDS(allocation)
@@ -196,7 +208,7 @@ struct Suspended {
 struct ReservationCommand {
   Caller caller;
   Reserve request;
-  ReservationView view;  ///< The answer, should it succeed.
+  ReservationView view;  ///< The answer to give if the command succeeds.
   DROVER_FIELDS(caller, request, view)
 };
 
@@ -215,20 +227,21 @@ struct ForcedStart {
   DROVER_FIELDS(command, demand)
 };
 
+/// Another scheduler's past jobs, which are to count for fairshare and in reports.
 struct UsageImport {
   Caller caller;
   ImportPastJobs request;
   DROVER_FIELDS(caller, request)
 };
 
-/// Only a node that is up takes new work.
+/// A node's present state. Only a node that is up gets new work.
 struct NodeAvailability {
   NodeRecord node;
   Incarnation incarnation{};
   DROVER_FIELDS(node, incarnation)
 };
 
-/// The planner's note to itself: one pass serves all the events that arrive before this does.
+/// The planner sends this to itself. One pass then serves all the events that arrive before it.
 struct PassDue {};
 
 using PlannerMessage =
@@ -250,7 +263,8 @@ struct AgentLeft {
   DROVER_FIELDS(session)
 };
 
-/// The first node of several holds its launch back until Proceed.
+/// Puts an attempt on a node. The first node of a parallel attempt waits for OtherNodesReady before
+/// it tells its agent.
 struct Launch {
   AttemptId attempt;
   std::string owner;
@@ -258,7 +272,7 @@ struct Launch {
   DROVER_FIELDS(attempt, owner, node_role)
 };
 
-/// All the other nodes are ready.
+/// All the other nodes of a parallel attempt are ready, so the first may start the script.
 struct OtherNodesReady {
   AttemptId attempt;
   DROVER_FIELDS(attempt)
@@ -276,7 +290,7 @@ struct FaultPauseOver {};
 /// It is time to try this user's jobs on the node again.
 struct AccountRetry {
   std::string user;
-  std::string submit_host;  ///< Empty once that host has been asked about the user.
+  std::string submit_host;  ///< This is empty once that host has been asked about the user.
   DROVER_FIELDS(user, submit_host)
 };
 
@@ -300,7 +314,7 @@ using NodeMessage =
                  Acknowledgement, Tick, FaultPauseOver, AttemptReady, OtherNodesReady, NodeCommand,
                  PreemptOrder, SignalOrder, NodeConfig, AccountRetry, StartWatch, AccountVerdict>;
 
-// To the keeper of prerequisites.
+// To the dependency tracker.
 
 /// These committed jobs wait for a dependency or a start time.
 struct WaitingJobs {
@@ -324,6 +338,7 @@ using DependencyMessage = std::variant<WaitingJobs, NewStartTime, CommittedEvent
 
 // To the gateway.
 
+/// An order that the gateway is to send to the agent on this session.
 struct AgentDelivery {
   SessionId session{};
   Packed<ToAgent> message;
@@ -332,17 +347,19 @@ struct AgentDelivery {
 
 struct JobsEnded {
   std::vector<JobId> jobs;
-  std::optional<RequestId> found_for;  ///< The Await for which a desk looked them up.
+  std::optional<RequestId> found_for;  ///< The Await for which a request handler looked them up.
   DROVER_FIELDS(jobs, found_for)
 };
 
-/// Memory is now ahead of the store, so the server must start again from the store.
+/// A write has failed. Memory is then ahead of the store, so the server must recover from the
+/// store.
 struct StoreFailed {
   Error error;
   DROVER_FIELDS(error)
 };
 
-/// An attempt has come to a node, or left it. That decides whom the node's door may speak for.
+/// An attempt has come to a node, or has left it. A node's door may speak for a user only while
+/// that user has a job there.
 struct NodeOccupancy {
   std::string node;
   std::string user;
@@ -365,7 +382,7 @@ struct DeliveryWanted {
   DROVER_FIELDS(job, user, host)
 };
 
-/// The name may have been given to another person, so the host is to be asked for its user id.
+/// Asks a host for a user's id, to find out whether the name has been given to another person.
 struct AccountCheck {
   std::string user;
   std::string host;
@@ -385,75 +402,82 @@ struct StatusChange {
   DROVER_FIELDS(job, was, status)
 };
 
+/// The response to a request that changed something. It is stored in the same batch as the change,
+/// so that a repeat of the request gets the same response and has no second effect.
 struct Receipt {
   Caller caller;
   Packed<Response> response;
   DROVER_FIELDS(caller, response)
 };
 
+/// A job's definition after an alteration.
 struct Redefinition {
   JobDefinition job;
   Credentials was;
-  /// The definition until now, if attempts or members have ended under it.
+  /// The old definition, if attempts or members have used it.
   std::optional<JobDefinition> replaced;
   DROVER_FIELDS(job, was, replaced)
 };
 
-/// An attempt as it ended, where its job was then queued again.
+/// The final status of an attempt after which its job was queued again.
 struct EarlierAttempt {
   JobId job;
   JobStatus status;
   DROVER_FIELDS(job, status)
 };
 
-/// All that one event did to one job or array.
+/// All that one message did to one job or array. It is written whole or not at all.
 struct Commit {
   Credentials who;
   std::vector<StatusChange> changes;
   std::vector<Event> events;
   StateCounts count_change;
+  /// What the job no longer needs in the store, if it has just ended.
   std::optional<JobReferences> released;
   std::optional<Receipt> receipt;
   std::optional<Redefinition> redefined;
-  bool is_mailed = false;  ///< The change to the job as a whole.
+  bool is_mailed = false;  ///< Whether the owner wants mail about the change to the job as a whole.
   ActivityTotals activity;
   std::vector<EarlierAttempt> earlier_attempts;
   std::vector<Charge> charges;
   DROVER_FIELDS(who, changes, events, count_change, released, receipt, redefined, is_mailed,
                 activity, earlier_attempts, charges)
 
-  /// Of a commit with changes, the last of which is that to the job as a whole.
+  /// The job's counts before this commit. There must be changes, and the last of them is always
+  /// that to the job as a whole.
   [[nodiscard]] StateCounts counts_before() const {
     return changes.back().status.state_counts() -= count_change;
   }
 };
 
-/// A job's actor may be dropped once its commits so far are in the store, unless more messages
-/// than `handled` have been sent to it by then.
+/// Asks for a job's actor to be dropped from memory once its commits are in the store. The actor
+/// stays if more than `handled` messages have been sent to it by then.
 struct Passivate {
   JobNumber job{};
   uint64_t handled = 0;
   DROVER_FIELDS(job, handled)
 };
 
-/// The journal's note to itself, which arrives after all that was waiting in its mailbox.
+/// The journal sends this to itself. It arrives after all that was in the mailbox, and closes the
+/// batch.
 struct Flush {};
 
-/// One batch holds both, so a change to a node takes effect once.
+/// A node's record, with the receipt of the command that changed it. They share a batch, so the
+/// command takes effect once.
 struct NodeCommit {
   NodeRecord node;
   std::optional<Receipt> receipt;
   DROVER_FIELDS(node, receipt)
 };
 
-/// All the reservations that operators have made, in place of those stored.
+/// All the reservations that operators have made. They replace the stored ones.
 struct ReservationsCommit {
   std::vector<Reservation> reservations;
   Receipt receipt;
   DROVER_FIELDS(reservations, receipt)
 };
 
-/// All the overrides of the configuration, in place of those stored.
+/// All the overrides of the configuration. They replace the stored ones.
 struct OverridesCommit {
   std::vector<Override> overrides;
   Receipt receipt;
@@ -466,14 +490,14 @@ struct TokenCommit {
   DROVER_FIELDS(change, receipt)
 };
 
-/// The scribe has dealt with these notices.
+/// `drover-scribe` has dealt with the notices in this range of numbers, so they can be erased.
 struct NoticesHandled {
   uint64_t first = 0;
   uint64_t last = 0;
   DROVER_FIELDS(first, last)
 };
 
-/// One batch holds all that an import of past jobs changes.
+/// All that an import of past jobs changes, which is written in one batch.
 struct ImportCommit {
   UsageHistory usage_history;
   std::vector<PastJob> jobs;
@@ -481,7 +505,7 @@ struct ImportCommit {
   DROVER_FIELDS(usage_history, jobs, receipt)
 };
 
-/// The user id with which a host has named a user.
+/// The user id that a user name had on a host when it was last seen there.
 struct KnownAccount {
   std::string user;
   std::string host;
@@ -490,13 +514,14 @@ struct KnownAccount {
   DROVER_FIELDS(user, host, uid, seen)
 };
 
-/// When a name ceased to stand for the person that it stood for before.
+/// Records when a user name passed from one person to another.
 struct UserRecord {
   std::string user;
   Time retired;
-  Time uid_changed;     ///< Until a manager has ruled on it.
-  Time accounts_since;  ///< What was known of the user's ids before then no longer counts.
-  // The highest job numbers that had been given out at the first two of those times.
+  /// When a new user id was noticed. It is kept until a manager has ruled on it.
+  Time uid_changed;
+  Time accounts_since;  ///< User ids that were seen before this time no longer count.
+  // The highest job numbers that had been given out at `retired` and at `uid_changed`.
   JobNumber last_retired_job{};
   JobNumber last_job_before_change{};
   DROVER_FIELDS(user, retired, uid_changed, accounts_since, last_retired_job,
@@ -510,7 +535,8 @@ struct UserCommit {
   std::optional<KnownAccount> account;
   TokenChange tokens;
   std::optional<Receipt> receipt;
-  std::optional<Answer> answer;  ///< In place of a receipt, for a request that is to be repeated.
+  /// Takes the place of a receipt if the client is to repeat its request.
+  std::optional<Answer> answer;
   std::optional<AuditEntry> audit_entry;
   DROVER_FIELDS(user, account, tokens, receipt, answer, audit_entry)
 };

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "core/model/job/job_spec.hpp"
 #include "core/model/status/job_status.hpp"
 
 // What the server hands to drover-scribe, which writes accounting logs and sends mail.

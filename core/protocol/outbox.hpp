@@ -6,8 +6,9 @@
 
 namespace drover {
 
-/// Where the classes behind the actors put their messages. A message that its receiver does not
-/// list fails to compile. Messages arrive in the order of the calls that caused them.
+/// Where the classes behind the actors put their messages. The server delivers them to actors,
+/// while tests and the simulation deliver them without threads. A message that its receiver does
+/// not list fails to compile. Messages arrive in the order of the calls that caused them.
 class Outbox {
  public:
   virtual ~Outbox() = default;
@@ -20,11 +21,11 @@ class Outbox {
   virtual void to_dependency_tracker(const DependencyMessage& message, Duration delay) = 0;
   virtual void to_journal(const JournalMessage& message, Duration delay) = 0;
   virtual void to_gateway(const GatewayMessage& message) = 0;
-  /// Says that notices wait in the store.
+  /// Tells the thread that feeds `drover-scribe` that notices wait in the store.
   virtual void wake_scribe() = 0;
   virtual void passivate(const Passivate& request) = 0;
 
-  /// Answers at once, so it is for requests that changed nothing.
+  /// Answers without waiting for a sync, so it is only for requests that changed nothing.
   void answer(RequestId request, const Response& response) {
     to_gateway(Answer{request, pack(response)});
   }

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "core/base/limits.hpp"
+#include "core/base/plain_name.hpp"
 #include "core/base/text.hpp"
 #include "core/protocol/agent_protocol.hpp"
 

@@ -8,6 +8,7 @@
 #include "actors/queue/queue.hpp"
 #include "config/server/credentials.hpp"
 #include "core/base/limits.hpp"
+#include "core/base/plain_name.hpp"
 #include "core/base/text.hpp"
 #include "core/model/job/output_plan.hpp"
 #include "os/host.hpp"

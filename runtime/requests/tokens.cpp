@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/base/limits.hpp"
+#include "core/base/plain_name.hpp"
 #include "core/base/text.hpp"
 
 namespace drover {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "core/model/job/job_spec.hpp"
 #include "core/model/node/placement.hpp"
 #include "core/model/status/job_status.hpp"
 

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "core/base/assert.hpp"
 #include "core/base/error.hpp"
 #include "core/base/fields.hpp"
 #include "core/base/ids.hpp"
@@ -100,7 +101,19 @@ struct PreemptionRequest {
   std::string beneficiary;  ///< Who gets the room, as in "job 12" or "reservation upgrade".
   DROVER_FIELDS(is_suspended, eviction, grace, beneficiary)
 
-  [[nodiscard]] bool requeues() const { return eviction >= Eviction::requeue; }
+  [[nodiscard]] bool requeues() const {
+    switch (eviction) {
+      case Eviction::requeue:
+      case Eviction::checkpoint:
+        return true;
+      case Eviction::none:
+      case Eviction::overtime:
+        return false;
+      case Eviction::kCount:
+        break;
+    }
+    DROVER_UNREACHABLE();
+  }
 };
 
 }  // namespace drover

@@ -1,8 +1,9 @@
 #pragma once
 
-#include "core/model/status/job_status.hpp"
+#include "core/base/units.hpp"
+#include "core/model/status/state.hpp"
 
-/// The samples that the store keeps of the cluster's past load.
+// The samples that the store keeps of the cluster's past load.
 namespace drover {
 
 /// Totals over all jobs so far, or the amount that one event adds to them.

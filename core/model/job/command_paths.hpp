@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/model/job/job_spec.hpp"
+#include "core/model/job/command.hpp"
 
 namespace drover {
 

@@ -1,198 +1,29 @@
 #include "core/model/job/job_spec.hpp"
 
 #include <algorithm>
-#include <array>
-#include <map>
 
-#include "core/base/limits.hpp"
-#include "core/base/text.hpp"
-#include "core/model/job/placeholders.hpp"
-#include "core/model/node/node_record.hpp"
+#include "core/base/assert.hpp"
 
 namespace drover {
 namespace {
 
-constexpr size_t kMostBindings = 32;
-/// Linux refuses to start a program if one argument, or one NAME=value, is longer than this.
-constexpr Bytes kLongestWord{kibibytes(128).count - 1};
+/// What a job asks for on each node of its first chunk.
+struct FirstChunk {
+  uint64_t cores = 1;
+  uint64_t slots = 1;
+  uint64_t megabytes = 0;
+  uint64_t gpus = 0;
+};
 
-Result<> check_size(std::string_view what, uint64_t size, Bytes limit) {
-  if (size > limit.count) {
-    return fail(Fault::over_limit, "{} takes {} bytes and the limit is {}; shorten it", what, size,
-                limit.count);
+FirstChunk first_chunk_of(ResourceRequest request) {
+  // Memory is divided in proportion to the cores, so assume one on each node until the job's queue
+  // has filled in its default.
+  if (!request.total(kCores)) {
+    request.set_total(kCores, request.nodes().value_or(1));
   }
-  return {};
-}
-
-/// The system would silently cut the text short at a NUL byte.
-Result<> check_no_nul(std::string_view what, std::string_view text) {
-  if (text.find('\0') != std::string_view::npos) {
-    return fail(Fault::invalid, "{} contains a NUL byte; remove it", what);
-  }
-  return {};
-}
-
-Result<> check_name(std::string_view what, std::string_view name) {
-  DROVER_CHECK(check_size(what, name.size(), limits::kName));
-  if (printable(name) != name) {
-    return fail(Fault::invalid, "{} {} contains a control character; remove it", what, quote(name));
-  }
-  return {};
-}
-
-Result<> check_path(std::string_view what, std::string_view path) {
-  if (path.empty()) {
-    return fail(Fault::invalid, "{} is empty; give a path", what);
-  }
-  DROVER_CHECK(check_size(what, path.size(), limits::kPath));
-  DROVER_CHECK(check_no_nul(what, path));
-  return validate_template(path);
-}
-
-Result<> check_duration(std::string_view what, std::optional<Duration> duration, Duration least) {
-  if (duration && (*duration < least || *duration > limits::kDuration)) {
-    return fail(Fault::invalid, "{} must be between {} and {}", what, format_duration(least),
-                format_duration(limits::kDuration));
-  }
-  return {};
-}
-
-Result<> check_transfers(const std::vector<Transfer>& transfers) {
-  if (transfers.size() > limits::kTransfers) {
-    return fail(Fault::over_limit, "a job may stage {} paths each way; put the files in a folder",
-                limits::kTransfers);
-  }
-  uint64_t bytes = 0;
-  for (const auto& [on_node, on_submit_host] : transfers) {
-    DROVER_CHECK(check_path("a staged path", on_node));
-    DROVER_CHECK(check_path("a staged path", on_submit_host));
-    bytes += on_node.size() + on_submit_host.size();
-  }
-  return check_size("the list of staged paths", bytes, limits::kArguments);
-}
-
-Result<> check_command(const Command& command) {
-  if (!command.script && !command.is_interactive &&
-      (command.arguments.empty() || command.arguments.front().empty())) {
-    return fail(Fault::invalid, "the job has nothing to run; give a script or a command");
-  }
-  if (command.login_shell && !command.script && !command.is_interactive) {
-    return fail(Fault::invalid, "a login shell needs a script to run");
-  }
-  uint64_t argument_bytes = 0;
-  for (const std::string& argument : command.arguments) {
-    DROVER_CHECK(check_no_nul("an argument", argument));
-    DROVER_CHECK(command.fills_arguments ? validate_template(argument) : Result<>{});
-    DROVER_CHECK(check_size("an argument", argument.size(), kLongestWord));
-    argument_bytes += argument.size() + 1;
-  }
-  DROVER_CHECK(check_size("the command line", argument_bytes, limits::kArguments));
-  DROVER_CHECK(check_path("the directory", command.directory));
-  DROVER_CHECK(check_path("the output path", command.output));
-  DROVER_CHECK(check_path("the error path", command.error.value_or("/")));
-  DROVER_CHECK(check_transfers(command.stage_in));
-  DROVER_CHECK(check_transfers(command.stage_out));
-  DROVER_CHECK(check_name("the shell", command.login_shell.value_or("")));
-  DROVER_CHECK(check_name("the notice prefix", command.notice_prefix));
-  if (command.umask.value_or(0) > 0777 || command.nice > 19) {
-    return fail(Fault::invalid, "the umask must be at most 0777, and the nice value at most 19");
-  }
-  return check_duration("the CPU limit per process", command.max_process_cpu,
-                        std::chrono::seconds(1));
-}
-
-Result<> check_amounts(const std::vector<Amount>& amounts) {
-  for (const auto& [resource, value] : amounts) {
-    DROVER_CHECK(check_name("the resource", resource));
-    if (value > limits::kAmount) {
-      return fail(Fault::invalid, "a job may ask for at most {} of {}",
-                  format_size({limits::kAmount}), resource);
-    }
-  }
-  return {};
-}
-
-Result<> check_chunks(const std::vector<Chunk>& chunks) {
-  uint64_t nodes = 0;
-  for (const Chunk& chunk : chunks) {
-    DROVER_CHECK(check_amounts(chunk.amounts));
-    for (const std::string& property : chunk.properties) {
-      DROVER_CHECK(check_name("the property", property));
-    }
-    if (chunk.count == 0 || chunk.count > limits::kCores || chunk.slots == 0 ||
-        uint64_t{chunk.slots.value_or(1)} * chunk.count > limits::kCores) {
-      return fail(Fault::invalid, "a job needs between 1 and {} cores and ranks", limits::kCores);
-    }
-    nodes += chunk.may_share_node ? 0 : chunk.count;
-  }
-  if (nodes > limits::kNodesPerJob) {
-    return fail(Fault::over_limit, "a job may ask for at most {} nodes", limits::kNodesPerJob);
-  }
-  return {};
-}
-
-Result<> check_resources(const ResourceRequest& request) {
-  size_t parts = request.job_wide.size() + request.licences.size();
-  for (const Chunk& chunk : request.chunks) {
-    parts += 1 + chunk.amounts.size() + chunk.properties.size();
-  }
-  if (parts > limits::kChunks) {
-    return fail(Fault::over_limit, "the resource request has {} parts and the limit is {}", parts,
-                limits::kChunks);
-  }
-  DROVER_CHECK(check_amounts(request.job_wide));
-  DROVER_CHECK(check_amounts(request.licences));
-  DROVER_CHECK(check_chunks(request.chunks));
-  const uint64_t cores = request.total(kCores).value_or(1);
-  if (cores == 0 || cores > limits::kCores) {
-    return fail(Fault::invalid, "a job needs between 1 and {} cores", limits::kCores);
-  }
-  if (request.total(kMemory) > limits::kAmount) {
-    return fail(Fault::invalid, "a job may ask for at most {} of memory",
-                format_size({limits::kAmount}));
-  }
-  return {};
-}
-
-Result<> check_policy_options(const JobSpec& spec) {
-  DROVER_CHECK(check_name("the group", spec.group));
-  DROVER_CHECK(check_name("the QOS", spec.qos));
-  DROVER_CHECK(check_name("the reservation", spec.reservation));
-  if (spec.warning) {
-    DROVER_CHECK(check_duration("the warning's lead", spec.warning->lead, Duration(1)));
-  }
-  if (spec.checkpoint && (spec.checkpoint->exit_code == 0 || spec.command.is_interactive)) {
-    return fail(Fault::invalid, "a checkpoint needs a batch job, and an exit code other than 0");
-  }
-  if (spec.overrun == Overrun::requeue && !spec.rerunnable) {
-    return fail(
-        Fault::conflict,
-        "a job that may not run again cannot be requeued at its limit; use --overrun extend");
-  }
-  for (const auto& time : {spec.start_after, spec.deadline}) {
-    if (time && (*time < Time{} || *time > limits::kLatestTime)) {
-      return fail(Fault::invalid,
-                  "a start time or deadline must be between the years 1970 and 2188");
-    }
-  }
-  return {};
-}
-
-Result<> check_dependencies(const JobSpec& spec) {
-  const auto memberwise =
-      static_cast<size_t>(std::ranges::count(spec.dependencies, true, &Dependency::memberwise));
-  if (spec.dependencies.size() > limits::kDependencies ||
-      memberwise > limits::kMemberwiseDependencies) {
-    return fail(Fault::over_limit,
-                "a job may have {} dependencies, {} of them member by member; depend on an array "
-                "or on a job that gathers the others",
-                limits::kDependencies, limits::kMemberwiseDependencies);
-  }
-  if (memberwise > 0 && !spec.array) {
-    return fail(Fault::bad_dependency,
-                "only an array can depend on another member by member; make this job an array");
-  }
-  return {};
+  const Part first = footprint_of(request).parts.front();
+  return {std::max(first.each.cores, 1U), std::max(first.slots, 1U),
+          first.each.memory.count / mebibytes(1).count, first.each.others.of(kGpus)};
 }
 
 }  // namespace
@@ -207,27 +38,31 @@ std::optional<std::string> JobSpec::label(std::string_view called) const {
 }
 
 std::string JobSpec::text_of(RequestField field) const {
-  if (field == RequestField::account || field == RequestField::qos) {
-    return field == RequestField::account ? account : qos;
+  const auto first = [this] { return first_chunk_of(resources); };
+  const auto text = [](uint64_t amount) { return amount == 0 ? "" : std::to_string(amount); };
+  switch (field) {
+    case RequestField::account:
+      return account;
+    case RequestField::qos:
+      return qos;
+    case RequestField::cores_per_node:
+      return text(first().cores);
+    case RequestField::cores_per_slot:
+      return text(std::max<uint64_t>(first().cores / first().slots, 1));
+    case RequestField::slots_per_node:
+      return text(first().slots);
+    case RequestField::megabytes_per_node:
+      return text(first().megabytes);
+    case RequestField::megabytes_per_core:
+      return text(first().megabytes / first().cores);
+    case RequestField::gpus_per_node:
+      return text(first().gpus);
+    case RequestField::gpus_per_slot:
+      return text(first().gpus / first().slots);
+    case RequestField::kCount:
+      break;
   }
-  ResourceRequest request = resources;
-  if (!request.total(kCores)) {
-    request.set_total(kCores, request.nodes().value_or(1));
-  }
-  const Part first = footprint_of(request).parts.front();
-  const uint64_t cores = std::max(first.each.cores, 1U);
-  const uint64_t slots = std::max(first.slots, 1U);
-  const uint64_t megabytes = first.each.memory.count / mebibytes(1).count;
-  const uint64_t gpus = first.each.others.of(kGpus);
-  const std::map<RequestField, uint64_t> amounts = {
-      {RequestField::cores_per_node, cores},
-      {RequestField::cores_per_slot, std::max<uint64_t>(cores / slots, 1)},
-      {RequestField::slots_per_node, slots},
-      {RequestField::megabytes_per_node, megabytes},
-      {RequestField::megabytes_per_core, megabytes / cores},
-      {RequestField::gpus_per_node, gpus},
-      {RequestField::gpus_per_slot, gpus / slots}};
-  return amounts.at(field) == 0 ? "" : std::to_string(amounts.at(field));
+  DROVER_UNREACHABLE();
 }
 
 void JobDefinition::redact() {
@@ -241,77 +76,6 @@ JobNumber number_of(const JobDefinition& job, const JobId& id) {
   }
   return JobNumber{value_of(*job.first_member_number) +
                    job.spec.array.value().indexes.count_below(*id.index)};
-}
-
-Result<> validate(const JobSpec& spec) {
-  if (spec.command.is_interactive && (spec.array || spec.rerunnable || spec.retries > 0)) {
-    return fail(Fault::conflict, "an interactive job cannot be an array, or run a second time");
-  }
-  if (spec.name.empty()) {
-    return fail(Fault::invalid, "the job's name is empty; give it one");
-  }
-  DROVER_CHECK(check_name("the name", spec.name));
-  DROVER_CHECK(check_name("the queue", spec.queue));
-  DROVER_CHECK(check_name("the account", spec.account));
-  DROVER_CHECK(check_resources(spec.resources));
-  DROVER_CHECK(check_duration("the time limit", spec.time_limit, Duration(1)));
-  DROVER_CHECK(check_duration("the CPU limit", spec.cpu_limit, Duration(1)));
-  DROVER_CHECK(check_duration("the grace period", spec.grace, Duration(0)));
-  if (spec.priority < limits::kLowestPriority || spec.priority > limits::kHighestPriority) {
-    return fail(Fault::invalid, "the priority must be between {} and {}", limits::kLowestPriority,
-                limits::kHighestPriority);
-  }
-  if (spec.retries > limits::kRetries) {
-    return fail(Fault::over_limit, "a job may have at most {} retries", limits::kRetries);
-  }
-  DROVER_CHECK(check_policy_options(spec));
-  DROVER_CHECK(validate(spec.mail));
-  if (spec.array) {
-    DROVER_CHECK(validate(spec.array->indexes));
-    if (spec.array->max_running == 0) {
-      return fail(Fault::invalid, "an array's running limit must be at least 1");
-    }
-  }
-  uint64_t label_bytes = 0;
-  for (const Label& label : spec.labels) {
-    label_bytes += label.name.size() + label.value.size() + 1;
-  }
-  DROVER_CHECK(check_size("the text of the job's options", label_bytes, limits::kLabels));
-  DROVER_CHECK(check_dependencies(spec));
-  return check_command(spec.command);
-}
-
-Result<> validate(const Environment& environment) {
-  uint64_t bytes = 0;
-  for (const auto& [name, value, is_template, is_unset_if_empty] : environment.variables) {
-    if (name.empty() || name.find('=') != std::string::npos) {
-      return fail(Fault::invalid, "{} cannot name a variable; write NAME=value", quote(name));
-    }
-    DROVER_CHECK(check_no_nul("a variable's name", name));
-    DROVER_CHECK(check_no_nul("a variable's value", value));
-    if (is_template) {
-      DROVER_CHECK(validate_template(value));
-    }
-    if (const size_t size = name.size() + 1 + value.size(); size > kLongestWord.count) {
-      return fail(Fault::over_limit,
-                  "the variable {} takes {} bytes and the limit is {}; put its value in a file",
-                  quote(name), size, kLongestWord.count);
-    }
-    bytes += name.size() + value.size() + 2;
-  }
-  if (environment.bindings.size() > kMostBindings) {
-    return fail(Fault::over_limit, "at most {} variables may quote the request", kMostBindings);
-  }
-  for (const auto& [name, field] : environment.bindings) {
-    DROVER_CHECK(validate_plain_name(name));
-  }
-  return check_size("the environment", bytes, limits::kEnvironment);
-}
-
-std::string to_string(const Dependency& dependency) {
-  constexpr std::array kVerbs = {"start", "succeed", "fail", "end"};
-  return fmt::format("{} {} to {}", dependency.memberwise ? "the same member of array" : "job",
-                     to_string(dependency.parent), kVerbs.at(value_of(dependency.condition)));
 }
 
 }  // namespace drover

@@ -3,130 +3,19 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
+#include "core/model/common/credentials.hpp"
 #include "core/model/common/interruption.hpp"
 #include "core/model/common/resources.hpp"
 #include "core/model/job/array.hpp"
+#include "core/model/job/command.hpp"
+#include "core/model/job/dependency.hpp"
+#include "core/model/job/environment.hpp"
 #include "core/model/job/mail.hpp"
-#include "core/model/job/output.hpp"
-#include "core/model/policy/policy.hpp"
 
 namespace drover {
-
-/// What a dependent job waits for its parent to do.
-enum class Condition : uint8_t { started, succeeded, not_succeeded, ended, kCount };
-
-/// When a job exits with this code, the jobs that depend on it with `heeds_halt` are skipped, and
-/// so are the jobs that depend on those in the same way.
-inline constexpr int32_t kHaltExitCode = 100;
-
-struct Dependency {
-  Condition condition = Condition::succeeded;
-  JobId parent;
-  bool memberwise = false;  ///< Member i waits only for the parent's member i.
-  /// A wait for the parent's start is also over if the parent ends without ever starting.
-  bool or_ended = false;
-  /// The dependency can never be met once the parent has halted its successors. See kHaltExitCode.
-  bool heeds_halt = false;
-  DROVER_FIELDS(condition, parent, memberwise, or_ended, heeds_halt)
-};
-
-struct Variable {
-  std::string name;
-  std::string value;
-  bool is_template = false;
-  /// The variable is left unset if its template expands to nothing.
-  bool is_unset_if_empty = false;
-  DROVER_FIELDS(name, value, is_template, is_unset_if_empty)
-};
-
-/// A part of a job's request that a variable can quote. The amounts are those of the first chunk.
-enum class RequestField : uint8_t {
-  account,
-  qos,
-  cores_per_node,
-  cores_per_slot,
-  slots_per_node,
-  megabytes_per_node,
-  megabytes_per_core,
-  gpus_per_node,
-  gpus_per_slot,
-  kCount
-};
-
-/// Says that a variable quotes a part of the request, and so must be updated if the job is altered.
-struct Binding {
-  std::string variable;
-  RequestField field = RequestField::account;
-  DROVER_FIELDS(variable, field)
-};
-
-/// A job's environment variables. A later variable replaces an earlier one of the same name.
-struct Environment {
-  std::vector<Variable> variables;
-  std::vector<Binding> bindings;
-  DROVER_FIELDS(variables, bindings)
-};
-
-/// A script or an encoded Environment. Jobs refer to it by its digest, so that many can share one.
-struct Attachment {
-  Digest digest;
-  std::string content;
-  DROVER_FIELDS(digest, content)
-};
-
-/// A file or folder that is copied before or after a job. Both paths are templates.
-struct Transfer {
-  std::string on_node;  ///< Relative to the job's directory, unless it is absolute.
-  std::string on_submit_host;
-  DROVER_FIELDS(on_node, on_submit_host)
-};
-
-/// A soft resource limit on the job's processes, such as `ulimit` sets.
-struct ProcessLimit {
-  std::string name;               ///< The limit's name, such as "stack" for RLIMIT_STACK.
-  std::optional<uint64_t> value;  ///< If this is absent, there is no limit.
-  DROVER_FIELDS(name, value)
-};
-
-/// How to start a job's first process. The paths are templates, which placeholders.hpp describes.
-struct Command {
-  std::optional<Digest> script;
-  /// The script's arguments or, with no script, a program and its arguments.
-  std::vector<std::string> arguments;
-  Digest environment;
-  /// If this is set, the script's path and arguments are fed as shell text to this login shell. An
-  /// empty name means the owner's own shell.
-  std::optional<std::string> login_shell;
-  std::string directory;
-  std::string output;
-  std::optional<std::string> error;  ///< If this is absent, standard error joins the output.
-  std::optional<uint32_t> umask;
-  uint32_t nice = 0;
-  std::optional<Bytes> max_file_size;
-  std::optional<Duration> max_process_cpu;
-  /// The start of the line on standard error that says which limit killed the job.
-  std::string notice_prefix;
-  std::vector<Transfer> stage_in;
-  std::vector<Transfer> stage_out;
-  /// The job runs on a client's terminal. With no script or arguments, it runs the owner's shell.
-  bool is_interactive = false;
-  bool appends = false;          ///< Output is appended to files that already exist.
-  bool fills_arguments = false;  ///< The arguments are templates too.
-  /// The node and the submit host share no files, even where they have the same paths.
-  bool shares_no_files = false;
-  /// On Windows, a script that is not PowerShell is run as a batch file.
-  bool is_powershell = false;
-  std::vector<ProcessLimit> limits;
-  /// Which of the owner's groups the job runs with. Empty means the primary group.
-  std::string group;
-  OutputRules output_rules;
-  DROVER_FIELDS(script, arguments, environment, login_shell, directory, output, error, umask, nice,
-                max_file_size, max_process_cpu, notice_prefix, stage_in, stage_out, is_interactive,
-                appends, fills_arguments, shares_no_files, is_powershell, limits, group,
-                output_rules)
-};
 
 /// A note that a dialect keeps with a job in order to show it again later. The server never
 /// interprets one.
@@ -219,9 +108,5 @@ JobNumber number_of(const JobDefinition& job, const JobId& id);
 
 /// Checks everything that can be checked without knowing the cluster.
 Result<> validate(const JobSpec& spec);
-Result<> validate(const Environment& environment);
-
-/// Returns text such as "job 12 to succeed".
-std::string to_string(const Dependency& dependency);
 
 }  // namespace drover

@@ -4,8 +4,7 @@
 #include <set>
 #include <string>
 
-#include "core/model/node/node_record.hpp"
-#include "core/model/status/job_status.hpp"
+#include "core/model/status/outcome.hpp"
 
 namespace drover {
 

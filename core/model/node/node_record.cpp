@@ -2,9 +2,8 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 
-#include "core/base/text.hpp"
+#include "core/model/policy/policy.hpp"
 
 namespace drover {
 
@@ -39,21 +38,6 @@ bool NodeRecord::is(std::string_view property) const {
          property == facts.system || property == facts.architecture || property == kScavenge ||
          (facts.is_desktop && property == "desktop") ||
          std::ranges::count(facts.properties, property) > 0;
-}
-
-Result<> validate_plain_name(std::string_view name) {
-  constexpr size_t kLongest = 64;
-  const auto is_plain = [](unsigned char c) {
-    return std::isalnum(c) != 0 || c == '_' || c == '-' || c == '.';
-  };
-  if (name.empty() || name.size() > kLongest || !std::ranges::all_of(name, is_plain) ||
-      name.starts_with('-') || name.starts_with('.')) {
-    return fail(Fault::invalid,
-                "{} is not a usable name; use up to {} letters, digits and _ - . that do not start "
-                "with - or .",
-                quote(name), kLongest);
-  }
-  return {};
 }
 
 NodeRecord NodeRecord::without_unknown_attempts() const {

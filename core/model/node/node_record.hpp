@@ -7,13 +7,14 @@
 #include <string_view>
 #include <vector>
 
-#include "core/model/common/access.hpp"
+#include "core/base/plain_name.hpp"
 #include "core/model/common/resources.hpp"
 #include "core/model/node/owner_presence.hpp"
-#include "core/model/policy/policy.hpp"
 
 // Nodes, as the store and clients see them.
 namespace drover {
+
+struct NodeConfig;
 
 /// Several heartbeats fit into one lease, so that the loss of one does not freeze any job.
 Duration heartbeat_interval(std::optional<Duration> lease);
@@ -116,9 +117,5 @@ struct NodeRecord {
 NodeRecord expected_node(const NodeConfig& config);
 
 std::string_view to_string(NodeState state);
-
-/// The names of queues and nodes appear in file names, in columns and in Torque's job ids, so they
-/// may have only a few kinds of character.
-Result<> validate_plain_name(std::string_view name);
 
 }  // namespace drover

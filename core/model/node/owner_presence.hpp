@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <string_view>
 
+#include "core/base/assert.hpp"
+
 namespace drover {
 
 /// Whether the owner of a desktop is using it, which decides what its jobs may do.
@@ -14,7 +16,20 @@ enum class OwnerPresence : uint8_t {
   kCount
 };
 
-constexpr bool suspends_jobs(OwnerPresence presence) { return presence >= OwnerPresence::present; }
+/// Whether the desktop's jobs must not run now.
+constexpr bool suspends_jobs(OwnerPresence presence) {
+  switch (presence) {
+    case OwnerPresence::present:
+    case OwnerPresence::staying:
+      return true;
+    case OwnerPresence::away:
+    case OwnerPresence::nearby:
+      return false;
+    case OwnerPresence::kCount:
+      break;
+  }
+  DROVER_UNREACHABLE();
+}
 
 /// A job that lists this property may run on desktops. Every node has the property.
 inline constexpr std::string_view kScavenge = "scavenge";

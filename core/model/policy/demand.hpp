@@ -2,14 +2,15 @@
 
 #include <compare>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "core/base/fields.hpp"
 #include "core/base/ids.hpp"
 #include "core/base/units.hpp"
+#include "core/model/common/credentials.hpp"
 #include "core/model/common/resources.hpp"
-#include "core/model/policy/policy.hpp"
 
 namespace drover {
 

@@ -10,16 +10,6 @@
 
 namespace drover {
 
-std::string_view to_string(Credential kind) {
-  constexpr std::array<std::string_view, kCredentials.size()> kNames = {"user", "group", "account",
-                                                                        "queue", "QOS"};
-  return kNames.at(value_of(kind));
-}
-
-const std::string& Credentials::of(Credential kind) const {
-  return *std::array{&user, &group, &account, &queue, &qos}.at(value_of(kind));
-}
-
 std::string describe(LimitedResource measure, uint64_t amount) {
   constexpr std::array kNouns = {"job", "core", "", "GPU"};
   return measure == LimitedResource::memory ? format_size({amount}) + " of memory"

@@ -15,6 +15,7 @@
 #include "core/base/ids.hpp"
 #include "core/base/units.hpp"
 #include "core/model/common/access.hpp"
+#include "core/model/common/credentials.hpp"
 #include "core/model/common/interruption.hpp"
 #include "core/model/common/resources.hpp"
 #include "core/model/policy/reservation.hpp"
@@ -22,25 +23,6 @@
 namespace drover {
 
 // A site's scheduling policy, as drover.toml gives it. docs/admin/policy.md explains each part.
-
-/// The kinds of name under which a job is prioritised, limited and charged.
-enum class Credential : uint8_t { user, group, account, queue, qos, kCount };
-inline constexpr std::array kCredentials = {
-    Credential::user, Credential::group, Credential::account, Credential::queue, Credential::qos};
-std::string_view to_string(Credential kind);
-
-/// The names under which a job runs. One that does not apply is empty.
-struct Credentials {
-  std::string user;
-  std::string group;
-  std::string account;
-  std::string queue;
-  std::string qos;
-  DROVER_FIELDS(user, group, account, queue, qos)
-  auto operator<=>(const Credentials&) const = default;
-
-  [[nodiscard]] const std::string& of(Credential kind) const;
-};
 
 /// The quantities by which running jobs can be limited.
 enum class LimitedResource : uint8_t { jobs, cores, memory, gpus, kCount };

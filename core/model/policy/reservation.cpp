@@ -4,11 +4,8 @@
 
 #include <algorithm>
 #include <array>
-#include <memory>
 
-#include "core/base/limits.hpp"
 #include "core/base/text.hpp"
-#include "core/model/node/node_record.hpp"
 
 namespace drover {
 namespace {

@@ -6,8 +6,8 @@
 #include <memory>
 
 #include "core/base/limits.hpp"
+#include "core/base/plain_name.hpp"
 #include "core/base/text.hpp"
-#include "core/model/node/node_record.hpp"
 #include "core/model/policy/reservation.hpp"
 
 namespace drover {

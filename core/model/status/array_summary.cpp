@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <array>
 
+#include "core/model/status/dependency_status.hpp"
+
 namespace drover {
 namespace {
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/model/job/job_spec.hpp"
 #include "core/model/status/job_status.hpp"
 
 // How an array's own status follows from those of its members.

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "core/model/job/job_spec.hpp"
 #include "core/model/status/job_status.hpp"
 
 namespace drover {

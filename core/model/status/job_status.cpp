@@ -1,58 +1,46 @@
 #include "core/model/status/job_status.hpp"
 
 #include <algorithm>
-#include <functional>
-#include <numeric>
 
-#include "core/base/text.hpp"
+#include "core/base/assert.hpp"
+#include "core/model/job/job_spec.hpp"
 
 namespace drover {
+namespace {
 
-std::string_view to_string(State state) {
-  constexpr std::array<std::string_view, value_of(State::kCount)> kNames = {
-      "queued",  "held",      "waiting", "running",  "suspended",
-      "exiting", "succeeded", "failed",  "cancelled"};
-  return kNames.at(value_of(state));
-}
-
-Result<State> parse_state(std::string_view text) {
-  std::vector<std::string> names;
-  for (const State state : kStates) {
-    if (names.emplace_back(to_string(state)) == lowercase(text)) {
-      return state;
-    }
+/// Whether the detail that goes with this reason can quote the job's paths or command.
+constexpr bool may_quote_paths(Reason reason) {
+  switch (reason) {
+    case Reason::bad_directory:
+    case Reason::bad_output:
+    case Reason::bad_command:
+    case Reason::stage_in:
+    case Reason::members:
+    case Reason::node_fault:
+      return true;
+    case Reason::none:
+    case Reason::exited:
+    case Reason::signalled:
+    case Reason::time_limit:
+    case Reason::memory_limit:
+    case Reason::cpu_limit:
+    case Reason::cancelled:
+    case Reason::dependency:
+    case Reason::lost:
+    case Reason::prologue:
+    case Reason::no_account:
+    case Reason::stage_out:
+    case Reason::preempted:
+    case Reason::checkpointed:
+    case Reason::requeued:
+      return false;
+    case Reason::kCount:
+      break;
   }
-  return fail(Fault::invalid, "{} is not a state; use one of {}", quote(text), join(names, ", "));
+  DROVER_UNREACHABLE();
 }
 
-std::string_view to_string(Reason reason) {
-  constexpr std::array<std::string_view, value_of(Reason::kCount)> kNames = {
-      "none",      "exited",       "signalled",     "time_limit", "memory_limit", "cpu_limit",
-      "cancelled", "dependency",   "bad_directory", "bad_output", "bad_command",  "node_fault",
-      "lost",      "members",      "prologue",      "no_account", "stage_in",     "stage_out",
-      "preempted", "checkpointed", "requeued"};
-  return kNames.at(value_of(reason));
-}
-
-StateCounts& StateCounts::operator+=(const StateCounts& other) {
-  std::ranges::transform(counts, other.counts, counts.begin(), std::plus{});
-  return *this;
-}
-
-StateCounts& StateCounts::operator-=(const StateCounts& other) {
-  std::ranges::transform(counts, other.counts, counts.begin(), std::minus{});
-  return *this;
-}
-
-int64_t StateCounts::on_nodes() const {
-  return (*this)[State::running] + (*this)[State::suspended] + (*this)[State::exiting];
-}
-
-int64_t StateCounts::ended() const {
-  return (*this)[State::succeeded] + (*this)[State::failed] + (*this)[State::cancelled];
-}
-
-int64_t StateCounts::total() const { return std::reduce(counts.begin(), counts.end()); }
+}  // namespace
 
 StateCounts JobStatus::state_counts() const {
   StateCounts state_counts = array ? array->touched : StateCounts{};
@@ -86,11 +74,8 @@ std::optional<Duration> JobStatus::time_limit(const JobSpec& spec) const {
 }
 
 void JobStatus::redact() {
-  using enum Reason;
-  constexpr std::array kQuoting = {bad_directory, bad_output, bad_command,
-                                   stage_in,      members,    node_fault};
   constexpr std::string_view kWithheld = "only its owner is told more";
-  if (std::ranges::count(kQuoting, outcome.reason) > 0 || (array && outcome.reason == none)) {
+  if (may_quote_paths(outcome.reason) || (array && outcome.reason == Reason::none)) {
     outcome.detail = kWithheld;
   }
   if (outcome.undelivered) {
@@ -134,68 +119,6 @@ JobStatus untouched_status(const JobSpec& spec, const JobStatus& array) {
     member.revision = array.revision;
   }
   return member;
-}
-
-DependencyVerdict DependencyStatus::verdict(const Dependency& dependency) const {
-  const Condition condition = dependency.condition;
-  if (condition == Condition::started &&
-      (started == DependencyVerdict::met || (dependency.or_ended && has_left_queue))) {
-    return DependencyVerdict::met;
-  }
-  if (!ended) {
-    return DependencyVerdict::open;
-  }
-  const bool is_refuted =
-      condition == Condition::started ||
-      (condition == Condition::succeeded && succeeded != DependencyVerdict::met) ||
-      (condition == Condition::not_succeeded && passes_on == SkipCause::unneeded) ||
-      (dependency.heeds_halt && passes_on == SkipCause::halt);
-  if (is_refuted) {
-    return DependencyVerdict::impossible;
-  }
-  return awaits_delivery ? DependencyVerdict::open : DependencyVerdict::met;
-}
-
-DependencyStatus dependency_status_of(const JobStatus& status) {
-  const auto verdict = [](bool met, bool impossible) {
-    if (impossible) {
-      return DependencyVerdict::impossible;
-    }
-    return met ? DependencyVerdict::met : DependencyVerdict::open;
-  };
-  const StateCounts state_counts = status.state_counts();
-  const bool ended = has_ended(status.state);
-  const int64_t unsuccessful = state_counts[State::failed] + state_counts[State::cancelled];
-  DependencyStatus dependency_status{
-      .succeeded = verdict(status.state == State::succeeded, unsuccessful > 0), .ended = ended};
-  const std::optional<SkipCause> skip = status.outcome.skip;
-  int64_t unneeded = skip == SkipCause::unneeded ? 1 : 0;
-  bool halts = skip == SkipCause::halt;
-  if (const std::optional<ArrayTally>& tally = status.array) {
-    const bool all_started = tally->started == state_counts.total();
-    const uint32_t ended_untouched = has_ended(tally->untouched_state) ? tally->untouched : 0;
-    dependency_status.started =
-        verdict(all_started, tally->never_started > 0 || (ended && !all_started));
-    dependency_status.has_left_queue =
-        tally->started + tally->never_started + ended_untouched == state_counts.total();
-    dependency_status.awaits_delivery = tally->awaiting_delivery > 0;
-    unneeded = tally->unneeded + (unneeded * ended_untouched);
-    halts = halts || tally->halting > 0;
-  } else {
-    dependency_status.started = verdict(status.has_started(), ended && !status.has_started());
-    dependency_status.has_left_queue = status.has_started() || ended;
-    dependency_status.awaits_delivery = status.awaits_delivery;
-    halts = halts || (status.state == State::failed && status.outcome.exit_code == kHaltExitCode);
-  }
-  if (halts || unsuccessful > unneeded) {
-    dependency_status.passes_on = halts ? SkipCause::halt : SkipCause::failure;
-  }
-  return dependency_status;
-}
-
-Event event_of(const JobId& id, const JobStatus& status, Time now) {
-  return {
-      id, now, status.state, status.outcome.reason, status.attempts, dependency_status_of(status)};
 }
 
 }  // namespace drover

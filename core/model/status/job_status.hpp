@@ -1,131 +1,20 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
-#include <string_view>
+#include <vector>
 
 #include "core/model/common/interruption.hpp"
-#include "core/model/job/job_spec.hpp"
-#include "core/model/job/output.hpp"
+#include "core/model/common/resources.hpp"
 #include "core/model/status/holds.hpp"
+#include "core/model/status/outcome.hpp"
+#include "core/model/status/state.hpp"
 
 namespace drover {
 
-enum class State : uint8_t {
-  queued,
-  held,
-  waiting,  ///< It waits for a dependency or a start time.
-  running,
-  suspended,
-  exiting,  ///< It was told to stop, or has ended on one node, but some of its processes remain.
-  succeeded,
-  failed,
-  cancelled,
-  kCount
-};
-
-inline constexpr std::array kStates = {State::queued,    State::held,      State::waiting,
-                                       State::running,   State::suspended, State::exiting,
-                                       State::succeeded, State::failed,    State::cancelled};
-
-constexpr bool has_ended(State state) { return state >= State::succeeded; }
-constexpr bool is_on_node(State state) { return state >= State::running && !has_ended(state); }
-
-std::string_view to_string(State state);
-Result<State> parse_state(std::string_view text);
-
-/// Why a job, or its latest attempt, ended.
-enum class Reason : uint8_t {
-  none,
-  exited,
-  signalled,
-  time_limit,
-  memory_limit,
-  cpu_limit,
-  cancelled,
-  dependency,
-  bad_directory,
-  bad_output,
-  bad_command,
-  node_fault,  ///< The node could not start it, so nothing ran.
-  lost,        ///< The node rebooted or fell silent, or the job's supervisor died.
-  members,     ///< It is an array, and some of its members did not succeed.
-  prologue,    ///< The site's prologue refused it.
-  no_account,  ///< Its owner has no usable account on the node, so nothing ran.
-  stage_in,
-  stage_out,
-  preempted,
-  checkpointed,  ///< It saved its state, and goes on from there in its next attempt.
-  requeued,      ///< A command requeued it.
-  kCount
-};
-
-std::string_view to_string(Reason reason);
-
-/// How many jobs are in each state, or a change in those numbers.
-struct StateCounts {
-  std::array<int64_t, kStates.size()> counts{};
-  DROVER_FIELDS(counts)
-  bool operator==(const StateCounts&) const = default;
-
-  int64_t& operator[](State state) { return counts.at(value_of(state)); }
-  int64_t operator[](State state) const { return counts.at(value_of(state)); }
-  StateCounts& operator+=(const StateCounts& other);
-  StateCounts& operator-=(const StateCounts& other);
-  [[nodiscard]] int64_t on_nodes() const;
-  [[nodiscard]] int64_t ended() const;
-  [[nodiscard]] int64_t total() const;
-  [[nodiscard]] int64_t live() const { return total() - ended(); }
-};
-
-struct Usage {
-  Duration cpu{};
-  Bytes peak_memory;
-  DROVER_FIELDS(cpu, peak_memory)
-};
-
-/// Why a job was skipped, which means that it was cancelled because its dependencies could not be
-/// met. If there are several causes, the one that comes last in this list counts.
-enum class SkipCause : uint8_t {
-  /// It was to run only after a failure, and nothing failed. This does not count as a failure
-  /// itself.
-  unneeded,
-  failure,
-  halt,  ///< A parent exited with kHaltExitCode, or was itself skipped for that.
-  kCount
-};
-
-/// How an attempt ended, or how a job ended that never had an attempt.
-struct Outcome {
-  Reason reason = Reason::none;
-  /// If a signal ended the first process, this is 128 plus the signal's number.
-  std::optional<int32_t> exit_code;
-  std::optional<int32_t> signal;
-  std::string detail;
-  std::optional<Usage> usage;
-  std::optional<std::string> undelivered;  ///< Why some of its output or files have not arrived.
-  WrittenOutput written;
-  std::optional<SkipCause> skip;
-  DROVER_FIELDS(reason, exit_code, signal, detail, usage, undelivered, written, skip)
-
-  [[nodiscard]] bool is_success() const { return reason == Reason::exited && exit_code == 0; }
-};
-
-/// A node's report that an attempt has ended.
-struct AttemptResult {
-  AttemptId attempt;
-  Outcome outcome;
-  std::optional<Time> started;
-  std::optional<Time> ended;
-  /// A problem with the node that was found after the job, such as a failed epilogue.
-  std::optional<std::string> node_problem;
-  bool keeps_files = false;
-  /// With Reason::no_account, this says that the lookup itself failed, so the account may exist.
-  bool has_lookup_failed = false;
-  DROVER_FIELDS(attempt, outcome, started, ended, node_problem, keeps_files, has_lookup_failed)
-};
+struct JobDefinition;
+struct JobSpec;
 
 /// The totals over an array's members.
 ///
@@ -239,43 +128,5 @@ JobStatus untouched_status(const JobSpec& spec, const JobStatus& array);
 /// Returns the state of a live job that is not on a node. `array` is the status of its array, or of
 /// the job itself if it is not a member.
 State pending_state(const JobStatus& job, const JobStatus& array);
-
-enum class DependencyVerdict : uint8_t { open, met, impossible, kCount };
-
-/// What a job's status means to the jobs that depend on it. Once a verdict is no longer open, it
-/// never changes.
-struct DependencyStatus {
-  DependencyVerdict started = DependencyVerdict::open;
-  DependencyVerdict succeeded = DependencyVerdict::open;
-  bool ended = false;
-  bool has_left_queue = false;  ///< The job, or each of its members, has started or ended.
-  bool awaits_delivery = false;
-  /// The cause that is passed on to a dependent job that has to be skipped, as far as it is known
-  /// yet.
-  SkipCause passes_on = SkipCause::unneeded;
-  DROVER_FIELDS(started, succeeded, ended, has_left_queue, awaits_delivery, passes_on)
-  bool operator==(const DependencyStatus&) const = default;
-
-  /// A dependency counts as impossible only once the parent has ended. That way, a job is never
-  /// skipped while something that it waited for is still running.
-  [[nodiscard]] DependencyVerdict verdict(const Dependency& dependency) const;
-};
-
-DependencyStatus dependency_status_of(const JobStatus& status);
-
-/// A change in a job's state or in its DependencyStatus. The journal numbers events in the order of
-/// their commits.
-struct Event {
-  JobId job;
-  Time time;
-  State state = State::queued;
-  Reason reason = Reason::none;
-  uint32_t attempts = 0;
-  DependencyStatus dependency_status;
-  std::string note;  ///< Describes a change to the job's definition or to its place in the queue.
-  DROVER_FIELDS(job, time, state, reason, attempts, dependency_status, note)
-};
-
-Event event_of(const JobId& id, const JobStatus& status, Time now);
 
 }  // namespace drover

@@ -8,7 +8,8 @@
 namespace drover::lifecycle {
 namespace {
 
-/// Gives the next attempt twice the time, as far as the job may have it.
+/// Doubles the time limit for the next attempt, up to the longest that the job may have. Returns
+/// whether the job may be requeued with more time.
 bool raise_limit(JobStatus& job, const JobSpec& spec) {
   const std::optional<Duration> had = job.allocation.value().time_limit;
   if (spec.overrun != Overrun::requeue || !had || !spec.longest_time ||
@@ -67,13 +68,15 @@ bool runs_again(JobStatus& job, Reason reason, const JobSpec& spec) {
   DROVER_UNREACHABLE();
 }
 
-/// A parallel program fails when one of its nodes does, and often says so sooner.
+/// Whether a later report gives the real cause of an earlier failure. A parallel program fails when
+/// one of its nodes does, and its exit often arrives before that node's own report.
 bool explains(Reason later, const Outcome& earlier) {
   return (later == Reason::lost || later == Reason::memory_limit) && !earlier.is_success() &&
          (earlier.reason == Reason::exited || earlier.reason == Reason::signalled);
 }
 
-/// The node's times are the true ones when the server was away, unless its clock is wrong.
+/// Takes the attempt's times from the node, since the server may have been down when it ended. If
+/// the node's clock is plainly wrong, only the duration is taken.
 void adopt_times(JobStatus& job, const AttemptResult& result, Time now) {
   if (!result.started || !result.ended || *result.started < Time{} ||
       *result.ended < *result.started) {
@@ -116,7 +119,8 @@ void pause(JobStatus& job, bool is_paused, Time now) {
 bool vacate(JobStatus& job, size_t position, const AttemptResult& result, Time now) {
   const Outcome& reported = result.outcome;
   Outcome& outcome = job.outcome;
-  // An attempt that nobody saw stop may run again only if its job is rerunnable.
+  // A requeued attempt whose node is then lost may still be running. It counts as lost, so that it
+  // runs again only if its job is rerunnable.
   const bool is_unseen = outcome.reason == Reason::requeued && reported.reason == Reason::lost;
   if (job.state != State::exiting || is_unseen || explains(reported.reason, outcome)) {
     outcome.reason = reported.reason;

@@ -2,36 +2,38 @@
 
 #include <optional>
 
+#include "core/model/job/job_spec.hpp"
 #include "core/model/status/job_status.hpp"
 
-// The state machine of one job or member. docs/contributing/architecture.md draws it.
+// The changes of state of one job or member. docs/contributing/architecture.md has the diagram.
 namespace drover::lifecycle {
 
-/// A job that keeps losing its node is more likely the cause than the victim.
+/// A job fails after this many lost attempts, because by then it is probably what kills its nodes.
 inline constexpr uint32_t kMostLosses = 5;
 
-/// One that saves its state so often is getting nowhere.
+/// A job that has been checkpointed this often is making no progress, so it fails.
 inline constexpr uint32_t kMostCheckpoints = 1000;
 
 void start(JobStatus& job, const Allocation& allocation, Time now);
 
-/// Suspends or resumes an attempt, or notes that it is to leave.
+/// Follows the planner's request to suspend, resume or evict an attempt.
 void restrain(JobStatus& job, const PreemptionRequest& preemption, Time now);
 
-/// Suspends or resumes an attempt at a person's wish, whatever the planner does with it.
+/// Suspends or resumes an attempt on a user's command, which is independent of preemption.
 void pause(JobStatus& job, bool is_paused, Time now);
-/// Takes in the report of the node at `position`, after which the job is exiting. The first node to
-/// report gives the reason. Returns whether that was the last node.
+/// Records the result from the node at `position`, after which the job is exiting. The first node
+/// to report gives the reason for the end. Returns whether all nodes have now reported.
 bool vacate(JobStatus& job, size_t position, const AttemptResult& result, Time now);
 
-/// Once every node is vacated: ends the job, or makes it pending again if it has a retry or was not
-/// to blame. In that case it returns the attempt as it ended.
+/// Call this once every node has reported. It ends the job, or queues it again if it has a retry
+/// left or was not to blame. In that case it returns the status with which the attempt ended.
 std::optional<JobStatus> finish(JobStatus& job, const JobSpec& spec, Time now);
 
-/// A job has one system hold. Of two causes, the lesser becomes the hold of whoever could end it.
+/// A job has room for only one system hold. If it gets a second, the weaker of the two turns into a
+/// hold by the user or the operator, whichever of them could have released it.
 void add_system_hold(JobStatus& job, SystemHold cause);
 
-/// Ends a pending job. One on a node starts exiting, and ends when its result arrives.
+/// Ends a pending job at once. A job on a node starts exiting, and ends when its result arrives.
 void cancel(JobStatus& job, const Outcome& why, std::optional<Duration> grace, Time now);
 
 }  // namespace drover::lifecycle

@@ -1,5 +1,6 @@
 #include "core/model/status/outcome_text.hpp"
 
+#include "core/base/assert.hpp"
 #include "core/base/text.hpp"
 
 namespace drover {
@@ -40,9 +41,18 @@ std::string describe(const Outcome& outcome) {
     case Reason::checkpointed:
       return outcome.detail.empty() ? "saved its state and stopped"
                                     : "saved its state and made way for " + outcome.detail;
-    default:
+    case Reason::none:
+    case Reason::bad_directory:
+    case Reason::bad_command:
+    case Reason::node_fault:
+    case Reason::prologue:
+    case Reason::no_account:
+    case Reason::stage_in:
       return "could not start: " + outcome.detail;
+    case Reason::kCount:
+      break;
   }
+  DROVER_UNREACHABLE();
 }
 
 std::string describe_end(const JobStatus& status) {

@@ -1,4 +1,4 @@
-#include "core/model/job/job_spec.hpp"
+#include "core/model/job/environment.hpp"
 #include "core/protocol/codec/wire_impl.hpp"
 
 namespace drover {

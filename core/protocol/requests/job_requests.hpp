@@ -10,6 +10,7 @@
 #include "core/model/job/alteration.hpp"
 #include "core/model/policy/demand.hpp"
 #include "core/model/policy/policy_views.hpp"
+#include "core/model/status/event.hpp"
 #include "core/model/status/job_status.hpp"
 #include "core/protocol/codec/wire.hpp"
 

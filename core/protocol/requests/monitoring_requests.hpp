@@ -8,6 +8,7 @@
 
 #include "core/model/common/access.hpp"
 #include "core/model/history/metrics.hpp"
+#include "core/model/status/event.hpp"
 #include "core/model/status/job_status.hpp"
 
 namespace drover {

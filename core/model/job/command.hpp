@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/base/fields.hpp"
+#include "core/base/ids.hpp"
+#include "core/base/units.hpp"
+#include "core/model/job/output.hpp"
+
+namespace drover {
+
+/// A file or folder that is copied before or after a job. Both paths are templates.
+struct Transfer {
+  std::string on_node;  ///< Relative to the job's directory, unless it is absolute.
+  std::string on_submit_host;
+  DROVER_FIELDS(on_node, on_submit_host)
+};
+
+/// A soft resource limit on the job's processes, such as `ulimit` sets.
+struct ProcessLimit {
+  std::string name;               ///< The limit's name, such as "stack" for RLIMIT_STACK.
+  std::optional<uint64_t> value;  ///< If this is absent, there is no limit.
+  DROVER_FIELDS(name, value)
+};
+
+/// How to start a job's first process. The paths are templates, which placeholders.hpp describes.
+struct Command {
+  std::optional<Digest> script;
+  /// The script's arguments or, with no script, a program and its arguments.
+  std::vector<std::string> arguments;
+  Digest environment;
+  /// If this is set, the script's path and arguments are fed as shell text to this login shell. An
+  /// empty name means the owner's own shell.
+  std::optional<std::string> login_shell;
+  std::string directory;
+  std::string output;
+  std::optional<std::string> error;  ///< If this is absent, standard error joins the output.
+  std::optional<uint32_t> umask;
+  uint32_t nice = 0;
+  std::optional<Bytes> max_file_size;
+  std::optional<Duration> max_process_cpu;
+  /// The start of the line on standard error that says which limit killed the job.
+  std::string notice_prefix;
+  std::vector<Transfer> stage_in;
+  std::vector<Transfer> stage_out;
+  /// The job runs on a client's terminal. With no script or arguments, it runs the owner's shell.
+  bool is_interactive = false;
+  bool appends = false;          ///< Output is appended to files that already exist.
+  bool fills_arguments = false;  ///< The arguments are templates too.
+  /// The node and the submit host share no files, even where they have the same paths.
+  bool shares_no_files = false;
+  /// On Windows, a script that is not PowerShell is run as a batch file.
+  bool is_powershell = false;
+  std::vector<ProcessLimit> limits;
+  /// Which of the owner's groups the job runs with. Empty means the primary group.
+  std::string group;
+  OutputRules output_rules;
+  DROVER_FIELDS(script, arguments, environment, login_shell, directory, output, error, umask, nice,
+                max_file_size, max_process_cpu, notice_prefix, stage_in, stage_out, is_interactive,
+                appends, fills_arguments, shares_no_files, is_powershell, limits, group,
+                output_rules)
+};
+
+}  // namespace drover

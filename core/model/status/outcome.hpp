@@ -1,0 +1,90 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "core/base/fields.hpp"
+#include "core/base/ids.hpp"
+#include "core/base/units.hpp"
+#include "core/model/job/output.hpp"
+
+namespace drover {
+
+/// Why a job, or its latest attempt, ended.
+enum class Reason : uint8_t {
+  none,
+  exited,
+  signalled,
+  time_limit,
+  memory_limit,
+  cpu_limit,
+  cancelled,
+  dependency,
+  bad_directory,
+  bad_output,
+  bad_command,
+  node_fault,  ///< The node could not start it, so nothing ran.
+  lost,        ///< The node rebooted or fell silent, or the job's supervisor died.
+  members,     ///< It is an array, and some of its members did not succeed.
+  prologue,    ///< The site's prologue refused it.
+  no_account,  ///< Its owner has no usable account on the node, so nothing ran.
+  stage_in,
+  stage_out,
+  preempted,
+  checkpointed,  ///< It saved its state, and goes on from there in its next attempt.
+  requeued,      ///< A command requeued it.
+  kCount
+};
+
+std::string_view to_string(Reason reason);
+
+struct Usage {
+  Duration cpu{};
+  Bytes peak_memory;
+  DROVER_FIELDS(cpu, peak_memory)
+};
+
+/// Why a job was skipped, which means that it was cancelled because its dependencies could not be
+/// met. If there are several causes, the one that comes last in this list counts.
+enum class SkipCause : uint8_t {
+  /// It was to run only after a failure, and nothing failed. This does not count as a failure
+  /// itself.
+  unneeded,
+  failure,
+  halt,  ///< A parent exited with kHaltExitCode, or was itself skipped for that.
+  kCount
+};
+
+/// How an attempt ended, or how a job ended that never had an attempt.
+struct Outcome {
+  Reason reason = Reason::none;
+  /// If a signal ended the first process, this is 128 plus the signal's number.
+  std::optional<int32_t> exit_code;
+  std::optional<int32_t> signal;
+  std::string detail;
+  std::optional<Usage> usage;
+  std::optional<std::string> undelivered;  ///< Why some of its output or files have not arrived.
+  WrittenOutput written;
+  std::optional<SkipCause> skip;
+  DROVER_FIELDS(reason, exit_code, signal, detail, usage, undelivered, written, skip)
+
+  [[nodiscard]] bool is_success() const { return reason == Reason::exited && exit_code == 0; }
+};
+
+/// A node's report that an attempt has ended.
+struct AttemptResult {
+  AttemptId attempt;
+  Outcome outcome;
+  std::optional<Time> started;
+  std::optional<Time> ended;
+  /// A problem with the node that was found after the job, such as a failed epilogue.
+  std::optional<std::string> node_problem;
+  bool keeps_files = false;
+  /// With Reason::no_account, this says that the lookup itself failed, so the account may exist.
+  bool has_lookup_failed = false;
+  DROVER_FIELDS(attempt, outcome, started, ended, node_problem, keeps_files, has_lookup_failed)
+};
+
+}  // namespace drover
