@@ -245,7 +245,7 @@ void BatchBuilder::add(const UsageHistory& usage_history) {
     batch_.put(Key(Table::run_times).add(record.user).add(record.slot), to_record(record));
   }
   if (usage_history.recounted_until) {
-    batch_.put(Key(Table::recounted), to_record(*usage_history.recounted_until));
+    batch_.put(Key(Table::imported_until), to_record(*usage_history.recounted_until));
   }
 }
 

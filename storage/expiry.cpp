@@ -120,9 +120,9 @@ class Sweep {
 
   bool erase_all_of(JobNumber job, Table table) {
     const Key prefix = Key(table).add(job);
-    const std::string& mark = builder_->bookmark(table);
+    const std::string& bookmark_key = builder_->bookmark(table);
     Cursor cursor = reader_->view().cursor(prefix);
-    for (cursor.seek(mark.starts_with(prefix.bytes()) ? mark : prefix.bytes());
+    for (cursor.seek(bookmark_key.starts_with(prefix.bytes()) ? bookmark_key : prefix.bytes());
          cursor.valid() && !is_full(); cursor.next()) {
       erase(table, cursor);
     }

@@ -32,7 +32,7 @@ enum class Table : char {
   overrides = 'O',
   notices = 'W',
   imports = 'I',
-  recounted = 'G',
+  imported_until = 'G',
   audit_entries = 'J',
   metrics_samples = 'V',
   tokens = 'K',

@@ -54,12 +54,12 @@ class FromFormat1 {
     }
     charge(id, status);
     if (id.index && has_ended(status.state)) {
-      ArrayTally& tally = whole_.array.value();
+      ArrayTally& tally = job_status_.array.value();
       const std::tuple before(tally.unneeded, tally.halting, tally.keeping_files);
       count_end(status, tally);
       if (before != std::tuple(tally.unneeded, tally.halting, tally.keeping_files)) {
-        builder_->batch().put(keys::status({id.number}, has_ended(whole_.state)),
-                              to_record(whole_));
+        builder_->batch().put(keys::status({id.number}, has_ended(job_status_.state)),
+                              to_record(job_status_));
       }
     }
   }
@@ -70,12 +70,12 @@ class FromFormat1 {
       return true;
     }
     auto job = reader_->definition(id.number);
-    auto whole = id.index ? reader_->record({id.number}) : status;
-    if (!job || !whole) {
+    auto job_status = id.index ? reader_->record({id.number}) : status;
+    if (!job || !job_status) {
       return false;
     }
     job_ = std::move(*job);
-    whole_ = std::move(*whole);
+    job_status_ = std::move(*job_status);
 
     return true;
   }
@@ -86,14 +86,14 @@ class FromFormat1 {
     if (!status.is_held_by_operator) {
       return false;
     }
-    status.is_held_by_user = job_.spec.hold && !whole_.queued_since && status.attempts == 0 &&
+    status.is_held_by_user = job_.spec.hold && !job_status_.queued_since && status.attempts == 0 &&
                              reader_->imported(job_.number) != job_.number;
     return true;
   }
 
   void charge(const JobId& id, const JobStatus& status) {
     const Credentials who = job_.spec.credentials(job_.owner);
-    const Time eligible = whole_.queued_since.value_or(job_.submitted);
+    const Time eligible = job_status_.queued_since.value_or(job_.submitted);
     if (has_ended(status.state) && status.ended) {
       builder_->add(who, charge_of(status, eligible, *status.ended));
     }
@@ -113,7 +113,7 @@ class FromFormat1 {
   const Reader* reader_;
   BatchBuilder* builder_;
   JobDefinition job_;
-  JobStatus whole_;
+  JobStatus job_status_;
 };
 
 }  // namespace

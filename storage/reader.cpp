@@ -154,7 +154,7 @@ std::vector<QueueCounts> Reader::queue_counts() const {
 
 UsageHistory Reader::usage_history() const {
   return {read_all<UsageRecord>(Key(Table::usage)), read_all<RunRecord>(Key(Table::run_times)),
-          read<Time>(Key(Table::recounted))};
+          read<Time>(Key(Table::imported_until))};
 }
 
 std::vector<Reservation> Reader::bookings() const {

@@ -52,8 +52,8 @@ class Salvage {
     BatchBuilder builder(skip_lost_numbers(meta_, kUsualJobGap, now_), {});
     for (const Table table :
          {Table::nodes, Table::usage, Table::run_times, Table::bookings, Table::overrides,
-          Table::imports, Table::recounted, Table::notices, Table::events, Table::audit_entries,
-          Table::metrics_samples, Table::daily_usage, Table::earlier_attempts,
+          Table::imports, Table::imported_until, Table::notices, Table::events,
+          Table::audit_entries, Table::metrics_samples, Table::daily_usage, Table::earlier_attempts,
           Table::earlier_definitions, Table::users, Table::known_accounts}) {
       DROVER_CHECK(copy(table, builder));
     }
@@ -75,7 +75,7 @@ class Salvage {
   [[nodiscard]] std::vector<JobNumber> list_jobs() const {
     std::vector<JobNumber> jobs;
     for (uint64_t from = 0, failures = 0; failures < kUsualJobGap; ++from, ++failures) {
-      const bool is_through = unless_damaged([&] {
+      const bool is_complete = unless_damaged([&] {
         Cursor cursor = reader_.view().cursor(Key(Table::definitions));
         for (cursor.seek(keys::definition(JobNumber{from}).bytes()); cursor.valid();
              cursor.next()) {
@@ -84,7 +84,7 @@ class Salvage {
         }
         return true;
       });
-      if (is_through) {
+      if (is_complete) {
         break;
       }
     }

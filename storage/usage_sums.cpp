@@ -74,13 +74,13 @@ class ReportBuilder {
     for (ends.seek(keys::ended_at(from).bytes()); ends.valid(); ends.next()) {
       const JobNumber number{keys::last_number(ends.key())};
       if (load(number)) {
-        add(job_, charge_of(whole_, eligible_since(number), now_), false);
+        add(job_, charge_of(job_status_, eligible_since(number), now_), false);
       }
     }
     // Members end before their array does, so each array that has ended members is looked at.
     for (Cursor members = view.scan(Key(Table::ended_members)); members.valid();) {
       const JobNumber array = keys::job_of(members.key()).number;
-      if (!load(array) || whole_.ended.value_or(kNever) < from) {
+      if (!load(array) || job_status_.ended.value_or(kNever) < from) {
         members.seek(keys::members(JobNumber{value_of(array) + 1}, true).bytes());
         continue;
       }
@@ -101,17 +101,17 @@ class ReportBuilder {
     }
   }
 
-  /// Makes this the job in `job_` and `whole_`. Returns false if it is leaving the history.
+  /// Makes this the job in `job_` and `job_status_`. Returns false if it is leaving the history.
   bool load(JobNumber number) {
     if (job_.number != number) {
       auto job = reader_->definition(number);
-      auto whole = reader_->record({number});
-      if (!job || !whole) {
+      auto job_status = reader_->record({number});
+      if (!job || !job_status) {
         return false;
       }
       job_ = std::move(*job);
       job_.spec.dependencies.clear();
-      whole_ = std::move(*whole);
+      job_status_ = std::move(*job_status);
     }
     return true;
   }
@@ -126,7 +126,7 @@ class ReportBuilder {
 
   Time eligible_since(JobNumber number) {
     load(number);
-    return whole_.queued_since.value_or(job_.submitted);
+    return job_status_.queued_since.value_or(job_.submitted);
   }
 
   /// A running attempt is in no daily sum yet, so it counts on whole days too.
@@ -173,7 +173,7 @@ class ReportBuilder {
   Time until_;
   std::map<Time, Window> divided_days_;  ///< By their ends.
   JobDefinition job_;
-  JobStatus whole_;
+  JobStatus job_status_;
   JobDefinition earlier_;
   std::map<std::pair<uint32_t, std::vector<std::string>>, UsageTotals> rows_;
 };

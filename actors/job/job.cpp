@@ -152,10 +152,10 @@ void Job::publish(const JobStatus& before, Step& step, Outbox& out) {
   // The planner counts its own offers. Those in flight can leave it with too many starts, never too
   // few, so it needs correcting only on a refusal or when none are left.
   const uint32_t starts = startable(spec, status_);
-  const bool has_news = step.has_new_demand || starts != startable(spec, before) ||
-                        status_.boost != before.boost ||
-                        status_.raised_limit != before.raised_limit;
-  if (pending_alterations_ == 0 && (step.was_offered ? starts == 0 : has_news)) {
+  const bool has_demand_changed = step.has_new_demand || starts != startable(spec, before) ||
+                                  status_.boost != before.boost ||
+                                  status_.raised_limit != before.raised_limit;
+  if (pending_alterations_ == 0 && (step.was_offered ? starts == 0 : has_demand_changed)) {
     out.to_planner(Demands{{demand_of(definition_, status_)}}, kAtOnce);
   }
   for (const PlannerMessage& message : step.to_planner) {
@@ -164,8 +164,8 @@ void Job::publish(const JobStatus& before, Step& step, Outbox& out) {
   if (step.to_job) {
     out.to_job(step.to_job->first, step.to_job->second);
   }
-  if (step.passing_answer) {
-    out.to_gateway(*step.passing_answer);
+  if (step.unrecorded_answer) {
+    out.to_gateway(*step.unrecorded_answer);
   }
 }
 
@@ -203,7 +203,7 @@ void Job::on(const Preempt& order, Step& step) {
     return;  // It is leaving anyway, and the planner hears of that.
   }
   change(index, step, [&](JobStatus& job) {
-    lifecycle::restrain(job, order.preemption, step.now);
+    lifecycle::apply_preemption(job, order.preemption, step.now);
     step.tell_nodes(job, preempt_order_of({definition_.number, index}, job).value());
   });
   if (order.preemption.is_suspended) {

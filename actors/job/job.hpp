@@ -41,11 +41,11 @@ class Job {
   void on(const AttemptBegan& began, Step& step);
   void on(const JobCommand& command, Step& step);
   void on(const JobAlteration& revision, Step& step);
-  void on(const AlterationCommitted& revised, Step& step);
+  void on(const AlterationCommitted& altered, Step& step);
   void on(const Reorder& reorder, Step& step);
   void on(const DesktopSuspension& suspension, Step& step);
   void on(const UnknownAttemptSeen& seen, Step& step);
-  void on(const OwnerChange& news, Step& step);
+  void on(const OwnerChange& owner_change, Step& step);
   void on(const StartTimeReached& reached, Step& step);
   void on(const DependenciesMet& met, Step& step);
   void on(const DependencyImpossible& impossible, Step& step);

@@ -198,7 +198,7 @@ void Job::on(const DesktopSuspension& suspension, Step& step) {
   }
   change(suspension.attempt.job.index, step, [&](JobStatus& job) {
     job.is_suspended_for_owner = suspension.is_suspended_for_owner;
-    lifecycle::restrain(job, job.preemption.value_or(PreemptionRequest{}), step.now);
+    lifecycle::apply_preemption(job, job.preemption.value_or(PreemptionRequest{}), step.now);
     step.to_planner.emplace_back(time_limit_change_of(job, step.now));
   });
 }

@@ -130,11 +130,11 @@ Result<> Job::change_holds(const JobCommand& command, const std::vector<Index>& 
   return {};
 }
 
-void Job::on(const OwnerChange& news, Step& step) {
+void Job::on(const OwnerChange& owner_change, Step& step) {
   if (has_ended(status_.state)) {
     return;
   }
-  switch (news.kind) {
+  switch (owner_change.kind) {
     case OwnerChange::Kind::suspected:
       step.note = fmt::format("held, since {} has a new user id", definition_.owner);
       change_all(step,
@@ -148,9 +148,10 @@ void Job::on(const OwnerChange& news, Step& step) {
       });
       break;
     case OwnerChange::Kind::retired:
-      cancel_all({.reason = Reason::cancelled,
-                  .detail = fmt::format("cancelled by {}: its owner was retired", news.manager)},
-                 std::nullopt, step);
+      cancel_all(
+          {.reason = Reason::cancelled,
+           .detail = fmt::format("cancelled by {}: its owner was retired", owner_change.manager)},
+          std::nullopt, step);
       break;
     case OwnerChange::Kind::kCount:
       DROVER_UNREACHABLE();

@@ -23,7 +23,7 @@ struct Job::Step {
   std::vector<PlannerMessage> to_planner;
   std::vector<std::pair<std::string, NodeMessage>> to_nodes;
   std::optional<std::pair<JobNumber, Reorder>> to_job;
-  std::optional<Answer> passing_answer;  ///< One that a repeat of the request need not get.
+  std::optional<Answer> unrecorded_answer;  ///< One that a repeat of the request need not get.
 
   void tell_nodes(const JobStatus& job, const NodeMessage& message) {
     for (const NodeShare& share : job.allocation.value().shares) {
@@ -33,7 +33,7 @@ struct Job::Step {
     }
   }
   void ask_to_repeat(const Caller& caller) {
-    passing_answer =
+    unrecorded_answer =
         Answer{caller.request, pack(Response(Error{Fault::busy, "the job is being changed"}))};
   }
   void answer(const Caller& caller, const Result<>& result) {

@@ -108,17 +108,17 @@ void Node::on(const AgentLeft& left, Outbox& out) {
 }
 
 void Node::on(const Heartbeat& heartbeat, Outbox& out) {
-  const bool has_owner_moved = std::exchange(owner_, heartbeat.owner) != heartbeat.owner;
-  const bool has_news = is_silent() || health_problem_ != heartbeat.health_problem ||
-                        record_.lease != lease_ || has_owner_moved;
+  const bool has_presence_changed = std::exchange(owner_, heartbeat.owner) != heartbeat.owner;
+  const bool must_publish = is_silent() || health_problem_ != heartbeat.health_problem ||
+                            record_.lease != lease_ || has_presence_changed;
   was_heard_ = true;
   unheard_for_ = {};
   health_problem_ = heartbeat.health_problem;
   record_.lease = lease_;
-  if (has_news) {
+  if (must_publish) {
     publish(out);
   }
-  if (has_owner_moved) {
+  if (has_presence_changed) {
     tell_jobs_of_owner(out);
   }
   note_starts(heartbeat.usage, out);

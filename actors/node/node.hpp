@@ -64,7 +64,7 @@ class Node {
   void on(const NodeConfig& config, Outbox& out);
   void on(const Acknowledgement& acknowledgement, Outbox& out);
   void on(const Tick& tick, Outbox& out);
-  void on(const FaultPauseOver& recovered, Outbox& out);
+  void on(const FaultPauseOver& over, Outbox& out);
   void on(const AccountRetry& retry, Outbox& out);
   void on(const AccountVerdict& verdict, Outbox& out);
   void on(const NodeCommand& command, Outbox& out);
@@ -117,7 +117,7 @@ class Node {
   std::map<AttemptId, Attempt> attempts_;
   /// Given up here but not yet gone there, so the room that the planner sees is not yet free.
   std::set<AttemptId> superseded_;
-  NodeFaultDetector launches_;
+  NodeFaultDetector fault_detector_;
   /// How long each user who lacked an account here was last kept away.
   std::map<std::string, Duration> account_pauses_;
   bool verifies_owners_ = false;

@@ -174,24 +174,25 @@ void Node::on(const AttemptResult& result, Outbox& out) {
     return;
   }
   const bool was_last_superseded = superseded_.erase(result.attempt) > 0 && superseded_.empty();
-  bool has_news = was_last_superseded;
+  bool must_publish = was_last_superseded;
   const auto found = attempts_.find(result.attempt);
   if (found == attempts_.end()) {
     tell_agent(Acknowledgement{result.attempt}, out);  // A stray, or the first one went missing.
   } else if (!found->second.is_reported) {
-    if (const auto why = launches_.judge(result, found->second.launch.owner, fault_.has_value());
+    if (const auto why =
+            fault_detector_.judge(result, found->second.launch.owner, fault_.has_value());
         why && !record_.drained_for) {
       record_.drained_for = "drained itself: " + *why;
-      has_news = true;
+      must_publish = true;
     }
-    has_news = note_account(result, found->second.launch.owner, out) || has_news;
+    must_publish = note_account(result, found->second.launch.owner, out) || must_publish;
     if (result.outcome.reason == Reason::node_fault && !fault_) {
       fault_ = result.outcome.detail;
-      has_news = true;
+      must_publish = true;
       out.to_node(record_.name, FaultPauseOver{}, kPauseAfterFault);
     }
   }
-  if (has_news) {
+  if (must_publish) {
     publish(out);  // Ahead of the report, so that the planner does not send the job straight back.
   }
   if (found != attempts_.end()) {

@@ -103,7 +103,7 @@ void start(JobStatus& job, const Allocation& allocation, Time now) {
   job.is_paused = job.is_suspended_for_owner = false;
 }
 
-void restrain(JobStatus& job, const PreemptionRequest& preemption, Time now) {
+void apply_preemption(JobStatus& job, const PreemptionRequest& preemption, Time now) {
   end_suspension(job, now);
   job.preemption = preemption;
   const bool is_frozen = preemption.is_suspended || job.is_paused || job.is_suspended_for_owner;
@@ -113,7 +113,7 @@ void restrain(JobStatus& job, const PreemptionRequest& preemption, Time now) {
 
 void pause(JobStatus& job, bool is_paused, Time now) {
   job.is_paused = is_paused;
-  restrain(job, job.preemption.value_or(PreemptionRequest{}), now);
+  apply_preemption(job, job.preemption.value_or(PreemptionRequest{}), now);
 }
 
 bool vacate(JobStatus& job, size_t position, const AttemptResult& result, Time now) {

@@ -17,7 +17,7 @@ inline constexpr uint32_t kMostCheckpoints = 1000;
 void start(JobStatus& job, const Allocation& allocation, Time now);
 
 /// Follows the planner's request to suspend, resume or evict an attempt.
-void restrain(JobStatus& job, const PreemptionRequest& preemption, Time now);
+void apply_preemption(JobStatus& job, const PreemptionRequest& preemption, Time now);
 
 /// Suspends or resumes an attempt on a user's command, which is independent of preemption.
 void pause(JobStatus& job, bool is_paused, Time now);
