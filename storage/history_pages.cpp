@@ -8,7 +8,7 @@ namespace {
 using keys::Key;
 using keys::Table;
 
-constexpr size_t kRowsPerPage = 2000;
+constexpr size_t kEventsPerPage = 2000;
 
 Cursor first_after(const Reader& reader, Table table, uint64_t number) {
   Cursor cursor = reader.view().cursor(Key(table));
@@ -28,7 +28,7 @@ EventPage read_events(const Reader& reader, uint64_t after,
   EventPage page{.start = start, .end = start};
   JobDefinition job;
   for (; cursor.valid() && keys::last_number(cursor.key()) == page.end + 1 &&
-         page.end - start < kRowsPerPage;
+         page.end - start < kEventsPerPage;
        cursor.next()) {
     ++page.end;
     auto event = from_record<Event>(cursor.value());
@@ -55,7 +55,7 @@ AuditPage read_audit_log(const Reader& reader, uint64_t after) {
 MetricsHistory read_metrics(const Reader& reader, const ReadMetrics& query, Time now) {
   MetricsHistory result;
   const Duration even = query.period / std::max(query.steps, 1U);
-  // On a fixed grid, so that a chart's points stay as they are while it moves.
+  // The samples lie on a fixed grid, so that a chart's points keep their values as time goes on.
   const Duration step = std::max(even - even % kMetricsInterval, kMetricsInterval);
   const Time latest = now - Duration(1) - (now - Duration(1)).time_since_epoch() % step;
   Cursor cursor = reader.view().cursor(Key(Table::metrics_samples));
