@@ -137,7 +137,8 @@ void BatchBuilder::add(const StatusChange& change, const Commit& commit) {
     batch_.erase(keys::status(id, false));
   }
   if (!id.index && has_ended(was)) {
-    // Expiry has passed over it for as long as it kept files.
+    // Expiry skips a job for as long as it keeps files on a node, so it must look at this one
+    // again.
     rewind_to(keys::ended_at(status.ended.value()).add(id.number).bytes());
   }
   if (id.index || status.state == was) {
@@ -215,7 +216,8 @@ void BatchBuilder::add_metrics_sample(Time now) {
   if (changed_queues_.empty()) {
     return;
   }
-  // Under the end of its interval, so the last one written there is the state at that moment.
+  // The key is the end of the interval. Later samples overwrite earlier ones, so the one that
+  // remains is the state at that moment.
   MetricsSample sample{.time = now - now.time_since_epoch() % kMetricsInterval + kMetricsInterval,
                        .activity = meta_.activity};
   for (const auto& [queue, jobs] : queue_counts_) {
@@ -269,7 +271,7 @@ void BatchBuilder::add(const NoticesHandled& handled) {
   bookmark(Table::notices) = Key(Table::notices).add(handled.last + 1).bytes();
 }
 
-/// Its time may be long past, as for a job that ended while the server was away.
+/// The entry's time may be long past, as for a job that ended while the server was down.
 void BatchBuilder::add_for_expiry(const Key& entry, std::string_view value) {
   batch_.put(entry, value);
   rewind_to(entry.bytes());

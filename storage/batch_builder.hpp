@@ -12,41 +12,46 @@
 
 namespace drover {
 
-/// Turns changes into records and index entries, and owns the store's counters and shared content.
+/// Turns changes into the records and index entries of the next batch. It also owns the store's
+/// counters, and knows which shared records the live jobs still need.
 class BatchBuilder {
  public:
   BatchBuilder(StoreMeta meta, const std::vector<QueueCounts>& queue_counts);
 
-  /// Counts what a live job keeps alive. Recovery calls this for each.
+  /// Counts a live job as a user of its attachments and its parents. Recovery calls this for each.
   void retain(const std::string& owner, const JobReferences& references);
-  /// Whether a live job depends on this one, which must then stay in history.
+  /// Whether a live job depends on this one, which must then stay in the history.
   [[nodiscard]] bool is_parent(JobNumber job) const { return children_.contains(job); }
 
-  /// Notes that the sweep has passed over a parent's entry, which its last child's end brings back.
+  /// Notes that expiry has skipped a parent's entry. The end of its last child makes expiry go back
+  /// to it.
   void note_skipped_parent(JobNumber parent, std::string_view entry) {
     skipped_parents_[parent] = entry;
   }
 
-  /// All keys of this table that come before it have been erased or spared. A scan from the table's
-  /// start would have to step over each of those until RocksDB had compacted them away.
+  /// Where expiry is to resume in this table. All keys before it have been erased or skipped, and a
+  /// scan from the start would have to step over each of them until RocksDB had compacted them
+  /// away.
   std::string& bookmark(keys::Table table) { return bookmarks_[table]; }
 
   JobNumber next_job_number(JobNumber least);
-  /// Sets so many numbers aside, and returns the first.
+  /// Reserves this many job numbers, and returns the first.
   JobNumber take_numbers(uint64_t count);
   /// Makes sure that no later job gets this number, or a lower one.
   void skip_past(JobNumber job) { meta_.last_job = std::max(meta_.last_job, job); }
   [[nodiscard]] uint64_t next_event() const { return meta_.last_event + 1; }
+  /// Records the number that a job from another scheduler has here.
   void add_import(JobNumber origin, JobNumber job);
-  /// Call before adding the jobs that use it.
+  /// Call this before adding the jobs that use the attachment.
   void add(const std::string& owner, const Attachment& attachment);
   void add(const JobDefinition& definition, const JobStatus& status);
-  /// With the status that it has reached, which may be an end, and with no event.
+  /// Adds a job with the status that it has reached, which may be an end. It writes no event.
   void restore(const JobDefinition& definition, const JobStatus& status);
   void add(const Commit& commit);
   void add(const EarlierAttempt& attempt);
   void add(const Credentials& who, const Charge& charge) { charges_.add(who, charge, false); }
-  /// Passes over those that ended no later than the last that was ever added.
+  /// Adds imported jobs to the daily sums. A job is skipped unless it ended after all that earlier
+  /// imports added, so that a log can be imported twice.
   void add(const std::vector<PastJob>& jobs);
   void add(const UserRecord& user);
   void add(const KnownAccount& account);
@@ -56,22 +61,22 @@ class BatchBuilder {
   void add(const UsageHistory& usage_history);
   void add(const std::vector<Reservation>& bookings);
   void add(const std::vector<Override>& overrides);
-  /// Gives it its number.
+  /// Gives the notice its number.
   void add(Notice notice);
   void add(const NoticesHandled& handled);
   void add(const TokenChange& change);
   void add(AuditEntry audit_entry, Time now);
-  /// Notes the cluster's state, if a job has changed in this batch.
+  /// Records the counts of jobs for the dashboard's charts, if a job has changed in this batch.
   void add_metrics_sample(Time now);
-  /// Adds the charges so far to the daily sums that `stored` has.
+  /// Adds the charges of this batch to the daily sums, whose present values are read from `stored`.
   void add_daily_usage(const View& stored) { charges_.write(stored, batch_); }
   void note_expiry(Time ended) { meta_.expired_until = std::max(meta_.expired_until, ended); }
   void note_migration(uint32_t format, std::string last_key);
-  /// Recovery counts them afresh, since a repair can drop jobs.
+  /// Recovery counts the busy cores afresh, because a repair can drop jobs.
   void set_busy_cores(int64_t cores) { meta_.activity.busy_cores = cores; }
 
   [[nodiscard]] Batch& batch() { return batch_; }
-  /// All that was added since the last call, with the counters as they now stand.
+  /// Returns all that was added since the last call, with the counters as they now stand.
   Batch close_batch();
 
  private:
@@ -80,6 +85,7 @@ class BatchBuilder {
   void release(const std::string& owner, const JobReferences& references);
   StateCounts& counts_of(const std::string& queue);
   void add_for_expiry(const keys::Key& entry, std::string_view value = {});
+  /// Moves the bookmark of the entry's table back, if expiry has already passed the entry.
   void rewind_to(const std::string& entry);
 
   StoreMeta meta_;

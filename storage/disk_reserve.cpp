@@ -19,7 +19,7 @@ constexpr Bytes kLargestBallast = mebibytes(32);
 constexpr std::string_view kBallastFile = "ballast";
 constexpr Bytes kRoomToOpenStore = mebibytes(1);
 
-/// Writes a file that has no name. Over NFS only the sync tells of a quota.
+/// Tests for room by writing an unlinked file. Over NFS, only the sync reveals an exhausted quota.
 Result<> try_writing(const fs::path& folder, Bytes size) {
   const fs::path path = folder / "probe";
   DROVER_TRY(const os::Fd file, os::open(path, O_WRONLY | O_CREAT));
@@ -32,7 +32,7 @@ Result<> try_writing(const fs::path& folder, Bytes size) {
 
 DiskReserve::DiskReserve(fs::path folder, std::optional<Bytes> reserve)
     : folder_(std::move(folder)) {
-  std::error_code ignored;  // check_room() reports it.
+  std::error_code ignored;  // check_room() reports the failure later.
   const Bytes tenth{fs::space(folder_, ignored).capacity / 10};
   reserve_ = reserve.value_or(std::min(kUsualReserve, tenth));
 }

@@ -10,10 +10,12 @@ namespace drover {
 
 /// Keeps room on the store's disk for running jobs to finish.
 ///
-/// Submissions stop while less than the reserve is free. Since other programs can still take the
-/// rest, a ballast file holds some space that the server gives itself after a write has failed.
+/// Submissions are refused while less than the reserve is free. Other programs can still fill the
+/// disk, so a ballast file holds some space, which the server frees for itself after a write has
+/// failed.
 ///
-/// No call tells of every kind of quota, so one counts as used up while it keeps the ballast out.
+/// No system call reports every kind of disk quota. So the quota counts as used up for as long as
+/// it prevents the ballast from being made.
 class DiskReserve {
  public:
   /// By default the reserve is 256 MiB, or a tenth of a disk that is small.

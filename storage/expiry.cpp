@@ -11,7 +11,7 @@ using keys::Table;
 /// Launches wait behind a sweep, so each is kept short.
 constexpr Bytes kSweepSize = kibibytes(128);
 constexpr Bytes kLargestSweep = mebibytes(4);
-/// Lets what falls due close together share one sweep.
+/// The next sweep is delayed by this much, so that records which expire close together share it.
 constexpr Duration kSlack = std::chrono::seconds(1);
 constexpr Duration kLeastAuditLifetime = std::chrono::days(366);
 
@@ -23,7 +23,8 @@ class Sweep {
   [[nodiscard]] Time next() const { return is_full() ? now_ : next_; }
 
   void jobs(Duration lifetime) {
-    // The scribe reads a job's definition when it comes to its notice.
+    // A job must stay until `drover-scribe` has handled its notices, since that needs its
+    // definition.
     Time oldest_notice = kNever;
     if (const Cursor notices = resume(Table::notices); notices.valid()) {
       const auto oldest = from_record<Notice>(notices.value());
@@ -38,7 +39,7 @@ class Sweep {
       if (builder_->is_parent(job)) {
         builder_->note_skipped_parent(job, cursor.key());
       } else if (const auto status = reader_->record({job}); status && status->keeps_files()) {
-        // `drover fetch` needs its record. The collection of the files brings the sweep back here.
+        // `drover fetch` needs the record. When the files are collected, the sweep comes back here.
       } else if (erase_job(job, status)) {
         batch_->erase(cursor.key());
       }
@@ -54,7 +55,7 @@ class Sweep {
     }
   }
 
-  /// Each holds until the next, so it goes only when that one is due.
+  /// A sample is valid until the next one, so it is erased only when that one has expired.
   void metrics_samples(Duration lifetime) {
     for (Cursor cursor = resume(Table::metrics_samples); cursor.valid();) {
       std::string earlier(cursor.key());
@@ -94,6 +95,7 @@ class Sweep {
     return due <= now_ && !is_full();
   }
 
+  // Returns whether all of the job's records are erased.
   bool erase_job(JobNumber job, const std::optional<JobStatus>& status) {
     const auto definition = reader_->definition(job);
     if (definition && status) {
@@ -113,7 +115,8 @@ class Sweep {
         return true;
       }
     }
-    // The job is gone first, so nobody sees it half erased if the rest takes several sweeps.
+    // The job's own records go first, so nobody sees it half erased if the rest takes several
+    // sweeps.
     return erase_all_of(job, Table::ended_members) && erase_all_of(job, Table::earlier_attempts) &&
            erase_all_of(job, Table::earlier_definitions);
   }
@@ -141,7 +144,7 @@ class Sweep {
 
 Time expire(const Reader& reader, BatchBuilder& builder, const Retention& retention, Time now,
             Bytes arrivals) {
-  // An erasure is a key with no value, so it takes far fewer bytes than the writes did.
+  // An erasure is a key with no value, so a quarter of the bytes that were written is enough.
   Sweep sweep(reader, builder, now, std::clamp({arrivals.count / 4}, kSweepSize, kLargestSweep));
   sweep.jobs(retention.history);
   sweep.numbered<Event>(Table::events, retention.history);

@@ -10,7 +10,8 @@ namespace drover {
 
 /// A retried request takes effect once if it comes within this time.
 inline constexpr Duration kReceiptLifetime = std::chrono::hours(24);
-/// A client may have waited through an outage longer than that, so each start gives it this time.
+/// A client may have waited through an outage longer than that. So no receipt expires within this
+/// time of the server's start.
 inline constexpr Duration kReceiptGraceAfterStart = std::chrono::hours(1);
 
 struct Retention {
@@ -18,13 +19,15 @@ struct Retention {
   Time server_started;
   std::function<Duration()> uptime;
 
-  /// The clock, unless it has jumped ahead: a wrong date must not erase the history.
+  /// The time by which expiry goes. That is `now` unless the clock has jumped ahead since the
+  /// server started, because a wrong date must not erase the history.
   [[nodiscard]] Time trusted(Time now) const { return std::min(now, server_started + uptime()); }
 };
 
-/// Erases a bounded amount of old history, events and receipts, through the ledger's batch, which
-/// must be empty. Returns when more will be due: `now` if it stopped early, kNever if nothing is.
-/// It erases more if much was written since a sweep stopped early, so that it keeps up.
+/// Makes one sweep: it puts the erasure of a bounded amount of old jobs, events and receipts into
+/// the builder's batch, which must be empty. It returns when the next sweep is due, which is `now`
+/// if it stopped early and kNever if nothing is left to expire. `arrivals` is how much was written
+/// since a sweep last stopped early. The more that is, the more it erases, so that it keeps up.
 Time expire(const Reader& reader, BatchBuilder& builder, const Retention& retention, Time now,
             Bytes arrivals);
 

@@ -2,14 +2,14 @@
 
 #include "storage/reader.hpp"
 
-/// Reads the cluster's past, a page at a time.
+/// Reads the events, the audit log and the metrics, a page at a time.
 namespace drover {
 
-/// With an `owner`, only that user's jobs have rows.
+/// If there is an `owner`, the page has rows only for that user's jobs.
 EventPage read_events(const Reader& reader, uint64_t after,
                       const std::optional<std::string>& owner);
 AuditPage read_audit_log(const Reader& reader, uint64_t after);
-/// The last is of `now`.
+/// Returns samples at even steps. The last one is the state at `now`.
 MetricsHistory read_metrics(const Reader& reader, const ReadMetrics& query, Time now);
 
 }  // namespace drover

@@ -12,7 +12,8 @@ struct StoreSummary {
   uint64_t ended_jobs = 0;
 };
 
-/// Reads every record of a store, and holds them against each other. Fails with the first damage.
+/// Reads every record of a store, and checks that they agree with each other. It fails with the
+/// first damage that it finds.
 Result<StoreSummary> inspect(const std::filesystem::path& folder);
 
 }  // namespace drover

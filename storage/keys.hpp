@@ -44,7 +44,7 @@ enum class Table : char {
   known_accounts = 'k',
 };
 
-/// Builds a key whose bytes sort as its parts do.
+/// Builds a key whose bytes sort in the same order as its parts.
 class Key {
  public:
   explicit Key(Table table) : bytes_(1, static_cast<char>(table)) {}
@@ -52,7 +52,7 @@ class Key {
   Key& add(uint64_t number);
   Key& add(JobNumber job) { return add(value_of(job)); }
   Key& add(Time time);
-  /// Names contain no NUL, which therefore ends them.
+  /// A NUL ends the name, since names contain none.
   Key& add(std::string_view name);
   template <class Tag>
   Key& add(const Id128<Tag>& id) {
@@ -67,7 +67,7 @@ class Key {
 
 /// The number that ends a key.
 uint64_t last_number(std::string_view key);
-/// The job that follows a key's table, with the index if the table is one of members.
+/// The job whose number follows the key's table. In a table of members it has the index too.
 JobId job_of(std::string_view key);
 /// The time that follows a key's table.
 Time leading_time(std::string_view key);
@@ -76,17 +76,18 @@ Key meta();
 Key definition(JobNumber job);
 Key status(const JobId& job, bool ended);
 Key members(JobNumber array, bool ended);
-/// An attempt's number follows it.
+/// The prefix of a job's earlier attempts. An attempt's number follows it.
 Key earlier_attempts(const JobId& job);
 Key attachment(std::string_view owner, const Digest& digest);
 Key receipt(std::string_view user, const RequestKey& key);
 Key token(std::string_view user, const Digest& digest);
 
-// Indexes: a job's number follows each of these.
+// These are the prefixes of index entries. A job's number follows each of them.
 Key of_user(std::string_view user, bool ended);
 Key in_queue(std::string_view queue, bool ended);
 Key in_state(State state);
-/// Not the two that most jobs are in: a scan of the live or the ended jobs finds those as quickly.
+/// The two states that most jobs are in have no index, because a scan of the live or the ended jobs
+/// finds those as quickly.
 constexpr bool is_indexed(State state) {
   return state != State::queued && state != State::succeeded;
 }

@@ -14,7 +14,7 @@ using keys::Key;
 using keys::Table;
 
 constexpr size_t kRowsPerPage = 2000;
-/// Other replies to the same host wait behind a page.
+/// Pages are kept small, because other replies to the same host wait behind them.
 constexpr Bytes kPageSize = kibibytes(512);
 
 struct Entry {
@@ -23,7 +23,8 @@ struct Entry {
   auto operator<=>(const Entry&) const = default;
 };
 
-/// Job numbers that may match, from the narrowest index: a page's worth, and one more.
+/// The numbers of the jobs that may match a query, taken from the narrowest index. There is one
+/// more than fits on a page, which shows where the next page starts.
 class Candidates {
  public:
   Candidates(const View& view, const ListJobs& query) : view_(&view), query_(&query) {
@@ -223,7 +224,8 @@ Result<MemberPage> list_members(const Reader& reader, const ListMembers& query,
       return row != page.members.end();
     });
   }
-  array->definition.spec.dependencies.clear();  // The client has those with the array.
+  // The client already has the dependencies, with the array.
+  array->definition.spec.dependencies.clear();
   std::set<uint32_t> revisions;
   for (const Member& member : page.members) {
     if (has_ended(member.status.state) && member.status.revision < array->definition.revision) {

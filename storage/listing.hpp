@@ -2,7 +2,8 @@
 
 #include "storage/reader.hpp"
 
-// Pages of jobs for clients. Give these a Reader on a snapshot.
+// Builds pages of jobs for clients. The Reader must be on a snapshot, so that the indexes and the
+// records agree.
 namespace drover {
 
 std::optional<JobView> find_job(const Reader& reader, const JobId& id);

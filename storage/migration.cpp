@@ -15,11 +15,11 @@ namespace {
 using keys::Key;
 using keys::Table;
 
-/// In the order of their keys, so that one key says how far a migration has come.
+/// These are in the order of their keys, so that one key says how far a migration has come.
 constexpr std::array kStatusTables = {Table::ended_jobs, Table::live_jobs, Table::ended_members,
                                       Table::live_members};
 
-/// Visits the records of jobs and members that come after `key`, until told false.
+/// Visits the statuses of jobs and members that come after `key`, until `visit` returns false.
 void for_each_status_after(const View& view, const std::string& key,
                            const std::function<bool(const Cursor&)>& visit) {
   for (const Table table : kStatusTables) {
@@ -41,7 +41,7 @@ class FromFormat1 {
     const JobId id = keys::job_of(key);
     auto status = from_record<JobStatus>(record);
     if (!load(id, status)) {
-      return;  // A member of an array that is leaving the history.
+      return;  // This is a member of an array that is half erased by expiry.
     }
     const bool has_new_holds = separate_holds(status);
     const bool is_unneeded = status.outcome.reason == Reason::dependency &&
@@ -80,8 +80,9 @@ class FromFormat1 {
     return true;
   }
 
-  /// Format 1 had one hold, which was the operator's if one had ever set it. The user's is known to
-  /// be under that only where the job came with it and has never been free.
+  /// Format 1 had a single hold, which counted as the operator's if an operator had ever set it.
+  /// The user is known to have a hold as well only if the job was submitted on hold and has never
+  /// been released. Returns whether the status has changed.
   bool separate_holds(JobStatus& status) const {
     if (!status.is_held_by_operator) {
       return false;
@@ -98,7 +99,8 @@ class FromFormat1 {
       builder_->add(who, charge_of(status, eligible, *status.ended));
     }
     if (status.earlier_run_time > Duration(0) && status.allocation) {
-      // Only the sum of earlier attempts was kept. It becomes an attempt 0, just before the latest.
+      // Format 1 kept only the total run time of earlier attempts. That becomes one attempt with
+      // the number 0, which ends where the latest attempt starts.
       const Time end =
           status.started.value_or(status.ended.value_or(job_.submitted + status.earlier_run_time));
       const EarlierAttempt sum{id,
@@ -125,7 +127,7 @@ Result<> migrate(Store& store, const std::filesystem::path& folder,
   if (!meta || meta->format == kStoreFormat) {
     return {};
   }
-  // First of all, so that the earlier release refuses a store that is half done.
+  // This comes first, so that the earlier release refuses a store that is half migrated.
   DROVER_CHECK(os::replace_file(folder / "FORMAT", fmt::format("{}\n", kStoreFormat)));
 
   std::string last_key = meta->migrated_to;
@@ -138,7 +140,8 @@ Result<> migrate(Store& store, const std::filesystem::path& folder,
     FromFormat1 step(reader, builder);
     uint64_t records = 0;
     for_each_status_after(reader.view(), std::string(last_key), [&](const Cursor& at) {
-      // A batch keeps to one table, since members' records change their array's stored one.
+      // A batch stays within one table. Members update their array's record, which must be stored
+      // in its new form by then.
       if (records == kMigrationBatch || (records > 0 && at.key().front() != last_key.front())) {
         return false;
       }

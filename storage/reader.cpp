@@ -28,7 +28,8 @@ std::optional<JobDefinition> Reader::definition(JobNumber job) const {
 }
 
 std::optional<JobStatus> Reader::record(const JobId& job) const {
-  // Records only move from live to ended, so this order cannot miss one that moves meanwhile.
+  // A record only ever moves from the live table to the ended one, so reading in this order cannot
+  // miss one that moves meanwhile.
   auto live = read<JobStatus>(keys::status(job, false));
   return live ? std::move(live) : read<JobStatus>(keys::status(job, true));
 }
@@ -196,7 +197,8 @@ std::vector<Event> Reader::events_of(const JobId& job, size_t most) const {
   for (; cursor.valid() && events.size() < most; cursor.next()) {
     auto event = from_record<Event>(cursor.value());
     const bool is_own = event.job == job;
-    // A member comes with its array, and may go with it.
+    // A member is submitted with its array and may be cancelled with it, so those events of the
+    // array are the member's too.
     const bool is_its_array = event.job == JobId{job.number};
     const bool is_last = has_ended(event.state) && (is_own || is_its_array);
     if (is_own || is_last || (is_its_array && (events.empty() || !event.note.empty()))) {

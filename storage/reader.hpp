@@ -12,7 +12,7 @@
 
 namespace drover {
 
-/// The store's records by their meaning.
+/// Finds and decodes the store's records. A record that cannot be read throws StoreDamaged.
 class Reader final : public JobReader {
  public:
   using JobVisitor = std::function<void(const JobDefinition&, const JobStatus&)>;
@@ -29,9 +29,10 @@ class Reader final : public JobReader {
   [[nodiscard]] Epoch restored_in() const override;
   [[nodiscard]] JobNumber last_retired_job(const std::string& user) const override;
 
-  /// The job as it was defined at that revision. `present` is its definition now.
+  /// The job's definition as it was at that revision. `present` is its current definition.
   [[nodiscard]] JobDefinition as_of(JobDefinition present, uint32_t revision) const;
-  /// The member whose own number this is, or else the id as it is.
+  /// If the id is the job number that an array's member was given, this returns that member. Any
+  /// other id is returned unchanged.
   [[nodiscard]] JobId resolve(const JobId& id) const;
   /// The last `most` attempts after which the job was queued again.
   [[nodiscard]] std::vector<JobStatus> earlier_attempts(const JobId& job, size_t most) const;
@@ -58,14 +59,14 @@ class Reader final : public JobReader {
   [[nodiscard]] std::vector<Reservation> bookings() const;
 
   [[nodiscard]] std::vector<Override> overrides() const;
-  /// Expired ones too.
+  /// The tokens of one user or of all, including those that have expired.
   [[nodiscard]] std::vector<WebToken> tokens(const std::optional<std::string>& user) const;
   [[nodiscard]] std::optional<WebToken> token(const std::string& user, const Digest& digest) const;
   /// The number under which another scheduler's job was taken over.
   [[nodiscard]] std::optional<JobNumber> imported(JobNumber origin) const;
-  /// Visits the notices from that number on, until told false.
+  /// Visits the notices from that number on, until `visit` returns false.
   void for_each_notice(uint64_t from, const std::function<bool(Notice)>& visit) const;
-  /// The first `most` that the history still has.
+  /// The first `most` of the job's events that are still in the history.
   [[nodiscard]] std::vector<Event> events_of(const JobId& job, size_t most) const;
   void for_each_live_job(const JobVisitor& visit) const;
   /// Visits the job if it is on a node or, for an array, each member that is.

@@ -17,6 +17,7 @@ inline constexpr uint32_t kStoreFormat = 2;
 /// The first byte of each record. It rises only when records can no longer be read as they were.
 inline constexpr char kRecordVersion = 1;
 
+/// The store's identity and counters. It is written with every batch.
 struct StoreMeta {
   uint32_t format = kStoreFormat;
   ClusterId cluster;
@@ -27,15 +28,15 @@ struct StoreMeta {
   uint64_t last_audit_entry = 0;
   ActivityTotals activity;
   Epoch restored_in{};
-  std::string
-      migrated_to;      ///< The last key that a migration has dealt with, while one is under way.
-  Time expired_until;   ///< The latest end of a job that has left the history.
-  Time imported_until;  ///< The latest end of another scheduler's job that is in the daily sums.
+  /// While a migration is under way, this is the last key that it has dealt with.
+  std::string migrated_to;
+  Time expired_until;   ///< The latest end among the jobs that have left the history.
+  Time imported_until;  ///< The latest end among the imported jobs that are in the daily sums.
   DROVER_FIELDS(format, cluster, epoch, last_job, last_event, last_notice, last_audit_entry,
                 activity, restored_in, migrated_to, expired_until, imported_until)
 };
 
-/// What was used in one name on one day of the server's calendar.
+/// What the jobs with one set of credentials used on one day, in the server's time zone.
 struct DailyUsage {
   Window day;
   bool is_imported = false;
@@ -53,15 +54,15 @@ struct QueueCounts {
 inline constexpr const char* kRepairAdvice =
     "; 'drover check' says what 'drover repair' would save";
 
-/// The disk failed a read, or returned something that was never written. Nothing that was being
-/// done can go on, so this one failure is thrown.
+/// The disk failed a read, or returned something that was never written. No caller can go on after
+/// that, so this failure alone is thrown instead of returned.
 class StoreDamaged : public std::runtime_error {
  public:
   explicit StoreDamaged(const std::string& what)
       : std::runtime_error("the store cannot be read: " + what + kRepairAdvice) {}
 };
 
-/// A stored value: one byte with the record's version, then the msgpack form.
+/// Encodes a value for the store: one byte with the record's version, and then its msgpack form.
 template <class T>
 std::string to_record(const T& value) {
   return kRecordVersion + encode(value);
@@ -83,7 +84,7 @@ T from_record(std::string_view record) {
   return std::move(*value);
 }
 
-/// Reuses the memory that `value` has.
+/// Decodes into `value`, reusing the memory that it has.
 template <class T>
 void from_payload(std::string_view payload, T& value) {
   if (const Result<> decoded = decode_into(payload, value); !decoded) {

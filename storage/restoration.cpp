@@ -9,17 +9,17 @@ namespace {
 
 using namespace std::chrono;
 
-/// Nobody reads these numbers, so the gap can be wide.
+/// The gap in the numbers of events and notices. Users never type those, so it can be wide.
 constexpr uint64_t kRecordGap = 1'000'000'000;
-/// Only for a clock that is wrong. Otherwise it would put the epoch ahead of the clock, and so of
-/// the next restoration.
+/// The gap in epochs, which is used only if the clock is wrong. With a good clock it would put the
+/// epoch ahead of the time, and so ahead of the epoch of a later restoration.
 constexpr int64_t kEpochGap = 1000;
 
 }  // namespace
 
 StoreMeta skip_lost_numbers(StoreMeta meta, uint64_t job_gap, Time now) {
-  // The clock keeps a second restoration of the same backup ahead of the first. An allocation's id
-  // has 24 bits for the epoch, which lasts until 2057.
+  // The epoch is taken from the clock, so that a second restoration of the same backup gets a later
+  // one than the first. An allocation's id has 24 bits for the epoch, which is enough until 2057.
   constexpr int64_t kLatest = (1 << 24) - 100'000;
   const int64_t by_clock = std::min(floor<minutes>(now - sys_days(2026y / 1 / 1)).count(), kLatest);
   meta.restored_in = meta.epoch =
@@ -61,7 +61,7 @@ Result<StoreMeta> prepare_restored(Store& store, const RestoreOrder& order, Time
   for (const UserRecord& user : order.users) {
     builder.add(user);
   }
-  // Some may have been revoked since.
+  // All tokens go, because some may have been revoked after the backup.
   builder.add(TokenChange{.removed = reader.tokens(std::nullopt)});
   builder.add(AuditEntry{order.user, order.host, "restore a backup"}, now);
   reader.for_each_running([&](const JobId& id, JobStatus attempt) {

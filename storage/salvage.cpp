@@ -48,7 +48,8 @@ class Salvage {
     const std::vector<JobNumber> jobs = list_jobs();
     const JobNumber last = std::max(meta_.last_job, jobs.empty() ? JobNumber{} : jobs.back());
     meta_.last_job = last;
-    meta_.last_audit_entry += kUsualJobGap;  // Its record may be older than the last of them.
+    // The counter that was found may be older than the last entry.
+    meta_.last_audit_entry += kUsualJobGap;
     BatchBuilder builder(skip_lost_numbers(meta_, kUsualJobGap, now_), {});
     for (const Table table :
          {Table::nodes, Table::usage, Table::run_times, Table::bookings, Table::overrides,
@@ -71,7 +72,8 @@ class Salvage {
   }
 
  private:
-  /// After a bad block it tries each following number, until the keys can be read again.
+  /// Lists the jobs that have a definition. After a bad block it tries each following number, until
+  /// the keys can be read again.
   [[nodiscard]] std::vector<JobNumber> list_jobs() const {
     std::vector<JobNumber> jobs;
     for (uint64_t from = 0, failures = 0; failures < kUsualJobGap; ++from, ++failures) {
@@ -92,7 +94,7 @@ class Salvage {
   }
 
   void note_gap(std::optional<JobNumber> before, JobNumber after) {
-    // A wider one comes from next_job_number, or from an earlier repair.
+    // A wider gap is no loss. It comes from the setting next_job_number, or from an earlier repair.
     if (before && value_of(after) - value_of(*before) < kUsualJobGap) {
       for (uint64_t number = value_of(*before) + 1; number < value_of(after); ++number) {
         const auto members = member_numbers_.upper_bound(number);
@@ -117,7 +119,7 @@ class Salvage {
     });
   }
 
-  /// If the move from live to ended was cut in two, the end counts.
+  /// If damage has left the job both a live and an ended record, the ended one counts.
   [[nodiscard]] std::optional<JobStatus> status_of(JobNumber job) const {
     for (const bool ended : {true, false}) {
       if (const auto record =
@@ -154,7 +156,8 @@ class Salvage {
     return true;
   }
 
-  /// Adds the job's members and attachments, and holds it. Adds nothing unless all are there.
+  /// Adds the job's members and attachments, and puts it on hold. If any of them is missing, it
+  /// adds nothing and returns false.
   bool restore_parts(const JobDefinition& job, JobStatus& status, BatchBuilder& builder) const {
     std::map<MemberIndex, JobStatus> members;
     std::vector<Attachment> attachments;
@@ -203,7 +206,8 @@ class Salvage {
   Store* fresh_;
   Time now_;
   StoreMeta meta_;
-  /// Where each run of members' own numbers begins and ends. No job has those.
+  /// The start and end of each range of numbers that went to arrays' members. No job is missing
+  /// there.
   std::map<uint64_t, uint64_t> member_numbers_;
   SalvageReport result_;
 };

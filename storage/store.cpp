@@ -33,7 +33,7 @@ void check_read(const rocksdb::Status& status) {
   }
 }
 
-/// RocksDB has no code for a quota that is used up, and only quotes the system's words for it.
+/// RocksDB has no status code for an exhausted quota. It only quotes the system's message.
 bool is_out_of_room(const rocksdb::Status& status) {
   return status.IsNoSpace() ||
          (status.IsIOError() && status.ToString().find(std::strerror(EDQUOT)) != std::string::npos);
@@ -54,7 +54,8 @@ class NoLog final : public rocksdb::Logger {
             va_list /*arguments*/) override {}
 };
 
-/// Resuming after a failed write would go on from memory. The server recovers from the disk.
+/// Stops RocksDB from resuming after a failed write, which would go on from what is in memory. The
+/// server recovers from the disk instead.
 class NoResume final : public rocksdb::EventListener {
  public:
   void OnErrorRecoveryBegin(rocksdb::BackgroundErrorReason /*reason*/, rocksdb::Status /*error*/,
@@ -70,8 +71,8 @@ std::optional<rocksdb::SequenceNumber> last_synced(const os::Fd& note) {
 }
 
 /// RocksDB takes a damaged length near the end of its log for a torn write, and drops all that
-/// follows. So the last synced sequence number is noted beside the log. The note needs no sync of
-/// its own: it can only be behind.
+/// follows. To detect that, this class notes the last synced sequence number in a file beside the
+/// log. The file needs no sync of its own, because an outdated number is only ever too low.
 class SyncTrackingDb final : public rocksdb::StackableDB {
  public:
   SyncTrackingDb(std::unique_ptr<rocksdb::DB> db, os::Fd note)
@@ -97,7 +98,7 @@ rocksdb::Options options_for(rocksdb::Env* env) {
   rocksdb::BlockBasedTableOptions tables;
   tables.filter_policy.reset(rocksdb::NewBloomFilterPolicy(10));
   tables.block_cache = rocksdb::NewLRUCache(mebibytes(64).count);
-  // Most reads are of one record.
+  // These settings favour reads of a single record, which most reads are.
   tables.block_restart_interval = 4;
   tables.data_block_index_type = rocksdb::BlockBasedTableOptions::kDataBlockBinaryAndHash;
 
@@ -109,7 +110,8 @@ rocksdb::Options options_for(rocksdb::Env* env) {
   options.write_buffer_size = mebibytes(32).count;
   // Each table's keys mostly ascend, so an insert starts from that table's last one.
   options.memtable_insert_with_hint_prefix_extractor.reset(rocksdb::NewFixedPrefixTransform(2));
-  // With files of its own, a table that only grows is not rewritten along with those that churn.
+  // Each table gets files of its own, so one that only grows is not rewritten along with those that
+  // change all the time.
   options.sst_partitioner_factory = rocksdb::NewSstPartitionerFixedPrefixFactory(1);
   // Each compaction of the flushed files rewrites all of the first level, so that is kept small.
   options.max_bytes_for_level_base = mebibytes(32).count;
@@ -136,8 +138,8 @@ rocksdb::Status open_database(const rocksdb::Options& options, const fs::path& f
                                              : rocksdb::DB::OpenForReadOnly(options, folder, db);
 }
 
-/// Reads the log up to its first damage. That part is moved into tables, so that the damage is gone
-/// before any commit can follow it.
+/// Options that read the log up to its first damage. That part is moved into tables, so that the
+/// damage is gone before any commit can follow it.
 rocksdb::Options options_to_drop_tail(rocksdb::Env* env) {
   rocksdb::Options options = options_for(env);
   options.wal_recovery_mode = rocksdb::WALRecoveryMode::kPointInTimeRecovery;
@@ -145,9 +147,9 @@ rocksdb::Options options_to_drop_tail(rocksdb::Env* env) {
   return options;
 }
 
-/// A power cut can leave the last commit at its full length, with zeros or old data in it. Each
-/// commit is synced and noted before the next is written, so one that is neither noted nor followed
-/// by another was still being written.
+/// A power cut can leave the last commit at its full length, but with zeros or old data in it. Each
+/// commit is synced and noted before the next is written. So a damaged commit that is neither noted
+/// nor followed by another was still being written, and is safe to drop.
 bool is_only_unsynced_commit_damaged(const fs::path& folder, rocksdb::Env* env) {
   const auto synced = last_synced(os::try_open(folder / "SYNCED", O_RDONLY));
   rocksdb::DB* opened = nullptr;
@@ -338,7 +340,8 @@ Result<Store> Store::open_damaged(const fs::path& copy) {
   options.wal_recovery_mode = rocksdb::WALRecoveryMode::kSkipAnyCorruptedRecords;
   rocksdb::DB* db = nullptr;
   rocksdb::Status status = rocksdb::DB::Open(options, copy, &db);
-  // Only as a last resort, since it drops the whole of any table that has a bad block.
+  // RocksDB's repair is the last resort, since it drops the whole of any table that has a bad
+  // block.
   if (!status.ok() && rocksdb::RepairDB(copy, options).ok()) {
     status = rocksdb::DB::Open(options, copy, &db);
   }
@@ -358,7 +361,7 @@ void Store::flush_log() {
   rocksdb::FlushOptions options;
   options.wait = false;
   options.allow_write_stall = true;
-  db_->Flush(options).PermitUncheckedError();  // A failure here fails the next commit too.
+  db_->Flush(options).PermitUncheckedError();  // A failure here makes the next commit fail too.
 }
 
 Result<> Store::copy_to(const fs::path& folder) const {

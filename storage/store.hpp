@@ -41,15 +41,15 @@ class Batch {
   };
 
   void add(std::string_view key, std::optional<std::string_view> value);
-  /// With only the last change to each key, and in the order of the keys, which RocksDB takes in
-  /// much faster.
+  /// Returns only the last change to each key, in the order of the keys. RocksDB takes in a sorted
+  /// batch much faster.
   [[nodiscard]] rocksdb::WriteBatch sorted() const;
 
   std::string bytes_;
   std::map<char, std::vector<Change>> changes_by_table_;
 };
 
-/// Walks the keys that start with one prefix, in order. It starts nowhere: seek first.
+/// Walks the keys that start with one prefix, in order. It has no position until it seeks.
 class Cursor {
  public:
   Cursor(rocksdb::DB& db, const rocksdb::Snapshot* snapshot, const keys::Key& prefix);
@@ -57,9 +57,9 @@ class Cursor {
   ~Cursor();
 
   void seek(std::string_view key);
-  /// As seek, but cheaper when the key is the next one. Returns whether the key exists.
+  /// Like seek(), but cheaper when the key is the next one. Returns whether the key exists.
   bool advance_to(const keys::Key& key);
-  /// The same, backwards.
+  /// Like advance_to(), but cheaper when the key is the previous one.
   bool retreat_to(const keys::Key& key);
   /// Goes to the last key that is not after this one.
   void seek_back(std::string_view key);
@@ -98,10 +98,11 @@ class Store {
  public:
   enum class Access : uint8_t { read_only, read_write };
 
-  /// Refuses, without touching it, a store of a newer format. `env` replaces the file system.
+  /// A store of a newer format is refused without being touched. Tests pass `env` to replace the
+  /// file system.
   static Result<Store> open(const std::filesystem::path& folder, Access access,
                             rocksdb::Env* env = nullptr);
-  /// Opens a copy of a damaged store, which it changes, passing over all that cannot be read.
+  /// Opens a copy of a damaged store, skipping all that cannot be read. It changes the copy.
   static Result<Store> open_damaged(const std::filesystem::path& copy);
 
   explicit Store(std::unique_ptr<rocksdb::DB> db);
@@ -113,9 +114,10 @@ class Store {
   /// Moves the log into tables in the background, which frees its memory and shortens recovery.
   void flush_log();
 
-  /// Makes `folder`, on the same file system, a store as this one is now. They share their tables.
+  /// Makes a copy of the store as it is now in `folder`, which must be on the same file system. The
+  /// two share their table files through hard links.
   [[nodiscard]] Result<> copy_to(const std::filesystem::path& folder) const;
-  /// Reads every block of its tables.
+  /// Reads every block of the store's table files.
   [[nodiscard]] Result<> verify_checksums() const;
 
   [[nodiscard]] View latest() const;

@@ -39,6 +39,8 @@ class ReportBuilder {
   }
 
  private:
+  // Finds the days in which the report or one of its periods begins or ends, and whose jobs are all
+  // still in the history. Those are summed job by job.
   void find_divided_days() {
     const Time expired_until = reader_->meta().value_or(StoreMeta{}).expired_until;
     std::vector<Time> edges = query_->period_starts;
@@ -77,7 +79,7 @@ class ReportBuilder {
         add(job_, charge_of(job_status_, eligible_since(number), now_), false);
       }
     }
-    // Members end before their array does, so each array that has ended members is looked at.
+    // Members end before their array does, so every array with ended members must be looked at.
     for (Cursor members = view.scan(Key(Table::ended_members)); members.valid();) {
       const JobNumber array = keys::job_of(members.key()).number;
       if (!load(array) || job_status_.ended.value_or(kNever) < from) {
@@ -101,7 +103,7 @@ class ReportBuilder {
     }
   }
 
-  /// Makes this the job in `job_` and `job_status_`. Returns false if it is leaving the history.
+  /// Loads the job into `job_` and `job_status_`. Returns false if expiry has half erased it.
   bool load(JobNumber number) {
     if (job_.number != number) {
       auto job = reader_->definition(number);
@@ -171,7 +173,7 @@ class ReportBuilder {
   const SumUsage* query_;
   Time now_;
   Time until_;
-  std::map<Time, Window> divided_days_;  ///< By their ends.
+  std::map<Time, Window> divided_days_;  ///< The key is the day's end.
   JobDefinition job_;
   JobStatus job_status_;
   JobDefinition earlier_;

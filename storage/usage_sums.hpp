@@ -17,13 +17,14 @@ class DailyCharges {
   void write(const View& stored, Batch& batch);
 
  private:
-  Window day_;  ///< The last that was looked up, which is nearly always today.
-  /// By the day's start and end, whether they are imported, and their name.
+  Window day_;  ///< The day that was looked up last, which is nearly always today.
+  /// The key is the day's start and end, whether the jobs were imported, and their credentials.
   std::map<std::tuple<Time, Time, bool, Credentials>, UsageTotals> totals_;
 };
 
-/// Whole days come from the daily sums. A day that the query divides comes from the jobs' own
-/// records if the history still has them, and otherwise counts whole. Give it a snapshot.
+/// Sums usage for a report. Whole days come from the daily sums. A day that the query covers only
+/// in part comes from the jobs' own records if the history still has them, and otherwise counts
+/// whole. The Reader must be on a snapshot.
 Result<UsageSums> sum_usage(const Reader& reader, const SumUsage& query, Time now);
 
 }  // namespace drover

@@ -10,6 +10,7 @@
 namespace drover {
 namespace {
 
+/// How many attempts could start now, within an array's limit on running members.
 uint32_t startable(const JobSpec& spec, const JobStatus& status) {
   const StateCounts state_counts = status.state_counts();
   int64_t starts = state_counts[State::queued];
@@ -52,7 +53,7 @@ std::optional<Job> Job::load(const JobReader& reader, JobNumber number) {
 }
 
 bool Job::is_active() const {
-  // Loading an array costs in proportion to its touched members, so it stays once it has any.
+  // Loading an array means reading all its members' records, so one that has any stays in memory.
   const bool has_members = status_.array && status_.array->touched.total() > 0;
   return pending_alterations_ > 0 || is_on_node(status_.state) ||
          (has_members && !has_ended(status_.state));
@@ -98,7 +99,7 @@ void Job::record(const JobStatus& before, Step& step) {
   const JobSpec& spec = definition_.spec;
   Commit& commit = step.commit;
   if (step.changed) {
-    // Only the collection of its files changes a job that has ended.
+    // A job that has ended can still change, when its kept files are collected.
     const bool was_live = !has_ended(before.state);
     status_.revision = definition_.revision;
     if (status_.array && was_live) {
@@ -136,7 +137,7 @@ void Job::publish(const JobStatus& before, Step& step, Outbox& out) {
   }
   const int64_t departed = commit.count_change.ended();
   if (departed > 0) {
-    // Ahead of the commit, so that whoever is told of the end finds room in the queue.
+    // This goes before the commit, so that whoever hears of the end finds room in the queue.
     out.to_queue(spec.queue, JobsLeft{definition_.owner, departed});
   }
   if (step.changed || commit.receipt) {
@@ -149,8 +150,9 @@ void Job::publish(const JobStatus& before, Step& step, Outbox& out) {
   for (const PlannerMessage& message : step.to_planner_first) {
     out.to_planner(message, kAtOnce);
   }
-  // The planner counts its own offers. Those in flight can leave it with too many starts, never too
-  // few, so it needs correcting only on a refusal or when none are left.
+  // The planner subtracts its own offers from the job's demand. Offers that are still on their way
+  // can leave it with too many starts, but never with too few. So after an offer it needs a
+  // correction only if the job can start nothing more.
   const uint32_t starts = startable(spec, status_);
   const bool has_demand_changed = step.has_new_demand || starts != startable(spec, before) ||
                                   status_.boost != before.boost ||
@@ -200,7 +202,7 @@ void Job::on(const Preempt& order, Step& step) {
   const JobStatus* found = find(index);
   if (found == nullptr || (found->state != State::running && found->state != State::suspended) ||
       found->allocation.value().id != order.allocation) {
-    return;  // It is leaving anyway, and the planner hears of that.
+    return;  // The attempt is ending anyway, and the planner will hear of that.
   }
   change(index, step, [&](JobStatus& job) {
     lifecycle::apply_preemption(job, order.preemption, step.now);
@@ -260,7 +262,7 @@ void Job::on(const NodeReport& report, Step& step) {
     if (position == 0 && shows_start(report)) {
       job.is_start_unconfirmed = false;
     }
-    // Each node is free as soon as it reports, so that a stuck one keeps no other idle.
+    // Each node is released as soon as it reports, so that a stuck node keeps no other idle.
     const bool was_last = lifecycle::vacate(job, position, report.result, step.now);
     Release release{.allocation = allocation.id, .node = report.node, .ended = job.ended};
     if (was_last) {
@@ -269,7 +271,8 @@ void Job::on(const NodeReport& report, Step& step) {
         step.commit.charges.push_back(charge_of_earlier(*earlier));
         step.commit.earlier_attempts.push_back({attempt.job, std::move(*earlier)});
       }
-      // An array's members are alike, and the planner knows only one limit for them all.
+      // The planner knows one time limit for all of an array's members, so a raised limit applies
+      // to them all.
       status_.raised_limit = std::max(status_.raised_limit, job.raised_limit);
     } else if (!is_stopping) {
       step.tell_nodes(job, StopOrder{attempt});

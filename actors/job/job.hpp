@@ -13,22 +13,24 @@ namespace drover {
 
 /// Owns the life of one job, or of one array and all its members.
 ///
-/// Each message changes statuses in memory and sends the journal one Commit; only then does it
-/// send the messages that follow from the change. So the journal sees causes before effects.
+/// Each message changes statuses in memory and sends the journal at most one Commit. The messages
+/// that follow from the change are sent after that, so the journal always sees a cause before its
+/// effects.
 class Job {
  public:
-  /// Nothing if the job is unknown, or has expired from history.
+  /// Returns nothing if the job is unknown, or has expired from the history.
   static std::optional<Job> load(const JobReader& reader, JobNumber number);
 
   void handle(const JobMessage& message, Time now, Outbox& out);
-  /// Answers for a job that cannot be loaded.
+  /// Handles a message for a job that cannot be loaded: it refuses commands, and gives offers back.
   static void handle_unknown(const JobMessage& message, Outbox& out);
 
-  /// Whether more messages are due soon, so that it is worth keeping in memory.
+  /// Whether more messages are expected soon, so that the job is worth keeping in memory.
   [[nodiscard]] bool is_active() const;
 
  private:
   struct Step;
+  /// A member of the array. No index stands for a plain job, or for the array as a whole.
   using Index = std::optional<MemberIndex>;
 
   Job(const JobReader& reader, JobDefinition definition, JobStatus status, Members members);
@@ -52,60 +54,73 @@ class Job {
 
   Result<> apply(const JobCommand& command, Step& step);
   Result<> boost(const JobCommand& command, Step& step);
+  /// Cancels, holds or releases whatever the command names.
   Result<> apply_to_live(const JobCommand& command, Step& step);
+  /// Signals, requeues, suspends or resumes each running attempt that the command names.
   Result<> apply_to_running(const JobCommand& command, Step& step);
   Result<> apply_to_attempt(Index index, const JobCommand& command, Step& step);
   [[nodiscard]] Result<> check_is_queued(const JobId& id) const;
   Result<> alter(const JobAlteration& revision, Step& step);
+  /// Gives the attempts that are running the definition's new time limit.
   void apply_time_limit(Step& step);
   Result<> change_holds(const JobCommand& command, const std::vector<Index>& named, Step& step);
+  /// Records that files which a node had kept have been fetched or delivered.
   Result<> collect(const JobCommand& command, Step& step);
   void collect_member(MemberIndex index, JobStatus member, const Control& control, Step& step);
-  /// The live members that a command names. No index stands for the job as a whole.
+  /// Those of the members named by a command that have not ended.
   [[nodiscard]] std::vector<Index> named_by(const Control& control) const;
   /// Applies `edit` to the job, or to the array and each of its live members.
   void change_all(Step& step, const std::function<void(JobStatus&)>& edit);
   void cancel(Index index, const Outcome& why, std::optional<Duration> grace, Step& step);
   void cancel_all(const Outcome& why, std::optional<Duration> grace, Step& step);
+  /// Works out again whether the job and its members are held, waiting or queued.
   void refresh_pending(Step& step);
 
-  /// The live status of the job or member whose current attempt this is; else null.
+  /// The status of the job or member that is on a node in this attempt. It is null for any attempt
+  /// but the current one.
   JobStatus* find_running(const AttemptId& attempt);
-  /// The live status of the plain job (no index) or of a member; null if there is none.
+  /// The status of a plain job or of a member. It is null if that has ended or does not exist.
   JobStatus* find(Index index);
-  /// Applies `edit` to what find() gives, if anything, and records the change.
+  /// Applies `edit` to the status that find() returns, if there is one, and adds the change to the
+  /// step's commit.
   template <class Edit>
   void change(Index index, Step& step, Edit edit);
   [[nodiscard]] Time eligible_since() const {
     return status_.queued_since.value_or(definition_.submitted);
   }
 
+  /// Adds the change in the job as a whole to the step's commit.
   void record(const JobStatus& before, Step& step);
+  /// Sends the step's commit, and then the messages that follow from it.
   void publish(const JobStatus& before, Step& step, Outbox& out);
 
   const JobReader* reader_;
   JobDefinition definition_;
   JobStatus status_;
   Members members_;
-  /// Ended members whose files have been collected. The store may not have that yet.
+  /// Ended members whose files have been collected. They are kept here because the store may not
+  /// have that change yet.
   std::map<MemberIndex, JobStatus> collected_;
-  /// Not stored: nodes say it again after a restart.
+  /// The nodes of each parallel attempt that are ready. This is not stored, because the nodes say
+  /// it again after a restart.
   std::map<AttemptId, std::set<std::string>> ready_nodes_;
-  /// Definitions that are not yet Revised. Nodes read them from the store, so it must not start.
+  /// The alterations for which no AlterationCommitted has come yet. Nodes read the definition from
+  /// the store, so the job must not start while there are any.
   uint32_t pending_alterations_ = 0;
 };
 
-/// Refuses all but the job's owner and operators.
+/// Refuses everyone except the job's owner and operators.
 Result<> check_may_change(const Caller& caller, const JobDefinition& job);
 
-/// What the job could start now, for the planner.
+/// What the job asks of the planner, with the number of attempts that it could start now.
 Demand demand_of(const JobDefinition& definition, const JobStatus& status);
 
-/// What the node at `position` is told of the job's current attempt.
+/// The message that puts the job's current attempt on the node at `position` in its allocation.
 Launch launch_of(const JobId& id, const std::string& owner, const JobStatus& status,
                  size_t position);
 
-/// What its nodes must keep to, if that has changed since its launch.
+/// The order that brings the job's nodes up to date with a suspension, an eviction or a new time
+/// limit. There is none if nothing of that kind has happened since the launch.
 std::optional<PreemptOrder> preempt_order_of(const JobId& id, const JobStatus& status);
 
 }  // namespace drover

@@ -1,4 +1,5 @@
-// The part of Job that carries out people's commands, and makes way for a desktop's owner.
+// The part of Job that carries out users' commands and alterations, and follows suspensions for a
+// desktop's owner.
 
 #include "actors/job/job_step.hpp"
 #include "core/base/assert.hpp"
@@ -29,6 +30,7 @@ TimeLimitChange time_limit_change_of(const JobStatus& job, Time now) {
           has_no_end ? kNoTimeLimit : std::max(limit - job.run_time(now).value(), Duration(0))};
 }
 
+/// Takes a demand away from the planner, before a change to what the planner files it under.
 Demands withdrawal(Demand demand) {
   demand.starts = 0;
   return {{std::move(demand)}};
@@ -38,7 +40,7 @@ Demands withdrawal(Demand demand) {
 
 void Job::on(const JobCommand& command, Step& step) {
   const Result<> applied = apply(command, step);
-  // The planner's offer, or its refusal, brings the answer to a start.
+  // A forced start is answered later, when the planner has made an offer or has refused.
   if (!applied || command.control.action != Action::start) {
     step.answer(command.caller, applied);
   }
@@ -233,7 +235,8 @@ Result<> Job::alter(const JobAlteration& revision, Step& step) {
   const Credentials was = step.commit.who;
   std::optional<JobDefinition> replaced;
   if (status_.attempts > 0 || (status_.array && status_.array->touched.total() > 0)) {
-    // Dependencies cannot be altered, and there can be very many.
+    // What has already run keeps the old definition. That is stored without the dependencies, which
+    // cannot be altered and can be very many.
     replaced.emplace(definition_).spec.dependencies.clear();
   }
   definition_.spec = revision.job.spec;
@@ -262,8 +265,8 @@ void Job::apply_time_limit(Step& step) {
       job.raised_limit.reset();
       if (is_executing(job)) {
         job.allocation.value().time_limit = definition_.spec.time_limit;
-        job.preemption =
-            job.preemption.value_or(PreemptionRequest{});  // So that the order is repeated.
+        // A job with a preemption request has its order sent again after a restart.
+        job.preemption = job.preemption.value_or(PreemptionRequest{});
         step.tell_nodes(job, preempt_order_of({definition_.number, index}, job).value());
         step.to_planner.emplace_back(time_limit_change_of(job, step.now));
       }
@@ -274,7 +277,7 @@ void Job::apply_time_limit(Step& step) {
   std::ranges::for_each(members_.on_nodes(), set_limit);
 }
 
-void Job::on(const AlterationCommitted& /*revised*/, Step& step) {
+void Job::on(const AlterationCommitted& /*altered*/, Step& step) {
   --pending_alterations_;
   step.has_new_demand = true;
 }

@@ -1,4 +1,5 @@
-// The part of Job that follows files which a node has kept, until they are fetched or delivered.
+// The part of Job that keeps track of files which a node could not deliver, until they are fetched
+// or delivered after all.
 
 #include "actors/job/job.hpp"
 #include "actors/job/job_step.hpp"
@@ -8,12 +9,13 @@ namespace {
 
 constexpr std::string_view kDelivered = "its output was delivered";
 
-/// Returns whether that changed anything.
+/// Takes an attempt's files off the job's list of kept files. Returns whether the job changed.
 bool note_collection(JobStatus& job, const Control& control) {
   const bool was_kept = std::erase_if(job.kept, [&](const KeptFiles& files) {
                           return files.attempt == control.attempt;
                         }) > 0;
-  // What an earlier attempt wrote is not the output that others wait for.
+  // Dependent jobs wait for the output of the last attempt, so that of an earlier one does not
+  // count.
   const bool is_delivered =
       control.is_delivered && control.attempt.value_or(job.attempts) == job.attempts;
   const bool was_awaited = is_delivered && std::exchange(job.awaits_delivery, false);

@@ -10,7 +10,7 @@
 namespace drover {
 namespace {
 
-/// The holds that some jobs or members have between them.
+/// The holds that are found on any of several jobs or members.
 struct HoldsFound {
   bool by_user = false;
   bool by_operator = false;
@@ -39,7 +39,8 @@ HoldsFound find_holds(const std::vector<std::optional<MemberIndex>>& named, cons
   return found;
 }
 
-/// Where no kind is named, one release ends either the user's hold or the others, and never both.
+/// If the command names no kind, it ends either the user's hold or the other holds, but never both.
+/// So nobody undoes another person's hold by accident.
 HoldKinds kinds_to_release(const JobCommand& command, bool is_owner, const HoldsFound& found) {
   const std::optional<HoldKinds>& named = command.control.holds;
   if (named && named->any()) {
@@ -71,6 +72,7 @@ void release(JobStatus& job, const HoldKinds& kinds, Authority authority) {
   }
 }
 
+/// Tells the caller of a release which hold remains, and who can end it.
 std::string describe(const HoldsFound& left, const JobId& id, const std::string& owner) {
   if (left.by_system == SystemHold::uid_changed) {
     return fmt::format(
@@ -105,7 +107,7 @@ Result<> Job::change_holds(const JobCommand& command, const std::vector<Index>& 
       return fail(Fault::wrong_state, "job {} has already started; cancel it to stop it",
                   to_string(control.job));
     }
-    // Running members run on, and are held if they are queued again.
+    // Members that are running go on running. The hold takes effect if they are queued again.
     const bool is_users = is_owner && !control.is_forced;
     const HoldKinds kinds =
         control.holds && control.holds->any() ? *control.holds : HoldKinds{is_users, !is_users};

@@ -4,26 +4,27 @@
 
 #include "actors/job/job.hpp"
 
-// What the files that make up Job share.
+// The parts of Job that its source files share. No other file should include this one.
 
 namespace drover {
 
 inline constexpr std::string_view kBeganToRun = "its script began to run";
 
-/// What handling one message has produced so far.
+/// Collects the effects of one message, until Job::publish() sends them in the right order.
 struct Job::Step {
   Time now;
   Commit commit;
   bool changed = false;
   bool was_offered = false;
   bool has_new_demand = false;
-  std::string note;  ///< For the job's events.
+  std::string note;  ///< Goes into the job's event log.
   std::string note_for_caller;
-  std::vector<PlannerMessage> to_planner_first;  ///< Ahead of its new demand.
+  std::vector<PlannerMessage> to_planner_first;  ///< These are sent before the job's new demand.
   std::vector<PlannerMessage> to_planner;
   std::vector<std::pair<std::string, NodeMessage>> to_nodes;
   std::optional<std::pair<JobNumber, Reorder>> to_job;
-  std::optional<Answer> unrecorded_answer;  ///< One that a repeat of the request need not get.
+  /// An answer that leaves no receipt, so that a repeat of the request is handled afresh.
+  std::optional<Answer> unrecorded_answer;
 
   void tell_nodes(const JobStatus& job, const NodeMessage& message) {
     for (const NodeShare& share : job.allocation.value().shares) {

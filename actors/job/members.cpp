@@ -8,7 +8,8 @@
 namespace drover {
 namespace {
 
-/// An array's exit code and cause are those of the first member to fail; its usage is that of all.
+/// Adds an ended member to its array's outcome. The exit code and the cause are those of the first
+/// member to fail, and the usage is that of all members.
 void absorb(Outcome& array, MemberIndex index, const JobStatus& member) {
   if (array.detail.empty() && member.state == State::failed) {
     array.detail = fmt::format("; member {} {}", index, describe(member.outcome));

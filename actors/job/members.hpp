@@ -8,35 +8,39 @@
 
 namespace drover {
 
-/// An array's live members that have records, and the knowledge of which are still untouched.
-/// Keeps the array's tally in step with them.
+/// The live members of one array. A member gets a status of its own when it is first "touched",
+/// that is, started or changed. Until then it is only a count in the array's tally, which this
+/// class keeps up to date.
 class Members {
  public:
   Members() = default;
   Members(const JobReader& reader, JobNumber array, const ArrayTally& tally);
 
-  /// The member's status, made on first touch. Null if it has ended or does not exist.
+  /// Returns the member's status, and creates it if the member was untouched. It is null if the
+  /// member has ended or does not exist.
   JobStatus* touch(MemberIndex index, const JobSpec& spec, JobStatus& array);
 
-  /// Takes note of a change to a touched member. An ended one is forgotten.
+  /// Updates the tally after a change to a touched member. A member that has ended is forgotten.
   void account(MemberIndex index, State was, bool had_started, JobStatus& array);
 
-  /// The lowest member that could start.
+  /// The member with the lowest index that could start.
   [[nodiscard]] std::optional<MemberIndex> next_to_start(const JobSpec& spec,
                                                          const ArrayTally& tally) const;
   [[nodiscard]] std::vector<MemberIndex> live() const;
   [[nodiscard]] std::vector<MemberIndex> on_nodes() const;
-  /// Null unless the member is live, and has a record.
+  /// Returns null unless the member is live and has been touched.
   [[nodiscard]] const JobStatus* touched(MemberIndex index) const;
-  /// Of one of the array's members, without touching it. Nothing if it has ended by itself.
+  /// The state of a member, which stays untouched. There is none if the member was touched and has
+  /// ended.
   [[nodiscard]] std::optional<State> state_of(MemberIndex index, const JobStatus& array) const;
-  /// The member that is on nodes under this allocation.
+  /// The member that runs under this allocation.
   [[nodiscard]] std::optional<MemberIndex> holder_of(AllocationId allocation) const;
 
  private:
   std::map<MemberIndex, JobStatus> live_;
   std::set<MemberIndex> queued_;
   std::map<AllocationId, MemberIndex> on_nodes_;
+  /// Every member below the tally's frontier has been touched. These are the touched ones above it.
   std::set<MemberIndex> touched_past_frontier_;
 };
 

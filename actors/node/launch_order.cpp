@@ -8,7 +8,7 @@
 namespace drover {
 
 LaunchOrder make_launch_order(const JobReader& reader, const Launch& launch) {
-  // The job cannot end until this node reports on it, so its records are still there.
+  // The job cannot end until the node reports on it, so its records are still there.
   JobDefinition job = reader.definition(launch.attempt.job.number).value();
   JobSpec& spec = job.spec;
   const JobNumber number = number_of(job, launch.attempt.job);

@@ -12,11 +12,14 @@ namespace {
 
 using namespace std::chrono_literals;
 
+/// After this many ticks without a heartbeat, the node gets no new work.
 constexpr int kSilentTicks = 3;
 
-/// Allows for clocks that run at different rates, and for a supervisor that is slow to freeze.
+/// The margin allows for clocks that run at different rates, and for a supervisor that is slow to
+/// freeze its job.
 Duration with_margin(Duration lease) { return lease + std::max<Duration>(lease / 10, 2s); }
 
+/// An absent lease never ends, so it is the longer one.
 std::optional<Duration> longer_of(std::optional<Duration> lease, std::optional<Duration> other) {
   return lease && other ? std::max(lease, other) : std::nullopt;
 }
@@ -29,7 +32,9 @@ void Node::handle(const NodeMessage& message, Outbox& out) {
 
 void Node::on(const AgentJoined& joined, Outbox& out) {
   const AgentHello& hello = joined.hello;
-  note_starts({}, out);  // What an old agent launched is not sampled after its upgrade either.
+  // The supervisors of an old agent report no usage even after the agent's upgrade, so their
+  // attempts are settled now.
+  note_starts({}, out);
   agent_reports_usage_ = hello.reports_usage;
   session_ = joined.session;
   verifies_owners_ = joined.verifies_owners;
@@ -55,10 +60,10 @@ void Node::on(const AgentJoined& joined, Outbox& out) {
   }
   keep_unknown_attempts(hello.hosted_attempts, out);
   tell_jobs_of_owner(out);
-  // Queues learn the node's size before any client can see that it is up.
+  // The queues must know the node's size before any client can see that it is up.
   out.to_all_queues(record_);
   publish(out);
-  // Strays first, because the renewal thaws whatever is left.
+  // Superseded attempts are killed first, because the renewal of the lease thaws all the others.
   for (const AttemptId& superseded : superseded_) {
     kill_superseded(superseded, out);
   }
@@ -92,7 +97,7 @@ void Node::tell_jobs_of_owner(Outbox& out) const {
 }
 
 void Node::on(const NodeConfig& config, Outbox& out) {
-  // A node that has not been heard from gets it with its next hello.
+  // If the agent has not joined yet, its hello will apply the configuration.
   if (std::exchange(config_, config) != config && offered_cores_ > 0 && !record_.is_removed) {
     apply_config();
     out.to_all_queues(record_);
@@ -143,7 +148,7 @@ void Node::on(const Tick& /*tick*/, Outbox& out) {
   }
 }
 
-void Node::on(const FaultPauseOver& /*recovered*/, Outbox& out) {
+void Node::on(const FaultPauseOver& /*over*/, Outbox& out) {
   fault_.reset();
   publish(out);
 }

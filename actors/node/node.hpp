@@ -17,10 +17,11 @@ namespace drover {
 /// Owns one node's health and lease, and the delivery of its launches and results.
 ///
 /// Orders go to the agent by way of the journal, which holds them until the commits that caused
-/// them are durable. Whatever a broken connection drops is settled when the agent says hello again.
+/// them are durable. Orders that a broken connection drops are sent again when the agent next says
+/// hello.
 ///
-/// Silence is counted in ticks of a timer and never read off a clock, so neither a clock that jumps
-/// nor a server that stalls can end a lease early.
+/// Silence is measured in ticks of a timer and never read from a clock, so neither a clock that
+/// jumps nor a server that stalls can end a lease early.
 class Node {
  public:
   Node(NodeRecord record, const JobReader& reader, const Policy& policy)
@@ -41,13 +42,14 @@ class Node {
     Launch launch;
     std::optional<StopOrder> stop;
     std::optional<PreemptOrder> preemption;
-    std::vector<SignalOrder> signals;  ///< That wait for the agent.
+    std::vector<SignalOrder> signals;  ///< These wait until the agent has the attempt.
     bool awaits_other_nodes = false;
-    bool is_with_agent = false;     ///< Sent or listed on this connection.
-    bool is_reported = false;       ///< Its job has the result, and has yet to acknowledge it.
-    bool is_written_off = false;    ///< That result did not come from the agent.
+    bool is_with_agent = false;  ///< It was sent on this connection, or listed in its hello.
+    bool is_reported = false;    ///< Its job was sent the result, and has yet to acknowledge it.
+    /// The server made that result up, having given the attempt up as lost.
+    bool is_written_off = false;
     bool has_begun = false;         ///< Its script has been seen to run.
-    bool is_start_watched = false;  ///< Its job wants to be told of that.
+    bool is_start_watched = false;  ///< Its job wants to hear when the script runs.
   };
 
   void on(const AgentJoined& joined, Outbox& out);
@@ -70,11 +72,11 @@ class Node {
   void on(const NodeCommand& command, Outbox& out);
 
   void keep_unknown_attempts(const std::vector<HostedAttempt>& hosted_attempts, Outbox& out);
-  /// Returns whether the result is a stranger's.
+  /// Returns whether the result was that of an unknown attempt, which needs no more handling.
   bool finish_unknown_attempt(const AttemptResult& result, Outbox& out);
   [[nodiscard]] bool has_unknown_attempt_of(const JobId& job) const;
 
-  /// Returns whether the result changes whose jobs the node takes.
+  /// Returns whether the result makes the node stop taking this user's jobs.
   bool note_account(const AttemptResult& result, const std::string& user, Outbox& out);
 
   void note_starts(const std::vector<UsageReport>& running, Outbox& out);
@@ -85,7 +87,8 @@ class Node {
   bool add_owner_uid(LaunchOrder& order, Outbox& out);
 
   Attempt& add(Launch launch);
-  /// Deals with an attempt that the agent may not have.
+  /// Settles an attempt that the agent does not have. It launches the attempt, reports it as lost
+  /// or stopped, or leaves it to wait.
   void dispatch(Attempt& attempt, Outbox& out);
   void apply_config();
   void tell_jobs_of_owner(Outbox& out) const;
@@ -93,6 +96,7 @@ class Node {
   void repeat_preemptions(Outbox& out) const;
   void forward_preemption(const Attempt& attempt, Outbox& out) const;
   void report(Attempt& attempt, const AttemptResult& result, Outbox& out) const;
+  /// Reports an attempt as lost without word from the agent.
   void write_off(Attempt& attempt, const std::string& why, Outbox& out);
   void kill_superseded(const AttemptId& superseded, Outbox& out);
   void expire_lease(Outbox& out);
@@ -102,39 +106,45 @@ class Node {
   Result<> remove();
   void keep_ticking(Outbox& out);
   [[nodiscard]] bool is_silent() const;
+  /// Why the node should get no new work although its agent is connected, if that is so.
   [[nodiscard]] std::optional<std::string> suspicion() const;
   void tell_agent(const ToAgent& message, Outbox& out) const;
+  /// Works out the node's state, stores it, and tells the planner.
   void publish(Outbox& out, std::optional<Receipt> receipt = {});
 
   NodeRecord record_;
   NodeConfig config_;
-  uint32_t offered_cores_ = 0;  ///< This and the next are as its agent gave them.
+  /// The cores and properties as the agent gave them, before the configuration changed them.
+  uint32_t offered_cores_ = 0;
   std::vector<std::string> own_properties_;
   const JobReader* reader_;
   std::optional<Duration> lease_;
   std::optional<SessionId> session_;
+  /// Identifies the node's present boot.
   Incarnation incarnation_{};
   std::map<AttemptId, Attempt> attempts_;
-  /// Given up here but not yet gone there, so the room that the planner sees is not yet free.
+  /// Attempts that the server has given up but that the agent still has. Nothing is launched until
+  /// they are gone, because the planner counts their resources as free.
   std::set<AttemptId> superseded_;
   NodeFaultDetector fault_detector_;
-  /// How long each user who lacked an account here was last kept away.
+  /// For each user who had no account here, how long their jobs were last kept off the node.
   std::map<std::string, Duration> account_pauses_;
   bool verifies_owners_ = false;
   /// By user and submit host. An entry is empty while the gateway is being asked.
   std::map<std::pair<std::string, std::string>, std::optional<AccountVerdict>> verified_owners_;
+  /// Why the last launch failed, for as long as the pause after it lasts.
   std::optional<std::string> fault_;
   std::optional<std::string> health_problem_;
   OwnerPresence owner_ = OwnerPresence::away;
   Duration unheard_for_{};
-  bool was_heard_ = true;  ///< Since the last tick.
+  bool was_heard_ = true;  ///< Whether the agent has spoken since the last tick.
   bool agent_reports_usage_ = true;
   bool is_ticking_ = false;
 };
 
-/// Whether an attempt can be written off once its node's lease is over. A rerunnable one is frozen
-/// by then. Any other runs on, which does no harm only if nothing is to take its place or its
-/// licences.
+/// Whether an attempt may be written off once its node's lease is over. A rerunnable attempt has
+/// been frozen by its supervisor by then. Any other goes on running, which is harmless only if no
+/// new attempt will replace it and no other job will get its licences.
 bool is_safe_to_give_up(const JobSpec& spec, bool is_being_stopped);
 
 }  // namespace drover

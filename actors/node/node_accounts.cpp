@@ -81,7 +81,8 @@ bool Node::note_account(const AttemptResult& result, const std::string& user, Ou
 
 void Node::on(const AccountRetry& retry, Outbox& out) {
   if (!retry.submit_host.empty()) {
-    // If the name has a new holder, the jobs of the last are put on hold meanwhile.
+    // If the check finds that another person now has the name, the earlier person's jobs are put on
+    // hold before the node takes any again.
     out.to_gateway(AccountCheck{retry.user, retry.submit_host});
     out.to_node(record_.name, AccountRetry{retry.user}, kAccountCheckTime);
   } else if (std::erase_if(record_.missing_accounts,

@@ -74,10 +74,11 @@ void Node::dispatch(Attempt& attempt, Outbox& out) {
   }
   const PreemptionRequest preemption =
       attempt.preemption ? attempt.preemption->preemption : PreemptionRequest{};
-  // An agent forgets an attempt only once it is acknowledged. So if the incarnation is the same the
-  // launch never arrived, and is safe to repeat; if not, the attempt may have run.
+  // An agent forgets an attempt only when its result is acknowledged, or when the node reboots. So
+  // if the incarnation is the same, the launch never arrived and is safe to repeat. If it differs,
+  // the attempt may have run.
   if (attempt.launch.node_role.own().incarnation != incarnation_) {
-    // A restoration leaves its attempts with no incarnation.
+    // The attempts in a store that was restored from a backup have no incarnation.
     write_off(attempt,
               attempt.launch.node_role.own().incarnation == Incarnation{}
                   ? fmt::format("it was gone from node {} when the store came back", record_.name)
@@ -86,14 +87,14 @@ void Node::dispatch(Attempt& attempt, Outbox& out) {
   } else if (attempt.stop) {
     report(attempt, {attempt.launch.attempt, {.reason = Reason::cancelled}}, out);
   } else if (preemption.requeues()) {
-    if (attempt.launch.node_role.position == 0) {  // The others wait to be stopped.
+    if (attempt.launch.node_role.position == 0) {  // The other nodes wait for the job to stop them.
       report(
           attempt,
           {attempt.launch.attempt, {.reason = Reason::preempted, .detail = preemption.beneficiary}},
           out);
     }
   } else if (!attempt.awaits_other_nodes && !preemption.is_suspended && superseded_.empty()) {
-    // A stray may hold cores that it was to lend to this one.
+    // No attempt is superseded here. One that was could still hold the cores that this one needs.
     LaunchOrder order = make_launch_order(*reader_, attempt.launch);
     if (!add_owner_uid(order, out)) {
       return;
@@ -106,7 +107,7 @@ void Node::dispatch(Attempt& attempt, Outbox& out) {
 }
 
 void Node::repeat_preemptions(Outbox& out) const {
-  // Suspensions come before all that may need their cores.
+  // Suspensions go first, because the attempts that are resumed may need their cores.
   for (const bool is_suspended : {true, false}) {
     for (const auto& [id, attempt] : attempts_) {
       if (attempt.preemption && attempt.preemption->preemption.is_suspended == is_suspended) {
@@ -117,12 +118,12 @@ void Node::repeat_preemptions(Outbox& out) const {
 }
 
 void Node::forward_preemption(const Attempt& attempt, Outbox& out) const {
-  // Like a launch, a resumption waits until strays have given up their cores.
+  // Like a launch, a resumption waits until superseded attempts have given up their cores.
   if (attempt.is_with_agent && attempt.preemption &&
       (attempt.preemption->preemption.is_suspended || superseded_.empty())) {
     PreemptOrder order = *attempt.preemption;
-    // A job is evicted on its first node. The others stay, since it may need them to save its
-    // state.
+    // A job is evicted only on its first node. Its other nodes go on, since it may need them to
+    // save its state.
     order.preemption.eviction =
         attempt.launch.node_role.position == 0 ? order.preemption.eviction : Eviction::none;
     tell_agent(order, out);
@@ -177,7 +178,8 @@ void Node::on(const AttemptResult& result, Outbox& out) {
   bool must_publish = was_last_superseded;
   const auto found = attempts_.find(result.attempt);
   if (found == attempts_.end()) {
-    tell_agent(Acknowledgement{result.attempt}, out);  // A stray, or the first one went missing.
+    // Either the attempt was superseded, or the first acknowledgement went missing.
+    tell_agent(Acknowledgement{result.attempt}, out);
   } else if (!found->second.is_reported) {
     if (const auto why =
             fault_detector_.judge(result, found->second.launch.owner, fault_.has_value());
@@ -193,7 +195,8 @@ void Node::on(const AttemptResult& result, Outbox& out) {
     }
   }
   if (must_publish) {
-    publish(out);  // Ahead of the report, so that the planner does not send the job straight back.
+    // This goes before the report, so that the planner does not send the job straight back here.
+    publish(out);
   }
   if (found != attempts_.end()) {
     report(found->second, result, out);
@@ -214,7 +217,7 @@ void Node::write_off(Attempt& attempt, const std::string& why, Outbox& out) {
   attempt.is_written_off = true;
   report(attempt, {id, {.reason = Reason::lost, .detail = why}}, out);
   if (session_ && attempt.is_with_agent) {
-    kill_superseded(id, out);  // The connection may yet come back to life.
+    kill_superseded(id, out);  // The agent is silent, but its connection may come back to life.
   }
 }
 
@@ -228,7 +231,8 @@ void Node::report(Attempt& attempt, const AttemptResult& result, Outbox& out) co
     return;
   }
   NodeReport report{record_.name, result, attempt.has_begun};
-  // Only the first node runs the script, so only it can say how that ended.
+  // Only the first node runs the script. An exit on another node, unless it was told to stop, means
+  // that the job has lost that node.
   if (Outcome& outcome = report.result.outcome;
       attempt.launch.node_role.position > 0 && !attempt.stop &&
       (outcome.reason == Reason::exited || outcome.reason == Reason::signalled)) {

@@ -1,4 +1,5 @@
-// The part of Node that deals with attempts which a restored store knows nothing of.
+// The part of Node that deals with unknown attempts: those that started after the backup from which
+// the store was restored.
 
 #include <algorithm>
 
@@ -7,7 +8,9 @@
 
 namespace drover {
 
-/// A stray was given up, and is killed. But after a restoration one may simply be too new.
+/// An attempt that the agent has and the server does not is normally one that was given up, and is
+/// killed. But at the first hello after a restoration it may just be newer than the backup. Such an
+/// attempt is left to finish, and its job is put on hold so that it does not run twice.
 void Node::keep_unknown_attempts(const std::vector<HostedAttempt>& hosted_attempts, Outbox& out) {
   const Epoch restored = reader_->restored_in();
   const bool is_first_since = std::exchange(record_.reconciled, restored) < restored;
@@ -23,7 +26,8 @@ void Node::keep_unknown_attempts(const std::vector<HostedAttempt>& hosted_attemp
         std::ranges::count(kept_before, id, &HostedAttempt::attempt) > 0) {
       superseded_.erase(id);
       record_.unknown_attempts.push_back(hosted);
-      // At every hello, since a crash can come between this node's commit and the job's.
+      // This is repeated at every hello, since a crash can come between the node's commit and the
+      // job's.
       if (job) {
         out.to_job(id.job.number, UnknownAttemptSeen{id.job, record_.name});
       }

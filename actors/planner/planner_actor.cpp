@@ -61,11 +61,12 @@ void PlannerActor::plan(Time now, Outbox& out) {
   for (Decisions::Order& order : decisions.orders) {
     out.to_job(order.job, Preempt{order.allocation, std::move(order.preemption)});
   }
-  // What a start changes, recovery works out from the job. Saving it would only delay the launch.
+  // Only ends and suspensions are saved. Recovery works out the effect of a start from the job, and
+  // saving it would delay the launch.
   if (std::exchange(has_history_to_save_, false)) {
     out.to_journal(planner_.take_history(), kAtOnce);
   }
-  // Timers do not follow the wall clock, so a far one is set again from time to time.
+  // Timers do not follow changes of the wall clock, so a long wait is made of several short ones.
   constexpr Duration kLongestSleep = std::chrono::minutes(5);
   if (const Time due = std::min(decisions.wake, now + kLongestSleep);
       decisions.wake != kNever && due < next_tick_) {

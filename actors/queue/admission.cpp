@@ -25,7 +25,8 @@ void apply_node_rules(const QueueConfig& queue, JobSpec& spec) {
   }
 }
 
-/// A queue's properties count too, so this is not known before a job has its queue.
+/// Checks the rules for desktops and Windows nodes. A queue can add those properties, so this
+/// cannot be done before the job has its queue.
 Result<> check_kind_of_node(const QueueConfig& queue, const JobSpec& spec) {
   const bool is_for_windows = spec.resources.lists(kWindows);
   if (spec.resources.lists(kScavenge) && (!spec.rerunnable || spec.resources.nodes() > 1)) {
@@ -44,7 +45,7 @@ Result<> check_kind_of_node(const QueueConfig& queue, const JobSpec& spec) {
   return {};
 }
 
-/// What is not asked for is within any bounds.
+/// A value that the job does not ask for passes every bound.
 template <class Value, class Bound, class Format>
 Result<> check_bounds(const QueueConfig& queue, std::optional<Value> asked,
                       const std::optional<Bound>& least, const std::optional<Bound>& most,
@@ -62,7 +63,7 @@ Result<> check_bounds(const QueueConfig& queue, std::optional<Value> asked,
   return {};
 }
 
-/// Cores that may be anywhere say nothing of how many nodes they will take.
+/// The fewest nodes that the job could take. Chunks that may share a node with others add nothing.
 uint64_t least_nodes(const ResourceRequest& request) {
   uint64_t nodes = 0;
   for (const Chunk& chunk : request.chunks) {
@@ -71,11 +72,12 @@ uint64_t least_nodes(const ResourceRequest& request) {
   return std::max<uint64_t>(nodes, 1);
 }
 
+/// Searches the destinations of routing queues, depth first, for a queue that accepts a job.
 class Router {
  public:
   Router(const Policy& policy, const Caller& caller) : policy_(&policy), caller_(&caller) {}
 
-  /// The job as its last queue gets it.
+  /// Returns the job as it arrives in the queue that accepts it, or nothing if none does.
   std::optional<JobSpec> send(JobSpec spec, const QueueConfig& queue) {
     if (!visited_.insert(queue.name).second) {
       return std::nullopt;
@@ -114,7 +116,8 @@ class Router {
   }
 
  private:
-  /// Only those that a routing queue states, so that its destinations can give their own.
+  /// Applies only the defaults that a routing queue sets itself, so that its destinations can
+  /// supply the rest.
   static void give_defaults(const QueueConfig& queue, JobSpec& spec) {
     if (!spec.resources.total(kCores) && queue.default_cores > 1) {
       spec.resources.set_per_node(kCores, queue.default_cores);
@@ -135,7 +138,8 @@ class Router {
 }  // namespace
 
 void apply_defaults(const QueueConfig& queue, const NamedAmounts& licences, JobSpec& spec) {
-  // Dialects write a licence like any other resource.
+  // Dialects write a licence like any other resource, and only the server knows which names are
+  // licences.
   const auto move_licences = [&](std::vector<Amount>& amounts, uint64_t times) {
     std::erase_if(amounts, [&](const Amount& amount) {
       const bool is_licence = licences.of(amount.resource) > 0;

@@ -129,7 +129,7 @@ Result<> Queue::admit(JobAlteration& revision) const {
 }
 
 Result<> Queue::admit(Submission& submission) {
-  // A job that another scheduler accepted is not turned away.
+  // An imported job was accepted by another scheduler, so this queue's limits do not refuse it.
   if (submission.submit.provenance) {
     JobSpec& spec = submission.submit.jobs.front();
     apply_defaults(config_, policy_.licences, spec);
@@ -139,7 +139,8 @@ Result<> Queue::admit(Submission& submission) {
     return {};
   }
   DROVER_CHECK(check_access(config_, submission.caller));
-  // Jobs that come together are mostly alike.
+  // The jobs of one submission are mostly alike, so the costly checks are skipped for a job that is
+  // like the one before.
   std::optional<std::pair<Credentials, Footprint>> last_checked;
   for (JobSpec& spec : submission.submit.jobs) {
     if (spec.queue == config_.name) {
@@ -167,7 +168,8 @@ Result<> Queue::admit(Submission& submission) {
 Result<> Queue::check_rules(const Credentials& who, const Footprint& job) const {
   const Load asked = load_of(job);
   for (const LimitRule& rule : policy_.rules_for(who)) {
-    // A limit of no jobs is a pause, and they wait for its end.
+    // The limit on the number of jobs is not checked. Even at zero it only pauses them, so they
+    // wait.
     for (const LimitedResource measure :
          {LimitedResource::cores, LimitedResource::memory, LimitedResource::gpus}) {
       if (const uint64_t most = (*rule.limits)[measure].hard; asked[measure] > most) {
@@ -204,7 +206,7 @@ Result<> Queue::check_known(const Footprint& job) const {
 Result<> Queue::check_could_run(const Footprint& job) const {
   DROVER_CHECK(check_has_cores(job));
   DROVER_CHECK(check_known(job));
-  // Before any node has joined there is no telling, so jobs wait for one.
+  // Until a node has joined there is no way to tell, so the job is accepted and waits.
   if (fit_checker_.room().nodes.cores() == 0 || fit_checker_.has_room_for(job)) {
     return {};
   }

@@ -15,8 +15,9 @@ class Queue {
  public:
   Queue(const std::string& name, Policy policy);
 
-  /// Counts a user's live jobs, as they arrive or are recovered.
+  /// Adds to a user's count of live jobs. Recovery calls this for the jobs that it finds.
   void count(const std::string& user, int64_t jobs);
+  /// Learns of a node or of a change to it, in order to tell which jobs could ever run.
   void add_node(const NodeRecord& node);
 
   void handle(QueueMessage message, Outbox& out);
@@ -27,7 +28,9 @@ class Queue {
   Result<> admit(Submission& submission);
   Result<> admit(JobAlteration& revision) const;
   void adopt(Policy policy);
+  /// Refuses a job that is larger than a hard limit on its user, group, account or QOS.
   [[nodiscard]] Result<> check_rules(const Credentials& who, const Footprint& job) const;
+  /// Refuses a job that names a licence or resource which the cluster does not have.
   [[nodiscard]] Result<> check_known(const Footprint& job) const;
   [[nodiscard]] Result<> check_could_run(const Footprint& job) const;
   [[nodiscard]] Result<> check_room(const std::string& user, int64_t jobs) const;
@@ -36,11 +39,13 @@ class Queue {
   QueueConfig config_;
   int64_t jobs_ = 0;
   std::map<std::string, int64_t> jobs_by_user_;
-  FitChecker fit_checker_{{}};  ///< Every node, whether it is up, down or only expected, and empty.
+  /// Has every node as if it were idle, whether it is up, down or only declared.
+  FitChecker fit_checker_{{}};
+  /// The nodes whose real size is known, as opposed to that in the configuration.
   std::set<std::string> joined_;
 };
 
-/// Says which job of a submission `error` is about, unless there is only one.
+/// Adds to `error` which job of the submission it is about, unless there is only one.
 tl::unexpected<Error> fail_for_job(const Submit& submit, const JobSpec& job, const Error& error);
 
 /// Refuses a submission, and takes it off the counts of the queues that it has passed.

@@ -14,10 +14,11 @@
 
 namespace drover {
 
-/// The server's actors, and the addresses by which they reach each other.
+/// Spawns the server's actors and holds their addresses. It is the Outbox through which they reach
+/// each other.
 ///
-/// Each actor wraps a plain class. A job has one only while it runs or is being
-/// changed: the first message spawns it, and it loads its record. The mutexes here guard addresses.
+/// Each actor wraps a plain class. A job has an actor only while it runs or is being changed; see
+/// JobActorTable. The mutexes here guard the addresses, never an actor's state.
 class ActorRegistry final : public Outbox {
  public:
   using GatewaySink = std::function<void(const GatewayMessage&)>;
@@ -39,35 +40,35 @@ class ActorRegistry final : public Outbox {
   void wake_scribe() override { wake_scribe_(); }
   void passivate(const Passivate& request) override;
 
-  /// Gives a new policy to all that go by it, and spawns the queues that it adds.
+  /// Sends a new policy to every actor that uses it, and spawns the queues that it adds.
   void adopt(const Policy& policy);
 
-  /// Spawns an actor with a thread of its own for clients' requests. Call before any traffic.
-  /// Desks are numbered from 0.
+  /// Spawns an actor with a thread of its own that serves clients' requests. Lanes are numbered
+  /// from 0 in the order of these calls, which must all come before the first request.
   void add_request_lane(std::function<void(ClientRequest)> serve);
   void to_request_lane(size_t lane, const RequestMessage& message);
 
  private:
   using Thread = ActorSystem::Thread;
 
-  /// An actor that hands each message to `state`, with the time if it asks for that.
+  /// Spawns an actor that passes each message to `state.handle()`, with the time if that takes one.
   template <class Message, class State>
   Address<Message> spawn(State state, Thread thread = Thread::shared);
 
   Reader reader_;
   GatewaySink to_gateway_;
   std::function<void()> wake_scribe_;
-  ActorSystem system_;  // Declared before the addresses, because it waits for them to go.
+  // Its destructor waits for the addresses to go, so it is declared before them.
+  ActorSystem system_;
   Address<JournalMessage> journal_;
   Address<PlannerMessage> planner_;
   Address<DependencyMessage> dependency_tracker_;
   std::mutex queues_mutex_;
   std::map<std::string, Address<QueueMessage>> queues_;
-  std::map<std::string, NodeRecord>
-      known_nodes_;  ///< What a queue that is spawned later has missed.
+  std::map<std::string, NodeRecord> known_nodes_;  ///< Kept for the queues that a new policy adds.
   std::vector<Address<RequestMessage>> request_lanes_;
   std::mutex nodes_mutex_;
-  Policy policy_;  ///< For nodes that are spawned later.
+  Policy policy_;  ///< Kept for the nodes that join later.
   std::unordered_map<std::string, Address<NodeMessage>> nodes_;
   std::mutex jobs_mutex_;
   JobActorTable<Address<JobMessage>> jobs_;

@@ -18,10 +18,10 @@ namespace {
 
 constexpr Bytes kBulkMessage = mebibytes(4);
 
-/// Those that are in a mailbox or a handler.
+/// How many messages of that size are in a mailbox or being handled.
 std::atomic<size_t> bulk_messages = 0;
 
-/// What an actor does, with all its state.
+/// An actor's handler, which owns all of the actor's state.
 struct ActorState {
   explicit ActorState(std::function<void(std::string)> work) : handler(std::move(work)) {}
   ActorState(const ActorState&) = delete;
@@ -76,7 +76,8 @@ struct ActorSystem::Impl {
         on_failure({Fault::system, error.what()});
       }
     }
-    // Or an idle server would keep all that they took. Until the last, each reuses another's.
+    // Without this, an idle server would keep the memory that large messages took. It waits for the
+    // last of them, because until then each reuses the memory of another.
     if (is_bulk && --bulk_messages == 0) {
       release_free_memory();
     }
@@ -95,7 +96,7 @@ struct ActorSystem::Impl {
 ActorSystem::ActorSystem(std::function<void(const Error&)> on_failure)
     : impl_(std::make_unique<Impl>()) {
   impl_->on_failure = std::move(on_failure);
-  bulk_messages = 0;  // An earlier system may have been halted with some.
+  bulk_messages = 0;  // An earlier system may have been halted before it handled them.
 }
 
 ActorSystem::~ActorSystem() = default;
@@ -105,7 +106,7 @@ void ActorSystem::halt() {
   for (int running = impl_->running; running != 0; running = impl_->running) {
     impl_->running.wait(running);
   }
-  impl_->system.clock().cancel_all();  // Timers hold their actors alive.
+  impl_->system.clock().cancel_all();  // A pending timer would keep its actor alive.
 }
 
 Mailbox ActorSystem::spawn_bytes(Thread thread, std::function<void(std::string)> handler) {

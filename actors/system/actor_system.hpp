@@ -7,7 +7,8 @@
 #include "core/base/units.hpp"
 #include "core/protocol/codec/wire.hpp"
 
-// All that Drover needs of CAF. Only actor_system.cpp includes it.
+// The small part of CAF that Drover uses. Only actor_system.cpp includes CAF, whose headers are
+// slow to compile.
 namespace drover {
 
 /// An actor's mailbox, which carries bytes. The actor ends once no copy of this is left.
@@ -21,7 +22,8 @@ class Mailbox {
   std::shared_ptr<Actor> actor_;
 };
 
-/// An actor that accepts the alternatives of the variant `Message`, as msgpack.
+/// The address of an actor that accepts the alternatives of the variant `Message`. They travel as
+/// msgpack.
 template <class Message>
 class Address {
  public:
@@ -41,14 +43,15 @@ class ActorSystem {
   /// Actors that block on the disk or compute for long get a thread of their own.
   enum class Thread : uint8_t { shared, own };
 
-  /// `on_failure` hears of any exception that leaves an actor.
+  /// `on_failure` is called if an exception leaves an actor. No handler runs after that.
   explicit ActorSystem(std::function<void(const Error&)> on_failure);
-  /// Waits for every actor to end: call halt() and drop all addresses first.
+  /// Waits for every actor to end, so call halt() and drop all addresses first.
   ~ActorSystem();
 
   template <class Message, class Handler>
   Address<Message> spawn(Thread thread, Handler handler) {
-    // Shared, because std::function wants a copyable callable and actors' states are not.
+    // The state is shared because std::function needs a copyable callable, and an actor's state
+    // cannot be copied.
     auto state = std::make_shared<Handler>(std::move(handler));
     return Address<Message>(spawn_bytes(thread, [state](std::string bytes) {
       Message message = decode<Message>(bytes).value();

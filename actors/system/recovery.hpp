@@ -13,28 +13,29 @@
 
 namespace drover {
 
-/// What the actors start with, all derived from the store's live records.
+/// The state that the actors start with. All of it is derived from the store's live records.
 struct RecoveredState {
   BatchBuilder builder;
   Quotas quotas;
   Planner planner;
   std::map<std::string, Queue> queues;
   std::map<std::string, Node> nodes;
-  std::set<std::string> busy_nodes;  ///< Their leases run from now, so each needs a Tick.
+  /// The nodes that have attempts. Their leases run from the server's start, so each needs a Tick.
+  std::set<std::string> busy_nodes;
   std::vector<NodeOccupancy> occupancies;
   WaitingJobs waiting;
   uint64_t live_jobs = 0;
 };
 
-/// `configured`, with any queue that has left the configuration but still has live jobs. Those
-/// run on, and the queue accepts no more.
+/// Returns `configured`, plus each queue that has left the configuration but still has live jobs.
+/// Those jobs go on, and the queue accepts no new ones.
 Policy policy_in_force(Policy configured, const Reader& reader);
 
-/// The ledger's batch then holds `meta` and the news that no node is connected.
-/// `reader` must outlive the nodes.
+/// Rebuilds the actors' state from the store. The builder's open batch then holds `meta` and marks
+/// every node as down, and the caller must commit it. `reader` must outlive the nodes.
 RecoveredState recover(const Reader& reader, const StoreMeta& meta, const Policy& policy, Time now);
 
-/// With the stored reservations and experience, and as yet no nodes or jobs.
+/// A planner that has the stored reservations and usage history, but no nodes or jobs yet.
 Planner planner_with_history(const Reader& reader, const Policy& policy, Epoch epoch, Time now);
 
 }  // namespace drover

@@ -1,7 +1,7 @@
 #pragma once
 
-// ThreadSanitizer cannot see the atomics inside CAF, which is built without it. These tell it the
-// order that a mailbox guarantees, and nothing more. In any other build they are empty.
+// ThreadSanitizer cannot see the atomics inside CAF, which is built without it. These functions
+// tell it the order that a mailbox guarantees, and nothing more. In other builds they do nothing.
 
 #ifdef __SANITIZE_THREAD__
 #include <sanitizer/tsan_interface.h>
@@ -16,7 +16,7 @@ namespace drover::tsan {
 inline void release(void* actor) { __tsan_release(actor); }
 inline void acquire(void* actor) { __tsan_acquire(actor); }
 
-/// For a call that touches only CAF's own memory.
+/// Makes a call without checking its writes. The call must touch only CAF's own memory.
 template <class Call>
 void unwatched(Call call) {
   AnnotateIgnoreWritesBegin(__FILE__, __LINE__);

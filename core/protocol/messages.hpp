@@ -358,8 +358,8 @@ struct StoreFailed {
   DROVER_FIELDS(error)
 };
 
-/// An attempt has come to a node, or has left it. A node's door may speak for a user only while
-/// that user has a job there.
+/// An attempt has come to a node, or has left it. The gateway uses this to decide which users the
+/// node's door may speak for.
 struct NodeOccupancy {
   std::string node;
   std::string user;

@@ -11,7 +11,8 @@ namespace drover::lifecycle {
 /// A job fails after this many lost attempts, because by then it is probably what kills its nodes.
 inline constexpr uint32_t kMostLosses = 5;
 
-/// A job that has been checkpointed this often is making no progress, so it fails.
+/// A job that has been checkpointed this often is making no progress, so a further checkpoint
+/// counts as a failure.
 inline constexpr uint32_t kMostCheckpoints = 1000;
 
 void start(JobStatus& job, const Allocation& allocation, Time now);
