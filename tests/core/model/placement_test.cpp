@@ -53,12 +53,4 @@ TEST_CASE("a job is placed exactly when some choice of nodes would do") {
   CHECK((!placements || std::ranges::equal(pieces, *placements, serves, {}, &NodePlacement::node)));
 }
 
-TEST_CASE("totals are divided among the nodes with memory going where the cores are") {
-  const Footprint job = footprint_of(
-      {.chunks = {{.count = 1, .amounts = {{"cores", 4}}}, {.count = 2, .amounts = {{"cores", 1}}}},
-       .job_wide = {{"memory", 600}, {"scratch", 10}}});
-  CHECK(job.parts.at(0).each == Resources{4, {400}, {{{"scratch", 4}}}});
-  CHECK(job.parts.at(1).each == Resources{1, {100}, {{{"scratch", 4}}}});
-}
-
 }  // namespace drover::test

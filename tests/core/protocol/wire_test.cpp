@@ -110,4 +110,49 @@ TEST_CASE("every kind of value is refused when cut short, in a known field or an
   }
 }
 
+TEST_CASE("a message reads the same wherever the parser's window ends in it") {
+  for (size_t length = 0; length < 1100; ++length) {
+    JobDefinition job{.owner = std::string(length, 'x'),
+                      .spec = std::get<Submit>(sample_request()).jobs.at(0)};
+    const std::string bytes = encode(job);
+    REQUIRE(encode(decode<JobDefinition>(bytes).value()) == bytes);
+    REQUIRE(decode_start<JobOwnership>(bytes).value().owner == job.owner);
+    REQUIRE_FALSE(decode<JobDefinition>(bytes + '\0'));
+    REQUIRE_FALSE(decode<JobDefinition>(bytes.substr(0, bytes.size() - 1)));
+  }
+}
+
+TEST_CASE("an unknown field may be long, but not deeply nested, a map or an extension") {
+  const auto with_unknown = [](const std::string& field) {
+    return decode<Request>("\x92\x05\x92\x91\x0C" + field);
+  };
+  CHECK(with_unknown("\xDC\x10\x00"s + std::string(4096, '\xC0')));
+  CHECK(with_unknown(std::string(20, '\x91') + '\xC0'));
+  CHECK_FALSE(with_unknown(std::string(40, '\x91') + '\xC0'));
+  CHECK_FALSE(with_unknown("\x80"));
+  CHECK_FALSE(with_unknown("\xD4\x01\x01"));
+}
+
+TEST_CASE("an alternative is found from the first bytes in any format of integer") {
+  CHECK(peek_alternative("\x92\x05") == 5);
+  CHECK(peek_alternative("\x92\xD1\0\x05\xC1"s) == 5);
+  CHECK_FALSE(peek_alternative("\x92\xFF"));
+  CHECK_FALSE(peek_alternative("\x91\x05"));
+  CHECK_FALSE(peek_alternative(""));
+}
+
+TEST_CASE("a decoder that skips repeats follows every change and forgets a damaged record") {
+  const std::string queued = encode(JobStatus{});
+  const std::string running = encode(JobStatus{.state = State::running});
+  RepeatDecoder<JobStatus> decoder;
+  CHECK_FALSE(decoder.decode(""));
+  for (const std::string& bytes : {running, running, queued, running}) {
+    REQUIRE(decoder.decode(bytes));
+    CHECK(encode(decoder.value()) == bytes);
+  }
+  CHECK_FALSE(decoder.decode(queued.substr(0, queued.size() - 1)));
+  REQUIRE(decoder.decode(running));
+  CHECK(decoder.value().state == State::running);
+}
+
 }  // namespace drover::test
