@@ -39,7 +39,7 @@ bool DependencyRules::is_met(const Dependency& dependency) const {
   };
   if (dependency.condition == Condition::started) {
     return all([&](const JobStatus& job) {
-      return job.attempts > 0 || (dependency.or_ended && has_ended(job.state));
+      return job.has_started() || (dependency.or_ended && has_ended(job.state));
     });
   }
   const auto any = [&](bool (DependencyRules::*holds)(const JobId&) const) {
@@ -88,10 +88,25 @@ bool DependencyRules::is_over(const JobId& part) const {
   });
 }
 
-void DependencyRules::check_may_start(const JobId& id) const {
+void DependencyRules::check_parent_ran(const JobId& id, const Dependency& dependency,
+                                       const std::set<AttemptId>& scripts_started) const {
+  for (const JobId& part : parts_of(dependency.parent)) {
+    const auto first = scripts_started.lower_bound({part, 0});
+    const JobStatus parent = store_->status(part).value();
+    // Nobody can know whether an attempt that was lost had started, so it counts as started.
+    ensure((first != scripts_started.end() && first->job == part) ||
+               (has_ended(parent.state) &&
+                (dependency.or_ended || parent.outcome.reason == Reason::lost)),
+           "job {} started before job {} had", to_string(id), to_string(part));
+  }
+}
+
+void DependencyRules::check_may_start(const JobId& id,
+                                      const std::set<AttemptId>& scripts_started) const {
   for (const Dependency& dependency : dependencies_of(id)) {
     ensure(is_met(dependency), "job {} started before its dependency was met", to_string(id));
     if (dependency.condition == Condition::started) {
+      check_parent_ran(id, dependency, scripts_started);
       continue;
     }
     for (const JobId& part : parts_of(dependency.parent)) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <vector>
 
 #include "storage/reader.hpp"
@@ -12,7 +13,8 @@ class DependencyRules {
  public:
   explicit DependencyRules(const Reader& store) : store_(&store) {}
 
-  void check_may_start(const JobId& id) const;
+  /// `scripts_started` has the attempts whose scripts have really run on a node.
+  void check_may_start(const JobId& id, const std::set<AttemptId>& scripts_started) const;
   /// Once everything has ended.
   void check_skips_were_due(JobNumber job) const;
 
@@ -22,6 +24,8 @@ class DependencyRules {
   /// With each memberwise one turned into one on that member.
   [[nodiscard]] std::vector<Dependency> dependencies_of(const JobId& part) const;
 
+  void check_parent_ran(const JobId& id, const Dependency& dependency,
+                        const std::set<AttemptId>& scripts_started) const;
   [[nodiscard]] bool is_met(const Dependency& dependency) const;
   [[nodiscard]] bool has_failed(const JobId& part) const;
   [[nodiscard]] bool has_halted(const JobId& part) const;

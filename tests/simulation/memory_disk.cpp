@@ -4,7 +4,8 @@
 #include <rocksdb/write_batch.h>
 
 #include <ranges>
-#include <stdexcept>
+
+#include "core/base/assert.hpp"
 
 namespace drover::test {
 namespace {
@@ -33,7 +34,8 @@ class RecordIterator final : public rocksdb::Iterator {
   void Prev() override { unused(); }
 
  private:
-  static void unused() { throw std::logic_error("the store only ever scans forwards from a key"); }
+  /// The simulated work only ever scans forwards from a key.
+  static void unused() { DROVER_UNREACHABLE(); }
 
   const Records* records_;
   Records::const_iterator at_;
@@ -76,7 +78,7 @@ class MemoryDisk::Database final : public rocksdb::StackableDB,
     if (std::exchange(disk_->will_fail_, false)) {
       return Status::IOError("the power failed");
     }
-    if (options.sync) {
+    if (options.sync && !disk_->ignores_syncs_) {
       disk_->unsynced_.clear();
     }
     return status;

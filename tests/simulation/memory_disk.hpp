@@ -13,6 +13,8 @@ namespace drover::test {
 /// synced write is sure to outlast a power cut.
 class MemoryDisk {
  public:
+  explicit MemoryDisk(bool ignores_syncs = false) : ignores_syncs_(ignores_syncs) {}
+
   /// Must not outlive the disk.
   Store open();
   /// The next write reaches the cache, and then reports a failure.
@@ -25,6 +27,7 @@ class MemoryDisk {
   std::map<std::string, std::string, std::less<>> records_;
   std::vector<std::pair<std::string, std::optional<std::string>>> unsynced_;  ///< With old values.
   bool will_fail_ = false;
+  bool ignores_syncs_;
 };
 
 }  // namespace drover::test

@@ -48,7 +48,7 @@ void Oracle::check_room(const SimulatedNode& node, Resources more) {
 
 void Oracle::check_prerequisites(const JobId& id, const JobSpec& spec, Time latest) const {
   ensure(spec.start_after <= latest, "job {} started before its time", to_string(id));
-  DependencyRules(*store_).check_may_start(id);
+  DependencyRules(*store_).check_may_start(id, scripts_started_);
   if (spec.array && spec.array->max_running && !forced_.contains(id.number)) {
     ensure(
         store_->record({id.number}).value().state_counts().on_nodes() <= *spec.array->max_running,

@@ -92,6 +92,7 @@ void SimulatedNode::work(bool may_fail) {
     return;
   }
   auto& [attempt, process] = *random_->pick(processes_);
+  may_fail = may_fail && !process.is_sampled;  // Those failures come before a job starts.
   if (process.stop && process.stop->is_superseded) {
     finish(attempt, {.reason = Reason::lost});
   } else if (!is_executing(process) || (process.preemption.is_suspended && !process.stop)) {
@@ -102,6 +103,10 @@ void SimulatedNode::work(bool may_fail) {
     finish(attempt, {.reason = reason_for(process.preemption.eviction)});
   } else if (process.order.node_role.position == 0 && random_->one_in(10)) {
     finish(attempt, {.reason = Reason::time_limit});
+  } else if (sends_samples && process.order.node_role.position == 0 && agent_ &&
+             random_->one_in(3)) {
+    process.is_sampled = true;
+    agent_->on_sample({attempt});
   } else if (may_fail && random_->one_in(20)) {
     if (process.order.node_role.position == 0) {
       observer_.on_script_not_started(attempt);

@@ -23,6 +23,7 @@ class SimulatedNode final : public Executor {
     std::optional<Uptime> lease_end;
     std::optional<StopOrder> stop;
     bool is_ready = false;
+    bool is_sampled = false;  ///< Its usage has been reported, which proves that it started.
     PreemptionRequest preemption;
 
     /// A suspended one has lent its cores, even if it is now being stopped.
@@ -73,6 +74,7 @@ class SimulatedNode final : public Executor {
   bool is_cut_off = false;
   /// Its jobs also fail to deliver their output, halt their successors, and lack accounts.
   bool has_unusual_ends = false;
+  bool sends_samples = false;  ///< Its supervisors report the usage of running jobs.
   /// The server's, which it may keep for a while after this end has broken the connection.
   std::optional<SessionId> session;
   bool is_session_live = false;

@@ -3,21 +3,28 @@
 namespace drover::test {
 namespace {
 
-RecoveredState recover_next(const Reader& reader, const Policy& policy, Time now) {
+RecoveredState recover_next(const Reader& reader, const Policy& policy, Time now, PlantedBug bug) {
   StoreMeta meta = reader.meta().value_or(StoreMeta{});
   meta.epoch = Epoch{value_of(meta.epoch) + 1};
-  return recover(reader, meta, policy, now);
+  RecoveredState state = recover(reader, meta, policy, now);
+  if (bug == PlantedBug::forgotten_allocation) {
+    reader.for_each_running([&](const JobId& /*id*/, const JobStatus& attempt) {
+      state.planner.release({attempt.allocation.value().id}, now);
+    });
+  }
+  return state;
 }
 
 }  // namespace
 
 SimulatedServer::SimulatedServer(Store& store, const Clocks& clocks, const Policy& policy,
-                                 Duration history, GatewaySink to_gateway)
+                                 Duration history, GatewaySink to_gateway, PlantedBug bug)
     : clocks_(&clocks),
       policy_(policy),
+      bug_(bug),
       to_gateway_(std::move(to_gateway)),
       reader_(store.latest()),
-      state_(recover_next(reader_, policy, clocks.wall())),
+      state_(recover_next(reader_, policy, clocks.wall(), bug)),
       planner_(std::move(state_.planner)),
       dependency_tracker_(reader_) {
   store.commit(state_.builder.close_batch()).map_error([](const Error& error) {
@@ -60,14 +67,17 @@ void SimulatedServer::post(const std::string& mailbox, Duration delay, Handling 
 }
 
 void SimulatedServer::to_job(JobNumber job, const JobMessage& message) {
-  ++jobs_.try_emplace(job, JobActorEntry{JobActor(job, reader_)}).first->second.sent;
+  jobs_.count_message(job, [&] {
+    ++jobs_in_memory_;
+    return JobActor(job, reader_);
+  });
   post(to_string(JobId{job}), kAtOnce,
-       [this, job, message] { jobs_.at(job).host.handle(message, clocks_->wall(), *this); });
+       [this, job, message] { jobs_.at(job).handle(message, clocks_->wall(), *this); });
 }
 
 void SimulatedServer::passivate(const Passivate& request) {
-  if (jobs_.at(request.job).sent == request.handled) {
-    jobs_.erase(request.job);
+  if (jobs_.passivate(request)) {
+    --jobs_in_memory_;
   }
 }
 
@@ -76,6 +86,9 @@ void SimulatedServer::to_queue(const std::string& queue, const QueueMessage& mes
 }
 
 void SimulatedServer::to_node(const std::string& node, const NodeMessage& message, Duration delay) {
+  if (bug_ == PlantedBug::early_requeue && std::holds_alternative<Tick>(message)) {
+    delay /= 3;
+  }
   post(node, delay, [this, node, message] {
     state_.nodes.try_emplace(node, NodeRecord{.name = node}, reader_, policy_)
         .first->second.handle(message, *this);
@@ -87,6 +100,7 @@ void SimulatedServer::to_planner(const PlannerMessage& message, Duration delay) 
 }
 
 void SimulatedServer::to_dependency_tracker(const DependencyMessage& message, Duration delay) {
+  // Mailboxes are picked by their order, so another name here would change what every seed does.
   post("prerequisites", delay,
        [this, message] { dependency_tracker_.handle(message, clocks_->wall(), *this); });
 }

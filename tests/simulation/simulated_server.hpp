@@ -7,9 +7,11 @@
 
 #include "actors/dependencies/dependency_tracker.hpp"
 #include "actors/job/job_actor.hpp"
+#include "actors/job/job_actor_table.hpp"
 #include "actors/journal/journal_actor.hpp"
 #include "actors/planner/planner_actor.hpp"
 #include "actors/system/recovery.hpp"
+#include "tests/simulation/planted_bug.hpp"
 #include "tests/support/random.hpp"
 
 namespace drover::test {
@@ -28,12 +30,12 @@ class SimulatedServer final : public Outbox {
   using GatewaySink = std::function<void(const GatewayMessage&)>;
 
   SimulatedServer(Store& store, const Clocks& clocks, const Policy& policy, Duration history,
-                  GatewaySink to_gateway);
+                  GatewaySink to_gateway, PlantedBug bug);
 
   /// Returns false if no message is waiting.
   bool step(Random& random);
   [[nodiscard]] Epoch epoch() const { return reader_.meta().value().epoch; }
-  [[nodiscard]] size_t jobs_in_memory() const { return jobs_.size(); }
+  [[nodiscard]] size_t jobs_in_memory() const { return jobs_in_memory_; }
 
   void to_job(JobNumber job, const JobMessage& message) override;
   void to_queue(const std::string& queue, const QueueMessage& message) override;
@@ -48,22 +50,20 @@ class SimulatedServer final : public Outbox {
 
  private:
   using Handling = std::function<void()>;
-  struct JobActorEntry {
-    JobActor host;
-    uint64_t sent = 0;
-  };
 
   void post(const std::string& mailbox, Duration delay, Handling handling);
 
   const Clocks* clocks_;
   Policy policy_;
+  PlantedBug bug_;
   GatewaySink to_gateway_;
   Reader reader_;
   RecoveredState state_;
   std::optional<JournalActor> journal_;
   PlannerActor planner_;
   DependencyTracker dependency_tracker_;
-  std::map<JobNumber, JobActorEntry> jobs_;
+  JobActorTable<JobActor> jobs_;
+  size_t jobs_in_memory_ = 0;
   std::map<std::string, std::deque<Handling>> mailboxes_;
   std::multimap<Duration, std::pair<std::string, Handling>> timers_;
 };

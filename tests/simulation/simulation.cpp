@@ -2,7 +2,8 @@
 
 #include <algorithm>
 
-#include "runtime/requests/alterations.hpp"
+#include "core/base/assert.hpp"
+#include "transport/crypto.hpp"
 
 namespace drover::test {
 namespace {
@@ -12,13 +13,21 @@ using namespace std::chrono_literals;
 constexpr int kSteps = 2500;
 constexpr uint32_t kMembers = 3;
 constexpr Duration kHistory = 1000h;
+constexpr const char* kDoor = "door";
+
+/// One of a few environments, so that some jobs share one.
+Attachment environment_number(uint64_t number) {
+  std::string bytes = encode(Environment{{{"NUMBER", std::to_string(number)}}});
+  return {digest_of(bytes), std::move(bytes)};
+}
 
 }  // namespace
 
-Simulation::Simulation(uint64_t seed, EventCounts& counts, bool is_verbose)
+Simulation::Simulation(uint64_t seed, EventCounts& counts, bool is_verbose, PlantedBug bug)
     : random_(seed),
       counts_(&counts),
       is_verbose_(is_verbose),
+      bug_(bug),
       has_active_operator_(seed % 4 == 3),
       has_workflows_(seed % 4 == 0),
       policy_{.licences = {{{"solver", 2}}}},
@@ -47,6 +56,7 @@ Simulation::Simulation(uint64_t seed, EventCounts& counts, bool is_verbose)
   nodes_.emplace_back("n3", std::vector<std::string>{}, clocks_, random_, observer);
   for (SimulatedNode& node : nodes_) {
     node.has_unusual_ends = has_workflows_;
+    node.sends_samples = seed % 8 == 0;
   }
 }
 
@@ -79,7 +89,7 @@ void Simulation::do_something() {
   const uint32_t roll = random_.between(0, 999);
   if (roll < 10) {
     const JobSpec job = random_job();
-    call(Submit{{job}, {{job.command.environment, "content"}}});
+    call(Submit{{job}, {environment_number(0), environment_number(1), environment_number(2)}});
   } else if (roll < 19 && has_workflows_ && !oracle_.acknowledged().empty()) {
     hold_or_release();
   } else if (roll < 15 && !oracle_.acknowledged().empty()) {
@@ -232,7 +242,7 @@ void Simulation::deliver_all_messages() {
 /// With no more faults, lets every job reach its end.
 void Simulation::run_without_faults() {
   constexpr int kMostRounds = 1000;
-  note("healings");
+  note("runs to the end without faults");
   disk_.cut_power(true);
   while (server_ && server_->step(random_)) {  // A write may just have failed.
   }
@@ -337,7 +347,10 @@ JobSpec Simulation::random_job() {
       last.heeds_halt = last.condition == Condition::ended && random_.one_in(2);
     }
   }
-  spec.command.environment = {random_.between(0, 2), 0};
+  spec.command.arguments = {"true"};
+  spec.command.directory = "/";
+  spec.command.output = "/dev/null";
+  spec.command.environment = environment_number(random_.between(0, 2)).digest;
   return spec;
 }
 
@@ -360,47 +373,36 @@ void Simulation::call(const Request& request) {
 }
 
 void Simulation::send(uint32_t tag) {
-  if (tracker_) {
-    tracker_->accept({.tag = CallTag{tag}},
-                     {.user = "ann", .key = {tag, 0}, .authority = Authority::site_operator},
-                     pack(unanswered_.at(tag)));
+  if (router_) {
+    const Call call{kProtocolVersion, CallTag{tag}, {tag, 0}, pack(unanswered_.at(tag))};
+    router_->on_call(kDoor, {.user = "ann", .call = call}, clocks_.wall());
     serve_requests();
   }
 }
 
-void Simulation::serve(const ClientRequest& inquiry) {
-  const Caller& caller = inquiry.caller;
-  Request request = inquiry.request.unpack().value();
-  SimulatedServer& server = server_.value();
-  if (auto receipt = reader_.receipt(caller)) {
-    server.to_gateway(Answer{caller.request, std::move(*receipt)});
-  } else if (auto* submit = std::get_if<Submit>(&request)) {
-    server.to_queue("batch", Submission{caller, std::move(*submit), {"batch"}});
-  } else if (const auto* control = std::get_if<Control>(&request)) {
-    server.to_job(control->job.number, JobCommand{caller, *control});
-  } else if (const auto* alteration = std::get_if<Alteration>(&request)) {
-    const auto revision =
-        prepare_alteration(caller, *alteration, {.policy = policy_}, reader_, clocks_.wall());
-    revision ? server.to_queue("batch", *revision)
-             : server.to_gateway(Answer{caller.request, pack(Response(revision.error()))});
-  } else {
-    const ManageNode& change = std::get<ManageNode>(request);
-    server.to_node(change.node, NodeCommand{caller, change}, kAtOnce);
+void Simulation::serve_requests() {
+  for (ClientRequest& request : router_.value().tracker().take_requests()) {
+    for (NextStep& step : handler_.serve(std::move(request), clocks_.wall())) {
+      take_step(std::move(step), server_.value(),
+                [](const Reconfiguration& /*never requested*/) { DROVER_UNREACHABLE(); });
+    }
+  }
+  for (const auto& [door, message] : router_.value().take_mail()) {
+    on_reply(std::get<RelayedReply>(message).reply);
   }
 }
 
-void Simulation::serve_requests() {
-  for (const ClientRequest& inquiry : tracker_.value().take_requests()) {
-    serve(inquiry);
-  }
-  for (const auto& [to, packed] : tracker_.value().take_replies()) {
-    const Response response = packed.unpack().value();
-    const auto call = unanswered_.extract(value_of(to.tag));
-    oracle_.holds().on_answer(value_of(to.tag), std::holds_alternative<Done>(response));
-    if (const auto* submitted = std::get_if<Submitted>(&response)) {
-      note("jobs acknowledged", to_string(JobId{submitted->first}));
-      oracle_.on_acknowledged(submitted->first, std::get<Submit>(call.mapped()).jobs.front().name);
-    }
+void Simulation::on_reply(const Reply& reply) {
+  const Response response = reply.response.unpack().value();
+  const auto call = unanswered_.extract(value_of(reply.tag));
+  oracle_.holds().on_answer(value_of(reply.tag), std::holds_alternative<Done>(response));
+  if (const auto* submitted = std::get_if<Submitted>(&response)) {
+    note("jobs acknowledged", to_string(JobId{submitted->first}));
+    oracle_.on_acknowledged(submitted->first, std::get<Submit>(call.mapped()).jobs.front().name);
+  } else if (const auto* error = std::get_if<Error>(&response)) {
+    // The request handler turns an exception into such an error.
+    ensure(error->fault != Fault::system && error->fault != Fault::malformed,
+           "the server failed on a request: {}", error->message);
   }
 }
 
@@ -414,9 +416,14 @@ void Simulation::start_server() {
   note("server starts",
        "with a lease of " + (policy_.lease ? format_duration(*policy_.lease) : "none"));
   disk_.cut_power(true);
-  server_.emplace(store_, clocks_, policy_, kHistory,
-                  [this](const GatewayMessage& message) { on_gateway(message); });
-  tracker_.emplace(RequestTracker::Caps{});
+  server_.emplace(
+      store_, clocks_, policy_, kHistory,
+      [this](const GatewayMessage& message) { on_gateway(message); }, bug_);
+  config_.set({.policy = policy_});
+  router_.emplace(keys_, Staff{.operators = {"ann"}}, "drover");
+  // The host has no name, so nodes do not ask it about accounts, which the simulation does not
+  // have.
+  router_->on_door_joined(kDoor, {.role = HostRole::admin});
   for (const auto& [tag, request] : std::map(unanswered_)) {
     send(tag);
   }
@@ -424,7 +431,7 @@ void Simulation::start_server() {
 
 void Simulation::crash_server() {
   server_.reset();
-  tracker_.reset();
+  router_.reset();
   has_store_failed_ = false;
   disk_.cut_power(random_.one_in(3));
   for (SimulatedNode& node : nodes_) {
@@ -436,7 +443,7 @@ void Simulation::crash_server() {
 
 void Simulation::on_gateway(const GatewayMessage& message) {
   if (const auto* answer = std::get_if<Answer>(&message)) {
-    tracker_.value().answer(*answer);
+    router_.value().tracker().answer(*answer);
     serve_requests();
   } else if (const auto* wanted = std::get_if<DeliveryWanted>(&message)) {
     if (random_.one_in(2)) {
@@ -457,7 +464,7 @@ void Simulation::on_gateway(const GatewayMessage& message) {
 }
 
 void Simulation::receive_from_agent(SimulatedNode& node) {
-  const auto greet = [&](const AgentHello& hello) {
+  const auto on_hello = [&](const AgentHello& hello) {
     end_session(node);
     node.session = SessionId{++last_session_};
     node.is_session_live = true;
@@ -473,7 +480,7 @@ void Simulation::receive_from_agent(SimulatedNode& node) {
     }
   };
   if (const auto message = node.take_for_server()) {
-    std::visit(Overloaded{greet, pass_on}, *message);
+    std::visit(Overloaded{on_hello, pass_on}, *message);
   }
 }
 

@@ -4,7 +4,8 @@
 #include <map>
 #include <optional>
 
-#include "runtime/gateway/request_tracker.hpp"
+#include "runtime/gateway/call_router.hpp"
+#include "runtime/requests/request_handler.hpp"
 #include "tests/simulation/memory_disk.hpp"
 #include "tests/simulation/oracle.hpp"
 
@@ -17,7 +18,7 @@ class Simulation {
   using EventCounts = std::map<std::string_view, uint64_t>;
 
   /// With `is_verbose`, prints each act and fault.
-  Simulation(uint64_t seed, EventCounts& counts, bool is_verbose);
+  Simulation(uint64_t seed, EventCounts& counts, bool is_verbose, PlantedBug bug);
 
   /// Throws on the first broken promise.
   void run();
@@ -40,8 +41,9 @@ class Simulation {
   std::pair<JobId, bool> any_job();
   void call(const Request& request);
   void send(uint32_t tag);
-  void serve(const ClientRequest& inquiry);
+
   void serve_requests();
+  void on_reply(const Reply& reply);
 
   void start_server();
   void crash_server();
@@ -52,19 +54,24 @@ class Simulation {
   Random random_;
   EventCounts* counts_;
   bool is_verbose_;
+  PlantedBug bug_;
   bool has_active_operator_;  ///< An operator also alters, requeues, suspends and starts jobs.
   /// Jobs depend on each other more, and in more ways, and have holds of each kind.
   bool has_workflows_;
   Clocks clocks_;
   Time latest_;
-  MemoryDisk disk_;
+  MemoryDisk disk_{bug_ == PlantedBug::unsynced_commit};
   Store store_ = disk_.open();
   Reader reader_{store_.latest()};
   Policy policy_;
   std::list<SimulatedNode> nodes_;
   Oracle oracle_;
   std::optional<SimulatedServer> server_;
-  std::optional<RequestTracker> tracker_;
+  LiveConfig config_{"drover.toml", {}};
+  RunningUsage usage_;
+  RequestHandler handler_{store_, config_, {&usage_}};
+  Keyring keys_{{}, {}, ""};
+  std::optional<CallRouter> router_;
   bool has_store_failed_ = false;
   std::map<uint32_t, Request> unanswered_;
   uint32_t last_call_ = 0;
