@@ -10,13 +10,9 @@
 #include <vector>
 
 #include "core/protocol/requests/request_table.hpp"
+#include "core/protocol/welcome.hpp"
 
 namespace drover {
-
-inline constexpr uint32_t kProtocolVersion = 1;
-/// Rises with each release that adds to the messages. A server would ignore the additions of a
-/// later revision, so a host does not work with a server whose revision is below its own.
-inline constexpr uint32_t kProtocolRevision = 1;
 
 /// A client's number for one of its calls. Zero marks a reply about the connection itself.
 enum class CallTag : uint32_t {};
@@ -48,27 +44,6 @@ struct Reply {
 };
 
 using ToClient = std::variant<Greeting, Reply>;
-
-/// The settings in drover.toml that apply to every node.
-struct NodeSettings {
-  std::optional<Duration> lease;
-  std::vector<std::string> shared_paths;  ///< Paths under which every host has the same files.
-  /// How long a job waits for its submit host when that cannot be reached.
-  Duration patience = std::chrono::minutes(5);
-  DROVER_FIELDS(lease, shared_paths, patience)
-};
-
-/// The server's answer to the first message of a door or an agent.
-struct Welcome {
-  uint32_t version = kProtocolVersion;
-  ClusterId cluster;
-  Epoch epoch{};
-  std::string server;
-  NodeSettings node_settings;
-  Duration stamp{};       ///< Echoes the stamp in the agent's hello.
-  uint32_t revision = 0;  ///< The server's kProtocolRevision.
-  DROVER_FIELDS(version, cluster, epoch, server, node_settings, stamp, revision)
-};
 
 struct DoorHello {
   uint32_t version = kProtocolVersion;
