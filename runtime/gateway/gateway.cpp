@@ -12,10 +12,11 @@
 namespace drover {
 namespace {
 
-/// Keeps one busy socket from starving the other.
+/// Each socket is read for at most this many messages at a time, so that a busy one cannot starve
+/// the other.
 constexpr int kMessagesPerTurn = 256;
 
-/// A message that is refused gets the error in reply.
+/// Hands the waiting messages to `handle`. If it refuses one, the sender gets the error in reply.
 template <class Reply, class Handler>
 void read_some(zmq::socket_t& socket, Handler handle) {
   for (int i = 0; i < kMessagesPerTurn; ++i) {
@@ -37,7 +38,7 @@ std::string replaced(Port port, const std::string& host) {
                                                 to_string(port), host)}));
 }
 
-/// Its connection may be older than the revocation.
+/// Drops a connection whose key was valid when it was made, but has been revoked since.
 Result<> disconnect_revoked(Envelope& envelope) {
   drop_connection(envelope.body.get(ZMQ_SRCFD));
   return {};
@@ -174,37 +175,53 @@ Result<> Gateway::on_door(Envelope& envelope) {
     return disconnect_revoked(envelope);
   }
   DROVER_TRY(FromDoor message, decode<FromDoor>(envelope.body.to_string_view()));
-  if (const auto* request = std::get_if<Enrol>(&message)) {
-    return enrol(envelope, *request);
-  }
-  if (const auto* hello = std::get_if<DoorHello>(&message)) {
-    const HostKeys* host = keys_->host_of(Port::door, key_of(envelope.body));
-    DROVER_CHECK(host == nullptr ? fail(Fault::forbidden, "a token can only join a host")
-                                 : check_version(hello->version));
-    const SessionId id =
-        doors_
-            .begin(envelope, host->name,
-                   hello->is_direct ? std::nullopt
-                                    : std::optional(replaced<ToDoor>(Port::door, host->name)))
-            .id;
-    router_.on_door_joined(envelope.peer, *host, *hello);
-    doors_.send(id, encode(ToDoor(welcome_)));
-  } else if (session == nullptr) {
-    // It was meant for an earlier connection, and its client will send it again.
-  } else if (const auto* left = std::get_if<ClientLeft>(&message)) {
-    router_.on_client_left({envelope.peer, left->connection});
-  } else if (const auto* failure = std::get_if<HelperFailed>(&message)) {
-    router_.on_helper_failed(envelope.peer, *failure);
-  } else if (auto* groups = std::get_if<UserGroups>(&message)) {
-    router_.on_user_groups(envelope.peer, std::move(*groups), os::now());
-  } else {
-    router_.on_call(envelope.peer, std::get<RelayedCall>(std::move(message)), os::now());
-    for (const AuditEntry& change : router_.take_key_changes()) {
-      routes_.to_audit_log(change);
-      cut_off_revoked();
+  const std::string& door = envelope.peer;
+  // A message that comes before the hello was meant for an earlier connection. It is dropped, and
+  // its sender will repeat it.
+  const auto in_session = [&](auto& held) {
+    if (session != nullptr) {
+      on_door_message(door, std::move(held));
     }
+    return Result<>{};
+  };
+  return std::visit(
+      Overloaded{[&](Enrol& request) { return enrol(envelope, request); },
+                 [&](DoorHello& hello) { return admit_door(envelope, hello); }, in_session},
+      message);
+}
+
+Result<> Gateway::admit_door(Envelope& envelope, const DoorHello& hello) {
+  const HostKeys* host = keys_->host_of(Port::door, key_of(envelope.body));
+  DROVER_CHECK(host == nullptr ? fail(Fault::forbidden, "a token can only join a host")
+                               : check_version(hello.version));
+  std::optional<std::string> replaced_message;
+  if (!hello.is_direct) {
+    replaced_message = replaced<ToDoor>(Port::door, host->name);
   }
+  const SessionId id = doors_.begin(envelope, host->name, std::move(replaced_message)).id;
+  router_.on_door_joined(envelope.peer, *host, hello);
+  doors_.send(id, encode(ToDoor(welcome_)));
   return {};
+}
+
+void Gateway::on_door_message(const std::string& door, RelayedCall call) {
+  router_.on_call(door, std::move(call), os::now());
+  for (const AuditEntry& change : router_.take_key_changes()) {
+    routes_.to_audit_log(change);
+    cut_off_revoked();
+  }
+}
+
+void Gateway::on_door_message(const std::string& door, const ClientLeft& left) {
+  router_.on_client_left({door, left.connection});
+}
+
+void Gateway::on_door_message(const std::string& door, const HelperFailed& failure) {
+  router_.on_helper_failed(door, failure);
+}
+
+void Gateway::on_door_message(const std::string& door, UserGroups answer) {
+  router_.on_user_groups(door, std::move(answer), os::now());
 }
 
 Result<> Gateway::enrol(Envelope& envelope, const Enrol& request) {
@@ -234,7 +251,8 @@ Result<> Gateway::on_agent(Envelope& envelope) {
   DROVER_TRY(FromAgent message, decode<FromAgent>(envelope.body.to_string_view()));
   DROVER_CHECK(validate(message));
   const auto pass_to_node = [&](auto& report) {
-    // What comes before the hello was meant for an earlier connection, and will be sent again.
+    // A message that comes before the hello was meant for an earlier connection, and the agent will
+    // send it again.
     if (session != nullptr) {
       routes_.to_node(host->name, std::move(report));
     }

@@ -19,6 +19,7 @@ namespace drover {
 /// of requests never hides a heartbeat.
 class Gateway {
  public:
+  /// Where the gateway sends what it does not serve itself.
   struct Routes {
     std::function<void(ClientRequest)> to_request_lane;
     std::function<void(const std::string& node, const NodeMessage&)> to_node;
@@ -34,19 +35,25 @@ class Gateway {
   Gateway(ClusterFolder folder, const ServerConfig& config, const KeyPair& own_key, Keyring& keys,
           Welcome welcome);
 
-  /// Connections wait until run() is called, which needs the routes.
+  /// Opens the sockets. Connections then wait until run() is called, by which time the routes must
+  /// be set.
   Result<> listen(std::initializer_list<Port> ports);
   void route(Routes routes) { routes_ = std::move(routes); }
   /// Serves until `stop` is readable, the deadline comes, or the store fails.
   Ending run(int stop, os::SteadyTime deadline);
 
-  /// The gateway's mailbox. Safe from any thread.
+  /// Puts a message in the gateway's mailbox. It is safe to call from any thread.
   void post(const GatewayMessage& message);
 
  private:
   std::optional<StoreFailed> read_mailbox();
   void deliver_some();
   Result<> on_door(Envelope& envelope);
+  Result<> admit_door(Envelope& envelope, const DoorHello& hello);
+  void on_door_message(const std::string& door, RelayedCall call);
+  void on_door_message(const std::string& door, const ClientLeft& left);
+  void on_door_message(const std::string& door, const HelperFailed& failure);
+  void on_door_message(const std::string& door, UserGroups answer);
   Result<> on_agent(Envelope& envelope);
   Result<> admit_agent(Envelope& envelope, const HostKeys& host, AgentHello hello);
   Result<> enrol(Envelope& envelope, const Enrol& request);
@@ -54,12 +61,14 @@ class Gateway {
   void pass_on();
 
   ClusterFolder folder_;
-  std::optional<ServerAddress> address_;  ///< Absent in a personal cluster.
+  std::optional<ServerAddress> address_;  ///< This is absent in a personal cluster.
   Keyring* keys_;
   Welcome welcome_;
   Routes routes_;
   CallRouter router_;
-  zmq::context_t context_{2};  ///< A thread for each socket, for the same reason.
+  /// ZeroMQ gets an I/O thread for each socket, so that requests cannot delay heartbeats there
+  /// either.
+  zmq::context_t context_{2};
   KeyAuthenticator key_check_;
   Sessions doors_;
   Sessions agents_;
@@ -67,7 +76,8 @@ class Gateway {
   std::mutex mailbox_mutex_;
   std::vector<GatewayMessage> mailbox_;
   os::Fd mail_event_;
-  /// A sync can release thousands. They go a few at a time, with clients served in between.
+  /// Messages for agents. One sync can release thousands, so they are sent a few at a time, and
+  /// clients are served in between.
   std::deque<AgentDelivery> deliveries_;
 };
 

@@ -4,6 +4,7 @@
 
 #include "actors/job/job.hpp"
 #include "actors/node/node.hpp"
+#include "core/base/assert.hpp"
 #include "core/base/text.hpp"
 #include "core/model/node/placement.hpp"
 #include "core/model/status/outcome_text.hpp"
@@ -32,28 +33,31 @@ class Explainer {
       : reader_(&reader), policy_(&policy), now_(now), result_{.job = std::move(job)} {}
 
   Explanation explain() && {
-    const State state = status().state;
-    if (has_ended(state)) {
-      result_.cause = fmt::format("It {}.", describe_end(status()));
-      if (const auto undelivered = describe_undelivered(result_.job.id, status())) {
-        result_.cause += fmt::format(" But {}.", *undelivered);
-      }
-    } else if (is_on_node(state)) {
-      if (status().array && status().state_counts()[State::queued] > 0) {
+    switch (status().state) {
+      case State::queued:
         explain_queued();
-      }
-      result_.cause = why_running() +
-                      (result_.cause.empty() ? "" : " As for the next member: " + result_.cause);
-    } else if (state == State::held) {
-      result_.cause = why_held();
-    } else if (state == State::waiting) {
-      explain_waiting();
-    } else {
-      explain_queued();
-    }
-    if (state < State::running && !status().array && status().attempts > 0) {
-      result_.cause +=
-          fmt::format(" Attempt {} {}.", status().attempts, describe(status().outcome));
+        add_last_attempt();
+        break;
+      case State::held:
+        result_.cause = why_held();
+        add_last_attempt();
+        break;
+      case State::waiting:
+        explain_waiting();
+        add_last_attempt();
+        break;
+      case State::running:
+      case State::suspended:
+      case State::exiting:
+        explain_on_node();
+        break;
+      case State::succeeded:
+      case State::failed:
+      case State::cancelled:
+        explain_ended();
+        break;
+      case State::kCount:
+        DROVER_UNREACHABLE();
     }
     return std::move(result_);
   }
@@ -61,8 +65,30 @@ class Explainer {
  private:
   [[nodiscard]] const JobSpec& spec() const { return result_.job.definition.spec; }
   [[nodiscard]] const JobStatus& status() const { return result_.job.status; }
-  /// The job itself, or a member's array.
+  /// The status of the job itself or, for a member, of its array.
   [[nodiscard]] JobStatus whole() const { return reader_->record({result_.job.id.number}).value(); }
+
+  void add_last_attempt() {
+    if (!status().array && status().attempts > 0) {
+      result_.cause +=
+          fmt::format(" Attempt {} {}.", status().attempts, describe(status().outcome));
+    }
+  }
+
+  void explain_ended() {
+    result_.cause = fmt::format("It {}.", describe_end(status()));
+    if (const auto undelivered = describe_undelivered(result_.job.id, status())) {
+      result_.cause += fmt::format(" But {}.", *undelivered);
+    }
+  }
+
+  void explain_on_node() {
+    if (status().array && status().state_counts()[State::queued] > 0) {
+      explain_queued();
+    }
+    result_.cause =
+        why_running() + (result_.cause.empty() ? "" : " As for the next member: " + result_.cause);
+  }
 
   [[nodiscard]] std::string why_held() const {
     const std::string id = to_string(result_.job.id);
@@ -91,7 +117,8 @@ class Explainer {
     return join(causes, " ");
   }
 
-  /// What a dependency still waits for, in words. Nothing if it has its verdict.
+  /// What a dependency still waits for, in words. Returns nothing if it is already met or
+  /// impossible.
   [[nodiscard]] static std::optional<std::string> awaited_of(const Dependency& dependency,
                                                              const JobStatus& parent) {
     const DependencyStatus dependency_status = dependency_status_of(parent);
@@ -324,7 +351,7 @@ class Explainer {
                        : estimate_start(*forecast);
   }
 
-  /// Queued members of the same array that go first.
+  /// The number of queued members of the same array that will start before this one.
   [[nodiscard]] uint64_t members_ahead() const {
     const JobId& id = result_.job.id;
     if (!id.index) {
@@ -376,7 +403,8 @@ Result<Explanation> explain(const Reader& reader, const Policy& policy, const Jo
   std::vector<JobStatus> attempts;
   if (!job->status.array) {
     attempts = reader.earlier_attempts(id, kAttemptsShown);
-    // This one stands for all those from before the store kept them apart.
+    // A record numbered 0 sums up the attempts from before the store kept one for each, and is not
+    // shown.
     std::erase_if(attempts, [](const JobStatus& attempt) { return attempt.attempts == 0; });
   }
   if (!viewer.owns(job->definition)) {
