@@ -22,7 +22,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// Between tries at a store that cannot be written.
+/// The pause between attempts to use a store that cannot be written.
 constexpr Duration kRetryPause = 1s;
 constexpr Duration kAccountCheckInterval = 10s;
 
@@ -45,10 +45,12 @@ void log_migration(uint64_t done, uint64_t total) {
 }
 
 void adopt(Reconfiguration change, LiveConfig& config, ActorRegistry& registry) {
-  // Queues first, so that no desk can route a job to one that is not there.
+  // The queues are spawned first, so that no lane can route a job to a queue that does not exist
+  // yet.
   registry.adopt(change.config.policy);
   if (change.config.text != config.get()->text && change.config.awaiting_restart.empty()) {
-    // 'drover up' takes the time of this file for that of the configuration in force.
+    // 'drover up' compares this file's time with that of drover.toml, to see whether the
+    // configuration in force is out of date.
     std::error_code ignored;
     std::filesystem::last_write_time(config.path().parent_path() / "server.pid",
                                      std::filesystem::file_time_type::clock::now(), ignored);
@@ -60,10 +62,11 @@ void adopt(Reconfiguration change, LiveConfig& config, ActorRegistry& registry) 
       OverridesCommit{std::move(change.config.overrides), std::move(change.receipt)}, kAtOnce);
 }
 
-/// Lets the calling thread have the processors mostly when scheduling does not want them.
+/// Lowers the calling thread's priority, so that scheduling gets the processors first.
 void lower_thread_priority() {
   constexpr int kNiceness = 5;
-  thread_local const int niceness [[maybe_unused]] = ::nice(kNiceness);  // On Linux, per thread.
+  // On Linux, nice() affects only the calling thread.
+  thread_local const int niceness [[maybe_unused]] = ::nice(kNiceness);
 }
 
 /// Starts a thread for each lane but the gateway's. A thread's number is its lane's value.
@@ -154,7 +157,8 @@ class Server {
     meta.epoch = Epoch{value_of(meta.epoch) + 1};
     DROVER_CHECK(apply_overrides(reader));
     const std::shared_ptr<const ServerConfig> config = config_.get();
-    // Hosts then wait in line through the recovery, and not in ever longer pauses between tries.
+    // The sockets are opened before the recovery, so that hosts wait in the listen queue. Refused
+    // connections would make them pause ever longer between tries.
     Gateway gateway(folder_, *config, own_key_, keys_, welcome_for(meta));
     DROVER_CHECK(gateway.listen({Port::agent, Port::door}));
     RecoveredState state =
@@ -212,7 +216,8 @@ class Server {
     }
   }
 
-  /// Serves from a read-only store for a while, and then for as long as the disk stays full.
+  /// Answers queries from a read-only store and refuses changes, for one pause and then for as long
+  /// as the disk stays full.
   Result<Gateway::Ending> refuse_changes(const Error& cause) {
     spdlog::error("{}; refusing changes until there is room", cause.message);
     const Error refusal{

@@ -10,7 +10,7 @@ namespace {
 
 constexpr Duration kLifetime = std::chrono::minutes(1);
 
-/// The clock may have been set back.
+/// It looks both ways, since the clock may have been set back.
 bool is_recent(Time then, Time now) { return std::chrono::abs(now - then) < kLifetime; }
 
 }  // namespace
@@ -69,13 +69,13 @@ Result<> GroupCache::update(Caller& caller, const std::string& server_host, Time
   if (asks_own_host) {
     caller.groups = *groups;
   } else if (groups) {
-    // Another host's word can take a group away, but cannot grant one.
+    // A host other than the caller's own can take a group away, but cannot grant one.
     const std::vector<std::string>& current = *groups;
     std::erase_if(caller.groups, [&](const std::string& group) {
       return std::ranges::count(current, group) == 0;
     });
   } else if (!caller.groups.empty()) {
-    caller.groups.resize(1);  // Jobs are charged to the primary group.
+    caller.groups.resize(1);  // The primary group stays, since jobs are charged to it.
   }
   return {};
 }

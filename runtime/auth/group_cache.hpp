@@ -10,23 +10,24 @@
 
 namespace drover {
 
-/// Keeps the groups of callers current where a token or a user's key names them, by asking the door
-/// of a host that knows their account. It does no I/O.
+/// Keeps the groups of callers up to date where a token or a user's key names them, and no kernel
+/// does. It asks the door of a host that knows their account. It does no I/O.
 class GroupCache {
  public:
-  /// Only for a door that can look users up.
+  /// Call this only for a door that can look users up.
   void on_door_joined(const std::string& door, const std::string& host);
   void on_door_left(const std::string& door);
   void on_answer(const std::string& host, UserGroups answer, Time now);
 
-  /// Asks the caller's own host, or `server_host` if that cannot be asked. Until the answer has
-  /// come it fails with Fault::busy, after which clients call again by themselves.
+  /// Updates the caller's groups from their own host, or from `server_host` if that cannot be
+  /// asked. Until the answer has come it fails with Fault::busy, which makes a client repeat its
+  /// call.
   Result<> update(Caller& caller, const std::string& server_host, Time now);
 
   /// Has the host look the user up now. Returns false if it has no door that can be asked.
   bool ask(const std::string& host, const std::string& user);
 
-  /// Each with its door.
+  /// The questions that are to be sent, each with its door.
   std::vector<std::pair<std::string, LookUpUser>> take_questions() {
     return std::exchange(questions_, {});
   }
@@ -35,7 +36,7 @@ class GroupCache {
   struct Entry {
     std::optional<std::vector<std::string>> groups;
     std::optional<Error> failure;
-    std::optional<Time> answered;  ///< Absent while the door is being asked.
+    std::optional<Time> answered;  ///< This is absent while the door is being asked.
   };
   struct Source {
     std::string door;

@@ -142,7 +142,7 @@ Result<HostKeys> Keyring::enrol(const std::string& key, const Enrol& request, Ti
   } else if (invitation == changed.invitations.end()) {
     return fail(Fault::forbidden, "that key may not enrol {}", request.name);
   } else if (same_name != changed.hosts.end() && same_name->door_key == request.door_key) {
-    return *same_name;  // It did not hear the first answer.
+    return *same_name;  // The host did not get the first answer, and is asking again.
   } else if (same_name != changed.hosts.end() || changed.hosts.size() >= limits::kHosts) {
     return fail(
         Fault::conflict,
@@ -176,7 +176,8 @@ Result<> Keyring::adopt(KeyList changed) {
 }
 
 void Keyring::index() {
-  // Making one takes as long as indexing a thousand.
+  // Deriving a guest's key takes as long as indexing a thousand hosts, so those that are known are
+  // kept.
   const auto known = std::exchange(gate_key_by_guest_, {});
   const auto add_gate_key = [&](const std::string& key, HostRole role) {
     if (is_guest(role) && !key.empty()) {

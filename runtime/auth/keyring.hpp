@@ -15,25 +15,27 @@ class Keyring {
  public:
   using Save = std::function<Result<>(const KeyList&)>;
 
-  /// A guest's keys stand for those that guest_proxy_keys() makes of them with `server_secret`.
+  /// A guest reaches the server through the gate, under keys that guest_proxy_keys() derives from
+  /// the guest's own and `server_secret`.
   Keyring(KeyList keys, Save save, std::string server_secret);
 
   [[nodiscard]] bool admits(Port port, const std::string& key, Time now) const;
-  /// Null for an invitation's key or an unknown one. Valid until the next change.
+  /// The host that has this key, or null for an invitation's key or an unknown one. The pointer is
+  /// valid until the list changes.
   [[nodiscard]] const HostKeys* host_of(Port port, const std::string& key) const;
 
   [[nodiscard]] std::optional<HostRole> role_of(const std::string& host) const;
-  /// Whether its keys came back with a backup, and no operator has accepted them yet.
+  /// Whether the host's keys came back with a backup, and no operator has accepted them yet.
   [[nodiscard]] bool awaits_review(const std::string& host) const {
     return awaiting_review_.contains(host);
   }
-  /// The server's own, which is the first to have keys.
+  /// The server's own host, which is always the first to have keys.
   [[nodiscard]] std::string first_host() const {
     return keys_.hosts.empty() ? "" : keys_.hosts.front().name;
   }
 
   Result<KeyList> manage(const ManageKeys& request, const Caller& caller, Time now);
-  /// `key` is the one that the request came under.
+  /// Joins a host, or replaces its keys. `key` is the key that the request came under.
   Result<HostKeys> enrol(const std::string& key, const Enrol& request, Time now);
 
  private:

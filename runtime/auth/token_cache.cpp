@@ -6,7 +6,7 @@
 namespace drover {
 
 void TokenCache::adopt(const TokenChange& change) {
-  // Digests are chosen by clients, so one user's must never displace another's.
+  // Clients choose the digests, so one user's token must never remove or replace another's.
   for (const WebToken& token : change.removed) {
     if (const auto found = tokens_.find(token.digest);
         found != tokens_.end() && found->second.user == token.user) {

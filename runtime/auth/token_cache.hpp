@@ -8,13 +8,14 @@
 
 namespace drover {
 
-/// Knows the web tokens that are in force, and what each may ask for.
+/// Keeps the web tokens that are in force, so that the gateway can check a call without reading the
+/// store.
 class TokenCache {
  public:
   void adopt(const TokenChange& change);
 
-  /// The token whose secret this is, if it may make that request. This spends a link.
-  /// With a `user`, no other user's token will do.
+  /// Returns the token with this secret, if the rules let it send the request. A link is used up by
+  /// this. If `user` is given, the token must be that user's.
   Result<WebToken> admit(const std::string& secret, const std::optional<std::string>& user,
                          const RequestRules& rules, Time now);
 

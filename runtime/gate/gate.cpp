@@ -78,7 +78,8 @@ Result<Gate::Ending> Gate::run(int stop) {
 }
 
 bool Gate::admits(Port port, const std::string& key) {
-  // Two changes in one tick of the file system's clock have the same time.
+  // The list is read again when its time changes. Two changes within one tick of the file system's
+  // clock have the same time, so a time less than a second old is not remembered.
   std::error_code ignored;
   const auto written = std::filesystem::last_write_time(key_list_file(folder_), ignored);
   if (written != key_list_time_) {
@@ -111,7 +112,8 @@ void Gate::pass_inward(Listener& listener) {
     const int descriptor = envelope->body.get(ZMQ_SRCFD);
     auto found = listener.connections.find(envelope->peer);
     if (found == listener.connections.end()) {
-      notice_disconnections(listener);  // One of them may have had the same descriptor.
+      // A connection that has ended may have had the same descriptor.
+      notice_disconnections(listener);
       if (std::cmp_less(std::ranges::count(listener.connections, key,
                                            [](const auto& one) { return one.second.key; }),
                         limits::kConnectionsPerGuest)) {
@@ -124,7 +126,7 @@ void Gate::pass_inward(Listener& listener) {
                     .first;
       }
     }
-    // A peer can choose its routing id, but not its key.
+    // A peer can choose its routing id but not its key, so the key must match too.
     if (found == listener.connections.end() || found->second.key != key ||
         found->second.unsent.size() > kUnsentPerConnection) {
       drop_connection(descriptor);
@@ -147,7 +149,7 @@ bool Gate::pass_outward(Listener& listener, const std::string& peer, Connection&
             listener.port == Port::door ? encode(ToDoor(refusal)) : encode(ToAgent(refusal)));
     return false;
   }
-  // The guest must say hello again, and does so when it has connected again.
+  // The server needs a new hello from the guest, which the guest sends when it reconnects.
   if (change == Uplink::Change::disconnected || connection.unsent.size() > kUnsentPerConnection) {
     drop_connection(connection.descriptor);
     return false;

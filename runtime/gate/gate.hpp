@@ -10,27 +10,29 @@
 
 namespace drover {
 
-/// Where guests, which are desktops and the holders of users' keys, reach the cluster. To them it
-/// is the server. It passes each connection on under keys that only the server's host can make.
+/// The program by which guests reach the cluster. Guests are desktops and the holders of users'
+/// keys, and to them the gate looks like the server. It forwards each connection under keys that
+/// only the server's host can make.
 ///
 /// ZeroMQ gathers a message of many frames without any bound, so whoever holds a key can fill the
-/// memory of the process that admits it. That process is this one, which holds nothing of worth.
+/// memory of the process that admits it. The gate takes that risk in place of the server, since it
+/// holds no state that would be lost.
 class Gate {
  public:
   enum class Ending : uint8_t { stopped, flooded };
 
   Gate(ClusterFolder folder, ServerAddress server, KeyPair server_key);
 
-  /// Serves until `stop` is readable, or it has grown too large.
+  /// Serves until `stop` is readable, or until the process uses too much memory.
   Result<Ending> run(int stop);
 
  private:
-  /// One guest's connection, and its own onward one.
+  /// One guest's connection, and the connection to the server that carries it on.
   struct Connection {
     std::string key;
     int descriptor = 0;
     std::unique_ptr<Uplink> server;
-    UnsentBytes unsent;  ///< Either way.
+    UnsentBytes unsent;  ///< What waits to be sent, in both directions together.
   };
 
   struct Listener {
@@ -44,7 +46,7 @@ class Gate {
 
   bool admits(Port port, const std::string& key);
   void pass_inward(Listener& listener);
-  /// Returns whether the passage is still open.
+  /// Returns whether the connection is still open.
   static bool pass_outward(Listener& listener, const std::string& peer, Connection& connection);
   static void notice_disconnections(Listener& listener);
 

@@ -20,7 +20,8 @@ Result<> run_gate(const ClusterFolder& folder, int stop) {
   if (ending == Gate::Ending::stopped) {
     return {};
   }
-  // Nothing else would make ZeroMQ let go of a message that has no end.
+  // ZeroMQ never frees a message whose last frame does not arrive, so only a new process gets the
+  // memory back.
   spdlog::warn("guests have sent more than the gate can hold, so it starts afresh");
   const std::vector<std::string> command = {os::sibling_program("drover-gate"), "--dir",
                                             folder.path()};

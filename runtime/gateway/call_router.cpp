@@ -10,7 +10,7 @@
 namespace drover {
 namespace {
 
-/// Only such a host's word that a user id has changed puts jobs on hold.
+/// Jobs are put on hold for a changed user id only on the word of a login or admin host.
 bool may_report_new_uid(std::optional<HostRole> role) {
   return role == HostRole::login || role == HostRole::admin;
 }
@@ -22,7 +22,7 @@ void CallRouter::on_door_joined(const std::string& door, const HostKeys& host,
   host_by_door_[door] = host;
   if (!hello.is_direct) {
     door_by_host_[host.name] = door;
-    // A guest's accounts are not the cluster's.
+    // A guest's accounts are not the cluster's, so its door is never asked about them.
     if (hello.looks_up_users && !is_guest(host.role)) {
       authorizer_.groups().on_door_joined(door, host.name);
     }
@@ -172,8 +172,8 @@ void CallRouter::on_occupancy(const NodeOccupancy& occupancy) {
 }
 
 void CallRouter::on_delivery_wanted(const DeliveryWanted& wanted) {
-  // Nobody waits for the answer. The ticket goes by the job, so that there is one question at a
-  // time.
+  // Nobody waits for the answer. The ticket is made from the job's number, so that a job has only
+  // one such question at a time.
   const Caller owner{.user = wanted.user, .key = {.low = value_of(wanted.job.number)}};
   const Helper helper{Service::files, wanted.job, wanted.host};
   if (door_by_host_.contains(wanted.host) && !keys_->awaits_review(wanted.host) &&

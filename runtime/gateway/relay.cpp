@@ -7,7 +7,8 @@ namespace {
 
 constexpr Bytes kLoadPerUser = mebibytes(128);
 constexpr Bytes kLoad = mebibytes(1024);
-/// What any call counts as besides its body, which bounds their number too.
+/// Each call is charged this much besides its body, so that the limits on bytes also bound the
+/// number of calls.
 constexpr Bytes kCallCost = kibibytes(2);
 
 }  // namespace
@@ -24,7 +25,8 @@ Relay::ChannelKey Relay::key_of_channel(const std::string& user, Helper helper) 
 bool Relay::admit(const ReturnAddress& from, const ChannelKey& key, Bytes size) {
   const uint64_t cost = size.count + kCallCost.count;
   Bytes& own = load_by_user_[key.first];
-  // Helpers get the last of the room, since only they can make more.
+  // The last of the room is kept for calls with no body, such as a helper's Listen, because only
+  // helpers can free room by answering.
   const uint64_t headroom = size.count == 0 ? 0 : kLoadPerUser.count / 4;
   if (own.count + cost + headroom > kLoadPerUser.count ||
       load_.count + cost + headroom > kLoad.count) {
@@ -76,7 +78,7 @@ void Relay::respond(const ReturnAddress& from, const Caller& caller, Respond res
   replies_.push_back(reply(from, Done{}));
   const auto keys = channels_by_client_.find(from.client);
   if (keys == channels_by_client_.end()) {
-    return;  // The question will be asked again.
+    return;  // The helper's connection is new, so the asker will repeat the question.
   }
   for (const ChannelKey& key : keys->second) {
     if (const auto channel = channels_.find(key);

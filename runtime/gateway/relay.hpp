@@ -26,13 +26,13 @@ class Relay {
   void ask(const ReturnAddress& from, const Caller& caller, Ask ask);
   void listen(const ReturnAddress& from, const Caller& caller, const Listen& listen);
   void respond(const ReturnAddress& from, const Caller& caller, Respond respond);
-  /// Fails the questions for a helper that cannot come.
+  /// Fails the questions that wait for a helper which cannot be started or reached.
   void give_up(const std::string& user, const Helper& helper, const Error& why);
   void on_client_left(const ClientId& client);
   void on_door_left(const std::string& door, const std::string& host);
 
   [[nodiscard]] bool has_question(const Caller& caller, const Helper& helper) const;
-  /// Whether this user has a question for the files on this host.
+  /// Whether a question waits for this user's helper for files on this host.
   [[nodiscard]] bool has_file_question(const std::string& user, const std::string& host) const;
 
   // What the calls above have produced.
@@ -42,6 +42,7 @@ class Relay {
   }
 
  private:
+  /// A user and one of their helpers.
   using ChannelKey = std::pair<std::string, Helper>;
   struct Question {
     RequestKey ticket;
@@ -50,10 +51,12 @@ class Relay {
     std::string body;
     std::optional<ClientId> taken_by;
   };
+  /// The questions for one helper, and the calls in which it listens for them.
   struct Channel {
     std::list<Question> questions;
     std::deque<ReturnAddress> listening;
-    std::set<ClientId> helpers;  ///< Listening, or busy with a question.
+    /// The helpers that are listening, or are busy with a question.
+    std::set<ClientId> helpers;
     bool is_helper_starting = false;
   };
 

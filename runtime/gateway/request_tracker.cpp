@@ -5,7 +5,8 @@
 namespace drover {
 namespace {
 
-/// Changes are cheap and share a sync, so many go together. A query may fill a page.
+/// How much of one user's work a lane may have at a time. Changes are cheap and share a sync, so
+/// many go together. One query may produce a whole page, so few do.
 constexpr size_t kChangesInService = 256;
 constexpr size_t kQueriesInService = 2;
 constexpr Bytes kBytesInService = mebibytes(1);
@@ -139,7 +140,8 @@ void RequestTracker::on_ended(const JobsEnded& ended) {
 }
 
 void RequestTracker::on_ended(const JobId& job) {
-  // An array's end is also that of its untouched members, which have no event of their own.
+  // The end of an array is also the end of the members that never got a record, and so have no
+  // event of their own.
   const auto is_covered = [&](const JobId& awaited) {
     return job.index ? awaited == job : awaited.number == job.number;
   };
@@ -181,7 +183,7 @@ void RequestTracker::on_door_left(const std::string& door) {
 }
 
 void RequestTracker::drop(RequestId request) {
-  // A change that has begun stays, so that a repeat of it is recognised.
+  // A change that is already being served is kept, so that a repeat of it is recognised.
   if (const Pending& pending = pending_.at(request); !is_change(pending.lane) || pending.unserved) {
     forget(request);
   }

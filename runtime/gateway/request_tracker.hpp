@@ -14,11 +14,11 @@ namespace drover {
 /// large change goes to `bulk_change` and a listing of a few named jobs goes to `job_lookup`.
 RequestLane lane_of(const Packed<Request>& request);
 
-/// Owns the requests that are in the server: how many there may be, whose turn it is, who gets each
-/// answer, and which jobs each Await still waits for. It does no I/O.
+/// Owns the requests that are under way in the server: how many there may be, whose turn it is, who
+/// gets each answer, and which jobs each Await still waits for. It does no I/O.
 ///
-/// Only a few of one user's requests are at the desks at a time, so a flood waits here and not in
-/// front of other users.
+/// Only a few of one user's requests are in service in a lane at a time. A flood from one user
+/// therefore waits here, and not in front of other users' requests.
 class RequestTracker {
  public:
   struct Caps {
@@ -30,12 +30,13 @@ class RequestTracker {
 
   explicit RequestTracker(Caps caps) : caps_(caps) {}
 
-  /// A call that repeats one that is under way is served once.
+  /// Takes a request. If it repeats one that is under way, it is served only once, and the answer
+  /// goes to the newer address.
   void accept(const ReturnAddress& from, Caller caller, Packed<Request> request);
   void answer(Answer answer);
   void on_ended(const JobsEnded& ended);
   void on_client_left(const ClientId& client);
-  /// Its clients may yet come back, so nothing of theirs is cancelled.
+  /// The door's clients may come back when it does, so none of their jobs is cancelled.
   void on_door_left(const std::string& door);
 
   // What the calls above have produced.
@@ -47,7 +48,7 @@ class RequestTracker {
     size_t requests = 0;
     Bytes bytes;
   };
-  /// One user's requests of one kind.
+  /// One user's requests in one lane.
   struct Lane {
     Load in_service;
     std::set<RequestId> waiting;

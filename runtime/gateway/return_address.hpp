@@ -7,7 +7,7 @@
 
 namespace drover {
 
-/// A client, by its door and that door's number for it.
+/// Identifies a client by the routing id of its door, and that door's number for its connection.
 using ClientId = std::pair<std::string, ConnectionId>;
 
 /// Where the answer to one call goes.

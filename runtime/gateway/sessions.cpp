@@ -15,13 +15,14 @@ Sessions::Sessions(zmq::context_t& context, KeyAuthenticator& check, Port port, 
 const Sessions::Session* Sessions::find(Envelope& envelope) {
   const auto found = by_peer_.find(envelope.peer);
   const Session* session = found == by_peer_.end() ? nullptr : &sessions_.at(found->second);
-  // A peer can choose its routing id, but not its key.
+  // A peer can choose its routing id but not its key, so the key must match too.
   return session != nullptr && session->key == key_of(envelope.body) ? session : nullptr;
 }
 
 const Sessions::Session& Sessions::begin(Envelope& envelope, const std::string& host,
                                          std::optional<std::string> replaced_message) {
-  // The connection may have inherited its descriptor from one whose end has not been read yet.
+  // The new connection may have the descriptor of an old one whose disconnection has not been read
+  // yet, which must not end the new session.
   notice_disconnections();
   if (const auto old = by_peer_.find(envelope.peer); old != by_peer_.end()) {
     end(old->second);

@@ -9,7 +9,8 @@
 
 namespace drover {
 
-/// One of the server's sockets, and the hosts that have said hello on it: one session for each.
+/// One of the server's listening sockets, with a session for each connection that has said hello on
+/// it.
 class Sessions {
  public:
   struct Session {
@@ -26,13 +27,14 @@ class Sessions {
   zmq::socket_t& socket() { return socket_; }
   zmq::pollitem_t disconnections() { return monitor_.poll_item(); }
 
-  /// Null unless the message came by a connection that has a session.
+  /// The session of the connection that the message came by, or null if it has none.
   const Session* find(Envelope& envelope);
-  /// A host's earlier connection is sent `replaced_message`, and loses its session. With none, this
-  /// is a visit, of which a host may have many.
+  /// Starts a session. The host's earlier connection is sent `replaced_message` and loses its
+  /// session. Without that message, this is one program's direct connection, of which a host may
+  /// have many.
   const Session& begin(Envelope& envelope, const std::string& host,
                        std::optional<std::string> replaced_message);
-  /// A session that has ended gets nothing.
+  /// Does nothing if the session has ended.
   void send(SessionId id, std::string_view bytes);
   void notice_disconnections();
   void cut_off_revoked(const Keyring& keys);

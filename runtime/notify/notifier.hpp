@@ -15,25 +15,26 @@ namespace drover {
 /// nor a slow mail program delays a job.
 class Notifier {
  public:
-  /// `bell` is an eventfd, rung when there are new notices. All must outlive the herald.
+  /// `notice_event` is an eventfd that is signalled when there are new notices. The arguments that
+  /// are passed by reference must outlive the notifier.
   Notifier(const Reader& reader, const LiveConfig& config, const Welcome& server,
-           const os::Fd& bell, std::function<void(const NoticesHandled&)> on_noted);
+           const os::Fd& notice_event, std::function<void(const NoticesHandled&)> on_handled);
   Notifier(const Notifier&) = delete;
   Notifier& operator=(const Notifier&) = delete;
   ~Notifier();
 
  private:
   void run();
-  /// Returns whether there were any.
-  Result<bool> hand_over();
-  /// Returns false once the herald is to stop.
-  [[nodiscard]] bool rest(int bell, Duration longest) const;
+  /// Gives the next batch of notices to drover-scribe. Returns whether there were any.
+  Result<bool> run_scribe();
+  /// Waits for the event, or for `longest`. Returns false once the notifier is to stop.
+  [[nodiscard]] bool wait(int notice_event, Duration longest) const;
 
   const Reader* reader_;
   const LiveConfig* config_;
-  NoticeBatch heading_;
-  const os::Fd* bell_;
-  std::function<void(const NoticesHandled&)> on_noted_;
+  NoticeBatch empty_batch_;
+  const os::Fd* notice_event_;
+  std::function<void(const NoticesHandled&)> on_handled_;
   uint64_t next_notice_ = 0;
   os::Fd stop_;
   std::jthread thread_;

@@ -16,8 +16,8 @@ std::vector<NodeView> view_nodes(const Reader& reader) {
   for (NodeRecord& record : reader.nodes()) {
     positions[record.name] = nodes.size();
     NodeView& node = nodes.emplace_back(NodeView{std::move(record)});
-    for (const HostedAttempt& stranger : node.record.unknown_attempts) {
-      node.used += stranger.resources;
+    for (const HostedAttempt& unknown : node.record.unknown_attempts) {
+      node.used += unknown.resources;
       ++node.jobs;
     }
   }
@@ -57,10 +57,9 @@ ClusterView view_cluster(const Reader& reader, const Policy& in_force,
       .restoration = in_force.restoration};
   const std::vector<QueueCounts> queue_counts = reader.queue_counts();
   for (const QueueConfig& queue : in_force.queues) {
-    const auto state_counts = std::ranges::find(queue_counts, queue.name, &QueueCounts::queue);
-    view.queues.push_back(
-        {queue, queue.name == default_queue,
-         state_counts == queue_counts.end() ? StateCounts{} : state_counts->jobs});
+    const auto counts = std::ranges::find(queue_counts, queue.name, &QueueCounts::queue);
+    view.queues.push_back({queue, queue.name == default_queue,
+                           counts == queue_counts.end() ? StateCounts{} : counts->jobs});
   }
   for (NodeView& node : view.nodes) {
     if (!shows_jobs) {

@@ -4,7 +4,8 @@
 
 namespace drover {
 
-/// Why a job is in its state and, if it waits, when it should start. Give it a snapshot.
+/// Says why a job is in its state and, if it waits, when it should start. `reader` must be a
+/// snapshot, so that all its reads agree.
 Result<Explanation> explain(const Reader& reader, const Policy& policy, const JobId& id,
                             const Caller& viewer, Time now);
 

@@ -9,7 +9,8 @@
 namespace drover {
 
 std::unique_ptr<Forecast> forecast_from(const Reader& reader, const Policy& policy, Time now) {
-  // No server has epoch 0, so restored allocations keep their ids to themselves.
+  // No server has epoch 0, so the ids of this planner's allocations cannot clash with those of the
+  // running jobs.
   Planner planner = planner_with_history(reader, policy, Epoch{0}, now);
   for (const NodeRecord& node : reader.nodes()) {
     planner.update({node.without_unknown_attempts()}, now);

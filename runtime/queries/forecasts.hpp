@@ -8,7 +8,8 @@
 
 namespace drover {
 
-// Questions for the planner are put to a private one, which is built from a snapshot.
+// These queries are answered by a private planner, built from a snapshot, so that they never delay
+// the real one.
 
 std::unique_ptr<Forecast> forecast_from(const Reader& reader, const Policy& policy, Time now);
 

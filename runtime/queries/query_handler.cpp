@@ -107,7 +107,8 @@ class QueryHandler {
   }
 
   [[nodiscard]] Result<BackfillWindows> answer(const ListBackfillWindows& query) const {
-    // Anyone may ask what another could start, but only in that user's usual name.
+    // Anyone may ask what another user could start. That user's groups are not known here, so only
+    // the group in the request counts.
     Caller asker = *caller_;
     Credentials who = query.who;
     if (!who.user.empty() && who.user != asker.user) {

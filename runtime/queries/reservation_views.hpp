@@ -8,7 +8,7 @@
 
 namespace drover {
 
-/// What a running job means to a reservation.
+/// What a reservation needs to know about a running job.
 struct RunningJob {
   Credentials who;
   Duration time_limit{};

@@ -9,11 +9,11 @@
 
 namespace drover {
 
-/// What running attempts have used so far, as their nodes last said. It is not stored, since nodes
-/// say it again with each heartbeat. Safe to use from any thread.
+/// What running attempts have used so far, as their nodes last reported it. It is not stored, since
+/// nodes report it again with each heartbeat. It is safe to use from any thread.
 class RunningUsage {
  public:
-  /// Replaces all that this node has said before.
+  /// Replaces everything that this node has reported before.
   void update(const std::string& node, const std::vector<UsageReport>& reports);
 
   [[nodiscard]] bool knows(const JobId& job) const;

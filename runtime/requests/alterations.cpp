@@ -27,7 +27,7 @@ Result<JobView> find_own(const Caller& caller, JobNumber number, const Reader& r
   return std::move(*job);
 }
 
-/// Takes from a job what only its queue gave it.
+/// Removes the QOS and the properties that a job got only from the queue which it is leaving.
 void remove_queue_defaults(const QueueConfig& queue, const Alteration& change, JobSpec& spec) {
   if (!change.qos && spec.qos == queue.treatment.default_qos) {
     spec.qos.clear();
@@ -40,7 +40,8 @@ void remove_queue_defaults(const QueueConfig& queue, const Alteration& change, J
   }
 }
 
-/// The owner as the policy's lists see them. An operator vouches for whatever they change.
+/// The job's owner, as the policy's access lists are to see them. If an operator makes the change,
+/// the owner's groups are not known, so only the job's own group counts.
 Caller owner_as_caller(const JobDefinition& job, Caller caller) {
   if (caller.user != job.owner) {
     caller.user = job.owner;
@@ -64,7 +65,8 @@ Result<JobAlteration> prepare_alteration(const Caller& caller, Alteration change
   const QueueConfig* old_queue = policy.queue(job.spec.queue);
   const bool was_for_windows = job.spec.resources.lists(kWindows);
   DROVER_TRY(job.spec, altered(std::move(job.spec), change));
-  if (was_for_windows) {  // A new list of nodes does not make it a script for Linux.
+  // A new resource request does not turn a Windows script into one for Linux.
+  if (was_for_windows) {
     job.spec.resources.add_property(kWindows);
   }
   const Caller owner = owner_as_caller(job, caller);
@@ -106,8 +108,9 @@ Result<std::pair<JobNumber, Reorder>> prepare_swap(const Caller& caller, const S
     places.emplace_back(demand_of(job.definition, job.status).since, number);
   }
   const auto [first, second] = std::minmax(places[0], places[1]);
-  // Jobs that have waited equally long go by number. The one ahead steps back first, so that a
-  // crash between the two steps passes nobody.
+  // Jobs that have waited equally long are ordered by number, which the tie break overrides. The
+  // job that is ahead moves back first, so that a crash between the two steps puts no job ahead of
+  // its turn.
   const Duration tie_break(first.first == second.first ? 1 : 0);
   return std::pair(first.second,
                    Reorder{caller, second.first + tie_break, second.second, first.first});

@@ -4,7 +4,7 @@
 #include "core/protocol/messages.hpp"
 #include "storage/reader.hpp"
 
-// The checks on changes to waiting jobs that need no actor's state.
+// The checks on alterations and swaps of jobs that need no actor's state.
 
 namespace drover {
 
@@ -12,7 +12,7 @@ Result<JobAlteration> prepare_alteration(const Caller& caller, Alteration change
                                          const ServerConfig& config, const Reader& reader,
                                          Time now);
 
-/// The first job to be told, and what.
+/// Returns the job that moves first and its message. That job then tells the other.
 Result<std::pair<JobNumber, Reorder>> prepare_swap(const Caller& caller, const Swap& swap,
                                                    const Reader& reader);
 

@@ -4,7 +4,7 @@
 
 namespace drover {
 
-/// A change as the audit log has it. Nothing for what users do to their own jobs.
+/// The audit log's entry for a change. There is none for what users do to their own jobs.
 std::optional<AuditEntry> audit_entry_of(const Caller& caller, const Request& change,
                                          const Reader& reader);
 

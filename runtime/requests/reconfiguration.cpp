@@ -41,7 +41,8 @@ Result<Reconfiguration> build_configuration(const Caller& caller, std::string_vi
 Result<Reconfiguration> prepare_reload(const Caller& caller, const LiveConfig& live,
                                        const Reader& reader, Time now) {
   DROVER_CHECK(check_authority(caller, Authority::manager, "reload the configuration"));
-  // The file must do by itself too, since a server reads it before its store.
+  // The file must also be valid without the overrides, since a starting server reads it before it
+  // opens the store.
   DROVER_TRY(const ServerConfig file, load_config(live.path()));
   return build_configuration(caller, file.text, live.get()->overrides, live, reader, now);
 }

@@ -46,7 +46,7 @@ std::optional<Answer> answer_if_it_throws(ClientRequest call,
     spdlog::error("a request {} by {} on {} failed with {}: {}",
                   name_of_kind(kind, static_cast<const Request*>(nullptr)), quote(user), host,
                   name_of(typeid(error)), printable(error.what()));
-    // The cause may quote what the caller is not allowed to see.
+    // The cause stays in the log, since it may quote what the caller is not allowed to see.
     return Answer{request,
                   pack(Response(Error{Fault::system,
                                       "the server failed on this request, and changed nothing; an "

@@ -14,7 +14,7 @@
 namespace drover {
 namespace {
 
-/// Counts the waiting jobs that could run on the reservation's nodes, were it not for it.
+/// Counts the waiting jobs that could run on these nodes if they were not reserved.
 void count_waiting_jobs(ReservationView& view, const std::vector<NodeRecord>& nodes,
                         const Reader& reader, Time now) {
   const Reservation& reservation = view.reservation;
@@ -62,7 +62,8 @@ Result<> check_names(const Reservation& reservation, const std::vector<NodeRecor
   return {};
 }
 
-/// Those that are up and that no other reservation wants then, the soonest free first.
+/// Chooses the requested number of nodes among those that are up and not reserved at that time,
+/// preferring those that are free soonest.
 Result<std::vector<std::string>> choose_nodes(const Reserve& request, const Reader& reader,
                                               const Policy& policy,
                                               const std::vector<RunningJob>& running, Time now) {
@@ -105,10 +106,10 @@ Result<ReservationCommand> prepare_reservation(Caller caller, Reserve request, c
                                                const Policy& policy, Time now) {
   Reservation& reservation = request.reservation;
   DROVER_CHECK(check_authority(caller, Authority::site_operator, "make or remove a reservation"));
-  const bool removes_a_booking =
+  const bool removes_operators_own =
       request.removes &&
       std::ranges::count(reader.bookings(), reservation.name, &Reservation::name) > 0;
-  if (!removes_a_booking &&
+  if (!removes_operators_own &&
       std::ranges::count(policy.reservations, reservation.name, &Reservation::name) > 0) {
     return fail(Fault::conflict,
                 "reservation {} is in drover.toml; change it there, and run 'drover reload'",

@@ -6,7 +6,8 @@
 
 namespace drover {
 
-/// Checks all that the planner does not, and chooses the nodes if only their number is given.
+/// Checks everything about a reservation that the planner does not, and chooses its nodes if only
+/// their number is given.
 Result<ReservationCommand> prepare_reservation(Caller caller, Reserve request, const Reader& reader,
                                                const Policy& policy, Time now);
 

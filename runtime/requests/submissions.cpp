@@ -93,7 +93,8 @@ Result<> check_memberwise(const ArraySpec& own, const JobId& parent, const JobRe
   return {};
 }
 
-/// `known` has what each id that was named before stands for.
+/// Checks that the job's parents exist, and turns a member's own number into its array and index.
+/// `known` remembers the ids that earlier jobs of the submission named.
 Result<> settle_parents(JobSpec& spec, const Reader& reader, std::map<JobId, JobId>& known) {
   for (Dependency& dependency : spec.dependencies) {
     const auto [found, is_new] = known.try_emplace(dependency.parent);
@@ -112,8 +113,8 @@ Result<> settle_parents(JobSpec& spec, const Reader& reader, std::map<JobId, Job
   return {};
 }
 
-/// Settles in whose name jobs run, and what they ask of the policy. Jobs that come together are
-/// mostly alike, so it remembers the last.
+/// Fills in each job's group, account and QOS, and checks its deadline and reservation against the
+/// policy. Jobs that are submitted together are mostly alike, so it reuses the last result.
 class CredentialResolver {
  public:
   CredentialResolver(const Caller& caller, const Policy& policy, const Reader& reader, Time now)
@@ -166,7 +167,7 @@ Result<> check_host(const std::string& host, const ServerConfig& config, const R
               host);
 }
 
-/// The job's owner, in whose name the request goes on.
+/// For an imported job, returns its owner, in whose name the submission then goes on.
 Result<Caller> owner_of(const Submit& submit, const Caller& caller) {
   const auto& [number, owner, submitted, submit_host] = submit.provenance.value();
   DROVER_CHECK(check_authority(caller, Authority::manager, "import jobs"));

@@ -7,7 +7,8 @@
 
 namespace drover {
 
-/// Checks all that no queue has to, drops unused attachments, and works out the route.
+/// Checks everything about a submission that needs no queue's state, drops unused attachments, and
+/// lists the queues that it must visit.
 Result<Submission> prepare_submission(Caller caller, Submit submit, const ServerConfig& config,
                                       const Reader& reader, Time now);
 

@@ -15,7 +15,8 @@ using Kind = WebToken::Kind;
 constexpr Duration kLinkLifetime = 5min;
 constexpr Duration kSessionLifetime = 12h;
 
-/// A token that could make others would outlast its own revocation.
+/// Trades a link for a browser's session. No other token may make one, since the new token would
+/// outlive the revocation of the first.
 Result<> trade_link(const Caller& caller, WebToken& session, TokenChange& change,
                     const Reader& reader) {
   const std::optional<WebToken> link = reader.token(caller.user, caller.token.value());

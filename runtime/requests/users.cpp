@@ -9,7 +9,8 @@
 namespace drover {
 namespace {
 
-/// The user's live jobs from before `until` that have yet to take in the news.
+/// The messages for those of the user's live jobs that were submitted before `until`, and whose
+/// state does not show the change yet.
 std::vector<std::pair<JobNumber, OwnerChange>> jobs_to_tell(const std::string& user, Time until,
                                                             const OwnerChange& news,
                                                             const Reader& reader) {
@@ -33,7 +34,7 @@ std::vector<std::pair<JobNumber, OwnerChange>> jobs_to_tell(const std::string& u
   return messages;
 }
 
-/// A job that was accepted within this very millisecond is still the earlier person's.
+/// A job that was accepted within this same millisecond still belongs to the earlier person.
 Time just_after(Time now) { return now + Duration(1); }
 
 }  // namespace
@@ -63,7 +64,7 @@ Result<Recognition> recognise(Caller& caller, const Reader& reader, Time now) {
   if (account->uid == caller.uid) {
     return Recognition::known;
   }
-  // One change of a name's id reaches its hosts one by one, and counts only on the first.
+  // A new user id reaches the hosts one by one. It counts as a change only on the first.
   if (user.accounts_since > Time{} &&
       std::ranges::any_of(reader.accounts_of(caller.user), [&](const KnownAccount& other) {
         return other.uid == caller.uid && other.seen >= user.accounts_since;
@@ -89,7 +90,8 @@ UserChange note_new_uid(const Caller& caller, const Reader& reader, Time now) {
   UserChange change{jobs_to_tell(caller.user, kNever, {OwnerChange::Kind::suspected}, reader)};
   if (change.to_jobs.empty()) {
     UserCommit& commit = change.commit.emplace(note_account(caller, now));
-    // The id has probably changed on the user's other hosts too, which must not count again.
+    // The id has probably changed on the user's other hosts too. What is known of those is
+    // forgotten, so that the change does not count again.
     UserRecord& user = commit.user.emplace(reader.user(caller.user));
     user.uid_changed = just_after(now);
     user.accounts_since = now;
@@ -124,7 +126,7 @@ Result<UserChange> manage_user(const Caller& caller, const ManageUser& request,
     return fail(Fault::unknown_name, "this cluster knows no user {}; check the spelling",
                 quote(name));
   }
-  // Where the name has a new holder already, only what came before is retired.
+  // If the name has a new holder already, only the jobs from before the change are retired.
   const Time until = is_in_doubt && !keeps ? user.uid_changed : just_after(now);
   const OwnerChange news{keeps ? OwnerChange::Kind::dismissed : OwnerChange::Kind::retired,
                          caller.user};
@@ -156,7 +158,8 @@ std::vector<AccountCheck> accounts_to_check(const Reader& reader) {
       accounts.emplace(job->owner, job->submit_host);
     }
   }
-  // A token's use brings a check with it, which needs an earlier id to go by.
+  // A token's account is checked whenever the token is used, so here it only needs a first user id
+  // to compare with later.
   for (const WebToken& token : reader.tokens(std::nullopt)) {
     if (!reader.account(token.user, token.host)) {
       accounts.emplace(token.user, token.host);

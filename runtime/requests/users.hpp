@@ -6,22 +6,24 @@
 
 #include "storage/reader.hpp"
 
-// Keeps a new holder of a user's name from inheriting the jobs, secrets and tokens of the last.
+// Keeps a person who is given a user name from inheriting the jobs, secrets and tokens of the
+// person who had it before.
 namespace drover {
 
-/// Jobs change first, each in a commit of its own. While any has yet to, there is no `commit`, and
-/// the request is to be sent again. So a crash at any point leaves nothing half done for good.
+/// A change to a user, made in two rounds. The user's jobs change first, each in a commit of its
+/// own. While any job has yet to change there is no `commit`, and the client is told to repeat its
+/// request. So whatever a crash interrupts, the repeat finishes.
 struct UserChange {
   std::vector<std::pair<JobNumber, OwnerChange>> to_jobs;
   std::optional<UserCommit> commit;
 };
 
-/// The answer that has a client send its request again.
+/// The answer that makes a client send its request again.
 Answer ask_to_repeat(const Caller& caller);
 
 enum class Recognition : uint8_t { known, first_seen, uid_changed };
 
-/// Holds the caller's user id against what their host has said before, and sets `caller.since`.
+/// Compares the caller's user id with the one that their host gave before, and sets `caller.since`.
 /// Refuses a token or a key that was issued to an earlier holder of the name.
 Result<Recognition> recognise(Caller& caller, const Reader& reader, Time now);
 
@@ -30,16 +32,19 @@ std::optional<UserId> known_uid(const std::string& user, const std::string& host
                                 const Reader& reader);
 
 UserCommit note_account(const Caller& caller, Time now);
-/// Holds the name's jobs and ends its tokens, until a manager has ruled.
+/// Puts the name's jobs on hold and revokes its tokens. The jobs stay on hold until a manager keeps
+/// or retires the user.
 UserChange note_new_uid(const Caller& caller, const Reader& reader, Time now);
 
 Result<UserChange> manage_user(const Caller& caller, const ManageUser& request,
                                const Reader& reader, Time now);
 
-/// The accounts that jobs or tokens depend on, though their users may run no command for months.
+/// The accounts that jobs or tokens depend on. They are checked regularly, since their users may
+/// run no command for months.
 std::vector<AccountCheck> accounts_to_check(const Reader& reader);
 
-/// Live jobs of users who have been retired, which a backup can bring back.
+/// The messages that cancel the live jobs of retired users. Restoring a backup can bring such jobs
+/// back.
 std::vector<std::pair<JobNumber, OwnerChange>> jobs_of_retired_users(const Reader& reader);
 
 }  // namespace drover

@@ -1,11 +1,12 @@
-// A backup is a folder laid out like the server's own, so any copy of that is one too.
+// A backup is a folder laid out like the server's own, so a plain copy of that folder is a backup
+// too.
 
-#include <fmt/chrono.h>
 #include <sys/stat.h>
 
 #include "config/host_settings.hpp"
 #include "config/toml_reader.hpp"
 #include "core/base/text.hpp"
+#include "os/calendar.hpp"
 #include "os/host.hpp"
 #include "runtime/upkeep/commands.hpp"
 #include "runtime/upkeep/store_files.hpp"
@@ -25,7 +26,8 @@ std::string contents_of(const StoreSummary& found) {
   return counted(found.live_jobs, "live job") + " and " + counted(found.ended_jobs, "ended job");
 }
 
-/// A plain copy of the server's folder has no label, and goes by its last commit.
+/// When the backup was taken. A plain copy of the server's folder has no label, so the time of its
+/// last commit is used.
 Result<Time> time_of(const os::Path& backup) {
   using std::chrono::seconds;
   if (struct stat facts{}; !fs::exists(backup / kLabel)) {
@@ -39,7 +41,8 @@ Result<Time> time_of(const os::Path& backup) {
   return label.finish().map([&] { return taken; });
 }
 
-/// As far as it can still be read.
+/// Takes the cluster's counters and its users' records from the store that is being replaced, as
+/// far as that can still be read.
 void read_replaced(const os::Path& store, const WorkFolder& work, RestoreOrder& order) try {
   if (!fs::exists(store) || !copy_durably(store, work / "replaced")) {
     return;
@@ -53,7 +56,8 @@ void read_replaced(const os::Path& store, const WorkFolder& work, RestoreOrder& 
   order.users.clear();
 }
 
-/// Any key or join token in a backup may have been revoked since, but for the server's own keys.
+/// Drops the backup's join tokens and marks its hosts for review, since any of them may have been
+/// revoked after it was made. The server's own host stays trusted.
 Result<> distrust_keys(const os::Path& copy) {
   DROVER_TRY(const ClusterFolder folder, ClusterFolder::open(copy));
   DROVER_TRY(const ConnectionKeys own, load_connection_keys(folder, Port::door));
@@ -65,7 +69,8 @@ Result<> distrust_keys(const os::Path& copy) {
   return save_key_list(folder, keys);
 }
 
-/// The folder's keys may have been copied there from the backup by hand.
+/// Drops the join tokens in the server's folder too, since its keys may have been copied there from
+/// the backup by hand.
 Result<> end_join_tokens(const ClusterFolder& folder) {
   if (!fs::exists(key_list_file(folder))) {
     return {};
@@ -74,7 +79,8 @@ Result<> end_join_tokens(const ClusterFolder& folder) {
   return std::exchange(keys.invitations, {}).empty() ? Result<>{} : save_key_list(folder, keys);
 }
 
-/// Those that the folder has are later than the backup's, and stay.
+/// Restores the keys and settings that the folder lacks. Any that it has are newer than the
+/// backup's, and are kept.
 Result<> bring_back_files(const os::Path& backup, const ClusterFolder& folder,
                           const WorkFolder& work) {
   DROVER_CHECK(end_join_tokens(folder));
@@ -174,8 +180,8 @@ Result<> restore(const os::Path& from, uint64_t job_gap) {
              }));
   DROVER_CHECK(bring_back_files(from, folder, work));
   DROVER_TRY(const auto old, replace_store(folder, fresh, "replaced"));
-  fmt::print("Restored {}, as of {:%F %T}. The next job will be {}.\n", contents_of(*found),
-             fmt::localtime(whole_seconds(taken.time_since_epoch())), value_of(meta.last_job) + 1);
+  fmt::print("Restored {}, as of {}. The next job will be {}.\n", contents_of(*found),
+             os::format_local(taken), value_of(meta.last_job) + 1);
   if (old) {
     fmt::print("The old store is {}.\n", printable(old->native()));
   }

@@ -9,7 +9,7 @@ namespace drover::upkeep {
 
 Result<> backup(const os::Path& to);
 Result<> restore(const os::Path& from, uint64_t job_gap);
-/// Of a backup, or else of the server's own store. Returns whether it is whole.
+/// Checks a backup's store, or else the server's own. Returns whether it is undamaged.
 Result<bool> check(const std::optional<os::Path>& backup);
 Result<> repair();
 

@@ -28,7 +28,7 @@ std::string jobs_in(const SalvageReport& saved) {
   return counted(saved.held, "live job") + " and " + counted(saved.ended, "ended job");
 }
 
-void tell_losses(const SalvageReport& saved) {
+void print_losses(const SalvageReport& saved) {
   if (!saved.given_up.empty()) {
     fmt::print("Failed, because parts of them are lost: {}.\n", ranges_of(saved.given_up));
   }
@@ -77,7 +77,7 @@ Result<bool> check(const std::optional<os::Path>& backup) {
   DROVER_TRY(const SalvageReport saved, rebuild(work));
   fmt::print("'drover repair'{} would save {}.\n",
              backup ? ", with DROVER_DIR naming the backup," : "", jobs_in(saved));
-  tell_losses(saved);
+  print_losses(saved);
   return false;
 }
 
@@ -89,7 +89,7 @@ Result<> repair() {
   DROVER_TRY(const SalvageReport saved, rebuild(work));
   DROVER_TRY(const auto old, replace_store(folder, work / "fresh", "damaged"));
   fmt::print("Saved {}. The old store is {}.\n", jobs_in(saved), old.value().string());
-  tell_losses(saved);
+  print_losses(saved);
   fmt::print(
       "Live jobs are on hold, since some may have run: check them after 'drover up', and release "
       "them.\n");

@@ -1,5 +1,5 @@
-// `drover backup`, `restore`, `check` and `repair`. They are a program apart, since they link
-// RocksDB.
+// `drover backup`, `restore`, `check` and `repair`. They are a separate program, because linking
+// RocksDB would slow the start of every other command.
 
 #include <CLI/CLI.hpp>
 #include <sys/stat.h>

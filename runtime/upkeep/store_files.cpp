@@ -28,8 +28,8 @@ Result<> exchange_store(const ClusterFolder& folder, const os::Path& other) {
   if (errno != EINVAL && errno != ENOSYS && errno != EOPNOTSUPP) {
     return os::failure("replace", store.native());
   }
-  // NFS cannot do it in one step. Should this stop half-way, the witness keeps a server from
-  // starting an empty store.
+  // NFS cannot exchange them in one step. If this stops half-way, the marker file keeps a server
+  // from starting with an empty store.
   DROVER_CHECK(os::open(folder.store_marker(), O_WRONLY | O_CREAT));
   DROVER_CHECK(os::sync_folder(folder.path()));
   const os::Path aside = other.native() + ".old";
@@ -118,7 +118,7 @@ Result<> copy_store(const ClusterFolder& folder, const os::Path& to) {
   Client client(folder, {.patience = std::chrono::minutes(10)});
   DROVER_CHECK(client.call<Done>(TakeSnapshot{}));
   const Result<> copied = copy_durably(folder.snapshot(), to);
-  std::error_code ignored;  // The next snapshot takes its place.
+  std::error_code ignored;  // If this fails, the next snapshot replaces it anyway.
   fs::remove_all(folder.snapshot(), ignored);
   return copied;
 }

@@ -4,7 +4,7 @@
 
 namespace drover::upkeep {
 
-/// A private folder for work on copies, which goes with this object.
+/// A private folder for work on copies of a store. The destructor removes it.
 class WorkFolder {
  public:
   static Result<WorkFolder> create(const os::Path& parent);
@@ -19,7 +19,7 @@ class WorkFolder {
   os::Path path_;
 };
 
-/// Keeps the server from starting.
+/// Keeps the server from starting for as long as it exists.
 class ServerLock {
  public:
   static Result<ServerLock> acquire(const ClusterFolder& folder);
@@ -34,7 +34,7 @@ class ServerLock {
   os::PidFile lock_;
 };
 
-/// The cluster's folder, if it has a store and this is its account.
+/// Opens the cluster's folder. It must have a store, which must belong to the calling account.
 Result<ClusterFolder> own_server_folder();
 
 /// Copies a file or a folder, and syncs the copy.
@@ -43,14 +43,15 @@ Result<> copy_durably(const os::Path& from, const os::Path& to);
 /// Copies the store as it is at one moment, whether or not its server runs.
 Result<> copy_store(const ClusterFolder& folder, const os::Path& to);
 
-/// Puts `fresh` in the store's place. Returns where the old one is now, if there was one.
+/// Puts `fresh` in the store's place. If there was an old store, it is kept under a name with `why`
+/// in it, and its path is returned.
 Result<std::optional<os::Path>> replace_store(const ClusterFolder& folder, const os::Path& fresh,
                                               std::string_view why);
 
-/// A backup's store, or a message that says what a backup is.
-/// Fails if a server could not start from the keys and settings in a backup that has any.
+/// If the backup has keys and settings, this checks that a server could start from them.
 Result<> check_beside_store(const os::Path& backup);
 
+/// The path of a backup's store. If there is none, the error says what a backup is.
 Result<os::Path> store_of_backup(const os::Path& backup);
 
 }  // namespace drover::upkeep

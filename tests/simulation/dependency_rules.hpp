@@ -15,13 +15,14 @@ class DependencyRules {
 
   /// `scripts_started` has the attempts whose scripts have really run on a node.
   void check_may_start(const JobId& id, const std::set<AttemptId>& scripts_started) const;
-  /// Once everything has ended.
+  /// Checks that no job was skipped whose dependencies were met. Call it once every job has ended.
   void check_skips_were_due(JobNumber job) const;
 
  private:
   /// The members of an array, or else the job or member itself.
   [[nodiscard]] std::vector<JobId> parts_of(const JobId& id) const;
-  /// With each memberwise one turned into one on that member.
+  /// The dependencies of a job or member. A member-by-member one is turned into one on the matching
+  /// member.
   [[nodiscard]] std::vector<Dependency> dependencies_of(const JobId& part) const;
 
   void check_parent_ran(const JobId& id, const Dependency& dependency,
@@ -29,7 +30,8 @@ class DependencyRules {
   [[nodiscard]] bool is_met(const Dependency& dependency) const;
   [[nodiscard]] bool has_failed(const JobId& part) const;
   [[nodiscard]] bool has_halted(const JobId& part) const;
-  /// Whether it has ended and, if it was skipped, so has all that it still waited for.
+  /// Whether it has ended and, if it was skipped, whether all the jobs that it still waited for
+  /// have ended too.
   [[nodiscard]] bool is_over(const JobId& part) const;
 
   const Reader* store_;

@@ -7,7 +7,7 @@
 
 namespace drover::test {
 
-/// Throws, with the promise that was broken.
+/// Throws an exception with this message unless the condition holds.
 template <class... Args>
 void ensure(bool holds, fmt::format_string<Args...> message, Args&&... args) {
   if (!holds) {

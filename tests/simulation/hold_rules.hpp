@@ -24,15 +24,17 @@ class HoldRules {
     JobId job;
     HoldKinds kinds;
     bool is_acknowledged = false;
-    std::map<JobId, uint32_t> attempts;  ///< Of the job or each member, by then.
+    /// How many attempts the job or each member had made when the hold was acknowledged.
+    std::map<JobId, uint32_t> attempts;
   };
 
-  /// Takes the release's kinds from the hold, if they share a job or member.
+  /// Removes the kinds that the release names from the hold, if the two apply to the same job or
+  /// member.
   static void weaken(Hold& hold, const Control& release);
 
   const Reader* store_;
   std::map<uint32_t, Hold> holds_;
-  std::map<uint32_t, Control> releases_;  ///< Not yet answered.
+  std::map<uint32_t, Control> releases_;  ///< The releases that have not been answered yet.
 };
 
 }  // namespace drover::test

@@ -15,7 +15,7 @@ class MemoryDisk {
  public:
   explicit MemoryDisk(bool ignores_syncs = false) : ignores_syncs_(ignores_syncs) {}
 
-  /// Must not outlive the disk.
+  /// The store must not outlive the disk.
   Store open();
   /// The next write reaches the cache, and then reports a failure.
   void fail_next_write() { will_fail_ = true; }
@@ -25,7 +25,8 @@ class MemoryDisk {
   class Database;
 
   std::map<std::string, std::string, std::less<>> records_;
-  std::vector<std::pair<std::string, std::optional<std::string>>> unsynced_;  ///< With old values.
+  /// The keys written since the last sync, each with the value that it had before.
+  std::vector<std::pair<std::string, std::optional<std::string>>> unsynced_;
   bool will_fail_ = false;
   bool ignores_syncs_;
 };

@@ -11,7 +11,8 @@
 
 namespace drover::test {
 
-/// Sees all of a simulated cluster, and holds it to Drover's promises.
+/// Sees all of a simulated cluster, and checks it against Drover's guarantees. Each check throws if
+/// it finds one broken.
 class Oracle {
  public:
   Oracle(const Reader& store, const std::list<SimulatedNode>& nodes, NamedAmounts licences)
@@ -22,9 +23,9 @@ class Oracle {
     ready_.emplace(attempt, node.name());
   }
   void on_script_not_started(const AttemptId& attempt) { scripts_started_.erase(attempt); }
-  /// An operator's start passes an array's limit on running members.
+  /// An operator's forced start may exceed an array's limit on running members.
   void on_forced_start(JobNumber job) { forced_.insert(job); }
-  /// `latest` is the furthest that the server's clock has been.
+  /// `latest` is the latest time that the server's clock has shown, since it may jump back.
   void check_launch(const SimulatedNode& node, const LaunchOrder& order, Time latest);
   static void check_room(const SimulatedNode& node, Resources more = {});
   void check_what_executes() const;

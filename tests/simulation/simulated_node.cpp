@@ -207,7 +207,7 @@ void SimulatedNode::power_off() {
     finish(processes_.begin()->first, {.reason = Reason::lost});
   }
   if (random_->one_in(2)) {
-    results_.clear();  // The spool is not synced.
+    results_.clear();  // The spool is not synced, so a power cut may lose results.
   }
   booted_.reset();
 }

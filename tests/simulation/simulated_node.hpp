@@ -11,10 +11,12 @@
 
 namespace drover::test {
 
-/// A node with the real Agent on it, its supervisors in outline, and its connection to the server.
+/// A node with the real Agent on it, a simple model of its supervisors, and its connection to the
+/// server.
 ///
-/// As with TCP, a live connection keeps order and may only stall. A broken one loses what it likes,
-/// and the rest turns up late and in any order, at the start of the next.
+/// As with TCP, a live connection keeps its messages in order and may only stall. A broken one
+/// loses some of them at random. The rest arrive late and in any order, at the start of the next
+/// connection.
 class SimulatedNode final : public Executor {
  public:
   struct Process {
@@ -26,7 +28,8 @@ class SimulatedNode final : public Executor {
     bool is_sampled = false;  ///< Its usage has been reported, which proves that it started.
     PreemptionRequest preemption;
 
-    /// A suspended one has lent its cores, even if it is now being stopped.
+    /// What the process takes of its node. A suspended one has lent its cores, even if it is now
+    /// being stopped.
     [[nodiscard]] Resources taken() const;
   };
   struct Observer {
@@ -48,7 +51,8 @@ class SimulatedNode final : public Executor {
   void renew(std::optional<Uptime> lease_end) override;
   void forget(const AttemptId& attempt) override { results_.erase(attempt); }
 
-  /// Lets one job get on, if any can: to readiness, or to its end.
+  /// Moves one random job a step further, if it can move: it becomes ready, reports its usage, or
+  /// ends.
   void work(bool may_fail);
   void heartbeat_if_due();
   void connect();
@@ -59,7 +63,7 @@ class SimulatedNode final : public Executor {
   void break_connection();
   void kill_agent();
   void power_off();
-  /// Starts whatever is not running.
+  /// Boots the node and starts its agent, if either is down.
   void revive();
 
   [[nodiscard]] bool is_executing(const Process& process) const;
@@ -72,10 +76,11 @@ class SimulatedNode final : public Executor {
   [[nodiscard]] const Resources& capacity() const { return identity_.capacity; }
 
   bool is_cut_off = false;
-  /// Its jobs also fail to deliver their output, halt their successors, and lack accounts.
+  /// Its jobs may also fail to deliver their output, halt their dependent jobs, or lack an account.
   bool has_unusual_ends = false;
   bool sends_samples = false;  ///< Its supervisors report the usage of running jobs.
-  /// The server's, which it may keep for a while after this end has broken the connection.
+  /// The server's session for this node. The server may keep it for a while after the node has
+  /// broken the connection.
   std::optional<SessionId> session;
   bool is_session_live = false;
 

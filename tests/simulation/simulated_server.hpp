@@ -18,7 +18,7 @@ namespace drover::test {
 
 struct Clocks {
   Duration steady{};
-  Duration error{};  ///< Of the server's wall clock, which may jump.
+  Duration error{};  ///< How wrong the server's wall clock is. It may jump.
 
   [[nodiscard]] Time wall() const { return Time(std::chrono::years(50)) + steady + error; }
 };

@@ -270,7 +270,8 @@ void Simulation::run_without_faults() {
   }
   for (int round = 0; round < kMostRounds && (round == 0 || is_busy()); ++round) {
     clocks_.steady += 500ms;
-    clocks_.error += round % 50 == 49 ? Duration(3h) : 0h;  // Past any start time.
+    // This jumps past any start time.
+    clocks_.error += round % 50 == 49 ? Duration(3h) : 0h;
     if (has_active_operator_ && round % 10 == 0) {
       resume_all();
     }
@@ -354,7 +355,7 @@ JobSpec Simulation::random_job() {
   return spec;
 }
 
-/// An acknowledged job or one of its members, and whether it is a whole array.
+/// Picks an acknowledged job or one of its members, and says whether the pick is a whole array.
 std::pair<JobId, bool> Simulation::any_job() {
   const JobNumber job = random_.pick(oracle_.acknowledged())->first;
   const bool is_array = reader_.record({job}).value().array.has_value();

@@ -11,23 +11,24 @@
 
 namespace drover::test {
 
-/// A whole cluster on one thread and one seed: the production classes, random work, and faults.
+/// A whole cluster on one thread, driven by one seed. It gives random work and random faults to the
+/// production classes, and the Oracle checks what they do.
 class Simulation {
  public:
   /// How often each kind of thing happened, to show that a run was not idle.
   using EventCounts = std::map<std::string_view, uint64_t>;
 
-  /// With `is_verbose`, prints each act and fault.
+  /// With `is_verbose`, it prints each event and fault.
   Simulation(uint64_t seed, EventCounts& counts, bool is_verbose, PlantedBug bug);
 
-  /// Throws on the first broken promise.
+  /// Throws as soon as the oracle finds a rule broken.
   void run();
 
  private:
   void do_something();
   void act_as_operator();
   void hold_or_release();
-  /// Tells the server that all which is kept of the job has been delivered.
+  /// Tells the server that all of the job's kept files have been delivered.
   void deliver(JobNumber job);
   void cause_a_fault(SimulatedNode& node);
   void move_a_message();
@@ -56,7 +57,7 @@ class Simulation {
   bool is_verbose_;
   PlantedBug bug_;
   bool has_active_operator_;  ///< An operator also alters, requeues, suspends and starts jobs.
-  /// Jobs depend on each other more, and in more ways, and have holds of each kind.
+  /// Jobs have more dependencies, of more kinds, and are given holds of each kind.
   bool has_workflows_;
   Clocks clocks_;
   Time latest_;
