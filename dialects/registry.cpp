@@ -21,6 +21,7 @@ struct DirectiveDialect {
   decltype(ForeignDirectives::translate) translate;
 };
 
+/// In order of preference.
 constexpr auto kDialects =
     std::to_array<DirectiveDialect>({{pbs::kPrefix, pbs::parse_options, pbs::translate},
                                      {slurm::kPrefix, slurm::parse_options, slurm::translate},
@@ -34,7 +35,8 @@ Result<std::vector<Directive>> scan(const Script& script, std::string_view prefi
       prefix == sge::kPrefix ? DirectiveScope::whole_file : DirectiveScope::first_command);
 }
 
-/// "#$ make all" is a comment that shows a prompt, and a here-document is another job's script.
+/// Whether any of the lines really is a directive. "#$ make all" is only a comment that shows a
+/// shell prompt, and a line in a here-document belongs to another job's script.
 bool has_an_option(const std::vector<Directive>& directives) {
   return std::ranges::any_of(directives, [](const Directive& line) {
     return !line.words.empty() && !line.is_in_here_document &&
@@ -63,7 +65,8 @@ Result<std::optional<ForeignDirectives>> find_foreign_directives(const Script& s
   for (const auto& [prefix, read, translate] : kDialects) {
     Warnings own;
     const Result<std::vector<Directive>> directives = scan(script, prefix, own);
-    // A line that cannot be read is an error only in a script that is meant for Grid Engine.
+    // "#$" also starts ordinary comments. So a line that cannot be parsed is an error only if the
+    // script is evidently meant for Grid Engine.
     if (prefix == sge::kPrefix &&
         (directives ? !has_an_option(*directives)
                     : ("\n" + *script.text).find("\n#$ -") == std::string::npos)) {

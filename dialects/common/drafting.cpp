@@ -11,7 +11,8 @@
 namespace drover::cli {
 namespace {
 
-/// Takes the first item off a list. Quotes around a whole value protect its commas.
+/// Removes the first NAME or NAME=value from a comma-separated list, and returns it. A value may
+/// contain commas if the whole of it is in quotes.
 std::pair<std::string, std::optional<std::string>> take_setting(std::string_view& list) {
   const size_t end_of_name = std::min(list.find_first_of(",="), list.size());
   std::string name(trim(list.substr(0, end_of_name)));
@@ -117,14 +118,14 @@ Result<std::string> percent_template(std::string_view text,
 }
 
 std::string resolve_output_path(const std::string& path, const std::string& folder,
-                                std::string_view usual) {
+                                std::string_view default_name) {
   std::string full = path.starts_with("{home}") ? path : (os::Path(folder) / path).native();
   if (path.starts_with("~/")) {
     full = "{home}" + path.substr(1);
   }
   const std::string as_of_now = replace_all(full, "{home}", os::own_account().home);
   return full.ends_with('/') || is_folder_here(as_of_now).value_or(false)
-             ? (os::Path(full) / usual).native()
+             ? (os::Path(full) / default_name).native()
              : full;
 }
 

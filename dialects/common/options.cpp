@@ -35,12 +35,14 @@ std::string suggest_option(std::string_view word, std::span<const OptionSpec> op
   return suggestion(cut(word, '=').first, names);
 }
 
-/// getopt_long, with the strings that it points to.
+/// A wrapper around getopt_long that owns the strings its table points to. getopt keeps its state
+/// in globals, so two threads must not use this at once.
 class Getopt {
  public:
   Getopt(std::string_view letters, std::span<const OptionSpec> option_specs)
       : option_specs_(option_specs) {
-    // The dash keeps operands in place, and the colon tells a missing value from an unknown letter.
+    // A leading dash makes getopt return operands in order, and the colon makes it tell a missing
+    // value from an unknown letter.
     pattern_ = letters.starts_with('+') ? fmt::format("+:{}", letters.substr(1))
                                         : fmt::format("-:{}", letters);
     names_.reserve(option_specs.size());

@@ -17,7 +17,7 @@ Result<Time> parse_start_time(std::string_view text, Time now, PastDate past) {
       !parse_integer<uint64_t>(digits)) {
     return bad;
   }
-  // What is left out comes from today's date.
+  // The parts that are left out are taken from today's date.
   const std::string today = format_local(now, "%Y%m%d%H%M");
   const std::string full = fmt::format("{}{}{}", today.substr(0, today.size() - digits.size()),
                                        digits, seconds.value_or("00"));

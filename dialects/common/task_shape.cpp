@@ -12,6 +12,8 @@ namespace {
 
 uint64_t divided_up(uint64_t total, uint64_t each) { return (total + each - 1) / each; }
 
+/// Multiplies without overflow. A product that is too large stays above the limit, and is refused
+/// later.
 uint64_t times(uint64_t amount, uint64_t count) {
   return std::min(amount, (limits::kAmount / count) + 1) * count;
 }
@@ -46,7 +48,8 @@ Chunk chunk_of(const TaskShape& shape, uint64_t count, uint64_t tasks) {
   return chunk;
 }
 
-/// The first nodes get the odd tasks, and the names.
+/// Spreads the tasks evenly over the nodes. The first nodes get any tasks that are left over, and
+/// are the ones that are bound to named hosts.
 std::vector<Chunk> spread(const TaskShape& shape, uint64_t nodes, uint64_t tasks) {
   std::vector<Chunk> chunks;
   for (uint64_t node = 0; node < nodes; ++node) {
@@ -79,14 +82,14 @@ Result<ResourceRequest> request_for(const TaskShape& shape, const Submitter& sub
         "{}; name fewer, or raise --nodes",
         counted(shape.hosts.size(), "node"), *shape.most_nodes);
   }
-  // Each named node gets a copy of the properties.
+  // Each named host gets its own copy of the properties, so their product needs a bound.
   if (shape.properties.size() * (shape.hosts.size() + 1) > limits::kChunks) {
     return fail(Fault::over_limit, "the resource request has more than {} parts; name fewer nodes",
                 limits::kChunks);
   }
   if (!shape.nodes && !shape.tasks && !shape.tasks_per_node && !shape.cores_per_task &&
       !shape.memory_per_core && shape.per_task.empty() && shape.hosts.empty()) {
-    // Its cores are the queue's to choose.
+    // The job says nothing about tasks or nodes, so its queue's default decides its cores.
     std::ranges::copy(shape.per_node, std::back_inserter(request.job_wide));
     if (!shape.properties.empty()) {
       request.as_chunks().front().properties = shape.properties;

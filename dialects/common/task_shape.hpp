@@ -8,7 +8,9 @@
 
 namespace drover::cli {
 
-/// A request in terms of tasks, as Slurm, Grid Engine and LSF make it.
+/// A job's resources as Slurm, Grid Engine and LSF ask for them: so many tasks, with amounts for
+/// each task, core or node. Drover's own request is a list of chunks, each of which is for one
+/// node.
 struct TaskShape {
   std::optional<uint32_t> nodes;
   std::optional<uint32_t> most_nodes;
@@ -19,16 +21,17 @@ struct TaskShape {
   std::vector<Amount> per_node;
   std::vector<Amount> per_task;
   std::vector<std::string> properties;
-  std::vector<std::string> hosts;  ///< Each must be among its nodes.
-  /// Takes the rest: what is for the job as a whole.
+  std::vector<std::string> hosts;  ///< Hosts that must all be among the job's nodes.
+  /// Holds what is asked for the job as a whole, such as licences.
   ResourceRequest request;
 
-  /// In place of any earlier amount of it.
+  /// Sets an amount for each node, and replaces any earlier amount of that resource.
   void set_per_node(const Amount& amount);
 };
 
-/// Tasks go wherever there is room, unless something is asked for each node. Then they go on as few
-/// nodes as the cluster's largest would allow. Each task is a line in the node file.
+/// Turns tasks into chunks. The tasks may go wherever there is room, unless the job asks for
+/// something for each node. In that case they are packed onto as few nodes as the cluster's largest
+/// node would allow. Each task becomes one line in the node file.
 Result<ResourceRequest> request_for(const TaskShape& shape, const Submitter& submitter);
 
 }  // namespace drover::cli

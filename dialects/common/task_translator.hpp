@@ -38,7 +38,7 @@ class TaskTranslator {
   /// Has the job start in the directory that it was submitted from, unless it has been given one.
   void default_to_submit_directory();
   /// Makes the output and error paths absolute. A path that is empty or names a folder gets the
-  /// default file name. In a job that is no array, the index is replaced by `no_index`.
+  /// default file name. If the job is not an array, `no_index` takes the place of the index.
   void resolve_output_paths(std::string_view default_output, std::string_view default_error,
                             std::string_view no_index);
 

@@ -10,7 +10,7 @@
 namespace drover::cli::condor {
 namespace {
 
-/// These would change what runs, where, or when.
+/// These commands are refused, since ignoring them would change what runs, where, or when.
 constexpr std::string_view kRefused =
     "requirements periodic_hold periodic_release periodic_remove on_exit_hold on_exit_remove "
     "retry_until success_exit_code "

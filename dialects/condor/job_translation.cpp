@@ -14,8 +14,9 @@
 namespace drover::cli::condor {
 namespace {
 
-/// Its arguments are the file for standard input, a folder for the results or nothing, and the
-/// command. HTCondor sends back each file at the top of the sandbox that the job made or changed.
+/// Runs a job that reads a file as its input, or whose results must be collected. The arguments are
+/// the input file, a folder for the results (or an empty word), and the command. Like HTCondor, it
+/// collects each file at the top of the job's folder that the job has made or changed.
 constexpr std::string_view kWrapper = R"(#!/bin/sh
 input=$1 results=$2
 shift 2
@@ -37,12 +38,14 @@ exit "$status"
 )";
 constexpr std::string_view kResults = ".condor-results";
 
-/// HTCondor sets these, or libraries would start a thread for each of the node's cores.
+/// HTCondor sets these to the job's cores. Without them, libraries would start a thread for every
+/// core of the node.
 constexpr std::string_view kThreadVariables =
     "CUBACORES GOMAXPROCS JULIA_NUM_THREADS MKL_NUM_THREADS NUMEXPR_NUM_THREADS OMP_NUM_THREADS "
     "OMP_THREAD_LIMIT OPENBLAS_NUM_THREADS PYTHON_CPU_COUNT ROOT_MAX_THREADS "
     "TF_LOOP_PARALLEL_ITERATIONS TF_NUM_THREADS";
 
+/// Reads the commands for one job, a group at a time, into a draft.
 class JobTranslator {
  public:
   JobTranslator(const Macros& macros, Builtins builtins, const Submitter& submitter)
@@ -61,11 +64,13 @@ class JobTranslator {
   }
 
  private:
-  /// The template of the first of these that is defined. Errors are then about its line.
+  /// Expands the first of these commands that is defined into a template. Later errors are reported
+  /// at that command's line.
   Result<std::string> pattern(std::initializer_list<const char*> names,
                               std::string_view otherwise = "") {
     for (const char* name : names) {
-      if (builtins_.contains(name)) {  // As in "queue arguments from FILE".
+      // A queue statement's variable can be a command, as in "queue arguments from FILE".
+      if (builtins_.contains(name)) {
         return builtins_.at(name);
       }
       if (const auto found = macros_->find(name);
@@ -77,6 +82,8 @@ class JobTranslator {
     return std::string(otherwise);
   }
 
+  /// Like pattern(), for a command whose value must be known at submission and so can have no
+  /// placeholder.
   Result<std::string> text(std::initializer_list<const char*> names,
                            std::string_view otherwise = "") {
     DROVER_TRY(const std::string value, pattern(names, otherwise));
@@ -249,7 +256,8 @@ class JobTranslator {
     return {};
   }
 
-  /// Returns its name in the sandbox. A folder with a slash after it stands for what is in it.
+  /// Adds an input file, and returns the name that it has in the job's folder. A folder's name with
+  /// a slash after it stands for the folder's contents.
   std::string stage_in(const std::string& written) {
     const os::Path source = folder_ / written;
     const Transfer transfer = source.has_filename() ? Transfer{source.filename(), source}

@@ -13,9 +13,10 @@ namespace drover::cli::condor {
 namespace {
 
 constexpr size_t kMostVariables = 100;
-/// Of all the values that one file gives to macros.
+/// A bound on the total size of the values that one file gives to macros.
 constexpr Bytes kMostDefined = mebibytes(32);
 
+/// A line together with those that continue it after a backslash.
 struct LogicalLine {
   size_t number;
   std::string text;
@@ -49,7 +50,8 @@ std::vector<std::string> items_of(std::string_view text) {
   return {items.begin(), items.end()};
 }
 
-/// Those that are not blank or comments. It stops once there are too many.
+/// The lines that are neither blank nor comments. It stops early once there are more than a
+/// submission could hold.
 std::vector<std::string> lines_of(std::string_view text) {
   std::vector<std::string> lines;
   for (std::optional<std::string_view> rest = without_bom(text);
@@ -63,7 +65,7 @@ std::vector<std::string> lines_of(std::string_view text) {
   return lines;
 }
 
-/// The last variable takes the rest of the line.
+/// Splits a line into one value for each variable. The last variable takes the rest of the line.
 std::vector<std::string> row_of(std::string_view line, size_t variables) {
   std::vector<std::string> row;
   for (line = trim(line); row.size() + 1 < variables;) {
@@ -120,7 +122,7 @@ Result<> read_rows(QueueStatement& queue, const std::string& keyword, std::strin
   return {};
 }
 
-/// "[COUNT] [VARIABLES in|from|matching SOURCE]".
+/// Reads what follows the word queue: "[COUNT] [VARIABLES in|from|matching SOURCE]".
 Result<> read_queue(QueueStatement& queue, std::string_view text) {
   queue.count = 1;
   queue.variables.clear();
@@ -195,26 +197,27 @@ Result<> define(QueueStatement& queue, std::string_view line, Bytes& defined) {
                 "{} is not like name = value; if, include and the like are not supported",
                 quote(line));
   }
-  // A macro may build on what it was before.
-  const std::string cluster_user_name = fmt::format("$({})", trim(written));
+  // A macro may refer to its own earlier value. The size is worked out first, since each such
+  // reference can multiply it.
+  const std::string self_reference = fmt::format("$({})", trim(written));
   const std::string before = macros.contains(name) ? macros.at(name).value : "";
   size_t size = trim(*value).size();
-  for (size_t at = value->find(cluster_user_name); at != std::string_view::npos;
-       at = value->find(cluster_user_name, at + cluster_user_name.size())) {
-    size = size - cluster_user_name.size() + before.size();
+  for (size_t at = value->find(self_reference); at != std::string_view::npos;
+       at = value->find(self_reference, at + self_reference.size())) {
+    size = size - self_reference.size() + before.size();
   }
   defined.count += size;
   if (size > limits::kArguments.count || defined > kMostDefined) {
     return fail(Fault::over_limit, "{} grows too long; a value may have {}, and all together {}",
                 quote(name), format_size(limits::kArguments), format_size(kMostDefined));
   }
-  macros[name] = {replace_all(trim(*value), cluster_user_name, before), queue.place};
+  macros[name] = {replace_all(trim(*value), self_reference, before), queue.place};
   queue.newly_defined.insert(name);
   return {};
 }
 
-/// Whether the lines name an executable, and up to the first queue statement have nothing that only
-/// a script could have.
+/// Whether the lines up to the first queue statement name an executable, and contain nothing that
+/// could only be in a script.
 bool starts_as_submit_file(const std::vector<LogicalLine>& lines) {
   bool has_executable = false;
   for (const auto& [number, text] : lines) {
@@ -237,12 +240,14 @@ bool starts_as_submit_file(const std::vector<LogicalLine>& lines) {
 
 bool is_submit_file(const Script& file) {
   const std::vector<LogicalLine> lines = logical_lines(file);
-  // HTCondor takes a #! line for a comment. A script that has one may well write submit files.
+  // HTCondor treats a #! line as a comment, so a submit file may have one. But so does a script
+  // that writes submit files, which is why the test is stricter here.
   if (file.text->starts_with("#!") &&
       cut(*file.text, '\n').first.find("condor_submit") == std::string_view::npos) {
     return starts_as_submit_file(lines);
   }
-  // In a shell, neither a command called queue nor blanks around an equals sign make sense.
+  // A shell script has no command called queue, and no blanks around the equals sign of an
+  // assignment.
   return std::ranges::any_of(lines, [](const LogicalLine& line) {
     const std::string_view name = cut(line.text, '=').first;
     return is_queue_statement(line.text) ||

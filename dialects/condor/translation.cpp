@@ -13,17 +13,17 @@
 namespace drover::cli::condor {
 namespace {
 
-/// Queue statements in a row that have one executable. They share $(Cluster), and $(Process) counts
-/// their jobs from 0.
+/// What HTCondor calls a cluster: consecutive queue statements with the same executable. Their jobs
+/// share $(Cluster), and $(Process) counts them from 0.
 struct JobCluster {
   std::string executable;
   size_t statements = 0;
   uint64_t jobs = 0;
-  uint64_t bytes = 0;  ///< No more than its jobs would take in a request.
+  uint64_t bytes = 0;  ///< A lower bound on the size of its jobs in a request.
   bool is_array = false;
 };
 
-/// About the least that each job of this statement takes in a request.
+/// Estimates the least that one job of this statement adds to the size of a request.
 uint64_t bytes_per_job(const QueueStatement& queue) {
   auto builtins = builtin_macros("", "{index}", "", 0);
   add_items(builtins, queue,
@@ -32,7 +32,7 @@ uint64_t bytes_per_job(const QueueStatement& queue) {
   for (const std::string name : {"arguments", "output", "error", "initialdir", "environment",
                                  "transfer_input_files", "transfer_output_files"}) {
     const std::string value = expand("$(" + name + ")", queue.macros, builtins).value_or("");
-    // Jobs share an environment that is the same for all.
+    // An environment that is the same for all jobs is sent only once.
     if (name != "environment" || uses_placeholder(value, "index")) {
       bytes += with_placeholder(value, "index", "").size();
     }
@@ -40,7 +40,8 @@ uint64_t bytes_per_job(const QueueStatement& queue) {
   return bytes;
 }
 
-/// Checks the file without drafting a job, so that one which is too large is refused at once.
+/// Checks the file and finds its clusters. It drafts no job, so that a file which would expand
+/// beyond the limits is refused quickly and in little memory.
 Result<std::vector<JobCluster>> find_clusters(const Script& file, Warnings& warnings) {
   const std::string text = lowercase(*file.text);
   std::vector<JobCluster> clusters;
@@ -54,7 +55,8 @@ Result<std::vector<JobCluster>> find_clusters(const Script& file, Warnings& warn
       clusters.push_back({std::move(executable)});
     }
     JobCluster& cluster = clusters.back();
-    if (cluster.is_array) {  // It is one no longer, so its jobs count from now on.
+    // With a second statement the cluster cannot be an array, so its earlier jobs count one by one.
+    if (cluster.is_array) {
       all.jobs += cluster.jobs;
       all.bytes += cluster.bytes;
     }
@@ -76,6 +78,7 @@ Result<std::vector<JobCluster>> find_clusters(const Script& file, Warnings& warn
   return clusters;
 }
 
+/// Makes the jobs of each queue statement in turn, as an array where it can.
 class JobGenerator {
  public:
   JobGenerator(std::vector<JobCluster> clusters, bool starts_submission, const Submitter& submitter,
@@ -106,7 +109,8 @@ class JobGenerator {
         return (*add_)(std::move(*array));
       }
     }
-    // Separate jobs know no number in common but that of their submission's first job.
+    // Separate jobs each have their own number, so the number of the submission's first job serves
+    // as their common $(Cluster).
     const std::string number = cluster.jobs == 1 ? "{job}" : "{batch}";
     if (cluster.jobs > 1 && !starts_submission_ && uses_cluster(queue)) {
       return fail(

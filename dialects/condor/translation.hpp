@@ -4,8 +4,9 @@
 
 namespace drover::cli::condor {
 
-/// Hands over the jobs of a submit file. A lone "queue N" makes an array, if its jobs differ only
-/// in their arguments, variables and files.
+/// Calls `add` with each job of a submit file. A cluster with a single "queue N" becomes an array
+/// if its jobs differ only in their arguments, variables and files. `starts_submission` says that
+/// no job comes before these in the same request.
 Result<> translate(const Script& file, bool starts_submission, const Submitter& submitter,
                    Warnings& warnings, const AdjustDraft& adjust,
                    const std::function<Result<>(Draft)>& add);

@@ -14,7 +14,8 @@ constexpr std::string_view kHeading =
     "# Notes keep what has no effect here, or how Torque spelt it, for qmgr to show.\n"
     "# After a change, run 'drover reload'.\n";
 
-/// A file's text, and the key that each of its lines is about.
+/// The text of drover.toml, with the key that each line sets. The keys lead from an error in a line
+/// back to its setting.
 struct Document {
   std::string text;
   std::map<size_t, SettingKey> keys;
@@ -41,7 +42,7 @@ Document render(const ConfigEditor& site, const ImportReport& import_report) {
       document.add(printable(fmt::format("# Unsupported, {}: {} ({})", place, text, result.note)));
     }
   }
-  // Nodes are many, so they come last.
+  // There can be many nodes, so their sections come last.
   std::map<std::pair<bool, SettingKey>, std::vector<const Setting*>> sections;
   for (const auto& [key, setting] : site.all()) {
     sections[{key.front() == "nodes",
@@ -73,11 +74,12 @@ Result<std::string> write_configuration(ConfigEditor& site, ImportReport& import
     if (checked) {
       return std::move(document.text);
     }
-    // The message starts with ":LINE: ".
+    // The parser's message starts with ":LINE: ".
     const auto [line, why] = cut(cut(checked.error().message, ':').second.value_or(""), ':');
     const SettingKey key = document.keys[parse_integer<size_t>(line).value_or(0)];
     const auto first = site.all().lower_bound(key);
-    // Without these a queue would be open to all, or a reservation would take every node.
+    // Some settings must not simply be dropped: a queue would be open to everyone, or a reservation
+    // would take every node.
     if (key.empty() || first == site.all().end() || key.back() == "allow" ||
         (key.front() == "reservations" && key.size() > 2)) {
       return fail(

@@ -1,4 +1,4 @@
-// `drover import torque`.
+// The program behind `drover import torque`.
 
 #include <CLI/CLI.hpp>
 #include <sys/stat.h>
@@ -28,7 +28,8 @@ struct ImportArgs {
   bool prints_json = false;
 };
 
-/// Keeps what has no counterpart in Torque, such as the address that `server init` wrote.
+/// Copies from the existing file the settings that have no counterpart in Torque, such as the
+/// address that `server init` wrote.
 Result<> keep_own_settings(const std::string& text, const os::Path& path, ConfigEditor& site) {
   DROVER_TRY(const TomlReader old, TomlReader::parse(text, path));
   site.set_source("kept from the earlier file");
@@ -100,7 +101,7 @@ Result<> import_configuration(const ImportArgs& args, ImportReport& import_repor
   return {};
 }
 
-/// Returns whether every waiting job is here.
+/// Returns false if any waiting job was left behind.
 Result<bool> import_all(const ImportArgs& args, ImportReport& import_report) {
   DROVER_CHECK(args.qmgr || args.nodes || args.maui ? import_configuration(args, import_report)
                                                     : Result<>{});

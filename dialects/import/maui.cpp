@@ -296,7 +296,8 @@ void MauiImporter::finish_preemption() {
   };
   for (const std::string& winner : preemptors_) {
     for (const std::string& victim : preemptees_) {
-      // Between two that are both, only the higher one wins.
+      // If both may preempt and be preempted, only the one with the higher priority preempts the
+      // other.
       if (std::ranges::count(preemptors_, victim) == 0 || priority(victim) < priority(winner)) {
         site_->add_to_list({"qos", winner, "preempts"}, {victim});
         site_->set_text({"qos", victim, "when_preempted"},

@@ -10,17 +10,18 @@
 
 namespace drover::cli::import {
 
-/// Turns the entries of one maui.cfg into settings.
+/// Turns the entries of one maui.cfg into Drover's settings.
 class MauiImporter {
  public:
   MauiImporter(const std::vector<MauiEntry>& entries, ConfigEditor& site);
 
   Result<ImportResult> import_entry(const MauiEntry& entry);
-  /// Sets what Maui does where its file says nothing, and what several lines decide together.
+  /// Call this after the last entry. It sets Maui's defaults for what the file leaves out, and the
+  /// settings that depend on several lines together.
   void finish();
 
  private:
-  // maui.cpp: the parameters that stand alone.
+  // These are in maui.cpp, and handle the parameters that stand alone.
   Result<ImportResult> import_weight(const MauiEntry& entry);
   Result<ImportResult> import_fairshare(const MauiEntry& entry);
   Result<ImportResult> import_planning(const MauiEntry& entry);
@@ -32,11 +33,12 @@ class MauiImporter {
   [[nodiscard]] double number(const std::string& name, double otherwise) const;
   [[nodiscard]] bool has_fairshare() const;
   [[nodiscard]] bool has_node_sets() const;
-  /// What one unit of Drover's part, by its key in [priority] or [fairshare.target_points], is
-  /// worth.
+  /// The weight that Maui gives to one part of a priority. `key` is Drover's key for that part,
+  /// under [priority] or [fairshare.target_points].
   [[nodiscard]] double weight(const SettingKey& key) const;
 
-  // maui_credentials.cpp: USERCFG and its like, NODECFG and SRCFG.
+  // These are in maui_credentials.cpp, and handle NODECFG, SRCFG, and the lines for users, groups,
+  // accounts, classes and QOS.
   Result<ImportResult> import_credential(const MauiEntry& entry, Credential kind);
   Result<ImportResult> import_target(const MauiEntry& entry, Credential kind,
                                      const SettingKey& section);
@@ -50,20 +52,21 @@ class MauiImporter {
   Result<ImportResult> import_reservation(const MauiEntry& entry);
   Result<ImportResult> import_schedule(const MauiEntry& entry, const SettingKey& section);
   Result<ImportResult> import_access_list(const MauiEntry& entry, const SettingKey& section);
-  /// The last value of an attribute of the same name and id as `entry`.
+  /// The last value of another attribute of the same object as `entry`, such as the same SRCFG[id].
   [[nodiscard]] std::string sibling(const MauiEntry& entry, const std::string& attribute) const;
-  /// Whether there is such a queue, now.
+  /// Makes the queue, unless the queues came from Torque's own settings. Returns whether it exists.
   bool ensure_queue(const std::string& name);
 
   ConfigEditor* site_;
   bool makes_queues_;
   std::map<std::string, const MauiEntry*> last_;
-  std::vector<std::string> open_qos_;  ///< Those that everyone may use.
+  std::vector<std::string> open_qos_;  ///< The QOS that everyone may use.
   std::vector<std::string> preemptors_;
   std::vector<std::string> preemptees_;
 };
 
-/// "NAME", or "NAME[id]ATTRIBUTE".
+/// What the entry sets, as "NAME" or "NAME[id]ATTRIBUTE". A later entry with the same key replaces
+/// it.
 std::string key_of(const MauiEntry& entry);
 
 }  // namespace drover::cli::import

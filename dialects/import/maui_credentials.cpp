@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::array kSectionNames = {"users", "groups", "accounts", "queues", "qos"};
 
-/// "10" or "10,20" as the TOML of a limit.
+/// Turns "10", or a soft and a hard limit such as "10,20", into the TOML value of a limit.
 Result<std::string> limit_value(const std::string& text, std::string_view measure,
                                 bool is_soft_only) {
   std::vector<std::string> values;
@@ -28,7 +28,8 @@ Result<std::string> limit_value(const std::string& text, std::string_view measur
   return values.size() == 1 ? values.front() : fmt::format("[{}]", join(values, ", "));
 }
 
-/// Without the signs that say whether jobs are drawn to a reservation or kept for last.
+/// The names in a reservation's access list. It drops the signs after them, with which Maui says
+/// whether jobs should prefer the reservation or avoid it.
 Result<std::vector<std::string>> access_list_in(const std::string& value, std::string_view prefix) {
   std::vector<std::string> names = maui_list(value);
   for (std::string& name : names) {
@@ -128,17 +129,17 @@ Result<ImportResult> MauiImporter::import_limit(const MauiEntry& entry, Credenti
   }
   DROVER_TRY(const std::string value,
              limit_value(entry.value, measure->second, measure->second == "queued"));
-  // Where Torque has a limit too, the stricter one held.
-  const SettingKey torques = key / measure->second == section / "limits.jobs" &&
-                                     site_->find(section / "max_running") != nullptr
-                                 ? section / "max_running"
-                                 : key / measure->second;
-  const auto theirs = parse_integer<uint32_t>(site_->word(torques));
-  if (theirs && measure->second != "queued" &&
-      *theirs < parse_integer<uint32_t>(cut(entry.value, ',').first)) {
+  // If Torque had a limit too, both applied, so the stricter one is kept.
+  const SettingKey torque_key = key / measure->second == section / "limits.jobs" &&
+                                        site_->find(section / "max_running") != nullptr
+                                    ? section / "max_running"
+                                    : key / measure->second;
+  const auto torque_limit = parse_integer<uint32_t>(site_->word(torque_key));
+  if (torque_limit && measure->second != "queued" &&
+      *torque_limit < parse_integer<uint32_t>(cut(entry.value, ',').first)) {
     return without_effect("Torque's own limit is lower");
   }
-  site_->remove(torques);
+  site_->remove(torque_key);
   site_->set_bare(key / measure->second, value);
   return carried_over();
 }
@@ -202,7 +203,8 @@ Result<ImportResult> MauiImporter::import_reservation(const MauiEntry& entry) {
   const std::string& attribute = entry.attribute;
   const std::string hosts = sibling(entry, "HOSTLIST");
   const std::vector<std::string> features = maui_list(sibling(entry, "NODEFEATURES"));
-  // Taking more than Maui took would keep other jobs off nodes that they had.
+  // Drover reserves whole nodes. Reserving more than Maui did would keep other jobs off nodes that
+  // they could use.
   if (!sibling(entry, "RESOURCES").empty() || !sibling(entry, "TASKCOUNT").empty() ||
       features.size() + (hosts.empty() ? 0 : 1) != 1) {
     return fail(Fault::unsupported,

@@ -25,12 +25,13 @@ void add_entries(std::vector<MauiEntry>& entries, const std::string& place, std:
   }
   for (auto word = words.begin() + 1; word != words.end(); ++word) {
     const auto [attribute, value] = cut(*word, '=');
-    if (!value && word != words.begin() + 1) {  // A list with blanks in it.
+    // A word with no equals sign continues a list that has blanks in it.
+    if (!value && word != words.begin() + 1) {
       entries.back().value += fmt::format(" {}", *word);
       entries.back().text += fmt::format(" {}", *word);
       continue;
     }
-    // The name in MAXPROC[USER:ann] keeps its case.
+    // The user's name in MAXPROC[USER:ann] keeps its case.
     const size_t colon = std::min(attribute.find(':'), attribute.size());
     entries.push_back({place, fmt::format("{} {}", words.front(), *word), entry.name, entry.id,
                        uppercase(attribute.substr(0, colon)) + std::string(attribute.substr(colon)),

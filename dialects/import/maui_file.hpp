@@ -7,20 +7,22 @@
 
 namespace drover::cli::import {
 
-/// A parameter of maui.cfg, or one attribute of such a line as "USERCFG[ann] MAXJOB=4 PRIORITY=1".
+/// One parameter of maui.cfg, or one attribute in a line such as "USERCFG[ann] MAXJOB=4
+/// PRIORITY=1".
 struct MauiEntry {
   std::string place;
   std::string text;
-  std::string name;  ///< This and the attribute are in upper case.
+  std::string name;  ///< In upper case, as is the attribute.
   std::string id;
   std::string attribute;
   std::string value;
 };
 
-/// With those of the files that it includes. Old spellings such as SRDAYS[x] become SRCFG[x] DAYS=.
+/// Reads a maui.cfg and the files that it includes. Old spellings are converted: SRDAYS[x] becomes
+/// SRCFG[x] DAYS=.
 Result<std::vector<MauiEntry>> read_maui_entries(const std::string& path, size_t depth = 0);
 
-/// The items of a value, which colons, commas or blanks part.
+/// Splits a value at colons, commas and blanks.
 std::vector<std::string> maui_list(std::string_view value);
 
 }  // namespace drover::cli::import

@@ -45,7 +45,9 @@ Result<> check_output_as_owner(const Command& command, const Submitter& owner) {
   const std::optional<os::Identity> identity =
       os::identity_to_assume(owner.account.name, false).value_or(std::nullopt);
   if (!identity) {
-    return {};  // Either the job is the caller's own, and is checked as usual, or nothing can tell.
+    // The caller's own job gets the usual check, and an owner with no account here cannot be
+    // checked.
+    return {};
   }
   local_host_settings();  // The owner may be unable to read the host's settings, so they are loaded
                           // first.
@@ -53,7 +55,7 @@ Result<> check_output_as_owner(const Command& command, const Submitter& owner) {
   const pid_t child = ::fork();
   DROVER_CHECK(child < 0 ? os::failure("start", "the check of its output") : Result<>{});
   if (child == 0) {
-    ::setpgid(0, 0);  // If the check hangs, it is killed by its process group.
+    ::setpgid(0, 0);  // If the check hangs, reap_within() kills it by its process group.
     const Result<> checked = os::become(*identity) ? check_visible_files(command, owner)
                                                    : os::failure("become", owner.account.name);
     std::ignore = os::write_all(message.get(), "", checked ? "" : checked.error().message);

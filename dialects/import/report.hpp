@@ -5,7 +5,7 @@
 
 #include "core/base/error.hpp"
 
-// What became of each line, and each job, of a site that is imported.
+// The report of an import, which says what became of each line of the site's files and of each job.
 
 namespace drover::cli::import {
 
@@ -31,9 +31,9 @@ struct ReportEntry {
 
 class ImportReport {
  public:
-  /// An error makes it unsupported.
+  /// If `result` is an error, the entry is reported as unsupported.
   void add(std::string place, const std::string& text, const Result<ImportResult>& result);
-  /// For a line whose fate was settled later.
+  /// Changes the result of a line that was carried over at first, but was changed or dropped later.
   void revise(const std::string& place, const ImportResult& result);
 
   [[nodiscard]] const std::vector<ReportEntry>& all() const { return all_; }

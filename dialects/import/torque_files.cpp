@@ -39,7 +39,9 @@ Result<ImportResult> execute(const pbs::Statement& statement, ConfigEditor& site
   return result;
 }
 
-/// Torque keeps in the routing queue what a full destination cannot take yet, and refuses nothing.
+/// When a destination is full, Torque keeps further jobs in the routing queue and refuses none.
+/// Drover routes at submission, so the destination's limits become soft ones, beyond which jobs
+/// wait.
 void soften_limits_of_destinations(ConfigEditor& site, ImportReport& import_report) {
   for (const std::string& router : site.children({"queues"})) {
     for (const std::string& name : site.words({"queues", router, "routes"})) {
@@ -74,7 +76,7 @@ Result<ImportResult> add_node(const std::string& name, std::span<const std::stri
                                      value ? pbs::Change::set : pbs::Change::add,
                                      {std::string(value.value_or(word))}};
     if (is_one_of(assignment.name, "mom_service_port mom_manager_port")) {
-      continue;  // Agents connect to the server, and listen on no port.
+      continue;  // Agents connect to the server and listen on no port.
     }
     if (const auto done =
             validate_plain_name(key).and_then([&] { return pbs::assign(site, node, assignment); });

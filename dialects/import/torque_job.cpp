@@ -53,7 +53,8 @@ void add_listed(TorqueJob& job, TorqueJob listed) {
   }
 }
 
-/// Torque puts a backslash before some commas, and none before others.
+/// Parses a Variable_List. Torque escapes some commas in values but not others, so a piece that
+/// does not look like NAME=value is taken to continue the value before it.
 Environment variables_in(std::string_view list) {
   Environment all;
   for (const std::string_view piece :
@@ -76,7 +77,8 @@ Environment variables_in(std::string_view list) {
   return all;
 }
 
-/// A member's name and paths end in its index, which the array's do not.
+/// Returns an attribute as the whole array has it. Torque adds a member's index to its name and
+/// paths, and this takes it off again.
 std::string of_whole(const TorqueJob& job, const std::string& name) {
   const std::string text = job.get(name);
   const std::string suffix = job.index ? fmt::format("-{}", *job.index) : "";
@@ -115,7 +117,8 @@ std::vector<Option> options_of(const TorqueJob& job) {
     const std::string path = of_whole(job, name);
     add(letter, name, path.substr(path.starts_with('/') ? 0 : path.find(':') + 1));
   }
-  // Torque derives some resources, and a queue's defaults can add a second way to say the cores.
+  // Torque derives some resources from others, and a queue's defaults can add a second way of
+  // asking for cores. Those are left out, since qsub would refuse them as a clash.
   const bool has_nodes =
       !job.get("Resource_List.nodes").empty() &&
       (job.get("Resource_List.nodes") != "1" || job.get("Resource_List.procs").empty());

@@ -16,7 +16,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Torque names a job's script like 123.head.SC.
+/// Finds the jobs' scripts, which Torque gives names such as 123.head.SC.
 Result<std::map<JobNumber, os::Path>> find_scripts(const std::string& folder) {
   std::map<JobNumber, os::Path> scripts;
   std::error_code error;
@@ -34,6 +34,8 @@ Result<std::map<JobNumber, os::Path>> find_scripts(const std::string& folder) {
   return scripts;
 }
 
+/// Submits Torque's waiting jobs in their owners' names, with their numbers, dependencies and
+/// holds.
 class JobImporter {
  public:
   JobImporter(std::map<JobNumber, TorqueJob> jobs, std::map<JobNumber, os::Path> scripts,
@@ -48,18 +50,19 @@ class JobImporter {
     for (const auto& [number, job] : jobs_) {
       read_dependencies(job);
     }
-    // Parents first. Torque's numbers mostly have that order already.
-    std::set<JobNumber> met;
+    // Each job is submitted after the jobs that it depends on. Torque's numbers are usually in that
+    // order already.
+    std::set<JobNumber> visited;
     for (const auto& [number, job] : jobs_) {
-      for (std::vector ahead = met.insert(number).second ? std::vector{number}
-                                                         : std::vector<JobNumber>{};
+      for (std::vector ahead = visited.insert(number).second ? std::vector{number}
+                                                             : std::vector<JobNumber>{};
            !ahead.empty();) {
         const std::vector<Dependency>& parents = parents_[ahead.back()];
         const auto next = std::ranges::find_if(parents, [&](const Dependency& one) {
-          return jobs_.contains(one.parent.number) && met.insert(one.parent.number).second;
+          return jobs_.contains(one.parent.number) && visited.insert(one.parent.number).second;
         });
         if (next == parents.end()) {
-          take(jobs_.at(ahead.back()));
+          import_job(jobs_.at(ahead.back()));
           ahead.pop_back();
         } else {
           ahead.push_back(next->parent.number);
@@ -70,8 +73,8 @@ class JobImporter {
   }
 
  private:
-  /// Torque notes each dependency on the earlier job as "before...", and mostly on the later one
-  /// too.
+  /// Torque records a dependency on the earlier job, as "before...", and usually on the later job
+  /// too. So both forms are read, and duplicates are dropped.
   void read_dependencies(const TorqueJob& job) {
     const std::string list = job.get("depend");
     for (const std::string_view clause :
@@ -99,7 +102,7 @@ class JobImporter {
     }
   }
 
-  void take(const TorqueJob& job) {
+  void import_job(const TorqueJob& job) {
     const std::string text = fmt::format("{} of {}", job.get("Job_Name"), job.get("Job_Owner"));
     const std::string place = fmt::format("job {}", value_of(job.number));
     if (job.get("interactive") == "True") {
@@ -122,7 +125,8 @@ class JobImporter {
     }
   }
 
-  /// Adds those on jobs that are here, and says what else the job waits for.
+  /// Adds the dependencies on jobs that have been imported. For each that cannot be carried over
+  /// and is not yet met, it returns a reason to hold the job.
   Warnings add_dependencies(const TorqueJob& job, JobSpec& spec) {
     Warnings hold_reasons;
     for (Dependency one : parents_[job.number]) {
@@ -161,7 +165,8 @@ class JobImporter {
              has_succeeded == (condition == Condition::succeeded)));
   }
 
-  /// Output that a node cannot write itself goes by way of this host, so it must have joined.
+  /// Chooses the job's submit host, which takes delivery of output that a node cannot write itself.
+  /// If the original host has not joined the cluster, this host takes its place.
   [[nodiscard]] std::string host_for(const std::string& name) const {
     const auto found = std::ranges::find_if(hosts_, [&](const HostKeys& host) {
       return lowercase(cut(host.name, '.').first) == lowercase(cut(name, '.').first);
@@ -189,13 +194,14 @@ class JobImporter {
           "held, since its members asked for different things and now have the first one's "
           "request");
     }
-    // Such a job would fail as it starts, and take those that depend on it along.
+    // A job that cannot write its output would fail as it starts, and so would the jobs that depend
+    // on it.
     const Result<> can_write = check_output_as_owner(draft.spec.command, submitter);
     if (!can_write) {
       hold_reasons.push_back("held, since " + can_write.error().message);
     }
     if (!hold_reasons.empty()) {
-      // A job's paths are not for other users to see.
+      // The reason may name one of the job's paths, which other users must not see.
       draft.spec.labels.push_back(
           {.name = "hold_reason", .value = join(hold_reasons, "; "), .is_private = !can_write});
     }
@@ -228,7 +234,8 @@ class JobImporter {
     return carried_over(join(notes, "; "));
   }
 
-  /// A job that is to be held comes with a user's hold, so that it cannot start meanwhile.
+  /// Gives the job and its members the kinds of hold that they should have. The job was submitted
+  /// with a user's hold on all of it, so that it could not start in between.
   Result<> apply_holds(const TorqueJob& job, JobNumber number, bool awaits_operator) {
     const auto change = [&](Action action, HoldKinds kinds, std::optional<IndexSet> members = {}) {
       return client_->call<Done>(Control{
@@ -258,7 +265,8 @@ class JobImporter {
   std::map<JobNumber, std::vector<Dependency>> parents_;
   std::set<std::tuple<JobNumber, JobNumber, Condition>> edges_;
   std::map<JobNumber, std::string> unreadable_;
-  std::map<JobNumber, JobNumber> numbers_;  ///< Drover's, of those that are here.
+  /// Drover's number for each imported job, by Torque's number.
+  std::map<JobNumber, JobNumber> numbers_;
   std::set<JobNumber> left_behind_;
 };
 

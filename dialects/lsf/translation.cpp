@@ -35,10 +35,10 @@ constexpr auto kVariables =
                                     {"LSB_DJOB_NUMPROC", "{slots}"},
                                     {"LSB_MAX_NUM_PROCESSORS", "{slots}"},
                                     {"LSB_DJOB_HOSTFILE", "{node_file}"},
-                                    // Or MPICH would look for LSF's own launcher.
+                                    // Without this, MPICH would look for LSF's own launcher.
                                     {"HYDRA_RMK", "user"}});
 
-/// "M" or "H:M".
+/// Reads a time limit, which is "M" or "H:M".
 Result<Duration> parse_minutes(const std::string& text) {
   Result<Duration> limit = parse_duration(text + ":0");
   if (!limit || std::ranges::count(text, ':') > 1 ||
@@ -48,7 +48,8 @@ Result<Duration> parse_minutes(const std::string& text) {
   return limit;
 }
 
-/// "[[YYYY:][MM:]DD:]HH:MM". What is left out is chosen so that the time is still to come.
+/// Reads "[[YYYY:][MM:]DD:]HH:MM". The parts that are left out are chosen so that the time is still
+/// to come.
 Result<Time> parse_begin(const std::string& text, Time now) {
   const std::string today = format_local(now, "%Y:%m:%d:%H:%M");
   std::vector<std::string_view> fields = split(today, ':');
@@ -179,7 +180,7 @@ class Translation final : public TaskTranslator {
     return {};
   }
 
-  /// "name[1-9:2]%3".
+  /// Reads -J, which may also make the job an array, as in "name[1-9:2]%3".
   Result<> set_name(std::string_view text) {
     const auto [name, opened] = cut(text, '[');
     spec().name = name.empty() ? spec().name : std::string(name);
@@ -190,7 +191,7 @@ class Translation final : public TaskTranslator {
     return {};
   }
 
-  /// "done(12) && ended(merge*)".
+  /// Reads -w, as in "done(12) && ended(merge*)".
   Result<> set_dependencies(const std::string& text) {
     static const std::map<std::string_view, Condition> kConditions = {
         {"done", Condition::succeeded},
@@ -227,7 +228,7 @@ class Translation final : public TaskTranslator {
     return {};
   }
 
-  /// "span[hosts=1] rusage[mem=4000] select[fast]".
+  /// Reads -R, as in "span[hosts=1] rusage[mem=4000] select[fast]".
   Result<> add_requirements(const Option& option) {
     for (std::string_view rest = trim(option.value); !rest.empty();) {
       const auto [section, opened] = cut(rest, '[');
@@ -293,7 +294,8 @@ class Translation final : public TaskTranslator {
     return {};
   }
 
-  /// "num=2:mode=exclusive_process". A job always has its GPUs to itself.
+  /// Reads -gpu, as in "num=2:mode=exclusive_process". The mode changes nothing, since a job always
+  /// has its GPUs to itself.
   Result<> set_gpus(std::string_view text) {
     Amount gpus{std::string(kGpus), 1};
     bool is_per_task = false;
@@ -333,8 +335,8 @@ class Translation final : public TaskTranslator {
 }  // namespace
 
 Result<ParsedArguments> parse_options(const Arguments& words, const std::string& place) {
-  // LSF takes a value glued to a letter too, as in -n4.
-  Arguments parted;
+  // LSF also accepts a value that is joined to its letter, as in -n4. Such words are split first.
+  Arguments separated;
   bool is_value = false;
   auto word = words.begin();
   for (; word != words.end() && (is_value || word->starts_with('-')); ++word) {
@@ -343,12 +345,13 @@ Result<ParsedArguments> parse_options(const Arguments& words, const std::string&
     const bool is_glued = !is_value && whole == kOptions.end() && word->size() > 2 &&
                           is_one_of(word->substr(1, 1), "n W M R J q") &&
                           std::islower(static_cast<unsigned char>((*word)[2])) == 0;
-    is_glued ? static_cast<void>(parted.insert(parted.end(), {word->substr(0, 2), word->substr(2)}))
-             : parted.push_back(*word);
+    is_glued ? static_cast<void>(
+                   separated.insert(separated.end(), {word->substr(0, 2), word->substr(2)}))
+             : separated.push_back(*word);
     is_value = !is_value && whole != kOptions.end() && whole->takes == value;
   }
-  parted.insert(parted.end(), word, words.end());
-  return parse_single_dash_options(parted, kOptions, place);
+  separated.insert(separated.end(), word, words.end());
+  return parse_single_dash_options(separated, kOptions, place);
 }
 
 Result<Draft> translate(const Script& script, const std::vector<Option>& options,

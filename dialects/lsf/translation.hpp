@@ -6,11 +6,11 @@ namespace drover::cli::lsf {
 
 inline constexpr std::string_view kPrefix = "#BSUB";
 
-/// bsub's options, up to the first operand.
+/// Parses bsub's options, up to the first operand.
 Result<ParsedArguments> parse_options(const Arguments& words, const std::string& place);
 
-/// Turns a script and bsub's options, in rising order of precedence, into a job that behaves as it
-/// would under LSF.
+/// Turns a script and bsub's options into a job that behaves as it would under LSF. A later option
+/// wins over an earlier one.
 Result<Draft> translate(const Script& script, const std::vector<Option>& options,
                         const Submitter& submitter, Warnings& warnings, const AdjustDraft& adjust);
 

@@ -1,4 +1,4 @@
-// diagnose and checknode.
+// The commands diagnose and checknode.
 
 #include <fmt/printf.h>
 
@@ -16,7 +16,7 @@
 namespace drover::cli::maui {
 namespace {
 
-/// Maui's components, each with the parts of Drover's priority that make it up.
+/// The components of Maui's priority, each with the parts of Drover's priority that it is made of.
 constexpr auto kComponents = std::to_array<std::pair<std::string_view, std::string_view>>(
     {{"Cred", "user group account queue qos"},
      {"FS", "fairshare"},
@@ -44,7 +44,8 @@ class PriorityTable {
     }
   }
 
-  /// `head` stands before each component's brackets, and `cell` for each of its parts.
+  /// Formats one row of the table. For each component, `head` gives the text before the brackets,
+  /// and `cell` the text for each part inside them.
   template <class Head, class Cell>
   [[nodiscard]] std::string row(const Head& head, const Cell& cell) const {
     std::string text;
@@ -61,8 +62,8 @@ class PriorityTable {
     return text + "\n";
   }
 
-  /// Each component's part of the whole, and then its parts' points, or with `as_parts` their
-  /// parts.
+  /// Formats a row that has each component's percentage of the whole. The brackets hold the points
+  /// of its parts or, with `as_parts`, their percentages.
   [[nodiscard]] std::string row_of(Points points, bool as_parts) const {
     const auto size_of = [&](std::string_view names) {
       double size = 0;

@@ -1,4 +1,4 @@
-// checkjob, showstart, canceljob and setspri.
+// The commands checkjob, showstart, canceljob and setspri.
 
 #include <fmt/printf.h>
 
@@ -65,7 +65,7 @@ Result<int> checkjob(const Arguments& arguments) {
   print_request(job);
   print(fmt::format("\nStartCount: {}\n", status.attempts));
   if (status.state == State::held) {
-    // Maui has no operator's hold, and shows Torque's as the system's.
+    // Maui has no operator's hold, and shows Torque's as a system hold.
     const HoldKinds holds = status.holds();
     const bool by_site = holds.by_operator || holds.by_system;
     print(fmt::format("Holds:    {}\n",
@@ -132,7 +132,7 @@ Result<int> control(const Control& change, const Arguments& operands, std::strin
 
 Result<int> setspri(const Arguments& arguments) {
   constexpr int64_t kHighest = 1000;
-  // Far enough apart that no other part of a priority reorders them.
+  // The steps are so far apart that no other part of a priority can change their order.
   constexpr int64_t kStep = limits::kBoost / 2 / kHighest;
   const bool is_relative = !arguments.empty() && arguments.front() == "-r";
   const auto operands = arguments.begin() + (is_relative ? 1 : 0);

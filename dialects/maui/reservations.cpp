@@ -1,4 +1,4 @@
-// showres, setres, releaseres and showbf.
+// The commands showres, setres, releaseres and showbf.
 
 #include <fmt/printf.h>
 #include <unistd.h>
@@ -16,7 +16,7 @@
 namespace drover::cli::maui {
 namespace {
 
-/// A reservation, or the nodes that a running job has.
+/// One row of showres. Like Maui, it lists the nodes of each running job as a reservation too.
 struct ReservationRow {
   std::string name;
   const char* type;
@@ -94,7 +94,7 @@ Result<int> showres(const Arguments& arguments) {
   return 0;
 }
 
-/// "[HH[:MM[:SS]]][_MO[/DD[/YY]]]" or "+DURATION".
+/// Reads "[HH[:MM[:SS]]][_MO[/DD[/YY]]]", or "+DURATION" from now.
 Result<Time> parse_time(std::string_view text, Time now) {
   if (text.starts_with('+')) {
     return parse_duration(text.substr(1)).map([&](Duration delay) { return now + delay; });
@@ -126,7 +126,7 @@ std::vector<std::string> list_of(const ParsedArguments& words, char letter,
   return names;
 }
 
-/// Tasks are whole nodes.
+/// Reads which nodes to reserve. Each of Maui's tasks counts as a whole node.
 Result<> choose_nodes(Reserve& request, const ParsedArguments& words) {
   const std::string& which = words.operands.front();
   request.reservation.nodes = list_of(words, 'f');

@@ -10,7 +10,8 @@
 namespace drover::cli::maui {
 namespace {
 
-/// Lines, each with what it is sorted by.
+/// One section of the listing. It collects its lines with a key each, and sorts them before
+/// printing.
 class Section {
  public:
   Section(const char* title, const char* span, const char* date)

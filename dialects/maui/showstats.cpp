@@ -96,7 +96,8 @@ void print_table(std::string_view title, const std::map<std::string, Totals>& ro
 }
 
 Result<int> showstats(const Arguments& arguments) {
-  constexpr std::string_view kLetters = "ugacq";  // In the order of the credentials.
+  // The letters are in the order of the enumerators of `Credential`.
+  constexpr std::string_view kLetters = "ugacq";
   DROVER_TRY(const ParsedArguments words, parse_short_options(arguments, kLetters));
   if (words.options.size() > 1 || words.operands.size() > words.options.size()) {
     return fail(Fault::invalid,

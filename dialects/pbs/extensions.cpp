@@ -10,7 +10,8 @@ namespace {
 
 bool is_true(std::string_view value) { return is_one_of(lowercase(value), "true t yes y 1"); }
 
-/// "QOS:high;ADVRES:course", for Maui. Each has a resource that means the same.
+/// Reads -W x=, which passes settings such as "QOS:high;ADVRES:course" to Maui. Each is handled as
+/// the resource of -l that means the same.
 Result<> apply_for_scheduler(std::string_view list, const std::string& place,
                              ResourceList& resources) {
   for (std::string_view item : split(list, ';')) {
@@ -50,7 +51,7 @@ Result<> apply_to_job(const std::string& key, const std::string& value, const Su
     spec.group = spec.command.group = cut(value, '@').first;
   } else if (key == "interactive") {
     spec.command.is_interactive = is_true(value);
-  } else if (key == "block") {  // qsub itself waits.
+  } else if (key == "block") {  // The value is only checked here, since it is qsub that waits.
     return check_choice(lowercase(value), "true false");
   } else {
     return unsupported(quote(key));
@@ -61,7 +62,8 @@ Result<> apply_to_job(const std::string& key, const std::string& value, const Su
 }  // namespace
 
 std::vector<std::pair<std::string, std::string>> split_extensions(std::string_view list) {
-  // Commas part both the settings and the items of depend= and stagein=, which have no equals sign.
+  // Commas separate the settings, but also the items within depend=, stagein= and stageout=. An
+  // item with no equals sign therefore continues the setting before it.
   std::vector<std::pair<std::string, std::string>> settings;
   for (const std::string_view item : split(list, ',')) {
     const auto [name, value] = cut(item, '=');

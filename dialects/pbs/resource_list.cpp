@@ -31,7 +31,7 @@ Result<Amount> site_amount(std::string_view name, std::string_view value) {
   return Amount{lowercase(name), amount->count};
 }
 
-/// gres= and software=, such as "matlab", "matlab:2" or "matlab+2%gpus:1".
+/// Reads gres= or software=, as in "matlab", "matlab:2" or "matlab+2%gpus:1".
 Result<> add_generic(ResourceRequest& request, std::string_view list) {
   for (const std::string_view item : split(list, '%')) {
     const auto [name, count] = cut(item, item.find(':') == std::string_view::npos ? '+' : ':');
@@ -40,7 +40,7 @@ Result<> add_generic(ResourceRequest& request, std::string_view list) {
   return {};
 }
 
-/// One part of nodes=, such as "2:ppn=8:gpus=1:fast".
+/// Reads one part of nodes=, as in "2:ppn=8:gpus=1:fast".
 Result<Chunk> node_chunk(std::string_view part) {
   Chunk chunk;
   uint32_t cores = 1;
@@ -62,7 +62,7 @@ Result<Chunk> node_chunk(std::string_view part) {
       return fail(Fault::invalid, "{} cannot stand here; write it like nodes=1:ppn=4,mem=2gb",
                   quote(item));
     } else {
-      // Each job has its GPUs to itself, whatever mode it names.
+      // The GPU modes are dropped, since a job always has its GPUs to itself.
       if (!is_one_of(key, "exclusive_thread exclusive exclusive_process default shared reseterr")) {
         chunk.properties.emplace_back(item);
       }
@@ -72,7 +72,7 @@ Result<Chunk> node_chunk(std::string_view part) {
   return chunk;
 }
 
-/// One part of PBS Pro's select=, such as "2:ncpus=8:mem=4gb".
+/// Reads one part of PBS Pro's select=, as in "2:ncpus=8:mem=4gb".
 Result<Chunk> select_chunk(std::string_view part) {
   Chunk chunk{.may_share_node = true, .slots = 1};
   uint32_t cores = 1;
@@ -87,7 +87,8 @@ Result<Chunk> select_chunk(std::string_view part) {
     } else if (key == "mpiprocs" && value) {
       DROVER_TRY(chunk.slots, parse_count(*value));
     } else if (key == "ompthreads" && value) {
-      DROVER_CHECK(parse_count(*value));  // The translation makes a variable of it.
+      // It is only checked here. The translator turns it into OMP_NUM_THREADS.
+      DROVER_CHECK(parse_count(*value));
     } else if (key == "mem" && value) {
       DROVER_TRY(const Bytes size, parse_size(*value));
       chunk.amounts.push_back({std::string(kMemory), size.count});
@@ -113,6 +114,7 @@ Result<> add_chunks(JobSpec& spec, std::string_view text, Parse parse) {
   return {};
 }
 
+/// Merges all chunks into one, for place=pack.
 Chunk packed(const std::vector<Chunk>& chunks) {
   Chunk whole{.slots = 0};
   for (const Chunk& chunk : chunks) {
@@ -143,7 +145,8 @@ Result<> apply_place(ResourceRequest& request, std::string_view text) {
   return {};
 }
 
-/// What qualifies the chunks, and so must wait until they are all there.
+/// Applies a resource that modifies the chunks, such as place= or feature=. It must come after all
+/// the chunks have been added.
 Result<> apply_qualifier(const std::string& name, const std::string& value,
                          ResourceRequest& request) {
   if (name == "place") {
@@ -169,7 +172,7 @@ Result<> apply_qualifier(const std::string& name, const std::string& value,
   return {};
 }
 
-/// What Maui and Moab read.
+/// Applies a resource that Torque only passes on to Maui or Moab.
 Result<> apply_scheduler_resource(const std::string& name, const std::string& value,
                                   JobSpec& spec) {
   if (name == "signal") {
@@ -259,7 +262,8 @@ Result<> check_name(const std::string& name, std::string_view value) {
   if (is_one_of(name, "prologue epilogue size nallocpolicy nodeset flags tpn minwclimit")) {
     return fail(Fault::unsupported, "the resource {} is not supported; remove it", name);
   }
-  DROVER_CHECK(site_amount(name, value));  // The server knows whether the site has it.
+  // Only the syntax is checked, since the server knows which resources the site has.
+  DROVER_CHECK(site_amount(name, value));
   return {};
 }
 
@@ -377,8 +381,8 @@ Result<std::optional<Bytes>> ResourceList::size(const std::string& name) const {
   return *parsed;
 }
 
-/// The larger of the figure for the whole job and that per core, as Maui has it. Virtual sizes
-/// count only where no real one is given.
+/// As in Maui, the job gets the larger of the figure for the whole job and the figure for each core
+/// times its cores. Virtual sizes count only if no real size is given.
 Result<> ResourceList::apply_memory(JobSpec& spec, std::vector<std::string>& warnings) const {
   const uint64_t cores =
       std::min<uint64_t>(spec.resources.total(kCores).value_or(1), limits::kCores);

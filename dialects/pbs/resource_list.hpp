@@ -9,14 +9,16 @@
 
 namespace drover::cli::pbs {
 
-/// All that -l has asked for. A later value replaces an earlier one of the same name.
+/// Everything that the -l options ask for. A later value replaces an earlier one of the same name.
 class ResourceList {
  public:
   Result<> add(const Option& option);
 
-  /// Also keeps each value, as written, in a label for qstat.
+  /// Applies the resources to the job. It also keeps each value as it was written in a label, for
+  /// qstat to show.
   Result<> apply_all_but_memory(Draft& draft) const;
-  /// Apart, because pmem depends on the cores, which other options may change.
+  /// Memory is applied separately and last, because pmem depends on the cores, which other options
+  /// may change.
   Result<> apply_memory(JobSpec& spec, std::vector<std::string>& warnings) const;
 
  private:
@@ -26,7 +28,7 @@ class ResourceList {
   };
 
   [[nodiscard]] Result<> check_no_clash() const;
-  /// Takes from a job what these entries replace.
+  /// Removes from the job whatever these entries replace. That matters when a job is altered.
   void remove_replaced(JobSpec& spec) const;
   [[nodiscard]] Result<std::optional<Bytes>> size(const std::string& name) const;
 

@@ -39,7 +39,8 @@ constexpr auto kRefused = std::to_array<std::pair<std::string_view, std::string_
     {"T", "a named prologue"},
 });
 
-/// PBS Pro gives each rank of the first chunk its part of that chunk's cores.
+/// Sets NCPUS and OMP_NUM_THREADS as PBS Pro does. Unless the job says otherwise, each rank gets
+/// its share of the first chunk's cores as threads.
 void add_thread_variables(Draft& draft) {
   set_variable(draft, "NCPUS", "{cores}");
   if (std::ranges::count(draft.added.variables, "OMP_NUM_THREADS", &Variable::name) > 0) {
@@ -56,6 +57,8 @@ void add_thread_variables(Draft& draft) {
                 select.empty() ? RequestField::cores_per_node : RequestField::cores_per_slot);
 }
 
+/// Applies qsub's options to a draft. It does not build on `TaskTranslator`, since PBS asks for
+/// chunks directly, and since it must also alter jobs that exist.
 class Translation {
  public:
   Translation(Draft& draft, const Submitter& submitter, Warnings& warnings)
@@ -188,7 +191,8 @@ class Translation {
             [&](std::string path) { work_directory_ = std::move(path); });
       case 'W':
         return apply_extensions(option, *submitter_, *draft_, resources_, *warnings_);
-      default:  // -e and -o are read once all options are known; qsub reads -b, -C, -x and -z.
+      default:
+        // -e and -o are read once all options are known. qsub itself reads -b, -C, -x and -z.
         return {};
     }
   }
@@ -218,7 +222,8 @@ class Translation {
                                              : unsupported("the server " + quote(*server));
   }
 
-  /// "path[@host],...": the entry for this host, else the one with no host.
+  /// Reads -S, which is "path[@host],...". It takes the entry for this host, or else the one with
+  /// no host.
   Result<> set_shell(std::string_view list) {
     std::optional<std::string_view> chosen;
     for (const std::string_view entry : split(list, ',')) {
@@ -279,7 +284,8 @@ class Translation {
     return keep.find(stream) != std::string::npos && keep.find('d') == std::string::npos;
   }
 
-  /// `letter` is o or e. `chosen` is what one of Drover's own options gave, if anything.
+  /// The path template for the stream `letter`, which is o or e. `chosen` is the path that one of
+  /// Drover's own options has set, if any, and wins over qsub's.
   Result<std::string> path_for(char letter, std::string chosen) {
     const bool is_torque_style = chosen.empty();
     if (is_torque_style && is_kept(letter)) {
@@ -388,7 +394,7 @@ Result<ParsedArguments> parse_options(const Arguments& words, const std::string&
 Result<Draft> translate(const Script& script, const std::vector<Option>& options,
                         const Submitter& submitter, Warnings& warnings, const AdjustDraft& adjust) {
   DROVER_CHECK(check_supported(options));
-  // qstat's readers split its rows on blanks.
+  // Blanks in the name are replaced, since programs split qstat's rows at blanks.
   Draft draft{{.name = replace_all(script.base_name(), " ", "_"),
                .command = {.login_shell = "", .notice_prefix = "=>> PBS: "},
                .mail = {.on_abort = true}},

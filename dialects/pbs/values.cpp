@@ -18,7 +18,7 @@ struct DependencyType {
   Condition condition;
 };
 
-/// The first name for each meaning is the one that qstat shows.
+/// Where two names have the same condition, qstat shows the first.
 constexpr auto kDependencyTypes = std::to_array<DependencyType>({
     {"after", Condition::started},
     {"afterok", Condition::succeeded},
@@ -40,7 +40,8 @@ Result<std::string> template_of_variable(std::string_view name, const Environmen
   return found->is_template ? found->value : literal_template(found->value);
 }
 
-/// Turns $NAME and ${NAME} into what the job's variables will hold.
+/// Turns text with $NAME and ${NAME} into a template, by the values that the job's variables will
+/// have.
 Result<std::string> expand_variables(std::string_view text, const Environment& variables) {
   std::string expanded;
   while (true) {
@@ -149,7 +150,7 @@ Result<Transfer> parse_transfer(std::string_view text, const Submitter& submitte
                                                  {"PBS_JOBID", "{id}.{server}", true},
                                                  {"TMPDIR", "{scratch}", true}});
   DROVER_TRY(const std::string there, expand_variables(on_node, known));
-  known.variables.pop_back();  // That one exists only on the node.
+  known.variables.pop_back();  // TMPDIR exists only on the node.
   DROVER_TRY(const std::string here, expand_variables(*path, known));
   return Transfer{there, here.starts_with("{home}") ? os::Path(here) : os::Path("{home}") / here};
 }

@@ -8,9 +8,9 @@
 namespace drover::cli {
 namespace {
 
-/// In Torque's words, by which people's filters sort it.
+/// The text of the mail. It uses Torque's words, since people's mail filters look for them.
 std::string mail_body(JobView job) {
-  job.status.redact();  // Mail travels in the clear.
+  job.status.redact();  // Mail is not encrypted, so the job's paths are left out.
   const JobStatus& status = job.status;
   if (!has_ended(status.state)) {
     return is_on_node(status.state)

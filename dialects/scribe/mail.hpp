@@ -9,7 +9,7 @@ namespace drover::cli {
 
 struct MailMessage {
   std::vector<std::string> to;
-  std::string text;  ///< With its headers.
+  std::string text;  ///< The whole message, including its headers.
 };
 
 Result<MailMessage> compose_mail(const Notice& notice, const JobDefinition& job,

@@ -1,5 +1,6 @@
-// The server runs drover-scribe with a Dispatch on standard input, and again if it does not exit
-// with 0. So it notes how far it has come, and writes no record twice.
+// drover-scribe writes the accounting log and sends mail. The server runs it with a `NoticeBatch`
+// on standard input, and runs it again if it does not exit with 0. It therefore saves its progress
+// in a file, so that it writes no record twice.
 
 #include <fcntl.h>
 #include <sys/file.h>
@@ -26,7 +27,8 @@ struct Progress {
   ClusterId cluster;
   uint64_t accounted = 0;
   uint64_t mailed = 0;
-  /// A file that was being added to, and its size before that.
+  /// The log that was being appended to, and its size before that. After a crash the log is cut
+  /// back to this size, and the records are written again.
   std::string open_file;
   uint64_t size = 0;
   DROVER_FIELDS(cluster, accounted, mailed, open_file, size)
@@ -47,7 +49,8 @@ class Scribe {
       if (!notice.is_mailed || notice.number <= progress_.mailed || !batch_->mail.program) {
         continue;
       }
-      // A mail program keeps what it can send later, so what it refuses is not offered again.
+      // A mail program queues what it can send later, so a message that it refuses is not tried
+      // again.
       if (const Result<> sent =
               compose_mail(notice, job, *batch_).and_then([&](const MailMessage& mail) {
                 return send(mail);
@@ -130,7 +133,7 @@ class Scribe {
 Result<int> serve() {
   DROVER_TRY(const std::string bytes, os::read_all(STDIN_FILENO, "the notices", mebibytes(4096)));
   DROVER_TRY(const NoticeBatch batch, decode<NoticeBatch>(bytes));
-  // One that outlived its server may still be at work.
+  // A scribe that has outlived its server may still be at work, so wait for it.
   DROVER_TRY(const os::Fd lock, os::open(batch.state_file + ".lock", O_RDWR | O_CREAT));
   ::flock(lock.get(), LOCK_EX);
   DROVER_CHECK(Scribe(batch).run());

@@ -58,7 +58,8 @@ constexpr auto kVariables = std::to_array<VariablePattern>({{"JOB_ID", "{job}"},
                                                             {"RESTARTED", "{restarts:1}"},
                                                             {"TMP", "{scratch}"}});
 
-/// A job that exits with 99 is queued again.
+/// Grid Engine queues a job again if it exits with 99. Drover does that for a checkpoint's exit
+/// code.
 constexpr Checkpointing kRescheduling{Signal::usr2, 99};
 
 Result<bool> parse_answer(std::string_view text) {
@@ -66,7 +67,7 @@ Result<bool> parse_answer(std::string_view text) {
   return lowercase(text).starts_with('y');
 }
 
-/// An empty field is zero, as in "1::".
+/// Reads a duration in which an empty field is zero, as in "1::".
 Result<Duration> parse_time(std::string_view text) {
   std::vector<std::string> fields;
   for (const std::string_view field : split(text, ':')) {
@@ -79,13 +80,14 @@ bool has_halted(const JobView& job) {
   return dependency_status_of(job.status).passes_on == SkipCause::halt;
 }
 
-/// The live jobs of that name. Under Grid Engine, one that has exited with 100 stays in the queue
-/// until it is dealt with. Here it counts until another of its name is submitted.
+/// The jobs that -hold_jid with a name waits for: the live jobs of that name, and any that has
+/// halted its successors by exiting with 100. Grid Engine keeps such a job in the queue until
+/// someone deals with it. Here it counts until another job of that name is submitted.
 Result<std::vector<JobView>> jobs_to_wait_for(const std::string& name, const Submitter& submitter) {
-  // Live jobs come first, so that one which ends meanwhile is in one list or the other.
+  // Live jobs are listed first, so that a job which ends in between is in one list or the other.
   DROVER_TRY(std::vector<JobView> jobs, own_jobs_named(name, false, submitter));
   DROVER_TRY(const auto failed, own_jobs_named("*", true, submitter, State::failed));
-  // The whole history is slow to list, and matters only once some job has halted its successors.
+  // Listing the whole history is slow, and matters only if some job has halted its successors.
   if (std::ranges::any_of(failed, has_halted)) {
     DROVER_TRY(jobs, own_jobs_named(name, true, submitter));
     keep_dependency_targets(jobs, submitter.now);
@@ -182,7 +184,7 @@ class Translation final : public TaskTranslator {
     return {};
   }
 
-  /// Scripts name python or perl here as well as shells.
+  /// Reads -S. Scripts name interpreters such as python or perl there, as well as shells.
   void set_interpreter(const std::string& path) {
     if (path.ends_with("sh")) {
       spec().command.login_shell = path;
@@ -191,7 +193,7 @@ class Translation final : public TaskTranslator {
     }
   }
 
-  /// "queue" or "queue@host".
+  /// Reads -q, which is "queue" or "queue@host".
   Result<> set_queue(std::string_view text) {
     const auto [queue, host] = cut(text, '@');
     if (text.find_first_of(",?[") != std::string_view::npos ||
@@ -205,7 +207,8 @@ class Translation final : public TaskTranslator {
     return {};
   }
 
-  /// What an environment means is up to each site, so its name decides.
+  /// Reads -pe. Each site defines its own parallel environments, so the name has to decide: one
+  /// that suggests MPI may span nodes, and any other gets one node.
   Result<> set_slots(std::string_view text) {
     const auto [environment, range] = cut(text, ' ');
     const auto [least, most] = cut(range.value_or(""), '-');

@@ -12,7 +12,7 @@ namespace {
 
 using Value = const std::string&;
 
-/// "gpu", "gpu:2", "gpu:a100:2" or "scratch:10G".
+/// Reads --gres, which is a list of items such as "gpu", "gpu:2", "gpu:a100:2" or "scratch:10G".
 Result<> add_generic(TaskShape& shape, Value list) {
   for (const std::string_view item :
        lowercase(list) == "none" ? std::vector<std::string_view>{} : split(list, ',')) {
@@ -34,7 +34,7 @@ Result<> set_memory(TaskShape& shape, Value text) {
   DROVER_TRY(const Bytes size, parse_megabytes(text));
   shape.memory_per_core.reset();
   shape.set_per_node({std::string(kMemory), size.count});
-  // Zero asks for all the memory of each node.
+  // --mem=0 asks for all the memory of each node, which takes the whole node.
   shape.request.is_exclusive = shape.request.is_exclusive || size.count == 0;
   std::erase(shape.per_node, Amount{std::string(kMemory)});
   return {};
@@ -83,7 +83,7 @@ Result<> set_count(TaskShape& shape, Value text) {
   return {};
 }
 
-/// "2" or "2-4".
+/// Reads --nodes, which is a count or a range such as "2-4".
 Result<> set_nodes(TaskShape& shape, Value text) {
   const auto [least, most] = cut(text, '-');
   DROVER_TRY(shape.nodes, parse_count(least));

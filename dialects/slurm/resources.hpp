@@ -5,7 +5,7 @@
 
 namespace drover::cli::slurm {
 
-/// Returns whether the option is one that asks for resources.
+/// Applies the option if it asks for resources, and returns whether it does.
 Result<bool> apply_resource_option(const Option& option, TaskShape& shape);
 
 }  // namespace drover::cli::slurm

@@ -87,7 +87,8 @@ constexpr auto kSbatchOptions = std::to_array<OptionSpec>({{"array", value, 'a'}
                                                            {"wait", nothing, 'W'},
                                                            {"wrap"}});
 
-/// With any of these left out, the job still runs in a way that Slurm might have chosen.
+/// These options only draw a warning. Without them, the job still runs in a way that Slurm might
+/// have chosen.
 constexpr std::string_view kWithoutEffect =
     "cpu-bind distribution hint mem-bind ntasks-per-core threads-per-core oversubscribe profile "
     "switches "
@@ -112,12 +113,13 @@ constexpr auto kVariables =
                                     {"SLURM_PROCID", "0"},
                                     {"SLURM_LOCALID", "0"},
                                     {"SLURM_GTIDS", "0"},
-                                    // Or MPI libraries would look for Slurm's own daemons.
+                                    // Without these, MPI libraries would look for Slurm's own
+                                    // daemons.
                                     {"OMPI_MCA_ras", "^slurm"},
                                     {"OMPI_MCA_ess", "^slurm"},
                                     {"HYDRA_RMK", "user"}});
 
-/// "[B:]SIGNAL[@SECONDS]".
+/// Reads --signal, which is "[B:]SIGNAL[@SECONDS]".
 Result<Warning> parse_signal_option(const std::string& text) {
   const auto [flags, rest] = cut(text, ':');
   const std::string signal(rest.value_or(flags));
@@ -162,7 +164,8 @@ class Translation final : public TaskTranslator {
   }
 
   Result<> complete() override {
-    // An option of Drover's own may have changed the request.
+    // If one of Drover's own options has changed the request, --ntasks-per-node no longer describes
+    // it.
     shape_.tasks_per_node =
         spec().resources.totals() == asked_ ? shape_.tasks_per_node : std::nullopt;
     DROVER_CHECK(apply_last("signal", [&](const Option& option) { return fit_warning(option); }));
@@ -246,7 +249,8 @@ class Translation final : public TaskTranslator {
     return is_refused ? unsupported(quote(text)) : Result<>{};
   }
 
-  /// Workflow tools ask for a signal whatever the time limit is.
+  /// Makes --signal fit the time limit. Workflow tools ask for a signal whatever the limit is, so a
+  /// lead that is too long is shortened, and with no limit the signal is dropped.
   Result<> fit_warning(const Option& option) {
     std::optional<Duration> limit = spec().time_limit;
     if (!limit && submitter_->may_ask_server) {
@@ -266,7 +270,8 @@ class Translation final : public TaskTranslator {
     return {};
   }
 
-  /// With a token, this process works for someone else, and its limits are not theirs.
+  /// Gives the job this process's resource limits, as --propagate asks. They are not passed on if
+  /// they are not the submitter's, as with a token, or if the job runs on another kind of machine.
   void propagate_limits() {
     if (submitter_->token || submitter_->is_guest || is_for_windows(spec())) {
       return;
@@ -311,7 +316,7 @@ class Translation final : public TaskTranslator {
     const bool is_keyword = is_one_of(uppercase(first), "ALL NONE NIL");
     draft_.inherits_environment = uppercase(first) == "ALL" || option.value.ends_with(",ALL");
     if (!draft_.inherits_environment) {
-      spec().command.login_shell = "";  // Slurm gives such a job the variables of a login.
+      spec().command.login_shell = "";  // Slurm gives such a job the variables of a login shell.
     }
     const std::string list(is_keyword ? rest.value_or("") : option.value);
     option.value = list.ends_with(",ALL") ? list.substr(0, list.rfind(',')) : list;
@@ -357,7 +362,7 @@ class Translation final : public TaskTranslator {
         bind_variable(draft_, name, field);
       }
     };
-    // Tasks that may go anywhere have no amounts for each node.
+    // Tasks that may go on any node have no amounts for each node to show.
     const std::vector<Chunk>& chunks = spec().resources.chunks;
     const bool counts_nodes = chunks.empty() || !chunks.front().may_share_node;
     bind_variable(draft_, "SLURM_JOB_ACCOUNT", account);
@@ -368,7 +373,8 @@ class Translation final : public TaskTranslator {
     bind_if(counts_nodes && !shape_.memory_per_core, "SLURM_MEM_PER_NODE", megabytes_per_node);
     bind_if(counts_nodes, "SLURM_GPUS_ON_NODE", gpus_per_node);
     bind_if(!shape_.per_task.empty(), "SLURM_GPUS_PER_TASK", gpus_per_slot);
-    if (shape_.tasks_per_node) {  // The tasks may have been spread more thinly.
+    // Slurm shows the number that was asked for, even if the tasks were spread more thinly.
+    if (shape_.tasks_per_node) {
       set_variable(draft_, "SLURM_NTASKS_PER_NODE", std::to_string(*shape_.tasks_per_node));
     }
   }
@@ -381,7 +387,8 @@ class Translation final : public TaskTranslator {
     };
     const JobSpec& job = spec();
     if (draft_.inherits_environment) {
-      // So that srun is this one, even where Slurm is installed.
+      // Drover's commands come first in PATH, so that the job finds this srun even where Slurm is
+      // installed.
       draft_.added.variables.insert(
           draft_.added.variables.begin(),
           {"PATH",

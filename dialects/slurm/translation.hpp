@@ -6,13 +6,14 @@ namespace drover::cli::slurm {
 
 inline constexpr std::string_view kPrefix = "#SBATCH";
 
-/// Those that sbatch and srun have in common, and then `own`.
+/// The options that sbatch and srun have in common, followed by the command's `own`.
 std::vector<OptionSpec> common_options_with(std::span<const OptionSpec> own);
-/// sbatch's options, up to the first operand.
+/// Parses sbatch's options. On the command line, where `place` is empty, the first operand ends
+/// them.
 Result<ParsedArguments> parse_options(const Arguments& words, const std::string& place);
 
-/// Turns a script and sbatch's options, in rising order of precedence, into a job that behaves as
-/// it would under Slurm.
+/// Turns a script and sbatch's options into a job that behaves as it would under Slurm. A later
+/// option wins over an earlier one.
 Result<Draft> translate(const Script& script, const std::vector<Option>& options,
                         const Submitter& submitter, Warnings& warnings, const AdjustDraft& adjust);
 

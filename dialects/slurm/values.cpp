@@ -15,7 +15,7 @@ using namespace std::chrono_literals;
 
 constexpr size_t kMostListed = 100'000;
 
-/// At commas that are not within brackets.
+/// Splits a list at the commas and blanks that are not inside brackets.
 std::vector<std::string_view> split_outside_brackets(std::string_view list) {
   std::vector<std::string_view> items;
   size_t start = 0;
@@ -59,7 +59,7 @@ Result<> expand_into(std::vector<std::string>& hosts, const std::string& start,
   return {};
 }
 
-/// The name without the number that ends it, and that number's digits.
+/// Splits a host's name into its stem and the digits at its end.
 std::pair<std::string_view, std::string_view> split_number(std::string_view host) {
   const size_t end = host.find_last_not_of("0123456789") + 1;
   return {host.substr(0, end), host.substr(end)};

@@ -6,7 +6,7 @@
 namespace drover::test {
 namespace {
 
-/// Ends a test, as skipped, without the files of real sites.
+/// Skips the test if the configuration files of real sites are not available.
 #define NEEDS_SITE_FILES()                                       \
   if (!std::filesystem::exists(site_file("README.md"))) {        \
     skip("DROVER_TEST_DATA does not name a folder with sites/"); \
@@ -27,8 +27,9 @@ std::string verdict_on(const std::string& report, const std::string& text) {
   return "not reported";
 }
 
-/// Installs a real site's files, in which ann and bob stand for two of its users.
-std::string adopt(const Site& site, const std::string& letter, const std::string& renaming) {
+/// Imports a real site's files. `renaming` is a sed script that turns some of its users into ann
+/// and bob, who have accounts on the test's hosts.
+std::string import_site(const Site& site, const std::string& letter, const std::string& renaming) {
   for (const char* kind : {"qmgr.txt", "maui.cfg"}) {
     site.ok(fmt::format("sed '{}' {}.{} > {}", renaming, site_file(letter), kind, kind));
   }
@@ -179,7 +180,7 @@ TEST_CASE("site a keeps each queue's nodes, access list and limits") {
   Site site(0);
   site.add_node("compute-1-0");
   site.add_node("compute-2-0");
-  adopt(site, "a", "s/user3/ann/; s/user4/bob/; s/bob]=8/bob]=2/");
+  import_site(site, "a", "s/user3/ann/; s/user4/bob/; s/bob]=8/bob]=2/");
   CHECK(site.as_ann("qsub -- /bin/true; qsub -q core64-6272 -- /bin/true") == "319.head\n320.head");
   CHECK(site.ended("319").at("hosts") == R"(["compute-1-0"])");
   CHECK(site.ended("320").at("hosts") == R"(["compute-2-0"])");
@@ -212,7 +213,7 @@ TEST_CASE("site e has no fairshare, and puts batch first within each user's limi
   NEEDS_SITE_FILES();
   NEEDS_SITE();
   const Site site(3);
-  const std::string report = adopt(site, "e", "s/user4/bob/");
+  const std::string report = import_site(site, "e", "s/user4/bob/");
   CHECK(verdict_on(report, "PSDEDICATED") == "without effect");
   CHECK_THAT(site.read(site.file_on("head", "/var/lib/drover/drover.toml")),
              Matches("[^]*\nfairshare = 0 [^]*") && !Contains("target_points"));

@@ -1,6 +1,6 @@
-// Faults that users have reported in other schedulers, each as a test of the right behaviour. Those
-// about JSON with shell functions and about a zeroed journal are in pbs_pro_test and
-// durability_test.
+// Each test here checks the right behaviour for a fault that users have reported in other
+// schedulers. Two more are elsewhere: JSON output with exported shell functions is in pbs_pro_test,
+// and a zeroed journal is in durability_test.
 
 #include "tests/support/site.hpp"
 

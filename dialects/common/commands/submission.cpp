@@ -17,7 +17,8 @@ Result<int> run_batch_command(const BatchCommand& command, const Arguments& argu
   DROVER_TRY(const Submitter submitter, Submitter::here());
   Warnings warnings;
   Result<Draft> drafted = command.draft(words, submitter, warnings);
-  std::ranges::for_each(warnings, warn);  // Before any error, since a warning may explain it.
+  // Warnings come before any error, since they may explain it.
+  std::ranges::for_each(warnings, warn);
   DROVER_TRY(Draft draft, std::move(drafted));
   DROVER_TRY(Client client, connect());
   const Result<JobId> job = submit_draft(client, std::move(draft), submitter);

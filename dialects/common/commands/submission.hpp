@@ -11,7 +11,7 @@
 
 namespace drover::cli {
 
-/// What sets one command that submits a batch job, such as bsub or sbatch, apart from the others.
+/// The parts in which bsub and sbatch differ. run_batch_command() does the rest.
 struct BatchCommand {
   Result<ParsedArguments> (*parse)(const Arguments&, const std::string& place);
   /// Makes the job. It adds the options in the script's directives to the arguments, since they

@@ -32,7 +32,8 @@ Result<int> bkill(const Arguments& arguments) {
   for (const JobId& id : unknown) {
     status = print_failure(fmt::format("Job <{}>: No matching job found", to_string(id)));
   }
-  std::ranges::reverse(controls);  // So that no queued job starts in the place of one that goes.
+  // The latest job goes first, so that no queued job starts in the place of one that is killed.
+  std::ranges::reverse(controls);
   DROVER_CHECK(control_jobs(client, controls, [&](const Control& sent, const Result<Done>& reply) {
     if (reply) {
       print(fmt::format("Job <{}> is being {}\n", to_string(sent.job),

@@ -12,8 +12,8 @@
 namespace drover::cli::lsf {
 namespace {
 
-/// A command is a line for the shell. One that is a script with #BSUB lines is taken as that
-/// script.
+/// With no command, the script is standard input. A command is a line for the shell, unless it is
+/// just the path of a script with #BSUB lines, in which case that script is submitted.
 Result<Script> script_for(const Arguments& command) {
   if (command.empty()) {
     return read_script("-");

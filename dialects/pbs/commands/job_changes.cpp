@@ -1,4 +1,4 @@
-// qalter, qmove and qorder.
+// The commands qalter, qmove and qorder.
 
 #include <algorithm>
 
@@ -14,7 +14,8 @@
 namespace drover::cli::pbs {
 namespace {
 
-/// Refuses a member, since an array has one definition.
+/// Reads the id of a job or a whole array. It refuses a member, since all members share one
+/// definition.
 Result<JobNumber> whole_job(const std::string& operand) {
   DROVER_TRY(const JobId id, parse_job_name(operand));
   if (id.index) {
@@ -24,7 +25,8 @@ Result<JobNumber> whole_job(const std::string& operand) {
   return id.number;
 }
 
-/// Those that qalter reads as qsub does.
+/// Returns the options that mean the same to qalter as to qsub, and refuses those that cannot be
+/// changed.
 Result<std::vector<Option>> options_like_qsubs(const ParsedArguments& words) {
   DROVER_CHECK(refuse_letters(words.options, "ckLnSuv"));
   std::vector<Option> options;

@@ -1,4 +1,4 @@
-// qdel, qhold, qrls, qsig, qrerun and qrun.
+// The commands qdel, qhold, qrls, qsig, qrerun and qrun.
 
 #include <algorithm>
 
@@ -49,7 +49,7 @@ Result<> apply(const Option& option, Control& control) {
           "purging is not supported; delete the job, and run 'drover abandon' on its dead node");
     case 'c':
       return unsupported("dropping ended jobs");
-    default:  // -b is for connecting, and none of these commands waits, as -a asks.
+    default:  // connect_with() reads -b. -a asks not to wait, and none of these commands does.
       return {};
   }
 }
@@ -80,7 +80,8 @@ Result<int> control(Action action, std::string_view letters, const Arguments& ar
     DROVER_TRY(ids, own_live_jobs(client));
   }
   if (is_all && action != Action::release) {
-    std::ranges::reverse(ids);  // So that no queued job starts in the place of one that goes.
+    // The latest job goes first, so that no queued job starts in the place of one that is stopped.
+    std::ranges::reverse(ids);
   }
   DROVER_TRY(const int last,
              control_each(client, change, ids, [&](const JobId& id, const Error& error) {

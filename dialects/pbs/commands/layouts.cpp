@@ -39,7 +39,8 @@ class BriefLayout final : public JobLayout {
     std::string name = escape_bytes(job_name(job));
     if (name.size() > kLongestName) {
       name = "..." + name.substr(name.size() - kNameTail);
-      // Programs decode the whole listing, so it must not start in mid-character.
+      // Programs decode the whole listing as UTF-8, so the shortened name must not start in the
+      // middle of a character.
       while (name.size() > 3 && !is_utf8(name)) {
         name.erase(3, 1);
       }

@@ -7,7 +7,7 @@
 #include "core/protocol/client_protocol.hpp"
 #include "dialects/pbs/status/attributes.hpp"
 
-// qstat's output, column for column as Torque's, because programs parse it.
+// The tables that qstat prints. They match Torque's column for column, because programs parse them.
 namespace drover::cli::pbs {
 
 class JobLayout {
@@ -21,13 +21,13 @@ enum class Hosts : uint8_t { hidden, below, beside };
 std::unique_ptr<JobLayout> brief_layout(Variant variant);
 std::unique_ptr<JobLayout> wide_layout(Variant variant, Hosts hosts, bool has_comments);
 
-/// total_jobs and state_count.
+/// The attributes total_jobs and state_count.
 std::vector<Attribute> count_attributes(const StateCounts& jobs);
-/// qstat -B.
+/// Prints the table of qstat -B.
 void print_server_counts(const StateCounts& jobs, const std::string& server, bool is_scheduling);
-/// qstat -Q.
+/// Prints the table of qstat -Q.
 void print_queue_counts(const std::vector<QueueView>& queues);
-/// qstat -q.
+/// Prints the table of qstat -q.
 void print_queue_limits(const std::vector<QueueView>& queues, const std::string& server);
 
 }  // namespace drover::cli::pbs

@@ -8,7 +8,7 @@ int main(int argc, char** argv) {
                                &kQdel,    &kQhold,    &kQrls,    &kQsig,   &kQrerun, &kQrun,
                                &kQenable, &kQdisable, &kQstart,  &kQstop,  &kQmgr,   &kPbsnodes,
                                &kQnodes,  &kTracejob, &kPbsdsh};
-  // Workflow tools choose their dialect by these words.
+  // Workflow tools look for these words to tell Torque from PBS Pro.
   const auto version = []() -> std::string {
     return emulates_pro() ? "pbs_version = PBSPro_23.06 (Drover " DROVER_VERSION ")\n"
                           : "Version: 6.1.3\nCommit: Drover " DROVER_VERSION "\n";

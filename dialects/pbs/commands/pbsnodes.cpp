@@ -42,7 +42,7 @@ void print_lines(const Nodes& nodes, const std::string& state, bool has_notes) {
   }
 }
 
-/// PBS Pro's -S -j.
+/// The summary of a node that PBS Pro prints for -S -j.
 std::vector<Attribute> summary_of(const NodeView& node, const std::string& server) {
   const Resources& size = node.record.capacity;
   const Resources free = size.less(node.used);

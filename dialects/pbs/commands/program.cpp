@@ -64,7 +64,7 @@ Result<Client> connect_with(const std::vector<Option>& options) {
     return fail(Fault::invalid, "-b and PBS_CLIENTRETRY take a number of seconds, not {}",
                 quote(*retry));
   }
-  // Zero means one try, and even that takes a moment.
+  // A negative number means waiting for ever. Zero means one try, for which a second is allowed.
   return connect(*seconds < 0
                      ? std::nullopt
                      : std::optional<Duration>(std::chrono::seconds(std::max(*seconds, 1))));

@@ -12,21 +12,22 @@ extern const Program kQsub, kQstat, kQselect, kQalter, kQmove, kQorder, kQdel, k
     kQrerun, kQrun, kQenable, kQdisable, kQstart, kQstop, kQmgr, kPbsnodes, kQnodes, kTracejob,
     kPbsdsh;
 
-/// Torque's exit code for an error: its server's error number modulo 256, or 1, 2 or 4 for those
-/// that the command finds by itself.
+/// The exit code that Torque has for an error. That is its server's error number modulo 256, or 1,
+/// 2 or 4 for an error that the command finds by itself.
 int exit_code_of(const Error& error);
-/// Starts with Torque's own phrase, where it has one that programs look for.
+/// The error's message, after Torque's own phrase for it if there is one that programs look for.
 std::string torque_message(const Error& error);
-/// Reports the error, and returns its exit code.
+/// Prints the error, and returns its exit code.
 int report_error(const Error& error);
 
 /// Whether this host's or this user's settings ask for PBS Pro's output in place of Torque's.
 bool emulates_pro();
 
-/// Honours -b and PBS_CLIENTRETRY.
+/// Connects to the server, and waits for it as long as -b or PBS_CLIENTRETRY says.
 Result<Client> connect_with(const std::vector<Option>& options);
 
-/// Does something for each operand, going on after a failure. Returns the last failure's exit code.
+/// Calls `act` for each operand. It reports a failure and goes on, and returns the exit code of the
+/// last one.
 int for_each_operand(const std::vector<std::string>& operands,
                      const std::function<Result<>(const std::string&)>& act);
 

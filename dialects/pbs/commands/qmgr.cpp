@@ -1,4 +1,4 @@
-// qmgr, and qenable, qdisable, qstart and qstop.
+// The command qmgr, and its shorthands qenable, qdisable, qstart and qstop.
 
 #include <unistd.h>
 
@@ -36,7 +36,7 @@ std::string quoted_if_needed(const std::string& value) {
                                                                          : mark + value + mark);
 }
 
-/// One statement, with what it needs to know of the cluster.
+/// Runs one statement against a fresh copy of the cluster's settings, and then sends the changes.
 class StatementRunner {
  public:
   StatementRunner(Client& client, const Statement& statement, ConfigEditor site,
@@ -131,7 +131,7 @@ class StatementRunner {
         return {};
       case Verb::active:
       case Verb::quit:
-        break;  // These never reach the server.
+        break;  // Qmgr handles these two itself.
     }
     DROVER_UNREACHABLE();
   }
@@ -236,7 +236,7 @@ class Qmgr {
   Qmgr(const ParsedArguments& words, std::optional<Client> client)
       : words_(&words), client_(std::move(client)) {}
 
-  /// Returns whether to go on.
+  /// Runs each statement in the text. Returns false after quit, or after an error with -a.
   bool execute(std::string_view text) {
     return std::ranges::all_of(split_statements(text), [&](const RawStatement& raw) {
       print(words_->has('e') ? printable(raw.text) + "\n" : "");

@@ -20,7 +20,8 @@ Example:
 
 using JobPredicate = std::function<bool(const JobView&)>;
 
-/// Splits ".ge.5" into a test of an ordering, and "5". With no operator it tests for equality.
+/// Splits a condition such as ".ge.5" into a test for the operator and the value "5". With no
+/// operator, the test is for equality.
 Result<std::pair<std::function<bool(std::partial_ordering)>, std::string>> comparison_of(
     std::string_view text) {
   constexpr size_t kLength = std::size(".eq.") - 1;
@@ -34,7 +35,7 @@ Result<std::pair<std::function<bool(std::partial_ordering)>, std::string>> compa
   return {{holds, std::string(text.substr(text.starts_with('.') ? kLength : 0))}};
 }
 
-/// Numbers, sizes and times compare by their amounts.
+/// Compares numbers, sizes and durations by their amounts, and anything else as text.
 std::partial_ordering compare(const std::string& one, const std::string& other) {
   if (const auto first = parse_size(one), second = parse_size(other); first && second) {
     return *first <=> *second;
@@ -99,7 +100,7 @@ bool meets(const JobView& job, const Option& option) {
       return (value == "y") == spec.rerunnable;
     case 'H':
       return has_ended(job.status.state);
-    default:  // -x chooses which jobs are looked at; -e and -T always hold.
+    default:  // -x widens the query instead, and what -e and -T ask for is always so.
       return true;
   }
 }

@@ -188,7 +188,8 @@ class Qstat {
     });
   }
 
-  /// Only a live job's owner gets them, and only on a login host.
+  /// Fetches the job's variables. The server gives them only to the owner of a live job, and only
+  /// on a login host. Consecutive jobs often share them, so the last set is kept.
   const Environment* variables_of(const JobView& job) {
     if (is_redacted(job) || has_ended(job.status.state)) {
       return nullptr;
@@ -220,8 +221,8 @@ class Qstat {
 Result<int> qstat(const Arguments& arguments) {
   DROVER_TRY(const ParsedArguments words,
              parse_short_options(arguments, "1aBcefF:GHilMnqQrRstu:wx"));
-  DROVER_CHECK(
-      refuse_letters(words.options, "GlMR"));  // -e always holds: a routing queue keeps no job.
+  // -e asks for execution queues only, which is always so, since routing queues keep no jobs.
+  DROVER_CHECK(refuse_letters(words.options, "GlMR"));
   if (const auto format = words.value('F');
       format &&
       (lowercase(*format) != "json" || (!words.has('f') && (words.has('Q') || words.has('B'))))) {

@@ -36,7 +36,7 @@ Examples:
   echo ./merge | qsub -N merge -W depend=afterokarray:12[]
 )";
 
-/// Has the site's filter replace or refuse the script.
+/// Runs the site's submit filter, if it has one, which may replace the script or refuse it.
 Result<Script> filtered(const Script& script, const Arguments& arguments) {
   const std::string usual = "/usr/local/sbin/torque_submitfilter";
   if (!local_host_settings().submit_filter && !std::filesystem::exists(usual)) {
@@ -84,7 +84,8 @@ Result<Script> script_for(const ParsedArguments& words) {
   return read_script(operands.empty() ? "-" : operands[0]);
 }
 
-/// `options` gets those of the script's #PBS lines, and then the command line's.
+/// Makes the job, and fills `options` with those of the script's #PBS lines followed by those of
+/// the command line. A script in another dialect is translated as such, with qsub's options on top.
 Result<Draft> draft_job(const Script& script, const ParsedArguments& words,
                         const Submitter& submitter, std::vector<Option>& options,
                         Warnings& warnings) {
@@ -112,7 +113,7 @@ Result<Draft> draft_job(const Script& script, const ParsedArguments& words,
   });
 }
 
-/// Where the option is that the server has refused.
+/// Points to the directives that may have caused the server's refusal, for the end of its message.
 std::string origin_of(const Error& error, const std::vector<Option>& options) {
   static const std::map<Fault, char> kLetters = {{Fault::unknown_queue, 'q'},
                                                  {Fault::unknown_resource, 'l'},
@@ -143,7 +144,8 @@ Result<int> interact(Client& client, const JobId& job) {
 
 Result<int> qsub(const Arguments& arguments) {
   DROVER_TRY(const ParsedArguments words, parse_short_options(arguments, kQsubLetters));
-  DROVER_CHECK(check_supported(words.options));  // Before waiting for a script on a terminal.
+  // This comes first, so that nobody types in a script only to have an option refused.
+  DROVER_CHECK(check_supported(words.options));
   DROVER_TRY(const Submitter submitter, Submitter::here());
   DROVER_TRY(const Script script, script_for(words).and_then([&](const Script& read) {
     return filtered(read, arguments);

@@ -17,7 +17,8 @@ namespace {
 
 constexpr const char* kDate = "%a %b %e %H:%M:%S %Y";
 
-/// No two lists of variables give the same text.
+/// Formats an attribute's value. Commas and backslashes in variables are escaped, so that two
+/// different lists never give the same text.
 std::string text_of(const Attribute& attribute, bool dates_as_seconds) {
   return std::visit(Overloaded{[](const std::string& text) { return escape_bytes(text); },
                                [&](Time time) {
@@ -36,8 +37,8 @@ std::string text_of(const Attribute& attribute, bool dates_as_seconds) {
                     attribute.value);
 }
 
-/// Breaks a value at its commas, and within a piece where that is still too long. Readers undo it
-/// by deleting each newline and tab.
+/// Wraps a value as Torque does: at its commas, and also within a piece that is still too long.
+/// Programs undo this by deleting each newline with its tab.
 std::string wrapped(std::string_view value, size_t column) {
   constexpr size_t kLastColumn = 77;
   constexpr size_t kAfterTab = 9;
@@ -49,7 +50,8 @@ std::string wrapped(std::string_view value, size_t column) {
       column = kAfterTab;
     }
     for (const char c : piece) {
-      // Never within a character, since readers decode lines before they join them.
+      // A line never breaks inside a UTF-8 character, since programs decode lines before they join
+      // them.
       if ((static_cast<unsigned char>(c) & 0xC0U) != 0x80U && column++ > kLastColumn) {
         text += "\n\t";
         column = kAfterTab + 1;
@@ -107,7 +109,8 @@ class XmlWriter final : public RecordWriter {
   }
 
  private:
-  /// A job's labels are its owner's to name, and must not break another user's document.
+  /// Finds or adds a child element. Owners choose the names of their jobs' labels, so names are
+  /// made into valid tags, or one job could break another user's document.
   static pugi::xml_node child_of(pugi::xml_node parent, std::string_view name) {
     std::string tag =
         name.empty() || std::isalpha(static_cast<unsigned char>(name.front())) == 0 ? "_" : "";
@@ -163,7 +166,8 @@ class Json final : public RecordWriter {
     return text;
   }
 
-  /// Whatever users name stays text.
+  /// Only known counts become numbers. Whatever a user has named stays text, even if it looks like
+  /// a number.
   static json::Json value_of(std::string_view name, const std::string& text) {
     const auto number = parse_integer<int64_t>(text);
     const bool is_count =
@@ -178,7 +182,8 @@ class Json final : public RecordWriter {
     return number && is_count ? json::Json(*number) : json::Json(text);
   }
 
-  /// JSON cannot hold bytes that are not UTF-8, so such variables are spelt out, and named.
+  /// JSON cannot hold bytes that are not UTF-8. Variables with such bytes are escaped, and listed
+  /// under Escaped_Variables.
   static void add_variables(json::Json& record, const Environment& all) {
     json::Json values = json::Json::object();
     std::vector<std::string> escaped;

@@ -6,7 +6,8 @@
 
 #include "dialects/pbs/status/attributes.hpp"
 
-// A job, queue, node or server with all its attributes: as text, as XML, or as PBS Pro's JSON.
+// Prints a job, queue, node or server with all its attributes, as text, as XML, or as PBS Pro's
+// JSON.
 
 namespace drover::cli::pbs {
 
@@ -17,9 +18,9 @@ class RecordWriter {
   virtual void close() {}
 };
 
-/// `title` and `indent` start the first line and the others.
+/// Each record's first line starts with `title`, and the other lines with `indent` blanks.
 std::unique_ptr<RecordWriter> text_records(std::string title, size_t indent, bool wraps);
-/// Each record is an `element`, whose first child is its name.
+/// Each record becomes an `element`, whose first child, `name_element`, holds the record's name.
 std::unique_ptr<RecordWriter> xml_records(std::string element, std::string name_element);
 std::unique_ptr<RecordWriter> json_records(std::string group);
 

@@ -61,8 +61,9 @@ Result<> trace(Client& client, const JobId& id, const ParsedArguments& words, Ti
 }
 
 Result<int> tracejob(const Arguments& arguments) {
-  // There are no logs of the scheduler or the nodes for -l and -m to leave out, and no noise for
-  // -q, -v and -z to add or drop. Lines are never folded, as -w would have them.
+  // Several options are accepted because there is nothing for them to do. -l and -m leave out the
+  // logs of the scheduler and the nodes, which do not exist, and -q, -v and -z control messages
+  // that are never printed. -w would fold lines, and draws a warning.
   DROVER_TRY(const ParsedArguments words, parse_short_options(arguments, "almn:p:qsvw:z"));
   DROVER_CHECK(refuse_letters(words.options, "p"));
   if (words.operands.empty()) {

@@ -24,7 +24,7 @@ Result<bool> parse_flag(std::string_view text) {
 
 std::string flag_text(bool is_true) { return is_true ? "True" : "False"; }
 
-/// "2:ppn=8" has a count, and cores on each node.
+/// Reads a value such as "2:ppn=8", and returns the number of nodes and the cores on each.
 Result<std::pair<uint32_t, uint32_t>> parse_nodes(std::string_view text) {
   const auto [count, rest] = cut(text, ':');
   const auto [key, cores] = cut(rest.value_or("ppn=1"), '=');
@@ -34,7 +34,8 @@ Result<std::pair<uint32_t, uint32_t>> parse_nodes(std::string_view text) {
   return std::pair(*parse_count(count), *parse_count(*cores));
 }
 
-/// A single value as its setting has it.
+/// Converts one value from Torque's notation to that of the setting. attribute_word() converts it
+/// back.
 Result<std::string> setting_word(ValueForm form, const std::string& value) {
   switch (form) {
     case ValueForm::flag:
@@ -99,7 +100,8 @@ std::string attribute_word(ValueForm form, const std::string& word) {
   DROVER_UNREACHABLE();
 }
 
-/// A queue's lists of users and groups. One that is not enabled waits in the notes.
+/// Maps a queue's acl_ attributes to its one setting `allow`. Torque lets a list be set but not
+/// enabled, and such a list is kept in the queue's notes until it is.
 class AccessLists {
  public:
   AccessLists(const ConfigEditor& site, SettingKey queue) : queue_(std::move(queue)) {
@@ -181,7 +183,8 @@ class AccessLists {
   std::map<std::string, Values> values_;
 };
 
-/// One attribute of one subject.
+/// Reads and writes one attribute of one server, queue or node, through the setting that it maps
+/// to.
 class AttributeBinding {
  public:
   AttributeBinding(const ObjectRef& target, const AttributeRule& rule)
@@ -211,7 +214,8 @@ class AttributeBinding {
       return {};
     }
     Values values = site.words(key());
-    // Of a soft and a hard limit, Torque has only the second.
+    // Where the setting has a soft and a hard limit, only the hard one is shown, since Torque has
+    // no other.
     values.erase(values.begin(),
                  values.end() - (is_list() || values.empty() ? std::ssize(values) : 1));
     std::ranges::transform(values, values.begin(),
@@ -269,7 +273,7 @@ class AttributeBinding {
     return key;
   }
 
-  /// The attributes that stand for the same setting, itself among them.
+  /// All the attributes that map to the same setting as this one, including itself.
   [[nodiscard]] std::vector<AttributeBinding> aliases() const {
     std::vector<AttributeBinding> all;
     for (const AttributeRule& rule : rules_for(target_->object)) {
@@ -282,7 +286,8 @@ class AttributeBinding {
 
   [[nodiscard]] bool is_primary_name() const { return aliases().front().rule_ == rule_; }
 
-  /// Whether the setting was made under this name, and is still as it was made.
+  /// Whether the setting was made through this attribute, as its note records, and has not been
+  /// changed since.
   [[nodiscard]] bool is_noted(const ConfigEditor& site) const {
     return site.find(note()) != nullptr &&
            setting_word(rule_->form, site.word(note())) == site.word(key());
@@ -300,7 +305,8 @@ class AttributeBinding {
   Result<> set_list(ConfigEditor& site, const Values& values) const {
     Values items;
     for (const std::string& value : values) {
-      // Roles hold on every admin host, and a queue or a property has no host.
+      // The host after a name is dropped: a role holds on every admin host, and queues and
+      // properties belong to no host.
       const std::string item =
           rule_->key.starts_with("hosts.") ? value : value.substr(0, value.find('@', 1));
       DROVER_CHECK(rule_->form == ValueForm::people && item.starts_with('*')

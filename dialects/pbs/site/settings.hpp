@@ -7,31 +7,34 @@
 #include "dialects/pbs/site/statements.hpp"
 #include "dialects/pbs/status/attributes.hpp"
 
-// The attributes of Torque's server, queues and nodes, as Drover's settings.
+// Maps the attributes of Torque's server, queues and nodes to Drover's settings, and back. What has
+// no setting, or was set under another of several names, is also kept in the object's `notes`, so
+// that qmgr can show it as it was given.
 
 namespace drover::cli::pbs {
 
+/// The server, or one queue or node.
 struct ObjectRef {
   Object object = Object::server;
   std::string name;
 
-  /// Empty for the server.
+  /// The object's section in the configuration, which is empty for the server.
   [[nodiscard]] SettingKey section() const;
 };
 
 using Values = std::vector<std::string>;
 using SiteAttributes = std::vector<std::pair<std::string, Values>>;
 
-/// Returns why the attribute has no effect, or nothing if it has. Refuses one that is not
-/// supported.
+/// Sets or unsets an attribute, and refuses one that is not supported. If the attribute has no
+/// effect, the result says why. Otherwise the result is empty.
 Result<std::string> assign(ConfigEditor& site, const ObjectRef& target,
                            const Assignment& assignment);
-/// As Torque's, a new queue neither takes nor starts jobs.
+/// Creates a queue or a node. As in Torque, a new queue neither accepts nor starts jobs.
 Result<> create(ConfigEditor& site, const ObjectRef& target);
 
-/// Those that are set, as assign() would take them.
+/// The attributes that are set, in the form in which assign() would accept them.
 SiteAttributes attributes_in(const ConfigEditor& site, const ObjectRef& target);
-/// With each list on one line.
+/// Joins the values of each attribute with commas, as qmgr's list and qstat show them.
 std::vector<Attribute> listed(const SiteAttributes& attributes);
 
 }  // namespace drover::cli::pbs

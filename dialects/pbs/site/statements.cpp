@@ -20,7 +20,7 @@ class Scanner {
     return is_there;
   }
 
-  /// Up to a blank, a comma or an operator.
+  /// Reads a name, which ends at a blank, a comma or an operator.
   std::string name() {
     size_t end = std::min(rest_.find_first_of(" \t,="), rest_.size());
     end -= end > 0 && rest_.substr(end).starts_with('=') &&
@@ -100,7 +100,7 @@ Result<Assignment> read_assignment(Scanner& text, bool needs_value) {
   return assignment;
 }
 
-/// Adds to the last sentence, and starts another at each semicolon.
+/// Adds a line to the last statement, and starts a new statement at each semicolon outside quotes.
 void add_line(std::vector<RawStatement>& raw_statements, std::string_view line, size_t number) {
   char open_quote = 0;
   for (const char c : line) {
@@ -154,7 +154,8 @@ Result<Statement> parse_statement(std::string_view text) {
   }
   DROVER_TRY(statement.object, by_prefix<Object>(scanner.name(), "server queue node"));
   const bool needs_values = statement.verb == Verb::set || statement.verb == Verb::create;
-  // There is one server, so after that word a name is an attribute's, unless another follows it.
+  // The object's name is optional. There is only one server, so a word after "server" is an
+  // attribute unless another word follows it.
   Scanner ahead = scanner;
   ahead.name();
   const bool is_unnamed =

@@ -6,7 +6,7 @@
 
 #include "core/base/error.hpp"
 
-// qmgr's language.
+// Parses the language of qmgr.
 
 namespace drover::cli::pbs {
 
@@ -17,7 +17,8 @@ enum class Change : uint8_t { set, add, take };
 struct Assignment {
   std::string name;
   Change change = Change::set;
-  std::vector<std::string> values;  ///< None: it is only named.
+  /// Empty if the attribute is only named, as in unset or list.
+  std::vector<std::string> values;
 };
 
 struct Statement {
@@ -32,7 +33,8 @@ struct RawStatement {
   std::string text;
 };
 
-/// Parts text at line ends and semicolons, drops comments, and joins continued lines.
+/// Splits text into statements at line ends and semicolons. It drops comments, and joins lines that
+/// end in a backslash.
 std::vector<RawStatement> split_statements(std::string_view text);
 Result<Statement> parse_statement(std::string_view text);
 

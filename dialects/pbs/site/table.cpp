@@ -9,7 +9,7 @@ namespace {
 
 using enum ValueForm;
 
-/// The server's stand for every queue.
+/// Both queues and the server have these attributes. Those of the server apply to every queue.
 constexpr auto kForQueuesAndServer = std::to_array<AttributeRule>({
     {"resources_max.mem", size, "max_memory"},
     {"resources_max.ncpus", number, "max_cores"},

@@ -10,7 +10,8 @@
 namespace drover::cli::pbs {
 namespace {
 
-/// Values are not quoted, so what users have written must not look like a further field.
+/// Builds the fields of a record. The format has no quoting, so blanks and semicolons are replaced,
+/// or a user could forge a field with a job's name.
 class Fields {
  public:
   void add(std::string_view key, std::string_view value) {
@@ -59,10 +60,11 @@ Fields start_fields(const JobView& job) {
   return fields;
 }
 
-/// The fields of an end, for an attempt after which its job was queued again.
+/// The fields of an R record. They are those of an E record, for an attempt after which the job was
+/// queued again.
 std::string rerun_fields(JobView attempt) {
   if (!attempt.status.started || !attempt.status.ended) {
-    return "";  // The notice was stored in format 1.
+    return "";  // A notice that was stored in format 1 lacks the attempt's times.
   }
   attempt.status.state = State::failed;
   return end_fields(attempt);
@@ -94,7 +96,7 @@ std::string accounting_lines(const Notice& notice, const JobDefinition& job,
   if (!notice.was) {
     return line('Q', "queue=" + notice.queue);
   }
-  // An array's members have the records of their runs.
+  // An array has no records of running, since each of its members has its own.
   const bool was_on_node = is_on_node(*notice.was) && !status.array;
   const JobView view{notice.job, job, status};
   if (!has_ended(status.state)) {

@@ -94,7 +94,8 @@ void add_resources_used(Attributes& attributes, const JobStatus& status, Time no
   }
 }
 
-/// What the job was given, without what its node fills in.
+/// The variables to show: those in `origin`, and then those that the job was given. Templates are
+/// left out, since only the node knows their values.
 Environment variables_of(const Environment* stored, Environment origin) {
   std::map<std::string, std::string> given;
   for (const auto& [name, value, is_template, is_unset_if_empty] :
@@ -208,7 +209,7 @@ std::optional<int32_t> exit_status(const JobStatus& status, Variant variant) {
   if (!has_ended(status.state)) {
     return std::nullopt;
   }
-  // PBS Pro's own codes for the limits: under it, -11 means a rerun.
+  // PBS Pro has its own codes for the limits. Torque's -11 would mean a rerun there.
   constexpr auto kProCodes = std::to_array<std::pair<Reason, int32_t>>(
       {{Reason::memory_limit, -27}, {Reason::cpu_limit, -28}, {Reason::time_limit, -29}});
   for (const auto& [reason, code] : kProCodes) {
@@ -224,7 +225,7 @@ std::optional<int32_t> exit_status(const JobStatus& status, Variant variant) {
   if (outcome.signal) {
     return kSignalBase + *outcome.signal;
   }
-  // A deleted job that caught TERM and exited with 0 must not pass for a success.
+  // A deleted job that caught TERM and exited with 0 must not look like a success.
   const bool has_code = outcome.exit_code.value_or(0) != 0 || status.state == State::succeeded;
   return has_code ? outcome.exit_code : kDeletedWhileQueued;
 }
@@ -264,7 +265,7 @@ std::vector<Attribute> attributes_of(const JobView& job, const std::string& serv
   const auto path = [&](const std::string& pattern) {
     std::string filled = resolve_path(job, pattern, server);
     if (is_whole_array(job) && pattern.ends_with("{index}")) {
-      filled.pop_back();  // The separator before the index that it does not have.
+      filled.pop_back();  // A whole array has no index, so the separator before it goes too.
     }
     return is_redacted(job) ? "" : fmt::format("{}:{}", host, filled);
   };

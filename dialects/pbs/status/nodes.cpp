@@ -13,7 +13,8 @@ std::string in_kilobytes(Bytes size) {
   return fmt::format("{}kb", size.count / kibibytes(1).count);
 }
 
-/// The numbers count slots, and say nothing of the processors that jobs are bound to.
+/// The node's jobs with their slots. The slots are simply counted up from 0, and are not the
+/// processors that the jobs are bound to.
 std::string job_list(const NodeView& node, const std::string& server, Variant variant) {
   std::vector<std::string> items;
   uint32_t first = 0;

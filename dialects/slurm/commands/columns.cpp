@@ -5,7 +5,7 @@
 namespace drover::cli::slurm {
 namespace {
 
-/// Reads "[.][N]", and returns what follows.
+/// Reads a column's alignment and width, as in ".10" or "#", and returns the text after them.
 std::string_view read_width(std::string_view text, Column& column) {
   column.is_right = text.starts_with('.');
   text.remove_prefix(column.is_right ? 1 : 0);

@@ -6,23 +6,24 @@
 
 #include "core/base/error.hpp"
 
-// The --format of squeue and sinfo, and their --Format.
+// Parses the columns that squeue and sinfo are given with --format or --Format.
 
 namespace drover::cli::slurm {
 
 struct Column {
-  std::string field;  ///< A letter, or a name in lower case. Empty for text that starts the line.
-  size_t width = 0;   ///< Zero: as wide as each value.
+  /// A letter, or a name in lower case. It is empty for the text before the first field.
+  std::string field;
+  size_t width = 0;  ///< Zero means that values are neither padded nor cut.
   bool is_right = false;
-  bool fits_values = false;  ///< Its width is to be that of the longest.
+  bool fits_values = false;  ///< The width is to be that of the longest value.
   std::string suffix;
 
   [[nodiscard]] std::string cell(std::string_view text) const;
 };
 
-/// "%.18i %t".
+/// Reads --format, as in "%.18i %t".
 Result<std::vector<Column>> parse_letter_format(std::string_view format);
-/// "JobID:.10,Name".
+/// Reads --Format, as in "JobID:.10,Name".
 Result<std::vector<Column>> parse_name_format(std::string_view format);
 
 }  // namespace drover::cli::slurm

@@ -154,7 +154,7 @@ std::string own_number(R row) {
   if (row.is_group) {
     return std::to_string(value_of(job.id.number));
   }
-  // The members of an array from another dialect have only their indexes.
+  // Members have numbers of their own only in an array that was submitted in Slurm's dialect.
   return job.definition.first_member_number ? to_string(JobId{number_of(job.definition, job.id)})
                                             : row.id();
 }

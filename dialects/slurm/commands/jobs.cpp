@@ -24,7 +24,7 @@ constexpr auto kSlurmStates =
                                {"TO", "TIMEOUT"},
                                {"NF", "NODE_FAIL"},
                                {"OOM", "OUT_OF_MEMORY"},
-                               // No job is ever in these, but programs ask for them.
+                               // No job is ever in the remaining states, but programs ask for them.
                                {"PR", "PREEMPTED"},
                                {"BF", "BOOT_FAIL"},
                                {"DL", "DEADLINE"},
@@ -100,7 +100,7 @@ class RowBuilder {
       : client_(&client), filter_(&filter), grouping_(grouping), visit_(&visit) {}
 
   Result<> add(JobView& job) {
-    // By how they wait.
+    // Members that have not yet run share one row for each state.
     std::map<State, std::pair<JobView, IndexSet>> groups;
     DROVER_CHECK(for_each_member(*client_, job, [&](const JobView& member) {
       const State state = member.status.state;

@@ -7,7 +7,7 @@
 #include "client/connection/client.hpp"
 #include "dialects/common/options.hpp"
 
-// Jobs in Slurm's terms.
+// Lists and describes jobs in Slurm's terms.
 
 namespace drover::cli::slurm {
 
@@ -18,10 +18,11 @@ struct SlurmState {
 
 SlurmState state_of(const JobStatus& status);
 
-/// A job, a member, or all the members of an array that wait in the same way.
+/// One row of a listing: a job, an array's member, or all the members of an array that wait in the
+/// same state.
 struct Row {
   const JobView* job = nullptr;
-  std::string members;  ///< "3", or "5-9%2".
+  std::string members;  ///< The indexes, as in "3" or "5-9%2". Empty for a plain job.
   bool is_group = false;
   bool is_first_in_queue = false;
   const std::string* server = nullptr;
@@ -34,7 +35,7 @@ struct Row {
   [[nodiscard]] std::optional<Duration> time_limit() const { return status().time_limit(spec()); }
 };
 
-/// A column of squeue's, by the name that --Format has for it. It must be one.
+/// The value of one of squeue's columns. `name` must be a name that --Format accepts.
 std::string field(const Row& row, std::string_view name);
 
 struct JobField {
@@ -51,7 +52,7 @@ std::span<const JobField> job_fields();
 Result<ParsedArguments> parse_with_filter_options(const Arguments& arguments,
                                                   std::span<const OptionSpec> own);
 
-/// The conditions that squeue, sacct and scancel have in common.
+/// The conditions by which squeue, sacct and scancel choose jobs.
 class JobFilter {
  public:
   /// Reads the options called jobs, user, me, partition, name, account, qos, nodelist and states.
@@ -59,7 +60,7 @@ class JobFilter {
 
   [[nodiscard]] bool admits(const JobView& job) const;
   [[nodiscard]] bool names_states() const { return !states_.empty(); }
-  /// With what the server can choose by.
+  /// A query with those conditions that the server can test. admits() tests the rest.
   [[nodiscard]] ListJobs query() const;
 
   std::vector<JobId> ids;
@@ -73,7 +74,8 @@ class JobFilter {
 
 enum class Grouping : uint8_t { waiting_members, none };
 
-/// Visits the rows that the filter admits. Returns the ids in the query that are unknown.
+/// Calls `visit` with each row that the filter admits. Returns the ids in the query that the server
+/// does not know.
 Result<std::vector<JobId>> for_each_slurm_row(Client& client, const ListJobs& query,
                                               const JobFilter& filter, Grouping grouping,
                                               const std::function<void(const Row&)>& visit);

@@ -6,7 +6,8 @@ namespace drover::cli::slurm {
 
 extern const Program kSbatch, kSqueue, kScancel, kSacct, kSinfo, kSrun, kScontrol;
 
-/// Reports the error, after Slurm's own phrase where it has one that programs look for.
+/// Prints the error and returns the exit code. Where Slurm has a phrase for the error that programs
+/// look for, that comes first.
 int report_error(const Error& error);
 
 }  // namespace drover::cli::slurm

@@ -88,8 +88,9 @@ std::string time_limit(R row) {
 
 struct SacctField {
   std::string_view name;
-  int width;                ///< Below zero, it is aligned to the left.
-  std::string_view shared;  ///< squeue's name for it, if it has no `value` of its own.
+  int width;  ///< A negative width aligns the column to the left.
+  /// If it has no `value` function, the column of squeue's that supplies it.
+  std::string_view shared;
   std::string (*value)(R) = nullptr;
 };
 

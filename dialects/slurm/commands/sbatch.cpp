@@ -22,7 +22,8 @@ Examples:
   sbatch -d afterok:12 --wrap ./merge
 )";
 
-/// These count for more than directives, and for less than the command line.
+/// The options that SBATCH_ variables give. They win over directives, and the command line wins
+/// over them.
 Result<std::vector<Option>> options_from_variables(const Submitter& submitter) {
   std::vector<Option> options;
   for (const auto& [variable, option] : {std::pair("ACCOUNT", "account"),

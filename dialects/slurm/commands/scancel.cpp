@@ -18,7 +18,8 @@ constexpr auto kScancelOptions = std::to_array<OptionSpec>({{"signal", value, 's
                                                             {"batch", nothing, 'b'},
                                                             {"full", nothing, 'f'}});
 
-/// The latest first, so that none starts in the place of one that goes.
+/// The live jobs that the filter admits. The latest come first, so that no queued job starts in the
+/// place of one that is cancelled.
 Result<std::vector<JobId>> choose_jobs(Client& client, const JobFilter& filter,
                                        bool goes_by_member) {
   std::vector<JobId> ids;
@@ -54,7 +55,8 @@ Result<int> scancel(const Arguments& arguments) {
              has_filter ? choose_jobs(client, filter, filter.names_states() || words.has('w'))
                         : filter.ids);
   return control_each(client, change, ids, [&](const JobId& id, const Error& error) {
-    // As under Slurm, a job that has gone is no error, and nor is another's that was not named.
+    // As in Slurm, a job that has already gone is not an error. Nor is another user's job, if it
+    // was not asked for by id or by user.
     const bool is_gone =
         error.fault == Fault::unknown_job ||
         (error.fault == Fault::wrong_state && (change.action == Action::cancel || has_filter));

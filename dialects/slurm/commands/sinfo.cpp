@@ -32,11 +32,12 @@ constexpr auto kSinfoOptions = std::to_array<OptionSpec>({{"noheader", nothing, 
                                                           {"partition", value, 'p'},
                                                           {"nodes", value, 'n'},
                                                           {"states", value, 't'},
-                                                          // These always hold.
+                                                          // These ask for what is always so.
                                                           {"all", nothing, 'a'},
                                                           {"exact", nothing, 'e'}});
 
-/// Nodes of one queue that look the same in every column that is not a sum.
+/// The nodes of one queue that share a row, because they have the same value in every column that
+/// is not a sum.
 struct NodeGroup {
   const QueueView* queue;
   std::vector<const NodeView*> nodes;
@@ -73,7 +74,7 @@ std::pair<std::string, std::string> node_state_names(const NodeView& node) {
                                                  : std::pair("alloc", "allocated");
 }
 
-/// "allocated/idle/other/total", in cores or in nodes.
+/// Counts the group's cores or nodes, as "allocated/idle/other/total".
 std::string sums(G group, bool of_cores) {
   uint64_t used = 0;
   uint64_t idle = 0;

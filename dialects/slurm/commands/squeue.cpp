@@ -26,12 +26,13 @@ constexpr auto kSqueueOptions = std::to_array<OptionSpec>({{"jobs", value, 'j'},
                                                            {"format", value, 'o'},
                                                            {"Format", value, 'O'},
                                                            {"sort", value, 'S'},
-                                                           // These always hold.
+                                                           // These ask for what is always so.
                                                            {"all", nothing, 'a'},
                                                            {"only-job-state", nothing},
                                                            {"local", nothing}});
 
-/// Null for the text that starts a line.
+/// Finds a field by its letter or name. Returns null for the empty key of the text before the first
+/// field.
 Result<const JobField*> find_field(std::string_view key) {
   const auto found = std::ranges::find_if(job_fields(), [&](const JobField& one) {
     return key.size() == 1 ? one.letter == key.front() : one.name == key;

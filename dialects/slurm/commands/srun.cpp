@@ -39,11 +39,12 @@ constexpr auto kSrunOptions = std::to_array<OptionSpec>({{"label", nothing, 'l'}
                                                          {"overlap", nothing},
                                                          {"pty", nothing},
                                                          {"mpi"},
-                                                         // These always hold.
+                                                         // These ask for what is always so.
                                                          {"unbuffered", nothing, 'u'},
                                                          {"exact", nothing}});
 
-/// What only a step reads, and what it reads along with its job.
+/// Outside a job, srun makes both a job and a step. The first list of options is for the step
+/// alone, and the second for both.
 constexpr std::string_view kStepOptions =
     "label kill-on-bad-exit overlap mpi unbuffered exact output error open-mode";
 constexpr std::string_view kStepAndJobOptions =
@@ -113,14 +114,16 @@ void describe_step(const std::vector<JobNode>& nodes, const std::vector<uint32_t
   }
 }
 
-/// Each step adds a byte to the file, whose end is then its number.
+/// Numbers the job's steps without a lock: each step appends a byte to the file, and its offset is
+/// the step's number.
 Result<std::string> next_step_number(const os::Path& counter) {
   DROVER_TRY(const os::Fd file, os::open(counter, O_WRONLY | O_CREAT | O_APPEND));
   DROVER_CHECK(os::write_all(file.get(), counter.native(), "."));
   return std::to_string(::lseek(file.get(), 0, SEEK_CUR) - 1);
 }
 
-/// That is so in a batch script, and then there is nothing to copy to the tasks.
+/// Whether standard input is closed or /dev/null, as in a batch script. There is then nothing to
+/// copy to the tasks.
 bool is_input_empty() {
   struct stat input{};
   struct stat null{};
@@ -190,14 +193,14 @@ Result<int> run_step(const ParsedArguments& words) {
                          launching.tasks.at(task).node, task, code));
     }
     if (code != 0 && highest == 0 && words.value('K').value_or("0") != "0") {
-      ::raise(SIGTERM);  // The launcher passes it on.
+      ::raise(SIGTERM);  // The launcher passes the signal on to the tasks.
     }
     highest = std::max(highest, code);
   };
   return launch(launching).map([&] { return highest; });
 }
 
-/// The job runs srun again, with what is for the step.
+/// Submits an interactive job that runs srun again with the step's options, and attaches to it.
 Result<int> run_as_job(const ParsedArguments& words) {
   std::vector<Option> options = {
       {.value = name_of_command(words.operands.front()), .name = "job-name"}};
@@ -218,7 +221,8 @@ Result<int> run_as_job(const ParsedArguments& words) {
   Warnings warnings;
   DROVER_TRY(Draft draft, translate(script_of(""), options, submitter, warnings, {}));
   std::ranges::for_each(warnings, warn);
-  if (draft.spec.warning && words.has("pty")) {  // The program then runs in no step.
+  // With --pty the program runs outside any step, where a signal for steps would miss it.
+  if (draft.spec.warning && words.has("pty")) {
     draft.spec.warning->recipients = SignalTarget::handlers;
   }
   draft.script.reset();

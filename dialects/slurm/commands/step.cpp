@@ -13,16 +13,17 @@
 namespace drover::cli::slurm {
 namespace {
 
-/// Locks cannot be awaited several at a time.
+/// A step has to poll, since a process cannot wait for several file locks at once.
 constexpr Duration kPollInterval{100};
 
-/// Byte 0 lets one step choose at a time. Each core and GPU has one after it.
+/// Locks or unlocks one byte of the file. Byte 0 lets only one step at a time choose its resources.
+/// Each of the job's cores and GPUs has a byte after that.
 bool lock(const os::Fd& file, int command, short type, off_t byte) {
   flock range{.l_type = type, .l_whence = SEEK_SET, .l_start = byte, .l_len = 1};
   return ::fcntl(file.get(), command, &range) == 0;
 }
 
-/// The bytes of one node's cores, or of its GPUs, that this process has locked.
+/// The cores, or the GPUs, of one node whose bytes this process has locked.
 struct Locked {
   off_t first = 0;
   std::vector<uint32_t> places;
@@ -36,7 +37,8 @@ struct Locked {
   }
 };
 
-/// Locks each that is free, for each node, and moves `byte` past them.
+/// Locks every free core or GPU on each node. Their bytes start at `byte`, which is moved past
+/// them.
 std::vector<Locked> take_free(const os::Fd& file, const std::vector<JobNode>& nodes,
                               uint32_t JobNode::* kind, off_t& byte) {
   std::vector<Locked> taken;
@@ -99,7 +101,8 @@ std::optional<std::vector<uint32_t>> lay_out(const TaskShape& step,
       std::reduce(room.begin(), room.end(), uint64_t{0}) < left) {
     return std::nullopt;
   }
-  // One for each node, then as many as the job has there, and then wherever there is room.
+  // Tasks are placed in three rounds: one on each node, then up to the job's slots on each node,
+  // and then wherever there is room.
   std::vector<uint32_t> tasks(nodes.size());
   for (const int round : {0, 1, 2}) {
     for (size_t i = 0; i < nodes.size(); ++i) {
@@ -140,7 +143,7 @@ Result<StepAllocation> StepAllocation::await(const os::Path& file, const TaskSha
       lock(allocation.file_, F_OFD_SETLK, F_UNLCK, 0);
       return allocation;
     }
-    // The next step to choose waits for this one, so only one of them keeps looking.
+    // Byte 0 stays locked during the sleep. Other steps wait for it, so only one step polls.
     std::this_thread::sleep_for(kPollInterval);
   }
 }

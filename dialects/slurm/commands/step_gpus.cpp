@@ -16,7 +16,8 @@
 namespace drover::cli::slurm {
 namespace {
 
-/// For each task, the places of its GPUs among the job's on its node: "0,1;2,3".
+/// This variable tells the tasks their GPUs. It has a list for each task, as in "0,1;2,3", of
+/// positions among the job's GPUs on that task's node.
 constexpr const char* kAssignment = "DROVER_STEP_GPUS";
 constexpr std::array kVendorVariables = {"CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES"};
 
@@ -30,7 +31,7 @@ std::vector<Gpu> visible_gpus() {
   for (size_t vendor = 0; vendor < kVendorVariables.size(); ++vendor) {
     const std::string list = os::variable(kVendorVariables.at(vendor)).value_or("");
     for (const std::string_view id : split(list, ',')) {
-      // An id that is no device, such as -1, hides them all.
+      // An id that is no device, such as -1, is used to hide all devices.
       if (!id.empty() && !id.starts_with('-')) {
         gpus.push_back({vendor, std::string(id)});
       }
@@ -111,7 +112,8 @@ Result<> hide_other_gpus(uint32_t task) {
   for (const Gpu& gpu : gpus) {
     ::setenv(kVendorVariables.at(gpu.vendor), join(own.at(gpu.vendor), ",").c_str(), 1);
   }
-  if (std::getenv("HIP_VISIBLE_DEVICES") != nullptr) {  // It counts within ROCR's list.
+  // HIP counts positions within ROCR's list, so it is renumbered from 0.
+  if (std::getenv("HIP_VISIBLE_DEVICES") != nullptr) {
     std::vector<size_t> places(own.back().size());
     std::iota(places.begin(), places.end(), size_t{0});
     ::setenv("HIP_VISIBLE_DEVICES", fmt::to_string(fmt::join(places, ",")).c_str(), 1);

@@ -59,12 +59,14 @@ bool differs_by(const std::string& pattern, std::string_view letters) {
 
 Result<os::Fd> open_output(const std::string& pattern, bool truncates) {
   DROVER_TRY(const std::string path, path_for(pattern));
-  std::error_code ignored;  // Opening the file then fails, and names the cause.
+  // If the folders cannot be made, opening the file fails and names the cause.
+  std::error_code ignored;
   std::filesystem::create_directories(os::Path(path).parent_path(), ignored);
   return os::open(path, O_WRONLY | O_CREAT | O_APPEND | (truncates ? O_TRUNC : 0), DEFFILEMODE);
 }
 
-/// Tasks are numbered node by node.
+/// Sets the variables that say which task this is and where it runs. Tasks are numbered node by
+/// node.
 void set_task_variables(uint32_t task) {
   const std::string counts = variable("SLURM_STEP_TASKS_PER_NODE");
   uint32_t local = task;
@@ -93,7 +95,7 @@ void set_task_variables(uint32_t task) {
   ::_exit(kCannotRun);
 }
 
-/// Copies one of a task's streams, line by line, with the task's number before each.
+/// Copies one of a task's output streams line by line, with the task's number before each line.
 struct Labeller {
   os::Fd source;
   int target;
@@ -138,7 +140,7 @@ Result<int> run_labelled(const Arguments& command) {
     exec_command(command);
   }
   ends = {};
-  // The task gets them too, and its last output must still be copied.
+  // The task gets these signals too, and this process must live on to copy its last output.
   for (const int signal : kSignalNumbers) {
     std::signal(signal, SIG_IGN);
   }
@@ -189,8 +191,8 @@ Result<int> run_task(const Arguments& words) {
   for (const auto& [stream, pattern] :
        {std::pair(STDOUT_FILENO, setup.output), {STDERR_FILENO, setup.error}}) {
     if (!pattern.empty()) {
-      // A file for each node is shared by tasks that start at different times, so it is only added
-      // to.
+      // Only a task's own file is emptied here. A node's file is shared by tasks that start at
+      // different times, so it is only appended to.
       DROVER_TRY(const os::Fd file,
                  open_output(pattern, !setup.appends && differs_by(pattern, "t")));
       ::dup2(file.get(), stream);

@@ -5,23 +5,25 @@
 
 #include "dialects/common/options.hpp"
 
-// srun starts itself for each task, with this word first, to set the task's variables and streams.
+// srun starts a copy of itself for each task, with `kTaskFlag` as the first argument. That copy
+// sets up the task's variables and streams, and then runs the user's program.
 
 namespace drover::cli::slurm {
 
 inline constexpr std::string_view kTaskFlag = "--as-task";
 
 struct TaskSetup {
-  std::string output;  ///< Patterns. Empty: as srun's own.
+  /// This and `error` are file patterns. If one is empty, the stream goes to srun's own.
+  std::string output;
   std::string error;
   bool appends = false;
   bool has_label = false;
 };
 
 Arguments task_command(const TaskSetup& setup, const Arguments& command);
-/// Empties the files that the tasks will share.
+/// Checks the patterns, and opens and empties the files that all tasks will share.
 Result<> prepare_files(const TaskSetup& setup);
-/// Takes the words that follow kTaskFlag.
+/// Runs as a task. `words` are the arguments after `kTaskFlag`, as task_command() made them.
 Result<int> run_task(const Arguments& words);
 
 }  // namespace drover::cli::slurm
