@@ -10,6 +10,7 @@
 #include "bench/simulated/simulated_agents.hpp"
 #include "bench/suite/suite.hpp"
 #include "client/text/terminal.hpp"
+#include "core/base/limits.hpp"
 
 namespace drover::bench {
 namespace {

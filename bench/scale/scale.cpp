@@ -11,6 +11,7 @@
 #include "bench/suite/workloads.hpp"
 #include "client/text/table.hpp"
 #include "client/text/terminal.hpp"
+#include "core/base/limits.hpp"
 #include "core/base/text.hpp"
 
 namespace drover::bench {

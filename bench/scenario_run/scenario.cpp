@@ -4,6 +4,7 @@
 
 #include "config/server/config.hpp"
 #include "config/toml_reader.hpp"
+#include "core/base/limits.hpp"
 #include "core/base/text.hpp"
 
 namespace drover::bench {

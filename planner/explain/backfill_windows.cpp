@@ -6,6 +6,7 @@
 #include <set>
 #include <utility>
 
+#include "core/base/limits.hpp"
 #include "core/base/text.hpp"
 #include "planner/explain/diagnosis.hpp"
 #include "planner/pass/planner_state.hpp"

@@ -7,6 +7,7 @@
 #include <numeric>
 #include <set>
 
+#include "core/base/limits.hpp"
 #include "core/base/text.hpp"
 #include "planner/explain/ranking.hpp"
 #include "planner/pass/planner_state.hpp"

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/base/limits.hpp"
 #include "planner/policy/associations.hpp"
 #include "planner/policy/predictor.hpp"
 #include "planner/policy/priority.hpp"
