@@ -6,9 +6,9 @@
 #include "client/connection/queries.hpp"
 #include "client/text/terminal.hpp"
 #include "core/base/text.hpp"
+#include "dialects/pbs/commands/hold_kinds.hpp"
 #include "dialects/pbs/commands/program.hpp"
 #include "dialects/pbs/extensions.hpp"
-#include "dialects/pbs/site/hold_kinds.hpp"
 #include "dialects/pbs/translation.hpp"
 
 namespace drover::cli::pbs {

@@ -6,8 +6,8 @@
 #include "client/connection/queries.hpp"
 #include "client/text/terminal.hpp"
 #include "core/base/text.hpp"
+#include "dialects/pbs/commands/hold_kinds.hpp"
 #include "dialects/pbs/commands/program.hpp"
-#include "dialects/pbs/site/hold_kinds.hpp"
 #include "dialects/pbs/status/attributes.hpp"
 
 namespace drover::cli::pbs {
