@@ -7,6 +7,7 @@
 
 #include "core/base/limits.hpp"
 #include "core/base/text.hpp"
+#include "core/protocol/requests/request_table.hpp"
 #include "transport/client_connection.hpp"
 #include "transport/crypto.hpp"
 
@@ -17,9 +18,11 @@ using namespace std::chrono_literals;
 using os::SteadyTime;
 
 constexpr Duration kNoticeAfter = 2s;
-/// A server that is connected may simply be busy with a large request.
+/// The user is told later about a server that is connected but silent, since it may simply be busy
+/// with a large request.
 constexpr Duration kNoticeWhenSilent = 30s;
-/// A door that crashed may be on its way back, but more likely the machine has been rebooted.
+/// How long to wait for a door that this client has never reached. It may be restarting after a
+/// crash, but more likely the machine was rebooted and nothing will start it.
 constexpr Duration kPatienceWithoutDoor = 15s;
 constexpr Duration kPauseWhenBusy = 20ms;
 constexpr const char* kRemedy = os::kIsWindows ? "check the network, or ask an administrator"
@@ -47,9 +50,7 @@ class Client::Impl {
       return fail(Fault::over_limit, "the request takes {} and the limit is {}; send it in parts",
                   format_size({frame.size()}), format_size(limits::kRequest));
     }
-    const bool may_take_long = std::holds_alternative<Await>(request) ||
-                               std::holds_alternative<Ask>(request) ||
-                               std::holds_alternative<Listen>(request);
+    const bool may_take_long = rules_of(request).effect == RequestEffect::waits;
     if (!may_take_long && prompt_calls_.insert(tag).second && prompt_calls_.size() == 1) {
       last_heard_ = os::steady_now();
     }
@@ -154,7 +155,8 @@ class Client::Impl {
     return {};
   }
 
-  /// Returns when to check again.
+  /// Tells the user of a long wait, and fails once the wait passes its limit. Returns when it
+  /// should be called again.
   Result<SteadyTime> check_patience() {
     if (!disconnected_since_ && prompt_calls_.empty()) {
       return SteadyTime::max();
@@ -192,7 +194,9 @@ class Client::Impl {
   std::optional<SteadyTime> disconnected_since_;
   std::string server_name_;
   std::map<CallTag, std::string> unanswered_;
-  std::set<CallTag> prompt_calls_;  ///< Those of them that a working server answers promptly.
+  /// The unanswered calls that a working server answers promptly. Only these make its silence a
+  /// problem, since the others wait for an event.
+  std::set<CallTag> prompt_calls_;
   SteadyTime last_heard_;
   std::map<CallTag, Response> answered_;
   uint32_t last_tag_ = 0;

@@ -1,6 +1,6 @@
 #include "config/server/overrides.hpp"
 
-#include <fmt/chrono.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>
@@ -9,12 +9,14 @@
 #include "config/toml_reader.hpp"
 #include "core/base/limits.hpp"
 #include "core/base/text.hpp"
+#include "os/calendar.hpp"
 #include "planner/timeline/reservation_windows.hpp"
 
 namespace drover {
 namespace {
 
-/// The server has opened its sockets and its store by these before it can read any override.
+/// These keys cannot be overridden. The server needs them to open its sockets and its store, before
+/// it can read any override.
 constexpr std::string_view kFixedKeys =
     "listen port lease history disk_reserve shared_paths submit_host_patience web web_certificate "
     "web_key web_url";
@@ -26,7 +28,8 @@ Result<> check_may_override(const SettingKey& key) {
   if (key[0] == kRestoredKey) {
     return fail(Fault::forbidden, "only 'drover restore' and 'drover review' change {}", key[0]);
   }
-  // Whoever sets these has the server run a program or write a file, which a manager may not.
+  // These keys make the server run a program or write a file. A manager's role does not give that
+  // power.
   const bool is_a_path =
       key[0] == "accounting" || (key[0] == "mail" && (key.size() == 1 || key[1] == "sendmail"));
   if (is_one_of(key[0], kFixedKeys) || is_a_path) {
@@ -37,8 +40,8 @@ Result<> check_may_override(const SettingKey& key) {
 }
 
 std::string source_of(const Override& change) {
-  return fmt::format("{} by {}, {:%F %R}", change.value ? "set" : "removed", change.user,
-                     fmt::localtime(whole_seconds(change.time.time_since_epoch())));
+  return fmt::format("{} by {}, {}", change.value ? "set" : "removed", change.user,
+                     os::format_local(change.time, "%F %R"));
 }
 
 using SettingsByKey = std::map<SettingKey, Setting>;
@@ -51,7 +54,8 @@ SettingsByKey by_key(const std::vector<Setting>& settings) {
   return found;
 }
 
-/// The text has been parsed before.
+/// The values in the file itself, without overrides. The text has been parsed before, so this
+/// cannot fail.
 SettingsByKey written_in(const ServerConfig& config) {
   return by_key(TomlReader::parse(config.text, "drover.toml").value().list());
 }
@@ -61,6 +65,7 @@ std::string value_in(const SettingsByKey& settings, const SettingKey& key) {
   return found == settings.end() ? "" : found->second.value;
 }
 
+/// Adds the default of each key that is not set to a list of settings.
 class Defaults {
  public:
   explicit Defaults(std::vector<Setting>& settings) : settings_(&settings) {
@@ -71,7 +76,7 @@ class Defaults {
     }
   }
 
-  /// `source` says where a value that is not written here comes from.
+  /// Adds the value unless the key is set. `source` says where the value comes from.
   template <class Value>
   void add(SettingKey key, const Value& value, const std::string& source = "default") {
     if (written_.contains(key)) {

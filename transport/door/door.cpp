@@ -9,6 +9,7 @@
 
 #include "core/base/limits.hpp"
 #include "core/base/text.hpp"
+#include "core/protocol/requests/request_table.hpp"
 #include "os/accounts.hpp"
 #include "transport/daemon/descriptors.hpp"
 #include "transport/listener.hpp"
@@ -16,20 +17,21 @@
 namespace drover {
 namespace {
 
-/// Half-received calls that one user may have at a time, over all connections.
+/// The bytes of half-received calls that one user may have, over all their connections.
 constexpr Bytes kBufferedPerUser{2 * limits::kRequest.count};
 constexpr Bytes kUnsentPerUser = kBufferedPerUser;
-/// What the smallest call counts as, so that few of one user's are ever ahead of another's.
+/// Even the smallest call counts as this much against a user's limit. That keeps down the number of
+/// one user's calls that can be queued ahead of another's.
 constexpr Bytes kLeastCallCost = kibibytes(128);
 constexpr Bytes kUnreadPerUser = mebibytes(64);
 constexpr Bytes kReplyOverhead{512};
 constexpr Bytes kMostUnreadAtClose = kibibytes(8);
 constexpr size_t kConnectionsPerUser = 4096;
 constexpr Duration kAccountLifetime = std::chrono::seconds(10);
-/// Keeps a flood from clients from delaying replies.
+/// The most reads from clients in one turn of the loop, so that a flood cannot delay replies.
 constexpr int kReadsPerTurn = 256;
 
-/// A STREAM socket names each connection with five bytes.
+/// Makes a number of the five bytes with which a STREAM socket names a connection.
 ConnectionId id_of(std::string_view peer) {
   uint64_t id = 0;
   for (const unsigned char byte : peer) {
@@ -38,7 +40,8 @@ ConnectionId id_of(std::string_view peer) {
   return ConnectionId{id};
 }
 
-/// On ipc, libzmq ends the peer's address with the kernel's "uid:gid:pid". A test pins this.
+/// On ipc sockets, libzmq ends the peer's address with "uid:gid:pid" from the kernel. Its manual
+/// does not promise that, so a test checks it.
 std::optional<uid_t> peer_uid(zmq::message_t& message) {
   const char* address = ::zmq_msg_gets(message.handle(), "Peer-Address");
   const auto parts = split(address == nullptr ? "" : address, ':');
@@ -47,20 +50,23 @@ std::optional<uid_t> peer_uid(zmq::message_t& message) {
 
 Reply refusal(Error error, CallTag tag = {}) { return {tag, pack(Response(std::move(error)))}; }
 
-/// A descriptor that ZeroMQ has closed may since have gone to another user's connection.
+/// Whether the descriptor is still a connection of this user. If ZeroMQ has closed it, its number
+/// may have gone to another user's connection.
 bool is_from(int descriptor, uid_t uid) {
   ucred peer{};
   socklen_t size = sizeof peer;
   return ::getsockopt(descriptor, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.uid == uid;
 }
 
-/// Less than the daemon may have, so that one too many can still be told why it is refused.
+/// This is less than the daemon's descriptors allow, so that a client over the limit can still
+/// connect and be told why it is refused.
 size_t most_connections() {
   const size_t descriptors = descriptors_for_connections();
   return descriptors - std::min<size_t>(descriptors / 2, 64);
 }
 
-/// A wait keeps its connection for long, so waits leave room for the commands that end them.
+/// A command that waits for a job keeps its connection for long. Such commands have a lower limit,
+/// which leaves room for the commands that would end the wait.
 size_t most_connections_for_waiting() { return most_connections() / 8 * 7; }
 
 tl::unexpected<Error> too_many_commands(size_t connections) {
@@ -68,11 +74,6 @@ tl::unexpected<Error> too_many_commands(size_t connections) {
               "{} commands are connected from this host, and its door may open no more files; end "
               "some, wait for many jobs with one command, or raise 'ulimit -Hn' for the door",
               connections);
-}
-
-template <class Kind>
-bool asks_for(const Call& call) {
-  return peek_alternative(call.request.bytes) == Request(Kind{}).index();
 }
 
 std::vector<std::string> group_names(const os::Identity& identity) {
@@ -92,7 +93,7 @@ Door::Door(ClusterFolder folder, HostSettings host, const ConnectionKeys& connec
       server_(context_, host_.server_endpoint(folder_, Port::door), connection_keys) {
   constexpr int kReadsAheadPerConnection = 32;
   clients_.set(zmq::sockopt::rcvhwm, kReadsAheadPerConnection);
-  clients_.set(zmq::sockopt::sndhwm, 0);  // Bounded here instead, by bytes.
+  clients_.set(zmq::sockopt::sndhwm, 0);  // The door bounds unsent replies itself, by their bytes.
 }
 
 Result<> Door::open() {
@@ -143,7 +144,7 @@ Result<> Door::run(int stop) {
 void Door::on_client(Envelope envelope) {
   const ConnectionId id = id_of(envelope.peer);
   const auto found = connections_.find(id);
-  // An empty message announces a connection, and later its end.
+  // A STREAM socket gives an empty message when a connection opens, and another when it closes.
   if (envelope.body.empty()) {
     found == connections_.end() ? admit(id, envelope) : disconnect(id);
   } else if (found != connections_.end()) {
@@ -174,7 +175,8 @@ Result<> Door::check_may_connect(uid_t uid) {
                 "this is the personal cluster of {}; start your own with 'drover up'",
                 os::user_name(::geteuid()));
   }
-  // Groups may be a few seconds old, but a new connection never gets the name of another person.
+  // Cached groups may be a few seconds old. But if the uid has a new name, the cache is refreshed
+  // at once, so that a new connection never acts as another person.
   if (User& user = users_.at(uid); host_.serves_others() && user.name != os::user_name(uid)) {
     user.looked_up = os::steady_now() - 2 * kAccountLifetime;
   }
@@ -201,7 +203,7 @@ Result<> Door::look_up(uid_t uid) {
     }
     user.looked_up = os::steady_now();
     if (!found && user.name) {
-      return {};  // The last answer serves while the directory is away.
+      return {};  // Keep the last answer while the account directory is unreachable.
     }
     const std::optional<os::Identity> identity = found.value_or(std::nullopt);
     user.name = host_.serves_others() ? std::nullopt : std::optional(std::to_string(uid));
@@ -252,11 +254,11 @@ Result<> Door::relay(ConnectionId id, Connection& connection, std::string_view b
       return fail(Fault::unreachable, "the server is away; wait for the door's greeting");
     }
     DROVER_CHECK(look_up(connection.uid));
-    const bool waits = asks_for<Await>(call);
+    const bool waits = is_a<Await>(call.request);
     if (waits && !connection.may_wait && connections_.size() > most_connections_for_waiting()) {
       return too_many_commands(connections_.size() - 1);
     }
-    connection.may_wait = connection.may_wait || waits || asks_for<Submit>(call);
+    connection.may_wait = connection.may_wait || waits || is_a<Submit>(call.request);
     const Bytes cost = std::max(Bytes{frame->size()}, kLeastCallCost);
     if (user.unsent_calls.size().count + cost.count > kUnsentPerUser.count) {
       send_to_client(id, refusal({Fault::busy, "too many requests are under way"}, call.tag));
@@ -275,8 +277,8 @@ Result<> Door::on_server(std::string_view bytes) {
     send_to_client(relayed->connection, std::move(relayed->reply));
   } else if (const auto* error = std::get_if<Error>(&message)) {
     return tl::unexpected(*error);
-  } else if (const auto* summon = std::get_if<StartHelper>(&message)) {
-    privileged_.summon(summon->user);
+  } else if (const auto* request = std::get_if<StartHelper>(&message)) {
+    privileged_.start_file_helper(request->user);
   } else if (const auto* question = std::get_if<LookUpUser>(&message)) {
     server_.send(encode(FromDoor(groups_of(question->user))));
   } else if (const auto* welcome = std::get_if<Welcome>(&message);
@@ -308,7 +310,7 @@ Result<> Door::on_change(Uplink::Change change) {
       break;
   }
   while (server_.receive()) {
-    // A welcome from the server that has gone must not open the door.
+    // Discard what the lost server had sent. An old Welcome must not make the door greet clients.
   }
   if (std::exchange(greeting_, std::nullopt)) {
     spdlog::warn("lost the connection to the server; trying again");
@@ -340,7 +342,8 @@ void Door::drop_slow_readers() {
     disconnect(id);
   }
   for (const auto& [uid, user] : users_) {
-    // Those with more than their share. A client that does read connects again, and asks again.
+    // Only connections with more than their share are closed. A client that is in fact reading
+    // loses nothing, since it connects again and repeats its calls.
     const Bytes share{kUnreadPerUser.count / std::max<size_t>(user.connections, 1)};
     for (auto next = connections_.begin();
          user.unread_replies.size() > kUnreadPerUser && next != connections_.end();) {
@@ -361,7 +364,7 @@ void Door::disconnect(ConnectionId id) {
   User& user = users_.at(connection.uid);
   user.half_received.count -= connection.frames.buffered().count;
   --user.connections;
-  // ZeroMQ would keep the connection, and all these bytes, until the client had read them.
+  // ZeroMQ would keep the connection, and all its unread replies, until the client had read them.
   if (connection.unread_replies.size() > kMostUnreadAtClose &&
       is_from(connection.descriptor, connection.uid)) {
     drop_connection(connection.descriptor);
