@@ -71,7 +71,7 @@ std::string describe_features(const NodeRecord& node, const NamedAmounts& used) 
     const auto shown = [is_size = value % mebibytes(1).count == 0](uint64_t amount) {
       return is_size ? format_size({amount}) : std::to_string(amount);
     };
-    if (resource != kGpus) {  // They are shown by type.
+    if (resource != kGpus) {  // GPUs are listed under their types instead.
       features.push_back(fmt::format("{}={}/{}", resource, shown(used.of(resource)), shown(value)));
     }
   }
@@ -87,7 +87,7 @@ std::string access_of(const QueueConfig& queue) {
   return queue.deny.empty() ? text : text + " but " + join(queue.deny, ",");
 }
 
-/// Lists what is set, as in "4 cores, 8G, 2h".
+/// Lists those of some optional values that are set, as in "4 cores, 8G, 2h".
 class TermList {
  public:
   template <class T, class Format>

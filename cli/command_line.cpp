@@ -26,8 +26,8 @@ std::vector<std::string> option_names(const CLI::App& command) {
   return names;
 }
 
-/// Complains of the first word that is no command or option. CLI11 would read on past it, and then
-/// blame its value or a later word.
+/// Returns an error message for the first word that is not a known subcommand or option. CLI11
+/// would read on past that word, and then blame its value or a later word.
 std::optional<std::string> find_unknown_word(const CLI::App& app,
                                              const std::vector<std::string>& words) {
   const CLI::App* command = &app;
@@ -145,7 +145,7 @@ CLI::App& CommandLine::add(const std::string& name, const std::string& what,
       *(parent == nullptr ? app_ : *parent).add_subcommand(name, what)->group(group_);
   command.footer("Examples:\n" + examples);
   command.add_flag_callback("--json", [this] { format_ = Format::json; }, "Print JSON");
-  // A subcommand's own comes first.
+  // CLI11 calls a nested subcommand's callback before its parent's, and the first one wins.
   command.callback([this, action = std::move(action)] { action_ = action_ ? action_ : action; });
   return command;
 }

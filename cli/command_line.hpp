@@ -11,11 +11,13 @@
 
 namespace drover::cli {
 
-/// Builds the options, and then runs the subcommand that was chosen. Each system's main.cpp
-/// defines the constructor and run(), and so which commands there are.
+/// Declares the subcommands and their options to CLI11, and runs the one that was chosen. Each
+/// system's main.cpp defines the public constructor and run(), and so decides which subcommands
+/// there are.
 class CommandLine {
  public:
-  /// Building every command takes a millisecond, so an everyday one is built alone.
+  /// `chosen` is the first argument. Declaring all the subcommands takes a millisecond, so if it
+  /// names an everyday one, only that is declared.
   explicit CommandLine(std::string_view chosen);
 
   int run(std::vector<std::string> words);
@@ -24,21 +26,25 @@ class CommandLine {
   using Body = std::function<Result<Exit>()>;
 
   CommandLine();
-  /// "drover help submit" is "drover submit --help".
+  /// Turns "drover help submit" into "drover submit --help".
   static void read_help_as_option(std::vector<std::string>& words);
   int parse_and_run(std::vector<std::string> words);
   void add_overview();
 
-  /// It could be meant for Drover or for the script, and a wrong guess at --output costs a file.
+  /// Such an option is refused. It could be meant for Drover or for the script, and a wrong guess
+  /// about --output would overwrite a file.
   [[nodiscard]] bool has_option_after_script() const;
+  /// Prints a usage error with advice, and returns the exit code for it.
   [[nodiscard]] int refuse(const std::string& mistake) const;
 
+  /// Declares a subcommand, which gets --json too. `action` runs after the whole line is parsed.
   CLI::App& add(const std::string& name, const std::string& what, const std::string& examples,
                 Body action, CLI::App* parent = nullptr);
-  /// Lists the commands of the present group that other programs carry out.
+  /// Adds to the help the subcommands of the current group that other programs carry out.
   void add_delegated();
 
-  /// Hands each value through one of Drover's own parsers.
+  /// Declares an option whose values go through `parse`, which returns a Result, and then to
+  /// `store`.
   template <class Parse, class Store>
   static CLI::Option* add_parsed(CLI::App& command, const std::string& name,
                                  const std::string& help, Parse parse, const Store& store) {
@@ -87,6 +93,7 @@ class CommandLine {
   CLI::App app_{"Drover runs batch jobs, and never loses one.", "drover"};
   Body action_;
   Format format_ = Format::text;
+  // CLI11 stores the options' values in these. Only one subcommand runs, so several share a member.
   SubmitArgs submit_;
   JobsArgs jobs_;
   NodeSize size_;
@@ -108,6 +115,7 @@ class CommandLine {
   ReportArgs report_;
   WebTokenArgs web_token_;
   std::optional<std::string> choice_;
+  /// The heading in the help under which new subcommands are listed.
   std::string group_ = "Commands";
 };
 

@@ -9,7 +9,8 @@
 #include "client/options/job_options.hpp"
 #include "client/text/table.hpp"
 
-// The subcommands of `drover`. main.cpp reads the command line into these structs.
+// The subcommands of `drover` for jobs and for the cluster as a whole. CommandLine parses the
+// arguments into these structs.
 namespace drover::cli {
 
 enum class Exit : uint8_t { success = 0, failure = 1, usage = 2 };
@@ -47,11 +48,12 @@ Result<Exit> manage_nodes(NodeAction action, const std::vector<std::string>& nod
 Result<Exit> submit(const SubmitArgs& args, Format format);
 Result<Exit> run(const SubmitArgs& args, const NodeSize& size, Format format);
 
-/// Its exit code is the job's.
+/// Runs an interactive job, and exits with the job's exit code.
 Result<Exit> shell(const SubmitArgs& args);
 Result<Exit> jobs(const JobsArgs& args, Format format);
 Result<Exit> why(const JobId& id, Format format);
-/// With no ids, changes all of the caller's jobs that it can.
+/// Cancels, holds, releases, requeues or boosts jobs. With no ids, it changes all of the caller's
+/// jobs whose state allows it.
 Result<Exit> control(const Control& change, const std::vector<JobId>& ids, Format format);
 Result<Exit> alter(const std::vector<JobId>& ids, const std::vector<ChosenOption>& choices,
                    Format format);
@@ -59,7 +61,7 @@ Result<Exit> wait(const std::vector<JobId>& ids, Format format);
 Result<Exit> logs(const JobId& id, bool follow, Format format);
 
 Result<Exit> fetch(const JobId& id, const std::optional<std::string>& folder, Format format);
-/// Takes the owner's word that the job's output is in place.
+/// Tells the server that the owner has put the job's output in place by hand.
 Result<Exit> confirm_delivery(const JobId& id, Format format);
 
 }  // namespace drover::cli

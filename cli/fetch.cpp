@@ -1,4 +1,4 @@
-// drover fetch: collects what nodes could not deliver.
+// `drover fetch` collects the files that nodes have kept because they could not deliver them.
 
 #include <filesystem>
 #include <optional>
@@ -21,7 +21,7 @@ Result<bool> copy_kept(RemoteFiles& files, const os::Path& to) {
   if (const auto listed = files.read(JobFile::kept, 0, "", 0); !listed) {
     return is_missing_file(listed.error()) ? Result<bool>(false) : tl::unexpected(listed.error());
   }
-  std::error_code ignored;  // The download then says why.
+  std::error_code ignored;  // If this fails, the download reports why.
   std::filesystem::create_directories(to.parent_path(), ignored);
   return files.download(JobFile::kept, 0, to).map([] { return true; });
 }
@@ -31,7 +31,8 @@ class Fetcher {
   Fetcher(Client& client, os::Path folder, Format format)
       : client_(&client), folder_(std::move(folder)), format_(format) {}
 
-  /// A job's files leave their nodes only once all have been copied, since delivery reads them too.
+  /// Copies one job's kept files here. They are removed from their nodes only after all have been
+  /// copied, since the delivery to their proper paths reads them too.
   void fetch(const JobView& job) {
     std::vector<KeptFiles> copied;
     bool has_all = true;
@@ -45,7 +46,8 @@ class Fetcher {
       } else if (*was_there) {
         copied.push_back(kept);
       } else if (job.status.awaits_delivery) {
-        // An administrator may yet put the files back, so the server is not to forget them.
+        // The files are gone, but an administrator may still put them back. So the server is not
+        // told to forget them.
       } else if (const Result<> told = tell_server(job, kept); !told) {
         report_failure(job, kept, told.error());
       }

@@ -33,7 +33,7 @@ Result<Exit> init_server(const InitArgs& init, const HostArgs& host, Format form
 Result<Exit> make_token(const TokenArgs& args, Format format);
 Result<Exit> join_cluster(const std::string& token, const HostArgs& host, Format format);
 
-/// Revokes first, if a name is given.
+/// Lists the keys, or revokes the one with this name.
 Result<Exit> keys(const std::optional<std::string>& revoked, Format format);
 Result<Exit> rotate_host_keys(Format format);
 Result<Exit> rotate_server_key(Format format);

@@ -91,7 +91,8 @@ void print_history(const JobView& job) {
 Result<Exit> jobs(const JobsArgs& args, Format format) {
   DROVER_TRY(Client client, connect());
   const bool with_ended = args.all || (args.state && has_ended(*args.state));
-  // An array's state says nothing of any one member's, so members are sifted here.
+  // An array's state says nothing about any one member's, so with --members the state is filtered
+  // here and not in the server.
   const ListJobs query{.ids = args.ids,
                        .user = args.user,
                        .queue = args.queue,
@@ -162,7 +163,8 @@ Result<Exit> control(const Control& change, const std::vector<JobId>& ids, Forma
   DROVER_TRY(Client client, connect());
   DROVER_TRY(std::vector<JobId> targets, ids.empty() ? own_live_jobs(client) : ids);
   if (action != Action::release) {
-    // Newest first, so that the end of a running job does not start one that is about to go.
+    // The newest job goes first. Otherwise the end of a running job could start a queued one that
+    // is about to be cancelled or held.
     std::ranges::sort(targets, std::greater{});
   }
   std::vector<Control> controls;
@@ -201,7 +203,7 @@ Result<Exit> wait(const std::vector<JobId>& ids, Format format) {
   DROVER_TRY(Client client, connect_to_wait());
   std::vector<JobId> awaited = ids;
   DROVER_CHECK(await_jobs(client, ids));
-  while (ids.empty()) {  // Jobs may submit jobs.
+  while (ids.empty()) {  // Jobs may submit more jobs, so repeat until none is left.
     DROVER_TRY(const std::vector<JobId> live, own_live_jobs(client));
     if (live.empty()) {
       break;
@@ -238,7 +240,8 @@ Result<Exit> wait(const std::vector<JobId>& ids, Format format) {
   } else if (unsuccessful > kMostReported) {
     report(fmt::format("{} more did not succeed", unsuccessful - kMostReported));
   }
-  // As with a shell's wait, only named jobs decide the status: others may have ended unseen.
+  // As with a shell's `wait`, the exit status depends only on jobs that were named. Others may have
+  // ended before this command saw them.
   return unsuccessful == 0 || ids.empty() ? Exit::success : Exit::failure;
 }
 

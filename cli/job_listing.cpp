@@ -64,14 +64,14 @@ std::string note_on(const JobView& job, Time now) {
   DROVER_UNREACHABLE();
 }
 
-/// One long name would push every other column off the screen.
+/// Shortens a job's name, since one long name would push every other column off the screen.
 std::string shortened(const std::string& name) {
   size_t length = 40;
   if (name.size() <= length) {
     return name;
   }
   while ((static_cast<unsigned char>(name[length - 3]) & 0xC0U) == 0x80U && length > 3) {
-    --length;  // Not in the middle of a UTF-8 character.
+    --length;  // Do not cut in the middle of a UTF-8 character.
   }
   return name.substr(0, length - 3) + "...";
 }

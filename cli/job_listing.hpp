@@ -9,7 +9,7 @@
 
 namespace drover::cli {
 
-/// Jobs as a table or as JSON.
+/// Prints jobs as a table or as JSON.
 class JobListing {
  public:
   explicit JobListing(Format format);

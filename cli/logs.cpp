@@ -20,7 +20,7 @@
 namespace drover::cli {
 namespace {
 
-/// Files are looked at on a timer, because a network file system sends no notice of changes.
+/// Files are polled, because a network file system sends no notice of changes.
 constexpr Duration kPollInterval{100};
 constexpr Bytes kLargestAsJson = mebibytes(64);
 
@@ -47,7 +47,8 @@ class OutputFollower {
 
   Result<> copy(const JobView& job, const Sink& sink) {
     uint64_t end = UINT64_MAX;
-    // One that has followed the job has seen its output come, and takes all that is left.
+    // The first read of an ended job takes only the job's own part of the file. A reader that has
+    // followed the job has seen its output arrive, and takes all that is left.
     if (const auto print = fingerprint_in(job, stream());
         print && offset_ == 0 && attempt_ >= job.status.attempts) {
       DROVER_CHECK(check_not_replaced(job, stream(), file_.path,
@@ -57,7 +58,8 @@ class OutputFollower {
     }
     for (bool is_last = false; !is_last && offset_ < end;) {
       DROVER_TRY(const Piece piece, read(job, offset_));
-      // A new attempt has started the file afresh. Asked second, this cannot miss a renaming.
+      // A new attempt renames the old file and starts another. Checking for that after the read
+      // means that no renaming can be missed.
       DROVER_TRY(const bool has_moved, finish_earlier_attempt(job, sink));
       if (has_moved || piece.file_size < offset_) {
         offset_ = 0;
@@ -73,12 +75,13 @@ class OutputFollower {
  private:
   [[nodiscard]] Stream stream() const { return file_.is_error ? Stream::error : Stream::output; }
 
-  /// Copies the rest of an attempt whose file has been set aside on this host, if there is one.
+  /// If a later attempt has renamed the file on this host, this copies the rest of the renamed file
+  /// and returns true.
   Result<bool> finish_earlier_attempt(const JobView& job, const Sink& sink) {
     if (is_from_node_ || job.definition.submit_host != local_host_settings().name) {
       return false;
     }
-    // The job may be one attempt further than its status says.
+    // The job may have begun another attempt since its status was fetched.
     for (uint32_t number = attempt_; number <= job.status.attempts; ++number) {
       const os::Path path = file_.path + aside_suffix({job.id, number});
       const os::Fd file = os::try_open(path, O_RDONLY | O_NONBLOCK);
@@ -131,7 +134,7 @@ class OutputFollower {
     if (origin == local_host_settings().name || !local_host_settings().is_shared()) {
       return here();
     }
-    // That host may be unable to act as this user, and yet share its files with this one.
+    // The submit host may be unable to act as this user, and yet share its files with this host.
     Result<Piece> there = ask(origin);
     Result<Piece> shared = there ? there : here();
     return shared ? std::move(shared) : std::move(there);
@@ -158,7 +161,7 @@ Result<> follow_job(Client& client, JobView job) {
     const uint32_t attempt = job.status.attempts;
     DROVER_TRY(job, find_job(client, job.id));
     const bool is_first = tails.empty();
-    if (job.status.attempts != attempt) {  // Each attempt spools afresh.
+    if (job.status.attempts != attempt) {  // Each attempt has a new spool file on its node.
       std::erase_if(tails, [](const OutputFollower& tail) { return tail.is_from_node(); });
     }
     for (OutputFile& file : output_files(job, client.server_name())) {
@@ -171,7 +174,8 @@ Result<> follow_job(Client& client, JobView job) {
       DROVER_CHECK(check_has_output(job, client.server_name()));
     }
     for (OutputFollower& tail : tails) {
-      // A job counts as running just before it makes its files.
+      // Errors are ignored until the job is over, since it counts as running just before it makes
+      // its files.
       if (const Result<> copied = tail.print(job); !copied && is_over) {
         return copied;
       }
@@ -180,7 +184,7 @@ Result<> follow_job(Client& client, JobView job) {
   return {};
 }
 
-/// How far the job has written. One that still runs may reach any length.
+/// The offset at which the job's output ends. For a job that still runs there is no limit.
 uint64_t extent_of(const JobView& job, const OutputFile& file) {
   const auto print = fingerprint_in(job, file.is_error ? Stream::error : Stream::output);
   return print ? print->end : UINT64_MAX;

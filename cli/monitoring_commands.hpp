@@ -3,7 +3,8 @@
 #include "cli/commands.hpp"
 #include "client/connection/usage_table.hpp"
 
-/// The subcommands of `drover` that watch the cluster, sum up its past, or lead to the dashboard.
+/// The subcommands of `drover` that watch the cluster, report on its history, or give access to the
+/// dashboard and the API.
 namespace drover::cli {
 
 struct EventsArgs {
@@ -27,7 +28,8 @@ Result<Exit> top();
 Result<Exit> events(const EventsArgs& args, Format format);
 Result<Exit> audit(Time since, Format format);
 Result<Exit> usage_report(const ReportArgs& args, Format format);
-/// With the code that it prints, it ends the review.
+/// Shows what an operator must see after a restore. Given the code that ends that text, it accepts
+/// the review and lets jobs start.
 Result<Exit> review(const std::optional<std::string>& code, Format format);
 
 Result<Exit> web_link(Format format);

@@ -22,12 +22,12 @@ Result<Exit> reservations(Format format);
 Result<Exit> reserve(ReserveArgs args, Format format);
 Result<Exit> unreserve(const std::string& name, Format format);
 Result<Exit> reload(Format format);
-/// With a `key`, only what is under it.
+/// Shows the whole configuration, or only what is under `key` if that is not empty.
 Result<Exit> show_settings(const std::string& key, Format format);
-/// With no `value`, it is as if the file did not have the key. Text needs no quotes.
+/// Overrides a key. With no `value`, the server acts as if drover.toml did not have the key.
 Result<Exit> change_setting(const std::string& key, const std::optional<std::string>& value,
                             Format format);
-/// With no `key`, all of them.
+/// Removes the overrides under `key`, or all of them if it is empty.
 Result<Exit> reset_settings(const std::string& key, Format format);
 
 }  // namespace drover::cli

@@ -10,22 +10,24 @@
 namespace drover {
 
 enum class Daemon : uint8_t { server, door, agent, web, gate };
-/// The server has a socket for each, and a key opens only one of them.
+/// The server has one socket for doors and one for agents. A key is admitted to only one of them.
 enum class Port : uint8_t { door, agent };
 
 std::string_view to_string(Daemon daemon);
 std::string_view to_string(Port port);
 
-/// A cluster's folder, and the names of what is in it.
+/// The folder in which a cluster keeps its files on this host, and the names of those files.
 class ClusterFolder {
  public:
   static constexpr std::string_view kSystemPath = "/var/lib/drover";
   static constexpr std::string_view kSnapshot = "snapshot";
 
-  /// DROVER_DIR; else the system cluster's, if this host has joined one; else "drover" in the
-  /// user's XDG state folder. On Windows: DROVER_DIR, else the user's own.
+  /// The folder that commands use. It is DROVER_DIR if that is set, or else kSystemPath if this
+  /// host has joined a shared cluster, or else personal_path(). On Windows it is always
+  /// personal_path().
   static os::Path default_path();
-  /// DROVER_DIR, else the user's own.
+  /// DROVER_DIR if that is set. Otherwise it is "drover" in the user's XDG state folder, or in
+  /// their local application data on Windows.
   static os::Path personal_path();
   static Result<ClusterFolder> open(const os::Path& path);
   /// Opens the folder, making it if needed. Refuses one that other users could tamper with.
@@ -35,7 +37,8 @@ class ClusterFolder {
   [[nodiscard]] os::Path server_config() const { return path_ / "drover.toml"; }
   [[nodiscard]] os::Path host_config() const { return path_ / "host.toml"; }
   [[nodiscard]] os::Path store() const { return path_ / "store"; }
-  /// Says that this folder has had a store, which may be on a volume of its own.
+  /// Records that this folder has had a store. The store may be on a volume of its own, and the
+  /// server must not start an empty one if that volume is missing.
   [[nodiscard]] os::Path store_marker() const { return path_ / "store.made"; }
   /// Where the server puts a copy of its store, for a backup to take.
   [[nodiscard]] os::Path snapshot() const { return path_ / kSnapshot; }
@@ -49,9 +52,11 @@ class ClusterFolder {
   [[nodiscard]] os::Path pid_file(Daemon daemon) const;
   [[nodiscard]] os::Path log_file(Daemon daemon) const;
 
-  // ZeroMQ addresses. They work while a copy of this object lives.
+  // The ZeroMQ addresses of the sockets in the folder. They go through an open descriptor of the
+  // folder, to stay short, so they work only while a copy of this object lives.
   [[nodiscard]] std::string door_endpoint() const;
-  [[nodiscard]] std::string server_endpoint(Port port) const;  ///< Of a personal cluster.
+  /// Only a personal cluster has these.
+  [[nodiscard]] std::string server_endpoint(Port port) const;
 
  private:
   static constexpr std::string_view kDoorSocket = "door.sock";

@@ -17,7 +17,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// The bounds of max_processes: room for a shell and Drover's helpers, and the most that Linux has.
+/// The bounds of max_processes. The lower leaves room for a shell and Drover's helpers, and the
+/// upper is the most that Linux allows.
 constexpr int64_t kFewestProcesses = 16;
 constexpr int64_t kMostProcesses = int64_t{1} << 22U;
 
@@ -34,6 +35,7 @@ std::optional<std::string> full_path(TomlReader& file, std::string_view key) {
   return path;
 }
 
+/// Rejects any of the blank-separated `keys` that the file has.
 void refuse(TomlReader& file, std::string_view keys, const std::string& why) {
   for (const Setting& setting : file.list()) {
     if (setting.key.size() == 1 && is_one_of(setting.key.front(), keys)) {
@@ -133,7 +135,8 @@ void read_node(TomlReader& file, const ClusterFolder& folder, HostSettings& host
   host.gpus = file.plain_names("gpus", limits::kGpusPerNode);
   host.properties = file.plain_names("properties", limits::kNodeTraits).value_or(host.properties);
   host.rules.allows_root = file.flag("allow_root").value_or(!host.serves_others());
-  // On Windows a job must be able to list the folders above its own, and the node's is private.
+  // On Windows a job must be able to list the folders above its own. The node's folder is private,
+  // so scratch folders go beside it.
   host.rules.scratch = full_path(file, "tmpdir")
                            .value_or(os::kIsWindows ? folder.path().native() + "-jobs" : "/tmp");
   host.rules.min_free_space = file.size("min_free_space");

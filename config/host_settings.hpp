@@ -15,23 +15,26 @@ namespace drover {
 inline constexpr uint16_t kDefaultPort = 15700;
 inline constexpr uint16_t kHighestPort = UINT16_MAX - 3;
 
-/// Where a shared cluster's server listens: for doors on `port`, and for agents on the next.
+/// Where a shared cluster's server listens. Doors connect to `port`, and agents to the port after
+/// it.
 struct ServerAddress {
   std::string host;
   uint16_t port = kDefaultPort;
 
   bool operator==(const ServerAddress&) const = default;
   [[nodiscard]] std::string endpoint(Port which) const;
-  /// The next two ports, which guests take for the server's.
+  /// The gate listens on the two ports after those. Desktops and users' own machines connect to it
+  /// as if it were the server.
   [[nodiscard]] ServerAddress gate() const { return {host, static_cast<uint16_t>(port + 2)}; }
 };
 
 Result<> validate_address(std::string_view host);
 
-/// When a desktop is there for jobs.
+/// The rules that say when a desktop may run jobs, and when it is kept for its owner.
 struct DesktopRules {
-  std::optional<Duration> idle_time = std::chrono::minutes(15);  ///< Absent: only in open hours.
-  double idle_load = 0.5;                                        ///< In busy cores.
+  /// How long it must have had no input. If absent, it runs jobs only in its open hours.
+  std::optional<Duration> idle_time = std::chrono::minutes(15);
+  double idle_load = 0.5;  ///< The cores that other programs may keep busy while it counts as idle.
   std::vector<Recurrence> open_hours;
   Duration resume_after = std::chrono::minutes(2);
   Duration vacate_after = std::chrono::minutes(10);
@@ -39,10 +42,10 @@ struct DesktopRules {
   std::vector<std::string> inputs = {"/dev/input/event*", "/dev/tty[0-9]*", "/dev/pts/[0-9]*"};
 };
 
-/// host.toml. What it leaves out of a node's size is taken from the machine.
+/// The contents of host.toml. Where it does not give a node's size, the agent measures the machine.
 struct HostSettings {
   std::string name;
-  std::optional<ServerAddress> server;  ///< Absent: this is a personal cluster.
+  std::optional<ServerAddress> server;  ///< Absent in a personal cluster.
   std::string server_name;
   std::string door_user;
   std::optional<std::string> submit_filter;
@@ -60,24 +63,27 @@ struct HostSettings {
   std::optional<std::string> health_check;
   Duration health_interval = std::chrono::minutes(5);
   std::optional<DesktopRules> desktop;
-  std::optional<std::string> user;  ///< To whom the key was issued, if it is a user's.
+  /// The user to whom this host's key was issued, if it is a user's key.
+  std::optional<std::string> user;
 
   [[nodiscard]] bool is_shared() const { return server.has_value(); }
-  /// Whether more than the folder's owner use Drover here.
+  /// Whether other users than the folder's owner use Drover on this host.
   [[nodiscard]] bool serves_others() const { return is_shared() && !user; }
   [[nodiscard]] std::string server_endpoint(const ClusterFolder& folder, Port port) const {
     return server ? server->endpoint(port) : folder.server_endpoint(port);
   }
 };
 
-/// A missing file means a personal cluster, this host's name, and all of the machine.
+/// If host.toml is missing, this is a personal cluster that has this host's name and all of the
+/// machine.
 Result<HostSettings> load_host_settings(const ClusterFolder& folder);
 
-/// Keys with their values, as TOML.
+/// Keys with their values, which are written as TOML.
 using SettingList = std::vector<std::pair<std::string, std::string>>;
 /// Sets these keys in a TOML file, and keeps the rest of it.
 Result<> change_settings(const os::Path& path, const SettingList& changes, mode_t mode);
-/// The users of a shared cluster read host.toml for the names in it.
+/// Sets keys in host.toml. With `is_shared` the file is readable by all, since users' commands need
+/// the names of the host and the server.
 Result<> change_host_settings(const ClusterFolder& folder, const SettingList& changes,
                               bool is_shared);
 

@@ -39,7 +39,7 @@ struct TomlReader::Impl {
   std::string prefix;
   std::vector<std::string> known_keys;
   std::optional<Error> first_error;
-  toml::table* document = nullptr;  ///< Set in the outermost one.
+  toml::table* document = nullptr;  ///< Set only in the reader of the whole document.
 };
 
 TomlReader::TomlReader(std::unique_ptr<Impl> impl) : impl_(std::move(impl)) {}
@@ -278,7 +278,8 @@ void TomlReader::for_each_table(std::string_view key,
   }
   std::ranges::sort(tables, {}, [](const auto& named) {
     const auto line = named.second->source().begin.line;
-    return std::tuple(line == 0, line, named.first);  // Overrides have no line.
+    // Tables from overrides have no line, and go last.
+    return std::tuple(line == 0, line, named.first);
   });
   for (const auto& named : tables) {
     impl_->visit_inner(fmt::format("{}.{}", key, named.first), named.second,

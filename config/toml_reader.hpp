@@ -14,23 +14,26 @@
 
 namespace drover {
 
-/// One table of a TOML file, read key by key. The first mistake is kept for finish(), and names the
-/// file, line and key.
+/// Reads one table of a TOML file, key by key. A function that meets a bad value returns nothing
+/// and records the error, so that callers need no checks of their own. finish() returns the first
+/// error, which names the file, the line and the key.
 class TomlReader {
  public:
   static Result<TomlReader> parse(std::string_view text, const std::string& file_name);
   TomlReader(TomlReader&& other) noexcept;
   ~TomlReader();
 
-  /// Call before reading anything. Returns false for the removal of a key that is not there.
+  /// Applies an override to the document. Call it before reading any key. It returns false if the
+  /// override removes a key that is not there.
   Result<bool> apply(const Override& change);
-  /// Every value and empty section. A source is "FILE:LINE", or empty for what was applied.
+  /// Lists every value and every empty section. The source of each is "FILE:LINE", or is empty if
+  /// an override set it.
   [[nodiscard]] std::vector<Setting> list() const;
 
   std::optional<std::string> text(std::string_view key);
   std::optional<int64_t> integer(std::string_view key, int64_t least, int64_t most);
   std::optional<double> number(std::string_view key, double least, double most);
-  /// Text that `parse` turns into a Result.
+  /// Reads text and converts it with `parse`, which returns a Result.
   template <class Parse>
   auto parsed(std::string_view key, const Parse& parse)
       -> std::optional<typename decltype(parse(""))::value_type> {
@@ -45,21 +48,23 @@ class TomlReader {
     }
     return std::move(*value);
   }
-  /// One whole number or text, or a list of them, each as text. All else comes out empty.
+  /// Reads a whole number, a text, or a list of those, and returns each as text. A value of another
+  /// type becomes an empty text.
   std::optional<std::vector<std::string>> words(std::string_view key);
-  /// A number of seconds, or text such as "90m".
+  /// Reads a number of seconds, or text such as "90m".
   std::optional<Duration> duration(std::string_view key, Duration least);
-  /// As duration(), or "off" for none. `otherwise` stands for a missing key.
+  /// Like duration(), but "off" gives nothing. A missing key gives `otherwise`.
   std::optional<Duration> duration_or_off(std::string_view key, Duration least,
                                           std::optional<Duration> otherwise);
   std::optional<bool> flag(std::string_view key);
   std::optional<std::vector<std::string>> texts(std::string_view key);
-  /// A list of at most `most` plain names, such as those of queues or properties.
+  /// Reads a list of at most `most` plain names, such as those of queues or properties.
   std::optional<std::vector<std::string>> plain_names(std::string_view key, size_t most);
-  /// A table of plain names, each with a whole number or a size. Read it last: it refuses
-  /// the names of keys read so far, which are settings that have strayed into its section.
+  /// Reads a table of plain names, each with a whole number or a size. Call it after reading the
+  /// other keys: it refuses their names, which are settings that were written below the table's
+  /// heading by mistake.
   NamedAmounts named_amounts(std::string_view key);
-  /// Text such as "1.5G".
+  /// Reads text such as "1.5G".
   std::optional<Bytes> size(std::string_view key);
   /// Visits the table `key`, if there is one.
   void with_table(std::string_view key, const std::function<void(TomlReader&)>& visit);
@@ -67,14 +72,16 @@ class TomlReader {
   void for_each_table(std::string_view key,
                       const std::function<void(const std::string&, TomlReader&)>& visit);
 
-  /// For a table whose other keys are read elsewhere, or by nobody.
+  /// Keeps finish() from rejecting the keys that have not been read. It is for a table whose other
+  /// keys are read elsewhere, or not at all.
   void ignore_other_keys();
-  /// An empty key stands for the table itself.
+  /// Records an error about a key, or about the table itself if `key` is empty.
   void reject(std::string_view key, const std::string& why);
   /// Rejects the key if `checked` is an error.
   void check(std::string_view key, const Result<>& checked);
 
-  /// The first mistake, counting keys that nobody asked for.
+  /// Returns the first error. A key that nobody has read is an error too, since it is probably
+  /// misspelt.
   Result<> finish();
 
  private:
@@ -83,10 +90,11 @@ class TomlReader {
   std::unique_ptr<Impl> impl_;
 };
 
-/// TOML text with a top-level key set to `value`, which is TOML too. Comments and other keys stay.
+/// Returns the TOML text with a top-level key set to `value`, which is written as TOML. Comments
+/// and other keys are kept.
 std::string with_setting(std::string_view text, std::string_view key, std::string_view value);
 
-/// Reads "queues.short.max_time", or "users.'*'.priority". A bare * needs no quotes.
+/// Reads a key such as "queues.short.max_time" or "users.'*'.priority". A * needs no quotes.
 Result<SettingKey> parse_setting_key(std::string_view text);
 std::string format_setting_key(const SettingKey& key);
 /// Whether `key` is `above` itself, or a key inside that section.

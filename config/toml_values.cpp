@@ -14,7 +14,7 @@ namespace {
 
 constexpr size_t kLongestKey = 8;
 
-/// A document of exactly one key.
+/// Parses a document that must have exactly one key.
 std::optional<toml::table> parse_line(const std::string& line) {
   try {
     toml::table document = toml::parse(line);
@@ -88,7 +88,7 @@ Result<bool> apply_override(toml::table& document, const Override& change) {
   if (!parsed) {
     return fail(Fault::invalid, "{} is not a TOML value", quote(*change.value));
   }
-  // A copy has no line, which tells it from what the file says.
+  // The copy has no line number, which is how an override is told from a value in the file.
   table->insert_or_assign(change.key.back(), parsed->at("value"));
   return true;
 }
@@ -121,7 +121,7 @@ std::string format_setting_key(const SettingKey& key) {
 
 Result<Override> override_of(const std::string& key, const std::optional<std::string>& value) {
   DROVER_TRY(const SettingKey parts, parse_setting_key(key));
-  // TOML would take 01:30:00 for a time of day.
+  // A value such as 01:30:00 is made text, since TOML would read it as a time of day.
   const bool is_text =
       value && (!is_toml_value(*value) ||
                 (starts_with_digit(*value) && value->find_first_of(":-") != std::string::npos));

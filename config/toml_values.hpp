@@ -4,7 +4,7 @@
 
 #include "config/toml_reader.hpp"
 
-// The parts of Settings that change and list a whole document.
+// The parts of TomlReader that change or list a whole document.
 
 namespace drover {
 

@@ -15,15 +15,16 @@ struct WebSettings {
     std::string key;
   };
 
-  std::string address;  ///< In numbers.
+  std::string address;  ///< A numeric address, and not a host name.
   uint16_t port = 0;
   std::optional<Tls> tls;
-  std::string url;  ///< As browsers know it, with no slash at the end.
+  std::string url;  ///< The address that browsers use, with no slash at the end.
 };
 
-/// Reads drover.toml's keys that start with "web". Nothing if there is to be no dashboard.
+/// Reads the keys of drover.toml that start with "web". Returns nothing if there is to be no web
+/// daemon.
 std::optional<WebSettings> read_web_settings(TomlReader& file);
-/// The same, without a look at the rest of the file.
+/// Reads those keys from the cluster's drover.toml, without checking the rest of the file.
 Result<std::optional<WebSettings>> load_web_settings(const ClusterFolder& folder);
 
 }  // namespace drover

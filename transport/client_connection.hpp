@@ -10,25 +10,27 @@
 
 namespace drover {
 
-/// A client's way to the server: the host's door or, on Windows, a connection of its own. It mends
-/// itself. What was under way when it broke is lost, and a Greeting says that it is whole again.
+/// A client's connection to the server. On POSIX systems it goes through the host's door, and on
+/// Windows it goes straight to the server. It reconnects by itself. Calls that were under way when
+/// it broke are lost, and a Greeting says that they can be sent again.
 class ClientConnection {
  public:
-  struct Connected {};  ///< Something listens at the other end.
+  struct Connected {};  ///< The other end has accepted, but the server may not be there yet.
   struct Disconnected {};
   using Update = std::variant<Greeting, Reply, Connected, Disconnected>;
 
-  /// Fails at once if there is plainly nobody to wait for, unless it `waits_for_door`.
+  /// Fails at once if the cluster is plainly not running, unless `waits_for_door` is set.
   static Result<std::unique_ptr<ClientConnection>> open(const ClusterFolder& folder,
                                                         bool waits_for_door);
   virtual ~ClientConnection() = default;
 
-  /// The bytes that send() takes.
+  /// Encodes a call for send(). The caller keeps the bytes, in case it has to send them again.
   [[nodiscard]] virtual std::string wrap(Call call) const = 0;
   virtual void send(std::string_view wrapped) = 0;
+  /// Returns the next thing that has happened, if there is one. It never blocks.
   virtual Result<std::optional<Update>> next() = 0;
   virtual std::vector<zmq::pollitem_t> poll_items() = 0;
-  /// When next() must be called even if no poll item is ready.
+  /// The time at which next() must be called even if no poll item is ready.
   [[nodiscard]] virtual os::SteadyTime deadline() const { return os::SteadyTime::max(); }
 };
 

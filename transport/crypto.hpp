@@ -15,9 +15,10 @@ Id random_id() {
   return {random_bits(), random_bits()};
 }
 
-/// 256 random bits, as letters and digits.
+/// Returns 256 random bits as hexadecimal digits.
 std::string make_secret();
 
+/// A 128-bit BLAKE2b hash, which is the same on every host.
 Digest digest_of(std::string_view content);
 
 }  // namespace drover

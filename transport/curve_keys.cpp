@@ -26,7 +26,7 @@ tl::unexpected<Error> damaged(const os::Path& file) {
               file.string(), file.parent_path().string());
 }
 
-/// Each line of a key file is a word and a key.
+/// Reads one key from a file in which each line has a label and a key.
 Result<std::string> read_key(const os::Path& file, std::string_view wanted) {
   DROVER_TRY(const std::string text, os::read_file(file, kibibytes(4)));
   std::istringstream lines(text);
@@ -77,7 +77,7 @@ std::string key_to_word(const std::string& key) {
   KeyBytes bytes{};
   std::array<char, 2 * kCurveKeyBytes> word{};
   ::zmq_z85_decode(bytes.data(), key.c_str());
-  // The letter keeps a leading dash from making it look like an option.
+  // The word starts with a letter, since a leading dash would make it look like an option.
   return std::string("k") +
          ::sodium_bin2base64(word.data(), word.size(), bytes.data(), bytes.size(), kWordForm);
 }
@@ -160,7 +160,7 @@ Result<> ensure_keys(const ClusterFolder& folder, const std::string& host, bool 
   }
   DROVER_CHECK(save_key_list(
       folder, {.hosts = {{host, HostRole::admin, door.public_key, agent.public_key, os::now()}}}));
-  // Written last, so that a set that was cut short is made again.
+  // The server's key is written last, so that after an interruption all the keys are made again.
   return save_server_key(folder, server);
 }
 

@@ -7,7 +7,8 @@
 
 namespace drover {
 
-// CURVE keys, each as 40 characters of Z85, and the files that hold them.
+// The keys for ZeroMQ's CURVE encryption, and the files that hold them. A key is written as 40
+// characters of Z85.
 
 inline constexpr size_t kCurveKeyBytes = 32;
 
@@ -16,21 +17,23 @@ struct KeyPair {
   std::string secret_key;
 };
 
-/// What a door or an agent needs to prove itself, and to recognise the server.
+/// What a door or an agent needs to connect: its own key pair, with which it proves who it is, and
+/// the public key by which it recognises the server.
 struct ConnectionKeys {
   KeyPair own;
   std::string server_key;
 };
 
 KeyPair make_key_pair();
-/// Fails unless this is 32 bytes in Z85.
+/// Derives the public key. It fails unless the secret key is 32 bytes in Z85.
 Result<KeyPair> key_pair_of(const std::string& secret_key);
-/// The keys with which the gate speaks for a guest. Only the holder of the server's secret can make
-/// them, so a guest cannot reach the server but by the gate.
+/// The keys with which the gate connects to the server on behalf of a guest, which is a desktop or
+/// a user's own machine. They are derived from the server's secret key, so the guest cannot make
+/// them itself, and can reach the server only through the gate.
 KeyPair guest_proxy_keys(const std::string& server_secret, const std::string& guest_key);
 
 bool is_key(std::string_view text);
-/// A key in a form that is safe on a command line, and back.
+/// These convert a key to and from base64, which, unlike Z85, is safe on a command line.
 std::string key_to_word(const std::string& key);
 Result<std::string> key_from_word(std::string_view word);
 
@@ -42,11 +45,13 @@ Result<> save_connection_keys(const os::Path& file, const ConnectionKeys& connec
 bool has_server_key(const ClusterFolder& folder);
 Result<KeyPair> load_server_key(const ClusterFolder& folder);
 Result<> save_server_key(const ClusterFolder& folder, const KeyPair& key);
+/// The file that lists the public keys which the server admits.
 os::Path key_list_file(const ClusterFolder& folder);
 Result<KeyList> load_key_list(const ClusterFolder& folder);
 Result<> save_key_list(const ClusterFolder& folder, const KeyList& keys);
 
-/// Makes the keys of a server and of its own host, an admin host, unless the folder has them.
+/// Makes the server's key and the keys of its own host, which is an admin host. It does nothing if
+/// the folder has a server key already.
 Result<> ensure_keys(const ClusterFolder& folder, const std::string& host, bool runs_jobs);
 
 }  // namespace drover

@@ -20,7 +20,8 @@ os::Path pending_file(const ClusterFolder& folder, Port port) {
   return connection_keys_file(folder, port).native() + ".next";
 }
 
-/// The keys are on disk before the server hears of them, since its answer may be lost.
+/// Returns the new keys for a port, and makes them if an earlier try has not. They are saved before
+/// the server hears of them, since it may admit them and its answer may then be lost.
 Result<ConnectionKeys> pending_connection_keys(const ClusterFolder& folder, Port port,
                                                const std::string& server_key) {
   ConnectionKeys draft =
@@ -62,7 +63,7 @@ Result<JoinToken> read_join_token(const std::string& word) {
 }
 
 std::string JoinToken::usual_name() const {
-  // Several people may have keys on one machine.
+  // The name includes the user, since several people may have keys on one machine.
   const std::string with_user = os::host_name() + "-" + user.value_or("");
   return user && validate_plain_name(with_user) ? with_user : os::host_name();
 }
@@ -109,7 +110,8 @@ Result<Enrolled> enrol_host(const ClusterFolder& folder, const std::string& endp
       .name = name, .door_key = door.own.public_key, .agent_key = agent.own.public_key};
   Result<Enrolled> enrolled = request_enrolment(endpoint, authority, request);
   if (!enrolled && enrolled.error().fault == Fault::forbidden) {
-    enrolled = request_enrolment(endpoint, door, request);  // An earlier try may have got through.
+    // An earlier try may have succeeded, and the new key replaced the old.
+    enrolled = request_enrolment(endpoint, door, request);
   }
   DROVER_CHECK(enrolled);
   for (const Port port : {Port::agent, Port::door}) {

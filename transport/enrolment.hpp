@@ -6,33 +6,35 @@
 #include "core/protocol/client_protocol.hpp"
 #include "transport/curve_keys.hpp"
 
+// Enrolment is how a host gets keys that the server admits, when it joins or rotates its keys.
 namespace drover {
 
-/// All that a host needs to join: where the server is, the key by which to know it, and a key that
-/// the server admits for a while.
+/// Everything that a host needs to join a cluster: the server's address and public key, and a
+/// temporary key pair that the server admits for enrolment alone.
 struct JoinToken {
   ServerAddress server;
   ConnectionKeys connection_keys;
-  std::optional<std::string> user;  ///< If it is for a user's key.
+  std::optional<std::string> user;  ///< Set if the token issues a key for one user's own machine.
 
-  /// For the host, unless someone chooses one.
+  /// The name that the host joins under, unless someone chooses one.
   [[nodiscard]] std::string usual_name() const;
 };
 
 std::string to_string(const JoinToken& token);
-/// `word` is a token, or - for the one on standard input.
+/// Parses a token. If `word` is "-", the token is read from standard input.
 Result<JoinToken> read_join_token(const std::string& word);
 
-/// Sends one Enrol under these passport. The fault `forbidden` means that they were refused.
+/// Connects with these keys and sends one Enrol. The fault `forbidden` means that the server
+/// refused the keys.
 Result<Enrolled> request_enrolment(const std::string& endpoint,
                                    const ConnectionKeys& connection_keys, const Enrol& request);
 
-/// Gives this host new keys, on the authority of a token or of its present key. If it is cut short,
-/// calling it again completes it.
+/// Makes new keys for this host and has the server admit them. `authority` is a token's keys, or
+/// the host's present ones. If it is interrupted, calling it again completes the work.
 Result<Enrolled> enrol_host(const ClusterFolder& folder, const std::string& endpoint,
                             const ConnectionKeys& authority, const std::string& name);
 
-/// Enrols this host by a token, and tells its host.toml where the server is.
+/// Enrols this host with a token, and writes the server's address to host.toml.
 Result<Enrolled> join_by_token(const ClusterFolder& folder, const JoinToken& token,
                                const std::string& name, bool allows_root);
 
@@ -40,7 +42,7 @@ Result<Enrolled> join_by_token(const ClusterFolder& folder, const JoinToken& tok
 SettingList shared_host_settings(const std::string& name, const ServerAddress& server,
                                  const std::string& server_name, bool allows_root);
 
-/// Has this host's keys know the server by a new key.
+/// Puts the server's new public key into this host's key files.
 Result<> trust_server(const ClusterFolder& folder, const std::string& server_key);
 
 }  // namespace drover

@@ -11,7 +11,7 @@
 namespace drover {
 namespace {
 
-// The frames of a ZAP request.
+// The positions of the frames in a ZAP request.
 constexpr size_t kRequestId = 1;
 constexpr size_t kDomain = 2;
 constexpr size_t kClientKey = 6;

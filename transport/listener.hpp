@@ -8,7 +8,7 @@
 
 namespace drover {
 
-/// Tells ZeroMQ, by its ZAP protocol, which keys may connect to which port. Without one, CURVE
+/// Tells ZeroMQ, through its ZAP protocol, which keys may connect to which port. Without it CURVE
 /// would admit any key, so it must exist before any socket listens.
 class KeyAuthenticator {
  public:
@@ -16,9 +16,10 @@ class KeyAuthenticator {
 
   KeyAuthenticator(zmq::context_t& context, std::string secret_key, Admits admits);
 
-  /// A ROUTER that admits only keys for this port. Bind it afterwards.
+  /// Makes a ROUTER socket that admits only the keys for this port. The caller binds it.
   zmq::socket_t make_listener(Port port);
 
+  /// Answers ZeroMQ's questions about new connections. Call it when poll_item() is ready.
   void answer_pending();
   zmq::pollitem_t poll_item() { return readable(requests_); }
 
@@ -29,10 +30,11 @@ class KeyAuthenticator {
   zmq::socket_t requests_;
 };
 
-/// The key that the sender of this message proved it holds.
+/// The public key that the sender of this message has proved to be its own.
 std::string key_of(zmq::message_t& message);
 
-/// Ends the connection that a message came by, at once and with whatever it had yet to send.
+/// Closes a connection at once, given its descriptor, and discards whatever was still to be sent on
+/// it. ZeroMQ has no call for that.
 void drop_connection(int descriptor);
 
 }  // namespace drover

@@ -30,7 +30,7 @@ void notice_dead_peers(zmq::socket_t& socket) {
   socket.set(zmq::sockopt::tcp_keepalive, 1);
   socket.set(zmq::sockopt::tcp_keepalive_idle, kIdleSeconds);
   socket.set(zmq::sockopt::tcp_keepalive_intvl, kProbeSeconds);
-  if (!os::kIsWindows) {  // Windows gives up sooner by itself, and Wine refuses the option.
+  if (!os::kIsWindows) {  // Windows gives up sooner anyway, and Wine refuses the option.
     socket.set(zmq::sockopt::tcp_maxrt, kPatienceMs);
   }
 }
@@ -61,7 +61,7 @@ std::optional<Envelope> receive_from(zmq::socket_t& socket) {
     return std::nullopt;
   }
   Envelope envelope{.peer = peer.to_string()};
-  // A message has one frame. If there are more, the last fails to decode or stands for them all.
+  // Drover's messages have one frame. If a peer sends more, all but the last are dropped.
   for (bool more = peer.more(); more && socket.recv(envelope.body);) {
     more = envelope.body.more();
   }
@@ -96,7 +96,8 @@ SocketMonitor::SocketMonitor(zmq::context_t& context, zmq::socket_t& watched, in
 SocketMonitor::~SocketMonitor() { ::zmq_socket_monitor(watched_, nullptr, 0); }
 
 std::optional<SocketMonitor::Event> SocketMonitor::next() {
-  // The first frame is 16 bits of kind and 32 of value. The second, an address, is of no use.
+  // An event's first frame holds its kind in 16 bits and a value in 32. The second frame is an
+  // address, which is not needed.
   const auto frames = receive_from(events_);
   if (!frames) {
     return std::nullopt;

@@ -15,25 +15,27 @@
 // What all of Drover's ZeroMQ sockets have in common. No call here blocks, except wait_for().
 namespace drover {
 
-/// A socket that drops unsent messages when closed: the default would wait for ever.
+/// Makes a socket that drops unsent messages when it is closed. By default ZeroMQ would wait for
+/// them for ever.
 zmq::socket_t make_socket(zmq::context_t& context, zmq::socket_type type);
 Result<> listen_on(zmq::socket_t& socket, const std::string& endpoint);
 
-/// Has the kernel end a TCP connection whose other end has not been heard for half a minute.
+/// Has the kernel close a TCP connection whose other end has been silent for half a minute.
 void notice_dead_peers(zmq::socket_t& socket);
 
-/// Counts what ZeroMQ has been given and has not yet written, which it does not tell.
+/// Counts the bytes that have been handed to ZeroMQ and not yet written, since ZeroMQ does not
+/// report them. Copies of a counter share one count.
 class UnsentBytes {
  public:
   [[nodiscard]] Bytes size() const { return {*bytes_}; }
-  /// A message that adds `cost` to each of these backlogs for as long as it exists.
+  /// Makes a message that adds `cost` to each of these counters until ZeroMQ frees it.
   static zmq::message_t track(std::string bytes, Bytes cost, std::vector<UnsentBytes> counters);
 
  private:
   std::shared_ptr<std::atomic<uint64_t>> bytes_ = std::make_shared<std::atomic<uint64_t>>();
 };
 
-/// A message on a ROUTER or STREAM socket.
+/// A message on a ROUTER or STREAM socket, with the id of the connection that it came on.
 struct Envelope {
   std::string peer;
   zmq::message_t body;
@@ -52,6 +54,7 @@ inline zmq::pollitem_t readable(int fd) {
 }
 inline bool is_ready(const zmq::pollitem_t& item) { return item.revents != 0; }
 
+/// Blocks until an item is ready or the deadline comes. It may also return early.
 void wait_for(std::span<zmq::pollitem_t> items, os::SteadyTime deadline = os::SteadyTime::max());
 
 /// Reports what happens to a socket's connections, which ZeroMQ otherwise hides.
@@ -62,7 +65,7 @@ class SocketMonitor {
     int descriptor = 0;
   };
 
-  /// Declare it after `watched`, which must outlive it.
+  /// `watched` must outlive the monitor, so declare the monitor after it.
   SocketMonitor(zmq::context_t& context, zmq::socket_t& watched, int events);
   SocketMonitor(const SocketMonitor&) = delete;
   SocketMonitor& operator=(const SocketMonitor&) = delete;

@@ -23,8 +23,9 @@ Uplink::Uplink(zmq::context_t& context, const std::string& endpoint,
   socket_.set(zmq::sockopt::connect_timeout, kConnectTimeoutMs);
   socket_.set(zmq::sockopt::ipv6, endpoint.find('[') != std::string::npos);
   notice_dead_peers(socket_);
-  // Unbounded here, because a message must never be dropped on a live connection. The number of
-  // slots, or the gateway's caps, bound what is under way.
+  // The socket's queues are unbounded, because a message must never be dropped on a live
+  // connection. What can be under way is bounded anyway, by a node's slots or by the gateway's
+  // limits.
   socket_.set(zmq::sockopt::sndhwm, 0);
   socket_.set(zmq::sockopt::rcvhwm, 0);
   socket_.connect(endpoint);
@@ -48,7 +49,8 @@ std::optional<zmq::message_t> Uplink::receive() {
 
 std::optional<Uplink::Change> Uplink::next_change() {
   // ZeroMQ announces a retry as soon as a connection breaks. After a protocol error it gives up
-  // instead, and the lack of that announcement is the only sign.
+  // instead, and the missing announcement is the only sign of that. So if none comes in time, this
+  // connects again itself.
   constexpr Duration kLongestSilence = std::chrono::seconds(1);
   while (const auto event = monitor_.next()) {
     restart_at_ = event->kind == ZMQ_EVENT_DISCONNECTED ? os::steady_now() + kLongestSilence

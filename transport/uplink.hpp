@@ -9,15 +9,19 @@
 
 namespace drover {
 
-/// A door's or an agent's encrypted connection to the server. It reconnects by itself; what was
-/// under way when it broke is lost, so each connection must begin with a hello.
+/// The encrypted connection from a door or an agent to the server. It reconnects by itself.
+/// Messages that were under way when it broke are lost, so each new connection must begin with a
+/// hello.
 class Uplink {
  public:
   enum class Change : uint8_t {
     connected,
     disconnected,
+    /// The server does not admit this host's key.
     refused,
-    garbled,  ///< Says why it was disconnected. It comes once until the next connection.
+    /// Follows `disconnected` if a protocol error was the cause. It is reported once until the next
+    /// connection succeeds.
+    garbled,
   };
 
   Uplink(zmq::context_t& context, const std::string& endpoint,
@@ -26,7 +30,8 @@ class Uplink {
   void send(std::string_view message);
   void send(zmq::message_t message);
   std::optional<zmq::message_t> receive();
-  /// Call it when a poll item is ready, and when deadline() comes.
+  /// Returns the next change to the connection, if there is one. Call it when a poll item is ready,
+  /// and when deadline() comes.
   std::optional<Change> next_change();
   [[nodiscard]] os::SteadyTime deadline() const { return restart_at_; }
 
@@ -42,7 +47,7 @@ class Uplink {
 
 Error key_refused();
 
-/// For the log, on Change::garbled.
+/// The line to log on Change::garbled.
 inline constexpr const char* kGarbledConnection =
     "what came from the server's address was corrupt, or not Drover's protocol; connecting again";
 

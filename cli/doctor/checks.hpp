@@ -5,7 +5,7 @@
 #include "config/host_settings.hpp"
 #include "core/protocol/client_protocol.hpp"
 
-/// `drover doctor` looks at all that its user is allowed to, and changes nothing.
+/// `drover doctor` checks everything that its user is allowed to see, and changes nothing.
 namespace drover::cli::doctor {
 
 struct Finding {
@@ -30,7 +30,7 @@ class Findings {
     all_.push_back(
         {Finding::Grade::problem, std::move(subject), std::move(text), std::move(remedy)});
   }
-  /// Says that all is well, unless something else has been said of the subject.
+  /// Records that all is well, unless there is already a finding about the subject.
   void otherwise(const std::string& subject, std::string text) {
     if (std::ranges::count(all_, subject, &Finding::subject) == 0) {
       ok(subject, std::move(text));
@@ -43,10 +43,12 @@ class Findings {
   std::vector<Finding> all_;
 };
 
-/// `nodes` is how many the server has, if it has answered.
+/// Checks this host's files and daemons. `nodes` is the number of the cluster's nodes, or 0 if the
+/// server did not answer.
 void check_host(const ClusterFolder& folder, size_t nodes, Findings& findings);
 
-/// `asked` and `answered` are by this host's clock.
+/// Checks the server's view of the cluster. `asked` and `answered` are the times of that request by
+/// this host's clock, and are compared with the server's clock.
 void check_cluster(const ClusterView& cluster, const HostSettings& host, Time asked, Time answered,
                    Findings& findings);
 

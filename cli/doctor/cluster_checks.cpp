@@ -1,4 +1,4 @@
-// What can be told from the server's view of the cluster.
+// The checks that use the server's view of the cluster.
 
 #include <functional>
 
@@ -8,14 +8,14 @@
 namespace drover::cli::doctor {
 namespace {
 
-/// Nothing depends on clocks that agree, but people read the times side by side.
+/// Drover does not need the hosts' clocks to agree, but people compare the times in their logs.
 constexpr Duration kNoticeableSkew = std::chrono::seconds(5);
 
 std::string skew_of(Duration ahead) {
   return format_duration(std::chrono::abs(ahead)) + (ahead > Duration(0) ? " ahead" : " behind");
 }
 
-/// What `remark` says of the first few nodes that it has anything to say of.
+/// Lists the first few nodes for which `remark` returns something, each with its remark.
 std::string remarks_on(const ClusterView& cluster,
                        const std::function<std::optional<std::string>(const NodeRecord&)>& remark) {
   constexpr size_t kNamed = 8;
@@ -128,7 +128,7 @@ void check_cluster(const ClusterView& cluster, const HostSettings& host, Time as
                    Findings& findings) {
   check_scheduling(cluster, findings);
   check_nodes(cluster, findings);
-  if (host.is_shared()) {  // A personal cluster does without them on purpose.
+  if (host.is_shared()) {  // A personal cluster uses no cgroups, on purpose.
     check_cgroups(cluster, findings);
   }
   check_clocks(cluster, asked, answered, findings);

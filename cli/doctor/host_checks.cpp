@@ -1,4 +1,4 @@
-// What can be told from this host's own files and processes.
+// The checks of this host's own files and processes.
 
 #include <sys/resource.h>
 #include <unistd.h>
@@ -31,7 +31,8 @@ void check_configuration(const ClusterFolder& folder, Findings& findings) {
                                                       : "host.toml is valid");
 }
 
-/// The daemons' own account must be the one that looks.
+/// Checks the scripts and certificates that the configuration names. The result holds only if this
+/// runs under the daemons' own account.
 void check_named_files(const ClusterFolder& folder, Findings& findings) {
   const auto check = [&](const std::optional<std::string>& path, int access, Daemon user) {
     if (path && ::access(path->c_str(), access) != 0) {
@@ -85,7 +86,7 @@ void check_keys(const ClusterFolder& folder, Findings& findings) {
 }
 
 void check_open_files(pid_t server, size_t nodes, Findings& findings) {
-  // A node has two connections, and the store its tables.
+  // Each node has two connections, and the store keeps its table files open.
   const size_t needed = (2 * nodes) + 1000;
   rlimit files{};
   if (::prlimit(server, RLIMIT_NOFILE, nullptr, &files) != 0) {

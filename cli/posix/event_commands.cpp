@@ -14,7 +14,7 @@
 namespace drover::cli {
 namespace {
 
-/// The follower asks, so that the server keeps nothing for it and a slow one holds nothing up.
+/// A follower polls, so that the server keeps no state for it and a slow one holds nothing up.
 constexpr Duration kEventPollInterval{200};
 
 std::string line_of(const EventRow& row) {
@@ -34,7 +34,8 @@ std::string line_of(const EventRow& row) {
 Result<Exit> events(const EventsArgs& args, Format format) {
   DROVER_TRY(Client client, args.follows ? connect_to_wait() : connect());
   DROVER_TRY(const uint64_t latest, latest_event_cursor(client));
-  // With no cursor nothing is promised of what has gone.
+  // A plain listing shows whatever is left of the history. Only a reader with a cursor, or one that
+  // follows, is promised that there are no gaps.
   const bool allows_gaps = !args.after && !args.follows;
   uint64_t cursor = args.after.value_or(args.follows ? latest : 0);
   while (args.follows || cursor != latest) {

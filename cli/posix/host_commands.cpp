@@ -36,7 +36,8 @@ Result<ClusterFolder> shared_folder() {
   return ClusterFolder::create(path);
 }
 
-/// Each user must be able to reach the door and their job's script.
+/// Opens the folder to all users, since each must reach the door and their job's script. It warns
+/// if a folder above it, or above the programs, shuts them out.
 Result<> open_to_users(const ClusterFolder& folder) {
   DROVER_CHECK(os::set_mode(folder.path(), kOpenToAll));
   for (const os::Path& start : {folder.path(), os::sibling_program("").parent_path()}) {
@@ -74,7 +75,7 @@ Result<std::string> only_address() {
   return addresses.front();
 }
 
-/// Their jobs run on.
+/// Stops these daemons. Running jobs go on under their supervisors.
 Result<> stop_all(const ClusterFolder& folder, std::initializer_list<Daemon> daemons) {
   for (const Daemon daemon : daemons) {
     DROVER_CHECK(stop(folder, daemon));
@@ -141,7 +142,8 @@ Result<Exit> init_server(const InitArgs& init, const HostArgs& host, Format form
         "{} holds a cluster already; 'drover up' starts it, and DROVER_DIR names another folder",
         folder.path().string());
   }
-  // A name, or an address behind a translator, is nothing that a socket could be bound to.
+  // A socket cannot be bound to a name, or to an address that a router translates. In those cases
+  // the server listens on every address.
   const std::string every_address = address.find(':') == std::string::npos ? "0.0.0.0" : "::";
   SettingList settings = {
       {"listen", toml_text(os::is_own_address(address) ? address : every_address)},
@@ -264,7 +266,7 @@ Result<Exit> rotate_server_key(Format format) {
   const KeyPair key = make_key_pair();
   DROVER_CHECK(stop_all(folder, {Daemon::gate, Daemon::server}));
   DROVER_TRY(KeyList admitted, load_key_list(folder));
-  admitted.invitations.clear();  // Their tokens hold the old key.
+  admitted.invitations.clear();  // Their tokens hold the old key, and could no longer be used.
   DROVER_CHECK(save_key_list(folder, admitted));
   DROVER_CHECK(save_server_key(folder, key));
   const std::string word = key_to_word(key.public_key);

@@ -12,7 +12,8 @@ namespace {
 
 constexpr std::string_view kForAdministrators = "Administration";
 
-/// A command that is a program apart, so that the everyday ones stay small.
+/// A subcommand that another program carries out, so that `drover` itself stays small and starts
+/// quickly.
 struct Delegated {
   std::string_view name;
   std::string_view program;

@@ -9,7 +9,8 @@
 namespace drover::cli {
 namespace {
 
-/// A spreadsheet would take some first characters for the start of a formula.
+/// Quotes a value for CSV. One that a spreadsheet would take for a formula gets an apostrophe
+/// before it.
 std::string csv_text(const std::string& text) {
   const std::string safe = (text.find_first_of("=+-@") == 0 ? "'" : "") + printable(text);
   return safe.find_first_of("\",; ") == std::string::npos

@@ -1,4 +1,5 @@
-// `drover review`: what an operator must see before a restored server starts jobs.
+// `drover review` shows what an operator must see before a server that was restored from a backup
+// starts jobs.
 
 #include <map>
 
@@ -16,7 +17,8 @@
 namespace drover::cli {
 namespace {
 
-/// It proves nothing but that the review was printed.
+/// The code that accepts a review. It is no secret, and only shows that the operator has had the
+/// review printed.
 std::string code_of(const Restoration& restoration) {
   const Digest digest = digest_of(fmt::format(
       "{} {}", restoration.backup.time_since_epoch().count(), value_of(restoration.last_job)));
@@ -144,7 +146,8 @@ Result<Exit> review(const std::optional<std::string>& code, Format format) {
     if (lowercase(*code) != code_of(restoration)) {
       return fail(Fault::invalid, "{} is not the code; 'drover review' ends with it", quote(*code));
     }
-    // The keys go first, since no review would be left to accept them if this stopped half-way.
+    // The keys are accepted first. If the review ended first and this command were then
+    // interrupted, there would be no way left to accept them.
     DROVER_CHECK(client.call<KeyList>(ManageKeys{.accepts_restored = true}));
     DROVER_CHECK(client.call<Reloaded>(Configure{.ends_review = true}));
     print(format == Format::json ? "{\"accepted\":true}\n" : "Jobs may start again.\n");

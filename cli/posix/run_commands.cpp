@@ -1,4 +1,4 @@
-// The commands that stay with their jobs until those end.
+// `drover run` and `drover shell`, which submit jobs and then wait for them to end.
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -20,8 +20,8 @@
 namespace drover::cli {
 namespace {
 
-/// Each job waits for the one before. The first is held until all are in, so that a refusal leaves
-/// nothing half done.
+/// Submits the jobs one by one, each depending on the one before. The first is held until all are
+/// accepted, so that nothing has run if one is refused.
 Result<std::vector<JobId>> send_as_chain(Client& client, Submit submit) {
   const bool stays_held = std::exchange(submit.jobs.front().hold, true);
   std::vector<JobId> ids;
@@ -70,8 +70,8 @@ void print_end_of(const OutputFile& file, const JobId& id) {
   }
 }
 
-/// A table of the jobs and the end of their output. Of many jobs or members, only the first few
-/// failures are shown.
+/// Prints a table of the jobs, and the end of each one's output. If there are many jobs or members,
+/// it shows only the first few that failed.
 Result<Exit> summarise(Client& client, const std::vector<JobId>& ids, Format format) {
   constexpr size_t kMostShown = 20;
   constexpr size_t kMostFailedMembers = 3;
@@ -130,7 +130,8 @@ Result<Exit> summarise(Client& client, const std::vector<JobId>& ids, Format for
 }  // namespace
 
 Result<Exit> run(const SubmitArgs& args, const NodeSize& size, Format format) {
-  // It may have yet to start its cluster, which then has one node and no job to wait for.
+  // The personal cluster may not be running yet. The dialects then have nothing to ask it, since it
+  // will have one node and no job to depend on.
   const auto folder = ClusterFolder::open(ClusterFolder::default_path());
   const bool has_server = (folder && os::PidFile::holder(folder->pid_file(Daemon::door))) ||
                           local_host_settings().is_shared();

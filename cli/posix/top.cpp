@@ -26,7 +26,7 @@ using namespace std::chrono_literals;
 constexpr Duration kBetweenFrames = 2s;
 constexpr size_t kMostQueues = 6;
 
-/// Takes the terminal over, and gives it back as it was.
+/// Takes over the whole terminal while it lives, and then restores it.
 class Screen {
  public:
   Screen() {
@@ -34,7 +34,8 @@ class Screen {
     termios keys = before_;
     keys.c_lflag &= ~static_cast<tcflag_t>(ICANON | ECHO | ISIG);
     ::tcsetattr(STDIN_FILENO, TCSANOW, &keys);
-    print("\x1b[?1049h\x1b[?25l\x1b[?7l");  // Its own page, no cursor, and no wrapping.
+    // Switch to the alternate screen, hide the cursor, and turn wrapping off.
+    print("\x1b[?1049h\x1b[?25l\x1b[?7l");
   }
   Screen(const Screen&) = delete;
   Screen& operator=(const Screen&) = delete;
@@ -71,7 +72,7 @@ Result<Snapshot> take_snapshot(uint32_t most_jobs) {
   return snapshot;
 }
 
-/// On a narrow screen it gives way to the figures after it.
+/// Draws a bar. On a narrow screen it shrinks or vanishes, to leave room for the figures after it.
 std::string bar(uint64_t used, uint64_t all, size_t columns) {
   constexpr size_t kMostCells = 30;
   constexpr size_t kColumnsOfText = 30;
@@ -125,7 +126,7 @@ std::vector<std::string> summary_of(const Snapshot& snapshot, size_t columns) {
   return lines;
 }
 
-/// Keeps to the screen's height, unless even the summary needs more.
+/// Draws one frame. It fits the screen's height, unless even the summary needs more.
 void draw(Snapshot snapshot, winsize screen) {
   const size_t height = screen.ws_row;
   const std::vector<std::string> summary = summary_of(snapshot, screen.ws_col);
@@ -150,7 +151,7 @@ void draw(Snapshot snapshot, winsize screen) {
   }
   table.print_clipped(screen.ws_col);
 
-  constexpr size_t kFrameLines = 5;  // Two gaps, two headings, and the cursor's.
+  constexpr size_t kFrameLines = 5;  // Two gaps, two headings, and the line that the cursor is on.
   const size_t room = height - std::min(height, summary.size() + queues.size() + kFrameLines);
   snapshot.running.resize(std::min(snapshot.running.size(), room));
   JobListing listing(Format::text);
@@ -163,7 +164,7 @@ void draw(Snapshot snapshot, winsize screen) {
   }
 }
 
-/// Returns whether to go on.
+/// Waits for a key, a signal or the next frame's time. Returns false if the user wants to leave.
 bool wait_for_next_frame(const os::Fd& signals) {
   std::array items = {pollfd{STDIN_FILENO, POLLIN, 0}, pollfd{signals.get(), POLLIN, 0}};
   ::poll(items.data(), items.size(), static_cast<int>(kBetweenFrames.count()));
@@ -191,7 +192,8 @@ Result<Exit> top() {
                             .ws_col = static_cast<uint16_t>(columns > 0 ? columns : UINT16_MAX)});
     return Exit::success;
   }
-  std::setvbuf(stdout, nullptr, _IOFBF, 0);  // A frame goes out whole, and so does not flicker.
+  // Each frame is written at once, so that it does not flicker.
+  std::setvbuf(stdout, nullptr, _IOFBF, 0);
   const Screen screen;
   do {
     winsize size{};

@@ -12,7 +12,8 @@ Result<Exit> manage_user(const ManageUser& request, Format format) {
   const bool retires = request.action == UserAction::retire;
   DROVER_TRY(const Done done, client.call<Done>(request));
   if (retires && done.note.empty()) {
-    // The server refuses these from now on. This takes them off the list, and cuts them off.
+    // The server already refuses the user's keys and tokens. Revoking them also takes them off the
+    // list and closes their connections.
     DROVER_TRY(const KeyList keys, client.call<KeyList>(ManageKeys{}));
     for (const HostKeys& host : keys.hosts) {
       if (host.holder.user == request.user) {

@@ -18,7 +18,8 @@
 namespace drover::cli {
 namespace {
 
-/// A personal cluster opens a port only when its owner asks for the dashboard.
+/// Gives a personal cluster a dashboard on a free loopback port, and starts it. Such a cluster
+/// opens no port until its owner asks for this.
 Result<> open_personal_dashboard(Client& client) {
   DROVER_TRY(const ClusterFolder folder, ClusterFolder::create(ClusterFolder::default_path()));
   DROVER_TRY(const auto configured, load_web_settings(folder));
@@ -71,7 +72,7 @@ Result<Exit> web_link(Format format) {
   DROVER_TRY(Client client, connect());
   DROVER_TRY(const std::string url, find_dashboard(client));
   DROVER_TRY(const auto issued, issue(client, {.kind = WebToken::Kind::link}, {}));
-  // A browser sends nothing after the #, so no proxy's log gets the secret.
+  // A browser does not send what follows the #, so the secret cannot end up in a proxy's log.
   const std::string link = fmt::format("{}/#login={}", url, issued.second);
   print((format == Format::json ? json::texts({{"link", link}, {"url", url}}) : link) + "\n");
   if (format == Format::text) {

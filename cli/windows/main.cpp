@@ -1,4 +1,4 @@
-// drover.exe: the commands of a user who has a key of their own.
+// The entry point of drover.exe. It has the subcommands that a user with a key of their own needs.
 
 #include "cli/command_line.hpp"
 #include "client/connection/local_host.hpp"
@@ -11,7 +11,8 @@
 namespace drover::cli {
 namespace {
 
-/// Jobs get their input from it, and bring their output to it, after this command has ended.
+/// Starts the background process that exchanges files with the user's jobs, unless it is running.
+/// Jobs need it for their input and output after this command has ended.
 Result<> start_door(const ClusterFolder& folder) {
   if (!os::PidFile::holder(folder.pid_file(Daemon::door))) {
     os::Launch door = os::Launch::of_sibling("drover-courier", {"door"});

@@ -12,18 +12,20 @@
 
 namespace drover {
 
-/// Calls the server through the door, waiting through restarts. A call that is sent again keeps its
-/// key, so it takes effect once.
+/// Sends requests to the server and receives its responses, through the host's door. If the server
+/// or the door restarts, it connects again and sends each unanswered request again. A request keeps
+/// its key when it is repeated, so the server carries it out only once.
 class Client {
  public:
   struct Options {
-    /// How long to wait for a server that is away or silent. Absent: for ever.
+    /// How long to wait for a server that is unreachable or silent. If absent, it waits for ever.
     std::optional<Duration> patience;
-    /// Hears of a wait that is long enough to notice.
+    /// Called with a message for the user when a wait has become long enough to notice.
     std::function<void(const std::string&)> on_delay;
-    /// For a part of a running job, which must wait even for a door that has been stopped.
+    /// Whether to wait even for a door that was stopped on purpose. A process inside a running job
+    /// must, since the job outlives the daemons.
     bool waits_for_door = false;
-    /// A web token's secret, for calls in its user's name.
+    /// The secret of a web token. If it is set, requests are made in the name of the token's user.
     std::optional<std::string> token;
   };
 
@@ -31,28 +33,32 @@ class Client {
   Client(Client&& other) noexcept;
   ~Client();
 
-  /// Several calls may be under way at once; keep it to kWindow.
-  /// A change with the `key` of an earlier one gets that one's answer.
+  /// Sends a request without waiting, and returns the tag by which to get its response. A caller
+  /// should have at most kWindow requests under way. A change that is sent with the `key` of an
+  /// earlier one is not carried out again, and gets the earlier response.
   Result<CallTag> send(const Request& request, std::optional<RequestKey> key = {});
   static constexpr size_t kWindow = 256;
 
-  /// Nothing if the deadline came first; the call is then still under way.
+  /// Waits for a response. Returns nothing if the deadline comes first, in which case the request
+  /// is still under way.
   Result<std::optional<Response>> poll(CallTag tag, os::SteadyTime deadline);
 
-  /// For a caller with a loop of its own: waits until any call is answered, one of `others` is
-  /// ready, or the deadline comes.
+  /// Waits until any response arrives, one of `others` is ready, or the deadline comes. It is for
+  /// callers that have an event loop of their own.
   Result<> wait(std::span<pollfd> others, os::SteadyTime deadline);
-  /// The answer, if wait() has brought it.
+  /// Returns the response, if wait() has received it.
   std::optional<Response> take(CallTag tag);
-  /// Whether the server is there, as far as wait() has seen.
+  /// Whether the server was reachable at the last call of wait().
   [[nodiscard]] bool is_connected() const;
 
+  /// Waits for a response. An Error from the server becomes the result's error.
   template <class Expected>
   Result<Expected> receive(CallTag tag) {
     DROVER_TRY(auto response, poll(tag, os::SteadyTime::max()));
     return expect<Expected>(std::move(response.value()));
   }
 
+  /// Sends a request and waits for its response.
   template <class Expected>
   Result<Expected> call(const Request& request, std::optional<RequestKey> key = {}) {
     return send(request, key).and_then([this](CallTag tag) { return receive<Expected>(tag); });
@@ -70,7 +76,7 @@ class Client {
   }
 
   [[nodiscard]] const Options& options() const;
-  /// Known once any call has been answered.
+  /// The server's name, which is known once any request has been answered.
   [[nodiscard]] const std::string& server_name() const;
 
  private:

@@ -4,7 +4,7 @@
 
 namespace drover::cli {
 
-/// A cluster in sum. Only nodes that are up count towards its resources.
+/// The sums over a cluster's nodes and queues. Only nodes that are up count towards its resources.
 struct ClusterTotals {
   size_t nodes_up = 0;
   Resources capacity;

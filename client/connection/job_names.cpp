@@ -20,7 +20,7 @@ bool is_our_server(std::string_view host) {
 
 Result<JobId> parse_job_name(std::string_view text) {
   const auto [full, destination] =
-      cut(trim(text), '@');  // Toil keeps the newline that qsub printed.
+      cut(trim(text), '@');  // Toil passes on the newline that qsub printed.
   const auto [bare, server] = cut(full, '.');
   const auto [array, index] = cut(bare, '_');
   const bool is_slurms = index && starts_with_digit(array) && parse_integer<MemberIndex>(*index);

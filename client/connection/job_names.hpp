@@ -8,7 +8,9 @@
 
 namespace drover::cli {
 
+/// Whether a host name that a user wrote, short or in full, means this host.
 bool is_this_host(std::string_view host);
+/// Whether a host name that a user wrote means the server of this host's cluster.
 bool is_our_server(std::string_view host);
 
 /// Reads "12", "12[]", "12[3]" or "12_3", with or without this server's name, as in "12.head@head".

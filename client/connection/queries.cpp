@@ -65,7 +65,7 @@ Result<std::vector<JobId>> for_each_job(Client& client, ListJobs query, const Jo
   while (coming) {
     DROVER_TRY(const JobPage page, client.receive<JobPage>(*coming));
     coming.reset();
-    if (page.next) {  // The server reads the next page while this one is printed.
+    if (page.next) {  // Ask now, so that the server works while this page is printed.
       query.from = *page.next;
       DROVER_TRY(coming, client.send(query));
     }
@@ -85,6 +85,8 @@ Result<> for_each_member(Client& client, JobView& job, const JobVisitor& visit) 
     for (Member& member : page.members) {
       view.id.index = member.index;
       view.status = std::move(member.status);
+      // If the array has been altered, a member that has ended is shown with the definition that it
+      // ran under.
       const auto earlier = has_ended(view.status.state)
                                ? std::ranges::lower_bound(page.earlier, view.status.revision, {},
                                                           &JobDefinition::revision)

@@ -7,17 +7,18 @@
 
 #include "client/connection/client.hpp"
 
-// What every dialect asks of the server, with the paging done.
+// The requests that all front ends make. These functions fetch long answers page by page.
 namespace drover::cli {
 
-/// Waits for an absent server for ten minutes, or as long as DROVER_PATIENCE says.
+/// Makes a client for this host's cluster. It waits for an unreachable server for ten minutes, or
+/// for as long as DROVER_PATIENCE says.
 Result<Client> connect();
-/// As connect(), but by default it waits for ever.
+/// Like connect(), but without DROVER_PATIENCE the client waits for ever.
 Result<Client> connect_to_wait();
-/// With no `patience`, waits for ever.
+/// If `patience` is absent, the client waits for ever.
 Result<Client> connect(std::optional<Duration> patience, std::optional<std::string> token = {});
 
-/// Connects for one call.
+/// Connects, sends one request, and returns its response.
 template <class Answer>
 Result<Answer> ask(const Request& request) {
   return connect().and_then([&](Client client) { return client.call<Answer>(request); });
@@ -25,36 +26,40 @@ Result<Answer> ask(const Request& request) {
 
 using JobVisitor = std::function<void(JobView&)>;
 
-/// Returns the ids in the query that are unknown.
+/// Visits each job that the query selects. Returns those of the query's ids that the server does
+/// not know.
 Result<std::vector<JobId>> for_each_job(Client& client, ListJobs query, const JobVisitor& visit);
 
 /// Visits each member of an array, or just the job if it is not a whole array.
 Result<> for_each_member(Client& client, JobView& job, const JobVisitor& visit);
 
-/// As for_each_job, but with `members` an array gives way to its members.
+/// Like for_each_job(), but if `members` is set it visits an array's members in place of the array.
 Result<std::vector<JobId>> for_each_row(Client& client, const ListJobs& query, bool members,
                                         const JobVisitor& visit);
 
 Result<JobView> find_job(Client& client, const JobId& id);
 
-/// Sends many changes at once, and tells `on_reply` of each in order.
+/// Sends many changes without waiting for each, and calls `on_reply` for them in their order.
 Result<> control_jobs(Client& client, const std::vector<Control>& controls,
                       const std::function<void(const Control&, const Result<Done>&)>& on_reply);
 
-/// Fails if events after the cursor are gone.
+/// Returns the next page of events. It fails if some of those after the cursor have left the
+/// history, so that a reader never misses one silently.
 Result<EventPage> events_after(Client& client, uint64_t cursor);
 /// The cursor of the latest event.
 Result<uint64_t> latest_event_cursor(Client& client);
 
-/// The caller's own live jobs.
+/// The ids of the caller's jobs that have not ended.
 Result<std::vector<JobId>> own_live_jobs(Client& client);
 
-/// Other users' jobs come without their commands and paths.
+/// Fails, saying why, unless the caller may read the job's output.
 Result<> check_is_own(const JobView& job);
+/// Whether the server has left out the job's command and paths, as it does for other users' jobs.
 bool is_redacted(const JobView& job);
+/// Whether this is an array itself, and not a single job or one member.
 bool is_whole_array(const JobView& job);
 
-/// One of the job's path templates, filled in as far as is known.
+/// Fills in one of the job's path templates, as far as the values are known.
 std::string resolve_path(const JobView& job, const std::string& path, const std::string& server);
 
 }  // namespace drover::cli

@@ -8,7 +8,7 @@
 #include "core/model/history/accounting.hpp"
 #include "os/calendar.hpp"
 
-// Asks for the sums of what jobs have used, for `drover report` and the API.
+// Fetches the sums of what jobs have used, for `drover report` and the API.
 namespace drover::cli {
 
 using os::Period;
@@ -22,24 +22,25 @@ struct ReportQuery {
 };
 
 Result<Period> parse_period(std::string_view text);
-/// Reads "account,user".
+/// Reads a list such as "account,user".
 Result<std::vector<Credential>> parse_credential_list(std::string_view text);
 
 struct UsageRow {
-  /// Each column that tells rows apart, as in {"user", "ann"}.
+  /// The heading and value of each column that the rows are grouped by, as in {"user", "ann"}.
   std::vector<std::pair<std::string, std::string>> names;
   UsageTotals totals;
 };
 
+/// Makes the request for a usage report, and turns the response into rows.
 class UsageTable {
  public:
-  /// Periods go by this host's calendar.
+  /// Days, weeks and months begin as they do in this host's time zone.
   UsageTable(ReportQuery query, Time now);
 
   [[nodiscard]] SumUsage request() const;
   void fill(const UsageSums& sums);
 
-  /// The columns that tell rows apart.
+  /// The headings of the columns that the rows are grouped by.
   [[nodiscard]] std::vector<std::string> headings() const;
   [[nodiscard]] const std::vector<UsageRow>& rows() const { return rows_; }
 
@@ -49,7 +50,7 @@ class UsageTable {
   std::vector<UsageRow> rows_;
 };
 
-/// Of all the jobs that the caller may see.
+/// Sums up the usage of all the jobs that the caller may see.
 Result<UsageTable> fetch_usage(Client& client, const ReportQuery& query);
 
 }  // namespace drover::cli

@@ -11,7 +11,8 @@ namespace drover::cli {
 namespace {
 
 constexpr Duration kBetweenFrames{200};
-/// Drawing takes at most this share of the time, however many jobs there are.
+/// The pause between frames is at least this many times what a frame took, so that a bar for very
+/// many jobs does not keep the server busy.
 constexpr int kFrameCostRatio = 10;
 
 class Progress {
@@ -75,7 +76,8 @@ Result<> await_jobs(Client& client, const std::vector<JobId>& ids,
     const std::vector<JobId> some(std::exchange(next, last), last);
     Result<> ended = await_all(client, some, while_waiting);
     if (!ended && ended.error().fault == Fault::unknown_job) {
-      // A member's own number is known only to queries, whose answers have its usual id.
+      // Only queries understand the job number that a member may have of its own. Their answers
+      // give its usual id, so wait again with that.
       std::vector<JobId> usual;
       DROVER_TRY(const auto unknown, for_each_job(client, {.ids = some}, [&](const JobView& job) {
                    usual.push_back(job.id);

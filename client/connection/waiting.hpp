@@ -7,11 +7,11 @@
 
 namespace drover::cli {
 
-/// Blocks until these jobs have ended. The server says when; only a terminal's progress bar asks
-/// in between.
+/// Blocks until these jobs have ended. The server reports that moment, so there is no polling,
+/// except to draw a progress bar on a terminal.
 Result<> await_jobs(Client& client, const std::vector<JobId>& ids);
 
-/// Does something while waiting, and says when to be called again.
+/// Does some work during a wait, and returns when it should be called again.
 using WhileWaiting = std::function<Result<os::SteadyTime>()>;
 
 Result<> await_jobs(Client& client, const std::vector<JobId>& ids,

@@ -9,7 +9,8 @@
 
 namespace drover::cli::json {
 
-// How Drover's types stand in JSON.
+// How Drover's types are written in JSON: sizes in bytes, durations in seconds, times in seconds
+// since 1970, and an absent value as null.
 
 using Json = nlohmann::ordered_json;
 
@@ -29,7 +30,8 @@ Json to_json(const std::optional<T>& value) {
   return value ? to_json(*value) : Json();
 }
 
-/// Keeps its keys in order, without searching them on each addition.
+/// Builds a JSON object whose keys keep their order. For speed it does not search the earlier keys
+/// when one is added, so the caller must not add a key twice.
 class Object {
  public:
   Object() { fields().reserve(kUsualFields); }

@@ -20,9 +20,9 @@ Json counts(const StateCounts& state_counts) {
   return object;
 }
 
-Json amounts(const NamedAmounts& stock) {
+Json amounts(const NamedAmounts& named) {
   Json object = Json::object();
-  for (const auto& [resource, value] : stock.amounts) {
+  for (const auto& [resource, value] : named.amounts) {
     object[resource] = value;
   }
   return object;

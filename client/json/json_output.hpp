@@ -5,11 +5,12 @@
 
 #include "core/protocol/client_protocol.hpp"
 
-// All that --json prints. docs/users/json.md lists the fields. Bytes that are not UTF-8 become
-// U+FFFD.
+// The JSON for jobs, nodes, queues and hosts, which --json prints and the API returns.
+// docs/users/json.md lists the fields. Bytes that are not UTF-8 become U+FFFD.
 namespace drover::cli::json {
 
-/// Prints an array, one element to a line, as the elements come.
+/// Prints an array with one element on each line. Each is printed when it is added, so that a long
+/// listing takes no memory.
 class List {
  public:
   void add(const std::string& element);

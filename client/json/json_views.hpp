@@ -6,7 +6,8 @@
 #include "client/connection/usage_table.hpp"
 #include "core/protocol/client_protocol.hpp"
 
-/// The JSON of the policy and of the cluster's past, for --json and for the API.
+/// The JSON for the scheduling policy and the cluster's history, which --json prints and the API
+/// returns.
 namespace drover::cli::json {
 
 std::string reservation(const ReservationView& view);
@@ -18,7 +19,7 @@ std::string reloaded(const Reloaded& done);
 std::string event(const EventRow& row);
 std::string audit_entry(const AuditEntry& audit_entry);
 std::string usage(const UsageRow& row);
-/// The secret is known only when it is made.
+/// `secret` is given only for a new token, since the server keeps just its digest.
 std::string web_token(const WebToken& token, const std::optional<std::string>& secret = {});
 
 }  // namespace drover::cli::json

@@ -15,10 +15,11 @@ Result<Alteration> alteration_of(Client& client, const JobId& id,
   Draft draft{job.definition.spec};
   DROVER_CHECK(apply(choices, draft, submitter));
   if (job.id.index) {
-    return alteration_of(client, job.id, choices, submitter);  // It was named by its own number.
+    // A member was named by its own job number, and is refused as one.
+    return alteration_of(client, job.id, choices, submitter);
   }
   Alteration alteration = difference(id.number, job.definition.spec, draft.spec);
-  // What a dialect noted of the request no longer holds.
+  // The PBS dialect keeps the request's original text in labels, which are now out of date.
   for (const Label& label : alteration.resources ? draft.spec.labels : std::vector<Label>{}) {
     if (label.name.starts_with("Resource_List.")) {
       alteration.labels.push_back({label.name});

@@ -12,7 +12,7 @@
 namespace drover::cli {
 namespace {
 
-/// The parts before and after the first colon that is not that of a drive.
+/// Splits "A:B" at its first colon, unless that colon belongs to a drive letter.
 std::pair<std::string, std::string> cut_paths(const std::string& text, bool may_have_drive) {
   const size_t colon =
       std::min(text.find(':', may_have_drive && is_windows_path(text) ? 2 : 0), text.size());
@@ -23,7 +23,7 @@ template <bool kIsInward>
 Result<> add_transfer(Draft& draft, const std::string& text, const Submitter& submitter) {
   DROVER_CHECK(validate_template(text));
   const bool is_windows = is_for_windows(draft.spec) || draft.script_kind != ScriptKind::other;
-  // On Linux, "a:/x" is two paths.
+  // On Linux "a:/x" is two paths, and not a path on drive A.
   auto [first, second] =
       cut_paths(text, kIsInward ? os::kIsWindows : is_windows && text.find(":\\") == 1);
   std::ranges::replace(kIsInward ? second : first, '\\', is_windows ? '/' : '\\');
@@ -92,7 +92,7 @@ Result<std::string> output_path(const std::string& text, const Submitter& submit
   if (os::kIsWindows) {
     rest = lowercase(rest) == "nul" ? "/dev/null" : os::Path(rest).native();
   }
-  // As text, since this may be asked for each of a million jobs.
+  // The paths are joined as strings, since os::Path is too slow for a million jobs.
   const auto under = [&](const std::string& folder) {
     return os::is_full_path(rest) ? rest : folder + (folder.ends_with('/') ? "" : "/") + rest;
   };

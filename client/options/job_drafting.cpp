@@ -46,6 +46,7 @@ Draft native_draft(std::string name, std::vector<std::string> arguments) {
           .inherits_environment = true};
 }
 
+/// Fills in the folder, output files and variables that no option has set.
 void finish_native(Draft& draft, const Submitter& submitter) {
   Command& command = draft.spec.command;
   if (command.directory.empty()) {

@@ -9,7 +9,7 @@
 // Makes a draft of a script or a command, and the options that were chosen for it.
 namespace drover::cli {
 
-/// A script with its directives read, from which any number of jobs can be drafted.
+/// A script whose directives have been read, from which any number of jobs can be drafted.
 class JobScript {
  public:
   static Result<JobScript> read(const std::string& path, DialectPicker pick_dialect,
@@ -17,7 +17,7 @@ class JobScript {
   static Result<JobScript> from(Script script, DialectPicker pick_dialect,
                                 std::vector<std::string>& warnings);
 
-  /// `choices` count for more than the directives.
+  /// `choices` win over the script's #DROVER lines, which win over another scheduler's directives.
   Result<Draft> draft(const std::vector<std::string>& arguments,
                       const std::vector<ChosenOption>& choices, const Submitter& submitter,
                       std::vector<std::string>& warnings) const;

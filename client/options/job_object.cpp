@@ -22,7 +22,7 @@ Result<std::vector<std::string>> strings_of(const std::string& key, const Json& 
 
 std::string text_of(const Json& value) {
   if (value.is_number_float()) {
-    return fmt::to_string(value.get<double>());  // 2.0, as data frames write it, becomes 2.
+    return fmt::to_string(value.get<double>());  // Data frames write 2 as 2.0, which becomes "2".
   }
   return value.is_string() ? value.get<std::string>() : value.dump();
 }
@@ -87,7 +87,6 @@ Result<> check_keys_are_unique(std::string_view text, const Json& parsed) {
   return given_twice(repeated);
 }
 
-/// A list repeats the option, and an object gives NAME=value pairs.
 Result<> add_choices(const std::string& key, const Json& value,
                      std::vector<ChosenOption>& choices) {
   std::string name = lowercase(key);

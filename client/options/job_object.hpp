@@ -6,19 +6,20 @@
 
 namespace drover::cli {
 
-/// A job as a JSON object has it: on a line of --from, or in a request to the API.
+/// A job as it is written in JSON, on a line of a `--from` file or in a request to the API.
 struct JobObject {
   std::optional<std::vector<std::string>> command;
-  std::string script;  ///< These two count if there is no command.
+  std::string script;  ///< `script` and `arguments` are used only if there is no command.
   std::vector<std::string> arguments;
   std::vector<ChosenOption> choices;
 };
 
-/// Its own keys count for more than `defaults`.
+/// The object's own keys win over `defaults`.
 Result<JobObject> read_job_object(const nlohmann::json& job,
                                   const std::vector<ChosenOption>& defaults);
 
-/// One key, as the option of that name.
+/// Adds one key to `choices`, as the job option of that name. For an option that may be repeated, a
+/// list gives several values, and an object gives NAME=value pairs.
 Result<> add_choices(const std::string& key, const nlohmann::json& value,
                      std::vector<ChosenOption>& choices);
 

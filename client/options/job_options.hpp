@@ -7,7 +7,8 @@
 
 #include "client/submission/draft.hpp"
 
-// Drover's own dialect. One table serves the command line, #DROVER lines and JSON Lines.
+// Drover's own job options. One table serves the command line, #DROVER lines, `--from` files and
+// the API, so a new option needs only a row in job_options.cpp.
 namespace drover::cli {
 
 /// One row of the table of options.
@@ -25,18 +26,21 @@ struct JobOption {
 
 std::span<const JobOption> job_options();
 const JobOption* find_job_option(std::string_view name);
-/// A suggestion for a name that is no option. `prefix` goes before the one that it suggests.
+/// Suggests the option that an unknown name may have meant, as suggestion() does. `prefix` is put
+/// before the suggested name.
 std::string suggest_job_option(std::string_view name, std::string_view prefix);
 
+/// One use of an option, with the value that the user gave.
 struct ChosenOption {
   const JobOption* option = nullptr;
   std::string value;
-  std::string place;  ///< For messages: "--time", or "job.sh:3: --time".
+  std::string place;  ///< Where it was written, as in "--time" or "job.sh:3: --time".
 };
 
+/// Changes the draft by each option in turn, so that a later one wins over an earlier one.
 Result<> apply(const std::vector<ChosenOption>& choices, Draft& draft, const Submitter& submitter);
 
-/// Warnings about choices that are valid, but may well be slips.
+/// Warnings about values that are valid but are probably mistakes.
 std::vector<std::string> warnings_about(const std::vector<ChosenOption>& choices);
 
 }  // namespace drover::cli

@@ -93,7 +93,8 @@ Result<> read_jobs_file(const std::string& path, const std::vector<ChosenOption>
     std::string_view line;
     std::tie(line, rest) = cut(*rest, '\n');
     ++number;
-    line = trim(without_bom(line));  // Files that were joined have a mark each.
+    // Files that were concatenated may each start with a byte-order mark.
+    line = trim(without_bom(line));
     if (line.empty()) {
       continue;
     }

@@ -9,8 +9,8 @@
 
 namespace drover::cli {
 
-/// Adds a job for each line of a JSON Lines file ("-" for standard input). A line's own keys count
-/// for more than `defaults`.
+/// Adds a job for each line of a JSON Lines file, or of standard input if `path` is "-". A line's
+/// own keys win over `defaults`.
 Result<> read_jobs_file(const std::string& path, const std::vector<ChosenOption>& defaults,
                         const Submitter& submitter, DialectPicker pick_dialect,
                         SubmissionBuilder& builder);

@@ -20,7 +20,7 @@ Result<Bytes> memory_size(const std::string& text) {
   return size;
 }
 
-/// "name=4", "name=100G", or a bare name for one.
+/// Reads "name=4", "name=100G", or a bare name, which asks for one.
 Result<Amount> named_amount(const std::string& text) {
   const auto [written, value] = cut(text, '=');
   const std::string name = lowercase(trim(written));
@@ -32,12 +32,14 @@ Result<Amount> named_amount(const std::string& text) {
   return Amount{name, amount.count};
 }
 
-/// Cores anywhere, as with "procs=4" or "-n 4", have no nodes to count by.
+/// Whether the request is for cores on any nodes, as with "procs=4" or "-n 4". Such a request has
+/// no number of nodes, so an amount "on each node" has no meaning for it.
 bool asks_for_cores_anywhere(const ResourceRequest& request) {
   return request.chunks.size() == 1 && request.chunks.front().may_share_node && !request.may_pack;
 }
 
-/// Shares such cores out among that many nodes, with all that comes with them.
+/// Turns a request for cores anywhere into one for this many nodes. Each node gets an equal part of
+/// the cores, and of the memory and other resources that go with them.
 void merge_onto_nodes(ResourceRequest& request, uint32_t nodes) {
   Chunk& chunk = request.chunks.front();
   const uint64_t pieces = (uint64_t{chunk.count} + nodes - 1) / nodes;
@@ -61,7 +63,8 @@ void set_on_each_node(Draft& draft, std::string_view resource, uint64_t value) {
     merge_onto_nodes(request, 1);
   }
   for (Chunk& chunk : request.chunks) {
-    // One task for each core stays so.
+    // A node cannot have more tasks than cores, and a job that had one task for each core keeps
+    // that.
     if (resource == kCores &&
         (chunk.slots > value ||
          (chunk.slots > 1 &&

@@ -30,7 +30,7 @@ svg text { fill: currentColor; font-size: 11px }
 svg line { stroke: var(--rule) }
 )";
 
-/// Okabe and Ito's palette, which most who are colour-blind can tell apart.
+/// Okabe and Ito's palette, whose colours most colour-blind people can tell apart.
 constexpr std::array kColours = {"#0072b2", "#e69f00", "#009e73", "#cc79a7",
                                  "#d55e00", "#56b4e9", "#999999"};
 

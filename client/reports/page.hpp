@@ -22,16 +22,17 @@ struct Plot {
 
   std::string title;
   std::vector<Series> series;
-  std::vector<Tick> x_ticks;  ///< At the indexes of points.
+  std::vector<Tick> x_ticks;  ///< Their values are indexes of points.
   std::vector<Tick> y_ticks;  ///< The first and the last are the ends of the axis.
   bool is_logarithmic = false;
   bool has_bars = false;
 };
 
-/// Round numbers from zero to at least `most`.
+/// Ticks at round numbers, from zero to at least `most`.
 std::vector<Plot::Tick> linear_ticks(double most, std::string_view unit = "");
 
-/// One HTML file that needs no other. Whatever text it is given stays text.
+/// Builds a report as one self-contained HTML file. All text is escaped, so it cannot become
+/// markup.
 class HtmlPage {
  public:
   explicit HtmlPage(const std::string& title);

@@ -56,7 +56,7 @@ Result<> check_not_replaced(const JobView& job, Stream stream, const std::string
       take_fingerprint(left->begin, left->end, [&](uint64_t offset, size_t size) {
         return read(offset).map([&](const Piece& piece) { return piece.bytes.substr(0, size); });
       }));
-  // Of a job that wrote nothing to a file of its own, the size is all that can be compared.
+  // If a job wrote nothing to a file of its own, any content shows that the file was replaced.
   const bool is_filled = left->end == 0 && last.file_size > 0 &&
                          delivery_for(job, stream).plan.mode == OutputPlan::Mode::truncate;
   if (found == *left && last.file_size >= left->end && !is_filled) {

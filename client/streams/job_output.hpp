@@ -16,16 +16,18 @@ struct OutputFile {
   bool is_error = false;
 };
 
-/// Where a job or member writes, leaving out /dev/null.
+/// The files that a job or a member writes its output to, leaving out /dev/null.
 std::vector<OutputFile> output_files(const JobView& job, const std::string& server);
 
-/// Says why, if there is nothing to read.
+/// Fails, saying why, if the job has no output to read.
 Result<> check_has_output(const JobView& job, const std::string& server);
 
-/// The part of the file that the job's latest attempt left, if that is over and it is known.
+/// The fingerprint of what the job's latest attempt wrote to the file. There is none while the
+/// attempt runs, or if its node recorded none.
 std::optional<Fingerprint> fingerprint_in(const JobView& job, Stream stream);
 
-/// Fails if the file at `path`, which `read` reads, no longer holds that part.
+/// Fails if the file no longer holds what the job wrote, because something has replaced it. `read`
+/// reads the file, and `path` names it in the message.
 Result<> check_not_replaced(const JobView& job, Stream stream, const std::string& path,
                             const std::function<Result<Piece>(uint64_t offset)>& read);
 

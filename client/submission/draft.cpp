@@ -27,7 +27,8 @@ Result<Submitter> Submitter::here() {
   if (error) {
     return os::failure("find", "the current directory", error.value());
   }
-  // The shell's name for the directory keeps symbolic links, which may be what other nodes mount.
+  // Prefer the shell's name for the folder. It keeps symbolic links, and the nodes may know the
+  // folder only by such a link.
   if (const os::Path shells = os::variable("PWD").value_or("");
       shells.is_absolute() && fs::equivalent(shells, submitter.directory, error)) {
     submitter.directory = shells;
@@ -36,7 +37,8 @@ Result<Submitter> Submitter::here() {
   os::exchange_umask(submitter.umask);
   for (const std::string& entry : os::own_environment()) {
     if (const auto [name, value] = cut(entry, '='); value && !name.empty()) {
-      // The job may start elsewhere, and its own commands should reach this cluster.
+      // DROVER_DIR is made absolute, so that the job's own commands reach this cluster even if the
+      // job starts in another folder.
       const bool is_folder = name == "DROVER_DIR" && !value->empty();
       submitter.environment.variables.push_back(
           {std::string(name),
@@ -71,7 +73,7 @@ Transfer staged_out(const os::Path& source, const os::Path& target, const Submit
   if (has_wildcard(source.native())) {
     return {source, target.has_filename() ? target : target.parent_path()};
   }
-  // Any other placeholder stays, so that no folder is found.
+  // Only {home} is known yet. A path with any other placeholder is not found to be a folder.
   const std::string as_of_now =
       target.native().starts_with("{home}")
           ? submitter.account.home + target.native().substr(std::size("{home}") - 1)

@@ -13,7 +13,7 @@
 
 namespace drover::cli {
 
-/// The PATH of a job that inherits none.
+/// The PATH of a job that does not inherit the submitter's environment.
 inline constexpr std::string_view kPlainPath = "/usr/local/bin:/usr/bin:/bin";
 
 /// The template of the private folder that each attempt gets on its node.
@@ -25,7 +25,7 @@ inline bool is_set_by_node(std::string_view variable) {
          variable == "ROCR_VISIBLE_DEVICES" || variable == "HIP_VISIBLE_DEVICES";
 }
 
-/// Who is submitting, and from where.
+/// Who submits a job, and the host, folder and environment that they submit it from.
 struct Submitter {
   os::Account account;
   std::string host;
@@ -33,29 +33,36 @@ struct Submitter {
   uint32_t umask = 0;
   Environment environment;
   Time now;
-  bool may_ask_server = false;  ///< For what a translation cannot settle alone.
+  /// Whether a dialect may query the server, as it must to find jobs by their names.
+  bool may_ask_server = false;
 
-  std::optional<std::string> token;  ///< To ask it with, where this process is not the submitter.
-  bool is_guest = false;             ///< On their own machine, which shares no files with any node.
+  /// The web token for such queries, when the web daemon submits for a user.
+  std::optional<std::string> token;
+  /// Whether they work on a machine of their own, which shares no files with any node.
+  bool is_guest = false;
 
+  /// The user of this process, in its working folder and with its environment.
   static Result<Submitter> here();
   [[nodiscard]] Result<Client> connect() const;
 
   [[nodiscard]] std::optional<std::string> variable(std::string_view name) const;
-  /// A template for this folder, made absolute. It must exist, unless only a node could know.
+  /// Makes the path absolute and returns it as a template. It fails if the folder does not exist,
+  /// unless the folder is on a node, where this host cannot look.
   [[nodiscard]] Result<std::string> existing_folder(const os::Path& path) const;
 };
 
-/// As with cp, a target that is a folder gets the file inside it. Both paths are templates.
+/// Makes the transfer that stages `source` out to `target`, which are both templates. As with cp, a
+/// target that is a folder gets the file inside it.
 Transfer staged_out(const os::Path& source, const os::Path& target, const Submitter& submitter);
 
-/// A job as a dialect puts it together.
+/// A job while it is being put together from options and directives. Unlike a JobSpec, it holds its
+/// script and variables themselves, and not their digests.
 struct Draft {
   JobSpec spec;
   std::shared_ptr<const std::string> script;
   bool inherits_environment = false;
-  Environment added;               ///< On top of the submitter's, if that is inherited.
-  bool may_share_targets = false;  ///< Its members may stage out to the same place.
+  Environment added;               ///< Variables to set on top of any inherited ones.
+  bool may_share_targets = false;  ///< Whether jobs or members may stage out to one place.
   ScriptKind script_kind = ScriptKind::other;
   /// The user asked for checkpoints. `spec.checkpoint` does not tell, since Grid Engine's jobs all
   /// have one only so that an exit code can queue them again.
@@ -67,7 +74,8 @@ inline bool starts_now(const JobSpec& spec) {
   return spec.dependencies.empty() && !spec.hold && !spec.start_after;
 }
 
-/// Puts HOME, USER and PATH below the job's own variables.
+/// Gives HOME, USER and PATH to a job that inherits no environment. The job's own variables win
+/// over them.
 void give_plain_environment(Draft& draft);
 
 }  // namespace drover::cli

@@ -6,11 +6,12 @@
 
 #include "os/files.hpp"
 
-/// All that drafting a job learns from this host's files. Nothing means that it may not look.
+/// What the drafting of a job learns from this host's files. The web daemon drafts jobs for other
+/// users, and must not reveal to them what it can see. So looking can be forbidden, and the
+/// functions that would look then return nothing.
 namespace drover::cli {
 
-/// For a process that drafts other users' jobs, to whom it must not tell what it can see. Call it
-/// before any thread starts.
+/// Call it before any thread starts.
 void forbid_inspecting_files();
 bool may_inspect_files();
 

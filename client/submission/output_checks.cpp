@@ -19,7 +19,8 @@
 namespace drover::cli {
 namespace {
 
-/// Stops at a folder that cannot be entered too.
+/// The path itself, or else the nearest folder above it that exists. It also stops at a folder that
+/// this user cannot enter.
 os::Path nearest_existing(os::Path path) {
   while (path != path.parent_path() && !os::facts_of(path, true) &&
          (errno == ENOENT || errno == ENOTDIR)) {
@@ -28,18 +29,19 @@ os::Path nearest_existing(os::Path path) {
   return path;
 }
 
-/// An import drafts the jobs of other users, whose rights this process does not have. Ask only
-/// before a refusal, since it looks up an account.
+/// `drover import` drafts jobs for other users, whose permissions this process cannot test. This
+/// looks up an account, so call it only when a job is about to be refused.
 bool is_for_other_user(const Submitter& submitter) {
   return submitter.account.name != cluster_user_name();
 }
 
+/// Whether the template names a different file for each job.
 bool differs_by_job(const std::string& path) {
   return uses_placeholder(path, "job") || uses_placeholder(path, "id") ||
          uses_placeholder(path, "number");
 }
 
-/// Calls `visit` with each of the job's files, and that stream's rules.
+/// Calls `visit` with the path and the rules of each of the job's output files, except devices.
 template <class Visit>
 void for_each_file(Command& command, Visit visit) {
   if (!command.output.starts_with("/dev/") || command.output.starts_with("/dev/shm/")) {
@@ -51,7 +53,8 @@ void for_each_file(Command& command, Visit visit) {
   }
 }
 
-/// The time, with random bits below it for submissions of the same millisecond.
+/// An id that grows from one submission to the next. It is the time, with random bits below it to
+/// tell apart submissions of the same millisecond.
 uint64_t new_submission_id() {
   constexpr unsigned kRandomBits = 20;
   return (static_cast<uint64_t>(os::now().time_since_epoch().count()) << kRandomBits) |
@@ -105,7 +108,7 @@ Result<> OutputChecker::check_writable(const std::string& pattern) {
     return {};
   }
   const std::string path = known_part(pattern);
-  // Below a folder whose name is not yet known, the rights may be others.
+  // If a folder's name has a placeholder, its permissions cannot be known yet.
   const std::string named = with_names(pattern);
   if (named.find('/', named.find('{')) != std::string::npos || path.empty() ||
       os::is_writable(path)) {
@@ -123,7 +126,7 @@ Result<> OutputChecker::check_writable(const std::string& pattern) {
     return {};
   }
   const int error = errno;
-  // A login host may have a file system read-only, to which its nodes can write.
+  // A login host may mount a file system read-only, although the nodes can write to it.
   if ((error == EROFS && os::is_on_network(place)) || is_for_other_user(*submitter_)) {
     return {};
   }
@@ -153,7 +156,7 @@ Result<> OutputChecker::check(Command& command) {
                 "not run as root and so cannot act as you; submit from a login host");
   }
   for (const Transfer& transfer : command.stage_out) {
-    // A file that is there is replaced, for which only its folder must be writable.
+    // Staging out replaces a file that exists, so only its folder has to be writable.
     const std::string& target = transfer.on_submit_host;
     const bool is_folder = is_folder_here(known_part(target)).value_or(false);
     DROVER_CHECK(check_writable(is_folder ? target : target.substr(0, target.rfind('/') + 1)));
@@ -180,7 +183,7 @@ std::string OutputChecker::key_of(const JobSpec& spec, const std::string& patter
 
 void OutputChecker::mark_shared_files(std::vector<JobSpec>& jobs) {
   std::unordered_map<std::string, uint32_t> writers;
-  std::vector<const uint32_t*> counts;  // Of each file's writers, in the order of the visits.
+  std::vector<const uint32_t*> counts;  // The number of writers of each file, in visiting order.
   for (JobSpec& spec : jobs) {
     for_each_file(spec.command, [&](const std::string& pattern, StreamRules& /*rules*/) {
       if (!differs_by_job(pattern)) {
@@ -197,7 +200,8 @@ void OutputChecker::mark_shared_files(std::vector<JobSpec>& jobs) {
       const uint32_t count = differs_by_job(pattern) ? 1 : **next_count++;
       rules.is_shared = count > 1 || (spec.array && !differs_by_member(pattern));
       if (!rules.is_shared) {
-        // A file that is named after its job can hold nothing but that job's earlier attempts.
+        // A file that is named after its job can hold only that job's earlier attempts, so each
+        // attempt gets a new one even if the dialect appends.
         if (expects_to_repeat(spec) && differs_by_job(pattern)) {
           rules.appends = false;
         }

@@ -8,34 +8,39 @@
 #include "client/submission/local_files.hpp"
 #include "core/model/job/job_spec.hpp"
 
-// What a submission settles about its jobs' output files before it is sent.
+// The checks on a submission's output files, and the rules that it records for writing them.
 namespace drover::cli {
 
 struct Submitter;
 
-/// Refuses output that could never reach its place on this host. It remembers the folders that it
-/// has looked at, since a submission may hold a million jobs.
+/// Refuses output that could never be written to its path on this host. It remembers the folders
+/// that it has looked at, since a submission may hold a million jobs.
 class OutputChecker {
  public:
   explicit OutputChecker(const Submitter& submitter);
 
-  /// Marks the paths that only the server can judge.
+  /// Checks one job. If this host cannot take delivery of output, it marks the paths that have to
+  /// be among the cluster's `shared_paths`, which only the server knows.
   Result<> check(Command& command);
 
-  /// Marks the files that several of these jobs, or an array's members, write to.
+  /// Marks each file that several of these jobs, or several members of an array, write to. They
+  /// then add to it, where each would otherwise empty it.
   void mark_shared_files(std::vector<JobSpec>& jobs);
 
  private:
+  /// Fills in {home} and {user}.
   [[nodiscard]] std::string with_names(const std::string& pattern) const;
-  /// The path as far as it is known before the job starts. Empty if nothing is.
+  /// The start of the path that is known before the job runs. It may be empty.
   [[nodiscard]] std::string known_part(const std::string& pattern) const;
   Result<> check_writable(const std::string& pattern);
   /// The same for any two templates that may name the same file.
   std::string key_of(const JobSpec& spec, const std::string& pattern);
+  /// Whether an attempt's output must wait on its node, and join a shared file only at its end.
   [[nodiscard]] bool should_spool(const JobSpec& spec, const std::string& pattern) const;
 
   const Submitter* submitter_;
   bool may_inspect_;
+  /// Whether a node can send output and staged files to the submit host.
   bool takes_delivery_;
   PathResolver paths_;
   std::set<std::string> accepted_;

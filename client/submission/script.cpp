@@ -30,7 +30,8 @@ std::string with_unix_line_ends(std::string_view text) {
   return clean;
 }
 
-/// Splits as Torque does, except that a word starting with # begins a comment.
+/// Splits a directive into words as Torque does, except that a word that starts with # begins a
+/// comment.
 Result<std::vector<std::string>> split_words(std::string_view line, bool has_escapes) {
   std::vector<std::string> words;
   std::optional<char> open_quote;
@@ -64,7 +65,8 @@ Result<std::vector<std::string>> split_words(std::string_view line, bool has_esc
   return words;
 }
 
-/// What follows the prefix, if the line is a directive. "#PBS_HOME=/x" is a comment.
+/// Returns what follows the prefix, if the line is a directive. A line such as "#PBS_HOME=/x" is
+/// only a comment.
 std::optional<std::string_view> after_prefix(std::string_view line, std::string_view prefix) {
   if (!line.starts_with(prefix)) {
     return std::nullopt;
@@ -79,7 +81,8 @@ bool is_continued(std::string_view line, bool has_escapes) {
   return line.ends_with(has_escapes ? "\\" : " \\");
 }
 
-/// A line of a batch file as a shell script would have it: "REM PBS -q x" becomes "#PBS -q x".
+/// Rewrites a line of a Windows batch file in the shell's style, so that one scanner serves both.
+/// "REM PBS -q x" becomes "#PBS -q x".
 std::string as_shell_line(std::string_view line) {
   line = trim(line);
   line.remove_prefix(line.starts_with('@') ? 1 : 0);
@@ -97,7 +100,7 @@ std::string as_shell_line(std::string_view line) {
                                  : "#" + std::string(has_option ? remark : "");
 }
 
-/// The script's lines, with comments that start with #.
+/// The script's text, with a batch file's comments rewritten to start with #.
 std::string with_shell_comments(const Script& script) {
   if (script.kind() != ScriptKind::batch) {
     return *script.text;
@@ -109,7 +112,8 @@ std::string with_shell_comments(const Script& script) {
   return text;
 }
 
-/// The word that ends the here-document which is open after this line, if one is.
+/// Tracks here-documents. `end` is the word that ends the one that is open before this line, and
+/// the result is the same for after it. Either is empty if none is open.
 std::string_view here_document_after(std::string_view line, std::string_view end) {
   if (!end.empty()) {
     return line == end ? std::string_view() : end;
@@ -119,12 +123,13 @@ std::string_view here_document_after(std::string_view line, std::string_view end
     return {};
   }
   line.remove_prefix(std::min(line.find_first_not_of("-\\'\" \t", arrows + 2), line.size()));
-  // A number after the arrows makes them a shift.
+  // If a number follows, << is an arithmetic shift.
   return starts_with_digit(line) ? std::string_view()
                                  : line.substr(0, line.find_first_of("'\" \t<>|&;)$"));
 }
 
-/// Takes in the lines that continue it, and leaves `index` at the last of them.
+/// Splits a directive into words, after joining on the lines that continue it. It leaves `index` at
+/// the last of those lines.
 Result<std::vector<std::string>> words_of_directive(std::string joined,
                                                     const std::vector<std::string_view>& lines,
                                                     size_t& index, std::string_view prefix,
@@ -171,7 +176,7 @@ ScriptKind Script::kind() const {
   if (suffix == ".ps1") {
     return ScriptKind::powershell;
   }
-  // Many sites name their shell scripts .cmd.
+  // Many sites give their shell scripts the extension .cmd.
   return suffix == ".bat" || (suffix == ".cmd" && !text->starts_with('#')) ? ScriptKind::batch
                                                                            : ScriptKind::other;
 }
@@ -193,7 +198,7 @@ Result<std::vector<Directive>> scan_directives(const Script& script, std::string
                                                DirectiveScope scope) {
   const std::string text = with_shell_comments(script);
   const std::vector<std::string_view> lines = split(text, '\n');
-  // Windows has backslashes in its paths.
+  // In a Windows script a backslash is part of a path, and escapes nothing.
   const bool has_escapes = script.kind() == ScriptKind::other;
   const std::string lower_prefix = lowercase(prefix);
   std::vector<Directive> directives;
@@ -207,7 +212,8 @@ Result<std::vector<Directive>> scan_directives(const Script& script, std::string
     const auto rest = after_prefix(line, prefix);
     if (scope == DirectiveScope::whole_file) {
       here_document = here_document_after(line, here_document);
-      // Among the commands, the prefix also starts commands that are commented out.
+      // Below the first command, a line with the prefix may be a command that was commented out. So
+      // it counts only if it is not indented and goes on with an option.
       if (first_command &&
           !(rest && lines[i].starts_with(prefix) && trim(*rest).starts_with('-'))) {
         continue;

@@ -11,37 +11,43 @@ namespace drover::cli {
 
 enum class ScriptKind : uint8_t { other, batch, powershell };
 
-/// A job script as a Unix node needs it: no byte-order mark, and lines that end in LF alone.
+/// A job script, cleaned up so that a Unix node can run it: it has no byte-order mark, and its
+/// lines end in LF alone.
 struct Script {
   std::string path;  ///< "-" for standard input.
-  /// With its #! line first, where the kernel looks for it. Many jobs may share it.
+  /// The text starts with the #! line, if there is one, since the kernel looks for it there. Many
+  /// jobs may share the text.
   std::shared_ptr<const std::string> text;
-  size_t first_line = 1;  ///< In the file, which may have had blank lines above #!.
+  /// The number that the text's first line has in the file, where blank lines may have stood above
+  /// #!.
+  size_t first_line = 1;
 
   [[nodiscard]] std::string base_name() const;
-  /// By the end of its name.
+  /// The kind of script, judged by the extension of its name.
   [[nodiscard]] ScriptKind kind() const;
 };
 
 Result<Script> read_script(const std::string& path);
 /// Cleans up the bytes of a file as read_script() does.
 Result<Script> make_script(std::string path, std::string_view bytes);
-/// For text that a command has put together.
+/// Makes a script of text that a command has put together itself, as for `sbatch --wrap`.
 Script script_of(std::string text);
 
 inline constexpr std::string_view kNativePrefix = "#DROVER";
 
+/// One line of options in a script, such as "#PBS -q short", split into words.
 struct Directive {
-  std::string place;  ///< "job.sh:3".
+  std::string place;  ///< For messages, as in "job.sh:3".
   std::vector<std::string> words;
   bool is_in_here_document = false;
 };
 
-/// Grid Engine reads the whole file. The other schedulers stop at the first command.
+/// How far a script is searched for directives. Grid Engine reads the whole file, and the other
+/// schedulers stop at the first command.
 enum class DirectiveScope : uint8_t { first_command, whole_file };
 
-/// The lines that start with `prefix`, as far as `scope` goes. Lines that look meant as
-/// directives but are not, add to `warnings`.
+/// Returns the lines within `scope` that start with `prefix`. It adds to `warnings` for a line that
+/// seems to be meant as a directive but has no effect.
 Result<std::vector<Directive>> scan_directives(
     const Script& script, std::string_view prefix, std::vector<std::string>& warnings,
     DirectiveScope scope = DirectiveScope::first_command);

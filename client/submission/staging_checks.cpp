@@ -41,7 +41,8 @@ Result<> check_state_survives(const Draft& draft, PathResolver& paths) {
               "give --dir a folder that lasts");
 }
 
-/// `taken` has the places to which earlier jobs of the same submission stage out.
+/// Refuses a missing input, and two files with the same target. `taken` has the targets of the
+/// earlier jobs of the submission, and gets this job's.
 Result<> check_targets(const Draft& draft, PathResolver& paths, std::set<std::string>& taken) {
   const JobSpec& spec = draft.spec;
   const auto clash = [](const std::string& target) {
@@ -51,7 +52,7 @@ Result<> check_targets(const Draft& draft, PathResolver& paths, std::set<std::st
   };
   std::set<os::Path> targets;
   for (const auto& [target, source] : spec.command.stage_in) {
-    // If it starts later, something else may be about to make the files.
+    // If the job starts later, something else may still make the files.
     if (starts_now(spec) && source.find('{') == std::string::npos &&
         !exists_here(source).value_or(true)) {
       return fail(Fault::system, "there is no {} to stage in", quote(source));

@@ -12,7 +12,8 @@
 namespace drover::cli {
 namespace {
 
-/// MPI libraries and scripts would take what a submitting job was told for the new job's own.
+/// Whether a scheduler set this variable to describe a running job. When one job submits another,
+/// these are dropped, or MPI libraries and scripts would take them for the new job's own.
 bool describes_a_job(const Variable& variable) {
   const std::string& name = variable.name;
   return is_one_of(cut(name, '_').first, "PBS SLURM SLURMD LSB SGE") &&
@@ -20,7 +21,7 @@ bool describes_a_job(const Variable& variable) {
          !is_one_of(name, "PBS_CLIENTRETRY PBS_QSTAT_NO_COMPLETE");
 }
 
-/// Of the parts that can be large. The job takes somewhat more in a request.
+/// The size of those parts of a job that can be large. In a request the job takes somewhat more.
 uint64_t bytes_in(const JobSpec& spec) {
   const Command& command = spec.command;
   uint64_t bytes = command.directory.size() + command.output.size() +
@@ -74,7 +75,8 @@ Submit SubmissionBuilder::take() {
   return std::move(submit_);
 }
 
-/// Only a path is checked, since a node may have programs that this host lacks.
+/// Refuses a command that names a program which cannot run. A name without a slash is not looked
+/// up, since a node may have programs that this host lacks.
 Result<> SubmissionBuilder::check_command(const JobSpec& spec) {
   const Command& command = spec.command;
   if (command.script || command.arguments.empty() || command.shares_no_files ||
@@ -88,7 +90,7 @@ Result<> SubmissionBuilder::check_command(const JobSpec& spec) {
   }
   const std::optional<bool> exists = exists_here(program.native());
   const bool may_appear = !starts_now(spec) || command.arguments.front().starts_with('/');
-  // A job that it waits for may be about to make the file, or to change its mode.
+  // A job that this one waits for may be about to make the file, or to change its mode.
   return !exists || !spec.dependencies.empty() || (!*exists && may_appear) ? Result<>{}
                                                                            : check_program(program);
 }

@@ -13,18 +13,20 @@
 
 namespace drover::cli {
 
-/// Gathers drafts into one request, in which each script and environment stands once.
+/// Checks drafts and gathers them into one Submit request. A script or an environment is attached
+/// once, however many jobs use it, and the jobs refer to it by its digest.
 class SubmissionBuilder {
  public:
-  /// The jobs of a chain run in turn, so one may replace what another has staged out.
+  /// `is_chain` says that the jobs will run one after another.
   explicit SubmissionBuilder(const Submitter& submitter, bool is_chain = false)
       : submitter_(&submitter), staging_(is_chain), output_(submitter) {}
 
   Result<> add(Draft draft);
-  /// Makes room for up to so many jobs at once, which saves moving them later.
+  /// Reserves memory for about this many jobs, which saves moving them later.
   void expect(size_t jobs);
 
   [[nodiscard]] const std::vector<JobSpec>& jobs() const { return submit_.jobs; }
+  /// Finishes the request. Call it once, after the last add().
   Submit take();
 
  private:

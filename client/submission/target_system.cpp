@@ -35,7 +35,7 @@ Result<> adapt_to_windows(Draft& draft) {
   }
   draft.spec.resources.add_property(kWindows);
   command.is_powershell = draft.script_kind == ScriptKind::powershell;
-  // What a dialect sets for a login on Linux.
+  // Drop the variables that a dialect sets to imitate a login on Linux.
   std::erase_if(draft.added.variables, [](const Variable& one) {
     return (one.is_template && is_one_of(one.name, "HOME SHELL PWD")) ||
            (one.name == "PATH" && one.value == kPlainPath);
@@ -62,7 +62,7 @@ Result<> adapt_to_target_system(Draft& draft, const Submitter& submitter) {
     return fail(Fault::conflict, "{} is a path on Windows; add --os windows",
                 quote(command.directory));
   }
-  // A Torque site's .cmd files are shell scripts, so only the first line can tell.
+  // At many Torque sites .cmd files are shell scripts, so only the first line shows a batch file.
   if (!is_windows && draft.script &&
       (draft.script_kind == ScriptKind::powershell
            ? !draft.script->starts_with("#!")

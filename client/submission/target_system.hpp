@@ -2,17 +2,19 @@
 
 #include "client/submission/draft.hpp"
 
-// Jobs that run on another kind of system than their submitter's, or that come from a guest.
+// Jobs whose node cannot share the submitter's files: those that run on Windows, and those that are
+// submitted from a user's own machine.
 namespace drover::cli {
 
-/// Whether it starts with a drive letter or a server's name.
+/// Whether the path starts with a drive letter, or with a server's name as in \\server\share.
 bool is_windows_path(std::string_view text);
 
-/// Whether the job names Windows, or names no system and comes from Windows.
+/// Whether the job asks for Windows, or is submitted from Windows and does not ask for Linux.
 bool is_for_windows(const JobSpec& spec);
 
-/// Settles the job's system. If its node cannot share the submitter's files, the job starts in its
-/// scratch folder, inherits no variables, and has its output brought back.
+/// Refuses what the job's operating system cannot do. If its node cannot share the submitter's
+/// files, it also makes the job start in its scratch folder, inherit no variables, and have its
+/// output sent back.
 Result<> adapt_to_target_system(Draft& draft, const Submitter& submitter);
 
 }  // namespace drover::cli

@@ -7,8 +7,8 @@
 namespace drover::cli {
 namespace {
 
-/// The first character's length and value, by the UTF-8 locale that run_program() sets. A length of
-/// zero means that there is none.
+/// Decodes the first character in the UTF-8 locale that run_program() sets, and returns its length
+/// in bytes and its value. The length is zero if the bytes are not a valid character.
 std::pair<size_t, wchar_t> first_character(std::string_view text) {
   constexpr wchar_t kLast = 0x10FFFF;
   std::mbstate_t state{};

@@ -5,8 +5,8 @@
 
 namespace drover::cli {
 
-/// Spells out as \xNN each byte that is a control or is not part of a character, so that the result
-/// is fit for a terminal, XML and JSON. Each of `special` gets a backslash before it.
+/// Writes each control character, and each byte that is not valid UTF-8, as \xNN. The result is
+/// safe for a terminal, XML and JSON. Each character in `special` gets a backslash before it.
 std::string escape_bytes(std::string_view text, std::string_view special = "");
 
 bool is_utf8(std::string_view text);

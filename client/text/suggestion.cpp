@@ -14,7 +14,8 @@
 namespace drover::cli {
 namespace {
 
-/// Other schedulers' words. By its spelling alone, "cpus" would be nearest to "gpus".
+/// Drover's words, each with those that other schedulers use for the same thing. By spelling alone,
+/// "cpus" would be nearest to "gpus" and not to "cores".
 constexpr auto kSynonyms = std::to_array<std::pair<std::string_view, std::string_view>>(
     {{"cores", "c cpu cpus ncpus cpus-per-task ntasks ppn procs threads"},
      {"queue", "partition"},
@@ -29,7 +30,7 @@ std::string bare(std::string_view word) {
   return lowercase(word.substr(std::min(word.find_first_not_of('-'), word.size())));
 }
 
-/// The number of letters to add, remove, change or swap.
+/// The number of letters to add, remove, change or swap to turn one word into the other.
 size_t edit_distance(std::string_view one, std::string_view other) {
   std::vector<size_t> row(other.size() + 1);
   std::iota(row.begin(), row.end(), size_t{0});
@@ -48,7 +49,7 @@ size_t edit_distance(std::string_view one, std::string_view other) {
   return row.back();
 }
 
-/// Lower is nearer. Nothing if the two are not alike.
+/// How far apart two words are, or nothing if they are not alike at all.
 std::optional<size_t> distance_between(const std::string& word, const std::string& known) {
   constexpr size_t kShortestPart = 3;
   if (std::ranges::any_of(kSynonyms, [&](const auto& entry) {

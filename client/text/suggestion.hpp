@@ -6,8 +6,8 @@
 
 namespace drover::cli {
 
-/// "; did you mean 'submit'?", or nothing if none of the `known` words is near. Dashes before a
-/// word do not count in the comparison.
+/// Returns the end of an error message, such as "; did you mean 'submit'?". It is empty if none of
+/// the `known` words is similar. Dashes before a word are ignored in the comparison.
 std::string suggestion(std::string_view word, const std::vector<std::string>& known);
 
 }  // namespace drover::cli

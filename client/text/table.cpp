@@ -18,7 +18,7 @@ std::string shortened(std::string text, size_t width) {
   }
   while (!text.empty() && os::width_of(text) + kEllipsis.size() > width) {
     while (text.size() > 1 && (static_cast<unsigned char>(text.back()) & 0xC0U) == 0x80U) {
-      text.pop_back();  // The rest of a UTF-8 character.
+      text.pop_back();  // Remove the whole of a UTF-8 character.
     }
     text.pop_back();
   }
@@ -155,7 +155,7 @@ void Table::print() const {
   std::string line;
   for (auto cell = cells_.begin(); cell != cells_.end(); cli::print(line += '\n')) {
     line.clear();
-    size_t blanks = 0;  // Owed to the line, and dropped at its end.
+    size_t blanks = 0;  // They are added before the next text, so that no line ends in blanks.
     for (size_t column = 0; column < columns_.size(); ++column, ++cell) {
       const std::string_view text = rest.substr(0, cell->bytes);
       rest.remove_prefix(cell->bytes);

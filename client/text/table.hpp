@@ -11,7 +11,7 @@
 
 namespace drover::cli {
 
-/// Aligned columns. Cells are made printable.
+/// Prints rows in aligned columns. Control characters in a cell are made printable.
 class Table {
  public:
   enum class Align : uint8_t { left, right };
@@ -30,7 +30,8 @@ class Table {
   void add(std::span<const Cell> row);
   void add(std::initializer_list<Cell> row) { add(std::span(row)); }
   [[nodiscard]] bool empty() const { return cells_.size() == columns_.size(); }
-  /// On a terminal, a row that is too wide goes on in further lines, between values or words.
+  /// On a terminal, a row that is too wide continues on further lines, and breaks only between
+  /// values or words.
   void print() const;
   /// Keeps each row to one line of that width, by leaving out whole values and words.
   void print_clipped(size_t width) const { print_narrow(width, false); }
@@ -48,7 +49,7 @@ class Table {
   std::vector<Column> columns_;
   std::vector<size_t> widths_;
   std::deque<Stored> cells_;
-  std::string texts_;  ///< Of all cells, end to end: a table may have millions.
+  std::string texts_;  ///< The text of all cells, end to end, since a table may have millions.
 };
 
 }  // namespace drover::cli

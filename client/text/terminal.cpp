@@ -138,7 +138,7 @@ void ProgressBar::draw(uint64_t done, uint64_t total, Duration elapsed, std::str
   const std::string text =
       fmt::format("{}/{}  {}  {}", done, total,
                   format_duration(std::chrono::floor<std::chrono::seconds>(elapsed)), note);
-  // A line that wraps could not be redrawn.
+  // The line is clipped, since one that wraps could not be redrawn in place.
   const size_t columns = os::terminal_columns();
   const size_t room = columns > kFrame ? columns - kFrame : text.size();
   write_to(stderr,

@@ -15,12 +15,12 @@ namespace drover::cli {
 enum class Colour : uint8_t { none, bold, dim, red, green, yellow, blue };
 
 using os::is_terminal;
-/// In colour only on a terminal, and only if NO_COLOR is not set.
+/// Colours the text if the stream is a terminal and NO_COLOR is not set.
 std::string paint(std::string_view text, Colour colour, FILE* stream = stdout);
 Colour colour_of(State state);
 
 void print(std::string_view text);
-/// A line on standard error, after the program's name.
+/// Prints a line on standard error, after the program's name.
 void report(std::string_view message);
 void warn(std::string_view message);
 
@@ -28,6 +28,7 @@ void warn(std::string_view message);
 /// message and exit code 1.
 int run_program(const std::function<int()>& body);
 
+/// Returns the exit code, or else prints the error and returns `on_error`.
 int exit_code_or_report(const Result<int>& status, int on_error = 1);
 
 /// What stands in for text that was cut off.
@@ -37,10 +38,11 @@ inline constexpr std::string_view kEllipsis = "...";
 size_t visible_width(std::string_view text);
 /// The whole words at the start of `text` that fit in `width` columns.
 std::string_view words_within(std::string_view text, size_t width);
-/// As many whole words as fit in `width` columns, and "..." if there were more.
+/// Shortens text to the whole words that fit in `width` columns, ending in "..." if there were
+/// more.
 std::string clipped(std::string_view text, size_t width);
 
-/// One line on standard error that redraws itself, and clears itself when done.
+/// A line on standard error that is redrawn in place, and is cleared when this object is destroyed.
 class ProgressBar {
  public:
   ProgressBar() = default;

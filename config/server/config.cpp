@@ -35,7 +35,8 @@ void read_site(TomlReader& file, ServerConfig& config) {
     config.web_url = web->url;
   }
   config.allows_root = file.flag("allow_root").value_or(!config.listen);
-  // On one machine there is nowhere else to run a job, so a lease could only get in its way.
+  // A personal cluster has no lease by default. There is no other node on which a job could run
+  // again, so a lease could only freeze it for nothing.
   config.policy.lease = config.node_settings.lease = file.duration_or_off(
       "lease", 2s, config.listen ? std::optional<Duration>(30min) : std::nullopt);
   NodeSettings& node_settings = config.node_settings;
@@ -87,12 +88,13 @@ void read_records(TomlReader& file, ServerConfig& config) {
       file.integer("next_job_number", 0, limits::kFirstJobNumber).value_or(0));
 }
 
-/// Drops those that change nothing.
+/// Applies the overrides to the file, and drops from the list those that change nothing.
 Result<> apply_overrides(TomlReader& file, std::vector<Override>& overrides) {
   const auto is_of_a_queue = [](const auto& one) {
     return one.key.size() > 1 && one.key[0] == "queues" && one.key[1] != kEveryOther;
   };
-  // The queue that there is without any section must not vanish when a second is made.
+  // A file without queues has one default queue. It is made explicit here, or it would vanish when
+  // an override adds a second.
   if (const std::vector<Setting> written = file.list();
       std::ranges::any_of(overrides, is_of_a_queue) &&
       std::ranges::none_of(written, is_of_a_queue)) {

@@ -19,14 +19,16 @@ namespace drover {
 
 /// Which of the hosts that have joined may submit jobs. Names may have wildcards.
 struct SubmitHosts {
-  std::vector<std::string> submit;  ///< These always may.
+  std::vector<std::string> submit;  ///< The hosts that always may.
   std::vector<std::string> allow;
-  bool is_restricted = false;  ///< Of other hosts that are not nodes, only those in `allow` may.
+  /// If set, a host that is neither a node nor in `submit` must be in `allow`.
+  bool is_restricted = false;
   bool nodes_submit = true;
 };
 
+/// The contents of drover.toml, with the overrides that commands have made.
 struct ServerConfig {
-  std::optional<ServerAddress> listen;  ///< Absent: this is a personal cluster.
+  std::optional<ServerAddress> listen;  ///< Absent in a personal cluster.
   Staff staff;
   bool allows_root = true;
   std::string default_queue = "batch";
@@ -39,10 +41,11 @@ struct ServerConfig {
   std::optional<std::string> accounting_folder;
   MailSettings mail;
   std::optional<std::string> web_url;
-  std::string text;  ///< Of the file, when it was last read.
+  std::string text;  ///< The text of the file when it was last read.
   std::vector<Override> overrides;
-  std::vector<Setting> written;               ///< What those two come to.
-  std::vector<std::string> awaiting_restart;  ///< Keys in it that are not in force.
+  std::vector<Setting> written;  ///< Every value, after the overrides were applied to the text.
+  /// The keys that have changed, but take effect only at a restart.
+  std::vector<std::string> awaiting_restart;
 };
 
 /// Errors name the file, line and key.
@@ -52,10 +55,12 @@ Result<ServerConfig> parse_config(std::string_view text, const std::string& file
 /// A missing file means the defaults.
 Result<ServerConfig> load_config(const std::filesystem::path& path);
 
-/// Puts back in `read` the settings that only a restart can change, and names those that differed.
+/// Some settings take effect only at a restart. This copies their running values into `read`, and
+/// returns the keys of those that differed.
 std::vector<std::string> keep_fixed_settings(const ServerConfig& running, ServerConfig& read);
 
-/// The configuration in force, for any thread. What get() has returned never changes.
+/// Holds the configuration in force, and may be used from any thread. A reload replaces the whole
+/// of it, so what get() has returned never changes.
 class LiveConfig {
  public:
   LiveConfig(std::filesystem::path path, ServerConfig config) : path_(std::move(path)) {

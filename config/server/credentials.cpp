@@ -9,7 +9,7 @@
 namespace drover {
 namespace {
 
-/// The first that the policy has a use for, or else the primary one.
+/// The first of the caller's groups that the policy mentions, or else their primary group.
 std::string default_group(const Caller& caller, const Policy& policy) {
   const auto matters = [&](const std::string& group) {
     return policy.section(Credential::group, group) != nullptr ||
@@ -62,11 +62,12 @@ Result<> resolve_credentials(Credentials& who, const Caller& caller, const Polic
                 quote(who.group), join(caller.groups, ", "));
   }
   const auto resolve_one = [&](Credential kind, std::string& name,
-                               std::string Treatment::* usual) -> Result<> {
+                               std::string Treatment::* its_default) -> Result<> {
     const bool is_chosen = !name.empty();
-    // What the site gives someone by default is open to them.
+    // An account or a QOS that the site gives someone by default is open to them without any
+    // further check.
     for (const Credential source : {user, account, group, queue}) {
-      if (const std::string& given = policy.treatment(source, who.of(source)).*usual;
+      if (const std::string& given = policy.treatment(source, who.of(source)).*its_default;
           !given.empty() && (name.empty() || name == given)) {
         name = given;
         return {};
@@ -99,7 +100,8 @@ Result<> check_reservation(const JobSpec& spec, const Credentials& who, const Po
   }
   Duration longest{};
   for (const auto& [start, end] : windows_of(*reservation, now)) {
-    // The last window of a standing reservation stands for all that lie far ahead.
+    // For a repeating reservation, windows_of() ends with one long window that stands for all those
+    // far ahead. No job can really run for that long, so it is left out.
     const bool is_real = !reservation->recurrence || end != reservation->end ||
                          start <= std::max(now, reservation->start) + std::chrono::weeks(1);
     longest = is_real ? std::max(longest, end == kNever ? kNoTimeLimit : end - std::max(start, now))

@@ -2,23 +2,25 @@
 
 #include "config/server/config.hpp"
 
-// The configuration as commands change and show it.
+// An override is a change that a command, such as `drover config set` or `qmgr`, has made to the
+// configuration. The server stores it, and it wins over drover.toml.
 
 namespace drover {
 
-/// The overrides that there are after this request.
+/// Returns the list of overrides as it is after this request.
 Result<std::vector<Override>> overrides_after(const Configure& request,
                                               std::vector<Override> overrides,
                                               const std::string& user, Time now);
 
-/// What is written, with its sources, and then the defaults for what is not.
+/// Lists the values that are set, each with its source, and the defaults of those that are not.
 Configuration describe_configuration(const ServerConfig& config);
 
-/// A sentence for each edit to the file since `running` that an override keeps from taking effect.
+/// Returns a warning for each edit to drover.toml, since `running` was read, that has no effect
+/// because of an override.
 std::vector<std::string> edits_hidden_by_overrides(const ServerConfig& running,
                                                    const ServerConfig& fresh);
 
-/// What is allowed, but is probably not meant.
+/// Returns warnings about settings that are valid but are probably mistakes.
 std::vector<std::string> policy_warnings(const Policy& policy,
                                          const std::vector<NodeRecord>& nodes);
 

@@ -148,7 +148,8 @@ void read_nodes(TomlReader& file, Policy& policy) {
   std::ranges::sort(policy.nodes, {}, &NodeConfig::name);
 }
 
-/// Finds names that lead nowhere, or round in a circle.
+/// Rejects names of queues, accounts and QOS that have no section, and cycles among parents or
+/// among those that preempt each other.
 class ReferenceChecker {
  public:
   ReferenceChecker(TomlReader& file, const Policy& policy) : file_(&file), policy_(&policy) {}

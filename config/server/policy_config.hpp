@@ -8,7 +8,8 @@
 
 namespace drover {
 
-/// Reads the queues and all else that decides what runs when. Mistakes are left in `file`.
+/// Reads the queues and all the other settings that decide what runs when. Errors are recorded in
+/// `file`.
 void read_policy(TomlReader& file, Policy& policy);
 
 }  // namespace drover

@@ -24,7 +24,8 @@ void set_if_given(Field& field, std::optional<Value> given) {
   }
 }
 
-/// A default that the queue has only inherited gives way to its own limit.
+/// Reads a default that must not exceed the queue's limit. One that the queue itself gives is then
+/// an error, and one that it inherited is lowered to the limit.
 template <class Value, class Default, class Given>
 void read_default(TomlReader& table, std::string_view what, Default& defaults,
                   const std::optional<Given>& given, const std::optional<Value>& most) {
@@ -73,7 +74,7 @@ void read_limits_on_jobs(TomlReader& table, QueueConfig& queue) {
   }
 }
 
-/// The keys that the section for every queue may have too.
+/// Reads the keys that may also stand in [queues."*"], which gives the defaults for every queue.
 void read_common(TomlReader& table, QueueConfig& queue) {
   constexpr double kLargestCap = 1000;
   read_sizes(table, queue);
@@ -92,7 +93,8 @@ void read_common(TomlReader& table, QueueConfig& queue) {
 QueueConfig read_queue(const std::string& name, TomlReader& table, const QueueConfig& defaults) {
   table.check("", validate_plain_name(name));
   auto routes = table.plain_names("routes", limits::kNodeTraits);
-  // What a routing queue filled in would hide its destinations' own defaults.
+  // A routing queue inherits no defaults, since any that it gave to a job would hide those of the
+  // destination queue.
   QueueConfig queue = routes ? QueueConfig{} : defaults;
   queue.name = name;
   queue.routes = std::move(routes);
@@ -106,9 +108,10 @@ QueueConfig read_queue(const std::string& name, TomlReader& table, const QueueCo
   set_if_given(queue.is_routed_only, table.flag("routed_only"));
   skip_notes(table);
   if (queue.routes) {
-    queue.is_enabled = queue.is_enabled && queue.is_started;  // It cannot hold jobs meanwhile.
+    // A routing queue cannot hold jobs, so it refuses them while it is stopped.
+    queue.is_enabled = queue.is_enabled && queue.is_started;
   } else {
-    // Or a job could pass a limit by not asking.
+    // A limit is the default too, or a job could avoid it by asking for nothing.
     queue.default_memory = queue.default_memory ? queue.default_memory : queue.max_memory;
     queue.default_time = queue.default_time ? queue.default_time : queue.max_time;
   }

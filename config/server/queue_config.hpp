@@ -5,7 +5,8 @@
 
 namespace drover {
 
-/// Reads [queues], and the key that stops them all. Mistakes are left in `file`.
+/// Reads [queues], and the key `scheduling`, which can stop them all. Errors are recorded in
+/// `file`.
 void read_queues(TomlReader& file, Policy& policy);
 
 }  // namespace drover

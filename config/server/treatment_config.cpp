@@ -86,7 +86,8 @@ Treatment read_treatment(Credential kind, TomlReader& table, Treatment treatment
   treatment.priority = static_cast<int32_t>(
       table.integer("priority", -kPriorityRange, kPriorityRange).value_or(treatment.priority));
   read_limits(table, "limits", treatment.limits);
-  // Outside the tree a target may be one that can never be met, which is a standing bonus.
+  // Queues and QOS are outside the fairshare tree. Their targets may be above 100%, which can never
+  // be met and so gives a permanent bonus.
   read_share(table, kind == queue || kind == qos ? 10 * kPercent : kPercent, treatment.share);
   if (kind == user || kind == group) {
     treatment.default_account = table.text("account").value_or(treatment.default_account);

@@ -8,7 +8,8 @@
 #include "core/base/choice.hpp"
 #include "core/model/policy/policy.hpp"
 
-// The keys that users, groups, accounts, queues and QOS have in common.
+// Reads the keys that the sections of users, groups, accounts, queues and QOS have in common, such
+// as their priorities, limits and fairshare targets.
 
 namespace drover {
 
@@ -21,9 +22,10 @@ void read_choice(TomlReader& table, std::string_view key, std::span<const std::s
 
 std::optional<People> read_people(TomlReader& table, std::string_view key);
 void read_limits(TomlReader& table, std::string_view key, Limits& limits);
-/// `treatment` comes with what the section for every other one says.
+/// `treatment` holds the defaults from the section named "*", and the result has this table's keys
+/// on top of them.
 Treatment read_treatment(Credential kind, TomlReader& table, Treatment treatment);
-/// Text that dialects keep with the configuration. The server never reads it.
+/// Accepts the `notes` table, in which dialects keep text of their own. The server never reads it.
 void skip_notes(TomlReader& table);
 
 }  // namespace drover

@@ -114,7 +114,7 @@ TEST_CASE("tokens and users' keys follow their user's groups and account") {
     return call(site, "ann", token, "/jobs", R"(-d '{"command":["true"],"hold":true}')");
   };
   const std::string by_key = site.at("laptop", "ann", "drover submit --hold -- true");
-  // In place, since the file is mounted over the host's.
+  // The file is edited in place, since it is mounted over the host's own.
   const auto edit = [&](const std::string& host, const std::string& file, const std::string& how) {
     site.as_root(host, fmt::format("text=$(sed '{0}' {1}); echo \"$text\" > {1}", how, file));
   };

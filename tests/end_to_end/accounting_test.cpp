@@ -22,7 +22,7 @@ TEST_CASE("each attempt is charged as it ran, whatever is altered afterwards") {
   REQUIRE(cluster.reaches("1", "queued"));
   cluster.ok("qalter -A b -l nodes=1:ppn=1 1 && qdel 1");
 
-  // The first goes by the daily sums, and the second by the job's own records.
+  // The first report is made from the daily sums, and the second from the job's own records.
   for (const char* options : {"", "--since 1h"}) {
     const auto rows = report_by_account(cluster, options);
     CHECK(std::stod(rows.at("a").at("core_hours")) > 0);

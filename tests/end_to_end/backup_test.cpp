@@ -5,7 +5,7 @@
 namespace drover::test {
 namespace {
 
-/// Notes each start in the file NAME.starts.
+/// A job that records each of its starts in the file NAME.starts.
 std::string counted_job(const std::string& name, const std::string& options = "") {
   return fmt::format("drover submit {1} -- sh -c 'echo >> {0}.starts; await {0}.go'", name,
                      options);

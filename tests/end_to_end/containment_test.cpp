@@ -8,7 +8,7 @@
 namespace drover::test {
 namespace {
 
-/// Holds that much memory until it is killed.
+/// A command that holds this much memory until it is killed.
 std::string hog(const std::string& size) {
   return fmt::format("sh -c 'head -c {0} /dev/zero | tail -c {0} | sleep 600'", size);
 }

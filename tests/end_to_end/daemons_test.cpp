@@ -11,7 +11,7 @@
 namespace drover::test {
 namespace {
 
-/// Starts a shell command line whose programs have tests/support/failing_calls.cpp.
+/// The start of a shell command line that preloads tests/support/failing_calls.cpp.
 std::string with_failing_calls(const std::string& variables) {
   return fmt::format("export ASAN_OPTIONS=verify_asan_link_order=0 LD_PRELOAD={} {}; ",
                      os::sibling_program("libfailing_calls.so").string(), variables);
@@ -73,7 +73,7 @@ TEST_CASE("a door with few descriptors refuses the extra waits and serves other 
   box.ok("ulimit -n 256; drover up; drover submit --hold -- true");
   const pid_t door = box.pid_in(box.cluster() / "door.pid");
 
-  // The door is stopped meanwhile, so that ZeroMQ finds them all at once.
+  // The door is stopped while they connect, so that ZeroMQ finds them all waiting at once.
   box.write("burst.py", R"(
 import os, signal, socket, sys
 os.kill(int(sys.argv[1]), signal.SIGSTOP)
@@ -141,7 +141,7 @@ TEST_CASE("zeros in the last commit stop the server only if it may have been ack
                            log, size));
   };
   const std::string put_back_note = R"(cp after-1 "$DROVER_DIR/store/SYNCED")";
-  // The second job's commit takes either part of a block, or several.
+  // The second job's commit fills either part of one block of the log, or several blocks.
   cluster.ok(fmt::format("A=$(seq {}) drover submit --hold -- true", GENERATE(1, 15'000)));
   const std::string size = cluster.ok("stat -c %s " + log);
 

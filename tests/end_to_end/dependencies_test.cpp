@@ -76,7 +76,7 @@ TEST_CASE("a clean-up waits for the array behind a merge that will be skipped") 
   if (GENERATE(false, true)) {
     cluster.ok("drover down && drover up");
   }
-  // A job that passes through the server shows that the failure has been dealt with.
+  // Once a later job has been through the server, the failure has been handled too.
   cluster.ok("drover wait $(drover submit --after-not-ok '1[1]' -- true)");
   CHECK_THAT(cluster.ok("drover why 2"), Contains("can no longer happen"));
   CHECK(cluster.state("3") == "waiting");

@@ -108,7 +108,7 @@ void kill_under_load(const std::string& daemon, int times, uint32_t seed) {
   for (int i = 0; i < times; ++i) {
     const size_t target = stream.acknowledged() + random.between(0, 12);
     REQUIRE(eventually([&] { return stream.acknowledged() >= target; }));
-    // Not a wait for anything: it moves the kill to a random point within a request.
+    // This sleep waits for nothing. It moves the kill to a random point within a request.
     std::this_thread::sleep_for(std::chrono::microseconds(random.between(0, 10'000)));
     cluster.kill(daemon, SIGKILL);
     cluster.ok("drover up");
@@ -239,8 +239,8 @@ TEST_CASE("damage inside the log stops the server instead of shortening the stor
   const Cluster cluster;
   cluster.ok("for i in $(seq 20); do drover submit --hold -- true; done");
   cluster.kill("server", SIGKILL);
-  // In the middle, which breaks a checksum; and in the first record's length, which looks like a
-  // tear.
+  // The damage is either in the middle, which breaks a checksum, or in the first record's length,
+  // which makes it look like a write that was cut short.
   const std::string damage =
       GENERATE(R"(printf damage | dd seek=3000)", R"(printf '\0\177' | dd seek=4)");
   cluster.ok(damage + R"sh( of="$(ls "$DROVER_DIR"/store/*.log | tail -1)" bs=1 conv=notrunc)sh");

@@ -89,7 +89,7 @@ TEST_CASE("a user whose messages never end is cut off while others are served") 
   CHECK(sent == Approx(512).margin(8));
   site.as_ann("drover run -- true");
 
-  // ZeroMQ's own greeting, which an endless multipart message would have to follow.
+  // An endless multipart message would have to start with ZeroMQ's own greeting.
   const os::Fd multipart = connect_as_bob(site);
   CHECK(send_all(multipart, std::string("\xFF\0\0\0\0\0\0\0\x01\x7F\x03", 11)));
   CHECK(eventually([&] { return !send_all(multipart, mebibyte); }));
@@ -109,7 +109,7 @@ TEST_CASE("a guest whose message outgrows the gate interrupts only guests", "[.s
   zmq::message_t mebibyte(std::string(mebibytes(1).count, 'x'));
   for (int frames_left = 4096; frames_left-- > 0;) {
     zmq::message_t frame;
-    frame.copy(mebibyte);  // Which shares the bytes.
+    frame.copy(mebibyte);  // The copy shares the bytes.
     REQUIRE(flood.send(frame, frames_left > 0 ? zmq::send_flags::sndmore : zmq::send_flags::none));
   }
   site.as_ann("drover run -- true");

@@ -26,7 +26,7 @@ TEST_CASE("an operator's release leaves the owner's hold, and the owner's leaves
   REQUIRE(as_olga("qrls -h s 1").status == 0);
   CHECK(site.ended("1").at("state") == "succeeded");
 
-  // With no hold of an operator's to end, their release ends the owner's.
+  // If the job has no operator's hold, an operator's release ends the owner's hold.
   REQUIRE(as_olga("drover release 2").status == 0);
   CHECK(site.ended("2").at("state") == "succeeded");
 }

@@ -33,7 +33,7 @@ TEST_CASE("a job inherits no descriptor or signal setting from the daemons") {
       "drover submit -- ls /proc/self/fd && drover submit -- grep -E 'Sig(Blk|Ign)' "
       "/proc/self/status");
   cluster.ok("SECRET=1 drover submit --clean-env -- env && drover wait 1 2 3");
-  CHECK(cluster.ok("drover logs 1") == "0\n1\n2\n3");  // The last is ls's own.
+  CHECK(cluster.ok("drover logs 1") == "0\n1\n2\n3");  // ls opens the last one.
   CHECK_THAT(cluster.ok("drover logs 2"), Matches(R"(SigBlk:\s+0+\s+SigIgn:\s+0+)"));
   CHECK_THAT(cluster.ok("drover logs 3"),
              Contains("HOME=") && !Contains("SECRET") && !Contains("TERM"));

@@ -106,7 +106,7 @@ TEST_CASE("a link leads a job nowhere that its owner could not go") {
     site.as_root(host,
                  "mkdir /tmp/vault; echo intact > /tmp/vault/file; chmod 600 /tmp/vault/file");
   }
-  // The links are made after submission, which would refuse them.
+  // The links are made after the submission, which would otherwise refuse them.
   site.as_ann(
       "drover submit --hold --output shared-link -- echo spoiled; drover submit --hold --output "
       "~/link -- echo "

@@ -45,7 +45,7 @@ void check_same(const std::string& before, const std::string& after,
   }
 }
 
-/// Leaves a personal cluster of the release down, with that many jobs in its history.
+/// Makes a stopped personal cluster of the release, with this many jobs in its history.
 void fill_history(const Sandbox& box, int jobs, int accounts = 100) {
   box.write("jobs.awk",
             R"({ printf "{\"command\": [\"true\"], \"account\": \"a%d\"}\n", $1 % accounts })");
@@ -102,7 +102,7 @@ TEST_CASE("a shared cluster of the release is upgraded host by host", "[.upgrade
   REQUIRE(site.comes_to_hold("runs", "7\n"));
   site.ok(site.at("head", "drover", "drover backup /var/lib/drover/saved"));
 
-  // Each is a query, and the fields in its answer that move with time.
+  // Each entry has a query, and the fields of its answer that change with time.
   const std::vector<std::pair<std::string, std::string>> queries = {
       {"jobs --all --members", "cpu_time peak_memory"},
       {"reservations", ""},
@@ -185,7 +185,8 @@ TEST_CASE("a migration that meets a full disk finishes when there is room", "[.u
     skip("a small disk needs root");
     return;
   }
-  // With an account for each job, the daily sums outgrow the room that is left half-way.
+  // With an account for each job, the daily sums are large enough to fill the disk half-way through
+  // the migration.
   fill_history(box, kJobs, kJobs);
   box.write("small-disk", R"(
     mount -t tmpfs -o size=256m,mode=700 small "$DROVER_DIR"

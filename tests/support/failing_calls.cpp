@@ -1,11 +1,11 @@
-// Preloaded into a program, this makes calls fail as they do on some systems.
+// Preloaded into a program, this makes system calls fail as they do on some systems.
 //
 // With $OLD_KERNEL set, there is no pidfd_open, and renameat2 takes no flags, as on NFS. While the
-// file $QUOTA_FILE exists, writes to files under $DROVER_DIR fail with EDQUOT, but for daemons'
-// logs and pid files.
+// file $QUOTA_FILE exists, writes to files under $DROVER_DIR fail with EDQUOT, except those to the
+// daemons' logs and pid files.
 //
-// With $ON_NFS set, every file system calls itself NFS. While the file $FULL_QUOTA_FILE exists,
-// quotactl_fd reports a quota that is used up.
+// With $ON_NFS set, every file system reports that it is NFS. While the file $FULL_QUOTA_FILE
+// exists, quotactl_fd reports a quota that is used up.
 
 #include <dlfcn.h>
 #include <fcntl.h>

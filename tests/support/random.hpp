@@ -6,7 +6,7 @@
 
 namespace drover::test {
 
-/// Seeded, so that a failure can be replayed.
+/// A seeded source of random numbers, so that a failure can be replayed.
 class Random {
  public:
   explicit Random(uint64_t seed) : bits_(seed) {}

@@ -92,7 +92,7 @@ Sandbox::Sandbox() {
 Sandbox::~Sandbox() {  // NOLINT(bugprone-exception-escape): a failed clean-up should end the run.
   std::ignore = sh("DROVER_PATIENCE=1s drover cancel --all; drover down");
   kill_marked_processes("DROVER_DIR=" + cluster().string(), std::nullopt);
-  // A daemon has nowhere else to tell of a sanitizer's finding.
+  // A daemon can report a sanitizer's finding only in its log.
   for (const char* log : {"server.log", "door.log", "agent.log", "web.log", "gate.log"}) {
     const std::string text = read(cluster() / log);
     CHECK_THAT(text,

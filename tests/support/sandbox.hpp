@@ -17,13 +17,15 @@ using Catch::Matchers::EndsWith;
 using Catch::Matchers::Matches;
 using Catch::Matchers::StartsWith;
 
-/// A JSON object with each value as text: strings bare, all else as JSON.
+/// A JSON object with each value as text. A string has no quotes, and any other value is written as
+/// JSON.
 using Fields = std::map<std::string, std::string>;
 
 Fields parse_object(const std::string& json);
 std::vector<Fields> parse_list(const std::string& json);
 
-/// Waits for a condition, up to a limit far above any honest wait.
+/// Waits until the condition holds, and returns false if it never does. The time limit is far above
+/// what a working program needs.
 bool eventually(const std::function<bool()>& condition);
 
 /// Prints the line by which CTest reports a test as skipped.
@@ -53,11 +55,11 @@ struct Ran {
   std::string err;
 };
 
-/// A working folder, a home and a cluster folder, with a shell in which the built programs are on
-/// PATH. Whatever was started in it is ended with it.
+/// A temporary working folder, home and cluster folder, with a shell that has the built programs on
+/// its PATH. Every process that was started in it is ended when it is destroyed.
 ///
-/// Jobs can run `await FILE` to wait until the test creates that file in the working folder. Its
-/// `sendmail` adds to ../mailbox, so that no mail leaves it.
+/// Jobs can run `await FILE` to wait until the test creates that file in the working folder. The
+/// sandbox has a `sendmail` of its own that appends to ../mailbox, so that no mail leaves it.
 class Sandbox {
  public:
   Sandbox();
@@ -65,7 +67,7 @@ class Sandbox {
   Sandbox& operator=(const Sandbox&) = delete;
   ~Sandbox();
 
-  /// Safe from any thread.
+  /// Runs a shell command. It may be called from any thread.
   [[nodiscard]] Ran sh(const std::string& command) const;
   /// The trimmed output of a command that must succeed.
   std::string ok(const std::string& command) const;  // NOLINT(*-nodiscard)
@@ -76,9 +78,9 @@ class Sandbox {
   /// Empty if the file is missing.
   [[nodiscard]] std::string read(const std::string& name) const;
   [[nodiscard]] bool exists(const std::string& name) const;
-  /// Waits for the file to have that in it.
+  /// Waits until the file contains this text.
   [[nodiscard]] bool comes_to_hold(const std::string& name, std::string_view text) const;
-  /// The number in a file that a job is about to write.
+  /// Waits for a job to write a process id into this file, and returns it.
   [[nodiscard]] pid_t pid_in(const std::string& name) const;
 
   [[nodiscard]] Fields job(const std::string& id) const;
@@ -87,7 +89,7 @@ class Sandbox {
   [[nodiscard]] Fields ended(const std::string& id) const;
   [[nodiscard]] bool reaches(const std::string& id, const std::string& wanted) const;
 
-  /// Sends a daemon a signal and waits for it to go.
+  /// Sends a signal to a daemon, and waits for it to exit.
   void kill(const std::string& daemon, int signal) const;
 
   [[nodiscard]] std::vector<std::string> environment() const;

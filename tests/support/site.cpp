@@ -32,7 +32,8 @@ mia:x:2004:
 physics:x:3000:ann
 )";
 
-/// The child of this process dies with it, so that even a test that is killed leaves nothing.
+/// Starts a child that dies with this process, so that even a test that is killed leaves nothing
+/// behind.
 pid_t start_tethered(const std::string& command) {
   return os::spawn({.arguments = {"/bin/bash", "-c", command},
                     .descriptors = {-1, -1, STDERR_FILENO},
@@ -142,7 +143,8 @@ void Site::boot(const std::string& host) {
 void Site::power_off(const std::string& host) {
   Host& own = hosts_.at(host);
   if (own.holder != 0) {
-    // The link goes first, so that the others hear no connection close.
+    // The network link is removed first, so that the other hosts see no connection close, as after
+    // a real power cut.
     std::ignore = sh(at(host, "root", "ip link delete eth0"));
     ::kill(own.init == 0 ? own.holder : own.init, SIGKILL);
     os::reap(std::exchange(own.holder, 0), true);

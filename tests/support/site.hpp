@@ -7,25 +7,27 @@
 
 namespace drover::test {
 
-/// Ends a test, as skipped, on a machine that cannot hold a Site.
+/// Skips the test on a machine that cannot run a Site.
 #define NEEDS_SITE()                                                              \
   if (!Site::is_possible()) {                                                     \
     skip("hosts in namespaces need root, unshare, nsenter, setpriv, ip and nft"); \
     return;                                                                       \
   }
 
-/// A shared cluster of real daemons, each host in namespaces of its own on a private network, with
+/// A shared cluster of real daemons. Each host has namespaces of its own, on a private network with
 /// no name service.
 ///
-/// "head" runs the server as the account drover, and is an admin host; "login" is a login host. The
-/// accounts are ann (in the group physics), bob, olga (an operator) and mia (a manager), and exist
-/// only there. Commands start in the sandbox's working folder, which is all that the hosts share.
+/// "head" runs the server as the account drover, and is an admin host. "login" is a login host. The
+/// accounts are ann (in the group physics), bob, olga (an operator) and mia (a manager), and they
+/// exist only inside the site. Commands start in the sandbox's working folder, which is the only
+/// folder that the hosts share.
 class Site : public Sandbox {
  public:
   static bool is_possible();
 
-  /// `configuration` goes into drover.toml. The nodes n1, n2... have 4 cores and 8G, and
-  /// `settings`. Hosts boot with `programs`, or else with those beside the running test.
+  /// `configuration` goes into drover.toml. The nodes are named n1, n2 and so on. Each has 4 cores
+  /// and 8G, and `settings` in its host.toml. Hosts run the programs in the folder `programs`, or
+  /// else those beside the running test.
   explicit Site(size_t nodes, const std::string& configuration = "",
                 const std::string& settings = "", const os::Path& programs = {});
   ~Site();
@@ -34,7 +36,7 @@ class Site : public Sandbox {
   void boot(const std::string& host);
   void power_off(const std::string& host);
   void add_node(const std::string& host, const std::string& settings = "");
-  /// Drops all its packets, or stops doing so.
+  /// These drop all of a host's packets, and stop doing so.
   void cut_off(const std::string& host) const;
   void reconnect(const std::string& host) const;
 
@@ -52,7 +54,7 @@ class Site : public Sandbox {
   }
   // NOLINTEND(*-nodiscard)
 
-  // As ann sees them, since a site has no personal cluster to ask.
+  // These ask as ann on the login host, since a site has no personal cluster.
   // NOLINTBEGIN(*-shadowing-base-method)
   [[nodiscard]] Fields job(const std::string& id) const;
   [[nodiscard]] Fields ended(const std::string& id) const;
@@ -65,7 +67,7 @@ class Site : public Sandbox {
   void kill(const std::string& host, const std::string& daemon) const;
   /// One of a host's own files, as seen from outside it.
   [[nodiscard]] os::Path file_on(const std::string& host, const std::string& path) const;
-  /// What setns() takes to put a thread on the host's network.
+  /// A descriptor with which setns() puts a thread on the host's network.
   [[nodiscard]] os::Fd network_of(const std::string& host) const;
   [[nodiscard]] bool has_cgroups() const { return !cgroup_.empty(); }
 

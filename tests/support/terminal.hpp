@@ -6,7 +6,7 @@
 
 namespace drover::test {
 
-/// A command on a terminal of its own, and someone who types at it.
+/// Runs a command on a terminal of its own, at which the test can type.
 class Terminal {
  public:
   Terminal(const Sandbox& box, const std::string& command);
@@ -16,7 +16,7 @@ class Terminal {
 
   void type(const std::string& keys) const;
   void resize(uint16_t rows, uint16_t columns) const;
-  /// Waits for this text to be shown, after the last that was waited for.
+  /// Waits until this text appears, further on than the last text that was waited for.
   [[nodiscard]] bool shows(const std::string& text);
   [[nodiscard]] int exit_code();
 

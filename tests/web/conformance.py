@@ -1,4 +1,4 @@
-"""Calls every operation in the server's OpenAPI file, and holds each answer against it.
+"""Calls every operation in the server's OpenAPI file, and checks each answer against it.
 
 Usage: conformance.py URL TOKEN LINK_TOKEN, on a cluster with no jobs.
 """
@@ -24,7 +24,7 @@ called = set()
 
 
 def closed(schema):
-    """Allows no field that the file leaves out. For clients it does, so that releases can add some."""
+    """Makes a schema refuse unlisted fields. The file itself allows them, so that releases can add some."""
     if isinstance(schema, list):
         return [closed(one) for one in schema]
     if not isinstance(schema, dict):

@@ -18,8 +18,9 @@ Result<> serve(Daemon daemon, const os::Path& path, const DaemonBody& body) {
     open_logs_with(*opener);
   }
   DROVER_CHECK(body(folder, stop.get()));
-  // A pid file that remains tells clients of a crash, and so that a restart may be coming.
-  std::error_code ignored;  // A door has given up the right to remove it.
+  // The pid file is removed only on a clean stop. One that remains tells clients that the daemon
+  // crashed, and so that a restart may be coming.
+  std::error_code ignored;  // A door that has given up root cannot remove it.
   std::filesystem::remove(folder.pid_file(daemon), ignored);
   spdlog::info("stopped");
   return {};

@@ -6,10 +6,11 @@
 
 namespace drover {
 
-/// Runs until `stop` is readable.
+/// A daemon's own work. It runs until the descriptor `stop` becomes readable.
 using DaemonBody = std::function<Result<>(const ClusterFolder& folder, int stop)>;
 
-/// The main function that the daemons share: options, the pid file, the log.
+/// The main function of every daemon. It reads the options, takes the pid file, sets up the log,
+/// and then runs `body`.
 int run_daemon(Daemon daemon, int argc, char** argv, const DaemonBody& body);
 
 }  // namespace drover

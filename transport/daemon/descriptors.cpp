@@ -36,8 +36,9 @@ size_t descriptors_for_connections() {
 
 }  // namespace drover
 
-/// Takes the place of the C library's in every daemon. ZeroMQ accepts connections without any
-/// bound, and aborts the process when no descriptor is left for one on a local socket.
+/// Replaces the C library's accept4 in every daemon, to close connections that would use up the
+/// descriptors. ZeroMQ accepts connections without any bound, and aborts the process when no
+/// descriptor is left for one on a local socket.
 // NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): those are reserved names.
 extern "C" int accept4(int listener, sockaddr* address, socklen_t* size, int flags) {
   const auto accepted = static_cast<int>(::syscall(SYS_accept4, listener, address, size, flags));
@@ -49,7 +50,7 @@ extern "C" int accept4(int listener, sockaddr* address, socklen_t* size, int fla
     return -1;
   }
   if (accepted < 0 && errno == EMFILE) {
-    errno = ENFILE;  // After this one ZeroMQ tries again.
+    errno = ENFILE;  // ZeroMQ tries again after ENFILE, but aborts on EMFILE.
   }
   return accepted;
 }

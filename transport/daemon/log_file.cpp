@@ -19,7 +19,7 @@ namespace {
 
 constexpr Bytes kLargestLog = mebibytes(16);
 constexpr int kOldLogs = 4;
-/// How much is written between two looks at the size.
+/// How many bytes are written between two checks of the log's size.
 constexpr Bytes kBetweenChecks = kibibytes(64);
 
 bool is_standard_error(const struct stat& file) {
@@ -130,7 +130,8 @@ void start_logging() {
 void open_logs_with(LogOpener opener) { sink()->set_opener(std::move(opener)); }
 
 SighupHandler::SighupHandler() {
-  // The thread starts with every signal blocked, or it would take those that others wait for.
+  // The thread starts with every signal blocked, or it would take the signals that other threads
+  // wait for.
   sigset_t all{};
   sigset_t usual{};
   ::sigfillset(&all);

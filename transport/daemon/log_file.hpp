@@ -12,10 +12,11 @@ namespace drover {
 
 enum class LogChange : uint8_t { reopen, rotate };
 
-/// Returns the file that is to be the log from now on.
+/// Rotates the log if asked to, and returns the file that is to be the log from now on.
 using LogOpener = std::function<Result<os::Fd>(LogChange)>;
 
-/// Nothing unless standard error is the file `log`. The opener follows a link that is there now.
+/// Returns an opener for `log`, if standard error is that file. If `log` is a symbolic link, the
+/// opener keeps to the link's present target.
 std::optional<LogOpener> opener_of_own_log(const os::Path& log);
 
 /// Makes `file` the standard error, and the standard output too if they were the same.
@@ -27,7 +28,8 @@ void start_logging();
 /// From now on the log rotates when it is large, and is reopened on SIGHUP.
 void open_logs_with(LogOpener opener);
 
-/// While it lives, SIGHUP reopens the log. Make it before any other thread starts.
+/// While this object lives, SIGHUP reopens the log. Make it before any other thread starts, so that
+/// all threads inherit the signal as blocked.
 class SighupHandler {
  public:
   SighupHandler();

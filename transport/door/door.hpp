@@ -12,13 +12,15 @@
 
 namespace drover {
 
-/// Where a host's users reach the cluster. It has the kernel name each caller, and relays calls.
+/// The door is the daemon through which a host's users reach the server. It asks the kernel which
+/// user is on each local connection, and relays their calls under that name, so users need no keys.
 ///
-/// It greets clients only while the server is there, and hangs up on them when the server goes. So
-/// a client sends its unanswered calls after each greeting, and needs no timer to notice a restart.
+/// It greets clients only while it is connected to the server, and disconnects them when it loses
+/// the server. A client sends its unanswered calls again after each greeting, and so needs no timer
+/// to notice a restart.
 ///
-/// All that it holds for a user is bounded: connections, half-received calls, calls not yet sent
-/// on, and replies not yet read.
+/// Everything that it holds for a user is bounded: connections, half-received calls, calls that are
+/// not yet sent on, and replies that are not yet read.
 class Door {
  public:
   Door(ClusterFolder folder, HostSettings host, const ConnectionKeys& connection_keys,
@@ -43,7 +45,9 @@ class Door {
     uid_t uid = 0;
     FrameReader frames;
     UnsentBytes unread_replies;
-    bool may_wait = false;  ///< It has waited before, or has submitted the job to wait for.
+    /// Whether it has already waited for a job, or has submitted one. Its next wait is then allowed
+    /// even if the door is nearly full.
+    bool may_wait = false;
   };
 
   Result<> open();
@@ -57,6 +61,7 @@ class Door {
   Result<> on_server(std::string_view bytes);
   Result<> on_change(Uplink::Change change);
   void send_to_client(ConnectionId id, const ToClient& message);
+  /// Disconnects clients that leave too many replies unread.
   void drop_slow_readers();
   void disconnect(ConnectionId id);
 
@@ -66,8 +71,10 @@ class Door {
   zmq::context_t context_;
   zmq::socket_t clients_;
   Uplink server_;
+  /// Present while the door is connected to the server.
   std::optional<Greeting> greeting_;
   std::map<ConnectionId, Connection> connections_;
+  /// Connections to which a send has failed. They are closed at the end of the turn of the loop.
   std::vector<ConnectionId> unreachable_;
   std::map<uid_t, User> users_;
 };

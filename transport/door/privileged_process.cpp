@@ -22,7 +22,7 @@ namespace {
 
 using Packet = std::array<char, 4096>;
 
-/// Runs in a child of the porter, which it turns into the user.
+/// Runs in a child of the privileged process. It becomes the user, and starts the helper.
 Result<> start_helper(const std::string& user, const ClusterFolder& folder,
                       const HostSettings& host, const os::Path& program) {
   // The holder of a user's key may have another name on their own machine.
@@ -48,7 +48,7 @@ Result<std::pair<os::Fd, os::Fd>> make_socket_pair() {
   return std::pair(os::Fd(ends[0]), os::Fd(ends[1]));
 }
 
-/// Room for the descriptor that goes with a packet.
+/// Space for the descriptor that is passed along with a packet.
 struct DescriptorSpace {
   alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> bytes{};
 };

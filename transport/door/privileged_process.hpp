@@ -9,15 +9,16 @@
 
 namespace drover {
 
-/// The one part of a door that keeps its privilege: a small process that does nothing but start the
-/// helper for files as a given user, and open the door's log. It ends when the door does.
+/// The only part of a door that keeps root. It is a small process that does two things for the
+/// door: it starts a user's file helper (`drover-courier files`) as that user, and it opens the
+/// door's log. It ends when the door does. Log messages call it the door's "porter".
 class PrivilegedProcess {
  public:
-  /// Forks, so call it before ZeroMQ starts its threads or any key is read.
+  /// This forks, so call it before ZeroMQ starts its threads and before any key is read.
   static Result<PrivilegedProcess> start(const ClusterFolder& folder, const HostSettings& host);
 
   void start_file_helper(const std::string& user) const;
-  /// Readable when next_failure() has one.
+  /// Becomes readable when next_failure() has a failure to return.
   [[nodiscard]] int descriptor() const { return socket_.get(); }
   [[nodiscard]] std::optional<HelperFailed> next_failure() const;
 

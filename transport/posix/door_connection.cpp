@@ -14,7 +14,8 @@ Result<> check_door(const ClusterFolder& folder) {
     return fail(Fault::unreachable, "the cluster in {} is not running; start it with 'drover up'",
                 printable(folder.path().native()));
   }
-  // A door that is starting has yet to open its socket to all, but not so its folder.
+  // The folder is tested, and not the socket, because a door that is starting has not yet opened
+  // its socket to all users.
   if (::access(folder.path().c_str(), R_OK) != 0 && errno == EACCES) {
     return fail(Fault::forbidden, "the cluster in {} is another user's; start your own",
                 printable(folder.path().native()));
@@ -41,7 +42,8 @@ class DoorConnection final : public ClientConnection {
       if (!envelope) {
         return std::nullopt;
       }
-      // An empty message announces the connection, and later its end.
+      // A STREAM socket gives an empty message when the connection opens, and another when it
+      // closes.
       if (envelope->body.empty() && std::exchange(peer_, envelope->peer)) {
         connect();
         return Disconnected{};
@@ -56,7 +58,7 @@ class DoorConnection final : public ClientConnection {
   std::vector<zmq::pollitem_t> poll_items() override { return {readable(socket_)}; }
 
  private:
-  /// A fresh socket each time: the old one could still hold half of a call.
+  /// Each connection gets a new socket, since the old one could still hold half of a call.
   void connect() {
     socket_ = make_socket(context_, zmq::socket_type::stream);
     socket_.set(zmq::sockopt::reconnect_ivl, 10);

@@ -6,7 +6,8 @@
 namespace drover {
 namespace {
 
-/// Whoever can read the key is the door: the holder of a user's key, or a node's own couriers.
+/// Windows has no door daemon, so each program connects to the server with the door's key itself.
+/// Only the holder of a user's key, or a node's own couriers, can read that key.
 class DirectConnection final : public ClientConnection {
  public:
   DirectConnection(const ServerAddress& server, const ConnectionKeys& connection_keys)
@@ -24,8 +25,8 @@ class DirectConnection final : public ClientConnection {
         return tl::unexpected(key_refused());
       }
       while (server_.receive()) {
-        // Left over from the last connection: the server says nothing on a new one before the
-        // hello.
+        // Discard what is left from the last connection. The server sends nothing on a new one
+        // before it gets the hello.
       }
       if (change != Uplink::Change::connected) {
         return Disconnected{};

@@ -76,7 +76,8 @@ std::optional<RequestKey> ApiCall::key() const {
   if (!chosen) {
     return std::nullopt;
   }
-  // A key that comes again with another request must not swallow that one.
+  // The request is part of the digest, so that a key that is reused for a different request does
+  // not make the server skip that request.
   const Digest digest =
       digest_of(join({*chosen, request_->method, request_->path, request_->body}, "\n"));
   return RequestKey{digest.high, digest.low};

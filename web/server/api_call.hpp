@@ -21,7 +21,7 @@ class ApiCall {
 
   [[nodiscard]] std::optional<std::string> text(const std::string& name) const;
 
-  /// What `parse` makes of a parameter, or else `otherwise`.
+  /// Parses a parameter with `parse`. Returns `otherwise` if the request does not have it.
   template <class T, class Parse>
   [[nodiscard]] Result<T> parsed(const std::string& name, Parse parse, T otherwise) const {
     const std::optional<std::string> written = text(name);
@@ -35,16 +35,17 @@ class ApiCall {
                                         uint64_t least = 0, uint64_t most = UINT64_MAX) const;
   [[nodiscard]] Result<bool> flag(const std::string& name) const;
 
-  /// An empty body stands for an empty object.
+  /// Parses the body as JSON. An empty body counts as an empty object.
   [[nodiscard]] Result<nlohmann::json> body() const;
-  /// An object with none but these keys, which stand between blanks.
+  /// Parses the body, which must be an object with no keys but the blank-separated `keys`.
   [[nodiscard]] Result<nlohmann::json> fields(std::string_view keys) const;
 
   template <class Answer>
   [[nodiscard]] Result<Answer> ask(const Request& query) const {
     return client_->call<Answer>(query);
   }
-  /// Takes effect once, however often it comes with the same Idempotency-Key.
+  /// Sends a change to the server. It takes effect once, however often it comes with the same
+  /// Idempotency-Key.
   template <class Answer>
   [[nodiscard]] Result<Answer> change(const Request& request) const {
     return client_->call<Answer>(request, key());
@@ -60,16 +61,16 @@ class ApiCall {
 };
 
 using Operation = std::function<Result<HttpResponse>(const ApiCall&)>;
-/// By their ids in the OpenAPI file.
+/// The operations, by their operationId in openapi.json.
 using Operations = std::map<std::string, Operation>;
 
 Operations job_operations();
 Operations cluster_operations();
 Result<HttpResponse> metrics(const ApiCall& call);
 
-/// Of elements that are JSON already.
+/// A response with a JSON array of these elements, which are JSON already.
 HttpResponse list_of(const std::vector<std::string>& elements);
-/// `next` is where the following page starts, if there is one.
+/// A response with one page of a list. `next` is where the following page starts, if there is one.
 HttpResponse page_of(std::string_view name, const std::vector<std::string>& elements,
                      std::optional<uint64_t> next);
 

@@ -28,7 +28,8 @@ std::vector<std::string> each_of(const std::vector<Item>& items, Write write) {
   return elements;
 }
 
-/// An operation that puts one fixed question.
+/// Makes an operation that sends one fixed query, and turns its answer into a response with
+/// `write`.
 template <class Answer, class Write>
 Operation asking(const Request& query, Write write) {
   return [=](const ApiCall& call) { return call.ask<Answer>(query).map(write); };
@@ -87,7 +88,7 @@ Result<HttpResponse> show_node(const ApiCall& call) {
   return HttpResponse{object.dump()};
 }
 
-/// The answer to a change of what the path names.
+/// The response to a change of the node or reservation with this name.
 template <class Answer>
 Result<HttpResponse> changed(const std::string& name, const Result<Answer>& answer) {
   return answer.map(

@@ -18,13 +18,15 @@ namespace drover::cli::web {
 namespace {
 
 constexpr size_t kMostConnections = 512;
-/// Each has a client of the door, and ZeroMQ aborts if it cannot have all that it needs for one.
+/// Each connection has a client of the door, and ZeroMQ aborts if it cannot get the descriptors for
+/// one.
 constexpr size_t kDescriptorsPerConnection = 16;
 constexpr Bytes kLargestHead = kibibytes(32);
-/// Up to this, a body is read without asking whose it is.
+/// A body up to this size is read before its sender's token is checked.
 constexpr Bytes kSmallBody = kibibytes(64);
 constexpr unsigned kLongestSilenceSeconds = 10;
-/// To take an answer and send the next request, however steadily the bytes trickle.
+/// The time that a client has to read a response and send its next request, even if it keeps
+/// sending bytes slowly.
 constexpr Duration kLongestRequestTime = std::chrono::seconds(20);
 
 MHD_Result collect(void* target, MHD_ValueKind kind, const char* name, const char* value) {
@@ -116,7 +118,7 @@ class HttpServer::Impl {
 
  private:
   struct OpenConnection {
-    os::Fd socket;  ///< A copy, so that its number is never another connection's.
+    os::Fd socket;  ///< A duplicate, so that its number cannot pass to another connection.
     os::SteadyTime deadline;
     HttpRequest request;  ///< Only the connection's thread touches this.
   };
@@ -135,7 +137,8 @@ class HttpServer::Impl {
                                        os::steady_now() + kLongestRequestTime};
   }
 
-  /// Called for the head, for each part of the body, and once more at the end.
+  /// libmicrohttpd calls this for a request's headers, for each part of its body, and once more at
+  /// the end.
   static MHD_Result on_request(void* self, MHD_Connection* connection, const char* path,
                                const char* method, const char* /*version*/, const char* part,
                                size_t* part_size, void** context) try {
@@ -196,7 +199,7 @@ class HttpServer::Impl {
   std::string priorities_ = "NORMAL:-VERS-TLS1.0:-VERS-TLS1.1";
   std::mutex mutex_;
   std::map<MHD_Connection*, OpenConnection> connections_;
-  /// Last, since its threads use all the above until it has stopped.
+  /// Declared last, so that it is stopped first: its threads use all the members above.
   std::unique_ptr<MHD_Daemon, void (*)(MHD_Daemon*)> daemon_{nullptr, MHD_stop_daemon};
 };
 

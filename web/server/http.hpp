@@ -14,7 +14,7 @@ struct HttpRequest {
   std::string method;
   std::string path;
   std::multimap<std::string, std::string> query;
-  std::map<std::string, std::string> headers;  ///< With names in lower case.
+  std::map<std::string, std::string> headers;  ///< Their names are in lower case.
   std::string body;
   const os::Fd* connection = nullptr;  ///< Open for as long as the request is being served.
 
@@ -31,24 +31,26 @@ struct HttpResponse {
   std::map<std::string, std::string> headers;
 };
 
-/// As JSON, with the message under "error".
+/// An error response. Its body is JSON, with the message under "error".
 HttpResponse refusal(unsigned status, const std::string& message);
 
-/// Each is called on the connection's own thread.
+/// The handlers are called on each connection's own thread, so several may run at once.
 struct HttpHandlers {
-  /// Sees a request with a large body before that is read, and may refuse it.
+  /// Is called for a request with a large body before the body is read, and may refuse it. So a
+  /// caller without a token cannot make the daemon buffer much.
   std::function<std::optional<HttpResponse>(const HttpRequest&)> check_before_body;
   std::function<HttpResponse(const HttpRequest&)> serve;
 };
 
-/// Bounds the number of connections, the size of each request, and the time that a client may take.
+/// An HTTP server with a thread for each connection. It bounds the number of connections, the size
+/// of each request, and the time that a client may take.
 class HttpServer {
  public:
   static Result<HttpServer> start(const WebSettings& settings, HttpHandlers handlers);
   HttpServer(HttpServer&& other) noexcept;
   ~HttpServer();
 
-  /// Call every few seconds.
+  /// Closes the connections that have passed their deadline. Call it every few seconds.
   void drop_slow_clients();
 
  private:

@@ -25,12 +25,13 @@ namespace {
 
 constexpr uint64_t kUsualPage = 100;
 constexpr uint64_t kLargestPage = 2000;
-/// A search that finds little answers with what it has, and where to go on.
+/// After this long, a search returns what it has found so far, and the place to continue from.
 constexpr Duration kLongestSearch{500};
 
 Result<JobId> id_in(const ApiCall& call) { return parse_job_name(call.text("id").value()); }
 
-/// As if from the user's home on the token's host, with none of this process's variables.
+/// A job from the API is submitted as if from the user's home folder on the host where the token
+/// was made. It gets none of this process's variables.
 Submitter submitter_of(const ApiCall& call) {
   const CallerView& caller = call.caller();
   const std::string& home = caller.token.value().home;
@@ -58,7 +59,7 @@ Result<Draft> draft_of(const nlohmann::json& job, const Submitter& submitter,
   }
   DROVER_TRY(const Script script, make_script("script", fields.script));
 
-  static std::mutex one_at_a_time;  // The dialects read their options with getopt.
+  static std::mutex one_at_a_time;  // The dialects use getopt, which is not thread-safe.
   const std::scoped_lock lock(one_at_a_time);
   DROVER_TRY(const JobScript read, JobScript::from(script, pick_dialect, warnings));
   return read.draft(fields.arguments, fields.choices, submitter, warnings);
@@ -164,7 +165,8 @@ Result<HttpResponse> list_job_events(const ApiCall& call) {
   return list_of(events);
 }
 
-/// Only by way of a helper that has become the owner: this process can read the cluster's keys.
+/// The file is read only through a helper that runs as the job's owner. This process can read the
+/// cluster's keys, so it must never open a path that a user has chosen.
 Result<HttpResponse> read_output(const ApiCall& call) {
   DROVER_TRY(const JobId id, id_in(call));
   DROVER_TRY(const uint64_t offset, call.number("offset", 0, 0, INT64_MAX));
@@ -194,7 +196,7 @@ Result<HttpResponse> read_output(const ApiCall& call) {
   Result<Piece> piece =
       check_not_replaced(job, stream, "its file", read).and_then([&] { return read(offset); });
   if (piece) {
-    // What later jobs have added is not this job's.
+    // Leave out what later jobs have added to the file.
     const auto print = fingerprint_in(job, stream);
     const uint64_t size = print ? print->end : piece->file_size;
     piece->bytes.resize(std::min<uint64_t>(piece->bytes.size(), size - std::min(size, offset)));

@@ -1,6 +1,6 @@
-// drover-web serves the dashboard, the API and the metrics. It is a process apart from the server,
-// so that no request can take memory or threads from scheduling, and so that it can say when the
-// server is away.
+// drover-web serves the dashboard, the API and the metrics. It is a separate process from the
+// server, so that no request can take memory or threads from scheduling, and so that it can report
+// when the server is down.
 
 #include <poll.h>
 #include <spdlog/spdlog.h>
@@ -27,7 +27,8 @@ Result<> run_web(const ClusterFolder& folder, int stop) {
     return {};
   }
   std::ignore = ::nice(kNiceness);
-  ::setenv("DROVER_DIR", folder.path().c_str(), 1);  // By which jobs' names know their server.
+  // The client library finds this host's settings through DROVER_DIR.
+  ::setenv("DROVER_DIR", folder.path().c_str(), 1);
   // A personal cluster's only user owns this process, so nothing that it sees is a secret.
   if (local_host_settings().is_shared()) {
     forbid_inspecting_files();

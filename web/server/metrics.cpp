@@ -1,4 +1,4 @@
-// /metrics, for Prometheus.
+// Serves /metrics in the text format of Prometheus.
 
 #include <prometheus/metric_family.h>
 #include <prometheus/text_serializer.h>
@@ -11,7 +11,8 @@ namespace {
 
 class MetricList {
  public:
-  /// By Prometheus's convention, a name that ends in _total is a counter's.
+  /// Starts a new metric. By Prometheus's convention, it is a counter if its name ends in _total,
+  /// and otherwise a gauge.
   MetricList& family(const std::string& name, const std::string& help) {
     using enum prometheus::MetricType;
     families_.push_back({"drover_" + name, help, name.ends_with("_total") ? Counter : Gauge, {}});

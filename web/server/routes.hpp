@@ -6,10 +6,11 @@
 
 namespace drover::cli::web {
 
-/// An operation of the OpenAPI file, which is the one list of them.
+/// One operation of the API. The routes are read from openapi.json, so that the file and the daemon
+/// cannot disagree about them.
 struct Route {
   std::string method;
-  std::string path;  ///< With "{name}" for a part that varies.
+  std::string path;  ///< A part that varies is written as "{name}".
   std::string operation;
   std::set<std::string> query_names;
   bool is_public = false;
@@ -22,7 +23,7 @@ struct Match {
 
 std::vector<Route> read_routes(std::string_view openapi);
 
-/// The error is the answer to send.
+/// Finds the request's route and parameters. On failure it returns the HTTP response to send.
 tl::expected<Match, HttpResponse> find_route(const std::vector<Route>& routes,
                                              const HttpRequest& request);
 

@@ -17,7 +17,7 @@ using namespace std::chrono_literals;
 
 constexpr std::string_view kSessionPrefix = "session_";
 constexpr Duration kPatience = 1min;
-/// For a question that a working server answers at once.
+/// The limit for a query that a working server answers at once.
 constexpr Duration kShortPatience = 3s;
 
 unsigned status_of(Fault fault) {
@@ -68,7 +68,8 @@ HttpResponse refusal_of(const Error& error) {
   return response;
 }
 
-/// Its failure may go to a stranger, so it says nothing of the server's host.
+/// Sends a query and waits only briefly. The error may reach a caller without a valid token, so it
+/// says nothing about the server's host.
 template <class Answer>
 Result<Answer> ask_briefly(Client& client, const Request& request) {
   auto response = client.send(request).and_then(
@@ -104,8 +105,8 @@ Result<WebService> WebService::load(ClusterFolder cluster, const os::Path& files
   return service;
 }
 
-/// No cookie is used, so another site's page has no credential to ride on. It is refused all the
-/// same.
+/// Refuses requests that come from another site's page. Since no cookie is used, such a page has no
+/// credential to forge a request with, so this is only a second line of defence.
 Result<> WebService::check_origin(const HttpRequest& request) const {
   const std::optional<std::string> origin = request.header("origin");
   const bool is_own = !origin || origin->ends_with("://" + request.header("host").value_or("")) ||
@@ -117,8 +118,9 @@ Result<> WebService::check_origin(const HttpRequest& request) const {
   return {};
 }
 
-/// Without TLS, another user can take the port while it is free, and collect what is sent there. So
-/// the kernel must say that a token comes from its own user, or from one who has the keys anyway.
+/// Without TLS, another user could listen on the port while it is free, and collect the tokens that
+/// are sent there. To make those useless, the kernel must confirm who sends a token: its own user,
+/// the account that it was made for, or one that can read the cluster's keys anyway.
 Result<> WebService::check_sender(const HttpRequest& request, const WebToken& token) const {
   if (url_.starts_with("https://")) {
     return {};
@@ -172,7 +174,7 @@ Result<HttpResponse> WebService::log_in(const HttpRequest& request, Client& clie
 }
 
 Result<HttpResponse> WebService::check_readiness() const {
-  // With no token, so that its answer is worth something even if none has been made.
+  // The probe uses no token, so that it works even if none has been issued.
   Client client(cluster_, {.patience = kPatience});
   DROVER_CHECK(ask_briefly<CallerView>(client, DescribeCaller{}));
   return HttpResponse{json::texts({{"status", "ready"}})};

@@ -4,8 +4,9 @@
 
 namespace drover::cli::web {
 
-/// Answers every request: the dashboard's files to anyone, and the rest as a token's user. It has
-/// no rights of its own to lend, since the server judges each call by that token.
+/// Answers every HTTP request. It serves the dashboard's files to anyone, and carries out API calls
+/// as the user whose token they bear. It lends callers no rights of its own, since the server
+/// judges each call by that token.
 class WebService {
  public:
   /// `files` is the folder of the built dashboard.
@@ -27,8 +28,9 @@ class WebService {
 
   ClusterFolder cluster_;
   std::string url_;
-  /// Part of each browser's secret. Whoever takes the port after this process has gone can collect
-  /// the other part from open pages, and it is of no use.
+  /// A random secret of this process, which is put before each browser's session token. If another
+  /// program takes the port after this one has gone, it can collect session tokens from open pages,
+  /// but they are useless without this part.
   std::string pepper_;
   std::map<std::string, HttpResponse> files_;
   std::vector<Route> routes_;

@@ -1,7 +1,7 @@
-// The token lives in localStorage, which, unlike a cookie, no other port of this host can see.
+// The token is kept in localStorage. A cookie would also be sent to every other port of this host.
 const tokenKey = "drover.token";
 
-export class Refusal extends Error {
+export class ApiError extends Error {
   constructor(readonly status: number, message: string) {
     super(message);
   }
@@ -37,11 +37,11 @@ export async function request(
       body: body === undefined ? undefined : JSON.stringify(body),
     });
   } catch {
-    throw new Refusal(0, "the server is away");
+    throw new ApiError(0, "the server is away");
   }
   if (!response.ok) {
     const answer = await response.json().catch(() => ({ error: response.statusText }));
-    throw new Refusal(response.status, answer.error);
+    throw new ApiError(response.status, answer.error);
   }
   return response;
 }
@@ -54,7 +54,7 @@ export async function post<T>(path: string, body?: unknown): Promise<T> {
   return (await request("POST", path, body)).json();
 }
 
-/** Posts under one key until it is answered, so that trying again after a break does nothing twice. */
+/** Keeps one Idempotency-Key until a request is answered, so that a retry does nothing twice. */
 export function poster<T>(path: string): (body: unknown) => Promise<T> {
   let key = freshKey();
   return async (body) => {

@@ -20,7 +20,7 @@ function roundedUp(value: number): number {
   return power * ([1, 2, 4, 6, 8].find((step) => step * power >= value) ?? 10);
 }
 
-/** An area over time, with gaps where there is no value. Pointing at it shows each value. */
+/** Draws an area chart over time, with gaps where there is no value. Pointing at it shows each value. */
 export function chart(title: string, points: Point[], scale: Scale, width: number): Element {
   const highest = Math.max(...points.map((point) => point.value ?? 0));
   const top = scale.top && scale.top >= highest ? scale.top : roundedUp(highest || 1);
@@ -32,7 +32,7 @@ export function chart(title: string, points: Point[], scale: Scale, width: numbe
   let area = "";
   let line = "";
   const readouts: Element[] = [];
-  // Each value holds for the interval that it ends.
+  // Each value describes the interval that ends at its time.
   points.slice(1).forEach(({ time, value }, i) => {
     const from = x(points[i].time);
     if (value !== null) {

@@ -1,4 +1,5 @@
-// Builds elements. Text only ever becomes text nodes, and the server's policy forbids HTML from strings.
+// Builds elements. Text only ever becomes text nodes, and the Content-Security-Policy forbids making
+// HTML from strings.
 
 export type Child = Node | string | null | false;
 type Attributes = Record<string, string | number | boolean | ((event: Event) => void)>;
@@ -35,7 +36,7 @@ function identity(element: Element): string | null {
   return element.getAttribute("aria-label") ?? element.getAttribute("href") ?? element.textContent;
 }
 
-/** Replaces the content, unless it is the same or is being selected. The keyboard keeps its place. */
+/** Replaces the content, unless it is unchanged or the user is selecting it. The focus is kept. */
 export function update(container: Element, ...children: Child[]): void {
   const fresh = container.cloneNode() as Element;
   fresh.append(...present(children));
@@ -57,7 +58,7 @@ export function card(title: string, ...children: Child[]): HTMLElement {
   return html("section", { class: "card" }, html("h2", {}, title), ...children);
 }
 
-/** A heading that ends in "#" is that of numbers. */
+/** A heading that ends in "#" marks a column of numbers. */
 export function table(headings: Child[], rows: Child[][]): HTMLElement {
   const kinds = headings.map((heading) => ({ class: typeof heading === "string" && heading.endsWith("#") && "number" }));
   const titles = headings.map((heading) => (typeof heading === "string" ? heading.replace(/#$/, "") : heading));

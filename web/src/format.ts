@@ -18,7 +18,7 @@ export function percent(part: number): string {
   return `${(100 * part).toFixed(part > 0 && part < 0.1 ? 1 : 0)}%`;
 }
 
-/** The two largest units, as the commands print it. */
+/** Formats a duration in its two largest units, as the commands do. */
 export function duration(seconds: number): string {
   if (seconds < 10) {
     return `${Number(Math.max(seconds, 0).toFixed(2))}s`;
@@ -45,7 +45,7 @@ export function size(bytes: number): string {
 const clockFormat = new Intl.DateTimeFormat(undefined, { timeStyle: "medium", hourCycle: "h23" });
 const dayFormat = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric" });
 
-/** With its day, unless that is today. */
+/** Formats a time, with its date unless that is today. */
 export function moment(time: number, hasSeconds = true): string {
   const day = dayFormat.format(time * 1000);
   const clock = clockFormat.format(time * 1000).replace(hasSeconds ? /$/ : /\D\d\d$/, "");

@@ -1,11 +1,12 @@
-// Nodes down, and time across. A canvas, since there can be tens of thousands of bars.
+// Draws the plan, with a row for each node and time from left to right. It uses a canvas, since there
+// can be tens of thousands of bars.
 
 import { moment } from "./format";
-import { ClusterNode, Reservation, Stint } from "./types";
+import { ClusterNode, Reservation, PlannedRun } from "./types";
 
 export interface Schedule {
   nodes: ClusterNode[];
-  stints: Stint[];
+  planned: PlannedRun[];
   reservations: Reservation[];
   from: number;
   to: number;
@@ -16,7 +17,7 @@ export interface Bar {
   y: number;
   width: number;
   height: number;
-  subject: Stint | Reservation;
+  subject: PlannedRun | Reservation;
 }
 
 const labelWidth = 110;
@@ -28,12 +29,13 @@ function hueOf(user: string | null): number {
   return [...(user ?? "")].reduce((hash, letter) => (hash * 137 + letter.charCodeAt(0) * 47) % 360, 210);
 }
 
-/** Gives a job the first lanes that are free when it starts. Returns them as runs of [first, count]. */
-function takeLanes(freeAt: number[], count: number, stint: Stint): [number, number][] {
+/** A node's row is divided into lanes, which stand for its cores. This gives a job the first lanes
+ * that are free when it starts, and returns them as ranges of [first, count]. */
+function takeLanes(freeAt: number[], count: number, run: PlannedRun): [number, number][] {
   const runs: [number, number][] = [];
   for (let lane = 0; lane < freeAt.length && count > 0; lane++) {
-    if (freeAt[lane] <= stint.start + 1) {
-      freeAt[lane] = stint.end ?? Infinity;
+    if (freeAt[lane] <= run.start + 1) {
+      freeAt[lane] = run.end ?? Infinity;
       count--;
       const last = runs[runs.length - 1];
       last && last[0] + last[1] === lane ? last[1]++ : runs.push([lane, 1]);
@@ -46,20 +48,20 @@ function layOut(schedule: Schedule, rowHeight: number, x: (time: number) => numb
   const rows = new Map(
     schedule.nodes.map((node, i) => [node.name, { node, top: axisHeight + i * rowHeight, freeAt: new Array<number>(Math.min(node.cores, mostLanes)).fill(0) }]),
   );
-  const span = ({ start, end }: Stint | Reservation) => ({ x: x(start), width: Math.max(x(end ?? Infinity) - x(start), 1) });
+  const span = ({ start, end }: PlannedRun | Reservation) => ({ x: x(start), width: Math.max(x(end ?? Infinity) - x(start), 1) });
   const bars: Bar[] = [];
   for (const reservation of schedule.reservations.filter(({ start }) => start < schedule.to)) {
     for (const row of reservation.nodes.flatMap((name) => rows.get(name) ?? [])) {
       bars.push({ ...span(reservation), y: row.top, height: rowHeight, subject: reservation });
     }
   }
-  for (const stint of [...schedule.stints].sort((one, other) => one.start - other.start)) {
-    for (const [name, cores] of Object.entries(stint.cores)) {
+  for (const run of [...schedule.planned].sort((one, other) => one.start - other.start)) {
+    for (const [name, cores] of Object.entries(run.cores)) {
       const row = rows.get(name);
       if (row) {
         const laneHeight = (rowHeight - (rowHeight > 4 ? 2 : 0)) / row.freeAt.length;
-        for (const [first, count] of takeLanes(row.freeAt, Math.ceil((cores * row.freeAt.length) / row.node.cores), stint)) {
-          bars.push({ ...span(stint), y: row.top + first * laneHeight, height: count * laneHeight, subject: stint });
+        for (const [first, count] of takeLanes(row.freeAt, Math.ceil((cores * row.freeAt.length) / row.node.cores), run)) {
+          bars.push({ ...span(run), y: row.top + first * laneHeight, height: count * laneHeight, subject: run });
         }
       }
     }
@@ -78,7 +80,7 @@ function hatching(context: CanvasRenderingContext2D, colour: string): CanvasPatt
   return context.createPattern(tile, "repeat") ?? colour;
 }
 
-/** Returns the bars, so that the pointer can be told what it is on. */
+/** Returns the bars that it drew, so that the caller can find the one under the pointer. */
 export function drawGantt(canvas: HTMLCanvasElement, schedule: Schedule): Bar[] {
   const { nodes, from, to } = schedule;
   const rowHeight = Math.min(Math.max(600 / nodes.length, 14), 120, tallestCanvas / devicePixelRatio / nodes.length);

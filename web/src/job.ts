@@ -125,7 +125,8 @@ export function job(view: View): void {
     }
     return !isComplete;
   });
-  // These two cost the server more, so they come apart, and sooner only when the state changes.
+  // These two cost the server more, so they are fetched separately and less often. A change of state
+  // fetches them at once.
   view.every(10, async () => update(explanation, ...reasons(await get(`${path}/why`))));
   view.every(10, async () => update(history, timeline(await get(`${path}/events`))));
 }

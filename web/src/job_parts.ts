@@ -33,7 +33,7 @@ export function noteOn(job: Job): string {
   return job.started === null ? "" : `on ${job.hosts[0]}${job.hosts.length > 1 ? ` and ${job.hosts.length - 1} more` : ""}`;
 }
 
-/** With `first`, each row starts with what that gives. */
+/** If `first` is given, each row starts with the cell that it returns. */
 export function jobTable(jobs: Job[], first?: (job: Job) => Child): HTMLElement {
   const headings = ["Id", "Name", "User", "Queue", "State", "Cores#", "Memory#", "Limit#", "Ran#", "Submitted", "Note"];
   const rows = jobs.map((job) => {

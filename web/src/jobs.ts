@@ -72,7 +72,7 @@ export function jobs(view: View): void {
     } while (next !== null && found.length < pageSize && view.isOpen);
     isFirst = false;
 
-    // A job that has left the page must not be cancelled unseen.
+    // A job that has left the page is deselected, so that it cannot be cancelled unseen.
     chosen.forEach((id) => found.some((job) => job.id === id) || chosen.delete(id));
     update(list, found.length > 0 ? jobTable(found, checkbox) : hint("No such jobs."));
     update(

@@ -1,4 +1,4 @@
-import { get, logIn, logOut, Refusal } from "./api";
+import { get, logIn, logOut, ApiError } from "./api";
 import { card, html } from "./dom";
 import { fairshare } from "./fairshare";
 import { sentence } from "./format";
@@ -34,7 +34,7 @@ const frame: Frame = {
   onAnswer(): void {
     away.hidden = true;
   },
-  onRefusal(refusal: Refusal): void {
+  onRefusal(refusal: ApiError): void {
     away.hidden = !refusal.isAway;
     if (refusal.status === 401) {
       askToLogIn();
@@ -71,7 +71,7 @@ async function identify(): Promise<Caller> {
   const linkToken = /^#login=(\w+)/.exec(location.hash)?.[1];
   if (linkToken) {
     history.replaceState(null, "", link(""));
-    await logIn(linkToken).catch((refusal: Refusal) => frame.announce(refusal.message, true));
+    await logIn(linkToken).catch((refusal: ApiError) => frame.announce(refusal.message, true));
     caller = null;
   }
   if (!caller) {
@@ -99,7 +99,7 @@ function open(user: Caller): void {
   main.replaceChildren(root);
   view = new View(root, path, address.searchParams, user, frame);
   (id ? job : page)(view);
-  // A control that changed the address was made anew with the page.
+  // A control that changed the address was rebuilt with the page, and needs its focus back.
   main.querySelector<HTMLElement>(`[name="${CSS.escape(focused?.getAttribute("name") ?? "")}"]`)?.focus();
 }
 
@@ -107,8 +107,8 @@ async function route(): Promise<void> {
   try {
     open(await identify());
   } catch (error) {
-    frame.onRefusal(error as Refusal);
-    if ((error as Refusal).isAway) {
+    frame.onRefusal(error as ApiError);
+    if ((error as ApiError).isAway) {
       setTimeout(route, 2000);
     }
   }

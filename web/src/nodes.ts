@@ -24,8 +24,8 @@ function tile(view: View, node: ClusterNode, isTabStop: boolean): HTMLElement {
   );
 }
 
-/** The map is one stop for the Tab key, and the arrows move within it. */
-function steer(event: Event): void {
+/** The map of nodes is one stop for the Tab key, and the arrow keys move within it. */
+function moveFocus(event: Event): void {
   const here = event.target as HTMLElement;
   const tiles = [...(here.parentElement?.children ?? [])] as HTMLElement[];
   const perRow = tiles.filter((one) => one.offsetTop === tiles[0].offsetTop).length;
@@ -78,7 +78,7 @@ export function nodes(view: View): void {
   };
   const key = html("div", { class: "legend" });
   const detail = html("div", { class: "stack" });
-  const map = html("div", { class: "map", role: "group", "aria-label": "Nodes", keydown: steer });
+  const map = html("div", { class: "map", role: "group", "aria-label": "Nodes", keydown: moveFocus });
   const total = hint();
   view.root.append(
     html("div", { class: "toolbar apart" }, html("form", { class: "toolbar", submit: search }, field("Name, property or state", input), html("button", {}, "Search")), key),

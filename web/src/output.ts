@@ -1,4 +1,4 @@
-import { queryText, Refusal, request } from "./api";
+import { queryText, ApiError, request } from "./api";
 import { card, hint, html } from "./dom";
 import { size } from "./format";
 import { jobPath } from "./job_parts";
@@ -6,7 +6,7 @@ import { Job } from "./types";
 
 const keptBytes = 200_000;
 
-/** The end of one of a job's files, to which more is added as it comes. */
+/** Shows the end of one of a job's output files, and adds to it as the file grows. */
 export class Output {
   readonly element: HTMLElement;
   private readonly text = html("pre", { tabindex: 0 });
@@ -20,7 +20,7 @@ export class Output {
     this.element = card(title, this.remark, this.text);
   }
 
-  /** Returns whether it has all that there is. */
+  /** Fetches the next piece, and returns whether that reached the end of the file. */
   async catchUp(job: Job): Promise<boolean> {
     if (job.attempts !== this.attempts) {
       this.attempts = job.attempts;
@@ -30,7 +30,7 @@ export class Output {
       await this.read(job, true);
       return true;
     } catch (error) {
-      if (!(error instanceof Refusal) || error.isAway || error.status === 401) {
+      if (!(error instanceof ApiError) || error.isAway || error.status === 401) {
         throw error;
       }
       this.remark.textContent = error.message;
@@ -44,7 +44,7 @@ export class Output {
     this.text.replaceChildren();
   }
 
-  /** One piece holds more than is kept, so it takes two at most: the first only to learn the size. */
+  /** One piece is larger than what is shown, so two requests are enough. The first only finds the size. */
   private async read(job: Job, maySkip: boolean): Promise<void> {
     const response = await request("GET", `${jobPath(job.id)}/output${queryText({ offset: this.offset, error: this.isError })}`);
     const bytes = await response.arrayBuffer();

@@ -3,7 +3,7 @@ import { card, hint, html, table, update } from "./dom";
 import { count, counted, moment, now } from "./format";
 import { Bar, drawGantt } from "./gantt";
 import { jobLink } from "./job_parts";
-import { ClusterNode, Reservation, Stint } from "./types";
+import { ClusterNode, Reservation, PlannedRun } from "./types";
 import { link, View } from "./view";
 
 const horizons: [string, string][] = [["1", "Hour"], ["6", "6 hours"], ["24", "Day"], ["168", "Week"]];
@@ -13,21 +13,21 @@ function until(end: number | null): string {
   return end === null ? "no end" : moment(end, false);
 }
 
-function describe(subject: Stint | Reservation): string {
+function describe(subject: PlannedRun | Reservation): string {
   const what = "cores" in subject ? (subject.id ? `Job ${subject.id}, ${subject.name}, of ${subject.user}` : "Another user's job") : `Reservation ${subject.name}`;
   return `${what}: ${moment(subject.start, false)} to ${until(subject.end)}`;
 }
 
-function nextStarts(stints: Stint[]): HTMLElement {
-  const rows = stints
-    .filter((stint) => !stint.running)
+function nextStarts(planned: PlannedRun[]): HTMLElement {
+  const rows = planned
+    .filter((run) => !run.running)
     .slice(0, listedStarts)
-    .map((stint) => [
-      moment(stint.start, false),
-      stint.id && jobLink(stint.id),
-      stint.name,
-      stint.user,
-      count(Object.values(stint.cores).reduce((sum, cores) => sum + cores, 0)),
+    .map((run) => [
+      moment(run.start, false),
+      run.id && jobLink(run.id),
+      run.name,
+      run.user,
+      count(Object.values(run.cores).reduce((sum, cores) => sum + cores, 0)),
     ]);
   return rows.length > 0 ? table(["Start", "Job", "Name", "User", "Cores#"], rows) : hint("None can be foreseen in this time.");
 }
@@ -69,12 +69,12 @@ export function plan(view: View): void {
   const order = new Intl.Collator(undefined, { numeric: true });
   view.every(15, async () => {
     const [ahead, nodes, reservations] = await Promise.all([
-      get<{ jobs: Stint[]; cut_short: boolean }>("/plan", { horizon: `${hours}h` }),
+      get<{ jobs: PlannedRun[]; cut_short: boolean }>("/plan", { horizon: `${hours}h` }),
       get<ClusterNode[]>("/nodes"),
       get<Reservation[]>("/reservations"),
     ]);
     nodes.sort((one, other) => order.compare(one.name, other.name));
-    bars = drawGantt(canvas, { nodes, stints: ahead.jobs, reservations, from: now(), to: now() + 3600 * Number(hours) });
+    bars = drawGantt(canvas, { nodes, planned: ahead.jobs, reservations, from: now(), to: now() + 3600 * Number(hours) });
     remark.textContent =
       "If every job uses all its time. Each user has a colour: solid runs, and pale is to come. Reservations are hatched." +
       (ahead.cut_short ? ` Only the first ${count(ahead.jobs.length)} jobs are drawn.` : "");

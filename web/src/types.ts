@@ -4,7 +4,7 @@ export const states = [
   "queued", "held", "waiting", "running", "suspended", "exiting", "succeeded", "failed", "cancelled",
 ] as const;
 export type State = typeof states[number];
-export type Census = Record<State, number>;
+export type StateCounts = Record<State, number>;
 
 export interface Caller {
   user: string;
@@ -20,7 +20,7 @@ export interface Status {
   cores_used: number;
   memory: number;
   memory_used: number;
-  jobs: Census;
+  jobs: StateCounts;
   refusal: string | null;
   awaits_review: boolean;
 }
@@ -40,7 +40,7 @@ export interface Queue {
   enabled: boolean;
   started: boolean;
   max_time: number | null;
-  jobs: Census;
+  jobs: StateCounts;
 }
 
 export interface ClusterNode {
@@ -68,7 +68,7 @@ export interface Job {
   memory: number | null;
   gpus: number | null;
   time_limit: number | null;
-  members: Census | null;
+  members: StateCounts | null;
   attempts: number;
   hosts: string[];
   submitted: number;
@@ -102,7 +102,7 @@ export interface Explanation {
   would_start_with: string[];
 }
 
-export interface Stint {
+export interface PlannedRun {
   id: string | null;
   name: string | null;
   user: string | null;

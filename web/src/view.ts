@@ -1,11 +1,11 @@
-import { Query, queryText, Refusal } from "./api";
+import { Query, queryText, ApiError } from "./api";
 import { choice, field } from "./dom";
 import { Caller } from "./types";
 
 /** What a view tells the frame around it. */
 export interface Frame {
   onAnswer(): void;
-  onRefusal(refusal: Refusal): void;
+  onRefusal(refusal: ApiError): void;
   announce(text: string, isError?: boolean): void;
 }
 
@@ -15,7 +15,7 @@ export function link(path: string, query: Query = {}): string {
   return `#/${path}${queryText(query)}`;
 }
 
-/** One showing of a page. All that tells it from another is in its address, so links can be shared. */
+/** One visit to a page. All of its state is in its address, so that links to it can be shared. */
 export class View {
   isOpen = true;
   private readonly wakers = new Set<() => void>();
@@ -41,14 +41,14 @@ export class View {
     return link(this.path, { ...Object.fromEntries(this.query), ...changes });
   }
 
-  /** A list to choose one parameter from. */
+  /** A drop-down list that sets one parameter of the address. */
   selector(label: string, name: string, options: [string, string][], chosen: string): HTMLElement {
     const select = choice(name, options, chosen);
     select.addEventListener("change", () => location.assign(this.linkWith({ [name]: select.value })));
     return field(label, select);
   }
 
-  /** Repeats `load` while the page is open and seen, until it returns false. A slow one is repeated less often. */
+  /** Repeats `load` while the page is open and visible, until it returns false. A slow one runs less often. */
   async every(seconds: number, load: () => Promise<void | boolean>): Promise<void> {
     while (this.isOpen) {
       const began = performance.now();
@@ -71,9 +71,9 @@ export class View {
   }
 
   /** Carries out what the user asked for, and says how it went. */
-  async act(deed: () => Promise<string>): Promise<void> {
+  async act(action: () => Promise<string>): Promise<void> {
     try {
-      this.frame.announce(await deed());
+      this.frame.announce(await action());
     } catch (error) {
       this.frame.announce((error as Error).message, true);
     }
@@ -85,7 +85,7 @@ export class View {
   }
 
   private refused(error: unknown): void {
-    if (!(error instanceof Refusal)) {
+    if (!(error instanceof ApiError)) {
       throw error;
     }
     if (this.isOpen) {

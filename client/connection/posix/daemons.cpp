@@ -24,12 +24,12 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Duration kLongestStart = 5min;
-/// For a server on another host, which may simply be down.
+/// A shorter limit for a server on another host, which may simply be down.
 constexpr Duration kLongestConnect = 15s;
 constexpr Duration kLongestStop = 10s;
 constexpr Duration kPollInterval = 5ms;
 
-/// Makes `up` and `down` take turns.
+/// Takes the lock that keeps `drover up` and `drover down` from running at the same time.
 Result<os::Fd> lock_up_and_down(const ClusterFolder& folder) {
   DROVER_TRY(os::Fd lock, os::open(folder.path() / "up.lock", O_RDWR | O_CREAT));
   if (::flock(lock.get(), LOCK_EX) != 0) {
@@ -43,7 +43,8 @@ class DaemonStarter {
   DaemonStarter(ClusterFolder folder, std::vector<Daemon> daemons)
       : folder_(std::move(folder)), daemons_(std::move(daemons)) {}
 
-  /// Starts what is missing. Returns whether all hold their pid files.
+  /// Starts the daemons that are not running. Returns whether all of them hold their pid files, and
+  /// fails if one that it started has exited.
   Result<bool> start_missing() {
     bool are_all_there = true;
     for (const Daemon daemon : daemons_) {
@@ -94,12 +95,13 @@ class DaemonStarter {
   std::map<Daemon, Child> children_;
 };
 
-/// Stops the agent if it has the wrong size. Its jobs run on.
+/// Writes the node's size to host.toml. If that changes it, the agent is stopped so that it starts
+/// again with the new size. Its jobs run on.
 Result<HostSettings> apply_node_size(const ClusterFolder& folder, const NodeSize& size) {
   DROVER_TRY(const HostSettings before, load_host_settings(folder));
   SettingList changes;
   if (!std::filesystem::exists(folder.host_config())) {
-    // So that the node keeps its name when the host's changes.
+    // The name is written down so that the node keeps it if the host is renamed.
     changes.emplace_back("name", fmt::format("\"{}\"", before.name));
   }
   if (size.slots && size.slots != before.slots) {
@@ -131,7 +133,8 @@ void warn_if_edited(const ClusterFolder& folder, const os::Path& config, Daemon 
   }
 }
 
-/// Returns this host's node, if it is one.
+/// Waits until the server answers and, if this host runs jobs, lists it as connected. Returns the
+/// host's node in that case.
 Result<std::optional<NodeRecord>> await_host(const ClusterFolder& folder, DaemonStarter& starter,
                                              const HostSettings& host) {
   const bool runs_jobs = daemons_of(folder).back() == Daemon::agent;
@@ -195,13 +198,13 @@ std::string last_logged_error(const ClusterFolder& folder, Daemon daemon, off_t 
   const os::Path path = folder.log_file(daemon);
   const std::string said = os::open(path, O_RDONLY)
                                .and_then([&](const os::Fd& log) {
-                                 // A log that is shorter than that has been rotated.
+                                 // If the log is shorter than the offset, it has been rotated.
                                  const bool is_new = std::cmp_less(os::facts_of(log).size, from);
                                  ::lseek(log.get(), is_new ? 0 : from, SEEK_SET);
                                  return os::read_all(log.get(), "the log", mebibytes(1));
                                })
                                .value_or("");
-  // An error that anything follows is from an earlier run, or did not end this one.
+  // Only the last line counts. An error further up is from an earlier run, or did not end this one.
   const std::string_view last = split(trim(said), '\n').back();
   const size_t at = last.find(kMarker);
   return at == std::string::npos ? "see " + path.string()
@@ -243,13 +246,15 @@ Result<ClusterUp> bring_up(const os::Path& path, const NodeSize& size) {
   DaemonStarter starter(folder, daemons_of(folder));
   Result<std::optional<NodeRecord>> node = await_host(folder, starter, host);
   if (!node) {
-    // Those two mend themselves, when there is room or a server.
+    // After these two errors the daemons stay, since they recover by themselves once there is disk
+    // space or a server.
     if (node.error().fault != Fault::disk_full && node.error().fault != Fault::unreachable) {
       starter.stop_what_was_started();
     }
     return tl::unexpected(std::move(node.error()));
   }
-  // Jobs matter more, so the cluster stays up without these two.
+  // The cluster can run jobs without the gate and the web daemon, so a failure of either is only a
+  // warning.
   if (const Result<> gate =
           has_server_key(folder) && host.is_shared() ? start_gate(folder) : Result<>{};
       !gate) {
@@ -270,7 +275,7 @@ Result<ClusterDown> bring_down(const os::Path& path) {
   }
   DROVER_TRY(const ClusterFolder folder, ClusterFolder::create(path));
   DROVER_TRY(const os::Fd lock, lock_up_and_down(folder));
-  // The agent goes first, so that nothing starts after the running jobs have been counted.
+  // The agent is stopped first, so that no job starts after the running ones have been counted.
   DROVER_TRY(down.was_running, stop(folder, Daemon::agent));
   const bool has_server = has_server_key(folder);
   if (os::PidFile::holder(folder.pid_file(has_server ? Daemon::server : Daemon::door))) {

@@ -6,11 +6,11 @@
 #include "config/host_settings.hpp"
 #include "core/protocol/client_protocol.hpp"
 
-// Starts and stops the daemons of one folder: all three of a personal cluster, or those that a host
-// of a shared one has keys for.
+// Starts and stops the daemons of one cluster folder. A personal cluster has a server, a door and
+// an agent. A host of a shared cluster runs those that it has keys for.
 namespace drover::cli {
 
-/// What is absent stays as it was last time.
+/// The cores and memory that this host offers as a node. A value that is absent stays as it was.
 struct NodeSize {
   std::optional<uint32_t> slots;
   std::optional<Bytes> memory;
@@ -31,19 +31,22 @@ struct ClusterDown {
   int64_t jobs_still_running = 0;
 };
 
-/// Running jobs go on under their supervisors, and are collected by the next start.
+/// Stops the daemons. Running jobs go on under their supervisors, and their results are collected
+/// after the next start.
 Result<ClusterDown> bring_down(const os::Path& path);
 
-/// Returns whether it was running.
+/// Stops one daemon, and returns whether it was running.
 Result<bool> stop(const ClusterFolder& folder, Daemon daemon);
 
-/// Returns once the dashboard listens, if drover.toml asks for one.
+/// Starts the web daemon if drover.toml asks for one, and returns when it is listening.
 Result<> start_web(const ClusterFolder& folder);
 
-/// Those that the cluster needs on this host, which the dashboard and the gate are not among.
+/// The daemons that the cluster cannot do without on this host. That leaves out the web daemon and
+/// the gate.
 std::vector<Daemon> daemons_of(const ClusterFolder& folder);
 
-/// The last error in a daemon's log from that offset on, or else where the log is.
+/// The error that ends a daemon's log, if it was written after the offset `from`. Otherwise it
+/// returns a pointer to the log for the user.
 std::string last_logged_error(const ClusterFolder& folder, Daemon daemon, off_t from);
 
 }  // namespace drover::cli
