@@ -62,7 +62,7 @@ Result<JoinToken> read_join_token(const std::string& word) {
   return token;
 }
 
-std::string JoinToken::usual_name() const {
+std::string JoinToken::default_name() const {
   // The name includes the user, since several people may have keys on one machine.
   const std::string with_user = os::host_name() + "-" + user.value_or("");
   return user && validate_plain_name(with_user) ? with_user : os::host_name();

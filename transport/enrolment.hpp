@@ -17,7 +17,7 @@ struct JoinToken {
   std::optional<std::string> user;  ///< Set if the token issues a key for one user's own machine.
 
   /// The name that the host joins under, unless someone chooses one.
-  [[nodiscard]] std::string usual_name() const;
+  [[nodiscard]] std::string default_name() const;
 };
 
 std::string to_string(const JoinToken& token);

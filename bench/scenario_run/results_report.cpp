@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "bench/harness/measurement.hpp"
-#include "client/reports/page.hpp"
+#include "client/reports/html_page.hpp"
 #include "client/reports/text_table.hpp"
 #include "client/text/terminal.hpp"
 #include "config/toml_reader.hpp"

@@ -204,7 +204,7 @@ Result<Exit> join_cluster(const std::string& token, const HostArgs& host, Format
   }
   DROVER_TRY(const HostSettings before, load_host_settings(folder));
   const std::string name =
-      host.name.value_or(before.name == os::host_name() ? parsed.usual_name() : before.name);
+      host.name.value_or(before.name == os::host_name() ? parsed.default_name() : before.name);
   DROVER_CHECK(join_by_token(folder, parsed, name, host.allows_root));
   DROVER_CHECK(parsed.user ? Result<>{} : open_to_users(folder));
   DROVER_CHECK(stop_all(folder, {Daemon::agent, Daemon::door}));

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <iterator>
 
-#include "client/reports/page.hpp"
+#include "client/reports/html_page.hpp"
 #include "client/text/dates.hpp"
 #include "core/base/text.hpp"
 

@@ -46,7 +46,7 @@ Result<Exit> join_as_user(const std::string& word, const HostArgs& host, Format 
   }
   DROVER_TRY(const ClusterFolder folder, ClusterFolder::create(ClusterFolder::default_path()));
   DROVER_TRY(const Enrolled enrolled,
-             join_by_token(folder, token, host.name.value_or(token.usual_name()), false));
+             join_by_token(folder, token, host.name.value_or(token.default_name()), false));
   stop_door(folder);
   DROVER_CHECK(start_door(folder));
   return say(folder,

@@ -34,7 +34,7 @@ physics:x:3000:ann
 
 /// Starts a child that dies with this process, so that even a test that is killed leaves nothing
 /// behind.
-pid_t start_tethered(const std::string& command) {
+pid_t start_dying_with_parent(const std::string& command) {
   return os::spawn({.arguments = {"/bin/bash", "-c", command},
                     .descriptors = {-1, -1, STDERR_FILENO},
                     .environment = {{"PATH=/usr/sbin:/usr/bin:/sbin:/bin"}}})
@@ -65,7 +65,7 @@ Site::Site(size_t nodes, const std::string& configuration, const std::string& se
     : programs_(programs.empty() ? os::sibling_program("") : programs) {
   ok("chmod 755 .. ../bin && chmod 777 . && mkdir ../programs");
   cgroup_ = CgroupHome::prepare("auto", root().filename()).value_or(CgroupHome{}).path;
-  switch_ = start_tethered(
+  switch_ = start_dying_with_parent(
       fmt::format("exec setpriv --pdeathsig KILL unshare --net sh -c 'ip link add name switch up "
                   "type bridge; touch {}/switch; exec sleep infinity'",
                   root().string()));
@@ -98,7 +98,7 @@ Site::~Site() {
   }
 }
 
-void Site::furnish(const std::string& host) const {
+void Site::prepare_files(const std::string& host) const {
   write(file_on(host, "/passwd"), std::string(kAccounts));
   write(file_on(host, "/group"), std::string(kGroups));
   write(file_on(host, "/hosts"), "127.0.0.1 localhost\n");
@@ -116,11 +116,11 @@ void Site::furnish(const std::string& host) const {
 void Site::boot(const std::string& host) {
   const auto [entry, is_new] = hosts_.try_emplace(host, Host{.number = hosts_.size() + 1});
   if (is_new) {
-    furnish(host);
+    prepare_files(host);
   }
   fs::remove(file_on(host, "/booted"));
   Host& own = entry->second;
-  own.holder = start_tethered(fmt::format(
+  own.holder = start_dying_with_parent(fmt::format(
       "{}exec setpriv --pdeathsig KILL unshare --net --uts --ipc --cgroup --pid --mount-proc "
       "--kill-child {} {} {} {} 2>{}",
       has_cgroups()

@@ -78,7 +78,7 @@ class Site : public Sandbox {
     size_t number = 0;
   };
 
-  void furnish(const std::string& host) const;
+  void prepare_files(const std::string& host) const;
   [[nodiscard]] os::Path root() const { return work().parent_path(); }
 
   os::Path programs_;

@@ -1,4 +1,4 @@
-#include "client/reports/page.hpp"
+#include "client/reports/html_page.hpp"
 
 #include <fmt/format.h>
 #include <pugixml.hpp>
