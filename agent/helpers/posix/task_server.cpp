@@ -7,6 +7,7 @@
 #include "agent/helpers/posix/task_session.hpp"
 #include "agent/helpers/relay_listener.hpp"
 #include "client/streams/job_connection.hpp"
+#include "os/process.hpp"
 
 namespace drover::cli {
 namespace {

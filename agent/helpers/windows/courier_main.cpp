@@ -13,7 +13,7 @@
 namespace drover::cli {
 namespace {
 
-Result<> summon(const ClusterFolder& folder, const std::string& user) {
+Result<> start_file_helper(const ClusterFolder& folder, const std::string& user) {
   os::Launch helper = os::Launch::of_sibling("drover-courier", {"files"});
   helper.variables = os::Variables::of_system();
   helper.variables->set("DROVER_DIR", folder.path());
@@ -43,11 +43,11 @@ Result<int> run_door(const ClusterFolder& folder, const HostSettings& host) {
       if (const auto* error = std::get_if<Error>(&message)) {
         return tl::unexpected(*error);
       }
-      const auto* operation = std::get_if<StartHelper>(&message);
-      if (const Result<> summoned =
-              operation == nullptr ? Result<>{} : summon(folder, operation->user);
-          !summoned) {
-        server.send(encode(FromDoor(HelperFailed{operation->user, summoned.error()})));
+      const auto* request = std::get_if<StartHelper>(&message);
+      if (const Result<> started =
+              request == nullptr ? Result<>{} : start_file_helper(folder, request->user);
+          !started) {
+        server.send(encode(FromDoor(HelperFailed{request->user, started.error()})));
       }
     }
   }
