@@ -6,8 +6,14 @@
 #include <variant>
 #include <vector>
 
+#include "core/model/common/access.hpp"
 #include "core/model/common/interruption.hpp"
-#include "core/protocol/client_protocol.hpp"
+#include "core/model/job/command.hpp"
+#include "core/model/job/environment.hpp"
+#include "core/model/node/node_record.hpp"
+#include "core/model/status/outcome.hpp"
+#include "core/protocol/codec/wire.hpp"
+#include "core/protocol/welcome.hpp"
 
 // The messages between agents and the server. New alternatives go only at the end of a variant.
 namespace drover {

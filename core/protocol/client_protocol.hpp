@@ -120,8 +120,4 @@ struct UserGroups {
 using FromDoor = std::variant<DoorHello, RelayedCall, ClientLeft, Enrol, HelperFailed, UserGroups>;
 using ToDoor = std::variant<Error, Welcome, RelayedReply, Enrolled, StartHelper, LookUpUser>;
 
-Result<> check_version(uint32_t version);
-/// Refuses a server that is older than this program.
-Result<> check_server(const Welcome& welcome);
-
 }  // namespace drover

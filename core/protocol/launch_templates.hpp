@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/model/job/job_spec.hpp"
 #include "core/protocol/agent_protocol.hpp"
 
 namespace drover {

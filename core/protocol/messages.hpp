@@ -9,6 +9,7 @@
 #include "core/model/policy/demand.hpp"
 #include "core/model/status/job_references.hpp"
 #include "core/protocol/agent_protocol.hpp"
+#include "core/protocol/requests/request_table.hpp"
 
 // The messages inside the server. Each variant lists all that one kind of actor accepts.
 namespace drover {

@@ -4,6 +4,7 @@
 #include "core/base/plain_name.hpp"
 #include "core/base/text.hpp"
 #include "core/protocol/agent_protocol.hpp"
+#include "core/protocol/requests/job_requests.hpp"
 
 namespace drover {
 

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "core/base/error.hpp"
 #include "core/base/fields.hpp"
 #include "core/base/ids.hpp"
 #include "core/base/units.hpp"
@@ -38,5 +39,9 @@ struct Welcome {
   uint32_t revision = 0;  ///< The server's kProtocolRevision.
   DROVER_FIELDS(version, cluster, epoch, server, node_settings, stamp, revision)
 };
+
+Result<> check_version(uint32_t version);
+/// Refuses a server that is older than this program.
+Result<> check_server(const Welcome& welcome);
 
 }  // namespace drover

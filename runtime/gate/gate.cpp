@@ -7,6 +7,7 @@
 #include "core/base/limits.hpp"
 #include "core/base/text.hpp"
 #include "core/protocol/agent_protocol.hpp"
+#include "core/protocol/client_protocol.hpp"
 
 namespace drover {
 namespace {

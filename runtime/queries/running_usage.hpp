@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "core/model/status/job_status.hpp"
 #include "core/protocol/agent_protocol.hpp"
 
 namespace drover {

@@ -7,7 +7,6 @@
 #include <string_view>
 #include <vector>
 
-#include "core/base/plain_name.hpp"
 #include "core/model/common/resources.hpp"
 #include "core/model/node/owner_presence.hpp"
 
