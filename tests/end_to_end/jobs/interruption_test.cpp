@@ -91,7 +91,7 @@ done
 
 TEST_CASE("a job in its scratch folder resumes from state that it stages both ways") {
   const Cluster cluster;
-  cluster.write("job", R"(echo x >> state/steps; [ "$(wc -l < state/steps)" = 3 ] || exit 85)");
+  cluster.write("job", R"sh(echo x >> state/steps; [ "$(wc -l < state/steps)" = 3 ] || exit 85)sh");
   cluster.ok("mkdir state; drover run --checkpoint USR1:85 --stage-in state --stage-out state job");
   CHECK(cluster.read("state/steps") == "x\nx\nx\n");
 }
