@@ -101,11 +101,11 @@ TEST_CASE("a heartbeat has the usage of running attempts and none of those that 
 }
 
 TEST_CASE("a node that runs short of memory stops its largest job with no limit and no more") {
-  UsageTracker book(mebibytes(100));
+  UsageTracker tracker(mebibytes(100));
   const auto use = [&](uint32_t attempt, uint64_t memory, uint64_t limit) {
     std::vector<uint32_t> stopped;
     for (const MemoryShortage& shortage :
-         book.note({{kJob, attempt}, {}, mebibytes(memory)}, mebibytes(limit))) {
+         tracker.record({{kJob, attempt}, {}, mebibytes(memory)}, mebibytes(limit))) {
       stopped.push_back(shortage.attempt.number);
     }
     return stopped;
