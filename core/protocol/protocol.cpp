@@ -41,8 +41,8 @@ Result<> check(const AgentHello& hello) {
       hello.facts.properties.size() > limits::kNodeTraits) {
     return fail(Fault::invalid, "a node cannot have those resources");
   }
-  for (const HostedAttempt& tenant : hello.hosted_attempts) {
-    if (!is_possible(tenant.resources) || tenant.owner.size() > limits::kName.count) {
+  for (const HostedAttempt& hosted : hello.hosted_attempts) {
+    if (!is_possible(hosted.resources) || hosted.owner.size() > limits::kName.count) {
       return fail(Fault::invalid, "a node cannot have such a job");
     }
   }
