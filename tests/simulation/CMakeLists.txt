@@ -34,5 +34,7 @@ function(expect_finding bug finding)
 endfunction()
 
 expect_finding(unsynced-commit "an acknowledged job was lost")
-expect_finding(early-requeue "two attempts of job .* run at once")
+# A job that is given up too early still runs, so either its next attempt or a job that gets its
+# licences runs beside it.
+expect_finding(early-requeue "(two attempts of job .* run at once|over-allocated: . of solver)")
 expect_finding(forgotten-allocation "over-allocated")
