@@ -110,9 +110,17 @@ void PlannerState::cancel_start(const Run& run) {
   has_freed_resources = true;
   if (const uint32_t starts = pending.starts(demand.job); starts > 0) {
     pending.set_starts(demand.job, starts + 1, pending.promised_starts(demand.job));
-  } else {
-    enqueue(associations.of(demand.who), demand);
+    return;
   }
+  Association& association = associations.of(demand.who);
+  // An array's other starts may be in a backlog, where a new demand would replace them.
+  for (LimitCounter* counter : association.counters) {
+    if (const auto others = counter->backlog.find(demand.job); others != counter->backlog.end()) {
+      ++others->second.starts;
+      return;
+    }
+  }
+  enqueue(association, demand);
 }
 
 void PlannerState::apply_claim(const Promise& promise, int64_t times) {

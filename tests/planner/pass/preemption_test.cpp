@@ -109,6 +109,23 @@ TEST_CASE("a preemptor whose victim never goes looks elsewhere") {
   CHECK(fixture.plan() == Actions{"1:requeue"});
 }
 
+TEST_CASE("an array whose victim never goes keeps its starts that a soft limit holds back") {
+  PlannerFixture fixture(
+      {1}, preempting_queues("requeue") + "[users.ann]\nlimits = { queued = [1, 'none'] }");
+  start_in_turn(fixture, {demand(1, 1, 9h, 1, "bob")});
+  Demand array = in_queue("urgent", demand(2, 1, 1h));
+  fixture.set_demand(array);
+  REQUIRE(fixture.plan() == Actions{"1:requeue"});
+  // Job 3 takes Ann's one place in the queue, so the array's second start goes to the backlog.
+  fixture.set_demand(demand(3, 1, 1h));
+  array.starts = 2;
+  fixture.set_demand(array);
+  fixture.now = fixture.wake;
+  REQUIRE(fixture.plan().empty());
+  fixture.set_demand({.job = JobNumber{3}});
+  CHECK(fixture.planner.starts_wanted(JobNumber{2}) == 2);
+}
+
 TEST_CASE("overtime lasts until a promised start and ends for those who have done least") {
   PlannerFixture fixture(
       {6}, GENERATE("", "[planner]\npolicy = 'conservative'", "[planner]\npolicy = 'fcfs'"));
