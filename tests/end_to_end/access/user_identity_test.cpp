@@ -64,8 +64,7 @@ TEST_CASE("an old job that starts just after its owner's name has changed hands 
   if (GENERATE(false, true)) {
     site.as_ann("drover run --output /dev/null -- true");
   }
-  const std::string id =
-      site.as_ann("chmod 777 . && drover submit --hold --output /dev/null -- touch leaked");
+  const std::string id = site.as_ann("drover submit --hold --output /dev/null -- touch leaked");
   edit_accounts(site, "login", kNewUid);
   edit_accounts(site, "n1", kNewUid);
   site.as_manager("drover release " + id);
@@ -80,7 +79,7 @@ TEST_CASE("a job starts at its first attempt on a node where its owner has anoth
   NEEDS_SITE();
   const Site site(1);
   edit_accounts(site, "n1", kNewUid);
-  site.as_ann("chmod 777 . && drover run --output /dev/null -- sh -c 'id -u > uid'");
+  site.as_ann("drover run --output /dev/null -- sh -c 'id -u > uid'");
   CHECK_THAT(site.read("uid"), Contains("2999"));
   CHECK(site.job("1").at("attempts") == "1");
 }
