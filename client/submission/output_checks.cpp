@@ -2,7 +2,6 @@
 
 #include <cerrno>
 #include <cstdint>
-#include <map>
 #include <system_error>
 #include <unordered_map>
 
@@ -164,14 +163,21 @@ Result<> OutputChecker::check(Command& command) {
   return {};
 }
 
-bool OutputChecker::should_spool(const JobSpec& spec, const std::string& pattern) const {
+bool OutputChecker::should_spool(const JobSpec& spec, const std::string& pattern) {
   if (!takes_delivery_) {
     return false;
   }
-  // A file system that cannot be looked at may be NFS, and spooling is safe on every kind.
-  return (expects_to_repeat(spec) && !spec.command.appends) ||
-         (local_host_settings().is_shared() &&
-          (!may_inspect_ || os::loses_concurrent_appends(nearest_existing(known_part(pattern)))));
+  // Lines cannot be taken out of a shared file again if their attempt is interrupted and repeated.
+  if ((spec.rerunnable || expects_to_repeat(spec)) && !spec.command.appends) {
+    return true;
+  }
+  const auto [known, is_new] = loses_appends_.try_emplace(pattern);
+  if (is_new && local_host_settings().is_shared()) {
+    // A file system that cannot be looked at may be NFS, and spooling is safe on every kind.
+    known->second =
+        !may_inspect_ || os::loses_concurrent_appends(nearest_existing(known_part(pattern)));
+  }
+  return known->second;
 }
 
 std::string OutputChecker::key_of(const JobSpec& spec, const std::string& pattern) {
@@ -193,7 +199,6 @@ void OutputChecker::mark_shared_files(std::vector<JobSpec>& jobs) {
   }
   auto next_count = counts.begin();
   std::optional<uint64_t> submission;
-  std::map<std::pair<std::string, bool>, bool> spooling;
   for (JobSpec& spec : jobs) {
     OutputRules& all = spec.command.output_rules;
     for_each_file(spec.command, [&](const std::string& pattern, StreamRules& rules) {
@@ -209,10 +214,7 @@ void OutputChecker::mark_shared_files(std::vector<JobSpec>& jobs) {
       }
       submission = submission ? submission : new_submission_id();
       all.submission = submission;
-      const auto [known, is_new] =
-          spooling.try_emplace({pattern, expects_to_repeat(spec) && !spec.command.appends});
-      known->second = is_new ? should_spool(spec, pattern) : known->second;
-      all.spools_shared = all.spools_shared || known->second;
+      all.spools_shared = all.spools_shared || should_spool(spec, pattern);
     });
   }
 }

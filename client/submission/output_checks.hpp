@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -36,7 +37,7 @@ class OutputChecker {
   /// The same for any two templates that may name the same file.
   std::string key_of(const JobSpec& spec, const std::string& pattern);
   /// Whether an attempt's output must wait on its node, and join a shared file only at its end.
-  [[nodiscard]] bool should_spool(const JobSpec& spec, const std::string& pattern) const;
+  bool should_spool(const JobSpec& spec, const std::string& pattern);
 
   const Submitter* submitter_;
   bool may_inspect_;
@@ -45,6 +46,7 @@ class OutputChecker {
   PathResolver paths_;
   std::set<std::string> accepted_;
   std::set<std::string> writable_folders_;
+  std::map<std::string, bool> loses_appends_;
 };
 
 }  // namespace drover::cli

@@ -54,6 +54,17 @@ TEST_CASE("output: a file that one submission shares has that submission's lines
   CHECK(cluster.read("both") == "one\ntwo\n");
 }
 
+TEST_CASE("output: a shared file has no lines of an attempt that was interrupted and run again") {
+  const Cluster cluster;
+  cluster.ok(
+      "drover submit --array 1-2%1 --output all -- sh -c 'echo $DROVER_ARRAY_INDEX; "
+      "test -e begun || { touch begun; await never; }'; await begun");
+  CHECK(cluster.ok("drover logs '1[1]'") == "1");
+  cluster.ok("qrerun '1[1]' && drover wait 1");
+  CHECK(cluster.ok("sort all | xargs") == "1 2");
+  CHECK(cluster.read("all.job-1-1.1") == "1\n");
+}
+
 TEST_CASE("output: an earlier submission that is still under way writes beside the shared file") {
   const Cluster cluster;
   cluster.ok(
