@@ -238,6 +238,7 @@ std::string to_html(const Scenario& scenario, const ScenarioResults& results) {
     page.table(table.titles, table.rows);
   }
   std::vector<std::vector<std::string>> settings;
+  settings.reserve(scenario.as_written.size());
   for (const Setting& setting : scenario.as_written) {
     settings.push_back({format_setting_key(setting.key), setting.value});
   }

@@ -24,14 +24,6 @@ class TaskTranslator {
   TaskTranslator(Draft draft, const Submitter& submitter, Warnings& warnings)
       : submitter_(&submitter), warnings_(&warnings), draft_(std::move(draft)) {}
 
-  /// The first step, which is taken for each option.
-  virtual Result<> apply(const Option& option) = 0;
-  /// The second step decides what depends on several options. It must call request_resources().
-  virtual Result<> combine_options() = 0;
-  /// The last step comes after the caller's adjustments, and derives the output paths and
-  /// variables.
-  virtual Result<> complete() = 0;
-
   JobSpec& spec() { return draft_.spec; }
   /// Turns `shape_` into the job's resource request.
   Result<> request_resources();
@@ -47,6 +39,15 @@ class TaskTranslator {
   Draft draft_;
   ParsedArguments given_;
   TaskShape shape_;
+
+ private:
+  /// The first step, which is taken for each option.
+  virtual Result<> apply(const Option& option) = 0;
+  /// The second step decides what depends on several options. It must call request_resources().
+  virtual Result<> combine_options() = 0;
+  /// The last step comes after the caller's adjustments, and derives the output paths and
+  /// variables.
+  virtual Result<> complete() = 0;
 };
 
 }  // namespace drover::cli

@@ -245,7 +245,7 @@ void DecisionApplier::cancel_stalled_starts() {
 }
 
 void DecisionApplier::requeue_if_reserved(Run& run) {
-  PlannerState& state = *state_;
+  const PlannerState& state = *state_;
   if (!run.makes_way || run.phase != Phase::running) {
     return;
   }

@@ -110,8 +110,10 @@ std::optional<std::vector<Victim>> VictimSelector::cheapest(std::vector<Victim> 
       std::vector<Victim> needed = {*last};
       Resources left = held.less(last->freed);
       for (const Victim& dearest : taken | std::views::reverse) {
-        if (is_enough(Resources(left) += dearest.freed)) {
-          left += dearest.freed;
+        Resources if_spared = left;
+        if_spared += dearest.freed;
+        if (is_enough(if_spared)) {
+          left = std::move(if_spared);
         } else {
           needed.push_back(dearest);
         }

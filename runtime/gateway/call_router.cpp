@@ -89,7 +89,7 @@ Result<> CallRouter::serve_here(const ReturnAddress& from, const Sender& sender,
   return std::visit(
       [&]<class Kind>(Kind& held) -> Result<> {
         if constexpr (RowOf<Kind>::kRules.lane == RequestLane::gateway) {
-          return serve(from, sender, std::move(held), now);
+          return this->serve(from, sender, std::move(held), now);
         } else {
           DROVER_UNREACHABLE();
         }

@@ -92,6 +92,7 @@ void SimulatedNode::work(bool may_fail) {
     return;
   }
   auto& [attempt, process] = *random_->pick(processes_);
+  const bool is_first = process.order.node_role.position == 0;
   may_fail = may_fail && !process.is_sampled;  // Those failures come before a job starts.
   if (process.stop && process.stop->is_superseded) {
     finish(attempt, {.reason = Reason::lost});
@@ -101,20 +102,16 @@ void SimulatedNode::work(bool may_fail) {
     finish(attempt, {.reason = Reason::cancelled});
   } else if (process.preemption.requeues()) {
     finish(attempt, {.reason = reason_for(process.preemption.eviction)});
-  } else if (process.order.node_role.position == 0 && random_->one_in(10)) {
+  } else if (is_first && random_->one_in(10)) {
     finish(attempt, {.reason = Reason::time_limit});
-  } else if (sends_samples && process.order.node_role.position == 0 && agent_ &&
-             random_->one_in(3)) {
+  } else if (sends_samples && is_first && agent_ && random_->one_in(3)) {
     process.is_sampled = true;
     agent_->on_sample({attempt});
   } else if (may_fail && random_->one_in(20)) {
-    if (process.order.node_role.position == 0) {
-      observer_.on_script_not_started(attempt);
-    }
-    finish(attempt, {.reason = process.is_ready ? Reason::lost : Reason::node_fault});
-  } else if (has_unusual_ends && process.order.node_role.position == 0 && random_->one_in(4)) {
+    fail_before_script(attempt, is_first, process.is_ready);
+  } else if (has_unusual_ends && is_first && random_->one_in(4)) {
     finish_unusually(attempt, may_fail);
-  } else if (process.order.node_role.position == 0) {
+  } else if (is_first) {
     finish(attempt, {.reason = Reason::exited, .exit_code = random_->one_in(5) ? 1 : 0});
   } else if (!std::exchange(process.is_ready, true)) {
     observer_.on_ready(*this, attempt);
@@ -122,6 +119,13 @@ void SimulatedNode::work(bool may_fail) {
       agent_->on_ready(attempt);
     }
   }
+}
+
+void SimulatedNode::fail_before_script(const AttemptId& attempt, bool is_first, bool is_ready) {
+  if (is_first) {
+    observer_.on_script_not_started(attempt);
+  }
+  finish(attempt, {.reason = is_ready ? Reason::lost : Reason::node_fault});
 }
 
 void SimulatedNode::finish_unusually(const AttemptId& attempt, bool may_fail) {

@@ -87,6 +87,7 @@ class SimulatedNode final : public Executor {
  private:
   [[nodiscard]] Uptime now() const { return clocks_->steady - booted_.value(); }
   void finish_unusually(const AttemptId& attempt, bool may_fail);
+  void fail_before_script(const AttemptId& attempt, bool is_first, bool is_ready);
   void finish(const AttemptId& attempt, Outcome outcome);
   template <class Message>
   Message take(std::deque<Message>& queue, bool may_repeat);

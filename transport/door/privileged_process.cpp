@@ -87,7 +87,7 @@ Result<os::Fd> ask_for_log(int privileged, LogChange change) {
   ::send(privileged, &change, sizeof change, MSG_NOSIGNAL);
   const ssize_t size = ::recvmsg(privileged, &message, MSG_CMSG_CLOEXEC);
   if (size <= 0) {
-    return fail(Fault::system, "cannot open the log, since the door's porter has died");
+    return fail(Fault::system, "cannot open the log, since the door's root process has died");
   }
   const cmsghdr* header = CMSG_FIRSTHDR(&message);
   if (header == nullptr) {
@@ -165,7 +165,7 @@ std::optional<HelperFailed> PrivilegedProcess::next_failure() const {
   Packet packet{};
   const ssize_t size = ::recv(socket_.get(), packet.data(), packet.size(), MSG_DONTWAIT);
   if (size == 0) {
-    throw std::runtime_error("the door's porter has died; start the door again");
+    throw std::runtime_error("the door's root process has died; start the door again");
   }
   if (size < 0) {
     return std::nullopt;

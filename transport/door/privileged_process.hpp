@@ -11,7 +11,7 @@ namespace drover {
 
 /// The only part of a door that keeps root. It is a small process that does two things for the
 /// door: it starts a user's file helper (`drover-courier files`) as that user, and it opens the
-/// door's log. It ends when the door does. Log messages call it the door's "porter".
+/// door's log. It ends when the door does.
 class PrivilegedProcess {
  public:
   /// This forks, so call it before ZeroMQ starts its threads and before any key is read.

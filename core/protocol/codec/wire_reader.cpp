@@ -30,6 +30,7 @@ class Malformed : public std::runtime_error {
   using runtime_error::runtime_error;
 };
 
+// NOLINTBEGIN(bugprone-derived-method-shadowing-base-method): the parser calls these statically.
 /// Takes the parser's callbacks and appends a token for each. Returning false stops the parser.
 struct TokenWriter : msgpack::null_visitor {
   Token* next = nullptr;
@@ -72,6 +73,7 @@ struct TokenWriter : msgpack::null_visitor {
   static bool start_map(uint32_t /*pairs*/) { return false; }
   static bool visit_ext(const char* /*data*/, uint32_t /*size*/) { return false; }
 };
+// NOLINTEND(bugprone-derived-method-shadowing-base-method)
 
 /// The base class is the part of msgpack::parser that parses, and can stop and resume at any byte.
 /// msgpack::parser itself would copy the input into a buffer of its own.
@@ -96,6 +98,7 @@ class Reader::Parser {
     // A part that lies within one long string gives no token.
     while (state_.writer.next == window_.data() && last == Kind::more) {
       given_ = std::min(given_ + window_bytes_, input_.size());
+      // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): given_ is the size.
       last = why_window_ends(state_.execute(input_.data(), given_, parsed_));
     }
     state_.writer.next->kind = last;

@@ -50,7 +50,7 @@ std::string Writer::take() {
   const auto size = static_cast<uint32_t>(bytes.size());
   Packer(*this).pack_bin(size);
   if (size > 0) {
-    Packer(*this).pack_bin_body(bytes.data(), size);
+    Packer(*this).pack_bin_body(bytes.data(), static_cast<uint32_t>(bytes.size()));
   }
 }
 

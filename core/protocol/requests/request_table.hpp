@@ -107,7 +107,7 @@ using Request = request_table::Requests::Variant;
 template <class Kind>
 using RowOf = decltype(request_table::Requests::row_of(std::declval<const Kind&>()));
 template <class Kind>
-using ResponseTo = typename RowOf<Kind>::Response;
+using ResponseTo = RowOf<Kind>::Response;
 
 inline const RequestRules& rules_of(const Request& request) {
   return request_table::Requests::kAllRules.at(request.index());

@@ -11,8 +11,8 @@ using namespace std::chrono_literals;
 using std::chrono::days;
 
 /// Looks once a second, from Monday noon on.
-struct Desk {
-  explicit Desk(const DesktopRules& rules) : policy(rules, now) {}
+struct Desktop {
+  explicit Desktop(const DesktopRules& rules) : policy(rules, now) {}
 
   OwnerPresence pass(Duration time, double busy_cores = 0) {
     for (const Uptime end = now + time; now < end;) {
@@ -36,26 +36,26 @@ struct Desk {
 }  // namespace
 
 TEST_CASE("a desktop is offered once it has been idle and is taken back by a key or by load") {
-  Desk desk({});
-  CHECK(desk.pass(14min) == OwnerPresence::nearby);
-  CHECK(desk.pass(1min) == OwnerPresence::away);
-  CHECK(desk.look(true) == OwnerPresence::present);
-  CHECK(desk.pass(119s) == OwnerPresence::present);
-  CHECK(desk.pass(1s) == OwnerPresence::nearby);
-  CHECK(desk.pass(1h, 0.4) == OwnerPresence::away);
-  CHECK(desk.pass(10s, 1) == OwnerPresence::present);
-  CHECK(desk.pass(9min, 1) == OwnerPresence::present);
-  CHECK(desk.pass(1min, 1) == OwnerPresence::staying);
+  Desktop desktop({});
+  CHECK(desktop.pass(14min) == OwnerPresence::nearby);
+  CHECK(desktop.pass(1min) == OwnerPresence::away);
+  CHECK(desktop.look(true) == OwnerPresence::present);
+  CHECK(desktop.pass(119s) == OwnerPresence::present);
+  CHECK(desktop.pass(1s) == OwnerPresence::nearby);
+  CHECK(desktop.pass(1h, 0.4) == OwnerPresence::away);
+  CHECK(desktop.pass(10s, 1) == OwnerPresence::present);
+  CHECK(desktop.pass(9min, 1) == OwnerPresence::present);
+  CHECK(desktop.pass(1min, 1) == OwnerPresence::staying);
 }
 
 TEST_CASE("open hours offer a desktop in spite of load but not of its owner") {
-  Desk desk(
+  Desktop desktop(
       {.idle_time = std::nullopt, .open_hours = {parse_hours("mon-FRI 19:00-07:00").value()}});
-  CHECK(desk.pass(7h - 1s) == OwnerPresence::staying);
-  CHECK(desk.pass(1s, 4) == OwnerPresence::away);
-  CHECK(desk.look(true) == OwnerPresence::present);
-  CHECK(desk.pass(11h, 4) == OwnerPresence::away);
-  CHECK(desk.pass(1h) == OwnerPresence::present);
+  CHECK(desktop.pass(7h - 1s) == OwnerPresence::staying);
+  CHECK(desktop.pass(1s, 4) == OwnerPresence::away);
+  CHECK(desktop.look(true) == OwnerPresence::present);
+  CHECK(desktop.pass(11h, 4) == OwnerPresence::away);
+  CHECK(desktop.pass(1h) == OwnerPresence::present);
 }
 
 TEST_CASE("hours run past midnight from the days on which they start") {
@@ -75,15 +75,15 @@ TEST_CASE("whatever the rules no job runs on after an input") {
   std::mt19937 random(1);  // NOLINT(*-random-generator-seed)
   const auto some_time = [&] { return std::chrono::seconds(1 + (random() % 20)); };
   for (int round = 0; round < 200; ++round) {
-    Desk desk({.idle_time = some_time(),
-               .open_hours = {parse_hours(round % 2 == 0 ? "Mon" : "Sun").value()},
-               .resume_after = some_time(),
-               .vacate_after = some_time()});
+    Desktop desktop({.idle_time = some_time(),
+                     .open_hours = {parse_hours(round % 2 == 0 ? "Mon" : "Sun").value()},
+                     .resume_after = some_time(),
+                     .vacate_after = some_time()});
     for (int visit = 0; visit < 10; ++visit) {
-      desk.pass(some_time());
-      REQUIRE(suspends_jobs(desk.look(true)));
+      desktop.pass(some_time());
+      REQUIRE(suspends_jobs(desktop.look(true)));
     }
-    REQUIRE(desk.pass(20s) == OwnerPresence::away);
+    REQUIRE(desktop.pass(20s) == OwnerPresence::away);
   }
 }
 
