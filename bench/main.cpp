@@ -35,7 +35,7 @@ class CommandLine {
 
   int run(int argc, char** argv) {
     CLI11_PARSE(app_, argc, argv);
-    return cli::exit_code_or_report(action_().map([] { return 0; }));
+    return frontend::exit_code_or_report(action_().map([] { return 0; }));
   }
 
  private:
@@ -78,7 +78,7 @@ class CommandLine {
   template <class Measure>
   [[nodiscard]] Result<> measure_and_print(const Measure& measure) const {
     DROVER_TRY(const Report report, ScratchFolder::create(parent_).and_then(measure));
-    as_json_ ? cli::print(to_json(report)) : print_tables(report);
+    as_json_ ? frontend::print(to_json(report)) : print_tables(report);
     return {};
   }
 
@@ -86,7 +86,7 @@ class CommandLine {
     DROVER_TRY(const Scenario scenario, read_scenario(scenario_file_));
     DROVER_CHECK(html_file_.empty() ? Result<>{} : check_report_path());
     DROVER_TRY(const ScenarioResults results, measure_scenario(scenario, parent_));
-    as_json_ ? cli::print(to_json(scenario, results)) : print_results(scenario, results);
+    as_json_ ? frontend::print(to_json(scenario, results)) : print_results(scenario, results);
     if (!html_file_.empty()) {
       DROVER_TRY(const os::Fd page,
                  os::open(html_file_, O_WRONLY | O_CREAT | O_TRUNC, DEFFILEMODE));
@@ -201,5 +201,6 @@ class CommandLine {
 }  // namespace drover::bench
 
 int main(int argc, char** argv) {
-  return drover::cli::run_program([&] { return drover::bench::CommandLine().run(argc, argv); });
+  return drover::frontend::run_program(
+      [&] { return drover::bench::CommandLine().run(argc, argv); });
 }

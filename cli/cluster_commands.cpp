@@ -8,7 +8,7 @@
 #include "core/base/text.hpp"
 #include "core/model/status/outcome_text.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 namespace {
 
 template <class Item>
@@ -193,7 +193,7 @@ Result<Exit> queues(Format format) {
     table.add(
         {{config.name},
          {is_default ? "yes" : "no"},
-         {std::to_string(config.treatment.priority)},
+         {std::to_string(config.job_policy.priority)},
          {std::to_string(jobs.on_nodes())},
          {std::to_string(jobs[State::queued])},
          {std::to_string(jobs[State::waiting])},
@@ -240,4 +240,4 @@ Result<Exit> manage_nodes(NodeAction action, const std::vector<std::string>& nod
   return exit;
 }
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

@@ -8,7 +8,7 @@
 #include "client/text/terminal.hpp"
 #include "core/base/text.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 namespace {
 
 std::string with_advice(const std::string& mistake, const std::string& hint,
@@ -157,4 +157,4 @@ void CommandLine::add_overview() {
       [this] { return queues(format_); });
 }
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

@@ -9,7 +9,7 @@
 #include "cli/monitoring_commands.hpp"
 #include "cli/policy_commands.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 
 /// Declares the subcommands and their options to CLI11, and runs the one that was chosen. Each
 /// system's main.cpp defines the public constructor and run(), and so decides which subcommands
@@ -119,4 +119,4 @@ class CommandLine {
   std::string group_ = "Commands";
 };
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

@@ -4,7 +4,7 @@
 #include "client/connection/job_names.hpp"
 #include "client/text/terminal.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 
 CLI::Option* CommandLine::add_ids(CLI::App& command, const std::string& help) {
   return add_parsed(command, "ID", help, parse_job_name,
@@ -133,4 +133,4 @@ void CommandLine::add_changing() {
   add_job_options(altering, true);
 }
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

@@ -11,7 +11,7 @@
 
 // The subcommands of `drover` for jobs and for the cluster as a whole. CommandLine parses the
 // arguments into these structs.
-namespace drover::cli {
+namespace drover::frontend {
 
 enum class Exit : uint8_t { success = 0, failure = 1, usage = 2 };
 enum class Format : uint8_t { text, json };
@@ -64,4 +64,4 @@ Result<Exit> fetch(const JobId& id, const std::optional<std::string>& folder, Fo
 /// Tells the server that the owner has put the job's output in place by hand.
 Result<Exit> confirm_delivery(const JobId& id, Format format);
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

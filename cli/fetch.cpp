@@ -13,7 +13,7 @@
 #include "client/text/terminal.hpp"
 #include "core/base/text.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 namespace {
 
 /// Returns false if the node no longer has the files.
@@ -178,4 +178,4 @@ Result<Exit> confirm_delivery(const JobId& id, Format format) {
   return exit;
 }
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

@@ -5,7 +5,7 @@
 
 #include "cli/commands.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 
 // The subcommands that make a shared cluster, join hosts to it, and look after their keys.
 
@@ -39,4 +39,4 @@ Result<Exit> rotate_host_keys(Format format);
 Result<Exit> rotate_server_key(Format format);
 Result<Exit> trust_server_key(const std::string& word, Format format);
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

@@ -11,7 +11,7 @@
 #include "core/base/text.hpp"
 #include "core/model/status/outcome_text.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 namespace {
 
 Result<> check_queue_exists(Client& client, const std::string& name) {
@@ -273,4 +273,4 @@ Result<Exit> alter(const std::vector<JobId>& ids, const std::vector<ChosenOption
   return exit;
 }
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

@@ -7,7 +7,7 @@
 #include "core/base/text.hpp"
 #include "core/model/status/outcome_text.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 namespace {
 
 std::string note_on_end(const JobStatus& status) {
@@ -114,4 +114,4 @@ void JobListing::add(const JobView& job, const std::string& server) {
 
 void JobListing::close() const { format_ == Format::json ? list_.close() : table_.print(); }
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

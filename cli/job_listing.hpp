@@ -7,7 +7,7 @@
 #include "client/text/table.hpp"
 #include "client/text/terminal.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 
 /// Prints jobs as a table or as JSON.
 class JobListing {
@@ -25,4 +25,4 @@ class JobListing {
   json::List list_;
 };
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

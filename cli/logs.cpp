@@ -17,7 +17,7 @@
 #include "core/base/text.hpp"
 #include "core/model/status/outcome_text.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 namespace {
 
 /// Files are polled, because a network file system sends no notice of changes.
@@ -266,4 +266,4 @@ Result<Exit> logs(const JobId& id, bool follow, Format format) {
   return exit;
 }
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

@@ -5,7 +5,7 @@
 
 /// The subcommands of `drover` that watch the cluster, report on its history, or give access to the
 /// dashboard and the API.
-namespace drover::cli {
+namespace drover::frontend {
 
 struct EventsArgs {
   std::optional<uint64_t> after;
@@ -37,4 +37,4 @@ Result<Exit> issue_web_token(const WebTokenArgs& args, Format format);
 Result<Exit> list_web_tokens(bool is_for_everyone, Format format);
 Result<Exit> revoke_web_tokens(const RevokeTokens& request, Format format);
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

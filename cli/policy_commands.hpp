@@ -5,7 +5,7 @@
 #include "cli/commands.hpp"
 #include "core/protocol/client_protocol.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 
 // The subcommands of `drover` that show or change the scheduling policy.
 
@@ -30,4 +30,4 @@ Result<Exit> change_setting(const std::string& key, const std::optional<std::str
 /// Removes the overrides under `key`, or all of them if it is empty.
 Result<Exit> reset_settings(const std::string& key, Format format);
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

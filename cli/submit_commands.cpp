@@ -14,7 +14,7 @@
 #include "dialects/condor/translation.hpp"
 #include "dialects/registry.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 namespace {
 
 Result<> add_script(const Script& script, const std::vector<std::string>& arguments,
@@ -131,4 +131,4 @@ Result<Exit> submit(const SubmitArgs& args, Format format) {
   return Exit::success;
 }
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

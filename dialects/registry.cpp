@@ -12,7 +12,7 @@
 #include "dialects/sge/translation.hpp"
 #include "dialects/slurm/translation.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 namespace {
 
 struct DirectiveDialect {
@@ -110,4 +110,4 @@ Result<> refuse_other_directives(const Script& script) {
   return {};
 }
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

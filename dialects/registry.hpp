@@ -9,7 +9,7 @@
 
 // The list of dialects that are written as directives in a script. It decides which of them a
 // script is in, so that no front end needs to know them.
-namespace drover::cli {
+namespace drover::frontend {
 
 /// The directives in a script that are meant for another scheduler.
 struct ForeignDirectives {
@@ -32,4 +32,4 @@ Result<DirectiveTranslator> pick_dialect(const Script& script, Warnings& warning
 /// calls this when it has found none, since it would silently drop what the others ask for.
 Result<> refuse_other_directives(const Script& script);
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

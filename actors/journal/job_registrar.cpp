@@ -44,7 +44,7 @@ void JobRegistrar::accept_new(Submission submission, Outbox& out) {
 void JobRegistrar::accept_imported(Submission submission, Outbox& out) {
   journal_->flush(now_, out);  // The store must show every number that is taken.
   const Reader reader = journal_->reader();
-  const Provenance& origin = submission.submit.provenance.value();
+  const ImportedIdentity& origin = submission.submit.provenance.value();
   JobSpec& spec = submission.submit.jobs.front();
   if (const auto number = reader.imported(origin.number)) {
     out.to_queue(spec.queue, JobsLeft{origin.owner, spec.size()});

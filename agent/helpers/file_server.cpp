@@ -9,7 +9,7 @@
 #include "core/model/job/staging.hpp"
 #include "core/model/node/owner_presence.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 namespace {
 
 constexpr Duration kLongestIdle = std::chrono::seconds(10);
@@ -201,4 +201,4 @@ Result<int> serve_files(bool serves_only_kept) {
   return 0;
 }
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

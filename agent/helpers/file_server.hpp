@@ -2,7 +2,7 @@
 
 #include "core/base/error.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 
 /// Reads and writes the files of its user's jobs on this host, and returns when no request has come
 /// for a while. The host's door starts it as that user.
@@ -11,4 +11,4 @@ namespace drover::cli {
 /// it to the files under `kept/`.
 Result<int> serve_files(bool serves_only_kept = false);
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

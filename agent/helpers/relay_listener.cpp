@@ -2,7 +2,7 @@
 
 #include <utility>
 
-namespace drover::cli {
+namespace drover::frontend {
 
 Result<std::optional<Relayed>> RelayListener::next() {
   std::erase_if(responses_, [this](CallTag tag) { return client_->take(tag).has_value(); });
@@ -22,4 +22,4 @@ void RelayListener::respond(const RequestKey& ticket, const HelperReply& reply) 
   responses_.push_back(client_->send(Respond{ticket, encode(reply)}).value());
 }
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

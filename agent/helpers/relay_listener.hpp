@@ -6,7 +6,7 @@
 #include "client/connection/client.hpp"
 #include "client/streams/protocol.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 
 /// A helper's end of the relay, by which the server passes requests from clients to helpers. It
 /// takes the requests one at a time, and may respond to them in any order.
@@ -28,4 +28,4 @@ class RelayListener {
   std::vector<CallTag> responses_;
 };
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

@@ -8,7 +8,7 @@
 #include "core/base/text.hpp"
 #include "core/model/job/staging.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 namespace {
 
 namespace fs = std::filesystem;
@@ -152,4 +152,4 @@ Result<int> stage(std::span<const std::string> words) {
              : stage_out(staging, static_cast<AttemptEnd>(verb - kStageOutVerbs.begin()));
 }
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

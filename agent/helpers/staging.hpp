@@ -8,7 +8,7 @@
 #include "core/base/units.hpp"
 #include "os/files.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 
 // A supervisor has the courier run these, as the job's owner, before and after the job. Those that
 // return a number return the courier's exit code.
@@ -23,4 +23,4 @@ Result<int> stage(std::span<const std::string> words);
 /// Copies a scratch folder into the attempt's kept folder.
 Result<int> rescue(const os::Path& scratch);
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

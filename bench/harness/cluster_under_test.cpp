@@ -39,11 +39,11 @@ Result<std::string> run_program(const os::Path& output, std::vector<std::string>
 ClusterUnderTest::~ClusterUnderTest() {
   Result<> cleaned = clear();
   if (is_own_) {
-    cleaned = cli::bring_down(folder_).and_then(
-        [&](const cli::ClusterDown& /*down*/) { return cleaned; });
+    cleaned = frontend::bring_down(folder_).and_then(
+        [&](const frontend::ClusterDown& /*down*/) { return cleaned; });
   }
   if (!cleaned) {
-    cli::warn("could not clean up: " + cleaned.error().message);
+    frontend::warn("could not clean up: " + cleaned.error().message);
   }
 }
 
@@ -91,8 +91,9 @@ Result<> ClusterUnderTest::clear() {
   for (const JobId& id : submitted_ | std::views::reverse) {
     controls.push_back({Action::cancel, id});
   }
-  DROVER_CHECK(cli::control_jobs(client, controls, [](const Control&, const Result<Done>&) {}));
-  return cli::await_jobs(client, std::exchange(submitted_, {}));
+  DROVER_CHECK(
+      frontend::control_jobs(client, controls, [](const Control&, const Result<Done>&) {}));
+  return frontend::await_jobs(client, std::exchange(submitted_, {}));
 }
 
 Result<Client> ClusterUnderTest::connect() const {
@@ -110,7 +111,7 @@ Result<pid_t> ClusterUnderTest::pid_of(Daemon daemon) const {
 
 Result<> await_ends(Client& client, const std::vector<JobId>& ids) {
   static constexpr Duration kBetweenChecks{100};
-  return cli::await_jobs(client, ids, [] {
+  return frontend::await_jobs(client, ids, [] {
     return check_not_interrupted().map([] { return os::steady_now() + kBetweenChecks; });
   });
 }
@@ -118,15 +119,16 @@ Result<> await_ends(Client& client, const std::vector<JobId>& ids) {
 Result<> check_ran_once(Client& client, const std::vector<JobId>& ids,
                         const std::function<void(const JobView&)>& also) {
   std::optional<std::string> wrong;
-  DROVER_TRY(
-      const auto unknown, cli::for_each_row(client, {.ids = ids}, true, [&](const JobView& job) {
-        if (job.status.state != State::succeeded || job.status.attempts != 1) {
-          wrong = fmt::format("job {} is {} after {}", to_string(job.id),
-                              to_string(job.status.state), counted(job.status.attempts, "attempt"));
-        } else if (also) {
-          also(job);
-        }
-      }));
+  DROVER_TRY(const auto unknown,
+             frontend::for_each_row(client, {.ids = ids}, true, [&](const JobView& job) {
+               if (job.status.state != State::succeeded || job.status.attempts != 1) {
+                 wrong = fmt::format("job {} is {} after {}", to_string(job.id),
+                                     to_string(job.status.state),
+                                     counted(job.status.attempts, "attempt"));
+               } else if (also) {
+                 also(job);
+               }
+             }));
   if (!unknown.empty()) {
     return unknown_job(unknown.front());
   }

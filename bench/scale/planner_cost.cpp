@@ -116,9 +116,9 @@ class SteadyState {
 
 /// Returns the median of several rounds, after one round to warm up.
 double microseconds_per_event(const PlannerCase& planner_case, const PlannerSizes& sizes) {
-  cli::report(fmt::format("{} with {} queued on {} nodes",
-                          kDisciplineNames.at(value_of(planner_case.discipline)),
-                          planner_case.depth, planner_case.nodes));
+  frontend::report(fmt::format("{} with {} queued on {} nodes",
+                               kDisciplineNames.at(value_of(planner_case.discipline)),
+                               planner_case.depth, planner_case.nodes));
   // Under the conservative policy an event revisits every promise, so fewer events are timed.
   const uint32_t events =
       std::max(planner_case.discipline == Discipline::conservative ? sizes.events / kShallowRatio
@@ -139,14 +139,14 @@ double microseconds_per_event(const PlannerCase& planner_case, const PlannerSize
 }  // namespace
 
 void measure_planner(const PlannerSizes& sizes, bool as_json) {
-  constexpr auto kRight = cli::Table::Align::right;
-  cli::Table table({{"POLICY"},
-                    {"REQUESTS"},
-                    {"NODES", kRight},
-                    {"QUEUED", kRight},
-                    {"MICROSECONDS AN EVENT", kRight},
-                    {"RATIO", kRight}});
-  cli::json::List list;
+  constexpr auto kRight = frontend::Table::Align::right;
+  frontend::Table table({{"POLICY"},
+                         {"REQUESTS"},
+                         {"NODES", kRight},
+                         {"QUEUED", kRight},
+                         {"MICROSECONDS AN EVENT", kRight},
+                         {"RATIO", kRight}});
+  frontend::json::List list;
   const uint32_t shallow = std::max(sizes.depth / kShallowRatio, 1U);
   using enum Discipline;
   for (const auto& [discipline, differs] : {std::pair(easy, false),
@@ -171,7 +171,7 @@ void measure_planner(const PlannerSizes& sizes, bool as_json) {
                  {fmt::format("{:.1f}", cost)},
                  {fmt::format("{:.2f}", cost / *base)}});
       if (as_json) {
-        list.add(cli::json::Object()
+        list.add(frontend::json::Object()
                      .add("policy", policy)
                      .add("all_different", differs)
                      .add("nodes", planner_case.nodes)

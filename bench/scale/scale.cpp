@@ -32,8 +32,8 @@ class Figures {
   }
 
   void print_table() const {
-    constexpr auto kRight = cli::Table::Align::right;
-    cli::Table table({{"WORK"}, {"MEDIAN", kRight}, {"RATIO", kRight}, {"TO"}});
+    constexpr auto kRight = frontend::Table::Align::right;
+    frontend::Table table({{"WORK"}, {"MEDIAN", kRight}, {"RATIO", kRight}, {"TO"}});
     for (const Row& row : rows_) {
       table.add({{row.title},
                  {format_figure(row.median())},
@@ -51,7 +51,7 @@ class Figures {
         list.back().update({{"ratio", ratio_of(row)}, {"to", row.baseline}});
       }
     }
-    cli::print(list.dump(2) + "\n");
+    frontend::print(list.dump(2) + "\n");
   }
 
  private:
@@ -231,7 +231,7 @@ Result<> measure_scale(const os::Path& scratch_parent, const ScaleSizes& sizes, 
     Round round(scratch_parent, sizes, figures);
     for (const auto& [name, measure] : kParts) {
       if (is_wanted(name, sizes.parts)) {
-        cli::report(fmt::format("round {} of {}: {}", number, sizes.rounds, name));
+        frontend::report(fmt::format("round {} of {}: {}", number, sizes.rounds, name));
         DROVER_CHECK((round.*measure)());
       }
     }
@@ -240,8 +240,9 @@ Result<> measure_scale(const os::Path& scratch_parent, const ScaleSizes& sizes, 
     figures.print_json();
   } else {
     figures.print_table();
-    cli::print(fmt::format("\nMedians of {}, with jobs from {} users. Agents were simulated.\n",
-                           counted(sizes.rounds, "round"), kUsers));
+    frontend::print(
+        fmt::format("\nMedians of {}, with jobs from {} users. Agents were simulated.\n",
+                    counted(sizes.rounds, "round"), kUsers));
   }
   return {};
 }

@@ -20,20 +20,22 @@ constexpr std::string_view kScript = "#!/bin/sh\n[ \"$1\" = 0 ] || exec sleep \"
 
 /// One job, as `drover submit` would send it.
 Result<Submit> model_submission() {
-  DROVER_TRY(cli::Submitter submitter, cli::Submitter::here());
+  DROVER_TRY(frontend::Submitter submitter, frontend::Submitter::here());
   submitter.directory = "/";
-  submitter.environment = {{{"PATH", std::string(cli::kPlainPath)}}};
+  submitter.environment = {{{"PATH", std::string(frontend::kPlainPath)}}};
   std::vector<std::string> warnings;
-  const auto no_dialect = [](const cli::Script&, cli::Warnings&) {
-    return Result<cli::DirectiveTranslator>();
+  const auto no_dialect = [](const frontend::Script&, frontend::Warnings&) {
+    return Result<frontend::DirectiveTranslator>();
   };
-  DROVER_TRY(const cli::JobScript script,
-             cli::JobScript::from(cli::script_of(std::string(kScript)), no_dialect, warnings));
-  DROVER_TRY(cli::Draft draft, script.draft({},
-                                            {{cli::find_job_option("name"), "drover-bench"},
-                                             {cli::find_job_option("output"), "/dev/null"}},
-                                            submitter, warnings));
-  cli::SubmissionBuilder builder(submitter);
+  DROVER_TRY(
+      const frontend::JobScript script,
+      frontend::JobScript::from(frontend::script_of(std::string(kScript)), no_dialect, warnings));
+  DROVER_TRY(frontend::Draft draft,
+             script.draft({},
+                          {{frontend::find_job_option("name"), "drover-bench"},
+                           {frontend::find_job_option("output"), "/dev/null"}},
+                          submitter, warnings));
+  frontend::SubmissionBuilder builder(submitter);
   DROVER_CHECK(builder.add(std::move(draft)));
   return builder.take();
 }
@@ -53,9 +55,9 @@ Result<Arrivals> Arrivals::of(const Scenario& scenario) {
   Arrivals arrivals(scenario);
   DROVER_TRY(arrivals.model_, model_submission());
   if (scenario.replay) {
-    DROVER_TRY(arrivals.log_, cli::read_logs({scenario.replay->path}, limits::kCores));
+    DROVER_TRY(arrivals.log_, frontend::read_logs({scenario.replay->path}, limits::kCores));
     if (const Workload& log = arrivals.log_; log.unusable > 0) {
-      cli::warn(fmt::format("left out of the log: {}", log.why_unusable));
+      frontend::warn(fmt::format("left out of the log: {}", log.why_unusable));
     }
     arrivals.jobs_ =
         static_cast<uint32_t>(std::min<size_t>(scenario.jobs, arrivals.log_.jobs.size()));

@@ -12,10 +12,10 @@
 namespace drover::bench {
 namespace {
 
-using cli::Plot;
+using frontend::Plot;
 using Json = nlohmann::ordered_json;
 using TimelinePoint = ScenarioResults::TimelinePoint;
-using cli::TextTable;
+using frontend::TextTable;
 
 struct Figure {
   std::string_view key;
@@ -147,13 +147,13 @@ Plot over_time(std::string title, const std::vector<TimelinePoint>& points,
     most = std::max(most, std::ranges::max(values));
   }
   const double seconds = points.back().at.count();
-  for (Plot::Tick tick : cli::linear_ticks(seconds, "s")) {
+  for (Plot::Tick tick : frontend::linear_ticks(seconds, "s")) {
     if (tick.value <= seconds) {
       tick.value *= static_cast<double>(points.size() - 1) / seconds;
       plot.x_ticks.push_back(std::move(tick));
     }
   }
-  plot.y_ticks = cli::linear_ticks(most);
+  plot.y_ticks = frontend::linear_ticks(most);
   return plot;
 }
 
@@ -182,10 +182,10 @@ Plot latency_plot(const ScenarioResults& results) {
 
 void print_results(const Scenario& scenario, const ScenarioResults& results) {
   for (const TextTable& table : tables_of(results)) {
-    cli::print_text_table(table);
-    cli::print("\n");
+    frontend::print_text_table(table);
+    frontend::print("\n");
   }
-  cli::print(verdict(scenario, results) + "\n");
+  frontend::print(verdict(scenario, results) + "\n");
 }
 
 std::string to_json(const Scenario& scenario, const ScenarioResults& results) {
@@ -216,7 +216,7 @@ std::string to_json(const Scenario& scenario, const ScenarioResults& results) {
 }
 
 std::string to_html(const Scenario& scenario, const ScenarioResults& results) {
-  cli::HtmlPage page("Drover load test: " + scenario.name);
+  frontend::HtmlPage page("Drover load test: " + scenario.name);
   page.paragraph(verdict(scenario, results));
   const std::vector<TimelinePoint> points = resampled(results.timeline);
   const Measure live = [](const TimelinePoint& /*before*/, const TimelinePoint& now) {

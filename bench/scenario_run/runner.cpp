@@ -160,12 +160,12 @@ class ScenarioRun {
   }
 
   void show_progress(Seconds now) {
-    if (cli::is_terminal(stderr)) {
+    if (frontend::is_terminal(stderr)) {
       bar_.draw(ended_, results_.jobs, std::chrono::round<Duration>(now),
                 fmt::format("ended; {} accepted", accepted_));
     } else if (now >= last_line_ + kBetweenLines) {
       last_line_ = now;
-      cli::report(
+      frontend::report(
           fmt::format("{} of {} jobs accepted, and {} ended", accepted_, results_.jobs, ended_));
     }
   }
@@ -185,7 +185,7 @@ class ScenarioRun {
   std::optional<JobId> probed_job_;
   std::optional<CommandTimer> prober_;
   std::list<CommandTimer> listers_;
-  cli::ProgressBar bar_;
+  frontend::ProgressBar bar_;
   ScenarioResults results_;
 };
 

@@ -133,7 +133,7 @@ Result<SchedulerFigures> read_peer(const std::string& json, const Sizes& sizes) 
 }
 
 void print_tables(const Report& report) {
-  using cli::Table;
+  using frontend::Table;
   const std::vector<SchedulerFigures> all = everyone(report);
   std::vector<Table::Column> columns = {{"WORK"}};
   for (const SchedulerFigures& scheduler : all) {
@@ -157,12 +157,13 @@ void print_tables(const Report& report) {
   table.print();
 
   const Sizes& sizes = report.sizes;
-  cli::print(fmt::format(
+  frontend::print(fmt::format(
       "\n{} jobs run, {} latency samples, {} jobs queued{}.\n", sizes.jobs, sizes.samples,
       sizes.depth,
       report.jobs_were_held ? " on hold" : "; medians of " + counted(sizes.rounds, "round")));
   if (const auto share = advantage(report, kRows.front(), floor_of(report))) {
-    cli::print(fmt::format("Drover runs an array at {:.0f}% of the spawn floor.\n", *share * 100));
+    frontend::print(
+        fmt::format("Drover runs an array at {:.0f}% of the spawn floor.\n", *share * 100));
   }
 }
 

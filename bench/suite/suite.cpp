@@ -31,10 +31,10 @@ Result<double> run_rate(ClusterUnderTest& target, uint32_t jobs, Packaging packa
 Result<> measure_running(ClusterUnderTest& target, Report& report) {
   const uint32_t jobs = report.sizes.jobs;
   auto& figures = report.drover.figures;
-  cli::report("running jobs");
+  frontend::report("running jobs");
   DROVER_TRY(figures[Figure::run_rate], run_rate(target, jobs, Packaging::array));
   DROVER_TRY(figures[Figure::separate_run_rate], run_rate(target, jobs, Packaging::separate));
-  cli::report("timing starts");
+  frontend::report("timing starts");
   DROVER_TRY(const auto latencies, start_latencies(target, report.sizes.samples));
   report.drover.set_latencies(latencies);
   target.disown_jobs();
@@ -59,7 +59,7 @@ Result<> measure_in_cgroups(const ScratchFolder& scratch, Report& report) {
   if (!home) {
     return {};
   }
-  cli::report("running jobs in cgroups");
+  frontend::report("running jobs in cgroups");
   Result<> measured =
       on_new_cluster(scratch, fmt::format("cgroup = {}\n", toml_text(home->path.native())),
                      [&](ClusterUnderTest& target) -> Result<> {
@@ -83,12 +83,12 @@ Result<> measure_drover(const ScratchFolder& scratch, Report& report) {
                                    {Figure::cgroup_run_rate, floor}}};
   DROVER_CHECK(on_new_cluster(scratch, "", [&](ClusterUnderTest& target) -> Result<> {
     DROVER_CHECK(measure_running(target, report));
-    cli::report("idling");
+    frontend::report("idling");
     DROVER_TRY(figures[Figure::idle_share],
                idle_core_share(target, std::chrono::seconds(sizes.idle_seconds)));
     return {};
   }));
-  cli::report("queueing, listing and restarting");
+  frontend::report("queueing, listing and restarting");
   return on_new_cluster(scratch, "", [&](ClusterUnderTest& target) {
     return deep_queue(target, sizes.depth).map([&](const DeepQueue& deep) {
       figures[Figure::command_rate] = kCommands / deep.commands.count();
@@ -121,7 +121,7 @@ Result<Report> measure_own_cluster(const ScratchFolder& scratch, const Sizes& si
   report.sizes.rounds = 1;
   ClusterUnderTest target(ClusterFolder::default_path(), scratch);
   DROVER_CHECK(measure_running(target, report));
-  cli::report("queueing held jobs");
+  frontend::report("queueing held jobs");
   DROVER_TRY(const Queued queued,
              queue_jobs(target, sizes.depth, kTrivialScript, InitialState::held));
   report.drover.figures[Figure::queue_rate] = sizes.depth / queued.took.count();
@@ -136,7 +136,7 @@ Result<Report> measure_suite(const ScratchFolder& scratch, const Sizes& sizes,
   std::vector<Report> rounds;
   while (rounds.size() < sizes.rounds) {
     Report& round = rounds.emplace_back(sizes);
-    cli::report(fmt::format("round {} of {}", rounds.size(), sizes.rounds));
+    frontend::report(fmt::format("round {} of {}", rounds.size(), sizes.rounds));
     DROVER_CHECK(measure_drover(scratch, round));
     for (const std::string& peer : peers) {
       DROVER_TRY(round.peers.emplace_back(), measure_peer(scratch, sizes, peer_script, peer));

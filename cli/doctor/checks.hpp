@@ -6,7 +6,7 @@
 #include "core/protocol/client_protocol.hpp"
 
 /// `drover doctor` checks everything that its user is allowed to see, and changes nothing.
-namespace drover::cli::doctor {
+namespace drover::frontend::doctor {
 
 struct Finding {
   enum class Grade : uint8_t { ok, warning, problem };
@@ -52,4 +52,4 @@ void check_host(const ClusterFolder& folder, size_t nodes, Findings& findings);
 void check_cluster(const ClusterView& cluster, const HostSettings& host, Time asked, Time answered,
                    Findings& findings);
 
-}  // namespace drover::cli::doctor
+}  // namespace drover::frontend::doctor

@@ -5,7 +5,7 @@
 #include "cli/doctor/checks.hpp"
 #include "core/base/text.hpp"
 
-namespace drover::cli::doctor {
+namespace drover::frontend::doctor {
 namespace {
 
 /// Drover does not need the hosts' clocks to agree, but people compare the times in their logs.
@@ -135,4 +135,4 @@ void check_cluster(const ClusterView& cluster, const HostSettings& host, Time as
   check_versions(cluster, findings);
 }
 
-}  // namespace drover::cli::doctor
+}  // namespace drover::frontend::doctor

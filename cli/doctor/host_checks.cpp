@@ -10,7 +10,7 @@
 #include "core/base/text.hpp"
 #include "transport/curve_keys.hpp"
 
-namespace drover::cli::doctor {
+namespace drover::frontend::doctor {
 namespace {
 
 namespace fs = std::filesystem;
@@ -175,4 +175,4 @@ void check_host(const ClusterFolder& folder, size_t nodes, Findings& findings) {
   check_daemons(folder, nodes, findings);
 }
 
-}  // namespace drover::cli::doctor
+}  // namespace drover::frontend::doctor

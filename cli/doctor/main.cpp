@@ -8,7 +8,7 @@
 #include "core/base/text.hpp"
 #include "os/host.hpp"
 
-namespace drover::cli::doctor {
+namespace drover::frontend::doctor {
 namespace {
 
 std::string how_to_reach(const HostSettings& host) {
@@ -78,8 +78,8 @@ int run(int argc, char** argv) {
 }
 
 }  // namespace
-}  // namespace drover::cli::doctor
+}  // namespace drover::frontend::doctor
 
 int main(int argc, char** argv) {
-  return drover::cli::run_program([&] { return drover::cli::doctor::run(argc, argv); });
+  return drover::frontend::run_program([&] { return drover::frontend::doctor::run(argc, argv); });
 }

@@ -6,7 +6,7 @@
 #include "core/base/limits.hpp"
 #include "os/host.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 
 void CommandLine::add_nodes() {
   const auto add_action = [this](NodeAction action, const std::string& name,
@@ -223,4 +223,4 @@ void CommandLine::add_audit_and_review() {
       ->option_text("CODE");
 }
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

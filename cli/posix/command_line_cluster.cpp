@@ -5,7 +5,7 @@
 #include "core/base/limits.hpp"
 #include "os/host.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 
 void CommandLine::add_slots(CLI::App& command) {
   command
@@ -22,7 +22,7 @@ void CommandLine::add_run() {
           "  drover run --chain sweep.sh merge.sh\n"
           "  drover run --array 1-100 -- ./simulate --fast\n\n"
           "The exit status is 0 only if every job succeeded.",
-          [this] { return cli::run(submit_, size_, format_); });
+          [this] { return frontend::run(submit_, size_, format_); });
   running.add_option("SCRIPT", submit_.operands, "Scripts, each a job; or -- COMMAND ARG...")
       ->type_name("");
   running.add_flag("--chain", submit_.chain, "Start each job only if the one before succeeded");
@@ -145,4 +145,4 @@ void CommandLine::add_web() {
   revoking.add_option("--user", jobs_.user, "Another user's, for a manager")->option_text("NAME");
 }
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

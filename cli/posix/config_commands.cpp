@@ -8,7 +8,7 @@
 #include "client/text/terminal.hpp"
 #include "config/toml_reader.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 namespace {
 
 Result<SettingKey> key_or_all(const std::string& text) {
@@ -58,4 +58,4 @@ Result<Exit> reset_settings(const std::string& key, Format format) {
   return configure({.resets = {parts}}, key, format);
 }
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

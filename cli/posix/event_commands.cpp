@@ -11,7 +11,7 @@
 #include "client/text/terminal.hpp"
 #include "core/base/text.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 namespace {
 
 /// A follower polls, so that the server keeps no state for it and a slow one holds nothing up.
@@ -82,4 +82,4 @@ Result<Exit> audit(Time since, Format format) {
   return Exit::success;
 }
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

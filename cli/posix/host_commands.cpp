@@ -19,7 +19,7 @@
 #include "os/process.hpp"
 #include "transport/enrolment.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 namespace {
 
 constexpr mode_t kOpenToAll = S_IRWXU | S_IRGRP | S_IXGRP | S_IROTH | S_IXOTH;
@@ -288,4 +288,4 @@ Result<Exit> trust_server_key(const std::string& word, Format format) {
   return Exit::success;
 }
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

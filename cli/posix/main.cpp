@@ -7,7 +7,7 @@
 #include "core/base/text.hpp"
 #include "os/process.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 namespace {
 
 constexpr std::string_view kForAdministrators = "Administration";
@@ -102,10 +102,10 @@ int CommandLine::run(std::vector<std::string> words) {
   return parse_and_run(std::move(words));
 }
 
-}  // namespace drover::cli
+}  // namespace drover::frontend
 
 int main(int argc, char** argv) {
-  using namespace drover::cli;
+  using namespace drover::frontend;
   return run_program(
       [&] { return CommandLine(argc > 1 ? argv[1] : "").run({argv + 1, argv + argc}); });
 }

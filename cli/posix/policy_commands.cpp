@@ -12,7 +12,7 @@
 #include "core/base/text.hpp"
 #include "os/host.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 namespace {
 
 constexpr double kSecondsPerHour = 3600;
@@ -184,4 +184,4 @@ Result<Exit> reload(Format format) {
   return Exit::success;
 }
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

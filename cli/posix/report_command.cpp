@@ -6,7 +6,7 @@
 #include "client/text/terminal.hpp"
 #include "core/base/text.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 namespace {
 
 /// Quotes a value for CSV. One that a spreadsheet would take for a formula gets an apostrophe
@@ -99,4 +99,4 @@ Result<Exit> usage_report(const ReportArgs& args, Format format) {
   return Exit::success;
 }
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

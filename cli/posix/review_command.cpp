@@ -14,7 +14,7 @@
 #include "core/model/status/outcome_text.hpp"
 #include "transport/crypto.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 namespace {
 
 /// The code that accepts a review. It is no secret, and only shows that the operator has had the
@@ -173,4 +173,4 @@ Result<Exit> review(const std::optional<std::string>& code, Format format) {
   return Exit::success;
 }
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

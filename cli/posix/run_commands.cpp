@@ -17,7 +17,7 @@
 #include "core/base/text.hpp"
 #include "core/model/status/outcome_text.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 namespace {
 
 /// Submits the jobs one by one, each depending on the one before. The first is held until all are
@@ -173,4 +173,4 @@ Result<Exit> shell(const SubmitArgs& args) {
   return attach(client, id, [] {}).map([](int code) { return static_cast<Exit>(code); });
 }
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

@@ -18,7 +18,7 @@
 #include "core/model/status/outcome_text.hpp"
 #include "os/process.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 namespace {
 
 using namespace std::chrono_literals;
@@ -208,4 +208,4 @@ Result<Exit> top() {
   return Exit::success;
 }
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

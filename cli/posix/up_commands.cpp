@@ -4,7 +4,7 @@
 #include "client/text/terminal.hpp"
 #include "core/base/text.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 
 Exit print_up(const ClusterUp& cluster, Format format) {
   const std::string folder = cluster.folder.path();
@@ -43,4 +43,4 @@ Result<Exit> down(Format format) {
   return Exit::success;
 }
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

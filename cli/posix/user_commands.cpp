@@ -5,7 +5,7 @@
 #include "client/text/terminal.hpp"
 #include "core/base/text.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 
 Result<Exit> manage_user(const ManageUser& request, Format format) {
   DROVER_TRY(Client client, connect());
@@ -40,4 +40,4 @@ Result<Exit> manage_user(const ManageUser& request, Format format) {
   return Exit::success;
 }
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

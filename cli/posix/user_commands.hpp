@@ -2,9 +2,9 @@
 
 #include "cli/commands.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 
 /// `drover user retire NAME` and `drover user keep NAME`.
 Result<Exit> manage_user(const ManageUser& request, Format format);
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

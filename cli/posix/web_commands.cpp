@@ -15,7 +15,7 @@
 #include "os/network.hpp"
 #include "transport/crypto.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 namespace {
 
 /// Gives a personal cluster a dashboard on a free loopback port, and starts it. Such a cluster
@@ -124,4 +124,4 @@ Result<Exit> revoke_web_tokens(const RevokeTokens& request, Format format) {
   return Exit::success;
 }
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

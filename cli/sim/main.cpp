@@ -18,7 +18,7 @@
 #include "os/host.hpp"
 #include "planner/timeline/reservation_windows.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 namespace {
 
 // drover-sim is `drover sim`. It is a program of its own, so that everyday commands do not load the
@@ -257,8 +257,8 @@ int run_sim(int argc, char** argv) {
 
 }  // namespace
 
-}  // namespace drover::cli
+}  // namespace drover::frontend
 
 int main(int argc, char** argv) {
-  return drover::cli::run_program([&] { return drover::cli::run_sim(argc, argv); });
+  return drover::frontend::run_program([&] { return drover::frontend::run_sim(argc, argv); });
 }

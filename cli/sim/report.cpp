@@ -7,7 +7,7 @@
 #include "client/text/dates.hpp"
 #include "core/base/text.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 namespace {
 
 using namespace std::chrono_literals;
@@ -154,4 +154,4 @@ std::string report_of(const std::string& source, const Workload& workload,
   return page.html();
 }
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

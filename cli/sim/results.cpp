@@ -5,7 +5,7 @@
 #include "client/json/json_object.hpp"
 #include "core/base/text.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 namespace {
 
 std::string format_wait(Seconds wait) {
@@ -137,4 +137,4 @@ std::string to_json(const Workload& workload, const std::vector<ReplayResult>& r
   return objects.size() == 1 ? objects.front() : "[\n" + join(objects, ",\n") + "\n]";
 }
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

@@ -7,7 +7,7 @@
 #include "client/reports/text_table.hpp"
 #include "planner/replay/metrics.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 
 struct ReplayResult {
   std::string name;
@@ -26,4 +26,4 @@ TextTable breakdown_of(const std::vector<ReplayResult>& results, Breakdown break
 /// Returns an object for one replay, or an array of objects for several.
 std::string to_json(const Workload& workload, const std::vector<ReplayResult>& results);
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

@@ -8,7 +8,7 @@
 #include "os/windows/launch.hpp"
 #include "transport/enrolment.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 namespace {
 
 /// Starts the background process that exchanges files with the user's jobs, unless it is running.
@@ -110,10 +110,11 @@ int CommandLine::run(std::vector<std::string> words) {
   return parse_and_run(std::move(words));
 }
 
-}  // namespace drover::cli
+}  // namespace drover::frontend
 
 int wmain(int argc, wchar_t** argv) {  // NOLINT(misc-use-internal-linkage)
   using namespace drover;
   const os::Console console;
-  return cli::run_program([&] { return cli::CommandLine("").run(os::arguments_of(argc, argv)); });
+  return frontend::run_program(
+      [&] { return frontend::CommandLine("").run(os::arguments_of(argc, argv)); });
 }

@@ -2,7 +2,7 @@
 
 #include "core/protocol/client_protocol.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 
 /// The sums over a cluster's nodes and queues. Only nodes that are up count towards its resources.
 struct ClusterTotals {
@@ -27,4 +27,4 @@ inline ClusterTotals totals_of(const ClusterView& cluster) {
   return totals;
 }
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

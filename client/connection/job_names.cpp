@@ -4,7 +4,7 @@
 #include "core/base/text.hpp"
 #include "os/host.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 
 bool is_this_host(std::string_view host) {
   const std::string name = lowercase(cut(host, '.').first);
@@ -43,4 +43,4 @@ Result<std::vector<JobId>> parse_job_names(const std::vector<std::string>& texts
   return ids;
 }
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

@@ -6,7 +6,7 @@
 
 #include "core/base/ids.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 
 /// Whether a host name that a user wrote, short or in full, means this host.
 bool is_this_host(std::string_view host);
@@ -17,4 +17,4 @@ bool is_our_server(std::string_view host);
 Result<JobId> parse_job_name(std::string_view text);
 Result<std::vector<JobId>> parse_job_names(const std::vector<std::string>& texts);
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

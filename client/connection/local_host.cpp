@@ -2,7 +2,7 @@
 
 #include "os/host.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 
 const HostSettings& local_host_settings() {
   // A mistake in the file is for the daemons to report, and must not stop a user's commands.
@@ -17,4 +17,4 @@ std::string cluster_user_name() {
   return local_host_settings().user ? *local_host_settings().user : os::own_account().name;
 }
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

@@ -2,7 +2,7 @@
 
 #include "config/host_settings.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 
 /// This host's settings from host.toml, which are read once. If there is no cluster, they are the
 /// ones that a personal cluster would have.
@@ -12,4 +12,4 @@ const HostSettings& local_host_settings();
 /// key, it is the name in that key and not that of the local account.
 std::string cluster_user_name();
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

@@ -9,7 +9,7 @@
 #include "core/model/job/placeholders.hpp"
 #include "core/protocol/codec/wire_bulk.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 namespace {
 
 constexpr Duration kUsualPatience = std::chrono::minutes(10);
@@ -202,4 +202,4 @@ std::string resolve_path(const JobView& job, const std::string& path, const std:
                           .number = number_of(job.definition, job.id)});
 }
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

@@ -8,7 +8,7 @@
 #include "client/connection/client.hpp"
 
 // The requests that all front ends make. These functions fetch long answers page by page.
-namespace drover::cli {
+namespace drover::frontend {
 
 /// Makes a client for this host's cluster. It waits for an unreachable server for ten minutes, or
 /// for as long as DROVER_PATIENCE says.
@@ -62,4 +62,4 @@ bool is_whole_array(const JobView& job);
 /// Fills in one of the job's path templates, as far as the values are known.
 std::string resolve_path(const JobView& job, const std::string& path, const std::string& server);
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

@@ -5,7 +5,7 @@
 #include "client/text/dates.hpp"
 #include "core/base/text.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 
 Result<Period> parse_period(std::string_view text) {
   constexpr std::array<std::string_view, 3> kNames = {"day", "week", "month"};
@@ -82,4 +82,4 @@ Result<UsageTable> fetch_usage(Client& client, const ReportQuery& query) {
   return usage;
 }
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

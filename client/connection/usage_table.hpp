@@ -9,7 +9,7 @@
 #include "os/calendar.hpp"
 
 // Fetches the sums of what jobs have used, for `drover report` and the API.
-namespace drover::cli {
+namespace drover::frontend {
 
 using os::Period;
 
@@ -53,4 +53,4 @@ class UsageTable {
 /// Sums up the usage of all the jobs that the caller may see.
 Result<UsageTable> fetch_usage(Client& client, const ReportQuery& query);
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

@@ -7,7 +7,7 @@
 #include "client/text/terminal.hpp"
 #include "core/base/limits.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 namespace {
 
 constexpr Duration kBetweenFrames{200};
@@ -90,4 +90,4 @@ Result<> await_jobs(Client& client, const std::vector<JobId>& ids,
   return {};
 }
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

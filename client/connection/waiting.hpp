@@ -5,7 +5,7 @@
 
 #include "client/connection/client.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 
 /// Blocks until these jobs have ended. The server reports that moment, so there is no polling,
 /// except to draw a progress bar on a terminal.
@@ -17,4 +17,4 @@ using WhileWaiting = std::function<Result<os::SteadyTime>()>;
 Result<> await_jobs(Client& client, const std::vector<JobId>& ids,
                     const WhileWaiting& while_waiting);
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

@@ -7,7 +7,7 @@
 
 #include "core/base/units.hpp"
 
-namespace drover::cli::json {
+namespace drover::frontend::json {
 
 // How Drover's types are written in JSON: sizes in bytes, durations in seconds, times in seconds
 // since 1970, and an absent value as null.
@@ -56,4 +56,4 @@ inline std::optional<std::string> unless_empty(const std::string& text) {
   return text.empty() ? std::nullopt : std::optional(text);
 }
 
-}  // namespace drover::cli::json
+}  // namespace drover::frontend::json

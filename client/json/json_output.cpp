@@ -9,7 +9,7 @@
 #include "core/base/assert.hpp"
 #include "core/model/status/outcome_text.hpp"
 
-namespace drover::cli::json {
+namespace drover::frontend::json {
 namespace {
 
 Json counts(const StateCounts& state_counts) {
@@ -234,7 +234,7 @@ std::string queue(const QueueView& queue) {
   return Object()
       .add("name", config.name)
       .add("default", queue.is_default)
-      .add("priority", config.treatment.priority)
+      .add("priority", config.job_policy.priority)
       .add("default_cores", config.default_cores)
       .add("default_memory", config.default_memory)
       .add("default_time", config.default_time)
@@ -246,7 +246,7 @@ std::string queue(const QueueView& queue) {
       .add("max_jobs", config.max_jobs)
       .add("max_jobs_per_user", config.max_jobs_per_user)
       .add("overrun", kOverrunNames.at(value_of(config.overrun)))
-      .add("preempts", config.treatment.preempts)
+      .add("preempts", config.job_policy.preempts)
       .add("allow", config.allow)
       .add("deny", config.deny)
       .add("enabled", config.is_enabled)
@@ -340,4 +340,4 @@ std::string down(bool was_running, int64_t jobs_still_running) {
   return Object().add("stopped", was_running).add("jobs_still_running", jobs_still_running).text();
 }
 
-}  // namespace drover::cli::json
+}  // namespace drover::frontend::json

@@ -7,7 +7,7 @@
 
 // The JSON for jobs, nodes, queues and hosts, which --json prints and the API returns.
 // docs/users/json.md lists the fields. Bytes that are not UTF-8 become U+FFFD.
-namespace drover::cli::json {
+namespace drover::frontend::json {
 
 /// Prints an array with one element on each line. Each is printed when it is added, so that a long
 /// listing takes no memory.
@@ -46,4 +46,4 @@ std::string invitation(const Invitation& invitation, const std::optional<std::st
 std::string texts(std::initializer_list<std::pair<const char*, std::string>> fields);
 std::string down(bool was_running, int64_t jobs_still_running);
 
-}  // namespace drover::cli::json
+}  // namespace drover::frontend::json

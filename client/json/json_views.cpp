@@ -4,7 +4,7 @@
 #include "config/toml_reader.hpp"
 #include "os/host.hpp"
 
-namespace drover::cli::json {
+namespace drover::frontend::json {
 
 std::string reservation(const ReservationView& view) {
   const Reservation& asked = view.reservation;
@@ -138,4 +138,4 @@ std::string web_token(const WebToken& token, const std::optional<std::string>& s
       .text();
 }
 
-}  // namespace drover::cli::json
+}  // namespace drover::frontend::json

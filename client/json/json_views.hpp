@@ -8,7 +8,7 @@
 
 /// The JSON for the scheduling policy and the cluster's history, which --json prints and the API
 /// returns.
-namespace drover::cli::json {
+namespace drover::frontend::json {
 
 std::string reservation(const ReservationView& view);
 std::vector<std::string> shares(const FairshareTree& shares);
@@ -22,4 +22,4 @@ std::string usage(const UsageRow& row);
 /// `secret` is given only for a new token, since the server keeps just its digest.
 std::string web_token(const WebToken& token, const std::optional<std::string>& secret = {});
 
-}  // namespace drover::cli::json
+}  // namespace drover::frontend::json

@@ -2,7 +2,7 @@
 
 #include "client/connection/queries.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 
 Result<Alteration> alteration_of(Client& client, const JobId& id,
                                  const std::vector<ChosenOption>& choices,
@@ -28,4 +28,4 @@ Result<Alteration> alteration_of(Client& client, const JobId& id,
   return alteration;
 }
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

@@ -5,7 +5,7 @@
 #include "client/connection/client.hpp"
 #include "client/options/job_options.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 
 /// The request that changes a submitted job by these options. It fetches the job, applies the
 /// options to its specification, and keeps only the difference.
@@ -13,4 +13,4 @@ Result<Alteration> alteration_of(Client& client, const JobId& id,
                                  const std::vector<ChosenOption>& choices,
                                  const Submitter& submitter);
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

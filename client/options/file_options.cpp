@@ -9,7 +9,7 @@
 #include "core/base/text.hpp"
 #include "core/model/job/placeholders.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 namespace {
 
 /// Splits "A:B" at its first colon, unless that colon belongs to a drive letter.
@@ -101,4 +101,4 @@ Result<std::string> output_path(const std::string& text, const Submitter& submit
   return is_folder && !path.ends_with('/') ? path + "/" : path;
 }
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

@@ -5,7 +5,7 @@
 #include "client/submission/draft.hpp"
 
 // The job options that name files and folders. Each turns what the user wrote into a path template.
-namespace drover::cli {
+namespace drover::frontend {
 
 Result<> set_directory(Draft& draft, const std::string& text, const Submitter& submitter);
 Result<> set_scratch(Draft& draft, const std::string& flag, const Submitter& submitter);
@@ -19,4 +19,4 @@ Result<> add_stage_out(Draft& draft, const std::string& text, const Submitter& s
 /// the job is submitted in. The result ends with a slash if it names a folder.
 Result<std::string> output_path(const std::string& text, const Submitter& submitter);
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

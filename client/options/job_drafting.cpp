@@ -6,7 +6,7 @@
 #include "core/base/text.hpp"
 #include "core/model/job/placeholders.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 namespace {
 
 Result<const JobOption*> option_named(std::string_view name, std::string_view place) {
@@ -140,4 +140,4 @@ Result<Draft> draft_interactive(std::vector<std::string> command,
   return draft;
 }
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

@@ -7,7 +7,7 @@
 #include "client/submission/dialect.hpp"
 
 // Makes a draft of a script or a command, and the options that were chosen for it.
-namespace drover::cli {
+namespace drover::frontend {
 
 /// A script whose directives have been read, from which any number of jobs can be drafted.
 class JobScript {
@@ -36,4 +36,4 @@ Result<Draft> draft_interactive(std::vector<std::string> command,
                                 const std::vector<ChosenOption>& choices,
                                 const Submitter& submitter);
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

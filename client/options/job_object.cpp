@@ -8,7 +8,7 @@
 
 #include "core/base/text.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 namespace {
 
 using Json = nlohmann::json;
@@ -157,4 +157,4 @@ Result<JobObject> read_job_object(const Json& job, const std::vector<ChosenOptio
                    arguments.value_or(std::vector<std::string>{}), std::move(choices)};
 }
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

@@ -4,7 +4,7 @@
 
 #include "client/options/job_options.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 
 /// A job as it is written in JSON, on a line of a `--from` file or in a request to the API.
 struct JobObject {
@@ -27,4 +27,4 @@ Result<> add_choices(const std::string& key, const nlohmann::json& value,
 /// that text, has silently kept only the last value.
 Result<> check_keys_are_unique(std::string_view text, const nlohmann::json& parsed);
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

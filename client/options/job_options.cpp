@@ -15,7 +15,7 @@
 #include "core/base/text.hpp"
 #include "core/model/node/node_record.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 namespace {
 
 template <Condition kCondition>
@@ -219,4 +219,4 @@ const JobOption* find_job_option(std::string_view name) {
   return found == std::end(kOptions) ? nullptr : found;
 }
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

@@ -9,7 +9,7 @@
 
 // Drover's own job options. One table serves the command line, #DROVER lines, `--from` files and
 // the API, so a new option needs only a row in job_options.cpp.
-namespace drover::cli {
+namespace drover::frontend {
 
 /// One row of the table of options.
 struct JobOption {
@@ -43,4 +43,4 @@ Result<> apply(const std::vector<ChosenOption>& choices, Draft& draft, const Sub
 /// Warnings about values that are valid but are probably mistakes.
 std::vector<std::string> warnings_about(const std::vector<ChosenOption>& choices);
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

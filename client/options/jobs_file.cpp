@@ -15,7 +15,7 @@
 #include "core/base/limits.hpp"
 #include "core/base/text.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 namespace {
 
 using Json = nlohmann::json;
@@ -112,4 +112,4 @@ Result<> read_jobs_file(const std::string& path, const std::vector<ChosenOption>
   return {};
 }
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

@@ -7,7 +7,7 @@
 #include "client/submission/dialect.hpp"
 #include "client/submission/submission_builder.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 
 /// Adds a job for each line of a JSON Lines file, or of standard input if `path` is "-". A line's
 /// own keys win over `defaults`.
@@ -15,4 +15,4 @@ Result<> read_jobs_file(const std::string& path, const std::vector<ChosenOption>
                         const Submitter& submitter, DialectPicker pick_dialect,
                         SubmissionBuilder& builder);
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

@@ -7,7 +7,7 @@
 #include "core/base/text.hpp"
 
 // Helpers for the functions that apply job options.
-namespace drover::cli {
+namespace drover::frontend {
 
 template <class Integer>
 Result<Integer> whole_number(const std::string& text, Integer least, Integer most) {
@@ -24,4 +24,4 @@ Result<> assign(Field& field, Result<Parsed> parsed) {
   return std::move(parsed).map([&](Parsed value) { field = std::move(value); });
 }
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

@@ -9,7 +9,7 @@
 #include "core/base/text.hpp"
 #include "core/model/node/node_record.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 namespace {
 
 Result<Bytes> memory_size(const std::string& text) {
@@ -155,4 +155,4 @@ Result<> set_scavenging(Draft& draft, const std::string& flag, const Submitter& 
   return {};
 }
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

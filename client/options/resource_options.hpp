@@ -6,7 +6,7 @@
 
 // The job options that say which nodes and resources a job needs. They may be applied on top of a
 // request that another scheduler's directives have made, so they must cope with any shape of it.
-namespace drover::cli {
+namespace drover::frontend {
 
 Result<> set_nodes(Draft& draft, const std::string& text, const Submitter& submitter);
 Result<> set_cores(Draft& draft, const std::string& text, const Submitter& submitter);
@@ -18,4 +18,4 @@ Result<> add_properties(Draft& draft, const std::string& list, const Submitter& 
 Result<> set_system(Draft& draft, const std::string& text, const Submitter& submitter);
 Result<> set_scavenging(Draft& draft, const std::string& flag, const Submitter& submitter);
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

@@ -10,7 +10,7 @@
 
 #include "core/base/text.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 namespace {
 
 constexpr const char* kStyle = R"(
@@ -209,4 +209,4 @@ std::string HtmlPage::html() const {
   return std::move(text).str();
 }
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-namespace drover::cli {
+namespace drover::frontend {
 
 /// A plot of one or more series over the same evenly spaced points.
 struct Plot {
@@ -50,4 +50,4 @@ class HtmlPage {
   std::unique_ptr<Impl> impl_;
 };
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

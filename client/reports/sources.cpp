@@ -14,7 +14,7 @@
 #include "planner/replay/accounting_log.hpp"
 #include "planner/replay/swf.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 namespace {
 
 /// A parallel job's exec_host may name every core.
@@ -122,4 +122,4 @@ Result<Workload> read_history(std::optional<uint32_t> cores) {
   return workload ? std::move(workload) : fail_at("the cluster's history", workload.error());
 }
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

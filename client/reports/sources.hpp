@@ -6,7 +6,7 @@
 
 #include "planner/replay/workload.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 
 // Reads workloads to replay. In both functions, `cores` makes the machine one pool of that size.
 
@@ -17,4 +17,4 @@ Result<Workload> read_logs(const std::vector<std::string>& paths, std::optional<
 /// now.
 Result<Workload> read_history(std::optional<uint32_t> cores);
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

@@ -6,7 +6,7 @@
 #include "client/text/table.hpp"
 #include "client/text/terminal.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 
 void print_text_table(const TextTable& text_table) {
   std::vector<Table::Column> columns;
@@ -24,4 +24,4 @@ void print_text_table(const TextTable& text_table) {
   table.print();
 }
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-namespace drover::cli {
+namespace drover::frontend {
 
 /// Figures as text, for a terminal or a page. The first column names the row.
 struct TextTable {
@@ -14,4 +14,4 @@ struct TextTable {
 /// Prints the first column aligned to the left, and the figures to the right.
 void print_text_table(const TextTable& text_table);
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

@@ -9,7 +9,7 @@
 #include "core/base/text.hpp"
 #include "transport/crypto.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 namespace {
 
 namespace fs = std::filesystem;
@@ -257,4 +257,4 @@ Result<> copy_tree(const PieceSource& source, const PieceSink& sink, const std::
   return first_failure;
 }
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

@@ -6,7 +6,7 @@
 #include "client/streams/protocol.hpp"
 #include "os/output_file.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 
 // Reads and writes a file, or a folder's whole contents, in pieces of bounded size. The path to the
 // root may contain links. Below the root, links are copied as links and never followed, so a copy
@@ -46,4 +46,4 @@ using PieceSink = std::function<Result<>(const std::string& relative, WritePiece
 Result<> copy_tree(const PieceSource& source, const PieceSink& sink,
                    const std::string& relative = "");
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

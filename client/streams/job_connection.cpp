@@ -4,7 +4,7 @@
 
 #include "core/base/text.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 
 Result<Client> connect_from_job() {
   DROVER_TRY(const ClusterFolder folder, ClusterFolder::open(ClusterFolder::default_path()));
@@ -32,4 +32,4 @@ void ConnectedTime::restart() {
   elapsed_ = {};
 }
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

@@ -3,7 +3,7 @@
 #include "client/connection/client.hpp"
 #include "os/host.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 
 /// Connects a process that is part of a running job. The client waits out any absence of the server
 /// or the door.
@@ -29,4 +29,4 @@ class ConnectedTime {
   Duration elapsed_{};
 };
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

@@ -5,7 +5,7 @@
 #include "core/base/text.hpp"
 #include "core/model/status/outcome_text.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 
 std::vector<OutputFile> output_files(const JobView& job, const std::string& server) {
   const Command& command = job.definition.spec.command;
@@ -75,4 +75,4 @@ Result<> check_not_replaced(const JobView& job, Stream stream, const std::string
       printable(path), to_string(job.id));
 }
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

@@ -9,7 +9,7 @@
 #include "core/model/job/output_plan.hpp"
 #include "core/protocol/client_protocol.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 
 struct OutputFile {
   std::string path;
@@ -31,4 +31,4 @@ std::optional<Fingerprint> fingerprint_in(const JobView& job, Stream stream);
 Result<> check_not_replaced(const JobView& job, Stream stream, const std::string& path,
                             const std::function<Result<Piece>(uint64_t offset)>& read);
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

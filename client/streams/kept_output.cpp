@@ -16,7 +16,7 @@
 #include "os/file_systems.hpp"
 #include "transport/crypto.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 namespace {
 
 namespace fs = std::filesystem;
@@ -174,4 +174,4 @@ bool is_missing_file(const Error& error) {
          error.message.ends_with(std::generic_category().message(ENOENT));
 }
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

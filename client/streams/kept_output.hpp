@@ -3,7 +3,7 @@
 #include "client/connection/client.hpp"
 #include "os/files.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 
 /// Fetches the output that nodes have kept of a job or of an array's members, puts it into its
 /// proper files on this host, and tells the server. It never replaces a file that was changed after
@@ -14,4 +14,4 @@ Result<> deliver_kept_output(Client& client, const JobId& id, const os::Path& ke
 /// Whether a helper's error says that there is no such file, and not merely that it cannot be read.
 bool is_missing_file(const Error& error);
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

@@ -5,11 +5,11 @@
 
 namespace drover {
 
-DROVER_WIRE_TYPE(cli::TaskRequest);
-DROVER_WIRE_TYPE(cli::FileRequest);
-DROVER_WIRE_TYPE(cli::HelperReply);
+DROVER_WIRE_TYPE(frontend::TaskRequest);
+DROVER_WIRE_TYPE(frontend::FileRequest);
+DROVER_WIRE_TYPE(frontend::HelperReply);
 
-Result<cli::HelperReply> cli::helper_reply_in(Response response) {
+Result<frontend::HelperReply> frontend::helper_reply_in(Response response) {
   DROVER_TRY(const Relayed relayed, Client::expect<Relayed>(std::move(response)));
   DROVER_TRY(HelperReply reply, decode<HelperReply>(relayed.body));
   if (auto* error = std::get_if<Error>(&reply)) {

@@ -8,7 +8,7 @@
 #include "core/model/job/staging.hpp"
 #include "core/protocol/client_protocol.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 
 // The messages between clients and helpers, which the server relays. A helper is a `drover-courier`
 // process that runs as a job's owner on some host. Any request may arrive twice, so each one says
@@ -156,4 +156,4 @@ Result<Expected> expect_from_helper(Response response) {
   return helper_reply_in(std::move(response)).and_then(expect_reply<Expected>);
 }
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-namespace drover::cli {
+namespace drover::frontend {
 namespace {
 
 /// Even a host that is connected may take a long time to sync a large file.
@@ -99,4 +99,4 @@ Result<> RemoteFiles::discard_kept() {
   return {};
 }
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

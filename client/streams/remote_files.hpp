@@ -5,7 +5,7 @@
 #include "client/streams/file_tree.hpp"
 #include "client/streams/job_connection.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 
 /// Reads and writes a job's files on another host, through the helper of the job's owner there.
 class RemoteFiles {
@@ -39,4 +39,4 @@ class RemoteFiles {
   ConnectedTime unanswered_;
 };
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

@@ -9,7 +9,7 @@
 
 // What the client library knows of other schedulers' dialects. It includes none of them: a front
 // end passes in `pick_dialect` from dialects/registry.hpp.
-namespace drover::cli {
+namespace drover::frontend {
 
 using Warnings = std::vector<std::string>;
 
@@ -25,4 +25,4 @@ using DirectiveTranslator =
 /// Reads a script's directives for another scheduler. The translator is empty if it has none.
 using DialectPicker = Result<DirectiveTranslator> (*)(const Script&, Warnings&);
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

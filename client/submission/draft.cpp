@@ -11,7 +11,7 @@
 #include "core/model/job/staging.hpp"
 #include "os/process.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 
 namespace fs = std::filesystem;
 
@@ -49,7 +49,7 @@ Result<Submitter> Submitter::here() {
 }
 
 Result<Client> Submitter::connect() const {
-  return token ? cli::connect(std::chrono::minutes(1), token) : cli::connect();
+  return token ? frontend::connect(std::chrono::minutes(1), token) : frontend::connect();
 }
 
 std::optional<std::string> Submitter::variable(std::string_view name) const {
@@ -89,4 +89,4 @@ void give_plain_environment(Draft& draft) {
       {{"HOME", "{home}", true}, {"USER", "{user}", true}, {"PATH", std::string(kPlainPath)}});
 }
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

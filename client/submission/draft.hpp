@@ -11,7 +11,7 @@
 #include "os/files.hpp"
 #include "os/host.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 
 /// The PATH of a job that does not inherit the submitter's environment.
 inline constexpr std::string_view kPlainPath = "/usr/local/bin:/usr/bin:/bin";
@@ -78,4 +78,4 @@ inline bool starts_now(const JobSpec& spec) {
 /// over them.
 void give_plain_environment(Draft& draft);
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

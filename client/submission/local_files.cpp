@@ -4,7 +4,7 @@
 
 #include "os/files.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 namespace {
 
 bool may_inspect = true;
@@ -58,4 +58,4 @@ std::string PathResolver::real_file(const std::string& pattern) {
   return path;
 }
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

@@ -9,7 +9,7 @@
 /// What the drafting of a job learns from this host's files. The web daemon drafts jobs for other
 /// users, and must not reveal to them what it can see. So looking can be forbidden, and the
 /// functions that would look then return nothing.
-namespace drover::cli {
+namespace drover::frontend {
 
 /// Call it before any thread starts.
 void forbid_inspecting_files();
@@ -31,4 +31,4 @@ class PathResolver {
   std::unordered_map<std::string, std::string> folders_;
 };
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

@@ -15,7 +15,7 @@
 #include "os/host.hpp"
 #include "transport/crypto.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 namespace {
 
 /// The path itself, or else the nearest folder above it that exists. It also stops at a folder that
@@ -219,4 +219,4 @@ void OutputChecker::mark_shared_files(std::vector<JobSpec>& jobs) {
   }
 }
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

@@ -10,7 +10,7 @@
 #include "core/model/job/job_spec.hpp"
 
 // The checks on a submission's output files, and the rules that it records for writing them.
-namespace drover::cli {
+namespace drover::frontend {
 
 struct Submitter;
 
@@ -49,4 +49,4 @@ class OutputChecker {
   std::map<std::string, bool> loses_appends_;
 };
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

@@ -4,9 +4,9 @@
 
 #include "core/model/job/job_spec.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 
 /// This process's soft limits, as `ulimit` shows them.
 std::vector<ProcessLimit> current_process_limits();
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

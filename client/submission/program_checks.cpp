@@ -13,7 +13,7 @@
 #include "core/model/job/placeholders.hpp"
 #include "os/files.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 namespace {
 
 Result<> check_first_line(std::string_view path, std::string_view start) {
@@ -102,4 +102,4 @@ Result<> check_shell_command(const std::string& word, const Draft& draft,
   return facts && facts->kind == os::FileFacts::Kind::file ? check_mode(path, *facts) : Result<>{};
 }
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

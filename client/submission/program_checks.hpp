@@ -6,7 +6,7 @@
 #include "client/submission/draft.hpp"
 
 // Checks, at submission, of the script or program that a job is to run.
-namespace drover::cli {
+namespace drover::frontend {
 
 /// Makes a job's name from the first word of its command, or from a whole line for the shell. All
 /// users see names, so it leaves out the arguments and any variable that is set before the program.
@@ -24,4 +24,4 @@ Result<> check_program(const os::Path& path);
 Result<> check_shell_command(const std::string& word, const Draft& draft,
                              const Submitter& submitter);
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

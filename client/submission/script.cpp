@@ -9,7 +9,7 @@
 #include "core/base/text.hpp"
 #include "os/files.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 namespace {
 
 constexpr size_t kMostDirectives = 10'000;
@@ -245,4 +245,4 @@ Result<std::vector<Directive>> scan_directives(const Script& script, std::string
 
 Script script_of(std::string text) { return {"-", std::make_shared<std::string>(std::move(text))}; }
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

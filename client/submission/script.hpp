@@ -7,7 +7,7 @@
 
 #include "core/base/error.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 
 enum class ScriptKind : uint8_t { other, batch, powershell };
 
@@ -52,4 +52,4 @@ Result<std::vector<Directive>> scan_directives(
     const Script& script, std::string_view prefix, std::vector<std::string>& warnings,
     DirectiveScope scope = DirectiveScope::first_command);
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

@@ -4,7 +4,7 @@
 #include "core/model/job/placeholders.hpp"
 #include "core/model/job/staging.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 namespace {
 
 /// Whether what an attempt stages out is, or is a part of, what the next one stages in.
@@ -95,4 +95,4 @@ Result<> StagingChecker::check(const Draft& draft) {
   return check_state_survives(draft, paths_);
 }
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

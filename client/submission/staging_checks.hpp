@@ -6,7 +6,7 @@
 #include "client/submission/draft.hpp"
 #include "client/submission/local_files.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 
 /// Refuses the jobs of one submission whose staging would fail or lose a file: a missing input, two
 /// files with one target, or a checkpoint that never reaches the next attempt.
@@ -23,4 +23,4 @@ class StagingChecker {
   std::set<std::string> staged_out_;  ///< The targets of the jobs that were checked before.
 };
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

@@ -9,7 +9,7 @@
 #include "core/base/text.hpp"
 #include "transport/crypto.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 namespace {
 
 /// Whether a scheduler set this variable to describe a running job. When one job submits another,
@@ -130,4 +130,4 @@ Result<Digest> SubmissionBuilder::attach(std::string content) {
   return digest;
 }
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

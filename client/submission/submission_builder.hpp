@@ -11,7 +11,7 @@
 #include "client/submission/output_checks.hpp"
 #include "client/submission/staging_checks.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 
 /// Checks drafts and gathers them into one Submit request. A script or an environment is attached
 /// once, however many jobs use it, and the jobs refer to it by its digest.
@@ -46,4 +46,4 @@ class SubmissionBuilder {
   std::map<std::pair<bool, std::string>, Digest> environments_;
 };
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

@@ -7,7 +7,7 @@
 #include "core/model/job/placeholders.hpp"
 #include "core/model/node/owner_presence.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 namespace {
 
 Result<> adapt_to_windows(Draft& draft) {
@@ -90,4 +90,4 @@ Result<> adapt_to_target_system(Draft& draft, const Submitter& submitter) {
   return adapt_to_windows(draft);
 }
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

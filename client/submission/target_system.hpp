@@ -4,7 +4,7 @@
 
 // Jobs whose node cannot share the submitter's files: those that run on Windows, and those that are
 // submitted from a user's own machine.
-namespace drover::cli {
+namespace drover::frontend {
 
 /// Whether the path starts with a drive letter, or with a server's name as in \\server\share.
 bool is_windows_path(std::string_view text);
@@ -17,4 +17,4 @@ bool is_for_windows(const JobSpec& spec);
 /// output sent back.
 Result<> adapt_to_target_system(Draft& draft, const Submitter& submitter);
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

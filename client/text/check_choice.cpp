@@ -2,7 +2,7 @@
 
 #include "core/base/text.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 
 Result<> check_choice(std::string_view value, std::string_view blank_separated) {
   if (!is_one_of(value, blank_separated)) {
@@ -11,4 +11,4 @@ Result<> check_choice(std::string_view value, std::string_view blank_separated) 
   return {};
 }
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

@@ -5,7 +5,7 @@
 
 #include "core/base/text.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 namespace {
 
 /// Moves the date on by `step` until it exists and is no earlier than `earliest`.
@@ -80,4 +80,4 @@ Result<Time> parse_past_moment(std::string_view text, Time now) {
   return parse_moment(text, now - std::chrono::days(1) + std::chrono::minutes(1));
 }
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

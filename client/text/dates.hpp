@@ -7,7 +7,7 @@
 #include "os/calendar.hpp"
 
 // Times as people read and write them, in the local time zone.
-namespace drover::cli {
+namespace drover::frontend {
 
 using os::format_local;
 
@@ -30,4 +30,4 @@ std::optional<Time> in_this_month_or_later(const os::CalendarTime& shown, Time n
 /// For a date without its year: the first such time that is at most a day in the past.
 std::optional<Time> in_this_year_or_later(const os::CalendarTime& shown, Time now);
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

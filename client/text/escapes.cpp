@@ -4,7 +4,7 @@
 
 #include <cwchar>
 
-namespace drover::cli {
+namespace drover::frontend {
 namespace {
 
 /// Decodes the first character in the UTF-8 locale that run_program() sets, and returns its length
@@ -42,4 +42,4 @@ bool is_utf8(std::string_view text) {
   return text.empty();
 }
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

@@ -11,7 +11,7 @@
 #include "core/base/limits.hpp"
 #include "core/base/text.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 namespace {
 
 /// Drover's words, each with those that other schedulers use for the same thing. By spelling alone,
@@ -83,4 +83,4 @@ std::string suggestion(std::string_view word, const std::vector<std::string>& kn
   return least && !wanted.empty() ? fmt::format("; did you mean '{}'?", nearest) : "";
 }
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

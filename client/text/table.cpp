@@ -7,7 +7,7 @@
 #include "core/base/assert.hpp"
 #include "core/base/text.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 namespace {
 
 constexpr size_t kGap = 2;  ///< The blanks between two columns.
@@ -140,7 +140,7 @@ void Table::print_narrow(size_t width, bool wraps) const {
                            : widths[column],
               align, is_last_text || (wraps && align == Align::left));
     }
-    cli::print(row.lines());
+    frontend::print(row.lines());
   }
 }
 
@@ -153,7 +153,7 @@ void Table::print() const {
   }
   std::string_view rest = texts_;
   std::string line;
-  for (auto cell = cells_.begin(); cell != cells_.end(); cli::print(line += '\n')) {
+  for (auto cell = cells_.begin(); cell != cells_.end(); frontend::print(line += '\n')) {
     line.clear();
     size_t blanks = 0;  // They are added before the next text, so that no line ends in blanks.
     for (size_t column = 0; column < columns_.size(); ++column, ++cell) {
@@ -171,4 +171,4 @@ void Table::print() const {
   }
 }
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

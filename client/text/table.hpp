@@ -9,7 +9,7 @@
 
 #include "client/text/terminal.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 
 /// Prints rows in aligned columns. Control characters in a cell are made printable.
 class Table {
@@ -52,4 +52,4 @@ class Table {
   std::string texts_;  ///< The text of all cells, end to end, since a table may have millions.
 };
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

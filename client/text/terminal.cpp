@@ -10,7 +10,7 @@
 #include "os/files.hpp"
 #include "os/host.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 namespace {
 
 constexpr std::string_view kClearLine = "\r\x1b[K";
@@ -147,4 +147,4 @@ void ProgressBar::draw(uint64_t done, uint64_t total, Duration elapsed, std::str
   is_drawn_ = true;
 }
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

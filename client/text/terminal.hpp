@@ -10,7 +10,7 @@
 #include "core/model/status/job_status.hpp"
 #include "os/console.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 
 enum class Colour : uint8_t { none, bold, dim, red, green, yellow, blue };
 
@@ -58,4 +58,4 @@ class ProgressBar {
   bool is_drawn_ = false;
 };
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

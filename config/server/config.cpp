@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <limits>
 
+#include "config/server/job_policy_config.hpp"
 #include "config/server/policy_config.hpp"
-#include "config/server/treatment_config.hpp"
 #include "config/toml_reader.hpp"
 #include "config/web_settings.hpp"
 #include "core/base/limits.hpp"

@@ -42,7 +42,7 @@ Result<> check_may_use(Credential kind, const std::string& name, const Caller& c
       return fail(Fault::invalid, "the {} is spelt {}", to_string(kind), quote(section.name));
     }
   }
-  if (const auto& allowed = policy.treatment(kind, name).allow;
+  if (const auto& allowed = policy.job_policy(kind, name).allow;
       allowed && !is_among(caller, *allowed)) {
     return fail(Fault::forbidden,
                 "{} {} is not open to {}; choose another, or ask an administrator", to_string(kind),
@@ -62,12 +62,12 @@ Result<> resolve_credentials(Credentials& who, const Caller& caller, const Polic
                 quote(who.group), join(caller.groups, ", "));
   }
   const auto resolve_one = [&](Credential kind, std::string& name,
-                               std::string Treatment::* its_default) -> Result<> {
+                               std::string JobPolicy::* its_default) -> Result<> {
     const bool is_chosen = !name.empty();
     // An account or a QOS that the site gives someone by default is open to them without any
     // further check.
     for (const Credential source : {user, account, group, queue}) {
-      if (const std::string& given = policy.treatment(source, who.of(source)).*its_default;
+      if (const std::string& given = policy.job_policy(source, who.of(source)).*its_default;
           !given.empty() && (name.empty() || name == given)) {
         name = given;
         return {};
@@ -75,8 +75,8 @@ Result<> resolve_credentials(Credentials& who, const Caller& caller, const Polic
     }
     return is_chosen ? check_may_use(kind, name, caller, policy) : Result<>{};
   };
-  DROVER_CHECK(resolve_one(account, who.account, &Treatment::default_account));
-  return resolve_one(qos, who.qos, &Treatment::default_qos);
+  DROVER_CHECK(resolve_one(account, who.account, &JobPolicy::default_account));
+  return resolve_one(qos, who.qos, &JobPolicy::default_qos);
 }
 
 Result<> check_reservation(const JobSpec& spec, const Credentials& who, const Policy& policy,

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "config/server/job_policy_config.hpp"
 #include "config/server/queue_config.hpp"
-#include "config/server/treatment_config.hpp"
 #include "core/base/choice.hpp"
 #include "core/base/limits.hpp"
 #include "core/base/plain_name.hpp"
@@ -23,19 +23,19 @@ constexpr std::array kSectionNames = {"users", "groups", "accounts", "queues", "
 
 void read_sections(TomlReader& file, Credential kind, Policy& policy) {
   const std::string_view key = kSectionNames.at(value_of(kind));
-  Treatment defaults;
+  JobPolicy defaults;
   file.for_each_table(key, [&](const std::string& name, TomlReader& table) {
-    Treatment treatment = read_treatment(kind, table, {});
-    if (name == kEveryOther && (!treatment.parent.empty() || !treatment.preempts.empty())) {
+    JobPolicy job_policy = read_job_policy(kind, table, {});
+    if (name == kEveryOther && (!job_policy.parent.empty() || !job_policy.preempts.empty())) {
       table.reject("", "parent and preempts belong in a section with a name");
     }
-    defaults = name == kEveryOther ? std::move(treatment) : defaults;
+    defaults = name == kEveryOther ? std::move(job_policy) : defaults;
   });
   file.for_each_table(key, [&](const std::string& name, TomlReader& table) {
     if (name.empty() || name.starts_with('@') || printable(name) != name) {
       table.reject("", "that is not a name; write it like [users.ann] or [groups.physics]");
     }
-    policy.sections.push_back({kind, name, read_treatment(kind, table, defaults)});
+    policy.sections.push_back({kind, name, read_job_policy(kind, table, defaults)});
   });
 }
 
@@ -156,7 +156,7 @@ class ReferenceChecker {
 
   void run() {
     for (const QueueConfig& queue : policy_->queues) {
-      check({Credential::queue, queue.name, queue.treatment});
+      check({Credential::queue, queue.name, queue.job_policy});
     }
     for (const Section& section : policy_->sections) {
       check(section);
@@ -190,7 +190,7 @@ class ReferenceChecker {
   [[nodiscard]] bool is_in_cycle(const Section& section) const {
     std::set<std::string> seen;
     for (Names ahead = {section.name}; !ahead.empty();) {
-      const Treatment& next = policy_->treatment(section.kind, ahead.back());
+      const JobPolicy& next = policy_->job_policy(section.kind, ahead.back());
       ahead.pop_back();
       for (const std::string& name : next.parent.empty() ? next.preempts : Names{next.parent}) {
         if (seen.insert(name).second) {
@@ -202,22 +202,22 @@ class ReferenceChecker {
   }
 
   void check(const Section& section) {
-    const auto& [kind, name, treatment] = section;
+    const auto& [kind, name, job_policy] = section;
     const auto at = [&](std::string_view key) {
       return Place{kSectionNames.at(value_of(section.kind)), section.name, key};
     };
-    if (treatment.share && (kind == Credential::queue || kind == Credential::qos) &&
+    if (job_policy.share && (kind == Credential::queue || kind == Credential::qos) &&
         policy_->fairshare.target_points.at(value_of(kind)) == 0) {
       reject(at("target"), fmt::format("a target here needs {} under [fairshare.target_points]",
                                        lowercase(to_string(kind))));
     }
-    if (!treatment.default_qos.empty()) {
-      need(Credential::qos, treatment.default_qos, at("qos"));
+    if (!job_policy.default_qos.empty()) {
+      need(Credential::qos, job_policy.default_qos, at("qos"));
     }
-    if (!treatment.parent.empty()) {
-      need(kind, treatment.parent, at("parent"));
+    if (!job_policy.parent.empty()) {
+      need(kind, job_policy.parent, at("parent"));
     }
-    for (const std::string& victim : treatment.preempts) {
+    for (const std::string& victim : job_policy.preempts) {
       need(kind, victim, at("preempts"));
       if (preemptor_.value_or(kind) != kind) {
         reject(at("preempts"),

@@ -1,6 +1,6 @@
 #include "config/server/queue_config.hpp"
 
-#include "config/server/treatment_config.hpp"
+#include "config/server/job_policy_config.hpp"
 #include "core/base/limits.hpp"
 #include "core/base/plain_name.hpp"
 #include "core/model/node/node_record.hpp"
@@ -66,7 +66,7 @@ void read_limits_on_jobs(TomlReader& table, QueueConfig& queue) {
                 queue.limits_by_user.emplace_back(UserLimits{user, queue.user_limits}).limits);
   });
   if (const auto most = table.integer("max_running", 0, kMostJobs)) {
-    Limit& running = queue.treatment.limits[LimitedResource::jobs];
+    Limit& running = queue.job_policy.limits[LimitedResource::jobs];
     if (running != Limit{}) {
       table.reject("max_running", "says the same as limits.jobs; keep one of them");
     }
@@ -98,7 +98,7 @@ QueueConfig read_queue(const std::string& name, TomlReader& table, const QueueCo
   QueueConfig queue = routes ? QueueConfig{} : defaults;
   queue.name = name;
   queue.routes = std::move(routes);
-  queue.treatment = read_treatment(Credential::queue, table, {});
+  queue.job_policy = read_job_policy(Credential::queue, table, {});
   read_common(table, queue);
   read_limits_on_jobs(table, queue);
   queue.allow = read_people(table, "allow");
@@ -144,7 +144,7 @@ void read_queues(TomlReader& file, Policy& policy) {
   const bool is_scheduling = file.flag("scheduling").value_or(true) && !policy.restoration;
   for (QueueConfig& queue : queues) {
     if (!is_scheduling || !queue.is_started) {
-      queue.treatment.limits[LimitedResource::jobs] = {0, 0};
+      queue.job_policy.limits[LimitedResource::jobs] = {0, 0};
     }
   }
   policy.queues = std::move(queues);

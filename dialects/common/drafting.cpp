@@ -8,7 +8,7 @@
 #include "core/base/text.hpp"
 #include "core/model/job/placeholders.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 namespace {
 
 /// Removes the first NAME or NAME=value from a comma-separated list, and returns it. A value may
@@ -148,4 +148,4 @@ Script script_running(const Arguments& command) {
   return script_of("#!/bin/sh\nexec " + join(words, " ") + "\n");
 }
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

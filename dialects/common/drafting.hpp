@@ -10,7 +10,7 @@
 // Helpers with which the translators of several dialects fill in a draft. Paths and the values of
 // variables are templates: text with placeholders such as {job}, which the node fills in.
 
-namespace drover::cli {
+namespace drover::frontend {
 
 /// A variable's name, and the template of its value.
 using VariablePattern = std::pair<std::string_view, std::string_view>;
@@ -48,4 +48,4 @@ void add_arguments(Draft& draft, const Arguments& arguments);
 /// Makes a script that runs this program with these arguments.
 Script script_running(const Arguments& command);
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

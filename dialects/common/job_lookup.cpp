@@ -5,7 +5,7 @@
 #include "client/connection/queries.hpp"
 #include "os/files.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 
 Result<std::vector<JobView>> own_jobs_named(const std::string& pattern, bool with_ended,
                                             const Submitter& submitter,
@@ -41,4 +41,4 @@ void keep_dependency_targets(std::vector<JobView>& jobs, Time now) {
   });
 }
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

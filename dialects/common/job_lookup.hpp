@@ -8,7 +8,7 @@
 
 // Slurm, LSF and Grid Engine let a job depend on others by name. The server knows only numbers, so
 // the names are looked up at submission.
-namespace drover::cli {
+namespace drover::frontend {
 
 /// The submitter's own jobs whose names match a shell pattern, in the order of their numbers. The
 /// list is empty if the server may not be asked, as in a dry run.
@@ -20,4 +20,4 @@ Result<std::vector<JobView>> own_jobs_named(const std::string& pattern, bool wit
 /// live job, the latest job of all, and the latest of each name if it ended within the last hour.
 void keep_dependency_targets(std::vector<JobView>& jobs, Time now);
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

@@ -10,7 +10,7 @@
 #include "core/base/text.hpp"
 #include "os/process.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 namespace {
 
 constexpr int kOperand = 1;
@@ -233,4 +233,4 @@ Result<uint32_t> parse_count(std::string_view text, uint32_t least) {
   return *count;
 }
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

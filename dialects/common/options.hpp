@@ -13,7 +13,7 @@
 // Parses other schedulers' options, whether they stand on a command line or in a script's
 // directives.
 
-namespace drover::cli {
+namespace drover::frontend {
 
 using Arguments = std::vector<std::string>;
 
@@ -86,4 +86,4 @@ Result<> check_dash(const std::string& word);
 /// Reads a number of cores, nodes or devices.
 Result<uint32_t> parse_count(std::string_view text, uint32_t least = 1);
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

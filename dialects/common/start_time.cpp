@@ -7,7 +7,7 @@
 #include "core/base/text.hpp"
 #include "os/calendar.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 
 Result<Time> parse_start_time(std::string_view text, Time now, PastDate past) {
   const auto [digits, seconds] = cut(text, '.');
@@ -34,4 +34,4 @@ Result<Time> parse_start_time(std::string_view text, Time now, PastDate past) {
   return time ? Result<Time>(*time) : bad;
 }
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

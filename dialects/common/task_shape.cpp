@@ -7,7 +7,7 @@
 #include "core/base/text.hpp"
 #include "core/model/node/placement.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 namespace {
 
 uint64_t divided_up(uint64_t total, uint64_t each) { return (total + each - 1) / each; }
@@ -121,4 +121,4 @@ Result<ResourceRequest> request_for(const TaskShape& shape, const Submitter& sub
   return request;
 }
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

@@ -6,7 +6,7 @@
 
 #include "client/submission/draft.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 
 /// A job's resources as Slurm, Grid Engine and LSF ask for them: so many tasks, with amounts for
 /// each task, core or node. Drover's own request is a list of chunks, each of which is for one
@@ -34,4 +34,4 @@ struct TaskShape {
 /// node would allow. Each task becomes one line in the node file.
 Result<ResourceRequest> request_for(const TaskShape& shape, const Submitter& submitter);
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

@@ -6,7 +6,7 @@
 #include "core/model/job/placeholders.hpp"
 #include "dialects/common/drafting.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 
 Result<Draft> TaskTranslator::translate(const std::vector<Option>& options,
                                         const AdjustDraft& adjust) && {
@@ -43,4 +43,4 @@ void TaskTranslator::resolve_output_paths(std::string_view default_output,
   }
 }
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

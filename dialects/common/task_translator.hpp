@@ -8,7 +8,7 @@
 #include "dialects/common/options.hpp"
 #include "dialects/common/task_shape.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 
 /// The skeleton of a translator for a scheduler whose jobs ask for tasks or slots: Slurm, LSF or
 /// Grid Engine. A dialect supplies the three steps that translate() takes, and starts from a draft
@@ -50,4 +50,4 @@ class TaskTranslator {
   virtual Result<> complete() = 0;
 };
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

@@ -7,7 +7,7 @@
 #include "core/model/node/node_record.hpp"
 #include "dialects/common/options.hpp"
 
-namespace drover::cli::condor {
+namespace drover::frontend::condor {
 namespace {
 
 /// These commands are refused, since ignoring them would change what runs, where, or when.
@@ -80,4 +80,4 @@ Result<> check_macros(const QueueStatement& queue, std::set<std::string>& seen,
   return {};
 }
 
-}  // namespace drover::cli::condor
+}  // namespace drover::frontend::condor

@@ -7,7 +7,7 @@
 #include "dialects/condor/submit_file.hpp"
 
 // Checks on the lines that a submit file has added since its last queue statement.
-namespace drover::cli::condor {
+namespace drover::frontend::condor {
 
 /// Refuses the commands that are not supported, and warns of those that have no effect. Any name
 /// that is no command is a macro, which has no effect unless it is used. `text` is the whole file
@@ -18,4 +18,4 @@ Result<> check_commands(const std::string& text, const QueueStatement& queue, Wa
 /// mistake. `seen` collects the names, so that each draws only one warning.
 Result<> check_macros(const QueueStatement& queue, std::set<std::string>& seen, Warnings& warnings);
 
-}  // namespace drover::cli::condor
+}  // namespace drover::frontend::condor

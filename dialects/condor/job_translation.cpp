@@ -11,7 +11,7 @@
 #include "dialects/common/drafting.hpp"
 #include "os/files.hpp"
 
-namespace drover::cli::condor {
+namespace drover::frontend::condor {
 namespace {
 
 /// Runs a job that reads a file as its input, or whose results must be collected. The arguments are
@@ -288,4 +288,4 @@ Result<Draft> translate_job(const Macros& macros, Builtins builtins, const Submi
   return JobTranslator(macros, std::move(builtins), submitter).draft(adjust);
 }
 
-}  // namespace drover::cli::condor
+}  // namespace drover::frontend::condor

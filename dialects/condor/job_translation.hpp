@@ -3,10 +3,10 @@
 #include "client/submission/dialect.hpp"
 #include "dialects/condor/submit_file.hpp"
 
-namespace drover::cli::condor {
+namespace drover::frontend::condor {
 
 /// Makes one job from the commands that are in force at a queue statement.
 Result<Draft> translate_job(const Macros& macros, Builtins builtins, const Submitter& submitter,
                             const AdjustDraft& adjust);
 
-}  // namespace drover::cli::condor
+}  // namespace drover::frontend::condor

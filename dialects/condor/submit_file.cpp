@@ -9,7 +9,7 @@
 #include "os/files.hpp"
 #include "os/host.hpp"
 
-namespace drover::cli::condor {
+namespace drover::frontend::condor {
 namespace {
 
 constexpr size_t kMostVariables = 100;
@@ -341,4 +341,4 @@ Result<std::vector<std::string>> split_arguments(std::string_view text) {
   return words;
 }
 
-}  // namespace drover::cli::condor
+}  // namespace drover::frontend::condor

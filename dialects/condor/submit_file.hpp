@@ -11,7 +11,7 @@
 // Parses HTCondor's submit files. Such a file is a list of definitions, each of which is a command
 // or a macro, and of queue statements that make jobs from what has been defined so far.
 
-namespace drover::cli::condor {
+namespace drover::frontend::condor {
 
 /// Whether the file is a submit file, as opposed to a script.
 bool is_submit_file(const Script& file);
@@ -55,4 +55,4 @@ Result<std::string> expand(std::string_view text, const Macros& macros, const Bu
 /// HTCondor's new syntax, and any other is in the old one.
 Result<std::vector<std::string>> split_arguments(std::string_view text);
 
-}  // namespace drover::cli::condor
+}  // namespace drover::frontend::condor

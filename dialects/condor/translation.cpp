@@ -10,7 +10,7 @@
 #include "dialects/condor/job_translation.hpp"
 #include "dialects/condor/submit_file.hpp"
 
-namespace drover::cli::condor {
+namespace drover::frontend::condor {
 namespace {
 
 /// What HTCondor calls a cluster: consecutive queue statements with the same executable. Their jobs
@@ -167,4 +167,4 @@ Result<> translate(const Script& file, bool starts_submission, const Submitter& 
       file, [&](const QueueStatement& queue) { return generator.add(queue); });
 }
 
-}  // namespace drover::cli::condor
+}  // namespace drover::frontend::condor

@@ -2,7 +2,7 @@
 
 #include "dialects/common/drafting.hpp"
 
-namespace drover::cli::condor {
+namespace drover::frontend::condor {
 
 /// Calls `add` with each job of a submit file. A cluster with a single "queue N" becomes an array
 /// if its jobs differ only in their arguments, variables and files. `starts_submission` says that
@@ -11,4 +11,4 @@ Result<> translate(const Script& file, bool starts_submission, const Submitter& 
                    Warnings& warnings, const AdjustDraft& adjust,
                    const std::function<Result<>(Draft)>& add);
 
-}  // namespace drover::cli::condor
+}  // namespace drover::frontend::condor

@@ -6,7 +6,7 @@
 #include "core/base/text.hpp"
 #include "dialects/import/sources.hpp"
 
-namespace drover::cli::import {
+namespace drover::frontend::import {
 namespace {
 
 constexpr std::string_view kHeading =
@@ -93,4 +93,4 @@ Result<std::string> write_configuration(ConfigEditor& site, ImportReport& import
   }
 }
 
-}  // namespace drover::cli::import
+}  // namespace drover::frontend::import

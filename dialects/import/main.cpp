@@ -12,7 +12,7 @@
 #include "core/base/text.hpp"
 #include "dialects/import/sources.hpp"
 
-namespace drover::cli::import {
+namespace drover::frontend::import {
 namespace {
 
 struct ImportArgs {
@@ -165,8 +165,8 @@ int run(int argc, char** argv) {
 }
 
 }  // namespace
-}  // namespace drover::cli::import
+}  // namespace drover::frontend::import
 
 int main(int argc, char** argv) {
-  return drover::cli::run_program([&] { return drover::cli::import::run(argc, argv); });
+  return drover::frontend::run_program([&] { return drover::frontend::import::run(argc, argv); });
 }

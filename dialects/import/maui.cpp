@@ -10,7 +10,7 @@
 #include "dialects/common/options.hpp"
 #include "dialects/import/sources.hpp"
 
-namespace drover::cli::import {
+namespace drover::frontend::import {
 namespace {
 
 struct Weight {
@@ -337,4 +337,4 @@ Result<> read_maui(const std::string& path, ConfigEditor& site, ImportReport& im
   return {};
 }
 
-}  // namespace drover::cli::import
+}  // namespace drover::frontend::import

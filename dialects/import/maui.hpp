@@ -8,7 +8,7 @@
 #include "dialects/import/maui_file.hpp"
 #include "dialects/import/report.hpp"
 
-namespace drover::cli::import {
+namespace drover::frontend::import {
 
 /// Turns the entries of one maui.cfg into Drover's settings.
 class MauiImporter {
@@ -69,4 +69,4 @@ class MauiImporter {
 /// it.
 std::string key_of(const MauiEntry& entry);
 
-}  // namespace drover::cli::import
+}  // namespace drover::frontend::import

@@ -7,7 +7,7 @@
 #include "dialects/common/options.hpp"
 #include "dialects/import/maui.hpp"
 
-namespace drover::cli::import {
+namespace drover::frontend::import {
 namespace {
 
 constexpr std::array kSectionNames = {"users", "groups", "accounts", "queues", "qos"};
@@ -288,4 +288,4 @@ Result<ImportResult> MauiImporter::import_access_list(const MauiEntry& entry,
   return names.empty() ? without_effect("Torque has no such queue") : carried_over();
 }
 
-}  // namespace drover::cli::import
+}  // namespace drover::frontend::import

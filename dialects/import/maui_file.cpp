@@ -7,7 +7,7 @@
 #include "dialects/import/sources.hpp"
 #include "os/files.hpp"
 
-namespace drover::cli::import {
+namespace drover::frontend::import {
 namespace {
 
 void add_entries(std::vector<MauiEntry>& entries, const std::string& place, std::string_view line) {
@@ -78,4 +78,4 @@ std::vector<std::string> maui_list(std::string_view value) {
   return {items.begin(), items.end()};
 }
 
-}  // namespace drover::cli::import
+}  // namespace drover::frontend::import

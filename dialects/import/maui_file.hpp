@@ -5,7 +5,7 @@
 
 #include "core/base/error.hpp"
 
-namespace drover::cli::import {
+namespace drover::frontend::import {
 
 /// One parameter of maui.cfg, or one attribute in a line such as "USERCFG[ann] MAXJOB=4
 /// PRIORITY=1".
@@ -25,4 +25,4 @@ Result<std::vector<MauiEntry>> read_maui_entries(const std::string& path, size_t
 /// Splits a value at colons, commas and blanks.
 std::vector<std::string> maui_list(std::string_view value);
 
-}  // namespace drover::cli::import
+}  // namespace drover::frontend::import

@@ -14,7 +14,7 @@
 #include "os/file_systems.hpp"
 #include "os/process.hpp"
 
-namespace drover::cli::import {
+namespace drover::frontend::import {
 namespace {
 
 /// Whether this host sees the file's folder as the job will. The import runs on an admin host,
@@ -70,4 +70,4 @@ Result<> check_output_as_owner(const Command& command, const Submitter& owner) {
   return refusal.empty() ? Result<>{} : fail(Fault::forbidden, "{}", refusal);
 }
 
-}  // namespace drover::cli::import
+}  // namespace drover::frontend::import

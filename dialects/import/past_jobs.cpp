@@ -5,7 +5,7 @@
 #include "core/base/text.hpp"
 #include "dialects/import/sources.hpp"
 
-namespace drover::cli::import {
+namespace drover::frontend::import {
 
 Result<> import_accounting(const std::vector<std::string>& paths, Client* client,
                            ImportReport& import_report) {
@@ -47,4 +47,4 @@ Result<> import_accounting(const std::vector<std::string>& paths, Client* client
   return {};
 }
 
-}  // namespace drover::cli::import
+}  // namespace drover::frontend::import

@@ -9,7 +9,7 @@
 #include "client/text/terminal.hpp"
 #include "core/base/text.hpp"
 
-namespace drover::cli::import {
+namespace drover::frontend::import {
 namespace {
 
 constexpr std::array kVerdicts = {"carried over", "without effect", "unsupported"};
@@ -46,14 +46,14 @@ void ImportReport::print(bool as_json) const {
                            .add("verdict", kVerdicts.at(verdict))
                            .add("note", json::unless_empty(result.note))
                            .text())
-            : cli::print(fmt::format(
+            : frontend::print(fmt::format(
                   "{}: {}: {}{}\n", escape_bytes(place),
                   paint(kVerdicts.at(verdict), kColours.at(verdict)), escape_bytes(text),
                   result.note.empty() ? "" : " (" + escape_bytes(result.note) + ")"));
   }
   as_json ? list.close()
-          : cli::print(fmt::format("\n{} carried over, {} without effect, {} unsupported.\n",
-                                   counts[0], counts[1], counts[2]));
+          : frontend::print(fmt::format("\n{} carried over, {} without effect, {} unsupported.\n",
+                                        counts[0], counts[1], counts[2]));
 }
 
-}  // namespace drover::cli::import
+}  // namespace drover::frontend::import

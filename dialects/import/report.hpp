@@ -7,7 +7,7 @@
 
 // The report of an import, which says what became of each line of the site's files and of each job.
 
-namespace drover::cli::import {
+namespace drover::frontend::import {
 
 enum class ImportVerdict : uint8_t { carried_over, without_effect, unsupported };
 
@@ -43,4 +43,4 @@ class ImportReport {
   std::vector<ReportEntry> all_;
 };
 
-}  // namespace drover::cli::import
+}  // namespace drover::frontend::import

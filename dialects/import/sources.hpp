@@ -9,7 +9,7 @@
 // The steps of an import. Each fails only if it cannot read its input. Whatever it cannot carry
 // over goes into the report.
 
-namespace drover::cli::import {
+namespace drover::frontend::import {
 
 /// Reads a text file, removes any byte-order mark, and makes its lines end in LF alone.
 Result<std::string> read_text(const std::string& path, Bytes limit);
@@ -33,4 +33,4 @@ Result<> import_accounting(const std::vector<std::string>& paths, Client* client
 Result<bool> import_jobs(const std::string& listing, const std::string& scripts, Client* client,
                          ImportReport& import_report);
 
-}  // namespace drover::cli::import
+}  // namespace drover::frontend::import

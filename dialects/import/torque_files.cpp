@@ -9,7 +9,7 @@
 #include "dialects/slurm/values.hpp"
 #include "os/files.hpp"
 
-namespace drover::cli::import {
+namespace drover::frontend::import {
 namespace {
 
 using pbs::Object;
@@ -159,4 +159,4 @@ Result<> read_nodes(const std::string& path, ConfigEditor& site, ImportReport& i
   return {};
 }
 
-}  // namespace drover::cli::import
+}  // namespace drover::frontend::import

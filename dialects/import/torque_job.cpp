@@ -13,7 +13,7 @@
 #include "dialects/pbs/translation.hpp"
 #include "os/accounts.hpp"
 
-namespace drover::cli::import {
+namespace drover::frontend::import {
 namespace {
 
 bool is_waiting_state(std::string_view letter) { return is_one_of(letter, "Q H W T"); }
@@ -227,4 +227,4 @@ Result<Draft> draft_of(const TorqueJob& job, const Script& script, const Submitt
   });
 }
 
-}  // namespace drover::cli::import
+}  // namespace drover::frontend::import

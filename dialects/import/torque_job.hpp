@@ -7,7 +7,7 @@
 
 #include "dialects/common/drafting.hpp"
 
-namespace drover::cli::import {
+namespace drover::frontend::import {
 
 /// A job, or an array with its members, as Torque's qstat -f -x lists it.
 struct TorqueJob {
@@ -38,4 +38,4 @@ Submitter submitter_of(const TorqueJob& job);
 Result<Draft> draft_of(const TorqueJob& job, const Script& script, const Submitter& submitter,
                        Warnings& warnings);
 
-}  // namespace drover::cli::import
+}  // namespace drover::frontend::import

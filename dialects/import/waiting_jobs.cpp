@@ -11,7 +11,7 @@
 #include "dialects/import/torque_job.hpp"
 #include "dialects/pbs/values.hpp"
 
-namespace drover::cli::import {
+namespace drover::frontend::import {
 namespace {
 
 namespace fs = std::filesystem;
@@ -284,4 +284,4 @@ Result<bool> import_jobs(const std::string& listing, const std::string& scripts,
       .run();
 }
 
-}  // namespace drover::cli::import
+}  // namespace drover::frontend::import

@@ -12,7 +12,7 @@
 #include "dialects/common/task_translator.hpp"
 #include "os/calendar.hpp"
 
-namespace drover::cli::lsf {
+namespace drover::frontend::lsf {
 namespace {
 
 using enum Takes;
@@ -359,4 +359,4 @@ Result<Draft> translate(const Script& script, const std::vector<Option>& options
   return Translation(script, submitter, warnings).translate(options, adjust);
 }
 
-}  // namespace drover::cli::lsf
+}  // namespace drover::frontend::lsf

@@ -2,7 +2,7 @@
 
 #include "dialects/common/drafting.hpp"
 
-namespace drover::cli::lsf {
+namespace drover::frontend::lsf {
 
 inline constexpr std::string_view kPrefix = "#BSUB";
 
@@ -14,4 +14,4 @@ Result<ParsedArguments> parse_options(const Arguments& words, const std::string&
 Result<Draft> translate(const Script& script, const std::vector<Option>& options,
                         const Submitter& submitter, Warnings& warnings, const AdjustDraft& adjust);
 
-}  // namespace drover::cli::lsf
+}  // namespace drover::frontend::lsf

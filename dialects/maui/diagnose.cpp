@@ -13,7 +13,7 @@
 #include "dialects/maui/program.hpp"
 #include "dialects/pbs/status/nodes.hpp"
 
-namespace drover::cli::maui {
+namespace drover::frontend::maui {
 namespace {
 
 /// The components of Maui's priority, each with the parts of Drover's priority that it is made of.
@@ -237,4 +237,4 @@ constexpr Program kChecknode{
     "checknode", "Usage: checknode NODE\nShows a node, with its jobs and reservations.\n",
     checknode};
 
-}  // namespace drover::cli::maui
+}  // namespace drover::frontend::maui

@@ -13,7 +13,7 @@
 #include "core/base/text.hpp"
 #include "dialects/maui/program.hpp"
 
-namespace drover::cli::maui {
+namespace drover::frontend::maui {
 namespace {
 
 Result<Explanation> explain(const Arguments& arguments, std::string_view letters) {
@@ -167,4 +167,4 @@ With -r it adds PRIORITY, which may be negative, to their own.
 )",
                            setspri};
 
-}  // namespace drover::cli::maui
+}  // namespace drover::frontend::maui

@@ -8,7 +8,7 @@
 #include "core/base/assert.hpp"
 #include "core/base/text.hpp"
 
-namespace drover::cli::maui {
+namespace drover::frontend::maui {
 
 int report_error(const Error& error) {
   std::fflush(stdout);
@@ -98,4 +98,4 @@ Result<JobId> one_job(const ParsedArguments& words) {
   return parse_job_name(words.operands.front());
 }
 
-}  // namespace drover::cli::maui
+}  // namespace drover::frontend::maui

@@ -6,7 +6,7 @@
 
 // What Maui's commands share.
 
-namespace drover::cli::maui {
+namespace drover::frontend::maui {
 
 extern const Program kShowq, kCheckjob, kChecknode, kShowstart, kShowbf, kShowres, kSetres,
     kReleaseres, kDiagnose, kShowstats, kCanceljob, kSetspri;
@@ -30,4 +30,4 @@ double percent(double part, double whole);
 /// Reads the id of a job, which must be the only operand.
 Result<JobId> one_job(const ParsedArguments& words);
 
-}  // namespace drover::cli::maui
+}  // namespace drover::frontend::maui

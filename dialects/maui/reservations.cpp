@@ -13,7 +13,7 @@
 #include "dialects/maui/program.hpp"
 #include "os/accounts.hpp"
 
-namespace drover::cli::maui {
+namespace drover::frontend::maui {
 namespace {
 
 /// One row of showres. Like Maui, it lists the nodes of each running job as a reservation too.
@@ -249,4 +249,4 @@ Shows what could start right now, and for how long.
 )",
     showbf};
 
-}  // namespace drover::cli::maui
+}  // namespace drover::frontend::maui

@@ -7,7 +7,7 @@
 #include "client/text/terminal.hpp"
 #include "dialects/maui/program.hpp"
 
-namespace drover::cli::maui {
+namespace drover::frontend::maui {
 namespace {
 
 /// One section of the listing. It collects its lines with a key each, and sorts them before
@@ -123,4 +123,4 @@ Lists the jobs that are active (-r), idle (-i), best first, or blocked (-b) by a
 )",
                          showq};
 
-}  // namespace drover::cli::maui
+}  // namespace drover::frontend::maui

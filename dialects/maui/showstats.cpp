@@ -6,7 +6,7 @@
 #include "core/base/text.hpp"
 #include "dialects/maui/program.hpp"
 
-namespace drover::cli::maui {
+namespace drover::frontend::maui {
 namespace {
 
 using Hours = std::chrono::duration<double, std::ratio<3600>>;
@@ -128,4 +128,4 @@ Sums up the jobs in the history: all together, or by user, group, account, queue
 )",
                              showstats};
 
-}  // namespace drover::cli::maui
+}  // namespace drover::frontend::maui

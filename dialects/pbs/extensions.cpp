@@ -5,7 +5,7 @@
 #include "core/base/text.hpp"
 #include "dialects/pbs/values.hpp"
 
-namespace drover::cli::pbs {
+namespace drover::frontend::pbs {
 namespace {
 
 bool is_true(std::string_view value) { return is_one_of(lowercase(value), "true t yes y 1"); }
@@ -92,4 +92,4 @@ Result<> apply_extensions(const Option& option, const Submitter& submitter, Draf
   return {};
 }
 
-}  // namespace drover::cli::pbs
+}  // namespace drover::frontend::pbs

@@ -3,7 +3,7 @@
 #include "dialects/common/drafting.hpp"
 #include "dialects/pbs/resource_list.hpp"
 
-namespace drover::cli::pbs {
+namespace drover::frontend::pbs {
 
 /// Splits the value of one -W option into its keys and values.
 std::vector<std::pair<std::string, std::string>> split_extensions(std::string_view list);
@@ -12,4 +12,4 @@ std::vector<std::pair<std::string, std::string>> split_extensions(std::string_vi
 Result<> apply_extensions(const Option& option, const Submitter& submitter, Draft& draft,
                           ResourceList& resources, Warnings& warnings);
 
-}  // namespace drover::cli::pbs
+}  // namespace drover::frontend::pbs

@@ -11,7 +11,7 @@
 #include "core/model/node/node_record.hpp"
 #include "os/host.hpp"
 
-namespace drover::cli::pbs {
+namespace drover::frontend::pbs {
 namespace {
 
 constexpr std::string_view kBuiltIn =
@@ -413,4 +413,4 @@ Result<> ResourceList::apply_memory(JobSpec& spec, std::vector<std::string>& war
   return {};
 }
 
-}  // namespace drover::cli::pbs
+}  // namespace drover::frontend::pbs

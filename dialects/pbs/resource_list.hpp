@@ -7,7 +7,7 @@
 #include "client/submission/draft.hpp"
 #include "dialects/common/options.hpp"
 
-namespace drover::cli::pbs {
+namespace drover::frontend::pbs {
 
 /// Everything that the -l options ask for. A later value replaces an earlier one of the same name.
 class ResourceList {
@@ -35,4 +35,4 @@ class ResourceList {
   std::map<std::string, Entry> entries_;
 };
 
-}  // namespace drover::cli::pbs
+}  // namespace drover::frontend::pbs

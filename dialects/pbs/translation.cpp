@@ -13,7 +13,7 @@
 #include "dialects/pbs/resource_list.hpp"
 #include "dialects/pbs/values.hpp"
 
-namespace drover::cli::pbs {
+namespace drover::frontend::pbs {
 namespace {
 
 constexpr auto kVariables =
@@ -420,4 +420,4 @@ bool asks_to_block(const std::vector<Option>& options) {
   return blocks;
 }
 
-}  // namespace drover::cli::pbs
+}  // namespace drover::frontend::pbs

@@ -2,7 +2,7 @@
 
 #include "dialects/common/drafting.hpp"
 
-namespace drover::cli::pbs {
+namespace drover::frontend::pbs {
 
 inline constexpr std::string_view kPrefix = "#PBS";
 inline constexpr std::string_view kQsubLetters =
@@ -26,4 +26,4 @@ Result<> apply_to_existing(Draft& draft, const std::vector<Option>& options,
 /// Whether -W block=true asks qsub to wait for the job.
 bool asks_to_block(const std::vector<Option>& options);
 
-}  // namespace drover::cli::pbs
+}  // namespace drover::frontend::pbs

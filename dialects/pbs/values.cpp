@@ -10,7 +10,7 @@
 #include "core/base/text.hpp"
 #include "core/model/job/placeholders.hpp"
 
-namespace drover::cli::pbs {
+namespace drover::frontend::pbs {
 namespace {
 
 struct DependencyType {
@@ -155,4 +155,4 @@ Result<Transfer> parse_transfer(std::string_view text, const Submitter& submitte
   return Transfer{there, here.starts_with("{home}") ? os::Path(here) : os::Path("{home}") / here};
 }
 
-}  // namespace drover::cli::pbs
+}  // namespace drover::frontend::pbs

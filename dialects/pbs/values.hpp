@@ -7,7 +7,7 @@
 #include "client/submission/draft.hpp"
 
 // Parses and formats the more involved values of qsub's options.
-namespace drover::cli::pbs {
+namespace drover::frontend::pbs {
 
 /// Reads -W depend=, as in "afterok:12:13,afteranyarray:14[]".
 Result<std::vector<Dependency>> parse_depend(std::string_view text);
@@ -21,4 +21,4 @@ Result<std::string> parse_output_path(std::string_view text, const Submitter& su
 /// Reads -W stagein= or stageout=, which is "path_on_node@host:path". The host must be this one.
 Result<Transfer> parse_transfer(std::string_view text, const Submitter& submitter);
 
-}  // namespace drover::cli::pbs
+}  // namespace drover::frontend::pbs

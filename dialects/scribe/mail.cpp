@@ -5,7 +5,7 @@
 #include "core/model/status/outcome_text.hpp"
 #include "dialects/pbs/status/attributes.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 namespace {
 
 /// The text of the mail. It uses Torque's words, since people's mail filters look for them.
@@ -60,4 +60,4 @@ Result<MailMessage> compose_mail(const Notice& notice, const JobDefinition& job,
   return mail;
 }
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

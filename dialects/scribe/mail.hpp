@@ -5,7 +5,7 @@
 
 #include "core/protocol/notice.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 
 struct MailMessage {
   std::vector<std::string> to;
@@ -15,4 +15,4 @@ struct MailMessage {
 Result<MailMessage> compose_mail(const Notice& notice, const JobDefinition& job,
                                  const NoticeBatch& batch);
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

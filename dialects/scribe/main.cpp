@@ -18,7 +18,7 @@
 #include "dialects/scribe/mail.hpp"
 #include "os/process.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 namespace {
 
 namespace fs = std::filesystem;
@@ -141,9 +141,9 @@ Result<int> serve() {
 }
 
 }  // namespace
-}  // namespace drover::cli
+}  // namespace drover::frontend
 
 int main() {
-  using namespace drover::cli;
+  using namespace drover::frontend;
   return run_program([] { return exit_code_or_report(serve()); });
 }

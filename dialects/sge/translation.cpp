@@ -11,7 +11,7 @@
 #include "dialects/common/task_shape.hpp"
 #include "dialects/common/task_translator.hpp"
 
-namespace drover::cli::sge {
+namespace drover::frontend::sge {
 namespace {
 
 using enum Takes;
@@ -381,4 +381,4 @@ Result<Draft> translate(const Script& script, const std::vector<Option>& options
   return Translation(script, submitter, warnings).translate(options, adjust);
 }
 
-}  // namespace drover::cli::sge
+}  // namespace drover::frontend::sge

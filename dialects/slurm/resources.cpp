@@ -7,7 +7,7 @@
 #include "core/base/text.hpp"
 #include "dialects/slurm/values.hpp"
 
-namespace drover::cli::slurm {
+namespace drover::frontend::slurm {
 namespace {
 
 using Value = const std::string&;
@@ -143,4 +143,4 @@ Result<bool> apply_resource_option(const Option& option, TaskShape& shape) {
   return handler->apply(shape, option.value).map([] { return true; });
 }
 
-}  // namespace drover::cli::slurm
+}  // namespace drover::frontend::slurm

@@ -12,7 +12,7 @@
 #include "dialects/slurm/resources.hpp"
 #include "dialects/slurm/values.hpp"
 
-namespace drover::cli::slurm {
+namespace drover::frontend::slurm {
 namespace {
 
 using enum Takes;
@@ -446,4 +446,4 @@ Result<Draft> translate(const Script& script, const std::vector<Option>& options
   return Translation(script, submitter, warnings).translate(options, adjust);
 }
 
-}  // namespace drover::cli::slurm
+}  // namespace drover::frontend::slurm

@@ -8,7 +8,7 @@
 #include "core/base/text.hpp"
 #include "dialects/common/job_lookup.hpp"
 
-namespace drover::cli::slurm {
+namespace drover::frontend::slurm {
 namespace {
 
 using namespace std::chrono_literals;
@@ -239,4 +239,4 @@ Result<std::vector<JobId>> parse_ids(std::string_view list) {
   return ids;
 }
 
-}  // namespace drover::cli::slurm
+}  // namespace drover::frontend::slurm

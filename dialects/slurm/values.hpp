@@ -8,7 +8,7 @@
 
 // Parses and formats the values that Slurm's commands use.
 
-namespace drover::cli::slurm {
+namespace drover::frontend::slurm {
 
 /// Reads "M", "M:S", "H:M:S" or "D-H[:M[:S]]". Returns nothing for no limit.
 Result<std::optional<Duration>> parse_time_limit(std::string_view text);
@@ -34,4 +34,4 @@ std::string id_text(const JobId& id);
 /// Reads a list of ids, as in "12,13_4,14_[1-3]".
 Result<std::vector<JobId>> parse_ids(std::string_view list);
 
-}  // namespace drover::cli::slurm
+}  // namespace drover::frontend::slurm

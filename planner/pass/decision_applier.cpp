@@ -141,7 +141,7 @@ Duration DecisionApplier::evict(Run& victim, const Run& winner, bool is_overdue)
   }
   const TimelineId preemptor = winner.holder.timeline_id;
   const Duration grace =
-      state.cluster.treatment_as_victim(preemptor, *victim.holder.association->who).preempt_grace;
+      state.cluster.policy_as_victim(preemptor, *victim.holder.association->who).preempt_grace;
   switch (state.cluster.preemption(preemptor, victim.holder).value()) {
     case Preemption::suspend:
       suspend(victim, winner.end, std::move(beneficiary));
@@ -254,7 +254,7 @@ void DecisionApplier::requeue_if_reserved(Run& run) {
             state.cluster.calendar().next_blocking(placement.node, run.holder.access, state.now);
         blocking && blocking->second.start <= state.now) {
       const Duration grace =
-          state.policy.treatment(Credential::queue, run.holder.association->who->queue)
+          state.policy.job_policy(Credential::queue, run.holder.association->who->queue)
               .preempt_grace;
       // A job that has no way to save its state is simply queued again.
       requeue(run, Eviction::checkpoint, grace, "reservation " + blocking->first->name);

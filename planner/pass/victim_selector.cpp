@@ -64,8 +64,7 @@ std::optional<Victim> VictimSelector::as_victim(Run& run, Resources held) const 
       return Victim{&run, std::move(held), cores * (1 + ran)};
     case Preemption::checkpoint: {
       const Seconds grace =
-          cluster_->treatment_as_victim(job_->timeline_id, *run.holder.association->who)
-              .preempt_grace;
+          cluster_->policy_as_victim(job_->timeline_id, *run.holder.association->who).preempt_grace;
       return Victim{&run, std::move(held), cores * (1 + std::min(ran, grace.count()))};
     }
     case Preemption::kCount:

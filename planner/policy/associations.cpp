@@ -27,7 +27,7 @@ Association& Associations::of(const Credentials& who) {
       .who = &found->first, .number = associations_.size() - 1, .share = &fairshare_.leaf_of(who)};
   for (const Credential kind : kCredentials) {
     association.credential_points += policy_->weights.credentials.at(value_of(kind)) *
-                                     policy_->treatment(kind, who.of(kind)).priority;
+                                     policy_->job_policy(kind, who.of(kind)).priority;
   }
   for (const LimitRule& rule : policy_->rules_for(who)) {
     association.counters.push_back(

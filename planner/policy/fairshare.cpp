@@ -16,8 +16,8 @@ constexpr double kLevelWeight = 0.25;
 constexpr double kLeastShare = 0.01;
 
 ShareTarget due_to(const Fairshare::Branch& branch) {
-  if (branch.treatment->share) {
-    return *branch.treatment->share;
+  if (branch.job_policy->share) {
+    return *branch.job_policy->share;
   }
   const double share =
       std::max(1 - branch.parent->entitled_share, kLeastShare) / branch.parent->equal_sharers;
@@ -50,8 +50,8 @@ void DecayedUsage::change(double running, double promised, Time now, Duration ha
 
 Fairshare::Branch& Fairshare::child_of(Branch& parent, Credential kind, const std::string& name) {
   const auto [found, is_new] =
-      parent.children.try_emplace({kind, name}, Branch{&parent, &policy_->treatment(kind, name)});
-  if (const auto& share = found->second.treatment->share; is_new) {
+      parent.children.try_emplace({kind, name}, Branch{&parent, &policy_->job_policy(kind, name)});
+  if (const auto& share = found->second.job_policy->share; is_new) {
     parent.entitled_share += share ? share->floor : 0;
     parent.equal_sharers += share ? 0 : 1;
   }
@@ -59,7 +59,7 @@ Fairshare::Branch& Fairshare::child_of(Branch& parent, Credential kind, const st
 }
 
 Fairshare::Branch& Fairshare::account_branch(const std::string& name) {
-  const Treatment* account =
+  const JobPolicy* account =
       name == kEveryOther ? nullptr : policy_->section(Credential::account, name);
   return account == nullptr ? root_
                             : child_of(account_branch(account->parent), Credential::account, name);
@@ -68,7 +68,7 @@ Fairshare::Branch& Fairshare::account_branch(const std::string& name) {
 Fairshare::Branch& Fairshare::leaf_of(const Credentials& who) {
   Branch* branch = &account_branch(who.account);
   if (policy_->section(Credential::group, who.group) != nullptr ||
-      policy_->treatment(Credential::group, who.group).share) {
+      policy_->job_policy(Credential::group, who.group).share) {
     branch = &child_of(*branch, Credential::group, who.group);
   }
   return child_of(*branch, Credential::user, who.user);

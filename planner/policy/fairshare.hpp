@@ -34,7 +34,7 @@ class Fairshare {
  public:
   struct Branch {
     Branch* parent = nullptr;
-    const Treatment* treatment = nullptr;
+    const JobPolicy* job_policy = nullptr;
     DecayedUsage used;
     std::map<std::pair<Credential, std::string>, Branch> children;
     double entitled_share = 0;  ///< The sum of its children's targets and floors.

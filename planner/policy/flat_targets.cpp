@@ -28,7 +28,7 @@ FairshareBranch FlatTargets::view(const Key& key, Time now) const {
   const DecayedUsage own = found == used_.end() ? DecayedUsage{} : found->second;
   const double all = all_.weight_at(now, rules.half_life);
   const double used = all > 0 ? std::min(own.weight_at(now, rules.half_life) / all, 1.0) : 0;
-  const ShareTarget due = policy_->treatment(key.first, key.second).share.value_or(ShareTarget{});
+  const ShareTarget due = policy_->job_policy(key.first, key.second).share.value_or(ShareTarget{});
   const double shortfall = std::clamp(used, due.floor, due.ceiling) - used;
   return {key.first,
           key.second,

@@ -108,7 +108,7 @@ std::vector<PriorityPart> Priorities::parts(const Demand& demand, Duration guess
   for (const Credential kind : kCredentials) {
     parts.push_back(
         {lowercase(to_string(kind)), weights.credentials.at(value_of(kind)) *
-                                         policy_->treatment(kind, demand.who.of(kind)).priority});
+                                         policy_->job_policy(kind, demand.who.of(kind)).priority});
   }
   std::erase_if(parts, [](const PriorityPart& part) { return part.points == 0; });
   return parts;

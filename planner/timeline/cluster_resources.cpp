@@ -12,9 +12,9 @@ ClusterResources::ClusterResources(const Policy& policy, std::vector<Reservation
       preemptors_(policy.sections),
       idle_(policy, nodes_, calendar_) {
   for (const QueueConfig& queue : policy.queues) {
-    preemptors_.push_back({Credential::queue, queue.name, queue.treatment});
+    preemptors_.push_back({Credential::queue, queue.name, queue.job_policy});
   }
-  std::erase_if(preemptors_, [](const Section& one) { return one.treatment.preempts.empty(); });
+  std::erase_if(preemptors_, [](const Section& one) { return one.job_policy.preempts.empty(); });
   for (size_t timeline_id = 0; timeline_id <= preemptors_.size(); ++timeline_id) {
     timelines_.emplace_back(policy, nodes_, calendar_);
   }
@@ -87,10 +87,10 @@ TimelineId ClusterResources::timeline_id_of(const Credentials& who) const {
                                     : static_cast<TimelineId>(found - preemptors_.begin() + 1);
 }
 
-const Treatment& ClusterResources::treatment_as_victim(TimelineId timeline_id,
-                                                       const Credentials& who) const {
+const JobPolicy& ClusterResources::policy_as_victim(TimelineId timeline_id,
+                                                    const Credentials& who) const {
   const Credential kind = preemptors_.at(value_of(timeline_id) - 1).kind;
-  return policy_->treatment(kind, who.of(kind));
+  return policy_->job_policy(kind, who.of(kind));
 }
 
 std::optional<Preemption> ClusterResources::preemption(TimelineId timeline_id,
@@ -100,11 +100,11 @@ std::optional<Preemption> ClusterResources::preemption(TimelineId timeline_id,
   }
   const Section& preemptor = preemptors_.at(value_of(timeline_id) - 1);
   const Credentials& who = *victim.association->who;
-  if (std::ranges::count(preemptor.treatment.preempts, who.of(preemptor.kind)) == 0) {
+  if (std::ranges::count(preemptor.job_policy.preempts, who.of(preemptor.kind)) == 0) {
     return std::nullopt;
   }
   // A job that may not run again would be lost if it were stopped, so it is always suspended.
-  return victim.needs.is_rerunnable ? treatment_as_victim(timeline_id, who).when_preempted
+  return victim.needs.is_rerunnable ? policy_as_victim(timeline_id, who).when_preempted
                                     : Preemption::suspend;
 }
 

@@ -60,8 +60,8 @@ class ClusterResources {
   [[nodiscard]] std::optional<Preemption> preemption(TimelineId timeline_id,
                                                      const PlannedJob& victim) const;
   /// The settings of the victim's queue or QOS, whichever kind the preemptor is.
-  [[nodiscard]] const Treatment& treatment_as_victim(TimelineId timeline_id,
-                                                     const Credentials& who) const;
+  [[nodiscard]] const JobPolicy& policy_as_victim(TimelineId timeline_id,
+                                                  const Credentials& who) const;
 
   Timeline& timeline(TimelineId timeline_id = kMainTimeline) {
     return timelines_.at(value_of(timeline_id));

@@ -29,7 +29,7 @@ Result<JobView> find_own(const Caller& caller, JobNumber number, const Reader& r
 
 /// Removes the QOS and the properties that a job got only from the queue which it is leaving.
 void remove_queue_defaults(const QueueConfig& queue, const Alteration& change, JobSpec& spec) {
-  if (!change.qos && spec.qos == queue.treatment.default_qos) {
+  if (!change.qos && spec.qos == queue.job_policy.default_qos) {
     spec.qos.clear();
   }
   for (Chunk& chunk : spec.resources.chunks) {

@@ -85,8 +85,8 @@ TEST_CASE("a named section takes what it does not say from that for every other"
                             "f")
                             .value()
                             .policy;
-  CHECK(policy.treatment(Credential::user, "ann").limits == Limits{{{{}, {2, 3}}}});
-  CHECK(policy.treatment(Credential::user, "bob").limits == Limits{{{{1, 1}, {2, 3}}}});
+  CHECK(policy.job_policy(Credential::user, "ann").limits == Limits{{{{}, {2, 3}}}});
+  CHECK(policy.job_policy(Credential::user, "bob").limits == Limits{{{{1, 1}, {2, 3}}}});
 }
 
 }  // namespace drover::test

@@ -12,22 +12,22 @@ namespace drover::test {
 namespace {
 
 void fuzz(std::string_view text) {
-  static const cli::Submitter kSubmitter{
+  static const frontend::Submitter kSubmitter{
       .account = {"ann", "/", "/bin/sh"}, .host = "login", .directory = "/"};
   const os::Fd file(::memfd_create("script", MFD_CLOEXEC));
   check_invariant(os::write_all(file.get(), "the script", text).has_value());
-  const auto script = cli::read_script(fmt::format("/proc/self/fd/{}", file.get()));
-  const auto check = [](cli::Draft draft) -> Result<> {
+  const auto script = frontend::read_script(fmt::format("/proc/self/fd/{}", file.get()));
+  const auto check = [](frontend::Draft draft) -> Result<> {
     draft.spec.command.script = Digest{};
     admit(std::move(draft.spec));
     return fail(Fault::over_limit, "one job of a file will do");
   };
   std::vector<std::string> warnings;
-  if (script && cli::condor::is_submit_file(*script)) {
-    (void)cli::condor::translate(
-        *script, true, kSubmitter, warnings, [](cli::Draft&) { return Result<>{}; }, check);
+  if (script && frontend::condor::is_submit_file(*script)) {
+    (void)frontend::condor::translate(
+        *script, true, kSubmitter, warnings, [](frontend::Draft&) { return Result<>{}; }, check);
   } else if (const auto job = script.and_then([&](const auto& read) {
-               return cli::JobScript::from(read, cli::pick_dialect, warnings);
+               return frontend::JobScript::from(read, frontend::pick_dialect, warnings);
              })) {
     (void)job->draft({}, {}, kSubmitter, warnings).and_then(check);
   }

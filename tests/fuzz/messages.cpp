@@ -24,8 +24,8 @@ void decode_as(std::string_view bytes) {
 }
 
 void fuzz(std::string_view bytes) {
-  decode_as<Call, ToClient, Response, FromDoor, ToDoor, ToAgent, cli::TaskRequest, cli::FileRequest,
-            cli::HelperReply>(bytes);
+  decode_as<Call, ToClient, Response, FromDoor, ToDoor, ToAgent, frontend::TaskRequest,
+            frontend::FileRequest, frontend::HelperReply>(bytes);
   (void)decode_stably<FromAgent>(bytes).and_then(
       [](const FromAgent& message) { return validate(message); });
   (void)decode_stably<Environment>(bytes).and_then(

@@ -11,9 +11,9 @@ void fuzz(std::string_view text) {
   if (const auto array = parse_array(text)) {
     check_invariant(parse_array(to_string(*array)).value().indexes.ranges == array->indexes.ranges);
   }
-  cli::Draft draft{
+  frontend::Draft draft{
       .spec = {.name = "job", .command = {.arguments = {"true"}, .directory = "/", .output = "/"}}};
-  cli::pbs::ResourceList list;
+  frontend::pbs::ResourceList list;
   std::vector<std::string> warnings;
   if (list.add({'l', std::string(text), "-l"}) && list.apply_all_but_memory(draft) &&
       list.apply_memory(draft.spec, warnings)) {

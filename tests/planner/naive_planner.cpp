@@ -52,7 +52,7 @@ double NaivePlanner::priority(const Demand& job) const {
       (weights.wait * waited.count()) +
       (weights.size * static_cast<double>(needs.footprint.cores())) +
       static_cast<double>(needs.boost) +
-      (weights.credentials[0] * policy_.treatment(Credential::user, job.who.user).priority);
+      (weights.credentials[0] * policy_.job_policy(Credential::user, job.who.user).priority);
   sum += weights.expansion * (1 + (needs.time_limit == kNoTimeLimit
                                        ? 0
                                        : waited / std::max<Minutes>(needs.time_limit, 2min)));
@@ -76,7 +76,7 @@ bool NaivePlanner::is_within_limits(const Demand& job, bool is_soft) const {
         }
         sum += claim.job.who.of(kind) == job.who.of(kind) ? load[measure] : 0;
       }
-      if (const Limit& limit = policy_.treatment(kind, job.who.of(kind)).limits[measure];
+      if (const Limit& limit = policy_.job_policy(kind, job.who.of(kind)).limits[measure];
           load_of(job.needs.footprint)[measure] > 0 && sum > (is_soft ? limit.soft : limit.hard)) {
         return false;
       }
@@ -260,7 +260,7 @@ Actions NaivePlanner::plan(Time now) {
   std::ranges::sort(waiting_, {},
                     [&](const Demand& job) { return std::pair(-priority(job), job.job); });
   const bool has_soft_limits = std::ranges::any_of(policy_.sections, [](const Section& section) {
-    return std::ranges::any_of(section.treatment.limits.running,
+    return std::ranges::any_of(section.job_policy.limits.running,
                                [](const Limit& limit) { return limit.soft < limit.hard; });
   });
   if (schedule_tier(true) && has_soft_limits) {

@@ -73,7 +73,7 @@ class RandomCluster {
     Policy policy = random_policy(random_);
     policy.discipline = random_.one_in(3) ? Discipline::adaptive : policy.discipline;
     policy.weights.fairshare = 100;
-    policy.sections.front().treatment.limits.queued.soft = random_.between(1, 9);
+    policy.sections.front().job_policy.limits.queued.soft = random_.between(1, 9);
     const auto how = [&] { return static_cast<Preemption>(random_.between(0, 2)); };
     policy.queues = {{"batch", {.preempts = {"low"}, .when_preempted = how()}},
                      {"low", {.when_preempted = how()}},
@@ -142,7 +142,7 @@ class RandomCluster {
     }
     REQUIRE(std::ranges::equal(used, capacities_, &Resources::fits_in));
     REQUIRE(licences.fits_in(policy_.licences));
-    REQUIRE(anns_jobs <= policy_.sections.front().treatment.limits[LimitedResource::jobs].hard);
+    REQUIRE(anns_jobs <= policy_.sections.front().job_policy.limits[LimitedResource::jobs].hard);
   }
 
   Random random_;

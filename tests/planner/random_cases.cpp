@@ -38,10 +38,10 @@ Policy random_policy(Random& random) {
   for (const auto& [kind, name] : {std::pair(Credential::user, "ann"),
                                    {Credential::user, "bob"},
                                    {Credential::group, "staff"}}) {
-    Treatment& treatment = policy.sections.emplace_back(Section{kind, name}).treatment;
-    treatment.priority = kind == Credential::user ? static_cast<int32_t>(random.between(0, 2)) : 0;
+    JobPolicy& job_policy = policy.sections.emplace_back(Section{kind, name}).job_policy;
+    job_policy.priority = kind == Credential::user ? static_cast<int32_t>(random.between(0, 2)) : 0;
     if (const uint32_t soft = random.between(1, 12); random.one_in(2)) {
-      treatment.limits[*random.pick(kLimitedResources)] = {soft, soft + random.between(0, 6)};
+      job_policy.limits[*random.pick(kLimitedResources)] = {soft, soft + random.between(0, 6)};
     }
   }
   while (random.one_in(2)) {

@@ -10,7 +10,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-Time at(const char* text) { return cli::parse_moment(text, {}).value(); }
+Time at(const char* text) { return frontend::parse_moment(text, {}).value(); }
 
 JobStatus attempt(Time start, Duration length, uint32_t cores) {
   return {.state = State::succeeded,
@@ -47,9 +47,9 @@ struct Accounts {
     REQUIRE_FALSE(Reader(store.latest()).definition(JobNumber{1}));
   }
 
-  [[nodiscard]] std::vector<cli::UsageRow> report(const cli::ReportQuery& query) const {
+  [[nodiscard]] std::vector<frontend::UsageRow> report(const frontend::ReportQuery& query) const {
     const Time now = at("2027-03-01");
-    cli::UsageTable sheet(query, now);
+    frontend::UsageTable sheet(query, now);
     sheet.fill(sum_usage(Reader(store.snapshot()), sheet.request(), now).value());
     return sheet.rows();
   }
@@ -63,7 +63,7 @@ TEST_CASE("a job's hours are split among the periods that it ran in, and outlast
   if (GENERATE(false, true)) {
     accounts.forget_jobs();
   }
-  const std::vector<cli::UsageRow> rows = accounts.report({.period = os::Period::month});
+  const std::vector<frontend::UsageRow> rows = accounts.report({.period = os::Period::month});
   REQUIRE(rows.size() == 2);
   CHECK(rows[0].names[0].second == "2027-01");
   CHECK(rows[0].totals.core_hours == 4);
@@ -86,9 +86,9 @@ TEST_CASE("a report divides a day while the history has its jobs, and then count
   second.earlier_run_time = 3h;
   accounts.add(at("2027-01-13 08:00"), second);
 
-  const cli::ReportQuery query{
+  const frontend::ReportQuery query{
       .period = os::Period::week, .since = at("2027-01-13 10:00"), .until = at("2027-01-13 13:00")};
-  const cli::UsageRow row = accounts.report(query).at(0);
+  const frontend::UsageRow row = accounts.report(query).at(0);
   CHECK(row.names[0].second == "2027-01-11");
   CHECK(row.totals.core_hours == 2);
   CHECK(row.totals.max_wait == 1h);
@@ -106,7 +106,7 @@ TEST_CASE("imported jobs count once, however often their log is imported") {
     accounts.builder.add(log);
     accounts.commit();
   }
-  const cli::UsageRow row = accounts.report({.period = os::Period::day}).at(0);
+  const frontend::UsageRow row = accounts.report({.period = os::Period::day}).at(0);
   CHECK(row.names[0].second == "2020-05-05");
   CHECK(row.totals.core_hours == 16);
   CHECK(row.totals.ended == 1);

@@ -5,7 +5,7 @@
 #include "core/base/text.hpp"
 #include "transport/crypto.hpp"
 
-namespace drover::cli::web {
+namespace drover::frontend::web {
 
 std::optional<std::string> ApiCall::text(const std::string& name) const {
   const auto found = parameters_.find(name);
@@ -93,4 +93,4 @@ HttpResponse page_of(std::string_view name, const std::vector<std::string>& elem
                       next ? std::to_string(*next) : "null")};
 }
 
-}  // namespace drover::cli::web
+}  // namespace drover::frontend::web

@@ -5,7 +5,7 @@
 #include "client/connection/client.hpp"
 #include "web/server/routes.hpp"
 
-namespace drover::cli::web {
+namespace drover::frontend::web {
 
 /// One request to the API, from a caller whose token the server has accepted.
 class ApiCall {
@@ -74,4 +74,4 @@ HttpResponse list_of(const std::vector<std::string>& elements);
 HttpResponse page_of(std::string_view name, const std::vector<std::string>& elements,
                      std::optional<uint64_t> next);
 
-}  // namespace drover::cli::web
+}  // namespace drover::frontend::web

@@ -13,7 +13,7 @@
 #include "core/base/text.hpp"
 #include "web/server/api_call.hpp"
 
-namespace drover::cli::web {
+namespace drover::frontend::web {
 namespace {
 
 using namespace std::chrono_literals;
@@ -291,4 +291,4 @@ Operations cluster_operations() {
   };
 }
 
-}  // namespace drover::cli::web
+}  // namespace drover::frontend::web

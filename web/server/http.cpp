@@ -14,7 +14,7 @@
 #include "os/network.hpp"
 #include "transport/daemon/descriptors.hpp"
 
-namespace drover::cli::web {
+namespace drover::frontend::web {
 namespace {
 
 constexpr size_t kMostConnections = 512;
@@ -215,4 +215,4 @@ Result<HttpServer> HttpServer::start(const WebSettings& settings, HttpHandlers h
 
 void HttpServer::drop_slow_clients() { impl_->drop_slow_clients(); }
 
-}  // namespace drover::cli::web
+}  // namespace drover::frontend::web

@@ -6,7 +6,7 @@
 
 #include "config/web_settings.hpp"
 
-namespace drover::cli::web {
+namespace drover::frontend::web {
 
 inline constexpr Bytes kLargestBody = mebibytes(8);
 
@@ -59,4 +59,4 @@ class HttpServer {
   std::unique_ptr<Impl> impl_;
 };
 
-}  // namespace drover::cli::web
+}  // namespace drover::frontend::web

@@ -20,7 +20,7 @@
 #include "dialects/registry.hpp"
 #include "web/server/api_call.hpp"
 
-namespace drover::cli::web {
+namespace drover::frontend::web {
 namespace {
 
 constexpr uint64_t kUsualPage = 100;
@@ -261,4 +261,4 @@ Operations job_operations() {
           {"boostJob", controlling(Action::boost)}};
 }
 
-}  // namespace drover::cli::web
+}  // namespace drover::frontend::web

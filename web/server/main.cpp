@@ -14,7 +14,7 @@
 #include "transport/daemon/daemon.hpp"
 #include "web/server/web_service.hpp"
 
-namespace drover::cli::web {
+namespace drover::frontend::web {
 namespace {
 
 constexpr int kSweepIntervalMs = 5000;
@@ -49,8 +49,8 @@ Result<> run_web(const ClusterFolder& folder, int stop) {
 }
 
 }  // namespace
-}  // namespace drover::cli::web
+}  // namespace drover::frontend::web
 
 int main(int argc, char** argv) {
-  return drover::run_daemon(drover::Daemon::web, argc, argv, drover::cli::web::run_web);
+  return drover::run_daemon(drover::Daemon::web, argc, argv, drover::frontend::web::run_web);
 }

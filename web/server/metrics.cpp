@@ -6,7 +6,7 @@
 #include "client/connection/cluster_totals.hpp"
 #include "web/server/api_call.hpp"
 
-namespace drover::cli::web {
+namespace drover::frontend::web {
 namespace {
 
 class MetricList {
@@ -102,4 +102,4 @@ Result<HttpResponse> metrics(const ApiCall& call) {
   return HttpResponse{.body = list.text(), .type = "text/plain; version=0.0.4; charset=utf-8"};
 }
 
-}  // namespace drover::cli::web
+}  // namespace drover::frontend::web

@@ -4,7 +4,7 @@
 
 #include "core/base/text.hpp"
 
-namespace drover::cli::web {
+namespace drover::frontend::web {
 namespace {
 
 std::optional<Match> match_path(const Route& route, std::string_view path) {
@@ -86,4 +86,4 @@ tl::expected<Match, HttpResponse> find_route(const std::vector<Route>& routes,
   return tl::unexpected(std::move(answer));
 }
 
-}  // namespace drover::cli::web
+}  // namespace drover::frontend::web

@@ -4,7 +4,7 @@
 
 #include "web/server/http.hpp"
 
-namespace drover::cli::web {
+namespace drover::frontend::web {
 
 /// One operation of the API. The routes are read from openapi.json, so that the file and the daemon
 /// cannot disagree about them.
@@ -27,4 +27,4 @@ std::vector<Route> read_routes(std::string_view openapi);
 tl::expected<Match, HttpResponse> find_route(const std::vector<Route>& routes,
                                              const HttpRequest& request);
 
-}  // namespace drover::cli::web
+}  // namespace drover::frontend::web

@@ -10,7 +10,7 @@
 #include "os/network.hpp"
 #include "transport/crypto.hpp"
 
-namespace drover::cli::web {
+namespace drover::frontend::web {
 namespace {
 
 using namespace std::chrono_literals;
@@ -216,4 +216,4 @@ HttpResponse WebService::serve(const HttpRequest& request) const {
   return response ? std::move(*response) : refusal_of(response.error());
 }
 
-}  // namespace drover::cli::web
+}  // namespace drover::frontend::web

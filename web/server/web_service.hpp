@@ -2,7 +2,7 @@
 
 #include "web/server/api_call.hpp"
 
-namespace drover::cli::web {
+namespace drover::frontend::web {
 
 /// Answers every HTTP request. It serves the dashboard's files to anyone, and carries out API calls
 /// as the user whose token they bear. It lends callers no rights of its own, since the server
@@ -37,4 +37,4 @@ class WebService {
   Operations operations_;
 };
 
-}  // namespace drover::cli::web
+}  // namespace drover::frontend::web

@@ -8,7 +8,7 @@
 #include "client/streams/posix/task_environment.hpp"
 #include "client/text/terminal.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 namespace {
 
 Result<int> run_courier(const std::vector<std::string>& words) {
@@ -33,9 +33,9 @@ Result<int> run_courier(const std::vector<std::string>& words) {
 }
 
 }  // namespace
-}  // namespace drover::cli
+}  // namespace drover::frontend
 
 int main(int argc, char** argv) {
-  using namespace drover::cli;
+  using namespace drover::frontend;
   return run_program([&] { return exit_code_or_report(run_courier({argv + 1, argv + argc})); });
 }

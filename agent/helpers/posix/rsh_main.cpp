@@ -8,7 +8,7 @@
 #include "client/text/terminal.hpp"
 #include "core/base/text.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 namespace {
 
 constexpr int kCouldNotRun = 255;
@@ -34,10 +34,10 @@ Result<int> run_remotely(const std::vector<std::string>& words) {
 }
 
 }  // namespace
-}  // namespace drover::cli
+}  // namespace drover::frontend
 
 int main(int argc, char** argv) {
-  using namespace drover::cli;
+  using namespace drover::frontend;
   return run_program(
       [&] { return exit_code_or_report(run_remotely({argv + 1, argv + argc}), kCouldNotRun); });
 }

@@ -9,7 +9,7 @@
 #include "client/streams/job_connection.hpp"
 #include "os/process.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 namespace {
 
 /// After a terminal has been hung up, its client has this long to take the last output.
@@ -170,4 +170,4 @@ Result<int> serve_terminal(std::vector<std::string> program, Duration patience) 
   return code == 0 && !server.has_served() ? kHungUp : code;
 }
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

@@ -6,7 +6,7 @@
 #include "core/base/error.hpp"
 #include "core/base/units.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 
 // These serve as a job's first process on a node where it has no script to run. Each returns the
 // exit code of that process.
@@ -18,4 +18,4 @@ Result<int> serve_tasks();
 /// heard from that client for `patience`.
 Result<int> serve_terminal(std::vector<std::string> program, Duration patience);
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

@@ -11,7 +11,7 @@
 
 #include "client/streams/posix/task_environment.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 namespace {
 
 constexpr Bytes kMostUnacknowledged = kibibytes(128);
@@ -167,4 +167,4 @@ std::optional<int32_t> TaskSession::exit_code() const {
   return tasks_.empty() ? std::optional(last_exit_code_) : std::nullopt;
 }
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

@@ -11,7 +11,7 @@
 #include "client/streams/protocol.hpp"
 #include "os/files.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 
 /// The tasks that one client has started on this node, with the output that the client has not yet
 /// acknowledged. While there is much of that, the session stops reading from the tasks, so a slow
@@ -66,4 +66,4 @@ class TaskSession {
   std::optional<RequestKey> input_ticket_;
 };
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

@@ -10,7 +10,7 @@
 #include "os/windows/rights.hpp"
 #include "transport/uplink.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 namespace {
 
 Result<> start_file_helper(const ClusterFolder& folder, const std::string& user) {
@@ -74,10 +74,11 @@ Result<int> run_courier(const std::vector<std::string>& words) {
 }
 
 }  // namespace
-}  // namespace drover::cli
+}  // namespace drover::frontend
 
 int wmain(int argc, wchar_t** argv) {  // NOLINT(misc-use-internal-linkage)
   using namespace drover;
-  return cli::run_program(
-      [&] { return cli::exit_code_or_report(cli::run_courier(os::arguments_of(argc, argv))); });
+  return frontend::run_program([&] {
+    return frontend::exit_code_or_report(frontend::run_courier(os::arguments_of(argc, argv)));
+  });
 }

@@ -6,7 +6,7 @@
 #include "config/toml_reader.hpp"
 #include "core/base/text.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 
 SettingKey operator/(SettingKey key, std::string_view dotted) {
   for (const std::string_view part : split(dotted, '.')) {
@@ -108,4 +108,4 @@ Result<> ConfigEditor::commit(Client& client) {
   return {};
 }
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

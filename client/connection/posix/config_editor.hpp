@@ -7,7 +7,7 @@
 
 #include "client/connection/client.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 
 /// A copy of the server's configuration that can be read and edited key by key. It records the
 /// edits, and commit() sends them to the server as overrides.
@@ -53,4 +53,4 @@ class ConfigEditor {
 /// Appends the parts of a dotted name to a key.
 SettingKey operator/(SettingKey key, std::string_view dotted);
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

@@ -18,7 +18,7 @@
 #include "os/process.hpp"
 #include "transport/curve_keys.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 namespace {
 
 using namespace std::chrono_literals;
@@ -298,4 +298,4 @@ Result<ClusterDown> bring_down(const os::Path& path) {
   return down;
 }
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

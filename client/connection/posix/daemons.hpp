@@ -8,7 +8,7 @@
 
 // Starts and stops the daemons of one cluster folder. A personal cluster has a server, a door and
 // an agent. A host of a shared cluster runs those that it has keys for.
-namespace drover::cli {
+namespace drover::frontend {
 
 /// The cores and memory that this host offers as a node. A value that is absent stays as it was.
 struct NodeSize {
@@ -49,4 +49,4 @@ std::vector<Daemon> daemons_of(const ClusterFolder& folder);
 /// returns a pointer to the log for the user.
 std::string last_logged_error(const ClusterFolder& folder, Daemon daemon, off_t from);
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

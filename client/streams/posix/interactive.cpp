@@ -13,7 +13,7 @@
 #include "core/model/status/outcome_text.hpp"
 #include "os/process.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 namespace {
 
 /// While it exists, the terminal passes every key to the job, including Ctrl-C.
@@ -109,4 +109,4 @@ Result<int> attach(Client& client, const JobId& job, const std::function<void()>
   return std::max(outcome.exit_code.value_or(1), 1);
 }
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

@@ -5,7 +5,7 @@
 #include "client/connection/client.hpp"
 #include "core/protocol/client_protocol.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 
 /// Whether this process has a terminal to give to a job. If it has none, the job gets pipes.
 bool has_terminal();
@@ -14,4 +14,4 @@ bool has_terminal();
 /// when it has ended. If this process dies first, the server cancels the job.
 Result<int> attach(Client& client, const JobId& job, const std::function<void()>& on_ready);
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

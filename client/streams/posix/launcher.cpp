@@ -15,7 +15,7 @@
 #include "core/base/limits.hpp"
 #include "core/base/text.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 namespace {
 
 class Launcher {
@@ -160,4 +160,4 @@ Result<std::vector<std::string>> own_slots() {
 
 Result<> launch(const TaskLaunch& request) { return Launcher(request).run(); }
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

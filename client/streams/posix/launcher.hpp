@@ -6,7 +6,7 @@
 
 #include "client/streams/protocol.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 
 // Runs programs on the nodes of the job that this process is in, for pbsdsh and mpirun.
 
@@ -28,4 +28,4 @@ struct TaskLaunch {
 /// Returns once every task has ended. SIGHUP, SIGINT and SIGTERM are passed on to the tasks.
 Result<> launch(const TaskLaunch& request);
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

@@ -7,7 +7,7 @@
 
 #include "transport/crypto.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 
 RemoteTasks::RemoteTasks(Client& client, Helper helper, StartTasks start, OnEnd on_end,
                          os::Fd source)
@@ -85,4 +85,4 @@ void RemoteTasks::read_input() {
   has_input_ = got > 0;
 }
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

@@ -8,7 +8,7 @@
 #include "client/streams/protocol.hpp"
 #include "os/files.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 
 /// A client's end of a session with the helper that runs tasks on another node. Call advance()
 /// after each Client::wait().
@@ -57,4 +57,4 @@ class RemoteTasks {
   os::SteadyTime next_ping_ = os::SteadyTime::max();
 };
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

@@ -8,7 +8,7 @@
 #include <cerrno>
 #include <string_view>
 
-namespace drover::cli {
+namespace drover::frontend {
 namespace {
 
 constexpr Bytes kMostKept = mebibytes(64);
@@ -87,4 +87,4 @@ bool SharedInput::has_room() const {
               readers_, [&](const Reader& reader) { return reader.piece == pieces_.size(); }));
 }
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

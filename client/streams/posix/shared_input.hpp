@@ -8,7 +8,7 @@
 
 #include "os/files.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 
 /// Makes a pipe, and returns the task's end. `own_end` gets the other end, which never blocks.
 Result<os::Fd> make_pipe(os::Fd& own_end, bool is_for_input);
@@ -45,4 +45,4 @@ class SharedInput {
   bool has_ended_ = false;
 };
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

@@ -12,7 +12,7 @@
 #include "os/host.hpp"
 #include "os/process.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 namespace {
 
 constexpr auto kGpuVariables = std::to_array<const char*>(
@@ -95,4 +95,4 @@ Result<int> run_rank(const std::vector<std::string>& command) {
   return os::failure("run", command.front());
 }
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

@@ -10,7 +10,7 @@
 // A task inherits the variables of its caller on the job's first node, except for those that
 // describe a node, such as its name and the job's GPUs on it.
 
-namespace drover::cli {
+namespace drover::frontend {
 
 /// The command and the environment with which one of these tasks starts on this node.
 os::Spawn plan_task(const StartTasks& start, uint32_t number);
@@ -20,4 +20,4 @@ os::Spawn plan_task(const StartTasks& start, uint32_t number);
 /// stays. It returns only if the program cannot be run.
 Result<int> run_rank(const std::vector<std::string>& command);
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

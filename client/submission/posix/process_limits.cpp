@@ -7,7 +7,7 @@
 
 #include "os/posix/resource_limits.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 
 std::vector<ProcessLimit> current_process_limits() {
   std::vector<ProcessLimit> limits;
@@ -21,4 +21,4 @@ std::vector<ProcessLimit> current_process_limits() {
   return limits;
 }
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

@@ -1,8 +1,8 @@
 #include "client/submission/process_limits.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 
 /// Windows has no such limits.
 std::vector<ProcessLimit> current_process_limits() { return {}; }
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

@@ -32,7 +32,7 @@ Load load_of(const Footprint& job) {
 }
 
 std::optional<uint64_t> QueueConfig::max_running() const {
-  const uint64_t most = treatment.limits[LimitedResource::jobs].hard;
+  const uint64_t most = job_policy.limits[LimitedResource::jobs].hard;
   return most == Limit::kNone ? std::nullopt : std::optional(most);
 }
 
@@ -63,22 +63,22 @@ const QueueConfig* Policy::queue(std::string_view name) const {
   return found == queues.end() ? nullptr : &*found;
 }
 
-const Treatment* Policy::section(Credential kind, std::string_view name) const {
+const JobPolicy* Policy::section(Credential kind, std::string_view name) const {
   if (kind == Credential::queue) {
     const QueueConfig* found = queue(name);
-    return found == nullptr ? nullptr : &found->treatment;
+    return found == nullptr ? nullptr : &found->job_policy;
   }
   const auto key = [](const Section& one) {
     return std::pair<Credential, std::string_view>(one.kind, one.name);
   };
   const auto found = std::ranges::lower_bound(sections, std::pair(kind, name), {}, key);
-  return found != sections.end() && key(*found) == std::pair(kind, name) ? &found->treatment
+  return found != sections.end() && key(*found) == std::pair(kind, name) ? &found->job_policy
                                                                          : nullptr;
 }
 
-const Treatment& Policy::treatment(Credential kind, std::string_view name) const {
-  static const Treatment kDefault;
-  const Treatment* found = section(kind, name);
+const JobPolicy& Policy::job_policy(Credential kind, std::string_view name) const {
+  static const JobPolicy kDefault;
+  const JobPolicy* found = section(kind, name);
   found = found == nullptr && !name.empty() ? section(kind, kEveryOther) : found;
   return found == nullptr ? kDefault : *found;
 }
@@ -86,12 +86,12 @@ const Treatment& Policy::treatment(Credential kind, std::string_view name) const
 std::vector<LimitRule> Policy::rules_for(const Credentials& who) const {
   std::vector<LimitRule> rules;
   for (const Credential kind : kCredentials) {
-    if (const Limits& limits = treatment(kind, who.of(kind)).limits; limits != Limits{}) {
+    if (const Limits& limits = job_policy(kind, who.of(kind)).limits; limits != Limits{}) {
       rules.push_back({kind, who.of(kind), "", &limits});
     }
   }
-  for (std::string above = treatment(Credential::account, who.account).parent; !above.empty();) {
-    const Treatment& account = treatment(Credential::account, above);
+  for (std::string above = job_policy(Credential::account, who.account).parent; !above.empty();) {
+    const JobPolicy& account = job_policy(Credential::account, above);
     if (account.limits != Limits{}) {
       rules.push_back({Credential::account, above, "", &account.limits});
     }

@@ -73,7 +73,7 @@ struct ShareTarget {
 };
 
 /// The policy for the jobs of one user, group, account, queue or QOS.
-struct Treatment {
+struct JobPolicy {
   int32_t priority = 0;
   Limits limits;
   /// If this is absent, it gets an equal part of what the others leave.
@@ -97,8 +97,8 @@ inline constexpr std::string_view kEveryOther = "*";
 struct Section {
   Credential kind = Credential::user;
   std::string name;
-  Treatment treatment;
-  DROVER_FIELDS(kind, name, treatment)
+  JobPolicy job_policy;
+  DROVER_FIELDS(kind, name, job_policy)
 };
 
 inline constexpr Duration kDefaultGrace = std::chrono::seconds(5);
@@ -111,7 +111,7 @@ struct UserLimits {
 
 struct QueueConfig {
   std::string name;
-  Treatment treatment;
+  JobPolicy job_policy;
   Limits user_limits;  ///< These apply to each user's jobs in this queue.
   uint32_t default_cores = 1;
   std::optional<Bytes> default_memory;
@@ -148,7 +148,7 @@ struct QueueConfig {
   bool packs_nodes = false;
   Duration listed_for = std::chrono::minutes(5);  ///< How long an ended job counts as recent.
   bool scavenges = false;                         ///< Its rerunnable jobs may run on desktops.
-  DROVER_FIELDS(name, treatment, user_limits, default_cores, default_memory, default_time, grace,
+  DROVER_FIELDS(name, job_policy, user_limits, default_cores, default_memory, default_time, grace,
                 max_cores, max_memory, max_time, max_jobs, max_jobs_per_user, allow, deny, overrun,
                 overrun_cap, warning, checkpoint, limits_by_user, is_enabled, is_started, routes,
                 is_routed_only, min_cores, min_memory, min_time, min_nodes, max_nodes,
@@ -264,9 +264,9 @@ struct Policy {
   [[nodiscard]] NodeConfig node(const std::string& name) const;
   /// These two return null if there is nothing of that name.
   [[nodiscard]] const QueueConfig* queue(std::string_view name) const;
-  [[nodiscard]] const Treatment* section(Credential kind, std::string_view name) const;
+  [[nodiscard]] const JobPolicy* section(Credential kind, std::string_view name) const;
   /// Returns the credential's own section, or else the kEveryOther section, or else the defaults.
-  [[nodiscard]] const Treatment& treatment(Credential kind, std::string_view name) const;
+  [[nodiscard]] const JobPolicy& job_policy(Credential kind, std::string_view name) const;
   [[nodiscard]] std::vector<LimitRule> rules_for(const Credentials& who) const;
 };
 

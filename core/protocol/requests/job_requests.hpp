@@ -17,7 +17,7 @@
 namespace drover {
 
 /// The identity that a job had under the scheduler from which it is imported.
-struct Provenance {
+struct ImportedIdentity {
   JobNumber number{};
   std::string owner;
   Time submitted;
@@ -29,7 +29,7 @@ struct Provenance {
 struct Submit {
   std::vector<JobSpec> jobs;
   std::vector<Attachment> attachments;
-  std::optional<Provenance> provenance;  ///< For an import, which has exactly one job.
+  std::optional<ImportedIdentity> provenance;  ///< For an import, which has exactly one job.
   DROVER_FIELDS(jobs, attachments, provenance)
 };
 

@@ -7,7 +7,7 @@
 #include "client/text/terminal.hpp"
 #include "core/base/text.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 
 int run_command_suite(const CommandSuite& dialect, int argc, char** argv) {
   return run_program([&] {
@@ -49,4 +49,4 @@ Result<int> control_each(Client& client, const Control& change, const std::vecto
   return status;
 }
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

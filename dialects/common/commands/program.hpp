@@ -9,7 +9,7 @@
 // All the commands of one dialect are links to one executable, which looks at the name that it was
 // called by to see which command to run.
 
-namespace drover::cli {
+namespace drover::frontend {
 
 /// One command, such as qsub. `body` returns its exit code.
 struct Program {
@@ -33,4 +33,4 @@ int run_command_suite(const CommandSuite& dialect, int argc, char** argv);
 Result<int> control_each(Client& client, const Control& change, const std::vector<JobId>& ids,
                          const std::function<int(const JobId&, const Error&)>& report_error);
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

@@ -10,7 +10,7 @@
 #include "core/model/status/outcome_text.hpp"
 #include "dialects/registry.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 
 Result<int> run_batch_command(const BatchCommand& command, const Arguments& arguments) {
   DROVER_TRY(ParsedArguments words, command.parse(arguments, ""));
@@ -65,4 +65,4 @@ Result<int> await_exit_code(Client& client, const JobId& job) {
   return std::max(outcome.exit_code.value_or(1), 1);
 }
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

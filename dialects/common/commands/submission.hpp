@@ -9,7 +9,7 @@
 #include "client/submission/dialect.hpp"
 #include "dialects/common/options.hpp"
 
-namespace drover::cli {
+namespace drover::frontend {
 
 /// The parts in which bsub and sbatch differ. run_batch_command() does the rest.
 struct BatchCommand {
@@ -41,4 +41,4 @@ Result<JobId> submit_draft(Client& client, Draft draft, const Submitter& submitt
 /// Waits until the job has ended, and returns an exit code that stands for its result.
 Result<int> await_exit_code(Client& client, const JobId& job);
 
-}  // namespace drover::cli
+}  // namespace drover::frontend

@@ -13,7 +13,7 @@
 #include "dialects/lsf/commands/program.hpp"
 #include "os/host.hpp"
 
-namespace drover::cli::lsf {
+namespace drover::frontend::lsf {
 namespace {
 
 using enum Takes;
@@ -122,4 +122,4 @@ Lists your jobs. -a adds those that ended in the last hour.
 )",
     bjobs};
 
-}  // namespace drover::cli::lsf
+}  // namespace drover::frontend::lsf

@@ -7,7 +7,7 @@
 #include "dialects/lsf/commands/job_filter.hpp"
 #include "dialects/lsf/commands/program.hpp"
 
-namespace drover::cli::lsf {
+namespace drover::frontend::lsf {
 namespace {
 
 Result<int> bkill(const Arguments& arguments) {
@@ -56,4 +56,4 @@ Cancels jobs, or sends them a signal. 0 stands for all of yours.
 )",
                          bkill};
 
-}  // namespace drover::cli::lsf
+}  // namespace drover::frontend::lsf

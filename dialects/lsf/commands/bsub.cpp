@@ -9,7 +9,7 @@
 #include "dialects/lsf/commands/program.hpp"
 #include "dialects/lsf/translation.hpp"
 
-namespace drover::cli::lsf {
+namespace drover::frontend::lsf {
 namespace {
 
 /// With no command, the script is standard input. A command is a line for the shell, unless it is
@@ -79,4 +79,4 @@ Queues a command or a script as LSF's bsub does. #BSUB lines take the same optio
 )",
                         bsub};
 
-}  // namespace drover::cli::lsf
+}  // namespace drover::frontend::lsf

@@ -5,7 +5,7 @@
 #include "client/connection/job_names.hpp"
 #include "os/host.hpp"
 
-namespace drover::cli::lsf {
+namespace drover::frontend::lsf {
 
 std::string name_of(const JobView& job) {
   return job.definition.spec.name + (job.id.index ? fmt::format("[{}]", *job.id.index) : "");
@@ -29,4 +29,4 @@ bool JobFilter::admits(const JobView& job) const {
          (name_->ends_with('*') && name.starts_with(name_->substr(0, name_->size() - 1)));
 }
 
-}  // namespace drover::cli::lsf
+}  // namespace drover::frontend::lsf

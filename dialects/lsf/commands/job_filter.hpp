@@ -6,7 +6,7 @@
 #include "core/protocol/client_protocol.hpp"
 #include "dialects/common/options.hpp"
 
-namespace drover::cli::lsf {
+namespace drover::frontend::lsf {
 
 /// A job's name as LSF shows it. An array's member has its index after it, as in "sweep[2]".
 std::string name_of(const JobView& job);
@@ -26,4 +26,4 @@ class JobFilter {
   std::optional<std::string> name_;
 };
 
-}  // namespace drover::cli::lsf
+}  // namespace drover::frontend::lsf

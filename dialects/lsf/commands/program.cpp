@@ -4,7 +4,7 @@
 
 #include "client/text/terminal.hpp"
 
-namespace drover::cli::lsf {
+namespace drover::frontend::lsf {
 
 int report_error(const Error& error) {
   report(error.message);
@@ -17,4 +17,4 @@ int print_failure(const std::string& line) {
   return kFailure;
 }
 
-}  // namespace drover::cli::lsf
+}  // namespace drover::frontend::lsf

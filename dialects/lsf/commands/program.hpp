@@ -5,7 +5,7 @@
 #include "dialects/common/commands/program.hpp"
 
 // What LSF's commands share.
-namespace drover::cli::lsf {
+namespace drover::frontend::lsf {
 
 extern const Program kBsub, kBjobs, kBkill;
 
@@ -18,4 +18,4 @@ int report_error(const Error& error);
 /// `kFailure`.
 int print_failure(const std::string& line);
 
-}  // namespace drover::cli::lsf
+}  // namespace drover::frontend::lsf

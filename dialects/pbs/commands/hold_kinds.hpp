@@ -4,7 +4,7 @@
 
 #include "core/model/status/holds.hpp"
 
-namespace drover::cli::pbs {
+namespace drover::frontend::pbs {
 
 /// Reads Torque's letters for holds, such as "uo".
 inline HoldKinds hold_kinds(std::string_view letters) {
@@ -12,4 +12,4 @@ inline HoldKinds hold_kinds(std::string_view letters) {
   return {has('u'), has('o'), has('s')};
 }
 
-}  // namespace drover::cli::pbs
+}  // namespace drover::frontend::pbs

@@ -11,7 +11,7 @@
 #include "dialects/pbs/extensions.hpp"
 #include "dialects/pbs/translation.hpp"
 
-namespace drover::cli::pbs {
+namespace drover::frontend::pbs {
 namespace {
 
 /// Reads the id of a job or a whole array. It refuses a member, since all members share one
@@ -141,4 +141,4 @@ constexpr Program kQmove{
 constexpr Program kQorder{
     "qorder", "Usage: qorder ID ID\nHas two queued jobs change places in line.\n", qorder};
 
-}  // namespace drover::cli::pbs
+}  // namespace drover::frontend::pbs

@@ -10,7 +10,7 @@
 #include "dialects/pbs/commands/program.hpp"
 #include "dialects/pbs/status/attributes.hpp"
 
-namespace drover::cli::pbs {
+namespace drover::frontend::pbs {
 namespace {
 
 Result<> apply(const Option& option, Control& control) {
@@ -138,4 +138,4 @@ Starts queued jobs now, whatever their priority and limits, if there is room. It
 )",
     [](const Arguments& words) { return control(Action::start, "aH:", words); }};
 
-}  // namespace drover::cli::pbs
+}  // namespace drover::frontend::pbs

@@ -10,7 +10,7 @@
 #include "core/model/status/outcome_text.hpp"
 #include "dialects/pbs/status/attributes.hpp"
 
-namespace drover::cli::pbs {
+namespace drover::frontend::pbs {
 namespace {
 
 constexpr std::string_view kMissing = " -- ";
@@ -175,4 +175,4 @@ void print_queue_limits(const std::vector<QueueView>& queues, const std::string&
                     all.live() - all.on_nodes()));
 }
 
-}  // namespace drover::cli::pbs
+}  // namespace drover::frontend::pbs

@@ -8,7 +8,7 @@
 #include "dialects/pbs/status/attributes.hpp"
 
 // The tables that qstat prints. They match Torque's column for column, because programs parse them.
-namespace drover::cli::pbs {
+namespace drover::frontend::pbs {
 
 class JobLayout {
  public:
@@ -30,4 +30,4 @@ void print_queue_counts(const std::vector<QueueView>& queues);
 /// Prints the table of qstat -q.
 void print_queue_limits(const std::vector<QueueView>& queues, const std::string& server);
 
-}  // namespace drover::cli::pbs
+}  // namespace drover::frontend::pbs

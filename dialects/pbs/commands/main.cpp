@@ -3,7 +3,7 @@
 #include "dialects/pbs/commands/program.hpp"
 
 int main(int argc, char** argv) {
-  using namespace drover::cli::pbs;
+  using namespace drover::frontend::pbs;
   const std::array programs = {&kQsub,    &kQstat,    &kQselect, &kQalter, &kQmove,  &kQorder,
                                &kQdel,    &kQhold,    &kQrls,    &kQsig,   &kQrerun, &kQrun,
                                &kQenable, &kQdisable, &kQstart,  &kQstop,  &kQmgr,   &kPbsnodes,
@@ -13,5 +13,5 @@ int main(int argc, char** argv) {
     return emulates_pro() ? "pbs_version = PBSPro_23.06 (Drover " DROVER_VERSION ")\n"
                           : "Version: 6.1.3\nCommit: Drover " DROVER_VERSION "\n";
   };
-  return drover::cli::run_command_suite({programs, version, report_error}, argc, argv);
+  return drover::frontend::run_command_suite({programs, version, report_error}, argc, argv);
 }

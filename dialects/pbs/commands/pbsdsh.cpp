@@ -6,7 +6,7 @@
 #include "core/base/text.hpp"
 #include "dialects/pbs/commands/program.hpp"
 
-namespace drover::cli::pbs {
+namespace drover::frontend::pbs {
 namespace {
 
 constexpr std::string_view kPbsdshHelp =
@@ -87,4 +87,4 @@ Result<int> pbsdsh(const Arguments& arguments) {
 
 constexpr Program kPbsdsh{"pbsdsh", kPbsdshHelp, pbsdsh};
 
-}  // namespace drover::cli::pbs
+}  // namespace drover::frontend::pbs

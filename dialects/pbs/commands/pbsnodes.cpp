@@ -9,7 +9,7 @@
 #include "dialects/pbs/commands/records.hpp"
 #include "dialects/pbs/status/nodes.hpp"
 
-namespace drover::cli::pbs {
+namespace drover::frontend::pbs {
 namespace {
 
 constexpr std::string_view kPbsnodesHelp =
@@ -130,4 +130,4 @@ Result<int> pbsnodes(const Arguments& arguments) {
 constexpr Program kPbsnodes{"pbsnodes", kPbsnodesHelp, pbsnodes};
 constexpr Program kQnodes{"qnodes", kPbsnodesHelp, pbsnodes};
 
-}  // namespace drover::cli::pbs
+}  // namespace drover::frontend::pbs

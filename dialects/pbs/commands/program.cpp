@@ -8,7 +8,7 @@
 #include "client/text/terminal.hpp"
 #include "core/base/text.hpp"
 
-namespace drover::cli::pbs {
+namespace drover::frontend::pbs {
 namespace {
 
 struct TorqueError {
@@ -92,4 +92,4 @@ int for_each_operand(const std::vector<std::string>& operands,
   return status;
 }
 
-}  // namespace drover::cli::pbs
+}  // namespace drover::frontend::pbs

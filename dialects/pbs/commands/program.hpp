@@ -6,7 +6,7 @@
 
 // What Torque's commands share.
 
-namespace drover::cli::pbs {
+namespace drover::frontend::pbs {
 
 extern const Program kQsub, kQstat, kQselect, kQalter, kQmove, kQorder, kQdel, kQhold, kQrls, kQsig,
     kQrerun, kQrun, kQenable, kQdisable, kQstart, kQstop, kQmgr, kPbsnodes, kQnodes, kTracejob,
@@ -31,4 +31,4 @@ Result<Client> connect_with(const std::vector<Option>& options);
 int for_each_operand(const std::vector<std::string>& operands,
                      const std::function<Result<>(const std::string&)>& act);
 
-}  // namespace drover::cli::pbs
+}  // namespace drover::frontend::pbs

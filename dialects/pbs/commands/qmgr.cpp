@@ -15,7 +15,7 @@
 #include "dialects/pbs/site/settings.hpp"
 #include "dialects/pbs/status/nodes.hpp"
 
-namespace drover::cli::pbs {
+namespace drover::frontend::pbs {
 namespace {
 
 constexpr std::string_view kQmgrHelp = R"(Usage: qmgr [-a] [-e] [-n] [-z] [-c COMMAND]
@@ -330,4 +330,4 @@ constexpr Program kQstop{
     "Usage: qstop QUEUE...\nKeeps the jobs in queues from starting. Those running go on.\n",
     [](const Arguments& words) { return switch_queues(words, "started", "False"); }};
 
-}  // namespace drover::cli::pbs
+}  // namespace drover::frontend::pbs

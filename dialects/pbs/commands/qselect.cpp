@@ -7,7 +7,7 @@
 #include "dialects/pbs/commands/program.hpp"
 #include "dialects/pbs/status/attributes.hpp"
 
-namespace drover::cli::pbs {
+namespace drover::frontend::pbs {
 namespace {
 
 constexpr std::string_view kQselectHelp = R"(Usage: qselect [OPTIONS]
@@ -151,4 +151,4 @@ Result<int> qselect(const Arguments& arguments) {
 
 constexpr Program kQselect{"qselect", kQselectHelp, qselect};
 
-}  // namespace drover::cli::pbs
+}  // namespace drover::frontend::pbs

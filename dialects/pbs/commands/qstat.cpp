@@ -10,7 +10,7 @@
 #include "dialects/pbs/commands/records.hpp"
 #include "dialects/pbs/site/settings.hpp"
 
-namespace drover::cli::pbs {
+namespace drover::frontend::pbs {
 namespace {
 
 constexpr std::string_view kQstatHelp =
@@ -236,4 +236,4 @@ Result<int> qstat(const Arguments& arguments) {
 
 constexpr Program kQstat{"qstat", kQstatHelp, qstat};
 
-}  // namespace drover::cli::pbs
+}  // namespace drover::frontend::pbs

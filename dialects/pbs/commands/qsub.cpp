@@ -17,7 +17,7 @@
 #include "dialects/registry.hpp"
 #include "os/process.hpp"
 
-namespace drover::cli::pbs {
+namespace drover::frontend::pbs {
 namespace {
 
 constexpr std::string_view kQsubHelp = R"(Usage: qsub [OPTIONS] [SCRIPT | -- COMMAND [ARG...]]
@@ -193,4 +193,4 @@ Result<int> qsub(const Arguments& arguments) {
 
 constexpr Program kQsub{"qsub", kQsubHelp, qsub};
 
-}  // namespace drover::cli::pbs
+}  // namespace drover::frontend::pbs

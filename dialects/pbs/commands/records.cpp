@@ -12,7 +12,7 @@
 #include "core/base/text.hpp"
 #include "os/host.hpp"
 
-namespace drover::cli::pbs {
+namespace drover::frontend::pbs {
 namespace {
 
 constexpr const char* kDate = "%a %b %e %H:%M:%S %Y";
@@ -218,4 +218,4 @@ std::unique_ptr<RecordWriter> json_records(std::string group) {
   return std::make_unique<Json>(std::move(group));
 }
 
-}  // namespace drover::cli::pbs
+}  // namespace drover::frontend::pbs

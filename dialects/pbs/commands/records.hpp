@@ -9,7 +9,7 @@
 // Prints a job, queue, node or server with all its attributes, as text, as XML, or as PBS Pro's
 // JSON.
 
-namespace drover::cli::pbs {
+namespace drover::frontend::pbs {
 
 class RecordWriter {
  public:
@@ -24,4 +24,4 @@ std::unique_ptr<RecordWriter> text_records(std::string title, size_t indent, boo
 std::unique_ptr<RecordWriter> xml_records(std::string element, std::string name_element);
 std::unique_ptr<RecordWriter> json_records(std::string group);
 
-}  // namespace drover::cli::pbs
+}  // namespace drover::frontend::pbs

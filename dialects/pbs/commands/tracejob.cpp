@@ -8,7 +8,7 @@
 #include "dialects/pbs/status/accounting.hpp"
 #include "dialects/pbs/status/attributes.hpp"
 
-namespace drover::cli::pbs {
+namespace drover::frontend::pbs {
 namespace {
 
 constexpr std::string_view kTracejobHelp = R"(Usage: tracejob [-a] [-s] [-n days] ID...
@@ -88,4 +88,4 @@ Result<int> tracejob(const Arguments& arguments) {
 
 constexpr Program kTracejob{"tracejob", kTracejobHelp, tracejob};
 
-}  // namespace drover::cli::pbs
+}  // namespace drover::frontend::pbs

@@ -11,7 +11,7 @@
 #include "dialects/common/options.hpp"
 #include "dialects/pbs/site/table.hpp"
 
-namespace drover::cli::pbs {
+namespace drover::frontend::pbs {
 namespace {
 
 Result<bool> parse_flag(std::string_view text) {
@@ -392,4 +392,4 @@ std::vector<Attribute> listed(const SiteAttributes& attributes) {
   return lines;
 }
 
-}  // namespace drover::cli::pbs
+}  // namespace drover::frontend::pbs

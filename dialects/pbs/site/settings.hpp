@@ -11,7 +11,7 @@
 // no setting, or was set under another of several names, is also kept in the object's `notes`, so
 // that qmgr can show it as it was given.
 
-namespace drover::cli::pbs {
+namespace drover::frontend::pbs {
 
 /// The server, or one queue or node.
 struct ObjectRef {
@@ -37,4 +37,4 @@ SiteAttributes attributes_in(const ConfigEditor& site, const ObjectRef& target);
 /// Joins the values of each attribute with commas, as qmgr's list and qstat show them.
 std::vector<Attribute> listed(const SiteAttributes& attributes);
 
-}  // namespace drover::cli::pbs
+}  // namespace drover::frontend::pbs

@@ -5,7 +5,7 @@
 
 #include "core/base/text.hpp"
 
-namespace drover::cli::pbs {
+namespace drover::frontend::pbs {
 namespace {
 
 class Scanner {
@@ -176,4 +176,4 @@ Result<Statement> parse_statement(std::string_view text) {
   return statement;
 }
 
-}  // namespace drover::cli::pbs
+}  // namespace drover::frontend::pbs

@@ -8,7 +8,7 @@
 
 // Parses the language of qmgr.
 
-namespace drover::cli::pbs {
+namespace drover::frontend::pbs {
 
 enum class Verb : uint8_t { active, create, remove, set, unset, list, print, quit };
 enum class Object : uint8_t { server, queue, node };
@@ -38,4 +38,4 @@ struct RawStatement {
 std::vector<RawStatement> split_statements(std::string_view text);
 Result<Statement> parse_statement(std::string_view text);
 
-}  // namespace drover::cli::pbs
+}  // namespace drover::frontend::pbs

@@ -4,7 +4,7 @@
 #include <array>
 #include <vector>
 
-namespace drover::cli::pbs {
+namespace drover::frontend::pbs {
 namespace {
 
 using enum ValueForm;
@@ -139,4 +139,4 @@ bool is_for_every_queue(const AttributeRule& rule) {
   return std::ranges::count(kForQueuesAndServer, rule.name, &AttributeRule::name) > 0;
 }
 
-}  // namespace drover::cli::pbs
+}  // namespace drover::frontend::pbs

@@ -5,7 +5,7 @@
 
 #include "dialects/pbs/site/statements.hpp"
 
-namespace drover::cli::pbs {
+namespace drover::frontend::pbs {
 
 /// The kind of value that an attribute has, which decides how it is converted to a setting.
 enum class ValueForm : uint8_t {
@@ -40,4 +40,4 @@ std::span<const AttributeRule> rules_for(Object object);
 /// Whether this attribute of the server maps to the section that applies to every queue.
 bool is_for_every_queue(const AttributeRule& rule);
 
-}  // namespace drover::cli::pbs
+}  // namespace drover::frontend::pbs

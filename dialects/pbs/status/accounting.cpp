@@ -7,7 +7,7 @@
 #include "core/base/text.hpp"
 #include "dialects/pbs/status/attributes.hpp"
 
-namespace drover::cli::pbs {
+namespace drover::frontend::pbs {
 namespace {
 
 /// Builds the fields of a record. The format has no quoting, so blanks and semicolons are replaced,
@@ -115,4 +115,4 @@ std::string accounting_lines(const Notice& notice, const JobDefinition& job,
   return was_on_node && status.started ? lines + line('E', end_fields(view)) : lines;
 }
 
-}  // namespace drover::cli::pbs
+}  // namespace drover::frontend::pbs

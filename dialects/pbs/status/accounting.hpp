@@ -7,7 +7,7 @@
 
 // Formats the records of Torque's accounting log.
 
-namespace drover::cli::pbs {
+namespace drover::frontend::pbs {
 
 inline constexpr const char* kLogTime = "%m/%d/%Y %H:%M:%S";
 
@@ -18,4 +18,4 @@ std::string accounting_lines(const Notice& notice, const JobDefinition& job,
 /// The fields of the E record, for a job that has run and ended.
 std::string end_fields(const JobView& job);
 
-}  // namespace drover::cli::pbs
+}  // namespace drover::frontend::pbs

@@ -10,7 +10,7 @@
 #include "core/model/status/outcome_text.hpp"
 #include "dialects/pbs/values.hpp"
 
-namespace drover::cli::pbs {
+namespace drover::frontend::pbs {
 namespace {
 
 constexpr int32_t kSignalBase = 256;
@@ -315,4 +315,4 @@ std::vector<Attribute> attributes_of(const JobView& job, const std::string& serv
   return all.take();
 }
 
-}  // namespace drover::cli::pbs
+}  // namespace drover::frontend::pbs

@@ -8,7 +8,7 @@
 #include "core/protocol/client_protocol.hpp"
 
 // Describes a job in Torque's terms.
-namespace drover::cli::pbs {
+namespace drover::frontend::pbs {
 
 /// Which PBS the output imitates.
 enum class Variant : uint8_t { torque, pro };
@@ -39,4 +39,4 @@ std::vector<Attribute> attributes_of(const JobView& job, const std::string& serv
                                      Variant variant = Variant::torque,
                                      const Environment* variables = nullptr);
 
-}  // namespace drover::cli::pbs
+}  // namespace drover::frontend::pbs

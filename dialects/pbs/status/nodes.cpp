@@ -6,7 +6,7 @@
 #include "core/base/text.hpp"
 #include "os/host.hpp"
 
-namespace drover::cli::pbs {
+namespace drover::frontend::pbs {
 namespace {
 
 std::string in_kilobytes(Bytes size) {
@@ -127,4 +127,4 @@ Result<std::vector<NodeView>> nodes_called(const std::vector<NodeView>& all,
   return found;
 }
 
-}  // namespace drover::cli::pbs
+}  // namespace drover::frontend::pbs

@@ -7,7 +7,7 @@
 
 // Describes a node in Torque's terms.
 
-namespace drover::cli::pbs {
+namespace drover::frontend::pbs {
 
 /// Either "free", or a comma-separated list out of down, busy, offline and job-exclusive.
 std::string node_state(const NodeView& node);
@@ -19,4 +19,4 @@ std::vector<Attribute> attributes_of(const NodeView& node, const std::string& se
 /// The nodes that a name or a ":PROPERTY" stands for. It fails if there are none.
 Result<std::vector<NodeView>> nodes_called(const std::vector<NodeView>& all, std::string_view name);
 
-}  // namespace drover::cli::pbs
+}  // namespace drover::frontend::pbs

@@ -2,7 +2,7 @@
 
 #include "core/base/text.hpp"
 
-namespace drover::cli::slurm {
+namespace drover::frontend::slurm {
 namespace {
 
 /// Reads a column's alignment and width, as in ".10" or "#", and returns the text after them.
@@ -55,4 +55,4 @@ Result<std::vector<Column>> parse_name_format(std::string_view format) {
   return columns;
 }
 
-}  // namespace drover::cli::slurm
+}  // namespace drover::frontend::slurm

@@ -8,7 +8,7 @@
 
 // Parses the columns that squeue and sinfo are given with --format or --Format.
 
-namespace drover::cli::slurm {
+namespace drover::frontend::slurm {
 
 struct Column {
   /// A letter, or a name in lower case. It is empty for the text before the first field.
@@ -26,4 +26,4 @@ Result<std::vector<Column>> parse_letter_format(std::string_view format);
 /// Reads --Format, as in "JobID:.10,Name".
 Result<std::vector<Column>> parse_name_format(std::string_view format);
 
-}  // namespace drover::cli::slurm
+}  // namespace drover::frontend::slurm

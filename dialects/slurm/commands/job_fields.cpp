@@ -9,7 +9,7 @@
 #include "dialects/slurm/values.hpp"
 #include "os/accounts.hpp"
 
-namespace drover::cli::slurm {
+namespace drover::frontend::slurm {
 namespace {
 
 using R = const Row&;
@@ -226,4 +226,4 @@ std::string field(const Row& row, std::string_view name) {
   return found->value(row);
 }
 
-}  // namespace drover::cli::slurm
+}  // namespace drover::frontend::slurm

@@ -10,7 +10,7 @@
 #include "core/base/text.hpp"
 #include "dialects/slurm/values.hpp"
 
-namespace drover::cli::slurm {
+namespace drover::frontend::slurm {
 namespace {
 
 constexpr auto kSlurmStates =
@@ -232,4 +232,4 @@ Result<std::vector<JobId>> for_each_slurm_row(Client& client, const ListJobs& qu
   return unknown;
 }
 
-}  // namespace drover::cli::slurm
+}  // namespace drover::frontend::slurm

@@ -9,7 +9,7 @@
 
 // Lists and describes jobs in Slurm's terms.
 
-namespace drover::cli::slurm {
+namespace drover::frontend::slurm {
 
 struct SlurmState {
   std::string_view brief;
@@ -80,4 +80,4 @@ Result<std::vector<JobId>> for_each_slurm_row(Client& client, const ListJobs& qu
                                               const JobFilter& filter, Grouping grouping,
                                               const std::function<void(const Row&)>& visit);
 
-}  // namespace drover::cli::slurm
+}  // namespace drover::frontend::slurm

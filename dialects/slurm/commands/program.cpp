@@ -5,7 +5,7 @@
 
 #include "client/text/terminal.hpp"
 
-namespace drover::cli::slurm {
+namespace drover::frontend::slurm {
 
 int report_error(const Error& error) {
   using enum Fault;
@@ -28,4 +28,4 @@ int report_error(const Error& error) {
   return 1;
 }
 
-}  // namespace drover::cli::slurm
+}  // namespace drover::frontend::slurm

@@ -2,7 +2,7 @@
 
 #include "dialects/common/commands/program.hpp"
 
-namespace drover::cli::slurm {
+namespace drover::frontend::slurm {
 
 extern const Program kSbatch, kSqueue, kScancel, kSacct, kSinfo, kSrun, kScontrol;
 
@@ -10,4 +10,4 @@ extern const Program kSbatch, kSqueue, kScancel, kSacct, kSinfo, kSrun, kScontro
 /// look for, that comes first.
 int report_error(const Error& error);
 
-}  // namespace drover::cli::slurm
+}  // namespace drover::frontend::slurm

@@ -11,7 +11,7 @@
 #include "dialects/slurm/values.hpp"
 #include "os/accounts.hpp"
 
-namespace drover::cli::slurm {
+namespace drover::frontend::slurm {
 namespace {
 
 constexpr std::string_view kSacctHelp = R"(Usage: sacct [OPTIONS]
@@ -265,4 +265,4 @@ Result<int> sacct(const Arguments& arguments) {
 
 constexpr Program kSacct{"sacct", kSacctHelp, sacct};
 
-}  // namespace drover::cli::slurm
+}  // namespace drover::frontend::slurm

@@ -5,7 +5,7 @@
 #include "dialects/slurm/commands/program.hpp"
 #include "dialects/slurm/translation.hpp"
 
-namespace drover::cli::slurm {
+namespace drover::frontend::slurm {
 namespace {
 
 constexpr std::string_view kSbatchHelp =
@@ -102,4 +102,4 @@ Result<int> sbatch(const Arguments& arguments) {
 
 constexpr Program kSbatch{"sbatch", kSbatchHelp, sbatch};
 
-}  // namespace drover::cli::slurm
+}  // namespace drover::frontend::slurm

@@ -7,7 +7,7 @@
 #include "dialects/slurm/commands/program.hpp"
 #include "dialects/slurm/values.hpp"
 
-namespace drover::cli::slurm {
+namespace drover::frontend::slurm {
 namespace {
 
 using enum Takes;
@@ -80,4 +80,4 @@ A signal goes to the job's steps; with -b to its script; with -f to each process
 )",
     scancel};
 
-}  // namespace drover::cli::slurm
+}  // namespace drover::frontend::slurm

@@ -9,7 +9,7 @@
 #include "dialects/slurm/commands/program.hpp"
 #include "dialects/slurm/values.hpp"
 
-namespace drover::cli::slurm {
+namespace drover::frontend::slurm {
 namespace {
 
 using enum Takes;
@@ -128,4 +128,4 @@ constexpr Program kScontrol{"scontrol", R"(Usage: scontrol [-o] show job [ID]
 )",
                             scontrol};
 
-}  // namespace drover::cli::slurm
+}  // namespace drover::frontend::slurm

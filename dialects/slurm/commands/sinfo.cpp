@@ -13,7 +13,7 @@
 #include "dialects/slurm/commands/program.hpp"
 #include "dialects/slurm/values.hpp"
 
-namespace drover::cli::slurm {
+namespace drover::frontend::slurm {
 namespace {
 
 constexpr std::string_view kSinfoHelp =
@@ -276,4 +276,4 @@ Result<int> sinfo(const Arguments& arguments) {
 
 constexpr Program kSinfo{"sinfo", kSinfoHelp, sinfo};
 
-}  // namespace drover::cli::slurm
+}  // namespace drover::frontend::slurm

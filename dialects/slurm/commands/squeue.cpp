@@ -9,7 +9,7 @@
 #include "dialects/slurm/commands/jobs.hpp"
 #include "dialects/slurm/commands/program.hpp"
 
-namespace drover::cli::slurm {
+namespace drover::frontend::slurm {
 namespace {
 
 constexpr std::string_view kSqueueHelp = R"(Usage: squeue [OPTIONS]
@@ -77,7 +77,7 @@ class SqueueListing {
   }
 
   void print_header() const {
-    cli::print(render([](const JobField& field) { return std::string(field.title); }));
+    frontend::print(render([](const JobField& field) { return std::string(field.title); }));
   }
 
   void print() {
@@ -90,7 +90,7 @@ class SqueueListing {
       }
       return std::pair(one.is_held, one.position) < std::pair(other.is_held, other.position);
     });
-    std::ranges::for_each(lines_, cli::print, &Line::text);
+    std::ranges::for_each(lines_, frontend::print, &Line::text);
   }
 
  private:
@@ -146,4 +146,4 @@ Result<int> squeue(const Arguments& arguments) {
 
 constexpr Program kSqueue{"squeue", kSqueueHelp, squeue};
 
-}  // namespace drover::cli::slurm
+}  // namespace drover::frontend::slurm

@@ -22,7 +22,7 @@
 #include "dialects/slurm/translation.hpp"
 #include "dialects/slurm/values.hpp"
 
-namespace drover::cli::slurm {
+namespace drover::frontend::slurm {
 namespace {
 
 constexpr std::string_view kSrunHelp = R"(Usage: srun [OPTIONS] PROGRAM [ARG...]
@@ -257,4 +257,4 @@ Result<int> srun(const Arguments& arguments) {
 
 constexpr Program kSrun{"srun", kSrunHelp, srun};
 
-}  // namespace drover::cli::slurm
+}  // namespace drover::frontend::slurm

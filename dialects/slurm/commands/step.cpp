@@ -10,7 +10,7 @@
 #include "core/base/text.hpp"
 #include "os/host.hpp"
 
-namespace drover::cli::slurm {
+namespace drover::frontend::slurm {
 namespace {
 
 /// A step has to poll, since a process cannot wait for several file locks at once.
@@ -148,4 +148,4 @@ Result<StepAllocation> StepAllocation::await(const os::Path& file, const TaskSha
   }
 }
 
-}  // namespace drover::cli::slurm
+}  // namespace drover::frontend::slurm

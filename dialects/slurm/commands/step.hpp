@@ -9,7 +9,7 @@
 
 // Places the tasks of a step, which is one run of srun, on the nodes of its job.
 
-namespace drover::cli::slurm {
+namespace drover::frontend::slurm {
 
 /// What the job has on one of its nodes.
 struct JobNode {
@@ -50,4 +50,4 @@ class StepAllocation {
   os::Fd file_;
 };
 
-}  // namespace drover::cli::slurm
+}  // namespace drover::frontend::slurm

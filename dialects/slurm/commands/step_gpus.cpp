@@ -13,7 +13,7 @@
 #include "dialects/slurm/resources.hpp"
 #include "os/host.hpp"
 
-namespace drover::cli::slurm {
+namespace drover::frontend::slurm {
 namespace {
 
 /// This variable tells the tasks their GPUs. It has a list for each task, as in "0,1;2,3", of
@@ -122,4 +122,4 @@ Result<> hide_other_gpus(uint32_t task) {
   return {};
 }
 
-}  // namespace drover::cli::slurm
+}  // namespace drover::frontend::slurm

@@ -8,7 +8,7 @@
 
 // Divides a job's GPUs among the tasks of a step, so that each task sees only its own.
 
-namespace drover::cli::slurm {
+namespace drover::frontend::slurm {
 
 bool is_gpu_option(const Option& option);
 
@@ -28,4 +28,4 @@ void assign_gpus(const TaskShape& step, const std::vector<uint32_t>& tasks,
 /// Runs in a task, and hides the GPUs that belong to other tasks.
 Result<> hide_other_gpus(uint32_t task);
 
-}  // namespace drover::cli::slurm
+}  // namespace drover::frontend::slurm

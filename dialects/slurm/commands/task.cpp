@@ -16,7 +16,7 @@
 #include "dialects/slurm/commands/step_gpus.hpp"
 #include "os/process.hpp"
 
-namespace drover::cli::slurm {
+namespace drover::frontend::slurm {
 namespace {
 
 constexpr size_t kSetupWords = 4;
@@ -205,4 +205,4 @@ Result<int> run_task(const Arguments& words) {
   return run_labelled(command);
 }
 
-}  // namespace drover::cli::slurm
+}  // namespace drover::frontend::slurm

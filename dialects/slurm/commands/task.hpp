@@ -8,7 +8,7 @@
 // srun starts a copy of itself for each task, with `kTaskFlag` as the first argument. That copy
 // sets up the task's variables and streams, and then runs the user's program.
 
-namespace drover::cli::slurm {
+namespace drover::frontend::slurm {
 
 inline constexpr std::string_view kTaskFlag = "--as-task";
 
@@ -26,4 +26,4 @@ Result<> prepare_files(const TaskSetup& setup);
 /// Runs as a task. `words` are the arguments after `kTaskFlag`, as task_command() made them.
 Result<int> run_task(const Arguments& words);
 
-}  // namespace drover::cli::slurm
+}  // namespace drover::frontend::slurm

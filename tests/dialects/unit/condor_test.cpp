@@ -8,13 +8,14 @@ namespace drover::test {
 namespace {
 
 /// The jobs of a submit file that has these lines after one that names its executable.
-Result<std::vector<cli::Draft>> condor_jobs(const std::string& lines) {
-  DROVER_TRY(const cli::Script file, cli::make_script("job.sub", "executable = /bin/sh\n" + lines));
-  std::vector<cli::Draft> jobs;
-  cli::Warnings warnings;
-  DROVER_CHECK(cli::condor::translate(
-      file, true, ann(), warnings, [](cli::Draft&) { return Result<>{}; },
-      [&](cli::Draft job) {
+Result<std::vector<frontend::Draft>> condor_jobs(const std::string& lines) {
+  DROVER_TRY(const frontend::Script file,
+             frontend::make_script("job.sub", "executable = /bin/sh\n" + lines));
+  std::vector<frontend::Draft> jobs;
+  frontend::Warnings warnings;
+  DROVER_CHECK(frontend::condor::translate(
+      file, true, ann(), warnings, [](frontend::Draft&) { return Result<>{}; },
+      [&](frontend::Draft job) {
         jobs.push_back(std::move(job));
         return Result<>{};
       }));
@@ -46,7 +47,7 @@ TEST_CASE("HTCondor translator: a list becomes separate jobs that share a cluste
   const auto jobs =
       condor_jobs("output = $(Cluster).$(Process).$(x)\nqueue 2 x in (a, b)\n").value();
   std::string outputs;
-  for (const cli::Draft& job : jobs) {
+  for (const frontend::Draft& job : jobs) {
     outputs += job.spec.command.output.substr(std::size("/ann/work")) + " ";
   }
   CHECK(outputs == "{batch}.0.a {batch}.1.a {batch}.2.b {batch}.3.b ");

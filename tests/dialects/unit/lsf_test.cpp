@@ -7,7 +7,7 @@ using Catch::Matchers::Contains;
 using namespace std::chrono_literals;
 
 TEST_CASE("LSF translator: a job starts where it was submitted, and is not rerun") {
-  const cli::Draft draft = draft_of("#BSUB -J relax -q short -P lab -W 1:30");
+  const frontend::Draft draft = draft_of("#BSUB -J relax -q short -P lab -W 1:30");
   CHECK(draft.spec.name == "relax");
   CHECK(draft.spec.queue == "short");
   CHECK(draft.spec.account == "lab");
@@ -31,7 +31,7 @@ TEST_CASE("LSF translator: slots, spans and memory become one request") {
 }
 
 TEST_CASE("LSF translator: %I is the index in an array, and 0 elsewhere") {
-  const cli::Draft array = draft_of("#BSUB -J 'sweep[1-9]%2' -oo out.%J.%I -e logs/");
+  const frontend::Draft array = draft_of("#BSUB -J 'sweep[1-9]%2' -oo out.%J.%I -e logs/");
   CHECK(array.spec.name == "sweep");
   CHECK(to_string(array.spec.array.value()) == "1-9%2");
   CHECK(array.spec.command.output == "/ann/work/out.{job}.{index}");
@@ -46,7 +46,7 @@ TEST_CASE("LSF translator: dependencies and start times") {
        {std::pair<std::string, std::string>("12:00", "2027-01-03 12:00"),
         {"01:09:00", "2027-02-01 09:00"},
         {"02:29:09:00", "2028-02-29 09:00"}}) {
-    CHECK(cli::format_local(draft_of("#BSUB -b " + text).spec.start_after.value(), "%F %R") ==
+    CHECK(frontend::format_local(draft_of("#BSUB -b " + text).spec.start_after.value(), "%F %R") ==
           start);
   }
 }

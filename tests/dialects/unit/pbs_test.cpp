@@ -8,7 +8,7 @@ using Catch::Matchers::Contains;
 using namespace std::chrono_literals;
 
 TEST_CASE("PBS translator: a job starts at home, with two files where it was submitted") {
-  const cli::Draft draft = draft_of("#PBS -N relax -v GIVEN,LIST='a'");
+  const frontend::Draft draft = draft_of("#PBS -N relax -v GIVEN,LIST='a'");
   CHECK(draft.spec.name == "relax");
   CHECK(draft.spec.command.directory == "{home}");
   CHECK(draft.spec.command.output == "/ann/work/{name}.o{job}");
@@ -36,7 +36,7 @@ TEST_CASE("PBS translator: nodes, select and memory become one request") {
 }
 
 TEST_CASE("PBS translator: arrays number their files, and dependencies add up") {
-  const cli::Draft draft =
+  const frontend::Draft draft =
       draft_of("#PBS -t 1-9%2 -j oe -o out\n#PBS -W depend=afterok:1:2 -W depend=afterany:3[]");
   CHECK(to_string(draft.spec.array.value()) == "1-9%2");
   CHECK(draft.spec.command.output == "/ann/work/out-{index}");
@@ -54,8 +54,8 @@ TEST_CASE("PBS translator: errors and warnings name the line and the option") {
 
 TEST_CASE("a start time that lacks its month or year is the next such time") {
   const auto start = [](const char* now, const char* text) {
-    return cli::format_local(
-        cli::parse_start_time(text, cli::parse_moment(now, {}).value()).value(), "%F %R");
+    return frontend::format_local(
+        frontend::parse_start_time(text, frontend::parse_moment(now, {}).value()).value(), "%F %R");
   };
   CHECK(start("2027-01-02 13:00", "010900") == "2027-02-01 09:00");
   CHECK(start("2027-01-02 13:00", "030900") == "2027-01-03 09:00");

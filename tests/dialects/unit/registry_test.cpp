@@ -29,7 +29,7 @@ TEST_CASE("the registry refuses what cannot be one batch job") {
 }
 
 TEST_CASE("a caller's adjustment reaches the output names in every dialect") {
-  const auto make_array = [](cli::Draft& draft) {
+  const auto make_array = [](frontend::Draft& draft) {
     return parse_array("1-3").map([&](const ArraySpec& array) { draft.spec.array = array; });
   };
   for (const char* line : {"#PBS -N a", "#SBATCH -J a", "#BSUB -J a", "#$ -N a"}) {

@@ -6,7 +6,7 @@ using Catch::Matchers::Contains;
 using namespace std::chrono_literals;
 
 TEST_CASE("Grid Engine translator: a job starts at home, unless it has -cwd") {
-  const cli::Draft draft = draft_of("#$ -N relax -q short@n1");
+  const frontend::Draft draft = draft_of("#$ -N relax -q short@n1");
   CHECK(draft.spec.name == "relax");
   CHECK(draft.spec.queue == "short");
   CHECK(draft.spec.resources.lists("n1"));
@@ -39,7 +39,7 @@ TEST_CASE("Grid Engine translator: a soft time limit warns before the hard one")
 }
 
 TEST_CASE("Grid Engine translator: arrays and dependencies") {
-  const cli::Draft draft = draft_of("#$ -tc 2 -t 2-8:2 -hold_jid 1,2");
+  const frontend::Draft draft = draft_of("#$ -tc 2 -t 2-8:2 -hold_jid 1,2");
   CHECK(draft.spec.size() == 4);
   CHECK(draft.spec.array.value().max_running == 2);
   CHECK(draft.spec.command.output == "{home}/{name}.o{job}.{index}");

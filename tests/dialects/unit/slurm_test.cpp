@@ -8,7 +8,7 @@ using Catch::Matchers::Contains;
 using namespace std::chrono_literals;
 
 TEST_CASE("Slurm translator: a job starts where it was submitted, with one file") {
-  const cli::Draft draft = draft_of("#SBATCH -J relax -p short -A lab --nice=5");
+  const frontend::Draft draft = draft_of("#SBATCH -J relax -p short -A lab --nice=5");
   CHECK(draft.spec.name == "relax");
   CHECK(draft.spec.queue == "short");
   CHECK(draft.spec.priority == -5);
@@ -44,13 +44,13 @@ TEST_CASE("Slurm translator: a time limit has six forms") {
 }
 
 TEST_CASE("Slurm translator: arrays, file patterns, dependencies and start times") {
-  const cli::Draft draft =
+  const frontend::Draft draft =
       draft_of("#SBATCH -a 1-9:2 -o %x.%A.%3a -e none -d afterok:1:2_3,afterany:4 -b 12:00");
   CHECK(draft.spec.size() == 5);
   CHECK(draft.spec.command.output == "/ann/work/{name}.{job}.{index:3}");
   CHECK(draft.spec.command.error == "/dev/null");
   CHECK(dependencies_of(draft) == "succeeded:1 succeeded:2[3] ended:4");
-  CHECK(cli::format_local(draft.spec.start_after.value()) == "2027-01-03 12:00:00");
+  CHECK(frontend::format_local(draft.spec.start_after.value()) == "2027-01-03 12:00:00");
   CHECK(variable_of(draft, "SLURM_ARRAY_TASK_STEP") == "2");
 }
 
@@ -61,10 +61,10 @@ TEST_CASE("Slurm translator: errors and warnings name the line and the option") 
 }
 
 TEST_CASE("Slurm's lists of hosts expand and compress again") {
-  const std::vector<std::string> hosts = cli::slurm::expand_hosts("n[08-10,12],x").value();
+  const std::vector<std::string> hosts = frontend::slurm::expand_hosts("n[08-10,12],x").value();
   CHECK(hosts == std::vector<std::string>{"n08", "n09", "n10", "n12", "x"});
-  CHECK(cli::slurm::compress_hosts(hosts) == "n[08-10,12],x");
-  CHECK_FALSE(cli::slurm::expand_hosts("n[3-1]"));
+  CHECK(frontend::slurm::compress_hosts(hosts) == "n[08-10,12],x");
+  CHECK_FALSE(frontend::slurm::expand_hosts("n[3-1]"));
 }
 
 }  // namespace drover::test

@@ -10,48 +10,50 @@
 namespace drover::test {
 namespace {
 
-Result<cli::Draft> translate_script(const std::string& directives, cli::Warnings& warnings,
-                                    const cli::AdjustDraft& adjust) {
-  DROVER_TRY(const cli::Script script, cli::make_script("job", directives + "\ntrue\n"));
-  DROVER_TRY(const cli::DirectiveTranslator translate, cli::pick_dialect(script, warnings));
+Result<frontend::Draft> translate_script(const std::string& directives,
+                                         frontend::Warnings& warnings,
+                                         const frontend::AdjustDraft& adjust) {
+  DROVER_TRY(const frontend::Script script, frontend::make_script("job", directives + "\ntrue\n"));
+  DROVER_TRY(const frontend::DirectiveTranslator translate,
+             frontend::pick_dialect(script, warnings));
   if (!translate) {
     return fail(Fault::invalid, "no dialect");
   }
   return translate(script, {}, ann(), warnings,
-                   [&](cli::Draft& draft) { return adjust ? adjust(draft) : Result<>{}; });
+                   [&](frontend::Draft& draft) { return adjust ? adjust(draft) : Result<>{}; });
 }
 
 }  // namespace
 
-cli::Submitter ann() {
+frontend::Submitter ann() {
   return {.account = {.name = "ann", .home = "/ann", .shell = "/bin/sh"},
           .host = "login",
           .directory = "/ann/work",
           .environment = {{{"PATH", "/bin"}, {"GIVEN", "by ann"}}},
-          .now = cli::parse_moment("2027-01-02 13:00", {}).value()};
+          .now = frontend::parse_moment("2027-01-02 13:00", {}).value()};
 }
 
-cli::Draft draft_of(const std::string& directives, const cli::AdjustDraft& adjust) {
-  cli::Warnings warnings;
-  Result<cli::Draft> draft = translate_script(directives, warnings, adjust);
+frontend::Draft draft_of(const std::string& directives, const frontend::AdjustDraft& adjust) {
+  frontend::Warnings warnings;
+  Result<frontend::Draft> draft = translate_script(directives, warnings, adjust);
   INFO(directives << ": " << (draft ? "" : draft.error().message));
   REQUIRE(draft);
   return std::move(*draft);
 }
 
 std::string refusal_of(const std::string& directives) {
-  cli::Warnings warnings;
-  const Result<cli::Draft> draft = translate_script(directives, warnings, {});
+  frontend::Warnings warnings;
+  const Result<frontend::Draft> draft = translate_script(directives, warnings, {});
   return draft ? "accepted" : draft.error().message;
 }
 
 std::string warnings_about(const std::string& directives) {
-  cli::Warnings warnings;
+  frontend::Warnings warnings;
   REQUIRE(translate_script(directives, warnings, {}));
   return join(warnings, "\n");
 }
 
-std::string variable_of(const cli::Draft& draft, std::string_view name) {
+std::string variable_of(const frontend::Draft& draft, std::string_view name) {
   std::string value = "unset";
   for (const Variable& variable : draft.added.variables) {
     value = variable.name == name ? variable.value : value;
@@ -59,7 +61,7 @@ std::string variable_of(const cli::Draft& draft, std::string_view name) {
   return value;
 }
 
-std::string dependencies_of(const cli::Draft& draft) {
+std::string dependencies_of(const frontend::Draft& draft) {
   constexpr std::array kConditions = {"started", "succeeded", "not_succeeded", "ended"};
   std::vector<std::string> all;
   all.reserve(draft.spec.dependencies.size());

@@ -18,7 +18,7 @@ namespace {
 constexpr JobId kAnnsJob{JobNumber{1}};
 
 /// One way in which the manager ann can call. Each host's door is named after the host.
-struct WayIn {
+struct CallPath {
   const char* name;
   const char* host;
   bool has_job_there = false;
@@ -27,7 +27,7 @@ struct WayIn {
   bool is_read_only = false;
 };
 
-constexpr std::array<WayIn, 12> kColumns = {{
+constexpr std::array<CallPath, 12> kColumns = {{
     {"an admin host", "head"},
     {"a login host", "login"},
     {"a user's key", "laptop"},
@@ -44,7 +44,7 @@ constexpr std::array<WayIn, 12> kColumns = {{
 
 /// Returns 'y' if the request is served in ann's name, '?' if it is served as a stranger's, and '-'
 /// if it is refused.
-char outcome_of(const Packed<Request>& request, const WayIn& way) {
+char outcome_of(const Packed<Request>& request, const CallPath& way) {
   const KeyList keys{
       .hosts = {{.name = "head", .role = HostRole::admin},
                 {.name = "login", .role = HostRole::login},
@@ -156,7 +156,7 @@ TEST_CASE("every request is allowed to exactly the expected keys and tokens") {
 TEST_CASE("a request of no known kind is refused for every key and token") {
   Packed<Request> unknown = pack(Request(DescribeCluster{}));
   unknown.bytes.at(1) = static_cast<char>(std::variant_size_v<Request>);
-  for (const WayIn& way : kColumns) {
+  for (const CallPath& way : kColumns) {
     CHECK(outcome_of(unknown, way) == '-');
     CHECK(outcome_of({"junk"}, way) == '-');
   }

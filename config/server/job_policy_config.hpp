@@ -22,9 +22,9 @@ void read_choice(TomlReader& table, std::string_view key, std::span<const std::s
 
 std::optional<People> read_people(TomlReader& table, std::string_view key);
 void read_limits(TomlReader& table, std::string_view key, Limits& limits);
-/// `treatment` holds the defaults from the section named "*", and the result has this table's keys
+/// `job_policy` holds the defaults from the section named "*", and the result has this table's keys
 /// on top of them.
-Treatment read_treatment(Credential kind, TomlReader& table, Treatment treatment);
+JobPolicy read_job_policy(Credential kind, TomlReader& table, JobPolicy job_policy);
 /// Accepts the `notes` table, in which dialects keep text of their own. The server never reads it.
 void skip_notes(TomlReader& table);
 

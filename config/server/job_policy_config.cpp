@@ -1,4 +1,4 @@
-#include "config/server/treatment_config.hpp"
+#include "config/server/job_policy_config.hpp"
 
 #include "core/base/text.hpp"
 #include "core/model/node/node_record.hpp"
@@ -80,33 +80,34 @@ void read_limits(TomlReader& table, std::string_view key, Limits& limits) {
   });
 }
 
-Treatment read_treatment(Credential kind, TomlReader& table, Treatment treatment) {
+JobPolicy read_job_policy(Credential kind, TomlReader& table, JobPolicy job_policy) {
   using enum Credential;
   constexpr int64_t kPriorityRange = 1'000'000;
-  treatment.priority = static_cast<int32_t>(
-      table.integer("priority", -kPriorityRange, kPriorityRange).value_or(treatment.priority));
-  read_limits(table, "limits", treatment.limits);
+  job_policy.priority = static_cast<int32_t>(
+      table.integer("priority", -kPriorityRange, kPriorityRange).value_or(job_policy.priority));
+  read_limits(table, "limits", job_policy.limits);
   // Queues and QOS are outside the fairshare tree. Their targets may be above 100%, which can never
   // be met and so gives a permanent bonus.
-  read_share(table, kind == queue || kind == qos ? 10 * kPercent : kPercent, treatment.share);
+  read_share(table, kind == queue || kind == qos ? 10 * kPercent : kPercent, job_policy.share);
   if (kind == user || kind == group) {
-    treatment.default_account = table.text("account").value_or(treatment.default_account);
+    job_policy.default_account = table.text("account").value_or(job_policy.default_account);
   }
   if (kind != qos) {
-    treatment.default_qos = table.text("qos").value_or(treatment.default_qos);
+    job_policy.default_qos = table.text("qos").value_or(job_policy.default_qos);
   }
   if (auto allowed = kind == account || kind == qos ? read_people(table, "allow") : std::nullopt) {
-    treatment.allow = std::move(allowed);
+    job_policy.allow = std::move(allowed);
   }
   if (kind == account) {
-    treatment.parent = table.text("parent").value_or("");
+    job_policy.parent = table.text("parent").value_or("");
   }
   if (kind == queue || kind == qos) {
-    treatment.preempts = table.texts("preempts").value_or(Names{});
-    read_choice(table, "when_preempted", kPreemptionNames, treatment.when_preempted);
-    treatment.preempt_grace = table.duration("preempt_grace", 0s).value_or(treatment.preempt_grace);
+    job_policy.preempts = table.texts("preempts").value_or(Names{});
+    read_choice(table, "when_preempted", kPreemptionNames, job_policy.when_preempted);
+    job_policy.preempt_grace =
+        table.duration("preempt_grace", 0s).value_or(job_policy.preempt_grace);
   }
-  return treatment;
+  return job_policy;
 }
 
 void skip_notes(TomlReader& table) {
