@@ -243,7 +243,7 @@ struct Policy {
   std::vector<std::string> nearest_by;
   Weights weights;
   FairshareRules fairshare;
-  /// Sorted by kind and name. The treatment of a queue is in `queues` instead.
+  /// Sorted by kind and name. The policy of a queue is in `queues` instead.
   std::vector<Section> sections;
   std::vector<Reservation> reservations;
   std::vector<NodeConfig> nodes;  ///< Sorted by name.
