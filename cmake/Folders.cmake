@@ -46,6 +46,14 @@ function(add_folder name)
   set_property(GLOBAL APPEND_STRING PROPERTY DROVER_LINKS "${name} ${uses}\n")
 endfunction()
 
+# add_part(NAME FOLDER LIBRARY...) makes a library of one sub-folder, which its folder must EXCLUDE.
+# It is for programs that must not load the shared libraries that the rest of the folder needs.
+function(add_part name folder)
+  add_library(drover_${name} STATIC)
+  add_sources(drover_${name} ${folder} "main.cpp$")
+  target_link_libraries(drover_${name} PUBLIC ${ARGN})
+endfunction()
+
 # add_program(NAME SOURCE LIBRARY...), where SOURCE is an entry point, or a folder that holds one.
 function(add_program name source)
   add_executable(${name})

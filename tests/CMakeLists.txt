@@ -16,7 +16,7 @@ file(GLOB support CONFIGURE_DEPENDS support/*.cpp)
 list(FILTER support EXCLUDE REGEX "/(clock_shift|failing_calls|sanitizer_settings)\\.cpp$")
 add_library(drover_test_support STATIC EXCLUDE_FROM_ALL ${support})
 target_link_libraries(drover_test_support
-  PUBLIC drover_agent drover_cli drover_runtime Catch2::Catch2WithMain)
+  PUBLIC drover_agent drover_cli drover_helpers drover_runtime Catch2::Catch2WithMain)
 
 foreach(preload clock_shift failing_calls)
   add_library(${preload} MODULE EXCLUDE_FROM_ALL support/${preload}.cpp)
@@ -41,7 +41,7 @@ add_dependencies(drover-end-to-end-tests
 target_precompile_headers(drover_test_support PRIVATE <catch2/catch.hpp> <fmt/format.h> <nlohmann/json.hpp> <filesystem>)
 
 foreach(suite drover-unit-tests drover-end-to-end-tests)
-  target_link_libraries(${suite} PRIVATE drover_daemon drover_test_support)
+  target_link_libraries(${suite} PRIVATE drover_test_support)
   target_precompile_headers(${suite} REUSE_FROM drover_test_support)
   catch_discover_tests(${suite} PROPERTIES SKIP_REGULAR_EXPRESSION "SKIPPED:")
   add_dependencies(tests ${suite})
@@ -49,3 +49,11 @@ endforeach()
 
 add_test(NAME "an installation hides no other scheduler's commands"
          COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/support/try-install ${CMAKE_COMMAND} ${PROJECT_BINARY_DIR})
+
+if(NOT DROVER_SANITIZER)
+  foreach(program drover drover-courier drover-lsf drover-maui drover-slurm drover-supervisor drover-torque)
+    list(APPEND quick_programs $<TARGET_FILE:${program}>)
+  endforeach()
+  add_test(NAME "programs that start often load only the C library"
+           COMMAND sh -c "! ldd \"$@\" | grep -F '=>' | grep -vE 'lib[cm]\\.so' && ldd \"$@\"" - ${quick_programs})
+endif()

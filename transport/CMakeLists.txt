@@ -1,15 +1,11 @@
-add_folder(transport USES core os config
-  POSIX_ONLY transport/daemon/ transport/door/
-  EXCLUDE transport/daemon/descriptors.cpp)
-target_link_libraries(drover_transport
-  PUBLIC PkgConfig::zmq spdlog::spdlog
-  PRIVATE PkgConfig::sodium CLI11::CLI11)
+add_folder(transport USES core os config EXCLUDE transport/daemon/ transport/door/)
+target_link_libraries(drover_transport PUBLIC PkgConfig::zmq PRIVATE PkgConfig::sodium)
 if(WIN32)
   return()
 endif()
 
-# This replaces a function of the C library, so it is linked into each daemon and nothing else.
-add_library(drover_daemon OBJECT ${PROJECT_SOURCE_DIR}/transport/daemon/descriptors.cpp)
-target_link_libraries(drover_daemon PUBLIC drover_transport)
+add_part(daemon transport/daemon drover_transport spdlog::spdlog CLI11::CLI11)
+# descriptors.cpp replaces this function of the C library, which only ZeroMQ calls.
+target_link_options(drover_daemon INTERFACE -Wl,--undefined=accept4)
 
-add_program(drover-door transport/door/door_main.cpp drover_daemon)
+add_program(drover-door transport/door drover_daemon)

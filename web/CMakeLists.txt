@@ -1,7 +1,7 @@
 add_folder(web USES core os config transport client dialects)
-target_link_libraries(drover_web PRIVATE PkgConfig::microhttpd prometheus-cpp::core)
+target_link_libraries(drover_web PUBLIC drover_daemon PRIVATE PkgConfig::microhttpd prometheus-cpp::core)
 
-add_program(drover-web web/server/main.cpp drover_daemon drover_web)
+add_program(drover-web web/server/main.cpp drover_web)
 add_dependencies(drover-web dashboard)
 
 # The dashboard is a folder of files beside the programs, which drover-web reads as it starts.

@@ -21,6 +21,8 @@ constexpr Bytes kBulkMessage = mebibytes(4);
 /// How many messages of that size are in a mailbox or being handled.
 std::atomic<size_t> bulk_messages = 0;
 
+}  // namespace
+
 /// An actor's handler, which owns all of the actor's state.
 struct ActorState {
   explicit ActorState(std::function<void(std::string)> work) : handler(std::move(work)) {}
@@ -31,8 +33,8 @@ struct ActorState {
   std::function<void(std::string)> handler;
 };
 
-struct Config : caf::actor_system_config {
-  Config() {
+struct CafConfig : caf::actor_system_config {
+  CafConfig() {
     constexpr unsigned kMostWorkers = 8;
     // Work stealing polls while idle, and collapses with many runnable actors.
     set("scheduler.policy", caf::atom("sharing"));
@@ -41,8 +43,6 @@ struct Config : caf::actor_system_config {
     set("scheduler.max-throughput", 256);
   }
 };
-
-}  // namespace
 
 struct Mailbox::Actor {
   caf::actor handle;
@@ -89,7 +89,7 @@ struct ActorSystem::Impl {
   std::function<void(const Error&)> on_failure;
   std::atomic<bool> is_halted = false;
   std::atomic<int> running = 0;
-  Config config;
+  CafConfig config;
   caf::actor_system system{config};
 };
 

@@ -30,6 +30,8 @@ class Malformed : public std::runtime_error {
   using runtime_error::runtime_error;
 };
 
+}  // namespace
+
 // NOLINTBEGIN(bugprone-derived-method-shadowing-base-method): the parser calls these statically.
 /// Takes the parser's callbacks and appends a token for each. Returning false stops the parser.
 struct TokenWriter : msgpack::null_visitor {
@@ -82,8 +84,6 @@ struct ParserState : msgpack::v2::detail::context<ParserState> {
 
   TokenWriter& visitor() { return writer; }
 };
-
-}  // namespace
 
 class Reader::Parser {
  public:
