@@ -8,6 +8,7 @@
 #include "core/base/text.hpp"
 #include "core/model/status/outcome_text.hpp"
 #include "os/files.hpp"
+#include "os/heap.hpp"
 #include "os/host.hpp"
 
 namespace drover::frontend {
@@ -100,6 +101,7 @@ void warn(std::string_view message) { report(fmt::format("warning: {}", message)
 
 int run_program(const std::function<int()>& body) {
   std::setlocale(LC_CTYPE, "C.UTF-8");
+  os::reuse_freed_memory();
   try {
     const int status = body();
     if (std::fflush(stdout) == 0 && std::ferror(stdout) == 0) {
