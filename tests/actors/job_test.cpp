@@ -134,6 +134,36 @@ TEST_CASE("a parallel job starts once its other nodes are ready, and ends with t
   CHECK(job.status().state == State::succeeded);
 }
 
+TEST_CASE("a parallel job that is not rerunnable is queued again only if it never started") {
+  const bool has_started = GENERATE(false, true);
+  JobUnderTest job({.rerunnable = false});
+  job.start({"n1", "n2"});
+  const Outcome first = has_started ? exited_with(1) : Outcome{.reason = Reason::node_fault};
+  CHECK(job.report(first, "n1").all<StopOrder>().size() == 1);
+  // The second node is silent, so its part is given up.
+  job.report({.reason = Reason::lost}, "n2");
+  CHECK(job.status().state == (has_started ? State::failed : State::queued));
+}
+
+TEST_CASE("output that is delivered before its parallel job ends is not waited for") {
+  JobUnderTest job;
+  job.start({"n1", "n2"});
+  AttemptResult result{.attempt = job.attempt(), .outcome = exited_with(0), .keeps_files = true};
+  result.outcome.undelivered = "the submit host is down";
+  job.send(NodeReport{"n1", result});
+  REQUIRE(job.status().state == State::exiting);
+
+  // Files that were only fetched have left the node too, but are not at their proper paths.
+  const bool is_delivered = GENERATE(true, false);
+  const Control collection{
+      .action = Action::collect, .job = {job.number}, .attempt = 1, .is_delivered = is_delivered};
+  job.send(JobCommand{{.user = "ann"}, collection});
+  job.report({.reason = Reason::cancelled}, "n2");
+  CHECK(job.status().state == State::succeeded);
+  CHECK(job.status().kept.empty());
+  CHECK(job.status().awaits_delivery == !is_delivered);
+}
+
 TEST_CASE("an array starts its members in order, up to its running limit") {
   JobUnderTest job({.array = parse_array("1-3%2").value()});
   const AttemptId first = job.start().only<Launch>().attempt;

@@ -14,12 +14,20 @@ struct NodeUnderTest {
       : attempt{{stored.submit(std::move(spec))}, 1} {
     hello.reports_usage = reports_usage;
     join();
-    launched = send(
-        launch_of(attempt.job, "ann", {.attempts = 1, .allocation = allocation_on({"n1"})}, 0));
+    launched = launch(attempt);
   }
 
   RecordingOutbox send(const NodeMessage& message) { return deliver(node, message); }
   RecordingOutbox join() { return send(AgentJoined{SessionId{++sessions}, hello}); }
+
+  /// Stores another job, and returns the id of its first attempt.
+  AttemptId submit() { return {{stored.submit({})}, 1}; }
+
+  /// Gives the node its part of a first attempt that runs on `nodes`.
+  RecordingOutbox launch(const AttemptId& id, const std::vector<std::string>& nodes = {"n1"}) {
+    const JobStatus status{.attempts = 1, .allocation = allocation_on(nodes)};
+    return send(launch_of(id.job, "ann", status, status.allocation->position_of("n1").value()));
+  }
 
   RecordingOutbox command(NodeAction action) {
     return send(NodeCommand{{.user = "root"}, {action, "n1"}});
@@ -81,6 +89,61 @@ TEST_CASE("a silent node's attempt is given up after its lease, and killed when 
   CHECK(out.only<NodeAvailability>().node.state == NodeState::suspect);
   CHECK(node.send(AttemptResult{node.attempt}).only<NodeAvailability>().node.state ==
         NodeState::up);
+}
+
+TEST_CASE("a node launches nothing until a superseded attempt has given up its cores") {
+  NodeUnderTest node;
+  REQUIRE(node.silence_until_report().has_value());
+  const AttemptId next = node.submit();
+  CHECK(node.launch(next).orders<LaunchOrder>().empty());
+  node.hello.attempts = {node.attempt};
+  CHECK(node.join().orders<LaunchOrder>().empty());
+
+  const auto launches = node.send(AttemptResult{node.attempt}).orders<LaunchOrder>();
+  REQUIRE(launches.size() == 1);
+  CHECK(launches.front().attempt == next);
+}
+
+TEST_CASE("a node resumes nothing until a superseded attempt has given up its cores") {
+  // The suspended job is not rerunnable, so the silence costs only its preemptor's attempt.
+  NodeUnderTest node({.rerunnable = false});
+  node.send(PreemptOrder{node.attempt, {.is_suspended = true}});
+  const AttemptId preemptor = node.submit();
+  node.launch(preemptor);
+  REQUIRE(node.silence_until_report().has_value());
+  CHECK(node.send(PreemptOrder{node.attempt, {.is_suspended = false}})
+            .orders<PreemptOrder>()
+            .empty());
+  node.hello.attempts = {node.attempt, preemptor};
+  CHECK(node.join().orders<PreemptOrder>().empty());
+
+  const auto orders = node.send(AttemptResult{preemptor}).orders<PreemptOrder>();
+  REQUIRE(orders.size() == 1);
+  CHECK(orders.front().attempt == node.attempt);
+  CHECK_FALSE(orders.front().preemption.is_suspended);
+}
+
+TEST_CASE("a job whose overtime is ended is suspended on every node, but evicted on the first") {
+  NodeUnderTest node;
+  const AttemptId parallel = node.submit();
+  const bool is_first = GENERATE(true, false);
+  if (is_first) {
+    node.launch(parallel, {"n1", "n2"});
+    node.send(OtherNodesReady{parallel});
+  } else {
+    node.launch(parallel, {"n2", "n1"});
+  }
+  const PreemptOrder order{parallel, {.is_suspended = true, .eviction = Eviction::overtime}};
+  const auto orders = node.send(order).orders<PreemptOrder>();
+  REQUIRE(orders.size() == 1);
+  CHECK(orders.front().preemption.is_suspended);
+  CHECK(orders.front().preemption.eviction == (is_first ? Eviction::overtime : Eviction::none));
+}
+
+TEST_CASE("a silent node gives up its part of a stopped job, even one that is not rerunnable") {
+  NodeUnderTest node({.rerunnable = false});
+  node.send(StopOrder{node.attempt});
+  CHECK(node.silence_until_report().value() > kTestLease);
 }
 
 TEST_CASE("only an operator gives up an attempt that must not run again, on a silent node") {

@@ -10,21 +10,6 @@ add_test(NAME "the simulated cluster keeps its promises under 500 seeds"
          COMMAND drover-simulation 0 500)
 # It takes four minutes under AddressSanitizer.
 set_tests_properties("the simulated cluster keeps its promises under 500 seeds" PROPERTIES TIMEOUT 1200)
-add_test(NAME "the simulated cluster requeues a parallel job that never started from a silent node"
-         COMMAND drover-simulation 92566 1)
-
-add_test(NAME "the simulated cluster starts no job on cores that a superseded attempt was to lend"
-         COMMAND drover-simulation 2077 1)
-add_test(NAME "the simulated cluster plans a job again whose victim was suspended instead"
-         COMMAND drover-simulation 2294 1)
-add_test(NAME "the simulated cluster suspends a job in overtime on all its nodes"
-         COMMAND drover-simulation 12310 1)
-add_test(NAME "the simulated cluster resumes no job beside a superseded attempt"
-         COMMAND drover-simulation 17150 1)
-add_test(NAME "the simulated cluster does not suspend a job whose memory is needed"
-         COMMAND drover-simulation 34646 1)
-add_test(NAME "the simulated cluster counts output that is delivered before its parallel job ends"
-         COMMAND drover-simulation 124 1)
 
 # Runs the simulation with a fault planted in the server, and expects it to report `finding`.
 function(expect_finding bug finding)

@@ -1,5 +1,6 @@
 #include <catch2/catch.hpp>
 
+#include "planner/pass/victim_selector.hpp"
 #include "tests/planner/fixture.hpp"
 
 namespace drover::test {
@@ -19,6 +20,11 @@ Demand in_queue(const std::string& queue, Demand job) {
 
 Demand extending(Demand job) {
   job.needs.may_extend = true;
+  return job;
+}
+
+Demand with_memory(Bytes memory, Demand job) {
+  job.needs.footprint.parts[0].each.memory = memory;
   return job;
 }
 
@@ -79,13 +85,10 @@ TEST_CASE("nothing is preempted in vain or without the right to") {
 TEST_CASE("a suspended job keeps its memory and gets its cores back before anyone") {
   const bool is_rerunnable = GENERATE(true, false);
   PlannerFixture fixture({4}, preempting_queues(is_rerunnable ? "suspend" : "requeue"));
-  Demand victim = demand(1, 4, 9h);
-  victim.needs.footprint.parts[0].each.memory = mebibytes(6);
+  Demand victim = with_memory(mebibytes(6), demand(1, 4, 9h));
   victim.needs.is_rerunnable = is_rerunnable;
   start_in_turn(fixture, {victim});
-  Demand greedy = in_queue("urgent", demand(2, 2, 1h));
-  greedy.needs.footprint.parts[0].each.memory = mebibytes(3);
-  fixture.set_demand(greedy);
+  fixture.set_demand(in_queue("urgent", with_memory(mebibytes(3), demand(2, 2, 1h))));
   CHECK(fixture.plan().empty());
   fixture.set_demand(in_queue("urgent", demand(3, 2, 1h)));
   fixture.set_demand(demand(4, 1, 1min));
@@ -107,6 +110,30 @@ TEST_CASE("a preemptor whose victim never goes looks elsewhere") {
   CHECK(fixture.plan() == Actions{"2:requeue"});
   fixture.now = fixture.wake;
   CHECK(fixture.plan() == Actions{"1:requeue"});
+}
+
+TEST_CASE("a job is planned again at once if the one that it waits for is suspended instead") {
+  PlannerFixture fixture({4, 4},
+                         preempting_queues("suspend") + "[planner]\npolicy = 'conservative'");
+  start_in_turn(fixture,
+                {with_memory(mebibytes(6), demand(1, 4, 1h)), in_queue("other", demand(2, 4, 9h))});
+  fixture.set_demand(in_queue("other", with_memory(mebibytes(3), demand(3, 2, 1h))));
+  REQUIRE(fixture.plan().empty());
+
+  // Job 1 is past its limit, so job 3 leaves the queue and waits on node a for it to go.
+  fixture.now = fixture.wake + kLongestWaitForVictims / 2;
+  REQUIRE(fixture.plan().empty());
+  REQUIRE(fixture.planner.starts_wanted(JobNumber{3}) == 0);
+
+  // Job 1 is now too late for a newcomer to wait for, though job 3 has half of its wait left.
+  fixture.now += kLongestWaitForVictims / 2;
+  fixture.set_demand(in_queue("urgent", demand(4, 2, 1h)));
+  REQUIRE(fixture.plan() == Actions{"1:suspend"});
+  fixture.confirm_suspension(1);
+
+  // Job 1 keeps the memory that job 3 was waiting for.
+  fixture.end(2);
+  CHECK(fixture.plan() == Actions{"4@a", "3@b"});
 }
 
 TEST_CASE("an array whose victim never goes keeps its starts that a soft limit holds back") {
@@ -140,6 +167,17 @@ TEST_CASE("overtime lasts until a promised start and ends for those who have don
   CHECK(fixture.plan() == Actions{"4@a"});
   fixture.now += 30min;
   CHECK(fixture.plan().empty());
+}
+
+TEST_CASE("a job in overtime is ended rather than suspended if its memory is needed") {
+  PlannerFixture fixture({4}, preempting_queues("suspend"));
+  start_in_turn(fixture, {extending(with_memory(mebibytes(6), demand(1, 4, 20min)))});
+  fixture.set_demand(in_queue("urgent", with_memory(mebibytes(3), demand(2, 2, 1h))));
+  CHECK(fixture.plan().empty());
+  fixture.now += 10min;
+  CHECK(fixture.plan() == Actions{"1:overtime"});
+  fixture.end(1);
+  CHECK(fixture.plan() == Actions{"2@a"});
 }
 
 TEST_CASE("overtime is not cut short because others have ended early") {
