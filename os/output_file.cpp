@@ -119,7 +119,7 @@ class OutputOpener {
 
   [[nodiscard]] OpenOutput empty(const Path& file, const OutputPlan& plan) const {
     return is_being_written(file)
-               ? move_away(file, fmt::format(".before-job-{}", value_of(plan.batch)))
+               ? move_away(file, fmt::format(".before-job-{}", value_of(plan.first_of_submission)))
                : append(file, O_TRUNC);
   }
 
@@ -150,8 +150,8 @@ class OutputOpener {
         entries.empty() ? 0
                         : parse_integer<uint64_t>(cut(entries.back(), ':').first, 16).value_or(0);
     const uint64_t submission = plan.mode == Mode::truncate ? latest + 1 : plan.submission;
-    const std::string own = fmt::format("{:x}:{}", submission, value_of(plan.batch));
-    // The jobs of a chain are one submission, though each has a batch number of its own.
+    const std::string own = fmt::format("{:x}:{}", submission, value_of(plan.first_of_submission));
+    // The jobs of a chain are one submission, though each reaches the server on its own.
     const auto is_own = [&](std::string_view entry) {
       return submission == 0 ? entry == own : cut(entry, ':').first == cut(own, ':').first;
     };

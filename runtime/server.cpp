@@ -167,7 +167,7 @@ class Server {
     spdlog::info("start {}: recovered {} in {}", value_of(meta.epoch),
                  counted(state.live_jobs, "live job"),
                  format_duration(os::steady_now() - last_start_));
-    disk_.take_ballast();
+    disk_.ensure_ballast();
     os::try_open(folder_.store_marker(), O_WRONLY | O_CREAT);
 
     for (const NodeOccupancy& occupancy : state.occupancies) {

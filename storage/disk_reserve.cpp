@@ -72,7 +72,7 @@ bool DiskReserve::is_exhausted() const {
   return !written && written.error().fault == Fault::disk_full;
 }
 
-void DiskReserve::take_ballast() const {
+void DiskReserve::ensure_ballast() const {
   const fs::path path = folder_ / kBallastFile;
   const Bytes size = std::min(kLargestBallast, reserve_);
   if (std::error_code error; fs::exists(path, error) || !check_free_space(size)) {

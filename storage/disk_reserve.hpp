@@ -27,7 +27,7 @@ class DiskReserve {
   [[nodiscard]] bool is_exhausted() const;
 
   /// Makes the ballast if it is missing and there is room.
-  void take_ballast() const;
+  void ensure_ballast() const;
   void drop_ballast() const;
 
  private:

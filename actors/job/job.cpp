@@ -72,8 +72,8 @@ void Job::handle_unknown(const JobMessage& message, Outbox& out) {
     if (offer->forced_by) {
       handle_unknown(*offer->forced_by, out);
     }
-  } else if (const auto* revision = std::get_if<JobAlteration>(&message)) {
-    out.answer(revision->caller.request, unknown_job({revision->job.number}).value());
+  } else if (const auto* alteration = std::get_if<JobAlteration>(&message)) {
+    out.answer(alteration->caller.request, unknown_job({alteration->job.number}).value());
   } else if (const auto* reorder = std::get_if<Reorder>(&message)) {
     out.answer(reorder->caller.request, Error{Fault::wrong_state, "one of the jobs has ended"});
   } else if (const auto* command = std::get_if<JobCommand>(&message)) {

@@ -42,7 +42,7 @@ class Job {
   void on(const StartQuery& query, Step& step);
   void on(const AttemptBegan& began, Step& step);
   void on(const JobCommand& command, Step& step);
-  void on(const JobAlteration& revision, Step& step);
+  void on(const JobAlteration& alteration, Step& step);
   void on(const AlterationCommitted& altered, Step& step);
   void on(const Reorder& reorder, Step& step);
   void on(const DesktopSuspension& suspension, Step& step);
@@ -60,7 +60,7 @@ class Job {
   Result<> apply_to_running(const JobCommand& command, Step& step);
   Result<> apply_to_attempt(Index index, const JobCommand& command, Step& step);
   [[nodiscard]] Result<> check_is_queued(const JobId& id) const;
-  Result<> alter(const JobAlteration& revision, Step& step);
+  Result<> alter(const JobAlteration& alteration, Step& step);
   /// Gives the attempts that are running the definition's new time limit.
   void apply_time_limit(Step& step);
   Result<> change_holds(const JobCommand& command, const std::vector<Index>& named, Step& step);

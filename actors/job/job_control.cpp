@@ -205,30 +205,30 @@ void Job::on(const DesktopSuspension& suspension, Step& step) {
   });
 }
 
-void Job::on(const JobAlteration& revision, Step& step) {
-  if (revision.job.revision != definition_.revision) {
-    step.ask_to_repeat(revision.caller);
+void Job::on(const JobAlteration& alteration, Step& step) {
+  if (alteration.job.revision != definition_.revision) {
+    step.ask_to_repeat(alteration.caller);
   } else {
-    step.answer(revision.caller, alter(revision, step));
+    step.answer(alteration.caller, alter(alteration, step));
   }
 }
 
-Result<> Job::alter(const JobAlteration& revision, Step& step) {
-  const Alteration& alteration = revision.change;
+Result<> Job::alter(const JobAlteration& alteration, Step& step) {
+  const Alteration& asked = alteration.change;
   const JobId id{definition_.number};
   if (has_ended(status_.state)) {
     return already_ended(id);
   }
-  if (status_.state_counts().on_nodes() > 0 && alteration.needs_idle_job()) {
+  if (status_.state_counts().on_nodes() > 0 && asked.needs_idle_job()) {
     return fail(Fault::wrong_state,
                 "job {} has started, so only its name, time limit, priority, mail and running "
                 "limit can change",
                 to_string(id));
   }
   if (status_.state_counts().on_nodes() > 0 &&
-      alteration.time_limit > definition_.spec.time_limit.value_or(kNoTimeLimit)) {
-    DROVER_CHECK(
-        check_authority(revision.caller, Authority::site_operator, "give a running job more time"));
+      asked.time_limit > definition_.spec.time_limit.value_or(kNoTimeLimit)) {
+    DROVER_CHECK(check_authority(alteration.caller, Authority::site_operator,
+                                 "give a running job more time"));
   }
 
   step.to_planner_first.emplace_back(withdrawal(demand_of(definition_, status_)));
@@ -239,21 +239,21 @@ Result<> Job::alter(const JobAlteration& revision, Step& step) {
     // cannot be altered and can be very many.
     replaced.emplace(definition_).spec.dependencies.clear();
   }
-  definition_.spec = revision.job.spec;
+  definition_.spec = alteration.job.spec;
   ++definition_.revision;
   ++pending_alterations_;
   step.commit.who = definition_.spec.credentials(definition_.owner);
   step.commit.redefined = Redefinition{definition_, was, std::move(replaced)};
   step.changed = true;
   step.note = was.queue == definition_.spec.queue
-                  ? "altered by " + revision.caller.user
+                  ? "altered by " + alteration.caller.user
                   : fmt::format("moved from queue {} to {} by {}", was.queue,
-                                definition_.spec.queue, revision.caller.user);
-  if (alteration.start_after) {
-    status_.awaits_time = *alteration.start_after > step.now;
+                                definition_.spec.queue, alteration.caller.user);
+  if (asked.start_after) {
+    status_.awaits_time = *asked.start_after > step.now;
     refresh_pending(step);
   }
-  if (alteration.time_limit) {
+  if (asked.time_limit) {
     apply_time_limit(step);
   }
   return {};

@@ -26,7 +26,7 @@ LaunchOrder make_launch_order(const JobReader& reader, const Launch& launch) {
                     .grace = spec.grace.value_or(kDefaultGrace),
                     .is_rerunnable = spec.rerunnable,
                     .command = std::move(spec.command),
-                    .batch = job.batch,
+                    .first_of_submission = job.first_of_submission,
                     .last_retired_job = reader.last_retired_job(job.owner)};
   order.environment.bytes = reader.attachment(job.owner, order.command.environment).value();
   if (order.command.script && launch.node_role.position == 0) {

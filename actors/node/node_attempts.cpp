@@ -94,7 +94,7 @@ void Node::dispatch(Attempt& attempt, Outbox& out) {
           out);
     }
   } else if (!attempt.awaits_other_nodes && !preemption.is_suspended && superseded_.empty()) {
-    // No attempt is superseded here. One that was could still hold the cores that this one needs.
+    // Launches wait for superseded attempts, which may still hold the cores.
     LaunchOrder order = make_launch_order(*reader_, attempt.launch);
     if (!add_owner_uid(order, out)) {
       return;

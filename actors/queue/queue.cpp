@@ -79,12 +79,13 @@ void Queue::add_node(const NodeRecord& node) {
 }
 
 void Queue::handle(QueueMessage message, Outbox& out) {
-  std::visit(Overloaded{[&](Submission& submission) { on_submission(std::move(submission), out); },
-                        [&](JobAlteration& revision) { on_revision(std::move(revision), out); },
-                        [&](const JobsLeft& left) { count(left.user, -left.jobs); },
-                        [&](const NodeRecord& node) { add_node(node); },
-                        [&](Policy& policy) { adopt(std::move(policy)); }},
-             message);
+  std::visit(
+      Overloaded{[&](Submission& submission) { on_submission(std::move(submission), out); },
+                 [&](JobAlteration& alteration) { on_alteration(std::move(alteration), out); },
+                 [&](const JobsLeft& left) { count(left.user, -left.jobs); },
+                 [&](const NodeRecord& node) { add_node(node); },
+                 [&](Policy& policy) { adopt(std::move(policy)); }},
+      message);
 }
 
 void Queue::on_submission(Submission submission, Outbox& out) {
@@ -98,34 +99,34 @@ void Queue::on_submission(Submission submission, Outbox& out) {
   }
 }
 
-void Queue::on_revision(JobAlteration revision, Outbox& out) {
-  if (const Result<> admitted = admit(revision); !admitted) {
-    out.answer(revision.caller.request, admitted.error());
+void Queue::on_alteration(JobAlteration alteration, Outbox& out) {
+  if (const Result<> admitted = admit(alteration); !admitted) {
+    out.answer(alteration.caller.request, admitted.error());
   } else {
-    const JobNumber job = revision.job.number;
-    out.to_job(job, std::move(revision));
+    const JobNumber job = alteration.job.number;
+    out.to_job(job, std::move(alteration));
   }
 }
 
-Result<> Queue::admit(JobAlteration& revision) const {
-  const Alteration& change = revision.change;
-  JobSpec& spec = revision.job.spec;
+Result<> Queue::admit(JobAlteration& alteration) const {
+  const Alteration& change = alteration.change;
+  JobSpec& spec = alteration.job.spec;
   if (change.queue || change.resources) {
     apply_defaults(config_, policy_.licences, spec);
   }
   if (change.queue) {
-    const bool is_operator = revision.caller.authority != Authority::user;
-    DROVER_CHECK(is_operator ? Result<>{} : check_access(config_, revision.caller));
-    DROVER_CHECK(check_room(revision.job.owner, revision.live_jobs));
+    const bool is_operator = alteration.caller.authority != Authority::user;
+    DROVER_CHECK(is_operator ? Result<>{} : check_access(config_, alteration.caller));
+    DROVER_CHECK(check_room(alteration.job.owner, alteration.live_jobs));
   }
   // An operator may let a job have more than its queue allows.
-  if (change.queue || revision.caller.authority == Authority::user) {
+  if (change.queue || alteration.caller.authority == Authority::user) {
     DROVER_CHECK(check_size(config_, spec));
   }
   DROVER_CHECK(settle_overrun(config_, spec));
   const Footprint job = footprint_of(spec.resources);
   DROVER_CHECK(check_could_run(job));
-  return check_rules(spec.credentials(revision.job.owner), job);
+  return check_rules(spec.credentials(alteration.job.owner), job);
 }
 
 Result<> Queue::admit(Submission& submission) {

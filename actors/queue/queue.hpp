@@ -24,9 +24,9 @@ class Queue {
 
  private:
   void on_submission(Submission submission, Outbox& out);
-  void on_revision(JobAlteration revision, Outbox& out);
+  void on_alteration(JobAlteration alteration, Outbox& out);
   Result<> admit(Submission& submission);
-  Result<> admit(JobAlteration& revision) const;
+  Result<> admit(JobAlteration& alteration) const;
   void adopt(Policy policy);
   /// Refuses a job that is larger than a hard limit on its user, group, account or QOS.
   [[nodiscard]] Result<> check_rules(const Credentials& who, const Footprint& job) const;

@@ -46,7 +46,7 @@ Placeholders placeholders_of(const Assignment& assignment) {
           .node_index = node_role.position,
           .node_slots = node_role.own().slots,
           .slots = node_role.slots,
-          .batch = order.batch,
+          .first_of_submission = order.first_of_submission,
           .shares = node_role.shares};
 }
 

@@ -198,7 +198,7 @@ std::string resolve_path(const JobView& job, const std::string& path, const std:
                           .cores = allocation ? allocation->shares.front().resources.cores
                                               : spec.resources.totals().cores,
                           .time_limit = job.status.time_limit(spec),
-                          .batch = job.definition.batch,
+                          .first_of_submission = job.definition.first_of_submission,
                           .number = number_of(job.definition, job.id)});
 }
 

@@ -152,7 +152,7 @@ OutputDelivery delivery_for(const JobView& job, Stream stream) {
   return {plan_output(command, stream,
                       {{id, status.attempts},
                        definition.owner,
-                       definition.batch,
+                       definition.first_of_submission,
                        status.is_first_run(),
                        status.checkpoints > 0}),
           static_cast<mode_t>(command.umask.value_or(0022U) & kAccessBits)};

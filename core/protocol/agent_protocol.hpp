@@ -107,7 +107,7 @@ struct LaunchOrder {
   Command command;
   std::string script;
   Packed<Environment> environment;
-  JobNumber batch{};
+  JobNumber first_of_submission{};
   /// Jobs under the owner's name up to this number belonged to an earlier user of that name, who
   /// has been retired.
   JobNumber last_retired_job{};
@@ -116,7 +116,7 @@ struct LaunchOrder {
   std::optional<UserId> owner_uid;
   DROVER_FIELDS(attempt, owner, name, queue, account, submit_host, node_role, extended_limit,
                 warning, checkpoint, cpu_limit, grace, is_rerunnable, command, script, environment,
-                batch, last_retired_job, owner_uid)
+                first_of_submission, last_retired_job, owner_uid)
 };
 
 struct StopOrder {

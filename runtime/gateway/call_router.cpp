@@ -182,25 +182,25 @@ void CallRouter::on_delivery_wanted(const DeliveryWanted& wanted) {
   }
 }
 
-std::vector<std::pair<std::string, ToDoor>> CallRouter::take_mail() {
-  std::vector<std::pair<std::string, ToDoor>> mail;
+std::vector<std::pair<std::string, ToDoor>> CallRouter::take_outgoing() {
+  std::vector<std::pair<std::string, ToDoor>> outgoing;
   std::array batches = {std::exchange(replies_, {}), tracker_.take_replies(),
                         relay_.take_replies()};
   for (std::vector<Outgoing>& batch : batches) {
     for (auto& [to, response] : batch) {
-      mail.emplace_back(to.client.first,
-                        RelayedReply{to.client.second, {to.tag, std::move(response)}});
+      outgoing.emplace_back(to.client.first,
+                            RelayedReply{to.client.second, {to.tag, std::move(response)}});
     }
   }
   for (auto& [door, question] : authorizer_.groups().take_questions()) {
-    mail.emplace_back(std::move(door), std::move(question));
+    outgoing.emplace_back(std::move(door), std::move(question));
   }
   for (auto& [host, user] : relay_.take_helpers_to_start()) {
     if (const auto door = door_by_host_.find(host); door != door_by_host_.end()) {
-      mail.emplace_back(door->second, StartHelper{std::move(user)});
+      outgoing.emplace_back(door->second, StartHelper{std::move(user)});
     }
   }
-  return mail;
+  return outgoing;
 }
 
 }  // namespace drover

@@ -46,7 +46,7 @@ class CallRouter {
   /// Audit entries for what has been done to keys since this was last called.
   std::vector<AuditEntry> take_key_changes() { return std::exchange(key_changes_, {}); }
   /// The messages that are to be sent, each with its door.
-  std::vector<std::pair<std::string, ToDoor>> take_mail();
+  std::vector<std::pair<std::string, ToDoor>> take_outgoing();
 
  private:
   Result<> route(const ReturnAddress& from, const HostKeys& host, RelayedCall relayed, Time now);

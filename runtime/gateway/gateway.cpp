@@ -124,7 +124,7 @@ void Gateway::pass_on() {
   for (const auto& [node, verdict] : router_.owners().take_verdicts()) {
     routes_.to_node(node, verdict);
   }
-  for (const auto& [door, message] : router_.take_mail()) {
+  for (const auto& [door, message] : router_.take_outgoing()) {
     send_to(doors_.socket(), door, encode(message));
   }
 }

@@ -96,7 +96,7 @@ struct ChangeHandler {
 
   [[nodiscard]] Result<NextStep> prepare(Submit request) const {
     if (server->disk != nullptr) {
-      server->disk->take_ballast();
+      server->disk->ensure_ballast();
     }
     DROVER_CHECK(server->check_room({size.count * kDiskBytesPerRequestByte}));
     DROVER_TRY(Submission submission,

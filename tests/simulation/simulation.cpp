@@ -388,7 +388,7 @@ void Simulation::serve_requests() {
                 [](const Reconfiguration& /*never requested*/) { DROVER_UNREACHABLE(); });
     }
   }
-  for (const auto& [door, message] : router_.value().take_mail()) {
+  for (const auto& [door, message] : router_.value().take_outgoing()) {
     on_reply(std::get<RelayedReply>(message).reply);
   }
 }

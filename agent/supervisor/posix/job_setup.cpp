@@ -212,7 +212,7 @@ OutputTarget JobSetup::output_target(Stream stream) const {
   }
   OutputTarget to{os::Path(job_.directory) / fill_path(pattern, values_),
                   plan_output(command, stream,
-                              {order.attempt, order.owner, order.batch,
+                              {order.attempt, order.owner, order.first_of_submission,
                                order.node_role.is_first_run, order.node_role.checkpoints > 0})};
 
   to.may_be_shared = !command.shares_no_files && !is_spooled_to_share(command, stream);

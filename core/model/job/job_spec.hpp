@@ -82,14 +82,14 @@ struct JobDefinition {
   Time submitted;
   JobSpec spec;
   std::string submit_host;
-  JobNumber batch{};  ///< The first job of the same submission.
+  JobNumber first_of_submission{};  ///< The first job of the same submission.
   uint64_t first_event = 0;
   uint32_t revision = 0;
   /// If the members have their own job numbers, those count up from this one in the order of the
   /// members' indexes.
   std::optional<JobNumber> first_member_number;
-  DROVER_FIELDS(number, owner, submitted, spec, submit_host, batch, first_event, revision,
-                first_member_number)
+  DROVER_FIELDS(number, owner, submitted, spec, submit_host, first_of_submission, first_event,
+                revision, first_member_number)
 
   /// Removes everything that other users may not see.
   void redact();

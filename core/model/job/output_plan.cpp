@@ -78,12 +78,12 @@ OutputPlan plan_output(const Command& command, Stream stream, const OutputWriter
     return {.mode = Mode::share,
             .owner = writer.owner,
             .submission = command.output_rules.submission.value_or(0),
-            .batch = writer.batch};
+            .first_of_submission = writer.first_of_submission};
   }
   if (is_first || writer.resumes) {
     return {.mode = is_first ? Mode::truncate : Mode::append,
             .owner = writer.owner,
-            .batch = writer.batch,
+            .first_of_submission = writer.first_of_submission,
             .may_be_in_use = !differs_by_member(path) && !uses_placeholder(path, "job")};
   }
   return {Mode::set_aside, aside_suffix({job, number - 1})};

@@ -27,7 +27,7 @@ bool differs_by_member(std::string_view path);
 struct OutputWriter {
   AttemptId attempt;
   std::string owner;
-  JobNumber batch{};
+  JobNumber first_of_submission{};
   bool is_first_run = true;
   bool resumes = false;  ///< Whether it resumes from a checkpoint.
 };
@@ -44,7 +44,7 @@ struct OutputPlan {
   std::string aside_suffix;
   std::string owner;
   uint64_t submission = 0;
-  JobNumber batch{};
+  JobNumber first_of_submission{};
   /// A shared file that was changed after this time is not emptied. Opening it fails with EEXIST
   /// instead.
   std::optional<Time> spares_changes_after;

@@ -54,7 +54,7 @@ constexpr auto kPlaceholders = std::to_array<Placeholder>({
     {"node_index", [](P p) { return std::to_string(p.node_index); }},
     {"node_slots", [](P p) { return std::to_string(p.node_slots); }},
     {"slots", [](P p) { return std::to_string(p.slots); }},
-    {"batch", [](P p) { return to_string(JobId{p.batch}); }},
+    {"batch", [](P p) { return to_string(JobId{p.first_of_submission}); }},
     {"programs", [](P p) { return p.programs; }},
     {"node_list", [](P p) { return list_shares(p, ",", &NodeShare::node); }},
     {"slot_list",

@@ -30,8 +30,8 @@ struct Placeholders {
   uint32_t node_index = 0;
   uint32_t node_slots = 0;
   uint32_t slots = 0;
-  JobNumber batch{};     ///< The first job of the same submission.
-  std::string programs;  ///< The folder that holds Drover's commands.
+  JobNumber first_of_submission{};  ///< The first job of the same submission.
+  std::string programs;             ///< The folder that holds Drover's commands.
   /// The first node knows the shares of all nodes. Any other node knows only its own.
   std::span<const NodeShare> shares;
   /// The member's own job number, if it has one. The server fills this in before the launch goes to

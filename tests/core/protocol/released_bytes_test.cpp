@@ -89,7 +89,7 @@ TEST_CASE("a job's stored definition still means the same") {
                            .notice_prefix = "drover: "},
                .group = "ann"},
       .submit_host = "login1",
-      .batch = JobNumber{123'000},
+      .first_of_submission = JobNumber{123'000},
       .first_event = 400'000};
   CHECK(encode(decode<JobDefinition>(stored).value()) == encode(job));
 }

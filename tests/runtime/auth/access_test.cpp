@@ -78,8 +78,8 @@ char outcome_of(const Packed<Request>& request, const CallPath& way) {
   if (const std::vector<ClientRequest> served = router.tracker().take_requests(); !served.empty()) {
     return served.front().caller.user == "ann" ? 'y' : '?';
   }
-  const bool is_refused = std::ranges::any_of(router.take_mail(), [](const auto& mail) {
-    const auto* relayed = std::get_if<RelayedReply>(&mail.second);
+  const bool is_refused = std::ranges::any_of(router.take_outgoing(), [](const auto& outgoing) {
+    const auto* relayed = std::get_if<RelayedReply>(&outgoing.second);
     return relayed != nullptr &&
            std::holds_alternative<Error>(relayed->reply.response.unpack().value());
   });

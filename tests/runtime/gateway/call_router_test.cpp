@@ -35,13 +35,13 @@ struct RouterFixture {
     call(door, user, request);
     const ClientRequest served = router.tracker().take_requests().at(0);
     router.tracker().answer({served.caller.request});
-    router.take_mail();
+    router.take_outgoing();
     return served.caller;
   }
 
   std::vector<Response> replies() {
     std::vector<Response> responses;
-    for (const auto& [door, message] : router.take_mail()) {
+    for (const auto& [door, message] : router.take_outgoing()) {
       if (const auto* relayed = std::get_if<RelayedReply>(&message)) {
         responses.push_back(relayed->reply.response.unpack().value());
       }
@@ -122,7 +122,7 @@ TEST_CASE("a token counts at a door only for its own user and for the web daemon
 TEST_CASE("a question reaches only its own user's helper and is put again if that one goes") {
   RouterFixture cluster;
   cluster.call("login", "ann", Ask{{Service::files, kJob, "n1"}, "question"});
-  CHECK(std::get<StartHelper>(cluster.router.take_mail().at(0).second).user == "ann");
+  CHECK(std::get<StartHelper>(cluster.router.take_outgoing().at(0).second).user == "ann");
   cluster.call("n1", "bob", Listen{}, 2);
   cluster.call("n2", "ann", Listen{}, 3);
   CHECK(cluster.replies().empty());
