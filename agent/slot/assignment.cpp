@@ -1,31 +1,10 @@
 #include "agent/slot/assignment.hpp"
 
-#include <array>
-
 #include "core/base/limits.hpp"
+#include "core/model/job/job_variables.hpp"
 #include "core/protocol/codec/wire_impl.hpp"
 
 namespace drover {
-namespace {
-
-constexpr auto kJobVariables = std::to_array<std::pair<std::string_view, std::string_view>>({
-    {"DROVER_JOB_ID", "{id}"},
-    {"DROVER_JOB_NUMBER", "{job}"},
-    {"DROVER_ARRAY_INDEX", "{index}"},
-    {"DROVER_JOB_NAME", "{name}"},
-    {"DROVER_QUEUE", "{queue}"},
-    {"DROVER_ATTEMPT", "{attempt}"},
-    {"DROVER_NODE", "{node}"},
-    {"DROVER_NODES", "{nodes}"},
-    {"DROVER_NODE_INDEX", "{node_index}"},
-    {"DROVER_NODE_FILE", "{node_file}"},
-    {"DROVER_CORES", "{cores}"},
-    {"DROVER_TIME_LIMIT", "{time_limit}"},
-    {"DROVER_SCRATCH", "{scratch}"},
-    {"TMPDIR", "{scratch}"},
-});
-
-}  // namespace
 
 DROVER_WIRE_TYPE(ToSupervisor);
 DROVER_WIRE_TYPE(FromSupervisor);

@@ -33,6 +33,7 @@ Result<> add_dependencies(Draft& draft, const std::string& list, const Submitter
 
 Result<> add_variable(Draft& draft, const std::string& setting, const Submitter& submitter) {
   const auto [name, given] = cut(setting, '=');
+  DROVER_CHECK(check_may_set(name));
   const auto value = given ? std::string(*given) : submitter.variable(name);
   if (!value) {
     return fail(Fault::invalid, "{} is not set here; write NAME=value", quote(name));

@@ -7,6 +7,7 @@
 #include "client/submission/local_files.hpp"
 #include "client/submission/target_system.hpp"
 #include "core/base/text.hpp"
+#include "core/model/job/job_variables.hpp"
 #include "core/model/job/placeholders.hpp"
 #include "core/model/job/staging.hpp"
 #include "os/process.hpp"
@@ -80,6 +81,15 @@ Transfer staged_out(const os::Path& source, const os::Path& target, const Submit
           : target.native();
   const bool is_folder = !target.has_filename() || is_folder_here(as_of_now).value_or(false);
   return {source, is_folder ? target / source.filename() : target};
+}
+
+Result<> check_may_set(std::string_view variable) {
+  if (is_own_variable(variable)) {
+    return fail(Fault::conflict,
+                "Drover sets {} for each job; use another name, or change it inside the job",
+                variable);
+  }
+  return {};
 }
 
 void give_plain_environment(Draft& draft) {

@@ -25,6 +25,9 @@ inline bool is_set_by_node(std::string_view variable) {
          variable == "ROCR_VISIBLE_DEVICES" || variable == "HIP_VISIBLE_DEVICES";
 }
 
+/// Refuses a variable that the user has named, if it is one by which Drover describes the job.
+Result<> check_may_set(std::string_view variable);
+
 /// Who submits a job, and the host, folder and environment that they submit it from.
 struct Submitter {
   os::Account account;

@@ -71,6 +71,7 @@ Result<> pass_variables(const Option& option, const Submitter& submitter, Draft&
                         Warnings& warnings) {
   for (std::string_view list = option.value; !list.empty();) {
     const auto [name, given] = take_setting(list);
+    DROVER_CHECK(check_may_set(name));
     const auto value = given ? given : submitter.variable(name);
     if (name.empty() && given) {
       return fail(Fault::invalid, "a value has no name; write NAME=value");

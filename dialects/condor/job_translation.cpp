@@ -166,6 +166,7 @@ class JobTranslator {
       if (!value) {
         return fail(Fault::invalid, "{} is not NAME=value", quote(setting));
       }
+      DROVER_CHECK(check_may_set(name));
       set_variable(draft_, std::string(name), std::string(*value));
     }
     set_variable(draft_, "_CONDOR_SCRATCH_DIR", "{scratch}");

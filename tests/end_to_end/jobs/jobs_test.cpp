@@ -217,4 +217,18 @@ TEST_CASE("jobs of one submission that reach a file through links keep each othe
   CHECK_THAT(cluster.refused("drover submit --from jobs"), Contains("stages out to"));
 }
 
+TEST_CASE("a variable that Drover sets is refused if it is given and replaced if it is inherited") {
+  const Cluster cluster;
+  cluster.write("job", "#!/bin/sh\necho $DROVER_CORES $DROVER_OTHER\n");
+  cluster.write("job.sub", "executable = job\nenvironment = DROVER_CORES=9\nqueue\n");
+  for (const std::string command :
+       {"drover submit --env DROVER_CORES=9 job", "qsub -v DROVER_CORES=9 job",
+        "sbatch --export=ALL,DROVER_CORES=9 job", "chmod +x job; condor_submit job.sub"}) {
+    CHECK_THAT(cluster.refused(command), Contains("Drover sets DROVER_CORES"));
+  }
+  CHECK_THAT(cluster.refused("drover submit --env DROVER_MARK=x job"), Contains("DROVER_MARK"));
+  cluster.ok("DROVER_CORES=9 drover run --env DROVER_OTHER=x --output out job");
+  CHECK(cluster.read("out") == "1 x\n");
+}
+
 }  // namespace drover::test
