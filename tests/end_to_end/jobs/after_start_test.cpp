@@ -42,6 +42,15 @@ TEST_CASE("after-start skips a job whose parent the prologue refuses") {
   CHECK_THAT(cluster.ok("drover why 2"), Contains("it ended without having run"));
 }
 
+TEST_CASE("after-start blames a member when only a part of an array has run") {
+  const Cluster cluster;
+  cluster.ok("drover submit --hold --array 1-3 -- true; drover submit --after-start 1 -- true");
+  cluster.ok("drover cancel '1[3]'; drover release 1");
+  CHECK(cluster.ended("2").at("reason") == "dependency");
+  CHECK_THAT(cluster.job("2").at("detail"),
+             EndsWith("a member of array 1 ended without having run"));
+}
+
 TEST_CASE("after-start is met by a parent that began before the server last started") {
   const Cluster cluster;
   cluster.ok("drover submit -- sh -c 'touch ran; await go'; await ran");
