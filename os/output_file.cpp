@@ -27,8 +27,34 @@ using Mode = OutputPlan::Mode;
 constexpr uint32_t kDeciding = 0;
 constexpr uint32_t kWriting = 1;
 
+/// A job that spools its lines holds a shared lock on this byte instead. Each submission has its
+/// own, so that a job is not taken for a writer of the submission before it.
+uint32_t spooling_byte(uint64_t submission) {
+  return kWriting + 1 + static_cast<uint32_t>(submission % (1U << 30U));
+}
+
 /// Only the end of the list is read, which holds the latest few hundred submissions.
 constexpr uint64_t kListBytesRead = kibibytes(16).count;
+
+/// The list has a word `SUBMISSION:JOB` for each submission that has written to the file, and a
+/// word `SUBMISSION` for each that has begun to spool lines for it.
+std::string read_list(const Fd& list) {
+  const uint64_t size = facts_of(list).size;
+  return read_at(list, size - std::min(size, kListBytesRead), kListBytesRead).value_or("");
+}
+
+uint64_t submission_in(std::string_view word) {
+  return parse_integer<uint64_t>(cut(word, ':').first, 16).value_or(0);
+}
+
+/// A job that shares no file has no submission id, and counts as later than all that have begun.
+uint64_t id_after(const std::vector<std::string_view>& words) {
+  uint64_t highest = 0;
+  for (const std::string_view word : words) {
+    highest = std::max(highest, submission_in(word));
+  }
+  return highest + 1;
+}
 
 class OutputOpener {
  public:
@@ -91,10 +117,8 @@ class OutputOpener {
       return append(path);
     }
     const Path file = without_link(path);
-    Fd list = create(list_beside(file, plan), O_RDWR | O_APPEND | O_NOFOLLOW | O_NONBLOCK, 0600);
-    // The list must be the user's own, or another user could hold its lock for ever or have the
-    // file emptied twice.
-    if (!list || !is_own_file(list) || !lock_byte(list, kDeciding, LockKind::exclusive)) {
+    Fd list = lock_list(file, plan);
+    if (!list) {
       return plan.mode == Mode::truncate ? empty(file, plan) : append(path);
     }
     OpenOutput opened = join_or_take_over(file, plan, list);
@@ -105,7 +129,34 @@ class OutputOpener {
     return opened;
   }
 
+  [[nodiscard]] Fd announce(const Path& path, const OutputPlan& plan) const {
+    if (const auto facts = facts_of(path, true); facts && facts->kind != Kind::file) {
+      return {};
+    }
+    Fd list = lock_list(without_link(path), plan);
+    if (!list) {
+      return {};
+    }
+    const std::string text = read_list(list);
+    const std::string own = fmt::format("{:x}", plan.submission);
+    if (std::ranges::count(words_of(text), own) == 0 && !write_all(list.get(), "", own + "\n")) {
+      return {};
+    }
+    lock_byte(list, spooling_byte(plan.submission), LockKind::shared);
+    unlock_byte(list, kDeciding);
+    return list;
+  }
+
  private:
+  [[nodiscard]] Fd lock_list(const Path& file, const OutputPlan& plan) const {
+    Fd list = create(list_beside(file, plan), O_RDWR | O_APPEND | O_NOFOLLOW | O_NONBLOCK, 0600);
+    // The list must be the user's own, or another user could hold its lock for ever or have the
+    // file emptied twice.
+    return list && is_own_file(list) && lock_byte(list, kDeciding, LockKind::exclusive)
+               ? std::move(list)
+               : Fd();
+  }
+
   [[nodiscard]] Fd create(const Path& path, int flags, mode_t mode) const {
     Fd file = try_open(path, flags | O_CREAT, mode);
     return file || errno != ENOENT || !make_folders_above(path, umask_)
@@ -142,14 +193,11 @@ class OutputOpener {
 
   [[nodiscard]] OpenOutput join_or_take_over(const Path& file, const OutputPlan& plan,
                                              const Fd& list) const {
-    const uint64_t size = facts_of(list).size;
-    const std::string text =
-        read_at(list, size - std::min(size, kListBytesRead), kListBytesRead).value_or("");
-    const std::vector<std::string_view> entries = words_of(text);
-    const uint64_t latest =
-        entries.empty() ? 0
-                        : parse_integer<uint64_t>(cut(entries.back(), ':').first, 16).value_or(0);
-    const uint64_t submission = plan.mode == Mode::truncate ? latest + 1 : plan.submission;
+    const std::string text = read_list(list);
+    std::vector<std::string_view> entries = words_of(text);
+    const uint64_t submission = plan.mode == Mode::truncate ? id_after(entries) : plan.submission;
+    std::erase_if(entries, [](std::string_view word) { return !cut(word, ':').second; });
+    const uint64_t latest = entries.empty() ? 0 : submission_in(entries.back());
     const std::string own = fmt::format("{:x}:{}", submission, value_of(plan.first_of_submission));
     // The jobs of a chain are one submission, though each reaches the server on its own.
     const auto is_own = [&](std::string_view entry) {
@@ -172,7 +220,8 @@ class OutputOpener {
     }
     // Jobs of the earlier submission that still run must not write into the new output.
     const auto take_over = [&] {
-      return !entries.empty() && is_byte_locked(list, kWriting)
+      return !entries.empty() &&
+                     (is_byte_locked(list, kWriting) || is_byte_locked(list, spooling_byte(latest)))
                  ? move_away(file, suffix_of(entries.back()))
                  : empty(file, plan);
     };
@@ -198,6 +247,13 @@ class OutputOpener {
   int flags_;
 };
 
+OpenOutput with_begin(OpenOutput opened) {
+  if (opened.file) {
+    opened.begin = facts_of(opened.file).size;
+  }
+  return opened;
+}
+
 }  // namespace
 
 OpenOutput open_output(const Path& path, const OutputPlan& plan, mode_t umask, int flags) {
@@ -205,21 +261,20 @@ OpenOutput open_output(const Path& path, const OutputPlan& plan, mode_t umask, i
   switch (plan.mode) {
     case Mode::append:
       return opener.append(path);
-    case Mode::append_new: {
-      OpenOutput opened = opener.append(path);
-      if (opened.file) {
-        opened.begin = facts_of(opened.file).size;
-      }
-      return opened;
-    }
+    case Mode::append_new:
+      return with_begin(opener.append(path));
     case Mode::truncate:
       return opener.replace(path, plan);
     case Mode::set_aside:
       return opener.set_aside(path, plan.aside_suffix);
     case Mode::share:
-      return opener.share(path, plan);
+      return with_begin(opener.share(path, plan));
   }
   DROVER_UNREACHABLE();
+}
+
+Fd announce_writer(const Path& path, const OutputPlan& plan) {
+  return OutputOpener(0, 0).announce(path, plan);
 }
 
 bool was_changed_after(const Path& path, Time time) {

@@ -21,6 +21,10 @@ struct OpenOutput {
 /// added to those with which the file is opened.
 OpenOutput open_output(const Path& path, const OutputPlan& plan, mode_t umask = 0, int flags = 0);
 
+/// For an attempt that spools its lines for a shared file. It leaves the file as it is, and tells
+/// later jobs that the plan's submission is under way, for as long as the result stays open.
+Fd announce_writer(const Path& path, const OutputPlan& plan);
+
 bool was_changed_after(const Path& path, Time time);
 
 /// Sets errno if it fails.

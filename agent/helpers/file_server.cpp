@@ -5,15 +5,55 @@
 #include "agent/helpers/relay_listener.hpp"
 #include "client/connection/queries.hpp"
 #include "client/streams/file_tree.hpp"
+#include "client/streams/job_output.hpp"
 #include "client/streams/kept_output.hpp"
+#include "core/base/assert.hpp"
 #include "core/model/job/staging.hpp"
 #include "core/model/node/owner_presence.hpp"
+#include "core/model/status/lifecycle.hpp"
 
 namespace drover::frontend {
 namespace {
 
 constexpr Duration kLongestIdle = std::chrono::seconds(10);
 constexpr size_t kMostRemembered = 256;
+
+/// Whether the attempt is followed by one that starts from the beginning, and so writes the same
+/// lines again.
+bool is_repeated(const JobView& job, uint32_t attempt, AttemptEnd end) {
+  const auto after = [&](const Outcome& reported) {
+    return lifecycle::would_start_afresh(job.status, job.definition.spec, reported);
+  };
+  switch (end) {
+    case AttemptEnd::finished:
+      return after({.reason = Reason::exited, .exit_code = 0});
+    case AttemptEnd::failed:
+      return after({.reason = Reason::exited, .exit_code = 1});
+    case AttemptEnd::interrupted:
+      return after({.reason = Reason::preempted});
+    case AttemptEnd::overran:
+      return after({.reason = Reason::time_limit});
+    case AttemptEnd::checkpointed:
+      return after({.reason = Reason::checkpointed});
+    case AttemptEnd::superseded:
+      return attempt != job.status.attempts || !has_ended(job.status.state);
+    case AttemptEnd::kCount:
+      break;
+  }
+  DROVER_UNREACHABLE();
+}
+
+Stream stream_of(JobFile item) { return item == JobFile::error ? Stream::error : Stream::output; }
+
+/// Only a running attempt may deliver files. The exception is a superseded attempt's lines for a
+/// shared file.
+bool may_deliver(const JobView& job, const JobFileRef& tree, const WritePiece& write) {
+  if (write.end == AttemptEnd::superseded) {
+    return tree.item != JobFile::stage_out && tree.attempt <= job.status.attempts &&
+           is_spooled_to_share(job.definition.spec.command, stream_of(tree.item));
+  }
+  return is_on_node(job.status.state) && job.status.attempts == tree.attempt;
+}
 
 class FileServer {
  public:
@@ -36,9 +76,13 @@ class FileServer {
   Result<HelperReply> serve(const JobId& id, const FileRequest& request) {
     const auto& [item, index, number] = request.tree;
     const AttemptId attempt{id, number};
+    const auto* write = std::get_if<WritePiece>(&request.operation);
+    if (write != nullptr && is_stream(item) && write->piece.is_last) {
+      jobs_.erase(attempt);  // The job may have been requeued or cancelled since it was looked up.
+    }
     DROVER_TRY(const JobView* job, look_up(attempt));
     const os::Path kept = kept_ / job->definition.owner / file_name_of(attempt);
-    if (const auto* write = std::get_if<WritePiece>(&request.operation)) {
+    if (write != nullptr) {
       return receive(*job, request, *write);
     }
     const auto* read = std::get_if<ReadPiece>(&request.operation);
@@ -55,6 +99,11 @@ class FileServer {
     if (item == JobFile::kept) {
       return read_piece(kept, request.relative, read->offset);
     }
+    if (is_stream(item) && read->part) {
+      DROVER_TRY(const std::string pattern, pattern_of(*job, request.tree));
+      const os::Path path = path_for(*job, number, pattern);
+      return read_piece(find_output(path, attempt, *read->part), "", read->offset);
+    }
     const os::Path spool_file = kept / (item == JobFile::error ? kKeptError : kKeptOutput);
     if (const os::Fd* spooled = is_stream(item) ? open_spooled(spool_file) : nullptr) {
       return read_piece(*spooled, spool_file, read->offset);
@@ -68,6 +117,12 @@ class FileServer {
   }
 
   static bool is_stream(JobFile item) { return item == JobFile::output || item == JobFile::error; }
+
+  /// Fills in a path for an attempt that need not be the job's latest.
+  [[nodiscard]] os::Path path_for(JobView job, uint32_t attempt, const std::string& pattern) const {
+    job.status.attempts = attempt;
+    return resolve_path(job, pattern, client_->server_name());
+  }
 
   [[nodiscard]] Result<std::string> pattern_of(const JobView& job, const JobFileRef& tree) const {
     if (serves_only_kept_) {
@@ -115,7 +170,7 @@ class FileServer {
 
   Result<HelperReply> receive(const JobView& job, const FileRequest& request, WritePiece write) {
     const JobFile item = request.tree.item;
-    if (!is_on_node(job.status.state) || job.status.attempts != request.tree.attempt ||
+    if (!may_deliver(job, request.tree, write) ||
         (is_stream(item) ? !request.relative.empty() : item != JobFile::stage_out)) {
       return fail(Fault::forbidden, "job {} has nothing to deliver there", to_string(job.id));
     }
@@ -124,9 +179,9 @@ class FileServer {
       return installed->second;
     }
     DROVER_TRY(const std::string pattern, pattern_of(job, request.tree));
-    const os::Path path = resolve_path(job, pattern, client_->server_name());
+    const os::Path path = path_for(job, request.tree.attempt, pattern);
     DROVER_TRY(HelperReply reply, is_stream(item)
-                                      ? receive_stream(job, item, path, write)
+                                      ? receive_stream(job, request.tree, path, write)
                                       : receive_staged(job, path, request.relative, write));
     if (write.piece.is_last) {
       installed_.emplace(write.upload, reply);
@@ -134,24 +189,18 @@ class FileServer {
     return reply;
   }
 
-  static Result<HelperReply> receive_stream(const JobView& job, JobFile item, const os::Path& path,
-                                            const WritePiece& write) {
-    OutputDelivery delivery =
-        delivery_for(job, item == JobFile::error ? Stream::error : Stream::output);
-    const bool starts_again =
-        write.end == AttemptEnd::interrupted ||
-        (write.end == AttemptEnd::failed && job.status.failures < job.definition.spec.retries);
-    // The job will run again, and its next attempt could not take these lines out of a shared file.
-    // So they go to a file of their own.
-    if (starts_again && delivery.plan.mode == OutputPlan::Mode::share &&
-        job.status.checkpoints == 0) {
+  static Result<HelperReply> receive_stream(const JobView& job, const JobFileRef& tree,
+                                            os::Path path, const WritePiece& write) {
+    OutputDelivery delivery = delivery_for(job, stream_of(tree.item));
+    // The next attempt could not take these lines out of a shared file, so they go to a file of
+    // their own. Until the last piece, they are only gathered in a draft in the same folder.
+    if (write.piece.is_last && delivery.plan.mode == OutputPlan::Mode::share &&
+        is_repeated(job, tree.attempt, write.end.value_or(AttemptEnd::finished))) {
       if (write.piece.file_size == 0) {
-        return Done{};
+        return write.end ? HelperReply(Fingerprint{}) : HelperReply(Done{});
       }
       delivery.plan = {OutputPlan::Mode::truncate};
-      DROVER_CHECK(write_output_piece(path.native() + aside_suffix({job.id, job.status.attempts}),
-                                      write, delivery));
-      return Done{};
+      path = path.native() + aside_suffix({job.id, tree.attempt});
     }
     DROVER_TRY(const auto print, write_output_piece(path, write, delivery));
     return print && write.end ? HelperReply(*print) : HelperReply(Done{});

@@ -10,12 +10,22 @@ using Obeys = LimitMonitor::Obeys;
 
 namespace {
 
+/// The node starts nothing new while a superseded attempt is still there.
+constexpr Duration kLongestLateDelivery = std::chrono::seconds(10);
+
 AttemptEnd end_of(const Outcome& outcome) {
   if (outcome.reason == Reason::preempted) {
     return AttemptEnd::interrupted;
   }
-  return outcome.is_success() || outcome.reason == Reason::checkpointed ||
-                 outcome.reason == Reason::cancelled
+  if (outcome.reason == Reason::time_limit) {
+    return AttemptEnd::overran;
+  }
+  if (outcome.reason == Reason::checkpointed) {
+    return AttemptEnd::checkpointed;
+  }
+  // Only the server knows why it stopped an attempt, so the node passes on just how the job exited.
+  const bool has_stopped_cleanly = outcome.reason == Reason::cancelled && outcome.exit_code == 0;
+  return outcome.is_success() || has_stopped_cleanly || outcome.reason == Reason::prologue
              ? AttemptEnd::finished
              : AttemptEnd::failed;
 }
@@ -50,6 +60,11 @@ AttemptResult Supervision::run() {
     remove_scratch();
   }
   if (connection_->is_superseded()) {
+    if (is_first_node() && order().command.output_rules.spools_shared && has_kept_files()) {
+      // The lines that were held back from a shared file exist nowhere else.
+      run_courier(kStageOutVerbs.at(value_of(AttemptEnd::superseded)), {},
+                  {.time_limit = kLongestLateDelivery});
+    }
     remove_kept();
     return {order().attempt, {.reason = Reason::lost, .detail = "the server gave it up"}};
   }

@@ -1,11 +1,31 @@
 #include "client/streams/job_output.hpp"
 
+#include <filesystem>
+#include <system_error>
+
 #include "client/connection/queries.hpp"
 #include "client/streams/file_tree.hpp"
 #include "core/base/text.hpp"
 #include "core/model/status/outcome_text.hpp"
 
 namespace drover::frontend {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool holds(const os::Path& path, const Fingerprint& part) {
+  const os::FileFacts facts = os::facts_of(path, true).value_or(os::FileFacts{});
+  if (facts.kind != os::FileFacts::Kind::file || facts.size < part.end) {
+    return false;
+  }
+  const os::Fd file = os::try_open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
+  const auto read = [&](uint64_t offset, size_t size) -> Result<std::string> {
+    return os::read_at(file, offset, size).value_or("");
+  };
+  return file && take_fingerprint(part.begin, part.end, read) == part;
+}
+
+}  // namespace
 
 std::vector<OutputFile> output_files(const JobView& job, const std::string& server) {
   const Command& command = job.definition.spec.command;
@@ -44,10 +64,37 @@ std::optional<Fingerprint> fingerprint_in(const JobView& job, Stream stream) {
                                                                                 : written.output;
 }
 
+os::Path find_output(const os::Path& path, const AttemptId& attempt, const Fingerprint& part) {
+  if (part.begin == part.end || holds(path, part)) {
+    return path;
+  }
+  // The likely names come first, since the folder may be large.
+  for (const std::string& suffix :
+       {aside_suffix(attempt), fmt::format(".job-{}", value_of(attempt.job.number))}) {
+    if (const os::Path aside = path.native() + suffix; holds(aside, part)) {
+      return aside;
+    }
+  }
+  std::error_code error;
+  const os::Path file = fs::weakly_canonical(path, error);
+  for (fs::directory_iterator entry(file.parent_path(), error); entry != fs::directory_iterator();
+       entry.increment(error)) {
+    const os::Path other = entry->path();
+    if ((other.native().starts_with(file.native() + ".job-") ||
+         other.native().starts_with(file.native() + ".before-job-")) &&
+        holds(other, part)) {
+      return other;
+    }
+  }
+  return path;
+}
+
 Result<> check_not_replaced(const JobView& job, Stream stream, const std::string& path,
                             const std::function<Result<Piece>(uint64_t offset)>& read) {
   const std::optional<Fingerprint> left = fingerprint_in(job, stream);
-  if (!left) {
+  // A job that added nothing to a shared file has lost nothing, whatever has become of that file.
+  if (!left ||
+      (left->begin == left->end && is_spooled_to_share(job.definition.spec.command, stream))) {
     return {};
   }
   DROVER_TRY(const Piece last, read(left->end));

@@ -8,6 +8,7 @@
 #include "client/streams/protocol.hpp"
 #include "core/model/job/output_plan.hpp"
 #include "core/protocol/client_protocol.hpp"
+#include "os/files.hpp"
 
 namespace drover::frontend {
 
@@ -25,6 +26,10 @@ Result<> check_has_output(const JobView& job, const std::string& server);
 /// The fingerprint of what the job's latest attempt wrote to the file. There is none while the
 /// attempt runs, or if its node recorded none.
 std::optional<Fingerprint> fingerprint_in(const JobView& job, Stream stream);
+
+/// The file on this host that holds the attempt's part of its output. That is `path`, unless the
+/// part is found in one of the files that Drover sets aside beside it.
+os::Path find_output(const os::Path& path, const AttemptId& attempt, const Fingerprint& part);
 
 /// Fails if the file no longer holds what the job wrote, because something has replaced it. `read`
 /// reads the file, and `path` names it in the message.

@@ -119,7 +119,10 @@ struct ReadPiece {
   uint64_t offset = 0;
   /// For a stream, this fails if nothing is spooled, instead of reading the output file.
   bool is_spooled_only = false;
-  DROVER_FIELDS(offset, is_spooled_only)
+  /// For a stream, this reads no spool file. It reads the output file, or the file that holds this
+  /// part if the output file has been renamed.
+  std::optional<Fingerprint> part;
+  DROVER_FIELDS(offset, is_spooled_only, part)
 };
 
 struct WritePiece {

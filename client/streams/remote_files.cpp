@@ -72,6 +72,10 @@ Result<Piece> RemoteFiles::read_spooled(JobFile item, uint64_t offset) {
   return call<Piece>({{item, 0, attempt_}, "", ReadPiece{offset, true}});
 }
 
+Result<Piece> RemoteFiles::read_written(JobFile item, const Fingerprint& part, uint64_t offset) {
+  return call<Piece>({{item, 0, attempt_}, "", ReadPiece{.offset = offset, .part = part}});
+}
+
 Result<std::optional<Fingerprint>> RemoteFiles::deliver(const PieceSource& from, JobFile item,
                                                         AttemptEnd end) {
   std::optional<Fingerprint> installed;

@@ -21,6 +21,8 @@ class RemoteFiles {
 
   /// Reads a stream only if it is spooled on that host, waiting for delivery.
   Result<Piece> read_spooled(JobFile item, uint64_t offset);
+  /// Reads the file in which an attempt that is over has left this part of a stream.
+  Result<Piece> read_written(JobFile item, const Fingerprint& part, uint64_t offset);
   /// Sends a stream to its output file. Returns the fingerprint of that file, if the host gives
   /// one.
   Result<std::optional<Fingerprint>> deliver(const PieceSource& from, JobFile item, AttemptEnd end);

@@ -183,22 +183,32 @@ Result<HttpResponse> read_output(const ApiCall& call) {
   if (is_on_node(job.status.state) || job.status.outcome.undelivered) {
     std::ranges::reverse(hosts);
   }
+  const Stream stream = is_error ? Stream::error : Stream::output;
+  const JobFile item = is_error ? JobFile::error : JobFile::output;
+  const auto print = fingerprint_in(job, stream);
+  const bool is_held_back = is_spooled_to_share(job.definition.spec.command, stream);
   const auto read = [&](uint64_t from) {
     const auto read_at = [&](const std::string& host) {
-      return RemoteFiles(call.client(), {id, job.status.attempts}, host, Duration(0))
-          .read(is_error ? JobFile::error : JobFile::output, 0, "", from);
+      RemoteFiles files(call.client(), {id, job.status.attempts}, host, Duration(0));
+      if (print && !job.status.outcome.undelivered) {
+        return files.read_written(item, *print, from);
+      }
+      return is_held_back && is_on_node(job.status.state) ? files.read_spooled(item, from)
+                                                          : files.read(item, 0, "", from);
     };
     Result<Piece> first = read_at(hosts[0]);
     Result<Piece> other = first || hosts[0] == hosts[1] ? first : read_at(hosts[1]);
     return other ? std::move(other) : std::move(first);
   };
-  const Stream stream = is_error ? Stream::error : Stream::output;
-  Result<Piece> piece =
-      check_not_replaced(job, stream, "its file", read).and_then([&] { return read(offset); });
+  // Offsets mean the same before and after the lines have joined a shared file.
+  const uint64_t begin = print && is_held_back ? print->begin : 0;
+  Result<Piece> piece = check_not_replaced(job, stream, "its file", read).and_then([&] {
+    return print && is_held_back && begin == print->end ? Result<Piece>(Piece{})
+                                                        : read(begin + offset);
+  });
   if (piece) {
     // Leave out what later jobs have added to the file.
-    const auto print = fingerprint_in(job, stream);
-    const uint64_t size = print ? print->end : piece->file_size;
+    const uint64_t size = print ? print->end - begin : piece->file_size;
     piece->bytes.resize(std::min<uint64_t>(piece->bytes.size(), size - std::min(size, offset)));
     return HttpResponse{std::move(piece->bytes),
                         200,

@@ -132,12 +132,14 @@ class ChildSetup {
     const bool is_error = stream == Stream::error;
     const bool is_spooled =
         to.spool_file && !(to.may_be_shared && os::is_on_network(os::Path(to.path).parent_path()));
-    const os::OpenOutput opened =
-        is_spooled ? open_spool_file(to) : os::open_output(to.path, to.plan);
+    os::OpenOutput opened = is_spooled ? open_spool_file(to) : os::open_output(to.path, to.plan);
     require(
         is_error ? Step::error : Step::output,
         opened.file && ::dup2(opened.file.get(), is_error ? STDERR_FILENO : STDOUT_FILENO) >= 0);
     if (program_->files != nullptr && to.path != kNoOutput) {
+      if (to.is_held_back && to.plan.mode == OutputPlan::Mode::share) {
+        opened.share = os::announce_writer(to.path, to.plan);
+      }
       // If spooled output will be added to a file, only the host that takes delivery knows what
       // that file will hold.
       const bool is_whole = !is_spooled || to.plan.mode == OutputPlan::Mode::truncate;

@@ -21,6 +21,8 @@ struct OutputTarget {
   std::optional<os::Path> spool_file;
   bool may_be_shared = true;
   bool is_spool_full = false;  ///< The node already keeps as much of this user's output as it may.
+  /// The output is spooled only because other jobs share `path`, which the node is known to reach.
+  bool is_held_back = false;
 };
 
 /// A program for a supervisor to start, with its environment, streams and limits. It does not own

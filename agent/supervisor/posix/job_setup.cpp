@@ -216,9 +216,11 @@ OutputTarget JobSetup::output_target(Stream stream) const {
                                order.node_role.is_first_run, order.node_role.checkpoints > 0})};
 
   to.may_be_shared = !command.shares_no_files && !is_spooled_to_share(command, stream);
-  if (!to.may_be_shared ||
-      (order.submit_host != context.node && !is_inside_any(to.path, {"/dev"}) &&
-       !is_inside_any(to.path, context.node_settings.shared_paths))) {
+  const bool is_in_reach = !command.shares_no_files &&
+                           (order.submit_host == context.node || is_inside_any(to.path, {"/dev"}) ||
+                            is_inside_any(to.path, context.node_settings.shared_paths));
+  to.is_held_back = is_in_reach && is_spooled_to_share(command, stream);
+  if (!to.may_be_shared || !is_in_reach) {
     to.spool_file = kept_ / (stream == Stream::error ? kKeptError : kKeptOutput);
     to.is_spool_full = !check_kept_bound(context, order.owner);
   }

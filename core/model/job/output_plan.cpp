@@ -72,7 +72,7 @@ OutputPlan plan_output(const Command& command, Stream stream, const OutputWriter
       rules_of(command, stream).is_shared || (job.index && !differs_by_member(path));
   const bool is_first = writer.is_first_run || number == 1 || uses_placeholder(path, "attempt");
   if (appends(command, stream)) {
-    return {is_first && !is_shared ? Mode::append_new : Mode::append};
+    return {is_first || is_shared ? Mode::append_new : Mode::append};
   }
   if (is_shared) {
     return {.mode = Mode::share,

@@ -22,12 +22,22 @@ enum class Delivered : uint8_t {
   not_files = 12
 };
 
-/// How an attempt ended. This decides whether its output goes into a file that other jobs share.
-enum class AttemptEnd : uint8_t { finished, failed, interrupted, kCount };
+/// How an attempt ended, as far as its node knows. Together with the job's status, this decides
+/// whether its output goes into a file that other jobs share.
+enum class AttemptEnd : uint8_t {
+  finished,  ///< It succeeded, or failed in a way that no retry follows.
+  failed,
+  interrupted,
+  overran,
+  checkpointed,
+  superseded,  ///< The server has given it up, and may have started another attempt.
+  kCount
+};
 
 /// The courier's subcommand for each value of AttemptEnd.
-inline constexpr auto kStageOutVerbs =
-    std::to_array<std::string_view>({"stage-out", "stage-out-failed", "stage-out-interrupted"});
+inline constexpr auto kStageOutVerbs = std::to_array<std::string_view>(
+    {"stage-out", "stage-out-failed", "stage-out-interrupted", "stage-out-overran",
+     "stage-out-checkpointed", "stage-out-superseded"});
 
 /// Whether the last part of a path to stage out is a pattern. If so, the matching files are copied
 /// into a folder.

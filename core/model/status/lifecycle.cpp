@@ -174,6 +174,12 @@ std::optional<JobStatus> finish(JobStatus& job, const JobSpec& spec, Time now) {
   return attempt;
 }
 
+bool would_start_afresh(JobStatus job, const JobSpec& spec, const Outcome& reported) {
+  const Time now = job.started.value_or(Time{});  // The answer does not depend on the time.
+  vacate(job, 0, {.outcome = reported}, now);
+  return finish(job, spec, now).has_value() && job.checkpoints == 0;
+}
+
 void add_system_hold(JobStatus& job, SystemHold cause) {
   const SystemHold old = job.system_hold.value_or(cause);
   job.system_hold = std::max(old, cause);

@@ -30,6 +30,10 @@ bool vacate(JobStatus& job, size_t position, const AttemptResult& result, Time n
 /// left or was not to blame. In that case it returns the status with which the attempt ended.
 std::optional<JobStatus> finish(JobStatus& job, const JobSpec& spec, Time now);
 
+/// Whether the job would run again from its beginning, if the first node of its present attempt
+/// reported this outcome now.
+bool would_start_afresh(JobStatus job, const JobSpec& spec, const Outcome& reported);
+
 /// A job has room for only one system hold. If it gets a second, the weaker of the two turns into a
 /// hold by the user or the operator, whichever of them could have released it.
 void add_system_hold(JobStatus& job, SystemHold cause);

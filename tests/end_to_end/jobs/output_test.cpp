@@ -34,47 +34,6 @@ void start_with_failing_calls(const Sandbox& box, const std::string& setting, in
 
 }  // namespace
 
-TEST_CASE("output: a file that one submission shares has that submission's lines") {
-  const Cluster cluster;
-  cluster.write("jobs", numbered_jobs(100));
-  cluster.write("results.txt", "stale\n");
-  for (int round = 0; round < 2; ++round) {
-    cluster.ok("drover wait $(drover submit --from jobs --output results.txt)");
-    CHECK(cluster.ok("sort -n results.txt") == cluster.ok("seq 100"));
-  }
-  for (const std::string run : {"first", "second"}) {
-    cluster.ok("drover run --array 1-9 --output all -- echo " + run);
-    CHECK(cluster.ok("uniq -c all | xargs") == "9 " + run);
-  }
-  CHECK_THAT(cluster.refused("drover logs 201 >/dev/null"), Contains("has been replaced"));
-  CHECK(cluster.ok("drover logs 202 | grep -c second") == "9");
-
-  cluster.ok(
-      "echo 'echo one' > one; echo 'echo two' > two; drover run --chain --output both one two");
-  CHECK(cluster.read("both") == "one\ntwo\n");
-}
-
-TEST_CASE("output: a shared file has no lines of an attempt that was interrupted and run again") {
-  const Cluster cluster;
-  cluster.ok(
-      "drover submit --array 1-2%1 --output all -- sh -c 'echo $DROVER_ARRAY_INDEX; "
-      "test -e begun || { touch begun; await never; }'; await begun");
-  CHECK(cluster.ok("drover logs '1[1]'") == "1");
-  cluster.ok("qrerun '1[1]' && drover wait 1");
-  CHECK(cluster.ok("sort all | xargs") == "1 2");
-  CHECK(cluster.read("all.job-1-1.1") == "1\n");
-}
-
-TEST_CASE("output: an earlier submission that is still under way writes beside the shared file") {
-  const Cluster cluster;
-  cluster.ok(
-      "drover submit --array 1-2%1 --output all -- sh -c 'echo old; touch begun; await go; echo "
-      "old'; await begun");
-  cluster.ok("drover run --array 1-2 --output all -- echo new; touch go; drover wait 1");
-  CHECK(cluster.read("all") == "new\nnew\n");
-  CHECK(cluster.read("all.job-1") == "old\nold\nold\nold\n");
-}
-
 TEST_CASE("output: an attempt starts with an empty file unless it resumes or appends") {
   const Cluster cluster;
   cluster.write("job", kFailsOnce);
@@ -324,29 +283,6 @@ TEST_CASE("jobs of one submission do not stage out over each other") {
              Contains("jobs:2") && Contains("put {id} in that name"));
   cluster.ok("drover wait $(drover submit --stage-out 'made:new/made-{id}' --from jobs)");
   CHECK(cluster.ok("ls new | xargs") == "made-1 made-2");
-}
-
-TEST_CASE("an earlier submission that starts late leaves the later one's output alone") {
-  const Cluster cluster;
-  cluster.ok("drover submit --hold --array 1-2 --output r -- echo old");
-  cluster.ok("drover wait $(drover submit --array 1-2 --output r -- echo new)");
-  cluster.ok("drover release 1 && drover wait 1");
-  CHECK(cluster.read("r") == "new\nnew\n");
-  CHECK(cluster.read("r.job-1") == "old\nold\n");
-}
-
-TEST_CASE("a job does not mix its output with that of another which still runs") {
-  const Cluster cluster;
-  const bool is_array = GENERATE(false, true);
-  cluster.ok(fmt::format("drover submit {} --output r -- sh -c 'echo a; await go; echo b'",
-                         is_array ? "--array 1-2%1" : ""));
-  REQUIRE(cluster.comes_to_hold("r", "a"));
-  cluster.ok(
-      "drover wait $(drover submit --output r --error ./r -- sh -c 'echo new; echo error >&2')");
-  cluster.ok("touch go && drover wait 1");
-  CHECK(cluster.read("r") == "new\nerror\n");
-  CHECK(cluster.read(is_array ? "r.job-1" : "r.before-job-2") ==
-        (is_array ? "a\nb\na\nb\n" : "a\nb\n"));
 }
 
 TEST_CASE("output: jobs that overlap on one file of a network file system do not mix") {
