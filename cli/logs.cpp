@@ -89,8 +89,9 @@ bool may_overlap(Client& client, const JobView& member, const OutputFile& file) 
 
 /// Joins the sections that overlap, so that no line is shown twice.
 std::vector<Section> without_overlaps(std::vector<Section> sections) {
-  std::ranges::stable_sort(sections, {},
-                           [](const Section& one) { return std::tie(one.file.path, one.begin); });
+  std::ranges::sort(sections, {}, [](const Section& one) {
+    return std::tie(one.file.path, one.begin, one.job.id.index);
+  });
   std::vector<Section> joined;
   for (Section& next : sections) {
     if (joined.empty() || joined.back().file.path != next.file.path ||

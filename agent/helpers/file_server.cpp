@@ -20,7 +20,7 @@ constexpr size_t kMostRemembered = 256;
 
 /// Whether the attempt is followed by one that starts from the beginning, and so writes the same
 /// lines again.
-bool is_repeated(const JobView& job, uint32_t attempt, AttemptEnd end) {
+bool is_repeated(const JobView& job, AttemptEnd end) {
   const auto after = [&](const Outcome& reported) {
     return lifecycle::would_start_afresh(job.status, job.definition.spec, reported);
   };
@@ -35,24 +35,10 @@ bool is_repeated(const JobView& job, uint32_t attempt, AttemptEnd end) {
       return after({.reason = Reason::time_limit});
     case AttemptEnd::checkpointed:
       return after({.reason = Reason::checkpointed});
-    case AttemptEnd::superseded:
-      return attempt != job.status.attempts || !has_ended(job.status.state);
     case AttemptEnd::kCount:
       break;
   }
   DROVER_UNREACHABLE();
-}
-
-Stream stream_of(JobFile item) { return item == JobFile::error ? Stream::error : Stream::output; }
-
-/// Only a running attempt may deliver files. The exception is a superseded attempt's lines for a
-/// shared file.
-bool may_deliver(const JobView& job, const JobFileRef& tree, const WritePiece& write) {
-  if (write.end == AttemptEnd::superseded) {
-    return tree.item != JobFile::stage_out && tree.attempt <= job.status.attempts &&
-           is_spooled_to_share(job.definition.spec.command, stream_of(tree.item));
-  }
-  return is_on_node(job.status.state) && job.status.attempts == tree.attempt;
 }
 
 class FileServer {
@@ -170,7 +156,7 @@ class FileServer {
 
   Result<HelperReply> receive(const JobView& job, const FileRequest& request, WritePiece write) {
     const JobFile item = request.tree.item;
-    if (!may_deliver(job, request.tree, write) ||
+    if (!is_on_node(job.status.state) || job.status.attempts != request.tree.attempt ||
         (is_stream(item) ? !request.relative.empty() : item != JobFile::stage_out)) {
       return fail(Fault::forbidden, "job {} has nothing to deliver there", to_string(job.id));
     }
@@ -191,11 +177,12 @@ class FileServer {
 
   static Result<HelperReply> receive_stream(const JobView& job, const JobFileRef& tree,
                                             os::Path path, const WritePiece& write) {
-    OutputDelivery delivery = delivery_for(job, stream_of(tree.item));
+    OutputDelivery delivery =
+        delivery_for(job, tree.item == JobFile::error ? Stream::error : Stream::output);
     // The next attempt could not take these lines out of a shared file, so they go to a file of
     // their own. Until the last piece, they are only gathered in a draft in the same folder.
     if (write.piece.is_last && delivery.plan.mode == OutputPlan::Mode::share &&
-        is_repeated(job, tree.attempt, write.end.value_or(AttemptEnd::finished))) {
+        is_repeated(job, write.end.value_or(AttemptEnd::finished))) {
       if (write.piece.file_size == 0) {
         return write.end ? HelperReply(Fingerprint{}) : HelperReply(Done{});
       }

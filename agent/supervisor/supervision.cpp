@@ -10,9 +10,6 @@ using Obeys = LimitMonitor::Obeys;
 
 namespace {
 
-/// The node starts nothing new while a superseded attempt is still there.
-constexpr Duration kLongestLateDelivery = std::chrono::seconds(10);
-
 AttemptEnd end_of(const Outcome& outcome) {
   if (outcome.reason == Reason::preempted) {
     return AttemptEnd::interrupted;
@@ -60,11 +57,7 @@ AttemptResult Supervision::run() {
     remove_scratch();
   }
   if (connection_->is_superseded()) {
-    if (is_first_node() && order().command.output_rules.spools_shared && has_kept_files()) {
-      // The lines that were held back from a shared file exist nowhere else.
-      run_courier(kStageOutVerbs.at(value_of(AttemptEnd::superseded)), {},
-                  {.time_limit = kLongestLateDelivery});
-    }
+    set_held_back_output_aside();
     remove_kept();
     return {order().attempt, {.reason = Reason::lost, .detail = "the server gave it up"}};
   }

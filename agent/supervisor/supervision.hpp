@@ -52,6 +52,9 @@ class Supervision {
   /// Puts the contents of the scratch folder into the kept folder. Returns whether that worked.
   virtual bool rescue_scratch() = 0;
   virtual void remove_scratch() = 0;
+  /// The server lets a superseded attempt deliver nothing. So this copies the lines that were held
+  /// back from a shared file to a file beside it, if the node can reach that.
+  virtual void set_held_back_output_aside() {}
   virtual void remove_kept() = 0;
 
   /// Enforces the job's limits until its processes have exited. `began` is on the clock of

@@ -68,8 +68,7 @@ Result<> OutputFollower::copy(const JobView& job) {
       return {};
     }
     return fail(Fault::wrong_state,
-                "job {} was lost with its node, so its part of {} is not known; read that file, or "
-                "try 'drover fetch'",
+                "job {} was lost with its node before its lines joined {}; try 'drover fetch'",
                 to_string(job.id), printable(file_.path));
   }
   // Without a fingerprint, a place in the spool cannot be found again in a shared file.

@@ -30,14 +30,13 @@ enum class AttemptEnd : uint8_t {
   interrupted,
   overran,
   checkpointed,
-  superseded,  ///< The server has given it up, and may have started another attempt.
   kCount
 };
 
 /// The courier's subcommand for each value of AttemptEnd.
-inline constexpr auto kStageOutVerbs = std::to_array<std::string_view>(
-    {"stage-out", "stage-out-failed", "stage-out-interrupted", "stage-out-overran",
-     "stage-out-checkpointed", "stage-out-superseded"});
+inline constexpr auto kStageOutVerbs =
+    std::to_array<std::string_view>({"stage-out", "stage-out-failed", "stage-out-interrupted",
+                                     "stage-out-overran", "stage-out-checkpointed"});
 
 /// Whether the last part of a path to stage out is a pattern. If so, the matching files are copied
 /// into a folder.

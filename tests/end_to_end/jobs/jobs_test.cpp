@@ -223,7 +223,7 @@ TEST_CASE("a variable that Drover sets is refused if it is given and replaced if
   cluster.write("job.sub", "executable = job\nenvironment = DROVER_CORES=9\nqueue\n");
   for (const std::string command :
        {"drover submit --env DROVER_CORES=9 job", "qsub -v DROVER_CORES=9 job",
-        "sbatch --export=ALL,DROVER_CORES=9 job", "chmod +x job; condor_submit job.sub"}) {
+        "sbatch --export=ALL,DROVER_CORES=9 job", "chmod +x job; drover submit job.sub"}) {
     CHECK_THAT(cluster.refused(command), Contains("Drover sets DROVER_CORES"));
   }
   CHECK_THAT(cluster.refused("drover submit --env DROVER_MARK=x job"), Contains("DROVER_MARK"));

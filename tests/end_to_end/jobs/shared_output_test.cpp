@@ -93,7 +93,7 @@ TEST_CASE("shared output: a later submission keeps the lines of one that still r
 TEST_CASE("shared output: an attempt that is requeued adds no lines") {
   const std::string requeue =
       GENERATE("drover requeue '1[1]'", "qrerun '1[1]'", "scontrol requeue 1_1",
-               "drover hold '1[1]'; drover requeue '1[1]'; drover release '1[1]'",
+               "drover hold 1 && drover requeue '1[1]' && drover release 1",
                "drover run --queue urgent --cores 4 -- true");
   INFO(requeue);
   const Cluster cluster(
@@ -111,7 +111,7 @@ TEST_CASE("shared output: logs shows the lines of a member that waits to run aga
   const Cluster cluster;
   cluster.write("job", kFirstAttemptHangs);
   cluster.ok("drover submit --array 1-2 --output all job; await begun; drover wait '1[2]'");
-  cluster.ok("drover hold '1[1]'; drover requeue '1[1]'");
+  cluster.ok("drover hold 1 && drover requeue '1[1]'");
   REQUIRE(cluster.reaches("1[1]", "held"));
   CHECK(cluster.ok("drover logs '1[1]'") == "1.1");
 }
@@ -156,7 +156,7 @@ TEST_CASE("shared output: a parallel job that is requeued adds its lines once") 
   site.as_ann("drover requeue '1[1]'; drover wait 1");
   CHECK(lines_of(site, "all") == "1.2 2.1");
   CHECK(lines_of(site, "all.job-1-1.1") == "1.1");
-  CHECK(site.ok(site.at("n1", "ann", "drover logs '1[2]'")) == "2.1");
+  CHECK(site.as_ann("drover logs '1[2]'") == "2.1");
 }
 
 TEST_CASE("shared output: a node that was cut off sets its attempt's lines aside") {
