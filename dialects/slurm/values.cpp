@@ -7,6 +7,7 @@
 #include "core/base/limits.hpp"
 #include "core/base/text.hpp"
 #include "dialects/common/job_lookup.hpp"
+#include "os/calendar.hpp"
 
 namespace drover::frontend::slurm {
 namespace {
@@ -128,7 +129,8 @@ Result<Time> parse_date(std::string_view text, Time now, bool looks_ahead) {
     return sign == '+' ? now + offset : now - offset;
   }
   if (lower == "today" || lower == "tomorrow" || (lower == "midnight" && !looks_ahead)) {
-    return parse_moment(format_local(now + (lower == "tomorrow" ? 24h : 0h), "%F"), now);
+    const Window today = os::period_around(now, os::Period::day);
+    return lower == "tomorrow" ? today.end : today.start;
   }
   const std::string written =
       replace_all(replace_all(replace_all(lower, "midnight", "00:00"), "noon", "12:00"), "t", " ");

@@ -3,41 +3,12 @@
 #include <catch2/catch.hpp>
 
 #include <chrono>
-#include <cstdlib>
-#include <ctime>
-#include <optional>
-#include <string>
 
-#include "os/host.hpp"
+#include "tests/support/time_zone.hpp"
 
 namespace drover::test {
-namespace {
 
 using namespace std::chrono_literals;
-
-/// Sets TZ for as long as it lives, to a rule that needs no file of time zones.
-class InCentralEurope {
- public:
-  InCentralEurope() {
-    ::setenv("TZ", "CET-1CEST,M3.5.0,M10.5.0/3", 1);
-    ::tzset();
-  }
-  InCentralEurope(const InCentralEurope&) = delete;
-  InCentralEurope& operator=(const InCentralEurope&) = delete;
-  ~InCentralEurope() {
-    before_ ? ::setenv("TZ", before_->c_str(), 1) : ::unsetenv("TZ");
-    ::tzset();
-  }
-
- private:
-  std::optional<std::string> before_ = os::variable("TZ");
-};
-
-Time local_moment(const char* text) {
-  return os::from_local_calendar(os::read_calendar(text, "%F %R").value()).value();
-}
-
-}  // namespace
 
 TEST_CASE("the local calendar honours TZ in both directions") {
   const InCentralEurope zone;

@@ -1,6 +1,7 @@
 #include "client/text/dates.hpp"
 #include "dialects/slurm/values.hpp"
 #include "tests/dialects/unit/translation.hpp"
+#include "tests/support/time_zone.hpp"
 
 namespace drover::test {
 
@@ -65,6 +66,15 @@ TEST_CASE("Slurm's lists of hosts expand and compress again") {
   CHECK(hosts == std::vector<std::string>{"n08", "n09", "n10", "n12", "x"});
   CHECK(frontend::slurm::compress_hosts(hosts) == "n[08-10,12],x");
   CHECK_FALSE(frontend::slurm::expand_hosts("n[3-1]"));
+}
+
+TEST_CASE("Slurm translator: tomorrow is the next day even when the clocks change") {
+  const InCentralEurope zone;
+  const auto tomorrow_at = [](const char* now) {
+    return frontend::slurm::parse_date("tomorrow", local_moment(now), true).value();
+  };
+  CHECK(tomorrow_at("2027-03-27 23:30") == local_moment("2027-03-28 00:00"));
+  CHECK(tomorrow_at("2027-10-31 00:30") == local_moment("2027-11-01 00:00"));
 }
 
 }  // namespace drover::test
