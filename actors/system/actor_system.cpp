@@ -23,6 +23,7 @@ std::atomic<size_t> bulk_messages = 0;
 
 }  // namespace
 
+// NOLINTBEGIN(misc-use-internal-linkage): classes that the header declares have these as members.
 /// An actor's handler, which owns all of the actor's state.
 struct ActorState {
   explicit ActorState(std::function<void(std::string)> work) : handler(std::move(work)) {}
@@ -43,6 +44,8 @@ struct CafConfig : caf::actor_system_config {
     set("scheduler.max-throughput", 256);
   }
 };
+
+// NOLINTEND(misc-use-internal-linkage)
 
 struct Mailbox::Actor {
   caf::actor handle;

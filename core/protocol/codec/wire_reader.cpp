@@ -32,6 +32,7 @@ class Malformed : public std::runtime_error {
 
 }  // namespace
 
+// NOLINTBEGIN(misc-use-internal-linkage): Reader::Parser has these as members.
 // NOLINTBEGIN(bugprone-derived-method-shadowing-base-method): the parser calls these statically.
 /// Takes the parser's callbacks and appends a token for each. Returning false stops the parser.
 struct TokenWriter : msgpack::null_visitor {
@@ -84,6 +85,8 @@ struct ParserState : msgpack::v2::detail::context<ParserState> {
 
   TokenWriter& visitor() { return writer; }
 };
+
+// NOLINTEND(misc-use-internal-linkage)
 
 class Reader::Parser {
  public:
