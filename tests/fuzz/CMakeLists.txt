@@ -1,5 +1,5 @@
 foreach(target messages directives resources)
   add_executable(fuzz-${target} ${target}.cpp)
-  target_link_libraries(fuzz-${target} PRIVATE drover_dialects drover_actors)
+  target_link_libraries(fuzz-${target} PRIVATE drover_dialects)
   target_link_options(fuzz-${target} PRIVATE -fsanitize=fuzzer)
 endforeach()
