@@ -106,9 +106,11 @@ RemoteFiles OutputFollower::files_on(const std::string& host, const JobView& job
 /// Copies the rest of each attempt that has been followed by another, unless the latest attempt
 /// writes to the same file, in which case copy_file() does that.
 Result<> OutputFollower::finish_earlier_attempts(const JobView& job) {
-  if (attempt_ >= job.status.attempts ||
-      !(is_spooled_ || is_held_back(job) || path_in(job) != file_.path ||
-        (is_from_node_ && !was_submitted_here(job)) || is_in_spool(job))) {
+  const auto has_file_of_its_own = [&] {
+    return is_spooled_ || is_held_back(job) || path_in(job) != file_.path ||
+           (is_from_node_ && !was_submitted_here(job)) || is_in_spool(job);
+  };
+  if (attempt_ >= job.status.attempts || !has_file_of_its_own()) {
     return {};
   }
   DROVER_TRY(const Explanation history, client_->call<Explanation>(Explain{job.id}));
