@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/model/policy/policy.hpp"
 #include "planner/timeline/reservation_windows.hpp"
 #include "planner/timeline/resource_profile.hpp"
 
