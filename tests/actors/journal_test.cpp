@@ -79,7 +79,7 @@ TEST_CASE("a change leaves a notice only if the server sends mail or keeps accou
   JournalledStore stored({.keeps_accounts = keeps_accounts, .sends_mail = sends_mail});
   const JobNumber job = stored.submit({.mail = {.on_start = true}});
   const size_t on_arrival = notices_in(stored.reader).size();
-  CHECK(on_arrival == (keeps_accounts ? 1 : 0));
+  CHECK(on_arrival == (keeps_accounts ? 1U : 0U));
 
   const int on_start = keeps_accounts || sends_mail ? 1 : 0;
   CHECK(start_stored_job(stored, job).scribe_wakes == on_start);

@@ -112,8 +112,8 @@ TEST_CASE("every kind of value is refused when cut short, in a known field or an
 
 TEST_CASE("a message reads the same wherever the parser's window ends in it") {
   for (size_t length = 0; length < 1100; ++length) {
-    JobDefinition job{.owner = std::string(length, 'x'),
-                      .spec = std::get<Submit>(sample_request()).jobs.at(0)};
+    const JobDefinition job{.owner = std::string(length, 'x'),
+                            .spec = std::get<Submit>(sample_request()).jobs.at(0)};
     const std::string bytes = encode(job);
     REQUIRE(encode(decode<JobDefinition>(bytes).value()) == bytes);
     REQUIRE(decode_start<JobOwnership>(bytes).value().owner == job.owner);
