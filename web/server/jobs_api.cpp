@@ -165,6 +165,30 @@ Result<HttpResponse> list_job_events(const ApiCall& call) {
   return list_of(events);
 }
 
+/// Reads a piece of a job's output from the host that is likely to have it, or else from the other.
+Result<Piece> read_stream(Client& client, const JobView& job, Stream stream, uint64_t from) {
+  const bool is_running = is_on_node(job.status.state);
+  std::array hosts = {job.definition.submit_host,
+                      job.status.allocation.value().shares.front().node};
+  if (is_running || job.status.outcome.undelivered) {
+    std::ranges::reverse(hosts);
+  }
+  const JobFile item = stream == Stream::error ? JobFile::error : JobFile::output;
+  const auto print = fingerprint_in(job, stream);
+  const auto read_at = [&](const std::string& host) {
+    RemoteFiles files(client, {job.id, job.status.attempts}, host, Duration(0));
+    if (print && !job.status.outcome.undelivered) {
+      return files.read_written(item, *print, from);
+    }
+    return is_running && is_spooled_to_share(job.definition.spec.command, stream)
+               ? files.read_spooled(item, from)
+               : files.read(item, 0, "", from);
+  };
+  Result<Piece> first = read_at(hosts[0]);
+  Result<Piece> other = first || hosts[0] == hosts[1] ? first : read_at(hosts[1]);
+  return other ? std::move(other) : std::move(first);
+}
+
 /// The file is read only through a helper that runs as the job's owner. This process can read the
 /// cluster's keys, so it must never open a path that a user has chosen.
 Result<HttpResponse> read_output(const ApiCall& call) {
@@ -178,28 +202,10 @@ Result<HttpResponse> read_output(const ApiCall& call) {
                 to_string(id));
   }
   DROVER_CHECK(check_has_output(job, call.client().server_name()));
-  std::array hosts = {job.definition.submit_host,
-                      job.status.allocation.value().shares.front().node};
-  if (is_on_node(job.status.state) || job.status.outcome.undelivered) {
-    std::ranges::reverse(hosts);
-  }
   const Stream stream = is_error ? Stream::error : Stream::output;
-  const JobFile item = is_error ? JobFile::error : JobFile::output;
   const auto print = fingerprint_in(job, stream);
   const bool is_held_back = is_spooled_to_share(job.definition.spec.command, stream);
-  const auto read = [&](uint64_t from) {
-    const auto read_at = [&](const std::string& host) {
-      RemoteFiles files(call.client(), {id, job.status.attempts}, host, Duration(0));
-      if (print && !job.status.outcome.undelivered) {
-        return files.read_written(item, *print, from);
-      }
-      return is_held_back && is_on_node(job.status.state) ? files.read_spooled(item, from)
-                                                          : files.read(item, 0, "", from);
-    };
-    Result<Piece> first = read_at(hosts[0]);
-    Result<Piece> other = first || hosts[0] == hosts[1] ? first : read_at(hosts[1]);
-    return other ? std::move(other) : std::move(first);
-  };
+  const auto read = [&](uint64_t from) { return read_stream(call.client(), job, stream, from); };
   // Offsets mean the same before and after the lines have joined a shared file.
   const uint64_t begin = print && is_held_back ? print->begin : 0;
   Result<Piece> piece = check_not_replaced(job, stream, "its file", read).and_then([&] {

@@ -19,8 +19,8 @@ constexpr JobId kAnnsJob{JobNumber{1}};
 
 /// One way in which the manager ann can call. Each host's door is named after the host.
 struct CallPath {
-  const char* name;
-  const char* host;
+  const char* name = "";
+  const char* host = "";
   bool has_job_there = false;
   bool is_file_helper = false;  ///< Someone has asked for her files on that host.
   std::optional<WebToken::Kind> token;
