@@ -1,12 +1,14 @@
 # shellcheck shell=bash
 # The command line of every cluster script. All commands need root.
 #   install              installs the peer
+#   installed            succeeds if there is nothing to install
 #   start DIR [SLOTS]    starts it; on a live DIR, restarts only the daemons that died
 #   env DIR              prints the environment that clients need
 #   stop DIR             kills the daemons and their jobs
 # A cluster has a network namespace of its own with only loopback, so clients must join it:
 #   eval "$(slurm.sh env DIR)"; $PEER_ENTER sinfo
-# Each script defines install_peer, start_peer and client_env, then calls main.
+# PEER_PROFILE=compare configures it as a real site would be, for tests/differential.
+# Each script defines install_peer, peer_installed, start_peer and client_env, then calls main.
 
 # shellcheck source-path=SCRIPTDIR source=../lib.sh
 source "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
@@ -52,11 +54,11 @@ stop_peer() {
 }
 
 main() {
-  local usage="usage: $0 install | start DIR [SLOTS] | env DIR | stop DIR"
-  if [[ ${1:-} == install ]]; then
-    install_peer
-    return
-  fi
+  local usage="usage: $0 install | installed | start DIR [SLOTS] | env DIR | stop DIR"
+  case ${1:-} in
+    install) install_peer; return ;;
+    installed) peer_installed; return ;;
+  esac
   (($# >= 2)) || die "$usage"
   dir=$(realpath -m "$2")
   eval "$(client_env)"
