@@ -5,6 +5,8 @@
 #   database, and PEER_NODES (default 1) nodes n1, n2, ... Each has SLOTS cores, 16000 MB and two
 #   GPUs of the type a100, which are only described. n1 has the features fast and big, and the
 #   others have slow. The partitions are batch, the default, and short, which allows an hour.
+#   PEER_SITE replaces those nodes and partitions. It holds lines of slurm.conf, with one node to a
+#   line, no addresses, and two GPUs or none.
 set -euo pipefail
 # shellcheck source-path=SCRIPTDIR source=common.sh
 source "$(dirname "$0")/common.sh"
@@ -58,8 +60,34 @@ PartitionName=batch Nodes=localhost Default=YES State=UP
 CONF
 }
 
-configure_for_comparison() {
+usual_site() {
   local i features=fast,big
+  for ((i = 1; i <= ${PEER_NODES:-1}; ++i)); do
+    echo "NodeName=n$i CPUs=$1 RealMemory=16000 TmpDisk=10000 Gres=gpu:a100:2 Features=$features"
+    features=slow
+  done
+  echo "PartitionName=batch Nodes=ALL Default=YES"
+  echo "PartitionName=short Nodes=ALL MaxTime=60"
+}
+
+# Copies lines of slurm.conf, giving each node a port, a folder, and its line of gres.conf.
+place_nodes() {
+  local line node port=17000
+  while read -r line; do
+    if [[ $line =~ ^NodeName=([^ ]+) ]]; then
+      node=${BASH_REMATCH[1]}
+      mkdir "$dir/spool/$node"
+      line+=" NodeAddr=127.0.0.1 Port=$((++port))"
+    fi
+    if [[ $line =~ Gres=gpu:(([^ :]+):)?2 ]]; then
+      echo "NodeName=$node Name=gpu ${BASH_REMATCH[2]:+Type=${BASH_REMATCH[2]}}" \
+        "File=$dir/gpu[0-1] Flags=nvidia_gpu_env" >>"$dir/gres.conf"
+    fi
+    echo "$line"
+  done
+}
+
+configure_for_comparison() {
   cat >"$SLURM_CONF" <<CONF
 $(common_settings)
 SlurmdSpoolDir=$dir/spool/%n
@@ -80,19 +108,12 @@ SelectTypeParameters=CR_CPU_Memory
 DefMemPerCPU=100
 GresTypes=gpu
 KillWait=5
-PartitionName=batch Nodes=ALL Default=YES State=UP
-PartitionName=short Nodes=ALL MaxTime=60 State=UP
+DependencyParameters=kill_invalid_depend
+$(place_nodes <<<"${PEER_SITE:-$(usual_site "$1")}")
 CONF
-  for ((i = 1; i <= ${PEER_NODES:-1}; ++i)); do
-    mkdir "$dir/spool/n$i"
-    echo "NodeName=n$i NodeAddr=127.0.0.1 Port=$((17000 + i)) CPUs=$1 RealMemory=16000" \
-      "TmpDisk=10000 Gres=gpu:a100:2 Features=$features" >>"$SLURM_CONF"
-    features=slow
-  done
   # Slurm wants a device file for each GPU, and takes its number from the end of the name.
   mknod "$dir/gpu0" c 1 3
   mknod "$dir/gpu1" c 1 5
-  echo "Name=gpu Type=a100 File=$dir/gpu[0-1] Flags=nvidia_gpu_env" >"$dir/gres.conf"
   install -m 600 /dev/stdin "$dir/slurmdbd.conf" <<CONF
 AuthInfo=socket=$dir/munge.sock
 DbdHost=localhost
