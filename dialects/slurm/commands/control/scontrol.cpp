@@ -5,7 +5,7 @@
 #include "client/text/escapes.hpp"
 #include "client/text/terminal.hpp"
 #include "core/base/text.hpp"
-#include "dialects/slurm/commands/jobs.hpp"
+#include "dialects/slurm/commands/jobs/rows.hpp"
 #include "dialects/slurm/commands/program.hpp"
 #include "dialects/slurm/values.hpp"
 

@@ -5,8 +5,8 @@
 #include "client/text/dates.hpp"
 #include "client/text/terminal.hpp"
 #include "core/base/text.hpp"
-#include "dialects/slurm/commands/columns.hpp"
-#include "dialects/slurm/commands/jobs.hpp"
+#include "dialects/slurm/commands/jobs/rows.hpp"
+#include "dialects/slurm/commands/listing/columns.hpp"
 #include "dialects/slurm/commands/program.hpp"
 
 namespace drover::frontend::slurm {

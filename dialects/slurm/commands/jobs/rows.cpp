@@ -1,4 +1,4 @@
-#include "dialects/slurm/commands/jobs.hpp"
+#include "dialects/slurm/commands/jobs/rows.hpp"
 
 #include <algorithm>
 #include <array>

@@ -3,7 +3,7 @@
 
 #include "client/connection/queries.hpp"
 #include "core/base/text.hpp"
-#include "dialects/slurm/commands/jobs.hpp"
+#include "dialects/slurm/commands/jobs/rows.hpp"
 #include "dialects/slurm/commands/program.hpp"
 #include "dialects/slurm/values.hpp"
 

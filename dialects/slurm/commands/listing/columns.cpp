@@ -1,4 +1,4 @@
-#include "dialects/slurm/commands/columns.hpp"
+#include "dialects/slurm/commands/listing/columns.hpp"
 
 #include "core/base/text.hpp"
 

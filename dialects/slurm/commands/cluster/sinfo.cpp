@@ -9,7 +9,7 @@
 #include "core/base/assert.hpp"
 #include "core/base/text.hpp"
 #include "core/model/node/placement.hpp"
-#include "dialects/slurm/commands/columns.hpp"
+#include "dialects/slurm/commands/listing/columns.hpp"
 #include "dialects/slurm/commands/program.hpp"
 #include "dialects/slurm/values.hpp"
 
