@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "dialects/common/drafting.hpp"
+#include "dialects/common/host_list.hpp"
 
 // Parses and formats the values that Slurm's commands use.
 
@@ -19,10 +20,6 @@ std::string format_span(Duration span, bool is_padded = false);
 /// of day alone is the next such time if `looks_ahead`, and otherwise today's.
 Result<Time> parse_date(std::string_view text, Time now, bool looks_ahead);
 std::string format_date(Time time);
-
-/// These two convert between hosts and a list such as "n[01-03,7],x".
-Result<std::vector<std::string>> expand_hosts(std::string_view list);
-std::string compress_hosts(const std::vector<std::string>& hosts);
 
 /// Reads --dependency, as in "afterok:12:13,singleton". `name` is the job's own, which singleton
 /// needs.
