@@ -16,6 +16,7 @@ find_program(ESBUILD esbuild REQUIRED)
 pkg_check_modules(microhttpd REQUIRED IMPORTED_TARGET libmicrohttpd)
 pkg_check_modules(zmq REQUIRED IMPORTED_TARGET libzmq)
 pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc)
+pkg_check_modules(pmix REQUIRED IMPORTED_TARGET pmix>=4.2)
 pkg_check_modules(sodium REQUIRED IMPORTED_TARGET libsodium)
 
 # These have no CMake package, or one that asks for libraries that Drover does not use.

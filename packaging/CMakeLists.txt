@@ -3,7 +3,7 @@ install(TARGETS drover drover-courier drover-doctor drover-door drover-rsh drove
         DESTINATION ${DROVER_PROGRAMS} COMPONENT client)
 install(TARGETS drover-bench drover-gate drover-import drover-scribe drover-server drover-slow-disk drover-store drover-web
         DESTINATION ${DROVER_PROGRAMS} COMPONENT server)
-install(TARGETS drover-agent drover-supervisor DESTINATION ${DROVER_PROGRAMS} COMPONENT agent)
+install(TARGETS drover-agent drover-pmix drover-supervisor DESTINATION ${DROVER_PROGRAMS} COMPONENT agent)
 install_link(client drover bin/drover)
 install_link(server drover-bench bin/drover-bench)
 install(DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/dashboard DESTINATION ${DROVER_PROGRAMS} COMPONENT server)
