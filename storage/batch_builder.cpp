@@ -41,8 +41,12 @@ void BatchBuilder::release(const std::string& owner, const JobReferences& refere
   }
 }
 
+JobNumber BatchBuilder::peek_job_number(JobNumber least) const {
+  return std::max(least, JobNumber{value_of(meta_.last_job) + 1});
+}
+
 JobNumber BatchBuilder::next_job_number(JobNumber least) {
-  return meta_.last_job = std::max(least, JobNumber{value_of(meta_.last_job) + 1});
+  return meta_.last_job = peek_job_number(least);
 }
 
 JobNumber BatchBuilder::take_numbers(uint64_t count) {
@@ -96,6 +100,10 @@ void BatchBuilder::add_import(JobNumber origin, JobNumber job) {
 void BatchBuilder::add(const Redefinition& change, const StateCounts& jobs) {
   const JobDefinition& job = change.job;
   batch_.put(keys::definition(job.number), to_record(job));
+  if (change.released) {
+    retain(job.owner, references_of(job.spec));
+    release(job.owner, *change.released);
+  }
   if (const std::optional<JobDefinition>& old = change.replaced) {
     batch_.put(Key(Table::earlier_definitions).add(job.number).add(uint64_t{old->revision}),
                to_record(*old));
@@ -162,6 +170,12 @@ void BatchBuilder::add(const StatusChange& change, const Commit& commit) {
 void BatchBuilder::add(const EarlierAttempt& attempt) {
   batch_.put(keys::earlier_attempts(attempt.job).add(uint64_t{attempt.status.attempts}),
              to_record(attempt.status));
+}
+
+void BatchBuilder::add(const StepReport& report) {
+  for (const StepRecord& step : report.steps) {
+    batch_.put(keys::step(report.attempt, step), to_record(step));
+  }
 }
 
 void BatchBuilder::add(const std::vector<PastJob>& jobs) {

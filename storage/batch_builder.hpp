@@ -34,6 +34,8 @@ class BatchBuilder {
   /// away.
   std::string& bookmark(keys::Table table) { return bookmarks_[table]; }
 
+  /// The number that next_job_number() would give out.
+  [[nodiscard]] JobNumber peek_job_number(JobNumber least) const;
   JobNumber next_job_number(JobNumber least);
   /// Reserves this many job numbers, and returns the first.
   JobNumber take_numbers(uint64_t count);
@@ -49,6 +51,7 @@ class BatchBuilder {
   void restore(const JobDefinition& definition, const JobStatus& status);
   void add(const Commit& commit);
   void add(const EarlierAttempt& attempt);
+  void add(const StepReport& report);
   void add(const Credentials& who, const Charge& charge) { charges_.add(who, charge, false); }
   /// Adds imported jobs to the daily sums. A job is skipped unless it ended after all that earlier
   /// imports added, so that a log can be imported twice.

@@ -112,13 +112,24 @@ class Sweep {
       builder_->note_expiry(status->ended.value());
       if (!status->array && definition->revision == 0 &&
           status->attempts == (status->started ? 1U : 0U)) {
-        return true;
+        return erase_steps_of(job);
       }
     }
     // The job's own records go first, so nobody sees it half erased if the rest takes several
     // sweeps.
     return erase_all_of(job, Table::ended_members) && erase_all_of(job, Table::earlier_attempts) &&
-           erase_all_of(job, Table::earlier_definitions);
+           erase_all_of(job, Table::earlier_definitions) && erase_steps_of(job);
+  }
+
+  /// Most jobs have no steps, so all share one cursor, which costs less than one for each.
+  bool erase_steps_of(JobNumber job) {
+    if (!steps_) {
+      steps_.emplace(reader_->view().cursor(Key(Table::steps)));
+    }
+    const std::string prefix = Key(Table::steps).add(job).bytes();
+    steps_->seek(prefix);
+    return !steps_->valid() || !steps_->key().starts_with(prefix) ||
+           erase_all_of(job, Table::steps);
   }
 
   bool erase_all_of(JobNumber job, Table table) {
@@ -138,6 +149,7 @@ class Sweep {
   Time now_;
   Bytes size_;
   Time next_ = kNever;
+  std::optional<Cursor> steps_;
 };
 
 }  // namespace

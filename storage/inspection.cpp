@@ -23,6 +23,7 @@ uint64_t read_table(const View& view, Table table) {
 void read_other_tables(const Reader& reader) {
   const View& view = reader.view();
   read_table<Event>(view, Table::events);
+  read_table<StepRecord>(view, Table::steps);
   read_table<Notice>(view, Table::notices);
   read_table<AuditEntry>(view, Table::audit_entries);
   read_table<MetricsSample>(view, Table::metrics_samples);

@@ -66,6 +66,20 @@ Key earlier_attempts(const JobId& job) {
   return Key(Table::earlier_attempts).add(job.number).add(uint64_t{job.index.value_or(0)});
 }
 
+Key step(const AttemptId& attempt, const StepRecord& step) {
+  return Key(Table::steps)
+      .add(attempt.job.number)
+      .add(uint64_t{attempt.job.index.value_or(0)})
+      .add(uint64_t{attempt.number})
+      .add((uint64_t{step.number} * 2) + (step.ended ? 1 : 0));
+}
+
+AttemptId attempt_of(std::string_view key) {
+  return {
+      {JobNumber{number_at(key, 1)}, static_cast<MemberIndex>(number_at(key, 1 + kNumberBytes))},
+      static_cast<uint32_t>(number_at(key, 1 + (2 * kNumberBytes)))};
+}
+
 Key attachment(std::string_view owner, const Digest& digest) {
   return Key(Table::attachments).add(owner).add(digest);
 }

@@ -42,6 +42,7 @@ enum class Table : char {
   daily_usage = 'Y',
   users = 'u',
   known_accounts = 'k',
+  steps = 's',
 };
 
 /// Builds a key whose bytes sort in the same order as its parts.
@@ -78,6 +79,10 @@ Key status(const JobId& job, bool ended);
 Key members(JobNumber array, bool ended);
 /// The prefix of a job's earlier attempts. An attempt's number follows it.
 Key earlier_attempts(const JobId& job);
+/// A step's start and its end have a key each, and that of the end is the later one.
+Key step(const AttemptId& attempt, const StepRecord& step);
+/// The member and the attempt in a key of a step or of an earlier attempt. A plain job has index 0.
+AttemptId attempt_of(std::string_view key);
 Key attachment(std::string_view owner, const Digest& digest);
 Key receipt(std::string_view user, const RequestKey& key);
 Key token(std::string_view user, const Digest& digest);

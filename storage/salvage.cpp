@@ -55,7 +55,7 @@ class Salvage {
          {Table::nodes, Table::usage, Table::run_times, Table::bookings, Table::overrides,
           Table::imports, Table::imported_until, Table::notices, Table::events,
           Table::audit_entries, Table::metrics_samples, Table::daily_usage, Table::earlier_attempts,
-          Table::earlier_definitions, Table::users, Table::known_accounts}) {
+          Table::earlier_definitions, Table::users, Table::known_accounts, Table::steps}) {
       DROVER_CHECK(copy(table, builder));
     }
     std::optional<JobNumber> previous;

@@ -76,6 +76,10 @@ void Job::handle_unknown(const JobMessage& message, Outbox& out) {
     out.answer(alteration->caller.request, unknown_job({alteration->job.number}).value());
   } else if (const auto* reorder = std::get_if<Reorder>(&message)) {
     out.answer(reorder->caller.request, Error{Fault::wrong_state, "one of the jobs has ended"});
+  } else if (const auto* late = std::get_if<LateFiles>(&message)) {
+    out.to_node(late->node, Acknowledgement{late->attempt}, kAtOnce);
+  } else if (const auto* settlement = std::get_if<Settlement>(&message)) {
+    out.answer(settlement->caller.request, unknown_job(settlement->attempt.job).value());
   } else if (const auto* command = std::get_if<JobCommand>(&message)) {
     out.answer(command->caller.request, unknown_job(command->control.job).value());
   }
@@ -142,6 +146,10 @@ void Job::publish(const JobStatus& before, Step& step, Outbox& out) {
   }
   if (step.changed || commit.receipt) {
     out.to_journal(std::move(commit), kAtOnce);
+  }
+  if (step.delivery_wanted) {
+    // The journal passes it on after the commit, which the helper has to read.
+    out.to_journal(*step.delivery_wanted, kAtOnce);
   }
   for (const auto& [node, message] : step.to_nodes) {
     out.to_node(node, message, kAtOnce);
@@ -384,7 +392,8 @@ Launch launch_of(const JobId& id, const std::string& owner, const JobStatus& sta
                      .shares = position == 0 ? shares : std::vector{shares[position]},
                      .is_first_run = status.is_first_run(),
                      .time_limit = status.allocation->time_limit,
-                     .checkpoints = status.checkpoints};
+                     .checkpoints = status.checkpoints,
+                     .started = status.started.value()};
   for (const NodeShare& share : shares) {
     node_role.slots += share.slots;
   }

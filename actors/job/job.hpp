@@ -39,6 +39,8 @@ class Job {
   void on(const Preempt& order, Step& step);
   void on(const NodeReport& report, Step& step);
   void on(const NodeReady& ready, Step& step);
+  void on(const LateFiles& late, Step& step);
+  void on(const Settlement& settlement, Step& step);
   void on(const StartQuery& query, Step& step);
   void on(const AttemptBegan& began, Step& step);
   void on(const JobCommand& command, Step& step);
@@ -66,7 +68,11 @@ class Job {
   Result<> change_holds(const JobCommand& command, const std::vector<Index>& named, Step& step);
   /// Records that files which a node had kept have been fetched or delivered.
   Result<> collect(const JobCommand& command, Step& step);
-  void collect_member(MemberIndex index, JobStatus member, const Control& control, Step& step);
+  /// Applies `edit` to the kept files of the job or of one member, even if that has ended. `edit`
+  /// returns whether it changed anything.
+  using FilesEdit = std::function<bool(JobStatus&)>;
+  void change_files(Index index, Step& step, const FilesEdit& edit);
+  void change_ended_member(MemberIndex index, JobStatus member, Step& step, const FilesEdit& edit);
   /// Those of the members named by a command that have not ended.
   [[nodiscard]] std::vector<Index> named_by(const Control& control) const;
   /// Applies `edit` to the job, or to the array and each of its live members.
@@ -98,7 +104,7 @@ class Job {
   JobDefinition definition_;
   JobStatus status_;
   Members members_;
-  /// Ended members whose files have been collected. They are kept here because the store may not
+  /// Ended members whose kept files have changed. They are kept here because the store may not
   /// have that change yet.
   std::map<MemberIndex, JobStatus> collected_;
   /// The nodes of each parallel attempt that are ready. This is not stored, because the nodes say

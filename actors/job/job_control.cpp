@@ -142,11 +142,17 @@ Result<> Job::apply_to_attempt(Index index, const JobCommand& command, Step& ste
     return fail(Fault::wrong_state, "job {} is not running", to_string(id));
   }
   if (control.action == Action::signal) {
-    step.tell_nodes(*found, SignalOrder{{id, found->attempts}, control.signal, control.recipients});
+    step.tell_nodes(
+        *found,
+        SignalOrder{{id, found->attempts}, control.signal, control.recipients, control.step});
   } else if (control.action == Action::requeue) {
     if (definition_.spec.command.is_interactive ||
         (!definition_.spec.rerunnable && !control.is_forced)) {
       return fail(Fault::not_rerunnable, "job {} was submitted as one that must not run again",
+                  to_string(id));
+    }
+    if (found->settled) {
+      return fail(Fault::wrong_state, "job {} has finished and delivered its output",
                   to_string(id));
     }
     cancel(index, {.reason = Reason::requeued, .detail = "requeued by " + caller.user},

@@ -23,6 +23,7 @@ struct Job::Step {
   std::vector<PlannerMessage> to_planner;
   std::vector<std::pair<std::string, NodeMessage>> to_nodes;
   std::optional<std::pair<JobNumber, Reorder>> to_job;
+  std::optional<DeliveryWanted> delivery_wanted;
   /// An answer that leaves no receipt, so that a repeat of the request is handled afresh.
   std::optional<Answer> unrecorded_answer;
 

@@ -25,6 +25,13 @@ void JobRegistrar::accept_new(Submission submission, Outbox& out) {
     return;
   }
   BatchBuilder& builder = journal_->builder();
+  if (std::vector<JobSpec>& jobs = submission.submit.jobs; submission.is_trial) {
+    std::vector<std::string> warnings = notices_.warnings_for(jobs);
+    out.answer(submission.caller.request,
+               SubmissionChecked{builder.peek_job_number(policy_->next_job),
+                                 std::move(jobs.front()), std::move(warnings)});
+    return;
+  }
   const std::string& owner = submission.caller.user;
   for (const Attachment& attachment : submission.submit.attachments) {
     builder.add(owner, attachment);

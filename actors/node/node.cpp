@@ -82,7 +82,9 @@ void Node::apply_config() {
   record_.capacity.cores = std::min(offered_cores_, config_.cores.value_or(offered_cores_));
   record_.facts.properties = own_properties_;
   for (const std::string& property : config_.properties) {
-    if (!record_.is(property)) {
+    // A plain property may also be there already as the node's name, system or architecture.
+    if (cut(property, '=').second ? std::ranges::count(record_.facts.properties, property) == 0
+                                  : !record_.is(property)) {
       record_.facts.properties.push_back(property);
     }
   }

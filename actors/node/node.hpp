@@ -57,6 +57,7 @@ class Node {
   void on(const Heartbeat& heartbeat, Outbox& out);
   void on(const AttemptResult& result, Outbox& out);
   void on(const AttemptReady& ready, Outbox& out);
+  void on(const StepReport& steps, Outbox& out);
   void on(const Launch& launch, Outbox& out);
   void on(const OtherNodesReady& ready, Outbox& out);
   void on(const StartWatch& watch, Outbox& out);

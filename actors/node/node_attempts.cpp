@@ -5,6 +5,7 @@
 #include "actors/job/job.hpp"
 #include "actors/node/launch_order.hpp"
 #include "actors/node/node.hpp"
+#include "core/protocol/launch_templates.hpp"
 
 namespace drover {
 
@@ -40,6 +41,15 @@ void Node::on(const AttemptReady& ready, Outbox& out) {
   if (const auto found = attempts_.find(ready.attempt);
       found != attempts_.end() && found->second.launch.node_role.position > 0) {
     out.to_job(ready.attempt.job.number, NodeReady{record_.name, ready.attempt});
+  }
+}
+
+/// Until the attempt is reported its job cannot end, so no record outlasts the job's expiry.
+void Node::on(const StepReport& steps, Outbox& out) {
+  if (const auto found = attempts_.find(steps.attempt);
+      found != attempts_.end() && !found->second.is_reported &&
+      found->second.launch.node_role.position == 0) {
+    out.to_journal(steps, kAtOnce);
   }
 }
 
@@ -99,6 +109,9 @@ void Node::dispatch(Attempt& attempt, Outbox& out) {
     if (!add_owner_uid(order, out)) {
       return;
     }
+    if (record_.facts.revision == 0) {
+      fill_for_old_agent(order);
+    }
     attempt.is_with_agent = true;
     tell_agent(std::move(order), out);
     forward_preemption(attempt, out);
@@ -133,7 +146,10 @@ void Node::forward_preemption(const Attempt& attempt, Outbox& out) const {
 void Node::forward_signals(Attempt& attempt, Outbox& out) const {
   if (session_ && attempt.is_with_agent) {
     for (const SignalOrder& order : std::exchange(attempt.signals, {})) {
-      tell_agent(order, out);
+      // An agent of release 0.1.0 has no steps, and would signal the whole job.
+      if (!order.step || record_.facts.revision > 0) {
+        tell_agent(order, out);
+      }
     }
   }
 }
@@ -174,10 +190,13 @@ void Node::on(const AttemptResult& result, Outbox& out) {
   if (finish_unknown_attempt(result, out)) {
     return;
   }
-  const bool was_last_superseded = superseded_.erase(result.attempt) > 0 && superseded_.empty();
+  const bool was_superseded = superseded_.erase(result.attempt) > 0;
+  const bool was_last_superseded = was_superseded && superseded_.empty();
   bool must_publish = was_last_superseded;
   const auto found = attempts_.find(result.attempt);
-  if (found == attempts_.end()) {
+  if (was_superseded && result.keeps_files) {
+    out.to_job(result.attempt.job.number, LateFiles{record_.name, result.attempt});
+  } else if (found == attempts_.end()) {
     // Either the attempt was superseded, or the first acknowledgement went missing.
     tell_agent(Acknowledgement{result.attempt}, out);
   } else if (!found->second.is_reported) {

@@ -15,17 +15,21 @@ void Node::on(const NodeCommand& command, Outbox& out) {
 }
 
 Result<> Node::apply(const NodeCommand& command, Outbox& out) {
-  const auto& [caller, request] = command;
+  const auto& [caller, request, time] = command;
   switch (request.action) {
     case NodeAction::drain:
       record_.drained_for = fmt::format("drained by {}{}{}", caller.user,
                                         request.note.empty() ? "" : ": ", request.note);
+      record_.drained_by = caller.user;
+      record_.drained_at = time;
       return {};
     case NodeAction::annotate:
       record_.remark = request.note;
       return {};
     case NodeAction::resume:
       record_.drained_for.reset();
+      record_.drained_by.clear();
+      record_.drained_at.reset();
       record_.missing_accounts.clear();
       return {};
     case NodeAction::abandon:

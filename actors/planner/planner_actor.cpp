@@ -8,12 +8,17 @@
 
 #include "core/base/limits.hpp"
 #include "core/base/text.hpp"
+#include "planner/explain/wait_reasons.hpp"
 
 namespace drover {
 
 void PlannerActor::handle(const PlannerMessage& message, Time now, Outbox& out) {
   if (std::holds_alternative<PassDue>(message)) {
     plan(now, out);
+    return;
+  }
+  if (const auto* asked = std::get_if<WaitReasonsQuery>(&message)) {
+    out.answer(asked->request, WaitReasons{find_wait_reasons(planner_, asked->query.jobs)});
     return;
   }
   std::visit(
@@ -45,7 +50,7 @@ void PlannerActor::handle(const PlannerMessage& message, Time now, Outbox& out) 
           [&](const ForcedStart& forced) { force_start(forced, now, out); },
           [&](const UsageImport& imported) { import_past_jobs(imported, now, out); },
           [&](const Tick& tick) { next_tick_ = tick.due == next_tick_ ? kNever : next_tick_; },
-          [](const PassDue& /*due*/) {}},
+          [](const WaitReasonsQuery& /*asked*/) {}, [](const PassDue& /*due*/) {}},
       message);
   if (!std::exchange(is_pass_coming_, true)) {
     out.to_planner(PassDue{}, kAtOnce);
@@ -56,7 +61,8 @@ void PlannerActor::plan(Time now, Outbox& out) {
   is_pass_coming_ = false;
   Decisions decisions = planner_.plan(now);
   for (Decisions::Start& start : decisions.starts) {
-    out.to_job(start.job, Offer{std::move(start.allocation)});
+    out.to_job(start.job,
+               Offer{std::move(start.allocation), std::nullopt, std::move(start.other_queue)});
   }
   for (Decisions::Order& order : decisions.orders) {
     out.to_job(order.job, Preempt{order.allocation, std::move(order.preemption)});

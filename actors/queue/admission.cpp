@@ -170,7 +170,8 @@ void apply_defaults(const QueueConfig& queue, const NamedAmounts& licences, JobS
   if (!spec.time_limit) {
     spec.time_limit = queue.default_time;
   }
-  spec.grace = spec.grace.value_or(queue.grace);
+  spec.grace = spec.grace.value_or(queue.sets_grace ? queue.grace
+                                                    : spec.default_grace.value_or(queue.grace));
   if (!spec.checkpoint && spec.rerunnable) {
     spec.checkpoint = queue.checkpoint;
   }

@@ -37,7 +37,7 @@ tl::unexpected<Error> fail_for_job(const Submit& submit, const JobSpec& job, con
 }
 
 void refuse_submission(const Submission& submission, const Error& error, Outbox& out) {
-  for (uint32_t i = 0; i < submission.queues_passed; ++i) {
+  for (uint32_t i = 0; i < submission.queues_passed && !submission.is_trial; ++i) {
     const std::string& queue = submission.route[i];
     out.to_queue(queue, JobsLeft{submission.caller.user, jobs_for(queue, submission.submit)});
   }
@@ -162,7 +162,7 @@ Result<> Queue::admit(Submission& submission) {
   }
   const int64_t jobs = jobs_for(config_.name, submission.submit);
   DROVER_CHECK(check_room(submission.caller.user, jobs));
-  count(submission.caller.user, jobs);
+  count(submission.caller.user, submission.is_trial ? 0 : jobs);
   return {};
 }
 

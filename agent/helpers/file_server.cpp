@@ -7,10 +7,8 @@
 #include "client/streams/file_tree.hpp"
 #include "client/streams/job_output.hpp"
 #include "client/streams/kept_output.hpp"
-#include "core/base/assert.hpp"
 #include "core/model/job/staging.hpp"
 #include "core/model/node/owner_presence.hpp"
-#include "core/model/status/lifecycle.hpp"
 
 namespace drover::frontend {
 namespace {
@@ -18,27 +16,9 @@ namespace {
 constexpr Duration kLongestIdle = std::chrono::seconds(10);
 constexpr size_t kMostRemembered = 256;
 
-/// Whether the attempt is followed by one that starts from the beginning, and so writes the same
-/// lines again.
-bool is_repeated(const JobView& job, AttemptEnd end) {
-  const auto after = [&](const Outcome& reported) {
-    return lifecycle::would_start_afresh(job.status, job.definition.spec, reported);
-  };
-  switch (end) {
-    case AttemptEnd::finished:
-      return after({.reason = Reason::exited, .exit_code = 0});
-    case AttemptEnd::failed:
-      return after({.reason = Reason::exited, .exit_code = 1});
-    case AttemptEnd::interrupted:
-      return after({.reason = Reason::preempted});
-    case AttemptEnd::overran:
-      return after({.reason = Reason::time_limit});
-    case AttemptEnd::checkpointed:
-      return after({.reason = Reason::checkpointed});
-    case AttemptEnd::kCount:
-      break;
-  }
-  DROVER_UNREACHABLE();
+bool shares_a_file(const JobView& job) {
+  return delivery_for(job, Stream::output).plan.mode == OutputPlan::Mode::share ||
+         delivery_for(job, Stream::error).plan.mode == OutputPlan::Mode::share;
 }
 
 class FileServer {
@@ -63,9 +43,6 @@ class FileServer {
     const auto& [item, index, number] = request.tree;
     const AttemptId attempt{id, number};
     const auto* write = std::get_if<WritePiece>(&request.operation);
-    if (write != nullptr && is_stream(item) && write->piece.is_last) {
-      jobs_.erase(attempt);  // The job may have been requeued or cancelled since it was looked up.
-    }
     DROVER_TRY(const JobView* job, look_up(attempt));
     const os::Path kept = kept_ / job->definition.owner / file_name_of(attempt);
     if (write != nullptr) {
@@ -175,19 +152,27 @@ class FileServer {
     return reply;
   }
 
-  static Result<HelperReply> receive_stream(const JobView& job, const JobFileRef& tree,
-                                            os::Path path, const WritePiece& write) {
+  /// Returns whether the attempt's lines may join a shared file. If so, the server has promised
+  /// that the job will not start afresh and write them again.
+  Result<bool> settle(const AttemptId& attempt, AttemptEnd end) {
+    const Result<Done> settled = client_->call<Done>(ReportDelivery{attempt, end});
+    return settled || settled.error().fault == Fault::wrong_state
+               ? Result<bool>(settled.has_value())
+               : tl::unexpected(settled.error());
+  }
+
+  Result<HelperReply> receive_stream(const JobView& job, const JobFileRef& tree, os::Path path,
+                                     const WritePiece& write) {
+    const AttemptId attempt{job.id, tree.attempt};
     OutputDelivery delivery =
         delivery_for(job, tree.item == JobFile::error ? Stream::error : Stream::output);
-    // The next attempt could not take these lines out of a shared file, so they go to a file of
-    // their own. Until the last piece, they are only gathered in a draft in the same folder.
-    if (write.piece.is_last && delivery.plan.mode == OutputPlan::Mode::share &&
-        is_repeated(job, write.end.value_or(AttemptEnd::finished))) {
-      if (write.piece.file_size == 0) {
-        return write.end ? HelperReply(Fingerprint{}) : HelperReply(Done{});
+    // Until the last piece, the lines are only gathered in a draft in the same folder.
+    if (write.piece.is_last && write.piece.file_size > 0 && write.end && shares_a_file(job)) {
+      DROVER_TRY(const bool may_join, settle(attempt, *write.end));
+      if (!may_join && delivery.plan.mode == OutputPlan::Mode::share) {
+        delivery.plan = {OutputPlan::Mode::truncate};
+        path = path.native() + aside_suffix(attempt);
       }
-      delivery.plan = {OutputPlan::Mode::truncate};
-      path = path.native() + aside_suffix({job.id, tree.attempt});
     }
     DROVER_TRY(const auto print, write_output_piece(path, write, delivery));
     return print && write.end ? HelperReply(*print) : HelperReply(Done{});

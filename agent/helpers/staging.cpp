@@ -83,6 +83,10 @@ Result<int> stage_in(const Staging& staging) {
   return 0;
 }
 
+bool is_empty(const os::Path& file) {
+  return os::facts_of(file, true).value_or(os::FileFacts{}).size == 0;
+}
+
 Result<int> stage_out(const Staging& staging, AttemptEnd end) {
   DROVER_TRY(const AttemptId attempt, own_attempt());
   DROVER_TRY(Client client, connect_from_job());
@@ -115,7 +119,13 @@ Result<int> stage_out(const Staging& staging, AttemptEnd end) {
     const auto spooled = [&, path = kept / name](const std::string& relative, uint64_t offset) {
       return read_piece(path, relative, offset);
     };
-    if (const auto copied = destination.deliver(spooled, item, end); copied) {
+    // If this node is lost, the server goes by what it was told last. So success is claimed only
+    // with the last of the lines, when everything before them has arrived.
+    const bool is_complete =
+        delivered == Delivered::all && (item == JobFile::error || is_empty(kept / kKeptError));
+    const AttemptEnd told =
+        end == AttemptEnd::succeeded && !is_complete ? AttemptEnd::failed_for_good : end;
+    if (const auto copied = destination.deliver(spooled, item, told); copied) {
       (item == JobFile::error ? written.error : written.output) = *copied;
       fs::remove(kept / name);
     } else {

@@ -18,6 +18,8 @@ struct Hardware {
   std::string system;
   std::string architecture;
   bool is_this_machine = true;  ///< It is false if HWLOC_XMLFILE describes another machine.
+  std::string distribution;
+  std::string distribution_version;
 };
 
 Result<Hardware> discover_hardware();

@@ -1,6 +1,7 @@
 #include "agent/node/inventory.hpp"
 
 #include <algorithm>
+#include <filesystem>
 
 #include "transport/crypto.hpp"
 
@@ -27,6 +28,9 @@ NodeInventory NodeInventory::of(const HostSettings& host, Hardware machine,
     const auto shift = static_cast<ptrdiff_t>(random_bits() % machine.cpus.size());
     std::ranges::rotate(machine.cpus, machine.cpus.begin() + shift);
   }
+  std::error_code error;
+  const std::filesystem::space_info disk =
+      std::filesystem::space(os::Path(host.rules.scratch), error);
   return {std::move(capacity),
           {.sockets = machine.sockets,
            .system = machine.system,
@@ -34,7 +38,11 @@ NodeInventory NodeInventory::of(const HostSettings& host, Hardware machine,
            .properties = host.properties,
            .enforcement = enforcement,
            .release = DROVER_VERSION,
-           .is_desktop = host.desktop.has_value()},
+           .is_desktop = host.desktop.has_value(),
+           .revision = kProtocolRevision,
+           .disk = {error ? 0 : disk.capacity},
+           .distribution = machine.distribution,
+           .distribution_version = machine.distribution_version},
           {machine.cpus, std::move(types), cores},
           std::move(gpus)};
 }

@@ -26,7 +26,10 @@ Placeholders placeholders_of(const Assignment& assignment) {
           .node_slots = node_role.own().slots,
           .slots = node_role.slots,
           .first_of_submission = order.first_of_submission,
-          .shares = node_role.shares};
+          .shares = node_role.shares,
+          .gpu_ids = record.devices.gpus,
+          .gpus = record.devices.gpus.size(),
+          .started = node_role.started};
 }
 
 std::vector<std::pair<std::string_view, std::string>> own_variables(const Assignment& assignment,

@@ -20,11 +20,12 @@ AttemptEnd end_of(const Outcome& outcome) {
   if (outcome.reason == Reason::checkpointed) {
     return AttemptEnd::checkpointed;
   }
+  if (outcome.reason == Reason::prologue) {
+    return AttemptEnd::failed_for_good;
+  }
   // Only the server knows why it stopped an attempt, so the node passes on just how the job exited.
   const bool has_stopped_cleanly = outcome.reason == Reason::cancelled && outcome.exit_code == 0;
-  return outcome.is_success() || has_stopped_cleanly || outcome.reason == Reason::prologue
-             ? AttemptEnd::finished
-             : AttemptEnd::failed;
+  return outcome.is_success() || has_stopped_cleanly ? AttemptEnd::succeeded : AttemptEnd::failed;
 }
 
 }  // namespace
@@ -37,6 +38,10 @@ Supervision::Supervision(AgentConnection& connection)
     : connection_(&connection), disks_(connection.assignment(), kept()), result_{order().attempt} {}
 
 os::Path Supervision::kept() const { return kept_folder(context(), record()); }
+
+bool Supervision::has_spooled(std::string_view name) const {
+  return os::facts_of(kept() / name, false).value_or(os::FileFacts{}).size > 0;
+}
 
 AttemptResult Supervision::run() {
   Outcome& outcome = result_.outcome;
@@ -57,9 +62,14 @@ AttemptResult Supervision::run() {
     remove_scratch();
   }
   if (connection_->is_superseded()) {
-    set_held_back_output_aside();
-    remove_kept();
-    return {order().attempt, {.reason = Reason::lost, .detail = "the server gave it up"}};
+    // The server lets a superseded attempt deliver nothing, but has its spooled lines fetched.
+    const bool has_lines = has_spooled(kKeptOutput) || has_spooled(kKeptError);
+    if (!has_lines) {
+      remove_kept();
+    }
+    return {.attempt = order().attempt,
+            .outcome = {.reason = Reason::lost, .detail = "the server gave it up"},
+            .keeps_files = has_lines};
   }
   return result_;
 }

@@ -52,9 +52,6 @@ class Supervision {
   /// Puts the contents of the scratch folder into the kept folder. Returns whether that worked.
   virtual bool rescue_scratch() = 0;
   virtual void remove_scratch() = 0;
-  /// The server lets a superseded attempt deliver nothing. So this copies the lines that were held
-  /// back from a shared file to a file beside it, if the node can reach that.
-  virtual void set_held_back_output_aside() {}
   virtual void remove_kept() = 0;
 
   /// Enforces the job's limits until its processes have exited. `began` is on the clock of
@@ -76,6 +73,7 @@ class Supervision {
   void fail_if_output_is_lost();
   void deliver_results();
   void stage_out(const std::vector<Transfer>& files);
+  [[nodiscard]] bool has_spooled(std::string_view name) const;
   [[nodiscard]] bool has_kept_files() const { return os::facts_of(kept(), true).has_value(); }
 
   AgentConnection* connection_;

@@ -46,9 +46,10 @@ const char* name_of(Condition condition) {
 
 Json dependencies_of(const JobSpec& spec) {
   Json list = Json::array();
-  for (const auto& [condition, parent, memberwise, or_ended, heeds_halt] : spec.dependencies) {
-    list.push_back(
-        {{"id", to_string(parent)}, {"until", name_of(condition)}, {"each", memberwise}});
+  for (const Dependency& one : spec.dependencies) {
+    list.push_back({{"id", to_string(one.parent)},
+                    {"until", name_of(one.condition)},
+                    {"each", one.memberwise}});
   }
   return list;
 }

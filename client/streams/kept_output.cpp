@@ -76,6 +76,7 @@ class KeptAttempt {
       : client_(&client),
         job_(&job),
         attempt_{job.id, kept.attempt},
+        is_given_up_(kept.is_given_up),
         remote_(client, attempt_, kept.node, Duration(0)) {
     // This process may itself be the helper on this host, and cannot wait for its own answer. So it
     // reads the files directly.
@@ -102,17 +103,16 @@ class KeptAttempt {
     for (const Download& one : downloads) {
       DROVER_CHECK(one.install());
     }
-    DROVER_CHECK(client_->call<Done>(Control{.action = Action::collect,
-                                             .job = attempt_.job,
-                                             .attempt = attempt_.number,
-                                             .is_delivered = is_final()}));
+    DROVER_CHECK(
+        client_->call<Done>(ReportDelivery{.attempt = attempt_, .is_delivered = is_final()}));
     discard();
     return {};
   }
 
  private:
   [[nodiscard]] bool is_final() const {
-    return has_ended(job_->status.state) && attempt_.number == job_->status.attempts;
+    return has_ended(job_->status.state) && attempt_.number == job_->status.attempts &&
+           !is_given_up_;
   }
 
   Result<Piece> read(const std::string& relative, uint64_t offset) {
@@ -145,6 +145,7 @@ class KeptAttempt {
   Client* client_;
   const JobView* job_;
   AttemptId attempt_;
+  bool is_given_up_;
   RemoteFiles remote_;
   std::optional<os::Path> local_;
 };

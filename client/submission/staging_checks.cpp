@@ -51,7 +51,9 @@ Result<> check_targets(const Draft& draft, PathResolver& paths, std::set<std::st
                 quote(target));
   };
   std::set<os::Path> targets;
-  for (const auto& [target, source] : spec.command.stage_in) {
+  for (const Transfer& one : spec.command.stage_in) {
+    const std::string& source = one.on_submit_host;
+    const std::string& target = one.on_node;
     // If the job starts later, something else may still make the files.
     if (starts_now(spec) && source.find('{') == std::string::npos &&
         !exists_here(source).value_or(true)) {
@@ -62,7 +64,9 @@ Result<> check_targets(const Draft& draft, PathResolver& paths, std::set<std::st
     }
   }
   targets.clear();
-  for (const auto& [source, target] : spec.command.stage_out) {
+  for (const Transfer& one : spec.command.stage_out) {
+    const std::string& source = one.on_node;
+    const std::string& target = one.on_submit_host;
     const std::string names =
         has_wildcard(source) ? os::Path(target) / os::Path(source).filename() : os::Path(target);
     if (spec.size() > 1 && !draft.may_share_targets && !uses_placeholder(names, "index") &&

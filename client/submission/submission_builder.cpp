@@ -30,8 +30,8 @@ uint64_t bytes_in(const JobSpec& spec) {
     bytes += argument.size() + 1;
   }
   for (const auto* transfers : {&command.stage_in, &command.stage_out}) {
-    for (const auto& [on_node, on_submit_host] : *transfers) {
-      bytes += on_node.size() + on_submit_host.size();
+    for (const Transfer& one : *transfers) {
+      bytes += one.on_node.size() + one.on_submit_host.size();
     }
   }
   for (const Label& label : spec.labels) {

@@ -78,7 +78,10 @@ void read_limits_on_jobs(TomlReader& table, QueueConfig& queue) {
 void read_common(TomlReader& table, QueueConfig& queue) {
   constexpr double kLargestCap = 1000;
   read_sizes(table, queue);
-  set_if_given(queue.grace, table.duration("grace", 0s));
+  if (const auto grace = table.duration("grace", 0s)) {
+    queue.grace = *grace;
+    queue.sets_grace = true;
+  }
   set_if_given(queue.listed_for, table.duration("listed_for", 0s));
   set_if_given(queue.properties, table.plain_names("properties", limits::kNodeTraits));
   set_if_given(queue.is_exclusive, table.flag("exclusive"));

@@ -12,6 +12,7 @@
 #include "core/model/job/environment.hpp"
 #include "core/model/node/node_record.hpp"
 #include "core/model/status/outcome.hpp"
+#include "core/model/status/step.hpp"
 #include "core/protocol/codec/wire.hpp"
 #include "core/protocol/welcome.hpp"
 
@@ -69,7 +70,16 @@ struct AttemptReady {
   DROVER_FIELDS(attempt)
 };
 
-using FromAgent = std::variant<AgentHello, Heartbeat, AttemptResult, AttemptReady>;
+/// Records of one attempt's steps, from its first node. The record of a step's end takes the place
+/// of that of its start, in whichever order they arrive, so a repeat does no harm. They are not
+/// acknowledged, but are durable once the attempt's result is.
+struct StepReport {
+  AttemptId attempt;
+  std::vector<StepRecord> steps;
+  DROVER_FIELDS(attempt, steps)
+};
+
+using FromAgent = std::variant<AgentHello, Heartbeat, AttemptResult, AttemptReady, StepReport>;
 
 /// One node's role in an attempt.
 struct NodeRole {
@@ -81,7 +91,8 @@ struct NodeRole {
   bool is_first_run = true;
   std::optional<Duration> time_limit;
   uint32_t checkpoints = 0;  ///< The number that earlier attempts have made.
-  DROVER_FIELDS(position, nodes, slots, shares, is_first_run, time_limit, checkpoints)
+  Time started;              ///< When the server started the attempt.
+  DROVER_FIELDS(position, nodes, slots, shares, is_first_run, time_limit, checkpoints, started)
 
   [[nodiscard]] const NodeShare& own() const { return shares.at(0); }
 };
@@ -141,7 +152,8 @@ struct SignalOrder {
   AttemptId attempt;
   Signal signal = Signal::term;
   SignalTarget recipients = SignalTarget::handlers;
-  DROVER_FIELDS(attempt, signal, recipients)
+  std::optional<uint32_t> step;  ///< If this is set, only that step gets the signal.
+  DROVER_FIELDS(attempt, signal, recipients, step)
 };
 
 /// The answer to a hello or a heartbeat. The node's lease now runs from the stamp in that message.

@@ -7,10 +7,10 @@
 
 namespace drover {
 
-void fill_member_number(LaunchOrder& order, JobNumber number) {
-  const auto fill = [text = to_string(JobId{number})](std::string& pattern) {
-    pattern = with_placeholder(pattern, "number", text);
-  };
+namespace {
+
+template <class Fill>
+void for_each_template(LaunchOrder& order, const Fill& fill) {
   Command& command = order.command;
   for_each_path(command, fill);
   if (command.fills_arguments) {
@@ -23,6 +23,32 @@ void fill_member_number(LaunchOrder& order, JobNumber number) {
     }
   }
   order.environment = pack(environment);
+}
+
+}  // namespace
+
+void fill_member_number(LaunchOrder& order, JobNumber number) {
+  for_each_template(order, [text = to_string(JobId{number})](std::string& pattern) {
+    pattern = with_placeholder(pattern, "number", text);
+  });
+}
+
+void fill_for_old_agent(LaunchOrder& order) {
+  const NodeRole& role = order.node_role;
+  const Placeholders values{.attempt = order.attempt,
+                            .time_limit = role.time_limit,
+                            .shares = role.shares,
+                            .gpus = role.own().resources.others.of(kGpus),
+                            .started = role.started};
+  for_each_template(order, [&](std::string& pattern) {
+    for (const std::string_view name : {"number", "script", "restarted", "host_ranges", "slot_runs",
+                                        "core_runs", "gpu_ids", "gpus", "start_time", "end_time"}) {
+      if (uses_placeholder(pattern, name)) {
+        pattern =
+            with_placeholder(pattern, name, fill_template(fmt::format("{{{}}}", name), values));
+      }
+    }
+  });
 }
 
 void update_bound_variables(Packed<Environment>& packed, const JobSpec& spec) {

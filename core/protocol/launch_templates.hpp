@@ -9,6 +9,10 @@ namespace drover {
 /// number.
 void fill_member_number(LaunchOrder& order, JobNumber number);
 
+/// Fills in the placeholders that an agent of release 0.1.0 does not know. Those that only the
+/// node could fill, such as {gpu_ids}, are empty.
+void fill_for_old_agent(LaunchOrder& order);
+
 /// Updates the variables that quote the job's request, after the job has been altered.
 void update_bound_variables(Packed<Environment>& packed, const JobSpec& spec);
 

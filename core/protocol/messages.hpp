@@ -46,7 +46,8 @@ struct Submission {
   Submit submit;
   std::vector<std::string> route;
   uint32_t queues_passed = 0;
-  DROVER_FIELDS(caller, submit, route, queues_passed)
+  bool is_trial = false;  ///< It comes from a CheckSubmission, so nothing is counted or stored.
+  DROVER_FIELDS(caller, submit, route, queues_passed, is_trial)
 };
 
 /// This many of a user's jobs have left the queue: they ended, were moved, or were refused after
@@ -82,7 +83,8 @@ struct Offer {
   Allocation allocation;
   /// The operator's command, if this is a forced start.
   std::optional<JobCommand> forced_by;
-  DROVER_FIELDS(allocation, forced_by)
+  std::string other_queue;  ///< If this is set, the job must first move to that queue.
+  DROVER_FIELDS(allocation, forced_by, other_queue)
 };
 
 /// Swaps two jobs' places in the queue. The receiver counts as queued from `since`, and then sends
@@ -110,7 +112,8 @@ struct StartTimeReached {
 /// The wait is over for these members or, if there are none, for the job as a whole.
 struct DependenciesMet {
   std::vector<MemberIndex> members;
-  DROVER_FIELDS(members)
+  uint32_t revision = 0;  ///< The JobDefinition::dependencies_revision that this is about.
+  DROVER_FIELDS(members, revision)
 };
 
 /// These members, or the job as a whole if there are none, are to be skipped.
@@ -118,7 +121,8 @@ struct DependencyImpossible {
   std::vector<MemberIndex> members;
   std::string detail;
   SkipCause cause = SkipCause::failure;
-  DROVER_FIELDS(members, detail, cause)
+  uint32_t revision = 0;
+  DROVER_FIELDS(members, detail, cause, revision)
 };
 
 struct NodeReport {
@@ -126,6 +130,21 @@ struct NodeReport {
   AttemptResult result;
   bool had_begun = false;  ///< The node had seen the attempt's script run.
   DROVER_FIELDS(node, result, had_begun)
+};
+
+/// A node is back with the files of an attempt that was given up while it was away.
+struct LateFiles {
+  std::string node;
+  AttemptId attempt;
+  DROVER_FIELDS(node, attempt)
+};
+
+/// Asks whether an attempt's lines may join a shared file. See lifecycle::settle().
+struct Settlement {
+  Caller caller;
+  AttemptId attempt;
+  AttemptEnd end = AttemptEnd::succeeded;
+  DROVER_FIELDS(caller, attempt, end)
 };
 
 /// Another job waits for this job to start, so its nodes are to say when it really runs.
@@ -177,10 +196,10 @@ struct OwnerChange {
   DROVER_FIELDS(kind, manager)
 };
 
-using JobMessage =
-    std::variant<Offer, Preempt, NodeReport, NodeReady, JobCommand, StartTimeReached,
-                 DependenciesMet, DependencyImpossible, JobAlteration, AlterationCommitted, Reorder,
-                 UnknownAttemptSeen, DesktopSuspension, OwnerChange, StartQuery, AttemptBegan>;
+using JobMessage = std::variant<Offer, Preempt, NodeReport, NodeReady, JobCommand, StartTimeReached,
+                                DependenciesMet, DependencyImpossible, JobAlteration,
+                                AlterationCommitted, Reorder, UnknownAttemptSeen, DesktopSuspension,
+                                OwnerChange, StartQuery, AttemptBegan, LateFiles, Settlement>;
 
 // To the planner.
 
@@ -242,12 +261,18 @@ struct NodeAvailability {
   DROVER_FIELDS(node, incarnation)
 };
 
+struct WaitReasonsQuery {
+  RequestId request{};
+  ListWaitReasons query;
+  DROVER_FIELDS(request, query)
+};
+
 /// The planner sends this to itself. One pass then serves all the events that arrive before it.
 struct PassDue {};
 
-using PlannerMessage =
-    std::variant<Demands, Release, Suspended, NodeAvailability, ReservationCommand, Policy, Tick,
-                 PassDue, AlterationCommitted, TimeLimitChange, ForcedStart, UsageImport>;
+using PlannerMessage = std::variant<Demands, Release, Suspended, NodeAvailability,
+                                    ReservationCommand, Policy, Tick, PassDue, AlterationCommitted,
+                                    TimeLimitChange, ForcedStart, UsageImport, WaitReasonsQuery>;
 
 // To a node.
 
@@ -282,7 +307,8 @@ struct OtherNodesReady {
 struct NodeCommand {
   Caller caller;
   ManageNode request;
-  DROVER_FIELDS(caller, request)
+  Time time;
+  DROVER_FIELDS(caller, request, time)
 };
 
 /// The pause after a node fault is over.
@@ -310,10 +336,10 @@ struct AccountVerdict {
   DROVER_FIELDS(user, submit_host, uid, has_changed)
 };
 
-using NodeMessage =
-    std::variant<AgentJoined, AgentLeft, Heartbeat, AttemptResult, Launch, StopOrder,
-                 Acknowledgement, Tick, FaultPauseOver, AttemptReady, OtherNodesReady, NodeCommand,
-                 PreemptOrder, SignalOrder, NodeConfig, AccountRetry, StartWatch, AccountVerdict>;
+using NodeMessage = std::variant<AgentJoined, AgentLeft, Heartbeat, AttemptResult, Launch,
+                                 StopOrder, Acknowledgement, Tick, FaultPauseOver, AttemptReady,
+                                 OtherNodesReady, NodeCommand, PreemptOrder, SignalOrder,
+                                 NodeConfig, AccountRetry, StartWatch, AccountVerdict, StepReport>;
 
 // To the dependency tracker.
 
@@ -375,7 +401,7 @@ struct TokenChange {
   DROVER_FIELDS(added, removed)
 };
 
-/// A job waits for this one's output, so the owner's helper on the submit host is to fetch it.
+/// Asks the owner's helper on the submit host to fetch the output that nodes keep of a job.
 struct DeliveryWanted {
   JobId job;
   std::string user;
@@ -417,14 +443,9 @@ struct Redefinition {
   Credentials was;
   /// The old definition, if attempts or members have used it.
   std::optional<JobDefinition> replaced;
-  DROVER_FIELDS(job, was, replaced)
-};
-
-/// The final status of an attempt after which its job was queued again.
-struct EarlierAttempt {
-  JobId job;
-  JobStatus status;
-  DROVER_FIELDS(job, status)
+  /// What the job needed in the store before, if its dependencies have changed.
+  std::optional<JobReferences> released;
+  DROVER_FIELDS(job, was, replaced, released)
 };
 
 /// All that one message did to one job or array. It is written whole or not at all.
@@ -545,6 +566,6 @@ struct UserCommit {
 using JournalMessage =
     std::variant<Submission, Commit, NodeCommit, ReservationsCommit, UsageHistory, Policy,
                  AgentDelivery, Passivate, Flush, Tick, OverridesCommit, Receipt, NoticesHandled,
-                 TokenCommit, AuditEntry, ImportCommit, UserCommit>;
+                 TokenCommit, AuditEntry, ImportCommit, UserCommit, DeliveryWanted, StepReport>;
 
 }  // namespace drover

@@ -1,8 +1,8 @@
 #include <algorithm>
 
 #include "core/base/limits.hpp"
-#include "core/base/plain_name.hpp"
 #include "core/base/text.hpp"
+#include "core/model/common/constraint.hpp"
 #include "core/protocol/agent_protocol.hpp"
 #include "core/protocol/requests/job_requests.hpp"
 
@@ -47,31 +47,35 @@ Result<> check(const AgentHello& hello) {
     }
   }
   for (const std::string& property : hello.facts.properties) {
-    DROVER_CHECK(validate_plain_name(property));
+    DROVER_CHECK(validate_property(property));
   }
-  return check_reports(
-      {hello.health_problem, hello.facts.system, hello.facts.architecture, hello.facts.release});
-}
-
-Result<> check(const Usage& used) {
-  if (used.cpu < Duration(0) || used.cpu > limits::kDuration * 1000 ||
-      used.peak_memory.count > limits::kAmount) {
-    return fail(Fault::invalid, "a job cannot have used that much");
-  }
-  return {};
+  return check_reports({hello.health_problem, hello.facts.system, hello.facts.architecture,
+                        hello.facts.release, hello.facts.distribution,
+                        hello.facts.distribution_version});
 }
 
 Result<> check(const AttemptResult& result) {
-  DROVER_CHECK(check(result.outcome.usage.value_or(Usage{})));
+  DROVER_CHECK(validate(result.outcome.usage.value_or(Usage{})));
   return check_reports({result.outcome.detail, result.outcome.undelivered, result.node_problem});
 }
 
 Result<> check(const Heartbeat& heartbeat) {
   for (const UsageReport& report : heartbeat.usage) {
-    DROVER_CHECK(check(report.usage));
+    DROVER_CHECK(validate(report.usage));
   }
   return check_reports({heartbeat.health_problem});
 }
+
+Result<> check(const StepReport& report) {
+  if (report.steps.size() > limits::kStepsPerReport) {
+    return fail(Fault::over_limit, "one report may have at most {} steps", limits::kStepsPerReport);
+  }
+  for (const StepRecord& step : report.steps) {
+    DROVER_CHECK(validate(step));
+  }
+  return {};
+}
+
 Result<> check(const AttemptReady& /*ready*/) { return {}; }
 
 }  // namespace

@@ -38,17 +38,6 @@ Result<> expand_into(std::vector<std::string>& hosts, const std::string& start,
   return {};
 }
 
-/// Splits a host's name into its stem and the digits at its end.
-std::pair<std::string_view, std::string_view> split_number(std::string_view host) {
-  const size_t end = host.find_last_not_of("0123456789") + 1;
-  return {host.substr(0, end), host.substr(end)};
-}
-
-bool follows(std::string_view digits, std::string_view before) {
-  const auto number = parse_integer<uint32_t>(before);
-  return number && digits == fmt::format("{:0{}}", *number + 1, before.size());
-}
-
 }  // namespace
 
 std::vector<std::string_view> split_outside_brackets(std::string_view list) {
@@ -75,27 +64,6 @@ Result<std::vector<std::string>> expand_hosts(std::string_view list) {
                      : expand_into(hosts, "", pattern));
   }
   return hosts;
-}
-
-std::string compress_hosts(const std::vector<std::string>& hosts) {
-  std::vector<std::string> groups;
-  for (auto first = hosts.begin(); first != hosts.end();) {
-    const std::string_view stem = split_number(*first).first;
-    const auto last = std::find_if(first + 1, hosts.end(), [&](const std::string& host) {
-      return split_number(host).first != stem || stem == host || stem == *first;
-    });
-    std::string ranges;
-    for (auto host = first; host != last; ++host) {
-      const std::string_view digits = split_number(*host).second;
-      const bool goes_on = host != first && follows(digits, split_number(*(host - 1)).second);
-      if (!goes_on || host + 1 == last || !follows(split_number(*(host + 1)).second, digits)) {
-        ranges.append(goes_on ? "-" : ",").append(digits);
-      }
-    }
-    groups.push_back(last - first == 1 ? *first : fmt::format("{}[{}]", stem, ranges.substr(1)));
-    first = last;
-  }
-  return join(groups, ",");
 }
 
 }  // namespace drover::frontend

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/base/error.hpp"
+#include "core/base/host_ranges.hpp"
 
 // Lists with ranges in brackets, such as "n[01-03,7],x".
 namespace drover::frontend {
@@ -17,6 +18,5 @@ inline constexpr size_t kMostListed = 100'000;
 std::vector<std::string_view> split_outside_brackets(std::string_view list);
 
 Result<std::vector<std::string>> expand_hosts(std::string_view list);
-std::string compress_hosts(const std::vector<std::string>& hosts);
 
 }  // namespace drover::frontend

@@ -41,7 +41,9 @@ Duration Forecast::on_start(const Decisions::Start& start) {
   if (planned_starts_) {
     planned_starts_->push_back({start.job, start.allocation, now_});
   }
-  starts_awaited_ -= start.job == watched_ && starts_awaited_ > 0 ? 1 : 0;
+  if (start.job == watched_ && starts_awaited_ > 0 && --starts_awaited_ == 0) {
+    watched_start_ = {start.job, start.allocation, now_, start.other_queue};
+  }
   return start.allocation.time_limit.value_or(kNoTimeLimit);
 }
 
@@ -67,11 +69,11 @@ Forecast::Start Forecast::run() {
   for (size_t idle_steps = 0; starts_awaited_ > 0;) {
     const Time next = std::min(simulator_.next_event(), arrival_ ? arrival_->since : kNever);
     if (next == kNever) {
-      return {.why_unknown = WhyUnknown::no_end_in_sight};
+      return {.why_unknown = "nothing in its way has a time limit"};
     }
     if (starts_ >= most || next >= limits::kLatestTime ||
         idle_steps > kMostIdleSteps + known_.size() + starts_) {
-      return {.why_unknown = WhyUnknown::too_far_ahead};
+      return {.why_unknown = "it lies too far ahead"};
     }
     now_ = std::max(now_, next);
     simulator_.finish(now_);

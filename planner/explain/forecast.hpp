@@ -1,6 +1,8 @@
 #pragma once
 
 #include <optional>
+#include <string>
+#include <string_view>
 #include <unordered_map>
 
 #include "planner/planner.hpp"
@@ -12,16 +14,16 @@ namespace drover {
 /// new jobs arrive, and that every job runs to its time limit.
 class Forecast {
  public:
-  enum class WhyUnknown : uint8_t { none, no_end_in_sight, too_far_ahead };
   struct Start {
     std::optional<Time> time;
-    WhyUnknown why_unknown = WhyUnknown::none;
+    std::string_view why_unknown;  ///< Why there is no time, in words.
   };
 
   struct PlannedStart {
     JobNumber job{};
     Allocation allocation;
     Time start;
+    std::string other_queue;
   };
 
   /// The planner must have its nodes and its usage history, and no jobs yet.
@@ -43,6 +45,8 @@ class Forecast {
   Planner& planner() { return planner_; }
   /// Runs on until the watched job starts. The forecast cannot be used again afterwards.
   Start run();
+  /// The watched job's start, once it has had one.
+  [[nodiscard]] const PlannedStart& watched_start() const { return watched_start_; }
   /// Returns the starts up to `until`, and stops after about `most`. Call it instead of begin() and
   /// run().
   std::vector<PlannedStart> starts_until(Time until, size_t most);
@@ -63,6 +67,7 @@ class Forecast {
   /// The jobs that may ask for another start: running jobs, which may be requeued, and arrays.
   std::unordered_map<JobNumber, Known> known_;
   JobNumber watched_{};
+  PlannedStart watched_start_;
   uint64_t starts_awaited_ = 0;
   size_t starts_ = 0;
   std::optional<std::vector<PlannedStart>> planned_starts_;

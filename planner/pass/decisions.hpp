@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "core/model/common/interruption.hpp"
@@ -14,6 +15,7 @@ struct Decisions {
     JobNumber job{};
     Allocation allocation;
     std::optional<Time> promised;  ///< The start time that the job was first promised, if any.
+    std::string other_queue;       ///< The queue to which the job must move for this start, if any.
   };
   /// An order to suspend, resume or stop a running attempt.
   struct Order {

@@ -141,4 +141,14 @@ std::vector<Demand> Associations::backlogs() const {
   return demands;
 }
 
+std::vector<const LimitCounter*> Associations::counters_with_backlog() const {
+  std::vector<const LimitCounter*> found;
+  for (const auto& [key, counter] : counters_) {
+    if (!counter.backlog.empty()) {
+      found.push_back(&counter);
+    }
+  }
+  return found;
+}
+
 }  // namespace drover

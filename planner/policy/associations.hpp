@@ -79,6 +79,7 @@ class Associations {
   [[nodiscard]] std::vector<UsageRecord> all(Time now) const;
   /// The jobs that soft limits keep out of the pending queue.
   [[nodiscard]] std::vector<Demand> backlogs() const;
+  [[nodiscard]] std::vector<const LimitCounter*> counters_with_backlog() const;
 
  private:
   void add_past(Association& association, const DecayedUsage& past, Time now);

@@ -240,6 +240,17 @@ CandidateSearch Timeline::search_at(const FitQuery& query, Time start) {
 std::optional<TimeSlot> Timeline::earliest(const FitQuery& query, Time now, Time before) {
   constexpr int kStrideRatio = 8;
   const Footprint& job = *query.footprint;
+  if (const std::vector<Footprint> alternatives = job.alternatives(); !alternatives.empty()) {
+    std::optional<TimeSlot> best;
+    for (const Footprint& alternative : alternatives) {
+      FitQuery narrowed = query;
+      narrowed.footprint = &alternative;
+      if (auto slot = earliest(narrowed, now, best ? best->start : before)) {
+        best = std::move(slot);
+      }
+    }
+    return best;
+  }
   const std::optional<Part> common = common_part(job);
   const Resources licences{.others = job.licences};
   for (Time start = now; start < before;) {

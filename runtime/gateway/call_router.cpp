@@ -172,9 +172,11 @@ void CallRouter::on_occupancy(const NodeOccupancy& occupancy) {
 }
 
 void CallRouter::on_delivery_wanted(const DeliveryWanted& wanted) {
-  // Nobody waits for the answer. The ticket is made from the job's number, so that a job has only
+  // Nobody waits for the answer. The ticket is made from the job's id, so that a job has only
   // one such question at a time.
-  const Caller owner{.user = wanted.user, .key = {.low = value_of(wanted.job.number)}};
+  const Caller owner{.user = wanted.user,
+                     .key = {.high = wanted.job.index ? uint64_t{*wanted.job.index} + 1 : 0,
+                             .low = value_of(wanted.job.number)}};
   const Helper helper{Service::files, wanted.job, wanted.host};
   if (door_by_host_.contains(wanted.host) && !keys_->awaits_review(wanted.host) &&
       !relay_.has_question(owner, helper)) {

@@ -378,11 +378,7 @@ class Explainer {
   void estimate_start(Forecast& forecast) {
     const auto [start, why_unknown] = forecast.run();
     result_.expected_start = start;
-    if (why_unknown == Forecast::WhyUnknown::no_end_in_sight) {
-      result_.forecast = "nothing in its way has a time limit";
-    } else if (why_unknown == Forecast::WhyUnknown::too_far_ahead) {
-      result_.forecast = "it lies too far ahead";
-    }
+    result_.forecast = why_unknown;
   }
 
   const Reader* reader_;

@@ -1,12 +1,37 @@
 #include "runtime/queries/forecasts.hpp"
 
+#include <algorithm>
+
 #include "actors/job/job.hpp"
 #include "actors/system/recovery.hpp"
+#include "core/base/limits.hpp"
 #include "planner/explain/backfill_windows.hpp"
 #include "planner/explain/diagnosis.hpp"
 #include "planner/explain/ranking.hpp"
 
 namespace drover {
+namespace {
+
+Result<> check_queue_choices(const JobSpec& spec) {
+  if (spec.other_queues.size() >= limits::kQueuesPerJob) {
+    return fail(Fault::over_limit, "a job may name at most {} queues", limits::kQueuesPerJob);
+  }
+  for (const std::string& queue : spec.queue_names()) {
+    JobSpec there = spec;
+    if (queue != spec.queue) {
+      there.move_to(queue);
+    }
+    DROVER_CHECK(validate(there));
+    if (std::ranges::count(spec.queue_names(), queue) > 1 ||
+        std::ranges::any_of(footprint_of(there.resources).parts,
+                            [](const Part& part) { return part.each.cores == 0; })) {
+      return fail(Fault::invalid, "only a job that has passed a trial submission can be forecast");
+    }
+  }
+  return {};
+}
+
+}  // namespace
 
 std::unique_ptr<Forecast> forecast_from(const Reader& reader, const Policy& policy, Time now) {
   // No server has epoch 0, so the ids of this planner's allocations cannot clash with those of the
@@ -37,6 +62,23 @@ BackfillWindows describe_backfill_windows(const Reader& reader, const Policy& po
   return find_backfill_windows(forecast->planner(), who);
 }
 
+Result<ExpectedStart> forecast_job(const Reader& reader, const Policy& policy, JobDefinition job) {
+  // The job comes from a client, and the planner relies on what a queue would have checked.
+  DROVER_CHECK(check_queue_choices(job.spec));
+  job.number = JobNumber{value_of(reader.meta().value_or(StoreMeta{}).last_job) + 1};
+  Demand demand = demand_of(job, {});
+  demand.starts = 1;
+  demand.since = std::max(job.submitted, job.spec.start_after.value_or(Time{}));
+  const std::unique_ptr<Forecast> forecast = forecast_from(reader, policy, job.submitted);
+  forecast->add_arrival(demand);
+  forecast->begin(job.number, 0);
+  const auto [start, why_unknown] = forecast->run();
+  const Forecast::PlannedStart& planned = forecast->watched_start();
+  return ExpectedStart{start, std::string(why_unknown),
+                       planned.other_queue.empty() ? job.spec.queue : planned.other_queue,
+                       planned.allocation.shares};
+}
+
 Plan describe_plan(const Reader& reader, const Policy& policy, Duration horizon, Time now) {
   constexpr size_t kMostRuns = 20'000;
   Plan plan;
@@ -62,7 +104,7 @@ Plan describe_plan(const Reader& reader, const Policy& policy, Duration horizon,
     }
   });
   room = kMostRuns;
-  for (const auto& [number, allocation, start] :
+  for (const auto& [number, allocation, start, other_queue] :
        forecast_from(reader, policy, now)->starts_until(now + horizon, kMostRuns + 1)) {
     add({number}, allocation, start, false);
   }

@@ -17,6 +17,9 @@ FairshareTree describe_shares(const Reader& reader, const Policy& policy, Time n
 BackfillWindows describe_backfill_windows(const Reader& reader, const Policy& policy,
                                           const Credentials& who, Time now);
 
+/// When and where the job would start if it were submitted, at the time that its definition gives.
+Result<ExpectedStart> forecast_job(const Reader& reader, const Policy& policy, JobDefinition job);
+
 /// What runs, and what would start within `horizon` if every job used all its time.
 Plan describe_plan(const Reader& reader, const Policy& policy, Duration horizon, Time now);
 

@@ -16,6 +16,7 @@
 #include "runtime/queries/reservation_views.hpp"
 #include "storage/history_pages.hpp"
 #include "storage/listing.hpp"
+#include "storage/step_listing.hpp"
 #include "storage/usage_sums.hpp"
 
 namespace drover {
@@ -86,6 +87,17 @@ class QueryHandler {
     DROVER_TRY(Explanation explanation, explain(*reader_, policy(), id, *caller_, now_));
     server_->usage->add_to(id, explanation.job.status);
     return explanation;
+  }
+
+  [[nodiscard]] Result<StepPage> answer(const ListSteps& query) const {
+    return list_steps(*reader_, query, *caller_,
+                      [&](const JobDefinition& job) { return sees_all() || caller_->owns(job); });
+  }
+
+  [[nodiscard]] Result<ExpectedStart> answer(const ForecastJob& query) const {
+    DROVER_CHECK(check_queue(query.spec.queue, *config_));
+    return forecast_job(*reader_, policy(),
+                        {.owner = caller_->user, .submitted = now_, .spec = query.spec});
   }
 
   [[nodiscard]] Result<Events> answer(const ListEvents& query) const {
@@ -215,6 +227,15 @@ class QueryHandler {
     return view;
   }
 
+  [[nodiscard]] Result<PlannerMessage> ask_planner(ListWaitReasons query) const {
+    if (query.jobs.size() > limits::kIdsPerQuery) {
+      return fail(Fault::over_limit, "one query may name at most {} jobs", limits::kIdsPerQuery);
+    }
+    std::ranges::replace_if(
+        query.jobs, [&](JobNumber job) { return !check_sees({job}); }, JobNumber{});
+    return WaitReasonsQuery{caller_->request, std::move(query)};
+  }
+
   /// Finds the jobs that have ended already. The gateway sends the response when the last one ends.
   /// It was listening for their ends before this lookup began, so it misses none.
   [[nodiscard]] Result<JobsEnded> find_ended(const Await& await) const {
@@ -255,17 +276,19 @@ class QueryHandler {
 
 }  // namespace
 
-Result<GatewayMessage> answer_query(const Request& request, const Caller& caller,
-                                    const Reader& snapshot, const ServerConfig& config,
-                                    const ServerStatus& server, Time now) {
+Result<std::variant<GatewayMessage, PlannerMessage>> answer_query(
+    const Request& request, const Caller& caller, const Reader& snapshot,
+    const ServerConfig& config, const ServerStatus& server, Time now) {
   const QueryHandler handler(snapshot, config, server, caller, now);
   return std::visit(
-      [&]<class Kind>(const Kind& query) -> Result<GatewayMessage> {
+      [&]<class Kind>(const Kind& query) -> Result<std::variant<GatewayMessage, PlannerMessage>> {
         constexpr RequestRules kRules = RowOf<Kind>::kRules;
         if constexpr (kRules.is_change() || kRules.lane == RequestLane::gateway) {
           DROVER_UNREACHABLE();
         } else if constexpr (std::is_same_v<Kind, Await>) {
           return handler.find_ended(query);
+        } else if constexpr (std::is_same_v<Kind, ListWaitReasons>) {
+          return handler.ask_planner(query);
         } else {
           DROVER_TRY(ResponseTo<Kind> response, handler.answer(query));
           return Answer{caller.request, pack(Response(std::move(response)))};

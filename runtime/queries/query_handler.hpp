@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <variant>
 
 #include "config/server/config.hpp"
 #include "core/protocol/messages.hpp"
@@ -22,9 +23,10 @@ struct ServerStatus {
   }
 };
 
-/// Answers a request that changes nothing, and that is not in the gateway's lane.
-Result<GatewayMessage> answer_query(const Request& request, const Caller& caller,
-                                    const Reader& snapshot, const ServerConfig& config,
-                                    const ServerStatus& server, Time now);
+/// Answers a request that changes nothing, and that is not in the gateway's lane. If only the
+/// planner knows the answer, it returns the question for that.
+Result<std::variant<GatewayMessage, PlannerMessage>> answer_query(
+    const Request& request, const Caller& caller, const Reader& snapshot,
+    const ServerConfig& config, const ServerStatus& server, Time now);
 
 }  // namespace drover

@@ -30,9 +30,7 @@ void RunningUsage::add_to(const JobId& job, JobStatus& status) const {
   for (const NodeShare& share : status.allocation->shares) {
     const auto found = usage_.find({{job, status.attempts}, share.node});
     if (found != usage_.end() && !share.is_vacated) {
-      const auto [cpu, memory] = status.outcome.usage.value_or(Usage{});
-      status.outcome.usage =
-          Usage{cpu + found->second.cpu, {memory.count + found->second.peak_memory.count}};
+      status.outcome.usage = status.outcome.usage.value_or(Usage{}) += found->second;
     }
   }
 }

@@ -67,6 +67,10 @@ class ChangeDescriber {
                         : with_note(text, is_boost ? std::to_string(control.boost) : control.text);
   }
 
+  std::string operator()(const ReportDelivery& report) const {
+    return on_job("deliver the output of", report.attempt.job, false);
+  }
+
   std::string operator()(const Alteration& change) const {
     const auto status = is_staff() ? reader_->status({change.job}) : std::nullopt;
     const std::string text =
@@ -75,7 +79,9 @@ class ChangeDescriber {
     if (change.queue) {
       parts.push_back("queue " + *change.queue);
     }
-    if (change.time_limit) {
+    if (change.removes_time_limit()) {
+      parts.emplace_back("no time limit");
+    } else if (change.time_limit) {
       parts.push_back(fmt::format("time limit {}s", whole_seconds(*change.time_limit)));
     }
     return text.empty() ? text : with_note(text, join(parts, ", "));
@@ -136,6 +142,8 @@ class ChangeDescriber {
   std::string operator()(const ImportPastJobs& request) const {
     return "import " + counted(request.jobs.size(), "past job");
   }
+  std::string operator()(const CheckSubmission& /*request*/) const { return ""; }
+
   std::string operator()(const Reload& /*request*/) const { return "reload drover.toml"; }
   std::string operator()(const TakeSnapshot& /*request*/) const {
     return "copy the store, for a backup or a check";

@@ -94,15 +94,23 @@ struct ChangeHandler {
   Time now;
   std::vector<NextStep>* earlier_steps;
 
-  [[nodiscard]] Result<NextStep> prepare(Submit request) const {
+  [[nodiscard]] Result<NextStep> prepare(Submit request, bool is_trial = false) const {
     if (server->disk != nullptr) {
       server->disk->ensure_ballast();
     }
     DROVER_CHECK(server->check_room({size.count * kDiskBytesPerRequestByte}));
     DROVER_TRY(Submission submission,
                prepare_submission(*caller, std::move(request), *config, *reader, now));
+    submission.is_trial = is_trial;
     std::string first = submission.route.front();
     return ToQueue{std::move(first), std::move(submission)};
+  }
+
+  [[nodiscard]] Result<NextStep> prepare(CheckSubmission request) const {
+    if (request.submit.provenance) {
+      return fail(Fault::unsupported, "an import cannot be tried out");
+    }
+    return prepare(std::move(request.submit), true);
   }
 
   [[nodiscard]] Result<NextStep> prepare(const Control& request) const {
@@ -111,6 +119,15 @@ struct ChangeHandler {
       return fail(Fault::wrong_state, "nothing starts until an operator has run 'drover review'");
     }
     return ToJob{request.job.number, JobCommand{*caller, request}};
+  }
+
+  [[nodiscard]] Result<NextStep> prepare(const ReportDelivery& request) const {
+    const auto& [job, number] = request.attempt;
+    return request.end ? ToJob{job.number, Settlement{*caller, request.attempt, *request.end}}
+                       : prepare(Control{.action = Action::collect,
+                                         .job = job,
+                                         .attempt = number,
+                                         .is_delivered = request.is_delivered});
   }
 
   [[nodiscard]] Result<NextStep> prepare(Alteration request) const {
@@ -128,7 +145,7 @@ struct ChangeHandler {
 
   [[nodiscard]] Result<NextStep> prepare(const ManageNode& request) const {
     DROVER_CHECK(check_may_manage(*caller, request, *reader));
-    return NodeCommand{*caller, request};
+    return NodeCommand{*caller, request, now};
   }
 
   [[nodiscard]] Result<NextStep> prepare(Reserve request) const {

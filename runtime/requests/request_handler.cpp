@@ -47,9 +47,9 @@ Result<> RequestHandler::add_steps(ClientRequest call, Time now,
     return prepare_change(std::move(request), size, std::move(caller), *store_, *config_, server_,
                           now, steps);
   }
-  DROVER_TRY(GatewayMessage answer, answer_query(request, caller, Reader(store_->snapshot()),
-                                                 *config_->get(), server_, now));
-  steps.emplace_back(std::move(answer));
+  DROVER_TRY(auto answer, answer_query(request, caller, Reader(store_->snapshot()), *config_->get(),
+                                       server_, now));
+  std::visit([&](auto& message) { steps.emplace_back(std::move(message)); }, answer);
   return {};
 }
 

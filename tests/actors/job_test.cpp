@@ -164,6 +164,46 @@ TEST_CASE("output that is delivered before its parallel job ends is not waited f
   CHECK(job.status().awaits_delivery == !is_delivered);
 }
 
+TEST_CASE("a job whose lines have joined a shared file does not start afresh") {
+  JobUnderTest job({.retries = 0});
+  job.start({"n1", "n2"});
+  const AttemptEnd end = GENERATE(AttemptEnd::succeeded, AttemptEnd::failed);
+  job.send(Settlement{{.user = "ann"}, job.attempt(), end});
+  CHECK(job.command(Action::requeue).all<StopOrder>().empty());
+  const bool is_first_lost_first = GENERATE(true, false);
+  job.report({.reason = Reason::lost}, is_first_lost_first ? "n1" : "n2");
+  job.report({.reason = Reason::lost}, is_first_lost_first ? "n2" : "n1");
+  CHECK(job.status().state == (end == AttemptEnd::succeeded ? State::succeeded : State::failed));
+}
+
+TEST_CASE("an attempt that is going to be repeated is not settled") {
+  JobUnderTest job({.retries = 1});
+  job.start();
+  const bool is_requeued = GENERATE(true, false);
+  if (is_requeued) {
+    job.command(Action::requeue);
+  }
+  job.send(Settlement{
+      {.user = "ann"}, job.attempt(), is_requeued ? AttemptEnd::succeeded : AttemptEnd::failed});
+  CHECK_FALSE(job.status().settled.has_value());
+  job.report(exited_with(is_requeued ? 0 : 1));
+  CHECK(job.status().state == State::queued);
+}
+
+TEST_CASE("files that a node brings back after its member has ended are recorded and fetched") {
+  JobUnderTest job({.array = parse_array("1-1").value()});
+  const AttemptId lost = job.start().only<Launch>().attempt;
+  job.send(NodeReport{"n1", {lost, {.reason = Reason::lost}}});
+  job.send(NodeReport{"n2", {job.start({"n2"}).only<Launch>().attempt, exited_with(0)}});
+
+  CHECK(job.send(LateFiles{"n1", lost}).is_in_order<Commit, Acknowledgement>());
+  CHECK(job.after_sync.only<DeliveryWanted>().job == lost.job);
+  CHECK(job.status().keeps_files());
+  job.send(JobCommand{{.user = "ann"}, {.action = Action::collect, .job = lost.job, .attempt = 1}});
+  CHECK_FALSE(job.status().keeps_files());
+  CHECK_FALSE(job.stored.reader.record(lost.job).value().outcome.undelivered.has_value());
+}
+
 TEST_CASE("an array starts its members in order, up to its running limit") {
   JobUnderTest job({.array = parse_array("1-3%2").value()});
   const AttemptId first = job.start().only<Launch>().attempt;

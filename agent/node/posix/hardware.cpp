@@ -17,6 +17,16 @@ std::string info(hwloc_obj_t object, const char* name) {
   return value == nullptr ? "" : value;
 }
 
+void read_distribution(Hardware& hardware) {
+  const std::string text = os::read_file("/etc/os-release", kibibytes(4)).value_or("");
+  for (const std::string_view line : split(text, '\n')) {
+    if (const auto [key, value] = cut(line, '='); value && is_one_of(key, "ID VERSION_ID")) {
+      (key == "ID" ? hardware.distribution : hardware.distribution_version) =
+          replace_all(replace_all(trim(*value), "\"", ""), "'", "");
+    }
+  }
+}
+
 PciDevices find_pci_devices(hwloc_topology_t topology) {
   PciDevices devices;
   for (hwloc_obj_t device = nullptr;
@@ -50,6 +60,7 @@ Result<Hardware> discover_hardware() {
                     .system = lowercase(info(machine, "OSName")),
                     .architecture = lowercase(info(machine, "Architecture")),
                     .is_this_machine = ::hwloc_topology_is_thissystem(topology) != 0};
+  read_distribution(hardware);
   hardware.gpus = compute_gpus(find_pci_devices(topology),
                                hardware.is_this_machine ? read_gpu_drivers("/") : GpuDrivers{});
   const std::unique_ptr<hwloc_bitmap_s, void (*)(hwloc_bitmap_t)> usable(

@@ -311,23 +311,6 @@ Program JobSetup::notice_writer(bool has_job_run) const {
   return program;
 }
 
-std::vector<Program> JobSetup::held_back_copiers() const {
-  const LaunchOrder& order = assignment_->order;
-  std::vector<Program> copiers;
-  for (const auto& [stream, to] :
-       {std::pair(Stream::output, job_.output), std::pair(Stream::error, job_.error)}) {
-    if (to && to->spool_file && is_spooled_to_share(order.command, stream) &&
-        !order.command.shares_no_files &&
-        os::facts_of(*to->spool_file, false).value_or(os::FileFacts{}).size > 0) {
-      copiers.push_back(
-          as_owner({"/bin/cp", to->spool_file->native(), to->path + aside_suffix(order.attempt)}));
-      copiers.back().limits = job_.limits;
-      copiers.back().open_files = job_.open_files;
-    }
-  }
-  return copiers;
-}
-
 Program JobSetup::courier(std::string_view verb, const std::vector<Transfer>& transfers) const {
   Program program = as_owner({courier_program(), std::string(verb), assignment_->order.submit_host,
                               patience_of(assignment_->context)});
@@ -353,7 +336,7 @@ Program JobSetup::site_script(const std::string& path, const Outcome* outcome,
   if (outcome == nullptr) {
     arguments.insert(arguments.end(), {asked, order.queue, order.account, script});
   } else {
-    const auto [cpu, memory] = outcome->usage.value_or(Usage{});
+    const auto [cpu, memory, system_cpu] = outcome->usage.value_or(Usage{});
     arguments.insert(
         arguments.end(),
         {std::to_string(session), asked,

@@ -39,8 +39,6 @@ class JobSetup {
   [[nodiscard]] Program restarter(const std::string& path) const;
   /// A program that copies its input to the job's standard error.
   [[nodiscard]] Program notice_writer(bool has_job_run) const;
-  /// The programs that copy the attempt's lines for shared files to files of its own.
-  [[nodiscard]] std::vector<Program> held_back_copiers() const;
   [[nodiscard]] Program courier(std::string_view verb,
                                 const std::vector<Transfer>& transfers) const;
   /// A prologue, or an epilogue if `outcome` is given, with the arguments that Torque gives them.

@@ -153,12 +153,6 @@ class PosixSupervision final : public Supervision {
     }
   }
 
-  void set_held_back_output_aside() override {
-    for (Program& copier : setup_.held_back_copiers()) {
-      run_helper(std::move(copier), {.time_limit = context().rules.script_time});
-    }
-  }
-
   void remove_kept() override { remove(kept()); }
 
  private:

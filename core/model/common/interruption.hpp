@@ -68,7 +68,8 @@ struct Warning {
   Signal signal = Signal::usr1;
   Duration lead{};
   SignalTarget recipients = SignalTarget::handlers;
-  DROVER_FIELDS(signal, lead, recipients)
+  bool reaches_all = false;  ///< Every process gets it, even one that it will end.
+  DROVER_FIELDS(signal, lead, recipients, reaches_all)
 };
 /// Reads "5m" or "USR2@5m".
 Result<Warning> parse_warning(std::string_view text);

@@ -6,6 +6,7 @@
 
 #include "core/base/limits.hpp"
 #include "core/base/text.hpp"
+#include "core/model/common/constraint.hpp"
 
 namespace drover {
 namespace {
@@ -208,6 +209,23 @@ uint64_t Footprint::cores() const {
   return sum;
 }
 
+std::vector<Footprint> Footprint::alternatives() const {
+  std::vector<Footprint> all;
+  for (const Part& part : parts) {
+    const auto choice = std::ranges::find_if(part.properties, is_shared_choice);
+    if (choice == part.properties.end()) {
+      continue;
+    }
+    for (const std::string_view alternative : alternatives_of(*choice)) {
+      for (Part& narrowed : all.emplace_back(*this).parts) {
+        std::ranges::replace(narrowed.properties, *choice, std::string(alternative));
+      }
+    }
+    break;
+  }
+  return all;
+}
+
 bool ResourceRequest::lists(std::string_view property) const {
   return std::ranges::any_of(chunks, [&](const Chunk& chunk) {
     return std::ranges::count(chunk.properties, property) > 0;
@@ -225,7 +243,8 @@ void ResourceRequest::add_property(std::string_view property) {
 Footprint footprint_of(const ResourceRequest& request) {
   static const std::vector<Chunk> kOneNode(1);
   const uint64_t pieces = request.nodes().value_or(1);
-  Footprint footprint{.is_exclusive = request.is_exclusive};
+  Footprint footprint{.is_exclusive = request.is_exclusive,
+                      .fills_slots = request.is_exclusive && request.fills_slots};
   for (const Chunk& chunk : request.chunks.empty() ? kOneNode : request.chunks) {
     Part& part = footprint.parts.emplace_back(Part{.count = chunk.count,
                                                    .properties = chunk.properties,

@@ -78,7 +78,9 @@ Result<Amount> parse_gpus(std::string_view text);
 struct Chunk {
   uint32_t count = 1;
   std::vector<Amount> amounts;
-  std::vector<std::string> properties;  ///< A node's name counts as one of its properties.
+  /// Each is a constraint (see constraint.hpp), of which the simplest is a property or a node's
+  /// name.
+  std::vector<std::string> properties;
   /// Whether it may share a node with the job's other chunks, so that fewer nodes may be enough.
   bool may_share_node = false;
   /// The number of lines that it gets in the node file. The default is one for each core.
@@ -94,7 +96,9 @@ struct ResourceRequest {
   std::vector<Amount> licences;
   bool is_exclusive = false;  ///< The job takes the whole of each of its nodes.
   bool may_pack = false;  ///< Its chunks may share nodes if its queue is configured to pack them.
-  DROVER_FIELDS(chunks, job_wide, licences, is_exclusive, may_pack)
+  /// If it takes whole nodes, each gets as many slots of the chunk's size as its cores allow.
+  bool fills_slots = false;
+  DROVER_FIELDS(chunks, job_wide, licences, is_exclusive, may_pack, fills_slots)
   bool operator==(const ResourceRequest&) const = default;
 
   /// The amount for the whole job, or nothing if the job does not ask for this resource.
@@ -130,10 +134,14 @@ struct Footprint {
   std::vector<Part> parts;
   NamedAmounts licences;
   bool is_exclusive = false;
-  DROVER_FIELDS(parts, licences, is_exclusive)
+  bool fills_slots = false;
+  DROVER_FIELDS(parts, licences, is_exclusive, fills_slots)
   auto operator<=>(const Footprint&) const = default;
 
   [[nodiscard]] uint64_t cores() const;
+  /// If a part has a constraint such as "[a|b]", this returns the footprint once for each of the
+  /// alternatives, with that in the constraint's place. Otherwise it returns none.
+  [[nodiscard]] std::vector<Footprint> alternatives() const;
 };
 
 Footprint footprint_of(const ResourceRequest& request);

@@ -16,6 +16,26 @@ void fix_name_in_paths(JobSpec& spec) {
                 [&](std::string& path) { path = with_placeholder(path, "name", name); });
 }
 
+Result<> alter_dependencies(JobSpec& spec, const Alteration& change) {
+  const bool was_memberwise = spec.has_dependencies(true);
+  if (change.dependencies) {
+    spec.dependencies = *change.dependencies;
+    spec.expected_dependencies = 0;
+  }
+  const std::vector<Dependency>& added = change.added_dependencies;
+  if (added.size() > spec.expected_dependencies) {
+    return fail(Fault::bad_dependency, "job {} does not expect that many more jobs to go before it",
+                value_of(change.job));
+  }
+  spec.expected_dependencies -= added.size();
+  spec.dependencies.insert(spec.dependencies.end(), added.begin(), added.end());
+  if (was_memberwise || spec.has_dependencies(true)) {
+    return fail(Fault::unsupported,
+                "dependencies that go member by member cannot be changed; submit the array again");
+  }
+  return {};
+}
+
 }  // namespace
 
 Result<JobSpec> altered(JobSpec spec, const Alteration& change) {
@@ -34,6 +54,12 @@ Result<JobSpec> altered(JobSpec spec, const Alteration& change) {
   take(spec.reservation, change.reservation);
   take(spec.resources, change.resources);
   take(spec.time_limit, change.time_limit);
+  if (change.removes_time_limit()) {
+    spec.time_limit.reset();
+  }
+  take(spec.deadline, change.deadline);
+  take(spec.command.directory, change.directory);
+  DROVER_CHECK(change.changes_dependencies() ? alter_dependencies(spec, change) : Result<>{});
   take(spec.cpu_limit, change.cpu_limit);
   take(spec.priority, change.priority);
   take(spec.rerunnable, change.rerunnable);
@@ -72,7 +98,14 @@ Alteration difference(JobNumber job, const JobSpec& before, const JobSpec& after
   note(change.qos, &JobSpec::qos);
   note(change.reservation, &JobSpec::reservation);
   note(change.resources, &JobSpec::resources);
-  note(change.time_limit, &JobSpec::time_limit);
+  if (before.time_limit != after.time_limit) {
+    change.time_limit = after.time_limit.value_or(Duration::max());
+  }
+  note(change.deadline, &JobSpec::deadline);
+  note(change.dependencies, &JobSpec::dependencies);
+  if (before.command.directory != after.command.directory) {
+    change.directory = after.command.directory;
+  }
   note(change.cpu_limit, &JobSpec::cpu_limit);
   note(change.priority, &JobSpec::priority);
   note(change.rerunnable, &JobSpec::rerunnable);

@@ -13,12 +13,12 @@ namespace drover {
 struct Alteration {
   JobNumber job{};
   std::optional<std::string> name;
-  std::optional<std::string> queue;
+  std::optional<std::string> queue;  ///< It may name several, as a submission may.
   std::optional<std::string> account;
   std::optional<std::string> qos;
   std::optional<std::string> reservation;
   std::optional<ResourceRequest> resources;
-  std::optional<Duration> time_limit;
+  std::optional<Duration> time_limit;  ///< Duration::max() removes the limit.
   std::optional<Duration> cpu_limit;
   std::optional<int32_t> priority;
   std::optional<bool> rerunnable;
@@ -28,8 +28,15 @@ struct Alteration {
   std::optional<std::string> output;
   std::optional<std::string> error;  ///< An empty path makes standard error join the output.
   std::vector<Label> labels;         ///< A label with an empty value is removed.
+  /// These replace all of the job's dependencies, including those that it still expects.
+  std::optional<std::vector<Dependency>> dependencies;
+  /// Each of these is one of the job's expected dependencies.
+  std::vector<Dependency> added_dependencies;
+  std::optional<Time> deadline;
+  std::optional<std::string> directory;
   DROVER_FIELDS(job, name, queue, account, qos, reservation, resources, time_limit, cpu_limit,
-                priority, rerunnable, start_after, max_running, mail, output, error, labels)
+                priority, rerunnable, start_after, max_running, mail, output, error, labels,
+                dependencies, added_dependencies, deadline, directory)
 
   /// Whether the job's queue must check it against its limits again.
   [[nodiscard]] bool needs_admission() const {
@@ -38,8 +45,12 @@ struct Alteration {
   /// Whether it changes something that is fixed at launch, and so cannot apply to a running job.
   [[nodiscard]] bool needs_idle_job() const {
     return queue || account || qos || reservation || resources || cpu_limit || rerunnable ||
-           start_after || output || error;
+           start_after || output || error || directory || changes_dependencies();
   }
+  [[nodiscard]] bool changes_dependencies() const {
+    return dependencies || !added_dependencies.empty();
+  }
+  [[nodiscard]] bool removes_time_limit() const { return time_limit == Duration::max(); }
 };
 
 /// Returns the specification with the change applied, if the result is valid.

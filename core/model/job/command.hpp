@@ -8,6 +8,7 @@
 #include "core/base/fields.hpp"
 #include "core/base/ids.hpp"
 #include "core/base/units.hpp"
+#include "core/model/common/interruption.hpp"
 #include "core/model/job/output.hpp"
 
 namespace drover {
@@ -16,7 +17,21 @@ namespace drover {
 struct Transfer {
   std::string on_node;  ///< Relative to the job's directory, unless it is absolute.
   std::string on_submit_host;
-  DROVER_FIELDS(on_node, on_submit_host)
+  bool is_optional = false;    ///< It is no fault if the file is missing.
+  bool needs_success = false;  ///< It is staged out only after an exit with code 0.
+  /// `on_node` is a folder, into which the new and changed files at the top of the job's directory
+  /// are moved first.
+  bool takes_changes = false;
+  bool is_program = false;  ///< It is made executable once it has been staged in.
+  DROVER_FIELDS(on_node, on_submit_host, is_optional, needs_success, takes_changes, is_program)
+};
+
+/// A file in the scratch folder that has a line for each of the job's nodes or slots.
+struct HostFile {
+  std::string name;
+  std::string line;  ///< A template.
+  bool is_per_slot = false;
+  DROVER_FIELDS(name, line, is_per_slot)
 };
 
 /// A soft resource limit on the job's processes, such as `ulimit` sets.
@@ -58,10 +73,24 @@ struct Command {
   /// Which of the owner's groups the job runs with. Empty means the primary group.
   std::string group;
   OutputRules output_rules;
+  // An agent of release 0.1.0 would ignore the remaining fields. See
+  // JobSpec::needs_current_agent().
+  std::string input;                 ///< The file for standard input. Empty means none.
+  std::optional<Signal> end_signal;  ///< Asks the job's processes to end, in place of SIGTERM.
+  /// The owner's own programs that run on the first node before and after the job. Empty means
+  /// none.
+  std::string prologue;
+  std::string epilogue;
+  /// The login shell reads the script itself, whatever the script's first line says.
+  bool shell_reads_script = false;
+  std::vector<HostFile> host_files;
+  /// The job's own variables are set again after the login shell has read its profile.
+  bool keeps_variables = false;
   DROVER_FIELDS(script, arguments, environment, login_shell, directory, output, error, umask, nice,
                 max_file_size, max_process_cpu, notice_prefix, stage_in, stage_out, is_interactive,
                 appends, fills_arguments, shares_no_files, is_powershell, limits, group,
-                output_rules)
+                output_rules, input, end_signal, prologue, epilogue, shell_reads_script, host_files,
+                keeps_variables)
 };
 
 }  // namespace drover

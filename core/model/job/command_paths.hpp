@@ -9,6 +9,9 @@ template <class Visit>
 void for_each_path(Command& command, const Visit& visit) {
   visit(command.directory);
   visit(command.output);
+  visit(command.input);
+  visit(command.prologue);
+  visit(command.epilogue);
   if (command.error) {
     visit(*command.error);
   }

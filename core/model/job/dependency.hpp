@@ -5,6 +5,7 @@
 
 #include "core/base/fields.hpp"
 #include "core/base/ids.hpp"
+#include "core/base/units.hpp"
 
 namespace drover {
 
@@ -23,7 +24,14 @@ struct Dependency {
   bool or_ended = false;
   /// The dependency can never be met once the parent has halted its successors. See kHaltExitCode.
   bool heeds_halt = false;
-  DROVER_FIELDS(condition, parent, memberwise, or_ended, heeds_halt)
+  /// Of a job's dependencies that have the same group, any one is enough. Zero means no group.
+  uint32_t group = 0;
+  Duration delay{};  ///< A wait for the parent's start goes on for this long after it.
+  /// If the parent is not in the history when the job is submitted, the dependency counts as met.
+  bool is_met_if_unknown = false;
+  DROVER_FIELDS(condition, parent, memberwise, or_ended, heeds_halt, group, delay,
+                is_met_if_unknown)
+  bool operator==(const Dependency&) const = default;
 };
 
 /// Returns text such as "job 12 to succeed".

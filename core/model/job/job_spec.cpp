@@ -1,6 +1,7 @@
 #include "core/model/job/job_spec.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/base/assert.hpp"
 
@@ -30,6 +31,54 @@ FirstChunk first_chunk_of(ResourceRequest request) {
 
 bool JobSpec::has_dependencies(bool memberwise) const {
   return std::ranges::find(dependencies, memberwise, &Dependency::memberwise) != dependencies.end();
+}
+
+std::vector<std::string> JobSpec::queue_names() const {
+  std::vector<std::pair<uint32_t, std::string>> all = {{queue_position, queue}};
+  for (const QueueChoice& other : other_queues) {
+    all.emplace_back(other.position, other.queue);
+  }
+  std::ranges::sort(all);
+  std::vector<std::string> names(all.size());
+  std::ranges::transform(all, names.begin(), [](const auto& one) { return one.second; });
+  return names;
+}
+
+QueueChoice JobSpec::queue_choice() const {
+  return {queue_position, queue,      account,      qos,
+          resources,      time_limit, grace,        warning,
+          checkpoint,     overrun,    longest_time, array ? array->max_running : std::nullopt};
+}
+
+void JobSpec::move_to(std::string_view other_queue) {
+  const auto other = std::ranges::find(other_queues, other_queue, &QueueChoice::queue);
+  DROVER_ASSERT(other != other_queues.end());
+  QueueChoice chosen = std::exchange(*other, queue_choice());
+  queue_position = chosen.position;
+  queue = std::move(chosen.queue);
+  account = std::move(chosen.account);
+  qos = std::move(chosen.qos);
+  resources = std::move(chosen.resources);
+  time_limit = chosen.time_limit;
+  grace = chosen.grace;
+  warning = chosen.warning;
+  checkpoint = chosen.checkpoint;
+  overrun = chosen.overrun;
+  longest_time = chosen.longest_time;
+  if (array) {
+    array->max_running = chosen.max_running;
+  }
+}
+
+bool JobSpec::needs_current_agent() const {
+  const auto is_special = [](const Transfer& one) {
+    return one.is_optional || one.needs_success || one.takes_changes || one.is_program;
+  };
+  return !command.input.empty() || command.end_signal.value_or(Signal::term) != Signal::term ||
+         !command.prologue.empty() || !command.epilogue.empty() || command.shell_reads_script ||
+         command.keeps_variables || !command.host_files.empty() ||
+         (warning && warning->reaches_all) || std::ranges::any_of(command.stage_in, is_special) ||
+         std::ranges::any_of(command.stage_out, is_special);
 }
 
 std::optional<std::string> JobSpec::label(std::string_view called) const {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "core/base/host_ranges.hpp"
 #include "core/base/text.hpp"
 
 namespace drover {
@@ -30,6 +31,36 @@ std::string node_of_each_slot(P values) {
   });
   return list.size() > kLongest ? "" : list;
 }
+
+std::string host_ranges(P values) {
+  std::vector<std::string> names;
+  std::ranges::transform(values.shares, std::back_inserter(names), &NodeShare::node);
+  return compress_hosts(names);
+}
+
+/// Lists a number for each node, with repeats counted, as in "2(x3),1".
+template <class NumberOf>
+std::string list_runs(P values, NumberOf number_of) {
+  std::vector<std::string> runs;
+  for (auto first = values.shares.begin(); first != values.shares.end();) {
+    const uint32_t number = number_of(*first);
+    const auto last = std::find_if(first, values.shares.end(),
+                                   [&](const NodeShare& one) { return number_of(one) != number; });
+    runs.push_back(last - first == 1 ? std::to_string(number)
+                                     : fmt::format("{}(x{})", number, last - first));
+    first = last;
+  }
+  return join(runs, ",");
+}
+
+std::string gpu_ids(P values) {
+  std::vector<std::string> ids;
+  std::ranges::transform(values.gpu_ids, std::back_inserter(ids),
+                         [](uint32_t id) { return std::to_string(id); });
+  return join(ids, ",");
+}
+
+std::string unix_time(Time time) { return std::to_string(whole_seconds(time.time_since_epoch())); }
 
 constexpr auto kPlaceholders = std::to_array<Placeholder>({
     {"id", [](P p) { return to_string(p.attempt.job); }},
@@ -74,6 +105,17 @@ constexpr auto kPlaceholders = std::to_array<Placeholder>({
     {"node_of_each_slot", node_of_each_slot},
     {"time_limit",
      [](P p) { return p.time_limit ? std::to_string(whole_seconds(*p.time_limit)) : ""; }},
+    // An agent of release 0.1.0 knows none of the rest, so fill_for_old_agent() must list each.
+    {"script", [](P p) { return p.script; }},
+    {"restarted", [](P p) { return std::string(p.attempt.number > 1 ? "1" : "0"); }},
+    {"host_ranges", host_ranges},
+    {"slot_runs", [](P p) { return list_runs(p, [](const NodeShare& one) { return one.slots; }); }},
+    {"core_runs",
+     [](P p) { return list_runs(p, [](const NodeShare& one) { return one.resources.cores; }); }},
+    {"gpu_ids", gpu_ids},
+    {"gpus", [](P p) { return p.gpus > 0 ? std::to_string(p.gpus) : ""; }},
+    {"start_time", [](P p) { return unix_time(p.started); }},
+    {"end_time", [](P p) { return p.time_limit ? unix_time(p.started + *p.time_limit) : ""; }},
 });
 
 /// Walks through a template, and reports its plain text and its placeholders. It stops at a brace

@@ -37,6 +37,10 @@ struct Placeholders {
   /// The member's own job number, if it has one. The server fills this in before the launch goes to
   /// a node.
   std::optional<JobNumber> number;
+  std::span<const uint32_t> gpu_ids;  ///< The indexes of the job's GPUs on this node.
+  uint64_t gpus = 0;                  ///< The number of those.
+  Time started;
+  std::string script;  ///< The path of the job's script on this node.
 };
 
 Result<> validate_template(std::string_view text);

@@ -25,8 +25,9 @@ enum class Delivered : uint8_t {
 /// How an attempt ended, as far as its node knows. Together with the job's status, this decides
 /// whether its output goes into a file that other jobs share.
 enum class AttemptEnd : uint8_t {
-  finished,  ///< It succeeded, or failed in a way that no retry follows.
+  succeeded,
   failed,
+  failed_for_good,  ///< It failed in a way that no retry follows.
   interrupted,
   overran,
   checkpointed,
@@ -34,9 +35,9 @@ enum class AttemptEnd : uint8_t {
 };
 
 /// The courier's subcommand for each value of AttemptEnd.
-inline constexpr auto kStageOutVerbs =
-    std::to_array<std::string_view>({"stage-out", "stage-out-failed", "stage-out-interrupted",
-                                     "stage-out-overran", "stage-out-checkpointed"});
+inline constexpr auto kStageOutVerbs = std::to_array<std::string_view>(
+    {"stage-out", "stage-out-failed", "stage-out-failed-for-good", "stage-out-interrupted",
+     "stage-out-overran", "stage-out-checkpointed"});
 
 /// Whether the last part of a path to stage out is a pattern. If so, the matching files are copied
 /// into a folder.

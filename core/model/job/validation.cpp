@@ -1,10 +1,12 @@
 // The checks on a submitted job that need no knowledge of the cluster.
 
 #include <algorithm>
+#include <set>
 
 #include "core/base/limits.hpp"
 #include "core/base/plain_name.hpp"
 #include "core/base/text.hpp"
+#include "core/model/common/constraint.hpp"
 #include "core/model/job/job_spec.hpp"
 #include "core/model/job/placeholders.hpp"
 
@@ -62,12 +64,30 @@ Result<> check_transfers(const std::vector<Transfer>& transfers) {
                 limits::kTransfers);
   }
   uint64_t bytes = 0;
-  for (const auto& [on_node, on_submit_host] : transfers) {
-    DROVER_CHECK(check_path("a staged path", on_node));
-    DROVER_CHECK(check_path("a staged path", on_submit_host));
-    bytes += on_node.size() + on_submit_host.size();
+  for (const Transfer& one : transfers) {
+    DROVER_CHECK(check_path("a staged path", one.on_node));
+    DROVER_CHECK(check_path("a staged path", one.on_submit_host));
+    bytes += one.on_node.size() + one.on_submit_host.size();
   }
   return check_size("the list of staged paths", bytes, limits::kArguments);
+}
+
+Result<> check_extra_files(const Command& command) {
+  for (const auto& [what, path] : {std::pair("the input path", &command.input),
+                                   {"the prologue", &command.prologue},
+                                   {"the epilogue", &command.epilogue}}) {
+    DROVER_CHECK(path->empty() ? Result<>{} : check_path(what, *path));
+  }
+  if (command.host_files.size() > limits::kHostFiles) {
+    return fail(Fault::over_limit, "a job may have at most {} files that list its nodes",
+                limits::kHostFiles);
+  }
+  for (const HostFile& file : command.host_files) {
+    DROVER_CHECK(validate_plain_name(file.name));
+    DROVER_CHECK(check_name("a line about a node", file.line));
+    DROVER_CHECK(validate_template(file.line));
+  }
+  return {};
 }
 
 Result<> check_command(const Command& command) {
@@ -89,6 +109,7 @@ Result<> check_command(const Command& command) {
   DROVER_CHECK(check_path("the directory", command.directory));
   DROVER_CHECK(check_path("the output path", command.output));
   DROVER_CHECK(check_path("the error path", command.error.value_or("/")));
+  DROVER_CHECK(check_extra_files(command));
   DROVER_CHECK(check_transfers(command.stage_in));
   DROVER_CHECK(check_transfers(command.stage_out));
   DROVER_CHECK(check_name("the shell", command.login_shell.value_or("")));
@@ -111,13 +132,31 @@ Result<> check_amounts(const std::vector<Amount>& amounts) {
   return {};
 }
 
+Result<> check_constraints(const std::vector<Chunk>& chunks) {
+  uint64_t bytes = 0;
+  std::set<std::string_view> shared_choices;
+  for (const Chunk& chunk : chunks) {
+    for (const std::string& constraint : chunk.properties) {
+      bytes += constraint.size();
+      DROVER_CHECK(check_size("the text of the job's constraints", bytes, limits::kConstraints));
+      DROVER_CHECK(validate_constraint(constraint));
+      if (is_shared_choice(constraint)) {
+        shared_choices.insert(constraint);
+      }
+    }
+  }
+  if (shared_choices.size() > 1) {
+    return fail(Fault::over_limit,
+                "a job may have only one constraint in brackets; write the others in parentheses");
+  }
+  return {};
+}
+
 Result<> check_chunks(const std::vector<Chunk>& chunks) {
   uint64_t nodes = 0;
   for (const Chunk& chunk : chunks) {
     DROVER_CHECK(check_amounts(chunk.amounts));
-    for (const std::string& property : chunk.properties) {
-      DROVER_CHECK(check_name("the property", property));
-    }
+
     if (chunk.count == 0 || chunk.count > limits::kCores || chunk.slots == 0 ||
         uint64_t{chunk.slots.value_or(1)} * chunk.count > limits::kCores) {
       return fail(Fault::invalid, "a job needs between 1 and {} cores and ranks", limits::kCores);
@@ -142,6 +181,7 @@ Result<> check_resources(const ResourceRequest& request) {
   DROVER_CHECK(check_amounts(request.job_wide));
   DROVER_CHECK(check_amounts(request.licences));
   DROVER_CHECK(check_chunks(request.chunks));
+  DROVER_CHECK(check_constraints(request.chunks));
   const uint64_t cores = request.total(kCores).value_or(1);
   if (cores == 0 || cores > limits::kCores) {
     return fail(Fault::invalid, "a job needs between 1 and {} cores", limits::kCores);
@@ -168,7 +208,7 @@ Result<> check_policy_options(const JobSpec& spec) {
         Fault::conflict,
         "a job that may not run again cannot be requeued at its limit; use --overrun extend");
   }
-  for (const auto& time : {spec.start_after, spec.deadline}) {
+  for (const auto& time : {spec.start_after, spec.deadline, spec.start_before}) {
     if (time && (*time < Time{} || *time > limits::kLatestTime)) {
       return fail(Fault::invalid,
                   "a start time or deadline must be between the years 1970 and 2188");
@@ -180,7 +220,7 @@ Result<> check_policy_options(const JobSpec& spec) {
 Result<> check_dependencies(const JobSpec& spec) {
   const auto memberwise =
       static_cast<size_t>(std::ranges::count(spec.dependencies, true, &Dependency::memberwise));
-  if (spec.dependencies.size() > limits::kDependencies ||
+  if (spec.dependencies.size() + spec.expected_dependencies > limits::kDependencies ||
       memberwise > limits::kMemberwiseDependencies) {
     return fail(Fault::over_limit,
                 "a job may have {} dependencies, {} of them member by member; depend on an array "
@@ -190,6 +230,34 @@ Result<> check_dependencies(const JobSpec& spec) {
   if (memberwise > 0 && !spec.array) {
     return fail(Fault::bad_dependency,
                 "only an array can depend on another member by member; make this job an array");
+  }
+  for (const Dependency& one : spec.dependencies) {
+    DROVER_CHECK(check_duration("a dependency's delay", one.delay, Duration(0)));
+    if (one.memberwise && (one.group != 0 || one.delay != Duration(0))) {
+      return fail(Fault::unsupported,
+                  "a dependency that goes member by member cannot have alternatives or a delay; "
+                  "depend on the whole array");
+    }
+    if (one.delay != Duration(0) && one.condition != Condition::started) {
+      return fail(Fault::unsupported, "only a wait for a job's start can have a delay");
+    }
+  }
+  return {};
+}
+
+Result<> check_exit_rules(const JobSpec& spec) {
+  if (spec.exit_rules.size() > (spec.command.is_interactive ? 0 : limits::kExitRules)) {
+    return fail(Fault::over_limit,
+                "a batch job may have {} rules for its exit, and an interactive job none",
+                limits::kExitRules);
+  }
+  for (const ExitRule& rule : spec.exit_rules) {
+    DROVER_CHECK(check_duration("the wait before a retry", rule.delay, Duration(0)));
+    if (rule.retries > limits::kRetries || rule.endings.size() > size_t{2} * ExitRule::kSignalled) {
+      return fail(Fault::over_limit,
+                  "a rule for a job's exit may give at most {} retries, and list each ending once",
+                  limits::kRetries);
+    }
   }
   return {};
 }
@@ -210,6 +278,7 @@ Result<> validate(const JobSpec& spec) {
   DROVER_CHECK(check_duration("the time limit", spec.time_limit, Duration(1)));
   DROVER_CHECK(check_duration("the CPU limit", spec.cpu_limit, Duration(1)));
   DROVER_CHECK(check_duration("the grace period", spec.grace, Duration(0)));
+  DROVER_CHECK(check_duration("the grace period", spec.default_grace, Duration(0)));
   if (spec.priority < limits::kLowestPriority || spec.priority > limits::kHighestPriority) {
     return fail(Fault::invalid, "the priority must be between {} and {}", limits::kLowestPriority,
                 limits::kHighestPriority);
@@ -231,6 +300,7 @@ Result<> validate(const JobSpec& spec) {
   }
   DROVER_CHECK(check_size("the text of the job's options", label_bytes, limits::kLabels));
   DROVER_CHECK(check_dependencies(spec));
+  DROVER_CHECK(check_exit_rules(spec));
   return check_command(spec.command);
 }
 

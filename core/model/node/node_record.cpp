@@ -28,18 +28,6 @@ NodeRecord expected_node(const NodeConfig& config) {
   return node;
 }
 
-bool NodeRecord::is(std::string_view property) const {
-  if (property.starts_with('!')) {
-    return !is(property.substr(std::min(property.find_first_not_of('!'), property.size())));
-  }
-  // A node's name matches with or without a domain after it.
-  return (property.starts_with(name) &&
-          (property.size() == name.size() || property[name.size()] == '.')) ||
-         property == facts.system || property == facts.architecture || property == kScavenge ||
-         (facts.is_desktop && property == "desktop") ||
-         std::ranges::count(facts.properties, property) > 0;
-}
-
 NodeRecord NodeRecord::without_unknown_attempts() const {
   NodeRecord rest = *this;
   for (const HostedAttempt& attempt : unknown_attempts) {

@@ -61,8 +61,12 @@ struct NodeFacts {
   std::string release;
   Duration clock_ahead{};  ///< How far its clock was ahead of the server's when it last connected.
   bool is_desktop = false;
+  uint32_t revision = 0;     ///< Its agent's kProtocolRevision.
+  Bytes disk;                ///< The size of the disk that has its jobs' scratch folders.
+  std::string distribution;  ///< This and the version are as /etc/os-release gives them.
+  std::string distribution_version;
   DROVER_FIELDS(sockets, system, architecture, properties, enforcement, release, clock_ahead,
-                is_desktop)
+                is_desktop, revision, disk, distribution, distribution_version)
 };
 
 /// An attempt that is on a node, as the node knows it.
@@ -100,15 +104,17 @@ struct NodeRecord {
   /// The latest restoration of the store since which the node has reported what it is running.
   Epoch reconciled{};
   std::vector<MissingAccount> missing_accounts;
+  std::string drained_by;  ///< The operator who drained it, if one did.
+  std::optional<Time> drained_at;
   DROVER_FIELDS(name, capacity, state, note, facts, drained_for, lease, is_removed, remark,
-                unknown_attempts, reconciled, missing_accounts)
+                unknown_attempts, reconciled, missing_accounts, drained_by, drained_at)
 
   /// Returns the node with only the capacity that the planner may fill.
   [[nodiscard]] NodeRecord without_unknown_attempts() const;
 
-  /// Whether the node has this property. Its name, system and architecture count as properties, and
-  /// a leading '!' negates one.
-  [[nodiscard]] bool is(std::string_view property) const;
+  /// Whether the node meets a constraint, whose syntax is in constraint.hpp. Its name, system and
+  /// architecture count as properties.
+  [[nodiscard]] bool is(std::string_view constraint) const;
 };
 
 /// Returns the record for a configured node that has not joined yet. Its memory is not known, and

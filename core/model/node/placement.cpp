@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "core/base/text.hpp"
+#include "core/model/common/constraint.hpp"
 
 namespace drover {
 namespace {
@@ -58,7 +59,7 @@ class Placer {
       placements.push_back({node,
                             job_->is_exclusive ? (*nodes_)[node].capacity
                                                : fit(claim.resources, *claim.room).value(),
-                            claim.slots});
+                            slots_of(claim, (*nodes_)[node])});
     }
     std::ranges::sort(placements, {}, [&](const NodePlacement& placement) {
       return std::pair(claims_.at(placement.node).part, placement.node);
@@ -77,6 +78,14 @@ class Placer {
     std::vector<CandidateNode> candidates;
     size_t next = 0;  ///< All the candidates before this one are claimed.
   };
+
+  [[nodiscard]] uint32_t slots_of(const Claim& claim, const NodeRecord& node) const {
+    if (!job_->fills_slots || claim.slots == 0) {
+      return claim.slots;
+    }
+    return std::max(claim.slots,
+                    node.capacity.cores / std::max(claim.resources.cores / claim.slots, 1U));
+  }
 
   /// Collects the candidates for one part. It stops once there are so many that enough would be
   /// left even if the other parts took theirs from among them.
@@ -153,6 +162,29 @@ class Placer {
   std::map<size_t, Claim> claims_;
 };
 
+/// Names the constraint that no node meets or, if each is met by some node, all of them.
+std::string why_none_suits(const std::vector<NodeRecord>& nodes, std::vector<std::string> wanted) {
+  const auto is_met = [&](const std::vector<std::string>& constraints) {
+    return std::ranges::any_of(nodes, [&](const NodeRecord& node) {
+      return !node.is_removed &&
+             std::ranges::all_of(constraints, [&](const std::string& one) { return node.is(one); });
+    });
+  };
+  if (is_met(wanted)) {
+    return "those that would do are desktops (see --scavenge) or run Windows (see --os)";
+  }
+  if (std::erase(wanted, kCurrentAgent) > 0 && is_met(wanted)) {
+    return "those that would do have an agent of an earlier release, which cannot run it; have one "
+           "upgraded";
+  }
+  const auto unmet =
+      std::ranges::find_if(wanted, [&](const std::string& one) { return !is_met({one}); });
+  const std::string text = printable(unmet == wanted.end() ? join(wanted, " and ") : *unmet);
+  return (text.find_first_of("|&!<>=*?[") == std::string::npos ? "no node has the name or property "
+                                                               : "no node meets the constraint ") +
+         text;
+}
+
 }  // namespace
 
 bool has_properties(const NodeRecord& node, const std::vector<std::string>& properties) {
@@ -185,7 +217,13 @@ uint32_t pieces_in(const Resources& room, const NodeRecord& node, const Part& pa
 std::optional<std::vector<NodePlacement>> place(const Footprint& job,
                                                 const std::vector<NodeRecord>& nodes,
                                                 const CandidateSearch& search) {
-  return Placer(job, nodes).place(search);
+  const std::vector<Footprint> alternatives = job.alternatives();
+  for (const Footprint& alternative : alternatives) {
+    if (auto placements = Placer(alternative, nodes).place(search)) {
+      return placements;
+    }
+  }
+  return alternatives.empty() ? Placer(job, nodes).place(search) : std::nullopt;
 }
 
 CandidateSearch search_among(const std::vector<CandidateNode>& candidates) {
@@ -223,7 +261,8 @@ std::string FitChecker::shortfall(const Footprint& job, std::string_view suffix)
       return std::move(*text);
     }
   }
-  return fmt::format("too few nodes have that much{}", suffix);
+  return fmt::format("too few nodes {}have that much{}",
+                     job.alternatives().empty() ? "" : "of one kind ", suffix);
 }
 
 std::optional<std::string> FitChecker::shortfall(const Part& part, bool is_exclusive,
@@ -239,15 +278,7 @@ std::optional<std::string> FitChecker::shortfall(const Part& part, bool is_exclu
     }
   }
   if (!largest) {
-    const bool needs_opt_in = std::ranges::any_of(nodes_, [&](const NodeRecord& node) {
-      return !node.is_removed && std::ranges::all_of(part.properties, [&](const std::string& one) {
-        return node.is(one);
-      });
-    });
-    return needs_opt_in
-               ? "those that would do are desktops (see --scavenge) or run Windows (see --os)"
-               : fmt::format("no node has the name or property {}",
-                             printable(join(part.properties, " and ")));
+    return why_none_suits(nodes_, part.properties);
   }
   if (suitable == 0 && part.each.fits_in(*largest)) {
     return "every such node has a job";

@@ -34,6 +34,15 @@ struct Needs {
   auto operator<=>(const Needs&) const = default;
 };
 
+/// What a job would ask for in another of the queues that it named.
+struct DemandElsewhere {
+  uint32_t position = 0;  ///< The queue's place in the job's list.
+  Credentials who;
+  Needs needs;
+  DROVER_FIELDS(position, who, needs)
+  bool operator==(const DemandElsewhere&) const = default;
+};
+
 /// Tells the planner that a job could use `starts` allocations now. An array may want more than
 /// one. It replaces the job's earlier demand.
 struct Demand {
@@ -42,7 +51,10 @@ struct Demand {
   Needs needs;
   Time since;
   uint32_t starts = 0;
-  DROVER_FIELDS(job, who, needs, since, starts)
+  /// If the job can start sooner in one of these, it is offered one allocation there instead.
+  std::vector<DemandElsewhere> elsewhere;
+  uint32_t position = 0;  ///< The place of its present queue among those.
+  DROVER_FIELDS(job, who, needs, since, starts, elsewhere, position)
 };
 
 /// The fairshare usage of one set of credentials as of the time `at`. Older usage counts for less.

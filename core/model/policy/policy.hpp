@@ -148,12 +148,13 @@ struct QueueConfig {
   bool packs_nodes = false;
   Duration listed_for = std::chrono::minutes(5);  ///< How long an ended job counts as recent.
   bool scavenges = false;                         ///< Its rerunnable jobs may run on desktops.
+  bool sets_grace = false;  ///< The site has chosen `grace`, so it goes before a job's default.
   DROVER_FIELDS(name, job_policy, user_limits, default_cores, default_memory, default_time, grace,
                 max_cores, max_memory, max_time, max_jobs, max_jobs_per_user, allow, deny, overrun,
                 overrun_cap, warning, checkpoint, limits_by_user, is_enabled, is_started, routes,
                 is_routed_only, min_cores, min_memory, min_time, min_nodes, max_nodes,
                 max_array_size, max_array_running, properties, is_exclusive, packs_nodes,
-                listed_for, scavenges)
+                listed_for, scavenges, sets_grace)
 
   [[nodiscard]] std::optional<uint64_t> max_running() const;
   /// Returns the longest that a job with this time limit may run if it is allowed to overrun.

@@ -88,14 +88,15 @@ State pending_state(const JobStatus& job, const JobStatus& array) {
   if (job.is_held()) {
     return State::held;
   }
-  const bool waits = job.awaits_dependencies || array.awaits_dependencies || array.awaits_time;
+  const bool waits =
+      job.awaits_dependencies || array.awaits_dependencies || array.awaits_time || job.retry_at;
   return waits ? State::waiting : State::queued;
 }
 
 JobStatus initial_status(const JobDefinition& definition) {
   const JobSpec& spec = definition.spec;
   JobStatus status{.is_held_by_user = spec.hold,
-                   .awaits_dependencies = spec.has_dependencies(false),
+                   .awaits_dependencies = spec.depends_on_others(),
                    .awaits_time = spec.start_after > definition.submitted};
   const JobStatus each{.is_held_by_user = spec.hold,
                        .awaits_dependencies = spec.has_dependencies(true)};

@@ -7,6 +7,7 @@
 
 #include "core/model/common/interruption.hpp"
 #include "core/model/common/resources.hpp"
+#include "core/model/job/staging.hpp"
 #include "core/model/status/holds.hpp"
 #include "core/model/status/outcome.hpp"
 #include "core/model/status/state.hpp"
@@ -40,7 +41,9 @@ struct ArrayTally {
 struct KeptFiles {
   uint32_t attempt = 0;
   std::string node;
-  DROVER_FIELDS(attempt, node)
+  /// The attempt was lost, so its output goes into files of its own and never into the job's.
+  bool is_given_up = false;
+  DROVER_FIELDS(attempt, node, is_given_up)
 };
 
 /// Everything about a job, an array or a member that changes during its life.
@@ -85,12 +88,18 @@ struct JobStatus {
   /// It has been sent to a node, but none of its attempts is known to have begun to run. The server
   /// learns that from an attempt's result, and asks sooner only if a job waits for the start.
   bool is_start_unconfirmed = false;
+  /// How the latest attempt ended, if its lines have joined a file that other jobs share. They
+  /// cannot be taken out again, so the job must not start afresh, whatever happens next.
+  std::optional<AttemptEnd> settled;
+  std::optional<Time> retry_at;  ///< One of its exit rules keeps it waiting until then.
+  /// Its dependencies cannot be met, and it has asked to go on waiting even so.
+  bool has_impossible_dependency = false;
   DROVER_FIELDS(state, is_held_by_user, awaits_dependencies, awaits_time, attempts, failures,
                 losses, allocation, started, ended, outcome, array, stop_grace, is_held_by_operator,
                 kept, queued_since, boost, raised_limit, interruptions, checkpoints, saved_run_time,
                 preemption, suspended_since, suspended_for, is_paused, earlier_run_time,
                 is_suspended_for_owner, system_hold, awaits_delivery, revision,
-                is_start_unconfirmed)
+                is_start_unconfirmed, settled, retry_at, has_impossible_dependency)
 
   /// Whether an attempt of this job or member is known to have begun to run.
   [[nodiscard]] bool has_started() const { return attempts > 0 && !is_start_unconfirmed; }

@@ -68,11 +68,69 @@ bool runs_again(JobStatus& job, Reason reason, const JobSpec& spec) {
   DROVER_UNREACHABLE();
 }
 
+const ExitRule* exit_rule_for(const Outcome& outcome, const JobSpec& spec) {
+  if (outcome.reason != Reason::exited && outcome.reason != Reason::signalled) {
+    return nullptr;
+  }
+  const int32_t ending = outcome.reason == Reason::signalled
+                             ? ExitRule::kSignalled + outcome.signal.value_or(0)
+                             : outcome.exit_code.value_or(-1);
+  const auto rule = std::ranges::find_if(spec.exit_rules, [&](const ExitRule& one) {
+    return std::ranges::count(one.endings, ending) > 0;
+  });
+  return rule == spec.exit_rules.end() ? nullptr : &*rule;
+}
+
+/// Counts the attempt against the rule, and returns the job's next state.
+State follow(const ExitRule& rule, JobStatus& job, Time now) {
+  if (++job.failures <= rule.retries) {
+    job.retry_at = rule.delay > Duration(0) ? std::optional(now + rule.delay) : std::nullopt;
+    return State::queued;
+  }
+  if (rule.holds) {
+    job.is_held_by_user = true;
+    return State::queued;
+  }
+  return job.outcome.is_success() ? State::succeeded : State::failed;
+}
+
 /// Whether a later report gives the real cause of an earlier failure. A parallel program fails when
 /// one of its nodes does, and its exit often arrives before that node's own report.
 bool explains(Reason later, const Outcome& earlier) {
   return (later == Reason::lost || later == Reason::memory_limit) && !earlier.is_success() &&
          (earlier.reason == Reason::exited || earlier.reason == Reason::signalled);
+}
+
+Outcome typical_outcome(AttemptEnd end) {
+  switch (end) {
+    case AttemptEnd::succeeded:
+      return {.reason = Reason::exited, .exit_code = 0};
+    case AttemptEnd::failed:
+      return {.reason = Reason::exited, .exit_code = 1};
+    case AttemptEnd::failed_for_good:
+      return {.reason = Reason::stage_out};
+    case AttemptEnd::interrupted:
+      return {.reason = Reason::preempted};
+    case AttemptEnd::overran:
+      return {.reason = Reason::time_limit};
+    case AttemptEnd::checkpointed:
+      return {.reason = Reason::checkpointed};
+    case AttemptEnd::kCount:
+      break;
+  }
+  DROVER_UNREACHABLE();
+}
+
+/// A node that is lost after the script is known to have done its work takes nothing from the job.
+bool outlives_node(const JobStatus& job) {
+  return job.settled == AttemptEnd::succeeded || job.settled == AttemptEnd::checkpointed;
+}
+
+void mention_kept_files(JobStatus& job) {
+  if (!job.kept.empty() && !job.outcome.undelivered) {
+    job.outcome.undelivered =
+        fmt::format("attempt {} could not deliver all that it wrote", job.kept.back().attempt);
+  }
 }
 
 /// Takes the attempt's times from the node, since the server may have been down when it ended. If
@@ -98,6 +156,7 @@ void start(JobStatus& job, const Allocation& allocation, Time now) {
   job.started = now;
   job.outcome = {};
   job.stop_grace.reset();
+  job.settled.reset();
   job.preemption.reset();
   job.suspended_for = {};
   job.is_paused = job.is_suspended_for_owner = false;
@@ -117,7 +176,9 @@ void pause(JobStatus& job, bool is_paused, Time now) {
 }
 
 bool vacate(JobStatus& job, size_t position, const AttemptResult& result, Time now) {
-  const Outcome& reported = result.outcome;
+  const bool is_lost = result.outcome.reason == Reason::lost;
+  const Outcome& reported =
+      is_lost && outlives_node(job) ? typical_outcome(*job.settled) : result.outcome;
   Outcome& outcome = job.outcome;
   // A requeued attempt whose node is then lost may still be running. It counts as lost, so that it
   // runs again only if its job is rerunnable.
@@ -133,12 +194,13 @@ bool vacate(JobStatus& job, size_t position, const AttemptResult& result, Time n
     outcome.written = reported.written;
     adopt_times(job, result, now);
     if (result.keeps_files) {
-      job.kept.push_back({job.attempts, job.allocation.value().shares.front().node});
+      // Some lines of a settled attempt may be in the job's file already.
+      job.kept.push_back({job.attempts, job.allocation.value().shares.front().node,
+                          is_lost && job.settled.has_value()});
     }
   }
   if (const auto& used = reported.usage) {
-    const Usage sum = outcome.usage.value_or(Usage{});
-    outcome.usage = Usage{sum.cpu + used->cpu, {sum.peak_memory.count + used->peak_memory.count}};
+    outcome.usage = outcome.usage.value_or(Usage{}) += *used;
   }
   end_suspension(job, now);
   job.state = State::exiting;
@@ -151,20 +213,20 @@ std::optional<JobStatus> finish(JobStatus& job, const JobSpec& spec, Time now) {
   const Reason reason = job.outcome.reason;
   if (reason == Reason::cancelled || reason == Reason::dependency) {
     job.state = State::cancelled;
+  } else if (const ExitRule* rule = exit_rule_for(job.outcome, spec)) {
+    job.state = follow(*rule, job, now);
   } else if (job.outcome.is_success()) {
     job.state = State::succeeded;
   } else {
-    job.state = runs_again(job, reason, spec) ? State::queued : State::failed;
+    const bool may_run = runs_again(job, reason, spec) && (!job.settled || job.checkpoints > 0);
+    job.state = may_run ? State::queued : State::failed;
   }
   job.ended = job.ended.value_or(now);
   if (has_ended(job.state)) {
     // Nobody will ever know whether a lost attempt ran, so it gets the benefit of the doubt.
     job.is_start_unconfirmed = job.is_start_unconfirmed && reason != Reason::lost;
     job.awaits_delivery = job.state == State::succeeded && job.outcome.undelivered;
-    if (!job.kept.empty() && !job.outcome.undelivered) {
-      job.outcome.undelivered =
-          fmt::format("attempt {} could not deliver all that it wrote", job.kept.back().attempt);
-    }
+    mention_kept_files(job);
     return std::nullopt;
   }
   JobStatus attempt = job;
@@ -174,10 +236,24 @@ std::optional<JobStatus> finish(JobStatus& job, const JobSpec& spec, Time now) {
   return attempt;
 }
 
-bool would_start_afresh(JobStatus job, const JobSpec& spec, const Outcome& reported) {
-  const Time now = job.started.value_or(Time{});  // The answer does not depend on the time.
-  vacate(job, 0, {.outcome = reported}, now);
-  return finish(job, spec, now).has_value() && job.checkpoints == 0;
+bool settle(JobStatus& job, const JobSpec& spec, AttemptEnd end) {
+  JobStatus trial = job;
+  const Time now = job.started.value();  // The answer does not depend on the time.
+  vacate(trial, 0, {.outcome = typical_outcome(end)}, now);
+  if (finish(trial, spec, now).has_value() && trial.checkpoints == 0) {
+    return false;
+  }
+  job.settled = end;
+  return true;
+}
+
+void keep_late_files(JobStatus& job, uint32_t attempt, const std::string& node) {
+  if (std::ranges::count(job.kept, attempt, &KeptFiles::attempt) == 0) {
+    job.kept.push_back({attempt, node, true});
+  }
+  if (has_ended(job.state)) {
+    mention_kept_files(job);
+  }
 }
 
 void add_system_hold(JobStatus& job, SystemHold cause) {

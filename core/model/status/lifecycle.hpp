@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <string>
 
 #include "core/model/job/job_spec.hpp"
 #include "core/model/status/job_status.hpp"
@@ -30,9 +31,13 @@ bool vacate(JobStatus& job, size_t position, const AttemptResult& result, Time n
 /// left or was not to blame. In that case it returns the status with which the attempt ended.
 std::optional<JobStatus> finish(JobStatus& job, const JobSpec& spec, Time now);
 
-/// Whether the job would run again from its beginning, if the first node of its present attempt
-/// reported this outcome now.
-bool would_start_afresh(JobStatus job, const JobSpec& spec, const Outcome& reported);
+/// Decides whether the lines of an attempt that has ended in this way may join a shared file. They
+/// may not if the job is going to start afresh and write them again. If they may, the attempt is
+/// settled, so that no later event makes the job start afresh.
+bool settle(JobStatus& job, const JobSpec& spec, AttemptEnd end);
+
+/// Adds the files of an attempt that was given up before its node could report them.
+void keep_late_files(JobStatus& job, uint32_t attempt, const std::string& node);
 
 /// A job has room for only one system hold. If it gets a second, the weaker of the two turns into a
 /// hold by the user or the operator, whichever of them could have released it.

@@ -43,8 +43,16 @@ std::string_view to_string(Reason reason);
 struct Usage {
   Duration cpu{};
   Bytes peak_memory;
-  DROVER_FIELDS(cpu, peak_memory)
+  std::optional<Duration>
+      system_cpu;  ///< The part of `cpu` that was spent in the kernel, if known.
+  DROVER_FIELDS(cpu, peak_memory, system_cpu)
+
+  /// Adds what was used on another node.
+  Usage& operator+=(const Usage& more);
 };
+
+/// Refuses amounts that no job can have used.
+Result<> validate(const Usage& used);
 
 /// Why a job was skipped, which means that it was cancelled because its dependencies could not be
 /// met. If there are several causes, the one that comes last in this list counts.

@@ -5,5 +5,6 @@ namespace drover {
 
 DROVER_WIRE_TYPE(FromAgent);
 DROVER_WIRE_TYPE(ToAgent);
+DROVER_WIRE_TYPE(std::vector<StepRecord>);
 
 }  // namespace drover

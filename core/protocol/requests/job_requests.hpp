@@ -8,8 +8,10 @@
 
 #include "core/model/history/metrics.hpp"
 #include "core/model/job/alteration.hpp"
+#include "core/model/job/staging.hpp"
 #include "core/model/policy/demand.hpp"
 #include "core/model/policy/policy_views.hpp"
+#include "core/model/policy/wait_reason.hpp"
 #include "core/model/status/event.hpp"
 #include "core/model/status/job_status.hpp"
 #include "core/protocol/codec/wire.hpp"
@@ -39,6 +41,34 @@ struct Submitted {
   std::vector<std::string> warnings;
   bool was_there = false;  ///< An earlier import had already brought this job.
   DROVER_FIELDS(first, warnings, was_there)
+};
+
+/// Puts a submission through all the checks that it would get, and stores nothing.
+struct CheckSubmission {
+  Submit submit;
+  DROVER_FIELDS(submit)
+};
+
+struct SubmissionChecked {
+  JobNumber next_number{};  ///< The number that the first job would have got.
+  JobSpec first;            ///< The first job, with its queue's defaults filled in.
+  std::vector<std::string> warnings;
+  DROVER_FIELDS(next_number, first, warnings)
+};
+
+/// Asks when a job from SubmissionChecked would start if it were submitted now. Its hold and its
+/// dependencies are left out of account.
+struct ForecastJob {
+  JobSpec spec;
+  DROVER_FIELDS(spec)
+};
+
+struct ExpectedStart {
+  std::optional<Time> start;
+  std::string why_unknown;  ///< Why there is no start, if there is none.
+  std::string queue;
+  std::vector<NodeShare> shares;
+  DROVER_FIELDS(start, why_unknown, queue, shares)
 };
 
 enum class Action : uint8_t {
@@ -76,9 +106,21 @@ struct Control {
   SignalTarget recipients = SignalTarget::handlers;
   /// For `collect`, the attempt whose kept files have left their node.
   std::optional<uint32_t> attempt;
-  bool is_delivered = false;  ///< The job's output is now at its proper paths.
+  bool is_delivered = false;     ///< The job's output is now at its proper paths.
+  std::optional<uint32_t> step;  ///< For `signal`, the only step that is to get it.
   DROVER_FIELDS(action, job, members, grace, boost, signal, is_forced, text, holds, recipients,
-                attempt, is_delivered)
+                attempt, is_delivered, step)
+};
+
+/// What the file helper on a job's submit host says about the output of an attempt. Unlike Control,
+/// it may come from a compute node on which the user no longer has a job.
+struct ReportDelivery {
+  AttemptId attempt;
+  /// If this is set, the helper is about to add the attempt's lines to a shared file. The answer is
+  /// Fault::wrong_state if they must stay out. Otherwise the request is that of Action::collect.
+  std::optional<AttemptEnd> end;
+  bool is_delivered = false;
+  DROVER_FIELDS(attempt, end, is_delivered)
 };
 
 /// Has two queued jobs change places in the order of waiting.
@@ -179,6 +221,18 @@ struct Explanation {
   std::vector<JobStatus> earlier_attempts;  ///< The latest few attempts, as they ended.
   DROVER_FIELDS(job, cause, forecast, expected_start, jobs_ahead, priority, remedies,
                 earlier_attempts)
+};
+
+/// Asks the planner what keeps each of these queued jobs or arrays from starting. Unlike Explain,
+/// it makes no forecast, so it is cheap enough for a listing.
+struct ListWaitReasons {
+  std::vector<JobNumber> jobs;
+  DROVER_FIELDS(jobs)
+};
+
+struct WaitReasons {
+  std::vector<WaitReason> reasons;  ///< One for each job, in the same order.
+  DROVER_FIELDS(reasons)
 };
 
 /// Lists the history of one job.

@@ -16,6 +16,7 @@
 #include "core/protocol/requests/job_requests.hpp"
 #include "core/protocol/requests/monitoring_requests.hpp"
 #include "core/protocol/requests/request_rules.hpp"
+#include "core/protocol/requests/step_requests.hpp"
 
 namespace drover {
 
@@ -31,7 +32,8 @@ using Response =
     std::variant<Error, Done, Submitted, JobPage, MemberPage, ClusterView, Explanation, KeyList,
                  Relayed, Reservations, FairshareTree, BackfillWindows, Reloaded, Configuration,
                  Ranking, Events, Attachment, PastJobsImported, EventPage, AuditPage,
-                 MetricsHistory, Plan, WebTokens, CallerView, UsageSums>;
+                 MetricsHistory, Plan, WebTokens, CallerView, UsageSums, SubmissionChecked,
+                 ExpectedStart, WaitReasons, StepPage>;
 
 namespace request_table {
 
@@ -97,7 +99,12 @@ using Requests = Table<
   Row<ListTokens,          WebTokens,        reads,      lookup,      kReaders>,
   Row<DescribeCaller,      CallerView,       reads,      lookup,      kReaders>,
   Row<ManageUser,          Done,             changes,    change,      kChangers>,
-  Row<SumUsage,            UsageSums,        reads,      forecast,    kReaders>>;
+  Row<SumUsage,            UsageSums,        reads,      forecast,    kReaders>,
+  Row<ReportDelivery,      Done,             changes,    change,      kChangers | kFileHelper>,
+  Row<CheckSubmission,     SubmissionChecked, changes,   change,      kChangers>,
+  Row<ForecastJob,         ExpectedStart,    reads,      forecast,    kReaders>,
+  Row<ListWaitReasons,     WaitReasons,      reads,      listing,     kReaders>,
+  Row<ListSteps,           StepPage,         reads,      listing,     kReaders>>;
 // clang-format on
 
 }  // namespace request_table

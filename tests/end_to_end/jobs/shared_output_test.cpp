@@ -159,17 +159,35 @@ TEST_CASE("shared output: a parallel job that is requeued adds its lines once") 
   CHECK(site.as_ann("drover logs '1[2]'") == "2.1");
 }
 
-TEST_CASE("shared output: a node that was cut off sets its attempt's lines aside") {
+TEST_CASE("shared output: the lines of an attempt that was given up arrive beside the file") {
   NEEDS_SITE();
   const Site site(1, "lease = 3\n");
   site.write("job", kFirstAttemptHangs);
-  site.as_ann("drover submit --array 1-2%1 --output all job; await begun");
+  // The hosts share only the working folder.
+  const std::string file = GENERATE("all", "/tmp/own/all");
+  site.as_ann("mkdir /tmp/own; drover submit --array 1-2%1 --output " + file + " job; await begun");
   site.cut_off("n1");
   REQUIRE(site.reaches("1[1]", "queued"));
   site.reconnect("n1");
-  site.as_ann("drover wait 1");
-  CHECK(lines_of(site, "all") == "1.2 2.1");
-  CHECK(lines_of(site, "all.job-1-1.1") == "1.1");
+  CHECK(site.as_ann(fmt::format("drover wait 1; sort {} | xargs", file)) == "1.2 2.1");
+  CHECK(site.as_ann(fmt::format("until grep ^1 {}.job-1-1.1; do sleep 0.05; done", file)) == "1.1");
+}
+
+TEST_CASE("shared output: a job that has delivered its lines is not run again") {
+  NEEDS_SITE();
+  Site site(0, "lease = 3\n");
+  const std::string work = site.work().string();
+  site.write("epilogue", fmt::format("#!/bin/sh\ntouch {}/delivered; exec sleep 600\n", work));
+
+  site.add_node("n1", fmt::format("epilogue = '{}/epilogue'\n", work));
+  site.as_ann("drover submit --array 1-1 --output all -- echo once; await delivered");
+  CHECK_THAT(site.refused(site.at("login", "ann", "drover requeue '1[1]'")),
+             Contains("delivered its output"));
+  site.power_off("n1");
+  const Fields member = site.ended("1[1]");
+  CHECK(member.at("state") == "succeeded");
+  CHECK(member.at("attempts") == "1");
+  CHECK(site.read("all") == "once\n");
 }
 
 TEST_CASE("shared output: logs shows each member's own lines") {

@@ -131,6 +131,11 @@ std::vector<Expectation> expectations() {
       {DescribeCaller{},                           "yyy y?? ?y ? yy-"},
       {ManageUser{},                               "yyy y-- -- - y--"},
       {SumUsage{},                                 "yyy y?? ?y ? yy-"},
+      {ReportDelivery{},                           "yyy y-y -- - y--"},
+      {CheckSubmission{},                          "yyy y-- -- - y--"},
+      {ForecastJob{},                              "yyy y?? ?y ? yy-"},
+      {ListWaitReasons{},                          "yyy y?? ?y ? yy-"},
+      {ListSteps{},                                "yyy y?? ?y ? yy-"},
   };
   // clang-format on
 }
