@@ -8,6 +8,7 @@
 #include "dialects/common/drafting.hpp"
 #include "dialects/condor/submit_file.hpp"
 #include "dialects/lsf/translation.hpp"
+#include "dialects/pbs/extensions.hpp"
 #include "dialects/pbs/translation.hpp"
 #include "dialects/sge/translation.hpp"
 #include "dialects/slurm/translation.hpp"
@@ -51,6 +52,12 @@ Result<Draft> translate_with_arguments(const ForeignDirectives& directives, cons
     return fail(Fault::unsupported, "{} asks for an interactive job; use qsub, or 'drover shell'",
                 quote(script.path));
   }
+  if (directives.prefix == pbs::kPrefix &&
+      !pbs::successors_in(directives.options).value_or(std::vector<Dependency>{}).empty()) {
+    return fail(Fault::unsupported,
+                "{} has a before* dependency, which changes another job; use qsub",
+                quote(script.path));
+  }
   return directives.translate(script, directives.options, submitter, warnings, [&](Draft& draft) {
     add_arguments(draft, arguments);
     return adjust(draft);
@@ -75,7 +82,9 @@ Result<std::optional<ForeignDirectives>> find_foreign_directives(const Script& s
     DROVER_CHECK(directives.map([](const auto& /*lines*/) {}));
     if (!directives->empty()) {
       std::ranges::move(own, std::back_inserter(warnings));
-      DROVER_TRY(std::vector<Option> options, options_of_directives(*directives, read, warnings));
+      DROVER_TRY(std::vector<Option> options,
+                 prefix == slurm::kPrefix ? slurm::options_of_lines(*directives, warnings)
+                                          : options_of_directives(*directives, read, warnings));
       return ForeignDirectives{prefix, std::move(options), translate};
     }
     std::ranges::move(own, std::back_inserter(of_all));

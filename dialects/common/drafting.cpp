@@ -67,31 +67,40 @@ void add_login_variables(Draft& draft) {
   add_variables(draft, kLogin);
 }
 
+Result<> pass_variable(const std::string& name, const std::optional<std::string>& given,
+                       const std::string& place, const Submitter& submitter, Draft& draft,
+                       Warnings& warnings) {
+  DROVER_CHECK(check_may_set(name));
+  const auto value = given ? given : submitter.variable(name);
+  if (name.empty() && given) {
+    return fail(Fault::invalid, "a value has no name; write NAME=value");
+  }
+  if (!value) {
+    warnings.push_back(fmt::format(
+        "{}: {} is not set here, so it is not passed on; a value with a comma needs quotes", place,
+        quote(name)));
+    return {};
+  }
+  draft.added.variables.push_back({name, *value});
+  if (is_set_by_node(name)) {
+    warnings.push_back(fmt::format("{}: {} is replaced by the node's own", place, name));
+  }
+  return {};
+}
+
 Result<> pass_variables(const Option& option, const Submitter& submitter, Draft& draft,
                         Warnings& warnings) {
   for (std::string_view list = option.value; !list.empty();) {
     const auto [name, given] = take_setting(list);
-    DROVER_CHECK(check_may_set(name));
-    const auto value = given ? given : submitter.variable(name);
-    if (name.empty() && given) {
-      return fail(Fault::invalid, "a value has no name; write NAME=value");
-    }
-    if (!value) {
-      warnings.push_back(fmt::format(
-          "{}: {} is not set here, so it is not passed on; a value with a comma needs quotes",
-          option.place, quote(name)));
-      continue;
-    }
-    draft.added.variables.push_back({name, *value});
-    if (is_set_by_node(name)) {
-      warnings.push_back(fmt::format("{}: {} is replaced by the node's own", option.place, name));
-    }
+    DROVER_CHECK(pass_variable(name, given, option.place, submitter, draft, warnings));
   }
   return {};
 }
 
 Result<std::string> percent_template(std::string_view text,
-                                     const std::map<char, std::string>& meanings) {
+                                     const std::map<char, std::string>& meanings,
+                                     UnknownLetter unknown) {
+  constexpr int kWidest = 10;
   std::string result;
   while (true) {
     const auto [plain, rest] = cut(text, '%');
@@ -104,15 +113,22 @@ Result<std::string> percent_template(std::string_view text,
     const char letter = digits < rest->size() ? (*rest)[digits] : ' ';
     const auto meaning = meanings.find(letter);
     if (letter != '%' && meaning == meanings.end()) {
+      if (unknown == UnknownLetter::stays) {
+        result += digits == 0 ? "%" : "";
+        text = rest->substr(digits == 0 ? 0 : digits - 1);
+        continue;
+      }
       return fail(Fault::invalid, "{} means nothing in a file's name; write %% for a percent sign",
                   quote(text.substr(plain.size(), digits + 2)));
     }
     const std::string value = letter == '%' ? "%" : meaning->second;
-    const int width = parse_integer<int>(rest->substr(0, digits)).value_or(0);
+    const int width = std::min(parse_integer<int>(rest->substr(0, digits)).value_or(0), kWidest);
     if (is_one_of(value, "{job} {index} {number}") && width > 0) {
       result += fmt::format("{}:{}}}", value.substr(0, value.size() - 1), width);
     } else {
-      result += starts_with_digit(value) ? fmt::format("{:0>{}}", value, width) : value;
+      result += parse_integer<uint64_t>(value) && letter != 'x'
+                    ? fmt::format("{:0>{}}", value, width)
+                    : value;
     }
     text = rest->substr(digits + 1);
   }

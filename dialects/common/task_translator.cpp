@@ -19,7 +19,7 @@ Result<Draft> TaskTranslator::translate(const std::vector<Option>& options,
 }
 
 Result<> TaskTranslator::request_resources() {
-  DROVER_TRY(spec().resources, request_for(shape_, *submitter_));
+  DROVER_TRY(spec().resources, request_for(shape_, *submitter_, spec().queue));
   return {};
 }
 

@@ -1,6 +1,11 @@
 #include "dialects/slurm/translation.hpp"
 
 #include <algorithm>
+#include <chrono>
+#include <functional>
+#include <iterator>
+#include <map>
+#include <string>
 
 #include "client/connection/queries.hpp"
 #include "client/submission/process_limits.hpp"
@@ -9,202 +14,214 @@
 #include "core/base/text.hpp"
 #include "core/model/job/placeholders.hpp"
 #include "dialects/common/task_translator.hpp"
+#include "dialects/slurm/files.hpp"
 #include "dialects/slurm/resources.hpp"
 #include "dialects/slurm/values.hpp"
+#include "dialects/slurm/variables.hpp"
 
 namespace drover::frontend::slurm {
 namespace {
 
-using enum Takes;
-
-constexpr auto kCommonOptions = std::to_array<OptionSpec>({{"account", value, 'A'},
-                                                           {"begin", value, 'b'},
-                                                           {"chdir", value, 'D'},
-                                                           {"workdir"},
-                                                           {"comment"},
-                                                           {"constraint", value, 'C'},
-                                                           {"cpus-per-task", value, 'c'},
-                                                           {"dependency", value, 'd'},
-                                                           {"error", value, 'e'},
-                                                           {"exclude", value, 'x'},
-                                                           {"exclusive", glued_value},
-                                                           {"export"},
-                                                           {"gpus", value, 'G'},
-                                                           {"gpus-per-node"},
-                                                           {"gpus-per-task"},
-                                                           {"gres"},
-                                                           {"hold", nothing, 'H'},
-                                                           {"input", value, 'i'},
-                                                           {"job-name", value, 'J'},
-                                                           {"licenses", value, 'L'},
-                                                           {"mail-type"},
-                                                           {"mail-user"},
-                                                           {"mem"},
-                                                           {"mem-per-cpu"},
-                                                           {"nice", glued_value},
-                                                           {"nodelist", value, 'w'},
-                                                           {"nodes", value, 'N'},
-                                                           {"ntasks", value, 'n'},
-                                                           {"ntasks-per-node"},
-                                                           {"tasks-per-node"},
-                                                           {"open-mode"},
-                                                           {"output", value, 'o'},
-                                                           {"partition", value, 'p'},
-                                                           {"propagate", glued_value},
-                                                           {"qos", value, 'q'},
-                                                           {"quiet", nothing, 'Q'},
-                                                           {"reservation"},
-                                                           {"signal"},
-                                                           {"time", value, 't'},
-                                                           {"wckey"},
-                                                           {"clusters", value, 'M'},
-                                                           {"cpu-bind"},
-                                                           {"distribution", value, 'm'},
-                                                           {"hint"},
-                                                           {"mem-bind"},
-                                                           {"ntasks-per-core"},
-                                                           {"threads-per-core"},
-                                                           {"oversubscribe", nothing, 's'},
-                                                           {"profile"},
-                                                           {"switches"},
-                                                           {"time-min"},
-                                                           {"verbose", nothing, 'v'},
-                                                           {"gres-flags"},
-                                                           {"gpu-bind"},
-                                                           {"use-min-nodes", nothing},
-                                                           {"cpu_bind"},
-                                                           {"ntasks-per-socket"},
-                                                           {"wait-all-nodes"},
-                                                           {"no-kill", glued_value, 'k'}});
-
-constexpr auto kSbatchOptions = std::to_array<OptionSpec>({{"array", value, 'a'},
-                                                           {"get-user-env", glued_value},
-                                                           {"ignore-pbs", nothing},
-                                                           {"kill-on-invalid-dep"},
-                                                           {"no-requeue", nothing},
-                                                           {"requeue", nothing},
-                                                           {"parsable", nothing},
-                                                           {"wait", nothing, 'W'},
-                                                           {"wrap"}});
+/// Slurm's default for KillWait.
+constexpr Duration kKillWait = std::chrono::seconds(30);
 
 /// These options only draw a warning. Without them, the job still runs in a way that Slurm might
 /// have chosen.
 constexpr std::string_view kWithoutEffect =
-    "cpu-bind distribution hint mem-bind ntasks-per-core threads-per-core oversubscribe profile "
-    "switches "
-    "time-min verbose gres-flags gpu-bind use-min-nodes cpu_bind ntasks-per-socket wait-all-nodes "
-    "no-kill";
+    "acctg-freq batch cluster-constraint consolidate-segments contiguous core-spec cpu-bind "
+    "cpu-freq "
+    "delay-boot gpu-bind gpu-freq gres-flags hint mcs-label mem-bind network no-kill "
+    "ntasks-per-core "
+    "ntasks-per-socket oom-kill-step oversubscribe power prefer profile reboot resv-ports segment "
+    "spread-job spread-segments stepmgr switches thread-spec time-min tres-bind verbose";
 
-constexpr auto kVariables =
-    std::to_array<VariablePattern>({{"SLURM_JOB_NAME", "{name}"},
-                                    {"SLURM_JOB_PARTITION", "{queue}"},
-                                    {"SLURM_JOB_USER", "{user}"},
-                                    {"SLURM_CLUSTER_NAME", "{server}"},
-                                    {"SLURM_JOB_NODELIST", "{node_list}"},
-                                    {"SLURM_NODELIST", "{node_list}"},
-                                    {"SLURM_JOB_NUM_NODES", "{nodes}"},
-                                    {"SLURM_NNODES", "{nodes}"},
-                                    {"SLURM_CPUS_ON_NODE", "{cores}"},
-                                    {"SLURM_JOB_CPUS_PER_NODE", "{core_list}"},
-                                    {"SLURM_TASKS_PER_NODE", "{slot_list}"},
-                                    {"SLURMD_NODENAME", "{node}"},
-                                    {"SLURM_NODEID", "{node_index}"},
-                                    {"SLURM_RESTART_COUNT", "{restarts}"},
-                                    {"SLURM_PROCID", "0"},
-                                    {"SLURM_LOCALID", "0"},
-                                    {"SLURM_GTIDS", "0"},
-                                    // Without these, MPI libraries would look for Slurm's own
-                                    // daemons.
-                                    {"OMPI_MCA_ras", "^slurm"},
-                                    {"OMPI_MCA_ess", "^slurm"},
-                                    {"HYDRA_RMK", "user"}});
+/// The status commands show these amounts only if the job was asked for in such terms.
+constexpr std::string_view kShownIfGiven =
+    "mem-per-cpu mem-per-gpu cpus-per-gpu gpus gpus-per-task ntasks-per-node nodes";
 
 /// Reads --signal, which is "[B:]SIGNAL[@SECONDS]".
 Result<Warning> parse_signal_option(const std::string& text) {
   const auto [flags, rest] = cut(text, ':');
   const std::string signal(rest.value_or(flags));
-  const std::string letters = rest ? uppercase(flags) : "R";
+  const std::string letters = rest && !flags.empty() ? uppercase(flags) : "R";
   DROVER_CHECK(check_choice(letters, "B R BR RB"));
+  const auto [name, lead] = cut(signal, '@');
   DROVER_TRY(Warning warning,
-             parse_warning(signal.find('@') == std::string::npos ? signal + "@60" : signal));
+             parse_warning(fmt::format("{}@{}", name, lead == "0" ? "1" : lead.value_or("60"))));
   warning.recipients = letters == "R" ? SignalTarget::steps : SignalTarget::shell;
   return warning;
+}
+
+/// Reads --array. Slurm also takes brackets around the list, a comma at its end, and 0 for no
+/// limit.
+Result<ArraySpec> parse_array_option(std::string_view text) {
+  const std::string bare = replace_all(replace_all(text, "[", ""), "]", "");
+  const auto [list, limit] = cut(bare, '%');
+  const std::vector<std::string_view> ranges = items_of(list);
+  return parse_array(fmt::format("{}{}{}", join({ranges.begin(), ranges.end()}, ","),
+                                 limit && limit != "0" ? "%" : "",
+                                 limit == "0" ? "" : limit.value_or("")));
+}
+
+/// A mistyped long option such as -mem=4G arrives here, so the value must be checked.
+Result<> check_distribution(std::string_view text) {
+  const std::string methods = replace_all(lowercase(text), ":", ",");
+  for (const std::string_view method : items_of(methods)) {
+    DROVER_CHECK(
+        check_choice(cut(method, '=').first, "* block cyclic fcyclic arbitrary plane pack nopack"));
+  }
+  return {};
+}
+
+Result<> check_limit_names(std::string_view list) {
+  for (const std::string_view limit : items_of(list)) {
+    DROVER_CHECK(check_choice(uppercase(limit),
+                              "ALL NONE AS CORE CPU DATA FSIZE MEMLOCK NOFILE NPROC RSS STACK"));
+  }
+  return {};
+}
+
+Result<> check_is_supported(const Option& option, const Submitter& submitter) {
+  if (is_one_of(option.name, "bb bbf")) {
+    return fail(Fault::unsupported,
+                "burst buffers are not supported; copy the files in the script");
+  }
+  if (is_one_of(option.name, "container container-id")) {
+    return fail(Fault::unsupported,
+                "containers are not supported; start the container in the script");
+  }
+  if (option.name == "uid" && option.value != submitter.account.name &&
+      option.value != std::to_string(os::own_ids().first)) {
+    return fail(Fault::unsupported, "a job cannot be submitted for another user; use sudo -u");
+  }
+  return {};
 }
 
 class Translation final : public TaskTranslator {
  public:
   Translation(const Script& script, const Submitter& submitter, Warnings& warnings)
       : TaskTranslator({.spec = {.name = script.path == "-" ? "sbatch" : script.base_name(),
-                                 .command = {.notice_prefix = "slurmstepd: error: "}},
+                                 .command = {.notice_prefix = "slurmstepd: error: "},
+                                 .default_grace = kKillWait},
                         .script = script.text,
                         .inherits_environment = true},
                        submitter, warnings) {
     if (!is_one_of(script.path, "- wrap") && !script.path.empty()) {
       spec().labels.push_back({"command", submitter.directory / script.path, true});
     }
+    if (const auto mask = submitter.variable("SLURM_UMASK")) {
+      spec().command.umask = parse_integer<uint32_t>(*mask, 8);
+    }
   }
 
  private:
   Result<> apply(const Option& option) override {
+    const bool names_file =
+        option.name == "nodefile" ||
+        (is_one_of(option.name, "nodelist exclude") && option.value.find('/') != std::string::npos);
+    if (names_file) {
+      return apply_host_file(option);
+    }
     DROVER_TRY(const bool is_resource, apply_resource_option(option, shape_));
     return is_resource ? Result<>{} : apply_to_job(option);
   }
 
   Result<> combine_options() override {
+    DROVER_CHECK(derive_counts(shape_, given_));
+    shape_.request.fills_slots =
+        shape_.request.is_exclusive && given_.value("exclusive") == "" && !shape_.counts_tasks();
     DROVER_CHECK(request_resources());
-    DROVER_CHECK(apply_last("dependency", [&](const Option& option) -> Result<> {
-      DROVER_TRY(spec().dependencies, parse_dependencies(option.value, spec().name, *submitter_));
-      return {};
-    }));
-    DROVER_CHECK(apply_last("export", [&](const Option& option) { return set_exports(option); }));
-    warn_if(given_.has("mem") && given_.has("mem-per-cpu"),
-            "of --mem and --mem-per-cpu, only the later counts");
     asked_ = spec().resources.totals();
+    DROVER_CHECK(
+        apply_named("dependency", [&](const Option& option) { return set_dependencies(option); }));
+    DROVER_CHECK(apply_named("export", [&](const Option& option) {
+      return export_variables(option, *submitter_, draft_, *warnings_);
+    }));
+    DROVER_CHECK(apply_named("export-file", [&](const Option& option) {
+      return export_file(option, *submitter_, draft_, *warnings_);
+    }));
+    spec().command.keeps_variables =
+        spec().command.login_shell &&
+        (draft_.inherits_environment || !draft_.added.variables.empty());
+    warn_if(names_given("mem mem-per-cpu mem-per-gpu").size() > 1,
+            "of --mem, --mem-per-cpu and --mem-per-gpu, only the last counts");
+    if (const std::vector<std::string> names = names_given(kShownIfGiven); !names.empty()) {
+      spec().labels.push_back({"given", join(names, " ")});
+    }
     return {};
   }
 
   Result<> complete() override {
-    // If one of Drover's own options has changed the request, --ntasks-per-node no longer describes
-    // it.
-    shape_.tasks_per_node =
-        spec().resources.totals() == asked_ ? shape_.tasks_per_node : std::nullopt;
-    DROVER_CHECK(apply_last("signal", [&](const Option& option) { return fit_warning(option); }));
+    DROVER_CHECK(apply_named("signal", [&](const Option& option) { return fit_warning(option); }));
+    DROVER_CHECK(
+        apply_named("deadline", [&](const Option& option) { return set_deadline(option); }));
     propagate_limits();
     spec().numbers_members = spec().array.has_value();
+    for (Dependency& dependency : spec().dependencies) {
+      dependency.memberwise = dependency.memberwise && spec().array;
+    }
     DROVER_CHECK(complete_paths());
-    add_job_variables();
+    add_job_variables(draft_, given_, shape_, spec().resources.totals() == asked_, *submitter_);
     return {};
   }
 
-  Result<> apply_last(std::string_view name, const std::function<Result<>(const Option&)>& act) {
-    const Option* last = nullptr;
-    std::ranges::for_each(
-        given_.options, [&](const Option& option) { last = option.name == name ? &option : last; });
-    const Result<> done = last == nullptr ? Result<>{} : act(*last);
-    return done ? done : fail_at(last->place, done.error());
+  [[nodiscard]] std::vector<std::string> names_given(std::string_view among) const {
+    std::vector<std::string> names;
+    for (const Option& option : given_.options) {
+      if (is_one_of(option.name, among)) {
+        names.emplace_back(option.name);
+      }
+    }
+    return names;
+  }
+
+  Result<> apply_named(std::string_view name, const std::function<Result<>(const Option&)>& act) {
+    return apply_each(given_.options, [&](const Option& option) {
+      return option.name == name ? act(option) : Result<>{};
+    });
+  }
+
+  Result<> apply_host_file(const Option& option) {
+    DROVER_TRY(const std::string text, read_named_file(option.value, *submitter_));
+    std::string hosts;
+    for (const std::string_view line : split(without_bom(text), '\n')) {
+      hosts.append(trim(cut(line, '#').first)).append(",");
+    }
+    const Option list{.value = hosts, .name = option.name == "exclude" ? "exclude" : "nodelist"};
+    return apply_resource_option(list, shape_).map([](bool /*is_resource*/) {});
   }
 
   Result<> apply_to_job(const Option& option) {
     static const std::map<std::string_view, std::string JobSpec::*> kTexts = {
         {"account", &JobSpec::account},
-        {"job-name", &JobSpec::name},
+        {"gid", &JobSpec::group},
         {"qos", &JobSpec::qos},
         {"reservation", &JobSpec::reservation}};
     const auto& [letter, text, place, name] = option;
     if (const auto field = kTexts.find(name); field != kTexts.end()) {
       spec().*field->second = text;
+    } else if (name == "job-name") {
+      spec().name = text.empty() ? spec().name : text;
     } else if (name == "partition") {
-      spec().queue = cut(text, ',').first;
-      warn_if(spec().queue != text, place + ": only the first partition is used");
-    } else if (name == "comment" || name == "wckey") {
-      std::erase_if(spec().labels, [&](const Label& old) { return old.name == option.name; });
+      const std::vector<std::string_view> queues = items_of(text);
+      spec().queue = join({queues.begin(), queues.end()}, ",");
+    } else if (is_one_of(name, "comment extra wckey")) {
       spec().labels.push_back({std::string(name), text});
     } else if (name == "requeue" || name == "no-requeue") {
       spec().rerunnable = name == "requeue";
-    } else if (name == "hold") {
+    } else if (name == "hold" || (name == "priority" && text == "0")) {
       spec().hold = true;
+    } else if (name == "priority") {
+      warnings_->push_back(place + " has no effect; --nice orders your own jobs");
+    } else if (name == "test-only") {
+      spec().hold = true;
+      warnings_->push_back(place + " is for sbatch, so the job is submitted on hold");
     } else if (name == "get-user-env") {
       spec().command.login_shell = "";
+    } else if (name == "chdir") {
+      set_directory(option);
+    } else if (name == "mail-user") {
+      set_recipients(option);
     } else {
       warn_if(is_one_of(name, kWithoutEffect), place + " has no effect");
       return apply_parsed(option);
@@ -215,38 +232,94 @@ class Translation final : public TaskTranslator {
   Result<> apply_parsed(const Option& option) {
     const auto& [letter, text, place, name] = option;
     if (name == "time") {
-      DROVER_TRY(spec().time_limit, parse_time_limit(text));
-    } else if (name == "array") {
-      DROVER_TRY(spec().array, parse_array(text));
+      DROVER_TRY(const std::optional<Duration> limit, parse_time_limit(text));
+      spec().time_limit = limit ? std::chrono::ceil<std::chrono::minutes>(*limit) : limit;
+    } else if (name == "array" && !text.empty()) {
+      DROVER_TRY(spec().array, parse_array_option(text));
     } else if (name == "begin") {
       DROVER_TRY(spec().start_after, parse_date(text, submitter_->now, true));
-    } else if (name == "chdir" || name == "workdir") {
-      DROVER_TRY(spec().command.directory, submitter_->existing_folder(text));
-    } else if (name == "mail-user") {
-      DROVER_TRY(spec().mail.to, parse_recipients(text));
-    } else if (name == "mail-type") {
-      return set_mail(option);
     } else if (name == "signal") {
       DROVER_TRY(spec().warning, parse_signal_option(text));
-    } else if (name == "propagate") {
-      const std::string list = uppercase(text.empty() ? "ALL" : text);
-      for (const std::string_view limit : split(list, ',')) {
-        DROVER_CHECK(
-            check_choice(limit, "ALL NONE AS CORE CPU DATA FSIZE MEMLOCK NOFILE NPROC RSS STACK"));
-      }
     } else if (name == "nice") {
       const auto nice = text.empty() ? 100 : parse_integer<int32_t>(text);
       spec().priority =
           -std::clamp(nice.value_or(0), -limits::kHighestPriority, -limits::kLowestPriority);
       return nice ? Result<>{} : fail(Fault::invalid, "{} is not a whole number", quote(text));
     } else if (name == "open-mode") {
-      spec().command.appends = text.starts_with('a');
-      return check_choice(text, "append truncate");
+      const std::string mode = lowercase(text);
+      spec().command.appends = mode.starts_with('a');
+      return mode.starts_with('a') || mode.starts_with('t') ? Result<>{}
+                                                            : check_choice(text, "append truncate");
+    } else if (name == "kill-on-invalid-dep") {
+      spec().waits_when_impossible = lowercase(text) == "no";
+      return check_choice(lowercase(text), "yes no");
     }
-    const bool is_refused = (name == "input" && !is_one_of(text, "/dev/null none")) ||
-                            (name == "clusters" && !text.empty()) ||
-                            (name == "kill-on-invalid-dep" && lowercase(text) != "yes");
-    return is_refused ? unsupported(quote(text)) : Result<>{};
+    return name == "mail-type" ? set_mail(option) : check(option);
+  }
+
+  Result<> check(const Option& option) {
+    if (option.name == "clusters") {
+      // Like a partition, a cluster is judged only by a real submission.
+      const Result<> known = check_clusters(option.value);
+      warn_if(!known && !submitter_->may_ask_server,
+              fmt::format("{}: only a cluster called {} will take the job", option.place,
+                          quote(option.value)));
+      return submitter_->may_ask_server ? known : Result<>{};
+    }
+    if (option.name == "distribution") {
+      return check_distribution(option.value);
+    }
+    return option.name == "propagate" ? check_limit_names(option.value)
+                                      : check_is_supported(option, *submitter_);
+  }
+
+  /// The directory may exist only on the nodes, or be made before the job starts.
+  void set_directory(const Option& option) {
+    const Result<std::string> folder = submitter_->existing_folder(option.value);
+    const std::string path = (submitter_->directory / option.value).native();
+    spec().command.directory = folder.value_or(literal_template(path));
+    warn_if(!folder,
+            fmt::format("{}: the directory {} does not exist; create it before the job starts",
+                        option.place, quote(path)));
+  }
+
+  /// Slurm runs a job whatever its address is, and many scripts have a placeholder there.
+  void set_recipients(const Option& option) {
+    const auto recipients = parse_recipients(option.value);
+    spec().mail.to = recipients.value_or(std::vector<std::string>{});
+    warn_if(!recipients && !option.value.empty(),
+            fmt::format("{}: {} is not a mail address, so any mail goes to you", option.place,
+                        quote(option.value)));
+  }
+
+  Result<> set_mail(const Option& option) {
+    const std::string list = uppercase(option.value);
+    for (const std::string_view type : items_of(list)) {
+      warn_if(!is_one_of(type, "NONE BEGIN END FAIL REQUEUE ALL INVALID_DEPEND TIME_LIMIT"),
+              fmt::format("{}: no mail is sent for {}", option.place, quote(type)));
+    }
+    return set_mail_types(spec().mail, list);
+  }
+
+  Result<> set_dependencies(const Option& option) {
+    DROVER_TRY(spec().dependencies, parse_dependencies(option.value, spec().name, *submitter_));
+    if (lowercase(option.value).find("singleton") != std::string::npos) {
+      warn_if(!submitter_->may_ask_server,
+              option.place + ": only the server knows which jobs singleton waits for");
+      // The members of an array have the same name, so they wait for each other too.
+      if (spec().array) {
+        spec().array->max_running = 1;
+      }
+    }
+    return {};
+  }
+
+  /// The job is cancelled once it could no longer run for its whole time limit before the deadline.
+  Result<> set_deadline(const Option& option) {
+    DROVER_TRY(const Time deadline, parse_date(option.value, submitter_->now, true));
+    spec().start_before = deadline - spec().time_limit.value_or(Duration(0));
+    warn_if(!spec().time_limit, option.place + " bounds only the start of a job without --time");
+    return {};
   }
 
   /// Makes --signal fit the time limit. Workflow tools ask for a signal whatever the limit is, so a
@@ -257,7 +330,8 @@ class Translation final : public TaskTranslator {
       DROVER_TRY(Client client, submitter_->connect());
       DROVER_TRY(const ClusterView cluster, client.call<ClusterView>(DescribeCluster{}));
       for (const auto& [queue, is_default, jobs] : cluster.queues) {
-        const bool is_own = spec().queue.empty() ? is_default : queue.name == spec().queue;
+        const bool is_own =
+            spec().queue.empty() ? is_default : queue.name == cut(spec().queue, ',').first;
         limit = is_own ? queue.default_time : limit;
       }
     }
@@ -291,137 +365,28 @@ class Translation final : public TaskTranslator {
     }
   }
 
-  Result<> set_mail(const Option& option) {
-    Mail& mail = spec().mail;
-    const std::string list = uppercase(option.value);
-    for (const std::string_view type : split(list, ',')) {
-      DROVER_CHECK(
-          check_choice(type,
-                       "NONE BEGIN END FAIL REQUEUE ALL INVALID_DEPEND STAGE_OUT TIME_LIMIT "
-                       "TIME_LIMIT_90 TIME_LIMIT_80 TIME_LIMIT_50 ARRAY_TASKS"));
-      warn_if(type.starts_with("TIME_LIMIT_") || is_one_of(type, "ARRAY_TASKS STAGE_OUT"),
-              fmt::format("{}: no mail is sent for {}", option.place, type));
-      mail.on_start = mail.on_start || is_one_of(type, "BEGIN ALL");
-      mail.on_end = mail.on_end || is_one_of(type, "END ALL");
-      mail.on_failure = mail.on_failure || is_one_of(type, "FAIL ALL");
-      mail.on_requeue = mail.on_requeue || is_one_of(type, "REQUEUE ALL");
-      mail.on_abort = mail.on_abort || is_one_of(type, "TIME_LIMIT INVALID_DEPEND");
-      mail = type == "NONE" ? Mail{.to = mail.to} : mail;
-    }
-    return {};
-  }
-
-  Result<> set_exports(Option option) {
-    const auto [first, rest] = cut(option.value, ',');
-    const bool is_keyword = is_one_of(uppercase(first), "ALL NONE NIL");
-    draft_.inherits_environment = uppercase(first) == "ALL" || option.value.ends_with(",ALL");
-    if (!draft_.inherits_environment) {
-      spec().command.login_shell = "";  // Slurm gives such a job the variables of a login shell.
-    }
-    const std::string list(is_keyword ? rest.value_or("") : option.value);
-    option.value = list.ends_with(",ALL") ? list.substr(0, list.rfind(',')) : list;
-    return pass_variables(option, *submitter_, draft_, *warnings_);
-  }
-
   Result<> complete_paths() {
     Command& command = spec().command;
     default_to_submit_directory();
-    const bool is_array = spec().array.has_value();
-    const std::string id = is_array ? "{job}_{index}" : "{job}";
-    const std::string number = is_array ? "{number}" : "{job}";
-    const std::map<char, std::string> meanings = {
-        {'A', "{job}"},  {'a', is_array ? "{index}" : "4294967294"},
-        {'j', number},   {'J', number},
-        {'N', "{node}"}, {'n', "0"},
-        {'s', "batch"},  {'t', "0"},
-        {'u', "{user}"}, {'x', "{name}"}};
-    DROVER_CHECK(apply_last("output", [&](const Option& option) -> Result<> {
-      DROVER_TRY(command.output, command.output.empty() ? percent_template(option.value, meanings)
-                                                        : command.output);
-      return {};
-    }));
-    DROVER_CHECK(apply_last("error", [&](const Option& option) -> Result<> {
-      DROVER_TRY(command.error,
-                 command.error ? *command.error : percent_template(option.value, meanings));
-      return {};
-    }));
-    const auto place = [&](const std::string& path, const char* suffix) {
-      return lowercase(path) == "none"
-                 ? "/dev/null"
-                 : resolve_output_path(path, command.directory, "slurm-" + id + suffix);
+    // A path that is set already comes from one of Drover's own options.
+    const auto path_of = [&](const std::string& own, std::string_view name,
+                             std::string_view suffix) {
+      return output_template(own.empty() ? given_.value(name).value_or("") : "", spec(), suffix)
+          .map([&](const std::string& path) {
+            return own.empty() ? path
+                               : resolve_output_path(own, command.directory,
+                                                     os::Path(path).filename().native());
+          });
     };
-    command.output = place(command.output, ".out");
-    command.error = command.error ? std::optional(place(*command.error, ".err")) : std::nullopt;
+    DROVER_TRY(command.output, path_of(command.output, "output", ".out"));
+    if (command.error || given_.has("error")) {
+      DROVER_TRY(command.error, path_of(command.error.value_or(""), "error", ".err"));
+    }
+    if (const std::string input = given_.value("input").value_or(""); !input.empty()) {
+      DROVER_TRY(const std::string path, output_template(input, spec()));
+      command.input = path == "/dev/null" ? "" : path;
+    }
     return {};
-  }
-
-  void bind_request() {
-    using enum RequestField;
-    const auto bind_if = [&](bool is_bound, const char* name, RequestField field) {
-      if (is_bound) {
-        bind_variable(draft_, name, field);
-      }
-    };
-    // Tasks that may go on any node have no amounts for each node to show.
-    const std::vector<Chunk>& chunks = spec().resources.chunks;
-    const bool counts_nodes = chunks.empty() || !chunks.front().may_share_node;
-    bind_variable(draft_, "SLURM_JOB_ACCOUNT", account);
-    bind_variable(draft_, "SLURM_JOB_QOS", qos);
-    bind_if(shape_.cores_per_task.has_value(), "SLURM_CPUS_PER_TASK", cores_per_slot);
-    bind_if(shape_.tasks_per_node.has_value(), "SLURM_NTASKS_PER_NODE", slots_per_node);
-    bind_if(shape_.memory_per_core.has_value(), "SLURM_MEM_PER_CPU", megabytes_per_core);
-    bind_if(counts_nodes && !shape_.memory_per_core, "SLURM_MEM_PER_NODE", megabytes_per_node);
-    bind_if(counts_nodes, "SLURM_GPUS_ON_NODE", gpus_per_node);
-    bind_if(!shape_.per_task.empty(), "SLURM_GPUS_PER_TASK", gpus_per_slot);
-    // Slurm shows the number that was asked for, even if the tasks were spread more thinly.
-    if (shape_.tasks_per_node) {
-      set_variable(draft_, "SLURM_NTASKS_PER_NODE", std::to_string(*shape_.tasks_per_node));
-    }
-  }
-
-  void add_job_variables() {
-    const auto set_if = [&](bool is_set, const char* name, const std::string& pattern) {
-      if (is_set) {
-        set_variable(draft_, name, pattern);
-      }
-    };
-    const JobSpec& job = spec();
-    if (draft_.inherits_environment) {
-      // Drover's commands come first in PATH, so that the job finds this srun even where Slurm is
-      // installed.
-      draft_.added.variables.insert(
-          draft_.added.variables.begin(),
-          {"PATH",
-           "{programs}:" +
-               literal_template(submitter_->variable("PATH").value_or(std::string(kPlainPath))),
-           true});
-      set_variable(draft_, "PWD", job.command.directory);
-    } else {
-      add_login_variables(draft_);
-    }
-    add_variables(draft_, kVariables);
-    for (const char* name : {"SLURM_JOB_ID", "SLURM_JOBID"}) {
-      set_variable(draft_, name, job.array ? "{number}" : "{job}");
-    }
-    for (const char* name : {"SLURM_NTASKS", "SLURM_NPROCS"}) {
-      set_if(shape_.tasks || shape_.tasks_per_node, name, "{slots}");
-    }
-    set_variable(draft_, "SLURM_SUBMIT_DIR", literal_template(submitter_->directory.native()));
-    set_variable(draft_, "SLURM_SUBMIT_HOST", literal_template(submitter_->host));
-    set_variable(draft_, "SLURM_JOB_UID", std::to_string(os::own_ids().first));
-    set_variable(draft_, "SLURM_JOB_GID", std::to_string(os::own_ids().second));
-    set_if(job.command.appends, "SLURM_OPEN_MODE", "a");
-    bind_request();
-    if (job.array) {
-      const std::vector<IndexRange>& ranges = job.array->indexes.ranges;
-      set_variable(draft_, "SLURM_ARRAY_JOB_ID", "{job}");
-      set_variable(draft_, "SLURM_ARRAY_TASK_ID", "{index}");
-      set_variable(draft_, "SLURM_ARRAY_TASK_COUNT", std::to_string(job.size()));
-      set_variable(draft_, "SLURM_ARRAY_TASK_MIN", std::to_string(ranges.front().first));
-      set_variable(draft_, "SLURM_ARRAY_TASK_MAX", std::to_string(ranges.back().last));
-      set_variable(draft_, "SLURM_ARRAY_TASK_STEP",
-                   std::to_string(ranges.size() == 1 ? ranges.front().step : 1));
-    }
   }
 
   Resources asked_;  ///< What Slurm's options ask for, before any adjustment.
@@ -429,21 +394,9 @@ class Translation final : public TaskTranslator {
 
 }  // namespace
 
-std::vector<OptionSpec> common_options_with(std::span<const OptionSpec> own) {
-  std::vector<OptionSpec> all(kCommonOptions.begin(), kCommonOptions.end());
-  all.insert(all.end(), own.begin(), own.end());
-  return all;
-}
-
-Result<ParsedArguments> parse_options(const Arguments& words, const std::string& place) {
-  static const std::vector<OptionSpec> kOptions = common_options_with(kSbatchOptions);
-  return parse_long_options(words, kOptions, place.empty() ? Operands::last : Operands::anywhere,
-                            place);
-}
-
 Result<Draft> translate(const Script& script, const std::vector<Option>& options,
                         const Submitter& submitter, Warnings& warnings, const AdjustDraft& adjust) {
-  return Translation(script, submitter, warnings).translate(options, adjust);
+  return Translation(script, submitter, warnings).translate(without_replaced(options), adjust);
 }
 
 }  // namespace drover::frontend::slurm

@@ -1,16 +1,12 @@
 #pragma once
 
+#include <vector>
+
 #include "dialects/common/drafting.hpp"
+#include "dialects/slurm/directives.hpp"
+#include "dialects/slurm/options.hpp"
 
 namespace drover::frontend::slurm {
-
-inline constexpr std::string_view kPrefix = "#SBATCH";
-
-/// The options that sbatch and srun have in common, followed by the command's `own`.
-std::vector<OptionSpec> common_options_with(std::span<const OptionSpec> own);
-/// Parses sbatch's options. On the command line, where `place` is empty, the first operand ends
-/// them.
-Result<ParsedArguments> parse_options(const Arguments& words, const std::string& place);
 
 /// Turns a script and sbatch's options into a job that behaves as it would under Slurm. A later
 /// option wins over an earlier one.

@@ -21,6 +21,9 @@ Result<int> run_batch_command(const BatchCommand& command, const Arguments& argu
   std::ranges::for_each(warnings, warn);
   DROVER_TRY(Draft draft, std::move(drafted));
   DROVER_TRY(Client client, connect());
+  if (command.test != nullptr && words.has(command.test_option)) {
+    return command.test(client, std::move(draft), submitter).map([] { return 0; });
+  }
   const Result<JobId> job = submit_draft(client, std::move(draft), submitter);
   if (!job) {
     return fail(job.error().fault, "{}{}", job.error().message, command.refusal_suffix);
@@ -54,7 +57,7 @@ Result<JobId> submit_draft(Client& client, Draft draft, const Submitter& submitt
 Result<int> await_exit_code(Client& client, const JobId& job) {
   std::fflush(stdout);
   DROVER_CHECK(client.call<Done>(Await{{job}}));
-  DROVER_TRY(const JobView ended, find_job(client, job));
+  DROVER_TRY(JobView ended, find_job(client, job));
   const Outcome& outcome = ended.status.outcome;
   if (ended.status.state == State::succeeded) {
     return 0;
@@ -62,7 +65,11 @@ Result<int> await_exit_code(Client& client, const JobId& job) {
   if (outcome.reason != Reason::exited) {
     report(fmt::format("job {} {}", to_string(job), describe_end(ended.status)));
   }
-  return std::max(outcome.exit_code.value_or(1), 1);
+  int highest = 1;
+  DROVER_CHECK(for_each_member(client, ended, [&](const JobView& member) {
+    highest = std::max(highest, member.status.outcome.exit_code.value_or(1));
+  }));
+  return highest;
 }
 
 }  // namespace drover::frontend

@@ -21,6 +21,9 @@ struct BatchCommand {
   Result<> (*announce)(Client&, const JobId&, const ParsedArguments&);
   std::string_view wait_option;     ///< Makes the command wait, and exit as the job does.
   std::string_view refusal_suffix;  ///< Ends the message if the job is refused.
+  /// If the command has such an option, it calls `test` in place of submitting the job.
+  std::string_view test_option;
+  Result<> (*test)(Client&, Draft, const Submitter&) = nullptr;
 };
 
 Result<int> run_batch_command(const BatchCommand& command, const Arguments& arguments);
@@ -38,7 +41,8 @@ Result<std::optional<std::vector<Option>>> read_own_directives(const Script& scr
 /// Submits one job, and prints the server's warnings.
 Result<JobId> submit_draft(Client& client, Draft draft, const Submitter& submitter);
 
-/// Waits until the job has ended, and returns an exit code that stands for its result.
+/// Waits until the job has ended, and returns an exit code that stands for its result. For an
+/// array, that is the highest of its members'.
 Result<int> await_exit_code(Client& client, const JobId& job);
 
 }  // namespace drover::frontend
