@@ -25,3 +25,31 @@ namespace_pids() {
 }
 
 listening() { [[ -n $(ss -Hltn "sport = :$1") ]]; }
+
+pids_named() {
+  local pid
+  for pid in $(namespace_pids $$); do
+    if grep -sqxE "$1" "/proc/$pid/comm"; then echo "$pid"; fi
+  done
+}
+
+# Times are whole microseconds, read without a fork.
+start_clock() { started=${EPOCHREALTIME/./}; }
+# shellcheck disable=SC2034 # The callers read it.
+read_clock() { elapsed=$((${EPOCHREALTIME/./} - started)); }
+
+# Prints the median of the numbers on the standard input, or the lower of the two in the middle.
+median() { sort -g | awk '{value[NR] = $1} END {print value[int((NR + 1) / 2)]}'; }
+
+# The path goes unquoted into the peers' configuration files.
+check_scratch() {
+  [[ $1 =~ ^[[:alnum:]/._+-]+$ ]] || die "SCRATCH_DIR may hold only letters, digits and /._+-"
+}
+
+# in_cluster SCRIPT DIR COMMAND... runs a command as a client of the cluster in DIR. Some peers store
+# the submitter's environment with each job, so it is kept small.
+in_cluster() {
+  # shellcheck disable=SC2016 # The inner shell expands its own arguments.
+  env -i PATH=/usr/sbin:/usr/bin:/sbin:/bin \
+    bash -c 'eval "$1"; shift; exec $PEER_ENTER "$@"' - "$("$1" env "$2")" "${@:3}"
+}

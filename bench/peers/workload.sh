@@ -25,9 +25,6 @@ peer=$1 slots=$2 jobs=$3 depth=$4 samples=$5 commands=$6
 # shellcheck source-path=SCRIPTDIR source=adapters/slurm.sh
 source "$here/adapters/$peer.sh"
 
-# Times are whole microseconds, read without a fork.
-start_clock() { started=${EPOCHREALTIME/./}; }
-read_clock() { elapsed=$((${EPOCHREALTIME/./} - started)); }
 seconds() { printf '%d.%06d' $(($1 / 1000000)) $(($1 % 1000000)); }
 
 figures=()
@@ -47,13 +44,6 @@ open_fifo() {
   exec {fifo}<>"$1"
 }
 await_job_start() { read -r -t "$patience" -u "$fifo" || die "timed out waiting for $1 to start"; }
-
-pids_named() {
-  local pid
-  for pid in $(namespace_pids $$); do
-    if grep -sqxE "$1" "/proc/$pid/comm"; then echo "$pid"; fi
-  done
-}
 
 # Of several matches, the others are short-lived forks of the controller.
 controller_pid() {
@@ -173,7 +163,7 @@ measure_list() {
     ((count == depth + slots)) || die "$count jobs are listed, not $depth and $slots blockers"
     times+=("$elapsed")
   done
-  record list_seconds "$(seconds "$(printf '%s\n' "${times[@]}" | sort -n | sed -n 2p)")"
+  record list_seconds "$(seconds "$(printf '%s\n' "${times[@]}" | median)")"
 }
 
 measure_restart() {
