@@ -51,6 +51,8 @@ void Job::on(const Settlement& settlement, Step& step) {
 
 void Job::on(const LateFiles& late, Step& step) {
   change_files(late.attempt.job.index, step, [&](JobStatus& job) {
+    // Without this, as when a member's end is not stored yet, the node reports them again later.
+    step.to_nodes.emplace_back(late.node, Acknowledgement{late.attempt});
     if (late.attempt.number > job.attempts) {
       return false;  // The store came back from a backup that is older than the attempt.
     }
@@ -58,7 +60,6 @@ void Job::on(const LateFiles& late, Step& step) {
     step.delivery_wanted = {late.attempt.job, definition_.owner, definition_.submit_host};
     return true;
   });
-  step.to_nodes.emplace_back(late.node, Acknowledgement{late.attempt});
 }
 
 Result<> Job::collect(const JobCommand& command, Step& step) {

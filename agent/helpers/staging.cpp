@@ -83,7 +83,7 @@ Result<int> stage_in(const Staging& staging) {
   return 0;
 }
 
-bool is_empty(const os::Path& file) {
+bool has_no_lines(const os::Path& file) {
   return os::facts_of(file, true).value_or(os::FileFacts{}).size == 0;
 }
 
@@ -122,7 +122,7 @@ Result<int> stage_out(const Staging& staging, AttemptEnd end) {
     // If this node is lost, the server goes by what it was told last. So success is claimed only
     // with the last of the lines, when everything before them has arrived.
     const bool is_complete =
-        delivered == Delivered::all && (item == JobFile::error || is_empty(kept / kKeptError));
+        delivered == Delivered::all && (item == JobFile::error || has_no_lines(kept / kKeptError));
     const AttemptEnd told =
         end == AttemptEnd::succeeded && !is_complete ? AttemptEnd::failed_for_good : end;
     if (const auto copied = destination.deliver(spooled, item, told); copied) {

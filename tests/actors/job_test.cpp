@@ -196,8 +196,9 @@ TEST_CASE("files that a node brings back after its member has ended are recorded
   job.send(NodeReport{"n1", {lost, {.reason = Reason::lost}}});
   job.send(NodeReport{"n2", {job.start({"n2"}).only<Launch>().attempt, exited_with(0)}});
 
-  CHECK(job.send(LateFiles{"n1", lost}).is_in_order<Commit, Acknowledgement>());
-  CHECK(job.after_sync.only<DeliveryWanted>().job == lost.job);
+  const RecordingOutbox out = job.send(LateFiles{"n1", lost});
+  CHECK(out.is_in_order<Commit, Acknowledgement>());
+  CHECK(out.is_in_order<Commit, DeliveryWanted>());
   CHECK(job.status().keeps_files());
   job.send(JobCommand{{.user = "ann"}, {.action = Action::collect, .job = lost.job, .attempt = 1}});
   CHECK_FALSE(job.status().keeps_files());

@@ -176,10 +176,9 @@ TEST_CASE("shared output: the lines of an attempt that was given up arrive besid
 TEST_CASE("shared output: a job that has delivered its lines is not run again") {
   NEEDS_SITE();
   Site site(0, "lease = 3\n");
-  const std::string work = site.work().string();
-  site.write("epilogue", fmt::format("#!/bin/sh\ntouch {}/delivered; exec sleep 600\n", work));
-
-  site.add_node("n1", fmt::format("epilogue = '{}/epilogue'\n", work));
+  site.write(site.file_on("head", "/../../bin/linger"),
+             "#!/bin/sh\ntouch /mnt/work/delivered; exec sleep 600");
+  site.add_node("n1", "epilogue = '/mnt/bin/linger'");
   site.as_ann("drover submit --array 1-1 --output all -- echo once; await delivered");
   CHECK_THAT(site.refused(site.at("login", "ann", "drover requeue '1[1]'")),
              Contains("delivered its output"));
