@@ -26,6 +26,10 @@ Result<> adapt_to_windows(Draft& draft) {
                 "Windows has no limit on a file's size or one process's time, and no login shell; "
                 "remove that option");
   }
+  if (!command.input.empty()) {
+    return fail(Fault::unsupported,
+                "a job on Windows cannot have an input file; redirect it in the script");
+  }
   command.directory = command.directory == "{home}" ? kScratchFolder : command.directory;
   if (command.directory != kScratchFolder && !is_windows_path(command.directory)) {
     return fail(

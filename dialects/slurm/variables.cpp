@@ -253,6 +253,7 @@ void add_job_variables(Draft& draft, const ParsedArguments& given, const TaskSha
     set_variable(draft, "SLURM_NTASKS", tasks);
     set_variable(draft, "SLURM_NPROCS", tasks);
   }
+  set_text(draft, "SLURM_TASK_PID", "");  // The node fills it in once the process exists.
   set_text(draft, "SLURM_SUBMIT_DIR", submitter.directory.native());
   set_text(draft, "SLURM_SUBMIT_HOST", submitter.host);
   set_text(draft, "SLURM_JOB_UID", std::to_string(os::own_ids().first));

@@ -30,6 +30,7 @@ struct SetupFailure {
   enum class Step : uint8_t {
     setup,
     directory,
+    input,
     spool_file,
     kept_bound,
     output,
@@ -89,6 +90,7 @@ class ChildSetup {
     require(Step::directory, ::chdir(program.directory.c_str()) == 0);
     connect_streams();
     require(Step::limits, program.limits == nullptr || apply_limits(program));
+    fill_own_pid();
     // execvp() must search the job's PATH, and not the supervisor's.
     environ = environment_.data();
     ::execvp(program.path.c_str(), arguments_.data());
@@ -102,6 +104,16 @@ class ChildSetup {
       const SetupFailure setup_failure{step, errno};
       std::ignore = ::write(report_, &setup_failure, sizeof setup_failure);
       ::_exit(kExitCannotExecute);
+    }
+  }
+
+  /// No template can stand for the process's id, so a job asks for it with an empty variable.
+  void fill_own_pid() {
+    constexpr std::string_view kSetting = "SLURM_TASK_PID=";
+    const std::vector<std::string>& settings = program_->environment;
+    if (const auto found = std::ranges::find(settings, kSetting); found != settings.end()) {
+      fmt::format_to(own_pid_.data(), "{}{}", kSetting, ::getpid());
+      environment_[static_cast<size_t>(found - settings.begin())] = own_pid_.data();
     }
   }
 
@@ -125,6 +137,10 @@ class ChildSetup {
       redirect(Stream::error, *program.error);
     } else {
       require(Step::setup, ::dup2(STDOUT_FILENO, STDERR_FILENO) >= 0);
+    }
+    if (!program.input_path.empty()) {
+      const os::Fd file = os::try_open(program.input_path, O_RDONLY | O_NOCTTY, 0);
+      require(Step::input, file && ::dup2(file.get(), STDIN_FILENO) >= 0);
     }
   }
 
@@ -163,6 +179,7 @@ class ChildSetup {
   int report_;
   std::vector<char*> arguments_;
   std::vector<char*> environment_;
+  std::array<char, 32> own_pid_{};
 };
 
 /// Starting a process in a cgroup is much quicker than moving it there afterwards.
@@ -223,6 +240,8 @@ std::optional<Outcome> Child::failure() const {
                          "(kept_per_user); collect that with 'drover fetch'"};
     case Step::directory:
       return outcome(Reason::bad_directory, "enter the directory", program.directory);
+    case Step::input:
+      return outcome(Reason::bad_command, "open the input file", program.input_path);
     case Step::output:
       return outcome(Reason::bad_output, "create the output file", program.output.value().path);
     case Step::error:

@@ -35,6 +35,7 @@ struct Program {
   /// If it is null, the program runs as the supervisor's user.
   const os::Identity* identity = nullptr;
   const os::Fd* input = nullptr;
+  std::string input_path;           ///< The child opens it in place of `input`, unless it is empty.
   const os::Fd* capture = nullptr;  ///< It receives both streams if there is no `output`.
   std::optional<OutputTarget> output;
   std::optional<OutputTarget> error;

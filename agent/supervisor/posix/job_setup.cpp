@@ -5,10 +5,12 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cctype>
 
 #include "agent/slot/disk_space.hpp"
 #include "agent/slot/posix/site_script.hpp"
 #include "agent/supervisor/posix/job_environment.hpp"
+#include "client/submission/draft.hpp"
 #include "core/base/limits.hpp"
 #include "core/base/text.hpp"
 #include "core/model/job/staging.hpp"
@@ -55,6 +57,23 @@ const std::string& courier_program() {
 
 std::string patience_of(const NodeContext& context) {
   return std::to_string(whole_seconds(context.node_settings.patience));
+}
+
+/// Shell commands that set the job's variables again, whatever a profile has done to them. A PATH
+/// that the job got only for want of another is left out.
+std::string export_commands(const std::vector<std::string>& environment) {
+  std::string commands;
+  for (const std::string& setting : environment) {
+    const std::string_view name = cut(setting, '=').first;
+    const bool suits_shell =
+        !starts_with_digit(name) &&
+        std::ranges::all_of(name, [](unsigned char c) { return std::isalnum(c) != 0 || c == '_'; });
+    if (suits_shell && name != "SLURM_TASK_PID" &&
+        setting != fmt::format("PATH={}", frontend::kPlainPath)) {
+      commands += fmt::format("export {} 2>/dev/null\n", shell_word(setting));
+    }
+  }
+  return commands;
 }
 
 /// Shell commands that repair PATH in a login shell. Some profiles reset it, which loses the job's
@@ -246,8 +265,13 @@ Result<> JobSetup::plan_program() {
     }
   }
   job_.path = arguments.at(0);
+  const std::string input = fill_path(order.command.input, values_);
   if (!order.command.login_shell) {
+    job_.input_path = input;
     return {};
+  }
+  if (!input.empty()) {
+    arguments.push_back("< " + shell_word(input));
   }
   arguments.front() = shell_word(job_.path);
   job_.path = values_.shell;
@@ -255,6 +279,7 @@ Result<> JobSetup::plan_program() {
   std::string commands = join(arguments, " ") + "\n";
   if (!job_.path.ends_with("csh") && !job_.path.ends_with("fish")) {
     commands.insert(0, path_commands(job_.environment));
+    commands.insert(0, order.command.keeps_variables ? export_commands(job_.environment) : "");
   }
   DROVER_TRY(input_, os::memory_file(commands));
   job_.input = &input_;
@@ -287,6 +312,7 @@ Program JobSetup::checkpointer(const std::string& path, pid_t first_process) con
   Program program = restarter(path);
   program.arguments = {path, std::to_string(first_process)};
   program.input = nullptr;
+  program.input_path.clear();
   add_to_streams(program);
   return program;
 }
@@ -347,5 +373,18 @@ Program JobSetup::site_script(const std::string& path, const Outcome* outcome,
           .arguments = std::move(arguments),
           .environment = plain_environment(*assignment_, values_)};
 }
+
+Program JobSetup::own_script(const std::string& pattern, const Outcome* outcome,
+                             pid_t session) const {
+  Program program = job_;
+  program.path = fill_path(pattern, values_);
+  program.arguments = site_script(program.path, outcome, session).arguments;
+  program.interpreter.clear();
+  program.input = nullptr;
+  program.input_path.clear();
+  return program;
+}
+
+void JobSetup::keep_streams() { add_to_streams(job_); }
 
 }  // namespace drover

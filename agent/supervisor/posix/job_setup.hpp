@@ -44,6 +44,11 @@ class JobSetup {
   /// A prologue, or an epilogue if `outcome` is given, with the arguments that Torque gives them.
   [[nodiscard]] Program site_script(const std::string& path, const Outcome* outcome,
                                     pid_t session) const;
+  /// The job's own prologue or epilogue. It gets the same arguments, but runs as the job does.
+  [[nodiscard]] Program own_script(const std::string& pattern, const Outcome* outcome,
+                                   pid_t session) const;
+  /// Makes every later program append to the job's output files, which an earlier one has opened.
+  void keep_streams();
   [[nodiscard]] Program as_owner(std::vector<std::string> arguments) const;
 
   [[nodiscard]] JobFolders folders() const {

@@ -1,5 +1,6 @@
 #include <array>
 #include <string>
+#include <string_view>
 
 #include "dialects/slurm/commands/program.hpp"
 
@@ -9,5 +10,9 @@ int main(int argc, char** argv) {
   const auto version = []() -> std::string {
     return "slurm 22.05.8 (Drover " DROVER_VERSION ")\n";
   };
+  std::string long_form = "--version";
+  if (argc > 1 && std::string_view(argv[1]) == "-V") {
+    argv[1] = long_form.data();
+  }
   return drover::frontend::run_command_suite({programs, version, report_error}, argc, argv);
 }
