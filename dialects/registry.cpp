@@ -29,13 +29,6 @@ constexpr auto kDialects =
                                      {lsf::kPrefix, lsf::parse_options, lsf::translate},
                                      {sge::kPrefix, sge::parse_options, sge::translate}});
 
-Result<std::vector<Directive>> scan(const Script& script, std::string_view prefix,
-                                    Warnings& warnings) {
-  return scan_directives(
-      script, prefix, warnings,
-      prefix == sge::kPrefix ? DirectiveScope::whole_file : DirectiveScope::first_command);
-}
-
 /// Whether any of the lines really is a directive. "#$ make all" is only a comment that shows a
 /// shell prompt, and a line in a here-document belongs to another job's script.
 bool has_an_option(const std::vector<Directive>& directives) {
@@ -71,7 +64,7 @@ Result<std::optional<ForeignDirectives>> find_foreign_directives(const Script& s
   Warnings of_all;
   for (const auto& [prefix, read, translate] : kDialects) {
     Warnings own;
-    const Result<std::vector<Directive>> directives = scan(script, prefix, own);
+    const Result<std::vector<Directive>> directives = scan_directives(script, prefix, own);
     // "#$" also starts ordinary comments. So a line that cannot be parsed is an error only if the
     // script is evidently meant for Grid Engine.
     if (prefix == sge::kPrefix &&
@@ -110,7 +103,8 @@ Result<> refuse_other_directives(const Script& script) {
   for (const std::string_view prefix :
        {kNativePrefix, pbs::kPrefix, slurm::kPrefix, lsf::kPrefix, sge::kPrefix}) {
     Warnings ignored;
-    if (const auto lines = scan(script, prefix, ignored); lines && has_an_option(*lines)) {
+    if (const auto lines = scan_directives(script, prefix, ignored);
+        lines && has_an_option(*lines)) {
       return fail(Fault::unsupported,
                   "{}: this command does not read {} lines; use 'drover submit'",
                   lines->front().place, prefix);

@@ -30,9 +30,8 @@ std::string with_unix_line_ends(std::string_view text) {
   return clean;
 }
 
-/// Splits a directive into words as Torque does, except that a word that starts with # begins a
-/// comment.
-Result<std::vector<std::string>> split_words(std::string_view line, bool has_escapes) {
+/// Splits a directive into words. A word that starts with # begins a comment.
+Result<std::vector<std::string>> split_words(std::string_view line, const DirectiveRules& rules) {
   std::vector<std::string> words;
   std::optional<char> open_quote;
   bool is_in_word = false;
@@ -42,13 +41,13 @@ Result<std::vector<std::string>> split_words(std::string_view line, bool has_esc
       is_in_word = false;
       continue;
     }
+    if (c == '#' && !open_quote && (!is_in_word || rules.has_comments_in_words)) {
+      break;
+    }
     if (!std::exchange(is_in_word, true)) {
-      if (c == '#') {
-        break;
-      }
       words.emplace_back();
     }
-    if (has_escapes && c == '\\' && i + 1 < line.size()) {
+    if (rules.has_escapes && c == '\\' && i + 1 < line.size()) {
       words.back() += line[++i];
     } else if (c == open_quote) {
       open_quote.reset();
@@ -58,7 +57,7 @@ Result<std::vector<std::string>> split_words(std::string_view line, bool has_esc
       words.back() += c;
     }
   }
-  if (open_quote) {
+  if (open_quote && rules.needs_closing_quote) {
     return fail(Fault::malformed, "a {} quote is never closed; close it, or put \\ before it",
                 *open_quote);
   }
@@ -133,13 +132,35 @@ std::string_view here_document_after(std::string_view line, std::string_view end
 Result<std::vector<std::string>> words_of_directive(std::string joined,
                                                     const std::vector<std::string_view>& lines,
                                                     size_t& index, std::string_view prefix,
-                                                    bool has_escapes) {
-  while (is_continued(joined, has_escapes) && index + 1 < lines.size()) {
+                                                    const DirectiveRules& rules) {
+  while (is_continued(joined, rules.has_escapes) && index + 1 < lines.size()) {
     joined.pop_back();
+    if (!rules.continues_lines) {
+      break;
+    }
     const std::string_view next = lines[++index];
     joined += after_prefix(trim(next), prefix).value_or(next);
   }
-  return split_words(joined, has_escapes);
+  return split_words(joined, rules);
+}
+
+/// Whether a comment looks like a directive that was written wrongly.
+bool resembles_directive(std::string_view line, std::string_view prefix,
+                         const DirectiveRules& rules) {
+  const std::string tight = rules.warns_of_blank && line.starts_with('#')
+                                ? fmt::format("#{}", trim(line.substr(1)))
+                                : std::string(line.substr(0, prefix.size() + 2));
+  return lowercase(tight).starts_with(lowercase(prefix) + " -");
+}
+
+bool is_command(std::string_view line, const DirectiveRules& rules) {
+  return !line.empty() && line[0] != '#' && (line[0] != ':' || rules.is_colon_command);
+}
+
+/// Below the first command, a line with the prefix may be a command that was commented out. So it
+/// counts only if it is not indented and goes on with an option.
+bool is_late_directive(std::string_view line, std::string_view prefix) {
+  return trim(after_prefix(line, prefix).value_or("")).starts_with('-');
 }
 
 }  // namespace
@@ -193,14 +214,34 @@ Result<Script> read_script(const std::string& path) {
   return make_script(path, *bytes);
 }
 
+DirectiveRules rules_for(std::string_view prefix) {
+  if (prefix == "#SBATCH") {
+    return {.allows_indent = false,
+            .is_colon_command = true,
+            .continues_lines = false,
+            .has_comments_in_words = true};
+  }
+  if (prefix == "#BSUB") {
+    return {.reads_whole_file = true, .needs_closing_quote = false, .warns_of_blank = true};
+  }
+  if (prefix == "#$") {
+    return {.reads_whole_file = true,
+            .reads_here_documents = true,
+            .allows_indent = false,
+            .has_escapes = false,
+            .has_comments_in_words = true,
+            .needs_closing_quote = false};
+  }
+  return {};
+}
+
 Result<std::vector<Directive>> scan_directives(const Script& script, std::string_view prefix,
-                                               std::vector<std::string>& warnings,
-                                               DirectiveScope scope) {
+                                               DirectiveRules rules,
+                                               std::vector<std::string>& warnings) {
   const std::string text = with_shell_comments(script);
   const std::vector<std::string_view> lines = split(text, '\n');
   // In a Windows script a backslash is part of a path, and escapes nothing.
-  const bool has_escapes = script.kind() == ScriptKind::other;
-  const std::string lower_prefix = lowercase(prefix);
+  rules.has_escapes = rules.has_escapes && script.kind() == ScriptKind::other;
   std::vector<Directive> directives;
   std::optional<size_t> first_command;
   std::string_view here_document;
@@ -210,33 +251,29 @@ Result<std::vector<Directive>> scan_directives(const Script& script, std::string
       return fmt::format("{}:{}", script.path, number);
     };
     const auto rest = after_prefix(line, prefix);
-    if (scope == DirectiveScope::whole_file) {
-      here_document = here_document_after(line, here_document);
-      // Below the first command, a line with the prefix may be a command that was commented out. So
-      // it counts only if it is not indented and goes on with an option.
-      if (first_command &&
-          !(rest && lines[i].starts_with(prefix) && trim(*rest).starts_with('-'))) {
-        continue;
-      }
-    } else if (rest && first_command) {
+    here_document = rules.reads_whole_file ? here_document_after(line, here_document) : "";
+    if (rest && first_command && !rules.reads_whole_file) {
       warnings.push_back(
           fmt::format("{}: {} lines below the first command (line {}) have no effect; "
                       "move them above it",
                       place(), prefix, *first_command));
       break;
     }
-    if (rest) {
-      auto words = words_of_directive(std::string(*rest), lines, i, prefix, has_escapes);
+    if (first_command && (!is_late_directive(lines[i], prefix) ||
+                          (!here_document.empty() && !rules.reads_here_documents))) {
+      continue;
+    }
+    if (rest && (rules.allows_indent || lines[i].starts_with(prefix))) {
+      auto words = words_of_directive(std::string(*rest), lines, i, prefix, rules);
       if (!words || directives.size() == kMostDirectives) {
         return fail_at(place(),
                        words ? Error{Fault::over_limit, "too many directives"} : words.error());
       }
       directives.push_back({place(), std::move(*words), !here_document.empty()});
-    } else if (!first_command &&
-               lowercase(line.substr(0, prefix.size() + 2)) == lower_prefix + " -") {
-      warnings.push_back(
-          fmt::format("{}: this is a comment; write {} to make it a directive", place(), prefix));
-    } else if (!first_command && !line.empty() && line[0] != '#' && line[0] != ':') {
+    } else if (resembles_directive(line, prefix, rules)) {
+      warnings.push_back(fmt::format("{}: this is a comment; write {} to make it a directive{}",
+                                     place(), prefix, rest ? ", with no blank before it" : ""));
+    } else if (is_command(line, rules)) {
       first_command = script.first_line + i;
     }
   }

@@ -42,14 +42,31 @@ struct Directive {
   bool is_in_here_document = false;
 };
 
-/// How far a script is searched for directives. Grid Engine reads the whole file, and the other
-/// schedulers stop at the first command.
-enum class DirectiveScope : uint8_t { first_command, whole_file };
+/// How a scheduler finds its directives and splits them into words. The defaults are Torque's.
+struct DirectiveRules {
+  bool reads_whole_file = false;  ///< Otherwise the first command ends the directives.
+  bool reads_here_documents = false;
+  bool allows_indent = true;
+  bool is_colon_command = false;  ///< A line that starts with a colon is not a comment.
+  bool has_escapes = true;        ///< A backslash takes away the meaning of the next character.
+  bool continues_lines = true;    ///< A backslash at the end of a line joins the next to it.
+  bool has_comments_in_words = false;
+  bool needs_closing_quote = true;
+  /// Some releases of the scheduler allow blanks after the #, so such a comment draws a warning.
+  bool warns_of_blank = false;
+};
 
-/// Returns the lines within `scope` that start with `prefix`. It adds to `warnings` for a line that
-/// seems to be meant as a directive but has no effect.
-Result<std::vector<Directive>> scan_directives(
-    const Script& script, std::string_view prefix, std::vector<std::string>& warnings,
-    DirectiveScope scope = DirectiveScope::first_command);
+/// The rules of the scheduler whose directives have this prefix.
+DirectiveRules rules_for(std::string_view prefix);
+
+/// Returns the directives that start with `prefix`. It adds to `warnings` for a line that seems to
+/// be meant as a directive but has no effect.
+Result<std::vector<Directive>> scan_directives(const Script& script, std::string_view prefix,
+                                               DirectiveRules rules,
+                                               std::vector<std::string>& warnings);
+inline Result<std::vector<Directive>> scan_directives(const Script& script, std::string_view prefix,
+                                                      std::vector<std::string>& warnings) {
+  return scan_directives(script, prefix, rules_for(prefix), warnings);
+}
 
 }  // namespace drover::frontend
