@@ -153,8 +153,9 @@ void LimitMonitor::pass_on(const SignalOrder& order) {
 
 void LimitMonitor::warn() {
   warn_at_ = kNoDeadline;
-  if (const Warning& warning = rules_.warning.value();
-      warning.recipients == SignalTarget::handlers) {
+  if (const Warning& warning = rules_.warning.value(); warning.reaches_all) {
+    tree_->signal_all(warning.signal);
+  } else if (warning.recipients == SignalTarget::handlers) {
     tree_->signal_listeners(warning.signal);
   } else {
     pass_on({.signal = warning.signal, .recipients = warning.recipients});

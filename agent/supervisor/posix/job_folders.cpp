@@ -114,6 +114,18 @@ Result<> JobFolders::make_scratch() const {
   return {};
 }
 
+Result<> JobFolders::write_scratch_file(const std::string& name, std::string_view text) const {
+  // The owner's other processes can change the folder, so no link is followed.
+  const os::Path scratch = assignment_->record.scratch;
+  DROVER_TRY(const os::Fd folder, os::open(scratch, O_RDONLY | O_DIRECTORY | O_NOFOLLOW));
+  const os::Fd file(::openat(folder.get(), name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+                             S_IRUSR | S_IWUSR));
+  if (!file || (owner_ != nullptr && ::fchown(file.get(), owner_->uid, owner_->gid) != 0)) {
+    return os::failure("create", (scratch / name).native());
+  }
+  return os::write_all(file.get(), name, text);
+}
+
 bool JobFolders::is_fresh(const os::Path& folder) const {
   const os::Fd opened(::open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
   struct stat facts{};

@@ -22,6 +22,8 @@ class JobFolders {
   /// Keeps the scratch folder for the slot's next job if this job left it empty. Returns whether it
   /// did so.
   [[nodiscard]] bool set_scratch_aside() const;
+  /// Makes a file in the scratch folder that belongs to the job's owner.
+  [[nodiscard]] Result<> write_scratch_file(const std::string& name, std::string_view text) const;
 
   [[nodiscard]] Result<> make_kept_folder() const;
   void hide_retired_files() const;

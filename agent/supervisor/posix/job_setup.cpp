@@ -35,6 +35,7 @@ Placeholders placeholders_for(const Assignment& assignment, const os::Path& slot
   values.node_file = order.node_role.position == 0 ? slot / "nodes" : "";
   values.gpu_file = record.devices.gpus.empty() ? "" : slot / "gpus";
   values.programs = program_folder();
+  values.script = order.command.script ? slot / "script" : "";
   return values;
 }
 
@@ -74,6 +75,17 @@ std::string export_commands(const std::vector<std::string>& environment) {
     }
   }
   return commands;
+}
+
+std::string lines_of(const HostFile& file, Placeholders values) {
+  std::string lines;
+  for (const NodeShare& share : values.shares) {
+    values.node = share.node;
+    values.node_slots = share.slots;
+    const std::string line = fill_template(file.line, values) + "\n";
+    lines += join(std::vector(file.is_per_slot ? share.slots : 1, line), "");
+  }
+  return lines;
 }
 
 /// Shell commands that repair PATH in a login shell. Some profiles reset it, which loses the job's
@@ -173,6 +185,9 @@ Result<> JobSetup::write_host_files() const {
     }
     DROVER_CHECK(write_host_file(values_.node_file, line_per_slot));
     DROVER_CHECK(write_host_file(values_.node_file + std::string(kOpenMpiSuffix), line_per_node));
+    for (const HostFile& file : assignment_->order.command.host_files) {
+      DROVER_CHECK(folders().write_scratch_file(file.name, lines_of(file, values_)));
+    }
   }
   std::string lines;
   for (const uint32_t gpu : assignment_->record.devices.gpus) {
@@ -270,21 +285,47 @@ Result<> JobSetup::plan_program() {
     job_.input_path = input;
     return {};
   }
+  const bool is_bourne = !values_.shell.ends_with("csh") && !values_.shell.ends_with("fish");
+  if (order.command.shell_reads_script && is_bourne) {
+    plan_sourced_script();
+    job_.input_path = input;
+    return {};
+  }
   if (!input.empty()) {
     arguments.push_back("< " + shell_word(input));
   }
   arguments.front() = shell_word(job_.path);
+  // A C shell is a login shell only if it has no arguments, so a second one reads the script.
+  if (order.command.shell_reads_script && values_.shell.ends_with("csh")) {
+    arguments.insert(arguments.begin(), shell_word(values_.shell));
+  }
   job_.path = values_.shell;
   job_.interpreter.clear();
   std::string commands = join(arguments, " ") + "\n";
-  if (!job_.path.ends_with("csh") && !job_.path.ends_with("fish")) {
-    commands.insert(0, path_commands(job_.environment));
-    commands.insert(0, order.command.keeps_variables ? export_commands(job_.environment) : "");
-  }
+  commands.insert(0, is_bourne ? commands_after_profile() : "");
   DROVER_TRY(input_, os::memory_file(commands));
   job_.input = &input_;
   arguments = {"-" + os::Path(job_.path).filename().string()};  // The dash asks for a login shell.
   return {};
+}
+
+std::string JobSetup::commands_after_profile() const {
+  return (assignment_->order.command.keeps_variables ? export_commands(job_.environment) : "") +
+         path_commands(job_.environment);
+}
+
+/// The login shell reads the script with ".", so that the script has the functions and the
+/// variables that the profile does not export. $0 is still the script's path.
+void JobSetup::plan_sourced_script() {
+  const std::string script = std::exchange(job_.path, values_.shell);
+  // A script that tries "(return)" does so to skip its work if it is read with ".".
+  const bool tests_for_dot = assignment_->order.script.find("(return") != std::string::npos;
+  const std::string start =
+      tests_for_dot ? fmt::format(R"(exec {} "$0" "$@")", shell_word(job_.path)) : R"(. "$0")";
+  job_.arguments.front() = "set --";
+  job_.arguments = {"-" + os::Path(job_.path).filename().string(), "-c",
+                    commands_after_profile() + join(job_.arguments, " ") + "\n" + start, script};
+  job_.interpreter.clear();
 }
 
 void JobSetup::plan_interactive_program() {

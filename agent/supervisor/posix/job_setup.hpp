@@ -60,6 +60,8 @@ class JobSetup {
   [[nodiscard]] Result<> write_host_file(const os::Path& path, std::string_view lines) const;
   [[nodiscard]] Result<> write_host_files() const;
   Result<> plan_program();
+  [[nodiscard]] std::string commands_after_profile() const;
+  void plan_sourced_script();
   void plan_interactive_program();
   Result<> plan_streams();
   [[nodiscard]] OutputTarget output_target(Stream stream) const;

@@ -160,7 +160,9 @@ class PosixSupervision final : public Supervision {
     using enum Descendants::Shell;
     const Command& command = order().command;
     const auto place =
-        command.login_shell || command.is_interactive ? child_of_first : first_process;
+        (command.login_shell && !command.shell_reads_script) || command.is_interactive
+            ? child_of_first
+            : first_process;
     return is_first_node() ? place : none;
   }
 
