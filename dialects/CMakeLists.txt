@@ -1,5 +1,5 @@
 add_folder(dialects USES core os planner config transport client
-  POSIX_ONLY dialects/common/commands/ dialects/pbs/site/ dialects/pbs/status/
+  POSIX_ONLY dialects/common/commands/ dialects/sge/commands/ dialects/pbs/site/ dialects/pbs/status/
   EXCLUDE "dialects/(pbs|slurm|lsf)/commands/" "dialects/(maui|import|scribe)/")
 target_link_libraries(drover_dialects PUBLIC pugixml::pugixml CLI11::CLI11)
 if(WIN32)

@@ -1,30 +1,22 @@
 #include "dialects/lsf/translation.hpp"
 
 #include <algorithm>
+#include <array>
+#include <memory>
 
-#include "client/connection/job_names.hpp"
-#include "client/text/dates.hpp"
-#include "core/base/plain_name.hpp"
+#include "client/submission/local_files.hpp"
+#include "client/submission/process_limits.hpp"
+#include "client/submission/target_system.hpp"
 #include "core/base/text.hpp"
 #include "core/model/job/placeholders.hpp"
-#include "dialects/common/job_lookup.hpp"
-#include "dialects/common/task_shape.hpp"
+#include "dialects/common/site_options.hpp"
 #include "dialects/common/task_translator.hpp"
-#include "os/calendar.hpp"
+#include "dialects/lsf/dependencies.hpp"
+#include "dialects/lsf/resources.hpp"
+#include "dialects/lsf/values.hpp"
 
 namespace drover::frontend::lsf {
 namespace {
-
-using enum Takes;
-
-constexpr auto kOptions = std::to_array<OptionSpec>(
-    {{"J"},          {"q"},           {"P"},          {"G"},          {"n"},
-     {"nnodes"},     {"R"},           {"x", nothing}, {"W"},          {"c"},
-     {"M"},          {"gpu"},         {"m"},          {"w"},          {"o"},
-     {"e"},          {"oo"},          {"eo"},         {"cwd"},        {"L"},
-     {"env"},        {"B", nothing},  {"N", nothing}, {"u"},          {"H", nothing},
-     {"r", nothing}, {"rn", nothing}, {"b"},          {"U"},          {"K", nothing},
-     {"g"},          {"Jd"},          {"We"},         {"ti", nothing}});
 
 constexpr auto kVariables =
     std::to_array<VariablePattern>({{"LSB_JOBID", "{job}"},
@@ -35,47 +27,23 @@ constexpr auto kVariables =
                                     {"LSB_DJOB_NUMPROC", "{slots}"},
                                     {"LSB_MAX_NUM_PROCESSORS", "{slots}"},
                                     {"LSB_DJOB_HOSTFILE", "{node_file}"},
+                                    {"LSB_DJOB_RANKFILE", "{node_file}"},
+                                    {"LSB_EXEC_CLUSTER", "{server}"},
+                                    {"LSB_JOB_EXECUSER", "{user}"},
+                                    {"LSB_SUB_USER", "{user}"},
+                                    {"LSFUSER", "{user}"},
+                                    {"__LSF_JOB_TMPDIR__", "{scratch}"},
                                     // Without this, MPICH would look for LSF's own launcher.
                                     {"HYDRA_RMK", "user"}});
 
-/// Reads a time limit, which is "M" or "H:M".
-Result<Duration> parse_minutes(const std::string& text) {
-  Result<Duration> limit = parse_duration(text + ":0");
-  if (!limit || std::ranges::count(text, ':') > 1 ||
-      text.find_first_not_of("0123456789:") != std::string::npos) {
-    return fail(Fault::invalid, "{} is not a time limit; write minutes, or H:MM", quote(text));
-  }
-  return limit;
-}
+/// The time that LSF leaves between USR2 at the time limit and killing the job.
+constexpr Duration kOvertime = std::chrono::minutes(10);
 
-/// Reads "[[YYYY:][MM:]DD:]HH:MM". The parts that are left out are chosen so that the time is still
-/// to come.
-Result<Time> parse_begin(const std::string& text, Time now) {
-  const std::string today = format_local(now, "%Y:%m:%d:%H:%M");
-  std::vector<std::string_view> fields = split(today, ':');
-  const std::vector<std::string_view> given = split(text, ':');
-  if (given.size() < 2 || given.size() > fields.size()) {
-    return fail(Fault::invalid, "{} is not a time; write [[YYYY:][MM:]DD:]HH:MM", quote(text));
-  }
-  std::ranges::copy_backward(given, fields.end());
-  const std::string whole =
-      fmt::format("{}-{}-{} {}:{}", fields[0], fields[1], fields[2], fields[3], fields[4]);
-  if (const auto calendar = os::read_calendar(whole, "%F %R");
-      calendar && (given.size() == 3 || given.size() == 4)) {
-    if (const auto time =
-            (given.size() == 3 ? in_this_month_or_later : in_this_year_or_later)(*calendar, now)) {
-      return *time;
-    }
-  }
-  return parse_moment(given.size() == 2 ? text : whole, now);
-}
-
-std::string_view unquoted(std::string_view text) {
-  text = trim(text);
-  return text.size() > 1 && (text.front() == '"' || text.front() == '\'') &&
-                 text.back() == text.front()
-             ? text.substr(1, text.size() - 2)
-             : text;
+/// Whether the script sets a trap for the signal that LSF sends at the time limit.
+bool traps_limit_signal(std::string_view script) {
+  return std::ranges::any_of(split(script, '\n'), [](std::string_view line) {
+    return trim(line).starts_with("trap ") && line.find("USR2") != std::string_view::npos;
+  });
 }
 
 class Translation final : public TaskTranslator {
@@ -86,96 +54,110 @@ class Translation final : public TaskTranslator {
                                  .command = {.notice_prefix = "drover: ", .appends = true}},
                         .script = script.text,
                         .inherits_environment = true},
-                       submitter, warnings) {}
+                       submitter, warnings),
+        cluster_(submitter),
+        resources_(submitter, cluster_, warnings) {}
 
  private:
-  Result<> combine_options() override {
-    if (memory_) {
-      shape_.set_per_node({std::string(kMemory), memory_->count});
+  Result<> apply(const Option& option) override {
+    DROVER_CHECK(check_supported(option));
+    if (has_no_effect(option)) {
+      warnings_->push_back(option.place + " has no effect");
+      return {};
     }
-    if (memory_ && shape_.tasks > 1) {
-      warnings_->push_back(
-          fmt::format("{} is taken as the memory for each node; if your site counts it for each "
-                      "core, ask for more, or write /task after it",
-                      format_size(*memory_)));
-    }
-    spec().command.appends = given_.has("o") || given_.has("e");
-    return request_resources();
+    DROVER_CHECK(apply_to_scheduling(option));
+    DROVER_CHECK(apply_to_record(option));
+    DROVER_CHECK(apply_to_limits(option));
+    DROVER_CHECK(apply_to_process(option));
+    return resources_.apply(option);
   }
 
-  Result<> apply(const Option& option) override {
-    static const std::map<std::string_view, std::string JobSpec::*> kTexts = {
-        {"q", &JobSpec::queue},
-        {"P", &JobSpec::account},
-        {"G", &JobSpec::account},
-        {"U", &JobSpec::reservation}};
+  Result<> apply_to_scheduling(const Option& option) {
     const auto& [letter, text, place, name] = option;
-    if (const auto field = kTexts.find(name); field != kTexts.end()) {
-      spec().*field->second = text;
-    } else if (name == "J") {
-      return set_name(text);
-    } else if (name == "W" || name == "c") {
-      DROVER_TRY((name == "W" ? spec().time_limit : spec().cpu_limit), parse_minutes(text));
+    if (name == "q") {
+      const std::vector<std::string_view> queues = words_of(text);
+      spec().queue = join({queues.begin(), queues.end()}, ",");
+    } else if (name == "U") {
+      spec().reservation = text;
     } else if (name == "w") {
-      return set_dependencies(text);
+      DROVER_TRY(spec().dependencies, parse_dependencies(text, *submitter_));
     } else if (name == "b") {
       DROVER_TRY(spec().start_after, parse_begin(text, submitter_->now));
     } else if (name == "r" || name == "rn") {
       spec().rerunnable = name == "r";
-    } else if (name == "u") {
-      DROVER_TRY(spec().mail.to, parse_recipients(text));
-    } else if (is_one_of(name, "g Jd We")) {
-      warnings_->push_back(place + " has no effect");
+    } else if (name == "H") {
+      spec().hold = true;
+    } else if (name == "sp") {
+      constexpr uint32_t kHighest = 1023;
+      DROVER_TRY(const uint32_t priority, parse_count(text));
+      spec().priority = static_cast<int32_t>(std::min(priority, kHighest));
+    } else if (name == "Q") {
+      DROVER_TRY(spec().exit_rules, parse_requeue_codes(text));
     }
-    spec().hold = spec().hold || name == "H";
-    spec().mail.on_start = spec().mail.on_start || name == "B";
-    spec().mail.on_end = spec().mail.on_end || name == "N";
-    return apply_to_shape(option).and_then([&] { return apply_to_process(option); });
+    return {};
   }
 
-  Result<> apply_to_shape(const Option& option) {
+  Result<> apply_to_record(const Option& option) {
     const auto& [letter, text, place, name] = option;
-    if (name == "n") {
-      DROVER_TRY(shape_.tasks, parse_count(cut(text, ',').first));
-    } else if (name == "nnodes") {
-      DROVER_TRY(shape_.nodes, parse_count(text));
-    } else if (name == "R") {
-      return add_requirements(option);
-    } else if (name == "M") {
-      return set_memory(text);
-    } else if (name == "gpu") {
-      return set_gpus(text);
-    } else if (name == "m") {
-      DROVER_CHECK(words_of(text).size() == 1 ? validate_plain_name(text)
-                                              : unsupported("a choice among hosts"));
-      shape_.properties.push_back(text);
+    Mail& mail = spec().mail;
+    const auto notifies = [&](std::string_view event) {
+      return option.name == "notify" && std::ranges::count(words_of(option.value), event) > 0;
+    };
+    mail.on_start = mail.on_start || name == "B" || notifies("start");
+    mail.on_end = mail.on_end || name == "N" || notifies("done");
+    mail.on_failure = mail.on_failure || name == "Ne" || notifies("exit");
+    if (name == "u") {
+      mail.to.clear();
+      add_recipients(option, mail, *warnings_);
+    } else if (name == "P" || name == "G") {
+      spec().account = text;
     }
-    shape_.request.is_exclusive = shape_.request.is_exclusive || name == "x" || name == "nnodes";
+    return name == "J" ? set_name(text) : Result<>{};
+  }
+
+  Result<> apply_to_limits(const Option& option) {
+    const auto& [letter, text, place, name] = option;
+    Command& command = spec().command;
+    if (name == "W" || name == "c") {
+      DROVER_TRY((name == "W" ? spec().time_limit : spec().cpu_limit), parse_minutes(text));
+    } else if (name == "F") {
+      DROVER_TRY(command.max_file_size, parse_size_in(text, "K"));
+    } else if (name == "D") {
+      DROVER_TRY(const Bytes size, parse_size_in(text, "K"));
+      set_process_limit(command, "data", size.count);
+    } else if (name == "C" || name == "S") {
+      DROVER_TRY(const Bytes size, parse_amount(text, *submitter_));
+      set_process_limit(command, name == "C" ? "core" : "stack", size.count);
+    } else if (name == "ul") {
+      // Of two limits with one name the later counts, so those that were asked for win.
+      const std::vector<ProcessLimit> own = current_process_limits();
+      command.limits.insert(command.limits.begin(), own.begin(), own.end());
+    }
     return {};
   }
 
   Result<> apply_to_process(const Option& option) {
-    static const std::map<char, std::string> kMeanings = {{'J', "{job}"}, {'I', "{index}"}};
     const auto& [letter, text, place, name] = option;
     Command& command = spec().command;
     if (name == "o" || name == "oo") {
-      DROVER_TRY(command.output, percent_template(text, kMeanings));
+      command.output = path_template(text);
       command.output_rules.output.appends = name == "o";
     } else if (name == "e" || name == "eo") {
-      DROVER_TRY(command.error, percent_template(text, kMeanings));
+      command.error = path_template(text);
       command.output_rules.error.appends = name == "e";
+    } else if (name == "i" || name == "is") {
+      command.input = path_template(text);
     } else if (name == "cwd") {
       DROVER_TRY(command.directory, submitter_->existing_folder(text));
+    } else if (name == "outdir") {
+      DROVER_TRY(output_folder_, submitter_->existing_folder(text));
     } else if (name == "L") {
       command.login_shell = text;
       draft_.inherits_environment = false;
     } else if (name == "env") {
-      const auto [first, rest] = cut(text, ',');
-      draft_.inherits_environment = trim(first) == "all";
-      return pass_variables(
-          {.value = is_one_of(trim(first), "all none") ? std::string(rest.value_or("")) : text,
-           .place = place},
-          *submitter_, draft_, *warnings_);
+      return set_environment(option);
+    } else if (name == "f") {
+      return add_copy(text);
     }
     return {};
   }
@@ -186,173 +168,139 @@ class Translation final : public TaskTranslator {
     spec().name = name.empty() ? spec().name : std::string(name);
     spec().array.reset();
     if (opened) {
-      DROVER_TRY(spec().array, parse_array(replace_all(*opened, "]", "")));
+      DROVER_TRY(spec().array, parse_array(replace_all(replace_all(*opened, "]", ""), " ", "")));
     }
     return {};
   }
 
-  /// Reads -w, as in "done(12) && ended(merge*)".
-  Result<> set_dependencies(const std::string& text) {
-    static const std::map<std::string_view, Condition> kConditions = {
-        {"done", Condition::succeeded},
-        {"ended", Condition::ended},
-        {"exit", Condition::not_succeeded},
-        {"started", Condition::started}};
-    spec().dependencies.clear();
-    const std::string terms = replace_all(text, "&&", "&");
-    for (const std::string_view term : split(terms, '&')) {
-      const auto [written, opened] = cut(trim(term), '(');
-      const auto condition = kConditions.find(opened ? trim(written) : "done");
-      std::string parent(unquoted(opened ? cut(*opened, ')').first : written));
-      if (condition == kConditions.end() || term.find_first_of("|!,") != std::string_view::npos) {
-        return unsupported(quote(trim(term)));
-      }
-      const bool is_memberwise = parent.ends_with("[*]");
-      parent = replace_all(parent, "[*]", "");
-      const Result<JobId> id = parse_job_name(parent);
-      DROVER_TRY(std::vector<JobView> jobs,
-                 id ? std::vector{JobView{*id}}
-                    : own_jobs_named(std::string(cut(parent, '[').first), true, *submitter_));
-      if (jobs.empty() && submitter_->may_ask_server) {
-        return fail(Fault::bad_dependency, "{}: No matching job found", quote(parent));
-      }
-      const JobId member =
-          parse_job_name("1" + parent.substr(std::min(parent.find('['), parent.size())))
-              .value_or(JobId{});
-      keep_dependency_targets(jobs, submitter_->now);
-      for (const JobView& job : jobs) {
-        spec().dependencies.push_back(
-            {condition->second, {job.id.number, member.index}, is_memberwise});
-      }
+  /// Reads -env, as in "all, ~DISPLAY, MODE=fast".
+  Result<> set_environment(const Option& option) {
+    const auto [first, others] = cut(option.value, ',');
+    draft_.inherits_environment = trim(first) == "all";
+    std::string_view rest = is_one_of(trim(first), "all none") ? others.value_or("") : option.value;
+    while (trim(rest).starts_with('~')) {
+      const auto [removed, after] = cut(trim(rest).substr(1), ',');
+      add_variables(draft_, std::array{VariablePattern(trim(removed), "")});
+      rest = after.value_or("");
+    }
+    if (rest.find(",~") != std::string_view::npos || rest.find(", ~") != std::string_view::npos) {
+      return fail(Fault::invalid, "put the variables with ~ straight after 'all'");
+    }
+    return pass_variables({.value = std::string(rest), .place = option.place}, *submitter_, draft_,
+                          *warnings_);
+  }
+
+  /// Reads -f, as in "data.in > in" or "result < out". The first path is on this host.
+  Result<> add_copy(std::string_view text) {
+    const std::vector<std::string_view> words = words_of(text);
+    if (words.size() < 2 || words.size() > 3 || !is_one_of(words[1], "> < <> ><")) {
+      return fail(Fault::unsupported, "{} is not supported; write 'HERE > THERE' or 'HERE < THERE'",
+                  quote(text));
+    }
+    const Transfer transfer{
+        path_template(words.size() == 3 ? words[2] : words[0]),
+        (os::Path(literal_template(submitter_->directory.native())) / path_template(words[0]))
+            .native()};
+    if (words[1] != "<") {
+      spec().command.stage_in.push_back(transfer);
+    }
+    if (words[1] != ">") {
+      spec().command.stage_out.push_back(transfer);
     }
     return {};
   }
 
-  /// Reads -R, as in "span[hosts=1] rusage[mem=4000] select[fast]".
-  Result<> add_requirements(const Option& option) {
-    for (std::string_view rest = trim(option.value); !rest.empty();) {
-      const auto [section, opened] = cut(rest, '[');
-      const auto [inside, after] =
-          opened ? cut(*opened, ']') : std::pair(section, std::optional(std::string_view()));
-      const std::string_view name = opened ? trim(section) : "select";
-      rest = trim(after.value_or(""));
-      if (is_one_of(name, "order same affinity")) {
-        warnings_->push_back(fmt::format("{}: {} has no effect", option.place, name));
-        continue;
-      }
-      DROVER_CHECK(after ? check_choice(name, "span rusage select")
-                         : fail(Fault::invalid, "a [ is never closed"));
-      const std::string items =
-          replace_all(replace_all(replace_all(inside, "&&", ","), ":", ","), " ", "");
-      for (const std::string_view item : split(items, ',')) {
-        DROVER_CHECK(name == "select" ? add_selection(item) : add_amount(name, item));
-      }
+  Result<> combine_options() override {
+    spec().command.appends = given_.has("o") || given_.has("e");
+    if (const auto signal = given_.value("wa"); signal && given_.has("wt")) {
+      Warning warning{.reaches_all = true};
+      DROVER_TRY(warning.signal, parse_signal(*signal));
+      DROVER_TRY(warning.lead, parse_minutes(given_.value("wt").value()));
+      spec().warning = warning;
+    } else if (signal || given_.has("wt")) {
+      warnings_->emplace_back("-wa and -wt have an effect only together");
     }
+    if (spec().time_limit && traps_limit_signal(*draft_.script)) {
+      spec().command.end_signal = Signal::usr2;
+      spec().default_grace = kOvertime;
+    }
+    if (const auto command = given_.value("E")) {
+      DROVER_CHECK(run_first(*command));
+    }
+    DROVER_TRY(spec().resources, resources_.request());
     return {};
   }
 
-  Result<> add_selection(std::string_view item) {
-    if (item.starts_with("mem>")) {
-      return set_memory(item.substr(item.find_last_of(">=") + 1));
+  /// Has the script run the command of -E first. The command shares a line with what was there, so
+  /// that the shell's messages still have the right line numbers.
+  Result<> run_first(const std::string& command) {
+    const std::string interpreter = shebang_of(*draft_.script).program;
+    if (!interpreter.empty() && !is_shell(interpreter)) {
+      return fail(Fault::unsupported, "-E needs a shell script; run the command in the script");
     }
-    if (item.starts_with("hname!=") || item.starts_with("hname==")) {
-      shape_.properties.push_back(fmt::format("{}{}", item[5] == '!' ? "!" : "",
-                                              unquoted(item.substr(std::size("hname==") - 1))));
-    } else if (validate_plain_name(item.substr(item.starts_with('!') ? 1 : 0))) {
-      shape_.properties.emplace_back(item);
-    } else if (item != "type==any") {
-      return unsupported(quote(item));
-    }
-    return {};
-  }
-
-  Result<> add_amount(std::string_view section, std::string_view item) {
-    const auto [key, given] = cut(item, '=');
-    const std::string_view text = given.value_or("");
-    if (section == "span") {
-      DROVER_CHECK(key == "ptile" || item == "hosts=1" ? Result<>{} : unsupported(quote(item)));
-      DROVER_TRY((key == "ptile" ? shape_.tasks_per_node : shape_.nodes), parse_count(text));
-    } else if (key == "mem") {
-      return set_memory(text);
-    } else if (key.starts_with("ngpus")) {
-      return set_gpus(fmt::format("num={}", text));
-    } else {
-      DROVER_CHECK(validate_plain_name(key));
-      DROVER_TRY(const Bytes amount, parse_size(text));
-      shape_.request.job_wide.push_back({lowercase(key), amount.count});
-    }
-    return {};
-  }
-
-  Result<> set_memory(std::string_view text) {
-    const auto [amount, scope] = cut(text, '/');
-    DROVER_CHECK(check_choice(scope.value_or("host"), "host task job"));
-    DROVER_TRY(const Bytes size, parse_megabytes(amount));
-    std::optional<Bytes>& memory = scope == "task" ? shape_.memory_per_core : memory_;
-    memory = std::max<std::optional<Bytes>>(memory, size);
-    memory_ = shape_.memory_per_core ? std::nullopt : memory_;
-    return {};
-  }
-
-  /// Reads -gpu, as in "num=2:mode=exclusive_process". The mode changes nothing, since a job always
-  /// has its GPUs to itself.
-  Result<> set_gpus(std::string_view text) {
-    Amount gpus{std::string(kGpus), 1};
-    bool is_per_task = false;
-    for (const std::string_view item :
-         text == "-" ? std::vector<std::string_view>{} : split(text, ':')) {
-      const auto [key, given] = cut(item, '=');
-      DROVER_CHECK(check_choice(key, "num gmodel mode j_exclusive"));
-      if (key == "num") {
-        DROVER_TRY(gpus.value, parse_count(cut(given.value_or(""), '/').first));
-        is_per_task = item.ends_with("/task");
-      }
-      gpus.resource = key == "gmodel" ? std::string(kGpuTypePrefix) + lowercase(given.value_or(""))
-                                      : gpus.resource;
-    }
-    is_per_task ? shape_.per_task.push_back(gpus) : shape_.set_per_node(gpus);
+    std::string text = *draft_.script + "\n";
+    text.insert(interpreter.empty() ? 0 : text.find('\n') + 1,
+                fmt::format("/bin/sh -c {} || exit 1; ", shell_word(command)));
+    draft_.script = std::make_shared<std::string>(std::move(text));
     return {};
   }
 
   Result<> complete() override {
-    const bool is_array = spec().array.has_value();
-    const std::string stem = is_array ? "{job}.{index}" : "{job}";
+    Command& command = spec().command;
+    const std::string stem = spec().array ? "{job}.{index}" : "{job}";
     default_to_submit_directory();
+    if (output_folder_) {
+      command.output = resolve_output_path(command.output, *output_folder_, stem + ".out");
+      if (command.error) {
+        command.error = resolve_output_path(*command.error, *output_folder_, stem + ".err");
+      }
+    }
     resolve_output_paths(stem + ".out", stem + ".err", "0");
-    draft_.inherits_environment ? set_variable(draft_, "PWD", spec().command.directory)
-                                : add_login_variables(draft_);
-    add_variables(draft_, kVariables);
-    set_variable(draft_, "LSB_JOBINDEX", is_array ? "{index}" : "0");
-    set_variable(draft_, "LSB_JOBNAME", is_array ? "{name}[{index}]" : "{name}");
-    set_variable(draft_, "LS_SUBCWD", literal_template(submitter_->directory.native()));
-    set_variable(draft_, "LSB_SUB_HOST", literal_template(submitter_->host));
+    command.input = spec().array ? command.input : with_placeholder(command.input, "index", "0");
+    // At LSF's sites /bin/sh is bash, and only bash takes over functions such as "module".
+    if (!draft_.script->starts_with("#!") && draft_.script_kind == ScriptKind::other &&
+        !is_for_windows(spec()) && exists_here("/bin/bash").value_or(false)) {
+      draft_.script = std::make_shared<std::string>("#!/bin/bash\n" + *draft_.script);
+    }
+    add_job_variables();
     return {};
   }
 
-  std::optional<Bytes> memory_;
+  void add_job_variables() {
+    const Command& command = spec().command;
+    const std::optional<ArraySpec>& array = spec().array;
+    const std::string here = literal_template(submitter_->directory.native());
+    draft_.inherits_environment ? set_variable(draft_, "PWD", command.directory)
+                                : add_login_variables(draft_);
+    add_variables(draft_, kVariables);
+    const IndexRange last = array ? array->indexes.ranges.back() : IndexRange{};
+    const auto text_of = [&](std::string_view option, const char* otherwise) {
+      return literal_template(given_.value(option).value_or(otherwise));
+    };
+    for (const auto& [name, pattern] : std::to_array<std::pair<std::string_view, std::string>>({
+             {"LSB_JOBINDEX", array ? "{index}" : "0"},
+             {"LSB_JOBINDEX_END", array ? std::to_string(last.last) : ""},
+             {"LSB_JOBINDEX_STEP", array ? std::to_string(last.step) : ""},
+             {"LSB_JOBNAME", array ? "{name}[{index}]" : "{name}"},
+             {"LSB_PROJECT_NAME", text_of("P", "default")},
+             {"LSB_JOBGROUP", text_of("g", "")},
+             {"LSB_OUTPUTFILE", command.output},
+             {"LSB_ERRORFILE", command.error.value_or("")},
+             {"LSB_OUTDIR", output_folder_.value_or(here)},
+             {"LSB_SUB_HOST", literal_template(submitter_->host)},
+             {"LS_EXECCWD", command.directory},
+             {"LS_SUBCWD", here},
+         })) {
+      add_variables(draft_, std::array{VariablePattern(name, pattern)});
+    }
+  }
+
+  ClusterFacts cluster_;
+  ResourceOptions resources_;
+  std::optional<std::string> output_folder_;
 };
 
 }  // namespace
-
-Result<ParsedArguments> parse_options(const Arguments& words, const std::string& place) {
-  // LSF also accepts a value that is joined to its letter, as in -n4. Such words are split first.
-  Arguments separated;
-  bool is_value = false;
-  auto word = words.begin();
-  for (; word != words.end() && (is_value || word->starts_with('-')); ++word) {
-    const auto* whole = std::ranges::find(
-        kOptions, std::string_view(*word).substr(word->empty() ? 0 : 1), &OptionSpec::name);
-    const bool is_glued = !is_value && whole == kOptions.end() && word->size() > 2 &&
-                          is_one_of(word->substr(1, 1), "n W M R J q") &&
-                          std::islower(static_cast<unsigned char>((*word)[2])) == 0;
-    is_glued ? static_cast<void>(
-                   separated.insert(separated.end(), {word->substr(0, 2), word->substr(2)}))
-             : separated.push_back(*word);
-    is_value = !is_value && whole != kOptions.end() && whole->takes == value;
-  }
-  separated.insert(separated.end(), word, words.end());
-  return parse_single_dash_options(separated, kOptions, place);
-}
 
 Result<Draft> translate(const Script& script, const std::vector<Option>& options,
                         const Submitter& submitter, Warnings& warnings, const AdjustDraft& adjust) {

@@ -1,13 +1,11 @@
 #pragma once
 
+#include <vector>
+
 #include "dialects/common/drafting.hpp"
+#include "dialects/lsf/options.hpp"
 
 namespace drover::frontend::lsf {
-
-inline constexpr std::string_view kPrefix = "#BSUB";
-
-/// Parses bsub's options, up to the first operand.
-Result<ParsedArguments> parse_options(const Arguments& words, const std::string& place);
 
 /// Turns a script and bsub's options into a job that behaves as it would under LSF. A later option
 /// wins over an earlier one.

@@ -1,100 +1,47 @@
 #include "dialects/sge/translation.hpp"
 
 #include <algorithm>
+#include <array>
+#include <ranges>
 
-#include "client/connection/job_names.hpp"
-#include "core/base/plain_name.hpp"
+#include "client/submission/target_system.hpp"
 #include "core/base/text.hpp"
 #include "core/model/job/placeholders.hpp"
-#include "dialects/common/job_lookup.hpp"
+#include "dialects/common/cluster_facts.hpp"
+#include "dialects/common/site_options.hpp"
 #include "dialects/common/start_time.hpp"
-#include "dialects/common/task_shape.hpp"
 #include "dialects/common/task_translator.hpp"
+#include "dialects/sge/dependencies.hpp"
+#include "dialects/sge/job_start.hpp"
+#include "dialects/sge/queues.hpp"
+#include "dialects/sge/resources.hpp"
+#include "dialects/sge/values.hpp"
 
 namespace drover::frontend::sge {
 namespace {
-
-using enum Takes;
-
-constexpr auto kOptions = std::to_array<OptionSpec>({{"N"},
-                                                     {"q"},
-                                                     {"P"},
-                                                     {"A"},
-                                                     {"pe", two_values},
-                                                     {"l"},
-                                                     {"t"},
-                                                     {"tc"},
-                                                     {"hold_jid"},
-                                                     {"hold_jid_ad"},
-                                                     {"o"},
-                                                     {"e"},
-                                                     {"j"},
-                                                     {"cwd", nothing},
-                                                     {"wd"},
-                                                     {"V", nothing},
-                                                     {"v"},
-                                                     {"S"},
-                                                     {"m"},
-                                                     {"M"},
-                                                     {"h", nothing},
-                                                     {"r"},
-                                                     {"p"},
-                                                     {"a"},
-                                                     {"notify", nothing},
-                                                     {"hard", nothing},
-                                                     {"R"},
-                                                     {"w"},
-                                                     {"js"},
-                                                     {"binding"},
-                                                     {"terse", nothing}});
-
-constexpr auto kVariables = std::to_array<VariablePattern>({{"JOB_ID", "{job}"},
-                                                            {"JOB_NAME", "{name}"},
-                                                            {"REQUEST", "{name}"},
-                                                            {"QUEUE", "{queue}"},
-                                                            {"NSLOTS", "{slots}"},
-                                                            {"NHOSTS", "{nodes}"},
-                                                            {"ENVIRONMENT", "BATCH"},
-                                                            {"RESTARTED", "{restarts:1}"},
-                                                            {"TMP", "{scratch}"}});
 
 /// Grid Engine queues a job again if it exits with 99. Drover does that for a checkpoint's exit
 /// code.
 constexpr Checkpointing kRescheduling{Signal::usr2, 99};
 
-Result<bool> parse_answer(std::string_view text) {
-  DROVER_CHECK(check_choice(lowercase(text), "y yes n no"));
-  return lowercase(text).starts_with('y');
-}
+/// The time that Grid Engine's queues leave between a warning signal and KILL, by default.
+constexpr Duration kNotifyTime = std::chrono::minutes(1);
 
-/// Reads a duration in which an empty field is zero, as in "1::".
-Result<Duration> parse_time(std::string_view text) {
-  std::vector<std::string> fields;
-  for (const std::string_view field : split(text, ':')) {
-    fields.emplace_back(field.empty() ? "0" : field);
+constexpr std::string_view kWithoutEffect = "R js ot binding mbind ac dc sc c rou";
+
+/// Options that are refused, with what to do instead.
+constexpr auto kRefused = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {"ckpt", "use 'drover submit --checkpoint' for a job that saves its own state"},
+    {"jsv", "give the options that the verifier would set"},
+    {"pty", "use 'drover shell' for a terminal"},
+    {"tcon", "ask for one job with that many slots"},
+});
+
+void add_items(std::string_view list, std::vector<std::string>& items) {
+  const std::string separated = replace_all(list, ",", " ");
+  for (const std::string_view item : words_of(separated)) {
+    items.emplace_back(item);
   }
-  return parse_duration(join(fields, ":"));
-}
-
-bool has_halted(const JobView& job) {
-  return dependency_status_of(job.status).passes_on == SkipCause::halt;
-}
-
-/// The jobs that -hold_jid with a name waits for: the live jobs of that name, and any that has
-/// halted its successors by exiting with 100. Grid Engine keeps such a job in the queue until
-/// someone deals with it. Here it counts until another job of that name is submitted.
-Result<std::vector<JobView>> jobs_to_wait_for(const std::string& name, const Submitter& submitter) {
-  // Live jobs are listed first, so that a job which ends in between is in one list or the other.
-  DROVER_TRY(std::vector<JobView> jobs, own_jobs_named(name, false, submitter));
-  DROVER_TRY(const auto failed, own_jobs_named("*", true, submitter, State::failed));
-  // Listing the whole history is slow, and matters only if some job has halted its successors.
-  if (std::ranges::any_of(failed, has_halted)) {
-    DROVER_TRY(jobs, own_jobs_named(name, true, submitter));
-    keep_dependency_targets(jobs, submitter.now);
-    std::erase_if(
-        jobs, [](const JobView& job) { return has_ended(job.status.state) && !has_halted(job); });
-  }
-  return jobs;
 }
 
 class Translation final : public TaskTranslator {
@@ -106,279 +53,277 @@ class Translation final : public TaskTranslator {
                       .command = {.login_shell = "", .notice_prefix = "drover: ", .appends = true},
                       .checkpoint = kRescheduling},
              .script = script.text},
-            submitter, warnings) {}
-
- private:
-  Result<> combine_options() override {
-    if (const auto most = given_.value("tc"); most && spec().array) {
-      DROVER_TRY(spec().array->max_running, parse_count(*most));
-    }
-    if (soft_limit_ && spec().time_limit > soft_limit_) {
-      spec().warning = {Signal::usr1, *spec().time_limit - *soft_limit_};
-    }
-    spec().time_limit = spec().time_limit ? spec().time_limit : soft_limit_;
-    spec().command.error = joins_ ? std::nullopt : std::optional(spec().command.error.value_or(""));
-    return request_resources();
+            submitter, warnings),
+        cluster_(submitter) {
+    set_process_limit(spec().command, "stack", std::nullopt);
   }
 
+ private:
   Result<> apply(const Option& option) override {
     const auto& [letter, text, place, name] = option;
-    if (name == "N") {
-      spec().name = text;
-    } else if (name == "P" || name == "A") {
-      spec().account = text;
+    if (is_one_of(name, "b j now pty r R shell sync tcon")) {
+      DROVER_TRY(const bool is_yes, parse_answer(text));
+      if (!is_yes && name != "r") {
+        return {};
+      }
+    }
+    if (const auto* refused = std::ranges::find(kRefused, name, &VariablePattern::first);
+        refused != kRefused.end()) {
+      return fail(Fault::unsupported, "this option is not supported; {}", refused->second);
+    }
+    if (is_one_of(name, kWithoutEffect) || (is_soft_ && is_one_of(name, "l q"))) {
+      warnings_->push_back(place + (is_one_of(name, "l q") ? " after -soft" : "") +
+                           " has no effect");
+      return {};
+    }
+    DROVER_CHECK(apply_to_scheduling(option));
+    DROVER_CHECK(apply_to_record(option));
+    return apply_to_process(option);
+  }
+
+  Result<> apply_to_scheduling(const Option& option) {
+    const auto& [letter, text, place, name] = option;
+    if (name == "soft" || name == "hard") {
+      is_soft_ = name == "soft";
     } else if (name == "q") {
-      return set_queue(text);
-    } else if (name == "pe") {
-      return set_slots(text);
+      add_items(text, queues_);
     } else if (name == "l") {
-      return add_resources(option);
+      add_resource_items(option, resources_);
     } else if (name == "t") {
-      DROVER_TRY(spec().array, parse_array(text));
-    } else if (name.starts_with("hold_jid")) {
-      return add_dependencies(text, name != "hold_jid");
+      DROVER_TRY(tasks_, parse_task_range(text));
+      spec().array = tasks_->array;
     } else if (name == "h") {
       spec().hold = true;
     } else if (name == "r") {
       DROVER_TRY(spec().rerunnable, parse_answer(text));
     } else if (name == "p") {
-      spec().priority = parse_integer<int32_t>(text).value_or(INT32_MAX);
-    } else if (name == "a") {
-      DROVER_TRY(spec().start_after, parse_start_time(text, submitter_->now, PastDate::stays));
-    } else if (name == "notify") {
-      spec().warning = {Signal::usr2, std::chrono::minutes(1)};
-    } else if (is_one_of(name, "R w js binding terse")) {
-      warnings_->push_back(place + " has no effect");
+      return set_priority(text);
+    } else if (name == "a" || name == "dl") {
+      DROVER_TRY((name == "a" ? spec().start_after : spec().deadline),
+                 parse_start_time(text, submitter_->now, PastDate::stays));
+    } else if (name == "ar") {
+      spec().reservation = text;
+    } else if (name == "w") {
+      return check_choice(text, "e w n p v");
     }
-    return apply_to_process(option);
+    return {};
+  }
+
+  Result<> apply_to_record(const Option& option) {
+    const auto& [letter, text, place, name] = option;
+    if (name == "N") {
+      spec().name = text;
+    } else if (is_one_of(name, "P A g")) {
+      spec().account = text;
+    } else if (name == "M") {
+      add_recipients(option, spec().mail, *warnings_);
+    } else if (name == "m") {
+      return add_mail_points(text);
+    }
+    return {};
   }
 
   Result<> apply_to_process(const Option& option) {
     const auto& [letter, text, place, name] = option;
     Command& command = spec().command;
-    if (name == "o") {
-      DROVER_TRY(command.output, parse_path(text));
+    if (name == "o" || name == "i") {
+      DROVER_TRY((name == "o" ? command.output : command.input), parse_path(option, *warnings_));
     } else if (name == "e") {
-      DROVER_TRY(command.error, parse_path(text));
-    } else if (name == "j") {
-      DROVER_TRY(joins_, parse_answer(text));
+      DROVER_TRY(command.error, parse_path(option, *warnings_));
     } else if (name == "cwd" || name == "wd") {
-      DROVER_TRY(command.directory, name == "cwd" ? literal_template(submitter_->directory.native())
-                                                  : submitter_->existing_folder(replace_all(
-                                                        text, "$HOME", submitter_->account.home)));
+      directory_ = option;
     } else if (name == "V") {
       draft_.inherits_environment = true;
     } else if (name == "v") {
-      return pass_variables(option, *submitter_, draft_, *warnings_);
-    } else if (name == "S") {
-      set_interpreter(text);
-    } else if (name == "M") {
-      DROVER_TRY(spec().mail.to, parse_recipients(text));
-    } else if (name == "m") {
-      const auto has = [&](char point) { return option.value.find(point) != std::string::npos; };
-      spec().mail = {has('b'), has('e'), false, has('a'), has('a'), spec().mail.to};
-      return text.find_first_not_of("beasn,") == std::string::npos
-                 ? Result<>{}
-                 : check_choice(text, "b e a s n");
+      return pass_variables_or_blanks(option);
+    } else if (name == "umask") {
+      command.umask = parse_integer<uint32_t>(text, 8).value_or(UINT32_MAX);
     }
     return {};
   }
 
-  /// Reads -S. Scripts name interpreters such as python or perl there, as well as shells.
-  void set_interpreter(const std::string& path) {
-    if (path.ends_with("sh")) {
-      spec().command.login_shell = path;
-    } else if (!draft_.script->starts_with("#!")) {
-      draft_.script = std::make_shared<std::string>("#!" + path + "\n" + *draft_.script);
-    }
-  }
-
-  /// Reads -q, which is "queue" or "queue@host".
-  Result<> set_queue(std::string_view text) {
-    const auto [queue, host] = cut(text, '@');
-    if (text.find_first_of(",?[") != std::string_view::npos ||
-        host.value_or("").find_first_of("*@") != std::string_view::npos) {
-      return unsupported("a list or a pattern of queues");
-    }
-    spec().queue = queue == "*" ? "" : queue;
-    if (host) {
-      shape_.properties.emplace_back(cut(*host, '.').first);
-    }
-    return {};
-  }
-
-  /// Reads -pe. Each site defines its own parallel environments, so the name has to decide: one
-  /// that suggests MPI may span nodes, and any other gets one node.
-  Result<> set_slots(std::string_view text) {
-    const auto [environment, range] = cut(text, ' ');
-    const auto [least, most] = cut(range.value_or(""), '-');
-    DROVER_TRY(shape_.tasks, parse_count(least.empty() && most ? "1" : least));
-    const std::string name = lowercase(environment);
-    const bool may_spread = name.find("mpi") != std::string::npos || name.starts_with("orte");
-    shape_.nodes = may_spread ? std::nullopt : std::optional(1U);
-    return {};
-  }
-
-  Result<> add_resources(const Option& option) {
+  /// Grid Engine sets a variable to nothing if the submitter lacks it.
+  Result<> pass_variables_or_blanks(const Option& option) {
+    Submitter with_blanks{.environment = submitter_->environment};
     for (const std::string_view item : split(option.value, ',')) {
-      const auto [written, given] = cut(item, '=');
-      if (item.empty()) {
-        return fail(Fault::invalid, "nothing follows a comma; remove it, or the blank after it");
+      with_blanks.environment.variables.push_back({std::string(trim(item)), ""});
+    }
+    return pass_variables(option, with_blanks, draft_, *warnings_);
+  }
+
+  Result<> set_priority(const std::string& text) {
+    constexpr int32_t kHighest = 1024;
+    const auto priority = parse_integer<int32_t>(text.substr(text.starts_with('+') ? 1 : 0));
+    if (!priority || *priority < -kHighest || *priority > kHighest) {
+      return fail(Fault::invalid, "{} is not a priority from -1023 to 1024", quote(text));
+    }
+    spec().priority = std::min(*priority, kHighest - 1);
+    return {};
+  }
+
+  /// Several -m add up, until one says n.
+  Result<> add_mail_points(const std::string& points) {
+    if (points.find_first_not_of("beasn,") != std::string::npos) {
+      return check_choice(points, "b e a s n");
+    }
+    const auto has = [&](char point) { return points.find(point) != std::string::npos; };
+    Mail& mail = spec().mail;
+    mail.on_start = !has('n') && (mail.on_start || has('b'));
+    mail.on_end = !has('n') && (mail.on_end || has('e'));
+    mail.on_abort = mail.on_requeue = !has('n') && (mail.on_abort || has('a'));
+    return {};
+  }
+
+  Result<> combine_options() override {
+    DROVER_CHECK(apply_each(given_.options, [&](const Option& option) -> Result<> {
+      if (option.name == "tc" && spec().array) {
+        DROVER_TRY(const uint32_t most, parse_count(option.value, 0));
+        spec().array->max_running = most == 0 ? std::nullopt : std::optional(most);
       }
-      if (const Result<> added =
-              add_resource(lowercase(written), std::string(given.value_or("true")), option.place);
-          !added) {
-        return fail_at(printable(written), added.error());
+      return option.name.starts_with("hold_jid") ? add_dependencies(option, *submitter_, spec())
+                                                 : Result<>{};
+    }));
+    DROVER_CHECK(
+        directory_
+            ? apply_each({*directory_}, [&](const Option& option) { return set_directory(option); })
+            : Result<>{});
+    Command& command = spec().command;
+    command.error =
+        says_yes(given_, "j") ? std::nullopt : std::optional(command.error.value_or(""));
+    DROVER_CHECK(choose_interpreter(given_.value("S"), draft_, *warnings_));
+    DROVER_CHECK(set_slots());
+    DROVER_CHECK(set_queues());
+    const std::string environment = given_.value("pe").value_or("");
+    DROVER_CHECK(apply_resource_items(resources_, cut(environment, ' ').first, cluster_, shape_,
+                                      spec(), *warnings_));
+    return request_resources();
+  }
+
+  Result<> set_directory(const Option& option) {
+    std::string& directory = spec().command.directory;
+    const std::string here = literal_template(submitter_->directory.native());
+    DROVER_TRY(const std::string path,
+               option.name == "cwd" ? here : parse_path(option, *warnings_));
+    const std::string known = with_placeholder(
+        with_placeholder(path, "home", submitter_->account.home), "user", submitter_->account.name);
+    // The folder cannot be checked if its name depends on the job, or if another job may make it.
+    if (option.name == "cwd" || !starts_now(spec()) || known.find('{') != std::string::npos) {
+      directory = (os::Path(here) / known).native();
+      return {};
+    }
+    DROVER_TRY(directory, submitter_->existing_folder(known));
+    return {};
+  }
+
+  [[nodiscard]] std::optional<std::string> resource(std::string_view name) const {
+    const auto found = std::ranges::find(resources_, name, &ResourceItem::name);
+    return found == resources_.end() ? std::nullopt : std::optional(found->value);
+  }
+
+  Result<> set_slots() {
+    const auto latest_first = std::views::reverse(given_.options);
+    if (const auto option = std::ranges::find(latest_first, "pe", &Option::name);
+        option != latest_first.end()) {
+      return apply_each({*option}, [&](const Option& /*option*/) {
+        return apply_parallel_environment(given_, cluster_, shape_);
+      });
+    }
+    if (const auto slots = resource("slots")) {
+      shape_.nodes = 1;
+      DROVER_TRY(shape_.tasks, parse_count(*slots));
+    }
+    return {};
+  }
+
+  /// A job is in one queue, so that of its first node stands for all. A job class sets defaults and
+  /// limits, which is what a queue does here.
+  Result<> set_queues() {
+    for (const auto& list : {resource("qname"), given_.value("masterq")}) {
+      if (list) {
+        queues_.clear();
+        add_items(*list, queues_);
       }
     }
-    return {};
-  }
-
-  Result<> add_resource(const std::string& name, const std::string& text,
-                        const std::string& place) {
-    if (name == "h_rt" || name == "s_rt") {
-      DROVER_TRY((name == "h_rt" ? spec().time_limit : soft_limit_), parse_time(text));
-    } else if (name == "h_cpu") {
-      DROVER_TRY(spec().cpu_limit, parse_time(text));
-    } else if (name == "h_fsize") {
-      DROVER_TRY(spec().command.max_file_size, parse_size(text));
-    } else if (is_one_of(name,
-                         "h_vmem s_vmem mem_free mf h_rss mem m_mem_free virtual_free vf h_data "
-                         "tmem ram_free")) {
-      DROVER_TRY(const Bytes size, parse_size(text));
-      if (size < mebibytes(1)) {
-        warnings_->push_back(
-            fmt::format("{}: {} is only {}; add a unit, as in 2G", place, name, format_size(size)));
-      }
-      shape_.memory_per_core = std::max<std::optional<Bytes>>(shape_.memory_per_core, size);
-    } else if (name == "slots" || name == "s") {
-      return set_slots("smp " + text);
-    } else if (is_one_of(name, "gpu gpus ngpus")) {
-      DROVER_TRY(const uint32_t count, lowercase(text) == "true" ? 1 : parse_count(text));
-      shape_.set_per_node({std::string(kGpus), count});
-    } else if (is_one_of(name, "h_stack s_stack")) {
-      return set_stack(text);
-    } else if (is_one_of(name, "arch a")) {
-      warnings_->push_back(fmt::format("{}: {} has no effect", place, name));
-    } else {
-      return add_site_resource(name, text);
+    if (const auto job_class = given_.value("jc"); job_class && queues_.empty()) {
+      queues_ = {*job_class};
+    } else if (job_class) {
+      warnings_->emplace_back("-jc has no effect on a job that names its queue");
+    }
+    DROVER_TRY(const Destination destination, destination_of(queues_, cluster_, *warnings_));
+    spec().queue = destination.queues;
+    if (!destination.hosts.empty()) {
+      shape_.properties.push_back(destination.hosts);
     }
     return {};
-  }
-
-  Result<> set_stack(const std::string& text) {
-    ProcessLimit stack{"stack"};
-    if (lowercase(text) != "infinity") {
-      DROVER_TRY(const Bytes size, parse_size(text));
-      stack.value = size.count;
-    }
-    spec().command.limits = {stack};
-    return {};
-  }
-
-  Result<> add_site_resource(const std::string& name, const std::string& text) {
-    DROVER_CHECK(validate_plain_name(name));
-    const bool is_true = lowercase(text) == "true";
-    if (is_one_of(name, "exclusive excl")) {
-      shape_.request.is_exclusive = is_true || text == "1";
-    } else if (const Result<Bytes> amount = parse_size(text)) {
-      shape_.per_task.push_back({name, amount->count});
-    } else if (is_true || lowercase(text) == "false") {
-      shape_.properties.push_back(is_true ? name : "!" + name);
-    } else {
-      DROVER_CHECK(is_one_of(name, "hostname h") ? validate_plain_name(text)
-                                                 : unsupported("a resource with text for a value"));
-      shape_.properties.emplace_back(cut(text, '.').first);
-    }
-    return {};
-  }
-
-  Result<> add_dependencies(std::string_view list, bool is_memberwise) {
-    const auto wait_for = [&](const JobId& parent) {
-      spec().dependencies.push_back({.condition = Condition::ended,
-                                     .parent = parent,
-                                     .memberwise = is_memberwise,
-                                     .heeds_halt = true});
-    };
-    for (const std::string_view item : split(list, ',')) {
-      if (const Result<JobId> id = parse_job_name(item)) {
-        wait_for(*id);
-        continue;
-      }
-      DROVER_TRY(const std::vector<JobView> jobs, jobs_to_wait_for(std::string(item), *submitter_));
-      std::ranges::for_each(jobs, wait_for, &JobView::id);
-    }
-    return {};
-  }
-
-  static Result<std::string> parse_path(std::string_view text) {
-    std::string path = literal_template(text.substr(text.starts_with(':') ? 1 : 0));
-    for (const auto& [name, pattern] : {VariablePattern("HOME", "{home}"),
-                                        {"USER", "{user}"},
-                                        {"JOB_ID", "{job}"},
-                                        {"JOB_NAME", "{name}"},
-                                        {"HOSTNAME", "{node}"},
-                                        {"TASK_ID", "{index}"}}) {
-      path = replace_all(replace_all(path, fmt::format("${{{{{}}}", name), pattern),
-                         fmt::format("${}", name), pattern);
-    }
-    if (const auto [host, rest] = cut(path, ':');
-        rest && host.find('/') == std::string_view::npos) {
-      return unsupported("a host before the path");
-    }
-    if (path.find('$') != std::string::npos) {
-      return fail(Fault::invalid,
-                  "{} has a variable other than $HOME, $USER, $JOB_ID, $JOB_NAME, $HOSTNAME or "
-                  "$TASK_ID; remove it",
-                  quote(text));
-    }
-    return path;
   }
 
   Result<> complete() override {
-    std::string& directory = spec().command.directory;
-    directory = directory.empty() ? "{home}" : directory;
+    Command& command = spec().command;
+    command.directory = command.directory.empty() ? "{home}" : command.directory;
     const std::string id = spec().array ? "{job}.{index}" : "{job}";
-    resolve_output_paths("{name}.o" + id, "{name}.e" + id, "undefined");
-    add_job_variables();
+    resolve_output_paths("{name}.o" + id, "{name}.e" + id, "0");
+    if (!command.input.empty()) {
+      command.input = resolve_output_path(command.input, command.directory, "");
+      command.input = spec().array ? command.input : with_placeholder(command.input, "index", "0");
+    }
+    set_ending();
+    add_job_variables(given_, tasks_, *submitter_, draft_);
     return {};
   }
 
-  void add_job_variables() {
-    add_login_variables(draft_);
-    add_variables(draft_, kVariables);
-    for (const char* name : {"HOME", "LOGNAME", "PATH", "SHELL"}) {
-      if (const auto value = submitter_->variable(name)) {
-        set_variable(draft_, fmt::format("SGE_O_{}", name), literal_template(*value));
-      }
+  /// Grid Engine ends a job with KILL, unless the job has asked for a warning.
+  void set_ending() {
+    std::optional<Signal>& signal = spec().command.end_signal;
+    if (is_for_windows(spec())) {
+      signal.reset();
+      return;
     }
-    set_variable(draft_, "SGE_O_HOST", literal_template(submitter_->host));
-    set_variable(draft_, "SGE_O_WORKDIR", literal_template(submitter_->directory.native()));
-    set_variable(draft_, "SGE_CWD_PATH", spec().command.directory);
-    const std::optional<ArraySpec>& array = spec().array;
-    const std::vector<IndexRange> ranges =
-        array ? array->indexes.ranges : std::vector<IndexRange>(1);
-    for (const auto& [name, pattern] : {std::pair<const char*, std::string>("ID", "{index}"),
-                                        {"FIRST", std::to_string(ranges.front().first)},
-                                        {"LAST", std::to_string(ranges.back().last)},
-                                        {"STEPSIZE", std::to_string(ranges.front().step)}}) {
-      set_variable(draft_, fmt::format("SGE_TASK_{}", name), array ? pattern : "undefined");
+    if (!signal && given_.has("notify")) {
+      signal = Signal::usr2;
+    }
+    if (signal) {
+      spec().default_grace = kNotifyTime;
+    } else {
+      // The caller may have asked for a grace period, and that starts with TERM.
+      signal = spec().grace ? Signal::term : Signal::kill;
     }
   }
 
-  std::optional<Duration> soft_limit_;
-  bool joins_ = false;
+  ClusterFacts cluster_;
+  bool is_soft_ = false;
+  std::vector<std::string> queues_;
+  std::vector<ResourceItem> resources_;
+  std::optional<Option> directory_;
+  std::optional<TaskRange> tasks_;
 };
 
 }  // namespace
 
-Result<ParsedArguments> parse_options(const Arguments& words, const std::string& place) {
-  return parse_single_dash_options(words, kOptions, place);
+bool asks_for_check(const ParsedArguments& given) {
+  return given.has("verify") || is_one_of(given.value("w").value_or("n"), "v p");
+}
+
+Result<Draft> translate_for_qsub(const Script& script, const std::vector<Option>& options,
+                                 const Submitter& submitter, Warnings& warnings,
+                                 const AdjustDraft& adjust) {
+  return Translation(script, submitter, warnings).translate(options, adjust);
 }
 
 Result<Draft> translate(const Script& script, const std::vector<Option>& options,
                         const Submitter& submitter, Warnings& warnings, const AdjustDraft& adjust) {
-  return Translation(script, submitter, warnings).translate(options, adjust);
+  ParsedArguments given;
+  DROVER_TRY(given.options, options_in_force(options, submitter, warnings));
+  if (asks_for_check(given)) {
+    return fail(Fault::unsupported,
+                "-verify, -w v and -w p ask for a check and no job; use qsub, or --dry-run");
+  }
+  for (const Option& option : given.options) {
+    if (option.name == "terse" ||
+        (is_one_of(option.name, "sync now") && says_yes(given, option.name))) {
+      warnings.push_back(option.place + " has an effect only under qsub");
+    }
+  }
+  return translate_for_qsub(script, given.options, submitter, warnings, adjust);
 }
 
 }  // namespace drover::frontend::sge

@@ -33,7 +33,7 @@ Result<Script> script_for(const Arguments& command) {
     return command.size() > 1 && word.find_first_of(" \t") != std::string::npos ? shell_word(word)
                                                                                 : word;
   });
-  Script script = script_of("#!/bin/sh\n" + join(words, " ") + "\n");
+  Script script = script_of(join(words, " ") + "\n");
   script.path = name_of_command(trim(command.front()));
   return script;
 }
@@ -73,9 +73,10 @@ Result<int> bsub(const Arguments& arguments) {
 
 constexpr Program kBsub{"bsub", R"(Usage: bsub [OPTIONS] COMMAND...   or   bsub [OPTIONS] < SCRIPT
 Queues a command or a script as LSF's bsub does. #BSUB lines take the same options.
-  -J 'name[1-9:2]%3'   -q queue   -P project   -n slots   -W [H:]M   -M memory   -x   -gpu num=N   -m host
-  -R 'span[hosts=1] rusage[mem=4000] select[fast]'   -w 'done(12) && ended(name)'   -b time   -H   -r
-  -o|-oo path   -e|-eo path   -cwd dir   -L shell   -env list   -B   -N   -u address   -K (wait)
+  -J 'name[1-9:2]%3'   -q 'queue ...'   -P project   -n slots   -W [H:]M   -M memory   -gpu num=N
+  -R 'span[hosts=1] rusage[mem=4000] select[fast || big]'   -m 'host ...'   -x   -sp priority
+  -w 'done(12) && (ended(name) || exit(13))'   -b time   -H   -r   -Q 'code ...'   -K (wait)
+  -o|-oo path   -e|-eo path   -i path   -cwd dir   -L shell   -env list   -B   -N   -u address
 )",
                         bsub};
 
