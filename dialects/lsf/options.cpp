@@ -19,7 +19,7 @@ constexpr std::string_view kWithValue =
     "rnc s S sla smt sp stage step_cgroup t T u U v w W wa We wt yaml";
 
 constexpr std::string_view kWithoutEffect =
-    "a alloc_flags app ar clusters cn_cu core_isolation csm datagrp eptl ext extsched freq g hl Jd "
+    "a alloc_flags app ar clusters cn_cu core_isolation csm datagrp eptl ext extsched freq hl "
     "jobaff jsm ln_mem ln_slots Lp mig network p ptl rcacct rnc s sla smt step_cgroup T tty v We "
     "Zs";
 

@@ -263,7 +263,18 @@ class Translation final : public TaskTranslator {
       draft_.script = std::make_shared<std::string>("#!/bin/bash\n" + *draft_.script);
     }
     add_job_variables();
+    add_labels();
     return {};
+  }
+
+  void add_labels() {
+    spec().labels.push_back(
+        {std::string(kSubmitDirectoryLabel), submitter_->directory.native(), true});
+    for (const auto& [option, label] : {std::pair("g", kGroupLabel), {"Jd", kDescriptionLabel}}) {
+      if (const auto text = given_.value(option)) {
+        spec().labels.push_back({std::string(label), *text, true});
+      }
+    }
   }
 
   void add_job_variables() {

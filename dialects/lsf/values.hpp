@@ -9,6 +9,11 @@
 // Reads the values of bsub's options.
 namespace drover::frontend::lsf {
 
+/// The labels that keep what bjobs shows again.
+inline constexpr std::string_view kSubmitDirectoryLabel = "sub_cwd";
+inline constexpr std::string_view kGroupLabel = "job_group";
+inline constexpr std::string_view kDescriptionLabel = "job_description";
+
 /// Reads a time limit, which is "M" or "H:M". A host or model after a slash changes nothing.
 Result<Duration> parse_minutes(std::string_view text);
 

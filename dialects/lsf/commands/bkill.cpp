@@ -11,7 +11,7 @@ namespace drover::frontend::lsf {
 namespace {
 
 Result<int> bkill(const Arguments& arguments) {
-  constexpr auto kOptions = std::to_array<OptionSpec>({{"s"}, {"u"}, {"q"}, {"J"}});
+  constexpr auto kOptions = std::to_array<OptionSpec>({{"s"}, {"u"}, {"q"}, {"J"}, {"g"}});
   DROVER_TRY(const ParsedArguments words, parse_single_dash_options(arguments, kOptions));
   if (words.operands.empty() && !words.has("J")) {
     return fail(Fault::invalid, "Job ID or one of '-J' or '0' must be specified");
@@ -50,10 +50,11 @@ Result<int> bkill(const Arguments& arguments) {
 
 }  // namespace
 
-constexpr Program kBkill{"bkill",
-                         R"(Usage: bkill [-s SIGNAL] [-u user] [-q queue] [-J name] ID... | 0
+constexpr Program kBkill{
+    "bkill",
+    R"(Usage: bkill [-s SIGNAL] [-u user] [-q queue] [-J name] [-g group] ID... | 0
 Cancels jobs, or sends them a signal. 0 stands for all of yours.
 )",
-                         bkill};
+    bkill};
 
 }  // namespace drover::frontend::lsf

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "client/connection/job_names.hpp"
+#include "dialects/lsf/values.hpp"
 #include "os/host.hpp"
 
 namespace drover::frontend::lsf {
@@ -20,11 +21,19 @@ Result<JobFilter> JobFilter::from(const ParsedArguments& words) {
   filter.query.user = user == "all" ? std::nullopt : std::optional(user);
   filter.query.queue = words.value("q");
   filter.name_ = words.value("J");
+  filter.project_ = words.value("P");
+  filter.group_ = words.value("g");
   return filter;
 }
 
 bool JobFilter::admits(const JobView& job) const {
-  const std::string& name = job.definition.spec.name;
+  const JobSpec& spec = job.definition.spec;
+  // A group includes those below it, as /a does /a/b.
+  if ((project_ && spec.account != project_) ||
+      (group_ && !(spec.label(kGroupLabel).value_or("") + "/").starts_with(*group_ + "/"))) {
+    return false;
+  }
+  const std::string& name = spec.name;
   return !name_ || name == name_ || name_of(job) == name_ ||
          (name_->ends_with('*') && name.starts_with(name_->substr(0, name_->size() - 1)));
 }
