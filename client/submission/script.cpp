@@ -163,6 +163,12 @@ bool is_late_directive(std::string_view line, std::string_view prefix) {
   return trim(after_prefix(line, prefix).value_or("")).starts_with('-');
 }
 
+std::optional<std::string_view> after_either_prefix(std::string_view line, std::string_view prefix,
+                                                    const DirectiveRules& rules) {
+  const bool is_older = !rules.older_prefix.empty() && is_late_directive(line, rules.older_prefix);
+  return after_prefix(line, is_older ? rules.older_prefix : prefix);
+}
+
 }  // namespace
 
 Result<Script> make_script(std::string path, std::string_view bytes) {
@@ -219,7 +225,8 @@ DirectiveRules rules_for(std::string_view prefix) {
     return {.allows_indent = false,
             .is_colon_command = true,
             .continues_lines = false,
-            .has_comments_in_words = true};
+            .has_comments_in_words = true,
+            .older_prefix = "#SLURM"};
   }
   if (prefix == "#BSUB") {
     return {.reads_whole_file = true, .needs_closing_quote = false, .warns_of_blank = true};
@@ -250,7 +257,7 @@ Result<std::vector<Directive>> scan_directives(const Script& script, std::string
     const auto place = [&, number = script.first_line + i] {
       return fmt::format("{}:{}", script.path, number);
     };
-    const auto rest = after_prefix(line, prefix);
+    const auto rest = after_either_prefix(line, prefix, rules);
     here_document = rules.reads_whole_file ? here_document_after(line, here_document) : "";
     if (rest && first_command && !rules.reads_whole_file) {
       warnings.push_back(
@@ -263,7 +270,7 @@ Result<std::vector<Directive>> scan_directives(const Script& script, std::string
                           (!here_document.empty() && !rules.reads_here_documents))) {
       continue;
     }
-    if (rest && (rules.allows_indent || lines[i].starts_with(prefix))) {
+    if (rest && (rules.allows_indent || lines[i].starts_with('#'))) {
       auto words = words_of_directive(std::string(*rest), lines, i, prefix, rules);
       if (!words || directives.size() == kMostDirectives) {
         return fail_at(place(),

@@ -54,6 +54,7 @@ struct DirectiveRules {
   bool needs_closing_quote = true;
   /// Some releases of the scheduler allow blanks after the #, so such a comment draws a warning.
   bool warns_of_blank = false;
+  std::string_view older_prefix;  ///< It starts a directive too, if an option follows.
 };
 
 /// The rules of the scheduler whose directives have this prefix.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "client/submission/local_files.hpp"
+#include "client/submission/pmi_variables.hpp"
 #include "client/submission/program_checks.hpp"
 #include "client/submission/target_system.hpp"
 #include "core/base/limits.hpp"
@@ -16,6 +17,9 @@ namespace {
 /// these are dropped, or MPI libraries and scripts would take them for the new job's own.
 bool describes_a_job(const Variable& variable) {
   const std::string& name = variable.name;
+  if (is_pmi_variable(name)) {
+    return true;
+  }
   return is_one_of(cut(name, '_').first, "PBS SLURM SLURMD LSB SGE") &&
          name.find('_') != std::string::npos &&
          !is_one_of(name, "PBS_CLIENTRETRY PBS_QSTAT_NO_COMPLETE");
