@@ -20,6 +20,7 @@ struct PmiLayout {
   DROVER_FIELDS(name, nodes, node_of_task, node)
 
   [[nodiscard]] std::vector<uint32_t> own_tasks() const;
+  [[nodiscard]] bool has_one_task() const { return node_of_task.size() == 1; }
 };
 
 /// Ends the step on all its nodes.

@@ -9,7 +9,7 @@ namespace drover {
 
 /// How the tasks of a step are to learn their MPI ranks. With `pmi2` or `pmix`, a task is offered
 /// every protocol, so that a library that speaks the other one cannot silently run as separate
-/// copies. `all` does the same, except that a step of one task needs no help and gets none.
+/// copies. `all` does the same, except that a step of one task gets only PMIx.
 enum class PmiChoice : uint8_t { all, pmi2, pmix, none, kCount };
 
 /// Whether the variable ties a process to its launcher's PMI server. It is wrong for any task or

@@ -16,8 +16,7 @@ constexpr Bytes kLargestBroadcast = kibibytes(64);
 
 Result<StepPmi> StepPmi::open(PmiLayout layout, PmiChoice choice) {
   StepPmi step(std::move(layout), choice);
-  const bool is_alone = step.layout_.node_of_task.size() == 1;
-  if (choice != PmiChoice::none && (choice != PmiChoice::all || !is_alone)) {
+  if (choice != PmiChoice::none) {
     DROVER_TRY(pmi::PmixProcess pmix, pmi::PmixProcess::listen(step.layout_));
     step.pmix_.emplace(std::move(pmix));
     step.server_.emplace(step.layout_);
@@ -26,16 +25,14 @@ Result<StepPmi> StepPmi::open(PmiLayout layout, PmiChoice choice) {
 }
 
 Result<os::Fd> StepPmi::connect(uint32_t task, std::map<std::string, std::string>& variables) {
-  if (!server_) {
-    if (choice_ == PmiChoice::all) {
-      // Open MPI 4 refuses to start by itself where it sees the variables of a Slurm step.
-      variables.try_emplace("OMPI_MCA_schizo", "^slurm");
-    }
+  if (choice_ == PmiChoice::none) {
     return os::Fd();
   }
-  if (const auto inherited = variables.find("OMPI_MCA_schizo");
-      inherited != variables.end() && inherited->second == "^slurm") {
-    variables.erase(inherited);
+  pmix_->add_variables(task, variables);
+  // A socket would last for only one of the task's programs, and MPICH needs none for one rank.
+  // Open MPI 4 does need PMIx wherever it sees the variables of a Slurm step.
+  if (choice_ == PmiChoice::all && layout_.has_one_task()) {
+    return os::Fd();
   }
   DROVER_TRY(auto ends, pmi::socket_pair());
   sockets_[task] = std::move(ends.first);
@@ -43,7 +40,6 @@ Result<os::Fd> StepPmi::connect(uint32_t task, std::map<std::string, std::string
   variables["PMI_JOBID"] = layout_.name;
   variables["PMI_RANK"] = std::to_string(task);
   variables["PMI_SIZE"] = std::to_string(layout_.node_of_task.size());
-  pmix_->add_variables(task, variables);
   return std::move(ends.second);
 }
 

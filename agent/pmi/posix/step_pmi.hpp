@@ -41,8 +41,8 @@ class StepPmi {
   std::string take_broadcast();
   void receive(uint32_t from_node, std::string_view bytes);
 
-  /// Whether a task on this node has begun to use MPI.
-  [[nodiscard]] bool is_used() const { return is_used_; }
+  /// Whether a task on this node has begun to use MPI, and so may wait for the others.
+  [[nodiscard]] bool is_used() const { return is_used_ && !layout_.has_one_task(); }
   /// Returns why the step must end, once.
   std::optional<PmiAbort> take_abort();
 

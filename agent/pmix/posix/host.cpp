@@ -36,10 +36,12 @@ pmix_server_module_t Host::callbacks() {
     the_host->send(TaskState{process->rank, true});
     return PMIX_OPERATION_SUCCEEDED;
   };
-  // The task gets no reply, since it is about to be killed with the others.
   module.abort = [](const pmix_proc_t* process, void*, int code, const char* reason, auto...) {
+    if (the_host->layout_.has_one_task()) {
+      return PMIX_OPERATION_SUCCEEDED;  // The program exits by itself, and its script may go on.
+    }
     the_host->send(PmiAbort::called_by(process->rank, code, reason == nullptr ? "" : reason));
-    return PMIX_SUCCESS;
+    return PMIX_SUCCESS;  // No reply follows, since the task is about to be killed with the others.
   };
   module.fence_nb = [](const pmix_proc_t* processes, size_t count, const pmix_info_t*, size_t,
                        char* data, size_t size, pmix_modex_cbfunc_t function, void* context) {

@@ -3,13 +3,16 @@
 
 #include <fmt/format.h>
 #include <poll.h>
+#include <unistd.h>
 
 #include <array>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <filesystem>
+#include <optional>
 #include <string>
+#include <string_view>
 
 #include "agent/pmi/posix/pmix_process.hpp"
 #include "agent/pmi/posix/sockets.hpp"
@@ -26,42 +29,82 @@ namespace {
 
 os::Fd inherited(PmixDescriptor which) { return os::Fd(static_cast<int>(which)); }
 
-/// The link to the step's process, for reading.
-class Link {
+/// What this process waits on.
+class Inputs {
  public:
-  [[nodiscard]] int descriptor() const { return socket_.get(); }
+  [[nodiscard]] int link() const { return link_.get(); }
 
-  /// Waits for the next frame, and returns nothing once the link is closed. Meanwhile it hands the
-  /// listener's connections to the library.
-  Result<std::optional<std::string_view>> next(const os::Fd& listener) {
+  /// Waits for the next frame from the step's process, and returns nothing when it is time to end.
+  /// Meanwhile it hands new connections to the library, if that is ready.
+  Result<std::optional<std::string_view>> next_frame() {
     while (true) {
       if (auto frame = frames_.next(); !frame || *frame) {
         return frame;
       }
-      std::array items = {pollfd{socket_.get(), POLLIN, 0}, pollfd{listener.get(), POLLIN, 0}};
-      ::poll(items.data(), items.size(), -1);
-      if (const os::Fd connection = accept_from_own_user(listener)) {
-        hand_to_library(connection);
-      }
-      const auto bytes = receive_some(socket_);
-      if (!bytes) {
+      if (!wait(is_library_ready_)) {
         return std::nullopt;
       }
-      frames_.feed(*bytes);
+      if (const os::Fd connection =
+              is_library_ready_ ? accept_from_own_user(listener_) : os::Fd()) {
+        hand_to_library(connection);
+      }
+    }
+  }
+
+  void on_library_ready() {
+    is_library_ready_ = true;
+    hand_to_library(connection_);
+    if (listener_) {
+      connection_ = {};
+    }
+  }
+
+  /// Forks for each connection. It returns true in a child, which then serves only that connection
+  /// and ends with it, and false in the parent when it is time to end.
+  Result<bool> fork_for_each_connection() {
+    std::signal(SIGCHLD, SIG_IGN);
+    while (true) {
+      if (connection_) {
+        const pid_t child = ::fork();
+        if (child < 0) {
+          return os::failure("start", "a process");
+        }
+        if (child == 0) {
+          listener_ = {};
+          return true;
+        }
+      }
+      if (!wait(true)) {
+        return false;
+      }
+      connection_ = accept_from_own_user(listener_);
     }
   }
 
  private:
-  os::Fd socket_ = inherited(PmixDescriptor::link);
+  /// Returns false if the link is closed, or the only connection of a child.
+  bool wait(bool wants_connections) {
+    std::array items = {pollfd{link_.get(), POLLIN, 0},
+                        pollfd{wants_connections ? listener_.get() : -1, POLLIN, 0},
+                        pollfd{listener_ ? -1 : connection_.get(), POLLRDHUP, 0}};
+    ::poll(items.data(), items.size(), -1);
+    const auto bytes = receive_some(link_);
+    frames_.feed(bytes.value_or(""));
+    return bytes && items[2].revents == 0;
+  }
+
+  os::Fd link_ = inherited(PmixDescriptor::link);
+  os::Fd listener_ = inherited(PmixDescriptor::listener);
+  os::Fd connection_ = inherited(PmixDescriptor::first_connection);
   FrameReader frames_{kLargestMessage};
+  bool is_library_ready_ = false;
 };
 
-Result<> serve_tasks(Link& link, Host& host) {
+Result<> serve_tasks(Inputs& inputs, Host& host) {
   DROVER_CHECK(check_library_listener());
-  hand_to_library(inherited(PmixDescriptor::first_connection));
-  const os::Fd listener = inherited(PmixDescriptor::listener);
+  inputs.on_library_ready();
   while (true) {
-    DROVER_TRY(const auto frame, link.next(listener));
+    DROVER_TRY(const auto frame, inputs.next_frame());
     if (!frame) {
       return {};
     }
@@ -70,7 +113,15 @@ Result<> serve_tasks(Link& link, Host& host) {
   }
 }
 
-Result<> serve_step(Link& link, Host& host, const PmiLayout& layout) {
+Result<> serve_step(Inputs& inputs, Host& host, const PmiLayout& layout) {
+  // A lone task may run many programs, each as rank 0. Each needs a server of its own, because
+  // libpmix completes no fence of a rank once a program of that rank has crashed.
+  if (layout.has_one_task()) {
+    DROVER_TRY(const bool is_child, inputs.fork_for_each_connection());
+    if (!is_child) {
+      return {};
+    }
+  }
   DROVER_CHECK(replace_library_listener());
   std::string folder = os::variable("TMPDIR").value_or("/tmp") + "/drover-pmix-XXXXXX";
   if (::mkdtemp(folder.data()) == nullptr) {
@@ -78,7 +129,7 @@ Result<> serve_step(Link& link, Host& host, const PmiLayout& layout) {
   }
   pmix_server_module_t callbacks = Host::callbacks();
   Result<> served =
-      start_library(callbacks, layout, folder).and_then([&] { return serve_tasks(link, host); });
+      start_library(callbacks, layout, folder).and_then([&] { return serve_tasks(inputs, host); });
   PMIx_server_finalize();  // This removes the files that tasks have registered.
   std::error_code ignored;
   std::filesystem::remove_all(folder, ignored);
@@ -92,15 +143,15 @@ int run() {
   ::pthread_sigmask(SIG_BLOCK, &signals, nullptr);
   os::raise_open_file_limit();
 
-  Link link;
-  const auto frame = link.next(os::Fd());
+  Inputs inputs;
+  const auto frame = inputs.next_frame();
   const auto layout = decode<PmiLayout>(frame.value_or(std::nullopt).value_or(""));
   if (!layout) {
     std::fputs("drover-pmix: it is started by Drover's steps, not by hand\n", stderr);
     return EXIT_FAILURE;
   }
-  Host host(*layout, link.descriptor());
-  const Result<> served = serve_step(link, host, *layout);
+  Host host(*layout, inputs.link());
+  const Result<> served = serve_step(inputs, host, *layout);
   if (!served) {
     host.send(PmiAbort{layout->own_tasks().front(), 1,
                        fmt::format("PMIx has failed on {}: {}", layout->nodes.at(layout->node),

@@ -112,6 +112,8 @@ void check_failures(const std::string& kind) {
   CHECK(site.run("srun ./ring 5 crash >&2; echo $?") == "137\n");
   CHECK(site.run("srun ./ring 2 leave >&2; echo $?") == "1\n");
   CHECK_THAT(site.read("errors"), Contains("task 2 ") && Contains("MPI_Finalize"));
+  CHECK(site.run("srun -N 1 -n 1 sh -c './ring 0 abort >&2; echo $?; ./ring'; echo $?") ==
+        "7\n0 of 1 on n1 with 1: after 0, sum 0\n0\n");
   // This task fails before any other has begun to use MPI.
   CHECK(site.run("srun sh -c '[ $SLURM_PROCID = 4 ] && touch gone && exit 3; await gone; ./ring' "
                  ">&2; echo $?") == "3\n");
@@ -172,7 +174,7 @@ TEST_CASE("a step's PMI reaches neither a step without it nor a job that a task 
   box.write("count", "#!/bin/sh\nenv | grep -c ^PMI");
   box.write("job", R"(#!/bin/sh
 srun --mpi=none sh count
-srun sh -c '[ $PMI_RANK = 0 ] || { srun --overlap -n 1 sh count; sbatch -Q -o inner count; }')");
+srun sh -c '[ $PMI_RANK = 0 ] || { srun --overlap --mpi=none -n 1 sh count; sbatch -Q -o inner count; }')");
   box.ok("sbatch -n 2 -o out -e errors job; drover wait 1; drover wait; true");
   CHECK(box.read("out") == "0\n0\n0\n");
   CHECK(box.read("inner") == "0\n");
