@@ -69,6 +69,10 @@ TEST_CASE("a door and an agent connect again after nonsense from the server's ad
 }
 
 TEST_CASE("a door with few descriptors refuses the extra waits and serves other commands") {
+#ifdef __SANITIZE_ADDRESS__
+  skip("270 commands at once take over 20 GiB under AddressSanitizer");
+  return;
+#endif
   const Sandbox box;
   box.ok("ulimit -n 256; drover up; drover submit --hold -- true");
   const pid_t door = box.pid_in(box.cluster() / "door.pid");
