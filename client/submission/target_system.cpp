@@ -30,6 +30,10 @@ Result<> adapt_to_windows(Draft& draft) {
     return fail(Fault::unsupported,
                 "a job on Windows cannot have an input file; redirect it in the script");
   }
+  if (!command.prologue.empty() || !command.epilogue.empty()) {
+    return fail(Fault::unsupported,
+                "a Windows job can have no prologue or epilogue of its own; remove it");
+  }
   command.directory = command.directory == "{home}" ? kScratchFolder : command.directory;
   if (command.directory != kScratchFolder && !is_windows_path(command.directory)) {
     return fail(

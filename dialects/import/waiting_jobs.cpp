@@ -86,7 +86,7 @@ class JobImporter {
             "{}:{}", replace_all(type, "before", "after"), id.substr(0, id.find_first_of(".@"))));
         if (!read) {
           unreadable_[job.number] = read.error().message;
-        } else if (const Dependency& one = read->front(); type.starts_with("before")) {
+        } else if (const Dependency& one = read->after.front(); type.starts_with("before")) {
           add_parent(one.parent.number, {one.condition, {job.number}});
         } else {
           add_parent(job.number, one);

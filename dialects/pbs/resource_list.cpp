@@ -1,191 +1,78 @@
 #include "dialects/pbs/resource_list.hpp"
 
 #include <algorithm>
-#include <array>
-#include <climits>
+#include <iterator>
+#include <utility>
+#include <vector>
 
-#include "client/text/dates.hpp"
 #include "core/base/limits.hpp"
 #include "core/base/plain_name.hpp"
 #include "core/base/text.hpp"
-#include "core/model/node/node_record.hpp"
-#include "os/host.hpp"
+#include "dialects/pbs/chunks.hpp"
+#include "dialects/pbs/job_resources.hpp"
+#include "dialects/pbs/node_choice.hpp"
 
 namespace drover::frontend::pbs {
 namespace {
 
-constexpr std::string_view kBuiltIn =
-    "nodes select ncpus procs gpus gres software walltime cput pcput file nice other mem vmem pmem "
-    "pvmem qos advres partition signal deadline";
-constexpr std::string_view kShapes = "nodes select ncpus procs";
-constexpr std::string_view kMemories = "mem pmem vmem pvmem";
-constexpr std::string_view kQualifiers = "arch feature host hostlist naccesspolicy opsys place";
+/// The entry that holds the values of -L. It has the name of Torque's attribute for them.
+constexpr std::string_view kTasks = "req_information";
+constexpr std::string_view kShapes = "nodes select procs size mppwidth req_information ncpus";
+constexpr std::string_view kMemories = "mem pmem vmem pvmem mppmem";
+/// These rearrange the chunks, in this order.
+constexpr std::string_view kLayouts = "tpn mppnppn mpiprocs place hostlist";
+/// The translator reads these, since they concern the job's command and not its resources.
+constexpr std::string_view kCommandSettings = "wd prologue epilogue ompthreads";
+constexpr std::string_view kUnsupportedResources =
+    "depend geometry mppnodes procs_bitmap reqattr stagein template termsig termtime trig trl var";
 
-Result<Amount> site_amount(std::string_view name, std::string_view value) {
-  const Result<Bytes> amount = parse_size(value);
-  if (!amount || !validate_plain_name(name) || name == kCores || name == kMemory) {
-    return fail(Fault::unknown_resource,
-                "{} is not a resource; the usual ones are nodes, ncpus, mem and walltime",
-                quote(name));
-  }
-  return Amount{lowercase(name), amount->count};
-}
-
-/// Reads gres= or software=, as in "matlab", "matlab:2" or "matlab+2%gpus:1".
-Result<> add_generic(ResourceRequest& request, std::string_view list) {
-  for (const std::string_view item : split(list, '%')) {
-    const auto [name, count] = cut(item, item.find(':') == std::string_view::npos ? '+' : ':');
-    DROVER_TRY(request.job_wide.emplace_back(), site_amount(name, count.value_or("1")));
-  }
-  return {};
-}
-
-/// Reads one part of nodes=, as in "2:ppn=8:gpus=1:fast".
-Result<Chunk> node_chunk(std::string_view part) {
-  Chunk chunk;
-  uint32_t cores = 1;
-  const std::vector<std::string_view> items = split(part, ':');
-  for (const std::string_view& item : items) {
-    const auto [written_key, value] = cut(item, '=');
-    const std::string key = lowercase(written_key);
-    if (&item == items.data() && starts_with_digit(item)) {
-      DROVER_TRY(chunk.count, parse_count(item));
-    } else if (is_one_of(key, "ppn ncpus") && value) {
-      DROVER_TRY(cores, parse_count(*value));
-    } else if (key == "mem" && value) {
-      DROVER_TRY(const Bytes size, parse_size(*value));
-      chunk.amounts.push_back({std::string(kMemory), size.count});
-    } else if ((key == kGpus || key == "mics") && value) {
-      DROVER_TRY(const uint32_t devices, parse_count(*value, 0));
-      chunk.amounts.push_back({key, devices});
-    } else if (value || item.empty() || key == "ppn") {
-      return fail(Fault::invalid, "{} cannot stand here; write it like nodes=1:ppn=4,mem=2gb",
-                  quote(item));
+/// Splits the value of -l at its commas, except for those in quotes or brackets, and drops the
+/// quotes.
+std::vector<std::string> items_of(std::string_view list) {
+  std::vector<std::string> items(1);
+  bool is_in_quotes = false;
+  bool is_in_brackets = false;
+  for (const char c : list) {
+    is_in_brackets = c == '[' || (is_in_brackets && c != ']');
+    if (c == '"' || c == '\'') {
+      is_in_quotes = !is_in_quotes;
+    } else if (c == ',' && !is_in_quotes && !is_in_brackets) {
+      items.emplace_back();
     } else {
-      // The GPU modes are dropped, since a job always has its GPUs to itself.
-      if (!is_one_of(key, "exclusive_thread exclusive exclusive_process default shared reseterr")) {
-        chunk.properties.emplace_back(item);
-      }
+      items.back() += c;
     }
   }
-  chunk.amounts.push_back({std::string(kCores), cores});
-  return chunk;
+  return items;
 }
 
-/// Reads one part of PBS Pro's select=, as in "2:ncpus=8:mem=4gb".
-Result<Chunk> select_chunk(std::string_view part) {
-  Chunk chunk{.may_share_node = true, .slots = 1};
-  uint32_t cores = 1;
-  const std::vector<std::string_view> items = split(part, ':');
-  for (const std::string_view& item : items) {
-    const auto [written_key, value] = cut(item, '=');
-    const std::string key = lowercase(written_key);
-    if (&item == items.data() && !value) {
-      DROVER_TRY(chunk.count, parse_count(item));
-    } else if (key == "ncpus" && value) {
-      DROVER_TRY(cores, parse_count(*value));
-    } else if (key == "mpiprocs" && value) {
-      DROVER_TRY(chunk.slots, parse_count(*value));
-    } else if (key == "ompthreads" && value) {
-      // It is only checked here. The translator turns it into OMP_NUM_THREADS.
-      DROVER_CHECK(parse_count(*value));
-    } else if (key == "mem" && value) {
-      DROVER_TRY(const Bytes size, parse_size(*value));
-      chunk.amounts.push_back({std::string(kMemory), size.count});
-    } else if (key == "ngpus" && value) {
-      DROVER_TRY(const uint32_t devices, parse_count(*value, 0));
-      chunk.amounts.push_back({std::string(kGpus), devices});
-    } else if (is_one_of(key, "host vnode arch") && value) {
-      chunk.properties.emplace_back(*value);
-    } else {
-      DROVER_TRY(chunk.amounts.emplace_back(), site_amount(key, value.value_or("")));
-    }
-  }
-  chunk.amounts.push_back({std::string(kCores), cores});
-  return chunk;
+/// A resource's place in the order in which they are applied: those that make chunks, those that
+/// rearrange them, and then the others.
+size_t turn_of(std::string_view name) {
+  const std::string names = fmt::format("{} {}", kShapes, kLayouts);
+  const std::vector<std::string_view> order = words_of(names);
+  return static_cast<size_t>(std::ranges::find(order, name) - order.begin());
 }
 
-template <class Parse>
-Result<> add_chunks(JobSpec& spec, std::string_view text, Parse parse) {
-  for (const std::string_view part : split(text, '+')) {
-    DROVER_TRY(Chunk chunk, parse(part));
-    spec.resources.chunks.push_back(std::move(chunk));
-  }
-  return {};
-}
-
-/// Merges all chunks into one, for place=pack.
-Chunk packed(const std::vector<Chunk>& chunks) {
-  Chunk whole{.slots = 0};
-  for (const Chunk& chunk : chunks) {
-    for (const auto& [resource, value] : chunk.amounts) {
-      const uint64_t times = chunk.count;
-      whole.amounts.push_back({resource, std::min(value, (limits::kAmount / times) + 1) * times});
-      const uint64_t slots = resource == kCores ? chunk.slots.value_or(value) * times : 0;
-      whole.slots = std::min<uint64_t>(*whole.slots + slots, limits::kCores + 1);
-    }
-    whole.properties.insert(whole.properties.end(), chunk.properties.begin(),
-                            chunk.properties.end());
-  }
-  return whole;
-}
-
-Result<> apply_place(ResourceRequest& request, std::string_view text) {
-  for (const std::string_view item : split(text, ':')) {
-    if (is_one_of(item, "excl exclhost")) {
-      request.is_exclusive = true;
-    } else if (is_one_of(item, "scatter vscatter")) {
-      std::ranges::for_each(request.chunks, [](Chunk& chunk) { chunk.may_share_node = false; });
-    } else if (item == "pack" && !request.chunks.empty()) {
-      request.chunks = {packed(request.chunks)};
-    } else if (!is_one_of(item, "free pack shared")) {
-      return fail(Fault::unsupported, "{} is not supported; remove it", quote(item));
-    }
-  }
-  return {};
-}
-
-/// Applies a resource that modifies the chunks, such as place= or feature=. It must come after all
-/// the chunks have been added.
-Result<> apply_qualifier(const std::string& name, const std::string& value,
-                         ResourceRequest& request) {
+Result<> apply_layout(const std::string& name, const std::string& value, ResourceRequest& request,
+                      Warnings& warnings) {
   if (name == "place") {
-    return apply_place(request, value);
+    return apply_place(request, value, warnings);
   }
-  if (name == "naccesspolicy") {
-    request.is_exclusive = lowercase(value) == "singlejob";
-    return is_one_of(lowercase(value), "singlejob shared")
-               ? Result<>{}
-               : fail(Fault::unsupported, "{} is not supported; use singlejob or shared",
-                      quote(value));
+  if (name == "hostlist") {
+    return apply_host_list(request, value, warnings);
   }
-  if (name == "hostlist" && value.find_first_of(":+,") != std::string::npos) {
-    return fail(Fault::unsupported,
-                "a list of hosts is not supported here; write it like nodes=n1+n2");
+  // In Moab, a plus sign after tpn allows more tasks on a node, but does not call for them.
+  DROVER_TRY(const uint32_t count, parse_count(cut(value, '+').first));
+  if (name == "mpiprocs") {
+    std::ranges::for_each(request.as_chunks(), [&](Chunk& chunk) { chunk.slots = count; });
+    return {};
   }
-  for (Chunk& chunk : request.as_chunks()) {
-    for (const std::string_view property : split(value, ':')) {
-      chunk.properties.push_back(is_one_of(name, "opsys arch") ? lowercase(property)
-                                                               : std::string(property));
-    }
+  if (const uint64_t tasks = request.total(kCores).value_or(1); name == "tpn" && tasks < count) {
+    warnings.push_back(
+        fmt::format("the job has only {}; beside tpn, nodes= counts tasks, so use ppn",
+                    counted(tasks, "task")));
   }
-  return {};
-}
-
-/// Applies a resource that Torque only passes on to Maui or Moab.
-Result<> apply_scheduler_resource(const std::string& name, const std::string& value,
-                                  JobSpec& spec) {
-  if (name == "signal") {
-    DROVER_TRY(spec.warning,
-               parse_warning(value.find('@') == std::string::npos ? value + "@60" : value));
-  } else if (name == "deadline") {
-    DROVER_TRY(spec.deadline, parse_moment(value, os::now()));
-  } else if (name == "partition") {
-    return lowercase(value) == "all" || lowercase(value) == "default" ? Result<>{}
-                                                                      : unsupported("a partition");
-  } else {
-    (name == "qos" ? spec.qos : spec.reservation) = value;
-  }
+  group_tasks(request, count);
   return {};
 }
 
@@ -198,72 +85,21 @@ void remove_resource(ResourceRequest& request, std::string_view resource) {
   }
 }
 
-Result<> apply_limit(const std::string& name, const std::string& value, JobSpec& spec) {
-  if (name == "file") {
-    return parse_size(value).map([&](Bytes size) { spec.command.max_file_size = size; });
-  }
-  if (name == "nice") {
-    constexpr uint32_t kTooNice = 20;
-    spec.command.nice = parse_integer<uint32_t>(value).value_or(kTooNice);
-    return spec.command.nice < kTooNice
-               ? Result<>{}
-               : fail(Fault::invalid, "{} is not from 0 to 19", quote(value));
-  }
-  DROVER_TRY(const Duration limit, parse_duration(value));
-  if (limit == Duration(0)) {
-    return fail(Fault::invalid,
-                "a limit of zero would stop the job at once; raise it or leave it out");
-  }
-  auto& cpu_limit = name == "cput" ? spec.cpu_limit : spec.command.max_process_cpu;
-  (name == "walltime" ? spec.time_limit : cpu_limit) = limit;
-  return {};
-}
-
-Result<> apply_one(const std::string& name, const std::string& value, Draft& draft) {
-  JobSpec& spec = draft.spec;
-  if (is_one_of(name, "qos advres partition signal deadline")) {
-    return apply_scheduler_resource(name, value, spec);
-  }
-  if (name == "nodes") {
-    const auto [parts, suffix] = cut(value, '#');
-    spec.resources.is_exclusive = spec.resources.is_exclusive || suffix == "excl";
-    spec.resources.may_pack = true;
-    return add_chunks(spec, suffix == "shared" || suffix == "excl" ? parts : value, node_chunk);
-  }
-  if (name == "select") {
-    return add_chunks(spec, value, select_chunk);
-  }
-  if (name == "gres" || name == "software") {
-    return add_generic(spec.resources, value);
-  }
-  if (name == "procs") {
-    DROVER_TRY(const uint32_t count, parse_count(value));
-    spec.resources.chunks.push_back(
-        {.count = count, .amounts = {{std::string(kCores), 1}}, .may_share_node = true});
-  } else if (name == "ncpus" || name == kGpus) {
-    DROVER_TRY(const uint32_t count, parse_count(value, name == kGpus ? 0 : 1));
-    spec.resources.job_wide.push_back({std::string(name == kGpus ? kGpus : kCores), count});
-  } else if (is_one_of(name, "walltime cput pcput file nice")) {
-    return apply_limit(name, value, spec);
-  } else if (!is_one_of(name, kBuiltIn)) {
-    DROVER_TRY(spec.resources.job_wide.emplace_back(), site_amount(name, value));
-  }
-  return {};
-}
-
 Result<> check_name(const std::string& name, std::string_view value) {
-  if (is_one_of(name, kBuiltIn) || is_one_of(name, kQualifiers)) {
-    return {};
-  }
   if (name == "ppn") {
     return fail(Fault::unknown_resource,
                 "ppn belongs to nodes; join them with a colon, as in nodes=1:ppn=4");
   }
-  if (is_one_of(name, "prologue epilogue size nallocpolicy nodeset flags tpn minwclimit")) {
+  if (is_one_of(name, kUnsupportedResources)) {
     return fail(Fault::unsupported, "the resource {} is not supported; remove it", name);
   }
-  // Only the syntax is checked, since the server knows which resources the site has.
-  DROVER_CHECK(site_amount(name, value));
+  // Only the syntax is checked, since the server knows which resources the site has. A value that
+  // looks like a time is taken for a slip in the name of a time limit.
+  const bool is_text = validate_plain_name(name) && !parse_size(value) &&
+                       value.find_first_not_of("0123456789:") != std::string_view::npos;
+  if (!is_standard_resource(name) && !is_text) {
+    DROVER_CHECK(site_amount(name, value));
+  }
   return {};
 }
 
@@ -274,9 +110,25 @@ tl::unexpected<Error> bad_value(const std::string& place, const std::string& nam
 
 }  // namespace
 
+bool is_standard_resource(std::string_view name) {
+  return is_one_of(name, kShapes) || is_one_of(name, kMemories) || is_one_of(name, kLayouts) ||
+         is_one_of(name, kCommandSettings) || name == "mppdepth" || is_job_resource(name) ||
+         chooses_nodes(std::string(name), "");
+}
+
 Result<> ResourceList::add(const Option& option) {
-  for (const std::string_view item : split(option.value, ',')) {
-    const auto [name, value] = cut(item, '=');
+  if (option.letter == 'L') {
+    Warnings ignored;
+    DROVER_CHECK(parse_tasks(option.value, ignored));
+    // Each -L adds tasks, but those of the command line replace those of the script.
+    Entry& entry = entries_[std::string(kTasks)];
+    const bool adds =
+        !entry.value.empty() && is_directive(entry.place) == is_directive(option.place);
+    entry = {adds ? entry.value + "+" + option.value : option.value, option.place};
+    return {};
+  }
+  for (const std::string& item : items_of(option.value)) {
+    const auto [name, value] = cut(item == "wd" ? "wd=true" : std::string_view(item), '=');
     if (item.empty()) {
       return fail(Fault::malformed,
                   "nothing follows a comma in {}; remove it, or the space after it",
@@ -292,25 +144,43 @@ Result<> ResourceList::add(const Option& option) {
           "{} is not name=value; write it like nodes=1:ppn=4,walltime=1:00:00, with no spaces",
           quote(item));
     }
-    const std::string written = lowercase(trim(name));
-    const std::string known = written == "ngpus" ? std::string(kGpus) : written;
-    DROVER_CHECK(check_name(known, trim(*value)));
-    entries_[known] = {std::string(trim(*value)), option.place};
+    DROVER_CHECK(add(lowercase(trim(name)), trim(*value), option));
   }
   return {};
 }
 
-Result<> ResourceList::check_no_clash() const {
-  constexpr std::array<std::pair<const char*, const char*>, 5> kClashes = {{{"nodes", "ncpus"},
-                                                                            {"nodes", "select"},
-                                                                            {"select", "ncpus"},
-                                                                            {"select", "procs"},
-                                                                            {"procs", "ncpus"}}};
-  for (const auto& [one, other] : kClashes) {
-    if (entries_.contains(one) && entries_.contains(other)) {
-      return fail(Fault::conflict, "{}: {} and {} both say how many cores; keep one of them",
-                  entries_.at(one).place + ", " + entries_.at(other).place, one, other);
+Result<> ResourceList::add(const std::string& name, std::string_view value, const Option& option) {
+  const std::string known = name == "ngpus" ? std::string(kGpus) : name;
+  DROVER_CHECK(check_name(known, value));
+  const auto earlier = entries_.find(known);
+  if (origin_ == Origin::pro && is_directive(option.place) && earlier != entries_.end()) {
+    if (earlier->second.value != value) {
+      warnings_->push_back(fmt::format("{} {}: as under PBS Pro, only the first one counts ({})",
+                                       option.place, name, earlier->second.place));
     }
+    return {};
+  }
+  entries_[known] = {std::string(value), option.place};
+  return {};
+}
+
+std::optional<std::string> ResourceList::value(const std::string& name) const {
+  const auto found = entries_.find(name);
+  return found == entries_.end() ? std::nullopt : std::optional(found->second.value);
+}
+
+Result<> ResourceList::check_no_clash() const {
+  const std::pair<const std::string, Entry>* first = nullptr;
+  for (const auto& entry : entries_) {
+    if (!is_one_of(entry.first, kShapes) || entry.first == "ncpus") {
+      continue;
+    }
+    // Under Torque, nodes and procs add up.
+    if (first != nullptr && (first->first != "nodes" || entry.first != "procs")) {
+      return fail(Fault::conflict, "{}, {}: {} and {} both say how many cores; keep one of them",
+                  first->second.place, entry.second.place, first->first, entry.first);
+    }
+    first = &entry;
   }
   return {};
 }
@@ -339,7 +209,7 @@ void ResourceList::remove_replaced(JobSpec& spec) const {
   for (const auto& [name, entry] : entries_) {
     const bool is_generic = name == "gres" || name == "software";
     for (const std::string_view item : split(is_generic ? entry.value : name, '%')) {
-      remove_resource(request, lowercase(item.substr(0, item.find_first_of(":+"))));
+      remove_resource(request, lowercase(item.substr(0, item.find_first_of(":+@"))));
     }
   }
   std::erase_if(spec.labels, [&](const Label& label) {
@@ -350,21 +220,110 @@ void ResourceList::remove_replaced(JobSpec& spec) const {
   });
 }
 
-Result<> ResourceList::apply_all_but_memory(Draft& draft) const {
-  DROVER_CHECK(check_no_clash());
-  remove_replaced(draft.spec);
-  for (const bool qualifies : {false, true}) {
-    for (const auto& [name, entry] : entries_) {
-      if (is_one_of(name, kQualifiers) != qualifies) {
-        continue;
-      }
-      const Result<> applied = qualifies ? apply_qualifier(name, entry.value, draft.spec.resources)
-                                         : apply_one(name, entry.value, draft);
-      if (!applied) {
-        return bad_value(entry.place, name, applied.error());
-      }
-      draft.spec.labels.push_back({"Resource_List." + name, entry.value});
+Result<> ResourceList::add_cores(const std::string& name, const std::string& value,
+                                 ResourceRequest& request, Warnings& warnings) const {
+  std::vector<Chunk> chunks;
+  if (name == "nodes") {
+    const auto [parts, suffix] = cut(value, '#');
+    request.is_exclusive = request.is_exclusive || suffix == "excl";
+    request.may_pack = true;
+    DROVER_TRY(chunks,
+               parse_nodes(suffix == "shared" || suffix == "excl" ? parts : value, warnings));
+  } else if (name == "select") {
+    DROVER_TRY(chunks, parse_select(value, warnings));
+  } else if (name == kTasks) {
+    DROVER_TRY(chunks, parse_tasks(value, warnings));
+  } else {
+    DROVER_TRY(const uint32_t count, parse_count(value));
+    if (name == "ncpus") {
+      return apply_ncpus(count, request, warnings);
     }
+    DROVER_TRY(const uint32_t depth, parse_count(this->value("mppdepth").value_or("1")));
+    chunks = {{.count = count, .amounts = {{std::string(kCores), depth}}, .may_share_node = true}};
+    chunks.front().slots = depth > 1 ? std::optional(1U) : std::nullopt;
+  }
+  std::ranges::move(chunks, std::back_inserter(request.chunks));
+  return {};
+}
+
+/// Beside nodes= with no ppn, ncpus is divided among the nodes, as PBS Pro does it.
+Result<> ResourceList::apply_ncpus(uint32_t cores, ResourceRequest& request,
+                                   Warnings& warnings) const {
+  const uint64_t others = request.total(kCores).value_or(0);
+  if (request.chunks.empty()) {
+    request.job_wide.push_back({std::string(kCores), cores});
+  } else if (cores < others) {
+    warnings.push_back(
+        fmt::format("it has no effect, since the job also asks for {} cores", others));
+  } else if (cores > others && entries_.contains("nodes") &&
+             lowercase(entries_.at("nodes").value).find("ppn=") == std::string::npos &&
+             others == request.nodes()) {
+    request.set_per_node(kCores, (cores + others - 1) / others);
+  } else if (cores > others) {
+    return fail(Fault::conflict,
+                "it and the job's request for {} both say how many cores; keep one of them",
+                counted(others, "core"));
+  }
+  return {};
+}
+
+Result<> ResourceList::apply_site_resource(const std::string& name, const std::string& value,
+                                           ResourceRequest& request, Warnings& warnings) const {
+  // Beside select=, PBS Pro takes a node's resources only inside the chunks.
+  const bool is_about_nodes = is_standard_resource(name) || !entries_.contains("select");
+  if (chooses_nodes(name, value) && is_about_nodes) {
+    for (Chunk& chunk : request.as_chunks()) {
+      DROVER_CHECK(add_requirement(chunk, name, value));
+    }
+  } else if (parse_size(value)) {
+    DROVER_TRY(request.job_wide.emplace_back(), site_amount(name, value));
+  } else {
+    warnings.push_back(fmt::format(
+        "it has no effect, since it {}",
+        is_about_nodes ? "is neither an amount nor a node's property" : "stands outside select="));
+  }
+  return {};
+}
+
+Result<> ResourceList::apply(const std::string& name, const std::string& value, JobSpec& spec,
+                             Warnings& warnings) const {
+  if (is_one_of(name, kShapes)) {
+    return add_cores(name, value, spec.resources, warnings);
+  }
+  if (is_one_of(name, kLayouts)) {
+    return apply_layout(name, value, spec.resources, warnings);
+  }
+  if (is_job_resource(name)) {
+    return apply_job_resource(name, value, spec, warnings);
+  }
+  if (name == "ompthreads") {
+    DROVER_CHECK(parse_count(value));
+  } else if (name == "mppdepth" && !entries_.contains("mppwidth")) {
+    return fail(Fault::invalid, "it needs mppwidth, which is the number of tasks");
+  } else if (!is_one_of(name, kMemories) && !is_one_of(name, kCommandSettings) &&
+             name != "mppdepth") {
+    return apply_site_resource(name, value, spec.resources, warnings);
+  }
+  return {};
+}
+
+Result<> ResourceList::apply_all_but_memory(JobSpec& spec) const {
+  DROVER_CHECK(check_no_clash());
+  remove_replaced(spec);
+  std::multimap<size_t, std::string> turns;
+  for (const auto& [name, entry] : entries_) {
+    turns.emplace(turn_of(name), name);
+  }
+  for (const auto& [turn, name] : turns) {
+    const auto& [value, place] = entries_.at(name);
+    Warnings own;
+    if (const Result<> applied = apply(name, value, spec, own); !applied) {
+      return bad_value(place, name, applied.error());
+    }
+    for (const std::string& warning : own) {
+      warnings_->push_back(fmt::format("{} {}: {}", place, name, warning));
+    }
+    spec.labels.push_back({"Resource_List." + name, value});
   }
   return {};
 }
@@ -383,29 +342,31 @@ Result<std::optional<Bytes>> ResourceList::size(const std::string& name) const {
 
 /// As in Maui, the job gets the larger of the figure for the whole job and the figure for each core
 /// times its cores. Virtual sizes count only if no real size is given.
-Result<> ResourceList::apply_memory(JobSpec& spec, std::vector<std::string>& warnings) const {
+Result<> ResourceList::apply_memory(JobSpec& spec) const {
   const uint64_t cores =
       std::min<uint64_t>(spec.resources.total(kCores).value_or(1), limits::kCores);
+  const uint64_t tasks = parse_count(value("mppwidth").value_or("1")).value_or(1);
   std::optional<uint64_t> total = spec.resources.total(kMemory);
   bool has_real = total.has_value();
-  for (const std::string name : {"mem", "pmem", "vmem", "pvmem"}) {
+  for (const std::string name : {"mem", "pmem", "mppmem", "vmem", "pvmem"}) {
     DROVER_TRY(const auto asked, size(name));
     if (!asked) {
       continue;
     }
-    const auto& [value, place] = entries_.at(name);
+    const auto& [text, place] = entries_.at(name);
     const bool is_virtual = name.ends_with("vmem");
     if (is_virtual && has_real) {
-      warnings.push_back(
+      warnings_->push_back(
           fmt::format("{}: {} has no effect; only real memory is limited", place, name));
       continue;
     }
-    if (*asked < mebibytes(1) && asked->count > 0 && parse_integer<uint64_t>(value)) {
-      warnings.push_back(
-          fmt::format("{0}: {1}={2} means bytes; add a unit, as in {2}mb", place, name, value));
+    if (*asked < mebibytes(1) && asked->count > 0 && parse_integer<uint64_t>(text)) {
+      warnings_->push_back(
+          fmt::format("{0}: {1}={2} means bytes; add a unit, as in {2}mb", place, name, text));
     }
     has_real = has_real || !is_virtual;
-    const uint64_t times = name.starts_with('p') ? cores : 1;
+    const uint64_t per_task = name == "mppmem" ? tasks : 1;
+    const uint64_t times = name.starts_with('p') ? cores : per_task;
     total =
         std::max(total.value_or(0), std::min(asked->count, (limits::kAmount / times) + 1) * times);
     spec.resources.set_total(kMemory, *total);

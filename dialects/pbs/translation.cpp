@@ -12,64 +12,60 @@
 #include "dialects/pbs/extensions.hpp"
 #include "dialects/pbs/resource_list.hpp"
 #include "dialects/pbs/values.hpp"
+#include "dialects/pbs/variables.hpp"
 
 namespace drover::frontend::pbs {
 namespace {
 
-constexpr auto kVariables =
-    std::to_array<VariablePattern>({{"PBS_O_SERVER", "{server}"},
-                                    {"PBS_JOBID", "{id}.{server}"},
-                                    {"PBS_QUEUE", "{queue}"},
-                                    {"PBS_GPUFILE", "{gpu_file}"},
-                                    {"PBS_NODEFILE", "{node_file}"},
-                                    {"PBS_NP", "{slots}"},
-                                    {"PBS_NUM_NODES", "{nodes}"},
-                                    {"PBS_NUM_PPN", "{node_slots}"},
-                                    {"PBS_WALLTIME", "{time_limit}"},
-                                    {"PBS_NODENUM", "{node_index}"},
-                                    {"PBS_VNODENUM", "0"},
-                                    {"PBS_TASKNUM", "1"},
-                                    {"PBS_VERSION", "Drover-" DROVER_VERSION}});
+/// The letter under which a directive that starts with a long dash is kept, so that it can draw a
+/// warning.
+constexpr char kLongDash = '-';
 
 constexpr auto kRefused = std::to_array<std::pair<std::string_view, std::string_view>>({
-    {"X", "forwarding X11"},
     {"D", "a changed root directory"},
-    {"i", "a limit on idle members"},
-    {"L", "a NUMA request"},
     {"T", "a named prologue"},
 });
 
-/// Sets NCPUS and OMP_NUM_THREADS as PBS Pro does. Unless the job says otherwise, each rank gets
-/// its share of the first chunk's cores as threads.
-void add_thread_variables(Draft& draft) {
-  set_variable(draft, "NCPUS", "{cores}");
-  if (std::ranges::count(draft.added.variables, "OMP_NUM_THREADS", &Variable::name) > 0) {
-    return;
-  }
-  const std::string select = lowercase(draft.spec.label("Resource_List.select").value_or(""));
-  for (const std::string_view item : split(cut(select, '+').first, ':')) {
-    if (const auto [name, value] = cut(item, '='); name == "ompthreads") {
-      draft.added.variables.push_back({"OMP_NUM_THREADS", std::string(value.value_or("1"))});
-      return;
+/// Only PBS Pro has chunks and -J.
+Origin origin_in(const std::vector<Option>& options) {
+  const bool is_pro = std::ranges::any_of(options, [](const Option& option) {
+    return option.letter == 'J' ||
+           (option.letter == 'l' && ("," + option.value).find(",select=") != std::string::npos);
+  });
+  return is_pro ? Origin::pro : Origin::torque;
+}
+
+/// Drover takes a checkpoint only if the job asks for it in Drover's own way. Under Torque and PBS
+/// Pro too, -c does nothing unless the site has added a tool for it.
+Result<> check_checkpoint(const Option& option, Warnings& warnings) {
+  for (const std::string_view item : split(option.value, ',')) {
+    if (!is_one_of(cut(item, '=').first,
+                   "n s u c w none shutdown periodic enabled interval depth dir")) {
+      return fail(Fault::invalid, "{} is not a way to checkpoint; write -c none, or remove it",
+                  quote(item));
     }
   }
-  bind_variable(draft, "OMP_NUM_THREADS",
-                select.empty() ? RequestField::cores_per_node : RequestField::cores_per_slot);
+  if (!is_one_of(option.value, "n s u none")) {
+    warnings.push_back(option.place + " has no effect: a job that is run again starts afresh");
+  }
+  return {};
 }
 
 /// Applies qsub's options to a draft. It does not build on `TaskTranslator`, since PBS asks for
 /// chunks directly, and since it must also alter jobs that exist.
 class Translation {
  public:
-  Translation(Draft& draft, const Submitter& submitter, Warnings& warnings)
+  Translation(Draft& draft, Origin origin, const Submitter& submitter, Warnings& warnings)
       : submitter_(&submitter),
         warnings_(&warnings),
         draft_(&draft),
+        origin_(origin),
+        resources_(origin, warnings),
         work_directory_(literal_template(submitter.directory.native())) {}
 
   Result<> make_job(const std::vector<Option>& options, const AdjustDraft& adjust) && {
     DROVER_CHECK(apply_all(options, adjust));
-    add_job_variables(*draft_);
+    add_job_variables(*draft_, sources());
     spec().labels.push_back({"submit_host", submitter_->host});
     spec().labels.push_back({"init_work_dir", fill_template(work_directory_, {}), true});
     return spec().command.is_interactive ? make_interactive() : complete_paths();
@@ -96,21 +92,46 @@ class Translation {
 
  private:
   JobSpec& spec() { return draft_->spec; }
+  [[nodiscard]] VariableSources sources() const {
+    return {submitter_, work_directory_, member_separator_ == "."};
+  }
 
   Result<> apply_all(const std::vector<Option>& options, const AdjustDraft& adjust) {
     DROVER_CHECK(apply_each(options, [&](const Option& option) {
       return apply(option).map([&] { last_[option.letter] = &option; });
     }));
-    DROVER_CHECK(resources_.apply_all_but_memory(*draft_));
+    DROVER_CHECK(resources_.apply_all_but_memory(spec()));
+    DROVER_CHECK(apply_late_settings(options));
     spec().resources.is_exclusive = spec().resources.is_exclusive || is_exclusive_;
     const auto memory = spec().resources.total(kMemory);
     if (adjust) {
       DROVER_CHECK(adjust(*draft_));
     }
     keep_labels();
-    return spec().resources.total(kMemory) == memory ? resources_.apply_memory(spec(), *warnings_)
-                                                     : Result<>{};
+    return spec().resources.total(kMemory) == memory ? resources_.apply_memory(spec()) : Result<>{};
   }
+
+  /// Applies the settings of -l and -W whose meaning depends on other options.
+  Result<> apply_late_settings(const std::vector<Option>& options) {
+    Command& command = spec().command;
+    if (!last_.contains('d') && is_true(resources_.value("wd").value_or(""))) {
+      command.directory = work_directory_;
+    } else if (!last_.contains('d') &&
+               lowercase(extension_value(options, "sandbox").value_or("")) == "private") {
+      command.directory = kScratchFolder;
+    }
+    if (const auto most = extension_value(options, "max_run_subjobs"); most && spec().array) {
+      DROVER_TRY(spec().array->max_running, parse_count(*most));
+    }
+    if (const auto path = resources_.value("prologue")) {
+      DROVER_TRY(command.prologue, parse_script_path(*path, *submitter_));
+    }
+    if (const auto path = resources_.value("epilogue")) {
+      DROVER_TRY(command.epilogue, parse_script_path(*path, *submitter_));
+    }
+    return {};
+  }
+
   [[nodiscard]] std::string value_of(char letter, std::string_view otherwise = "") const {
     return std::string(last_.contains(letter) ? last_.at(letter)->value : otherwise);
   }
@@ -127,7 +148,7 @@ class Translation {
         spec().account = option.letter == 'P' ? value_of('A', value) : value;
         return {};
       case 'c':
-        return check_choice(value, "n s u none") ? Result<>{} : unsupported("checkpointing");
+        return check_checkpoint(option, *warnings_);
       case 'd':
         return submitter_->existing_folder(value).map(
             [&](std::string path) { spec().command.directory = std::move(path); });
@@ -137,6 +158,16 @@ class Translation {
       case 'E':
       case 'n':
         is_exclusive_ = true;
+        return {};
+      case 'i':
+        warnings_->push_back(option.place + " has no effect: waiting members take no room");
+        return {};
+      case 'X':
+        warnings_->push_back(option.place + " has no effect on a batch job");
+        return {};
+      case kLongDash:
+        warnings_->push_back(fmt::format("{}: as under Torque, this option is ignored, because {}",
+                                         option.place, value));
         return {};
       case 'I':
         spec().command.is_interactive = true;
@@ -154,21 +185,24 @@ class Translation {
         member_separator_ = option.letter == 't' ? "-" : ".";
         return parse_array(value).map([&](ArraySpec array) { spec().array = std::move(array); });
       case 'k':
-        return check_choice(value, "n o e oe eo d od ed oed eod doe");
+        return value.find_first_not_of("oed") == std::string::npos && !value.empty()
+                   ? Result<>{}
+                   : check_choice(value, "n o e oe oed");
       case 'K':
         return parse_duration(value).map([&](Duration grace) { spec().grace = grace; });
       case 'l':
+      case 'L':
         return resources_.add(option);
       case 'm':
         return set_mail_points(value);
       case 'M':
-        return parse_recipients(value).map([&](auto to) { spec().mail.to = std::move(to); });
+        return set_recipients(option);
       case 'N':
         return set_name(value);
       case 'p':
         return set_priority(value);
       case 'q':
-        return set_queue(value);
+        return set_queue(option);
       case 'r':
         spec().rerunnable = value == "y";
         return check_choice(value, "y n");
@@ -190,7 +224,7 @@ class Translation {
         return submitter_->existing_folder(value).map(
             [&](std::string path) { work_directory_ = std::move(path); });
       case 'W':
-        return apply_extensions(option, *submitter_, *draft_, resources_, *warnings_);
+        return apply_extensions(option, origin_, *submitter_, spec(), resources_, *warnings_);
       default:
         // -e and -o are read once all options are known. qsub itself reads -b, -C, -x and -z.
         return {};
@@ -215,11 +249,36 @@ class Translation {
     return {};
   }
 
-  Result<> set_queue(std::string_view destination) {
-    const auto [queue, server] = cut(destination, '@');
+  /// A script may name the server of the site that it was written for, which this cluster replaces.
+  Result<> set_queue(const Option& option) {
+    const auto [queue, server] = cut(option.value, '@');
     spec().queue = queue;
-    return !server || is_our_server(*server) ? Result<>{}
-                                             : unsupported("the server " + quote(*server));
+    if (!server || is_our_server(*server)) {
+      return {};
+    }
+    if (!is_directive(option.place)) {
+      return unsupported("the server " + quote(*server));
+    }
+    warnings_->push_back(fmt::format("{}: the job goes to this cluster, not to the server {}",
+                                     option.place, quote(*server)));
+    return {};
+  }
+
+  /// Scripts that are passed around often hold a stand-in for an address, which stops no job.
+  Result<> set_recipients(const Option& option) {
+    const Result<std::vector<std::string>> all = parse_recipients(option.value);
+    if (all || !is_directive(option.place) || all.error().fault == Fault::over_limit) {
+      return all.map([&](const auto& to) { spec().mail.to = to; });
+    }
+    spec().mail.to.clear();
+    for (const std::string_view address : split(option.value, ',')) {
+      if (validate_mail_address(trim(address))) {
+        spec().mail.to.emplace_back(trim(address));
+      }
+    }
+    warnings_->push_back(
+        fmt::format("{}: an address is left out, because {}", option.place, all.error().message));
+    return {};
   }
 
   /// Reads -S, which is "path[@host],...". It takes the entry for this host, or else the one with
@@ -249,36 +308,6 @@ class Translation {
     return {};
   }
 
-  void add_job_variables(Draft& draft) const {
-    const JobSpec& job = draft.spec;
-    for (const char* name : {"HOME", "LOGNAME", "PATH", "MAIL", "SHELL", "TZ", "LANG"}) {
-      if (const auto value = submitter_->variable(name)) {
-        draft.added.variables.push_back({fmt::format("PBS_O_{}", name), *value});
-      }
-    }
-    if (std::string& directory = draft.spec.command.directory; directory.empty()) {
-      directory = "{home}";
-    } else {
-      set_variable(draft, "PBS_O_INITDIR", directory);
-    }
-    add_login_variables(draft);
-    add_variables(draft, kVariables);
-    set_variable(draft, "PBS_ENVIRONMENT",
-                 job.command.is_interactive ? "PBS_INTERACTIVE" : "PBS_BATCH");
-    set_variable(draft, "PBS_O_HOST", literal_template(submitter_->host));
-    set_variable(draft, "PBS_O_QUEUE", job.queue.empty() ? "{queue}" : literal_template(job.queue));
-    set_variable(draft, "PBS_O_WORKDIR", work_directory_);
-    set_variable(draft, "PBS_JOBNAME", job.array ? "{name}-{index}" : "{name}");
-    if (job.label("Resource_List.select") || job.label("Resource_List.ncpus")) {
-      add_thread_variables(draft);
-    }
-    if (job.array) {
-      set_variable(draft, "PBS_ARRAYID", "{index}");
-      set_variable(draft, "PBS_ARRAY_INDEX", "{index}");
-      set_variable(draft, "PBS_ARRAY_ID", "{job}[].{server}");
-    }
-  }
-
   [[nodiscard]] bool is_kept(char stream) const {
     const std::string keep = value_of('k');
     return keep.find(stream) != std::string::npos && keep.find('d') == std::string::npos;
@@ -292,10 +321,11 @@ class Translation {
       chosen = "{home}/";
     } else if (is_torque_style) {
       Draft completed{spec(), {}, draft_->inherits_environment, draft_->added};
-      add_job_variables(completed);
+      add_job_variables(completed, sources());
       Environment known = completed.inherits_environment ? submitter_->environment : Environment{};
       std::ranges::copy(completed.added.variables, std::back_inserter(known.variables));
-      Result<std::string> parsed = parse_output_path(value_of(letter), *submitter_, known);
+      Result<std::string> parsed = parse_output_path(
+          last_.contains(letter) ? *last_.at(letter) : Option{}, *submitter_, known, *warnings_);
       if (!parsed) {
         return fail_at(last_.at(letter)->place, parsed.error());
       }
@@ -367,6 +397,7 @@ class Translation {
   const Submitter* submitter_;
   std::vector<std::string>* warnings_;
   Draft* draft_;
+  Origin origin_;
   ResourceList resources_;
   std::map<char, const Option*> last_;
   std::string work_directory_;
@@ -378,6 +409,9 @@ class Translation {
 
 Result<> check_supported(const std::vector<Option>& options) {
   for (const Option& option : options) {
+    if (option.letter == 'X' && last_value(options, 'I')) {
+      return fail_at(option.place, unsupported("forwarding X11").value());
+    }
     for (const auto& [letters, feature] : kRefused) {
       if (letters.find(option.letter) != std::string_view::npos) {
         return fail_at(option.place, unsupported(feature).value());
@@ -388,7 +422,15 @@ Result<> check_supported(const std::vector<Option>& options) {
 }
 
 Result<ParsedArguments> parse_options(const Arguments& words, const std::string& place) {
-  return parse_short_options(words, kQsubLetters, place);
+  DROVER_TRY(ParsedArguments line, parse_short_options(words, kQsubLetters, place));
+  for (const std::string& word : line.operands) {
+    if (const Result<> plain = check_dash(word); !plain) {
+      line.options.push_back({kLongDash, plain.error().message, place});
+      line.operands.clear();
+      break;
+    }
+  }
+  return line;
 }
 
 Result<Draft> translate(const Script& script, const std::vector<Option>& options,
@@ -400,24 +442,19 @@ Result<Draft> translate(const Script& script, const std::vector<Option>& options
                .mail = {.on_abort = true}},
               script.text};
   draft.script_kind = script.kind();
-  DROVER_CHECK(Translation(draft, submitter, warnings).make_job(options, adjust));
+  DROVER_CHECK(
+      Translation(draft, origin_in(options), submitter, warnings).make_job(options, adjust));
   return draft;
 }
 
 Result<> apply_to_existing(Draft& draft, const std::vector<Option>& options,
                            const Submitter& submitter, Warnings& warnings) {
   DROVER_CHECK(check_supported(options));
-  return Translation(draft, submitter, warnings).change_job(options);
+  return Translation(draft, origin_in(options), submitter, warnings).change_job(options);
 }
 
 bool asks_to_block(const std::vector<Option>& options) {
-  bool blocks = false;
-  for (const Option& option : options) {
-    for (const auto& [key, value] : split_extensions(option.letter == 'W' ? option.value : "")) {
-      blocks = key == "block" ? lowercase(value) == "true" : blocks;
-    }
-  }
-  return blocks;
+  return is_true(extension_value(options, "block").value_or(""));
 }
 
 }  // namespace drover::frontend::pbs

@@ -13,10 +13,10 @@ void fuzz(std::string_view text) {
   }
   frontend::Draft draft{
       .spec = {.name = "job", .command = {.arguments = {"true"}, .directory = "/", .output = "/"}}};
-  frontend::pbs::ResourceList list;
-  std::vector<std::string> warnings;
-  if (list.add({'l', std::string(text), "-l"}) && list.apply_all_but_memory(draft) &&
-      list.apply_memory(draft.spec, warnings)) {
+  frontend::Warnings warnings;
+  frontend::pbs::ResourceList list(frontend::pbs::Origin::torque, warnings);
+  if (list.add({'l', std::string(text), "-l"}) && list.apply_all_but_memory(draft.spec) &&
+      list.apply_memory(draft.spec)) {
     admit(draft.spec);
   }
 }

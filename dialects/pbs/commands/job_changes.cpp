@@ -8,6 +8,7 @@
 #include "core/base/text.hpp"
 #include "dialects/pbs/commands/hold_kinds.hpp"
 #include "dialects/pbs/commands/program.hpp"
+#include "dialects/pbs/commands/successors.hpp"
 #include "dialects/pbs/extensions.hpp"
 #include "dialects/pbs/translation.hpp"
 
@@ -32,7 +33,7 @@ Result<std::vector<Option>> options_like_qsubs(const ParsedArguments& words) {
   std::vector<Option> options;
   for (const Option& option : words.options) {
     for (const auto& [key, value] : split_extensions(option.letter == 'W' ? option.value : "x=")) {
-      DROVER_CHECK(key == "x" ? Result<>{} : unsupported("changing " + quote(key)));
+      DROVER_CHECK(is_one_of(key, "x depend") ? Result<>{} : unsupported("changing " + quote(key)));
     }
     if (option.letter != 'h' && option.letter != 't') {
       options.push_back(option);
@@ -46,17 +47,24 @@ Result<> alter(Client& client, JobNumber number, const ParsedArguments& words,
   DROVER_TRY(const JobView job, find_job(client, {number}));
   const JobSpec& before = job.definition.spec;
   Draft draft{before};
+  DROVER_TRY(const std::vector<Dependency> successors, successors_in(options));
+  DROVER_CHECK(check_successors(client, successors));
+  draft.spec.dependencies.clear();
   Warnings warnings;
   DROVER_CHECK(apply_to_existing(draft, options, submitter, warnings));
   std::ranges::for_each(warnings, warn);
+  if (draft.spec.dependencies.empty()) {
+    draft.spec.dependencies = before.dependencies;
+  }
   const JobSpec& after = draft.spec;
   const auto fixed_parts = [](const JobSpec& spec) {
     return std::tuple(spec.command.nice, spec.command.max_file_size, spec.command.max_process_cpu,
-                      spec.deadline, spec.warning.value_or(Warning{}).lead);
+                      spec.warning.value_or(Warning{}).lead, spec.command.prologue,
+                      spec.command.epilogue, spec.expected_dependencies);
   };
   DROVER_CHECK(fixed_parts(before) == fixed_parts(after)
                    ? Result<>{}
-                   : unsupported("changing nice, file, pcput, signal or deadline"));
+                   : unsupported("changing nice, file, pcput, signal, prologue, epilogue or on:N"));
   Alteration change = difference(number, before, after);
   if (const auto limit = words.value('t')) {
     DROVER_CHECK(limit->starts_with('%') ? Result<>{} : unsupported("-t with anything but %N"));
@@ -65,6 +73,7 @@ Result<> alter(Client& client, JobNumber number, const ParsedArguments& words,
   if (!options.empty() || change.max_running) {
     DROVER_CHECK(client.call<Done>(change));
   }
+  DROVER_CHECK(add_successors(client, {number}, successors));
   if (const auto holds = words.value('h')) {
     DROVER_CHECK(check_choice(*holds, "n u o s"));
     DROVER_CHECK(client.call<Done>(

@@ -1,3 +1,5 @@
+#include "dialects/sge/commands/qsub.hpp"
+
 #include <unistd.h>
 
 #include <algorithm>
@@ -12,9 +14,13 @@
 #include "core/base/text.hpp"
 #include "dialects/common/commands/submission.hpp"
 #include "dialects/pbs/commands/program.hpp"
+#include "dialects/pbs/commands/successors.hpp"
+#include "dialects/pbs/extensions.hpp"
 #include "dialects/pbs/status/attributes.hpp"
 #include "dialects/pbs/translation.hpp"
+#include "dialects/pbs/values.hpp"
 #include "dialects/registry.hpp"
+#include "dialects/sge/commands/command_line.hpp"
 #include "os/process.hpp"
 
 namespace drover::frontend::pbs {
@@ -122,7 +128,7 @@ std::string origin_of(const Error& error, const std::vector<Option>& options) {
   std::string text;
   for (const Option& option : options) {
     if (kLetters.contains(error.fault) && kLetters.at(error.fault) == option.letter &&
-        !option.place.starts_with('-')) {
+        is_directive(option.place)) {
       text += fmt::format("; see {} {}", option.place, printable(option.value));
     }
   }
@@ -143,6 +149,9 @@ Result<int> interact(Client& client, const JobId& job) {
 }
 
 Result<int> qsub(const Arguments& arguments) {
+  if (sge::is_own_command_line(arguments, kQsubLetters)) {
+    return sge::qsub(arguments);
+  }
   DROVER_TRY(const ParsedArguments words, parse_short_options(arguments, kQsubLetters));
   // This comes first, so that nobody types in a script only to have an option refused.
   DROVER_CHECK(check_supported(words.options));
@@ -151,6 +160,9 @@ Result<int> qsub(const Arguments& arguments) {
     return filtered(read, arguments);
   }));
   Warnings warnings;
+  if (sge::is_own_submission(arguments, script, warnings)) {
+    return sge::qsub(arguments, script);
+  }
   std::vector<Option> options;
   Result<Draft> draft = draft_job(script, words, submitter, options, warnings);
   std::ranges::for_each(warnings, warn);
@@ -171,7 +183,9 @@ Result<int> qsub(const Arguments& arguments) {
   DROVER_CHECK(std::move(draft).and_then([&](Draft job) { return builder.add(std::move(job)); }));
   const bool is_array = builder.jobs().front().array.has_value();
 
+  DROVER_TRY(const std::vector<Dependency> successors, successors_in(options));
   DROVER_TRY(Client client, connect_with(options));
+  DROVER_CHECK(check_successors(client, successors));
   const Result<Submitted> submitted = client.call<Submitted>(builder.take());
   if (!submitted) {
     report(fmt::format("submit error ({})",
@@ -180,6 +194,7 @@ Result<int> qsub(const Arguments& arguments) {
   }
   std::ranges::for_each(submitted->warnings, warn);
   const JobId job{submitted->first};
+  DROVER_CHECK(add_successors(client, job, successors));
   if (attaches) {
     return interact(client, job);
   }

@@ -60,8 +60,8 @@ void add_resource_list(Attributes& attributes, const JobSpec& spec, Variant vari
     }
   }
   const Resources asked = spec.resources.totals();
-  if (!resources.contains("ncpus") && !resources.contains("procs") &&
-      !resources.contains("select")) {
+  if (std::ranges::none_of(std::array{"ncpus", "procs", "select", "size", "mppwidth"},
+                           [&](const char* name) { return resources.contains(name); })) {
     const uint64_t nodes = spec.resources.nodes().value_or(1);
     resources.try_emplace("nodes", fmt::format("{}:ppn={}", nodes, asked.cores / nodes));
   }
@@ -279,7 +279,7 @@ std::vector<Attribute> attributes_of(const JobView& job, const std::string& serv
   all.add_if_set("Account_Name", spec.account);
   all.add_label("Checkpoint", "u");
   all.add_time("ctime", submitted);
-  all.add_if_set("depend", format_depend(spec.dependencies, server));
+  all.add_if_set("depend", format_depend(spec, server));
   all.add_if_set("Error_Path", path(spec.command.error.value_or(spec.command.output)));
   all.add_if_set("exec_host", exec_host(status, variant).value_or(""));
   all.add_time("Execution_Time", spec.start_after);
