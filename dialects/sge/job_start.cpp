@@ -116,6 +116,10 @@ void add_job_variables(const ParsedArguments& given, const std::optional<TaskRan
   const Command& command = draft.spec.command;
   add_login_variables(draft);
   add_variables(draft, kVariables);
+  // Grid Engine passes TERM on only if it is asked to, and otherwise sets it to nothing.
+  if (std::vector<Variable>& variables = draft.added.variables; !draft.inherits_environment) {
+    variables.insert(variables.begin(), {"TERM", ""});
+  }
   for (const char* name : {"HOME", "LOGNAME", "MAIL", "PATH", "SHELL", "TZ"}) {
     if (const auto value = submitter.variable(name)) {
       set_variable(draft, fmt::format("SGE_O_{}", name), literal_template(*value));
