@@ -56,7 +56,7 @@ def original(suite, folder):
     script = ROOT / "bench/peers/clusters" / f"{suite.PEER}.sh"
     cluster = folder / "cluster"
     environment = plain_environment(folder)
-    profile = os.environ | {"PEER_PROFILE": "compare"}
+    profile = os.environ | {"PEER_PROFILE": "compare"} | getattr(suite, "PEER_SETTINGS", {})
     if subprocess.run([script, "installed"], env=profile, check=False).returncode != 0:
         subprocess.run([script, "install"], env=profile, check=True)
     try:
