@@ -1,6 +1,6 @@
 #!/bin/bash
 # Slurm, in one of two setups. See common.sh for the commands.
-#   By default, one node that is tuned for short jobs, for the benchmarks.
+#   By default, one node that is tuned for short jobs, for the benchmarks, or PEER_NODES of them.
 #   With PEER_PROFILE=compare at the first start, a site for tests/differential. It has Slurm's
 #   database, and PEER_NODES (default 1) nodes n1, n2, ... Each has SLOTS cores, 16000 MB and two
 #   GPUs of the type a100, which are only described. n1 has the features fast and big, and the
@@ -36,12 +36,14 @@ CONF
 }
 
 configure_for_benchmarks() {
+  local nodes="NodeName=localhost CPUs=$1"
+  if [[ -n ${PEER_NODES:-} ]]; then nodes=$(seq -f "NodeName=n%g CPUs=$1" "$PEER_NODES"); fi
   # Follows SchedMD's high-throughput guide, except its sample batch_sched_delay=20,
   # which caps a small node at SLOTS jobs every 20 seconds.
   cat >"$SLURM_CONF" <<CONF
 $(common_settings)
-SlurmdSpoolDir=$dir/spool
-SlurmdPidFile=$dir/slurmd.own-pid
+SlurmdSpoolDir=$dir/spool/%n
+SlurmdPidFile=$dir/slurmd-%n.own-pid
 ProctrackType=proctrack/pgid
 AccountingStorageType=accounting_storage/none
 JobAcctGatherType=jobacct_gather/none
@@ -55,8 +57,8 @@ SelectTypeParameters=CR_CPU
 MaxJobCount=500000
 MaxArraySize=200001
 MinJobAge=2
-NodeName=localhost NodeAddr=127.0.0.1 CPUs=$1
-PartitionName=batch Nodes=localhost Default=YES State=UP
+$(place_nodes <<<"$nodes")
+PartitionName=batch Nodes=ALL Default=YES State=UP
 CONF
 }
 
@@ -165,17 +167,12 @@ start_peer() {
   daemon munged -F --force --num-threads 10 --socket "$dir/munge.sock" \
     --key-file "$dir/munge.key" --pid-file "$dir/munged.own-pid" --seed-file "$dir/munge.seed"
   await munge -n --socket "$dir/munge.sock"
-  if has_database; then
-    start_database
-    daemon slurmctld -D
-    for node in "$dir"/spool/*; do
-      spawn "slurmd-${node##*/}" nsenter -t "$(pid_of ns)" "${enter_flags[@]}" \
-        slurmd -D -N "${node##*/}"
-    done
-  else
-    daemon slurmctld -D
-    daemon slurmd -D -N localhost
-  fi
+  if has_database; then start_database; fi
+  daemon slurmctld -D
+  for node in "$dir"/spool/*; do
+    spawn "slurmd-${node##*/}" nsenter -t "$(pid_of ns)" "${enter_flags[@]}" \
+      slurmd -D -N "${node##*/}"
+  done
   await nodes_up
 }
 
