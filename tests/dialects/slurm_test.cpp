@@ -7,7 +7,7 @@ TEST_CASE("a Slurm script runs where it was submitted, with Slurm's variables") 
   const Cluster cluster;
   cluster.write("job", R"(#!/bin/bash
 #SBATCH --job-name relax -n 2 # two tasks
-#SBATCH	--cpus=2 --mem-per-cpu=100 -t 1-2
+#SBATCH	--cpus-per-t=2 --mem-per-cpu=100 -t 1-2
 echo $PWD $GIVEN $SLURM_JOB_ID $SLURM_JOB_NAME $SLURM_NTASKS $SLURM_CPUS_ON_NODE ${PBS_JOBID-none}
 echo error >&2
 )");
@@ -40,8 +40,8 @@ TEST_CASE("sbatch refuses bad syntax with its line, and passes on what the serve
         {"--mem", "job:2: '--mem' needs a value"},
         {"\u2013\u2013mem=1G", "job:2: '\u2013\u2013mem=1G' starts with a long dash"},
         {"--bogus", "job:2: '--bogus' is not an option"},
-        {"-C 'a|b'", "job:2: -C: a constraint with |"},
-        {"-o %q", "job:2: -o: '%q' means nothing"},
+        {"-C 'a|'", "job:2: -C: 'a|' is not a list of features"},
+        {"-M elsewhere", "No cluster 'elsewhere'"},
         {"-p nowhere", "Invalid partition name specified"},
         {"-c 99", "can never run"},
         {"-d afterok:99", "Job dependency problem"}}) {
@@ -100,7 +100,54 @@ mpirun.openmpi hostname | sort | xargs; mpirun.mpich hostname | sort | xargs
   site.as_ann("sbatch -W -e errors job");
   INFO(site.read("errors"));
   CHECK(site.read("slurm-1.out") ==
-        "n1,n2 n1 n2\n0.0@n1 1.1@n1 2.0@n2 3.1@n2\nn1 n1 n2 n2\nn1 n1 n2 n2\n");
+        "n[1-2] n1 n2\n0.0@n1 1.1@n1 2.0@n2 3.1@n2\nn1 n1 n2 n2\nn1 n1 n2 n2\n");
+}
+
+TEST_CASE("a Slurm job on several nodes sees them in Slurm's notation") {
+  NEEDS_SITE();
+  const Site site(2);
+  site.write(
+      "job",
+      "#!/bin/sh\necho $SLURM_JOB_NODELIST $SLURM_TASKS_PER_NODE $SLURM_JOB_CPUS_PER_NODE\n");
+  for (const auto& [options, seen] : {std::pair("-N 2", "n[1-2] 1(x2) 1(x2)\n"),
+                                      {"-w n2,n1 -n 3", "n[1-2] 2,1 2,1\n"},
+                                      {"-N 2 --exclusive", "n[1-2] 4(x2) 4(x2)\n"},
+                                      {"-N 1-2 -n 8", "n[1-2] 4(x2) 4(x2)\n"},
+                                      {"-n 2 -c 3 --mem 100", "n[1-2] 1(x2) 3(x2)\n"},
+                                      {"-N 1 -w n1,n2 -x n1", "n2 1 1\n"}}) {
+    site.as_ann(fmt::format("sbatch -W -o out {} job", options));
+    CHECK(site.read("out") == seen);
+  }
+}
+
+TEST_CASE("sbatch gives a job its input, and its variables even after a login") {
+  const Cluster cluster;
+  cluster.write("job", "#!/bin/sh\necho $(cat) $PS1 $((SLURM_TASK_PID == $$))\n");
+  cluster.ok(
+      "echo text >in; sbatch -W -i in -o plain --export=ALL,PS1=own job; sbatch -W -i in -o login "
+      "--export=PS1=own job");
+  CHECK(cluster.read("plain") == "text own 1\n");
+  CHECK_THAT(cluster.read("login"), Contains("text own "));
+  CHECK_THAT(cluster.refused("sbatch -W -i missing job"), Contains("open the input file"));
+}
+
+TEST_CASE("sbatch --test-only submits nothing, and -W gives an array's highest code") {
+  const Cluster cluster;
+  CHECK_THAT(cluster.sh("sbatch --test-only -n 2 --wrap true").err,
+             StartsWith("sbatch: Job 1 to start at ") && Contains("using 2 processors"));
+  CHECK_THAT(cluster.refused("sbatch --test-only -c 99 --wrap true"), Contains("can never run"));
+  CHECK(cluster.ok("squeue -h -t all").empty());
+  CHECK(cluster.sh("sbatch -W -a 1-3 --wrap 'exit $((SLURM_ARRAY_TASK_ID % 3 * 2))'").status == 4);
+}
+
+TEST_CASE("sbatch reads lines for PBS as Slurm does") {
+  const Cluster cluster;
+  cluster.write("job",
+                "#!/bin/sh\n#SBATCH -J own\n#PBS -N other -l nodes=1:ppn=2\necho $SLURM_JOB_NAME "
+                "$SLURM_NTASKS\n");
+  cluster.ok("sbatch -W -o both job; sbatch -W -o own --ignore-pbs job");
+  CHECK(cluster.read("both") == "other 2\n");
+  CHECK(cluster.read("own") == "own\n");
 }
 
 TEST_CASE("each member of a Slurm array has an integer that every command accepts") {
@@ -131,7 +178,7 @@ touch step-ready; while :; do sleep 0.05; done
   SECTION("by default the steps get it, and a script with an EXIT trap lives on") {
     cluster.write("job", "#!/bin/bash\ntrap 'echo cleaned' EXIT\nsrun -l ./step\necho went on\n");
     const bool is_timed = GENERATE(true, false);
-    cluster.ok(is_timed ? "sbatch -t 0:30 --signal=USR2@28 job"
+    cluster.ok(is_timed ? "sbatch -t 1 --signal=USR2@58 job"
                         : "sbatch job; await step-ready; scancel -s USR2 1");
     CHECK(cluster.ended("1").at("state") == "succeeded");
     CHECK(cluster.read("slurm-1.out") == "0: step saved\nwent on\ncleaned\n");
@@ -140,7 +187,7 @@ touch step-ready; while :; do sleep 0.05; done
     cluster.write("job",
                   "#!/bin/bash\ntrap 'echo script warned' USR2\nsrun ./step & wait\nawait go\n");
     const bool is_timed = GENERATE(true, false);
-    cluster.ok(is_timed ? "sbatch -t 0:30 --signal=B:USR2@28 job"
+    cluster.ok(is_timed ? "sbatch -t 1 --signal=B:USR2@58 job"
                         : "sbatch job; await step-ready; scancel -b -s USR2 1");
     REQUIRE(cluster.comes_to_hold("slurm-1.out", "script warned\n"));
     cluster.ok("touch go; drover wait 1");
@@ -203,8 +250,7 @@ TEST_CASE("a list of nodes never adds to --nodes") {
     return fmt::format(R"(printf '#!/bin/sh\n#SBATCH {}\n' | drover submit --dry-run --json -)",
                        options);
   };
-  CHECK_THAT(box.refused(asking("--nodes=1 --nodelist=n1,n2")),
-             Contains("invalid number of nodes"));
+  CHECK(parse_object(box.ok(asking("--nodes=1 --nodelist=n1,n2"))).at("nodes") == "1");
   CHECK(parse_object(box.ok(asking("-N 1-2 -w n1,n2"))).at("nodes") == "2");
   CHECK(parse_object(box.ok(asking("-N 1 -w n1,n1"))).at("nodes") == "1");
   CHECK_THAT(box.refused(asking("-w n[1-2000] -x m[1-99999]")), Contains("name fewer nodes"));
