@@ -16,7 +16,7 @@ echo $PWD $LSB_JOBID $LSB_JOBINDEX $LSB_DJOB_NUMPROC
   CHECK_THAT(cluster.ok("bjobs -a -noheader -J 'sweep[2]'"), Matches("1 .* sweep.2. .*"));
   CHECK(cluster.job("1").at("time_limit") == "5400");
   CHECK(cluster.job("1").at("memory") == "209715200");
-  CHECK_THAT(cluster.refused("bsub -w 'done(1) || done(2)' true"), Contains("not supported"));
+  cluster.ok("bsub -H true; bsub -K -w 'done(3) || done(2)' -m \"nowhere $(hostname -s)\" true");
 }
 
 TEST_CASE("bjobs and bkill follow a job") {
@@ -47,6 +47,28 @@ TEST_CASE("LSF adds to one file while it replaces the other") {
   cluster.ok("for i in 1 2; do bsub -K -oo out -e err \"echo $i; echo $i >&2\"; done");
   CHECK(cluster.read("out") == "2\n");
   CHECK(cluster.read("err") == "1\n2\n");
+}
+
+TEST_CASE("bjobs -o prints the fields that it is asked for") {
+  const Cluster cluster;
+  cluster.ok("bsub -K -J a_long_name -n 2 -g /a/b exit 3; bsub -H -P lab true");
+  CHECK(
+      cluster.ok(R"(bjobs -a -o "id:-3 stat exit_code name:6 slots proj delimiter='|'" | sort)") ==
+      "  1|EXIT|3|*_name|2|default\n  2|PSUSP|-|true  "
+      "|-|lab\nJOB|STAT|EXIT_CODE|JOB_NA|SLOTS|PROJ_NAME");
+  CHECK(cluster.ok("bjobs 2 -noheader -o stat") == "PSUSP");
+  CHECK(cluster.ok("LSB_BJOBS_FORMAT=jobid bjobs -a -g /a -noheader") == "1");
+  CHECK(cluster.ok("bjobs -json -o 'stat exit_code' 2 | tr -d ' \\n'") ==
+        R"({"COMMAND":"bjobs","JOBS":1,"RECORDS":[{"STAT":"PSUSP","EXIT_CODE":""}]})");
+  CHECK_THAT(cluster.refused("bjobs -o stats"), Contains("not a valid field name"));
+}
+
+TEST_CASE("an LSF job gets its input, its first command, and another run for an exit code") {
+  const Cluster cluster;
+  cluster.write("in", "text\n");
+  cluster.ok(
+      "bsub -K -i in -o out -E 'echo first' -Q 'all ~1' 'cat; exit $((DROVER_ATTEMPT % 2 * 7))'");
+  CHECK(cluster.read("out") == "first\ntext\nfirst\ntext\n");
 }
 
 }  // namespace drover::test

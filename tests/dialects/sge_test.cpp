@@ -23,7 +23,7 @@ echo $PWD $JOB_ID $JOB_NAME $SGE_TASK_ID $NSLOTS; echo error >&2
 
 TEST_CASE("Grid Engine's other options are refused or draw a warning") {
   const Sandbox box;
-  CHECK_THAT(box.refused(R"(printf '#$ -N a\n#$ -ckpt x\ntrue' | qsub)"), Contains(":2: '-ckpt'"));
+  CHECK_THAT(box.refused(R"(printf '#$ -N a\n#$ -ckpt x\ntrue' | qsub)"), Contains(":2: -ckpt: "));
   CHECK_THAT(box.sh(R"(printf '#$ -R y\ntrue' | drover submit --dry-run -)").err,
              Contains("-R has no effect"));
   CHECK(box.sh(R"(printf '#$ make all\ntrue' | drover submit --dry-run -)").err.empty());
@@ -70,6 +70,38 @@ TEST_CASE("a Grid Engine job that exits with 99 runs again") {
   cluster.write("job", "#$ -cwd -o out\necho $RESTARTED\n[ $RESTARTED = 1 ] || exit 99\n");
   cluster.ok("qsub job; drover wait 1");
   CHECK(cluster.read("out") == "0\n1\n");
+}
+
+TEST_CASE("qsub reads a command line as Grid Engine's only if it cannot be Torque's") {
+  const Cluster cluster;
+  cluster.write("plain", "true\n");
+  cluster.write("own", "#$ -N own\ntrue\n");
+  cluster.ok("mkdir d");
+  for (const char* line : {"-cwd plain", "-wd d plain", "-j y plain", "-l h_rt=60 plain",
+                           "-b y true", "-o '$JOB_ID' plain", "own argument", "own --flag"}) {
+    INFO(line);
+    CHECK_THAT(cluster.ok(std::string("qsub -h ") + line), Matches("Your job .* submitted"));
+  }
+  for (const char* line : {"plain", "-wd plain", "-j oe own", "-N -cwd plain", "-b 5 plain",
+                           "-w d plain", "-l walltime=60 own", "own -N other", "-Vjoe plain"}) {
+    INFO(line);
+    CHECK_THAT(cluster.ok(std::string("qsub -h ") + line), Matches(R"(\d+\..+)"));
+  }
+  CHECK_THAT(cluster.sh("qsub -h -o out own").err, Contains("set DROVER_QSUB=gridengine"));
+  CHECK_THAT(cluster.ok("DROVER_QSUB=gridengine qsub -h plain"), Contains("Your job"));
+  CHECK_THAT(cluster.refused("qsub -cwd -W umask=022 plain"), Contains("'-W'"));
+}
+
+TEST_CASE("Grid Engine's qsub waits for a job whose login shell reads its script") {
+  const Cluster cluster;
+  cluster.write("../home/.profile", "greet() { echo hello; }\n");
+  cluster.write("job",
+                "#!/bin/sh\ngreet; echo \"$1\"; cut -d' ' -f2,4 $PE_HOSTFILE; wc -l "
+                "<$TMPDIR/machines; exit 3\n");
+  const auto result = cluster.sh("qsub -cwd -terse -sync y -pe mpi 2 -o out job 'a  $b'; echo $?");
+  CHECK(result.out == "1\n3\n");
+  CHECK(result.err == "Job 1 exited with exit code 3.\n");
+  CHECK(cluster.read("out") == "hello\na  $b\n2 UNDEFINED\n2\n");
 }
 
 }  // namespace drover::test

@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <vector>
+
 #include "client/text/dates.hpp"
 #include "tests/dialects/unit/translation.hpp"
 
@@ -53,8 +56,57 @@ TEST_CASE("LSF translator: dependencies and start times") {
 
 TEST_CASE("LSF translator: errors and warnings name the line and the option") {
   CHECK_THAT(refusal_of("#BSUB -J a\n#BSUB -W soon"), Contains("job:2: -W: "));
-  CHECK_THAT(refusal_of("#BSUB -w 'done(1) || done(2)'"), Contains("is not supported"));
-  CHECK(warnings_about("#BSUB -Jd text") == "job:1: -Jd has no effect");
+  CHECK_THAT(refusal_of("#BSUB -w '!done(1)'"), Contains("is not supported"));
+  CHECK_THAT(refusal_of("#BSUB -w 'exit(1, 3)'"), Contains("is not supported"));
+  CHECK_THAT(refusal_of("#BSUB -w " + std::string(99, '(')), Contains("32 deep"));
+  CHECK_THAT(refusal_of("#BSUB -a 'docker(debian)'"), Contains("starts no containers"));
+  CHECK_THAT(warnings_about("#BSUB -J a\n# BSUB -n 4"), Contains("job:2: this is a comment"));
+  CHECK(warnings_about("#BSUB -We 5") == "job:1: -We has no effect");
+}
+
+TEST_CASE("LSF translator: host lists and selections become constraints") {
+  for (const auto& [line, constraint] :
+       {std::pair("-m 'n1+2 n2.lab! big'", "n1|host=n2.lab|big"),
+        {"-m 'big ~n3'", "(big)&!n3"},
+        {"-R 'select[(a || b) && hname!=n3]'", "(a|b)"},
+        {"-R 'select[(a || b) && hname!=n3]'", "!n3"},
+        {"-R 'select[model == Xeon6126 && r15m<1]'", "model=Xeon6126"},
+        {"-R 'select[maxmem>1 || ncpus>=8]'", "memory>1048576|cores>=8"},
+        {"-R 'gpuhost rusage[mem=500] span[hosts=1]'", "gpuhost"},
+        {"-R 'defined(fast)'", "fast"}}) {
+    INFO(line);
+    CHECK(draft_of(std::string("#BSUB ") + line).spec.resources.lists(constraint));
+  }
+  CHECK_FALSE(draft_of("#BSUB -m 'n1+1 others'").spec.resources.lists("n1"));
+  CHECK(draft_of("#BSUB -q 'a b'").spec.queue == "a,b");
+}
+
+TEST_CASE("LSF translator: affinity gives each task its cores, and braces group the tasks") {
+  const ResourceRequest threads =
+      draft_of("#BSUB -n 2 -R 'affinity[core(4):cpubind=core] rusage[mem=1G/task]'").spec.resources;
+  CHECK(threads.total(kCores) == 8);
+  CHECK(threads.total(kMemory) == mebibytes(2048).count);
+  const ResourceRequest groups =
+      draft_of("#BSUB -n 9 -R '1*{select[big]} + {span[ptile=4]}'").spec.resources;
+  CHECK(groups.total(kCores) == 9);
+  CHECK(groups.nodes() == 3);
+  CHECK(groups.chunks.at(0).properties == std::vector<std::string>{"big"});
+  CHECK(groups.chunks.at(1).properties.empty());
+}
+
+TEST_CASE("LSF translator: || is multiplied out into groups, of which one member is enough") {
+  const frontend::Draft draft = draft_of("#BSUB -w '1 && (exit(2) || done(3) && ended(4))'");
+  CHECK(dependencies_of(draft) ==
+        "succeeded:1 not_succeeded:2 succeeded:3 not_succeeded:2 ended:4");
+  std::vector<uint32_t> groups;
+  std::ranges::transform(draft.spec.dependencies, std::back_inserter(groups), &Dependency::group);
+  CHECK(groups == std::vector<uint32_t>{0, 1, 1, 2, 2});
+}
+
+TEST_CASE("LSF translator: directives count below the first command, but not in a here-document") {
+  const JobSpec spec = draft_of("mkdir logs\n#BSUB -q late\nbsub <<END\n#BSUB -J inner\nEND").spec;
+  CHECK(spec.queue == "late");
+  CHECK(spec.name == "job");
 }
 
 }  // namespace drover::test
