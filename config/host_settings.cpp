@@ -9,6 +9,7 @@
 #include "core/base/limits.hpp"
 #include "core/base/plain_name.hpp"
 #include "core/base/text.hpp"
+#include "core/model/common/constraint.hpp"
 #include "core/model/node/node_record.hpp"
 #include "os/host.hpp"
 
@@ -133,7 +134,8 @@ void read_node(TomlReader& file, const ClusterFolder& folder, HostSettings& host
   host.slots = file.integer("slots", 1, limits::kCores);
   host.memory = file.size("memory");
   host.gpus = file.plain_names("gpus", limits::kGpusPerNode);
-  host.properties = file.plain_names("properties", limits::kNodeTraits).value_or(host.properties);
+  host.properties =
+      file.names("properties", limits::kNodeTraits, validate_property).value_or(host.properties);
   host.rules.allows_root = file.flag("allow_root").value_or(!host.serves_others());
   // On Windows a job must be able to list the folders above its own. The node's folder is private,
   // so scratch folders go beside it.

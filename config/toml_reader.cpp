@@ -190,12 +190,17 @@ std::optional<std::vector<std::string>> TomlReader::texts(std::string_view key) 
 }
 
 std::optional<std::vector<std::string>> TomlReader::plain_names(std::string_view key, size_t most) {
+  return names(key, most, validate_plain_name);
+}
+
+std::optional<std::vector<std::string>> TomlReader::names(std::string_view key, size_t most,
+                                                          Result<> (*validate)(std::string_view)) {
   auto names = texts(key);
   if (names && names->size() > most) {
     reject(key, fmt::format("there may be at most {}", most));
   }
   for (const std::string& name : names.value_or(std::vector<std::string>{})) {
-    check(key, validate_plain_name(name));
+    check(key, validate(name));
   }
   return names;
 }

@@ -58,7 +58,10 @@ class TomlReader {
                                           std::optional<Duration> otherwise);
   std::optional<bool> flag(std::string_view key);
   std::optional<std::vector<std::string>> texts(std::string_view key);
-  /// Reads a list of at most `most` plain names, such as those of queues or properties.
+  /// Reads a list of at most `most` texts, each of which must pass `validate`.
+  std::optional<std::vector<std::string>> names(std::string_view key, size_t most,
+                                                Result<> (*validate)(std::string_view));
+  /// Reads a list of at most `most` plain names, such as those of queues.
   std::optional<std::vector<std::string>> plain_names(std::string_view key, size_t most);
   /// Reads a table of plain names, each with a whole number or a size. Call it after reading the
   /// other keys: it refuses their names, which are settings that were written below the table's

@@ -36,7 +36,11 @@ std::vector<Demand> take_demands(PlannerState& state) {
   }
   std::vector<Demand> demands;
   state.pending.for_each([&](const Candidate& job, uint32_t starts) {
-    demands.push_back(job.planned_job().demand(starts));
+    Demand& demand = demands.emplace_back(job.planned_job().demand(starts));
+    if (const auto found = state.choosing.find(job.job); found != state.choosing.end()) {
+      demand.elsewhere = found->second.elsewhere;
+      demand.position = found->second.position;
+    }
   });
   std::ranges::sort(demands, {}, &Demand::job);
   std::ranges::move(state.associations.backlogs(), std::back_inserter(demands));

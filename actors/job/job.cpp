@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "actors/job/job_step.hpp"
+#include "core/model/common/constraint.hpp"
 #include "core/model/status/array_summary.hpp"
 #include "core/model/status/lifecycle.hpp"
 #include "core/protocol/notice.hpp"
@@ -18,6 +19,30 @@ uint32_t startable(const JobSpec& spec, const JobStatus& status) {
     starts = std::min(starts, *spec.array->max_running - state_counts.on_nodes());
   }
   return static_cast<uint32_t>(std::max<int64_t>(starts, 0));
+}
+
+/// An array's members share one definition, so it changes its queue only while none is on a node.
+bool may_move(const JobSpec& spec, const JobStatus& status) {
+  return !spec.other_queues.empty() && status.state_counts().on_nodes() == 0;
+}
+
+/// `choice` is the JobSpec itself, or one of its other queues.
+template <class Choice>
+Needs needs_of(const Choice& choice, const JobSpec& spec, const JobStatus& status) {
+  Needs needs{.footprint = footprint_of(choice.resources),
+              .time_limit = status.raised_limit.value_or(choice.time_limit.value_or(kNoTimeLimit)),
+              .own_priority = spec.priority,
+              .boost = status.boost,
+              .deadline = spec.deadline.value_or(kNever),
+              .reservation = spec.reservation,
+              .is_rerunnable = spec.rerunnable,
+              .may_extend = choice.overrun == Overrun::extend};
+  if (spec.needs_current_agent()) {
+    for (Part& part : needs.footprint.parts) {
+      part.properties.emplace_back(kCurrentAgent);
+    }
+  }
+  return needs;
 }
 
 bool ended_by_itself(Reason reason) {
@@ -164,7 +189,8 @@ void Job::publish(const JobStatus& before, Step& step, Outbox& out) {
   const uint32_t starts = startable(spec, status_);
   const bool has_demand_changed = step.has_new_demand || starts != startable(spec, before) ||
                                   status_.boost != before.boost ||
-                                  status_.raised_limit != before.raised_limit;
+                                  status_.raised_limit != before.raised_limit ||
+                                  may_move(spec, status_) != may_move(spec, before);
   if (pending_alterations_ == 0 && (step.was_offered ? starts == 0 : has_demand_changed)) {
     out.to_planner(Demands{{demand_of(definition_, status_)}}, kAtOnce);
   }
@@ -180,6 +206,10 @@ void Job::publish(const JobStatus& before, Step& step, Outbox& out) {
 }
 
 void Job::on(const Offer& offer, Step& step) {
+  if (!offer.other_queue.empty()) {
+    move_for(offer, step);
+    return;
+  }
   step.was_offered = !offer.forced_by;
   Index index = offer.forced_by ? offer.forced_by->control.job.index : std::nullopt;
   bool may_start = pending_alterations_ == 0 && startable(definition_.spec, status_) > 0;
@@ -206,6 +236,11 @@ void Job::on(const Offer& offer, Step& step) {
 }
 
 void Job::on(const Preempt& order, Step& step) {
+  if (held_offer_ && held_offer_->id == order.allocation) {
+    held_offer_.reset();
+    step.to_planner.emplace_back(Release{order.allocation});
+    return;
+  }
   const Index index = members_.holder_of(order.allocation);
   const JobStatus* found = find(index);
   if (found == nullptr || (found->state != State::running && found->state != State::suspended) ||
@@ -297,34 +332,6 @@ void Job::on(const UnknownAttemptSeen& seen, Step& step) {
   });
 }
 
-void Job::on(const StartTimeReached& reached, Step& step) {
-  if (!has_ended(status_.state) && reached.due == definition_.spec.start_after &&
-      std::exchange(status_.awaits_time, false)) {
-    refresh_pending(step);
-  }
-}
-
-void Job::on(const DependenciesMet& met, Step& step) {
-  for (const MemberIndex index : met.members) {
-    change(index, step, [](JobStatus& member) { member.awaits_dependencies = false; });
-  }
-  if (met.members.empty() && !has_ended(status_.state) &&
-      std::exchange(status_.awaits_dependencies, false)) {
-    refresh_pending(step);
-  }
-}
-
-void Job::on(const DependencyImpossible& impossible, Step& step) {
-  const Outcome why{
-      .reason = Reason::dependency, .detail = impossible.detail, .skip = impossible.cause};
-  for (const MemberIndex index : impossible.members) {
-    cancel(index, why, std::nullopt, step);
-  }
-  if (impossible.members.empty() && !has_ended(status_.state)) {
-    cancel_all(why, std::nullopt, step);
-  }
-}
-
 void Job::cancel(Index index, const Outcome& why, std::optional<Duration> grace, Step& step) {
   change(index, step, [&](JobStatus& job) {
     lifecycle::cancel(job, why, grace, step.now);
@@ -369,19 +376,21 @@ void Job::refresh_pending(Step& step) {
 
 Demand demand_of(const JobDefinition& definition, const JobStatus& status) {
   const JobSpec& spec = definition.spec;
-  return {
-      .job = definition.number,
-      .who = spec.credentials(definition.owner),
-      .needs = {.footprint = footprint_of(spec.resources),
-                .time_limit = status.raised_limit.value_or(spec.time_limit.value_or(kNoTimeLimit)),
-                .own_priority = spec.priority,
-                .boost = status.boost,
-                .deadline = spec.deadline.value_or(kNever),
-                .reservation = spec.reservation,
-                .is_rerunnable = spec.rerunnable,
-                .may_extend = spec.overrun == Overrun::extend},
-      .since = status.queued_since.value_or(definition.submitted),
-      .starts = startable(spec, status)};
+  Demand demand{.job = definition.number,
+                .who = spec.credentials(definition.owner),
+                .needs = needs_of(spec, spec, status),
+                .since = status.queued_since.value_or(definition.submitted),
+                .starts = startable(spec, status),
+                .position = spec.queue_position};
+  if (may_move(spec, status)) {
+    for (const QueueChoice& other : spec.other_queues) {
+      demand.elsewhere.push_back(
+          {other.position,
+           {definition.owner, spec.group, other.account, other.queue, other.qos},
+           needs_of(other, spec, status)});
+    }
+  }
+  return demand;
 }
 
 Launch launch_of(const JobId& id, const std::string& owner, const JobStatus& status,

@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <set>
 #include <vector>
@@ -62,6 +63,12 @@ class Job {
   Result<> apply_to_running(const JobCommand& command, Step& step);
   Result<> apply_to_attempt(Index index, const JobCommand& command, Step& step);
   [[nodiscard]] Result<> check_is_queued(const JobId& id) const;
+  /// Gives the job a new definition. It cannot start until that is durable.
+  void redefine(JobSpec spec, Step& step);
+  /// Moves the job to the queue in which the planner has found room for it.
+  void move_for(const Offer& offer, Step& step);
+  void cancel_if_not_on_node(const Outcome& why, Step& step);
+  void end_retry_waits(Time due, Step& step);
   Result<> alter(const JobAlteration& alteration, Step& step);
   /// Gives the attempts that are running the definition's new time limit.
   void apply_time_limit(Step& step);
@@ -113,6 +120,8 @@ class Job {
   /// The alterations for which no AlterationCommitted has come yet. Nodes read the definition from
   /// the store, so the job must not start while there are any.
   uint32_t pending_alterations_ = 0;
+  /// The allocation with which the job will start once its move to another queue is durable.
+  std::unique_ptr<Allocation> held_offer_;
 };
 
 /// Refuses everyone except the job's owner and operators.

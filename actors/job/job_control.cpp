@@ -237,24 +237,21 @@ Result<> Job::alter(const JobAlteration& alteration, Step& step) {
                                  "give a running job more time"));
   }
 
-  step.to_planner_first.emplace_back(withdrawal(demand_of(definition_, status_)));
-  const Credentials was = step.commit.who;
-  std::optional<JobDefinition> replaced;
-  if (status_.attempts > 0 || (status_.array && status_.array->touched.total() > 0)) {
-    // What has already run keeps the old definition. That is stored without the dependencies, which
-    // cannot be altered and can be very many.
-    replaced.emplace(definition_).spec.dependencies.clear();
-  }
-  definition_.spec = alteration.job.spec;
-  ++definition_.revision;
-  ++pending_alterations_;
-  step.commit.who = definition_.spec.credentials(definition_.owner);
-  step.commit.redefined = Redefinition{definition_, was, std::move(replaced)};
-  step.changed = true;
-  step.note = was.queue == definition_.spec.queue
+  const std::string old_queue = definition_.spec.queue;
+  const JobReferences old_references = references_of(definition_.spec);
+  redefine(alteration.job.spec, step);
+  step.note = old_queue == definition_.spec.queue
                   ? "altered by " + alteration.caller.user
-                  : fmt::format("moved from queue {} to {} by {}", was.queue,
+                  : fmt::format("moved from queue {} to {} by {}", old_queue,
                                 definition_.spec.queue, alteration.caller.user);
+  if (asked.changes_dependencies()) {
+    Redefinition& change = step.commit.redefined.value();
+    change.job.dependencies_revision = definition_.dependencies_revision = definition_.revision;
+    change.released = old_references;
+    status_.awaits_dependencies = definition_.spec.depends_on_others();
+    status_.has_impossible_dependency = false;
+    refresh_pending(step);
+  }
   if (asked.start_after) {
     status_.awaits_time = *asked.start_after > step.now;
     refresh_pending(step);
@@ -263,6 +260,42 @@ Result<> Job::alter(const JobAlteration& alteration, Step& step) {
     apply_time_limit(step);
   }
   return {};
+}
+
+void Job::redefine(JobSpec spec, Step& step) {
+  step.to_planner_first.emplace_back(withdrawal(demand_of(definition_, status_)));
+  const Credentials was = step.commit.who;
+  std::optional<JobDefinition> replaced;
+  if (status_.attempts > 0 || (status_.array && status_.array->touched.total() > 0)) {
+    // What has already run keeps the old definition. That is stored without the dependencies, which
+    // can be very many.
+    replaced.emplace(definition_).spec.dependencies.clear();
+  }
+  definition_.spec = std::move(spec);
+  ++definition_.revision;
+  ++pending_alterations_;
+  step.commit.who = definition_.spec.credentials(definition_.owner);
+  step.commit.redefined = Redefinition{definition_, was, std::move(replaced)};
+  step.changed = true;
+}
+
+void Job::move_for(const Offer& offer, Step& step) {
+  // The planner has dropped the job's whole demand for the sake of this offer.
+  step.has_new_demand = true;
+  const Demand demand = demand_of(definition_, status_);
+  if (pending_alterations_ > 0 || demand.starts == 0 ||
+      std::ranges::none_of(demand.elsewhere, [&](const DemandElsewhere& other) {
+        return other.who.queue == offer.other_queue;
+      })) {
+    step.to_planner.emplace_back(Release{offer.allocation.id});
+    return;
+  }
+  JobSpec moved = definition_.spec;
+  moved.move_to(offer.other_queue);
+  step.note = fmt::format("moved from queue {} to {}, which had room first", definition_.spec.queue,
+                          moved.queue);
+  redefine(std::move(moved), step);
+  held_offer_ = std::make_unique<Allocation>(offer.allocation);
 }
 
 void Job::apply_time_limit(Step& step) {
@@ -285,6 +318,10 @@ void Job::apply_time_limit(Step& step) {
 
 void Job::on(const AlterationCommitted& /*altered*/, Step& step) {
   --pending_alterations_;
+  if (const std::unique_ptr<Allocation> held = std::move(held_offer_)) {
+    on(Offer{std::move(*held)}, step);
+    step.was_offered = false;  // The planner has no demand from which it could have taken this.
+  }
   step.has_new_demand = true;
 }
 

@@ -14,7 +14,7 @@ struct DeferredMessages {
   std::vector<NewStartTime> start_times;
   bool has_notices = false;
   std::vector<GatewayMessage> to_gateway;
-  WaitingJobs waiting;  ///< New jobs that wait for a dependency or a start time.
+  WaitingJobs waiting;  ///< New jobs that wait, and jobs that have new dependencies.
   CommittedEvents committed;
   std::vector<Passivate> passivations;
 

@@ -22,6 +22,14 @@ void Journal::add(const Commit& commit, Time now) {
     if (commit.changes.back().status.awaits_time) {
       deferred_.start_times.push_back({job.number, job.spec.start_after.value()});
     }
+    if (commit.redefined->released) {
+      deferred_.waiting.jobs.push_back(job.number);
+    }
+  }
+  for (const StatusChange& change : commit.changes) {
+    if (change.status.retry_at && is_on_node(change.was)) {
+      deferred_.start_times.push_back({change.job.number, *change.status.retry_at});
+    }
   }
   std::ranges::copy(commit.events, std::back_inserter(deferred_.committed.events));
   if (commit.receipt) {

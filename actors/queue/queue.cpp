@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "actors/queue/admission.hpp"
-#include "core/base/limits.hpp"
 #include "core/base/text.hpp"
 
 namespace drover {
@@ -16,13 +15,6 @@ int64_t jobs_for(const std::string& queue, const Submit& submit) {
     jobs += spec.queue == queue ? spec.size() : 0;
   }
   return jobs;
-}
-
-Result<> check_has_cores(const Footprint& job) {
-  if (std::ranges::any_of(job.parts, [](const Part& part) { return part.each.cores == 0; })) {
-    return fail(Fault::invalid, "every part of a job needs a core");
-  }
-  return {};
 }
 
 }  // namespace
@@ -52,17 +44,7 @@ void Queue::adopt(Policy policy) {
   policy_ = std::move(policy);
   const QueueConfig* own = policy_.queue(config_.name);
   config_ = own == nullptr ? QueueConfig{.name = config_.name, .max_jobs = 0} : *own;
-  const FitChecker old = std::exchange(fit_checker_, FitChecker(policy_.licences));
-  for (const NodeConfig& declared : policy_.nodes) {
-    NodeRecord node = expected_node(declared);
-    node.capacity.memory = {limits::kAmount};
-    fit_checker_.set(node, node.capacity);
-  }
-  for (const NodeRecord& node : old.nodes()) {
-    if (joined_.contains(node.name)) {
-      add_node(node);
-    }
-  }
+  feasibility_.adopt(policy_);
 }
 
 void Queue::count(const std::string& user, int64_t jobs) {
@@ -73,10 +55,7 @@ void Queue::count(const std::string& user, int64_t jobs) {
   }
 }
 
-void Queue::add_node(const NodeRecord& node) {
-  joined_.insert(node.name);
-  fit_checker_.set(node, node.is_removed ? Resources{} : node.capacity);
-}
+void Queue::add_node(const NodeRecord& node) { feasibility_.add_node(node); }
 
 void Queue::handle(QueueMessage message, Outbox& out) {
   std::visit(
@@ -114,6 +93,9 @@ Result<> Queue::admit(JobAlteration& alteration) const {
   if (change.queue || change.resources) {
     apply_defaults(config_, policy_.licences, spec);
   }
+  if (change.removes_time_limit()) {
+    spec.time_limit.reset();
+  }
   if (change.queue) {
     const bool is_operator = alteration.caller.authority != Authority::user;
     DROVER_CHECK(is_operator ? Result<>{} : check_access(config_, alteration.caller));
@@ -122,11 +104,15 @@ Result<> Queue::admit(JobAlteration& alteration) const {
   // An operator may let a job have more than its queue allows.
   if (change.queue || alteration.caller.authority == Authority::user) {
     DROVER_CHECK(check_size(config_, spec));
+    if (change.removes_time_limit() && config_.max_time) {
+      return fail(Fault::over_limit,
+                  "queue {} allows at most {} of time, so the job must keep a limit", config_.name,
+                  format_duration(*config_.max_time));
+    }
   }
   DROVER_CHECK(settle_overrun(config_, spec));
-  const Footprint job = footprint_of(spec.resources);
-  DROVER_CHECK(check_could_run(job));
-  return check_rules(spec.credentials(alteration.job.owner), job);
+  return feasibility_.check(spec.credentials(alteration.job.owner), footprint_of(spec.resources),
+                            policy_);
 }
 
 Result<> Queue::admit(Submission& submission) {
@@ -150,9 +136,7 @@ Result<> Queue::admit(Submission& submission) {
           check_size(config_, spec).and_then([&] { return settle_overrun(config_, spec); });
       if (std::pair job(spec.credentials(submission.caller.user), footprint_of(spec.resources));
           checked && job != last_checked) {
-        checked = check_could_run(job.second).and_then([&] {
-          return check_rules(job.first, job.second);
-        });
+        checked = feasibility_.check(job.first, job.second, policy_);
         last_checked = std::move(job);
       }
       if (!checked) {
@@ -164,56 +148,6 @@ Result<> Queue::admit(Submission& submission) {
   DROVER_CHECK(check_room(submission.caller.user, jobs));
   count(submission.caller.user, submission.is_trial ? 0 : jobs);
   return {};
-}
-
-Result<> Queue::check_rules(const Credentials& who, const Footprint& job) const {
-  const Load asked = load_of(job);
-  for (const LimitRule& rule : policy_.rules_for(who)) {
-    // The limit on the number of jobs is not checked. Even at zero it only pauses them, so they
-    // wait.
-    for (const LimitedResource measure :
-         {LimitedResource::cores, LimitedResource::memory, LimitedResource::gpus}) {
-      if (const uint64_t most = (*rule.limits)[measure].hard; asked[measure] > most) {
-        return fail(
-            Fault::over_limit,
-            "the job can never run: it asks for {}, but {} may use only {} at a time; ask for less",
-            describe(measure, asked[measure]), rule.subject(), describe(measure, most));
-      }
-    }
-  }
-  return {};
-}
-
-Result<> Queue::check_known(const Footprint& job) const {
-  for (const auto& [licence, value] : job.licences.amounts) {
-    if (fit_checker_.room().licences.of(licence) == 0) {
-      return fail(Fault::unknown_resource, "there is no licence {}; 'drover status' lists them",
-                  quote(licence));
-    }
-  }
-  for (const Part& part : job.parts) {
-    for (const auto& [resource, value] : part.each.others.amounts) {
-      if (!fit_checker_.nodes().empty() &&
-          !fit_checker_.room().nodes.first_fit({.others = {{{resource, 1}}}})) {
-        return fail(Fault::unknown_resource,
-                    "no node offers the resource {}; 'drover nodes' shows what they have",
-                    quote(resource));
-      }
-    }
-  }
-  return {};
-}
-
-Result<> Queue::check_could_run(const Footprint& job) const {
-  DROVER_CHECK(check_has_cores(job));
-  DROVER_CHECK(check_known(job));
-  // Until a node has joined there is no way to tell, so the job is accepted and waits.
-  if (fit_checker_.room().nodes.cores() == 0 || fit_checker_.has_room_for(job)) {
-    return {};
-  }
-  return fail(Fault::over_limit,
-              "the job can never run: it asks for {}, but {}; 'drover nodes' shows what there is",
-              to_string(job), fit_checker_.shortfall(job));
 }
 
 Result<> Queue::check_room(const std::string& user, int64_t jobs) const {

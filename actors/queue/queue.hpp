@@ -1,10 +1,9 @@
 #pragma once
 
 #include <map>
-#include <set>
 #include <string>
 
-#include "core/model/node/placement.hpp"
+#include "actors/queue/feasibility.hpp"
 #include "core/protocol/outbox.hpp"
 
 namespace drover {
@@ -28,21 +27,13 @@ class Queue {
   Result<> admit(Submission& submission);
   Result<> admit(JobAlteration& alteration) const;
   void adopt(Policy policy);
-  /// Refuses a job that is larger than a hard limit on its user, group, account or QOS.
-  [[nodiscard]] Result<> check_rules(const Credentials& who, const Footprint& job) const;
-  /// Refuses a job that names a licence or resource which the cluster does not have.
-  [[nodiscard]] Result<> check_known(const Footprint& job) const;
-  [[nodiscard]] Result<> check_could_run(const Footprint& job) const;
   [[nodiscard]] Result<> check_room(const std::string& user, int64_t jobs) const;
 
   Policy policy_;
   QueueConfig config_;
   int64_t jobs_ = 0;
   std::map<std::string, int64_t> jobs_by_user_;
-  /// Has every node as if it were idle, whether it is up, down or only declared.
-  FitChecker fit_checker_{{}};
-  /// The nodes whose real size is known, as opposed to that in the configuration.
-  std::set<std::string> joined_;
+  Feasibility feasibility_{policy_};
 };
 
 /// Adds to `error` which job of the submission it is about, unless there is only one.

@@ -9,6 +9,7 @@
 #include "core/base/limits.hpp"
 #include "core/base/plain_name.hpp"
 #include "core/base/text.hpp"
+#include "core/model/common/constraint.hpp"
 #include "core/model/node/node_record.hpp"
 #include "planner/timeline/reservation_windows.hpp"
 
@@ -143,7 +144,7 @@ void read_nodes(TomlReader& file, Policy& policy) {
     policy.nodes.push_back(
         {name, table.integer("cores", 1, limits::kCores),
          static_cast<uint32_t>(table.integer("gpus", 0, limits::kGpusPerNode).value_or(0)),
-         table.plain_names("properties", limits::kNodeTraits).value_or(Names{})});
+         table.names("properties", limits::kNodeTraits, validate_property).value_or(Names{})});
   });
   std::ranges::sort(policy.nodes, {}, &NodeConfig::name);
 }

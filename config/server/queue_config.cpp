@@ -3,6 +3,7 @@
 #include "config/server/job_policy_config.hpp"
 #include "core/base/limits.hpp"
 #include "core/base/plain_name.hpp"
+#include "core/model/common/constraint.hpp"
 #include "core/model/node/node_record.hpp"
 
 namespace drover {
@@ -83,7 +84,8 @@ void read_common(TomlReader& table, QueueConfig& queue) {
     queue.sets_grace = true;
   }
   set_if_given(queue.listed_for, table.duration("listed_for", 0s));
-  set_if_given(queue.properties, table.plain_names("properties", limits::kNodeTraits));
+  set_if_given(queue.properties,
+               table.names("properties", limits::kNodeTraits, validate_constraint));
   set_if_given(queue.is_exclusive, table.flag("exclusive"));
   set_if_given(queue.scavenges, table.flag("scavenge"));
   set_if_given(queue.packs_nodes, table.flag("pack_nodes"));

@@ -90,7 +90,7 @@ std::optional<std::string> why_nothing_can_start(const PlannerState& state,
   }
   if (state.policy.discipline == Discipline::fcfs && !state.promises.empty()) {
     return fmt::format("under fcfs nothing passes job {}",
-                       value_of(state.promises.front().holder.job));
+                       value_of(job_of_entry(state.promises.front().holder.job)));
   }
   return std::nullopt;
 }

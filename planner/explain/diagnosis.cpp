@@ -55,8 +55,9 @@ class Diagnoser {
       return std::move(result_);
     }
     // The job's own promise is not in its way, so it is set aside while the cause is found.
-    const auto own = std::ranges::find(state_->promises, job_->job,
-                                       [](const Promise& one) { return one.holder.job; });
+    const auto own = std::ranges::find(state_->promises, job_->job, [](const Promise& one) {
+      return job_of_entry(one.holder.job);
+    });
     PlannerState::Promises set_aside;
     const auto place = own == state_->promises.end() ? own : std::next(own);
     if (own != state_->promises.end()) {
@@ -223,7 +224,7 @@ class Diagnoser {
       return has_promise || state_->promises.empty()
                  ? "It would fit now, and is about to be looked at."
                  : fmt::format("It would fit now, but under fcfs nothing passes job {}.",
-                               value_of(state_->promises.front().holder.job));
+                               value_of(job_of_entry(state_->promises.front().holder.job)));
     }
     if (timeline_->can_start({footprint, &access_, needs().time_limit, Duration(0)}, now_)) {
       return "It would fit now, but " + promise_in_the_way();
@@ -258,7 +259,7 @@ class Diagnoser {
     }
     const Time start = first->slot.start;
     return fmt::format(
-        "job {} is promised {} {}, and this job {}.", value_of(first->holder.job),
+        "job {} is promised {} {}, and this job {}.", value_of(job_of_entry(first->holder.job)),
         nodes == 0 ? "its licences" : "that room on " + counted(nodes, "node"),
         start >= kFarOff ? "once jobs with no time limit end" : "in " + from_now(start, now_),
         needs().time_limit == kNoTimeLimit ? "has no time limit" : "might not end by then");

@@ -24,7 +24,7 @@ Forecast::Forecast(Planner planner, Time now)
 void Forecast::add_queued(const Demand& demand, const JobStatus& status) {
   planner_.set_demand(demand, now_);
   if (const int64_t queued = status.state_counts()[State::queued];
-      std::cmp_greater(queued, demand.starts)) {
+      std::cmp_greater(queued, demand.starts) || !demand.elsewhere.empty()) {
     known_[demand.job] = {demand, queued - demand.starts};
   }
 }
@@ -36,8 +36,30 @@ void Forecast::add_running(const Demand& demand, const JobStatus& attempt,
   known_.try_emplace(demand.job, Known{demand});
 }
 
+void Forecast::settle_queue(Demand& demand, const std::string& other_queue) {
+  for (DemandElsewhere& other : std::exchange(demand.elsewhere, {})) {
+    if (other.who.queue == other_queue) {
+      demand.who = std::move(other.who);
+      demand.needs = std::move(other.needs);
+      demand.starts -= std::min(demand.starts, 1U);
+      planner_.set_demand(demand, now_);
+      has_new_demand_ = has_new_demand_ || demand.starts > 0;
+    }
+  }
+}
+
+void Forecast::plan(bool is_thorough) {
+  do {
+    simulator_.plan(now_, is_thorough);
+  } while (std::exchange(has_new_demand_, false));
+}
+
 Duration Forecast::on_start(const Decisions::Start& start) {
   ++starts_;
+  if (const auto known = known_.find(start.job);
+      known != known_.end() && !known->second.demand.elsewhere.empty()) {
+    settle_queue(known->second.demand, start.other_queue);
+  }
   if (planned_starts_) {
     planned_starts_->push_back({start.job, start.allocation, now_});
   }
@@ -58,7 +80,7 @@ void Forecast::on_end(const Simulator::Ending& ending) {
 bool Forecast::begin(JobNumber job, uint64_t members_ahead) {
   watched_ = job;
   starts_awaited_ = members_ahead + 1;
-  simulator_.plan(now_, true);
+  plan(true);
   return starts_awaited_ == 0;
 }
 
@@ -81,7 +103,7 @@ Forecast::Start Forecast::run() {
       planner_.set_demand(*std::exchange(arrival_, std::nullopt), now_);
     }
     const size_t before = starts_;
-    simulator_.plan(now_);
+    plan(false);
     idle_steps = starts_ == before ? idle_steps + 1 : 0;
   }
   return {.time = now_};
@@ -89,13 +111,13 @@ Forecast::Start Forecast::run() {
 
 std::vector<Forecast::PlannedStart> Forecast::starts_until(Time until, size_t most) {
   planned_starts_.emplace();
-  simulator_.plan(now_, true);
+  plan(true);
   for (size_t steps = 0; starts_ < most && steps < kMostIdleSteps + known_.size() + most &&
                          simulator_.next_event() <= until;
        ++steps) {
     now_ = std::max(now_, simulator_.next_event());
     simulator_.finish(now_);
-    simulator_.plan(now_);
+    plan(false);
   }
   return std::exchange(planned_starts_, std::nullopt).value();
 }

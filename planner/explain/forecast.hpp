@@ -57,6 +57,10 @@ class Forecast {
     int64_t backlog = 0;  ///< Members that wait behind their array's running limit.
   };
 
+  /// Keeps a job that has started to that start's queue. If it had to move, the rest of its array
+  /// asks again there.
+  void settle_queue(Demand& demand, const std::string& other_queue);
+  void plan(bool is_thorough);
   Duration on_start(const Decisions::Start& start);
   void on_end(const Simulator::Ending& ending);
 
@@ -70,6 +74,7 @@ class Forecast {
   PlannedStart watched_start_;
   uint64_t starts_awaited_ = 0;
   size_t starts_ = 0;
+  bool has_new_demand_ = false;
   std::optional<std::vector<PlannedStart>> planned_starts_;
 };
 

@@ -27,23 +27,35 @@ class WaitReasonFinder {
     }
   }
 
+  /// A job that named several queues gets the reason from the one in which it is nearest its start.
   WaitReason reason_of(JobNumber job) {
-    const PendingQueue& pending = state_->pending;
-    if (pending.starts(job) == 0) {
+    if (state_->pending.starts(job) == 0) {
       return reason_outside_queue(job);
     }
-    const Candidate candidate = pending.candidate(job);
-    if (pending.promised_starts(job) > 0) {
+    WaitReason best = reason_of_entry(job);
+    for (const JobNumber entry : state_->entries_of(job)) {
+      const WaitReason there = reason_of_entry(entry);
+      if (there.cause == WaitCause::resources ||
+          (there.cause == WaitCause::priority && best.cause != WaitCause::resources)) {
+        best = there;
+      }
+    }
+    return best;
+  }
+
+ private:
+  WaitReason reason_of_entry(JobNumber entry) {
+    const Candidate candidate = state_->pending.candidate(entry);
+    if (state_->pending.promised_starts(entry) > 0) {
       return {lacks_licences(candidate) ? WaitCause::licences : WaitCause::resources};
     }
     if (const std::optional<WaitReason>& obstacle = obstacle_of(candidate)) {
       return *obstacle;
     }
-    return {head_of(candidate.association->who->queue) == job ? WaitCause::resources
-                                                              : WaitCause::priority};
+    return {head_of(candidate.association->who->queue) == entry ? WaitCause::resources
+                                                                : WaitCause::priority};
   }
 
- private:
   [[nodiscard]] WaitReason reason_outside_queue(JobNumber job) const {
     for (const LimitCounter* counter : with_backlog_) {
       if (counter->backlog.contains(job)) {

@@ -50,7 +50,9 @@ void DecisionApplier::offer(const Run& run) {
     allocation.shares.push_back(
         {state_->cluster.nodes()[node].name, state_->cluster.incarnation(node), resources, slots});
   }
-  decisions_->starts.push_back({run.holder.job, std::move(allocation), run.promised});
+  decisions_->starts.push_back({run.holder.job, std::move(allocation), run.promised,
+                                run.moves_job ? run.holder.association->who->queue : ""});
+  state_->end_choice(run.holder.job);
   state_->predictor.learn_wait(state_->now - run.holder.since, state_->now);
 }
 
@@ -79,7 +81,9 @@ void DecisionApplier::start_job(PlannedJob job, StartPlan start_plan,
           .start = now,
           .end = claim_end(now, needs.time_limit),
           .promised = promised,
-          .may_extend = needs.may_extend};
+          .may_extend = needs.may_extend,
+          .moves_job = job.job != job_of_entry(job.job)};
+  job.job = job_of_entry(job.job);
   run.makes_way =
       job.access.makes_way &&
       std::ranges::any_of(run.placements, [&](const NodePlacement& placement) {

@@ -109,6 +109,14 @@ bool Pass::has_free_cores() const {
 }
 
 bool Pass::schedule_tier(LimitTier tier) {
+  std::optional<bool> may_others_start;
+  while (!may_others_start) {
+    may_others_start = schedule_heads_and_backfill(tier);
+  }
+  return *may_others_start;
+}
+
+std::optional<bool> Pass::schedule_heads_and_backfill(LimitTier tier) {
   const Policy& policy = state_->policy;
   const bool is_conservative = policy.discipline == Discipline::conservative;
   // With no core free nothing can backfill, so a promise would usually change nothing. It still
@@ -121,12 +129,12 @@ bool Pass::schedule_tier(LimitTier tier) {
       next = Next::backfill;
     } else if (const auto head = next_head(tier); !head) {
       return true;
-    } else if (!try_to_start(*head)) {
+    } else if (!try_to_start(*head, tier)) {
       next = promise(*head, tier);
     }
   }
-  if (next == Next::backfill) {
-    backfill(tier);
+  if (next == Next::backfill && !backfill(tier)) {
+    return std::nullopt;
   }
   return next != Next::nothing;
 }
@@ -163,6 +171,10 @@ Pass::Next Pass::promise(const Pick& head, LimitTier tier) {
   const Next otherwise = discipline == Discipline::fcfs ? Next::nothing : Next::backfill;
   if (discipline == Discipline::fcfs && !is_thorough_ && state.runs.extending().empty()) {
     return otherwise;
+  }
+  if (state.is_promised_elsewhere(head.job.job)) {
+    stuck_.push_back(head.job.job);
+    return Next::head;
   }
   Promise made{head.job.planned_job()};
   const FitQuery query = made.holder.query();
@@ -205,15 +217,18 @@ Pass::Next Pass::promise(const Pick& head, LimitTier tier) {
   return (is_dated || is_for_licence) && discipline != Discipline::fcfs ? Next::head : otherwise;
 }
 
-void Pass::backfill(LimitTier tier) {
+bool Pass::backfill(LimitTier tier) {
   // After this many starts in one pass, more are likely. It is then cheaper to rank every
   // association once than to search from the root for each job.
   constexpr size_t kBurst = 8;
-  const PendingQueue::Filter filter = fits_now(tier);
+  state_->has_dropped_promise = false;
+  PendingQueue::Filter filter = fits_now(tier);
   const auto start = [&](const Candidate& ranked) {
     if (const Pick pick{state_->pending.substitute_for(ranked, filter), ranked.job};
-        !try_to_start(pick)) {
+        !try_to_start(pick, tier)) {
       stuck_.push_back(pick.job.job);
+    } else if (state_->has_dropped_promise) {
+      filter.may_pass = [](const MinimumNeeds& /*least*/) { return false; };
     }
   };
   for (size_t starts = 1; const auto next = state_->pending.first(filter); ++starts) {
@@ -222,9 +237,24 @@ void Pass::backfill(LimitTier tier) {
       state_->pending.for_each_in_rank_order(filter, start);
     }
   }
+  return !state_->has_dropped_promise;
 }
 
-bool Pass::try_to_start(const Pick& pick) {
+bool Pass::try_to_start(const Pick& pick, LimitTier tier) {
+  const PendingQueue& pending = state_->pending;
+  const std::vector<JobNumber> entries = state_->entries_of(job_of_entry(pick.job.job));
+  const auto try_entry = [&](JobNumber entry) {
+    if (entry == pick.job.job) {
+      return try_in_its_queue(pick);
+    }
+    const Candidate other = pending.candidate(entry);
+    return other.association->credential_points >= pick.job.association->credential_points &&
+           pending.passes(entry, fits_now(tier)) && try_in_its_queue({other, entry});
+  };
+  return entries.empty() ? try_in_its_queue(pick) : std::ranges::any_of(entries, try_entry);
+}
+
+bool Pass::try_in_its_queue(const Pick& pick) {
   PlannerState& state = *state_;
   const FitQuery query = query_of(pick.job);
   Timeline& own = state.cluster.timeline(pick.job.constraints->timeline_id);
@@ -340,8 +370,11 @@ PendingQueue::Filter Pass::may_be_promised(LimitTier tier) const {
                         .has_licences_now(minimum_query.sample, state_->now)) &&
                    state_->cluster.idle().may_start(minimum_query, state_->now);
           },
-          [this, must_have_licences](const Candidate& job) {
+          [this, must_have_licences, tier](const Candidate& job) {
             FitQuery query = query_of(job);
+            if (state_->is_promised_elsewhere(job.job)) {
+              return fits_now(tier).passes(job);
+            }
             query.assumed_length = query.time_limit;
             return (!must_have_licences || state_->cluster.timeline(job.constraints->timeline_id)
                                                .has_licences_now(query, state_->now)) &&

@@ -44,11 +44,17 @@ class Pass {
   /// Schedules the jobs that are within this tier of their limits. Returns false if no other job
   /// may start in this pass, as under fcfs once a job does not fit.
   bool schedule_tier(LimitTier tier);
+  /// As schedule_tier(), but returns nothing if it must be called again.
+  std::optional<bool> schedule_heads_and_backfill(LimitTier tier);
   [[nodiscard]] std::optional<Pick> next_head(LimitTier tier);
   /// Gives a promise to a job that does not fit now.
   Next promise(const Pick& head, LimitTier tier);
-  void backfill(LimitTier tier);
-  bool try_to_start(const Pick& pick);
+  /// Returns false if it stopped early because a promise has come free for the next job.
+  bool backfill(LimitTier tier);
+  /// A job that named several queues starts in the first of those that has room, leaving out any
+  /// whose priority is below that of the queue for which it was picked.
+  bool try_to_start(const Pick& pick, LimitTier tier);
+  bool try_in_its_queue(const Pick& pick);
   /// Records that the pick starts. If a substitute was picked, the job that it replaced moves back.
   void commit_pick(const Pick& pick);
   void forget_previous_promise(JobNumber ranked);

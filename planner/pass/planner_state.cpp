@@ -37,9 +37,11 @@ void PlannerState::enqueue(Association& association, const Demand& demand) {
     ++counter->pending_jobs;
   }
   pending.insert(association, demand);
+  add_entries_elsewhere(demand.job);
 }
 
 void PlannerState::dequeue(JobNumber job) {
+  erase_entries_elsewhere(job);
   const Association& association = *pending.candidate(job).association;
   pending.erase(job);
   for (LimitCounter* counter : association.counters) {
@@ -57,9 +59,17 @@ void PlannerState::dequeue(JobNumber job) {
 
 void PlannerState::set_demand(Demand demand) {
   const JobNumber job = demand.job;
+  end_choice(job);
+  if (demand.starts > 0 && !demand.elsewhere.empty()) {
+    choosing[job] = demand;
+  }
   // The job has not been told of starts that await victims, so its count still includes them.
   for (auto next = runs.awaiting().begin(); next != runs.awaiting().end();) {
     if (const Run& run = *(next++)->second; run.holder.job == job) {
+      if (demand.starts > 0 && run.moves_job) {
+        choosing[job] = std::move(demand);  // It is needed again if that start is cancelled.
+        return;
+      }
       if (demand.starts > 0) {
         --demand.starts;
       } else {
@@ -67,6 +77,12 @@ void PlannerState::set_demand(Demand demand) {
       }
     }
   }
+  update_own_entry(std::move(demand));
+  add_entries_elsewhere(job);
+}
+
+void PlannerState::update_own_entry(Demand demand) {
+  const JobNumber job = demand.job;
   if (pending.starts(job) == 0) {
     Association& association = associations.of(demand.who);
     for (LimitCounter* counter : association.counters) {
@@ -82,10 +98,7 @@ void PlannerState::set_demand(Demand demand) {
     pending.set_starts(job, demand.starts, pending.promised_starts(job));
     return;
   }
-  if (pending.promised_starts(job) > 0) {
-    withdraw_if([&](const Promise& promise) { return promise.holder.job == job; });
-    has_freed_resources = true;
-  }
+  withdraw_promises_of(job);
   if (demand.starts == 0) {
     dequeue(job);
     return;
@@ -96,8 +109,23 @@ void PlannerState::set_demand(Demand demand) {
   pending.insert(*old.association, demand);
 }
 
-void PlannerState::take_start(JobNumber job) {
-  if (pending.starts(job) == 1) {
+void PlannerState::withdraw_promises_of(JobNumber entry) {
+  if (pending.promised_starts(entry) > 0) {
+    withdraw_if([&](const Promise& promise) { return promise.holder.job == entry; });
+    has_freed_resources = true;
+  }
+}
+
+void PlannerState::take_start(JobNumber entry) {
+  const JobNumber job = job_of_entry(entry);
+  has_dropped_promise = has_dropped_promise || is_promised_elsewhere(entry);
+  erase_entries_elsewhere(job);
+  if (entry != job) {
+    // An array's other members move too, so it asks again once it is in the new queue.
+    choosing.at(job).starts = pending.starts(job);
+    withdraw_promises_of(job);
+    dequeue(job);
+  } else if (pending.starts(job) == 1) {
     dequeue(job);
   } else {
     pending.set_starts(job, pending.starts(job) - 1, pending.promised_starts(job));
@@ -106,8 +134,15 @@ void PlannerState::take_start(JobNumber job) {
 
 void PlannerState::cancel_start(const Run& run) {
   const Demand demand = run.holder.demand(1);
+  const bool moves_job = run.moves_job;
   runs.remove(run, now);
   has_freed_resources = true;
+  if (moves_job) {
+    if (const auto original = choosing.find(demand.job); original != choosing.end()) {
+      set_demand(original->second);
+    }
+    return;
+  }
   if (const uint32_t starts = pending.starts(demand.job); starts > 0) {
     pending.set_starts(demand.job, starts + 1, pending.promised_starts(demand.job));
     return;

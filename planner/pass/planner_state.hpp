@@ -2,6 +2,7 @@
 
 #include <list>
 #include <optional>
+#include <unordered_map>
 #include <vector>
 
 #include "planner/pass/run_table.hpp"
@@ -56,10 +57,19 @@ struct PlannerState {
   ~PlannerState() = default;
 
   void set_demand(Demand demand);
-  /// Takes one of the job's starts out of the pending queue.
-  void take_start(JobNumber job);
+  /// Takes one of the entry's starts out of the pending queue, and the job's entries for other
+  /// queues too.
+  void take_start(JobNumber entry);
   /// Drops a run that still awaits its victims, and puts its job back in the pending queue.
   void cancel_start(const Run& run);
+
+  /// The entries of a job that waits in several queues, in the order in which it named those. For
+  /// any other job there are none.
+  [[nodiscard]] std::vector<JobNumber> entries_of(JobNumber job) const;
+  /// Whether another entry of the same job has a promise. A job is promised room in one queue only.
+  [[nodiscard]] bool is_promised_elsewhere(JobNumber entry) const;
+  /// Keeps the job to one queue, until it sends a new demand.
+  void end_choice(JobNumber job);
 
   void promise(Promise made);
   /// Adds the promise's claim to the timelines and the limit counters if `times` is 1, or removes
@@ -85,6 +95,10 @@ struct PlannerState {
   Promises promises;
   size_t licence_promises = 0;  ///< How many of `promises` are for a licence.
   std::vector<PreviousPromise> previous_promises;
+  /// The demands of the jobs that may still start in any of several queues.
+  std::unordered_map<JobNumber, Demand> choosing;
+  /// Whether a job has given up a promise in one queue, in order to start in another.
+  bool has_dropped_promise = false;
   Time now;
   /// When a reservation next begins or ends.
   Time calendar_changes = Time::min();
@@ -98,6 +112,11 @@ struct PlannerState {
   void enqueue(Association& association, const Demand& demand);
   /// Takes the job out of the pending queue, and lets jobs from the backlogs take its place.
   void dequeue(JobNumber job);
+  void update_own_entry(Demand demand);
+  /// These entries count against no limit on queued jobs, so they exist only beside the job's own.
+  void add_entries_elsewhere(JobNumber job);
+  void erase_entries_elsewhere(JobNumber job);
+  void withdraw_promises_of(JobNumber entry);
 };
 
 }  // namespace drover

@@ -33,6 +33,7 @@ struct Run {
   Duration time_left{};          ///< What is left of its time limit while it is suspended.
   bool may_extend = false;       ///< Whether it may still run past its time limit.
   bool makes_way = false;        ///< It must leave when a reservation on its nodes begins.
+  bool moves_job = false;  ///< It is in another queue than the one that its job was waiting in.
 
   [[nodiscard]] bool is_suspended() const;
   /// Whether it is about to give up its cores, because it was ordered to or its time is up.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 
 #include "planner/policy/associations.hpp"
@@ -32,6 +33,17 @@ struct MinimumNeeds {
 
   void merge(const MinimumNeeds& other);
 };
+
+/// A job that named several queues has an entry in the pending queue for each. The entry for its
+/// present queue goes by the job's number, and the others by numbers that no job can have.
+inline constexpr unsigned kEntryShift = 56;
+/// `other` is an index into Demand::elsewhere.
+constexpr JobNumber entry_elsewhere(JobNumber job, size_t other) {
+  return JobNumber{value_of(job) | (uint64_t{other + 1} << kEntryShift)};
+}
+constexpr JobNumber job_of_entry(JobNumber entry) {
+  return JobNumber{value_of(entry) & ((uint64_t{1} << kEntryShift) - 1)};
+}
 
 /// A job in the pending queue. The pointers are valid until the queue changes.
 struct Candidate {

@@ -271,7 +271,9 @@ Candidate PendingQueue::candidate(JobNumber job) const {
 
 void PendingQueue::for_each(const std::function<void(const Candidate&, uint32_t)>& visit) const {
   for (const auto& [job, entry] : entries_) {
-    visit(candidate_of(entry.job_class->item, entry.age), entry.starts);
+    if (job == job_of_entry(job)) {
+      visit(candidate_of(entry.job_class->item, entry.age), entry.starts);
+    }
   }
 }
 

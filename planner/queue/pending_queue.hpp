@@ -68,6 +68,7 @@ class PendingQueue {
     return entries_.at(job).promised_starts;
   }
   [[nodiscard]] Candidate candidate(JobNumber job) const;
+  /// Visits each job once, in its present queue.
   void for_each(const std::function<void(const Candidate&, uint32_t starts)>& visit) const;
 
   /// The job with the highest priority that passes the filter.

@@ -11,12 +11,11 @@
 #include "planner/explain/diagnosis.hpp"
 #include "planner/explain/forecast.hpp"
 #include "runtime/queries/forecasts.hpp"
+#include "runtime/queries/open_dependencies.hpp"
 #include "storage/listing.hpp"
 
 namespace drover {
 namespace {
-
-constexpr size_t kDependenciesNamed = 5;
 
 std::string some_of(std::vector<std::string> nodes) {
   constexpr size_t kNamed = 4;
@@ -117,37 +116,6 @@ class Explainer {
     return join(causes, " ");
   }
 
-  /// What a dependency still waits for, in words. Returns nothing if it is already met or
-  /// impossible.
-  [[nodiscard]] static std::optional<std::string> awaited_of(const Dependency& dependency,
-                                                             const JobStatus& parent) {
-    const DependencyStatus dependency_status = dependency_status_of(parent);
-    const bool is_open = dependency.memberwise
-                             ? !dependency_status.ended || dependency_status.awaits_delivery
-                             : dependency_status.verdict(dependency) == DependencyVerdict::open;
-    if (!is_open) {
-      return std::nullopt;
-    }
-    if (dependency_status.ended) {
-      return fmt::format(
-          "the output of job {0} to be delivered (that is tried again by itself; 'drover why {0}' "
-          "has the cause, 'drover fetch {0}' tries now, and 'drover fetch --delivered {0}' says "
-          "that "
-          "you have put it in place)",
-          to_string(dependency.parent));
-    }
-    return fmt::format("{} (now {})", to_string(dependency), to_string(parent.state));
-  }
-
-  /// Whether the dependency will be impossible once the parent has ended, if it is not already.
-  [[nodiscard]] static bool is_hopeless(const Dependency& dependency, const JobStatus& parent) {
-    const DependencyStatus dependency_status = dependency_status_of(parent);
-    return !dependency.memberwise &&
-           (dependency_status.verdict(dependency) == DependencyVerdict::impossible ||
-            (dependency.condition == Condition::succeeded &&
-             dependency_status.succeeded == DependencyVerdict::impossible));
-  }
-
   [[nodiscard]] std::string why_running() const {
     if (status().array) {
       return fmt::format("Of its {}, {}.", counted(spec().size(), "member"),
@@ -218,33 +186,20 @@ class Explainer {
   }
 
   void explain_waiting() {
-    std::vector<std::string> awaited;
-    size_t open = 0;
-    std::optional<Dependency> hopeless;
-    for (Dependency dependency : spec().dependencies) {
-      if (dependency.memberwise && result_.job.id.index) {
-        dependency.parent.index = result_.job.id.index;
-        dependency.memberwise = false;
-      }
-      const auto parent = reader_->status(dependency.parent);
-      if (parent && is_hopeless(dependency, *parent)) {
-        hopeless = dependency;
-      }
-      if (auto what = parent ? awaited_of(dependency, *parent) : std::nullopt;
-          what && ++open <= kDependenciesNamed) {
-        awaited.push_back(std::move(*what));
-      }
-    }
-    if (hopeless && open > 0) {
-      result_.cause = fmt::format(
-          "It waits for {}, which can no longer happen. It will be cancelled once the jobs that it "
-          "waits for have ended.",
-          to_string(*hopeless));
+    auto [awaited, hopeless] = find_open_dependencies(result_.job, *reader_, now_);
+    const bool depends_on_others = !awaited.empty();
+    if (hopeless && (depends_on_others || spec().waits_when_impossible)) {
+      result_.cause =
+          fmt::format("It waits for {}, which can no longer happen. {}", to_string(*hopeless),
+                      spec().waits_when_impossible
+                          ? "It stays until it is cancelled, or its dependencies are changed."
+                          : "It will be cancelled once the jobs that it waits for have ended.");
       result_.forecast = "it will not run";
       return;
     }
-    if (open > kDependenciesNamed) {
-      awaited.push_back(fmt::format("{} more", open - kDependenciesNamed));
+    if (status().retry_at > now_) {
+      awaited.push_back(
+          fmt::format("its next try, {} from now", format_duration(*status().retry_at - now_)));
     }
     if (spec().start_after > now_) {
       awaited.push_back(
@@ -252,13 +207,14 @@ class Explainer {
     }
     result_.cause = awaited.empty() ? "Its wait is just ending."
                                     : fmt::format("It waits for {}.", join(awaited, ", and for "));
-    if (open > 0) {
+    if (depends_on_others) {
       result_.forecast = "it depends on other jobs";
     } else {
       const std::unique_ptr<Forecast> forecast = forecast_from(*reader_, *policy_, now_);
       Demand demand = demand_of(result_.job.definition, whole());
       demand.starts = 1;
-      demand.since = std::max(now_, spec().start_after.value_or(now_));
+      demand.since =
+          std::max({now_, spec().start_after.value_or(now_), status().retry_at.value_or(now_)});
       forecast->add_arrival(demand);
       forecast->begin(demand.job, members_ahead());
       estimate_start(*forecast);
@@ -273,13 +229,27 @@ class Explainer {
       result_.forecast = "no job may start";
       return;
     }
+    const Demand demand = demand_of(result_.job.definition, whole());
+    explain_if_shut_out(demand.needs.footprint);
+    if (result_.cause.empty() || !demand.elsewhere.empty()) {
+      consult_planner(demand);
+    }
+    if (!demand.elsewhere.empty() && result_.expected_start != now_) {
+      result_.cause =
+          fmt::format("It starts in whichever of the queues {} has room first. In {}: {}",
+                      join(spec().queue_names(), ", "), spec().queue, result_.cause);
+    }
+  }
+
+  /// Gives the cause if no turn of the job's could come in its present queue, as things stand.
+  void explain_if_shut_out(const Footprint& asked) {
     if (const QueueConfig* queue = policy_->queue(spec().queue); queue->max_running() == 0) {
       result_.cause =
           fmt::format("Queue {} is stopped; 'drover config' shows by which setting.", queue->name);
       result_.forecast = "no job of that queue may start";
       return;
     }
-    const Footprint asked = footprint_of(spec().resources);
+
     std::vector<std::string> not_up;
     std::vector<std::string> without_account;
     FitChecker with_account(policy_->licences);
@@ -324,14 +294,11 @@ class Explainer {
           "once after 'drover resume' of the node.",
           some_of(without_account));
       result_.forecast = "no node can take it";
-      return;
     }
-    consult_planner();
   }
 
-  void consult_planner() {
+  void consult_planner(const Demand& demand) {
     const std::unique_ptr<Forecast> forecast = forecast_from(*reader_, *policy_, now_);
-    const Demand demand = demand_of(result_.job.definition, whole());
     const uint64_t own_members = members_ahead();
     const bool starts_now = forecast->begin(demand.job, own_members);
     Diagnosis diagnosis = diagnose(forecast->planner(), demand);
@@ -343,12 +310,13 @@ class Explainer {
                whole().state_counts().on_nodes() >= *spec().array->max_running) {
       result_.cause = fmt::format("Its array may run {} at a time, and that many are running.",
                                   counted(*spec().array->max_running, "member"));
-    } else {
+    } else if (result_.cause.empty()) {
       result_.cause = std::move(diagnosis.cause);
       result_.remedies = std::move(diagnosis.remedies);
     }
-    diagnosis.hopeless ? static_cast<void>(result_.forecast = *diagnosis.hopeless)
-                       : estimate_start(*forecast);
+    diagnosis.hopeless&& demand.elsewhere.empty()
+        ? static_cast<void>(result_.forecast = *diagnosis.hopeless)
+        : estimate_start(*forecast);
   }
 
   /// The number of queued members of the same array that will start before this one.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "actors/job/job.hpp"
+#include "actors/queue/feasibility.hpp"
 #include "actors/system/recovery.hpp"
 #include "core/base/limits.hpp"
 #include "planner/explain/backfill_windows.hpp"
@@ -22,10 +23,9 @@ Result<> check_queue_choices(const JobSpec& spec) {
       there.move_to(queue);
     }
     DROVER_CHECK(validate(there));
-    if (std::ranges::count(spec.queue_names(), queue) > 1 ||
-        std::ranges::any_of(footprint_of(there.resources).parts,
-                            [](const Part& part) { return part.each.cores == 0; })) {
-      return fail(Fault::invalid, "only a job that has passed a trial submission can be forecast");
+    DROVER_CHECK(check_has_cores(footprint_of(there.resources)));
+    if (std::ranges::count(spec.queue_names(), queue) > 1) {
+      return fail(Fault::invalid, "the job names a queue twice");
     }
   }
   return {};

@@ -1,11 +1,13 @@
 #include "runtime/requests/alterations.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include "actors/job/job.hpp"
-#include "actors/queue/admission.hpp"
 #include "config/server/credentials.hpp"
-#include "runtime/queries/check_queue.hpp"
+#include "runtime/requests/parents.hpp"
+#include "runtime/requests/queue_chooser.hpp"
+#include "runtime/requests/submissions.hpp"
 #include "storage/listing.hpp"
 
 namespace drover {
@@ -40,6 +42,12 @@ void remove_queue_defaults(const QueueConfig& queue, const Alteration& change, J
   }
 }
 
+Result<> settle_new_parents(JobDefinition& job, const Reader& reader) {
+  std::map<JobId, JobId> known;
+  DROVER_CHECK(settle_parents(job.spec, reader, known));
+  return check_no_cycle(job.number, job.spec.dependencies, reader);
+}
+
 /// The job's owner, as the policy's access lists are to see them. If an operator makes the change,
 /// the owner's groups are not known, so only the job's own group counts.
 Caller owner_as_caller(const JobDefinition& job, Caller caller) {
@@ -51,33 +59,11 @@ Caller owner_as_caller(const JobDefinition& job, Caller caller) {
   return caller;
 }
 
-}  // namespace
-
-Result<JobAlteration> prepare_alteration(const Caller& caller, Alteration change,
-                                         const ServerConfig& config, const Reader& reader,
-                                         Time now) {
-  const Policy& policy = config.policy;
-  DROVER_TRY(JobView found, find_own(caller, change.job, reader));
-  JobDefinition& job = found.definition;
-  if ((change.output || change.error) && !caller.owns(job)) {
-    return fail(Fault::forbidden, "only its owner may say where a job writes");
-  }
-  const QueueConfig* old_queue = policy.queue(job.spec.queue);
-  const bool was_for_windows = job.spec.resources.lists(kWindows);
-  DROVER_TRY(job.spec, altered(std::move(job.spec), change));
-  // A new resource request does not turn a Windows script into one for Linux.
-  if (was_for_windows) {
-    job.spec.resources.add_property(kWindows);
-  }
-  const Caller owner = owner_as_caller(job, caller);
-  if (change.queue) {
-    DROVER_CHECK(check_queue(*change.queue, config));
-    remove_queue_defaults(old_queue == nullptr ? QueueConfig{} : *old_queue, change, job.spec);
-    DROVER_CHECK(route(policy, owner, job.spec));
-  }
+Result<> settle_credentials(JobDefinition& job, const Alteration& change, const Caller& caller,
+                            const Policy& policy, const Reader& reader, Time now) {
   Credentials who = job.spec.credentials(job.owner);
   if (change.queue || change.account || change.qos) {
-    if (const Result<> settled = resolve_credentials(who, owner, policy);
+    if (const Result<> settled = resolve_credentials(who, owner_as_caller(job, caller), policy);
         !settled &&
         (caller.authority == Authority::user || settled.error().fault != Fault::forbidden)) {
       return tl::unexpected(settled.error());
@@ -87,8 +73,44 @@ Result<JobAlteration> prepare_alteration(const Caller& caller, Alteration change
   }
   if (!job.spec.reservation.empty() && (change.reservation || change.needs_admission()) &&
       policy.queue(who.queue) != nullptr) {
-    DROVER_CHECK(check_reservation(job.spec, who, policy, reader.bookings(), now));
+    return check_reservation(job.spec, who, policy, reader.bookings(), now);
   }
+  return {};
+}
+
+}  // namespace
+
+Result<JobAlteration> prepare_alteration(const Caller& caller, Alteration change,
+                                         const ServerConfig& config, const Reader& reader,
+                                         Time now) {
+  const Policy& policy = config.policy;
+  DROVER_TRY(JobView found, find_own(caller, change.job, reader));
+  JobDefinition& job = found.definition;
+  if ((change.output || change.error || change.directory) && !caller.owns(job)) {
+    return fail(Fault::forbidden, "only its owner may say where a job works and writes");
+  }
+  const QueueConfig* old_queue = policy.queue(job.spec.queue);
+  const bool was_for_windows = job.spec.resources.lists(kWindows);
+  const Caller owner = owner_as_caller(job, caller);
+  QueueChooser chooser(owner, config, reader, now);
+  if (!change.queue && (change.needs_admission() || change.reservation)) {
+    job.spec.other_queues = chooser.alter_others(job.spec, change);
+  }
+  DROVER_TRY(job.spec, altered(std::move(job.spec), change));
+  DROVER_CHECK(check_deadline(change.deadline, policy, now));
+  DROVER_CHECK(change.changes_dependencies() ? settle_new_parents(job, reader) : Result<>{});
+  // A new resource request does not turn a Windows script into one for Linux.
+  if (was_for_windows) {
+    job.spec.resources.add_property(kWindows);
+    for (QueueChoice& other : job.spec.other_queues) {
+      other.resources.add_property(kWindows);
+    }
+  }
+  if (change.queue) {
+    remove_queue_defaults(old_queue == nullptr ? QueueConfig{} : *old_queue, change, job.spec);
+    DROVER_CHECK(chooser.choose(job.spec));
+  }
+  DROVER_CHECK(settle_credentials(job, change, caller, policy, reader, now));
   return JobAlteration{caller, std::move(change), std::move(job),
                        found.status.state_counts().live()};
 }

@@ -4,7 +4,6 @@
 #include <map>
 #include <set>
 
-#include "actors/queue/admission.hpp"
 #include "actors/queue/queue.hpp"
 #include "config/server/credentials.hpp"
 #include "core/base/limits.hpp"
@@ -12,7 +11,8 @@
 #include "core/base/text.hpp"
 #include "core/model/job/output_plan.hpp"
 #include "os/host.hpp"
-#include "runtime/queries/check_queue.hpp"
+#include "runtime/requests/parents.hpp"
+#include "runtime/requests/queue_chooser.hpp"
 #include "runtime/requests/submit_hosts.hpp"
 #include "transport/crypto.hpp"
 
@@ -72,47 +72,6 @@ class Attachments {
   std::set<Digest> environments_;
 };
 
-Result<> check_memberwise(const ArraySpec& own, const JobId& parent, const JobReader& reader) {
-  const auto definition = reader.definition(parent.number);
-  if (parent.index || !definition || !definition->spec.array) {
-    return fail(Fault::bad_dependency,
-                "job {} is not an array, so it cannot be waited for member by member",
-                to_string(parent));
-  }
-  std::optional<MemberIndex> unmatched;
-  own.indexes.for_each([&](MemberIndex index) {
-    if (!unmatched && !definition->spec.array->indexes.contains(index)) {
-      unmatched = index;
-    }
-  });
-  if (unmatched) {
-    return fail(Fault::bad_dependency,
-                "array {} has no member {} to wait for; use the same indexes", to_string(parent),
-                *unmatched);
-  }
-  return {};
-}
-
-/// Checks that the job's parents exist, and turns a member's own number into its array and index.
-/// `known` remembers the ids that earlier jobs of the submission named.
-Result<> settle_parents(JobSpec& spec, const Reader& reader, std::map<JobId, JobId>& known) {
-  for (Dependency& dependency : spec.dependencies) {
-    const auto [found, is_new] = known.try_emplace(dependency.parent);
-    if (is_new) {
-      found->second = reader.resolve(dependency.parent);
-    }
-    if (is_new && !reader.status(found->second)) {
-      return fail_at("bad dependency",
-                     {Fault::bad_dependency, unknown_job(dependency.parent).value().message});
-    }
-    dependency.parent = found->second;
-    if (dependency.memberwise) {
-      DROVER_CHECK(check_memberwise(spec.array.value(), dependency.parent, reader));
-    }
-  }
-  return {};
-}
-
 /// Fills in each job's group, account and QOS, and checks its deadline and reservation against the
 /// policy. Jobs that are submitted together are mostly alike, so it reuses the last result.
 class CredentialResolver {
@@ -121,14 +80,7 @@ class CredentialResolver {
       : caller_(&caller), policy_(&policy), reader_(&reader), now_(now) {}
 
   Result<> resolve(JobSpec& spec) {
-    if (spec.deadline && policy_->weights.deadline == 0) {
-      return fail(Fault::unsupported,
-                  "this cluster gives deadlines no weight; leave the deadline out, or have "
-                  "deadline set under [priority] in drover.toml");
-    }
-    if (spec.deadline && *spec.deadline <= now_) {
-      return fail(Fault::invalid, "the deadline has passed; give one that is still to come");
-    }
+    DROVER_CHECK(check_deadline(spec.deadline, *policy_, now_));
     if (std::tuple asked(spec.credentials(caller_->user), spec.reservation, spec.time_limit);
         asked != last_asked_) {
       settled_ = std::get<Credentials>(asked);
@@ -194,6 +146,18 @@ Result<Caller> owner_of(const Submit& submit, const Caller& caller) {
 
 }  // namespace
 
+Result<> check_deadline(std::optional<Time> deadline, const Policy& policy, Time now) {
+  if (deadline && policy.weights.deadline == 0) {
+    return fail(Fault::unsupported,
+                "this cluster gives deadlines no weight; leave the deadline out, or have "
+                "deadline set under [priority] in drover.toml");
+  }
+  if (deadline && *deadline <= now) {
+    return fail(Fault::invalid, "the deadline has passed; give one that is still to come");
+  }
+  return {};
+}
+
 Result<Submission> prepare_submission(Caller caller, Submit submit, const ServerConfig& config,
                                       const Reader& reader, Time now) {
   if (submit.jobs.empty() || submit.jobs.size() > limits::kJobsPerSubmission) {
@@ -213,6 +177,7 @@ Result<Submission> prepare_submission(Caller caller, Submit submit, const Server
   }
   Attachments attachments(submit.attachments);
   CredentialResolver credentials(caller, config.policy, reader, now);
+  QueueChooser chooser(caller, config, reader, now);
   std::set<std::string> queues;
   std::map<JobId, JobId> parents;
   const auto check = [&](JobSpec& spec) -> Result<> {
@@ -223,9 +188,12 @@ Result<Submission> prepare_submission(Caller caller, Submit submit, const Server
     if (spec.queue.empty()) {
       spec.queue = config.default_queue;
     }
-    DROVER_CHECK(check_queue(spec.queue, config));
-    if (!submit.provenance || config.policy.queue(spec.queue)->routes) {
-      DROVER_CHECK(route(config.policy, caller, spec));
+    // An imported job stays in its queue, even if that takes jobs only from a routing queue.
+    if (const QueueConfig* queue = submit.provenance ? config.policy.queue(spec.queue) : nullptr;
+        queue == nullptr || queue->routes) {
+      DROVER_CHECK(chooser.choose(spec));
+    } else {
+      spec.other_queues.clear();
     }
     queues.insert(spec.queue);
     DROVER_CHECK(credentials.resolve(spec));

@@ -12,4 +12,7 @@ namespace drover {
 Result<Submission> prepare_submission(Caller caller, Submit submit, const ServerConfig& config,
                                       const Reader& reader, Time now);
 
+/// Refuses a deadline that has passed, or that the policy would ignore.
+Result<> check_deadline(std::optional<Time> deadline, const Policy& policy, Time now);
+
 }  // namespace drover

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "core/base/text.hpp"
+#include "core/model/common/constraint.hpp"
 #include "transport/curve_keys.hpp"
 
 namespace drover {
@@ -16,10 +17,6 @@ namespace {
 
 bool has_domain(std::string_view name) { return name.find('.') != std::string_view::npos; }
 std::string_view without_domain(std::string_view name) { return cut(name, '.').first; }
-
-bool has_wildcard(std::string_view pattern) {
-  return pattern.find_first_of("*?[") != std::string_view::npos;
-}
 
 bool fits(std::string_view name, std::string_view pattern) {
   return ::fnmatch(std::string(pattern).c_str(), std::string(name).c_str(), FNM_CASEFOLD) == 0;
@@ -40,7 +37,7 @@ Result<> check_pattern(const std::string& pattern, const std::filesystem::path& 
                 "lists, with * ? and [] if you like",
                 quote(pattern));
   }
-  if (!has_domain(pattern) || !has_wildcard(pattern)) {
+  if (!has_domain(pattern) || !is_pattern(pattern)) {
     return {};
   }
   DROVER_TRY(const KeyList keys, ClusterFolder::open(path).and_then(load_key_list));
@@ -60,8 +57,8 @@ bool fits_host_pattern(std::string_view host, std::string_view pattern) {
   if (!has_domain(pattern)) {
     return fits(host, pattern) || fits(without_domain(host), pattern);
   }
-  return has_domain(host) || has_wildcard(pattern) ? fits(host, pattern)
-                                                   : fits(host, without_domain(pattern));
+  return has_domain(host) || is_pattern(pattern) ? fits(host, pattern)
+                                                 : fits(host, without_domain(pattern));
 }
 
 Result<> check_host_patterns(const SubmitHosts& running, const SubmitHosts& fresh,

@@ -49,6 +49,10 @@ Result<JobSpec> altered(JobSpec spec, const Alteration& change) {
   }
   take(spec.name, change.name);
   take(spec.queue, change.queue);
+  if (change.queue) {
+    spec.other_queues.clear();
+    spec.queue_position = 0;
+  }
   take(spec.account, change.account);
   take(spec.qos, change.qos);
   take(spec.reservation, change.reservation);

@@ -41,6 +41,20 @@ Result<> check_name(std::string_view what, std::string_view name) {
   return {};
 }
 
+Result<> check_queue_names(std::string_view list) {
+  const auto commas = static_cast<size_t>(std::ranges::count(list, ','));
+  if (commas == 0) {
+    return check_name("the queue", list);
+  }
+  if (commas >= limits::kQueuesPerJob) {
+    return fail(Fault::over_limit, "a job may name at most {} queues", limits::kQueuesPerJob);
+  }
+  for (const std::string_view name : split(list, ',')) {
+    DROVER_CHECK(validate_plain_name(name));
+  }
+  return {};
+}
+
 Result<> check_path(std::string_view what, std::string_view path) {
   if (path.empty()) {
     return fail(Fault::invalid, "{} is empty; give a path", what);
@@ -272,7 +286,7 @@ Result<> validate(const JobSpec& spec) {
     return fail(Fault::invalid, "the job's name is empty; give it one");
   }
   DROVER_CHECK(check_name("the name", spec.name));
-  DROVER_CHECK(check_name("the queue", spec.queue));
+  DROVER_CHECK(check_queue_names(spec.queue));
   DROVER_CHECK(check_name("the account", spec.account));
   DROVER_CHECK(check_resources(spec.resources));
   DROVER_CHECK(check_duration("the time limit", spec.time_limit, Duration(1)));

@@ -84,7 +84,10 @@ const ExitRule* exit_rule_for(const Outcome& outcome, const JobSpec& spec) {
 /// Counts the attempt against the rule, and returns the job's next state.
 State follow(const ExitRule& rule, JobStatus& job, Time now) {
   if (++job.failures <= rule.retries) {
-    job.retry_at = rule.delay > Duration(0) ? std::optional(now + rule.delay) : std::nullopt;
+    if (rule.delay > Duration(0)) {
+      // Whole seconds let one timer serve many members of an array.
+      job.retry_at = std::chrono::ceil<std::chrono::seconds>(now + rule.delay);
+    }
     return State::queued;
   }
   if (rule.holds) {

@@ -1,0 +1,93 @@
+// The part of Job that acts on the end of a wait for a dependency or a time.
+
+#include <utility>
+
+#include "actors/job/job_step.hpp"
+
+namespace drover {
+
+void Job::on(const StartTimeReached& reached, Step& step) {
+  const JobSpec& spec = definition_.spec;
+  if (has_ended(status_.state)) {
+    return;
+  }
+  if (reached.due == spec.start_after && std::exchange(status_.awaits_time, false)) {
+    refresh_pending(step);
+  }
+  if (!spec.exit_rules.empty()) {
+    end_retry_waits(reached.due, step);
+  }
+  if (reached.due == spec.start_before) {
+    cancel_if_not_on_node({.reason = Reason::cancelled, .detail = std::string(kMissedLatestStart)},
+                          step);
+  }
+}
+
+void Job::end_retry_waits(Time due, Step& step) {
+  const auto end_if_due = [&](Index index, const JobStatus& job) {
+    if (job.retry_at && *job.retry_at <= due) {
+      change(index, step, [](JobStatus& waiting) { waiting.retry_at.reset(); });
+    }
+  };
+  end_if_due(std::nullopt, status_);
+  for (const MemberIndex index : members_.live()) {
+    end_if_due(index, *members_.touched(index));
+  }
+}
+
+void Job::cancel_if_not_on_node(const Outcome& why, Step& step) {
+  if (status_.state_counts().on_nodes() == 0) {
+    cancel_all(why, std::nullopt, step);
+    return;
+  }
+  if (status_.array && status_.array->untouched > 0 && !has_ended(status_.array->untouched_state)) {
+    status_.array->untouched_state = State::cancelled;
+    status_.outcome.reason = why.reason;
+    status_.outcome.detail = why.detail;
+    step.changed = true;
+  }
+  for (const MemberIndex index : members_.live()) {
+    if (!is_on_node(members_.touched(index)->state)) {
+      cancel(index, why, std::nullopt, step);
+    }
+  }
+}
+
+void Job::on(const DependenciesMet& met, Step& step) {
+  if (met.revision != definition_.dependencies_revision) {
+    return;
+  }
+  for (const MemberIndex index : met.members) {
+    change(index, step, [](JobStatus& member) { member.awaits_dependencies = false; });
+  }
+  if (met.members.empty() && !has_ended(status_.state) &&
+      std::exchange(status_.awaits_dependencies, false)) {
+    refresh_pending(step);
+  }
+}
+
+void Job::on(const DependencyImpossible& impossible, Step& step) {
+  if (impossible.revision != definition_.dependencies_revision || has_ended(status_.state)) {
+    return;
+  }
+  if (definition_.spec.waits_when_impossible) {
+    for (const MemberIndex index : impossible.members) {
+      change(index, step, [](JobStatus& member) { member.has_impossible_dependency = true; });
+    }
+    if (impossible.members.empty() && !std::exchange(status_.has_impossible_dependency, true)) {
+      step.changed = true;
+      step.note = impossible.detail;
+    }
+    return;
+  }
+  const Outcome why{
+      .reason = Reason::dependency, .detail = impossible.detail, .skip = impossible.cause};
+  for (const MemberIndex index : impossible.members) {
+    cancel(index, why, std::nullopt, step);
+  }
+  if (impossible.members.empty()) {
+    cancel_all(why, std::nullopt, step);
+  }
+}
+
+}  // namespace drover
