@@ -242,8 +242,7 @@ class Translation final : public TaskTranslator {
       DROVER_TRY(spec().warning, parse_signal_option(text));
     } else if (name == "nice") {
       const auto nice = text.empty() ? 100 : parse_integer<int32_t>(text);
-      spec().priority =
-          -std::clamp(nice.value_or(0), -limits::kHighestPriority, -limits::kLowestPriority);
+      spec().priority = priority_for_nice(nice.value_or(0));
       return nice ? Result<>{} : fail(Fault::invalid, "{} is not a whole number", quote(text));
     } else if (name == "open-mode") {
       const std::string mode = lowercase(text);

@@ -187,6 +187,10 @@ Result<Time> parse_date(std::string_view text, Time now, bool looks_ahead) {
                       now);
 }
 
+int32_t priority_for_nice(int32_t nice) {
+  return -std::clamp(nice, -limits::kHighestPriority, -limits::kLowestPriority);
+}
+
 std::string format_date(Time time) { return format_local(time, "%FT%T"); }
 
 Result<> set_mail_types(Mail& mail, std::string_view list) {

@@ -24,6 +24,8 @@ std::string format_span(Duration span, bool is_padded = false);
 Result<Time> parse_date(std::string_view text, Time now, bool looks_ahead);
 std::string format_date(Time time);
 
+/// The job's priority for a value of --nice.
+int32_t priority_for_nice(int32_t nice);
 /// Adds the types in a list such as "BEGIN,END". As in Slurm, unknown ones are skipped if there is
 /// a known one.
 Result<> set_mail_types(Mail& mail, std::string_view list);

@@ -1,263 +1,277 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
+#include <utility>
 
+#include "client/connection/local_host.hpp"
 #include "client/connection/queries.hpp"
-#include "client/text/terminal.hpp"
 #include "core/base/text.hpp"
-#include "dialects/slurm/commands/jobs/rows.hpp"
-#include "dialects/slurm/commands/listing/columns.hpp"
+#include "dialects/slurm/commands/accounting/entries.hpp"
+#include "dialects/slurm/commands/jobs/request.hpp"
+#include "dialects/slurm/commands/listing/command_options.hpp"
 #include "dialects/slurm/commands/program.hpp"
 #include "dialects/slurm/values.hpp"
-#include "os/accounts.hpp"
 
 namespace drover::frontend::slurm {
 namespace {
 
 constexpr std::string_view kSacctHelp = R"(Usage: sacct [OPTIONS]
-Lists jobs, ended ones too, as Slurm's sacct does: by default your own since midnight.
+Lists jobs and their steps, ended ones too, as Slurm's sacct does: by default your own since midnight.
   -j ids   -u users   -a (all users)   -S time   -E time   -s states   -r partitions   -A accounts   --name
-  -X (no line for the batch step)   -n (no header)   -p, -P (parsable)   -b   -o FIELD[%WIDTH],...
-  -e lists the fields
+  -X (no steps)   -D (earlier attempts too)   -n (no header)   -p, -P (parsable)   --units K|M|G
+  -b (brief)   -l (long)   -o FIELD[%WIDTH],...   -e (lists the fields)
 )";
 
 using enum Takes;
 constexpr auto kSacctOptions = std::to_array<OptionSpec>({{"jobs", value, 'j'},
-                                                          {"user", value, 'u'},
+                                                          {"users", value, 'u'},
+                                                          {"uid", value, 'u'},
                                                           {"allusers", nothing, 'a'},
+                                                          {"groups", value, 'g'},
+                                                          {"gid", value, 'g'},
                                                           {"starttime", value, 'S'},
                                                           {"endtime", value, 'E'},
                                                           {"states", value, 's'},
-                                                          {"partition", value, 'r'},
-                                                          {"account", value, 'A'},
+                                                          {"partitions", value, 'r'},
+                                                          {"accounts", value, 'A'},
                                                           {"name"},
                                                           {"qos", value, 'q'},
+                                                          {"wckeys", value, 'W'},
+                                                          {"constraints", value, 'C'},
                                                           {"nodelist", value, 'N'},
+                                                          {"nnodes", value, 'i'},
+                                                          {"ncpus", value, 'I'},
+                                                          {"timelimit-min", value, 'k'},
+                                                          {"timelimit-max", value, 'K'},
+                                                          {"clusters", value, 'M'},
                                                           {"allocations", nothing, 'X'},
+                                                          {"duplicates", nothing, 'D'},
+                                                          {"truncate", nothing, 'T'},
                                                           {"noheader", nothing, 'n'},
                                                           {"parsable", nothing, 'p'},
                                                           {"parsable2", nothing, 'P'},
                                                           {"delimiter"},
+                                                          {"units"},
+                                                          {"noconvert", nothing},
                                                           {"brief", nothing, 'b'},
+                                                          {"long", nothing, 'l'},
                                                           {"format", value, 'o'},
-                                                          {"helpformat", nothing, 'e'}});
+                                                          {"fields", value, 'o'},
+                                                          {"helpformat", nothing, 'e'},
+                                                          // These ask for what is always so.
+                                                          {"allclusters", nothing, 'L'},
+                                                          {"federation", nothing},
+                                                          {"local", nothing},
+                                                          {"use-local-uid", nothing}});
 
-using R = const Row&;
+constexpr std::string_view kLongFields =
+    "JobID,JobIDRaw,JobName,Partition,MaxVMSize,MaxVMSizeNode,MaxVMSizeTask,AveVMSize,MaxRSS,"
+    "MaxRSSNode,MaxRSSTask,AveRSS,MaxPages,MaxPagesNode,MaxPagesTask,AvePages,MinCPU,MinCPUNode,"
+    "MinCPUTask,AveCPU,NTasks,AllocCPUS,Elapsed,State,ExitCode,AveCPUFreq,ReqCPUFreqMin,"
+    "ReqCPUFreqMax,ReqCPUFreqGov,ReqMem,ConsumedEnergy,MaxDiskRead,MaxDiskReadNode,MaxDiskReadTask,"
+    "AveDiskRead,MaxDiskWrite,MaxDiskWriteNode,MaxDiskWriteTask,AveDiskWrite,ReqTRES,AllocTRES,"
+    "TRESUsageInAve,TRESUsageInMax,TRESUsageInMaxNode,TRESUsageInMaxTask,TRESUsageInMin,"
+    "TRESUsageInMinNode,TRESUsageInMinTask,TRESUsageInTot,TRESUsageOutMax,TRESUsageOutMaxNode,"
+    "TRESUsageOutMaxTask,TRESUsageOutAve,TRESUsageOutTot";
 
-std::string plain(R row, std::string_view name) {
-  const std::string text = field(row, name);
-  return text == "(null)" ? "" : text;
+/// -b, -l and each -o add to the fields.
+std::string sacct_format(const ParsedArguments& words) {
+  std::string format = words.has('b') ? "JobID,State,ExitCode," : "";
+  format += words.has('l') ? std::string(kLongFields) + "," : "";
+  format += join(list_in(words, "format"), ",");
+  return !format.empty()
+             ? format
+             : os::variable("SACCT_FORMAT")
+                   .value_or("JobID,JobName,Partition,Account,AllocCPUS,State,ExitCode");
 }
 
-std::string date_or_unknown(const std::optional<Time>& time) {
-  return time ? format_date(*time) : "Unknown";
-}
+/// The least and the most that an amount may be.
+struct Bounds {
+  uint64_t least = 0;
+  uint64_t most = UINT64_MAX;
 
-Duration core_time(R row) {
-  return row.run_time() * parse_integer<int64_t>(field(row, "numcpus")).value_or(0);
-}
-
-std::string state(R row) {
-  const auto [before, after] = cut(row.status().outcome.detail, ':');
-  const auto canceller = row.status().outcome.reason == Reason::cancelled
-                             ? os::find_identity(std::string(before.substr(before.rfind(' ') + 1)))
-                             : std::nullopt;
-  if (row.status().state == State::exiting) {
-    return "RUNNING";
-  }
-  return field(row, "state") +
-         (canceller && has_ended(row.status().state) ? fmt::format(" by {}", canceller->uid) : "");
-}
-
-std::string total_cpu(R row) {
-  const Duration cpu = row.status().outcome.usage.value_or(Usage{}).cpu;
-  return cpu < std::chrono::hours(1) && cpu > Duration(0)
-             ? fmt::format("{}.{:03}", format_span(cpu, true).substr(3), cpu.count() % 1000)
-             : format_span(cpu, true);
-}
-
-std::string peak_memory(R row) {
-  const auto& usage = row.status().outcome.usage;
-  return usage ? fmt::format("{}K", usage->peak_memory.count / kibibytes(1).count) : "";
-}
-
-std::string time_limit(R row) {
-  const auto limit = row.time_limit();
-  return limit ? format_span(*limit, true) : "UNLIMITED";
-}
-
-struct SacctField {
-  std::string_view name;
-  int width;  ///< A negative width aligns the column to the left.
-  /// If it has no `value` function, the column of squeue's that supplies it.
-  std::string_view shared;
-  std::string (*value)(R) = nullptr;
+  [[nodiscard]] bool include(uint64_t amount) const { return least <= amount && amount <= most; }
 };
 
-constexpr auto kSacctFields = std::to_array<SacctField>(
-    {{"Account", 10, "account"},
-     {"AllocCPUS", 10, "numcpus"},
-     {"AllocNodes", 10, "numnodes"},
-     {"Comment", 14, "comment"},
-     {"CPUTime", 10, "", [](R row) { return format_span(core_time(row), true); }},
-     {"CPUTimeRAW", 10, "", [](R row) { return std::to_string(whole_seconds(core_time(row))); }},
-     {"Elapsed", 10, "", [](R row) { return format_span(row.run_time(), true); }},
-     {"ElapsedRaw", 10, "", [](R row) { return std::to_string(whole_seconds(row.run_time())); }},
-     {"End", 19, "",
-      [](R row) {
-        return date_or_unknown(has_ended(row.status().state) ? row.status().ended : std::nullopt);
-      }},
-     {"ExitCode", 8, "exit_code"},
-     {"Group", 9, "groupname"},
-     {"JobID", -12, "jobarrayid"},
-     {"JobIDRaw", -12, "jobid"},
-     {"JobName", 10, "name"},
-     {"MaxRSS", 10, "", peak_memory},
-     {"NCPUS", 10, "numcpus"},
-     {"NNodes", 8, "numnodes"},
-     {"NodeList", 15, "",
-      [](R row) { return row.status().started ? field(row, "nodelist") : "None assigned"; }},
-     {"NTasks", 8, "numtasks"},
-     {"Partition", 10, "partition"},
-     {"QOS", 10, "qos"},
-     {"Reason", 22, "reason"},
-     {"ReqCPUS", 8, "numcpus"},
-     {"ReqMem", 10, "", [](R row) { return format_size(row.spec().resources.totals().memory); }},
-     {"Reservation", 20, "reservation"},
-     {"Start", 19, "", [](R row) { return date_or_unknown(row.status().started); }},
-     {"State", 10, "", state},
-     {"Submit", 19, "submittime"},
-     {"Timelimit", 10, "", time_limit},
-     {"TotalCPU", 10, "", total_cpu},
-     {"UID", 6, "userid"},
-     {"User", 9, "username"},
-     {"WCKey", 10, "wckey"},
-     {"WorkDir", 20, "workdir"}});
+/// Reads "4" or "2-8".
+Result<Bounds> parse_bounds(const std::optional<std::string>& text) {
+  Bounds bounds;
+  if (text) {
+    const auto [least, most] = cut(*text, '-');
+    DROVER_TRY(bounds.least, parse_count(least, 0));
+    DROVER_TRY(bounds.most, parse_count(most.value_or(least), 0));
+  }
+  return bounds;
+}
 
-class SacctReport {
+/// The conditions of sacct's that apply to each attempt of a job.
+class AttemptFilter {
  public:
-  static Result<SacctReport> from(const ParsedArguments& words) {
-    SacctReport report;
-    if (words.has('p') || words.has('P')) {
-      report.delimiter_ = words.value("delimiter").value_or("|");
+  /// Takes the states out of `jobs`, since a job may have been in one earlier.
+  static Result<AttemptFilter> from(const ParsedArguments& words, JobFilter& jobs, Time now) {
+    AttemptFilter filter;
+    filter.states_ = std::exchange(jobs.states, {});
+    const bool has_ids = !jobs.targets.ids.empty();
+    const bool has_states = !filter.states_.empty();
+    if (words.has('S') || !has_ids) {
+      DROVER_TRY(filter.since_,
+                 parse_date(words.value('S').value_or(has_states ? "now" : "today"), now, false));
     }
-    report.ends_with_delimiter_ = !words.has('P');
-    const std::string list = replace_all(
-        words.value('o').value_or(
-            words.has('b')
-                ? "JobID,State,ExitCode"
-                : os::variable("SACCT_FORMAT")
-                      .value_or("JobID,JobName,Partition,Account,AllocCPUS,State,ExitCode")),
-        ",", " ");
-    for (const std::string_view item : words_of(list)) {
-      const auto [written, width] = cut(item, '%');
-      const std::string name = lowercase(written);
-      const auto* field = std::ranges::find_if(kSacctFields, [&](const SacctField& one) {
-        return lowercase(one.name).starts_with(name);
-      });
-      if (field == kSacctFields.end() ||
-          (width && parse_integer<int16_t>(*width).value_or(0) == 0)) {
-        return fail(Fault::invalid, "Invalid field requested: {}; 'sacct --helpformat' lists them",
-                    quote(item));
-      }
-      report.fields_.emplace_back(*field).width =
-          width ? *parse_integer<int16_t>(*width) : field->width;
+    filter.until_ = has_states && (words.has('S') || !has_ids) ? filter.since_ : now;
+    if (words.has('E')) {
+      DROVER_TRY(filter.until_, parse_date(*words.value('E'), now, false));
     }
-    return report;
+    if (filter.since_ > filter.until_) {
+      return fail(Fault::invalid, "Start time ({}) is after end time ({})",
+                  format_date(filter.since_), format_date(filter.until_));
+    }
+    // Times are shown and given in whole seconds.
+    using std::chrono::seconds;
+    filter.since_ = std::chrono::floor<seconds>(filter.since_);
+    filter.until_ = std::chrono::floor<seconds>(filter.until_) + seconds(1) - Duration(1);
+    filter.has_window_ = !has_ids || words.has('S') || words.has('E');
+
+    DROVER_TRY(filter.nodes_, parse_bounds(words.value('i')));
+    DROVER_TRY(filter.cores_, parse_bounds(words.value('I')));
+    if (words.has('k') || words.has('K')) {
+      DROVER_TRY(const auto least, parse_time_limit(words.value('k').value_or("0")));
+      DROVER_TRY(const auto most,
+                 parse_time_limit(words.value('K').value_or(words.value('k').value_or(""))));
+      filter.limit_ = {milliseconds_in(least.value_or(Duration(0))), milliseconds_in(most)};
+    }
+    return filter;
   }
 
-  void print_header() const {
-    print_line([](const SacctField& one) { return std::string(one.name); });
-    if (!delimiter_) {
-      print_line([](const SacctField& one) {
-        return std::string(static_cast<size_t>(std::abs(one.width)), '-');
-      });
+  [[nodiscard]] Time since() const { return since_; }
+
+  [[nodiscard]] bool admits(const Entry& entry) const {
+    const Tres tres = allocated(*entry.row->job);
+    const bool is_in_time =
+        states_.empty()
+            ? !has_window_ || overlaps(entry.row->eligible(), end_of(entry))
+            : std::ranges::any_of(states_, [&](auto state) { return was_in(state, entry); });
+    return is_in_time && nodes_.include(tres.nodes) && cores_.include(tres.resources.cores) &&
+           limit_.include(milliseconds_in(entry.row->time_limit()));
+  }
+
+  /// Cuts an attempt's times down to the window, for --truncate.
+  void truncate(JobStatus& status) const {
+    if (status.started) {
+      status.started = std::clamp(*status.started, since_, until_);
     }
-  }
-
-  void print_job(R row) const {
-    print_line([&](const SacctField& one) { return value_of_field(one, row); });
-  }
-
-  void print_batch_step(R row) const {
-    print_line([&](const SacctField& one) -> std::string {
-      if (one.name.starts_with("JobID") || one.name == "JobName") {
-        return one.name == "JobName" ? "batch" : value_of_field(one, row) + ".batch";
-      }
-      if (one.name == "State") {
-        return is_one_of(field(row, "statecompact"), "CA TO") ? "CANCELLED" : state(row);
-      }
-      return is_one_of(one.name,
-                       "Comment Group Partition QOS Reason ReqMem Reservation Timelimit UID User "
-                       "WCKey WorkDir")
-                 ? ""
-                 : value_of_field(one, row);
-    });
+    if (status.ended) {
+      status.ended = std::clamp(*status.ended, since_, until_);
+    }
   }
 
  private:
-  static std::string value_of_field(const SacctField& one, R row) {
-    return one.value == nullptr ? plain(row, one.shared) : one.value(row);
+  static uint64_t milliseconds_in(const std::optional<Duration>& limit) {
+    return limit ? static_cast<uint64_t>(limit->count()) : UINT64_MAX;
   }
 
-  template <class Value>
-  void print_line(const Value& text_of) const {
-    std::vector<std::string> cells;
-    for (const SacctField& one : fields_) {
-      const std::string text = text_of(one);
-      const auto width = static_cast<size_t>(std::abs(one.width));
-      const Column column{.width = delimiter_ ? 0 : width, .is_right = one.width > 0};
-      cells.push_back(
-          column.cell(text.size() > width && !delimiter_
-                          ? Column{.width = width - 1}.cell(text).substr(0, width - 1) + "+"
-                          : text));
+  static std::optional<Time> end_of(const Entry& entry) {
+    const JobStatus& status = entry.row->status();
+    return entry.is_earlier || has_ended(status.state) ? status.ended : std::nullopt;
+  }
+
+  [[nodiscard]] bool overlaps(std::optional<Time> start, std::optional<Time> end) const {
+    return start && *start <= until_ && end.value_or(kNever) >= since_;
+  }
+
+  [[nodiscard]] bool was_in(std::string_view state, const Entry& entry) const {
+    const std::optional<Time> start = entry.row->status().started;
+    const std::optional<Time> end = end_of(entry);
+    // A job that left the state within the window's first second was not in it.
+    const auto before = [](std::optional<Time> time) {
+      return time ? std::optional(*time - std::chrono::seconds(1)) : std::nullopt;
+    };
+    if (state == "PD") {
+      return overlaps(entry.row->eligible(), before(start ? start : end));
     }
-    const std::string between = delimiter_.value_or(" ");
-    print(join(cells, between) + (ends_with_delimiter_ ? between : "") + "\n");
+    if (state == "R") {
+      return overlaps(start, before(end));
+    }
+    return entry.brief_state() == state && overlaps(end ? end : start, end);
   }
 
-  std::vector<SacctField> fields_;
-  std::optional<std::string> delimiter_;
-  bool ends_with_delimiter_ = true;
+  std::vector<std::string_view> states_;
+  Time since_;
+  Time until_;
+  bool has_window_ = false;
+  Bounds nodes_;
+  Bounds cores_;
+  Bounds limit_;
+};
+
+struct SacctPrinter {
+  const Report<Entry>* report;
+  const AttemptFilter* filter;
+  const Targets* targets;
+  bool shows_steps = true;
+  bool truncates = false;
+
+  void print_job(const Row& row) const {
+    for (const EarlierAttempt& attempt : row.earlier_attempts) {
+      // A record numbered 0 only sums up attempts that have no records.
+      if (attempt.status.attempts > 0) {
+        print_with_status(row, attempt.status, true);
+      }
+    }
+    truncates ? print_with_status(row, row.status(), false) : print_attempt(row, false);
+  }
+
+  void print_with_status(Row row, const JobStatus& status, bool is_earlier) const {
+    JobView job{row.job->id, row.job->definition, status};
+    row.job = &job;
+    if (truncates && filter->admits({&row, nullptr, is_earlier})) {
+      filter->truncate(job.status);
+    }
+    print_attempt(row, is_earlier);
+  }
+
+  void print_attempt(const Row& row, bool is_earlier) const {
+    const Entry entry{&row, nullptr, is_earlier};
+    if (!filter->admits(entry)) {
+      return;
+    }
+    if (!shows_steps || targets->names_whole(*row.job)) {
+      report->print_line(entry);
+    }
+    for (const StepRow& step : shows_steps ? steps_of(row, *targets) : std::vector<StepRow>{}) {
+      report->print_line({&row, &step, is_earlier});
+    }
+  }
 };
 
 Result<int> sacct(const Arguments& arguments) {
   DROVER_TRY(const ParsedArguments words,
-             parse_long_options(arguments, kSacctOptions, Operands::anywhere));
-  DROVER_CHECK(words.operands.empty()
-                   ? Result<>{}
-                   : fail(Fault::invalid, "Unknown arguments: {}; name jobs with -j",
-                          quote(words.operands.front())));
+             parse_command(arguments, kSacctOptions, "SLURM_CLUSTERS=clusters"));
+  DROVER_CHECK(refuse_operands(words));
   if (words.has('e')) {
-    for (const SacctField& one : kSacctFields) {
-      print(fmt::format(
-          "{:<20}{}", one.name,
-          (&one - kSacctFields.data()) % 4 == 3 || &one == &kSacctFields.back() ? "\n" : ""));
-    }
+    Report<Entry>::print_names(entry_fields());
     return 0;
   }
-  DROVER_TRY(JobFilter filter, JobFilter::from(words));
-  if (filter.users.empty() && filter.ids.empty() && !words.has('a') && ::geteuid() != 0) {
-    filter.users = {os::own_account().name};
+  DROVER_TRY(const auto report, Report<Entry>::from(words, entry_fields(), sacct_format(words)));
+
+  RowQuery query{.needs_reasons = report.shows("Reason"),
+                 .needs_steps = !words.has('X') || report.shows("DerivedExitCode"),
+                 .needs_earlier_attempts = words.has('D')};
+  DROVER_TRY(query.units, Units::from(words));
+  DROVER_TRY(query.filter, JobFilter::from(words));
+  JobFilter& jobs = query.filter;
+  if (words.has('a')) {
+    jobs.users.clear();
+  } else if (jobs.users.empty() && jobs.targets.ids.empty() && ::geteuid() != 0) {
+    jobs.users = {cluster_user_name()};
   }
-  DROVER_TRY(const SacctReport report, SacctReport::from(words));
-  const Time now = os::now();
-  DROVER_TRY(const Time since,
-             parse_date(words.value('S').value_or(filter.ids.empty() ? "today" : "1970-01-02"), now,
-                        false));
-  DROVER_TRY(const Time until, words.has('E') ? parse_date(*words.value('E'), now, false) : kNever);
-  ListJobs query = filter.query();
-  query.ended_since = since;
+  DROVER_TRY(const AttemptFilter attempts, AttemptFilter::from(words, jobs, os::now()));
+  query.ended_since = attempts.since();
+
   DROVER_TRY(Client client, connect());
-  if (!words.has('n')) {
-    report.print_header();
-  }
-  DROVER_CHECK(for_each_slurm_row(client, query, filter, Grouping::waiting_members, [&](R row) {
-    if (row.job->definition.submitted <= until && row.status().ended.value_or(kNever) >= since) {
-      report.print_job(row);
-      row.status().started && !words.has('X') ? report.print_batch_step(row) : void();
-    }
-  }));
+  report.print_header();
+  const SacctPrinter printer{&report, &attempts, &jobs.targets, !words.has('X'), words.has('T')};
+  DROVER_CHECK(visit_rows(client, query, [&](const Row& row) { printer.print_job(row); }));
   return 0;
 }
 

@@ -1,90 +1,14 @@
 #include "dialects/slurm/commands/jobs/rows.hpp"
 
 #include <algorithm>
-#include <array>
-#include <map>
 #include <set>
+#include <utility>
 
 #include "client/connection/queries.hpp"
-#include "core/base/assert.hpp"
-#include "core/base/text.hpp"
 #include "dialects/slurm/values.hpp"
 
 namespace drover::frontend::slurm {
 namespace {
-
-constexpr auto kSlurmStates =
-    std::to_array<SlurmState>({{"PD", "PENDING"},
-                               {"R", "RUNNING"},
-                               {"S", "SUSPENDED"},
-                               {"CG", "COMPLETING"},
-                               {"CD", "COMPLETED"},
-                               {"CA", "CANCELLED"},
-                               {"F", "FAILED"},
-                               {"TO", "TIMEOUT"},
-                               {"NF", "NODE_FAIL"},
-                               {"OOM", "OUT_OF_MEMORY"},
-                               // No job is ever in the remaining states, but programs ask for them.
-                               {"PR", "PREEMPTED"},
-                               {"BF", "BOOT_FAIL"},
-                               {"DL", "DEADLINE"},
-                               {"CF", "CONFIGURING"},
-                               {"RS", "RESIZING"},
-                               {"RD", "RESV_DEL_HOLD"},
-                               {"RQ", "REQUEUED"},
-                               {"RF", "REQUEUE_FED"},
-                               {"RH", "REQUEUE_HOLD"},
-                               {"RV", "REVOKED"},
-                               {"SI", "SIGNALING"},
-                               {"SE", "SPECIAL_EXIT"},
-                               {"SO", "STAGE_OUT"},
-                               {"ST", "STOPPED"}});
-
-std::string_view brief_failure(Reason reason) {
-  static const std::map<Reason, std::string_view> kByReason = {
-      {Reason::time_limit, "TO"}, {Reason::lost, "NF"}, {Reason::memory_limit, "OOM"}};
-  const auto found = kByReason.find(reason);
-  return found == kByReason.end() ? "F" : found->second;
-}
-
-std::string_view brief_state(const JobStatus& status) {
-  switch (status.state) {
-    case State::queued:
-    case State::held:
-    case State::waiting:
-      return "PD";
-    case State::running:
-      return "R";
-    case State::suspended:
-      return "S";
-    case State::exiting:
-      return "CG";
-    case State::succeeded:
-      return "CD";
-    case State::failed:
-      return brief_failure(status.outcome.reason);
-    case State::cancelled:
-      return "CA";
-    case State::kCount:
-      break;
-  }
-  DROVER_UNREACHABLE();
-}
-
-std::vector<std::string> list_in(const ParsedArguments& words, std::string_view name) {
-  std::vector<std::string> items;
-  for (const Option& option : words.options) {
-    for (const std::string_view item :
-         option.name == name ? split(option.value, ',') : std::vector<std::string_view>{}) {
-      items.emplace_back(item);
-    }
-  }
-  return items;
-}
-
-bool is_absent_or_has(const std::vector<std::string>& list, std::string_view item) {
-  return list.empty() || std::ranges::count(list, item) > 0;
-}
 
 void add_index(IndexSet& set, MemberIndex index) {
   if (set.ranges.empty() || set.ranges.back().last + 1 != index) {
@@ -93,142 +17,265 @@ void add_index(IndexSet& set, MemberIndex index) {
   set.ranges.back().last = index;
 }
 
+/// Joins all the pages of an answer to ListSteps.
+Result<StepPage> fetch_steps(Client& client, ListSteps query) {
+  StepPage all;
+  while (!query.jobs.empty()) {
+    DROVER_TRY(StepPage page, client.call<StepPage>(query));
+    std::ranges::move(page.steps, std::back_inserter(all.steps));
+    std::ranges::move(page.earlier_attempts, std::back_inserter(all.earlier_attempts));
+    query.jobs.erase(query.jobs.begin(), query.jobs.begin() + page.jobs_answered);
+    query.from = std::move(page.next);
+  }
+  return all;
+}
+
+/// Removes the leading items that belong to a job, and returns them.
+template <class Item, class JobOf>
+std::span<const Item> take_items(std::span<const Item>& items, const JobId& job, JobOf job_of) {
+  const auto end = std::ranges::find_if(items, [&](const Item& one) { return job_of(one) != job; });
+  const std::span<const Item> taken(items.begin(), end);
+  items = items.subspan(taken.size());
+  return taken;
+}
+
+/// Rows that wait for the server to say more about them. One request serves them all.
+class RowBatch {
+ public:
+  static constexpr size_t kCapacity = 500;
+
+  RowBatch() { jobs_.reserve(kCapacity); }
+
+  [[nodiscard]] bool is_full() const { return rows_.size() == kCapacity; }
+
+  /// Returns the place for the row's job. Places are used again, so that their memory is too.
+  JobView& add(Row row) {
+    JobView& place = rows_.size() < jobs_.size() ? jobs_[rows_.size()] : jobs_.emplace_back();
+    rows_.push_back(std::move(row));
+    rows_.back().job = &place;
+    return place;
+  }
+
+  Result<> ask_for_reasons(Client& client) {
+    ListWaitReasons query;
+    for (const Row& row : rows_) {
+      if (row.status().state == State::queued) {
+        query.jobs.push_back(row.job->id.number);
+      }
+    }
+    if (!query.jobs.empty()) {
+      DROVER_TRY(reasons_, client.send(query));
+    }
+    return {};
+  }
+
+  Result<> finish(const RowQuery& query, RowContext& context,
+                  const std::function<void(const Row&)>& visit) {
+    Client& client = *context.client;
+    DROVER_CHECK(receive_reasons(client));
+    DROVER_CHECK(query.needs_parents ? find_parents(context) : Result<>{});
+    DROVER_TRY(const StepPage page, fetch_steps(client, steps_query(query)));
+    std::span<const StepView> steps = page.steps;
+    std::span<const EarlierAttempt> attempts = page.earlier_attempts;
+    for (Row& row : rows_) {
+      const JobId& id = row.job->id;
+      row.steps = take_items(steps, id, [](const StepView& one) { return one.attempt.job; });
+      row.earlier_attempts =
+          take_items(attempts, id, [](const EarlierAttempt& one) { return one.job; });
+      visit(row);
+    }
+    rows_.clear();
+    return {};
+  }
+
+ private:
+  Result<> receive_reasons(Client& client) {
+    const std::optional<CallTag> tag = std::exchange(reasons_, std::nullopt);
+    if (!tag) {
+      return {};
+    }
+    DROVER_TRY(const WaitReasons answer, client.receive<WaitReasons>(*tag));
+    auto next = answer.reasons.begin();
+    for (Row& row : rows_) {
+      if (row.status().state == State::queued && next != answer.reasons.end()) {
+        row.wait = *next++;
+      }
+    }
+    return {};
+  }
+
+  Result<> find_parents(RowContext& context) const {
+    std::set<JobId> ids;
+    for (const Row& row : rows_) {
+      if (row.status().state < State::running) {
+        std::ranges::transform(row.spec().dependencies, std::inserter(ids, ids.end()),
+                               &Dependency::parent);
+      }
+    }
+    context.parents.clear();
+    if (!ids.empty()) {
+      DROVER_CHECK(for_each_job(*context.client, {.ids = {ids.begin(), ids.end()}},
+                                [&](JobView& job) { context.parents[job.id] = job.status; }));
+    }
+    return {};
+  }
+
+  [[nodiscard]] ListSteps steps_query(const RowQuery& query) const {
+    ListSteps steps{.adds_earlier_attempts = query.needs_earlier_attempts};
+    for (const Row& row : rows_) {
+      const JobStatus& status = row.status();
+      if ((query.needs_steps && status.attempts > 0) ||
+          (query.needs_earlier_attempts && status.attempts > (status.started ? 1 : 0))) {
+        steps.jobs.push_back(row.job->id);
+      }
+    }
+    return steps;
+  }
+
+  std::vector<JobView> jobs_;
+  std::vector<Row> rows_;
+  std::optional<CallTag> reasons_;
+};
+
 class RowBuilder {
  public:
-  RowBuilder(Client& client, const JobFilter& filter, Grouping grouping,
-             const std::function<void(const Row&)>& visit)
-      : client_(&client), filter_(&filter), grouping_(grouping), visit_(&visit) {}
+  RowBuilder(Client& client, const RowQuery& query, const std::function<void(const Row&)>& visit)
+      : query_(&query),
+        visit_(&visit),
+        forecasts_(client),
+        context_{&client, &forecasts_, query.units, os::now()} {}
 
   Result<> add(JobView& job) {
+    if (is_whole_array(job)) {
+      return add_array(job);
+    }
+    if (!query_->filter.admits(job)) {
+      return {};
+    }
+    Row row{.members = job.id.index ? std::to_string(*job.id.index) : ""};
+    return show(job, std::move(row), [&](JobView& place) { std::swap(place, job); });
+  }
+
+  Result<> finish() {
+    DROVER_CHECK(pass_on());
+    DROVER_CHECK(pass_on());
+    return forecasts_.outcome();
+  }
+
+ private:
+  Result<> add_array(JobView& array) {
+    const std::optional<uint32_t> most = array.definition.spec.array.value().max_running;
+    const auto show_copy = [&](const JobView& member, std::string members, bool is_group) {
+      return show(member, {.members = std::move(members), .is_group = is_group},
+                  [&](JobView& place) { copy_member(member, place); });
+    };
+
     // Members that have not yet run share one row for each state.
     std::map<State, std::pair<JobView, IndexSet>> groups;
-    DROVER_CHECK(for_each_member(*client_, job, [&](const JobView& member) {
-      const State state = member.status.state;
-      if (!filter_->admits(member)) {
+    Result<> shown;
+    DROVER_CHECK(for_each_member(*context_.client, array, [&](const JobView& member) {
+      if (!shown || !query_->filter.admits(member)) {
         return;
       }
-      if (is_whole_array(job) && grouping_ == Grouping::waiting_members &&
-          member.status.attempts == 0) {
+      if (query_->groups_members && member.status.attempts == 0) {
+        const State state = member.status.state;
         const auto group = groups.contains(state)
                                ? groups.find(state)
                                : groups.try_emplace(state, member, IndexSet{}).first;
         add_index(group->second.second, member.id.index.value());
       } else {
-        show(member, member.id.index ? std::to_string(*member.id.index) : "", false);
+        shown = show_copy(member, std::to_string(member.id.index.value()), false);
       }
     }));
+    DROVER_CHECK(shown);
     for (const auto& [state, group] : groups) {
-      const bool is_group = group.second.size() > 1;
-      show(
-          group.first,
-          to_string(ArraySpec{group.second, is_group ? job.definition.spec.array.value().max_running
-                                                     : std::nullopt}),
-          is_group);
+      const auto& [first, indexes] = group;
+      const bool is_group = indexes.size() > 1;
+      DROVER_CHECK(show_copy(first, to_string(ArraySpec{indexes, is_group ? most : std::nullopt}),
+                             is_group));
     }
     return {};
   }
 
- private:
-  void show(const JobView& job, std::string members, bool is_group) {
-    const bool is_first =
-        job.status.state == State::queued && queues_seen_.insert(job.definition.spec.queue).second;
-    (*visit_)({&job, std::move(members), is_group, is_first, &client_->server_name(), now_});
+  /// Members share a definition, which may be large and is mostly in its place already.
+  static void copy_member(const JobView& member, JobView& place) {
+    if (place.definition.number != member.definition.number ||
+        place.definition.revision != member.definition.revision) {
+      place.definition = member.definition;
+    }
+    place.id = member.id;
+    place.status = member.status;
   }
 
-  Client* client_;
-  const JobFilter* filter_;
-  Grouping grouping_;
+  template <class Keep>
+  Result<> show(const JobView& job, Row row, const Keep& keep) {
+    row.context = &context_;
+    if (!query_->needs_reasons && !query_->needs_parents && !query_->needs_steps &&
+        !query_->needs_earlier_attempts) {
+      row.job = &job;
+      (*visit_)(row);
+      return {};
+    }
+    keep(filling_.add(std::move(row)));
+    return filling_.is_full() ? pass_on() : Result<>{};
+  }
+
+  /// The server works on one batch while the batch before it is shown and the next is read.
+  Result<> pass_on() {
+    DROVER_CHECK(query_->needs_reasons ? filling_.ask_for_reasons(*context_.client) : Result<>{});
+    DROVER_CHECK(waiting_.finish(*query_, context_, *visit_));
+    std::swap(filling_, waiting_);
+    return {};
+  }
+
+  const RowQuery* query_;
   const std::function<void(const Row&)>* visit_;
-  std::set<std::string> queues_seen_;
-  Time now_ = os::now();
+  Forecasts forecasts_;
+  RowContext context_;
+  RowBatch filling_;
+  RowBatch waiting_;
 };
 
 }  // namespace
-
-SlurmState state_of(const JobStatus& status) {
-  return *std::ranges::find(kSlurmStates, brief_state(status), &SlurmState::brief);
-}
 
 std::string Row::id() const {
   return is_group ? fmt::format("{}_[{}]", value_of(job->id.number), members) : id_text(job->id);
 }
 
-Result<ParsedArguments> parse_with_filter_options(const Arguments& arguments,
-                                                  std::span<const OptionSpec> own) {
-  using enum Takes;
-  std::vector<OptionSpec> all(own.begin(), own.end());
-  all.insert(all.end(), {{"user", value, 'u'},
-                         {"me", nothing},
-                         {"partition", value, 'p'},
-                         {"states", value, 't'},
-                         {"name", value, 'n'},
-                         {"account", value, 'A'},
-                         {"qos", value, 'q'},
-                         {"nodelist", value, 'w'},
-                         {"clusters", value, 'M'}});
-  DROVER_TRY(ParsedArguments words, parse_long_options(arguments, all, Operands::anywhere));
-  DROVER_CHECK(words.value('M').value_or("").empty() ? Result<>{} : unsupported("--clusters"));
-  for (const std::string& ids : words.operands) {
-    words.options.push_back({.value = ids, .name = "jobs"});
+std::string Row::raw_id() const {
+  if (is_group) {
+    return std::to_string(value_of(job->id.number));
   }
-  return words;
+  // Members have numbers of their own only in an array that was submitted in Slurm's dialect.
+  return job->definition.first_member_number
+             ? std::to_string(value_of(number_of(job->definition, job->id)))
+             : id();
 }
 
-Result<JobFilter> JobFilter::from(const ParsedArguments& words) {
-  JobFilter filter;
-  DROVER_TRY(filter.ids, parse_ids(join(list_in(words, "jobs"), ",")));
-  DROVER_TRY(filter.nodes_, expand_hosts(words.value("nodelist").value_or("")));
-  filter.users = words.has("me") ? std::vector{os::own_account().name} : list_in(words, "user");
-  for (std::string& user : filter.users) {
-    user = parse_integer<uid_t>(user) ? os::user_name(*parse_integer<uid_t>(user)) : user;
+std::optional<Time> Row::eligible() const {
+  const JobStatus& own = status();
+  const bool is_kept_back = own.is_held() || own.awaits_dependencies || own.state == State::held ||
+                            own.outcome.reason == Reason::dependency;
+  if (!own.started && is_kept_back) {
+    return std::nullopt;
   }
-  for (const auto& [name, field] : {std::pair("partition", &JobSpec::queue),
-                                    {"name", &JobSpec::name},
-                                    {"account", &JobSpec::account},
-                                    {"qos", &JobSpec::qos}}) {
-    filter.texts_.emplace_back(field, list_in(words, name));
-  }
-  for (const std::string& written : list_in(words, "states")) {
-    const size_t before = filter.states_.size();
-    for (const auto& [brief, full] : kSlurmStates) {
-      if (const std::string name = uppercase(written);
-          name == "ALL" || name == brief || name == full) {
-        filter.states_.emplace_back(brief);
-      }
-    }
-    if (filter.states_.size() == before) {
-      return fail(Fault::invalid, "Invalid job state specified: {}", printable(written));
-    }
-  }
-  return filter;
+  const Time since = own.queued_since.value_or(job->definition.submitted);
+  return own.started ? std::min(since, *own.started)
+                     : std::max(since, spec().start_after.value_or(since));
 }
 
-bool JobFilter::admits(const JobView& job) const {
-  const auto is_on_a_node = [&] {
-    return job.status.started &&
-           std::ranges::any_of(job.status.allocation.value().shares, [&](const NodeShare& share) {
-             return is_absent_or_has(nodes_, share.node);
-           });
-  };
-  return is_absent_or_has(users, job.definition.owner) &&
-         is_absent_or_has(states_, state_of(job.status).brief) &&
-         (nodes_.empty() || is_on_a_node()) && std::ranges::all_of(texts_, [&](const auto& one) {
-           return is_absent_or_has(one.second, job.definition.spec.*one.first);
-         });
-}
-
-ListJobs JobFilter::query() const {
-  return {.ids = ids, .user = users.size() == 1 ? std::optional(users.front()) : std::nullopt};
-}
-
-Result<std::vector<JobId>> for_each_slurm_row(Client& client, const ListJobs& query,
-                                              const JobFilter& filter, Grouping grouping,
-                                              const std::function<void(const Row&)>& visit) {
-  RowBuilder rows(client, filter, grouping, visit);
+Result<std::vector<JobId>> visit_rows(Client& client, const RowQuery& query,
+                                      const std::function<void(const Row&)>& visit) {
+  ListJobs list = query.filter.query();
+  list.ended_since = query.ended_since;
+  list.adds_recent = query.adds_recent;
+  RowBuilder rows(client, query, visit);
   Result<> added;
-  auto unknown = for_each_job(
-      client, query, [&](JobView& job) { added = added.and_then([&] { return rows.add(job); }); });
+  DROVER_TRY(std::vector<JobId> unknown, for_each_job(client, list, [&](JobView& job) {
+               added = added.and_then([&] { return rows.add(job); });
+             }));
   DROVER_CHECK(added);
+  DROVER_CHECK(rows.finish());
   return unknown;
 }
 

@@ -1,83 +1,74 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
+#include <map>
+#include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "client/connection/client.hpp"
-#include "dialects/common/options.hpp"
+#include "core/model/status/dependency_status.hpp"
+#include "dialects/slurm/commands/jobs/filter.hpp"
+#include "dialects/slurm/commands/jobs/forecasts.hpp"
+#include "dialects/slurm/commands/listing/formats.hpp"
 
-// Lists and describes jobs in Slurm's terms.
+// Fetches jobs, with what else a listing needs to know about them.
 
 namespace drover::frontend::slurm {
 
-struct SlurmState {
-  std::string_view brief;
-  std::string_view full;
+/// What all the rows of a listing share.
+struct RowContext {
+  Client* client = nullptr;
+  Forecasts* forecasts = nullptr;
+  Units units;
+  Time now;
+  /// The jobs that the rows at hand depend on. This needs RowQuery::needs_parents.
+  std::map<JobId, JobStatus> parents;
 };
-
-SlurmState state_of(const JobStatus& status);
 
 /// One row of a listing: a job, an array's member, or all the members of an array that wait in the
 /// same state.
 struct Row {
   const JobView* job = nullptr;
+  const RowContext* context = nullptr;
   std::string members;  ///< The indexes, as in "3" or "5-9%2". Empty for a plain job.
   bool is_group = false;
-  bool is_first_in_queue = false;
-  const std::string* server = nullptr;
-  Time now;
+  // The remaining fields are filled only if the RowQuery asks for them.
+  WaitReason wait;
+  std::span<const StepView> steps;  ///< Those of all its attempts.
+  std::span<const EarlierAttempt> earlier_attempts;
 
   [[nodiscard]] std::string id() const;
+  /// A member's own number if it has one, and otherwise the id.
+  [[nodiscard]] std::string raw_id() const;
   [[nodiscard]] const JobSpec& spec() const { return job->definition.spec; }
   [[nodiscard]] const JobStatus& status() const { return job->status; }
-  [[nodiscard]] Duration run_time() const { return status().run_time(now).value_or(Duration(0)); }
+  [[nodiscard]] const std::string& cluster() const { return context->client->server_name(); }
+  [[nodiscard]] Duration run_time() const {
+    return status().run_time(context->now).value_or(Duration(0));
+  }
   [[nodiscard]] std::optional<Duration> time_limit() const { return status().time_limit(spec()); }
+  /// When nothing but a lack of room kept it from starting, or will. It may not be known yet.
+  [[nodiscard]] std::optional<Time> eligible() const;
 };
 
-/// The value of one of squeue's columns. `name` must be a name that --Format accepts.
-std::string field(const Row& row, std::string_view name);
-
-struct JobField {
-  char letter;
-  std::string_view name;
-  std::string_view title;
-  std::string (*value)(const Row&);
+struct RowQuery {
+  JobFilter filter;
+  std::optional<Time> ended_since;  ///< This and `adds_recent` are as in ListJobs.
+  bool adds_recent = false;
+  bool groups_members = true;
+  bool needs_reasons = false;
+  bool needs_parents = false;
+  bool needs_steps = false;
+  bool needs_earlier_attempts = false;
+  Units units;
 };
 
-std::span<const JobField> job_fields();
-
-/// Parses the arguments of squeue or scancel: the command's `own` options, and those by which both
-/// choose jobs. Each operand is a list of ids, and is added to the options as a --jobs.
-Result<ParsedArguments> parse_with_filter_options(const Arguments& arguments,
-                                                  std::span<const OptionSpec> own);
-
-/// The conditions by which squeue, sacct and scancel choose jobs.
-class JobFilter {
- public:
-  /// Reads the options called jobs, user, me, partition, name, account, qos, nodelist and states.
-  static Result<JobFilter> from(const ParsedArguments& words);
-
-  [[nodiscard]] bool admits(const JobView& job) const;
-  [[nodiscard]] bool names_states() const { return !states_.empty(); }
-  /// A query with those conditions that the server can test. admits() tests the rest.
-  [[nodiscard]] ListJobs query() const;
-
-  std::vector<JobId> ids;
-  std::vector<std::string> users;
-
- private:
-  std::vector<std::string> states_;
-  std::vector<std::string> nodes_;
-  std::vector<std::pair<std::string JobSpec::*, std::vector<std::string>>> texts_;
-};
-
-enum class Grouping : uint8_t { waiting_members, none };
-
-/// Calls `visit` with each row that the filter admits. Returns the ids in the query that the server
-/// does not know.
-Result<std::vector<JobId>> for_each_slurm_row(Client& client, const ListJobs& query,
-                                              const JobFilter& filter, Grouping grouping,
-                                              const std::function<void(const Row&)>& visit);
+/// Calls `visit` with each row that the filter admits. Returns the ids in the filter that the
+/// server does not know.
+Result<std::vector<JobId>> visit_rows(Client& client, const RowQuery& query,
+                                      const std::function<void(const Row&)>& visit);
 
 }  // namespace drover::frontend::slurm

@@ -1,9 +1,11 @@
 #include <algorithm>
 #include <array>
+#include <ranges>
 
 #include "client/connection/queries.hpp"
 #include "core/base/text.hpp"
-#include "dialects/slurm/commands/jobs/rows.hpp"
+#include "dialects/slurm/commands/jobs/steps.hpp"
+#include "dialects/slurm/commands/listing/command_options.hpp"
 #include "dialects/slurm/commands/program.hpp"
 #include "dialects/slurm/values.hpp"
 
@@ -16,7 +18,26 @@ constexpr auto kScancelOptions = std::to_array<OptionSpec>({{"signal", value, 's
                                                             {"quiet", nothing, 'Q'},
                                                             {"verbose", nothing, 'v'},
                                                             {"batch", nothing, 'b'},
-                                                            {"full", nothing, 'f'}});
+                                                            {"full", nothing, 'f'},
+                                                            {"users", value, 'u'},
+                                                            {"me", nothing},
+                                                            {"partitions", value, 'p'},
+                                                            {"states", value, 't'},
+                                                            {"name", value, 'n'},
+                                                            {"jobname", value, 'n'},
+                                                            {"accounts", value, 'A'},
+                                                            {"qos", value, 'q'},
+                                                            {"reservation", value, 'R'},
+                                                            {"wckeys"},
+                                                            {"nodelist", value, 'w'},
+                                                            {"clusters", value, 'M'},
+                                                            // These ask for what is always so.
+                                                            {"ctld", nothing},
+                                                            {"hurry", nothing, 'H'}});
+
+constexpr std::string_view kScancelVariables =
+    "SCANCEL_ACCOUNT=accounts SCANCEL_NAME=name SCANCEL_PARTITION=partitions SCANCEL_QOS=qos "
+    "SCANCEL_STATE=states SCANCEL_USER=users SCANCEL_WCKEY=wckeys SLURM_CLUSTERS=clusters";
 
 /// The live jobs that the filter admits. The latest come first, so that no queued job starts in the
 /// place of one that is cancelled.
@@ -24,7 +45,7 @@ Result<std::vector<JobId>> choose_jobs(Client& client, const JobFilter& filter,
                                        bool goes_by_member) {
   std::vector<JobId> ids;
   DROVER_CHECK(for_each_row(client, filter.query(), goes_by_member, [&](const JobView& job) {
-    if (!has_ended(job.status.state) && filter.admits(job)) {
+    if (!has_ended(job.status.state) && filter.admits(job) && filter.targets.names_whole(job)) {
       ids.push_back(job.id);
     }
   }));
@@ -32,14 +53,41 @@ Result<std::vector<JobId>> choose_jobs(Client& client, const JobFilter& filter,
   return ids;
 }
 
-Result<int> scancel(const Arguments& arguments) {
-  DROVER_TRY(const ParsedArguments words, parse_with_filter_options(arguments, kScancelOptions));
-  const bool has_filter = std::ranges::any_of(words.options, [](const Option& one) {
-    return is_one_of(one.name, "user me partition states name account qos nodelist");
-  });
-  if (!has_filter && words.operands.empty()) {
-    return fail(Fault::invalid, "No job identification provided");
+/// Kills or signals the steps that the filter names, and returns the exit code.
+Result<int> signal_steps(Client& client, JobFilter filter, const ParsedArguments& words) {
+  auto& named = filter.targets.named;
+  std::erase_if(named, [](const auto& one) { return one.second.empty(); });
+  if (named.empty()) {
+    return 0;
   }
+  DROVER_TRY(const Signal signal, parse_signal(words.value('s').value_or("KILL")));
+  auto missing = named;
+  std::vector<Control> controls;
+  DROVER_CHECK(visit_running_steps(client, filter, [&](const StepRow& step) {
+    const JobView& job = *step.row->job;
+    for (const JobId& id : {job.id, {job.id.number}, {number_of(job.definition, job.id)}}) {
+      missing.erase({id, step.suffix()});
+    }
+    Control& control = controls.emplace_back(Control{.action = Action::signal, .job = job.id});
+    control.signal = signal;
+    control.recipients = step.is_batch ? SignalTarget::shell : SignalTarget::steps;
+    control.step = step.is_batch ? std::nullopt : std::optional(step.record.number);
+  }));
+  int code = 0;
+  DROVER_CHECK(control_jobs(client, controls, [&](const Control&, const Result<Done>& reply) {
+    code = reply ? code : report_error(reply.error());
+  }));
+  for (const auto& [id, step] : missing) {
+    if (!words.has('Q')) {
+      code = report_error(
+          {Fault::unknown_job, fmt::format("step {}.{} is not running", id_text(id), step)});
+    }
+  }
+  return code;
+}
+
+Result<int> signal_jobs(Client& client, const JobFilter& filter, const ParsedArguments& words,
+                        bool has_filter) {
   Control change{Action::cancel};
   if (const auto signal = words.value('s')) {
     DROVER_TRY(change.signal, parse_signal(*signal));
@@ -49,11 +97,16 @@ Result<int> scancel(const Arguments& arguments) {
       change.recipients = words.has('b') ? SignalTarget::shell : SignalTarget::steps;
     }
   }
-  DROVER_TRY(const JobFilter filter, JobFilter::from(words));
-  DROVER_TRY(Client client, connect());
-  DROVER_TRY(const std::vector<JobId> ids,
-             has_filter ? choose_jobs(client, filter, filter.names_states() || words.has('w'))
-                        : filter.ids);
+  std::vector<JobId> ids;
+  if (has_filter) {
+    DROVER_TRY(ids, choose_jobs(client, filter, !filter.states.empty() || words.has('w')));
+  } else {
+    for (const auto& [id, step] : filter.targets.named | std::views::reverse) {
+      if (step.empty()) {
+        ids.push_back(id);
+      }
+    }
+  }
   return control_each(client, change, ids, [&](const JobId& id, const Error& error) {
     // As in Slurm, a job that has already gone is not an error. Nor is another user's job, if it
     // was not asked for by id or by user.
@@ -61,7 +114,7 @@ Result<int> scancel(const Arguments& arguments) {
         error.fault == Fault::unknown_job ||
         (error.fault == Fault::wrong_state && (change.action == Action::cancel || has_filter));
     if ((is_gone && !words.has('v')) ||
-        (error.fault == Fault::forbidden && filter.ids.empty() && filter.users.empty())) {
+        (error.fault == Fault::forbidden && filter.targets.ids.empty() && filter.users.empty())) {
       return 0;
     }
     const int code = report_error(
@@ -70,12 +123,38 @@ Result<int> scancel(const Arguments& arguments) {
   });
 }
 
+Result<int> scancel(const Arguments& arguments) {
+  DROVER_TRY(ParsedArguments words, parse_command(arguments, kScancelOptions, kScancelVariables));
+  const bool has_filter = std::ranges::any_of(words.options, [](const Option& one) {
+    return is_one_of(one.name,
+                     "users me partitions states name accounts qos reservation wckeys nodelist");
+  });
+  // An empty value, such as an unset variable leaves, must not be taken to mean every job.
+  const auto empty = std::ranges::find_if(words.options, [](const Option& one) {
+    return is_one_of(one.name,
+                     "users partitions states name accounts qos reservation wckeys nodelist") &&
+           one.value.find_first_not_of(", ") == std::string::npos;
+  });
+  if (empty != words.options.end()) {
+    return fail(Fault::invalid, "{} is empty; say which jobs to cancel", empty->place);
+  }
+  words.options.push_back({.value = join(words.operands, ","), .name = "jobs"});
+  DROVER_TRY(const JobFilter filter, JobFilter::from(words));
+  if (filter.targets.ids.empty() && (!has_filter || !words.operands.empty())) {
+    return fail(Fault::invalid, "No job identification provided");
+  }
+  DROVER_TRY(Client client, connect());
+  DROVER_TRY(const int of_steps, signal_steps(client, filter, words));
+  DROVER_TRY(const int of_jobs, signal_jobs(client, filter, words, has_filter));
+  return std::max(of_steps, of_jobs);
+}
+
 }  // namespace
 
 constexpr Program kScancel{
     "scancel",
     R"(Usage: scancel [-s SIGNAL [-b | -f]] [-u user] [--me] [-p partition] [-t state] [-n name] [ID...]
-Cancels jobs, or sends them a signal. An id is 12, 12_3 or 12_[3-5].
+Cancels jobs, or sends them a signal. An id is 12, 12_3 or 12_[3-5]; 12.0 is a step.
 A signal goes to the job's steps; with -b to its script; with -f to each process that handles it.
 )",
     scancel};

@@ -1,145 +1,128 @@
-#include <algorithm>
-#include <cstring>
+#include <array>
+#include <limits>
+#include <utility>
 
 #include "client/connection/queries.hpp"
-#include "client/text/dates.hpp"
-#include "client/text/terminal.hpp"
-#include "core/base/text.hpp"
-#include "dialects/slurm/commands/jobs/rows.hpp"
-#include "dialects/slurm/commands/listing/columns.hpp"
+#include "dialects/slurm/commands/jobs/job_fields.hpp"
+#include "dialects/slurm/commands/jobs/steps.hpp"
+#include "dialects/slurm/commands/listing/command_options.hpp"
 #include "dialects/slurm/commands/program.hpp"
 
 namespace drover::frontend::slurm {
 namespace {
 
 constexpr std::string_view kSqueueHelp = R"(Usage: squeue [OPTIONS]
-Lists jobs as Slurm's squeue does. 'drover why ID' says just why one waits, and until when.
+Lists jobs as Slurm's squeue does. 'drover why ID' says more about why one waits.
   -j ids   -u users   --me   -p partitions   -t states|all   -n names   -A accounts   -q qos   -w nodes
   -h (no header)   -l (long)   -r (a line for each member)   -o '%.18i %t'   -O JobID,State   -S fields
+  --start (expected starts)   -s (steps)   -i seconds (repeat)   --noconvert
 )";
 
 using enum Takes;
-constexpr auto kSqueueOptions = std::to_array<OptionSpec>({{"jobs", value, 'j'},
+constexpr auto kSqueueOptions = std::to_array<OptionSpec>({{"jobs", glued_value, 'j'},
+                                                           {"steps", glued_value, 's'},
+                                                           {"users", value, 'u'},
+                                                           {"me", nothing},
+                                                           {"partitions", value, 'p'},
+                                                           {"states", value, 't'},
+                                                           {"name", value, 'n'},
+                                                           {"accounts", value, 'A'},
+                                                           {"qos", value, 'q'},
+                                                           {"reservation", value, 'R'},
+                                                           {"licenses", value, 'L'},
+                                                           {"nodelist", value, 'w'},
+                                                           {"node", value, 'w'},
+                                                           {"nodes", value, 'w'},
+                                                           {"clusters", value, 'M'},
                                                            {"noheader", nothing, 'h'},
                                                            {"long", nothing, 'l'},
                                                            {"array", nothing, 'r'},
                                                            {"format", value, 'o'},
                                                            {"Format", value, 'O'},
                                                            {"sort", value, 'S'},
+                                                           {"start", nothing},
+                                                           {"iterate", value, 'i'},
+                                                           {"noconvert", nothing},
                                                            // These ask for what is always so.
                                                            {"all", nothing, 'a'},
+                                                           {"hide", nothing},
                                                            {"only-job-state", nothing},
+                                                           {"federation", nothing},
+                                                           {"sibling", nothing},
                                                            {"local", nothing}});
 
-/// Finds a field by its letter or name. Returns null for the empty key of the text before the first
-/// field.
-Result<const JobField*> find_field(std::string_view key) {
-  const auto found = std::ranges::find_if(job_fields(), [&](const JobField& one) {
-    return key.size() == 1 ? one.letter == key.front() : one.name == key;
-  });
-  if (found == job_fields().end() && !key.empty()) {
-    return unsupported("the field " + quote(key));
+constexpr std::string_view kSqueueVariables =
+    "SQUEUE_ACCOUNT=accounts SQUEUE_ARRAY=array SQUEUE_FORMAT=format SQUEUE_FORMAT2=Format "
+    "SQUEUE_LICENSES=licenses SQUEUE_NAMES=name SQUEUE_PARTITION=partitions SQUEUE_QOS=qos "
+    "SQUEUE_SORT=sort SQUEUE_STATES=states SQUEUE_USERS=users SLURM_CLUSTERS=clusters";
+
+std::string_view usual_job_format(const ParsedArguments& words) {
+  if (words.has("start")) {
+    return "%.18i %.9P %.8j %.8u %.2t %.19S %.6D %20Y %R";
   }
-  return key.empty() ? nullptr : &*found;
+  return words.has('l') ? "%.18i %.9P %.8j %.8u %.8T %.10M %.9l %.6D %R"
+                        : "%.18i %.9P %.8j %.8u %.2t %.10M %.6D %R";
 }
 
-class SqueueListing {
- public:
-  static Result<SqueueListing> from(const ParsedArguments& words) {
-    const std::string usual =
-        words.has('l')
-            ? "%.18i %.9P %.8j %.8u %.8T %.10M %.9l %.6D %R"
-            : os::variable("SQUEUE_FORMAT").value_or("%.18i %.9P %.8j %.8u %.2t %.10M %.6D %R");
-    SqueueListing listing;
-    DROVER_TRY(listing.columns_, words.has('O')
-                                     ? parse_name_format(*words.value('O'))
-                                     : parse_letter_format(words.value('o').value_or(usual)));
-    for (const Column& column : listing.columns_) {
-      DROVER_TRY(listing.fields_.emplace_back(), find_field(column.field));
-    }
-    const std::string order = words.value('S').value_or("P,t");
-    for (const std::string_view key : split(order, ',')) {
-      DROVER_TRY(const JobField* field,
-                 find_field(key.substr(std::min(key.find_first_not_of("+-"), key.size()))));
-      DROVER_CHECK(field == nullptr ? unsupported("an empty field to sort by") : Result<>{});
-      listing.order_.emplace_back(field, key.starts_with('-'));
-    }
-    return listing;
-  }
-
-  void add(const Row& row) {
-    Line& line = lines_.emplace_back(
-        Line{.is_held = row.status().state == State::held, .position = lines_.size()});
-    for (const auto& [field, is_reversed] : order_) {
-      line.keys.push_back(field->value(row));
-    }
-    line.text = render([&](const JobField& field) { return field.value(row); });
-  }
-
-  void print_header() const {
-    frontend::print(render([](const JobField& field) { return std::string(field.title); }));
-  }
-
-  void print() {
-    std::ranges::sort(lines_, [&](const Line& one, const Line& other) {
-      for (size_t i = 0; i < order_.size(); ++i) {
-        if (const int order = ::strverscmp(one.keys[i].c_str(), other.keys[i].c_str());
-            order != 0) {
-          return (order < 0) != order_[i].second;
-        }
-      }
-      return std::pair(one.is_held, one.position) < std::pair(other.is_held, other.position);
-    });
-    std::ranges::for_each(lines_, frontend::print, &Line::text);
-  }
-
- private:
-  struct Line {
-    std::vector<std::string> keys;
-    bool is_held = false;
-    size_t position = 0;
-    std::string text;
-  };
-
-  template <class Value>
-  [[nodiscard]] std::string render(const Value& value_of_field) const {
-    std::string text;
-    for (size_t i = 0; i < columns_.size(); ++i) {
-      text += columns_[i].cell(fields_[i] == nullptr ? "" : value_of_field(*fields_[i]));
-    }
-    return text + "\n";
-  }
-
-  std::vector<Column> columns_;
-  std::vector<const JobField*> fields_;
-  std::vector<std::pair<const JobField*, bool>> order_;
-  std::vector<Line> lines_;
-};
-
-Result<int> squeue(const Arguments& arguments) {
-  DROVER_TRY(ParsedArguments words, parse_with_filter_options(arguments, kSqueueOptions));
-
-  if (!words.has('t')) {
-    words.options.push_back({.value = "PD,R,S,CG", .name = "states"});
-  }
-  DROVER_TRY(const JobFilter filter, JobFilter::from(words));
-  DROVER_TRY(SqueueListing listing, SqueueListing::from(words));
-  ListJobs query = filter.query();
-  query.adds_recent = words.has('t');
-  DROVER_TRY(Client client, connect());
-  DROVER_TRY(const auto unknown,
-             for_each_slurm_row(client, query, filter,
-                                words.has('r') ? Grouping::none : Grouping::waiting_members,
-                                [&](const Row& row) { listing.add(row); }));
-  if (filter.ids.size() == 1 && !unknown.empty()) {
-    return unknown_job(unknown.front());
-  }
+template <class Subject>
+void print_listing(const Listing<Subject>& listing, const ParsedArguments& words,
+                   const Client& client) {
   if (!words.has('h')) {
-    print(words.has('l') ? format_local(os::now(), "%a %b %d %T %Y\n") : "");
+    print_preamble(words, client.server_name());
     listing.print_header();
   }
-  listing.print();
-  return 0;
+  listing.print_lines();
+}
+
+Result<> list_jobs(const ParsedArguments& words, RowQuery query) {
+  DROVER_TRY(auto listing, Listing<Row>::from(words, job_fields(), usual_job_format(words),
+                                              words.has("start") ? "S" : "P,t"));
+  query.adds_recent = !query.filter.states.empty();
+  if (query.filter.states.empty()) {
+    query.filter.states = words.has("start") ? std::vector<std::string_view>{"PD"}
+                                             : std::vector<std::string_view>{"PD", "R", "S", "CG"};
+  }
+  query.groups_members = !words.has('r');
+  query.needs_reasons = listing.uses("reason reasonlist");
+  query.needs_parents = listing.uses("dependency");
+  query.needs_steps = listing.uses("derivedec");
+
+  DROVER_TRY(Client client, connect());
+  DROVER_TRY(const auto unknown, visit_rows(client, query, [&](const Row& row) {
+               // Slurm's last key is the priority, which is lowest for a job on hold.
+               listing.add(row, row.status().state == State::held
+                                    ? std::numeric_limits<int64_t>::max()
+                                    : -row.spec().priority);
+             }));
+  if (query.filter.targets.ids.size() == 1 && !unknown.empty()) {
+    return unknown_job(unknown.front());
+  }
+  print_listing(listing, words, client);
+  return {};
+}
+
+Result<> list_steps(const ParsedArguments& words, const JobFilter& filter) {
+  DROVER_TRY(auto listing,
+             Listing<StepRow>::from(words, step_fields(), "%.15i %.8j %.9P %.8u %.9M %N", "P,i"));
+  DROVER_TRY(Client client, connect());
+  DROVER_CHECK(
+      visit_running_steps(client, filter, [&](const StepRow& step) { listing.add(step); }));
+  print_listing(listing, words, client);
+  return {};
+}
+
+Result<int> squeue(const Arguments& arguments) {
+  DROVER_TRY(ParsedArguments words, parse_command(arguments, kSqueueOptions, kSqueueVariables));
+  for (const std::string& ids : words.operands) {
+    words.options.push_back({.value = ids, .name = "jobs"});
+  }
+  words.options.push_back({.value = words.value('s').value_or(""), .name = "jobs"});
+  RowQuery query;
+  DROVER_TRY(query.filter, JobFilter::from(words));
+  DROVER_TRY(query.units, Units::from(words));
+  return show_repeatedly(words, [&] {
+    return words.has('s') ? list_steps(words, query.filter) : list_jobs(words, query);
+  });
 }
 
 }  // namespace

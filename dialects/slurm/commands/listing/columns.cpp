@@ -1,5 +1,7 @@
 #include "dialects/slurm/commands/listing/columns.hpp"
 
+#include <algorithm>
+
 #include "core/base/text.hpp"
 
 namespace drover::frontend::slurm {
@@ -18,33 +20,51 @@ std::string_view read_width(std::string_view text, Column& column) {
 
 }  // namespace
 
-std::string Column::cell(std::string_view text) const {
+void Column::append(std::string& line, std::string_view text) const {
+  const bool is_ascii =
+      std::ranges::all_of(text, [](char byte) { return static_cast<signed char>(byte) >= 0; });
   if (width == 0) {
-    return std::string(text) + suffix;
+    line += text;
+  } else if (is_ascii) {
+    const size_t padding = width - std::min(width, text.size());
+    line.append(is_right ? padding : 0, ' ').append(text.substr(0, width));
+    line.append(is_right ? 0 : padding, ' ');
+  } else {
+    line += is_right ? fmt::format("{:>{}.{}}", text, width, width)
+                     : fmt::format("{:<{}.{}}", text, width, width);
   }
-  return (is_right ? fmt::format("{:>{}.{}}", text, width, width)
-                   : fmt::format("{:<{}.{}}", text, width, width)) +
-         suffix;
+  line += suffix;
 }
 
 Result<std::vector<Column>> parse_letter_format(std::string_view format) {
-  std::vector<Column> columns;
-  for (const std::string_view part : split(format, '%')) {
-    Column& column = columns.emplace_back();
-    const std::string_view rest = columns.size() == 1 ? part : read_width(part, column);
-    if (columns.size() > 1 && rest.empty()) {
-      return fail(Fault::invalid, "a % in {} names no field", quote(format));
+  std::vector<Column> columns(1);
+  for (std::string_view rest = format;;) {
+    const auto [text, after] = cut(rest, '%');
+    columns.back().suffix += text;
+    if (!after) {
+      return columns;
     }
-    column.field = rest.substr(0, columns.size() == 1 ? 0 : 1);
-    column.suffix = rest.substr(column.field.size());
+    rest = *after;
+    if (rest.starts_with('%')) {
+      columns.back().suffix += '%';
+    } else {
+      rest = read_width(rest, columns.emplace_back());
+      if (rest.empty()) {
+        return fail(Fault::invalid, "a % in {} names no field", quote(format));
+      }
+      columns.back().field = rest.front();
+    }
+    rest.remove_prefix(1);
   }
-  return columns;
 }
 
 Result<std::vector<Column>> parse_name_format(std::string_view format) {
   constexpr size_t kUsualWidth = 20;
   std::vector<Column> columns;
   for (const std::string_view item : split(format, ',')) {
+    if (item.empty()) {
+      continue;
+    }
     const auto [name, width] = cut(item, ':');
     if (name.size() < 2) {
       return fail(Fault::invalid, "{} is not the name of a field", quote(name));

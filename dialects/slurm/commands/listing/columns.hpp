@@ -11,14 +11,15 @@
 namespace drover::frontend::slurm {
 
 struct Column {
-  /// A letter, or a name in lower case. It is empty for the text before the first field.
+  /// A letter, or a name in lower case. It is empty in a column that has only its suffix.
   std::string field;
   size_t width = 0;  ///< Zero means that values are neither padded nor cut.
   bool is_right = false;
   bool fits_values = false;  ///< The width is to be that of the longest value.
   std::string suffix;
 
-  [[nodiscard]] std::string cell(std::string_view text) const;
+  /// Appends the text, padded or cut to the width, and then the suffix.
+  void append(std::string& line, std::string_view text) const;
 };
 
 /// Reads --format, as in "%.18i %t".
