@@ -55,4 +55,4 @@ add_subdirectory(packaging)
 # What scripts/run needs before it can start a job.
 add_custom_target(personal-cluster)
 add_dependencies(personal-cluster
-  drover drover-agent drover-courier drover-door drover-pmix drover-rsh drover-scribe drover-server drover-supervisor)
+  drover drover-agent drover-courier drover-door drover-pmix drover-rsh drover-stepd drover-scribe drover-server drover-supervisor)

@@ -10,6 +10,8 @@ namespace drover::os {
 
 /// Returns the network interface through which this host would reach `host`. It sends nothing.
 std::optional<std::string> interface_towards(const std::string& host);
+/// Returns that interface's address.
+std::optional<std::string> address_towards(const std::string& host);
 /// Returns the addresses of the interfaces that are up, except for loopback.
 std::vector<std::string> own_ipv4_addresses();
 /// Whether `host` is the numeric address of one of this host's interfaces.

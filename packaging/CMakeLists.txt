@@ -1,5 +1,5 @@
 # What is installed, and the Debian package that each part goes into.
-install(TARGETS drover drover-courier drover-doctor drover-door drover-rsh drover-sim
+install(TARGETS drover drover-courier drover-doctor drover-door drover-rsh drover-stepd drover-sim
         DESTINATION ${DROVER_PROGRAMS} COMPONENT client)
 install(TARGETS drover-bench drover-gate drover-import drover-scribe drover-server drover-slow-disk drover-store drover-web
         DESTINATION ${DROVER_PROGRAMS} COMPONENT server)

@@ -33,7 +33,7 @@ file(GLOB_RECURSE end_to_end_tests CONFIGURE_DEPENDS end_to_end/*.cpp dialects/*
 list(REMOVE_ITEM end_to_end_tests ${unit_tests})
 add_executable(drover-end-to-end-tests EXCLUDE_FROM_ALL ${end_to_end_tests})
 add_dependencies(drover-end-to-end-tests
-  clock_shift failing_calls drover drover-agent drover-bench drover-courier drover-door drover-gate drover-pmix drover-rsh drover-server
+  clock_shift failing_calls drover drover-agent drover-bench drover-courier drover-door drover-gate drover-pmix drover-rsh drover-stepd drover-server
   drover-import drover-lsf drover-maui drover-doctor drover-scribe drover-store drover-web drover-sim drover-slurm
   drover-supervisor drover-torque)
 

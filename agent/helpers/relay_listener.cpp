@@ -19,7 +19,11 @@ Result<std::optional<Relayed>> RelayListener::next() {
 }
 
 void RelayListener::respond(const RequestKey& ticket, const HelperReply& reply) {
-  responses_.push_back(client_->send(Respond{ticket, encode(reply)}).value());
+  respond_with(ticket, encode(reply));
+}
+
+void RelayListener::respond_with(const RequestKey& ticket, std::string body) {
+  responses_.push_back(client_->send(Respond{ticket, std::move(body)}).value());
 }
 
 }  // namespace drover::frontend

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "client/connection/client.hpp"
@@ -18,6 +19,8 @@ class RelayListener {
   /// nothing.
   Result<std::optional<Relayed>> next();
   void respond(const RequestKey& ticket, const HelperReply& reply);
+  /// For a helper that has replies of its own.
+  void respond_with(const RequestKey& ticket, std::string body);
   /// Whether every response has reached the server.
   [[nodiscard]] bool is_flushed() const { return responses_.empty(); }
 

@@ -1,6 +1,7 @@
 #include "agent/node/agent.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <ranges>
 #include <utility>
 
@@ -71,6 +72,7 @@ Result<> Agent::on_welcome(const Welcome& welcome) {
   executor_->remember(welcome);
   is_welcome_ = true;
   for (const auto& [id, attempt] : attempts_) {
+    std::ranges::for_each(attempt.steps, std::cref(send_));
     report(id, attempt);
   }
   return {};
@@ -145,6 +147,15 @@ void Agent::on_result(const AttemptResult& result) {
   attempts_[result.attempt].result = result;
   usage_.forget(result.attempt);
   report(result.attempt, attempts_[result.attempt]);
+}
+
+void Agent::on_steps(const StepReport& steps) {
+  if (is_running(steps.attempt)) {
+    attempts_[steps.attempt].steps.push_back(steps);
+    if (is_welcome_) {
+      send_(steps);
+    }
+  }
 }
 
 std::vector<MemoryShortage> Agent::on_sample(const UsageSample& sample) {

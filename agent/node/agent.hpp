@@ -47,6 +47,7 @@ class Agent {
   Result<> on_message(ToAgent message);
   void on_ready(const AttemptId& attempt);
   void on_result(const AttemptResult& result);
+  void on_steps(const StepReport& steps);
   /// Returns the attempts that must be stopped for lack of memory.
   std::vector<MemoryShortage> on_sample(const UsageSample& sample);
   void on_owner(OwnerPresence owner);
@@ -67,6 +68,8 @@ class Agent {
     std::optional<AttemptResult> result;
     std::string owner;
     Resources resources;
+    /// Nothing acknowledges these, so they are sent again after each welcome.
+    std::vector<StepReport> steps;
   };
 
   Result<> on_welcome(const Welcome& welcome);

@@ -67,7 +67,8 @@ NodeContext NodeInventory::make_context(const HostSettings& host,
           .rules = host.rules,
           .is_desktop = facts.is_desktop,
           .gpus = gpus,
-          .takes_samples = true};
+          .takes_samples = true,
+          .takes_steps = true};
 }
 
 }  // namespace drover

@@ -167,8 +167,9 @@ void SlotExecutor::report_to(Agent& agent) {
       send_to(shortage.attempt, shortage);
     }
   };
+  const auto on_steps = [&](const StepReport& steps) { agent.on_steps(steps); };
   for (const FromSupervisor& report : collect()) {
-    std::visit(Overloaded{on_result, on_ready, on_sample}, report);
+    std::visit(Overloaded{on_result, on_ready, on_sample, on_steps}, report);
   }
 }
 

@@ -35,8 +35,9 @@ struct SlotRecord {
   bool must_rescue_scratch = false;
   bool is_suspended = false;  ///< While it is suspended, other jobs may use its processors.
   Resources resources;
+  bool has_steps = false;  ///< The slot then has a file with their records.
   DROVER_FIELDS(attempt, incarnation, mark, may_have_started, session, result, devices, owner,
-                scratch, cgroup, must_rescue_scratch, is_suspended, resources)
+                scratch, cgroup, must_rescue_scratch, is_suspended, resources, has_steps)
 };
 
 /// What a supervisor needs to know about its node and its cluster.
@@ -58,8 +59,9 @@ struct NodeContext {
   /// Whether the agent can read usage samples. An agent of release 0.1.0 cannot, and during an
   /// upgrade it starts supervisors of the new release.
   bool takes_samples = false;
+  bool takes_steps = false;  ///< The same, for the records of steps.
   DROVER_FIELDS(node, server, server_address, folder, kept, home, shell, open_files, has_gpus,
-                enforcement, rules, node_settings, is_desktop, gpus, takes_samples)
+                enforcement, rules, node_settings, is_desktop, gpus, takes_samples, takes_steps)
 };
 
 /// Jobs on a desktop run at the lowest priority, so they get only the time that the owner leaves.
@@ -103,7 +105,7 @@ struct OwnerUpdate {
 
 using ToSupervisor = std::variant<Assignment, StopOrder, Lease, PreemptionUpdate, SignalOrder,
                                   OwnerUpdate, MemoryShortage>;
-using FromSupervisor = std::variant<AttemptResult, AttemptReady, UsageSample>;
+using FromSupervisor = std::variant<AttemptResult, AttemptReady, UsageSample, StepReport>;
 
 /// Fills in all placeholders except those that differ between systems, which are the home, the
 /// shell, the programs and the node's files.

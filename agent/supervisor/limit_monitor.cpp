@@ -138,7 +138,7 @@ void LimitMonitor::pass_on(const SignalOrder& order) {
       tree_->signal_shell(signal);
       return;
     case SignalTarget::steps:
-      tree_->signal_steps(signal);
+      tree_->signal_steps(order);
       return;
     case SignalTarget::handlers:
       if (!is_message || !tree_->signal_listeners(signal)) {
@@ -203,7 +203,10 @@ void LimitMonitor::act_on_deadlines() {
     sample();
   }
   if (time >= term_at_) {
-    notices_.emplace_back("stopping what the script left running; end it with 'wait' to keep that");
+    if (tree_->has_own_processes()) {
+      notices_.emplace_back(
+          "stopping what the script left running; end it with 'wait' to keep that");
+    }
     terminate(rules_.grace);
   }
   if (time >= kill_at_) {

@@ -5,6 +5,7 @@
 
 #include "core/model/common/interruption.hpp"
 #include "core/model/status/job_status.hpp"
+#include "core/protocol/agent_protocol.hpp"
 
 namespace drover {
 
@@ -46,8 +47,10 @@ class ProcessTree {
   /// Signals only the process that runs the job's script or command, whether it has a handler or
   /// not.
   virtual void signal_shell(Signal signal) = 0;
-  /// Signals only the tasks that srun has started.
-  virtual void signal_steps(Signal signal) = 0;
+  /// Signals only the tasks of the job's steps, or of the one step that the order names.
+  virtual void signal_steps(const SignalOrder& order) = 0;
+  /// Whether any process is left that is not Drover's own.
+  [[nodiscard]] virtual bool has_own_processes() const { return true; }
   virtual void ask_to_end() = 0;
   virtual void kill() = 0;
   /// Starts the site's command that saves the program's state. Returns false if there is none.

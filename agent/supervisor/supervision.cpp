@@ -114,9 +114,7 @@ Outcome Supervision::run_job() {
 Outcome Supervision::watch(ProcessTree& tree, Duration began) {
   const Time started = os::now() - (os::since_boot() - began);
   const LaunchOrder& job = order();
-  // mpirun passes a warning signal on to the other nodes by itself, but srun does not.
-  const bool is_warned =
-      is_first_node() || (job.warning && job.warning->recipients == SignalTarget::steps);
+  // mpirun and the coordinator of steps pass a warning signal on to the other nodes.
   LimitMonitor monitor(*connection_, tree,
                        {.obeys = Obeys::everything,
                         .time_limit = is_first_node() ? job.node_role.time_limit : std::nullopt,
@@ -126,14 +124,14 @@ Outcome Supervision::watch(ProcessTree& tree, Duration began) {
                         .grace = job.grace,
                         .is_sampled = true,
                         .extended_limit = is_first_node() ? job.extended_limit : std::nullopt,
-                        .warning = is_warned ? job.warning : std::nullopt,
+                        .warning = is_first_node() ? job.warning : std::nullopt,
                         .checkpoint = is_first_node() ? job.checkpoint : std::nullopt,
                         .check_output = [this] {
                           sample_output();
                           return disks_.sample();
                         }});
   Outcome outcome = monitor.run();
-  notices_ = monitor.notices();
+  notices_.insert(notices_.end(), monitor.notices().begin(), monitor.notices().end());
   has_job_run_ = outcome.usage.has_value();
   result_.started = started;
   // This is right even if the system's clock was set while the job ran.

@@ -58,9 +58,13 @@ struct SignalTasks {
 /// Tells the helper that the client is still there.
 struct Ping {};
 
+/// Has the node start the job's step manager, which then calls the first node. It needs no session.
+struct OpenSteps {};
+
 struct TaskRequest {
   SessionKey session;
-  std::variant<StartTasks, TaskInput, ReadTaskEvents, SignalTasks, WindowSize, Ping> operation;
+  std::variant<StartTasks, TaskInput, ReadTaskEvents, SignalTasks, WindowSize, Ping, OpenSteps>
+      operation;
   DROVER_FIELDS(session, operation)
 };
 

@@ -62,7 +62,7 @@ void copy_endpoint(const sockaddr_storage& from, void* address, uint16_t& port) 
 
 }  // namespace
 
-std::optional<std::string> interface_towards(const std::string& host) {
+std::optional<std::string> address_towards(const std::string& host) {
   const addrinfo hints{.ai_socktype = SOCK_DGRAM};
   addrinfo* remote = nullptr;
   if (::getaddrinfo(host.c_str(), "9", &hints, &remote) != 0) {
@@ -77,8 +77,13 @@ std::optional<std::string> interface_towards(const std::string& host) {
       ::getsockname(probe.get(), local, &size) != 0) {
     return std::nullopt;
   }
+  return as_text(local);
+}
+
+std::optional<std::string> interface_towards(const std::string& host) {
   const std::vector<Interface> all = interfaces();
-  const auto found = std::ranges::find(all, as_text(local), &Interface::address);
+  const auto found =
+      std::ranges::find(all, address_towards(host).value_or(""), &Interface::address);
   return found == all.end() ? std::nullopt : std::optional(found->name);
 }
 

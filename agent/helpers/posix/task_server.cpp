@@ -6,7 +6,9 @@
 
 #include "agent/helpers/posix/task_session.hpp"
 #include "agent/helpers/relay_listener.hpp"
+#include "client/steps/step_messages.hpp"
 #include "client/streams/job_connection.hpp"
+#include "os/local_socket.hpp"
 #include "os/process.hpp"
 
 namespace drover::frontend {
@@ -86,6 +88,9 @@ class TaskServer {
       listener_.respond(ticket,
                         Started{terminal_ ? std::optional(terminal_->patience / 4) : std::nullopt});
       return {};
+    }
+    if (std::holds_alternative<OpenSteps>(request.operation)) {
+      DROVER_CHECK(os::connect_locally(os::variable(steps::kSocketVariable).value_or("")));
     }
     const auto found = sessions_.find(request.session);
     const auto* collect = std::get_if<ReadTaskEvents>(&request.operation);

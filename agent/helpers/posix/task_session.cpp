@@ -1,15 +1,14 @@
 #include "agent/helpers/posix/task_session.hpp"
 
 #include <fcntl.h>
-#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <csignal>
-#include <cstdlib>
 
 #include "client/streams/posix/task_environment.hpp"
+#include "client/streams/posix/terminals.hpp"
 
 namespace drover::frontend {
 namespace {
@@ -36,7 +35,7 @@ Result<> TaskSession::start_task(const StartTasks& start, uint32_t number) {
   os::Spawn plan = plan_task(start, number);
   std::array<os::Fd, 3> streams;
   if (start.terminal) {
-    DROVER_TRY(plan.terminal, open_terminal(*start.terminal, task));
+    DROVER_TRY(plan.terminal, attach_terminal(*start.terminal, task));
   } else {
     DROVER_TRY(streams[1], make_pipe(task.output, false));
     DROVER_TRY(streams[2], make_pipe(task.error, false));
@@ -50,20 +49,13 @@ Result<> TaskSession::start_task(const StartTasks& start, uint32_t number) {
   return {};
 }
 
-Result<os::Path> TaskSession::open_terminal(const WindowSize& window, Task& task) {
-  DROVER_TRY(task.output, os::open("/dev/ptmx", O_RDWR | O_NOCTTY | O_NONBLOCK));
-  std::array<char, 64> name{};
-  if (::unlockpt(task.output.get()) != 0 ||
-      ::ptsname_r(task.output.get(), name.data(), name.size()) != 0) {
-    return os::failure("open", "a terminal");
-  }
-  // The terminal is held open here, or reading it would fail whenever the program closed it
-  // briefly.
-  DROVER_TRY(terminal_held_open_, os::open(name.data(), O_RDWR | O_NOCTTY));
+Result<os::Path> TaskSession::attach_terminal(const WindowSize& window, Task& task) {
+  DROVER_TRY(PseudoTerminal terminal, open_terminal(window));
+  task.output = std::move(terminal.master);
+  terminal_held_open_ = std::move(terminal.held_open);
   terminal_ = os::Fd(::fcntl(task.output.get(), F_DUPFD_CLOEXEC, 0));
   input_.add_reader(os::Fd(::fcntl(task.output.get(), F_DUPFD_CLOEXEC, 0)));
-  resize(window);
-  return name.data();
+  return terminal.path;
 }
 
 void TaskSession::on(const RequestKey& ticket, const TaskInput& input) {
@@ -88,10 +80,7 @@ void TaskSession::signal(int signal) const {
   }
 }
 
-void TaskSession::resize(const WindowSize& window) const {
-  const winsize size{.ws_row = window.rows, .ws_col = window.columns};
-  ::ioctl(terminal_.get(), TIOCSWINSZ, &size);
-}
+void TaskSession::resize(const WindowSize& window) const { resize_terminal(terminal_, window); }
 
 void TaskSession::on_child_ended(pid_t child, int exit_code) {
   const auto task = std::ranges::find(tasks_, child, &Task::pid);

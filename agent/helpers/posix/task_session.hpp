@@ -46,7 +46,7 @@ class TaskSession {
   };
 
   Result<> start_task(const StartTasks& start, uint32_t number);
-  Result<os::Path> open_terminal(const WindowSize& window, Task& task);
+  Result<os::Path> attach_terminal(const WindowSize& window, Task& task);
   /// Returns whether there may be more to read.
   bool read_from(uint32_t task, os::Fd& stream, bool is_error);
   void write_input();

@@ -153,6 +153,11 @@ void Supervisors::on_supervisor_gone(SlotNumber number, bool just_now) {
   }
   const SlotRecord record =
       read_record(slot.record.get()).value_or(SlotRecord{.attempt = *running});
+  if (record.has_steps) {
+    for (StepReport& report : read_step_reports(spool_.slot_path(number))) {
+      on_report(std::move(report));
+    }
+  }
   if (record.result) {
     finish(number, *record.result);
     return;

@@ -18,6 +18,8 @@
 namespace drover {
 namespace {
 
+using CpuSets = std::array<cpu_set_t, 8>;  // Room for 8,192 processors, the most that Linux allows.
+
 /// Returns an empty string if the process has gone, or if it is another user's.
 std::string read_proc(pid_t pid, std::string_view file) {
   return os::read_file(fmt::format("/proc/{}/{}", pid, file), mebibytes(4)).value_or("");
@@ -95,6 +97,37 @@ std::vector<ProcessFacts> own_descendants() {
       [self = ::getpid()](const ProcessFacts& facts) { return facts.parent == self; });
 }
 
+std::vector<ProcessFacts> listed_descendants() {
+  if (::access("/proc/thread-self/children", R_OK) != 0) {
+    return own_descendants();  // The kernel was built without those lists.
+  }
+  std::vector<ProcessFacts> found;
+  const auto add_children = [&](pid_t parent) {
+    std::error_code gone;
+    for (std::filesystem::directory_iterator thread(fmt::format("/proc/{}/task", parent), gone),
+         end;
+         !gone && thread != end; thread.increment(gone)) {
+      const std::string list =
+          os::read_file(thread->path() / "children", mebibytes(4)).value_or("");
+      for (const std::string_view word : words_of(list)) {
+        if (const auto facts = facts_of(parse_integer<pid_t>(word).value_or(0))) {
+          found.push_back(*facts);
+        }
+      }
+    }
+  };
+  add_children(::getpid());
+  for (size_t next = 0; next < found.size();) {
+    add_children(found[next++].pid);
+  }
+  return found;
+}
+
+Duration as_duration(const timeval& time) {
+  return std::chrono::round<Duration>(std::chrono::seconds(time.tv_sec) +
+                                      std::chrono::microseconds(time.tv_usec));
+}
+
 Bytes proportional_memory(pid_t pid) {
   return proportional_memory(read_proc(pid, "smaps_rollup"), read_proc(pid, "status"));
 }
@@ -107,12 +140,6 @@ Bytes proportional_memory(std::string_view rollup, std::string_view status) {
   // full, and Pss counts mapped files too.
   const Bytes resident = sum_in(status, "RssAnon RssShmem").value_or(Bytes{});
   return std::min(resident, sum_in(rollup, "Pss").value_or(resident));
-}
-
-bool has_variable(pid_t pid, std::string_view name) {
-  const std::string environment = read_proc(pid, "environ");
-  return std::ranges::any_of(split(environment, '\0'),
-                             [&](std::string_view entry) { return cut(entry, '=').first == name; });
 }
 
 void make_first_oom_victim(pid_t pid) {
@@ -164,12 +191,24 @@ void kill_marked_processes(std::string_view mark, std::optional<pid_t> session) 
 }
 
 bool bind_to(pid_t thread, const std::vector<uint32_t>& cpus) {
-  constexpr size_t kSets = 8;  // Room for 8,192 processors, the most that Linux allows.
-  std::array<cpu_set_t, kSets> sets{};
+  CpuSets sets{};
   for (const uint32_t cpu : cpus) {
     CPU_SET_S(cpu, sizeof sets, sets.data());
   }
   return ::sched_setaffinity(thread, sizeof sets, sets.data()) == 0;
+}
+
+std::vector<uint32_t> allowed_cpus() {
+  CpuSets sets{};
+  ::sched_getaffinity(0, sizeof sets, sets.data());
+  std::vector<uint32_t> cpus;
+  const auto count = static_cast<size_t>(CPU_COUNT_S(sizeof sets, sets.data()));
+  for (uint32_t cpu = 0; cpus.size() < count; ++cpu) {
+    if (CPU_ISSET_S(cpu, sizeof sets, sets.data())) {
+      cpus.push_back(cpu);
+    }
+  }
+  return cpus;
 }
 
 void bind_descendants(const std::vector<uint32_t>& cpus) {

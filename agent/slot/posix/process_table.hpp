@@ -1,5 +1,6 @@
 #pragma once
 
+#include <sys/time.h>
 #include <sys/types.h>
 
 #include <optional>
@@ -24,6 +25,11 @@ struct ProcessFacts {
 /// All descendants of this process, each listed after its parent. For a subreaper, they include
 /// those whose parents have exited.
 std::vector<ProcessFacts> own_descendants();
+/// The same, at a cost that does not grow with the host's other processes. It may miss one whose
+/// parent exits meanwhile.
+std::vector<ProcessFacts> listed_descendants();
+
+Duration as_duration(const timeval& time);
 
 /// The memory of a process, without file caches. Shared pages are divided among the processes that
 /// use them.
@@ -31,9 +37,6 @@ Bytes proportional_memory(pid_t pid);
 /// The same, computed from the text of the files smaps_rollup and status. Before Linux 5.3 it is an
 /// estimate.
 Bytes proportional_memory(std::string_view rollup, std::string_view status);
-
-/// Whether the process was started with this variable.
-bool has_variable(pid_t pid, std::string_view name);
 
 /// Makes the kernel kill this process and its future children first when memory runs out.
 void make_first_oom_victim(pid_t pid);
@@ -51,5 +54,7 @@ void kill_marked_processes(std::string_view mark, std::optional<pid_t> session);
 /// fork and exec.
 bool bind_to(pid_t thread, const std::vector<uint32_t>& cpus);
 void bind_descendants(const std::vector<uint32_t>& cpus);
+/// The processors that the calling thread may run on.
+std::vector<uint32_t> allowed_cpus();
 
 }  // namespace drover

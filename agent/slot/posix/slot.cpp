@@ -13,6 +13,9 @@
 namespace drover {
 namespace {
 
+constexpr std::string_view kStepsFile = "steps";
+constexpr Bytes kMostStepReports = mebibytes(64);
+
 constexpr size_t kRecordBytes = 32'768;
 
 }  // namespace
@@ -41,6 +44,30 @@ std::optional<SlotRecord> read_record(int file) {
   // node's new incarnation tells the server that the attempt is lost.
   const auto frame = frames.next().value_or(std::nullopt);
   return decode<std::optional<SlotRecord>>(frame.value_or("")).value_or(std::nullopt);
+}
+
+bool keep_step_report(const os::Path& slot, const StepReport& report, bool is_first) {
+  const std::string frame = framed(encode(report));
+  const os::Fd file =
+      os::try_open(slot / kStepsFile, O_WRONLY | O_CREAT | O_APPEND | (is_first ? O_TRUNC : 0));
+  if (file && os::facts_of(file).size + frame.size() > kMostStepReports.count) {
+    return false;
+  }
+  // If this fails, the report still reaches an agent that is connected.
+  (void)os::write_all(file.get(), kStepsFile, frame);
+  return true;
+}
+
+std::vector<StepReport> read_step_reports(const os::Path& slot) {
+  FrameReader frames(kMostStepReports);
+  frames.feed(os::read_file(slot / kStepsFile, kMostStepReports).value_or(""));
+  std::vector<StepReport> reports;
+  while (const auto frame = frames.next().value_or(std::nullopt)) {
+    if (auto report = decode<StepReport>(*frame)) {
+      reports.push_back(std::move(*report));
+    }
+  }
+  return reports;
 }
 
 Channel::Channel(os::Fd socket) : socket_(std::move(socket)), frames_(limits::kRequest) {}

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "agent/slot/assignment.hpp"
 #include "core/base/framing.hpp"
@@ -27,6 +28,11 @@ inline constexpr std::string_view kAsUserVerb = "--as";
 Result<> reserve_record(int file);
 Result<> write_record(int file, const std::optional<SlotRecord>& record);
 std::optional<SlotRecord> read_record(int file);
+
+/// Adds the report to the slot's file of them, which the attempt's first one empties. Returns false
+/// if the attempt has reported as much as it may.
+bool keep_step_report(const os::Path& slot, const StepReport& report, bool is_first);
+std::vector<StepReport> read_step_reports(const os::Path& slot);
 
 /// A stream socket that carries whole messages.
 class Channel {

@@ -9,13 +9,18 @@
 #include <algorithm>
 #include <array>
 #include <csignal>
+#include <utility>
 
+#include "os/local_socket.hpp"
 #include "os/process.hpp"
 
 namespace drover {
 
-AgentSocket::AgentSocket()
-    : children_(os::signal_descriptor({SIGCHLD})),
+AgentSocket::AgentSocket(os::Path slot)
+    : slot_(std::move(slot)),
+      step_listener_(os::listen_locally().value_or(os::Fd())),
+      step_socket_(os::local_name(step_listener_)),
+      children_(os::signal_descriptor({SIGCHLD})),
       // The lease has a timer of its own, because a timeout of poll() stands still while the
       // machine sleeps.
       lease_timer_(::timerfd_create(CLOCK_BOOTTIME, TFD_CLOEXEC | TFD_NONBLOCK)) {
@@ -26,6 +31,11 @@ void AgentSocket::accept_agent() {
   agent_.emplace(os::Fd(::accept4(kListenerDescriptor, nullptr, nullptr, SOCK_CLOEXEC)));
   if (is_ready_) {
     report_ready();
+  }
+  if (assignment().record.has_steps && assignment().context.takes_steps) {
+    for (StepReport& report : read_step_reports(slot_)) {
+      agent_->send(FromSupervisor(std::move(report)));
+    }
   }
 }
 
@@ -51,12 +61,16 @@ Assignment* AgentSocket::next_assignment() {
 
 void AgentSocket::wait_until(os::SteadyTime deadline) {
   std::array items = {pollfd{children_.get(), POLLIN, 0}, pollfd{lease_timer_.get(), POLLIN, 0},
-                      pollfd{agent_ ? agent_->descriptor() : kListenerDescriptor, POLLIN, 0}};
+                      pollfd{agent_ ? agent_->descriptor() : kListenerDescriptor, POLLIN, 0},
+                      pollfd{watcher_ != nullptr ? watcher_->descriptor() : -1, POLLIN, 0}};
   ::poll(items.data(), items.size(), os::poll_timeout_ms(deadline));
   for (const pollfd& wakeup : {items[0], items[1]}) {
     if (signalfd_siginfo discarded{}; wakeup.revents != 0) {
       std::ignore = ::read(wakeup.fd, &discarded, sizeof discarded);
     }
+  }
+  if (items[3].revents != 0) {
+    watcher_->on_readable();
   }
   if (items[2].revents != 0) {
     agent_ ? read_agent() : accept_agent();
@@ -97,6 +111,18 @@ void AgentSocket::report_ready() {
 void AgentSocket::report_sample(const UsageSample& sample) {
   if (agent_ && assignment().context.takes_samples && agent_->has_room()) {
     agent_->send(FromSupervisor(sample));
+  }
+}
+
+void AgentSocket::report_steps(const StepReport& report) {
+  SlotRecord& record = assignment().record;
+  const bool is_first = !std::exchange(record.has_steps, true);
+  const bool is_within_limit = keep_step_report(slot_, report, is_first);
+  if (is_first) {
+    (void)write_record(kRecordDescriptor, record);
+  }
+  if (agent_ && is_within_limit && assignment().context.takes_steps) {
+    agent_->send(FromSupervisor(report));
   }
 }
 

@@ -98,4 +98,15 @@ bool handles(const ProcessFacts& process, int signal) {
          (!may_catch_all || has_trap(process.pid, signal).value_or(true));
 }
 
+bool send_to_handlers(const std::vector<ProcessFacts>& processes, int signal) {
+  bool has_handler = false;
+  for (const ProcessFacts& process : processes) {
+    if (handles(process, signal)) {
+      ::kill(process.pid, signal);
+      has_handler = true;
+    }
+  }
+  return has_handler;
+}
+
 }  // namespace drover

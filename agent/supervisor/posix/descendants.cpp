@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <csignal>
-#include <map>
 
 #include "agent/slot/posix/process_table.hpp"
 #include "agent/supervisor/posix/bash_traps.hpp"
@@ -17,43 +16,12 @@ static_assert(kSignalNumbers == std::array{SIGHUP, SIGINT, SIGQUIT, SIGUSR1, SIG
                                            SIGTERM, SIGURG, SIGXCPU, SIGKILL, SIGSTOP, SIGCONT,
                                            SIGTSTP, SIGWINCH, SIGABRT});
 
-Duration as_duration(const timeval& time) {
-  return std::chrono::round<Duration>(std::chrono::seconds(time.tv_sec) +
-                                      std::chrono::microseconds(time.tv_usec));
-}
-
 void send_to_all(std::initializer_list<int> signals) {
   for (const ProcessFacts& process : own_descendants()) {
     for (const int signal : signals) {
       ::kill(process.pid, signal);
     }
   }
-}
-
-/// Sends the signal to the processes that have a handler for it. Returns whether any has.
-bool send_to_handlers(const std::vector<ProcessFacts>& processes, int signal) {
-  bool has_handler = false;
-  for (const ProcessFacts& process : processes) {
-    if (handles(process, signal)) {
-      ::kill(process.pid, signal);
-      has_handler = true;
-    }
-  }
-  return has_handler;
-}
-
-/// Each task that srun has started, with its descendants.
-std::map<pid_t, std::vector<ProcessFacts>> step_tasks() {
-  std::map<pid_t, std::vector<ProcessFacts>> tasks;
-  std::map<pid_t, pid_t> task_of;
-  for (const ProcessFacts& process : own_descendants()) {
-    if (const auto above = task_of.find(process.parent); above != task_of.end()) {
-      tasks[task_of[process.pid] = above->second].push_back(process);
-    } else if (has_variable(process.pid, "SLURM_STEP_ID")) {
-      tasks[task_of[process.pid] = process.pid].push_back(process);
-    }
-  }
-  return tasks;
 }
 
 ProcessTree::ExitStatus exit_status_of(int status) {
@@ -80,9 +48,14 @@ ProcessTree::Changes Descendants::reap() {
         std::max(usage_.peak_memory, kibibytes(static_cast<uint64_t>(used.ru_maxrss)));
     if (child == child_->pid() && !std::exchange(has_child_ended_, true)) {
       changes.first_process = exit_status_of(status);
+      if (options_.steps != nullptr) {
+        options_.steps->on_first_process_ended();
+      }
     } else if (checkpointer_ && child == checkpointer_->pid()) {
       changes.has_checkpointer_succeeded = status == 0;
       checkpointer_.reset();
+    } else if (options_.steps != nullptr) {
+      options_.steps->on_child_ended(child, WIFSIGNALED(status));
     }
   }
 }
@@ -127,20 +100,25 @@ void Descendants::signal_shell(Signal signal) {
   }
 }
 
-void Descendants::signal_steps(Signal signal) {
-  // As in Slurm, a task with no handler for the signal dies of it. If the task has a handler, its
-  // other processes are spared.
-  for (const auto& [task, processes] : step_tasks()) {
-    if (!send_to_handlers(processes, number_of(signal))) {
-      for (const ProcessFacts& process : processes) {
-        ::kill(process.pid, number_of(signal));
-      }
-    }
+void Descendants::signal_steps(const SignalOrder& order) {
+  if (options_.steps != nullptr) {
+    options_.steps->signal(order);
   }
 }
 
+bool Descendants::has_own_processes() const {
+  return options_.steps == nullptr ||
+         !std::ranges::all_of(own_descendants(), [&](const ProcessFacts& process) {
+           return process.is_zombie || options_.steps->is_manager(process.pid);
+         });
+}
+
 void Descendants::ask_to_end() {
-  send_to_all({SIGTERM, SIGCONT});  // A stopped process could not act on TERM.
+  if (options_.steps != nullptr) {
+    options_.steps->on_job_ending();
+  }
+  send_to_all(
+      {number_of(options_.end_signal), SIGCONT});  // A stopped process could not act on TERM.
 }
 
 void Descendants::kill() {

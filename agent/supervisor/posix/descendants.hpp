@@ -2,6 +2,7 @@
 
 #include "agent/slot/posix/cgroup.hpp"
 #include "agent/supervisor/posix/child.hpp"
+#include "agent/supervisor/posix/step_service.hpp"
 #include "agent/supervisor/process_tree.hpp"
 
 namespace drover {
@@ -23,6 +24,8 @@ class Descendants final : public ProcessTree {
     uint32_t max_processes = UINT32_MAX;
     bool is_first_oom_victim = false;
     Shell shell = Shell::none;
+    Signal end_signal = Signal::term;
+    StepService* steps = nullptr;
   };
 
   Descendants(const Child& child, Options options) : child_(&child), options_(std::move(options)) {}
@@ -33,7 +36,8 @@ class Descendants final : public ProcessTree {
   void signal_all(Signal signal) override;
   bool signal_listeners(Signal signal) override;
   void signal_shell(Signal signal) override;
-  void signal_steps(Signal signal) override;
+  void signal_steps(const SignalOrder& order) override;
+  [[nodiscard]] bool has_own_processes() const override;
   void ask_to_end() override;
   void kill() override;
   bool start_checkpointer() override;

@@ -121,7 +121,8 @@ std::vector<std::string> as_entries(const Variables& variables) {
 }  // namespace
 
 std::vector<std::string> job_environment(const Environment& wanted, const Assignment& assignment,
-                                         const Placeholders& values) {
+                                         const Placeholders& values,
+                                         const std::string& step_socket) {
   Variables variables;
   for (const Variable& variable : wanted.variables) {
     std::string value =
@@ -133,6 +134,7 @@ std::vector<std::string> job_environment(const Environment& wanted, const Assign
     }
   }
   add_own(variables, assignment, values);
+  set_or_drop(variables, "DROVER_STEP_SOCKET", step_socket);
   add_mpi(variables, assignment, values);
   return as_entries(variables);
 }

@@ -14,7 +14,8 @@ inline constexpr std::string_view kOpenMpiSuffix = ".openmpi";
 /// The job's own variables, overridden by Drover's. Those give its ids, its scratch folder and its
 /// GPUs, and make Open MPI, MPICH and Intel MPI use its nodes.
 std::vector<std::string> job_environment(const Environment& wanted, const Assignment& assignment,
-                                         const Placeholders& values);
+                                         const Placeholders& values,
+                                         const std::string& step_socket);
 
 /// The environment for the site's scripts and Drover's helpers. It has none of the user's
 /// variables.

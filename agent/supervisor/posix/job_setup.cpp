@@ -106,10 +106,12 @@ std::string path_commands(const std::vector<std::string>& environment) {
 
 }  // namespace
 
-JobSetup::JobSetup(Assignment& assignment, os::Path slot, std::optional<os::Identity> owner)
+JobSetup::JobSetup(Assignment& assignment, os::Path slot, std::optional<os::Identity> owner,
+                   std::string step_socket)
     : assignment_(&assignment),
       slot_(std::move(slot)),
       owner_(std::move(owner)),
+      step_socket_(std::move(step_socket)),
       values_(placeholders_for(assignment, slot_, owner_ ? &*owner_ : nullptr)),
       kept_(kept_folder(assignment.context, assignment.record)) {}
 
@@ -131,7 +133,7 @@ Result<> JobSetup::prepare() {
   values_.scratch = record.scratch;
   DROVER_CHECK(write_host_files());
   job_ = as_owner({courier_program(), "tasks"});
-  job_.environment = job_environment(wanted, *assignment_, values_);
+  job_.environment = job_environment(wanted, *assignment_, values_, step_socket_);
   job_.limits = &command;
   job_.host_limits = context.rules.limits;
   job_.open_files = context.open_files;
@@ -348,6 +350,15 @@ Program JobSetup::as_owner(std::vector<std::string> arguments) const {
 }
 
 Program JobSetup::first_process() const { return job_; }
+
+Program JobSetup::step_manager() const {
+  Program program = as_owner({os::sibling_program("drover-stepd"), "manage"});
+  program.environment = job_.environment;
+  program.limits = job_.limits;
+  program.host_limits = job_.host_limits;
+  program.open_files = job_.open_files;
+  return program;
+}
 
 Program JobSetup::checkpointer(const std::string& path, pid_t first_process) const {
   Program program = restarter(path);

@@ -15,7 +15,8 @@ namespace drover {
 class JobSetup {
  public:
   /// `owner` is absent if the job belongs to the supervisor's own user.
-  JobSetup(Assignment& assignment, os::Path slot, std::optional<os::Identity> owner);
+  JobSetup(Assignment& assignment, os::Path slot, std::optional<os::Identity> owner,
+           std::string step_socket);
   JobSetup(const JobSetup&) = delete;
   JobSetup& operator=(const JobSetup&) = delete;
   ~JobSetup();
@@ -34,6 +35,8 @@ class JobSetup {
   /// On the job's first node, this is its script or command. On the others, it is the helper that
   /// starts its tasks.
   [[nodiscard]] Program first_process() const;
+  /// It has the job's environment and limits.
+  [[nodiscard]] Program step_manager() const;
   /// The site's checkpoint and restart commands run with the job's environment and output files.
   [[nodiscard]] Program checkpointer(const std::string& path, pid_t first_process) const;
   [[nodiscard]] Program restarter(const std::string& path) const;
@@ -70,6 +73,7 @@ class JobSetup {
   Assignment* assignment_;
   os::Path slot_;
   std::optional<os::Identity> owner_;
+  std::string step_socket_;
   Placeholders values_;
   os::Path kept_;
   Program job_;

@@ -6,6 +6,7 @@
 #include "agent/slot/posix/site_script.hpp"
 #include "agent/supervisor/posix/descendants.hpp"
 #include "agent/supervisor/posix/job_setup.hpp"
+#include "agent/supervisor/posix/step_service.hpp"
 #include "agent/supervisor/supervision.hpp"
 
 namespace drover {
@@ -18,7 +19,7 @@ class PosixSupervision final : public Supervision {
   PosixSupervision(const os::Path& slot, std::optional<os::Identity> owner, AgentSocket& connection)
       : Supervision(connection),
         socket_(&connection),
-        setup_(connection.assignment(), slot, std::move(owner)) {}
+        setup_(connection.assignment(), slot, std::move(owner), connection.step_socket()) {}
 
  protected:
   Result<> prepare() override { return setup_.prepare(); }
@@ -78,6 +79,11 @@ class PosixSupervision final : public Supervision {
     }
     record().may_have_started = true;
     DROVER_CHECK(write_record(kRecordDescriptor, record()));
+    if (is_first_node() && !order().command.prologue.empty()) {
+      if (auto refusal = run_own_prologue(program)) {
+        return *refusal;
+      }
+    }
     const Duration began = os::since_boot();
     DROVER_TRY(const Child child, Child::start(program));
     const bool has_no_memory_limit = order().node_role.own().resources.memory.count == 0;
@@ -97,14 +103,29 @@ class PosixSupervision final : public Supervision {
     if (uses_site_commands && check_is_trusted(*rules.checkpoint)) {
       checkpointer = setup_.checkpointer(*rules.checkpoint, child.pid());
     }
-    Descendants tree(child, {.cgroup = cgroup ? &*cgroup : nullptr,
-                             .samples_memory = !enforcement.has_memory_limit,
-                             .checkpointer = checkpointer ? &*checkpointer : nullptr,
-                             .cpus = program.cpus,
-                             .max_processes = process_limit(socket_->assignment()),
-                             .is_first_oom_victim = has_no_memory_limit,
-                             .shell = shell()});
+    StepService steps(*socket_, [&] {
+      Program manager = setup_.step_manager();
+      manager.cpus = socket_->cpus();
+      manager.cgroup = program.cgroup;
+      return manager;
+    });
+    Descendants tree(
+        child,
+        {.cgroup = cgroup ? &*cgroup : nullptr,
+         .samples_memory = !enforcement.has_memory_limit,
+         .checkpointer = checkpointer ? &*checkpointer : nullptr,
+         .cpus = program.cpus,
+         .max_processes = process_limit(socket_->assignment()),
+         .is_first_oom_victim = has_no_memory_limit,
+         .shell = shell(),
+         .end_signal = is_first_node()
+                           ? socket_->assignment().order.command.end_signal.value_or(Signal::term)
+                           : Signal::term,
+         .steps = &steps});
     Outcome outcome = watch(tree, began);
+    if (is_first_node() && !order().command.epilogue.empty() && outcome.usage) {
+      run_own_epilogue(outcome, program.cgroup);
+    }
     if (const auto& notice = setup_.notice()) {
       notify(*notice);
     }
@@ -170,12 +191,57 @@ class PosixSupervision final : public Supervision {
     const auto run = [&](const os::Fd& capture) -> Result<HelperResult> {
       program.capture = &capture;
       DROVER_TRY(const Child child, Child::start(program));
-      Descendants tree(child, {.cpus = socket_->cpus()});
+      Descendants tree(child,
+                       {.samples_memory = rules.memory_limit.count > 0, .cpus = socket_->cpus()});
       Outcome outcome = LimitMonitor(*socket_, tree, rules).run();
       return HelperResult{std::move(outcome), last_line_of(capture)};
     };
     const Result<HelperResult> helper = os::memory_file().and_then(run);
     return helper ? *helper : HelperResult{node_fault(helper.error().message)};
+  }
+
+  /// Runs the job's own prologue or epilogue within the job's limits.
+  HelperResult run_own_script(const std::string& pattern, const Outcome* outcome,
+                              std::optional<int> cgroup) {
+    Program script = setup_.own_script(pattern, outcome, record().session.value_or(0));
+    script.cpus = socket_->cpus();
+    script.cgroup = cgroup;
+    using enum LimitMonitor::Obeys;
+    return run_helper(std::move(script),
+                      {.obeys = outcome == nullptr ? everything : lease,
+                       .time_limit = context().rules.script_time,
+                       .memory_limit = order().node_role.own().resources.memory});
+  }
+
+  /// Returns an outcome if the job may not run. Otherwise it makes `job` add to the prologue's
+  /// output. As in Torque, a prologue that does not exist stops nothing.
+  std::optional<Outcome> run_own_prologue(Program& job) {
+    const HelperResult helper = run_own_script(order().command.prologue, nullptr, job.cgroup);
+    const Reason reason = helper.outcome.reason;
+    const bool has_failed =
+        reason == Reason::exited || reason == Reason::signalled || reason == Reason::time_limit;
+    setup_.keep_streams();
+    const Program continued = setup_.first_process();
+    job.output = continued.output;
+    job.error = continued.error;
+    job.files = continued.files;
+    if (helper.outcome.is_success()) {
+      return std::nullopt;
+    }
+    const std::string message = helper.failure_message("the job's prologue");
+    notify(message);
+    if (reason == Reason::bad_command) {
+      return std::nullopt;
+    }
+    return has_failed ? Outcome{.reason = Reason::prologue, .detail = message} : helper.outcome;
+  }
+
+  void run_own_epilogue(const Outcome& outcome, std::optional<int> cgroup) {
+    setup_.keep_streams();
+    const HelperResult helper = run_own_script(order().command.epilogue, &outcome, cgroup);
+    if (!helper.outcome.is_success()) {
+      notify(helper.failure_message("the job's epilogue"));
+    }
   }
 
   HelperResult run_script(const std::string& path, const Outcome* outcome) {

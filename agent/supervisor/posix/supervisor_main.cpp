@@ -45,7 +45,7 @@ int serve(const os::Path& slot) {
   ::prctl(PR_SET_CHILD_SUBREAPER, 1);
   ::fcntl(kListenerDescriptor, F_SETFD, FD_CLOEXEC);
   ::fcntl(kRecordDescriptor, F_SETFD, FD_CLOEXEC);
-  AgentSocket connection;
+  AgentSocket connection(slot);
   while (Assignment* assignment = connection.next_assignment()) {
     SlotRecord& record = assignment->record;
     record.result = supervise(slot, connection);

@@ -32,7 +32,11 @@ class JobObject final : public ProcessTree {
   bool signal_listeners(Signal signal) override;
   // A job has a single folder for signals, whichever of its processes they are meant for.
   void signal_shell(Signal signal) override { signal_all(signal); }
-  void signal_steps(Signal signal) override { signal_listeners(signal); }
+  void signal_steps(const SignalOrder& order) override {
+    if (!order.step) {
+      signal_listeners(order.signal);
+    }
+  }
   void ask_to_end() override { signal_all(Signal::term); }
   void kill() override;
   bool start_checkpointer() override { return false; }

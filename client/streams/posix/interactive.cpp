@@ -1,7 +1,5 @@
 #include "client/streams/posix/interactive.hpp"
 
-#include <sys/ioctl.h>
-#include <termios.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -9,35 +7,13 @@
 
 #include "client/connection/queries.hpp"
 #include "client/streams/posix/remote_tasks.hpp"
+#include "client/streams/posix/terminals.hpp"
 #include "client/text/terminal.hpp"
 #include "core/model/status/outcome_text.hpp"
 #include "os/process.hpp"
 
 namespace drover::frontend {
 namespace {
-
-/// While it exists, the terminal passes every key to the job, including Ctrl-C.
-class RawMode {
- public:
-  RawMode() {
-    ::tcgetattr(STDIN_FILENO, &usual_);
-    termios raw = usual_;
-    ::cfmakeraw(&raw);
-    ::tcsetattr(STDIN_FILENO, TCSADRAIN, &raw);
-  }
-  RawMode(const RawMode&) = delete;
-  RawMode& operator=(const RawMode&) = delete;
-  ~RawMode() { ::tcsetattr(STDIN_FILENO, TCSADRAIN, &usual_); }
-
- private:
-  termios usual_{};
-};
-
-WindowSize own_window() {
-  winsize size{};
-  ::ioctl(STDIN_FILENO, TIOCGWINSZ, &size);
-  return {size.ws_row, size.ws_col};
-}
 
 Result<> wait_and_feed(Client& client, RemoteTasks& session, const os::Fd& signals) {
   std::vector descriptors = {pollfd{signals.get(), POLLIN, 0}};

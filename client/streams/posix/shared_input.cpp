@@ -80,11 +80,13 @@ void SharedInput::add_descriptors(std::vector<pollfd>& descriptors) const {
   }
 }
 
+bool SharedInput::is_full() const { return kept_ >= kMostKept; }
+
 bool SharedInput::has_room() const {
   return readers_.empty() ||
-         (kept_ < kMostKept &&
-          std::ranges::any_of(
-              readers_, [&](const Reader& reader) { return reader.piece == pieces_.size(); }));
+         (!is_full() && std::ranges::any_of(readers_, [&](const Reader& reader) {
+           return reader.piece == pieces_.size();
+         }));
 }
 
 }  // namespace drover::frontend

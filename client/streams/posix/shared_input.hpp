@@ -30,6 +30,8 @@ class SharedInput {
   void add_descriptors(std::vector<pollfd>& descriptors) const;
 
   [[nodiscard]] bool has_room() const;
+  /// Whether as much as may be kept is waiting for a slow reader.
+  [[nodiscard]] bool is_full() const;
   [[nodiscard]] bool is_open() const { return !has_ended_ && !readers_.empty(); }
 
  private:

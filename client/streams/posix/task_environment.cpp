@@ -25,8 +25,8 @@ using TaskVariables = std::map<std::string, std::string>;
 /// These variables describe a node, so a task gets this process's values and not its caller's.
 constexpr auto kNodeVariables = std::to_array<const char*>(
     {"DROVER_CORES", "DROVER_DIR", "DROVER_MARK", "DROVER_NODE", "DROVER_NODE_FILE",
-     "DROVER_NODE_INDEX", "DROVER_SCRATCH", "HOSTNAME", "PBS_GPUFILE", "PBS_NODEFILE",
-     "PBS_NODENUM", "TMPDIR"});
+     "DROVER_NODE_INDEX", "DROVER_SCRATCH", "DROVER_STEP_SOCKET", "HOSTNAME", "PBS_GPUFILE",
+     "PBS_NODEFILE", "PBS_NODENUM", "TMPDIR"});
 
 /// Replaces the caller's GPU variables with those of this process. Where they differ, it records
 /// both values for run_rank().

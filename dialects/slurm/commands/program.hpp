@@ -4,8 +4,8 @@
 
 namespace drover::frontend::slurm {
 
-extern const Program kSbatch, kSqueue, kScancel, kSacct, kSinfo, kSrun, kScontrol, kSeff, kSacctmgr,
-    kSshare;
+extern const Program kSbatch, kSqueue, kScancel, kSacct, kSinfo, kSrun, kSalloc, kScontrol, kSeff,
+    kSacctmgr, kSshare;
 
 /// Prints the error and returns the exit code. Where Slurm has a phrase for the error that programs
 /// look for, that comes first.

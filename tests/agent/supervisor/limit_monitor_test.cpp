@@ -67,7 +67,7 @@ class ScriptedJob final : public AgentConnection, public ProcessTree {
     return has_handler;
   }
   void signal_shell(Signal /*signal*/) override { note("signal shell"); }
-  void signal_steps(Signal /*signal*/) override { note("signal steps"); }
+  void signal_steps(const SignalOrder& /*order*/) override { note("signal steps"); }
   void ask_to_end() override {
     note("term");
     if (!ignores_term) {

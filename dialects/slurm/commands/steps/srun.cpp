@@ -1,0 +1,229 @@
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <utility>
+
+#include "client/connection/queries.hpp"
+#include "client/submission/program_checks.hpp"
+#include "client/text/terminal.hpp"
+#include "core/base/text.hpp"
+#include "dialects/slurm/commands/program.hpp"
+#include "dialects/slurm/commands/sbatch.hpp"
+#include "dialects/slurm/commands/steps/held_job.hpp"
+#include "dialects/slurm/commands/steps/step_console.hpp"
+#include "dialects/slurm/commands/steps/step_plan.hpp"
+#include "dialects/slurm/options.hpp"
+#include "dialects/slurm/values.hpp"
+#include "os/process.hpp"
+
+namespace drover::frontend::slurm {
+namespace {
+
+constexpr std::string_view kSrunHelp = R"(Usage: srun [OPTIONS] PROGRAM [ARG...]
+Inside a job, or with --jobid, runs PROGRAM as a step: tasks on the job's nodes, with MPI ranks.
+Elsewhere it first makes a job, with sbatch's options, and waits for it.
+  -n tasks   -N nodes   -c cpus   --ntasks-per-node   -w nodes   -x nodes   -r first   -m order
+  --mem   --mem-per-cpu   --gres=gpu:N   -G gpus   --gpus-per-node   --gpus-per-task   -t minutes
+  --exact   --overlap   -O (overcommit)   -I (do not wait)   --cpu-bind   --gpu-bind
+  -i path   -o path   -e path   --open-mode   -l (label lines)   -u (unbuffered)   --pty
+  --export   -D dir   -J name   --multi-prog   --mpi   -K (stop all if one fails)   -W seconds
+)";
+
+/// Whether standard input is closed or /dev/null, as in a batch script.
+bool is_input_empty() {
+  struct stat input{};
+  struct stat null{};
+  return ::fstat(STDIN_FILENO, &input) != 0 ||
+         (::stat("/dev/null", &null) == 0 && S_ISCHR(input.st_mode) &&
+          input.st_rdev == null.st_rdev);
+}
+
+/// Puts Slurm's words for why a step cannot be created before Drover's own.
+Error cannot_create(const std::string& job, const Error& error) {
+  static const std::map<Fault, std::string_view> kPhrases = {
+      {Fault::over_limit, "More processors requested than permitted; "},
+      {Fault::bad_resource, "Memory required by task is not available; "},
+      {Fault::unknown_resource, "Invalid generic resource (gres) specification; "},
+      {Fault::unknown_name, "Requested node configuration is not available; "},
+      {Fault::queue_full, "Step limit reached for this job; "},
+      {Fault::busy, "Requested nodes are busy; "}};
+  const auto phrase = kPhrases.find(error.fault);
+  return {Fault::invalid,
+          fmt::format("Unable to create step for job {}: {}{}", job,
+                      phrase == kPhrases.end() ? "" : phrase->second, error.message)};
+}
+
+Result<> open_own_files(const StepPlan& plan, uint32_t number, RunningStep& step) {
+  for (int stream = 0; os::Fd & file : step.files) {
+    const std::string path = plan.own_file(stream, number);
+    if (stream == STDIN_FILENO && !path.empty()) {
+      DROVER_TRY(file, os::open(path, O_RDONLY));
+    } else if (!path.empty()) {
+      // If the folders cannot be made, opening the file fails and names the cause.
+      std::error_code ignored;
+      std::filesystem::create_directories(os::Path(path).parent_path(), ignored);
+      DROVER_TRY(file,
+                 os::open(path, O_WRONLY | O_CREAT | O_APPEND | (plan.appends() ? 0 : O_TRUNC),
+                          DEFFILEMODE));
+    }
+    ++stream;
+  }
+  return {};
+}
+
+/// Runs the program of --prolog or --epilog on this host, with the step's command as arguments.
+Result<> run_beside_step(const ParsedArguments& words, const char* option) {
+  const std::string program = words.value(option).value_or("none");
+  if (lowercase(program) == "none") {
+    return {};
+  }
+  os::Spawn plan{.arguments = words.operands,
+                 .descriptors = {-1, STDOUT_FILENO, STDERR_FILENO},
+                 .directory = "."};
+  plan.arguments.insert(plan.arguments.begin(), program);
+  return os::spawn(plan).map([](pid_t child) { os::reap(child, true); });
+}
+
+Result<steps::StepGrant> await_grant(const StepWish& wish, const std::string& job, bool is_quiet,
+                                     os::MessageSocket& coordinator, steps::JobAccess& access) {
+  coordinator.send(steps::Message(wish.request));
+  auto answer = coordinator.await<steps::Message>();
+  const bool waits = answer && std::holds_alternative<steps::StepWaits>(*answer);
+  const bool tells = waits && !is_quiet && !wish.request.longest_wait;
+  if (tells) {
+    report(fmt::format(
+        "Job {} step creation temporarily disabled, retrying (Requested nodes are busy)", job));
+  }
+  auto grant = steps::expect<steps::StepGrant>(
+      waits ? coordinator.await<steps::Message>() : std::move(answer), access);
+  if (grant && tells) {
+    report("Step created for job " + job);
+  }
+  return std::move(grant).map_error([&](const Error& error) { return cannot_create(job, error); });
+}
+
+Result<int> run_step(ParsedArguments words, const steps::JobDescription& job,
+                     const Variables& variables, os::MessageSocket& coordinator,
+                     steps::JobAccess& access) {
+  add_options_from(variables, words);
+  DROVER_TRY(
+      const StepWish wish, read_step_wish(words, job, variables).map_error([&](const Error& error) {
+        return error.fault == Fault::unknown_name ? cannot_create(id_text(job.attempt.job), error)
+                                                  : error;
+      }));
+  DROVER_TRY(StepPlan plan, StepPlan::read(words, wish, job, variables));
+  DROVER_TRY(const steps::StepGrant grant,
+             await_grant(wish, plan.job_id(), words.has('Q'), coordinator, access));
+  RunningStep step{.id = fmt::format("{}.{}", plan.job_id(), grant.number),
+                   .node_of_task = plan.distribute(grant),
+                   .grace = job.grace,
+                   .has_terminal = plan.has_terminal()};
+  for (const steps::NodeGrant& node : grant.nodes) {
+    step.nodes.push_back(job.nodes.at(node.node).node);
+  }
+  DROVER_CHECK(open_own_files(plan, grant.number, step));
+  if (!step.files[0] && is_input_empty()) {
+    plan.drop_input();
+  }
+  DROVER_CHECK(run_beside_step(words, "prolog"));
+  const os::Fd signals = catch_step_signals();
+  coordinator.send(steps::Message(plan.launch(grant)));
+  DROVER_TRY(const int exit_code, follow_step(step, words, coordinator, access, signals));
+  return run_beside_step(words, "epilog").map([&] { return exit_code; });
+}
+
+/// The job is this process's own, unless `named` has its id.
+Result<int> run_in_job(const ParsedArguments& words, const std::optional<std::string>& named) {
+  DROVER_CHECK(check_step_options(words));
+  std::optional<JobId> id;
+  if (named) {
+    DROVER_TRY(const std::vector<JobId> ids, parse_ids(*named));
+    if (ids.size() != 1) {
+      return fail(Fault::invalid, "--jobid takes one job's id");
+    }
+    id = ids.front();
+  }
+  DROVER_TRY(steps::JobAccess access,
+             id ? steps::JobAccess::join(*id) : steps::JobAccess::inherit());
+  DROVER_TRY(os::MessageSocket coordinator, access.connect());
+  coordinator.send(steps::Message(steps::DescribeJob{.with_environment = id.has_value()}));
+  DROVER_TRY(const auto job,
+             steps::expect<steps::JobDescription>(coordinator.await<steps::Message>(), access));
+  Variables variables = variables_in(os::own_environment());
+  // A node's socket serves one job after another.
+  if (const auto own = value_in(variables, "DROVER_JOB_ID");
+      !id && own && own != to_string(job.attempt.job)) {
+    return fail(Fault::wrong_state, "job {} has ended; start again from a shell outside it", *own);
+  }
+  if (id) {
+    std::erase_if(variables,
+                  [](const auto& entry) { return entry.first.starts_with("SLURM_STEP"); });
+    for (auto& [name, text] : variables_in(job.environment)) {
+      if (name.starts_with("SLURM_")) {
+        variables[name] = std::move(text);
+      }
+    }
+  }
+  return run_step(words, job, variables, coordinator, access);
+}
+
+Result<int> run_as_job(ParsedArguments words) {
+  std::vector<Option> options = {
+      make_option("job-name", name_of_command(words.operands.front()), "")};
+  std::ranges::remove_copy_if(words.options, std::back_inserter(options), is_for_step_alone);
+  DROVER_TRY(const Submitter submitter, Submitter::here());
+  DROVER_TRY(Draft draft, draft_held_job("srun", options, submitter));
+  if (words.has("test-only")) {
+    DROVER_TRY(Client client, connect());
+    return report_expected_start(client, std::move(draft), submitter).map([] { return 0; });
+  }
+  // The step takes the whole job, so the options that chose its resources have done their work.
+  const ParsedArguments given = words;
+  const bool is_arbitrary = words.value('m').value_or("").starts_with("arbitrary");
+  std::erase_if(words.options, [&](const Option& option) {
+    return !is_for_step_alone(option) && !(is_arbitrary && option.name == "nodelist") &&
+           !is_one_of(option.name, "chdir distribution job-name ntasks overcommit propagate quiet");
+  });
+  DROVER_CHECK(check_step_options(words));
+  DROVER_TRY(HeldJob job, hold_job(std::move(draft), submitter, given));
+  const Result<int> status =
+      run_step(std::move(words), job.description, variables_in(job.description.environment),
+               job.coordinator, job.access);
+  return release_job(job, status ? *status : report_error(status.error()));
+}
+
+Result<int> srun(const Arguments& arguments) {
+  DROVER_TRY(const ParsedArguments words, parse_srun_options(arguments));
+  if (words.value("mpi") == "list") {
+    print("MPI plugin types are...\n\tnone\n\tpmi2\n\tpmix\n");
+    return 0;
+  }
+  if (words.operands.empty()) {
+    return fail(Fault::invalid, "No command given to execute.");
+  }
+  const auto starts_component = [](const std::string& one, const std::string& next) {
+    return one == ":" && next.starts_with('-');
+  };
+  if (words.operands.front() == ":" ||
+      std::ranges::adjacent_find(words.operands, starts_component) != words.operands.end()) {
+    return fail(Fault::unsupported, "a heterogeneous step is not supported; use --multi-prog");
+  }
+  const std::optional<std::string> own = os::variable("SLURM_JOB_ID");
+  const bool is_in_job = os::variable("DROVER_JOB_ID").has_value();
+  if (const auto named = words.value("jobid"); named && !(is_in_job && named == own)) {
+    return run_in_job(words, named);
+  }
+  if (is_in_job || own) {
+    return run_in_job(words, is_in_job ? std::nullopt : own);
+  }
+  return run_as_job(words);
+}
+
+}  // namespace
+
+constexpr Program kSrun{"srun", kSrunHelp, srun};
+
+}  // namespace drover::frontend::slurm
