@@ -4,9 +4,9 @@
 #include "core/base/limits.hpp"
 #include "core/base/plain_name.hpp"
 #include "core/base/text.hpp"
+#include "dialects/common/host_list.hpp"
 #include "dialects/import/sources.hpp"
 #include "dialects/pbs/site/settings.hpp"
-#include "dialects/slurm/values.hpp"
 #include "os/files.hpp"
 
 namespace drover::frontend::import {
@@ -147,7 +147,7 @@ Result<> read_nodes(const std::string& path, ConfigEditor& site, ImportReport& i
     site.set_source(place);
     import_report.add(
         place, std::string(line),
-        slurm::expand_hosts(words.front()).and_then([&](const std::vector<std::string>& names) {
+        expand_hosts(words.front()).and_then([&](const std::vector<std::string>& names) {
           Result<ImportResult> result = carried_over();
           for (const std::string& name : names) {
             Result<ImportResult> own = add_node(name, std::span(words).subspan(1), site);
