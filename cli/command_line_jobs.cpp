@@ -57,7 +57,10 @@ void CommandLine::add_submit() {
                   "A script (- is standard input) and its arguments, after -- if any starts with "
                   "a dash; or -- COMMAND ARG...")
       ->type_name("");
-  submitting.add_flag("--dry-run", submit_.dry_run, "Show what is asked for, with no server");
+  submitting.add_flag("--dry-run", submit_.dry_run,
+                      "Check the job and show what it asks for; queue nothing");
+  submitting.add_flag("--offline", submit_.offline, "With --dry-run, do not ask the server")
+      ->needs("--dry-run");
   add_job_options(submitting);
   add_from(submitting);
 }
@@ -88,6 +91,10 @@ void CommandLine::add_watching() {
   };
   add_one_id(add("why", "Say why a job waits and when it should start, or how it ended",
                  "  drover why 12\n  drover why '13[4]'", [this] { return why(id_, format_); }));
+
+  add_one_id(add("steps", "List the steps that a job has started with srun",
+                 "  drover steps 12\n  drover steps --json '13[4]'",
+                 [this] { return steps(id_, format_); }));
 
   CLI::App& output =
       add("logs", "Print a job's output", "  drover logs 12\n  drover logs -f '13[4]'",

@@ -24,6 +24,7 @@ struct SubmitArgs {
   std::optional<std::vector<std::string>> after_dashes;
   std::optional<std::string> from;
   bool dry_run = false;
+  bool offline = false;
   bool chain = false;
 };
 
@@ -51,6 +52,7 @@ Result<Exit> run(const SubmitArgs& args, const NodeSize& size, Format format);
 /// Runs an interactive job, and exits with the job's exit code.
 Result<Exit> shell(const SubmitArgs& args);
 Result<Exit> jobs(const JobsArgs& args, Format format);
+Result<Exit> steps(const JobId& id, Format format);
 Result<Exit> why(const JobId& id, Format format);
 /// Cancels, holds, releases, requeues or boosts jobs. With no ids, it changes all of the caller's
 /// jobs whose state allows it.

@@ -28,7 +28,16 @@ std::string note_on_nodes(const JobStatus& status) {
          (status.attempts > 1 ? fmt::format(", attempt {}", status.attempts) : "");
 }
 
-std::string note_on_wait(const JobSpec& spec, Time now) {
+std::string note_on_wait(const JobSpec& spec, const JobStatus& status, Time now) {
+  if (status.retry_at) {
+    return "until " + format_local(*status.retry_at);
+  }
+  if (status.has_impossible_dependency) {
+    return "for what cannot happen";
+  }
+  if (spec.expected_dependencies > 0) {
+    return "for " + counted(spec.dependencies.size() + spec.expected_dependencies, "job");
+  }
   if (spec.start_after > now || spec.dependencies.empty()) {
     return "until " + format_local(spec.start_after.value_or(now));
   }
@@ -49,7 +58,7 @@ std::string note_on(const JobView& job, Time now) {
                  ? fmt::format("attempt {} {}", status.attempts, describe(status.outcome))
                  : "";
     case State::waiting:
-      return note_on_wait(job.definition.spec, now);
+      return note_on_wait(job.definition.spec, status, now);
     case State::running:
     case State::suspended:
     case State::exiting:
@@ -103,7 +112,10 @@ void JobListing::add(const JobView& job, const std::string& server) {
   table_.add({{to_string(job.id)},
               {shortened(spec.name)},
               {job.definition.owner},
-              {spec.queue},
+              {spec.other_queues.empty() || job.status.state_counts().on_nodes() > 0 ||
+                       has_ended(job.status.state)
+                   ? spec.queue
+                   : join(spec.queue_names(), ",")},
               {std::string(to_string(job.status.state)), colour_of(job.status.state)},
               {std::to_string(asked.cores)},
               {asked.memory.count == 0 ? "-" : format_size(asked.memory)},

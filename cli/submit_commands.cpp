@@ -73,6 +73,29 @@ void print_requests(const std::vector<JobSpec>& jobs, bool as_list, Format forma
   format == Format::json ? list.close() : table.print();
 }
 
+bool is_server_there() {
+  constexpr Duration kPatience = std::chrono::seconds(2);
+  const Result<CallerView> answer = connect(kPatience).and_then(
+      [](Client client) { return client.call<CallerView>(DescribeCaller{}); });
+  return answer.has_value();
+}
+
+Result<Exit> dry_run(const SubmitArgs& args, Format format) {
+  const bool asks_server = !args.offline && is_server_there();
+  DROVER_TRY(const Submit request, build_submission(args, false, asks_server));
+  if (asks_server) {
+    DROVER_TRY(const auto checked, ask<SubmissionChecked>(CheckSubmission{request}));
+    std::ranges::for_each(checked.warnings, warn);
+  } else if (!args.offline) {
+    report(
+        "no server answers, so it is not known whether the queue, account and QOS exist and are "
+        "open to you, whether any node and the limits allow this job, or whether the jobs that it "
+        "waits for exist");
+  }
+  print_requests(request.jobs, args.from || request.jobs.size() > 1, format);
+  return Exit::success;
+}
+
 }  // namespace
 
 Result<Submit> build_submission(const SubmitArgs& args, bool operands_are_scripts,
@@ -114,11 +137,10 @@ Result<std::vector<JobId>> send_together(Client& client, Submit submit) {
 }
 
 Result<Exit> submit(const SubmitArgs& args, Format format) {
-  DROVER_TRY(Submit request, build_submission(args, false, !args.dry_run));
   if (args.dry_run) {
-    print_requests(request.jobs, args.from || request.jobs.size() > 1, format);
-    return Exit::success;
+    return dry_run(args, format);
   }
+  DROVER_TRY(Submit request, build_submission(args, false, true));
   DROVER_TRY(Client client, connect());
   DROVER_TRY(const std::vector<JobId> ids, send_together(client, std::move(request)));
   json::List list;

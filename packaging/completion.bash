@@ -19,7 +19,7 @@ _drover_words() {
     *:--os:*) printf '%s\n' linux windows ;;
     *:'web revoke') _drover_column web tokens ;;
     *:drain | *:resume | *:abandon | *:remove) _drover_column nodes ;;
-    *:why | *:logs | *:wait | *:cancel | *:hold | *:release | *:requeue | *:alter) _drover_column jobs --user "$(id -un)" ;;
+    *:why | *:steps | *:logs | *:wait | *:cancel | *:hold | *:release | *:requeue | *:alter) _drover_column jobs --user "$(id -un)" ;;
     *) sed -n "$commands" <<<"$help" ;;
   esac
 }

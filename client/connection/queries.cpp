@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <iterator>
 
 #include "client/connection/local_host.hpp"
 #include "client/text/terminal.hpp"
@@ -120,6 +121,18 @@ Result<JobView> find_job(Client& client, const JobId& id) {
     return unknown_job(id);
   }
   return page.jobs.front().unpack();
+}
+
+Result<StepPage> fetch_steps(Client& client, ListSteps query) {
+  StepPage all;
+  while (!query.jobs.empty()) {
+    DROVER_TRY(StepPage page, client.call<StepPage>(query));
+    std::ranges::move(page.steps, std::back_inserter(all.steps));
+    std::ranges::move(page.earlier_attempts, std::back_inserter(all.earlier_attempts));
+    query.jobs.erase(query.jobs.begin(), query.jobs.begin() + page.jobs_answered);
+    query.from = std::move(page.next);
+  }
+  return all;
 }
 
 Result<> control_jobs(Client& client, const std::vector<Control>& controls,

@@ -39,6 +39,9 @@ Result<std::vector<JobId>> for_each_row(Client& client, const ListJobs& query, b
 
 Result<JobView> find_job(Client& client, const JobId& id);
 
+/// Joins all the pages of the answer.
+Result<StepPage> fetch_steps(Client& client, ListSteps query);
+
 /// Sends many changes without waiting for each, and calls `on_reply` for them in their order.
 Result<> control_jobs(Client& client, const std::vector<Control>& controls,
                       const std::function<void(const Control&, const Result<Done>&)>& on_reply);

@@ -2,6 +2,10 @@
 
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
+#include <iterator>
+#include <map>
+
 #include "client/connection/cluster_totals.hpp"
 #include "client/connection/queries.hpp"
 #include "client/json/json_object.hpp"
@@ -49,7 +53,9 @@ Json dependencies_of(const JobSpec& spec) {
   for (const Dependency& one : spec.dependencies) {
     list.push_back({{"id", to_string(one.parent)},
                     {"until", name_of(one.condition)},
-                    {"each", one.memberwise}});
+                    {"each", one.memberwise},
+                    {"group", one.group == 0 ? Json() : Json(one.group)},
+                    {"delay", to_json(one.delay)}});
   }
   return list;
 }
@@ -64,6 +70,16 @@ Json holds_of(const JobStatus& status) {
     }
   }
   return list;
+}
+
+/// Returns each constraint once, although several chunks may have it.
+std::vector<std::string> constraints_of(const ResourceRequest& request) {
+  std::vector<std::string> all;
+  for (const Chunk& chunk : request.chunks) {
+    std::ranges::copy_if(chunk.properties, std::back_inserter(all),
+                         [&](const std::string& one) { return std::ranges::count(all, one) == 0; });
+  }
+  return all;
 }
 
 void add_request(Object& object, const JobSpec& spec, const ArraySpec* array,
@@ -81,7 +97,9 @@ void add_request(Object& object, const JobSpec& spec, const ArraySpec* array,
       .add("deadline", spec.deadline)
       .add("priority", spec.priority)
       .add("start_after", spec.start_after)
-      .add("retries", spec.retries);
+      .add("start_before", spec.start_before)
+      .add("retries", spec.retries)
+      .add("constraints", constraints_of(spec.resources));
 }
 
 }  // namespace
@@ -109,8 +127,14 @@ std::string request(const JobSpec& spec) {
   add_request(object, spec, spec.array ? &*spec.array : nullptr, spec.time_limit);
   std::vector<std::string> awaited;
   awaited.reserve(spec.dependencies.size());
+  std::map<uint32_t, size_t> position_of_group;
   for (const Dependency& dependency : spec.dependencies) {
-    awaited.push_back(to_string(dependency));
+    if (dependency.group == 0 ||
+        position_of_group.try_emplace(dependency.group, awaited.size()).second) {
+      awaited.push_back(to_string(dependency));
+    } else {
+      awaited[position_of_group.at(dependency.group)] += " or " + to_string(dependency);
+    }
   }
   return object.add("hold", spec.hold)
       .add("waits_for", awaited)
@@ -163,6 +187,7 @@ std::string job(const JobView& job, const std::string& server) {
       .add("undelivered", outcome.undelivered)
       .add("dependencies", dependencies_of(spec))
       .add("holds", holds_of(status))
+      .add("queues", spec.queue_names())
       .text();
 }
 
@@ -203,6 +228,28 @@ std::string explanation(const Explanation& explanation) {
       .text();
 }
 
+std::string step(const StepView& view) {
+  const StepRecord& step = view.step;
+  return Object()
+      .add("job", to_string(view.attempt.job))
+      .add("attempt", view.attempt.number)
+      .add("number", step.number)
+      .add("name", step.name)
+      .add("hosts", step.nodes)
+      .add("tasks", step.tasks)
+      .add("cores", step.resources.cores)
+      .add("gpus", step.resources.others.of(kGpus))
+      .add("time_limit", step.time_limit)
+      .add("started", step.started)
+      .add("ended", step.ended)
+      .add("reason", step.ended ? Json(to_string(step.reason)) : Json())
+      .add("exit_code", step.exit_code)
+      .add("signal", step.signal)
+      .add("cpu_time", step.usage ? to_json(step.usage->cpu) : Json())
+      .add("peak_memory", step.usage ? to_json(step.usage->peak_memory) : Json())
+      .text();
+}
+
 std::string node(const NodeView& node) {
   const NodeFacts& facts = node.record.facts;
   const Enforcement& enforcement = facts.enforcement;
@@ -227,6 +274,9 @@ std::string node(const NodeView& node) {
       .add("jobs", node.jobs)
       .add("note", unless_empty(node.record.note))
       .add("release", unless_empty(facts.release))
+      .add("disk", facts.disk)
+      .add("os_id", unless_empty(facts.distribution))
+      .add("os_version", unless_empty(facts.distribution_version))
       .text();
 }
 

@@ -32,6 +32,7 @@ struct LogFile {
 std::string request(const JobSpec& spec);
 std::string job(const JobView& job, const std::string& server);
 std::string explanation(const Explanation& explanation);
+std::string step(const StepView& view);
 std::string node(const NodeView& node);
 std::string queue(const QueueView& queue);
 std::string status(const ClusterView& cluster, const std::string& server,

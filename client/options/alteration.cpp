@@ -1,5 +1,7 @@
 #include "client/options/alteration.hpp"
 
+#include <algorithm>
+
 #include "client/connection/queries.hpp"
 
 namespace drover::frontend {
@@ -19,6 +21,12 @@ Result<Alteration> alteration_of(Client& client, const JobId& id,
     return alteration_of(client, job.id, choices, submitter);
   }
   Alteration alteration = difference(id.number, job.definition.spec, draft.spec);
+  // Naming only its present queue takes a job out of its others.
+  if (!draft.spec.other_queues.empty() && std::ranges::any_of(choices, [](const ChosenOption& one) {
+        return one.option->name == "queue";
+      })) {
+    alteration.queue = draft.spec.queue;
+  }
   // The PBS dialect keeps the request's original text in labels, which are now out of date.
   for (const Label& label : alteration.resources ? draft.spec.labels : std::vector<Label>{}) {
     if (label.name.starts_with("Resource_List.")) {

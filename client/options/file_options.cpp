@@ -59,6 +59,15 @@ Result<> set_directory(Draft& draft, const std::string& text, const Submitter& s
                                                   : submitter.existing_folder(text));
 }
 
+Result<> set_input(Draft& draft, const std::string& text, const Submitter& /*submitter*/) {
+  DROVER_CHECK(validate_template(text));
+  if (text.empty()) {
+    return fail(Fault::invalid, "the path is empty; name a file, or leave the option out");
+  }
+  draft.spec.command.input = text;
+  return {};
+}
+
 Result<> set_scratch(Draft& draft, const std::string& flag, const Submitter& /*submitter*/) {
   draft.spec.command.directory = flag == "true" ? kScratchFolder : "";
   return {};

@@ -108,7 +108,7 @@ Result<> add_choices(const std::string& key, const Json& value,
       return fail(Fault::invalid, "{} must be {}", quote(key),
                   is_flag ? "true or false" : "a string or a number");
     }
-    const bool is_epoch = (name == "start-after" || name == "deadline") && item.is_number();
+    const bool is_epoch = is_one_of(name, "start-after start-before deadline") && item.is_number();
     choices.push_back({option, (is_epoch ? "@" : prefix) + text_of(item), key});
     return {};
   };

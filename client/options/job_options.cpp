@@ -3,10 +3,11 @@
 #include <algorithm>
 #include <iterator>
 
-#include "client/connection/job_names.hpp"
+#include "client/options/dependency_options.hpp"
 #include "client/options/file_options.hpp"
 #include "client/options/option_values.hpp"
 #include "client/options/resource_options.hpp"
+#include "client/submission/target_system.hpp"
 #include "client/text/check_choice.hpp"
 #include "client/text/dates.hpp"
 #include "client/text/suggestion.hpp"
@@ -17,19 +18,6 @@
 
 namespace drover::frontend {
 namespace {
-
-template <Condition kCondition>
-Result<> add_dependencies(Draft& draft, const std::string& list, const Submitter& /*submitter*/) {
-  for (const std::string_view item : split(list, ',')) {
-    const auto [id, suffix] = cut(trim(item), ':');
-    if (suffix && suffix != "each") {
-      return fail(Fault::invalid, "{} is not a job id; separate ids with commas", quote(item));
-    }
-    DROVER_TRY(const JobId parent, parse_job_name(id));
-    draft.spec.dependencies.push_back({kCondition, parent, suffix.has_value()});
-  }
-  return {};
-}
 
 Result<> add_variable(Draft& draft, const std::string& setting, const Submitter& submitter) {
   const auto [name, given] = cut(setting, '=');
@@ -80,6 +68,18 @@ Result<> set_checkpoint(Draft& draft, const std::string& text, const Submitter& 
   return assign(draft.spec.checkpoint, parse_checkpointing(text));
 }
 
+Result<> set_end_signal(Draft& draft, const std::string& text, const Submitter& /*submitter*/) {
+  if (is_for_windows(draft.spec)) {
+    return fail(Fault::unsupported, "Windows has no signals; remove this option");
+  }
+  return assign(draft.spec.command.end_signal, parse_signal(text));
+}
+
+template <Condition kCondition>
+Result<> add_dependencies(Draft& draft, const std::string& list, const Submitter& /*submitter*/) {
+  return add_dependency_list(draft.spec.dependencies, kCondition, list);
+}
+
 Result<> set_priority(Draft& draft, const std::string& text, const Submitter& /*submitter*/) {
   return assign(draft.spec.priority,
                 whole_number(text, limits::kLowestPriority, limits::kHighestPriority));
@@ -99,8 +99,8 @@ constexpr JobOption::Traits kAlterableAndRepeats{.is_alterable = true, .may_repe
 constexpr JobOption kOptions[] = {
     {"name", "TEXT", "The job's name (default: the script's or command's)",
      set_text<&JobSpec::name>, kAlterable},
-    {"queue", "NAME", "The queue (default: the cluster's default)", set_text<&JobSpec::queue>,
-     kAlterable},
+    {"queue", "NAMES", "The queue (default: the cluster's); of a,b the first that has room",
+     set_text<&JobSpec::queue>, kAlterable},
     {"account", "NAME", "The account to charge", set_text<&JobSpec::account>, kAlterable},
     {"group", "NAME", "Which of your groups the job runs with, and counts for", set_group},
     {"qos", "NAME", "One of the cluster's qualities of service", set_text<&JobSpec::qos>,
@@ -117,6 +117,9 @@ constexpr JobOption kOptions[] = {
      kAlterableAndRepeats},
     {"property", "NAMES", "Only nodes with all these properties; a node's name is one",
      add_properties, kRepeats},
+    {"constraint", "EXPRESSION", "Only nodes that meet it, as in '(a|b)&!c' or 'memory>=64G'",
+     add_constraint, kRepeats},
+    {"disk", "SIZE", "Only nodes whose disk for scratch folders has this size", set_disk},
     {"os", "SYSTEM", "linux or windows (default: this host's)", set_system},
     {"arch", "NAME", "Only nodes with this kind of processor, such as x86_64",
      [](D d, V v, S s) { return add_properties(d, lowercase(v), s); }},
@@ -128,6 +131,7 @@ constexpr JobOption kOptions[] = {
      [](D d, V v, S) { return assign(d.spec.time_limit, parse_duration(v)); }, kAlterable},
     {"grace", "DURATION", "Time from TERM to KILL (default: the queue's, else 5s)",
      [](D d, V v, S) { return assign(d.spec.grace, parse_duration(v)); }},
+    {"end-signal", "SIGNAL", "The signal that asks the job to end (default: TERM)", set_end_signal},
     {"warn", "[SIGNAL@]TIME", "A signal (default: USR1) this long before the time limit",
      [](D d, V v, S) { return assign(d.spec.warning, parse_warning(v)); }},
     {"overrun", "ACTION", "At the time limit: kill, requeue with twice the time, or extend",
@@ -144,13 +148,16 @@ constexpr JobOption kOptions[] = {
      [](D d, V v, S) { return set_flag(d.spec.hold, v == "true"); }},
     {"start-after", "TIME", "Not before 18:00, '2027-01-31 18:00', or 90m from now",
      [](D d, V v, S s) { return assign(d.spec.start_after, parse_moment(v, s.now)); }, kAlterable},
-    {"after-ok", "IDS", "Once these jobs have succeeded; ID:each pairs array members",
-     add_dependencies<Condition::succeeded>, kRepeats},
+    {"start-before", "TIME", "Cancel the job if it is not running by then",
+     [](D d, V v, S s) { return assign(d.spec.start_before, parse_moment(v, s.now)); }},
+    {"after-ok", "IDS", "Once these have succeeded; 1|2 is either, ID:each pairs members",
+     add_dependencies<Condition::succeeded>, kAlterableAndRepeats},
     {"after-not-ok", "IDS", "Once these have failed or been cancelled",
-     add_dependencies<Condition::not_succeeded>, kRepeats},
-    {"after-any", "IDS", "Once these have ended", add_dependencies<Condition::ended>, kRepeats},
-    {"after-start", "IDS", "Once these have started", add_dependencies<Condition::started>,
-     kRepeats},
+     add_dependencies<Condition::not_succeeded>, kAlterableAndRepeats},
+    {"after-any", "IDS", "Once these have ended", add_dependencies<Condition::ended>,
+     kAlterableAndRepeats},
+    {"after-start", "IDS", "Once these have started; ID+10m waits that much longer",
+     add_dependencies<Condition::started>, kAlterableAndRepeats},
     {"retries", "N", "Run again up to N times after a failure",
      [](D d, V v, S) { return assign(d.spec.retries, whole_number(v, 0U, limits::kRetries)); }},
     {"no-rerun", "", "Fail, rather than run again, if the node loses the job",
@@ -161,6 +168,7 @@ constexpr JobOption kOptions[] = {
      add_stage_in, kRepeats},
     {"stage-out", "NAME[:PATH]", "Copy a file or folder back afterwards; implies --scratch",
      add_stage_out, kRepeats},
+    {"input", "PATH", "File for standard input, as the job sees it (default: none)", set_input},
     {"output", "PATH", "File or folder for the output; may use {id}, {job}, {index}, {name}",
      [](D d, V v, S s) { return assign(d.spec.command.output, output_path(v, s)); }},
     {"error", "PATH", "File or folder for standard error (default: with the output)",

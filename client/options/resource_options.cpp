@@ -1,12 +1,14 @@
 #include "client/options/resource_options.hpp"
 
 #include <algorithm>
+#include <cctype>
 
 #include "client/options/option_values.hpp"
 #include "client/text/check_choice.hpp"
 #include "core/base/limits.hpp"
 #include "core/base/plain_name.hpp"
 #include "core/base/text.hpp"
+#include "core/model/common/constraint.hpp"
 #include "core/model/node/node_record.hpp"
 
 namespace drover::frontend {
@@ -89,7 +91,13 @@ Result<> set_memory(Draft& draft, const std::string& text, const Submitter& /*su
   return {};
 }
 
-Result<> set_site_resource(Draft& draft, const std::string& text, const Submitter& /*submitter*/) {
+Result<> set_site_resource(Draft& draft, const std::string& text, const Submitter& submitter) {
+  // A value that is a word, as in gpu_type=a100, says what kind of node the job needs.
+  if (const auto value = cut(text, '=').second;
+      value && !trim(*value).empty() &&
+      std::isalpha(static_cast<unsigned char>(trim(*value).front())) != 0) {
+    return add_properties(draft, text, submitter);
+  }
   DROVER_TRY(const Amount amount, named_amount(text));
   set_on_each_node(draft, amount.resource, amount.value);
   return {};
@@ -126,11 +134,38 @@ Result<> set_nodes(Draft& draft, const std::string& text, const Submitter& /*sub
 
 Result<> add_properties(Draft& draft, const std::string& list, const Submitter& /*submitter*/) {
   for (const std::string_view property : split(list, ',')) {
-    DROVER_CHECK(validate_plain_name(trim(property)));
+    DROVER_CHECK(validate_property(trim(property)));
     for (Chunk& chunk : draft.spec.resources.as_chunks()) {
       chunk.properties.emplace_back(trim(property));
     }
   }
+  return {};
+}
+
+Result<> add_constraint(Draft& draft, const std::string& text, const Submitter& /*submitter*/) {
+  // Blanks may stand beside signs. Between two words they stay, and are refused.
+  std::string constraint;
+  for (const std::string_view word : words_of(text)) {
+    constexpr std::string_view kSigns = "|&!()[]<>=";
+    const bool needs_blank = !constraint.empty() &&
+                             kSigns.find(constraint.back()) == std::string_view::npos &&
+                             kSigns.find(word.front()) == std::string_view::npos;
+    constraint.append(needs_blank ? " " : "").append(word);
+  }
+  DROVER_CHECK(validate_constraint(constraint));
+  draft.spec.resources.add_property(constraint);
+  return {};
+}
+
+Result<> set_disk(Draft& draft, const std::string& text, const Submitter& /*submitter*/) {
+  DROVER_TRY(const Bytes size, memory_size(text));
+  for (Chunk& chunk : draft.spec.resources.chunks) {
+    std::erase_if(chunk.properties, [&](const std::string& one) {
+      const auto [name, least] = cut(one, '=');
+      return name == fmt::format("{}>", kDisk) && least && parse_quantity(*least);
+    });
+  }
+  draft.spec.resources.add_property(disk_constraint(size));
   return {};
 }
 

@@ -15,6 +15,8 @@ Result<> set_gpus(Draft& draft, const std::string& text, const Submitter& submit
 Result<> set_site_resource(Draft& draft, const std::string& text, const Submitter& submitter);
 Result<> set_licence(Draft& draft, const std::string& text, const Submitter& submitter);
 Result<> add_properties(Draft& draft, const std::string& list, const Submitter& submitter);
+Result<> add_constraint(Draft& draft, const std::string& text, const Submitter& submitter);
+Result<> set_disk(Draft& draft, const std::string& text, const Submitter& submitter);
 Result<> set_system(Draft& draft, const std::string& text, const Submitter& submitter);
 Result<> set_scavenging(Draft& draft, const std::string& flag, const Submitter& submitter);
 

@@ -2,7 +2,10 @@
 
 #include <sys/stat.h>
 
+#include <algorithm>
+#include <iterator>
 #include <mutex>
+#include <set>
 
 #include "client/connection/job_names.hpp"
 #include "client/connection/queries.hpp"
@@ -81,11 +84,18 @@ Result<HttpResponse> submit_jobs(const ApiCall& call) {
                              : tl::unexpected(added.error());
     }
   }
+  DROVER_TRY(const bool is_dry_run, call.flag("dry_run"));
+  std::set<std::string> distinct(warnings.begin(), warnings.end());
+  if (is_dry_run) {
+    DROVER_TRY(const auto checked, call.ask<SubmissionChecked>(CheckSubmission{builder.take()}));
+    distinct.insert(checked.warnings.begin(), checked.warnings.end());
+    return HttpResponse{
+        json::Object().add("ids", std::vector<std::string>{}).add("warnings", distinct).text()};
+  }
   DROVER_TRY(const Submitted submitted, call.change<Submitted>(builder.take()));
   for (uint64_t number = value_of(submitted.first); std::string & id : ids) {
     id = std::to_string(number++);
   }
-  std::set<std::string> distinct(warnings.begin(), warnings.end());
   distinct.insert(submitted.warnings.begin(), submitted.warnings.end());
   return HttpResponse{json::Object().add("ids", ids).add("warnings", distinct).text(), 201};
 }
@@ -163,6 +173,20 @@ Result<HttpResponse> list_job_events(const ApiCall& call) {
     events.push_back(json::event({.event = event}));
   }
   return list_of(events);
+}
+
+Result<HttpResponse> list_job_steps(const ApiCall& call) {
+  DROVER_TRY(const JobId id, id_in(call));
+  DROVER_TRY(const JobView job, find_job(call.client(), id));
+  // A whole array's steps could be many millions, while one member's are limited.
+  if (is_whole_array(job)) {
+    return fail(Fault::invalid, "job {0} is an array; name one member, as in {0}[1]",
+                to_string(id));
+  }
+  DROVER_TRY(const StepPage found, fetch_steps(call.client(), {{job.id}}));
+  std::vector<std::string> steps;
+  std::ranges::transform(found.steps, std::back_inserter(steps), json::step);
+  return list_of(steps);
 }
 
 /// Reads a piece of a job's output from the host that is likely to have it, or else from the other.
@@ -269,6 +293,7 @@ Operations job_operations() {
           {"listMembers", list_members},
           {"explainJob", explain_job},
           {"listJobEvents", list_job_events},
+          {"listJobSteps", list_job_steps},
           {"readOutput", read_output},
           {"cancelJob", controlling(Action::cancel)},
           {"holdJob", controlling(Action::hold)},

@@ -197,8 +197,8 @@ TEST_CASE("a small bare time limit is seconds and draws a note") {
   CHECK_THAT(ran.err, Contains("means 30 seconds; write 30m for minutes"));
   box.write("job", "#DROVER --time 90\ntrue\n");
   CHECK_THAT(box.sh("drover submit --dry-run job").err, Contains("job:1: --time 90 means"));
-  CHECK(box.sh("drover submit --dry-run --time 30s -- true; drover submit --dry-run --time 3600 -- "
-               "true")
+  CHECK(box.sh("drover submit --dry-run --offline --time 30s -- true; drover submit --dry-run "
+               "--offline --time 3600 -- true")
             .err.empty());
 }
 
