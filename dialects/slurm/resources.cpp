@@ -149,7 +149,8 @@ Result<> set_nodes(TaskShape& shape, Value text) {
   const auto [least, most] = cut(std::string_view(text).substr(0, end), '-');
   DROVER_TRY(shape.nodes, parse_nodes(least, 1));
   DROVER_TRY(shape.most_nodes,
-             parse_nodes(end == std::string::npos ? most.value_or(least) : least, *shape.nodes));
+             parse_nodes(end == std::string::npos && most != "" ? most.value_or(least) : least,
+                         *shape.nodes));
   return {};
 }
 

@@ -58,9 +58,9 @@ Result<ArraySpec> parse_array_option(std::string_view text) {
   const std::string bare = replace_all(replace_all(text, "[", ""), "]", "");
   const auto [list, limit] = cut(bare, '%');
   const std::vector<std::string_view> ranges = items_of(list);
-  return parse_array(fmt::format("{}{}{}", join({ranges.begin(), ranges.end()}, ","),
-                                 limit && limit != "0" ? "%" : "",
-                                 limit == "0" ? "" : limit.value_or("")));
+  const std::string indexes = join({ranges.begin(), ranges.end()}, ",");
+  const bool has_limit = limit && !limit->empty() && limit != "0";
+  return parse_array(has_limit ? fmt::format("{}%{}", indexes, *limit) : indexes);
 }
 
 /// A mistyped long option such as -mem=4G arrives here, so the value must be checked.
