@@ -241,7 +241,8 @@ class Translation final : public TaskTranslator {
     } else if (name == "signal") {
       DROVER_TRY(spec().warning, parse_signal_option(text));
     } else if (name == "nice") {
-      const auto nice = text.empty() ? 100 : parse_integer<int32_t>(text);
+      const auto nice =
+          text.empty() ? 100 : parse_integer<int32_t>(text.substr(text.starts_with('+') ? 1 : 0));
       spec().priority = priority_for_nice(nice.value_or(0));
       return nice ? Result<>{} : fail(Fault::invalid, "{} is not a whole number", quote(text));
     } else if (name == "open-mode") {

@@ -129,7 +129,10 @@ std::vector<std::string_view> items_of(std::string_view list) {
 }
 
 Result<std::optional<Duration>> parse_time_limit(std::string_view text) {
-  if (is_one_of(lowercase(text), "infinite unlimited -1")) {
+  // Some scripts write 99999999 minutes, which is more than any limit can be.
+  const auto minutes = parse_integer<uint32_t>(text);
+  if (is_one_of(lowercase(text), "infinite unlimited -1") ||
+      std::chrono::minutes(minutes.value_or(0)) > limits::kDuration) {
     return std::nullopt;
   }
   const auto [before_dash, after_dash] = cut(text, '-');
@@ -169,14 +172,18 @@ Result<Time> parse_date(std::string_view text, Time now, bool looks_ahead) {
                               : parse_offset(sign == '+' || sign == '-' ? lower.substr(4) : lower));
     return sign == '+' ? now + offset : now - offset;
   }
-  if (lower == "today" || lower == "tomorrow" || (lower == "midnight" && !looks_ahead)) {
-    const Window today = os::period_around(now, os::Period::day);
-    return lower == "tomorrow" ? today.end : today.start;
+  for (const std::string_view day : {"today", "tomorrow"}) {
+    if (lower.starts_with(day)) {
+      const Window today = os::period_around(now, os::Period::day);
+      const std::string time = with_plain_hours(std::string(trim(lower.substr(day.size()))));
+      return parse_moment(format_local(day == "today" ? today.start : today.end, "%F ") + time,
+                          now);
+    }
   }
   if (const auto date = parse_american_date(lower, now, looks_ahead); date && lower.size() >= 4) {
     return *date;
   }
-  const std::string written = replace_all(with_plain_hours(lower), "t", " ");
+  const std::string written = uppercase(with_plain_hours(lower));
   const bool is_time_of_day = written.find('-') == std::string::npos;
   if (is_time_of_day && written.find(':') == std::string::npos) {
     return fail(Fault::invalid,

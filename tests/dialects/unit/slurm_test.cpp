@@ -145,6 +145,8 @@ TEST_CASE("Slurm translator: start times have many forms") {
                                      {"teatime", "2027-01-02 16:00:00"},
                                      {"03/04/27-10:00", "2027-03-04 10:00:00"},
                                      {"030427", "2027-03-04 00:00:00"},
+                                     {"tomorrow4pm", "2027-01-03 16:00:00"},
+                                     {"2027-02-03T10:00", "2027-02-03 10:00:00"},
                                      {"now+86400", "2027-01-03 13:00:00"}}) {
     CHECK(frontend::format_local(
               draft_of(fmt::format("#SBATCH -b {}", text)).spec.start_after.value()) == moment);
