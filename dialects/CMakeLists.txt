@@ -16,5 +16,5 @@ add_dialect(maui dialects/maui
   canceljob checkjob checknode diagnose releaseres setres setspri showbf showq showres showstart
   showstats)
 add_dialect(slurm dialects/slurm/commands
-  sacct sacctmgr salloc sbatch scancel scontrol seff sinfo squeue srun sshare)
+  sacct sacctmgr salloc sbatch scancel scontrol seff sinfo squeue srun sshare sstat)
 add_dialect(lsf dialects/lsf/commands bjobs bkill bsub)

@@ -215,6 +215,7 @@ Result<> show_configuration(Client& client, const ShowRequest& request) {
       {"MaxJobCount", std::to_string(queue.max_jobs.value_or(UINT32_MAX))},
       {"MaxMemPerNode", megabytes_or_unlimited(queue.max_memory)},
 
+      {"MaxStepCount", std::to_string(limits::kStepsPerJob)},
       {"MinJobAge", fmt::format("{} sec", whole_seconds(queue.listed_for))},
       {"PropagateResourceLimits", "ALL"},
       {"SchedulerType", "sched/backfill"},
