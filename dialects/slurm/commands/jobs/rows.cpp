@@ -17,19 +17,6 @@ void add_index(IndexSet& set, MemberIndex index) {
   set.ranges.back().last = index;
 }
 
-/// Joins all the pages of an answer to ListSteps.
-Result<StepPage> fetch_steps(Client& client, ListSteps query) {
-  StepPage all;
-  while (!query.jobs.empty()) {
-    DROVER_TRY(StepPage page, client.call<StepPage>(query));
-    std::ranges::move(page.steps, std::back_inserter(all.steps));
-    std::ranges::move(page.earlier_attempts, std::back_inserter(all.earlier_attempts));
-    query.jobs.erase(query.jobs.begin(), query.jobs.begin() + page.jobs_answered);
-    query.from = std::move(page.next);
-  }
-  return all;
-}
-
 /// Removes the leading items that belong to a job, and returns them.
 template <class Item, class JobOf>
 std::span<const Item> take_items(std::span<const Item>& items, const JobId& job, JobOf job_of) {
