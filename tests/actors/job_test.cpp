@@ -3,6 +3,7 @@
 #include "actors/dependencies/dependency_tracker.hpp"
 #include "actors/job/job_actor.hpp"
 #include "actors/job/job_actor_table.hpp"
+#include "core/model/common/constraint.hpp"
 #include "tests/actors/fixture.hpp"
 
 namespace drover::test {
@@ -258,6 +259,51 @@ TEST_CASE("a job's actor is passivated only if no message is on its way to it") 
   CHECK(spawned == 1);
   CHECK(deliver(count_message(), Offer{allocation_on({"n1"})}).all<Passivate>().empty());
   CHECK(spawned == 2);
+}
+
+TEST_CASE("a job starts in another queue only once its move is durable") {
+  const bool is_preempted_meanwhile = GENERATE(false, true);
+  JobUnderTest job({.other_queues = {{.position = 1, .queue = "other"}}});
+  CHECK(job.send(Offer{allocation_on({"n1"}), std::nullopt, "other"}).all<Launch>().empty());
+  CHECK(job.stored.reader.definition(job.number).value().spec.queue_names() ==
+        std::vector<std::string>{"batch", "other"});
+  CHECK(job.stored.reader.definition(job.number).value().spec.queue == "other");
+  const auto committed = job.after_sync.only<AlterationCommitted>();
+  if (is_preempted_meanwhile) {
+    CHECK(job.send(Preempt{AllocationId{1}}).only<Release>().allocation == AllocationId{1});
+  }
+  CHECK(job.send(committed).all<Launch>().empty() == is_preempted_meanwhile);
+}
+
+TEST_CASE("an exit rule retries after its delay, and then puts the job on hold") {
+  JobUnderTest job(
+      {.exit_rules = {
+           {.endings = {0}, .retries = 1, .delay = std::chrono::minutes(1), .holds = true}}});
+  job.start();
+  job.report(exited_with(0));
+  CHECK(job.status().state == State::waiting);
+  const Time due = job.after_sync.only<NewStartTime>().due;
+  CHECK(due == kNoon + std::chrono::minutes(1));
+  job.send(StartTimeReached{due});
+  job.start();
+  job.report(exited_with(0));
+  CHECK(job.status().state == State::held);
+  job.command(Action::release);
+  job.start();
+  job.report(exited_with(1));
+  CHECK(job.status().state == State::failed);
+}
+
+TEST_CASE("a job that an old agent would run wrongly asks for a current one") {
+  JobDefinition job;
+  const auto constraints = [&] {
+    return demand_of(job, {}).needs.footprint.parts.front().properties;
+  };
+  CHECK(constraints().empty());
+  job.spec.command.end_signal = Signal::usr2;
+  CHECK(constraints() == std::vector{std::string(kCurrentAgent)});
+  CHECK_FALSE(NodeRecord{}.is(kCurrentAgent));
+  CHECK(NodeRecord{.facts = {.revision = kProtocolRevision}}.is(kCurrentAgent));
 }
 
 }  // namespace drover::test

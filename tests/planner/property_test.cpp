@@ -1,9 +1,12 @@
 #include <catch2/catch.hpp>
 
 #include <algorithm>
+#include <array>
 #include <map>
+#include <utility>
 
 #include "planner/explain/diagnosis.hpp"
+#include "planner/explain/wait_reasons.hpp"
 #include "planner/pass/planner_state.hpp"
 #include "planner/timeline/resource_profile.hpp"
 #include "tests/planner/naive_planner.hpp"
@@ -31,6 +34,8 @@ class RandomCluster {
       submit();
     } else if (random_.one_in(40)) {
       planner_.reconfigure(policy_, {}, now_);
+    } else if (random_.one_in(10) && !jobs_.empty()) {
+      repeat_or_cancel(random_.pick(jobs_)->second);
     } else if (!runs_.empty()) {
       move_on(random_.pick(runs_)->first);
     }
@@ -60,6 +65,7 @@ class RandomCluster {
   }
 
   size_t orders = 0;
+  size_t moves = 0;
 
  private:
   struct Running {
@@ -87,7 +93,56 @@ class RandomCluster {
     job.needs.own_priority = random_.one_in(4) ? 1 : 0;
     job.needs.may_extend = job.needs.time_limit != kNoTimeLimit && random_.one_in(3);
     job.needs.is_rerunnable = !random_.one_in(5);
+    const bool names_several = random_.one_in(3);
+    for (const QueueConfig& queue : policy_.queues) {
+      if (names_several && queue.name != job.who.queue) {
+        DemandElsewhere& other = job.elsewhere.emplace_back(
+            DemandElsewhere{static_cast<uint32_t>(job.elsewhere.size() + 1), job.who, job.needs});
+        other.who.queue = queue.name;
+        other.needs.footprint.parts.front().properties = {random_constraint()};
+      }
+    }
+    if (random_.one_in(3)) {
+      job.needs.footprint.parts.front().properties = {random_constraint()};
+    }
     planner_.set_demand(jobs_[job.job] = job, now_);
+  }
+
+  std::string random_constraint() {
+    constexpr std::array kConstraints = {"0|1|2", "!0&!1", "cores>=4", "[0|1|2|3]",
+                                         "[(0|1|2)|(3|4|5)]"};
+    return *random_.pick(kConstraints);
+  }
+
+  void repeat_or_cancel(Demand& job) {
+    job.starts = random_.one_in(4) ? 0 : job.starts;
+    planner_.set_demand(job, now_);
+  }
+
+  /// Does what a job does with an offer: it stays in that offer's queue.
+  void accept(const Decisions::Start& start) {
+    Demand& job = jobs_.at(start.job);
+    REQUIRE(job.starts-- > 0);
+    const std::vector<DemandElsewhere> others = std::exchange(job.elsewhere, {});
+    if (!start.other_queue.empty()) {
+      const auto chosen = std::ranges::find(others, start.other_queue,
+                                            [](const auto& one) { return one.who.queue; });
+      REQUIRE(chosen != others.end());
+      job.who = chosen->who;
+      job.needs = chosen->needs;
+      planner_.set_demand(job, now_);
+      ++moves;
+    }
+    const std::vector<Footprint> choices = job.needs.footprint.alternatives();
+    const auto suits_all_nodes = [&](const Footprint& asked) {
+      return std::ranges::all_of(start.allocation.shares, [&](const NodeShare& share) {
+        return has_properties({share.node, capacities_.at(std::stoul(share.node))},
+                              asked.parts.front().properties);
+      });
+    };
+    REQUIRE((choices.empty() ? suits_all_nodes(job.needs.footprint)
+                             : std::ranges::any_of(choices, suits_all_nodes)));
+    runs_[start.allocation.id] = {start.job, start.allocation};
   }
 
   void move_on(AllocationId id) {
@@ -110,8 +165,7 @@ class RandomCluster {
     wake_ = decisions.wake;
     REQUIRE(wake_ > now_);
     for (const Decisions::Start& start : decisions.starts) {
-      REQUIRE(jobs_.at(start.job).starts-- > 0);
-      runs_[start.allocation.id] = {start.job, start.allocation};
+      accept(start);
     }
     for (const auto& [job, id, preemption] : decisions.orders) {
       REQUIRE((jobs_.at(job).needs.is_rerunnable || !preemption.requeues()));
@@ -124,6 +178,7 @@ class RandomCluster {
     if (const Demand& job = jobs_.empty() ? Demand{} : random_.pick(jobs_)->second;
         job.starts > 0 && random_.one_in(10)) {
       CHECK_FALSE(diagnose(planner_, job).cause.empty());
+      CHECK(find_wait_reasons(planner_, {job.job}).front().cause != WaitCause::none);
     }
   }
 
@@ -216,6 +271,7 @@ TEST_CASE("the planner starts what a naive one does") {
 
 TEST_CASE("with every policy at work nothing is over-allocated and no job is lost") {
   size_t orders = 0;
+  size_t moves = 0;
   for (uint64_t seed = 0; seed < 150; ++seed) {
     CAPTURE(seed);
     RandomCluster cluster(seed);
@@ -224,8 +280,10 @@ TEST_CASE("with every policy at work nothing is over-allocated and no job is los
     }
     cluster.drain();
     orders += cluster.orders;
+    moves += cluster.moves;
   }
   CHECK(orders > 500);
+  CHECK(moves > 500);
 }
 
 }  // namespace drover::test

@@ -28,6 +28,14 @@ std::vector<Dependency> DependencyRules::dependencies_of(const JobId& part) cons
   for (Dependency& one : dependencies) {
     one.parent.index = one.memberwise ? part.index : one.parent.index;
   }
+  std::set<uint32_t> met_groups;
+  for (const Dependency& one : dependencies) {
+    if (one.group != 0 && is_met(one)) {
+      met_groups.insert(one.group);
+    }
+  }
+  std::erase_if(dependencies,
+                [&](const Dependency& one) { return met_groups.contains(one.group); });
   return dependencies;
 }
 

@@ -22,7 +22,7 @@ class DependencyRules {
   /// The members of an array, or else the job or member itself.
   [[nodiscard]] std::vector<JobId> parts_of(const JobId& id) const;
   /// The dependencies of a job or member. A member-by-member one is turned into one on the matching
-  /// member.
+  /// member, and a group of alternatives is left out once one of them is met.
   [[nodiscard]] std::vector<Dependency> dependencies_of(const JobId& part) const;
 
   void check_parent_ran(const JobId& id, const Dependency& dependency,

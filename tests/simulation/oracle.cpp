@@ -5,6 +5,19 @@
 #include "tests/simulation/dependency_rules.hpp"
 
 namespace drover::test {
+namespace {
+
+void check_queue_and_node(const SimulatedNode& node, const LaunchOrder& order,
+                          const JobSpec& spec) {
+  const std::string name = file_name_of(order.attempt);
+  ensure(order.queue == spec.queue, "attempt {} runs in queue {}, but its job is in {}", name,
+         order.queue, spec.queue);
+  ensure((spec.queue != "left" || node.name() == "n1") &&
+             (spec.queue != "right" || node.name() != "n1"),
+         "attempt {} is on {}, which queue {} does not have", name, node.name(), spec.queue);
+}
+
+}  // namespace
 
 void Oracle::on_acknowledged(JobNumber job, const std::string& name) {
   ensure(acknowledged_.try_emplace(job, name).first->second == name,
@@ -22,7 +35,13 @@ void Oracle::check_launch(const SimulatedNode& node, const LaunchOrder& order, T
   const JobSpec spec = store_->definition(id.number).value().spec;
   ensure(spec.rerunnable || status.losses == 0, "job {} is not rerunnable, and ran again", name);
   licences_by_job_[id.number] = footprint_of(spec.resources).licences;
-  check_prerequisites(id, spec, latest);
+  // A launch may arrive after the server has given up on it, and the job may have changed since.
+  if (is_on_node(status.state) && status.attempts == order.attempt.number) {
+    check_queue_and_node(node, order, spec);
+  }
+  if (is_on_node(status.state) || store_->definition(id.number)->dependencies_revision == 0) {
+    check_prerequisites(id, spec, latest);
+  }
   holds_.check_may_start(order.attempt);
   if (order.node_role.position == 0) {
     scripts_started_.insert(order.attempt);
@@ -114,7 +133,7 @@ void Oracle::check_history_is_gone() const {
   using enum keys::Table;
   for (const auto table :
        {definitions, ended_jobs, ended_members, by_user, by_queue, by_state, by_end, receipts,
-        receipts_by_age, events, earlier_attempts, earlier_definitions, member_numbers}) {
+        receipts_by_age, events, earlier_attempts, earlier_definitions, member_numbers, steps}) {
     ensure(keys_in(table) == 0, "table {} did not expire", static_cast<char>(table));
   }
 }

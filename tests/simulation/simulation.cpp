@@ -30,6 +30,7 @@ Simulation::Simulation(uint64_t seed, EventCounts& counts, bool is_verbose, Plan
       bug_(bug),
       has_active_operator_(seed % 4 == 3),
       has_workflows_(seed % 4 == 0),
+      has_choices_(seed % 4 == 1),
       policy_{.licences = {{{"solver", 2}}}},
       oracle_(reader_, nodes_, policy_.licences) {
   const SimulatedNode::Observer observer{
@@ -38,6 +39,10 @@ Simulation::Simulation(uint64_t seed, EventCounts& counts, bool is_verbose, Plan
              fmt::format("{} on {}{}", file_name_of(order.attempt), node.name(),
                          order.is_rerunnable ? "" : ", not rerunnable"));
         oracle_.check_launch(node, order, latest_);
+        if (has_choices_ && server_) {
+          note(order.queue == "right" ? "launches in a second queue" : "launches in a first queue");
+          server_->to_node(node.name(), StepReport{order.attempt, {{}}}, kAtOnce);
+        }
       },
       [this] { oracle_.check_what_executes(); },
       [this](const SimulatedNode& node, const AttemptId& attempt) {
@@ -57,6 +62,10 @@ Simulation::Simulation(uint64_t seed, EventCounts& counts, bool is_verbose, Plan
   for (SimulatedNode& node : nodes_) {
     node.has_unusual_ends = has_workflows_;
     node.sends_samples = seed % 8 == 0;
+  }
+  if (has_choices_) {
+    policy_.queues.push_back({.name = "left", .properties = {"n1"}});
+    policy_.queues.push_back({.name = "right", .properties = {"n2|n3"}});
   }
 }
 
@@ -92,6 +101,8 @@ void Simulation::do_something() {
     call(Submit{{job}, {environment_number(0), environment_number(1), environment_number(2)}});
   } else if (roll < 19 && has_workflows_ && !oracle_.acknowledged().empty()) {
     hold_or_release();
+  } else if (roll < 13 && has_choices_ && !oracle_.acknowledged().empty()) {
+    change_choices();
   } else if (roll < 15 && !oracle_.acknowledged().empty()) {
     has_active_operator_
         ? act_as_operator()
@@ -347,6 +358,9 @@ JobSpec Simulation::random_job() {
       last.or_ended = last.condition == Condition::started && random_.one_in(2);
       last.heeds_halt = last.condition == Condition::ended && random_.one_in(2);
     }
+  }
+  if (has_choices_) {
+    add_choices(spec);
   }
   spec.command.arguments = {"true"};
   spec.command.directory = "/";

@@ -39,6 +39,8 @@ class Simulation {
   void note(std::string_view what, std::string_view detail = "");
 
   JobSpec random_job();
+  void add_choices(JobSpec& spec);
+  void change_choices();
   std::pair<JobId, bool> any_job();
   void call(const Request& request);
   void send(uint32_t tag);
@@ -59,6 +61,8 @@ class Simulation {
   bool has_active_operator_;  ///< An operator also alters, requeues, suspends and starts jobs.
   /// Jobs have more dependencies, of more kinds, and are given holds of each kind.
   bool has_workflows_;
+  /// Jobs name several queues and have alternatives among their dependencies, which may change.
+  bool has_choices_;
   Clocks clocks_;
   Time latest_;
   MemoryDisk disk_{bug_ == PlantedBug::unsynced_commit};

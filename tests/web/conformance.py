@@ -80,10 +80,13 @@ for name, (_, _, operation) in operations.items():
             validate(json.load(refusal), {"$ref": "#/components/schemas/Error"})
 
 cursor = call("listEvents")["next"]
+assert call("submitJobs", {"command": ["true"]}, dry_run="true")["ids"] == []
+assert send("submitJobs", {"command": ["true"], "queue": "none"}, token, {"dry_run": "true"}).status >= 400
 assert call("submitJobs", {"script": "#SBATCH -t 5\necho $1 $A", "args": ["hello"], "env": {"A": "you"}})["ids"] == ["1"]
 sh("drover wait 1")
 assert call("readOutput", id=1, offset=1) == "ello you\n"
 assert call("showJob", id=1)["time_limit"] == 300
+assert call("listJobSteps", id=1) == []
 assert [event["state"] for event in call("listJobEvents", id=1)] == ["queued", "running", "succeeded"]
 assert [event["cursor"] for event in call("listEvents", after=cursor)["events"]] == [1, 2, 3]
 
