@@ -227,9 +227,16 @@ class QueryHandler {
     return view;
   }
 
-  [[nodiscard]] Result<PlannerMessage> ask_planner(ListWaitReasons query) const {
+  [[nodiscard]] Result<std::variant<GatewayMessage, PlannerMessage>> ask_planner(
+      ListWaitReasons query) const {
     if (query.jobs.size() > limits::kIdsPerQuery) {
       return fail(Fault::over_limit, "one query may name at most {} jobs", limits::kIdsPerQuery);
+    }
+    if (server_->refusal) {
+      // A read-only server has no planner, and starts nothing.
+      const WaitReasons stopped{
+          std::vector(query.jobs.size(), WaitReason{WaitCause::queue_stopped})};
+      return Answer{caller_->request, pack(Response(stopped))};
     }
     std::ranges::replace_if(
         query.jobs, [&](JobNumber job) { return !check_sees({job}); }, JobNumber{});
