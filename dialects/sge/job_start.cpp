@@ -116,9 +116,12 @@ void add_job_variables(const ParsedArguments& given, const std::optional<TaskRan
   const Command& command = draft.spec.command;
   add_login_variables(draft);
   add_variables(draft, kVariables);
-  // Grid Engine passes TERM on only if it is asked to, and otherwise sets it to nothing.
-  if (std::vector<Variable>& variables = draft.added.variables; !draft.inherits_environment) {
-    variables.insert(variables.begin(), {"TERM", ""});
+  // Grid Engine sets TERM to nothing unless it is passed on.
+  if (!draft.inherits_environment || !submitter.variable("TERM")) {
+    draft.added.variables.insert(draft.added.variables.begin(), {"TERM", ""});
+  }
+  if (const std::string shell = given.value("S").value_or(""); shell.starts_with('/')) {
+    set_variable(draft, "SHELL", literal_template(shell));
   }
   for (const char* name : {"HOME", "LOGNAME", "MAIL", "PATH", "SHELL", "TZ"}) {
     if (const auto value = submitter.variable(name)) {

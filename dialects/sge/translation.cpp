@@ -151,6 +151,18 @@ class Translation final : public TaskTranslator {
     return pass_variables(option, with_blanks, draft_, *warnings_);
   }
 
+  /// Son of Grid Engine lets -V undo -v, which drops a value that the user has written down.
+  void warn_of_replaced_variables() {
+    for (const Variable& variable : draft_.added.variables) {
+      if (draft_.inherits_environment &&
+          submitter_->variable(variable.name).value_or(variable.value) != variable.value) {
+        warnings_->push_back(
+            fmt::format("{} gets the value of -v, where Son of Grid Engine would keep that of -V",
+                        printable(variable.name)));
+      }
+    }
+  }
+
   Result<> set_priority(const std::string& text) {
     constexpr int32_t kHighest = 1024;
     const auto priority = parse_integer<int32_t>(text.substr(text.starts_with('+') ? 1 : 0));
@@ -191,6 +203,7 @@ class Translation final : public TaskTranslator {
     command.error =
         says_yes(given_, "j") ? std::nullopt : std::optional(command.error.value_or(""));
     DROVER_CHECK(choose_interpreter(given_.value("S"), draft_, *warnings_));
+    warn_of_replaced_variables();
     DROVER_CHECK(set_slots());
     DROVER_CHECK(set_queues());
     const std::string environment = given_.value("pe").value_or("");
