@@ -16,7 +16,7 @@ file(GLOB support CONFIGURE_DEPENDS support/*.cpp)
 list(FILTER support EXCLUDE REGEX "/(clock_shift|failing_calls|sanitizer_settings)\\.cpp$")
 add_library(drover_test_support STATIC EXCLUDE_FROM_ALL ${support})
 target_link_libraries(drover_test_support
-  PUBLIC drover_agent drover_cli drover_helpers drover_runtime Catch2::Catch2WithMain)
+  PUBLIC drover_agent drover_cli drover_helpers drover_runtime drover_steps Catch2::Catch2WithMain)
 
 foreach(preload clock_shift failing_calls)
   add_library(${preload} MODULE EXCLUDE_FROM_ALL support/${preload}.cpp)

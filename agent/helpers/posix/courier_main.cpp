@@ -23,6 +23,9 @@ Result<int> run_courier(const std::vector<std::string>& words) {
     DROVER_TRY(const Duration patience, parse_duration(words[1]));
     return serve_terminal({words.begin() + 2, words.end()}, patience);
   }
+  if (verb == "exec" && words.size() > 1) {
+    return run_task({words.begin() + 1, words.end()});
+  }
   if (verb == "rank" && words.size() > 1) {
     return run_rank({words.begin() + 1, words.end()});
   }

@@ -78,9 +78,6 @@ class TaskProcess {
     bind(task, devices);
     enter_directory();
     ::umask(program_->umask);
-    if (!program_->pid_variable.empty()) {
-      variables_[program_->pid_variable] = std::to_string(::getpid());
-    }
     if (!program_->task_prologue.empty()) {
       run_prologue();
     }
@@ -140,7 +137,10 @@ class TaskProcess {
     }
   }
 
-  [[noreturn]] void execute(const std::vector<std::string>& arguments) const {
+  [[noreturn]] void execute(const std::vector<std::string>& arguments) {
+    if (!program_->pid_variable.empty()) {
+      variables_[program_->pid_variable] = std::to_string(::getpid());
+    }
     std::vector<std::string> entries;
     entries.reserve(variables_.size());
     for (const auto& [name, value] : variables_) {
@@ -161,8 +161,7 @@ class TaskProcess {
     ::_exit(error);
   }
 
-  [[nodiscard]] pid_t spawn(const std::vector<std::string>& arguments,
-                            int output = STDOUT_FILENO) const {
+  [[nodiscard]] pid_t spawn(const std::vector<std::string>& arguments, int output = STDOUT_FILENO) {
     const pid_t child = ::fork();
     if (child == 0) {
       ::dup2(output, STDOUT_FILENO);

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <array>
+#include <cerrno>
 #include <cstdlib>
 #include <map>
 
@@ -66,8 +67,9 @@ os::Spawn plan_task(const StartTasks& start, uint32_t number) {
   if (variables.contains("PBS_JOBID")) {
     variables["PBS_VNODENUM"] = std::to_string(number);
   }
-  // The shell finds the program by the task's own PATH, and says so if it cannot.
-  os::Spawn plan{.arguments = {"/bin/sh", "-c", R"(exec "$@")", "drover"}};
+  // The courier finds the program by the task's own PATH, and says so if it cannot. A shell could
+  // do that too, but may drop the variables in which bash exports its functions.
+  os::Spawn plan{.arguments = {os::sibling_program("drover-courier"), "exec"}};
   plan.environment.emplace();
   plan.arguments.insert(plan.arguments.end(), start.arguments.begin(), start.arguments.end());
   for (const auto& [name, value] : variables) {
@@ -91,8 +93,15 @@ Result<int> run_rank(const std::vector<std::string>& command) {
       ::unsetenv(name.c_str());
     }
   }
+  return run_task(command);
+}
+
+int run_task(const std::vector<std::string>& command) {
   ::execvp(command.front().c_str(), os::c_strings(command).data());
-  return os::failure("run", command.front());
+  const int error = errno;
+  fmt::print(stderr, "drover: {}\n",
+             os::failure("run", quote(command.front()), error).value().message);
+  return error == ENOENT ? 127 : 126;  // These are the codes that a shell would give.
 }
 
 }  // namespace drover::frontend

@@ -20,4 +20,7 @@ os::Spawn plan_task(const StartTasks& start, uint32_t number);
 /// stays. It returns only if the program cannot be run.
 Result<int> run_rank(const std::vector<std::string>& command);
 
+/// Replaces this process with a task's program. It returns an exit code if that cannot be run.
+int run_task(const std::vector<std::string>& command);
+
 }  // namespace drover::frontend

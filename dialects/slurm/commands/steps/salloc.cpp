@@ -8,7 +8,6 @@
 #include <utility>
 
 #include "client/connection/queries.hpp"
-#include "client/submission/program_checks.hpp"
 #include "client/text/terminal.hpp"
 #include "core/base/text.hpp"
 #include "core/model/status/outcome_text.hpp"
@@ -48,10 +47,8 @@ constexpr std::string_view kFirstProcessVariables =
     "SLURM_TOPOLOGY_ADDR SLURM_TOPOLOGY_ADDR_PATTERN";
 
 std::vector<Option> job_options(const ParsedArguments& words) {
-  const std::string name =
-      words.operands.empty() ? "interactive" : name_of_command(words.operands.front());
   std::vector<Option> options = {
-      make_option("job-name", words.has("no-shell") ? "no-shell" : name, "")};
+      make_option("job-name", words.has("no-shell") ? "no-shell" : "interactive", "")};
   for (const std::string_view option : split(kWithSallocVariable, ' ')) {
     const std::string variable = "SALLOC_" + uppercase(replace_all(option, "-", "_"));
     if (const auto text = os::variable(variable.c_str())) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <map>
 #include <utility>
 
 #include "client/connection/queries.hpp"
@@ -107,13 +108,14 @@ Result<steps::StepGrant> await_grant(const StepWish& wish, const std::string& jo
 
 Result<int> run_step(ParsedArguments words, const steps::JobDescription& job,
                      const Variables& variables, os::MessageSocket& coordinator,
-                     steps::JobAccess& access) {
+                     steps::JobAccess& access, bool has_own_job) {
   add_options_from(variables, words);
   DROVER_TRY(
-      const StepWish wish, read_step_wish(words, job, variables).map_error([&](const Error& error) {
+      StepWish wish, read_step_wish(words, job, variables).map_error([&](const Error& error) {
         return error.fault == Fault::unknown_name ? cannot_create(id_text(job.attempt.job), error)
                                                   : error;
       }));
+  wish.has_own_job = has_own_job;
   DROVER_TRY(StepPlan plan, StepPlan::read(words, wish, job, variables));
   DROVER_TRY(const steps::StepGrant grant,
              await_grant(wish, plan.job_id(), words.has('Q'), coordinator, access));
@@ -162,12 +164,12 @@ Result<int> run_in_job(const ParsedArguments& words, const std::optional<std::st
     std::erase_if(variables,
                   [](const auto& entry) { return entry.first.starts_with("SLURM_STEP"); });
     for (auto& [name, text] : variables_in(job.environment)) {
-      if (name.starts_with("SLURM_")) {
+      if (name.starts_with("SLURM_") && name != "SLURM_JOB_NAME") {
         variables[name] = std::move(text);
       }
     }
   }
-  return run_step(words, job, variables, coordinator, access);
+  return run_step(words, job, variables, coordinator, access, false);
 }
 
 Result<int> run_as_job(ParsedArguments words) {
@@ -191,7 +193,7 @@ Result<int> run_as_job(ParsedArguments words) {
   DROVER_TRY(HeldJob job, hold_job(std::move(draft), submitter, given));
   const Result<int> status =
       run_step(std::move(words), job.description, variables_in(job.description.environment),
-               job.coordinator, job.access);
+               job.coordinator, job.access, true);
   return release_job(job, status ? *status : report_error(status.error()));
 }
 

@@ -54,9 +54,13 @@ class StepConsole {
     while (true) {
       while (auto message = coordinator_->next<steps::Message>()) {
         if (const auto* ended = std::get_if<steps::StepEnded>(&*message)) {
+          report_failures();
           return output_failure_.value_or(ended->exit_code);
         }
         std::visit([this](const auto& held) { on(held); }, *message);
+      }
+      if (coordinator_->is_closed() || os::steady_now() >= report_at_) {
+        report_failures();
       }
       if (coordinator_->is_closed()) {
         return std::nullopt;
@@ -79,7 +83,9 @@ class StepConsole {
     std::array items = {
         coordinator_->poll_item(), pollfd{signals.get(), POLLIN, 0},
         pollfd{wants_input_ && !is_in_background ? stream(STDIN_FILENO) : -1, POLLIN, 0}};
-    ::poll(items.data(), items.size(), is_in_background ? 500 : -1);
+    ::poll(items.data(), items.size(),
+           os::poll_timeout_ms(is_in_background ? std::min(report_at_, os::steady_now() + 500ms)
+                                                : report_at_));
     coordinator_->read();
     while (const auto signal = items[1].revents != 0 ? os::next_signal(signals) : std::nullopt) {
       on_signal(*signal);
@@ -163,24 +169,30 @@ class StepConsole {
     }
   }
 
+  /// Tasks that fail in the same way at about the same time share a line.
   void on(const steps::TasksEnded& ended) {
-    std::map<std::string, std::vector<uint32_t>> tasks_by_end;
     for (const auto& [task, exit_code, signal, has_left_mpi] : ended.tasks) {
       has_ended_.at(task) = true;
       if (exit_code != 0 && !output_failure_) {
-        tasks_by_end[signal ? ::strsignal(*signal)
-                            : fmt::format("Exited with exit code {}", exit_code)]
-            .push_back(task);
+        const std::string end =
+            signal ? ::strsignal(*signal) : fmt::format("Exited with exit code {}", exit_code);
+        failures_[{step_->node_of_task[task], end}].push_back(task);
+        report_at_ = std::min(report_at_, os::steady_now() + 200ms);
       }
     }
-    for (auto& [end, tasks] : tasks_by_end) {
+  }
+
+  void report_failures() {
+    report_at_ = os::SteadyTime::max();
+    for (auto& [failure, tasks] : std::exchange(failures_, {})) {
       std::ranges::sort(tasks);
-      say(fmt::format("error: {}: {}: {}", step_->nodes.at(step_->node_of_task[tasks.front()]),
-                      name_tasks(tasks), end));
+      say(fmt::format("error: {}: {}: {}", step_->nodes.at(failure.first), name_tasks(tasks),
+                      failure.second));
     }
   }
 
   void on(const steps::Stopping& stopping) {
+    report_failures();
     if (output_failure_) {
       return;
     }
@@ -231,6 +243,9 @@ class StepConsole {
   os::MessageSocket* coordinator_;
   std::optional<RawMode> raw_mode_;
   std::vector<bool> has_ended_;
+  /// The tasks that are yet to be reported, by their node and how they ended.
+  std::map<std::pair<uint32_t, std::string>, std::vector<uint32_t>> failures_;
+  os::SteadyTime report_at_ = os::SteadyTime::max();
   os::SteadyTime last_interrupt_ = os::SteadyTime::min();
   std::optional<int> output_failure_;  ///< The exit code, once some output could not be written.
   bool wants_input_ = false;

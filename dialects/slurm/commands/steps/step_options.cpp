@@ -84,7 +84,8 @@ class WishReader {
   steps::StepShape& shape() { return wish_.request.shape; }
   [[nodiscard]] uint32_t job_nodes() const { return static_cast<uint32_t>(job_->nodes.size()); }
   [[nodiscard]] std::optional<uint32_t> number(const std::string& variable) const {
-    return parse_integer<uint32_t>(value_in(*variables_, variable).value_or(""));
+    const auto count = parse_integer<uint32_t>(value_in(*variables_, variable).value_or(""));
+    return count == 0 ? std::nullopt : count;
   }
 
   Result<> apply(const Option& option) {
@@ -268,7 +269,7 @@ class WishReader {
     step.is_exact = (asked_.cores_per_task || words_->has("exact") || words_->has("exclusive")) &&
                     !words_->has("whole");
     // Tasks that are bound would otherwise crowd the threads that the job has cores for onto one.
-    if (const auto each = number("SLURM_CPUS_PER_TASK"); each > 0 && !step.is_exact &&
+    if (const auto each = number("SLURM_CPUS_PER_TASK"); each && !step.is_exact &&
                                                          binds_each_task(*words_) &&
                                                          step.tasks <= number("SLURM_NTASKS")) {
       step.cores_per_task = *each;

@@ -38,6 +38,7 @@ struct StepWish {
   Distribution distribution;
   /// Whether it asks for GPUs, or for none. Otherwise its tasks see all of the job's.
   bool chooses_gpus = false;
+  bool has_own_job = false;  ///< srun has submitted the job for this step.
 };
 
 Result<StepWish> read_step_wish(const ParsedArguments& words, const steps::JobDescription& job,

@@ -279,8 +279,10 @@ Variables StepPlan::step_variables(const steps::StepGrant& grant) const {
   set("STEP_NODELIST", compress_hosts(names));
   set("UMASK", fmt::format("{:04o}", program_.umask));
   const std::string usual_method = shape.tasks > names.size() ? "block" : "cyclic";
-  set("DISTRIBUTION",
-      wish_->distribution.method.empty() ? usual_method : wish_->distribution.method);
+  if (const std::string& method = wish_->distribution.method;
+      !method.empty() || !wish_->has_own_job) {
+    set("DISTRIBUTION", method.empty() ? usual_method : method);
+  }
   if (wish_->distribution.method == "plane") {
     set("DIST_PLANESIZE", std::to_string(shape.plane_size));
   }
@@ -302,6 +304,7 @@ Variables StepPlan::step_variables(const steps::StepGrant& grant) const {
   for (const char* name : {"SLURM_JOB_ID", "SLURM_JOBID"}) {
     variables.try_emplace(name, job_id());
   }
+  variables.try_emplace("SLURM_JOB_NAME", wish_->request.name);
   variables.try_emplace("SLURM_NODELIST", compress_hosts(all_names));
   variables.erase("SLURM_GPUS_ON_NODE");
   return variables;
