@@ -138,6 +138,11 @@ Result<> ResourceList::add(const Option& option) {
       return fail(Fault::malformed, "{} is not name=value; write it like nodes=1:ppn=2",
                   quote(item));
     }
+    if (value && trim(*value).empty() && is_directive(option.place)) {
+      warnings_->push_back(
+          fmt::format("{}: {} has no value, so it asks for nothing", option.place, quote(item)));
+      continue;
+    }
     if (trim(value.value_or("")).empty()) {
       return fail(
           Fault::malformed,

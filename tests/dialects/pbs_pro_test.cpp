@@ -36,7 +36,7 @@ TEST_CASE("select and place decide the nodes and the node file") {
   site.as_ann(R"(qsub -l select=2:ncpus=2:mpiprocs=2 -l place=scatter job && drover wait
     qsub -l select=2:ncpus=2 -l place=pack job && drover wait)");
   CHECK(site.read("job.o1") == "n1 n1 n2 n2 2\n");
-  CHECK_THAT(site.read("job.o2"), Matches("(n.) \\1 4\n"));
+  CHECK_THAT(site.read("job.o2"), Matches("(n.) \\1 2\n"));
 }
 
 TEST_CASE("any bytes pass through qsub -V and qstat") {
@@ -85,6 +85,8 @@ TEST_CASE("PBS Pro's ncpus sets the number of threads and ngpus asks for GPUs") 
   for (const auto& [options, shown] : {std::pair("-l ncpus=4 -l ngpus=1", "4 4 0\n"),
                                        {"-l select=1:ncpus=4", "4 4\n"},
                                        {"-l select=1:ncpus=4:mpiprocs=2", "4 2\n"},
+                                       {"-l select=1:ncpus=4:ompthreads=3", "3 3\n"},
+                                       {"-l select=2:ncpus=2", "2 2\n"},
                                        {"-l ncpus=4 -v OMP_NUM_THREADS=1", "4 1\n"},
                                        {"-l nodes=1:ppn=4", "\n"}}) {
     box.ok(fmt::format("qsub -W block=true -o out {} job", options));

@@ -36,6 +36,7 @@ Queues a script, or standard input, as Torque's qsub does. #PBS lines take the s
   -o path   -e path   -j oe|eo   -k oe   -d dir   -w dir   -S shell   -F "arguments"
   -v NAME[=value],...   -V   -C prefix   -b seconds   -z (print no id)
   -m abef|n   -M ADDRESS,...   -P project   -J 1-9:2 (array)   -W block=true   -W x=QOS:NAME
+  -l hostlist=n1+n2,tpn=N,gpu_type=NAME,wd   -L tasks=N:lprocs=N   -W depend=on:N|beforeok:ID
 
 Examples:
   qsub -l nodes=1:ppn=4,walltime=1:30:00 job.pbs
