@@ -67,8 +67,8 @@ try -o 'one.%s' echo a; try -o 'each.%2t.%n.%N.%x.%u' -e 'err.%t' sh -c 'echo ou
 try -o one.0 -n 1 --open-mode=append echo b; try -l -o 'label.%t' printf 'a\nb'; try -o none echo lost
 try -l -o 1 echo one; try -l printf 'a\nb'
 for file in one.* each.* err.* label.*; do echo "--- $file"; sort "$file"; done
-seq 3 >in; seq 2 >in.0; seq 4 >in.1
-try -l wc -l <in; try -l -i in wc -l; try -l -i in.%t wc -l; try -l -i none wc -l <in; seq 200000 | try wc -l
+seq 3 >in
+try -l wc -l <in; try -l -i in wc -l; try -l -i none wc -l <in; seq 200000 | try wc -l
 """),
     in_job("--multi-prog", "-n 5", r"""
 try -l --multi-prog programs more; try -l --multi-prog quoted

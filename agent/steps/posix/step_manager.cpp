@@ -240,7 +240,10 @@ Result<> serve_coordinator(SupervisorLink& supervisor) {
     while (auto socket = os::accept_own_user(supervisor.listener())) {
       caller.tunnel().add(std::move(*socket));
     }
-    DROVER_CHECK(caller.advance());
+    if (Result<> advanced = caller.advance(); !advanced) {
+      // It is no failure if the job has left its first node.
+      return advanced.error().fault == Fault::wrong_state ? Result<>{} : advanced;
+    }
     for (os::Fd& socket : caller.tunnel().take_opened()) {
       supervisor.start_runner(std::move(socket));
     }

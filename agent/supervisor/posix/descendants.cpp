@@ -55,7 +55,7 @@ ProcessTree::Changes Descendants::reap() {
       changes.has_checkpointer_succeeded = status == 0;
       checkpointer_.reset();
     } else if (options_.steps != nullptr) {
-      options_.steps->on_child_ended(child, WIFSIGNALED(status));
+      options_.steps->on_child_ended(child, status != 0);
     }
   }
 }

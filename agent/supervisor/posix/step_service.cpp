@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "agent/slot/posix/process_table.hpp"
 #include "core/base/limits.hpp"
 
 namespace drover {
@@ -61,6 +62,9 @@ Result<> StepService::start_manager() {
   const Assignment& assignment = agent_->assignment();
   const LaunchOrder& order = assignment.order;
   const NodeContext& context = assignment.context;
+  if (order.node_role.own().resources.memory.count == 0) {
+    make_first_oom_victim(child.pid());  // Like the first process, and before it starts a task.
+  }
   tell(StepManagerSetup{
       .attempt = order.attempt,
       .role = order.node_role,
@@ -112,12 +116,17 @@ void StepService::signal(const SignalOrder& order) {
   }
 }
 
+void StepService::on_job_ending() {
+  is_job_ending_ = true;
+  tell(JobIsEnding{});
+}
+
 void StepService::on_first_process_ended() {
   has_first_process_ended_ = true;
   tell(FirstProcessEnded{});
 }
 
-void StepService::on_child_ended(pid_t child, bool was_killed) {
+void StepService::on_child_ended(pid_t child, bool has_failed) {
   if (!is_manager(child)) {
     return;
   }
@@ -126,8 +135,8 @@ void StepService::on_child_ended(pid_t child, bool was_killed) {
   }
   manager_.reset();
   socket_.reset();
-  // A new manager's call tells the first node that the steps of the old one are lost.
-  if (was_killed && agent_->assignment().order.node_role.position > 0) {
+  // Only a new manager can tell the other nodes that the steps of the old one are lost.
+  if (has_failed && !is_job_ending_) {
     (void)start_manager();
   }
 }

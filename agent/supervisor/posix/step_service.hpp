@@ -26,9 +26,9 @@ class StepService final : private AgentSocket::Watcher {
   ~StepService() override;
 
   void signal(const SignalOrder& order);
-  void on_job_ending() { tell(JobIsEnding{}); }
+  void on_job_ending();
   void on_first_process_ended();
-  void on_child_ended(pid_t child, bool was_killed);
+  void on_child_ended(pid_t child, bool has_failed);
   [[nodiscard]] bool is_manager(pid_t process) const { return process == manager_; }
 
  private:
@@ -45,6 +45,7 @@ class StepService final : private AgentSocket::Watcher {
   uint32_t starts_ = 0;
   uint32_t next_step_ = 0;
   bool has_first_process_ended_ = false;
+  bool is_job_ending_ = false;
 };
 
 }  // namespace drover

@@ -103,8 +103,18 @@ class StepConsole {
 
   void tell(const steps::Message& message) { coordinator_->send(message); }
 
-  void say(const std::string& text) const { report(raw_mode_ ? text + "\r" : text); }
-  void inform(const std::string& text) const { words_->has('Q') ? void() : say(text); }
+  /// Drover's own lines need the terminal's usual mode.
+  void in_usual_mode(const auto& print_line) {
+    raw_mode_.reset();
+    print_line();
+    if (step_->has_terminal) {
+      raw_mode_.emplace();
+    }
+  }
+  void say(const std::string& text) {
+    in_usual_mode([&] { report(text); });
+  }
+  void inform(const std::string& text) { words_->has('Q') ? void() : say(text); }
 
   void on_signal(int signal) {
     if (signal == SIGINT) {
@@ -135,7 +145,7 @@ class StepConsole {
     }
   }
 
-  void list_tasks() const {
+  void list_tasks() {
     for (const bool has_ended : {false, true}) {
       std::vector<uint32_t> tasks;
       for (uint32_t task = 0; task < has_ended_.size(); ++task) {
