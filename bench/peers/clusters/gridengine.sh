@@ -1,5 +1,6 @@
 #!/bin/bash
 # One-node Son of Grid Engine, tuned for short jobs. See common.sh for the commands.
+# With PEER_PROFILE=compare it is set up like a site's instead, with login shells and several queues.
 set -euo pipefail
 # shellcheck source-path=SCRIPTDIR source=common.sh
 source "$(dirname "$0")/common.sh"
@@ -9,6 +10,9 @@ source "$(dirname "$0")/common.sh"
 prefix=${PEER_PREFIX:-/opt/peers}/gridengine
 bin=$prefix/usr/lib/gridengine
 share=$prefix/usr/share/gridengine
+
+# Jobs start in root's home and read its profile, so a comparison mounts an empty folder there.
+if [[ ${PEER_PROFILE:-} == compare ]]; then enter_flags+=(-m); fi
 
 client_env() {
   echo 'export SGE_CELL=default SGE_QMASTER_PORT=6444 SGE_EXECD_PORT=6445'
@@ -87,6 +91,40 @@ CONF
   enter qconf -Aq "$dir/queue"
 }
 
+# Gives the cluster what the differential suite's scripts ask for.
+make_site() {
+  override "$dir/global" >"$dir/site/global" <<CONF
+login_shells bash,sh,ksh,csh,tcsh
+execd_params INHERIT_ENV=false
+CONF
+  enter qconf -Mconf "$dir/site/global"
+  sed 's/^pe_name.*/pe_name mpi/; s/^allocation_rule.*/allocation_rule $fill_up/' "$dir/smp" >"$dir/site/mpi"
+  enter qconf -Ap "$dir/site/mpi"
+  printf '%s\n' 'name lab' 'oticket 0' 'fshare 0' 'acl NONE' 'xacl NONE' >"$dir/site/project"
+  enter qconf -Aprj "$dir/site/project"
+  enter qconf -mattr queue pe_list smp,mpi batch
+  enter qconf -mattr queue shell /bin/bash batch
+  override <(enter qconf -sq batch) >"$dir/site/long" <<CONF
+qname long
+seq_no 1
+CONF
+  enter qconf -Aq "$dir/site/long"
+  # Many sites have the #! line choose the interpreter.
+  override "$dir/site/long" >"$dir/site/unix" <<CONF
+qname unix
+seq_no 2
+shell_start_mode unix_behavior
+CONF
+  enter qconf -Aq "$dir/site/unix"
+  override "$dir/sched" >"$dir/site/sched" <<CONF
+schedule_interval 0:0:1
+queue_sort_method seqno
+CONF
+  enter qconf -Msconf "$dir/site/sched"
+}
+
+peer_installed() { [[ -x $bin/sge_qmaster && -e /usr/lib/gridengine ]]; }
+
 install_peer() {
   apt_install libjemalloc2 libmunge2 libhwloc15 libdb5.3 libtirpc3 iproute2 g++
   mkdir -p "$prefix/debs"
@@ -99,12 +137,17 @@ install_peer() {
 
 start_peer() {
   # Grid Engine cannot bind to one address, and needs the host name to match its reverse lookup.
-  spawn ns unshare -n -u sh -ec 'hostname localhost; ip link set lo up; exec sleep infinity'
+  spawn ns unshare "${enter_flags[@]}" sh -ec 'hostname localhost; ip link set lo up; exec sleep infinity'
   await in_own_ns
   [[ -e $dir/global ]] || make_cell >>"$dir/setup.log"
   SGE_ND=1 daemon sge_qmaster
   await enter qconf -sh
   [[ -e $dir/queue ]] || make_queue "$1" >>"$dir/setup.log"
+  if [[ ${PEER_PROFILE:-} == compare && ! -d $dir/site ]]; then
+    mkdir -p "$dir/site/home"
+    enter mount --bind "$dir/site/home" ~root
+    make_site >>"$dir/setup.log"
+  fi
   SGE_ND=1 daemon sge_execd
   await node_up
 }
