@@ -240,10 +240,10 @@ class StepConsole {
   }
 
   void announce_cancellation(std::string_view cause) {
-    on(steps::Output{
-        true,
-        fmt::format("slurmstepd: error: *** STEP {} ON {} CANCELLED AT {}{} ***{}\n", step_->id,
-                    step_->nodes.front(), format_date(os::now()), cause, raw_mode_ ? "\r" : "")});
+    const std::string line =
+        fmt::format("slurmstepd: error: *** STEP {} ON {} CANCELLED AT {}{} ***\n", step_->id,
+                    step_->nodes.front(), format_date(os::now()), cause);
+    in_usual_mode([&] { on(steps::Output{true, line}); });
   }
 
   void on(const auto& /*not for a client*/) {}

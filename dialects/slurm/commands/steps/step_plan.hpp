@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "client/steps/step_messages.hpp"
-#include "dialects/slurm/commands/steps/step_options.hpp"
+#include "dialects/slurm/commands/steps/step_wish.hpp"
 #include "dialects/slurm/commands/steps/task_binding.hpp"
 
 namespace drover::frontend::slurm {

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "client/steps/step_messages.hpp"
-#include "dialects/slurm/commands/steps/step_options.hpp"
+#include "dialects/slurm/commands/steps/step_wish.hpp"
 
 namespace drover::frontend::slurm {
 
