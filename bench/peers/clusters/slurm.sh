@@ -129,10 +129,12 @@ CONF
 
 # The database can be reached only from the cluster's namespace, so it checks no passwords.
 start_database() {
-  mkdir -p "$dir/database"
-  daemon mariadbd --no-defaults --user=root --datadir="$dir/database" --skip-grant-tables \
-    --socket="$dir/mariadb.sock" --bind-address=127.0.0.1 --innodb-log-file-size=8M \
-    --innodb-flush-log-at-trx-commit=0 --innodb-flush-method=nosync --debug-no-sync
+  local options=(--no-defaults --user=root --datadir="$dir/database" --innodb-log-file-size=8M
+    --innodb-flush-log-at-trx-commit=0 --innodb-flush-method=nosync --debug-no-sync)
+  # Slurm's associations need stored procedures, and those need the system's tables.
+  [[ -d $dir/database ]] || enter mariadb-install-db "${options[@]}" >"$dir/install-db.log"
+  daemon mariadbd "${options[@]}" --skip-grant-tables --socket="$dir/mariadb.sock" \
+    --bind-address=127.0.0.1
   await enter bash -c ': </dev/tcp/127.0.0.1/3306'
   daemon slurmdbd -D
   await enter sacctmgr -n list cluster
@@ -140,7 +142,9 @@ start_database() {
 
 install_peer() {
   apt_install slurmctld slurmd slurm-client libslurm-dev munge iproute2 g++
-  if [[ ${PEER_PROFILE:-} == compare ]]; then apt_install slurmdbd mariadb-server-core; fi
+  if [[ ${PEER_PROFILE:-} == compare ]]; then
+    apt_install slurmdbd mariadb-server-core mariadb-client-core
+  fi
 }
 
 peer_installed() {
