@@ -349,7 +349,7 @@ Result<> derive_counts(TaskShape& shape, const ParsedArguments& given) {
     return {};
   }
   // Slurm gives each node room for --ntasks-per-node, even if there are fewer tasks.
-  const uint64_t each = std::min(*shape.tasks_per_node, *shape.tasks);
+  const uint64_t each = *shape.tasks_per_node;
   const uint64_t nodes =
       std::clamp<uint64_t>(std::max<uint64_t>(shape.nodes.value_or(0), shape.hosts.size()),
                            (*shape.tasks + each - 1) / each, *shape.tasks);

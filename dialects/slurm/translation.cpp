@@ -30,7 +30,7 @@ constexpr Duration kKillWait = std::chrono::seconds(30);
 constexpr std::string_view kWithoutEffect =
     "acctg-freq batch cluster-constraint consolidate-segments contiguous core-spec cpu-bind "
     "cpu-freq "
-    "delay-boot gpu-bind gpu-freq gres-flags hint mcs-label mem-bind network no-kill "
+    "delay-boot gpu-freq gres-flags hint mcs-label mem-bind network no-kill "
     "ntasks-per-core "
     "ntasks-per-socket oom-kill-step oversubscribe power prefer profile reboot resv-ports segment "
     "spread-job spread-segments stepmgr switches thread-spec time-min tres-bind verbose";
@@ -303,14 +303,9 @@ class Translation final : public TaskTranslator {
 
   Result<> set_dependencies(const Option& option) {
     DROVER_TRY(spec().dependencies, parse_dependencies(option.value, spec().name, *submitter_));
-    if (lowercase(option.value).find("singleton") != std::string::npos) {
-      warn_if(!submitter_->may_ask_server,
-              option.place + ": only the server knows which jobs singleton waits for");
-      // The members of an array have the same name, so they wait for each other too.
-      if (spec().array) {
-        spec().array->max_running = 1;
-      }
-    }
+    warn_if(!submitter_->may_ask_server &&
+                lowercase(option.value).find("singleton") != std::string::npos,
+            option.place + ": only the server knows which jobs singleton waits for");
     return {};
   }
 

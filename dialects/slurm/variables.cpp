@@ -143,6 +143,9 @@ void echo_options(Draft& draft, const ParsedArguments& given, bool is_as_asked,
   if (hints_at_one_thread(given)) {
     set_text(draft, "SLURM_THREADS_PER_CORE", "1");
   }
+  if (given.value("hint") == "multithread" && !given.has("ntasks-per-core")) {
+    set_text(draft, "SLURM_NTASKS_PER_CORE", "65535");  // Slurm's number for no limit.
+  }
   if (const auto hint = given.value("hint");
       hint && (hints_at_one_thread(given) || hint == "multithread")) {
     set_text(draft, "SLURM_HINT", *hint);

@@ -29,7 +29,7 @@ Result<int> run_batch_command(const BatchCommand& command, const Arguments& argu
     return fail(job.error().fault, "{}{}", job.error().message, command.refusal_suffix);
   }
   DROVER_CHECK(command.announce(client, *job, words));
-  return words.has(command.wait_option) ? await_exit_code(client, *job) : 0;
+  return words.has(command.wait_option) ? command.await(client, *job) : 0;
 }
 
 Result<std::optional<std::vector<Option>>> read_own_directives(const Script& script,
@@ -57,7 +57,7 @@ Result<JobId> submit_draft(Client& client, Draft draft, const Submitter& submitt
 Result<int> await_exit_code(Client& client, const JobId& job) {
   std::fflush(stdout);
   DROVER_CHECK(client.call<Done>(Await{{job}}));
-  DROVER_TRY(JobView ended, find_job(client, job));
+  DROVER_TRY(const JobView ended, find_job(client, job));
   const Outcome& outcome = ended.status.outcome;
   if (ended.status.state == State::succeeded) {
     return 0;
@@ -65,11 +65,7 @@ Result<int> await_exit_code(Client& client, const JobId& job) {
   if (outcome.reason != Reason::exited) {
     report(fmt::format("job {} {}", to_string(job), describe_end(ended.status)));
   }
-  int highest = 1;
-  DROVER_CHECK(for_each_member(client, ended, [&](const JobView& member) {
-    highest = std::max(highest, member.status.outcome.exit_code.value_or(1));
-  }));
-  return highest;
+  return std::max(outcome.exit_code.value_or(1), 1);
 }
 
 }  // namespace drover::frontend

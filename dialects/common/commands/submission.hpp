@@ -11,6 +11,9 @@
 
 namespace drover::frontend {
 
+/// Waits until the job has ended, and returns an exit code that stands for its result.
+Result<int> await_exit_code(Client& client, const JobId& job);
+
 /// The parts in which bsub and sbatch differ. run_batch_command() does the rest.
 struct BatchCommand {
   Result<ParsedArguments> (*parse)(const Arguments&, const std::string& place);
@@ -24,6 +27,7 @@ struct BatchCommand {
   /// If the command has such an option, it calls `test` in place of submitting the job.
   std::string_view test_option;
   Result<> (*test)(Client&, Draft, const Submitter&) = nullptr;
+  Result<int> (*await)(Client&, const JobId&) = await_exit_code;
 };
 
 Result<int> run_batch_command(const BatchCommand& command, const Arguments& arguments);
@@ -40,9 +44,5 @@ Result<std::optional<std::vector<Option>>> read_own_directives(const Script& scr
 
 /// Submits one job, and prints the server's warnings.
 Result<JobId> submit_draft(Client& client, Draft draft, const Submitter& submitter);
-
-/// Waits until the job has ended, and returns an exit code that stands for its result. For an
-/// array, that is the highest of its members'.
-Result<int> await_exit_code(Client& client, const JobId& job);
 
 }  // namespace drover::frontend

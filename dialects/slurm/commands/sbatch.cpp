@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "client/connection/queries.hpp"
 #include "client/submission/local_files.hpp"
 #include "client/submission/submission_builder.hpp"
 #include "client/text/terminal.hpp"
@@ -118,6 +119,21 @@ Result<> announce(Client& client, const JobId& job, const ParsedArguments& words
   return {};
 }
 
+/// Slurm gives the highest code of an array's members, and 1 for a script that a signal killed.
+Result<int> await_highest_code(Client& client, const JobId& id) {
+  DROVER_TRY(const int code, await_exit_code(client, id));
+  if (code == 0) {
+    return 0;
+  }
+  DROVER_TRY(JobView job, find_job(client, id));
+  int highest = 1;
+  DROVER_CHECK(for_each_member(client, job, [&](const JobView& member) {
+    const Outcome& outcome = member.status.outcome;
+    highest = std::max(highest, outcome.signal ? 1 : outcome.exit_code.value_or(1));
+  }));
+  return highest;
+}
+
 Result<int> sbatch(const Arguments& arguments) {
   if (arguments == Arguments{"-h"}) {
     print(std::string(kSbatchHelp));
@@ -128,7 +144,8 @@ Result<int> sbatch(const Arguments& arguments) {
                             .announce = announce,
                             .wait_option = "wait",
                             .test_option = "test-only",
-                            .test = report_expected_start},
+                            .test = report_expected_start,
+                            .await = await_highest_code},
                            arguments);
 }
 
