@@ -2,8 +2,11 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <set>
 #include <vector>
 
+#include "agent/helpers/changed_files.hpp"
+#include "agent/slot/transfer_words.hpp"
 #include "client/streams/remote_files.hpp"
 #include "core/base/text.hpp"
 #include "core/model/job/staging.hpp"
@@ -16,7 +19,7 @@ namespace fs = std::filesystem;
 struct Staging {
   std::string submit_host;
   Duration patience{};
-  std::vector<std::string> paths;  ///< The paths on this node, in the order of the job's transfers.
+  std::vector<Transfer> transfers;  ///< In the job's order, with their paths on this node.
 };
 
 PieceSource source_at(const os::Path& path) {
@@ -68,13 +71,25 @@ int exit_with(int exit_code, const std::string& cause) {
   return exit_code;
 }
 
+Result<> make_executable(const os::Path& path) {
+  constexpr mode_t kProgramMode = 0755;
+  const os::AsJob rights;
+  return os::set_mode(path, kProgramMode);
+}
+
 Result<int> stage_in(const Staging& staging) {
   DROVER_TRY(const AttemptId attempt, own_attempt());
   DROVER_TRY(Client client, connect_from_job());
   RemoteFiles source(client, attempt, staging.submit_host, staging.patience);
-  for (uint32_t index = 0; index < staging.paths.size(); ++index) {
-    make_folders_above(staging.paths[index]);
-    if (const Result<> copied = source.download(JobFile::stage_in, index, staging.paths[index]);
+  for (uint32_t index = 0; index < staging.transfers.size(); ++index) {
+    const Transfer& transfer = staging.transfers[index];
+    make_folders_above(transfer.on_node);
+    if (const Result<> copied =
+            transfer.takes_changes
+                ? list_given_files(transfer.on_node)
+                : source.download(JobFile::stage_in, index, transfer.on_node).and_then([&] {
+                    return transfer.is_program ? make_executable(transfer.on_node) : Result<>{};
+                  });
         !copied) {
       return exit_with(
           1, fmt::format("staging in from {}: {}", staging.submit_host, copied.error().message));
@@ -85,6 +100,21 @@ Result<int> stage_in(const Staging& staging) {
 
 bool has_no_lines(const os::Path& file) {
   return os::facts_of(file, true).value_or(os::FileFacts{}).size == 0;
+}
+
+/// Returns whether a transfer has anything to deliver, after it has gathered any changed files.
+Result<bool> prepare_output(const Transfer& transfer, const Staging& staging, AttemptEnd end) {
+  if (transfer.needs_success && end != AttemptEnd::succeeded) {
+    return false;
+  }
+  if (transfer.takes_changes) {
+    std::set<std::string> others;
+    for (const Transfer& other : staging.transfers) {
+      others.insert(other.on_node);
+    }
+    DROVER_CHECK(gather_changed_files(transfer.on_node, others));
+  }
+  return !transfer.is_optional || is_there(transfer.on_node);
 }
 
 Result<int> stage_out(const Staging& staging, AttemptEnd end) {
@@ -98,9 +128,14 @@ Result<int> stage_out(const Staging& staging, AttemptEnd end) {
     first_cause = first_cause.empty() ? error.message : first_cause;
     delivered = std::max(delivered, shortfall);
   };
-  for (uint32_t index = 0; index < staging.paths.size(); ++index) {
-    const os::Path path = staging.paths[index];
-    if (!is_there(path)) {
+  for (uint32_t index = 0; index < staging.transfers.size(); ++index) {
+    const os::Path path = staging.transfers[index].on_node;
+    if (const Result<bool> is_wanted = prepare_output(staging.transfers[index], staging, end);
+        !is_wanted) {
+      note(is_wanted.error(), Delivered::not_files);
+    } else if (!*is_wanted) {
+      continue;
+    } else if (!is_there(path)) {
       note({Fault::system, fmt::format("the job left no {}", quote(path.filename().native()))},
            Delivered::not_missing_files);
     } else if (const Result<> copied =
@@ -155,7 +190,7 @@ Result<int> stage(std::span<const std::string> words) {
     return fail(Fault::invalid, "it is started by Drover's daemons, not by hand");
   }
   DROVER_TRY(const Duration patience, parse_duration(words[2]));
-  const Staging staging{words[1], patience, {words.begin() + 3, words.end()}};
+  const Staging staging{words[1], patience, read_transfer_words(words.subspan(3))};
   const auto* verb = std::ranges::find(kStageOutVerbs, words[0]);
   return verb == kStageOutVerbs.end()
              ? stage_in(staging)

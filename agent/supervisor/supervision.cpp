@@ -1,5 +1,7 @@
 #include "agent/supervisor/supervision.hpp"
 
+#include <algorithm>
+
 #include "core/model/job/output_plan.hpp"
 #include "core/model/job/staging.hpp"
 #include "core/model/status/outcome_text.hpp"
@@ -85,7 +87,9 @@ bool Supervision::await_lease(Obeys obeys) {
 
 std::optional<Outcome> Supervision::stage_in() {
   const std::vector<Transfer>& files = order().command.stage_in;
-  if (files.empty() || !is_first_node() || !await_lease(Obeys::everything)) {
+  const bool has_work =
+      !files.empty() || std::ranges::any_of(order().command.stage_out, &Transfer::takes_changes);
+  if (!has_work || !is_first_node() || !await_lease(Obeys::everything)) {
     return std::nullopt;
   }
   const HelperResult helper = run_courier("stage-in", files, {.obeys = Obeys::everything});

@@ -9,6 +9,7 @@
 
 #include "agent/slot/disk_space.hpp"
 #include "agent/slot/posix/site_script.hpp"
+#include "agent/slot/transfer_words.hpp"
 #include "agent/supervisor/posix/job_environment.hpp"
 #include "client/submission/draft.hpp"
 #include "core/base/limits.hpp"
@@ -392,9 +393,9 @@ Program JobSetup::notice_writer(bool has_job_run) const {
 Program JobSetup::courier(std::string_view verb, const std::vector<Transfer>& transfers) const {
   Program program = as_owner({courier_program(), std::string(verb), assignment_->order.submit_host,
                               patience_of(assignment_->context)});
-  for (const Transfer& transfer : transfers) {
-    program.arguments.push_back(os::Path(job_.directory) / fill_path(transfer.on_node, values_));
-  }
+  const std::vector<std::string> words =
+      transfer_words(assignment_->order.command, transfers, job_.directory, values_);
+  program.arguments.insert(program.arguments.end(), words.begin(), words.end());
   program.environment = plain_environment(*assignment_, values_);
   return program;
 }

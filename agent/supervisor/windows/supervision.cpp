@@ -1,6 +1,7 @@
 #include "agent/supervisor/windows/supervision.hpp"
 
 #include "agent/slot/disk_space.hpp"
+#include "agent/slot/transfer_words.hpp"
 #include "agent/slot/windows/account.hpp"
 #include "agent/supervisor/process_tree.hpp"
 #include "agent/supervisor/supervision.hpp"
@@ -84,9 +85,9 @@ class WindowsSupervision final : public Supervision {
     std::vector<std::string> words = {
         std::string(verb), order().submit_host,
         std::to_string(whole_seconds(context().node_settings.patience))};
-    for (const Transfer& transfer : files) {
-      words.push_back(directory_ / fill_path(transfer.on_node, values_));
-    }
+    const std::vector<std::string> paths =
+        transfer_words(order().command, files, directory_, values_);
+    words.insert(words.end(), paths.begin(), paths.end());
     return run_helper(std::move(words), rules);
   }
 
