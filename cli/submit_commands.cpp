@@ -10,7 +10,7 @@
 #include "client/text/table.hpp"
 #include "core/base/text.hpp"
 #include "dialects/common/options.hpp"
-#include "dialects/condor/submit_file.hpp"
+#include "dialects/condor/language/submit_file.hpp"
 #include "dialects/condor/translation.hpp"
 #include "dialects/registry.hpp"
 
@@ -25,13 +25,13 @@ Result<> add_script(const Script& script, const std::vector<std::string>& argume
     DROVER_TRY(const JobScript job, JobScript::from(script, pick_dialect, warnings));
     return job.draft(arguments, args.choices, submitter, warnings).and_then(add);
   }
-  DROVER_CHECK(arguments.empty() ? Result<>{} : unsupported("an argument after a submit file"));
+
   for (const ChosenOption& choice : args.choices) {
     DROVER_CHECK(choice.option->name == "array" ? unsupported("--array with a submit file")
                                                 : Result<>{});
   }
   return condor::translate(
-      script, builder.jobs().empty(), submitter, warnings,
+      script, arguments, builder.jobs().empty(), submitter, warnings,
       [&](Draft& draft) { return apply(args.choices, draft, submitter); }, add);
 }
 

@@ -6,7 +6,7 @@
 
 #include "core/base/text.hpp"
 #include "dialects/common/drafting.hpp"
-#include "dialects/condor/submit_file.hpp"
+#include "dialects/condor/language/submit_file.hpp"
 #include "dialects/lsf/translation.hpp"
 #include "dialects/pbs/extensions.hpp"
 #include "dialects/pbs/translation.hpp"

@@ -3,7 +3,8 @@
 
 #include "client/options/job_drafting.hpp"
 #include "client/options/job_options.hpp"
-#include "dialects/condor/submit_file.hpp"
+#include "client/submission/local_files.hpp"
+#include "dialects/condor/language/submit_file.hpp"
 #include "dialects/condor/translation.hpp"
 #include "dialects/registry.hpp"
 #include "tests/fuzz/admission.hpp"
@@ -12,6 +13,8 @@ namespace drover::test {
 namespace {
 
 void fuzz(std::string_view text) {
+  // A submit file could otherwise run commands.
+  frontend::forbid_inspecting_files();
   static const frontend::Submitter kSubmitter{
       .account = {"ann", "/", "/bin/sh"}, .host = "login", .directory = "/"};
   const os::Fd file(::memfd_create("script", MFD_CLOEXEC));
@@ -25,7 +28,8 @@ void fuzz(std::string_view text) {
   std::vector<std::string> warnings;
   if (script && frontend::condor::is_submit_file(*script)) {
     (void)frontend::condor::translate(
-        *script, true, kSubmitter, warnings, [](frontend::Draft&) { return Result<>{}; }, check);
+        *script, {}, true, kSubmitter, warnings, [](frontend::Draft&) { return Result<>{}; },
+        check);
   } else if (const auto job = script.and_then([&](const auto& read) {
                return frontend::JobScript::from(read, frontend::pick_dialect, warnings);
              })) {

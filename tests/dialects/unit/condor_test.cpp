@@ -14,7 +14,7 @@ Result<std::vector<frontend::Draft>> condor_jobs(const std::string& lines) {
   std::vector<frontend::Draft> jobs;
   frontend::Warnings warnings;
   DROVER_CHECK(frontend::condor::translate(
-      file, true, ann(), warnings, [](frontend::Draft&) { return Result<>{}; },
+      file, {}, true, ann(), warnings, [](frontend::Draft&) { return Result<>{}; },
       [&](frontend::Draft job) {
         jobs.push_back(std::move(job));
         return Result<>{};

@@ -1,0 +1,88 @@
+#include "dialects/condor/job/launch.hpp"
+
+#include <memory>
+
+namespace drover::frontend::condor {
+namespace {
+
+/// Each step takes its own arguments, and passes the rest to the next. A line "- NAME" in the list
+/// of given files keeps that file from being copied back.
+constexpr std::string_view kLauncher = R"(#!/bin/sh
+fail() { echo "drover: $*" >&2; exit 1; }
+copy() {
+  scheme=${1%%://*}
+  case $scheme in
+    http | https | ftp | file)
+      if [ "$1" = "$2" ]; then curl -fsSL -o "./$3" "$1"; else curl -fsS -T "./$2" "$1"; fi ;;
+    *) "drover-transfer-$scheme" "$2" "$3" ;;
+  esac </dev/null >&2 || fail "cannot copy $2 to $3"
+}
+leave_out() { [ ! -f .condor-results ] || printf '%s\n' "- $1" >>.condor-results; }
+run() {
+  case $1 in
+    download) copy "$2" "$2" "$3"; leave_out "$3"; shift 3; run "$@" ;;
+    upload)
+      trap : TERM
+      (shift 3; run "$@")
+      status=$?
+      [ -e "$2" ] || [ $status = 0 ] || exit $status
+      copy "$3" "$2" "$3"; leave_out "$2"; exit $status ;;
+    repeat)
+      while (shift 2; run "$@"); status=$?; [ $status = "$2" ]; do :; done
+      exit $status ;;
+    contain)
+      shift
+      runtime=$(command -v apptainer || command -v singularity) ||
+        fail "this node has no apptainer for the job's container"
+      exec "$runtime" --quiet "$@" ;;
+    exec) shift; exec "$@" ;;
+  esac
+}
+run "$@"
+)";
+
+}  // namespace
+
+void Launch::download(const std::string& url, const std::string& name) {
+  steps_.insert(steps_.end(), {"download", url, name});
+}
+
+void Launch::upload(const std::string& name, const std::string& url) {
+  steps_.insert(steps_.end(), {"upload", name, url});
+}
+
+void Launch::repeat_on(int64_t exit_code) {
+  steps_.insert(steps_.end(), {"repeat", std::to_string(exit_code)});
+}
+
+void Launch::contain(const std::string& image, const std::string& folder, bool uses_entry_point,
+                     bool has_gpus) {
+  container_ = {"contain",
+                uses_entry_point ? "run" : "exec",
+                "--no-home",
+                "--bind",
+                "{scratch}:" + folder,
+                "--pwd",
+                folder};
+  if (has_gpus) {
+    container_.emplace_back("--nv");
+  }
+  container_.push_back(image);
+}
+
+void Launch::finish(const std::vector<std::string>& command, Draft& draft) const {
+  std::vector<std::string>& arguments = draft.spec.command.arguments;
+  if (!steps_.empty() || !container_.empty()) {
+    static const auto kScript = std::make_shared<const std::string>(kLauncher);
+    draft.script = kScript;
+    arguments = steps_;
+    arguments.insert(arguments.end(), container_.begin(), container_.end());
+    if (container_.empty()) {
+      arguments.emplace_back("exec");
+    }
+  }
+  arguments.insert(arguments.end(), command.begin(), command.end());
+  draft.spec.command.fills_arguments = true;
+}
+
+}  // namespace drover::frontend::condor

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "client/submission/draft.hpp"
+#include "dialects/condor/job/job_commands.hpp"
+
+namespace drover::frontend::condor {
+
+/// Turns `requirements`, and the commands that choose GPUs, into constraints on the job's node.
+Result<> read_requirements(JobCommands& commands, Draft& draft);
+
+}  // namespace drover::frontend::condor
