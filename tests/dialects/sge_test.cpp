@@ -1,4 +1,5 @@
 #include "tests/support/sandbox.hpp"
+#include "tests/support/site.hpp"
 
 namespace drover::test {
 
@@ -102,6 +103,18 @@ TEST_CASE("Grid Engine's qsub waits for a job whose login shell reads its script
   CHECK(result.out == "1\n3\n");
   CHECK(result.err == "Job 1 exited with exit code 3.\n");
   CHECK(cluster.read("out") == "hello\na  $b\n2 UNDEFINED\n2\n");
+}
+
+TEST_CASE("a Grid Engine job on several nodes finds them in PE_HOSTFILE") {
+  NEEDS_SITE();
+  const Site site(3);
+  site.write("job",
+             "cat $PE_HOSTFILE; xargs <$TMPDIR/machines; echo $NHOSTS; qstat -j $JOB_ID | grep -c "
+             "^usage\n");
+  site.as_ann("qsub -cwd -sync y -o out -pe mpi 6 -l 'h=!n1' job");
+  CHECK(site.read("out") ==
+        "n2 4 batch@n2 UNDEFINED\nn3 2 batch@n3 UNDEFINED\nn2 n2 n2 n2 n3 n3\n2\n1\n");
+  CHECK_THAT(site.refused(site.at("login", "ann", "qstat -j 1")), Contains("do not exist"));
 }
 
 }  // namespace drover::test

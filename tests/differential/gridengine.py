@@ -48,7 +48,7 @@ ending() { field "$1" exit_code; }
 PROBE = r"""
 env | grep -v '^_=' | sort
 echo "directory $(pwd), umask $(umask), $# arguments: $(printf '<%s>' "$@")"
-echo "limits: stack $(ulimit -s), cpu $(ulimit -t), file $(ulimit -f)"
+awk '/cpu time|file size|stack size/ && !/core/ {print $2, $4}' /proc/$$/limits
 echo "script is \$0: $([ "$JOB_SCRIPT" = "$0" ] && echo yes), scratch: $(ls -A "$TMP" | grep -vx 'machines\|pe_hostfile')"
 if [ -n "$PE_HOSTFILE" ]; then cat "$PE_HOSTFILE"; fi
 echo "input: $(cat)"
@@ -116,6 +116,7 @@ def interpreters():
              "perl_named": job(["-S /usr/bin/perl"], 'print "perl $ENV{JOB_NAME} @ARGV\\n";\n', ""),
              "perl": job(["-q unix"], 'print "perl @ARGV\\n";\n', "#!/usr/bin/perl\n"),
              "obeys_flags": job(["-q unix"], "echo starts\nfalse\necho goes on\n", "#!/bin/bash -e\n"),
+             "tcsh": job(["-S /bin/tcsh"], 'set words = ($*)\necho $#words $SHELL\n'),
              "main": job([], "(return 0 2>/dev/null) || echo runs as a program\n")}
     yield Case("interpreters", f"""
         echo {shlex.quote(profile)} > ~/.profile
@@ -157,6 +158,14 @@ def replies():
         id=$(submit {quiet} -b y sleep 100); reaches $id running
         replies qsub -now y {quiet} -q batch -pe smp {SLOTS} -b y true; qdel $id >.out
     """, alone=True)
+    yield Case("qstat -j", f"""
+        id=$(submit -h -cwd {quiet} -N detailed -t 1-4 -b y true)
+        for name in $id detailed; do
+          qstat -j $name | grep -E '^(=|owner|account|cwd|job_name|job-array)'
+        done
+        qrls $id >.out; while qstat -j $id >.out 2>&1; do sleep 0.1; done
+        replies qstat -j $id | sed "s/$id/ID/"
+    """)
     yield Case("refusals", "\n".join(f"refuses {options} job" for options in [
         "-j oe -cwd", "-r maybe", "-p 5000", "-t 1-x", "-q nowhere", "-l nothing=1", "-l h_rt=soon", "-pe smp many",
         "-m x", "-a tomorrow", "-nothing", "-hold_jid 99999", "-hold_jid nobody", "-hold_jid 0", "-t 1-3 -tc 0",

@@ -98,7 +98,10 @@ login_shells bash,sh,ksh,csh,tcsh
 execd_params INHERIT_ENV=false
 CONF
   enter qconf -Mconf "$dir/site/global"
-  sed 's/^pe_name.*/pe_name mpi/; s/^allocation_rule.*/allocation_rule $fill_up/' "$dir/smp" >"$dir/site/mpi"
+  override "$dir/smp" >"$dir/site/mpi" <<'CONF'
+pe_name mpi
+allocation_rule $fill_up
+CONF
   enter qconf -Ap "$dir/site/mpi"
   printf '%s\n' 'name lab' 'oticket 0' 'fshare 0' 'acl NONE' 'xacl NONE' >"$dir/site/project"
   enter qconf -Aprj "$dir/site/project"
@@ -123,10 +126,10 @@ CONF
   enter qconf -Msconf "$dir/site/sched"
 }
 
-peer_installed() { [[ -x $bin/sge_qmaster && -e /usr/lib/gridengine ]]; }
+peer_installed() { [[ -x $bin/sge_qmaster && -e /usr/lib/gridengine && -x /bin/tcsh ]]; }
 
 install_peer() {
-  apt_install libjemalloc2 libmunge2 libhwloc15 libdb5.3 libtirpc3 iproute2 g++
+  apt_install libjemalloc2 libmunge2 libhwloc15 libdb5.3 libtirpc3 iproute2 g++ tcsh
   mkdir -p "$prefix/debs"
   cd "$prefix/debs"
   apt-get download gridengine-{common,client,master,exec,drmaa1.0,drmaa-dev}
@@ -142,11 +145,11 @@ start_peer() {
   [[ -e $dir/global ]] || make_cell >>"$dir/setup.log"
   SGE_ND=1 daemon sge_qmaster
   await enter qconf -sh
-  [[ -e $dir/queue ]] || make_queue "$1" >>"$dir/setup.log"
+  [[ -e $dir/queue ]] || make_queue "$1" &>>"$dir/setup.log"
   if [[ ${PEER_PROFILE:-} == compare && ! -d $dir/site ]]; then
     mkdir -p "$dir/site/home"
     enter mount --bind "$dir/site/home" ~root
-    make_site >>"$dir/setup.log"
+    make_site &>>"$dir/setup.log"
   fi
   SGE_ND=1 daemon sge_execd
   await node_up

@@ -9,6 +9,7 @@
 #include "dialects/pbs/commands/program.hpp"
 #include "dialects/pbs/commands/records.hpp"
 #include "dialects/pbs/site/settings.hpp"
+#include "dialects/sge/commands/job_details.hpp"
 
 namespace drover::frontend::pbs {
 namespace {
@@ -219,6 +220,9 @@ class Qstat {
 };
 
 Result<int> qstat(const Arguments& arguments) {
+  if (arguments.size() == 2 && arguments.front() == "-j") {
+    return sge::show_job_details(arguments.back());
+  }
   DROVER_TRY(const ParsedArguments words,
              parse_short_options(arguments, "1aBcefF:GHilMnqQrRstu:wx"));
   // -e asks for execution queues only, which is always so, since routing queues keep no jobs.
