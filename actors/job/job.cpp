@@ -212,6 +212,10 @@ void Job::on(const Offer& offer, Step& step) {
   }
   step.was_offered = !offer.forced_by;
   Index index = offer.forced_by ? offer.forced_by->control.job.index : std::nullopt;
+  // The timer for this may be late, or the job may have been queued again since it ran out.
+  if (definition_.spec.start_before.value_or(kNever) <= step.now && !has_ended(status_.state)) {
+    cancel_for_late_start(step);
+  }
   bool may_start = pending_alterations_ == 0 && startable(definition_.spec, status_) > 0;
   if (offer.forced_by) {
     const Result<> ready = check_is_queued(offer.forced_by->control.job);

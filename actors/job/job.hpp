@@ -67,7 +67,8 @@ class Job {
   void redefine(JobSpec spec, Step& step);
   /// Moves the job to the queue in which the planner has found room for it.
   void move_for(const Offer& offer, Step& step);
-  void cancel_if_not_on_node(const Outcome& why, Step& step);
+  /// Cancels the job, or each of its members, unless it is on a node.
+  void cancel_for_late_start(Step& step);
   void end_retry_waits(Time due, Step& step);
   Result<> alter(const JobAlteration& alteration, Step& step);
   /// Gives the attempts that are running the definition's new time limit.

@@ -155,6 +155,10 @@ Result<> Job::apply_to_attempt(Index index, const JobCommand& command, Step& ste
       return fail(Fault::wrong_state, "job {} has finished and delivered its output",
                   to_string(id));
     }
+    // The hold takes effect once the job is queued again.
+    if (control.holds && control.holds->by_user) {
+      change(index, step, [](JobStatus& job) { job.is_held_by_user = true; });
+    }
     cancel(index, {.reason = Reason::requeued, .detail = "requeued by " + caller.user},
            control.grace, step);
   } else {

@@ -18,8 +18,7 @@ void Job::on(const StartTimeReached& reached, Step& step) {
     end_retry_waits(reached.due, step);
   }
   if (reached.due == spec.start_before) {
-    cancel_if_not_on_node({.reason = Reason::cancelled, .detail = std::string(kMissedLatestStart)},
-                          step);
+    cancel_for_late_start(step);
   }
 }
 
@@ -35,7 +34,8 @@ void Job::end_retry_waits(Time due, Step& step) {
   }
 }
 
-void Job::cancel_if_not_on_node(const Outcome& why, Step& step) {
+void Job::cancel_for_late_start(Step& step) {
+  const Outcome why{.reason = Reason::cancelled, .detail = std::string(kMissedLatestStart)};
   if (status_.state_counts().on_nodes() == 0) {
     cancel_all(why, std::nullopt, step);
     return;

@@ -306,4 +306,10 @@ TEST_CASE("a job that an old agent would run wrongly asks for a current one") {
   CHECK(NodeRecord{.facts = {.revision = kProtocolRevision}}.is(kCurrentAgent));
 }
 
+TEST_CASE("a job refuses an offer that comes after its latest start") {
+  JobUnderTest job({.start_before = kNoon});
+  CHECK(job.start().all<Release>().size() == 1);
+  CHECK(job.status().outcome.detail == kMissedLatestStart);
+}
+
 }  // namespace drover::test

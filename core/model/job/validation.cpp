@@ -97,8 +97,10 @@ Result<> check_extra_files(const Command& command) {
                 limits::kHostFiles);
   }
   for (const HostFile& file : command.host_files) {
-    DROVER_CHECK(validate_plain_name(file.name));
-    DROVER_CHECK(check_name("a line about a node", file.line));
+    DROVER_CHECK(validate_plain_name(
+        std::string_view(file.name).substr(file.name.starts_with('.') ? 1 : 0)));
+    DROVER_CHECK(check_size("the text of " + quote(file.name), file.line.size(),
+                            file.is_per_slot ? limits::kName : limits::kLabels));
     DROVER_CHECK(validate_template(file.line));
   }
   return {};
