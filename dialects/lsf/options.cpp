@@ -25,7 +25,7 @@ constexpr std::string_view kWithoutEffect =
 
 /// Lists of options that are refused, with what to do instead.
 constexpr auto kRefused = std::to_array<std::pair<std::string_view, std::string_view>>({
-    {"I Ip Is IS ISp ISs IX XF", "use 'drover shell' or 'drover run' for an interactive job"},
+    {"IX XF", "Drover does not forward X11, so use -Is for a terminal"},
     {"data stage", "copy the files with -f, or in the script"},
     {"Ep", "run the command at the end of the script, or in a job with -w 'ended(ID)'"},
     {"hostfile", "name the hosts with -m"},
@@ -88,6 +88,8 @@ Result<> check_supported(const Option& option) {
   }
   return {};
 }
+
+bool is_interactive(const Option& option) { return is_one_of(option.name, "I Ip Is IS ISp ISs"); }
 
 bool has_no_effect(const Option& option) { return is_one_of(option.name, kWithoutEffect); }
 

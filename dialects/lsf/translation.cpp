@@ -61,8 +61,9 @@ class Translation final : public TaskTranslator {
  private:
   Result<> apply(const Option& option) override {
     DROVER_CHECK(check_supported(option));
-    if (has_no_effect(option)) {
-      warnings_->push_back(option.place + " has no effect");
+    if (has_no_effect(option) || is_interactive(option)) {
+      warnings_->push_back(option.place + (is_interactive(option) ? " has an effect only under bsub"
+                                                                  : " has no effect"));
       return {};
     }
     DROVER_CHECK(apply_to_scheduling(option));

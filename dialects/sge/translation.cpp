@@ -27,11 +27,11 @@ constexpr Checkpointing kRescheduling{Signal::usr2, 99};
 /// The time that Grid Engine's queues leave between a warning signal and KILL, by default.
 constexpr Duration kNotifyTime = std::chrono::minutes(1);
 
-constexpr std::string_view kWithoutEffect = "R js ot binding mbind ac dc sc c rou";
+constexpr std::string_view kWithoutEffect = "R js ot binding mbind ac dc sc c ckpt rou";
 
 /// Options that are refused, with what to do instead.
 constexpr auto kRefused = std::to_array<std::pair<std::string_view, std::string_view>>({
-    {"ckpt", "use 'drover submit --checkpoint' for a job that saves its own state"},
+
     {"jsv", "give the options that the verifier would set"},
     {"pty", "use 'drover shell' for a terminal"},
     {"tcon", "ask for one job with that many slots"},

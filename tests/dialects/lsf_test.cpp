@@ -71,4 +71,11 @@ TEST_CASE("an LSF job gets its input, its first command, and another run for an 
   CHECK(cluster.read("out") == "first\ntext\nfirst\ntext\n");
 }
 
+TEST_CASE("bsub -I connects the job to its own streams") {
+  const Cluster cluster;
+  CHECK(cluster.ok("echo text | bsub -I 'tr a-z A-Z; echo $LSB_JOBID; exit 3'; echo $?") ==
+        "Job <1> is submitted to default queue <batch>.\nTEXT\n1\n3");
+  CHECK(cluster.ok("printf '#BSUB -I -o out\\necho late' | bsub >/dev/null; cat out") == "late");
+}
+
 }  // namespace drover::test

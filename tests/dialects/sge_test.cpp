@@ -24,7 +24,7 @@ echo $PWD $JOB_ID $JOB_NAME $SGE_TASK_ID $NSLOTS; echo error >&2
 
 TEST_CASE("Grid Engine's other options are refused or draw a warning") {
   const Sandbox box;
-  CHECK_THAT(box.refused(R"(printf '#$ -N a\n#$ -ckpt x\ntrue' | qsub)"), Contains(":2: -ckpt: "));
+  CHECK_THAT(box.refused(R"(printf '#$ -N a\n#$ -jsv x\ntrue' | qsub)"), Contains(":2: -jsv: "));
   CHECK_THAT(box.sh(R"(printf '#$ -R y\ntrue' | drover submit --dry-run -)").err,
              Contains("-R has no effect"));
   CHECK(box.sh(R"(printf '#$ make all\ntrue' | drover submit --dry-run -)").err.empty());
