@@ -11,7 +11,31 @@ uid=54321
 enter_flags+=(-m -w -S "$uid" -G "$uid")
 
 client_env() { printf 'export CONDOR_CONFIG=%q\n' "$dir/condor_config"; }
-node_up() { (($(enter condor_status -af Name | wc -l) >= $1)); }
+node_up() { (($(enter condor_status -af Cpus | awk '{ sum += $1 } END { print sum + 0 }') >= $1)); }
+
+# A site divides one slot as its jobs ask, keeps a history, and transfers URLs.
+configure_like_a_site() {
+  cat >>"$CONDOR_CONFIG" <<CONF
+NUM_SLOTS = 1
+NUM_SLOTS_TYPE_1 = 1
+SLOT_TYPE_1 = 100%
+SLOT_TYPE_1_PARTITIONABLE = true
+MEMORY = 8192
+HISTORY = $dir/spool/history
+ENABLE_URL_TRANSFERS = true
+NEGOTIATOR_INTERVAL = 1
+SCHEDD_INTERVAL = 2
+UPDATE_INTERVAL = 2
+PERIODIC_EXPR_INTERVAL = 1
+PERIODIC_EXPR_TIMESLICE = 0.5
+SHADOW_QUEUE_UPDATE_INTERVAL = 2
+MACHINE_RESOURCE_Widgets = 4
+HasSite = true
+Rack = 7
+Cooling = "water"
+STARTD_ATTRS = HasSite Rack Cooling
+CONF
+}
 
 configure() {
   mkdir -p "$dir"/{log,spool,execute,lock,run}
@@ -62,6 +86,7 @@ SINGULARITY =
 RunBenchmarks = false
 STARTD_DETECT_GPUS =
 CONF
+  [[ ${PEER_PROFILE:-} != compare ]] || configure_like_a_site
   chown -R $uid:$uid "$dir"
 }
 
@@ -73,6 +98,8 @@ install_peer() {
   DEBIAN_FRONTEND=noninteractive chroot "$prefix" apt-get install -y --no-install-recommends condor
   chroot "$prefix" id bench &>/dev/null || chroot "$prefix" useradd -u $uid bench
 }
+
+peer_installed() { [[ -x $prefix/usr/sbin/condor_master ]] && grep -q ^bench: "$prefix/etc/passwd"; }
 
 start_peer() {
   [[ -e $CONDOR_CONFIG ]] || configure "$1"
