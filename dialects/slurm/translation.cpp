@@ -8,13 +8,13 @@
 #include <string>
 
 #include "client/connection/queries.hpp"
-#include "client/submission/process_limits.hpp"
 #include "client/submission/target_system.hpp"
 #include "core/base/limits.hpp"
 #include "core/base/text.hpp"
 #include "core/model/job/placeholders.hpp"
 #include "dialects/common/task_translator.hpp"
 #include "dialects/slurm/files.hpp"
+#include "dialects/slurm/propagation.hpp"
 #include "dialects/slurm/resources.hpp"
 #include "dialects/slurm/values.hpp"
 #include "dialects/slurm/variables.hpp"
@@ -69,14 +69,6 @@ Result<> check_distribution(std::string_view text) {
   for (const std::string_view method : items_of(methods)) {
     DROVER_CHECK(
         check_choice(cut(method, '=').first, "* block cyclic fcyclic arbitrary plane pack nopack"));
-  }
-  return {};
-}
-
-Result<> check_limit_names(std::string_view list) {
-  for (const std::string_view limit : items_of(list)) {
-    DROVER_CHECK(check_choice(uppercase(limit),
-                              "ALL NONE AS CORE CPU DATA FSIZE MEMLOCK NOFILE NPROC RSS STACK"));
   }
   return {};
 }
@@ -269,8 +261,9 @@ class Translation final : public TaskTranslator {
     if (option.name == "distribution") {
       return check_distribution(option.value);
     }
-    return option.name == "propagate" ? check_limit_names(option.value)
-                                      : check_is_supported(option, *submitter_);
+    return option.name == "propagate"
+               ? limits_to_propagate(option.value).map([](const auto& /*limits*/) {})
+               : check_is_supported(option, *submitter_);
   }
 
   /// The directory may exist only on the nodes, or be made before the job starts.
@@ -345,13 +338,7 @@ class Translation final : public TaskTranslator {
     if (submitter_->token || submitter_->is_guest || is_for_windows(spec())) {
       return;
     }
-    const std::string names =
-        replace_all(lowercase(given_.value("propagate").value_or("")), ",", " ");
-    std::ranges::copy_if(current_process_limits(), std::back_inserter(spec().command.limits),
-                         [&](const ProcessLimit& limit) {
-                           return names.empty() || is_one_of("all", names) ||
-                                  is_one_of(limit.name, names);
-                         });
+    spec().command.limits = limits_to_propagate(given_.value("propagate").value_or("")).value();
   }
 
   void warn_if(bool is_due, std::string warning) {

@@ -75,7 +75,7 @@ TEST_CASE("srun gives task 0 a terminal") {
   const Cluster cluster;
   CHECK_THAT(
       cluster.ok(R"(script -qec "salloc -Q srun --pty sh -c 'tty; ps -o tty= -p \$\$'" /dev/null)"),
-      Contains("/dev/pts/") && Contains("\npts/"));
+      Matches(R"([^]*/dev/(pts/\d+)[^]*\1[^]*)"));
 }
 
 TEST_CASE("steps start from every node of a job and from a login host") {

@@ -197,7 +197,17 @@ Result<int> run_as_job(ParsedArguments words) {
   return release_job(job, status ? *status : report_error(status.error()));
 }
 
+/// Keeps a socket from taking the number of a closed standard stream, where tasks' output would go.
+void fill_closed_streams() {
+  for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; ++stream) {
+    if (::fcntl(stream, F_GETFD) < 0) {
+      ::open("/dev/null", O_RDWR);
+    }
+  }
+}
+
 Result<int> srun(const Arguments& arguments) {
+  fill_closed_streams();
   DROVER_TRY(const ParsedArguments words, parse_srun_options(arguments));
   if (words.value("mpi") == "list") {
     print("MPI plugin types are...\n\tnone\n\tpmi2\n\tpmix\n");

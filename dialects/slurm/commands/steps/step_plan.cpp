@@ -10,7 +10,6 @@
 
 #include "client/streams/posix/interactive.hpp"
 #include "client/streams/posix/terminals.hpp"
-#include "client/submission/process_limits.hpp"
 #include "client/text/terminal.hpp"
 #include "core/base/host_ranges.hpp"
 #include "core/base/limits.hpp"
@@ -18,6 +17,7 @@
 #include "core/model/job/placeholders.hpp"
 #include "dialects/common/drafting.hpp"
 #include "dialects/slurm/multi_prog.hpp"
+#include "dialects/slurm/propagation.hpp"
 #include "dialects/slurm/variables.hpp"
 #include "os/host.hpp"
 
@@ -48,19 +48,6 @@ Result<PmiChoice> parse_mpi(const std::optional<std::string>& type) {
   }
   DROVER_CHECK(check_choice(*type, "none pmi2 pmix"));
   return *type == "none" ? PmiChoice::none : PmiChoice::pmi2;
-}
-
-Result<std::vector<ProcessLimit>> limits_to_propagate(const std::string& list) {
-  const std::string names = uppercase(list.empty() ? "ALL" : list);
-  std::vector<ProcessLimit> chosen;
-  for (const std::string_view name : split(names, ',')) {
-    DROVER_CHECK(
-        check_choice(name, "ALL NONE AS CORE CPU DATA FSIZE MEMLOCK NOFILE NPROC RSS STACK"));
-    std::ranges::copy_if(
-        current_process_limits(), std::back_inserter(chosen),
-        [&](const ProcessLimit& one) { return name == "ALL" || name == uppercase(one.name); });
-  }
-  return chosen;
 }
 
 /// Returns text such as "2(x3),1".
