@@ -69,6 +69,13 @@ std::string exit_code(E entry) {
                    state);
 }
 
+std::string derived_exit_code(E entry) {
+  const bool is_over = entry.is_earlier || has_ended(entry.row->status().state);
+  return entry.step == nullptr
+             ? exit_text(is_over ? derived_exit_status(*entry.row) : ExitStatus{}, "")
+             : "";
+}
+
 Duration elapsed(E entry) {
   return std::chrono::floor<std::chrono::seconds>(entry.step != nullptr ? entry.step->run_time()
                                                                         : entry.row->run_time());
@@ -93,7 +100,9 @@ std::string start_time(E entry) {
     return format_time(entry.step->record.started);
   }
   const JobStatus& status = entry.row->status();
-  return time_or(status.started, has_ended(status.state) ? "None" : "Unknown");
+  // A job that ended without running starts at its end.
+  return time_or(!status.started && has_ended(status.state) ? status.ended : status.started,
+                 "Unknown");
 }
 
 std::string end_time(E entry) {
@@ -213,7 +222,7 @@ constexpr auto kEntryFields = std::to_array<ReportField<Entry>>({
     {"CPUTimeRAW", 10, [](E e) { return seconds_text(core_time(e)); }},
     {"DBIndex", -10},
     {"DerivedExitCode", 15,
-     [](E e) { return e.step == nullptr ? exit_text(derived_exit_status(*e.row), "") : ""; }},
+     derived_exit_code},
     {"Elapsed", 10, [](E e) { return padded_span(elapsed(e)); }},
     {"ElapsedRaw", 10, [](E e) { return seconds_text(elapsed(e)); }},
     {"Eligible", 19,

@@ -137,13 +137,16 @@ std::string drainer_with_number(N node) {
 std::string drained_at(N node) { return time_or(node.record.drained_at, "Unknown"); }
 
 std::string availability(G group) {
-  constexpr std::array kNames = {"inact", "drain", "down", "up"};
+  constexpr std::array kNames = {"inactive", "drain", "down", "up"};
   const QueueConfig& queue = group.queue->config;
   return kNames.at((queue.is_enabled ? 2 : 0) + (queue.is_started ? 1 : 0));
 }
 
 std::string job_size(G group) {
   const QueueConfig& queue = group.queue->config;
+  if (queue.max_nodes == queue.min_nodes.value_or(1)) {
+    return std::to_string(*queue.max_nodes);
+  }
   return fmt::format("{}-{}", queue.min_nodes.value_or(1),
                      queue.max_nodes ? std::to_string(*queue.max_nodes) : "infinite");
 }

@@ -51,7 +51,8 @@ std::string_view usual_node_format(const ParsedArguments& words) {
     return "%#P %.5a %.10l %.16F %N";
   }
   if (words.has('N')) {
-    return is_long ? "%#N %.6D %.#P %.11T %4c %.8z %.6m %.8d %.6w %.8f %20E" : "%#N %.6D %.#P %6t";
+    return is_long ? "%#9N %.6D %.#P %.11T %4c %.8z %.6m %.8d %.6w %.8f %20E"
+                   : "%#9N %.6D %.#P %6t";
   }
   if (words.has('R')) {
     return is_long ? "%20E %12U %19H %6t %N" : "%20E %9u %19H %N";

@@ -159,14 +159,10 @@ Result<std::vector<JobId>> jobs_in(Client& client, const Arguments& rest) {
 }
 
 Result<int> control(const std::string& verb, const Arguments& rest) {
-  static const std::map<std::string, std::vector<Action>> kVerbs = {
-      {"hold", {Action::hold}},
-      {"uhold", {Action::hold}},
-      {"release", {Action::release}},
-      {"suspend", {Action::suspend}},
-      {"resume", {Action::resume}},
-      {"requeue", {Action::requeue}},
-      {"requeuehold", {Action::hold, Action::requeue}}};
+  static const std::map<std::string, Action> kVerbs = {
+      {"hold", Action::hold},          {"uhold", Action::hold},    {"release", Action::release},
+      {"suspend", Action::suspend},    {"resume", Action::resume}, {"requeue", Action::requeue},
+      {"requeuehold", Action::requeue}};
   if (!kVerbs.contains(verb)) {
     return fail(Fault::unsupported,
                 "{} is not supported; see scontrol --help, 'drover reserve' and 'drover config'",
@@ -174,18 +170,12 @@ Result<int> control(const std::string& verb, const Arguments& rest) {
   }
   DROVER_TRY(Client client, connect());
   DROVER_TRY(const std::vector<JobId> ids, jobs_in(client, rest));
-  int code = 0;
-  for (const Action action : kVerbs.at(verb)) {
-    Control change{action};
-    if (verb == "uhold") {
-      change.holds = HoldKinds{.by_user = true};
-    }
-    DROVER_TRY(const int own,
-               control_each(client, change, ids,
-                            [](const JobId&, const Error& error) { return report_error(error); }));
-    code = std::max(code, own);
+  Control change{kVerbs.at(verb)};
+  if (verb == "uhold" || verb == "requeuehold") {
+    change.holds = HoldKinds{.by_user = true};
   }
-  return code;
+  return control_each(client, change, ids,
+                      [](const JobId& /*id*/, const Error& error) { return report_error(error); });
 }
 
 Result<int> scontrol(const Arguments& arguments) {
@@ -202,7 +192,12 @@ Result<int> scontrol(const Arguments& arguments) {
   }
   const Arguments rest(words.operands.begin() + 1, words.operands.end());
   if (verb.is("show", 3)) {
-    return show(rest, words).map(success);
+    const Result<> shown = show(rest, words);
+    if (!shown && shown.error().fault == Fault::unknown_name) {
+      print(shown.error().message + "\n");  // Slurm says this on standard output.
+      return 1;
+    }
+    return shown.map(success);
   }
   if (verb.is("write", 5)) {
     return write_script(rest).map(success);

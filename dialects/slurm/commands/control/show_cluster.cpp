@@ -101,8 +101,7 @@ Lines partition_record(const ClusterView& cluster, const QueueView& queue) {
                       get("priorityjobfactor"), get("oversubscribe")),
           "OverTimeLimit=NONE PreemptMode=" + get("preemptmode"),
           fmt::format("State={} TotalCPUs={} TotalNodes={} SelectTypeParameters=NONE",
-                      get("available") == "inact" ? "INACTIVE" : uppercase(get("available")),
-                      tres.resources.cores, tres.nodes),
+                      uppercase(get("available")), tres.resources.cores, tres.nodes),
           "JobDefaults=(null)",
           fmt::format("DefMemPerNode={} MaxMemPerNode={}",
                       megabytes_or_unlimited(config.default_memory),
@@ -184,11 +183,13 @@ Result<> show_licences(Client& client, const ShowRequest& request) {
   std::vector<std::pair<std::string, Lines>> records;
   for (const auto& [name, total] : cluster.licences.amounts) {
     const uint64_t used = std::min(cluster.licences_used.of(name), total);
-    records.emplace_back(name, Lines{"LicenseName=" + name,
-                                     fmt::format(" Total={} Used={} Free={} Reserved=0 Remote=no",
-                                                 total, used, total - used)});
+    records.emplace_back(
+        name,
+        Lines{fmt::format("LicenseName={}{}Total={} Used={} Free={} Reserved=0 Remote=no", name,
+                          request.is_one_line ? " " : "\n    ", total, used, total - used)});
   }
-  return print_named(records, request, "License");
+  // Slurm leaves no empty line between licences.
+  return print_named(records, {.which = request.which, .is_one_line = true}, "License");
 }
 
 Result<> show_configuration(Client& client, const ShowRequest& request) {

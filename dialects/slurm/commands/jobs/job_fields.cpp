@@ -26,7 +26,7 @@ std::string reason_or_nodes(R row) {
 }
 
 const PlannedRun* planned_run(R row) {
-  return row.status().state == State::queued
+  return row.status().state == State::queued && !row.is_throttled
              ? row.context->forecasts->planned_run(row.job->id.number)
              : nullptr;
 }
@@ -101,7 +101,9 @@ std::string path(R row, const std::string& pattern) {
 }
 
 std::string command(R row) {
-  std::vector<std::string> words = row.spec().command.arguments;
+  // The process of a job of srun or salloc only holds its nodes.
+  std::vector<std::string> words =
+      row.spec().label("allocator") ? std::vector<std::string>{} : row.spec().command.arguments;
   if (const auto script = row.spec().label("command")) {
     words.insert(words.begin(), *script);
   }
@@ -218,9 +220,9 @@ constexpr auto kJobFields = std::to_array<JobField>({
      [](R row) { return gres_or_none(shape_of(row.spec()).per_task); }},
     // Its times.
     {'l', "timelimit", "TIME_LIMIT", [](R row) { return span_or(row.time_limit(), "UNLIMITED"); },
-     Ordering::spans},
-    {'L', "timeleft", "TIME_LEFT", time_left, Ordering::spans},
-    {'M', "timeused", "TIME", [](R row) { return format_span(row.run_time()); }, Ordering::spans},
+     Ordering::spans, false},
+    {'L', "timeleft", "TIME_LEFT", time_left, Ordering::spans, false},
+    {'M', "timeused", "TIME", [](R row) { return format_span(row.run_time()); }, Ordering::spans, false},
     {'V', "submittime", "SUBMIT_TIME",
      [](R row) { return format_time(row.job->definition.submitted); }},
     {0, "eligibletime", "ELIGIBLE_TIME", eligible_time},

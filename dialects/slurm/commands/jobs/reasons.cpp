@@ -59,6 +59,10 @@ std::string_view queued_reason(const Row& row) {
   DROVER_UNREACHABLE();
 }
 
+std::string_view hold_reason(const JobStatus& status) {
+  return status.is_held_by_operator || status.system_hold ? "JobHeldAdmin" : "JobHeldUser";
+}
+
 std::string_view waiting_reason(const Row& row) {
   const JobStatus& status = row.status();
   if (status.has_impossible_dependency) {
@@ -110,7 +114,7 @@ std::string_view reason_of(const Row& row) {
   const JobStatus& status = row.status();
   switch (status.state) {
     case State::held:
-      return status.is_held_by_operator || status.system_hold ? "JobHeldAdmin" : "JobHeldUser";
+      return hold_reason(status);
     case State::waiting:
       return waiting_reason(row);
     case State::queued:
@@ -121,8 +125,10 @@ std::string_view reason_of(const Row& row) {
       return "None";
     case State::exiting:
     case State::failed:
-    case State::cancelled:
       return failure_reason(status.outcome);
+    case State::cancelled:
+      return status.is_held() && !status.started ? hold_reason(status)
+                                                 : failure_reason(status.outcome);
     case State::kCount:
       break;
   }

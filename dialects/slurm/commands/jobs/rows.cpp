@@ -152,9 +152,12 @@ class RowBuilder {
  private:
   Result<> add_array(JobView& array) {
     const std::optional<uint32_t> most = array.definition.spec.array.value().max_running;
+    const bool is_throttled = most && array.status.state_counts().on_nodes() >= *most;
     const auto show_copy = [&](const JobView& member, std::string members, bool is_group) {
-      return show(member, {.members = std::move(members), .is_group = is_group},
-                  [&](JobView& place) { copy_member(member, place); });
+      return show(
+          member,
+          {.members = std::move(members), .is_group = is_group, .is_throttled = is_throttled},
+          [&](JobView& place) { copy_member(member, place); });
     };
 
     // Members that have not yet run share one row for each state.
@@ -242,7 +245,8 @@ std::string Row::raw_id() const {
 std::optional<Time> Row::eligible() const {
   const JobStatus& own = status();
   const bool is_kept_back = own.is_held() || own.awaits_dependencies || own.state == State::held ||
-                            own.outcome.reason == Reason::dependency;
+                            own.outcome.reason == Reason::dependency ||
+                            (is_throttled && own.state == State::queued);
   if (!own.started && is_kept_back) {
     return std::nullopt;
   }

@@ -35,6 +35,7 @@ struct Row {
   const RowContext* context = nullptr;
   std::string members;  ///< The indexes, as in "3" or "5-9%2". Empty for a plain job.
   bool is_group = false;
+  bool is_throttled = false;  ///< Its array runs as many members as it may.
   // The remaining fields are filled only if the RowQuery asks for them.
   WaitReason wait;
   std::span<const StepView> steps;  ///< Those of all its attempts.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 #include <utility>
 
 #include "dialects/slurm/commands/jobs/request.hpp"
@@ -36,6 +37,21 @@ void deduct(std::optional<Usage>& whole, const std::optional<Usage>& part) {
   }
 }
 
+/// A step that asks for no memory or no GPUs may use all that the job has on its nodes.
+StepRecord with_shared_resources(StepRecord step, const Allocation& allocation) {
+  const std::set<std::string_view> nodes(step.nodes.begin(), step.nodes.end());
+  Resources offered;
+  for (const NodeShare& share : allocation.shares) {
+    if (nodes.contains(share.node)) {
+      offered += share.resources;
+    }
+  }
+  Resources& own = step.resources;
+  own.memory = own.memory.count > 0 ? own.memory : offered.memory;
+  own.others = own.others.amounts.empty() ? offered.others : own.others;
+  return step;
+}
+
 using S = const StepRow&;
 
 constexpr auto kStepFields = std::to_array<Field<StepRow>>({
@@ -56,8 +72,9 @@ constexpr auto kStepFields = std::to_array<Field<StepRow>>({
     {0, "numcpus", "NUM_CPUS",
      [](S step) { return std::to_string(step.is_batch ? 0 : step.record.resources.cores); }},
     {'l', "timelimit", "TIME_LIMIT",
-     [](S step) { return span_or(step.record.time_limit, "UNLIMITED"); }, Ordering::spans},
-    {'M', "timeused", "TIME", [](S step) { return format_span(step.run_time()); }, Ordering::spans},
+     [](S step) { return span_or(step.record.time_limit, "UNLIMITED"); }, Ordering::spans, false},
+    {'M', "timeused", "TIME", [](S step) { return format_span(step.run_time()); }, Ordering::spans,
+     false},
     {'S', "starttime", "START_TIME", [](S step) { return format_time(step.record.started); }},
 });
 
@@ -82,7 +99,7 @@ std::vector<StepRow> steps_of(const Row& row, const Targets& targets) {
   }
   for (const auto& [attempt, step] : row.steps) {
     if (attempt.number == status.attempts) {
-      steps.push_back({&row, step});
+      steps.push_back({&row, with_shared_resources(step, *status.allocation)});
       if (steps.front().is_batch) {
         deduct(steps.front().record.usage, step.usage);
       }

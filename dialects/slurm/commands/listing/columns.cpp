@@ -23,7 +23,7 @@ std::string_view read_width(std::string_view text, Column& column) {
 void Column::append(std::string& line, std::string_view text) const {
   const bool is_ascii =
       std::ranges::all_of(text, [](char byte) { return static_cast<signed char>(byte) >= 0; });
-  if (width == 0) {
+  if (width == 0 || (!cuts && text.size() > width)) {
     line += text;
   } else if (is_ascii) {
     const size_t padding = width - std::min(width, text.size());

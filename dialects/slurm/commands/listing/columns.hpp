@@ -15,7 +15,8 @@ struct Column {
   std::string field;
   size_t width = 0;  ///< Zero means that values are neither padded nor cut.
   bool is_right = false;
-  bool fits_values = false;  ///< The width is to be that of the longest value.
+  bool fits_values = false;  ///< The width is to grow to that of the longest value.
+  bool cuts = true;
   std::string suffix;
 
   /// Appends the text, padded or cut to the width, and then the suffix.

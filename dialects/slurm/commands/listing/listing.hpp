@@ -25,12 +25,13 @@ struct Field {
   std::string_view title;
   std::string (*value)(const Subject&) = nullptr;
   Ordering ordering = Ordering::numbers;
+  bool may_be_cut = true;
   std::string_view when_unused;
 
   /// A field for a feature that Drover lacks. It shows what Slurm shows if the feature is not used.
   static constexpr Field unused(char letter, std::string_view name, std::string_view title,
                                 std::string_view text) {
-    return {letter, name, title, nullptr, Ordering::text, text};
+    return {letter, name, title, nullptr, Ordering::text, true, text};
   }
 
   [[nodiscard]] std::string of(const Subject& subject) const {
@@ -60,9 +61,10 @@ class Listing {
     DROVER_TRY(listing.columns_, words.has('O')     ? parse_name_format(*words.value('O'))
                                  : format == "%all" ? parse_letter_format(every_letter(fields))
                                                     : parse_letter_format(format));
-    for (const Column& column : listing.columns_) {
+    for (Column& column : listing.columns_) {
       DROVER_TRY(listing.fields_.emplace_back(),
                  column.field.empty() ? nullptr : known_field(fields, column.field));
+      column.cuts = column.field.empty() || listing.fields_.back()->may_be_cut;
     }
     for (const auto& [key, is_reversed] :
          parse_sort_keys(words.value('S').value_or(std::string(usual_order)))) {
@@ -88,7 +90,7 @@ class Listing {
   void fit(std::span<const Subject> subjects) {
     for (size_t i = 0; i < columns_.size(); ++i) {
       if (columns_[i].fits_values) {
-        columns_[i].width = fields_[i]->title.size();
+        columns_[i].width = std::max(columns_[i].width, fields_[i]->title.size());
         for (const Subject& subject : subjects) {
           columns_[i].width = std::max(columns_[i].width, fields_[i]->of(subject).size());
         }
