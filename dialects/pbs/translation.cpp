@@ -409,7 +409,7 @@ class Translation {
 
 Result<> check_supported(const std::vector<Option>& options) {
   for (const Option& option : options) {
-    if (option.letter == 'X' && last_value(options, 'I')) {
+    if (option.letter == 'X' && (!is_directive(option.place) || last_value(options, 'I'))) {
       return fail_at(option.place, unsupported("forwarding X11").value());
     }
     for (const auto& [letters, feature] : kRefused) {

@@ -9,7 +9,7 @@ TEST_CASE("qalter changes a queued job, and the job runs as changed") {
   CHECK(cluster.sh("qmove short 1").status == 190);
   CHECK(cluster.sh("qalter -l nodes=1:ppn=64 1").status == 190);
   CHECK(cluster.sh("qalter -N x 9").status == 153);
-  CHECK_THAT(cluster.refused("qalter -W depend=afterok:1 1"), Contains("not supported"));
+  CHECK_THAT(cluster.refused("qalter -W depend=afterok:1 1"), Contains("would wait for itself"));
   CHECK(
       cluster.ok("qalter -N other -o moved -l walltime=90,nodes=1:ppn=3 1; qmove short 1").empty());
 
