@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <map>
 
+#include "client/submission/pmi_variables.hpp"
 #include "core/base/text.hpp"
 #include "os/files.hpp"
 #include "os/host.hpp"
@@ -54,7 +55,9 @@ os::Spawn plan_task(const StartTasks& start, uint32_t number) {
   TaskVariables variables;
   for (const std::string& entry : start.environment) {
     const auto [name, value] = cut(entry, '=');
-    variables[std::string(name)] = value.value_or("");
+    if (!is_pmi_variable(name)) {
+      variables[std::string(name)] = value.value_or("");
+    }
   }
   for (const char* name : kNodeVariables) {
     variables.erase(name);
