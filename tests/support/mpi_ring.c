@@ -1,11 +1,14 @@
 /* Each rank passes its number to the next one, and all add up their numbers. Then each says what it
    has learnt. With the arguments "RANK HOW", that rank fails while the others wait for it: HOW is
    "abort", "crash" or "leave". */
+#include <fcntl.h>
 #include <mpi.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 static void fail(const char* how) {
@@ -15,6 +18,28 @@ static void fail(const char* how) {
     raise(SIGKILL);
   }
   _exit(0);
+}
+
+/* MPICH 4.0 over TCP hangs, under any launcher, if a rank closes a connection whose other end has
+   gone on to MPI_Finalize's barrier. That cannot happen if each pair of ranks has talked both ways,
+   and all have left their last call before any finalizes. They tell each other that in a file. */
+static void finalize(int rank, int size) {
+  char name[48] = "";
+  struct stat facts;
+  snprintf(name, sizeof name, "done-%d-%ld", (int)getpid(), (long)time(NULL));
+  MPI_Bcast(name, sizeof name, MPI_CHAR, 0, MPI_COMM_WORLD);
+  for (int step = 1; step < size; ++step) {
+    MPI_Sendrecv(NULL, 0, MPI_CHAR, (rank + step) % size, 0, NULL, 0, MPI_CHAR,
+                 (rank + size - step) % size, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  }
+  const int file = open(name, O_WRONLY | O_CREAT | O_APPEND, 0600);
+  if (write(file, "x", 1) != 1) {
+    exit(1);
+  }
+  while (fstat(file, &facts) == 0 && facts.st_size < size) {
+    usleep(1000);
+  }
+  MPI_Finalize();
 }
 
 int main(int argc, char** argv) {
@@ -45,6 +70,6 @@ int main(int argc, char** argv) {
   printf("%d of %d on %s with %d: after %d, sum %d\n", rank, size, host, neighbours, previous, sum);
   fflush(stdout);
   MPI_Comm_free(&node);
-  MPI_Finalize();
+  finalize(rank, size);
   return 0;
 }

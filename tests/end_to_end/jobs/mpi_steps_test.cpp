@@ -63,15 +63,15 @@ class MpiSite : public Site {
     return read("out");
   }
 
-  /// What the nodes still have of a step's processes and shared memory.
-  [[nodiscard]] std::string remains() const {
-    std::string found;
+  /// Checks that the nodes have no processes, folders or shared memory left of any step.
+  void check_is_clean() const {
     for (const char* node : {"n1", "n2", "n3"}) {
-      found += as_root(node,
-                       "pgrep -lx 'ring|drover-pmix'; find /tmp -name 'drover-pmix*'; "
-                       "find /dev/shm -name '*_segment*'");
+      const std::string found = as_root(node,
+                                        "pgrep -lx ring; pgrep -lx drover-pmix; "
+                                        "ls /tmp /dev/shm | grep -E 'pmix|_segment'; true");
+      CAPTURE(node, found);
+      CHECK(found.empty());
     }
-    return found;
   }
 
  private:
@@ -98,7 +98,7 @@ void check_ranks(const std::string& kind) {
   CHECK(site.run("srun -N 1 -n 1 sh -c './ring && ./ring' | grep -c '0 of 1'") == "2\n");
   CHECK(site.run("srun sh -c \"[ \\$SLURM_PROCID != 0 ] || $MPIRUN -n 6 ./ring\" | sort") ==
         kSixRanks);
-  CHECK(site.remains().empty());
+  site.check_is_clean();
 }
 
 void check_failures(const std::string& kind) {
@@ -117,7 +117,7 @@ void check_failures(const std::string& kind) {
   // This task fails before any other has begun to use MPI.
   CHECK(site.run("srun sh -c '[ $SLURM_PROCID = 4 ] && touch gone && exit 3; await gone; ./ring' "
                  ">&2; echo $?") == "3\n");
-  CHECK(site.remains().empty());
+  site.check_is_clean();
 }
 
 }  // namespace
