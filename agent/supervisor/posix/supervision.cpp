@@ -228,12 +228,13 @@ class PosixSupervision final : public Supervision {
     if (helper.outcome.is_success()) {
       return std::nullopt;
     }
+    if (!has_failed && reason != Reason::bad_command) {
+      return helper.outcome;
+    }
     const std::string message = helper.failure_message("the job's prologue");
     notify(message);
-    if (reason == Reason::bad_command) {
-      return std::nullopt;
-    }
-    return has_failed ? Outcome{.reason = Reason::prologue, .detail = message} : helper.outcome;
+    return has_failed ? std::optional(Outcome{.reason = Reason::prologue, .detail = message})
+                      : std::nullopt;
   }
 
   void run_own_epilogue(const Outcome& outcome, std::optional<int> cgroup) {
