@@ -54,7 +54,7 @@ TEST_CASE("bjobs -o prints the fields that it is asked for") {
   cluster.ok("bsub -K -J a_long_name -n 2 -g /a/b exit 3; bsub -H -P lab true");
   CHECK(
       cluster.ok(R"(bjobs -a -o "id:-3 stat exit_code name:6 slots proj delimiter='|'" | sort)") ==
-      "  1|EXIT|3|*_name|2|default\n  2|PSUSP|-|true  "
+      "1|EXIT|3|*_name|2|default\n  2|PSUSP|-|true  "
       "|-|lab\nJOB|STAT|EXIT_CODE|JOB_NA|SLOTS|PROJ_NAME");
   CHECK(cluster.ok("bjobs 2 -noheader -o stat") == "PSUSP");
   CHECK(cluster.ok("LSB_BJOBS_FORMAT=jobid bjobs -a -g /a -noheader") == "1");

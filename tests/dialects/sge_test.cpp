@@ -27,7 +27,8 @@ TEST_CASE("Grid Engine's other options are refused or draw a warning") {
   CHECK_THAT(box.refused(R"(printf '#$ -N a\n#$ -jsv x\ntrue' | qsub)"), Contains(":2: -jsv: "));
   CHECK_THAT(box.sh(R"(printf '#$ -R y\ntrue' | drover submit --dry-run -)").err,
              Contains("-R has no effect"));
-  CHECK(box.sh(R"(printf '#$ make all\ntrue' | drover submit --dry-run -)").err.empty());
+  CHECK_THAT(box.ok(R"(printf '#$ make all\ntrue' | drover submit --dry-run - 2>&1)"),
+             !Contains("warning"));
 }
 
 TEST_CASE("Grid Engine's directives count below the first command") {

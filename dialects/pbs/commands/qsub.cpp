@@ -28,6 +28,7 @@ namespace {
 
 constexpr std::string_view kQsubHelp = R"(Usage: qsub [OPTIONS] [SCRIPT | -- COMMAND [ARG...]]
 Queues a script, or standard input, as Torque's qsub does. #PBS lines take the same options.
+It also takes Grid Engine's options, which 'qsub -help' lists.
 
   -N name   -q queue   -A account   -p priority   -a [[[[CC]YY]MM]DD]hhmm[.SS]   -h (hold)
   -l nodes=N:ppn=N:gpus=N:PROPERTY,procs=N,mem=SIZE,pmem=SIZE,walltime=TIME,select=N:ncpus=N
