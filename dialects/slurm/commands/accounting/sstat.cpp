@@ -38,7 +38,8 @@ constexpr std::string_view kUsualSstatFields =
     "TRESUsageOutMax TRESUsageOutMaxNode TRESUsageOutMaxTask TRESUsageOutMin TRESUsageOutMinNode "
     "TRESUsageOutMinTask TRESUsageOutTot";
 
-/// These are those of sacct's fields that describe a running step, with a few other widths.
+/// These are those of sacct's fields that describe a running step, with a few other widths and
+/// places.
 std::vector<ReportField<Entry>> sstat_fields() {
   std::vector<ReportField<Entry>> fields;
   for (ReportField<Entry> one : entry_fields()) {
@@ -57,6 +58,10 @@ std::vector<ReportField<Entry>> sstat_fields() {
       fields.push_back({"Pids", 20});
     }
   }
+  const auto position = [&](std::string_view name) {
+    return std::ranges::find(fields, name, &ReportField<Entry>::name);
+  };
+  std::iter_swap(position("ReqCPUFreqGov"), position("ReqCPUFreqMin"));
   return fields;
 }
 

@@ -104,14 +104,21 @@ class Listing {
       keys_.push_back(sort_key(field->of(subject), field->ordering));
     }
     const size_t start = text_.size();
-    render(text_, [&](const Field<Subject>& field) { return field.of(subject); });
+    for (size_t i = 0; i < columns_.size(); ++i) {
+      columns_[i].append(text_, fields_[i] == nullptr ? "" : fields_[i]->of(subject));
+    }
+    text_ += '\n';
     lines_.push_back({rank, start, text_.size() - start});
   }
 
   void print_header() const {
     std::string header;
-    render(header, [](const Field<Subject>& field) { return field.title; });
-    print(header);
+    for (size_t i = 0; i < columns_.size(); ++i) {
+      Column column = columns_[i];
+      column.cuts = true;
+      column.append(header, fields_[i] == nullptr ? "" : fields_[i]->title);
+    }
+    print(header + "\n");
   }
 
   void print_lines() const {
@@ -151,18 +158,6 @@ class Listing {
       }
     }
     return format;
-  }
-
-  template <class Text>
-  void render(std::string& out, const Text& text_of) const {
-    for (size_t i = 0; i < columns_.size(); ++i) {
-      if (fields_[i] == nullptr) {
-        out += columns_[i].suffix;
-      } else {
-        columns_[i].append(out, text_of(*fields_[i]));
-      }
-    }
-    out += '\n';
   }
 
   [[nodiscard]] bool comes_first(size_t one, size_t other) const {
