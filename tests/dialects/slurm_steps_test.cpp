@@ -71,6 +71,12 @@ TEST_CASE("salloc holds a job for its command, and the job goes if salloc does")
   CHECK(!is_alive(cluster.pid_in("task")));
 }
 
+TEST_CASE("salloc's later steps run after the job's step manager has been killed") {
+  const Cluster cluster;
+  cluster.write("kill-manager", "#!/bin/sh\nkill -9 $(ps -o ppid= -p $PPID); sleep 1000\n");
+  CHECK(cluster.ok("salloc sh -c 'srun ./kill-manager; echo $?; srun echo again'") == "1\nagain");
+}
+
 TEST_CASE("srun gives task 0 a terminal") {
   const Cluster cluster;
   CHECK_THAT(

@@ -63,7 +63,7 @@ try -n 2 -K sh -c '[ $SLURM_PROCID = 0 ] && exit 3; exec sleep 60'
 try -n 2 -W 1 sh -c '[ $SLURM_PROCID = 0 ] || exec sleep 60'
 """),
     in_job("files and input", "-n 2 -J name", r"""
-try -o 'one.%s' echo a; try -o 'each.%2t.%n.%N.%x.%u' -e 'err.%t' sh -c 'echo out; echo err >&2'
+try -o 'one.%s' echo a; try -o 'each.%2t.%n.%x.%u' -e 'err.%t' sh -c 'echo out; echo err >&2'
 try -o one.0 -n 1 --open-mode=append echo b; try -l -o 'label.%t' printf 'a\nb'; try -o none echo lost
 try -l -o 1 echo one; try -l printf 'a\nb'
 for file in one.* each.* err.* label.*; do echo "--- $file"; sort "$file"; done

@@ -78,12 +78,16 @@ class JobForwarder {
       caller_->tunnel().add(std::move(*socket));
     }
     Result<> advanced = caller_->advance();
-    if (!advanced && terminal_) {  // How a held job has ended is the answer to its Await.
-      is_job_gone_ = true;
-      drain();
-      return {};
+    if (advanced || !terminal_) {
+      return advanced;
     }
-    return advanced;
+    // A held job's end is the answer to its Await. Until then, its further steps need a tunnel.
+    drain();
+    is_job_gone_ = advanced.error().fault != Fault::conflict;
+    if (!is_job_gone_) {
+      return caller_.emplace(client_, job_, "", std::nullopt).advance();
+    }
+    return {};
   }
 
   Result<> wait(const os::MessageSocket& parent) {

@@ -22,7 +22,8 @@ class TunnelCaller {
   /// after `wake_after`, its supervisor is asked to start it.
   TunnelCaller(Client& client, JobId job, std::string node, std::optional<Duration> wake_after);
 
-  /// An error means that the job cannot be reached any more.
+  /// An error ends the tunnel. After Fault::conflict the first node has forgotten it, and would
+  /// accept a new one.
   Result<> advance();
   void add_descriptors(std::vector<pollfd>& descriptors) const;
   [[nodiscard]] os::SteadyTime deadline() const;

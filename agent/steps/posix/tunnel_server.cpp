@@ -88,7 +88,7 @@ void TunnelServer::on_call(const ReplyTo& from, std::string_view bytes) {
                         !closed_.contains(call->session) && call->parcel.first == 0 &&
                         call->parcel.received == 0;
   if (!is_known && !may_open) {
-    reply(from, Error{Fault::unreachable, "the job's first node has given up on this connection"});
+    reply(from, Error{Fault::conflict, "the job's first node has given up on this connection"});
     return;
   }
   Session& session = is_known ? sessions_.at(call->session) : open_session(*call);
