@@ -215,7 +215,8 @@ def dependencies():
     """)
     yield Case("dependency on exit code 100", prelude + """
         parent=$(run "$gated; exit 100"); child=$(run -hold_jid $parent 'echo child'); touch go
-        reaches $parent halted; ends $(run 'echo bystander'); show log; qdel $child $parent >.out
+        reaches $parent halted; ends $(run 'echo bystander'); echo "successor: $(state $child)"
+        show log; qdel $child $parent >.out
     """)
     yield Case("dependency of members", prelude + r"""
         parent=$(run -t 1-2 "[ \$SGE_TASK_ID = 1 ] || $gated; echo parent \$SGE_TASK_ID")
@@ -283,6 +284,8 @@ ALLOWED = {
     "Installation variables": without_variables(
         "ARC|SGE_(ARCH|BINARY_PATH|CELL|ROOT|JOB_SPOOL_DIR|QMASTER_PORT|EXECD_PORT)|DRMAA_PREFIX"),
     "Root's variables": without_variables("TMPDIR|ENVIRONMENT"),
+    "Exit code 100": lambda text, side: text.replace("successor: held" if side == "original" else "successor: ended",
+                                                     "successor: does not run"),
     "Bash for sh": without_variables("SHLVL"),
     "PATH after the profile": without_variables("PATH"),
     "Drover's variables": without_variables(
