@@ -20,10 +20,10 @@ static void fail(const char* how) {
   _exit(0);
 }
 
-/* MPICH 4.0 over TCP hangs, under any launcher, if a rank closes a connection whose other end has
-   gone on to MPI_Finalize's barrier. That cannot happen if each pair of ranks has talked both ways,
-   and all have left their last call before any finalizes. They tell each other that in a file. */
-static void finalize(int rank, int size) {
+/* Has each pair of ranks talk both ways, and then waits, by way of a file, until all have left the
+   library. So no rank notices a failing one before the launcher does. It also avoids a fault of
+   MPICH 4.0 over TCP, where a rank hangs in MPI_Finalize if another has got far ahead of it. */
+static void settle(int rank, int size) {
   char name[48] = "";
   struct stat facts;
   snprintf(name, sizeof name, "done-%d-%ld", (int)getpid(), (long)time(NULL));
@@ -39,7 +39,7 @@ static void finalize(int rank, int size) {
   while (fstat(file, &facts) == 0 && facts.st_size < size) {
     usleep(1000);
   }
-  MPI_Finalize();
+  close(file);
 }
 
 int main(int argc, char** argv) {
@@ -58,6 +58,8 @@ int main(int argc, char** argv) {
   MPI_Sendrecv(&rank, 1, MPI_INT, (rank + 1) % size, 0, &previous, 1, MPI_INT,
                (rank + size - 1) % size, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
   MPI_Allreduce(&rank, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+  MPI_Comm_free(&node);
+  settle(rank, size);
   if (argc == 3) {
     if (rank == atoi(argv[1])) {
       fail(argv[2]);
@@ -69,7 +71,6 @@ int main(int argc, char** argv) {
   gethostname(host, sizeof host - 1);
   printf("%d of %d on %s with %d: after %d, sum %d\n", rank, size, host, neighbours, previous, sum);
   fflush(stdout);
-  MPI_Comm_free(&node);
-  finalize(rank, size);
+  MPI_Finalize();
   return 0;
 }
