@@ -59,7 +59,8 @@ Result<> check_targets(const Draft& draft, PathResolver& paths, std::set<std::st
         !exists_here(source).value_or(true)) {
       return fail(Fault::system, "there is no {} to stage in", quote(source));
     }
-    if (!targets.insert(os::Path(target).lexically_normal()).second) {
+    // The contents of several folders may go to one place.
+    if (target != "." && !targets.insert(os::Path(target).lexically_normal()).second) {
       return clash(target);
     }
   }
@@ -74,7 +75,7 @@ Result<> check_targets(const Draft& draft, PathResolver& paths, std::set<std::st
       return fail(Fault::conflict, "every member would stage out to {}; put {{index}} in that name",
                   quote(names));
     }
-    if (!targets.insert(paths.with_real_folder(names)).second) {
+    if (!source.ends_with("/.") && !targets.insert(paths.with_real_folder(names)).second) {
       return clash(names);
     }
     const bool is_own = uses_placeholder(names, "job") || uses_placeholder(names, "id") ||

@@ -41,6 +41,17 @@ uint64_t bytes_in(const JobSpec& spec) {
   for (const Label& label : spec.labels) {
     bytes += label.value.size();
   }
+  for (const HostFile& file : command.host_files) {
+    bytes += file.line.size();
+  }
+  for (const ExitRule& rule : spec.exit_rules) {
+    bytes += rule.endings.size();
+  }
+  for (const Chunk& chunk : spec.resources.chunks) {
+    for (const std::string& constraint : chunk.properties) {
+      bytes += constraint.size();
+    }
+  }
   return bytes;
 }
 

@@ -85,7 +85,7 @@ def resource_cases():
                     "--gres=gpu:2 --ntasks-per-node=2 --gpus-per-task=1", "--gres=gpu:1 --gpus-per-node=1",
                     "--gpus-per-node=2 --mem-per-gpu=1G", "--gres=gpu:1 --ntasks-per-gpu=2", "-n 4 --ntasks-per-gpu=2",
                     "--gres=gpu:1 --cpus-per-gpu=1 -n 4", "-N 1 --hint=nomultithread", "-c 2 --hint=multithread",
-                    "-N 1 --threads-per-core=1 -m cyclic:block", "-n 2 -m plane=2 --ntasks-per-core=1",
+                    "-N 1 --threads-per-core=1 -m cyclic:block", "-n 2 -m plane=2 --ntasks-per-socket=1",
                     "--tmp=10 -L lic:1 -C 'slow|fast' -w n1", "-C 'fast*1' -x spare", "-p stopped,short", "-t 0:30",
                     "-p short,batch -t 2-", "-t 1:30:01 --nice=5 --comment 'a b' --wckey k"]:
         yield probe(f"resources: {options}", [options])
@@ -215,7 +215,7 @@ GROUPS = [
     ["-o out", "--output=%x-%j.log", "-o sub/%u.%A", "--out=%j.txt"],
     ["-e err", "--error=%j.err", "-e /dev/null"],
     ["-i input", "--open-mode=append", "--open-mode=truncate", "--export=ALL", "-b now", "--requeue", "--no-requeue"],
-    ["--hint=nomultithread", "-m block", "--ntasks-per-socket=4", "--threads-per-core=1", "--mail-type=NONE"],
+    ["--hint=nomultithread", "-m block", "--ntasks-per-core=1", "--threads-per-core=1", "--mail-type=NONE"],
 ]
 
 
