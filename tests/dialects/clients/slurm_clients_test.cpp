@@ -145,7 +145,7 @@ scontrol show hostnames | wc -l
 
   // It skips the header, and asserts that each other line has three words.
   const std::string poll =
-      "squeue -O JobArrayID,StateCompact,Reason -t all --me | tail -n +2 | xargs -L 1";
+      "squeue -O JobArrayID,StateCompact,Reason -t all --me | awk 'NR > 1 {$1 = $1; print}'";
   CHECK(comes_to_print(cluster, poll, "1 F NonZeroExitCode\n3 PD Resources\n2 R None"));
   CHECK(cluster.read("1.out") == "1\ntask\ntask\n");
   cluster.ok("scontrol update NodeName=$(sinfo -h -o %N) State=DRAIN Reason=test");
