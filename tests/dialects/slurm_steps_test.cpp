@@ -5,6 +5,17 @@
 #include "tests/support/site.hpp"
 
 namespace drover::test {
+namespace {
+
+/// Drops every new TCP connection to the host.
+void block_ports(const Site& site, const std::string& host) {
+  site.as_root(
+      host,
+      "nft 'add table ip wall; add chain ip wall in { type filter hook input priority 0; }; "
+      "add rule ip wall in tcp flags syn / syn,ack drop'");
+}
+
+}  // namespace
 
 TEST_CASE("a step ends with its srun, and leaves no process behind") {
   const Cluster cluster;
@@ -139,6 +150,37 @@ srun head -c 20M /dev/zero | wc -c; touch done
   site.write("go", "");
   REQUIRE(site.appears("done"));
   CHECK(site.read("slurm-1.out") == "41943040\n");
+}
+
+TEST_CASE("steps on several nodes lose no output when the daemons restart") {
+  NEEDS_SITE();
+  const Site site(2);
+  if (GENERATE(true, false)) {
+    block_ports(site, "n1");
+  }
+  site.write("job", R"(#!/bin/bash
+#SBATCH -N 2 --ntasks-per-node=2
+{ seq 500000; touch started; await go; seq 500000; } | srun -n 1 -w n2 cat | cksum
+{ seq 500000; seq 500000; } | cksum
+{ for i in {1..100}; do srun -Q -n 2 echo line & done; wait; } | wc -l
+srun sh -c 'trap "echo term; exit" TERM; touch ready$SLURM_PROCID; sleep 1000 & wait' > last
+)");
+  site.as_ann("sbatch -e errors job; await started");
+  site.kill("head", "server");
+  for (const char* node : {"n1", "n2"}) {
+    site.kill(node, "door");
+    site.kill(node, "agent");
+  }
+  site.write("go", "");
+  for (const char* host : {"head", "n1", "n2"}) {
+    site.as_root(host, "drover up");
+  }
+  site.as_ann("for task in 0 1 2 3; do await ready$task; done; scancel 1");
+  CHECK(site.ended("1").at("state") == "cancelled");
+  INFO(site.read("errors"));
+  CHECK_THAT(site.read("slurm-1.out"), Matches(R"((\d+ \d+\n)\1(200)\n)"));
+  CHECK(site.read("last") == "term\nterm\nterm\nterm\n");
+  CHECK(site.as_ann("sacct -n -j 1 -o State | grep -c COMPLETED") == "101");
 }
 
 TEST_CASE("a step fails if its manager on another node is killed, and later steps run") {
