@@ -128,7 +128,7 @@ TEST_CASE("sbatch gives a job its input, and its variables even after a login") 
       "--export=PS1=own job");
   CHECK(cluster.read("plain") == "text own 1\n");
   CHECK_THAT(cluster.read("login"), Contains("text own "));
-  CHECK_THAT(cluster.refused("sbatch -W -i missing job"), Contains("open the input file"));
+  CHECK_THAT(cluster.refused("sbatch -Q -W -i missing job"), Contains("open the input file"));
 }
 
 TEST_CASE("sbatch --test-only submits nothing, and -W gives an array's highest code") {
