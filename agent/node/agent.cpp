@@ -33,6 +33,7 @@ void Agent::on_connected(Uptime now) {
   next_heartbeat_ = now;  // A heartbeat at once tells the server that the new lease is in force.
   AgentHello hello = identity_;
   hello.reports_usage = true;
+  hello.facts.revision = kProtocolRevision;
   for (const auto& [id, attempt] : attempts_) {
     hello.attempts.push_back(id);
     hello.hosted_attempts.push_back({id, attempt.owner, attempt.resources});

@@ -39,7 +39,7 @@ NodeInventory NodeInventory::of(const HostSettings& host, Hardware machine,
            .enforcement = enforcement,
            .release = DROVER_VERSION,
            .is_desktop = host.desktop.has_value(),
-           .revision = kProtocolRevision,
+
            .disk = {error ? 0 : disk.capacity},
            .distribution = machine.distribution,
            .distribution_version = machine.distribution_version},

@@ -13,6 +13,7 @@ struct NodeUnderTest {
   explicit NodeUnderTest(JobSpec spec = {}, bool reports_usage = true)
       : attempt{{stored.submit(std::move(spec))}, 1} {
     hello.reports_usage = reports_usage;
+    hello.facts.revision = kProtocolRevision;
     join();
     launched = launch(attempt);
   }
@@ -25,7 +26,7 @@ struct NodeUnderTest {
 
   /// Gives the node its part of a first attempt that runs on `nodes`.
   RecordingOutbox launch(const AttemptId& id, const std::vector<std::string>& nodes = {"n1"}) {
-    const JobStatus status{.attempts = 1, .allocation = allocation_on(nodes)};
+    const JobStatus status{.attempts = 1, .allocation = allocation_on(nodes), .started = kNoon};
     return send(launch_of(id.job, "ann", status, status.allocation->position_of("n1").value()));
   }
 
@@ -186,6 +187,17 @@ TEST_CASE("with an agent that reports no usage, an attempt has begun if it outla
     node.send(AttemptResult{node.attempt, {.reason = Reason::node_fault}});
   }
   CHECK(node.send(Heartbeat{}).all<AttemptBegan>().empty() == bounces);
+}
+
+TEST_CASE("a node stores the steps of its own attempt until that has ended") {
+  NodeUnderTest node;
+  const auto is_stored = [&](const AttemptId& attempt) {
+    return !node.send(StepReport{attempt, {{}}}).all<StepReport>().empty();
+  };
+  CHECK(is_stored(node.attempt));
+  CHECK_FALSE(is_stored(node.submit()));
+  node.send(AttemptResult{node.attempt});
+  CHECK_FALSE(is_stored(node.attempt));
 }
 
 }  // namespace drover::test

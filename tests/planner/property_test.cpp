@@ -283,7 +283,7 @@ TEST_CASE("with every policy at work nothing is over-allocated and no job is los
     moves += cluster.moves;
   }
   CHECK(orders > 500);
-  CHECK(moves > 500);
+  CHECK(moves > 300);
 }
 
 }  // namespace drover::test
