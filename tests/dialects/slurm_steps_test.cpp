@@ -130,10 +130,7 @@ TEST_CASE("steps on other nodes need either the server or an open port") {
   const Site site(2);
   const bool has_firewall = GENERATE(true, false);
   if (has_firewall) {
-    site.as_root(
-        "n1",
-        "nft 'add table ip wall; add chain ip wall in { type filter hook input priority 0; }; "
-        "add rule ip wall in tcp flags syn / syn,ack drop'");
+    block_ports(site, "n1");
   }
   site.write("job", R"(#!/bin/bash
 #SBATCH -N 2
@@ -172,9 +169,9 @@ srun sh -c 'trap "echo term; exit" TERM; touch ready$SLURM_PROCID; sleep 1000 & 
     site.kill(node, "agent");
   }
   site.write("go", "");
-  for (const char* host : {"head", "n1", "n2"}) {
-    site.as_root(host, "drover up");
-  }
+  site.ok(site.at("head", "drover", "drover up"));
+  site.as_root("n1", "drover up");
+  site.as_root("n2", "drover up");
   site.as_ann("for task in 0 1 2 3; do await ready$task; done; scancel 1");
   CHECK(site.ended("1").at("state") == "cancelled");
   INFO(site.read("errors"));
