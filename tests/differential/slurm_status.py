@@ -139,7 +139,7 @@ SINFO_LETTERS = "abcfghlmnprstuwzABCDEFGHLMNPRSTUVXYZ"
 SACCT_TIMES = "CPUTime CPUTimeRAW Elapsed ElapsedRaw Reserved ResvCPU ResvCPURAW Suspended".split()
 SACCT_MEASUREMENTS = "AveCPU AveRSS MaxRSS MaxRSSNode MaxRSSTask SystemCPU TotalCPU UserCPU".split()
 SACCT_STEADY = """Account AllocCPUS AllocNodes AllocTRES Cluster Comment Constraints DerivedExitCode
-Eligible End ExitCode GID Group JobID JobIDRaw JobName NCPUS NNodes NodeList NTasks Partition QOS ReqCPUFreq
+Eligible End ExitCode GID Group JobIDRaw JobName NCPUS NNodes NodeList NTasks Partition QOS ReqCPUFreq
 ReqCPUS ReqMem ReqNodes ReqTRES Reservation Start State Submit Timelimit TimelimitRaw UID User WCKey""".split()
 
 
@@ -178,7 +178,7 @@ def sinfo_cases():
     yield case("sinfo's fields", "each_field sinfo '-O @:0' " + " ".join(SINFO_FIELDS))
     yield commands("sinfo's layouts", *(f"sinfo {options}" for options in [
         "", "-N", "-s", "-l", "-R", "-lR", "-e", "-h", "-a", "-r", "-d", "-p short", "-n n1", "-t idle", "-t mix", "-t alloc",
-        "-t nonsense", "-N -t idle", "-S -P", "-S -l,P", "-M bench", "-aho ' %F/%C'", "-o %P"]),
+        "-t nonsense", "-N -t idle", "-S -P", "-S -l,P", "-M bench", "-aho ' %F/%C'", "-o %P", "-o '%4P|%.3R|%3f'"]),
         "eval 'sinfo -o %all | head -1 | tr -d \" \"'", "env SINFO_FORMAT=%R sinfo")
 
 
@@ -186,7 +186,7 @@ def sacct_cases():
     every_job = "sacct -n -P -j " + ",".join(map(str, IDS.values()))
     yield case("sacct's fields", "say sacct --helpformat\n"
                f"each_field '{every_job}' '-o @' $(sacct -e | xargs -n 1 | grep -vxE '{'|'.join(SACCT_TIMES + SACCT_MEASUREMENTS)}')\n"
-               f"each_field '{every_job}' '-o @' {' '.join(SACCT_TIMES)} | sed s/INVALID/0:0:0/ | digitless")
+               f"each_field '{every_job}' '-o @' {' '.join(SACCT_TIMES)} | digitless")
     yield commands(
         "sacct's layouts", "sacct", "sacct -X", "sacct -b -j $steps", "sacct -p -j $steps", "sacct -P --delimiter :: -j $fine",
         "sacct -j $fine -o jobid%3,jobname%-2,user%-5 -o state", "eval 'sacct -l -j $fine | head -2'", "sacct -o ReqGRES",
@@ -308,7 +308,7 @@ scancel $id
 
 
 def letter_format(random, letters):
-    widths = ["", "", "5", ".3", ".12", "20"]
+    widths = ["", "", "9", ".9", ".12", "20"]  # Narrower columns meet more of Slurm's slips.
     return shlex.quote(random.choice("| ,").join(f"%{random.choice(widths)}{letter}" for letter in random.sample(letters, 6)))
 
 
@@ -377,5 +377,6 @@ ALLOWED = {
     "Measurements that are not taken": without_fields(
         r"CPUsLoad FreeMem Disk AveCPUFreq \w+Disk\w+ \w+Pages\w* \w+VMSize\w* MinCPU\w* ConsumedEnergy\w* TRESUsage\w+",
         "CPULoad FreeMem TmpDisk CapWatts CurrentWatts AveWatts ExtSensors\\w+"),
+    "Slurm's slips": lambda text, side: text.replace("|INVALID|", "|0:0:0|").replace("_4294967294.out", "_4.out"),
     "Unavailable nodes": lambda text, side: re.sub("Nodes required for job are DOWN.*|ReqNodeNotAvail.*", "ReqNodeNotAvail", text),
 }

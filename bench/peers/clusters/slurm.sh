@@ -132,7 +132,7 @@ start_database() {
   local options=(--no-defaults --user=root --datadir="$dir/database" --innodb-log-file-size=8M
     --innodb-flush-log-at-trx-commit=0 --innodb-flush-method=nosync --debug-no-sync)
   # Slurm's associations need stored procedures, and those need the system's tables.
-  [[ -d $dir/database ]] || enter mariadb-install-db "${options[@]}" >"$dir/install-db.log"
+  [[ -d $dir/database ]] || enter mariadb-install-db "${options[@]}" &>"$dir/install-db.log"
   daemon mariadbd "${options[@]}" --skip-grant-tables --socket="$dir/mariadb.sock" \
     --bind-address=127.0.0.1
   await enter bash -c ': </dev/tcp/127.0.0.1/3306'

@@ -169,7 +169,8 @@ using NodeField = Field<NodeGroup>;
 
 constexpr auto kNodeFields = std::to_array<NodeField>({
     {'P', "partition", "PARTITION",
-     [](G g) { return g.queue->config.name + (g.queue->is_default ? "*" : ""); }, Ordering::text},
+     [](G g) { return g.queue->config.name + (g.queue->is_default ? "*" : ""); }, Ordering::text,
+     Overflow::keep_star},
     {'R', "partitionname", "PARTITION", [](G g) { return g.queue->config.name; }, Ordering::text},
     {0, "#p", "", [](G g) { return std::to_string(g.queue - g.cluster->queues.data()); }},
     {'a', "available", "AVAIL", availability},

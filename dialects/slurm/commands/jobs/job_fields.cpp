@@ -220,9 +220,9 @@ constexpr auto kJobFields = std::to_array<JobField>({
      [](R row) { return gres_or_none(shape_of(row.spec()).per_task); }},
     // Its times.
     {'l', "timelimit", "TIME_LIMIT", [](R row) { return span_or(row.time_limit(), "UNLIMITED"); },
-     Ordering::spans, false},
-    {'L', "timeleft", "TIME_LEFT", time_left, Ordering::spans, false},
-    {'M', "timeused", "TIME", [](R row) { return format_span(row.run_time()); }, Ordering::spans, false},
+     Ordering::spans, Overflow::show},
+    {'L', "timeleft", "TIME_LEFT", time_left, Ordering::spans, Overflow::show},
+    {'M', "timeused", "TIME", [](R row) { return format_span(row.run_time()); }, Ordering::spans, Overflow::show},
     {'V', "submittime", "SUBMIT_TIME",
      [](R row) { return format_time(row.job->definition.submitted); }},
     {0, "eligibletime", "ELIGIBLE_TIME", eligible_time},

@@ -72,9 +72,10 @@ constexpr auto kStepFields = std::to_array<Field<StepRow>>({
     {0, "numcpus", "NUM_CPUS",
      [](S step) { return std::to_string(step.is_batch ? 0 : step.record.resources.cores); }},
     {'l', "timelimit", "TIME_LIMIT",
-     [](S step) { return span_or(step.record.time_limit, "UNLIMITED"); }, Ordering::spans, false},
+     [](S step) { return span_or(step.record.time_limit, "UNLIMITED"); }, Ordering::spans,
+     Overflow::show},
     {'M', "timeused", "TIME", [](S step) { return format_span(step.run_time()); }, Ordering::spans,
-     false},
+     Overflow::show},
     {'S', "starttime", "START_TIME", [](S step) { return format_time(step.record.started); }},
 });
 

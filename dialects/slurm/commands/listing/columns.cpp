@@ -23,8 +23,11 @@ std::string_view read_width(std::string_view text, Column& column) {
 void Column::append(std::string& line, std::string_view text) const {
   const bool is_ascii =
       std::ranges::all_of(text, [](char byte) { return static_cast<signed char>(byte) >= 0; });
-  if (width == 0 || (!cuts && text.size() > width)) {
+  const bool is_too_wide = text.size() > width;
+  if (width == 0 || (is_too_wide && overflow == Overflow::show)) {
     line += text;
+  } else if (is_too_wide && overflow == Overflow::keep_star && text.ends_with('*')) {
+    line.append(text.substr(0, width - 1)) += '*';
   } else if (is_ascii) {
     const size_t padding = width - std::min(width, text.size());
     line.append(is_right ? padding : 0, ' ').append(text.substr(0, width));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -10,13 +11,17 @@
 
 namespace drover::frontend::slurm {
 
+/// What becomes of a value that is wider than its column. `keep_star` cuts it, but keeps a star at
+/// its end.
+enum class Overflow : uint8_t { cut, keep_star, show };
+
 struct Column {
   /// A letter, or a name in lower case. It is empty in a column that has only its suffix.
   std::string field;
   size_t width = 0;  ///< Zero means that values are neither padded nor cut.
   bool is_right = false;
   bool fits_values = false;  ///< The width is to grow to that of the longest value.
-  bool cuts = true;
+  Overflow overflow = Overflow::cut;
   std::string suffix;
 
   /// Appends the text, padded or cut to the width, and then the suffix.

@@ -25,13 +25,13 @@ struct Field {
   std::string_view title;
   std::string (*value)(const Subject&) = nullptr;
   Ordering ordering = Ordering::numbers;
-  bool may_be_cut = true;
+  Overflow overflow = Overflow::cut;
   std::string_view when_unused;
 
   /// A field for a feature that Drover lacks. It shows what Slurm shows if the feature is not used.
   static constexpr Field unused(char letter, std::string_view name, std::string_view title,
                                 std::string_view text) {
-    return {letter, name, title, nullptr, Ordering::text, true, text};
+    return {letter, name, title, nullptr, Ordering::text, Overflow::cut, text};
   }
 
   [[nodiscard]] std::string of(const Subject& subject) const {
@@ -64,7 +64,7 @@ class Listing {
     for (Column& column : listing.columns_) {
       DROVER_TRY(listing.fields_.emplace_back(),
                  column.field.empty() ? nullptr : known_field(fields, column.field));
-      column.cuts = column.field.empty() || listing.fields_.back()->may_be_cut;
+      column.overflow = column.field.empty() ? Overflow::cut : listing.fields_.back()->overflow;
     }
     for (const auto& [key, is_reversed] :
          parse_sort_keys(words.value('S').value_or(std::string(usual_order)))) {
@@ -115,7 +115,7 @@ class Listing {
     std::string header;
     for (size_t i = 0; i < columns_.size(); ++i) {
       Column column = columns_[i];
-      column.cuts = true;
+      column.overflow = Overflow::cut;
       column.append(header, fields_[i] == nullptr ? "" : fields_[i]->title);
     }
     print(header + "\n");
