@@ -50,6 +50,7 @@ std::optional<ToStepManager> SupervisorLink::next_order() {
   std::optional<ToStepManager> order = socket_.next<ToStepManager>();
   has_first_process_ended_ =
       has_first_process_ended_ || (order && std::holds_alternative<FirstProcessEnded>(*order));
+  is_job_ending_ = is_job_ending_ || (order && std::holds_alternative<JobIsEnding>(*order));
   return order;
 }
 
@@ -65,12 +66,11 @@ void SupervisorLink::start_runner(os::Fd socket) const {
 
 bool SupervisorLink::is_done(bool is_idle, bool is_flushed) {
   constexpr Duration kLongestFlush = std::chrono::seconds(2);
-  if (!has_first_process_ended_ || !is_idle) {
-    leave_at_ = os::SteadyTime::max();
-    return socket_.is_closed();
-  }
-  leave_at_ = std::min(leave_at_, os::steady_now() + kLongestFlush);
-  return is_flushed || os::steady_now() >= leave_at_;
+  leave_at_ = is_idle && (has_first_process_ended_ || is_job_ending_)
+                  ? std::min(leave_at_, os::steady_now() + kLongestFlush)
+                  : os::SteadyTime::max();
+  return socket_.is_closed() ||
+         (has_first_process_ended_ && is_idle && (is_flushed || os::steady_now() >= leave_at_));
 }
 
 }  // namespace drover::steps

@@ -32,7 +32,9 @@ class SupervisorLink {
   /// is waited for only briefly.
   bool is_done(bool is_idle, bool is_flushed);
   /// When is_done() must be asked again.
-  [[nodiscard]] os::SteadyTime deadline() const { return leave_at_; }
+  [[nodiscard]] os::SteadyTime deadline() const {
+    return has_first_process_ended_ ? leave_at_ : os::SteadyTime::max();
+  }
 
  private:
   SupervisorLink(os::Fd listener, os::MessageSocket socket, StepManagerSetup setup, os::Fd devices);
@@ -44,6 +46,7 @@ class SupervisorLink {
   os::Fd children_;
   os::Path program_;
   bool has_first_process_ended_ = false;
+  bool is_job_ending_ = false;
   os::SteadyTime leave_at_ = os::SteadyTime::max();
 };
 
