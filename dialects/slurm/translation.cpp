@@ -39,40 +39,6 @@ constexpr std::string_view kWithoutEffect =
 constexpr std::string_view kShownIfGiven =
     "mem-per-cpu mem-per-gpu cpus-per-gpu gpus gpus-per-task ntasks-per-node nodes";
 
-/// Reads --signal, which is "[B:]SIGNAL[@SECONDS]".
-Result<Warning> parse_signal_option(const std::string& text) {
-  const auto [flags, rest] = cut(text, ':');
-  const std::string signal(rest.value_or(flags));
-  const std::string letters = rest && !flags.empty() ? uppercase(flags) : "R";
-  DROVER_CHECK(check_choice(letters, "B R BR RB"));
-  const auto [name, lead] = cut(signal, '@');
-  DROVER_TRY(Warning warning,
-             parse_warning(fmt::format("{}@{}", name, lead == "0" ? "1" : lead.value_or("60"))));
-  warning.recipients = letters == "R" ? SignalTarget::steps : SignalTarget::shell;
-  return warning;
-}
-
-/// Reads --array. Slurm also takes brackets around the list, a comma at its end, and 0 for no
-/// limit.
-Result<ArraySpec> parse_array_option(std::string_view text) {
-  const std::string bare = replace_all(replace_all(text, "[", ""), "]", "");
-  const auto [list, limit] = cut(bare, '%');
-  const std::vector<std::string_view> ranges = items_of(list);
-  const std::string indexes = join({ranges.begin(), ranges.end()}, ",");
-  const bool has_limit = limit && !limit->empty() && limit != "0";
-  return parse_array(has_limit ? fmt::format("{}%{}", indexes, *limit) : indexes);
-}
-
-/// A mistyped long option such as -mem=4G arrives here, so the value must be checked.
-Result<> check_distribution(std::string_view text) {
-  const std::string methods = replace_all(lowercase(text), ":", ",");
-  for (const std::string_view method : items_of(methods)) {
-    DROVER_CHECK(
-        check_choice(cut(method, '=').first, "* block cyclic fcyclic arbitrary plane pack nopack"));
-  }
-  return {};
-}
-
 Result<> check_is_supported(const Option& option, const Submitter& submitter) {
   if (is_one_of(option.name, "bb bbf")) {
     return fail(Fault::unsupported,

@@ -200,6 +200,36 @@ int32_t priority_for_nice(int32_t nice) {
 
 std::string format_date(Time time) { return format_local(time, "%FT%T"); }
 
+Result<Warning> parse_signal_option(const std::string& text) {
+  const auto [flags, rest] = cut(text, ':');
+  const std::string signal(rest.value_or(flags));
+  const std::string letters = rest && !flags.empty() ? uppercase(flags) : "R";
+  DROVER_CHECK(check_choice(letters, "B R BR RB"));
+  const auto [name, lead] = cut(signal, '@');
+  DROVER_TRY(Warning warning,
+             parse_warning(fmt::format("{}@{}", name, lead == "0" ? "1" : lead.value_or("60"))));
+  warning.recipients = letters == "R" ? SignalTarget::steps : SignalTarget::shell;
+  return warning;
+}
+
+Result<ArraySpec> parse_array_option(std::string_view text) {
+  const std::string bare = replace_all(replace_all(text, "[", ""), "]", "");
+  const auto [list, limit] = cut(bare, '%');
+  const std::vector<std::string_view> ranges = items_of(list);
+  const std::string indexes = join({ranges.begin(), ranges.end()}, ",");
+  const bool has_limit = limit && !limit->empty() && limit != "0";
+  return parse_array(has_limit ? fmt::format("{}%{}", indexes, *limit) : indexes);
+}
+
+Result<> check_distribution(std::string_view text) {
+  const std::string methods = replace_all(lowercase(text), ":", ",");
+  for (const std::string_view method : items_of(methods)) {
+    DROVER_CHECK(
+        check_choice(cut(method, '=').first, "* block cyclic fcyclic arbitrary plane pack nopack"));
+  }
+  return {};
+}
+
 Result<> set_mail_types(Mail& mail, std::string_view list) {
   constexpr std::string_view kTypes =
       "NONE BEGIN END FAIL REQUEUE ALL INVALID_DEPEND STAGE_OUT TIME_LIMIT TIME_LIMIT_90 "

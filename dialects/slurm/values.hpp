@@ -26,6 +26,13 @@ std::string format_date(Time time);
 
 /// The job's priority for a value of --nice.
 int32_t priority_for_nice(int32_t nice);
+/// Reads --signal, which is "[B:]SIGNAL[@SECONDS]".
+Result<Warning> parse_signal_option(const std::string& text);
+/// Reads --array. Slurm also takes brackets around the list, a comma at its end, and 0 for no
+/// limit.
+Result<ArraySpec> parse_array_option(std::string_view text);
+/// Checks the value of -m, which is also where a mistyped long option such as -mem=4G arrives.
+Result<> check_distribution(std::string_view text);
 /// Adds the types in a list such as "BEGIN,END". As in Slurm, unknown ones are skipped if there is
 /// a known one.
 Result<> set_mail_types(Mail& mail, std::string_view list);
