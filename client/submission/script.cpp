@@ -12,8 +12,6 @@
 namespace drover::frontend {
 namespace {
 
-constexpr size_t kMostDirectives = 10'000;
-
 std::string with_unix_line_ends(std::string_view text) {
   const bool ends_lines_with_cr = text.find('\n') == std::string_view::npos;
   std::string clean;

@@ -34,6 +34,7 @@ Result<Script> make_script(std::string path, std::string_view bytes);
 Script script_of(std::string text);
 
 inline constexpr std::string_view kNativePrefix = "#DROVER";
+inline constexpr size_t kMostDirectives = 10'000;
 
 /// One line of options in a script, such as "#PBS -q short", split into words.
 struct Directive {

@@ -199,6 +199,9 @@ Result<std::vector<Directive>> foreign_lines(const Script& script, std::string_v
   for (const std::string_view line : split(*script.text, '\n')) {
     commands += line.starts_with('#') ? 0 : 1;
     if (commands <= kMostCommands && line.starts_with(prefix)) {
+      if (lines.size() == kMostDirectives) {
+        return fail(Fault::over_limit, "{}:{}: too many directives", script.path, number);
+      }
       Script alone = script_of(fmt::format("{}{}", kPrefix, line.substr(prefix.size())));
       alone.path = script.path;
       alone.first_line = number;
