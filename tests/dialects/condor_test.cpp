@@ -73,11 +73,39 @@ queue
         ".: data edited folder job.sub made.0 made.1 untouched work folder: inner");
 }
 
+TEST_CASE("HTCondor's remaps rename results, and a staged program needs no mode") {
+  const Cluster cluster;
+  cluster.write("work", "#!/bin/sh\necho a > a; echo b > b; ln -s b link; kill -USR1 $$\n");
+  cluster.write("job.sub", R"(executable = work
+transfer_output_remaps = "a = results/a.$(Process); absent = x"
+queue
+)");
+  cluster.ok("chmod -x work && drover submit job.sub && drover wait");
+  CHECK(cluster.ok("cat results/a.0 b link; test ! -e a && test ! -L link") == "a\nb\nb\n");
+  CHECK(cluster.job("1").at("reason") == "signalled");
+}
+
+TEST_CASE("HTCondor's submit files include files and the output of commands") {
+  const Cluster cluster;
+  cluster.write("common", "executable = /bin/echo\r\n\r\noutput = out.$(Process)\r\n");
+  cluster.write("job.sub", R"(include : common
+include command : echo word = run
+arguments = $(word) $(Item) $(given)
+queue from [1:] seq 3 |
+)");
+  cluster.ok("drover submit job.sub given=x && drover wait");
+  CHECK(cluster.ok("cat out.*") == "run 2 x\nrun 3 x\n");
+  cluster.write("common", "include : common\n");
+  CHECK_THAT(cluster.refused("drover submit job.sub"), Contains("20 deep"));
+  cluster.write("job.sub", "executable = /bin/true\nqueue from false |\n");
+  CHECK_THAT(cluster.refused("drover submit job.sub"), Contains("exited with 1"));
+}
+
 TEST_CASE("what HTCondor would do otherwise is refused with its line") {
   const Sandbox box;
-  for (const char* line : {"universe = docker", "input = absent", "transfer_input_file = a",
-                           "requirements = OpSys == \"LINUX\"", "request_cpus = many",
-                           "arguments = $(arguments)$(a)\na = $(arguments)"}) {
+  for (const char* line :
+       {"universe = docker", "input = absent", "cron_minute = 5", "requirements = LoadAvg < 1",
+        "request_cpus = many", "arguments = $(arguments)$(a)\na = $(arguments)"}) {
     box.write("job.sub", fmt::format("executable = /bin/true\n{}\nqueue\n", line));
     CHECK_THAT(box.refused("drover submit --dry-run job.sub"), Contains("job.sub:2"));
   }

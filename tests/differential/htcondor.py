@@ -14,9 +14,11 @@ DROVER_FILES = {"host.toml": 'properties = ["hassite", "rack=7", "cooling=water"
 # whether the node meets a requirement.
 COMMON = r"""
 export SEED=given
-files() { find . -type f -newer .before "$@" ! -name '*.sub' ! -name '.*.drover-*' | sort | xargs -r -d '\n' grep -H ''; }
+echo before >edited  # HTCondor replaces only a file that the job's owner has made.
+lines() { find . -type f ! -name '.*.drover-*' | sort | xargs -r -d '\n' grep -H ''; }
+before=$(lines)
+files() { lines | grep -vxFf <(echo "$before"); }
 run() { submit "$@" job.sub && states "${STARTS:-0}"; files; }
-touch -d '1 hour ago' .before; find . -mindepth 1 ! -name .before -exec touch -h -d '2 hours ago' {} +
 """
 PRELUDE = {
     "original": COMMON + r"""
@@ -60,12 +62,13 @@ def without_variables(pattern):
 
 
 def failed_for_held(text, side):
-    causes = {"held:47": "time_limit", "held:46": "time_limit", "held:12": "stage_out"}
+    causes = {"held:46": "time_limit", "held:12": "stage_out"}
     return re.sub("|".join(causes), lambda found: "failed:" + causes[found[0]], text)
 
 
 ALLOWED = {
-    "Login variables": without_variables(r"HOME|USER|LOGNAME|SHELL|PATH|DROVER_\w+|(HYDRA|I_MPI|OMPI|PRTE)_\w+"),
+    "Login variables": without_variables(
+        r"HOME|USER|LOGNAME|SHELL|PATH|HOSTNAME|(DROVER|COBALT|HYDRA|I_MPI|OMPI|PRTE)_\w+"),
     "HTCondor's own variables": without_variables(
         r"_CONDOR_(ANCESTOR_\d+|BIN|CHIRP_CONFIG|JOB_PIDS|SLOT)|_CHIRP_\w+"),
     "Failed, not held": failed_for_held,
@@ -93,7 +96,7 @@ echo start >>starts; shift $(($(wc -l <starts) - 1)) 2>/dev/null
 case ${1:-0} in [A-Z]*) kill -s "$1" $$ ;; *) exit "${1:-0}" ;; esac
 """
 FILES = {"show": SHOW, "work": WORK, "attempts": ATTEMPTS, "data/one": "1\n", "data/sub/two": "2\n",
-         "more/three": "3\n", "edited": "before\n", "rows": "a, 1 2\n#b 3\n", "x.dat": "", "y.dat": "",
+         "more/three": "3\n", "rows": "a, 1 2\n#b 3\n", "x.dat": "", "y.dat": "",
          "common.inc": "word = included\n"}
 
 
@@ -101,7 +104,7 @@ def job(name, lines, script="run", program="show", files=None):
     text = f"executable = {program}\noutput = out$(Process)\n" + lines.replace("; ", "\n") + "\n"
     if not re.search(r"^queue", text, re.MULTILINE | re.IGNORECASE):
         text += "queue\n"
-    return Case(name, f"# {lines!r}\n{script}", FILES | {"job.sub": text} | (files or {}))
+    return Case(name, f"# {lines!r}\n{script}", FILES | {"job.sub": text} | (files or {}), timeout=60)
 
 
 STAGED = "should_transfer_files = YES; "
@@ -229,7 +232,7 @@ def cases(random, count):
         job("a program on the node", STAGED + "transfer_executable = false; arguments = a", program="/bin/echo"),
         job("holds that are released", f"arguments = 1 1 1 1; on_exit_hold = {FAILED}; periodic_release = "
             "NumJobStarts < 2 && time() - EnteredCurrentStatus > 1", "STARTS=2 run", "attempts"),
-        job("a time limit", "arguments = 100; allowed_execute_duration = 2", "STARTS=1 run", "/bin/sleep"),
+        job("a time limit", "arguments = 100; allowed_job_duration = 2", "STARTS=1 run", "/bin/sleep"),
         job("the signal to end", "kill_sig = SIGUSR1; want_graceful_removal = true",
             "submit job.sub; await '[ -e ready ]'; remove; await '[ -s caught ]'; states 9; files", "trap", {"trap": TRAP}),
     ]

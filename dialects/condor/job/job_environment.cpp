@@ -22,7 +22,6 @@ constexpr std::string_view kThreadVariables =
     "CUBACORES GOMAXPROCS JULIA_NUM_THREADS MKL_NUM_THREADS NUMEXPR_NUM_THREADS OMP_NUM_THREADS "
     "OMP_THREAD_LIMIT OPENBLAS_NUM_THREADS PYTHON_CPU_COUNT ROOT_MAX_THREADS "
     "TF_LOOP_PARALLEL_ITERATIONS TF_NUM_THREADS";
-constexpr std::string_view kScratchVariables = "APPTAINER_CACHEDIR SINGULARITY_CACHEDIR";
 
 /// Passes on the variables that fit a list such as "PY*, !PYTHONHOME".
 void pass_matching(const std::string& list, const Submitter& submitter, Draft& draft) {
@@ -50,14 +49,6 @@ Result<> read_inherited(JobCommands& commands, Draft& draft) {
   if (!draft.inherits_environment) {
     add_login_variables(draft);
   }
-  for (const auto& [names, value] :
-       {std::pair(kThreadVariables, "{cores}"), {kScratchVariables, "{scratch}"}}) {
-    for (const std::string_view name : words_of(names)) {
-      if (!draft.inherits_environment || !submitter.variable(name)) {
-        set_variable(draft, std::string(name), value);
-      }
-    }
-  }
   if (!is_all) {
     pass_matching(list, submitter, draft);
   }
@@ -81,6 +72,26 @@ Result<> read_settings(JobCommands& commands, Draft& draft) {
     }
   }
   return {};
+}
+
+/// Like HTCondor, it sets the variables for threads only up to the first that the job has itself.
+/// So a job's own OMP_NUM_THREADS is not capped by OMP_THREAD_LIMIT.
+void add_defaults(const Submitter& submitter, Draft& draft) {
+  const auto is_set = [&](std::string_view name) {
+    return std::ranges::count(draft.added.variables, name, &Variable::name) > 0 ||
+           (draft.inherits_environment && submitter.variable(name));
+  };
+  for (const std::string_view name : words_of(kThreadVariables)) {
+    if (is_set(name)) {
+      break;
+    }
+    set_variable(draft, std::string(name), "{cores}");
+  }
+  for (const char* name : {"APPTAINER_CACHEDIR", "SINGULARITY_CACHEDIR"}) {
+    if (!is_set(name)) {
+      set_variable(draft, name, std::string(kScratchFolder));
+    }
+  }
 }
 
 /// Writes the job's attributes that are known at submission, for scripts that read $_CONDOR_JOB_AD.
@@ -127,6 +138,7 @@ Result<> read_environment(JobCommands& commands, Draft& draft) {
   const std::vector<Variable> of_program = std::exchange(draft.added.variables, {});
   DROVER_CHECK(read_inherited(commands, draft));
   DROVER_CHECK(read_settings(commands, draft));
+  add_defaults(commands.submitter(), draft);
   draft.added.variables.insert(draft.added.variables.end(), of_program.begin(), of_program.end());
   for (const char* name : {"_CONDOR_SCRATCH_DIR", "TEMP", "TMP"}) {
     set_variable(draft, name, std::string(kScratchFolder));

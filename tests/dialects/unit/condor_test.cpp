@@ -1,6 +1,7 @@
 #include <string>
 #include <vector>
 
+#include "core/base/text.hpp"
 #include "dialects/condor/translation.hpp"
 #include "tests/dialects/unit/translation.hpp"
 
@@ -20,6 +21,21 @@ Result<std::vector<frontend::Draft>> condor_jobs(const std::string& lines) {
         return Result<>{};
       }));
   return jobs;
+}
+
+/// The constraints of the first job, or the message with which the file is refused.
+std::string constraints_of(const std::string& lines) {
+  auto jobs = condor_jobs(lines + "\nqueue\n");
+  return jobs ? join(jobs->front().spec.resources.as_chunks().front().properties, " ")
+              : jobs.error().message;
+}
+
+JobSpec spec_of(const std::string& lines) {
+  return condor_jobs(lines + "\nqueue\n").value().front().spec;
+}
+
+std::string arguments_of(const std::string& lines) {
+  return join(spec_of(lines).command.arguments, " ").substr(std::size("/bin/sh"));
 }
 
 }  // namespace
@@ -66,19 +82,68 @@ TEST_CASE("HTCondor translator: file transfer runs the job in a scratch folder")
           .value();
   const Command& command = jobs.at(0).spec.command;
   CHECK(command.directory == "{scratch}");
-  CHECK(command.arguments == std::vector<std::string>{"./sh"});
-  CHECK(command.stage_in.at(0).on_node == "in");
-  CHECK(command.stage_in.at(0).on_submit_host == "/ann/work/data/in");
+  CHECK(command.arguments == std::vector<std::string>{"{scratch}/sh"});
+  CHECK(command.stage_in.at(1).on_node == "in");
+  CHECK(command.stage_in.at(1).on_submit_host == "/ann/work/data/in");
   CHECK(command.stage_out.at(0).on_submit_host == "/ann/work/result");
 }
 
 TEST_CASE("HTCondor translator: errors name the line") {
-  for (const std::string line : {"universe = docker", "requirements = true", "request_cpus = x"}) {
+  for (const std::string line : {"universe = docker", "requirements = false", "request_cpus = x"}) {
     const auto jobs = condor_jobs(line + "\nqueue\n");
     REQUIRE_FALSE(jobs);
     CHECK_THAT(jobs.error().message, Contains("job.sub:2: "));
   }
   CHECK_THAT(condor_jobs("queue 0\n").error().message, Contains("queues no job"));
+}
+
+TEST_CASE("HTCondor translator: macros and their functions give what HTCondor gives") {
+  CHECK(arguments_of("f = /a/b/c.tar.gz\narguments = $Fp(f) $Fdd(f) $Fn(f) $Fxb(f) $Fdnx(f)") ==
+        "/a/b/ a/b/ c.tar gz b/c.tar.gz");
+  CHECK(arguments_of(
+            "x = 3+4\narguments = $INT(x,%03d) $REAL(x,%.1f) $CHOICE(1,a,b) $SUBSTR(x,-1)") ==
+        "007 7.0 b 4");
+  CHECK(arguments_of("a = 1\nb1 = z\narguments = $(b$(a)) $(q:a-b) $(DOLLAR)(a)") ==
+        "z $(q:a-b) $(a)");
+  CHECK(arguments_of("if defined x\narguments = a\nelif version >= 9\narguments = b\nendif") ==
+        "b");
+  CHECK(arguments_of("arguments = $INT(Cluster,%04d) $$([7/2]) $$(Cpus)") == "{job:4} 3 1");
+  CHECK_THAT(constraints_of("arguments = $INT(1,%n)"), Contains("is no format"));
+  CHECK_THAT(constraints_of("a = $INT(a)\narguments = $(a)"), Contains("defined by itself"));
+}
+
+TEST_CASE("HTCondor translator: requirements become constraints") {
+  const auto of = [](const std::string& text) { return constraints_of("requirements = " + text); };
+  CHECK(of(R"(OpSys == "LINUX" && TARGET.Arch == "X86_64")") == "arch=x86_64");
+  CHECK(of(R"(OpSysAndVer =?= "RedHat9")") == "os_id=rhel&os_version>=9&os_version<10");
+  CHECK(of(R"x(regexp("^gpu(1|2)", Machine) && 4096 <= Memory)x") ==
+        "(host=gpu1*|host=gpu2*)&memory>=4096M");
+  // A comparison with a missing attribute is never true, unless it is one of identity.
+  CHECK(of(R"(Site != "A B")") == "site=*&!site=a_b");
+  CHECK(of(R"(Site =!= "A")") == "!site=a");
+  CHECK(constraints_of("request_gpus = 1\ngpus_minimum_capability = 7.5") == "gpu_capability>=7.5");
+  CHECK_THAT(of("KeyboardIdle > 60"), Contains("cannot judge 'KeyboardIdle'"));
+  CHECK_THAT(of("Memory > Disk"), Contains("'Memory'"));
+  CHECK_THAT(of(std::string(1000, '(')), Contains("nested"));
+}
+
+TEST_CASE("HTCondor translator: policies become limits and rules for retries") {
+  using std::chrono::seconds;
+  const JobSpec held = spec_of(
+      "on_exit_hold = ExitCode =!= 0\nperiodic_release = NumJobStarts < 5 && time() - "
+      "EnteredCurrentStatus >= 600");
+  REQUIRE(held.exit_rules.size() == 1);
+  CHECK(held.exit_rules[0].endings.front() == 1);
+  CHECK(held.exit_rules[0].retries == 4);
+  CHECK(held.exit_rules[0].delay == seconds(600));
+  CHECK(held.exit_rules[0].holds);
+  CHECK(spec_of("periodic_remove = JobStatus == 2 && CurrentTime - JobCurrentStartDate > 3600")
+            .time_limit == seconds(3600));
+  CHECK(spec_of("request_memory = isUndefined(MemoryUsage) ? 100 : MemoryUsage * 2\n"
+                "periodic_release = HoldReasonCode == 34 && NumJobStarts < 3")
+            .resources.total(kMemory) == mebibytes(400).count);
+  CHECK_THAT(constraints_of("on_exit_hold = time() - JobStartDate < 60"),
+             Contains("job.sub:2: on_exit_hold: Drover cannot judge"));
 }
 
 }  // namespace drover::test
