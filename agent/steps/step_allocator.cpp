@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 #include <numeric>
+#include <utility>
 
 #include "core/base/text.hpp"
 
@@ -44,7 +45,8 @@ std::optional<Counts> choose_nodes(const StepShape& shape, const Counts& room) {
   }
   for (const bool goes_by_room : {false, true}) {
     if (goes_by_room) {
-      std::ranges::stable_sort(others, std::greater{}, [&](uint32_t node) { return room[node]; });
+      std::ranges::sort(others, {},
+                        [&](uint32_t node) { return std::pair(-int64_t{room[node]}, node); });
     }
     Counts chosen = shape.required_nodes;
     uint64_t total = sum_over(chosen, room);

@@ -227,8 +227,9 @@ void add_task_variables(TaskEnvironment& variables, const StepProgram& program,
   if (task.gpus) {
     // The coordinator numbers a job's GPUs by type, since it knows no more about other nodes.
     std::vector<uint32_t> by_type = std::exchange(gpus, {});
-    std::ranges::stable_sort(by_type, {},
-                             [&](uint32_t gpu) { return devices.gpus_of_node.at(gpu).type; });
+    std::ranges::sort(by_type, {}, [&](uint32_t gpu) {
+      return std::pair(devices.gpus_of_node.at(gpu).type, gpu);
+    });
     for (const uint32_t place : *task.gpus) {
       if (place < by_type.size()) {
         gpus.push_back(by_type[place]);
