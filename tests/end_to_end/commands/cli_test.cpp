@@ -38,7 +38,7 @@ TEST_CASE("a dry run needs no server and gives null for what is not asked") {
       parse_object(box.ok("drover submit --dry-run --json --time 1:00:00 --mem 1.5G job"));
   CHECK(asked.at("name") == "my job");
   const Ran odd = box.sh(
-      R"(drover submit --dry-run --json --from - <<< '{"command":["a"],"cores":2.0,"start_after":1.8e9,"output":"~/gone/x"}')");
+      R"(drover submit --dry-run --offline --json --from - <<< '{"command":["a"],"cores":2.0,"start_after":1.8e9,"output":"~/gone/x"}')");
   CHECK(parse_list(odd.out).at(0).at("cores") == "2");
   CHECK(parse_list(odd.out).at(0).at("start_after") == "1800000000");
   CHECK(odd.err.empty());
