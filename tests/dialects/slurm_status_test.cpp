@@ -42,6 +42,11 @@ TEST_CASE("squeue --start shows when and where jobs are expected to start") {
   CHECK(std::abs(start("3") - start("1") - 7200) < 60);
   CHECK(cluster.ok("squeue --start -h | awk '{print $1, $8}' | xargs") ==
         fmt::format("2 {0} 3 {0}", cluster.ok("sinfo -h -o %N")));
+
+  // In a long queue, only a listing that asks for them pays for the forecast.
+  cluster.ok("sbatch -a 1-2000 -t 60 --wrap true");
+  CHECK(cluster.ok("squeue -h -j 2 -o '%S %Q'") == "N/A N/A");
+  CHECK_THAT(cluster.ok("squeue -h -j 2 -o '%S %Q' --start"), Matches(R"([\d:T-]{19} \d+)"));
 }
 
 TEST_CASE("squeue keeps each job's own reason and dependencies across its batches") {

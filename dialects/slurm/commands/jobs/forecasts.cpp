@@ -15,7 +15,21 @@ Answer Forecasts::fetch(const Request& request) {
   return std::move(*answer);
 }
 
+bool Forecasts::is_affordable() {
+  if (!is_affordable_) {
+    uint64_t queued = 0;
+    for (const QueueView& queue : fetch<ClusterView>(DescribeCluster{}).queues) {
+      queued += static_cast<uint64_t>(queue.jobs[State::queued]);
+    }
+    is_affordable_ = queued <= kMostQueued;
+  }
+  return *is_affordable_;
+}
+
 const PlannedRun* Forecasts::planned_run(JobNumber job) {
+  if (!is_affordable()) {
+    return nullptr;
+  }
   constexpr Duration kHorizon = std::chrono::days(30);
   if (!runs_) {
     runs_.emplace();
@@ -30,6 +44,9 @@ const PlannedRun* Forecasts::planned_run(JobNumber job) {
 }
 
 std::optional<double> Forecasts::priority(JobNumber job) {
+  if (!is_affordable()) {
+    return std::nullopt;
+  }
   if (!priorities_) {
     priorities_.emplace();
     for (const RankedJob& ranked : fetch<Ranking>(ListRanking{}).jobs) {

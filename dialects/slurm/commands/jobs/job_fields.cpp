@@ -66,11 +66,23 @@ std::string planned_nodes(R row) {
 constexpr double kTopPriority = std::numeric_limits<uint32_t>::max();
 
 /// Zero means "held" in Slurm, so every other job has at least 1.
-double priority(R row) {
+std::optional<double> priority(R row) {
   const State state = row.status().state;
-  const auto points =
-      state == State::queued ? row.context->forecasts->priority(row.job->id.number) : std::nullopt;
-  return state == State::held ? 0 : std::clamp(std::round(points.value_or(1)), 1.0, kTopPriority);
+  if (state != State::queued) {
+    return state == State::held ? 0 : 1;
+  }
+  const auto points = row.context->forecasts->priority(row.job->id.number);
+  return points ? std::optional(std::clamp(std::round(*points), 1.0, kTopPriority)) : std::nullopt;
+}
+
+std::string whole_priority(R row) {
+  const auto points = priority(row);
+  return points ? fmt::format("{:.0f}", *points) : "N/A";
+}
+
+std::string fractional_priority(R row) {
+  const auto points = priority(row);
+  return points ? fmt::format("{:.14f}", *points / kTopPriority) : "N/A";
 }
 
 std::string least_memory(R row) {
@@ -169,9 +181,9 @@ constexpr auto kJobFields = std::to_array<JobField>({
     {'r', "reason", "REASON", [](R row) { return std::string(reason_of(row)); }},
     {'R', "reasonlist", "NODELIST(REASON)", reason_or_nodes},
     {'E', "dependency", "DEPENDENCY", [](R row) { return text_or(open_dependencies(row)); }},
-    {'Q', "prioritylong", "PRIORITY", [](R row) { return fmt::format("{:.0f}", priority(row)); }},
+    {'Q', "prioritylong", "PRIORITY", whole_priority},
     {'p', "priority", "PRIORITY",
-     [](R row) { return fmt::format("{:.14f}", priority(row) / kTopPriority); }, Ordering::text},
+     fractional_priority, Ordering::text},
     {'y', "nice", "NICE", [](R row) { return std::to_string(-row.spec().priority); }},
     {'N', "nodelist", "NODELIST", node_list},
     {'Y', "schednodes", "SCHEDNODES", planned_nodes},

@@ -129,7 +129,7 @@ class RowBuilder {
   RowBuilder(Client& client, const RowQuery& query, const std::function<void(const Row&)>& visit)
       : query_(&query),
         visit_(&visit),
-        forecasts_(client),
+        forecasts_(client, query.insists_on_forecasts),
         context_{&client, &forecasts_, query.units, os::now()} {}
 
   Result<> add(JobView& job) {

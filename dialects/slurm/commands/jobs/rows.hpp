@@ -64,6 +64,7 @@ struct RowQuery {
   bool needs_parents = false;
   bool needs_steps = false;
   bool needs_earlier_attempts = false;
+  bool insists_on_forecasts = false;
   Units units;
 };
 

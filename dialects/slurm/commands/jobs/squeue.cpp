@@ -83,6 +83,8 @@ Result<> list_jobs(const ParsedArguments& words, RowQuery query) {
                                              : std::vector<std::string_view>{"PD", "R", "S", "CG"};
   }
   query.groups_members = !words.has('r');
+  query.insists_on_forecasts =
+      words.has("start") || words.value('S').value_or("").find_first_of("pQS") != std::string::npos;
   query.needs_reasons = listing.uses("reason reasonlist");
   query.needs_parents = listing.uses("dependency");
   query.needs_steps = listing.uses("derivedec");
