@@ -199,6 +199,13 @@ def sacct_cases():
         "-X -S now-1hour", "-X -S 2020-01-01 -E 2020-01-02", "-X -S now -E now-1hour", "-X -a", "-X -u nobody", "-X -g root",
         "-X -r short", "-X -A phys", "-X --name big,fails", "-X -N n1", "-X -I 2-3", "-X -i 2", "-X -k 10", "-X -k 6 -K 30",
         "-X -C fast", "-X -M all", "-X --clusters bench", "-X -L", "-X -q normal"]))
+    yield case("sacct --truncate", r"""
+start=$(SLURM_TIME_FORMAT=%s sacct -n -X -j $keeper -o Start)
+await '(($(date +%s) > start + 4))'
+SLURM_TIME_FORMAT=%s sacct -n -X -P -j $keeper -o Start,End,ElapsedRaw,State -T \
+  -S $(date -d @$((start + 1)) +%FT%T) -E $(date -d @$((start + 3)) +%FT%T) |
+  awk -F'|' -v start=$start '{print $1 - start, $2 - start, $3, $4}'
+""")
     yield case("sstat and the measurements of steps", r"""
 say sstat -e
 sstat -j $run | head -2

@@ -107,7 +107,10 @@ std::string start_time(E entry) {
 
 std::string end_time(E entry) {
   const JobStatus& status = entry.row->status();
-  const auto of_attempt = entry.is_earlier || has_ended(status.state) ? status.ended : std::nullopt;
+  // A running job has an end only if --truncate has given it one.
+  const bool has_end =
+      entry.is_earlier || has_ended(status.state) || status.state == State::running;
+  const auto of_attempt = has_end ? status.ended : std::nullopt;
   return time_or(entry.step != nullptr ? entry.step->record.ended : of_attempt, "Unknown");
 }
 

@@ -155,14 +155,11 @@ class AttemptFilter {
            limit_.include(milliseconds_in(entry.row->time_limit()));
   }
 
-  /// Cuts an attempt's times down to the window, for --truncate.
-  void truncate(JobStatus& status) const {
-    if (status.started) {
-      status.started = std::clamp(*status.started, since_, until_);
-    }
-    if (status.ended) {
-      status.ended = std::clamp(*status.ended, since_, until_);
-    }
+  /// Cuts a run's times down to the window, for --truncate. One that goes on ends with the window.
+  void truncate(Time& start, std::optional<Time>& end) const {
+    const Time last = std::chrono::floor<std::chrono::seconds>(until_);
+    start = std::clamp(start, since_, last);
+    end = std::clamp(end.value_or(last), since_, last);
   }
 
  private:
@@ -218,27 +215,34 @@ struct SacctPrinter {
         print_with_status(row, attempt.status, true);
       }
     }
-    truncates ? print_with_status(row, row.status(), false) : print_attempt(row, false);
+    if (truncates) {
+      print_with_status(row, row.status(), false);
+    } else if (filter->admits({&row})) {
+      print_attempt(row, false);
+    }
   }
 
   void print_with_status(Row row, const JobStatus& status, bool is_earlier) const {
     JobView job{row.job->id, row.job->definition, status};
     row.job = &job;
-    if (truncates && filter->admits({&row, nullptr, is_earlier})) {
-      filter->truncate(job.status);
+    if (!filter->admits({&row, nullptr, is_earlier})) {
+      return;
+    }
+    if (truncates && job.status.started) {
+      filter->truncate(*job.status.started, job.status.ended);
     }
     print_attempt(row, is_earlier);
   }
 
   void print_attempt(const Row& row, bool is_earlier) const {
     const Entry entry{&row, nullptr, is_earlier};
-    if (!filter->admits(entry)) {
-      return;
-    }
     if (!shows_steps || targets->names_whole(*row.job)) {
       report->print_line(entry);
     }
-    for (const StepRow& step : shows_steps ? steps_of(row, *targets) : std::vector<StepRow>{}) {
+    for (StepRow& step : shows_steps ? steps_of(row, *targets) : std::vector<StepRow>{}) {
+      if (truncates && step.record.ended) {
+        filter->truncate(step.record.started, step.record.ended);
+      }
       report->print_line({&row, &step, is_earlier});
     }
   }
