@@ -19,5 +19,6 @@ done
 
 kill -TERM $!
 if wait $!; then exit 1; fi
+drover wait || true
 (($(drover jobs --state cancelled | grep -c endless) == 2))
 trap - EXIT

@@ -87,4 +87,5 @@ cylc kill 'trial//1/endless_*'
 wait $!
 trap - EXIT
 [[ $(cat total) == 20 ]]
+drover wait || true
 (($(drover jobs --state cancelled | grep -c endless) == 2))

@@ -1,6 +1,8 @@
 // The commands qdel, qhold, qrls, qsig, qrerun and qrun.
 
 #include <algorithm>
+#include <utility>
+#include <vector>
 
 #include "client/connection/job_names.hpp"
 #include "client/connection/queries.hpp"
@@ -54,6 +56,21 @@ Result<> apply(const Option& option, Control& control) {
   }
 }
 
+/// Says why a job was not changed, in the words that programs look for, and returns the exit code.
+int report_refusal(Client& client, Action action, const JobId& id, const Error& error) {
+  const std::string name = full_id(id, false, client.server_name());
+  if (emulates_pro() && error.fault == Fault::wrong_state) {
+    if (const auto job = find_job(client, id); job && has_ended(job->status.state)) {
+      report("Job has finished " + name);
+      return kHasFinished;
+    }
+  }
+  report(error.fault == Fault::unknown_job && action == Action::cancel && !emulates_pro()
+             ? "nonexistent job id: " + to_string(id)
+             : fmt::format("{} {}", torque_message(error), name));
+  return exit_code_of(error);
+}
+
 Result<int> control(Action action, std::string_view letters, const Arguments& arguments) {
   DROVER_TRY(const ParsedArguments words, parse_short_options(arguments, letters));
   if (words.operands.empty()) {
@@ -83,18 +100,18 @@ Result<int> control(Action action, std::string_view letters, const Arguments& ar
     // The latest job goes first, so that no queued job starts in the place of one that is stopped.
     std::ranges::reverse(ids);
   }
-  DROVER_TRY(const int last,
-             control_each(client, change, ids, [&](const JobId& id, const Error& error) {
-               if (is_all && error.fault == Fault::wrong_state) {
-                 return 0;
-               }
-               report(error.fault == Fault::unknown_job && action == Action::cancel
-                          ? "nonexistent job id: " + to_string(id)
-                          : fmt::format("{} {}", torque_message(error),
-                                        full_id(id, false, client.server_name())));
-               return exit_code_of(error);
-             }));
-  return last == 0 ? status : last;
+  // A refusal may need another query, which must wait until all of the replies are in.
+  std::vector<std::pair<JobId, Error>> refusals;
+  DROVER_CHECK(control_each(client, change, ids, [&](const JobId& id, const Error& error) {
+    if (!is_all || error.fault != Fault::wrong_state) {
+      refusals.emplace_back(id, error);
+    }
+    return 0;
+  }));
+  for (const auto& [id, error] : refusals) {
+    status = report_refusal(client, action, id, error);
+  }
+  return status;
 }
 
 }  // namespace

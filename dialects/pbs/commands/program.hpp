@@ -12,6 +12,9 @@ extern const Program kQsub, kQstat, kQselect, kQalter, kQmove, kQorder, kQdel, k
     kQrerun, kQrun, kQenable, kQdisable, kQstart, kQstop, kQmgr, kPbsnodes, kQnodes, kTracejob,
     kPbsdsh;
 
+/// PBS Pro's exit code for a request about a job that has ended.
+inline constexpr int kHasFinished = 35;
+
 /// The exit code that Torque has for an error. That is its server's error number modulo 256, or 1,
 /// 2 or 4 for an error that the command finds by itself.
 int exit_code_of(const Error& error);

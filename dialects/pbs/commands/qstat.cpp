@@ -27,8 +27,6 @@ Examples:
   qstat -x -f -F json 12
 )";
 
-constexpr int kHasFinished = 35;
-
 class Qstat {
  public:
   Qstat(const ParsedArguments& words, Client client)
@@ -173,7 +171,7 @@ class Qstat {
   }
 
   Result<std::vector<JobId>> show(const ListJobs& query) {
-    return for_each_row(client_, query, has('t'), [&](const JobView& job) {
+    const auto add = [&](const JobView& job) {
       const std::string id = full_id(job.id, is_whole_array(job), client_.server_name());
       const bool is_wanted = states_.find(state_letter(job)) != std::string::npos;
       if (!is_wanted && is_pro() && has_ended(job.status.state) &&
@@ -186,7 +184,20 @@ class Qstat {
                                                    variables_of(job)))
                  : layout_->add(job, client_.server_name());
       }
+    };
+    if (!is_pro() || !has('t')) {
+      return for_each_row(client_, query, has('t'), add);
+    }
+    // PBS Pro shows an array itself above its members.
+    Result<> expanded;
+    auto unknown = for_each_job(client_, query, [&](JobView& job) {
+      if (is_whole_array(job)) {
+        add(job);
+      }
+      expanded = expanded.and_then([&] { return for_each_member(client_, job, add); });
     });
+    DROVER_CHECK(expanded);
+    return unknown;
   }
 
   /// Fetches the job's variables. The server gives them only to the owner of a live job, and only
