@@ -181,8 +181,11 @@ struct Function {
   Value (*apply)(Values);
 };
 
-/// These look at ERROR and UNDEFINED like any other value.
-constexpr auto kPredicates = std::to_array<Function>({
+/// These get ERROR and UNDEFINED as arguments like any other value. The rest pass them on.
+constexpr auto kTotalFunctions = std::to_array<Function>({
+    {"floor", 1, 1, [](Values v) { return rounded(v[0], std::floor); }},
+    {"ceiling", 1, 1, [](Values v) { return rounded(v[0], std::ceil); }},
+    {"round", 1, 1, [](Values v) { return rounded(v[0], std::nearbyint); }},
     {"isundefined", 1, 1, [](Values v) { return Value{v[0].is<Undefined>()}; }},
     {"iserror", 1, 1, [](Values v) { return Value{v[0].is<ErrorValue>()}; }},
     {"isstring", 1, 1, [](Values v) { return Value{v[0].is<std::string>()}; }},
@@ -193,9 +196,6 @@ constexpr auto kPredicates = std::to_array<Function>({
 
 constexpr auto kFunctions = std::to_array<Function>({
     {"int", 1, 1, [](Values v) { return rounded(v[0], std::trunc); }},
-    {"floor", 1, 1, [](Values v) { return rounded(v[0], std::floor); }},
-    {"ceiling", 1, 1, [](Values v) { return rounded(v[0], std::ceil); }},
-    {"round", 1, 1, [](Values v) { return rounded(v[0], std::nearbyint); }},
     {"real", 1, 1, [](Values v) { return as_real(v[0]); }},
     {"max", 1, 1, [](Values v) { return extreme(v[0], ">"); }},
     {"min", 1, 1, [](Values v) { return extreme(v[0], "<"); }},
@@ -238,7 +238,8 @@ std::optional<Value> apply_function(std::string_view name, Values arguments) {
     return one.name == name && arguments.size() >= one.least_arguments &&
            arguments.size() <= one.most_arguments;
   };
-  if (const auto* found = std::ranges::find_if(kPredicates, fits); found != kPredicates.end()) {
+  if (const auto* found = std::ranges::find_if(kTotalFunctions, fits);
+      found != kTotalFunctions.end()) {
     return found->apply(arguments);
   }
   const auto* found = std::ranges::find_if(kFunctions, fits);
