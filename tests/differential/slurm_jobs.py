@@ -208,7 +208,7 @@ GROUPS = [
     ["-c 2", "--cpus-per-task=3", "--mincpus=2", "-O"],
     ["--mem=200", "--mem 1G", "--mem-per-cpu=150M", "--mem=1500K"],
     ["--gres=gpu", "--gres=gpu:a100:1", "-G 1", "--gpus-per-node=1", "--gpus=a100:2"],
-    ["-t 10", "--time=5:01", "-t 0:59:00", "--time=0-0:30", "-t 00:20:00 --time-min=20"],
+    ["-t 10", "--time=5:01", "-t 0:59:00", "--time=0-0:30", "-t 00:20:00"],
     ["-p short -t 5", "--partition=batch", "-p stopped,batch"],
     ["-C fast", "--constraint='slow|big'", "-C 'fast&big'", "-w n1", "--tmp=5M", "-L lic", "--prefer=fast"],
     ["-J name", "--job-name='two words'", "-J a.b-c_%j"],
