@@ -50,7 +50,7 @@ constexpr auto kCommands = std::to_array<std::pair<std::string_view, std::string
     {"on_exit_hold", "my.onexithold on_exit_hold onexithold"},
     {"on_exit_remove", "my.onexitremove on_exit_remove onexitremove"},
     {"output", "output stdout"},
-    {"output_directory", "output_directory"},
+    {"output_directory", "output_directory output_destination outputdestination"},
     {"periodic_hold", "my.periodichold periodic_hold periodichold"},
     {"periodic_release", "my.periodicrelease periodic_release periodicrelease"},
     {"periodic_remove", "my.periodicremove periodic_remove periodicremove"},
@@ -91,7 +91,7 @@ static_assert(std::ranges::is_sorted(kCommands));
 /// Ignoring one of these would change what runs, where or when, unless its value is false. They are
 /// listed without underscores, which covers the names of their attributes too.
 constexpr std::string_view kRefused =
-    "cronminute cronhour crondayofmonth cronmonth crondayofweek outputdestination "
+    "cronminute cronhour crondayofmonth cronmonth crondayofweek "
     "checkpointdestination concurrencylimitsexpr periodicvacate noopjob skipifdataflow "
     "transferplugins useoauthservices usescitokens usescitoken scitokensfile manifest manifestdir "
     "encryptexecutedirectory containerservicenames mountunderscratch dockeroverrideentrypoint "

@@ -192,6 +192,23 @@ void JobFiles::stage_out(const std::string& written, Transfer rules, const os::P
   }
 }
 
+Result<> JobFiles::upload_outputs(const std::string& url, const std::string& list) {
+  if (!remaps_.empty() || keeps_paths_) {
+    commands_->blame("output_directory");
+    return fail(Fault::unsupported,
+                "files that go to a URL keep their base names; remove transfer_output_remaps and "
+                "preserve_relative_paths");
+  }
+  if (list.empty()) {
+    launch_->upload_changes(url);
+  }
+  for (const std::string& path : paths_in(list)) {
+    launch_->upload(path,
+                    url + "/" + os::Path(os::Path(without_last_slash(path)).filename()).native());
+  }
+  return {};
+}
+
 Result<> JobFiles::read_outputs() {
   if (!is_staged_) {
     return {};
@@ -202,6 +219,9 @@ Result<> JobFiles::read_outputs() {
   DROVER_TRY(const std::string chosen, path_in("output_directory"));
   const os::Path folder = chosen.empty() ? folder_ : os::Path(folder_ / chosen);
   DROVER_TRY(const std::string list, path_in("transfer_output_files"));
+  if (is_url(chosen)) {
+    return upload_outputs(without_last_slash(chosen), list);
+  }
   for (const std::string& path : paths_in(list)) {
     stage_out(path, {.needs_success = needs_success_}, folder);
   }

@@ -33,6 +33,7 @@ class JobFiles {
   Result<> read_mode(bool needs_transfer);
   Result<> read_remaps();
   void stage_out(const std::string& written, Transfer rules, const os::Path& folder);
+  Result<> upload_outputs(const std::string& url, const std::string& list);
 
   JobCommands* commands_;
   Draft* draft_;

@@ -27,6 +27,17 @@ run() {
       status=$?
       [ -e "$2" ] || [ $status = 0 ] || exit $status
       copy "$3" "$2" "$3"; leave_out "$2"; exit $status ;;
+    upload-changes)
+      trap : TERM
+      stamps() { find -L . -maxdepth 1 -type f -printf '%T@ %s %f\n'; }
+      given=$(stamps)
+      (shift 2; run "$@")
+      status=$?
+      stamps | while IFS= read -r line; do
+        name=${line#* * }
+        printf '%s\n' "$given" | grep -qxF "$line" || copy "$2/$name" "$name" "$2/$name"
+      done || exit
+      exit $status ;;
     repeat)
       while (shift 2; run "$@"); status=$?; [ $status = "$2" ]; do :; done
       exit $status ;;
@@ -51,22 +62,18 @@ void Launch::upload(const std::string& name, const std::string& url) {
   steps_.insert(steps_.end(), {"upload", name, url});
 }
 
+void Launch::upload_changes(const std::string& folder_url) {
+  steps_.insert(steps_.end(), {"upload-changes", folder_url});
+}
+
 void Launch::repeat_on(int64_t exit_code) {
   steps_.insert(steps_.end(), {"repeat", std::to_string(exit_code)});
 }
 
-void Launch::contain(const std::string& image, const std::string& folder, bool uses_entry_point,
-                     bool has_gpus) {
-  container_ = {"contain",
-                uses_entry_point ? "run" : "exec",
-                "--no-home",
-                "--bind",
-                "{scratch}:" + folder,
-                "--pwd",
-                folder};
-  if (has_gpus) {
-    container_.emplace_back("--nv");
-  }
+void Launch::contain(const std::string& image, const std::vector<std::string>& options,
+                     bool uses_entry_point) {
+  container_ = {"contain", uses_entry_point ? "run" : "exec"};
+  container_.insert(container_.end(), options.begin(), options.end());
   container_.push_back(image);
 }
 

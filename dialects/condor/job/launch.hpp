@@ -19,12 +19,14 @@ class Launch {
  public:
   void download(const std::string& url, const std::string& name);
   void upload(const std::string& name, const std::string& url);
+  /// Uploads each file that the program makes or changes at the top of its folder.
+  void upload_changes(const std::string& folder_url);
   /// Starts the program again for as long as it exits with this code.
   void repeat_on(int64_t exit_code);
-  /// Runs the command in a container, in which the job's folder is at `folder`. With
-  /// `uses_entry_point`, the command is given to the image's own program.
-  void contain(const std::string& image, const std::string& folder, bool uses_entry_point,
-               bool has_gpus);
+  /// Runs the command in a container. `options` are for Apptainer. With `uses_entry_point`, the
+  /// command is given to the image's own program.
+  void contain(const std::string& image, const std::vector<std::string>& options,
+               bool uses_entry_point);
 
   void finish(const std::vector<std::string>& command, Draft& draft) const;
 

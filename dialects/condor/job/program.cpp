@@ -78,15 +78,20 @@ class ProgramReader {
         is_in_registry || is_shared
             ? image_
             : files_.provide(image_.substr(0, image_.find_last_not_of('/') + 1));
-    if (!files_.is_staged()) {
-      commands_->blame("should_transfer_files");
-      return fail(Fault::unsupported,
-                  "a container sees only the files that are transferred; make this YES");
-    }
     DROVER_TRY(const std::string target, commands_->text("container_target_dir"));
     DROVER_TRY(const std::string program, commands_->pattern("executable"));
-    launch_.contain(image, target.empty() ? std::string(kScratchFolder) : literal_template(target),
-                    is_docker_ || program.empty(), draft_->spec.resources.total(kGpus) > 0);
+    const std::string& directory = draft_->spec.command.directory;
+    const std::string inside = target.empty() ? directory : literal_template(target);
+    Arguments options = {"--bind", directory + ":" + inside, "--pwd", inside};
+    // A job whose files are not staged finds them in its owner's folders.
+    options.push_back(files_.is_staged()
+                          ? "--no-home"
+                          : "--bind=" +
+                                literal_template(commands_->submitter().directory.native()));
+    if (draft_->spec.resources.total(kGpus) > 0) {
+      options.emplace_back("--nv");
+    }
+    launch_.contain(image, options, is_docker_ || program.empty());
     return {};
   }
 
@@ -128,7 +133,8 @@ class ProgramReader {
       DROVER_CHECK(check_executable(source));
       path = files_.provide(literal_template(source.native()), true);
       // The job's folder may have another path inside a container.
-      path = image_.empty() ? path : "." + path.substr(kScratchFolder.size());
+      path =
+          image_.empty() || !files_.is_staged() ? path : "." + path.substr(kScratchFolder.size());
     } else if (image_.empty() && !os::is_full_path(path) && !is_windows_path(path)) {
       path = os::Path(os::Path(draft_->spec.command.directory) / path).native();
     }
