@@ -81,7 +81,7 @@ transfer_output_remaps = "a = results/a.$(Process); absent = x"
 queue
 )");
   cluster.ok("chmod -x work && drover submit job.sub && drover wait");
-  CHECK(cluster.ok("cat results/a.0 b link; test ! -e a && test ! -L link") == "a\nb\nb\n");
+  CHECK(cluster.ok("cat results/a.0 b link; test ! -e a && test ! -L link") == "a\nb\nb");
   CHECK(cluster.job("1").at("reason") == "signalled");
 }
 
@@ -94,7 +94,7 @@ arguments = $(word) $(Item) $(given)
 queue from [1:] seq 3 |
 )");
   cluster.ok("drover submit job.sub given=x && drover wait");
-  CHECK(cluster.ok("cat out.*") == "run 2 x\nrun 3 x\n");
+  CHECK(cluster.ok("cat out.*") == "run 2 x\nrun 3 x");
   cluster.write("common", "include : common\n");
   CHECK_THAT(cluster.refused("drover submit job.sub"), Contains("20 deep"));
   cluster.write("job.sub", "executable = /bin/true\nqueue from false |\n");

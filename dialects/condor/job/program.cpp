@@ -83,11 +83,13 @@ class ProgramReader {
     const std::string& directory = draft_->spec.command.directory;
     const std::string inside = target.empty() ? directory : literal_template(target);
     Arguments options = {"--bind", directory + ":" + inside, "--pwd", inside};
-    // A job whose files are not staged finds them in its owner's folders.
-    options.push_back(files_.is_staged()
-                          ? "--no-home"
-                          : "--bind=" +
-                                literal_template(commands_->submitter().directory.native()));
+    if (const std::string here = literal_template(commands_->submitter().directory.native());
+        files_.is_staged()) {
+      options.emplace_back("--no-home");
+    } else if (here != inside) {
+      // The job's program is there.
+      options.insert(options.end(), {"--bind", here});
+    }
     if (draft_->spec.resources.total(kGpus) > 0) {
       options.emplace_back("--nv");
     }
