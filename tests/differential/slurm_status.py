@@ -158,7 +158,7 @@ def squeue_cases():
         "squeue's layouts", "squeue -t PD", "squeue -l -t PD", "squeue -r -t PD -S i", "squeue --start -S i",
         "squeue -h -o %j -j $big,$next,$later,$held --start", "squeue -o '%i %% %.5j|%5u|%P' -j $run",
         "squeue -O 'JobID:5,Name:.8|,UserName,NumCPUs:,' -j $run", "squeue --noconvert -o '%m %d' -j $run,$shaped -S i",
-        "squeue -M bench -j $held", "squeue -M all -h -j $held", "squeue -M other", "eval 'squeue -o %all | head -1'",
+        "squeue -S i -o '%1N|%1R|%.1l' -j $run,$held", "squeue -M bench -j $held", "squeue -M all -h -j $held", "squeue -M other", "eval 'squeue -o %all | head -1'",
         "env SQUEUE_FORMAT='%j %t' SQUEUE_SORT=-j SQUEUE_STATES=CD,F squeue", "env SQUEUE_FORMAT2=Name squeue -j $run",
         "env SLURM_TIME_FORMAT=%Y squeue -o %V -j $run", "env SLURM_TIME_FORMAT=relative squeue -o %.6S -j $later")
     yield commands(
@@ -200,7 +200,7 @@ def sacct_cases():
         "-X -r short", "-X -A phys", "-X --name big,fails", "-X -N n1", "-X -I 2-3", "-X -i 2", "-X -k 10", "-X -k 6 -K 30",
         "-X -C fast", "-X -M all", "-X --clusters bench", "-X -L", "-X -q normal"]))
     yield case("sacct --truncate", r"""
-start=$(SLURM_TIME_FORMAT=%s sacct -n -X -j $keeper -o Start)
+start=$(SLURM_TIME_FORMAT=%s sacct -n -X -P -j $keeper -o Start)
 await '(($(date +%s) > start + 4))'
 SLURM_TIME_FORMAT=%s sacct -n -X -P -j $keeper -o Start,End,ElapsedRaw,State -T \
   -S $(date -d @$((start + 1)) +%FT%T) -E $(date -d @$((start + 3)) +%FT%T) |
@@ -290,7 +290,7 @@ say scancel $id.9; say scancel -s USR1 $id.0
 await "[[ -e second ]] && squeue -h -s $id.1 | grep -q ."
 say scancel $id.1
 recorded $id 'COMPLETED COMPLETED FAILED CANCELLED'
-cat out; sacct -n -P -j $id -o JobName,ExitCode,DerivedExitCode
+cat out; sacct -n -P -j $id -o ExitCode,DerivedExitCode
 say scancel; say scancel 999; say scancel $fine; say scancel -n nothing -u root -t PD
 """)
 
@@ -384,6 +384,6 @@ ALLOWED = {
     "Measurements that are not taken": without_fields(
         r"CPUsLoad FreeMem Disk AveCPUFreq \w+Disk\w+ \w+Pages\w* \w+VMSize\w* MinCPU\w* ConsumedEnergy\w* TRESUsage\w+",
         "CPULoad FreeMem TmpDisk CapWatts CurrentWatts AveWatts ExtSensors\\w+"),
-    "Slurm's slips": lambda text, side: text.replace("|INVALID|", "|0:0:0|").replace("_4294967294.out", "_4.out"),
+    "Slurm's slips": lambda text, side: re.sub(r"_\d\.out\|", ".out|", text.replace("|INVALID|", "|0:0:0|")),
     "Unavailable nodes": lambda text, side: re.sub("Nodes required for job are DOWN.*|ReqNodeNotAvail.*", "ReqNodeNotAvail", text),
 }

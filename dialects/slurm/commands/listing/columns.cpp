@@ -24,7 +24,9 @@ void Column::append(std::string& line, std::string_view text) const {
   const bool is_ascii =
       std::ranges::all_of(text, [](char byte) { return static_cast<signed char>(byte) >= 0; });
   const bool is_too_wide = text.size() > width;
-  if (width == 0 || (is_too_wide && overflow == Overflow::show)) {
+  const bool may_overflow =
+      overflow == Overflow::show || (overflow == Overflow::show_nodes && !text.starts_with('('));
+  if (width == 0 || (is_too_wide && may_overflow)) {
     line += text;
   } else if (is_too_wide && overflow == Overflow::keep_star && text.ends_with('*')) {
     line.append(text.substr(0, width - 1)) += '*';

@@ -11,9 +11,13 @@
 
 namespace drover::frontend::slurm {
 
-/// What becomes of a value that is wider than its column. `keep_star` cuts it, but keeps a star at
-/// its end.
-enum class Overflow : uint8_t { cut, keep_star, show };
+/// What becomes of a value that is wider than its column.
+enum class Overflow : uint8_t {
+  cut,
+  keep_star,  ///< It is cut, but a star at its end stays.
+  show,
+  show_nodes  ///< It is shown, as the title is, unless it is a reason in parentheses.
+};
 
 struct Column {
   /// A letter, or a name in lower case. It is empty in a column that has only its suffix.

@@ -115,7 +115,7 @@ class Listing {
     std::string header;
     for (size_t i = 0; i < columns_.size(); ++i) {
       Column column = columns_[i];
-      column.overflow = Overflow::cut;
+      column.overflow = column.overflow == Overflow::show ? Overflow::cut : column.overflow;
       column.append(header, fields_[i] == nullptr ? "" : fields_[i]->title);
     }
     print(header + "\n");
