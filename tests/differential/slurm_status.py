@@ -158,7 +158,7 @@ def squeue_cases():
         "squeue's layouts", "squeue -t PD", "squeue -l -t PD", "squeue -r -t PD -S i", "squeue --start -S i",
         "squeue -h -o %j -j $big,$next,$later,$held --start", "squeue -o '%i %% %.5j|%5u|%P' -j $run",
         "squeue -O 'JobID:5,Name:.8|,UserName,NumCPUs:,' -j $run", "squeue --noconvert -o '%m %d' -j $run,$shaped -S i",
-        "squeue -S i -o '%1N|%1R|%.1l' -j $run,$held", "squeue -M bench -j $held", "squeue -M all -h -j $held", "squeue -M other", "eval 'squeue -o %all | head -1'",
+        "squeue -S i -o '%1N|%.1N|%1R|%.1R|%1l|%.1l' -j $run,$held", "squeue -M bench -j $held", "squeue -M all -h -j $held", "squeue -M other", "eval 'squeue -o %all | head -1'",
         "env SQUEUE_FORMAT='%j %t' SQUEUE_SORT=-j SQUEUE_STATES=CD,F squeue", "env SQUEUE_FORMAT2=Name squeue -j $run",
         "env SLURM_TIME_FORMAT=%Y squeue -o %V -j $run", "env SLURM_TIME_FORMAT=relative squeue -o %.6S -j $later")
     yield commands(

@@ -26,7 +26,7 @@ void Column::append(std::string& line, std::string_view text) const {
   const bool is_too_wide = text.size() > width;
   const bool may_overflow =
       overflow == Overflow::show || (overflow == Overflow::show_nodes && !text.starts_with('('));
-  if (width == 0 || (is_too_wide && may_overflow)) {
+  if (width == 0 || (is_too_wide && is_right && may_overflow)) {
     line += text;
   } else if (is_too_wide && overflow == Overflow::keep_star && text.ends_with('*')) {
     line.append(text.substr(0, width - 1)) += '*';

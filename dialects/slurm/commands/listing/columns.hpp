@@ -11,7 +11,8 @@
 
 namespace drover::frontend::slurm {
 
-/// What becomes of a value that is wider than its column.
+/// What becomes of a value that is wider than its column. Only a column that is aligned to the
+/// right can show more than its width.
 enum class Overflow : uint8_t {
   cut,
   keep_star,  ///< It is cut, but a star at its end stays.
