@@ -147,12 +147,15 @@ Result<> Authorizer::check_host(const Sender& sender, const RequestRules& rules,
   if (!rules.allows(senders::kUnreviewed) && keys_->awaits_review(sender.caller.host)) {
     return awaits_review(sender.caller.host, Fault::forbidden);
   }
-  return rules.allows(key_of(sender)) ? Result<>{} : refuse_host(sender, rules, request);
+  // A job's files may be delivered to a node long after the job that submitted it there has ended.
+  const bool is_for_files =
+      sender.role == HostRole::node && sender.is_file_helper && rules.allows(senders::kFileHelper);
+  return is_for_files || rules.allows(key_of(sender)) ? Result<>{}
+                                                      : refuse_host(sender, rules, request);
 }
 
-bool Authorizer::speaks_for_user(const Sender& sender, const RequestRules& rules,
-                                 bool is_file_helper) const {
-  const auto& [caller, role] = sender;
+bool Authorizer::speaks_for_user(const Sender& sender, const RequestRules& rules) const {
+  const auto& [caller, role, is_file_helper] = sender;
   if (keys_->awaits_review(caller.host)) {
     return false;
   }
@@ -174,7 +177,8 @@ Result<> Authorizer::check_may_listen(const Caller& caller, const Listen& listen
 }
 
 Result<> Authorizer::check_may_ask(const Sender& sender, const Helper& helper) const {
-  const auto& [caller, role] = sender;
+  const Caller& caller = sender.caller;
+  const HostRole role = sender.role;
   const auto& [service, job, host] = helper;
   // The nodes of a running parallel job must go on reaching each other during a review. Others get
   // Fault::unreachable, which couriers wait out, so that their output arrives after the review.

@@ -15,6 +15,8 @@ namespace drover {
 struct Sender {
   Caller caller;
   HostRole role = HostRole::node;
+  /// Whether the host is a compute node, where a question waits for the user's helper for files.
+  bool is_file_helper = false;
 };
 
 /// Decides who a caller is, from the key of their host and from any web token, and whether the
@@ -38,9 +40,7 @@ class Authorizer {
   [[nodiscard]] Result<> check_host(const Sender& sender, const RequestRules& rules,
                                     const Packed<Request>& request) const;
   /// Whether the request is to be served in the user's name, and not as a stranger's.
-  /// `is_file_helper` says whether a question waits for the user's helper for files on that host.
-  [[nodiscard]] bool speaks_for_user(const Sender& sender, const RequestRules& rules,
-                                     bool is_file_helper) const;
+  [[nodiscard]] bool speaks_for_user(const Sender& sender, const RequestRules& rules) const;
 
   // Which helper a caller may be, or may reach, depends on where their job runs.
   [[nodiscard]] Result<> check_may_listen(const Caller& caller, const Listen& listen) const;

@@ -59,6 +59,8 @@ Result<> CallRouter::route(const ReturnAddress& from, const HostKeys& host, Rela
     return fail(Fault::malformed, "malformed message: a field has the wrong type or value");
   }
   DROVER_TRY(Sender sender, authorizer_.identify(host, relayed, *rules, now));
+  sender.is_file_helper = is_compute_node(sender.role) &&
+                          relay_.has_file_question(sender.caller.user, sender.caller.host);
   DROVER_CHECK(authorizer_.check_host(sender, *rules, request));
   if (rules->lane == RequestLane::gateway) {
     return serve_here(from, sender, request, now);
@@ -70,9 +72,7 @@ Result<> CallRouter::route(const ReturnAddress& from, const HostKeys& host, Rela
 void CallRouter::pass_to_lane(const ReturnAddress& from, Sender sender, const RequestRules& rules,
                               Packed<Request> request) {
   Caller& caller = sender.caller;
-  const bool is_file_helper =
-      is_compute_node(sender.role) && relay_.has_file_question(caller.user, caller.host);
-  if (!authorizer_.speaks_for_user(sender, rules, is_file_helper)) {
+  if (!authorizer_.speaks_for_user(sender, rules)) {
     caller.user.clear();
   }
   tracker_.accept(from, std::move(caller), std::move(request));
