@@ -45,4 +45,16 @@ std::string compress_hosts(const std::vector<std::string>& hosts) {
   return join(groups, ",");
 }
 
+std::string compress_counts(const std::vector<uint32_t>& counts) {
+  std::vector<std::string> runs;
+  for (auto first = counts.begin(); first != counts.end();) {
+    const auto last =
+        std::find_if(first, counts.end(), [&](uint32_t count) { return count != *first; });
+    runs.push_back(last - first == 1 ? std::to_string(*first)
+                                     : fmt::format("{}(x{})", *first, last - first));
+    first = last;
+  }
+  return join(runs, ",");
+}
+
 }  // namespace drover

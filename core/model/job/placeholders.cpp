@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <iterator>
 
 #include "core/base/host_ranges.hpp"
 #include "core/base/text.hpp"
@@ -41,16 +42,9 @@ std::string host_ranges(P values) {
 /// Lists a number for each node, with repeats counted, as in "2(x3),1".
 template <class NumberOf>
 std::string list_runs(P values, NumberOf number_of) {
-  std::vector<std::string> runs;
-  for (auto first = values.shares.begin(); first != values.shares.end();) {
-    const uint32_t number = number_of(*first);
-    const auto last = std::find_if(first, values.shares.end(),
-                                   [&](const NodeShare& one) { return number_of(one) != number; });
-    runs.push_back(last - first == 1 ? std::to_string(number)
-                                     : fmt::format("{}(x{})", number, last - first));
-    first = last;
-  }
-  return join(runs, ",");
+  std::vector<uint32_t> counts;
+  std::ranges::transform(values.shares, std::back_inserter(counts), number_of);
+  return compress_counts(counts);
 }
 
 std::string gpu_ids(P values) {

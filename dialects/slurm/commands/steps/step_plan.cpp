@@ -50,19 +50,6 @@ Result<PmiChoice> parse_mpi(const std::optional<std::string>& type) {
   return *type == "none" ? PmiChoice::none : PmiChoice::pmi2;
 }
 
-/// Returns text such as "2(x3),1".
-std::string compress_counts(const std::vector<uint32_t>& counts) {
-  std::vector<std::string> runs;
-  for (auto first = counts.begin(); first != counts.end();) {
-    const auto last =
-        std::find_if(first, counts.end(), [&](uint32_t count) { return count != *first; });
-    runs.push_back(last - first == 1 ? std::to_string(*first)
-                                     : fmt::format("{}(x{})", *first, last - first));
-    first = last;
-  }
-  return join(runs, ",");
-}
-
 std::vector<std::string> entries_of(const Variables& variables) {
   std::vector<std::string> entries;
   for (const auto& [name, text] : variables) {
