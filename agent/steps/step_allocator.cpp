@@ -138,6 +138,13 @@ uint32_t StepAllocator::room_on(const Node& node, const StepShape& shape) {
   return static_cast<uint32_t>(room);
 }
 
+uint32_t StepAllocator::cores_held_by_task(const Node& node, const StepShape& shape) {
+  // A task that may use all of the job's cores holds as many as the job has for each of its tasks.
+  // So no more such tasks run at once than the job has asked for, with memory for as many.
+  const auto share = static_cast<uint32_t>(node.is_core_busy.size()) / std::max(node.slots, 1U);
+  return shape.is_exact ? shape.cores_per_task : std::max(shape.cores_per_task, share);
+}
+
 std::optional<std::vector<NodeGrant>> StepAllocator::place(const Nodes& nodes,
                                                            const StepShape& shape) {
   Counts room;
@@ -175,7 +182,8 @@ std::optional<std::vector<NodeGrant>> StepAllocator::place(const Nodes& nodes,
       NodeGrant& grant = grants.emplace_back(NodeGrant{
           node, tasks[node], free_places(nodes[node].is_core_busy), free_gpus(nodes[node], shape),
           std::max(shape.memory_per_node, Bytes{shape.memory_per_task.count * count})});
-      grant.cores.resize(std::min<uint64_t>(grant.cores.size(), count * shape.cores_per_task));
+      grant.cores.resize(
+          std::min<uint64_t>(grant.cores.size(), count * cores_held_by_task(nodes[node], shape)));
       grant.gpus.resize(std::max<uint64_t>(shape.gpus_per_node, count * shape.gpus_per_task));
     }
   }

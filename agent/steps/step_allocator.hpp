@@ -36,6 +36,7 @@ class StepAllocator {
   static std::vector<uint32_t> free_gpus(const Node& node, const StepShape& shape);
   /// How many of the step's tasks the node has room for.
   static uint32_t room_on(const Node& node, const StepShape& shape);
+  static uint32_t cores_held_by_task(const Node& node, const StepShape& shape);
   static std::optional<std::vector<NodeGrant>> place(const Nodes& nodes, const StepShape& shape);
   void mark(const std::vector<NodeGrant>& grants, bool is_busy);
 
