@@ -27,7 +27,8 @@ LaunchOrder make_launch_order(const JobReader& reader, const Launch& launch) {
                     .is_rerunnable = spec.rerunnable,
                     .command = std::move(spec.command),
                     .first_of_submission = job.first_of_submission,
-                    .last_retired_job = reader.last_retired_job(job.owner)};
+                    .last_retired_job = reader.last_retired_job(job.owner),
+                    .may_exceed_memory = spec.resources.memory_rule == MemoryRule::reservation};
   order.environment.bytes = reader.attachment(job.owner, order.command.environment).value();
   if (order.command.script && launch.node_role.position == 0) {
     order.script = reader.attachment(job.owner, *order.command.script).value();

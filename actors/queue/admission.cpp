@@ -20,9 +20,17 @@ void apply_node_rules(const QueueConfig& queue, JobSpec& spec) {
     request.add_property(kScavenge);
   }
   for (Chunk& chunk : request.chunks) {
-    chunk.may_share_node =
-        chunk.may_share_node || (request.may_pack && queue.packs_nodes && !request.is_exclusive);
+    chunk.may_share_node = chunk.may_share_node ||
+                           (request.may_pack && queue.packs_nodes && !request.needs_idle_nodes());
   }
+  // A queue's bound on memory would mean nothing if its jobs could use more than they ask for.
+  if (queue.max_memory && request.memory_rule == MemoryRule::reservation) {
+    request.memory_rule = MemoryRule::limit;
+  }
+}
+
+bool asks_for_memory(const ResourceRequest& request) {
+  return request.total(kMemory) || request.memory_rule == MemoryRule::whole_node;
 }
 
 /// Checks the rules for desktops and Windows nodes. A queue can add those properties, so this
@@ -122,7 +130,7 @@ class Router {
     if (!spec.resources.total(kCores) && queue.default_cores > 1) {
       spec.resources.set_per_node(kCores, queue.default_cores);
     }
-    if (!spec.resources.total(kMemory) && queue.default_memory) {
+    if (!asks_for_memory(spec.resources) && queue.default_memory) {
       spec.resources.set_per_node(kMemory, queue.default_memory->count);
     }
     spec.time_limit = spec.time_limit ? spec.time_limit : queue.default_time;
@@ -161,7 +169,7 @@ void apply_defaults(const QueueConfig& queue, const NamedAmounts& licences, JobS
   if (!spec.resources.total(kCores)) {
     spec.resources.set_per_node(kCores, queue.default_cores);
   }
-  if (!spec.resources.total(kMemory) && queue.default_memory > Bytes{}) {
+  if (!asks_for_memory(spec.resources) && queue.default_memory > Bytes{}) {
     spec.resources.set_per_node(kMemory, queue.default_memory->count);
     if (queue.max_memory && spec.resources.totals().memory > *queue.max_memory) {
       spec.resources.set_total(kMemory, queue.max_memory->count);

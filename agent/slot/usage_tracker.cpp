@@ -2,32 +2,34 @@
 
 #include <algorithm>
 #include <functional>
+#include <utility>
 
 namespace drover {
 
-std::vector<MemoryShortage> UsageTracker::record(const UsageSample& sample, Bytes limit) {
+std::vector<MemoryShortage> UsageTracker::record(const UsageSample& sample, Bytes set_aside) {
   Entry& noted = entries_[sample.attempt];
-  const bool has_limit = limit.count > 0;
+  const Bytes excess{std::max(sample.memory, set_aside).count - set_aside.count};
   // A job that is over its own limit will be stopped for that, so no other job is stopped to make
   // room for it.
-  noted = {sample.so_far, sample.memory, has_limit,
-           noted.is_stopping || (has_limit && sample.memory > limit)};
+  noted = {sample.so_far, sample.memory, excess,
+           noted.is_stopping || (sample.has_memory_limit && excess.count > 0)};
 
   Bytes total;
-  std::vector<MemoryShortage> unlimited;
+  std::vector<std::pair<Bytes, AttemptId>> excesses;
   for (const auto& [attempt, entry] : entries_) {
     total.count += entry.is_stopping ? 0 : entry.memory.count;
-    if (!entry.is_stopping && !entry.has_memory_limit) {
-      unlimited.push_back({attempt, entry.memory});
+    if (!entry.is_stopping && entry.excess.count > 0) {
+      excesses.emplace_back(entry.excess, attempt);
     }
   }
   std::vector<MemoryShortage> stopped;
-  std::ranges::sort(unlimited, std::greater{}, &MemoryShortage::in_use);
-  for (const MemoryShortage& largest : unlimited) {
+  std::ranges::sort(excesses, std::greater{});
+  for (const auto& [largest, attempt] : excesses) {
     if (total > node_memory_) {
-      total.count -= largest.in_use.count;
-      entries_[largest.attempt].is_stopping = true;
-      stopped.push_back(largest);
+      Entry& entry = entries_[attempt];
+      total.count -= entry.memory.count;
+      entry.is_stopping = true;
+      stopped.push_back({attempt, entry.memory});
     }
   }
   return stopped;

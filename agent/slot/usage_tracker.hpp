@@ -12,11 +12,13 @@ struct UsageSample {
   AttemptId attempt;
   Usage so_far;
   Bytes memory;  ///< The memory in use now, without file caches.
-  DROVER_FIELDS(attempt, so_far, memory)
+  bool has_memory_limit = false;
+  DROVER_FIELDS(attempt, so_far, memory, has_memory_limit)
 };
 
-/// Stops an attempt that asked for no memory, because its node has run short. It is sent only to a
-/// supervisor that has sent a sample, so one of release 0.1.0 never gets it.
+/// Stops an attempt that uses more memory than was set aside for it, because its node has run
+/// short. It is sent only to a supervisor that has sent a sample, so one of release 0.1.0 never
+/// gets it.
 struct MemoryShortage {
   AttemptId attempt;
   Bytes in_use;
@@ -29,9 +31,9 @@ class UsageTracker {
  public:
   explicit UsageTracker(Bytes node_memory) : node_memory_(node_memory) {}
 
-  /// Records a sample of an attempt whose memory limit is `limit`. Returns the attempts to stop,
-  /// which are the largest of those with no limit. No attempt is returned twice.
-  std::vector<MemoryShortage> record(const UsageSample& sample, Bytes limit);
+  /// Records a sample of an attempt. Returns the attempts to stop, which are those with no limit
+  /// that are furthest above what was set aside for them. No attempt is returned twice.
+  std::vector<MemoryShortage> record(const UsageSample& sample, Bytes set_aside);
   void forget(const AttemptId& attempt) { entries_.erase(attempt); }
 
   [[nodiscard]] bool has(const AttemptId& attempt) const { return entries_.contains(attempt); }
@@ -41,7 +43,7 @@ class UsageTracker {
   struct Entry {
     Usage so_far;
     Bytes memory;
-    bool has_memory_limit = false;
+    Bytes excess;  ///< What it uses beyond the memory that was set aside for it.
     bool is_stopping = false;
   };
 

@@ -121,10 +121,13 @@ void LimitMonitor::follow_preemption() {
 
 void LimitMonitor::follow_shortage() {
   if (const auto& shortage = connection_->shortage(); shortage && !stopped_for_ && !exit_status_) {
+    const Assignment& assignment = connection_->assignment();
+    const Bytes set_aside = assignment.order.node_role.own().resources.memory;
     exceed(Reason::memory_limit,
-           fmt::format("node {} ran short of memory, and the job used {} with none set aside; "
+           fmt::format("node {} ran short of memory, and the job used {} with {} set aside; "
                        "ask for it with --mem",
-                       connection_->assignment().context.node, format_size(shortage->in_use)));
+                       assignment.context.node, format_size(shortage->in_use),
+                       set_aside.count > 0 ? format_size(set_aside) : "none"));
   }
 }
 
@@ -244,7 +247,8 @@ void LimitMonitor::sample() {
   const Bytes limit = rules_.memory_limit;
   const auto [so_far, memory, has_too_many_processes] = tree_->sample();
   const Duration cpu = so_far.cpu;
-  connection_->report_sample({connection_->assignment().order.attempt, so_far, memory});
+  connection_->report_sample(
+      {connection_->assignment().order.attempt, so_far, memory, limit.count > 0});
   has_sampled_ = true;
   const SteadyTime ended = now();
   const Duration gap = std::clamp((ended - start_) / 4, kFirstSample, kLongestSampleGap);

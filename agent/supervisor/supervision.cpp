@@ -124,7 +124,7 @@ Outcome Supervision::watch(ProcessTree& tree, Duration began) {
                         .time_limit = is_first_node() ? job.node_role.time_limit : std::nullopt,
                         .is_timed_by_server = is_first_node(),
                         .cpu_limit = job.cpu_limit,
-                        .memory_limit = job.node_role.own().resources.memory,
+                        .memory_limit = job.memory_limit(),
                         .grace = job.grace,
                         .is_sampled = true,
                         .extended_limit = is_first_node() ? job.extended_limit : std::nullopt,

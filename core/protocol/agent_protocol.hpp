@@ -125,9 +125,15 @@ struct LaunchOrder {
   /// The user id that the server has verified for the owner on this node. If the node finds
   /// another, the name may have been given to another person since, so the job must not start.
   std::optional<UserId> owner_uid;
+  bool may_exceed_memory = false;  ///< Its share's memory is set aside, but is no limit.
   DROVER_FIELDS(attempt, owner, name, queue, account, submit_host, node_role, extended_limit,
                 warning, checkpoint, cpu_limit, grace, is_rerunnable, command, script, environment,
-                first_of_submission, last_retired_job, owner_uid)
+                first_of_submission, last_retired_job, owner_uid, may_exceed_memory)
+
+  /// Zero means no limit.
+  [[nodiscard]] Bytes memory_limit() const {
+    return may_exceed_memory ? Bytes{} : node_role.own().resources.memory;
+  }
 };
 
 struct StopOrder {

@@ -136,8 +136,9 @@ Result<std::optional<uint64_t>> count_nodes(const TaskShape& shape, std::string_
     least = std::max(least, divided_up(*shape.tasks, *shape.tasks_per_node));
   }
   const uint64_t gpus = gpus_among(shape.request.job_wide);
-  if (least == 0 && shape.tasks > 1 && shape.per_node.empty() && !shape.request.is_exclusive &&
-      gpus == 0 && !shape.least_cores_per_node && !shape.is_overcommitted) {
+  if (least == 0 && shape.tasks > 1 && shape.per_node.empty() &&
+      !shape.request.needs_idle_nodes() && gpus == 0 && !shape.least_cores_per_node &&
+      !shape.is_overcommitted) {
     return std::nullopt;
   }
   least = std::clamp<uint64_t>(least, 1, shape.tasks.value_or(UINT32_MAX));

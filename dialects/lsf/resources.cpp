@@ -49,6 +49,7 @@ Result<> ResourceOptions::apply(const Option& option) {
   } else if (name == "R") {
     return text.find('{') == std::string::npos ? add_requirement(option) : add_terms(option);
   } else if (name == "M" || name == "cn_mem") {
+    limits_memory_ = true;
     return add_memory(replace_all(text, "!", ""), false);
   } else if (name == "gpu") {
     return set_gpus(text, place);
@@ -257,6 +258,9 @@ Result<ResourceRequest> ResourceOptions::simple_request() const {
     are_gpus_per_task_ ? shape.per_task.push_back(*gpus_) : shape.set_per_node(*gpus_);
   }
   const Bytes memory = memory_per_task_.value_or(memory_per_node_.value_or(Bytes{}));
+  if (memory.count > 0 && !limits_memory_) {
+    shape.request.memory_rule = MemoryRule::reservation;
+  }
   if (memory.count > 0 && memory < mebibytes(100) && !submitter_->variable("LSF_UNIT_FOR_LIMITS")) {
     warnings_->push_back(fmt::format(
         "the job gets only {} of memory; if your site counts in gigabytes, add GB after the number "

@@ -48,6 +48,7 @@ class ResourceOptions {
   std::vector<Term> terms_;
   std::optional<Bytes> memory_per_node_;
   std::optional<Bytes> memory_per_task_;
+  bool limits_memory_ = false;  ///< LSF enforces -M, but not what a requirement sets aside.
   std::optional<Amount> gpus_;
   bool are_gpus_per_task_ = false;
 };

@@ -137,6 +137,9 @@ class ResourceReader {
     for (const auto& [name, value] : soft_limits_) {
       set_process_limit(spec_->command, name, value);
     }
+    if (memory_.count > 0 && !limits_memory_) {
+      shape_->request.memory_rule = MemoryRule::reservation;
+    }
     if (memory_.count > 0 && shape_->cores_per_task) {
       shape_->per_task.push_back({std::string(kMemory), memory_.count});
     } else if (memory_.count > 0) {
@@ -225,6 +228,8 @@ class ResourceReader {
       return {};
     }
     memory_ = std::max(memory_, size);
+    // Grid Engine enforces only these. The others choose a node, or count against its memory.
+    limits_memory_ = limits_memory_ || item.name.starts_with("h_") || item.name.starts_with("s_");
     return {};
   }
 
@@ -284,6 +289,7 @@ class ResourceReader {
   JobSpec* spec_;
   Warnings* warnings_;
   Bytes memory_;
+  bool limits_memory_ = false;
   std::optional<Duration> soft_time_;
   std::map<std::string_view, std::optional<uint64_t>> soft_limits_;
 };

@@ -88,10 +88,11 @@ Result<> set_memory(TaskShape& shape, Value text) {
   shape.memory_per_core.reset();
   shape.memory_per_gpu.reset();
   std::erase_if(shape.per_node, [](const Amount& one) { return one.resource == kMemory; });
+  shape.request.memory_rule = size.count == 0 ? MemoryRule::whole_node : MemoryRule::limit;
   if (size.count == 0) {
-    // Zero asks for all the memory of each node, which takes the whole node.
-    shape.request.is_exclusive = true;
-  } else if constexpr (kField == nullptr) {
+    return {};
+  }
+  if constexpr (kField == nullptr) {
     shape.set_per_node({std::string(kMemory), size.count});
   } else {
     shape.*kField = size;

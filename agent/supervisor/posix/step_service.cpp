@@ -62,7 +62,7 @@ Result<> StepService::start_manager() {
   const Assignment& assignment = agent_->assignment();
   const LaunchOrder& order = assignment.order;
   const NodeContext& context = assignment.context;
-  if (order.node_role.own().resources.memory.count == 0) {
+  if (order.memory_limit().count == 0) {
     make_first_oom_victim(child.pid());  // Like the first process, and before it starts a task.
   }
   tell(StepManagerSetup{

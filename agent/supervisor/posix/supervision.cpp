@@ -68,12 +68,10 @@ class PosixSupervision final : public Supervision {
     program.cpus = socket_->cpus();
     std::optional<Cgroup> cgroup;
     if (record().cgroup) {
-      DROVER_TRY(
-          Cgroup made,
-          Cgroup::create(
-              *record().cgroup,
-              enforcement.has_memory_limit ? order().node_role.own().resources.memory : Bytes{},
-              enforcement.has_cpuset ? program.cpus : std::vector<uint32_t>{}));
+      DROVER_TRY(Cgroup made,
+                 Cgroup::create(*record().cgroup,
+                                enforcement.has_memory_limit ? order().memory_limit() : Bytes{},
+                                enforcement.has_cpuset ? program.cpus : std::vector<uint32_t>{}));
       made.limit_processes(process_limit(socket_->assignment()));
       program.cgroup = cgroup.emplace(std::move(made)).descriptor();
     }
@@ -86,7 +84,7 @@ class PosixSupervision final : public Supervision {
     }
     const Duration began = os::since_boot();
     DROVER_TRY(const Child child, Child::start(program));
-    const bool has_no_memory_limit = order().node_role.own().resources.memory.count == 0;
+    const bool has_no_memory_limit = order().memory_limit().count == 0;
     if (has_no_memory_limit) {
       make_first_oom_victim(child.pid());
     }
@@ -207,10 +205,9 @@ class PosixSupervision final : public Supervision {
     script.cpus = socket_->cpus();
     script.cgroup = cgroup;
     using enum LimitMonitor::Obeys;
-    return run_helper(std::move(script),
-                      {.obeys = outcome == nullptr ? everything : lease,
-                       .time_limit = context().rules.script_time,
-                       .memory_limit = order().node_role.own().resources.memory});
+    return run_helper(std::move(script), {.obeys = outcome == nullptr ? everything : lease,
+                                          .time_limit = context().rules.script_time,
+                                          .memory_limit = order().memory_limit()});
   }
 
   /// Returns an outcome if the job may not run. Otherwise it makes `job` add to the prologue's

@@ -70,8 +70,8 @@ class WindowsSupervision final : public Supervision {
                      .has_console = true};
     DROVER_TRY(first.variables, job_variables());
     DROVER_TRY(JobObject tree,
-               JobObject::create({order().node_role.own().resources.memory, command.nice,
-                                  home_ / "signals", process_limit(connection_->assignment())}));
+               JobObject::create({order().memory_limit(), command.nice, home_ / "signals",
+                                  process_limit(connection_->assignment())}));
     const Duration began = os::since_boot();
     if (std::optional<Outcome> failure = start_as_job(std::move(first), tree)) {
       notify(failure->detail);

@@ -24,6 +24,9 @@ void withdraw(ResourceRequest& request, std::string_view resource) {
     std::erase_if(chunk.amounts, is_replaced);
   }
   std::erase_if(request.job_wide, is_replaced);
+  if (resource == kMemory) {
+    request.memory_rule = MemoryRule::limit;
+  }
 }
 
 }  // namespace
@@ -243,8 +246,9 @@ void ResourceRequest::add_property(std::string_view property) {
 Footprint footprint_of(const ResourceRequest& request) {
   static const std::vector<Chunk> kOneNode(1);
   const uint64_t pieces = request.nodes().value_or(1);
-  Footprint footprint{.is_exclusive = request.is_exclusive,
-                      .fills_slots = request.is_exclusive && request.fills_slots};
+  Footprint footprint{.is_exclusive = request.needs_idle_nodes(),
+                      .fills_slots = request.is_exclusive && request.fills_slots,
+                      .takes_only_memory = request.needs_idle_nodes() && !request.is_exclusive};
   for (const Chunk& chunk : request.chunks.empty() ? kOneNode : request.chunks) {
     Part& part = footprint.parts.emplace_back(Part{.count = chunk.count,
                                                    .properties = chunk.properties,

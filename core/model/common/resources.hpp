@@ -89,6 +89,15 @@ struct Chunk {
   bool operator==(const Chunk&) const = default;
 };
 
+/// What a job's request for memory means.
+enum class MemoryRule : uint8_t {
+  limit,  ///< The amount is set aside, and the job is stopped if it uses more.
+  /// The amount is set aside. The job may use more for as long as its node does not run short.
+  reservation,
+  whole_node,  ///< There is no amount. The job waits for idle nodes, and takes all of their memory.
+  kCount
+};
+
 /// The resources that a job asks for.
 struct ResourceRequest {
   std::vector<Chunk> chunks;
@@ -98,9 +107,13 @@ struct ResourceRequest {
   bool may_pack = false;  ///< Its chunks may share nodes if its queue is configured to pack them.
   /// If it takes whole nodes, each gets as many slots of the chunk's size as its cores allow.
   bool fills_slots = false;
-  DROVER_FIELDS(chunks, job_wide, licences, is_exclusive, may_pack, fills_slots)
+  MemoryRule memory_rule = MemoryRule::limit;  ///< Any new amount of memory is a limit.
+  DROVER_FIELDS(chunks, job_wide, licences, is_exclusive, may_pack, fills_slots, memory_rule)
   bool operator==(const ResourceRequest&) const = default;
 
+  [[nodiscard]] bool needs_idle_nodes() const {
+    return is_exclusive || memory_rule == MemoryRule::whole_node;
+  }
   /// The amount for the whole job, or nothing if the job does not ask for this resource.
   [[nodiscard]] std::optional<uint64_t> total(std::string_view resource) const;
   [[nodiscard]] std::optional<uint64_t> nodes() const;
@@ -133,9 +146,11 @@ struct Part {
 struct Footprint {
   std::vector<Part> parts;
   NamedAmounts licences;
-  bool is_exclusive = false;
+  bool is_exclusive = false;  ///< It needs idle nodes.
   bool fills_slots = false;
-  DROVER_FIELDS(parts, licences, is_exclusive, fills_slots)
+  /// Of each idle node it takes all the memory, but only the cores and devices that it asks for.
+  bool takes_only_memory = false;
+  DROVER_FIELDS(parts, licences, is_exclusive, fills_slots, takes_only_memory)
   auto operator<=>(const Footprint&) const = default;
 
   [[nodiscard]] uint64_t cores() const;

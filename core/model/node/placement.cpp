@@ -56,10 +56,8 @@ class Placer {
     std::vector<NodePlacement> placements;
     placements.reserve(claims_.size());
     for (const auto& [node, claim] : claims_) {
-      placements.push_back({node,
-                            job_->is_exclusive ? (*nodes_)[node].capacity
-                                               : fit(claim.resources, *claim.room).value(),
-                            slots_of(claim, (*nodes_)[node])});
+      const NodeRecord& record = (*nodes_)[node];
+      placements.push_back({node, resources_of(claim, record), slots_of(claim, record)});
     }
     std::ranges::sort(placements, {}, [&](const NodePlacement& placement) {
       return std::pair(claims_.at(placement.node).part, placement.node);
@@ -78,6 +76,15 @@ class Placer {
     std::vector<CandidateNode> candidates;
     size_t next = 0;  ///< All the candidates before this one are claimed.
   };
+
+  [[nodiscard]] Resources resources_of(const Claim& claim, const NodeRecord& node) const {
+    if (job_->is_exclusive && !job_->takes_only_memory) {
+      return node.capacity;
+    }
+    Resources taken = fit(claim.resources, *claim.room).value();
+    taken.memory = job_->takes_only_memory ? node.capacity.memory : taken.memory;
+    return taken;
+  }
 
   [[nodiscard]] uint32_t slots_of(const Claim& claim, const NodeRecord& node) const {
     if (!job_->fills_slots || claim.slots == 0) {

@@ -105,7 +105,7 @@ TEST_CASE("a node that runs short of memory stops its largest job with no limit 
   const auto use = [&](uint32_t attempt, uint64_t memory, uint64_t limit) {
     std::vector<uint32_t> stopped;
     for (const MemoryShortage& shortage :
-         tracker.record({{kJob, attempt}, {}, mebibytes(memory)}, mebibytes(limit))) {
+         tracker.record({{kJob, attempt}, {}, mebibytes(memory), limit > 0}, mebibytes(limit))) {
       stopped.push_back(shortage.attempt.number);
     }
     return stopped;
@@ -117,6 +117,15 @@ TEST_CASE("a node that runs short of memory stops its largest job with no limit 
   CHECK(use(1, 80, 80) == std::vector<uint32_t>{3});
   CHECK(use(3, 60, 0).empty());
   CHECK(use(2, 25, 0) == std::vector<uint32_t>{2});
+}
+
+TEST_CASE("a node that runs short stops the job that is furthest above what was set aside") {
+  UsageTracker tracker(mebibytes(100));
+  CHECK(tracker.record({{kJob, 1}, {}, mebibytes(60)}, mebibytes(55)).empty());
+  CHECK(tracker.record({{kJob, 2}, {}, mebibytes(30)}, mebibytes(10)).empty());
+  const auto stopped = tracker.record({{kJob, 3}, {}, mebibytes(20)}, mebibytes(20));
+  REQUIRE(stopped.size() == 1);
+  CHECK(stopped.front().attempt.number == 2);
 }
 
 TEST_CASE("a lease runs from the sending of the heartbeat that was answered") {

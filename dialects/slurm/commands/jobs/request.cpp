@@ -99,6 +99,7 @@ TaskShape shape_of(const JobSpec& spec) {
   shape.request.licences = spec.resources.licences;
   shape.request.is_exclusive = spec.resources.is_exclusive;
   shape.request.fills_slots = spec.resources.fills_slots;
+  shape.request.memory_rule = spec.resources.memory_rule;
   if (was_given(spec, "nodes")) {
     shape.most_nodes = shape.nodes = static_cast<uint32_t>(least_nodes(spec));
   }
