@@ -88,12 +88,13 @@ Result<> run_beside_step(const ParsedArguments& words, const char* option) {
   return os::spawn(plan).map([](pid_t child) { os::reap(child, true); });
 }
 
-Result<steps::StepGrant> await_grant(const StepWish& wish, const std::string& job, bool is_quiet,
-                                     os::MessageSocket& coordinator, steps::JobAccess& access) {
-  coordinator.send(steps::Message(wish.request));
+Result<steps::StepGrant> await_grant(const StepSpec& step_spec, const std::string& job,
+                                     bool is_quiet, os::MessageSocket& coordinator,
+                                     steps::JobAccess& access) {
+  coordinator.send(steps::Message(step_spec.request));
   auto answer = coordinator.await<steps::Message>();
   const bool waits = answer && std::holds_alternative<steps::StepWaits>(*answer);
-  const bool tells = waits && !is_quiet && !wish.request.longest_wait;
+  const bool tells = waits && !is_quiet && !step_spec.request.longest_wait;
   if (tells) {
     report(fmt::format(
         "Job {} step creation temporarily disabled, retrying (Requested nodes are busy)", job));
@@ -111,14 +112,14 @@ Result<int> run_step(ParsedArguments words, const steps::JobDescription& job,
                      steps::JobAccess& access, bool has_own_job) {
   add_options_from(variables, words);
   DROVER_TRY(
-      StepWish wish, read_step_wish(words, job, variables).map_error([&](const Error& error) {
+      StepSpec step_spec, read_step_spec(words, job, variables).map_error([&](const Error& error) {
         return error.fault == Fault::unknown_name ? cannot_create(id_text(job.attempt.job), error)
                                                   : error;
       }));
-  wish.has_own_job = has_own_job;
-  DROVER_TRY(StepPlan plan, StepPlan::read(words, wish, job, variables));
+  step_spec.has_own_job = has_own_job;
+  DROVER_TRY(StepPlan plan, StepPlan::read(words, step_spec, job, variables));
   DROVER_TRY(const steps::StepGrant grant,
-             await_grant(wish, plan.job_id(), words.has('Q'), coordinator, access));
+             await_grant(step_spec, plan.job_id(), words.has('Q'), coordinator, access));
   RunningStep step{.id = fmt::format("{}.{}", plan.job_id(), grant.number),
                    .node_of_task = plan.distribute(grant),
                    .grace = job.grace,

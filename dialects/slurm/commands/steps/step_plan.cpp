@@ -60,14 +60,14 @@ std::vector<std::string> entries_of(const Variables& variables) {
 
 }  // namespace
 
-Result<StepPlan> StepPlan::read(const ParsedArguments& words, const StepWish& wish,
+Result<StepPlan> StepPlan::read(const ParsedArguments& words, const StepSpec& step_spec,
                                 const steps::JobDescription& job, const Variables& variables) {
   StepPlan plan;
   plan.words_ = &words;
-  plan.wish_ = &wish;
+  plan.step_spec_ = &step_spec;
   plan.job_ = &job;
   plan.variables_ = &variables;
-  DROVER_TRY(plan.binding_, TaskBinding::read(words, wish));
+  DROVER_TRY(plan.binding_, TaskBinding::read(words, step_spec));
   DROVER_CHECK(plan.read_program());
   DROVER_CHECK(plan.read_environment());
   DROVER_CHECK(plan.read_streams());
@@ -99,7 +99,7 @@ Result<> StepPlan::read_program() {
   if (words.has("multi-prog")) {
     const std::string& file = words.operands.front();
     DROVER_TRY(const std::string text, os::read_file(file, limits::kRequest));
-    DROVER_TRY(programs_, parse_multi_prog(text, file, wish_->request.shape.tasks));
+    DROVER_TRY(programs_, parse_multi_prog(text, file, step_spec_->request.shape.tasks));
     for (Arguments& program : programs_) {
       program.insert(program.end(), words.operands.begin() + 1, words.operands.end());
     }
@@ -129,7 +129,7 @@ Result<> StepPlan::read_environment() {
 
 Result<> StepPlan::read_streams() {
   const ParsedArguments& words = *words_;
-  const uint32_t tasks = wish_->request.shape.tasks;
+  const uint32_t tasks = step_spec_->request.shape.tasks;
   const std::string mode = lowercase(words.value("open-mode").value_or("t"));
   DROVER_CHECK(check_choice(mode, "append truncate a t"));
   program_.appends = mode.starts_with('a');
@@ -187,7 +187,7 @@ Result<std::string> StepPlan::fill_pattern(const std::string& pattern,
 
 std::optional<uint32_t> StepPlan::only_task(const std::string& pattern) const {
   const auto task = parse_integer<uint32_t>(pattern);
-  return task && *task < wish_->request.shape.tasks ? task : std::nullopt;
+  return task && *task < step_spec_->request.shape.tasks ? task : std::nullopt;
 }
 
 std::string StepPlan::own_file(int stream, uint32_t step) const {
@@ -210,7 +210,7 @@ std::string StepPlan::task_file(int stream, const TaskPlace& place) const {
 }
 
 std::vector<uint32_t> StepPlan::distribute(const steps::StepGrant& grant) const {
-  const auto& [method, plane_size, listed] = wish_->distribution;
+  const auto& [method, plane_size, listed] = step_spec_->distribution;
   std::vector<uint32_t> node_of_task;
   for (const uint32_t node : listed) {
     node_of_task.push_back(static_cast<uint32_t>(
@@ -219,7 +219,7 @@ std::vector<uint32_t> StepPlan::distribute(const steps::StepGrant& grant) const 
   }
   const uint32_t turn = is_one_of(method, "cyclic plane") ? plane_size : UINT32_MAX;
   std::vector<uint32_t> placed(grant.nodes.size());
-  while (node_of_task.size() < wish_->request.shape.tasks) {
+  while (node_of_task.size() < step_spec_->request.shape.tasks) {
     for (uint32_t node = 0; node < grant.nodes.size(); ++node) {
       const uint32_t more = std::min(turn, grant.nodes[node].tasks - placed[node]);
       node_of_task.insert(node_of_task.end(), more, node);
@@ -230,7 +230,7 @@ std::vector<uint32_t> StepPlan::distribute(const steps::StepGrant& grant) const 
 }
 
 Variables StepPlan::step_variables(const steps::StepGrant& grant) const {
-  const steps::StepShape& shape = wish_->request.shape;
+  const steps::StepShape& shape = step_spec_->request.shape;
   std::vector<std::string> names;
   std::vector<uint32_t> counts;
   for (const steps::NodeGrant& node : grant.nodes) {
@@ -253,11 +253,11 @@ Variables StepPlan::step_variables(const steps::StepGrant& grant) const {
   set("STEP_NODELIST", compress_hosts(names));
   set("UMASK", fmt::format("{:04o}", program_.umask));
   const std::string usual_method = shape.tasks > names.size() ? "block" : "cyclic";
-  if (const std::string& method = wish_->distribution.method;
-      !method.empty() || !wish_->has_own_job) {
+  if (const std::string& method = step_spec_->distribution.method;
+      !method.empty() || !step_spec_->has_own_job) {
     set("DISTRIBUTION", method.empty() ? usual_method : method);
   }
-  if (wish_->distribution.method == "plane") {
+  if (step_spec_->distribution.method == "plane") {
     set("DIST_PLANESIZE", std::to_string(shape.plane_size));
   }
   for (const auto& [option, end] :
@@ -278,7 +278,7 @@ Variables StepPlan::step_variables(const steps::StepGrant& grant) const {
   for (const char* name : {"SLURM_JOB_ID", "SLURM_JOBID"}) {
     variables.try_emplace(name, job_id());
   }
-  variables.try_emplace("SLURM_JOB_NAME", wish_->request.name);
+  variables.try_emplace("SLURM_JOB_NAME", step_spec_->request.name);
   variables.try_emplace("SLURM_NODELIST", compress_hosts(all_names));
   variables.erase("SLURM_GPUS_ON_NODE");
   return variables;
@@ -289,12 +289,12 @@ steps::NodePlan StepPlan::plan_node(const steps::StepGrant& grant, uint32_t inde
   const steps::NodeGrant& granted = grant.nodes[index];
   const NodeShare& share = job_->nodes.at(granted.node);
   const uint64_t gpus =
-      wish_->chooses_gpus ? granted.gpus.size() : share.resources.others.of(kGpus);
+      step_spec_->chooses_gpus ? granted.gpus.size() : share.resources.others.of(kGpus);
   steps::NodePlan plan{
       .variables = {"SLURMD_NODENAME=" + share.node, "SLURM_TOPOLOGY_ADDR=" + share.node,
                     fmt::format("SLURM_NODEID={}", index),
                     fmt::format("SLURM_GTIDS={}", fmt::join(tasks, ",")),
-                    fmt::format("SLURM_CPUS_ON_NODE={}", wish_->request.shape.is_exact
+                    fmt::format("SLURM_CPUS_ON_NODE={}", step_spec_->request.shape.is_exact
                                                              ? granted.cores.size()
                                                              : share.resources.cores)}};
   if (gpus > 0) {

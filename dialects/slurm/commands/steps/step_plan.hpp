@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "client/steps/step_messages.hpp"
-#include "dialects/slurm/commands/steps/step_wish.hpp"
+#include "dialects/slurm/commands/steps/step_spec.hpp"
 #include "dialects/slurm/commands/steps/task_binding.hpp"
 
 namespace drover::frontend::slurm {
@@ -16,7 +16,7 @@ namespace drover::frontend::slurm {
 class StepPlan {
  public:
   /// All of the arguments must outlive the plan.
-  static Result<StepPlan> read(const ParsedArguments& words, const StepWish& wish,
+  static Result<StepPlan> read(const ParsedArguments& words, const StepSpec& step_spec,
                                const steps::JobDescription& job, const Variables& variables);
 
   /// The file for one of srun's own three streams. It is empty if the stream stays as it is.
@@ -53,7 +53,7 @@ class StepPlan {
                                           const std::vector<uint32_t>& tasks) const;
 
   const ParsedArguments* words_ = nullptr;
-  const StepWish* wish_ = nullptr;
+  const StepSpec* step_spec_ = nullptr;
   const steps::JobDescription* job_ = nullptr;
   const Variables* variables_ = nullptr;
   steps::StepProgram program_;

@@ -52,13 +52,13 @@ Result<std::vector<std::vector<uint32_t>>> parse_device_map(std::string_view lis
 
 }  // namespace
 
-Result<TaskBinding> TaskBinding::read(const ParsedArguments& words, const StepWish& wish) {
-  const steps::StepShape& shape = wish.request.shape;
+Result<TaskBinding> TaskBinding::read(const ParsedArguments& words, const StepSpec& step_spec) {
+  const steps::StepShape& shape = step_spec.request.shape;
   TaskBinding binding;
   binding.is_exact_ = shape.is_exact;
   binding.binds_each_task_ = binds_each_task(words);
   binding.cores_per_task_ = shape.cores_per_task;
-  binding.chooses_gpus_ = wish.chooses_gpus;
+  binding.chooses_gpus_ = step_spec.chooses_gpus;
   binding.gpus_per_task_ = shape.gpus_per_task;
   DROVER_CHECK(apply_each(words.options, [&](const Option& option) -> Result<> {
     if (option.name == "ntasks-per-gpu" && !words.has("gpu-bind")) {

@@ -4,14 +4,14 @@
 #include <vector>
 
 #include "client/steps/step_messages.hpp"
-#include "dialects/slurm/commands/steps/step_wish.hpp"
+#include "dialects/slurm/commands/steps/step_spec.hpp"
 
 namespace drover::frontend::slurm {
 
 /// Divides a step's cores and GPUs on a node among its tasks, as --cpu-bind and --gpu-bind ask.
 class TaskBinding {
  public:
-  static Result<TaskBinding> read(const ParsedArguments& words, const StepWish& wish);
+  static Result<TaskBinding> read(const ParsedArguments& words, const StepSpec& step_spec);
 
   /// `local` is the task's position among the step's tasks on the node.
   void apply(const steps::NodeGrant& grant, const NodeShare& share, uint32_t local,

@@ -1,4 +1,4 @@
-#include "dialects/slurm/commands/steps/step_wish.hpp"
+#include "dialects/slurm/commands/steps/step_spec.hpp"
 
 #include <algorithm>
 #include <map>
@@ -17,13 +17,13 @@ namespace drover::frontend::slurm {
 namespace {
 
 /// Works out a step's request. Its functions run in the order in which they are declared.
-class WishReader {
+class SpecReader {
  public:
-  WishReader(const ParsedArguments& words, const steps::JobDescription& job,
+  SpecReader(const ParsedArguments& words, const steps::JobDescription& job,
              const Variables& variables)
       : words_(&words), job_(&job), variables_(&variables) {}
 
-  Result<StepWish> read() {
+  Result<StepSpec> read() {
     DROVER_CHECK(
         apply_each(words_->options, [this](const Option& option) { return apply(option); }));
     DROVER_CHECK(read_nodes());
@@ -31,13 +31,13 @@ class WishReader {
     count_gpus();
     count_cores_and_memory();
     std::string name = words_->value('J').value_or(name_of_command(words_->operands.front()));
-    wish_.request.name = printable(name).substr(0, limits::kName.count);
-    wish_.request.ends_on_failure = words_->value('K').value_or("0") != "0";
-    return std::move(wish_);
+    step_spec_.request.name = printable(name).substr(0, limits::kName.count);
+    step_spec_.request.ends_on_failure = words_->value('K').value_or("0") != "0";
+    return std::move(step_spec_);
   }
 
  private:
-  steps::StepShape& shape() { return wish_.request.shape; }
+  steps::StepShape& shape() { return step_spec_.request.shape; }
   [[nodiscard]] uint32_t job_nodes() const { return static_cast<uint32_t>(job_->nodes.size()); }
   [[nodiscard]] std::optional<uint32_t> number(const std::string& variable) const {
     const auto count = parse_integer<uint32_t>(value_in(*variables_, variable).value_or(""));
@@ -46,12 +46,13 @@ class WishReader {
 
   Result<> apply(const Option& option) {
     const auto& [letter, text, place, name] = option;
-    steps::StepRequest& request = wish_.request;
+    steps::StepRequest& request = step_spec_.request;
     if (is_one_of(name, kResourceOptions) || is_one_of(name, kGpuOptions)) {
       DROVER_CHECK(apply_resource_option(option, asked_));
-      wish_.chooses_gpus = wish_.chooses_gpus || name.starts_with("gpus") ||
-                           (is_one_of(name, kGpuOptions) &&
-                            (lowercase(text) == "none" || text.find("gpu") != std::string::npos));
+      step_spec_.chooses_gpus =
+          step_spec_.chooses_gpus || name.starts_with("gpus") ||
+          (is_one_of(name, kGpuOptions) &&
+           (lowercase(text) == "none" || text.find("gpu") != std::string::npos));
     } else if (name == "time") {
       DROVER_TRY(const auto limit, parse_time_limit(text));
       request.time_limit =
@@ -74,7 +75,7 @@ class WishReader {
     const auto [method, size] = cut(cut(levels, ':').first, '=');
     DROVER_CHECK(check_choice(method, "* block cyclic plane arbitrary hostfile"));
     DROVER_CHECK(check_choice(packing.value_or("nopack"), "pack nopack"));
-    Distribution& distribution = wish_.distribution;
+    Distribution& distribution = step_spec_.distribution;
     distribution.plane_size = 1;
     distribution.method = method == "*" ? "" : replace_all(method, "hostfile", "arbitrary");
     shape().packs = packing == "pack";
@@ -116,7 +117,7 @@ class WishReader {
       const std::set<uint32_t> unique(nodes.begin(), nodes.end());
       return std::vector(unique.begin(), unique.end());
     };
-    const bool is_arbitrary = wish_.distribution.method == "arbitrary";
+    const bool is_arbitrary = step_spec_.distribution.method == "arbitrary";
     const auto file = is_arbitrary && !words_->has('F') ? value_in(*variables_, "SLURM_HOSTFILE")
                                                         : words_->value('F');
     std::vector<uint32_t> listed;
@@ -141,7 +142,7 @@ class WishReader {
     shape().required_nodes = as_set(listed);
     shape().excluded_nodes = as_set(excluded);
     if (is_arbitrary) {
-      wish_.distribution.node_of_task = std::move(listed);
+      step_spec_.distribution.node_of_task = std::move(listed);
     }
     return asked_.nodes > job_nodes() ? fail(Fault::invalid, "Only allocated {} nodes asked for {}",
                                              job_nodes(), *asked_.nodes)
@@ -149,7 +150,7 @@ class WishReader {
   }
 
   Result<> count_tasks() {
-    if (wish_.distribution.method == "arbitrary") {
+    if (step_spec_.distribution.method == "arbitrary") {
       return count_listed_tasks();
     }
     steps::StepShape& step = shape();
@@ -173,12 +174,12 @@ class WishReader {
       report(fmt::format("Warning: {} tasks do not fit on {}. Ignoring --ntasks-per-node.",
                          step.tasks, counted(step.most_nodes, "node")));
     }
-    step.plane_size = wish_.distribution.plane_size;
+    step.plane_size = step_spec_.distribution.plane_size;
     return {};
   }
 
   Result<> count_listed_tasks() {
-    std::vector<uint32_t>& nodes = wish_.distribution.node_of_task;
+    std::vector<uint32_t>& nodes = step_spec_.distribution.node_of_task;
     if (nodes.empty() || asked_.tasks > nodes.size()) {
       return fail(Fault::invalid,
                   "the arbitrary distribution needs a node for each task; list them with -w, or in "
@@ -244,14 +245,14 @@ class WishReader {
   const steps::JobDescription* job_;
   const Variables* variables_;
   TaskShape asked_;
-  StepWish wish_;
+  StepSpec step_spec_;
 };
 
 }  // namespace
 
-Result<StepWish> read_step_wish(const ParsedArguments& words, const steps::JobDescription& job,
+Result<StepSpec> read_step_spec(const ParsedArguments& words, const steps::JobDescription& job,
                                 const Variables& variables) {
-  return WishReader(words, job, variables).read();
+  return SpecReader(words, job, variables).read();
 }
 
 }  // namespace drover::frontend::slurm

@@ -17,7 +17,7 @@ struct Distribution {
   std::vector<uint32_t> node_of_task;  ///< For arbitrary.
 };
 
-struct StepWish {
+struct StepSpec {
   steps::StepRequest request;
   Distribution distribution;
   /// Whether it asks for GPUs, or for none. Otherwise its tasks see all of the job's.
@@ -25,7 +25,7 @@ struct StepWish {
   bool has_own_job = false;  ///< srun has submitted the job for this step.
 };
 
-Result<StepWish> read_step_wish(const ParsedArguments& words, const steps::JobDescription& job,
+Result<StepSpec> read_step_spec(const ParsedArguments& words, const steps::JobDescription& job,
                                 const Variables& variables);
 
 }  // namespace drover::frontend::slurm
