@@ -3,10 +3,11 @@ import os
 import subprocess
 import sys
 
+# AiiDA reads its profile when it is imported.
 subprocess.run(["verdi", "presto"], check=True)
 
-from aiida import engine, load_profile, manage, orm, plugins
-from aiida.schedulers.datastructures import JobState
+from aiida import engine, load_profile, manage, orm, plugins  # noqa: E402
+from aiida.schedulers.datastructures import JobState  # noqa: E402
 
 load_profile()
 scheduler = sys.argv[1]

@@ -243,7 +243,7 @@ def scontrol_cases():
                    "scontrol show job ${array}_3", "scontrol -o show jobid=$held", "scontrol show job 999")
     yield commands(
         "scontrol's other subjects", "scontrol show partition", "scontrol show part short -o", "scontrol show partition none",
-        "scontrol show node", "scontrol show node none", "scontrol show step $run.2", 
+        "scontrol show node", "scontrol show node none", "scontrol show step $run.2",
         "scontrol show step $run.7", "scontrol show lic", "scontrol show res", "scontrol write batch_script $run -",
         "eval 'scontrol show config | grep -E \"^(ClusterName|GresTypes|Licenses|MinJobAge|SLURM_VERSION|SelectType) \"'",
         "eval 'scontrol ping | cut -d\" \" -f1,2,4-'", "scontrol show hostnames 'n[01-03,7],x,a[1-2]b[3-4]'",
