@@ -149,7 +149,7 @@ def replies():
         replies qsub -sync y {quiet} -t 1-3 -tc 1 -N sum -b y 'exit $((SGE_TASK_ID - 1))'
         replies qsub sync
     """, {"sync": job([f"-sync y {quiet}"], "exit 4\n")})
-    yield Case("interrupted sync", f"""
+    yield Case("interrupted sync", """
         qsub -sync y -N sleeper -cwd -j y -o log -b y 'echo $JOB_ID >id; sleep 100' >/dev/null & await '[[ -s id ]]'
         kill $!; await "[[ \\$(state $(<id)) == ended ]]"; echo cancelled
     """)
@@ -186,6 +186,9 @@ def endings():
             id=$(submit -cwd -o log -e errors {options} logger); await 'grep -qs started log'
             reaches $id running; qdel $id >.out; ends $id; show log
         """, files)
+    yield Case("more memory than mem_free", """
+        ends $(submit -cwd -o log -e errors -l mem_free=10M hog); show log
+    """, {"hog": "#!/bin/sh\nhead -c 50M /dev/zero | tail -c 50M | { sleep 4; wc -c; }\n"})
     yield Case("exit code 99", r"""
         ends $(submit -cwd -o log -e errors -b y 'echo $RESTARTED; [ $(wc -l <log) = 3 ] || exit 99'); show log
     """)

@@ -89,7 +89,7 @@ def resource_cases():
                     "--tmp=10 -L lic:1 -C 'slow|fast' -w n1", "-C 'fast*1' -x spare", "-p stopped,short", "-t 0:30",
                     "-p short,batch -t 2-", "-t 1:30:01 --nice=5 --comment 'a b' --wckey k"]:
         yield probe(f"resources: {options}", [options])
-    for options in ["--exclusive", "--exclusive -c 4", "--exclusive -n 3 --mem=1G"]:
+    for options in ["--exclusive", "--exclusive -c 4", "--exclusive -n 3 --mem=1G", "--mem=0 -c 2 -G 1"]:
         yield probe(f"resources: {options}", [options], alone=True)
 
 

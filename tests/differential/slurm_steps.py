@@ -88,10 +88,13 @@ for options in '' '-s USR1'; do
   echo "scancel $options [$?]"; cat .out; sort .err
 done
 """, task="#!/usr/bin/perl\n$| = 1; $SIG{$_} = sub { print \"got $_[0]\\n\"; exit 7 } for qw(USR1 TERM HUP);\n"
-          "system 'echo $SLURM_STEP_ID >.ready; mv .ready ready'; sleep 60;\n"),
+           "system 'echo $SLURM_STEP_ID >.ready; mv .ready ready'; sleep 60;\n"),
     in_job("steps side by side", "-n 2 --mem 100", r"""
 for step in a b; do srun -n 1 --exact --mem 10 sh -c "touch $step; until [ -e go ]; do sleep 0.05; done" & await $step; done
 try -n 1 --exact --mem 10 -I true; try -n 1 --mem 10 --overlap echo overlaps; touch go; wait
+"""),
+    in_job("steps of a job with one task take turns", "-n 1 -c 4", r"""
+for step in a b c; do srun -Q sh -c 'echo begins; sleep 0.5; echo ends' & done; wait
 """),
     Case("accounting", r"""
 id=$(sbatch --parsable -W -n 2 -o /dev/null job)

@@ -163,6 +163,20 @@ TEST_CASE("a step's tasks are spread over its nodes as under Slurm") {
   CHECK(spread(cores, {.tasks = 4, .packs = true}) == Counts{4, 0, 0});
 }
 
+TEST_CASE("no more tasks run at once than the job asked for, unless they keep to their own cores") {
+  JobDescription job = job_of({8});
+  job.nodes.front().slots = 2;
+  for (const auto& [is_exact, expected] : {std::pair(false, 2), {true, 8}}) {
+    StepAllocator allocator(job.nodes);
+    int running = 0;
+    while (allocator.take({.is_exact = is_exact})) {
+      ++running;
+    }
+    CHECK(running == expected);
+  }
+  CHECK(StepAllocator(job.nodes).take({.tasks = 8}));
+}
+
 TEST_CASE("a step that could never fit is refused for what it lacks") {
   const StepAllocator allocator(job_of({2, 2}, 1).nodes);
   CHECK(allocator.check({.tasks = 5}).error().fault == Fault::over_limit);

@@ -34,6 +34,38 @@ TEST_CASE("the job that asked for no memory is the one that is stopped when its 
                "cat score") == box.ok("cat /proc/self/oom_score_adj"));
 }
 
+TEST_CASE("memory that is only set aside may be exceeded until the node runs short") {
+  const Sandbox box;
+  box.write(box.cluster() / "drover.toml",
+            "default_queue = \"batch\"\n[queues.batch]\n[queues.bound]\nmax_memory = \"50M\"");
+  start(box, "memory = \"200M\"");
+  const auto submit = [&](const std::string& directive, const std::string& size) {
+    box.write("job", fmt::format("#!/bin/sh\n{}\n{}", directive, hog(size)));
+    return box.ok("drover submit job");
+  };
+  const std::string ge = submit("#$ -cwd -l mem_free=20M", "50M");
+  const std::string lsf = submit("#BSUB -R rusage[mem=20]", "50M");
+  for (const char* limit :
+       {"#$ -cwd -l h_vmem=20M", "#BSUB -M 20", "#$ -q bound -l mem_free=20M"}) {
+    CHECK(box.ended(submit(limit, "50M")).at("reason") == "memory_limit");
+  }
+  const std::string greedy = submit("#$ -cwd -j y -l mem_free=20M", "150M");
+  CHECK(box.ended(greedy).at("reason") == "memory_limit");
+  CHECK_THAT(box.ok("drover logs " + greedy), Contains("with 20M set aside"));
+  CHECK(box.state(ge) == "running");
+  CHECK(box.state(lsf) == "running");
+}
+
+TEST_CASE("--mem=0 takes all of a node's memory and only the cores that the job asks for") {
+  const Sandbox box;
+  start(box, "memory = \"200M\"\ngpus = [\"a100\", \"a100\"]");
+  box.ok(
+      "sbatch --mem=0 -c 2 -G 1 --wrap 'echo $SLURM_CPUS_ON_NODE $CUDA_VISIBLE_DEVICES; "
+      "touch began; await go'; await began; sbatch --mem=1 --wrap true");
+  CHECK(box.state("2") == "queued");
+  CHECK(box.ok("touch go; drover wait >/dev/null; cat slurm-1.out") == "2 0");
+}
+
 TEST_CASE("a job with too many processes is killed") {
   const Sandbox box;
   start(box, "max_processes = 20");

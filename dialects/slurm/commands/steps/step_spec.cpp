@@ -149,6 +149,25 @@ class SpecReader {
                                       : Result<>{};
   }
 
+  /// Slurm 22.05 lets the job's number of tasks override --ntasks-per-node. Here the option wins,
+  /// as its writer meant, provided that the job has the cores.
+  [[nodiscard]] uint32_t default_tasks(uint64_t by_nodes) const {
+    const auto asked = static_cast<uint32_t>(std::min<uint64_t>(by_nodes, UINT32_MAX));
+    const uint32_t inherited = number("SLURM_NTASKS").value_or(asked);
+    uint64_t cores = 0;
+    std::ranges::for_each(job_->nodes, [&](const NodeShare& one) { cores += one.resources.cores; });
+    if (!asked_.tasks_per_node || (asked > cores && !words_->has("overcommit"))) {
+      return inherited;
+    }
+    if (asked != inherited) {
+      report(
+          fmt::format("Warning: --ntasks-per-node gives {}, where Slurm 22.05 would ignore it "
+                      "and run the job's {}. Add -n to choose.",
+                      counted(asked, "task"), inherited));
+    }
+    return asked;
+  }
+
   Result<> count_tasks() {
     if (step_spec_.distribution.method == "arbitrary") {
       return count_listed_tasks();
@@ -159,9 +178,7 @@ class SpecReader {
         std::max(job_nodes() - static_cast<uint32_t>(step.excluded_nodes.size()), 1U);
     const uint32_t nodes = std::max(asked_.nodes.value_or(usable), listed);
     const uint64_t by_nodes = uint64_t{nodes} * asked_.tasks_per_node.value_or(1);
-    const auto inherited = asked_.tasks_per_node ? std::nullopt : number("SLURM_NTASKS");
-    step.tasks = asked_.tasks.value_or(
-        inherited.value_or(static_cast<uint32_t>(std::min<uint64_t>(by_nodes, UINT32_MAX))));
+    step.tasks = asked_.tasks ? *asked_.tasks : default_tasks(by_nodes);
     if (step.tasks < asked_.nodes.value_or(0)) {
       report(fmt::format("Warning: can't run {0} processes on {1} nodes, setting nnodes to {0}",
                          step.tasks, *asked_.nodes));
