@@ -56,7 +56,7 @@ TEST_CASE("memory that is only set aside may be exceeded until the node runs sho
   CHECK(box.state(lsf) == "running");
 }
 
-TEST_CASE("--mem=0 takes all of a node's memory and only the cores that the job asks for") {
+TEST_CASE("sbatch --mem=0 takes all of a node's memory and only the cores that it asks for") {
   const Sandbox box;
   start(box, "memory = \"200M\"\ngpus = [\"a100\", \"a100\"]");
   box.ok(
