@@ -214,7 +214,7 @@ def drawn_files(random):
 def drawn_policy(random):
     endings = " ".join(random.choice(["0", "1", "2", "7", "KILL", "USR1"]) for _ in range(3))
     choices = [["max_retries = 1", "max_retries = 2"], ["retry_until = 2", "retry_until = ExitCode =?= 7"],
-               ["on_exit_remove = ExitCode =!= 1", "on_exit_remove = !ExitBySignal || NumJobStarts > 1"],
+               ["on_exit_remove = ExitBySignal || ExitCode != 1", "on_exit_remove = !ExitBySignal || NumJobStarts > 1"],
                ["on_exit_hold = ExitCode =?= 7", "on_exit_hold = ExitBySignal && ExitSignal == 9"]]
     return "; ".join([f"arguments = {endings} 0"] + [random.choice(group) for group in choices if random.random() < 0.6])
 
