@@ -60,15 +60,18 @@ void print_requests(const std::vector<JobSpec>& jobs, bool as_list, Format forma
   for (const JobSpec& spec : jobs) {
     const auto number = [](std::optional<uint64_t> n) { return n ? std::to_string(*n) : "-"; };
     const auto memory = spec.resources.total(kMemory);
-    format == Format::json ? list.add(json::request(spec))
-                           : table.add({{spec.name},
-                                        {spec.queue.empty() ? "-" : spec.queue},
-                                        {number(spec.resources.nodes())},
-                                        {number(spec.resources.total(kCores))},
-                                        {memory ? format_size({*memory}) : "-"},
-                                        {spec.time_limit ? format_duration(*spec.time_limit) : "-"},
-                                        {spec.array ? to_string(*spec.array) : "-"},
-                                        {spec.command.output}});
+    const bool may_share = spec.resources.nodes() > 1 &&
+                           std::ranges::any_of(spec.resources.chunks, &Chunk::may_share_node);
+    format == Format::json
+        ? list.add(json::request(spec))
+        : table.add({{spec.name},
+                     {spec.queue.empty() ? "-" : spec.queue},
+                     {(may_share ? "up to " : "") + number(spec.resources.nodes())},
+                     {number(spec.resources.total(kCores))},
+                     {memory ? format_size({*memory}) : "-"},
+                     {spec.time_limit ? format_duration(*spec.time_limit) : "-"},
+                     {spec.array ? to_string(*spec.array) : "-"},
+                     {spec.command.output}});
   }
   format == Format::json ? list.close() : table.print();
 }

@@ -139,8 +139,9 @@ void Step::on_runner(uint32_t node, Message message, Duration now) {
                             }
                           }
                         },
-                        [&](MpiBegun& /*news*/) {
+                        [&](MpiBegun& begun) {
                           uses_mpi_ = true;
+                          uses_mpi_again_ = uses_mpi_again_ || begun.is_again;
                           end_if_mpi_failed(now);
                         },
                         [&](TasksEnded& ended) { on_ends(ended, now); },
@@ -187,8 +188,11 @@ void Step::on_ends(const TasksEnded& ended, Duration now) {
         (!worst_end_->signal && (end.signal || end.exit_code > worst_end_->exit_code))) {
       worst_end_ = end;
     }
-    if (!disorderly_end_ && (end.exit_code != 0 || !end.has_left_mpi)) {
+    if (!disorderly_end_ && !end.has_left_mpi) {
       disorderly_end_ = end;
+    }
+    if (!late_failure_ && end.has_left_mpi && end.exit_code != 0) {
+      late_failure_ = end;
     }
   }
   end_if_mpi_failed(now);
@@ -198,6 +202,9 @@ void Step::on_ends(const TasksEnded& ended, Duration now) {
 }
 
 void Step::end_if_mpi_failed(Duration now) {
+  if (uses_mpi_again_ && !disorderly_end_) {
+    disorderly_end_ = late_failure_;
+  }
   if (!uses_mpi_ || !disorderly_end_ || stopping_) {
     return;
   }

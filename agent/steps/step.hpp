@@ -81,6 +81,9 @@ class Step {
   uint64_t input_pieces_ = 0;
   bool is_input_asked_for_ = false;
   bool uses_mpi_ = false;
+  bool uses_mpi_again_ = false;
+  /// The first failure after MPI_Finalize. Only another MPI program would wait for that task.
+  std::optional<TaskEnd> late_failure_;
   std::optional<TaskEnd> worst_end_;
   /// The first end that would leave the other ranks of an MPI program waiting for ever.
   std::optional<TaskEnd> disorderly_end_;

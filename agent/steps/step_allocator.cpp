@@ -187,6 +187,14 @@ std::optional<std::vector<NodeGrant>> StepAllocator::place(const Nodes& nodes,
       grant.gpus.resize(std::max<uint64_t>(shape.gpus_per_node, count * shape.gpus_per_task));
     }
   }
+  size_t gpus = 0;
+  std::ranges::for_each(grants, [&](const NodeGrant& grant) { gpus += grant.gpus.size(); });
+  for (auto grant = grants.rbegin(); gpus > shape.most_gpus && grant != grants.rend(); ++grant) {
+    if (!grant->gpus.empty()) {
+      grant->gpus.pop_back();
+      --gpus;
+    }
+  }
   return grants;
 }
 

@@ -68,10 +68,11 @@ struct StepShape {
   uint32_t plane_size = 1;   ///< Otherwise the nodes take turns, with this many tasks each time.
   /// Its tasks keep to its own cores. Otherwise they may use all of the job's on their nodes.
   bool is_exact = false;
+  uint32_t most_gpus = UINT32_MAX;  ///< Over all its nodes, so the last may get fewer than others.
   DROVER_FIELDS(tasks, least_nodes, most_nodes, most_tasks_per_node, cores_per_task, required_nodes,
                 excluded_nodes, tasks_by_node, gpus_per_node, gpus_per_task, gpu_type,
                 memory_per_node, memory_per_task, overlaps, overcommits, packs, plane_size,
-                is_exact)
+                is_exact, most_gpus)
 };
 
 /// The answer is a StepGrant or an Error, which may come after a StepWaits.
@@ -215,7 +216,10 @@ struct PmiBroadcast {
   DROVER_FIELDS(node, bytes)
 };
 
-struct MpiBegun {};
+struct MpiBegun {
+  bool is_again = false;  ///< The task has run another MPI program before.
+  DROVER_FIELDS(is_again)
+};
 
 struct TaskEnd {
   uint32_t task = 0;

@@ -46,18 +46,27 @@ Chunk chunk_of(const TaskShape& shape, uint64_t tasks, std::vector<Amount> amoun
           static_cast<uint32_t>(std::min<uint64_t>(slots, limits::kCores + 1))};
 }
 
+/// With a number of tasks for each node, only the last node gets fewer, unless there are more nodes
+/// than that calls for.
+uint64_t tasks_on(const TaskShape& shape, uint64_t node, uint64_t nodes) {
+  const uint64_t each = shape.tasks_per_node.value_or(1);
+  if (!shape.tasks) {
+    return each;
+  }
+  return shape.tasks_per_node && nodes == divided_up(*shape.tasks, each)
+             ? std::min(each, *shape.tasks - (node * each))
+             : share_of(*shape.tasks, node, nodes);
+}
+
 /// What the node at this position needs, if the job has this many.
 Chunk chunk_for_node(const TaskShape& shape, uint64_t node, uint64_t nodes) {
   std::vector<Amount> amounts = shape.per_node;
   for (const Amount& total : shape.request.job_wide) {
-    if (counts_gpus(total)) {
-      amounts.push_back(
-          {total.resource, std::max<uint64_t>(share_of(total.value, node, nodes), 1)});
+    if (const uint64_t own = share_of(total.value, node, nodes); counts_gpus(total) && own > 0) {
+      amounts.push_back({total.resource, own});
     }
   }
-  const uint64_t tasks =
-      shape.tasks ? share_of(*shape.tasks, node, nodes) : shape.tasks_per_node.value_or(1);
-  return chunk_of(shape, tasks, std::move(amounts));
+  return chunk_of(shape, tasks_on(shape, node, nodes), std::move(amounts));
 }
 
 std::vector<Chunk> spread(const TaskShape& shape, uint64_t nodes) {

@@ -35,6 +35,24 @@ await go; srun echo free again
         "1.0|COMPLETED 1.1|CANCELLED 1.2|COMPLETED");
 }
 
+TEST_CASE("srun makes a job that fits its list of hosts, and obeys its prologue") {
+  const Sandbox box;
+  box.write(box.cluster() / "host.toml", "name = \"n1\"\nslots = 4");
+  box.ok("drover up; printf 'n1\\nn1\\nn1\\n' > hosts");
+  CHECK(box.ok("srun -Q -m arbitrary -w n1,n1 echo x | xargs") == "x x");
+  CHECK(box.ok("SLURM_HOSTFILE=hosts srun -Q -m arbitrary echo x | xargs") == "x x x");
+  CHECK_THAT(box.ok("! srun -Q --prolog /bin/false touch ran 2>&1; ! test -e ran"),
+             Contains("prolog failed"));
+}
+
+TEST_CASE("scontrol's Gres replaces a job's GPUs however they were asked for") {
+  const Sandbox box;
+  box.write(box.cluster() / "host.toml", R"(gpus = ["a100", "a100", "a100"])");
+  box.ok("drover up; sbatch -H -G 1 --wrap 'echo $CUDA_VISIBLE_DEVICES'");
+  box.ok("scontrol update JobId=1 Gres=gpu:2; scontrol release 1; drover wait 1");
+  CHECK(box.ok("cat slurm-1.out") == "0,1");
+}
+
 TEST_CASE("a cancelled job's steps get one TERM and the job's grace period") {
   const Cluster cluster;
   cluster.write("task", R"(#!/bin/bash

@@ -114,7 +114,8 @@ void StepPmi::collect_messages() {
 void StepPmi::handle_own(pmi::Message message) {
   if (const auto* state = std::get_if<pmi::TaskState>(&message)) {
     is_used_ = true;
-    finalized_.erase(state->task);
+    const bool had_finalized = finalized_.erase(state->task) > 0;
+    is_used_again_ = is_used_again_ || (had_finalized && !state->has_finalized);
     if (state->has_finalized) {
       finalized_.insert(state->task);
     }

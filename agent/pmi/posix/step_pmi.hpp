@@ -43,6 +43,8 @@ class StepPmi {
 
   /// Whether a task on this node has begun to use MPI, and so may wait for the others.
   [[nodiscard]] bool is_used() const { return is_used_ && !layout_.has_one_task(); }
+  /// Whether a task has begun a second MPI program.
+  [[nodiscard]] bool is_used_again() const { return is_used_again_; }
   /// Returns why the step must end, once.
   std::optional<PmiAbort> take_abort();
 
@@ -65,6 +67,7 @@ class StepPmi {
   std::set<uint32_t> finalized_;
   std::optional<PmiAbort> abort_;
   bool is_used_ = false;
+  bool is_used_again_ = false;
 };
 
 }  // namespace drover

@@ -154,6 +154,9 @@ class StepRunner {
     if (pmi_->is_used() && !std::exchange(has_begun_mpi_, true)) {
       tell(MpiBegun{});
     }
+    if (pmi_->is_used() && pmi_->is_used_again() && !std::exchange(has_begun_mpi_again_, true)) {
+      tell(MpiBegun{.is_again = true});
+    }
     if (const std::optional<PmiAbort> abort = pmi_->take_abort()) {
       tell(Stopping{StopCause::mpi_failure, abort->message, abort->exit_code});
     }
@@ -298,6 +301,7 @@ class StepRunner {
   SteadyTime kill_at_ = SteadyTime::max();
   bool has_had_term_ = false;
   bool has_begun_mpi_ = false;
+  bool has_begun_mpi_again_ = false;
 };
 
 }  // namespace

@@ -216,6 +216,25 @@ TEST_CASE("a failed task ends a step only once some task has begun MPI") {
   CHECK(world.exit_codes.at(client) == 3);
 }
 
+TEST_CASE("a task that fails after MPI_Finalize ends a step only if the others begin again") {
+  StepWorld world(job_of({1, 1}));
+  world.launch(world.ask({.shape = {.tasks = 2}}));
+  world.tell(world.first_runner(), MpiBegun{});
+  world.end(world.first_runner(), {.exit_code = 5, .has_left_mpi = true});
+  const PeerId other = world.first_runner();
+  CHECK(world.runners.at(other).signals.empty());
+  world.tell(other, MpiBegun{.is_again = true});
+  CHECK(world.runners.at(other).signals == std::vector{SIGKILL});
+}
+
+TEST_CASE("a step gets no more GPUs than its total") {
+  const auto grants = StepAllocator(job_of({1, 1}, 2).nodes)
+                          .take({.tasks = 2, .gpus_per_node = 2, .most_gpus = 3})
+                          .value();
+  CHECK(grants.at(0).gpus.size() == 2);
+  CHECK(grants.at(1).gpus.size() == 1);
+}
+
 TEST_CASE("steps share nothing and all end, whatever their clients and runners do") {
   const uint32_t seed = GENERATE(range(0U, 40U));
   CAPTURE(seed);

@@ -98,6 +98,7 @@ TEST_CASE("Slurm translator: counts of GPUs for the job, a node and a task mean 
                   "2 nodes with 2 cores and 2 GPUs"),
         {"-G 2 --gres=gpu:1", "2 nodes with 1 core and 1 GPU"},
         {"-G 2 --gpus-per-task=1", "2 times 1 core and 1 GPU"},
+        {"-G 1 -N 2", "1 node with 1 core and 1 GPU, and 1 node with 1 core"},
         {"-G 3 -N 2", "1 node with 1 core and 2 GPUs, and 1 node with 1 core and 1 GPU"},
         {"--gres=gpu:2 --cpus-per-gpu=3 --mem-per-gpu=1G", "6 cores and 2G of memory and 2 GPUs"},
         {"--gres=gpu:2 --ntasks-per-gpu=2", "4 cores and 2 GPUs"},

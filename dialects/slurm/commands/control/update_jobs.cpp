@@ -254,6 +254,10 @@ class JobEditor {
       demands.disk = {};
     } else if (option == "gres") {
       std::erase_if(shape.per_node, [](const Amount& one) { return one.resource != kMemory; });
+      std::erase_if(shape.per_task, counts_gpus);
+      std::erase_if(shape.request.job_wide, counts_gpus);
+      mark_given("gpus", false);
+      mark_given("gpus-per-task", false);
     } else if (option == "ntasks-per-node" && shape.nodes) {
       shape.tasks.reset();
     }
@@ -263,6 +267,12 @@ class JobEditor {
   Result<> change_shape(const Option& option) {
     DROVER_CHECK(shape_ ? Result<>{} : start_shape());
     TaskShape& shape = *shape_;
+    if (option.name == "gres" &&
+        (was_given(spec_, "cpus-per-gpu") || was_given(spec_, "mem-per-gpu"))) {
+      return fail(
+          Fault::unsupported,
+          "the job's cores or memory go by its GPUs; change all of them with 'drover alter'");
+    }
     forget(option.name);
     if (option.name == "cpus") {
       DROVER_TRY(const uint32_t cores, parse_count(cut(option.value, '-').first));

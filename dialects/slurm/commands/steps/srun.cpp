@@ -85,7 +85,10 @@ Result<> run_beside_step(const ParsedArguments& words, const char* option) {
                  .descriptors = {-1, STDOUT_FILENO, STDERR_FILENO},
                  .directory = "."};
   plan.arguments.insert(plan.arguments.begin(), program);
-  return os::spawn(plan).map([](pid_t child) { os::reap(child, true); });
+  DROVER_TRY(const pid_t child, os::spawn(plan));
+  const int code = os::reap(child, true).value();
+  return code == 0 ? Result<>{}
+                   : fail(Fault::system, "srun {} failed with exit code {}", option, code);
 }
 
 Result<steps::StepGrant> await_grant(const StepSpec& step_spec, const std::string& job,
@@ -135,7 +138,10 @@ Result<int> run_step(ParsedArguments words, const steps::JobDescription& job,
   const os::Fd signals = catch_step_signals();
   coordinator.send(steps::Message(plan.launch(grant)));
   DROVER_TRY(const int exit_code, follow_step(step, words, coordinator, access, signals));
-  return run_beside_step(words, "epilog").map([&] { return exit_code; });
+  if (const Result<> ended = run_beside_step(words, "epilog"); !ended) {
+    warn(ended.error().message);
+  }
+  return exit_code;
 }
 
 /// The job is this process's own, unless `named` has its id.
@@ -173,10 +179,33 @@ Result<int> run_in_job(const ParsedArguments& words, const std::optional<std::st
   return run_step(words, job, variables, coordinator, access, false);
 }
 
+/// With the arbitrary distribution, the job needs room on each listed node for as many tasks as any
+/// of them is listed for.
+Result<> ask_for_listed_hosts(const ParsedArguments& words, std::vector<Option>& options) {
+  const std::optional<std::string> file =
+      words.has('F') ? words.value('F') : os::variable("SLURM_HOSTFILE");
+  DROVER_TRY(const std::vector<std::string> hosts,
+             read_hosts(words.value('w').value_or(file.value_or("")), !words.has('w') && file));
+  std::map<std::string_view, uint32_t> tasks;
+  uint32_t most = 0;
+  for (const std::string& host : hosts) {
+    most = std::max(most, ++tasks[host]);
+  }
+  if (most > 0) {
+    std::erase_if(
+        options, [](const Option& one) { return is_one_of(one.name, "nodefile nodelist ntasks"); });
+    options.push_back(make_option("nodelist", join(hosts, ","), ""));
+    options.push_back(make_option("ntasks-per-node", std::to_string(most), ""));
+  }
+  return {};
+}
+
 Result<int> run_as_job(ParsedArguments words) {
   std::vector<Option> options = {
       make_option("job-name", name_of_command(words.operands.front()), "")};
   std::ranges::remove_copy_if(words.options, std::back_inserter(options), is_for_step_alone);
+  const bool is_arbitrary = words.value('m').value_or("").starts_with("arbitrary");
+  DROVER_CHECK(is_arbitrary ? ask_for_listed_hosts(words, options) : Result<>{});
   DROVER_TRY(const Submitter submitter, Submitter::here());
   DROVER_TRY(Draft draft, draft_held_job("srun", options, submitter));
   if (words.has("test-only")) {
@@ -185,9 +214,9 @@ Result<int> run_as_job(ParsedArguments words) {
   }
   // The step takes the whole job, so the options that chose its resources have done their work.
   const ParsedArguments given = words;
-  const bool is_arbitrary = words.value('m').value_or("").starts_with("arbitrary");
   std::erase_if(words.options, [&](const Option& option) {
-    return !is_for_step_alone(option) && !(is_arbitrary && option.name == "nodelist") &&
+    return !is_for_step_alone(option) &&
+           !(is_arbitrary && is_one_of(option.name, "nodefile nodelist")) &&
            !is_one_of(option.name, "chdir distribution job-name ntasks overcommit propagate quiet");
   });
   DROVER_CHECK(check_step_options(words));

@@ -87,16 +87,9 @@ class SpecReader {
   }
 
   /// Returns the positions of the hosts in a list, or in the file that it names.
-  [[nodiscard]] Result<std::vector<uint32_t>> find_nodes(std::string list, bool is_file,
+  [[nodiscard]] Result<std::vector<uint32_t>> find_nodes(const std::string& list, bool is_file,
                                                          bool skips_others) const {
-    if (is_file || list.find('/') != std::string::npos) {
-      DROVER_TRY(const std::string text, os::read_file(list, limits::kRequest));
-      list.clear();
-      for (const std::string_view line : split(without_bom(text), '\n')) {
-        list.append(trim(cut(line, '#').first)).append(",");
-      }
-    }
-    DROVER_TRY(const std::vector<std::string> hosts, expand_hosts(list));
+    DROVER_TRY(const std::vector<std::string> hosts, read_hosts(list, is_file));
     std::map<std::string_view, uint32_t> positions;
     for (const NodeShare& share : job_->nodes) {
       positions.emplace(share.node, positions.size());
@@ -221,6 +214,7 @@ class SpecReader {
     if (step.gpus_per_task == 0 && step.gpus_per_node == 0 && total > 0) {
       step.most_nodes = step.least_nodes = std::min(narrow(total), step.least_nodes);
       step.gpus_per_node = narrow((total + step.least_nodes - 1) / step.least_nodes);
+      step.most_gpus = narrow(total);
     }
     for (const auto* amounts : {&asked_.request.job_wide, &asked_.per_node, &asked_.per_task}) {
       if (std::ranges::count_if(*amounts, counts_gpus) == 1) {
@@ -266,6 +260,18 @@ class SpecReader {
 };
 
 }  // namespace
+
+Result<std::vector<std::string>> read_hosts(const std::string& list, bool is_file) {
+  if (!is_file && list.find('/') == std::string::npos) {
+    return expand_hosts(list);
+  }
+  DROVER_TRY(const std::string text, os::read_file(list, limits::kRequest));
+  std::string joined;
+  for (const std::string_view line : split(without_bom(text), '\n')) {
+    joined.append(trim(cut(line, '#').first)).append(",");
+  }
+  return expand_hosts(joined);
+}
 
 Result<StepSpec> read_step_spec(const ParsedArguments& words, const steps::JobDescription& job,
                                 const Variables& variables) {

@@ -25,6 +25,9 @@ struct StepSpec {
   bool has_own_job = false;  ///< srun has submitted the job for this step.
 };
 
+/// Returns the hosts in a list, or in the file that it names, in their order and with repeats.
+Result<std::vector<std::string>> read_hosts(const std::string& list, bool is_file);
+
 Result<StepSpec> read_step_spec(const ParsedArguments& words, const steps::JobDescription& job,
                                 const Variables& variables);
 

@@ -130,8 +130,12 @@ void TaskBinding::apply(const steps::NodeGrant& grant, const NodeShare& share, u
   if (!gpu_map_.empty() && !gpus.empty()) {
     task.gpus.emplace();
     for (const uint32_t place : gpu_map_[local % gpu_map_.size()]) {
-      task.gpus->push_back(gpus[place % gpus.size()]);
+      if (place < gpus.size()) {
+        task.gpus->push_back(gpus[place]);
+      }
     }
+    // As under Slurm, a task whose GPUs the step does not have is not bound.
+    task.gpus = task.gpus->empty() ? gpus : task.gpus;
   } else if (gpus_per_task_ > 0) {
     task.gpus = share_of(gpus, local / tasks_per_gpu_, gpus_per_task_);
   } else if (chooses_gpus_) {
