@@ -65,13 +65,18 @@ class ChunkBuilder {
     if (const auto size = memory_ ? memory_ : virtual_memory_) {
       chunk_.amounts.push_back({std::string(kMemory), size->count});
     }
-    chunk_.amounts.push_back({std::string(kCores), cores_});
+    // Such a chunk was written for a site whose default is a whole node.
+    if (!cores_ && chunk_.slots > 1U) {
+      warnings.push_back(
+          fmt::format("{0} ranks will share one core; add ncpus={0} to the chunk", *chunk_.slots));
+    }
+    chunk_.amounts.push_back({std::string(kCores), cores_.value_or(1)});
     return std::move(chunk_);
   }
 
  private:
   Chunk chunk_;
-  uint32_t cores_ = 1;
+  std::optional<uint32_t> cores_;
   std::optional<Bytes> memory_;
   std::optional<Bytes> virtual_memory_;
 };

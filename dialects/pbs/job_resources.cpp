@@ -1,9 +1,11 @@
 #include "dialects/pbs/job_resources.hpp"
 
 #include <algorithm>
+#include <chrono>
 #include <vector>
 
 #include "client/text/dates.hpp"
+#include "core/base/limits.hpp"
 #include "core/base/text.hpp"
 #include "dialects/common/options.hpp"
 #include "dialects/pbs/chunks.hpp"
@@ -19,7 +21,8 @@ constexpr std::string_view kOtherJobResources =
 /// These only advise the scheduler on when and where to start the job.
 constexpr std::string_view kSchedulerHints =
     "nallocpolicy minwclimit minpreempttime min_walltime soft_walltime pref gattr jgroup loglevel "
-    "nodesetdelay nodesetisoptional jobrejectpolicy nodect";
+    "nodesetdelay nodesetisoptional jobrejectpolicy nodect queuejob retrycc retrycount spriority "
+    "taskdistpolicy wcrequeue";
 /// With these, some sites mount file systems for a job, or hold it while they are down.
 constexpr std::string_view kFileSystems = "storage filesystems";
 
@@ -33,13 +36,25 @@ Result<> add_generic(ResourceRequest& request, std::string_view list) {
   return {};
 }
 
-Result<> set_time_limit(const std::string& name, const std::string& value, JobSpec& spec) {
+Result<Duration> parse_time_limit(std::string_view value) {
   // Torque reads an empty field as zero, as in "24::".
   std::vector<std::string> fields;
   for (const std::string_view field : split(value, ':')) {
     fields.emplace_back(field.empty() ? "0" : field);
   }
-  DROVER_TRY(const Duration limit, parse_duration(join(fields, ":")));
+  // Some scripts write 9999999:00:00 for no limit, which is more than any limit can be.
+  const auto hours = fields.size() == 3 ? parse_integer<uint32_t>(fields.front()) : std::nullopt;
+  if (std::chrono::hours(hours.value_or(0)) >= limits::kDuration) {
+    fields.front() = "0";
+    return parse_duration(join(fields, ":")).map([](Duration /*rest*/) {
+      return limits::kDuration;
+    });
+  }
+  return parse_duration(join(fields, ":"));
+}
+
+Result<> set_time_limit(const std::string& name, const std::string& value, JobSpec& spec) {
+  DROVER_TRY(const Duration limit, parse_time_limit(value));
   if (limit == Duration(0)) {
     return fail(Fault::invalid,
                 "a limit of zero would stop the job at once; raise it or leave it out");

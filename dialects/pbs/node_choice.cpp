@@ -98,8 +98,10 @@ bool chooses_nodes(const std::string& name, std::string_view value) {
   if (is_one_of(name, kLocalDisks) || is_one_of(name, kNodeTraits)) {
     return true;
   }
-  // A model's name may look like an amount, as in gpu_model=2080.
-  const bool names_a_kind = name.ends_with("type") || name.ends_with("model") || name == "phase";
+  // A kind's name may look like an amount, as in gpu_model=2080 or interconnect=10g.
+  const bool names_a_kind = name.ends_with("type") || name.ends_with("model") ||
+                            name.ends_with("version") || name.starts_with("node_type") ||
+                            is_one_of(name, "phase interconnect");
   const bool is_word = validate_plain_name(value.substr(value.starts_with('^') ? 1 : 0)) &&
                        (names_a_kind || !parse_size(value));
   return is_word && validate_plain_name(name) && name != kCores && name != kMemory;

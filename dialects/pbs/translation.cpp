@@ -11,6 +11,7 @@
 #include "dialects/common/start_time.hpp"
 #include "dialects/pbs/extensions.hpp"
 #include "dialects/pbs/resource_list.hpp"
+#include "dialects/pbs/site_names.hpp"
 #include "dialects/pbs/values.hpp"
 #include "dialects/pbs/variables.hpp"
 
@@ -49,6 +50,23 @@ Result<> check_checkpoint(const Option& option, Warnings& warnings) {
     warnings.push_back(option.place + " has no effect: a job that is run again starts afresh");
   }
   return {};
+}
+
+/// A script that was moved between schedulers often keeps both sets of directives, and the set that
+/// is not read may be the one that its author has kept up to date.
+void warn_of_other_directives(const Script& script, Warnings& warnings) {
+  for (const auto& [prefix, command] :
+       {std::pair("#SBATCH", "sbatch --ignore-pbs"), {"#BSUB", "bsub"}}) {
+    if (!script.text || script.text->find(prefix) == std::string::npos) {
+      continue;
+    }
+    Warnings ignored;
+    if (const auto lines = scan_directives(script, prefix, ignored);
+        lines && !lines->empty() && !lines->front().is_in_here_document) {
+      warnings.push_back(fmt::format("{}: {} lines have no effect on a PBS job; '{}' reads them",
+                                     lines->front().place, prefix, command));
+    }
+  }
 }
 
 /// Applies qsub's options to a draft. It does not build on `TaskTranslator`, since PBS asks for
@@ -150,8 +168,9 @@ class Translation {
       case 'c':
         return check_checkpoint(option, *warnings_);
       case 'd':
-        return submitter_->existing_folder(value).map(
-            [&](std::string path) { spec().command.directory = std::move(path); });
+        return parse_directory(option, *submitter_, *warnings_).map([&](std::string path) {
+          spec().command.directory = std::move(path);
+        });
       case 'f':
         warnings_->push_back(option.place + " has no effect: a job that loses a node is stopped");
         return {};
@@ -196,13 +215,13 @@ class Translation {
       case 'm':
         return set_mail_points(value);
       case 'M':
-        return set_recipients(option);
+        return set_recipients(option, spec().mail, *warnings_);
       case 'N':
         return set_name(value);
       case 'p':
         return set_priority(value);
       case 'q':
-        return set_queue(option);
+        return set_queue(option, spec(), *warnings_);
       case 'r':
         spec().rerunnable = value == "y";
         return check_choice(value, "y n");
@@ -212,17 +231,16 @@ class Translation {
       case 'S':
         return set_shell(value);
       case 'u':
-        return value.substr(0, value.find('@')) == submitter_->account.name
-                   ? Result<>{}
-                   : unsupported("running as another user");
+        return check_user(option, *submitter_, *warnings_);
       case 'v':
         return pass_variables(option, *submitter_, *draft_, *warnings_);
       case 'V':
         draft_->inherits_environment = true;
         return {};
       case 'w':
-        return submitter_->existing_folder(value).map(
-            [&](std::string path) { work_directory_ = std::move(path); });
+        return parse_directory(option, *submitter_, *warnings_).map([&](std::string path) {
+          work_directory_ = std::move(path);
+        });
       case 'W':
         return apply_extensions(option, origin_, *submitter_, spec(), resources_, *warnings_);
       default:
@@ -246,38 +264,6 @@ class Translation {
                   limits::kLowestPriority, limits::kHighestPriority);
     }
     spec().priority = *priority;
-    return {};
-  }
-
-  /// A script may name the server of the site that it was written for, which this cluster replaces.
-  Result<> set_queue(const Option& option) {
-    const auto [queue, server] = cut(option.value, '@');
-    spec().queue = queue;
-    if (!server || is_our_server(*server)) {
-      return {};
-    }
-    if (!is_directive(option.place)) {
-      return unsupported("the server " + quote(*server));
-    }
-    warnings_->push_back(fmt::format("{}: the job goes to this cluster, not to the server {}",
-                                     option.place, quote(*server)));
-    return {};
-  }
-
-  /// Scripts that are passed around often hold a stand-in for an address, which stops no job.
-  Result<> set_recipients(const Option& option) {
-    const Result<std::vector<std::string>> all = parse_recipients(option.value);
-    if (all || !is_directive(option.place) || all.error().fault == Fault::over_limit) {
-      return all.map([&](const auto& to) { spec().mail.to = to; });
-    }
-    spec().mail.to.clear();
-    for (const std::string_view address : split(option.value, ',')) {
-      if (validate_mail_address(trim(address))) {
-        spec().mail.to.emplace_back(trim(address));
-      }
-    }
-    warnings_->push_back(
-        fmt::format("{}: an address is left out, because {}", option.place, all.error().message));
     return {};
   }
 
@@ -436,6 +422,7 @@ Result<ParsedArguments> parse_options(const Arguments& words, const std::string&
 Result<Draft> translate(const Script& script, const std::vector<Option>& options,
                         const Submitter& submitter, Warnings& warnings, const AdjustDraft& adjust) {
   DROVER_CHECK(check_supported(options));
+  warn_of_other_directives(script, warnings);
   // Blanks in the name are replaced, since programs split qstat's rows at blanks.
   Draft draft{{.name = replace_all(script.base_name(), " ", "_"),
                .command = {.login_shell = "", .notice_prefix = "=>> PBS: "},

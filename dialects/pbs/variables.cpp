@@ -82,9 +82,9 @@ void add_site_variables(Draft& draft) {
   if (asked_for(job, "jobfs") || asked_for(job, "wd") || asked_for(job, "storage")) {
     set_variable(draft, "PBS_JOBFS", std::string(kScratchFolder));
   }
-  if (std::ranges::any_of(std::array{"scratch_local", "scratch_ssd"}, [&](const char* name) {
-        return in_first_chunk(job, name) || asked_for(job, name);
-      })) {
+  if (std::ranges::any_of(
+          std::array{"scratch_local", "scratch_ssd", "scratch_shm", "scratch_shared"},
+          [&](const char* name) { return in_first_chunk(job, name) || asked_for(job, name); })) {
     set_variable(draft, "SCRATCHDIR", std::string(kScratchFolder));
   }
 }

@@ -34,6 +34,17 @@ Result<Duration> parse_offset(std::string_view text) {
   return fail(Fault::invalid, "{} is not an offset; write it like now+90minutes", quote(text));
 }
 
+/// Some scripts write a row of nines for the minutes, hours or days of their time limit.
+bool is_beyond_any_limit(std::string_view text) {
+  if (text.find_first_not_of("0123456789:-") != std::string_view::npos) {
+    return false;
+  }
+  const auto count = parse_integer<uint32_t>(text.substr(0, text.find_first_of(":-")));
+  const Duration clock_unit = std::ranges::count(text, ':') == 2 ? Duration(1h) : Duration(1min);
+  const Duration unit = text.find('-') == std::string_view::npos ? clock_unit : Duration(24h);
+  return count.value_or(0) > limits::kDuration / unit;
+}
+
 /// Reads a date and whatever time follows it, in one of Slurm's forms other than the ISO one.
 std::optional<Time> parse_american_date(const std::string& text, Time now, bool looks_ahead) {
   const std::chrono::year_month_day today = os::local_calendar(now).date;
@@ -129,10 +140,7 @@ std::vector<std::string_view> items_of(std::string_view list) {
 }
 
 Result<std::optional<Duration>> parse_time_limit(std::string_view text) {
-  // Some scripts write 99999999 minutes, which is more than any limit can be.
-  const auto minutes = parse_integer<uint32_t>(text);
-  if (is_one_of(lowercase(text), "infinite unlimited -1") ||
-      std::chrono::minutes(minutes.value_or(0)) > limits::kDuration) {
+  if (is_one_of(lowercase(text), "infinite unlimited -1") || is_beyond_any_limit(text)) {
     return std::nullopt;
   }
   const auto [before_dash, after_dash] = cut(text, '-');

@@ -1,6 +1,8 @@
 #include "client/text/dates.hpp"
+#include "core/base/limits.hpp"
 #include "core/model/common/constraint.hpp"
 #include "dialects/common/start_time.hpp"
+#include "dialects/pbs/site_names.hpp"
 #include "tests/dialects/unit/translation.hpp"
 
 namespace drover::test {
@@ -91,6 +93,9 @@ TEST_CASE("PBS translator: a resource whose value is a word chooses nodes") {
   CHECK(shape_of("-l select=1:ngpus=1:gpu_type=a100") == "1 core and 1 GPU (gpu_type=a100)");
   CHECK(shape_of("-l select=1:gpu_model=2080:bigmem=False:ib=true:cpu=any") ==
         "1 core (gpu_model=2080 and !bigmem and ib)");
+  CHECK(shape_of("-l select=1:interconnect=10g:cuda_version=11.2:node_type_mem=256gb") ==
+        "1 core (interconnect=10g and cuda_version=11.2 and node_type_mem=256gb)");
+  CHECK(shape_of("-l nodes=1,taskdistpolicy=rr,retrycount=3") == "1 core");
   CHECK(shape_of("-l ncpus=2,model=ivy") == "2 cores (model=ivy)");
   CHECK(shape_of("-l nodes=1,partition=a:b,excludenodes=x:y") == "1 core (!x&!y and a|b)");
   CHECK(shape_of("-l nodes=2 -W x=NODESET:ONEOF:FEATURE:a:b") == "2 nodes with 1 core ([a|b])");
@@ -106,6 +111,7 @@ TEST_CASE("PBS translator: wd, sandbox and local disks set the directory and its
   CHECK(variable_of(draft, "PBS_JOBFS") == "{scratch}");
   CHECK(variable_of(draft, "PBS_NCPUS") == "{slots}");
   CHECK(variable_of(draft_of("#PBS -l select=1:scratch_local=1gb"), "SCRATCHDIR") == "{scratch}");
+  CHECK(variable_of(draft_of("#PBS -l select=1:scratch_shm=true"), "SCRATCHDIR") == "{scratch}");
   CHECK(draft_of("#PBS -W sandbox=PRIVATE").spec.command.directory == "{scratch}");
 }
 
@@ -129,6 +135,10 @@ TEST_CASE("PBS translator: what the original passes over draws a warning") {
         {"-o out.$UNSET", "no variable 'UNSET'"},
         {"-o head:/tmp/out", "not on 'head'"},
         {"-q batch@elsewhere", "not to the server 'elsewhere'"},
+        {"-u bob@head", "runs as you, not as 'bob@head'"},
+        {"-d /site/run", "'/site/run' does not exist"},
+        {"-w run", "'/ann/work/run' does not exist"},
+        {"-W x=SPRIORITY:5", "has no effect"},
         {"-c enabled,interval=5", "starts afresh"},
         {"-l software=", "asks for nothing"},
         {"-l flags=commtransparent", "'commtransparent' has no effect"},
@@ -139,6 +149,36 @@ TEST_CASE("PBS translator: what the original passes over draws a warning") {
   CHECK(draft_of("#PBS -M <address>,bob").spec.mail.to == std::vector<std::string>{"bob"});
   CHECK(draft_of("#PBS -l walltime=24::").spec.time_limit == 24h);
   CHECK_THAT(refusal_of("#PBS -W depend=beforeok:1"), Contains("use qsub"));
+}
+
+TEST_CASE("PBS translator: another site's user or directory is refused only on the command line") {
+  CHECK(draft_of("#PBS -d /site/run").spec.command.directory == "/site/run");
+  CHECK(variable_of(draft_of("#PBS -w run"), "PBS_O_WORKDIR") == "/ann/work/run");
+  CHECK(warnings_about("#PBS -u ann,ann@head").empty());
+  CHECK_THAT(refusal_of("#PBS -d $HOME/run"), Contains("is not expanded"));
+  CHECK_THAT(refusal_of("#PBS -d ~/run"), Contains("is not expanded"));
+
+  frontend::Warnings warnings;
+  CHECK_FALSE(frontend::pbs::check_user({'u', "ann@head,bob", "-u"}, ann(), warnings));
+  CHECK_FALSE(frontend::pbs::parse_directory({'d', "/site/run", "-d"}, ann(), warnings));
+}
+
+TEST_CASE("PBS translator: ranks with no cores of their own draw a warning") {
+  CHECK(shape_of("-l select=2:mpiprocs=24") == "2 times 1 core");
+  CHECK_THAT(warnings_about("#PBS -l select=2:mpiprocs=24"), Contains("add ncpus=24"));
+  CHECK(warnings_about("#PBS -l select=2:ncpus=1:mpiprocs=24+1:mpiprocs=1").empty());
+}
+
+TEST_CASE("PBS translator: another scheduler's directives draw a warning") {
+  CHECK_THAT(warnings_about("#PBS -N a\n#SBATCH -n 4"), Contains("job:2: #SBATCH lines have no"));
+  CHECK_THAT(warnings_about("#BSUB -n 4\n#PBS -N a"), Contains("job:1: #BSUB lines have no"));
+  CHECK(warnings_about("#PBS -N a\n##SBATCH -n 4\nbsub <<END\n#BSUB -n 4\nEND").empty());
+}
+
+TEST_CASE("PBS translator: a time limit of over a century is the longest that there is") {
+  CHECK(draft_of("#PBS -l walltime=9999999:59:59").spec.time_limit == limits::kDuration);
+  CHECK(draft_of("#PBS -l walltime=99999:00:00").spec.time_limit == 99999h);
+  CHECK_THAT(refusal_of("#PBS -l walltime=9999999:xx:00"), Contains("is not a duration"));
 }
 
 TEST_CASE("a start time that lacks its month or year is the next such time") {

@@ -44,6 +44,15 @@ TEST_CASE("Slurm translator: tasks are spread evenly, and the first nodes get th
   CHECK(draft_of("#SBATCH -n 5").spec.resources.chunks.at(0).may_share_node);
 }
 
+TEST_CASE("Slurm translator: a time limit of over a century is no limit") {
+  for (const std::string text : {"99999999", "9999999:00:00", "99999-00:00:00", "99999-0"}) {
+    CHECK_FALSE(draft_of("#SBATCH -t " + text).spec.time_limit);
+  }
+  CHECK(draft_of("#SBATCH -t 99999:00:00").spec.time_limit == 99999h);
+  CHECK(draft_of("#SBATCH -t 9999999:00").spec.time_limit == 9999999min);
+  CHECK_THAT(refusal_of("#SBATCH -t 99999-soon"), Contains("is not a time limit"));
+}
+
 TEST_CASE("Slurm translator: a time limit has several forms, and is rounded up to minutes") {
   for (const auto& [text, limit] : {std::pair<std::string, Duration>("90", 90min),
                                     {"1:30", 2min},
