@@ -19,18 +19,17 @@ constexpr std::string_view kWithValue =
     "rnc s S sla smt sp stage step_cgroup t T u U v w W wa We wt yaml";
 
 constexpr std::string_view kWithoutEffect =
-    "a alloc_flags app ar clusters cn_cu core_isolation csm datagrp eptl ext extsched freq hl "
-    "jobaff jsm ln_mem ln_slots Lp mig network p ptl rcacct rnc s sla smt step_cgroup T tty v We "
+    "a alloc_flags app ar clusters cn_cu core_isolation csm data datagrp eptl ext extsched freq hl "
+    "jobaff jsm k ln_mem ln_slots Lp mig network p ptl rcacct rnc s sla smt step_cgroup T tty v We "
     "Zs";
 
 /// Lists of options that are refused, with what to do instead.
 constexpr auto kRefused = std::to_array<std::pair<std::string_view, std::string_view>>({
     {"IX XF", "Drover does not forward X11, so use -Is for a terminal"},
-    {"data stage", "copy the files with -f, or in the script"},
+    {"stage", "copy the files with -f, or in the script"},
     {"Ep", "run the command at the end of the script, or in a job with -w 'ended(ID)'"},
     {"hostfile", "name the hosts with -m"},
     {"jsdl jsdl_strict json yaml pack", "give the options to bsub, or use 'drover submit --from'"},
-    {"k", "use 'drover submit --checkpoint' for a job that saves its own state"},
     {"t", "give a time limit with -W"},
 });
 
@@ -79,12 +78,6 @@ Result<> check_supported(const Option& option) {
     if (is_one_of(option.name, names)) {
       return fail(Fault::unsupported, "this option is not supported; {}", advice);
     }
-  }
-  const std::string_view program = cut(option.value, '(').first;
-  if (option.name == "a" && (program.starts_with("docker") || program == "singularity")) {
-    return fail(Fault::unsupported,
-                "Drover starts no containers; have the script start the image, as in 'apptainer "
-                "exec docker://IMAGE COMMAND'");
   }
   return {};
 }

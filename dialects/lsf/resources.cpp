@@ -123,6 +123,10 @@ Result<> ResourceOptions::add_section(std::string_view name, std::string_view in
     warnings_->push_back(fmt::format("{}: {} has no effect", place, name));
     return {};
   }
+  if (name == "span" && inside.find("'!',") != std::string_view::npos) {
+    warnings_->push_back(place + ": ptile for each type of host has no effect");
+    return {};
+  }
   for (const std::string& item : items_of(first_alternative(inside, "||", place, *warnings_))) {
     DROVER_CHECK(name == "span" ? add_span(item) : add_usage(item, place));
   }
@@ -133,6 +137,7 @@ Result<> ResourceOptions::add_selection(std::string_view text, const std::string
   DROVER_TRY(Selection selection, parse_selection(text, *submitter_));
   std::ranges::move(selection.constraints, std::back_inserter(shape_.properties));
   memory_per_node_ = std::max(memory_per_node_, selection.free_memory);
+  has_bare_memory_ = has_bare_memory_ || selection.free_memory.has_value();
   for (const std::string& term : selection.ignored) {
     warnings_->push_back(fmt::format("{}: {} has no effect", place, quote(term)));
   }
@@ -201,6 +206,8 @@ Result<> ResourceOptions::add_memory(std::string_view text, bool is_usage) {
   const auto [written, scope] = cut(text, '/');
   DROVER_CHECK(check_choice(scope.value_or("host"), "host task job"));
   DROVER_TRY(const Bytes size, parse_amount(written, *submitter_));
+  has_bare_memory_ =
+      has_bare_memory_ || written.find_first_not_of("0123456789. ") == std::string_view::npos;
   const bool is_per_task =
       scope ? scope == "task"
             : is_usage &&
@@ -233,7 +240,7 @@ Result<> ResourceOptions::set_gpus(std::string_view text, const std::string& pla
       if (value != "no") {
         warnings_->push_back(fmt::format("{}: {} has no effect", place, key));
       }
-    } else {
+    } else if (given || !is_one_of(key, "share shared nocvd")) {  // These three qualify mps.
       DROVER_CHECK(check_choice(key, "num gmodel gmem mode j_exclusive"));
     }
   }
@@ -261,7 +268,16 @@ Result<ResourceRequest> ResourceOptions::simple_request() const {
   if (memory.count > 0 && !limits_memory_) {
     shape.request.memory_rule = MemoryRule::reservation;
   }
-  if (memory.count > 0 && memory < mebibytes(100) && !submitter_->variable("LSF_UNIT_FOR_LIMITS")) {
+  // Sites count a bare number in kilobytes, megabytes or gigabytes, so an odd amount is a hint.
+  const bool is_unit_known = submitter_->variable("LSF_UNIT_FOR_LIMITS").has_value();
+  const uint32_t sharers = memory_per_task_ ? 1 : std::min(shape.tasks.value_or(1), 10U);
+  if (has_bare_memory_ && !is_unit_known && memory >= mebibytes(1'000'000)) {
+    warnings_->push_back(fmt::format(
+        "the job asks for {} of memory; if your site counts in kilobytes, add KB after the number "
+        "or set LSF_UNIT_FOR_LIMITS=KB",
+        format_size(memory)));
+  } else if (has_bare_memory_ && !is_unit_known && memory.count > 0 &&
+             memory < mebibytes(uint64_t{100} * sharers)) {
     warnings_->push_back(fmt::format(
         "the job gets only {} of memory; if your site counts in gigabytes, add GB after the number "
         "or set LSF_UNIT_FOR_LIMITS=GB",

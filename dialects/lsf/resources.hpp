@@ -48,7 +48,8 @@ class ResourceOptions {
   std::vector<Term> terms_;
   std::optional<Bytes> memory_per_node_;
   std::optional<Bytes> memory_per_task_;
-  bool limits_memory_ = false;  ///< LSF enforces -M, but not what a requirement sets aside.
+  bool limits_memory_ = false;    ///< LSF enforces -M, but not what a requirement sets aside.
+  bool has_bare_memory_ = false;  ///< Some amount of memory may have had no unit.
   std::optional<Amount> gpus_;
   bool are_gpus_per_task_ = false;
 };

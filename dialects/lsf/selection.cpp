@@ -89,6 +89,21 @@ Result<std::string> constraint_of(std::string_view term, const Submitter& submit
   return (relation == "!=" ? "!" : "") + text_constraint(name, value);
 }
 
+/// Unless a site asks for strict syntax, LSF takes a blank between two terms for &&.
+std::string with_blanks_as_and(std::string_view text) {
+  constexpr std::string_view kSigns = "&|,<>=!()";
+  std::string result;
+  for (const std::string_view word : words_of(text)) {
+    // Only a comparison counts, so that the unit in "mem > 4 GB" stays with its number.
+    const bool starts_term = kSigns.find(word.front()) == std::string_view::npos &&
+                             word.find_first_of("<>=") != std::string_view::npos;
+    const bool follows_term =
+        !result.empty() && kSigns.find(result.back()) == std::string_view::npos;
+    result += fmt::format("{}{}", starts_term && follows_term ? "&" : " ", word);
+  }
+  return result;
+}
+
 /// Rewrites "defined(name)" as "name", and the operators as single characters.
 std::string simplified(std::string_view text) {
   std::string plain = replace_all(replace_all(replace_all(text, "&&", "&"), "||", "|"), ",", "&");
@@ -137,7 +152,7 @@ std::vector<std::string_view> conjuncts_of(std::string_view text) {
 
 Result<Selection> parse_selection(std::string_view text, const Submitter& submitter) {
   Selection selection;
-  const std::string plain = simplified(text);
+  const std::string plain = simplified(with_blanks_as_and(text));
   for (std::string_view part : conjuncts_of(plain)) {
     part = trim(part);
     if (part.starts_with('(') && part.find_first_of("()&|", 1) == part.size() - 1) {

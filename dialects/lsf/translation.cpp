@@ -11,6 +11,7 @@
 #include "core/model/job/placeholders.hpp"
 #include "dialects/common/site_options.hpp"
 #include "dialects/common/task_translator.hpp"
+#include "dialects/lsf/container.hpp"
 #include "dialects/lsf/dependencies.hpp"
 #include "dialects/lsf/resources.hpp"
 #include "dialects/lsf/values.hpp"
@@ -61,7 +62,17 @@ class Translation final : public TaskTranslator {
  private:
   Result<> apply(const Option& option) override {
     DROVER_CHECK(check_supported(option));
-    if (has_no_effect(option) || is_interactive(option)) {
+    DROVER_TRY(const auto image, image_in(option.name == "a" ? option.value : ""));
+    if (image) {
+      image_ = image;
+      return {};
+    }
+    // The files of -data reach a job only through this command.
+    if (option.name == "data" && draft_.script->find("bstage") != std::string::npos) {
+      return fail(Fault::unsupported, "Drover has no bstage; copy the files with -f, or with cp");
+    }
+    if (has_no_effect(option) || is_interactive(option) ||
+        (option.name == "G" && given_.has("P"))) {
       warnings_->push_back(option.place + (is_interactive(option) ? " has an effect only under bsub"
                                                                   : " has no effect"));
       return {};
@@ -140,6 +151,10 @@ class Translation final : public TaskTranslator {
   Result<> apply_to_process(const Option& option) {
     const auto& [letter, text, place, name] = option;
     Command& command = spec().command;
+    if (is_one_of(name, "o oo e eo i is outdir") && text.find('$') != std::string::npos) {
+      warnings_->push_back(fmt::format("{}: a $ stays in {}, since only %J and %I are replaced",
+                                       place, quote(text)));
+    }
     if (name == "o" || name == "oo") {
       command.output = path_template(text);
       command.output_rules.output.appends = name == "o";
@@ -151,7 +166,9 @@ class Translation final : public TaskTranslator {
     } else if (name == "cwd") {
       DROVER_TRY(command.directory, submitter_->existing_folder(text));
     } else if (name == "outdir") {
-      DROVER_TRY(output_folder_, submitter_->existing_folder(text));
+      output_folder_ =
+          (os::Path(literal_template(submitter_->directory.native())) / path_template(text))
+              .native();
     } else if (name == "L") {
       command.login_shell = text;
       draft_.inherits_environment = false;
@@ -251,13 +268,20 @@ class Translation final : public TaskTranslator {
     const std::string stem = spec().array ? "{job}.{index}" : "{job}";
     default_to_submit_directory();
     if (output_folder_) {
+      output_folder_ =
+          spec().array ? *output_folder_ : with_placeholder(*output_folder_, "index", "0");
       command.output = resolve_output_path(command.output, *output_folder_, stem + ".out");
       if (command.error) {
         command.error = resolve_output_path(*command.error, *output_folder_, stem + ".err");
       }
+      // LSF makes the folder. Here that happens only if the job's output goes there.
+      if (!command.output.starts_with(*output_folder_)) {
+        DROVER_CHECK(submitter_->existing_folder(given_.value("outdir").value()));
+      }
     }
     resolve_output_paths(stem + ".out", stem + ".err", "0");
     command.input = spec().array ? command.input : with_placeholder(command.input, "index", "0");
+    DROVER_CHECK(image_ ? contain(*image_, draft_) : Result<>{});
     // At LSF's sites /bin/sh is bash, and only bash takes over functions such as "module".
     if (!draft_.script->starts_with("#!") && draft_.script_kind == ScriptKind::other &&
         !is_for_windows(spec()) && exists_here("/bin/bash").value_or(false)) {
@@ -310,6 +334,7 @@ class Translation final : public TaskTranslator {
   ClusterFacts cluster_;
   ResourceOptions resources_;
   std::optional<std::string> output_folder_;
+  std::optional<std::string> image_;
 };
 
 }  // namespace

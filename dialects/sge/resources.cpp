@@ -194,7 +194,8 @@ class ResourceReader {
   /// Returns whether the item has one of the names on which sites agree.
   Result<bool> read_common_name(const ResourceItem& item) {
     const auto& [name, text, place] = item;
-    if (!starts_with_digit(text)) {
+    // A time may start with a colon, as in ":20:", and a size with a point.
+    if (!starts_with_digit(text) && !text.starts_with(':') && !text.starts_with('.')) {
       return false;
     }
     if (is_one_of(name, kSiteMemoryNames)) {

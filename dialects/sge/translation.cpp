@@ -113,7 +113,8 @@ class Translation final : public TaskTranslator {
     const auto& [letter, text, place, name] = option;
     if (name == "N") {
       spec().name = text;
-    } else if (is_one_of(name, "P A g")) {
+    } else if (is_one_of(name, "P g") || (name == "A" && !given_.has("P") && !given_.has("g"))) {
+      // It is the project that has shares and limits. Beside one, -A only sets SGE_ACCOUNT.
       spec().account = text;
     } else if (name == "M") {
       add_recipients(option, spec().mail, *warnings_);

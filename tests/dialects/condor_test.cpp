@@ -164,4 +164,12 @@ TEST_CASE("a small submit file that expands past a bound is refused in little me
   }
 }
 
+TEST_CASE("--arch replaces the processor to which an HTCondor job keeps") {
+  const Sandbox box;
+  box.write("job.sub", "executable = /bin/true\nqueue\n");
+  const std::string submit = "drover submit --dry-run --json ";
+  CHECK_THAT(box.ok(submit + "job.sub"), Contains("\"arch=" + box.ok("uname -m") + "\""));
+  CHECK_THAT(box.ok(submit + "--arch riscv64 job.sub"), Contains(R"("constraints":["riscv64"])"));
+}
+
 }  // namespace drover::test

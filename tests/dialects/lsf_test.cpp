@@ -78,4 +78,24 @@ TEST_CASE("bsub -I connects the job to its own streams") {
   CHECK(cluster.ok("printf '#BSUB -I -o out\\necho late' | bsub >/dev/null; cat out") == "late");
 }
 
+TEST_CASE("an LSF job runs in the container that -a names") {
+  const Cluster cluster;
+  cluster.write("apptainer", R"(#!/bin/sh
+echo "$*" >arguments
+until [ "$1" = docker://debian:12 ]; do shift; done
+shift
+INSIDE=yes exec "$@"
+)");
+  cluster.write("job", R"(#!/bin/bash
+#BSUB -a 'docker(debian:12)' -env 'all, LSF_DOCKER_VOLUMES=/a:/b' -outdir runs/%J -o out
+echo "$INSIDE" '{it'\''s} %s' ${BASH_VERSION:+bash}; exit 3
+)");
+  cluster.ok("chmod +x apptainer");
+  CHECK(cluster.ok("PATH=$PWD:$PATH bsub -K <job >/dev/null; echo $?") == "3");
+  CHECK(cluster.read("runs/1/out") == "yes {it's} %s bash\n");
+  CHECK_THAT(cluster.read("arguments"), Contains("--quiet run ") && Contains(" --bind /a:/b "));
+  CHECK_THAT(cluster.ok("PATH=$PWD:$PATH bsub -I -a 'docker(debian:12)' 'echo $INSIDE' </dev/null"),
+             Contains("yes"));
+}
+
 }  // namespace drover::test

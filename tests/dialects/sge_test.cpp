@@ -118,4 +118,20 @@ TEST_CASE("a Grid Engine job on several nodes finds them in PE_HOSTFILE") {
   CHECK_THAT(site.refused(site.at("login", "ann", "qstat -j 1")), Contains("do not exist"));
 }
 
+TEST_CASE("qdel, qhold and qrls take Grid Engine's names for members") {
+  const Cluster cluster;
+  cluster.ok("qsub -cwd -h -t 1-6 -b y true; qsub -cwd -h -b y true");
+  cluster.ok("qdel 1.2 1.4-6:2 && qrls 1.1");
+  CHECK(cluster.ended("1[1]").at("state") == "succeeded");
+  for (const std::string member : {"1[2]", "1[4]", "1[6]"}) {
+    CHECK(cluster.ended(member).at("state") == "cancelled");
+  }
+  cluster.refused("qdel 1.9");
+  cluster.refused("qdel 2.1");
+  cluster.refused("qdel -t 5 1.3");
+  for (const std::string job : {"1[3]", "1[5]", "2"}) {
+    CHECK(cluster.reaches(job, "held"));
+  }
+}
+
 }  // namespace drover::test

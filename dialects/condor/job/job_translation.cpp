@@ -178,6 +178,7 @@ Result<Draft> JobTranslator::translate(const Macros& macros, const JobMacros& ow
   apply_policy(policy, submitter_->now, draft.spec);
   DROVER_CHECK(read_environment(commands, draft).map_error(placed));
   DROVER_CHECK((*adjust_)(draft));
+  DROVER_CHECK(pin_architecture(commands, draft).map_error(placed));
   return draft;
 }
 

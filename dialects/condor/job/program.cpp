@@ -69,7 +69,7 @@ class ProgramReader {
       return {};
     }
     // The runtime gets an image from a registry by itself.
-    const bool is_in_registry = is_one_of(cut(image_, ':').first, "docker oras library");
+    const bool is_in_registry = is_one_of(cut(image_, ':').first, "docker oras library shub");
     DROVER_TRY(const bool is_sent, commands_->flag("transfer_container", true));
     const bool is_shared =
         !is_url(image_) && (!is_sent || image_.starts_with("/cvmfs/") ||

@@ -316,6 +316,21 @@ Result<> read_gpu_requirements(JobCommands& commands, Draft& draft) {
   return require(nodes, draft);
 }
 
+bool names_architecture(const Expression& expression) {
+  return (expression.kind == Form::attribute && expression.name == "arch") ||
+         std::ranges::any_of(expression.operands, names_architecture);
+}
+
+bool chooses_architecture(std::string constraint) {
+  std::ranges::replace_if(
+      constraint, [](char c) { return std::string_view("&|!()=").find(c) != std::string::npos; },
+      ' ');
+  return std::ranges::any_of(words_of(constraint), [](std::string_view word) {
+    return is_one_of(lowercase(word),
+                     "arch x86_64 i686 aarch64 armv7l ppc64 ppc64le riscv64 s390x");
+  });
+}
+
 }  // namespace
 
 Result<> read_requirements(JobCommands& commands, Draft& draft) {
@@ -335,6 +350,20 @@ Result<> read_requirements(JobCommands& commands, Draft& draft) {
     draft.spec.resources.add_property(os::kIsWindows ? "linux" : kWindows);
   }
   return require(nodes, draft);
+}
+
+Result<> pin_architecture(JobCommands& commands, Draft& draft) {
+  DROVER_TRY(const std::string universe, commands.text("universe").map(lowercase));
+  DROVER_TRY(const auto expression, commands.expression("requirements"));
+  ResourceRequest& request = draft.spec.resources;
+  const bool is_chosen = (expression && names_architecture(*expression)) ||
+                         std::ranges::any_of(request.chunks, [](const Chunk& chunk) {
+                           return std::ranges::any_of(chunk.properties, chooses_architecture);
+                         });
+  if (!is_chosen && universe != "java") {
+    request.add_property("arch=" + lowercase(kOwnArchitecture));
+  }
+  return {};
 }
 
 }  // namespace drover::frontend::condor

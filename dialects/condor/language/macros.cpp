@@ -22,14 +22,6 @@ constexpr std::string_view kDollar = "\x03";
 constexpr size_t kMostSubstitutions = 2000;
 constexpr size_t kDeepestFunctions = 32;
 
-#ifdef __aarch64__
-constexpr std::string_view kOwnArchitecture = "aarch64";
-#elif defined(__powerpc64__)
-constexpr std::string_view kOwnArchitecture = "ppc64le";
-#else
-constexpr std::string_view kOwnArchitecture = "X86_64";
-#endif
-
 bool is_macro_character(unsigned char c) {
   return std::isalnum(c) != 0 || c == '_' || c == '.' || c == '/';
 }

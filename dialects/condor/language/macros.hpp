@@ -17,6 +17,15 @@
 // each, which is the name of a placeholder between two control characters.
 namespace drover::frontend::condor {
 
+/// This host's processor, as HTCondor spells it.
+#ifdef __aarch64__
+inline constexpr std::string_view kOwnArchitecture = "aarch64";
+#elif defined(__powerpc64__)
+inline constexpr std::string_view kOwnArchitecture = "ppc64le";
+#else
+inline constexpr std::string_view kOwnArchitecture = "X86_64";
+#endif
+
 std::string marker(std::string_view placeholder);
 bool has_marker(std::string_view text);
 std::string without_markers(std::string_view text);

@@ -11,6 +11,7 @@
 #include "dialects/pbs/commands/hold_kinds.hpp"
 #include "dialects/pbs/commands/program.hpp"
 #include "dialects/pbs/status/attributes.hpp"
+#include "dialects/sge/commands/task_names.hpp"
 
 namespace drover::frontend::pbs {
 namespace {
@@ -84,9 +85,12 @@ Result<int> control(Action action, std::string_view letters, const Arguments& ar
   int status = 0;
   bool is_all = false;
   std::vector<JobId> ids;
+  std::vector<Control> of_tasks;
   for (const std::string& operand : words.operands) {
     if (const auto id = parse_job_name(operand)) {
       ids.push_back(*id);
+    } else if (auto tasks = sge::control_of_tasks(operand, change); tasks && !change.members) {
+      of_tasks.push_back(std::move(*tasks));
     } else if (lowercase(operand) == "all" && action != Action::start) {
       is_all = true;
     } else {
@@ -102,12 +106,16 @@ Result<int> control(Action action, std::string_view letters, const Arguments& ar
   }
   // A refusal may need another query, which must wait until all of the replies are in.
   std::vector<std::pair<JobId, Error>> refusals;
-  DROVER_CHECK(control_each(client, change, ids, [&](const JobId& id, const Error& error) {
+  const auto note_refusal = [&](const JobId& id, const Error& error) {
     if (!is_all || error.fault != Fault::wrong_state) {
       refusals.emplace_back(id, error);
     }
     return 0;
-  }));
+  };
+  DROVER_CHECK(control_each(client, change, ids, note_refusal));
+  for (const Control& tasks : of_tasks) {
+    DROVER_CHECK(control_each(client, tasks, {tasks.job}, note_refusal));
+  }
   for (const auto& [id, error] : refusals) {
     status = report_refusal(client, action, id, error);
   }

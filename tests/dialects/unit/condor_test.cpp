@@ -2,6 +2,7 @@
 #include <vector>
 
 #include "core/base/text.hpp"
+#include "dialects/condor/language/macros.hpp"
 #include "dialects/condor/translation.hpp"
 #include "tests/dialects/unit/translation.hpp"
 
@@ -22,6 +23,9 @@ Result<std::vector<frontend::Draft>> condor_jobs(const std::string& lines) {
       }));
   return jobs;
 }
+
+/// The constraint that keeps a job to this host's processor.
+std::string own_processor() { return "arch=" + lowercase(frontend::condor::kOwnArchitecture); }
 
 /// The constraints of the first job, or the message with which the file is refused.
 std::string constraints_of(const std::string& lines) {
@@ -115,13 +119,15 @@ TEST_CASE("HTCondor translator: macros and their functions give what HTCondor gi
 TEST_CASE("HTCondor translator: requirements become constraints") {
   const auto of = [](const std::string& text) { return constraints_of("requirements = " + text); };
   CHECK(of(R"(OpSys == "LINUX" && TARGET.Arch == "X86_64")") == "arch=x86_64");
-  CHECK(of(R"(OpSysAndVer =?= "RedHat9")") == "os_id=rhel&os_version>=9&os_version<10");
+  CHECK(of(R"(OpSysAndVer =?= "RedHat9")") ==
+        "os_id=rhel&os_version>=9&os_version<10 " + own_processor());
   CHECK(of(R"x(regexp("^gpu(1|2)", Machine) && 4096 <= Memory)x") ==
-        "(host=gpu1*|host=gpu2*)&memory>=4096M");
+        "(host=gpu1*|host=gpu2*)&memory>=4096M " + own_processor());
   // A comparison with a missing attribute is never true, unless it is one of identity.
-  CHECK(of(R"(Site != "A B")") == "site=*&!site=a_b");
-  CHECK(of(R"(Site =!= "A")") == "!site=a");
-  CHECK(constraints_of("request_gpus = 1\ngpus_minimum_capability = 7.5") == "gpu_capability>=7.5");
+  CHECK(of(R"(Site != "A B")") == "site=*&!site=a_b " + own_processor());
+  CHECK(of(R"(Site =!= "A")") == "!site=a " + own_processor());
+  CHECK(constraints_of("request_gpus = 1\ngpus_minimum_capability = 7.5") ==
+        "gpu_capability>=7.5 " + own_processor());
   CHECK_THAT(of("KeyboardIdle > 60"), Contains("cannot judge 'KeyboardIdle'"));
   CHECK_THAT(of("Memory > Disk"), Contains("'Memory'"));
   CHECK_THAT(of(std::string(1000, '(')), Contains("nested"));
@@ -144,6 +150,20 @@ TEST_CASE("HTCondor translator: policies become limits and rules for retries") {
             .resources.total(kMemory) == mebibytes(400).count);
   CHECK_THAT(constraints_of("on_exit_hold = time() - JobStartDate < 60"),
              Contains("job.sub:2: on_exit_hold: Drover cannot judge"));
+}
+
+TEST_CASE("HTCondor translator: a job keeps to this host's processor, unless it names one") {
+  CHECK(constraints_of("") == own_processor());
+  CHECK(constraints_of("requirements = Research") == "research=true " + own_processor());
+  CHECK(constraints_of(R"(requirements = TARGET.Arch == "riscv64")") == "arch=riscv64");
+  CHECK(constraints_of("requirements = Arch =!= undefined").empty());
+  CHECK(constraints_of("universe = java").empty());
+}
+
+TEST_CASE("HTCondor translator: the runtime fetches an image from a registry by itself") {
+  const auto arguments = spec_of(R"(+SingularityImage = "shub://lab/tool")").command.arguments;
+  CHECK(arguments.front() == "contain");
+  CHECK_THAT(join(arguments, " "), Contains(" shub://lab/tool "));
 }
 
 }  // namespace drover::test

@@ -59,7 +59,7 @@ TEST_CASE("LSF translator: errors and warnings name the line and the option") {
   CHECK_THAT(refusal_of("#BSUB -w '!done(1)'"), Contains("is not supported"));
   CHECK_THAT(refusal_of("#BSUB -w 'exit(1, 3)'"), Contains("is not supported"));
   CHECK_THAT(refusal_of("#BSUB -w " + std::string(99, '(')), Contains("32 deep"));
-  CHECK_THAT(refusal_of("#BSUB -a 'docker(debian)'"), Contains("starts no containers"));
+  CHECK_THAT(refusal_of("#BSUB -a 'docker_build(debian)'"), Contains("is not supported"));
   CHECK_THAT(warnings_about("#BSUB -J a\n# BSUB -n 4"), Contains("job:2: this is a comment"));
   CHECK(warnings_about("#BSUB -We 5") == "job:1: -We has no effect");
 }
@@ -73,6 +73,8 @@ TEST_CASE("LSF translator: host lists and selections become constraints") {
         {"-R 'select[model == Xeon6126 && r15m<1]'", "model=Xeon6126"},
         {"-R 'select[maxmem>1 || ncpus>=8]'", "memory>1048576|cores>=8"},
         {"-R 'gpuhost rusage[mem=500] span[hosts=1]'", "gpuhost"},
+        {"-R 'hname!=n1 hname!=n2'", "!n1"},
+        {"-R 'hname!=n1 hname!=n2'", "!n2"},
         {"-R 'defined(fast)'", "fast"}}) {
     INFO(line);
     CHECK(draft_of(std::string("#BSUB ") + line).spec.resources.lists(constraint));
@@ -107,6 +109,31 @@ TEST_CASE("LSF translator: directives count below the first command, but not in 
   const JobSpec spec = draft_of("mkdir logs\n#BSUB -q late\nbsub <<END\n#BSUB -J inner\nEND").spec;
   CHECK(spec.queue == "late");
   CHECK(spec.name == "job");
+}
+
+TEST_CASE("LSF translator: -outdir may depend on the job, and need not exist") {
+  const frontend::Draft draft = draft_of("#BSUB -outdir runs/%J_%I -o log");
+  CHECK(draft.spec.command.output == "/ann/work/runs/{job}_0/log");
+  CHECK(variable_of(draft, "LSB_OUTDIR") == "/ann/work/runs/{job}_0");
+}
+
+TEST_CASE("LSF translator: what is likely to be meant otherwise draws a warning") {
+  CHECK_THAT(warnings_about("#BSUB -o $HOME/out"), Contains("a $ stays in"));
+  CHECK_THAT(warnings_about("#BSUB -n 28 -M 256"), Contains("counts in gigabytes"));
+  CHECK_THAT(warnings_about("#BSUB -M 8000000"), Contains("counts in kilobytes"));
+  for (const std::string memory : {"256", "50MB", "2TB"}) {
+    CHECK(warnings_about("#BSUB -M " + memory).empty());
+  }
+  CHECK(draft_of("#BSUB -P lab -G all").spec.account == "lab");
+  CHECK(warnings_about("#BSUB -P lab -G all") == "job:1: -G has no effect");
+}
+
+TEST_CASE("LSF translator: requests that change no result are taken with a warning") {
+  CHECK(warnings_about("#BSUB -k 'saved 60'") == "job:1: -k has no effect");
+  CHECK(warnings_about("#BSUB -data /in") == "job:1: -data has no effect");
+  CHECK_THAT(refusal_of("#BSUB -data /in\nbstage in -all"), Contains("has no bstage"));
+  CHECK(draft_of("#BSUB -gpu num=2:mps=yes,shared").spec.resources.total(kGpus) == 2);
+  CHECK_THAT(warnings_about(R"(#BSUB -R "span[ptile='!',big:20]")"), Contains("ptile for each"));
 }
 
 }  // namespace drover::test

@@ -105,4 +105,17 @@ TEST_CASE("Grid Engine translator: -S wins over the first line, unless that is n
              Catch::Matchers::StartsWith("#!/usr/bin/perl\n#$"));
 }
 
+TEST_CASE("Grid Engine translator: a site's time or size need not start with a digit") {
+  const JobSpec spec = draft_of("#$ -l time=:20:,rmem=.5G").spec;
+  CHECK(spec.time_limit == 20min);
+  CHECK(spec.resources.total(kMemory) == mebibytes(512).count);
+}
+
+TEST_CASE("Grid Engine translator: the project is the account, wherever -A stands") {
+  const frontend::Draft draft = draft_of("#$ -P lab -A note");
+  CHECK(draft.spec.account == "lab");
+  CHECK(variable_of(draft, "SGE_ACCOUNT") == "note");
+  CHECK(draft_of("#$ -A note").spec.account == "note");
+}
+
 }  // namespace drover::test
