@@ -91,9 +91,7 @@ class OutputOpener {
   /// Opens an empty file for a job that does not share it. If another job is still writing to the
   /// file, that job's file is renamed first.
   [[nodiscard]] OpenOutput replace(const Path& path, const OutputPlan& plan) const {
-    // The kernel cannot see writers on other hosts. So on a network file system, jobs find each
-    // other through the locks of a shared file.
-    if (plan.may_be_in_use && !plan.owner.empty() && is_on_network(path.parent_path())) {
+    if (needs_list(path.parent_path(), plan)) {
       return share(path, plan);
     }
     OpenOutput opened = append(path, path.native() == kNoOutput ? 0 : O_EXCL);
@@ -271,6 +269,19 @@ OpenOutput open_output(const Path& path, const OutputPlan& plan, mode_t umask, i
       return with_begin(opener.share(path, plan));
   }
   DROVER_UNREACHABLE();
+}
+
+bool needs_list(const Path& folder, const OutputPlan& plan) {
+  // The kernel cannot see writers on other hosts. So on a network file system, jobs find each other
+  // through the locks of a shared file.
+  return plan.mode == Mode::share || (plan.mode == Mode::truncate && plan.may_be_in_use &&
+                                      !plan.owner.empty() && is_on_network(folder));
+}
+
+Fd create_output(const Path& path) {
+  return try_open(
+      path, O_WRONLY | O_APPEND | O_NOCTTY | O_CREAT | (path.native() == kNoOutput ? 0 : O_EXCL),
+      0666U);
 }
 
 Fd announce_writer(const Path& path, const OutputPlan& plan) {

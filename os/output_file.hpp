@@ -21,6 +21,13 @@ struct OpenOutput {
 /// added to those with which the file is opened.
 OpenOutput open_output(const Path& path, const OutputPlan& plan, mode_t umask = 0, int flags = 0);
 
+/// Whether the writers of a file in this folder keep a list of themselves beside it.
+bool needs_list(const Path& folder, const OutputPlan& plan);
+
+/// Does what open_output() does for a file that is new and needs no list, without allocating. It
+/// fails if the file exists, or if its folder does not.
+Fd create_output(const Path& path);
+
 /// For an attempt that spools its lines for a shared file. It leaves the file as it is, and tells
 /// later jobs that the plan's submission is under way, for as long as the result stays open.
 Fd announce_writer(const Path& path, const OutputPlan& plan);

@@ -143,8 +143,12 @@ Bytes proportional_memory(std::string_view rollup, std::string_view status) {
 }
 
 void make_first_oom_victim(pid_t pid) {
-  if (const os::Fd score = os::try_open(fmt::format("/proc/{}/oom_score_adj", pid), O_WRONLY)) {
-    (void)os::write_all(score.get(), "", "1000");  // It fails only if the process has gone.
+  constexpr std::string_view kHighest = "1000";
+  std::array<char, 32> path{};  // A child that must not allocate calls this too.
+  fmt::format_to(path.data(), "/proc/{}/oom_score_adj", pid);
+  if (const os::Fd score{::open(path.data(), O_WRONLY | O_CLOEXEC)}) {
+    // It fails only if the process has gone.
+    std::ignore = ::write(score.get(), kHighest.data(), kHighest.size());
   }
 }
 

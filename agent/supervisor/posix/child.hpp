@@ -1,53 +1,15 @@
 #pragma once
 
+#include <memory>
 #include <optional>
-#include <string>
-#include <vector>
+#include <utility>
 
-#include "agent/supervisor/posix/stream_files.hpp"
-#include "core/model/job/job_spec.hpp"
+#include "agent/supervisor/posix/child_setup.hpp"
+#include "agent/supervisor/posix/program.hpp"
 #include "core/model/status/job_status.hpp"
-#include "os/accounts.hpp"
 #include "os/files.hpp"
 
 namespace drover {
-
-/// Where one of a job's streams goes.
-struct OutputTarget {
-  std::string path;
-  OutputPlan plan;
-  /// If this is set, the output goes here and is delivered to `path` later. The exception is a
-  /// `path` that turns out to be on a network file system, if `may_be_shared` is true.
-  std::optional<os::Path> spool_file;
-  bool may_be_shared = true;
-  bool is_spool_full = false;  ///< The node already keeps as much of this user's output as it may.
-  /// The output is spooled only because other jobs share `path`, which the node is known to reach.
-  bool is_held_back = false;
-};
-
-/// A program for a supervisor to start, with its environment, streams and limits. It does not own
-/// what its pointers point to.
-struct Program {
-  std::string path;
-  std::vector<std::string> arguments;
-  std::vector<std::string> environment;
-  std::string directory = "/";
-  /// If it is null, the program runs as the supervisor's user.
-  const os::Identity* identity = nullptr;
-  const os::Fd* input = nullptr;
-  std::string input_path;           ///< The child opens it in place of `input`, unless it is empty.
-  const os::Fd* capture = nullptr;  ///< It receives both streams if there is no `output`.
-  std::optional<OutputTarget> output;
-  std::optional<OutputTarget> error;
-  /// The child sends it the files that it opens for `output` and `error`.
-  const StreamFiles* files = nullptr;
-  const Command* limits = nullptr;
-  std::vector<ProcessLimit> host_limits;
-  uint64_t open_files = 0;
-  std::vector<uint32_t> cpus;
-  std::optional<int> cgroup;
-  std::string interpreter;  ///< It is named in the error if `path` is a script that cannot be run.
-};
 
 /// Starts a Program in a child process, and reports why if that failed.
 ///
@@ -65,12 +27,16 @@ class Child {
   [[nodiscard]] std::optional<Outcome> failure() const;
 
  private:
-  Child(const Program& program, pid_t pid, os::Fd failure_pipe)
-      : program_(&program), pid_(pid), failure_pipe_(std::move(failure_pipe)) {}
+  Child(const Program& program, pid_t pid, os::Fd failure_pipe, std::unique_ptr<ChildSetup> setup)
+      : program_(&program),
+        pid_(pid),
+        failure_pipe_(std::move(failure_pipe)),
+        setup_(std::move(setup)) {}
 
   const Program* program_;
   pid_t pid_;
   os::Fd failure_pipe_;
+  std::unique_ptr<ChildSetup> setup_;  ///< The child may still be reading it.
 };
 
 }  // namespace drover

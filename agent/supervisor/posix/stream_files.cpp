@@ -88,14 +88,15 @@ Result<StreamFiles> StreamFiles::create() {
   return StreamFiles(os::Fd(ends[0]), os::Fd(ends[1]));
 }
 
-void StreamFiles::send(const os::OpenOutput& opened, Note note) const {
-  if (os::facts_of(opened.file).kind != os::FileFacts::Kind::file) {
+void StreamFiles::send(const os::Fd& file, const os::Path& path, const os::Fd& share,
+                       Note note) const {
+  if (os::facts_of(file).kind != os::FileFacts::Kind::file) {
     return;
   }
-  const os::Fd readable = os::try_open(opened.path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
-  const Descriptors passed = {readable.get(), opened.share.get()};
-  const size_t size = sizeof(int) * (opened.share ? 2 : 1);
-  note.is_on_network = os::is_on_network(opened.file);
+  const os::Fd readable = os::try_open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
+  const Descriptors passed = {readable.get(), share.get()};
+  const size_t size = sizeof(int) * (share ? 2 : 1);
+  note.is_on_network = os::is_on_network(file);
   Packet packet(note);
   cmsghdr* rights = CMSG_FIRSTHDR(&packet.header);
   rights->cmsg_len = CMSG_LEN(size);

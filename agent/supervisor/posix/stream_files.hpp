@@ -27,8 +27,9 @@ class StreamFiles {
 
   static Result<StreamFiles> create();
 
-  /// The child calls this. If it fails, the supervisor merely knows less about the output.
-  void send(const os::OpenOutput& opened, Note note) const;
+  /// The child calls this, with the parts of an os::OpenOutput. It allocates nothing. If it fails,
+  /// the supervisor merely knows less about the output.
+  void send(const os::Fd& file, const os::Path& path, const os::Fd& share, Note note) const;
 
   /// Call it at intervals while the job runs, so that a disk that fills and is then cleared is
   /// noticed. It skips network file systems, because asking one could block.

@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 
-#include "agent/slot/posix/process_table.hpp"
 #include "agent/slot/posix/site_script.hpp"
 #include "agent/supervisor/posix/descendants.hpp"
 #include "agent/supervisor/posix/job_setup.hpp"
@@ -83,11 +82,10 @@ class PosixSupervision final : public Supervision {
       }
     }
     const Duration began = os::since_boot();
-    DROVER_TRY(const Child child, Child::start(program));
     const bool has_no_memory_limit = order().memory_limit().count == 0;
-    if (has_no_memory_limit) {
-      make_first_oom_victim(child.pid());
-    }
+    program.is_first_oom_victim = has_no_memory_limit;
+    program.may_share_memory = true;
+    DROVER_TRY(const Child child, Child::start(program));
     if (has_no_memory_limit && cgroup && enforcement.has_memory_limit) {
       cgroup->die_as_one();
     }
