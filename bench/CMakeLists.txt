@@ -1,6 +1,6 @@
 add_folder(bench USES core os planner config transport client agent
   EXCLUDE bench/peers/ bench/slow_disk.cpp)
-target_link_libraries(drover_bench PUBLIC CLI11::CLI11 PRIVATE pugixml::pugixml)
+target_link_libraries(drover_bench PUBLIC CLI11::CLI11 PRIVATE pugixml::pugixml PkgConfig::curl)
 
 add_program(drover-bench bench/main.cpp drover_bench)
 

@@ -2,6 +2,8 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include "bench/commands/commands.hpp"
+#include "bench/commands/filled_cluster.hpp"
 #include "bench/harness/cleanup.hpp"
 #include "bench/scale/planner_cost.hpp"
 #include "bench/scale/scale.hpp"
@@ -24,11 +26,13 @@ class CommandLine {
         "  drover-bench run scenario.toml --html report.html\n"
         "  drover-bench load --jobs 500 --depth 10000\n"
         "  drover-bench scale --rounds 1 --only drain,slow-disk\n"
+        "  drover-bench commands --size 1000000 --against 10000 --fixed\n"
         "  drover-bench suite --peer slurm --json");
     add_run();
     add_load();
     add_suite();
     add_scale();
+    add_commands();
     add_planner();
     add_agents();
   }
@@ -140,8 +144,8 @@ class CommandLine {
     add_size(command, "--rounds", sizes_.rounds, 99, "Times to measure everything");
     add_size(command, "--idle", sizes_.idle_seconds, 3600,
              "Seconds over which to measure idle CPU");
-    command.add_option("--peer", peers_, "Measure this peer too; needs root")
-        ->check(CLI::IsMember({"slurm", "htcondor", "gridengine"}));
+    command.add_option("--peer", peers_, "Measure this peer too; all but xargs need root")
+        ->check(CLI::IsMember({"slurm", "htcondor", "gridengine", "taskvine", "xargs"}));
     command.add_option("--peer-script", peer_script_, "The script that measures peers")
         ->capture_default_str();
   }
@@ -156,6 +160,23 @@ class CommandLine {
     command.add_option("--only", scale_.parts, "Measure just these")
         ->delimiter(',')
         ->check(CLI::IsMember(scale_parts()));
+  }
+
+  void add_commands() {
+    CLI::App& command = add_with_scratch(
+        "commands", "Time every command and REST call at two sizes, and list the worst ratio first",
+        [this] { return measure_commands(parent_, commands_, as_json_); });
+    add_size(command, "--size", commands_.size, kMostJobs / 10,
+             "Jobs queued, and jobs ended, in the larger cluster");
+    add_size(command, "--against", commands_.against, kMostJobs / 10,
+             "The same for the smaller cluster")
+        ->default_str("a tenth");
+    add_size(command, "--samples", commands_.samples, FilledCluster::kMostSamples,
+             "Times to run each call");
+    command.add_option("--only", commands_.only, "Time just the calls that contain these texts")
+        ->delimiter(',');
+    command.add_flag("--fixed", commands_.skips_growing,
+                     "Leave out the listings that grow with the queue");
   }
 
   void add_planner() {
@@ -192,6 +213,7 @@ class CommandLine {
   std::string peer_script_ = "bench/peers/measure";
   std::vector<std::string> peers_;
   ScaleSizes scale_;
+  CommandSizes commands_;
   PlannerSizes planner_;
   AgentGroup agents_;
 };

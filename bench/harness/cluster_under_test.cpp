@@ -17,13 +17,11 @@
 
 namespace drover::bench {
 Result<std::string> run_program(const os::Path& output, std::vector<std::string> arguments,
-                                std::vector<std::string> environment) {
+                                std::vector<std::string> environment, int errors) {
   DROVER_CHECK(check_not_interrupted());
   DROVER_TRY(const os::Fd file, os::open(output, O_WRONLY | O_CREAT | O_TRUNC));
-  const os::Spawn what{std::move(arguments),
-                       {-1, file.get(), STDERR_FILENO},
-                       std::move(environment),
-                       output.parent_path()};
+  const os::Spawn what{
+      std::move(arguments), {-1, file.get(), errors}, std::move(environment), output.parent_path()};
   DROVER_TRY(const pid_t child, os::spawn(what));
   int status = 0;
   while (::waitpid(child, &status, 0) != child) {
@@ -31,7 +29,8 @@ Result<std::string> run_program(const os::Path& output, std::vector<std::string>
   }
   DROVER_CHECK(check_not_interrupted());
   if (status != 0) {
-    return fail(Fault::system, "'{} {}' failed", what.arguments.at(0), what.arguments.at(1));
+    return fail(Fault::system, "'{} {}' failed", what.arguments.front(),
+                what.arguments.size() > 1 ? what.arguments[1] : "");
   }
   return os::read_file(output, mebibytes(4096));
 }
@@ -49,14 +48,27 @@ ClusterUnderTest::~ClusterUnderTest() {
 
 Result<> ClusterUnderTest::start(std::vector<std::string> options) {
   is_own_ = true;
-  options.insert(options.begin(), "up");
-  return drover_quietly(std::move(options));
+  return bring_up(std::move(options));
+}
+
+Result<> ClusterUnderTest::bring_up(std::vector<std::string> options) const {
+  options.insert(options.begin(), {os::sibling_program("drover"), "up"});
+  // Only the daemons get these, because a job inherits the environment of its submission.
+  std::vector<std::string> environment = environment_;
+  if (sync_delay_ > Duration(0)) {
+    environment.insert(environment.end(),
+                       {"LD_PRELOAD=" + os::sibling_program("drover-slow-disk.so").string(),
+                        fmt::format("DROVER_SYNC_DELAY_MS={}", sync_delay_.count()),
+                        "ASAN_OPTIONS=verify_asan_link_order=0"});
+  }
+  DROVER_CHECK(run_program("/dev/null", std::move(options), std::move(environment)));
+  return {};
 }
 
 Result<> ClusterUnderTest::restart_server() const {
   DROVER_TRY(const pid_t server, pid_of(Daemon::server));
   os::signal_and_await(server, SIGKILL, std::chrono::minutes(10));
-  return drover_quietly({"up"});
+  return bring_up({});
 }
 
 Result<std::string> ClusterUnderTest::drover(std::vector<std::string> arguments) const {

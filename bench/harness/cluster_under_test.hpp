@@ -1,6 +1,7 @@
 #pragma once
 
 #include <sys/types.h>
+#include <unistd.h>
 
 #include <functional>
 #include <string>
@@ -14,7 +15,7 @@ namespace drover::bench {
 
 /// Runs a program to its end with its standard output in a file, and returns what it wrote.
 Result<std::string> run_program(const os::Path& output, std::vector<std::string> arguments,
-                                std::vector<std::string> environment);
+                                std::vector<std::string> environment, int errors = STDERR_FILENO);
 
 /// A cluster, driven through the real `drover` as a user would.
 class ClusterUnderTest {
@@ -23,7 +24,7 @@ class ClusterUnderTest {
   /// object are cancelled.
   ClusterUnderTest(os::Path folder, const ScratchFolder& scratch)
       : folder_(std::move(folder)), scratch_(&scratch) {
-    set_variable("DROVER_DIR=" + folder_.string());
+    environment_.push_back("DROVER_DIR=" + folder_.string());
   }
   ClusterUnderTest(const ClusterUnderTest&) = delete;
   ClusterUnderTest& operator=(const ClusterUnderTest&) = delete;
@@ -34,8 +35,8 @@ class ClusterUnderTest {
   /// Kills the server with SIGKILL, and then runs `drover up`.
   [[nodiscard]] Result<> restart_server() const;
 
-  /// Sets an environment variable for all the programs that are run from now on.
-  void set_variable(const std::string& setting) { environment_.push_back(setting); }
+  /// Adds this delay to each sync of the daemons that are started from now on.
+  void delay_syncs(Duration delay) { sync_delay_ = delay; }
   [[nodiscard]] const std::vector<std::string>& environment() const { return environment_; }
 
   [[nodiscard]] Result<std::string> drover(std::vector<std::string> arguments) const;
@@ -57,12 +58,15 @@ class ClusterUnderTest {
   [[nodiscard]] const ScratchFolder& scratch() const { return *scratch_; }
 
  private:
+  [[nodiscard]] Result<> bring_up(std::vector<std::string> options) const;
+
   os::Path folder_;
   const ScratchFolder* scratch_;
   /// The environment is stored with each job, so it is as small as the one that peer schedulers
   /// get.
   std::vector<std::string> environment_ = {"PATH=/usr/sbin:/usr/bin:/sbin:/bin"};
   std::vector<JobId> submitted_;
+  Duration sync_delay_{};
   bool is_own_ = false;
 };
 

@@ -5,7 +5,7 @@
 #include "bench/harness/cleanup.hpp"
 #include "bench/harness/measurement.hpp"
 #include "config/toml_reader.hpp"
-#include "os/process.hpp"
+#include "os/host.hpp"
 #include "transport/curve_keys.hpp"
 
 namespace drover::bench {
@@ -59,11 +59,7 @@ Result<> ScratchCluster::start(const Simulation& simulation, uint32_t most_jobs)
   DROVER_CHECK(os::replace_file(folder_.server_config(), config));
   DROVER_CHECK(os::replace_file(folder_.host_config(), ""));
   DROVER_TRY(const ConnectionKeys connection_keys, write_keys(simulation.nodes));
-  if (simulation.sync_delay > 0s) {
-    target_.set_variable("LD_PRELOAD=" + os::sibling_program("drover-slow-disk.so").string());
-    target_.set_variable(fmt::format("DROVER_SYNC_DELAY_MS={}", simulation.sync_delay.count()));
-    target_.set_variable("ASAN_OPTIONS=verify_asan_link_order=0");
-  }
+  target_.delay_syncs(simulation.sync_delay);
   DROVER_CHECK(target_.start({}));
   DROVER_TRY(Scoreboard created, Scoreboard::create(scratch_.path() / kScoreboardFile, most_jobs));
   DROVER_CHECK(

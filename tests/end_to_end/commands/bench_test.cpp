@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <functional>
 #include <map>
 #include <set>
 
@@ -29,6 +31,41 @@ TEST_CASE("the benchmark suite measures real jobs and cleans up") {
   CHECK_THAT(report.at("figures"), Contains("commands_per_second") && Contains("restart_seconds") &&
                                        Contains("Spawn floor"));
   CHECK(box.ok("ls").empty());
+}
+
+TEST_CASE("the benchmark suite marks a peer that is not durable") {
+  const Sandbox box;
+  const std::string table = box.ok(
+      "drover-bench suite --jobs 10 --depth 100 --samples 1 --rounds 1 --idle 1 --scratch . "
+      "--peer xargs --peer-script " DROVER_TEST_SOURCES "/../bench/peers/measure");
+  CHECK_THAT(table, Contains("xargs -P (not durable)") && Contains("5 ms on each sync") &&
+                        !Contains("BEST DURABLE PEER"));
+  CHECK(box.ok("ls").empty());
+}
+
+TEST_CASE("the benchmark of commands runs them all, and lists the worst ratio first") {
+  const Sandbox box;
+  const Fields report = parse_object(
+      box.ok("drover-bench commands --size 1500 --against 150 --samples 1 --scratch . --json"));
+  std::map<std::string, Fields> calls;
+  std::map<std::string, std::vector<double>> ratios;
+  for (const Fields& call : parse_list(report.at("calls"))) {
+    INFO(call.at("call"));
+    calls[call.at("call")] = call;
+    ratios[call.at("answer_grows")].push_back(std::stod(call.at("ratio")));
+    if (call.at("answer_grows") == "false") {
+      CHECK(std::stoi(call.at("large_answer_bytes")) <=
+            1000 + 3 * std::stoi(call.at("small_answer_bytes")));
+    }
+  }
+  CHECK(std::ranges::is_sorted(ratios.at("false"), std::greater{}));
+  CHECK(std::ranges::is_sorted(ratios.at("true"), std::greater{}));
+  CHECK(calls.at("squeue").at("answer_grows") == "true");
+  CHECK(calls.at("squeue -t R").at("answer_grows") == "false");
+  CHECK(calls.contains("GET /api/v1/plan"));
+  CHECK(box.ok("ls").empty());
+  CHECK_THAT(box.refused("drover-bench commands --size 10 --against 10"), Contains("less than"));
+  CHECK_THAT(box.refused("drover-bench commands --only nonsense"), Contains("no call fits"));
 }
 
 TEST_CASE("the benchmark of scale compares each figure with its baseline and cleans up") {
