@@ -37,6 +37,7 @@ pids_named() {
 start_clock() { started=${EPOCHREALTIME/./}; }
 # shellcheck disable=SC2034 # The callers read it.
 read_clock() { elapsed=$((${EPOCHREALTIME/./} - started)); }
+seconds() { printf '%d.%06d' $(($1 / 1000000)) $(($1 % 1000000)); }
 
 # Prints the median of the numbers on the standard input, or the lower of the two in the middle.
 median() { sort -g | awk '{value[NR] = $1} END {print value[int((NR + 1) / 2)]}'; }

@@ -25,8 +25,6 @@ peer=$1 slots=$2 jobs=$3 depth=$4 samples=$5 commands=$6
 # shellcheck source-path=SCRIPTDIR source=adapters/slurm.sh
 source "$here/adapters/$peer.sh"
 
-seconds() { printf '%d.%06d' $(($1 / 1000000)) $(($1 % 1000000)); }
-
 figures=()
 record() {
   figures+=("\"$1\":$2")

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <deque>
 #include <iterator>
 
 #include "bench/harness/measurement.hpp"
@@ -31,6 +32,10 @@ constexpr auto kRows = std::to_array<Row>({
     {Figure::separate_run_rate, "separate_jobs_per_second", "Really run, separate (jobs/s)", 1,
      true},
     {Figure::cgroup_run_rate, "cgroup_jobs_per_second", "Really run, in cgroups (jobs/s)", 1, true},
+    {Figure::core_run_rate, "slot_per_core_jobs_per_second",
+     "Really run, one slot for each core (jobs/s)", 1, true},
+    {Figure::slow_sync_run_rate, "slow_sync_jobs_per_second",
+     "The same, with 5 ms on each sync (jobs/s)", 1, true},
     {Figure::latency_p50, "latency_p50_seconds", "Submit to first instruction, p50 (ms)", 1000,
      false},
     {Figure::latency_p90, "latency_p90_seconds", "Submit to first instruction, p90 (ms)", 1000,
@@ -76,6 +81,12 @@ std::vector<SchedulerFigures> floor_of(const Report& report) {
   return report.floor ? std::vector{*report.floor} : std::vector<SchedulerFigures>{};
 }
 
+std::vector<SchedulerFigures> durable_peers(const Report& report) {
+  std::vector<SchedulerFigures> durable;
+  std::ranges::copy_if(report.peers, std::back_inserter(durable), &SchedulerFigures::is_durable);
+  return durable;
+}
+
 std::vector<SchedulerFigures> everyone(const Report& report) {
   std::vector<SchedulerFigures> all = {report.drover};
   std::ranges::copy(floor_of(report), std::back_inserter(all));
@@ -114,14 +125,21 @@ Result<SchedulerFigures> read_peer(const std::string& json, const Sizes& sizes) 
   const Json measured = Json::parse(json);
   const auto number = [&](const char* key) { return measured.at(key).get<double>(); };
   SchedulerFigures peer{measured.at("name"),
-                        {{Figure::run_rate, sizes.jobs / number("run_seconds")},
-                         {Figure::command_rate, kCommands / number("commands_seconds")},
-                         {Figure::queue_rate, sizes.depth / number("queue_seconds")},
-                         {Figure::memory_per_job, number("resident_bytes") / sizes.depth},
-                         {Figure::list_time, number("list_seconds")},
-                         {Figure::restart_answer_time, number("restart_answer_seconds")},
-                         {Figure::restart_time, number("restart_seconds")},
-                         {Figure::idle_share, number("idle_core_share")}}};
+                        {{Figure::run_rate, sizes.jobs / number("run_seconds")}},
+                        measured.value("is_durable", true)};
+  if (!peer.is_durable) {
+    // It never syncs, so a slow sync costs it nothing.
+    peer.figures[Figure::core_run_rate] = peer.figures[Figure::slow_sync_run_rate] =
+        sizes.jobs / number("slot_per_core_run_seconds");
+    return peer;
+  }
+  peer.figures.insert({{Figure::command_rate, kCommands / number("commands_seconds")},
+                       {Figure::queue_rate, sizes.depth / number("queue_seconds")},
+                       {Figure::memory_per_job, number("resident_bytes") / sizes.depth},
+                       {Figure::list_time, number("list_seconds")},
+                       {Figure::restart_answer_time, number("restart_answer_seconds")},
+                       {Figure::restart_time, number("restart_seconds")},
+                       {Figure::idle_share, number("idle_core_share")}});
   std::vector<Seconds> latencies;
   for (const Json& sample : measured.at("latency_seconds")) {
     latencies.emplace_back(sample.get<double>());
@@ -136,11 +154,14 @@ void print_tables(const Report& report) {
   using frontend::Table;
   const std::vector<SchedulerFigures> all = everyone(report);
   std::vector<Table::Column> columns = {{"WORK"}};
+  std::deque<std::string> titles;
   for (const SchedulerFigures& scheduler : all) {
-    columns.push_back({scheduler.name, Table::Align::right});
+    titles.push_back(scheduler.name + (scheduler.is_durable ? "" : " (not durable)"));
+    columns.push_back({titles.back(), Table::Align::right});
   }
-  if (!report.peers.empty()) {
-    columns.push_back({"TIMES THE BEST PEER", Table::Align::right});
+  const std::vector<SchedulerFigures> durable = durable_peers(report);
+  if (!durable.empty()) {
+    columns.push_back({"TIMES THE BEST DURABLE PEER", Table::Align::right});
   }
   Table table(columns);
   for (const Row& row : kRows) {
@@ -149,7 +170,7 @@ void print_tables(const Report& report) {
       const auto value = figure_of(scheduler, row.figure);
       cells.push_back({cell_of(value ? *value * row.shown_per_unit : value)});
     }
-    cells.push_back({cell_of(advantage(report, row, report.peers))});
+    cells.push_back({cell_of(advantage(report, row, durable))});
     if (figure_of(report.drover, row.figure)) {
       table.add(cells);
     }
@@ -164,6 +185,13 @@ void print_tables(const Report& report) {
   if (const auto share = advantage(report, kRows.front(), floor_of(report))) {
     frontend::print(
         fmt::format("Drover runs an array at {:.0f}% of the spawn floor.\n", *share * 100));
+  }
+  for (const SchedulerFigures& peer : report.peers) {
+    if (!peer.is_durable) {
+      frontend::print(
+          fmt::format("It runs one at {} times the rate of {}, which loses its jobs in a crash.\n",
+                      cell_of(advantage(report, kRows.front(), {peer})), peer.name));
+    }
   }
 }
 
@@ -181,8 +209,13 @@ std::string to_json(const Report& report) {
         document["figures"][scheduler.name][key] = *value;
       }
     }
-    if (const auto ratio = advantage(report, row, report.peers)) {
+    if (const auto ratio = advantage(report, row, durable_peers(report))) {
       document["times_the_best_peer"][key] = *ratio;
+    }
+    for (const SchedulerFigures& peer : report.peers) {
+      if (const auto ratio = advantage(report, row, {peer}); ratio && !peer.is_durable) {
+        document["times_a_peer_that_is_not_durable"][peer.name][key] = *ratio;
+      }
     }
     if (const auto ratio = advantage(report, row, floor_of(report))) {
       document["share_of_the_floor"][key] = *ratio;

@@ -14,6 +14,8 @@ enum class Figure : uint8_t {
   run_rate,
   separate_run_rate,
   cgroup_run_rate,
+  core_run_rate,
+  slow_sync_run_rate,
   latency_p50,
   latency_p90,
   latency_p99,
@@ -31,6 +33,8 @@ enum class Figure : uint8_t {
 struct SchedulerFigures {
   std::string name;
   std::map<Figure, double> figures;
+  /// A peer that is not durable keeps its jobs only in memory, and is measured only running them.
+  bool is_durable = true;
 
   void set_latencies(const std::vector<Seconds>& samples);
 };

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "agent/slot/posix/cgroup.hpp"
+#include "agent/slot/posix/process_table.hpp"
 #include "bench/harness/cleanup.hpp"
 #include "bench/harness/cluster_under_test.hpp"
 #include "bench/harness/measurement.hpp"
@@ -41,15 +42,40 @@ Result<> measure_running(ClusterUnderTest& target, Report& report) {
   return {};
 }
 
-/// Gives `measure` a fresh personal cluster, with these settings in its host.toml.
+struct ClusterSetup {
+  std::string host;  ///< The text of host.toml.
+  size_t slots = kSlots;
+  Duration sync_delay{};
+};
+
+/// Gives `measure` a fresh personal cluster.
 template <class Measure>
-Result<> on_new_cluster(const ScratchFolder& parent, const std::string& host, Measure measure) {
+Result<> on_new_cluster(const ScratchFolder& parent, const ClusterSetup& setup, Measure measure) {
   DROVER_TRY(const ScratchFolder scratch, ScratchFolder::create(parent.path()));
   DROVER_TRY(const ClusterFolder folder, ClusterFolder::create(scratch.path() / "cluster"));
-  DROVER_CHECK(os::replace_file(folder.host_config(), host));
+  DROVER_CHECK(os::replace_file(folder.host_config(), setup.host));
   ClusterUnderTest target(folder.path(), scratch);
-  DROVER_CHECK(target.start({"--slots", std::to_string(kSlots)}));
+  target.delay_syncs(setup.sync_delay);
+  DROVER_CHECK(target.start({"--slots", std::to_string(setup.slots)}));
   return measure(target);
+}
+
+Result<> measure_array(const ScratchFolder& scratch, const ClusterSetup& setup, Figure figure,
+                       Report& report) {
+  return on_new_cluster(scratch, setup, [&](ClusterUnderTest& target) -> Result<> {
+    DROVER_TRY(report.drover.figures[figure],
+               run_rate(target, report.sizes.jobs, Packaging::array));
+    return {};
+  });
+}
+
+/// With no slot to spare, each core is idle for as long as its next job takes to arrive.
+Result<> measure_slot_per_core(const ScratchFolder& scratch, Report& report) {
+  frontend::report("running jobs with one slot for each core");
+  const size_t cores = allowed_cpus().size();
+  DROVER_CHECK(measure_array(scratch, {.slots = cores}, Figure::core_run_rate, report));
+  return measure_array(scratch, {.slots = cores, .sync_delay = std::chrono::milliseconds(5)},
+                       Figure::slow_sync_run_rate, report);
 }
 
 /// Measures with each job in a cgroup, as on a shared cluster's nodes. It is skipped without root
@@ -61,12 +87,8 @@ Result<> measure_in_cgroups(const ScratchFolder& scratch, Report& report) {
   }
   frontend::report("running jobs in cgroups");
   Result<> measured =
-      on_new_cluster(scratch, fmt::format("cgroup = {}\n", toml_text(home->path.native())),
-                     [&](ClusterUnderTest& target) -> Result<> {
-                       DROVER_TRY(report.drover.figures[Figure::cgroup_run_rate],
-                                  run_rate(target, report.sizes.jobs, Packaging::array));
-                       return {};
-                     });
+      measure_array(scratch, {fmt::format("cgroup = {}\n", toml_text(home->path.native()))},
+                    Figure::cgroup_run_rate, report);
   Cgroup::clear(home->path);
   return measured;
 }
@@ -80,16 +102,19 @@ Result<> measure_drover(const ScratchFolder& scratch, Report& report) {
   report.floor = SchedulerFigures{"Spawn floor",
                                   {{Figure::run_rate, floor},
                                    {Figure::separate_run_rate, floor},
-                                   {Figure::cgroup_run_rate, floor}}};
-  DROVER_CHECK(on_new_cluster(scratch, "", [&](ClusterUnderTest& target) -> Result<> {
+                                   {Figure::cgroup_run_rate, floor},
+                                   {Figure::core_run_rate, floor},
+                                   {Figure::slow_sync_run_rate, floor}}};
+  DROVER_CHECK(on_new_cluster(scratch, {}, [&](ClusterUnderTest& target) -> Result<> {
     DROVER_CHECK(measure_running(target, report));
     frontend::report("idling");
     DROVER_TRY(figures[Figure::idle_share],
                idle_core_share(target, std::chrono::seconds(sizes.idle_seconds)));
     return {};
   }));
+  DROVER_CHECK(measure_slot_per_core(scratch, report));
   frontend::report("queueing, listing and restarting");
-  return on_new_cluster(scratch, "", [&](ClusterUnderTest& target) {
+  return on_new_cluster(scratch, {}, [&](ClusterUnderTest& target) {
     return deep_queue(target, sizes.depth).map([&](const DeepQueue& deep) {
       figures[Figure::command_rate] = kCommands / deep.commands.count();
       figures[Figure::queue_rate] = sizes.depth / deep.queue.count();
