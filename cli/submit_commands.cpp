@@ -9,6 +9,7 @@
 #include "client/submission/submission_builder.hpp"
 #include "client/text/table.hpp"
 #include "core/base/text.hpp"
+#include "core/protocol/job_variants.hpp"
 #include "dialects/common/options.hpp"
 #include "dialects/condor/language/submit_file.hpp"
 #include "dialects/condor/translation.hpp"
@@ -85,7 +86,7 @@ bool is_server_there() {
 
 Result<Exit> dry_run(const SubmitArgs& args, Format format) {
   const bool asks_server = !args.offline && is_server_there();
-  DROVER_TRY(const Submit request, build_submission(args, false, asks_server));
+  DROVER_TRY(Submit request, build_submission(args, false, asks_server));
   if (asks_server) {
     DROVER_TRY(const auto checked, ask<SubmissionChecked>(CheckSubmission{request}));
     std::ranges::for_each(checked.warnings, warn);
@@ -95,6 +96,7 @@ Result<Exit> dry_run(const SubmitArgs& args, Format format) {
         "open to you, whether any node and the limits allow this job, or whether the jobs that it "
         "waits for exist");
   }
+  expand_variants(request);
   print_requests(request.jobs, args.from || request.jobs.size() > 1, format);
   return Exit::success;
 }
@@ -130,7 +132,7 @@ Result<Submit> build_submission(const SubmitArgs& args, bool operands_are_script
 }
 
 Result<std::vector<JobId>> send_together(Client& client, Submit submit) {
-  std::vector<JobId> ids(submit.jobs.size());
+  std::vector<JobId> ids(count_jobs(submit));
   DROVER_TRY(const Submitted submitted, client.call<Submitted>(std::move(submit)));
   std::ranges::for_each(submitted.warnings, warn);
   for (uint64_t number = value_of(submitted.first); JobId & id : ids) {

@@ -8,6 +8,7 @@
 #include "actors/dependencies/dependency_tracker.hpp"
 #include "actors/job/job.hpp"
 #include "actors/queue/queue.hpp"
+#include "core/protocol/job_variants.hpp"
 
 namespace drover {
 
@@ -37,14 +38,14 @@ void JobRegistrar::accept_new(Submission submission, Outbox& out) {
     builder.add(owner, attachment);
   }
   // The jobs get consecutive numbers. Members that need numbers of their own come after them all.
-  std::vector<JobSpec>& jobs = submission.submit.jobs;
+  Submit& submit = submission.submit;
   const JobNumber first = builder.next_job_number(policy_->next_job);
-  builder.take_numbers(jobs.size() - 1);
-  Submitted submitted{.first = first, .warnings = notices_.warnings_for(jobs)};
+  builder.take_numbers(count_jobs(submit) - 1);
+  Submitted submitted{.first = first, .warnings = notices_.warnings_for(submit.jobs)};
   uint64_t number = value_of(first);
-  for (JobSpec& spec : jobs) {
+  take_jobs(submit, [&](JobSpec&& spec) {
     add({JobNumber{number++}, owner, now_, std::move(spec), submission.caller.host, first});
-  }
+  });
   journal_->add(Receipt{submission.caller, pack(Response(std::move(submitted)))}, now_);
 }
 

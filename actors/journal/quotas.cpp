@@ -5,6 +5,7 @@
 #include <string>
 
 #include "core/base/text.hpp"
+#include "core/protocol/job_variants.hpp"
 
 namespace drover {
 
@@ -35,8 +36,9 @@ Result<> Quotas::check(const Submission& submission, const Policy& policy) const
     return sum;
   };
   Counts coming;
-  for (const JobSpec& spec : submission.submit.jobs) {
-    coming[spec.credentials(submission.caller.user)] += spec.size();
+  const std::vector<int64_t> sizes = sizes_of(submission.submit);
+  for (size_t i = 0; i < sizes.size(); ++i) {
+    coming[submission.submit.jobs[i].credentials(submission.caller.user)] += sizes[i];
   }
   std::set<std::string> checked;
   for (const auto& [who, jobs] : coming) {

@@ -30,6 +30,11 @@ LaunchOrder make_launch_order(const JobReader& reader, const Launch& launch) {
                     .last_retired_job = reader.last_retired_job(job.owner),
                     .may_exceed_memory = spec.resources.memory_rule == MemoryRule::reservation};
   order.environment.bytes = reader.attachment(job.owner, order.command.environment).value();
+  if (const auto added = std::exchange(order.command.added_environment, std::nullopt)) {
+    Environment whole = order.environment.unpack().value();
+    whole.append(decode<Environment>(reader.attachment(job.owner, *added).value()).value());
+    order.environment = pack(whole);
+  }
   if (order.command.script && launch.node_role.position == 0) {
     order.script = reader.attachment(job.owner, *order.command.script).value();
   }

@@ -5,14 +5,16 @@
 
 #include "actors/queue/admission.hpp"
 #include "core/base/text.hpp"
+#include "core/protocol/job_variants.hpp"
 
 namespace drover {
 namespace {
 
 int64_t jobs_for(const std::string& queue, const Submit& submit) {
+  const std::vector<int64_t> sizes = sizes_of(submit);
   int64_t jobs = 0;
-  for (const JobSpec& spec : submit.jobs) {
-    jobs += spec.queue == queue ? spec.size() : 0;
+  for (size_t i = 0; i < sizes.size(); ++i) {
+    jobs += submit.jobs[i].queue == queue ? sizes[i] : 0;
   }
   return jobs;
 }
@@ -20,11 +22,15 @@ int64_t jobs_for(const std::string& queue, const Submit& submit) {
 }  // namespace
 
 tl::unexpected<Error> fail_for_job(const Submit& submit, const JobSpec& job, const Error& error) {
-  if (submit.jobs.size() == 1) {
+  return fail_for_job(submit, position_of(submit, job), job.name, error);
+}
+
+tl::unexpected<Error> fail_for_job(const Submit& submit, size_t position, std::string_view name,
+                                   const Error& error) {
+  if (count_jobs(submit) == 1) {
     return tl::unexpected(error);
   }
-  const auto position = &job - submit.jobs.data() + 1;
-  return fail_at(fmt::format("job {} of {} ({})", position, submit.jobs.size(), quote(job.name)),
+  return fail_at(fmt::format("job {} of {} ({})", position + 1, count_jobs(submit), quote(name)),
                  error);
 }
 

@@ -38,6 +38,8 @@ class Queue {
 
 /// Adds to `error` which job of the submission it is about, unless there is only one.
 tl::unexpected<Error> fail_for_job(const Submit& submit, const JobSpec& job, const Error& error);
+tl::unexpected<Error> fail_for_job(const Submit& submit, size_t position, std::string_view name,
+                                   const Error& error);
 
 /// Refuses a submission, and takes it off the counts of the queues that it has passed.
 void refuse_submission(const Submission& submission, const Error& error, Outbox& out);

@@ -16,6 +16,7 @@
 #include "client/submission/submission_builder.hpp"
 #include "core/base/text.hpp"
 #include "core/model/status/outcome_text.hpp"
+#include "core/protocol/job_variants.hpp"
 
 namespace drover::frontend {
 namespace {
@@ -23,6 +24,7 @@ namespace {
 /// Submits the jobs one by one, each depending on the one before. The first is held until all are
 /// accepted, so that nothing has run if one is refused.
 Result<std::vector<JobId>> send_as_chain(Client& client, Submit submit) {
+  expand_variants(submit);
   const bool stays_held = std::exchange(submit.jobs.front().hold, true);
   std::vector<JobId> ids;
   for (JobSpec& spec : submit.jobs) {

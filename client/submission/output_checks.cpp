@@ -187,6 +187,14 @@ std::string OutputChecker::key_of(const JobSpec& spec, const std::string& patter
           : with_placeholder(with_names(pattern), "name", replace_all(spec.name, "/", "_")));
 }
 
+bool OutputChecker::has_only_own_files(Command& command) {
+  bool are_own = true;
+  for_each_file(command, [&](const std::string& pattern, StreamRules& /*rules*/) {
+    are_own = are_own && differs_by_job(pattern);
+  });
+  return are_own;
+}
+
 void OutputChecker::mark_shared_files(std::vector<JobSpec>& jobs) {
   std::unordered_map<std::string, uint32_t> writers;
   std::vector<const uint32_t*> counts;  // The number of writers of each file, in visiting order.

@@ -24,6 +24,9 @@ class OutputChecker {
   /// be among the cluster's `shared_paths`, which only the server knows.
   Result<> check(Command& command);
 
+  /// Whether each of its output files is named after the job, or is a device.
+  static bool has_only_own_files(Command& command);
+
   /// Marks each file that several of these jobs, or several members of an array, write to. They
   /// then add to it, where each would otherwise empty it.
   void mark_shared_files(std::vector<JobSpec>& jobs);

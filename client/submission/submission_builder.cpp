@@ -1,6 +1,7 @@
 #include "client/submission/submission_builder.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "client/submission/local_files.hpp"
 #include "client/submission/pmi_variables.hpp"
@@ -8,6 +9,7 @@
 #include "client/submission/target_system.hpp"
 #include "core/base/limits.hpp"
 #include "core/base/text.hpp"
+#include "core/protocol/job_variants.hpp"
 #include "transport/crypto.hpp"
 
 namespace drover::frontend {
@@ -58,18 +60,18 @@ uint64_t bytes_in(const JobSpec& spec) {
 }  // namespace
 
 void SubmissionBuilder::expect(size_t jobs) {
-  submit_.jobs.reserve(std::min(jobs, limits::kJobsPerSubmission));
+  submit_.variants.reserve(std::min(jobs, limits::kJobsPerSubmission));
 }
 
 Result<> SubmissionBuilder::add(Draft draft) {
-  if (submit_.jobs.size() == limits::kJobsPerSubmission) {
+  if (submit_.variants.size() == limits::kJobsPerSubmission) {
     return fail(Fault::over_limit, "one submission may hold {} jobs; send the rest in another",
                 limits::kJobsPerSubmission);
   }
   DROVER_CHECK(adapt_to_target_system(draft, *submitter_));
   Command& command = draft.spec.command;
   command.umask = command.umask.value_or(submitter_->umask);
-  DROVER_TRY(command.environment, attach_environment(draft));
+  DROVER_CHECK(attach_environment(draft));
   if (draft.script) {
     if (!scripts_.contains(draft.script)) {
       DROVER_TRY(scripts_[draft.script], attach(*draft.script));
@@ -81,12 +83,41 @@ Result<> SubmissionBuilder::add(Draft draft) {
   DROVER_CHECK(check_command(draft.spec));
   DROVER_CHECK(count_bytes(bytes_in(draft.spec)));
   DROVER_CHECK(output_.check(command));
-  submit_.jobs.push_back(std::move(draft.spec));
+  add_as_variant(std::move(draft.spec));
   return {};
+}
+
+void SubmissionBuilder::add_as_variant(JobSpec spec) {
+  constexpr size_t kMostRemembered = 10'000;
+  JobVariant& variant = submit_.variants.emplace_back();
+  variant.model = static_cast<uint32_t>(submit_.jobs.size());
+  // The rules for a file that is not named after its job depend on the other jobs' paths.
+  if (OutputChecker::has_only_own_files(spec.command)) {
+    swap_parts(variant, spec);
+    if (models_.size() == kMostRemembered) {
+      models_.clear();
+    }
+    const auto [known, is_new] = models_.try_emplace(encode(spec), variant.model);
+    if (!is_new) {
+      variant.model = known->second;
+      return;
+    }
+    swap_parts(variant, spec);
+  }
+  submit_.jobs.push_back(std::move(spec));
 }
 
 Submit SubmissionBuilder::take() {
   output_.mark_shared_files(submit_.jobs);
+  if (submit_.variants.size() == submit_.jobs.size()) {
+    submit_.variants = std::vector<JobVariant>();
+  }
+  // Until now, each model has kept the parts of its first variant.
+  for (uint32_t next_model = 0; JobVariant & variant : submit_.variants) {
+    if (variant.model == next_model) {
+      swap_parts(variant, submit_.jobs[next_model++]);
+    }
+  }
   return std::move(submit_);
 }
 
@@ -120,26 +151,53 @@ Result<> SubmissionBuilder::count_bytes(uint64_t bytes) {
   return {};
 }
 
-Result<Digest> SubmissionBuilder::attach_environment(const Draft& draft) {
-  const auto key = std::pair(draft.inherits_environment, encode(draft.added));
-  if (const auto known = environments_.find(key); known != environments_.end()) {
-    return known->second;
-  }
-  Environment whole = draft.inherits_environment ? submitter_->environment : Environment{};
+Environment SubmissionBuilder::inherited_environment() const {
+  Environment inherited = submitter_->environment;
   if (submitter_->variable("DROVER_JOB_ID") || submitter_->variable("SLURM_JOB_ID")) {
-    std::erase_if(whole.variables, describes_a_job);
+    std::erase_if(inherited.variables, describes_a_job);
   }
-  std::ranges::copy(draft.added.variables, std::back_inserter(whole.variables));
-  whole.bindings = draft.added.bindings;
+  return inherited;
+}
+
+/// Jobs with the same variables as the first get their environment in one piece, which makes their
+/// launch cheaper. The others share the inherited variables, and have only their own attached.
+Result<> SubmissionBuilder::attach_environment(Draft& draft) {
+  Command& command = draft.spec.command;
+  std::string added = encode(draft.added);
+  if (draft.inherits_environment && first_environment_) {
+    if (added == first_environment_->added) {
+      command.environment = first_environment_->digest;
+      return {};
+    }
+    if (!inherited_) {
+      std::string bytes = encode(inherited_environment());
+      const size_t size = bytes.size();
+      DROVER_TRY(const Digest digest, attach(std::move(bytes)));
+      inherited_ = {digest, size};
+    }
+    // The encoded sizes are a little too large, so near the limit only the whole can be judged.
+    if (inherited_->size + added.size() <= limits::kEnvironment.count) {
+      DROVER_CHECK(validate(draft.added));
+      command.environment = inherited_->digest;
+      DROVER_TRY(command.added_environment, attach(std::move(added)));
+      return {};
+    }
+  }
+  Environment whole = draft.inherits_environment ? inherited_environment() : Environment{};
+  whole.append(draft.added);
   DROVER_CHECK(validate(whole));
-  DROVER_TRY(const Digest digest, attach(encode(whole)));
-  return environments_[key] = digest;
+  DROVER_TRY(command.environment, attach(encode(whole)));
+  if (draft.inherits_environment && !first_environment_) {
+    first_environment_ = {command.environment, std::move(added)};
+  }
+  return {};
 }
 
 Result<Digest> SubmissionBuilder::attach(std::string content) {
   const Digest digest = digest_of(content);
   if (digests_.insert(digest).second) {
     DROVER_CHECK(count_bytes(content.size()));
+    content.shrink_to_fit();
     submit_.attachments.push_back({digest, std::move(content)});
   }
   return digest;

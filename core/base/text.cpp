@@ -25,7 +25,14 @@ std::vector<std::string_view> words_of(std::string_view text) {
 }
 
 bool is_one_of(std::string_view word, std::string_view blank_separated) {
-  return std::ranges::count(split(blank_separated, ' '), word) > 0;
+  for (std::optional rest = blank_separated; rest;) {
+    std::string_view choice;
+    std::tie(choice, rest) = cut(*rest, ' ');
+    if (choice == word) {
+      return true;
+    }
+  }
+  return false;
 }
 
 std::string join(const std::vector<std::string>& parts, std::string_view separator) {

@@ -98,7 +98,8 @@ struct ChangeHandler {
     if (server->disk != nullptr) {
       server->disk->ensure_ballast();
     }
-    DROVER_CHECK(server->check_room({size.count * kDiskBytesPerRequestByte}));
+    DROVER_TRY(const Bytes expanded, expanded_size(request, size));
+    DROVER_CHECK(server->check_room({expanded.count * kDiskBytesPerRequestByte}));
     DROVER_TRY(Submission submission,
                prepare_submission(*caller, std::move(request), *config, *reader, now));
     submission.is_trial = is_trial;

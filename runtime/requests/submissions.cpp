@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <vector>
 
 #include "actors/queue/queue.hpp"
 #include "config/server/credentials.hpp"
@@ -10,6 +11,7 @@
 #include "core/base/plain_name.hpp"
 #include "core/base/text.hpp"
 #include "core/model/job/output_plan.hpp"
+#include "core/protocol/job_variants.hpp"
 #include "os/host.hpp"
 #include "runtime/requests/parents.hpp"
 #include "runtime/requests/queue_chooser.hpp"
@@ -22,55 +24,109 @@ namespace {
 /// Checks each attachment once, however many jobs use it.
 class Attachments {
  public:
-  explicit Attachments(const std::vector<Attachment>& attachments) {
-    for (const auto& [digest, content] : attachments) {
-      contents_.emplace(digest, content);
+  explicit Attachments(std::vector<Attachment> attachments) {
+    all_.reserve(attachments.size());
+    for (Attachment& attachment : attachments) {
+      all_.push_back({std::move(attachment)});
     }
+    std::ranges::sort(all_, {}, &Entry::digest);
   }
 
-  Result<> use_script(const Digest& digest) {
-    DROVER_TRY(const std::string_view script, use(digest));
-    if (script.size() > limits::kScript.count) {
+  Result<> use_for(const Command& command) {
+    DROVER_CHECK(command.script ? use_script(*command.script) : Result<>{});
+    DROVER_TRY(const size_t shared, use_environment(command.environment));
+    if (!command.added_environment) {
+      return {};
+    }
+    DROVER_TRY(const size_t added, use_environment(*command.added_environment));
+    if (shared + added > limits::kEnvironment.count) {
       return fail(Fault::over_limit,
-                  "the script takes {} bytes and the limit is {}; move its data into a file",
-                  script.size(), format_size(limits::kScript));
+                  "the environment takes {} bytes and the limit is {}; shorten it", shared + added,
+                  limits::kEnvironment.count);
     }
     return {};
   }
 
-  Result<> use_environment(const Digest& digest) {
-    DROVER_TRY(const std::string_view bytes, use(digest));
-    if (!environments_.insert(digest).second) {
-      return {};
-    }
-    DROVER_TRY(const Environment environment, decode<Environment>(bytes));
-    return validate(environment);
-  }
-
-  [[nodiscard]] std::vector<Attachment> used() const {
+  std::vector<Attachment> take_used() {
     std::vector<Attachment> used;
-    used.reserve(used_.size());
-    for (const Digest& digest : used_) {
-      used.push_back({digest, std::string(contents_.at(digest))});
+    for (Entry& entry : all_) {
+      if (entry.is_used) {
+        used.push_back(std::move(entry.attachment));
+      }
     }
     return used;
   }
 
  private:
-  Result<std::string_view> use(const Digest& digest) {
-    const auto found = contents_.find(digest);
-    if (found == contents_.end() ||
-        (used_.insert(digest).second && digest_of(found->second) != digest)) {
+  struct Entry {
+    Attachment attachment;
+    bool is_used = false;
+    bool is_environment = false;
+
+    [[nodiscard]] const Digest& digest() const { return attachment.digest; }
+  };
+
+  Result<> use_script(const Digest& digest) {
+    DROVER_TRY(const Entry* script, use(digest));
+    if (const size_t size = script->attachment.content.size(); size > limits::kScript.count) {
+      return fail(Fault::over_limit,
+                  "the script takes {} bytes and the limit is {}; move its data into a file", size,
+                  format_size(limits::kScript));
+    }
+    return {};
+  }
+
+  /// Returns its encoded size.
+  Result<size_t> use_environment(const Digest& digest) {
+    DROVER_TRY(Entry * entry, use(digest));
+    const std::string& bytes = entry->attachment.content;
+    if (!std::exchange(entry->is_environment, true)) {
+      DROVER_TRY(const Environment environment, decode<Environment>(bytes));
+      DROVER_CHECK(validate(environment));
+    }
+    return bytes.size();
+  }
+
+  Result<Entry*> use(const Digest& digest) {
+    const auto found = std::ranges::lower_bound(all_, digest, {}, &Entry::digest);
+    if (found == all_.end() || found->digest() != digest ||
+        (!std::exchange(found->is_used, true) && digest_of(found->attachment.content) != digest)) {
       return fail(Fault::malformed,
                   "malformed message: a script or environment is missing, or has the wrong digest");
     }
-    return found->second;
+    return &*found;
   }
 
-  std::map<Digest, std::string_view> contents_;
-  std::set<Digest> used_;
-  std::set<Digest> environments_;
+  std::vector<Entry> all_;
 };
+
+/// Checks each variant as the job that it stands for. Each model is left with the parts of its
+/// first variant, so that the other checks see a real job.
+Result<> check_variants(Submit& submit, Attachments& attachments) {
+  std::vector<const JobVariant*> firsts(submit.variants.empty() ? 0 : submit.jobs.size());
+  for (size_t position = 0; position < submit.variants.size(); ++position) {
+    JobVariant& variant = submit.variants[position];
+    JobSpec& spec = submit.jobs.at(variant.model);
+    swap_parts(variant, spec);
+    const Result<> checked =
+        validate(spec).and_then([&] { return attachments.use_for(spec.command); });
+    swap_parts(variant, spec);
+    if (!checked) {
+      return fail_for_job(submit, position, variant.name, checked.error());
+    }
+    if (firsts[variant.model] == nullptr) {
+      firsts[variant.model] = &variant;
+    }
+  }
+  for (size_t model = 0; model < firsts.size(); ++model) {
+    if (firsts[model] == nullptr) {
+      return fail(Fault::malformed, "malformed message: a model has no variant");
+    }
+    JobVariant first = *firsts[model];
+    swap_parts(first, submit.jobs[model]);
+  }
+  return {};
+}
 
 /// Fills in each job's group, account and QOS, and checks its deadline and reservation against the
 /// policy. Jobs that are submitted together are mostly alike, so it reuses the last result.
@@ -127,7 +183,7 @@ Result<Caller> owner_of(const Submit& submit, const Caller& caller) {
     return fail(Fault::forbidden, "only root, on an admin host, may import other users' jobs");
   }
   DROVER_CHECK(validate_plain_name(submit_host));
-  if (submit.jobs.size() != 1 || value_of(number) == 0 ||
+  if (submit.jobs.size() != 1 || !submit.variants.empty() || value_of(number) == 0 ||
       value_of(number) > limits::kFirstJobNumber || submitted < Time{} || owner.empty() ||
       owner.size() > limits::kName.count || printable(owner) != owner) {
     return fail(Fault::invalid, "an imported job needs an owner, a time, and a number from 1 to {}",
@@ -158,11 +214,29 @@ Result<> check_deadline(std::optional<Time> deadline, const Policy& policy, Time
   return {};
 }
 
+Result<Bytes> expanded_size(const Submit& submit, Bytes sent) {
+  std::vector<uint64_t> sizes(submit.variants.empty() ? 0 : submit.jobs.size());
+  for (const JobVariant& variant : submit.variants) {
+    if (variant.model >= sizes.size()) {
+      return fail(Fault::malformed, "malformed message: a variant has no model");
+    }
+    // The first use of a model is part of what was sent.
+    uint64_t& size = sizes[variant.model];
+    sent.count += size;
+    size = size == 0 ? encode(submit.jobs[variant.model]).size() : size;
+  }
+  if (sent > limits::kRequest) {
+    return fail(Fault::over_limit, "the jobs take {} and the limit is {}; submit in parts",
+                format_size(sent), format_size(limits::kRequest));
+  }
+  return sent;
+}
+
 Result<Submission> prepare_submission(Caller caller, Submit submit, const ServerConfig& config,
                                       const Reader& reader, Time now) {
-  if (submit.jobs.empty() || submit.jobs.size() > limits::kJobsPerSubmission) {
+  if (submit.jobs.empty() || count_jobs(submit) > limits::kJobsPerSubmission) {
     return fail(Fault::over_limit, "a submission must hold from 1 to {} jobs, not {}",
-                limits::kJobsPerSubmission, submit.jobs.size());
+                limits::kJobsPerSubmission, count_jobs(submit));
   }
   if (submit.provenance) {
     DROVER_TRY(caller, owner_of(submit, caller));
@@ -175,7 +249,8 @@ Result<Submission> prepare_submission(Caller caller, Submit submit, const Server
         "this cluster runs no jobs as root; submit as an ordinary user, or set allow_root = "
         "true in drover.toml and in each node's host.toml");
   }
-  Attachments attachments(submit.attachments);
+  Attachments attachments(std::move(submit.attachments));
+  DROVER_CHECK(check_variants(submit, attachments));
   CredentialResolver credentials(caller, config.policy, reader, now);
   QueueChooser chooser(caller, config, reader, now);
   std::set<std::string> queues;
@@ -197,10 +272,7 @@ Result<Submission> prepare_submission(Caller caller, Submit submit, const Server
     }
     queues.insert(spec.queue);
     DROVER_CHECK(credentials.resolve(spec));
-    if (spec.command.script) {
-      DROVER_CHECK(attachments.use_script(*spec.command.script));
-    }
-    DROVER_CHECK(attachments.use_environment(spec.command.environment));
+    DROVER_CHECK(attachments.use_for(spec.command));
     return settle_parents(spec, reader, parents);
   };
   for (JobSpec& spec : submit.jobs) {
@@ -208,7 +280,7 @@ Result<Submission> prepare_submission(Caller caller, Submit submit, const Server
       return fail_for_job(submit, spec, checked.error());
     }
   }
-  submit.attachments = attachments.used();
+  submit.attachments = attachments.take_used();
   return Submission{std::move(caller), std::move(submit), {queues.begin(), queues.end()}};
 }
 

@@ -7,6 +7,10 @@
 
 namespace drover {
 
+/// What a request of the size `sent` would take with each job in full, which is what the limit on a
+/// request applies to. It also refuses a variant without a model, so call it first.
+Result<Bytes> expanded_size(const Submit& submit, Bytes sent);
+
 /// Checks everything about a submission that needs no queue's state, drops unused attachments, and
 /// lists the queues that it must visit.
 Result<Submission> prepare_submission(Caller caller, Submit submit, const ServerConfig& config,

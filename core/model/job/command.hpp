@@ -86,11 +86,14 @@ struct Command {
   std::vector<HostFile> host_files;
   /// The job's own variables are set again after the login shell has read its profile.
   bool keeps_variables = false;
+  /// Variables on top of `environment`, so that jobs which differ in a few can share the rest. The
+  /// server merges the two before any agent sees them.
+  std::optional<Digest> added_environment;
   DROVER_FIELDS(script, arguments, environment, login_shell, directory, output, error, umask, nice,
                 max_file_size, max_process_cpu, notice_prefix, stage_in, stage_out, is_interactive,
                 appends, fills_arguments, shares_no_files, is_powershell, limits, group,
                 output_rules, input, end_signal, prologue, epilogue, shell_reads_script, host_files,
-                keeps_variables)
+                keeps_variables, added_environment)
 };
 
 }  // namespace drover

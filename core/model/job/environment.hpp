@@ -45,6 +45,12 @@ struct Environment {
   std::vector<Variable> variables;
   std::vector<Binding> bindings;
   DROVER_FIELDS(variables, bindings)
+
+  /// Puts the variables and bindings of `added` after these, so that they win.
+  void append(const Environment& added) {
+    variables.insert(variables.end(), added.variables.begin(), added.variables.end());
+    bindings.insert(bindings.end(), added.bindings.begin(), added.bindings.end());
+  }
 };
 
 /// A script or an encoded Environment. Jobs refer to it by its digest, so that many can share one.

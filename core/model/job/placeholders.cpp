@@ -158,7 +158,8 @@ std::string fill_template(std::string_view text, const Placeholders& values) {
   scan(
       text, [&](std::string_view plain) { filled += plain; },
       [&](const Placeholder& found, size_t width) {
-        filled += fmt::format("{:0>{}}", found.value(values), width);
+        filled +=
+            width == 0 ? found.value(values) : fmt::format("{:0>{}}", found.value(values), width);
       });
   return filled;
 }
@@ -168,13 +169,7 @@ std::string fill_path(std::string_view text, Placeholders values) {
   return fill_template(text, values);
 }
 
-std::string literal_template(std::string_view text) {
-  std::string escaped;
-  for (const char c : text) {
-    escaped.append(c == '{' ? 2 : 1, c);
-  }
-  return escaped;
-}
+std::string literal_template(std::string_view text) { return replace_all(text, "{", "{{"); }
 
 std::string with_placeholder(std::string_view text, std::string_view name, std::string_view value) {
   std::string changed;

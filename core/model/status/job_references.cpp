@@ -7,6 +7,9 @@ JobReferences references_of(const JobSpec& spec) {
   if (spec.command.script) {
     references.attachments.push_back(*spec.command.script);
   }
+  if (spec.command.added_environment) {
+    references.attachments.push_back(*spec.command.added_environment);
+  }
   for (const Dependency& dependency : spec.dependencies) {
     references.parents.push_back(dependency.parent.number);
   }

@@ -6,6 +6,7 @@ namespace drover {
 DROVER_WIRE_TYPE(Request);
 DROVER_WIRE_TYPE(Response);
 DROVER_WIRE_TYPE(JobDefinition);
+DROVER_WIRE_TYPE(JobSpec);
 DROVER_WIRE_TYPE(JobStatus);
 DROVER_WIRE_TYPE(KeyList);
 DROVER_WIRE_TYPE(Call);

@@ -27,12 +27,25 @@ struct ImportedIdentity {
   DROVER_FIELDS(number, owner, submitted, submit_host)
 };
 
+/// A job that is like one of Submit::jobs, except in the parts that mostly set jobs apart. None of
+/// those has a bearing on whether a queue admits the job.
+struct JobVariant {
+  uint32_t model = 0;  ///< A position in Submit::jobs.
+  std::string name;
+  std::vector<std::string> arguments;
+  std::optional<Digest> added_environment;
+  DROVER_FIELDS(model, name, arguments, added_environment)
+};
+
 /// Submits jobs. The server accepts all of them or none.
 struct Submit {
   std::vector<JobSpec> jobs;
   std::vector<Attachment> attachments;
   std::optional<ImportedIdentity> provenance;  ///< For an import, which has exactly one job.
-  DROVER_FIELDS(jobs, attachments, provenance)
+  /// If there are any, these are the jobs that are submitted, and `jobs` holds only their models.
+  /// See job_variants.hpp.
+  std::vector<JobVariant> variants;
+  DROVER_FIELDS(jobs, attachments, provenance, variants)
 };
 
 /// The jobs took consecutive numbers from `first`.
