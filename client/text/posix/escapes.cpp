@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cwchar>
 
 namespace drover::frontend {
@@ -11,6 +12,9 @@ namespace {
 /// in bytes and its value. The length is zero if the bytes are not a valid character.
 std::pair<size_t, wchar_t> first_character(std::string_view text) {
   constexpr wchar_t kLast = 0x10FFFF;
+  if (const auto byte = static_cast<unsigned char>(text.front()); byte < 0x80) {
+    return {1, byte};
+  }
   std::mbstate_t state{};
   wchar_t character = 0;
   const size_t length = std::mbrtowc(&character, text.data(), text.size(), &state);
@@ -20,7 +24,12 @@ std::pair<size_t, wchar_t> first_character(std::string_view text) {
 }  // namespace
 
 std::string escape_bytes(std::string_view text, std::string_view special) {
-  std::string shown;
+  const auto is_plain = [&](char c) {
+    return c >= ' ' && c <= '~' && std::ranges::find(special, c) == special.end();
+  };
+  const auto plain = static_cast<size_t>(std::ranges::find_if_not(text, is_plain) - text.begin());
+  std::string shown(text.substr(0, plain));
+  text.remove_prefix(plain);
   while (!text.empty()) {
     const auto [length, c] = first_character(text);
     if (length == 0 || c < 0x20 || (c >= 0x7F && c <= 0x9F) || c == 0xFFFE || c == 0xFFFF) {

@@ -8,6 +8,7 @@
 #include "dialects/pbs/commands/layouts.hpp"
 #include "dialects/pbs/commands/program.hpp"
 #include "dialects/pbs/commands/records.hpp"
+#include "dialects/pbs/commands/variable_fetcher.hpp"
 #include "dialects/pbs/site/settings.hpp"
 #include "dialects/sge/commands/job_details.hpp"
 
@@ -171,18 +172,23 @@ class Qstat {
   }
 
   Result<std::vector<JobId>> show(const ListJobs& query) {
+    auto unknown = add_jobs(query);
+    fetcher_.flush();
+    return unknown;
+  }
+
+  Result<std::vector<JobId>> add_jobs(const ListJobs& query) {
     const auto add = [&](const JobView& job) {
-      const std::string id = full_id(job.id, is_whole_array(job), client_.server_name());
       const bool is_wanted = states_.find(state_letter(job)) != std::string::npos;
       if (!is_wanted && is_pro() && has_ended(job.status.state) &&
           std::ranges::count(query.ids, job.id) > 0) {
-        report(id + " Job has finished, use -x or -H to obtain historical job information");
+        fetcher_.flush();
+        report(full_id(job.id, is_whole_array(job), client_.server_name()) +
+               " Job has finished, use -x or -H to obtain historical job information");
         status_ = kHasFinished;
       }
       if (is_wanted && (users_.empty() || std::ranges::count(users_, job.definition.owner) > 0)) {
-        records_ ? records_->add(id, attributes_of(job, client_.server_name(), now_, variant_,
-                                                   variables_of(job)))
-                 : layout_->add(job, client_.server_name());
+        records_ ? fetcher_.add(job) : layout_->add(job, client_.server_name());
       }
     };
     if (!is_pro() || !has('t')) {
@@ -200,23 +206,6 @@ class Qstat {
     return unknown;
   }
 
-  /// Fetches the job's variables. The server gives them only to the owner of a live job, and only
-  /// on a login host. Consecutive jobs often share them, so the last set is kept.
-  const Environment* variables_of(const JobView& job) {
-    if (is_redacted(job) || has_ended(job.status.state)) {
-      return nullptr;
-    }
-    const Digest& digest = job.definition.spec.command.environment;
-    if (std::exchange(last_digest_, digest) != digest) {
-      last_variables_ = client_.call<Attachment>(ReadAttachment{digest})
-                            .and_then([](const Attachment& stored) {
-                              return decode<Environment>(stored.content);
-                            })
-                            .value_or(Environment{});
-    }
-    return &last_variables_;
-  }
-
   const ParsedArguments* words_;
   Client client_;
   Variant variant_;
@@ -225,8 +214,11 @@ class Qstat {
   std::unique_ptr<RecordWriter> records_;
   std::string states_;
   std::vector<std::string> users_;
-  Digest last_digest_;
-  Environment last_variables_;
+  VariableFetcher fetcher_{client_, [this](const JobView& job, VariableList& variables) {
+                             const std::string& server = client_.server_name();
+                             records_->add(full_id(job.id, is_whole_array(job), server),
+                                           attributes_of(job, server, now_, variant_, &variables));
+                           }};
   int status_ = 0;
 };
 

@@ -18,25 +18,27 @@ constexpr int32_t kDeletedWhileQueued = 271;
 
 class Attributes {
  public:
-  explicit Attributes(const JobSpec& spec) : spec_(&spec) {}
+  explicit Attributes(const JobSpec& spec) : spec_(&spec) { list_.reserve(kUsualAttributes); }
 
-  void add(std::string name, std::string value) {
-    list_.push_back({std::move(name), std::move(value)});
+  void add(std::string_view name, std::string value) {
+    Attribute& added = list_.emplace_back();
+    added.name = name;
+    added.value = std::move(value);
   }
-  void add_time(std::string name, const std::optional<Time>& time) {
+  void add_time(std::string_view name, const std::optional<Time>& time) {
     if (time) {
-      list_.push_back({std::move(name), *time});
+      list_.push_back({std::string(name), *time});
     }
   }
-  void add_variables(Environment variables) {
+  void add_variables(SharedVariables variables) {
     list_.push_back({"Variable_List", std::move(variables)});
   }
-  void add_if_set(std::string name, std::string value) {
+  void add_if_set(std::string_view name, std::string value) {
     if (!value.empty()) {
-      add(std::move(name), std::move(value));
+      add(name, std::move(value));
     }
   }
-  void add_label(const std::string& name, std::string_view otherwise = "") {
+  void add_label(std::string_view name, std::string_view otherwise = "") {
     add_if_set(name, label(name, otherwise));
   }
 
@@ -47,6 +49,8 @@ class Attributes {
   std::vector<Attribute> take() { return std::move(list_); }
 
  private:
+  static constexpr size_t kUsualAttributes = 48;
+
   const JobSpec* spec_;
   std::vector<Attribute> list_;
 };
@@ -94,23 +98,6 @@ void add_resources_used(Attributes& attributes, const JobStatus& status, Time no
   }
 }
 
-/// The variables to show: those in `origin`, and then those that the job was given. Templates are
-/// left out, since only the node knows their values.
-Environment variables_of(const Environment* stored, Environment origin) {
-  std::map<std::string, std::string> given;
-  for (const auto& [name, value, is_template, is_unset_if_empty] :
-       stored == nullptr ? std::vector<Variable>{} : stored->variables) {
-    is_template ? static_cast<void>(given.erase(name)) : static_cast<void>(given[name] = value);
-  }
-  for (const Variable& known : origin.variables) {
-    given.erase(known.name);
-  }
-  for (auto& [name, value] : given) {
-    origin.variables.push_back({name, std::move(value)});
-  }
-  return origin;
-}
-
 void add_progress(Attributes& all, const JobView& job, Time now, Variant variant) {
   const JobSpec& spec = job.definition.spec;
   const JobStatus& status = job.status;
@@ -143,6 +130,30 @@ void add_progress(Attributes& all, const JobView& job, Time now, Variant variant
 }
 
 }  // namespace
+
+VariableList::VariableList(Environment stored) {
+  for (auto& [name, value, is_template, is_unset_if_empty] : stored.variables) {
+    is_template ? static_cast<void>(given_.erase(name))
+                : static_cast<void>(given_.insert_or_assign(std::move(name), std::move(value)));
+  }
+}
+
+SharedVariables VariableList::after(std::vector<Variable> origin) {
+  const auto is_same = [](const Variable& one, const Variable& other) {
+    return one.name == other.name && one.value == other.value;
+  };
+  if (shown_ && std::ranges::mismatch(origin, shown_->variables, is_same).in1 == origin.end()) {
+    return shown_;
+  }
+  Environment shown{origin};
+  shown.variables.reserve(origin.size() + given_.size());
+  for (const auto& [name, value] : given_) {
+    if (std::ranges::count(origin, name, &Variable::name) == 0) {
+      shown.variables.push_back({name, value});
+    }
+  }
+  return shown_ = std::make_shared<const Environment>(std::move(shown));
+}
 
 std::string full_id(const JobId& id, bool is_array, const std::string& server) {
   return fmt::format("{}{}.{}", to_string(id), is_array ? "[]" : "", server);
@@ -254,7 +265,7 @@ std::string size_text(Bytes size) {
 }
 
 std::vector<Attribute> attributes_of(const JobView& job, const std::string& server, Time now,
-                                     Variant variant, const Environment* variables) {
+                                     Variant variant, VariableList* variables) {
   const JobSpec& spec = job.definition.spec;
   const JobStatus& status = job.status;
   const Time submitted = job.definition.submitted;
@@ -269,6 +280,7 @@ std::vector<Attribute> attributes_of(const JobView& job, const std::string& serv
     }
     return is_redacted(job) ? "" : fmt::format("{}:{}", host, filled);
   };
+  const std::string output = path(spec.command.output);
 
   all.add("Job_Name", job_name(job));
   all.add("Job_Owner", fmt::format("{}@{}", job.definition.owner, host));
@@ -280,7 +292,7 @@ std::vector<Attribute> attributes_of(const JobView& job, const std::string& serv
   all.add_label("Checkpoint", "u");
   all.add_time("ctime", submitted);
   all.add_if_set("depend", format_depend(spec, server));
-  all.add_if_set("Error_Path", path(spec.command.error.value_or(spec.command.output)));
+  all.add_if_set("Error_Path", spec.command.error ? path(*spec.command.error) : output);
   all.add_if_set("exec_host", exec_host(status, variant).value_or(""));
   all.add_time("Execution_Time", spec.start_after);
   all.add("Hold_Types", hold_types(status));
@@ -290,17 +302,19 @@ std::vector<Attribute> attributes_of(const JobView& job, const std::string& serv
   all.add_label("Mail_Points", "a");
   all.add_label("Mail_Users");
   all.add_time("mtime", status.ended.value_or(status.started.value_or(submitted)));
-  all.add_if_set("Output_Path", path(spec.command.output));
+  all.add_if_set("Output_Path", output);
   all.add("Priority", std::to_string(spec.priority));
   all.add_time("qtime", submitted);
   all.add("Rerunable", spec.rerunnable ? "True" : "False");
   add_resource_list(all, spec, variant);
   all.add_label("Shell_Path_List");
   if (!is_redacted(job)) {
-    all.add_variables(variables_of(variables, {{{"PBS_O_QUEUE", spec.queue},
-                                                {"PBS_O_WORKDIR", directory},
-                                                {"PBS_O_HOST", host},
-                                                {"PBS_O_SERVER", server}}}));
+    VariableList none;
+    all.add_variables((variables == nullptr ? none : *variables)
+                          .after({{"PBS_O_QUEUE", spec.queue},
+                                  {"PBS_O_WORKDIR", directory},
+                                  {"PBS_O_HOST", host},
+                                  {"PBS_O_SERVER", server}}));
   }
   all.add("euser", job.definition.owner);
   all.add_if_set("egroup", spec.group);

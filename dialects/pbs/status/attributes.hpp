@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <variant>
@@ -28,15 +30,34 @@ std::optional<std::string> exec_host(const JobStatus& status, Variant variant = 
 /// Formats a size in the largest unit that is exact, as in "4gb".
 std::string size_text(Bytes size);
 
+/// Jobs that show the same variables share them, so that comparing two lists costs nothing.
+using SharedVariables = std::shared_ptr<const Environment>;
+
+/// The variables that some jobs were given. Templates are left out, since only the node knows their
+/// values.
+class VariableList {
+ public:
+  explicit VariableList(Environment stored = {});
+
+  /// The variables to show: those in `origin`, and then the others by name.
+  SharedVariables after(std::vector<Variable> origin);
+
+ private:
+  std::map<std::string, std::string> given_;
+  SharedVariables shown_;  ///< The last result, which the next job can mostly use too.
+};
+
 struct Attribute {
   std::string name;  ///< For a resource it has the form "group.name".
-  std::variant<std::string, Time, Environment> value;
+  std::variant<std::string, Time, SharedVariables> value;
+
+  bool operator==(const Attribute&) const = default;
 };
 
 /// The attributes that qstat -f shows, in its order. Pass the job's `variables` only if the caller
 /// may see them.
 std::vector<Attribute> attributes_of(const JobView& job, const std::string& server, Time now,
                                      Variant variant = Variant::torque,
-                                     const Environment* variables = nullptr);
+                                     VariableList* variables = nullptr);
 
 }  // namespace drover::frontend::pbs
