@@ -4,6 +4,7 @@
 
 #include "agent/helpers/relay_listener.hpp"
 #include "client/connection/queries.hpp"
+#include "client/streams/file_channel.hpp"
 #include "client/streams/file_tree.hpp"
 #include "client/streams/job_output.hpp"
 #include "client/streams/kept_output.hpp"
@@ -28,7 +29,7 @@ class FileServer {
 
   Result<HelperReply> answer(const Relayed& question) {
     if (!question.body.empty()) {
-      DROVER_TRY(const FileRequest request, decode<FileRequest>(question.body));
+      DROVER_TRY(FileRequest request, decode<FileRequest>(question.body));
       return serve(question.job, request);
     }
     if (serves_only_kept_) {
@@ -39,14 +40,24 @@ class FileServer {
   }
 
  private:
-  Result<HelperReply> serve(const JobId& id, const FileRequest& request) {
+  Result<HelperReply> serve(const JobId& id, FileRequest& request) {
     const auto& [item, index, number] = request.tree;
     const AttemptId attempt{id, number};
-    const auto* write = std::get_if<WritePiece>(&request.operation);
     DROVER_TRY(const JobView* job, look_up(attempt));
     const os::Path kept = kept_ / job->definition.owner / file_name_of(attempt);
-    if (write != nullptr) {
+    if (auto* write = std::get_if<WritePiece>(&request.operation)) {
       return receive(*job, request, *write);
+    }
+    if (auto* write = std::get_if<WriteEntries>(&request.operation)) {
+      return receive_entries(*job, request, *write);
+    }
+    if (const auto* discard = std::get_if<DiscardDraft>(&request.operation)) {
+      DROVER_TRY(const os::Path root, delivery_path(*job, request));
+      discard_draft(root, request.relative, discard->upload);
+      return Done{};
+    }
+    if (const auto* entries = std::get_if<ReadEntries>(&request.operation)) {
+      return send_entries(*job, request.tree, kept, entries->paths);
     }
     const auto* read = std::get_if<ReadPiece>(&request.operation);
     if (item == JobFile::kept && read == nullptr) {
@@ -57,7 +68,7 @@ class FileServer {
     }
     if (read == nullptr || item == JobFile::stage_out ||
         (is_stream(item) && !request.relative.empty())) {
-      return fail(Fault::forbidden, "that is not something that a job's files are open to");
+      return not_open();
     }
     if (item == JobFile::kept) {
       return read_piece(kept, request.relative, read->offset);
@@ -77,6 +88,23 @@ class FileServer {
     DROVER_TRY(const std::string pattern, pattern_of(*job, request.tree));
     return read_piece(resolve_path(*job, pattern, client_->server_name()), request.relative,
                       read->offset);
+  }
+
+  static tl::unexpected<Error> not_open() {
+    return fail(Fault::forbidden, "that is not something that a job's files are open to");
+  }
+
+  /// A request for no paths only asks whether this helper knows the request.
+  Result<HelperReply> send_entries(const JobView& job, const JobFileRef& tree, const os::Path& kept,
+                                   const std::vector<std::string>& paths) const {
+    if (tree.item == JobFile::kept || paths.empty()) {
+      return read_entries(kept, paths);
+    }
+    if (tree.item != JobFile::stage_in) {
+      return not_open();
+    }
+    DROVER_TRY(const std::string pattern, pattern_of(job, tree));
+    return read_entries(resolve_path(job, pattern, client_->server_name()), paths);
   }
 
   static bool is_stream(JobFile item) { return item == JobFile::output || item == JobFile::error; }
@@ -131,18 +159,37 @@ class FileServer {
     return &spooled_.at(path);
   }
 
-  Result<HelperReply> receive(const JobView& job, const FileRequest& request, WritePiece write) {
+  /// The root that a request may write to, if its attempt may deliver anything there.
+  [[nodiscard]] Result<os::Path> delivery_path(const JobView& job,
+                                               const FileRequest& request) const {
     const JobFile item = request.tree.item;
+    const bool is_stream_piece = request.relative.empty() && is_stream(item) &&
+                                 std::holds_alternative<WritePiece>(request.operation);
     if (!is_on_node(job.status.state) || job.status.attempts != request.tree.attempt ||
-        (is_stream(item) ? !request.relative.empty() : item != JobFile::stage_out)) {
+        (item != JobFile::stage_out && !is_stream_piece)) {
       return fail(Fault::forbidden, "job {} has nothing to deliver there", to_string(job.id));
     }
+    DROVER_TRY(const std::string pattern, pattern_of(job, request.tree));
+    return path_for(job, request.tree.attempt, pattern);
+  }
+
+  Result<HelperReply> receive_entries(const JobView& job, const FileRequest& request,
+                                      WriteEntries& write) const {
+    DROVER_TRY(const os::Path root, delivery_path(job, request));
+    for (auto& [relative, piece] : write.entries) {
+      DROVER_CHECK(prepare_staged(job, root, relative, piece));
+    }
+    DROVER_CHECK(write_entries(root, write));
+    return Done{};
+  }
+
+  Result<HelperReply> receive(const JobView& job, const FileRequest& request, WritePiece& write) {
+    const JobFile item = request.tree.item;
+    DROVER_TRY(const os::Path path, delivery_path(job, request));
     if (const auto installed = installed_.find(write.upload); installed != installed_.end()) {
       // The request is a repeat, and carrying it out again would append the output twice.
       return installed->second;
     }
-    DROVER_TRY(const std::string pattern, pattern_of(job, request.tree));
-    const os::Path path = path_for(job, request.tree.attempt, pattern);
     DROVER_TRY(HelperReply reply, is_stream(item)
                                       ? receive_stream(job, request.tree, path, write)
                                       : receive_staged(job, path, request.relative, write));
@@ -178,16 +225,22 @@ class FileServer {
     return print && write.end ? HelperReply(*print) : HelperReply(Done{});
   }
 
-  static Result<HelperReply> receive_staged(const JobView& job, const os::Path& root,
-                                            const std::string& relative, WritePiece& write) {
+  static Result<> prepare_staged(const JobView& job, const os::Path& root,
+                                 const std::string& relative, Piece& piece) {
     const JobSpec& spec = job.definition.spec;
     const auto umask = static_cast<mode_t>(spec.command.umask.value_or(0077U));
     if (spec.resources.lists(kWindows)) {  // Files that come from Windows have no modes.
-      write.piece.mode = (write.piece.kind == Piece::Kind::file ? 0666U : 0777U) & ~umask;
+      piece.mode = (piece.kind == Piece::Kind::file ? 0666U : 0777U) & ~umask;
     }
     if (relative.empty() && !os::make_folders_above(root, umask)) {
       return os::failure("make the folder for", root.native());
     }
+    return {};
+  }
+
+  static Result<HelperReply> receive_staged(const JobView& job, const os::Path& root,
+                                            const std::string& relative, WritePiece& write) {
+    DROVER_CHECK(prepare_staged(job, root, relative, write.piece));
     DROVER_CHECK(write_piece(root, relative, write));
     return Done{};
   }
@@ -206,7 +259,7 @@ Result<int> serve_files(bool serves_only_kept) {
   os::exchange_umask(0);  // Each file arrives with the mode that it should have.
   DROVER_TRY(const ClusterFolder folder, ClusterFolder::open(ClusterFolder::default_path()));
   Client client(folder, {});
-  RelayListener listener(client, {Service::files});
+  RelayListener listener(client, {Service::files}, kLargestWindow);
   FileServer server(client, folder.kept(), serves_only_kept);
   for (os::SteadyTime idle_until = os::steady_now() + kLongestIdle;
        os::steady_now() < idle_until;) {
@@ -215,8 +268,8 @@ Result<int> serve_files(bool serves_only_kept) {
       DROVER_CHECK(client.wait({}, idle_until));
       continue;
     }
-    const Result<HelperReply> reply = server.answer(*question);
-    listener.respond(question->ticket, reply ? *reply : reply.error());
+    Result<HelperReply> reply = server.answer(*question);
+    listener.respond(question->ticket, reply ? std::move(*reply) : reply.error());
     idle_until = os::steady_now() + kLongestIdle;
   }
   return 0;

@@ -7,14 +7,17 @@ namespace drover::frontend {
 Result<std::optional<Relayed>> RelayListener::next() {
   std::erase_if(responses_, [this](CallTag tag) { return client_->take(tag).has_value(); });
   std::optional<Relayed> question;
-  if (listening_) {
-    auto response = client_->take(*listening_);
-    if (!response) {
-      return std::nullopt;
+  for (const CallTag tag : listening_) {
+    if (auto response = client_->take(tag)) {
+      DROVER_TRY(question, Client::expect<Relayed>(std::move(*response)));
+      std::erase(listening_, tag);
+      break;
     }
-    DROVER_TRY(question, Client::expect<Relayed>(std::move(*response)));
   }
-  DROVER_TRY(listening_, client_->send(listen_));
+  while (listening_.size() < depth_) {
+    DROVER_TRY(const CallTag tag, client_->send(listen_));
+    listening_.push_back(tag);
+  }
   return question;
 }
 

@@ -10,10 +10,12 @@
 namespace drover::frontend {
 
 /// A helper's end of the relay, by which the server passes requests from clients to helpers. It
-/// takes the requests one at a time, and may respond to them in any order.
+/// may respond to the requests in any order.
 class RelayListener {
  public:
-  RelayListener(Client& client, Listen listen) : client_(&client), listen_(listen) {}
+  /// The server may pass on `depth` requests before the helper has taken the first.
+  RelayListener(Client& client, Listen listen, size_t depth = 1)
+      : client_(&client), listen_(listen), depth_(depth) {}
 
   /// Returns a request that Client::wait() has received. Before each wait, call it until it returns
   /// nothing.
@@ -27,7 +29,8 @@ class RelayListener {
  private:
   Client* client_;
   Listen listen_;
-  std::optional<CallTag> listening_;
+  size_t depth_;
+  std::vector<CallTag> listening_;
   std::vector<CallTag> responses_;
 };
 

@@ -55,11 +55,15 @@ os::Path own_kept_folder(const AttemptId& attempt) {
          os::variable("USER").value_or("") / file_name_of(attempt);
 }
 
+bool is_in_scratch(const os::Path& path) {
+  const auto scratch = os::variable("TMPDIR");
+  return scratch && os::Path(path.lexically_normal()).native().starts_with(*scratch + "/");
+}
+
 /// Copies a file that could not be delivered into the kept folder, because its owner may have no
 /// other way to reach this node. Files in the scratch folder are left for the supervisor to rescue.
 void keep_undelivered(const os::Path& path, const os::Path& kept, uint32_t index) {
-  if (path.native().starts_with(os::variable("TMPDIR").value_or("") + "/") ||
-      !os::make_private_folder(kept)) {
+  if (is_in_scratch(path) || !os::make_private_folder(kept)) {
     return;
   }
   // If the copy fails, the original is still there.
@@ -84,12 +88,15 @@ Result<int> stage_in(const Staging& staging) {
   for (uint32_t index = 0; index < staging.transfers.size(); ++index) {
     const Transfer& transfer = staging.transfers[index];
     make_folders_above(transfer.on_node);
+    const Durability durability =
+        is_in_scratch(transfer.on_node) ? Durability::unsynced : Durability::synced;
     if (const Result<> copied =
             transfer.takes_changes
                 ? list_given_files(transfer.on_node)
-                : source.download(JobFile::stage_in, index, transfer.on_node).and_then([&] {
-                    return transfer.is_program ? make_executable(transfer.on_node) : Result<>{};
-                  });
+                : source.download(JobFile::stage_in, index, transfer.on_node, durability)
+                      .and_then([&] {
+                        return transfer.is_program ? make_executable(transfer.on_node) : Result<>{};
+                      });
         !copied) {
       return exit_with(
           1, fmt::format("staging in from {}: {}", staging.submit_host, copied.error().message));
@@ -117,7 +124,7 @@ Result<bool> prepare_output(const Transfer& transfer, const Staging& staging, At
   return !transfer.is_optional || is_there(transfer.on_node);
 }
 
-Result<int> stage_out(const Staging& staging, AttemptEnd end) {
+Result<int> stage_out(const Staging& staging, AttemptEnd end, const StopCheck& should_stop) {
   DROVER_TRY(const AttemptId attempt, own_attempt());
   DROVER_TRY(Client client, connect_from_job());
   RemoteFiles destination(client, attempt, staging.submit_host, staging.patience);
@@ -139,7 +146,7 @@ Result<int> stage_out(const Staging& staging, AttemptEnd end) {
       note({Fault::system, fmt::format("the job left no {}", quote(path.filename().native()))},
            Delivered::not_missing_files);
     } else if (const Result<> copied =
-                   destination.upload(source_at(path), JobFile::stage_out, index);
+                   destination.upload(source_at(path), JobFile::stage_out, index, should_stop);
                !copied) {
       note(copied.error(), Delivered::not_files);
       keep_undelivered(path, kept, index);
@@ -185,7 +192,7 @@ bool is_staging_verb(std::string_view verb) {
   return verb == "stage-in" || std::ranges::count(kStageOutVerbs, verb) > 0;
 }
 
-Result<int> stage(std::span<const std::string> words) {
+Result<int> stage(std::span<const std::string> words, const StopCheck& should_stop) {
   if (words.size() < 3) {
     return fail(Fault::invalid, "it is started by Drover's daemons, not by hand");
   }
@@ -194,7 +201,8 @@ Result<int> stage(std::span<const std::string> words) {
   const auto* verb = std::ranges::find(kStageOutVerbs, words[0]);
   return verb == kStageOutVerbs.end()
              ? stage_in(staging)
-             : stage_out(staging, static_cast<AttemptEnd>(verb - kStageOutVerbs.begin()));
+             : stage_out(staging, static_cast<AttemptEnd>(verb - kStageOutVerbs.begin()),
+                         should_stop);
 }
 
 }  // namespace drover::frontend

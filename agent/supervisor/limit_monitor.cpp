@@ -97,6 +97,8 @@ void LimitMonitor::follow_orders() {
     terminate(stop->grace.value_or(rules_.grace));
   } else if (!frozen_since_ && rules_.obeys == Obeys::everything) {
     follow_preemption();
+  } else if (stop && rules_.delay_after_stop && !has_terminated_) {
+    term_at_ = std::min(term_at_, now() + stop->grace.value_or(*rules_.delay_after_stop));
   }
 }
 

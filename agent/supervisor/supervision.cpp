@@ -182,8 +182,15 @@ void Supervision::deliver_results() {
 
 void Supervision::stage_out(const std::vector<Transfer>& files) {
   Outcome& outcome = result_.outcome;
-  const HelperResult helper =
-      run_courier(kStageOutVerbs.at(value_of(end_of(outcome))), files, {.obeys = Obeys::lease});
+  // A job that was cancelled while it ran still has its files staged out. A cancellation that comes
+  // during the staging cuts it short, and leaves this long for delivering the output.
+  constexpr Duration kTimeForOutput = std::chrono::seconds(30);
+  const bool may_be_cut_short = !files.empty() && !connection_->stop();
+  const HelperResult helper = run_courier(
+      kStageOutVerbs.at(value_of(end_of(outcome))), files,
+      {.obeys = Obeys::lease,
+       .grace = kTimeForOutput,
+       .delay_after_stop = may_be_cut_short ? std::optional(order().grace) : std::nullopt});
   if (helper.outcome.is_success() || connection_->is_superseded()) {
     merge_written(helper.last_line, outcome.written);
     return;

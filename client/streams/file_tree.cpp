@@ -4,9 +4,12 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <set>
+#include <vector>
 
 #include "core/base/limits.hpp"
 #include "core/base/text.hpp"
+#include "os/file_systems.hpp"
 #include "transport/crypto.hpp"
 
 namespace drover::frontend {
@@ -14,8 +17,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr Bytes kPieceSize = kibibytes(512);
-constexpr size_t kNamesPerPiece = 2000;
+/// What msgpack adds to a name.
+constexpr size_t kNameOverhead = 3;
 constexpr mode_t kAccessBits = 0777;
 
 using Kind = os::FileFacts::Kind;
@@ -53,7 +56,10 @@ Result<Piece> read_folder(const os::Path& folder, uint64_t offset, mode_t mode,
   for (fs::directory_iterator entry(folder, error); entry != fs::directory_iterator();
        entry.increment(error)) {
     const os::Path name = entry->path().filename();
-    if (kind_of(entry->path(), false) != Kind::other &&
+    // On POSIX the listing itself shows a plain file, which saves a system call.
+    std::error_code ignored;
+    const bool is_file = !os::kIsWindows && entry->is_regular_file(ignored);
+    if ((is_file || kind_of(entry->path(), false) != Kind::other) &&
         (!pattern || os::matches_pattern(name, *pattern, true))) {
       names.push_back(name);
     }
@@ -64,8 +70,12 @@ Result<Piece> read_folder(const os::Path& folder, uint64_t offset, mode_t mode,
   std::ranges::sort(names);
   names.erase(names.begin(),
               names.begin() + static_cast<ptrdiff_t>(std::min<uint64_t>(offset, names.size())));
-  const bool is_last = names.size() <= kNamesPerPiece;
-  names.resize(std::min(names.size(), kNamesPerPiece));
+  size_t fitting = 0;
+  for (size_t bytes = 0; fitting < names.size() && bytes < kPieceSize.count; ++fitting) {
+    bytes += names[fitting].size() + kNameOverhead;
+  }
+  const bool is_last = fitting == names.size();
+  names.resize(fitting);
   return Piece{Piece::Kind::folder, offset, "", std::move(names), mode, is_last};
 }
 
@@ -82,6 +92,10 @@ Result<os::Fd> add_to_draft(const os::Path& draft, const os::Path& path, const P
   if (!file || ::lseek(file.get(), static_cast<off_t>(piece.offset), SEEK_SET) < 0) {
     return os::failure("write", path.native());
   }
+  if (piece.offset > 0 && piece.offset > os::facts_of(file).size) {
+    return fail(Fault::wrong_state, "cannot write {}: a part of it has not arrived",
+                printable(path.native()));
+  }
   DROVER_CHECK(os::write_all(file.get(), path.native(), piece.bytes));
   return file;
 }
@@ -96,12 +110,123 @@ Result<> put_in_place(const os::Fd& file, const os::Path& draft, const os::Path&
   return {};
 }
 
-Result<> write_file(const os::Path& draft, const os::Path& path, const Piece& piece) {
-  DROVER_TRY(const os::Fd file, add_to_draft(draft, path, piece));
-  return piece.is_last ? put_in_place(file, draft, path, piece.mode & kAccessBits) : Result<>{};
+void remove_draft(const os::Path& draft) {
+  std::error_code ignored;
+  fs::remove(draft, ignored);
 }
 
+/// Writes a folder or a link.
+Result<> write_other(const os::Path& path, const std::string& relative, const Piece& piece,
+                     const UploadKey& upload) {
+  if (piece.kind == Piece::Kind::link && relative.empty()) {
+    return fail(Fault::forbidden, "{} cannot be that kind of file", printable(path.native()));
+  }
+  if (piece.kind == Piece::Kind::folder) {
+    const bool is_there = os::make_folder(path, (piece.mode & kAccessBits) | S_IRWXU) ||
+                          (errno == EEXIST && fs::is_directory(path));
+    return is_there ? Result<>{} : failure_to_name("create", path);
+  }
+  if (os::kIsWindows) {
+    return fail(Fault::unsupported,
+                "{} is a link, which cannot be copied to Windows; put a copy in its place",
+                quote(relative));
+  }
+  const os::Path draft = draft_beside(path, upload);
+  if (!os::make_link(piece.bytes, draft) || !os::rename(draft, path)) {
+    const int error = errno;
+    remove_draft(draft);
+    return os::failure("create", path.native(), error);
+  }
+  return {};
+}
+
+/// Writes pieces below one root, and then gives all the files that are complete their names.
+class TreeWriter {
+ public:
+  TreeWriter(const os::Path& root, Durability durability) : root_(&root), durability_(durability) {}
+
+  void add(const std::string& relative, const Piece& piece, const UploadKey& upload) {
+    note(path_below(*root_, relative).and_then([&](const os::Path& path) {
+      return piece.kind == Piece::Kind::file ? add_file(path, piece, upload)
+                                             : write_other(path, relative, piece, upload);
+    }));
+  }
+
+  /// Returns the first error of all that was added.
+  Result<> finish() {
+    const bool syncs = durability_ == Durability::synced;
+    const std::vector<int> errors = syncs ? os::sync_all(files_) : std::vector<int>(files_.size());
+    std::set<std::string> folders;
+    for (size_t i = 0; i < files_.size(); ++i) {
+      const auto& [draft, path] = names_[i];
+      if (errors[i] != 0 || !os::rename(draft, path)) {
+        note(errors[i] != 0 ? os::failure("write", path.native(), errors[i])
+                            : failure_to_name("write", path));
+        remove_draft(draft);
+      } else if (syncs) {
+        folders.insert(os::Path(path.parent_path()).native());
+      }
+    }
+    files_.clear();
+    sync_folders(folders);
+    return first_failure_;
+  }
+
+ private:
+  Result<> add_file(const os::Path& path, const Piece& piece, const UploadKey& upload) {
+    os::Path draft = draft_beside(path, upload);
+    Result<os::Fd> file = add_to_draft(draft, path, piece);
+    if (file && piece.is_last && !os::set_mode(*file, piece.mode & kAccessBits)) {
+      file = os::failure("write", path.native());
+    }
+    if (!file) {
+      if (file.error().fault != Fault::wrong_state) {
+        remove_draft(draft);
+      }
+      return tl::unexpected(file.error());
+    }
+    if (piece.is_last) {
+      files_.push_back(std::move(*file));
+      names_.emplace_back(std::move(draft), path);
+    } else if (durability_ == Durability::synced) {
+      os::start_sync(*file);
+    }
+    return {};
+  }
+
+  /// A failure is ignored, because a user may be able to write to a folder but not to open it.
+  static void sync_folders(const std::set<std::string>& folders) {
+    std::vector<os::Fd> opened;
+    for (const std::string& folder : os::kIsWindows ? std::set<std::string>{} : folders) {
+      if (os::Fd one = os::try_open(folder.empty() ? "." : folder, O_RDONLY)) {
+        opened.push_back(std::move(one));
+      }
+    }
+    os::sync_all(opened);
+  }
+
+  void note(Result<> result) {
+    if (first_failure_) {
+      first_failure_ = std::move(result);
+    }
+  }
+
+  const os::Path* root_;
+  Durability durability_;
+  std::vector<os::Fd> files_;
+  std::vector<std::pair<os::Path, os::Path>> names_;  ///< The draft and the path of each file.
+  Result<> first_failure_;
+};
+
 }  // namespace
+
+size_t size_of(const Piece& piece) {
+  size_t bytes = piece.bytes.size();
+  for (const std::string& name : piece.names) {
+    bytes += name.size() + kNameOverhead;
+  }
+  return bytes;
+}
 
 Result<Piece> read_piece(const os::Fd& file, const os::Path& name, uint64_t offset) {
   const auto [kind, mode, size] = os::facts_of(file);
@@ -144,6 +269,24 @@ Result<Piece> read_matches(const os::Path& pattern, const std::string& relative,
   return relative.empty()
              ? read_folder(pattern.parent_path(), offset, S_IRWXU, pattern.filename().native())
              : read_piece(pattern.parent_path(), relative, offset);
+}
+
+Pieces read_entries(const os::Path& root, std::span<const std::string> paths) {
+  Pieces read;
+  size_t bytes = 0;
+  for (const std::string& path : paths.first(std::min(paths.size(), kEntriesPerBatch))) {
+    if (Result<Piece> piece = read_piece(root, path, 0)) {
+      bytes += size_of(*piece);
+      read.pieces.emplace_back(std::move(*piece));
+    } else {
+      bytes += piece.error().message.size();
+      read.pieces.emplace_back(std::move(piece.error()));
+    }
+    if (bytes >= kPieceSize.count) {
+      break;
+    }
+  }
+  return read;
 }
 
 OutputDelivery delivery_for(const JobView& job, Stream stream) {
@@ -193,43 +336,41 @@ Result<std::optional<Fingerprint>> write_output_piece(const os::Path& path, cons
     return piece.is_last ? install_output(draft, path, delivery) : std::optional<Fingerprint>();
   });
   if (!installed || piece.is_last) {
-    std::error_code ignored;
-    fs::remove(draft, ignored);
+    remove_draft(draft);
   }
   return installed;
 }
 
-Result<> write_piece(const os::Path& root, const std::string& relative, const WritePiece& write) {
-  const Piece& piece = write.piece;
-  DROVER_TRY(const os::Path path, path_below(root, relative));
-  const os::Path draft = draft_beside(path, write.upload);
-  std::error_code ignored;
-  if (piece.kind == Piece::Kind::file) {
-    Result<> written = write_file(draft, path, piece);
-    if (!written || piece.is_last) {
-      fs::remove(draft, ignored);
-    }
-    return written;
+Result<> write_piece(const os::Path& root, const std::string& relative, const WritePiece& write,
+                     Durability durability) {
+  TreeWriter writer(root, durability);
+  writer.add(relative, write.piece, write.upload);
+  return writer.finish();
+}
+
+Result<> write_entries(const os::Path& root, const WriteEntries& write, Durability durability) {
+  if (write.entries.size() > kEntriesPerBatch) {
+    return fail(Fault::over_limit, "a request may hold {} files", kEntriesPerBatch);
   }
-  if (piece.kind == Piece::Kind::link && relative.empty()) {
-    return fail(Fault::forbidden, "{} cannot be that kind of file", printable(path.native()));
+  TreeWriter writer(root, durability);
+  for (UploadKey upload = write.upload; const auto& [relative, piece] : write.entries) {
+    writer.add(relative, piece, upload);
+    ++upload.high;
   }
-  if (piece.kind == Piece::Kind::folder) {
-    const bool is_there = os::make_folder(path, (piece.mode & kAccessBits) | S_IRWXU) ||
-                          (errno == EEXIST && fs::is_directory(path));
-    return is_there ? Result<>{} : failure_to_name("create", path);
+  return writer.finish();
+}
+
+void discard_draft(const os::Path& root, const std::string& relative, const UploadKey& upload) {
+  if (const auto path = path_below(root, relative)) {
+    remove_draft(draft_beside(*path, upload));
   }
-  if (os::kIsWindows) {
-    return fail(Fault::unsupported,
-                "{} is a link, which cannot be copied to Windows; put a copy in its place",
-                quote(relative));
+}
+
+Result<std::string> path_of_entry(const std::string& folder, const std::string& name) {
+  if (name.empty()) {
+    return fail(Fault::malformed, "malformed message: a file has no name");
   }
-  if (!os::make_link(piece.bytes, draft) || !os::rename(draft, path)) {
-    const int error = errno;
-    fs::remove(draft, ignored);
-    return os::failure("create", path.native(), error);
-  }
-  return {};
+  return folder.empty() ? name : fmt::format("{}/{}", folder, name);
 }
 
 Result<> copy_tree(const PieceSource& source, const PieceSink& sink, const std::string& relative) {
@@ -243,11 +384,8 @@ Result<> copy_tree(const PieceSource& source, const PieceSink& sink, const std::
     is_last = piece.is_last;
     DROVER_CHECK(sink(relative, {upload, std::move(piece)}));
     for (const std::string& name : names) {
-      if (name.empty()) {
-        return fail(Fault::malformed, "malformed message: a file has no name");
-      }
-      Result<> copied =
-          copy_tree(source, sink, relative.empty() ? name : fmt::format("{}/{}", relative, name));
+      DROVER_TRY(const std::string path, path_of_entry(relative, name));
+      Result<> copied = copy_tree(source, sink, path);
       if (!copied && copied.error().fault == Fault::unreachable) {
         return copied;
       }

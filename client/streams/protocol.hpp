@@ -139,14 +139,49 @@ struct WritePiece {
 
 struct DiscardFiles {};
 
+// A helper of release 0.1.0 refuses the following requests as malformed.
+
+/// Asks for the first piece of each of these paths below the root. The answer is Pieces.
+struct ReadEntries {
+  std::vector<std::string> paths;
+  DROVER_FIELDS(paths)
+};
+
+/// A piece or an error for as many of the paths as fit in one answer, which is at least one.
+struct Pieces {
+  std::vector<std::variant<Error, Piece>> pieces;
+  DROVER_FIELDS(pieces)
+};
+
+/// A folder, a link, or a file that fits in one piece.
+struct Entry {
+  std::string relative;
+  Piece piece;
+  DROVER_FIELDS(relative, piece)
+};
+
+/// The answer is the first error, if there is one. The other entries are written all the same.
+struct WriteEntries {
+  UploadKey upload;
+  std::vector<Entry> entries;
+  DROVER_FIELDS(upload, entries)
+};
+
+/// Removes what has arrived of a file that will not be completed.
+struct DiscardDraft {
+  UploadKey upload;
+  DROVER_FIELDS(upload)
+};
+
 struct FileRequest {
   JobFileRef tree;
   std::string relative;  ///< The path below the root. It is empty for the root itself.
-  std::variant<ReadPiece, WritePiece, DiscardFiles> operation;
+  std::variant<ReadPiece, WritePiece, DiscardFiles, ReadEntries, WriteEntries, DiscardDraft>
+      operation;
   DROVER_FIELDS(tree, relative, operation)
 };
 
-using HelperReply = std::variant<Error, Done, Started, TaskEvents, Piece, Fingerprint>;
+using HelperReply = std::variant<Error, Done, Started, TaskEvents, Piece, Fingerprint, Pieces>;
 
 /// Returns the helper's reply, or why the server could not pass the request to the helper.
 Result<HelperReply> helper_reply_in(Response response);

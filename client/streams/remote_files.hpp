@@ -2,21 +2,22 @@
 
 #include <string>
 
+#include "client/streams/file_channel.hpp"
 #include "client/streams/file_tree.hpp"
-#include "client/streams/job_connection.hpp"
 
 namespace drover::frontend {
 
 /// Reads and writes a job's files on another host, through the helper of the job's owner there.
 class RemoteFiles {
  public:
-  /// A host that is away is tried again until `patience` has passed in all. Time during which the
-  /// server is away does not count.
+  /// `patience` is that of a FileChannel.
   RemoteFiles(Client& client, const AttemptId& attempt, std::string host, Duration patience);
 
   Result<Piece> read(JobFile item, uint32_t index, const std::string& relative, uint64_t offset);
-  Result<> download(JobFile item, uint32_t index, const os::Path& to);
-  Result<> upload(const PieceSource& from, JobFile item, uint32_t index);
+  Result<> download(JobFile item, uint32_t index, const os::Path& to,
+                    Durability durability = Durability::synced);
+  Result<> upload(const PieceSource& from, JobFile item, uint32_t index,
+                  const StopCheck& should_stop);
   Result<> discard_kept();
 
   /// Reads a stream only if it is spooled on that host, waiting for delivery.
@@ -32,13 +33,9 @@ class RemoteFiles {
  private:
   template <class Expected>
   Result<Expected> call(const FileRequest& request);
-  Result<HelperReply> ask(std::string body);
 
-  Client* client_;
-  Helper helper_;
+  FileChannel channel_;
   uint32_t attempt_;
-  Duration patience_;
-  ConnectedTime unanswered_;
 };
 
 }  // namespace drover::frontend

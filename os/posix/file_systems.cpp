@@ -1,5 +1,7 @@
 #include "os/file_systems.hpp"
 
+#include <fcntl.h>
+#include <linux/magic.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
@@ -7,6 +9,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <map>
 
 namespace drover::os {
 namespace {
@@ -25,7 +28,39 @@ bool is_network_kind(const struct statfs& facts) {
          std::ranges::count(kKinds, static_cast<uint32_t>(facts.f_type)) > 0;
 }
 
+/// Syncs the whole file system of this file, if it is of a kind where that is known to do all that
+/// fsync() does.
+bool sync_file_system(const Fd& file) {
+  struct statfs facts{};
+  return ::fstatfs(file.get(), &facts) == 0 &&
+         (facts.f_type == EXT4_SUPER_MAGIC || facts.f_type == XFS_SUPER_MAGIC) &&
+         ::syncfs(file.get()) == 0;
+}
+
 }  // namespace
+
+std::vector<int> sync_all(std::span<const Fd> files) {
+  // syncfs() also waits for what others have written, so it does not pay for a few files.
+  constexpr size_t kFewFiles = 32;
+  std::map<dev_t, bool> is_synced;
+  std::vector<int> errors;
+  for (const Fd& file : files) {
+    struct stat facts{};
+    const bool is_one_of_many = files.size() > kFewFiles && ::fstat(file.get(), &facts) == 0;
+    if (is_one_of_many && !is_synced.contains(facts.st_dev)) {
+      is_synced[facts.st_dev] = sync_file_system(file);
+    }
+    // Before Linux 5.8, syncfs() did not report a failed write, so each file is asked for its own.
+    const bool has_worked =
+        is_one_of_many && is_synced.at(facts.st_dev)
+            ? ::sync_file_range(file.get(), 0, 0, SYNC_FILE_RANGE_WAIT_BEFORE) == 0
+            : sync(file);
+    errors.push_back(has_worked ? 0 : errno);
+  }
+  return errors;
+}
+
+void start_sync(const Fd& file) { ::sync_file_range(file.get(), 0, 0, SYNC_FILE_RANGE_WRITE); }
 
 bool is_on_network(const Path& path) {
   struct statfs facts{};

@@ -15,6 +15,17 @@ bool loses_concurrent_appends(const Path& /*path*/) { return false; }
 
 bool belongs_to_other_user(const Path& /*path*/) { return false; }
 
+std::vector<int> sync_all(std::span<const Fd> files) {
+  std::vector<int> errors;
+  for (const Fd& file : files) {
+    errors.push_back(sync(file) ? 0 : errno);
+  }
+  return errors;
+}
+
+// Windows writes its cache back within a second or so by itself.
+void start_sync(const Fd& /*file*/) {}
+
 bool is_writable(const Path& path) {
   // For a folder, the same bit is the right to add a file.
   const Handle file(::CreateFileW(path.c_str(), FILE_WRITE_DATA,

@@ -2,6 +2,8 @@
 // other hosts: staging files, delivering output, and running tasks and terminals. Supervisors and
 // doors start it. Intel MPI also starts ranks through it, so that each sees its own node's GPUs.
 
+#include <csignal>
+
 #include "agent/helpers/file_server.hpp"
 #include "agent/helpers/posix/task_server.hpp"
 #include "agent/helpers/staging.hpp"
@@ -10,6 +12,18 @@
 
 namespace drover::frontend {
 namespace {
+
+/// Keeps SIGTERM from ending the process, and returns a check of whether it has come.
+StopCheck watch_for_term() {
+  sigset_t term;
+  ::sigemptyset(&term);
+  ::sigaddset(&term, SIGTERM);
+  ::pthread_sigmask(SIG_BLOCK, &term, nullptr);
+  return [] {
+    sigset_t pending;
+    return ::sigpending(&pending) == 0 && ::sigismember(&pending, SIGTERM) == 1;
+  };
+}
 
 Result<int> run_courier(const std::vector<std::string>& words) {
   const std::string verb = words.empty() ? "" : words.front();
@@ -30,7 +44,7 @@ Result<int> run_courier(const std::vector<std::string>& words) {
     return run_rank({words.begin() + 1, words.end()});
   }
   if (is_staging_verb(verb)) {
-    return stage(words);
+    return stage(words, verb == "stage-in" ? StopCheck() : watch_for_term());
   }
   return fail(Fault::invalid, "it is started by Drover's daemons, not by hand");
 }
