@@ -1,3 +1,4 @@
+#include "os/heap.hpp"
 #include "transport/daemon/daemon.hpp"
 #include "transport/door/door.hpp"
 
@@ -5,6 +6,7 @@ namespace drover {
 namespace {
 
 Result<> run_door(const ClusterFolder& folder, int stop) {
+  os::reuse_freed_memory();  // Each piece of a staged file would otherwise get fresh pages.
   DROVER_TRY(HostSettings host, load_host_settings(folder));
   DROVER_TRY(PrivilegedProcess privileged, PrivilegedProcess::start(folder, host));
   DROVER_TRY(const ConnectionKeys connection_keys, load_connection_keys(folder, Port::door));

@@ -119,6 +119,16 @@ TEST_CASE("malformed messages get an error that names the cause and the server c
   Submit endless = held_job();
   endless.jobs[0].array = ArraySpec{{{{1, 5, 0}}}};
   CHECK_THAT(message_of(client.call(pack(Request(endless)))), Contains("array ranges"));
+  Submit varied = held_job();
+  varied.variants = {{0, "first"}, {1, "second"}};
+  CHECK_THAT(message_of(client.call(pack(Request(varied)))), Contains("has no model"));
+  varied.variants[1] = {0, "two\nlines"};
+  CHECK_THAT(message_of(client.call(pack(Request(varied)))), Contains("job 2 of 2"));
+  varied.variants[1] = {0, "second", {}, digest_of("absent")};
+  CHECK_THAT(message_of(client.call(pack(Request(varied)))), Contains("is missing"));
+  varied.jobs[0].labels = {{"long", std::string(60'000, 'x')}};
+  varied.variants.assign(5000, {0, "many"});
+  CHECK_THAT(message_of(client.call(pack(Request(varied)))), Contains("the limit is 256M"));
 
   CHECK(cluster.ok("drover submit -- true && drover wait 1") == "1");
   CHECK(is_alive(server));

@@ -122,6 +122,31 @@ TEST_CASE("staging loses no file to a clash or a pattern or a mistyped name") {
              !Contains("fetch"));
 }
 
+TEST_CASE("files of every size around that of a piece are staged both ways") {
+  const Cluster cluster;
+  cluster.ok(R"(mkdir -p in/a/b; for size in 0 1 524287 524288 524289 1048576 1048577 5000000; do
+                  head -c $size /dev/urandom | tee in/$size in/a/$size > in/a/b/$size; done
+                for i in $(seq 2200); do echo $i > in/a/$(printf %0250d $i); done
+                drover run --stage-in in --stage-out in:copy -- true)");
+  CHECK(cluster.ok("diff -r in copy").empty());
+}
+
+TEST_CASE("a cancellation cuts staging out short and the files are kept") {
+  NEEDS_SITE();
+  const Site site(1);
+  site.as_ann(
+      "drover submit --grace 0 --output /dev/null --stage-out result:~/result -- sh -c 'echo 42 > "
+      "result; await go'");
+  REQUIRE(site.reaches("1", "running"));
+  site.as_root("login", "drover down; touch go");
+  REQUIRE(eventually(
+      [&] { return site.sh(site.at("n1", "root", "pgrep -x drover-courier")).status == 0; }));
+  CHECK_THAT(site.ok(site.at("head", "ann", "drover cancel 1; drover wait 1 2>&1; true")),
+             Contains("stopped before its files") && Contains("drover fetch 1"));
+  site.as_root("login", "drover up");
+  CHECK(site.as_ann("cd; drover fetch 1 > /dev/null; cat job-1.1/scratch/result") == "42");
+}
+
 TEST_CASE("delivery waits for a server that is away and works in a personal cluster") {
   const Cluster cluster("submit_host_patience = 5");
   cluster.ok(
