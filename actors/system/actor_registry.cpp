@@ -65,8 +65,9 @@ void ActorRegistry::add_request_lane(std::function<void(ClientRequest)> serve) {
 void ActorRegistry::to_job(JobNumber job, const JobMessage& message) {
   Address<JobMessage> address;
   {
-    const std::scoped_lock lock(jobs_mutex_);
-    address = jobs_.count_message(job, [&] { return spawn<JobMessage>(JobActor(job, reader_)); });
+    auto& [mutex, table] = job_shards_.at(value_of(job) % job_shards_.size());
+    const std::scoped_lock lock(mutex);
+    address = table.count_message(job, [&] { return spawn<JobMessage>(JobActor(job, reader_)); });
   }
   address.send(message);
 }
@@ -74,8 +75,9 @@ void ActorRegistry::to_job(JobNumber job, const JobMessage& message) {
 void ActorRegistry::passivate(const Passivate& request) {
   // Declared first so that it outlives the lock, because ending an actor takes time.
   std::optional<Address<JobMessage>> passivated;
-  const std::scoped_lock lock(jobs_mutex_);
-  passivated = jobs_.passivate(request);
+  auto& [mutex, table] = job_shards_.at(value_of(request.job) % job_shards_.size());
+  const std::scoped_lock lock(mutex);
+  passivated = table.passivate(request);
 }
 
 void ActorRegistry::to_node(const std::string& node, const NodeMessage& message, Duration delay) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <functional>
 #include <map>
 #include <mutex>
@@ -70,8 +71,12 @@ class ActorRegistry final : public Outbox {
   std::mutex nodes_mutex_;
   Policy policy_;  ///< Kept for the nodes that join later.
   std::unordered_map<std::string, Address<NodeMessage>> nodes_;
-  std::mutex jobs_mutex_;
-  JobActorTable<Address<JobMessage>> jobs_;
+  /// Every worker sends to jobs, so their table is divided to keep the workers from one lock.
+  struct JobShard {
+    std::mutex mutex;
+    JobActorTable<Address<JobMessage>> table;
+  };
+  std::array<JobShard, 64> job_shards_;
 };
 
 }  // namespace drover

@@ -36,10 +36,9 @@ struct ActorState {
 
 struct CafConfig : caf::actor_system_config {
   CafConfig() {
-    constexpr unsigned kMostWorkers = 8;
     // Work stealing polls while idle, and collapses with many runnable actors.
     set("scheduler.policy", caf::atom("sharing"));
-    set("scheduler.max-threads", std::clamp(std::thread::hardware_concurrency(), 2U, kMostWorkers));
+    set("scheduler.max-threads", std::max(std::thread::hardware_concurrency(), 2U));
     // Without a bound, one busy actor could keep a worker from all the others.
     set("scheduler.max-throughput", 256);
   }
