@@ -91,13 +91,14 @@ void print_history(const JobView& job) {
 Result<Exit> jobs(const JobsArgs& args, Format format) {
   DROVER_TRY(Client client, connect());
   const bool with_ended = args.all || (args.state && has_ended(*args.state));
-  // An array's state says nothing about any one member's, so with --members the state is filtered
-  // here and not in the server.
+  // An array's state says nothing about any one member's, so --members asks for the arrays that
+  // have a member in that state.
   const ListJobs query{.ids = args.ids,
                        .user = args.user,
                        .queue = args.queue,
                        .state = args.members ? std::nullopt : args.state,
-                       .ended_since = with_ended ? std::optional(Time{}) : std::nullopt};
+                       .ended_since = with_ended ? std::optional(Time{}) : std::nullopt,
+                       .states = args.state && args.members ? StateSet{*args.state} : kAllStates};
   JobListing listing(format);
   size_t rows = 0;
   const JobVisitor add = [&](const JobView& job) {
@@ -136,17 +137,19 @@ Result<Exit> why(const JobId& id, Format format) {
   print(fmt::format("Job {} ({}): {}\n{}\n", to_string(answer.job.id),
                     printable(answer.job.definition.spec.name),
                     paint(to_string(state), colour_of(state)), printable(answer.cause)));
+  const std::string_view about = answer.is_estimate ? "about " : "";
   if (const auto ahead = answer.jobs_ahead) {
     print(*ahead == 0 ? "It is first in line.\n"
-                      : fmt::format("It is behind {}.\n", counted(*ahead, "queued job")));
+                      : fmt::format("It is behind {}{}.\n", about, counted(*ahead, "queued job")));
   }
   print_priority(answer.priority);
   if (const auto start = answer.expected_start) {
     const auto wait = std::chrono::round<std::chrono::seconds>(*start - os::now());
     print(wait.count() <= 0
               ? "Expected start: now.\n"
-              : fmt::format("Expected start: {}, in {}, if jobs run to their time limits.\n",
-                            format_local(*start), format_duration(wait)));
+              : fmt::format("{} start: {}, in {}{}, if jobs run to their time limits.\n",
+                            answer.is_estimate ? "Estimated" : "Expected", format_local(*start),
+                            about, format_duration(wait)));
   } else if (!answer.forecast.empty()) {
     print(fmt::format("No start can be foreseen, because {}.\n", answer.forecast));
   }
@@ -252,21 +255,19 @@ Result<Exit> alter(const std::vector<JobId>& ids, const std::vector<ChosenOption
   }
   DROVER_TRY(const Submitter submitter, Submitter::here());
   DROVER_TRY(Client client, connect());
-  const auto change = [&](const JobId& id) {
-    return alteration_of(client, id, choices, submitter)
-        .and_then([&](const Alteration& alteration) { return client.call<Done>(alteration); });
-  };
   json::List list;
   Exit exit = Exit::success;
-  for (const JobId& id : ids) {
-    const Result<Done> done = change(id);
+  const auto tell = [&](const JobId& id, const Result<Done>& done) {
     exit = done ? exit : Exit::failure;
     if (format == Format::json) {
       list.add(json::change(id, done ? nullptr : &done.error()));
     } else {
       done ? print(fmt::format("Changed job {}.\n", to_string(id))) : report(done.error().message);
     }
-  }
+  };
+  DROVER_CHECK(alter_jobs(
+      client, ids, [&](const JobView& job) { return alteration_of(job, choices, submitter); },
+      tell));
   if (format == Format::json) {
     list.close();
   }

@@ -4,6 +4,7 @@
 #include <iterator>
 #include <ranges>
 
+#include "core/base/limits.hpp"
 #include "core/base/text.hpp"
 #include "planner/pass/decision_applier.hpp"
 #include "planner/pass/pass.hpp"
@@ -262,6 +263,30 @@ UsageHistory Planner::take_history() {
 }
 
 uint32_t Planner::starts_wanted(JobNumber job) const { return state_->pending.starts(job); }
+
+QueueSample Planner::sample_queue() const {
+  // A search of the pending queue finds none of these jobs.
+  std::vector<JobNumber> wanted;
+  for (const Promise& promise : state_->promises) {
+    wanted.push_back(promise.holder.job);
+  }
+  for (const Run* run : state_->runs.awaiting() | std::views::values) {
+    wanted.push_back(run->holder.job);
+  }
+  bool has_whole_backlogs = true;
+  const std::vector<const LimitCounter*> counters = state_->associations.counters_with_backlog();
+  for (const LimitCounter* counter : counters) {
+    const size_t most = (limits::kJobsReadInFull / counters.size()) + 1;
+    auto next = counter->backlog.begin();
+    for (size_t taken = 0; next != counter->backlog.end() && taken < most; ++taken, ++next) {
+      wanted.push_back(next->first);
+    }
+    has_whole_backlogs = has_whole_backlogs && next == counter->backlog.end();
+  }
+  QueueSample sample = state_->pending.sample(std::move(wanted));
+  sample.is_whole_queue = sample.is_whole_queue && has_whole_backlogs;
+  return sample;
+}
 
 const Policy& Planner::policy() const { return state_->policy; }
 

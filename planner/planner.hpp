@@ -61,6 +61,8 @@ class Planner {
   UsageHistory take_history();
   /// How many starts the job has in the pending queue.
   [[nodiscard]] uint32_t starts_wanted(JobNumber job) const;
+  /// Picks the waiting jobs from which a forecast is to be made.
+  [[nodiscard]] QueueSample sample_queue() const;
   [[nodiscard]] const Policy& policy() const;
   /// The reservations that operators have made.
   [[nodiscard]] const std::vector<Reservation>& bookings() const { return bookings_; }

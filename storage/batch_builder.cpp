@@ -69,7 +69,9 @@ void BatchBuilder::add(const std::string& owner, const Attachment& attachment) {
 
 void BatchBuilder::add(const JobDefinition& definition, const JobStatus& status) {
   restore(definition, status);
-  add(event_of({definition.number}, status, definition.submitted));
+  // The definition has this event's number, so it needs no entry in the index.
+  batch_.put(Key(Table::events).add(++meta_.last_event),
+             to_record(event_of({definition.number}, status, definition.submitted)));
 }
 
 void BatchBuilder::restore(const JobDefinition& definition, const JobStatus& status) {
@@ -78,10 +80,7 @@ void BatchBuilder::restore(const JobDefinition& definition, const JobStatus& sta
   batch_.put(keys::definition(job), to_record(definition));
   batch_.put(keys::status({job}, ended), to_record(status));
   batch_.put(keys::of_user(definition.owner, ended).add(job));
-  batch_.put(keys::in_queue(definition.spec.queue, ended).add(job));
-  if (keys::is_indexed(status.state)) {
-    batch_.put(keys::in_state(status.state).add(job));
-  }
+  index(definition, status);
   if (const auto first = definition.first_member_number) {
     batch_.put(Key(Table::member_numbers).add(*first), to_record(job));
   }
@@ -90,6 +89,34 @@ void BatchBuilder::restore(const JobDefinition& definition, const JobStatus& sta
     add_for_expiry(keys::ended_at(status.ended.value()).add(job));
   } else {
     retain(definition.owner, references_of(definition.spec));
+  }
+}
+
+void BatchBuilder::index(const JobDefinition& job, const JobStatus& status) {
+  batch_.put(keys::named(job.spec.name).add(job.number));
+  const StateSet states = status.states();
+  for (const State state : kStates) {
+    if (states.contains(state)) {
+      batch_.put(keys::in_state(state, job.spec.queue).add(job.number));
+    }
+  }
+}
+
+void BatchBuilder::update_state_index(const Commit& commit) {
+  const auto& [id, was, status] = commit.changes.back();
+  const std::string& queue = commit.who.queue;
+  const std::string& old_queue = commit.redefined ? commit.redefined->was.queue : queue;
+  const bool has_moved = commit.redefined && old_queue != queue;
+  const StateSet before =
+      status.array ? commit.counts_before().states() | StateSet{was} : StateSet{was};
+  const StateSet after = status.states();
+  for (const State state : kStates) {
+    if (before.contains(state) && (has_moved || !after.contains(state))) {
+      batch_.erase(keys::in_state(state, old_queue).add(id.number));
+    }
+    if (after.contains(state) && (has_moved || !before.contains(state))) {
+      batch_.put(keys::in_state(state, queue).add(id.number));
+    }
   }
 }
 
@@ -108,8 +135,10 @@ void BatchBuilder::add(const Redefinition& change, const StateCounts& jobs) {
     batch_.put(Key(Table::earlier_definitions).add(job.number).add(uint64_t{old->revision}),
                to_record(*old));
   }
-  batch_.erase(keys::in_queue(change.was.queue, false).add(job.number));
-  batch_.put(keys::in_queue(job.spec.queue, false).add(job.number));
+  if (change.old_name != job.spec.name) {
+    batch_.erase(keys::named(change.old_name).add(job.number));
+    batch_.put(keys::named(job.spec.name).add(job.number));
+  }
   counts_of(change.was.queue) -= jobs;
   counts_of(job.spec.queue) += jobs;
 }
@@ -120,6 +149,9 @@ void BatchBuilder::add(const Commit& commit) {
   }
   for (const StatusChange& change : commit.changes) {
     add(change, commit);
+  }
+  if (!commit.changes.empty()) {
+    update_state_index(commit);
   }
   for (const Event& event : commit.events) {
     add(event);
@@ -149,20 +181,9 @@ void BatchBuilder::add(const StatusChange& change, const Commit& commit) {
     // again.
     rewind_to(keys::ended_at(status.ended.value()).add(id.number).bytes());
   }
-  if (id.index || status.state == was) {
-    return;
-  }
-  if (keys::is_indexed(was)) {
-    batch_.erase(keys::in_state(was).add(id.number));
-  }
-  if (keys::is_indexed(status.state)) {
-    batch_.put(keys::in_state(status.state).add(id.number));
-  }
-  if (ended) {
+  if (!id.index && ended && status.state != was) {
     batch_.erase(keys::of_user(commit.who.user, false).add(id.number));
     batch_.put(keys::of_user(commit.who.user, true).add(id.number));
-    batch_.erase(keys::in_queue(commit.who.queue, false).add(id.number));
-    batch_.put(keys::in_queue(commit.who.queue, true).add(id.number));
     add_for_expiry(keys::ended_at(status.ended.value()).add(id.number));
   }
 }
@@ -247,6 +268,7 @@ void BatchBuilder::add(const NodeRecord& node) {
 
 void BatchBuilder::add(const Event& event) {
   batch_.put(Key(Table::events).add(++meta_.last_event), to_record(event));
+  batch_.put(keys::events_of(event.job).add(meta_.last_event));
 }
 
 void BatchBuilder::add(const UsageHistory& usage_history) {

@@ -61,6 +61,8 @@ class BatchBuilder {
   void add(const Receipt& receipt, Time now);
   void add(const NodeRecord& node);
   void add(const Event& event);
+  /// Adds the entries by which the job is found by its name, its queue and its states.
+  void index(const JobDefinition& job, const JobStatus& status);
   void add(const UsageHistory& usage_history);
   void add(const std::vector<Reservation>& bookings);
   void add(const std::vector<Override>& overrides);
@@ -85,6 +87,7 @@ class BatchBuilder {
  private:
   void add(const StatusChange& change, const Commit& commit);
   void add(const Redefinition& change, const StateCounts& jobs);
+  void update_state_index(const Commit& commit);
   void release(const std::string& owner, const JobReferences& references);
   StateCounts& counts_of(const std::string& queue);
   void add_for_expiry(const keys::Key& entry, std::string_view value = {});

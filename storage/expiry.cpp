@@ -1,6 +1,7 @@
 #include "storage/expiry.hpp"
 
 #include <algorithm>
+#include <type_traits>
 
 namespace drover {
 namespace {
@@ -48,9 +49,14 @@ class Sweep {
 
   template <class Record>
   void numbered(Table table, Duration lifetime) {
-    for (Cursor cursor = resume(table);
-         cursor.valid() && is_due(from_record<Record>(cursor.value()).time + lifetime);
-         cursor.next()) {
+    for (Cursor cursor = resume(table); cursor.valid(); cursor.next()) {
+      const auto record = from_record<Record>(cursor.value());
+      if (!is_due(record.time + lifetime)) {
+        return;
+      }
+      if constexpr (std::is_same_v<Record, Event>) {
+        batch_->erase(keys::events_of(record.job).add(keys::last_number(cursor.key())));
+      }
       erase(table, cursor);
     }
   }
@@ -102,9 +108,12 @@ class Sweep {
       batch_->erase(keys::definition(job));
       batch_->erase(keys::status({job}, true));
       batch_->erase(keys::of_user(definition->owner, true).add(job));
-      batch_->erase(keys::in_queue(definition->spec.queue, true).add(job));
-      if (keys::is_indexed(status->state)) {
-        batch_->erase(keys::in_state(status->state).add(job));
+      batch_->erase(keys::named(definition->spec.name).add(job));
+      const StateSet states = status->states();
+      for (const State state : kStates) {
+        if (states.contains(state)) {
+          batch_->erase(keys::in_state(state, definition->spec.queue).add(job));
+        }
       }
       if (const auto first = definition->first_member_number) {
         batch_->erase(Key(Table::member_numbers).add(*first));

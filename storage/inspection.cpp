@@ -46,10 +46,13 @@ void expect(bool is_right, JobNumber job, std::string_view otherwise) {
   }
 }
 
-void check_parts(const Reader& reader, const JobDefinition& job, const JobStatus& status) {
+void check_parts(const Reader& reader, const JobDefinition& job, const JobStatus& status,
+                 bool is_migrated) {
   const bool ended = has_ended(status.state);
-  expect(reader.view().get(keys::of_user(job.owner, ended).add(job.number)) &&
-             reader.view().get(keys::in_queue(job.spec.queue, ended).add(job.number)),
+  const auto has_entry = [&](Key prefix) { return reader.view().get(prefix.add(job.number)); };
+  expect(has_entry(keys::of_user(job.owner, ended)) &&
+             (!is_migrated || (has_entry(keys::named(job.spec.name)) &&
+                               has_entry(keys::in_state(status.state, job.spec.queue)))),
          job.number, "is missing from an index");
   if (status.array) {
     StateCounts members;
@@ -82,7 +85,7 @@ StoreSummary check_and_count(const Reader& reader) {
     const auto job = from_record<JobDefinition>(cursor.value());
     const std::optional<JobStatus> status = reader.record({job.number});
     expect(status.has_value(), job.number, "has no state");
-    check_parts(reader, job, *status);
+    check_parts(reader, job, *status, meta->format == kStoreFormat);
     live_by_queue[job.spec.queue] += status->state_counts().live();
     ++definitions;
   }

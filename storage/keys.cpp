@@ -36,6 +36,11 @@ Key& Key::add(std::string_view name) {
   return *this;
 }
 
+Key& Key::add_unended(std::string_view start) {
+  bytes_.append(start);
+  return *this;
+}
+
 uint64_t last_number(std::string_view key) { return number_at(key, key.size() - kNumberBytes); }
 
 JobId job_of(std::string_view key) {
@@ -96,12 +101,16 @@ Key of_user(std::string_view user, bool ended) {
   return Key(Table::by_user).add(user).add(ended ? "H" : "L");
 }
 
-Key in_queue(std::string_view queue, bool ended) {
-  return Key(Table::by_queue).add(queue).add(ended ? "H" : "L");
+Key in_state(State state, std::string_view queue) {
+  return Key(Table::by_state).add(to_string(state)).add(queue);
 }
 
-Key in_state(State state) { return Key(Table::by_state).add(to_string(state)); }
+Key named(std::string_view name) { return Key(Table::by_name).add(name); }
 
 Key ended_at(Time time) { return Key(Table::by_end).add(time); }
+
+Key events_of(const JobId& job) {
+  return Key(Table::events_by_job).add(job.number).add(job.index ? uint64_t{*job.index} + 1 : 0);
+}
 
 }  // namespace drover::keys

@@ -17,13 +17,14 @@ enum class Table : char {
   live_members = 'l',
   ended_members = 'h',
   by_user = 'U',
-  by_queue = 'Q',
-  by_state = 'S',
+  by_state = 'i',
+  by_name = 'n',
   by_end = 'X',
   attachments = 'A',
   receipts = 'R',
   receipts_by_age = 'T',
   events = 'E',
+  events_by_job = 'e',
   nodes = 'N',
   queue_counts = 'C',
   usage = 'F',
@@ -43,6 +44,9 @@ enum class Table : char {
   users = 'u',
   known_accounts = 'k',
   steps = 's',
+  // Only format 1 has these, and its migration erases them.
+  old_by_queue = 'Q',
+  old_by_state = 'S',
 };
 
 /// Builds a key whose bytes sort in the same order as its parts.
@@ -55,6 +59,8 @@ class Key {
   Key& add(Time time);
   /// A NUL ends the name, since names contain none.
   Key& add(std::string_view name);
+  /// Adds only the start of a name, for a prefix.
+  Key& add_unended(std::string_view start);
   template <class Tag>
   Key& add(const Id128<Tag>& id) {
     return add(id.high).add(id.low);
@@ -89,13 +95,12 @@ Key token(std::string_view user, const Digest& digest);
 
 // These are the prefixes of index entries. A job's number follows each of them.
 Key of_user(std::string_view user, bool ended);
-Key in_queue(std::string_view queue, bool ended);
-Key in_state(State state);
-/// The two states that most jobs are in have no index, because a scan of the live or the ended jobs
-/// finds those as quickly.
-constexpr bool is_indexed(State state) {
-  return state != State::queued && state != State::succeeded;
-}
+/// An array has an entry for each state that any of its members is in.
+Key in_state(State state, std::string_view queue);
+Key named(std::string_view name);
 Key ended_at(Time time);
+/// The prefix of the entries for the events of a job or of one member. An event's number follows
+/// it.
+Key events_of(const JobId& job);
 
 }  // namespace drover::keys

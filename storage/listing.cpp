@@ -1,11 +1,11 @@
 #include "storage/listing.hpp"
 
 #include <algorithm>
-#include <cstring>
 #include <set>
 
 #include "core/base/limits.hpp"
 #include "core/protocol/codec/wire_bulk.hpp"
+#include "storage/selection.hpp"
 
 namespace drover {
 namespace {
@@ -23,88 +23,35 @@ struct Entry {
   auto operator<=>(const Entry&) const = default;
 };
 
-/// The numbers of the jobs that may match a query, taken from the narrowest index. There is one
-/// more than fits on a page, which shows where the next page starts.
-class Candidates {
- public:
-  Candidates(const View& view, const ListJobs& query) : view_(&view), query_(&query) {
-    const bool live = !query.state || !has_ended(*query.state);
-    const bool ended = query.ended_since && (!query.state || has_ended(*query.state));
-    if (live) {
-      add_from_index(false);
-    }
-    if (ended) {
-      *query.ended_since > Time{} ? add_recent(*query.ended_since) : add_from_index(true);
-    }
-    if (ended) {
-      query.is_newest_first ? std::ranges::sort(entries_, std::greater{})
-                            : std::ranges::sort(entries_);
-    }
-    entries_.resize(std::min(entries_.size(), kRowsPerPage + 1));
+/// The jobs that the query may select. There is one more than fits on a page, which shows where the
+/// next page starts.
+std::vector<Entry> candidates_for(const Reader& reader, const ListJobs& query, size_t rows) {
+  std::vector<Entry> entries;
+  for (const JobTable table : {JobTable::live, JobTable::ended}) {
+    size_t added = 0;
+    for_each_candidate(reader, query, table, [&](JobNumber job) {
+      entries.push_back({job, table == JobTable::ended});
+      return ++added <= rows;
+    });
   }
-
-  [[nodiscard]] const std::vector<Entry>& entries() const { return entries_; }
-
- private:
-  [[nodiscard]] Key index_for(bool ended) const {
-    if (query_->state && keys::is_indexed(*query_->state)) {
-      return keys::in_state(*query_->state);
-    }
-    if (query_->user) {
-      return keys::of_user(*query_->user, ended);
-    }
-    if (query_->queue) {
-      return keys::in_queue(*query_->queue, ended);
-    }
-    return Key(ended ? Table::ended_jobs : Table::live_jobs);
+  if (query.ended_since) {
+    query.is_newest_first ? std::ranges::sort(entries, std::greater{}) : std::ranges::sort(entries);
   }
-
-  void add_from_index(bool ended) {
-    Key index = index_for(ended);
-    Cursor cursor = view_->cursor(index);
-    const bool is_backwards = query_->is_newest_first;
-    index.add(first());
-    is_backwards ? cursor.seek_back(index.bytes()) : cursor.seek(index.bytes());
-    for (size_t added = 0; cursor.valid() && added <= kRowsPerPage; ++added) {
-      entries_.push_back({JobNumber{keys::last_number(cursor.key())}, ended});
-      is_backwards ? cursor.previous() : cursor.next();
-    }
-  }
-
-  [[nodiscard]] JobNumber first() const {
-    return query_->is_newest_first && query_->from == JobNumber{} ? JobNumber{UINT64_MAX}
-                                                                  : query_->from;
-  }
-
-  void add_recent(Time since) {
-    Cursor cursor = view_->cursor(Key(Table::by_end));
-    for (cursor.seek(keys::ended_at(since).bytes()); cursor.valid(); cursor.next()) {
-      if (const JobNumber job{keys::last_number(cursor.key())};
-          query_->is_newest_first ? job <= first() : job >= first()) {
-        entries_.push_back({job, true});
-      }
-    }
-  }
-
-  const View* view_;
-  const ListJobs* query_;
-  std::vector<Entry> entries_;
-};
-
-void add_if_matching(JobPage& page, JobRow row, const ListJobs& query) {
-  if (query.user || query.queue || query.state || !query.name_part.empty()) {
-    const JobView job = row.unpack().value();
-    if ((query.user && query.user != job.definition.owner) ||
-        (query.queue && query.queue != job.definition.spec.queue) ||
-        (query.state && query.state != job.status.state) ||
-        ::strcasestr(job.definition.spec.name.c_str(), query.name_part.c_str()) == nullptr) {
-      return;
-    }
-  }
-  page.jobs.push_back(std::move(row));
+  entries.resize(std::min(entries.size(), rows + 1));
+  return entries;
 }
 
-JobPage list_named(const Reader& reader, const ListJobs& query) {
+bool is_selected(const JobRow& row, const ListJobs& query) {
+  const JobView job = row.unpack().value();
+  return is_selected(job.definition, job.status, query);
+}
+
+JobPage list_named(const Reader& reader, ListJobs query) {
+  // A job that is named is listed whatever `states` says, so that its caller can tell why it is not
+  // one that was wanted.
+  query.states = kAllStates;
+  const bool has_conditions =
+      query.user || query.queue || !query.names.empty() || !is_decided_by_indexes(query, reader);
   JobPage page;
   for (Bytes size; page.ids_answered < query.ids.size() && size < kPageSize; ++page.ids_answered) {
     const JobId& asked = query.ids[page.ids_answered];
@@ -123,7 +70,9 @@ JobPage list_named(const Reader& reader, const ListJobs& query) {
     if (id.index && has_ended(status->state)) {
       row.definition = pack(reader.as_of(row.definition.unpack().value(), status->revision));
     }
-    add_if_matching(page, std::move(row), query);
+    if (!has_conditions || is_selected(row, query)) {
+      page.jobs.push_back(std::move(row));
+    }
   }
   return page;
 }
@@ -133,16 +82,20 @@ JobPage list_matching(const Reader& reader, const ListJobs& query) {
   Cursor definitions = view.cursor(Key(Table::definitions));
   Cursor live = view.cursor(Key(Table::live_jobs));
   Cursor history = view.cursor(Key(Table::ended_jobs));
-  const Candidates candidates(view, query);
+  const bool is_decided = is_decided_by_indexes(query, reader);
+  const std::vector<Entry> candidates =
+      candidates_for(reader, query,
+                     is_decided ? std::min<size_t>(query.most.value_or(kRowsPerPage), kRowsPerPage)
+                                : kRowsPerPage);
   const auto reach = [&](Cursor& cursor, const Key& key) {
     return query.is_newest_first ? cursor.retreat_to(key) : cursor.advance_to(key);
   };
 
   JobPage page;
-  page.jobs.reserve(candidates.entries().size());
+  page.jobs.reserve(candidates.size());
   Bytes size;
   size_t rows = 0;
-  for (const auto& [number, ended] : candidates.entries()) {
+  for (const auto& [number, ended] : candidates) {
     if (rows++ == kRowsPerPage || size >= kPageSize || page.jobs.size() == query.most) {
       page.next = number;
       break;
@@ -153,11 +106,52 @@ JobPage list_matching(const Reader& reader, const ListJobs& query) {
       throw StoreDamaged(fmt::format("an index names job {}, which is missing", value_of(number)));
     }
     size.count += definitions.value().size();
-    add_if_matching(page,
-                    {{number},
-                     {std::string(payload_of(definitions.value()))},
-                     {std::string(payload_of(statuses.value()))}},
-                    query);
+    JobRow row{{number},
+               {std::string(payload_of(definitions.value()))},
+               {std::string(payload_of(statuses.value()))}};
+    if (is_decided || is_selected(row, query)) {
+      page.jobs.push_back(std::move(row));
+    }
+  }
+  return page;
+}
+
+MemberPage list_all_members(const Reader& reader, const ListMembers& query, const IndexSet& indexes,
+                            const JobStatus& untouched) {
+  MemberPage page;
+  page.next = indexes.first_from(query.from);
+  while (page.next && page.members.size() < kRowsPerPage) {
+    page.members.push_back({*page.next, untouched});
+    page.next = indexes.first_from(*page.next + 1);
+  }
+  for (const auto which : {JobReader::Members::live, JobReader::Members::ended}) {
+    reader.for_each_member(query.array, which, query.from, [&](MemberIndex index, JobStatus own) {
+      const auto row = std::ranges::lower_bound(page.members, index, {}, &Member::index);
+      if (row != page.members.end()) {
+        row->status = std::move(own);
+      }
+      return row != page.members.end();
+    });
+  }
+  return page;
+}
+
+/// Reads only the tables that have members in the wanted states.
+MemberPage list_touched_members(const Reader& reader, const ListMembers& query, StateSet present) {
+  MemberPage page;
+  for (const auto& [which, states] : {std::pair(JobReader::Members::live, kLiveStates),
+                                      {JobReader::Members::ended, kEndedStates}}) {
+    if (size_t added = 0; !(states & present & query.states).empty()) {
+      reader.for_each_member(query.array, which, query.from, [&](MemberIndex index, JobStatus own) {
+        page.members.push_back({index, std::move(own)});
+        return ++added <= kRowsPerPage;
+      });
+    }
+  }
+  std::ranges::sort(page.members, {}, &Member::index);
+  if (page.members.size() > kRowsPerPage) {
+    page.next = page.members[kRowsPerPage].index;
+    page.members.resize(kRowsPerPage);
   }
   return page;
 }
@@ -177,8 +171,14 @@ std::optional<JobView> find_job(const Reader& reader, const JobId& id) {
 }
 
 Result<JobPage> list_jobs(const Reader& reader, const ListJobs& query, const Caller& viewer) {
-  if (query.ids.size() > limits::kIdsPerQuery) {
+  if (query.ids.size() + query.names.size() > limits::kIdsPerQuery) {
     return fail(Fault::over_limit, "one query may name at most {} jobs", limits::kIdsPerQuery);
+  }
+  // A NUL would end the name in an index's key, and what follows would be taken for a job's number.
+  const auto has_nul = [](const std::string& name) { return name.find('\0') != std::string::npos; };
+  if (std::ranges::any_of(query.names, has_nul) || has_nul(query.name_start) ||
+      has_nul(query.user.value_or(""))) {
+    return fail(Fault::invalid, "a name may not contain a NUL");
   }
   JobPage page = query.ids.empty() ? list_matching(reader, query) : list_named(reader, query);
   JobDefinition job;
@@ -205,24 +205,15 @@ Result<MemberPage> list_members(const Reader& reader, const ListMembers& query,
   if (!spec.array) {
     return fail(Fault::invalid, "job {} is not an array", value_of(query.array));
   }
-  MemberPage page;
   const JobStatus untouched = untouched_status(spec, array->status);
-  page.next = spec.array->indexes.first_from(query.from);
-  while (page.next && page.members.size() < kRowsPerPage) {
-    page.members.push_back({*page.next, untouched});
-    page.next = spec.array->indexes.first_from(*page.next + 1);
-  }
-  for (const auto which : {JobReader::Members::live, JobReader::Members::ended}) {
-    reader.for_each_member(query.array, which, query.from, [&](MemberIndex index, JobStatus own) {
-      const auto row = std::ranges::lower_bound(page.members, index, {}, &Member::index);
-      if (row != page.members.end()) {
-        row->status = std::move(own);
-        if (!viewer.owns(array->definition)) {
-          row->status.redact();
-        }
-      }
-      return row != page.members.end();
-    });
+  MemberPage page =
+      query.states.contains(untouched.state) && array->status.array->untouched > 0
+          ? list_all_members(reader, query, spec.array->indexes, untouched)
+          : list_touched_members(reader, query, array->status.array->touched.states());
+  std::erase_if(page.members,
+                [&](const Member& one) { return !query.states.contains(one.status.state); });
+  if (!viewer.owns(array->definition)) {
+    std::ranges::for_each(page.members, [](Member& one) { one.status.redact(); });
   }
   // The client already has the dependencies, with the array.
   array->definition.spec.dependencies.clear();

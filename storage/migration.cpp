@@ -16,13 +16,13 @@ using keys::Key;
 using keys::Table;
 
 /// These are in the order of their keys, so that one key says how far a migration has come.
-constexpr std::array kStatusTables = {Table::ended_jobs, Table::live_jobs, Table::ended_members,
-                                      Table::live_members};
+constexpr std::array kMigratedTables = {Table::events, Table::ended_jobs, Table::live_jobs,
+                                        Table::ended_members, Table::live_members};
 
-/// Visits the statuses of jobs and members that come after `key`, until `visit` returns false.
-void for_each_status_after(const View& view, const std::string& key,
+/// Visits the events and statuses that come after `key`, until `visit` returns false.
+void for_each_record_after(const View& view, const std::string& key,
                            const std::function<bool(const Cursor&)>& visit) {
-  for (const Table table : kStatusTables) {
+  for (const Table table : kMigratedTables) {
     Cursor cursor = view.cursor(Key(table));
     for (cursor.seek(std::max(Key(table).bytes(), key + '\0')); cursor.valid(); cursor.next()) {
       if (!visit(cursor)) {
@@ -38,10 +38,18 @@ class FromFormat1 {
   FromFormat1(const Reader& reader, BatchBuilder& builder) : reader_(&reader), builder_(&builder) {}
 
   void add(std::string_view key, std::string_view record) {
+    if (static_cast<Table>(key.front()) == Table::events) {
+      builder_->batch().put(
+          keys::events_of(from_record<Event>(record).job).add(keys::last_number(key)));
+      return;
+    }
     const JobId id = keys::job_of(key);
     auto status = from_record<JobStatus>(record);
     if (!load(id, status)) {
       return;  // This is a member of an array that is half erased by expiry.
+    }
+    if (!id.index) {
+      replace_index_entries(status);
     }
     const bool has_new_holds = separate_holds(status);
     const bool is_unneeded = status.outcome.reason == Reason::dependency &&
@@ -78,6 +86,16 @@ class FromFormat1 {
     job_status_ = std::move(*job_status);
 
     return true;
+  }
+
+  void replace_index_entries(const JobStatus& status) {
+    Batch& batch = builder_->batch();
+    batch.erase(Key(Table::old_by_queue)
+                    .add(job_.spec.queue)
+                    .add(has_ended(status.state) ? "H" : "L")
+                    .add(job_.number));
+    batch.erase(Key(Table::old_by_state).add(to_string(status.state)).add(job_.number));
+    builder_->index(job_, status);
   }
 
   /// Format 1 had a single hold, which counted as the operator's if an operator had ever set it.
@@ -132,14 +150,14 @@ Result<> migrate(Store& store, const std::filesystem::path& folder,
 
   std::string last_key = meta->migrated_to;
   uint64_t total = 0;
-  for_each_status_after(reader.view(), last_key, [&](const Cursor& /*at*/) { return ++total > 0; });
+  for_each_record_after(reader.view(), last_key, [&](const Cursor& /*at*/) { return ++total > 0; });
   progress(0, total);
 
   BatchBuilder builder(*meta, reader.queue_counts());
   for (uint64_t done = 0;;) {
     FromFormat1 step(reader, builder);
     uint64_t records = 0;
-    for_each_status_after(reader.view(), std::string(last_key), [&](const Cursor& at) {
+    for_each_record_after(reader.view(), std::string(last_key), [&](const Cursor& at) {
       // A batch stays within one table. Members update their array's record, which must be stored
       // in its new form by then.
       if (records == kMigrationBatch || (records > 0 && at.key().front() != last_key.front())) {

@@ -2,11 +2,44 @@
 
 #include <algorithm>
 #include <array>
+#include <random>
+#include <set>
+
+#include "storage/selection.hpp"
 
 namespace drover {
 
 using keys::Key;
 using keys::Table;
+
+namespace {
+
+/// Decodes live jobs into the same memory, one after another.
+class LiveJobDecoder {
+ public:
+  explicit LiveJobDecoder(const View& view) : definitions_(view.cursor(Key(Table::definitions))) {}
+
+  /// `live` is at the job's status.
+  void visit(const Cursor& live, const Reader::JobVisitor& visitor) {
+    const JobNumber job{keys::last_number(live.key())};
+    if (!definitions_.advance_to(keys::definition(job))) {
+      throw StoreDamaged(fmt::format("job {} has no definition", value_of(job)));
+    }
+    from_payload(payload_of(definitions_.value()), definition_);
+    if (const Result<> decoded = status_.decode(payload_of(live.value())); !decoded) {
+      throw StoreDamaged(decoded.error().message);
+    }
+    visitor(definition_, status_.value());
+  }
+
+ private:
+  Cursor definitions_;
+  JobDefinition definition_;
+  /// Most queued jobs have the same status, so it is decoded only when its bytes differ.
+  RepeatDecoder<JobStatus> status_;
+};
+
+}  // namespace
 
 template <class T>
 std::optional<T> Reader::read(const Key& key) const {
@@ -138,6 +171,8 @@ bool Reader::has_seen(const std::string& user) const {
 
 std::optional<StoreMeta> Reader::meta() const { return read<StoreMeta>(keys::meta()); }
 
+bool Reader::is_migrated() const { return meta().value_or(StoreMeta{}).format == kStoreFormat; }
+
 std::optional<Packed<Response>> Reader::receipt(const Caller& caller) const {
   auto bytes = read<std::string>(keys::receipt(caller.user, caller.key));
   return bytes ? std::optional(Packed<Response>{std::move(*bytes)}) : std::nullopt;
@@ -190,12 +225,17 @@ void Reader::for_each_notice(uint64_t from, const std::function<bool(Notice)>& v
 }
 
 std::vector<Event> Reader::events_of(const JobId& job, size_t most) const {
+  std::set<uint64_t> numbers = {definition(job.number).value_or(JobDefinition{}).first_event};
+  for (const JobId& id : std::set{job, {job.number}}) {
+    size_t added = 0;
+    for (Cursor cursor = view_.scan(keys::events_of(id)); cursor.valid() && added++ < most;
+         cursor.next()) {
+      numbers.insert(keys::last_number(cursor.key()));
+    }
+  }
   std::vector<Event> events;
-  Cursor cursor = view_.cursor(Key(Table::events));
-  cursor.seek(
-      Key(Table::events).add(definition(job.number).value_or(JobDefinition{}).first_event).bytes());
-  for (; cursor.valid() && events.size() < most; cursor.next()) {
-    auto event = from_record<Event>(cursor.value());
+  for (auto number = numbers.begin(); number != numbers.end() && events.size() < most; ++number) {
+    auto event = read<Event>(Key(Table::events).add(*number)).value_or(Event{});
     const bool is_own = event.job == job;
     // A member is submitted with its array and may be cancelled with it, so those events of the
     // array are the member's too.
@@ -212,21 +252,44 @@ std::vector<Event> Reader::events_of(const JobId& job, size_t most) const {
 }
 
 void Reader::for_each_live_job(const JobVisitor& visit) const {
-  JobDefinition definition;
-  // Most queued jobs have the same status, so it is decoded only when its bytes differ.
-  RepeatDecoder<JobStatus> status;
-  Cursor definitions = view_.cursor(Key(Table::definitions));
+  LiveJobDecoder decoder(view_);
   for (Cursor live = view_.scan(Key(Table::live_jobs)); live.valid(); live.next()) {
-    const JobNumber job{keys::last_number(live.key())};
-    if (!definitions.advance_to(keys::definition(job))) {
-      throw StoreDamaged(fmt::format("job {} has no definition", value_of(job)));
-    }
-    from_payload(payload_of(definitions.value()), definition);
-    if (const Result<> decoded = status.decode(payload_of(live.value())); !decoded) {
-      throw StoreDamaged(decoded.error().message);
-    }
-    visit(definition, status.value());
+    decoder.visit(live, visit);
   }
+}
+
+void Reader::for_each_live_job(const std::vector<JobNumber>& jobs, const JobVisitor& visit) const {
+  LiveJobDecoder decoder(view_);
+  Cursor live = view_.cursor(Key(Table::live_jobs));
+  for (const JobNumber job : jobs) {
+    if (live.advance_to(keys::status({job}, false))) {
+      decoder.visit(live, visit);
+    }
+  }
+}
+
+std::vector<JobNumber> Reader::jobs_in(StateSet states) const {
+  std::vector<JobNumber> jobs;
+  for_each_candidate(*this, {.states = states}, JobTable::live, [&](JobNumber job) {
+    jobs.push_back(job);
+    return true;
+  });
+  return jobs;
+}
+
+std::vector<JobNumber> Reader::spread_of_live_jobs(size_t most) const {
+  std::vector<JobNumber> jobs;
+  Cursor live = view_.scan(Key(Table::live_jobs));
+  const uint64_t first = live.valid() ? keys::last_number(live.key()) : 0;
+  const uint64_t stride = ((value_of(meta().value_or(StoreMeta{}).last_job) - first) / most) + 1;
+  // Jobs often come in a repeating pattern, which a fixed stride could keep in step with.
+  std::minstd_rand random(static_cast<uint32_t>(first));
+  while (live.valid() && jobs.size() < most) {
+    const uint64_t job = keys::last_number(live.key());
+    jobs.push_back(JobNumber{job});
+    live.seek(keys::status({JobNumber{job + 1 + (random() % ((2 * stride) - 1))}}, false).bytes());
+  }
+  return jobs;
 }
 
 void Reader::for_each_attempt(
@@ -251,11 +314,8 @@ void Reader::for_each_attempt(
 
 void Reader::for_each_running(
     const std::function<void(const JobId&, const JobStatus&)>& visit) const {
-  for (const State state : {State::running, State::suspended, State::exiting}) {
-    for (Cursor cursor = view_.scan(keys::in_state(state)); cursor.valid(); cursor.next()) {
-      const JobNumber job{keys::last_number(cursor.key())};
-      for_each_attempt(job, record({job}).value(), visit);
-    }
+  for (const JobNumber job : jobs_in(kStatesOnNodes)) {
+    for_each_attempt(job, record({job}).value(), visit);
   }
 }
 

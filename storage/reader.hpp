@@ -49,6 +49,9 @@ class Reader final : public JobReader {
   [[nodiscard]] bool has_seen(const std::string& user) const;
 
   [[nodiscard]] std::optional<StoreMeta> meta() const;
+  /// Whether it has the present format. An older one lacks some indexes, but is still read while a
+  /// full disk holds up its migration.
+  [[nodiscard]] bool is_migrated() const;
   [[nodiscard]] std::optional<Packed<Response>> receipt(const Caller& caller) const;
   [[nodiscard]] std::optional<NodeRecord> node(const std::string& name) const;
   [[nodiscard]] std::vector<NodeRecord> nodes() const;
@@ -69,6 +72,13 @@ class Reader final : public JobReader {
   /// The first `most` of the job's events that are still in the history.
   [[nodiscard]] std::vector<Event> events_of(const JobId& job, size_t most) const;
   void for_each_live_job(const JobVisitor& visit) const;
+  /// Visits those of these jobs that are live. It is quickest if they are in ascending order.
+  void for_each_live_job(const std::vector<JobNumber>& jobs, const JobVisitor& visit) const;
+  /// The live jobs that are in one of these states, or have a member that is. In a store that is
+  /// not migrated, these are all live jobs.
+  [[nodiscard]] std::vector<JobNumber> jobs_in(StateSet states) const;
+  /// At most `most` live jobs, whose numbers are evenly spread over those of all.
+  [[nodiscard]] std::vector<JobNumber> spread_of_live_jobs(size_t most) const;
   /// Visits the job if it is on a node or, for an array, each member that is.
   void for_each_attempt(JobNumber job, const JobStatus& status,
                         const std::function<void(const JobId&, const JobStatus&)>& visit) const;

@@ -42,7 +42,8 @@ struct DailyUsage {
   bool is_imported = false;
   Credentials who;
   UsageTotals totals;
-  DROVER_FIELDS(day, is_imported, who, totals)
+  Time last_end;  ///< The latest end among the jobs that count in the totals.
+  DROVER_FIELDS(day, is_imported, who, totals, last_end)
 };
 
 struct QueueCounts {

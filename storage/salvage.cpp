@@ -54,8 +54,9 @@ class Salvage {
     for (const Table table :
          {Table::nodes, Table::usage, Table::run_times, Table::bookings, Table::overrides,
           Table::imports, Table::imported_until, Table::notices, Table::events,
-          Table::audit_entries, Table::metrics_samples, Table::daily_usage, Table::earlier_attempts,
-          Table::earlier_definitions, Table::users, Table::known_accounts, Table::steps}) {
+          Table::events_by_job, Table::audit_entries, Table::metrics_samples, Table::daily_usage,
+          Table::earlier_attempts, Table::earlier_definitions, Table::users, Table::known_accounts,
+          Table::steps}) {
       DROVER_CHECK(copy(table, builder));
     }
     std::optional<JobNumber> previous;

@@ -24,13 +24,15 @@ class ReportBuilder {
   UsageSums sum() && {
     find_divided_days();
     add_daily_sums();
-    if (!divided_days_.empty()) {
+    if (last_divided_end_) {
       add_ended_jobs(divided_days_.begin()->second.start);
       add_earlier_attempts();
     }
-    reader_->for_each_running([&](const JobId& id, const JobStatus& attempt) {
-      add(job_of(id.number, attempt), charge_of(attempt, eligible_since(id.number), now_), true);
-    });
+    if (query_->adds_running) {
+      reader_->for_each_running([&](const JobId& id, const JobStatus& attempt) {
+        add(job_of(id.number, attempt), charge_of(attempt, eligible_since(id.number), now_), true);
+      });
+    }
     UsageSums sums;
     for (auto& [key, totals] : rows_) {
       sums.rows.push_back({key.first, key.second, totals});
@@ -61,9 +63,14 @@ class ReportBuilder {
     Cursor cursor = reader_->view().cursor(Key(Table::daily_usage));
     for (cursor.seek(Key(Table::daily_usage).add(query_->since - kLongestDay).bytes());
          cursor.valid() && keys::leading_time(cursor.key()) < until_; cursor.next()) {
-      const auto [day, is_imported, who, totals] = from_record<DailyUsage>(cursor.value());
-      if (day.end > query_->since && is_wanted(who) &&
-          (is_imported || !divided_days_.contains(day.end))) {
+      const auto [day, is_imported, who, totals, last_end] =
+          from_record<DailyUsage>(cursor.value());
+      if (day.end <= query_->since || !is_wanted(who)) {
+        continue;
+      }
+      if (!is_imported && divided_days_.contains(day.end)) {
+        last_divided_end_ = std::max<std::optional<Time>>(last_divided_end_, last_end);
+      } else {
         const Time noon = day.start + (day.end - day.start) / 2;
         row(std::clamp(noon, query_->since, until_ - Duration(1)), who) += totals;
       }
@@ -73,7 +80,8 @@ class ReportBuilder {
   void add_ended_jobs(Time from) {
     const View& view = reader_->view();
     Cursor ends = view.cursor(Key(Table::by_end));
-    for (ends.seek(keys::ended_at(from).bytes()); ends.valid(); ends.next()) {
+    for (ends.seek(keys::ended_at(from).bytes());
+         ends.valid() && keys::leading_time(ends.key()) <= last_divided_end_; ends.next()) {
       const JobNumber number{keys::last_number(ends.key())};
       if (load(number)) {
         add(job_, charge_of(job_status_, eligible_since(number), now_), false);
@@ -82,7 +90,8 @@ class ReportBuilder {
     // Members end before their array does, so every array with ended members must be looked at.
     for (Cursor members = view.scan(Key(Table::ended_members)); members.valid();) {
       const JobNumber array = keys::job_of(members.key()).number;
-      if (!load(array) || job_status_.ended.value_or(kNever) < from) {
+      if (!load(array) || job_status_.ended.value_or(kNever) < from ||
+          job_.submitted > last_divided_end_) {
         members.seek(keys::members(JobNumber{value_of(array) + 1}, true).bytes());
         continue;
       }
@@ -174,6 +183,8 @@ class ReportBuilder {
   Time now_;
   Time until_;
   std::map<Time, Window> divided_days_;  ///< The key is the day's end.
+  /// No job that ended after this counts on any of those days. It is absent if none does at all.
+  std::optional<Time> last_divided_end_;
   JobDefinition job_;
   JobStatus job_status_;
   JobDefinition earlier_;
@@ -187,12 +198,14 @@ void DailyCharges::add(const Credentials& who, const Charge& charge, bool is_imp
     if (moment < day_.start || moment >= day_.end) {
       day_ = os::period_around(moment, os::Period::day);
     }
-    return Bucket{&totals_[{day_.start, day_.end, is_imported, who}], day_.end};
+    auto& [totals, last_end] = totals_[{day_.start, day_.end, is_imported, who}];
+    last_end = std::max(last_end, charge.ended.value_or(Time{}));
+    return Bucket{&totals, day_.end};
   });
 }
 
 void DailyCharges::write(const View& stored, Batch& batch) {
-  for (const auto& [name, totals] : std::exchange(totals_, {})) {
+  for (const auto& [name, added] : std::exchange(totals_, {})) {
     const auto& [start, end, is_imported, who] = name;
     Key key = Key(Table::daily_usage).add(start).add(end).add(uint64_t{is_imported ? 1U : 0U});
     for (const Credential kind : kCredentials) {
@@ -201,7 +214,8 @@ void DailyCharges::write(const View& stored, Batch& batch) {
     const std::optional<std::string> record = stored.get(key);
     DailyUsage sum =
         record ? from_record<DailyUsage>(*record) : DailyUsage{{start, end}, is_imported, who};
-    sum.totals += totals;
+    sum.totals += added.totals;
+    sum.last_end = std::max(sum.last_end, added.last_end);
     batch.put(key, to_record(sum));
   }
 }

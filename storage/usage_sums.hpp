@@ -17,9 +17,14 @@ class DailyCharges {
   void write(const View& stored, Batch& batch);
 
  private:
+  struct Added {
+    UsageTotals totals;
+    Time last_end;
+  };
+
   Window day_;  ///< The day that was looked up last, which is nearly always today.
   /// The key is the day's start and end, whether the jobs were imported, and their credentials.
-  std::map<std::tuple<Time, Time, bool, Credentials>, UsageTotals> totals_;
+  std::map<std::tuple<Time, Time, bool, Credentials>, Added> totals_;
 };
 
 /// Sums usage for a report. Whole days come from the daily sums. A day that the query covers only

@@ -1,6 +1,7 @@
 #include "actors/job/job.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "actors/job/job_step.hpp"
 #include "core/model/common/constraint.hpp"
@@ -80,15 +81,42 @@ std::optional<Job> Job::load(const JobReader& reader, JobNumber number) {
 bool Job::is_active() const {
   // Loading an array means reading all its members' records, so one that has any stays in memory.
   const bool has_members = status_.array && status_.array->touched.total() > 0;
-  return pending_alterations_ > 0 || is_on_node(status_.state) ||
+  return pending_alterations_ > 0 || !deferred_.empty() || is_on_node(status_.state) ||
          (has_members && !has_ended(status_.state));
 }
 
 void Job::handle(const JobMessage& message, Time now, Outbox& out) {
+  if (defer(message, out)) {
+    return;
+  }
   const JobStatus before = status_;
   Step step{.now = now, .commit = {.who = definition_.spec.credentials(definition_.owner)}};
   std::visit([&](const auto& held) { on(held, step); }, message);
   publish(before, step, out);
+}
+
+bool Job::defer(const JobMessage& message, Outbox& out) {
+  constexpr size_t kFewNodes = 2;
+  const auto* report = std::get_if<NodeReport>(&message);
+  const auto* ready = std::get_if<NodeReady>(&message);
+  if (report == nullptr && ready == nullptr) {
+    return false;
+  }
+  const JobStatus* job = find_running(report != nullptr ? report->result.attempt : ready->attempt);
+  if (job == nullptr || job->allocation.value().shares.size() <= kFewNodes) {
+    return false;
+  }
+  if (deferred_.empty()) {
+    out.to_job(definition_.number, ReportsDue{});
+  }
+  report != nullptr ? deferred_.emplace_back(*report) : deferred_.emplace_back(*ready);
+  return true;
+}
+
+void Job::on(const ReportsDue& /*due*/, Step& step) {
+  for (const auto& message : std::exchange(deferred_, {})) {
+    std::visit([&](const auto& held) { on(held, step); }, message);
+  }
 }
 
 void Job::handle_unknown(const JobMessage& message, Outbox& out) {

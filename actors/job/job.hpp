@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <set>
+#include <variant>
 #include <vector>
 
 #include "actors/job/members.hpp"
@@ -40,6 +41,7 @@ class Job {
   void on(const Preempt& order, Step& step);
   void on(const NodeReport& report, Step& step);
   void on(const NodeReady& ready, Step& step);
+  void on(const ReportsDue& due, Step& step);
   void on(const LateFiles& late, Step& step);
   void on(const Settlement& settlement, Step& step);
   void on(const StartQuery& query, Step& step);
@@ -54,6 +56,12 @@ class Job {
   void on(const StartTimeReached& reached, Step& step);
   void on(const DependenciesMet& met, Step& step);
   void on(const DependencyImpossible& impossible, Step& step);
+
+  /// Keeps the message for the next ReportsDue, if it is from one node of a wide attempt. Each
+  /// commit holds all of an attempt's shares, so one for each node would cost their square.
+  bool defer(const JobMessage& message, Outbox& out);
+  /// Skips all the untouched members at once, if the message names them all.
+  void skip_untouched(const DependencyImpossible& impossible, Step& step);
 
   Result<> apply(const JobCommand& command, Step& step);
   Result<> boost(const JobCommand& command, Step& step);
@@ -118,6 +126,7 @@ class Job {
   /// The nodes of each parallel attempt that are ready. This is not stored, because the nodes say
   /// it again after a restart.
   std::map<AttemptId, std::set<std::string>> ready_nodes_;
+  std::vector<std::variant<NodeReport, NodeReady>> deferred_;
   /// The alterations for which no AlterationCommitted has come yet. Nodes read the definition from
   /// the store, so the job must not start while there are any.
   uint32_t pending_alterations_ = 0;

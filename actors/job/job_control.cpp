@@ -1,6 +1,8 @@
 // The part of Job that carries out users' commands and alterations, and follows suspensions for a
 // desktop's owner.
 
+#include <utility>
+
 #include "actors/job/job_step.hpp"
 #include "core/base/assert.hpp"
 #include "core/model/status/lifecycle.hpp"
@@ -275,11 +277,12 @@ void Job::redefine(JobSpec spec, Step& step) {
     // can be very many.
     replaced.emplace(definition_).spec.dependencies.clear();
   }
-  definition_.spec = std::move(spec);
+  std::string old_name = std::exchange(definition_.spec, std::move(spec)).name;
   ++definition_.revision;
   ++pending_alterations_;
   step.commit.who = definition_.spec.credentials(definition_.owner);
-  step.commit.redefined = Redefinition{definition_, was, std::move(replaced)};
+  step.commit.redefined =
+      Redefinition{definition_, was, std::move(replaced), std::nullopt, std::move(old_name)};
   step.changed = true;
 }
 

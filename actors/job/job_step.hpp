@@ -71,7 +71,12 @@ void Job::change(Index index, Step& step, Edit edit) {
   step.changed = true;
   if (index) {
     const JobId id{definition_.number, index};
-    step.commit.changes.push_back({id, was, *job});
+    std::vector<StatusChange>& changes = step.commit.changes;
+    if (job->state == was && !changes.empty() && changes.back().job == id) {
+      changes.back().status = *job;
+    } else {
+      changes.push_back({id, was, *job});
+    }
     if (job->state != was) {
       step.commit.events.push_back(event_of(id, *job, step.now));
     } else if (job->has_started() != had_started) {

@@ -1,5 +1,6 @@
 // The part of Job that acts on the end of a wait for a dependency or a time.
 
+#include <algorithm>
 #include <utility>
 
 #include "actors/job/job_step.hpp"
@@ -66,6 +67,20 @@ void Job::on(const DependenciesMet& met, Step& step) {
   }
 }
 
+void Job::skip_untouched(const DependencyImpossible& impossible, Step& step) {
+  ArrayTally& tally = status_.array.value();
+  const auto is_untouched = [&](MemberIndex index) {
+    return members_.touched(index) == nullptr && members_.state_of(index, status_);
+  };
+  if (tally.untouched > 1 && !has_ended(tally.untouched_state) &&
+      std::ranges::count_if(impossible.members, is_untouched) == tally.untouched) {
+    tally.untouched_state = State::cancelled;
+    tally.skip_detail = impossible.detail;
+    status_.outcome.skip = impossible.cause;
+    step.changed = true;
+  }
+}
+
 void Job::on(const DependencyImpossible& impossible, Step& step) {
   if (impossible.revision != definition_.dependencies_revision || has_ended(status_.state)) {
     return;
@@ -82,6 +97,9 @@ void Job::on(const DependencyImpossible& impossible, Step& step) {
   }
   const Outcome why{
       .reason = Reason::dependency, .detail = impossible.detail, .skip = impossible.cause};
+  if (!impossible.members.empty()) {
+    skip_untouched(impossible, step);
+  }
   for (const MemberIndex index : impossible.members) {
     cancel(index, why, std::nullopt, step);
   }

@@ -21,6 +21,11 @@ void PlannerActor::handle(const PlannerMessage& message, Time now, Outbox& out) 
     out.answer(asked->request, WaitReasons{find_wait_reasons(planner_, asked->query.jobs)});
     return;
   }
+  if (const auto* wanted = std::get_if<SampleWanted>(&message)) {
+    out.to_gateway(
+        ClientRequest{wanted->request.caller, wanted->request.request, planner_.sample_queue()});
+    return;
+  }
   std::visit(
       Overloaded{
           [&](const Demands& batch) {
@@ -50,7 +55,8 @@ void PlannerActor::handle(const PlannerMessage& message, Time now, Outbox& out) 
           [&](const ForcedStart& forced) { force_start(forced, now, out); },
           [&](const UsageImport& imported) { import_past_jobs(imported, now, out); },
           [&](const Tick& tick) { next_tick_ = tick.due == next_tick_ ? kNever : next_tick_; },
-          [](const WaitReasonsQuery& /*asked*/) {}, [](const PassDue& /*due*/) {}},
+          [](const WaitReasonsQuery& /*asked*/) {}, [](const SampleWanted& /*wanted*/) {},
+          [](const PassDue& /*due*/) {}},
       message);
   if (!std::exchange(is_pass_coming_, true)) {
     out.to_planner(PassDue{}, kAtOnce);

@@ -147,8 +147,8 @@ Result<Exit> reserve(ReserveArgs args, Format format) {
     print(fmt::format("Reservation {} holds {} from {} until {}, for {}.\n", wanted.name,
                       some_of(view.nodes), format_local(view.reservation.start, "%F %R"),
                       format_end(wanted.end), printable(describe_access(wanted))));
-    print(fmt::format("It keeps {} off those nodes until it is over.\n",
-                      counted(view.jobs_blocked, "waiting job")));
+    print(fmt::format("It keeps {}{} off those nodes until it is over.\n",
+                      view.is_estimate ? "about " : "", counted(view.jobs_blocked, "waiting job")));
     if (const Time last = view.reservation.start - kReservationLead; last > os::now()) {
       print(fmt::format(
           "Jobs with no time limit that may run again ({} waiting) start there until {}, and are "

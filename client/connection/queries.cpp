@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <deque>
 #include <iterator>
+#include <set>
+#include <utility>
 
 #include "client/connection/local_host.hpp"
 #include "client/text/terminal.hpp"
@@ -75,14 +77,14 @@ Result<std::vector<JobId>> for_each_job(Client& client, ListJobs query, const Jo
   return {};
 }
 
-Result<> for_each_member(Client& client, JobView& job, const JobVisitor& visit) {
+Result<> for_each_member(Client& client, JobView& job, const JobVisitor& visit, StateSet states) {
   if (!is_whole_array(job)) {
     visit(job);
     return {};
   }
   JobView view = job;
   for (std::optional<MemberIndex> next = 0; next;) {
-    DROVER_TRY(MemberPage page, client.call<MemberPage>(ListMembers{job.id.number, *next}));
+    DROVER_TRY(MemberPage page, client.call<MemberPage>(ListMembers{job.id.number, *next, states}));
     for (Member& member : page.members) {
       view.id.index = member.index;
       view.status = std::move(member.status);
@@ -108,7 +110,7 @@ Result<std::vector<JobId>> for_each_row(Client& client, const ListJobs& query, b
                                         const JobVisitor& visit) {
   Result<> expanded;
   const JobVisitor expand = [&](JobView& job) {
-    expanded = expanded.and_then([&] { return for_each_member(client, job, visit); });
+    expanded = expanded.and_then([&] { return for_each_member(client, job, visit, query.states); });
   };
   auto unknown = for_each_job(client, query, members ? expand : visit);
   DROVER_CHECK(expanded);
@@ -135,18 +137,56 @@ Result<StepPage> fetch_steps(Client& client, ListSteps query) {
   return all;
 }
 
-Result<> control_jobs(Client& client, const std::vector<Control>& controls,
-                      const std::function<void(const Control&, const Result<Done>&)>& on_reply) {
+Result<> call_each(Client& client, size_t count, const std::function<Request(size_t)>& request_at,
+                   const std::function<void(size_t, const Result<Done>&)>& on_reply) {
   std::deque<CallTag> under_way;
-  auto unsent = controls.begin();
-  for (const Control& control : controls) {
-    for (; unsent != controls.end() && under_way.size() < Client::kWindow; ++unsent) {
-      DROVER_TRY(const CallTag tag, client.send(*unsent));
+  for (size_t answered = 0, sent = 0; answered < count; ++answered) {
+    for (; sent < count && under_way.size() < Client::kWindow; ++sent) {
+      DROVER_TRY(const CallTag tag, client.send(request_at(sent)));
       under_way.push_back(tag);
     }
     DROVER_TRY(auto response, client.poll(under_way.front(), os::SteadyTime::max()));
     under_way.pop_front();
-    on_reply(control, Client::expect<Done>(std::move(response.value())));
+    on_reply(answered, Client::expect<Done>(std::move(response.value())));
+  }
+  return {};
+}
+
+Result<> control_jobs(Client& client, const std::vector<Control>& controls,
+                      const std::function<void(const Control&, const Result<Done>&)>& on_reply) {
+  return call_each(
+      client, controls.size(), [&](size_t position) { return controls[position]; },
+      [&](size_t position, const Result<Done>& reply) { on_reply(controls[position], reply); });
+}
+
+Result<> alter_jobs(Client& client, const std::vector<JobId>& ids,
+                    const std::function<Result<Alteration>(const JobView&)>& alteration_of,
+                    const std::function<void(const JobId&, const Result<Done>&)>& on_reply) {
+  for (auto next = ids.begin(); next != ids.end();) {
+    const ListJobs query{
+        .ids = {next, next + std::min<ptrdiff_t>(limits::kIdsPerQuery, ids.end() - next)}};
+    DROVER_TRY(const JobPage page, client.call<JobPage>(query));
+    std::vector<Result<Done>> results(page.ids_answered);
+    std::vector<std::pair<size_t, Alteration>> alterations;
+    auto row = page.jobs.begin();
+    const std::set<JobId> unknown_ids(page.unknown.begin(), page.unknown.end());
+    for (size_t position = 0; position < results.size(); ++position) {
+      const JobId& id = query.ids[position];
+      Result<Alteration> alteration = unknown_ids.contains(id) || row == page.jobs.end()
+                                          ? unknown_job(id)
+                                          : (row++)->unpack().and_then(alteration_of);
+      if (alteration) {
+        alterations.emplace_back(position, std::move(*alteration));
+      } else {
+        results[position] = tl::unexpected(alteration.error());
+      }
+    }
+    DROVER_CHECK(call_each(
+        client, alterations.size(), [&](size_t one) { return alterations[one].second; },
+        [&](size_t one, const Result<Done>& reply) { results[alterations[one].first] = reply; }));
+    for (const Result<Done>& result : results) {
+      on_reply(*next++, result);
+    }
   }
   return {};
 }

@@ -30,8 +30,10 @@ using JobVisitor = std::function<void(JobView&)>;
 /// not know.
 Result<std::vector<JobId>> for_each_job(Client& client, ListJobs query, const JobVisitor& visit);
 
-/// Visits each member of an array, or just the job if it is not a whole array.
-Result<> for_each_member(Client& client, JobView& job, const JobVisitor& visit);
+/// Visits each member of an array, or just the job if it is not a whole array. Members that are in
+/// none of `states` may be left out.
+Result<> for_each_member(Client& client, JobView& job, const JobVisitor& visit,
+                         StateSet states = kAllStates);
 
 /// Like for_each_job(), but if `members` is set it visits an array's members in place of the array.
 Result<std::vector<JobId>> for_each_row(Client& client, const ListJobs& query, bool members,
@@ -42,9 +44,18 @@ Result<JobView> find_job(Client& client, const JobId& id);
 /// Joins all the pages of the answer.
 Result<StepPage> fetch_steps(Client& client, ListSteps query);
 
-/// Sends many changes without waiting for each, and calls `on_reply` for them in their order.
+/// Sends `count` requests without waiting for each, and calls `on_reply` for them in their order.
+Result<> call_each(Client& client, size_t count, const std::function<Request(size_t)>& request_at,
+                   const std::function<void(size_t, const Result<Done>&)>& on_reply);
+/// Like call_each().
 Result<> control_jobs(Client& client, const std::vector<Control>& controls,
                       const std::function<void(const Control&, const Result<Done>&)>& on_reply);
+
+/// Alters each job as `alteration_of` says, without waiting for one before the next. It calls
+/// `on_reply` for the ids in their order.
+Result<> alter_jobs(Client& client, const std::vector<JobId>& ids,
+                    const std::function<Result<Alteration>(const JobView&)>& alteration_of,
+                    const std::function<void(const JobId&, const Result<Done>&)>& on_reply);
 
 /// Returns the next page of events. It fails if some of those after the cursor have left the
 /// history, so that a reader never misses one silently.

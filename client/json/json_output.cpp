@@ -220,6 +220,7 @@ std::string explanation(const Explanation& explanation) {
       .add("cause", explanation.cause)
       .add("jobs_ahead", explanation.jobs_ahead)
       .add("expected_start", explanation.expected_start)
+      .add("is_estimate", explanation.is_estimate)
       .add("no_estimate_because", unless_empty(explanation.forecast))
       .add("priority", is_in_line ? Json(sum) : Json())
       .add("priority_parts", is_in_line ? parts : Json())

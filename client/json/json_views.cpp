@@ -25,6 +25,7 @@ std::string reservation(const ReservationView& view) {
       .add("jobs_in_the_way", view.jobs_in_the_way)
       .add("jobs_blocked", view.jobs_blocked)
       .add("jobs_making_way", view.jobs_making_way)
+      .add("is_estimate", view.is_estimate)
       .add("note", unless_empty(asked.note))
       .text();
 }

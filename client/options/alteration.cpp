@@ -2,24 +2,17 @@
 
 #include <algorithm>
 
-#include "client/connection/queries.hpp"
-
 namespace drover::frontend {
 
-Result<Alteration> alteration_of(Client& client, const JobId& id,
-                                 const std::vector<ChosenOption>& choices,
+Result<Alteration> alteration_of(const JobView& job, const std::vector<ChosenOption>& choices,
                                  const Submitter& submitter) {
+  const JobId& id = job.id;
   if (id.index) {
     return fail(Fault::invalid, "an array's members change together; name job {}",
                 value_of(id.number));
   }
-  DROVER_TRY(const JobView job, find_job(client, id));
   Draft draft{job.definition.spec};
   DROVER_CHECK(apply(choices, draft, submitter));
-  if (job.id.index) {
-    // A member was named by its own job number, and is refused as one.
-    return alteration_of(client, job.id, choices, submitter);
-  }
   Alteration alteration = difference(id.number, job.definition.spec, draft.spec);
   // Naming only its present queue takes a job out of its others.
   if (!draft.spec.other_queues.empty() && std::ranges::any_of(choices, [](const ChosenOption& one) {

@@ -48,6 +48,8 @@ inline constexpr uint32_t kSamplesPerQuery = 1000;
 inline constexpr Bytes kNote = kibibytes(1);
 inline constexpr Bytes kRelayedMessage = mebibytes(2);
 inline constexpr size_t kIdsPerQuery = 5000;
+/// With more jobs waiting than this, forecasts and counts of them go by a sample.
+inline constexpr size_t kJobsReadInFull = 20'000;
 inline constexpr size_t kRecipients = 100;
 inline constexpr size_t kPastJobs = 2'000'000;
 inline constexpr uint64_t kFirstJobNumber = 1'000'000'000'000;

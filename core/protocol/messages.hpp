@@ -33,7 +33,8 @@ struct Answer {
 struct ClientRequest {
   Caller caller;
   Packed<Request> request;
-  DROVER_FIELDS(caller, request)
+  std::optional<QueueSample> sample;  ///< The planner adds this in answer to a SampleWanted.
+  DROVER_FIELDS(caller, request, sample)
 };
 
 using RequestMessage = std::variant<ClientRequest>;
@@ -196,10 +197,14 @@ struct OwnerChange {
   DROVER_FIELDS(kind, manager)
 };
 
-using JobMessage = std::variant<Offer, Preempt, NodeReport, NodeReady, JobCommand, StartTimeReached,
-                                DependenciesMet, DependencyImpossible, JobAlteration,
-                                AlterationCommitted, Reorder, UnknownAttemptSeen, DesktopSuspension,
-                                OwnerChange, StartQuery, AttemptBegan, LateFiles, Settlement>;
+/// A job sends this to itself. One commit then serves all the reports that arrive before it.
+struct ReportsDue {};
+
+using JobMessage =
+    std::variant<Offer, Preempt, NodeReport, NodeReady, JobCommand, StartTimeReached,
+                 DependenciesMet, DependencyImpossible, JobAlteration, AlterationCommitted, Reorder,
+                 UnknownAttemptSeen, DesktopSuspension, OwnerChange, StartQuery, AttemptBegan,
+                 LateFiles, Settlement, ReportsDue>;
 
 // To the planner.
 
@@ -267,12 +272,20 @@ struct WaitReasonsQuery {
   DROVER_FIELDS(request, query)
 };
 
+/// A forecast needs a sample of a long queue. The planner adds one to the request, and sends that
+/// to the gateway to be served again.
+struct SampleWanted {
+  ClientRequest request;
+  DROVER_FIELDS(request)
+};
+
 /// The planner sends this to itself. One pass then serves all the events that arrive before it.
 struct PassDue {};
 
-using PlannerMessage = std::variant<Demands, Release, Suspended, NodeAvailability,
-                                    ReservationCommand, Policy, Tick, PassDue, AlterationCommitted,
-                                    TimeLimitChange, ForcedStart, UsageImport, WaitReasonsQuery>;
+using PlannerMessage =
+    std::variant<Demands, Release, Suspended, NodeAvailability, ReservationCommand, Policy, Tick,
+                 PassDue, AlterationCommitted, TimeLimitChange, ForcedStart, UsageImport,
+                 WaitReasonsQuery, SampleWanted>;
 
 // To a node.
 
@@ -417,8 +430,9 @@ struct AccountCheck {
   DROVER_FIELDS(user, host, node)
 };
 
-using GatewayMessage = std::variant<Answer, AgentDelivery, JobsEnded, StoreFailed, NodeOccupancy,
-                                    Staff, TokenChange, DeliveryWanted, AccountCheck>;
+using GatewayMessage =
+    std::variant<Answer, AgentDelivery, JobsEnded, StoreFailed, NodeOccupancy, Staff, TokenChange,
+                 DeliveryWanted, AccountCheck, ClientRequest>;
 
 // To the journal.
 
@@ -445,7 +459,8 @@ struct Redefinition {
   std::optional<JobDefinition> replaced;
   /// What the job needed in the store before, if its dependencies have changed.
   std::optional<JobReferences> released;
-  DROVER_FIELDS(job, was, replaced, released)
+  std::string old_name;
+  DROVER_FIELDS(job, was, replaced, released, old_name)
 };
 
 /// All that one message did to one job or array. It is written whole or not at all.

@@ -7,6 +7,14 @@
 
 namespace drover::frontend {
 
+void select_names(ListJobs& query, const std::string& pattern) {
+  if (const size_t special = pattern.find_first_of("*?[\\"); special == std::string::npos) {
+    query.names = {pattern};
+  } else {
+    query.name_start = pattern.substr(0, special);
+  }
+}
+
 Result<std::vector<JobView>> own_jobs_named(const std::string& pattern, bool with_ended,
                                             const Submitter& submitter,
                                             std::optional<State> state) {
@@ -18,6 +26,7 @@ Result<std::vector<JobView>> own_jobs_named(const std::string& pattern, bool wit
   ListJobs query{.user = submitter.account.name,
                  .ended_since = with_ended ? std::optional(Time{}) : std::nullopt};
   query.state = state;
+  select_names(query, pattern);
   DROVER_CHECK(for_each_job(client, query, [&](JobView& job) {
     const std::string& name = job.definition.spec.name;
     if (name == pattern || os::matches_pattern(name, pattern, false)) {

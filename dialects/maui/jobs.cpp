@@ -108,6 +108,7 @@ Result<int> showstart(const Arguments& arguments) {
   print(limit ? fmt::sprintf("Earliest completion in %11s on %s\n",
                              span_text(*start + *limit - now), date_text(*start + *limit))
               : "Earliest completion in    INFINITY\n");
+  print(answer.is_estimate ? "These times are estimates, since the queue is long.\n" : "");
   print("Best Partition: DEFAULT\n");
   return 0;
 }

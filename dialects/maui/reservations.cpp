@@ -27,7 +27,7 @@ struct ReservationRow {
 Result<std::vector<ReservationRow>> list_reservation_rows(Client& client) {
   std::vector<ReservationRow> rows;
   DROVER_TRY(const ClusterView cluster, client.call<ClusterView>(DescribeCluster{}));
-  DROVER_CHECK(for_each_row(client, {.state = State::running}, true, [&](const JobView& job) {
+  DROVER_CHECK(for_each_row(client, {.states = {State::running}}, true, [&](const JobView& job) {
     if (const JobStatus& status = job.status; is_on_node(status.state)) {
       const auto limit = status.allocation.value().time_limit;
       ReservationRow& row = rows.emplace_back(

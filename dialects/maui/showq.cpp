@@ -82,7 +82,11 @@ Result<int> showq(const Arguments& arguments) {
   Section active("ACTIVE JOBS--------------------", "REMAINING", "STARTTIME");
   Section idle("IDLE JOBS----------------------", "WCLIMIT", "QUEUETIME");
   Section blocked("BLOCKED JOBS----------------", "WCLIMIT", "QUEUETIME");
-  DROVER_CHECK(for_each_row(client, {.user = words.value('u')}, true, [&](const JobView& job) {
+  const ListJobs query{.user = words.value('u'),
+                       .states = (wants('r') ? kStatesOnNodes : StateSet{}) |
+                                 (wants('i') ? StateSet{State::queued} : StateSet{}) |
+                                 (wants('b') ? kPendingStates : StateSet{})};
+  DROVER_CHECK(for_each_row(client, query, true, [&](const JobView& job) {
     const JobStatus& status = job.status;
     const std::optional<Duration> limit = status.time_limit(job.definition.spec);
     if (is_on_node(status.state)) {

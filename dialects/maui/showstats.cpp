@@ -12,45 +12,21 @@ namespace {
 using Hours = std::chrono::duration<double, std::ratio<3600>>;
 
 struct Totals {
-  uint64_t idle = 0;
-  uint64_t eligible = 0;
   uint64_t active = 0;
   uint64_t active_cores = 0;
-  uint64_t completed = 0;
-  uint64_t succeeded = 0;
-  double core_hours = 0;
-  double cpu_hours = 0;
-  double wait_hours = 0;
-  double longest_wait_hours = 0;
-  double expansions = 0;
-  double most_expansion = 0;
+  UsageTotals completed;
 
-  void add(const JobView& job, Time now) {
-    const JobStatus& status = job.status;
-    idle += status.state < State::running ? 1 : 0;
-    eligible += status.state == State::queued ? 1 : 0;
-    active += is_on_node(status.state) ? 1 : 0;
-    active_cores += is_on_node(status.state) ? cores_of(job) : 0;
-    if (!has_ended(status.state) || !status.started) {
-      return;
-    }
-    const Duration ran = std::max<Duration>(status.run_time(now).value(), std::chrono::seconds(1));
-    const double waited = std::max(
-        Hours(*status.started - status.queued_since.value_or(job.definition.submitted)).count(),
-        0.0);
-    const double expansion = 1 + (waited / Hours(ran).count());
-    ++completed;
-    succeeded += status.state == State::succeeded ? 1 : 0;
-    core_hours += Hours(ran).count() * static_cast<double>(cores_of(job));
-    cpu_hours += Hours(status.outcome.usage.value_or(Usage{}).cpu).count();
-    wait_hours += waited;
-    longest_wait_hours = std::max(longest_wait_hours, waited);
-    expansions += expansion;
-    most_expansion = std::max(most_expansion, expansion);
+  void add_active(const JobView& job) {
+    ++active;
+    active_cores += cores_of(job);
   }
 
   [[nodiscard]] double mean(double sum) const {
-    return sum / static_cast<double>(std::max<uint64_t>(completed, 1));
+    return sum / static_cast<double>(std::max<uint64_t>(completed.starts, 1));
+  }
+  [[nodiscard]] double mean_wait() const { return mean(Hours(completed.waited).count()); }
+  [[nodiscard]] double efficiency() const {
+    return percent(completed.cpu.used, completed.core_hours);
   }
 };
 
@@ -59,23 +35,26 @@ void print_summary(const Totals& all, const ClusterView& cluster) {
   std::ranges::for_each(cluster.nodes, [&](const NodeView& node) {
     cores += node.record.state == NodeState::down ? 0 : node.record.capacity.cores;
   });
+  StateCounts jobs;
+  std::ranges::for_each(cluster.queues, [&](const QueueView& queue) { jobs += queue.jobs; });
+  const UsageTotals& done = all.completed;
   const auto ratio = [](std::string_view title, uint64_t part, uint64_t whole) {
     print(fmt::format("{:<33}{:>9}/{:<9} ({:.3f}%)\n", title, part, whole,
                       percent(static_cast<double>(part), static_cast<double>(whole))));
   };
-  print(fmt::format("\nmaui active for {:>13}  stats cover the jobs in the history\n\n",
+  print(fmt::format("\nmaui active for {:>13}  stats cover all jobs so far\n\n",
                     span_text(os::now() - cluster.server_started)));
-  ratio("Eligible/Idle Jobs:", all.eligible, all.idle);
+  ratio("Eligible/Idle Jobs:", static_cast<uint64_t>(jobs[State::queued]),
+        static_cast<uint64_t>(jobs.live() - jobs.on_nodes()));
   print(fmt::format("{:<33}{:>9}\n", "Active Jobs:", all.active));
-  ratio("Successful/Completed Jobs:", all.succeeded, all.completed);
-  print(fmt::format("{:<33}{:>9.2f}/{:.2f}\n", "Avg/Max QTime (Hours):", all.mean(all.wait_hours),
-                    all.longest_wait_hours));
-  print(fmt::format("{:<33}{:>9.2f}/{:.2f}\n\n", "Avg/Max XFactor:", all.mean(all.expansions),
-                    all.most_expansion));
-  print(fmt::format("{:<33}{:>9.2f}\n", "Dedicated ProcHours:", all.core_hours));
+  ratio("Successful/Completed Jobs:", done.succeeded, done.starts);
+  print(fmt::format("{:<33}{:>9.2f}/{:.2f}\n", "Avg/Max QTime (Hours):", all.mean_wait(),
+                    Hours(done.max_wait.value_or(Duration(0))).count()));
+  print(fmt::format("{:<33}{:>9.2f}/{:.2f}\n\n", "Avg/Max XFactor:", all.mean(done.expansions),
+                    done.max_expansion));
+  print(fmt::format("{:<33}{:>9.2f}\n", "Dedicated ProcHours:", done.core_hours));
   ratio("Current Active/Total Procs:", all.active_cores, cores);
-  print(fmt::format("{:<33}{:>9.3f}%\n",
-                    "Avg Job Proc Efficiency:", percent(all.cpu_hours, all.core_hours)));
+  print(fmt::format("{:<33}{:>9.3f}%\n", "Avg Job Proc Efficiency:", all.efficiency()));
 }
 
 void print_table(std::string_view title, const std::map<std::string, Totals>& rows,
@@ -85,13 +64,14 @@ void print_table(std::string_view title, const std::map<std::string, Totals>& ro
                     "Jobs", "Procs", "Jobs", "%", "PHDed", "%", "AvgXF", "MaxXF", "AvgQH",
                     "Effic"));
   for (const auto& [name, one] : rows) {
+    const UsageTotals& done = one.completed;
     print(fmt::format(
         "{:<13} {:>5} {:>6} {:>7} {:>6.2f} {:>10.1f} {:>6.2f} {:>7.2f} {:>8.2f} {:>7.2f} "
         "{:>7.2f}\n",
-        name.empty() ? "[NONE]" : printable(name), one.active, one.active_cores, one.completed,
-        percent(static_cast<double>(one.completed), static_cast<double>(all.completed)),
-        one.core_hours, percent(one.core_hours, all.core_hours), one.mean(one.expansions),
-        one.most_expansion, one.mean(one.wait_hours), percent(one.cpu_hours, one.core_hours)));
+        name.empty() ? "[NONE]" : printable(name), one.active, one.active_cores, done.starts,
+        percent(static_cast<double>(done.starts), static_cast<double>(all.completed.starts)),
+        done.core_hours, percent(done.core_hours, all.completed.core_hours),
+        one.mean(done.expansions), done.max_expansion, one.mean_wait(), one.efficiency()));
   }
 }
 
@@ -106,16 +86,23 @@ Result<int> showstats(const Arguments& arguments) {
   const auto kind = static_cast<Credential>(
       words.options.empty() ? 0 : kLetters.find(words.options.front().letter));
   DROVER_TRY(Client client, connect());
-  const Time now = os::now();
   Totals all;
   std::map<std::string, Totals> rows;
-  DROVER_CHECK(for_each_row(client, {.ended_since = Time{}}, true, [&](const JobView& job) {
-    all.add(job, now);
-    if (const std::string name = job.definition.spec.credentials(job.definition.owner).of(kind);
-        words.operands.empty() || name == words.operands.front()) {
-      rows[name].add(job, now);
+  DROVER_TRY(const UsageSums sums,
+             client.call<UsageSums>(SumUsage{.by = {kind}, .adds_running = false}));
+  for (const UsageSums::Row& row : sums.rows) {
+    all.completed += row.totals;
+    rows[row.names.at(0)].completed = row.totals;
+  }
+  DROVER_CHECK(for_each_row(client, {.states = kStatesOnNodes}, true, [&](const JobView& job) {
+    if (is_on_node(job.status.state)) {
+      all.add_active(job);
+      rows[job.definition.spec.credentials(job.definition.owner).of(kind)].add_active(job);
     }
   }));
+  std::erase_if(rows, [&](const auto& row) {
+    return !words.operands.empty() && row.first != words.operands.front();
+  });
   DROVER_TRY(const ClusterView cluster, client.call<ClusterView>(DescribeCluster{}));
   words.options.empty() ? print_summary(all, cluster) : print_table(to_string(kind), rows, all);
   return 0;
@@ -124,7 +111,7 @@ Result<int> showstats(const Arguments& arguments) {
 }  // namespace
 
 constexpr Program kShowstats{"showstats", R"(Usage: showstats [-u | -g | -a | -c | -q] [NAME]
-Sums up the jobs in the history: all together, or by user, group, account, queue or QOS.
+Sums up the jobs that have run: all together, or by user, group, account, queue or QOS.
 )",
                              showstats};
 

@@ -47,11 +47,10 @@ class Diagnoser {
         access_(state.cluster.calendar().access_of(job.who, job.needs)),
         now_(state.now) {}
 
-  Diagnosis diagnose() && {
-    const Duration guess = state_->predictor.guess(job_->who.user, job_->needs);
+  Diagnosis diagnose(bool is_sample) && {
     result_.priority = priority_of(*state_, *job_);
-    count_jobs_ahead(guess);
-    if (explain_awaiting_victims() || explain_backlog()) {
+    result_.jobs_ahead = count_starts_ahead(*state_, *job_);
+    if (explain_awaiting_victims() || explain_backlog(is_sample)) {
       return std::move(result_);
     }
     // The job's own promise is not in its way, so it is set aside while the cause is found.
@@ -84,52 +83,6 @@ class Diagnoser {
     return {&needs().footprint, &access_, needs().time_limit};
   }
 
-  /// Counts the starts that would come before this job's. Jobs that are past a soft limit come
-  /// last.
-  ///
-  /// The owner's jobs swap places among themselves by their --priority. So this first counts the
-  /// owner's jobs that go before it, which tells which of the owner's positions it gets. Then it
-  /// counts the other jobs that rank above that position.
-  void count_jobs_ahead(Duration guess) {
-    using Order = std::pair<bool, Rank>;
-    const PendingQueue& pending = state_->pending;
-    const auto order_of = [&](const Candidate& job) {
-      const bool is_past_limit =
-          pending.starts(job.job) > 0 && pending.promised_starts(job.job) == 0 &&
-          !load_of(job.needs->footprint).is_within(job.association->headroom(LimitTier::soft));
-      return Order(is_past_limit, pending.rank(job));
-    };
-    const auto may_swap_places = [&](const Candidate& job) {
-      return job.association == association_ && job.needs->boost == needs().boost;
-    };
-    const Order own =
-        order_of(pending.starts(job_->job) > 0
-                     ? pending.candidate(job_->job)
-                     : Candidate{.job = job_->job,
-                                 .association = association_,
-                                 .needs = &needs(),
-                                 .inputs = pending.priorities().inputs_of(
-                                     needs(), guess, job_->since, value_of(job_->job))});
-    std::map<Order, uint32_t> positions = {{own, 1}};
-    pending.for_each([&](const Candidate& other, uint32_t starts) {
-      if (may_swap_places(other) && other.job != job_->job) {
-        positions[order_of(other)] += starts;
-        result_.jobs_ahead += std::pair(-other.needs->own_priority, order_of(other)) <
-                                      std::pair(-needs().own_priority, own)
-                                  ? starts
-                                  : 0;
-      }
-    });
-    const auto position =
-        std::ranges::find_if(positions, [&, passed = uint64_t{0}](const auto& one) mutable {
-          return (passed += one.second) > result_.jobs_ahead;
-        });
-    pending.for_each([&](const Candidate& other, uint32_t starts) {
-      result_.jobs_ahead +=
-          !may_swap_places(other) && order_of(other) < position->first ? starts : 0;
-    });
-  }
-
   bool explain_awaiting_victims() {
     const auto is_own = [&](const auto& entry) { return entry.second->holder.job == job_->job; };
     if (state_->pending.starts(job_->job) > 0 ||
@@ -141,14 +94,15 @@ class Diagnoser {
     return true;
   }
 
-  bool explain_backlog() {
+  bool explain_backlog(bool is_sample) {
     for (const LimitCounter* counter : association_->counters) {
       if (const auto own = counter->backlog.find(job_->job); own != counter->backlog.end()) {
         const auto before = static_cast<uint64_t>(std::distance(counter->backlog.begin(), own));
         result_.cause = fmt::format(
-            "It is not yet in line: {} has a soft limit of {} queued. It is number {} of those "
+            "It is not yet in line: {} has a soft limit of {} queued. It is number {}{} of those "
             "that wait for a place.",
-            counter->rule.subject(), counted(counter->rule.limits->queued.soft, "job"), before + 1);
+            counter->rule.subject(), counted(counter->rule.limits->queued.soft, "job"), before + 1,
+            is_sample ? " or later" : "");
         result_.jobs_ahead += before;
         std::erase_if(result_.priority,
                       [](const PriorityPart& part) { return part.name == "wait"; });
@@ -220,6 +174,10 @@ class Diagnoser {
     everywhere.admitted_by.resize(calendar().reservations().size());
     std::iota(everywhere.admitted_by.begin(), everywhere.admitted_by.end(), 0);
     const Footprint* footprint = &needs().footprint;
+    if (timeline_->can_start(query(), now_) && would_take_spare_cores(needs())) {
+      return fmt::format("It would fit now, but the last {} are kept for short jobs for a while.",
+                         counted(state_->spare_cores(), "free core"));
+    }
     if (timeline_->can_start(query(), now_)) {
       return has_promise || state_->promises.empty()
                  ? "It would fit now, and is about to be looked at."
@@ -343,9 +301,15 @@ class Diagnoser {
                              join(counts, ", and "));
   }
 
+  [[nodiscard]] bool would_take_spare_cores(const Needs& other) const {
+    return state_->would_take_spare_cores(
+        other.footprint.cores(), state_->predictor.guess(job_->who.user, other), job_->since);
+  }
+
   [[nodiscard]] bool would_start(const Needs& other) const {
     const NodeAccess access = calendar().access_of(job_->who, other);
     return !limit_in_the_way(*state_, *association_, load_of(other.footprint), LimitTier::hard) &&
+           !would_take_spare_cores(other) &&
            timeline_->can_start({&other.footprint, &access, other.time_limit}, now_);
   }
 
@@ -440,8 +404,8 @@ class Diagnoser {
 
 }  // namespace
 
-Diagnosis diagnose(Planner& planner, const Demand& job) {
-  return Diagnoser(planner.state(), job).diagnose();
+Diagnosis diagnose(Planner& planner, const Demand& job, bool is_sample) {
+  return Diagnoser(planner.state(), job).diagnose(is_sample);
 }
 
 std::optional<std::string> limit_in_the_way(const PlannerState& state,

@@ -22,8 +22,9 @@ struct Diagnosis {
   uint64_t jobs_ahead = 0;
 };
 
-/// Explains why an eligible job has not started.
-Diagnosis diagnose(Planner& planner, const Demand& job);
+/// Explains why an eligible job has not started. `is_sample` says that the planner has only a part
+/// of the queue.
+Diagnosis diagnose(Planner& planner, const Demand& job, bool is_sample = false);
 
 /// Describes the first of the association's limits that adding `load` would exceed.
 std::optional<std::string> limit_in_the_way(const PlannerState& state,

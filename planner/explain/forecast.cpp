@@ -4,14 +4,18 @@
 #include <utility>
 
 #include "core/base/limits.hpp"
+#include "planner/explain/ranking.hpp"
+#include "planner/pass/planner_state.hpp"
 
 namespace drover {
 namespace {
 
 /// These bound the time that one forecast can take.
-constexpr size_t kMostStarts = 250'000;
+constexpr size_t kMostStarts = limits::kJobsReadInFull;
 constexpr size_t kMostConservativeStarts = 5000;
 constexpr size_t kMostIdleSteps = 2000;
+
+constexpr std::string_view kTooFarAhead = "it lies too far ahead";
 
 }  // namespace
 
@@ -21,12 +25,17 @@ Forecast::Forecast(Planner planner, Time now)
                             [this](const Simulator::Ending& ending) { on_end(ending); }}),
       now_(now) {}
 
-void Forecast::add_queued(const Demand& demand, const JobStatus& status) {
-  planner_.set_demand(demand, now_);
-  if (const int64_t queued = status.state_counts()[State::queued];
-      std::cmp_greater(queued, demand.starts) || !demand.elsewhere.empty()) {
-    known_[demand.job] = {demand, queued - demand.starts};
+void Forecast::add_queued(Demand demand, const JobStatus& status, uint32_t weight) {
+  const int64_t backlog = status.state_counts()[State::queued] - demand.starts;
+  if (weight > 1) {
+    demand.starts =
+        static_cast<uint32_t>(std::min<uint64_t>(uint64_t{demand.starts} * weight, UINT32_MAX / 2));
+    stand_ins_.insert(demand.job);
   }
+  if (backlog > 0 || !demand.elsewhere.empty()) {
+    known_[demand.job] = {demand, backlog};
+  }
+  planner_.set_demand(std::move(demand), now_);
 }
 
 void Forecast::add_running(const Demand& demand, const JobStatus& attempt,
@@ -61,7 +70,11 @@ Duration Forecast::on_start(const Decisions::Start& start) {
     settle_queue(known->second.demand, start.other_queue);
   }
   if (planned_starts_) {
-    planned_starts_->push_back({start.job, start.allocation, now_});
+    auto& [starts, has_met_stand_in] = *planned_starts_;
+    has_met_stand_in = has_met_stand_in || stand_ins_.contains(start.job);
+    if (!has_met_stand_in) {
+      starts.push_back({start.job, start.allocation, now_});
+    }
   }
   if (start.job == watched_ && starts_awaited_ > 0 && --starts_awaited_ == 0) {
     watched_start_ = {start.job, start.allocation, now_, start.other_queue};
@@ -84,8 +97,33 @@ bool Forecast::begin(JobNumber job, uint64_t members_ahead) {
   return starts_awaited_ == 0;
 }
 
+std::optional<Forecast::Progress> Forecast::progress() {
+  if (planner_.starts_wanted(watched_) == 0) {
+    // An array at its running limit asks for no start until one of its members ends.
+    return known_.contains(watched_) ? std::optional(Progress{now_, starts_awaited_})
+                                     : std::nullopt;
+  }
+  const Demand demand = planner_.state().pending.candidate(watched_).planned_job().demand(1);
+  return Progress{now_, count_starts_ahead(planner_.state(), demand) + starts_awaited_};
+}
+
+Forecast::Start Forecast::extrapolate(const std::optional<Progress>& earlier) {
+  const std::optional<Progress> later = progress();
+  if (earlier && later && later->starts_left < earlier->starts_left) {
+    const auto wait = (later->time - earlier->time) *
+                      (static_cast<double>(later->starts_left) /
+                       static_cast<double>(earlier->starts_left - later->starts_left));
+    if (wait < limits::kLatestTime - now_) {
+      return {.time = now_ + std::chrono::round<Duration>(wait), .is_estimate = true};
+    }
+  }
+  return {.why_unknown = kTooFarAhead};
+}
+
 Forecast::Start Forecast::run() {
   const size_t most = planner_.policy().promises() > 1 ? kMostConservativeStarts : kMostStarts;
+  std::optional<Time> halfway;
+  std::optional<Progress> progress_by_halfway;
   // A recurring reservation yields events for ever, so steps in which nothing starts are bounded
   // too.
   for (size_t idle_steps = 0; starts_awaited_ > 0;) {
@@ -93,9 +131,15 @@ Forecast::Start Forecast::run() {
     if (next == kNever) {
       return {.why_unknown = "nothing in its way has a time limit"};
     }
-    if (starts_ >= most || next >= limits::kLatestTime ||
-        idle_steps > kMostIdleSteps + known_.size() + starts_) {
-      return {.why_unknown = "it lies too far ahead"};
+    if (starts_ >= most && halfway && now_ > halfway) {
+      return extrapolate(progress_by_halfway);
+    }
+    if (starts_ >= most / 2 && !halfway) {
+      halfway = now_;
+      progress_by_halfway = progress();
+    }
+    if (next >= limits::kLatestTime || idle_steps > kMostIdleSteps + known_.size() + starts_) {
+      return {.why_unknown = kTooFarAhead};
     }
     now_ = std::max(now_, next);
     simulator_.finish(now_);
@@ -109,11 +153,12 @@ Forecast::Start Forecast::run() {
   return {.time = now_};
 }
 
-std::vector<Forecast::PlannedStart> Forecast::starts_until(Time until, size_t most) {
+Forecast::PlannedStarts Forecast::starts_until(Time until, size_t most) {
   planned_starts_.emplace();
   plan(true);
-  for (size_t steps = 0; starts_ < most && steps < kMostIdleSteps + known_.size() + most &&
-                         simulator_.next_event() <= until;
+  for (size_t steps = 0;
+       starts_ < most && !planned_starts_->has_met_stand_in &&
+       steps < kMostIdleSteps + known_.size() + most && simulator_.next_event() <= until;
        ++steps) {
     now_ = std::max(now_, simulator_.next_event());
     simulator_.finish(now_);

@@ -4,6 +4,8 @@
 #include <string>
 #include <string_view>
 #include <unordered_map>
+#include <unordered_set>
+#include <vector>
 
 #include "planner/planner.hpp"
 #include "planner/replay/simulator.hpp"
@@ -17,6 +19,7 @@ class Forecast {
   struct Start {
     std::optional<Time> time;
     std::string_view why_unknown;  ///< Why there is no time, in words.
+    bool is_estimate = false;
   };
 
   struct PlannedStart {
@@ -26,13 +29,19 @@ class Forecast {
     std::string other_queue;
   };
 
+  struct PlannedStarts {
+    std::vector<PlannedStart> starts;
+    bool has_met_stand_in = false;
+  };
+
   /// The planner must have its nodes and its usage history, and no jobs yet.
   Forecast(Planner planner, Time now);
   Forecast(const Forecast&) = delete;
   Forecast& operator=(const Forecast&) = delete;
   ~Forecast() = default;
 
-  void add_queued(const Demand& demand, const JobStatus& status);
+  /// A job with a `weight` above 1 stands for that many jobs like it.
+  void add_queued(Demand demand, const JobStatus& status, uint32_t weight = 1);
   void add_running(const Demand& demand, const JobStatus& attempt,
                    std::optional<Duration> extended_limit);
   /// Adds a job that becomes eligible later, at its `since`. There can be only one.
@@ -43,13 +52,14 @@ class Forecast {
   bool begin(JobNumber job, uint64_t members_ahead);
   /// After begin(), the planner has made a thorough pass and can be asked for explanations.
   Planner& planner() { return planner_; }
-  /// Runs on until the watched job starts. The forecast cannot be used again afterwards.
+  /// Runs on until the watched job starts or, if that is far off, until its progress shows about
+  /// when it will. The forecast cannot be used again afterwards.
   Start run();
   /// The watched job's start, once it has had one.
   [[nodiscard]] const PlannedStart& watched_start() const { return watched_start_; }
-  /// Returns the starts up to `until`, and stops after about `most`. Call it instead of begin() and
-  /// run().
-  std::vector<PlannedStart> starts_until(Time until, size_t most);
+  /// Returns the starts up to `until`. It stops after about `most`, and before the first job that
+  /// stands for others. Call it instead of begin() and run().
+  PlannedStarts starts_until(Time until, size_t most);
 
  private:
   struct Known {
@@ -57,6 +67,15 @@ class Forecast {
     int64_t backlog = 0;  ///< Members that wait behind their array's running limit.
   };
 
+  /// How many starts were still to come at some time, up to and including the watched job's.
+  struct Progress {
+    Time time;
+    uint64_t starts_left = 0;
+  };
+
+  /// Returns nothing if the watched job is not in the pending queue.
+  std::optional<Progress> progress();
+  Start extrapolate(const std::optional<Progress>& earlier);
   /// Keeps a job that has started to that start's queue. If it had to move, the rest of its array
   /// asks again there.
   void settle_queue(Demand& demand, const std::string& other_queue);
@@ -75,7 +94,8 @@ class Forecast {
   uint64_t starts_awaited_ = 0;
   size_t starts_ = 0;
   bool has_new_demand_ = false;
-  std::optional<std::vector<PlannedStart>> planned_starts_;
+  std::unordered_set<JobNumber> stand_ins_;
+  std::optional<PlannedStarts> planned_starts_;
 };
 
 }  // namespace drover

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <iterator>
+#include <map>
+#include <utility>
 
 #include "planner/pass/planner_state.hpp"
 
@@ -15,6 +17,51 @@ std::vector<PriorityPart> priority_of(PlannerState& state, const Demand& job) {
                                       state.associations.of(job.who), state.now)});
   }
   return parts;
+}
+
+// The owner's jobs swap places among themselves by their --priority. So this first counts the
+// owner's jobs that go before it, which tells which of the owner's positions it gets. Then it
+// counts the other jobs that rank above that position.
+uint64_t count_starts_ahead(PlannerState& state, const Demand& job) {
+  using Order = std::pair<bool, Rank>;
+  const PendingQueue& pending = state.pending;
+  Association& association = state.associations.of(job.who);
+  const auto order_of = [&](const Candidate& one) {
+    const bool is_past_limit =
+        pending.starts(one.job) > 0 && pending.promised_starts(one.job) == 0 &&
+        !load_of(one.needs->footprint).is_within(one.association->headroom(LimitTier::soft));
+    return Order(is_past_limit, pending.rank(one));
+  };
+  const auto may_swap_places = [&](const Candidate& one) {
+    return one.association == &association && one.needs->boost == job.needs.boost;
+  };
+  const Duration guess = state.predictor.guess(job.who.user, job.needs);
+  const Order own = order_of(pending.starts(job.job) > 0
+                                 ? pending.candidate(job.job)
+                                 : Candidate{.job = job.job,
+                                             .association = &association,
+                                             .needs = &job.needs,
+                                             .inputs = pending.priorities().inputs_of(
+                                                 job.needs, guess, job.since, value_of(job.job))});
+  uint64_t ahead = 0;
+  std::map<Order, uint64_t> positions = {{own, 1}};
+  pending.for_each([&](const Candidate& other, uint32_t starts) {
+    if (may_swap_places(other) && other.job != job.job) {
+      positions[order_of(other)] += starts;
+      ahead += std::pair(-other.needs->own_priority, order_of(other)) <
+                       std::pair(-job.needs.own_priority, own)
+                   ? starts
+                   : 0;
+    }
+  });
+  const auto position =
+      std::ranges::find_if(positions, [&, passed = uint64_t{0}](const auto& one) mutable {
+        return (passed += one.second) > ahead;
+      });
+  pending.for_each([&](const Candidate& other, uint32_t starts) {
+    ahead += !may_swap_places(other) && order_of(other) < position->first ? starts : 0;
+  });
+  return ahead;
 }
 
 Ranking find_ranking(Planner& planner, Time now) {

@@ -10,22 +10,21 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// Under the adaptive policy, a job that is guessed to run for less than this is short. It may
-/// backfill even if its time limit overlaps a promise.
-constexpr Duration kShortRun = 650s;
 /// The most by which short jobs may delay an aged job's promise, in total.
 constexpr Duration kLongestSlip = 354min;
 /// A job that is not short is assumed to run for this many times its guess.
 constexpr double kGuessMargin = 1.5;
 
-MinimumFitQuery minimum_query_of(const MinimumNeeds& least, Duration time_limit,
+/// `larger` is the result of MinimumNeeds::larger_sample(), and must outlive the query.
+MinimumFitQuery minimum_query_of(const MinimumNeeds& least, const std::optional<Footprint>& larger,
                                  Duration assumed_length) {
   const ConstraintSet* constraints = least.constraints;
+  const Footprint* sample = constraints == nullptr ? nullptr : &constraints->sample;
   return {least.on_node,
           least.nodes,
           least.load[LimitedResource::cores],
-          {constraints == nullptr ? nullptr : &constraints->sample,
-           constraints == nullptr ? nullptr : &constraints->access, time_limit, assumed_length}};
+          {larger ? &*larger : sample, constraints == nullptr ? nullptr : &constraints->access,
+           least.time_limit, assumed_length}};
 }
 
 }  // namespace
@@ -50,6 +49,11 @@ Decisions Pass::run() && {
   applier_.resume_suspended();
   remember_promises();
   decisions_.wake = std::min(decisions_.wake, state.calendar_changes);
+  if (const uint64_t free = state.cluster.timeline().free_cores(state.now);
+      state.spare_cores() > 0 && free > 0 && !state.pending.is_empty()) {
+    // A job may be waiting only until it is aged, and no event says when that is.
+    decisions_.wake = std::min(decisions_.wake, state.now + kShortRun);
+  }
   return std::move(decisions_);
 }
 
@@ -256,6 +260,9 @@ bool Pass::try_to_start(const Pick& pick, LimitTier tier) {
 
 bool Pass::try_in_its_queue(const Pick& pick) {
   PlannerState& state = *state_;
+  if (is_kept_waiting(pick.job)) {
+    return false;
+  }
   const FitQuery query = query_of(pick.job);
   Timeline& own = state.cluster.timeline(pick.job.constraints->timeline_id);
   // Free resources come first. A job preempts only if it does not fit without that.
@@ -314,6 +321,10 @@ void Pass::remember_promises() {
   }
 }
 
+bool Pass::is_kept_waiting(const Candidate& job) const {
+  return state_->would_take_spare_cores(job.needs->footprint.cores(), job.guess, job.since);
+}
+
 Duration Pass::assumed_length(Duration time_limit, Duration guess) const {
   const PlannerState& state = *state_;
   if (state.policy.discipline != Discipline::adaptive || state.promises.empty() ||
@@ -342,8 +353,9 @@ PendingQueue::Filter Pass::fits_now(LimitTier tier) const {
   return {
       tier,
       [this, &cluster](const MinimumNeeds& least) {
-        const MinimumFitQuery minimum_query = minimum_query_of(
-            least, least.time_limit, assumed_length(least.time_limit, least.guess));
+        const std::optional<Footprint> larger = least.larger_sample();
+        const MinimumFitQuery minimum_query =
+            minimum_query_of(least, larger, assumed_length(least.time_limit, least.guess));
         const auto may_start = [&](Timeline& timeline) {
           return timeline.may_start(minimum_query, state_->now);
         };
@@ -352,7 +364,7 @@ PendingQueue::Filter Pass::fits_now(LimitTier tier) const {
                    : may_start(cluster.timeline(least.constraints->timeline_id));
       },
       [this, &cluster](const Candidate& job) {
-        return std::ranges::count(stuck_, job.job) == 0 &&
+        return std::ranges::count(stuck_, job.job) == 0 && !is_kept_waiting(job) &&
                cluster.timeline(job.constraints->timeline_id).can_start(query_of(job), state_->now);
       }};
 }
@@ -363,8 +375,8 @@ PendingQueue::Filter Pass::may_be_promised(LimitTier tier) const {
   // A job that could not start now even on an idle cluster gets no promise, so it delays nobody.
   return {tier,
           [this, must_have_licences](const MinimumNeeds& least) {
-            const MinimumFitQuery minimum_query =
-                minimum_query_of(least, least.time_limit, least.time_limit);
+            const std::optional<Footprint> larger = least.larger_sample();
+            const MinimumFitQuery minimum_query = minimum_query_of(least, larger, least.time_limit);
             return (!must_have_licences || least.constraints == nullptr ||
                     state_->cluster.timeline(least.constraints->timeline_id)
                         .has_licences_now(minimum_query.sample, state_->now)) &&

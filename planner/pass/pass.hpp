@@ -62,6 +62,7 @@ class Pass {
   void remember_promises();
 
   [[nodiscard]] bool has_free_cores() const;
+  [[nodiscard]] bool is_kept_waiting(const Candidate& job) const;
   [[nodiscard]] FitQuery query_of(const Candidate& job) const;
   /// For how long a job that starts now must stay clear of promises. That is its time limit, except
   /// under the adaptive policy, which bets that the job will end near its guessed run time.

@@ -200,4 +200,21 @@ void PlannerState::withdraw_all() {
   withdraw_if([](const Promise& /*promise*/) { return true; });
 }
 
+uint64_t PlannerState::spare_cores() {
+  constexpr uint64_t kCoresPerSpareCore = 500;
+  return policy.discipline == Discipline::adaptive
+             ? cluster.idle().free_cores(now) / kCoresPerSpareCore
+             : 0;
+}
+
+bool PlannerState::would_take_spare_cores(uint64_t cores, Duration guess, Time since) {
+  const uint64_t spare = spare_cores();
+  if (spare == 0 || guess < kShortRun || pending.priorities().is_aged(since)) {
+    return false;
+  }
+  // A job that needs nearly the whole cluster could otherwise not start even on an idle one.
+  const uint64_t free = cluster.timeline().free_cores(now);
+  return cores <= free && cores + spare > free && cores + spare <= cluster.idle().free_cores(now);
+}
+
 }  // namespace drover

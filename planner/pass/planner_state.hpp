@@ -17,6 +17,10 @@ namespace drover {
 /// resources if they end within this time.
 inline constexpr Duration kUndatedBackfill = std::chrono::days(1);
 
+/// Under the adaptive policy, a job that is guessed to run for less than this is short. It may
+/// backfill even if its time limit overlaps a promise.
+inline constexpr Duration kShortRun = std::chrono::seconds(650);
+
 /// A backfill reservation: resources that are set aside for a waiting job, from the earliest time
 /// at which it could start. Later jobs may not start if they would delay it.
 struct Promise {
@@ -85,6 +89,11 @@ struct PlannerState {
     }
   }
   void withdraw_all();
+
+  /// How many cores the adaptive policy keeps free for jobs that are short or aged.
+  [[nodiscard]] uint64_t spare_cores();
+  /// Whether a job of this size must wait, because it is neither and would take some of those.
+  [[nodiscard]] bool would_take_spare_cores(uint64_t cores, Duration guess, Time since);
 
   Policy policy;
   ClusterResources cluster;

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 
 #include "planner/policy/associations.hpp"
 #include "planner/policy/priority.hpp"
@@ -20,6 +22,11 @@ struct ConstraintSet {
   auto operator<=>(const ConstraintSet&) const = default;
 };
 
+/// The amounts of the first few licences and named resources of a footprint, in its order. They can
+/// be compared only between jobs with the same constraints.
+using LeadingAmounts = std::array<uint64_t, 3>;
+LeadingAmounts named_amounts_of(const Footprint& footprint);
+
 /// A lower bound on what each job in a group asks for. If this does not fit, none of them does.
 struct MinimumNeeds {
   CoarseResources on_node;
@@ -29,9 +36,13 @@ struct MinimumNeeds {
   Duration guess{};
   const ConstraintSet* constraints = nullptr;  ///< Null if the jobs' constraints differ.
   bool is_empty = true;
+  LeadingAmounts named{};
   bool operator==(const MinimumNeeds&) const = default;
 
   void merge(const MinimumNeeds& other);
+  /// The sample of its constraints, with the amounts that the jobs ask for at least. There is none
+  /// if the sample has those already.
+  [[nodiscard]] std::optional<Footprint> larger_sample() const;
 };
 
 /// A job that named several queues has an entry in the pending queue for each. The entry for its

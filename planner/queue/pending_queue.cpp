@@ -179,7 +179,8 @@ void PendingQueue::refresh(ClassTree::Branch& branch) {
     summary = {.own_priority = needs.own_priority,
                .least = {to_coarse(first.each, needs.footprint.is_exclusive),
                          first.may_share_node ? 1 : first.count, load_of(needs.footprint),
-                         needs.time_limit, job_class.guess, job_class.constraints, false},
+                         needs.time_limit, job_class.guess, job_class.constraints, false,
+                         named_amounts_of(needs.footprint)},
                .inputs = candidate_of(job_class, *job_class.eligible.begin()).inputs};
   }
   if (summary.least != job_class.by_size->own) {
@@ -238,14 +239,23 @@ void PendingQueue::insert(Association& association, const Demand& demand) {
   Entry& entry = entries_[demand.job] = {.age = {demand.since, value_of(demand.job), demand.job},
                                          .starts = demand.starts};
   attach(entry, class_of(association, demand.needs, 0));
+  if (demand.starts > 1) {
+    arrays_.insert(demand.job);
+  }
 }
 
-void PendingQueue::erase(JobNumber job) { detach(entries_.extract(job).mapped()); }
+void PendingQueue::erase(JobNumber job) {
+  detach(entries_.extract(job).mapped());
+  arrays_.erase(job);
+}
 
 void PendingQueue::set_starts(JobNumber job, uint32_t starts, uint32_t promised_starts) {
   DROVER_ASSERT(promised_starts <= starts);
   Entry& entry = entries_.at(job);
   const bool was_eligible = entry.starts > entry.promised_starts;
+  if (starts > std::max(entry.starts, 1U)) {
+    arrays_.insert(job);
+  }
   entry.starts = starts;
   entry.promised_starts = promised_starts;
   if (was_eligible != (starts > promised_starts)) {

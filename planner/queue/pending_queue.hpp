@@ -5,6 +5,7 @@
 #include <optional>
 #include <set>
 #include <unordered_map>
+#include <unordered_set>
 #include <utility>
 #include <vector>
 
@@ -63,6 +64,7 @@ class PendingQueue {
   /// Sets how many starts a job wants, and how many of those have a promise. Searches find the job
   /// only while it has a start with no promise.
   void set_starts(JobNumber job, uint32_t starts, uint32_t promised_starts);
+  [[nodiscard]] bool is_empty() const { return entries_.empty(); }
   [[nodiscard]] uint32_t starts(JobNumber job) const;
   [[nodiscard]] uint32_t promised_starts(JobNumber job) const {
     return entries_.at(job).promised_starts;
@@ -70,6 +72,9 @@ class PendingQueue {
   [[nodiscard]] Candidate candidate(JobNumber job) const;
   /// Visits each job once, in its present queue.
   void for_each(const std::function<void(const Candidate&, uint32_t starts)>& visit) const;
+  /// Picks the jobs for a forecast, in a time that does not grow with the queue. The jobs in
+  /// `wanted` are among them.
+  [[nodiscard]] QueueSample sample(std::vector<JobNumber> wanted) const;
 
   /// The job with the highest priority that passes the filter.
   [[nodiscard]] std::optional<Candidate> first(const Filter& filter) const;
@@ -164,6 +169,8 @@ class PendingQueue {
   [[nodiscard]] double points_of(const Association& association) const;
   [[nodiscard]] Candidate candidate_of(const JobClass& job_class, const Age& age) const;
   static Summary summary_of(const Subqueue& subqueue);
+  /// Adds the subqueue's `count` best jobs.
+  void add_best(const Subqueue& subqueue, size_t count, std::vector<JobNumber>& jobs) const;
   // These set `best` and `found` if they find a better job that passes. The two that return a bool
   // may give up early, and return whether their search was complete.
   bool search_subqueues(const Filter& filter, size_t most_subqueues, Rank& best,
@@ -189,6 +196,8 @@ class PendingQueue {
   std::vector<SubqueueTree::Branch*> subqueue_by_association_;
   size_t subqueue_count_ = 0;
   std::unordered_map<JobNumber, Entry> entries_;
+  /// The entries that have wanted several starts. A sample that missed one could be far off.
+  std::unordered_set<JobNumber> arrays_;
   Time fairshare_updated_at_;
   size_t usage_changes_ = 0;
 };

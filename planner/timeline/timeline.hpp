@@ -30,8 +30,8 @@ struct MinimumFitQuery {
   CoarseResources on_node;
   uint32_t nodes = 1;
   uint64_t cores = 0;
-  /// The jobs' shared constraints. Only the names in its footprint count, not the amounts. Its
-  /// pointers are null if the jobs' constraints differ.
+  /// The jobs' shared constraints. Only the names in its footprint count, with their amounts.
+  /// Its pointers are null if the jobs' constraints differ.
   FitQuery sample;
 };
 

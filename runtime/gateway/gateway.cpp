@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <thread>
 
 #include "core/base/limits.hpp"
 #include "core/base/text.hpp"
@@ -44,6 +45,11 @@ Result<> disconnect_revoked(Envelope& envelope) {
   return {};
 }
 
+/// ZeroMQ's I/O threads do the encryption, which is about an eighth of the server's work.
+unsigned io_threads_per_port() {
+  return std::clamp(std::thread::hardware_concurrency() / 8, 1U, 8U);
+}
+
 }  // namespace
 
 Gateway::Gateway(ClusterFolder folder, const ServerConfig& config, const KeyPair& own_key,
@@ -53,6 +59,7 @@ Gateway::Gateway(ClusterFolder folder, const ServerConfig& config, const KeyPair
       keys_(&keys),
       welcome_(std::move(welcome)),
       router_(keys, config.staff, os::user_name(::geteuid())),
+      context_(static_cast<int>(2 * io_threads_per_port())),
       key_check_(
           context_, own_key.secret_key,
           [&keys](Port port, const std::string& key) { return keys.admits(port, key, os::now()); }),
@@ -67,7 +74,9 @@ Gateway::Gateway(ClusterFolder folder, const ServerConfig& config, const KeyPair
 Result<> Gateway::listen(std::initializer_list<Port> ports) {
   for (const Port port : ports) {
     zmq::socket_t& socket = (port == Port::door ? doors_ : agents_).socket();
-    socket.set(zmq::sockopt::affinity, uint64_t{1} << value_of(port));
+    const unsigned threads = io_threads_per_port();
+    socket.set(zmq::sockopt::affinity, ((uint64_t{1} << threads) - 1)
+                                           << (value_of(port) * threads));
     DROVER_CHECK(
         listen_on(socket, address_ ? address_->endpoint(port) : folder_.server_endpoint(port)));
   }
@@ -162,6 +171,7 @@ std::optional<StoreFailed> Gateway::read_mailbox() {
                    [&](const AccountCheck& check) {
                      router_.on_account_check(check, routes_.known_uid(check.user, check.host));
                    },
+                   [&](ClientRequest& sampled) { routes_.to_request_lane(std::move(sampled)); },
                    [&](Staff& staff) { router_.authorizer().set_staff(std::move(staff)); },
                    [&](const StoreFailed& failed) { failure = failed; }},
         message);

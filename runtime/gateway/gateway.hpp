@@ -66,9 +66,8 @@ class Gateway {
   Welcome welcome_;
   Routes routes_;
   CallRouter router_;
-  /// ZeroMQ gets an I/O thread for each socket, so that requests cannot delay heartbeats there
-  /// either.
-  zmq::context_t context_{2};
+  /// Each socket has I/O threads of its own, so that requests cannot delay heartbeats there either.
+  zmq::context_t context_;
   KeyAuthenticator key_check_;
   Sessions doors_;
   Sessions agents_;

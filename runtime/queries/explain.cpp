@@ -28,8 +28,12 @@ std::string some_of(std::vector<std::string> nodes) {
 
 class Explainer {
  public:
-  Explainer(const Reader& reader, const Policy& policy, JobView job, Time now)
-      : reader_(&reader), policy_(&policy), now_(now), result_{.job = std::move(job)} {}
+  Explainer(const Reader& reader, const Forecaster& forecaster, JobView job, Time now)
+      : reader_(&reader),
+        policy_(&forecaster.policy()),
+        forecaster_(&forecaster),
+        now_(now),
+        result_{.job = std::move(job)} {}
 
   Explanation explain() && {
     switch (status().state) {
@@ -210,7 +214,7 @@ class Explainer {
     if (depends_on_others) {
       result_.forecast = "it depends on other jobs";
     } else {
-      const std::unique_ptr<Forecast> forecast = forecast_from(*reader_, *policy_, now_);
+      const std::unique_ptr<Forecast> forecast = forecaster_->forecast(result_.job.id.number);
       Demand demand = demand_of(result_.job.definition, whole());
       demand.starts = 1;
       demand.since =
@@ -298,10 +302,11 @@ class Explainer {
   }
 
   void consult_planner(const Demand& demand) {
-    const std::unique_ptr<Forecast> forecast = forecast_from(*reader_, *policy_, now_);
+    const std::unique_ptr<Forecast> forecast = forecaster_->forecast(result_.job.id.number);
     const uint64_t own_members = members_ahead();
     const bool starts_now = forecast->begin(demand.job, own_members);
-    Diagnosis diagnosis = diagnose(forecast->planner(), demand);
+    Diagnosis diagnosis = diagnose(forecast->planner(), demand, forecaster_->is_estimate());
+    result_.is_estimate = forecaster_->is_estimate() && !starts_now;
     result_.priority = std::move(diagnosis.priority);
     result_.jobs_ahead = starts_now ? 0 : diagnosis.jobs_ahead + own_members;
     if (starts_now) {
@@ -326,10 +331,9 @@ class Explainer {
       return 0;
     }
     const ArrayTally tally = whole().array.value();
-    int64_t untouched = 0;
-    spec().array.value().indexes.for_each([&](MemberIndex index) {
-      untouched += index >= tally.frontier && index < *id.index ? 1 : 0;
-    });
+    const IndexSet& indexes = spec().array.value().indexes;
+    int64_t untouched =
+        indexes.count_below(*id.index) - indexes.count_below(std::min(tally.frontier, *id.index));
     int64_t queued = 0;
     const auto count = [&](MemberIndex index, const JobStatus& member) {
       if (index < *id.index) {
@@ -344,21 +348,23 @@ class Explainer {
   }
 
   void estimate_start(Forecast& forecast) {
-    const auto [start, why_unknown] = forecast.run();
+    const auto [start, why_unknown, is_estimate] = forecast.run();
+    result_.is_estimate = is_estimate || (forecaster_->is_estimate() && start != now_);
     result_.expected_start = start;
     result_.forecast = why_unknown;
   }
 
   const Reader* reader_;
   const Policy* policy_;
+  const Forecaster* forecaster_;
   Time now_;
   Explanation result_;
 };
 
 }  // namespace
 
-Result<Explanation> explain(const Reader& reader, const Policy& policy, const JobId& id,
-                            const Caller& viewer, Time now) {
+Result<Explanation> explain(const Reader& reader, const JobId& id, const Caller& viewer,
+                            const Forecaster& forecaster, Time now) {
   auto job = find_job(reader, id);
   if (!job) {
     return unknown_job(id);
@@ -376,7 +382,7 @@ Result<Explanation> explain(const Reader& reader, const Policy& policy, const Jo
     job->status.redact();
     std::ranges::for_each(attempts, &JobStatus::redact);
   }
-  Explanation explanation = Explainer(reader, policy, std::move(*job), now).explain();
+  Explanation explanation = Explainer(reader, forecaster, std::move(*job), now).explain();
   explanation.earlier_attempts = std::move(attempts);
   return explanation;
 }

@@ -1,6 +1,8 @@
 #include "runtime/queries/forecasts.hpp"
 
 #include <algorithm>
+#include <iterator>
+#include <utility>
 
 #include "actors/job/job.hpp"
 #include "actors/queue/feasibility.hpp"
@@ -33,53 +35,72 @@ Result<> check_queue_choices(const JobSpec& spec) {
 
 }  // namespace
 
-std::unique_ptr<Forecast> forecast_from(const Reader& reader, const Policy& policy, Time now) {
+bool needs_sample(const Reader& snapshot) {
+  StateCounts all;
+  for (const auto& [queue, jobs] : snapshot.queue_counts()) {
+    all += jobs;
+  }
+  return std::cmp_greater(all[State::queued], limits::kJobsReadInFull);
+}
+
+std::unique_ptr<Forecast> Forecaster::forecast(JobNumber wanted) const {
   // No server has epoch 0, so the ids of this planner's allocations cannot clash with those of the
   // running jobs.
-  Planner planner = planner_with_history(reader, policy, Epoch{0}, now);
-  for (const NodeRecord& node : reader.nodes()) {
-    planner.update({node.without_unknown_attempts()}, now);
+  Planner planner = planner_with_history(*reader_, policy_, Epoch{0}, now_);
+  for (const NodeRecord& node : reader_->nodes()) {
+    planner.update({node.without_unknown_attempts()}, now_);
   }
-  auto forecast = std::make_unique<Forecast>(std::move(planner), now);
-  reader.for_each_live_job([&](const JobDefinition& job, const JobStatus& status) {
+  std::vector<JobNumber> jobs =
+      reader_->jobs_in(*sample_ ? kStatesOnNodes : kStatesOnNodes | StateSet{State::queued});
+  jobs.push_back(wanted);
+  std::vector<SampledJob> queued = *sample_ ? (*sample_)->jobs : std::vector<SampledJob>{};
+  std::ranges::transform(queued, std::back_inserter(jobs), &SampledJob::job);
+  std::ranges::sort(jobs);
+  jobs.erase(std::ranges::unique(jobs).begin(), jobs.end());
+
+  auto made = std::make_unique<Forecast>(std::move(planner), now_);
+  reader_->for_each_live_job(jobs, [&](const JobDefinition& job, const JobStatus& status) {
     const Demand demand = demand_of(job, status);
-    forecast->add_queued(demand, status);
-    reader.for_each_attempt(job.number, status, [&](const JobId& /*id*/, const JobStatus& attempt) {
-      forecast->add_running(demand, attempt, job.spec.extended_limit());
-    });
+    const auto stand_in = std::ranges::lower_bound(queued, job.number, {}, &SampledJob::job);
+    made->add_queued(
+        demand, status,
+        stand_in != queued.end() && stand_in->job == job.number ? stand_in->weight : 1);
+    reader_->for_each_attempt(job.number, status,
+                              [&](const JobId& /*id*/, const JobStatus& attempt) {
+                                made->add_running(demand, attempt, job.spec.extended_limit());
+                              });
   });
-  return forecast;
+  return made;
 }
 
-FairshareTree describe_shares(const Reader& reader, const Policy& policy, Time now) {
-  return find_fairshare_tree(forecast_from(reader, policy, now)->planner());
+FairshareTree Forecaster::describe_shares() const {
+  return find_fairshare_tree(forecast()->planner());
 }
 
-BackfillWindows describe_backfill_windows(const Reader& reader, const Policy& policy,
-                                          const Credentials& who, Time now) {
-  const std::unique_ptr<Forecast> forecast = forecast_from(reader, policy, now);
-  forecast->begin({}, 0);
-  return find_backfill_windows(forecast->planner(), who);
+BackfillWindows Forecaster::describe_backfill_windows(const Credentials& who) const {
+  const std::unique_ptr<Forecast> present = forecast();
+  present->begin({}, 0);
+  return find_backfill_windows(present->planner(), who);
 }
 
-Result<ExpectedStart> forecast_job(const Reader& reader, const Policy& policy, JobDefinition job) {
+Result<ExpectedStart> Forecaster::forecast_job(JobDefinition job) const {
   // The job comes from a client, and the planner relies on what a queue would have checked.
   DROVER_CHECK(check_queue_choices(job.spec));
-  job.number = JobNumber{value_of(reader.meta().value_or(StoreMeta{}).last_job) + 1};
+  job.number = JobNumber{value_of(reader_->meta().value_or(StoreMeta{}).last_job) + 1};
   Demand demand = demand_of(job, {});
   demand.starts = 1;
   demand.since = std::max(job.submitted, job.spec.start_after.value_or(Time{}));
-  const std::unique_ptr<Forecast> forecast = forecast_from(reader, policy, job.submitted);
-  forecast->add_arrival(demand);
-  forecast->begin(job.number, 0);
-  const auto [start, why_unknown] = forecast->run();
-  const Forecast::PlannedStart& planned = forecast->watched_start();
+  const std::unique_ptr<Forecast> future = forecast();
+  future->add_arrival(demand);
+  future->begin(job.number, 0);
+  const auto [start, why_unknown, is_estimate] = future->run();
+  const Forecast::PlannedStart& planned = future->watched_start();
   return ExpectedStart{start, std::string(why_unknown),
                        planned.other_queue.empty() ? job.spec.queue : planned.other_queue,
                        planned.allocation.shares};
 }
 
-Plan describe_plan(const Reader& reader, const Policy& policy, Duration horizon, Time now) {
+Plan Forecaster::describe_plan(Duration horizon) const {
   constexpr size_t kMostRuns = 20'000;
   Plan plan;
   JobDefinition job;
@@ -92,20 +113,21 @@ Plan describe_plan(const Reader& reader, const Policy& policy, Duration horizon,
     }
     --room;
     if (job.number != id.number) {
-      job = reader.definition(id.number).value();
+      job = reader_->definition(id.number).value();
     }
     const auto& limit = allocation.time_limit;
     plan.runs.push_back({id, job.spec.name, job.owner, allocation.shares, start,
                          limit ? std::optional(start + *limit) : std::nullopt, has_started});
   };
-  reader.for_each_running([&](const JobId& id, const JobStatus& attempt) {
+  reader_->for_each_running([&](const JobId& id, const JobStatus& attempt) {
     if (!attempt.has_lent_cores()) {
       add(id, attempt.allocation.value(), attempt.started.value() + attempt.suspended_for, true);
     }
   });
   room = kMostRuns;
-  for (const auto& [number, allocation, start, other_queue] :
-       forecast_from(reader, policy, now)->starts_until(now + horizon, kMostRuns + 1)) {
+  const auto [starts, has_met_stand_in] = forecast()->starts_until(now_ + horizon, kMostRuns + 1);
+  plan.is_cut_short = plan.is_cut_short || has_met_stand_in;
+  for (const auto& [number, allocation, start, other_queue] : starts) {
     add({number}, allocation, start, false);
   }
   return plan;

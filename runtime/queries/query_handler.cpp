@@ -31,13 +31,30 @@ void drop_those_not_recent(JobPage& page, const Policy& policy, Time now) {
   });
 }
 
+/// Whether the answer comes from a forecast, for which a sample of the queue is enough.
+bool is_forecast(const Request& request, const Reader& snapshot) {
+  if (const auto* query = std::get_if<Explain>(&request)) {
+    const auto status = snapshot.status(snapshot.resolve(query->job));
+    return status && !(status->states() & StateSet{State::queued, State::waiting}).empty();
+  }
+  return std::holds_alternative<ForecastJob>(request) ||
+         std::holds_alternative<ListBackfillWindows>(request) ||
+         std::holds_alternative<ListShares>(request) ||
+         std::holds_alternative<DescribePlan>(request);
+}
+
 /// Answers one caller's queries from one snapshot, with no more than that caller may see. It has
 /// one `answer` for each query in the table of requests.
 class QueryHandler {
  public:
   QueryHandler(const Reader& snapshot, const ServerConfig& config, const ServerStatus& server,
-               const Caller& caller, Time now)
-      : reader_(&snapshot), config_(&config), server_(&server), caller_(&caller), now_(now) {}
+               const Caller& caller, const std::optional<QueueSample>& sample, Time now)
+      : reader_(&snapshot),
+        config_(&config),
+        server_(&server),
+        caller_(&caller),
+        sample_(&sample),
+        now_(now) {}
 
   [[nodiscard]] Result<JobPage> answer(ListJobs query) const {
     const auto [shortest, longest] =
@@ -84,7 +101,7 @@ class QueryHandler {
   [[nodiscard]] Result<Explanation> answer(const Explain& query) const {
     const JobId id = reader_->resolve(query.job);
     DROVER_CHECK(check_sees(id));
-    DROVER_TRY(Explanation explanation, explain(*reader_, policy(), id, *caller_, now_));
+    DROVER_TRY(Explanation explanation, explain(*reader_, id, *caller_, forecaster(), now_));
     server_->usage->add_to(id, explanation.job.status);
     return explanation;
   }
@@ -96,8 +113,8 @@ class QueryHandler {
 
   [[nodiscard]] Result<ExpectedStart> answer(const ForecastJob& query) const {
     DROVER_CHECK(check_queue(query.spec.queue, *config_));
-    return forecast_job(*reader_, policy(),
-                        {.owner = caller_->user, .submitted = now_, .spec = query.spec});
+    return forecaster().forecast_job(
+        {.owner = caller_->user, .submitted = now_, .spec = query.spec});
   }
 
   [[nodiscard]] Result<Events> answer(const ListEvents& query) const {
@@ -130,15 +147,15 @@ class QueryHandler {
     who.queue = who.queue.empty() ? config_->default_queue : who.queue;
     DROVER_CHECK(check_queue(who.queue, *config_));
     DROVER_CHECK(resolve_credentials(who, asker, config_->policy));
-    return describe_backfill_windows(*reader_, policy(), who, now_);
+    return forecaster().describe_backfill_windows(who);
   }
 
   [[nodiscard]] Result<FairshareTree> answer(const ListShares& /*query*/) const {
-    return describe_shares(*reader_, policy(), now_);
+    return forecaster().describe_shares();
   }
 
   [[nodiscard]] Result<Ranking> answer(const ListRanking& /*query*/) const {
-    Ranking ranking = find_ranking(forecast_from(*reader_, policy(), now_)->planner(), now_);
+    Ranking ranking = find_ranking(forecaster().forecast()->planner(), now_);
     std::erase_if(ranking.jobs, [&](const RankedJob& one) { return !check_sees({one.job}); });
     return ranking;
   }
@@ -175,7 +192,7 @@ class QueryHandler {
     if (query.horizon < Duration(0) || query.horizon > kFarthest) {
       return fail(Fault::over_limit, "a plan may look up to {} ahead", format_duration(kFarthest));
     }
-    Plan plan = describe_plan(*reader_, policy(), query.horizon, now_);
+    Plan plan = forecaster().describe_plan(query.horizon);
     for (PlannedRun& run : plan.runs) {
       if (!sees_all() && run.user != caller_->user) {
         run.job = {};
@@ -273,20 +290,26 @@ class QueryHandler {
   }
 
   [[nodiscard]] Policy policy() const { return policy_in_force(config_->policy, *reader_); }
+  [[nodiscard]] Forecaster forecaster() const { return {*reader_, policy(), *sample_, now_}; }
 
   const Reader* reader_;
   const ServerConfig* config_;
   const ServerStatus* server_;
   const Caller* caller_;
+  const std::optional<QueueSample>* sample_;
   Time now_;
 };
 
 }  // namespace
 
 Result<std::variant<GatewayMessage, PlannerMessage>> answer_query(
-    const Request& request, const Caller& caller, const Reader& snapshot,
-    const ServerConfig& config, const ServerStatus& server, Time now) {
-  const QueryHandler handler(snapshot, config, server, caller, now);
+    const Request& request, const Caller& caller, const std::optional<QueueSample>& sample,
+    const Reader& snapshot, const ServerConfig& config, const ServerStatus& server, Time now) {
+  const QueryHandler handler(snapshot, config, server, caller, sample, now);
+  // A read-only server has no planner to ask.
+  if (!sample && !server.refusal && is_forecast(request, snapshot) && needs_sample(snapshot)) {
+    return SampleWanted{{caller, pack(request)}};
+  }
   return std::visit(
       [&]<class Kind>(const Kind& query) -> Result<std::variant<GatewayMessage, PlannerMessage>> {
         constexpr RequestRules kRules = RowOf<Kind>::kRules;

@@ -26,7 +26,7 @@ struct ServerStatus {
 /// Answers a request that changes nothing, and that is not in the gateway's lane. If only the
 /// planner knows the answer, it returns the question for that.
 Result<std::variant<GatewayMessage, PlannerMessage>> answer_query(
-    const Request& request, const Caller& caller, const Reader& snapshot,
-    const ServerConfig& config, const ServerStatus& server, Time now);
+    const Request& request, const Caller& caller, const std::optional<QueueSample>& sample,
+    const Reader& snapshot, const ServerConfig& config, const ServerStatus& server, Time now);
 
 }  // namespace drover

@@ -47,8 +47,8 @@ Result<> RequestHandler::add_steps(ClientRequest call, Time now,
     return prepare_change(std::move(request), size, std::move(caller), *store_, *config_, server_,
                           now, steps);
   }
-  DROVER_TRY(auto answer, answer_query(request, caller, Reader(store_->snapshot()), *config_->get(),
-                                       server_, now));
+  DROVER_TRY(auto answer, answer_query(request, caller, call.sample, Reader(store_->snapshot()),
+                                       *config_->get(), server_, now));
   std::visit([&](auto& message) { steps.emplace_back(std::move(message)); }, answer);
   return {};
 }

@@ -1,10 +1,13 @@
 #include "runtime/requests/reservations.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <set>
+#include <utility>
 
 #include "actors/job/job.hpp"
+#include "core/base/limits.hpp"
 #include "core/base/text.hpp"
 #include "core/model/node/placement.hpp"
 #include "planner/timeline/reservation_windows.hpp"
@@ -22,7 +25,9 @@ void count_waiting_jobs(ReservationView& view, const std::vector<NodeRecord>& no
   std::ranges::copy_if(nodes, std::back_inserter(reserved),
                        [&](const NodeRecord& node) { return covers(reservation, node); });
   std::map<Footprint, bool> suits;
-  reader.for_each_live_job([&](const JobDefinition& job, const JobStatus& status) {
+  int64_t seen = 0;
+  const auto count = [&](const JobDefinition& job, const JobStatus& status) {
+    seen += status.state_counts().live();
     const Demand demand = demand_of(job, status);
     const Needs& needs = demand.needs;
     if (end_of(now, needs.time_limit) <= reservation.start ||
@@ -42,7 +47,22 @@ void count_waiting_jobs(ReservationView& view, const std::vector<NodeRecord>& no
                            now + kReservationLead <= reservation.start;
     (makes_way ? view.jobs_making_way : view.jobs_blocked) +=
         known->second ? static_cast<uint64_t>(state_counts.live() - state_counts.on_nodes()) : 0;
-  });
+  };
+  int64_t live = 0;
+  for (const auto& [queue, jobs] : reader.queue_counts()) {
+    live += jobs.live();
+  }
+  if (std::cmp_less_equal(live, limits::kJobsReadInFull)) {
+    reader.for_each_live_job(count);
+    return;
+  }
+  reader.for_each_live_job(reader.spread_of_live_jobs(limits::kJobsReadInFull / 10), count);
+  view.is_estimate = seen != live;
+  for (uint64_t* jobs : {&view.jobs_blocked, &view.jobs_making_way}) {
+    *jobs =
+        static_cast<uint64_t>(std::llround(static_cast<double>(*jobs) * static_cast<double>(live) /
+                                           static_cast<double>(std::max<int64_t>(seen, 1))));
+  }
 }
 
 Result<> check_names(const Reservation& reservation, const std::vector<NodeRecord>& nodes,

@@ -63,6 +63,23 @@ TEST_CASE("an ordinary job makes two commits, each ahead of what follows from it
   CHECK(job.status().has_started());
 }
 
+TEST_CASE("the reports of a wide job's nodes share a commit") {
+  JobUnderTest job;
+  const std::vector<std::string> nodes = {"n1", "n2", "n3", "n4"};
+  job.start(nodes);
+  for (const std::string& node : nodes) {
+    const RecordingOutbox out = job.report(exited_with(0), node);
+    CHECK(out.all<ReportsDue>().size() == (node == "n1" ? 1 : 0));
+    CHECK(out.all<Acknowledgement>().empty());
+  }
+  const RecordingOutbox out = job.send(ReportsDue{});
+  CHECK(out.all<Commit>().size() == 1);
+  CHECK(out.is_in_order<Commit, Acknowledgement>());
+  CHECK(out.all<Acknowledgement>().size() == nodes.size());
+  CHECK(out.all<Release>().size() == nodes.size());
+  CHECK(job.status().state == State::succeeded);
+}
+
 TEST_CASE("a job that was just held or cancelled gives an offer back") {
   JobUnderTest job;
   job.command(GENERATE(Action::hold, Action::cancel));

@@ -131,9 +131,9 @@ void Oracle::check_the_end() const {
 
 void Oracle::check_history_is_gone() const {
   using enum keys::Table;
-  for (const auto table :
-       {definitions, ended_jobs, ended_members, by_user, by_queue, by_state, by_end, receipts,
-        receipts_by_age, events, earlier_attempts, earlier_definitions, member_numbers, steps}) {
+  for (const auto table : {definitions, ended_jobs, ended_members, by_user, by_state, by_name,
+                           events_by_job, by_end, receipts, receipts_by_age, events,
+                           earlier_attempts, earlier_definitions, member_numbers, steps}) {
     ensure(keys_in(table) == 0, "table {} did not expire", static_cast<char>(table));
   }
 }

@@ -265,8 +265,8 @@ Result<HttpResponse> alter_job(const ApiCall& call) {
   if (choices.empty()) {
     return fail(Fault::invalid, R"(say what to change, as in {{"time":"2h"}})");
   }
-  DROVER_TRY(const Alteration change,
-             alteration_of(call.client(), id, choices, submitter_of(call)));
+  DROVER_TRY(const JobView job, find_job(call.client(), id));
+  DROVER_TRY(const Alteration change, alteration_of(job, choices, submitter_of(call)));
   DROVER_CHECK(call.change<Done>(change));
   return show_job(call);
 }

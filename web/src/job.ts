@@ -17,10 +17,11 @@ function heading(view: View, job: Job): Child[] {
 }
 
 function reasons(why: Explanation): Child[] {
+  const about = why.is_estimate ? "about " : "";
   const lines = [
-    why.jobs_ahead !== null && (why.jobs_ahead === 0 ? "It is first in line." : `It is behind ${counted(why.jobs_ahead, "queued job")}.`),
+    why.jobs_ahead !== null && (why.jobs_ahead === 0 ? "It is first in line." : `It is behind ${about}${counted(why.jobs_ahead, "queued job")}.`),
     why.expected_start !== null &&
-      `Expected start: ${moment(why.expected_start, false)}, in ${duration(why.expected_start - now())}, if jobs run to their time limits.`,
+      `${why.is_estimate ? "Estimated" : "Expected"} start: ${moment(why.expected_start, false)}, in ${about}${duration(why.expected_start - now())}, if jobs run to their time limits.`,
     why.no_estimate_because !== null && `No start can be foreseen, because ${why.no_estimate_because}.`,
     why.would_start_with.length > 0 && `It would start now with ${why.would_start_with.join(", or with ")}.`,
   ];

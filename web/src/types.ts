@@ -98,6 +98,7 @@ export interface Explanation {
   cause: string;
   jobs_ahead: number | null;
   expected_start: number | null;
+  is_estimate: boolean;
   no_estimate_because: string | null;
   would_start_with: string[];
 }

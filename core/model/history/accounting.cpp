@@ -26,6 +26,7 @@ void add_end(const Charge& charge, UsageTotals& totals) {
   const double hours = hours_of(charge.ran);
   totals.ended += charge.jobs;
   totals.failed += charge.has_failed ? charge.jobs : 0;
+  totals.succeeded += charge.has_succeeded ? charge.jobs : 0;
   if (const std::optional<Usage>& used = charge.usage) {
     totals.cpu.used += hours_of(used->cpu);
     totals.cpu.had += hours * static_cast<double>(charge.cores);
@@ -53,6 +54,7 @@ Charge charge_of(const JobStatus& job, Time eligible, Time now) {
     charge.jobs = job.array ? job.array->untouched : 1;
     charge.ended = charge.jobs > 0 ? job.ended : std::nullopt;
     charge.has_failed = job.state == State::failed && !job.array;
+    charge.has_succeeded = job.state == State::succeeded;
   }
   return charge;
 }
@@ -71,7 +73,8 @@ Charge charge_of(const PastJob& job) {
       .ended = job.ended,
       .jobs = 1,
       .has_failed = job.has_failed,
-      .time_limit = job.time_limit == kNoTimeLimit ? std::nullopt : std::optional(job.time_limit)};
+      .time_limit = job.time_limit == kNoTimeLimit ? std::nullopt : std::optional(job.time_limit),
+      .has_succeeded = !job.has_failed};
 }
 
 UsageTotals& UsageTotals::operator+=(const UsageTotals& more) {
@@ -82,6 +85,9 @@ UsageTotals& UsageTotals::operator+=(const UsageTotals& more) {
   starts += more.starts;
   waited += more.waited;
   max_wait = std::max(max_wait, more.max_wait);
+  succeeded += more.succeeded;
+  expansions += more.expansions;
+  max_expansion = std::max(max_expansion, more.max_expansion);
   for (const auto part : {&UsageTotals::cpu, &UsageTotals::memory, &UsageTotals::time}) {
     (this->*part).used += (more.*part).used;
     (this->*part).had += (more.*part).had;
@@ -106,6 +112,10 @@ void spread(const Charge& charge, const std::function<Bucket(Time)>& bucket_at) 
     ++totals->starts;
     totals->waited += *charge.waited;
     totals->max_wait = std::max(totals->max_wait, charge.waited);
+    const Duration ran = std::max<Duration>(charge.ran, std::chrono::seconds(1));
+    const double expansion = 1 + (hours_of(*charge.waited) / hours_of(ran));
+    totals->expansions += expansion;
+    totals->max_expansion = std::max(totals->max_expansion, expansion);
   }
   if (UsageTotals* totals = charge.ended ? bucket_at(*charge.ended).totals : nullptr) {
     add_end(charge, *totals);

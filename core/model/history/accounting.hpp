@@ -24,8 +24,9 @@ struct Charge {
   bool has_failed = false;
   std::optional<Usage> usage;
   std::optional<Duration> time_limit;
+  bool has_succeeded = false;
   DROVER_FIELDS(started, ran, cores, memory, gpus, waited, ended, jobs, has_failed, usage,
-                time_limit)
+                time_limit, has_succeeded)
 };
 
 /// Returns the charge for the latest attempt of a job or member, which has been free to run since
@@ -57,7 +58,12 @@ struct UsageTotals {
   Efficiency cpu;
   Efficiency memory;
   Efficiency time;
-  DROVER_FIELDS(ended, failed, core_hours, gpu_hours, starts, waited, max_wait, cpu, memory, time)
+  uint64_t succeeded = 0;
+  // A start's expansion factor is its wait and its run time together, divided by the run time.
+  double expansions = 0;
+  double max_expansion = 0;
+  DROVER_FIELDS(ended, failed, core_hours, gpu_hours, starts, waited, max_wait, cpu, memory, time,
+                succeeded, expansions, max_expansion)
 
   UsageTotals& operator+=(const UsageTotals& more);
   [[nodiscard]] std::optional<Duration> mean_wait() const {
@@ -84,7 +90,8 @@ struct SumUsage {
   /// When each period after the first begins, in order. If this is empty, there is one period.
   std::vector<Time> period_starts;
   std::optional<std::string> user;
-  DROVER_FIELDS(by, since, until, period_starts, user)
+  bool adds_running = true;
+  DROVER_FIELDS(by, since, until, period_starts, user, adds_running)
 };
 
 struct UsageSums {

@@ -57,6 +57,20 @@ struct Demand {
   DROVER_FIELDS(job, who, needs, since, starts, elsewhere, position)
 };
 
+/// A queued job that is part of a sample of the queue.
+struct SampledJob {
+  JobNumber job{};
+  uint32_t weight = 1;  ///< The number of jobs that it stands for, itself included.
+  DROVER_FIELDS(job, weight)
+};
+
+/// The jobs at the front of the queue, and a few that stand for all the rest.
+struct QueueSample {
+  std::vector<SampledJob> jobs;  ///< In the order of their numbers.
+  bool is_whole_queue = false;
+  DROVER_FIELDS(jobs, is_whole_queue)
+};
+
 /// The fairshare usage of one set of credentials as of the time `at`. Older usage counts for less.
 struct UsageRecord {
   Credentials who;

@@ -46,8 +46,9 @@ struct ReservationView {
   uint64_t jobs_blocked = 0;  ///< Jobs that cannot start on its nodes until it is over.
   /// Jobs that have no time limit, and may start on its nodes for now.
   uint64_t jobs_making_way = 0;
+  bool is_estimate = false;  ///< Those two were counted in a sample of the jobs.
   DROVER_FIELDS(reservation, nodes, window, is_configured, jobs_in_the_way, jobs_blocked,
-                jobs_making_way)
+                jobs_making_way, is_estimate)
 };
 
 struct Reservations {

@@ -117,6 +117,10 @@ JobStatus untouched_status(const JobSpec& spec, const JobStatus& array) {
     member.ended = array.ended;
     member.outcome = {
         .reason = array.outcome.reason, .detail = array.outcome.detail, .skip = array.outcome.skip};
+    if (const std::string& detail = array.array->skip_detail; !detail.empty()) {
+      member.outcome.reason = Reason::dependency;
+      member.outcome.detail = detail;
+    }
     member.revision = array.revision;
   }
   return member;

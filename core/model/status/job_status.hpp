@@ -33,8 +33,10 @@ struct ArrayTally {
   uint32_t halting = 0;
   uint32_t awaiting_delivery = 0;
   uint32_t keeping_files = 0;
+  /// Why the untouched members were skipped, if a dependency by member has skipped them all.
+  std::string skip_detail;
   DROVER_FIELDS(touched, untouched, untouched_state, frontier, started, never_started, unneeded,
-                halting, awaiting_delivery, keeping_files)
+                halting, awaiting_delivery, keeping_files, skip_detail)
 };
 
 /// Says that an attempt's files could not be delivered, and are waiting on a node for their owner.
@@ -127,6 +129,8 @@ struct JobStatus {
   [[nodiscard]] std::optional<Duration> time_limit(const JobSpec& spec) const;
   /// Counts an array's members by state. A plain job counts as one.
   [[nodiscard]] StateCounts state_counts() const;
+  /// Its own state and, for an array, those of its members.
+  [[nodiscard]] StateSet states() const { return state_counts().states() | StateSet{state}; }
 };
 
 JobStatus initial_status(const JobDefinition& definition);

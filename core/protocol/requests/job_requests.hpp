@@ -151,12 +151,13 @@ struct Await {
   DROVER_FIELDS(jobs, cancels_if_abandoned)
 };
 
-/// Lists one page of jobs, in the order of `ids` if there are any, and otherwise by number.
+/// Selects jobs, and lists one page of them: in the order of `ids` if there are any, and otherwise
+/// by number. A job must meet every condition. All but `name_part` are judged from indexes.
 struct ListJobs {
   std::vector<JobId> ids;
   std::optional<std::string> user;
   std::optional<std::string> queue;
-  std::optional<State> state;
+  std::optional<State> state;       ///< For an array, this is the state of the whole.
   std::optional<Time> ended_since;  ///< Adds jobs that ended then or later to the live ones.
   JobNumber from{};
   /// Adds the jobs that ended recently, by each queue's own period for listing them.
@@ -164,9 +165,12 @@ struct ListJobs {
   std::string name_part;  ///< Part of the job's name, in any letter case.
   /// With this, `from` is the highest number to list, and zero means the newest job.
   bool is_newest_first = false;
-  std::optional<uint32_t> most;  ///< The most rows that the page may have.
+  std::optional<uint32_t> most;    ///< The most rows that the page may have.
+  StateSet states = kAllStates;    ///< The job, or any of its members, is in one of these.
+  std::vector<std::string> names;  ///< The job has one of these names, if there are any.
+  std::string name_start;
   DROVER_FIELDS(ids, user, queue, state, ended_since, from, adds_recent, name_part, is_newest_first,
-                most)
+                most, states, names, name_start)
 };
 
 struct JobView {
@@ -198,7 +202,8 @@ struct JobPage {
 struct ListMembers {
   JobNumber array{};
   MemberIndex from = 0;
-  DROVER_FIELDS(array, from)
+  StateSet states = kAllStates;
+  DROVER_FIELDS(array, from, states)
 };
 
 struct Member {
@@ -232,8 +237,10 @@ struct Explanation {
   /// Changes to the request, such as "at most 2 cores", any one of which would start the job now.
   std::vector<std::string> remedies;
   std::vector<JobStatus> earlier_attempts;  ///< The latest few attempts, as they ended.
+  /// So many jobs are queued that `expected_start` and `jobs_ahead` come from a part of them.
+  bool is_estimate = false;
   DROVER_FIELDS(job, cause, forecast, expected_start, jobs_ahead, priority, remedies,
-                earlier_attempts)
+                earlier_attempts, is_estimate)
 };
 
 /// Asks the planner what keeps each of these queued jobs or arrays from starting. Unlike Explain,

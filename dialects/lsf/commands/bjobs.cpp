@@ -140,6 +140,10 @@ Result<int> bjobs(const Arguments& arguments) {
                                       {"d", " DONE EXIT"}}) {
     states += words.has(option) ? names : "";
   }
+  if (!states.empty()) {
+    filter.query.states = StateSet::where(
+        [&](State state) { return is_one_of(state_of(JobStatus{.state = state}), states); });
+  }
   const Time now = os::now();
   const bool with_ended = words.has("a") || words.has("d") || !filter.query.ids.empty();
   filter.query.ended_since = with_ended ? std::optional(now - std::chrono::hours(1)) : std::nullopt;

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "client/connection/job_names.hpp"
+#include "dialects/common/job_lookup.hpp"
 #include "dialects/lsf/values.hpp"
 #include "os/host.hpp"
 
@@ -21,6 +22,9 @@ Result<JobFilter> JobFilter::from(const ParsedArguments& words) {
   filter.query.user = user == "all" ? std::nullopt : std::optional(user);
   filter.query.queue = words.value("q");
   filter.name_ = words.value("J");
+  if (filter.name_) {
+    select_names(filter.query, *filter.name_);
+  }
   filter.project_ = words.value("P");
   filter.group_ = words.value("g");
   return filter;

@@ -134,10 +134,20 @@ Result<int> qselect(const Arguments& arguments) {
   DROVER_TRY(Client client, connect_with({}));
   const std::optional<std::string> users = words.value('u');
   const bool wants_history = words.has('x') || words.has('H');
-  const ListJobs query{
+  ListJobs query{
       .user = users && users->find_first_of(",@") == std::string::npos ? users : std::nullopt,
       .ended_since = wants_history ? std::optional(Time{}) : std::nullopt,
       .adds_recent = !wants_history && !emulates_pro()};
+  if (const auto letters = words.value('s')) {
+    query.states = states_for_letters(*letters);
+  }
+  if (const auto queue = words.value('q'); queue && !queue->starts_with('@')) {
+    query.queue = cut(*queue, '@').first;
+  }
+  // A name is shown with underscores for its blanks, and with an index for a member.
+  if (const auto name = words.value('N')) {
+    query.name_start = name->substr(0, std::min(name->find('_'), name->rfind('-')));
+  }
   DROVER_CHECK(
       for_each_row(client, query, !emulates_pro() || words.has('T'), [&](const JobView& job) {
         if (std::ranges::all_of(tests, [&](const JobPredicate& test) { return test(job); })) {

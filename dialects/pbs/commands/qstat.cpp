@@ -158,7 +158,8 @@ class Qstat {
           show({.user = users_.size() == 1 ? std::optional(users_[0]) : std::nullopt,
                 .queue = queue,
                 .ended_since = with_ended && is_pro() ? std::optional(Time{}) : std::nullopt,
-                .adds_recent = with_ended && !is_pro()}));
+                .adds_recent = with_ended && !is_pro(),
+                .states = states_for_letters(states_)}));
     }
     DROVER_TRY(const auto unknown, ids.empty() ? std::vector<JobId>{} : show({.ids = ids}));
     if (records_) {

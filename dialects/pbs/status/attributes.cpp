@@ -199,6 +199,27 @@ char state_letter(const JobView& job, Variant variant) {
   DROVER_UNREACHABLE();
 }
 
+StateSet states_for_letters(std::string_view letters) {
+  using enum State;
+  // An array that has begun may be in any live state.
+  static constexpr auto kStatesByLetter =
+      std::to_array<std::pair<char, StateSet>>({{'Q', {queued}},
+                                                {'H', {held, waiting}},
+                                                {'W', {waiting}},
+                                                {'R', {running}},
+                                                {'S', {suspended}},
+                                                {'E', {exiting}},
+                                                {'B', kLiveStates},
+                                                {'C', kEndedStates},
+                                                {'F', kEndedStates},
+                                                {'X', kEndedStates}});
+  StateSet states;
+  for (const auto& [letter, meant] : kStatesByLetter) {
+    states = letters.find(letter) == std::string_view::npos ? states : states | meant;
+  }
+  return states;
+}
+
 std::string job_name(const JobView& job) {
   std::string name = job.definition.spec.name;
   std::ranges::replace(name, ' ', '_');

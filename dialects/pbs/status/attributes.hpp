@@ -19,6 +19,8 @@ enum class Variant : uint8_t { torque, pro };
 std::string full_id(const JobId& id, bool is_array, const std::string& server);
 
 char state_letter(const JobView& job, Variant variant = Variant::torque);
+/// The states in which a job can have one of these letters.
+StateSet states_for_letters(std::string_view letters);
 /// The letters of the job's holds, out of u, o and s, or "n" if it has none.
 std::string hold_types(const JobStatus& status);
 std::string job_name(const JobView& job);

@@ -66,6 +66,21 @@ TEST_CASE("members wait for their own counterparts") {
              Contains(R"("succeeded":1)") && Contains(R"("cancelled":3)"));
 }
 
+TEST_CASE("the members behind a cancelled array are skipped together") {
+  const Cluster cluster;
+  cluster.ok("drover submit --hold --array 1-100000 -- true");
+  cluster.ok("drover submit --array 1-100000 --after-ok 1:each -- false");
+  cluster.ok("drover submit --array 1-100000 --after-ok 2:each -- true");
+  cluster.ok("drover release '1[7]'");
+  REQUIRE(cluster.ended("2[7]").at("state") == "failed");
+  cluster.ok("drover cancel 1");
+  CHECK(cluster.ended("2").at("state") == "failed");
+  CHECK_THAT(cluster.ended("3").at("members"), Contains(R"("cancelled":100000)"));
+  CHECK(cluster.ended("2[8]").at("reason") == "dependency");
+  CHECK_THAT(cluster.ok("drover why '2[8]'"), Contains("job 1"));
+  CHECK(std::stoi(cluster.ok("drover events --after 0 | wc -l")) < 100);
+}
+
 TEST_CASE("a clean-up waits for the array behind a merge that will be skipped") {
   const Cluster cluster;
   cluster.ok(

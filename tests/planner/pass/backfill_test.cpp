@@ -142,4 +142,30 @@ TEST_CASE("a job that waits for one with no limit is passed only by jobs of up t
   CHECK(fixture.plan() == Actions{"1@a", "4@a"});
 }
 
+TEST_CASE("the adaptive policy keeps a few cores for jobs that are short or aged") {
+  PlannerFixture fixture({1000}, "policy = \"adaptive\"");
+  fixture.set_demand(demand(1, 998, 10h));
+  REQUIRE(fixture.plan() == Actions{"1@a"});
+  fixture.set_demand(demand(2, 1, 10h));
+  CHECK(fixture.plan().empty());
+  fixture.set_demand(demand(3, 1, 5min));
+  CHECK(fixture.plan() == Actions{"3@a"});
+
+  // With no further event, the planner's own timer starts the long job once it is aged.
+  const Time submitted = fixture.now;
+  Actions actions;
+  while (actions.empty() && fixture.wake != kNever) {
+    fixture.now = fixture.wake;
+    actions = fixture.plan();
+  }
+  CHECK(actions == Actions{"2@a"});
+  CHECK(fixture.now - submitted < 2h);
+}
+
+TEST_CASE("the adaptive policy lets a job have the whole of an idle cluster") {
+  PlannerFixture fixture({1000}, "policy = \"adaptive\"");
+  fixture.set_demand(demand(1, 1000, 10h));
+  CHECK(fixture.plan() == Actions{"1@a"});
+}
+
 }  // namespace drover::test

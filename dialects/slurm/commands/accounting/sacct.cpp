@@ -145,6 +145,15 @@ class AttemptFilter {
 
   [[nodiscard]] Time since() const { return since_; }
 
+  /// The states that a job can be in now, if its latest attempt is to be admitted.
+  [[nodiscard]] StateSet present_states() const {
+    const auto has = [&](std::string_view state) { return std::ranges::count(states_, state) > 0; };
+    if (has("PD")) {
+      return kAllStates;
+    }
+    return states_called(states_) | (has("R") ? kStatesOnNodes | kEndedStates : StateSet{});
+  }
+
   [[nodiscard]] bool admits(const Entry& entry) const {
     const Tres tres = allocated(*entry.row->job);
     const bool is_in_time =
@@ -271,6 +280,7 @@ Result<int> sacct(const Arguments& arguments) {
   }
   DROVER_TRY(const AttemptFilter attempts, AttemptFilter::from(words, jobs, os::now()));
   query.ended_since = attempts.since();
+  query.states = query.needs_earlier_attempts ? kAllStates : attempts.present_states();
 
   DROVER_TRY(Client client, connect());
   report.print_header();

@@ -322,12 +322,12 @@ Result<> update_job(Client& client, const JobId& id, const std::vector<Option>& 
 
 Result<std::vector<JobId>> jobs_called(Client& client, const std::string& name) {
   std::vector<JobId> ids;
-  DROVER_CHECK(for_each_job(client, {.user = cluster_user_name(), .name_part = name},
-                            [&](const JobView& job) {
-                              if (job.definition.spec.name == name) {
-                                ids.push_back(job.id);
-                              }
-                            }));
+  DROVER_CHECK(
+      for_each_job(client, {.user = cluster_user_name(), .names = {name}}, [&](const JobView& job) {
+        if (job.definition.spec.name == name) {
+          ids.push_back(job.id);
+        }
+      }));
   if (ids.empty()) {
     return fail(Fault::unknown_job, "you have no live job called {}", quote(name));
   }

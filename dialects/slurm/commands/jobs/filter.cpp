@@ -102,6 +102,7 @@ Result<JobFilter> JobFilter::from(const ParsedArguments& words) {
   DROVER_TRY(JobFilter filter, of_ids(join(list_in(words, "jobs"), ",")));
   DROVER_TRY(filter.states, parse_states(list_in(words, "states")));
   filter.users = words.has("me") ? Texts{cluster_user_name()} : names_in(words, "users");
+  filter.names_ = names_in(words, "name");
   for (const auto& [option, values_of] : kSources) {
     if (const Texts wanted = names_in(words, option); !wanted.empty()) {
       filter.conditions_.push_back({values_of, {wanted.begin(), wanted.end()}});
@@ -128,7 +129,9 @@ bool JobFilter::admits(const JobView& job) const {
 
 ListJobs JobFilter::query() const {
   return {.ids = targets.ids,
-          .user = users.size() == 1 ? std::optional(users.front()) : std::nullopt};
+          .user = users.size() == 1 ? std::optional(users.front()) : std::nullopt,
+          .states = states_called(states),
+          .names = targets.ids.empty() ? names_ : Texts{}};
 }
 
 }  // namespace drover::frontend::slurm

@@ -48,6 +48,7 @@ class JobFilter {
   };
 
   std::vector<Condition> conditions_;
+  std::vector<std::string> names_;
 };
 
 }  // namespace drover::frontend::slurm

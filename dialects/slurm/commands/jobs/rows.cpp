@@ -163,7 +163,7 @@ class RowBuilder {
     // Members that have not yet run share one row for each state.
     std::map<State, std::pair<JobView, IndexSet>> groups;
     Result<> shown;
-    DROVER_CHECK(for_each_member(*context_.client, array, [&](const JobView& member) {
+    const auto add_member = [&](const JobView& member) {
       if (!shown || !query_->filter.admits(member)) {
         return;
       }
@@ -176,7 +176,8 @@ class RowBuilder {
       } else {
         shown = show_copy(member, std::to_string(member.id.index.value()), false);
       }
-    }));
+    };
+    DROVER_CHECK(for_each_member(*context_.client, array, add_member, query_->wanted_states()));
     DROVER_CHECK(shown);
     for (const auto& [state, group] : groups) {
       const auto& [first, indexes] = group;
@@ -260,6 +261,7 @@ Result<std::vector<JobId>> visit_rows(Client& client, const RowQuery& query,
   ListJobs list = query.filter.query();
   list.ended_since = query.ended_since;
   list.adds_recent = query.adds_recent;
+  list.states = query.wanted_states();
   RowBuilder rows(client, query, visit);
   Result<> added;
   DROVER_TRY(std::vector<JobId> unknown, for_each_job(client, list, [&](JobView& job) {

@@ -59,6 +59,7 @@ struct RowQuery {
   JobFilter filter;
   std::optional<Time> ended_since;  ///< This and `adds_recent` are as in ListJobs.
   bool adds_recent = false;
+  StateSet states = kAllStates;  ///< Jobs in other states need not be read.
   bool groups_members = true;
   bool needs_reasons = false;
   bool needs_parents = false;
@@ -66,6 +67,8 @@ struct RowQuery {
   bool needs_earlier_attempts = false;
   bool insists_on_forecasts = false;
   Units units;
+
+  [[nodiscard]] StateSet wanted_states() const { return states & filter.query().states; }
 };
 
 /// Calls `visit` with each row that the filter admits. Returns the ids in the filter that the

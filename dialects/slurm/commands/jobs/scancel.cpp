@@ -44,7 +44,9 @@ constexpr std::string_view kScancelVariables =
 Result<std::vector<JobId>> choose_jobs(Client& client, const JobFilter& filter,
                                        bool goes_by_member) {
   std::vector<JobId> ids;
-  DROVER_CHECK(for_each_row(client, filter.query(), goes_by_member, [&](const JobView& job) {
+  ListJobs query = filter.query();
+  query.states = query.states & kLiveStates;
+  DROVER_CHECK(for_each_row(client, query, goes_by_member, [&](const JobView& job) {
     if (!has_ended(job.status.state) && filter.admits(job) && filter.targets.names_whole(job)) {
       ids.push_back(job.id);
     }

@@ -79,6 +79,17 @@ SlurmState state_called(std::string_view brief) {
 
 SlurmState state_of(const JobStatus& status) { return state_called(brief_state(status)); }
 
+StateSet states_called(const std::vector<std::string_view>& briefs) {
+  const auto is_named = [&](State state) {
+    return std::ranges::any_of(briefs, [&](std::string_view brief) {
+      return brief == brief_state({.state = state}) ||
+             (state == State::failed && is_one_of(brief, "TO NF OOM")) ||
+             (state == State::cancelled && brief == "DL");
+    });
+  };
+  return briefs.empty() ? kAllStates : StateSet::where(is_named);
+}
+
 SlurmState state_of_earlier(const JobStatus& attempt) {
   const Reason reason = attempt.outcome.reason;
   if (reason == Reason::lost || reason == Reason::node_fault) {

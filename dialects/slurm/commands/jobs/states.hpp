@@ -19,6 +19,8 @@ struct SlurmState {
 };
 
 SlurmState state_of(const JobStatus& status);
+/// Drover's states in which a job can have one of these brief names. No names stand for any state.
+StateSet states_called(const std::vector<std::string_view>& briefs);
 SlurmState state_of(const StepRecord& step);
 /// For an attempt after which its job was queued again.
 SlurmState state_of_earlier(const JobStatus& attempt);

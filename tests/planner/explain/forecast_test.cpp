@@ -1,0 +1,67 @@
+#include "planner/explain/forecast.hpp"
+
+#include <catch2/catch.hpp>
+
+#include "core/base/limits.hpp"
+#include "planner/explain/ranking.hpp"
+#include "tests/planner/fixture.hpp"
+
+namespace drover::test {
+namespace {
+
+constexpr uint32_t kNodeCores = 100;
+constexpr uint64_t kLongQueue = 60'000;
+
+/// The jobs take one core for one, two or three hours, and come from three users.
+Demand job_in_long_queue(uint64_t number) {
+  return demand(number, 1, (1 + (number % 3)) * 1h, 1,
+                std::string(1, static_cast<char>('a' + (number / 3 % 3))));
+}
+
+}  // namespace
+
+TEST_CASE("a sample of a long queue gives a job's place and start to within a twentieth") {
+  const std::string policy = "[priority]\nfairshare = 0";
+  PlannerFixture whole({kNodeCores}, policy);
+  for (uint64_t number = 1; number <= kLongQueue; ++number) {
+    whole.set_demand(job_in_long_queue(number));
+  }
+  const QueueSample sample = whole.planner.sample_queue();
+  CHECK_FALSE(sample.is_whole_queue);
+  CHECK(sample.jobs.size() < limits::kJobsReadInFull);
+
+  const uint64_t watched = GENERATE(1000U, 15'000U, 45'000U, 60'000U);
+  PlannerFixture empty({kNodeCores}, policy);
+  Forecast forecast(std::move(empty.planner), empty.now);
+  const auto add = [&](JobNumber job, uint32_t weight) {
+    Demand asked = job_in_long_queue(value_of(job));
+    asked.since = whole.now;
+    forecast.add_queued(asked, {}, weight);
+    return asked;
+  };
+  for (const auto& [job, weight] : sample.jobs) {
+    add(job, weight);
+  }
+  const Demand own = add(JobNumber{watched}, 1);
+  forecast.begin(own.job, 0);
+  CHECK(static_cast<double>(count_starts_ahead(forecast.planner().state(), own) + kNodeCores) ==
+        Approx(watched).epsilon(0.05));
+  const Forecast::Start start = forecast.run();
+  CHECK(std::chrono::duration<double, std::ratio<3600>>(start.time.value() - whole.now).count() ==
+        Approx(2.0 * static_cast<double>(watched) / kNodeCores).epsilon(0.05).margin(2));
+  CHECK(start.is_estimate == (watched > limits::kJobsReadInFull));
+}
+
+TEST_CASE("a sample of a short queue has each job once") {
+  PlannerFixture fixture({1});
+  for (uint64_t number = 1; number <= 50; ++number) {
+    fixture.set_demand(job_in_long_queue(number));
+  }
+  fixture.plan();
+  const QueueSample sample = fixture.planner.sample_queue();
+  CHECK(sample.is_whole_queue);
+  CHECK(sample.jobs.size() == 49);
+  CHECK(std::ranges::all_of(sample.jobs, [](const SampledJob& one) { return one.weight == 1; }));
+}
+
+}  // namespace drover::test
