@@ -106,7 +106,7 @@ class Job {
   /// Applies `edit` to the status that find() returns, if there is one, and adds the change to the
   /// step's commit.
   template <class Edit>
-  void change(Index index, Step& step, Edit edit);
+  void change(Index index, Step& step, const Edit& edit);
   [[nodiscard]] Time eligible_since() const {
     return status_.queued_since.value_or(definition_.submitted);
   }

@@ -45,7 +45,7 @@ struct Job::Step {
 };
 
 template <class Edit>
-void Job::change(Index index, Step& step, Edit edit) {
+void Job::change(Index index, Step& step, const Edit& edit) {
   JobStatus* job = find(index);
   if (job == nullptr) {
     return;

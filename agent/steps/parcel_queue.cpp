@@ -9,7 +9,9 @@ namespace drover {
 DROVER_WIRE_TYPE(steps::TunnelCall);
 DROVER_WIRE_TYPE(steps::TunnelReply);
 
-namespace steps {
+}  // namespace drover
+
+namespace drover::steps {
 
 Parcel ParcelQueue::parcel() const {
   constexpr Bytes kFull = kibibytes(256);
@@ -35,5 +37,4 @@ std::vector<Segment> ParcelQueue::receive(Parcel parcel) {
   return fresh;
 }
 
-}  // namespace steps
-}  // namespace drover
+}  // namespace drover::steps

@@ -39,6 +39,7 @@ void StepCoordinator::with_step(uint32_t number, Moment now, Act act) {
 template <class Act>
 void StepCoordinator::with_each_step(Moment now, Act act) {
   std::vector<uint32_t> numbers;
+  numbers.reserve(steps_.size());
   for (const auto& [number, step] : steps_) {
     numbers.push_back(number);
   }

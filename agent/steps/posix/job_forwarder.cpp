@@ -37,7 +37,7 @@ class JobForwarder {
     }
     while (true) {
       if (auto response = end ? client_.take(*end) : std::nullopt) {
-        return Client::expect<Done>(std::move(*response)).map([](Done /*done*/) {});
+        return Client::expect<Done>(std::move(*response)).map([](const Done& /*done*/) {});
       }
       parent.read();
       if (parent.is_closed()) {

@@ -2,6 +2,7 @@
 
 #include <sys/epoll.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <vector>
 
@@ -30,9 +31,9 @@ class Poller {
   [[nodiscard]] std::vector<uint64_t> ready() const {
     std::vector<epoll_event> events(64);
     const int count = ::epoll_wait(epoll_.get(), events.data(), static_cast<int>(events.size()), 0);
-    std::vector<uint64_t> keys;
-    for (int i = 0; i < count; ++i) {
-      keys.push_back(uint64_t{events[static_cast<size_t>(i)].data.u64});
+    std::vector<uint64_t> keys(static_cast<size_t>(std::max(count, 0)));
+    for (size_t i = 0; i < keys.size(); ++i) {
+      keys[i] = events[i].data.u64;
     }
     return keys;
   }

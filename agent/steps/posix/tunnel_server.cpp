@@ -194,7 +194,8 @@ void TunnelServer::on_time(Duration elapsed) {
   }
   for (auto next = sessions_.begin(); next != sessions_.end();) {
     auto& [key, session] = *next++;
-    if (session.node.empty() && (session.silence += elapsed) > setup_->patience) {
+    session.silence += session.node.empty() ? elapsed : Duration(0);
+    if (session.node.empty() && session.silence > setup_->patience) {
       close_session(key);
     }
   }
