@@ -42,6 +42,19 @@ seconds() { printf '%d.%06d' $(($1 / 1000000)) $(($1 % 1000000)); }
 # Prints the median of the numbers on the standard input, or the lower of the two in the middle.
 median() { sort -g | awk '{value[NR] = $1} END {print value[int((NR + 1) / 2)]}'; }
 
+median_in() { awk -F '\t' -v name="$2" '$1 == name {print $2}' "$1" | median; }
+
+# print_medians DIR TITLE=NAME TITLE=NAME prints a table with a column for each DIR/NAME.figures. A
+# line of such a file has a figure's name, a tab, and one round's value.
+print_medians() {
+  local name left=$1/${2##*=}.figures right=$1/${3##*=}.figures
+  echo "| Work | ${2%=*} | ${3%=*} |"
+  echo "|---|--:|--:|"
+  while read -r name; do
+    echo "| $name | $(median_in "$left" "$name") | $(median_in "$right" "$name") |"
+  done < <(awk -F '\t' '!seen[$1]++ {print $1}' "$left")
+}
+
 # The path goes unquoted into the peers' configuration files.
 check_scratch() {
   [[ $1 =~ ^[[:alnum:]/._+-]+$ ]] || die "SCRATCH_DIR may hold only letters, digits and /._+-"
