@@ -150,28 +150,30 @@ Result<Exit> fetch(const JobId& id, const std::optional<std::string>& folder, Fo
 Result<Exit> confirm_delivery(const JobId& id, Format format) {
   DROVER_TRY(Client client, connect());
   DROVER_TRY(JobView job, find_job(client, id));
-  std::vector<Control> controls;
+  std::vector<JobId> awaited;
   DROVER_CHECK(for_each_member(client, job, [&](const JobView& one) {
     if (one.status.awaits_delivery) {
-      controls.push_back({.action = Action::collect, .job = one.id, .is_delivered = true});
+      awaited.push_back(one.id);
     }
   }));
-  if (controls.empty()) {
+  if (awaited.empty()) {
     return fail(Fault::wrong_state, "job {} is not waiting for its output to be delivered",
                 to_string(id));
   }
   json::List list;
   Exit exit = Exit::success;
-  DROVER_CHECK(control_jobs(client, controls, [&](const Control& one, const Result<Done>& done) {
-    exit = done ? exit : Exit::failure;
-    if (format == Format::json) {
-      list.add(json::change(one.job, done ? nullptr : &done.error()));
-    } else if (done) {
-      print(fmt::format("The output of job {} now counts as delivered.\n", to_string(one.job)));
-    } else {
-      report(done.error().message);
-    }
-  }));
+  const Control collect{.action = Action::collect, .is_delivered = true};
+  DROVER_CHECK(
+      control_jobs(client, collect, awaited, [&](const JobId& one, const Result<Done>& done) {
+        exit = done ? exit : Exit::failure;
+        if (format == Format::json) {
+          list.add(json::change(one, done ? nullptr : &done.error()));
+        } else if (done) {
+          print(fmt::format("The output of job {} now counts as delivered.\n", to_string(one)));
+        } else {
+          report(done.error().message);
+        }
+      }));
   if (format == Format::json) {
     list.close();
   }

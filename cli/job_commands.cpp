@@ -170,30 +170,26 @@ Result<Exit> control(const Control& change, const std::vector<JobId>& ids, Forma
     // is about to be cancelled or held.
     std::ranges::sort(targets, std::greater{});
   }
-  std::vector<Control> controls;
-  controls.reserve(targets.size());
-  for (const JobId& id : targets) {
-    controls.emplace_back(change).job = id;
-  }
 
   json::List list;
   size_t changed = 0;
   Exit exit = Exit::success;
-  DROVER_CHECK(control_jobs(client, controls, [&](const Control& sent, const Result<Done>& reply) {
-    if (!reply && ids.empty() && reply.error().fault == Fault::wrong_state) {
-      return;
-    }
-    if (format == Format::json) {
-      list.add(json::change(sent.job, reply ? nullptr : &reply.error()));
-    } else if (!reply) {
-      report(reply.error().message);
-    }
-    if (reply && !reply->note.empty()) {
-      warn("one hold is released, but " + reply->note);
-    }
-    changed += reply ? 1 : 0;
-    exit = reply ? exit : Exit::failure;
-  }));
+  DROVER_CHECK(
+      control_jobs(client, change, targets, [&](const JobId& id, const Result<Done>& reply) {
+        if (!reply && ids.empty() && reply.error().fault == Fault::wrong_state) {
+          return;
+        }
+        if (format == Format::json) {
+          list.add(json::change(id, reply ? nullptr : &reply.error()));
+        } else if (!reply) {
+          report(reply.error().message);
+        }
+        if (reply && !reply->note.empty()) {
+          warn("one hold is released, but " + reply->note);
+        }
+        changed += reply ? 1 : 0;
+        exit = reply ? exit : Exit::failure;
+      }));
   if (format == Format::json) {
     list.close();
   } else if (changed > 0 || exit == Exit::success) {

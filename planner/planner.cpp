@@ -60,6 +60,16 @@ Planner::Planner(Planner&& other) noexcept = default;
 Planner& Planner::operator=(Planner&& other) noexcept = default;
 Planner::~Planner() = default;
 
+void Planner::allow_launching_ahead() {
+  may_launch_ahead_ = true;
+  state_->chains.set_patience(state_->policy.launch_ahead);
+}
+
+Run* Planner::head_before(AllocationId follower) {
+  const std::optional<AllocationId> head = state_->chains.head_before(follower);
+  return head ? state_->runs.find(*head) : nullptr;
+}
+
 void Planner::load_history(const UsageHistory& history, Time now) {
   state_->now = now;
   imported_until_ = std::max(imported_until_, history.recounted_until);
@@ -73,12 +83,23 @@ void Planner::load_history(const UsageHistory& history, Time now) {
 
 void Planner::restore(const Demand& job, const JobStatus& attempt, Time now) {
   const Allocation& allocation = attempt.allocation.value();
+  if (const auto head =
+          allocation.chain ? state_->chains.head_of_chain(*allocation.chain) : std::nullopt) {
+    state_->chains.add_follower(
+        *state_->runs.find(*head),
+        {allocation.id, job.job, job.since, allocation.time_limit.value_or(kNoTimeLimit)});
+    return;
+  }
   const PreemptionRequest preemption = attempt.preemption.value_or(PreemptionRequest{});
   Run run{.id = allocation.id,
           .holder = planned_job_of(job, *state_),
           .start = attempt.started.value(),
           .may_extend = job.needs.may_extend && preemption.eviction == Eviction::none,
-          .makes_way = allocation.makes_way};
+          .makes_way = allocation.makes_way,
+          .chain = allocation.chain};
+  if (run.chain) {
+    state_->chains.add(run, false);  // The order of a chain is not stored, so it cannot grow.
+  }
   const Duration limit = run.holder.needs.time_limit = allocation.time_limit.value_or(kNoTimeLimit);
   run.end = claim_end(run.start + attempt.suspended_for, limit);
   if (attempt.state == State::suspended) {
@@ -124,6 +145,9 @@ void Planner::update(const NodeAvailability& availability, Time now) {
         state.cancel_start(*run);
       }
     }
+    for (const Run* run : state.runs.on_node(node)) {
+      state.chains.close(run->chain.value_or(run->id));
+    }
     state.has_freed_resources = true;
   }
   const bool has_new_users = !state.cluster.calendar().knows_users_of(is);
@@ -139,14 +163,26 @@ void Planner::release(const Release& release, Time now) {
   PlannerState& state = *state_;
   state.now = now;
   Run* run = state.runs.find(release.allocation);
+  const auto learn = [&](const PlannedJob& holder) {
+    if (release.ran) {
+      state.predictor.learn_run(holder.association->who->user, holder.needs, *release.ran);
+      state.pending.update_guesses(*holder.association, holder.needs);
+      state.chains.learn_run(holder, *release.ran, now);
+    }
+  };
   if (run == nullptr) {
+    if (Run* head = head_before(release.allocation)) {
+      learn(head->holder);
+      state.chains.remove(*head, release.allocation, release.ran.has_value());
+    }
     return;
   }
   state.has_freed_resources = state.has_freed_resources || now < run->end;
   if (release.node) {
     const size_t node = state.cluster.node_named(*release.node);
     if (const auto placement = std::ranges::find(run->placements, node, &NodePlacement::node);
-        placement != run->placements.end() && release.ended && !run->is_suspended()) {
+        placement != run->placements.end() && release.ended && !run->is_suspended() &&
+        run->followers.empty()) {
       Load load;
       load.add(placement->resources);
       state.associations.refund(*run->holder.association, load,
@@ -157,11 +193,11 @@ void Planner::release(const Release& release, Time now) {
       return;
     }
   }
-  if (const PlannedJob& holder = run->holder; release.ran) {
-    state.predictor.learn_run(holder.association->who->user, holder.needs, *release.ran);
-    state.pending.update_guesses(*holder.association, holder.needs);
+  learn(run->holder);
+  if (run->chain) {
+    state.chains.remove(*run, run->id, release.ran.has_value());
   }
-  state.runs.remove(*run, now);
+  state.end_run(*run);
 }
 
 void Planner::on_suspended(AllocationId allocation, Time now) {
@@ -171,6 +207,10 @@ void Planner::on_suspended(AllocationId allocation, Time now) {
 }
 
 void Planner::retime(const TimeLimitChange& change, Time now) {
+  if (Run* head = head_before(change.allocation)) {
+    std::ranges::find(head->followers, change.allocation, &Follower::id)->time_limit =
+        change.time_limit;
+  }
   Run* run = state_->runs.find(change.allocation);
   if (run == nullptr || run->phase == Run::Phase::leaving) {
     return;
@@ -239,12 +279,16 @@ void Planner::reconfigure(Policy policy, std::vector<Reservation> bookings, Time
   PlannerState& state = *state_;
   state.now = now;
   state.last_allocation = old->last_allocation;
+  state.chains.set_patience(may_launch_ahead_ ? state.policy.launch_ahead : std::nullopt);
   load_history({old->associations.all(now)}, now);
   for (size_t node = 0; node < old->cluster.nodes().size(); ++node) {
     state.cluster.update({old->cluster.nodes()[node], old->cluster.incarnation(node)});
   }
   for (Run run : old->runs.all() | std::views::values) {
     run.holder = planned_job_of(run.holder.demand(0), state);
+    if (run.chain) {
+      state.chains.add(run, false);
+    }
     state.runs.add(std::move(run), now);
   }
   for (const Demand& demand : demands) {

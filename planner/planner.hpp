@@ -10,6 +10,7 @@
 namespace drover {
 
 struct PlannerState;
+struct Run;
 
 /// Decides which jobs start, on which nodes, and which are preempted. It owns every allocation.
 ///
@@ -24,6 +25,10 @@ class Planner {
   Planner(Planner&& other) noexcept;
   Planner& operator=(Planner&& other) noexcept;
   ~Planner();
+
+  /// Lets short jobs be launched ahead, as far as the policy allows. Forecasts and replays have no
+  /// delay for that to hide, and leave it off.
+  void allow_launching_ahead();
 
   /// Loads saved fairshare usage and run times. Call it before any job is restored.
   void load_history(const UsageHistory& history, Time now);
@@ -69,11 +74,15 @@ class Planner {
   PlannerState& state() { return *state_; }
 
  private:
+  /// Returns the run that the allocation follows, or null if it is no follower.
+  Run* head_before(AllocationId follower);
+
   std::unique_ptr<PlannerState> state_;
   std::vector<Reservation> bookings_;
   /// The latest end of any imported job.
   std::optional<Time> imported_until_;
   bool has_imported_ = false;
+  bool may_launch_ahead_ = false;
 };
 
 }  // namespace drover

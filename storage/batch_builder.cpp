@@ -223,7 +223,11 @@ void BatchBuilder::add(const Receipt& receipt, Time now) {
   batch_.put(key, to_record(receipt.response.bytes));
   add_for_expiry(Key(Table::receipts_by_age).add(now).add(caller.user).add(caller.key),
                  to_record(key.bytes()));
-  if (std::optional<AuditEntry> audit_entry = caller.audit_entry) {
+  add_audit_entry(receipt, now);
+}
+
+void BatchBuilder::add_audit_entry(const Receipt& receipt, Time now) {
+  if (std::optional<AuditEntry> audit_entry = receipt.caller.audit_entry) {
     const Response response = receipt.response.unpack().value();
     if (const auto* error = std::get_if<Error>(&response)) {
       audit_entry->failure = error->message;

@@ -59,6 +59,8 @@ class BatchBuilder {
   void add(const UserRecord& user);
   void add(const KnownAccount& account);
   void add(const Receipt& receipt, Time now);
+  /// Adds only the receipt's entry for the audit log, if it has one.
+  void add_audit_entry(const Receipt& receipt, Time now);
   void add(const NodeRecord& node);
   void add(const Event& event);
   /// Adds the entries by which the job is found by its name, its queue and its states.

@@ -39,6 +39,27 @@ class LiveJobDecoder {
   RepeatDecoder<JobStatus> status_;
 };
 
+/// Visits the first `count` live members that pass the test. A plain job is its own only member.
+void visit_first(const Reader& reader, JobNumber job, const JobStatus& status, int64_t count,
+                 bool (*test)(const JobStatus&),
+                 const std::function<void(const JobId&, const JobStatus&)>& visit) {
+  if (count == 0) {
+    return;
+  }
+  if (!status.array) {
+    visit({job}, status);
+    return;
+  }
+  reader.for_each_member(job, JobReader::Members::live, 0,
+                         [&](MemberIndex index, const JobStatus& member) {
+                           if (test(member)) {
+                             visit({job, index}, member);
+                             --count;
+                           }
+                           return count > 0;
+                         });
+}
+
 }  // namespace
 
 template <class T>
@@ -295,21 +316,17 @@ std::vector<JobNumber> Reader::spread_of_live_jobs(size_t most) const {
 void Reader::for_each_attempt(
     JobNumber job, const JobStatus& status,
     const std::function<void(const JobId&, const JobStatus&)>& visit) const {
-  if (!is_on_node(status.state)) {
-    return;
-  }
-  if (!status.array) {
-    visit({job}, status);
-    return;
-  }
-  int64_t remaining = status.state_counts().on_nodes();
-  for_each_member(job, Members::live, 0, [&](MemberIndex index, const JobStatus& member) {
-    if (is_on_node(member.state)) {
-      visit({job, index}, member);
-      --remaining;
-    }
-    return remaining > 0;
-  });
+  visit_first(
+      *this, job, status, status.state_counts().on_nodes(),
+      [](const JobStatus& member) { return is_on_node(member.state); }, visit);
+}
+
+void Reader::for_each_launched_ahead(
+    JobNumber job, const JobStatus& status,
+    const std::function<void(const JobId&, const JobStatus&)>& visit) const {
+  visit_first(
+      *this, job, status, status.launched_ahead(),
+      [](const JobStatus& member) { return member.ahead.has_value(); }, visit);
 }
 
 void Reader::for_each_running(

@@ -82,6 +82,10 @@ class Reader final : public JobReader {
   /// Visits the job if it is on a node or, for an array, each member that is.
   void for_each_attempt(JobNumber job, const JobStatus& status,
                         const std::function<void(const JobId&, const JobStatus&)>& visit) const;
+  /// Visits the job, or each of its members, if it is queued and has been launched ahead.
+  void for_each_launched_ahead(
+      JobNumber job, const JobStatus& status,
+      const std::function<void(const JobId&, const JobStatus&)>& visit) const;
   /// Visits every job and member that is on a node.
   void for_each_running(const std::function<void(const JobId&, const JobStatus&)>& visit) const;
 

@@ -31,10 +31,9 @@ StoreMeta skip_lost_numbers(StoreMeta meta, uint64_t job_gap, Time now) {
 }
 
 void clear_incarnations(JobStatus& attempt) {
-  if (attempt.allocation) {
-    for (NodeShare& share : attempt.allocation->shares) {
-      share.incarnation = {};
-    }
+  Allocation& allocation = attempt.ahead ? attempt.ahead->allocation : attempt.allocation.value();
+  for (NodeShare& share : allocation.shares) {
+    share.incarnation = {};
   }
 }
 
@@ -64,9 +63,13 @@ Result<StoreMeta> prepare_restored(Store& store, const RestoreOrder& order, Time
   // All tokens go, because some may have been revoked after the backup.
   builder.add(TokenChange{.removed = reader.tokens(std::nullopt)});
   builder.add(AuditEntry{order.user, order.host, "restore a backup"}, now);
-  reader.for_each_running([&](const JobId& id, JobStatus attempt) {
+  const auto detach = [&](const JobId& id, JobStatus attempt) {
     clear_incarnations(attempt);
     builder.batch().put(keys::status(id, false), to_record(attempt));
+  };
+  reader.for_each_live_job([&](const JobDefinition& job, const JobStatus& status) {
+    reader.for_each_attempt(job.number, status, detach);
+    reader.for_each_launched_ahead(job.number, status, detach);
   });
   return store.commit(builder.close_batch()).map([&] { return meta; });
 }

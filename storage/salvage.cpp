@@ -27,6 +27,7 @@ auto unless_damaged(Read read) -> decltype(read()) {
 }
 
 void hold(JobStatus& job, const JobStatus& array) {
+  lifecycle::start_launched(job);  // Its node may have started it.
   lifecycle::add_system_hold(job, SystemHold::may_have_run);
   if (is_on_node(job.state)) {
     clear_incarnations(job);
@@ -198,6 +199,7 @@ class Salvage {
       hold(status, status);
     }
     if (is_live && status.array) {
+      status.array->launched_ahead = 0;
       summarise_array(status, job.spec, now_);
     }
     return true;

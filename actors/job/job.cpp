@@ -15,16 +15,18 @@ namespace {
 /// How many attempts could start now, within an array's limit on running members.
 uint32_t startable(const JobSpec& spec, const JobStatus& status) {
   const StateCounts state_counts = status.state_counts();
-  int64_t starts = state_counts[State::queued];
+  int64_t starts = state_counts[State::queued] - status.launched_ahead();
   if (spec.array && spec.array->max_running) {
-    starts = std::min(starts, *spec.array->max_running - state_counts.on_nodes());
+    starts = std::min(starts,
+                      *spec.array->max_running - state_counts.on_nodes() - status.launched_ahead());
   }
   return static_cast<uint32_t>(std::max<int64_t>(starts, 0));
 }
 
 /// An array's members share one definition, so it changes its queue only while none is on a node.
 bool may_move(const JobSpec& spec, const JobStatus& status) {
-  return !spec.other_queues.empty() && status.state_counts().on_nodes() == 0;
+  return !spec.other_queues.empty() &&
+         status.state_counts().on_nodes() + status.launched_ahead() == 0;
 }
 
 /// `choice` is the JobSpec itself, or one of its other queues.
@@ -82,13 +84,30 @@ bool Job::is_active() const {
   // Loading an array means reading all its members' records, so one that has any stays in memory.
   const bool has_members = status_.array && status_.array->touched.total() > 0;
   return pending_alterations_ > 0 || !deferred_.empty() || is_on_node(status_.state) ||
-         (has_members && !has_ended(status_.state));
+         status_.ahead || (has_members && !has_ended(status_.state));
 }
 
 void Job::handle(const JobMessage& message, Time now, Outbox& out) {
-  if (defer(message, out)) {
+  if (defer(message, out) || postpone(message, now, out)) {
     return;
   }
+  const std::optional<LaunchOutcome> start = start_implied_by(message);
+  if (start) {
+    take_step(*start, now, out);
+  }
+  if (const auto* report = std::get_if<NodeReport>(&message);
+      start && report != nullptr && report->result.outcome.reason == Reason::lost) {
+    // Most likely it never ran, so it does not count as one of the job's losses.
+    NodeReport requeue = *report;
+    requeue.result.outcome.reason = Reason::requeued;
+    take_step(requeue, now, out);
+  } else {
+    take_step(message, now, out);
+  }
+  handle_postponed(now, out);
+}
+
+void Job::take_step(const JobMessage& message, Time now, Outbox& out) {
   const JobStatus before = status_;
   Step step{.now = now, .commit = {.who = definition_.spec.credentials(definition_.owner)}};
   std::visit([&](const auto& held) { on(held, step); }, message);
@@ -134,7 +153,11 @@ void Job::handle_unknown(const JobMessage& message, Outbox& out) {
   } else if (const auto* settlement = std::get_if<Settlement>(&message)) {
     out.answer(settlement->caller.request, unknown_job(settlement->attempt.job).value());
   } else if (const auto* command = std::get_if<JobCommand>(&message)) {
-    out.answer(command->caller.request, unknown_job(command->control.job).value());
+    const Error unknown = unknown_job(command->control.job).value();
+    // The journal gathers the answers to the parts of a request.
+    command->caller.part
+        ? out.to_journal(Receipt{command->caller, pack(Response(unknown))}, kAtOnce)
+        : out.answer(command->caller.request, unknown);
   }
 }
 
@@ -219,7 +242,7 @@ void Job::publish(const JobStatus& before, Step& step, Outbox& out) {
                                   status_.boost != before.boost ||
                                   status_.raised_limit != before.raised_limit ||
                                   may_move(spec, status_) != may_move(spec, before);
-  if (pending_alterations_ == 0 && (step.was_offered ? starts == 0 : has_demand_changed)) {
+  if (!is_being_changed() && (step.was_offered ? starts == 0 : has_demand_changed)) {
     out.to_planner(Demands{{demand_of(definition_, status_)}}, kAtOnce);
   }
   for (const PlannerMessage& message : step.to_planner) {
@@ -241,10 +264,10 @@ void Job::on(const Offer& offer, Step& step) {
   step.was_offered = !offer.forced_by;
   Index index = offer.forced_by ? offer.forced_by->control.job.index : std::nullopt;
   // The timer for this may be late, or the job may have been queued again since it ran out.
-  if (definition_.spec.start_before.value_or(kNever) <= step.now && !has_ended(status_.state)) {
+  if (is_too_late(step.now)) {
     cancel_for_late_start(step);
   }
-  bool may_start = pending_alterations_ == 0 && startable(definition_.spec, status_) > 0;
+  bool may_start = !is_being_changed() && startable(definition_.spec, status_) > 0;
   if (offer.forced_by) {
     const Result<> ready = check_is_queued(offer.forced_by->control.job);
     may_start = ready && pending_alterations_ == 0;
@@ -257,6 +280,10 @@ void Job::on(const Offer& offer, Step& step) {
     step.to_planner.emplace_back(Release{offer.allocation.id});
     return;
   }
+  if (offer.allocation.chain) {
+    launch_ahead(index, offer, step);
+    return;
+  }
   change(index, step, [&](JobStatus& job) {
     lifecycle::start(job, offer.allocation, step.now);
     for (size_t position = 0; position < offer.allocation.shares.size(); ++position) {
@@ -265,6 +292,10 @@ void Job::on(const Offer& offer, Step& step) {
           launch_of({definition_.number, index}, definition_.owner, job, position));
     }
   });
+}
+
+bool Job::is_too_late(Time now) const {
+  return definition_.spec.start_before.value_or(kNever) <= now && !has_ended(status_.state);
 }
 
 void Job::on(const Preempt& order, Step& step) {
@@ -438,7 +469,11 @@ Launch launch_of(const JobId& id, const std::string& owner, const JobStatus& sta
   for (const NodeShare& share : shares) {
     node_role.slots += share.slots;
   }
-  return {{id, status.attempts}, owner, std::move(node_role)};
+  Launch launch{{id, status.attempts}, owner, std::move(node_role)};
+  if (const std::optional<AllocationId> chain = status.allocation->chain) {
+    launch.link = ChainLink{*chain, status.allocation->id};
+  }
+  return launch;
 }
 
 std::optional<PreemptOrder> preempt_order_of(const JobId& id, const JobStatus& status) {

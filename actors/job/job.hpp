@@ -56,6 +56,26 @@ class Job {
   void on(const StartTimeReached& reached, Step& step);
   void on(const DependenciesMet& met, Step& step);
   void on(const DependencyImpossible& impossible, Step& step);
+  void on(const LaunchOutcome& outcome, Step& step);
+
+  /// Handles one message in one commit.
+  void take_step(const JobMessage& message, Time now, Outbox& out);
+  /// Sends the attempt to its node, but leaves the job queued until the node has started it.
+  void launch_ahead(Index index, const Offer& offer, Step& step);
+  /// Keeps a message that could change a queued job, while some launch has been sent ahead, and
+  /// recalls those launches. So no other part of the class meets a job that may or may not run.
+  bool postpone(const JobMessage& message, Time now, Outbox& out);
+  void handle_postponed(Time now, Outbox& out);
+  /// The launch that was sent ahead, if the message is about it and takes its start for granted.
+  [[nodiscard]] std::optional<LaunchOutcome> start_implied_by(const JobMessage& message) const;
+  /// The status of the job or member, if it has been launched ahead.
+  [[nodiscard]] const JobStatus* find_launched_ahead(Index index) const;
+  [[nodiscard]] std::vector<Index> launched_ahead() const;
+  /// Whether the job must take no offer, and so asks for none.
+  [[nodiscard]] bool is_being_changed() const {
+    return pending_alterations_ > 0 || !postponed_.empty();
+  }
+  [[nodiscard]] bool is_too_late(Time now) const;
 
   /// Keeps the message for the next ReportsDue, if it is from one node of a wide attempt. Each
   /// commit holds all of an attempt's shares, so one for each node would cost their square.
@@ -127,6 +147,7 @@ class Job {
   /// it again after a restart.
   std::map<AttemptId, std::set<std::string>> ready_nodes_;
   std::vector<std::variant<NodeReport, NodeReady>> deferred_;
+  std::vector<JobMessage> postponed_;
   /// The alterations for which no AlterationCommitted has come yet. Nodes read the definition from
   /// the store, so the job must not start while there are any.
   uint32_t pending_alterations_ = 0;

@@ -290,7 +290,7 @@ void Job::move_for(const Offer& offer, Step& step) {
   // The planner has dropped the job's whole demand for the sake of this offer.
   step.has_new_demand = true;
   const Demand demand = demand_of(definition_, status_);
-  if (pending_alterations_ > 0 || demand.starts == 0 ||
+  if (is_being_changed() || demand.starts == 0 ||
       std::ranges::none_of(demand.elsewhere, [&](const DemandElsewhere& other) {
         return other.who.queue == offer.other_queue;
       })) {

@@ -29,7 +29,7 @@ void absorb(Outcome& array, MemberIndex index, const JobStatus& member) {
 Members::Members(const JobReader& reader, JobNumber array, const ArrayTally& tally) {
   reader.for_each_member(array, JobReader::Members::live, 0, [&](MemberIndex index, JobStatus job) {
     if (job.state == State::queued) {
-      queued_.insert(index);
+      (job.ahead ? launched_ahead_ : queued_).insert(index);
     }
     if (is_on_node(job.state)) {
       on_nodes_[job.allocation.value().id] = index;
@@ -73,11 +73,12 @@ void Members::account(MemberIndex index, State was, bool had_started, JobStatus&
   ++tally.touched[member.state];
   tally.started += !had_started && member.has_started() ? 1 : 0;
   array.started = array.started ? array.started : member.started;
+  queued_.erase(index);
+  launched_ahead_.erase(index);
   if (member.state == State::queued) {
-    queued_.insert(index);
-  } else {
-    queued_.erase(index);
+    (member.ahead ? launched_ahead_ : queued_).insert(index);
   }
+  tally.launched_ahead = static_cast<uint32_t>(launched_ahead_.size());
   if (is_on_node(member.state)) {
     on_nodes_[member.allocation.value().id] = index;
   } else if (is_on_node(was)) {

@@ -28,6 +28,7 @@ class Members {
                                                          const ArrayTally& tally) const;
   [[nodiscard]] std::vector<MemberIndex> live() const;
   [[nodiscard]] std::vector<MemberIndex> on_nodes() const;
+  [[nodiscard]] const std::set<MemberIndex>& launched_ahead() const { return launched_ahead_; }
   /// Returns null unless the member is live and has been touched.
   [[nodiscard]] const JobStatus* touched(MemberIndex index) const;
   /// The state of a member, which stays untouched. There is none if the member was touched and has
@@ -38,7 +39,8 @@ class Members {
 
  private:
   std::map<MemberIndex, JobStatus> live_;
-  std::set<MemberIndex> queued_;
+  std::set<MemberIndex> queued_;  ///< Without those that have been launched ahead.
+  std::set<MemberIndex> launched_ahead_;
   std::map<AllocationId, MemberIndex> on_nodes_;
   /// Every member below the tally's frontier has been touched. These are the touched ones above it.
   std::set<MemberIndex> touched_past_frontier_;

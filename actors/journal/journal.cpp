@@ -91,7 +91,30 @@ void Journal::add(ReservationsCommit commit, Time now) {
   add(std::move(commit.receipt), now);
 }
 
+std::optional<Refusals> Journal::add_part(Receipt& receipt, Time now) {
+  const RequestId request = receipt.caller.request;
+  const auto [position, count] = receipt.caller.part.value();
+  builder_.add_audit_entry(receipt, now);
+  receipt.caller.audit_entry.reset();
+  Parts& parts = parts_by_request_[request];
+  if (Response response = receipt.response.unpack().value();
+      auto* error = std::get_if<Error>(&response)) {
+    parts.refusals.refusals.push_back({position, std::move(*error)});
+  }
+  if (++parts.answered < count) {
+    return std::nullopt;
+  }
+  return std::move(parts_by_request_.extract(request).mapped().refusals);
+}
+
 void Journal::add(Receipt receipt, Time now) {
+  if (receipt.caller.part) {
+    std::optional<Refusals> whole = add_part(receipt, now);
+    if (!whole) {
+      return;
+    }
+    receipt.response = pack(Response(std::move(*whole)));
+  }
   builder_.add(receipt, now);
   deferred_.to_gateway.emplace_back(Answer{receipt.caller.request, std::move(receipt.response)});
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <unordered_map>
 #include <utility>
 
 #include "actors/journal/deferred_messages.hpp"
@@ -46,12 +47,20 @@ class Journal {
   void on_tick(const Tick& tick, Time now, Outbox& out);
 
  private:
+  struct Parts {
+    uint32_t answered = 0;
+    Refusals refusals;
+  };
+
+  /// Returns the answer to the whole request, if this was the last of its parts.
+  std::optional<Refusals> add_part(Receipt& receipt, Time now);
   void schedule_sweep(Time due, Time now, Outbox& out);
 
   Store* store_;
   BatchBuilder builder_;
   Retention retention_;
   DeferredMessages deferred_;
+  std::unordered_map<RequestId, Parts> parts_by_request_;
   bool has_failed_ = false;
   /// It starts at zero, which is the time of the Tick that asks for the first sweep.
   Time next_sweep_;

@@ -208,6 +208,12 @@ void Node::publish(Outbox& out, std::optional<Receipt> receipt) {
   } else {
     record_.state = suspected ? NodeState::suspect : NodeState::up;
   }
+  // This also settles the launches whose outcomes were lost with a connection.
+  for (const auto& [id, attempt] : attempts_) {
+    if (attempt.is_ahead && attempt.is_with_agent && !attempt.is_reported) {
+      recall(attempt, out);
+    }
+  }
   out.to_journal(NodeCommit{record_, std::move(receipt)}, kAtOnce);
   out.to_planner(NodeAvailability{record_.without_unknown_attempts(), incarnation_}, kAtOnce);
 }

@@ -50,6 +50,7 @@ class Node {
     bool is_written_off = false;
     bool has_begun = false;         ///< Its script has been seen to run.
     bool is_start_watched = false;  ///< Its job wants to hear when the script runs.
+    bool is_ahead = false;  ///< It is in a chain, and its job may not know yet if it has started.
   };
 
   void on(const AgentJoined& joined, Outbox& out);
@@ -71,6 +72,17 @@ class Node {
   void on(const AccountRetry& retry, Outbox& out);
   void on(const AccountVerdict& verdict, Outbox& out);
   void on(const NodeCommand& command, Outbox& out);
+  void on(const LaunchOutcome& outcome, Outbox& out);
+  void on(const RecallOrder& recall, Outbox& out);
+  void on(const RecallOverdue& overdue, Outbox& out);
+
+  /// Sends a new launch in a chain to the agent or, if that cannot be done now, gives it back.
+  void launch_in_chain(Attempt& attempt, Outbox& out);
+  /// Asks the agent whether it has started the launch, and to give it back if it has not.
+  void recall(const Attempt& attempt, Outbox& out) const;
+  void leave_chain(const Attempt& attempt);
+  /// Returns null unless the attempt has this allocation, and has not been reported.
+  Attempt* find_in_chain(const AttemptId& id, AllocationId allocation);
 
   void keep_unknown_attempts(const std::vector<HostedAttempt>& hosted_attempts, Outbox& out);
   /// Returns whether the result was that of an unknown attempt, which needs no more handling.
@@ -96,7 +108,7 @@ class Node {
   void forward_signals(Attempt& attempt, Outbox& out) const;
   void repeat_preemptions(Outbox& out) const;
   void forward_preemption(const Attempt& attempt, Outbox& out) const;
-  void report(Attempt& attempt, const AttemptResult& result, Outbox& out) const;
+  void report(Attempt& attempt, const AttemptResult& result, Outbox& out);
   /// Reports an attempt as lost without word from the agent.
   void write_off(Attempt& attempt, const std::string& why, Outbox& out);
   void kill_superseded(const AttemptId& superseded, Outbox& out);
@@ -124,6 +136,8 @@ class Node {
   /// Identifies the node's present boot.
   Incarnation incarnation_{};
   std::map<AttemptId, Attempt> attempts_;
+  /// The unreported attempts of each chain, in the order in which they were sent.
+  std::map<AllocationId, std::vector<AttemptId>> chains_;
   /// Attempts that the server has given up but that the agent still has. Nothing is launched until
   /// they are gone, because the planner counts their resources as free.
   std::set<AttemptId> superseded_;

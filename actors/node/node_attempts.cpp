@@ -21,12 +21,15 @@ void Node::restore(Launch launch, const JobStatus& status) {
 Node::Attempt& Node::add(Launch launch) {
   const AttemptId id = launch.attempt;
   const bool awaits_other_nodes = launch.node_role.position == 0 && launch.node_role.nodes > 1;
-  return attempts_[id] = {.launch = std::move(launch), .awaits_other_nodes = awaits_other_nodes};
+  const bool is_ahead = launch.link.has_value();
+  return attempts_[id] = {.launch = std::move(launch),
+                          .awaits_other_nodes = awaits_other_nodes,
+                          .is_ahead = is_ahead};
 }
 
 void Node::on(const Launch& launch, Outbox& out) {
   out.to_gateway(NodeOccupancy{record_.name, launch.owner, launch.attempt.job, true});
-  dispatch(add(launch), out);
+  launch.link ? launch_in_chain(add(launch), out) : dispatch(add(launch), out);
   keep_ticking(out);
 }
 
@@ -94,6 +97,11 @@ void Node::dispatch(Attempt& attempt, Outbox& out) {
                   ? fmt::format("it was gone from node {} when the store came back", record_.name)
                   : fmt::format("node {} restarted while the job was on it", record_.name),
               out);
+  } else if (attempt.launch.link) {
+    // The attempts before it in its chain may have changed, so it is not sent again. Only the agent
+    // may say that it never started, since the hello could be from an earlier connection.
+    attempt.is_with_agent = true;
+    recall(attempt, out);
   } else if (attempt.stop) {
     report(attempt, {attempt.launch.attempt, {.reason = Reason::cancelled}}, out);
   } else if (preemption.requeues()) {
@@ -245,10 +253,11 @@ void Node::kill_superseded(const AttemptId& superseded, Outbox& out) {
   tell_agent(StopOrder{.attempt = superseded, .is_superseded = true}, out);
 }
 
-void Node::report(Attempt& attempt, const AttemptResult& result, Outbox& out) const {
+void Node::report(Attempt& attempt, const AttemptResult& result, Outbox& out) {
   if (std::exchange(attempt.is_reported, true)) {
     return;
   }
+  leave_chain(attempt);
   NodeReport report{record_.name, result, attempt.has_begun};
   // Only the first node runs the script. An exit on another node, unless it was told to stop, means
   // that the job has lost that node.

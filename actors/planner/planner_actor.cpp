@@ -68,7 +68,8 @@ void PlannerActor::plan(Time now, Outbox& out) {
   Decisions decisions = planner_.plan(now);
   for (Decisions::Start& start : decisions.starts) {
     out.to_job(start.job,
-               Offer{std::move(start.allocation), std::nullopt, std::move(start.other_queue)});
+               Offer{std::move(start.allocation), std::nullopt, std::move(start.other_queue),
+                     planner_.policy().launch_ahead.value_or(Duration{})});
   }
   for (Decisions::Order& order : decisions.orders) {
     out.to_job(order.job, Preempt{order.allocation, std::move(order.preemption)});

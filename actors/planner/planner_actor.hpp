@@ -11,7 +11,9 @@ namespace drover {
 /// for each burst of events, however long the burst is.
 class PlannerActor {
  public:
-  explicit PlannerActor(Planner planner) : planner_(std::move(planner)) {}
+  explicit PlannerActor(Planner planner) : planner_(std::move(planner)) {
+    planner_.allow_launching_ahead();
+  }
 
   void handle(const PlannerMessage& message, Time now, Outbox& out);
 

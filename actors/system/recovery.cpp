@@ -4,6 +4,7 @@
 
 #include "actors/dependencies/dependency_tracker.hpp"
 #include "actors/job/job.hpp"
+#include "core/model/status/lifecycle.hpp"
 
 namespace drover {
 
@@ -53,9 +54,11 @@ RecoveredState recover(const Reader& reader, const StoreMeta& meta, const Policy
     if (needs_tracking(job.spec, status)) {
       state.waiting.jobs.push_back(job.number);
     }
-    reader.for_each_attempt(job.number, status, [&](const JobId& id, const JobStatus& attempt) {
-      state.planner.restore(demand, attempt, now);
+    const auto restore = [&](const JobId& id, JobStatus attempt) {
       busy_cores += attempt.busy_cores();
+      // The node may have started a launch that was sent ahead, so its resources count as taken.
+      lifecycle::start_launched(attempt);
+      state.planner.restore(demand, attempt, now);
       const std::vector<NodeShare>& shares = attempt.allocation.value().shares;
       for (size_t position = 0; position < shares.size(); ++position) {
         if (const std::string& node = shares[position].node; !shares[position].is_vacated) {
@@ -65,7 +68,9 @@ RecoveredState recover(const Reader& reader, const StoreMeta& meta, const Policy
           state.occupancies.push_back({node, job.owner, id, true});
         }
       }
-    });
+    };
+    reader.for_each_attempt(job.number, status, restore);
+    reader.for_each_launched_ahead(job.number, status, restore);
   });
   state.builder.set_busy_cores(busy_cores);
   return state;

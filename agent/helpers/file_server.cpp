@@ -10,6 +10,7 @@
 #include "client/streams/kept_output.hpp"
 #include "core/model/job/staging.hpp"
 #include "core/model/node/owner_presence.hpp"
+#include "core/model/status/lifecycle.hpp"
 
 namespace drover::frontend {
 namespace {
@@ -135,6 +136,9 @@ class FileServer {
     if (!jobs_.contains(attempt)) {
       DROVER_TRY(JobView job, find_job(*client_, attempt.job));
       DROVER_CHECK(check_is_own(job));
+      if (job.status.attempts < attempt.number) {
+        lifecycle::start_launched(job.status);  // Its node can be quicker than the server's sync.
+      }
       if (jobs_.size() == kMostRemembered) {
         jobs_.clear();
       }

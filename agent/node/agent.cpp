@@ -12,6 +12,12 @@ namespace {
 /// jobs from flooding the server with heartbeats.
 constexpr Duration kShortestHeartbeatGap = std::chrono::seconds(2);
 
+/// Whether the attempt failed in a way that the next one on this node would probably fail too.
+bool is_fault_of_node(const Outcome& outcome) {
+  return outcome.reason == Reason::node_fault || outcome.reason == Reason::no_account ||
+         outcome.reason == Reason::lost;
+}
+
 }  // namespace
 
 Agent::Agent(AgentHello identity, Executor& executor, Send send)
@@ -29,6 +35,7 @@ Agent::Agent(AgentHello identity, Executor& executor, Send send)
 
 void Agent::on_connected(Uptime now) {
   on_disconnected();
+  waiting_ = {};  // The hello must list all that may still run.
   identity_.stamp = std::max(now, identity_.stamp + Uptime(1));
   next_heartbeat_ = now;  // A heartbeat at once tells the server that the new lease is in force.
   AgentHello hello = identity_;
@@ -95,7 +102,50 @@ void Agent::on(LaunchOrder order) {
   }
 }
 
+void Agent::on(ChainedLaunchOrder launch) {
+  const auto before = launch.after ? attempts_.find(*launch.after) : attempts_.end();
+  const bool has_before_started = before != attempts_.end();
+  if (!launch.after || (has_before_started && before->second.result)) {
+    start_in_chain(std::move(launch));
+  } else if (has_before_started || waiting_.contains(*launch.after)) {
+    waiting_.add(std::move(launch));
+  } else {
+    // The one before it has been given back, and those before that may still be running.
+    give_back(std::move(launch));
+  }
+}
+
+void Agent::start_in_chain(ChainedLaunchOrder launch) {
+  LaunchOutcome outcome{launch.order.attempt, launch.allocation};
+  on(std::move(launch.order));
+  outcome.has_started = attempts_.contains(outcome.attempt);
+  if (!outcome.has_started || is_running(outcome.attempt)) {  // A result tells of the start too.
+    tell(outcome);
+  }
+}
+
+void Agent::give_back(std::optional<ChainedLaunchOrder> launch) {
+  for (; launch; launch = waiting_.take_next(launch->order.attempt)) {
+    tell({launch->order.attempt, launch->allocation, false});
+  }
+}
+
+void Agent::on(const RecallOrder& recall) {
+  if (waiting_.contains(recall.attempt)) {
+    give_back(waiting_.take(recall.attempt));
+  } else {
+    tell({recall.attempt, recall.allocation, attempts_.contains(recall.attempt)});
+  }
+}
+
+void Agent::tell(const LaunchOutcome& outcome) const {
+  if (is_welcome_) {
+    send_(outcome);
+  }
+}
+
 void Agent::on(const StopOrder& order) {
+  give_back(waiting_.take(order.attempt));
   const auto found = attempts_.find(order.attempt);
   if (found != attempts_.end() && !found->second.result) {
     executor_->stop(order);
@@ -147,6 +197,11 @@ void Agent::on_ready(const AttemptId& attempt) {
 void Agent::on_result(const AttemptResult& result) {
   attempts_[result.attempt].result = result;
   usage_.forget(result.attempt);
+  // The next launch goes first, because its cores are idle until then.
+  if (std::optional<ChainedLaunchOrder> next = waiting_.take_next(result.attempt)) {
+    is_fault_of_node(result.outcome) ? give_back(std::move(next))
+                                     : start_in_chain(std::move(*next));
+  }
   report(result.attempt, attempts_[result.attempt]);
 }
 
@@ -187,6 +242,13 @@ void Agent::on_health(std::optional<std::string> health_problem) {
 void Agent::on_owner(OwnerPresence owner) {
   identity_.owner = owner;
   next_heartbeat_ = {};
+}
+
+Uptime Agent::advance(Uptime now) {
+  while (std::optional<ChainedLaunchOrder> overdue = waiting_.take_overdue(now)) {
+    give_back(std::move(overdue));
+  }
+  return std::min(heartbeat_if_due(now), waiting_.next_deadline());
 }
 
 Uptime Agent::heartbeat_if_due(Uptime now) {

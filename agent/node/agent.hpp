@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "agent/node/waiting_launches.hpp"
 #include "agent/slot/usage_tracker.hpp"
 #include "core/protocol/agent_protocol.hpp"
 
@@ -52,8 +53,9 @@ class Agent {
   std::vector<MemoryShortage> on_sample(const UsageSample& sample);
   void on_owner(OwnerPresence owner);
   void on_health(std::optional<std::string> health_problem);
-  /// Sends a heartbeat if one is due. Returns when to call again, unless something happens first.
-  Uptime heartbeat_if_due(Uptime now);
+  /// Sends a heartbeat if one is due, and gives back the launches that have waited too long.
+  /// Returns when to call again, unless something happens first.
+  Uptime advance(Uptime now);
   /// Whether a connected server has yet to answer the latest heartbeat.
   [[nodiscard]] bool awaits_renewal() const { return has_lease_ && renewed_ < last_heartbeat_; }
   [[nodiscard]] bool is_welcome() const { return is_welcome_; }
@@ -74,6 +76,13 @@ class Agent {
 
   Result<> on_welcome(const Welcome& welcome);
   void on(LaunchOrder order);
+  void on(ChainedLaunchOrder launch);
+  void on(const RecallOrder& recall);
+  void start_in_chain(ChainedLaunchOrder launch);
+  /// Tells the server that neither this launch nor those that wait behind it will start.
+  void give_back(std::optional<ChainedLaunchOrder> launch);
+  void tell(const LaunchOutcome& outcome) const;
+  Uptime heartbeat_if_due(Uptime now);
   void on(const StopOrder& order);
   void on(const PreemptOrder& order);
   void on(const SignalOrder& order);
@@ -86,6 +95,7 @@ class Agent {
   Executor* executor_;
   Send send_;
   std::map<AttemptId, Attempt> attempts_;
+  WaitingLaunches waiting_;
   UsageTracker usage_;
   std::optional<std::string> incompatibility_;
   std::optional<Duration> lease_;

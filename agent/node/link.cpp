@@ -38,7 +38,7 @@ Result<> AgentLink::receive() {
 
 void AgentLink::flush() {
   const os::SteadyTime deadline = os::steady_now() + std::chrono::seconds(2);
-  agent_.heartbeat_if_due(os::since_boot());
+  agent_.advance(os::since_boot());
   for (auto items = poll_items();
        receive() && agent_.awaits_renewal() && os::steady_now() < deadline;) {
     wait_for(items, deadline);

@@ -168,8 +168,11 @@ void SlotExecutor::report_to(Agent& agent) {
     }
   };
   const auto on_steps = [&](const StepReport& steps) { agent.on_steps(steps); };
-  for (const FromSupervisor& report : collect()) {
-    std::visit(Overloaded{on_result, on_ready, on_sample, on_steps}, report);
+  // A result can lead to a launch, and a launch that fails is reported in turn.
+  for (auto reports = collect(); !reports.empty(); reports = std::exchange(reports_, {})) {
+    for (const FromSupervisor& report : reports) {
+      std::visit(Overloaded{on_result, on_ready, on_sample, on_steps}, report);
+    }
   }
 }
 

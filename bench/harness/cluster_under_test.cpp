@@ -99,12 +99,9 @@ Result<> ClusterUnderTest::clear() {
     return {};
   }
   DROVER_TRY(Client client, connect());
-  std::vector<Control> controls;
-  for (const JobId& id : submitted_ | std::views::reverse) {
-    controls.push_back({Action::cancel, id});
-  }
-  DROVER_CHECK(
-      frontend::control_jobs(client, controls, [](const Control&, const Result<Done>&) {}));
+  std::ranges::reverse(submitted_);
+  DROVER_CHECK(frontend::control_jobs(client, {Action::cancel}, submitted_,
+                                      [](const JobId&, const Result<Done>&) {}));
   return frontend::await_jobs(client, std::exchange(submitted_, {}));
 }
 

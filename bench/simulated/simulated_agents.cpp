@@ -45,7 +45,7 @@ class SimulatedNode final : public Executor {
     // that announces an incoming message.
     Uptime next_beat{};
     do {
-      next_beat = agent.heartbeat_if_due(now);
+      next_beat = agent.advance(now);
       DROVER_CHECK(link_.receive());
     } while (std::exchange(was_renewed_, false));
     return ends_.empty() ? next_beat : std::min(next_beat, ends_.begin()->first);

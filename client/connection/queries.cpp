@@ -4,18 +4,27 @@
 #include <deque>
 #include <iterator>
 #include <set>
+#include <span>
 #include <utility>
 
 #include "client/connection/local_host.hpp"
 #include "client/text/terminal.hpp"
 #include "core/base/limits.hpp"
 #include "core/model/job/placeholders.hpp"
+#include "core/model/status/lifecycle.hpp"
 #include "core/protocol/codec/wire_bulk.hpp"
 
 namespace drover::frontend {
 namespace {
 
 constexpr Duration kUsualPatience = std::chrono::minutes(10);
+
+/// A job that was launched ahead can ask about itself before the server has stored its start.
+void note_own_start(JobView& job) {
+  if (job.status.ahead && os::variable("DROVER_JOB_ID") == to_string(job.id)) {
+    lifecycle::start_launched(job.status);
+  }
+}
 
 Result<> visit_rows(const JobPage& page, const JobVisitor& visit) {
   JobView job;
@@ -25,6 +34,7 @@ Result<> visit_rows(const JobPage& page, const JobVisitor& visit) {
     DROVER_CHECK(decode_into(row.definition.bytes, job.definition));
     DROVER_CHECK(status.decode(row.status.bytes));
     job.status = status.value();
+    note_own_start(job);
     visit(job);
   }
   return {};
@@ -88,6 +98,7 @@ Result<> for_each_member(Client& client, JobView& job, const JobVisitor& visit, 
     for (Member& member : page.members) {
       view.id.index = member.index;
       view.status = std::move(member.status);
+      note_own_start(view);
       // If the array has been altered, a member that has ended is shown with the definition that it
       // ran under.
       const auto earlier = has_ended(view.status.state)
@@ -122,7 +133,9 @@ Result<JobView> find_job(Client& client, const JobId& id) {
   if (page.jobs.empty()) {
     return unknown_job(id);
   }
-  return page.jobs.front().unpack();
+  DROVER_TRY(JobView job, page.jobs.front().unpack());
+  note_own_start(job);
+  return job;
 }
 
 Result<StepPage> fetch_steps(Client& client, ListSteps query) {
@@ -152,11 +165,42 @@ Result<> call_each(Client& client, size_t count, const std::function<Request(siz
   return {};
 }
 
-Result<> control_jobs(Client& client, const std::vector<Control>& controls,
-                      const std::function<void(const Control&, const Result<Done>&)>& on_reply) {
-  return call_each(
-      client, controls.size(), [&](size_t position) { return controls[position]; },
-      [&](size_t position, const Result<Done>& reply) { on_reply(controls[position], reply); });
+Result<> control_jobs(Client& client, const Control& control, const std::vector<JobId>& jobs,
+                      const std::function<void(const JobId&, const Result<Done>&)>& on_reply) {
+  constexpr size_t kBatch = 500;
+  constexpr size_t kBatchesUnderWay = 8;
+  // A few jobs each get a request and a receipt of their own, which costs next to nothing.
+  if (!ControlJobs::takes(control.action) || control.members || jobs.size() < kBatch) {
+    const auto request_at = [&](size_t position) {
+      Control one = control;
+      one.job = jobs[position];
+      return one;
+    };
+    return call_each(
+        client, jobs.size(), request_at,
+        [&](size_t position, const Result<Done>& reply) { on_reply(jobs[position], reply); });
+  }
+  const auto batch_at = [&](size_t first) {
+    return std::span(jobs).subspan(first, std::min(kBatch, jobs.size() - first));
+  };
+  std::deque<CallTag> under_way;
+  for (size_t answered = 0, sent = 0; answered < jobs.size(); answered += kBatch) {
+    for (; sent < jobs.size() && under_way.size() < kBatchesUnderWay; sent += kBatch) {
+      const std::span batch = batch_at(sent);
+      DROVER_TRY(under_way.emplace_back(),
+                 client.send(ControlJobs{control, {batch.begin(), batch.end()}}));
+    }
+    DROVER_TRY(Refusals answer, client.receive<Refusals>(under_way.front()));
+    under_way.pop_front();
+    std::vector<Result<Done>> results(batch_at(answered).size());
+    for (auto& [position, error] : answer.refusals) {
+      results.at(position) = tl::unexpected(std::move(error));
+    }
+    for (size_t position = 0; position < results.size(); ++position) {
+      on_reply(jobs[answered + position], results[position]);
+    }
+  }
+  return {};
 }
 
 Result<> alter_jobs(Client& client, const std::vector<JobId>& ids,

@@ -47,9 +47,9 @@ Result<StepPage> fetch_steps(Client& client, ListSteps query);
 /// Sends `count` requests without waiting for each, and calls `on_reply` for them in their order.
 Result<> call_each(Client& client, size_t count, const std::function<Request(size_t)>& request_at,
                    const std::function<void(size_t, const Result<Done>&)>& on_reply);
-/// Like call_each().
-Result<> control_jobs(Client& client, const std::vector<Control>& controls,
-                      const std::function<void(const Control&, const Result<Done>&)>& on_reply);
+/// Like call_each(), with the same change for each job.
+Result<> control_jobs(Client& client, const Control& control, const std::vector<JobId>& jobs,
+                      const std::function<void(const JobId&, const Result<Done>&)>& on_reply);
 
 /// Alters each job as `alteration_of` says, without waiting for one before the next. It calls
 /// `on_reply` for the ids in their order.

@@ -39,6 +39,8 @@ void read_site(TomlReader& file, ServerConfig& config) {
   // again, so a lease could only freeze it for nothing.
   config.policy.lease = config.node_settings.lease = file.duration_or_off(
       "lease", 2s, config.listen ? std::optional<Duration>(30min) : std::nullopt);
+  config.policy.launch_ahead =
+      file.duration_or_off("launch_ahead", 10ms, config.policy.launch_ahead);
   NodeSettings& node_settings = config.node_settings;
   node_settings.patience =
       file.duration("submit_host_patience", 1s).value_or(node_settings.patience);

@@ -213,6 +213,8 @@ Configuration describe_configuration(const ServerConfig& config) {
   defaults.add({"private_jobs"}, config.has_private_jobs);
   defaults.add({"lease"},
                config.node_settings.lease ? format_duration(*config.node_settings.lease) : "off");
+  defaults.add({"launch_ahead"},
+               config.policy.launch_ahead ? format_duration(*config.policy.launch_ahead) : "off");
   defaults.add({"submit_host_patience"}, config.node_settings.patience);
   defaults.add({"mail", "sendmail"}, config.mail.program.value_or("off"));
   defaults.add_planning(config.policy);

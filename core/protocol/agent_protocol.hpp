@@ -79,7 +79,17 @@ struct StepReport {
   DROVER_FIELDS(attempt, steps)
 };
 
-using FromAgent = std::variant<AgentHello, Heartbeat, AttemptResult, AttemptReady, StepReport>;
+/// What became of a launch in a chain. If it has not started, it never will, and the node has
+/// forgotten it. The attempt's number may then be used again, so the allocation tells them apart.
+struct LaunchOutcome {
+  AttemptId attempt;
+  AllocationId allocation{};
+  bool has_started = false;
+  DROVER_FIELDS(attempt, allocation, has_started)
+};
+
+using FromAgent =
+    std::variant<AgentHello, Heartbeat, AttemptResult, AttemptReady, StepReport, LaunchOutcome>;
 
 /// One node's role in an attempt.
 struct NodeRole {
@@ -136,6 +146,22 @@ struct LaunchOrder {
   }
 };
 
+/// A launch in a chain. The node answers it with a LaunchOutcome. It is never sent twice.
+struct ChainedLaunchOrder {
+  LaunchOrder order;
+  std::optional<AttemptId> after;  ///< The attempt that has its resources now.
+  AllocationId allocation{};
+  Duration patience{};  ///< The node gives it back if it has not started within this time.
+  DROVER_FIELDS(order, after, allocation, patience)
+};
+
+/// Asks for a launch in a chain back. The node answers it with a LaunchOutcome.
+struct RecallOrder {
+  AttemptId attempt;
+  AllocationId allocation{};
+  DROVER_FIELDS(attempt, allocation)
+};
+
 struct StopOrder {
   AttemptId attempt;
   std::optional<Duration> grace;
@@ -175,7 +201,7 @@ struct Acknowledgement {
 };
 
 using ToAgent = std::variant<Error, Welcome, LaunchOrder, StopOrder, Acknowledgement, LeaseRenewal,
-                             PreemptOrder, SignalOrder>;
+                             PreemptOrder, SignalOrder, ChainedLaunchOrder, RecallOrder>;
 
 /// Refuses a server that is not the one from which the node's attempts came, or that is an older
 /// copy of it.

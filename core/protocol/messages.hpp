@@ -85,7 +85,8 @@ struct Offer {
   /// The operator's command, if this is a forced start.
   std::optional<JobCommand> forced_by;
   std::string other_queue;  ///< If this is set, the job must first move to that queue.
-  DROVER_FIELDS(allocation, forced_by, other_queue)
+  Duration patience{};      ///< How long a launch in a chain may wait on its node.
+  DROVER_FIELDS(allocation, forced_by, other_queue, patience)
 };
 
 /// Swaps two jobs' places in the queue. The receiver counts as queued from `since`, and then sends
@@ -204,7 +205,7 @@ using JobMessage =
     std::variant<Offer, Preempt, NodeReport, NodeReady, JobCommand, StartTimeReached,
                  DependenciesMet, DependencyImpossible, JobAlteration, AlterationCommitted, Reorder,
                  UnknownAttemptSeen, DesktopSuspension, OwnerChange, StartQuery, AttemptBegan,
-                 LateFiles, Settlement, ReportsDue>;
+                 LateFiles, Settlement, ReportsDue, LaunchOutcome>;
 
 // To the planner.
 
@@ -302,13 +303,28 @@ struct AgentLeft {
   DROVER_FIELDS(session)
 };
 
+/// What a node needs to know of a launch in a chain.
+struct ChainLink {
+  AllocationId chain{};
+  AllocationId allocation{};
+  Duration patience{};
+  DROVER_FIELDS(chain, allocation, patience)
+};
+
+/// The agent has taken too long to answer this order.
+struct RecallOverdue {
+  RecallOrder recall;
+  DROVER_FIELDS(recall)
+};
+
 /// Puts an attempt on a node. The first node of a parallel attempt waits for OtherNodesReady before
 /// it tells its agent.
 struct Launch {
   AttemptId attempt;
   std::string owner;
   NodeRole node_role;
-  DROVER_FIELDS(attempt, owner, node_role)
+  std::optional<ChainLink> link;
+  DROVER_FIELDS(attempt, owner, node_role, link)
 };
 
 /// All the other nodes of a parallel attempt are ready, so the first may start the script.
@@ -349,10 +365,11 @@ struct AccountVerdict {
   DROVER_FIELDS(user, submit_host, uid, has_changed)
 };
 
-using NodeMessage = std::variant<AgentJoined, AgentLeft, Heartbeat, AttemptResult, Launch,
-                                 StopOrder, Acknowledgement, Tick, FaultPauseOver, AttemptReady,
-                                 OtherNodesReady, NodeCommand, PreemptOrder, SignalOrder,
-                                 NodeConfig, AccountRetry, StartWatch, AccountVerdict, StepReport>;
+using NodeMessage =
+    std::variant<AgentJoined, AgentLeft, Heartbeat, AttemptResult, Launch, StopOrder,
+                 Acknowledgement, Tick, FaultPauseOver, AttemptReady, OtherNodesReady, NodeCommand,
+                 PreemptOrder, SignalOrder, NodeConfig, AccountRetry, StartWatch, AccountVerdict,
+                 StepReport, LaunchOutcome, RecallOrder, RecallOverdue>;
 
 // To the dependency tracker.
 

@@ -77,6 +77,7 @@ Result<> check(const StepReport& report) {
 }
 
 Result<> check(const AttemptReady& /*ready*/) { return {}; }
+Result<> check(const LaunchOutcome& /*outcome*/) { return {}; }
 
 }  // namespace
 

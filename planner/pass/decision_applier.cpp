@@ -23,6 +23,11 @@ std::map<size_t, Resources> idle_cores(const RunTable& runs) {
   return idle;
 }
 
+/// A desktop's owner may come back at any time, and an agent of release 0.1.0 knows no chains.
+bool takes_chains(const NodeRecord& node) {
+  return !node.facts.is_desktop && node.facts.revision > 0;
+}
+
 bool may_resume_jobs(NodeState state) {
   switch (state) {
     case NodeState::up:
@@ -44,7 +49,8 @@ void DecisionApplier::offer(const Run& run) {
   const Duration limit = run.holder.needs.time_limit;
   Allocation allocation{.id = run.id,
                         .time_limit = limit == kNoTimeLimit ? std::nullopt : std::optional(limit),
-                        .makes_way = run.makes_way};
+                        .makes_way = run.makes_way,
+                        .chain = run.chain};
   allocation.shares.reserve(run.placements.size());
   for (const auto& [node, resources, slots] : run.placements) {
     allocation.shares.push_back(
@@ -67,11 +73,20 @@ void DecisionApplier::order(const Run& run, PreemptionRequest preemption) {
 void DecisionApplier::start_pending(PlannedJob job, StartPlan start_plan,
                                     std::optional<Time> promised) {
   state_->take_start(job.job);
-  start_job(std::move(job), std::move(start_plan), promised);
+  const bool may_open_chain = state_->chains.has_room() && !state_->pending.is_empty() &&
+                              state_->chains.depth_for(job, state_->now) > 0;
+  start_job(std::move(job), std::move(start_plan), promised, may_open_chain);
 }
 
-void DecisionApplier::start_job(PlannedJob job, StartPlan start_plan,
-                                std::optional<Time> promised) {
+void DecisionApplier::follow(Run& head, PlannedJob job) {
+  state_->take_start(job.job);
+  const AllocationId id{++state_->last_allocation};
+  state_->chains.add_follower(head, {id, job.job, job.since, job.needs.time_limit});
+  offer({.id = id, .holder = std::move(job), .placements = head.placements, .chain = head.chain});
+}
+
+void DecisionApplier::start_job(PlannedJob job, StartPlan start_plan, std::optional<Time> promised,
+                                bool may_open_chain) {
   PlannerState& state = *state_;
   const Time now = state.now;
   const Needs& needs = job.needs;
@@ -90,6 +105,12 @@ void DecisionApplier::start_job(PlannedJob job, StartPlan start_plan,
         return state.cluster.calendar().next_blocking(placement.node, job.access, now).has_value();
       });
   run.holder = std::move(job);
+  if (may_open_chain && run.phase == Phase::running && run.placements.size() == 1 &&
+      !run.makes_way && !run.moves_job &&
+      takes_chains(state.cluster.nodes()[run.placements.front().node])) {
+    run.chain = run.id;
+    state.chains.add(run, true);
+  }
   for (const Victim& victim : start_plan.victims) {
     // While the run awaits victims, `start` is the time by which they should all have gone.
     run.start = std::max(run.start, now + evict(*victim.run, run, victim.is_overdue));

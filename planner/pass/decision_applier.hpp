@@ -22,7 +22,10 @@ class DecisionApplier {
   /// Takes the job out of the pending queue. It starts at once, or when its victims have gone.
   void start_pending(PlannedJob job, StartPlan start_plan, std::optional<Time> promised);
   /// As start_pending(), for a start that is not in the pending queue.
-  void start_job(PlannedJob job, StartPlan start_plan, std::optional<Time> promised);
+  void start_job(PlannedJob job, StartPlan start_plan, std::optional<Time> promised,
+                 bool may_open_chain = false);
+  /// Takes the job out of the pending queue, and puts it at the end of the run's chain.
+  void follow(Run& head, PlannedJob job);
   /// Starts the jobs whose victims have gone.
   void start_awaiting();
   /// Resumes the suspended jobs whose cores are free again.

@@ -47,6 +47,7 @@ Decisions Pass::run() && {
   }
   applier_.start_awaiting();
   applier_.resume_suspended();
+  extend_chains();
   remember_promises();
   decisions_.wake = std::min(decisions_.wake, state.calendar_changes);
   if (const uint64_t free = state.cluster.timeline().free_cores(state.now);

@@ -58,6 +58,9 @@ class Pass {
   /// Records that the pick starts. If a substitute was picked, the job that it replaced moves back.
   void commit_pick(const Pick& pick);
   void forget_previous_promise(JobNumber ranked);
+  /// Launches the next jobs ahead, behind running jobs that are like them and short.
+  void extend_chains();
+  [[nodiscard]] bool may_extend(const Run& head) const;
   /// Records this pass's promises for the next pass, and asks to be woken when one comes due.
   void remember_promises();
 

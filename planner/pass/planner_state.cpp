@@ -158,6 +158,26 @@ void PlannerState::cancel_start(const Run& run) {
   enqueue(association, demand);
 }
 
+void PlannerState::end_run(const Run& run) {
+  if (run.followers.empty()) {
+    runs.remove(run, now);
+    return;
+  }
+  const Follower& first = run.followers.front();
+  Run next{.id = first.id,
+           .holder = run.holder,
+           .placements = run.placements,
+           .start = now,
+           .end = claim_end(now, first.time_limit),
+           .chain = run.chain,
+           .followers = {run.followers.begin() + 1, run.followers.end()}};
+  next.holder.job = first.job;
+  next.holder.since = first.since;
+  next.holder.needs.time_limit = first.time_limit;
+  runs.remove(run, now);
+  runs.add(std::move(next), now);
+}
+
 void PlannerState::apply_claim(const Promise& promise, int64_t times) {
   const PlannedJob& holder = promise.holder;
   const Window window{promise.undated_claim_from.value_or(promise.slot.start),

@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "planner/pass/chain_table.hpp"
 #include "planner/pass/run_table.hpp"
 #include "planner/policy/associations.hpp"
 #include "planner/policy/predictor.hpp"
@@ -66,6 +67,8 @@ struct PlannerState {
   void take_start(JobNumber entry);
   /// Drops a run that still awaits its victims, and puts its job back in the pending queue.
   void cancel_start(const Run& run);
+  /// Frees a run's resources, or passes them on to its first follower.
+  void end_run(const Run& run);
 
   /// The entries of a job that waits in several queues, in the order in which it named those. For
   /// any other job there are none.
@@ -101,6 +104,7 @@ struct PlannerState {
   RunTimePredictor predictor;
   PendingQueue pending;
   RunTable runs;
+  ChainTable chains;
   Promises promises;
   size_t licence_promises = 0;  ///< How many of `promises` are for a licence.
   std::vector<PreviousPromise> previous_promises;

@@ -11,6 +11,14 @@
 
 namespace drover {
 
+/// An allocation that takes over the resources of a run, once those before it have ended.
+struct Follower {
+  AllocationId id{};
+  JobNumber job{};
+  Time since;
+  Duration time_limit{};
+};
+
 /// One allocation, as the planner sees it.
 struct Run {
   enum class Phase : uint8_t {
@@ -34,6 +42,8 @@ struct Run {
   bool may_extend = false;       ///< Whether it may still run past its time limit.
   bool makes_way = false;        ///< It must leave when a reservation on its nodes begins.
   bool moves_job = false;  ///< It is in another queue than the one that its job was waiting in.
+  std::optional<AllocationId> chain;  ///< See ChainTable.
+  std::vector<Follower> followers;
 
   [[nodiscard]] bool is_suspended() const;
   /// Whether it is about to give up its cores, because it was ordered to or its time is up.

@@ -39,6 +39,9 @@ bool VictimSelector::is_overdue(const Run& run) const {
 }
 
 std::optional<Victim> VictimSelector::as_victim(Run& run, Resources held) const {
+  if (!run.followers.empty()) {
+    return std::nullopt;  // The planner does not know which job of the chain is running.
+  }
   const auto cores = static_cast<double>(run.holder.needs.footprint.cores());
   const double ran = std::max(Seconds(now_ - run.start).count(), 0.0);
   const std::optional<Preemption> how = cluster_->preemption(job_->timeline_id, run.holder);

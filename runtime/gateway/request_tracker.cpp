@@ -43,7 +43,9 @@ void RequestTracker::accept(const ReturnAddress& from, Caller caller, Packed<Req
     pending.to = from;
     return;
   }
-  const Bytes size{request.bytes.size()};
+  // Each id in such a request becomes a message, which is far larger.
+  constexpr uint64_t kGrowthOfIds = 32;
+  const Bytes size{request.bytes.size() * (is_a<ControlJobs>(request) ? kGrowthOfIds : 1)};
   if (!has_room(caller.user, size)) {
     replies_.push_back(reply(from, Error{Fault::busy, "too many requests are under way"}));
     return;

@@ -233,6 +233,12 @@ class Explainer {
       result_.forecast = "no job may start";
       return;
     }
+    if (const JobStatus& job = status();
+        job.launched_ahead() > 0 && job.launched_ahead() == job.state_counts()[State::queued]) {
+      result_.cause = "It has been sent to a node, and starts when the job before it there ends.";
+      result_.expected_start = now_;
+      return;
+    }
     const Demand demand = demand_of(result_.job.definition, whole());
     explain_if_shut_out(demand.needs.footprint);
     if (result_.cause.empty() || !demand.elsewhere.empty()) {

@@ -67,6 +67,9 @@ class ChangeDescriber {
                         : with_note(text, is_boost ? std::to_string(control.boost) : control.text);
   }
 
+  /// Each of its jobs gets an entry of its own.
+  std::string operator()(const ControlJobs& /*request*/) const { return ""; }
+
   std::string operator()(const ReportDelivery& report) const {
     return on_job("deliver the output of", report.attempt.job, false);
   }

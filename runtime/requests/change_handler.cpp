@@ -122,6 +122,27 @@ struct ChangeHandler {
     return ToJob{request.job.number, JobCommand{*caller, request}};
   }
 
+  [[nodiscard]] Result<NextStep> prepare(const ControlJobs& request) const {
+    const auto& [control, jobs] = request;
+    if (!ControlJobs::takes(control.action) || control.members || jobs.empty() ||
+        jobs.size() > limits::kIdsPerQuery) {
+      return fail(Fault::invalid, "one request can cancel or hold from 1 to {} whole jobs",
+                  limits::kIdsPerQuery);
+    }
+    DROVER_CHECK(check_control(control, *caller));
+    JobCommand command{*caller, control};
+    const auto count = static_cast<uint32_t>(jobs.size());
+    for (uint32_t position = 0; position < count; ++position) {
+      command.control.job = reader->resolve(jobs[position]);
+      command.caller.audit_entry = audit_entry_of(*caller, command.control, *reader);
+      command.caller.part = RequestPart{position, count};
+      earlier_steps->emplace_back(ToJob{command.control.job.number, command});
+    }
+    NextStep last = std::move(earlier_steps->back());
+    earlier_steps->pop_back();
+    return last;
+  }
+
   [[nodiscard]] Result<NextStep> prepare(const ReportDelivery& request) const {
     const auto& [job, number] = request.attempt;
     return request.end ? ToJob{job.number, Settlement{*caller, request.attempt, *request.end}}

@@ -20,6 +20,22 @@ struct JobUnderTest {
     return out;
   }
 
+  /// A job of more than two nodes handles their messages in a later step.
+  RecordingOutbox send_in_wide_job(const JobMessage& message) {
+    send(message);
+    return send(ReportsDue{});
+  }
+
+  RecordingOutbox launch_ahead() {
+    Allocation allocation = allocation_on({"n1"}, ++offers);
+    allocation.chain = AllocationId{1};
+    return send(Offer{allocation});
+  }
+
+  RecordingOutbox tell_of_launch(bool has_started) {
+    return send(LaunchOutcome{{{number}, 1}, AllocationId{offers}, has_started});
+  }
+
   RecordingOutbox start(const std::vector<std::string>& nodes = {"n1"}) {
     return send(Offer{allocation_on(nodes, ++offers)});
   }
@@ -141,15 +157,53 @@ TEST_CASE("a job refuses the commands of another user") {
 TEST_CASE("a parallel job starts once its other nodes are ready, and ends with the last report") {
   JobUnderTest job;
   CHECK(job.start({"n1", "n2", "n3"}).all<Launch>().size() == 3);
-  job.send(NodeReady{"n2", job.attempt()});
-  CHECK(job.send(NodeReady{"n2", job.attempt()}).all<OtherNodesReady>().empty());
-  CHECK(job.send(NodeReady{"n3", job.attempt()}).all<OtherNodesReady>().size() == 1);
+  const auto ready = [&](const std::string& node) {
+    return job.send_in_wide_job(NodeReady{node, job.attempt()}).all<OtherNodesReady>().size();
+  };
+  CHECK(ready("n2") == 0);
+  CHECK(ready("n2") == 0);
+  CHECK(ready("n3") == 1);
 
-  CHECK(job.report(exited_with(0), "n1").all<StopOrder>().size() == 2);
-  job.report({.reason = Reason::cancelled}, "n2");
+  const auto report = [&](const std::string& node, const Outcome& outcome) {
+    return job.send_in_wide_job(NodeReport{node, {job.attempt(), outcome}});
+  };
+  CHECK(report("n1", exited_with(0)).all<StopOrder>().size() == 2);
+  report("n2", {.reason = Reason::cancelled});
   CHECK(job.status().state == State::exiting);
-  job.report({.reason = Reason::cancelled}, "n3");
+  report("n3", {.reason = Reason::cancelled});
   CHECK(job.status().state == State::succeeded);
+}
+
+TEST_CASE("a job that is launched ahead is queued until its node starts it") {
+  JobUnderTest job;
+  CHECK(job.launch_ahead().is_in_order<Commit, Launch>());
+  CHECK(job.status().state == State::queued);
+  CHECK(job.status().attempts == 0);
+  job.tell_of_launch(true);
+  CHECK(job.status().state == State::running);
+  CHECK(job.status().attempts == 1);
+}
+
+TEST_CASE("a hold of a job that is launched ahead waits to hear whether it has started") {
+  JobUnderTest job;
+  job.launch_ahead();
+  CHECK(job.command(Action::hold).all<RecallOrder>().size() == 1);
+  CHECK(job.after_sync.all<Answer>().empty());
+
+  const bool has_started = GENERATE(false, true);
+  CHECK(job.tell_of_launch(has_started).all<Release>().size() == (has_started ? 0 : 1));
+  CHECK(job.after_sync.all<Answer>().size() == 1);
+  CHECK(job.status().state == (has_started ? State::running : State::held));
+  CHECK(job.status().attempts == (has_started ? 1 : 0));
+}
+
+TEST_CASE("a launch that is lost with its node is not one of the job's losses") {
+  JobUnderTest job;
+  job.launch_ahead();
+  job.send(NodeReport{"n1", {{{job.number}, 1}, {.reason = Reason::lost}}});
+  CHECK(job.status().state == State::queued);
+  CHECK(job.status().losses == 0);
+  CHECK_FALSE(job.status().ahead);
 }
 
 TEST_CASE("a parallel job that is not rerunnable is queued again only if it never started") {

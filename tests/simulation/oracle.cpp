@@ -1,6 +1,7 @@
 #include "tests/simulation/oracle.hpp"
 
 #include "core/base/limits.hpp"
+#include "core/model/status/lifecycle.hpp"
 #include "storage/usage_sums.hpp"
 #include "tests/simulation/dependency_rules.hpp"
 
@@ -29,7 +30,8 @@ void Oracle::check_launch(const SimulatedNode& node, const LaunchOrder& order, T
   const std::string name = file_name_of(order.attempt);
   ensure(launched_.emplace(order.attempt, node.name()).second, "attempt {} was launched twice",
          name);
-  const JobStatus status = store_->record(id).value_or(JobStatus{});
+  JobStatus status = store_->record(id).value_or(JobStatus{});
+  lifecycle::start_launched(status);
   ensure(status.attempts >= order.attempt.number, "attempt {} was launched before it was durable",
          name);
   const JobSpec spec = store_->definition(id.number).value().spec;
@@ -69,9 +71,9 @@ void Oracle::check_prerequisites(const JobId& id, const JobSpec& spec, Time late
   ensure(spec.start_after <= latest, "job {} started before its time", to_string(id));
   DependencyRules(*store_).check_may_start(id, scripts_started_);
   if (spec.array && spec.array->max_running && !forced_.contains(id.number)) {
-    ensure(
-        store_->record({id.number}).value().state_counts().on_nodes() <= *spec.array->max_running,
-        "array {} runs too many members", value_of(id.number));
+    const JobStatus array = store_->record({id.number}).value();
+    ensure(array.state_counts().on_nodes() + array.launched_ahead() <= *spec.array->max_running,
+           "array {} runs too many members", value_of(id.number));
   }
 }
 

@@ -153,7 +153,7 @@ void SimulatedNode::finish(const AttemptId& attempt, Outcome outcome) {
 
 void SimulatedNode::heartbeat_if_due() {
   if (agent_) {
-    agent_->heartbeat_if_due(now());
+    agent_->advance(now());
   }
 }
 
@@ -174,7 +174,9 @@ Message SimulatedNode::take(std::deque<Message>& queue, bool may_repeat) {
 
 void SimulatedNode::deliver_to_agent() {
   if (has_mail() && !down_.empty()) {
-    const Result<> accepted = agent_.value().on_message(take(down_, true));
+    // A launch in a chain is the one order that is never sent again.
+    const bool may_repeat = !std::holds_alternative<ChainedLaunchOrder>(down_.front());
+    const Result<> accepted = agent_.value().on_message(take(down_, may_repeat));
     ensure(accepted.has_value(), "an acknowledged start of the server was lost, as {} has noticed",
            name());
     heartbeat_if_due();

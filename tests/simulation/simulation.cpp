@@ -12,6 +12,7 @@ using namespace std::chrono_literals;
 
 constexpr int kSteps = 2500;
 constexpr uint32_t kMembers = 3;
+constexpr uint32_t kStreamMembers = 12;
 constexpr Duration kHistory = 1000h;
 constexpr const char* kDoor = "door";
 
@@ -31,6 +32,7 @@ Simulation::Simulation(uint64_t seed, EventCounts& counts, bool is_verbose, Plan
       has_active_operator_(seed % 4 == 3),
       has_workflows_(seed % 4 == 0),
       has_choices_(seed % 4 == 1),
+      has_streams_(seed % 3 == 2),
       policy_{.licences = {{{"solver", 2}}}},
       oracle_(reader_, nodes_, policy_.licences) {
   const SimulatedNode::Observer observer{
@@ -120,8 +122,13 @@ void Simulation::do_something() {
     node.connect();
     node.heartbeat_if_due();
   } else {
-    move_a_message();
-    move_a_message();
+    // A stream of jobs takes many messages before any is launched ahead.
+    for (int moves = has_streams_ ? 8 : 2; moves > 0; --moves) {
+      move_a_message();
+    }
+    if (has_streams_ && roll < 300) {
+      node.work(random_.one_in(4));
+    }
   }
 }
 
@@ -132,6 +139,10 @@ void Simulation::act_as_operator() {
   const JobId job = any_job().first;
   if (random_.one_in(4)) {
     call(Alteration{.job = job.number, .resources = random_job().resources});
+  } else if (random_.one_in(8)) {
+    note("requests for several jobs");
+    call(ControlJobs{{random_.one_in(2) ? Action::cancel : Action::hold},
+                     {job, any_job().first, {JobNumber{1'000'000}}}});
   } else if (random_.one_in(6)) {
     call(Alteration{.job = job.number, .time_limit = Duration(random_.between(1, 5000))});
   } else {
@@ -158,7 +169,7 @@ void Simulation::hold_or_release() {
 
 void Simulation::deliver(JobNumber job) {
   std::vector<JobId> parts = {{job}};
-  for (MemberIndex index = 1; index <= kMembers; ++index) {
+  for (MemberIndex index = 1; index <= kStreamMembers; ++index) {
     parts.push_back({job, index});
   }
   for (const JobId& part : parts) {
@@ -362,6 +373,18 @@ JobSpec Simulation::random_job() {
   if (has_choices_) {
     add_choices(spec);
   }
+  if (has_streams_ && !random_.one_in(12)) {
+    spec.resources = {.chunks = {{.amounts = {{"cores", 4}}}}, .licences = {}};
+    spec.qos = "low";
+    spec.time_limit = 5s;
+    spec.overrun = Overrun::kill;
+    spec.rerunnable = true;
+    if (random_.one_in(2)) {
+      spec.array =
+          ArraySpec{{{{1, kStreamMembers}}}, spec.array ? spec.array->max_running : std::nullopt};
+      std::erase_if(spec.dependencies, [](const Dependency& one) { return one.memberwise; });
+    }
+  }
   spec.command.arguments = {"true"};
   spec.command.directory = "/";
   spec.command.output = "/dev/null";
@@ -425,6 +448,7 @@ void Simulation::start_server() {
   const uint32_t lease = random_.between(0, 7);
   policy_.lease = lease == 0 ? std::nullopt : std::optional<Duration>(lease < 3 ? 12s : 4s);
   policy_.discipline = static_cast<Discipline>(random_.between(0, 3));
+  policy_.launch_ahead = Duration(random_.between(250, 20'000));
   policy_.sections = {
       {Credential::qos, "high", {.preempts = {"low"}}},
       {Credential::qos, "low", {.when_preempted = static_cast<Preemption>(random_.between(0, 2))}}};
@@ -472,6 +496,10 @@ void Simulation::on_gateway(const GatewayMessage& message) {
           stop != nullptr && stop->is_superseded) {
         note("superseded attempts", file_name_of(stop->attempt) + " on " + node->name());
       }
+      if (const auto* chained = std::get_if<ChainedLaunchOrder>(&order)) {
+        note(chained->after ? "launches ahead" : "launches that open a chain",
+             file_name_of(chained->order.attempt) + " on " + node->name());
+      }
       node->post(std::move(order));
     }
   }
@@ -495,6 +523,10 @@ void Simulation::receive_from_agent(SimulatedNode& node) {
     }
   };
   if (const auto message = node.take_for_server()) {
+    if (const auto* outcome = std::get_if<LaunchOutcome>(&*message);
+        outcome != nullptr && !outcome->has_started) {
+      note("launches given back", file_name_of(outcome->attempt) + " on " + node.name());
+    }
     std::visit(Overloaded{on_hello, pass_on}, *message);
   }
 }

@@ -63,6 +63,7 @@ class Simulation {
   bool has_workflows_;
   /// Jobs name several queues and have alternatives among their dependencies, which may change.
   bool has_choices_;
+  bool has_streams_;  ///< Most jobs are alike and come in numbers, so they are launched ahead.
   Clocks clocks_;
   Time latest_;
   MemoryDisk disk_{bug_ == PlantedBug::unsynced_commit};

@@ -102,7 +102,7 @@ Result<> serve(AgentLink& link, Supervisors& supervisors, HealthCheck& health,
     agent.on_health(health.health_problem() ? health.health_problem() : disks.health_problem());
     const Uptime now = os::since_boot();
     wait_for(items, std::min({next_check, next_owner_check, log.advance(agent), link.deadline(),
-                              os::steady_now() + (agent.heartbeat_if_due(now) - now)}));
+                              os::steady_now() + (agent.advance(now) - now)}));
   }
   return {};
 }

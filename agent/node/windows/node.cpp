@@ -57,7 +57,7 @@ Result<> serve(AgentLink& link, Supervisors& supervisors, NodeDiskMonitor& disks
     disks.advance();
     agent.on_health(disks.health_problem());
     const Uptime now = os::since_boot();
-    const Duration sleep_time = std::min(agent.heartbeat_if_due(now) - now,
+    const Duration sleep_time = std::min(agent.advance(now) - now,
                                          supervisors.is_busy() ? kSlotPollInterval : kLongestSleep);
     wait_for(items, std::min({next_owner_check, log.advance(agent), link.deadline(),
                               os::steady_now() + sleep_time}));

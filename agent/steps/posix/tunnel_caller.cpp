@@ -4,6 +4,7 @@
 #include <utility>
 #include <variant>
 
+#include "core/model/status/lifecycle.hpp"
 #include "transport/crypto.hpp"
 #include "transport/curve_keys.hpp"
 
@@ -37,7 +38,8 @@ Result<> TunnelCaller::find_first_node() {
   if (page.jobs.empty()) {
     return fail(Fault::unknown_job, "there is no job {}", to_string(helper_.job));
   }
-  DROVER_TRY(const JobView job, page.jobs.front().unpack());
+  DROVER_TRY(JobView job, page.jobs.front().unpack());
+  lifecycle::start_launched(job.status);  // The caller may be the job itself.
   if (!job.status.allocation || has_ended(job.status.state)) {
     return fail(Fault::wrong_state, "job {} is not running", to_string(helper_.job));
   }

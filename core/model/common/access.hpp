@@ -34,6 +34,13 @@ struct AuditEntry {
 /// The numeric id (uid) of an account on one host.
 enum class UserId : uint32_t {};
 
+/// Says that a message is for one of the many jobs that a request names.
+struct RequestPart {
+  uint32_t position = 0;
+  uint32_t count = 0;
+  DROVER_FIELDS(position, count)
+};
+
 /// Who asked for something, and how to answer.
 struct Caller {
   RequestId request{};
@@ -49,7 +56,9 @@ struct Caller {
   std::optional<Time> issued;  ///< When the token or the user's key that named the user was made.
   /// Jobs that were submitted under this name before this time were another person's.
   Time since;
-  DROVER_FIELDS(request, user, key, host, groups, authority, token, audit_entry, uid, issued, since)
+  std::optional<RequestPart> part;
+  DROVER_FIELDS(request, user, key, host, groups, authority, token, audit_entry, uid, issued, since,
+                part)
 
   /// `job` is a JobDefinition or a JobOwnership.
   [[nodiscard]] bool owns(const auto& job) const {

@@ -180,7 +180,10 @@ struct Allocation {
   std::optional<Duration> time_limit;
   /// The attempt started on nodes that have a reservation ahead, and must leave when that begins.
   bool makes_way = false;
-  DROVER_FIELDS(id, shares, time_limit, makes_way)
+  /// Allocations of one chain have the same resources, and their node runs them one after another.
+  /// A chain goes by the id of its first allocation.
+  std::optional<AllocationId> chain;
+  DROVER_FIELDS(id, shares, time_limit, makes_way, chain)
 
   /// Returns the node's position in `shares`, or nothing if it is not there.
   [[nodiscard]] std::optional<size_t> position_of(std::string_view node) const;

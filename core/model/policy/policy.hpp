@@ -236,6 +236,8 @@ struct Policy {
   /// If there is no lease, jobs on a node that is cut off never freeze, and only an operator can
   /// requeue them.
   std::optional<Duration> lease;
+  /// How long a job that is launched ahead may wait on its node. Absent: none is launched ahead.
+  std::optional<Duration> launch_ahead = Duration(250);
   Discipline discipline = Discipline::easy;
   std::optional<uint32_t> depth;
   PlacementPolicy placement = PlacementPolicy::pack;
@@ -254,7 +256,7 @@ struct Policy {
   std::optional<Restoration> restoration;
   DROVER_FIELDS(queues, licences, lease, discipline, depth, placement, nearest_by, weights,
                 fairshare, sections, reservations, nodes, next_job, keeps_accounts, sends_mail,
-                restoration)
+                restoration, launch_ahead)
 
   /// How many waiting jobs may be promised a start time, which backfilled jobs must not delay.
   [[nodiscard]] uint32_t promises() const;

@@ -35,8 +35,9 @@ struct ArrayTally {
   uint32_t keeping_files = 0;
   /// Why the untouched members were skipped, if a dependency by member has skipped them all.
   std::string skip_detail;
+  uint32_t launched_ahead = 0;  ///< The number of queued members that have a LaunchAhead.
   DROVER_FIELDS(touched, untouched, untouched_state, frontier, started, never_started, unneeded,
-                halting, awaiting_delivery, keeping_files, skip_detail)
+                halting, awaiting_delivery, keeping_files, skip_detail, launched_ahead)
 };
 
 /// Says that an attempt's files could not be delivered, and are waiting on a node for their owner.
@@ -46,6 +47,13 @@ struct KeptFiles {
   /// The attempt was lost, so its output goes into files of its own and never into the job's.
   bool is_given_up = false;
   DROVER_FIELDS(attempt, node, is_given_up)
+};
+
+/// A queued job's next attempt has been sent to a node, which has yet to start it or give it back.
+struct LaunchAhead {
+  Allocation allocation;
+  Time sent;
+  DROVER_FIELDS(allocation, sent)
 };
 
 /// Everything about a job, an array or a member that changes during its life.
@@ -96,15 +104,21 @@ struct JobStatus {
   std::optional<Time> retry_at;  ///< One of its exit rules keeps it waiting until then.
   /// Its dependencies cannot be met, and it has asked to go on waiting even so.
   bool has_impossible_dependency = false;
+  std::optional<LaunchAhead> ahead;
   DROVER_FIELDS(state, is_held_by_user, awaits_dependencies, awaits_time, attempts, failures,
                 losses, allocation, started, ended, outcome, array, stop_grace, is_held_by_operator,
                 kept, queued_since, boost, raised_limit, interruptions, checkpoints, saved_run_time,
                 preemption, suspended_since, suspended_for, is_paused, earlier_run_time,
                 is_suspended_for_owner, system_hold, awaits_delivery, revision,
-                is_start_unconfirmed, settled, retry_at, has_impossible_dependency)
+                is_start_unconfirmed, settled, retry_at, has_impossible_dependency, ahead)
 
   /// Whether an attempt of this job or member is known to have begun to run.
   [[nodiscard]] bool has_started() const { return attempts > 0 && !is_start_unconfirmed; }
+
+  /// How many of the queued ones, among the job or its members, have been launched ahead.
+  [[nodiscard]] uint32_t launched_ahead() const {
+    return array ? array->launched_ahead : static_cast<uint32_t>(ahead.has_value());
+  }
 
   [[nodiscard]] HoldKinds holds() const {
     return {is_held_by_user, is_held_by_operator, system_hold.has_value()};

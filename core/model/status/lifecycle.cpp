@@ -165,6 +165,12 @@ void start(JobStatus& job, const Allocation& allocation, Time now) {
   job.is_paused = job.is_suspended_for_owner = false;
 }
 
+void start_launched(JobStatus& job) {
+  if (const std::optional<LaunchAhead> ahead = std::exchange(job.ahead, std::nullopt)) {
+    start(job, ahead->allocation, ahead->sent);
+  }
+}
+
 void apply_preemption(JobStatus& job, const PreemptionRequest& preemption, Time now) {
   end_suspension(job, now);
   job.preemption = preemption;

@@ -17,6 +17,8 @@ inline constexpr uint32_t kMostLosses = 5;
 inline constexpr uint32_t kMostCheckpoints = 1000;
 
 void start(JobStatus& job, const Allocation& allocation, Time now);
+/// Starts the attempt that was launched ahead, if there is one.
+void start_launched(JobStatus& job);
 
 /// Follows the planner's request to suspend, resume or evict an attempt.
 void apply_preemption(JobStatus& job, const PreemptionRequest& preemption, Time now);

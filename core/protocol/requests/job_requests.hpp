@@ -125,6 +125,30 @@ struct Control {
                 attempt, is_delivered, step)
 };
 
+/// Cancels or holds many jobs, with one receipt for them all. If the server crashes before it has
+/// written that, a repeat acts on each job again, which does no harm for those two actions.
+struct ControlJobs {
+  Control control;  ///< Its `job` is ignored.
+  std::vector<JobId> jobs;
+  DROVER_FIELDS(control, jobs)
+
+  static constexpr bool takes(Action action) {
+    return action == Action::cancel || action == Action::hold;
+  }
+};
+
+struct Refusal {
+  uint32_t position = 0;
+  Error error;
+  DROVER_FIELDS(position, error)
+};
+
+/// The jobs of a ControlJobs that were not changed, in any order.
+struct Refusals {
+  std::vector<Refusal> refusals;
+  DROVER_FIELDS(refusals)
+};
+
 /// What the file helper on a job's submit host says about the output of an attempt. Unlike Control,
 /// it may come from a compute node on which the user no longer has a job.
 struct ReportDelivery {

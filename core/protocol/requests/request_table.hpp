@@ -33,7 +33,7 @@ using Response =
                  Relayed, Reservations, FairshareTree, BackfillWindows, Reloaded, Configuration,
                  Ranking, Events, Attachment, PastJobsImported, EventPage, AuditPage,
                  MetricsHistory, Plan, WebTokens, CallerView, UsageSums, SubmissionChecked,
-                 ExpectedStart, WaitReasons, StepPage>;
+                 ExpectedStart, WaitReasons, StepPage, Refusals>;
 
 namespace request_table {
 
@@ -104,7 +104,8 @@ using Requests = Table<
   Row<CheckSubmission,     SubmissionChecked, changes,   change,      kChangers>,
   Row<ForecastJob,         ExpectedStart,    reads,      forecast,    kReaders>,
   Row<ListWaitReasons,     WaitReasons,      reads,      listing,     kReaders>,
-  Row<ListSteps,           StepPage,         reads,      listing,     kReaders>>;
+  Row<ListSteps,           StepPage,         reads,      listing,     kReaders>,
+  Row<ControlJobs,         Refusals,         changes,    change,      kChangers>>;
 // clang-format on
 
 }  // namespace request_table

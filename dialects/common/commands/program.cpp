@@ -33,17 +33,12 @@ int run_command_suite(const CommandSuite& dialect, int argc, char** argv) {
 
 Result<int> control_each(Client& client, const Control& change, const std::vector<JobId>& ids,
                          const std::function<int(const JobId&, const Error&)>& report_error) {
-  std::vector<Control> controls;
-  controls.reserve(ids.size());
-  for (const JobId& id : ids) {
-    controls.emplace_back(change).job = id;
-  }
   int status = 0;
-  DROVER_CHECK(control_jobs(client, controls, [&](const Control& sent, const Result<Done>& reply) {
+  DROVER_CHECK(control_jobs(client, change, ids, [&](const JobId& id, const Result<Done>& reply) {
     if (reply && !reply->note.empty()) {
       warn(reply->note);
     }
-    const int code = reply ? 0 : report_error(sent.job, reply.error());
+    const int code = reply ? 0 : report_error(id, reply.error());
     status = code == 0 ? status : code;
   }));
   return status;

@@ -20,28 +20,28 @@ Result<int> bkill(const Arguments& arguments) {
   DROVER_TRY(change.signal, parse_signal(words.value("s").value_or("TERM")));
   DROVER_TRY(const JobFilter filter, JobFilter::from(words));
   DROVER_TRY(Client client, connect());
-  std::vector<Control> controls;
+  std::vector<JobId> jobs;
   DROVER_TRY(const auto unknown,
              for_each_row(client, filter.query, words.value("J").value_or("").ends_with(']'),
                           [&](const JobView& job) {
                             if (filter.admits(job)) {
-                              controls.emplace_back(change).job = job.id;
+                              jobs.push_back(job.id);
                             }
                           }));
-  int status = controls.empty() && unknown.empty() ? print_failure("No matching job found") : 0;
+  int status = jobs.empty() && unknown.empty() ? print_failure("No matching job found") : 0;
   for (const JobId& id : unknown) {
     status = print_failure(fmt::format("Job <{}>: No matching job found", to_string(id)));
   }
   // The latest job goes first, so that no queued job starts in the place of one that is killed.
-  std::ranges::reverse(controls);
-  DROVER_CHECK(control_jobs(client, controls, [&](const Control& sent, const Result<Done>& reply) {
+  std::ranges::reverse(jobs);
+  DROVER_CHECK(control_jobs(client, change, jobs, [&](const JobId& id, const Result<Done>& reply) {
     if (reply) {
-      print(fmt::format("Job <{}> is being {}\n", to_string(sent.job),
+      print(fmt::format("Job <{}> is being {}\n", to_string(id),
                         words.has("s") ? "signaled" : "terminated"));
     } else {
       const bool has_finished = reply.error().fault == Fault::wrong_state && !words.has("s");
       status = print_failure(fmt::format(
-          "Job <{}>: {}", to_string(sent.job),
+          "Job <{}>: {}", to_string(id),
           has_finished ? "Job has already finished" : printable(reply.error().message)));
     }
   }));

@@ -7,6 +7,8 @@ namespace {
 
 constexpr JobId kJob{JobNumber{1}};
 
+AttemptId attempt_of(uint32_t job) { return {{JobNumber{job}}, job}; }
+
 struct Node final : Executor {
   void remember(const Welcome& /*welcome*/) override {}
   void launch(LaunchOrder order) override { launched.push_back(order.attempt.number); }
@@ -24,6 +26,24 @@ struct Node final : Executor {
                                     .node_settings = {Duration(1000)},
                                     .stamp = now,
                                     .revision = kProtocolRevision});
+  }
+
+  /// Each launch is of another job, and its attempt has that job's number.
+  void launch_in_chain(uint32_t job) {
+    const auto after = job == 1 ? std::nullopt : std::optional(attempt_of(job - 1));
+    REQUIRE(agent.on_message(
+        ChainedLaunchOrder{{attempt_of(job)}, after, AllocationId{job}, Duration(250)}));
+  }
+
+  [[nodiscard]] std::vector<uint32_t> given_back() const {
+    std::vector<uint32_t> jobs;
+    for (const FromAgent& message : sent) {
+      if (const auto* outcome = std::get_if<LaunchOutcome>(&message);
+          outcome != nullptr && !outcome->has_started) {
+        jobs.push_back(outcome->attempt.number);
+      }
+    }
+    return jobs;
   }
 
   std::vector<uint32_t> launched;
@@ -67,6 +87,33 @@ TEST_CASE("an agent lists an attempt and resends its result until it is acknowle
   CHECK(node.sent.size() == 1);
 }
 
+TEST_CASE("an agent runs a chain in order, and gives back the rest of it if it must") {
+  using Jobs = std::vector<uint32_t>;
+  Node node;
+  REQUIRE(node.connect(Epoch{1}));
+  for (const uint32_t job : {1, 2, 3, 4}) {
+    node.launch_in_chain(job);
+  }
+  node.agent.advance(node.now);
+  CHECK(node.launched == Jobs{1});
+  node.agent.on_result({attempt_of(1)});
+  CHECK(node.launched == Jobs{1, 2});
+  node.agent.advance(node.now + Duration(249));
+  CHECK(node.given_back().empty());
+
+  SECTION("when they have waited too long") { node.agent.advance(node.now + Duration(250)); }
+  SECTION("when they are recalled") {
+    REQUIRE(node.agent.on_message(RecallOrder{attempt_of(2), AllocationId{2}}));
+    REQUIRE(node.agent.on_message(RecallOrder{attempt_of(3), AllocationId{3}}));
+  }
+  SECTION("when the node is at fault") {
+    node.agent.on_result({attempt_of(2), {.reason = Reason::node_fault}});
+  }
+  CHECK(node.given_back() == Jobs{3, 4});
+  node.agent.on_result({attempt_of(2)});
+  CHECK(node.launched == Jobs{1, 2});
+}
+
 TEST_CASE("an agent refuses an older server and another cluster") {
   Node node;
   REQUIRE(node.connect(Epoch{5}));
@@ -92,11 +139,11 @@ TEST_CASE("a heartbeat has the usage of running attempts and none of those that 
   REQUIRE(node.agent.on_message(LeaseRenewal{node.now}));
   REQUIRE(node.agent.on_message(LaunchOrder{{kJob, 1}}));
   node.agent.on_sample({{kJob, 1}, {Duration(700)}});
-  node.agent.heartbeat_if_due(Uptime(1000));
+  node.agent.advance(Uptime(1000));
   CHECK(std::get<Heartbeat>(node.sent.back()).usage.at(0).usage.cpu == Duration(700));
   node.agent.on_result({{kJob, 1}});
   node.agent.on_sample({{kJob, 1}, {Duration(800)}});
-  node.agent.heartbeat_if_due(Uptime(2000));
+  node.agent.advance(Uptime(2000));
   CHECK(std::get<Heartbeat>(node.sent.back()).usage.empty());
 }
 
@@ -132,8 +179,8 @@ TEST_CASE("a lease runs from the sending of the heartbeat that was answered") {
   Node node;
   REQUIRE(node.connect(Epoch{1}));
   REQUIRE(node.agent.on_message(LeaseRenewal{node.now}));
-  node.agent.heartbeat_if_due(Uptime(500));
-  node.agent.heartbeat_if_due(Uptime(900));
+  node.agent.advance(Uptime(500));
+  node.agent.advance(Uptime(900));
   CHECK(node.lease_end == Uptime(1001));
   REQUIRE(node.agent.on_message(LeaseRenewal{std::get<Heartbeat>(node.sent.at(1)).stamp}));
   CHECK(node.lease_end == Uptime(1500));

@@ -41,4 +41,16 @@ TEST_CASE("each of the lines that are alike counts against a queue's limit") {
   CHECK_THAT(cluster.refused("drover submit --from jobs"), Contains("job 3 of 3 ('last')"));
 }
 
+TEST_CASE("a change to many jobs reaches each, and names each that refuses") {
+  const Cluster cluster("scheduling = false");
+  cluster.ok(R"(yes '{"command":["true"]}' | head -1200 | drover submit --from -)");
+  cluster.ok("drover cancel 700; drover hold --all");
+  CHECK(cluster.ok("qselect -s H | wc -l") == "1199");
+  const Ran cancel = cluster.sh("drover cancel $(seq 2 1201)");
+  CHECK(cancel.status == 1);
+  CHECK_THAT(cancel.err, Contains("job 700 ") && Contains("job 1201"));
+  CHECK(std::ranges::count(cancel.err, '\n') == 2);
+  CHECK(cluster.ok("qselect -s H") == pbs_id("1"));
+}
+
 }  // namespace drover::test

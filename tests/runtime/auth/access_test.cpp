@@ -136,6 +136,7 @@ std::vector<Expectation> expectations() {
       {ForecastJob{},                              "yyy y?? ?y ? yy-"},
       {ListWaitReasons{},                          "yyy y?? ?y ? yy-"},
       {ListSteps{},                                "yyy y?? ?y ? yy-"},
+      {ControlJobs{},                              "yyy y-- -- - y--"},
   };
   // clang-format on
 }

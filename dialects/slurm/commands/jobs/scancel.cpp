@@ -76,9 +76,11 @@ Result<int> signal_steps(Client& client, JobFilter filter, const ParsedArguments
     control.step = step.is_batch ? std::nullopt : std::optional(step.record.number);
   }));
   int code = 0;
-  DROVER_CHECK(control_jobs(client, controls, [&](const Control&, const Result<Done>& reply) {
-    code = reply ? code : report_error(reply.error());
-  }));
+  DROVER_CHECK(call_each(
+      client, controls.size(), [&](size_t step) { return controls[step]; },
+      [&](size_t /*step*/, const Result<Done>& reply) {
+        code = reply ? code : report_error(reply.error());
+      }));
   for (const auto& [id, step] : missing) {
     if (!words.has('Q')) {
       code = report_error(
