@@ -245,7 +245,8 @@ void for_each_candidate(const Reader& reader, const ListJobs& query, JobTable ta
   const StateSet own = query.state ? StateSet{*query.state} : kAllStates;
   const bool may_have_any = table == JobTable::live
                                 ? !(own & kLiveStates).empty()
-                                : query.ended_since && !(own & query.states & kEndedStates).empty();
+                                : query.ended_since && !(own & kEndedStates).empty() &&
+                                      !(query.states & kEndedStates).empty();
   if (may_have_any) {
     IndexSearch(reader, query, table).run(visit);
   }

@@ -50,11 +50,12 @@ constexpr auto kProbes = std::to_array<Probe>({
     {"drover events", kGrows},
     {.call = "drover drain $NODE", .after = "drover resume $NODE"},
     {.call = "drover resume $NODE", .before = "drover drain $NODE"},
-    {.call = "drover reserve spare --count 1 --start 2200-01-01 --duration 1h",
+    {.call = "drover reserve spare --count 1 --start 2100-01-01 --duration 1h",
      .after = "drover unreserve spare"},
     {.call = "drover unreserve spare",
-     .before = "drover reserve spare --count 1 --start 2200-01-01 --duration 1h"},
-    {.call = "drover config set history 99d", .after = "drover config reset history"},
+     .before = "drover reserve spare --count 1 --start 2100-01-01 --duration 1h"},
+    {.call = "drover config set queues.batch.max_time 99d",
+     .after = "drover config reset queues.batch.max_time"},
     {"drover backup backup-$SAMPLE", kGrows},
 
     // Torque.
@@ -112,7 +113,7 @@ constexpr auto kProbes = std::to_array<Probe>({
     {"setspri -r 1 $NEW"},
     {.call = "setres -s +999:00:00:00 -d 1:00:00 -n spare TASKS==1", .after = "releaseres spare"},
     {.call = "releaseres spare",
-     .before = "drover reserve spare --count 1 --start 2200-01-01 --duration 1h"},
+     .before = "drover reserve spare --count 1 --start 2100-01-01 --duration 1h"},
 
     // Slurm.
     {.call = "sbatch -J passing job.sh 86400", .after = "scancel -n passing"},
@@ -184,13 +185,14 @@ constexpr auto kProbes = std::to_array<Probe>({
     {.call = "POST /api/v1/nodes/$NODE/drain", .after = "drover resume $NODE"},
     {.call = "POST /api/v1/nodes/$NODE/resume", .before = "drover drain $NODE"},
     {.call =
-         R"(POST /api/v1/reservations {"name":"spare","count":1,"start":7258118400,"end":7258122000})",
+         R"(POST /api/v1/reservations {"name":"spare","count":1,"start":4102444800,"end":4102448400})",
      .after = "drover unreserve spare"},
     {.call = "DELETE /api/v1/reservations/spare",
-     .before = "drover reserve spare --count 1 --start 2200-01-01 --duration 1h"},
-    {.call = R"(PUT /api/v1/config/history {"value":"99d"})",
-     .after = "drover config reset history"},
-    {.call = "DELETE /api/v1/config/history", .before = "drover config set history 99d"},
+     .before = "drover reserve spare --count 1 --start 2100-01-01 --duration 1h"},
+    {.call = R"(PUT /api/v1/config/queues.batch.max_time {"value":"99d"})",
+     .after = "drover config reset queues.batch.max_time"},
+    {.call = "DELETE /api/v1/config/queues.batch.max_time",
+     .before = "drover config set queues.batch.max_time 99d"},
     {"POST /api/v1/reload"},
 
     // These let other jobs start, or empty the queue.

@@ -16,8 +16,7 @@ void select_names(ListJobs& query, const std::string& pattern) {
 }
 
 Result<std::vector<JobView>> own_jobs_named(const std::string& pattern, bool with_ended,
-                                            const Submitter& submitter,
-                                            std::optional<State> state) {
+                                            const Submitter& submitter, StateSet states) {
   std::vector<JobView> jobs;
   if (!submitter.may_ask_server) {
     return jobs;
@@ -25,7 +24,7 @@ Result<std::vector<JobView>> own_jobs_named(const std::string& pattern, bool wit
   DROVER_TRY(Client client, submitter.connect());
   ListJobs query{.user = submitter.account.name,
                  .ended_since = with_ended ? std::optional(Time{}) : std::nullopt};
-  query.state = state;
+  query.states = states;
   select_names(query, pattern);
   DROVER_CHECK(for_each_job(client, query, [&](JobView& job) {
     const std::string& name = job.definition.spec.name;

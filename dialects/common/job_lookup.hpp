@@ -18,7 +18,7 @@ void select_names(ListJobs& query, const std::string& pattern);
 /// list is empty if the server may not be asked, as in a dry run.
 Result<std::vector<JobView>> own_jobs_named(const std::string& pattern, bool with_ended,
                                             const Submitter& submitter,
-                                            std::optional<State> state = {});
+                                            StateSet states = kAllStates);
 
 /// Drops the jobs that are too old for a dependency on their name to mean them. What stays is every
 /// live job, the latest job of all, and the latest of each name if it ended within the last hour.

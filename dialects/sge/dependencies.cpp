@@ -23,9 +23,10 @@ bool has_halted(const JobView& job) {
 Result<std::vector<JobView>> jobs_to_wait_for(const std::string& name, const Submitter& submitter) {
   // Live jobs are listed first, so that a job which ends in between is in one list or the other.
   DROVER_TRY(std::vector<JobView> jobs, own_jobs_named(name, false, submitter));
-  DROVER_TRY(const auto failed, own_jobs_named(name, true, submitter, State::failed));
+  DROVER_TRY(const auto ended_badly,
+             own_jobs_named(name, true, submitter, {State::failed, State::cancelled}));
   // Listing the whole history is slow, and matters only if some job has halted its successors.
-  if (std::ranges::any_of(failed, has_halted)) {
+  if (std::ranges::any_of(ended_badly, has_halted)) {
     DROVER_TRY(jobs, own_jobs_named(name, true, submitter));
     keep_dependency_targets(jobs, submitter.now);
     std::erase_if(

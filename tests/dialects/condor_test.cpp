@@ -164,7 +164,7 @@ TEST_CASE("a small submit file that expands past a bound is refused in little me
   }
 }
 
-TEST_CASE("--arch replaces the processor to which an HTCondor job keeps") {
+TEST_CASE("the option --arch replaces the processor to which an HTCondor job keeps") {
   const Sandbox box;
   box.write("job.sub", "executable = /bin/true\nqueue\n");
   const std::string submit = "drover submit --dry-run --json ";

@@ -16,29 +16,34 @@ using rocksdb::Status;
 
 class RecordIterator final : public rocksdb::Iterator {
  public:
-  RecordIterator(const Records& records, const Slice& bound)
-      : records_(&records), at_(records.end()), bound_(bound) {}
+  RecordIterator(const Records& records, const Slice& first, const Slice& bound)
+      : records_(&records), at_(records.end()), first_(first), bound_(bound) {}
 
   [[nodiscard]] bool Valid() const override {
-    return at_ != records_->end() && at_->first < bound_.ToStringView();
+    return at_ != records_->end() && at_->first >= first_.ToStringView() &&
+           at_->first < bound_.ToStringView();
   }
   void Seek(const Slice& key) override { at_ = records_->lower_bound(key.ToStringView()); }
+  void SeekForPrev(const Slice& key) override {
+    at_ = records_->upper_bound(key.ToStringView());
+    Prev();
+  }
   void Next() override { ++at_; }
+  void Prev() override { at_ = at_ == records_->begin() ? records_->end() : std::prev(at_); }
   [[nodiscard]] Slice key() const override { return at_->first; }
   [[nodiscard]] Slice value() const override { return at_->second; }
   [[nodiscard]] Status status() const override { return Status::OK(); }
 
   void SeekToFirst() override { unused(); }
   void SeekToLast() override { unused(); }
-  void SeekForPrev(const Slice& /*key*/) override { unused(); }
-  void Prev() override { unused(); }
 
  private:
-  /// The simulated work only ever scans forwards from a key.
+  /// The simulated work only ever scans from a key.
   static void unused() { DROVER_UNREACHABLE(); }
 
   const Records* records_;
   Records::const_iterator at_;
+  Slice first_;
   Slice bound_;
 };
 
@@ -70,7 +75,8 @@ class MemoryDisk::Database final : public rocksdb::StackableDB,
 
   rocksdb::Iterator* NewIterator(const rocksdb::ReadOptions& options,
                                  rocksdb::ColumnFamilyHandle* /*family*/) override {
-    return new RecordIterator(disk_->records_, *options.iterate_upper_bound);
+    return new RecordIterator(disk_->records_, *options.iterate_lower_bound,
+                              *options.iterate_upper_bound);
   }
 
   Status Write(const rocksdb::WriteOptions& options, rocksdb::WriteBatch* batch) override {

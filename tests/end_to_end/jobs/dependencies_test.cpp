@@ -77,7 +77,7 @@ TEST_CASE("the members behind a cancelled array are skipped together") {
   CHECK(cluster.ended("2").at("state") == "failed");
   CHECK_THAT(cluster.ended("3").at("members"), Contains(R"("cancelled":100000)"));
   CHECK(cluster.ended("2[8]").at("reason") == "dependency");
-  CHECK_THAT(cluster.ok("drover why '2[8]'"), Contains("job 1"));
+  CHECK_THAT(cluster.ok("drover why '2[8]'"), Contains("array 1"));
   CHECK(std::stoi(cluster.ok("drover events --after 0 | wc -l")) < 100);
 }
 

@@ -17,7 +17,9 @@ TEST_CASE("a long queue gives estimates, and says so") {
   CHECK_THAT(box.ok("drover why 30001"), Contains("behind about") && Contains("Estimated start"));
   CHECK_THAT(box.ok("showstart 30001"), Contains("estimates"));
   CHECK_THAT(box.ok("drover why 2"), Contains("first in line"));
-  CHECK_THAT(box.ok("drover reserve service --duration 4h"), Contains("keeps about 30"));
+  CHECK(
+      std::stod(box.ok("drover reserve service --duration 4h | grep -oP 'keeps about \\K\\d+'")) ==
+      Approx(30'000).epsilon(0.05));
 
   box.ok("drover hold 777; drover alter --name odd 888 999 >/dev/null");
   CHECK(box.ok("qselect -s H | cut -d. -f1") == "777");

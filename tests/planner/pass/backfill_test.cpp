@@ -143,7 +143,7 @@ TEST_CASE("a job that waits for one with no limit is passed only by jobs of up t
 }
 
 TEST_CASE("the adaptive policy keeps a few cores for jobs that are short or aged") {
-  PlannerFixture fixture({1000}, "policy = \"adaptive\"");
+  PlannerFixture fixture({1000}, "planner.policy = 'adaptive'");
   fixture.set_demand(demand(1, 998, 10h));
   REQUIRE(fixture.plan() == Actions{"1@a"});
   fixture.set_demand(demand(2, 1, 10h));
@@ -163,7 +163,7 @@ TEST_CASE("the adaptive policy keeps a few cores for jobs that are short or aged
 }
 
 TEST_CASE("the adaptive policy lets a job have the whole of an idle cluster") {
-  PlannerFixture fixture({1000}, "policy = \"adaptive\"");
+  PlannerFixture fixture({1000}, "planner.policy = 'adaptive'");
   fixture.set_demand(demand(1, 1000, 10h));
   CHECK(fixture.plan() == Actions{"1@a"});
 }
