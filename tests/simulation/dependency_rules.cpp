@@ -109,8 +109,8 @@ void DependencyRules::check_parent_ran(const JobId& id, const Dependency& depend
   }
 }
 
-void DependencyRules::check_may_start(const JobId& id,
-                                      const std::set<AttemptId>& scripts_started) const {
+void DependencyRules::check_may_start(const JobId& id, const std::set<AttemptId>& scripts_started,
+                                      const std::set<AttemptId>& delivered) const {
   for (const Dependency& dependency : dependencies_of(id)) {
     ensure(is_met(dependency), "job {} started before its dependency was met", to_string(id));
     if (dependency.condition == Condition::started) {
@@ -122,7 +122,8 @@ void DependencyRules::check_may_start(const JobId& id,
              to_string(id), to_string(part));
       const JobStatus parent = store_->status(part).value();
       ensure(parent.state != State::succeeded || parent.kept.empty() ||
-                 parent.kept.back().attempt != parent.attempts,
+                 parent.kept.back().attempt != parent.attempts ||
+                 delivered.contains({part, parent.attempts}),
              "job {} started before the output of job {} was delivered", to_string(id),
              to_string(part));
     }

@@ -14,7 +14,9 @@ class DependencyRules {
   explicit DependencyRules(const Reader& store) : store_(&store) {}
 
   /// `scripts_started` has the attempts whose scripts have really run on a node.
-  void check_may_start(const JobId& id, const std::set<AttemptId>& scripts_started) const;
+  /// `delivered` has those whose kept files were delivered, which a repeated result may list again.
+  void check_may_start(const JobId& id, const std::set<AttemptId>& scripts_started,
+                       const std::set<AttemptId>& delivered) const;
   /// Checks that no job was skipped whose dependencies were met. Call it once every job has ended.
   void check_skips_were_due(JobNumber job) const;
 

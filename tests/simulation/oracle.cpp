@@ -69,7 +69,7 @@ void Oracle::check_room(const SimulatedNode& node, Resources more) {
 
 void Oracle::check_prerequisites(const JobId& id, const JobSpec& spec, Time latest) const {
   ensure(spec.start_after <= latest, "job {} started before its time", to_string(id));
-  DependencyRules(*store_).check_may_start(id, scripts_started_);
+  DependencyRules(*store_).check_may_start(id, scripts_started_, delivered_);
   if (spec.array && spec.array->max_running && !forced_.contains(id.number)) {
     const JobStatus array = store_->record({id.number}).value();
     ensure(array.state_counts().on_nodes() + array.launched_ahead() <= *spec.array->max_running,

@@ -23,6 +23,7 @@ class Oracle {
     ready_.emplace(attempt, node.name());
   }
   void on_script_not_started(const AttemptId& attempt) { scripts_started_.erase(attempt); }
+  void on_delivered(const AttemptId& attempt) { delivered_.insert(attempt); }
   /// An operator's forced start may exceed an array's limit on running members.
   void on_forced_start(JobNumber job) { forced_.insert(job); }
   /// `latest` is the latest time that the server's clock has shown, since it may jump back.
@@ -53,6 +54,7 @@ class Oracle {
   std::set<std::pair<AttemptId, std::string>> ready_;
   std::set<JobNumber> forced_;
   std::set<AttemptId> scripts_started_;
+  std::set<AttemptId> delivered_;
 };
 
 }  // namespace drover::test

@@ -81,6 +81,12 @@ void SimulatedServer::passivate(const Passivate& request) {
   }
 }
 
+void SimulatedServer::to_all_queues(const NodeRecord& node) {
+  for (const auto& [name, queue] : state_.queues) {
+    to_queue(name, node);
+  }
+}
+
 void SimulatedServer::to_queue(const std::string& queue, const QueueMessage& message) {
   post(queue, kAtOnce, [this, queue, message] { state_.queues.at(queue).handle(message, *this); });
 }

@@ -39,7 +39,7 @@ class SimulatedServer final : public Outbox {
 
   void to_job(JobNumber job, const JobMessage& message) override;
   void to_queue(const std::string& queue, const QueueMessage& message) override;
-  void to_all_queues(const NodeRecord& node) override { to_queue("batch", node); }
+  void to_all_queues(const NodeRecord& node) override;
   void to_node(const std::string& node, const NodeMessage& message, Duration delay) override;
   void to_planner(const PlannerMessage& message, Duration delay) override;
   void to_dependency_tracker(const DependencyMessage& message, Duration delay) override;

@@ -175,6 +175,7 @@ void Simulation::deliver(JobNumber job) {
   for (const JobId& part : parts) {
     for (const KeptFiles& files : reader_.record(part).value_or(JobStatus{}).kept) {
       note("late deliveries", to_string(part));
+      oracle_.on_delivered({part, files.attempt});
       call(Control{
           .action = Action::collect, .job = part, .attempt = files.attempt, .is_delivered = true});
     }
