@@ -2,7 +2,7 @@
 
 namespace drover::os {
 
-std::vector<char*> c_strings(const std::vector<std::string>& strings) {
+std::vector<char*> c_strings(std::span<const std::string> strings) {
   std::vector<char*> pointers;
   pointers.reserve(strings.size() + 1);
   for (const std::string& text : strings) {

@@ -4,6 +4,7 @@
 
 #include <initializer_list>
 #include <optional>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -22,7 +23,7 @@ Path sibling_program(std::string_view name);
 std::optional<Path> find_program(const std::string& name, std::string_view folders);
 
 /// Returns the null-terminated list that exec needs. It points into `strings`.
-std::vector<char*> c_strings(const std::vector<std::string>& strings);
+std::vector<char*> c_strings(std::span<const std::string> strings);
 
 struct Spawn {
   std::vector<std::string> arguments;

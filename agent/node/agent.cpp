@@ -12,6 +12,11 @@ namespace {
 /// jobs from flooding the server with heartbeats.
 constexpr Duration kShortestHeartbeatGap = std::chrono::seconds(2);
 
+/// Most attempts in a chain end within this time, and their results tell of their starts too.
+constexpr Duration kStartReportDelay{50};
+/// A chain that still has launches waiting loses nothing if its results wait for this long.
+constexpr Duration kResultDelay{5};
+
 /// Whether the attempt failed in a way that the next one on this node would probably fail too.
 bool is_fault_of_node(const Outcome& outcome) {
   return outcome.reason == Reason::node_fault || outcome.reason == Reason::no_account ||
@@ -119,7 +124,9 @@ void Agent::start_in_chain(ChainedLaunchOrder launch) {
   LaunchOutcome outcome{launch.order.attempt, launch.allocation};
   on(std::move(launch.order));
   outcome.has_started = attempts_.contains(outcome.attempt);
-  if (!outcome.has_started || is_running(outcome.attempt)) {  // A result tells of the start too.
+  if (outcome.has_started) {
+    untold_starts_.emplace_back(now_ + kStartReportDelay, outcome);
+  } else {
     tell(outcome);
   }
 }
@@ -198,11 +205,27 @@ void Agent::on_result(const AttemptResult& result) {
   attempts_[result.attempt].result = result;
   usage_.forget(result.attempt);
   // The next launch goes first, because its cores are idle until then.
+  bool may_wait = false;
   if (std::optional<ChainedLaunchOrder> next = waiting_.take_next(result.attempt)) {
+    const AttemptId follower = next->order.attempt;
     is_fault_of_node(result.outcome) ? give_back(std::move(next))
                                      : start_in_chain(std::move(*next));
+    may_wait = waiting_.has_next(follower);
   }
-  report(result.attempt, attempts_[result.attempt]);
+  gathered_.push_back(result.attempt);
+  gathered_until_ = std::min(gathered_until_, now_ + kResultDelay);
+  if (!may_wait) {
+    send_gathered();
+  }
+}
+
+void Agent::send_gathered() {
+  gathered_until_ = Uptime::max();
+  for (const AttemptId& id : std::exchange(gathered_, {})) {
+    if (const auto found = attempts_.find(id); found != attempts_.end()) {
+      report(id, found->second);
+    }
+  }
 }
 
 void Agent::on_steps(const StepReport& steps) {
@@ -248,7 +271,20 @@ Uptime Agent::advance(Uptime now) {
   while (std::optional<ChainedLaunchOrder> overdue = waiting_.take_overdue(now)) {
     give_back(std::move(overdue));
   }
-  return std::min(heartbeat_if_due(now), waiting_.next_deadline());
+  now_ = now;
+  if (gathered_until_ <= now) {
+    send_gathered();
+  }
+  for (; !untold_starts_.empty(); untold_starts_.pop_front()) {
+    if (const auto& [due, start] = untold_starts_.front(); is_running(start.attempt)) {
+      if (due > now) {
+        break;
+      }
+      tell(start);
+    }
+  }
+  return std::min({heartbeat_if_due(now), waiting_.next_deadline(), gathered_until_,
+                   untold_starts_.empty() ? Uptime::max() : untold_starts_.front().first});
 }
 
 Uptime Agent::heartbeat_if_due(Uptime now) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <map>
 #include <optional>
@@ -53,7 +54,7 @@ class Agent {
   std::vector<MemoryShortage> on_sample(const UsageSample& sample);
   void on_owner(OwnerPresence owner);
   void on_health(std::optional<std::string> health_problem);
-  /// Sends a heartbeat if one is due, and gives back the launches that have waited too long.
+  /// Sends the reports that are due, and gives back the launches that have waited too long.
   /// Returns when to call again, unless something happens first.
   Uptime advance(Uptime now);
   /// Whether a connected server has yet to answer the latest heartbeat.
@@ -82,6 +83,7 @@ class Agent {
   /// Tells the server that neither this launch nor those that wait behind it will start.
   void give_back(std::optional<ChainedLaunchOrder> launch);
   void tell(const LaunchOutcome& outcome) const;
+  void send_gathered();
   Uptime heartbeat_if_due(Uptime now);
   void on(const StopOrder& order);
   void on(const PreemptOrder& order);
@@ -96,6 +98,12 @@ class Agent {
   Send send_;
   std::map<AttemptId, Attempt> attempts_;
   WaitingLaunches waiting_;
+  /// The starts of launches in chains that the server has yet to hear of, with when it is to.
+  std::deque<std::pair<Uptime, LaunchOutcome>> untold_starts_;
+  /// The results that are being gathered, so that the server can handle them together.
+  std::vector<AttemptId> gathered_;
+  Uptime gathered_until_ = Uptime::max();
+  Uptime now_{};  ///< As of the last call of advance().
   UsageTracker usage_;
   std::optional<std::string> incompatibility_;
   std::optional<Duration> lease_;

@@ -17,6 +17,9 @@ class WaitingLaunches {
   [[nodiscard]] bool contains(const AttemptId& attempt) const {
     return launches_.contains(attempt);
   }
+  [[nodiscard]] bool has_next(const AttemptId& attempt) const {
+    return next_after_.contains(attempt);
+  }
   /// Removes and returns the attempt's launch, if it is waiting.
   std::optional<ChainedLaunchOrder> take(const AttemptId& attempt);
   /// Removes and returns the launch that waits for this attempt, if there is one.

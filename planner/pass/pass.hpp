@@ -61,6 +61,7 @@ class Pass {
   /// Launches the next jobs ahead, behind running jobs that are like them and short.
   void extend_chains();
   [[nodiscard]] bool may_extend(const Run& head) const;
+  [[nodiscard]] size_t most_followers(const Run& head) const;
   /// Records this pass's promises for the next pass, and asks to be woken when one comes due.
   void remember_promises();
 

@@ -5,6 +5,13 @@
 #include "planner/pass/pass.hpp"
 
 namespace drover {
+namespace {
+
+/// An attempt keeps its supervisor until its result is acknowledged, so each follower can cost its
+/// node two more processes.
+constexpr size_t kMostFollowersOnNode = 32;
+
+}  // namespace
 
 void Pass::extend_chains() {
   PlannerState& state = *state_;
@@ -21,7 +28,9 @@ void Pass::extend_chains() {
   std::optional<Pick> next = next_head(LimitTier::soft);
   for (const AllocationId id : heads) {
     Run& head = *state.runs.find(id);
-    const size_t depth = may_extend(head) ? state.chains.depth_for(head.holder, state.now) : 0;
+    const size_t depth = may_extend(head) ? std::min(state.chains.depth_for(head.holder, state.now),
+                                                     most_followers(head))
+                                          : 0;
     while (next && head.followers.size() < depth &&
            next->job.association == head.holder.association &&
            *next->job.needs == head.holder.needs &&
@@ -32,6 +41,11 @@ void Pass::extend_chains() {
       next = next_head(LimitTier::soft);
     }
   }
+}
+
+size_t Pass::most_followers(const Run& head) const {
+  const size_t runs = state_->runs.on_node(head.placements.front().node).size();
+  return std::max<size_t>(kMostFollowersOnNode / runs, 1);
 }
 
 bool Pass::may_extend(const Run& head) const {

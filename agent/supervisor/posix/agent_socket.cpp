@@ -45,9 +45,13 @@ void AgentSocket::read_agent() {
   }
 }
 
-Assignment* AgentSocket::next_assignment() {
+Assignment* AgentSocket::next_assignment(os::SteadyTime deadline) {
   while (agent_) {
     if (auto message = agent_->next<ToSupervisor>(); !message) {
+      pollfd readable{agent_->descriptor(), POLLIN, 0};
+      if (::poll(&readable, 1, os::poll_timeout_ms(deadline)) == 0) {
+        return nullptr;
+      }
       read_agent();
     } else if (auto* next = std::get_if<Assignment>(&*message)) {
       begin(std::move(*next));

@@ -21,8 +21,8 @@ class AgentSocket final : public AgentConnection {
 
   explicit AgentSocket(os::Path slot);
 
-  /// Waits for the next attempt. Returns null once the agent has gone, since no more work can come.
-  Assignment* next_assignment();
+  /// Waits for the next attempt. Returns null at the deadline, or once the agent has gone.
+  Assignment* next_assignment(os::SteadyTime deadline = os::SteadyTime::max());
 
   void wait_until(os::SteadyTime deadline) override;
   void report_sample(const UsageSample& sample) override;

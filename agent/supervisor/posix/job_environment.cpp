@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <map>
+#include <memory_resource>
 
 #include "agent/slot/posix/site_script.hpp"
 #include "os/network.hpp"
@@ -11,7 +12,9 @@
 namespace drover {
 namespace {
 
-using Variables = std::map<std::string_view, std::string>;
+/// A job has a hundred variables or so. Allocating each by itself was a tenth of a short job's
+/// start.
+using Variables = std::pmr::map<std::string_view, std::pmr::string>;
 using Pattern = std::pair<std::string_view, std::string_view>;
 
 /// Torque gives these to its prologues and epilogues.
@@ -50,20 +53,20 @@ constexpr auto kMpiVariables = std::to_array<Pattern>({
     {"HYDRA_ENV", "none"},
 });
 
-void set_or_drop(Variables& variables, std::string_view name, std::string value) {
+void set_or_drop(Variables& variables, std::string_view name, std::string_view value) {
   if (value.empty()) {
     variables.erase(name);
   } else {
-    variables[name] = std::move(value);
+    variables[name] = value;
   }
 }
 
 void add_own(Variables& variables, const Assignment& assignment, const Placeholders& values) {
-  for (auto& [name, value] : own_variables(assignment, values)) {
-    set_or_drop(variables, name, std::move(value));
+  for (const auto& [name, value] : own_variables(assignment, values)) {
+    set_or_drop(variables, name, value);
   }
-  for (auto& [name, value] : gpu_variables(assignment)) {
-    variables[name] = std::move(value);
+  for (const auto& [name, value] : gpu_variables(assignment)) {
+    variables[name] = value;
   }
 }
 
@@ -113,7 +116,9 @@ std::vector<std::string> as_entries(const Variables& variables) {
   std::vector<std::string> entries;
   entries.reserve(variables.size() + 1);
   for (const auto& [name, value] : variables) {
-    entries.push_back(std::string(name).append("=").append(value));
+    std::string& entry = entries.emplace_back();
+    entry.reserve(name.size() + 1 + value.size());
+    entry.append(name).append("=").append(value);
   }
   return entries;
 }
@@ -123,14 +128,16 @@ std::vector<std::string> as_entries(const Variables& variables) {
 std::vector<std::string> job_environment(const Environment& wanted, const Assignment& assignment,
                                          const Placeholders& values,
                                          const std::string& step_socket) {
-  Variables variables;
+  std::array<std::byte, kibibytes(32).count> room;  // NOLINT(*-member-init): the map fills it.
+  std::pmr::monotonic_buffer_resource memory(room.data(), room.size());
+  Variables variables(&memory);
   for (const Variable& variable : wanted.variables) {
-    std::string value =
-        variable.is_template ? fill_template(variable.value, values) : variable.value;
+    const std::string filled = variable.is_template ? fill_template(variable.value, values) : "";
+    const std::string_view value = variable.is_template ? filled : variable.value;
     if (variable.is_unset_if_empty) {
-      set_or_drop(variables, variable.name, std::move(value));
+      set_or_drop(variables, variable.name, value);
     } else {
-      variables[variable.name] = std::move(value);
+      variables[variable.name] = value;
     }
   }
   add_own(variables, assignment, values);

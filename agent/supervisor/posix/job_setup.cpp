@@ -11,6 +11,7 @@
 #include "agent/slot/posix/site_script.hpp"
 #include "agent/slot/transfer_words.hpp"
 #include "agent/supervisor/posix/job_environment.hpp"
+#include "agent/supervisor/posix/script_file.hpp"
 #include "client/submission/draft.hpp"
 #include "core/base/limits.hpp"
 #include "core/base/text.hpp"
@@ -36,7 +37,7 @@ Placeholders placeholders_for(const Assignment& assignment, const os::Path& slot
   values.node_file = order.node_role.position == 0 ? slot / "nodes" : "";
   values.gpu_file = record.devices.gpus.empty() ? "" : slot / "gpus";
   values.programs = program_folder();
-  values.script = order.command.script ? slot / "script" : "";
+  values.script = order.command.script ? script_file(slot) : "";
   return values;
 }
 
@@ -63,7 +64,7 @@ std::string patience_of(const NodeContext& context) {
 
 /// Shell commands that set the job's variables again, whatever a profile has done to them. A PATH
 /// that the job got only for want of another is left out.
-std::string export_commands(const std::vector<std::string>& environment) {
+std::string export_commands(std::span<const std::string> environment) {
   std::string commands;
   for (const std::string& setting : environment) {
     const std::string_view name = cut(setting, '=').first;
@@ -91,7 +92,7 @@ std::string lines_of(const HostFile& file, Placeholders values) {
 
 /// Shell commands that repair PATH in a login shell. Some profiles reset it, which loses the job's
 /// own folders and may lead to another scheduler's qsub and pbsdsh.
-std::string path_commands(const std::vector<std::string>& environment) {
+std::string path_commands(std::span<const std::string> environment) {
   std::string commands = fmt::format("PATH={}:$PATH\n", shell_word(program_folder()));
   for (const std::string& setting : environment) {
     const auto [name, value] = cut(setting, '=');
@@ -116,15 +117,12 @@ JobSetup::JobSetup(Assignment& assignment, os::Path slot, std::optional<os::Iden
       values_(placeholders_for(assignment, slot_, owner_ ? &*owner_ : nullptr)),
       kept_(kept_folder(assignment.context, assignment.record)) {}
 
-JobSetup::~JobSetup() {
-  if (assignment_->order.command.script) {
-    ::unlink((slot_ / "script").c_str());
-  }
-}
-
 Result<> JobSetup::prepare() {
   const auto& [record, order, context, lease, common_scratch] = *assignment_;
   const Command& command = order.command;
+  if (!command.script || command.is_interactive || order.node_role.position > 0) {
+    remove_script(slot_);
+  }
   DROVER_TRY(const Environment wanted, order.environment.unpack());
   if (const Result<> joined = command.group.empty() ? Result<>{} : join_group(command.group);
       !joined) {
@@ -134,7 +132,7 @@ Result<> JobSetup::prepare() {
   values_.scratch = record.scratch;
   DROVER_CHECK(write_host_files());
   job_ = as_owner({courier_program(), "tasks"});
-  job_.environment = job_environment(wanted, *assignment_, values_, step_socket_);
+  job_.environment = environment_ = job_environment(wanted, *assignment_, values_, step_socket_);
   job_.limits = &command;
   job_.host_limits = context.rules.limits;
   job_.open_files = context.open_files;
@@ -211,22 +209,6 @@ Result<> JobSetup::write_host_file(const os::Path& path, std::string_view lines)
   return os::write_all(file.get(), path.native(), lines);
 }
 
-Result<> JobSetup::write_script() const {
-  const os::Path path = slot_ / "script";
-  const auto create = [&] {
-    return os::open(path, O_WRONLY | O_CREAT | O_EXCL, S_IRUSR | S_IXUSR);
-  };
-  auto file = create();
-  if (!file && ::unlink(path.c_str()) == 0) {  // A supervisor that died has left its script behind.
-    file = create();
-  }
-  DROVER_CHECK(file ? Result<>{} : tl::unexpected(file.error()));
-  if (owner_ && ::fchown(file->get(), owner_->uid, owner_->gid) != 0) {
-    return os::failure("give away", path.native());
-  }
-  return os::write_all(file->get(), path.native(), assignment_->order.script);
-}
-
 Result<> JobSetup::plan_streams() {
   const Command& command = assignment_->order.command;
   job_.output = output_target(Stream::output);
@@ -275,8 +257,8 @@ Result<> JobSetup::plan_program() {
     return {};
   }
   if (order.command.script) {
-    DROVER_CHECK(write_script());
-    arguments.insert(arguments.begin(), slot_ / "script");
+    DROVER_CHECK(place_script(slot_, order.script, owner_ ? &*owner_ : nullptr));
+    arguments.insert(arguments.begin(), values_.script);
     if (order.script.starts_with("#!")) {
       job_.interpreter =
           cut(trim(cut(std::string_view(order.script).substr(2), '\n').first), ' ').first;
@@ -350,6 +332,13 @@ Program JobSetup::as_owner(std::vector<std::string> arguments) const {
           .identity = owner_ ? &*owner_ : nullptr};
 }
 
+const std::vector<std::string>& JobSetup::plain_variables() const {
+  if (plain_environment_.empty()) {
+    plain_environment_ = plain_environment(*assignment_, values_);
+  }
+  return plain_environment_;
+}
+
 Program JobSetup::first_process() const { return job_; }
 
 Program JobSetup::step_manager() const {
@@ -396,7 +385,7 @@ Program JobSetup::courier(std::string_view verb, const std::vector<Transfer>& tr
   const std::vector<std::string> words =
       transfer_words(assignment_->order.command, transfers, job_.directory, values_);
   program.arguments.insert(program.arguments.end(), words.begin(), words.end());
-  program.environment = plain_environment(*assignment_, values_);
+  program.environment = plain_variables();
   return program;
 }
 
@@ -407,8 +396,7 @@ Program JobSetup::site_script(const std::string& path, const Outcome* outcome,
   if (order.node_role.time_limit) {
     asked += ",walltime=" + format_clock(*order.node_role.time_limit);
   }
-  const std::string script =
-      order.command.script && order.node_role.position == 0 ? slot_ / "script" : "";
+  const std::string script = order.node_role.position == 0 ? values_.script : "";
   std::vector<std::string> arguments = {path, fill_template("{id}.{server}", values_), order.owner,
                                         os::group_name(owner_ ? owner_->gid : ::getegid()),
                                         order.name};
@@ -422,9 +410,7 @@ Program JobSetup::site_script(const std::string& path, const Outcome* outcome,
          fmt::format("cput={},mem={}kb", format_clock(cpu), memory.count / kibibytes(1).count),
          order.queue, order.account, std::to_string(outcome->exit_code.value_or(-1)), script});
   }
-  return {.path = path,
-          .arguments = std::move(arguments),
-          .environment = plain_environment(*assignment_, values_)};
+  return {.path = path, .arguments = std::move(arguments), .environment = plain_variables()};
 }
 
 Program JobSetup::own_script(const std::string& pattern, const Outcome* outcome,

@@ -19,7 +19,7 @@ class JobSetup {
            std::string step_socket);
   JobSetup(const JobSetup&) = delete;
   JobSetup& operator=(const JobSetup&) = delete;
-  ~JobSetup();
+  ~JobSetup() = default;
 
   /// Makes the scratch folder, and writes the script and the node file. A failure is the node's
   /// fault.
@@ -59,7 +59,8 @@ class JobSetup {
   }
 
  private:
-  [[nodiscard]] Result<> write_script() const;
+  /// The environment of the programs that run beside the job. Most jobs have none of those.
+  [[nodiscard]] const std::vector<std::string>& plain_variables() const;
   [[nodiscard]] Result<> write_host_file(const os::Path& path, std::string_view lines) const;
   [[nodiscard]] Result<> write_host_files() const;
   Result<> plan_program();
@@ -76,6 +77,8 @@ class JobSetup {
   std::string step_socket_;
   Placeholders values_;
   os::Path kept_;
+  std::vector<std::string> environment_;
+  mutable std::vector<std::string> plain_environment_;
   Program job_;
   os::Fd input_;
   std::optional<StreamFiles> stream_files_;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -25,11 +26,11 @@ struct OutputTarget {
 };
 
 /// A program for a supervisor to start, with its environment, streams and limits. It does not own
-/// what its pointers point to.
+/// its environment, or what its pointers point to.
 struct Program {
   std::string path;
   std::vector<std::string> arguments;
-  std::vector<std::string> environment;
+  std::span<const std::string> environment;
   std::string directory = "/";
   /// If it is null, the program runs as the supervisor's user.
   const os::Identity* identity = nullptr;

@@ -10,6 +10,7 @@
 #include <cstdio>
 
 #include "agent/slot/posix/process_table.hpp"
+#include "agent/supervisor/posix/script_file.hpp"
 #include "agent/supervisor/posix/supervision.hpp"
 #include "os/accounts.hpp"
 #include "os/process.hpp"
@@ -40,13 +41,22 @@ void leave_reaper() {
   ::_exit(0);
 }
 
+/// Returns null once the agent has gone, since no more work can come.
+Assignment* next_assignment(AgentSocket& connection, const os::Path& slot) {
+  if (Assignment* soon = connection.next_assignment(os::steady_now() + kScriptLinger)) {
+    return soon;
+  }
+  remove_script(slot);
+  return connection.next_assignment();
+}
+
 int serve(const os::Path& slot) {
   leave_reaper();
   ::prctl(PR_SET_CHILD_SUBREAPER, 1);
   ::fcntl(kListenerDescriptor, F_SETFD, FD_CLOEXEC);
   ::fcntl(kRecordDescriptor, F_SETFD, FD_CLOEXEC);
   AgentSocket connection(slot);
-  while (Assignment* assignment = connection.next_assignment()) {
+  while (Assignment* assignment = next_assignment(connection, slot)) {
     SlotRecord& record = assignment->record;
     record.result = supervise(slot, connection);
     // If this write fails, the result still reaches an agent that is connected.
