@@ -28,24 +28,50 @@ bool is_on(const std::vector<NodePlacement>& placements, size_t node) {
   return std::ranges::count(placements, node, &NodePlacement::node) > 0;
 }
 
-/// Returns the demands of all waiting jobs: first those in the pending queue, and then those that a
-/// soft limit keeps out of it. Promises and starts that await victims are undone first.
-std::vector<Demand> take_demands(PlannerState& state) {
-  state.withdraw_all();
-  while (!state.runs.awaiting().empty()) {
-    state.cancel_start(*state.runs.awaiting().begin()->second);
+Demand demand_in(const PlannerState& state, JobNumber job) {
+  Demand demand = state.pending.candidate(job).planned_job().demand(state.pending.starts(job));
+  if (const auto found = state.choosing.find(job); found != state.choosing.end()) {
+    demand.elsewhere = found->second.elsewhere;
+    demand.position = found->second.position;
   }
+  return demand;
+}
+
+/// Moves the waiting jobs from one state to another. Most go a class at a time. A job has to enter
+/// the new queue by itself only if it names several queues, or if a backlog could take it.
+void move_waiting_jobs(PlannerState& old, PlannerState& state) {
+  const bool has_backlogs = !old.associations.counters_with_backlog().empty() ||
+                            old.pending.has_association([&](const Association& one) {
+                              return std::ranges::any_of(state.associations.of(*one.who).counters,
+                                                         &LimitCounter::may_have_backlog);
+                            });
   std::vector<Demand> demands;
-  state.pending.for_each([&](const Candidate& job, uint32_t starts) {
-    Demand& demand = demands.emplace_back(job.planned_job().demand(starts));
-    if (const auto found = state.choosing.find(job.job); found != state.choosing.end()) {
-      demand.elsewhere = found->second.elsewhere;
-      demand.position = found->second.position;
+  if (has_backlogs) {
+    old.pending.for_each([&](const Candidate& job, uint32_t /*starts*/) {
+      demands.push_back(demand_in(old, job.job));
+    });
+  } else {
+    for (const JobNumber job : old.choosing | std::views::keys) {
+      if (old.pending.starts(job) > 0) {
+        demands.push_back(demand_in(old, job));
+      }
     }
-  });
+    for (const Demand& demand : demands) {
+      old.set_demand({demand.job, demand.who});
+    }
+    state.pending.take_over(old.pending, [&](const Association& was, size_t jobs) -> Association& {
+      Association& association = state.associations.of(*was.who);
+      for (LimitCounter* counter : association.counters) {
+        counter->pending_jobs += jobs;
+      }
+      return association;
+    });
+  }
   std::ranges::sort(demands, {}, &Demand::job);
-  std::ranges::move(state.associations.backlogs(), std::back_inserter(demands));
-  return demands;
+  std::ranges::move(old.associations.backlogs(), std::back_inserter(demands));
+  for (const Demand& demand : demands) {
+    state.set_demand(demand);
+  }
 }
 
 }  // namespace
@@ -271,11 +297,13 @@ uint64_t Planner::import_past_jobs(const std::vector<PastJob>& jobs, Time now) {
 
 void Planner::reconfigure(Policy policy, std::vector<Reservation> bookings, Time now) {
   state_->now = now;
-  const std::vector<Demand> demands = take_demands(*state_);
+  state_->withdraw_all();
+  while (!state_->runs.awaiting().empty()) {
+    state_->cancel_start(*state_->runs.awaiting().begin()->second);
+  }
   bookings_ = std::move(bookings);
   const std::unique_ptr<PlannerState> old = std::exchange(
-      state_,
-      std::make_unique<PlannerState>(std::move(policy), bookings_, std::move(state_->predictor)));
+      state_, std::make_unique<PlannerState>(std::move(policy), bookings_, state_->predictor));
   PlannerState& state = *state_;
   state.now = now;
   state.last_allocation = old->last_allocation;
@@ -291,9 +319,7 @@ void Planner::reconfigure(Policy policy, std::vector<Reservation> bookings, Time
     }
     state.runs.add(std::move(run), now);
   }
-  for (const Demand& demand : demands) {
-    state.set_demand(demand);
-  }
+  move_waiting_jobs(*old, state);
 }
 
 Decisions Planner::plan(Time now, bool is_thorough) {

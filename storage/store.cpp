@@ -4,6 +4,7 @@
 #include <rocksdb/db.h>
 #include <rocksdb/filter_policy.h>
 #include <rocksdb/slice_transform.h>
+#include <rocksdb/sst_file_writer.h>
 #include <rocksdb/sst_partitioner.h>
 #include <rocksdb/table.h>
 #include <rocksdb/utilities/checkpoint.h>
@@ -16,7 +17,6 @@
 #include <cerrno>
 #include <cstring>
 #include <fstream>
-#include <ranges>
 
 #include "os/files.hpp"
 #include "storage/log_tail.hpp"
@@ -26,6 +26,12 @@ namespace drover {
 namespace {
 
 namespace fs = std::filesystem;
+
+/// A batch this large is written as a table file. Going through the log and the memtable would copy
+/// it three more times, and would leave it for the next start to read again.
+constexpr Bytes kBulkBatch = mebibytes(8);
+/// The table file has this name until the database has taken it in.
+constexpr std::string_view kBulkFile = "BULK";
 
 void check_read(const rocksdb::Status& status) {
   if (!status.ok()) {
@@ -183,44 +189,33 @@ Result<> check_format(const fs::path& folder) {
   return status.ok() ? Result<>{} : failure("create", status);
 }
 
+rocksdb::Status write_to_log(rocksdb::DB& db, const Batch& batch) {
+  rocksdb::WriteBatch changes(batch.size().count + (batch.size().count / 4));
+  batch.for_each_in_order([&](std::string_view key, std::optional<std::string_view> value) {
+    // A batch with no size limit accepts every change, so the status carries nothing.
+    (value ? changes.Put(key, *value) : changes.Delete(key)).PermitUncheckedError();
+  });
+  rocksdb::WriteOptions options;
+  options.sync = true;
+  return db.Write(options, &changes);
+}
+
+rocksdb::Status write_as_table(rocksdb::DB& db, const Batch& batch) {
+  const std::string path = fs::path(db.GetName()) / kBulkFile;
+  rocksdb::SstFileWriter table(rocksdb::EnvOptions(), db.GetOptions());
+  rocksdb::Status status = table.Open(path);
+  batch.for_each_in_order([&](std::string_view key, std::optional<std::string_view> value) {
+    if (status.ok()) {
+      status = value ? table.Put(key, *value) : table.Delete(key);
+    }
+  });
+  status = status.ok() ? table.Finish() : status;
+  rocksdb::IngestExternalFileOptions options;
+  options.move_files = true;
+  return status.ok() ? db.IngestExternalFile({path}, options) : status;
+}
+
 }  // namespace
-
-void Batch::add(std::string_view key, std::optional<std::string_view> value) {
-  changes_by_table_[key.front()].push_back(
-      {bytes_.size(), static_cast<uint32_t>(key.size()),
-       value ? std::optional(static_cast<uint32_t>(value->size())) : std::nullopt});
-  bytes_.append(key).append(value.value_or(""));
-}
-
-rocksdb::WriteBatch Batch::sorted() const {
-  const std::string_view bytes = bytes_;
-  const auto key_of = [bytes](const Change& one) {
-    return bytes.substr(one.offset, one.key_bytes);
-  };
-  const auto is_before = [&](const Change& one, const Change& other) {
-    const int order = key_of(one).compare(key_of(other));
-    return order < 0 || (order == 0 && one.offset < other.offset);
-  };
-  rocksdb::WriteBatch batch(bytes.size() + (bytes.size() / 4));
-  for (std::vector<Change> changes : changes_by_table_ | std::views::values) {
-    if (!std::ranges::is_sorted(changes, is_before)) {
-      std::ranges::sort(changes, is_before);
-    }
-    for (auto next = changes.begin(); next != changes.end();) {
-      const Change& change = *next++;
-      const std::string_view key = key_of(change);
-      if (next != changes.end() && key_of(*next) == key) {
-        continue;
-      }
-      // A batch with no size limit accepts every change, so the status carries nothing.
-      (change.value_bytes
-           ? batch.Put(key, bytes.substr(change.offset + key.size(), *change.value_bytes))
-           : batch.Delete(key))
-          .PermitUncheckedError();
-    }
-  }
-  return batch;
-}
 
 /// A prefix, and the first key past it. RocksDB keeps pointers to both.
 struct Cursor::Bounds {
@@ -321,6 +316,10 @@ Result<Store> Store::open(const fs::path& folder, Access access, rocksdb::Env* e
   if (!status.ok()) {
     return failure("open", status);
   }
+  if (access == Store::Access::read_write) {
+    // After a crash this may be a second name of a live table, which must not be written over.
+    db->GetEnv()->DeleteFile(folder / kBulkFile).PermitUncheckedError();
+  }
   auto tracked = std::make_unique<SyncTrackingDb>(
       std::unique_ptr<rocksdb::DB>(db),
       os::open(folder / "SYNCED", O_RDWR | O_CREAT).value_or(os::Fd()));
@@ -350,18 +349,9 @@ Result<Store> Store::open_damaged(const fs::path& copy) {
 }
 
 Result<> Store::commit(const Batch& batch) {
-  rocksdb::WriteOptions options;
-  options.sync = true;
-  rocksdb::WriteBatch changes = batch.sorted();
-  const rocksdb::Status status = db_->Write(options, &changes);
+  const rocksdb::Status status =
+      batch.size() < kBulkBatch ? write_to_log(*db_, batch) : write_as_table(*db_, batch);
   return status.ok() ? Result<>{} : failure("write to", status);
-}
-
-void Store::flush_log() {
-  rocksdb::FlushOptions options;
-  options.wait = false;
-  options.allow_write_stall = true;
-  db_->Flush(options).PermitUncheckedError();  // A failure here makes the next commit fail too.
 }
 
 Result<> Store::copy_to(const fs::path& folder) const {

@@ -1,13 +1,13 @@
 #pragma once
 
 #include <filesystem>
-#include <map>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "storage/batch.hpp"
 #include "storage/keys.hpp"
 
 namespace rocksdb {
@@ -16,38 +16,9 @@ class Env;
 class Iterator;
 class Slice;
 class Snapshot;
-class WriteBatch;
 }  // namespace rocksdb
 
 namespace drover {
-
-/// Changes that reach the disk together or not at all.
-class Batch {
- public:
-  void put(const keys::Key& key, std::string_view value = {}) { put(key.bytes(), value); }
-  void put(std::string_view key, std::string_view value) { add(key, value); }
-  void erase(const keys::Key& key) { erase(key.bytes()); }
-  void erase(std::string_view key) { add(key, std::nullopt); }
-  [[nodiscard]] Bytes size() const { return {bytes_.size()}; }
-  [[nodiscard]] bool empty() const { return bytes_.empty(); }
-
- private:
-  friend class Store;
-
-  struct Change {
-    size_t offset = 0;
-    uint32_t key_bytes = 0;
-    std::optional<uint32_t> value_bytes;  ///< Absent for an erasure.
-  };
-
-  void add(std::string_view key, std::optional<std::string_view> value);
-  /// Returns only the last change to each key, in the order of the keys. RocksDB takes in a sorted
-  /// batch much faster.
-  [[nodiscard]] rocksdb::WriteBatch sorted() const;
-
-  std::string bytes_;
-  std::map<char, std::vector<Change>> changes_by_table_;
-};
 
 /// Walks the keys that start with one prefix, in order. It has no position until it seeks.
 class Cursor {
@@ -111,8 +82,6 @@ class Store {
 
   /// Returns once the batch is synced. After a failure the store must be opened again.
   Result<> commit(const Batch& batch);
-  /// Moves the log into tables in the background, which frees its memory and shortens recovery.
-  void flush_log();
 
   /// Makes a copy of the store as it is now in `folder`, which must be on the same file system. The
   /// two share their table files through hard links.

@@ -8,8 +8,6 @@
 namespace drover {
 namespace {
 
-/// After a batch this large, it is worth having RocksDB move its log into tables.
-constexpr Bytes kBulkBatch = mebibytes(8);
 constexpr Bytes kFullBatch = kibibytes(512);
 
 }  // namespace
@@ -133,9 +131,6 @@ void Journal::flush(Time now, Outbox& out) {
       has_failed_ = true;
       out.to_gateway(StoreFailed{committed.error()});
       return;
-    }
-    if (batch.size() >= kBulkBatch) {
-      store_->flush_log();
     }
     if (written_since_cut_short_) {
       written_since_cut_short_->count += batch.size().count;

@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "actors/dependencies/dependency_tracker.hpp"
-#include "actors/job/job_actor.hpp"
 #include "actors/journal/journal_actor.hpp"
 #include "actors/planner/planner_actor.hpp"
 #include "os/host.hpp"
@@ -62,22 +61,42 @@ void ActorRegistry::add_request_lane(std::function<void(ClientRequest)> serve) {
       }));
 }
 
+ActorRegistry::JobAddress ActorRegistry::actor_for(JobNumber job, std::vector<JobAddress>& spare) {
+  if (spare.empty()) {
+    const auto state = std::make_shared<std::optional<JobActor>>();
+    const auto handle = [this, state](const JobMessage& message) {
+      state->value().handle(message, os::now(), *this);
+    };
+    spare.push_back({system_.spawn<JobMessage>(Thread::shared, handle), state});
+  }
+  JobAddress actor = std::move(spare.back());
+  spare.pop_back();
+  actor.state->emplace(job, reader_);
+  return actor;
+}
+
 void ActorRegistry::to_job(JobNumber job, const JobMessage& message) {
   Address<JobMessage> address;
   {
-    auto& [mutex, table] = job_shards_.at(value_of(job) % job_shards_.size());
-    const std::scoped_lock lock(mutex);
-    address = table.count_message(job, [&] { return spawn<JobMessage>(JobActor(job, reader_)); });
+    JobShard& shard = job_shards_.at(value_of(job) % job_shards_.size());
+    const std::scoped_lock lock(shard.mutex);
+    address = shard.table.count_message(job, [&] { return actor_for(job, shard.spare); }).address;
   }
   address.send(message);
 }
 
 void ActorRegistry::passivate(const Passivate& request) {
+  constexpr size_t kMostSpareInShard = 64;
   // Declared first so that it outlives the lock, because ending an actor takes time.
-  std::optional<Address<JobMessage>> passivated;
-  auto& [mutex, table] = job_shards_.at(value_of(request.job) % job_shards_.size());
+  std::optional<JobAddress> passivated;
+  auto& [mutex, table, spare] = job_shards_.at(value_of(request.job) % job_shards_.size());
   const std::scoped_lock lock(mutex);
   passivated = table.passivate(request);
+  if (passivated && spare.size() < kMostSpareInShard) {
+    // The request was the last thing that the actor did, so it no longer uses its state.
+    passivated->state->reset();
+    spare.push_back(std::move(*passivated));
+  }
 }
 
 void ActorRegistry::to_node(const std::string& node, const NodeMessage& message, Duration delay) {

@@ -8,6 +8,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "actors/job/job_actor.hpp"
 #include "actors/job/job_actor_table.hpp"
 #include "actors/system/actor_system.hpp"
 #include "actors/system/recovery.hpp"
@@ -52,9 +53,22 @@ class ActorRegistry final : public Outbox {
  private:
   using Thread = ActorSystem::Thread;
 
+  struct JobAddress {
+    Address<JobMessage> address;
+    std::shared_ptr<std::optional<JobActor>> state;  ///< It is empty while the actor is spare.
+  };
+  /// Every worker sends to jobs, so their table is divided to keep the workers from one lock.
+  struct JobShard {
+    std::mutex mutex;
+    JobActorTable<JobAddress> table;
+    /// Passivated actors, for other jobs to use. Ending one in CAF has to wake its clock's thread.
+    std::vector<JobAddress> spare;
+  };
+
   /// Spawns an actor that passes each message to `state.handle()`, with the time if that takes one.
   template <class Message, class State>
   Address<Message> spawn(State state, Thread thread = Thread::shared);
+  JobAddress actor_for(JobNumber job, std::vector<JobAddress>& spare);
 
   Reader reader_;
   GatewaySink to_gateway_;
@@ -71,11 +85,6 @@ class ActorRegistry final : public Outbox {
   std::mutex nodes_mutex_;
   Policy policy_;  ///< Kept for the nodes that join later.
   std::unordered_map<std::string, Address<NodeMessage>> nodes_;
-  /// Every worker sends to jobs, so their table is divided to keep the workers from one lock.
-  struct JobShard {
-    std::mutex mutex;
-    JobActorTable<Address<JobMessage>> table;
-  };
   std::array<JobShard, 64> job_shards_;
 };
 

@@ -12,8 +12,7 @@ std::vector<Reservation> all_reservations(std::vector<Reservation> configured,
 }
 
 bool is_full(const LimitCounter* counter) {
-  return counter->pending_jobs >= counter->rule.limits->queued.soft &&
-         counter->rule.limits->queued.soft < counter->rule.limits->queued.hard;
+  return counter->may_have_backlog() && counter->pending_jobs >= counter->rule.limits->queued.soft;
 }
 
 }  // namespace

@@ -27,6 +27,9 @@ struct LimitCounter {
   [[nodiscard]] uint64_t limit(LimitedResource resource, LimitTier tier) const {
     return tier == LimitTier::soft ? (*rule.limits)[resource].soft : (*rule.limits)[resource].hard;
   }
+  [[nodiscard]] bool may_have_backlog() const {
+    return rule.limits->queued.soft < rule.limits->queued.hard;
+  }
 };
 
 /// All the jobs that have the same user, group, account, queue and QOS, much as in Slurm. They

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 #include <tuple>
 #include <utility>
 
@@ -191,7 +192,7 @@ void PendingQueue::refresh(ClassTree::Branch& branch) {
   SubqueueTree::set(subqueue, summary_of(subqueue.item));
 }
 
-void PendingQueue::attach(Entry& entry, JobClass job_class) {
+PendingQueue::ClassTree::Branch& PendingQueue::join(JobClass job_class, size_t jobs) {
   Association& association = *job_class.association;
   if (subqueue_of(association) == nullptr) {
     subqueue_by_association_.resize(
@@ -200,13 +201,19 @@ void PendingQueue::attach(Entry& entry, JobClass job_class) {
         &subqueues_.insert({&association, points_of(association)});
     ++subqueue_count_;
   }
-  entry.job_class = &subqueue_of(association)->item.classes.insert(std::move(job_class));
-  JobClass& joined = entry.job_class->item;
-  std::set<Age>& eligible = joined.eligible;
-  if (joined.jobs++ == 0) {
+  ClassTree::Branch& branch = subqueue_of(association)->item.classes.insert(std::move(job_class));
+  JobClass& joined = branch.item;
+  if (joined.jobs == 0) {
     joined.by_size = &size_index_.insert(
         {joined.constraints_number, joined.size_order, ++last_serial_, &joined});
   }
+  joined.jobs += jobs;
+  return branch;
+}
+
+void PendingQueue::attach(Entry& entry, JobClass job_class) {
+  entry.job_class = &join(std::move(job_class), 1);
+  std::set<Age>& eligible = entry.job_class->item.eligible;
   if (entry.starts > entry.promised_starts) {
     if (const auto age = eligible.insert(eligible.end(), entry.age); age == eligible.begin()) {
       refresh(*entry.job_class);
@@ -241,6 +248,24 @@ void PendingQueue::insert(Association& association, const Demand& demand) {
   attach(entry, class_of(association, demand.needs, 0));
   if (demand.starts > 1) {
     arrays_.insert(demand.job);
+  }
+}
+
+void PendingQueue::take_over(
+    PendingQueue& old, const std::function<Association&(const Association&, size_t)>& counterpart) {
+  entries_ = std::move(old.entries_);
+  arrays_ = std::move(old.arrays_);
+  std::unordered_map<const ClassTree::Branch*, ClassTree::Branch*> moved;
+  for (Entry& entry : entries_ | std::views::values) {
+    ClassTree::Branch*& branch = moved[entry.job_class];
+    if (branch == nullptr) {
+      JobClass& was = entry.job_class->item;
+      branch = &join(class_of(counterpart(*was.association, was.jobs), was.needs, was.penalty),
+                     was.jobs);
+      branch->item.eligible = std::move(was.eligible);
+      refresh(*branch);
+    }
+    entry.job_class = branch;
   }
 }
 
@@ -285,6 +310,12 @@ void PendingQueue::for_each(const std::function<void(const Candidate&, uint32_t)
       visit(candidate_of(entry.job_class->item, entry.age), entry.starts);
     }
   }
+}
+
+bool PendingQueue::has_association(const std::function<bool(const Association&)>& test) const {
+  return std::ranges::any_of(subqueue_by_association_, [&](const SubqueueTree::Branch* subqueue) {
+    return subqueue != nullptr && test(*subqueue->item.association);
+  });
 }
 
 Rank PendingQueue::rank(const Candidate& candidate) const {

@@ -61,6 +61,10 @@ class PendingQueue {
 
   void insert(Association& association, const Demand& demand);
   void erase(JobNumber job);
+  /// Moves all of another queue's jobs into this empty one, a class at a time. `counterpart` gives
+  /// the association here for one there, and is told how many jobs are about to join it.
+  void take_over(PendingQueue& old,
+                 const std::function<Association&(const Association&, size_t jobs)>& counterpart);
   /// Sets how many starts a job wants, and how many of those have a promise. Searches find the job
   /// only while it has a start with no promise.
   void set_starts(JobNumber job, uint32_t starts, uint32_t promised_starts);
@@ -72,6 +76,8 @@ class PendingQueue {
   [[nodiscard]] Candidate candidate(JobNumber job) const;
   /// Visits each job once, in its present queue.
   void for_each(const std::function<void(const Candidate&, uint32_t starts)>& visit) const;
+  /// Whether any association that has jobs here passes the test.
+  [[nodiscard]] bool has_association(const std::function<bool(const Association&)>& test) const;
   /// Picks the jobs for a forecast, in a time that does not grow with the queue. The jobs in
   /// `wanted` are among them.
   [[nodiscard]] QueueSample sample(std::vector<JobNumber> wanted) const;
@@ -162,6 +168,8 @@ class PendingQueue {
 
   JobClass class_of(Association& association, const Needs& needs, double penalty);
   [[nodiscard]] SubqueueTree::Branch* subqueue_of(const Association& association) const;
+  /// Finds or adds the class, and counts that many more jobs in it.
+  ClassTree::Branch& join(JobClass job_class, size_t jobs);
   void attach(Entry& entry, JobClass job_class);
   void detach(const Entry& entry);
   /// Computes a class's summary again, and updates the trees that hold it.
