@@ -4,6 +4,7 @@
 
 #include "agent/helpers/relay_listener.hpp"
 #include "client/connection/queries.hpp"
+#include "client/streams/delivery_log.hpp"
 #include "client/streams/file_channel.hpp"
 #include "client/streams/file_tree.hpp"
 #include "client/streams/job_output.hpp"
@@ -96,8 +97,9 @@ class FileServer {
   }
 
   /// A request for no paths only asks whether this helper knows the request.
-  Result<HelperReply> send_entries(const JobView& job, const JobFileRef& tree, const os::Path& kept,
-                                   const std::vector<std::string>& paths) const {
+  [[nodiscard]] Result<HelperReply> send_entries(const JobView& job, const JobFileRef& tree,
+                                                 const os::Path& kept,
+                                                 const std::vector<std::string>& paths) const {
     if (tree.item == JobFile::kept || paths.empty()) {
       return read_entries(kept, paths);
     }
@@ -212,20 +214,27 @@ class FileServer {
                : tl::unexpected(settled.error());
   }
 
-  Result<HelperReply> receive_stream(const JobView& job, const JobFileRef& tree, os::Path path,
-                                     const WritePiece& write) {
+  Result<HelperReply> receive_stream(const JobView& job, const JobFileRef& tree,
+                                     const os::Path& path, const WritePiece& write) {
     const AttemptId attempt{job.id, tree.attempt};
-    OutputDelivery delivery =
-        delivery_for(job, tree.item == JobFile::error ? Stream::error : Stream::output);
-    // Until the last piece, the lines are only gathered in a draft in the same folder.
-    if (write.piece.is_last && write.piece.file_size > 0 && write.end && shares_a_file(job)) {
-      DROVER_TRY(const bool may_join, settle(attempt, *write.end));
-      if (!may_join && delivery.plan.mode == OutputPlan::Mode::share) {
-        delivery.plan = {OutputPlan::Mode::truncate};
-        path = path.native() + aside_suffix(attempt);
+    const Stream stream = tree.item == JobFile::error ? Stream::error : Stream::output;
+    const OutputDelivery delivery = delivery_for(job, stream);
+    const auto install = [&]() -> Installed {
+      if (write.piece.file_size > 0 && write.end && shares_a_file(job)) {
+        DROVER_TRY(const bool may_join, settle(attempt, *write.end));
+        if (!may_join && delivery.plan.mode == OutputPlan::Mode::share) {
+          return write_output_piece(path.native() + aside_suffix(attempt), write,
+                                    {{OutputPlan::Mode::truncate}, delivery.umask});
+        }
       }
-    }
-    DROVER_TRY(const auto print, write_output_piece(path, write, delivery));
+      return write_output_piece(path, write, delivery);
+    };
+    // Until the last piece, the lines are only gathered in a draft in the same folder.
+    const uint64_t size = write.piece.offset + write.piece.bytes.size();
+    DROVER_TRY(const auto print,
+               write.piece.is_last
+                   ? install_once({&job.definition, attempt, stream, size, path, delivery}, install)
+                   : write_output_piece(path, write, delivery));
     return print && write.end ? HelperReply(*print) : HelperReply(Done{});
   }
 
@@ -272,8 +281,8 @@ Result<int> serve_files(bool serves_only_kept) {
       DROVER_CHECK(client.wait({}, idle_until));
       continue;
     }
-    Result<HelperReply> reply = server.answer(*question);
-    listener.respond(question->ticket, reply ? std::move(*reply) : reply.error());
+    const Result<HelperReply> reply = server.answer(*question);
+    listener.respond(question->ticket, reply ? *reply : reply.error());
     idle_until = os::steady_now() + kLongestIdle;
   }
   return 0;

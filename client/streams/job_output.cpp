@@ -13,6 +13,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
+}  // namespace
+
 bool holds(const os::Path& path, const Fingerprint& part) {
   const os::FileFacts facts = os::facts_of(path, true).value_or(os::FileFacts{});
   if (facts.kind != os::FileFacts::Kind::file || facts.size < part.end) {
@@ -24,8 +26,6 @@ bool holds(const os::Path& path, const Fingerprint& part) {
   };
   return file && take_fingerprint(part.begin, part.end, read) == part;
 }
-
-}  // namespace
 
 std::vector<OutputFile> output_files(const JobView& job, const std::string& server) {
   const Command& command = job.definition.spec.command;

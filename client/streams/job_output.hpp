@@ -27,6 +27,8 @@ Result<> check_has_output(const JobView& job, const std::string& server);
 /// attempt runs, or if its node recorded none.
 std::optional<Fingerprint> fingerprint_in(const JobView& job, Stream stream);
 
+/// Whether the file on this host still has that part.
+bool holds(const os::Path& path, const Fingerprint& part);
 /// The file on this host that holds the attempt's part of its output. That is `path`, unless the
 /// part is found in one of the files that Drover sets aside beside it.
 os::Path find_output(const os::Path& path, const AttemptId& attempt, const Fingerprint& part);

@@ -10,6 +10,7 @@
 
 #include "client/connection/local_host.hpp"
 #include "client/connection/queries.hpp"
+#include "client/streams/delivery_log.hpp"
 #include "client/streams/remote_files.hpp"
 #include "core/base/text.hpp"
 #include "core/model/job/staging.hpp"
@@ -25,8 +26,9 @@ using Mode = OutputPlan::Mode;
 /// A stream that has been copied to this host, and waits in a draft beside its output file.
 class Download {
  public:
-  Download(os::Path path, OutputDelivery delivery)
-      : path_(std::move(path)),
+  Download(Stream stream, os::Path path, OutputDelivery delivery)
+      : stream_(stream),
+        path_(std::move(path)),
         draft_(draft_beside(path_, random_id<UploadKey>())),
         delivery_(std::move(delivery)) {}
   Download(const Download&) = delete;
@@ -50,11 +52,15 @@ class Download {
     });
   }
 
-  [[nodiscard]] Result<> install() const {
-    return install_output(draft_, path_, delivery_).map([](auto&&) {});
+  [[nodiscard]] Result<> install(const JobDefinition& job, const AttemptId& attempt) const {
+    const uint64_t size = os::facts_of(draft_, false).value_or(os::FileFacts{}).size;
+    return install_once({&job, attempt, stream_, size, path_, delivery_},
+                        [&] { return install_output(draft_, path_, delivery_); })
+        .map([](auto&&) {});
   }
 
  private:
+  Stream stream_;
   os::Path path_;
   os::Path draft_;
   OutputDelivery delivery_;
@@ -101,7 +107,7 @@ class KeptAttempt {
       DROVER_CHECK(download(name, downloads));
     }
     for (const Download& one : downloads) {
-      DROVER_CHECK(one.install());
+      DROVER_CHECK(one.install(job_->definition, attempt_));
     }
     DROVER_CHECK(
         client_->call<Done>(ReportDelivery{.attempt = attempt_, .is_delivered = is_final()}));
@@ -138,7 +144,7 @@ class KeptAttempt {
     const Time ended = job_->status.ended.value_or(Time{});
     delivery.plan.spares_changes_after = ended;
     DROVER_CHECK(check_unchanged(path, delivery.plan.mode, ended));
-    return downloads.emplace_back(path, delivery)
+    return downloads.emplace_back(stream, path, delivery)
         .copy([&](const std::string& /*relative*/, uint64_t offset) { return read(name, offset); });
   }
 

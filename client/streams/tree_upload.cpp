@@ -17,7 +17,7 @@ class TreeUpload {
       : channel_(&channel), window_(channel, should_stop), tree_(tree) {}
 
   Result<> run(const PieceSource& from) {
-    const Result<> read = copy_tree(from, [this](const std::string& relative, WritePiece write) {
+    Result<> read = copy_tree(from, [this](const std::string& relative, WritePiece write) {
       return add(relative, std::move(write));
     });
     const bool is_cut_off = !read && read.error().fault == Fault::unreachable;

@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <csignal>
 #include <future>
 #include <string>
 
@@ -20,6 +22,18 @@ std::string lines_of(const Sandbox& box, const std::string& file) {
 }
 
 }  // namespace
+
+TEST_CASE("shared output: no line arrives twice, however often the server is killed") {
+  const Cluster cluster;
+  cluster.ok("drover submit --array 1-400 --output shared -- sh -c 'echo $DROVER_ARRAY_INDEX'");
+  for (int lines = 20; lines < 400; lines += 20) {
+    REQUIRE(eventually([&] { return std::ranges::count(cluster.read("shared"), '\n') >= lines; }));
+    cluster.kill("server", SIGKILL);
+    cluster.ok("drover up");
+  }
+  cluster.ok("drover wait 1");
+  CHECK(cluster.ok("cat shared* | sort -n") == cluster.ok("seq 400"));
+}
 
 TEST_CASE("shared output: a file that one submission shares has that submission's lines") {
   const Cluster cluster;
