@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <map>
 #include <set>
 #include <vector>
 
@@ -27,6 +28,33 @@ PieceSource source_at(const os::Path& path) {
   return [=](const std::string& relative, uint64_t offset) {
     const os::AsJob rights;
     return is_pattern ? read_matches(path, relative, offset) : read_piece(path, relative, offset);
+  };
+}
+
+/// Like source_at(), but without the files that optional transfers deliver under other names.
+PieceSource source_without_renamed(const os::Path& path, const std::vector<Transfer>& transfers) {
+  std::set<os::Path> renamed;
+  for (const Transfer& other : transfers) {
+    if (other.is_optional) {
+      renamed.insert(os::Path(other.on_node).lexically_normal());
+    }
+  }
+  // A long listing is read in parts, whose offsets count only the names that were not left out.
+  std::map<std::string, uint64_t> left_out;
+  return [=, source = source_at(path)](const std::string& relative, uint64_t offset) mutable {
+    if (offset == 0) {
+      left_out.erase(relative);
+    }
+    const auto earlier = left_out.find(relative);
+    Result<Piece> piece =
+        source(relative, offset + (earlier == left_out.end() ? 0 : earlier->second));
+    if (piece && piece->kind == Piece::Kind::folder && !renamed.empty()) {
+      piece->offset = offset;
+      left_out[relative] += std::erase_if(piece->names, [&](const std::string& name) {
+        return renamed.contains((path / relative / name).lexically_normal());
+      });
+    }
+    return piece;
   };
 }
 
@@ -146,7 +174,8 @@ Result<int> stage_out(const Staging& staging, AttemptEnd end, const StopCheck& s
       note({Fault::system, fmt::format("the job left no {}", quote(path.filename().native()))},
            Delivered::not_missing_files);
     } else if (const Result<> copied =
-                   destination.upload(source_at(path), JobFile::stage_out, index, should_stop);
+                   destination.upload(source_without_renamed(path, staging.transfers),
+                                      JobFile::stage_out, index, should_stop);
                !copied) {
       note(copied.error(), Delivered::not_files);
       keep_undelivered(path, kept, index);

@@ -85,6 +85,18 @@ queue
   CHECK(cluster.job("1").at("reason") == "signalled");
 }
 
+TEST_CASE("an HTCondor remap takes a file out of an output folder") {
+  const Cluster cluster;
+  cluster.write("work", "#!/bin/sh\nmkdir d; echo a > d/a; echo b > d/b\n");
+  cluster.write("job.sub", R"(executable = work
+transfer_output_files = d
+transfer_output_remaps = "d/a = moved"
+queue
+)");
+  cluster.ok("drover submit job.sub && drover wait");
+  CHECK(cluster.ok("cat moved; ls d") == "a\nb");
+}
+
 TEST_CASE("HTCondor's submit files include files and the output of commands") {
   const Cluster cluster;
   cluster.write("common", "executable = /bin/echo\r\n\r\noutput = out.$(Process)\r\n");

@@ -141,6 +141,8 @@ OUTPUTS = {
     "no files": 'transfer_output_files = ""',
     "renamed files": 'transfer_output_remaps = "a.txt = more/r$(Process).txt;absent=x"',
     "listed and renamed files": 'transfer_output_files = a.txt, made/c.txt; transfer_output_remaps = "c.txt = more/c2"',
+    "a renamed file in a folder": 'transfer_output_files = made; transfer_output_remaps = "made/c.txt = more/c2"',
+    "a renamed file in a folder's contents": 'transfer_output_files = made/; transfer_output_remaps = "c.txt = more/c2"',
     "outputs' relative paths": "preserve_relative_paths = true; transfer_output_files = made/deep/d.txt",
     "a missing output": "transfer_output_files = absent",
     "files after a failure": "arguments = 3",

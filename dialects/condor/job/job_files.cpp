@@ -181,6 +181,7 @@ void JobFiles::stage_out(const std::string& written, Transfer rules, const os::P
   }
   const bool is_content = (written.ends_with('/') && !keeps_paths_) || name == ".";
   rules.on_node = is_content ? path + "/." : path;
+  remap_inside(path, is_content ? "" : name + "/", folder);
   rules.on_submit_host = is_content || has_wildcard(path) ? folder : os::Path(folder / name);
   if (remap != remaps_.end() && !is_content) {
     const os::Path target = folder / remap->second;
@@ -189,6 +190,26 @@ void JobFiles::stage_out(const std::string& written, Transfer rules, const os::P
   std::vector<Transfer>& all = draft_->spec.command.stage_out;
   if (std::ranges::count(all, rules.on_node, &Transfer::on_node) == 0) {
     all.push_back(std::move(rules));
+  }
+}
+
+void JobFiles::remap_inside(const std::string& path, const std::string& arrives_as,
+                            const os::Path& folder) {
+  std::vector<Transfer>& all = draft_->spec.command.stage_out;
+  for (const auto& [name, target] : remaps_) {
+    if (!name.starts_with(arrives_as) || !stays_inside(name) || has_wildcard(path)) {
+      continue;
+    }
+    const os::Path file = (os::Path(path) / name.substr(arrives_as.size())).lexically_normal();
+    if (is_url(target) && !arrives_as.empty()) {
+      launch_->upload(file, target);
+    } else if (!is_url(target) && std::ranges::count(all, file.native(), &Transfer::on_node) == 0) {
+      const os::Path to = folder / target;
+      all.push_back({.on_node = file,
+                     .on_submit_host = to.has_filename() ? to : os::Path(to / file.filename()),
+                     .is_optional = true,
+                     .needs_success = needs_success_});
+    }
   }
 }
 

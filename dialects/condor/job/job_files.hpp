@@ -32,6 +32,9 @@ class JobFiles {
   Result<std::string> path_in(std::string_view command);
   Result<> read_mode(bool needs_transfer);
   Result<> read_remaps();
+  /// Adds a transfer for each remapped file in an output folder. A remap names a file by the path
+  /// that it would arrive at, which starts with `arrives_as`.
+  void remap_inside(const std::string& path, const std::string& arrives_as, const os::Path& folder);
   void stage_out(const std::string& written, Transfer rules, const os::Path& folder);
   Result<> upload_outputs(const std::string& url, const std::string& list);
 
