@@ -91,6 +91,17 @@ void Planner::allow_launching_ahead() {
   state_->chains.set_patience(state_->policy.launch_ahead);
 }
 
+std::set<JobNumber> Planner::jobs_in_chains() const {
+  std::set<JobNumber> jobs;
+  for (const Run& run : state_->runs.all() | std::views::values) {
+    if (run.chain) {
+      jobs.insert(run.holder.job);
+      std::ranges::transform(run.followers, std::inserter(jobs, jobs.end()), &Follower::job);
+    }
+  }
+  return jobs;
+}
+
 Run* Planner::head_before(AllocationId follower) {
   const std::optional<AllocationId> head = state_->chains.head_before(follower);
   return head ? state_->runs.find(*head) : nullptr;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <set>
 #include <vector>
 
 #include "core/model/status/job_status.hpp"
@@ -29,6 +30,8 @@ class Planner {
   /// Lets short jobs be launched ahead, as far as the policy allows. Forecasts and replays have no
   /// delay for that to hide, and leave it off.
   void allow_launching_ahead();
+  /// The jobs that have an allocation in some chain, and so may be waiting on a node.
+  [[nodiscard]] std::set<JobNumber> jobs_in_chains() const;
 
   /// Loads saved fairshare usage and run times. Call it before any job is restored.
   void load_history(const UsageHistory& history, Time now);

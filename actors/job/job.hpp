@@ -57,6 +57,8 @@ class Job {
   void on(const DependenciesMet& met, Step& step);
   void on(const DependencyImpossible& impossible, Step& step);
   void on(const LaunchOutcome& outcome, Step& step);
+  /// postpone() has done the recalling.
+  void on(const RecallLaunches& /*recall*/, Step& /*step*/) {}
 
   /// Handles one message in one commit.
   void take_step(const JobMessage& message, Time now, Outbox& out);

@@ -54,7 +54,7 @@ bool Job::postpone(const JobMessage& message, Time now, Outbox& out) {
   }
   const auto* offer = std::get_if<Offer>(&message);
   if (!is_one_of<JobCommand, JobAlteration, Reorder, OwnerChange, StartTimeReached,
-                 DependencyImpossible, UnknownAttemptSeen>(message) &&
+                 DependencyImpossible, UnknownAttemptSeen, RecallLaunches>(message) &&
       (offer == nullptr || (!offer->forced_by && !is_too_late(now)))) {
     return false;
   }

@@ -58,6 +58,12 @@ void PlannerActor::handle(const PlannerMessage& message, Time now, Outbox& out) 
           [](const WaitReasonsQuery& /*asked*/) {}, [](const SampleWanted& /*wanted*/) {},
           [](const PassDue& /*due*/) {}},
       message);
+  if (std::holds_alternative<Policy>(message) ||
+      std::holds_alternative<ReservationCommand>(message)) {
+    for (const JobNumber job : planner_.jobs_in_chains()) {
+      out.to_job(job, RecallLaunches{});
+    }
+  }
   if (!std::exchange(is_pass_coming_, true)) {
     out.to_planner(PassDue{}, kAtOnce);
   }

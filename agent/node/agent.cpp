@@ -138,6 +138,7 @@ void Agent::give_back(std::optional<ChainedLaunchOrder> launch) {
 }
 
 void Agent::on(const RecallOrder& recall) {
+  send_gathered();  // The job is about to be changed, and those members have ended before that.
   if (waiting_.contains(recall.attempt)) {
     give_back(waiting_.take(recall.attempt));
   } else {

@@ -147,7 +147,7 @@ Result<Exit> reserve(ReserveArgs args, Format format) {
     print(fmt::format("Reservation {} holds {} from {} until {}, for {}.\n", wanted.name,
                       some_of(view.nodes), format_local(view.reservation.start, "%F %R"),
                       format_end(wanted.end), printable(describe_access(wanted))));
-    print(fmt::format("It keeps {}{} off those nodes until it is over.\n",
+    print(fmt::format("It keeps {}{} off those nodes from now until it is over.\n",
                       view.is_estimate ? "about " : "", counted(view.jobs_blocked, "waiting job")));
     if (const Time last = view.reservation.start - kReservationLead; last > os::now()) {
       print(fmt::format(

@@ -201,11 +201,14 @@ struct OwnerChange {
 /// A job sends this to itself. One commit then serves all the reports that arrive before it.
 struct ReportsDue {};
 
+/// The rules under which the job was launched ahead have changed.
+struct RecallLaunches {};
+
 using JobMessage =
     std::variant<Offer, Preempt, NodeReport, NodeReady, JobCommand, StartTimeReached,
                  DependenciesMet, DependencyImpossible, JobAlteration, AlterationCommitted, Reorder,
                  UnknownAttemptSeen, DesktopSuspension, OwnerChange, StartQuery, AttemptBegan,
-                 LateFiles, Settlement, ReportsDue, LaunchOutcome>;
+                 LateFiles, Settlement, ReportsDue, LaunchOutcome, RecallLaunches>;
 
 // To the planner.
 

@@ -234,9 +234,12 @@ class Explainer {
       return;
     }
     if (const JobStatus& job = status();
-        job.launched_ahead() > 0 && job.launched_ahead() == job.state_counts()[State::queued]) {
-      result_.cause = "It has been sent to a node, and starts when the job before it there ends.";
-      result_.expected_start = now_;
+        job.launched_ahead() > 0 &&
+        std::cmp_equal(job.launched_ahead(), job.state_counts()[State::queued])) {
+      result_.cause =
+          "It has been sent to a node, and starts when the job before it there ends. If that takes "
+          "longer than launch_ahead, it waits here again.";
+      result_.forecast = "it depends on that job";
       return;
     }
     const Demand demand = demand_of(result_.job.definition, whole());

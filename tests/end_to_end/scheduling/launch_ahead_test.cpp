@@ -34,6 +34,18 @@ TEST_CASE("a job that waits on its node is queued, and can be held or cancelled"
   CHECK(cluster.job("1[22]").at("attempts") == "0");
 }
 
+TEST_CASE("jobs that wait on their node are taken back when the rules change") {
+  const Cluster cluster(kLongBound);
+  stall_a_stream(cluster, 23);
+  cluster.ok(GENERATE("drover reserve works --duration 1h", "qstop batch"));
+  REQUIRE(eventually([&] {
+    return cluster.ok("drover why '1[21]'").find("sent to a node") == std::string::npos;
+  }));
+  cluster.ok("touch go && drover wait '1[20]'");
+  CHECK(cluster.ok("tail -n 1 ran") == "20");
+  CHECK(cluster.state("1[21]") == "queued");
+}
+
 TEST_CASE("jobs that wait on their node run exactly once, whichever daemon crashes") {
   const Cluster cluster(kLongBound);
   stall_a_stream(cluster, 60);
