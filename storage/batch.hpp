@@ -34,6 +34,7 @@ class Batch {
   struct Change {
     const char* bytes = nullptr;  ///< The key, and then the value.
     uint32_t key_bytes = 0;
+    uint32_t serial = 0;  ///< Of two changes to one key, the later has the higher.
     std::optional<uint32_t> value_bytes;
 
     [[nodiscard]] std::string_view key() const { return {bytes, key_bytes}; }

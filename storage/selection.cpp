@@ -33,7 +33,7 @@ class JobNumbers {
   JobNumbers(std::vector<JobNumber> jobs, bool is_backwards)
       : is_backwards_(is_backwards), listed_(std::move(jobs)) {
     std::ranges::sort(listed_,
-                      [&](JobNumber one, JobNumber other) { return precedes(other, one); });
+                      [&](JobNumber later, JobNumber sooner) { return precedes(sooner, later); });
   }
 
   /// Returns the first job that does not come before `from`, which must never go back.

@@ -94,7 +94,7 @@ void ActorRegistry::passivate(const Passivate& request) {
   passivated = table.passivate(request);
   if (passivated && spare.size() < kMostSpareInShard) {
     // The request was the last thing that the actor did, so it no longer uses its state.
-    passivated->state->reset();
+    *passivated->state = std::nullopt;
     spare.push_back(std::move(*passivated));
   }
 }

@@ -46,7 +46,7 @@ std::vector<CallCost> chosen_calls(const CommandSizes& sizes) {
     };
     // A probe that runs once sets the scene for those after it.
     if ((sizes.only.empty() || std::ranges::any_of(sizes.only, matches)) &&
-        !(sizes.skips_growing && cost.grows() && !probe.runs_once)) {
+        (!sizes.skips_growing || !cost.grows() || probe.runs_once)) {
       costs.push_back(cost);
     }
   }
@@ -136,8 +136,8 @@ Result<> measure_commands(const os::Path& scratch_parent, CommandSizes sizes, bo
   }
   DROVER_CHECK(measure_at(scratch_parent, sizes.against, sizes.samples, &CallCost::small, costs));
   DROVER_CHECK(measure_at(scratch_parent, sizes.size, sizes.samples, &CallCost::large, costs));
-  std::ranges::stable_sort(
-      costs, {}, [](const CallCost& cost) { return std::pair(cost.grows(), -cost.ratio()); });
+  std::ranges::sort(costs, {},
+                    [](const CallCost& cost) { return std::pair(cost.grows(), -cost.ratio()); });
   if (as_json) {
     print_costs_as_json(costs, sizes);
   } else {

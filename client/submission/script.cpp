@@ -167,6 +167,16 @@ std::optional<std::string_view> after_either_prefix(std::string_view line, std::
   return after_prefix(line, is_older ? rules.older_prefix : prefix);
 }
 
+std::string comment_warning(const std::string& place, std::string_view prefix, bool is_indented) {
+  return fmt::format("{}: this is a comment; write {} to make it a directive{}", place, prefix,
+                     is_indented ? ", with no blank before it" : "");
+}
+
+/// A directive whose words could be read is refused only if there are too many.
+Error refusal_of(const auto& words) {
+  return words ? Error{Fault::over_limit, "too many directives"} : words.error();
+}
+
 }  // namespace
 
 Result<Script> make_script(std::string path, std::string_view bytes) {
@@ -271,13 +281,11 @@ Result<std::vector<Directive>> scan_directives(const Script& script, std::string
     if (rest && (rules.allows_indent || lines[i].starts_with('#'))) {
       auto words = words_of_directive(std::string(*rest), lines, i, prefix, rules);
       if (!words || directives.size() == kMostDirectives) {
-        return fail_at(place(),
-                       words ? Error{Fault::over_limit, "too many directives"} : words.error());
+        return fail_at(place(), refusal_of(words));
       }
       directives.push_back({place(), std::move(*words), !here_document.empty()});
     } else if (resembles_directive(line, prefix, rules)) {
-      warnings.push_back(fmt::format("{}: this is a comment; write {} to make it a directive{}",
-                                     place(), prefix, rest ? ", with no blank before it" : ""));
+      warnings.push_back(comment_warning(place(), prefix, rest.has_value()));
     } else if (is_command(line, rules)) {
       first_command = script.first_line + i;
     }

@@ -33,6 +33,14 @@ std::pair<std::string, std::optional<std::string>> take_setting(std::string_view
   return {std::move(name), std::move(value)};
 }
 
+/// Pads a number with zeros, or has the node do so if `value` is the placeholder of one.
+std::string padded(const std::string& value, int width) {
+  if (is_one_of(value, "{job} {index} {number}") && width > 0) {
+    return fmt::format("{}:{}}}", value.substr(0, value.size() - 1), width);
+  }
+  return parse_integer<uint64_t>(value) ? fmt::format("{:0>{}}", value, width) : value;
+}
+
 }  // namespace
 
 void set_variable(Draft& draft, std::string name, std::string pattern) {
@@ -123,13 +131,7 @@ Result<std::string> percent_template(std::string_view text,
     }
     const std::string value = letter == '%' ? "%" : meaning->second;
     const int width = std::min(parse_integer<int>(rest->substr(0, digits)).value_or(0), kWidest);
-    if (is_one_of(value, "{job} {index} {number}") && width > 0) {
-      result += fmt::format("{}:{}}}", value.substr(0, value.size() - 1), width);
-    } else {
-      result += parse_integer<uint64_t>(value) && letter != 'x'
-                    ? fmt::format("{:0>{}}", value, width)
-                    : value;
-    }
+    result += letter == 'x' ? value : padded(value, width);
     text = rest->substr(digits + 1);
   }
 }

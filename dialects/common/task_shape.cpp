@@ -152,7 +152,7 @@ Result<std::optional<uint64_t>> count_nodes(const TaskShape& shape, std::string_
   }
   least = std::clamp<uint64_t>(least, 1, shape.tasks.value_or(UINT32_MAX));
   // Only tasks or GPUs that have not been assigned to nodes can call for more.
-  const uint64_t most = std::min<uint64_t>(
+  const auto most = std::min<uint64_t>(
       {shape.most_nodes.value_or(shape.nodes.value_or(UINT32_MAX)), limits::kNodesPerJob,
        shape.tasks && !shape.tasks_per_node ? *shape.tasks : gpus});
   if (least >= most || !submitter.may_ask_server) {

@@ -106,7 +106,8 @@ std::string with_blanks_as_and(std::string_view text) {
 
 /// Rewrites "defined(name)" as "name", and the operators as single characters.
 std::string simplified(std::string_view text) {
-  std::string plain = replace_all(replace_all(replace_all(text, "&&", "&"), "||", "|"), ",", "&");
+  const std::string plain =
+      replace_all(replace_all(replace_all(text, "&&", "&"), "||", "|"), ",", "&");
   return replace_all(plain, "defined(", "(");
 }
 

@@ -84,7 +84,7 @@ class FeatureReader {
   Result<std::string> item(size_t depth) {
     const bool is_bracketed = depth == 0 && take('[');
     const bool is_grouped = is_bracketed || (depth < limits::kConstraintDepth && take('('));
-    DROVER_TRY(std::string text, is_grouped ? sequence(depth + 1) : std::string(take_word()));
+    DROVER_TRY(const std::string text, is_grouped ? sequence(depth + 1) : std::string(take_word()));
     if (is_grouped ? !take(is_bracketed ? ']' : ')') : text.empty()) {
       return mistake();
     }

@@ -63,7 +63,7 @@ Result<> set_per_node(TaskShape& shape, const Result<std::vector<Amount>>& parse
 }
 
 Result<> set_per_task(TaskShape& shape, Value list) {
-  DROVER_TRY(std::vector<Amount> amounts, parse_generic(list));
+  DROVER_TRY(const std::vector<Amount> amounts, parse_generic(list));
   for (const Amount& amount : amounts) {
     if (amount.resource == "cpu") {
       DROVER_TRY(shape.cores_per_task, parse_count(std::to_string(amount.value)));

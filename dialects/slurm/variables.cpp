@@ -202,7 +202,7 @@ Result<> export_variables(const Option& option, const Submitter& submitter, Draf
                           Warnings& warnings) {
   const std::vector<std::string_view> items = exported_items(option.value);
   const auto is_all = [](std::string_view item) { return uppercase(item) == "ALL"; };
-  const auto all = std::find_if(items.rbegin(), items.rend(), is_all).base();
+  const auto all = std::ranges::find_if(items.rbegin(), items.rend(), is_all).base();
   draft.inherits_environment = all != items.begin();
   // Slurm starts such a job from the variables of a login shell.
   if (!draft.inherits_environment && uppercase(option.value) != "NIL") {

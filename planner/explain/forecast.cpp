@@ -76,8 +76,11 @@ Duration Forecast::on_start(const Decisions::Start& start) {
       starts.push_back({start.job, start.allocation, now_});
     }
   }
-  if (start.job == watched_ && starts_awaited_ > 0 && --starts_awaited_ == 0) {
-    watched_start_ = {start.job, start.allocation, now_, start.other_queue};
+  if (start.job == watched_ && starts_awaited_ > 0) {
+    --starts_awaited_;
+    if (starts_awaited_ == 0) {
+      watched_start_ = {start.job, start.allocation, now_, start.other_queue};
+    }
   }
   return start.allocation.time_limit.value_or(kNoTimeLimit);
 }

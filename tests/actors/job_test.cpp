@@ -194,7 +194,7 @@ TEST_CASE("a hold of a job that is launched ahead waits to hear whether it has s
   CHECK(job.tell_of_launch(has_started).all<Release>().size() == (has_started ? 0 : 1));
   CHECK(job.after_sync.all<Answer>().size() == 1);
   CHECK(job.status().state == (has_started ? State::running : State::held));
-  CHECK(job.status().attempts == (has_started ? 1 : 0));
+  CHECK(job.status().attempts == (has_started ? 1U : 0U));
 }
 
 TEST_CASE("a launch that is lost with its node is not one of the job's losses") {

@@ -126,9 +126,9 @@ TEST_CASE("qdel, qhold and qrls take Grid Engine's names for members") {
   for (const std::string member : {"1[2]", "1[4]", "1[6]"}) {
     CHECK(cluster.ended(member).at("state") == "cancelled");
   }
-  cluster.refused("qdel 1.9");
-  cluster.refused("qdel 2.1");
-  cluster.refused("qdel -t 5 1.3");
+  CHECK_FALSE(cluster.refused("qdel 1.9").empty());
+  CHECK_FALSE(cluster.refused("qdel 2.1").empty());
+  CHECK_FALSE(cluster.refused("qdel -t 5 1.3").empty());
   for (const std::string job : {"1[3]", "1[5]", "2"}) {
     CHECK(cluster.reaches(job, "held"));
   }

@@ -38,7 +38,7 @@ await go; srun echo free again
 TEST_CASE("srun makes a job that fits its list of hosts, and obeys its prologue") {
   const Sandbox box;
   box.write(box.cluster() / "host.toml", "name = \"n1\"\nslots = 4");
-  box.ok("drover up; printf 'n1\\nn1\\nn1\\n' > hosts");
+  box.ok(R"(drover up; printf 'n1\nn1\nn1\n' > hosts)");
   CHECK(box.ok("srun -Q -m arbitrary -w n1,n1 echo x | xargs") == "x x");
   CHECK(box.ok("SLURM_HOSTFILE=hosts srun -Q -m arbitrary echo x | xargs") == "x x x");
   CHECK_THAT(box.ok("! srun -Q --prolog /bin/false touch ran 2>&1; ! test -e ran"),

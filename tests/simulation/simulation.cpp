@@ -122,13 +122,17 @@ void Simulation::do_something() {
     node.connect();
     node.heartbeat_if_due();
   } else {
-    // A stream of jobs takes many messages before any is launched ahead.
-    for (int moves = has_streams_ ? 8 : 2; moves > 0; --moves) {
-      move_a_message();
-    }
-    if (has_streams_ && roll < 300) {
-      node.work(random_.one_in(4));
-    }
+    move_messages(node, roll < 300);
+  }
+}
+
+void Simulation::move_messages(SimulatedNode& node, bool may_work) {
+  // A stream of jobs takes many messages before any is launched ahead.
+  for (int moves = has_streams_ ? 8 : 2; moves > 0; --moves) {
+    move_a_message();
+  }
+  if (has_streams_ && may_work) {
+    node.work(random_.one_in(4));
   }
 }
 
@@ -336,6 +340,19 @@ void Simulation::expire_history() {
   oracle_.check_history_is_gone();
 }
 
+void Simulation::join_stream(JobSpec& spec) {
+  spec.resources = {.chunks = {{.amounts = {{"cores", 4}}}}, .licences = {}};
+  spec.qos = "low";
+  spec.time_limit = 5s;
+  spec.overrun = Overrun::kill;
+  spec.rerunnable = true;
+  if (random_.one_in(2)) {
+    spec.array =
+        ArraySpec{{{{1, kStreamMembers}}}, spec.array ? spec.array->max_running : std::nullopt};
+    std::erase_if(spec.dependencies, [](const Dependency& one) { return one.memberwise; });
+  }
+}
+
 JobSpec Simulation::random_job() {
   JobSpec spec{.name = fmt::format("job{}", last_call_ + 1),
                .queue = "batch",
@@ -375,16 +392,7 @@ JobSpec Simulation::random_job() {
     add_choices(spec);
   }
   if (has_streams_ && !random_.one_in(12)) {
-    spec.resources = {.chunks = {{.amounts = {{"cores", 4}}}}, .licences = {}};
-    spec.qos = "low";
-    spec.time_limit = 5s;
-    spec.overrun = Overrun::kill;
-    spec.rerunnable = true;
-    if (random_.one_in(2)) {
-      spec.array =
-          ArraySpec{{{{1, kStreamMembers}}}, spec.array ? spec.array->max_running : std::nullopt};
-      std::erase_if(spec.dependencies, [](const Dependency& one) { return one.memberwise; });
-    }
+    join_stream(spec);
   }
   spec.command.arguments = {"true"};
   spec.command.directory = "/";

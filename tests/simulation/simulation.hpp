@@ -32,6 +32,7 @@ class Simulation {
   void deliver(JobNumber job);
   void cause_a_fault(SimulatedNode& node);
   void move_a_message();
+  void move_messages(SimulatedNode& node, bool may_work);
   void run_without_faults();
   void deliver_all_messages();
   void resume_all();
@@ -39,6 +40,8 @@ class Simulation {
   void note(std::string_view what, std::string_view detail = "");
 
   JobSpec random_job();
+  /// Makes the job like the others of the stream.
+  void join_stream(JobSpec& spec);
   void add_choices(JobSpec& spec);
   void change_choices();
   std::pair<JobId, bool> any_job();

@@ -19,7 +19,7 @@ struct History {
 
   void commit() { REQUIRE(store.commit(builder.close_batch())); }
 
-  void add_ended(uint64_t job, Time ended, std::optional<ArrayTally> array = {}) {
+  void add_ended(uint64_t job, Time ended, const std::optional<ArrayTally>& array = {}) {
     builder.restore({JobNumber{job}, "ann"},
                     {.state = State::failed, .ended = ended, .array = array});
   }

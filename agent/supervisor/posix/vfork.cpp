@@ -27,8 +27,8 @@ constexpr bool kHasVfork = true;
 /// Calls clone3, and has the child call `entry` on its new stack. The C library has no such call,
 /// and its clone() cannot start a process in a cgroup.
 bool clone_and_call(clone_args& options, void (*entry)()) {
-  int64_t result = SYS_clone3;
-  asm volatile(  // NOLINT(hicpp-no-assembler)
+  int64_t result = SYS_clone3;  // NOLINT(misc-const-correctness): the system call sets it.
+  asm volatile(                 // NOLINT(hicpp-no-assembler)
       "syscall\n"
       "test %%rax, %%rax\n"
       "jnz 1f\n"

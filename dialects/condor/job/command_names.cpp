@@ -175,6 +175,7 @@ class NameChecker {
       return "";
     }
     std::vector<std::string> known;
+    known.reserve(kCommands.size());
     for (const auto& [command, spellings] : kCommands) {
       known.emplace_back(command);
     }

@@ -103,10 +103,9 @@ Result<std::optional<int64_t>> JobCommands::integer(std::string_view command) {
 Result<std::optional<Expression>> JobCommands::size(std::string_view command, Bytes unit) {
   DROVER_TRY(const std::string value, text(command));
   const std::string joined = replace_all(value, " ", "");
-  if (const bool is_bare = joined.find_first_not_of("0123456789.") == std::string::npos;
-      const auto bytes = parse_size(
-          (joined.starts_with('.') ? "0" : "") + joined +
-          (is_bare ? std::string(unit.count > 1 ? format_size(unit).substr(1) : "") : ""))) {
+  const bool is_bare = joined.find_first_not_of("0123456789.") == std::string::npos;
+  const std::string suffix = is_bare && unit.count > 1 ? format_size(unit).substr(1) : "";
+  if (const auto bytes = parse_size((joined.starts_with('.') ? "0" : "") + joined + suffix)) {
     return Expression{
         .value = {static_cast<int64_t>((bytes->count + unit.count - 1) / unit.count)}};
   }

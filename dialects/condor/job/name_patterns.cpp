@@ -124,8 +124,9 @@ Result<Patterns> patterns_of_regex(std::string_view regex) {
         quote(regex));
   }
   for (std::string& pattern : *patterns) {
-    pattern = pattern.starts_with('^') ? pattern.substr(1) : "*" + pattern;
-    pattern = pattern.ends_with('$') ? pattern.substr(0, pattern.size() - 1) : pattern + "*";
+    pattern = pattern.starts_with('^') ? pattern.substr(1) : fmt::format("*{}", pattern);
+    pattern = pattern.ends_with('$') ? pattern.substr(0, pattern.size() - 1)
+                                     : fmt::format("{}*", pattern);
   }
   return *patterns;
 }

@@ -169,7 +169,7 @@ class PolicyAnalysis {
     DROVER_TRY(const auto request, commands_->size("request_memory", kMebibyte));
     int64_t megabytes = 0;
     if (request &&
-        !(request->kind == Expression::Kind::literal && request->value.is<Undefined>())) {
+        (request->kind != Expression::Kind::literal || !request->value.is<Undefined>())) {
       DROVER_TRY(megabytes, commands_->integer_of(*request));
       const int64_t steps = releases(kHeldForMemory);
       for (int64_t starts = 1; starts <= steps && megabytes < kFarthest; ++starts) {

@@ -98,7 +98,7 @@ class ProgramReader {
   }
 
   /// A program that is staged is made executable on the node, so its mode here does not matter.
-  Result<> check_executable(const os::Path& path) const {
+  [[nodiscard]] Result<> check_executable(const os::Path& path) const {
     constexpr mode_t kAnyoneMayRun = 0111;
     const auto facts = may_inspect_files() ? os::facts_of(path, true) : std::nullopt;
     const bool is_data = facts && facts->kind == os::FileFacts::Kind::file &&

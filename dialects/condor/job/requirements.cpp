@@ -44,7 +44,7 @@ class Simplifier {
 
   Result<Expression> simplify(Expression expression, size_t depth = 0) {
     if (expression.kind == Form::attribute) {
-      return resolve(std::move(expression), depth);
+      return resolve(expression, depth);
     }
     for (Expression& operand : expression.operands) {
       DROVER_TRY(operand, simplify(std::move(operand), depth));
@@ -58,7 +58,7 @@ class Simplifier {
   }
 
  private:
-  Result<Expression> resolve(Expression use, size_t depth) {
+  Result<Expression> resolve(const Expression& use, size_t depth) {
     DROVER_TRY(auto own, use.owner == Expression::Owner::machine ? std::nullopt
                                                                  : commands_->attribute(use.name));
     if (own && (depth > kDeepestExpansion || ++expansions_ > kMostExpansions)) {
@@ -101,7 +101,7 @@ class Judge {
  public:
   explicit Judge(bool is_of_gpu) : is_of_gpu_(is_of_gpu) {}
 
-  Result<Verdict> judge(const Expression& term) const {
+  [[nodiscard]] Result<Verdict> judge(const Expression& term) const {
     DROVER_TRY(Verdict verdict, judge_by_form(term));
     if (std::max(verdict.yes.value_or("").size(), verdict.no.value_or("").size()) >
         limits::kConstraints.count) {
@@ -111,7 +111,7 @@ class Judge {
   }
 
  private:
-  Result<Verdict> judge_by_form(const Expression& term) const {
+  [[nodiscard]] Result<Verdict> judge_by_form(const Expression& term) const {
     if (is_constant(term)) {
       return verdict_of(term.value);
     }
@@ -133,7 +133,7 @@ class Judge {
     return term.name == "!" ? judge(term.operands[0]).map(negated) : cannot_judge(term);
   }
 
-  Result<Verdict> chain(const Expression& term) const {
+  [[nodiscard]] Result<Verdict> chain(const Expression& term) const {
     const bool is_any = term.name == "||";
     Verdict all{"", std::nullopt};
     for (const Expression& operand : term.operands) {
@@ -143,7 +143,7 @@ class Judge {
     return is_any ? negated(all) : all;
   }
 
-  Result<Verdict> choice(const Expression& term) const {
+  [[nodiscard]] Result<Verdict> choice(const Expression& term) const {
     DROVER_TRY(const Verdict first, judge(term.operands[0]));
     DROVER_TRY(const Verdict last, judge(term.operands.back()));
     if (term.name == "?:") {
@@ -156,7 +156,7 @@ class Judge {
                    either(both(first.yes, chosen.no), both(first.no, last.no))};
   }
 
-  Result<Verdict> comparison(const Expression& term) const {
+  [[nodiscard]] Result<Verdict> comparison(const Expression& term) const {
     const Expression& left = term.operands[0];
     const Expression& right = term.operands[1];
     if (is_constant(right)) {
@@ -174,7 +174,8 @@ class Judge {
     return cannot_judge(term);
   }
 
-  Result<Verdict> compare(const Expression& term, std::string_view sign, const Value& value) const {
+  [[nodiscard]] Result<Verdict> compare(const Expression& term, std::string_view sign,
+                                        const Value& value) const {
     if (sign == "=!=" || sign == "!=") {
       return compare(term, sign == "!=" ? "==" : "=?=", value).map(negated);
     }
@@ -199,7 +200,7 @@ class Judge {
     return *value.as<bool>() ? judge(term) : judge(term).map(negated);
   }
 
-  Result<Nodes> undefined(const Expression& term) const {
+  [[nodiscard]] Result<Nodes> undefined(const Expression& term) const {
     if (is_one_of(term.name, "filesystemdomain uiddomain")) {
       return std::nullopt;
     }
@@ -210,7 +211,7 @@ class Judge {
     return judge(term).map([](const Verdict& one) { return all_but(either(one.yes, one.no)); });
   }
 
-  Result<Verdict> call(const Expression& term) const {
+  [[nodiscard]] Result<Verdict> call(const Expression& term) const {
     const std::vector<Expression>& arguments = term.operands;
     if (term.name == "isundefined" && arguments.size() == 1) {
       return compare(arguments[0], "=?=", {});
@@ -252,7 +253,7 @@ class Judge {
     return values;
   }
 
-  Result<Verdict> match(const std::string& regex, const Expression& subject) const;
+  [[nodiscard]] Result<Verdict> match(const std::string& regex, const Expression& subject) const;
 
   /// Letter case never counts in a constraint, so a change of case is passed over.
   [[nodiscard]] std::optional<Result<MachineAttribute>> attribute_in(const Expression& term) const {

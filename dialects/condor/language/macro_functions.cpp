@@ -26,7 +26,7 @@ Words arguments_in(std::string_view body) {
 Result<Value> number_named(std::string_view word, Expander& expander) {
   DROVER_TRY(const std::string text, expander.value_or_itself(word));
   DROVER_CHECK(check_known(text));
-  const Value value = evaluate_constant(text).value_or(Value{});
+  Value value = evaluate_constant(text).value_or(Value{});
   if (!value.whole_number()) {
     return fail(Fault::invalid, "{} is not a number; define it, as in n = 3", quote(text));
   }

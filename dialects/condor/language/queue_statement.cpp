@@ -49,7 +49,7 @@ Result<> read_head(QueueStatement& queue, const QueueParts& parts) {
   }
   const int64_t number =
       count.empty() ? 1 : evaluate_constant(count).value_or(Value{}).whole_number().value_or(-1);
-  if (queue.variables.size() > kMostVariables || number > limits::kArrayMembers) {
+  if (queue.variables.size() > kMostVariables || std::cmp_greater(number, limits::kArrayMembers)) {
     return fail(Fault::over_limit, "a queue statement may have a count of {} and {} variables",
                 limits::kArrayMembers, kMostVariables);
   }

@@ -23,7 +23,7 @@ struct Field {
 };
 
 struct Column {
-  const Field* field;
+  const Field* field = nullptr;
   size_t width = 0;  ///< With 0, each cell is as wide as its text.
   bool is_right_aligned = false;
 

@@ -188,10 +188,10 @@ class XmlWriter final : public CachingWriter {
   };
 
   [[nodiscard]] std::string text_of_group(std::span<const Attribute> group) const override {
-    pugi::xml_document document;
+    pugi::xml_document document;  // NOLINT(misc-const-correctness): its nodes change it.
     for (const Attribute& attribute : group) {
       const auto [outer, inner] = cut(attribute.name, '.');
-      const pugi::xml_node node = child_of(document, outer);
+      const pugi::xml_node node = child_of(document.root(), outer);
       (inner ? child_of(node, *inner) : node).text() = text_of(attribute, true).c_str();
     }
     StringOutput output;

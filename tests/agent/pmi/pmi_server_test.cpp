@@ -232,6 +232,7 @@ TEST_CASE("the PMI process mapping describes any layout or is left out", "[pmi]"
   CHECK(process_mapping({0, 1, 2, 0, 1}) == "(vector,(0,3,1),(0,2,1))");
   CHECK(process_mapping({1, 0, 0}) == "(vector,(0,1,1),(1,1,2))");
   std::vector<uint32_t> cyclic;
+  cyclic.reserve(512);
   for (uint32_t task = 0; task < 512; ++task) {
     cyclic.push_back(task % 2);
   }

@@ -128,9 +128,9 @@ std::string fault_in_grants(const StepWorld& world, const JobDescription& job) {
           return !devices.emplace(is_gpu, node.node, place).second;
         });
       };
+      memory[node.node] += shape.overlaps ? 0 : node.memory.count;
       if (!shape.overlaps && (is_shared(false, node.cores) || is_shared(true, node.gpus) ||
-                              (memory[node.node] += node.memory.count) >
-                                  job.nodes[node.node].resources.memory.count)) {
+                              memory[node.node] > job.nodes[node.node].resources.memory.count)) {
         return "two steps share a resource";
       }
       if (node.gpus.size() != size_t{node.tasks} * shape.gpus_per_task ||

@@ -55,7 +55,7 @@ TEST_CASE("the benchmark of commands runs them all, and lists the worst ratio fi
     ratios[call.at("answer_grows")].push_back(std::stod(call.at("ratio")));
     if (call.at("answer_grows") == "false") {
       CHECK(std::stoi(call.at("large_answer_bytes")) <=
-            1000 + 3 * std::stoi(call.at("small_answer_bytes")));
+            1000 + (3 * std::stoi(call.at("small_answer_bytes"))));
     }
   }
   CHECK(std::ranges::is_sorted(ratios.at("false"), std::greater{}));

@@ -9,6 +9,7 @@
 #include "core/base/text.hpp"
 #include "dialects/slurm/commands/accounting/entries.hpp"
 #include "dialects/slurm/commands/jobs/request.hpp"
+#include "dialects/slurm/commands/jobs/states.hpp"
 #include "dialects/slurm/commands/listing/command_options.hpp"
 #include "dialects/slurm/commands/program.hpp"
 #include "dialects/slurm/values.hpp"
@@ -211,9 +212,9 @@ class AttemptFilter {
 };
 
 struct SacctPrinter {
-  const Report<Entry>* report;
-  const AttemptFilter* filter;
-  const Targets* targets;
+  const Report<Entry>* report = nullptr;
+  const AttemptFilter* filter = nullptr;
+  const Targets* targets = nullptr;
   bool shows_steps = true;
   bool truncates = false;
 

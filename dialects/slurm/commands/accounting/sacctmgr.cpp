@@ -41,11 +41,14 @@ struct Listed {
   /// one.
   [[nodiscard]] std::string setting(const SettingKey& key) const {
     const auto& [account, user] = association;
-    const auto words = !qos.empty()       ? site->setting("qos", qos, key)
-                       : !user.empty()    ? site->setting("users", user, key)
-                       : !account.empty() ? site->setting("accounts", account, key)
-                                          : std::nullopt;
-    return words && !words->empty() ? words->back() : "";
+    for (const auto& [section, name] :
+         {std::pair("qos", qos), {"users", user}, {"accounts", account}}) {
+      if (!name.empty()) {
+        const auto words = site->setting(section, name, key);
+        return words && !words->empty() ? words->back() : "";
+      }
+    }
+    return "";
   }
 };
 

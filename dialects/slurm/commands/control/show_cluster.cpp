@@ -149,6 +149,7 @@ std::string licence_list(const NamedAmounts& licences) {
 Result<> show_nodes(Client& client, const ShowRequest& request) {
   DROVER_TRY(const ClusterView cluster, fetch_cluster(client));
   std::vector<std::pair<std::string, Lines>> records;
+  records.reserve(cluster.nodes.size());
   for (const NodeView& node : cluster.nodes) {
     records.emplace_back(node.record.name, node_record(cluster, node));
   }
@@ -158,6 +159,7 @@ Result<> show_nodes(Client& client, const ShowRequest& request) {
 Result<> show_partitions(Client& client, const ShowRequest& request) {
   DROVER_TRY(const ClusterView cluster, fetch_cluster(client));
   std::vector<std::pair<std::string, Lines>> records;
+  records.reserve(cluster.queues.size());
   for (const QueueView& queue : cluster.queues) {
     records.emplace_back(queue.config.name, partition_record(cluster, queue));
   }
@@ -168,6 +170,7 @@ Result<> show_reservations(Client& client, const ShowRequest& request) {
   DROVER_TRY(const ClusterView cluster, fetch_cluster(client));
   DROVER_TRY(const Reservations all, client.call<Reservations>(ListReservations{}));
   std::vector<std::pair<std::string, Lines>> records;
+  records.reserve(all.reservations.size());
   for (const ReservationView& view : all.reservations) {
     records.emplace_back(view.reservation.name, reservation_record(cluster, view));
   }

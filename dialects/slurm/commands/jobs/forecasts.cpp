@@ -33,9 +33,9 @@ const PlannedRun* Forecasts::planned_run(JobNumber job) {
   constexpr Duration kHorizon = std::chrono::days(30);
   if (!runs_) {
     runs_.emplace();
-    for (PlannedRun& run : fetch<Plan>(DescribePlan{kHorizon}).runs) {
+    for (const PlannedRun& run : fetch<Plan>(DescribePlan{kHorizon}).runs) {
       if (const JobNumber number = run.job.number; !run.has_started) {
-        runs_->try_emplace(number, std::move(run));
+        runs_->try_emplace(number, run);
       }
     }
   }

@@ -112,7 +112,7 @@ class RowBatch {
     for (const Row& row : rows_) {
       const JobStatus& status = row.status();
       if ((query.needs_steps && status.attempts > 0) ||
-          (query.needs_earlier_attempts && status.attempts > (status.started ? 1 : 0))) {
+          (query.needs_earlier_attempts && status.attempts > (status.started ? 1U : 0U))) {
         steps.jobs.push_back(row.job->id);
       }
     }

@@ -88,8 +88,8 @@ void add_options_from(const Variables& variables, ParsedArguments& words) {
   for (const auto& [variable, name] : kStepVariables) {
     const auto text = value_in(variables, std::string(variable));
     const OptionSpec& spec = *std::ranges::find(known, name, &OptionSpec::name);
-    if (text && !(spec.takes == nothing && is_one_of(lowercase(*text), "0 no")) &&
-        !(name == "gpus-per-task" && has_gpu_option)) {
+    if (text && (spec.takes != nothing || !is_one_of(lowercase(*text), "0 no")) &&
+        (name != "gpus-per-task" || !has_gpu_option)) {
       options.push_back({spec.letter, *text, std::string(variable), spec.name});
     }
   }

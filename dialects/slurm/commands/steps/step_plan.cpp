@@ -212,6 +212,7 @@ std::string StepPlan::task_file(int stream, const TaskPlace& place) const {
 std::vector<uint32_t> StepPlan::distribute(const steps::StepGrant& grant) const {
   const auto& [method, plane_size, listed] = step_spec_->distribution;
   std::vector<uint32_t> node_of_task;
+  node_of_task.reserve(listed.size());
   for (const uint32_t node : listed) {
     node_of_task.push_back(static_cast<uint32_t>(
         std::ranges::lower_bound(grant.nodes, node, {}, &steps::NodeGrant::node) -

@@ -30,7 +30,7 @@ class SpecReader {
     DROVER_CHECK(count_tasks());
     count_gpus();
     count_cores_and_memory();
-    std::string name = words_->value('J').value_or(name_of_command(words_->operands.front()));
+    const std::string name = words_->value('J').value_or(name_of_command(words_->operands.front()));
     step_spec_.request.name = printable(name).substr(0, limits::kName.count);
     step_spec_.request.ends_on_failure = words_->value('K').value_or("0") != "0";
     return std::move(step_spec_);
