@@ -262,7 +262,12 @@ void PendingQueue::take_over(
       JobClass& was = entry.job_class->item;
       branch = &join(class_of(counterpart(*was.association, was.jobs), was.needs, was.penalty),
                      was.jobs);
-      branch->item.eligible = std::move(was.eligible);
+      // Two classes can become one, so the smaller set of jobs is added to the larger.
+      std::set<Age>& eligible = branch->item.eligible;
+      if (eligible.size() < was.eligible.size()) {
+        eligible.swap(was.eligible);
+      }
+      eligible.merge(was.eligible);
       refresh(*branch);
     }
     entry.job_class = branch;
