@@ -173,6 +173,7 @@ start_peer() {
   await munge -n --socket "$dir/munge.sock"
   if has_database; then start_database; fi
   daemon slurmctld -D
+  await enter sinfo # A node that starts before its controller may never register.
   for node in "$dir"/spool/*; do
     spawn "slurmd-${node##*/}" nsenter -t "$(pid_of ns)" "${enter_flags[@]}" \
       slurmd -D -N "${node##*/}"
