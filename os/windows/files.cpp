@@ -122,6 +122,7 @@ bool sync(const Fd& file) {
 
 // These have nothing to do: a file inherits the rights of its folder, and rename() writes through.
 bool set_mode(const Fd& /*file*/, mode_t /*mode*/) { return true; }
+Result<> set_mode(const Path& /*path*/, mode_t /*mode*/) { return {}; }
 Result<> sync_folder(const Path& /*folder*/) { return {}; }
 
 bool rename(const Path& from, const Path& to) {
