@@ -37,8 +37,10 @@ void check_same(const std::string& before, const std::string& after,
   REQUIRE(new_rows.size() == old_rows.size());
   for (size_t row = 0; row < old_rows.size(); ++row) {
     for (const auto& [key, value] : old_rows[row]) {
-      if (!is_one_of(key, volatile_keys)) {
-        CAPTURE(key);
+      CAPTURE(key);
+      if (key == "dependencies" && value != "[]") {
+        check_same(value, new_rows[row].at(key));
+      } else if (!is_one_of(key, volatile_keys)) {
         CHECK(new_rows[row].at(key) == value);
       }
     }
@@ -200,8 +202,10 @@ TEST_CASE("a migration that meets a full disk finishes when there is room", "[.u
     kill $! && wait
     cp -a "$DROVER_DIR" ../upgraded)");
   box.ok("mv $DROVER_DIR ../whole && mkdir $DROVER_DIR && unshare -m sh -e small-disk");
-  CHECK_THAT(box.read("log"), Contains("until there is room") && Contains(": 0 of 50000 records") &&
-                                  !Contains("50000 of 50000 records"));
+  // Each job has a status and two events.
+  CHECK_THAT(box.read("log"), Contains("until there is room") &&
+                                  Contains(": 0 of 150000 records") &&
+                                  !Contains("150000 of 150000 records"));
   box.ok("rmdir $DROVER_DIR && mv ../upgraded $DROVER_DIR && drover up");
   check_history(box, kJobs);
 }
@@ -213,10 +217,10 @@ TEST_CASE("a million jobs are migrated in bounded memory, through a kill half-wa
     if (is_killed) {
       box.ok(
           "drover-server >> $DROVER_DIR/server.log 2>&1 & "
-          "until grep -q ': 300000 of' $DROVER_DIR/server.log; do sleep 0.01; done; "
+          "until grep -q ': 2300000 of' $DROVER_DIR/server.log; do sleep 0.01; done; "
           "kill -9 $! && ! wait $!");
       REQUIRE_THAT(box.read(box.cluster() / "server.log"),
-                   !Contains(fmt::format("{0} of {0} records", jobs)));
+                   !Contains(fmt::format("{0} of {0} records", 3 * jobs)));
       box.ok("drover check");
     }
     const os::SteadyTime start = os::steady_now();
