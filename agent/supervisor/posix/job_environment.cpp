@@ -12,8 +12,7 @@
 namespace drover {
 namespace {
 
-/// A job has a hundred variables or so. Allocating each by itself was a tenth of a short job's
-/// start.
+/// A job has a hundred variables or so, which share one buffer to keep its start quick.
 using Variables = std::pmr::map<std::string_view, std::pmr::string>;
 using Pattern = std::pair<std::string_view, std::string_view>;
 
