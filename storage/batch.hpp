@@ -3,7 +3,6 @@
 #include <cstdint>
 #include <functional>
 #include <map>
-#include <memory>
 #include <memory_resource>
 #include <optional>
 #include <string_view>
@@ -19,6 +18,10 @@ class Batch {
   /// The value is absent for an erasure.
   using Visitor = std::function<void(std::string_view key, std::optional<std::string_view> value)>;
 
+  Batch() = default;
+  Batch(Batch&&) = default;
+  Batch& operator=(Batch&&) = default;
+
   void put(const keys::Key& key, std::string_view value = {}) { put(key.bytes(), value); }
   void put(std::string_view key, std::string_view value) { add(key, value); }
   void erase(const keys::Key& key) { erase(key.bytes()); }
@@ -29,6 +32,10 @@ class Batch {
   /// Visits only the last change to each key, in the order of the keys. RocksDB takes in a sorted
   /// batch much faster.
   void for_each_in_order(const Visitor& visit) const;
+  /// The same for one table. Threads may visit different tables at once.
+  void for_each_in_order(keys::Table table, const Visitor& visit) const;
+  /// The tables that the batch changes, starting with the one that has the most bytes in it.
+  [[nodiscard]] std::vector<keys::Table> tables() const;
 
  private:
   struct Change {
@@ -40,14 +47,19 @@ class Batch {
     [[nodiscard]] std::string_view key() const { return {bytes, key_bytes}; }
   };
 
+  struct TableChanges {
+    /// It grows without moving what it holds, which may be hundreds of megabytes. Each table has
+    /// its own, so that a visit reads memory in order.
+    std::pmr::monotonic_buffer_resource memory;
+    std::vector<Change> changes;
+    Bytes size;
+  };
+
   void add(std::string_view key, std::optional<std::string_view> value);
 
-  /// It grows without moving what it holds, which may be hundreds of megabytes.
-  std::unique_ptr<std::pmr::monotonic_buffer_resource> memory_ =
-      std::make_unique<std::pmr::monotonic_buffer_resource>();
   Bytes size_;
   /// Sorting them does not change what the batch means.
-  mutable std::map<char, std::vector<Change>> changes_by_table_;
+  mutable std::map<keys::Table, TableChanges> changes_by_table_;
 };
 
 }  // namespace drover

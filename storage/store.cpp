@@ -4,6 +4,7 @@
 #include <rocksdb/db.h>
 #include <rocksdb/filter_policy.h>
 #include <rocksdb/slice_transform.h>
+#include <rocksdb/snapshot.h>
 #include <rocksdb/sst_file_writer.h>
 #include <rocksdb/sst_partitioner.h>
 #include <rocksdb/table.h>
@@ -13,10 +14,14 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <bit>
 #include <cerrno>
 #include <cstring>
 #include <fstream>
+#include <functional>
+#include <future>
+#include <thread>
 
 #include "os/files.hpp"
 #include "storage/log_tail.hpp"
@@ -27,10 +32,10 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// A batch this large is written as a table file. Going through the log and the memtable would copy
+/// A batch this large is written as table files. Going through the log and the memtable would copy
 /// it three more times, and would leave it for the next start to read again.
 constexpr Bytes kBulkBatch = mebibytes(8);
-/// The table file has this name until the database has taken it in.
+/// The names of those files start with this until the database has taken them in.
 constexpr std::string_view kBulkFile = "BULK";
 
 void check_read(const rocksdb::Status& status) {
@@ -200,19 +205,71 @@ rocksdb::Status write_to_log(rocksdb::DB& db, const Batch& batch) {
   return db.Write(options, &changes);
 }
 
-rocksdb::Status write_as_table(rocksdb::DB& db, const Batch& batch) {
-  const std::string path = fs::path(db.GetName()) / kBulkFile;
-  rocksdb::SstFileWriter table(rocksdb::EnvOptions(), db.GetOptions());
-  rocksdb::Status status = table.Open(path);
-  batch.for_each_in_order([&](std::string_view key, std::optional<std::string_view> value) {
+/// Calls `work` with each number below `count`, starting them in order, on up to one thread for
+/// each core.
+void run_in_parallel(size_t count, const std::function<void(size_t)>& work) {
+  std::atomic<size_t> next = 0;
+  const auto take_turns = [&] {
+    for (size_t number = next++; number < count; number = next++) {
+      work(number);
+    }
+  };
+  std::vector<std::future<void>> others;
+  while (others.size() + 1 < std::min<size_t>(count, std::thread::hardware_concurrency())) {
+    // If no thread can be started, the work is left to this one.
+    others.push_back(std::async(std::launch::async | std::launch::deferred, take_turns));
+  }
+  take_turns();
+  std::ranges::for_each(others, &std::future<void>::get);
+}
+
+rocksdb::Status write_table(const rocksdb::Options& options, const Batch& batch, keys::Table table,
+                            const std::string& path) {
+  rocksdb::SstFileWriter file(rocksdb::EnvOptions(), options);
+  rocksdb::Status status = file.Open(path);
+  batch.for_each_in_order(table, [&](std::string_view key, std::optional<std::string_view> value) {
     if (status.ok()) {
-      status = value ? table.Put(key, *value) : table.Delete(key);
+      status = value ? file.Put(key, *value) : file.Delete(key);
     }
   });
-  status = status.ok() ? table.Finish() : status;
-  rocksdb::IngestExternalFileOptions options;
-  options.move_files = true;
-  return status.ok() ? db.IngestExternalFile({path}, options) : status;
+  return status.ok() ? file.Finish() : status;
+}
+
+/// Each table gets a file of its own, so the files do not overlap, and threads can write them at
+/// once. The database takes them all in with one change to its manifest.
+rocksdb::Status write_as_tables(rocksdb::DB& db, const Batch& batch) {
+  const rocksdb::Options options = db.GetOptions();
+  const std::vector<keys::Table> tables = batch.tables();
+  std::vector<std::string> paths;
+  for (size_t i = 0; i < tables.size(); ++i) {
+    paths.push_back(fs::path(db.GetName()) / fmt::format("{}-{}", kBulkFile, i));
+  }
+  std::vector<rocksdb::Status> statuses(tables.size());
+  run_in_parallel(tables.size(), [&](size_t i) {
+    statuses[i] = write_table(options, batch, tables[i], paths[i]);
+  });
+  if (const auto failed = std::ranges::find_if_not(statuses, &rocksdb::Status::ok);
+      failed != statuses.end()) {
+    return *failed;
+  }
+  // Unless a snapshot exists, a file that overlaps no key gets sequence number 0. A snapshot that
+  // was taken during the call would then see that file, and not the others.
+  const rocksdb::ManagedSnapshot before(&db);
+  rocksdb::IngestExternalFileOptions ingestion;
+  ingestion.move_files = true;
+  return db.IngestExternalFile(paths, ingestion);
+}
+
+/// After a crash such a file may be a second name of a live table, which must not be written over.
+rocksdb::Status remove_bulk_files(rocksdb::DB& db) {
+  std::vector<std::string> names;
+  rocksdb::Status status = db.GetEnv()->GetChildren(db.GetName(), &names);
+  for (const std::string& name : names) {
+    if (status.ok() && name.starts_with(kBulkFile)) {
+      status = db.GetEnv()->DeleteFile(fs::path(db.GetName()) / name);
+    }
+  }
+  return status;
 }
 
 }  // namespace
@@ -316,10 +373,6 @@ Result<Store> Store::open(const fs::path& folder, Access access, rocksdb::Env* e
   if (!status.ok()) {
     return failure("open", status);
   }
-  if (access == Store::Access::read_write) {
-    // After a crash this may be a second name of a live table, which must not be written over.
-    db->GetEnv()->DeleteFile(folder / kBulkFile).PermitUncheckedError();
-  }
   auto tracked = std::make_unique<SyncTrackingDb>(
       std::unique_ptr<rocksdb::DB>(db),
       os::open(folder / "SYNCED", O_RDWR | O_CREAT).value_or(os::Fd()));
@@ -327,7 +380,8 @@ Result<Store> Store::open(const fs::path& folder, Access access, rocksdb::Env* e
     return failure("open",
                    rocksdb::Status::Corruption("its log ends before commits that were synced"));
   }
-  return Store(std::move(tracked));
+  status = access == Store::Access::read_write ? remove_bulk_files(*tracked) : status;
+  return status.ok() ? Result<Store>(Store(std::move(tracked))) : failure("open", status);
 }
 
 Result<Store> Store::open_damaged(const fs::path& copy) {
@@ -350,7 +404,7 @@ Result<Store> Store::open_damaged(const fs::path& copy) {
 
 Result<> Store::commit(const Batch& batch) {
   const rocksdb::Status status =
-      batch.size() < kBulkBatch ? write_to_log(*db_, batch) : write_as_table(*db_, batch);
+      batch.size() < kBulkBatch ? write_to_log(*db_, batch) : write_as_tables(*db_, batch);
   return status.ok() ? Result<>{} : failure("write to", status);
 }
 
