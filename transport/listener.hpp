@@ -37,4 +37,11 @@ std::string key_of(zmq::message_t& message);
 /// it. ZeroMQ has no call for that.
 void drop_connection(int descriptor);
 
+/// The hard limit on this process's open files. A daemon raises its soft limit to that.
+size_t most_open_files();
+/// How many descriptors a daemon's connections may take. The rest of its limit is for its files.
+size_t descriptors_for_connections(size_t open_files);
+/// Fails if a server with this limit would have to turn some of these connections away.
+Result<> check_room_for_connections(size_t connections, size_t open_files);
+
 }  // namespace drover

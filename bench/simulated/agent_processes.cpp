@@ -8,21 +8,34 @@
 #include <set>
 
 #include "os/process.hpp"
+#include "transport/listener.hpp"
 
 namespace drover::bench {
+namespace {
+
+uint32_t most_in_one_process() {
+  constexpr size_t kMostAgents = 1000;
+  constexpr size_t kDescriptorsPerAgent = 4;
+  // The process takes as many for itself as this many agents do.
+  constexpr size_t kOwnShare = 25;
+  const size_t shares = most_open_files() / kDescriptorsPerAgent;
+  return static_cast<uint32_t>(std::clamp(shares, kOwnShare + 1, kOwnShare + kMostAgents) -
+                               kOwnShare);
+}
+
+}  // namespace
 
 AgentProcesses::AgentProcesses(const os::Path& root, const Simulation& simulation,
                                Scoreboard scoreboard)
     : scoreboard_(std::move(scoreboard)) {
-  // Each agent takes four descriptors, and a process may have only so many.
-  constexpr uint32_t kMostInOneProcess = 1000;
+  const uint32_t most = most_in_one_process();
   // A fault kills whole processes, so a process ends at each node count that a fault names.
   std::set<uint32_t> ends = {simulation.nodes};
   for (const InjectedFault& injected : simulation.faults) {
     ends.insert(injected.nodes);
   }
   for (uint32_t first = 0; first < simulation.nodes; first += processes_.back().group.count) {
-    const uint32_t count = std::min(*ends.upper_bound(first) - first, kMostInOneProcess);
+    const uint32_t count = std::min(*ends.upper_bound(first) - first, most);
     processes_.push_back({{root, first, count, simulation.cores}});
   }
 }

@@ -7,6 +7,7 @@
 #include "config/toml_reader.hpp"
 #include "os/host.hpp"
 #include "transport/curve_keys.hpp"
+#include "transport/listener.hpp"
 
 namespace drover::bench {
 namespace {
@@ -26,6 +27,13 @@ Result<std::string> server_config(const std::string& wanted) {
 Result<std::unique_ptr<ScratchCluster>> ScratchCluster::create(const os::Path& parent,
                                                                const Simulation& simulation,
                                                                uint32_t most_jobs) {
+  // The server's own host has two keys, and the login host has one.
+  constexpr size_t kOtherConnections = 3;
+  if (const Result<> room =
+          check_room_for_connections(simulation.nodes + kOtherConnections, most_open_files());
+      !room) {
+    return fail_at(fmt::format("cannot simulate {} nodes", simulation.nodes), room.error());
+  }
   DROVER_TRY(ScratchFolder scratch, ScratchFolder::create(parent));
   DROVER_TRY(ClusterFolder folder, ClusterFolder::create(scratch.path() / kClusterFolder));
   auto cluster = std::make_unique<ScratchCluster>(std::move(scratch), std::move(folder));

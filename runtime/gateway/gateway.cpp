@@ -50,6 +50,17 @@ unsigned io_threads_per_port() {
   return std::clamp(std::thread::hardware_concurrency() / 8, 1U, 8U);
 }
 
+/// Guests are not counted, because they come and go.
+size_t lasting_connections(const KeyList& keys) {
+  size_t connections = 0;
+  for (const HostKeys& host : keys.hosts) {
+    if (!is_guest(host.role)) {
+      connections += (host.door_key.empty() ? 0 : 1) + (host.agent_key.empty() ? 0 : 1);
+    }
+  }
+  return connections;
+}
+
 }  // namespace
 
 Gateway::Gateway(ClusterFolder folder, const ServerConfig& config, const KeyPair& own_key,
@@ -72,6 +83,11 @@ Gateway::Gateway(ClusterFolder folder, const ServerConfig& config, const KeyPair
       mail_event_(::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {}
 
 Result<> Gateway::listen(std::initializer_list<Port> ports) {
+  if (std::ranges::count(ports, Port::agent) > 0) {
+    // A node that is turned away is not told why, and tries again for ever.
+    DROVER_TRY(const KeyList keys, load_key_list(folder_));
+    DROVER_CHECK(check_room_for_connections(lasting_connections(keys), most_open_files()));
+  }
   for (const Port port : ports) {
     zmq::socket_t& socket = (port == Port::door ? doors_ : agents_).socket();
     const unsigned threads = io_threads_per_port();

@@ -36,7 +36,7 @@ class Gateway {
           Welcome welcome);
 
   /// Opens the sockets. Connections then wait until run() is called, by which time the routes must
-  /// be set.
+  /// be set. It fails if the server may not open enough files for its hosts.
   Result<> listen(std::initializer_list<Port> ports);
   void route(Routes routes) { routes_ = std::move(routes); }
   /// Serves until `stop` is readable, the deadline comes, or the store fails.

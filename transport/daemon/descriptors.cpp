@@ -6,13 +6,13 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <atomic>
 #include <cerrno>
 #include <chrono>
 #include <utility>
 
 #include "os/host.hpp"
+#include "transport/listener.hpp"
 
 namespace drover {
 namespace {
@@ -28,10 +28,9 @@ void log_refusal() {
 }  // namespace
 
 size_t descriptors_for_connections() {
-  constexpr rlim_t kLargestReserve = 256;
   rlimit files{};
   ::getrlimit(RLIMIT_NOFILE, &files);
-  return files.rlim_cur - std::min(kLargestReserve, files.rlim_cur / 16);
+  return descriptors_for_connections(files.rlim_cur);
 }
 
 }  // namespace drover

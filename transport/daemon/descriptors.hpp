@@ -4,7 +4,7 @@
 
 namespace drover {
 
-/// How many descriptors a daemon's connections may take. The rest of its limit is for its files.
+/// How many descriptors this daemon's connections may take, under its present limit.
 size_t descriptors_for_connections();
 
 }  // namespace drover

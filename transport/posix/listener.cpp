@@ -1,8 +1,10 @@
 #include "transport/listener.hpp"
 
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <zmq_addon.hpp>
 
+#include <algorithm>
 #include <array>
 #include <vector>
 
@@ -15,6 +17,9 @@ namespace {
 constexpr size_t kRequestId = 1;
 constexpr size_t kDomain = 2;
 constexpr size_t kClientKey = 6;
+
+/// The most descriptors that a daemon keeps from its connections.
+constexpr size_t kLargestReserve = 256;
 
 std::string as_z85(const zmq::message_t& key) {
   std::array<char, (kCurveKeyBytes * 5 / 4) + 1> text{};
@@ -70,5 +75,27 @@ std::string key_of(zmq::message_t& message) {
 }
 
 void drop_connection(int descriptor) { ::shutdown(descriptor, SHUT_RDWR); }
+
+size_t most_open_files() {
+  rlimit files{};
+  ::getrlimit(RLIMIT_NOFILE, &files);
+  return files.rlim_max;
+}
+
+size_t descriptors_for_connections(size_t open_files) {
+  return open_files - std::min(kLargestReserve, open_files / 16);
+}
+
+Result<> check_room_for_connections(size_t connections, size_t open_files) {
+  // These are for the server's threads and sockets, and for a small store.
+  constexpr size_t kOwnDescriptors = 100;
+  if (connections + kOwnDescriptors <= descriptors_for_connections(open_files)) {
+    return {};
+  }
+  return fail(Fault::over_limit,
+              "the server may open only {} files, too few for the {} connections of its hosts; "
+              "raise the hard limit (ulimit -Hn, or LimitNOFILE) to {} or more",
+              open_files, connections, connections + kOwnDescriptors + kLargestReserve);
+}
 
 }  // namespace drover

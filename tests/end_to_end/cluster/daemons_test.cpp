@@ -68,6 +68,13 @@ TEST_CASE("a door and an agent connect again after nonsense from the server's ad
   CHECK(cluster.ok("drover submit -- true && drover wait 1") == "1");
 }
 
+TEST_CASE("a server with too few descriptors for its hosts does not start, and says why") {
+  const Sandbox box;
+  CHECK_THAT(box.refused("ulimit -n 100; drover up"),
+             Contains("may open only 100 files") && Contains("ulimit -Hn"));
+  box.ok("drover up");
+}
+
 TEST_CASE("a door with few descriptors refuses the extra waits and serves other commands") {
 #ifdef __SANITIZE_ADDRESS__
   skip("270 commands at once take over 20 GiB under AddressSanitizer");

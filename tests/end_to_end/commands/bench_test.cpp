@@ -203,6 +203,15 @@ TEST_CASE("a scenario that fails prints the figures that it has") {
   CHECK(figure(report, "accept_seconds", "samples") == 3);
 }
 
+TEST_CASE("a scenario fits its agents to the limit on open files, or is refused at once") {
+  const Sandbox box;
+  box.write("load.toml", "jobs = 5\nnodes = 200");
+  box.ok("ulimit -n 512; drover-bench run load.toml --scratch .");
+  CHECK_THAT(box.refused("ulimit -n 256; drover-bench run load.toml --scratch ."),
+             Contains("cannot simulate 200 nodes") && Contains("ulimit -Hn"));
+  CHECK(box.ok("ls") == "load.toml");
+}
+
 TEST_CASE("a mistake in a scenario is named with its line") {
   const auto [scenario, complaint] = GENERATE(table<std::string, std::string>({
       {"jobs = 5\nrates = 3", "load.toml:2"},
