@@ -1,5 +1,6 @@
 #include "bench/simulated/scratch_cluster.hpp"
 
+#include <algorithm>
 #include <thread>
 
 #include "bench/harness/cleanup.hpp"
@@ -70,12 +71,18 @@ Result<> ScratchCluster::start(const Simulation& simulation, uint32_t most_jobs)
   target_.delay_syncs(simulation.sync_delay);
   DROVER_CHECK(target_.start({}));
   DROVER_TRY(Scoreboard created, Scoreboard::create(scratch_.path() / kScoreboardFile, most_jobs));
-  DROVER_CHECK(
-      agents_.emplace(scratch_.path(), simulation, std::move(created)).boot(simulation.nodes));
+  agents_.emplace(scratch_.path(), simulation, std::move(created));
   client_.emplace(folder_.server_endpoint(Port::door), connection_keys);
   DROVER_CHECK(client().call("nobody", ListJobs{}));
-  return await("the agents to join",
-               [&] { return scoreboard().totals().nodes_joined == simulation.nodes; });
+  // Agents that find the server's listen queue full keep trying, which takes the CPU from it.
+  constexpr uint32_t kJoinTogether = 2000;
+  for (uint32_t booted = 0; booted < simulation.nodes;) {
+    booted = std::min(booted + kJoinTogether, simulation.nodes);
+    DROVER_CHECK(agents().boot(booted));
+    DROVER_CHECK(
+        await("the agents to join", [&] { return scoreboard().totals().nodes_joined >= booted; }));
+  }
+  return {};
 }
 
 Result<> ScratchCluster::await(std::string_view what, const std::function<bool()>& has_happened) {
