@@ -23,6 +23,13 @@ install(FILES systemd/drover.target systemd/drover-door.service DESTINATION ${un
 install(FILES systemd/drover-gate.service systemd/drover-server.service systemd/drover-web.service DESTINATION ${units} COMPONENT server EXCLUDE_FROM_ALL)
 install(FILES systemd/drover-agent.service DESTINATION ${units} COMPONENT agent EXCLUDE_FROM_ALL)
 
+# Only Debian's Python looks in this folder. Others install the package with pip.
+set(modules lib/python3/dist-packages)
+install(DIRECTORY ../python/drover DESTINATION ${modules} COMPONENT python EXCLUDE_FROM_ALL PATTERN __pycache__ EXCLUDE)
+configure_file(debian/python/METADATA METADATA @ONLY)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/METADATA DESTINATION ${modules}/drover-${PROJECT_VERSION}.dist-info
+        COMPONENT python EXCLUDE_FROM_ALL)
+
 set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_NAME drover)
 set(CPACK_PACKAGE_CONTACT "The Drover project")
@@ -33,7 +40,7 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION admin)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "high-throughput batch scheduler")
-set(CPACK_COMPONENTS_ALL client server agent compat)
+set(CPACK_COMPONENTS_ALL client server agent compat python)
 
 # describe_package(COMPONENT TEXT DEPENDENCIES [UNIT...])
 function(describe_package component text dependencies)
@@ -57,4 +64,12 @@ describe_package(server "The server, the dashboard, backups and the benchmarks."
                  "${client}, passwd" drover-gate.service drover-server.service drover-web.service)
 describe_package(agent "What a compute node needs to run jobs." ${client} drover-agent.service)
 describe_package(compat "The commands of Torque, Maui, Slurm and LSF, in folders under /usr/lib/drover." ${client})
+describe_package(python "The Python package drover: a client, and an executor that runs functions as jobs."
+                 "${client}, python3 (>= 3.9), python3-cloudpickle (>= 2.0)")
+set(CPACK_DEBIAN_PYTHON_PACKAGE_NAME python3-drover)
+set(CPACK_DEBIAN_PYTHON_PACKAGE_ARCHITECTURE all)
+set(CPACK_DEBIAN_PYTHON_PACKAGE_SECTION python)
+set(CPACK_DEBIAN_PYTHON_PACKAGE_SHLIBDEPS OFF)
+set(CPACK_DEBIAN_PYTHON_PACKAGE_CONTROL_EXTRA
+    ${CMAKE_CURRENT_SOURCE_DIR}/debian/python/postinst ${CMAKE_CURRENT_SOURCE_DIR}/debian/python/prerm)
 include(CPack)
